@@ -1,0 +1,46 @@
+#include "help.h"
+
+void help_overview(FILE *out)
+{
+	fputs("usage: cowfs VERB [OPTIONS]\n\n"
+	      "Runs a command on a copy-on-write view of your home and project.\n"
+	      "Nothing real changes until you apply it.\n\n",
+	      out);
+	for (const struct verb *const *verb = verbs; *verb; verb++)
+		fprintf(out, "  %-11s %s\n", (*verb)->name, (*verb)->summary);
+	fputs("\nSee 'cowfs VERB --help' for options and examples.\n", out);
+}
+
+static char *spelling(const struct verb_option *option)
+{
+	GString *text = g_string_new(NULL);
+	bool has_long = option->name[1];
+
+	if (option->letter)
+		g_string_append_printf(text, "-%c%s", option->letter, has_long ? ", " : "");
+	if (has_long)
+		g_string_append_printf(text, "%s--%s", option->letter ? "" : "    ", option->name);
+	if (option->value && option->value[0] == '[')
+		g_string_append_printf(text, "[=%s", option->value + 1);
+	else if (option->value)
+		g_string_append_printf(text, " %s", option->value);
+	return g_string_free(text, false);
+}
+
+void help_verb(const struct verb *verb)
+{
+	g_autoptr(GPtrArray) options = verb_options(verb);
+	g_auto(GStrv) examples = g_strsplit(verb->examples, "\n", 0);
+
+	printf("usage: cowfs %s [OPTIONS]%s%s\n\n%s.\n\nOptions:\n", verb->name,
+	       verb->operands ? " " : "", verb->operands ?: "", verb->summary);
+	for (guint i = 0; i < options->len; i++) {
+		const struct verb_option *option = options->pdata[i];
+		g_autofree char *spelled = spelling(option);
+
+		printf("  %-26s %s\n", spelled, option->help);
+	}
+	puts("\nExamples:");
+	for (char **line = examples; *line && **line; line++)
+		printf("  %s\n", *line);
+}

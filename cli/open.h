@@ -1,0 +1,13 @@
+#pragma once
+
+#include "verb.h"
+
+#include "session/workspace.h"
+
+/* Opens the workspace that -w or $COWFS_WORKSPACE names, and finishes an interrupted apply. */
+int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
+		   struct ws_error *err);
+
+/* The generation of the checkpoint that an option such as --at names; 0 if it was not given. */
+int64_t option_generation(struct ws_workspace *ws, const struct args *args, const char *option,
+			  struct ws_error *err);

@@ -1,0 +1,130 @@
+#include "base/dirs.h"
+
+#include "base/io.h"
+#include "base/real.h"
+#include "base/scoped.h"
+
+int dirs_make(const char *path, struct ws_error *err)
+{
+	if (g_mkdir_with_parents(path, 0700) < 0)
+		return ws_fail(err, errno, "cannot create '%s'", path);
+	return 0;
+}
+
+/* A walk holds one descriptor however deep it goes, and climbs back through "..". */
+struct walk {
+	int dir;
+	uint64_t dev;
+	bool removing;
+	int64_t bytes;
+	GArray *levels;
+};
+
+struct level {
+	GPtrArray *names; /* still to visit; the last one is being visited */
+	uint64_t ino;
+};
+
+static void level_clear(void *level)
+{
+	g_ptr_array_unref(((struct level *)level)->names);
+}
+
+static struct level *innermost(const struct walk *walk)
+{
+	return &g_array_index(walk->levels, struct level, walk->levels->len - 1);
+}
+
+static int finish_name(struct walk *walk, int unlink_flags)
+{
+	GPtrArray *names = innermost(walk)->names;
+	g_autofree char *name = g_ptr_array_steal_index(names, names->len - 1);
+
+	if (walk->removing && unlinkat(walk->dir, name, unlink_flags) < 0 && errno != ENOENT)
+		return -errno;
+	return 0;
+}
+
+static int descend(struct walk *walk, const char *name, const struct file_info *info)
+{
+	struct level level = { .ino = info->ino };
+	scoped_fd dir = openat(walk->dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (dir >= 0 && walk->removing && (info->mode & S_IRWXU) != S_IRWXU)
+		chmod(fd_path(dir).text, S_IRWXU);
+	if (dir < 0 || real_list_at(dir, ".", &level.names) < 0)
+		return finish_name(walk, AT_REMOVEDIR);
+	g_array_append_val(walk->levels, level);
+	close_fd(&walk->dir);
+	walk->dir = take_fd(&dir);
+	return 0;
+}
+
+static int ascend(struct walk *walk)
+{
+	struct file_info info = { 0 };
+	int parent = openat(walk->dir, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (parent < 0)
+		return -errno;
+	close_fd(&walk->dir);
+	walk->dir = parent;
+	g_array_remove_index(walk->levels, walk->levels->len - 1);
+	/* Had the directory been moved meanwhile, ".." would lead somewhere else. */
+	if (real_stat_at(parent, "", &info) < 0 || info.ino != innermost(walk)->ino)
+		return -ESTALE;
+	return finish_name(walk, AT_REMOVEDIR);
+}
+
+static int step(struct walk *walk)
+{
+	GPtrArray *names = innermost(walk)->names;
+	struct file_info info = { 0 };
+
+	if (names->len == 0)
+		return ascend(walk);
+	const char *name = names->pdata[names->len - 1];
+	real_stat_at(walk->dir, name, &info);
+	walk->bytes += info.blocks * 512;
+	if (S_ISDIR(info.mode) && info.dev == walk->dev)
+		return descend(walk, name, &info);
+	return finish_name(walk, 0);
+}
+
+static int walk_tree(const char *path, struct walk *walk)
+{
+	struct file_info parent = { 0 }, top = { 0 };
+	const char *name;
+
+	walk->dir = real_open_parent(path, &name);
+	int rc = walk->dir < 0 ? walk->dir : real_stat_at(walk->dir, "", &parent);
+	if (rc == 0)
+		rc = real_stat_at(walk->dir, name, &top);
+
+	struct level first = { g_ptr_array_new_with_free_func(g_free), parent.ino };
+	g_autoptr(GArray) levels = g_array_new(false, false, sizeof(struct level));
+
+	g_ptr_array_add(first.names, g_strdup(name));
+	g_array_set_clear_func(levels, level_clear);
+	walk->levels = g_array_append_val(levels, first);
+	walk->dev = top.dev;
+	while (rc == 0 && first.names->len > 0)
+		rc = step(walk);
+	close_fd(&walk->dir);
+	return rc == -ENOENT ? 0 : rc;
+}
+
+int dirs_remove(const char *path)
+{
+	struct walk walk = { .removing = true };
+
+	return walk_tree(path, &walk);
+}
+
+int64_t dirs_size(const char *path)
+{
+	struct walk walk = { 0 };
+
+	walk_tree(path, &walk);
+	return walk.bytes;
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+/* Directory trees of cowfs's own making. */
+
+/* Creates path and its missing parents, private to the user. */
+int dirs_make(const char *path, struct ws_error *err);
+
+/* Removes path and all below it, at any depth, following no symlink and entering no mount. */
+int dirs_remove(const char *path);
+
+/* The disk space taken by path and all below it, in bytes. */
+int64_t dirs_size(const char *path);

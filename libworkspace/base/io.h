@@ -1,0 +1,29 @@
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Whole reads, writes and copies, whatever the kernel does in one call. */
+
+int write_all(int fd, const void *data, size_t size);
+int write_all_at(int fd, const void *data, size_t size, int64_t offset);
+
+/* These return the bytes read: fewer than size only at the end of the input. */
+ssize_t read_all(int fd, void *data, size_t size);
+ssize_t read_all_at(int fd, void *data, size_t size, int64_t offset);
+
+/* Reads fd to its end; -EFBIG past limit bytes. A NUL follows the data. */
+int read_to_end(int fd, size_t limit, GBytes **out);
+
+/* Fills the empty file target with source's first size bytes: a reflink, or a copy with holes. */
+int copy_data(int target, int source, int64_t size);
+
+/* Returns 1 if two regular files hold the same bytes, else 0. Shared holes cost nothing. */
+int same_data(int a, int b);
+
+/* The path by which calls that take no descriptor reach fd. */
+struct fd_path {
+	char text[32];
+};
+struct fd_path fd_path(int fd);

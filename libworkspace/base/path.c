@@ -1,0 +1,93 @@
+#include "base/path.h"
+
+#include <glib.h>
+#include <stdlib.h>
+
+static bool is_top(const char *path)
+{
+	return path[0] == '/' && !path[1];
+}
+
+char *path_join(const char *dir, const char *name)
+{
+	return g_strconcat(dir, is_top(dir) || !*name ? "" : "/", name, NULL);
+}
+
+char *path_parent(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash != path ? g_strndup(path, slash - path) : g_strdup("/");
+}
+
+char *path_rebase(const char *path, const char *from, const char *to)
+{
+	return path_join(to, path_below(path, from));
+}
+
+char *path_resolve(const char *path)
+{
+	g_autofree char *cwd = path[0] == '/' ? NULL : g_get_current_dir();
+	g_autofree char *whole = cwd ? path_join(cwd, path) : g_strdup(path);
+	size_t length = strlen(whole);
+
+	for (;;) {
+		g_autofree char *head = g_strndup(whole, MAX(length, 1));
+		g_autofree char *resolved = realpath(head, NULL);
+
+		if (resolved || length == 0) {
+			const char *rest = whole + length + strspn(whole + length, "/");
+
+			return g_canonicalize_filename(rest, resolved ? resolved : "/");
+		}
+		length = strrchr(head, '/') - head;
+	}
+}
+
+const char *path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+const char *path_below(const char *path, const char *dir)
+{
+	size_t length = is_top(dir) ? 0 : strlen(dir);
+
+	if (strncmp(path, dir, length) != 0)
+		return NULL;
+	if (path[length] == '/')
+		return path + length + 1;
+	return path[length] ? NULL : path + length;
+}
+
+bool path_within(const char *path, const char *dir)
+{
+	return path_below(path, dir) != NULL;
+}
+
+static int rank(unsigned char byte)
+{
+	if (byte == '/')
+		return 1;
+	return byte ? byte + 1 : 0;
+}
+
+int path_compare(const char *a, const char *b)
+{
+	while (*a && *a == *b) {
+		a++;
+		b++;
+	}
+	return rank(*a) - rank(*b);
+}
+
+const char *path_git_component(const char *path)
+{
+	for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.'))
+		if ((dot == path || dot[-1] == '/') && g_ascii_strncasecmp(dot, ".git", 4) == 0 &&
+		    (dot[4] == '/' || !dot[4]))
+			return dot;
+	return NULL;
+}

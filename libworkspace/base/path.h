@@ -1,0 +1,30 @@
+#pragma once
+
+#include <stdbool.h>
+
+/* Paths as text: absolute, any length, any bytes, no "." or "..", no trailing slash. */
+
+/* These return new strings. */
+char *path_join(const char *dir, const char *name);
+char *path_parent(const char *path);
+
+/* Rewrites a path within from to the same place within to. */
+char *path_rebase(const char *path, const char *from, const char *to);
+
+/* The absolute form of any path, with symlinks resolved as far as it exists. */
+char *path_resolve(const char *path);
+
+/* The last component. */
+const char *path_name(const char *path);
+
+/* What follows dir in path: "" for dir itself, NULL for a path outside it. */
+const char *path_below(const char *path, const char *dir);
+
+/* Whether path is dir or lies below it. */
+bool path_within(const char *path, const char *dir);
+
+/* Like strcmp(), but everything below a directory follows it at once. */
+int path_compare(const char *a, const char *b);
+
+/* The first component of path that is ".git" in any letter case, or NULL. */
+const char *path_git_component(const char *path);

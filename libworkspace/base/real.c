@@ -1,0 +1,176 @@
+#include "base/real.h"
+
+#include "base/path.h"
+#include "base/scoped.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+
+static int open_at(int dir, const char *path, int flags)
+{
+	struct open_how how = {
+		.flags = flags | O_CLOEXEC | O_NOFOLLOW,
+		.mode = flags & O_CREAT ? 0600 : 0,
+		.resolve = RESOLVE_NO_SYMLINKS,
+	};
+	int fd = (int)syscall(SYS_openat2, dir, path, &how, sizeof(how));
+
+	return fd < 0 ? -errno : fd;
+}
+
+int real_open(const char *path, int flags)
+{
+	scoped_fd dir = AT_FDCWD;
+
+	while (strnlen(path, PATH_MAX) == PATH_MAX) {
+		const char *cut = memrchr(path, '/', PATH_MAX);
+
+		if (!cut || cut == path)
+			return -ENAMETOOLONG;
+		g_autofree char *part = g_strndup(path, cut - path);
+		int next = open_at(dir, part, O_PATH | O_DIRECTORY);
+
+		if (next < 0)
+			return next;
+		close_fd(&dir);
+		dir = next;
+		path = cut + 1;
+	}
+	return open_at(dir, path, flags);
+}
+
+int real_open_parent(const char *path, const char **name)
+{
+	g_autofree char *parent = path_parent(path);
+
+	*name = path_name(path);
+	return real_open(parent, O_PATH | O_DIRECTORY);
+}
+
+int real_stat_at(int dir, const char *name, struct file_info *info)
+{
+	struct statx st;
+
+	if (statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT,
+		  STATX_BASIC_STATS | STATX_BTIME, &st) < 0)
+		return -errno;
+	*info = (struct file_info){
+		.mode = st.stx_mode,
+		.uid = st.stx_uid,
+		.gid = st.stx_gid,
+		.nlink = st.stx_nlink,
+		.dev = makedev(st.stx_dev_major, st.stx_dev_minor),
+		.ino = st.stx_ino,
+		.rdev = makedev(st.stx_rdev_major, st.stx_rdev_minor),
+		.size = (int64_t)st.stx_size,
+		.blocks = (int64_t)st.stx_blocks,
+		.atime = time_from_parts(st.stx_atime.tv_sec, st.stx_atime.tv_nsec),
+		.mtime = time_from_parts(st.stx_mtime.tv_sec, st.stx_mtime.tv_nsec),
+		.ctime = time_from_parts(st.stx_ctime.tv_sec, st.stx_ctime.tv_nsec),
+	};
+	if (st.stx_mask & STATX_BTIME)
+		info->btime = time_from_parts(st.stx_btime.tv_sec, st.stx_btime.tv_nsec);
+	return 0;
+}
+
+int real_stat(const char *path, struct file_info *info)
+{
+	scoped_fd fd = real_open(path, O_PATH);
+
+	return fd < 0 ? fd : real_stat_at(fd, "", info);
+}
+
+int real_readlink(const char *path, char **target)
+{
+	char buffer[PATH_MAX];
+	scoped_fd fd = real_open(path, O_PATH);
+
+	if (fd < 0)
+		return fd;
+	ssize_t length = readlinkat(fd, "", buffer, sizeof(buffer));
+	if (length < 0)
+		return -errno;
+	*target = g_strndup(buffer, length);
+	return 0;
+}
+
+static int read_names(int fd, GPtrArray **out)
+{
+	_Alignas(struct dirent64) char buffer[32768];
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	ssize_t size;
+
+	while ((size = getdents64(fd, buffer, sizeof(buffer))) > 0) {
+		for (ssize_t at = 0; at < size;) {
+			const struct dirent64 *entry = (const void *)(buffer + at);
+
+			if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+				g_ptr_array_add(names, g_strdup(entry->d_name));
+			at += entry->d_reclen;
+		}
+	}
+	if (size < 0)
+		return -errno;
+	*out = g_steal_pointer(&names);
+	return 0;
+}
+
+int real_list_at(int dir, const char *name, GPtrArray **names)
+{
+	scoped_fd fd = open_at(dir, name, O_RDONLY | O_DIRECTORY);
+
+	return fd < 0 ? fd : read_names(fd, names);
+}
+
+int real_list(const char *path, GPtrArray **names)
+{
+	scoped_fd fd = real_open(path, O_RDONLY | O_DIRECTORY);
+
+	return fd < 0 ? fd : read_names(fd, names);
+}
+
+bool real_is_missing(int rc)
+{
+	return rc == -ENOENT || rc == -ENOTDIR || rc == -ELOOP;
+}
+
+struct fingerprint fingerprint_of(const struct file_info *info)
+{
+	return (struct fingerprint){ info->ino, info->size, info->mtime, info->ctime, info->nlink };
+}
+
+bool fingerprint_matches(const struct fingerprint *print, const struct file_info *info)
+{
+	/* Adding or removing another name of the file moves its ctime too. */
+	return print->ctime && print->ino == info->ino && print->size == info->size &&
+	       print->mtime == info->mtime &&
+	       (print->ctime == info->ctime || print->nlink != info->nlink);
+}
+
+int64_t time_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return time_from_parts(now.tv_sec, now.tv_nsec);
+}
+
+int64_t time_from_parts(int64_t seconds, int64_t nanoseconds)
+{
+	const int64_t limit = INT64_MAX / NS_PER_SECOND - 1;
+
+	return CLAMP(seconds, -limit, limit) * NS_PER_SECOND + nanoseconds;
+}
+
+struct timespec time_to_timespec(int64_t time)
+{
+	int64_t rest = time % NS_PER_SECOND;
+
+	if (rest < 0)
+		return (struct timespec){ time / NS_PER_SECOND - 1, rest + NS_PER_SECOND };
+	return (struct timespec){ time / NS_PER_SECOND, rest };
+}

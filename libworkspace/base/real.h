@@ -1,0 +1,55 @@
+#pragma once
+
+#include <fcntl.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+/*
+ * The one way to real files. Paths are absolute and of any length. No symlink is ever followed:
+ * one on the way gives -ELOOP or -ENOTDIR.
+ */
+
+#define NS_PER_SECOND INT64_C(1000000000)
+
+/* Times are nanoseconds since 1970. */
+struct file_info {
+	uint32_t mode, uid, gid, nlink;
+	uint64_t dev, ino, rdev;
+	int64_t size, blocks;
+	int64_t atime, mtime, ctime;
+	int64_t btime; /* tells a reused inode number apart; 0 where the file system has none */
+};
+
+/* Enough to see that a file was left alone. All zero matches no file. */
+struct fingerprint {
+	uint64_t ino;
+	int64_t size, mtime, ctime;
+	uint32_t nlink;
+};
+
+/* These two return a descriptor. *name is the last component of path. */
+int real_open(const char *path, int flags);
+int real_open_parent(const char *path, const char **name);
+
+int real_stat(const char *path, struct file_info *info);
+
+/* An empty name means dir itself, which may be any descriptor. */
+int real_stat_at(int dir, const char *name, struct file_info *info);
+
+int real_readlink(const char *path, char **target);
+
+/* The names in a directory, in no order. The array owns them. */
+int real_list(const char *path, GPtrArray **names);
+int real_list_at(int dir, const char *name, GPtrArray **names);
+
+/* Whether an error from these functions only means that nothing is at that path. */
+bool real_is_missing(int rc);
+
+struct fingerprint fingerprint_of(const struct file_info *info);
+bool fingerprint_matches(const struct fingerprint *print, const struct file_info *info);
+
+int64_t time_now(void);
+int64_t time_from_parts(int64_t seconds, int64_t nanoseconds);
+struct timespec time_to_timespec(int64_t time);

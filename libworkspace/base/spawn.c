@@ -1,0 +1,101 @@
+#include "base/spawn.h"
+
+#include "base/io.h"
+#include "base/scoped.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+/* Streams are files in memory: unlike pipes, they cannot fill up and deadlock. */
+static int memory_file(GBytes *content)
+{
+	scoped_fd fd = memfd_create("cowfs", MFD_CLOEXEC);
+	size_t size = 0;
+	const void *data = content ? g_bytes_get_data(content, &size) : NULL;
+
+	if (fd < 0)
+		return -errno;
+	int rc = write_all_at(fd, data, size, 0);
+	return rc < 0 ? rc : take_fd(&fd);
+}
+
+static int collect(int fd, GBytes **out)
+{
+	return lseek(fd, 0, SEEK_SET) < 0 ? -errno : read_to_end(fd, SIZE_MAX, out);
+}
+
+static _Noreturn void become(const struct spawn *spawn, const int streams[3], int report)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGPIPE, SIG_DFL);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	for (int i = 0; i < 3 && !spawn->interactive; i++)
+		dup2(streams[i], i);
+	if (!spawn->cwd || chdir(spawn->cwd) == 0)
+		execvpe(spawn->argv[0], (char **)spawn->argv,
+			spawn->env ? (char **)spawn->env : environ);
+
+	int code = errno;
+	write_all(report, &code, sizeof(code));
+	_exit(127);
+}
+
+static int run_on(const struct spawn *spawn, const int streams[3])
+{
+	int report[2], code = 0;
+
+	if (pipe2(report, O_CLOEXEC) < 0)
+		return -errno;
+	scoped_fd reader = report[0];
+	scoped_fd writer = report[1];
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return -errno;
+	if (pid == 0)
+		become(spawn, streams, writer);
+	close_fd(&writer);
+	read_all(reader, &code, sizeof(code));
+	int status = spawn_wait(pid);
+	return code ? -code : status;
+}
+
+int spawn_wait(int pid)
+{
+	int status;
+
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return -errno;
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int spawn_run(const struct spawn *spawn, struct spawn_result *result, struct ws_error *err)
+{
+	scoped_fd input = memory_file(spawn->input);
+	scoped_fd output = memory_file(NULL);
+	scoped_fd errors = memory_file(NULL);
+	const int streams[] = { spawn->input_fd > 0 ? spawn->input_fd : input,
+				spawn->output_fd > 0 ? spawn->output_fd : output, errors };
+	int status = MIN(input, MIN(output, errors));
+
+	if (status >= 0)
+		status = run_on(spawn, streams);
+	int rc = status;
+	if (rc >= 0 && result)
+		rc = collect(output, &result->output);
+	if (rc >= 0 && result)
+		rc = collect(errors, &result->errors);
+	return rc < 0 ? ws_fail(err, rc, "cannot run %s", spawn->argv[0]) : status;
+}
+
+void spawn_result_clear(struct spawn_result *result)
+{
+	g_clear_pointer(&result->output, g_bytes_unref);
+	g_clear_pointer(&result->errors, g_bytes_unref);
+}

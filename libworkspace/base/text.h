@@ -1,0 +1,17 @@
+#pragma once
+
+#include <glib.h>
+
+/* Untrusted bytes as harmless text. */
+
+/* Appends text with control, bidirectional and invalid characters as visible escapes. */
+void text_append_safe(GString *out, const char *text, size_t length);
+
+/* The same, as a new string. */
+char *text_safe(const char *text);
+
+/* A path as git prints it: as it is, or if unusual in double quotes with C escapes. */
+char *text_quote_path(const char *path);
+
+/* The one of the NULL-terminated candidates that word is likely a typo of, or NULL. */
+const char *text_closest(const char *word, const char *const *candidates);

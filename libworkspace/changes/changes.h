@@ -1,0 +1,58 @@
+#pragma once
+
+#include "session/workspace.h"
+#include "tree/scan.h"
+
+/* Net differences between base and view: what people review. */
+
+enum change_kind {
+	CHANGE_ADDED = 'A',
+	CHANGE_MODIFIED = 'M',
+	CHANGE_DELETED = 'D',
+	CHANGE_RENAMED = 'R',
+	CHANGE_RETYPED = 'T',
+};
+
+enum change_flag {
+	FLAG_AUTORUN = 1 << 0,
+	FLAG_SECRET = 1 << 1,
+	FLAG_DESTROYS = 1 << 2,
+	FLAG_CONFLICT = 1 << 3,
+	FLAG_IGNORED = 1 << 4,
+	FLAG_SCRATCH = 1 << 5,
+};
+
+/*
+ * Both sides are directories or absent, or neither is a directory: a file that became a directory
+ * is two changes with one path, the deletion first.
+ */
+struct change {
+	enum change_kind kind;
+	unsigned flags;
+	const char *path;
+	const char *old_path; /* of a rename, else NULL */
+	const struct version *old, *new;
+
+	/* A directory's coming or going that the changes below it tell, or its change of mode. */
+	bool implied;
+
+	bool behind;                            /* the real file has changed since the base */
+	const char *why_autorun, *why_conflict; /* a few words for people */
+};
+
+struct changes {
+	struct ws_workspace *ws;
+	struct scan *scan;
+	GPtrArray *list; /* in path_compare() order. Below a .git, only hooks and config. */
+};
+
+struct changes_query {
+	int64_t at;    /* a generation; 0 is the present, flushed first */
+	int64_t since; /* a generation; 0 is the base */
+	bool quick;    /* leaves out the costly flags, destroys and conflict */
+};
+
+int changes_load(struct changes **out, struct ws_workspace *ws, const struct changes_query *query,
+		 struct ws_error *err);
+void changes_free(struct changes *changes);
+DEFINE_SCOPED(changes, changes_free)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "changes/changes.h"
+
+/* A PATH from the command line: a file, a directory or a glob. */
+struct pathspec {
+	const char *typed;
+	char *path; /* absolute and resolved; for a glob, the pattern */
+	bool is_glob;
+	bool is_dir; /* a directory in the view or at its base, or a glob */
+};
+
+/* Resolves each of the NULL-terminated operands. The array owns its struct pathspec pointers. */
+GPtrArray *pathspecs_resolve(const struct scan *scan, const char *const *operands);
+
+/* Whether path is the one named, or lies below it. */
+bool pathspec_covers(const struct pathspec *spec, const char *path);
+
+/* The same for a change; either name of a rename will do. */
+bool pathspec_matches(const struct pathspec *spec, const struct change *change);

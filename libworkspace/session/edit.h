@@ -1,0 +1,28 @@
+#pragma once
+
+#include "session/workspace.h"
+
+/* One writer at a time: how a verb reads and changes a layer that may be mounted. */
+
+/* Has all that running programs wrote committed to the store. */
+int ws_flush(struct ws_workspace *ws, struct ws_error *err);
+
+/* Freezes the present state, which can then be read at leisure. Returns its generation. */
+int64_t ws_freeze(struct ws_workspace *ws, struct ws_error *err);
+
+/*
+ * Flushes, and holds every request to the mount until ws_resume(). Never span a prompt, editor,
+ * hook or signing. When ws_resume() returns, running programs see what was changed.
+ */
+int ws_pause(struct ws_workspace *ws, struct ws_error *err);
+int ws_resume(struct ws_workspace *ws, struct ws_error *err);
+
+/* Changes the store; generation is the edit's own, and the one before it is the state it met. */
+typedef int ws_editor(struct ws_workspace *ws, int64_t generation, void *context,
+		      struct ws_error *err);
+
+/*
+ * Runs editor in one durable transaction, which is dropped if it fails. Pauses around it, unless
+ * the workspace is paused already. An editor that fails without a message gets the store's.
+ */
+int ws_edit(struct ws_workspace *ws, ws_editor *editor, void *context, struct ws_error *err);

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "base/places.h"
+#include "policy/policy.h"
+#include "store/store.h"
+
+/* A workspace as one verb holds it, whether or not its daemon is running. */
+struct ws_workspace {
+	char *name;
+	char *project;
+	char *dir; /* NULL for the empty stand-in of a project that has no workspace yet */
+	struct places places;
+	struct store *store;
+
+	int verb_lock, write_lock, pause; /* private */
+	struct policy *policy;            /* private */
+};
+
+enum ws_open_mode {
+	WS_EXISTING, /* an unknown name is -ENOENT; a missing default workspace is an empty one */
+	WS_CREATE,
+};
+
+/* Opens the workspace called name, or for NULL the current project's. Clears a dead mount. */
+int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+	    struct ws_error *err);
+void ws_close(struct ws_workspace *ws);
+DEFINE_SCOPED(ws_workspace, ws_close)
+
+/* The rules of the latest runs, by which verbs judge the layer. The workspace owns them. */
+int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_error *err);
+
+/*
+ * Keeps out other verbs that change real files or drop history, until ws_unlock() or ws_close().
+ * It does not stop runs, so it may span a prompt. Without wait, -EBUSY if it is taken.
+ */
+int ws_lock(struct ws_workspace *ws, bool wait, struct ws_error *err);
+void ws_unlock(struct ws_workspace *ws);
+
+/* A new directory for temporary files, in the workspace's. Leftovers are swept. */
+int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err);

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "store/store.h"
+
+#include <jansson.h>
+
+/* What happened in a workspace. Writing here needs no pause. */
+
+struct event {
+	int64_t id, time;
+	char *type;         /* the verb's name */
+	int64_t generation; /* the one in which it changed the layer, or 0 */
+	bool undone;
+	json_t *detail; /* an object */
+};
+
+/* Takes over detail, which may be NULL. Returns the event's id. */
+int64_t log_add(struct store *store, const char *type, int64_t generation, json_t *detail);
+
+/* Adds the keys of detail, which it takes over, to an event. */
+int log_extend(struct store *store, int64_t id, json_t *detail);
+
+int log_mark_undone(struct store *store, int64_t id);
+
+/* Events of one type, or of all for NULL, oldest first. The array owns them. */
+int log_read(struct store *store, const char *type, GPtrArray **events);

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "base/error.h"
+#include "base/real.h"
+#include "base/scoped.h"
+
+/*
+ * A workspace's layer on disk: rows in SQLite (rows.h), contents in plain files (content.h),
+ * checkpoints and the log (log.h). A handle is one connection, for one thread at a time.
+ *
+ * Functions without a ws_error leave the cause in the handle, for store_fail().
+ */
+struct store;
+
+#define STORE_FORMAT 1
+
+/* Files up to this size are merged, and keep a copy of their base. */
+#define MERGE_SIZE_MAX ((int64_t)16 * 1024 * 1024)
+
+/* As a generation: the present. */
+#define GENERATION_NOW INT64_C(2147483646)
+
+/* What a writer hands out. It is saved with the writer's rows. */
+struct counters {
+	int64_t generation; /* the one being written */
+	int64_t next_node;
+	int64_t next_content;
+	int64_t thaw; /* contents from here to next_content may be written; others are frozen */
+};
+
+/* Opens the layer in dir, whose contents are below content_dir. -ENOENT if there is none. */
+int store_open(struct store **out, const char *dir, const char *content_dir, struct ws_error *err);
+
+/* Makes a layer in the existing directory dir. With a NULL dir it is empty and in memory. */
+int store_create(struct store **out, const char *dir, const char *content_dir,
+		 struct ws_error *err);
+
+/* A second connection to the same layer. */
+int store_reopen(struct store **out, const struct store *store, struct ws_error *err);
+
+void store_close(struct store *store);
+DEFINE_SCOPED(store, store_close)
+
+/* Fills err with the text and the cause of rc, and returns rc. */
+int store_fail(struct store *store, struct ws_error *err, int rc, const char *what);
+
+/* A write transaction. It loads the counters; committing saves them. */
+int store_begin(struct store *store);
+int store_commit(struct store *store, bool durable);
+void store_abort(struct store *store);
+
+/* Between these, reads see one state of the layer. They nest, also in a write transaction. */
+int store_read_begin(struct store *store);
+void store_read_end(struct store *store);
+
+/* As of the latest store_begin() or store_load_counters(). */
+struct counters *store_counters(struct store *store);
+int store_load_counters(struct store *store);
+
+/* In a transaction: starts the next generation. Returns the one that is now frozen. */
+int64_t store_freeze(struct store *store);
+
+/* Named values. store_setting() returns a new string or NULL; setting NULL removes one. */
+char *store_setting(struct store *store, const char *key);
+int store_set_setting(struct store *store, const char *key, const char *value);

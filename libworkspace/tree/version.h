@@ -1,0 +1,40 @@
+#pragma once
+
+#include "store/store.h"
+
+/* What is at a path at one time: in the view, at its base, or among the real files. */
+struct version {
+	uint32_t mode; /* 0: nothing is there */
+	int64_t size, mtime;
+
+	/* A regular file's bytes are in content, else in the file at origin, else there are none.
+	 */
+	int64_t content;
+	const char *origin;
+	struct fingerprint print; /* of the real file that this is or was; zero if none */
+
+	const char *target; /* of a symlink */
+	int64_t node;       /* its row in the layer, or 0; hard links share it */
+};
+
+/*
+ * Opens a regular file's bytes. -ESTALE if they were only at its origin, and that has gone or no
+ * longer matches a print.
+ */
+int version_open(struct store *store, const struct version *version);
+
+/* A regular file's bytes or a symlink's target, then a NUL. -EFBIG past MERGE_SIZE_MAX. */
+int version_read(struct store *store, const struct version *version, GBytes **out);
+
+/* Returns 1 if both have the same type and bytes, else 0. Permissions do not count. */
+int version_same_data(struct store *store, const struct version *a, const struct version *b);
+
+/* Whether a and b are one stored state, so that they are equal without reading them. */
+bool version_identical(const struct version *a, const struct version *b);
+
+/* What is really at path now; mode 0 if nothing. The version's strings are put in strings. */
+int version_of_real(struct version *out, const char *path, GStringChunk *strings);
+
+/* The extended attributes (base/xattrs.h) that a version in the view had at that generation. */
+int version_xattrs(struct store *store, int64_t generation, const struct version *version,
+		   GBytes **set);
