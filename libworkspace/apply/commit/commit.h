@@ -1,0 +1,104 @@
+#pragma once
+
+#include "changes/changes.h"
+#include "changes/merge.h"
+
+#include <jansson.h>
+
+/*
+ * The side of an apply or undo that lies in the user's repositories. In order:
+ *
+ *   commits_prepare() or commits_prepare_undo()   may run an editor, hooks and signing
+ *   commits_to_json(), into the journal
+ *   commits_advance()                             the last step that runs git
+ *   the real files are written
+ *   commits_finish(), or after the files were put back, commits_retreat()
+ *   commits_announce()                            may run hooks
+ *
+ * After a kill: commits_from_json(), commits_clear_locks(), then advance and finish, or retreat.
+ * Each of those may be repeated. Once commits_finish() has begun, the only way is forward.
+ */
+
+/* One file or symlink that is applied. Directories, and paths below a .git, are passed over. */
+struct commit_file {
+	const char *path;
+	const char *old_path;       /* of a rename, else NULL; base is then that path's */
+	struct version base, taken; /* taken is without the user's edits */
+	bool partial;               /* taken is only some hunks of the view's file */
+	bool uncommitted;           /* written only: it is ignored or scratch */
+
+	bool committed; /* set by commits_prepare() if a repository took it */
+};
+
+struct commit_options {
+	const char *message; /* NULL: composed */
+	const char *branch;  /* NULL: the current one */
+	enum merge_favor favor;
+	bool edit, verify, flagged;
+	bool keep_commits; /* those made in the sandbox */
+	bool no_commit;    /* new repositories still arrive */
+	bool dry_run;      /* refuses the same, and leaves nothing in any repository */
+};
+
+struct commit_request {
+	const struct changes *changes; /* all that is pending, taken or not */
+	GArray *files;                 /* struct commit_file; may be empty */
+	GArray *moves;                 /* struct move: real directories renamed whole; or NULL */
+	const char *const *scope;      /* where new repositories arrive from; NULL: anywhere */
+	const char *dir;               /* for prepared files; must last as long as the journal */
+	struct commit_options options;
+};
+
+/* What happens to one repository. */
+struct commit_record {
+	char *top, *git_dir, *common_dir;
+	char *ref;             /* "HEAD" if that is detached */
+	char *old_id, *new_id; /* NULL: the ref does not exist. Equal: it stays. */
+	char *summary;         /* a line for people, naming commit and branch */
+
+	char *index; /* the prepared index, or NULL to leave the real one alone */
+	struct fingerprint index_print;
+
+	char *arrival; /* the prepared git directory of a repository made in the sandbox */
+	char *removal; /* where such a git directory goes when it is undone */
+	char *start;   /* the commit at which a new branch began */
+	bool aside;    /* made for --branch */
+	bool verify;
+};
+
+struct commits {
+	GPtrArray *records;  /* struct commit_record; empty if no repository changes */
+	GPtrArray *warnings; /* lines for people, not yet escaped */
+	char *message;       /* as given, composed or edited; also for the private history */
+	json_t *absorbed;    /* private: what is taken of the sandbox's own git state */
+};
+
+/* Writes objects, but changes no ref, index or work tree. */
+int commits_prepare(struct commits **out, const struct commit_request *request,
+		    struct ws_error *err);
+
+/* Drops each commit of done that is still an unpushed tip, and reverts the others. */
+int commits_prepare_undo(struct commits **out, const struct commits *done, const char *dir,
+			 struct ws_error *err);
+
+void commits_free(struct commits *commits);
+DEFINE_SCOPED(commits, commits_free)
+
+/* For the journal, and for the key "commits" of the log's "apply" event. */
+json_t *commits_to_json(const struct commits *commits);
+int commits_from_json(struct commits **out, const json_t *json, struct ws_error *err);
+
+/* Locks each index and moves each ref. Fails if one has changed since it was prepared. */
+int commits_advance(const struct commits *commits, struct ws_error *err);
+
+/* Renames indexes and new repositories into place. */
+int commits_finish(const struct commits *commits, struct ws_error *err);
+
+/* Takes back as much as commits_advance() did. */
+int commits_retreat(const struct commits *commits, struct ws_error *err);
+
+/* Removes the ref locks of a git that was killed while advancing or retreating. */
+void commits_clear_locks(const struct commits *commits);
+
+/* Runs the post-commit hooks that --verify asked for. */
+void commits_announce(const struct commits *commits);
