@@ -21,10 +21,10 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 LIBRARY := $(BUILD)/libworkspace.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all install clean
+.PHONY: all install install-unit-tests clean
 .SECONDARY:
 
-all: $(BUILD)/cowfs $(BUILD)/cowfsd
+all: $(BUILD)/cowfs $(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -46,7 +46,16 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/support/*
 
 install: all
 	install -D -m 755 $(BUILD)/cowfs $(DESTDIR)$(PREFIX)/bin/cowfs
-	install -D -m 755 $(BUILD)/cowfsd $(DESTDIR)$(PREFIX)/libexec/cowfs/cowfsd
+	$(if $(wildcard cowfs/*.c),install -D -m 755 $(BUILD)/cowfsd $(DESTDIR)$(PREFIX)/libexec/cowfs/cowfsd)
+
+# For tests/run: puts the unit tests named in UNITS below PREFIX.
+install-unit-tests: $(UNITS:%=$(BUILD)/unit/test_%)
+	for unit in $(UNITS); do install -D $(BUILD)/unit/test_$$unit $(PREFIX)/unit/$$unit; done
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(COMPILE_FLAGS)
+	@touch $@
 
 clean:
 	$(RM) -r $(BUILD)
