@@ -1,0 +1,382 @@
+#include "changes/reconcile.h"
+
+#include "base/path.h"
+
+#define PERMISSIONS 07777
+
+/* One change on its way to a verdict. */
+struct meeting {
+	const struct scan *scan;
+	const struct version *base, *view;
+	const char *source; /* where the base was */
+	enum merge_favor favor;
+	struct reconciled *out;
+};
+
+const char *conflict_describe(enum conflict conflict)
+{
+	static const char *const words[] = {
+		[CONFLICT_NONE] = "no conflict",
+		[CONFLICT_LINES] = "you changed the same lines",
+		[CONFLICT_UNMERGEABLE] = "you changed it too, and it is binary, huge or no file",
+		[CONFLICT_BOTH_ADDED] = "you created it too",
+		[CONFLICT_DELETED_EDITED] = "deleted in the sandbox, but you changed it",
+		[CONFLICT_EDITED_DELETED] = "changed in the sandbox, but you deleted it",
+		[CONFLICT_PARENT] = "a directory above it is now a symlink or a file",
+		[CONFLICT_TARGET] = "you created a file at its new name",
+		[CONFLICT_DIRECTORY] = "the directory it replaces holds other files",
+		[CONFLICT_ORIGIN] = "the real file that held its content is gone",
+		[CONFLICT_HIDDEN] = "you changed it too, and it is hidden or unreadable",
+	};
+
+	return words[conflict];
+}
+
+static void resolve_to(struct meeting *meeting, const struct version *result)
+{
+	meeting->out->resolution = RESOLVE_WRITE;
+	meeting->out->result = *result;
+}
+
+static void agree(struct meeting *meeting, enum verdict verdict)
+{
+	meeting->out->verdict = verdict;
+	resolve_to(meeting, meeting->view);
+	if (verdict == REAL_EQUAL)
+		meeting->out->resolution = RESOLVE_LEAVE;
+}
+
+/* A conflict in which one whole side can win; the sandbox's only if it is writable. */
+static void clash(struct meeting *meeting, enum conflict conflict, bool is_writable)
+{
+	struct reconciled *out = meeting->out;
+
+	g_clear_pointer(&out->bytes, g_bytes_unref);
+	out->verdict = REAL_CONFLICTS;
+	out->conflict = conflict;
+	out->resolution = RESOLVE_NOT;
+	out->merged = meeting->favor == FAVOR_MINE;
+	out->markers = false;
+	if (meeting->favor == FAVOR_MINE) {
+		out->resolution = RESOLVE_LEAVE;
+		out->result = out->real;
+	} else if (meeting->favor == FAVOR_AGENT && is_writable) {
+		resolve_to(meeting, meeting->view);
+	}
+}
+
+/* Bytes that cannot be read are not known to be the same. */
+static bool same_data(const struct meeting *meeting, const struct version *a,
+		      const struct version *b)
+{
+	return version_same_data(meeting->scan->store, a, b) == 1;
+}
+
+static bool is_left_alone(const struct version *base, const struct version *real)
+{
+	const struct file_info now = {
+		.ino = real->print.ino,
+		.size = real->print.size,
+		.mtime = real->print.mtime,
+		.ctime = real->print.ctime,
+		.nlink = real->print.nlink,
+	};
+
+	return base->mode == real->mode && (!base->mode || fingerprint_matches(&base->print, &now));
+}
+
+static bool is_hidden(const struct policy *policy, const char *path, uint32_t mode)
+{
+	g_autofree char *dir = g_strdup(path);
+
+	for (char *slash = strchr(dir + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		if (policy_access(policy, dir, S_IFDIR) == ACCESS_HIDDEN)
+			return true;
+		*slash = '/';
+	}
+	return policy_access(policy, path, mode) == ACCESS_HIDDEN;
+}
+
+/* Whether a real symlink or file that the sandbox never saw stands for a directory above path. */
+static bool is_blocked(const struct scan *scan, const char *path)
+{
+	g_autofree char *above = path_parent(path);
+	struct file_info info;
+	int rc;
+
+	while ((rc = real_stat(above, &info)) == -ELOOP || rc == -ENOTDIR)
+		*strrchr(above, '/') = '\0';
+	if (rc < 0 || S_ISDIR(info.mode))
+		return false;
+	const struct touch *touch = scan_find(scan, above);
+	return !touch || !touch->old.mode || S_ISDIR(touch->old.mode);
+}
+
+/* Whether a real directory would be empty once all that the sandbox saw in it is removed. */
+static bool is_seen_whole(const struct scan *scan, const char *dir)
+{
+	for (size_t i = scan_position(scan, dir); i < scan->touches->len; i++) {
+		const struct touch *touch = scan->touches->pdata[i];
+		g_autoptr(GPtrArray) names = NULL;
+
+		if (!path_within(touch->path, dir))
+			break;
+		if (!S_ISDIR(touch->old.mode) || real_list(touch->path, &names) < 0)
+			continue;
+		for (guint j = 0; j < names->len; j++) {
+			g_autofree char *path = path_join(touch->path, names->pdata[j]);
+
+			if (!scan_find(scan, path))
+				return false;
+		}
+	}
+	return true;
+}
+
+/*
+ * Looks at the place of something new. What the deletion that comes first removes counts as
+ * absent. Returns false if a directory will stay in the way.
+ */
+static bool make_room(const struct meeting *meeting, const char *path, struct version *real)
+{
+	const struct touch *touch = scan_find(meeting->scan, path);
+	bool is_dir = S_ISDIR(real->mode);
+
+	if (!real->mode || is_dir == S_ISDIR(meeting->view->mode))
+		return true;
+	if (!touch || !touch->old.mode || S_ISDIR(touch->old.mode) != is_dir)
+		return true;
+	if (is_dir && !is_seen_whole(meeting->scan, path))
+		return false;
+	*real = (struct version){ 0 };
+	return true;
+}
+
+static void meet_directory(struct meeting *meeting)
+{
+	uint32_t base = meeting->base->mode, view = meeting->view->mode;
+	uint32_t real = meeting->out->real.mode;
+
+	if (S_ISDIR(real))
+		agree(meeting, base && real != view ? REAL_UNCHANGED : REAL_EQUAL);
+	else if (!base && !real)
+		agree(meeting, REAL_UNCHANGED);
+	else if (!base)
+		clash(meeting, CONFLICT_BOTH_ADDED, true);
+	else /* No directory is left to remove, or to give a mode. */
+		agree(meeting, REAL_EQUAL);
+}
+
+/* Each permission that the sandbox changed is the sandbox's; the others are the user's. */
+static uint32_t merged_permissions(const struct meeting *meeting)
+{
+	uint32_t view = meeting->view->mode, real = meeting->out->real.mode;
+	uint32_t changed = meeting->base->mode ^ view;
+
+	if (!meeting->base->mode)
+		return (real | (view & 0111)) & PERMISSIONS;
+	return ((real & ~changed) | (view & changed)) & PERMISSIONS;
+}
+
+static void merge_to(struct meeting *meeting, const struct version *data)
+{
+	struct reconciled *out = meeting->out;
+
+	resolve_to(meeting, data);
+	if (S_ISREG(meeting->view->mode) && S_ISREG(out->real.mode))
+		out->result.mode = S_IFREG | merged_permissions(meeting);
+	out->verdict = REAL_MERGES;
+	out->merged =
+		data != meeting->view || out->bytes || out->result.mode != meeting->view->mode;
+}
+
+static int merge_contents(struct meeting *meeting)
+{
+	struct store *store = meeting->scan->store;
+	struct reconciled *out = meeting->out;
+	enum conflict lines = meeting->base->mode ? CONFLICT_LINES : CONFLICT_BOTH_ADDED;
+	g_autoptr(GBytes) base = NULL;
+	g_autoptr(GBytes) mine = NULL;
+	g_autoptr(GBytes) agent = NULL;
+	int rc = meeting->base->mode ? version_read(store, meeting->base, &base) : 0;
+
+	if (rc == 0)
+		rc = version_read(store, &out->real, &mine);
+	if (rc == 0)
+		rc = version_read(store, meeting->view, &agent);
+	if (rc < 0 && rc != -EFBIG && rc != -ESTALE && rc != -EACCES)
+		return rc;
+
+	int status =
+		rc < 0 ? MERGE_BINARY : merge_text(base, mine, agent, meeting->favor, &out->bytes);
+	if (!out->bytes) {
+		if (status == MERGE_BINARY && meeting->base->mode)
+			lines = rc == -EACCES ? CONFLICT_HIDDEN : CONFLICT_UNMERGEABLE;
+		clash(meeting, lines, true);
+		return 0;
+	}
+	merge_to(meeting, meeting->view);
+	out->result.size = (int64_t)g_bytes_get_size(out->bytes);
+	if (status == MERGE_CONFLICT) {
+		out->verdict = REAL_CONFLICTS;
+		out->conflict = lines;
+		out->markers = meeting->favor == FAVOR_MARKERS;
+	}
+	return 0;
+}
+
+/* Whether the view's file has no bytes of its own, and shows those at the base's place. */
+static bool follows_source(const struct meeting *meeting)
+{
+	const struct version *view = meeting->view;
+
+	return S_ISREG(view->mode) && !view->content &&
+	       g_strcmp0(view->origin, meeting->source) == 0;
+}
+
+/* Both sides have a file, and the real one is not known to be the base. */
+static int meet_contents(struct meeting *meeting, bool is_rename)
+{
+	const struct version *base = meeting->base, *view = meeting->view;
+	struct reconciled *out = meeting->out;
+	const struct version *real = &out->real;
+
+	if (same_data(meeting, base, real)) {
+		merge_to(meeting, view);
+		if (real->mode == base->mode)
+			out->verdict = REAL_UNCHANGED;
+	} else if (same_data(meeting, real, view)) {
+		merge_to(meeting, view);
+	} else if ((real->mode & S_IFMT) == (view->mode & S_IFMT) &&
+		   (follows_source(meeting) || same_data(meeting, base, view))) {
+		merge_to(meeting, real);
+	} else if (S_ISREG(real->mode) && S_ISREG(view->mode) &&
+		   (!base->mode || S_ISREG(base->mode))) {
+		return merge_contents(meeting);
+	} else {
+		clash(meeting, base->mode ? CONFLICT_UNMERGEABLE : CONFLICT_BOTH_ADDED, true);
+		return 0;
+	}
+	if (!is_rename && real->mode == view->mode && same_data(meeting, real, view))
+		agree(meeting, REAL_EQUAL);
+	return 0;
+}
+
+static int meet_file(struct meeting *meeting, bool is_rename)
+{
+	const struct version *base = meeting->base, *view = meeting->view;
+	struct reconciled *out = meeting->out;
+	const struct version *real = &out->real;
+	bool is_untouched = is_left_alone(base, real);
+
+	if (!is_untouched && real->mode)
+		out->hidden = is_hidden(meeting->scan->policy, meeting->source, real->mode);
+
+	if (is_untouched || (out->hidden && !base->mode && !S_ISDIR(real->mode)))
+		agree(meeting, REAL_UNCHANGED);
+	else if (!view->mode && (!real->mode || S_ISDIR(real->mode)))
+		agree(meeting, REAL_EQUAL);
+	else if (!real->mode)
+		clash(meeting, CONFLICT_EDITED_DELETED, true);
+	else if (S_ISDIR(real->mode))
+		clash(meeting, CONFLICT_DIRECTORY, false);
+	else if (out->hidden)
+		clash(meeting, CONFLICT_HIDDEN, true);
+	else if (view->mode)
+		return meet_contents(meeting, is_rename);
+	else if (same_data(meeting, base, real))
+		agree(meeting, REAL_UNCHANGED);
+	else
+		clash(meeting, CONFLICT_DELETED_EDITED, true);
+	return 0;
+}
+
+/* Adds to the verdict on a rename's old name what stands at its new one. */
+static void meet_target(struct meeting *meeting, const char *path)
+{
+	struct reconciled *out = meeting->out;
+	const struct version *target = &out->real_target;
+
+	if (!target->mode)
+		return;
+	if (S_ISDIR(target->mode)) {
+		clash(meeting, CONFLICT_TARGET, false);
+	} else if (is_hidden(meeting->scan->policy, path, target->mode)) {
+		return;
+	} else if (!same_data(meeting, target, meeting->view)) {
+		/* When the sandbox wins the new name, what merged at the old one still counts. */
+		if (meeting->favor != FAVOR_AGENT)
+			clash(meeting, CONFLICT_TARGET, true);
+		out->verdict = REAL_CONFLICTS;
+		out->conflict = CONFLICT_TARGET;
+	} else if (!out->real.mode) {
+		out->conflict = CONFLICT_NONE;
+		out->merged = false;
+		agree(meeting, REAL_EQUAL);
+	}
+}
+
+static bool has_lost_origin(const struct meeting *meeting)
+{
+	const struct version *view = meeting->view;
+
+	if (!S_ISREG(view->mode) || view->content || !view->origin)
+		return false;
+	if (follows_source(meeting) && S_ISREG(meeting->out->real.mode))
+		return false;
+	scoped_fd fd = version_open(meeting->scan->store, view);
+	return fd == -ESTALE;
+}
+
+static int meet(struct meeting *meeting, const struct change *change)
+{
+	struct reconciled *out = meeting->out;
+	struct version *place = change->old_path ? &out->real_target : &out->real;
+	bool is_new = change->old_path || !meeting->base->mode;
+
+	if (!place->mode && is_blocked(meeting->scan, change->path)) {
+		clash(meeting, CONFLICT_PARENT, false);
+	} else if (is_new && !make_room(meeting, change->path, place)) {
+		clash(meeting, CONFLICT_DIRECTORY, false);
+	} else if (has_lost_origin(meeting)) {
+		clash(meeting, CONFLICT_ORIGIN, false);
+	} else if (S_ISDIR(meeting->base->mode) || S_ISDIR(meeting->view->mode)) {
+		meet_directory(meeting);
+	} else {
+		int rc = meet_file(meeting, change->old_path != NULL);
+
+		if (rc < 0)
+			return rc;
+		meet_target(meeting, change->path);
+	}
+	return 0;
+}
+
+int reconcile(const struct scan *scan, const struct change *change, enum merge_favor favor,
+	      struct reconciled *out, struct ws_error *err)
+{
+	struct meeting meeting = {
+		.scan = scan,
+		.base = change->old,
+		.view = change->new,
+		.source = change->old_path ?: change->path,
+		.favor = favor,
+		.out = out,
+	};
+
+	*out = (struct reconciled){ .strings = g_string_chunk_new(128) };
+	int rc = version_of_real(&out->real, meeting.source, out->strings);
+	if (rc == 0 && change->old_path)
+		rc = version_of_real(&out->real_target, change->path, out->strings);
+	if (rc == 0)
+		rc = meet(&meeting, change);
+	return rc < 0 ? ws_fail(err, rc, "cannot compare '%s' with the real file", change->path)
+		      : 0;
+}
+
+void reconciled_clear(struct reconciled *reconciled)
+{
+	g_clear_pointer(&reconciled->bytes, g_bytes_unref);
+	g_clear_pointer(&reconciled->strings, g_string_chunk_free);
+}

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "changes/changes.h"
+#include "changes/merge.h"
+
+/* How a change meets the real files as they are now. */
+
+enum verdict {
+	REAL_UNCHANGED, /* still as the base */
+	REAL_EQUAL,     /* already as the view */
+	REAL_MERGES,
+	REAL_CONFLICTS,
+};
+
+enum conflict {
+	CONFLICT_NONE,
+	CONFLICT_LINES,
+	CONFLICT_UNMERGEABLE, /* binary, too large, symlinks, or of different types */
+	CONFLICT_BOTH_ADDED,
+	CONFLICT_DELETED_EDITED, /* the sandbox deleted what the user has edited */
+	CONFLICT_EDITED_DELETED,
+	CONFLICT_PARENT,    /* a directory on the way is now a symlink or a file */
+	CONFLICT_TARGET,    /* something is at a rename's new name */
+	CONFLICT_DIRECTORY, /* a directory that is in the way holds files that are not deleted */
+	CONFLICT_ORIGIN,    /* the view's bytes were only in a real file that went away */
+	CONFLICT_HIDDEN,    /* the real file changed and may not be read */
+};
+
+enum resolution {
+	RESOLVE_NOT,   /* a conflict that the favor does not settle */
+	RESOLVE_LEAVE, /* the real files stay as they are */
+	RESOLVE_WRITE, /* path gets the result, and a rename's old_path goes */
+};
+
+struct reconciled {
+	enum verdict verdict;
+	enum conflict conflict; /* also when the favor settled it */
+	enum resolution resolution;
+
+	/* The real files that were judged; check their prints again before replacing them. */
+	struct version real;        /* at path, or for a rename at old_path */
+	struct version real_target; /* at a rename's path */
+
+	/* real is hidden from the sandbox. It was not read, and must not reach the layer. */
+	bool hidden;
+
+	/* The view's version or the real one, with the merged mode; mode 0 deletes. */
+	struct version result;
+	GBytes *bytes; /* if not NULL, the result's content in place of its own */
+	bool merged;   /* the result is not just what the view has */
+	bool markers;  /* bytes holds conflict markers */
+
+	GStringChunk *strings;
+};
+
+/*
+ * Judges one change; of the change it reads only path, old_path, old and new. Replacing a hidden
+ * file is no conflict: FLAG_SECRET guards that. Where a file and a directory swap, the addition is
+ * judged as if its deletion were taken too, and real is then absent.
+ */
+int reconcile(const struct scan *scan, const struct change *change, enum merge_favor favor,
+	      struct reconciled *out, struct ws_error *err);
+
+void reconciled_clear(struct reconciled *reconciled);
+#define scoped_reconciled __attribute__((cleanup(reconciled_clear))) struct reconciled
+
+/* A few words for people. */
+const char *conflict_describe(enum conflict conflict);
