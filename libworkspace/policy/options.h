@@ -1,0 +1,113 @@
+#pragma once
+
+#include "base/places.h"
+#include "policy/policy.h"
+
+#include <stdint.h>
+
+/* The options of a run, which are also the keys of the config files, and the policy they make. */
+
+enum option_key {
+	OPTION_DIR,
+	OPTION_RO,
+	OPTION_HIDE,
+	OPTION_SHOW,
+	OPTION_SCRATCH,
+	OPTION_KEEP,
+	OPTION_AUTORUN,
+	OPTION_SHARE,
+	OPTION_EMPTY_HOME,
+	OPTION_ENV,
+	OPTION_CLEAR_ENV,
+	OPTION_NET,
+	OPTION_ALLOW_NET,
+	OPTION_DENY_NET,
+	OPTION_PUBLISH,
+	OPTION_PROFILE,
+	OPTION_TRACE,
+	OPTION_MAX_SIZE,
+	OPTION_DEFAULT_HOSTS, /* whether package registries are allowed unasked */
+	OPTION_COMMITS,       /* of the [apply] section */
+	OPTION_COUNT,
+};
+
+enum option_type {
+	VALUE_SWITCH,
+	VALUE_PATH,
+	VALUE_PATTERN,
+	VALUE_VARIABLE,
+	VALUE_NET,
+	VALUE_HOST,
+	VALUE_PORT,
+	VALUE_NAME,
+	VALUE_SIZE,
+};
+
+struct run_option {
+	const char *name;
+	const char *value; /* what its argument is called; NULL for a switch */
+	const char *help;
+	enum option_type type;
+	bool shapes_view; /* belongs to the mounted view, not to one run */
+	bool config_only;
+};
+
+extern const struct run_option run_options[OPTION_COUNT];
+
+/* The key of that name, or -1. */
+int option_find(const char *name);
+
+/* Where a setting comes from. A later one wins. */
+enum rank {
+	RANK_BUILT_IN,
+	RANK_PROFILE,
+	RANK_CONFIG,
+	RANK_CONFIG_PROJECT,
+	RANK_PROJECT_FILE,
+	RANK_COMMAND_LINE,
+};
+
+struct setting {
+	enum option_key key;
+	enum rank rank;
+	char *value;  /* checked; a switch is "true" or "false", a host is in lower case */
+	char *target; /* dir, share: the resolved path; path rules: the absolute pattern; else "" */
+	char *source; /* "command line", "profile claude", "FILE:LINE" */
+};
+
+struct option_value {
+	const char *name;
+	const char *value; /* NULL for a switch */
+};
+
+/*
+ * Builds a run's policy from the built-in rules, the profile, the config files and given, which
+ * ends in an empty element. command picks the default profile. given and command may be NULL.
+ */
+int policy_load(struct policy **out, const struct places *places, const char *project,
+		const struct option_value *given, const char *command, struct ws_error *err);
+
+/* The paths to bind from the view, sorted, without those inside another. Free with g_strfreev(). */
+char **policy_roots(const struct policy *policy);
+
+/* A new array of the policy's struct setting for a key, weakest first. */
+GPtrArray *policy_settings(const struct policy *policy, enum option_key key);
+
+/* The strongest of them, or NULL. */
+const struct setting *policy_setting(const struct policy *policy, enum option_key key);
+
+bool policy_switch(const struct policy *policy, enum option_key key);
+
+enum net_mode {
+	NET_NONE,
+	NET_FILTERED,
+	NET_HOST,
+};
+
+enum net_mode policy_net(const struct policy *policy);
+
+/* In bytes; 0 if none was set. */
+int64_t policy_max_size(const struct policy *policy);
+
+/* A new array of those struct setting of joining that would show what policy does not. */
+GPtrArray *policy_revealed_by(const struct policy *policy, const struct policy *joining);
