@@ -1,63 +1,152 @@
+# make              builds build/cowfs; installs no package
+# make install      also uninstall; both honour PREFIX and DESTDIR
+# make demo         shows the main flow on a throwaway home
+# make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
+# make soak         the differential test at length
+# make lint         clang-format, clang-tidy and shellcheck
+#
+# The last four first install the packages that they lack.
+
 VERSION := 0.1.0
 PREFIX ?= /usr/local
-BUILD ?= build
+
+comma := ,
+BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
+
+# Flags
 
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+WERROR ?= -Werror
+WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wundef -Wvla -Wwrite-strings
 
+ifdef SANITIZE
+CHECKS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+FORTIFY := $(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+CHECKS := $(FORTIFY) -fstack-protector-strong -fstack-clash-protection
+endif
+
 COMMON_PACKAGES := glib-2.0 sqlite3 jansson inih
-CLI_PACKAGES := $(COMMON_PACKAGES) libgit2 libseccomp
+CLI_PACKAGES := $(COMMON_PACKAGES) libgit2 libseccomp ncursesw
 DAEMON_PACKAGES := $(COMMON_PACKAGES) fuse3
 
-includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
-libraries = -pthread -Wl,--as-needed $(shell pkg-config --libs $1)
-
-COMPILE_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+# pkg-config is asked only by recipes, when the packages are known to be there.
+includes = $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $1)))
+SOURCE_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DCOWFS_VERSION='"$(VERSION)"' -Ilibworkspace $(WARNINGS) \
 	$(call includes,$(CLI_PACKAGES) $(DAEMON_PACKAGES))
+link = $(CC) $(CHECKS) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) \
+	-o $@ $^ $(shell pkg-config --libs $1)
+
+# Building
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 LIBRARY := $(BUILD)/libworkspace.a
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all install install-unit-tests clean
+.PHONY: all libraries clean
 .SECONDARY:
+.DELETE_ON_ERROR:
 
 all: $(BUILD)/cowfs $(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd)
 
-$(BUILD)/obj/%.o: %.c
+libraries:
+	@tests/install-packages --check build
+
+$(BUILD)/obj/%.o: %.c | libraries
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CHECKS) -fPIE $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(LIBRARY): $(call objects,libworkspace/*/*.c libworkspace/*/*/*.c)
 	$(RM) $@
 	$(AR) qcs $@ $^
 
 $(BUILD)/cowfs: $(call objects,cli/*.c cli/*/*.c) $(LIBRARY)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,$(CLI_PACKAGES))
+	$(call link,$(CLI_PACKAGES))
 
 $(BUILD)/cowfsd: $(call objects,cowfs/*.c) $(LIBRARY)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,$(DAEMON_PACKAGES))
+	$(call link,$(DAEMON_PACKAGES))
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/support/*.c) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,$(CLI_PACKAGES) cmocka)
-
-install: all
-	install -D -m 755 $(BUILD)/cowfs $(DESTDIR)$(PREFIX)/bin/cowfs
-	$(if $(wildcard cowfs/*.c),install -D -m 755 $(BUILD)/cowfsd $(DESTDIR)$(PREFIX)/libexec/cowfs/cowfsd)
-
-# For tests/run: puts the unit tests named in UNITS below PREFIX.
-install-unit-tests: $(UNITS:%=$(BUILD)/unit/test_%)
-	for unit in $(UNITS); do install -D $(BUILD)/unit/test_$$unit $(PREFIX)/unit/$$unit; done
-
-$(BUILD)/tidy/%.ok: %.c .clang-tidy
-	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(COMPILE_FLAGS)
-	@touch $@
+	$(call link,$(CLI_PACKAGES) cmocka)
 
 clean:
 	$(RM) -r $(BUILD)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+# Installing
+
+# Each is SOURCE:PLACE, with PLACE below PREFIX.
+PROGRAMS := $(BUILD)/cowfs:bin/cowfs \
+	$(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd:libexec/cowfs/cowfsd)
+DATA :=
+
+source = $(firstword $(subst :, ,$1))
+place = "$(DESTDIR)$(PREFIX)/$(lastword $(subst :, ,$1))"
+define install_file
+install -D -m $2 $(call source,$1) $(call place,$1)
+
+endef
+
+.PHONY: install uninstall
+
+install: $(foreach file,$(PROGRAMS) $(DATA),$(call source,$(file)))
+	$(foreach file,$(PROGRAMS),$(call install_file,$(file),755))
+	$(foreach file,$(DATA),$(call install_file,$(file),644))
+
+uninstall:
+	$(RM) $(foreach file,$(PROGRAMS) $(DATA),$(call place,$(file)))
+	$(RM) -d $(call place,libexec/cowfs)
+
+# Trying and testing
+
+NEEDS_demo := build run
+NEEDS_test := build run test
+NEEDS_soak := build run test
+NEEDS_lint := build test lint
+
+.PHONY: packages demo test soak install-unit-tests
+
+# One target for all goals, since a package manager does not run twice at once.
+packages:
+	@tests/install-packages $(foreach goal,$(MAKECMDGOALS),$(NEEDS_$(goal)))
+
+demo: packages
+	@$(MAKE) --silent all
+	@tests/demo $(BUILD)
+
+test: packages
+	+@tests/run $(SUITES)
+
+soak: packages
+	+@SOAK=1 SUITE_SECONDS=14400 tests/run -v model
+
+# For tests/run: puts the unit tests named in UNITS below PREFIX.
+install-unit-tests: $(UNITS:%=$(BUILD)/unit/test_%)
+	for unit in $(UNITS); do install -D $(BUILD)/unit/test_$$unit $(PREFIX)/unit/$$unit; done
+
+# Linting
+
+C_FILES = $(shell find $(wildcard cli cowfs libworkspace tests) -name '*.[ch]')
+SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh|!/usr/bin/env bats| shellcheck shell=)' .ci cli tests)
+
+.PHONY: lint lint-format lint-tidy lint-shell
+
+lint: packages
+	@$(MAKE) --no-print-directory lint-format lint-shell lint-tidy
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@shellcheck $(SHELL_FILES)
+
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+# The object file stands for the source and every header that it includes.
+$(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $*.c -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+	@touch $@
