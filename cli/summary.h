@@ -1,0 +1,10 @@
+#pragma once
+
+#include "session/workspace.h"
+
+/*
+ * The short version of status, on standard error: what is pending, what of it is dangerous, and
+ * what to type next. named says that the user chose the workspace with -w. It prints nothing if
+ * nothing is pending, and a failure is only mentioned.
+ */
+void summary_print(struct ws_workspace *ws, bool named);
