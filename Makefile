@@ -2,10 +2,11 @@
 # make install      also uninstall; both honour PREFIX and DESTDIR
 # make demo         shows the main flow on a throwaway home
 # make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
-# make soak         the differential test at length
+# make soak         the model tests at length
+# make fuzz         ten minutes of libFuzzer each; TARGETS and FUZZ_SECONDS change that
 # make lint         clang-format, clang-tidy and shellcheck
 #
-# The last four first install the packages that they lack.
+# The last five first install the packages that they lack.
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
@@ -19,6 +20,8 @@ CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wundef -Wvla -Wwrite-strings
+
+LIBFUZZER := $(findstring fuzzer,$(SANITIZE))
 
 ifdef SANITIZE
 CHECKS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -71,6 +74,16 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/support/*
 	@mkdir -p $(@D)
 	$(call link,$(CLI_PACKAGES) cmocka)
 
+# A fuzz target's main() is libFuzzer's, or else one that replays the seeds.
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(if $(LIBFUZZER),,$(call objects,tests/fuzz/support/*.c)) \
+		$(LIBRARY)
+	@mkdir -p $(@D)
+	$(call link,$(CLI_PACKAGES))
+
+$(BUILD)/model/driver: $(call objects,tests/model/*.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call link,$(COMMON_PACKAGES))
+
 clean:
 	$(RM) -r $(BUILD)
 
@@ -105,9 +118,10 @@ uninstall:
 NEEDS_demo := build run
 NEEDS_test := build run test
 NEEDS_soak := build run test
+NEEDS_fuzz := build fuzz
 NEEDS_lint := build test lint
 
-.PHONY: packages demo test soak install-unit-tests
+.PHONY: packages demo test soak fuzz fuzz-all stage
 
 # One target for all goals, since a package manager does not run twice at once.
 packages:
@@ -123,9 +137,23 @@ test: packages
 soak: packages
 	+@SOAK=1 SUITE_SECONDS=14400 tests/run -v model
 
-# For tests/run: puts the unit tests named in UNITS below PREFIX.
-install-unit-tests: $(UNITS:%=$(BUILD)/unit/test_%)
-	for unit in $(UNITS); do install -D $(BUILD)/unit/test_$$unit $(PREFIX)/unit/$$unit; done
+TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_SECONDS ?= 600
+
+fuzz: packages
+	@$(MAKE) --silent CC=clang SANITIZE=fuzzer,address,undefined fuzz-all
+
+fuzz-all: $(TARGETS:%=fuzz-%)
+
+# New inputs go to the first directory, so the seeds stay as they are.
+fuzz-%: $(BUILD)/fuzz/%
+	mkdir -p $(BUILD)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$(BUILD)/fuzz/$*- \
+		$(BUILD)/corpus/$* tests/fuzz/seeds/$*
+
+# For tests/run: copies the test programs named in STAGED below PREFIX.
+stage: $(STAGED:%=$(BUILD)/%)
+	for program in $(STAGED); do install -D $(BUILD)/$$program $(PREFIX)/$$program; done
 
 # Linting
 

@@ -23,7 +23,7 @@ setup_box() {
 	unset TMPDIR
 	mkdir -m 700 "$HOME" "$XDG_RUNTIME_DIR"
 	printf '# Start-up file\nalias ll="ls -l"\n' >"$HOME/.bashrc"
-	printf '[user]\n\tname = Test\n\temail = test@cowfs.test\n' >"$HOME/.gitconfig"
+	printf '[user]\n\tname = Test\n\temail = test@example.com\n' >"$HOME/.gitconfig"
 	make_project "$HOME/project"
 }
 
