@@ -1,0 +1,83 @@
+#pragma once
+
+#include "apply/commit/commit.h"
+#include "apply/select.h"
+#include "store/log.h"
+
+/*
+ * Writes changes to the real files and commits them, all or nothing. In order:
+ *
+ *   ws_lock(), until the end
+ *   ws_freeze(), and changes_load() at that generation or at a checkpoint's
+ *   apply_select(), or picks of the caller's own
+ *   apply_plan()
+ *   apply_execute()
+ *
+ * The log's "apply" event has the keys "changes" (how many), "message", "summaries" (a line for
+ * each repository), "commits" and "data" (its directory below undo/). An "undo" event has the same
+ * keys, and "undoes" (an event's id) and "what" (its type).
+ */
+
+#define UNDO_DAYS 14
+
+struct progress {
+	void (*tell)(const char *activity, size_t done, size_t total, void *context); /* or NULL */
+	void *context;
+};
+
+struct apply_options {
+	struct commit_options commit; /* its favor and dry_run hold for the files too */
+	const char *const *scope;     /* as in struct commit_request */
+	struct progress progress;
+};
+
+/* Texts are raw: whoever prints them escapes them. */
+struct apply_report {
+	guint changes;        /* how many were taken */
+	GPtrArray *summaries; /* a line for each repository */
+	GPtrArray *warnings;
+	GPtrArray *marked; /* the paths that got conflict markers */
+	char *history;     /* the private history repository, if that got a commit */
+};
+
+void apply_report_clear(struct apply_report *report);
+#define scoped_report __attribute__((cleanup(apply_report_clear))) struct apply_report
+
+struct plan;
+
+/*
+ * Meets each of picks (struct pick) with the real files, and adds the directories that they need.
+ * Changes nothing real. changes and what options points to must outlive the plan.
+ */
+int apply_plan(struct plan **out, const struct changes *changes, const GArray *picks,
+	       const struct apply_options *options, struct ws_error *err);
+void plan_free(struct plan *plan);
+DEFINE_SCOPED(plan, plan_free)
+
+struct plan_conflict {
+	const char *path;
+	const char *why; /* a few words for people */
+};
+
+/* The struct plan_conflict that the favor does not settle. A plan that has any cannot be run. */
+const GArray *plan_conflicts(const struct plan *plan);
+
+/* Runs a plan, once. It may start an editor, hooks and signing. report must start zeroed. */
+int apply_execute(struct plan *plan, struct apply_report *report, struct ws_error *err);
+
+/*
+ * Reverses an "apply" event: restores the files around later edits, drops or reverts the commits
+ * and makes the changes pending again. Marks the event undone and logs an "undo" event. Hold
+ * ws_lock(). progress may be NULL.
+ */
+int apply_undo(struct ws_workspace *ws, const struct event *event, const struct progress *progress,
+	       struct apply_report *report, struct ws_error *err);
+
+/*
+ * Completes or reverses an apply or undo that was interrupted; *note is then a new line for people,
+ * else NULL. Costs one system call when there is none. Call it without ws_lock().
+ */
+int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err);
+
+/* Removes what was kept to undo applies older than UNDO_DAYS. */
+void apply_expire(const struct ws_workspace *ws);

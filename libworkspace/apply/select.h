@@ -1,0 +1,38 @@
+#pragma once
+
+#include "changes/pathspec.h"
+
+/* Which changes a call of `apply` takes. */
+
+struct pick {
+	const struct change *change;
+	GBytes *part; /* NULL takes the whole change; else the file with only the chosen hunks */
+};
+
+/* A new array of struct pick, which owns their parts. */
+GArray *picks_new(void);
+
+struct apply_filter {
+	GPtrArray *specs; /* struct pathspec; with none, the project or all */
+	bool all, flagged;
+};
+
+struct selection {
+	GArray *picks; /* in the order of the changes */
+
+	/* The struct change that stay pending. */
+	GPtrArray *held;    /* autorun or secret */
+	GPtrArray *special; /* devices, sockets and FIFOs, which are never taken */
+	guint ignored;      /* or scratch */
+	guint elsewhere;    /* outside the project or the PATHs */
+};
+
+/* -ENOENT if a PATH matches no change. out must start zeroed. */
+int apply_select(struct selection *out, const struct changes *changes,
+		 const struct apply_filter *filter, struct ws_error *err);
+
+void selection_clear(struct selection *selection);
+#define scoped_selection __attribute__((cleanup(selection_clear))) struct selection
+
+/* Whether apply could ever write the change's new side. */
+bool change_is_applicable(const struct change *change);
