@@ -102,3 +102,9 @@ void commits_clear_locks(const struct commits *commits);
 
 /* Runs the post-commit hooks that --verify asked for. */
 void commits_announce(const struct commits *commits);
+
+/*
+ * Once the undo of done is in the log: gives the sandbox back the commits, staged changes and new
+ * repositories that it gave up with that apply. It makes its own ws_edit().
+ */
+int commits_give_back(struct ws_workspace *ws, const struct commits *done, struct ws_error *err);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "changes/changes.h"
+
+/* What the sandbox did with git: its pinned git directories, its commits, its new repositories. */
+
+/*
+ * Lets each pinned git directory follow the real one again, unless it holds work of the sandbox's
+ * own. Call it at the start of a run, and after an apply, discard or sync is in the log.
+ */
+int inner_unpin(struct ws_workspace *ws, struct ws_error *err);
+
+/*
+ * Finds the changes that return a path to its pinned state although the real HEAD has moved on:
+ * they would take back the user's commits, so they are conflicts. *out is a set of the
+ * struct change pointers. Starts no program unless a HEAD has moved.
+ */
+int inner_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err);
+
+#define INNER_REVERT_REASON "it takes back what you have committed since"
+
+struct inner_commit {
+	char *id, *subject;
+};
+
+/* One repository's share of it. All text is the sandbox's. */
+struct inner_work {
+	char *top;
+	bool created;        /* cloned or initialised inside; the rest is then empty */
+	char *branch;        /* the sandbox's current one; NULL if HEAD is detached */
+	GPtrArray *commits;  /* struct inner_commit on it that are not applied, oldest first */
+	GPtrArray *branches; /* names of the other branches that were made or committed to */
+	int stashes;
+};
+
+/* A struct inner_work for each repository that has any. The array owns them. */
+int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err);
