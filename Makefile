@@ -135,7 +135,7 @@ test: packages
 	+@tests/run $(SUITES)
 
 soak: packages
-	+@SOAK=1 SUITE_SECONDS=14400 tests/run -v model
+	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v model
 
 TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 600

@@ -1,0 +1,119 @@
+#include "world.h"
+
+#include "lane.h"
+#include "trace.h"
+
+#include "base/spawn.h"
+
+#define STEPS_TO_POPULATE 400
+
+static char *run(const char *const *argv)
+{
+	scoped_result result = { 0 };
+	struct ws_error err;
+	int status = spawn_run(&(struct spawn){ .argv = argv }, &result, &err);
+
+	if (status < 0)
+		trace_fail("%s", err.message);
+	const char *output = g_bytes_get_data(result.output, NULL);
+	if (status != 0)
+		trace_fail("%s ended with status %d:\n%s%s", argv[0], status, output,
+			   (const char *)g_bytes_get_data(result.errors, NULL));
+	return g_strchomp(g_strdup(output));
+}
+
+char *world_ask(struct world *world, const char *const *words)
+{
+	g_autoptr(GPtrArray) argv = g_ptr_array_new();
+
+	g_ptr_array_add(argv, (void *)"cowfs");
+	for (; *words; words++)
+		g_ptr_array_add(argv, (void *)*words);
+	g_ptr_array_add(argv, (void *)"-w");
+	g_ptr_array_add(argv, (void *)world->workspace);
+	g_ptr_array_add(argv, NULL);
+
+	g_autofree char *line = g_strjoinv(" ", (char **)argv->pdata);
+	trace("%s", line);
+	return run((const char *const *)argv->pdata);
+}
+
+char *world_copy(struct world *world, const char *tree)
+{
+	char *copy = g_strdup_printf("%s/%d", world->copies, ++world->copy_count);
+
+	g_free(run((const char *[]){ "cp", "--archive", tree, copy, NULL }));
+	return copy;
+}
+
+char *world_lane_name(int index)
+{
+	return g_strdup_printf("lane%d", index);
+}
+
+void world_populate(struct world *world)
+{
+	for (int i = 0; i < world->lanes; i++) {
+		g_autofree char *name = world_lane_name(i);
+		/* A crowd's last lane is edited outside, where hard links would hide writes. */
+		unsigned avoided = i > 0 && i == world->lanes - 1 ? ESCAPES_INOTIFY : 0;
+		struct lane *lane = lane_new(name, (const char *[]){ world->real, NULL },
+					     g_rand_int(world->rand), world->avoided | avoided);
+
+		if (g_mkdir_with_parents(lane->sides[0].root, 0755) < 0)
+			trace_fail("Cannot create %s.", lane->sides[0].root);
+		lane_run(lane, STEPS_TO_POPULATE);
+		lane_free(lane);
+	}
+	world->original = world_copy(world, world->real);
+	world->reference = world_copy(world, world->real);
+}
+
+void world_mount(struct world *world)
+{
+	g_autofree char *mountpoint = world_ask(world, (const char *[]){ "mount", NULL });
+
+	world->view = g_strconcat(mountpoint, world->real, NULL);
+}
+
+void world_unmount(struct world *world)
+{
+	world_verb(world, "unmount");
+	g_clear_pointer(&world->view, g_free);
+}
+
+void expect_tree(const char *actual, const char *expected, enum detail detail, const char *what)
+{
+	g_autofree char *difference = describe_difference(expected, actual, detail);
+
+	if (difference)
+		trace_fail("Wrong: %s.\n%s", what, difference);
+}
+
+static void discard_beside_fork(struct world *world)
+{
+	world_unmount(world);
+	world_verb(world, "fork", "spare");
+	world_verb(world, "discard");
+	world_mount(world);
+	expect_tree(world->view, world->original, DETAIL_ALL, "the view after discard");
+	world_unmount(world);
+	world->workspace = "spare";
+	world_mount(world);
+	expect_tree(world->view, world->reference, DETAIL_ALL, "the view of a fork");
+}
+
+void world_finish(struct world *world)
+{
+	discard_beside_fork(world);
+	expect_tree(world->real, world->original, DETAIL_ALL, "the real tree before apply");
+
+	world_verb(world, "apply", "--all");
+	expect_tree(world->real, world->reference, DETAIL_APPLIED, "the real tree after apply");
+	expect_tree(world->view, world->reference, DETAIL_APPLIED, "the view after apply");
+
+	world_verb(world, "undo");
+	expect_tree(world->real, world->original, DETAIL_APPLIED, "the real tree after undo");
+	expect_tree(world->view, world->reference, DETAIL_APPLIED, "the view after undo");
+	world_unmount(world);
+}
