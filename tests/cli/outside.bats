@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# The user goes on editing real files while something runs.
+# bats file_tags=concurrent
+
+load helpers
+
+@test "an edit in place, a replacement and a new mode reach the view" {
+	shell_start
+	shell 'cat notes.txt docs/guide.md; stat src/main.c' >/dev/null
+	echo NOTES >notes.txt
+	echo saved >docs/new && mv docs/new docs/guide.md
+	chmod 700 src/main.c
+	eventually assert_shell 'cat notes.txt docs/guide.md; stat -c %a src/main.c' NOTES saved 700
+	shell_stop
+	assert_changes
+}
+
+@test "names that come and go reach listings and failed lookups" {
+	shell_start
+	shell 'ls src; test ! -e src/new.c' >/dev/null
+	touch src/new.c && rm src/util.c
+	eventually assert_shell 'ls src; ls src/new.c; test ! -e src/util.c || echo stale' \
+		main.c new.c src/new.c
+	shell_stop
+}
+
+@test "a directory that is moved or replaced is followed" {
+	shell_start
+	shell 'cat docs/guide.md src/main.c' >/dev/null
+	mv docs manual && rm -r src && mkdir src && echo fresh >src/main.c
+	eventually assert_shell 'ls; cat src/*' manual notes.txt src fresh
+	shell 'cat manual/guide.md' >/dev/null
+	echo later >manual/guide.md
+	eventually assert_shell 'cat manual/guide.md' later
+	shell_stop
+}
+
+@test "a path that the layer touched keeps the layer's version" {
+	shell_start
+	shell 'echo agent >notes.txt; rm docs/guide.md'
+	echo user | tee notes.txt docs/guide.md >docs/last
+	eventually assert_shell 'cat notes.txt; ls docs' agent last
+	shell_stop
+}
+
+@test "a file held open never mixes old bytes with those of its replacement" {
+	shell_start
+	shell 'exec 7<src/main.c'
+	echo replaced >new && mv new src/main.c
+	eventually assert_shell 'cat src/main.c' replaced
+	held=$(shell 'cat <&7') || assert_contains "$held" 'Stale file handle'
+	refute_contains "$held" replaced
+	shell_stop
+}
+
+@test "a working directory survives edits around it" {
+	shell_start
+	shell 'cd src'
+	chmod 700 src && touch src/new.c other
+	eventually assert_shell 'ls new.c; stat -c %a .; /bin/pwd' new.c 700 "$PROJECT/src"
+	shell_stop
+}
+
+@test "a new run sees an edit at once, although the view was cached" {
+	cowfs mount >/dev/null 2>&1 3>&-
+	for text in one two six; do
+		echo "$text" >notes.txt
+		assert_equal "$(sandboxed 'cat notes.txt')" "$text"
+	done
+	cowfs unmount
+}
