@@ -5,7 +5,9 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -136,6 +138,22 @@ int real_list(const char *path, GPtrArray **names)
 bool real_is_missing(int rc)
 {
 	return rc == -ENOENT || rc == -ENOTDIR || rc == -ELOOP;
+}
+
+bool real_is_remote(int fd)
+{
+	static const uint32_t remote[] = {
+		NFS_SUPER_MAGIC,  SMB_SUPER_MAGIC,  CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, V9FS_MAGIC,
+		FUSE_SUPER_MAGIC, CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC,  AFS_FS_MAGIC,
+	};
+	struct statfs fs;
+
+	if (fstatfs(fd, &fs) < 0)
+		return true;
+	for (size_t i = 0; i < G_N_ELEMENTS(remote); i++)
+		if ((uint32_t)fs.f_type == remote[i])
+			return true;
+	return false;
 }
 
 struct fingerprint fingerprint_of(const struct file_info *info)

@@ -47,6 +47,9 @@ int real_list_at(int dir, const char *name, GPtrArray **names);
 /* Whether an error from these functions only means that nothing is at that path. */
 bool real_is_missing(int rc);
 
+/* Whether others can change the file system of fd without this kernel seeing it. */
+bool real_is_remote(int fd);
+
 struct fingerprint fingerprint_of(const struct file_info *info);
 bool fingerprint_matches(const struct fingerprint *print, const struct file_info *info);
 

@@ -24,3 +24,6 @@ int log_mark_undone(struct store *store, int64_t id);
 
 /* Events of one type, or of all for NULL, oldest first. The array owns them. */
 int log_read(struct store *store, const char *type, GPtrArray **events);
+
+/* The same, for those that came after the event id. */
+int log_read_after(struct store *store, const char *type, int64_t id, GPtrArray **events);

@@ -23,6 +23,7 @@ struct store;
 /* What a writer hands out. It is saved with the writer's rows. */
 struct counters {
 	int64_t generation; /* the one being written */
+	int64_t created;    /* when the layer was made; it knows no real file as of before that */
 	int64_t next_node;
 	int64_t next_content;
 	int64_t thaw; /* contents from here to next_content may be written; others are frozen */
@@ -63,3 +64,6 @@ int64_t store_freeze(struct store *store);
 /* Named values. store_setting() returns a new string or NULL; setting NULL removes one. */
 char *store_setting(struct store *store, const char *key);
 int store_set_setting(struct store *store, const char *key, const char *value);
+
+/* The keys that start with prefix, whole and sorted. The array owns them. */
+GPtrArray *store_settings(struct store *store, const char *prefix);

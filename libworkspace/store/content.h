@@ -1,0 +1,33 @@
+#pragma once
+
+#include "store/store.h"
+
+/*
+ * File contents: plain files named by number. The high bits are a pool, to which only one layer
+ * adds; forks share pools. Number 0 is the empty content, and has no file.
+ *
+ * These use no connection, and are safe from any thread unless they say otherwise.
+ */
+
+#define CONTENT_POOL_SHIFT 40
+
+char *content_path(const struct store *store, int64_t content);
+
+/* Returns a descriptor. */
+int content_open(const struct store *store, int64_t content, int flags);
+
+/* Makes the empty file of a number that counters->next_content gave; returns a descriptor. */
+int content_create(const struct store *store, int64_t content);
+
+/* Syncs an open content and the directories that name it. */
+int content_sync(const struct store *store, int64_t content, int fd);
+
+void content_remove(const struct store *store, int64_t content);
+
+bool content_is_frozen(const struct counters *counters, int64_t content);
+
+/* In a transaction: freezes all contents, and has new ones go to a pool that is new. */
+int content_new_pool(struct store *store);
+
+/* The directory that holds all pools. */
+const char *content_home(const struct store *store);
