@@ -1,12 +1,14 @@
 # make              builds build/cowfs; installs no package
 # make install      also uninstall; both honour PREFIX and DESTDIR
+# make dist         a source archive in build/
+# make deb          a Debian package in build/
 # make demo         shows the main flow on a throwaway home
 # make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
 # make soak         the model tests at length
 # make fuzz         ten minutes of libFuzzer each; TARGETS and FUZZ_SECONDS change that
 # make lint         clang-format, clang-tidy and shellcheck
 #
-# The last five first install the packages that they lack.
+# The last six first install the packages that they lack.
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
@@ -84,6 +86,10 @@ $(BUILD)/model/driver: $(call objects,tests/model/*.c) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call link,$(COMMON_PACKAGES))
 
+$(BUILD)/man/%: docs/%.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
 clean:
 	$(RM) -r $(BUILD)
 
@@ -94,7 +100,13 @@ clean:
 # Each is SOURCE:PLACE, with PLACE below PREFIX.
 PROGRAMS := $(BUILD)/cowfs:bin/cowfs \
 	$(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd:libexec/cowfs/cowfsd)
-DATA :=
+COMPLETIONS := cli/completion/cowfs.bash:share/bash-completion/completions/cowfs \
+	cli/completion/cowfs.zsh:share/zsh/site-functions/_cowfs \
+	cli/completion/cowfs.fish:share/fish/vendor_completions.d/cowfs.fish
+MANUALS := $(foreach page,$(patsubst docs/%.scd,%,$(wildcard docs/*.scd)), \
+	$(BUILD)/man/$(page):share/man/man$(subst .,,$(suffix $(page)))/$(page))
+HAVE_SCDOC := $(shell command -v scdoc)
+DATA := $(COMPLETIONS) $(if $(HAVE_SCDOC),$(MANUALS))
 
 source = $(firstword $(subst :, ,$1))
 place = "$(DESTDIR)$(PREFIX)/$(lastword $(subst :, ,$1))"
@@ -103,20 +115,36 @@ install -D -m $2 $(call source,$1) $(call place,$1)
 
 endef
 
-.PHONY: install uninstall
+.PHONY: install uninstall dist deb
 
 install: $(foreach file,$(PROGRAMS) $(DATA),$(call source,$(file)))
 	$(foreach file,$(PROGRAMS),$(call install_file,$(file),755))
 	$(foreach file,$(DATA),$(call install_file,$(file),644))
+	$(if $(HAVE_SCDOC),,@echo 'The man pages were left out: they need scdoc.' >&2)
 
 uninstall:
-	$(RM) $(foreach file,$(PROGRAMS) $(DATA),$(call place,$(file)))
+	$(RM) $(foreach file,$(PROGRAMS) $(COMPLETIONS) $(MANUALS),$(call place,$(file)))
 	$(RM) -d $(call place,libexec/cowfs)
+
+SOURCES := $(wildcard .ci .clang-format .clang-tidy .gitignore .packaging .shellcheckrc \
+	Makefile README.md cli cowfs docs libworkspace tests)
+
+dist:
+	@mkdir -p $(BUILD)
+	@tar --create --gzip --file $(BUILD)/cowfs-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
+		--mode=go=u-w --transform='s,^,cowfs-$(VERSION)/,S' $(SOURCES)
+	@echo $(BUILD)/cowfs-$(VERSION).tar.gz
+
+deb: packages
+	@$(RM) -r $(BUILD)/deb
+	@$(MAKE) --silent install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	@.packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 # Trying and testing
 
-NEEDS_demo := build run
-NEEDS_test := build run test
+NEEDS_deb := build manual deb
+NEEDS_demo := build run manual
+NEEDS_test := build run manual test
 NEEDS_soak := build run test
 NEEDS_fuzz := build fuzz
 NEEDS_lint := build test lint
@@ -158,7 +186,8 @@ stage: $(STAGED:%=$(BUILD)/%)
 # Linting
 
 C_FILES = $(shell find $(wildcard cli cowfs libworkspace tests) -name '*.[ch]')
-SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh|!/usr/bin/env bats| shellcheck shell=)' .ci cli tests)
+SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh|!/usr/bin/env bats| shellcheck shell=)' \
+	.ci .packaging cli tests)
 
 .PHONY: lint lint-format lint-tidy lint-shell
 
