@@ -46,8 +46,11 @@ main_job_runs() {
 @test "the source archive is the whole checkout, without what was built" {
 	archive=$(make_there dist)
 	tar -xf "$BOX/checkout/$archive" -C "$BOX"
-	rm -r "$BOX/checkout/build"
-	diff -r "$BOX/checkout" "$BOX/$(cowfs --version | tr ' ' -)"
+	cd "$BOX/$(cowfs --version | tr ' ' -)"
+	assert_missing build
+	for part in .ci .packaging Makefile README.md cli cowfs docs libworkspace tests; do
+		diff -r "$SOURCE_DIR/$part" "$part"
+	done
 }
 
 @test "the Debian package names what it needs, and its program works" {

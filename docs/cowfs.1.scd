@@ -1,0 +1,388 @@
+cowfs(1)
+
+# NAME
+
+cowfs - run commands on a copy-on-write view of home and project
+
+# SYNOPSIS
+
+*cowfs* _verb_ [_options_] [_arguments_]++
+*cowfs* *--help* | *--version*
+
+# DESCRIPTION
+
+*cowfs run* starts a command in a sandbox. The command finds your home and your
+project at their usual paths and may write to both, but every write lands in a
+layer. You then review the layer, apply what you want as a git commit, and
+discard the rest.
+
+```
+$ cd ~/src/app
+$ cowfs run claude
+$ cowfs status
+$ cowfs diff
+$ cowfs apply -m 'Add retry'
+$ cowfs discard
+```
+
+Real files are written only by *apply* and *undo*, and at paths that you mark
+with *--keep* or *--share*.
+
+# TERMS
+
+_project_
+	The top of the git work tree that holds the current directory, or else
+	the current directory.
+
+_roots_
+	The directories that are overlaid: home, the project, its git directory,
+	and each *--dir*.
+
+_workspace_
+	A layer and its history. Each project has a default one, and *-w* names
+	others. *run* and *mount* create workspaces.
+
+_view_
+	The real files with the layer on top. A path that the layer has not
+	touched follows the real file.
+
+_base_
+	A real file as it was when the layer first touched it, or at the latest
+	*sync*.
+
+_change_
+	A net difference between base and view.
+
+_PATH_
+	A file, a directory, or a quoted glob, which acts like a directory.
+
+_CHECKPOINT_
+	A checkpoint's number or label.
+
+# COMMON OPTIONS
+
+Options come after the verb.
+
+*-w*, *--workspace* _NAME_
+	Use this workspace. It remembers its project, so it works from any
+	directory.
+
+*-h*, *--help*
+	Show the verb's options and examples.
+
+# RUNNING
+
+## cowfs run [OPTIONS] [--] [COMMAND...]
+
+Run _COMMAND_, or *$SHELL*, in the sandbox. The first word that is no option
+starts the command. Whatever it leaves running is ended. Several runs may use
+one workspace at once.
+
+*-q*, *--quiet*
+	Print no summary afterwards.
+
+It also takes the *SANDBOX OPTIONS* below.
+
+## cowfs mount [--allow-other] [DIR]
+
+Serve the view without a sandbox, for a container or a virtual machine, and
+print the mount point. The real path _/a/b_ is at _MOUNTPOINT/a/b_.
+
+Git or an editor started in the mount obeys configuration that the sandbox
+wrote. To look around safely, use *cowfs run $EDITOR*.
+
+*--allow-other*
+	Let other users into the mount. Unless you are root, this needs
+	*user_allow_other* in _/etc/fuse.conf_.
+
+## cowfs unmount
+
+End what *mount* began. The layer stays.
+
+# REVIEWING
+
+## cowfs status [OPTIONS] [PATH...]
+
+List the changes, those with *FLAGS* first.
+
+*--ignored*
+	List ignored and scratch files too, instead of counting them.
+
+*--at* _CHECKPOINT_
+	Look at the layer as it was then.
+
+*--since* _CHECKPOINT_
+	Show only what happened afterwards.
+
+*--color*[=_WHEN_]
+	*always*, *never* or *auto*.
+
+*--porcelain*, *-z*, *--json*
+	See *MACHINE FORMATS*.
+
+## cowfs diff [OPTIONS] [PATH...]
+
+Show the same changes as a git patch, through git's pager. It takes *--ignored*,
+*--at*, *--since* and *--color* as *status* does.
+
+*--stat*
+	Show only how many lines changed in each file.
+
+*--exit-code*
+	Exit with 1 if there are changes.
+
+## cowfs review
+
+Pick files and hunks on a full screen, then apply or discard them. *?* lists the
+keys.
+
+# DECIDING
+
+## cowfs apply [OPTIONS] [PATH...]
+
+Write changes to the real files, merged with your own edits, and commit them.
+What you had staged stays staged, and ignored files are never committed.
+
+Without a _PATH_ it takes the project's changes, and with a directory those
+below it, but holds back any flagged *autorun*, *secret*, *ignored* or
+*scratch*. A file that you name is taken whatever its flags.
+
+*-m*, *--message* _MSG_
+	The commit message. The default is composed from the changes.
+
+*-e*, *--edit*
+	Edit the message first.
+
+*-p*, *--patch*
+	Ask about each hunk.
+
+*-n*, *--dry-run*
+	Only say what would happen, with the same exit status.
+
+*--all*
+	Take changes in every root, home included.
+
+*--flagged*
+	Take *autorun* and *secret* changes too.
+
+*--at* _CHECKPOINT_
+	Take the layer as it was then.
+
+*--no-commit*
+	Write the files and commit nothing.
+
+*--commits*
+	Keep the commits that were made in the sandbox, instead of making one.
+
+*--branch* _NAME_
+	Commit to that branch, and leave the work tree, the index and the layer
+	alone.
+
+*--conflict* agent|mine|markers
+	Settle conflicts that way. Without this, a conflict stops the apply
+	before it writes anything.
+
+*--verify*
+	Run the repository's commit hooks. They run outside the sandbox, possibly
+	on code that was just applied.
+
+## cowfs discard [OPTIONS] [PATH...]
+
+Drop those changes. Without a _PATH_, drop the whole workspace; that is refused
+while something runs in it.
+
+*--keep-ignored*
+	Spare build output and caches.
+
+*--purge*
+	Free the space now. This cannot be undone.
+
+## cowfs sync
+
+Merge your newer edits into the files that the layer has touched. A conflict
+leaves markers in the view, and the exit status is 1.
+
+## cowfs undo
+
+Reverse the latest *apply*, *discard*, *sync* or *rollback*. Repeat it to go
+further back, up to 14 days.
+
+# HISTORY
+
+## cowfs checkpoint [LABEL]
+
+Mark the state of the layer and print the checkpoint's number. Every run starts
+with one. This verb alone also works inside the sandbox.
+
+## cowfs rollback [CHECKPOINT [PATH...]]
+
+Return the layer, or those paths, to a checkpoint. The default is the start of
+the latest run that changed something. Later checkpoints remain.
+
+## cowfs fork NAME
+
+Make a new workspace that starts as a copy of this one.
+
+## cowfs log [--json]
+
+List runs, checkpoints, applies, discards, blocked accesses and network
+requests, oldest first.
+
+## cowfs list [--json]
+
+List the workspaces with their project, changes, size and last use.
+
+# SETTING UP
+
+## cowfs policy [SANDBOX OPTIONS] [PATH...]
+
+Show the rules in force and the source of each, or the rule that decides for
+each _PATH_.
+
+## cowfs allow [--remove] HOST[:PORT]
+
+Let this project's workspaces reach a host, running ones included. *--remove*
+takes that back.
+
+## cowfs doctor
+
+Check that this machine can run cowfs, and print the fix for what is missing.
+
+# SANDBOX OPTIONS
+
+Each lasts for one run. To make one permanent, and for the form of a _PATTERN_,
+see *cowfs-config*(5). Runs that share a workspace also share their rules for
+paths.
+
+*--dir* _PATH_
+	Overlay this directory too.
+
+*--ro* _PATH_
+	Make it visible but not writable.
+
+*--hide* _PATTERN_
+	Leave it out of the view.
+
+*--show* _PATTERN_
+	Lift a rule that hides it.
+
+*--scratch* _PATTERN_
+	Capture writes there, but leave them out of review.
+
+*--keep* _PATTERN_
+	Copy these files to the real ones within seconds, as for a login token.
+	Deletions, databases and *autorun* paths are never copied.
+
+*--autorun* _PATTERN_
+	Flag changes there as *autorun*.
+
+*--share* _PATH_
+	Pass a real directory or socket through. Writes to it are real.
+
+*--empty-home*
+	Show nothing of home but the project and what *--show* or the profile
+	names.
+
+*--env* _NAME_[=_VALUE_]
+	Pass or set a variable.
+
+*--clear-env*
+	Start from a minimal environment.
+
+*--net* none|filtered|host
+	The network. The default, *filtered*, reaches allowed hosts only, through
+	a proxy.
+
+*--allow-net* _HOST_[:_PORT_]
+	Allow a host; \*.example.com covers subdomains. *localhost:*_PORT_
+	connects that port to the same one outside.
+
+*--deny-net* _HOST_
+	Refuse a host, even if it is allowed.
+
+*--publish* _PORT_
+	Offer a server in the sandbox on the machine's loopback address.
+
+*--profile* _NAME_
+	Use this profile instead of the one named like the command.
+
+*--trace*
+	Record in the log which real files were read.
+
+*--max-size* _SIZE_
+	Fail writes with ENOSPC once the layer is this large.
+
+# FLAGS
+
+*autorun*
+	Something will run or obey the file unasked: a shell start-up file, a git
+	hook, editor settings, a program on *$PATH*.
+
+*secret*
+	The change would replace or join files hidden from the sandbox.
+
+*destroys*
+	It removes content that git does not have.
+
+*conflict*
+	The real file changed too, and the two do not merge.
+
+*ignored*
+	Git ignores the file.
+
+*scratch*
+	A scratch rule matches it.
+
+# MACHINE FORMATS
+
+*status --porcelain* prints a line for each change, sorted by path, with tabs
+between the fields:
+
+```
+KIND  FLAGS  PATH  [OLD-PATH]
+```
+
+_KIND_ is *A* (added), *M* (modified), *D* (deleted), *R* (renamed) or *T* (type
+changed). _FLAGS_ is a list with commas, or a dash. Paths are absolute, and
+unusual ones are quoted as by git. With *-z* they are raw, and a NUL ends every
+field. A directory appears only if it is empty, with a slash at its end.
+
+*status --json* prints an object with *workspace*, *project* and *changes*. Each
+change has *kind*, *flags*, *path* and *old_path*, and *path_base64* if its name
+is not UTF-8. *list --json* and *log --json* print arrays of objects, which have
+a *name* and a *type* respectively. Expect further keys.
+
+# EXIT STATUS
+
+*run* exits as its command did, with 128+_N_ after signal _N_. It exits with 125
+if cowfs failed, 126 if the command cannot be executed, and 127 if it was not
+found.
+
+Other verbs exit with 0 on success or if there was nothing to do, 1 on failure,
+and 2 on wrong usage.
+
+# ENVIRONMENT
+
+*COWFS_WORKSPACE*
+	The default for *-w*.
+
+*COWFS_SANDBOX*
+	Set inside the sandbox, to the workspace's name.
+
+*GIT_PAGER*, *PAGER*, *NO_COLOR*
+	As for git.
+
+# FILES
+
+_$XDG_CONFIG_HOME/cowfs/config_, and _.cowfs_ in the project
+	See *cowfs-config*(5).
+
+_$XDG_STATE_HOME/cowfs_
+	The workspaces; by default _~/.local/state/cowfs_. See *cowfs-format*(5).
+
+_$XDG_RUNTIME_DIR/cowfs_
+	Mount points and sockets.
+
+# SEE ALSO
+
+*cowfs-config*(5), *cowfs-format*(5), *git*(1), *bwrap*(1)
