@@ -160,7 +160,7 @@ demo: packages
 	@tests/demo $(BUILD)
 
 test: packages
-	+@tests/run $(SUITES)
+	+@tests/run $(if $(TAG),-t $(TAG)) $(SUITES)
 
 soak: packages
 	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v model
