@@ -103,3 +103,12 @@ const char *text_closest(const char *word, const char *const *candidates)
 	}
 	return closest;
 }
+
+char *text_quote_word(const char *word)
+{
+	const char *at = word;
+
+	while (*at && (g_ascii_isalnum(*at) || strchr("/._-:@+,=", *at)))
+		at++;
+	return *at || at == word ? g_shell_quote(word) : g_strdup(word);
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <glib.h>
+
+/* Whether this machine can run a sandbox, and what to do if it cannot. */
+
+enum verdict {
+	VERDICT_FINE,
+	VERDICT_WEAK, /* runs work, with less protection */
+	VERDICT_BROKEN,
+};
+
+struct finding {
+	enum verdict verdict;
+	const char *subject;
+	char *text;
+	char *fix; /* lines; NULL if it is fine */
+};
+
+/* Tries a mount and a sandbox, among other things. Returns an array that owns its findings. */
+GPtrArray *checkup_run(void);

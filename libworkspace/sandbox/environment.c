@@ -1,0 +1,232 @@
+#include "sandbox/environment.h"
+
+#include "policy/options.h"
+#include "sandbox/wire.h"
+
+#include <fnmatch.h>
+
+/* Patterns for a name in upper case between underscores: "*_KEY_*" matches KEY as a whole word. */
+static const char *const credential_names[] = {
+	"*TOKEN_*",
+	"*SECRET_*",
+	"*_SECRETS_*",
+	"*PASSWORD*",
+	"*PASSWD*",
+	"*PASSPHRASE*",
+	"*_PASS_*",
+	"_SSHPASS_",
+	"_?*_PWD_",
+	"*_PW_",
+	"*_KEY_*",
+	"*_KEYS_",
+	"*APIKEY*",
+	"*ACCESSKEY*",
+	"*SECRETKEY*",
+	"*PRIVATEKEY*",
+	"*CREDENTIAL*",
+	"*_CREDS_*",
+	"*_AUTH_*",
+	"*AUTHORIZATION*",
+	"*_PAT_",
+	"*_JWT_*",
+	"*_BEARER_*",
+	"*_COOKIE_*",
+	"*_DSN_",
+	"*_WEBHOOK_*",
+	"*CONNECTION_STRING*",
+	"*CONNECTIONSTRING*",
+	"*_MNEMONIC_*",
+	"_OP_SESSION_*",
+	"_BW_SESSION_",
+	"*_HEADERS_",
+	"*_AUTHKEY_*",
+	NULL,
+};
+
+/* Settings that only sound like credentials. */
+static const char *const harmless_names[] = {
+	"_GIT_CONFIG_KEY_*", "_PASSWORD_STORE_*", "*_KEY_BINDINGS_*", "*_KEY_TIMEOUT_*", NULL,
+};
+
+/* Ways to programs outside. None of them leads anywhere inside. */
+static const char *const address_names[] = {
+	"SSH_AUTH_SOCK",
+	"SSH_AGENT_PID",
+	"SSH_ASKPASS*",
+	"GPG_AGENT_INFO",
+	"GNOME_KEYRING_*",
+	"KRB5CCNAME",
+	"DBUS_*",
+	"AT_SPI_BUS_ADDRESS",
+	"SESSION_MANAGER",
+	"NOTIFY_SOCKET",
+	"DISPLAY",
+	"XAUTHORITY",
+	"ICEAUTHORITY",
+	"WAYLAND_DISPLAY",
+	"WAYLAND_SOCKET",
+	"SWAYSOCK",
+	"I3SOCK",
+	"NIRI_SOCKET",
+	"HYPRLAND_INSTANCE_SIGNATURE",
+	"PULSE_SERVER",
+	"PIPEWIRE_REMOTE",
+	"DOCKER_HOST",
+	"CONTAINER_HOST",
+	"TMUX",
+	"TMUX_PANE",
+	"STY",
+	"ZELLIJ*",
+	"NVIM",
+	"NVIM_LISTEN_ADDRESS",
+	"KITTY_LISTEN_ON",
+	"ALACRITTY_SOCKET",
+	"WEZTERM_UNIX_SOCKET",
+	"VSCODE_IPC_HOOK*",
+	"VSCODE_GIT_*",
+	"GIT_ASKPASS",
+	"WSL_INTEROP",
+	NULL,
+};
+
+/* How well-known tokens start, whatever their variable is called. */
+static const char *const token_starts[] = {
+	"ghp_",   "gho_", "ghs_",     "ghu_",  "github_pat_",
+	"glpat-", "sk-",  "sk_live_", "xoxb-", "xoxp-",
+	"AKIA",   "ASIA", "AIza",     "pypi-", "AGE-SECRET-KEY-",
+	NULL,
+};
+#define TOKEN_LENGTH_MIN 20
+
+/* What --clear-env leaves. */
+static const char *const minimal_names[] = {
+	"HOME",      "USER", "LOGNAME",  "SHELL", "PATH", "TERM",
+	"COLORTERM", "LANG", "LANGUAGE", "LC_*",  "TZ",   NULL,
+};
+
+static bool matches_any(const char *const *patterns, const char *name)
+{
+	for (; *patterns; patterns++)
+		if (fnmatch(*patterns, name, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool names_credential(const char *name)
+{
+	g_autofree char *upper = g_ascii_strup(name, -1);
+	g_autofree char *words = g_strconcat("_", g_strdelimit(upper, "-.:/", '_'), "_", NULL);
+
+	return matches_any(credential_names, words) && !matches_any(harmless_names, words);
+}
+
+static bool holds_url_with_password(const char *value)
+{
+	for (const char *url = strstr(value, "://"); url; url = strstr(url + 1, "://")) {
+		const char *authority = url + strlen("://");
+		const char *at = memrchr(authority, '@', strcspn(authority, "/ \t\n"));
+
+		/* A token can stand in for the user's name. */
+		if (at &&
+		    (memchr(authority, ':', at - authority) || at - authority >= TOKEN_LENGTH_MIN))
+			return true;
+	}
+	return false;
+}
+
+static bool looks_like_token(const char *value)
+{
+	if (strlen(value) < TOKEN_LENGTH_MIN || strpbrk(value, " /"))
+		return false;
+	for (const char *const *start = token_starts; *start; start++)
+		if (g_str_has_prefix(value, *start))
+			return true;
+	return false;
+}
+
+static bool is_credential(const char *name, const char *value)
+{
+	return names_credential(name) || looks_like_token(value) ||
+	       holds_url_with_password(value) || strstr(value, "PRIVATE KEY-----") ||
+	       strcasestr(value, "password=") || strcasestr(value, "authorization:");
+}
+
+bool variable_is_sensitive(const char *name, const char *value)
+{
+	return matches_any(address_names, name) || is_credential(name, value);
+}
+
+char *sandbox_runtime_dir(void)
+{
+	return g_strdup_printf("/run/user/%u", getuid());
+}
+
+static bool is_passed(const GPtrArray *settings, const char *name)
+{
+	for (guint i = 0; i < settings->len; i++) {
+		const struct setting *setting = settings->pdata[i];
+
+		if (fnmatch(setting->value, name, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static char **inherit(const char *const *outside, const GPtrArray *settings, bool minimal,
+		      GPtrArray *removed)
+{
+	GPtrArray *env = g_ptr_array_new();
+
+	for (; *outside; outside++) {
+		g_auto(GStrv) parts = g_strsplit(*outside, "=", 2);
+		const char *name = parts[0];
+		const char *value = name ? parts[1] : NULL;
+
+		if (!value)
+			continue;
+		bool wanted = !minimal || matches_any(minimal_names, name);
+		if (is_passed(settings, name) || (wanted && !variable_is_sensitive(name, value)))
+			g_ptr_array_add(env, g_strdup(*outside));
+		else if (wanted && !matches_any(address_names, name))
+			g_ptr_array_add(removed, g_strdup(name));
+	}
+	g_ptr_array_add(env, NULL);
+	return (char **)g_ptr_array_free(env, FALSE);
+}
+
+/* For a variable that names a directory which is another one inside. */
+static char **relocate(char **env, const GPtrArray *settings, const char *name, const char *dir)
+{
+	if (!g_environ_getenv(env, name) || is_passed(settings, name))
+		return env;
+	return g_environ_setenv(env, name, dir, TRUE);
+}
+
+static char **assign(char **env, const GPtrArray *settings)
+{
+	for (guint i = 0; i < settings->len; i++) {
+		const struct setting *setting = settings->pdata[i];
+		g_auto(GStrv) parts = g_strsplit(setting->value, "=", 2);
+
+		if (parts[0] && parts[1])
+			env = g_environ_setenv(env, parts[0], parts[1], TRUE);
+	}
+	return env;
+}
+
+char **sandbox_environment(const char *const *outside, const struct policy *policy,
+			   const char *workspace, GPtrArray *removed)
+{
+	g_autoptr(GPtrArray) settings = policy_settings(policy, OPTION_ENV);
+	g_autofree char *runtime = sandbox_runtime_dir();
+	char **env = inherit(outside, settings, policy_switch(policy, OPTION_CLEAR_ENV), removed);
+
+	env = relocate(env, settings, "XDG_RUNTIME_DIR", runtime);
+	env = relocate(env, settings, "TMPDIR", "/tmp");
+	env = assign(env, settings);
+
+	const char *inherited = g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin";
+	g_autofree char *path = g_strconcat(inherited, ":" SANDBOX_BIN, NULL);
+	env = g_environ_setenv(env, "PATH", path, TRUE);
+	return g_environ_setenv(env, SANDBOX_VARIABLE, workspace, TRUE);
+}

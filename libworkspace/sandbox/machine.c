@@ -1,0 +1,107 @@
+#include "sandbox/machine.h"
+
+#include <glib.h>
+#include <string.h>
+
+static const struct {
+	const char *sign, *command;
+} package_managers[] = {
+	{ "usr/bin/apt-get", "apt-get install" },
+	{ "usr/bin/dnf", "dnf install" },
+	{ "usr/bin/pacman", "pacman -S" },
+	{ "usr/bin/zypper", "zypper install" },
+	{ "sbin/apk", "apk add" },
+};
+
+static const char *const container_signs[] = { ".dockerenv", "run/.containerenv",
+					       "run/systemd/container",
+					       "run/secrets/kubernetes.io" };
+
+static const struct obstacle container = {
+	"this is a container that does not allow it",
+	"Start the container with these options of docker or podman:\n"
+	"  --device /dev/fuse --cap-add SYS_ADMIN --security-opt seccomp=unconfined \\\n"
+	"  --security-opt apparmor=unconfined --security-opt systempaths=unconfined\n"
+	"(podman calls the last one unmask=ALL; root inside also needs --cap-add NET_ADMIN.)\n"
+	"Or use 'cowfs mount' outside, and give the container that view.",
+};
+
+static const struct {
+	const char *setting, *value;
+	struct obstacle obstacle;
+} namespace_settings[] = {
+	{ "proc/sys/user/max_user_namespaces",
+	  "0",
+	  { "user namespaces are switched off (user.max_user_namespaces is 0)",
+	    "echo user.max_user_namespaces=15000 | sudo tee /etc/sysctl.d/90-cowfs.conf\n"
+	    "sudo sysctl --system" } },
+	{ "proc/sys/kernel/unprivileged_userns_clone",
+	  "0",
+	  { "user namespaces are for root only (kernel.unprivileged_userns_clone is 0)",
+	    "echo kernel.unprivileged_userns_clone=1 | sudo tee /etc/sysctl.d/90-cowfs.conf\n"
+	    "sudo sysctl --system" } },
+	{ "proc/sys/kernel/apparmor_restrict_unprivileged_userns",
+	  "1",
+	  { "AppArmor restricts user namespaces",
+	    "echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' |\n"
+	    "  sudo tee /etc/apparmor.d/bwrap\n"
+	    "sudo apparmor_parser --replace /etc/apparmor.d/bwrap" } },
+};
+
+static bool has(const char *root, const char *name)
+{
+	g_autofree char *path = g_build_filename(root, name, NULL);
+
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static bool holds(const char *root, const char *name, const char *value)
+{
+	g_autofree char *path = g_build_filename(root, name, NULL);
+	g_autofree char *text = NULL;
+
+	return g_file_get_contents(path, &text, NULL, NULL) && strcmp(g_strstrip(text), value) == 0;
+}
+
+char *machine_install_command(const char *root, const char *package)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(package_managers); i++)
+		if (has(root, package_managers[i].sign))
+			return g_strdup_printf("sudo %s %s", package_managers[i].command, package);
+	return g_strdup_printf("Install your system's package of %s.", package);
+}
+
+const struct obstacle *machine_container(const char *root)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(container_signs); i++)
+		if (has(root, container_signs[i]))
+			return &container;
+	return NULL;
+}
+
+const struct obstacle *machine_namespace_obstacle(const char *root)
+{
+	/* A container shows its host's settings, and cannot change them. */
+	if (machine_container(root))
+		return &container;
+	for (size_t i = 0; i < G_N_ELEMENTS(namespace_settings); i++)
+		if (holds(root, namespace_settings[i].setting, namespace_settings[i].value))
+			return &namespace_settings[i].obstacle;
+	return NULL;
+}
+
+char *version_find(const char *text)
+{
+	for (const char *at = text; *at; at++) {
+		size_t digits = strspn(at, "0123456789");
+
+		if (digits > 0 && at[digits] == '.' && g_ascii_isdigit(at[digits + 1]))
+			return g_strndup(at, strspn(at, "0123456789."));
+	}
+	return NULL;
+}
+
+bool version_at_least(const char *version, const char *minimum)
+{
+	return strverscmp(version, minimum) >= 0;
+}

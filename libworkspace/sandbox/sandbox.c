@@ -1,0 +1,213 @@
+#include "sandbox/sandbox.h"
+
+#include "base/io.h"
+#include "base/spawn.h"
+#include "policy/options.h"
+#include "sandbox/bwrap.h"
+#include "sandbox/job.h"
+#include "sandbox/net/net.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#define REQUEST_SECONDS 2
+
+struct sandbox {
+	const struct sandbox_spec *spec;
+	struct job job;
+	pid_t bwrap; /* 0 once it has been waited for */
+	struct bwrap_channels channels;
+	bool ended; /* init has told how the command ended: */
+	int status, start_error;
+};
+
+static int make_pair(int *here, int *there)
+{
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return -errno;
+	*here = pair[0];
+	*there = pair[1];
+	return 0;
+}
+
+static int open_channels(struct sandbox *sandbox, int *init_control, int *init_net)
+{
+	const struct sandbox_spec *spec = sandbox->spec;
+	struct bwrap_channels *channels = &sandbox->channels;
+
+	channels->complaints = memfd_create("complaints", MFD_CLOEXEC);
+	if (channels->complaints < 0)
+		return -errno;
+
+	/* Init gives it its name, which then exists only inside. */
+	if (spec->serve) {
+		channels->service =
+			socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+		if (channels->service < 0)
+			return -errno;
+	}
+	int rc = make_pair(&channels->control, init_control);
+	if (rc == 0 && spec->net && policy_net(spec->policy) != NET_HOST)
+		rc = make_pair(&channels->net, init_net);
+	return rc;
+}
+
+static int launch(struct sandbox *sandbox, struct ws_error *err)
+{
+	scoped_fd init_control = -1;
+	scoped_fd init_net = -1;
+	int rc = job_begin(&sandbox->job);
+
+	if (rc == 0)
+		rc = open_channels(sandbox, &init_control, &init_net);
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot prepare the sandbox");
+
+	struct bwrap_channels passed = sandbox->channels;
+	struct orders orders = { .own_group = sandbox->job.own_group,
+				 .foreground = job_in_foreground(&sandbox->job) };
+	passed.control = init_control;
+	passed.net = init_net;
+	rc = bwrap_spawn(sandbox->spec, orders, &passed, err);
+	if (rc < 0)
+		return rc;
+	sandbox->bwrap = rc;
+	return 0;
+}
+
+/* Init leaves when its channels close, and the kernel then kills all else inside. */
+static void end(struct sandbox *sandbox)
+{
+	if (!sandbox->bwrap)
+		return;
+	close_fd(&sandbox->channels.control);
+	close_fd(&sandbox->channels.net);
+	spawn_wait(sandbox->bwrap);
+	sandbox->bwrap = 0;
+	job_reclaim_terminal(&sandbox->job, !sandbox->ended || WIFSIGNALED(sandbox->status));
+}
+
+/* Fills err with what bubblewrap or init said as they gave up. */
+static int explain(struct sandbox *sandbox, int code, const char *what, struct ws_error *err)
+{
+	char said[512] = "";
+
+	end(sandbox);
+	read_all_at(sandbox->channels.complaints, said, sizeof(said) - 1, 0);
+	g_strdelimit(g_strstrip(said), "\n", ' ');
+	return ws_refuse(err, code, "%s: %s", what, said[0] ? said : "it was killed");
+}
+
+int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct ws_error *err)
+{
+	scoped(sandbox) sandbox = g_new0(struct sandbox, 1);
+	struct message first;
+
+	sandbox->spec = spec;
+	sandbox->channels = (struct bwrap_channels){ -1, -1, -1, -1 };
+	int rc = launch(sandbox, err);
+	if (rc == 0 && sandbox->channels.net >= 0)
+		rc = net_start(spec->net, take_fd(&sandbox->channels.net), err);
+	if (rc < 0 && rc != -EPIPE)
+		return rc;
+	if (rc < 0 || !wire_receive(sandbox->channels.control, &first) ||
+	    first.type != MESSAGE_READY)
+		return explain(sandbox, ECHILD, "cannot set up the sandbox", err);
+	*out = g_steal_pointer(&sandbox);
+	return 0;
+}
+
+static void serve(const struct sandbox *sandbox)
+{
+	const struct timeval limit = { .tv_sec = REQUEST_SECONDS };
+	scoped_fd connection = accept4(sandbox->channels.service, NULL, NULL, SOCK_CLOEXEC);
+
+	if (connection < 0)
+		return;
+	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
+	setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
+	sandbox->spec->serve(connection, sandbox->spec->context);
+}
+
+/* Returns false once init is gone. */
+static bool hear_init(struct sandbox *sandbox)
+{
+	int control = sandbox->channels.control;
+	struct message message;
+
+	if (!wire_receive(control, &message))
+		return false;
+	if (message.type == MESSAGE_NOT_RUN)
+		sandbox->start_error = message.value;
+	if (message.type == MESSAGE_STOPPED)
+		job_stop(&sandbox->job, control, message.value);
+	if (message.type == MESSAGE_ENDED) {
+		sandbox->ended = true;
+		sandbox->status = message.value;
+	}
+	return true;
+}
+
+static int supervise(struct sandbox *sandbox, int alarm)
+{
+	enum {
+		ALARM,
+		SIGNALS,
+		CONTROL,
+		SERVICE
+	};
+	struct pollfd watched[] = {
+		[ALARM] = { .fd = alarm, .events = POLLIN },
+		[SIGNALS] = { .fd = sandbox->job.signals, .events = POLLIN },
+		[CONTROL] = { .fd = sandbox->channels.control, .events = POLLIN },
+		[SERVICE] = { .fd = sandbox->channels.service, .events = POLLIN },
+	};
+
+	for (;;) {
+		if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) < 0)
+			return -errno;
+		if (watched[ALARM].revents)
+			return -ENOTCONN;
+		if (watched[SIGNALS].revents)
+			job_forward(&sandbox->job, sandbox->channels.control);
+		if (watched[CONTROL].revents && !hear_init(sandbox))
+			return 0;
+		if (watched[SERVICE].revents)
+			serve(sandbox);
+	}
+}
+
+int sandbox_wait(struct sandbox *sandbox, int alarm, struct sandbox_exit *exit,
+		 struct ws_error *err)
+{
+	int rc = supervise(sandbox, alarm);
+	int status = sandbox->status;
+
+	end(sandbox);
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot watch the sandbox");
+	if (!sandbox->ended)
+		return explain(sandbox, EIO, "the sandbox ended early", err);
+	*exit = (struct sandbox_exit){
+		.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+		.start_error = sandbox->start_error,
+		.interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT &&
+			       sandbox->job.terminal >= 0,
+	};
+	return 0;
+}
+
+void sandbox_free(struct sandbox *sandbox)
+{
+	end(sandbox);
+	job_end(&sandbox->job);
+	close_fd(&sandbox->channels.control);
+	close_fd(&sandbox->channels.net);
+	close_fd(&sandbox->channels.service);
+	close_fd(&sandbox->channels.complaints);
+	g_free(sandbox);
+}
