@@ -15,6 +15,9 @@ struct host {
 /* Reads HOST[:PORT]. */
 int host_parse(struct host *host, const char *text, struct ws_error *err);
 
+/* The same for a host to allow: localhost needs a port. */
+int host_parse_allowed(struct host *host, const char *text, struct ws_error *err);
+
 /* The one way to write it, as a new string. */
 char *host_format(const struct host *host);
 
@@ -32,6 +35,9 @@ DEFINE_SCOPED(allowed, allowed_close)
  * Costs one stat() while nothing changed. A record that cannot be read allows nothing.
  */
 const char *const *allowed_hosts(struct allowed *allowed);
+
+/* The file that holds the record. It may not exist yet, and is replaced by rename. */
+const char *allowed_path(const struct allowed *allowed);
 
 /* Records or removes a host. Returns whether that changed anything. */
 int allowed_set(struct allowed *allowed, const struct host *host, bool allow, struct ws_error *err);

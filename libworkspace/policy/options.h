@@ -70,7 +70,8 @@ enum rank {
 struct setting {
 	enum option_key key;
 	enum rank rank;
-	char *value;  /* checked; a switch is "true" or "false", a host is in lower case */
+	bool built_in; /* comes with cowfs, as its own profiles do; the user gave all others */
+	char *value;   /* checked; a switch is "true" or "false", a host is in lower case */
 	char *target; /* dir, share: the resolved path; path rules: the absolute pattern; else "" */
 	char *source; /* "command line", "profile claude", "FILE:LINE" */
 };
@@ -111,3 +112,12 @@ int64_t policy_max_size(const struct policy *policy);
 
 /* A new array of those struct setting of joining that would show what policy does not. */
 GPtrArray *policy_revealed_by(const struct policy *policy, const struct policy *joining);
+
+/* Sentences about settings that cannot have the effect that they ask for. Ends in NULL. */
+const char *const *policy_notes(const struct policy *policy);
+
+/*
+ * The option that would reveal a hidden real path, as a new string to paste into a shell:
+ * "--show ~/.aws/config", or "--profile claude" for an agent's login. NULL if none would.
+ */
+char *policy_option_to_show(const struct policy *policy, const char *path);

@@ -1,0 +1,181 @@
+#include "policy/private.h"
+
+#include "base/path.h"
+#include "base/real.h"
+#include "policy/links.h"
+
+#include <jansson.h>
+
+/* Keys through which a file of mixed state makes an agent run or allow things. */
+static const char *const setting_keys[] = {
+	"mcpServers",
+	"mcpContextUris",
+	"enabledMcpjsonServers",
+	"disabledMcpjsonServers",
+	"disabledMcpServers",
+	"enableAllProjectMcpServers",
+	"hooks",
+	"permissions",
+	"allowedTools",
+	"bypassPermissionsModeAccepted",
+	"hasTrustDialogAccepted",
+	"hasClaudeMdExternalIncludesApproved",
+	"apiKeyHelper",
+	"statusLine",
+	"env",
+	NULL,
+};
+
+/* Only the verbs that review changes need this, so a run does not pay for it. */
+static void follow_links_once(struct policy *policy)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) following = g_mutex_locker_new(&policy->following);
+
+	g_rw_lock_reader_lock(&policy->lock);
+	guint count = policy->rules->len;
+	g_rw_lock_reader_unlock(&policy->lock);
+
+	if (policy->autorun_followed < count)
+		policy_follow_links(policy, policy->autorun_followed, true);
+	policy->autorun_followed = count;
+}
+
+static bool is_own(const struct policy *policy, const char *path)
+{
+	const char *inside = path_below(path, policy->project);
+	const char *part = inside ? inside - 1 : path;
+
+	if (strstr(part, "/node_modules/") || strstr(part, "/site-packages/"))
+		return false;
+
+	const struct rule *rule = policy_judge(policy, path, S_IFREG).handled_by;
+
+	return !rule || rule->kind != RULE_SCRATCH || rule->rank != RANK_BUILT_IN;
+}
+
+static bool has_entry(const char *dir, const char *name)
+{
+	g_autofree char *path = path_join(dir, name);
+	struct file_info info;
+
+	return real_stat(path, &info) == 0;
+}
+
+static bool is_in_bare_repository(const char *path, size_t depth)
+{
+	g_autofree char *matched = g_strndup(path, depth);
+	g_autofree char *dir = path_parent(matched);
+
+	return has_entry(dir, "HEAD") && has_entry(dir, "objects");
+}
+
+static bool meets_conditions(const struct policy *policy, const struct hit *hit, const char *path)
+{
+	unsigned conditions = hit->rule->conditions;
+
+	if ((conditions & IF_NO_SAMPLE) && g_str_has_suffix(path, ".sample"))
+		return false;
+	if ((conditions & IF_OUTSIDE_GIT) && path_git_component(path))
+		return false;
+	if ((conditions & IF_OWN) && !is_own(policy, path))
+		return false;
+	return !(conditions & IF_IN_BARE_REPOSITORY) || is_in_bare_repository(path, hit->depth);
+}
+
+/* A symlink in place of ~/.config decides what is found at ~/.config/autostart. */
+static const struct rule *rule_behind_link(const struct policy *policy, const char *path)
+{
+	g_rw_lock_reader_lock((GRWLock *)&policy->lock);
+	const struct rule *rule = matcher_find_below(policy->autorun, path);
+	g_rw_lock_reader_unlock((GRWLock *)&policy->lock);
+
+	return rule && (!(rule->conditions & IF_OWN) || is_own(policy, path)) ? rule : NULL;
+}
+
+const struct rule *policy_autorun_rule(const struct policy *policy, const char *path, mode_t mode)
+{
+	const struct hit *found = NULL;
+
+	follow_links_once((struct policy *)policy);
+
+	g_autoptr(GArray) hits = policy_find(policy, policy->autorun, path, mode ? mode : S_IFREG);
+
+	for (guint i = 0; i < hits->len; i++) {
+		const struct hit *hit = &g_array_index(hits, struct hit, i);
+
+		if (meets_conditions(policy, hit, path) &&
+		    (!found || !(hit->rule->conditions & IF_SETTINGS_DIFFER)))
+			found = hit;
+	}
+	if (found)
+		return found->rule;
+	return S_ISLNK(mode) ? rule_behind_link(policy, path) : NULL;
+}
+
+const char *policy_autorun(const struct policy *policy, const char *path, mode_t mode)
+{
+	const struct rule *rule = policy_autorun_rule(policy, path, mode);
+
+	if (!rule)
+		return NULL;
+	return *rule->why ? rule->why : "is marked autorun in your config";
+}
+
+bool policy_mixes_state(const struct policy *policy, const char *path)
+{
+	const struct rule *rule = policy_autorun_rule(policy, path, S_IFREG);
+
+	return rule && (rule->conditions & IF_SETTINGS_DIFFER);
+}
+
+static bool is_unset(const json_t *value)
+{
+	return json_is_null(value) || json_is_false(value) ||
+	       (json_is_object(value) && !json_object_size(value)) ||
+	       (json_is_array(value) && !json_array_size(value));
+}
+
+static json_t *own_settings(json_t *object)
+{
+	json_t *settings = json_object();
+
+	for (const char *const *key = setting_keys; *key; key++) {
+		json_t *value = json_object_get(object, *key);
+
+		if (value && !is_unset(value))
+			json_object_set(settings, *key, value);
+	}
+	return settings;
+}
+
+/* The file's settings, and each project's. NULL if it is not a JSON object. */
+static json_t *settings_in(GBytes *content)
+{
+	size_t size = 0;
+	const char *text = content ? g_bytes_get_data(content, &size) : NULL;
+	json_auto_t *document = size ? json_loadb(text, size, JSON_ALLOW_NUL, NULL) : json_object();
+	const char *name;
+	json_t *project;
+
+	if (!json_is_object(document))
+		return NULL;
+
+	json_t *projects = json_object();
+
+	json_object_foreach(json_object_get(document, "projects"), name, project)
+	{
+		json_auto_t *settings = own_settings(project);
+
+		if (json_object_size(settings))
+			json_object_set(projects, name, settings);
+	}
+	return json_pack("[oo]", own_settings(document), projects);
+}
+
+bool policy_same_settings(GBytes *before, GBytes *after)
+{
+	json_auto_t *old = settings_in(before);
+	json_auto_t *new = settings_in(after);
+
+	return json_equal(old, new);
+}

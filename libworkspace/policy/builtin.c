@@ -1,0 +1,211 @@
+#include "policy/builtin.h"
+
+#include "base/path.h"
+#include "git/git.h"
+#include "policy/pattern.h"
+#include "policy/private.h"
+#include "policy/tables.h"
+
+#include <stdlib.h>
+
+#define BUILT_IN "built-in"
+
+/* The absolute paths in a variable that holds one, or several apart by colons. */
+static char **paths_in(const char *value)
+{
+	g_auto(GStrv) parts = g_strsplit(value ? value : "", ":", 0);
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+	for (char **part = parts; *part; part++) {
+		g_autofree char *path = **part == '/' ? g_canonicalize_filename(*part, "/") : NULL;
+
+		if (path && path[1])
+			g_strv_builder_add(paths, path);
+	}
+	return g_strv_builder_end(paths);
+}
+
+static void add_relocated(GPtrArray *patterns, const struct policy *policy, const char *word,
+			  const struct relocation *relocation)
+{
+	const char *rest = path_below(word, relocation->usual);
+	g_auto(GStrv) paths = rest ? paths_in(getenv(relocation->variable)) : NULL;
+
+	for (char **path = paths; path && *path; path++) {
+		g_autofree char *escaped = pattern_escape(*path);
+
+		if (*rest || !path_within(policy->home, *path))
+			g_ptr_array_add(patterns, path_join(escaped, rest));
+	}
+}
+
+/* The patterns for a list: each word in its usual place, and where variables have moved that. */
+static GPtrArray *expand(const struct policy *policy, const char *list)
+{
+	GPtrArray *patterns = g_ptr_array_new_with_free_func(g_free);
+	g_auto(GStrv) words = g_strsplit(list, " ", 0);
+	g_autofree char *home = pattern_escape(policy->home);
+	g_autofree char *project = pattern_escape(policy->project);
+
+	for (char **word = words; *word; word++) {
+		if (g_str_has_prefix(*word, "./")) {
+			g_ptr_array_add(patterns, path_join(project, *word + 2));
+		} else if (g_str_has_prefix(*word, "~/")) {
+			g_ptr_array_add(patterns, path_join(home, *word + 2));
+			for (const struct relocation *moved = relocations; moved->usual; moved++)
+				add_relocated(patterns, policy, *word, moved);
+		} else {
+			g_ptr_array_add(patterns, path_join("/**", *word));
+		}
+	}
+	return patterns;
+}
+
+static void add_list(struct policy *policy, struct rule rule, const char *list)
+{
+	g_autoptr(GPtrArray) patterns = expand(policy, list);
+
+	rule.source = BUILT_IN;
+	for (guint i = 0; i < patterns->len; i++) {
+		rule.pattern = patterns->pdata[i];
+		policy_add_rule(policy, &rule);
+	}
+}
+
+static void add_groups(struct policy *policy, enum rule_kind kind, const struct rule_group *group)
+{
+	for (; group->why; group++)
+		add_list(policy,
+			 (struct rule){ kind, .conditions = group->conditions, .why = group->why },
+			 group->patterns);
+}
+
+static void add_logins(struct policy *policy)
+{
+	struct rule login = { RULE_SECRET, .why = "an agent's login or prompt history" };
+
+	for (const struct profile *profile = profiles; profile->name; profile++) {
+		login.profile = profile->name;
+		add_list(policy, login, profile->logins);
+		if (!profile->settings_with_keys)
+			continue;
+
+		struct rule settings = { RULE_SECRET, .conditions = IF_FILE | IF_HOLDS_LOGIN,
+					 .why = "a token or password", .profile = profile->name };
+
+		add_list(policy, settings, profile->settings_with_keys);
+	}
+}
+
+static void add_root(struct policy *policy, const char *path, const char *why)
+{
+	policy_add_place(policy, (struct rule){ RULE_ROOT, .source = BUILT_IN, .why = why }, path);
+}
+
+/* name is a pattern. */
+static void add_autorun(struct policy *policy, const char *dir, const char *name,
+			unsigned conditions, const char *why)
+{
+	g_autofree char *escaped = pattern_escape(dir);
+	g_autofree char *pattern = path_join(escaped, name);
+
+	policy_add_rule(policy,
+			&(struct rule){ RULE_AUTORUN, .conditions = conditions, .pattern = pattern,
+					.source = BUILT_IN, .why = why });
+}
+
+static void add_git_directories(struct policy *policy)
+{
+	scoped(git_repo) repo = git_repo_find(policy->project);
+
+	if (!repo || strcmp(repo->top, policy->project) != 0)
+		return;
+
+	const char *dirs[] = { repo->common_dir, repo->dir };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++) {
+		if (!path_within(dirs[i], policy->project))
+			add_root(policy, dirs[i], "the project's git directory");
+		add_autorun(policy, dirs[i], "hooks", IF_NO_SAMPLE, "is a git hook");
+		add_autorun(policy, dirs[i], "config*", IF_FILE,
+			    "is git config, which can name programs");
+	}
+}
+
+/* Listing the system's directories would cost every review time, and they cannot be changed. */
+static bool is_system_directory(const char *dir)
+{
+	return strcmp(dir, "/bin") == 0 || strcmp(dir, "/sbin") == 0 ||
+	       strcmp(dir, "/usr/bin") == 0 || strcmp(dir, "/usr/sbin") == 0;
+}
+
+static void add_programs(struct policy *policy)
+{
+	g_auto(GStrv) dirs = paths_in(getenv("PATH"));
+
+	for (char **dir = dirs; *dir; dir++)
+		if (!is_system_directory(*dir))
+			add_autorun(policy, *dir, "*", IF_FILE, "is a program on your PATH");
+}
+
+void policy_add_built_in_rules(struct policy *policy, const struct places *places)
+{
+	add_root(policy, policy->project, "the project");
+	add_root(policy, policy->home, "home");
+	add_git_directories(policy);
+	policy_forbid(policy, places->state);
+	policy_forbid(policy, places->runtime);
+	add_groups(policy, RULE_SECRET, secret_groups);
+	add_logins(policy);
+	add_groups(policy, RULE_SCRATCH, scratch_groups);
+	add_groups(policy, RULE_AUTORUN, autorun_groups);
+	add_programs(policy);
+	add_autorun(policy, places->config, "", 0, "is cowfs's own config");
+}
+
+static void add_profile_list(struct policy *policy, struct setting setting, const char *list)
+{
+	if (run_options[setting.key].type != VALUE_PATTERN) {
+		g_auto(GStrv) words = g_strsplit(list, " ", 0);
+
+		for (char **word = words; *word; word++) {
+			setting.value = *word;
+			policy_add_setting(policy, &setting);
+		}
+		return;
+	}
+
+	g_autoptr(GPtrArray) patterns = expand(policy, list);
+
+	for (guint i = 0; i < patterns->len; i++) {
+		setting.value = setting.target = patterns->pdata[i];
+		policy_add_setting(policy, &setting);
+	}
+}
+
+bool policy_add_built_in_profile(struct policy *policy, const char *name)
+{
+	const struct profile *profile = profiles;
+
+	while (profile->name && strcmp(profile->name, name) != 0)
+		profile++;
+	if (!profile->name)
+		return false;
+
+	g_autofree char *source = g_strconcat("profile ", name, NULL);
+
+	for (int key = 0; key < OPTION_COUNT; key++)
+		if (profile->lists[key])
+			add_profile_list(
+				policy,
+				(struct setting){ key, RANK_PROFILE, true, .source = source },
+				profile->lists[key]);
+
+	/* Named one by one, since showing their directory does not show them in an empty home. */
+	struct setting show = { OPTION_SHOW, RANK_PROFILE, true, .source = source };
+
+	add_profile_list(policy, show, profile->logins);
+	if (profile->settings_with_keys)
+		add_profile_list(policy, show, profile->settings_with_keys);
+	return true;
+}

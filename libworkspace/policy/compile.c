@@ -1,0 +1,281 @@
+#include "policy/compile.h"
+
+#include "base/path.h"
+#include "policy/config.h"
+#include "policy/links.h"
+#include "policy/pattern.h"
+#include "policy/private.h"
+
+#include <sys/stat.h>
+
+int error_in_setting(struct ws_error *err, int rc, const struct setting *setting)
+{
+	g_autofree char *option = g_strconcat("--", run_options[setting->key].name, NULL);
+
+	return error_at(err, rc, setting->rank == RANK_COMMAND_LINE ? option : setting->source);
+}
+
+static mode_t mode_of(const char *path)
+{
+	struct stat info;
+
+	return lstat(path, &info) == 0 ? info.st_mode : 0;
+}
+
+/* What a relative PATH starts from. */
+static char *base_of(const struct policy *policy, const struct setting *setting)
+{
+	return setting->rank == RANK_COMMAND_LINE ? path_resolve(".") : g_strdup(policy->project);
+}
+
+static char *absolute_path(const struct policy *policy, const struct setting *setting)
+{
+	const char *after_home = pattern_after_home(setting->value);
+	g_autofree char *base = base_of(policy, setting);
+
+	if (after_home)
+		return g_strconcat(policy->home, after_home, NULL);
+	return setting->value[0] == '/' ? g_strdup(setting->value)
+					: path_join(base, setting->value);
+}
+
+static int check_usable(const struct policy *policy, const char *path, struct ws_error *err)
+{
+	struct stat info;
+
+	if (policy_is_forbidden(policy, path))
+		return ws_refuse(err, EPERM, "cannot use '%s': cowfs's own files are never shown",
+				 path);
+	return stat(path, &info) < 0 ? ws_fail(err, errno, "cannot use '%s'", path) : 0;
+}
+
+static int check_root(const struct policy *policy, const char *path, struct ws_error *err)
+{
+	int rc = check_usable(policy, path, err);
+
+	if (rc < 0)
+		return rc;
+	if (!path[1] || path_within(path, "/proc") || path_within(path, "/sys") ||
+	    strcmp(path, "/dev") == 0) {
+		rc = ws_refuse(err, EINVAL, "cannot overlay '%s': the sandbox has its own", path);
+		ws_hint(err, "Name the directories that the command needs.");
+	} else if (!S_ISDIR(mode_of(path))) {
+		rc = ws_fail(err, ENOTDIR, "cannot overlay '%s'", path);
+		ws_hint(err, "Name the directory that holds it.");
+	}
+	return rc;
+}
+
+static int read_only_target(const struct policy *policy, const struct setting *setting,
+			    char **target, struct ws_error *err)
+{
+	g_autofree char *path = absolute_path(policy, setting);
+
+	if (mode_of(path) || !pattern_has_glob(setting->value)) {
+		g_autofree char *resolved = path_resolve(path);
+
+		*target = pattern_escape(resolved);
+		return 0;
+	}
+
+	g_autofree char *base = base_of(policy, setting);
+	int rc = pattern_check(setting->value, err);
+
+	if (rc == 0)
+		*target = pattern_make(setting->value, policy->home, base);
+	return rc;
+}
+
+int setting_target(const struct policy *policy, const struct setting *setting, char **target,
+		   struct ws_error *err)
+{
+	if (run_options[setting->key].type == VALUE_PATTERN)
+		*target = pattern_make(setting->value, policy->home, policy->project);
+	if (run_options[setting->key].type != VALUE_PATH)
+		return 0;
+	if (setting->key == OPTION_RO)
+		return read_only_target(policy, setting, target, err);
+
+	g_autofree char *path = absolute_path(policy, setting);
+
+	*target = path_resolve(path);
+	return setting->key == OPTION_DIR ? check_root(policy, *target, err)
+					  : check_usable(policy, *target, err);
+}
+
+static struct rule rule_for(const struct setting *setting, enum rule_kind kind)
+{
+	return (struct rule){ kind, setting->rank, .pattern = setting->target,
+			      .source = setting->source };
+}
+
+static void add_rule(struct policy *policy, const struct setting *setting, enum rule_kind kind)
+{
+	struct rule rule = rule_for(setting, kind);
+
+	policy_add_rule(policy, &rule);
+}
+
+static void add_rules(struct policy *policy, const struct setting *setting)
+{
+	bool names_a_place = !strstr(setting->target, "/**/") && setting->rank != RANK_PROJECT_FILE;
+
+	switch (setting->key) {
+	case OPTION_DIR:
+		policy_add_place(policy, rule_for(setting, RULE_ROOT), setting->target);
+		break;
+	case OPTION_SHARE:
+		policy_add_place(policy, rule_for(setting, RULE_SHARE), setting->target);
+		break;
+	case OPTION_HIDE:
+		add_rule(policy, setting, RULE_HIDE);
+		break;
+	case OPTION_SHOW:
+		add_rule(policy, setting, RULE_SHOW);
+		break;
+	case OPTION_SCRATCH:
+		add_rule(policy, setting, RULE_SCRATCH);
+		break;
+	case OPTION_AUTORUN:
+		add_rule(policy, setting, RULE_AUTORUN);
+		break;
+	case OPTION_RO:
+	case OPTION_KEEP:
+		add_rule(policy, setting, setting->key == OPTION_RO ? RULE_READ_ONLY : RULE_KEEP);
+		if (names_a_place)
+			add_rule(policy, setting, RULE_REACH);
+		break;
+	default:
+		break;
+	}
+}
+
+/* The weakest of all rules, so that whatever names a place in home brings it back. */
+static void add_empty_home(struct policy *policy)
+{
+	if (!policy_switch(policy, OPTION_EMPTY_HOME) || strcmp(policy->home, policy->project) == 0)
+		return;
+
+	struct rule rule = { RULE_HIDE, RANK_BUILT_IN, .why = "empty-home",
+			     .source = policy_setting(policy, OPTION_EMPTY_HOME)->source };
+
+	policy_add_place(policy, rule, policy->home);
+}
+
+/* A read-only directory outside every root becomes one. */
+static int bring_in(struct policy *policy, const struct setting *setting, struct ws_error *err)
+{
+	g_autofree char *path = pattern_literal(setting->target);
+
+	if (!path || setting->rank == RANK_PROJECT_FILE || policy_judge(policy, path, 0).root)
+		return 0;
+
+	int rc = check_root(policy, path, err);
+
+	if (rc == 0)
+		policy_add_place(policy, rule_for(setting, RULE_ROOT), path);
+	return rc;
+}
+
+/* The view's rules do not reach into a share, so none that the user relies on may lie there. */
+static int check_share(const struct policy *policy, const struct setting *share,
+		       struct ws_error *err)
+{
+	for (guint i = 0; i < policy->rules->len; i++) {
+		const struct rule *rule = policy->rules->pdata[i];
+		bool binding = rule->kind == RULE_HIDE || rule->kind == RULE_READ_ONLY;
+		int rc;
+
+		if ((!binding && rule->kind != RULE_FORBID) ||
+		    !pattern_leads_through(rule->pattern, share->target))
+			continue;
+		if (binding)
+			rc = ws_refuse(err, EINVAL,
+				       "cannot share '%s': the rule for '%s' (%s) would not hold",
+				       share->target, rule->pattern, rule->source);
+		else
+			rc = ws_refuse(err, EPERM, "cannot share '%s': it holds cowfs's own files",
+				       share->target);
+		ws_hint(err, "Share a directory further down.");
+		return rc;
+	}
+	return 0;
+}
+
+static int check_visible(const struct policy *policy, const char *root, struct ws_error *err)
+{
+	const struct rule *rule = policy_judge(policy, root, S_IFDIR).hidden_by;
+
+	if (!rule)
+		return 0;
+
+	g_autofree char *option = policy_option_to_show(policy, root);
+	int rc = ws_refuse(err, EPERM, "cannot work in '%s': it is hidden, as %s", root, rule->why);
+
+	if (option)
+		ws_hint(err, "If the command may see it, add %s.", option);
+	return rc;
+}
+
+/* Why a setting cannot do what it asks for, or NULL. */
+static const char *futility(const struct policy *policy, const struct setting *setting)
+{
+	g_autofree char *literal = *setting->target ? pattern_literal(setting->target) : NULL;
+
+	if (!literal || setting->built_in || run_options[setting->key].type != VALUE_PATTERN)
+		return NULL;
+
+	g_autofree char *path = path_resolve(literal);
+	g_autofree char *in_project = g_strconcat(policy->project, literal, NULL);
+	struct verdict verdict = policy_judge(policy, path, mode_of(path));
+
+	if (policy_is_forbidden(policy, path))
+		return setting->key == OPTION_HIDE ? NULL : "cowfs's own files are never shown";
+	if (!verdict.root && !mode_of(path) && mode_of(in_project))
+		return "it starts from /; write ./ before a path in the project";
+	if (!verdict.root && mode_of(path) && setting->key != OPTION_HIDE)
+		return "it is outside every root; add its directory with --dir or --ro";
+	if (setting->key != OPTION_KEEP)
+		return NULL;
+	if (policy_autorun(policy, path, mode_of(path)))
+		return "an autorun file is never kept; review and apply it";
+	return policy_is_secret(policy, path) ? "it is hidden; show it as well" : NULL;
+}
+
+static int check_setting(struct policy *policy, const struct setting *setting, struct ws_error *err)
+{
+	const char *why = futility(policy, setting);
+
+	if (why)
+		g_ptr_array_add(policy->notes,
+				g_strdup_printf("%s: '%s = %s' has no effect: %s", setting->source,
+						run_options[setting->key].name, setting->value,
+						why));
+	if (setting->key == OPTION_SHARE)
+		return check_share(policy, setting, err);
+	return setting->key == OPTION_DIR ? check_visible(policy, setting->target, err) : 0;
+}
+
+int policy_compile(struct policy *policy, struct ws_error *err)
+{
+	const GPtrArray *settings = policy->settings;
+
+	add_empty_home(policy);
+	for (guint i = 0; i < settings->len; i++)
+		add_rules(policy, settings->pdata[i]);
+	for (guint i = 0; i < settings->len; i++) {
+		const struct setting *setting = settings->pdata[i];
+		int rc = setting->key == OPTION_RO ? bring_in(policy, setting, err) : 0;
+
+		if (rc < 0)
+			return error_in_setting(err, rc, setting);
+	}
+	policy_follow_links(policy, 0, false);
+	for (guint i = 0; i < settings->len; i++) {
+		int rc = check_setting(policy, settings->pdata[i], err);
+
+		if (rc < 0)
+			return error_in_setting(err, rc, settings->pdata[i]);
+	}
+	return check_visible(policy, policy->project, err);
+}

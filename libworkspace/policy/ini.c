@@ -1,0 +1,197 @@
+#include "policy/ini.h"
+
+#include <errno.h>
+#include <stdbool.h>
+
+/* Besides ASCII's: the no-break, zero-width and ideographic spaces, and the byte order mark. */
+static const char *const blanks[] = {
+	" ", "\t", "\f", "\v", "\x1a", "\u00a0", "\u202f", "\u200b", "\u3000", "\ufeff",
+};
+
+static const struct quotes {
+	const char *open, *close;
+} quote_pairs[] = {
+	{ "\"", "\"" },
+	{ "'", "'" },
+	{ "\u201c", "\u201d" },
+	{ "\u2018", "\u2019" },
+};
+
+static char *decode(const char *data, size_t size, size_t *length)
+{
+	if (size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0))
+		return g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, length, NULL);
+	*length = size;
+	return g_strndup(size ? data : "", size);
+}
+
+int ini_split(GBytes *content, char ***lines, struct ws_error *err)
+{
+	size_t size, length;
+	const char *data = g_bytes_get_data(content, &size);
+	g_autofree char *text = decode(data, size, &length);
+
+	if (!text || strlen(text) != length) {
+		int rc = ws_refuse(err, EILSEQ, "this is not a text file");
+
+		ws_hint(err, "Save it as UTF-8.");
+		return rc;
+	}
+
+	g_autoptr(GPtrArray) found = g_ptr_array_new_null_terminated(1, g_free, true);
+
+	for (const char *line = text; *line;) {
+		length = strcspn(line, "\r\n");
+		g_ptr_array_add(found, g_strndup(line, length));
+		line += length;
+		line += line[0] == '\r' && line[1] == '\n' ? 2 : *line != '\0';
+	}
+	*lines = (char **)g_ptr_array_free(g_steal_pointer(&found), false);
+	return 0;
+}
+
+static size_t blank_at(const char *text)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(blanks); i++)
+		if (strncmp(text, blanks[i], strlen(blanks[i])) == 0)
+			return strlen(blanks[i]);
+	return 0;
+}
+
+static const char *skip_blanks(const char *text)
+{
+	for (size_t length; (length = blank_at(text));)
+		text += length;
+	return text;
+}
+
+static bool is_line_end(const char *text)
+{
+	return !*text || *text == '#' || *text == ';';
+}
+
+/* The text without the blanks at its end, and without a comment that follows a blank. */
+static char *take_bare(const char *text)
+{
+	const char *end = text;
+
+	for (;;) {
+		const char *next = skip_blanks(end);
+
+		if (!*next || (next != end && is_line_end(next)))
+			return g_strndup(text, end - text);
+		end = next + 1;
+	}
+}
+
+static int reject(struct ws_error *err, const char *why, const char *hint)
+{
+	int rc = ws_refuse(err, EINVAL, "%s", why);
+
+	ws_hint(err, "%s", hint);
+	return rc;
+}
+
+static int take_quoted(const char *text, const struct quotes *quotes, char **value,
+		       struct ws_error *err)
+{
+	const char *start = text + strlen(quotes->open);
+	const char *end = strstr(start, quotes->close);
+
+	if (!end)
+		return reject(err, "a quote is not closed", "Close it on the same line.");
+	if (!is_line_end(skip_blanks(end + strlen(quotes->close))))
+		return reject(err, "there is more after the closing quote",
+			      "Give one value a line; a key may repeat.");
+	*value = g_strndup(start, end - start);
+	return 0;
+}
+
+static bool is_list(const char *value)
+{
+	return strstr(value, ", ") || g_str_has_suffix(value, ",") ||
+	       g_str_has_prefix(value, "[\"") || g_str_has_prefix(value, "['");
+}
+
+static int take_value(const char *text, char **value, struct ws_error *err)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(quote_pairs); i++)
+		if (g_str_has_prefix(text, quote_pairs[i].open))
+			return take_quoted(text, &quote_pairs[i], value, err);
+	if (is_line_end(text))
+		return 0;
+	*value = take_bare(text);
+	if (is_list(*value))
+		return reject(err, "a value cannot be a list",
+			      "Give one value a line; a key may repeat. Quote a value that has a "
+			      "comma in it.");
+	return 0;
+}
+
+/* Returns what follows the name. */
+static const char *take_name(const char *text, char **name)
+{
+	size_t length = 0;
+
+	while (text[length] && !strchr("=:\"'", text[length]) && !blank_at(text + length))
+		length++;
+	*name = g_strdelimit(g_ascii_strdown(text, (gssize)length), "_", '-');
+	return skip_blanks(text + length);
+}
+
+/* The first bracket that only a comment follows: a path can hold others. */
+static const char *section_end(const char *text)
+{
+	while ((text = strchr(text, ']')) && !is_line_end(skip_blanks(text + 1)))
+		text++;
+	return text;
+}
+
+static int parse_section(struct ini_line *line, const char *text, struct ws_error *err)
+{
+	const char *end = section_end(text);
+
+	if (!end)
+		return reject(err, "a section's line must end in ']'",
+			      "Write it as [default], on a line of its own.");
+
+	g_autofree char *inside = g_strndup(text + 1, end - text - 1);
+	const char *rest = take_name(skip_blanks(inside), &line->name);
+
+	line->kind = INI_SECTION;
+	return take_value(*rest == ':' ? skip_blanks(rest + 1) : rest, &line->value, err);
+}
+
+int ini_parse_line(struct ini_line *line, const char *text, struct ws_error *err)
+{
+	*line = (struct ini_line){ INI_BLANK };
+	text = skip_blanks(text);
+	if (is_line_end(text))
+		return 0;
+	if (*text == '[')
+		return parse_section(line, text, err);
+
+	const char *rest = take_name(g_str_has_prefix(text, "--") ? text + 2 : text, &line->name);
+
+	line->kind = INI_ENTRY;
+	if (is_line_end(rest))
+		return 0;
+	if (*rest != '=' && *rest != ':') {
+		int rc = ws_refuse(err, EINVAL, "'%.200s' is not followed by '='", line->name);
+
+		ws_hint(err, "Write KEY = VALUE, or start a comment with '#'.");
+		return rc;
+	}
+
+	int rc = take_value(skip_blanks(rest + 1), &line->value, err);
+
+	if (rc == 0 && !line->value)
+		line->value = g_strdup("");
+	return rc;
+}
+
+void ini_line_clear(struct ini_line *line)
+{
+	g_free(line->name);
+	g_free(line->value);
+}

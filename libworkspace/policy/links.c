@@ -1,0 +1,257 @@
+#include "policy/links.h"
+
+#include "base/path.h"
+#include "policy/credentials.h"
+#include "policy/pattern.h"
+#include "policy/private.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+/* The search is bounded, so that a large directory or a circle of links does not slow a run. */
+#define HOPS_MAX 8
+#define ENTRIES_PER_DIRECTORY 4096
+#define DIRECTORIES_PER_RULE 64
+
+/* A rule's pattern, followed as far as path. */
+struct lead {
+	const struct rule *rule;
+	char *path;
+	const char *rest; /* of the pattern, from a slash on */
+	int hops;
+	int levels; /* how far to look for links inside what matched */
+};
+
+/* The entries of a directory that can lead somewhere. */
+struct listing {
+	GPtrArray *links, *dirs;
+};
+
+struct search {
+	struct policy *policy;
+	GQueue leads;
+	GHashTable *types;    /* path to its S_IFMT bits */
+	GHashTable *listings; /* path to struct listing */
+	int directories_left;
+};
+
+static mode_t type_of(struct search *search, const char *path)
+{
+	void *known;
+	struct stat info;
+
+	if (g_hash_table_lookup_extended(search->types, path, NULL, &known))
+		return GPOINTER_TO_UINT(known);
+
+	mode_t type = lstat(path, &info) == 0 ? info.st_mode & S_IFMT : 0;
+
+	g_hash_table_insert(search->types, g_strdup(path), GUINT_TO_POINTER(type));
+	return type;
+}
+
+static void listing_free(void *data)
+{
+	struct listing *listing = data;
+
+	g_ptr_array_unref(listing->links);
+	g_ptr_array_unref(listing->dirs);
+	g_free(listing);
+}
+
+static void read_listing(struct search *search, const char *path, struct listing *listing)
+{
+	DIR *dir = opendir(path);
+	const struct dirent *entry;
+
+	if (!dir)
+		return;
+	for (int left = ENTRIES_PER_DIRECTORY; left && (entry = readdir(dir)); left--) {
+		if (entry->d_type == DT_REG || strcmp(entry->d_name, ".") == 0 ||
+		    strcmp(entry->d_name, "..") == 0)
+			continue;
+
+		g_autofree char *child = path_join(path, entry->d_name);
+		mode_t type =
+			entry->d_type ? (mode_t)DTTOIF(entry->d_type) : type_of(search, child);
+
+		if (S_ISLNK(type) || S_ISDIR(type))
+			g_ptr_array_add(S_ISLNK(type) ? listing->links : listing->dirs,
+					g_steal_pointer(&child));
+	}
+	closedir(dir);
+}
+
+static const struct listing *listing_of(struct search *search, const char *path)
+{
+	struct listing *listing = g_hash_table_lookup(search->listings, path);
+
+	if (!listing) {
+		listing = g_new(struct listing, 1);
+		listing->links = g_ptr_array_new_with_free_func(g_free);
+		listing->dirs = g_ptr_array_new_with_free_func(g_free);
+		read_listing(search, path, listing);
+		g_hash_table_insert(search->listings, g_strdup(path), listing);
+	}
+	return listing;
+}
+
+static void add_lead(struct search *search, struct lead lead, const char *path)
+{
+	lead.path = g_strdup(path);
+	g_queue_push_tail(&search->leads, g_memdup2(&lead, sizeof(lead)));
+}
+
+/* Rules that open something up follow only the links that they name outright. */
+static bool is_protective(const struct rule *rule)
+{
+	return rule->kind == RULE_SECRET || rule->kind == RULE_HIDE ||
+	       rule->kind == RULE_READ_ONLY || rule->kind == RULE_AUTORUN;
+}
+
+/* Where a link points, which may be another link. */
+static char *next_hop(const char *link)
+{
+	g_autofree char *text = g_file_read_link(link, NULL);
+
+	if (!text)
+		return NULL;
+
+	g_autofree char *dir = path_parent(link);
+	g_autofree char *whole = text[0] == '/' ? g_strdup(text) : path_join(dir, text);
+	g_autofree char *parent = path_parent(whole);
+	g_autofree char *resolved = path_resolve(parent);
+
+	return g_canonicalize_filename(path_name(whole), resolved);
+}
+
+static bool should_cross(const struct policy *policy, const struct lead *lead, const char *target)
+{
+	if (strlen(lead->rest) > 1)
+		return true;
+	if (is_protective(lead->rule) &&
+	    (path_within(policy->home, target) || path_within(policy->project, target)))
+		return false;
+	if ((lead->rule->conditions & IF_NO_SAMPLE) && name_is_sample(path_name(lead->path)))
+		return false;
+	if (lead->rule->kind != RULE_SECRET && lead->rule->kind != RULE_HIDE)
+		return true;
+
+	/* Showing a link is meant to show what it points to. */
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, lead->path, S_IFLNK);
+
+	for (guint i = 0; i < hits->len; i++) {
+		const struct hit *hit = &g_array_index(hits, struct hit, i);
+
+		if (hit->rule->kind == RULE_SHOW && hit->rule->rank > lead->rule->rank)
+			return false;
+	}
+	return true;
+}
+
+static void cross_link(struct search *search, struct lead lead)
+{
+	g_autofree char *target = lead.hops < HOPS_MAX ? next_hop(lead.path) : NULL;
+
+	if (!target || !should_cross(search->policy, &lead, target))
+		return;
+
+	g_autofree char *escaped = pattern_escape(target);
+	g_autofree char *pattern = g_strconcat(escaped, lead.rest, NULL);
+	struct rule rule = *lead.rule;
+
+	rule.pattern = pattern;
+	rule.link = lead.path;
+	if (!policy_add_rule(search->policy, &rule))
+		return;
+	lead.hops++;
+	add_lead(search, lead, target);
+}
+
+static void add_matching(struct search *search, struct lead lead, const char *glob, bool dirs)
+{
+	if (search->directories_left-- <= 0)
+		return;
+
+	const struct listing *listing = listing_of(search, lead.path);
+
+	for (guint i = 0; i < listing->links->len; i++)
+		if (fnmatch(glob, path_name(listing->links->pdata[i]), 0) == 0)
+			add_lead(search, lead, listing->links->pdata[i]);
+	for (guint i = 0; dirs && i < listing->dirs->len; i++)
+		if (fnmatch(glob, path_name(listing->dirs->pdata[i]), 0) == 0)
+			add_lead(search, lead, listing->dirs->pdata[i]);
+}
+
+static void descend(struct search *search, struct lead lead)
+{
+	if (strlen(lead.rest) <= 1) {
+		if (lead.levels-- > 0 && !(lead.rule->conditions & IF_FILE))
+			add_matching(search, lead, "*", lead.levels > 0);
+		return;
+	}
+
+	size_t length = strcspn(lead.rest + 1, "/");
+	g_autofree char *component = g_strndup(lead.rest + 1, length);
+	g_autofree char *name = pattern_literal(component);
+
+	lead.rest += 1 + length;
+	if (name) {
+		g_autofree char *child = path_join(lead.path, name);
+
+		add_lead(search, lead, child);
+	} else if (!is_protective(lead.rule)) {
+		return;
+	} else if (strcmp(component, "**") != 0) {
+		add_matching(search, lead, component, true);
+	} else if (lead.path[1]) {
+		add_lead(search, lead, lead.path);
+	} else {
+		add_lead(search, lead, search->policy->project);
+		add_lead(search, lead, search->policy->home);
+	}
+}
+
+static int levels_for(const struct rule *rule)
+{
+	if (rule->kind == RULE_AUTORUN)
+		return 3;
+	return rule->kind == RULE_SECRET;
+}
+
+static void follow(struct search *search, const struct rule *rule)
+{
+	struct lead start = { .rule = rule, .rest = rule->pattern, .levels = levels_for(rule) };
+	struct lead *lead;
+
+	search->directories_left = DIRECTORIES_PER_RULE;
+	add_lead(search, start, "/");
+	while ((lead = g_queue_pop_head(&search->leads))) {
+		mode_t type = type_of(search, lead->path);
+
+		if (S_ISLNK(type))
+			cross_link(search, *lead);
+		else if (S_ISDIR(type))
+			descend(search, *lead);
+		g_free(lead->path);
+		g_free(lead);
+	}
+}
+
+void policy_follow_links(struct policy *policy, guint first, bool autorun)
+{
+	g_autoptr(GPtrArray) rules = policy_rules(policy);
+	g_autoptr(GHashTable) types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) listings =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, listing_free);
+	struct search search = { policy, G_QUEUE_INIT, types, listings, 0 };
+
+	/* Strongest first, so that a show is in place before the hide that it lifts. */
+	for (guint i = rules->len; i-- > first;) {
+		const struct rule *rule = rules->pdata[i];
+
+		if ((rule->kind == RULE_AUTORUN) == autorun && !*rule->link &&
+		    rule->kind != RULE_ROOT && rule->kind != RULE_FORBID)
+			follow(&search, rule);
+	}
+}

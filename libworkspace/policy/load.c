@@ -1,0 +1,220 @@
+#include "policy/private.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "git/git.h"
+#include "policy/builtin.h"
+#include "policy/compile.h"
+#include "policy/config.h"
+#include "policy/pattern.h"
+#include "policy/tables.h"
+#include "policy/values.h"
+
+#include <fnmatch.h>
+
+#define NO_PROFILE "none"
+
+static int add_setting(struct policy *policy, struct setting setting, struct ws_error *err)
+{
+	g_autofree char *target = NULL;
+	int rc = setting_target(policy, &setting, &target, err);
+
+	if (rc < 0)
+		return error_in_setting(err, rc, &setting);
+	setting.target = target;
+	policy_add_setting(policy, &setting);
+	return 0;
+}
+
+static int add_section(struct policy *policy, const struct config_section *section, enum rank rank,
+		       struct ws_error *err)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < section->entries->len; i++) {
+		const struct config_entry *entry = section->entries->pdata[i];
+
+		rc = add_setting(policy,
+				 (struct setting){ entry->key, rank, .value = entry->value,
+						   .source = entry->source },
+				 err);
+	}
+	return rc;
+}
+
+static void note_if_inside_project(struct policy *policy, const struct config_section *section,
+				   const char *path)
+{
+	scoped(git_repo) repo = path_within(path, policy->project) ? git_repo_find(path) : NULL;
+
+	if (repo && strcmp(repo->top, policy->project) == 0)
+		g_ptr_array_add(
+			policy->notes,
+			g_strdup_printf("%s: this section has no effect: the project is '%s'",
+					section->source, policy->project));
+}
+
+static bool names_project(struct policy *policy, const struct config_section *section)
+{
+	const char *after_home = pattern_after_home(section->argument);
+	g_autofree char *written = after_home ? g_strconcat(policy->home, after_home, NULL)
+					      : g_strdup(section->argument);
+	g_autofree char *path = path_resolve(written);
+
+	if (strcmp(path, policy->project) == 0 || fnmatch(path, policy->project, FNM_PATHNAME) == 0)
+		return true;
+	note_if_inside_project(policy, section, path);
+	return false;
+}
+
+static int add_user_config(struct policy *policy, const GPtrArray *sections, struct ws_error *err)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < sections->len; i++) {
+		const struct config_section *section = sections->pdata[i];
+
+		if (section->kind == SECTION_DEFAULT || section->kind == SECTION_APPLY)
+			rc = add_section(policy, section, RANK_CONFIG, err);
+		else if (section->kind == SECTION_PROJECT && names_project(policy, section))
+			rc = add_section(policy, section, RANK_CONFIG_PROJECT, err);
+	}
+	return rc;
+}
+
+static int add_project_file(struct policy *policy, struct ws_error *err)
+{
+	g_autofree char *path = path_join(policy->project, ".cowfs");
+	g_autoptr(GPtrArray) sections = NULL;
+	int rc = config_read(&sections, path, CONFIG_PROJECT, err);
+
+	for (guint i = 0; rc == 0 && i < sections->len; i++)
+		rc = add_section(policy, sections->pdata[i], RANK_PROJECT_FILE, err);
+	return rc;
+}
+
+static int add_option(struct policy *policy, const struct option_value *given, struct ws_error *err)
+{
+	static char source[] = "command line";
+	int key = option_find(given->name);
+
+	if (key < 0)
+		return ws_refuse(err, EINVAL, "unknown option '--%s'", given->name);
+
+	struct setting setting = { key, RANK_COMMAND_LINE, .source = source };
+	g_autofree char *value = NULL;
+	int rc = value_check(key, given->value, &value, err);
+
+	setting.value = value;
+	return rc < 0 ? error_in_setting(err, rc, &setting) : add_setting(policy, setting, err);
+}
+
+/* The user's sections add to a built-in profile of the same name. Returns whether any exists. */
+static int add_profile(struct policy *policy, const GPtrArray *sections, const char *name,
+		       struct ws_error *err)
+{
+	g_autofree char *lower = g_ascii_strdown(name, -1);
+	bool found = policy_add_built_in_profile(policy, lower);
+
+	for (guint i = 0; i < sections->len; i++) {
+		const struct config_section *section = sections->pdata[i];
+
+		if (section->kind != SECTION_PROFILE ||
+		    g_ascii_strcasecmp(section->argument, name) != 0)
+			continue;
+
+		int rc = add_section(policy, section, RANK_PROFILE, err);
+
+		if (rc < 0)
+			return rc;
+		found = true;
+	}
+	return found;
+}
+
+static int refuse_profile(const GPtrArray *sections, const struct setting *setting,
+			  struct ws_error *err)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+
+	for (const struct profile *profile = profiles; profile->name; profile++)
+		g_ptr_array_add(names, (void *)profile->name);
+	for (guint i = 0; i < sections->len; i++) {
+		const struct config_section *section = sections->pdata[i];
+
+		if (section->kind == SECTION_PROFILE)
+			g_ptr_array_add(names, section->argument);
+	}
+
+	const char *meant = text_closest(setting->value, (const char *const *)names->pdata);
+	g_autofree char *all = g_strjoinv(", ", (char **)names->pdata);
+	int rc = ws_refuse(err, ENOENT, "there is no profile '%s'", setting->value);
+
+	if (meant)
+		ws_hint(err, "Did you mean '%s'?", meant);
+	else
+		ws_hint(err, "There are: %s.", all);
+	return error_in_setting(err, rc, setting);
+}
+
+static int add_default_profile(struct policy *policy, const GPtrArray *sections,
+			       const char *command, struct ws_error *err)
+{
+	static char source[] = "the command's name";
+	g_autofree char *name = g_strdup(path_name(command));
+	int rc = add_profile(policy, sections, name, err);
+
+	if (rc > 0)
+		policy_add_setting(policy, &(struct setting){ OPTION_PROFILE, RANK_BUILT_IN, true,
+							      name, .source = source });
+	return MIN(rc, 0);
+}
+
+/* All the profiles that the strongest source names. */
+static int add_profiles(struct policy *policy, const GPtrArray *sections, const char *command,
+			struct ws_error *err)
+{
+	g_autoptr(GPtrArray) named = policy_settings(policy, OPTION_PROFILE);
+	const struct setting *strongest = policy_setting(policy, OPTION_PROFILE);
+
+	if (!strongest)
+		return command ? add_default_profile(policy, sections, command, err) : 0;
+	for (guint i = 0; i < named->len; i++) {
+		const struct setting *setting = named->pdata[i];
+
+		if (setting->rank != strongest->rank || strcmp(setting->value, NO_PROFILE) == 0)
+			continue;
+
+		int rc = add_profile(policy, sections, setting->value, err);
+
+		if (rc <= 0)
+			return rc < 0 ? rc : refuse_profile(sections, setting, err);
+	}
+	return 0;
+}
+
+int policy_load(struct policy **out, const struct places *places, const char *project,
+		const struct option_value *given, const char *command, struct ws_error *err)
+{
+	static char on[] = "true", built_in[] = "built-in";
+	scoped(policy) policy = policy_new(places->home, project);
+	g_autoptr(GPtrArray) sections = NULL;
+	int rc = config_read(&sections, places->config, CONFIG_USER, err);
+
+	policy_add_built_in_rules(policy, places);
+	policy_add_setting(policy, &(struct setting){ OPTION_DEFAULT_HOSTS, RANK_BUILT_IN, true, on,
+						      .source = built_in });
+	if (rc == 0)
+		rc = add_user_config(policy, sections, err);
+	if (rc == 0)
+		rc = add_project_file(policy, err);
+	for (; rc == 0 && given && given->name; given++)
+		rc = add_option(policy, given, err);
+	if (rc == 0)
+		rc = add_profiles(policy, sections, command, err);
+	if (rc == 0)
+		rc = policy_compile(policy, err);
+	if (rc == 0)
+		*out = g_steal_pointer(&policy);
+	return rc;
+}

@@ -1,0 +1,73 @@
+#include "policy/options.h"
+
+#include "policy/values.h"
+
+const struct run_option run_options[OPTION_COUNT] = {
+	[OPTION_DIR] = { "dir", "PATH", "overlay one more directory", VALUE_PATH, true },
+	[OPTION_RO] = { "ro", "PATH", "make a path visible but not writable", VALUE_PATH, true },
+	[OPTION_HIDE] = { "hide", "PATTERN", "leave these files out of the view", VALUE_PATTERN,
+			  true },
+	[OPTION_SHOW] = { "show", "PATTERN", "lift a hide rule", VALUE_PATTERN, true },
+	[OPTION_SCRATCH] = { "scratch", "PATTERN",
+			     "capture these files, but leave them out of review", VALUE_PATTERN,
+			     true },
+	[OPTION_KEEP] = { "keep", "PATTERN", "copy these files to the real ones within seconds",
+			  VALUE_PATTERN, true },
+	[OPTION_AUTORUN] = { "autorun", "PATTERN", "flag changes to these files as autorun",
+			     VALUE_PATTERN, true },
+	[OPTION_SHARE] = { "share", "PATH", "pass a real directory or socket through, uncaptured",
+			   VALUE_PATH, true },
+	[OPTION_EMPTY_HOME] = { "empty-home", NULL,
+				"show only the project and what is named in home", VALUE_SWITCH,
+				true },
+	[OPTION_ENV] = { "env", "NAME[=VALUE]", "pass or set a variable", VALUE_VARIABLE },
+	[OPTION_CLEAR_ENV] = { "clear-env", NULL, "start from a minimal environment",
+			       VALUE_SWITCH },
+	[OPTION_NET] = { "net", "none|filtered|host",
+			 "how much network to give; the default is filtered", VALUE_NET },
+	[OPTION_ALLOW_NET] = { "allow-net", "HOST[:PORT]", "let the command reach a host",
+			       VALUE_HOST },
+	[OPTION_DENY_NET] = { "deny-net", "HOST", "block a host, whatever allows it", VALUE_HOST },
+	[OPTION_PUBLISH] = { "publish", "PORT", "make a server inside reachable on localhost",
+			     VALUE_PORT },
+	[OPTION_PROFILE] = { "profile", "NAME",
+			     "use this profile, not the one named like the command", VALUE_NAME },
+	[OPTION_TRACE] = { "trace", NULL, "record which real files are read", VALUE_SWITCH, true },
+	[OPTION_MAX_SIZE] = { "max-size", "SIZE", "fail writes that take the layer past this size",
+			      VALUE_SIZE, true },
+	[OPTION_DEFAULT_HOSTS] = { "default-hosts", NULL, "allow package registries unasked",
+				   VALUE_SWITCH, .config_only = true },
+	[OPTION_COMMITS] = { "commits", NULL, "keep the sandbox's commits when applying",
+			     VALUE_SWITCH, .config_only = true },
+};
+
+int option_find(const char *name)
+{
+	for (int key = 0; key < OPTION_COUNT; key++)
+		if (strcmp(run_options[key].name, name) == 0)
+			return key;
+	return -1;
+}
+
+bool policy_switch(const struct policy *policy, enum option_key key)
+{
+	const struct setting *setting = policy_setting(policy, key);
+
+	return setting && strcmp(setting->value, "true") == 0;
+}
+
+enum net_mode policy_net(const struct policy *policy)
+{
+	const struct setting *setting = policy_setting(policy, OPTION_NET);
+
+	if (!setting || strcmp(setting->value, "filtered") == 0)
+		return NET_FILTERED;
+	return strcmp(setting->value, "host") == 0 ? NET_HOST : NET_NONE;
+}
+
+int64_t policy_max_size(const struct policy *policy)
+{
+	const struct setting *setting = policy_setting(policy, OPTION_MAX_SIZE);
+
+	return setting ? size_parse(setting->value) : 0;
+}

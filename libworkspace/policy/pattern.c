@@ -1,0 +1,169 @@
+#include "policy/pattern.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <glib.h>
+
+const char *pattern_after_home(const char *text)
+{
+	static const char *const spellings[] = { "~", "$HOME", "${HOME}" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+		size_t length = strlen(spellings[i]);
+
+		if (strncmp(text, spellings[i], length) == 0 &&
+		    (text[length] == '/' || !text[length]))
+			return text + length;
+	}
+	return NULL;
+}
+
+/* The first of the wanted characters that no backslash protects, or NULL. */
+static const char *find_unescaped(const char *text, const char *wanted)
+{
+	for (; *text; text++) {
+		if (*text == '\\' && text[1])
+			text++;
+		else if (strchr(wanted, *text))
+			return text;
+	}
+	return NULL;
+}
+
+static bool has_open_bracket(const char *text)
+{
+	while ((text = find_unescaped(text, "["))) {
+		text = find_unescaped(text + 1, "]/");
+		if (!text || *text == '/')
+			return true;
+	}
+	return false;
+}
+
+static bool has_alternatives(const char *text)
+{
+	const char *open = find_unescaped(text, "{");
+	const char *comma = open ? strchr(open, ',') : NULL;
+
+	return comma && strchr(comma, '}');
+}
+
+static bool has_stray_backslash(const char *text)
+{
+	for (; (text = strchr(text, '\\')); text += 2)
+		if (!text[1] || text[1] == '/' || g_ascii_isalnum(text[1]))
+			return true;
+	return false;
+}
+
+static int reject(struct ws_error *err, const char *text, const char *why, const char *hint)
+{
+	int rc = ws_refuse(err, EINVAL, "'%.200s' %s", text, why);
+
+	ws_hint(err, "%s", hint);
+	return rc;
+}
+
+int pattern_check(const char *text, struct ws_error *err)
+{
+	const char *after_home = pattern_after_home(text);
+
+	if (strlen(text) > PATTERN_MAX)
+		return reject(err, text, "is too long",
+			      "A pattern has at most " G_STRINGIFY(PATTERN_MAX) " bytes.");
+	if (text[0] == '!')
+		return reject(err, text, "starts with '!', which negates nothing here",
+			      "Use 'show' to lift a hide rule, or write \\! for the character.");
+	if (!after_home && (text[0] == '$' || (text[0] == '~' && strchr(text, '/'))))
+		return reject(err, text, "cannot be expanded",
+			      "Start it with ~/ or /, or with ./ if that is the file's name.");
+	if (has_stray_backslash(text))
+		return reject(err, text, "has a stray backslash",
+			      "Separate directories with /, or write \\\\ for the character.");
+	if (has_open_bracket(text))
+		return reject(err, text, "has a '[' without its ']'",
+			      "Close it, or write \\[ for the character.");
+	if (has_alternatives(text))
+		return reject(err, text, "has alternatives in braces, which are not expanded",
+			      "Give one rule for each, or write \\{ for the character.");
+	return 0;
+}
+
+static bool is_bare_name(const char *text)
+{
+	size_t length = strcspn(text, "/");
+
+	if (text[length] && text[length + 1])
+		return false;
+	return length > 2 || strspn(text, ".") != length;
+}
+
+char *pattern_make(const char *text, const char *home, const char *dir)
+{
+	const char *after_home = pattern_after_home(text);
+	g_autofree char *base = pattern_escape(after_home ? home : text[0] == '/' ? "/" : dir);
+	bool floats = !after_home && text[0] != '/' && is_bare_name(text);
+	g_autofree char *whole =
+		g_build_filename(base, floats ? "**" : "", after_home ? after_home : text, NULL);
+	g_autofree char *plain = g_canonicalize_filename(whole + strspn(whole, "/"), "/");
+
+	/* At the end, "**" is all that is inside, and a rule covers what lies below a match. */
+	if (g_str_has_suffix(plain, "/**"))
+		plain[strlen(plain) - 1] = '\0';
+	return g_strconcat(plain, plain[1] && g_str_has_suffix(text, "/") ? "/" : "", NULL);
+}
+
+char *pattern_escape(const char *path)
+{
+	GString *pattern = g_string_new(NULL);
+
+	for (; *path; path++) {
+		if (strchr("*?[{\\", *path))
+			g_string_append_c(pattern, '\\');
+		g_string_append_c(pattern, *path);
+	}
+	return g_string_free(pattern, false);
+}
+
+bool pattern_has_glob(const char *pattern)
+{
+	return find_unescaped(pattern, "*?[") != NULL;
+}
+
+char *pattern_literal(const char *pattern)
+{
+	if (pattern_has_glob(pattern))
+		return NULL;
+
+	GString *path = g_string_new(NULL);
+
+	for (; *pattern; pattern++) {
+		if (*pattern == '\\' && pattern[1])
+			pattern++;
+		g_string_append_c(path, *pattern);
+	}
+	if (path->len > 1 && path->str[path->len - 1] == '/')
+		g_string_truncate(path, path->len - 1);
+	return g_string_free(path, false);
+}
+
+static char *take_component(const char **cursor)
+{
+	size_t length = strcspn(*cursor, "/");
+	char *component = g_strndup(*cursor, length);
+
+	*cursor += length + strspn(*cursor + length, "/");
+	return component;
+}
+
+bool pattern_leads_through(const char *pattern, const char *dir)
+{
+	for (pattern++, dir++; *dir && *pattern;) {
+		g_autofree char *glob = take_component(&pattern);
+		g_autofree char *name = take_component(&dir);
+
+		if (strcmp(glob, "**") == 0 || fnmatch(glob, name, 0) != 0)
+			return false;
+	}
+	return *pattern != '\0';
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/*
+ * A pattern is an absolute path whose components are shell globs, or "**" for any number of
+ * directories. With a trailing slash it matches only directories. Results are new strings.
+ */
+
+#define PATTERN_MAX 4096
+
+/* Refuses what is no pattern as people type them, and what would not match as they expect. */
+int pattern_check(const char *text, struct ws_error *err);
+
+/* The pattern for checked text. Relative text is taken from dir, at any depth if it has no slash.
+ */
+char *pattern_make(const char *text, const char *home, const char *dir);
+
+/* What follows a leading ~ or $HOME in text, or NULL. */
+const char *pattern_after_home(const char *text);
+
+/* The pattern that matches just this path. */
+char *pattern_escape(const char *path);
+
+bool pattern_has_glob(const char *pattern);
+
+/* The one path or name that a pattern or component matches, or NULL if it has a glob. */
+char *pattern_literal(const char *pattern);
+
+/* Whether the pattern names something below dir. What "**" might find there does not count. */
+bool pattern_leads_through(const char *pattern, const char *dir);

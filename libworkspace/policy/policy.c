@@ -1,0 +1,250 @@
+#include "policy/private.h"
+
+#include "base/path.h"
+#include "policy/pattern.h"
+
+struct policy *policy_new(const char *home, const char *project)
+{
+	struct policy *policy = g_new0(struct policy, 1);
+
+	policy->home = g_strdup(home);
+	policy->project = g_strdup(project);
+	policy->tracked = tracked_new();
+	policy->notes = g_ptr_array_new_null_terminated(1, g_free, true);
+	g_mutex_init(&policy->following);
+	g_rw_lock_init(&policy->lock);
+	policy->settings = g_ptr_array_new_with_free_func(g_free);
+	policy->rules = g_ptr_array_new_with_free_func(g_free);
+	policy->places = g_ptr_array_new();
+	policy->latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	policy->strings = g_string_chunk_new(16384);
+	policy->view = matcher_new();
+	policy->autorun = matcher_new();
+	return policy;
+}
+
+void policy_free(struct policy *policy)
+{
+	if (!policy)
+		return;
+	matcher_free(policy->autorun);
+	matcher_free(policy->view);
+	g_string_chunk_free(policy->strings);
+	g_hash_table_unref(policy->latest);
+	g_ptr_array_unref(policy->places);
+	g_ptr_array_unref(policy->rules);
+	g_ptr_array_unref(policy->settings);
+	g_rw_lock_clear(&policy->lock);
+	g_mutex_clear(&policy->following);
+	g_ptr_array_unref(policy->notes);
+	tracked_free(policy->tracked);
+	g_free(policy->project);
+	g_free(policy->home);
+	g_free(policy);
+}
+
+static char *intern(struct policy *policy, const char *text)
+{
+	return g_string_chunk_insert_const(policy->strings, text ? text : "");
+}
+
+/* Equal for two rules of which the later one replaces the earlier. */
+static char *rule_identity(const struct rule *rule)
+{
+	enum rule_kind kind = rule->kind == RULE_SHOW   ? RULE_HIDE
+			      : rule->kind == RULE_KEEP ? RULE_SCRATCH
+							: rule->kind;
+
+	return g_strdup_printf("%d %d %u %s", kind, rule->rank, rule->conditions, rule->pattern);
+}
+
+static const struct rule *latest_like(const struct policy *policy, const struct rule *rule)
+{
+	g_autofree char *identity = rule_identity(rule);
+
+	return g_hash_table_lookup(policy->latest, identity);
+}
+
+static bool is_place(enum rule_kind kind)
+{
+	return kind == RULE_ROOT || kind == RULE_FORBID || kind == RULE_SHOW ||
+	       kind == RULE_REACH || kind == RULE_SHARE || kind == RULE_READ_ONLY;
+}
+
+const struct rule *policy_add_rule(struct policy *policy, const struct rule *rule)
+{
+	G_GNUC_UNUSED g_autoptr(GRWLockWriterLocker) locker =
+		g_rw_lock_writer_locker_new(&policy->lock);
+	g_autofree char *identity = rule_identity(rule);
+	const struct rule *earlier = g_hash_table_lookup(policy->latest, identity);
+
+	if (earlier && earlier->kind == rule->kind)
+		return NULL;
+
+	struct rule *copy = g_memdup2(rule, sizeof(*rule));
+
+	copy->order = policy->rules->len;
+	copy->pattern = intern(policy, rule->pattern);
+	copy->source = intern(policy, rule->source);
+	copy->why = intern(policy, rule->why);
+	copy->profile = intern(policy, rule->profile);
+	copy->link = intern(policy, rule->link);
+	g_ptr_array_add(policy->rules, copy);
+	if (is_place(copy->kind))
+		g_ptr_array_add(policy->places, copy);
+	g_hash_table_insert(policy->latest, g_steal_pointer(&identity), copy);
+	matcher_add(copy->kind == RULE_AUTORUN ? policy->autorun : policy->view, copy);
+	return copy;
+}
+
+const struct rule *policy_add_place(struct policy *policy, struct rule rule, const char *path)
+{
+	g_autofree char *pattern = pattern_escape(path);
+
+	rule.pattern = pattern;
+	return policy_add_rule(policy, &rule);
+}
+
+void policy_add_setting(struct policy *policy, const struct setting *setting)
+{
+	struct setting *copy = g_memdup2(setting, sizeof(*setting));
+
+	g_rw_lock_writer_lock(&policy->lock);
+	copy->value = intern(policy, setting->value);
+	copy->target = intern(policy, setting->target);
+	copy->source = intern(policy, setting->source);
+
+	guint place = policy->settings->len;
+
+	while (place && ((struct setting *)policy->settings->pdata[place - 1])->rank > copy->rank)
+		place--;
+	g_ptr_array_insert(policy->settings, (int)place, copy);
+	g_rw_lock_writer_unlock(&policy->lock);
+}
+
+GArray *policy_find(const struct policy *policy, const struct matcher *matcher, const char *path,
+		    mode_t mode)
+{
+	POLICY_READING(policy);
+
+	return matcher_find(matcher, path, mode);
+}
+
+GPtrArray *policy_rules(const struct policy *policy)
+{
+	GPtrArray *rules = g_ptr_array_new();
+	POLICY_READING(policy);
+
+	g_ptr_array_extend(rules, policy->rules, NULL, NULL);
+	return rules;
+}
+
+GPtrArray *policy_settings(const struct policy *policy, enum option_key key)
+{
+	GPtrArray *found = g_ptr_array_new();
+	POLICY_READING(policy);
+
+	for (guint i = 0; i < policy->settings->len; i++) {
+		struct setting *setting = policy->settings->pdata[i];
+
+		if (setting->key == key)
+			g_ptr_array_add(found, setting);
+	}
+	return found;
+}
+
+const struct setting *policy_setting(const struct policy *policy, enum option_key key)
+{
+	POLICY_READING(policy);
+
+	for (guint i = policy->settings->len; i-- > 0;) {
+		const struct setting *setting = policy->settings->pdata[i];
+
+		if (setting->key == key)
+			return setting;
+	}
+	return NULL;
+}
+
+const char *const *policy_notes(const struct policy *policy)
+{
+	return (const char *const *)policy->notes->pdata;
+}
+
+void policy_forbid(struct policy *policy, const char *path)
+{
+	struct rule rule = { RULE_FORBID, .source = "built-in", .why = "cowfs's own files" };
+
+	policy_add_place(policy, rule, path);
+}
+
+struct policy *policy_for_root(const char *root)
+{
+	struct policy *policy = policy_new(root, root);
+
+	policy_add_place(policy, (struct rule){ RULE_ROOT, .source = "built-in" }, root);
+	return policy;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+char **policy_roots(const struct policy *policy)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GStrvBuilder) outermost = g_strv_builder_new();
+	const char *last = NULL;
+	POLICY_READING(policy);
+
+	for (guint i = 0; i < policy->places->len; i++) {
+		const struct rule *rule = policy->places->pdata[i];
+
+		if (rule->kind == RULE_ROOT)
+			g_ptr_array_add(all, pattern_literal(rule->pattern));
+	}
+	g_ptr_array_sort(all, compare_paths);
+	for (guint i = 0; i < all->len; i++) {
+		if (last && path_within(all->pdata[i], last))
+			continue;
+		last = all->pdata[i];
+		g_strv_builder_add(outermost, last);
+	}
+	return g_strv_builder_end(outermost);
+}
+
+static bool has_setting(const struct policy *policy, const struct setting *wanted)
+{
+	g_autoptr(GPtrArray) settings = policy_settings(policy, wanted->key);
+
+	for (guint i = 0; i < settings->len; i++) {
+		const struct setting *setting = settings->pdata[i];
+
+		if (setting->rank == wanted->rank && strcmp(setting->value, wanted->value) == 0 &&
+		    strcmp(setting->target, wanted->target) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool policy_merge(struct policy *policy, const struct policy *joining)
+{
+	bool changed = false;
+
+	for (guint i = 0; i < joining->rules->len; i++) {
+		const struct rule *rule = joining->rules->pdata[i];
+
+		if (latest_like(joining, rule) == rule && policy_add_rule(policy, rule))
+			changed = true;
+	}
+	for (guint i = 0; i < joining->settings->len; i++) {
+		const struct setting *setting = joining->settings->pdata[i];
+
+		if (run_options[setting->key].shapes_view && !has_setting(policy, setting)) {
+			policy_add_setting(policy, setting);
+			changed = true;
+		}
+	}
+	return changed;
+}

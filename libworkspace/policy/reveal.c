@@ -1,0 +1,102 @@
+#include "policy/private.h"
+
+#include "base/path.h"
+#include "base/real.h"
+#include "policy/pattern.h"
+
+static char *shell_word(const char *text)
+{
+	bool plain = !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._+-@,:=")];
+
+	return plain ? g_strdup(text) : g_shell_quote(text);
+}
+
+/* The shortest pattern for just this path. cowfs expands a quoted ~ itself. */
+static char *show_option(const struct policy *policy, const char *path)
+{
+	const char *in_project = path_below(path, policy->project);
+	const char *in_home = path_below(path, policy->home);
+	bool relative = in_project && *in_project && in_project != in_home;
+	const char *start = relative ? "./" : in_home ? "~/" : "";
+	g_autofree char *escaped = pattern_escape(relative ? in_project : in_home ? in_home : path);
+	g_autofree char *word = shell_word(escaped);
+
+	return g_strconcat("--show ", start, word, NULL);
+}
+
+char *policy_option_to_show(const struct policy *policy, const char *path)
+{
+	struct file_info info;
+	mode_t mode = real_stat(path, &info) == 0 ? info.mode : S_IFREG;
+	const struct rule *rule = policy_judge(policy, path, mode).hidden_by;
+
+	if (!rule || rule->kind == RULE_FORBID)
+		return NULL;
+	if (*rule->profile)
+		return g_strconcat("--profile ", rule->profile, NULL);
+	return show_option(policy, path);
+}
+
+static bool has_same(const struct policy *policy, const struct setting *wanted)
+{
+	g_autoptr(GPtrArray) settings = policy_settings(policy, wanted->key);
+
+	for (guint i = 0; i < settings->len; i++) {
+		const struct setting *setting = settings->pdata[i];
+
+		if (setting->rank >= wanted->rank && strcmp(setting->target, wanted->target) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool hides_below(const struct policy *policy, const char *dir)
+{
+	POLICY_READING(policy);
+
+	for (guint i = 0; i < policy->rules->len; i++) {
+		const struct rule *rule = policy->rules->pdata[i];
+
+		if ((rule->kind == RULE_SECRET || rule->kind == RULE_HIDE) &&
+		    pattern_leads_through(rule->pattern, dir))
+			return true;
+	}
+	return false;
+}
+
+static bool reveals(const struct policy *policy, const struct policy *joining,
+		    const struct setting *setting)
+{
+	bool is_pattern = setting->key != OPTION_DIR;
+	g_autofree char *literal =
+		is_pattern ? pattern_literal(setting->target) : g_strdup(setting->target);
+	struct file_info info;
+
+	/* What a glob would find is not known without a search. */
+	if (!literal)
+		return setting->key == OPTION_SHOW && !setting->built_in;
+
+	g_autofree char *path = path_resolve(literal);
+
+	if (real_stat(path, &info) < 0 || policy_access(joining, path, info.mode) == ACCESS_HIDDEN)
+		return false;
+	if (policy_access(policy, path, info.mode) >= ACCESS_PASSAGE)
+		return true;
+	return setting->key == OPTION_SHOW && !setting->built_in && hides_below(policy, path);
+}
+
+GPtrArray *policy_revealed_by(const struct policy *policy, const struct policy *joining)
+{
+	GPtrArray *revealing = g_ptr_array_new();
+
+	for (guint i = 0; i < joining->settings->len; i++) {
+		struct setting *setting = joining->settings->pdata[i];
+		enum option_key key = setting->key;
+
+		if ((key == OPTION_DIR || key == OPTION_RO || key == OPTION_SHOW ||
+		     (key == OPTION_KEEP && !setting->built_in)) &&
+		    !has_same(policy, setting) && reveals(policy, joining, setting))
+			g_ptr_array_add(revealing, setting);
+	}
+	return revealing;
+}

@@ -1,0 +1,70 @@
+#include "policy/tables.h"
+
+/* For the agents that work with any provider. */
+#define PROVIDER_KEYS                                                                              \
+	"ANTHROPIC_API_KEY OPENAI_API_KEY GEMINI_API_KEY GOOGLE_GENERATIVE_AI_API_KEY "            \
+	"OPENROUTER_API_KEY DEEPSEEK_API_KEY GROQ_API_KEY MISTRAL_API_KEY XAI_API_KEY"
+#define PROVIDER_HOSTS                                                                             \
+	"api.anthropic.com api.openai.com generativelanguage.googleapis.com openrouter.ai "        \
+	"api.deepseek.com api.groq.com api.mistral.ai api.x.ai"
+
+/* Settings and memory need no entry: they are staged like any file, and flagged as autorun. */
+/* clang-format off */
+const struct profile profiles[] = {
+	{ "claude", "~/.claude/.credentials.json ~/.claude/history.jsonl", {
+		[OPTION_SHOW] = "~/.claude ~/.local/bin/claude ~/.local/share/claude",
+		[OPTION_KEEP] = "~/.claude/.credentials.json ~/.claude/history.jsonl "
+			"~/.claude/projects ~/.claude/sessions",
+		[OPTION_SCRATCH] = "~/.claude.json.* ~/.claude/backups ~/.claude/cache "
+			"~/.claude/debug ~/.claude/file-history ~/.claude/ide ~/.claude/paste-cache "
+			"~/.claude/session-env ~/.claude/shell-snapshots ~/.claude/statsig "
+			"~/.claude/telemetry ~/.claude/todos ~/.local/state/claude",
+		[OPTION_ENV] = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL "
+			"CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR",
+		[OPTION_ALLOW_NET] = "api.anthropic.com platform.claude.com claude.ai",
+	}, "~/.claude.json ~/.claude.json.* ~/.claude/backups/*" },
+	{ "codex", "~/.codex/auth.json ~/.codex/.credentials.json ~/.codex/history.jsonl", {
+		[OPTION_SHOW] = "~/.codex",
+		[OPTION_KEEP] = "~/.codex/auth.json ~/.codex/history.jsonl ~/.codex/sessions "
+			"~/.codex/session_index.jsonl",
+		[OPTION_SCRATCH] = "~/.codex/*.sqlite* ~/.codex/*.db* ~/.codex/.tmp ~/.codex/tmp "
+			"~/.codex/cache ~/.codex/log ~/.codex/models_cache.json "
+			"~/.codex/shell_snapshots ~/.codex/version.json",
+		[OPTION_ENV] = "OPENAI_API_KEY CODEX_API_KEY OPENAI_BASE_URL CODEX_HOME",
+		[OPTION_ALLOW_NET] = "chatgpt.com api.openai.com auth.openai.com",
+	}, NULL },
+	{ "gemini", "~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens*.json", {
+		[OPTION_SHOW] = "~/.gemini",
+		[OPTION_KEEP] = "~/.gemini/oauth_creds.json ~/.gemini/google_accounts.json "
+			"~/.gemini/tmp/*/chats ~/.gemini/tmp/*/*.json",
+		[OPTION_SCRATCH] = "~/.gemini/history ~/.gemini/tmp",
+		[OPTION_ENV] = "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_PROJECT",
+		[OPTION_ALLOW_NET] = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com "
+			"oauth2.googleapis.com",
+	}, NULL },
+	{ "opencode", "~/.local/share/opencode/auth.json ~/.local/share/opencode/mcp-auth.json", {
+		[OPTION_SHOW] = "~/.local/share/opencode ~/.local/state/opencode ~/.config/opencode "
+			"~/.cache/opencode ~/.opencode",
+		[OPTION_KEEP] = "~/.local/share/opencode/auth.json ~/.local/share/opencode/storage",
+		[OPTION_SCRATCH] = "~/.local/share/opencode ~/.local/state/opencode",
+		[OPTION_ENV] = "OPENCODE_API_KEY " PROVIDER_KEYS,
+		[OPTION_ALLOW_NET] = "opencode.ai models.dev " PROVIDER_HOSTS,
+	}, NULL },
+	{ "aider", "~/.aider/oauth-keys.env", {
+		[OPTION_SHOW] = "~/.aider ~/.aider.model.*",
+		[OPTION_KEEP] = "./.aider.chat.history.md ./.aider.input.history",
+		[OPTION_SCRATCH] = "~/.aider/caches ~/.aider/*.json ./.aider.tags.cache.*",
+		[OPTION_ENV] = PROVIDER_KEYS,
+		[OPTION_ALLOW_NET] = PROVIDER_HOSTS,
+	}, "~/.aider.conf.yml" },
+	{ "copilot", "~/.copilot/config.json", {
+		[OPTION_SHOW] = "~/.copilot",
+		[OPTION_KEEP] = "~/.copilot/config.json ~/.copilot/session-state",
+		[OPTION_SCRATCH] = "~/.copilot/logs ~/.copilot/pkg ~/.copilot/*.db* "
+			"~/.copilot/session-state/**/*.db*",
+		[OPTION_ENV] = "COPILOT_GITHUB_TOKEN GH_TOKEN COPILOT_HOME",
+		[OPTION_ALLOW_NET] = "*.githubcopilot.com api.github.com",
+	}, NULL },
+	{ 0 },
+};
+/* clang-format on */
