@@ -33,7 +33,7 @@ CHECKS := $(FORTIFY) -fstack-protector-strong -fstack-clash-protection
 endif
 
 COMMON_PACKAGES := glib-2.0 sqlite3 jansson inih
-CLI_PACKAGES := $(COMMON_PACKAGES) libgit2 libseccomp ncursesw
+CLI_PACKAGES := $(COMMON_PACKAGES) libgit2 zlib libseccomp ncursesw
 DAEMON_PACKAGES := $(COMMON_PACKAGES) fuse3
 
 # pkg-config is asked only by recipes, when the packages are known to be there.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "git/git.h"
 #include "session/workspace.h"
 #include "tree/scan.h"
 
@@ -20,11 +21,19 @@ enum change_flag {
 	FLAG_CONFLICT = 1 << 3,
 	FLAG_IGNORED = 1 << 4,
 	FLAG_SCRATCH = 1 << 5,
+
+	FLAGS_GUARDED = FLAG_AUTORUN | FLAG_SECRET, /* applied only when asked for */
+	FLAGS_DANGEROUS = FLAGS_GUARDED | FLAG_DESTROYS | FLAG_CONFLICT,
+	FLAGS_QUIET = FLAG_IGNORED | FLAG_SCRATCH,
 };
+
+/* The name of flag 1 << i. Ends in NULL. */
+extern const char *const change_flag_names[];
 
 /*
  * Both sides are directories or absent, or neither is a directory: a file that became a directory
- * is two changes with one path, the deletion first.
+ * is two changes with one path, the deletion first. A rename never crosses the project's edge, and
+ * its two names agree in FLAGS_QUIET.
  */
 struct change {
 	enum change_kind kind;
@@ -36,6 +45,9 @@ struct change {
 	/* A directory's coming or going that the changes below it tell, or its change of mode. */
 	bool implied;
 
+	/* With FLAG_IGNORED or FLAG_SCRATCH: the highest path on the way that has the flag. */
+	const char *quiet_root;
+
 	bool behind;                            /* the real file has changed since the base */
 	const char *why_autorun, *why_conflict; /* a few words for people */
 };
@@ -44,6 +56,10 @@ struct changes {
 	struct ws_workspace *ws;
 	struct scan *scan;
 	GPtrArray *list; /* in path_compare() order. Below a .git, only hooks and config. */
+
+	bool is_between;       /* old is an earlier view, and not the base */
+	struct git_repo *repo; /* the project's, or NULL */
+	GHashTable *indexes;   /* private */
 };
 
 struct changes_query {
@@ -56,3 +72,11 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 		 struct ws_error *err);
 void changes_free(struct changes *changes);
 DEFINE_SCOPED(changes, changes_free)
+
+/* Adds the costly flags to some of the changes of a quick load. */
+int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err);
+
+/* The index in list of the first change at or after path. Those within path follow from there. */
+guint changes_position(const struct changes *changes, const char *path);
+
+bool change_is_dir(const struct change *change);

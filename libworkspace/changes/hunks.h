@@ -43,7 +43,8 @@ enum line_kind {
 	LINE_CONTEXT,
 	LINE_ADDED,
 	LINE_REMOVED,
-	LINE_NOTE, /* about the lines, or in place of them */
+	LINE_NOTE,    /* about the lines, or in place of them */
+	LINE_WARNING, /* why a change is flagged */
 };
 
 /* One line of a patch is its mark, its text and a newline. The text is raw, and lacks a NUL. */

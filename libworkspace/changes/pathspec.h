@@ -18,3 +18,6 @@ bool pathspec_covers(const struct pathspec *spec, const char *path);
 
 /* The same for a change; either name of a rename will do. */
 bool pathspec_matches(const struct pathspec *spec, const struct change *change);
+
+/* Whether it names an ignored or scratch change at or below its quiet_root, and so asks for it. */
+bool pathspec_asks_for(const struct pathspec *spec, const struct change *change);

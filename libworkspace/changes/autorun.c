@@ -1,0 +1,113 @@
+#include "base/path.h"
+#include "changes/resolve.h"
+#include "changes/steps.h"
+
+#define CHAIN_MAX 40
+
+static void flag(struct change *change, const char *why)
+{
+	change->flags |= FLAG_AUTORUN;
+	change->why_autorun = change->why_autorun ?: why;
+}
+
+static void flag_within(struct changes *changes, const char *dir, const char *why)
+{
+	for (guint i = changes_position(changes, dir); i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (!path_within(change->path, dir))
+			break;
+		flag(change, why);
+	}
+}
+
+static bool read_file(const struct scan *scan, const struct version *version, GBytes **out)
+{
+	return !version->mode ||
+	       (S_ISREG(version->mode) && version_read(scan->store, version, out) == 0);
+}
+
+static bool changes_only_state(const struct scan *scan, const struct change *change)
+{
+	g_autoptr(GBytes) before = NULL;
+	g_autoptr(GBytes) after = NULL;
+
+	return policy_mixes_state(scan->policy, change->path) &&
+	       read_file(scan, change->old, &before) && read_file(scan, change->new, &after) &&
+	       policy_same_settings(before, after);
+}
+
+static void flag_place(struct changes *changes, struct change *change)
+{
+	const struct scan *scan = changes->scan;
+	const char *why =
+		policy_autorun(scan->policy, change->path, change->new->mode ?: change->old->mode);
+
+	if (why && !changes_only_state(scan, change))
+		flag(change, why);
+	else if (changes_below_git(changes, change->path))
+		flag(change, "git obeys it");
+}
+
+/* The policy knows where real symlinks lead; these are the ones that the sandbox made. */
+static void flag_target(struct changes *changes, const struct change *link)
+{
+	g_autofree char *path = g_strdup(link->path);
+	const char *target = link->new->target;
+
+	for (int i = 0; target && i < CHAIN_MAX; i++) {
+		g_autofree char *from = path;
+
+		path = resolve_target(changes->scan, from, target);
+		flag_within(changes, path, link->why_autorun);
+
+		const struct touch *touch = scan_find(changes->scan, path);
+		target = touch && S_ISLNK(touch->new.mode) ? touch->new.target : NULL;
+	}
+}
+
+static bool view_has(const struct scan *scan, const char *dir, const char *name)
+{
+	g_autofree char *path = path_join(dir, name);
+	struct version version;
+
+	return scan_view(scan, path, &version) == 0 && version.mode;
+}
+
+/* git takes any directory for a repository that has these, and then obeys its config. */
+static bool is_git_directory(const struct scan *scan, const char *dir)
+{
+	return view_has(scan, dir, "HEAD") &&
+	       ((view_has(scan, dir, "objects") && view_has(scan, dir, "refs")) ||
+		view_has(scan, dir, "commondir"));
+}
+
+static void flag_bare_repository(struct changes *changes, const struct touch *touch)
+{
+	static const char *const parts[] = {
+		"HEAD",        "branches", "commondir", "config",  "config.worktree",
+		"description", "hooks",    "info",      "objects", "packed-refs",
+		"refs",        NULL,
+	};
+
+	if (!g_strv_contains(parts, path_name(touch->path)) ||
+	    changes_below_git(changes, touch->path))
+		return;
+	g_autofree char *dir = path_parent(touch->path);
+	if (is_git_directory(changes->scan, dir))
+		flag_within(changes, touch->path, "a bare repository, which git obeys");
+}
+
+void flag_autorun(struct changes *changes)
+{
+	for (guint i = 0; i < changes->list->len; i++)
+		flag_place(changes, changes->list->pdata[i]);
+	for (guint i = 0; i < changes->scan->touches->len; i++)
+		flag_bare_repository(changes, changes->scan->touches->pdata[i]);
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (change->why_autorun && S_ISLNK(change->new->mode))
+			flag_target(changes, change);
+	}
+}

@@ -1,0 +1,276 @@
+#include "changes/changes.h"
+
+#include "base/path.h"
+#include "changes/inner/inner.h"
+#include "changes/reconcile.h"
+#include "changes/steps.h"
+#include "session/edit.h"
+
+const char *const change_flag_names[] = {
+	"autorun", "secret", "destroys", "conflict", "ignored", "scratch", NULL,
+};
+
+static const struct version nothing;
+
+bool change_is_dir(const struct change *change)
+{
+	return S_ISDIR(change->old->mode) || S_ISDIR(change->new->mode);
+}
+
+guint changes_position(const struct changes *changes, const char *path)
+{
+	guint low = 0, high = changes->list->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+		const struct change *change = changes->list->pdata[middle];
+
+		if (path_compare(change->path, path) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+int changes_index(struct changes *changes, const struct git_repo *repo,
+		  const struct git_index **out, struct ws_error *err)
+{
+	struct git_index *index = g_hash_table_lookup(changes->indexes, repo->top);
+
+	if (!index) {
+		int rc = git_index_load(&index, repo, err);
+
+		if (rc < 0)
+			return rc;
+		g_hash_table_insert(changes->indexes, g_strdup(repo->top), index);
+	}
+	*out = index;
+	return 0;
+}
+
+const char *changes_below_git(const struct changes *changes, const char *path)
+{
+	const char *git = path_git_component(path);
+
+	if (git)
+		return git + strlen(".git") + (git[strlen(".git")] == '/');
+	if (!changes->repo || path_within(path, changes->repo->top))
+		return NULL;
+	return path_below(path, changes->repo->common_dir);
+}
+
+/* Whether a path relative to a git directory is among its hooks and config, or a submodule's. */
+static bool is_git_setting(const char *inside)
+{
+	bool is_nested =
+		g_str_has_prefix(inside, "modules/") || g_str_has_prefix(inside, "worktrees/");
+
+	if (is_nested && !strstr(inside, "/refs/")) {
+		const char *hooks = strstr(inside, "/hooks/");
+
+		inside = hooks ? hooks + 1 : path_name(inside);
+	}
+	if (path_within(inside, "hooks"))
+		return !g_str_has_suffix(inside, ".sample");
+	return strcmp(inside, "config") == 0 || strcmp(inside, "config.worktree") == 0;
+}
+
+static void add_change(struct changes *changes, enum change_kind kind, const char *path,
+		       const struct version *old, const struct version *new)
+{
+	struct change change = { .kind = kind, .path = path, .old = old, .new = new };
+	const char *inside = changes_below_git(changes, path);
+
+	/* A .git that is a file or a symlink tells git where to find hooks and config. */
+	if (inside && (change_is_dir(&change) || (*inside && !is_git_setting(inside))))
+		return;
+	g_ptr_array_add(changes->list, g_memdup2(&change, sizeof(change)));
+}
+
+static bool has_same_data(const struct changes *changes, const struct touch *touch)
+{
+	const struct version *new = &touch->new;
+
+	if (S_ISDIR(new->mode) || version_identical(&touch->old, new))
+		return true;
+	/* A file that was only touched still shows the real one, whatever became of that. */
+	if (S_ISREG(new->mode) && !new->content && !changes->is_between &&
+	    g_strcmp0(new->origin, touch->path) == 0)
+		return true;
+	return version_same_data(changes->scan->store, &touch->old, new) == 1;
+}
+
+static void add_touch(struct changes *changes, const struct touch *touch)
+{
+	const struct version *old = &touch->old, *new = &touch->new;
+	const char *inside = changes_below_git(changes, touch->path);
+
+	if (inside && *inside && !is_git_setting(inside))
+		return;
+	if (!old->mode || !new->mode || S_ISDIR(old->mode) != S_ISDIR(new->mode)) {
+		if (old->mode)
+			add_change(changes, CHANGE_DELETED, touch->path, old, &nothing);
+		if (new->mode)
+			add_change(changes, CHANGE_ADDED, touch->path, &nothing, new);
+	} else if ((old->mode & S_IFMT) != (new->mode &S_IFMT)) {
+		add_change(changes, CHANGE_RETYPED, touch->path, old, new);
+	} else if (old->mode != new->mode || !has_same_data(changes, touch)) {
+		add_change(changes, CHANGE_MODIFIED, touch->path, old, new);
+	}
+}
+
+static void mark_implied(GPtrArray *list)
+{
+	for (guint i = 0; i < list->len; i++) {
+		struct change *change = list->pdata[i];
+
+		if (!change_is_dir(change))
+			continue;
+		change->implied = change->kind == CHANGE_MODIFIED;
+
+		/* The next change may be the file that took the directory's name. */
+		for (guint j = i + 1; j < MIN(i + 3, list->len); j++) {
+			const struct change *later = list->pdata[j];
+			const char *below = path_below(later->path, change->path);
+
+			change->implied |= below && *below;
+		}
+	}
+}
+
+/* The highest scratch path on the way to path, which is scratch itself. */
+static const char *scratch_root(const struct changes *changes, const char *path)
+{
+	g_autofree char *root = g_strdup(path);
+
+	for (char *slash = strchr(root + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		if (policy_is_scratch(changes->scan->policy, root))
+			break;
+		*slash = '/';
+	}
+	return g_string_chunk_insert(changes->scan->strings, root);
+}
+
+static void flag_by_policy(struct changes *changes)
+{
+	const struct policy *policy = changes->scan->policy;
+	const char *root = NULL;
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (change->new->mode && policy_is_secret(policy, change->path))
+			change->flags |= FLAG_SECRET;
+		if (!root || !path_within(change->path, root)) {
+			if (!policy_is_scratch(policy, change->path))
+				continue;
+			root = scratch_root(changes, change->path);
+		}
+		change->flags |= FLAG_SCRATCH;
+		if (!change->quiet_root || path_within(change->quiet_root, root))
+			change->quiet_root = root;
+	}
+}
+
+static void flag_conflict(struct change *change, const char *why)
+{
+	change->flags |= FLAG_CONFLICT;
+	change->why_conflict = why;
+}
+
+static int meet_real(const struct changes *changes, struct change *change, struct ws_error *err)
+{
+	scoped_reconciled met = { 0 };
+	int rc = reconcile(changes->scan, change, FAVOR_NONE, &met, err);
+
+	/* One real directory that is closed to the user must not hide all other changes. */
+	if (rc == -EACCES) {
+		flag_conflict(change, "the real file is out of your reach");
+		return 0;
+	}
+	change->behind = met.verdict != REAL_UNCHANGED;
+	if (met.verdict == REAL_CONFLICTS)
+		flag_conflict(change, conflict_describe(met.conflict));
+	return rc;
+}
+
+int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err)
+{
+	g_autoptr(GHashTable) reverts = NULL;
+
+	/* What happened between two views says nothing of the real files. */
+	if (changes->is_between || !some->len)
+		return 0;
+
+	int rc = inner_find_reverts(changes, &reverts, err);
+	for (guint i = 0; i < some->len && rc >= 0; i++) {
+		struct change *change = some->pdata[i];
+
+		if (!change->implied)
+			rc = meet_real(changes, change, err);
+		if (g_hash_table_contains(reverts, change))
+			flag_conflict(change, INNER_REVERT_REASON);
+	}
+	return rc < 0 ? rc : flag_destroys(changes, some, err);
+}
+
+static int scan_workspace(struct changes *changes, const struct changes_query *query,
+			  struct ws_error *err)
+{
+	struct ws_workspace *ws = changes->ws;
+	int64_t generation = query->at ?: GENERATION_NOW;
+	const struct policy *policy;
+	int rc = query->at ? 0 : ws_flush(ws, err);
+
+	if (rc == 0)
+		rc = ws_policy(ws, &policy, err);
+	if (rc < 0)
+		return rc;
+	if (query->since)
+		return scan_between(&changes->scan, ws->store, policy, query->since, generation,
+				    err);
+	return scan_layer(&changes->scan, ws->store, policy, generation, err);
+}
+
+int changes_load(struct changes **out, struct ws_workspace *ws, const struct changes_query *query,
+		 struct ws_error *err)
+{
+	scoped(changes) changes = g_new0(struct changes, 1);
+
+	changes->ws = ws;
+	changes->list = g_ptr_array_new_with_free_func(g_free);
+	changes->is_between = query->since != 0;
+	changes->repo = git_repo_find(ws->project);
+	changes->indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						 (GDestroyNotify)git_index_release);
+	int rc = scan_workspace(changes, query, err);
+	if (rc < 0)
+		return rc;
+
+	for (guint i = 0; i < changes->scan->touches->len; i++)
+		add_touch(changes, changes->scan->touches->pdata[i]);
+	mark_implied(changes->list);
+	rc = flag_ignored(changes, err);
+	if (rc < 0)
+		return rc;
+	flag_by_policy(changes);
+	flag_autorun(changes);
+	find_renames(changes);
+
+	rc = query->quick ? 0 : changes_judge(changes, changes->list, err);
+	if (rc < 0)
+		return rc;
+	*out = g_steal_pointer(&changes);
+	return 0;
+}
+
+void changes_free(struct changes *changes)
+{
+	g_ptr_array_unref(changes->list);
+	g_hash_table_unref(changes->indexes);
+	g_clear_pointer(&changes->repo, git_repo_free);
+	g_clear_pointer(&changes->scan, scan_free);
+	g_free(changes);
+}

@@ -1,0 +1,276 @@
+#include "base/path.h"
+#include "changes/lines.h"
+#include "changes/steps.h"
+
+/*
+ * A deletion destroys a file that is not staged as it is. An edit destroys the lines that it takes
+ * out, if git's copy lacks them too; so adding to ~/.bashrc destroys nothing.
+ */
+
+/* Staged blobs are fetched for about this many bytes of files at a time. */
+#define BATCH_SIZE ((int64_t)32 * 1024 * 1024)
+
+/* The changes in one repository that would destroy something, were it not for git. */
+struct group {
+	struct git_repo *repo;
+	GPtrArray *changes;
+};
+
+static const char *source_of(const struct change *change)
+{
+	return change->old_path ?: change->path;
+}
+
+/* Calls visit with each line that is not blank, less the space around it. */
+static void each_line(GBytes *text, GHashTable *set, void (*visit)(GHashTable *, GBytes *))
+{
+	size_t size = 0;
+	const char *data = text ? g_bytes_get_data(text, &size) : NULL;
+
+	for (size_t at = 0; at < size;) {
+		const char *newline = memchr(data + at, '\n', size - at);
+		size_t start = at, end = newline ? (size_t)(newline - data) : size;
+
+		at = end + 1;
+		while (start < end && g_ascii_isspace(data[start]))
+			start++;
+		while (start < end && g_ascii_isspace(data[end - 1]))
+			end--;
+		g_autoptr(GBytes) line = g_bytes_new_static(data + start, end - start);
+		if (start < end)
+			visit(set, line);
+	}
+}
+
+static void add_line(GHashTable *set, GBytes *line)
+{
+	g_hash_table_add(set, g_bytes_ref(line));
+}
+
+static void remove_line(GHashTable *set, GBytes *line)
+{
+	g_hash_table_remove(set, line);
+}
+
+static bool has_prefix(GBytes *text, GBytes *prefix)
+{
+	size_t size = g_bytes_get_size(prefix);
+
+	return !size ||
+	       (text && g_bytes_get_size(text) >= size &&
+		!memcmp(g_bytes_get_data(text, NULL), g_bytes_get_data(prefix, NULL), size));
+}
+
+/* Whether a line of old is in neither new nor staged. With real, only its lines are at stake. */
+static bool loses_line(GBytes *old, GBytes *new, GBytes *staged, GBytes *real)
+{
+	g_autoptr(GHashTable) lost = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+							   (GDestroyNotify)g_bytes_unref, NULL);
+
+	each_line(old, lost, add_line);
+	each_line(new, lost, remove_line);
+	each_line(staged, lost, remove_line);
+
+	guint count = g_hash_table_size(lost);
+	each_line(real, lost, remove_line);
+	return real ? g_hash_table_size(lost) < count : count > 0;
+}
+
+static GBytes *read_version(const struct changes *changes, const struct version *version)
+{
+	GBytes *bytes = NULL;
+
+	if (S_ISREG(version->mode) || S_ISLNK(version->mode))
+		version_read(changes->scan->store, version, &bytes);
+	return bytes;
+}
+
+static GBytes *read_real(const struct changes *changes, const char *path)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
+	struct version real;
+
+	return version_of_real(&real, path, strings) == 0 ? read_version(changes, &real) : NULL;
+}
+
+/* staged is what git has at the path, or NULL. */
+static bool destroys(const struct changes *changes, const struct change *change, GBytes *staged)
+{
+	if (!staged && !change->new->mode && !change->behind)
+		return true;
+
+	g_autoptr(GBytes) old = read_version(changes, change->old);
+	g_autoptr(GBytes) new = read_version(changes, change->new);
+	if (!old)
+		return !change->behind;
+	if (has_prefix(new, old) || (staged && g_bytes_equal(old, staged)))
+		return false;
+	if (lines_are_binary(old) || lines_count(old) > LINES_MAX)
+		return !change->behind;
+
+	g_autoptr(GBytes) real = change->behind ? read_real(changes, source_of(change)) : NULL;
+	return (real || !change->behind) && loses_line(old, new, staged, real);
+}
+
+static void judge(const struct changes *changes, struct change *change, GBytes *staged)
+{
+	if (destroys(changes, change, staged))
+		change->flags |= FLAG_DESTROYS;
+}
+
+static const char *name_in(const struct group *group, const struct change *change)
+{
+	return path_below(source_of(change), group->repo->top);
+}
+
+static int judge_against_staged(const struct changes *changes, const struct group *group,
+				const struct git_index *index, GPtrArray *edited,
+				struct ws_error *err)
+{
+	for (guint first = 0, end = 0; first < edited->len; first = end) {
+		g_autoptr(GPtrArray) ids = g_ptr_array_new();
+		g_autoptr(GPtrArray) blobs = NULL;
+
+		for (int64_t size = 0; end < edited->len && size < BATCH_SIZE; end++) {
+			const struct change *change = edited->pdata[end];
+
+			g_ptr_array_add(ids, (char *)git_index_id(index, name_in(group, change)));
+			size += change->old->size;
+		}
+		int rc = git_read_blobs(group->repo, ids, &blobs, err);
+		if (rc < 0)
+			return rc;
+		for (guint i = first; i < end; i++)
+			judge(changes, edited->pdata[i], blobs->pdata[i - first]);
+	}
+	return 0;
+}
+
+/* The names of the group's files whose base is both the real file and what is staged. */
+static int find_clean(const struct group *group, const struct git_index *index, GHashTable **clean,
+		      struct ws_error *err)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	int64_t size = 0;
+
+	for (guint i = 0; i < group->changes->len; i++) {
+		const struct change *change = group->changes->pdata[i];
+		const char *name = name_in(group, change);
+
+		if (!change->behind && S_ISREG(change->old->mode) && git_index_id(index, name)) {
+			g_ptr_array_add(names, (char *)name);
+			size += change->old->size;
+		}
+	}
+	return git_index_find_clean(group->repo, index, names, size, clean, err);
+}
+
+static int judge_group(struct changes *changes, const struct group *group, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) edited = g_ptr_array_new();
+	g_autoptr(GHashTable) clean = NULL;
+	const struct git_index *index;
+	int rc = changes_index(changes, group->repo, &index, err);
+
+	if (rc == 0)
+		rc = find_clean(group, index, &clean, err);
+	if (rc < 0)
+		return rc;
+
+	for (guint i = 0; i < group->changes->len; i++) {
+		struct change *change = group->changes->pdata[i];
+		const char *name = name_in(group, change);
+
+		if (g_hash_table_contains(clean, name))
+			continue;
+		if (git_index_id(index, name) && change->old->size <= MERGE_SIZE_MAX)
+			g_ptr_array_add(edited, change);
+		else
+			judge(changes, change, NULL);
+	}
+	return judge_against_staged(changes, group, index, edited, err);
+}
+
+/* The paths whose real file lives on, unchanged, under another name. */
+static GHashTable *find_survivors(const struct scan *scan)
+{
+	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < scan->touches->len; i++) {
+		const struct touch *touch = scan->touches->pdata[i];
+		const struct touch *from =
+			touch->came_from ? scan_find(scan, touch->came_from) : NULL;
+
+		if (from && (version_identical(&from->old, &touch->new) ||
+			     version_same_data(scan->store, &from->old, &touch->new) == 1))
+			g_hash_table_add(paths, (char *)from->path);
+	}
+	return paths;
+}
+
+static bool takes_content(const struct changes *changes, const struct change *change,
+			  GHashTable *survivors)
+{
+	if (!S_ISREG(change->old->mode) && !S_ISLNK(change->old->mode))
+		return false;
+	return !g_hash_table_contains(survivors, source_of(change)) &&
+	       version_same_data(changes->scan->store, change->old, change->new) != 1;
+}
+
+static void free_group(void *pointer)
+{
+	struct group *group = pointer;
+
+	git_repo_free(group->repo);
+	g_ptr_array_unref(group->changes);
+	g_free(group);
+}
+
+/* The group for the files of dir, or NULL outside any repository. */
+static struct group *group_for(GHashTable *groups, const char *dir)
+{
+	scoped(git_repo) repo = git_repo_find(dir);
+	struct group *group = repo ? g_hash_table_lookup(groups, repo->top) : NULL;
+
+	if (repo && !group) {
+		group = g_new(struct group, 1);
+		*group = (struct group){ g_steal_pointer(&repo), g_ptr_array_new() };
+		g_hash_table_insert(groups, group->repo->top, group);
+	}
+	return group;
+}
+
+int flag_destroys(struct changes *changes, GPtrArray *some, struct ws_error *err)
+{
+	g_autoptr(GHashTable) survivors = find_survivors(changes->scan);
+	g_autoptr(GHashTable) groups =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_group);
+	g_autofree char *last_dir = NULL;
+	struct group *group = NULL;
+
+	for (guint i = 0; i < some->len; i++) {
+		struct change *change = some->pdata[i];
+
+		if (!takes_content(changes, change, survivors))
+			continue;
+		g_autofree char *dir = path_parent(source_of(change));
+		if (g_strcmp0(dir, last_dir) != 0) {
+			group = group_for(groups, dir);
+			g_free(last_dir);
+			last_dir = g_steal_pointer(&dir);
+		}
+		if (group)
+			g_ptr_array_add(group->changes, change);
+		else
+			judge(changes, change, NULL);
+	}
+
+	g_autoptr(GList) all = g_hash_table_get_values(groups);
+	for (GList *at = all; at; at = at->next) {
+		int rc = judge_group(changes, at->data, err);
+
+		if (rc < 0)
+			return rc;
+	}
+	return 0;
+}

@@ -1,0 +1,226 @@
+#include "base/path.h"
+#include "changes/steps.h"
+#include "git/ignore.h"
+
+/*
+ * git is asked from the top down, in rounds that grow, and never about what lies below an ignored
+ * directory. A few changes take one round; so does a huge ignored directory.
+ */
+#define FIRST_ROUND 512
+
+/* Longer paths fare as the directory above them does. */
+#define ASKED_LENGTH_MAX 2048
+
+/* A name, and the range of the changes at and below it. */
+struct branch {
+	const char *path;
+	guint first, end;
+	bool is_dir;
+	int parent; /* its index in the round, or -1 */
+	bool hides_itself, has_own_repo;
+	bool is_pending; /* the round had no room for what is in it */
+};
+
+/* The walk through one repository. */
+struct walk {
+	struct changes *changes;
+	const struct git_repo *repo; /* NULL for one that is only in the view */
+	const char *top;
+	struct git_ignore *ignore;
+	struct ws_error *err;
+};
+
+static int flag_in(struct changes *changes, const struct git_repo *repo, struct branch top,
+		   struct ws_error *err);
+
+static struct change *change_at(const struct walk *walk, guint index)
+{
+	return walk->changes->list->pdata[index];
+}
+
+/* The end of the run of changes within dir, which begins at first. */
+static guint range_end(const struct changes *changes, guint first, const char *dir)
+{
+	guint end = first;
+
+	while (end < changes->list->len &&
+	       path_within(((struct change *)changes->list->pdata[end])->path, dir))
+		end++;
+	return end;
+}
+
+/* Adds the names in dir to round. Gives up, and adds none, if round would outgrow limit. */
+static bool add_names(const struct walk *walk, struct branch dir, int parent, GArray *round,
+		      guint limit)
+{
+	guint before = round->len;
+
+	for (guint i = dir.first; i < dir.end;) {
+		const char *path = change_at(walk, i)->path, *name = path_below(path, dir.path);
+		size_t length = strchrnul(name, '/') - path;
+		struct branch branch = { .first = i++, .parent = parent };
+
+		if (!*name || length > ASKED_LENGTH_MAX)
+			continue;
+		if (round->len >= limit) {
+			g_array_set_size(round, before);
+			return false;
+		}
+		branch.path = path[length] ? g_string_chunk_insert_len(walk->changes->scan->strings,
+								       path, (gssize)length)
+					   : path;
+		i = branch.end = range_end(walk->changes, i, branch.path);
+		branch.is_dir = path[length] || branch.end > branch.first + 1 ||
+				change_is_dir(change_at(walk, branch.first));
+		if (path_git_component(name) != name)
+			g_array_append_val(round, branch);
+	}
+	return true;
+}
+
+static GBytes *read_rules(const struct scan *scan, const char *dir)
+{
+	g_autofree char *path = path_join(dir, ".gitignore");
+	struct version version;
+	GBytes *rules = NULL;
+
+	if (scan_view(scan, path, &version) == 0 && S_ISREG(version.mode))
+		version_read(scan->store, &version, &rules);
+	return rules;
+}
+
+/* Caches and virtual environments hide themselves with a .gitignore that says "*". */
+static bool ignores_everything(GBytes *rules)
+{
+	const char *text = rules ? g_bytes_get_data(rules, NULL) : NULL;
+
+	return text && g_regex_match_simple("^\\*$", text, G_REGEX_MULTILINE | G_REGEX_RAW, 0) &&
+	       !strchr(text, '!');
+}
+
+static bool has_real_repo(const char *dir)
+{
+	g_autofree char *entry = path_join(dir, ".git");
+	struct file_info info;
+
+	return real_stat(entry, &info) == 0;
+}
+
+static int mark(const struct walk *walk, const struct branch *branch)
+{
+	const struct git_index *index = NULL;
+	int rc = walk->repo ? changes_index(walk->changes, walk->repo, &index, walk->err) : 0;
+
+	if (rc < 0)
+		return rc;
+	bool holds_tracked = index && git_index_holds(index, path_below(branch->path, walk->top));
+
+	for (guint i = branch->first; i < branch->end; i++) {
+		struct change *change = change_at(walk, i);
+
+		if (holds_tracked && git_index_holds(index, path_below(change->path, walk->top)))
+			continue;
+		change->flags |= FLAG_IGNORED;
+		change->quiet_root = branch->path;
+	}
+	return 0;
+}
+
+/* Tells git of the round's directories, and adds what is in them while there is room. */
+static int grow_round(const struct walk *walk, GArray *round, guint limit)
+{
+	for (guint i = 0; i < round->len; i++) {
+		struct branch dir = g_array_index(round, struct branch, i);
+
+		if (!dir.is_dir)
+			continue;
+		g_autoptr(GBytes) rules = read_rules(walk->changes->scan, dir.path);
+		int rc = git_ignore_add_dir(walk->ignore, path_below(dir.path, walk->top), rules,
+					    walk->err);
+		if (rc < 0)
+			return rc;
+		dir.hides_itself = ignores_everything(rules);
+		dir.has_own_repo = has_real_repo(dir.path);
+		if (!dir.hides_itself && !dir.has_own_repo)
+			dir.is_pending = !add_names(walk, dir, (int)i, round, limit);
+		g_array_index(round, struct branch, i) = dir;
+	}
+	return 0;
+}
+
+/* Goes on below a directory that is not ignored. */
+static int descend(const struct walk *walk, const struct branch *dir, GArray *next)
+{
+	scoped(git_repo) inner = dir->has_own_repo ? git_repo_find(dir->path) : NULL;
+
+	if (inner && strcmp(inner->top, dir->path) == 0)
+		return flag_in(walk->changes, inner, *dir, walk->err);
+	if (dir->is_pending || dir->has_own_repo)
+		add_names(walk, *dir, -1, next, G_MAXUINT);
+	return 0;
+}
+
+static int ask_round(const struct walk *walk, GArray *round, GArray *next)
+{
+	const struct branch *branches = (const void *)round->data;
+	g_autoptr(GPtrArray) paths = g_ptr_array_sized_new(round->len);
+	g_autofree bool *ignored = g_new(bool, round->len);
+
+	for (guint i = 0; i < round->len; i++)
+		g_ptr_array_add(paths, (char *)path_below(branches[i].path, walk->top));
+	int rc = git_ignore_check(walk->ignore, paths, ignored, walk->err);
+
+	for (guint i = 0; i < round->len && rc == 0; i++) {
+		const struct branch *branch = &branches[i];
+
+		if (branch->parent >= 0 && ignored[branch->parent])
+			ignored[i] = true;
+		else if (ignored[i] || branch->hides_itself)
+			rc = mark(walk, branch);
+		else
+			rc = descend(walk, branch, next);
+	}
+	return rc;
+}
+
+static int flag_in(struct changes *changes, const struct git_repo *repo, struct branch top,
+		   struct ws_error *err)
+{
+	struct walk walk = { changes, repo, top.path, NULL, err };
+	g_autoptr(GArray) round = g_array_new(false, false, sizeof(struct branch));
+	g_autofree char *scratch = NULL;
+
+	add_names(&walk, top, -1, round, G_MAXUINT);
+	if (!round->len)
+		return 0;
+	int rc = ws_make_scratch(changes->ws, &scratch, err);
+	if (rc < 0)
+		return rc;
+	scoped(git_ignore) ignore = walk.ignore = git_ignore_new(repo, scratch);
+	g_autoptr(GBytes) rules = read_rules(changes->scan, top.path);
+
+	rc = git_ignore_add_dir(ignore, "", rules, err);
+	for (guint limit = FIRST_ROUND; rc == 0 && round->len; limit = MIN(limit, 1 << 24) * 8) {
+		g_autoptr(GArray) asked = g_steal_pointer(&round);
+
+		round = g_array_new(false, false, sizeof(struct branch));
+		rc = grow_round(&walk, asked, limit);
+		if (rc == 0)
+			rc = ask_round(&walk, asked, round);
+	}
+	return rc;
+}
+
+int flag_ignored(struct changes *changes, struct ws_error *err)
+{
+	const char *project = changes->ws->project;
+	bool is_top = changes->repo && strcmp(changes->repo->top, project) == 0;
+	g_autofree char *entry = path_join(project, ".git");
+	const struct touch *made_inside = scan_find(changes->scan, entry);
+	struct branch top = { .path = project, .first = changes_position(changes, project) };
+
+	if (!is_top && !(made_inside && made_inside->new.mode))
+		return 0;
+	top.end = range_end(changes, top.first, project);
+	return flag_in(changes, is_top ? changes->repo : NULL, top, err);
+}

@@ -1,0 +1,276 @@
+#include "changes/patch.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "changes/literal.h"
+
+/* People get a summary in place of more changed text than this. */
+#define READABLE_SIZE_MAX ((size_t)1024 * 1024)
+
+#define SHORT_ID 12
+
+static const struct version nothing;
+
+/* One file's part of a patch. */
+struct part {
+	const struct changes *changes;
+	const struct change *change;
+	const struct patch_style *style;
+	const struct line_sink *sink;
+	const char *old_name, *new_name; /* as on the "diff --git" line */
+};
+
+char *patch_label(const struct ws_workspace *ws, const char *path)
+{
+	const char *in_project = path_below(path, ws->project);
+	const char *in_home = path_below(path, ws->places.home);
+
+	/* A directory called ~ in the project must not pass for home. */
+	if (in_project && *in_project)
+		return g_strconcat(*in_project == '~' ? "./" : "", in_project, NULL);
+	if (in_project)
+		return g_strdup(".");
+	return in_home ? path_join("~", in_home) : g_strdup(path);
+}
+
+static void add_reason(GString *out, const char *flag, const char *reason)
+{
+	g_string_append_printf(out, "%s%s: %s", out->len ? "; " : "", flag, reason);
+}
+
+char *patch_warning(const struct change *change)
+{
+	GString *out = g_string_new(NULL);
+
+	if (change->flags & FLAG_AUTORUN)
+		add_reason(out, "autorun", change->why_autorun);
+	if (change->flags & FLAG_SECRET)
+		add_reason(out, "secret", "replaces or joins hidden files");
+	if (change->flags & FLAG_CONFLICT)
+		add_reason(out, "conflict", change->why_conflict);
+	if (change->flags & FLAG_DESTROYS)
+		add_reason(out, "destroys",
+			   change->new->mode ? "removes what git lacks" : "git has no copy");
+	return g_string_free(out, false);
+}
+
+static char *name_of(const struct part *part, const char *prefix, const char *path)
+{
+	const struct ws_workspace *ws = part->changes->ws;
+	const char *in_project = path_below(path, ws->project);
+	g_autofree char *name =
+		part->style->for_people ? patch_label(ws, path) : g_strdup(in_project ?: path + 1);
+	bool is_rooted = part->style->for_people && !in_project;
+	g_autofree char *whole = g_strconcat(is_rooted ? "" : prefix, name, NULL);
+
+	return text_quote_path(whole);
+}
+
+/* git keeps one bit of the permissions. */
+static unsigned git_mode(uint32_t mode)
+{
+	if (!S_ISREG(mode))
+		return mode & S_IFMT;
+	return S_IFREG | (mode & S_IXUSR ? 0755 : 0644);
+}
+
+static void render_modes(const struct part *part)
+{
+	const struct line_sink *sink = part->sink;
+	uint32_t old = part->change->old->mode, new = part->change->new->mode;
+	bool is_exact = part->style->for_people || git_mode(old) == git_mode(new);
+	bool is_special = part->style->for_people && (new &(S_ISUID | S_ISGID));
+
+	if (!old) {
+		line_sink_printf(sink, LINE_HEADER, "new file mode %06o",
+				 is_special ? new : git_mode(new));
+	} else if (!new) {
+		line_sink_printf(sink, LINE_HEADER, "deleted file mode %06o", git_mode(old));
+	} else if (old != new) {
+		line_sink_printf(sink, LINE_HEADER, "old mode %06o",
+				 is_exact ? old : git_mode(old));
+		line_sink_printf(sink, LINE_HEADER, "new mode %06o",
+				 is_exact ? new : git_mode(new));
+	}
+}
+
+static void render_rename(const struct part *part, const struct comparison *compared)
+{
+	g_autofree char *from = name_of(part, "", part->change->old_path);
+	g_autofree char *to = name_of(part, "", part->change->path);
+	const struct hunks *hunks = compared->hunks;
+
+	if (compared->body == BODY_SAME)
+		line_sink_printf(part->sink, LINE_HEADER, "similarity index 100%%");
+	else if (hunks)
+		line_sink_printf(part->sink, LINE_HEADER, "similarity index %u%%",
+				 100 * (hunks->old.count - hunks->removed) /
+					 MAX(1, MAX(hunks->old.count, hunks->new.count)));
+	line_sink_printf(part->sink, LINE_HEADER, "rename from %s", from);
+	line_sink_printf(part->sink, LINE_HEADER, "rename to %s", to);
+}
+
+/* Returns whether both sides could be read. */
+static bool render_ids(const struct part *part, int length)
+{
+	struct store *store = part->changes->scan->store;
+	const struct change *change = part->change;
+	g_autofree char *old = literal_id(store, change->old, part->style->hash);
+	g_autofree char *new = literal_id(store, change->new, part->style->hash);
+	g_autofree char *mode = change->old->mode == change->new->mode
+					? g_strdup_printf(" %06o", git_mode(change->old->mode))
+					: g_strdup("");
+
+	if (old && new)
+		line_sink_printf(part->sink, LINE_HEADER, "index %.*s..%.*s%s", length, old, length,
+				 new, mode);
+	return old && new;
+}
+
+static void render_file_line(const struct part *part, const char *mark, const char *name)
+{
+	/* The tab tells patch(1) where a name with spaces ends. */
+	bool needs_tab = !part->style->for_people && strchr(name, ' ');
+
+	line_sink_printf(part->sink, LINE_HEADER, "%s %s%s", mark, name, needs_tab ? "\t" : "");
+}
+
+static const char *side_name(const struct version *version, const char *name)
+{
+	return version->mode ? name : "/dev/null";
+}
+
+static void render_text(const struct part *part, const struct hunks *hunks)
+{
+	if (!hunks->list->len)
+		return;
+	render_file_line(part, "---", side_name(part->change->old, part->old_name));
+	render_file_line(part, "+++", side_name(part->change->new, part->new_name));
+	for (guint i = 0; i < hunks->list->len; i++)
+		hunks_render(hunks, i, part->sink);
+}
+
+static const char *why_missing(enum body body)
+{
+	if (body == BODY_HIDDEN)
+		return "the real file is hidden";
+	return "the real file that held it has changed, or cannot be read";
+}
+
+static const char *render_for_git(const struct part *part, const struct comparison *compared)
+{
+	struct store *store = part->changes->scan->store;
+	const struct version *old = part->change->old, *new = part->change->new;
+	const char *missing = why_missing(compared->body);
+
+	if (compared->body == BODY_SAME)
+		return NULL;
+	if (compared->body == BODY_TEXT) {
+		render_ids(part, SHORT_ID);
+		render_text(part, compared->hunks);
+		return NULL;
+	}
+	if (MAX(old->size, new->size) > PATCH_SIZE_MAX) {
+		missing = "it is larger than 1 GiB";
+	} else if ((compared->body == BODY_BINARY || compared->body == BODY_HUGE) &&
+		   render_ids(part, G_MAXINT)) {
+		line_sink_printf(part->sink, LINE_NOTE, "GIT binary patch");
+		bool is_whole = literal_render(store, new, part->sink) == 0 &&
+				literal_render(store, old, part->sink) == 0;
+		return is_whole ? NULL : missing;
+	}
+	/* git refuses a patch that says this, where it would take a bare header for an empty file.
+	 */
+	line_sink_printf(part->sink, LINE_NOTE, "Binary files %s and %s differ",
+			 side_name(old, part->old_name), side_name(new, part->new_name));
+	return missing;
+}
+
+static size_t changed_size(const struct hunks *hunks)
+{
+	size_t total = 0, old, new;
+
+	for (guint i = 0; i < hunks->edits->len; i++) {
+		const struct edit *edit = &g_array_index(hunks->edits, struct edit, i);
+
+		lines_span(&hunks->old, edit->old_start, edit->old_count, &old);
+		lines_span(&hunks->new, edit->new_start, edit->new_count, &new);
+		total += old + new;
+	}
+	return total;
+}
+
+static void render_sizes(const struct part *part, const char *what)
+{
+	const struct version *old = part->change->old, *new = part->change->new;
+	g_autofree char *before = g_format_size_full(old->size, G_FORMAT_SIZE_IEC_UNITS);
+	g_autofree char *after = g_format_size_full(new->size, G_FORMAT_SIZE_IEC_UNITS);
+
+	if (old->mode && new->mode)
+		line_sink_printf(part->sink, LINE_NOTE, "%s: %s -> %s", what, before, after);
+	else
+		line_sink_printf(part->sink, LINE_NOTE, "%s: %s", what, new->mode ? after : before);
+}
+
+static void render_for_people(const struct part *part, const struct comparison *compared)
+{
+	const struct hunks *hunks = compared->hunks;
+
+	if (compared->body == BODY_BINARY)
+		render_sizes(part, "Binary file");
+	else if (compared->body == BODY_HUGE ||
+		 (hunks && !part->style->as_text && changed_size(hunks) > READABLE_SIZE_MAX))
+		render_sizes(part, "Too large to show");
+	else if (hunks)
+		render_text(part, hunks);
+	else if (compared->body != BODY_SAME)
+		line_sink_printf(part->sink, LINE_NOTE, "Not shown: %s",
+				 why_missing(compared->body));
+	else if (change_is_dir(part->change))
+		line_sink_printf(part->sink, LINE_NOTE, "Empty directory");
+	else if (!version_has_content(part->change->old) && !version_has_content(part->change->new))
+		line_sink_printf(part->sink, LINE_NOTE, "Pipe, socket or device");
+}
+
+static const char *render_part(struct part part, const struct change *change)
+{
+	if (!part.style->for_people && !version_has_content(change->old) &&
+	    !version_has_content(change->new))
+		return NULL;
+
+	g_autofree char *old_name = name_of(&part, "a/", change->old_path ?: change->path);
+	g_autofree char *new_name = name_of(&part, "b/", change->path);
+	scoped_comparison compared = compare_change(part.changes, change, part.style->as_text);
+
+	part.change = change;
+	part.old_name = old_name;
+	part.new_name = new_name;
+	line_sink_printf(part.sink, LINE_HEADER, "diff --git %s %s", old_name, new_name);
+	render_modes(&part);
+	if (change->old_path)
+		render_rename(&part, &compared);
+	if (!part.style->for_people)
+		return render_for_git(&part, &compared);
+
+	g_autofree char *warning = patch_warning(change);
+	if (*warning)
+		line_sink_printf(part.sink, LINE_WARNING, "! %s", warning);
+	render_for_people(&part, &compared);
+	return NULL;
+}
+
+const char *patch_render(const struct changes *changes, const struct change *change,
+			 const struct patch_style *style, const struct line_sink *sink)
+{
+	const struct part part = { .changes = changes, .style = style, .sink = sink };
+	struct change removal = *change, addition = *change;
+
+	if (change->kind != CHANGE_RETYPED)
+		return render_part(part, change);
+
+	/* A patch cannot change a file's type. */
+	removal.new = addition.old = &nothing;
+	addition.flags &= ~FLAG_DESTROYS;
+	const char *missing = render_part(part, &removal);
+	return render_part(part, &addition) ?: missing;
+}

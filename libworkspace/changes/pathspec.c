@@ -1,0 +1,113 @@
+#include "changes/pathspec.h"
+
+#include "base/path.h"
+#include "changes/resolve.h"
+
+#include <fnmatch.h>
+
+#define WILDCARDS "*?["
+
+static void free_pathspec(void *pointer)
+{
+	struct pathspec *spec = pointer;
+
+	g_free(spec->path);
+	g_free(spec);
+}
+
+static char *resolve_typed(const struct scan *scan, const char *typed)
+{
+	g_autofree char *cwd = g_get_current_dir();
+	g_autofree char *whole = typed[0] == '/' ? g_strdup(typed) : path_join(cwd, typed);
+
+	/* Quoting a glob also keeps the shell from expanding its tilde. */
+	if (g_str_has_prefix(typed, "~/")) {
+		g_free(whole);
+		whole = path_join(g_get_home_dir(), typed + 2);
+	}
+	return resolve_in_view(scan, whole);
+}
+
+/* The directories before the first wildcard are resolved, and match only themselves. */
+static char *resolve_glob(const struct scan *scan, const char *typed)
+{
+	const char *slash = memrchr(typed, '/', strcspn(typed, WILDCARDS));
+	const char *tail = slash ? slash + 1 : typed;
+	g_autofree char *head = g_strndup(typed, tail - typed);
+	g_autofree char *dir = resolve_typed(scan, head);
+	GString *pattern = g_string_new(NULL);
+
+	for (const char *at = strcmp(dir, "/") ? dir : ""; *at; at++) {
+		if (strchr(WILDCARDS "\\", *at))
+			g_string_append_c(pattern, '\\');
+		g_string_append_c(pattern, *at);
+	}
+	g_string_append_printf(pattern, "/%s", tail);
+	while (pattern->str[pattern->len - 1] == '/')
+		g_string_truncate(pattern, pattern->len - 1);
+	return g_string_free(pattern, false);
+}
+
+static struct pathspec *resolve_operand(const struct scan *scan, const char *typed)
+{
+	struct pathspec *spec = g_new0(struct pathspec, 1);
+	struct file_info real = { 0 };
+
+	spec->typed = typed;
+	spec->path = resolve_typed(scan, typed);
+
+	const struct touch *touch = scan_find(scan, spec->path);
+	if (touch) {
+		spec->is_dir = S_ISDIR(touch->old.mode) || S_ISDIR(touch->new.mode);
+	} else if (real_stat(spec->path, &real) == 0 || !strpbrk(typed, WILDCARDS)) {
+		spec->is_dir = S_ISDIR(real.mode);
+	} else {
+		g_free(spec->path);
+		spec->path = resolve_glob(scan, typed);
+		spec->is_glob = spec->is_dir = true;
+	}
+	return spec;
+}
+
+GPtrArray *pathspecs_resolve(const struct scan *scan, const char *const *operands)
+{
+	GPtrArray *specs = g_ptr_array_new_with_free_func(free_pathspec);
+
+	for (; *operands; operands++)
+		g_ptr_array_add(specs, resolve_operand(scan, *operands));
+	return specs;
+}
+
+/* As in git, a star also matches slashes. Two stars between slashes may stand for nothing. */
+static bool glob_covers(const char *pattern, const char *path)
+{
+	if (fnmatch(pattern, path, FNM_LEADING_DIR) == 0)
+		return true;
+	if (!strstr(pattern, "/**/"))
+		return false;
+	g_autoptr(GString) direct = g_string_new(pattern);
+	g_string_replace(direct, "/**/", "/", 0);
+	return fnmatch(direct->str, path, FNM_LEADING_DIR) == 0;
+}
+
+bool pathspec_covers(const struct pathspec *spec, const char *path)
+{
+	/* An empty operand is usually a variable that was not set: it must not mean everything. */
+	if (spec->typed && !*spec->typed)
+		return false;
+	return spec->is_glob ? glob_covers(spec->path, path) : path_within(path, spec->path);
+}
+
+bool pathspec_matches(const struct pathspec *spec, const struct change *change)
+{
+	return pathspec_covers(spec, change->path) ||
+	       (change->old_path && pathspec_covers(spec, change->old_path));
+}
+
+bool pathspec_asks_for(const struct pathspec *spec, const struct change *change)
+{
+	if (!change->quiet_root || !pathspec_matches(spec, change))
+		return false;
+	return path_within(spec->path, change->quiet_root) ||
+	       (!spec->is_dir && g_strcmp0(spec->path, change->old_path) == 0);
+}

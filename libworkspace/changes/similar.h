@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/scoped.h"
+
+/* Finds, among many texts, the one most like another, in time that does not grow with them. */
+struct similar;
+
+struct similar *similar_new(void);
+void similar_free(struct similar *similar);
+DEFINE_SCOPED(similar, similar_free)
+
+void similar_add(struct similar *similar, GBytes *text, void *owner);
+
+/* The owner of a text that shares at least half its lines with this one, or NULL. Each goes once.
+ */
+void *similar_take(struct similar *similar, GBytes *text);

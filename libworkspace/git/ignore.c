@@ -1,0 +1,99 @@
+#include "git/ignore.h"
+
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+struct git_ignore {
+	char *scratch, *tree;
+	struct git_repo repo;
+};
+
+struct git_ignore *git_ignore_new(const struct git_repo *repo, const char *scratch)
+{
+	struct git_ignore *ignore = g_new0(struct git_ignore, 1);
+
+	ignore->scratch = g_strdup(scratch);
+	ignore->tree = path_join(scratch, "tree");
+	ignore->repo = repo ? *repo : (struct git_repo){ .top = ignore->tree };
+	return ignore;
+}
+
+void git_ignore_free(struct git_ignore *ignore)
+{
+	dirs_remove(ignore->scratch);
+	g_free(ignore->scratch);
+	g_free(ignore->tree);
+	g_free(ignore);
+}
+
+static int write_rules(const char *dir, GBytes *rules)
+{
+	g_autofree char *path = path_join(dir, ".gitignore");
+	scoped_fd fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return -errno;
+	return write_all(fd, g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
+}
+
+int git_ignore_add_dir(struct git_ignore *ignore, const char *dir, GBytes *rules,
+		       struct ws_error *err)
+{
+	g_autofree char *path = path_join(ignore->tree, dir);
+	int rc = mkdir(path, 0700) < 0 ? -errno : 0;
+
+	/* A directory that was called .gitignore may have given way to a file. */
+	if (rc == -EEXIST || rc == -ENOTDIR)
+		return 0;
+	if (rc == 0 && rules)
+		rc = write_rules(path, rules);
+	return rc < 0 ? ws_fail(err, rc, "cannot write in '%s'", ignore->scratch) : 0;
+}
+
+/* git answers only in a repository. */
+static int borrow_repository(struct git_ignore *ignore, struct ws_error *err)
+{
+	const struct git_call call = { .args = GIT_ARGS("init", "--quiet", "--template=") };
+
+	ignore->repo.dir = ignore->repo.common_dir = ignore->scratch;
+	return git_run(&ignore->repo, &call, NULL, err);
+}
+
+int git_ignore_check(struct git_ignore *ignore, GPtrArray *paths, bool *ignored,
+		     struct ws_error *err)
+{
+	GString *records = g_string_new(NULL);
+
+	/* Without the dot, git would read a leading colon as pathspec magic. */
+	for (guint i = 0; i < paths->len; i++)
+		g_string_append_printf(records, "./%s%c", (const char *)paths->pdata[i], '\0');
+
+	g_autoptr(GBytes) input = g_string_free_to_bytes(records);
+	g_autoptr(GBytes) output = NULL;
+	const struct git_call call = {
+		.args = GIT_ARGS("check-ignore", "--no-index", "--stdin", "-z"),
+		.work_tree = ignore->tree,
+		.input = input,
+		.answers_no = true,
+	};
+	int rc = ignore->repo.dir ? 0 : borrow_repository(ignore, err);
+
+	if (rc == 0)
+		rc = git_run(&ignore->repo, &call, &output, err);
+	if (rc < 0)
+		return rc;
+
+	/* The ignored ones come back as they were sent, in order. */
+	size_t size, at = 0;
+	const char *answers = g_bytes_get_data(output, &size);
+	for (guint i = 0; i < paths->len; i++) {
+		ignored[i] = at + 2 < size && strcmp(answers + at + 2, paths->pdata[i]) == 0;
+		if (ignored[i])
+			at += strlen(answers + at) + 1;
+	}
+	return 0;
+}
