@@ -2,14 +2,8 @@
 
 #include "base/path.h"
 #include "base/real.h"
+#include "base/text.h"
 #include "policy/pattern.h"
-
-static char *shell_word(const char *text)
-{
-	bool plain = !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._+-@,:=")];
-
-	return plain ? g_strdup(text) : g_shell_quote(text);
-}
 
 /* The shortest pattern for just this path. cowfs expands a quoted ~ itself. */
 static char *show_option(const struct policy *policy, const char *path)
@@ -19,7 +13,7 @@ static char *show_option(const struct policy *policy, const char *path)
 	bool relative = in_project && *in_project && in_project != in_home;
 	const char *start = relative ? "./" : in_home ? "~/" : "";
 	g_autofree char *escaped = pattern_escape(relative ? in_project : in_home ? in_home : path);
-	g_autofree char *word = shell_word(escaped);
+	g_autofree char *word = text_quote_word(escaped);
 
 	return g_strconcat("--show ", start, word, NULL);
 }

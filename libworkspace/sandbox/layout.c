@@ -146,6 +146,8 @@ static void add_symlinks(struct layout *layout, const char *path)
 
 static void add_system(struct layout *layout)
 {
+	if (is_vacant(layout, "/var/tmp"))
+		add(layout, KIND_EMPTY, "/var/tmp");
 	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++) {
 		if (access(system_paths[i], F_OK) < 0)
 			continue;
@@ -193,7 +195,7 @@ static int add_roots(struct layout *layout, struct ws_error *err)
 static int check_share(const struct layout *layout, const char *path, struct ws_error *err)
 {
 	const struct places *places = layout->spec->places;
-	const char *const own[] = { places->state, places->runtime };
+	const char *const own[] = { places->state, places->runtime, SANDBOX_DIR, "/proc" };
 	struct file_info real, seen;
 	int rc = real_stat(path, &real);
 
@@ -202,7 +204,7 @@ static int check_share(const struct layout *layout, const char *path, struct ws_
 	for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
 		if (!path_within(own[i], path) && !path_within(path, own[i]))
 			continue;
-		rc = ws_refuse(err, EPERM, "cannot share '%s': that would expose '%s'", path,
+		rc = ws_refuse(err, EPERM, "cannot share '%s': cowfs keeps '%s' to itself", path,
 			       own[i]);
 		ws_hint(err, "Share only the directory or socket that the command needs.");
 		return rc;
@@ -410,7 +412,6 @@ int layout_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, stru
 
 	g_array_set_clear_func(places, clear_place);
 	add(&layout, KIND_TMP, "/tmp");
-	add(&layout, KIND_EMPTY, "/var/tmp");
 	int rc = add_roots(&layout, err);
 	if (rc == 0)
 		rc = add_shares(&layout, err);

@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define REQUEST_SECONDS 2
@@ -56,6 +57,17 @@ static int open_channels(struct sandbox *sandbox, int *init_control, int *init_n
 	return rc;
 }
 
+/* Through a directory's descriptor, every real file can be reached. */
+static int check_streams(struct ws_error *err)
+{
+	struct stat info;
+
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fstat(fd, &info) == 0 && S_ISDIR(info.st_mode))
+			return ws_fail(err, EISDIR, "cannot pass descriptor %d to the command", fd);
+	return 0;
+}
+
 static int launch(struct sandbox *sandbox, struct ws_error *err)
 {
 	scoped_fd init_control = -1;
@@ -72,7 +84,9 @@ static int launch(struct sandbox *sandbox, struct ws_error *err)
 				 .foreground = job_in_foreground(&sandbox->job) };
 	passed.control = init_control;
 	passed.net = init_net;
-	rc = bwrap_spawn(sandbox->spec, orders, &passed, err);
+	rc = check_streams(err);
+	if (rc == 0)
+		rc = bwrap_spawn(sandbox->spec, orders, &passed, err);
 	if (rc < 0)
 		return rc;
 	sandbox->bwrap = rc;

@@ -1,0 +1,96 @@
+#include "support/scratch.h"
+
+#include "sandbox/environment.h"
+
+static void credentials_are_known_by_name(void **state)
+{
+	static const char *const names[] = {
+		"GITHUB_TOKEN",
+		"AWS_SECRET_ACCESS_KEY",
+		"AWS_ACCESS_KEY_ID",
+		"OPENAI_API_KEY",
+		"PGPASSWORD",
+		"MYSQL_PWD",
+		"DB_PASS",
+		"npm_config__authToken",
+		"apikey",
+		"TOKEN",
+		"SENTRY_DSN",
+		"GH_PAT",
+		"OP_SESSION_work",
+		"GOOGLE_APPLICATION_CREDENTIALS",
+		"TF_TOKEN_app_example_test",
+		"npm_config_//registry.example.test/:_auth",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (!variable_is_sensitive(names[i], "x"))
+			fail_msg("%s stays", names[i]);
+}
+
+static void ways_to_programs_outside_are_removed(void **state)
+{
+	static const char *const names[] = { "SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS",
+					     "DISPLAY",       "WAYLAND_DISPLAY",
+					     "DOCKER_HOST",   "TMUX" };
+
+	(void)state;
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (!variable_is_sensitive(names[i], "x"))
+			fail_msg("%s stays", names[i]);
+}
+
+static void lookalikes_stay(void **state)
+{
+	static const char *const names[] = {
+		"PATH",
+		"PWD",
+		"OLDPWD",
+		"GIT_AUTHOR_NAME",
+		"KEYTIMEOUT",
+		"TOKENIZERS_PARALLELISM",
+		"MAX_THINKING_TOKENS",
+		"GIT_CONFIG_KEY_0",
+		"COMPASS_DIR",
+		"SSL_CERT_FILE",
+		"PYTHON_KEYRING_BACKEND",
+		"XKB_KEYMAP",
+		"EDITOR",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (variable_is_sensitive(names[i], "x"))
+			fail_msg("%s is removed", names[i]);
+}
+
+static void credentials_are_known_by_value(void **state)
+{
+	(void)state;
+	assert_true(variable_is_sensitive("DB", "postgres://me:word@db.example.test/app"));
+	assert_true(variable_is_sensitive("DB", "redis://:word@db.example.test"));
+	assert_true(
+		variable_is_sensitive("X", "https://a.example.test https://u:p@b.example.test"));
+	assert_true(variable_is_sensitive("X", "https://0123456789abcdef01234567@example.test/r"));
+	assert_true(variable_is_sensitive("X", "Server=db;Password=word"));
+	assert_true(variable_is_sensitive("X", "-----BEGIN PRIVATE KEY-----"));
+	assert_true(variable_is_sensitive("X", "ghp_made_up_for_this_test_only"));
+
+	assert_false(variable_is_sensitive("DB", "postgres://me@db.example.test:5432/app"));
+	assert_false(variable_is_sensitive("X", "https://example.test:8443/@scope/name"));
+	assert_false(variable_is_sensitive("X", "sk-SK"));
+	assert_false(variable_is_sensitive("X", ""));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(credentials_are_known_by_name),
+		cmocka_unit_test(ways_to_programs_outside_are_removed),
+		cmocka_unit_test(lookalikes_stay),
+		cmocka_unit_test(credentials_are_known_by_value),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
