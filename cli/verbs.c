@@ -2,6 +2,9 @@
 
 /* Each verb is defined in the file of its name. Help lists them in this order. */
 
+extern const struct verb doctor_verb;
+
 const struct verb *const verbs[] = {
+	&doctor_verb,
 	NULL,
 };

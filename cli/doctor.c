@@ -1,0 +1,66 @@
+#include "doctor.h"
+
+#include "output.h"
+#include "verb.h"
+
+#include "sandbox/checkup.h"
+
+typedef void printer(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+static void print_fix(printer *print, const struct finding *finding, int indent)
+{
+	g_auto(GStrv) lines = g_strsplit(finding->fix ?: "", "\n", 0);
+
+	for (char **line = lines; *line; line++)
+		print("%*s%s", indent, "", *line);
+}
+
+bool doctor_diagnose(void)
+{
+	g_autoptr(GPtrArray) findings = checkup_run();
+	bool found = false;
+
+	for (guint i = 0; i < findings->len; i++) {
+		const struct finding *finding = findings->pdata[i];
+
+		if (finding->verdict != VERDICT_BROKEN)
+			continue;
+		tell("%s: %s. To fix it:", finding->subject, finding->text);
+		print_fix(tell, finding, 4);
+		found = true;
+	}
+	return found;
+}
+
+static int doctor(G_GNUC_UNUSED const struct args *args)
+{
+	static const char *const marks[] = {
+		[VERDICT_FINE] = "ok",
+		[VERDICT_WEAK] = "warning",
+		[VERDICT_BROKEN] = "PROBLEM",
+	};
+	g_autoptr(GPtrArray) findings = checkup_run();
+	int problems = 0;
+
+	for (guint i = 0; i < findings->len; i++) {
+		const struct finding *finding = findings->pdata[i];
+
+		say("%-8s %-16s %s", marks[finding->verdict], finding->subject, finding->text);
+		print_fix(say, finding, 13);
+		problems += finding->verdict == VERDICT_BROKEN;
+	}
+	if (problems)
+		say("Fix the %d problem%s above, then try 'cowfs doctor' again.", problems,
+		    plural(problems));
+	else
+		say("This machine is ready. Try 'cowfs run' in a project.");
+	return problems ? EXIT_FAILED : 0;
+}
+
+const struct verb doctor_verb = {
+	.name = "doctor",
+	.summary = "Check this machine and print the fix for what is missing",
+	.examples = "cowfs doctor",
+	.no_workspace = true,
+	.run = doctor,
+};

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stdbool.h>
+
+/* Says on standard error what this machine lacks, and the fix. Returns whether it lacks anything.
+ */
+bool doctor_diagnose(void);
