@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/places.h"
 #include "policy/policy.h"
 #include "store/store.h"
 
@@ -15,6 +16,9 @@ struct net;
 /* Starts nothing yet, but takes the ports to publish. The arguments must outlive it. */
 int net_open(struct net **out, const struct places *places, const char *project,
 	     const struct policy *policy, struct store *store, struct ws_error *err);
+
+/* What the user should hear before the command starts, or NULL. */
+const char *net_warning(const struct net *net);
 
 /* Takes over the sandbox's environment, and returns it with the proxy variables set right. */
 char **net_environment(const struct net *net, char **env);

@@ -1,0 +1,74 @@
+#include "sandbox/net/channel.h"
+
+#include "sandbox/net/wire.h"
+
+struct channel {
+	GMutex lock; /* pairs each question with its answer */
+	int fd;
+};
+
+static int receive_socket(int channel)
+{
+	struct wire_answer answer;
+	struct msghdr *message = wire_prepare(&answer);
+	int fd;
+
+	if (TEMP_FAILURE_RETRY(recvmsg(channel, message, MSG_CMSG_CLOEXEC)) <= 0)
+		return -EPIPE;
+
+	struct cmsghdr *rights = CMSG_FIRSTHDR(message);
+	if (!rights || rights->cmsg_type != SCM_RIGHTS)
+		return answer.code > 0 ? -answer.code : -EMFILE;
+	memcpy(&fd, CMSG_DATA(rights), sizeof(fd));
+	return fd;
+}
+
+struct channel *channel_new(int fd)
+{
+	struct channel *channel = g_atomic_rc_box_new0(struct channel);
+
+	g_mutex_init(&channel->lock);
+	channel->fd = fd;
+	return channel;
+}
+
+struct channel *channel_ref(struct channel *channel)
+{
+	return g_atomic_rc_box_acquire(channel);
+}
+
+static void clear_channel(void *data)
+{
+	struct channel *channel = data;
+
+	g_mutex_clear(&channel->lock);
+	close(channel->fd);
+}
+
+void channel_unref(struct channel *channel)
+{
+	g_atomic_rc_box_release_full(channel, clear_channel);
+}
+
+static int ask(struct channel *channel, int question)
+{
+	ssize_t sent =
+		TEMP_FAILURE_RETRY(send(channel->fd, &question, sizeof(question), MSG_NOSIGNAL));
+
+	return sent < 0 ? -EPIPE : 0;
+}
+
+int channel_socket(struct channel *channel, int family)
+{
+	if (!channel)
+		return wire_socket(family);
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+	int rc = ask(channel, family);
+	return rc < 0 ? rc : receive_socket(channel->fd);
+}
+
+int channel_release(struct channel *channel)
+{
+	return ask(channel, WIRE_RELEASE);
+}

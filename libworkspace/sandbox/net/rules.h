@@ -1,0 +1,32 @@
+#pragma once
+
+#include "policy/hosts.h"
+
+/* Which hosts a sandbox may reach, by name alone. A list of rules is a GArray of struct host_rule.
+ */
+
+/* Of all the rules that match, the greatest decides. */
+enum ruling {
+	RULING_UNLISTED,
+	RULING_PUBLIC,   /* allowed, if its addresses are public */
+	RULING_ANYWHERE, /* the user gave this very name */
+	RULING_DENIED,
+};
+
+enum host_rule_kind {
+	HOST_BUILT_IN, /* without a port, it holds for 80 and 443 only */
+	HOST_GIVEN,
+	HOST_DENY,
+};
+
+struct host_rule {
+	struct host host;
+	enum host_rule_kind kind;
+};
+
+GArray *rules_new(void);
+
+/* Text that is no HOST[:PORT] adds nothing. */
+void rules_add(GArray *rules, const char *text, enum host_rule_kind kind);
+
+enum ruling rules_judge(const GArray *rules, const struct host *host);

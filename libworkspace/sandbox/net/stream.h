@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/scoped.h"
+
+#include <stdint.h>
+
+/* Buffered reading from a socket. Calls block; an early end of the input is -ENODATA. */
+
+#define STREAM_BUFFER_SIZE (64 * 1024)
+
+struct stream {
+	int fd;
+	size_t start, end;
+	char buffer[STREAM_BUFFER_SIZE];
+};
+
+/* Takes over fd, which may be negative. */
+struct stream *stream_new(int fd);
+void stream_free(struct stream *stream);
+DEFINE_SCOPED(stream, stream_free)
+
+/* Appends an HTTP head, with its empty line. -EMSGSIZE if it is larger than the buffer. */
+int stream_read_head(struct stream *stream, GString *head);
+
+/* Sends a body of that size, or BODY_CHUNKED, to the socket target, and not a byte more. */
+int stream_copy_body(struct stream *stream, int target, int64_t size);
+
+/* Sends all the rest to target, or drops it if that is negative. */
+int stream_copy_rest(struct stream *stream, int target);
+
+int send_text(int socket, const char *text);

@@ -1,0 +1,130 @@
+#include "support/scratch.h"
+
+#include "sandbox/net/address.h"
+#include "sandbox/net/rules.h"
+
+static void assert_class(enum address_class class, const char *list)
+{
+	g_auto(GStrv) texts = g_strsplit(list, " ", -1);
+
+	for (char **text = texts; *text; text++) {
+		union address address;
+
+		assert_true(address_parse(&address, *text));
+		if (address_classify(&address) != class)
+			fail_msg("%s has class %d", *text, address_classify(&address));
+	}
+}
+
+static void loopback_has_many_spellings(G_GNUC_UNUSED void **state)
+{
+	assert_class(ADDRESS_LOOPBACK, "127.0.0.1 127.255.3.4 0.0.0.0 ::1 :: ::ffff:127.0.0.1");
+}
+
+static void private_ranges_end_where_they_should(G_GNUC_UNUSED void **state)
+{
+	assert_class(ADDRESS_PRIVATE, "10.0.0.0 10.255.255.255 172.16.0.0 172.31.255.255 "
+				      "192.168.1.1 100.64.0.0 100.127.255.255 fc00::1 fdff::1");
+	assert_class(ADDRESS_PUBLIC, "9.255.255.255 11.0.0.0 172.15.255.255 172.32.0.0 "
+				     "192.169.0.0 100.63.255.255 100.128.0.0 2600::1");
+}
+
+static void metadata_services_are_not_public(G_GNUC_UNUSED void **state)
+{
+	assert_class(ADDRESS_LINK_LOCAL, "169.254.169.254 169.254.170.2 fe80::1 febf::1");
+	assert_class(ADDRESS_PRIVATE, "100.100.100.200 168.63.129.16 fd00:ec2::254");
+	assert_class(ADDRESS_RESERVED, "192.0.0.192");
+}
+
+static void a_wrapped_address_has_the_class_of_its_content(G_GNUC_UNUSED void **state)
+{
+	assert_class(ADDRESS_PRIVATE, "::ffff:10.0.0.1 64:ff9b::192.168.0.1 2002:a00:1::");
+	assert_class(ADDRESS_LINK_LOCAL, "::ffff:169.254.169.254 64:ff9b::a9fe:a9fe");
+	assert_class(ADDRESS_PUBLIC, "::ffff:11.0.0.1 64:ff9b::11.0.0.1");
+}
+
+static void what_is_unassigned_is_not_public(G_GNUC_UNUSED void **state)
+{
+	assert_class(ADDRESS_RESERVED, "224.0.0.1 255.255.255.255 ff02::1 ::10.0.0.1 2001::1");
+}
+
+static void a_malformed_range_holds_nothing(G_GNUC_UNUSED void **state)
+{
+	union address address = address_loopback(AF_INET, 0);
+
+	assert_true(address_within(&address, "127.0.0.0/9"));
+	assert_false(address_within(&address, "127.0.0.0/33"));
+	assert_false(address_within(&address, "127.0.0.0/"));
+	assert_false(address_within(&address, "::/0"));
+	assert_false(address_within(&address, ""));
+}
+
+static enum ruling judge(const GArray *rules, const char *text)
+{
+	struct host host;
+
+	assert_int_equal(host_parse(&host, text, NULL), 0);
+	return rules_judge(rules, &host);
+}
+
+static void only_a_name_given_exactly_may_be_local(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(GArray) rules = rules_new();
+
+	rules_add(rules, "*.cowfs.test", HOST_GIVEN);
+	rules_add(rules, "a.cowfs.test:81", HOST_GIVEN);
+	rules_add(rules, "other.test", HOST_BUILT_IN);
+	assert_int_equal(judge(rules, "a.cowfs.test:81"), RULING_ANYWHERE);
+	assert_int_equal(judge(rules, "a.cowfs.test:82"), RULING_PUBLIC);
+	assert_int_equal(judge(rules, "other.test:443"), RULING_PUBLIC);
+}
+
+static void a_wildcard_covers_whole_labels_below_its_name(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(GArray) rules = rules_new();
+
+	rules_add(rules, "*.cowfs.test", HOST_GIVEN);
+	assert_int_equal(judge(rules, "a.b.cowfs.test:443"), RULING_PUBLIC);
+	assert_int_equal(judge(rules, "cowfs.test:443"), RULING_UNLISTED);
+	assert_int_equal(judge(rules, "notcowfs.test:443"), RULING_UNLISTED);
+	assert_int_equal(judge(rules, "a.cowfs.test.other.test:443"), RULING_UNLISTED);
+}
+
+static void a_built_in_name_has_only_the_web_ports(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(GArray) rules = rules_new();
+
+	rules_add(rules, "other.test", HOST_BUILT_IN);
+	assert_int_equal(judge(rules, "other.test:80"), RULING_PUBLIC);
+	assert_int_equal(judge(rules, "other.test:22"), RULING_UNLISTED);
+}
+
+static void deny_wins_in_any_order_and_spelling(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(GArray) rules = rules_new();
+
+	rules_add(rules, "*.cowfs.test", HOST_DENY);
+	rules_add(rules, "a.cowfs.test", HOST_GIVEN);
+	rules_add(rules, "127.0.0.1:5432", HOST_GIVEN);
+	rules_add(rules, "localhost:5432", HOST_DENY);
+	assert_int_equal(judge(rules, "A.cowfs.test.:443"), RULING_DENIED);
+	assert_int_equal(judge(rules, "127.0.0.1:5432"), RULING_DENIED);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(loopback_has_many_spellings),
+		cmocka_unit_test(private_ranges_end_where_they_should),
+		cmocka_unit_test(metadata_services_are_not_public),
+		cmocka_unit_test(a_wrapped_address_has_the_class_of_its_content),
+		cmocka_unit_test(what_is_unassigned_is_not_public),
+		cmocka_unit_test(a_malformed_range_holds_nothing),
+		cmocka_unit_test(only_a_name_given_exactly_may_be_local),
+		cmocka_unit_test(a_wildcard_covers_whole_labels_below_its_name),
+		cmocka_unit_test(a_built_in_name_has_only_the_web_ports),
+		cmocka_unit_test(deny_wins_in_any_order_and_spelling),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
