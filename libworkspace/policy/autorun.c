@@ -50,7 +50,7 @@ static bool is_own(const struct policy *policy, const char *path)
 
 	const struct rule *rule = policy_judge(policy, path, S_IFREG).handled_by;
 
-	return !rule || rule->kind != RULE_SCRATCH || rule->rank != RANK_BUILT_IN;
+	return !rule || rule->kind != RULE_SCRATCH || rule->rank > RANK_PROFILE;
 }
 
 static bool has_entry(const char *dir, const char *name)
@@ -72,12 +72,14 @@ static bool is_in_bare_repository(const char *path, size_t depth)
 static bool meets_conditions(const struct policy *policy, const struct hit *hit, const char *path)
 {
 	unsigned conditions = hit->rule->conditions;
+	bool is_above_project =
+		path_within(path, policy->project) && hit->depth < strlen(policy->project);
 
 	if ((conditions & IF_NO_SAMPLE) && g_str_has_suffix(path, ".sample"))
 		return false;
 	if ((conditions & IF_OUTSIDE_GIT) && path_git_component(path))
 		return false;
-	if ((conditions & IF_OWN) && !is_own(policy, path))
+	if ((conditions & IF_OWN) && (is_above_project || !is_own(policy, path)))
 		return false;
 	return !(conditions & IF_IN_BARE_REPOSITORY) || is_in_bare_repository(path, hit->depth);
 }

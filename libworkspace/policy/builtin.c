@@ -1,7 +1,6 @@
 #include "policy/builtin.h"
 
 #include "base/path.h"
-#include "git/git.h"
 #include "policy/pattern.h"
 #include "policy/private.h"
 #include "policy/tables.h"
@@ -97,13 +96,12 @@ static void add_logins(struct policy *policy)
 	}
 }
 
-static void add_root(struct policy *policy, const char *path, const char *why)
+void policy_add_root(struct policy *policy, const char *path, const char *why)
 {
 	policy_add_place(policy, (struct rule){ RULE_ROOT, .source = BUILT_IN, .why = why }, path);
 }
 
-/* name is a pattern. */
-static void add_autorun(struct policy *policy, const char *dir, const char *name,
+void policy_add_autorun(struct policy *policy, const char *dir, const char *name,
 			unsigned conditions, const char *why)
 {
 	g_autofree char *escaped = pattern_escape(dir);
@@ -112,24 +110,6 @@ static void add_autorun(struct policy *policy, const char *dir, const char *name
 	policy_add_rule(policy,
 			&(struct rule){ RULE_AUTORUN, .conditions = conditions, .pattern = pattern,
 					.source = BUILT_IN, .why = why });
-}
-
-static void add_git_directories(struct policy *policy)
-{
-	scoped(git_repo) repo = git_repo_find(policy->project);
-
-	if (!repo || strcmp(repo->top, policy->project) != 0)
-		return;
-
-	const char *dirs[] = { repo->common_dir, repo->dir };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++) {
-		if (!path_within(dirs[i], policy->project))
-			add_root(policy, dirs[i], "the project's git directory");
-		add_autorun(policy, dirs[i], "hooks", IF_NO_SAMPLE, "is a git hook");
-		add_autorun(policy, dirs[i], "config*", IF_FILE,
-			    "is git config, which can name programs");
-	}
 }
 
 /* Listing the system's directories would cost every review time, and they cannot be changed. */
@@ -145,14 +125,14 @@ static void add_programs(struct policy *policy)
 
 	for (char **dir = dirs; *dir; dir++)
 		if (!is_system_directory(*dir))
-			add_autorun(policy, *dir, "*", IF_FILE, "is a program on your PATH");
+			policy_add_autorun(policy, *dir, "*", IF_FILE, "is a program on your PATH");
 }
 
 void policy_add_built_in_rules(struct policy *policy, const struct places *places)
 {
-	add_root(policy, policy->project, "the project");
-	add_root(policy, policy->home, "home");
-	add_git_directories(policy);
+	policy_add_root(policy, policy->project, "the project");
+	policy_add_root(policy, policy->home, "home");
+
 	policy_forbid(policy, places->state);
 	policy_forbid(policy, places->runtime);
 	add_groups(policy, RULE_SECRET, secret_groups);
@@ -160,7 +140,8 @@ void policy_add_built_in_rules(struct policy *policy, const struct places *place
 	add_groups(policy, RULE_SCRATCH, scratch_groups);
 	add_groups(policy, RULE_AUTORUN, autorun_groups);
 	add_programs(policy);
-	add_autorun(policy, places->config, "", 0, "is cowfs's own config");
+	policy_add_git_places(policy);
+	policy_add_autorun(policy, places->config, "", 0, "is cowfs's own config");
 }
 
 static void add_profile_list(struct policy *policy, struct setting setting, const char *list)

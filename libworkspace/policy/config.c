@@ -235,7 +235,7 @@ int config_parse(GPtrArray **sections, GBytes *content, const char *name, enum c
 	return 0;
 }
 
-static int read_content(const char *path, GBytes **content, struct ws_error *err)
+int config_read_bytes(const char *path, GBytes **content, struct ws_error *err)
 {
 	scoped_fd fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	int rc = fd < 0 ? -errno : 0;
@@ -259,7 +259,7 @@ int config_read(GPtrArray **sections, const char *path, enum config_trust trust,
 		struct ws_error *err)
 {
 	g_autoptr(GBytes) content = NULL;
-	int rc = read_content(path, &content, err);
+	int rc = config_read_bytes(path, &content, err);
 
 	return rc < 0 ? rc : config_parse(sections, content, path, trust, err);
 }

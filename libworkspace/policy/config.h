@@ -40,5 +40,8 @@ int config_parse(GPtrArray **sections, GBytes *content, const char *name, enum c
 int config_read(GPtrArray **sections, const char *path, enum config_trust trust,
 		struct ws_error *err);
 
+/* A config file's bytes, within the limit; none if it is missing. */
+int config_read_bytes(const char *path, GBytes **content, struct ws_error *err);
+
 /* Puts where it happened before an error's message. Returns rc. */
 int error_at(struct ws_error *err, int rc, const char *source);

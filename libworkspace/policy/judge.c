@@ -172,8 +172,6 @@ struct verdict policy_judge(const struct policy *policy, const char *path, mode_
 	return verdict;
 }
 
-#define KIND(kind) (1U << (kind))
-
 static bool leads_to(const struct policy *policy, const char *dir, unsigned kinds)
 {
 	POLICY_READING(policy);
@@ -181,7 +179,7 @@ static bool leads_to(const struct policy *policy, const char *dir, unsigned kind
 	for (guint i = 0; i < policy->places->len; i++) {
 		const struct rule *rule = policy->places->pdata[i];
 
-		if ((kinds & KIND(rule->kind)) && pattern_leads_through(rule->pattern, dir))
+		if ((kinds & RULE_BIT(rule->kind)) && pattern_leads_through(rule->pattern, dir))
 			return true;
 	}
 	return false;
@@ -194,7 +192,7 @@ enum access policy_access(const struct policy *policy, const char *path, mode_t 
 	if (verdict.hidden_by)
 		return ACCESS_HIDDEN;
 	if (!verdict.root)
-		return leads_to(policy, path, KIND(RULE_ROOT)) ? ACCESS_PASSAGE : ACCESS_HIDDEN;
+		return leads_to(policy, path, RULE_BIT(RULE_ROOT)) ? ACCESS_PASSAGE : ACCESS_HIDDEN;
 	return verdict.read_only_by ? ACCESS_READ : ACCESS_WRITE;
 }
 
@@ -208,13 +206,14 @@ bool policy_is_read_only(const struct policy *policy, const char *path, mode_t m
 
 bool policy_holds_in_place(const struct policy *policy, const char *dir)
 {
-	unsigned kinds =
-		KIND(RULE_ROOT) | KIND(RULE_READ_ONLY) | KIND(RULE_SHARE) | KIND(RULE_FORBID);
+	unsigned kinds = RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_READ_ONLY) | RULE_BIT(RULE_SHARE) |
+			 RULE_BIT(RULE_FORBID);
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, dir, S_IFDIR);
 	size_t length = strlen(dir);
 
 	for (guint i = 0; i < hits->len; i++)
-		if ((kinds & KIND(hit_at(hits, i)->rule->kind)) && hit_at(hits, i)->depth == length)
+		if ((kinds & RULE_BIT(hit_at(hits, i)->rule->kind)) &&
+		    hit_at(hits, i)->depth == length)
 			return true;
 	return leads_to(policy, dir, kinds);
 }

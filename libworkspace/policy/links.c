@@ -127,10 +127,13 @@ static char *next_hop(const char *link)
 
 static bool should_cross(const struct policy *policy, const struct lead *lead, const char *target)
 {
+	/* A project's links may come from a stranger, who must not steer a show or a keep. */
+	if (!is_protective(lead->rule))
+		return !path_within(lead->path, policy->project) ||
+		       path_within(policy->home, policy->project);
 	if (strlen(lead->rest) > 1)
 		return true;
-	if (is_protective(lead->rule) &&
-	    (path_within(policy->home, target) || path_within(policy->project, target)))
+	if (path_within(policy->home, target) || path_within(policy->project, target))
 		return false;
 	if ((lead->rule->conditions & IF_NO_SAMPLE) && name_is_sample(path_name(lead->path)))
 		return false;

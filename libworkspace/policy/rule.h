@@ -20,6 +20,9 @@ enum rule_kind {
 	RULE_KIND_COUNT,
 };
 
+/* For sets of kinds. */
+#define RULE_BIT(kind) (1U << (kind))
+
 /* What must hold besides the pattern. Stored as well. */
 enum rule_condition {
 	IF_FILE = 1 << 0, /* anything but a directory */

@@ -101,7 +101,7 @@ const struct rule_group autorun_groups[] = {
 	  "~/.claude/skills ~/.claude/plugins ~/.claude/local ~/.claude/*.sh ~/.codex/config.toml "
 	  "~/.codex/hooks.json ~/.codex/prompts ~/.gemini/trustedFolders.json ~/.config/opencode "
 	  "~/.copilot/settings.json ~/.copilot/mcp-config.json ~/.copilot/hooks "
-	  "~/.copilot/agents ~/.copilot/skills ~/.copilot/*.md" },
+	  "~/.copilot/agents ~/.copilot/skills ~/.copilot/*.md ~/.aider/*.env" },
 	{ "holds an agent's servers, hooks and permissions", IF_FILE | IF_SETTINGS_DIFFER,
 	  "~/.claude.json ~/.claude/.claude.json" },
 	{ "is an agent's memory or instructions", IF_OWN,

@@ -36,8 +36,8 @@ const struct profile profiles[] = {
 	{ "gemini", "~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens*.json", {
 		[OPTION_SHOW] = "~/.gemini",
 		[OPTION_KEEP] = "~/.gemini/oauth_creds.json ~/.gemini/google_accounts.json "
-			"~/.gemini/tmp/*/chats ~/.gemini/tmp/*/*.json",
-		[OPTION_SCRATCH] = "~/.gemini/history ~/.gemini/tmp",
+			"~/.gemini/tmp",
+		[OPTION_SCRATCH] = "~/.gemini/history ~/.gemini/tmp/bin",
 		[OPTION_ENV] = "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_PROJECT",
 		[OPTION_ALLOW_NET] = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com "
 			"oauth2.googleapis.com",
@@ -52,8 +52,8 @@ const struct profile profiles[] = {
 	}, NULL },
 	{ "aider", "~/.aider/oauth-keys.env", {
 		[OPTION_SHOW] = "~/.aider ~/.aider.model.*",
-		[OPTION_KEEP] = "./.aider.chat.history.md ./.aider.input.history",
-		[OPTION_SCRATCH] = "~/.aider/caches ~/.aider/*.json ./.aider.tags.cache.*",
+		[OPTION_KEEP] = "~/.aider ./.aider.chat.history.md ./.aider.input.history",
+		[OPTION_SCRATCH] = "~/.aider/caches ./.aider.tags.cache.*",
 		[OPTION_ENV] = PROVIDER_KEYS,
 		[OPTION_ALLOW_NET] = PROVIDER_HOSTS,
 	}, "~/.aider.conf.yml" },

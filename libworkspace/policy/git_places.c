@@ -1,0 +1,88 @@
+#include "policy/builtin.h"
+
+#include "base/path.h"
+#include "git/git.h"
+#include "policy/config.h"
+#include "policy/ini.h"
+#include "policy/pattern.h"
+#include "policy/private.h"
+
+#define HOOK "is a git hook"
+#define CONFIG "is git config, which can name programs"
+
+/* Includes nest, and may do so in a circle. */
+#define CONFIG_FILES_MAX 16
+
+static char *named_path(const struct policy *policy, const char *value, const char *dir)
+{
+	const char *after_home = value[0] == '~' ? pattern_after_home(value) : NULL;
+	g_autofree char *path =
+		after_home ? g_strconcat(policy->home, after_home, NULL) : g_strdup(value);
+
+	return g_canonicalize_filename(path, dir);
+}
+
+/* Flags the hooks and the files that a git config names, and appends the latter to files. */
+static void add_named_in(struct policy *policy, const char *file, GPtrArray *files)
+{
+	g_autofree char *dir = path_parent(file);
+	g_autoptr(GBytes) content = NULL;
+	g_auto(GStrv) lines = NULL;
+	bool including = false;
+
+	if (config_read_bytes(file, &content, NULL) < 0 || ini_split(content, &lines, NULL) < 0)
+		return;
+	for (char **text = lines; *text; text++) {
+		scoped_ini_line line;
+		int rc = ini_parse_line(&line, *text, NULL);
+
+		if (line.kind == INI_SECTION)
+			including = g_str_has_prefix(line.name, "include");
+		if (rc < 0 || line.kind != INI_ENTRY || !line.value || !*line.value)
+			continue;
+		if (strcmp(line.name, "hookspath") == 0) {
+			g_autofree char *hooks = named_path(policy, line.value, policy->project);
+
+			policy_add_autorun(policy, hooks, "*", IF_FILE | IF_NO_SAMPLE, HOOK);
+		} else if (including && strcmp(line.name, "path") == 0) {
+			char *included = named_path(policy, line.value, dir);
+
+			policy_add_autorun(policy, included, "", IF_FILE, CONFIG);
+			g_ptr_array_add(files, included);
+		}
+	}
+}
+
+/* A project's .git file can point anywhere, and must not bring in what is no repository. */
+static bool is_repository(const struct git_repo *repo)
+{
+	g_autofree char *objects = path_join(repo->common_dir, "objects");
+
+	return g_file_test(objects, G_FILE_TEST_IS_DIR);
+}
+
+static void add_directory(struct policy *policy, const char *dir)
+{
+	if (!path_within(dir, policy->project))
+		policy_add_root(policy, dir, "the project's git directory");
+	if (strcmp(path_name(dir), ".git") == 0)
+		return;
+	policy_add_autorun(policy, dir, "hooks", IF_NO_SAMPLE, HOOK);
+	policy_add_autorun(policy, dir, "config*", IF_FILE, CONFIG);
+}
+
+void policy_add_git_places(struct policy *policy)
+{
+	scoped(git_repo) repo = git_repo_find(policy->project);
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+
+	if (repo && strcmp(repo->top, policy->project) == 0) {
+		if (is_repository(repo))
+			add_directory(policy, repo->common_dir);
+		g_ptr_array_add(files, path_join(repo->common_dir, "config"));
+	}
+	g_ptr_array_add(files, path_join(policy->home, ".gitconfig"));
+	g_ptr_array_add(files, path_join(policy->home, ".config/git/config"));
+	for (guint i = 0; i < MIN(files->len, CONFIG_FILES_MAX); i++)
+		add_named_in(policy, files->pdata[i], files);
+}
