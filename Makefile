@@ -32,7 +32,7 @@ FORTIFY := $(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),-U_FORTIFY_SOURCE -D_F
 CHECKS := $(FORTIFY) -fstack-protector-strong -fstack-clash-protection
 endif
 
-COMMON_PACKAGES := glib-2.0 sqlite3 jansson inih
+COMMON_PACKAGES := glib-2.0 sqlite3 jansson
 CLI_PACKAGES := $(COMMON_PACKAGES) libgit2 zlib libseccomp ncursesw
 DAEMON_PACKAGES := $(COMMON_PACKAGES) fuse3
 

@@ -275,7 +275,7 @@ static int call_removexattr(const struct call *call)
 }
 
 const struct call_kind call_kinds[] = {
-	{ "create", 12, TARGET_FRESH, TARGET_NONE, 0, call_create },
+	{ "create", 16, TARGET_FRESH, TARGET_NONE, 0, call_create },
 	{ "overwrite", 4, TARGET_FILE, TARGET_NONE, 0, call_overwrite },
 	{ "append", 4, TARGET_FILE, TARGET_NONE, 0, call_append },
 	{ "pwrite", 6, TARGET_FILE, TARGET_NONE, TAKES_OPEN_FILE, call_pwrite },
@@ -287,13 +287,13 @@ const struct call_kind call_kinds[] = {
 	{ "copy-range", 2, TARGET_FILE, TARGET_FILE, TAKES_OPEN_FILE, call_copy_range },
 	{ "fsync", 1, TARGET_FILE, TARGET_NONE, TAKES_OPEN_FILE, call_fsync },
 	{ "hold", 3, TARGET_FILE, TARGET_NONE, 0, call_hold },
-	{ "mkdir", 7, TARGET_FRESH, TARGET_NONE, 0, call_mkdir },
+	{ "mkdir", 9, TARGET_FRESH, TARGET_NONE, 0, call_mkdir },
 	{ "mknod", 1, TARGET_FRESH, TARGET_NONE, 0, call_mknod },
 	{ "symlink", 2, TARGET_FRESH, TARGET_NONE, 0, call_symlink },
 	{ "link", 3, TARGET_FILE, TARGET_FRESH, ESCAPES_INOTIFY, call_link },
-	{ "unlink", 6, TARGET_ANY, TARGET_NONE, 0, call_unlink },
-	{ "rmdir", 4, TARGET_DIRECTORY, TARGET_NONE, 0, call_rmdir },
-	{ "remove-tree", 1, TARGET_DIRECTORY, TARGET_NONE, 0, call_remove_tree },
+	{ "unlink", 5, TARGET_ANY, TARGET_NONE, SHRINKS, call_unlink },
+	{ "rmdir", 4, TARGET_DIRECTORY, TARGET_NONE, SHRINKS, call_rmdir },
+	{ "remove-tree", 1, TARGET_DIRECTORY, TARGET_NONE, SHRINKS, call_remove_tree },
 	{ "rename", 7, TARGET_ANY, TARGET_FRESH, 0, call_rename },
 	{ "rename", 2, TARGET_FILE, TARGET_FILE, 0, call_rename },
 	{ "rename", 2, TARGET_DIRECTORY, TARGET_DIRECTORY, 0, call_rename },

@@ -28,6 +28,7 @@ enum trait {
 	TAKES_OPEN_FILE = 1 << 0, /* works on a descriptor, which may come from a slot */
 	ESCAPES_INOTIFY = 1 << 1, /* made outside, it would go unseen or let later writes do so */
 	NEEDS_XATTRS = 1 << 2,
+	SHRINKS = 1 << 3,
 };
 
 struct call;

@@ -48,11 +48,13 @@ static char *wander(GRand *rand, const char *root)
 
 static char *existing_path(GRand *rand, const char *root, GFileTest test)
 {
-	for (int tries = 0; tries < 8; tries++) {
+	for (int tries = 0; tries < 16; tries++) {
 		g_autofree char *path = wander(rand, root);
 		const char *below = path_below(path, root);
+		/* Were the top directories hit often, the tree would never grow. */
+		bool spared = !strchr(below, '/') && !one_in(rand, 4);
 
-		if (*below && g_file_test(path, test))
+		if (*below && !spared && g_file_test(path, test))
 			return g_strdup(below);
 	}
 	return any_name(rand);
@@ -73,7 +75,7 @@ static char *choose_path(GRand *rand, const char *root, enum target target)
 
 	g_autofree char *name = any_name(rand);
 	g_autofree char *dir =
-		one_in(rand, 5) ? NULL : existing_path(rand, root, G_FILE_TEST_IS_DIR);
+		one_in(rand, 12) ? NULL : existing_path(rand, root, G_FILE_TEST_IS_DIR);
 	return dir ? path_join(dir, name) : g_strdup(name);
 }
 

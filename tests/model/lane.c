@@ -5,9 +5,13 @@
 #include "trace.h"
 
 #include "base/path.h"
+#include "base/real.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define NAMES_WANTED 60
+#define STEPS_BETWEEN_COUNTS 50
 
 struct lane *lane_new(const char *name, const char *const *trees, uint32_t seed, unsigned avoided)
 {
@@ -40,11 +44,11 @@ static void look_on(const struct lane *lane, const struct operation *operation)
 	describe_listing(seen, parent);
 }
 
-static void step(struct lane *lane)
+static void step(struct lane *lane, unsigned avoided)
 {
 	struct operation operation;
 
-	operation_choose(&operation, lane->rand, &lane->sides[0], lane->avoided);
+	operation_choose(&operation, lane->rand, &lane->sides[0], avoided);
 	g_autofree char *text = operation_text(&operation);
 	g_autofree char *expected = operation_make(&operation, &lane->sides[0]);
 
@@ -60,10 +64,31 @@ static void step(struct lane *lane)
 	operation_clear(&operation);
 }
 
+static int count_names(const char *path)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	int count = 1;
+
+	if (real_list(path, &names) < 0)
+		return count;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *child = path_join(path, names->pdata[i]);
+
+		count += count_names(child);
+	}
+	return count;
+}
+
 void lane_run(struct lane *lane, int steps)
 {
-	while (steps-- > 0)
-		step(lane);
+	bool sparse = false;
+
+	/* In a tree that is nearly empty, nearly every operation would fail with ENOENT. */
+	for (int i = 0; i < steps; i++) {
+		if (i % STEPS_BETWEEN_COUNTS == 0)
+			sparse = count_names(lane->sides[0].root) < NAMES_WANTED;
+		step(lane, lane->avoided | (sparse ? SHRINKS : 0));
+	}
 }
 
 void lanes_run(GPtrArray *lanes, int steps, void (*meanwhile)(void *), void *context)

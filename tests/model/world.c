@@ -51,17 +51,29 @@ char *world_lane_name(int index)
 	return g_strdup_printf("lane%d", index);
 }
 
+static void make_skeleton(const char *root)
+{
+	static const char *const directories[] = { "a/a/b", "a/c", "b/a", "b/d/e", "c/b", "d" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(directories); i++) {
+		g_autofree char *path = g_build_filename(root, directories[i], NULL);
+
+		if (g_mkdir_with_parents(path, 0755) < 0)
+			trace_fail("Cannot create %s.", path);
+	}
+}
+
 void world_populate(struct world *world)
 {
 	for (int i = 0; i < world->lanes; i++) {
 		g_autofree char *name = world_lane_name(i);
 		/* A crowd's last lane is edited outside, where hard links would hide writes. */
 		unsigned avoided = i > 0 && i == world->lanes - 1 ? ESCAPES_INOTIFY : 0;
-		struct lane *lane = lane_new(name, (const char *[]){ world->real, NULL },
-					     g_rand_int(world->rand), world->avoided | avoided);
+		struct lane *lane =
+			lane_new(name, (const char *[]){ world->real, NULL },
+				 g_rand_int(world->rand), world->avoided | avoided | SHRINKS);
 
-		if (g_mkdir_with_parents(lane->sides[0].root, 0755) < 0)
-			trace_fail("Cannot create %s.", lane->sides[0].root);
+		make_skeleton(lane->sides[0].root);
 		lane_run(lane, STEPS_TO_POPULATE);
 		lane_free(lane);
 	}
