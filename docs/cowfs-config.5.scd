@@ -1,0 +1,143 @@
+cowfs-config(5)
+
+# NAME
+
+cowfs-config - settings for cowfs
+
+# SYNOPSIS
+
+_$XDG_CONFIG_HOME/cowfs/config_, by default _~/.config/cowfs/config_
+
+_.cowfs_, at the top of a project
+
+# DESCRIPTION
+
+Both files are optional. They are INI text: *[section]* lines, and one *key =
+value* a line. A key may repeat. *#* and *;* begin a comment at the start of a
+line or after a space. Put quotes around a value that holds such a mark, or a
+comma. An unknown key or a bad value stops the run, and the error names its
+line. A file may have 5,000 settings and 1 MiB.
+
+*cowfs policy* shows the settings in force and where each comes from.
+
+# SECTIONS
+
+*[default]*
+	For every run. Lines before the first section belong here.
+
+*[project* _PATH_*]*
+	For the project at that full path.
+
+*[profile* _NAME_*]*
+	For a command of that name, or with *--profile* _NAME_. Profiles for
+	claude, codex, gemini, opencode, aider and copilot are built in.
+
+*[apply]*
+	For *cowfs apply*. Its one key is *commits*: if true, the commits made in
+	the sandbox are kept, as with *--commits*.
+
+A project's _.cowfs_ comes from whoever wrote the project, so it can only
+tighten. It takes *hide*, *ro*, *deny-net* and *net = none*, under *[default]*.
+
+Where settings disagree, the later of these wins: the built-in rules, the
+profile, *[default]*, *[project]*, _.cowfs_, the command line. Among the rules
+for a path from one source, the deepest match wins, and then the last. A denied
+host stays denied whatever allows it.
+
+# KEYS
+
+All but *default-hosts* are also options of *cowfs run*; *cowfs*(1) says more
+about each. A switch is *true* or *false*.
+
+[[ *Key*
+:[ *Value*
+:[ *Effect*
+|  *dir*
+:  path
+:  Overlay it too
+|  *ro*
+:  path
+:  Visible, not writable
+|  *hide*
+:  pattern
+:  Absent from the view
+|  *show*
+:  pattern
+:  Lift a hide rule
+|  *scratch*
+:  pattern
+:  Left out of review
+|  *keep*
+:  pattern
+:  Copied to the real files
+|  *autorun*
+:  pattern
+:  Flagged in review
+|  *share*
+:  path
+:  Passed through, not captured
+|  *empty-home*
+:  switch
+:  Hide the rest of home
+|  *env*
+:  NAME[=VALUE]
+:  Pass or set a variable
+|  *clear-env*
+:  switch
+:  Start from few variables
+|  *net*
+:  none, filtered, host
+:  How much network
+|  *allow-net*
+:  HOST[:PORT]
+:  Allow a host
+|  *deny-net*
+:  HOST
+:  Refuse a host
+|  *default-hosts*
+:  switch
+:  Allow package registries (on)
+|  *publish*
+:  port
+:  Offer a server on loopback
+|  *profile*
+:  name
+:  Use that profile
+|  *trace*
+:  switch
+:  Log the real files read
+|  *max-size*
+:  size, such as 500M
+:  Limit the layer
+
+# PATTERNS
+
+Patterns are like those of *gitignore*(5): \*, ? and [a-z] match within a name,
+\*\* matches any number of directories, and a slash at the end matches
+directories only. A rule for a directory covers what is in it.
+
+A pattern that starts with *~/* or */* is anchored there. Any other is relative
+to the project, and one without a slash matches at any depth in it.
+
+# EXAMPLE
+
+```
+[default]
+hide = ~/Documents
+hide = *.sqlite
+
+[project ~/src/shop]
+allow-net = localhost:5432
+publish = 8080
+
+[profile mytool]
+keep = ~/.mytool/token
+allow-net = api.example.com
+
+[apply]
+commits = true
+```
+
+# SEE ALSO
+
+*cowfs*(1), *gitignore*(5)
