@@ -26,18 +26,27 @@ static const char *const setting_keys[] = {
 	NULL,
 };
 
-/* Only the verbs that review changes need this, so a run does not pay for it. */
-static void follow_links_once(struct policy *policy)
+/* Few callers ask about autorun files, so the others do not pay for the rules. */
+static void index_rules(struct policy *policy)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) following = g_mutex_locker_new(&policy->following);
 
 	g_rw_lock_reader_lock(&policy->lock);
-	guint count = policy->rules->len;
+	guint first = policy->autorun_indexed, count = policy->rules->len;
 	g_rw_lock_reader_unlock(&policy->lock);
 
-	if (policy->autorun_followed < count)
-		policy_follow_links(policy, policy->autorun_followed, true);
-	policy->autorun_followed = count;
+	if (first == count)
+		return;
+	policy_follow_links(policy, first, true);
+	g_rw_lock_writer_lock(&policy->lock);
+	for (guint i = first; i < policy->rules->len; i++) {
+		const struct rule *rule = policy->rules->pdata[i];
+
+		if (rule->kind == RULE_AUTORUN)
+			matcher_add(policy->autorun, rule);
+	}
+	policy->autorun_indexed = policy->rules->len;
+	g_rw_lock_writer_unlock(&policy->lock);
 }
 
 static bool is_own(const struct policy *policy, const char *path)
@@ -98,7 +107,7 @@ const struct rule *policy_autorun_rule(const struct policy *policy, const char *
 {
 	const struct hit *found = NULL;
 
-	follow_links_once((struct policy *)policy);
+	index_rules((struct policy *)policy);
 
 	g_autoptr(GArray) hits = policy_find(policy, policy->autorun, path, mode ? mode : S_IFREG);
 

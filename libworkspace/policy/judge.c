@@ -55,7 +55,19 @@ static bool is_hidden_down_to(const GArray *hits, size_t depth)
 	return false;
 }
 
-static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *hide)
+/* As in gitignore, a rule that matches at any depth does not reach into a hidden directory. */
+static bool reaches_into(const struct hit *hit, const struct hit *hide, const char *path)
+{
+	if (hit->depth <= hide->depth)
+		return true;
+
+	g_autofree char *hidden = g_strndup(path, hide->depth);
+
+	return pattern_leads_through(hit->rule->pattern, hidden);
+}
+
+static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *hide,
+		  const char *path)
 {
 	bool secret = hide->rule->kind == RULE_SECRET;
 
@@ -66,7 +78,7 @@ static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *h
 		/* Bringing back a hidden directory must not show more than was there before. */
 		if (secret && hide->depth > hit->depth && is_hidden_down_to(hits, hit->depth))
 			return false;
-		return is_stronger(hit, hide);
+		return is_stronger(hit, hide) && reaches_into(hit, hide, path);
 	case RULE_REACH:
 		return !secret && hit->depth >= hide->depth && is_stronger(hit, hide) &&
 		       (hit->depth > hide->depth || hit->rule->rank > hide->rule->rank);
@@ -77,10 +89,10 @@ static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *h
 	}
 }
 
-static const struct rule *lifter_of(const GArray *hits, const struct hit *hide)
+static const struct rule *lifter_of(const GArray *hits, const struct hit *hide, const char *path)
 {
 	for (guint i = hits->len; i-- > 0;)
-		if (lifts(hits, hit_at(hits, i), hide))
+		if (lifts(hits, hit_at(hits, i), hide, path))
 			return hit_at(hits, i)->rule;
 	return NULL;
 }
@@ -113,7 +125,7 @@ static void judge_hiding(const struct policy *policy, const GArray *hits, const 
 		if (rule->kind != RULE_HIDE && rule->kind != RULE_SECRET)
 			continue;
 
-		const struct rule *lifter = lifter_of(hits, hit);
+		const struct rule *lifter = lifter_of(hits, hit, path);
 
 		if (lifter)
 			verdict->shown_by = lifter;
@@ -141,7 +153,7 @@ static guint add_ways_through(const struct policy *policy, const char *dir, GArr
 		struct hit hit = { policy->places->pdata[i], length + 1 };
 
 		if (hit.rule->kind != RULE_FORBID && hit.rule->kind != RULE_READ_ONLY &&
-		    (hit.rule == own_root || pattern_leads_through(hit.rule->pattern, dir)))
+		    (hit.rule == own_root || pattern_may_lead_through(hit.rule->pattern, dir)))
 			g_array_append_val(hits, hit);
 	}
 	return hits->len - before;

@@ -156,14 +156,26 @@ static char *take_component(const char **cursor)
 	return component;
 }
 
-bool pattern_leads_through(const char *pattern, const char *dir)
+static bool leads_through(const char *pattern, const char *dir, bool at_any_depth)
 {
 	for (pattern++, dir++; *dir && *pattern;) {
 		g_autofree char *glob = take_component(&pattern);
 		g_autofree char *name = take_component(&dir);
 
-		if (strcmp(glob, "**") == 0 || fnmatch(glob, name, 0) != 0)
+		if (strcmp(glob, "**") == 0)
+			return at_any_depth;
+		if (fnmatch(glob, name, 0) != 0)
 			return false;
 	}
 	return *pattern != '\0';
+}
+
+bool pattern_leads_through(const char *pattern, const char *dir)
+{
+	return leads_through(pattern, dir, false);
+}
+
+bool pattern_may_lead_through(const char *pattern, const char *dir)
+{
+	return leads_through(pattern, dir, true);
 }

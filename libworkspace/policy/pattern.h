@@ -31,3 +31,6 @@ char *pattern_literal(const char *pattern);
 
 /* Whether the pattern names something below dir. What "**" might find there does not count. */
 bool pattern_leads_through(const char *pattern, const char *dir);
+
+/* The same, but it does count. */
+bool pattern_may_lead_through(const char *pattern, const char *dir);

@@ -55,7 +55,8 @@ static char *rule_identity(const struct rule *rule)
 			      : rule->kind == RULE_KEEP ? RULE_SCRATCH
 							: rule->kind;
 
-	return g_strdup_printf("%d %d %u %s", kind, rule->rank, rule->conditions, rule->pattern);
+	return g_strdup_printf("%x%s", rule->conditions << 8 | kind << 4 | rule->rank,
+			       rule->pattern);
 }
 
 static const struct rule *latest_like(const struct policy *policy, const struct rule *rule)
@@ -93,7 +94,8 @@ const struct rule *policy_add_rule(struct policy *policy, const struct rule *rul
 	if (is_place(copy->kind))
 		g_ptr_array_add(policy->places, copy);
 	g_hash_table_insert(policy->latest, g_steal_pointer(&identity), copy);
-	matcher_add(copy->kind == RULE_AUTORUN ? policy->autorun : policy->view, copy);
+	if (copy->kind != RULE_AUTORUN)
+		matcher_add(policy->view, copy);
 	return copy;
 }
 
@@ -247,4 +249,15 @@ bool policy_merge(struct policy *policy, const struct policy *joining)
 		}
 	}
 	return changed;
+}
+
+void policy_add_roots(struct policy *policy, const struct policy *earlier)
+{
+	for (guint i = 0; i < earlier->rules->len; i++) {
+		const struct rule *rule = earlier->rules->pdata[i];
+
+		if ((rule->kind == RULE_ROOT || rule->kind == RULE_SCRATCH) &&
+		    !latest_like(policy, rule))
+			policy_add_rule(policy, rule);
+	}
 }

@@ -49,8 +49,7 @@ bool policy_is_secret(const struct policy *policy, const char *path);
 
 bool policy_is_scratch(const struct policy *policy, const char *path);
 
-/* Whether a regular file at path goes to the real files. Never an autorun, secret or scratch one.
- */
+/* Whether a regular file goes to the real files. No autorun, secret or scratch one does. */
 bool policy_is_kept(const struct policy *policy, const char *path);
 
 bool policy_is_forbidden(const struct policy *policy, const char *path);
@@ -67,6 +66,9 @@ int policy_unpack(struct policy **out, const char *text, struct ws_error *err);
 
 /* Adds the path rules of a run that joins others. Returns whether any were new. */
 bool policy_merge(struct policy *policy, const struct policy *joining);
+
+/* Adds an earlier policy's roots and scratch rules, to judge what was written under it. */
+void policy_add_roots(struct policy *policy, const struct policy *earlier);
 
 void policy_free(struct policy *policy);
 DEFINE_SCOPED(policy, policy_free)

@@ -9,8 +9,7 @@ struct policy {
 	struct tracked *tracked;
 	GPtrArray *notes;
 
-	GMutex following; /* guards autorun_followed; taken before lock */
-	guint autorun_followed;
+	GMutex following; /* taken before lock, to look for links to autorun files */
 
 	GRWLock lock; /* guards all below */
 	GPtrArray *settings;
@@ -18,7 +17,9 @@ struct policy {
 	GPtrArray *places;  /* those rules whose way must stay visible or in place */
 	GHashTable *latest; /* rule_identity() to the last such rule */
 	GStringChunk *strings;
-	struct matcher *view, *autorun;
+	struct matcher *view;
+	struct matcher *autorun; /* filled when it is first needed */
+	guint autorun_indexed;   /* how many of the rules it has seen */
 };
 
 struct policy *policy_new(const char *home, const char *project);

@@ -264,6 +264,18 @@ static void a_joining_run_adds_its_rules_for_all(void **state G_GNUC_UNUSED)
 	assert_hidden(policy, "home/app/.env");
 }
 
+static void roots_and_scratch_rules_outlast_their_run(void **state G_GNUC_UNUSED)
+{
+	scratch_mkdir("extra");
+
+	struct policy *policy = policy_with("");
+
+	policy_add_roots(policy, policy_with("dir=@/extra scratch=tmp hide=a"));
+	assert_writable(policy, "extra/x");
+	assert_writable(policy, "home/app/a");
+	assert_true(policy_is_scratch(policy, scratch_path("home/app/tmp/x")));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -285,6 +297,7 @@ int main(void)
 		policy_test(damaged_or_newer_packed_rules_are_refused),
 		policy_test(a_shell_joins_an_agent_without_changing_its_view),
 		policy_test(a_joining_run_adds_its_rules_for_all),
+		policy_test(roots_and_scratch_rules_outlast_their_run),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -250,6 +250,21 @@ static void showing_one_file_opens_only_the_way_to_it(void **state G_GNUC_UNUSED
 	assert_hidden(policy, "home/app/src/b.c");
 }
 
+static void
+a_show_at_any_depth_enters_only_a_hidden_directory_that_it_names(void **state G_GNUC_UNUSED)
+{
+	scratch_mkdir("home/app/a/sub");
+	scratch_mkdir("home/app/b");
+
+	struct policy *policy = policy_with("hide=a hide=b show=*.md show=a/**/*.h");
+
+	assert_writable(policy, "home/app/a/sub");
+	assert_writable(policy, "home/app/a/sub/x.h");
+	assert_hidden(policy, "home/app/a/sub/x.c");
+	assert_hidden(policy, "home/app/b");
+	assert_hidden(policy, "home/app/b/x.md");
+}
+
 static void a_root_inside_a_hidden_directory_shows(void **state G_GNUC_UNUSED)
 {
 	struct policy *policy = policy_in("home/docs/app", "hide=~/docs", NULL);
@@ -358,6 +373,7 @@ int main(void)
 		policy_test(a_project_may_have_glob_characters_in_its_name),
 		policy_test(a_very_deep_path_is_judged),
 		policy_test(showing_one_file_opens_only_the_way_to_it),
+		policy_test(a_show_at_any_depth_enters_only_a_hidden_directory_that_it_names),
 		policy_test(a_root_inside_a_hidden_directory_shows),
 		policy_test(a_root_among_secrets_is_refused),
 		policy_test(an_empty_home_shows_what_is_named_and_no_more_secrets),
