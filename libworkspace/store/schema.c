@@ -18,6 +18,7 @@ const char store_schema[] =
 	"CREATE TABLE entry (parent INTEGER, name BLOB, died INTEGER, born INTEGER, node INTEGER,"
 	" PRIMARY KEY (parent, name, died)) WITHOUT ROWID;"
 	"CREATE INDEX entry_born ON entry (born);"
+	"CREATE INDEX entry_node ON entry (node) WHERE node != 0;"
 	"CREATE INDEX entry_died ON entry (died) WHERE died < " ALIVE ";"
 
 	"CREATE TABLE base (dir BLOB, name BLOB, died INTEGER, born INTEGER, mode, size, mtime,"
@@ -26,7 +27,7 @@ const char store_schema[] =
 	"CREATE INDEX base_died ON base (died) WHERE died < " ALIVE ";"
 
 	"CREATE TABLE checkpoint (id INTEGER PRIMARY KEY AUTOINCREMENT, generation INTEGER,"
-	" time INTEGER, kind TEXT, label BLOB);"
+	" time INTEGER, kind INTEGER, label BLOB, event INTEGER);"
 
 	"CREATE TABLE event (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER, type TEXT,"
 	" generation INTEGER, undone INTEGER, detail TEXT);"
