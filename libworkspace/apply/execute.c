@@ -1,0 +1,113 @@
+#include "apply/plan.h"
+
+#include "apply/archive.h"
+#include "apply/layout.h"
+
+/* Runs the plan of an apply: its commits, and what becomes of the layer. */
+
+static bool is_committable(const struct item *item)
+{
+	const struct reconciled *met = &item->met;
+
+	if (met->markers || (met->verdict == REAL_CONFLICTS && met->resolution == RESOLVE_LEAVE))
+		return false;
+	return !(item->change.flags & FLAGS_QUIET);
+}
+
+static void mark_archived(const struct plan *plan, const char *path)
+{
+	struct effect *effect = path ? g_hash_table_lookup(plan->effects, path) : NULL;
+
+	if (effect && !effect->hidden && archive_accepts(path))
+		effect->archived = true;
+}
+
+static int prepare_commits(struct plan *plan, struct ws_error *err)
+{
+	struct journal *journal = plan->journal;
+	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct commit_file));
+	const struct commit_request request = {
+		.changes = plan->changes,
+		.files = files,
+		.moves = journal->settlement.moves,
+		.scope = plan->options.scope,
+		.dir = journal->dir,
+		.options = plan->options.commit,
+	};
+
+	/* Items that no listed change stands for come last, so the two arrays run in step. */
+	for (guint i = 0; i < plan->items->len; i++) {
+		const struct item *item = plan->items->pdata[i];
+		const struct commit_file file = {
+			.path = item->change.path,
+			.old_path = item->change.old_path,
+			.base = *item->change.old,
+			.taken = *item->change.new,
+			.partial = item->is_partial,
+			.uncommitted = !is_committable(item),
+		};
+
+		if (item->listed)
+			g_array_append_val(files, file);
+	}
+
+	int rc = commits_prepare(&journal->commits, &request, err);
+	if (rc < 0)
+		return rc;
+	journal->message = journal->commits->message ?: "Apply changes";
+	for (guint i = 0; i < files->len && !request.options.no_commit; i++) {
+		const struct commit_file *file = &g_array_index(files, struct commit_file, i);
+
+		if (file->committed || file->uncommitted || item_is_secret(plan->items->pdata[i]))
+			continue;
+		mark_archived(plan, file->path);
+		mark_archived(plan, file->old_path);
+	}
+	if (request.options.branch) {
+		journal->changes = 0;
+		for (guint i = 0; i < files->len; i++)
+			journal->changes += g_array_index(files, struct commit_file, i).committed;
+	}
+	return 0;
+}
+
+static void note_lapsed(const struct plan *plan, const char *path)
+{
+	const struct touch *touch = path ? scan_find(plan->scan, path) : NULL;
+
+	if (touch && !S_ISDIR(touch->new.mode) && (touch->new.content || !touch->new.origin))
+		g_array_append_vals(plan->journal->lapsed, touch, 1);
+}
+
+static void add_outcomes(const struct plan *plan)
+{
+	GArray *outcomes = plan->journal->settlement.outcomes;
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < plan->items->len; i++) {
+		const struct item *item = plan->items->pdata[i];
+
+		item_add_outcome(item, outcomes, seen, item->change.new, item->met.merged);
+		if (item->met.verdict == REAL_CONFLICTS || item_is_secret(item)) {
+			note_lapsed(plan, item->change.path);
+			note_lapsed(plan, item->change.old_path);
+		}
+	}
+}
+
+int apply_execute(struct plan *plan, struct apply_report *report, struct ws_error *err)
+{
+	if (plan->conflicts->len)
+		return ws_refuse(err, EEXIST, "cannot apply: there are conflicts");
+
+	int rc = prepare_commits(plan, err);
+	if (rc == 0 && !plan->options.commit.dry_run)
+		rc = plan_stage(plan, err);
+	if (rc < 0)
+		return rc;
+	if (!plan->options.commit.branch)
+		add_outcomes(plan);
+	if (plan->options.commit.branch && !plan->journal->commits->records->len)
+		g_ptr_array_set_size(plan->items, 0);
+	return plan_run(plan, report, err);
+}

@@ -1,0 +1,390 @@
+#include "apply/journal.h"
+
+#include "apply/sync.h"
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define FORMAT "cowfs journal 1"
+
+/*
+ * The file is a series of fields, each ending in NUL: a number in decimal, or a text after a "+",
+ * or nothing for NULL. One set of functions both reads and writes them, so the two cannot disagree.
+ */
+struct codec {
+	struct journal *journal;
+	GString *out; /* NULL when reading */
+	const char *at, *end;
+	bool damaged;
+};
+
+static const char *next_field(struct codec *codec)
+{
+	const char *field = codec->at;
+	const char *end = memchr(field, '\0', codec->end - field);
+
+	codec->damaged |= !end;
+	if (!end)
+		return "";
+	codec->at = end + 1;
+	return field;
+}
+
+static int64_t code_number(struct codec *codec, int64_t value)
+{
+	char digits[24];
+
+	if (!codec->out)
+		return g_ascii_strtoll(next_field(codec), NULL, 10);
+	g_string_append_len(codec->out, digits,
+			    snprintf(digits, sizeof(digits), "%" PRId64, value) + 1);
+	return value;
+}
+
+#define CODE_NUMBER(codec, field) ((field) = (typeof(field))code_number(codec, (int64_t)(field)))
+
+static void code_text(struct codec *codec, const char **text)
+{
+	if (!codec->out) {
+		const char *field = next_field(codec);
+
+		*text = *field ? journal_keep(codec->journal, field + 1) : NULL;
+		return;
+	}
+	if (*text)
+		g_string_append(g_string_append_c(codec->out, '+'), *text);
+	g_string_append_c(codec->out, '\0');
+}
+
+static void code_path(struct codec *codec, const char **path)
+{
+	code_text(codec, path);
+	codec->damaged |= !*path || **path != '/';
+}
+
+/* One in the journal's own directory is stored relative to it, since that gets renamed. */
+static void code_origin(struct codec *codec, const char **origin)
+{
+	const char *stored = *origin ? path_below(*origin, codec->journal->dir) ?: *origin : NULL;
+
+	code_text(codec, &stored);
+	if (codec->out || !stored)
+		return;
+	g_autofree char *within = path_join(codec->journal->dir, stored);
+	*origin = stored[0] == '/' ? stored : journal_keep(codec->journal, within);
+}
+
+static void code_print(struct codec *codec, struct fingerprint *print)
+{
+	CODE_NUMBER(codec, print->ino);
+	if (!print->ino)
+		return;
+	CODE_NUMBER(codec, print->size);
+	CODE_NUMBER(codec, print->mtime);
+	CODE_NUMBER(codec, print->ctime);
+	CODE_NUMBER(codec, print->nlink);
+}
+
+static void code_version(struct codec *codec, struct version *version)
+{
+	CODE_NUMBER(codec, version->mode);
+	if (!version->mode)
+		return;
+	CODE_NUMBER(codec, version->size);
+	CODE_NUMBER(codec, version->mtime);
+	CODE_NUMBER(codec, version->content);
+	CODE_NUMBER(codec, version->node);
+	code_origin(codec, &version->origin);
+	code_text(codec, &version->target);
+	code_print(codec, &version->print);
+}
+
+static void code_step(struct codec *codec, void *element)
+{
+	struct step *step = element;
+
+	CODE_NUMBER(codec, step->kind);
+	code_path(codec, &step->path);
+	CODE_NUMBER(codec, step->depot);
+	CODE_NUMBER(codec, step->slot);
+	CODE_NUMBER(codec, step->old_mode);
+	CODE_NUMBER(codec, step->new_mode);
+	code_print(codec, &step->old);
+	code_print(codec, &step->new);
+}
+
+static void code_effect(struct codec *codec, void *element)
+{
+	struct effect *effect = element;
+
+	code_path(codec, &effect->path);
+	code_text(codec, &effect->came_from);
+	code_version(codec, &effect->before);
+	code_version(codec, &effect->after);
+	code_print(codec, &effect->placed);
+	CODE_NUMBER(codec, effect->hidden);
+	CODE_NUMBER(codec, effect->archived);
+}
+
+static void code_outcome(struct codec *codec, void *element)
+{
+	struct outcome *outcome = element;
+
+	code_path(codec, &outcome->path);
+	code_version(codec, &outcome->taken);
+	CODE_NUMBER(codec, outcome->merged);
+}
+
+static void code_move(struct codec *codec, void *element)
+{
+	struct move *move = element;
+
+	code_path(codec, &move->from);
+	code_path(codec, &move->to);
+}
+
+static void code_touch(struct codec *codec, void *element)
+{
+	struct touch *touch = element;
+
+	code_path(codec, &touch->path);
+	code_version(codec, &touch->old);
+	code_version(codec, &touch->new);
+}
+
+typedef void element_coder(struct codec *codec, void *element);
+
+static void code_array(struct codec *codec, GArray *array, element_coder *code)
+{
+	int64_t count = code_number(codec, array->len);
+
+	for (guint i = 0; i < count && !codec->damaged; i++) {
+		if (!codec->out)
+			g_array_set_size(array, i + 1);
+		code(codec, array->data + (size_t)i * g_array_get_element_size(array));
+	}
+}
+
+static void code_pointers(struct codec *codec, GPtrArray *array, size_t size, element_coder *code)
+{
+	int64_t count = code_number(codec, array->len);
+
+	for (guint i = 0; i < count && !codec->damaged; i++) {
+		if (!codec->out)
+			g_ptr_array_add(array, g_malloc0(size));
+		code(codec, array->pdata[i]);
+	}
+}
+
+static void code_commits(struct codec *codec, struct commits **commits)
+{
+	json_auto_t *json = codec->out ? commits_to_json(*commits) : NULL;
+	g_autofree char *dumped = json ? json_dumps(json, JSON_COMPACT) : NULL;
+	const char *text = dumped;
+
+	code_text(codec, &text);
+	if (!codec->out && text)
+		json = json_loads(text, 0, NULL);
+	codec->damaged |= !json || (!codec->out && commits_from_json(commits, json, NULL) < 0);
+}
+
+static void code_journal(struct codec *codec)
+{
+	struct journal *journal = codec->journal;
+	const char *format = FORMAT;
+
+	code_text(codec, &format);
+	codec->damaged |= g_strcmp0(format, FORMAT) != 0;
+	code_text(codec, &journal->name);
+	code_text(codec, &journal->message);
+	CODE_NUMBER(codec, journal->changes);
+	CODE_NUMBER(codec, journal->undoes);
+	code_text(codec, &journal->undone_name);
+	code_pointers(codec, journal->steps, sizeof(struct step), code_step);
+	code_pointers(codec, journal->effects, sizeof(struct effect), code_effect);
+	code_array(codec, journal->settlement.outcomes, code_outcome);
+	code_array(codec, journal->settlement.moves, code_move);
+	code_array(codec, journal->lapsed, code_touch);
+	code_commits(codec, &journal->commits);
+}
+
+char *journal_active_dir(const struct ws_workspace *ws)
+{
+	return path_join(ws->dir, "applying");
+}
+
+char *journal_record_dir(const struct ws_workspace *ws, const char *name)
+{
+	return g_build_filename(ws->dir, "undo", name, NULL);
+}
+
+const char *journal_keep(struct journal *journal, const char *text)
+{
+	return text ? g_string_chunk_insert(journal->strings, text) : NULL;
+}
+
+static struct journal *journal_new(const char *dir)
+{
+	struct journal *journal = g_new0(struct journal, 1);
+	g_autofree char *name = g_strdup_printf("%" PRId64, time_now());
+
+	journal->dir = g_strdup(dir);
+	journal->strings = g_string_chunk_new(4096);
+	journal->name = journal_keep(journal, name);
+	journal->depots = depots_load(dir);
+	journal->steps = g_ptr_array_new_with_free_func(g_free);
+	journal->effects = g_ptr_array_new_with_free_func(g_free);
+	journal->settlement.outcomes = g_array_new(false, true, sizeof(struct outcome));
+	journal->settlement.moves = g_array_new(false, true, sizeof(struct move));
+	journal->lapsed = g_array_new(false, true, sizeof(struct touch));
+	return journal;
+}
+
+void journal_free(struct journal *journal)
+{
+	g_clear_pointer(&journal->commits, commits_free);
+	depots_free(journal->depots);
+	g_ptr_array_unref(journal->steps);
+	g_ptr_array_unref(journal->effects);
+	g_array_unref(journal->settlement.outcomes);
+	g_array_unref(journal->settlement.moves);
+	g_array_unref(journal->lapsed);
+	g_string_chunk_free(journal->strings);
+	g_free(journal->dir);
+	g_free(journal);
+}
+
+int journal_create(struct journal **out, const struct ws_workspace *ws, struct ws_error *err)
+{
+	g_autofree char *dir = journal_active_dir(ws);
+
+	if (mkdir(dir, 0700) == 0) {
+		*out = journal_new(dir);
+		return 0;
+	}
+	if (errno != EEXIST)
+		return ws_fail(err, errno, "cannot create '%s'", dir);
+	ws_refuse(err, EBUSY, "cannot start: another apply was interrupted just now");
+	ws_hint(err, "Run the command again: it clears that up first.");
+	return -EBUSY;
+}
+
+static int write_durably(const char *path, const void *data, size_t size)
+{
+	scoped_fd fd = real_open(path, O_WRONLY | O_CREAT | O_EXCL);
+	int rc = fd < 0 ? fd : write_all(fd, data, size);
+
+	return rc == 0 && fsync(fd) < 0 ? -errno : rc;
+}
+
+int journal_save(struct journal *journal, GBytes *bytes, struct version *version,
+		 struct ws_error *err)
+{
+	g_autofree char *path = g_strdup_printf("%s/text%u", journal->dir, journal->saved++);
+	int rc = write_durably(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+
+	*version = (struct version){
+		.mode = version->mode,
+		.size = (int64_t)g_bytes_get_size(bytes),
+		.mtime = time_now(),
+		.origin = journal_keep(journal, path),
+	};
+	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", path) : 0;
+}
+
+static char *file_of(const struct journal *journal, enum journal_state state)
+{
+	static const char *const names[] = { "draft", "journal", "committed" };
+
+	return path_join(journal->dir, names[state]);
+}
+
+enum journal_state journal_state(const struct journal *journal)
+{
+	for (enum journal_state state = JOURNAL_WRITTEN; state <= JOURNAL_COMMITTED; state++) {
+		g_autofree char *path = file_of(journal, state);
+		struct file_info info;
+
+		/* In doubt the journal counts as there: its directory may hold the user's files. */
+		if (real_stat(path, &info) != -ENOENT)
+			return state;
+	}
+	return JOURNAL_PREPARING;
+}
+
+static int read_file(struct journal *journal, const char *path)
+{
+	g_autoptr(GBytes) bytes = NULL;
+	scoped_fd fd = real_open(path, O_RDONLY);
+	int rc = fd < 0 ? fd : read_to_end(fd, SIZE_MAX, &bytes);
+
+	if (rc < 0)
+		return rc;
+	struct codec codec = { .journal = journal, .at = g_bytes_get_data(bytes, NULL) };
+	codec.end = codec.at + g_bytes_get_size(bytes);
+	code_journal(&codec);
+	return codec.damaged ? -EBADMSG : 0;
+}
+
+int journal_load(struct journal **out, const char *dir, struct ws_error *err)
+{
+	scoped(journal) journal = journal_new(dir);
+	enum journal_state state = journal_state(journal);
+	g_autofree char *path = file_of(journal, state);
+	int rc = state == JOURNAL_PREPARING ? 0 : read_file(journal, path);
+
+	if (rc == -EBADMSG) {
+		ws_refuse(err, rc, "cannot read '%s': it is damaged, or from a newer cowfs", path);
+		ws_hint(err, "Its directory may hold files of yours. Move it away to go on.");
+		return rc;
+	}
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot read '%s'", path);
+	*out = g_steal_pointer(&journal);
+	return (int)state;
+}
+
+static int enter(const struct journal *journal, enum journal_state state)
+{
+	g_autofree char *from = file_of(journal, state - 1);
+	g_autofree char *to = file_of(journal, state);
+
+	return rename(from, to) < 0 ? -errno : sync_path(journal->dir);
+}
+
+int journal_write(struct journal *journal, struct ws_error *err)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *draft = file_of(journal, JOURNAL_PREPARING);
+	g_autofree char *above = path_parent(journal->dir);
+	struct codec codec = { .journal = journal, .out = text };
+
+	code_journal(&codec);
+	int rc = codec.damaged ? -EINVAL : write_durably(draft, text->str, text->len);
+	if (rc == 0)
+		rc = sync_path(above);
+	if (rc == 0)
+		rc = enter(journal, JOURNAL_WRITTEN);
+	return rc < 0 ? ws_fail(err, rc, "cannot write the journal in '%s'", journal->dir) : 0;
+}
+
+int journal_commit(const struct journal *journal, struct ws_error *err)
+{
+	int rc = enter(journal, JOURNAL_COMMITTED);
+
+	return rc < 0 ? ws_fail(err, rc, "cannot update the journal in '%s'", journal->dir) : 0;
+}
+
+void journal_discard(const struct journal *journal)
+{
+	g_autofree char *path = file_of(journal, JOURNAL_WRITTEN);
+
+	/* The journal goes first: it reads an empty slot as a step that was done. */
+	if (unlink(path) == 0 ? sync_path(journal->dir) < 0 : errno != ENOENT)
+		return;
+	if (depots_remove(journal->depots) == 0)
+		dirs_remove(journal->dir);
+}

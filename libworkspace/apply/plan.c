@@ -1,0 +1,152 @@
+#include "apply/plan.h"
+
+#include "apply/transaction.h"
+#include "changes/inner/inner.h"
+
+static void item_free(void *item)
+{
+	reconciled_clear(&((struct item *)item)->met);
+	g_free(item);
+}
+
+int plan_new(struct plan **out, struct ws_workspace *ws, const struct scan *scan,
+	     const struct apply_options *options, struct ws_error *err)
+{
+	struct journal *journal;
+	int rc = journal_create(&journal, ws, err);
+
+	if (rc < 0)
+		return rc;
+	*out = g_new(struct plan, 1);
+	**out = (struct plan){
+		.ws = ws,
+		.scan = scan,
+		.options = *options,
+		.items = g_ptr_array_new_with_free_func(item_free),
+		.conflicts = g_array_new(false, false, sizeof(struct plan_conflict)),
+		.journal = journal,
+		.loads = g_array_new(false, false, sizeof(struct load)),
+		.effects = g_hash_table_new(g_str_hash, g_str_equal),
+	};
+	return 0;
+}
+
+void plan_free(struct plan *plan)
+{
+	if (!plan->has_run)
+		journal_discard(plan->journal);
+	journal_free(plan->journal);
+	g_ptr_array_unref(plan->items);
+	g_array_unref(plan->conflicts);
+	g_array_unref(plan->loads);
+	g_hash_table_unref(plan->effects);
+	g_free(plan);
+}
+
+struct item *plan_add(struct plan *plan, const struct change *change)
+{
+	struct item *item = g_new0(struct item, 1);
+
+	item->change = *change;
+	g_ptr_array_add(plan->items, item);
+	return item;
+}
+
+void plan_note_conflict(struct plan *plan, const char *path, const char *why)
+{
+	struct plan_conflict conflict = { path, why };
+
+	g_array_append_val(plan->conflicts, conflict);
+}
+
+const GArray *plan_conflicts(const struct plan *plan)
+{
+	return plan->conflicts;
+}
+
+int plan_meet(struct plan *plan, struct item *item, struct ws_error *err)
+{
+	int rc = reconcile(plan->scan, &item->change, plan->options.commit.favor, &item->met, err);
+
+	if (rc == 0 && item->met.resolution == RESOLVE_NOT)
+		plan_note_conflict(plan, item->change.path, conflict_describe(item->met.conflict));
+	return rc;
+}
+
+/* Where a file and a directory swap, what comes has the last word over what goes. */
+static void add_outcome(GArray *outcomes, GHashTable *places, const struct outcome *outcome)
+{
+	guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, outcome->path));
+
+	if (!place) {
+		g_array_append_vals(outcomes, outcome, 1);
+		g_hash_table_insert(places, (void *)outcome->path, GUINT_TO_POINTER(outcomes->len));
+	} else if (outcome->taken.mode) {
+		g_array_index(outcomes, struct outcome, place - 1) = *outcome;
+	}
+}
+
+void item_add_outcome(const struct item *item, GArray *outcomes, GHashTable *places,
+		      const struct version *taken, bool merged)
+{
+	const struct change *change = &item->change;
+
+	add_outcome(outcomes, places, &(struct outcome){ change->path, *taken, merged });
+	if (change->old_path)
+		add_outcome(outcomes, places,
+			    &(struct outcome){ .path = change->old_path,
+					       .merged = item->met.resolution != RESOLVE_WRITE });
+}
+
+static void start_report(struct apply_report *report, const struct plan *plan)
+{
+	const struct commits *commits = plan->journal->commits;
+
+	report->changes = plan->journal->changes;
+	report->summaries = g_ptr_array_new_with_free_func(g_free);
+	report->warnings = g_ptr_array_new_with_free_func(g_free);
+	report->marked = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+
+		if (record->summary)
+			g_ptr_array_add(report->summaries, g_strdup(record->summary));
+	}
+	for (guint i = 0; commits->warnings && i < commits->warnings->len; i++)
+		g_ptr_array_add(report->warnings, g_strdup(commits->warnings->pdata[i]));
+	for (guint i = 0; i < plan->items->len; i++) {
+		const struct item *item = plan->items->pdata[i];
+
+		if (item->met.markers)
+			g_ptr_array_add(report->marked, g_strdup(item->change.path));
+	}
+}
+
+int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *err)
+{
+	struct journal *journal = plan->journal;
+	struct ws_error why;
+
+	start_report(report, plan);
+	if (plan->options.commit.dry_run ||
+	    (!journal->undoes && !plan->items->len && !journal->commits->records->len))
+		return 0;
+
+	plan->has_run = true;
+	int rc = transaction_run(plan->ws, journal, &plan->options.progress, report, err);
+	if (rc < 0)
+		return rc;
+	if (!journal->undoes && inner_unpin(plan->ws, &why) < 0)
+		g_ptr_array_add(report->warnings, g_strdup(why.message));
+	commits_announce(journal->commits);
+	apply_expire(plan->ws);
+	return 0;
+}
+
+void apply_report_clear(struct apply_report *report)
+{
+	g_clear_pointer(&report->summaries, g_ptr_array_unref);
+	g_clear_pointer(&report->warnings, g_ptr_array_unref);
+	g_clear_pointer(&report->marked, g_ptr_array_unref);
+	g_clear_pointer(&report->history, g_free);
+}

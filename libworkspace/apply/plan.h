@@ -1,0 +1,78 @@
+#pragma once
+
+#include "apply/apply.h"
+#include "apply/journal.h"
+#include "changes/reconcile.h"
+
+/* The inside of a plan, which apply and undo fill in their own ways and run in the same. */
+
+struct item {
+	struct change change;
+	struct reconciled met;
+
+	const struct change *listed; /* what was picked, or NULL */
+	struct version part;         /* change.new, if only some hunks are taken */
+	bool is_partial;
+
+	bool carried;           /* a move takes it to its place, and nothing is written */
+	struct version written; /* once staged: the result, where its bytes outlast the steps */
+};
+
+/* A file or directory to make in a step's slot. */
+struct load {
+	struct step *step;
+	struct step *chmod; /* a later step for the same directory, or NULL */
+	struct item *item;  /* NULL for a directory */
+	struct effect *effect;
+	const char *model; /* the real file whose owner and xattrs it keeps, or NULL */
+	gid_t group;       /* that its directory hands down, or -1 */
+};
+
+struct plan {
+	struct ws_workspace *ws;
+	const struct scan *scan;
+	const struct changes *changes; /* NULL for an undo */
+	struct apply_options options;
+
+	GPtrArray *items;
+	GArray *conflicts;
+	struct journal *journal;
+	bool has_run;
+
+	/* From plan_lay_out(), as are the journal's steps and effects. */
+	GArray *loads;
+	GHashTable *effects; /* by path */
+};
+
+int plan_new(struct plan **out, struct ws_workspace *ws, const struct scan *scan,
+	     const struct apply_options *options, struct ws_error *err);
+
+/* Adds a copy of change, which still has to meet the real files. */
+struct item *plan_add(struct plan *plan, const struct change *change);
+
+/* Reconciles an item, and notes a conflict that stays. */
+int plan_meet(struct plan *plan, struct item *item, struct ws_error *err);
+
+void plan_note_conflict(struct plan *plan, const char *path, const char *why);
+
+/* Finds the steps for the items and the journal's moves. -EEXIST if something is in the way. */
+int plan_lay_out(struct plan *plan, struct ws_error *err);
+
+/* Fills the slots, and makes them durable. */
+int plan_stage(struct plan *plan, struct ws_error *err);
+
+/*
+ * Tells the layer that taken is the new base of the item's path. places, which starts empty, maps
+ * paths to their outcomes.
+ */
+void item_add_outcome(const struct item *item, GArray *outcomes, GHashTable *places,
+		      const struct version *taken, bool merged);
+
+/* Runs a staged plan whose journal has its commits and outcomes, or for a dry run only reports. */
+int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *err);
+
+/* Where the item's real file is before the steps. */
+static inline const char *item_source(const struct item *item)
+{
+	return item->change.old_path ?: item->change.path;
+}

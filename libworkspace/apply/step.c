@@ -1,0 +1,179 @@
+#include "apply/step.h"
+
+#include "apply/replace.h"
+#include "base/io.h"
+
+#include <stdio.h>
+
+/* A name in a directory, and what is there: mode 0 if nothing. */
+struct place {
+	int dir; /* negative if the directory is missing too */
+	const char *name;
+	struct file_info info;
+};
+
+static int look(struct place *place)
+{
+	place->info = (struct file_info){ 0 };
+	int rc = place->dir < 0 ? place->dir : real_stat_at(place->dir, place->name, &place->info);
+
+	return real_is_missing(rc) ? 0 : rc;
+}
+
+static int move(const struct place *from, const struct place *to)
+{
+	return to->dir < 0 ? to->dir
+			   : rename_to_free_name(from->dir, from->name, to->dir, to->name);
+}
+
+static char *spare_name(const struct place *slot)
+{
+	return g_strconcat(slot->name, "~", NULL);
+}
+
+static int exchange(const struct place *real, const struct place *slot)
+{
+	if (renameat2(real->dir, real->name, slot->dir, slot->name, RENAME_EXCHANGE) == 0)
+		return 0;
+	if (errno != EINVAL)
+		return -errno;
+
+	/* Network file systems lack the flag. */
+	g_autofree char *name = spare_name(slot);
+	struct place spare = { .dir = slot->dir, .name = name };
+
+	return move(real, &spare) ?: move(slot, real) ?: move(&spare, slot);
+}
+
+/* Brings an exchange in three renames that was cut short to its nearer end. */
+static int mend_exchange(struct place *real, struct place *slot)
+{
+	g_autofree char *name = spare_name(slot);
+	struct place spare = { .dir = slot->dir, .name = name };
+	int rc = look(&spare);
+
+	if (rc < 0 || !spare.info.mode)
+		return rc;
+	return move(&spare, slot->info.mode ? real : slot) ?: look(real) ?: look(slot);
+}
+
+/* A rename moves the ctime, so this is all that can be asked of a file after one. */
+static bool is_unedited(const struct fingerprint *print, const struct file_info *info)
+{
+	return info->mode && print->ino == info->ino && print->size == info->size &&
+	       print->mtime == info->mtime;
+}
+
+static bool is_expected(const struct step *step, const struct file_info *info)
+{
+	if (S_ISDIR(step->old_mode))
+		return S_ISDIR(info->mode) && info->ino == step->old.ino;
+	/* An earlier step may have renamed another name of the file. */
+	return info->mode == step->old_mode && is_unedited(&step->old, info) &&
+	       (info->nlink > 1 || fingerprint_matches(&step->old, info));
+}
+
+static int check_empty(const struct place *dir)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	int rc = real_list_at(dir->dir, dir->name, &names);
+
+	return rc == 0 && names->len > 0 ? -ESTALE : rc;
+}
+
+static int change_mode(const struct place *real, uint32_t mode)
+{
+	scoped_fd fd = openat(real->dir, real->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd < 0 || chmod(fd_path(fd).text, mode & ALLPERMS) < 0 ? -errno : 0;
+}
+
+static int forward(const struct step *step, struct place *real, const struct place *slot)
+{
+	if (step->kind == STEP_PUT || step->kind == STEP_DROP)
+		return move(slot, real);
+
+	int rc = look(real);
+	if (rc < 0 || !is_expected(step, &real->info))
+		return rc ?: -ESTALE;
+	if (step->kind == STEP_CHMOD)
+		return change_mode(real, step->new_mode);
+	if (step->kind == STEP_SWAP)
+		return exchange(real, slot);
+	rc = move(real, slot);
+	/* Only once it is out of everyone's reach does an empty directory stay so. */
+	return rc == 0 && step->kind == STEP_TAKE && S_ISDIR(step->old_mode) ? check_empty(slot)
+									     : rc;
+}
+
+static int revert_put(const struct step *step, const struct place *real, const struct place *slot)
+{
+	if (slot->info.mode || !real->info.mode || real->info.ino != step->new.ino)
+		return 0;
+	if (step->kind == STEP_DROP)
+		return move(real, slot);
+
+	/* What someone has changed since is theirs now. */
+	int rc = S_ISDIR(step->new_mode)                ? check_empty(real)
+		 : is_unedited(&step->new, &real->info) ? 0
+							: -ESTALE;
+	return rc == -ESTALE ? 0 : rc ?: move(real, slot);
+}
+
+static int revert_swap(const struct step *step, struct place *real, struct place *slot)
+{
+	int rc = mend_exchange(real, slot);
+
+	if (rc < 0 || !slot->info.mode || slot->info.ino == step->new.ino)
+		return rc;
+	return is_unedited(&step->new, &real->info) ? exchange(real, slot) : -EEXIST;
+}
+
+static int backward(const struct step *step, struct place *real, struct place *slot)
+{
+	int rc = look(real) ?: look(slot);
+
+	if (rc < 0)
+		return rc;
+	switch (step->kind) {
+	case STEP_TAKE:
+	case STEP_LIFT:
+		return slot->info.mode ? move(slot, real) : 0;
+	case STEP_PUT:
+	case STEP_DROP:
+		return revert_put(step, real, slot);
+	case STEP_SWAP:
+		return revert_swap(step, real, slot);
+	case STEP_CHMOD:
+		if (is_expected(step, &real->info) && real->info.mode == step->new_mode)
+			return change_mode(real, step->old_mode);
+		break;
+	}
+	return 0;
+}
+
+static int run(const struct step *step, struct depots *depots, bool is_forward)
+{
+	struct slot_name name = slot_name(step->slot);
+	struct place real = { 0 },
+		     slot = { .dir = depot_fd(depots, step->depot), .name = name.text };
+	scoped_fd dir = real_open_parent(step->path, &real.name);
+
+	if (slot.dir < 0)
+		return real_is_missing(slot.dir) ? -ENODEV : slot.dir;
+	real.dir = dir;
+	int rc = is_forward ? forward(step, &real, &slot) : backward(step, &real, &slot);
+	return rc == -EEXIST || rc == -ENOTEMPTY || real_is_missing(rc) ? -ESTALE : rc;
+}
+
+int step_do(const struct step *step, struct depots *depots)
+{
+	return run(step, depots, true);
+}
+
+int step_revert(const struct step *step, struct depots *depots)
+{
+	int rc = run(step, depots, false);
+
+	return rc == -ESTALE ? 1 : rc;
+}

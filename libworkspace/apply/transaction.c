@@ -1,0 +1,344 @@
+#include "apply/transaction.h"
+
+#include "apply/archive.h"
+#include "apply/sync.h"
+#include "base/dirs.h"
+#include "base/path.h"
+#include "session/edit.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#define SECONDS_PER_DAY INT64_C(86400)
+
+/* The store setting that names the latest journal that the layer is settled for. */
+#define SETTLED "settled"
+
+void progress_tell(const struct progress *progress, const char *activity, size_t done, size_t total)
+{
+	if (progress && progress->tell)
+		progress->tell(activity, done, total, progress->context);
+}
+
+static const char *verb_of(const struct journal *journal)
+{
+	return journal->undoes ? "undo" : "apply";
+}
+
+static json_t *valid_string(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text ?: "", -1);
+
+	return json_string(valid);
+}
+
+static json_t *describe(const struct journal *journal)
+{
+	const GPtrArray *records = journal->commits->records;
+	json_t *summaries = json_array();
+
+	for (guint i = 0; i < records->len; i++) {
+		const struct commit_record *record = records->pdata[i];
+
+		if (record->summary)
+			json_array_append_new(summaries, valid_string(record->summary));
+	}
+
+	json_t *detail =
+		json_pack("{sI so so so ss}", "changes", (json_int_t)journal->changes, "message",
+			  valid_string(journal->message), "summaries", summaries, "commits",
+			  commits_to_json(journal->commits), "data", journal->name);
+	if (journal->undoes) {
+		json_object_set_new(detail, "undoes", json_integer(journal->undoes));
+		json_object_set_new(detail, "what", json_string("apply"));
+	}
+	return detail;
+}
+
+static int prepare_layer(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED, void *context,
+			 struct ws_error *err)
+{
+	const struct journal *journal = context;
+	const struct policy *policy;
+	int rc = ws_policy(ws, &policy, err);
+
+	if (rc < 0)
+		return rc;
+	scoped(layer) layer = layer_open(ws->store, policy);
+	return settle_prepare(layer, &journal->settlement);
+}
+
+static int revive(struct layer *layer, const GArray *lapsed)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < lapsed->len; i++) {
+		const struct touch *touch = &g_array_index(lapsed, struct touch, i);
+
+		rc = layer_put(layer, touch->path, &touch->new)
+			     ?: layer_set_base(layer, touch->path, &touch->old);
+	}
+	return rc;
+}
+
+static int finish_layer(struct ws_workspace *ws, int64_t generation, void *context,
+			struct ws_error *err)
+{
+	const struct journal *journal = context;
+	g_autofree char *settled = store_setting(ws->store, SETTLED);
+	const struct policy *policy;
+	int rc = ws_policy(ws, &policy, err);
+
+	if (rc < 0 || g_strcmp0(settled, journal->name) == 0)
+		return rc;
+
+	scoped(layer) layer = layer_open(ws->store, policy);
+	rc = settle_finish(layer, &journal->settlement);
+	if (rc == 0 && journal->undoes)
+		rc = revive(layer, journal->lapsed) ?: log_mark_undone(ws->store, journal->undoes);
+	if (rc < 0)
+		return rc;
+	int64_t id = log_add(ws->store, verb_of(journal), generation, describe(journal));
+	return id < 0 ? (int)id : store_set_setting(ws->store, SETTLED, journal->name);
+}
+
+static int sync_steps(const struct journal *journal, struct ws_error *err)
+{
+	g_autoptr(GHashTable) batch = sync_batch_new();
+
+	for (guint i = 0; i < journal->steps->len; i++) {
+		const struct step *step = journal->steps->pdata[i];
+
+		sync_batch_add(batch, step->kind == STEP_CHMOD ? g_strdup(step->path)
+							       : path_parent(step->path));
+	}
+	int rc = depots_sync(journal->depots, batch);
+	return rc < 0 ? ws_fail(err, rc, "cannot flush the real files to disk") : 0;
+}
+
+static int do_steps(const struct journal *journal, const struct progress *progress,
+		    struct ws_error *err)
+{
+	for (guint i = 0; i < journal->steps->len; i++) {
+		const struct step *step = journal->steps->pdata[i];
+		int rc = step_do(step, journal->depots);
+
+		if (rc == -ESTALE) {
+			ws_refuse(err, rc, "cannot write '%s': it changed just now", step->path);
+			ws_hint(err, "Nothing was written. Run the command again.");
+			return rc;
+		}
+		if (rc < 0)
+			return ws_fail(err, rc, "cannot write '%s'", step->path);
+		progress_tell(progress, "Writing", i + 1, journal->steps->len);
+	}
+	return sync_steps(journal, err);
+}
+
+static int move_dir(const char *from, const char *to, struct ws_error *err)
+{
+	g_autofree char *parent = path_parent(to);
+	int rc = dirs_make(parent, err);
+
+	if (rc == 0 && rename(from, to) < 0)
+		return ws_fail(err, errno, "cannot create '%s'", to);
+	return rc;
+}
+
+/* Keeps the depots for good, since old files could not leave them. */
+static int rescue(const struct ws_workspace *ws, const struct journal *journal,
+		  const struct step *stuck, char **note, struct ws_error *err)
+{
+	g_autofree char *dir = g_build_filename(ws->places.state, "rescued", journal->name, NULL);
+	int rc = move_dir(journal->dir, dir, err);
+
+	if (rc == 0)
+		*note = g_strdup_printf(
+			"An interrupted %s was reversed, except for paths that have "
+			"changed since. What was at '%s' before is now '%s/%u'.",
+			verb_of(journal), stuck->path,
+			stuck->depot ? depot_path(journal->depots, stuck->depot) : dir,
+			stuck->slot);
+	return rc;
+}
+
+/* Sets *note only if not all could be put back. */
+static int reverse(const struct ws_workspace *ws, const struct journal *journal, char **note,
+		   struct ws_error *err)
+{
+	const struct step *stuck = NULL;
+
+	for (guint i = journal->steps->len; i-- > 0;) {
+		const struct step *step = journal->steps->pdata[i];
+		int rc = step_revert(step, journal->depots);
+
+		if (rc < 0)
+			return ws_fail(err, rc, "cannot put '%s' back", step->path);
+		if (rc > 0)
+			stuck = step;
+	}
+
+	int rc = sync_steps(journal, err) ?: commits_retreat(journal->commits, err);
+	if (rc < 0)
+		return rc;
+	if (stuck)
+		return rescue(ws, journal, stuck, note, err);
+	journal_discard(journal);
+	return 0;
+}
+
+static int complete(struct ws_workspace *ws, struct journal *journal, struct ws_error *err)
+{
+	return commits_finish(journal->commits, err) ?: ws_edit(ws, finish_layer, journal, err);
+}
+
+/* What is left after complete(), and needs no pause. report may be NULL. */
+static int file_away(struct ws_workspace *ws, const struct journal *journal,
+		     struct apply_report *report, struct ws_error *err)
+{
+	g_autofree char *record = journal_record_dir(ws, journal->name);
+	g_autofree char *history = NULL;
+	struct ws_error why;
+
+	if (archive_record(ws, journal, &history, &why) < 0 && report)
+		g_ptr_array_add(report->warnings, g_strdup(why.message));
+	if (report)
+		report->history = g_steal_pointer(&history);
+	if (journal->undone_name) {
+		g_autofree char *spent = journal_record_dir(ws, journal->undone_name);
+
+		dirs_remove(spent);
+	}
+
+	int rc = depots_remove(journal->depots);
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot remove '%s'", depot_path(journal->depots, 1));
+	return move_dir(journal->dir, record, err);
+}
+
+/* After a failure before the commit point, whose message err holds. */
+static void back_out(const struct ws_workspace *ws, const struct journal *journal,
+		     struct ws_error *err)
+{
+	g_autofree char *note = NULL;
+	struct ws_error why;
+
+	if (journal_state(journal) == JOURNAL_PREPARING)
+		journal_discard(journal);
+	else if (reverse(ws, journal, &note, &why) < 0)
+		ws_hint(err, "The next cowfs command takes back the rest (%s).", why.message);
+	else if (note)
+		ws_hint(err, "%s", note);
+}
+
+static int run_paused(struct ws_workspace *ws, struct journal *journal,
+		      const struct progress *progress, bool *is_committed, struct ws_error *err)
+{
+	int rc = ws_pause(ws, err);
+
+	if (rc == 0)
+		rc = ws_edit(ws, prepare_layer, journal, err);
+	if (rc == 0)
+		rc = journal_write(journal, err);
+	if (rc == 0)
+		rc = commits_advance(journal->commits, err);
+	if (rc == 0)
+		rc = do_steps(journal, progress, err);
+	if (rc == 0)
+		rc = journal_commit(journal, err);
+
+	*is_committed = rc == 0 || journal_state(journal) == JOURNAL_COMMITTED;
+	if (rc == 0)
+		return complete(ws, journal, err);
+	if (!*is_committed)
+		back_out(ws, journal, err);
+	return rc;
+}
+
+int transaction_run(struct ws_workspace *ws, struct journal *journal,
+		    const struct progress *progress, struct apply_report *report,
+		    struct ws_error *err)
+{
+	static const int from_terminal[] = { SIGINT, SIGQUIT, SIGTSTP, SIGHUP };
+	sigset_t held, before;
+	struct ws_error why;
+	bool is_committed;
+
+	/* A kill is survived, but a key press need not leave the files half-written till then. */
+	sigemptyset(&held);
+	for (size_t i = 0; i < G_N_ELEMENTS(from_terminal); i++)
+		sigaddset(&held, from_terminal[i]);
+	pthread_sigmask(SIG_BLOCK, &held, &before);
+
+	int rc = run_paused(ws, journal, progress, &is_committed, err);
+	if (ws_resume(ws, &why) < 0)
+		g_ptr_array_add(report->warnings, g_strdup(why.message));
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+	if (rc == 0)
+		rc = file_away(ws, journal, report, err);
+	if (rc < 0 && is_committed)
+		ws_hint(err, "The files are written. The next cowfs command completes the %s.",
+			verb_of(journal));
+	return rc;
+}
+
+static int recover(struct ws_workspace *ws, const char *dir, char **note, struct ws_error *err)
+{
+	scoped(journal) journal = NULL;
+	int state = journal_load(&journal, dir, err), rc;
+
+	if (state < 0)
+		return state;
+	if (state == JOURNAL_PREPARING) {
+		journal_discard(journal);
+		return 0;
+	}
+	if (state == JOURNAL_WRITTEN) {
+		commits_clear_locks(journal->commits);
+		rc = reverse(ws, journal, note, err);
+	} else {
+		rc = complete(ws, journal, err) ?: file_away(ws, journal, NULL, err);
+	}
+	if (rc < 0)
+		ws_hint(err,
+			"An %s was interrupted. Once this is fixed, any cowfs command ends it.",
+			verb_of(journal));
+	else if (!*note)
+		*note = g_strdup_printf("An interrupted %s was %s.", verb_of(journal),
+					state == JOURNAL_WRITTEN ? "reversed: nothing is written"
+								 : "completed");
+	return rc;
+}
+
+int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err)
+{
+	g_autofree char *dir = ws->dir ? journal_active_dir(ws) : NULL;
+
+	*note = NULL;
+	if (!dir || access(dir, F_OK) < 0)
+		return 0;
+
+	int rc = ws_lock(ws, false, err);
+	if (rc < 0) /* Whoever holds the lock is still at work. */
+		return rc == -EBUSY ? 0 : rc;
+	rc = recover(ws, dir, note, err);
+	ws_unlock(ws);
+	return rc;
+}
+
+void apply_expire(const struct ws_workspace *ws)
+{
+	int64_t oldest = time_now() - UNDO_DAYS * SECONDS_PER_DAY * NS_PER_SECOND;
+	g_autofree char *records = ws->dir ? journal_record_dir(ws, NULL) : NULL;
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (!records || real_list(records, &names) < 0)
+		return;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *record = path_join(records, names->pdata[i]);
+
+		if (g_ascii_strtoll(names->pdata[i], NULL, 10) < oldest)
+			dirs_remove(record);
+	}
+}

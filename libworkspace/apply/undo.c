@@ -1,0 +1,310 @@
+#include "apply/plan.h"
+
+#include "apply/moves.h"
+#include "base/path.h"
+#include "session/edit.h"
+
+/*
+ * An undo is an apply of the opposite changes: from each effect's after to its before. They meet
+ * the real files as any others do, so later edits are merged around.
+ */
+struct undoing {
+	struct plan *plan;
+	const struct journal *done;
+	struct scan *opposite; /* the effects as touches */
+	struct scan *layer;    /* the workspace as it is now */
+	struct moves *moves;
+	struct ws_error *err;
+};
+
+static const struct version nothing;
+
+/* The file that the apply wrote: the real one, if that is still it. */
+static struct version as_written(const struct effect *effect, GStringChunk *strings)
+{
+	const struct fingerprint *placed = &effect->placed;
+	struct version real;
+
+	if (effect->after.mode && !S_ISDIR(effect->after.mode) &&
+	    version_of_real(&real, effect->path, strings) == 0 && real.mode == effect->after.mode &&
+	    real.print.ino == placed->ino && real.size == placed->size &&
+	    real.mtime == placed->mtime)
+		return real;
+	return effect->after;
+}
+
+static int by_path(const void *a, const void *b)
+{
+	return path_compare((*(struct touch *const *)a)->path, (*(struct touch *const *)b)->path);
+}
+
+static void fill_opposite(struct scan *scan, const GPtrArray *effects)
+{
+	for (guint i = 0; i < effects->len; i++) {
+		const struct effect *effect = effects->pdata[i];
+		struct touch *touch = g_new0(struct touch, 1);
+		uint32_t mode = effect->before.mode;
+
+		touch->path = effect->path;
+		touch->old = as_written(effect, scan->strings);
+		if (!S_ISSOCK(mode) && !S_ISCHR(mode) && !S_ISBLK(mode))
+			touch->new = effect->before;
+		g_ptr_array_add(scan->touches, touch);
+		g_hash_table_insert(scan->by_path, (void *)touch->path, touch);
+	}
+	g_ptr_array_sort(scan->touches, by_path);
+}
+
+static int add(const struct undoing *undoing, const struct change *change)
+{
+	struct item *item = plan_add(undoing->plan, change);
+
+	if (change->old->mode || moves_carry(undoing->moves, change->path, change->path))
+		return plan_meet(undoing->plan, item, undoing->err);
+	/* What is at the path now makes way with its directory. */
+	item->met = (struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
+	return 0;
+}
+
+static int add_touch(const struct undoing *undoing, const struct touch *touch)
+{
+	struct change change = { .path = touch->path, .old = &touch->old, .new = &touch->new };
+
+	if (!touch->old.mode && !touch->new.mode)
+		return 0;
+	if (!touch->old.mode || !touch->new.mode ||
+	    S_ISDIR(touch->old.mode) == S_ISDIR(touch->new.mode))
+		return add(undoing, &change);
+
+	struct change deletion = { .path = touch->path, .old = &touch->old, .new = &nothing };
+	change.old = &nothing;
+	return add(undoing, &deletion) ?: add(undoing, &change);
+}
+
+/* The touch to which an effect's file goes back by a rename, if it is that simple. */
+static const struct touch *find_old_name(const struct undoing *undoing, const struct effect *effect)
+{
+	const struct touch *name =
+		effect->came_from ? scan_find(undoing->opposite, effect->came_from) : NULL;
+	struct file_info info;
+
+	if (!name || effect->before.mode || name->old.mode || !name->new.mode ||
+	    S_ISDIR(name->new.mode) || real_stat(name->path, &info) != -ENOENT)
+		return NULL;
+	return name;
+}
+
+static int add_items(const struct undoing *undoing)
+{
+	const GPtrArray *effects = undoing->done->effects, *touches = undoing->opposite->touches;
+	g_autoptr(GHashTable) renamed = g_hash_table_new(NULL, NULL);
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < effects->len; i++) {
+		const struct effect *effect = effects->pdata[i];
+		const struct touch *from = scan_find(undoing->opposite, effect->path);
+		const struct touch *to = find_old_name(undoing, effect);
+
+		if (!to)
+			continue;
+		g_hash_table_add(renamed, (void *)from);
+		g_hash_table_add(renamed, (void *)to);
+		rc = add(undoing, &(struct change){ .path = to->path,
+						    .old_path = from->path,
+						    .old = &from->old,
+						    .new = &to->new });
+	}
+	for (guint i = 0; rc == 0 && i < touches->len; i++)
+		if (!g_hash_table_contains(renamed, touches->pdata[i]))
+			rc = add_touch(undoing, touches->pdata[i]);
+	return rc;
+}
+
+static int refuse(const struct undoing *undoing)
+{
+	const GArray *conflicts = undoing->plan->conflicts;
+	const char *path = g_array_index(conflicts, struct plan_conflict, 0).path;
+	const struct touch *touch = scan_find(undoing->opposite, path);
+	g_autofree char *more =
+		conflicts->len > 1 ? g_strdup_printf(" (and %u more)", conflicts->len - 1) : NULL;
+
+	ws_refuse(undoing->err, EEXIST,
+		  "cannot undo the apply: later changes to '%s'%s do not merge with that", path,
+		  more ?: "");
+	if (touch && touch->new.origin)
+		ws_hint(undoing->err,
+			"Nothing was changed. Take them back first, or use the old file: %s",
+			touch->new.origin);
+	else
+		ws_hint(undoing->err,
+			"Nothing was changed. Take them back, or move the file away.");
+	return -EEXIST;
+}
+
+/* Takes the apply out of a base that the layer has for the path, and that the real file has left.
+ */
+static int unapply_base(const struct undoing *undoing, const struct item *item,
+			const struct version *base, struct version *taken)
+{
+	struct journal *journal = undoing->plan->journal;
+	struct store *store = undoing->plan->ws->store;
+	g_autoptr(GBytes) after = NULL;
+	g_autoptr(GBytes) before = NULL;
+	g_autoptr(GBytes) now = NULL;
+	g_autoptr(GBytes) merged = NULL;
+
+	*taken = *item->change.new;
+	if (!S_ISREG(base->mode) || !S_ISREG(taken->mode) || !S_ISREG(item->change.old->mode) ||
+	    version_read(store, item->change.old, &after) < 0 ||
+	    version_read(store, taken, &before) < 0 || version_read(store, base, &now) < 0 ||
+	    merge_text(after, now, before, FAVOR_NONE, &merged) != MERGE_CLEAN)
+		return 0;
+	return journal_save(journal, merged, taken, undoing->err);
+}
+
+static int add_outcome(const struct undoing *undoing, const struct item *item, GHashTable *seen)
+{
+	const struct touch *touch = scan_find(undoing->layer, item->change.path);
+	const struct effect *effect =
+		g_hash_table_lookup(undoing->plan->effects, item->change.path);
+	struct version taken = item->written.mode ? item->written : item->met.result;
+	bool merged = false;
+	int rc = 0;
+
+	if (effect && effect->hidden) {
+		taken = nothing;
+		merged = true;
+	} else if (touch && S_ISREG(touch->old.mode) && S_ISREG(taken.mode) &&
+		   version_same_data(undoing->layer->store, &touch->old, &item->met.real) != 1) {
+		rc = unapply_base(undoing, item, &touch->old, &taken);
+		merged = true;
+	}
+	item_add_outcome(item, undoing->plan->journal->settlement.outcomes, seen, &taken, merged);
+	return rc;
+}
+
+/* Hands on to the new journal what the old one knows about paths. */
+static void inherit_marks(const struct undoing *undoing)
+{
+	const struct journal *done = undoing->done;
+
+	for (guint i = 0; i < done->effects->len; i++) {
+		const struct effect *old = done->effects->pdata[i];
+		struct effect *effect = g_hash_table_lookup(undoing->plan->effects, old->path);
+
+		if (effect) {
+			effect->archived = old->archived && !effect->hidden;
+			effect->hidden = old->hidden;
+		}
+	}
+	/* What the sandbox has written there since is newer work. */
+	for (guint i = 0; i < done->lapsed->len; i++) {
+		const struct touch *lapsed = &g_array_index(done->lapsed, struct touch, i);
+
+		if (!scan_find(undoing->layer, lapsed->path))
+			g_array_append_vals(undoing->plan->journal->lapsed, lapsed, 1);
+	}
+}
+
+static int add_outcomes(const struct undoing *undoing)
+{
+	const GPtrArray *items = undoing->plan->items;
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	int rc = 0;
+
+	inherit_marks(undoing);
+	for (guint i = 0; rc == 0 && i < items->len; i++)
+		rc = add_outcome(undoing, items->pdata[i], seen);
+	return rc;
+}
+
+static void start_journal(struct journal *journal, const struct journal *done, int64_t event)
+{
+	g_autofree char *message = g_strdup_printf("Undo: %s", done->message);
+
+	journal->undoes = event;
+	journal->undone_name = done->name;
+	journal->changes = done->changes;
+	journal->message = journal_keep(journal, message);
+	for (guint i = 0; i < done->settlement.moves->len; i++) {
+		const struct move *move = &g_array_index(done->settlement.moves, struct move, i);
+
+		g_array_append_vals(journal->settlement.moves,
+				    &(struct move){ move->to, move->from }, 1);
+	}
+}
+
+static int undo(struct undoing *undoing, struct apply_report *report)
+{
+	struct plan *plan = undoing->plan;
+	struct journal *journal = plan->journal;
+	scoped(moves) moves = moves_index(journal->settlement.moves);
+
+	undoing->moves = moves;
+	fill_opposite(undoing->opposite, undoing->done->effects);
+
+	int rc = add_items(undoing);
+	if (rc == 0 && plan->conflicts->len)
+		return refuse(undoing);
+	if (rc == 0)
+		rc = plan_lay_out(plan, undoing->err);
+	if (rc == 0)
+		rc = commits_prepare_undo(&journal->commits, undoing->done->commits, journal->dir,
+					  undoing->err);
+	if (rc == 0)
+		rc = plan_stage(plan, undoing->err);
+	if (rc == 0)
+		rc = add_outcomes(undoing);
+	return rc ?: plan_run(plan, report, undoing->err);
+}
+
+static int load_done(struct journal **out, const struct ws_workspace *ws, const struct event *event,
+		     struct ws_error *err)
+{
+	const char *name = json_string_value(json_object_get(event->detail, "data"));
+	g_autofree char *dir = name ? journal_record_dir(ws, name) : NULL;
+	int state = dir ? journal_load(out, dir, err) : JOURNAL_PREPARING;
+
+	if (state < 0 || state == JOURNAL_COMMITTED)
+		return MIN(state, 0);
+	return ws_refuse(
+		err, ENOENT,
+		"cannot undo the apply: it is more than %d days old, or another workspace's",
+		UNDO_DAYS);
+}
+
+int apply_undo(struct ws_workspace *ws, const struct event *event, const struct progress *progress,
+	       struct apply_report *report, struct ws_error *err)
+{
+	const struct apply_options options = { .progress = progress ? *progress
+								    : (struct progress){ 0 } };
+	const struct policy *policy;
+	scoped(journal) done = NULL;
+	scoped(scan) layer = NULL;
+	int rc = load_done(&done, ws, event, err) ?: ws_policy(ws, &policy, err);
+	int64_t generation = rc ?: ws_freeze(ws, err);
+
+	if (generation < 0)
+		return (int)generation;
+	rc = scan_layer(&layer, ws->store, policy, generation, err);
+	if (rc < 0)
+		return rc;
+
+	g_autoptr(GPtrArray) touches = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+	struct scan opposite = {
+		.store = ws->store,
+		.policy = policy,
+		.generation = generation,
+		.touches = touches,
+		.by_path = paths,
+		.strings = done->strings,
+	};
+	scoped(plan) plan = NULL;
+
+	rc = plan_new(&plan, ws, &opposite, &options, err);
+	if (rc < 0)
+		return rc;
+	start_journal(plan->journal, done, event->id);
+	return undo(&(struct undoing){ plan, done, &opposite, layer, NULL, err }, report);
+}
