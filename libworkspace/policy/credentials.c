@@ -5,6 +5,18 @@
 #include "base/scoped.h"
 
 #define READ_LIMIT (1 << 20)
+#define FINDINGS_MAX 4096
+
+struct credentials {
+	GMutex lock;
+	GHashTable *findings; /* path to struct finding */
+};
+
+struct finding {
+	struct fingerprint file;
+	enum credential kind;
+	bool held;
+};
 
 /* Settings whose name ends like this hold a login. */
 static const char *const login_words[] = {
@@ -20,25 +32,6 @@ static const char *const key_markers[] = {
 static const char *const sample_words[] = {
 	"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema",
 };
-
-static bool file_holds(const char *path, bool (*test)(const char *text, size_t size))
-{
-	struct file_info info;
-	int rc = real_stat(path, &info);
-
-	if (rc < 0 || !S_ISREG(info.mode))
-		return rc < 0 && !real_is_missing(rc);
-
-	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK);
-	size_t room = MIN(info.size, READ_LIMIT);
-	g_autofree char *text = g_malloc(room + 1);
-	ssize_t size = fd < 0 ? fd : read_all(fd, text, room);
-
-	if (size < 0)
-		return true;
-	text[size] = '\0';
-	return test(text, size);
-}
 
 /* In DER, private keys are a sequence that opens with version 0 or 1. Certificates are not. */
 static bool is_binary_key(const unsigned char *data, size_t size)
@@ -65,11 +58,6 @@ static bool has_key(const char *text, size_t size)
 		if (memmem(text, size, key_markers[i], strlen(key_markers[i])))
 			return true;
 	return is_bare_key(text, size) || is_binary_key((const unsigned char *)text, size);
-}
-
-bool file_holds_key(const char *path)
-{
-	return file_holds(path, has_key);
 }
 
 /* Whether the text after a setting's name gives it a value, in INI, JSON, YAML or XML. */
@@ -106,9 +94,75 @@ static bool has_login(const char *text, size_t size)
 	return has_password_in_url(text) || strstr(text, key_markers[0]);
 }
 
-bool file_holds_login(const char *path)
+struct credentials *credentials_new(void)
 {
-	return file_holds(path, has_login);
+	struct credentials *credentials = g_new(struct credentials, 1);
+
+	g_mutex_init(&credentials->lock);
+	credentials->findings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return credentials;
+}
+
+void credentials_free(struct credentials *credentials)
+{
+	g_hash_table_unref(credentials->findings);
+	g_mutex_clear(&credentials->lock);
+	g_free(credentials);
+}
+
+/* 1 or 0, or a negative errno. */
+static int search(const char *path, size_t limit, enum credential kind)
+{
+	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK);
+	g_autofree char *text = g_malloc(limit + 1);
+	ssize_t size = fd < 0 ? fd : read_all(fd, text, limit);
+
+	if (size < 0)
+		return (int)size;
+	text[size] = '\0';
+	return kind == CREDENTIAL_KEY ? has_key(text, size) : has_login(text, size);
+}
+
+/* 1 or 0, or -1 if the file has to be read. */
+static int recall(struct credentials *credentials, const char *path, const struct file_info *info,
+		  enum credential kind)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&credentials->lock);
+	const struct finding *finding = g_hash_table_lookup(credentials->findings, path);
+
+	if (!finding || finding->kind != kind || !fingerprint_matches(&finding->file, info))
+		return -1;
+	return finding->held;
+}
+
+static void remember(struct credentials *credentials, const char *path, struct finding finding)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&credentials->lock);
+
+	if (g_hash_table_size(credentials->findings) >= FINDINGS_MAX)
+		g_hash_table_remove_all(credentials->findings);
+	g_hash_table_insert(credentials->findings, g_strdup(path),
+			    g_memdup2(&finding, sizeof(finding)));
+}
+
+bool credentials_in(struct credentials *credentials, const char *path, enum credential kind)
+{
+	struct file_info info;
+	int rc = real_stat(path, &info);
+
+	if (rc < 0 || !S_ISREG(info.mode))
+		return rc < 0 && !real_is_missing(rc);
+	rc = recall(credentials, path, &info, kind);
+	if (rc >= 0)
+		return rc;
+
+	/* A file that has just changed can change again and keep its times. */
+	bool settled = time_now() - info.ctime > 2 * NS_PER_SECOND;
+
+	rc = search(path, MIN(info.size, READ_LIMIT), kind);
+	if (rc >= 0 && settled)
+		remember(credentials, path, (struct finding){ fingerprint_of(&info), kind, rc });
+	return rc != 0;
 }
 
 bool name_is_sample(const char *name)

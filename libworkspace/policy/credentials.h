@@ -2,15 +2,19 @@
 
 #include <stdbool.h>
 
-/*
- * Whether the real file at path holds a credential, by its first MiB. One that is there and cannot
- * be read is taken to.
- */
+/* Which real files hold a credential, remembered until they change. Safe from any thread. */
+struct credentials;
 
-bool file_holds_key(const char *path);
+struct credentials *credentials_new(void);
+void credentials_free(struct credentials *credentials);
 
-/* A token or password in a tool's settings. A reference to a variable is none. */
-bool file_holds_login(const char *path);
+enum credential {
+	CREDENTIAL_KEY,
+	CREDENTIAL_LOGIN, /* a token or password in settings, not a variable's name */
+};
+
+/* Goes by the file's first MiB. One that is there and cannot be read is taken to hold any. */
+bool credentials_in(struct credentials *credentials, const char *path, enum credential kind);
 
 /* Whether the name marks a file as one to copy and fill in, like .env.example. */
 bool name_is_sample(const char *name);

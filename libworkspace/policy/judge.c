@@ -1,7 +1,6 @@
 #include "policy/private.h"
 
 #include "base/path.h"
-#include "policy/credentials.h"
 #include "policy/pattern.h"
 
 #include <sys/stat.h>
@@ -97,13 +96,15 @@ static const struct rule *lifter_of(const GArray *hits, const struct hit *hide, 
 	return NULL;
 }
 
-static bool meets_conditions(const struct rule *rule, const char *path)
+static bool meets_conditions(const struct policy *policy, const struct rule *rule, const char *path)
 {
 	if ((rule->conditions & IF_NO_SAMPLE) && name_is_sample(path_name(path)))
 		return false;
-	if ((rule->conditions & IF_HOLDS_KEY) && !file_holds_key(path))
+	if ((rule->conditions & IF_HOLDS_KEY) &&
+	    !credentials_in(policy->credentials, path, CREDENTIAL_KEY))
 		return false;
-	return !(rule->conditions & IF_HOLDS_LOGIN) || file_holds_login(path);
+	return !(rule->conditions & IF_HOLDS_LOGIN) ||
+	       credentials_in(policy->credentials, path, CREDENTIAL_LOGIN);
 }
 
 static bool is_tracked(const struct policy *policy, const struct hit *hit, const char *path)
@@ -130,7 +131,7 @@ static void judge_hiding(const struct policy *policy, const GArray *hits, const 
 		if (lifter)
 			verdict->shown_by = lifter;
 		else if ((strongest && !is_stronger(hit, strongest)) ||
-			 !meets_conditions(rule, path))
+			 !meets_conditions(policy, rule, path))
 			continue;
 		else if (rule->kind == RULE_SECRET && is_tracked(policy, hit, path))
 			verdict->spared = rule;

@@ -1,7 +1,6 @@
 #include "policy/links.h"
 
 #include "base/path.h"
-#include "policy/credentials.h"
 #include "policy/pattern.h"
 #include "policy/private.h"
 

@@ -105,23 +105,21 @@ static struct node *any_depth_child(struct matcher *matcher, struct node *parent
 
 void matcher_add(struct matcher *matcher, const struct rule *rule)
 {
-	g_auto(GStrv) components = g_strsplit(rule->pattern, "/", 0);
+	g_autofree char *copy = g_strdup(rule->pattern);
 	struct node *node = matcher->nodes->pdata[0];
+	const char *component;
 
-	for (char **component = components; *component; component++) {
-		if (!**component)
-			continue;
-
-		g_autofree char *name = pattern_literal(*component);
+	for (char *rest = copy; (component = strtok_r(rest, "/", &rest));) {
+		g_autofree char *name = pattern_literal(component);
 
 		if (!node->below)
 			node->below = rule;
 		if (name)
 			node = name_child(matcher, node, name);
-		else if (strcmp(*component, "**") == 0)
+		else if (strcmp(component, "**") == 0)
 			node = any_depth_child(matcher, node);
 		else
-			node = glob_child(matcher, node, *component);
+			node = glob_child(matcher, node, component);
 	}
 	node->rules = g_slist_prepend(node->rules, (void *)rule);
 }

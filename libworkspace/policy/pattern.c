@@ -21,13 +21,16 @@ const char *pattern_after_home(const char *text)
 /* The first of the wanted characters that no backslash protects, or NULL. */
 static const char *find_unescaped(const char *text, const char *wanted)
 {
-	for (; *text; text++) {
-		if (*text == '\\' && text[1])
-			text++;
-		else if (strchr(wanted, *text))
-			return text;
+	const char *found;
+
+	while ((found = strpbrk(text, wanted))) {
+		const char *escape = memchr(text, '\\', found - text);
+
+		if (!escape)
+			break;
+		text = escape + 2;
 	}
-	return NULL;
+	return found;
 }
 
 static bool has_open_bracket(const char *text)
@@ -135,16 +138,18 @@ char *pattern_literal(const char *pattern)
 	if (pattern_has_glob(pattern))
 		return NULL;
 
-	GString *path = g_string_new(NULL);
+	char *path = g_malloc(strlen(pattern) + 1);
+	size_t length = 0;
 
 	for (; *pattern; pattern++) {
 		if (*pattern == '\\' && pattern[1])
 			pattern++;
-		g_string_append_c(path, *pattern);
+		path[length++] = *pattern;
 	}
-	if (path->len > 1 && path->str[path->len - 1] == '/')
-		g_string_truncate(path, path->len - 1);
-	return g_string_free(path, false);
+	if (length > 1 && path[length - 1] == '/')
+		length--;
+	path[length] = '\0';
+	return path;
 }
 
 static char *take_component(const char **cursor)

@@ -10,6 +10,7 @@ struct policy *policy_new(const char *home, const char *project)
 	policy->home = g_strdup(home);
 	policy->project = g_strdup(project);
 	policy->tracked = tracked_new();
+	policy->credentials = credentials_new();
 	policy->notes = g_ptr_array_new_null_terminated(1, g_free, true);
 	g_mutex_init(&policy->following);
 	g_rw_lock_init(&policy->lock);
@@ -37,6 +38,7 @@ void policy_free(struct policy *policy)
 	g_rw_lock_clear(&policy->lock);
 	g_mutex_clear(&policy->following);
 	g_ptr_array_unref(policy->notes);
+	credentials_free(policy->credentials);
 	tracked_free(policy->tracked);
 	g_free(policy->project);
 	g_free(policy->home);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policy/credentials.h"
 #include "policy/matcher.h"
 #include "policy/tracked.h"
 
@@ -7,6 +8,7 @@
 struct policy {
 	char *home, *project;
 	struct tracked *tracked;
+	struct credentials *credentials;
 	GPtrArray *notes;
 
 	GMutex following; /* taken before lock, to look for links to autorun files */
