@@ -164,7 +164,7 @@ static int parse_section(struct ini_line *line, const char *text, struct ws_erro
 
 int ini_parse_line(struct ini_line *line, const char *text, struct ws_error *err)
 {
-	*line = (struct ini_line){ INI_BLANK };
+	*line = (struct ini_line){ .kind = INI_BLANK };
 	text = skip_blanks(text);
 	if (is_line_end(text))
 		return 0;

@@ -9,6 +9,7 @@
 	"api.deepseek.com api.groq.com api.mistral.ai api.x.ai"
 
 /* Settings and memory need no entry: they are staged like any file, and flagged as autorun. */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists go on over several lines */
 /* clang-format off */
 const struct profile profiles[] = {
 	{ "claude", "~/.claude/.credentials.json ~/.claude/history.jsonl", {
@@ -68,3 +69,4 @@ const struct profile profiles[] = {
 	{ 0 },
 };
 /* clang-format on */
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
