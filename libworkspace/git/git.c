@@ -19,6 +19,28 @@ static char *read_pointer(const char *dir, const char *name, const char *prefix)
 	return path_resolve(path);
 }
 
+struct git_repo *git_repo_new(const char *top, const char *dir)
+{
+	struct git_repo *repo = g_new0(struct git_repo, 1);
+
+	repo->top = g_strdup(top);
+	repo->dir = g_strdup(dir);
+	repo->common_dir = g_strdup(dir);
+	return repo;
+}
+
+static struct git_repo *real_repo(const char *top, const char *dir)
+{
+	struct git_repo *repo = git_repo_new(top, dir);
+	char *common = read_pointer(dir, "commondir", "");
+
+	if (common) {
+		g_free(repo->common_dir);
+		repo->common_dir = common;
+	}
+	return repo;
+}
+
 static struct git_repo *repo_at(const char *top)
 {
 	g_autofree char *entry = path_join(top, ".git");
@@ -30,15 +52,7 @@ static struct git_repo *repo_at(const char *top)
 		S_ISDIR(st.st_mode) ? path_resolve(entry) : read_pointer(top, ".git", "gitdir: ");
 	g_autofree char *head = dir ? path_join(dir, "HEAD") : NULL;
 
-	if (!head || lstat(head, &st) < 0)
-		return NULL;
-	struct git_repo *repo = g_new0(struct git_repo, 1);
-	char *common = read_pointer(dir, "commondir", "");
-
-	repo->top = g_strdup(top);
-	repo->common_dir = common ? common : g_strdup(dir);
-	repo->dir = g_steal_pointer(&dir);
-	return repo;
+	return head && lstat(head, &st) == 0 ? real_repo(top, dir) : NULL;
 }
 
 struct git_repo *git_repo_find(const char *path)
@@ -55,15 +69,58 @@ struct git_repo *git_repo_find(const char *path)
 	}
 }
 
+static char *work_tree_of(const char *dir)
+{
+	if (!strcmp(path_name(dir), ".git"))
+		return path_parent(dir);
+	g_autofree char *entry = read_pointer(dir, "gitdir", "");
+
+	if (entry)
+		return path_parent(entry);
+	g_autofree char *file = path_join(dir, "config");
+	g_autofree char *config = NULL;
+
+	if (!g_file_get_contents(file, &config, NULL, NULL))
+		return g_strdup(dir);
+	g_auto(GStrv) parts = g_regex_split_simple("^\\s*worktree = (.+)$", config,
+						   G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+	g_autofree char *top = g_canonicalize_filename(parts[0] && parts[1] ? parts[1] : ".", dir);
+
+	return path_resolve(top);
+}
+
+struct git_repo *git_repo_of_dir(const char *dir)
+{
+	g_autofree char *top = work_tree_of(dir);
+
+	return real_repo(top, dir);
+}
+
+void git_repo_setenv(struct git_repo *repo, const char *name, const char *value)
+{
+	repo->env = g_environ_setenv(repo->env, name, value, true);
+}
+
 void git_repo_free(struct git_repo *repo)
 {
+	g_strfreev(repo->env);
 	g_free(repo->top);
 	g_free(repo->dir);
 	g_free(repo->common_dir);
 	g_free(repo);
 }
 
-static char **environment_for(const struct git_repo *repo, const struct git_call *call)
+static char **add_variables(char **env, const char *const *variables)
+{
+	for (; variables && *variables; variables++) {
+		g_auto(GStrv) parts = g_strsplit(*variables, "=", 2);
+
+		env = g_environ_setenv(env, parts[0], parts[1], true);
+	}
+	return env;
+}
+
+char **git_environment(const struct git_repo *repo, const struct git_call *call)
 {
 	static const char *const redirecting[] = {
 		"GIT_INDEX_FILE",      "GIT_OBJECT_DIRECTORY",
@@ -81,12 +138,7 @@ static char **environment_for(const struct git_repo *repo, const struct git_call
 	env = g_environ_setenv(env, "GIT_OPTIONAL_LOCKS", "0", true);
 	if (call->index)
 		env = g_environ_setenv(env, "GIT_INDEX_FILE", call->index, true);
-	for (const char *const *extra = call->env; extra && *extra; extra++) {
-		g_auto(GStrv) parts = g_strsplit(*extra, "=", 2);
-
-		env = g_environ_setenv(env, parts[0], parts[1], true);
-	}
-	return env;
+	return add_variables(add_variables(env, (const char *const *)repo->env), call->env);
 }
 
 static const char *subcommand(const char *const *args)
@@ -118,13 +170,15 @@ int git_run(const struct git_repo *repo, const struct git_call *call, GBytes **o
 	g_strv_builder_addv(builder, (const char **)call->args);
 
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
-	g_auto(GStrv) env = environment_for(repo, call);
+	g_auto(GStrv) env = git_environment(repo, call);
+	g_autoptr(GBytes) text =
+		call->text ? g_bytes_new_static(call->text->str, call->text->len) : NULL;
 	scoped_result result = { 0 };
 	const struct spawn spawn = {
 		.argv = (const char *const *)argv,
 		.env = (const char *const *)env,
 		.cwd = call->work_tree ?: repo->top,
-		.input = call->input,
+		.input = text ?: call->input,
 		.input_fd = call->input_fd,
 		.output_fd = call->output_fd,
 	};
@@ -150,4 +204,63 @@ int git_run_line(const struct git_repo *repo, const struct git_call *call, char 
 	const char *text = g_bytes_get_data(output, NULL) ?: "";
 	*line = g_strndup(text, strcspn(text, "\n"));
 	return rc;
+}
+
+int git_run_fields(const struct git_repo *repo, const struct git_call *call, GPtrArray **fields,
+		   struct ws_error *err)
+{
+	g_autoptr(GBytes) output = NULL;
+	int rc = git_run(repo, call, &output, err);
+	size_t size;
+
+	if (rc < 0)
+		return rc;
+	const char *text = g_bytes_get_data(output, &size);
+
+	*fields = g_ptr_array_new_with_free_func(g_free);
+	for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+		g_ptr_array_add(*fields, g_strdup(text + at));
+	return rc;
+}
+
+/* Asks a question whose answer is a line, or no. */
+static int ask(const struct git_repo *repo, const char *const *args, char **answer,
+	       struct ws_error *err)
+{
+	g_autofree char *line = NULL;
+	int rc = git_run_line(repo, &(struct git_call){ .args = args, .answers_no = true }, &line,
+			      err);
+
+	*answer = rc == 0 ? g_steal_pointer(&line) : NULL;
+	return MIN(rc, 0);
+}
+
+int git_resolve(const struct git_repo *repo, const char *name, char **id, struct ws_error *err)
+{
+	g_autofree char *commit = g_strconcat(name, "^{commit}", NULL);
+
+	return ask(repo, GIT_ARGS("rev-parse", "--quiet", "--verify", commit), id, err);
+}
+
+int git_current_ref(const struct git_repo *repo, char **ref, struct ws_error *err)
+{
+	int rc = ask(repo, GIT_ARGS("symbolic-ref", "--quiet", "HEAD"), ref, err);
+
+	if (rc == 0 && !*ref)
+		*ref = g_strdup("HEAD");
+	return rc;
+}
+
+int git_is_ancestor(const struct git_repo *repo, const char *ancestor, const char *commit,
+		    struct ws_error *err)
+{
+	g_autofree char *yes = NULL;
+	int rc = ask(repo, GIT_ARGS("merge-base", "--is-ancestor", ancestor, commit), &yes, err);
+
+	return rc < 0 ? rc : yes != NULL;
+}
+
+const char *git_short_ref(const char *ref)
+{
+	return g_str_has_prefix(ref, "refs/heads/") ? ref + strlen("refs/heads/") : ref;
 }

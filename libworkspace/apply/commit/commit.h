@@ -15,7 +15,7 @@
  *   commits_finish(), or after the files were put back, commits_retreat()
  *   commits_announce()                            may run hooks
  *
- * After a kill: commits_from_json(), commits_clear_locks(), then advance and finish, or retreat.
+ * After a kill: commits_from_json(), then finish, or commits_clear_locks() and retreat.
  * Each of those may be repeated. Once commits_finish() has begun, the only way is forward.
  */
 
@@ -56,21 +56,29 @@ struct commit_record {
 	char *old_id, *new_id; /* NULL: the ref does not exist. Equal: it stays. */
 	char *summary;         /* a line for people, naming commit and branch */
 
+	char *dir;   /* for this record's prepared files */
 	char *index; /* the prepared index, or NULL to leave the real one alone */
-	struct fingerprint index_print;
 
 	char *arrival; /* the prepared git directory of a repository made in the sandbox */
 	char *removal; /* where such a git directory goes when it is undone */
-	char *start;   /* the commit at which a new branch began */
-	bool aside;    /* made for --branch */
-	bool verify;
+	char *refs;    /* a checksum of the refs with which it arrived */
+
+	bool aside;     /* made for --branch */
+	char *start;    /* the commit at which that branch began */
+	char *replayed; /* the last of the sandbox's commits that is on it */
+
+	char *hooks; /* the directory of the hooks that --verify asked for */
 };
 
 struct commits {
 	GPtrArray *records;  /* struct commit_record; empty if no repository changes */
 	GPtrArray *warnings; /* lines for people, not yet escaped */
 	char *message;       /* as given, composed or edited; also for the private history */
-	json_t *absorbed;    /* private: what is taken of the sandbox's own git state */
+
+	/* What is taken of the sandbox's own git state: see changes/inner/own.h. */
+	GPtrArray *marks;
+	GPtrArray *sources; /* the paths in the layer that hold it */
+	int64_t generation;
 };
 
 /* Writes objects, but changes no ref, index or work tree. */
@@ -88,7 +96,7 @@ DEFINE_SCOPED(commits, commits_free)
 json_t *commits_to_json(const struct commits *commits);
 int commits_from_json(struct commits **out, const json_t *json, struct ws_error *err);
 
-/* Locks each index and moves each ref. Fails if one has changed since it was prepared. */
+/* Locks each index and moves each ref. Fails if a ref has moved since it was prepared. */
 int commits_advance(const struct commits *commits, struct ws_error *err);
 
 /* Renames indexes and new repositories into place. */

@@ -10,6 +10,13 @@
  */
 int inner_unpin(struct ws_workspace *ws, struct ws_error *err);
 
+/* Puts back what the layer had in a generation at each of paths that has since been unpinned. */
+int inner_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
+		  struct ws_error *err);
+
+/* The branch that the project was on when its pending work began, as a new string; or NULL. */
+char *inner_starting_branch(struct ws_workspace *ws);
+
 /*
  * Finds the changes that return a path to its pinned state although the real HEAD has moved on:
  * they would take back the user's commits, so they are conflicts. *out is a set of the

@@ -1,0 +1,267 @@
+#include "apply/commit/commit.h"
+
+#include "apply/commit/follow.h"
+#include "apply/commit/record.h"
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+
+#include <stdio.h>
+
+/*
+ * The prepared index goes in as index.lock, as git's own would. The lock is ours if it has the
+ * prepared bytes, so after a kill no one else's is taken for it.
+ */
+
+static bool same_file(const char *a, const char *b)
+{
+	scoped_fd first = open(a, O_RDONLY | O_CLOEXEC);
+	scoped_fd second = open(b, O_RDONLY | O_CLOEXEC);
+
+	return first >= 0 && second >= 0 && same_data(first, second) == 1;
+}
+
+static int sync_path(const char *path)
+{
+	scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 || fsync(fd) < 0 ? -errno : 0;
+}
+
+static int rename_if_free(const char *from, const char *to)
+{
+	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+		return 0;
+	return errno == EINVAL && link(from, to) == 0 ? 0 : -errno;
+}
+
+static int take_lock(const struct commit_record *record, struct ws_error *err)
+{
+	g_autofree char *lock = path_join(record->git_dir, "index.lock");
+	g_autofree char *partial = path_join(record->git_dir, "index.cowfs");
+
+	unlink(partial);
+	int rc = follow_copy_index(record->index, partial) ?: sync_path(partial) ?:
+								rename_if_free(partial, lock);
+
+	unlink(partial);
+	if (rc == -EEXIST)
+		return refuse_locked(record->top, lock, err);
+	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", lock) : 0;
+}
+
+static void drop_lock(const struct commit_record *record)
+{
+	g_autofree char *lock = path_join(record->git_dir, "index.lock");
+	g_autofree char *partial = path_join(record->git_dir, "index.cowfs");
+
+	unlink(partial);
+	if (same_file(lock, record->index))
+		unlink(lock);
+}
+
+static bool index_is_stale(const struct commit_record *record)
+{
+	return follow_is_stale(record->git_dir, record->index, strlen(record->new_id ?: record->old_id));
+}
+
+/* The user may have staged more meanwhile, say while the editor was open. */
+static int lock_index(const struct commit_record *record, struct ws_error *err)
+{
+	const struct following following = { .from = record->old_id, .to = record->new_id };
+	scoped(site) site = NULL;
+	int rc = 0;
+
+	if (index_is_stale(record))
+		rc = site_open(&site, record_repo(record), record->dir, false, err) ?:
+			     follow_prepare(site, &following, record->index, err);
+	if (rc < 0 || (rc = take_lock(record, err)) < 0 || !index_is_stale(record))
+		return rc;
+	drop_lock(record);
+	ws_refuse(err, EAGAIN, "cannot commit in '%s': another git is changing the index", record->top);
+	ws_hint(err, "Try again when it has ended.");
+	return -EAGAIN;
+}
+
+/* While this file exists, the ref's locks may be those of our git. */
+static char *moving_note(const struct commit_record *record)
+{
+	return path_join(record->dir, "moving");
+}
+
+static int move_ref(const struct commit_record *record, const char *from, const char *to,
+		    const char *reason, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autofree char *subject = message_subject(reason);
+	g_autofree char *entry = g_strconcat("cowfs: ", subject, NULL);
+	g_autofree char *note = moving_note(record);
+	const char *how = strcmp(record->ref, "HEAD") ? "--" : "--no-deref";
+	const struct git_call call = {
+		.args = to ? GIT_ARGS(GIT_DURABLY, "update-ref", "-m", entry, how, record->ref, to,
+				      from ?: "") :
+			     GIT_ARGS("update-ref", "-m", entry, "-d", record->ref, from),
+	};
+
+	g_file_set_contents_full(note, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+	int rc = git_run(repo, &call, NULL, err);
+
+	unlink(note);
+	return rc;
+}
+
+/* Returns 1 if the record's ref is at id. */
+static int ref_is_at(const struct commit_record *record, const char *id, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autofree char *now = NULL;
+	int rc = git_resolve(repo, record->ref, &now, err);
+
+	return rc < 0 ? rc : !g_strcmp0(now, id);
+}
+
+static int check_branch(const struct commit_record *record, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autofree char *ref = NULL;
+	int rc = git_current_ref(repo, &ref, err);
+
+	if (rc < 0 || !strcmp(ref, record->ref))
+		return rc;
+	ws_refuse(err, EAGAIN, "cannot commit in '%s': you have just switched branch", record->top);
+	ws_hint(err, "Try again.");
+	return -EAGAIN;
+}
+
+/* Moves a git directory, also to another file system. It may be repeated. */
+static int move_git_dir(const char *from, const char *to, struct ws_error *err)
+{
+	g_autofree char *parent = path_parent(to);
+	g_autofree char *spent = g_strconcat(from, ".cowfs", NULL);
+	scoped_result result = { 0 };
+
+	if (access(from, F_OK) < 0) {
+		dirs_remove(spent);
+		return 0;
+	}
+	g_mkdir_with_parents(parent, 0777);
+	const char *name;
+	scoped_fd dir = real_open_parent(to, &name);
+
+	if (dir < 0)
+		return ws_fail(err, dir, "cannot create '%s'", to);
+	if (renameat(AT_FDCWD, from, dir, name) == 0)
+		return 0;
+	int rc = spawn_run(&(struct spawn){ .argv = GIT_ARGS("cp", "-RpfT", from, to) }, &result, err);
+
+	if (rc > 0)
+		return ws_refuse(err, EIO, "cannot create '%s': %s", to,
+				 (const char *)g_bytes_get_data(result.errors, NULL));
+	if (rc == 0 && rename(from, spent) < 0)
+		return ws_fail(err, errno, "cannot remove '%s'", from);
+	dirs_remove(spent);
+	return rc;
+}
+
+static bool moves_ref(const struct commit_record *record)
+{
+	return record->ref && g_strcmp0(record->old_id, record->new_id);
+}
+
+static int advance(const struct commit_record *record, const char *reason, struct ws_error *err)
+{
+	int rc = 0;
+
+	if (record->removal)
+		return move_git_dir(record->git_dir, record->removal, err);
+	if (record->index)
+		rc = lock_index(record, err) ?: check_branch(record, err);
+	if (rc < 0 || !moves_ref(record))
+		return rc;
+	return move_ref(record, record->old_id, record->new_id, reason, err);
+}
+
+int commits_advance(const struct commits *commits, struct ws_error *err)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < commits->records->len; i++)
+		rc = advance(commits->records->pdata[i], commits->message ?: "apply", err);
+	return rc;
+}
+
+static int finish(const struct commit_record *record, struct ws_error *err)
+{
+	g_autofree char *index = path_join(record->git_dir, "index");
+	g_autofree char *lock = path_join(record->git_dir, "index.lock");
+
+	if (record->arrival)
+		return move_git_dir(record->arrival, record->git_dir, err);
+	if (!record->index)
+		return 0;
+	/* After a kill the lock is gone if this step was done, or if the user removed it. */
+	if (!same_file(lock, record->index) &&
+	    (same_file(index, record->index) || ref_is_at(record, record->new_id, NULL) != 1 ||
+	     check_branch(record, NULL) < 0 || lock_index(record, NULL) < 0))
+		return 0;
+	if (rename(lock, index) < 0)
+		return ws_fail(err, errno, "cannot replace '%s'", index);
+	sync_path(record->git_dir);
+	return 0;
+}
+
+int commits_finish(const struct commits *commits, struct ws_error *err)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < commits->records->len; i++)
+		rc = finish(commits->records->pdata[i], err);
+	return rc;
+}
+
+static int retreat(const struct commit_record *record, struct ws_error *err)
+{
+	if (record->removal)
+		return move_git_dir(record->removal, record->git_dir, err);
+	bool exists = access(record->git_dir, F_OK) == 0;
+	int rc = exists && moves_ref(record) ? ref_is_at(record, record->new_id, err) : 0;
+
+	if (rc > 0)
+		rc = move_ref(record, record->new_id, record->old_id, "interrupted", err);
+	if (rc >= 0 && record->index)
+		drop_lock(record);
+	return rc;
+}
+
+int commits_retreat(const struct commits *commits, struct ws_error *err)
+{
+	int rc = 0;
+
+	for (guint i = commits->records->len; rc >= 0 && i--;)
+		rc = retreat(commits->records->pdata[i], err);
+	return rc;
+}
+
+void commits_clear_locks(const struct commits *commits)
+{
+	for (guint i = 0; i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+		g_autofree char *note = moving_note(record);
+
+		if (!record->ref || access(note, F_OK) < 0)
+			continue;
+		const char *const locked[][2] = {
+			{ record->git_dir, "HEAD" },
+			{ record->common_dir, strcmp(record->ref, "HEAD") ? record->ref : "packed-refs" },
+			{ record->common_dir, "packed-refs" },
+			{ record->common_dir, "reftable/tables.list" },
+		};
+
+		for (size_t k = 0; k < G_N_ELEMENTS(locked); k++) {
+			g_autofree char *lock = g_strdup_printf("%s/%s.lock", locked[k][0], locked[k][1]);
+
+			unlink(lock);
+		}
+		unlink(note);
+	}
+}

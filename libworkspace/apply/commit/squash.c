@@ -1,0 +1,205 @@
+#include "apply/commit/target.h"
+
+#include "apply/commit/record.h"
+#include "apply/commit/transplant.h"
+#include "changes/blobs.h"
+#include "git/staging.h"
+
+/* The taken files as one change to a commit: merge3(base, committed, taken) for each. */
+
+/* Git would read and compress every byte of a hole. */
+#define HOLES_MAX ((int64_t)1024 * 1024 * 1024)
+
+static struct store *store_of(const struct target *target)
+{
+	return target->request->changes->scan->store;
+}
+
+static GPtrArray *share_paths(const struct target *target)
+{
+	GPtrArray *paths = g_ptr_array_new();
+
+	for (guint i = 0; i < target->shares->len; i++) {
+		const struct share *share = &g_array_index(target->shares, struct share, i);
+
+		if (share->from)
+			g_ptr_array_add(paths, (char *)share->from);
+		if (share->to && g_strcmp0(share->to, share->from))
+			g_ptr_array_add(paths, (char *)share->to);
+	}
+	return paths;
+}
+
+static bool is_mostly_holes(const struct target *target, const struct version *version)
+{
+	scoped_fd fd = version->size > HOLES_MAX ? version_open(store_of(target), version) : -1;
+	struct stat st;
+
+	return fd >= 0 && fstat(fd, &st) == 0 && st.st_size - st.st_blocks * 512 > HOLES_MAX;
+}
+
+static bool is_wanted(const struct target *target, const struct staging *staging,
+		      const struct share *share, const char *empty_id)
+{
+	if (share->to && draft_in_submodule(target->draft, share->to))
+		return false;
+	if (share->to && is_mostly_holes(target, &share->file->taken)) {
+		commits_warn(target->commits, "'%s' is huge and sparse, so it is not committed.",
+			     share->file->path);
+		return false;
+	}
+	if (!share->from)
+		return target->in_project || item_at(staging->items, share->to).mode;
+	struct item staged = item_at(staging->items, share->from);
+
+	/* "git add -N" stages an empty file in the place of one that is still untracked. */
+	return staged.mode && (draft_get(target->draft, share->from).mode || strcmp(staged.id, empty_id));
+}
+
+int squash_choose(struct target *target, struct ws_error *err)
+{
+	const struct site *site = target->site;
+	g_autoptr(GPtrArray) paths = share_paths(target);
+	g_autoptr(GArray) offered = g_array_copy(target->shares);
+	g_autofree char *empty_id = object_id("blob", NULL, site->digits);
+	scoped(staging) staging = NULL;
+
+	target->draft = draft_new(site->repo, target->start, site->digits);
+	if (!paths->len)
+		return 0;
+	int rc = draft_load(target->draft, paths, err);
+
+	if (rc < 0 || (rc = staging_read(&staging, site->repo, NULL, paths, err)) < 0)
+		return rc;
+	g_array_set_size(target->shares, 0);
+	for (guint i = 0; i < offered->len; i++)
+		if (is_wanted(target, staging, &g_array_index(offered, struct share, i), empty_id))
+			g_array_append_val(target->shares, g_array_index(offered, struct share, i));
+	return 0;
+}
+
+static struct item committed_item(const struct target *target, const struct share *share)
+{
+	return draft_get(target->draft, share->from ?: share->to);
+}
+
+/* A rename or a change of mode, for which nothing needs hashing. */
+static bool keeps_content(const struct target *target, const struct share *share)
+{
+	const struct commit_file *file = share->file;
+
+	return share->from && committed_item(target, share).mode &&
+	       version_same_data(store_of(target), &file->base, &file->taken) == 1;
+}
+
+/* Whether the base is plainly what is committed, or is lost and must be taken for that. */
+static bool base_is_committed(const struct target *target, const struct share *share)
+{
+	const struct version *base = &share->file->base;
+	g_autoptr(GBytes) content = NULL;
+	int rc = version_read(store_of(target), base, &content);
+
+	if (rc == -EFBIG) {
+		scoped_fd fd = version_open(store_of(target), base);
+
+		return fd < 0;
+	}
+	g_autofree char *id = rc < 0 ? NULL : object_id("blob", content, target->site->digits);
+
+	return !id || !strcmp(id, committed_item(target, share).id);
+}
+
+static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *items,
+		      struct ws_error *err)
+{
+	const struct site *site = target->site;
+	const struct blob_maker maker = { site->repo, store_of(target), site->config, site->digits,
+					  site->dir, .ids_only = false };
+	int rc = blobs_make(&maker, blobs, err);
+
+	for (guint i = 0; rc >= 0 && i < blobs->len; i++)
+		items_put(items, g_array_index(blobs, struct blob, i).path,
+			  g_array_index(blobs, struct blob, i).item);
+	return rc;
+}
+
+static void add_blob(GArray *blobs, const char *path, const struct version *version, struct item like)
+{
+	struct blob blob = { .path = path, .version = version, .like = like };
+
+	g_array_append_val(blobs, blob);
+}
+
+/* Fills in target->taken, and bases where a base is not what is committed. */
+static int hash_sides(struct target *target, GHashTable *bases, struct ws_error *err)
+{
+	static const struct version absent;
+	g_autoptr(GArray) old = g_array_new(false, false, sizeof(struct blob));
+	g_autoptr(GArray) new = g_array_new(false, false, sizeof(struct blob));
+
+	for (guint i = 0; i < target->shares->len; i++) {
+		const struct share *share = &g_array_index(target->shares, struct share, i);
+		struct item committed = committed_item(target, share);
+
+		if (!share->to) {
+			add_blob(new, share->from, &absent, committed);
+		} else if (!keeps_content(target, share)) {
+			add_blob(new, share->to, &share->file->taken, committed);
+			if (share->from && !base_is_committed(target, share))
+				add_blob(old, share->from, &share->file->base, committed);
+		}
+	}
+	return hash_blobs(target, old, bases, err) ?: hash_blobs(target, new, target->taken, err);
+}
+
+/* The mode is the sandbox's only if it changed it: the committed one may differ from the file's. */
+static uint32_t next_mode(const struct share *share, struct item committed)
+{
+	uint32_t before = blob_mode(&share->file->base), after = blob_mode(&share->file->taken);
+
+	return share->from && committed.mode && before == after ? committed.mode : after;
+}
+
+static void add_delta(struct target *target, const struct share *share, GHashTable *bases,
+		      GPtrArray *deltas)
+{
+	struct item committed = committed_item(target, share), base = committed;
+	const struct item *taken = g_hash_table_lookup(target->taken, share->to);
+
+	if (taken && !taken->mode) {
+		commits_warn(target->commits, "Git refuses the name '%s', so it is not committed.",
+			     share->file->path);
+		return;
+	}
+	if (share->from && g_hash_table_contains(bases, share->from))
+		base = item_make(committed.mode ?: MODE_FILE, item_at(bases, share->from).id);
+	if (share->from && strcmp(share->from, share->to))
+		g_hash_table_insert(target->renames, (char *)share->to, (char *)share->from);
+	items_put(target->results, share->to, committed);
+	deltas_add(deltas, share->to, base,
+		   item_make(next_mode(share, committed), taken ? taken->id : committed.id));
+}
+
+int squash_merge(struct target *target, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) deltas = deltas_new(), clashes = g_ptr_array_new();
+	g_autoptr(GHashTable) bases = items_new();
+	int rc = hash_sides(target, bases, err);
+
+	if (rc < 0)
+		return rc;
+	for (guint i = 0; i < target->shares->len; i++) {
+		const struct share *share = &g_array_index(target->shares, struct share, i);
+
+		share->file->committed = true;
+		if (share->from && !g_hash_table_contains(target->results, share->from))
+			items_put(target->results, share->from, (struct item){ 0 });
+		if (share->to)
+			add_delta(target, share, bases, deltas);
+	}
+	rc = transplant(target->site, deltas, target->results, target->request->options.favor, clashes,
+			err);
+	for (guint i = 0; i < clashes->len; i++)
+		g_ptr_array_add(target->clashes, g_strdup(clashes->pdata[i]));
+	return rc;
+}

@@ -1,0 +1,213 @@
+#include "changes/blobs.h"
+
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "git/staging.h"
+
+#include <stdlib.h>
+
+/* From this many files on, one pack is cheaper than a file for each object. */
+#define PACK_THRESHOLD 100
+
+/* A temporary work tree. It holds only regular files and directories. */
+struct bench {
+	const struct blob_maker *maker;
+	char *top;
+	GHashTable *paths; /* of the blobs */
+	GHashTable *dirs;  /* that were made */
+};
+
+uint32_t blob_mode(const struct version *version)
+{
+	if (S_ISLNK(version->mode))
+		return MODE_SYMLINK;
+	return version->mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
+}
+
+static int place(const struct bench *bench, const char *path, int source)
+{
+	g_autofree char *name = path_join(bench->top, path);
+	scoped_fd target = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	struct stat st;
+
+	if (target < 0 || fstat(source, &st) < 0)
+		return -errno;
+	return copy_data(target, source, st.st_size);
+}
+
+static int place_attributes(const struct bench *bench, const char *dir)
+{
+	g_autofree char *path = g_strconcat(dir, *dir ? "/" : "", ".gitattributes", NULL);
+	g_autofree char *real = path_join(bench->maker->repo->top, path);
+	struct file_info info;
+
+	if (g_hash_table_contains(bench->paths, path) || real_stat(real, &info) < 0 ||
+	    !S_ISREG(info.mode))
+		return 0;
+	scoped_fd source = real_open(real, O_RDONLY);
+
+	return source < 0 ? source : place(bench, path, source);
+}
+
+static int make_way(const struct bench *bench, const char *path)
+{
+	for (const char *end = path; end; end = strchr(end + 1, '/')) {
+		char *dir = g_strndup(path, end - path);
+
+		if (!g_hash_table_add(bench->dirs, dir))
+			continue;
+		g_autofree char *name = path_join(bench->top, dir);
+		int rc = *dir && mkdir(name, 0700) < 0 ? -errno : place_attributes(bench, dir);
+
+		if (rc < 0)
+			return rc;
+	}
+	return 0;
+}
+
+static int place_blob(const struct bench *bench, const struct blob *blob, struct ws_error *err)
+{
+	scoped_fd source = version_open(bench->maker->store, blob->version);
+	int rc = source < 0 ? source : make_way(bench, blob->path);
+
+	if (rc >= 0)
+		rc = place(bench, blob->path, source);
+	if (rc >= 0)
+		return 0;
+	ws_fail(err, rc, "cannot hand '%s' to git", blob->path);
+	ws_hint(err, "To write the files without a commit, add --no-commit.");
+	return rc;
+}
+
+static void add_setting(GStrvBuilder *args, const char *key, const char *value)
+{
+	g_autofree char *setting = g_strconcat(key, "=", value, NULL);
+
+	g_strv_builder_add_many(args, "-c", setting, NULL);
+}
+
+/*
+ * Git starts a filter in the work tree, where ./clean.sh would be what the sandbox wrote, so each
+ * is sent to the real one. Git LFS stays: it runs nothing from there, and it trusts the size of the
+ * file that it finds.
+ */
+static void redirect_filters(GStrvBuilder *args, GHashTable *config)
+{
+	GHashTableIter iter;
+	char *key, *command;
+
+	g_hash_table_iter_init(&iter, config);
+	while (g_hash_table_iter_next(&iter, (void **)&key, (void **)&command)) {
+		if (!g_str_has_prefix(key, "filter.") || !*command ||
+		    !(g_str_has_suffix(key, ".clean") || g_str_has_suffix(key, ".process")) ||
+		    g_regex_match_simple("^(/\\S*/)?git[- ]lfs ", command, G_REGEX_RAW, 0))
+			continue;
+		g_autofree char *moved = g_strconcat(
+			"cd \"$COWFS_TOP\" || exit; GIT_WORK_TREE=$COWFS_TOP; unset GIT_INDEX_FILE; ",
+			command, NULL);
+
+		add_setting(args, key, moved);
+	}
+}
+
+static int add_files(const struct bench *bench, const char *index, const GString *paths,
+		     struct ws_error *err)
+{
+	const struct blob_maker *maker = bench->maker;
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autofree char *top = g_strconcat("COWFS_TOP=", maker->repo->top, NULL);
+
+	redirect_filters(builder, maker->config);
+	if (maker->ids_only)
+		add_setting(builder, "lfs.storage", maker->scratch);
+	if (g_hash_table_size(bench->paths) >= PACK_THRESHOLD)
+		add_setting(builder, "core.bigFileThreshold", "1");
+	g_strv_builder_addv(builder, (const char **)GIT_ARGS(GIT_DURABLY, GIT_PLAIN_INDEX,
+							     "update-index", "--add", "--replace"));
+	if (maker->ids_only)
+		g_strv_builder_add(builder, "--info-only");
+	g_strv_builder_add_many(builder, "-z", "--stdin", NULL);
+
+	g_auto(GStrv) args = g_strv_builder_end(builder);
+	const struct git_call call = {
+		.args = (const char *const *)args,
+		.env = GIT_ARGS(top),
+		.work_tree = bench->top,
+		.index = index,
+		.text = paths,
+	};
+	return git_run(maker->repo, &call, NULL, err);
+}
+
+static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error *err)
+{
+	const struct git_repo *repo = bench->maker->repo;
+	g_autofree char *index = g_strconcat(bench->top, ".index", NULL);
+	g_autoptr(GPtrArray) seeds = deltas_new();
+	g_autoptr(GString) paths = g_string_new(NULL);
+	scoped(staging) staging = NULL;
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < blobs->len; i++) {
+		const struct blob *blob = &g_array_index(blobs, struct blob, i);
+
+		if (!S_ISREG(blob->version->mode))
+			continue;
+		rc = place_blob(bench, blob, err);
+		g_string_append_len(paths, blob->path, strlen(blob->path) + 1);
+		if (S_ISREG(blob->like.mode))
+			deltas_add(seeds, blob->path, blob->like, blob->like);
+	}
+	if (rc < 0 || !paths->len)
+		return rc;
+	if ((rc = staging_update(repo, index, seeds, NULL, err)) < 0 ||
+	    (rc = add_files(bench, index, paths, err)) < 0 ||
+	    (rc = staging_read(&staging, repo, index, NULL, err)) < 0)
+		return rc;
+	for (guint i = 0; i < blobs->len; i++) {
+		struct blob *blob = &g_array_index(blobs, struct blob, i);
+		struct item stored = item_at(staging->items, blob->path);
+
+		if (S_ISREG(blob->version->mode) && stored.mode)
+			blob->item = item_make(blob_mode(blob->version), stored.id);
+	}
+	return 0;
+}
+
+static int hash_symlinks(const struct blob_maker *maker, GArray *blobs, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) targets = contents_new();
+
+	for (guint i = 0; i < blobs->len; i++) {
+		struct blob *blob = &g_array_index(blobs, struct blob, i);
+
+		if (!S_ISLNK(blob->version->mode))
+			continue;
+		GBytes *target = g_bytes_new(blob->version->target, strlen(blob->version->target));
+		g_autofree char *id = object_id("blob", target, maker->digits);
+
+		g_ptr_array_add(targets, target);
+		blob->item = item_make(MODE_SYMLINK, id);
+	}
+	return maker->ids_only ? 0 : objects_write(maker->repo, "blob", targets, maker->scratch, err);
+}
+
+int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *err)
+{
+	g_autofree char *top = path_join(maker->scratch, "files-XXXXXX");
+	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	const struct bench bench = { maker, top, paths, dirs };
+
+	if (!blobs->len)
+		return 0;
+	if (!mkdtemp(top))
+		return ws_fail(err, errno, "cannot create a directory in '%s'", maker->scratch);
+	for (guint i = 0; i < blobs->len; i++)
+		g_hash_table_add(paths, (char *)g_array_index(blobs, struct blob, i).path);
+	int rc = hash_files(&bench, blobs, err);
+
+	dirs_remove(top);
+	return rc < 0 ? rc : hash_symlinks(maker, blobs, err);
+}

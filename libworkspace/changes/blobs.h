@@ -1,0 +1,32 @@
+#pragma once
+
+#include "git/objects.h"
+#include "tree/version.h"
+
+/* Versions of files as a repository would store them: after its filters and line-ending rules. */
+
+struct blob {
+	const char *path; /* relative to the repository's top */
+	const struct version *version;
+	struct item like; /* what is committed there: git leaves committed CRLFs alone */
+
+	struct item item; /* the result; nothing for an absent version or a path that git refuses */
+};
+
+struct blob_maker {
+	const struct git_repo *repo;
+	struct store *store;
+	GHashTable *config;  /* from gitconfig_load() */
+	size_t digits;       /* of an object id */
+	const char *scratch; /* a directory */
+	bool ids_only;       /* stores nothing in the repository */
+};
+
+/*
+ * Fills in each struct blob. A .gitattributes among them counts in place of the real one, but the
+ * filters that it picks are always the real programs.
+ */
+int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *err);
+
+/* The mode that git gives a regular file or a symlink. */
+uint32_t blob_mode(const struct version *version);

@@ -1,0 +1,51 @@
+#include "changes/inner/branch.h"
+
+#include "base/path.h"
+#include "changes/inner/inner.h"
+#include "git/git.h"
+
+#define BRANCH_SETTING "branch"
+#define ON_BRANCH "ref: refs/heads/"
+
+char *inner_starting_branch(struct ws_workspace *ws)
+{
+	return store_setting(ws->store, BRANCH_SETTING);
+}
+
+/* Read from the file, since this is on the way to every run. */
+static char *current_branch(const char *project)
+{
+	scoped(git_repo) repo = git_repo_find(project);
+	g_autofree char *path = repo ? path_join(repo->dir, "HEAD") : NULL;
+	g_autofree char *head = NULL;
+
+	if (!path || !g_file_get_contents(path, &head, NULL, NULL) ||
+	    !g_str_has_prefix(head, ON_BRANCH) || g_str_has_prefix(head, ON_BRANCH "."))
+		return NULL;
+	return g_strdup(g_strchomp(head + strlen(ON_BRANCH)));
+}
+
+static bool work_is_pending(struct ws_workspace *ws)
+{
+	scoped(changes) changes = NULL;
+
+	if (changes_load(&changes, ws, &(struct changes_query){ .quick = true }, NULL) < 0)
+		return true;
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (path_within(change->path, ws->project) && !change->implied &&
+		    !(change->flags & (FLAG_IGNORED | FLAG_SCRATCH)))
+			return true;
+	}
+	return false;
+}
+
+void branch_note(struct ws_workspace *ws)
+{
+	g_autofree char *noted = inner_starting_branch(ws);
+	g_autofree char *current = current_branch(ws->project);
+
+	if (g_strcmp0(noted, current) && !(noted && work_is_pending(ws)))
+		store_set_setting(ws->store, BRANCH_SETTING, current);
+}

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "changes/changes.h"
+#include "git/objects.h"
+
+/*
+ * A git directory in the layer: a real one that is pinned, or one that was made inside. All that
+ * it holds is untrusted. It is read as data, and git sees it only through the shadow (shadow.h).
+ */
+
+#define PIN_SETTING "pin:"
+
+enum side {
+	SIDE_VIEW,
+	SIDE_PINNED, /* the real state at the time of the pin */
+	SIDE_REAL,
+	SIDES
+};
+
+struct gitdir {
+	struct ws_workspace *ws;
+	const struct scan *scan;
+	struct git_repo *repo; /* for one that was made inside, only paths in the view */
+	size_t digits;         /* of an object id */
+
+	struct {
+		char *head, *packed;
+	} texts[SIDES];          /* private */
+	char *scratch;           /* private */
+	struct git_repo *shadow; /* private */
+};
+
+/* Takes over repo. */
+struct gitdir *gitdir_new(struct ws_workspace *ws, const struct scan *scan, struct git_repo *repo);
+void gitdir_free(struct gitdir *gitdir);
+DEFINE_SCOPED(gitdir, gitdir_free)
+
+/* An empty array that owns its struct gitdir. */
+GPtrArray *gitdirs_new(void);
+
+/* The directories that have ever been pinned, or made inside and applied. */
+GPtrArray *gitdir_candidates(struct store *store);
+
+/* One for each work tree of a real repository that is pinned. */
+GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan);
+
+/* Whether the layer has its own HEAD in place of the real one of dir. */
+bool gitdir_is_pinned(const struct scan *scan, const char *dir);
+
+/* The touches below dir/name, which the scan still owns. */
+GPtrArray *touches_below(const struct scan *scan, const char *dir, const char *name);
+
+/* Whether the view has other bytes than the base, or cannot be compared with it. */
+bool touch_differs(const struct scan *scan, const struct touch *touch);
+
+/* Opens the regular file dir/name on one side. -ENOENT if something else is there. */
+int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name);
+
+/* Its bytes and a NUL. *out is NULL if there is no such file. */
+int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, const char *name,
+		GBytes **out, struct ws_error *err);
+
+/* A directory for temporary files, which goes with gitdir. NULL after a failure. */
+const char *gitdir_scratch(struct gitdir *gitdir, struct ws_error *err);

@@ -1,0 +1,98 @@
+#include "changes/inner/inner.h"
+
+#include "changes/inner/created.h"
+#include "changes/inner/own.h"
+
+static void commit_free(void *data)
+{
+	struct inner_commit *commit = data;
+
+	g_free(commit->id);
+	g_free(commit->subject);
+	g_free(commit);
+}
+
+static void work_free(void *data)
+{
+	struct inner_work *work = data;
+
+	g_free(work->top);
+	g_free(work->branch);
+	g_ptr_array_unref(work->commits);
+	g_ptr_array_unref(work->branches);
+	g_free(work);
+}
+
+static struct inner_work *add_work(GPtrArray *list, const struct gitdir *gitdir)
+{
+	struct inner_work *work = g_new0(struct inner_work, 1);
+
+	work->top = g_strdup(gitdir->repo->top);
+	work->commits = g_ptr_array_new_with_free_func(commit_free);
+	work->branches = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(list, work);
+	return work;
+}
+
+static int add_pinned(GPtrArray *list, struct gitdir *gitdir, bool with_shared, struct ws_error *err)
+{
+	g_autoptr(GHashTable) marks = NULL;
+	scoped_own_refs own = { 0 };
+	scoped_head head = { 0 };
+	int rc = own_load_marks(gitdir->ws->store, &marks, err);
+
+	if (rc < 0 || (rc = own_refs(gitdir, marks, &own, err)) < 0 ||
+	    (rc = refs_head(gitdir, SIDE_VIEW, &head, err)) < 0)
+		return rc;
+	if (!own.commits->len && !(with_shared && (own.branches->len || own.stashes)))
+		return 0;
+	struct inner_work *work = add_work(list, gitdir);
+
+	work->branch = head.ref ? g_strdup(git_short_ref(head.ref)) : NULL;
+	for (guint i = 0; i < own.commits->len; i++) {
+		const struct revision *revision = own.commits->pdata[i];
+		struct inner_commit commit = { g_strdup(revision->id),
+					       message_subject(revision->message) };
+
+		g_ptr_array_add(work->commits, g_memdup2(&commit, sizeof(commit)));
+	}
+	if (with_shared) {
+		g_ptr_array_extend_and_steal(work->branches, g_steal_pointer(&own.branches));
+		work->stashes = own.stashes;
+	}
+	return 0;
+}
+
+/* Work trees share branches and stashes. They are told once, for the project if it is one. */
+static bool tells_shared(const GPtrArray *pinned, const struct gitdir *gitdir)
+{
+	const struct gitdir *teller = NULL;
+
+	for (guint i = 0; i < pinned->len; i++) {
+		const struct gitdir *other = pinned->pdata[i];
+
+		if (!strcmp(other->repo->common_dir, gitdir->repo->common_dir) &&
+		    (!teller || !strcmp(other->repo->top, other->ws->project)))
+			teller = other;
+	}
+	return teller == gitdir;
+}
+
+int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(work_free);
+	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < pinned->len; i++)
+		if (refs_touched(pinned->pdata[i]))
+			rc = add_pinned(list, pinned->pdata[i], tells_shared(pinned, pinned->pdata[i]), err);
+	if (rc < 0)
+		return rc;
+	for (guint i = 0; i < created->len; i++)
+		if (!created_is_bulk(created->pdata[i], changes))
+			add_work(list, created->pdata[i])->created = true;
+	*out = g_steal_pointer(&list);
+	return 0;
+}

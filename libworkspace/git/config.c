@@ -1,0 +1,47 @@
+#include "git/config.h"
+
+static int list(const struct git_repo *repo, const struct git_call *call, GHashTable **config,
+		struct ws_error *err)
+{
+	g_autoptr(GPtrArray) fields = NULL;
+	int rc = git_run_fields(repo, call, &fields, err);
+
+	if (rc < 0)
+		return rc;
+	*config = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	for (guint i = 0; i < fields->len; i++) {
+		const char *field = fields->pdata[i];
+		size_t length = strcspn(field, "\n");
+
+		g_hash_table_insert(*config, g_strndup(field, length),
+				    g_strdup(field[length] ? field + length + 1 : "true"));
+	}
+	return 0;
+}
+
+int gitconfig_load(const struct git_repo *repo, GHashTable **config, struct ws_error *err)
+{
+	/* No hook runs here, and switching them off would hide core.hooksPath. */
+	const struct git_call call = { .args = GIT_ARGS("config", "-z", "--list"),
+				       .with_hooks = true };
+
+	return list(repo, &call, config, err);
+}
+
+int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **config,
+		    struct ws_error *err)
+{
+	const struct git_call call = {
+		.args = GIT_ARGS("config", "--no-includes", "--file", "-", "-z", "--list"),
+		.input = file,
+	};
+
+	return list(repo, &call, config, err);
+}
+
+bool gitconfig_is_true(GHashTable *config, const char *key)
+{
+	g_autofree char *value = g_ascii_strdown(g_hash_table_lookup(config, key) ?: "", -1);
+
+	return !g_strv_contains(GIT_ARGS("", "false", "no", "off", "0"), value);
+}

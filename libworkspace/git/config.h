@@ -1,0 +1,12 @@
+#pragma once
+
+#include "git/git.h"
+
+/* A table from each key of a repository's configuration, as git spells it, to its last value. */
+int gitconfig_load(const struct git_repo *repo, GHashTable **config, struct ws_error *err);
+
+/* The same for one file alone, whose includes are not followed. It may be untrusted. */
+int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **config,
+		    struct ws_error *err);
+
+bool gitconfig_is_true(GHashTable *config, const char *key);

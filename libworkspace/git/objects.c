@@ -1,0 +1,173 @@
+#include "git/objects.h"
+
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+struct item item_make(uint32_t mode, const char *id)
+{
+	struct item item = { .mode = mode };
+
+	if (mode)
+		g_strlcpy(item.id, id, MIN(sizeof(item.id), strspn(id, "0123456789abcdef") + 1));
+	return item;
+}
+
+bool item_equal(const struct item *a, const struct item *b)
+{
+	return a->mode == b->mode && !strcmp(a->id, b->id);
+}
+
+GHashTable *items_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+void items_put(GHashTable *items, const char *path, struct item item)
+{
+	g_hash_table_insert(items, g_strdup(path), g_memdup2(&item, sizeof(item)));
+}
+
+struct item item_at(GHashTable *items, const char *path)
+{
+	const struct item *item = g_hash_table_lookup(items, path);
+
+	return item ? *item : (struct item){ 0 };
+}
+
+bool is_object_id(const char *text, size_t digits)
+{
+	return strspn(text, "0123456789abcdef") == digits;
+}
+
+char *object_id(const char *type, GBytes *content, size_t digits)
+{
+	g_autoptr(GChecksum) sum =
+		g_checksum_new(digits == SHA256_DIGITS ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1);
+	size_t size = content ? g_bytes_get_size(content) : 0;
+	g_autofree char *header = g_strdup_printf("%s %zu", type, size);
+
+	g_checksum_update(sum, (const guchar *)header, strlen(header) + 1);
+	if (size)
+		g_checksum_update(sum, g_bytes_get_data(content, NULL), size);
+	return g_strdup(g_checksum_get_string(sum));
+}
+
+GPtrArray *contents_new(void)
+{
+	return g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+}
+
+int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
+		 struct ws_error *err)
+{
+	g_autoptr(GString) lines = g_string_new(NULL);
+	g_autoptr(GPtrArray) found = contents_new();
+	g_autoptr(GBytes) output = NULL;
+	const struct git_call call = {
+		.args = GIT_ARGS("cat-file", "--buffer", "--batch=%(objectsize)"),
+		.text = lines,
+	};
+
+	for (guint i = 0; i < ids->len; i++)
+		g_string_append_printf(lines, "%s\n", (char *)ids->pdata[i]);
+	int rc = ids->len ? git_run(repo, &call, &output, err) : 0;
+
+	if (rc < 0)
+		return rc;
+	for (size_t i = 0, at = 0; i < ids->len; i++) {
+		const char *text = g_bytes_get_data(output, NULL);
+		char *end;
+		size_t size = strtoull(text + at, &end, 10);
+
+		if (*end != '\n')
+			return ws_refuse(err, ENOENT, "the repository '%s' lacks the object %s",
+					 repo->top, (char *)ids->pdata[i]);
+		at = end + 1 - text;
+		g_ptr_array_add(found, g_bytes_new_from_bytes(output, at, size));
+		at += size + 1;
+	}
+	*contents = g_steal_pointer(&found);
+	return 0;
+}
+
+int objects_write(const struct git_repo *repo, const char *type, const GPtrArray *contents,
+		  const char *scratch, struct ws_error *err)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	const struct git_call call = {
+		.args = GIT_ARGS(GIT_DURABLY, "hash-object", "-w", "-t", type, "--no-filters",
+				 "--stdin-paths"),
+		.work_tree = scratch,
+		.text = names,
+	};
+
+	for (guint i = 0; i < contents->len; i++) {
+		g_autofree char *path = g_strdup_printf("%s/object-%u", scratch, i);
+		size_t size;
+		const char *data = g_bytes_get_data(contents->pdata[i], &size);
+
+		if (!g_file_set_contents_full(path, data ?: "", size, G_FILE_SET_CONTENTS_NONE,
+					      0600, NULL))
+			return ws_fail(err, errno, "cannot write '%s'", path);
+		g_string_append_printf(names, "%s\n", path_name(path));
+	}
+	return contents->len ? git_run(repo, &call, NULL, err) : 0;
+}
+
+/* Appends "^ID" for each of the ids that repo has. */
+static int exclude_known(const struct git_repo *repo, const GString *known, GString *revisions,
+			 struct ws_error *err)
+{
+	g_autoptr(GBytes) output = NULL;
+	const struct git_call call = {
+		.args = GIT_ARGS("cat-file", "--batch-check=^%(objectname)"),
+		.text = known,
+	};
+	int rc = git_run(repo, &call, &output, err);
+
+	if (rc < 0)
+		return rc;
+	g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(output, NULL) ?: "", "\n", 0);
+
+	for (char **line = lines; *line; line++)
+		if (**line == '^')
+			g_string_append_printf(revisions, "%s\n", *line);
+	return 0;
+}
+
+int objects_transfer(const struct git_repo *from, const struct git_repo *to, const GString *tips,
+		     const GString *known, struct ws_error *err)
+{
+	g_autoptr(GString) revisions = g_string_new(tips->str);
+	g_autofree char *path = path_join(from->dir, "outgoing.pack");
+	scoped_fd pack = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	const struct git_call send = {
+		.args = GIT_ARGS("pack-objects", "--quiet", "--revs", "--stdout",
+				 "--delta-base-offset"),
+		.text = revisions,
+		.output_fd = pack,
+	};
+	const struct git_call receive = {
+		.args = GIT_ARGS("index-pack", "--strict", "--stdin"),
+		.input_fd = pack,
+	};
+	/* A pack can be sound and still not be the one that was asked for. */
+	const struct git_call check = {
+		.args = GIT_ARGS("rev-list", "--quiet", "--objects", "--stdin"),
+		.text = revisions,
+	};
+
+	if (pack < 0)
+		return ws_fail(err, errno, "cannot write '%s'", path);
+	int rc = known ? exclude_known(to, known, revisions, err) : 0;
+
+	if (rc >= 0)
+		rc = git_run(from, &send, NULL, err);
+	if (rc >= 0 && lseek(pack, 0, SEEK_SET) < 0)
+		rc = ws_fail(err, errno, "cannot read '%s'", path);
+	if (rc >= 0)
+		rc = git_run(to, &receive, NULL, err);
+	return rc < 0 ? rc : git_run(to, &check, NULL, err);
+}

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "git/git.h"
+
+#include <stdint.h>
+
+/* Git's objects, read and written many at a time. */
+
+#define SHA1_DIGITS 40
+#define SHA256_DIGITS 64
+
+enum {
+	MODE_TREE = 040000,
+	MODE_FILE = 0100644,
+	MODE_PROGRAM = 0100755,
+	MODE_SYMLINK = 0120000,
+	MODE_SUBMODULE = 0160000,
+};
+
+/* What a tree or an index has at a path. */
+struct item {
+	uint32_t mode; /* 0: nothing */
+	char id[SHA256_DIGITS + 1];
+};
+
+struct item item_make(uint32_t mode, const char *id);
+bool item_equal(const struct item *a, const struct item *b);
+
+/* An empty table from a path to its struct item. item_at() gives nothing for a missing path. */
+GHashTable *items_new(void);
+void items_put(GHashTable *items, const char *path, struct item item);
+struct item item_at(GHashTable *items, const char *path);
+
+/* Whether text starts with an object id of that many digits. */
+bool is_object_id(const char *text, size_t digits);
+
+/* The id that an object of this type and content has, as a new string. NULL content is empty. */
+char *object_id(const char *type, GBytes *content, size_t digits);
+
+/* An empty array of GBytes, which may also hold NULL. */
+GPtrArray *contents_new(void);
+
+/* The contents of the objects with these ids, in order. */
+int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
+		 struct ws_error *err);
+
+/* Stores the contents as they are, by way of files in the directory scratch. */
+int objects_write(const struct git_repo *repo, const char *type, const GPtrArray *contents,
+		  const char *scratch, struct ws_error *err);
+
+/*
+ * Copies what tips reach and known ones do not, as a pack that is checked on arrival: nothing
+ * that from holds is trusted. Both are lines of ids; known may be NULL, or name lost objects.
+ */
+int objects_transfer(const struct git_repo *from, const struct git_repo *to, const GString *tips,
+		     const GString *known, struct ws_error *err);
+
+/* Options that make git sync the objects and refs that it writes. */
+#define GIT_DURABLY "-c", "core.fsync=loose-object,reference", "-c", "core.fsyncMethod=batch"

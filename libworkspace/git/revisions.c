@@ -1,0 +1,157 @@
+#include "git/revisions.h"
+
+#include <stdlib.h>
+
+static void revision_free(void *data)
+{
+	struct revision *revision = data;
+
+	g_free(revision->id);
+	g_strfreev(revision->parents);
+	g_free(revision->author);
+	g_free(revision->email);
+	g_free(revision->date);
+	g_free(revision->message);
+	g_free(revision);
+}
+
+/* The first field is the line that git puts before each commit. */
+#define FORMAT "--format=%x00%H%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00"
+#define FORMAT_FIELDS 7
+
+int revisions_list(const struct git_repo *repo, const char *tip, const GString *known,
+		   GPtrArray **out, struct ws_error *err)
+{
+	g_auto(GStrv) ids = g_strsplit(known->str, "\n", 0);
+	g_autoptr(GString) excluded = g_string_new(NULL);
+	g_autoptr(GPtrArray) fields = NULL;
+	const struct git_call call = {
+		.args = GIT_ARGS("rev-list", "--first-parent", "--reverse", "--date=raw",
+				 "--encoding=UTF-8", FORMAT, tip, "--ignore-missing", "--stdin",
+				 "--"),
+		.text = excluded,
+	};
+
+	for (char **id = ids; *id && **id; id++)
+		g_string_append_printf(excluded, "^%s\n", *id);
+	int rc = git_run_fields(repo, &call, &fields, err);
+
+	if (rc < 0)
+		return rc;
+	*out = g_ptr_array_new_with_free_func(revision_free);
+	for (guint i = 0; i + FORMAT_FIELDS <= fields->len; i += FORMAT_FIELDS) {
+		char **field = (char **)fields->pdata + i;
+		struct revision *revision = g_new(struct revision, 1);
+
+		*revision = (struct revision){
+			.id = g_strdup(field[1]),
+			.parents = g_strsplit(field[2], " ", 0),
+			.author = g_strdup(field[3]),
+			.email = g_strdup(field[4]),
+			.date = g_strdup(field[5]),
+			.message = g_strdup(field[6]),
+		};
+		g_ptr_array_add(*out, revision);
+	}
+	return 0;
+}
+
+char *message_subject(const char *message)
+{
+	message += strspn(message, "\n");
+	return g_strndup(message, strcspn(message, "\n"));
+}
+
+static void delta_free(void *data)
+{
+	g_free(((struct delta *)data)->path);
+	g_free(data);
+}
+
+GPtrArray *deltas_new(void)
+{
+	return g_ptr_array_new_with_free_func(delta_free);
+}
+
+struct delta *deltas_add(GPtrArray *deltas, const char *path, struct item old, struct item new)
+{
+	struct delta *delta = g_new(struct delta, 1);
+
+	*delta = (struct delta){ g_strdup(path), old, new };
+	g_ptr_array_add(deltas, delta);
+	return delta;
+}
+
+GPtrArray *deltas_paths(const GPtrArray *deltas)
+{
+	GPtrArray *paths = g_ptr_array_new();
+
+	for (guint i = 0; i < deltas->len; i++)
+		g_ptr_array_add(paths, ((struct delta *)deltas->pdata[i])->path);
+	return paths;
+}
+
+GHashTable *deltas_results(const GPtrArray *deltas)
+{
+	GHashTable *items = items_new();
+
+	for (guint i = 0; i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+
+		items_put(items, delta->path, delta->new);
+	}
+	return items;
+}
+
+/* Each delta comes as ":MODE MODE ID ID STATUS" and a path. */
+static int run_diff(const struct git_repo *repo, const struct git_call *call, GPtrArray **out,
+		    struct ws_error *err)
+{
+	g_autoptr(GPtrArray) fields = NULL;
+	int rc = git_run_fields(repo, call, &fields, err);
+
+	if (rc < 0)
+		return rc;
+	*out = deltas_new();
+	for (guint i = 0; i + 1 < fields->len; i += 2) {
+		g_auto(GStrv) words = g_strsplit((char *)fields->pdata[i] + 1, " ", 0);
+
+		if (g_strv_length(words) == 5)
+			deltas_add(*out, fields->pdata[i + 1],
+				   item_make(strtoul(words[0], NULL, 8), words[2]),
+				   item_make(strtoul(words[1], NULL, 8), words[3]));
+	}
+	return 0;
+}
+
+#define RAW_DIFF "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"
+
+int deltas_between(const struct git_repo *repo, const char *from, const char *to, GPtrArray **out,
+		   struct ws_error *err)
+{
+	if (!g_strcmp0(from, to)) {
+		*out = deltas_new();
+		return 0;
+	}
+	g_autofree char *empty = object_id("tree", NULL, strlen(from ?: to));
+	/* Git would read the whole index, and has no use for it. */
+	const struct git_call call = {
+		.args = GIT_ARGS("diff-tree", "-r", RAW_DIFF, from ?: empty, to ?: empty, "--"),
+		.index = "/nonexistent/index",
+	};
+
+	return run_diff(repo, &call, out, err);
+}
+
+int deltas_staged(const struct git_repo *repo, const char *commit, const char *index, size_t digits,
+		  GPtrArray **out, struct ws_error *err)
+{
+	g_autofree char *empty = object_id("tree", NULL, digits);
+	const struct git_call call = {
+		.args = GIT_ARGS("diff-index", "--cached", "--ita-invisible-in-index", RAW_DIFF,
+				 commit ?: empty, "--"),
+		.index = index,
+	};
+
+	return run_diff(repo, &call, out, err);
+}
