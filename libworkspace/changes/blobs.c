@@ -103,9 +103,10 @@ static void redirect_filters(GStrvBuilder *args, GHashTable *config)
 		    !(g_str_has_suffix(key, ".clean") || g_str_has_suffix(key, ".process")) ||
 		    g_regex_match_simple("^(/\\S*/)?git[- ]lfs ", command, G_REGEX_RAW, 0))
 			continue;
-		g_autofree char *moved = g_strconcat(
-			"cd \"$COWFS_TOP\" || exit; GIT_WORK_TREE=$COWFS_TOP; unset GIT_INDEX_FILE; ",
-			command, NULL);
+		g_autofree char *moved =
+			g_strconcat("cd \"$COWFS_TOP\" || exit; GIT_WORK_TREE=$COWFS_TOP; unset "
+				    "GIT_INDEX_FILE; ",
+				    command, NULL);
 
 		add_setting(args, key, moved);
 	}
@@ -190,7 +191,8 @@ static int hash_symlinks(const struct blob_maker *maker, GArray *blobs, struct w
 		g_ptr_array_add(targets, target);
 		blob->item = item_make(MODE_SYMLINK, id);
 	}
-	return maker->ids_only ? 0 : objects_write(maker->repo, "blob", targets, maker->scratch, err);
+	return maker->ids_only ? 0
+			       : objects_write(maker->repo, "blob", targets, maker->scratch, err);
 }
 
 int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *err)

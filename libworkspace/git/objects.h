@@ -3,6 +3,7 @@
 #include "git/git.h"
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 /* Git's objects, read and written many at a time. */
 

@@ -62,7 +62,8 @@ static void drop_lock(const struct commit_record *record)
 
 static bool index_is_stale(const struct commit_record *record)
 {
-	return follow_is_stale(record->git_dir, record->index, strlen(record->new_id ?: record->old_id));
+	return follow_is_stale(record->git_dir, record->index,
+			       strlen(record->new_id ?: record->old_id));
 }
 
 /* The user may have staged more meanwhile, say while the editor was open. */
@@ -73,12 +74,13 @@ static int lock_index(const struct commit_record *record, struct ws_error *err)
 	int rc = 0;
 
 	if (index_is_stale(record))
-		rc = site_open(&site, record_repo(record), record->dir, false, err) ?:
-			     follow_prepare(site, &following, record->index, err);
+		rc = site_open(&site, record_repo(record), record->dir, false, err)
+			     ?: follow_prepare(site, &following, record->index, err);
 	if (rc < 0 || (rc = take_lock(record, err)) < 0 || !index_is_stale(record))
 		return rc;
 	drop_lock(record);
-	ws_refuse(err, EAGAIN, "cannot commit in '%s': another git is changing the index", record->top);
+	ws_refuse(err, EAGAIN, "cannot commit in '%s': another git is changing the index",
+		  record->top);
 	ws_hint(err, "Try again when it has ended.");
 	return -EAGAIN;
 }
@@ -99,8 +101,8 @@ static int move_ref(const struct commit_record *record, const char *from, const 
 	const char *how = strcmp(record->ref, "HEAD") ? "--" : "--no-deref";
 	const struct git_call call = {
 		.args = to ? GIT_ARGS(GIT_DURABLY, "update-ref", "-m", entry, how, record->ref, to,
-				      from ?: "") :
-			     GIT_ARGS("update-ref", "-m", entry, "-d", record->ref, from),
+				      from ?: "")
+			   : GIT_ARGS("update-ref", "-m", entry, "-d", record->ref, from),
 	};
 
 	g_file_set_contents_full(note, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
@@ -152,7 +154,8 @@ static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 		return ws_fail(err, dir, "cannot create '%s'", to);
 	if (renameat(AT_FDCWD, from, dir, name) == 0)
 		return 0;
-	int rc = spawn_run(&(struct spawn){ .argv = GIT_ARGS("cp", "-RpfT", from, to) }, &result, err);
+	int rc = spawn_run(&(struct spawn){ .argv = GIT_ARGS("cp", "-RpfT", from, to) }, &result,
+			   err);
 
 	if (rc > 0)
 		return ws_refuse(err, EIO, "cannot create '%s': %s", to,
@@ -252,13 +255,15 @@ void commits_clear_locks(const struct commits *commits)
 			continue;
 		const char *const locked[][2] = {
 			{ record->git_dir, "HEAD" },
-			{ record->common_dir, strcmp(record->ref, "HEAD") ? record->ref : "packed-refs" },
+			{ record->common_dir,
+			  strcmp(record->ref, "HEAD") ? record->ref : "packed-refs" },
 			{ record->common_dir, "packed-refs" },
 			{ record->common_dir, "reftable/tables.list" },
 		};
 
 		for (size_t k = 0; k < G_N_ELEMENTS(locked); k++) {
-			g_autofree char *lock = g_strdup_printf("%s/%s.lock", locked[k][0], locked[k][1]);
+			g_autofree char *lock =
+				g_strdup_printf("%s/%s.lock", locked[k][0], locked[k][1]);
 
 			unlink(lock);
 		}

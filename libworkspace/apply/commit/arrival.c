@@ -13,7 +13,8 @@ static const struct {
 	const char *key, *value;
 } settings[] = {
 	{ "^remote\\.\\w[\\w.-]*\\.(url|pushurl)$", "^(?![\\w+.-]*::)[^-[:cntrl:]][^[:cntrl:]]*$" },
-	{ "^remote\\.\\w[\\w.-]*\\.fetch$", "^\\+?refs/[\\w*/.-]+:refs/(remotes|tags)/[\\w*/.-]+$" },
+	{ "^remote\\.\\w[\\w.-]*\\.fetch$",
+	  "^\\+?refs/[\\w*/.-]+:refs/(remotes|tags)/[\\w*/.-]+$" },
 	{ "^branch\\.\\w[\\w./-]*\\.remote$", "^\\w[\\w.-]*$" },
 	{ "^branch\\.\\w[\\w./-]*\\.merge$", "^refs/heads/[\\w/.-]+$" },
 };
@@ -43,8 +44,10 @@ static int copy_remotes(struct gitdir *source, const struct git_repo *repo, stru
 		const char *value = g_hash_table_lookup(config, key->data);
 
 		for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-			if (matches(settings[i].key, key->data) && matches(settings[i].value, value))
-				rc = run(repo, GIT_ARGS("config", "--", key->data, value), NULL, err);
+			if (matches(settings[i].key, key->data) &&
+			    matches(settings[i].value, value))
+				rc = run(repo, GIT_ARGS("config", "--", key->data, value), NULL,
+					 err);
 	}
 	return rc;
 }
@@ -85,8 +88,9 @@ static int copy_history(struct gitdir *source, const struct head *head, const st
 	    (rc = run(repo, GIT_ARGS(GIT_DURABLY, "update-ref", "--stdin"), updates, err)) < 0)
 		return rc;
 	for (guint i = 0; rc >= 0 && i < stashes->len; i++)
-		rc = run(repo, GIT_ARGS("update-ref", "--create-reflog", "-m", "Stashed in the sandbox",
-					"refs/stash", stashes->pdata[i]),
+		rc = run(repo,
+			 GIT_ARGS("update-ref", "--create-reflog", "-m", "Stashed in the sandbox",
+				  "refs/stash", stashes->pdata[i]),
 			 NULL, err);
 	return rc < 0 ? rc : shadow_copy_lfs(source, repo->dir, err);
 }
@@ -97,11 +101,14 @@ static int build(struct gitdir *source, const struct git_repo *repo, struct ws_e
 	scoped_head head = { 0 };
 	int rc = refs_head(source, SIDE_VIEW, &head, err);
 
-	if (rc < 0 || (rc = run(repo, GIT_ARGS("init", "--quiet", "--object-format", format), NULL, err)) < 0 ||
+	if (rc < 0 ||
+	    (rc = run(repo, GIT_ARGS("init", "--quiet", "--object-format", format), NULL, err)) <
+		    0 ||
 	    (rc = copy_history(source, &head, repo, err)) < 0)
 		return rc;
-	rc = run(repo, head.ref ? GIT_ARGS("symbolic-ref", "HEAD", head.ref) :
-				  GIT_ARGS("update-ref", "--no-deref", "HEAD", head.id),
+	rc = run(repo,
+		 head.ref ? GIT_ARGS("symbolic-ref", "HEAD", head.ref)
+			  : GIT_ARGS("update-ref", "--no-deref", "HEAD", head.id),
 		 NULL, err);
 	if (rc >= 0 && head.id)
 		rc = run(repo, GIT_ARGS("read-tree", head.id), NULL, err);
@@ -134,7 +141,8 @@ static int prepare(struct gitdir *source, const struct commit_request *request,
 	scoped(git_repo) repo = git_repo_new(dir, prepared);
 	scoped(git_repo) real = git_repo_new(top, entry);
 
-	if (rc < 0 || (rc = build(source, repo, err)) < 0 || (rc = arrival_sum_refs(repo, &sum, err)) < 0 ||
+	if (rc < 0 || (rc = build(source, repo, err)) < 0 ||
+	    (rc = arrival_sum_refs(repo, &sum, err)) < 0 ||
 	    (rc = created_mark(source, &mark, err)) < 0)
 		return rc;
 	struct commit_record *record = record_add(commits, real, dir);
@@ -142,8 +150,9 @@ static int prepare(struct gitdir *source, const struct commit_request *request,
 
 	record->arrival = g_steal_pointer(&prepared);
 	record->refs = g_steal_pointer(&sum);
-	record->summary = g_strdup_printf("%s the repository '%s' with its history",
-					  request->options.dry_run ? "Would create" : "Created", top);
+	record->summary =
+		g_strdup_printf("%s the repository '%s' with its history",
+				request->options.dry_run ? "Would create" : "Created", top);
 	g_ptr_array_add(commits->marks, g_steal_pointer(&mark));
 	g_ptr_array_add(commits->sources, g_strdup(source->repo->dir));
 	if (strcmp(entry, source->repo->dir))

@@ -15,7 +15,8 @@ static int check_name(const struct target *target, const char *name, struct ws_e
 	int rc = git_run(target->site->repo, &call, NULL, err);
 
 	if (rc > 0 || (rc == 0 && (name[0] == '-' || !strcmp(name, "HEAD"))))
-		return ws_refuse(err, EINVAL, "cannot commit to '%s': that is no valid branch name", name);
+		return ws_refuse(err, EINVAL, "cannot commit to '%s': that is no valid branch name",
+				 name);
 	return rc;
 }
 
@@ -65,10 +66,12 @@ int aside_open(struct target *target, char **ours, struct ws_error *err)
 	}
 	if ((rc = recall(target, ours, err)) < 0)
 		return rc;
-	if (*ours && target->old_id && git_is_ancestor(site->repo, *ours, target->old_id, NULL) == 1)
+	if (*ours && target->old_id &&
+	    git_is_ancestor(site->repo, *ours, target->old_id, NULL) == 1)
 		return site_check_not_checked_out(site, target->ref, err);
 	ws_refuse(err, EEXIST,
-		  "cannot commit to branch '%s' in '%s': it exists, and this workspace did not make it",
+		  "cannot commit to branch '%s' in '%s': it exists, and this workspace did not "
+		  "make it",
 		  name, target->top);
 	ws_hint(err, "Choose another name.");
 	return -EEXIST;
@@ -88,8 +91,8 @@ int aside_merge(struct target *target, const char *ours, struct ws_error *err)
 		items_put(target->results, delta->path, delta->new);
 	}
 	if (rc >= 0)
-		rc = transplant(target->site, deltas, target->results, target->request->options.favor,
-				clashes, err);
+		rc = transplant(target->site, deltas, target->results,
+				target->request->options.favor, clashes, err);
 	if (rc < 0 || !clashes->len)
 		return rc;
 	g_autofree char *which = describe_paths(clashes);

@@ -91,8 +91,9 @@ static int refuse(const struct site *site, const GPtrArray *paths, const char *w
 }
 
 /* The entries to change. A removal leaves the user's staged version, which nothing else holds. */
-static int merge_staged(const struct site *site, const struct following *following, GPtrArray *deltas,
-			const struct staging *staging, GPtrArray *updates, struct ws_error *err)
+static int merge_staged(const struct site *site, const struct following *following,
+			GPtrArray *deltas, const struct staging *staging, GPtrArray *updates,
+			struct ws_error *err)
 {
 	g_autoptr(GPtrArray) clashes = g_ptr_array_new(), unmerged = g_ptr_array_new();
 	g_autoptr(GHashTable) items = items_new(), results = deltas_results(deltas);
@@ -140,7 +141,8 @@ int follow_prepare(const struct site *site, const struct following *following, c
 	g_autoptr(GPtrArray) paths = deltas_paths(deltas);
 
 	if ((rc = staging_read(&staging, site->repo, path, paths, err)) < 0 ||
-	    (rc = merge_staged(site, following, deltas, staging, updates, err)) < 0 || site->dry_run)
+	    (rc = merge_staged(site, following, deltas, staging, updates, err)) < 0 ||
+	    site->dry_run)
 		return rc;
 	return staging_update(site->repo, path, updates, staging, err);
 }

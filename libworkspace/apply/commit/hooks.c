@@ -41,8 +41,8 @@ static int run_hook(const struct git_repo *repo, const char *hooks, const struct
 	g_autofree char *path = path_join(hooks, name);
 	g_auto(GStrv) env = g_environ_setenv(git_environment(repo, call), "GIT_EDITOR", ":", true);
 	const struct spawn spawn = {
-		.argv = GIT_ARGS("sh", "-c", "exec \"$0\" \"$@\" </dev/null >&2", path, call->args[1],
-				 call->args[1] ? call->args[2] : NULL),
+		.argv = GIT_ARGS("sh", "-c", "exec \"$0\" \"$@\" </dev/null >&2", path,
+				 call->args[1], call->args[1] ? call->args[2] : NULL),
 		.env = (const char *const *)env,
 		.cwd = call->work_tree ?: repo->top,
 		.interactive = true,
@@ -51,8 +51,9 @@ static int run_hook(const struct git_repo *repo, const char *hooks, const struct
 
 	if (rc <= 0)
 		return rc;
-	return ws_refuse(err, ECANCELED, "nothing was applied: the %s hook of '%s' refused the commit",
-			 name, repo->top);
+	return ws_refuse(err, ECANCELED,
+			 "nothing was applied: the %s hook of '%s' refused the commit", name,
+			 repo->top);
 }
 
 /* Hooks look for their tools in untracked places, such as node_modules. */
@@ -66,7 +67,8 @@ static void link_untracked(const char *top, const char *work_tree)
 		g_autofree char *real = path_join(top, names->pdata[i]);
 		g_autofree char *link = path_join(work_tree, names->pdata[i]);
 
-		if (g_file_test(real, G_FILE_TEST_IS_DIR) && symlink(real, link) < 0 && errno != EEXIST)
+		if (g_file_test(real, G_FILE_TEST_IS_DIR) && symlink(real, link) < 0 &&
+		    errno != EEXIST)
 			return;
 	}
 }
@@ -92,9 +94,11 @@ static int run_pre_commit(const struct site *site, const char *hooks, const char
 	dirs_remove(work_tree);
 	if (rc < 0 || !changed->len)
 		return rc;
-	ws_refuse(err, ECANCELED, "nothing was applied: the pre-commit hook of '%s' changed the files",
+	ws_refuse(err, ECANCELED,
+		  "nothing was applied: the pre-commit hook of '%s' changed the files",
 		  site->repo->top);
-	ws_hint(err, "Have the sandbox make those changes, or use --no-commit and commit yourself.");
+	ws_hint(err,
+		"Have the sandbox make those changes, or use --no-commit and commit yourself.");
 	return -ECANCELED;
 }
 
@@ -126,7 +130,7 @@ void commits_announce(const struct commits *commits)
 		scoped(git_repo) repo = record_repo(record);
 
 		if (record->hooks)
-			run_hook(repo, record->hooks, &(struct git_call){ .args = GIT_ARGS("post-commit") },
-				 NULL);
+			run_hook(repo, record->hooks,
+				 &(struct git_call){ .args = GIT_ARGS("post-commit") }, NULL);
 	}
 }

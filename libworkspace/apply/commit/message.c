@@ -33,7 +33,8 @@ static void compose_from_commits(GString *message, const GPtrArray *revisions)
 	append_safe_lines(message, title);
 	g_string_append_printf(message, ", and %u more\n", revisions->len - 1);
 	for (guint i = 0; i < revisions->len; i++) {
-		g_autofree char *subject = message_subject(((struct revision *)revisions->pdata[i])->message);
+		g_autofree char *subject =
+			message_subject(((struct revision *)revisions->pdata[i])->message);
 
 		g_string_append(message, "\n* ");
 		append_safe_lines(message, subject);
@@ -58,7 +59,8 @@ static GPtrArray *files_to_name(const GArray *files)
 		for (guint i = 0; i < files->len; i++) {
 			struct commit_file *file = &g_array_index(files, struct commit_file, i);
 
-			if (file->committed || (all && !S_ISDIR(file->base.mode) && !S_ISDIR(file->taken.mode)))
+			if (file->committed ||
+			    (all && !S_ISDIR(file->base.mode) && !S_ISDIR(file->taken.mode)))
 				g_ptr_array_add(named, file);
 		}
 	}
@@ -76,7 +78,8 @@ static void compose_from_files(GString *message, const GArray *files)
 			verb = "Update";
 	g_string_append(message, verb);
 	for (; count < named->len; count++) {
-		g_autofree char *name = text_safe(path_name(((struct commit_file *)named->pdata[count])->path));
+		g_autofree char *name =
+			text_safe(path_name(((struct commit_file *)named->pdata[count])->path));
 
 		if (count && message->len + strlen(name) > SUBJECT_WIDTH)
 			break;
@@ -121,7 +124,9 @@ int message_load(const char *path, bool drop_comments, char **message, struct ws
 			g_string_append_printf(kept, "%s\n", g_strchomp(*line));
 	g_free(*message);
 	*message = g_strstrip(g_strdup(kept->str));
-	return **message ? 0 : ws_refuse(err, ECANCELED, "nothing was applied: the commit message is empty");
+	return **message ? 0
+			 : ws_refuse(err, ECANCELED,
+				     "nothing was applied: the commit message is empty");
 }
 
 static char *editor_text(const char *message, const GArray *files)
@@ -129,7 +134,8 @@ static char *editor_text(const char *message, const GArray *files)
 	g_autoptr(GPtrArray) named = files_to_name(files);
 	GString *text = g_string_new(message);
 
-	g_string_append(text, "\n\n# Lines that start with '#' are dropped. An empty message stops the apply.\n#");
+	g_string_append(text, "\n\n# Lines that start with '#' are dropped. An empty message stops "
+			      "the apply.\n#");
 	for (guint i = 0; i < MIN(named->len, LISTED_FILES_MAX); i++) {
 		const struct commit_file *file = named->pdata[i];
 		g_autofree char *path = text_safe(file->path);
@@ -168,6 +174,7 @@ int message_edit(const struct site *site, const struct commit_request *request, 
 	int rc = dirs_make(request->dir, err) ?: message_save(path, text, err) ?: spawn_run(&spawn, NULL, err);
 
 	if (rc > 0)
-		return ws_refuse(err, ECANCELED, "nothing was applied: the editor '%s' failed", editor);
+		return ws_refuse(err, ECANCELED, "nothing was applied: the editor '%s' failed",
+				 editor);
 	return rc < 0 ? rc : message_load(path, true, message, err);
 }

@@ -50,7 +50,8 @@ static int read_pins(const struct commit_request *request, const GPtrArray *targ
 	for (guint i = 0; rc >= 0 && i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 
-		if (!target->pin || (!marks && (rc = own_load_marks(request->changes->ws->store, &marks, err)) < 0))
+		if (!target->pin ||
+		    (!marks && (rc = own_load_marks(request->changes->ws->store, &marks, err)) < 0))
 			continue;
 		/* A git directory that the sandbox has wrecked does not hold up its files. */
 		int unread = read_pin(target, marks, err);
@@ -79,7 +80,8 @@ static int settle_clashes(struct target *target, struct ws_error *err)
 	g_autofree char *which = describe_paths(target->clashes);
 
 	if (target->request->options.favor == FAVOR_MARKERS) {
-		commits_warn(target->commits, "The commit leaves out the conflicting change to %s.", which);
+		commits_warn(target->commits, "The commit leaves out the conflicting change to %s.",
+			     which);
 		return 0;
 	}
 	ws_refuse(err, EBUSY,
@@ -99,13 +101,15 @@ static int write_tree(struct target *target, struct ws_error *err)
 		g_ptr_array_add(target->clashes, g_strdup(collisions->pdata[i]));
 	int rc = changed < 0 ? changed : settle_clashes(target, err);
 
-	return rc < 0 || !changed ? rc : draft_write(target->draft, target->site->dir, &target->tree, err);
+	return rc < 0 || !changed
+		       ? rc
+		       : draft_write(target->draft, target->site->dir, &target->tree, err);
 }
 
 static int prepare_index(struct target *target, struct ws_error *err)
 {
-	const struct following following = { target->old_id, target->tree ?: target->tip, target->renames,
-					     target->request->options.favor };
+	const struct following following = { target->old_id, target->tree ?: target->tip,
+					     target->renames, target->request->options.favor };
 	g_autofree char *path = path_join(target->site->dir, "index");
 	int rc = follow_prepare(target->site, &following, path, err);
 
@@ -161,7 +165,8 @@ static int plan(struct target *target, struct ws_error *err)
 		rc = replay_commits(target, err);
 	if (rc < 0 || (rc = write_tree(target, err)) < 0)
 		return rc;
-	return has_commit(target) && !target->request->options.branch ? prepare_index(target, err) : 0;
+	return has_commit(target) && !target->request->options.branch ? prepare_index(target, err)
+								      : 0;
 }
 
 static int choose_message(const struct commit_request *request, const GPtrArray *targets,
@@ -180,8 +185,8 @@ static int choose_message(const struct commit_request *request, const GPtrArray 
 		if (target->own && !options->keep_commits)
 			g_ptr_array_extend(squashed, target->own, NULL, NULL);
 	}
-	commits->message = options->message ? g_strstrip(g_strdup(options->message)) :
-					      message_compose(request->files, squashed);
+	commits->message = options->message ? g_strstrip(g_strdup(options->message))
+					    : message_compose(request->files, squashed);
 	if (options->edit && !options->dry_run && !options->no_commit && (site || !any_kept))
 		return message_edit(site, request, &commits->message, err);
 	if (*commits->message || options->dry_run)
@@ -194,11 +199,13 @@ static int choose_message(const struct commit_request *request, const GPtrArray 
 static void warn_of_branch(const struct target *target)
 {
 	struct ws_workspace *ws = target->request->changes->ws;
-	g_autofree char *began = strcmp(target->top, ws->project) ? NULL : inner_starting_branch(ws);
+	g_autofree char *began =
+		strcmp(target->top, ws->project) ? NULL : inner_starting_branch(ws);
 	g_autofree char *where = describe_ref(target->ref);
 
 	if (began && !target->request->options.branch && strcmp(began, git_short_ref(target->ref)))
-		commits_warn(target->commits, "The work began on branch '%s', but goes to %s.", began, where);
+		commits_warn(target->commits, "The work began on branch '%s', but goes to %s.",
+			     began, where);
 }
 
 static char *summarise(const struct target *target, const char *id, const char *message)
@@ -208,12 +215,13 @@ static char *summarise(const struct target *target, const char *id, const char *
 	guint count = target->kept + (target->tree != NULL);
 
 	if (target->site->dry_run)
-		return g_strdup_printf("Would make %u commit%s on %s in '%s'", count, count == 1 ? "" : "s",
-				       where, target->top);
+		return g_strdup_printf("Would make %u commit%s on %s in '%s'", count,
+				       count == 1 ? "" : "s", where, target->top);
 	if (target->kept)
 		return g_strdup_printf("Made %u commit%s on %s in '%s', up to " SHORT_ID, count,
 				       count == 1 ? "" : "s", where, target->top, id);
-	return g_strdup_printf("Committed " SHORT_ID " on %s in '%s': %s", id, where, target->top, subject);
+	return g_strdup_printf("Committed " SHORT_ID " on %s in '%s': %s", id, where, target->top,
+			       subject);
 }
 
 static int conclude(struct target *target, struct ws_error *err)
@@ -226,7 +234,8 @@ static int conclude(struct target *target, struct ws_error *err)
 	int rc = 0;
 
 	if (hooks && !options->verify)
-		commits_warn(target->commits, "The commit hooks of '%s' are skipped; --verify runs them.",
+		commits_warn(target->commits,
+			     "The commit hooks of '%s' are skipped; --verify runs them.",
 			     target->top);
 	if (hooks && options->verify && !options->dry_run)
 		rc = hooks_verify(site, hooks, target->tree ?: target->tip, &message, err);
@@ -264,7 +273,8 @@ static int check_branch_took(const struct commit_request *request, const GPtrArr
 	return -ENOENT;
 }
 
-int commits_prepare(struct commits **out, const struct commit_request *request, struct ws_error *err)
+int commits_prepare(struct commits **out, const struct commit_request *request,
+		    struct ws_error *err)
 {
 	const struct changes *changes = request->changes;
 	const struct commit_options *options = &request->options;

@@ -6,16 +6,19 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#define TEXT_FIELD(name) { #name, offsetof(struct commit_record, name) }
+#define TEXT_FIELD(name)                                                                           \
+	{                                                                                          \
+#name, offsetof(struct commit_record, name)                                        \
+	}
 
 static const struct {
 	const char *key;
 	size_t offset;
 } text_fields[] = {
-	TEXT_FIELD(top), TEXT_FIELD(git_dir), TEXT_FIELD(common_dir), TEXT_FIELD(ref),
-	TEXT_FIELD(old_id), TEXT_FIELD(new_id), TEXT_FIELD(summary), TEXT_FIELD(index),
-	TEXT_FIELD(dir), TEXT_FIELD(arrival), TEXT_FIELD(removal), TEXT_FIELD(refs),
-	TEXT_FIELD(start), TEXT_FIELD(replayed), TEXT_FIELD(hooks),
+	TEXT_FIELD(top),    TEXT_FIELD(git_dir),  TEXT_FIELD(common_dir), TEXT_FIELD(ref),
+	TEXT_FIELD(old_id), TEXT_FIELD(new_id),   TEXT_FIELD(summary),    TEXT_FIELD(index),
+	TEXT_FIELD(dir),    TEXT_FIELD(arrival),  TEXT_FIELD(removal),    TEXT_FIELD(refs),
+	TEXT_FIELD(start),  TEXT_FIELD(replayed), TEXT_FIELD(hooks),
 };
 
 static char **text_field(struct commit_record *record, size_t i)
@@ -94,8 +97,8 @@ int record_make_dir(const char *parent, char **dir, struct ws_error *err)
 
 char *describe_ref(const char *ref)
 {
-	return strcmp(ref, "HEAD") ? g_strdup_printf("branch '%s'", git_short_ref(ref)) :
-				     g_strdup("the detached HEAD");
+	return strcmp(ref, "HEAD") ? g_strdup_printf("branch '%s'", git_short_ref(ref))
+				   : g_strdup("the detached HEAD");
 }
 
 /* JSON has no room for bytes that are not UTF-8, so texts travel with C escapes. */
@@ -141,8 +144,9 @@ json_t *commits_to_json(const struct commits *commits)
 		json_array_append_new(records, object);
 	}
 	return json_pack("{s:o, s:o*, s:o, s:o, s:I}", "records", records, "message",
-			 pack_text(commits->message), "marks", pack_texts(commits->marks), "sources",
-			 pack_texts(commits->sources), "generation", (json_int_t)commits->generation);
+			 pack_text(commits->message), "marks", pack_texts(commits->marks),
+			 "sources", pack_texts(commits->sources), "generation",
+			 (json_int_t)commits->generation);
 }
 
 int commits_from_json(struct commits **out, const json_t *json, struct ws_error *err)
@@ -157,7 +161,8 @@ int commits_from_json(struct commits **out, const json_t *json, struct ws_error 
 
 		g_ptr_array_add(commits->records, record);
 		for (size_t k = 0; k < G_N_ELEMENTS(text_fields); k++)
-			*text_field(record, k) = unpack_text(json_object_get(object, text_fields[k].key));
+			*text_field(record, k) =
+				unpack_text(json_object_get(object, text_fields[k].key));
 		record->aside = json_is_true(json_object_get(object, "aside"));
 		damaged |= !record->top || !record->git_dir || !record->common_dir || !record->dir;
 	}

@@ -15,7 +15,8 @@
 static guint first_new(const struct target *target)
 {
 	for (guint i = target->own->len; i; i--)
-		if (!g_strcmp0(((struct revision *)target->own->pdata[i - 1])->id, target->replayed))
+		if (!g_strcmp0(((struct revision *)target->own->pdata[i - 1])->id,
+			       target->replayed))
 			return i;
 	return 0;
 }
@@ -34,7 +35,8 @@ static int bring_over(const struct target *target, const char *base, const char 
 	g_string_printf(tips, "%s\n", tip);
 	g_string_printf(known, "%s\n%s\n", pinned.id ?: "", site->head ?: "");
 	if ((rc = objects_transfer(shadow, site->repo, tips, known, err)) < 0 ||
-	    (!site->dry_run && (rc = shadow_copy_lfs(target->pin, site->repo->common_dir, err)) < 0))
+	    (!site->dry_run &&
+	     (rc = shadow_copy_lfs(target->pin, site->repo->common_dir, err)) < 0))
 		return rc;
 	if (pinned.id && g_strcmp0(base, site->head) &&
 	    (rc = git_is_ancestor(site->repo, pinned.id, tip, err)) == 0) {
@@ -63,7 +65,8 @@ static int touched_paths(const struct site *site, const GPtrArray *revisions, GP
 		const struct revision *revision = revisions->pdata[i];
 		const char *parent = revision->parents[0];
 
-		g_string_append_printf(pairs, "%s%s%s\n", revision->id, parent ? " " : "", parent ?: "");
+		g_string_append_printf(pairs, "%s%s%s\n", revision->id, parent ? " " : "",
+				       parent ?: "");
 	}
 	return git_run_fields(site->repo, &call, paths, err);
 }
@@ -83,7 +86,8 @@ static GHashTable *pending_paths(const struct commit_request *request)
 			g_hash_table_insert(pending, (char *)change->old_path, change);
 	}
 	for (guint i = 0; i < request->files->len; i++) {
-		const struct commit_file *file = &g_array_index(request->files, struct commit_file, i);
+		const struct commit_file *file =
+			&g_array_index(request->files, struct commit_file, i);
 
 		if (!file->partial)
 			g_hash_table_insert(pending, (char *)file->path, NULL);
@@ -102,21 +106,23 @@ static int check_path(const struct target *target, GHashTable *pending, const ch
 	g_autofree char *path = path_join(target->top, relative);
 	const struct change *change = NULL;
 	bool is_pending = g_hash_table_lookup_extended(pending, path, NULL, (void **)&change);
-	bool flagged = change ? change->flags & (FLAG_AUTORUN | FLAG_SECRET) :
-				policy_autorun(policy, path, S_IFREG) || policy_is_secret(policy, path);
+	bool flagged =
+		change ? change->flags & (FLAG_AUTORUN | FLAG_SECRET)
+		       : policy_autorun(policy, path, S_IFREG) || policy_is_secret(policy, path);
 
 	if (is_pending && !change)
 		return 0;
 	if (flagged && !request->options.flagged) {
-		ws_refuse(err, EPERM, "cannot keep the commits: they touch '%s', which is held back", path);
+		ws_refuse(err, EPERM,
+			  "cannot keep the commits: they touch '%s', which is held back", path);
 		ws_hint(err, "Once you have read it, add --flagged. " SQUASH_HINT);
 		return -EPERM;
 	}
 	/* --conflict=mine takes a change by leaving the file. */
 	if (!change || (change->flags & FLAG_CONFLICT && request->options.favor != FAVOR_NONE))
 		return 0;
-	ws_refuse(err, EINVAL, "cannot keep the commits: they touch '%s', which is not applied with them",
-		  path);
+	ws_refuse(err, EINVAL,
+		  "cannot keep the commits: they touch '%s', which is not applied with them", path);
 	ws_hint(err, "Name it too, and take it whole. " SQUASH_HINT);
 	return -EINVAL;
 }
@@ -140,10 +146,12 @@ static int replay_one(struct target *target, const struct revision *revision, st
 	int rc = deltas_between(site->repo, revision->parents[0], revision->id, &deltas, err);
 
 	if (rc >= 0)
-		rc = transplant_to_draft(site, deltas, target->draft, target->request->options.favor,
-					 &clash, err);
+		rc = transplant_to_draft(site, deltas, target->draft,
+					 target->request->options.favor, &clash, err);
 	if (rc >= 0 && clash) {
-		ws_refuse(err, EBUSY, "cannot replay commit " SHORT_ID " in '%s': it conflicts with yours in %s",
+		ws_refuse(err, EBUSY,
+			  "cannot replay commit " SHORT_ID
+			  " in '%s': it conflicts with yours in %s",
 			  revision->id, target->top, clash);
 		ws_hint(err, SQUASH_HINT);
 		return -EBUSY;
@@ -159,7 +167,8 @@ static int replay_one(struct target *target, const struct revision *revision, st
 
 static int put_on_tip(struct target *target, const GPtrArray *revisions, struct ws_error *err)
 {
-	const struct revision *first = revisions->pdata[0], *last = revisions->pdata[revisions->len - 1];
+	const struct revision *first = revisions->pdata[0],
+			      *last = revisions->pdata[revisions->len - 1];
 	const struct site *site = target->site;
 	int rc = 0;
 
@@ -183,8 +192,9 @@ static int put_on_tip(struct target *target, const GPtrArray *revisions, struct 
 static int settle_unchanged(struct target *target, const GPtrArray *deltas, struct ws_error *err)
 {
 	const struct site *site = target->site;
-	const struct blob_maker maker = { site->repo, target->request->changes->scan->store,
-					  site->config, site->digits, site->dir, .ids_only = true };
+	const struct blob_maker maker = { site->repo,   target->request->changes->scan->store,
+					  site->config, site->digits,
+					  site->dir,    .ids_only = true };
 	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(struct blob));
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
 	g_autoptr(GPtrArray) swept = g_ptr_array_new();
@@ -193,7 +203,9 @@ static int settle_unchanged(struct target *target, const GPtrArray *deltas, stru
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 		g_autofree char *path = path_join(target->top, delta->path);
-		struct blob blob = { .path = delta->path, .version = &reals[i], .like = delta->old };
+		struct blob blob = { .path = delta->path,
+				     .version = &reals[i],
+				     .like = delta->old };
 
 		version_of_real(&reals[i], path, strings);
 		g_array_append_val(blobs, blob);
@@ -211,8 +223,8 @@ static int settle_unchanged(struct target *target, const GPtrArray *deltas, stru
 	g_autofree char *which = swept->len ? describe_paths(swept) : NULL;
 
 	if (which)
-		commits_warn(target->commits, "The sandbox's commits include your uncommitted work in %s.",
-			     which);
+		commits_warn(target->commits,
+			     "The sandbox's commits include your uncommitted work in %s.", which);
 	return rc;
 }
 
@@ -226,12 +238,14 @@ static int find_rest(struct target *target, GHashTable *pending, const char *bas
 	guint at;
 	int rc = deltas_between(repo, base, tip, &inside, err);
 
-	if (rc < 0 || (rc = deltas_between(repo, target->old_id ?: target->start, target->tip, &landed, err)) < 0)
+	if (rc < 0 || (rc = deltas_between(repo, target->old_id ?: target->start, target->tip,
+					   &landed, err)) < 0)
 		return rc;
 	for (guint i = 0; i < inside->len; i++) {
 		const struct delta *delta = inside->pdata[i];
 		const struct item *taken = g_hash_table_lookup(target->taken, delta->path);
-		bool clashed = g_ptr_array_find_with_equal_func(target->clashes, delta->path, g_str_equal, &at);
+		bool clashed = g_ptr_array_find_with_equal_func(target->clashes, delta->path,
+								g_str_equal, &at);
 
 		if (clashed || (taken && item_equal(taken, &delta->new)))
 			g_hash_table_remove(target->results, delta->path);

@@ -76,8 +76,8 @@ int site_check_idle(const struct site *site, struct ws_error *err)
 	static const struct {
 		const char *state, *command;
 	} operations[] = {
-		{ "rebase-merge", "rebase" }, { "rebase-apply/applying", "am" },
-		{ "rebase-apply", "rebase" }, { "MERGE_HEAD", "merge" },
+		{ "rebase-merge", "rebase" },          { "rebase-apply/applying", "am" },
+		{ "rebase-apply", "rebase" },          { "MERGE_HEAD", "merge" },
 		{ "CHERRY_PICK_HEAD", "cherry-pick" }, { "REVERT_HEAD", "revert" },
 	};
 	g_autofree char *lock = path_join(site->repo->dir, "index.lock");
@@ -87,8 +87,8 @@ int site_check_idle(const struct site *site, struct ws_error *err)
 
 		if (!has_state(site, operations[i].state))
 			continue;
-		ws_refuse(err, EBUSY, "cannot commit in '%s': a git %s is in progress", site->repo->top,
-			  command);
+		ws_refuse(err, EBUSY, "cannot commit in '%s': a git %s is in progress",
+			  site->repo->top, command);
 		ws_hint(err, "End it with 'git %s --continue' or 'git %s --abort' first.", command,
 			command);
 		return -EBUSY;
@@ -104,7 +104,8 @@ int site_check_identity(const struct site *site, struct ws_error *err)
 	if (git_run(site->repo, &author, NULL, NULL) == 0 &&
 	    git_run(site->repo, &committer, NULL, NULL) == 0)
 		return 0;
-	ws_refuse(err, EINVAL, "cannot commit in '%s': git has no identity for you", site->repo->top);
+	ws_refuse(err, EINVAL, "cannot commit in '%s': git has no identity for you",
+		  site->repo->top);
 	ws_hint(err, "Set one with 'git config --global user.name NAME' and "
 		     "'git config --global user.email ADDRESS'.");
 	return -EINVAL;
@@ -119,8 +120,8 @@ int site_check_not_checked_out(const struct site *site, const char *ref, struct 
 
 	if (rc < 0 || !*where)
 		return rc;
-	ws_refuse(err, EBUSY, "cannot move branch '%s': it is checked out in '%s'", git_short_ref(ref),
-		  where);
+	ws_refuse(err, EBUSY, "cannot move branch '%s': it is checked out in '%s'",
+		  git_short_ref(ref), where);
 	ws_hint(err, "Switch to another branch there first.");
 	return -EBUSY;
 }

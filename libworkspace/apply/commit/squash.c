@@ -53,7 +53,8 @@ static bool is_wanted(const struct target *target, const struct staging *staging
 	struct item staged = item_at(staging->items, share->from);
 
 	/* "git add -N" stages an empty file in the place of one that is still untracked. */
-	return staged.mode && (draft_get(target->draft, share->from).mode || strcmp(staged.id, empty_id));
+	return staged.mode &&
+	       (draft_get(target->draft, share->from).mode || strcmp(staged.id, empty_id));
 }
 
 int squash_choose(struct target *target, struct ws_error *err)
@@ -113,8 +114,8 @@ static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *it
 		      struct ws_error *err)
 {
 	const struct site *site = target->site;
-	const struct blob_maker maker = { site->repo, store_of(target), site->config, site->digits,
-					  site->dir, .ids_only = false };
+	const struct blob_maker maker = { site->repo,   store_of(target), site->config,
+					  site->digits, site->dir,        .ids_only = false };
 	int rc = blobs_make(&maker, blobs, err);
 
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++)
@@ -123,7 +124,8 @@ static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *it
 	return rc;
 }
 
-static void add_blob(GArray *blobs, const char *path, const struct version *version, struct item like)
+static void add_blob(GArray *blobs, const char *path, const struct version *version,
+		     struct item like)
 {
 	struct blob blob = { .path = path, .version = version, .like = like };
 
@@ -197,8 +199,8 @@ int squash_merge(struct target *target, struct ws_error *err)
 		if (share->to)
 			add_delta(target, share, bases, deltas);
 	}
-	rc = transplant(target->site, deltas, target->results, target->request->options.favor, clashes,
-			err);
+	rc = transplant(target->site, deltas, target->results, target->request->options.favor,
+			clashes, err);
 	for (guint i = 0; i < clashes->len; i++)
 		g_ptr_array_add(target->clashes, g_strdup(clashes->pdata[i]));
 	return rc;

@@ -96,7 +96,7 @@ static bool is_gone(const struct commit_request *request, const struct git_repo 
 	g_autofree char *path = path_join(repo->top, ".git");
 	const struct touch *entry = scan_find(request->changes->scan, path);
 
-	return entry && !entry->new.mode && strcmp(repo->top, request->changes->ws->project);
+	return entry && !entry->new.mode &&strcmp(repo->top, request->changes->ws->project);
 }
 
 static struct target *target_of(struct finder *finder, const char *path, bool is_new)
@@ -107,13 +107,14 @@ static struct target *target_of(struct finder *finder, const char *path, bool is
 	if (!g_hash_table_lookup_extended(finder->by_dir, dir, NULL, (void **)&target)) {
 		scoped(git_repo) repo = real_repo_above(dir);
 
-		target = repo && !is_gone(finder->request, repo) ?
-				 target_for(finder, g_steal_pointer(&repo)) :
-				 NULL;
+		target = repo && !is_gone(finder->request, repo)
+				 ? target_for(finder, g_steal_pointer(&repo))
+				 : NULL;
 		g_hash_table_insert(finder->by_dir, g_strdup(dir), target);
 	}
-	return target && is_new && in_created(finder->request->changes->scan, dir, target->top) ? NULL :
-												  target;
+	return target && is_new && in_created(finder->request->changes->scan, dir, target->top)
+		       ? NULL
+		       : target;
 }
 
 static bool git_can_hold(const struct version *version, const char *path)
@@ -127,9 +128,9 @@ static void share_out(struct finder *finder, struct commit_file *file)
 	bool is_new = !file->base.mode || file->old_path;
 	struct target *from =
 		git_can_hold(&file->base, old_path) ? target_of(finder, old_path, false) : NULL;
-	struct target *to = git_can_hold(&file->taken, file->path) && !file->uncommitted ?
-				    target_of(finder, file->path, is_new) :
-				    NULL;
+	struct target *to = git_can_hold(&file->taken, file->path) && !file->uncommitted
+				    ? target_of(finder, file->path, is_new)
+				    : NULL;
 	struct share removal = { file, from ? path_below(old_path, from->top) : NULL, NULL };
 	struct share share = { file, from == to ? removal.from : NULL,
 			       to ? path_below(file->path, to->top) : NULL };
@@ -152,7 +153,8 @@ GPtrArray *targets_find(const struct commit_request *request, const GPtrArray *p
 			struct commits *commits)
 {
 	g_autoptr(GHashTable) by_dir = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct finder finder = { request, commits, g_ptr_array_new_with_free_func(target_free), by_dir };
+	struct finder finder = { request, commits, g_ptr_array_new_with_free_func(target_free),
+				 by_dir };
 
 	for (guint i = 0; i < request->files->len; i++)
 		share_out(&finder, &g_array_index(request->files, struct commit_file, i));

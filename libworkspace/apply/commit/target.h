@@ -21,7 +21,7 @@ struct target {
 	bool in_project; /* so it takes new files too */
 	GArray *shares;
 	struct gitdir *pin; /* the sandbox's git directory, or NULL */
-	GPtrArray *own;     /* struct revision: what the sandbox has committed; NULL without a pin */
+	GPtrArray *own; /* struct revision: what the sandbox has committed; NULL without a pin */
 
 	struct site *site;
 	char *ref, *old_id; /* the ref that moves */
@@ -56,7 +56,8 @@ int squash_merge(struct target *target, struct ws_error *err);
 /* replay.c: brings the sandbox's commits over to tip, and leaves the rest in results. */
 int replay_commits(struct target *target, struct ws_error *err);
 
-/* aside.c: for --branch, fills in ref, old_id, start and replayed. *ours is its last tip of ours. */
+/* aside.c: for --branch, fills in ref, old_id, start and replayed. *ours is its last tip of ours.
+ */
 int aside_open(struct target *target, char **ours, struct ws_error *err);
 
 /* aside.c: merges results around what others have committed on the branch since ours. */

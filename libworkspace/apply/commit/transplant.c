@@ -23,7 +23,8 @@ static enum outcome merge_items(const struct delta *delta, struct item *item)
 		item->mode = theirs->mode;
 	if (!strcmp(item->id, base->id))
 		*item = item_make(item->mode, theirs->id);
-	return strcmp(item->id, theirs->id) && strcmp(base->id, theirs->id) ? NEEDS_TEXT_MERGE : SETTLED;
+	return strcmp(item->id, theirs->id) && strcmp(base->id, theirs->id) ? NEEDS_TEXT_MERGE
+									    : SETTLED;
 }
 
 static void settle_clash(const struct delta *delta, GHashTable *items, enum merge_favor favor,
@@ -113,7 +114,7 @@ int items_to_draft(GHashTable *items, struct draft *draft, GPtrArray *clashes, s
 	for (int removals = 1; removals >= 0; removals--) {
 		g_hash_table_iter_init(&iter, items);
 		while (g_hash_table_iter_next(&iter, (void **)&path, (void **)&item))
-			if (!item->mode == removals)
+			if ((item->mode == 0) == removals)
 				g_ptr_array_add(paths, path);
 	}
 	int rc = draft_load(draft, paths, err);
@@ -151,6 +152,6 @@ char *describe_paths(const GPtrArray *paths)
 	const char *first = paths->pdata[0];
 	guint more = paths->len - 1;
 
-	return more ? g_strdup_printf("'%s' and %u more file%s", first, more, more == 1 ? "" : "s") :
-		      g_strdup_printf("'%s'", first);
+	return more ? g_strdup_printf("'%s' and %u more file%s", first, more, more == 1 ? "" : "s")
+		    : g_strdup_printf("'%s'", first);
 }

@@ -18,7 +18,8 @@ int items_of_draft(struct draft *draft, const GPtrArray *paths, GHashTable **ite
 		   struct ws_error *err);
 
 /* Puts items into a draft. A path at which a file and a directory collide is added to clashes. */
-int items_to_draft(GHashTable *items, struct draft *draft, GPtrArray *clashes, struct ws_error *err);
+int items_to_draft(GHashTable *items, struct draft *draft, GPtrArray *clashes,
+		   struct ws_error *err);
 
 /* All three in one. *clash is a new string or NULL. Returns whether the draft has changed. */
 int transplant_to_draft(const struct site *site, const GPtrArray *deltas, struct draft *draft,

@@ -8,8 +8,8 @@
 #include "changes/inner/inner.h"
 
 /* A repository that arrived goes again, unless the user has committed in it. */
-static int undo_arrival(struct commits *commits, const struct commit_record *done, const char *parent,
-			struct ws_error *err)
+static int undo_arrival(struct commits *commits, const struct commit_record *done,
+			const char *parent, struct ws_error *err)
 {
 	scoped(git_repo) repo = record_repo(done);
 	g_autofree char *sum = NULL, *dir = NULL;
@@ -35,7 +35,8 @@ static const char *base_of(const struct commit_record *done)
 }
 
 /* Returns 1 if a remote branch has one of the applied commits: then it has the first. */
-static int is_pushed(const struct site *site, const struct commit_record *done, struct ws_error *err)
+static int is_pushed(const struct site *site, const struct commit_record *done,
+		     struct ws_error *err)
 {
 	g_autoptr(GString) known = g_string_new(base_of(done));
 	g_autoptr(GPtrArray) revisions = NULL;
@@ -67,7 +68,8 @@ static int revert(const struct site *site, const struct commit_record *done, con
 	if (rc >= 0)
 		rc = transplant_to_draft(site, deltas, draft, FAVOR_NONE, &clash, err);
 	if (rc >= 0 && clash) {
-		ws_refuse(err, EBUSY, "cannot revert " SHORT_ID " in '%s': a later commit conflicts in %s",
+		ws_refuse(err, EBUSY,
+			  "cannot revert " SHORT_ID " in '%s': a later commit conflicts in %s",
 			  done->new_id, done->top, clash);
 		ws_hint(err, "Take back the later commit first, or use 'git revert'.");
 		return -EBUSY;
@@ -78,7 +80,8 @@ static int revert(const struct site *site, const struct commit_record *done, con
 		       site_commit(site, tree, tip, message, NULL, id, err);
 }
 
-/* The files are restored on the current branch, so that is the one to revert if it has the commit. */
+/* The files are restored on the current branch, so that is the one to revert if it has the commit.
+ */
 static const char *choose_ref(const struct site *site, const struct commit_record *done)
 {
 	if (!strcmp(done->ref, "HEAD"))
@@ -114,7 +117,8 @@ static int undo_commit(struct commits *commits, const struct site *site,
 	if (rc < 0 || (rc = git_resolve(site->repo, ref, &tip, err)) < 0)
 		return rc;
 	if (!tip || git_resolve(site->repo, done->new_id, &id, NULL) < 0 || !id) {
-		commits_warn(commits, "Commit " SHORT_ID " is no longer in '%s'.", done->new_id, done->top);
+		commits_warn(commits, "Commit " SHORT_ID " is no longer in '%s'.", done->new_id,
+			     done->top);
 		return 0;
 	}
 	bool drops = !strcmp(tip, id) && (rc = is_pushed(site, done, err)) == 0;
@@ -128,8 +132,9 @@ static int undo_commit(struct commits *commits, const struct site *site,
 	record->ref = g_strdup(ref);
 	record->old_id = g_steal_pointer(&tip);
 	record->new_id = g_strdup(drops ? done->old_id : id);
-	record->summary = g_strdup_printf("%s " SHORT_ID " on %s in '%s'", drops ? "Dropped" : "Reverted",
-					  done->new_id, where, done->top);
+	record->summary =
+		g_strdup_printf("%s " SHORT_ID " on %s in '%s'", drops ? "Dropped" : "Reverted",
+				done->new_id, where, done->top);
 	if (!same_ref && strcmp(done->ref, "HEAD"))
 		commits_warn(commits, "Branch '%s' is left as it is.", git_short_ref(done->ref));
 	return follow_undo(site, record, err);
@@ -152,8 +157,8 @@ int commits_prepare_undo(struct commits **out, const struct commits *done, const
 		else if (record->arrival)
 			rc = undo_arrival(commits, record, dir, err);
 		else
-			rc = site_open(&site, record_repo(record), dir, false, err) ?:
-				     undo_commit(commits, site, record, subject, err);
+			rc = site_open(&site, record_repo(record), dir, false, err)
+				     ?: undo_commit(commits, site, record, subject, err);
 	}
 	if (rc >= 0)
 		*out = g_steal_pointer(&commits);

@@ -29,8 +29,9 @@ static char *git_dir_of(const struct scan *scan, const char *top, const struct t
 		return NULL;
 	g_autofree char *text = g_strchomp(g_strdup(g_bytes_get_data(bytes, NULL) ?: ""));
 
-	return g_str_has_prefix(text, POINTER) ? g_canonicalize_filename(text + strlen(POINTER), top) :
-						 NULL;
+	return g_str_has_prefix(text, POINTER)
+		       ? g_canonicalize_filename(text + strlen(POINTER), top)
+		       : NULL;
 }
 
 /* A real repository that is moved goes along as it is. */
@@ -38,8 +39,9 @@ static bool was_moved(const struct scan *scan, const char *path)
 {
 	for (guint i = 0; i < scan->moves->len; i++) {
 		const struct move *move = &g_array_index(scan->moves, struct move, i);
-		g_autofree char *origin =
-			path_within(path, move->to) ? path_rebase(path, move->to, move->from) : NULL;
+		g_autofree char *origin = path_within(path, move->to)
+						  ? path_rebase(path, move->to, move->from)
+						  : NULL;
 		struct file_info info;
 
 		if (origin && real_stat(origin, &info) == 0)

@@ -13,9 +13,10 @@ static size_t id_digits(const struct gitdir *gitdir)
 
 	gitdir_read(gitdir, gitdir_is_pinned(gitdir->scan, dir) ? SIDE_REAL : SIDE_VIEW, dir,
 		    "config", &config, NULL);
-	bool sha256 = config && g_regex_match_simple("^\\s*objectformat\\s*=\\s*sha256",
-						     g_bytes_get_data(config, NULL) ?: "",
-						     G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0);
+	bool sha256 = config &&
+		      g_regex_match_simple("^\\s*objectformat\\s*=\\s*sha256",
+					   g_bytes_get_data(config, NULL) ?: "",
+					   G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0);
 
 	return sha256 ? SHA256_DIGITS : SHA1_DIGITS;
 }
@@ -69,7 +70,7 @@ bool gitdir_is_pinned(const struct scan *scan, const char *dir)
 	const struct touch *head = scan_find(scan, path);
 	struct file_info info;
 
-	return head && head->old.mode && head->new.mode && real_stat(path, &info) == 0;
+	return head && head->old.mode && head->new.mode &&real_stat(path, &info) == 0;
 }
 
 static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct scan *scan,
@@ -84,8 +85,9 @@ static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct
 	scoped(git_repo) project = git_repo_find(ws->project);
 	bool is_project = project && !strcmp(project->dir, dir);
 
-	g_ptr_array_add(gitdirs, gitdir_new(ws, scan,
-					    is_project ? g_steal_pointer(&project) : git_repo_of_dir(dir)));
+	g_ptr_array_add(gitdirs,
+			gitdir_new(ws, scan,
+				   is_project ? g_steal_pointer(&project) : git_repo_of_dir(dir)));
 }
 
 GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan)

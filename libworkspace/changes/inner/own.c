@@ -32,8 +32,9 @@ static bool is_pending(const struct gitdir *gitdir, const char *relative)
 	g_autofree char *path = path_join(gitdir->repo->top, relative);
 	const struct touch *touch = scan_find(gitdir->scan, path);
 
-	return touch && (touch_differs(gitdir->scan, touch) ||
-			 (S_ISREG(touch->new.mode) && (touch->old.mode ^ touch->new.mode) & S_IXUSR));
+	return touch &&
+	       (touch_differs(gitdir->scan, touch) ||
+		(S_ISREG(touch->new.mode) && (touch->old.mode ^ touch->new.mode) & S_IXUSR));
 }
 
 int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err)
@@ -84,7 +85,8 @@ static int drop_applied(struct gitdir *gitdir, GHashTable *marks, GPtrArray *rev
 			struct ws_error *err)
 {
 	for (guint count = revisions->len; count; count--) {
-		const struct revision *first = revisions->pdata[0], *last = revisions->pdata[count - 1];
+		const struct revision *first = revisions->pdata[0],
+				      *last = revisions->pdata[count - 1];
 		g_autoptr(GPtrArray) deltas = NULL;
 
 		if (!g_hash_table_contains(marks, last->id))
@@ -131,8 +133,9 @@ int own_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
 }
 
 /* The commits that the sandbox added to a ref; for a NULL name, to a detached HEAD. */
-static int commits_on(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinned, const char *name,
-		      const char *tip, GPtrArray **revisions, struct ws_error *err)
+static int commits_on(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinned,
+		      const char *name, const char *tip, GPtrArray **revisions,
+		      struct ws_error *err)
 {
 	g_autoptr(GString) known = g_string_new(NULL);
 	g_autofree char *real = NULL;
@@ -155,7 +158,8 @@ static int count_stashes(struct gitdir *gitdir, struct ws_error *err)
 	if (count < 0 || (count = refs_stashes(gitdir, SIDE_PINNED, &pinned, err)) < 0)
 		return count;
 	for (guint i = 0; i < view->len; i++)
-		count += !g_ptr_array_find_with_equal_func(pinned, view->pdata[i], g_str_equal, NULL);
+		count += !g_ptr_array_find_with_equal_func(pinned, view->pdata[i], g_str_equal,
+							   NULL);
 	return count;
 }
 
@@ -228,7 +232,8 @@ static int staging_untouched(struct gitdir *gitdir, struct ws_error *err)
 	return before && after && staging_only_refreshed(before, after, gitdir->digits);
 }
 
-static int staged_on(struct gitdir *gitdir, enum side side, GPtrArray **deltas, struct ws_error *err)
+static int staged_on(struct gitdir *gitdir, enum side side, GPtrArray **deltas,
+		     struct ws_error *err)
 {
 	g_autofree char *index = NULL;
 	scoped_head head = { 0 };

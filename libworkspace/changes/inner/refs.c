@@ -86,7 +86,8 @@ int refs_resolve(struct gitdir *gitdir, enum side side, const char *name, char *
 	g_autofree char *ending = g_strconcat(" ", name, "\n", NULL);
 	int rc = load(gitdir, side, err);
 
-	if (rc < 0 || (rc = read_text(gitdir, side, gitdir->repo->common_dir, name, &loose, err)) < 0)
+	if (rc < 0 ||
+	    (rc = read_text(gitdir, side, gitdir->repo->common_dir, name, &loose, err)) < 0)
 		return rc;
 	const char *packed = gitdir->texts[side].packed;
 	const char *line = *loose ? NULL : strstr(packed, ending);
@@ -109,7 +110,8 @@ int refs_head(struct gitdir *gitdir, enum side side, struct head *head, struct w
 	if (head->id)
 		return 0;
 	if (!g_str_has_prefix(text, SYMBOLIC) || !is_ref_name(text + strlen(SYMBOLIC)))
-		return ws_refuse(err, EINVAL, "cannot read the commits in '%s': its HEAD is damaged",
+		return ws_refuse(err, EINVAL,
+				 "cannot read the commits in '%s': its HEAD is damaged",
 				 gitdir->repo->top);
 	head->ref = g_strdup(text + strlen(SYMBOLIC));
 	return refs_resolve(gitdir, side, head->ref, &head->id, err);
@@ -121,7 +123,8 @@ void head_clear(struct head *head)
 	g_clear_pointer(&head->id, g_free);
 }
 
-static void add_ref(const struct gitdir *gitdir, GHashTable *refs, const char *name, const char *text)
+static void add_ref(const struct gitdir *gitdir, GHashTable *refs, const char *name,
+		    const char *text)
 {
 	if (is_ref_name(name) && is_object_id(text, gitdir->digits))
 		g_hash_table_insert(refs, g_strdup(name), id_at(gitdir, text));
@@ -156,8 +159,8 @@ int refs_stashes(struct gitdir *gitdir, enum side side, GPtrArray **ids, struct 
 	g_autofree char *log = NULL, *latest = NULL;
 	int rc = refs_resolve(gitdir, side, "refs/stash", &latest, err);
 
-	if (rc < 0 ||
-	    (rc = read_text(gitdir, side, gitdir->repo->common_dir, "logs/refs/stash", &log, err)) < 0)
+	if (rc < 0 || (rc = read_text(gitdir, side, gitdir->repo->common_dir, "logs/refs/stash",
+				      &log, err)) < 0)
 		return rc;
 	g_auto(GStrv) lines = g_strsplit_set(latest ? log : "", "\n", 0);
 

@@ -21,7 +21,8 @@ static int pinned_items(struct gitdir *gitdir, GHashTable **items, struct ws_err
 	return 0;
 }
 
-static const struct item *pinned_at(const struct gitdir *gitdir, GHashTable *items, const char *path)
+static const struct item *pinned_at(const struct gitdir *gitdir, GHashTable *items,
+				    const char *path)
 {
 	const char *relative = path ? path_below(path, gitdir->repo->top) : NULL;
 

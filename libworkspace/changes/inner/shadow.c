@@ -12,7 +12,8 @@ static int write_text(const char *dir, const char *name, const char *text, struc
 	g_autofree char *parent = path_parent(path);
 	int rc = dirs_make(parent, err);
 
-	if (rc >= 0 && !g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0666, NULL))
+	if (rc >= 0 &&
+	    !g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0666, NULL))
 		rc = ws_fail(err, errno, "cannot write '%s'", path);
 	return rc;
 }
@@ -61,7 +62,8 @@ static int lend_matching(const struct gitdir *gitdir, enum side side, const char
 			 const char *within, const char *pattern, const char *to,
 			 struct ws_error *err)
 {
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+	g_autoptr(GRegex) regex =
+		g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
 	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, from, within);
 	int rc = 0;
 
@@ -156,18 +158,20 @@ int shadow_index(struct gitdir *gitdir, enum side side, char **path, struct ws_e
 	if (rc < 0)
 		return rc;
 	*path = g_strdup_printf("%s/index-%d", shadow->dir, side);
-	rc = lend_matching(gitdir, side, from, "", "^sharedindex\\.[0-9a-f]{40,64}$", shadow->dir, err);
+	rc = lend_matching(gitdir, side, from, "", "^sharedindex\\.[0-9a-f]{40,64}$", shadow->dir,
+			   err);
 	return rc < 0 ? rc : lend(gitdir, side, from, "index", *path, err);
 }
 
 /* The list names files, so it is written anew with only the harmless names. */
-static int lend_tables(const struct gitdir *gitdir, enum side side, const char *from, const char *to,
-		       struct ws_error *err)
+static int lend_tables(const struct gitdir *gitdir, enum side side, const char *from,
+		       const char *to, struct ws_error *err)
 {
 	g_autoptr(GString) checked = g_string_new(NULL);
 	g_autoptr(GBytes) list = NULL;
 	int rc = gitdir_read(gitdir, side, from, "reftable/tables.list", &list, err);
-	g_auto(GStrv) lines = g_strsplit_set(list ? g_bytes_get_data(list, NULL) ?: "" : "", "\n", 0);
+	g_auto(GStrv) lines =
+		g_strsplit_set(list ? g_bytes_get_data(list, NULL) ?: "" : "", "\n", 0);
 
 	for (char **line = lines; rc >= 0 && *line; line++) {
 		g_autofree char *name = g_strconcat("reftable/", *line, NULL);
@@ -210,7 +214,8 @@ static bool has_sha256(const char *path, const char *expected)
 {
 	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
 	g_autoptr(GBytes) bytes = file ? g_mapped_file_get_bytes(file) : NULL;
-	g_autofree char *sum = bytes ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes) : NULL;
+	g_autofree char *sum =
+		bytes ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes) : NULL;
 
 	return !g_strcmp0(sum, expected);
 }
@@ -246,12 +251,14 @@ int shadow_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_erro
 		const struct touch *touch = touches->pdata[i];
 		const char *id = path_name(touch->path);
 
-		if (!S_ISREG(touch->new.mode) || !is_object_id(id, SHA256_DIGITS) || id[SHA256_DIGITS])
+		if (!S_ISREG(touch->new.mode) || !is_object_id(id, SHA256_DIGITS) ||
+		    id[SHA256_DIGITS])
 			continue;
 		int rc = copy_lfs_object(gitdir, touch, dir);
 
 		if (rc < 0)
-			return ws_fail(err, rc, "cannot copy the Git LFS object %s to '%s'", id, dir);
+			return ws_fail(err, rc, "cannot copy the Git LFS object %s to '%s'", id,
+				       dir);
 	}
 	return 0;
 }

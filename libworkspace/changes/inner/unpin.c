@@ -30,8 +30,8 @@ static bool layer_has_head(struct layer *layer, const char *dir)
 static bool is_busy(const struct gitdir *gitdir, bool running)
 {
 	static const char *const operations[] = {
-		"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START",
-		"rebase-merge", "rebase-apply", "sequencer", NULL,
+		"MERGE_HEAD",   "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START",
+		"rebase-merge", "rebase-apply",     "sequencer",   NULL,
 	};
 	const struct git_repo *repo = gitdir->repo;
 	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, repo->common_dir, "");
@@ -41,9 +41,11 @@ static bool is_busy(const struct gitdir *gitdir, bool running)
 		const char *own = path_below(touch->path, repo->dir) ?: "";
 		g_autofree char *first = g_strndup(own, strcspn(own, "/"));
 		bool is_lock = running && g_str_has_suffix(touch->path, ".lock");
-		bool is_work_tree = !touch->old.mode && !strcmp(path_name(touch->path), "commondir");
+		bool is_work_tree =
+			!touch->old.mode && !strcmp(path_name(touch->path), "commondir");
 
-		if (touch->new.mode && (is_lock || is_work_tree || g_strv_contains(operations, first)) &&
+		if (touch->new.mode &&
+		    (is_lock || is_work_tree || g_strv_contains(operations, first)) &&
 		    touch_differs(gitdir->scan, touch))
 			return true;
 	}
@@ -64,13 +66,15 @@ static int holds_refs(struct gitdir *gitdir, GHashTable *marks, struct ws_error 
 		return rc;
 	if (own.commits->len || own.side_commits || own.stashes)
 		return 1;
-	/* A branch that was only just made lasts for as long as that hides no commit of the user's. */
+	/* A branch that was only just made lasts for as long as that hides no commit of the user's.
+	 */
 	return (own.new_names || !view.id) && !g_strcmp0(pinned.id, real.id) &&
 	       !g_strcmp0(pinned.ref, real.ref);
 }
 
 /* Returns 1 if the pin has to stay. */
-static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning, struct ws_error *err)
+static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
+		      struct ws_error *err)
 {
 	g_autoptr(GPtrArray) staged = NULL;
 	g_autofree char *mark = NULL;
@@ -80,7 +84,8 @@ static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning, 
 		rc = holds_refs(gitdir, unpinning->marks, err);
 	if (rc != 0 || (rc = own_staged(gitdir, &staged, &mark, err)) < 0 || !mark)
 		return rc;
-	return g_hash_table_contains(unpinning->marks, mark) ? own_outstanding(gitdir, staged, err) : 1;
+	return g_hash_table_contains(unpinning->marks, mark) ? own_outstanding(gitdir, staged, err)
+							     : 1;
 }
 
 /* Work trees share their objects and refs, so they are unpinned together or not at all. */
@@ -115,7 +120,8 @@ static void choose_arrived(struct unpinning *unpinning, const GPtrArray *created
 
 		if (real && !strcmp(real->top, gitdir->repo->top) &&
 		    created_mark(gitdir, &mark, NULL) == 0 &&
-		    g_hash_table_contains(unpinning->marks, mark) && !is_busy(gitdir, unpinning->running))
+		    g_hash_table_contains(unpinning->marks, mark) &&
+		    !is_busy(gitdir, unpinning->running))
 			g_ptr_array_add(unpinning->arrived, gitdir);
 	}
 }
@@ -188,7 +194,8 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 	return rc < 0 ? rc : unread;
 }
 
-static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy, const GPtrArray *dirs)
+static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy,
+			 const GPtrArray *dirs)
 {
 	scoped(layer) layer = layer_open(ws->store, policy);
 
@@ -212,8 +219,8 @@ int inner_unpin(struct ws_workspace *ws, struct ws_error *err)
 		return 0;
 	int rc = ws_policy(ws, &policy, err);
 
-	if (rc < 0 || !any_in_layer(ws, policy, dirs) || (rc = ws_activity(ws, &activity, err)) < 0 ||
-	    (rc = ws_pause(ws, err)) < 0)
+	if (rc < 0 || !any_in_layer(ws, policy, dirs) ||
+	    (rc = ws_activity(ws, &activity, err)) < 0 || (rc = ws_pause(ws, err)) < 0)
 		return rc;
 	rc = unpin_paused(ws, policy, activity.mountpoint != NULL, err);
 	int resumed = ws_resume(ws, rc < 0 ? NULL : err);

@@ -34,7 +34,8 @@ static struct inner_work *add_work(GPtrArray *list, const struct gitdir *gitdir)
 	return work;
 }
 
-static int add_pinned(GPtrArray *list, struct gitdir *gitdir, bool with_shared, struct ws_error *err)
+static int add_pinned(GPtrArray *list, struct gitdir *gitdir, bool with_shared,
+		      struct ws_error *err)
 {
 	g_autoptr(GHashTable) marks = NULL;
 	scoped_own_refs own = { 0 };
@@ -87,7 +88,8 @@ int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_er
 
 	for (guint i = 0; rc >= 0 && i < pinned->len; i++)
 		if (refs_touched(pinned->pdata[i]))
-			rc = add_pinned(list, pinned->pdata[i], tells_shared(pinned, pinned->pdata[i]), err);
+			rc = add_pinned(list, pinned->pdata[i],
+					tells_shared(pinned, pinned->pdata[i]), err);
 	if (rc < 0)
 		return rc;
 	for (guint i = 0; i < created->len; i++)
