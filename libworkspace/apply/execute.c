@@ -5,13 +5,16 @@
 
 /* Runs the plan of an apply: its commits, and what becomes of the layer. */
 
-static bool is_committable(const struct item *item)
+static bool stays_in_conflict(const struct item *item)
 {
 	const struct reconciled *met = &item->met;
 
-	if (met->markers || (met->verdict == REAL_CONFLICTS && met->resolution == RESOLVE_LEAVE))
-		return false;
-	return !(item->change.flags & FLAGS_QUIET);
+	return met->markers || (met->verdict == REAL_CONFLICTS && met->resolution == RESOLVE_LEAVE);
+}
+
+static bool is_committable(const struct item *item)
+{
+	return !stays_in_conflict(item) && !(item->change.flags & FLAGS_QUIET);
 }
 
 static void mark_archived(const struct plan *plan, const char *path)
@@ -29,7 +32,6 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 	const struct commit_request request = {
 		.changes = plan->changes,
 		.files = files,
-		.moves = journal->settlement.moves,
 		.scope = plan->options.scope,
 		.dir = journal->dir,
 		.options = plan->options.commit,
@@ -45,6 +47,7 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 			.taken = *item->change.new,
 			.partial = item->is_partial,
 			.uncommitted = !is_committable(item),
+			.in_conflict = stays_in_conflict(item),
 		};
 
 		if (item->listed)

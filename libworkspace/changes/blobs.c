@@ -168,10 +168,10 @@ static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error 
 		return rc;
 	for (guint i = 0; i < blobs->len; i++) {
 		struct blob *blob = &g_array_index(blobs, struct blob, i);
-		struct item stored = item_at(staging->items, blob->path);
+		struct leaf stored = leaf_at(staging->leaves, blob->path);
 
 		if (S_ISREG(blob->version->mode) && stored.mode)
-			blob->item = item_make(blob_mode(blob->version), stored.id);
+			blob->leaf = leaf_make(blob_mode(blob->version), stored.id);
 	}
 	return 0;
 }
@@ -189,7 +189,7 @@ static int hash_symlinks(const struct blob_maker *maker, GArray *blobs, struct w
 		g_autofree char *id = object_id("blob", target, maker->digits);
 
 		g_ptr_array_add(targets, target);
-		blob->item = item_make(MODE_SYMLINK, id);
+		blob->leaf = leaf_make(MODE_SYMLINK, id);
 	}
 	return maker->ids_only ? 0
 			       : objects_write(maker->repo, "blob", targets, maker->scratch, err);

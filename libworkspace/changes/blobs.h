@@ -8,9 +8,9 @@
 struct blob {
 	const char *path; /* relative to the repository's top */
 	const struct version *version;
-	struct item like; /* what is committed there: git leaves committed CRLFs alone */
+	struct leaf like; /* what is committed there: git leaves committed CRLFs alone */
 
-	struct item item; /* the result; nothing for an absent version or a path that git refuses */
+	struct leaf leaf; /* the result; nothing for an absent version or a path that git refuses */
 };
 
 struct blob_maker {

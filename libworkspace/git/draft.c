@@ -4,7 +4,7 @@
 
 struct folder {
 	char *path; /* "" for the top */
-	GHashTable *items;
+	GHashTable *leaves;
 	bool edited;
 };
 
@@ -19,7 +19,7 @@ static void folder_free(void *data)
 {
 	struct folder *folder = data;
 
-	g_hash_table_unref(folder->items);
+	g_hash_table_unref(folder->leaves);
 	g_free(folder->path);
 	g_free(folder);
 }
@@ -29,7 +29,7 @@ static struct folder *add_folder(struct draft *draft, const char *path)
 	struct folder *folder = g_new0(struct folder, 1);
 
 	folder->path = g_strdup(path);
-	folder->items = items_new();
+	folder->leaves = leaves_new();
 	g_hash_table_replace(draft->folders, folder->path, folder);
 	return folder;
 }
@@ -70,11 +70,11 @@ static struct folder *parent_of(const struct draft *draft, const char *path)
 	return g_hash_table_lookup(draft->folders, parent);
 }
 
-static struct item any_item(const struct draft *draft, const char *path)
+static struct leaf any_leaf(const struct draft *draft, const char *path)
 {
 	const struct folder *parent = parent_of(draft, path);
 
-	return parent ? item_at(parent->items, name_of(path)) : (struct item){ 0 };
+	return parent ? leaf_at(parent->leaves, name_of(path)) : (struct leaf){ 0 };
 }
 
 /* The first directory on the way to path that is not in memory, or NULL. */
@@ -101,14 +101,14 @@ static bool parse_tree(struct folder *folder, GBytes *content, size_t digits)
 
 		if (!nul || (size_t)(end - nul) <= digits / 2)
 			return false;
-		struct item item = { .mode = strtoul(at, &space, 8) };
+		struct leaf leaf = { .mode = strtoul(at, &space, 8) };
 
 		if (*space != ' ')
 			return false;
 		for (size_t i = 0; i < digits; i++)
-			item.id[i] =
+			leaf.id[i] =
 				"0123456789abcdef"[(guchar)nul[1 + i / 2] >> (i % 2 ? 0 : 4) & 15];
-		items_put(folder->items, space + 1, item);
+		leaves_put(folder->leaves, space + 1, leaf);
 		at = nul + 1 + digits / 2;
 	}
 	return true;
@@ -131,11 +131,11 @@ static int load_level(struct draft *draft, const GPtrArray *paths, struct ws_err
 
 		if (!dir || !g_hash_table_add(seen, dir))
 			continue;
-		struct item item = any_item(draft, dir);
+		struct leaf leaf = any_leaf(draft, dir);
 
-		if (item.mode == MODE_TREE) {
+		if (leaf.mode == MODE_TREE) {
 			g_ptr_array_add(dirs, g_strdup(dir));
-			g_ptr_array_add(ids, g_strdup(item.id));
+			g_ptr_array_add(ids, g_strdup(leaf.id));
 		}
 	}
 	int rc = objects_read(draft->repo, ids, &contents, err);
@@ -157,41 +157,41 @@ int draft_load(struct draft *draft, const GPtrArray *paths, struct ws_error *err
 	return rc;
 }
 
-struct item draft_get(const struct draft *draft, const char *path)
+struct leaf draft_get(const struct draft *draft, const char *path)
 {
-	struct item item = any_item(draft, path);
+	struct leaf leaf = any_leaf(draft, path);
 
-	return item.mode == MODE_TREE ? (struct item){ 0 } : item;
+	return leaf.mode == MODE_TREE ? (struct leaf){ 0 } : leaf;
 }
 
 bool draft_in_submodule(const struct draft *draft, const char *path)
 {
 	g_autofree char *dir = first_gap(draft, path);
 
-	return dir && any_item(draft, dir).mode == MODE_SUBMODULE;
+	return dir && any_leaf(draft, dir).mode == MODE_SUBMODULE;
 }
 
 /* Also removes the directories that this leaves empty. */
-static void remove_item(struct draft *draft, const char *path)
+static void remove_leaf(struct draft *draft, const char *path)
 {
 	struct folder *parent = parent_of(draft, path);
 
-	g_hash_table_remove(parent->items, name_of(path));
-	while (*parent->path && !g_hash_table_size(parent->items)) {
+	g_hash_table_remove(parent->leaves, name_of(path));
+	while (*parent->path && !g_hash_table_size(parent->leaves)) {
 		struct folder *empty = parent;
 
 		parent = parent_of(draft, empty->path);
-		g_hash_table_remove(parent->items, name_of(empty->path));
+		g_hash_table_remove(parent->leaves, name_of(empty->path));
 		g_hash_table_remove(draft->folders, empty->path);
 	}
 	parent->edited = true;
 }
 
-bool draft_set(struct draft *draft, const char *path, struct item item)
+bool draft_set(struct draft *draft, const char *path, struct leaf leaf)
 {
-	if (!item.mode) {
+	if (!leaf.mode) {
 		if (draft_get(draft, path).mode)
-			remove_item(draft, path);
+			remove_leaf(draft, path);
 		return true;
 	}
 	for (;;) {
@@ -199,44 +199,44 @@ bool draft_set(struct draft *draft, const char *path, struct item item)
 
 		if (!dir)
 			break;
-		if (any_item(draft, dir).mode)
+		if (any_leaf(draft, dir).mode)
 			return false;
-		items_put(parent_of(draft, dir)->items, name_of(dir), item_make(MODE_TREE, ""));
+		leaves_put(parent_of(draft, dir)->leaves, name_of(dir), leaf_make(MODE_TREE, ""));
 		add_folder(draft, dir);
 	}
-	if (any_item(draft, path).mode == MODE_TREE)
+	if (any_leaf(draft, path).mode == MODE_TREE)
 		return false;
 	struct folder *parent = parent_of(draft, path);
 
-	items_put(parent->items, name_of(path), item);
+	leaves_put(parent->leaves, name_of(path), leaf);
 	parent->edited = true;
 	return true;
 }
 
 /* Git sorts a directory as if its name ended in a slash. */
-static int compare_names(const void *left, const void *right, void *items)
+static int compare_names(const void *left, const void *right, void *leaves)
 {
 	const guchar *a = left, *b = right;
 
 	for (; *a && *a == *b; a++)
 		b++;
-	int end_a = *a ?: item_at(items, left).mode == MODE_TREE ? '/' : 0;
-	int end_b = *b ?: item_at(items, right).mode == MODE_TREE ? '/' : 0;
+	int end_a = *a ?: leaf_at(leaves, left).mode == MODE_TREE ? '/' : 0;
+	int end_b = *b ?: leaf_at(leaves, right).mode == MODE_TREE ? '/' : 0;
 
 	return end_a - end_b;
 }
 
 static GBytes *format_tree(const struct folder *folder)
 {
-	g_autoptr(GList) names = g_list_sort_with_data(g_hash_table_get_keys(folder->items),
-						       compare_names, folder->items);
+	g_autoptr(GList) names = g_list_sort_with_data(g_hash_table_get_keys(folder->leaves),
+						       compare_names, folder->leaves);
 	GString *tree = g_string_new(NULL);
 
 	for (const GList *name = names; name; name = name->next) {
-		struct item item = item_at(folder->items, name->data);
+		struct leaf leaf = leaf_at(folder->leaves, name->data);
 
-		g_string_append_printf(tree, "%o %s%c", item.mode, (char *)name->data, '\0');
-		for (const char *digit = item.id; *digit; digit += 2)
+		g_string_append_printf(tree, "%o %s%c", leaf.mode, (char *)name->data, '\0');
+		for (const char *digit = leaf.id; *digit; digit += 2)
 			g_string_append_c(tree, g_ascii_xdigit_value(digit[0]) << 4 |
 							g_ascii_xdigit_value(digit[1]));
 	}
@@ -267,8 +267,8 @@ int draft_write(struct draft *draft, const char *scratch, char **id, struct ws_e
 		if (*folder->path) {
 			struct folder *parent = parent_of(draft, folder->path);
 
-			items_put(parent->items, name_of(folder->path),
-				  item_make(MODE_TREE, tree_id));
+			leaves_put(parent->leaves, name_of(folder->path),
+				   leaf_make(MODE_TREE, tree_id));
 			parent->edited = true;
 		} else {
 			*id = g_steal_pointer(&tree_id);

@@ -17,12 +17,12 @@ DEFINE_SCOPED(draft, draft_free)
 int draft_load(struct draft *draft, const GPtrArray *paths, struct ws_error *err);
 
 /* The file, symlink or submodule at path. */
-struct item draft_get(const struct draft *draft, const char *path);
+struct leaf draft_get(const struct draft *draft, const char *path);
 
 bool draft_in_submodule(const struct draft *draft, const char *path);
 
 /* Returns false if a directory is at path, or a file on the way: make removals first. */
-bool draft_set(struct draft *draft, const char *path, struct item item);
+bool draft_set(struct draft *draft, const char *path, struct leaf leaf);
 
 /* Stores the edited trees, and gives the id of the top one. The draft can be edited further. */
 int draft_write(struct draft *draft, const char *scratch, char **id, struct ws_error *err);

@@ -5,35 +5,35 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-struct item item_make(uint32_t mode, const char *id)
+struct leaf leaf_make(uint32_t mode, const char *id)
 {
-	struct item item = { .mode = mode };
+	struct leaf leaf = { .mode = mode };
 
 	if (mode)
-		g_strlcpy(item.id, id, MIN(sizeof(item.id), strspn(id, "0123456789abcdef") + 1));
-	return item;
+		g_strlcpy(leaf.id, id, MIN(sizeof(leaf.id), strspn(id, "0123456789abcdef") + 1));
+	return leaf;
 }
 
-bool item_equal(const struct item *a, const struct item *b)
+bool leaf_equal(const struct leaf *a, const struct leaf *b)
 {
 	return a->mode == b->mode && !strcmp(a->id, b->id);
 }
 
-GHashTable *items_new(void)
+GHashTable *leaves_new(void)
 {
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
-void items_put(GHashTable *items, const char *path, struct item item)
+void leaves_put(GHashTable *leaves, const char *path, struct leaf leaf)
 {
-	g_hash_table_insert(items, g_strdup(path), g_memdup2(&item, sizeof(item)));
+	g_hash_table_insert(leaves, g_strdup(path), g_memdup2(&leaf, sizeof(leaf)));
 }
 
-struct item item_at(GHashTable *items, const char *path)
+struct leaf leaf_at(GHashTable *leaves, const char *path)
 {
-	const struct item *item = g_hash_table_lookup(items, path);
+	const struct leaf *leaf = g_hash_table_lookup(leaves, path);
 
-	return item ? *item : (struct item){ 0 };
+	return leaf ? *leaf : (struct leaf){ 0 };
 }
 
 bool is_object_id(const char *text, size_t digits)

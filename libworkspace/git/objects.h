@@ -19,18 +19,18 @@ enum {
 };
 
 /* What a tree or an index has at a path. */
-struct item {
+struct leaf {
 	uint32_t mode; /* 0: nothing */
 	char id[SHA256_DIGITS + 1];
 };
 
-struct item item_make(uint32_t mode, const char *id);
-bool item_equal(const struct item *a, const struct item *b);
+struct leaf leaf_make(uint32_t mode, const char *id);
+bool leaf_equal(const struct leaf *a, const struct leaf *b);
 
-/* An empty table from a path to its struct item. item_at() gives nothing for a missing path. */
-GHashTable *items_new(void);
-void items_put(GHashTable *items, const char *path, struct item item);
-struct item item_at(GHashTable *items, const char *path);
+/* An empty table from a path to its struct leaf. leaf_at() gives nothing for a missing path. */
+GHashTable *leaves_new(void);
+void leaves_put(GHashTable *leaves, const char *path, struct leaf leaf);
+struct leaf leaf_at(GHashTable *leaves, const char *path);
 
 /* Whether text starts with an object id of that many digits. */
 bool is_object_id(const char *text, size_t digits);

@@ -73,7 +73,7 @@ GPtrArray *deltas_new(void)
 	return g_ptr_array_new_with_free_func(delta_free);
 }
 
-struct delta *deltas_add(GPtrArray *deltas, const char *path, struct item old, struct item new)
+struct delta *deltas_add(GPtrArray *deltas, const char *path, struct leaf old, struct leaf new)
 {
 	struct delta *delta = g_new(struct delta, 1);
 
@@ -93,14 +93,14 @@ GPtrArray *deltas_paths(const GPtrArray *deltas)
 
 GHashTable *deltas_results(const GPtrArray *deltas)
 {
-	GHashTable *items = items_new();
+	GHashTable *leaves = leaves_new();
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 
-		items_put(items, delta->path, delta->new);
+		leaves_put(leaves, delta->path, delta->new);
 	}
-	return items;
+	return leaves;
 }
 
 /* Each delta comes as ":MODE MODE ID ID STATUS" and a path. */
@@ -118,8 +118,8 @@ static int run_diff(const struct git_repo *repo, const struct git_call *call, GP
 
 		if (g_strv_length(words) == 5)
 			deltas_add(*out, fields->pdata[i + 1],
-				   item_make(strtoul(words[0], NULL, 8), words[2]),
-				   item_make(strtoul(words[1], NULL, 8), words[3]));
+				   leaf_make(strtoul(words[0], NULL, 8), words[2]),
+				   leaf_make(strtoul(words[1], NULL, 8), words[3]));
 	}
 	return 0;
 }

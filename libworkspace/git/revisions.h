@@ -24,17 +24,17 @@ char *message_subject(const char *message);
 /* What becomes of one path. */
 struct delta {
 	char *path;
-	struct item old, new;
+	struct leaf old, new;
 };
 
 /* An empty array that owns its struct delta. */
 GPtrArray *deltas_new(void);
-struct delta *deltas_add(GPtrArray *deltas, const char *path, struct item old, struct item new);
+struct delta *deltas_add(GPtrArray *deltas, const char *path, struct leaf old, struct leaf new);
 
 /* Their paths, which the deltas still own. */
 GPtrArray *deltas_paths(const GPtrArray *deltas);
 
-/* Their new items, as a table from items_new(). */
+/* Their new leaves, as a table from leaves_new(). */
 GHashTable *deltas_results(const GPtrArray *deltas);
 
 /* From one commit or tree to another. NULL stands for the empty tree. */

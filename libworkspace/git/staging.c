@@ -17,7 +17,7 @@ static void add_entry(struct staging *staging, const char *line)
 	char *id;
 	uint32_t mode = strtoul(line + 2, &id, 8);
 
-	items_put(staging->items, path, item_make(mode, id + 1));
+	leaves_put(staging->leaves, path, leaf_make(mode, id + 1));
 	if (path[-2] != '0')
 		g_hash_table_add(staging->unmerged, g_strdup(path));
 	if (g_ascii_toupper(line[0]) == 'S')
@@ -43,7 +43,7 @@ int staging_read(struct staging **out, const struct git_repo *repo, const char *
 	if (rc < 0)
 		return rc;
 	*out = g_new(struct staging, 1);
-	**out = (struct staging){ items_new(), path_set(), path_set(), path_set() };
+	**out = (struct staging){ leaves_new(), path_set(), path_set(), path_set() };
 	for (guint i = 0; i < lines->len; i++)
 		add_entry(*out, lines->pdata[i]);
 	return 0;
@@ -51,7 +51,7 @@ int staging_read(struct staging **out, const struct git_repo *repo, const char *
 
 void staging_free(struct staging *staging)
 {
-	g_hash_table_unref(staging->items);
+	g_hash_table_unref(staging->leaves);
 	g_hash_table_unref(staging->unmerged);
 	g_hash_table_unref(staging->skipped);
 	g_hash_table_unref(staging->assumed);

@@ -5,7 +5,7 @@
 /* Reading and editing an index file through git. A NULL index is the repository's own. */
 
 struct staging {
-	GHashTable *items;    /* from items_new() */
+	GHashTable *leaves;   /* from leaves_new() */
 	GHashTable *unmerged; /* sets of paths */
 	GHashTable *skipped, *assumed;
 };
@@ -17,7 +17,7 @@ void staging_free(struct staging *staging);
 DEFINE_SCOPED(staging, staging_free)
 
 /*
- * Gives each path its delta's new item. Entries that were marked skip-worktree or
+ * Gives each path its delta's new leaf. Entries that were marked skip-worktree or
  * assume-unchanged in before, which may be NULL, stay so.
  */
 int staging_update(const struct git_repo *repo, const char *index, const GPtrArray *deltas,

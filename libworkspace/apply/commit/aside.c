@@ -87,8 +87,8 @@ int aside_merge(struct target *target, const char *ours, struct ws_error *err)
 
 		if (!g_hash_table_contains(target->results, delta->path))
 			continue;
-		deltas_add(deltas, delta->path, delta->old, item_at(target->results, delta->path));
-		items_put(target->results, delta->path, delta->new);
+		deltas_add(deltas, delta->path, delta->old, leaf_at(target->results, delta->path));
+		leaves_put(target->results, delta->path, delta->new);
 	}
 	if (rc >= 0)
 		rc = transplant(target->site, deltas, target->results,

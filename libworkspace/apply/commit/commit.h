@@ -26,6 +26,7 @@ struct commit_file {
 	struct version base, taken; /* taken is without the user's edits */
 	bool partial;               /* taken is only some hunks of the view's file */
 	bool uncommitted;           /* written only: it is ignored or scratch */
+	bool in_conflict;           /* left as it is, or given markers: git gets nothing of it */
 
 	bool committed; /* set by commits_prepare() if a repository took it */
 };
@@ -43,7 +44,6 @@ struct commit_options {
 struct commit_request {
 	const struct changes *changes; /* all that is pending, taken or not */
 	GArray *files;                 /* struct commit_file; may be empty */
-	GArray *moves;                 /* struct move: real directories renamed whole; or NULL */
 	const char *const *scope;      /* where new repositories arrive from; NULL: anywhere */
 	const char *dir;               /* for prepared files; must last as long as the journal */
 	struct commit_options options;

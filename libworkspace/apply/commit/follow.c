@@ -57,26 +57,26 @@ static int start_from_real(const struct site *site, const char *path, struct ws_
 }
 
 /* What is staged at a file's old name moves to its new one. */
-static void carry_renames(GHashTable *renames, GPtrArray *deltas, GHashTable *items)
+static void carry_renames(GHashTable *renames, GPtrArray *deltas, GHashTable *leaves)
 {
-	g_autoptr(GHashTable) removed = items_new();
+	g_autoptr(GHashTable) removed = leaves_new();
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 
 		if (!delta->new.mode)
-			items_put(removed, delta->path, delta->old);
+			leaves_put(removed, delta->path, delta->old);
 	}
 	for (guint i = 0; i < deltas->len; i++) {
 		struct delta *delta = deltas->pdata[i];
 		const char *old_path = g_hash_table_lookup(renames, delta->path);
 
-		if (!old_path || delta->old.mode || item_at(items, delta->path).mode ||
-		    !item_at(removed, old_path).mode || !item_at(items, old_path).mode)
+		if (!old_path || delta->old.mode || leaf_at(leaves, delta->path).mode ||
+		    !leaf_at(removed, old_path).mode || !leaf_at(leaves, old_path).mode)
 			continue;
-		delta->old = item_at(removed, old_path);
-		items_put(items, delta->path, item_at(items, old_path));
-		items_put(items, old_path, (struct item){ 0 });
+		delta->old = leaf_at(removed, old_path);
+		leaves_put(leaves, delta->path, leaf_at(leaves, old_path));
+		leaves_put(leaves, old_path, (struct leaf){ 0 });
 	}
 }
 
@@ -96,32 +96,32 @@ static int merge_staged(const struct site *site, const struct following *followi
 			struct ws_error *err)
 {
 	g_autoptr(GPtrArray) clashes = g_ptr_array_new(), unmerged = g_ptr_array_new();
-	g_autoptr(GHashTable) items = items_new(), results = deltas_results(deltas);
+	g_autoptr(GHashTable) leaves = leaves_new(), results = deltas_results(deltas);
 	g_autofree char *empty = object_id("blob", NULL, site->digits);
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
-		struct item item = item_at(staging->items, delta->path);
-		bool intended = !delta->old.mode && !strcmp(item.id, empty);
+		struct leaf leaf = leaf_at(staging->leaves, delta->path);
+		bool intended = !delta->old.mode && !strcmp(leaf.id, empty);
 
-		items_put(items, delta->path, intended ? delta->old : item);
+		leaves_put(leaves, delta->path, intended ? delta->old : leaf);
 		if (g_hash_table_contains(staging->unmerged, delta->path))
 			g_ptr_array_add(unmerged, delta->path);
 	}
 	if (unmerged->len)
 		return refuse(site, unmerged, "a merge conflict there is not resolved", err);
 	if (following->renames)
-		carry_renames(following->renames, deltas, items);
-	int rc = transplant(site, deltas, items, following->favor, clashes, err);
+		carry_renames(following->renames, deltas, leaves);
+	int rc = transplant(site, deltas, leaves, following->favor, clashes, err);
 
 	for (guint i = clashes->len; i--;)
-		if (!item_at(results, clashes->pdata[i]).mode || following->favor == FAVOR_MARKERS)
+		if (!leaf_at(results, clashes->pdata[i]).mode || following->favor == FAVOR_MARKERS)
 			g_ptr_array_remove_index(clashes, i);
 	if (rc >= 0 && clashes->len)
 		return refuse(site, clashes, "you have staged a change to the same lines", err);
 	for (guint i = 0; i < deltas->len; i++) {
 		const char *path = ((struct delta *)deltas->pdata[i])->path;
-		struct item before = item_at(staging->items, path), after = item_at(items, path);
+		struct leaf before = leaf_at(staging->leaves, path), after = leaf_at(leaves, path);
 
 		if (before.mode || after.mode)
 			deltas_add(updates, path, before, after);

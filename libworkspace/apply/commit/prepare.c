@@ -95,7 +95,7 @@ static int settle_clashes(struct target *target, struct ws_error *err)
 static int write_tree(struct target *target, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) collisions = g_ptr_array_new();
-	int changed = items_to_draft(target->results, target->draft, collisions, err);
+	int changed = leaves_to_draft(target->results, target->draft, collisions, err);
 
 	for (guint i = 0; i < collisions->len; i++)
 		g_ptr_array_add(target->clashes, g_strdup(collisions->pdata[i]));

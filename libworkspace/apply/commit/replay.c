@@ -118,8 +118,7 @@ static int check_path(const struct target *target, GHashTable *pending, const ch
 		ws_hint(err, "Once you have read it, add --flagged. " SQUASH_HINT);
 		return -EPERM;
 	}
-	/* --conflict=mine takes a change by leaving the file. */
-	if (!change || (change->flags & FLAG_CONFLICT && request->options.favor != FAVOR_NONE))
+	if (!change)
 		return 0;
 	ws_refuse(err, EINVAL,
 		  "cannot keep the commits: they touch '%s', which is not applied with them", path);
@@ -215,10 +214,10 @@ static int settle_unchanged(struct target *target, const GPtrArray *deltas, stru
 	for (guint i = 0; rc >= 0 && i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 
-		if (strcmp(g_array_index(blobs, struct blob, i).item.id, delta->old.id))
+		if (strcmp(g_array_index(blobs, struct blob, i).leaf.id, delta->old.id))
 			g_ptr_array_add(swept, delta->path);
 		else
-			items_put(target->results, delta->path, delta->old);
+			leaves_put(target->results, delta->path, delta->old);
 	}
 	g_autofree char *which = swept->len ? describe_paths(swept) : NULL;
 
@@ -243,11 +242,11 @@ static int find_rest(struct target *target, GHashTable *pending, const char *bas
 		return rc;
 	for (guint i = 0; i < inside->len; i++) {
 		const struct delta *delta = inside->pdata[i];
-		const struct item *taken = g_hash_table_lookup(target->taken, delta->path);
+		const struct leaf *taken = g_hash_table_lookup(target->taken, delta->path);
 		bool clashed = g_ptr_array_find_with_equal_func(target->clashes, delta->path,
 								g_str_equal, &at);
 
-		if (clashed || (taken && item_equal(taken, &delta->new)))
+		if (clashed || (taken && leaf_equal(taken, &delta->new)))
 			g_hash_table_remove(target->results, delta->path);
 		if (clashed)
 			g_ptr_array_remove_index(target->clashes, at);

@@ -49,8 +49,8 @@ static bool is_wanted(const struct target *target, const struct staging *staging
 		return false;
 	}
 	if (!share->from)
-		return target->in_project || item_at(staging->items, share->to).mode;
-	struct item staged = item_at(staging->items, share->from);
+		return target->in_project || leaf_at(staging->leaves, share->to).mode;
+	struct leaf staged = leaf_at(staging->leaves, share->from);
 
 	/* "git add -N" stages an empty file in the place of one that is still untracked. */
 	return staged.mode &&
@@ -79,7 +79,7 @@ int squash_choose(struct target *target, struct ws_error *err)
 	return 0;
 }
 
-static struct item committed_item(const struct target *target, const struct share *share)
+static struct leaf committed_leaf(const struct target *target, const struct share *share)
 {
 	return draft_get(target->draft, share->from ?: share->to);
 }
@@ -89,7 +89,7 @@ static bool keeps_content(const struct target *target, const struct share *share
 {
 	const struct commit_file *file = share->file;
 
-	return share->from && committed_item(target, share).mode &&
+	return share->from && committed_leaf(target, share).mode &&
 	       version_same_data(store_of(target), &file->base, &file->taken) == 1;
 }
 
@@ -107,10 +107,10 @@ static bool base_is_committed(const struct target *target, const struct share *s
 	}
 	g_autofree char *id = rc < 0 ? NULL : object_id("blob", content, target->site->digits);
 
-	return !id || !strcmp(id, committed_item(target, share).id);
+	return !id || !strcmp(id, committed_leaf(target, share).id);
 }
 
-static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *items,
+static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *leaves,
 		      struct ws_error *err)
 {
 	const struct site *site = target->site;
@@ -119,13 +119,13 @@ static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *it
 	int rc = blobs_make(&maker, blobs, err);
 
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++)
-		items_put(items, g_array_index(blobs, struct blob, i).path,
-			  g_array_index(blobs, struct blob, i).item);
+		leaves_put(leaves, g_array_index(blobs, struct blob, i).path,
+			   g_array_index(blobs, struct blob, i).leaf);
 	return rc;
 }
 
 static void add_blob(GArray *blobs, const char *path, const struct version *version,
-		     struct item like)
+		     struct leaf like)
 {
 	struct blob blob = { .path = path, .version = version, .like = like };
 
@@ -141,7 +141,7 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 
 	for (guint i = 0; i < target->shares->len; i++) {
 		const struct share *share = &g_array_index(target->shares, struct share, i);
-		struct item committed = committed_item(target, share);
+		struct leaf committed = committed_leaf(target, share);
 
 		if (!share->to) {
 			add_blob(new, share->from, &absent, committed);
@@ -155,7 +155,7 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 }
 
 /* The mode is the sandbox's only if it changed it: the committed one may differ from the file's. */
-static uint32_t next_mode(const struct share *share, struct item committed)
+static uint32_t next_mode(const struct share *share, struct leaf committed)
 {
 	uint32_t before = blob_mode(&share->file->base), after = blob_mode(&share->file->taken);
 
@@ -165,8 +165,8 @@ static uint32_t next_mode(const struct share *share, struct item committed)
 static void add_delta(struct target *target, const struct share *share, GHashTable *bases,
 		      GPtrArray *deltas)
 {
-	struct item committed = committed_item(target, share), base = committed;
-	const struct item *taken = g_hash_table_lookup(target->taken, share->to);
+	struct leaf committed = committed_leaf(target, share), base = committed;
+	const struct leaf *taken = g_hash_table_lookup(target->taken, share->to);
 
 	if (taken && !taken->mode) {
 		commits_warn(target->commits, "Git refuses the name '%s', so it is not committed.",
@@ -174,18 +174,18 @@ static void add_delta(struct target *target, const struct share *share, GHashTab
 		return;
 	}
 	if (share->from && g_hash_table_contains(bases, share->from))
-		base = item_make(committed.mode ?: MODE_FILE, item_at(bases, share->from).id);
+		base = leaf_make(committed.mode ?: MODE_FILE, leaf_at(bases, share->from).id);
 	if (share->from && strcmp(share->from, share->to))
 		g_hash_table_insert(target->renames, (char *)share->to, (char *)share->from);
-	items_put(target->results, share->to, committed);
+	leaves_put(target->results, share->to, committed);
 	deltas_add(deltas, share->to, base,
-		   item_make(next_mode(share, committed), taken ? taken->id : committed.id));
+		   leaf_make(next_mode(share, committed), taken ? taken->id : committed.id));
 }
 
 int squash_merge(struct target *target, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) deltas = deltas_new(), clashes = g_ptr_array_new();
-	g_autoptr(GHashTable) bases = items_new();
+	g_autoptr(GHashTable) bases = leaves_new();
 	int rc = hash_sides(target, bases, err);
 
 	if (rc < 0)
@@ -195,7 +195,7 @@ int squash_merge(struct target *target, struct ws_error *err)
 
 		share->file->committed = true;
 		if (share->from && !g_hash_table_contains(target->results, share->from))
-			items_put(target->results, share->from, (struct item){ 0 });
+			leaves_put(target->results, share->from, (struct leaf){ 0 });
 		if (share->to)
 			add_delta(target, share, bases, deltas);
 	}

@@ -55,8 +55,8 @@ static struct target *target_for(struct finder *finder, struct git_repo *repo)
 		.top = repo->top,
 		.in_project = path_within(repo->top, project),
 		.shares = g_array_new(false, false, sizeof(struct share)),
-		.results = items_new(),
-		.taken = items_new(),
+		.results = leaves_new(),
+		.taken = leaves_new(),
 		.renames = g_hash_table_new(g_str_hash, g_str_equal),
 		.clashes = g_ptr_array_new_with_free_func(g_free),
 	};
@@ -124,6 +124,8 @@ static bool git_can_hold(const struct version *version, const char *path)
 
 static void share_out(struct finder *finder, struct commit_file *file)
 {
+	if (file->in_conflict)
+		return;
 	const char *old_path = file->old_path ?: file->path;
 	bool is_new = !file->base.mode || file->old_path;
 	struct target *from =

@@ -28,8 +28,8 @@ struct target {
 	char *start;        /* the commit into which the change is merged */
 	char *replayed;     /* as in struct commit_record */
 
-	GHashTable *results; /* the items that the last commit is to have */
-	GHashTable *taken;   /* the items that the sandbox has, where they were hashed */
+	GHashTable *results; /* the leaves that the last commit is to have */
+	GHashTable *taken;   /* the leaves that the sandbox has, where they were hashed */
 	GHashTable *renames; /* from new path to old */
 	GPtrArray *clashes;  /* the paths at which the change cannot be had alone */
 

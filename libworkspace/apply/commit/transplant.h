@@ -7,19 +7,19 @@
 /* Makes a change somewhere else than where it was made: a three-way merge of blobs. */
 
 /*
- * Merges each delta into what items has at its path, in place. Where they clash and favor does not
- * settle it, the item stays, and the path, which the delta owns, is added to clashes.
+ * Merges each delta into what leaves has at its path, in place. Where they clash and favor does not
+ * settle it, the leaf stays, and the path, which the delta owns, is added to clashes.
  */
-int transplant(const struct site *site, const GPtrArray *deltas, GHashTable *items,
+int transplant(const struct site *site, const GPtrArray *deltas, GHashTable *leaves,
 	       enum merge_favor favor, GPtrArray *clashes, struct ws_error *err);
 
-/* What a draft has at paths, as a table from items_new(). */
-int items_of_draft(struct draft *draft, const GPtrArray *paths, GHashTable **items,
-		   struct ws_error *err);
+/* What a draft has at paths, as a table from leaves_new(). */
+int leaves_of_draft(struct draft *draft, const GPtrArray *paths, GHashTable **leaves,
+		    struct ws_error *err);
 
-/* Puts items into a draft. A path at which a file and a directory collide is added to clashes. */
-int items_to_draft(GHashTable *items, struct draft *draft, GPtrArray *clashes,
-		   struct ws_error *err);
+/* Puts leaves into a draft. A path at which a file and a directory collide is added to clashes. */
+int leaves_to_draft(GHashTable *leaves, struct draft *draft, GPtrArray *clashes,
+		    struct ws_error *err);
 
 /* All three in one. *clash is a new string or NULL. Returns whether the draft has changed. */
 int transplant_to_draft(const struct site *site, const GPtrArray *deltas, struct draft *draft,

@@ -57,10 +57,10 @@ int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_er
 
 	rc = draft_load(tree, pending, err);
 	for (guint i = 0; rc == 0 && i < pending->len; i++) {
-		struct item wanted = item_at(results, pending->pdata[i]);
-		struct item found = draft_get(tree, pending->pdata[i]);
+		struct leaf wanted = leaf_at(results, pending->pdata[i]);
+		struct leaf found = draft_get(tree, pending->pdata[i]);
 
-		rc = !item_equal(&wanted, &found);
+		rc = !leaf_equal(&wanted, &found);
 	}
 	return rc;
 }
@@ -259,9 +259,9 @@ int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws
 
 	for (guint i = 0; i < view->len; i++) {
 		const struct delta *delta = view->pdata[i];
-		const struct item *theirs = g_hash_table_lookup(users, delta->path);
+		const struct leaf *theirs = g_hash_table_lookup(users, delta->path);
 
-		if (theirs && item_equal(theirs, &delta->new))
+		if (theirs && leaf_equal(theirs, &delta->new))
 			continue;
 		deltas_add(*deltas, delta->path, delta->old, delta->new);
 		g_string_append_printf(text, "%s %s\n", delta->new.id, delta->path);

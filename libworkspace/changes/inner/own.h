@@ -32,5 +32,5 @@ void own_refs_clear(struct own_refs *refs);
 /* What the sandbox itself has staged, and its mark: NULL if that is nothing. */
 int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws_error *err);
 
-/* Returns 1 if a delta's path is pending, and the real HEAD does not have its new item. */
+/* Returns 1 if a delta's path is pending, and the real HEAD does not have its new leaf. */
 int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err);

@@ -6,8 +6,8 @@
 #include "git/config.h"
 #include "git/revisions.h"
 
-/* The pinned item of each path that the user's newer commits have changed; NULL if none has. */
-static int pinned_items(struct gitdir *gitdir, GHashTable **items, struct ws_error *err)
+/* The pinned leaf of each path that the user's newer commits have changed; NULL if none has. */
+static int pinned_leaves(struct gitdir *gitdir, GHashTable **leaves, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) deltas = NULL;
 	scoped_head pinned = { 0 };
@@ -17,16 +17,16 @@ static int pinned_items(struct gitdir *gitdir, GHashTable **items, struct ws_err
 	if (rc < 0 || (rc = refs_head(gitdir, SIDE_REAL, &real, err)) < 0 ||
 	    (rc = deltas_between(gitdir->repo, real.id, pinned.id, &deltas, err)) < 0)
 		return rc;
-	*items = deltas->len ? deltas_results(deltas) : NULL;
+	*leaves = deltas->len ? deltas_results(deltas) : NULL;
 	return 0;
 }
 
-static const struct item *pinned_at(const struct gitdir *gitdir, GHashTable *items,
+static const struct leaf *pinned_at(const struct gitdir *gitdir, GHashTable *leaves,
 				    const char *path)
 {
 	const char *relative = path ? path_below(path, gitdir->repo->top) : NULL;
 
-	return relative ? g_hash_table_lookup(items, relative) : NULL;
+	return relative ? g_hash_table_lookup(leaves, relative) : NULL;
 }
 
 static int hash_views(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
@@ -57,21 +57,21 @@ static int find_in(struct gitdir *gitdir, const struct changes *changes, GHashTa
 {
 	g_autoptr(GArray) blobs = g_array_new(false, true, sizeof(struct blob));
 	g_autoptr(GPtrArray) suspects = g_ptr_array_new();
-	g_autoptr(GHashTable) items = NULL;
-	int rc = pinned_items(gitdir, &items, err);
+	g_autoptr(GHashTable) leaves = NULL;
+	int rc = pinned_leaves(gitdir, &leaves, err);
 
-	for (guint i = 0; items && i < changes->list->len; i++) {
+	for (guint i = 0; leaves && i < changes->list->len; i++) {
 		struct change *change = changes->list->pdata[i];
-		const struct item *item = pinned_at(gitdir, items, change->path);
+		const struct leaf *leaf = pinned_at(gitdir, leaves, change->path);
 
-		if (!item || !is_suspect(change))
+		if (!leaf || !is_suspect(change))
 			continue;
-		if (!change->new->mode && !item->mode) {
+		if (!change->new->mode && !leaf->mode) {
 			g_hash_table_add(reverts, change);
-		} else if (change->new->mode && item->mode == blob_mode(change->new)) {
+		} else if (change->new->mode && leaf->mode == blob_mode(change->new)) {
 			struct blob blob = { .path = path_below(change->path, gitdir->repo->top),
 					     .version = change->new,
-					     .like = *item };
+					     .like = *leaf };
 
 			g_array_append_val(blobs, blob);
 			g_ptr_array_add(suspects, change);
@@ -82,7 +82,7 @@ static int find_in(struct gitdir *gitdir, const struct changes *changes, GHashTa
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
-		if (item_equal(&blob->item, &blob->like))
+		if (leaf_equal(&blob->leaf, &blob->like))
 			g_hash_table_add(reverts, suspects->pdata[i]);
 	}
 	return rc;
