@@ -63,9 +63,12 @@ int channel_socket(struct channel *channel, int family)
 	if (!channel)
 		return wire_socket(family);
 
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channel->lock);
+	g_mutex_lock(&channel->lock);
 	int rc = ask(channel, family);
-	return rc < 0 ? rc : receive_socket(channel->fd);
+	if (rc == 0)
+		rc = receive_socket(channel->fd);
+	g_mutex_unlock(&channel->lock);
+	return rc;
 }
 
 int channel_release(struct channel *channel)

@@ -178,15 +178,14 @@ char *gate_describe(const struct host *host)
 static void log_once(struct gate *gate, GHashTable *seen, const char *type, const struct host *host,
 		     bool denied)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gate->log_lock);
+	g_autofree char *name = gate_describe(host);
 
-	if (!gate->store || g_hash_table_size(seen) >= LOGGED_HOSTS_MAX)
-		return;
-
-	char *name = gate_describe(host);
-	if (g_hash_table_add(seen, name))
+	g_mutex_lock(&gate->log_lock);
+	if (gate->store && g_hash_table_size(seen) < LOGGED_HOSTS_MAX &&
+	    g_hash_table_add(seen, g_strdup(name)))
 		log_add(gate->store, type, 0,
 			json_pack("{ss so*}", "host", name, "denied", denied ? json_true() : NULL));
+	g_mutex_unlock(&gate->log_lock);
 }
 
 void gate_log_reached(struct gate *gate, const struct host *host)

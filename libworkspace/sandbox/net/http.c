@@ -83,7 +83,7 @@ static int parse_url(struct request *request, const char *url, struct ws_error *
 
 static int parse_first_line(struct request *request, const char *line, struct ws_error *err)
 {
-	g_auto(GStrv) words = g_strsplit(line ? line : "", " ", 4);
+	g_auto(GStrv) words = g_strsplit(line, " ", 4);
 
 	if (g_strv_length(words) != 3 || strchr(line, '\t') || !*words[0] ||
 	    words[0][strspn(words[0], TOKEN_CHARACTERS)] ||
@@ -144,7 +144,7 @@ int request_parse(struct request *request, const char *head, size_t size, struct
 
 	g_autofree char *text = g_strndup(head, size);
 	g_auto(GStrv) lines = split_head(text);
-	int rc = parse_first_line(request, lines[0], err);
+	int rc = parse_first_line(request, lines[0] ?: "", err);
 
 	return rc < 0 ? rc : parse_fields(request, lines + 1, err);
 }
