@@ -242,10 +242,11 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) reverts = NULL;
 	scoped(plan) plan = NULL;
-	int rc = inner_find_reverts(changes, &reverts, err)
-			 ?: plan_new(&plan, changes->ws, changes->scan, options, err);
+	int rc = inner_find_reverts(changes, &reverts, err);
 
-	if (rc < 0)
+	if (rc == 0)
+		rc = plan_new(&plan, changes->ws, changes->scan, options, err);
+	if (rc != 0)
 		return rc;
 	plan->changes = changes;
 

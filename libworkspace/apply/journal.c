@@ -24,7 +24,7 @@ struct codec {
 static const char *next_field(struct codec *codec)
 {
 	const char *field = codec->at;
-	const char *end = memchr(field, '\0', codec->end - field);
+	const char *end = field ? memchr(field, '\0', codec->end - field) : NULL;
 
 	codec->damaged |= !end;
 	if (!end)

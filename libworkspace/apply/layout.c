@@ -152,6 +152,19 @@ static void add_final_modes(struct layout *layout)
 	g_ptr_array_sort(layout->modes, deepest_first);
 }
 
+/* An undo takes away the git directories that its apply brought, before the first step. */
+static void note_removed_repositories(const struct layout *layout)
+{
+	const struct commits *commits = layout->plan->journal->commits;
+
+	for (guint i = 0; commits && i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+
+		if (record->removal)
+			g_hash_table_insert(layout->gone, record->git_dir, NULL);
+	}
+}
+
 static void start_over(struct plan *plan)
 {
 	g_hash_table_remove_all(plan->effects);
@@ -181,6 +194,7 @@ int plan_lay_out(struct plan *plan, struct ws_error *err)
 
 	start_over(plan);
 	find_wanted(&layout);
+	note_removed_repositories(&layout);
 	int rc = layout_clear(&layout) ?: layout_fill(&layout);
 	add_final_modes(&layout);
 	g_ptr_array_extend_and_steal(plan->journal->steps, layout.unlocks);

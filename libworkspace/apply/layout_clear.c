@@ -94,7 +94,7 @@ static int clear(struct layout *layout, const struct clearing *clearing)
 	int rc = layout_folder(layout, above, &parent);
 	if (rc == 0 && is_dir)
 		rc = layout_folder(layout, path, &self);
-	if (rc < 0)
+	if (rc != 0)
 		return rc;
 	if (self && self->depot != parent->depot) /* A mount point stays. */
 		return clearing->item ? 0 : -EXDEV;

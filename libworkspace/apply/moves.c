@@ -124,6 +124,25 @@ static bool is_possible(const struct move *move)
 	       real_stat(move->from, &info) == 0 && S_ISDIR(info.mode);
 }
 
+static bool stays(const struct move *move)
+{
+	return strcmp(move->from, move->to) == 0;
+}
+
+/* A directory that the view keeps in its place must not go along with one above it. */
+static void add_staying(GArray *list, const GArray *all)
+{
+	g_autoptr(GArray) chosen = g_array_copy(list);
+	scoped(moves) moves = moves_index(chosen);
+
+	for (guint i = 0; i < all->len; i++) {
+		const struct move *move = &g_array_index(all, struct move, i);
+
+		if (stays(move) && innermost(&moves->from, move->from))
+			g_array_append_vals(list, move, 1);
+	}
+}
+
 void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken)
 {
 	const GArray *all = changes->scan->moves;
@@ -148,7 +167,8 @@ void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken
 		const struct move *move = &g_array_index(all, struct move, i);
 
 		if (g_hash_table_contains(asked, move) && !g_hash_table_contains(spoiled, move) &&
-		    is_possible(move))
+		    !stays(move) && is_possible(move))
 			g_array_append_vals(list, move, 1);
 	}
+	add_staying(list, all);
 }

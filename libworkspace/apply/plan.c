@@ -122,14 +122,21 @@ static void start_report(struct apply_report *report, const struct plan *plan)
 	}
 }
 
+static bool is_empty(const struct plan *plan)
+{
+	const struct commits *commits = plan->journal->commits;
+
+	return !plan->journal->undoes && !plan->items->len && !commits->records->len &&
+	       !commits->marks->len;
+}
+
 int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *err)
 {
 	struct journal *journal = plan->journal;
 	struct ws_error why;
 
 	start_report(report, plan);
-	if (plan->options.commit.dry_run ||
-	    (!journal->undoes && !plan->items->len && !journal->commits->records->len))
+	if (plan->options.commit.dry_run || is_empty(plan))
 		return 0;
 
 	plan->has_run = true;

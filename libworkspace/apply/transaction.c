@@ -192,6 +192,19 @@ static int complete(struct ws_workspace *ws, struct journal *journal, struct ws_
 	return commits_finish(journal->commits, err) ?: ws_edit(ws, finish_layer, journal, err);
 }
 
+/* Returns to the sandbox the git state that an undone apply took, and drops that apply's record. */
+static int close_undone(struct ws_workspace *ws, const char *name, struct ws_error *err)
+{
+	g_autofree char *dir = journal_record_dir(ws, name);
+	scoped(journal) done = NULL;
+	int rc = journal_load(&done, dir, err);
+
+	if (rc == JOURNAL_COMMITTED)
+		rc = commits_give_back(ws, done->commits, err);
+	dirs_remove(dir);
+	return rc;
+}
+
 /* What is left after complete(), and needs no pause. report may be NULL. */
 static int file_away(struct ws_workspace *ws, const struct journal *journal,
 		     struct apply_report *report, struct ws_error *err)
@@ -204,11 +217,8 @@ static int file_away(struct ws_workspace *ws, const struct journal *journal,
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
 	if (report)
 		report->history = g_steal_pointer(&history);
-	if (journal->undone_name) {
-		g_autofree char *spent = journal_record_dir(ws, journal->undone_name);
-
-		dirs_remove(spent);
-	}
+	if (journal->undone_name && close_undone(ws, journal->undone_name, &why) < 0 && report)
+		g_ptr_array_add(report->warnings, g_strdup(why.message));
 
 	int rc = depots_remove(journal->depots);
 	if (rc < 0)

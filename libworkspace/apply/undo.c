@@ -247,10 +247,10 @@ static int undo(struct undoing *undoing, struct apply_report *report)
 	if (rc == 0 && plan->conflicts->len)
 		return refuse(undoing);
 	if (rc == 0)
-		rc = plan_lay_out(plan, undoing->err);
-	if (rc == 0)
 		rc = commits_prepare_undo(&journal->commits, undoing->done->commits, journal->dir,
 					  undoing->err);
+	if (rc == 0)
+		rc = plan_lay_out(plan, undoing->err);
 	if (rc == 0)
 		rc = plan_stage(plan, undoing->err);
 	if (rc == 0)
@@ -267,10 +267,10 @@ static int load_done(struct journal **out, const struct ws_workspace *ws, const 
 
 	if (state < 0 || state == JOURNAL_COMMITTED)
 		return MIN(state, 0);
-	return ws_refuse(
-		err, ENOENT,
-		"cannot undo the apply: it is more than %d days old, or another workspace's",
-		UNDO_DAYS);
+	ws_refuse(err, ENOENT,
+		  "cannot undo the apply: it is more than %d days old, or another workspace's",
+		  UNDO_DAYS);
+	return -ENOENT;
 }
 
 int apply_undo(struct ws_workspace *ws, const struct event *event, const struct progress *progress,
@@ -282,8 +282,10 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 	scoped(journal) done = NULL;
 	scoped(scan) layer = NULL;
 	int rc = load_done(&done, ws, event, err) ?: ws_policy(ws, &policy, err);
-	int64_t generation = rc ?: ws_freeze(ws, err);
 
+	if (rc != 0)
+		return rc;
+	int64_t generation = ws_freeze(ws, err);
 	if (generation < 0)
 		return (int)generation;
 	rc = scan_layer(&layer, ws->store, policy, generation, err);
