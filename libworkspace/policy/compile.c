@@ -30,13 +30,10 @@ static char *base_of(const struct policy *policy, const struct setting *setting)
 
 static char *absolute_path(const struct policy *policy, const struct setting *setting)
 {
-	const char *after_home = pattern_after_home(setting->value);
+	g_autofree char *path = expand_home(setting->value, policy->home);
 	g_autofree char *base = base_of(policy, setting);
 
-	if (after_home)
-		return g_strconcat(policy->home, after_home, NULL);
-	return setting->value[0] == '/' ? g_strdup(setting->value)
-					: path_join(base, setting->value);
+	return path[0] == '/' ? g_steal_pointer(&path) : path_join(base, path);
 }
 
 static int check_usable(const struct policy *policy, const char *path, struct ws_error *err)
@@ -49,9 +46,11 @@ static int check_usable(const struct policy *policy, const char *path, struct ws
 	return stat(path, &info) < 0 ? ws_fail(err, errno, "cannot use '%s'", path) : 0;
 }
 
-static int check_root(const struct policy *policy, const char *path, struct ws_error *err)
+static int check_root(const struct policy *policy, const char *path, bool may_be_file,
+		      struct ws_error *err)
 {
 	int rc = check_usable(policy, path, err);
+	mode_t mode = mode_of(path);
 
 	if (rc < 0)
 		return rc;
@@ -59,7 +58,7 @@ static int check_root(const struct policy *policy, const char *path, struct ws_e
 	    strcmp(path, "/dev") == 0) {
 		rc = ws_refuse(err, EINVAL, "cannot overlay '%s': the sandbox has its own", path);
 		ws_hint(err, "Name the directories that the command needs.");
-	} else if (!S_ISDIR(mode_of(path))) {
+	} else if (!S_ISDIR(mode) && !(may_be_file && S_ISREG(mode))) {
 		rc = ws_fail(err, ENOTDIR, "cannot overlay '%s'", path);
 		ws_hint(err, "Name the directory that holds it.");
 	}
@@ -99,7 +98,7 @@ int setting_target(const struct policy *policy, const struct setting *setting, c
 	g_autofree char *path = absolute_path(policy, setting);
 
 	*target = path_resolve(path);
-	return setting->key == OPTION_DIR ? check_root(policy, *target, err)
+	return setting->key == OPTION_DIR ? check_root(policy, *target, false, err)
 					  : check_usable(policy, *target, err);
 }
 
@@ -162,15 +161,36 @@ static void add_empty_home(struct policy *policy)
 	policy_add_place(policy, rule, policy->home);
 }
 
-/* A read-only directory outside every root becomes one. */
+static int check_glob_in_roots(const struct policy *policy, const char *pattern,
+			       struct ws_error *err)
+{
+	g_auto(GStrv) roots = policy_roots(policy);
+
+	for (char **root = roots; *root; root++) {
+		g_autofree char *escaped = pattern_escape(*root);
+
+		if (path_within(pattern, escaped) || pattern_may_lead_through(pattern, *root))
+			return 0;
+	}
+
+	int rc = ws_refuse(err, EINVAL, "'%s' is outside every root, and a glob brings nothing in",
+			   pattern);
+
+	ws_hint(err, "Name the directory.");
+	return rc;
+}
+
+/* A read-only path outside every root becomes one. */
 static int bring_in(struct policy *policy, const struct setting *setting, struct ws_error *err)
 {
 	g_autofree char *path = pattern_literal(setting->target);
 
-	if (!path || setting->rank == RANK_PROJECT_FILE || policy_judge(policy, path, 0).root)
+	if (setting->rank == RANK_PROJECT_FILE || (path && policy_judge(policy, path, 0).root))
 		return 0;
+	if (!path)
+		return check_glob_in_roots(policy, setting->target, err);
 
-	int rc = check_root(policy, path, err);
+	int rc = check_root(policy, path, true, err);
 
 	if (rc == 0)
 		policy_add_place(policy, rule_for(setting, RULE_ROOT), path);

@@ -15,9 +15,7 @@
 
 static char *named_path(const struct policy *policy, const char *value, const char *dir)
 {
-	const char *after_home = value[0] == '~' ? pattern_after_home(value) : NULL;
-	g_autofree char *path =
-		after_home ? g_strconcat(policy->home, after_home, NULL) : g_strdup(value);
+	g_autofree char *path = expand_home(value, policy->home);
 
 	return g_canonicalize_filename(path, dir);
 }

@@ -56,9 +56,7 @@ static void note_if_inside_project(struct policy *policy, const struct config_se
 
 static bool names_project(struct policy *policy, const struct config_section *section)
 {
-	const char *after_home = pattern_after_home(section->argument);
-	g_autofree char *written = after_home ? g_strconcat(policy->home, after_home, NULL)
-					      : g_strdup(section->argument);
+	g_autofree char *written = expand_home(section->argument, policy->home);
 	g_autofree char *path = path_resolve(written);
 
 	if (strcmp(path, policy->project) == 0 || fnmatch(path, policy->project, FNM_PATHNAME) == 0)

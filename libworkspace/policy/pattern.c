@@ -18,6 +18,13 @@ const char *pattern_after_home(const char *text)
 	return NULL;
 }
 
+char *expand_home(const char *text, const char *home)
+{
+	const char *rest = pattern_after_home(text);
+
+	return rest ? g_strconcat(home, rest, NULL) : g_strdup(text);
+}
+
 /* The first of the wanted characters that no backslash protects, or NULL. */
 static const char *find_unescaped(const char *text, const char *wanted)
 {

@@ -21,6 +21,9 @@ char *pattern_make(const char *text, const char *home, const char *dir);
 /* What follows a leading ~ or $HOME in text, or NULL. */
 const char *pattern_after_home(const char *text);
 
+/* A path with that replaced by home. */
+char *expand_home(const char *text, const char *home);
+
 /* The pattern that matches just this path. */
 char *pattern_escape(const char *path);
 

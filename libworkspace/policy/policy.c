@@ -218,7 +218,7 @@ char **policy_roots(const struct policy *policy)
 	return g_strv_builder_end(outermost);
 }
 
-static bool has_setting(const struct policy *policy, const struct setting *wanted)
+bool policy_has_setting(const struct policy *policy, const struct setting *wanted)
 {
 	g_autoptr(GPtrArray) settings = policy_settings(policy, wanted->key);
 
@@ -245,7 +245,7 @@ bool policy_merge(struct policy *policy, const struct policy *joining)
 	for (guint i = 0; i < joining->settings->len; i++) {
 		const struct setting *setting = joining->settings->pdata[i];
 
-		if (run_options[setting->key].shapes_view && !has_setting(policy, setting)) {
+		if (run_options[setting->key].shapes_view && !policy_has_setting(policy, setting)) {
 			policy_add_setting(policy, setting);
 			changed = true;
 		}

@@ -34,6 +34,8 @@ const struct rule *policy_add_place(struct policy *policy, struct rule rule, con
 
 void policy_add_setting(struct policy *policy, const struct setting *setting);
 
+bool policy_has_setting(const struct policy *policy, const struct setting *wanted);
+
 /* matcher_find() under the lock. */
 GArray *policy_find(const struct policy *policy, const struct matcher *matcher, const char *path,
 		    mode_t mode);

@@ -31,19 +31,6 @@ char *policy_option_to_show(const struct policy *policy, const char *path)
 	return show_option(policy, path);
 }
 
-static bool has_same(const struct policy *policy, const struct setting *wanted)
-{
-	g_autoptr(GPtrArray) settings = policy_settings(policy, wanted->key);
-
-	for (guint i = 0; i < settings->len; i++) {
-		const struct setting *setting = settings->pdata[i];
-
-		if (setting->rank >= wanted->rank && strcmp(setting->target, wanted->target) == 0)
-			return true;
-	}
-	return false;
-}
-
 static bool hides_below(const struct policy *policy, const char *dir)
 {
 	POLICY_READING(policy);
@@ -89,7 +76,7 @@ GPtrArray *policy_revealed_by(const struct policy *policy, const struct policy *
 
 		if ((key == OPTION_DIR || key == OPTION_RO || key == OPTION_SHOW ||
 		     (key == OPTION_KEEP && !setting->built_in)) &&
-		    !has_same(policy, setting) && reveals(policy, joining, setting))
+		    !policy_has_setting(policy, setting) && reveals(policy, joining, setting))
 			g_ptr_array_add(revealing, setting);
 	}
 	return revealing;

@@ -276,6 +276,42 @@ static void roots_and_scratch_rules_outlast_their_run(void **state G_GNUC_UNUSED
 	assert_true(policy_is_scratch(policy, scratch_path("home/app/tmp/x")));
 }
 
+struct asker {
+	const struct policy *policy;
+	const char *secret, *start_up;
+	int done, wrong;
+};
+
+static void *keep_asking(void *data)
+{
+	struct asker *asker = data;
+
+	do
+		asker->wrong +=
+			policy_access(asker->policy, asker->secret, S_IFREG) != ACCESS_HIDDEN ||
+			!policy_autorun(asker->policy, asker->start_up, S_IFREG);
+	while (!g_atomic_int_get(&asker->done));
+	return NULL;
+}
+
+static void answers_hold_while_another_thread_merges(void **state G_GNUC_UNUSED)
+{
+	struct policy *policy = policy_with("");
+	struct asker asker = { policy, scratch_path("home/.netrc"), scratch_path("home/.bashrc"), 0,
+			       0 };
+	GThread *thread = g_thread_new("asker", keep_asking, &asker);
+
+	for (int i = 0; i < 20; i++) {
+		g_autofree char *options = g_strdup_printf("hide=~/h%d autorun=~/a%d", i, i);
+
+		policy_merge(policy, policy_with(options));
+	}
+	g_atomic_int_set(&asker.done, true);
+	g_thread_join(thread);
+	assert_int_equal(asker.wrong, 0);
+	assert_true(is_autorun(policy, "home/a19"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -298,6 +334,7 @@ int main(void)
 		policy_test(a_shell_joins_an_agent_without_changing_its_view),
 		policy_test(a_joining_run_adds_its_rules_for_all),
 		policy_test(roots_and_scratch_rules_outlast_their_run),
+		policy_test(answers_hold_while_another_thread_merges),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -312,6 +312,8 @@ static void read_only_paths_stay_in_place(void **state G_GNUC_UNUSED)
 	assert_read_only(policy, "home/app/a/b.lock");
 	assert_read_only(policy, "opt/sdk/x");
 	assert_hidden(policy, "opt/sdk/.env");
+	scratch_write("data/one.csv", "");
+	assert_read_only(policy_with("ro=@/data/one.csv"), "data/one.csv");
 	assert_hidden(policy, "home/.aws/credentials");
 	assert_true(policy_is_read_only(policy, scratch_path("home/app/lib/vendor/new"), 0));
 	assert_true(policy_holds_in_place(policy, scratch_path("home/app/lib")));
@@ -335,6 +337,7 @@ static void unusable_paths_are_refused(void **state G_GNUC_UNUSED)
 	assert_mentions(policy_refusal("dir=@/missing"), "No such file");
 	assert_mentions(policy_refusal("ro=@/missing"), "No such file");
 	assert_mentions(policy_refusal("dir=@/file"), "Not a directory");
+	assert_mentions(policy_refusal("ro=@/data/*.csv"), "outside every root");
 	assert_mentions(policy_refusal("dir=/"), "cannot overlay");
 	assert_mentions(policy_refusal("share=~/data hide=~/data/x"), "would not hold");
 }
