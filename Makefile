@@ -53,7 +53,7 @@ LIBRARY := $(BUILD)/libworkspace.a
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/cowfs $(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd)
+all: $(BUILD)/cowfs $(BUILD)/cowfs-init $(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd)
 
 libraries:
 	@tests/install-packages --check build
@@ -71,6 +71,9 @@ $(BUILD)/cowfs: $(call objects,cli/*.c cli/*/*.c) $(LIBRARY)
 
 $(BUILD)/cowfsd: $(call objects,cowfs/*.c) $(LIBRARY)
 	$(call link,$(DAEMON_PACKAGES))
+
+$(BUILD)/cowfs-init: $(call objects,cowfs/init/*.c) $(LIBRARY)
+	$(call link,glib-2.0)
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/support/*.c) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -98,7 +101,7 @@ clean:
 # Installing
 
 # Each is SOURCE:PLACE, with PLACE below PREFIX.
-PROGRAMS := $(BUILD)/cowfs:bin/cowfs \
+PROGRAMS := $(BUILD)/cowfs:bin/cowfs $(BUILD)/cowfs-init:libexec/cowfs/cowfs-init \
 	$(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd:libexec/cowfs/cowfsd)
 COMPLETIONS := cli/completion/cowfs.bash:share/bash-completion/completions/cowfs \
 	cli/completion/cowfs.zsh:share/zsh/site-functions/_cowfs \

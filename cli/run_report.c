@@ -88,11 +88,11 @@ void report_blocked(struct ws_workspace *ws, const struct policy *policy, int64_
 	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) events = NULL;
 
-	if (log_read(ws->store, "blocked", &events) < 0)
+	if (log_read_after(ws->store, "blocked", since, &events) < 0)
 		return;
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
-		char *line = event->id > since ? describe_blocked(ws, policy, event->detail) : NULL;
+		char *line = describe_blocked(ws, policy, event->detail);
 
 		if (line && g_hash_table_add(lines, line) &&
 		    g_hash_table_size(lines) <= BLOCKED_SHOWN)
