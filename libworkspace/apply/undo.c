@@ -308,5 +308,6 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 	if (rc < 0)
 		return rc;
 	start_journal(plan->journal, done, event->id);
-	return undo(&(struct undoing){ plan, done, &opposite, layer, NULL, err }, report);
+	return undo(&(struct undoing){ plan, done, &opposite, layer, NULL, err }, report)
+		       ?: commits_give_back(ws, done->commits, err);
 }

@@ -1,0 +1,203 @@
+#!/usr/bin/env bats
+# Commits, branches, stashes and repositories made in the sandbox.
+
+load helpers
+load git
+
+commit_mine() {
+	echo mine >>"${1:-docs/guide.md}"
+	git add --all
+	git commit -qm Mine
+}
+
+inner_log() {
+	sandboxed 'git log --format=%s; git status --porcelain' | grep -vx 'Start the project' | xargs
+}
+
+@test "status reports commits, branches and stashes as harmless text" {
+	sandboxed 'git switch -qc side; git commit -q --allow-empty -m Side; git switch -q main
+		echo x >>notes.txt; git stash -q; echo y >>notes.txt; git commit -qam $'\''One\e[2J'\'
+	run -0 cowfs status
+	assert_contains "$output" '1 commit on main'
+	assert_contains "$output" 'branch side'
+	assert_contains "$output" '1 stash'
+	refute_contains "$output" $'\e'
+	assert_contains "$(cowfs status --json)" '"stashes": 1'
+}
+
+@test "--commits fast-forwards, and undo gives the commits back" {
+	tip=$(sandboxed 'echo x >>notes.txt; git commit -qam One; git rev-parse HEAD')
+	cowfs apply --commits
+	assert_equal "$(git rev-parse HEAD)" "$tip"
+	assert_git_status
+	sandboxed 'git status'
+	cowfs undo
+	assert_log
+	assert_equal "$(inner_log)" One
+	cowfs apply --commits
+	assert_equal "$(git rev-parse HEAD)" "$tip"
+}
+
+@test "--commits replays onto newer commits, with authors, dates and merges" {
+	sandboxed 'sed -i "s/^line 2$/agent/" src/main.c
+		git commit -qam One --author="Agent <agent@example.com>" --date="@1000000000 +0200"
+		git switch -qc side; echo x >side; git add side; git commit -qm Side
+		git switch -q main; git merge -q --no-ff -m Merge side; echo y >rest'
+	commit_mine src/main.c
+	cowfs apply --commits -m Rest
+	assert_log Rest Merge One Mine
+	assert_equal "$(git log -1 --format='%an %ad' --date=raw HEAD~2)" 'Agent 1000000000 +0200'
+	assert_equal "$(git log -1 --format=%s HEAD~^2)" Side
+	assert_equal "$(edits HEAD:src/main.c)" 'agent mine'
+	assert_git_status
+	assert_equal "$(sandboxed 'git rev-parse HEAD')" "$(git rev-parse HEAD)"
+}
+
+@test "commits that touch a held-back file need --flagged, even if it is gone again" {
+	sandboxed 'echo x >.envrc; git add .envrc; git commit -qm One; rm .envrc; echo x >>notes.txt'
+	assert_refused --flagged --commits
+	cowfs apply --commits --flagged -m Rest
+	assert_log Rest One
+	assert_git_status
+}
+
+@test "commits are not kept in part, nor in place of the user's" {
+	sandboxed 'echo x | tee -a notes.txt src/main.c; git commit -qam One'
+	assert_refused src/main.c --commits notes.txt
+	sandboxed 'git reset -q --soft HEAD~; git commit -q --amend -m Amended'
+	assert_refused rewritten --commits
+	cowfs apply
+	assert_log Amended
+}
+
+@test "commits that took up the user's uncommitted work say so" {
+	echo mine >>notes.txt
+	sandboxed 'git commit -qam Yours'
+	assert_contains "$(cowfs apply --commits 2>&1)" "uncommitted work in 'notes.txt'"
+	assert_log Yours
+	assert_git_status
+}
+
+@test "the pin goes when it holds nothing, and stays for a staged change" {
+	sandboxed 'touch notes.txt; git status'
+	commit_mine
+	assert_equal "$(inner_log)" Mine
+	sandboxed 'echo x >>notes.txt; git add notes.txt'
+	assert_equal "$(inner_log)" 'Mine M notes.txt'
+	assert_equal "$(sandboxed 'git diff --cached --name-only')" notes.txt
+	cowfs apply -m Edit
+	assert_equal "$(inner_log)" 'Edit Mine'
+}
+
+@test "commits count as applied once all their files are" {
+	sandboxed 'echo x | tee -a notes.txt src/main.c; git commit -qam One'
+	cowfs apply -m Half notes.txt
+	assert_equal "$(inner_log)" One
+	cowfs apply -m Rest
+	assert_equal "$(inner_log)" 'Rest Half'
+}
+
+@test "a stash or another branch outlasts an apply, and nothing is replayed twice" {
+	sandboxed 'echo x >>notes.txt; git stash -q; echo y >>src/main.c; git commit -qam One'
+	cowfs apply -m Squashed
+	sandboxed 'echo z >>src/main.c; git commit -qam Two'
+	cowfs apply --commits
+	assert_log Two Squashed
+	sandboxed 'git switch -qc side; git stash pop; git commit -qam Side; git switch -q main'
+	assert_equal "$(sandboxed 'git log -1 --format=%s side')" Side
+}
+
+@test "a new branch lasts from one run to the next" {
+	sandboxed 'git switch -qc feature'
+	assert_equal "$(sandboxed 'git branch --show-current')" feature
+}
+
+@test "the pin stays under a merge in progress" {
+	git switch -qc side
+	git commit -q --allow-empty -m Side
+	git switch -q main
+	sandboxed 'git merge --no-ff --no-commit side'
+	sandboxed 'git rev-parse --verify MERGE_HEAD'
+}
+
+@test "taking back the user's newer commit is a conflict" {
+	sandboxed 'echo x >new; git add new'
+	echo added >added
+	commit_mine
+	sandboxed 'git checkout -q .; git clean -qf'
+	assert_contains "$(flags_of docs/guide.md)" conflict
+	assert_contains "$(flags_of added)" conflict
+	cowfs apply --conflict=mine -m New
+	assert_lines "$(git show --format= --name-only)" new
+}
+
+@test "a repacked git directory is read, and whole again afterwards" {
+	git gc -q
+	sandboxed 'echo x >>notes.txt; git commit -qam One; git gc -q --prune=now'
+	cowfs apply --commits
+	assert_log One
+	sandboxed 'git fsck'
+	assert_equal "$(inner_log)" One
+}
+
+@test "settings in the sandbox's git directory are not obeyed outside" {
+	sandboxed "echo x >>notes.txt; git commit -qam One
+		git config core.fsmonitor 'touch $BOX/ran'; git config core.pager 'touch $BOX/ran'
+		git config core.alternateRefsCommand 'touch $BOX/ran'"
+	cowfs status
+	cowfs apply --commits
+	assert_log One
+	assert_missing "$BOX/ran"
+	assert_changes 'M .git/config'
+}
+
+@test "damaged commits are refused, and the files can still be applied" {
+	# shellcheck disable=SC2016 # the sandbox expands it
+	sandboxed 'echo x >>notes.txt; git commit -qam One
+		git update-ref HEAD "$(git cat-file commit HEAD | sed "s/^author .*/author nobody/" |
+			git hash-object -w -t commit --literally --stdin)"'
+	assert_refused index-pack --commits
+	sandboxed 'echo rubbish >.git/HEAD'
+	cowfs apply -m Files
+	assert_log Files
+}
+
+@test "a repository made inside arrives with history and remotes, and goes back with undo" {
+	sandboxed 'git clone -q . lib; cd lib; echo x >>notes.txt; git commit -qam One; git tag v1
+		echo y >>notes.txt; git stash -q; echo z >loose
+		git config alias.st status; git remote add odd "ext::true"; echo true >.git/hooks/pre-push'
+	assert_contains "$(cowfs status)" 'new repository'
+	cowfs apply
+	assert_log
+	cd lib
+	assert_log One
+	assert_git_status '?? loose'
+	assert_lines "$(git tag; git stash list | wc -l; git rev-parse --abbrev-ref '@{u}')" v1 1 origin/main
+	assert_lines "$(git remote; git remote get-url origin)" origin "$PROJECT/."
+	run ! git config alias.st
+	assert_missing .git/hooks/pre-push
+	git fsck
+	cd ..
+	assert_changes 'A lib/.git/hooks/pre-push'
+	assert_equal "$(sandboxed 'git -C lib log -1 --format=%s')" One
+	cowfs undo
+	assert_missing lib
+	assert_equal "$(sandboxed 'git -C lib log -1 --format=%s')" One
+}
+
+@test "a project that is made a repository inside arrives as one" {
+	mkdir ~/plain
+	cd ~/plain
+	echo old >old
+	sandboxed 'git init -q; echo new >new; git add .; git commit -qm First'
+	cowfs apply
+	assert_equal "$(git log --format=%s)" First
+	assert_git_status
+	assert_equal "$(cowfs status --porcelain)" ''
+}
+
+@test "a repository in ignored output does not arrive unasked" {
+	sandboxed 'git clone -q . build/dep; echo x >>notes.txt'
+	cowfs apply -m Edit
+	assert_missing build
+}
