@@ -76,6 +76,20 @@ load git
 	assert_missing "$BOX/ran"
 }
 
+@test "edits to a file that is stored encrypted are told apart too" {
+	git config filter.crypt.clean 'base64 -w0'
+	git config filter.crypt.smudge 'base64 -d'
+	echo 'src/main.c filter=crypt' >.gitattributes
+	git add --renormalize .
+	git add .gitattributes
+	git commit -qm Encrypt
+	sed -i 's/^line 38$/mine/' src/main.c
+	sandboxed 'sed -i "s/^line 2$/agent/" src/main.c'
+	cowfs apply -m Edit
+	assert_equal "$(git show HEAD:src/main.c | base64 -d | grep -v ^line)" agent
+	assert_git_status ' M src/main.c'
+}
+
 @test "Git LFS stores what is applied, also from commits made inside" {
 	require_program git-lfs
 	git lfs install --skip-repo

@@ -177,7 +177,7 @@ inner_log() {
 	run ! git config alias.st
 	assert_missing .git/hooks/pre-push
 	git fsck
-	cd ..
+	cd "$PROJECT"
 	assert_changes 'A lib/.git/hooks/pre-push'
 	assert_equal "$(sandboxed 'git -C lib log -1 --format=%s')" One
 	cowfs undo

@@ -2,6 +2,7 @@
 
 #include "apply/commit/record.h"
 #include "apply/commit/transplant.h"
+#include "base/path.h"
 #include "changes/blobs.h"
 #include "git/staging.h"
 
@@ -182,6 +183,81 @@ static void add_delta(struct target *target, const struct share *share, GHashTab
 		   leaf_make(next_mode(share, committed), taken ? taken->id : committed.id));
 }
 
+/* The committed file as its smudge filter gives it, or NULL if that is no other. */
+static GBytes *read_smudged(const struct target *target, const struct share *share)
+{
+	struct leaf committed = committed_leaf(target, share);
+	g_autofree char *path = g_strconcat("--path=", share->from, NULL);
+	const struct git_call call = { .args = GIT_ARGS("cat-file", "--filters", path,
+							committed.id) };
+	g_autoptr(GBytes) content = NULL;
+
+	if (!share->from || !S_ISREG(committed.mode) || share->file->base.size > MERGE_SIZE_MAX ||
+	    git_run(target->site->repo, &call, &content, NULL) < 0)
+		return NULL;
+	g_autofree char *id = object_id("blob", content, target->site->digits);
+
+	return strcmp(id, committed.id) ? g_steal_pointer(&content) : NULL;
+}
+
+/* Encrypted blobs never merge, but the text that they stand for may. Returns 1 if it did. */
+static int merge_smudged(struct target *target, const struct share *share, struct ws_error *err)
+{
+	const struct commit_file *file = share->file;
+	g_autoptr(GBytes) mine = S_ISREG(file->taken.mode) ? read_smudged(target, share) : NULL;
+	g_autoptr(GBytes) base = NULL, taken = NULL, merged = NULL;
+	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(struct blob));
+
+	if (!mine || version_read(store_of(target), &file->base, &base) < 0 ||
+	    version_read(store_of(target), &file->taken, &taken) < 0 ||
+	    merge_text(base, mine, taken, FAVOR_NONE, &merged) != MERGE_CLEAN)
+		return 0;
+	g_autofree char *path = path_join(target->site->dir, "merged");
+	struct leaf committed = committed_leaf(target, share);
+	const struct version version = { .mode = next_mode(share, committed), .origin = path };
+
+	if (!g_file_set_contents_full(path, g_bytes_get_data(merged, NULL) ?: "",
+				      g_bytes_get_size(merged), G_FILE_SET_CONTENTS_NONE, 0600,
+				      NULL))
+		return ws_fail(err, errno, "cannot write '%s'", path);
+	add_blob(blobs, share->to, &version, committed);
+	int rc = hash_blobs(target, blobs, target->results, err);
+
+	unlink(path);
+	return rc < 0 ? rc : 1;
+}
+
+/* Gives the deltas that have clashed two more chances: without filters, and with the favor. */
+static int merge_again(struct target *target, const GPtrArray *deltas, const GPtrArray *clashes,
+		       struct ws_error *err)
+{
+	g_autoptr(GHashTable) open = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) rest = g_ptr_array_new(), left = g_ptr_array_new();
+	bool may_be_filtered = true;
+	int rc = 0;
+
+	for (guint i = 0; i < clashes->len; i++)
+		g_hash_table_add(open, clashes->pdata[i]);
+	/* Each try starts a process, so they end with the first that fails. */
+	for (guint i = 0; may_be_filtered && i < target->shares->len; i++) {
+		const struct share *share = &g_array_index(target->shares, struct share, i);
+
+		if (!share->to || !g_hash_table_contains(open, share->to))
+			continue;
+		rc = merge_smudged(target, share, err);
+		may_be_filtered = rc > 0 && g_hash_table_remove(open, share->to);
+	}
+	for (guint i = 0; i < deltas->len; i++)
+		if (g_hash_table_contains(open, ((struct delta *)deltas->pdata[i])->path))
+			g_ptr_array_add(rest, deltas->pdata[i]);
+	if (rc >= 0)
+		rc = transplant(target->site, rest, target->results, target->request->options.favor,
+				left, err);
+	for (guint i = 0; i < left->len; i++)
+		g_ptr_array_add(target->clashes, g_strdup(left->pdata[i]));
+	return rc;
+}
+
 int squash_merge(struct target *target, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) deltas = deltas_new(), clashes = g_ptr_array_new();
@@ -199,9 +275,6 @@ int squash_merge(struct target *target, struct ws_error *err)
 		if (share->to)
 			add_delta(target, share, bases, deltas);
 	}
-	rc = transplant(target->site, deltas, target->results, target->request->options.favor,
-			clashes, err);
-	for (guint i = 0; i < clashes->len; i++)
-		g_ptr_array_add(target->clashes, g_strdup(clashes->pdata[i]));
-	return rc;
+	rc = transplant(target->site, deltas, target->results, FAVOR_NONE, clashes, err);
+	return rc < 0 || !clashes->len ? rc : merge_again(target, deltas, clashes, err);
 }
