@@ -7,6 +7,24 @@
 	FIRST_COLUMNS ", uid, gid, rdev, atime, ctime, names, unseen, ino, real_ino, real_btime,"  \
 		      " xattrs"
 
+struct node_row node_row_of_real(const char *origin, const struct file_info *info)
+{
+	bool has_data = S_ISREG(info->mode) || S_ISDIR(info->mode);
+
+	return (struct node_row){
+		.flags = has_data ? 0 : NODE_OWN_DATA,
+		.mode = info->mode,
+		.uid = info->uid,
+		.gid = info->gid,
+		.rdev = info->rdev,
+		.size = info->size,
+		.atime = info->atime,
+		.mtime = info->mtime,
+		.ctime = info->ctime,
+		.origin = g_strdup(origin),
+	};
+}
+
 struct node_row node_row_copy(const struct node_row *row)
 {
 	struct node_row copy = *row;

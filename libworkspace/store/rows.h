@@ -39,6 +39,9 @@ static inline bool node_follows(const struct node_row *row)
 	return row->origin && !(row->flags & NODE_OWN_DATA);
 }
 
+/* A row without id, names or target that stands for the real file at origin. */
+struct node_row node_row_of_real(const char *origin, const struct file_info *info);
+
 struct node_row node_row_copy(const struct node_row *row);
 void node_row_clear(struct node_row *row);
 #define scoped_node_row __attribute__((cleanup(node_row_clear))) struct node_row

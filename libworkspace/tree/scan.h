@@ -34,11 +34,16 @@ struct scan {
 	GArray *moves;      /* struct move, in order of to */
 	GHashTable *by_path;
 	GStringChunk *strings;
+	struct trail *trail; /* private */
 };
 
 /* Hidden real files are left out. store and policy must outlive the scan. */
 int scan_layer(struct scan **out, struct store *store, const struct policy *policy,
 	       int64_t generation, struct ws_error *err);
+
+/* The same for what lies below dir, without what was only carried off from there. */
+int scan_below(struct scan **out, struct store *store, const struct policy *policy,
+	       int64_t generation, const char *dir, struct ws_error *err);
 
 /* The same between two generations: old is the view at since. It has no moves. */
 int scan_between(struct scan **out, struct store *store, const struct policy *policy, int64_t since,

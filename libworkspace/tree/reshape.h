@@ -1,0 +1,43 @@
+#pragma once
+
+#include "tree/layer.h"
+#include "tree/trail.h"
+
+/* For layer.c and settle.c: other rows for the same view, and the steps that edits are made of. */
+
+struct layer {
+	struct store *store;
+	struct trail *trail;
+	GStringChunk *strings;
+	char *aligned; /* the latest directory that reshape_align() left in place, or NULL */
+};
+
+/* Call after changing a directory's row or entry. */
+void reshape_forget(struct layer *layer);
+
+/* Gives a real file a row that follows it; returns its id. */
+int64_t reshape_adopt(struct layer *layer, const char *origin);
+
+/* Records the real file at path as its base, unless it has one. */
+int reshape_keep_base(struct layer *layer, const char *path, bool with_content);
+
+/* Has the trail end at dir, which then exists in the view and has a row, as all above it. */
+int reshape_reach(struct layer *layer, const char *dir);
+
+/* Gives each name that shows through a moved directory an entry, and ends its following. */
+int reshape_flatten(struct layer *layer, int64_t node);
+
+/* Flattens the moved directories through which the real path shows, but for those in spared. */
+int reshape_release(struct layer *layer, const char *path, GHashTable *spared);
+
+/* Has dir and all above it follow the real directories in their places. dir must really exist. */
+int reshape_align(struct layer *layer, const char *dir);
+
+/*
+ * Removes an entry and all below it. Real directories that had moved into it from outside of
+ * inside, which may be NULL, leave bases for their files.
+ */
+int reshape_drop(struct layer *layer, int64_t parent, const char *name, const char *inside);
+
+/* Removes the rows of the trail's last directories, as long as those say nothing. */
+int reshape_prune(struct layer *layer);
