@@ -189,8 +189,8 @@ int store_begin(struct store *store)
 	return rc;
 }
 
-/* SQLite fixes how a transaction syncs when it begins; this settles it at the end. */
-static int sync_journal(struct store *store)
+/* Commits to a write-ahead log are whole but not synced; those to a plain journal are both. */
+int store_sync(struct store *store)
 {
 	sqlite3_file *journal = NULL;
 
@@ -216,7 +216,7 @@ int store_commit(struct store *store, bool durable)
 		return rc;
 	}
 	store->writing = false;
-	return durable ? sync_journal(store) : 0;
+	return durable ? store_sync(store) : 0;
 }
 
 void store_abort(struct store *store)

@@ -50,6 +50,9 @@ int store_begin(struct store *store);
 int store_commit(struct store *store, bool durable);
 void store_abort(struct store *store);
 
+/* Makes this connection's commits durable. */
+int store_sync(struct store *store);
+
 /* Between these, reads see one state of the layer. They nest, also in a write transaction. */
 int store_read_begin(struct store *store);
 void store_read_end(struct store *store);

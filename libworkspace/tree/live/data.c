@@ -1,0 +1,142 @@
+#include "tree/live/internal.h"
+
+#include "base/io.h"
+#include "store/content.h"
+
+/* Unlocks. Returns a descriptor through which the node's bytes may be changed. */
+static int borrow_writable(struct node *node, int64_t keep, struct open_file **file)
+{
+	int rc = S_ISREG(node->mode) ? may_change_node(node) : -EINVAL;
+
+	if (rc == 0)
+		rc = enrol(node);
+	if (rc == 0)
+		rc = own_writable_data(node, keep);
+	return rc < 0 ? rc : file_borrow(node, file);
+}
+
+static void mark_written(struct node *node, int64_t size)
+{
+	space_resize(node, size);
+	node->row->mtime = node->row->ctime = time_now();
+	save_node(node);
+}
+
+/* Dropping the kernel's pages after a reload writes out the changed ones, with their old bytes. */
+static bool is_outdated_page(struct node *node)
+{
+	const int64_t *before = g_hash_table_lookup(node->tree->replaced, node);
+	scoped(open_file) file = NULL;
+
+	if (!before)
+		return false;
+	scoped_fd old = content_open(node->tree->store, *before, O_RDONLY);
+	int now = file_borrow(node, &file);
+
+	tree_unlock(node->tree);
+	bool same = old >= 0 && now >= 0 && same_data(old, now) > 0;
+	tree_lock(node->tree);
+	if (same)
+		g_hash_table_remove(node->tree->replaced, node);
+	return !same;
+}
+
+ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_t size,
+		   int64_t offset, enum write_kind kind)
+{
+	LOCKED(tree);
+	scoped(open_file) file = NULL;
+
+	if (kind == WRITE_MAPPED && is_outdated_page(node))
+		return (ssize_t)size;
+	int fd = borrow_writable(node, ALL_BYTES, &file);
+	if (fd < 0)
+		return fd;
+	if (kind == WRITE_APPEND && offset != node->row->size) {
+		offset = node->row->size;
+		notice_node(node);
+	}
+	int rc = space_check(tree, offset + (int64_t)size - node->row->size, (int64_t)size);
+	if (rc < 0)
+		return rc;
+
+	tree_unlock(tree);
+	ssize_t written = pwrite(fd, data, size, offset);
+	if (written < 0)
+		written = -errno;
+	tree_lock(tree);
+	if (written <= 0)
+		return written;
+	mark_written(node, MAX(node->row->size, offset + written));
+	return written;
+}
+
+int node_truncate(struct node *node, int64_t size)
+{
+	scoped(open_file) file = NULL;
+	int rc = S_ISREG(node->mode) ? own_writable_data(node, size) : -EINVAL;
+
+	if (rc == 0)
+		rc = space_check(node->tree, size - node->row->size, 0);
+	if (rc == 0 && size != node->row->size) {
+		int fd = file_borrow(node, &file);
+
+		tree_unlock(node->tree);
+		rc = fd < 0 ? fd : ftruncate(fd, size) < 0 ? -errno : 0;
+		tree_lock(node->tree);
+	}
+	if (rc == 0)
+		mark_written(node, size);
+	return rc;
+}
+
+int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offset, int64_t length)
+{
+	LOCKED(tree);
+	scoped(open_file) file = NULL;
+	struct stat st;
+	int fd = borrow_writable(node, ALL_BYTES, &file);
+	int rc = MIN(fd, 0);
+
+	if (rc == 0 && !(mode & FALLOC_FL_PUNCH_HOLE))
+		rc = space_check(tree, offset + length - node->row->size, length);
+	if (rc < 0)
+		return rc;
+
+	tree_unlock(tree);
+	rc = fallocate(fd, mode, offset, length) < 0 ? -errno : 0;
+	/* One that fails half-way may have changed the size too. */
+	bool sized = fstat(fd, &st) == 0;
+	tree_lock(tree);
+	if (sized)
+		mark_written(node, st.st_size);
+	return rc;
+}
+
+static int sync_content(struct tree *tree, struct node *node)
+{
+	LOCKED(tree);
+	scoped(open_file) file = NULL;
+
+	if (!node->row || !node->row->content)
+		return 0;
+	int fd = file_borrow(node, &file);
+	if (fd < 0)
+		return fd;
+
+	int64_t content = node->row->content;
+	bool named = node->synced;
+
+	tree_unlock(tree);
+	int rc = !named ? content_sync(tree->store, content, fd) : fdatasync(fd) < 0 ? -errno : 0;
+	tree_lock(tree);
+	node->synced = rc == 0 && content == node->row->content;
+	return rc;
+}
+
+int tree_fsync(struct tree *tree, struct node *node)
+{
+	int rc = sync_content(tree, node);
+
+	return rc < 0 ? rc : tree_save(tree, true, NULL);
+}

@@ -1,0 +1,301 @@
+#pragma once
+
+#include "base/path.h"
+#include "store/rows.h"
+#include "tree/live/tree.h"
+
+#include <pthread.h>
+
+/*
+ * tree->lock guards all here unless a field says otherwise, and every function expects it held.
+ * Those marked "unlocks" drop it around disk I/O: across them, hold nodes and keep no link.
+ */
+
+enum base_state {
+	BASE_NONE,
+	BASE_PRINT, /* the name covers a real one, whose content was not copied */
+	BASE_KEPT,
+};
+
+/* A name in a directory: an entry of the layer, or a real name whose node is in memory. */
+struct link {
+	struct node *dir;
+	struct node *node; /* if it is in memory; dir is then held */
+	struct link *next; /* another name of node */
+	int64_t id;        /* of an entry: its node's row, or WHITEOUT */
+	bool is_entry;
+	uint8_t base; /* enum base_state */
+	char name[];
+};
+
+enum {
+	WATCH_UNTRIED = 0,
+	WATCH_IMPOSSIBLE = -1,
+};
+
+enum git_state {
+	GIT_UNKNOWN,
+	GIT_NONE,
+	GIT_DIRECTORY,
+};
+
+struct dir {
+	GHashTable *links; /* a set of their names; it has all entries */
+	char *origin;      /* the real directory that shows through, or NULL */
+	struct listing *listing;
+	int watch; /* inotify's number, if positive */
+	enum git_state git;
+};
+
+struct node {
+	struct tree *tree;
+	struct link *links;
+	struct node_row *row; /* NULL while the layer has no part in it */
+	struct dir *dir;
+	struct open_file *file;
+	uint64_t holds;
+	uint64_t ino;      /* as shown */
+	uint64_t real_ino; /* with btime: the real file that it stands for, or 0 */
+	int64_t btime;
+	uint32_t mode;    /* as last seen */
+	uint32_t cleared; /* the epoch in which the rules allowed changing it */
+	uint32_t turn;    /* counts the times that its bytes moved to another file */
+	bool dirty : 1;   /* its row is in tree->unsaved */
+	bool saved : 1;   /* the store may have its row */
+	bool busy : 1;    /* being copied or pinned: wait on tree->idle */
+	bool synced : 1;  /* its content was fsynced */
+};
+
+struct entry_change {
+	int64_t parent, node; /* node is NO_ENTRY to remove it */
+	char *name;
+};
+#define NO_ENTRY (-1)
+
+/* What the store has yet to hear. */
+struct batch {
+	GPtrArray *nodes;  /* held */
+	GArray *rows;      /* theirs, as of when the batch was closed */
+	GArray *entries;   /* struct entry_change, in order */
+	GHashTable *bases; /* by path; mode 0 removes */
+	GPtrArray *pins, *blocked, *read;
+	GArray *garbage; /* contents to delete afterwards */
+	struct counters counters;
+	bool durable;
+};
+
+struct tree {
+	pthread_mutex_t lock;
+	pthread_cond_t idle;
+	struct store *store; /* for reading */
+	struct counters counters;
+	struct tree_rules rules; /* changes only while no request runs */
+	struct tree_observer observer;
+	uint32_t epoch; /* counts reloads and new rules */
+
+	struct node *root;
+	GHashTable *all; /* every node, as a set */
+	GHashTable *by_id, *by_ino;
+	GArray *devices;            /* in the order in which they were met */
+	GQueue files;               /* open ones, the latest first */
+	GHashTable *replaced;       /* from node to the content that it had before a reload */
+	GHashTable *blocked, *read; /* paths that were logged already */
+	guint most_nodes;           /* since memory was last given back */
+
+	int64_t used, budget; /* see space.c */
+
+	struct batch *unsaved;
+	struct batch *saving; /* being written, or waiting for another try */
+	struct saver *saver;
+	struct watcher *watcher;
+};
+
+static inline struct tree *tree_lock(struct tree *tree)
+{
+	pthread_mutex_lock(&tree->lock);
+	return tree;
+}
+
+static inline void tree_unlock(struct tree *tree)
+{
+	pthread_mutex_unlock(&tree->lock);
+}
+
+DEFINE_SCOPED(tree, tree_unlock)
+#define LOCKED(tree) __attribute__((unused)) scoped(tree) locked = tree_lock(tree)
+
+/* node.c: nodes and links in memory */
+
+/* These return a held node. */
+struct node *node_new(struct tree *tree, uint32_t mode);
+struct node *node_hold(struct node *node);
+int node_load(struct tree *tree, int64_t id, struct node **out);
+
+void node_release(struct node *node);
+DEFINE_SCOPED(node, node_release)
+
+/* Gives a node a row, which it takes over, in place of the one it had. NULL makes it real. */
+void node_set_row(struct node *node, struct node_row *row);
+void node_set_origin(struct node *dir, const char *origin);
+void node_wait(struct node *node);
+void node_done(struct node *node);
+
+/* Whether no name leads to it any more, in the layer or among the real files. */
+bool node_is_dead(const struct node *node);
+bool node_is_following(const struct node *node);
+
+/* These return new strings, or NULL if there is no such path. */
+char *node_real_path(const struct node *node);
+char *node_view_path(const struct node *node);
+char *link_real_path(const struct link *link);
+
+struct link *link_of_name(const char *name);
+struct link *link_find(const struct node *dir, const char *name);
+struct link *link_get(struct node *dir, const char *name); /* finds or adds */
+void link_attach(struct link *link, struct node *node);
+
+/* Takes the node from a link, and frees a link that is no entry. */
+void link_detach(struct link *link);
+
+/* A directory's links, as a new array. */
+GPtrArray *dir_links(const struct node *dir);
+
+/* Adds links for the entries that the store has. */
+int dir_load(struct node *dir);
+void nodes_free_all(struct tree *tree);
+
+/* identity.c: inode numbers */
+
+uint64_t real_number(struct tree *tree, const struct file_info *info);
+uint64_t synthetic_number(int64_t id);
+void node_identify(struct node *node, const struct file_info *real);
+bool node_is(const struct node *node, const struct file_info *real);
+void node_unlist_number(struct node *node);
+
+/* The held node of a real file that is no directory: new, or the one its other names have. */
+int node_of_real(struct tree *tree, const struct file_info *real, struct node **out);
+
+/* lookup.c */
+
+/* In place of -ENOENT, inside the tree: the rules hide what is there. */
+#define HIDDEN (-EKEYREJECTED)
+
+/* Needs no lock. dir may be an open parent of path, or -1. */
+int real_look(const struct tree *tree, int dir, const char *path, struct file_info *info);
+
+/* Unlocks. real_dir may be dir's open origin, or -1. */
+int resolve(struct node *dir, const char *name, int real_dir, struct found *found);
+
+/* attrs.c */
+
+/* Unlocks. Fills in info and info_lasts. */
+int node_attrs(struct node *node, struct found *found);
+
+/* The same from real, which is what the node follows, or NULL. */
+void attrs_from(const struct node *node, const struct file_info *real, struct found *found);
+
+/* listing.c */
+
+/* Unlocks. The names that may be in the view of dir. */
+int dir_names(struct node *dir, GPtrArray **names);
+void listing_release(struct listing *listing);
+
+/* guard.c: what the rules allow. Both unlock, and pin a repository that is about to change. */
+
+int may_change_name(struct node *dir, const char *name, uint32_t mode);
+int may_change_node(struct node *node);
+
+/* pin.c. Unlocks. */
+int pin_if_git(struct node *dir, const char *name, const char *view_path);
+
+/* enrol.c: giving real files rows, entries and bases */
+
+int enrol_dir(struct node *dir);
+
+/* Makes a real name an entry of its node, which has a row. */
+int enrol_link(struct link *link, const struct file_info *real);
+
+/* Unlocks. Gives a node a row, and its names entries and bases. */
+int enrol(struct node *node);
+
+void entry_set(struct link *link, struct node *node);
+
+/* Leaves a whiteout if the name covers a real one. The link may be freed. */
+void entry_clear(struct link *link);
+
+/* The same, and the node loses the name. */
+int entry_delete(struct link *link);
+
+/* copy_up.c. All unlock, and take a node that has a row. */
+
+#define ALL_BYTES INT64_MAX
+
+int own_attrs(struct node *node);
+
+/* Copies a following file, of which only the first keep bytes matter if it is large. */
+int own_data(struct node *node, int64_t keep);
+
+/* Copies a following file if it is small enough to merge. */
+int own_small_data(struct node *node);
+
+/* Leaves the node with a content that is its alone and not frozen, or with keep 0, maybe none. */
+int own_writable_data(struct node *node, int64_t keep);
+
+/* Copies the base of a name in dir, for which another file is about to stand in. */
+int keep_base(struct node *dir, const char *name);
+
+/* files.c: the bounded cache of descriptors */
+
+/* Unlocks. Returns the descriptor. */
+int file_borrow(struct node *node, struct open_file **file);
+void file_return(struct open_file *file);
+DEFINE_SCOPED(open_file, file_return)
+
+/* Call when the node's bytes move to another file, whose descriptor may be given, else -1. */
+void file_replace(struct node *node, int fd);
+
+/* data.c. Unlocks. */
+int node_truncate(struct node *node, int64_t size);
+
+/* space.c */
+
+/* Whether there is room for the layer to grow by growth, and for written bytes on the disk. */
+int space_check(struct tree *tree, int64_t growth, int64_t written);
+void space_resize(struct node *node, int64_t size);
+int space_count(struct tree *tree);
+
+/* save.c */
+
+int saver_start(struct tree *tree, struct ws_error *err);
+void saver_stop(struct tree *tree);
+void save_node(struct node *node);
+void save_entry(struct node *dir, const char *name, int64_t node);
+void save_base(struct tree *tree, const struct base_row *base);
+void save_pin(struct tree *tree, const char *git_dir);
+void save_garbage(struct tree *tree, int64_t content);
+void save_memory(struct tree *tree); /* gives it back once most nodes are forgotten */
+void log_blocked(struct tree *tree, const char *path);
+void log_reading(struct tree *tree, const char *path);
+
+/* As base_get(), for the present. */
+int base_find(struct tree *tree, const char *path, struct base_row *base);
+
+/* watch.c: outside edits */
+
+void watcher_start(struct tree *tree);
+void watcher_stop(struct tree *tree);
+
+/* Unlocks. Returns whether the watch is new, so that what was seen before it is not covered. */
+bool watch_dir(struct node *dir);
+void watch_end(struct node *dir);
+
+/* Whether outside edits in a directory are noticed, or cannot matter. */
+bool dir_lasts(const struct node *dir);
+
+/* notice.c */
+
+void notice_node(const struct node *node);
+void notice_name(const struct node *dir, const char *name);
+
+/* Unlocks. Gives notice of all that is or might be cached in dir, and with deep, below it. */
+void notice_all(struct node *dir, bool deep);

@@ -1,0 +1,227 @@
+#include "tree/live/internal.h"
+
+/*
+ * With the user's new HEAD and its own old index, the sandbox's next commit would delete the
+ * user's new files. So the first write to a repository's state copies all of it into the layer.
+ */
+
+#define WORK_TREES "worktrees"
+
+static const char *const state_dirs[] = {
+	"refs", "logs", "reftable", "rebase-merge", "rebase-apply", "sequencer", NULL,
+};
+
+/* What the user's git may create later. */
+static const char *const state_to_come[] = {
+	"index",        "index.lock",   "HEAD.lock",        "packed-refs", "packed-refs.lock",
+	"shallow",      "ORIG_HEAD",    "FETCH_HEAD",       "MERGE_HEAD",  "MERGE_MSG",
+	"MERGE_MODE",   "AUTO_MERGE",   "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD",
+	"SQUASH_MSG",   "BISECT_START", "BISECT_LOG",       "logs",        "rebase-merge",
+	"rebase-apply", "sequencer",
+};
+
+static bool is_state_file(const char *name)
+{
+	static const char *const others[] = { "hooks",       "info",      "objects",
+					      "lfs",         "gitdir",    "modules",
+					      "description", "commondir", NULL };
+
+	return !g_str_has_prefix(name, "config") && !g_strv_contains(others, name);
+}
+
+static bool has_real(const char *dir, const char *name, uint32_t type)
+{
+	g_autofree char *path = path_join(dir, name);
+	struct file_info info;
+
+	return real_stat(path, &info) == 0 && (info.mode & S_IFMT) == type;
+}
+
+/* Unlocks. */
+static bool is_git_dir(struct node *node)
+{
+	g_autofree char *origin = node->dir->git ? NULL : g_strdup(node->dir->origin);
+
+	if (origin) {
+		tree_unlock(node->tree);
+		bool found = has_real(origin, "HEAD", S_IFREG) &&
+			     has_real(origin, "objects", S_IFDIR) &&
+			     has_real(origin, "refs", S_IFDIR);
+		tree_lock(node->tree);
+		node->dir->git = found ? GIT_DIRECTORY : GIT_NONE;
+	}
+	return node->dir->git == GIT_DIRECTORY;
+}
+
+static bool is_pinned(const struct node *dir)
+{
+	const struct link *head = link_find(dir, "HEAD");
+
+	return head && head->is_entry;
+}
+
+/* From now on the user's new names do not show in dir. */
+static int seal(struct node *dir)
+{
+	int rc = enrol(dir);
+
+	if (rc == 0)
+		rc = own_attrs(dir);
+	if (rc < 0)
+		return rc;
+
+	g_autoptr(GPtrArray) links = dir_links(dir);
+	for (guint i = 0; i < links->len; i++) {
+		struct link *link = links->pdata[i];
+
+		link->base = BASE_NONE;
+		if (!link->is_entry)
+			link_detach(link);
+		else if (link->id == WHITEOUT)
+			entry_clear(link);
+	}
+	dir->row->flags |= NODE_OWN_DATA;
+	node_set_origin(dir, NULL);
+	save_node(dir);
+	return 0;
+}
+
+enum place {
+	IN_GIT_DIR, /* or in that of a linked work tree */
+	IN_WORK_TREES,
+	IN_STATE_DIR,
+};
+
+struct visit {
+	struct node *dir; /* held */
+	enum place place;
+};
+
+/* The lock of a git that is running outside would never go away. */
+static int hide_lock(struct node *dir, const char *name)
+{
+	struct link *link = link_find(dir, name);
+
+	notice_name(dir, name);
+	return link && link->is_entry ? entry_delete(link) : 0;
+}
+
+static int pin_file(struct node *dir, const char *name, struct node *node)
+{
+	bool is_real = !node->row;
+	int rc = enrol(node);
+
+	if (rc == 0 && is_real && g_str_has_suffix(name, ".lock"))
+		return hide_lock(dir, name);
+	if (rc == 0 && S_ISREG(node->mode))
+		rc = own_data(node, ALL_BYTES);
+	return rc == -ESTALE ? 0 : rc;
+}
+
+static int pin_name(const struct visit *visit, const char *name, GArray *visits)
+{
+	struct found found = { 0 };
+
+	if (visit->place == IN_GIT_DIR && !is_state_file(name))
+		return 0;
+	int rc = resolve(visit->dir, name, -1, &found);
+	if (rc < 0)
+		return rc == -ENOENT || rc == HIDDEN ? 0 : rc;
+
+	scoped(node) node = found.node;
+	if (!node->dir)
+		return pin_file(visit->dir, name, node);
+
+	struct visit next = { node, visit->place == IN_WORK_TREES ? IN_GIT_DIR : IN_STATE_DIR };
+	if (visit->place == IN_GIT_DIR && strcmp(name, WORK_TREES) == 0)
+		next.place = IN_WORK_TREES;
+	else if (visit->place == IN_GIT_DIR && !g_strv_contains(state_dirs, name))
+		return 0;
+	if (node->dir->origin) {
+		node_hold(node);
+		g_array_append_val(visits, next);
+	}
+	return 0;
+}
+
+static int keep_out_state(struct node *dir)
+{
+	int rc = enrol_dir(dir);
+
+	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(state_to_come); i++) {
+		if (link_find(dir, state_to_come[i]))
+			continue;
+		struct link *link = link_get(dir, state_to_come[i]);
+
+		link->base = BASE_PRINT;
+		entry_clear(link);
+	}
+	return rc;
+}
+
+static int pin_names(const struct visit *visit, GArray *visits)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	int rc = dir_names(visit->dir, &names);
+
+	/* HEAD marks the pin, so it comes when all else is done. */
+	for (guint i = 0; rc == 0 && i < names->len; i++)
+		if (visit->dir->dir->git != GIT_DIRECTORY || strcmp(names->pdata[i], "HEAD") != 0)
+			rc = pin_name(visit, names->pdata[i], visits);
+	if (rc < 0 || visit->place == IN_WORK_TREES)
+		return rc;
+	return visit->place == IN_GIT_DIR ? keep_out_state(visit->dir) : seal(visit->dir);
+}
+
+static int pin(struct node *dir)
+{
+	g_autoptr(GArray) visits = g_array_new(false, false, sizeof(struct visit));
+	struct visit top = { node_hold(dir), IN_GIT_DIR };
+	int rc = 0;
+
+	save_pin(dir->tree, dir->dir->origin);
+	g_array_append_val(visits, top);
+	for (guint i = 0; rc == 0 && i < visits->len; i++) {
+		struct visit visit = g_array_index(visits, struct visit, i);
+
+		rc = pin_names(&visit, visits);
+	}
+	if (rc == 0)
+		rc = pin_name(&top, "HEAD", visits);
+	for (guint i = 0; i < visits->len; i++)
+		node_release(g_array_index(visits, struct visit, i).dir);
+	return rc;
+}
+
+static int pin_once(struct node *dir)
+{
+	node_wait(dir);
+	if (is_pinned(dir) || !dir->dir->origin)
+		return 0;
+	dir->busy = true;
+	int rc = pin(dir);
+	node_done(dir);
+	return rc;
+}
+
+int pin_if_git(struct node *dir, const char *name, const char *view_path)
+{
+	/* A git directory may have any name, but git takes a lock before it changes one. */
+	if (!strstr(view_path, ".git/") && !g_str_has_suffix(name, ".lock"))
+		return 0;
+
+	scoped(node) at = node_hold(dir);
+	bool is_state = is_state_file(name);
+
+	while (!is_git_dir(at)) {
+		if (!at->links)
+			return 0;
+		struct node *parent = node_hold(at->links->dir);
+
+		is_state = g_strv_contains(state_dirs, at->links->name) ||
+			   strcmp(at->links->name, WORK_TREES) == 0;
+		node_release(at);
+		at = parent;
+	}
+	return is_state ? pin_once(at) : 0;
+}

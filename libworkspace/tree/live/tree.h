@@ -1,0 +1,134 @@
+#pragma once
+
+#include "policy/policy.h"
+#include "store/store.h"
+
+#include <sys/statvfs.h>
+
+/*
+ * The view as a file system: the layer in memory over the real files, saved in the background.
+ * Calls are safe from any thread. As the kernel does, the caller checks permissions, and makes no
+ * two changes to one directory at once.
+ */
+struct tree;
+struct node;
+
+/* What a cache of the tree must drop. The node may be gone, and only names the cached one. */
+struct notice {
+	const struct node *node;
+	const char *name; /* in the directory node; NULL for node's own attributes and data */
+	bool gently;      /* name may still be a directory that programs are in */
+};
+
+struct tree_observer {
+	void (*notice)(const struct notice *notice,
+		       void *context); /* must not block or call back */
+	void *context;
+};
+
+struct tree_rules {
+	const struct policy *policy; /* must last until it is replaced */
+	int64_t max_size;            /* of the layer's files; 0 for none */
+	bool trace;                  /* logs which real files are read */
+};
+
+/* Inode numbers on the file system of the directory home are shown as they are. */
+int tree_open(struct tree **out, const struct store *store, const char *home,
+	      const struct tree_rules *rules, const struct tree_observer *observer,
+	      struct ws_error *err);
+
+/* Does not save. */
+void tree_close(struct tree *tree);
+
+/* Commits all that has changed. */
+int tree_save(struct tree *tree, bool durable, struct ws_error *err);
+
+/* These two need a saved tree, and no other call in progress. */
+int tree_set_rules(struct tree *tree, const struct tree_rules *rules);
+int tree_reload(struct tree *tree, struct ws_error *err);
+
+/* Says that the notices of a reload have been acted on. */
+void tree_reloaded(struct tree *tree);
+
+/* Gives notice of all outside edits up to now, and has the log start over for a new run. */
+void tree_catch_up(struct tree *tree);
+
+struct node *tree_root(struct tree *tree);
+
+struct found {
+	struct node *node; /* held until tree_forget() */
+	struct file_info info;
+
+	/* Whether a notice will come before the name or the info is out of date. */
+	bool name_lasts, info_lasts;
+	bool hidden; /* with -ENOENT: something is there that the rules hide */
+};
+
+int tree_lookup(struct tree *tree, struct node *dir, const char *name, struct found *found);
+void tree_forget(struct tree *tree, struct node *node, uint64_t count);
+
+/* Fills in info and info_lasts. */
+int tree_getattr(struct tree *tree, struct node *node, struct found *found);
+
+enum attr_field {
+	SET_MODE = 1 << 0,
+	SET_UID = 1 << 1,
+	SET_GID = 1 << 2,
+	SET_SIZE = 1 << 3,
+	SET_ATIME = 1 << 4,
+	SET_MTIME = 1 << 5,
+};
+
+int tree_setattr(struct tree *tree, struct node *node, unsigned fields,
+		 const struct file_info *values, struct found *found);
+
+int tree_readlink(struct tree *tree, struct node *node, char **target);
+
+/* The set is as in base/xattrs.h. A NULL value removes; flags are those of setxattr(). */
+int tree_xattrs(struct tree *tree, struct node *node, GBytes **set);
+int tree_set_xattr(struct tree *tree, struct node *node, const char *name, const void *value,
+		   size_t size, int flags);
+
+struct new_file {
+	uint32_t mode, uid, gid;
+	uint64_t rdev;
+	const char *target;
+};
+
+int tree_create(struct tree *tree, struct node *dir, const char *name, const struct new_file *file,
+		struct found *found);
+int tree_link(struct tree *tree, struct node *node, struct node *dir, const char *name,
+	      struct found *found);
+int tree_unlink(struct tree *tree, struct node *dir, const char *name);
+int tree_rmdir(struct tree *tree, struct node *dir, const char *name);
+
+/* flags are those of renameat2(). */
+int tree_rename(struct tree *tree, struct node *dir, const char *name, struct node *new_dir,
+		const char *new_name, unsigned flags);
+
+/*
+ * Takes one name, with the hold on its node, or returns false to stop before it. "." and ".." come
+ * without a node. next resumes the listing after the name, whatever changes meanwhile.
+ */
+typedef bool tree_lister(const char *name, const struct found *found, int64_t next, void *context);
+
+/* position is 0 or an earlier next. */
+int tree_list(struct tree *tree, struct node *dir, int64_t position, tree_lister *take,
+	      void *context);
+
+/* A descriptor from which to read a file's bytes, until it is given back. */
+struct open_file;
+int tree_borrow_file(struct tree *tree, struct node *node, struct open_file **file);
+void tree_return_file(struct tree *tree, struct open_file *file);
+
+enum write_kind {
+	WRITE_AT,
+	WRITE_APPEND, /* the offset is only where the caller believes the file to end */
+	WRITE_MAPPED, /* a page of a mapping, which may be older than a reload */
+};
+
+ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_t size,
+		   int64_t offset, enum write_kind kind);
+int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offset, int64_t length);
+int tree_fsync(struct tree *tree, struct node *node);
+int tree_statfs(struct tree *tree, struct statvfs *fs);

@@ -1,0 +1,215 @@
+#include "tree/live/internal.h"
+
+#include "base/io.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+
+#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
+#define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
+#define EVENTS (NAME_EVENTS | SELF_EVENTS | IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE)
+
+/* Lets a burst of outside writes gather, so that it causes few notices. */
+#define GATHER_MS 20
+
+struct watcher {
+	int fd, stop;
+	pthread_t thread;
+	pthread_mutex_t turn; /* taken before the tree's lock, to read events */
+	GHashTable *dirs;     /* by watch number; under the tree's lock */
+	guint limit;
+};
+
+bool dir_lasts(const struct node *dir)
+{
+	return !dir->dir->origin || dir->dir->watch > 0;
+}
+
+void watch_end(struct node *dir)
+{
+	struct watcher *watcher = dir->tree->watcher;
+
+	if (watcher && dir->dir->watch > 0) {
+		g_hash_table_remove(watcher->dirs, GINT_TO_POINTER(dir->dir->watch));
+		inotify_rm_watch(watcher->fd, dir->dir->watch);
+	}
+	dir->dir->watch = WATCH_UNTRIED;
+}
+
+static int add_watch(const struct watcher *watcher, const char *path)
+{
+	scoped_fd fd = real_open(path, O_PATH | O_DIRECTORY);
+
+	if (fd < 0)
+		return WATCH_UNTRIED;
+	if (real_is_remote(fd))
+		return WATCH_IMPOSSIBLE;
+	return inotify_add_watch(watcher->fd, fd_path(fd).text, EVENTS | IN_EXCL_UNLINK);
+}
+
+bool watch_dir(struct node *dir)
+{
+	struct watcher *watcher = dir->tree->watcher;
+
+	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin || !watcher)
+		return false;
+	if (g_hash_table_size(watcher->dirs) >= watcher->limit) {
+		dir->dir->watch = WATCH_IMPOSSIBLE;
+		return false;
+	}
+
+	g_autofree char *origin = g_strdup(dir->dir->origin);
+	tree_unlock(dir->tree);
+	int watch = add_watch(watcher, origin);
+	tree_lock(dir->tree);
+	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin)
+		return true;
+
+	/* One directory has one watch, though it may show in two places. */
+	struct node *other = g_hash_table_lookup(watcher->dirs, GINT_TO_POINTER(watch));
+	dir->dir->watch = watch;
+	if (watch > 0)
+		g_hash_table_insert(watcher->dirs, GINT_TO_POINTER(watch), dir);
+	if (other) {
+		other->dir->watch = WATCH_IMPOSSIBLE;
+		notice_all(other, false);
+	}
+	return watch > 0;
+}
+
+static void handle_name(struct node *dir, const struct inotify_event *event)
+{
+	const struct link *link = link_find(dir, event->name);
+	struct node *node = link ? link->node : NULL;
+	bool renamed = event->mask & NAME_EVENTS;
+
+	if (renamed)
+		notice_node(dir);
+	if (link && link->is_entry && !(node && node_is_following(node)))
+		return;
+	/* New content may bring a file under a rule, or take it out. */
+	if (!(event->mask & IN_ISDIR) || renamed)
+		notice_name(dir, event->name);
+	if (!node) {
+		if (event->mask & IN_CLOSE_WRITE)
+			notice_node(dir);
+		return;
+	}
+	notice_node(node);
+	if (node->dir && renamed)
+		notice_all(node, true);
+	else if (!node->dir && (event->mask & IN_MODIFY))
+		file_replace(node, -1);
+}
+
+static void handle_event(struct tree *tree, const struct inotify_event *event)
+{
+	LOCKED(tree);
+	struct node *watched = g_hash_table_lookup(tree->watcher->dirs, GINT_TO_POINTER(event->wd));
+	scoped(node) dir = watched ? node_hold(watched) : NULL;
+
+	if (event->mask & IN_Q_OVERFLOW)
+		notice_all(tree->root, true);
+	else if (dir && event->len)
+		handle_name(dir, event);
+	else if (dir && (event->mask & (SELF_EVENTS | IN_IGNORED | IN_UNMOUNT)))
+		notice_all(dir, true);
+	else if (dir)
+		notice_node(dir);
+}
+
+static void handle_events(struct tree *tree)
+{
+	_Alignas(struct inotify_event) char buffer[65536];
+	int queued = 0;
+
+	pthread_mutex_lock(&tree->watcher->turn);
+	/* Only those that are there now, or a busy directory would keep a verb waiting. */
+	ioctl(tree->watcher->fd, FIONREAD, &queued);
+	for (ssize_t size; queued > 0; queued -= (int)size) {
+		size = read(tree->watcher->fd, buffer, sizeof(buffer));
+		if (size <= 0)
+			break;
+		for (ssize_t at = 0; at < size;) {
+			const struct inotify_event *event = (const void *)(buffer + at);
+
+			handle_event(tree, event);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+	}
+	pthread_mutex_unlock(&tree->watcher->turn);
+}
+
+static void *keep_watching(void *context)
+{
+	struct tree *tree = context;
+	struct pollfd waits[] = { { tree->watcher->stop, POLLIN, 0 },
+				  { tree->watcher->fd, POLLIN, 0 } };
+
+	while (poll(waits, 2, -1) < 0 || !waits[0].revents) {
+		handle_events(tree);
+		poll(waits, 1, GATHER_MS);
+	}
+	return NULL;
+}
+
+void tree_catch_up(struct tree *tree)
+{
+	if (tree->watcher)
+		handle_events(tree);
+
+	LOCKED(tree);
+	g_hash_table_remove_all(tree->blocked);
+}
+
+/* Half of what the user may have, since editors need watches too. */
+static guint watch_limit(void)
+{
+	static const char *const files[] = { "/proc/sys/fs/inotify/max_user_watches",
+					     "/proc/sys/user/max_inotify_watches" };
+	guint64 limit = G_MAXUINT;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		g_autofree char *text = NULL;
+
+		if (g_file_get_contents(files[i], &text, NULL, NULL))
+			limit = MIN(limit, g_ascii_strtoull(text, NULL, 10));
+	}
+	return (guint)(limit / 2);
+}
+
+static void watcher_free(struct watcher *watcher)
+{
+	close_fd(&watcher->fd);
+	close_fd(&watcher->stop);
+	g_hash_table_unref(watcher->dirs);
+	g_free(watcher);
+}
+
+/* Without a watcher nothing lasts, which is slower but as right. */
+void watcher_start(struct tree *tree)
+{
+	struct watcher *watcher = g_new0(struct watcher, 1);
+
+	watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	watcher->stop = eventfd(0, EFD_CLOEXEC);
+	watcher->dirs = g_hash_table_new(NULL, NULL);
+	watcher->limit = watch_limit();
+	pthread_mutex_init(&watcher->turn, NULL);
+	tree->watcher = watcher;
+	if (watcher->fd < 0 || watcher->stop < 0 ||
+	    pthread_create(&watcher->thread, NULL, keep_watching, tree) != 0)
+		g_clear_pointer(&tree->watcher, watcher_free);
+}
+
+void watcher_stop(struct tree *tree)
+{
+	if (!tree->watcher)
+		return;
+	eventfd_write(tree->watcher->stop, 1);
+	pthread_join(tree->watcher->thread, NULL);
+	g_clear_pointer(&tree->watcher, watcher_free);
+}
