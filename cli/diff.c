@@ -1,0 +1,99 @@
+#include "diff_stat.h"
+#include "open.h"
+#include "output.h"
+#include "pager.h"
+#include "status.h"
+
+#include "changes/patch.h"
+#include "git/index.h"
+
+static void print_raw(const struct diff_line *line, void *context G_GNUC_UNUSED)
+{
+	fputs(line->mark, stdout);
+	fwrite(line->text, 1, line->length, stdout);
+	putchar('\n');
+}
+
+static void print_safe(const struct diff_line *line, void *pen)
+{
+	static const enum tone tones[] = {
+		[LINE_HEADER] = TONE_BOLD,   [LINE_RANGE] = TONE_CYAN,  [LINE_CONTEXT] = TONE_PLAIN,
+		[LINE_ADDED] = TONE_GREEN,   [LINE_REMOVED] = TONE_RED, [LINE_NOTE] = TONE_PLAIN,
+		[LINE_WARNING] = TONE_ALARM,
+	};
+	g_autoptr(GString) text = g_string_new(line->mark);
+
+	g_string_append_len(text, line->text, (gssize)line->length);
+	pen_write(pen, tones[line->kind], text->str, text->len);
+	pen_end(pen);
+}
+
+static void print_patch(const struct listing *listing, struct patch_style style, struct pen *pen)
+{
+	const struct line_sink sink = { style.for_people ? print_safe : print_raw, pen };
+
+	if (!style.for_people)
+		style.hash = git_object_hash(listing->changes->repo);
+	for (guint i = 0; i < listing->shown->len && !ferror(stdout); i++) {
+		const struct change *change = listing->shown->pdata[i];
+		const char *missing = patch_render(listing->changes, change, &style, &sink);
+
+		if (missing)
+			tell("cowfs: the patch lacks the content of '%s': %s", change->path,
+			     missing);
+	}
+}
+
+static int run_diff(const struct args *args)
+{
+	scoped(ws_workspace) ws = NULL;
+	scoped(listing) listing = NULL;
+	struct ws_error err;
+	struct pen pen;
+
+	if (pen_from_args(&pen, args) != 0)
+		return EXIT_USAGE;
+	const struct patch_style style = {
+		.for_people = pen.has_colour || isatty(STDOUT_FILENO),
+		.as_text = args_has(args, "text"),
+	};
+	bool shows_flags = style.for_people && !args_has(args, "stat");
+
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
+	    listing_from_args(&listing, ws, args, !shows_flags, &err) < 0)
+		return fail(&err);
+	if (!listing->shown->len)
+		return 0;
+
+	int code = args_has(args, "exit-code"), columns = style_screen().columns;
+	pager_allow_leaving(code);
+	if (!args_has(args, "no-pager"))
+		pager_start(listing->changes->repo);
+	if (args_has(args, "stat"))
+		print_diff_stat(listing, columns, &pen);
+	else
+		print_patch(listing, style, &pen);
+	pager_finish();
+	return code;
+}
+
+const struct verb diff_verb = {
+	.name = "diff",
+	.operands = "[PATH...]",
+	.summary = "Show the pending changes as a git patch",
+	.examples = "cowfs diff\n"
+		    "cowfs diff --stat '*.c'\n"
+		    "cowfs diff --since reviewed ~/.bashrc\n"
+		    "cowfs diff . >changes.patch\n",
+	.options =
+		(const struct verb_option[]){
+			LISTING_OPTIONS,
+			{ "stat", 0, NULL, "only count the changed lines of each file" },
+			{ "exit-code", 0, NULL, "exit with 1 if there are changes" },
+			{ "text", 'a', NULL, "show binary and very long changes as lines" },
+			{ "no-pager", 0, NULL, "write straight to the terminal" },
+			COLOR_OPTION,
+			{ 0 },
+		},
+	.run = run_diff,
+};

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "style.h"
+
+#include "changes/outline.h"
+
+/* The parts of status, some of which diff and the summary share. */
+
+#define LISTING_OPTIONS                                                                            \
+	{ "ignored", 0, NULL, "also take ignored and scratch files" },                             \
+		{ "at", 0, "CHECKPOINT", "the changes as they stood at that checkpoint" },         \
+	{                                                                                          \
+		"since", 0, "CHECKPOINT", "only what happened after that checkpoint"               \
+	}
+
+/* Loads what those options and the operands ask for. */
+int listing_from_args(struct listing **out, struct ws_workspace *ws, const struct args *args,
+		      bool quick, struct ws_error *err);
+
+void print_porcelain(const struct listing *listing, bool with_nul);
+void print_status_json(const struct listing *listing);
+void print_status_screen(const struct listing *listing, const struct args *args,
+			 const struct pen *pen);
+
+/* These return new strings. */
+
+/* The name of a row, for people. */
+char *describe_row(const struct ws_workspace *ws, const struct row *row);
+
+/* "3 changes in the project, 1 in home" */
+char *describe_totals(const struct listing *listing);
+
+/* The commands to type next. named adds -w to them. */
+char *describe_next_step(const struct listing *listing, bool named);
+
+/* How many of the counted changes go by flag, which is FLAG_IGNORED or FLAG_SCRATCH. */
+guint count_quiet(const struct listing *listing, unsigned flag);
+bool counts_as(const struct change *change, unsigned flag);

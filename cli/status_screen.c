@@ -1,0 +1,259 @@
+#include "inner.h"
+#include "status_table.h"
+
+#include "base/path.h"
+#include "session/mount.h"
+
+/* status for people. */
+
+#define SCREEN_ROWS_MIN 24
+#define SECTION_ROWS_MIN 3
+#define QUIET_NAMES_WIDTH 44
+
+static const char *const headings[SECTION_COUNT] = {
+	[SECTION_GUARDED] = "Check first",
+	[SECTION_PROJECT] = "Project",
+	[SECTION_HOME] = "Home",
+	[SECTION_ELSEWHERE] = "Elsewhere",
+};
+
+/* The dangerous sections share a heading. */
+static bool has_heading(const struct outline *outline, enum section section)
+{
+	GPtrArray *const *rows = outline->sections;
+
+	if (section == SECTION_GUARDED)
+		return rows[section]->len || rows[SECTION_CONFLICTS]->len ||
+		       rows[SECTION_DESTROYS]->len;
+	return headings[section] && rows[section]->len;
+}
+
+static guint count_behind(const struct listing *listing)
+{
+	guint count = 0;
+
+	for (guint i = 0; i < listing->shown->len; i++)
+		count += ((const struct change *)listing->shown->pdata[i])->behind;
+	return count;
+}
+
+/* The lines that the screen has left for rows. */
+static int room_for_rows(const struct outline *outline)
+{
+	const struct listing *listing = outline->listing;
+	int ignored = count_quiet(listing, FLAG_IGNORED) > 0;
+	int scratch = count_quiet(listing, FLAG_SCRATCH) > 0;
+	int room =
+		MAX(style_screen().rows, SCREEN_ROWS_MIN) - 4; /* title, gap, next step, prompt */
+
+	for (int i = 0; i < SECTION_COUNT; i++)
+		room -= has_heading(outline, i) ? 2 : 0;
+	if (ignored || scratch)
+		room -= 2 + ignored + scratch;
+	return room - (count_behind(listing) > 0);
+}
+
+static guint rows_with_cap(const struct outline *outline, guint cap)
+{
+	guint rows = outline->sections[SECTION_GUARDED]->len;
+
+	for (int i = SECTION_GUARDED + 1; i < SECTION_COUNT; i++)
+		rows += MIN(outline->sections[i]->len, cap);
+	return rows;
+}
+
+/* Shares the screen among the sections. What would run by itself is folded, but never cut off. */
+static void fit_screen(struct outline *outline, guint limits[SECTION_COUNT])
+{
+	guint room = MAX(room_for_rows(outline), 0), cap = MAX(room, SECTION_ROWS_MIN);
+
+	outline_squeeze(outline, SECTION_GUARDED, room);
+	while (cap > SECTION_ROWS_MIN && rows_with_cap(outline, cap) > room)
+		cap--;
+	for (int i = SECTION_GUARDED + 1; i < SECTION_COUNT; i++) {
+		outline_squeeze(outline, i, cap);
+		limits[i] = outline->sections[i]->len > cap ? cap - 1 : cap;
+	}
+}
+
+static void print_title(const struct listing *listing, const struct pen *pen)
+{
+	struct ws_workspace *ws = listing->changes->ws;
+	g_autofree char *totals = describe_totals(listing);
+	scoped_activity activity = { 0 };
+
+	pen_printf(pen, TONE_BOLD, "Workspace %s: %s", ws->name, totals);
+	if (ws->dir && ws_activity(ws, &activity, NULL) == 0 && activity.commands &&
+	    activity.commands->len)
+		pen_printf(pen, TONE_YELLOW, " (still running)");
+	pen_end(pen);
+}
+
+static void print_heading(const struct pen *pen, const char *heading, enum tone tone,
+			  const char *aside)
+{
+	pen_end(pen);
+	pen_printf(pen, tone, "%s", heading);
+	if (aside)
+		pen_printf(pen, TONE_DIM, " (%s)", aside);
+	pen_end(pen);
+}
+
+static void print_sections(const struct listing *listing, bool is_long, const struct pen *pen)
+{
+	const struct ws_workspace *ws = listing->changes->ws;
+	const char *in_home = path_below(ws->project, ws->places.home);
+	g_autofree char *project = in_home ? path_join("~", in_home) : g_strdup(ws->project);
+	scoped(outline) outline = outline_new(listing, !is_long);
+	guint limits[SECTION_COUNT];
+
+	for (int i = 0; i < SECTION_COUNT; i++)
+		limits[i] = G_MAXUINT;
+	if (!is_long)
+		fit_screen(outline, limits);
+
+	scoped(table) table = table_new(outline, limits);
+	for (int i = 0; i < SECTION_COUNT; i++) {
+		if (has_heading(outline, i))
+			print_heading(pen, headings[i],
+				      i == SECTION_GUARDED ? TONE_ALARM : TONE_BOLD,
+				      i == SECTION_PROJECT ? project : NULL);
+		table_print(table, i, pen);
+	}
+}
+
+/* An ignored or scratch directory, or one such file. */
+struct heap {
+	const char *root;
+	guint files;
+	bool is_dir;
+};
+
+static int compare_heaps(const void *a, const void *b)
+{
+	guint left = ((const struct heap *)a)->files, right = ((const struct heap *)b)->files;
+
+	return (left < right) - (left > right);
+}
+
+/* The largest first. Adds their bytes to *size. */
+static GArray *find_heaps(const struct listing *listing, unsigned flag, int64_t *size)
+{
+	GArray *heaps = g_array_new(false, false, sizeof(struct heap));
+	struct heap *last = NULL;
+
+	for (guint i = 0; i < listing->counted->len; i++) {
+		const struct change *change = listing->counted->pdata[i];
+		const struct heap heap = { change->quiet_root, 0,
+					   strcmp(change->quiet_root, change->path) != 0 };
+
+		if (!counts_as(change, flag))
+			continue;
+		if (!last || last->root != heap.root) {
+			g_array_append_val(heaps, heap);
+			last = &g_array_index(heaps, struct heap, heaps->len - 1);
+		}
+		last->files++;
+		*size += MIN(change->new->size, INT64_MAX - *size);
+	}
+	g_array_sort(heaps, compare_heaps);
+	return heaps;
+}
+
+static void append_heap_names(GString *out, const struct ws_workspace *ws, const GArray *heaps)
+{
+	for (guint i = 0; i < heaps->len; i++) {
+		const struct heap *heap = &g_array_index(heaps, struct heap, i);
+		g_autofree char *name = style_path(ws, heap->root);
+
+		if (i && style_width(out->str) + style_width(name) > QUIET_NAMES_WIDTH - 8) {
+			g_string_append(out, ", ...");
+			return;
+		}
+		g_string_append_printf(out, "%s%s%s", i ? ", " : "", name, heap->is_dir ? "/" : "");
+	}
+}
+
+static void print_quiet(const struct listing *listing, unsigned flag, const struct pen *pen)
+{
+	int64_t bytes = 0;
+	guint deleted = 0, count = count_quiet(listing, flag);
+	g_autoptr(GArray) heaps = find_heaps(listing, flag, &bytes);
+	g_autoptr(GString) names = g_string_new(NULL);
+	g_autofree char *files = style_count(count, "file");
+	g_autofree char *size = style_size(bytes);
+
+	if (!count)
+		return;
+	for (guint i = 0; i < listing->counted->len; i++) {
+		const struct change *change = listing->counted->pdata[i];
+
+		deleted += counts_as(change, flag) && change->kind == CHANGE_DELETED;
+	}
+	append_heap_names(names, listing->changes->ws, heaps);
+	pen_printf(pen, TONE_PLAIN, "  %s: %s", change_flag_names[g_bit_nth_lsf(flag, -1)], files);
+	if (deleted && deleted < count)
+		pen_printf(pen, TONE_PLAIN, " (%u deleted)", deleted);
+	pen_printf(pen, TONE_PLAIN, ", %s", deleted == count ? "deleted" : size);
+	pen_printf(pen, TONE_DIM, "  %s", names->str);
+	pen_end(pen);
+}
+
+/* Repeats an option of this call, for the next one. */
+static void append_option(GString *out, const struct args *args, const char *name, const char *flag)
+{
+	const char *value = args_value(args, name);
+	g_autofree char *quoted =
+		value && strpbrk(value, " '\"$*?;&|<>()") ? g_shell_quote(value) : NULL;
+
+	if (value)
+		g_string_append_printf(out, " %s %s", flag, quoted ?: value);
+}
+
+static void print_next_step(const struct listing *listing, const struct args *args,
+			    const struct pen *pen)
+{
+	bool is_past = args_has(args, "at") || args_has(args, "since");
+	guint behind = is_past ? 0 : count_behind(listing);
+	g_autofree char *files = style_count(behind, "file");
+	g_autofree char *next = describe_next_step(listing, args_has(args, "workspace"));
+	g_autoptr(GString) options = g_string_new(NULL);
+
+	append_option(options, args, "workspace", "-w");
+	append_option(options, args, "at", "--at");
+	append_option(options, args, "since", "--since");
+	pen_end(pen);
+	if (behind) {
+		pen_printf(
+			pen, TONE_YELLOW,
+			"You changed %s too: 'cowfs sync%s' brings your edits into the workspace.",
+			files, options->str);
+		pen_end(pen);
+	}
+	if (is_past)
+		pen_printf(pen, TONE_PLAIN, "Next: cowfs diff%s", options->str);
+	else
+		pen_printf(pen, TONE_PLAIN, "Next: %s", next);
+	pen_end(pen);
+}
+
+void print_status_screen(const struct listing *listing, const struct args *args,
+			 const struct pen *pen)
+{
+	print_title(listing, pen);
+	print_sections(listing, args_has(args, "long"), pen);
+	if (count_quiet(listing, FLAG_IGNORED) || count_quiet(listing, FLAG_SCRATCH)) {
+		print_heading(pen, "Left out", TONE_BOLD, "--ignored lists them");
+		print_quiet(listing, FLAG_IGNORED, pen);
+		print_quiet(listing, FLAG_SCRATCH, pen);
+	}
+
+	bool is_whole = !listing->specs->len && !listing->changes->is_between;
+	bool has_inner_work = is_whole && print_inner_work(listing->changes);
+	if (listing->shown->len || has_inner_work) {
+		print_next_step(listing, args, pen);
+	} else if (!listing->changes->ws->dir) {
+		pen_printf(pen, TONE_PLAIN, "Next: 'cowfs run COMMAND'");
+		pen_end(pen);
+	}
+}

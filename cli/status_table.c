@@ -1,0 +1,208 @@
+#include "status_table.h"
+
+#include "base/text.h"
+#include "changes/patch.h"
+
+/* Counting lines means reading files. Rows that would go past these get no counts. */
+#define COUNTED_FILES_MAX 5000
+#define COUNTED_SIZE_MAX ((int64_t)64 * 1024 * 1024)
+
+#define NAME_COLUMN_MAX 36
+
+struct line {
+	const struct row *row;
+	char *name, *added, *removed, *remark, *warning;
+};
+
+struct table {
+	const struct outline *outline;
+	GArray *lines[SECTION_COUNT];
+	int name_width, counts_width;
+	int64_t files_counted, size_counted;
+};
+
+static void clear_line(void *pointer)
+{
+	struct line *line = pointer;
+
+	g_free(line->name);
+	g_free(line->added);
+	g_free(line->removed);
+	g_free(line->remark);
+	g_free(line->warning);
+}
+
+G_GNUC_PRINTF(2, 3) static void remark(GString *remarks, const char *format, ...)
+{
+	va_list values;
+
+	if (remarks->len)
+		g_string_append(remarks, ", ");
+	va_start(values, format);
+	g_string_append_vprintf(remarks, format, values);
+	va_end(values);
+}
+
+static void remark_on_mode(GString *remarks, uint32_t old, uint32_t new)
+{
+	if (new && (old & S_IFMT) != (new &S_IFMT)) {
+		if (!S_ISREG(new) && !S_ISDIR(new) && !S_ISLNK(new))
+			remark(remarks, "pipe, socket or device");
+		else if (S_ISREG(new) && S_ISLNK(old))
+			remark(remarks, "was a symlink");
+		if (S_ISREG(new) && (new &S_IXUSR))
+			remark(remarks, "executable");
+	} else if (new &&old != new) {
+		remark(remarks, "mode %o -> %o", old & 07777, new & 07777);
+	}
+}
+
+static void remark_on_change(GString *remarks, const struct change *change, enum body body)
+{
+	g_autofree char *size = style_size((change->new->mode ? change->new : change->old)->size);
+	g_autofree char *target =
+		S_ISLNK(change->new->mode) ? text_safe(change->new->target) : NULL;
+
+	if (change_is_dir(change))
+		remark(remarks, "empty");
+	else if (target)
+		remark(remarks, "symlink to %s", target);
+	else if (body == BODY_BINARY || body == BODY_HUGE)
+		remark(remarks, "%s%s", body == BODY_BINARY ? "binary, " : "", size);
+	remark_on_mode(remarks, change->old->mode, change->new->mode);
+	if (change->flags & FLAGS_QUIET)
+		remark(remarks, change->flags & FLAG_SCRATCH ? "scratch" : "ignored");
+	if (change->behind && !(change->flags & FLAG_CONFLICT))
+		remark(remarks, "you changed it too");
+}
+
+static bool can_afford(struct table *table, const struct row *row)
+{
+	int64_t size = table->size_counted;
+
+	for (guint i = 0; i < row->changes->len; i++) {
+		const struct change *change = row->changes->pdata[i];
+
+		size += MIN(MAX(change->old->size, change->new->size), MERGE_SIZE_MAX);
+	}
+	if (size > COUNTED_SIZE_MAX || table->files_counted + row->changes->len > COUNTED_FILES_MAX)
+		return false;
+	table->size_counted = size;
+	table->files_counted += row->changes->len;
+	return true;
+}
+
+static struct line line_for(struct table *table, const struct row *row)
+{
+	const struct changes *changes = table->outline->listing->changes;
+	GString *remarks = g_string_new(NULL);
+	guint added = 0, removed = 0, count = can_afford(table, row) ? row->changes->len : 0;
+	enum body body = BODY_SAME;
+
+	for (guint i = 0; i < count; i++) {
+		const struct change *change = row->changes->pdata[i];
+		scoped_comparison compared = compare_change(changes, change, false);
+
+		body = compared.body;
+		if (compared.hunks && !S_ISLNK(change->new->mode ?: change->old->mode)) {
+			added += compared.hunks->added;
+			removed += compared.hunks->removed;
+		}
+	}
+	g_autofree char *files = style_count(row->changes->len, "file");
+	if (row->changes->len > 1)
+		remark(remarks, "%s", files);
+	else
+		remark_on_change(remarks, row->changes->pdata[0], body);
+
+	return (struct line){
+		.row = row,
+		.name = describe_row(changes->ws, row),
+		.added = added ? g_strdup_printf("+%u", added) : g_strdup(""),
+		.removed = removed ? g_strdup_printf("%s-%u", added ? " " : "", removed)
+				   : g_strdup(""),
+		.remark = g_string_free(remarks, false),
+		.warning = patch_warning(row->changes->pdata[0]),
+	};
+}
+
+static int counts_width(const struct line *line)
+{
+	return (int)(strlen(line->added) + strlen(line->removed));
+}
+
+struct table *table_new(const struct outline *outline, const guint limits[SECTION_COUNT])
+{
+	struct table *table = g_new0(struct table, 1);
+
+	table->outline = outline;
+	for (int section = 0; section < SECTION_COUNT; section++) {
+		const GPtrArray *rows = outline->sections[section];
+
+		table->lines[section] = g_array_new(false, false, sizeof(struct line));
+		g_array_set_clear_func(table->lines[section], clear_line);
+		for (guint i = 0; i < MIN(rows->len, limits[section]); i++) {
+			struct line line = line_for(table, rows->pdata[i]);
+			int width = style_width(line.name);
+
+			if (width <= NAME_COLUMN_MAX)
+				table->name_width = MAX(table->name_width, width);
+			table->counts_width = MAX(table->counts_width, counts_width(&line));
+			g_array_append_val(table->lines[section], line);
+		}
+	}
+	return table;
+}
+
+void table_free(struct table *table)
+{
+	for (int section = 0; section < SECTION_COUNT; section++)
+		g_array_unref(table->lines[section]);
+	g_free(table);
+}
+
+static enum tone tone_of(enum change_kind kind)
+{
+	if (kind == CHANGE_ADDED || kind == CHANGE_DELETED)
+		return kind == CHANGE_ADDED ? TONE_GREEN : TONE_RED;
+	return kind == CHANGE_RENAMED ? TONE_CYAN : TONE_YELLOW;
+}
+
+static void print_line(const struct table *table, const struct line *line, const struct pen *pen)
+{
+	int gap = MAX(table->name_width - style_width(line->name), 0) + 2;
+
+	pen_printf(pen, tone_of(line->row->kind), "  %c", line->row->kind);
+	pen_printf(pen, TONE_PLAIN, " %s", line->name);
+	if (counts_width(line)) {
+		pen_printf(pen, TONE_PLAIN, "%*s", gap, "");
+		pen_printf(pen, TONE_GREEN, "%s", line->added);
+		pen_printf(pen, TONE_RED, "%s", line->removed);
+		gap = 0;
+	}
+	if (table->counts_width)
+		gap += table->counts_width - counts_width(line) + 2;
+	if (*line->remark || *line->warning)
+		pen_printf(pen, TONE_PLAIN, "%*s", gap, "");
+	pen_printf(pen, TONE_YELLOW, "%s", line->warning);
+	if (*line->remark)
+		pen_printf(pen, TONE_DIM, *line->warning ? " (%s)" : "%s", line->remark);
+	pen_end(pen);
+}
+
+void table_print(const struct table *table, enum section section, const struct pen *pen)
+{
+	const GArray *lines = table->lines[section];
+	const GPtrArray *rows = table->outline->sections[section];
+	guint left = 0;
+
+	for (guint i = 0; i < lines->len; i++)
+		print_line(table, &g_array_index(lines, struct line, i), pen);
+	for (guint i = lines->len; i < rows->len; i++)
+		left += ((const struct row *)rows->pdata[i])->changes->len;
+	if (!left)
+		return;
+	g_autofree char *more = style_count(left, "more change");
+	pen_printf(pen, TONE_DIM, "    and %s (--long lists all)", more);
+	pen_end(pen);
+}

@@ -1,0 +1,89 @@
+#include "status.h"
+
+/* What the status screen and the summary both say. */
+
+static char *label(const struct ws_workspace *ws, const char *path, bool is_dir)
+{
+	g_autofree char *name = style_path(ws, path);
+
+	return g_strconcat(name, is_dir ? "/" : "", NULL);
+}
+
+char *describe_row(const struct ws_workspace *ws, const struct row *row)
+{
+	g_autofree char *to = label(ws, row->path, row_is_dir(row));
+	g_autofree char *from = row->old_path ? label(ws, row->old_path, row_is_dir(row)) : NULL;
+
+	return from ? style_rename(from, to) : g_steal_pointer(&to);
+}
+
+char *describe_totals(const struct listing *listing)
+{
+	static const char *const places[SECTION_COUNT] = {
+		[SECTION_PROJECT] = "in the project",
+		[SECTION_HOME] = "in home",
+		[SECTION_ELSEWHERE] = "elsewhere",
+	};
+	guint counts[SECTION_COUNT] = { 0 };
+	GString *out = g_string_new(NULL);
+
+	for (guint i = 0; i < listing->shown->len; i++) {
+		const struct change *change = listing->shown->pdata[i];
+
+		counts[outline_place(listing->changes->ws, change->path)]++;
+	}
+	for (int i = SECTION_PROJECT; i < SECTION_COUNT; i++) {
+		g_autofree char *count = style_count(counts[i], "change");
+
+		if (counts[i] && out->len)
+			g_string_append_printf(out, ", %.*s %s", (int)strcspn(count, " "), count,
+					       places[i]);
+		else if (counts[i])
+			g_string_printf(out, "%s %s", count, places[i]);
+	}
+	if (!out->len)
+		g_string_assign(out, listing->counted->len ? "no changes to review" : "no changes");
+	return g_string_free(out, false);
+}
+
+/* What a call of apply needs in order to take anything. */
+static const char *apply_operand(const struct listing *listing)
+{
+	const char *operand = " PATH";
+
+	for (guint i = 0; i < listing->shown->len && !listing->specs->len; i++) {
+		const struct change *change = listing->shown->pdata[i];
+
+		if (change->flags & (FLAGS_GUARDED | FLAGS_QUIET))
+			continue;
+		if (outline_place(listing->changes->ws, change->path) == SECTION_PROJECT)
+			return "";
+		operand = " --all";
+	}
+	return operand;
+}
+
+char *describe_next_step(const struct listing *listing, bool named)
+{
+	g_autofree char *option =
+		named ? g_strconcat(" -w ", listing->changes->ws->name, NULL) : g_strdup("");
+
+	return g_strdup_printf("'cowfs diff%s', then 'cowfs apply%s%s' or 'cowfs discard%s%s'",
+			       option, option, apply_operand(listing), option,
+			       listing->specs->len ? " PATH" : "");
+}
+
+bool counts_as(const struct change *change, unsigned flag)
+{
+	return !change_is_dir(change) &&
+	       flag == (change->flags & FLAG_SCRATCH ? FLAG_SCRATCH : FLAG_IGNORED);
+}
+
+guint count_quiet(const struct listing *listing, unsigned flag)
+{
+	guint count = 0;
+
+	for (guint i = 0; i < listing->counted->len; i++)
+		count += counts_as(listing->counted->pdata[i], flag);
+	return count;
+}

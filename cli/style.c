@@ -1,0 +1,145 @@
+#include "style.h"
+
+#include "output.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "changes/patch.h"
+
+#include <sys/ioctl.h>
+
+struct pen pen_for(FILE *out)
+{
+	const char *no_color = g_getenv("NO_COLOR");
+
+	return (struct pen){ out, isatty(fileno(out)) && !(no_color && *no_color) &&
+					  g_strcmp0(g_getenv("TERM"), "dumb") != 0 };
+}
+
+int pen_from_args(struct pen *pen, const struct args *args)
+{
+	const char *when = args_has(args, "color") ? args_value(args, "color") ?: "always" : "auto";
+
+	*pen = pen_for(stdout);
+	if (strcmp(when, "always") == 0 || strcmp(when, "never") == 0)
+		pen->has_colour = strcmp(when, "always") == 0;
+	else if (strcmp(when, "auto") != 0)
+		return args_misused(args, "--color takes always, never or auto, not '%s'", when);
+	return 0;
+}
+
+void pen_write(const struct pen *pen, enum tone tone, const char *text, size_t length)
+{
+	static const char *const codes[] = {
+		[TONE_BOLD] = "1",     [TONE_DIM] = "2",     [TONE_RED] = "31",
+		[TONE_GREEN] = "32",   [TONE_YELLOW] = "33", [TONE_CYAN] = "36",
+		[TONE_ALARM] = "1;31",
+	};
+	g_autoptr(GString) safe = g_string_sized_new(length);
+
+	for (size_t at = 0; at < length; at++) {
+		const char *tab = memchr(text + at, '\t', length - at);
+		size_t size = tab ? (size_t)(tab - text) - at : length - at;
+
+		text_append_safe(safe, text + at, size);
+		if (tab)
+			g_string_append_c(safe, '\t');
+		at += size;
+	}
+	if (pen->has_colour && tone != TONE_PLAIN && length)
+		fprintf(pen->out, "\033[%sm%s\033[m", codes[tone], safe->str);
+	else
+		fputs(safe->str, pen->out);
+}
+
+void pen_printf(const struct pen *pen, enum tone tone, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	g_autofree char *text = g_strdup_vprintf(format, values);
+	va_end(values);
+	pen_write(pen, tone, text, strlen(text));
+}
+
+void pen_end(const struct pen *pen)
+{
+	fputc('\n', pen->out);
+}
+
+int style_width(const char *text)
+{
+	int width = 0;
+
+	for (; *text; text = g_utf8_next_char(text)) {
+		gunichar c = g_utf8_get_char(text);
+
+		width += g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+	}
+	return width;
+}
+
+struct screen_size style_screen(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col || !size.ws_row)
+		return (struct screen_size){ 80, 24 };
+	return (struct screen_size){ size.ws_col, size.ws_row };
+}
+
+/* The way from dir to path. */
+static char *relative_path(const char *dir, const char *path)
+{
+	g_autofree char *common = g_strdup(dir);
+	GString *way = g_string_new(NULL);
+
+	while (!path_within(path, common)) {
+		*strrchr(common, '/') = '\0';
+		g_string_append(way, "../");
+	}
+	const char *rest = path_below(path, common);
+	if (!way->len && (*rest == '~' || !*rest))
+		g_string_append(way, "./");
+	g_string_append(way, rest);
+	if (!*rest)
+		g_string_truncate(way, way->len - 1);
+	return g_string_free(way, false);
+}
+
+char *style_path(const struct ws_workspace *ws, const char *path)
+{
+	g_autofree char *cwd = getcwd(NULL, 0);
+	bool is_near = cwd && path_within(cwd, ws->project) && path_within(path, ws->project);
+	g_autofree char *label = is_near ? relative_path(cwd, path) : patch_label(ws, path);
+
+	return text_safe(label);
+}
+
+char *style_rename(const char *from, const char *to)
+{
+	int shared = 0;
+
+	for (int i = 0; from[i] && from[i] == to[i]; i++)
+		if (from[i] == '/' && from[i + 1] && to[i + 1])
+			shared = i + 1;
+	if (!shared)
+		return g_strdup_printf("%s => %s", from, to);
+	return g_strdup_printf("%.*s{%s => %s}", shared, from, from + shared, to + shared);
+}
+
+char *style_count(int64_t count, const char *noun)
+{
+	GString *out = g_string_new(NULL);
+
+	g_string_printf(out, "%" G_GINT64_FORMAT, count);
+	for (gssize at = (gssize)out->len - 3; at > 0; at -= 3)
+		g_string_insert_c(out, at, ',');
+	g_string_append_printf(out, " %s%s", noun, plural(count));
+	return g_string_free(out, false);
+}
+
+char *style_size(int64_t bytes)
+{
+	return g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+}

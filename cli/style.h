@@ -1,0 +1,62 @@
+#pragma once
+
+#include "verb.h"
+
+#include "session/workspace.h"
+
+#include <stdio.h>
+
+/* Colour, and the forms in which people read paths and numbers. */
+
+enum tone {
+	TONE_PLAIN,
+	TONE_BOLD,
+	TONE_DIM,
+	TONE_RED,
+	TONE_GREEN,
+	TONE_YELLOW,
+	TONE_CYAN,
+	TONE_ALARM,
+};
+
+struct pen {
+	FILE *out;
+	bool has_colour;
+};
+
+/* In colour on a terminal, unless $NO_COLOR or $TERM says otherwise. */
+struct pen pen_for(FILE *out);
+
+/* The same for standard output, obeying --color. Returns 0, or EXIT_USAGE after saying why. */
+int pen_from_args(struct pen *pen, const struct args *args);
+
+#define COLOR_OPTION                                                                               \
+	{                                                                                          \
+		"color", 0, "[always|never|auto]", "use colour; by default, on a terminal"         \
+	}
+
+/* These escape what they write, tabs apart; a line is ended with pen_end(). */
+void pen_write(const struct pen *pen, enum tone tone, const char *text, size_t length);
+void pen_printf(const struct pen *pen, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void pen_end(const struct pen *pen);
+
+/* The columns that harmless text takes. */
+int style_width(const char *text);
+
+/* Standard output's terminal, or 80 by 24. */
+struct screen_size {
+	int columns, rows;
+};
+struct screen_size style_screen(void);
+
+/* These return new, harmless strings. */
+
+/* As it can be typed here: relative in the project, else starting with ~, else absolute. */
+char *style_path(const struct ws_workspace *ws, const char *path);
+
+/* "src/{old.c => new.c}" */
+char *style_rename(const char *from, const char *to);
+
+/* "1,204 files" */
+char *style_count(int64_t count, const char *noun);
+char *style_size(int64_t bytes);

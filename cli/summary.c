@@ -1,0 +1,74 @@
+#include "summary.h"
+
+#include "output.h"
+#include "status.h"
+
+#include "changes/patch.h"
+
+#define LINE_WIDTH 80
+
+static void print_totals(const struct pen *pen, const struct listing *listing)
+{
+	guint ignored = count_quiet(listing, FLAG_IGNORED);
+	g_autofree char *totals = describe_totals(listing);
+	g_autofree char *files = style_count(ignored, "ignored file");
+
+	pen_printf(pen, TONE_BOLD, "cowfs: %s", totals);
+	if (ignored)
+		pen_printf(pen, TONE_DIM, " (and %s)", files);
+	pen_end(pen);
+}
+
+/* Names as many as fit on a line; if there is only one, says why. */
+static void print_dangers(const struct pen *pen, const struct listing *listing)
+{
+	scoped(outline) outline = outline_new(listing, true);
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	g_autoptr(GString) line = g_string_new(NULL);
+	const int room = LINE_WIDTH - (int)strlen("cowfs: check first:  and 99 more");
+	guint named = 0;
+
+	for (int i = 0; i < SECTION_PROJECT; i++)
+		g_ptr_array_extend(rows, outline->sections[i], NULL, NULL);
+	if (!rows->len)
+		return;
+	for (; named < rows->len; named++) {
+		g_autofree char *name = describe_row(listing->changes->ws, rows->pdata[named]);
+
+		if (named && style_width(line->str) + style_width(name) + 2 > room)
+			break;
+		g_string_append_printf(line, "%s%s", named ? ", " : "", name);
+	}
+
+	const struct row *first = rows->pdata[0];
+	g_autofree char *warning = patch_warning(first->changes->pdata[0]);
+	if (named < rows->len)
+		g_string_append_printf(line, " and %u more", rows->len - named);
+	else if (named == 1)
+		g_string_append_printf(line, " (%s)", warning);
+	pen_printf(pen, TONE_ALARM, "cowfs: check first:");
+	pen_printf(pen, TONE_PLAIN, " %s", line->str);
+	pen_end(pen);
+}
+
+void summary_print(struct ws_workspace *ws, bool named)
+{
+	const struct pen pen = pen_for(stderr);
+	scoped(listing) listing = NULL;
+	struct ws_error err;
+
+	if (listing_load(&listing, ws, &(struct listing_query){ 0 }, &err) < 0) {
+		tell("cowfs: %s", err.message);
+		return;
+	}
+	if (!listing->shown->len && !count_quiet(listing, FLAG_IGNORED))
+		return;
+	print_totals(&pen, listing);
+	if (!listing->shown->len)
+		return;
+	print_dangers(&pen, listing);
+
+	g_autofree char *next = describe_next_step(listing, named);
+	pen_printf(&pen, TONE_DIM, "cowfs: next: %s", next);
+	pen_end(&pen);
+}
