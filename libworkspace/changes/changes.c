@@ -33,13 +33,13 @@ guint changes_position(const struct changes *changes, const char *path)
 	return low;
 }
 
-int changes_index(struct changes *changes, const struct git_repo *repo,
-		  const struct git_index **out, struct ws_error *err)
+int changes_index(struct changes *changes, const struct git_repo *repo, const struct staging **out,
+		  struct ws_error *err)
 {
-	struct git_index *index = g_hash_table_lookup(changes->indexes, repo->top);
+	struct staging *index = g_hash_table_lookup(changes->indexes, repo->top);
 
 	if (!index) {
-		int rc = git_index_load(&index, repo, err);
+		int rc = staging_load(&index, repo, err);
 
 		if (rc < 0)
 			return rc;
@@ -244,7 +244,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	changes->is_between = query->since != 0;
 	changes->repo = git_repo_find(ws->project);
 	changes->indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						 (GDestroyNotify)git_index_release);
+						 (GDestroyNotify)staging_free);
 	int rc = scan_workspace(changes, query, err);
 	if (rc < 0)
 		return rc;

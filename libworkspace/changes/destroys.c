@@ -124,7 +124,7 @@ static const char *name_in(const struct group *group, const struct change *chang
 }
 
 static int judge_against_staged(const struct changes *changes, const struct group *group,
-				const struct git_index *index, GPtrArray *edited,
+				const struct staging *index, GPtrArray *edited,
 				struct ws_error *err)
 {
 	for (guint first = 0, end = 0; first < edited->len; first = end) {
@@ -134,7 +134,7 @@ static int judge_against_staged(const struct changes *changes, const struct grou
 		for (int64_t size = 0; end < edited->len && size < BATCH_SIZE; end++) {
 			const struct change *change = edited->pdata[end];
 
-			g_ptr_array_add(ids, (char *)git_index_id(index, name_in(group, change)));
+			g_ptr_array_add(ids, (char *)staging_id(index, name_in(group, change)));
 			size += change->old->size;
 		}
 		int rc = git_read_blobs(group->repo, ids, &blobs, err);
@@ -147,7 +147,7 @@ static int judge_against_staged(const struct changes *changes, const struct grou
 }
 
 /* The names of the group's files whose base is both the real file and what is staged. */
-static int find_clean(const struct group *group, const struct git_index *index, GHashTable **clean,
+static int find_clean(const struct group *group, const struct staging *index, GHashTable **clean,
 		      struct ws_error *err)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -157,19 +157,19 @@ static int find_clean(const struct group *group, const struct git_index *index, 
 		const struct change *change = group->changes->pdata[i];
 		const char *name = name_in(group, change);
 
-		if (!change->behind && S_ISREG(change->old->mode) && git_index_id(index, name)) {
+		if (!change->behind && S_ISREG(change->old->mode) && staging_id(index, name)) {
 			g_ptr_array_add(names, (char *)name);
 			size += change->old->size;
 		}
 	}
-	return git_index_find_clean(group->repo, index, names, size, clean, err);
+	return staging_find_clean(group->repo, index, names, size, clean, err);
 }
 
 static int judge_group(struct changes *changes, const struct group *group, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) edited = g_ptr_array_new();
 	g_autoptr(GHashTable) clean = NULL;
-	const struct git_index *index;
+	const struct staging *index;
 	int rc = changes_index(changes, group->repo, &index, err);
 
 	if (rc == 0)
@@ -183,7 +183,7 @@ static int judge_group(struct changes *changes, const struct group *group, struc
 
 		if (g_hash_table_contains(clean, name))
 			continue;
-		if (git_index_id(index, name) && change->old->size <= MERGE_SIZE_MAX)
+		if (staging_id(index, name) && change->old->size <= MERGE_SIZE_MAX)
 			g_ptr_array_add(edited, change);
 		else
 			judge(changes, change, NULL);

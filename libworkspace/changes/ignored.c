@@ -108,17 +108,17 @@ static bool has_real_repo(const char *dir)
 
 static int mark(const struct walk *walk, const struct branch *branch)
 {
-	const struct git_index *index = NULL;
+	const struct staging *index = NULL;
 	int rc = walk->repo ? changes_index(walk->changes, walk->repo, &index, walk->err) : 0;
 
 	if (rc < 0)
 		return rc;
-	bool holds_tracked = index && git_index_holds(index, path_below(branch->path, walk->top));
+	bool holds_tracked = index && staging_holds(index, path_below(branch->path, walk->top));
 
 	for (guint i = branch->first; i < branch->end; i++) {
 		struct change *change = change_at(walk, i);
 
-		if (holds_tracked && git_index_holds(index, path_below(change->path, walk->top)))
+		if (holds_tracked && staging_holds(index, path_below(change->path, walk->top)))
 			continue;
 		change->flags |= FLAG_IGNORED;
 		change->quiet_root = branch->path;

@@ -15,8 +15,8 @@ void find_renames(struct changes *changes);
 int flag_destroys(struct changes *changes, GPtrArray *some, struct ws_error *err);
 
 /* A real repository's index, which is read once and belongs to changes. */
-int changes_index(struct changes *changes, const struct git_repo *repo,
-		  const struct git_index **out, struct ws_error *err);
+int changes_index(struct changes *changes, const struct git_repo *repo, const struct staging **out,
+		  struct ws_error *err);
 
 /* What follows a git directory in path: "" for the directory itself, NULL outside any. */
 const char *changes_below_git(const struct changes *changes, const char *path);

@@ -10,12 +10,12 @@ struct entry {
 	const char *path, *id;
 };
 
-struct git_index {
+struct staging {
 	char *text;
 	GArray *entries; /* in strcmp() order */
 };
 
-int git_index_load(struct git_index **out, const struct git_repo *repo, struct ws_error *err)
+int staging_load(struct staging **out, const struct git_repo *repo, struct ws_error *err)
 {
 	const struct git_call call = { .args = GIT_ARGS("ls-files", "--stage", "-z") };
 	GBytes *output;
@@ -24,7 +24,7 @@ int git_index_load(struct git_index **out, const struct git_repo *repo, struct w
 
 	if (rc < 0)
 		return rc;
-	struct git_index *index = g_new0(struct git_index, 1);
+	struct staging *index = g_new0(struct staging, 1);
 	index->text = g_bytes_unref_to_data(output, &size);
 	index->entries = g_array_new(false, false, sizeof(struct entry));
 
@@ -43,14 +43,14 @@ int git_index_load(struct git_index **out, const struct git_repo *repo, struct w
 	return 0;
 }
 
-void git_index_release(struct git_index *index)
+void staging_free(struct staging *index)
 {
 	g_array_unref(index->entries);
 	g_free(index->text);
 	g_free(index);
 }
 
-static const struct entry *first_from(const struct git_index *index, const char *path)
+static const struct entry *first_from(const struct staging *index, const char *path)
 {
 	const struct entry *entries = (const void *)index->entries->data;
 	guint low = 0, high = index->entries->len;
@@ -66,22 +66,22 @@ static const struct entry *first_from(const struct git_index *index, const char 
 	return low < index->entries->len ? &entries[low] : NULL;
 }
 
-const char *git_index_id(const struct git_index *index, const char *path)
+const char *staging_id(const struct staging *index, const char *path)
 {
 	const struct entry *entry = first_from(index, path);
 
 	return entry && strcmp(entry->path, path) == 0 ? entry->id : NULL;
 }
 
-bool git_index_holds(const struct git_index *index, const char *path)
+bool staging_holds(const struct staging *index, const char *path)
 {
 	g_autofree char *prefix = g_strconcat(path, "/", NULL);
 	const struct entry *entry = first_from(index, prefix);
 
-	return (entry && g_str_has_prefix(entry->path, prefix)) || git_index_id(index, path);
+	return (entry && g_str_has_prefix(entry->path, prefix)) || staging_id(index, path);
 }
 
-static int find_clean_by_hash(const struct git_repo *repo, const struct git_index *index,
+static int find_clean_by_hash(const struct git_repo *repo, const struct staging *index,
 			      GPtrArray *paths, GHashTable *clean)
 {
 	GString *lines = g_string_new(NULL);
@@ -101,7 +101,7 @@ static int find_clean_by_hash(const struct git_repo *repo, const struct git_inde
 		return rc;
 	g_auto(GStrv) ids = g_strsplit(g_bytes_get_data(output, NULL) ?: "", "\n", 0);
 	for (guint i = 0; i < paths->len && ids[i]; i++)
-		if (g_strcmp0(ids[i], git_index_id(index, paths->pdata[i])) == 0)
+		if (g_strcmp0(ids[i], staging_id(index, paths->pdata[i])) == 0)
 			g_hash_table_add(clean, paths->pdata[i]);
 	return 0;
 }
@@ -124,8 +124,8 @@ static int find_clean_by_times(const struct git_repo *repo, GPtrArray *paths, GH
 	return 0;
 }
 
-int git_index_find_clean(const struct git_repo *repo, const struct git_index *index,
-			 GPtrArray *paths, int64_t size, GHashTable **clean, struct ws_error *err)
+int staging_find_clean(const struct git_repo *repo, const struct staging *index, GPtrArray *paths,
+		       int64_t size, GHashTable **clean, struct ws_error *err)
 {
 	bool is_little = paths->len <= HASHED_FILES_MAX && size <= HASHED_SIZE_MAX;
 
