@@ -114,6 +114,10 @@ List the changes, those with *FLAGS* first.
 *--since* _CHECKPOINT_
 	Show only what happened afterwards.
 
+*-l*, *--long*
+	Give each file a line. Without it, directories are folded until the list
+	fits a screen.
+
 *--color*[=_WHEN_]
 	*always*, *never* or *auto*.
 
@@ -127,6 +131,12 @@ Show the same changes as a git patch, through git's pager. It takes *--ignored*,
 
 *--stat*
 	Show only how many lines changed in each file.
+
+*-a*, *--text*
+	Show binary and very long changes as lines.
+
+*--no-pager*
+	Write straight to the terminal.
 
 *--exit-code*
 	Exit with 1 if there are changes.
