@@ -30,8 +30,8 @@ char *describe_row(const struct ws_workspace *ws, const struct row *row);
 /* "3 changes in the project, 1 in home" */
 char *describe_totals(const struct listing *listing);
 
-/* The commands to type next. named adds -w to them. */
-char *describe_next_step(const struct listing *listing, bool named);
+/* The commands to type next, starting with the verb look. named adds -w to them. */
+char *describe_next_step(const struct listing *listing, const char *look, bool named);
 
 /* How many of the counted changes go by flag, which is FLAG_IGNORED or FLAG_SCRATCH. */
 guint count_quiet(const struct listing *listing, unsigned flag);

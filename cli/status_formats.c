@@ -83,7 +83,7 @@ static void set_path(json_t *object, const char *key, const char *path)
 	g_autofree char *valid = path ? g_utf8_make_valid(path, -1) : NULL;
 
 	json_object_set_new(object, key, valid ? json_string(valid) : json_null());
-	if (g_strcmp0(valid, path) == 0)
+	if (!path || strcmp(valid, path) == 0)
 		return;
 	g_autofree char *exact_key = g_strconcat(key, "_base64", NULL);
 	g_autofree char *exact = g_base64_encode((const unsigned char *)path, strlen(path));

@@ -216,7 +216,7 @@ static void print_next_step(const struct listing *listing, const struct args *ar
 	bool is_past = args_has(args, "at") || args_has(args, "since");
 	guint behind = is_past ? 0 : count_behind(listing);
 	g_autofree char *files = style_count(behind, "file");
-	g_autofree char *next = describe_next_step(listing, args_has(args, "workspace"));
+	g_autofree char *next = describe_next_step(listing, "diff", args_has(args, "workspace"));
 	g_autoptr(GString) options = g_string_new(NULL);
 
 	append_option(options, args, "workspace", "-w");

@@ -63,12 +63,12 @@ static const char *apply_operand(const struct listing *listing)
 	return operand;
 }
 
-char *describe_next_step(const struct listing *listing, bool named)
+char *describe_next_step(const struct listing *listing, const char *look, bool named)
 {
 	g_autofree char *option =
 		named ? g_strconcat(" -w ", listing->changes->ws->name, NULL) : g_strdup("");
 
-	return g_strdup_printf("'cowfs diff%s', then 'cowfs apply%s%s' or 'cowfs discard%s%s'",
+	return g_strdup_printf("'cowfs %s%s', then 'cowfs apply%s%s' or 'cowfs discard%s%s'", look,
 			       option, option, apply_operand(listing), option,
 			       listing->specs->len ? " PATH" : "");
 }

@@ -68,7 +68,7 @@ void summary_print(struct ws_workspace *ws, bool named)
 		return;
 	print_dangers(&pen, listing);
 
-	g_autofree char *next = describe_next_step(listing, named);
+	g_autofree char *next = describe_next_step(listing, "status", named);
 	pen_printf(&pen, TONE_DIM, "cowfs: next: %s", next);
 	pen_end(&pen);
 }

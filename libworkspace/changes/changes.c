@@ -224,7 +224,7 @@ static int scan_workspace(struct changes *changes, const struct changes_query *q
 	const struct policy *policy;
 	int rc = query->at ? 0 : ws_flush(ws, err);
 
-	if (rc == 0)
+	if (rc >= 0)
 		rc = ws_policy(ws, &policy, err);
 	if (rc < 0)
 		return rc;

@@ -151,5 +151,5 @@ void *similar_take(struct similar *similar, GBytes *text)
 			}
 		}
 	}
-	return best_likeness >= 0.5 ? g_steal_pointer(&best->owner) : NULL;
+	return best && best_likeness >= 0.5 ? g_steal_pointer(&best->owner) : NULL;
 }

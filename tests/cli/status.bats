@@ -135,7 +135,7 @@ assert base64.b64decode(odd["path_base64"]).endswith(b"/a\tb\xff") and "path_bas
 	assert_lines "$output$stderr" \
 		'cowfs: 1 change in the project, 1 in home' \
 		'cowfs: check first: ~/.bashrc (autorun: runs in every new shell)' \
-		"cowfs: next: 'cowfs diff -w job', then 'cowfs apply -w job' or 'cowfs discard -w job'"
+		"cowfs: next: 'cowfs status -w job', then 'cowfs apply -w job' or 'cowfs discard -w job'"
 }
 
 @test "a project without a workspace has no changes, and wrong usage is refused" {
