@@ -1,0 +1,250 @@
+#include "doctor.h"
+#include "open.h"
+#include "output.h"
+#include "run_options.h"
+#include "run_report.h"
+#include "summary.h"
+
+#include "base/text.h"
+#include "changes/changes.h"
+#include "changes/inner/inner.h"
+#include "sandbox/environment.h"
+#include "sandbox/layout.h"
+#include "sandbox/net/net.h"
+#include "sandbox/sandbox.h"
+#include "session/edit.h"
+#include "session/mount.h"
+#include "store/log.h"
+
+#include <signal.h>
+
+enum {
+	EXIT_NO_SANDBOX = 125
+};
+
+struct run {
+	const char *const *argv;
+	char *command; /* argv as one line */
+	struct ws_workspace *ws;
+	struct policy *policy;
+	struct ws_run hold;
+	struct sandbox *sandbox;
+	GPtrArray *removed_variables;
+	int64_t start; /* the generation that the run met */
+	int64_t event; /* 0 until it is in the log */
+	struct sandbox_exit exit;
+	bool blames_machine; /* it failed where doctor may know why */
+};
+
+static void run_clear(struct run *run)
+{
+	g_clear_pointer(&run->policy, policy_free);
+	g_clear_pointer(&run->ws, ws_close);
+	g_ptr_array_unref(run->removed_variables);
+	g_free(run->command);
+}
+
+static char *command_line(const char *const *argv)
+{
+	GString *line = g_string_new(NULL);
+
+	for (; *argv; argv++) {
+		g_autofree char *word = text_quote_word(*argv);
+
+		g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
+	}
+	return g_string_free(line, FALSE);
+}
+
+/* Where the command starts: here, unless a named workspace is used from outside its roots. */
+static int choose_directory(const struct run *run, char **dir, struct ws_error *err)
+{
+	g_autofree char *here = getcwd(NULL, 0);
+	struct file_info info;
+
+	if (here && layout_has_workplace(run->policy, here)) {
+		*dir = g_steal_pointer(&here);
+	} else {
+		*dir = g_strdup(run->ws->project);
+		tell("cowfs: this directory is not in the workspace; starting in '%s'", *dir);
+	}
+
+	g_autofree char *in_view = g_strconcat(run->hold.mountpoint, *dir, NULL);
+	if (layout_is_shared(run->policy, *dir) || !real_is_missing(real_stat(in_view, &info)))
+		return 0;
+	int rc = ws_refuse(err, ENOENT,
+			   "cannot start in '%s': the workspace has removed or hides it", *dir);
+	ws_hint(err, "Start in another directory, or bring this one back with 'cowfs discard .' or "
+		     "--show.");
+	return rc;
+}
+
+static int log_start(struct run *run, struct ws_error *err)
+{
+	g_autofree char *command = g_utf8_make_valid(run->command, -1);
+
+	run->start = ws_freeze(run->ws, err);
+	if (run->start < 0)
+		return (int)run->start;
+	int64_t id = log_add(run->ws->store, "run", 0, json_pack("{ss}", "command", command));
+	if (id < 0)
+		return store_fail(run->ws->store, err, (int)id, "cannot log the run");
+	run->event = id;
+	return 0;
+}
+
+/* The run is over and saved, so a failure here costs only these details. */
+static void log_end(const struct run *run)
+{
+	const struct changes_query query = { .since = run->start, .quick = true };
+	json_t *detail =
+		json_pack("{si sI}", "exit", run->exit.code, "ended", (json_int_t)time_now());
+	scoped(changes) changes = NULL;
+	json_int_t count = 0;
+
+	if (changes_load(&changes, run->ws, &query, NULL) == 0) {
+		for (guint i = 0; i < changes->list->len; i++) {
+			const struct change *change = changes->list->pdata[i];
+
+			count += !change->implied &&
+				 !(change->flags & (FLAG_IGNORED | FLAG_SCRATCH));
+		}
+		json_object_set_new(detail, "changes", json_integer(count));
+	}
+	log_extend(run->ws->store, run->event, detail);
+}
+
+static int supervise(struct run *run, const struct sandbox_spec *spec, struct ws_error *err)
+{
+	int rc = sandbox_start(&run->sandbox, spec, err);
+
+	run->blames_machine = rc == -ECHILD;
+	if (rc == 0)
+		rc = sandbox_wait(run->sandbox, run->hold.socket, &run->exit, err);
+	if (rc == -ENOTCONN) {
+		ws_refuse(err, rc,
+			  "the command was ended: the workspace's daemon, cowfsd, has died");
+		ws_hint(err,
+			"What it wrote is kept, apart from the last moment. See 'cowfs status', "
+			"and run it again.");
+	}
+	return rc;
+}
+
+static int run_in_view(struct run *run, struct ws_error *err)
+{
+	struct ws_workspace *ws = run->ws;
+	g_autofree char *cwd = NULL;
+	scoped(net) net = NULL;
+	int rc = choose_directory(run, &cwd, err);
+
+	if (rc == 0)
+		rc = net_open(&net, &ws->places, ws->project, run->policy, ws->store, err);
+	if (rc == 0)
+		rc = log_start(run, err);
+	if (rc < 0)
+		return rc;
+	if (net_warning(net))
+		tell("cowfs: %s", net_warning(net));
+
+	g_auto(GStrv) env =
+		net_environment(net, sandbox_environment((const char *const *)environ, run->policy,
+							 ws->name, run->removed_variables));
+	const struct sandbox_spec spec = {
+		.places = &ws->places,
+		.policy = run->policy,
+		.view = run->hold.mountpoint,
+		.tmp = run->hold.tmp,
+		.cwd = cwd,
+		.argv = run->argv,
+		.env = (const char *const *)env,
+		.net = net,
+	};
+	return supervise(run, &spec, err);
+}
+
+static int run_in_workspace(struct run *run, struct ws_error *err)
+{
+	struct ws_error trouble = { 0 };
+
+	if (inner_unpin(run->ws, &trouble) < 0)
+		tell("cowfs: git inside may lack your newest commits: %s", trouble.message);
+	int rc = ws_join(run->ws, run->policy, run->command, &run->hold, err);
+	if (rc < 0) {
+		run->blames_machine = true;
+		return rc;
+	}
+	if (run->hold.joined)
+		report_revealed(run->hold.joined, run->policy);
+
+	rc = run_in_view(run, err);
+	int left = ws_leave(run->ws, &run->hold, rc < 0 ? NULL : err);
+
+	/* Only now may a signal end this process: the work is saved. */
+	g_clear_pointer(&run->sandbox, sandbox_free);
+	return rc < 0 ? rc : left;
+}
+
+static void summarize(const struct run *run, const struct args *args)
+{
+	summary_print(run->ws, args_has(args, "workspace"));
+	report_blocked(run->ws, run->policy, run->event);
+	if (run->exit.code > 0 && run->exit.code < 128 && !run->exit.start_error)
+		report_suspects(run->policy, run->removed_variables);
+}
+
+static int run_command(const struct args *args)
+{
+	const char *shell = getenv("SHELL");
+	const char *const shell_argv[] = { shell && shell[0] ? shell : "/bin/sh", NULL };
+	__attribute__((cleanup(run_clear))) struct run run = {
+		.argv = args->operand_count ? args->operands : shell_argv,
+		.removed_variables = g_ptr_array_new_with_free_func(g_free),
+	};
+	struct ws_error err = { 0 };
+
+	run.command = command_line(run.argv);
+	int rc = open_workspace(&run.ws, args, WS_CREATE, &err);
+	if (rc == 0)
+		rc = load_policy(&run.policy, run.ws, args, run.argv[0], &err);
+	if (rc == 0)
+		rc = run_in_workspace(&run, &err);
+
+	/* A reader that has gone must not turn the command's exit code into ours. */
+	signal(SIGPIPE, SIG_IGN);
+	if (rc < 0) {
+		run.exit = (struct sandbox_exit){ .code = EXIT_NO_SANDBOX };
+		fail(&err);
+	}
+	if (rc < 0 && run.blames_machine)
+		doctor_diagnose();
+	if (run.exit.start_error)
+		report_not_run(run.policy, run.argv[0], run.exit.start_error);
+	if (run.event)
+		log_end(&run);
+	if (rc == 0 && !args_has(args, "quiet"))
+		summarize(&run, args);
+
+	/* A shell ends a loop on Ctrl-C only if the program died of it. */
+	if (run.exit.interrupted)
+		raise(SIGINT);
+	return run.exit.code;
+}
+
+static const struct verb_option options[] = {
+	{ "quiet", 'q', NULL, "print no summary afterwards" },
+	{ 0 },
+};
+
+const struct verb run_verb = {
+	.name = "run",
+	.operands = "[--] [COMMAND...]",
+	.summary = "Run a command, or your shell, on the workspace's view",
+	.examples = "cowfs run claude\n"
+		    "cowfs run --net none make test\n"
+		    "cowfs run -w experiment --show .env -- npm start",
+	.options = options,
+	.more_options = sandbox_options,
+	.takes_command = true,
+	.run = run_command,
+};

@@ -1,0 +1,73 @@
+#!/usr/bin/env bats
+# Finding out what a machine lacks.
+
+load helpers
+
+# path_without PROGRAM: a PATH with the other programs that cowfs needs.
+path_without() {
+	local program dir=$BOX/without-$1
+	mkdir "$dir"
+	for program in cowfs bwrap fusermount3 git touch; do
+		[[ $program == "$1" ]] || ln -s "$(command -v "$program")" "$dir"
+	done
+	echo "$dir"
+}
+
+# fake PROGRAM SCRIPT: puts it first on PATH.
+fake() {
+	mkdir -p "$BOX/fakes"
+	printf '#!/bin/sh\n%s\n' "$2" >"$BOX/fakes/$1"
+	chmod +x "$BOX/fakes/$1"
+	PATH=$BOX/fakes:$PATH
+}
+
+# bats test_tags=root
+@test "doctor passes a working machine, and leaves nothing behind" {
+	run -0 cowfs doctor
+	assert_contains "$output" Landlock
+	assert_contains "$output" ready
+	assert_equal "$(box_mounts)" ""
+	assert_missing "$HOME/.local"
+}
+
+@test "a missing program is named with its package" {
+	for pair in bwrap:bubblewrap fusermount3:fuse3 git:git; do
+		run -1 env PATH="$(path_without "${pair%:*}")" cowfs doctor
+		assert_contains "$(grep -A1 "^PROBLEM *${pair%:*}" <<<"$output" | tail -n1)" "${pair#*:}"
+	done
+}
+
+@test "a program that is too old is named" {
+	fake git 'echo git version 2.9.5'
+	run -1 cowfs doctor
+	assert_contains "$output" "2.9.5 is too old"
+}
+
+@test "a run that cannot start gives the same fix, and runs nothing" {
+	for pair in bwrap:bubblewrap fusermount3:fuse3; do
+		run -125 env PATH="$(path_without "${pair%:*}")" cowfs run touch ran
+		assert_contains "$output" "${pair#*:}"
+	done
+	assert_missing ran
+	assert_changes
+}
+
+@test "bubblewrap's own complaint is passed on" {
+	fake bwrap '[ "$1" = --version ] && exec echo bubblewrap 0.9.0; echo "bwrap: no way" >&2; exit 1'
+	run -125 cowfs run touch ran
+	assert_contains "$output" "cowfs: cannot set up the sandbox: bwrap: no way"
+	assert_contains "$output" "namespaces: "
+	assert_changes
+}
+
+# bats test_tags=root-only
+@test "a missing /dev/fuse is named" {
+	require_root
+	run -1 unshare --mount sh -c 'mount -t tmpfs none /dev && mknod /dev/null c 1 3 && cowfs doctor'
+	assert_contains "$output" "it does not exist"
+}
+
+@test "inside a sandbox, doctor says so" {
+	run -1 cowfs run -q cowfs doctor
+	assert_contains "$output" "inside"
+}
