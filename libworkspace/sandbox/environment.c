@@ -45,7 +45,8 @@ static const char *const credential_names[] = {
 
 /* Settings that only sound like credentials. */
 static const char *const harmless_names[] = {
-	"_GIT_CONFIG_KEY_*", "_PASSWORD_STORE_*", "*_KEY_BINDINGS_*", "*_KEY_TIMEOUT_*", NULL,
+	"_GIT_CONFIG_KEY_*", "_PASSWORD_STORE_*", "_COREPACK_INTEGRITY_KEYS_",
+	"*_KEY_BINDINGS_*",  "*_KEY_TIMEOUT_*",   NULL,
 };
 
 /* Ways to programs outside. None of them leads anywhere inside. */
