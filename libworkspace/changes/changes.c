@@ -17,6 +17,23 @@ bool change_is_dir(const struct change *change)
 	return S_ISDIR(change->old->mode) || S_ISDIR(change->new->mode);
 }
 
+bool change_is_quiet(const struct change *change)
+{
+	return (change->flags & FLAGS_QUIET) && !(change->flags & FLAGS_GUARDED);
+}
+
+guint changes_count_listed(const struct changes *changes)
+{
+	guint count = 0;
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		count += !change->implied && !change_is_quiet(change);
+	}
+	return count;
+}
+
 guint changes_position(const struct changes *changes, const char *path)
 {
 	guint low = 0, high = changes->list->len;

@@ -80,3 +80,9 @@ int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err
 guint changes_position(const struct changes *changes, const char *path);
 
 bool change_is_dir(const struct change *change);
+
+/* Whether it is build output or a cache, which status only counts. */
+bool change_is_quiet(const struct change *change);
+
+/* How many of them status lists. */
+guint changes_count_listed(const struct changes *changes);

@@ -15,7 +15,7 @@ int64_t checkpoint_insert(struct store *store, int64_t generation, enum checkpoi
 {
 	int rc = sql_run(store,
 			 "INSERT INTO checkpoint SELECT NULL, ?1, ?2, ?3, ?4, 0 WHERE NOT EXISTS"
-			 " (SELECT 1 FROM setting WHERE key = CAST('collected' AS BLOB)"
+			 " (SELECT 1 FROM setting WHERE key = CAST('horizon' AS BLOB)"
 			 " AND CAST(value AS INTEGER) > ?1)",
 			 VALUES(INT(generation), INT(time_now()), INT(kind), sql_name(label)));
 

@@ -1,6 +1,7 @@
 #include "store/content.h"
 
 #include "base/path.h"
+#include "store/pools.h"
 #include "store/sql.h"
 
 #include <sys/mman.h>
@@ -79,7 +80,7 @@ int content_new_pool(struct store *store)
 		if (mkdir(path, 0700) == 0) {
 			store->counters.next_content = (int64_t)pool << CONTENT_POOL_SHIFT;
 			store->counters.thaw = store->counters.next_content;
-			return 0;
+			return pools_add(store->dir, pool);
 		}
 		if (errno != EEXIST)
 			return -errno;

@@ -17,6 +17,8 @@ struct store {
 	int cause_code;
 };
 
+#define DATABASE "layer.db"
+
 /* The value of died in a row that holds now. */
 #define ALIVE "2147483647"
 

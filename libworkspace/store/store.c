@@ -2,10 +2,10 @@
 
 #include "base/path.h"
 #include "store/content.h"
+#include "store/rewind.h"
 #include "store/schema.h"
 #include "store/sql.h"
 
-#define DATABASE "layer.db"
 #define BUSY_MS 60000
 
 /* A smaller write-ahead log is left for the next verb: folding it in costs two disk syncs. */
@@ -74,6 +74,8 @@ int store_open(struct store **out, const char *dir, const char *content_dir, str
 	rc = format < 0 ? (int)format : store_load_counters(store);
 	if (rc == 0)
 		rc = choose_journal(store);
+	if (rc == 0 && rows_are_ending(store))
+		rc = store_begin(store) ?: store_commit(store, false);
 	if (rc < 0)
 		return store_fail(store, err, rc, "cannot open the layer");
 	*out = g_steal_pointer(&store);
@@ -184,6 +186,8 @@ int store_begin(struct store *store)
 		return rc;
 	store->writing = true;
 	rc = store_load_counters(store);
+	if (rc == 0)
+		rc = rows_finish_ending(store);
 	if (rc < 0)
 		store_abort(store);
 	return rc;
@@ -261,6 +265,17 @@ int store_set_setting(struct store *store, const char *key, const char *value)
 		return sql_run(store, "DELETE FROM setting WHERE key = ?", VALUES(sql_name(key)));
 	return sql_run(store, "REPLACE INTO setting VALUES (?, ?)",
 		       VALUES(sql_name(key), sql_name(value)));
+}
+
+int64_t store_number(struct store *store, const char *key)
+{
+	return sql_number(store, "SELECT value FROM setting WHERE key = ?", VALUES(sql_name(key)));
+}
+
+int store_set_number(struct store *store, const char *key, int64_t value)
+{
+	return sql_run(store, "REPLACE INTO setting VALUES (?, ?)",
+		       VALUES(sql_name(key), INT(value)));
 }
 
 GPtrArray *store_settings(struct store *store, const char *prefix)

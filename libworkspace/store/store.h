@@ -68,5 +68,9 @@ int64_t store_freeze(struct store *store);
 char *store_setting(struct store *store, const char *key);
 int store_set_setting(struct store *store, const char *key, const char *value);
 
+/* The same for numbers that are not negative; one that is not set is 0. */
+int64_t store_number(struct store *store, const char *key);
+int store_set_number(struct store *store, const char *key, int64_t value);
+
 /* The keys that start with prefix, whole and sorted. The array owns them. */
 GPtrArray *store_settings(struct store *store, const char *prefix);

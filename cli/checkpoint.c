@@ -1,0 +1,51 @@
+#include "open.h"
+#include "output.h"
+
+#include "history/checkpoint.h"
+#include "history/inside.h"
+#include "sandbox/wire.h"
+
+#include <stdio.h>
+
+static int64_t mark_outside(const struct args *args, const char *label, struct ws_error *err)
+{
+	scoped(ws_workspace) ws = NULL;
+	scoped_checkpoint made = { 0 };
+	int rc = open_workspace(&ws, args, WS_EXISTING, err);
+
+	if (rc != 0)
+		return rc;
+	if (!ws->dir) {
+		ws_refuse(err, ENOENT, "cannot make a checkpoint: this project has no workspace yet");
+		ws_hint(err, "'cowfs run' makes one, and marks the start of each run by itself.");
+		return -ENOENT;
+	}
+	rc = checkpoint_make(ws, CHECKPOINT_USER, label, &made, err);
+	return rc < 0 ? rc : made.id;
+}
+
+static int checkpoint(const struct args *args)
+{
+	const char *label = args->operands[0];
+	struct ws_error err = { 0 };
+
+	if (args->operand_count > 1)
+		return args_misused(args, "a checkpoint has one label: put it in quotes");
+
+	bool is_inside = getenv(SANDBOX_VARIABLE) || access(SANDBOX_SOCKET, F_OK) == 0;
+	int64_t number =
+		is_inside ? inside_ask(SANDBOX_SOCKET, label, &err) : mark_outside(args, label, &err);
+	if (number < 0)
+		return fail(&err);
+	say("%" G_GINT64_FORMAT, number);
+	return 0;
+}
+
+const struct verb checkpoint_verb = {
+	.name = "checkpoint",
+	.operands = "[LABEL]",
+	.summary = "Mark the present state, to compare with or roll back to",
+	.examples = "cowfs checkpoint\n"
+		    "cowfs checkpoint 'tests pass'",
+	.run = checkpoint,
+};

@@ -1,0 +1,88 @@
+#include "open.h"
+#include "output.h"
+#include "style.h"
+#include "tidy.h"
+#include "unpin.h"
+
+#include "history/discard.h"
+#include "session/registry.h"
+
+static void report_discard(const struct discard_request *request,
+			   const struct discard_report *report)
+{
+	g_autofree char *count = style_count(report->changes, "change");
+	g_autofree char *spared = style_count(report->spared, "ignored change");
+	const char *what = report->changes < 0 ? "all changes" : count;
+
+	if (!report->dropped)
+		say("Nothing to discard.");
+	else if (request->purge)
+		say("Discarded %s for good.", what);
+	else
+		say("Discarded %s. To take that back: 'cowfs undo'.", what);
+	if (report->spared)
+		say("Kept %s.", spared);
+	if (report->lingers)
+		say("Some space stays in use while a run, a checkpoint of yours or an undo needs it.");
+}
+
+/* It must work on a workspace that no other verb can open. */
+static int purge(const struct args *args)
+{
+	scoped(ws_workspace) ws = NULL;
+	struct ws_error err = { 0 };
+
+	/* An apply that was interrupted is finished if it can be. */
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 &&
+	    ws_locate(&ws, workspace_name(args), &err) < 0)
+		return fail(&err);
+	if (!ws->dir) {
+		say("Nothing to discard.");
+		return 0;
+	}
+	if (discard_for_good(ws, &err) < 0)
+		return fail(&err);
+	say("Removed the workspace '%s' for good.", ws->name);
+	return 0;
+}
+
+static int discard(const struct args *args)
+{
+	const struct discard_request request = {
+		.paths = args->operands,
+		.keep_ignored = args_has(args, "keep-ignored"),
+		.purge = args_has(args, "purge"),
+	};
+	bool is_whole = !args->operand_count && !request.keep_ignored;
+	scoped(ws_workspace) ws = NULL;
+	struct discard_report report;
+	struct ws_error err = { 0 };
+
+	if (is_whole && request.purge)
+		return purge(args);
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
+	    (is_whole ? discard_all(ws, &report, &err) : discard_some(ws, &request, &report, &err)) < 0)
+		return fail(&err);
+	if (!is_whole)
+		unpin_git(ws);
+	report_discard(&request, &report);
+	close_and_tidy(g_steal_pointer(&ws));
+	return 0;
+}
+
+static const struct verb_option options[] = {
+	{ "keep-ignored", 0, NULL, "spare build output and caches" },
+	{ "purge", 0, NULL, "free the space at once; this cannot be undone" },
+	{ 0 },
+};
+
+const struct verb discard_verb = {
+	.name = "discard",
+	.operands = "[PATH...]",
+	.summary = "Drop some changes, or the whole workspace",
+	.examples = "cowfs discard\n"
+		    "cowfs discard ~/.bashrc docs\n"
+		    "cowfs discard --purge -w experiment",
+	.options = options,
+	.run = discard,
+};

@@ -1,0 +1,114 @@
+#include "log_words.h"
+#include "open.h"
+#include "output.h"
+#include "pager.h"
+#include "style.h"
+
+#include "history/record.h"
+#include "session/edit.h"
+#include "store/checkpoints.h"
+
+/* Takes the numbers of checkpoints that have been thinned out of the events. */
+static void forget_thinned(struct store *store, const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		int64_t number = event_number(event, "checkpoint");
+		scoped_checkpoint checkpoint = { 0 };
+
+		if (number && checkpoint_get(store, number, &checkpoint) == 0)
+			json_object_del(event->detail, "checkpoint");
+	}
+}
+
+static void print_event(const struct pen *pen, const struct ws_workspace *ws,
+			const struct event *event)
+{
+	g_autofree char *when = style_time(event->time);
+	g_autofree char *words = event_words(ws, event);
+	int64_t number = event_number(event, "checkpoint");
+	bool is_refusal = strcmp(event->type, "blocked") == 0;
+
+	pen_printf(pen, TONE_DIM, "%s  ", when);
+	if (number)
+		pen_printf(pen, TONE_YELLOW, "%10" G_GINT64_FORMAT "  ", number);
+	else
+		pen_printf(pen, TONE_PLAIN, "%12s", "");
+	pen_printf(pen, is_refusal ? TONE_RED : TONE_BOLD, "%-*s", *words ? 12 : 0, event->type);
+	pen_printf(pen, TONE_PLAIN, "%s", words);
+	if (event->undone)
+		pen_printf(pen, TONE_DIM, " (undone)");
+	pen_end(pen);
+}
+
+static void print_log(const struct ws_workspace *ws, const GPtrArray *events)
+{
+	const struct pen pen = pen_for(stdout);
+
+	if (!events->len) {
+		say("Nothing has happened yet. Start with 'cowfs run'.");
+		return;
+	}
+	pager_start(NULL);
+	pen_printf(&pen, TONE_DIM, "%-21s%-12s%s", "TIME", "CHECKPOINT", "EVENT");
+	pen_end(&pen);
+	for (guint i = 0; i < events->len; i++)
+		print_event(&pen, ws, events->pdata[i]);
+	pager_finish();
+}
+
+static json_t *event_to_json(const struct event *event)
+{
+	json_t *object = json_pack("{sI ss so sb}", "id", (json_int_t)event->id, "type", event->type,
+				   "time", style_time_json(event->time), "undone", event->undone);
+	int64_t ended = event_number(event, "ended");
+
+	json_object_update_missing(object, event->detail);
+	if (ended)
+		json_object_set_new(object, "ended", style_time_json(ended));
+	if (json_object_get(object, "commits"))
+		json_object_set_new(object, "commits", event_commits(event));
+	json_object_del(object, "data");
+	return object;
+}
+
+static int show_log(const struct args *args)
+{
+	scoped(ws_workspace) ws = NULL;
+	g_autoptr(GPtrArray) events = NULL;
+	struct ws_error err = { 0 };
+
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || ws_flush(ws, &err) < 0)
+		return fail(&err);
+	int rc = log_read(ws->store, NULL, &events);
+	if (rc < 0) {
+		store_fail(ws->store, &err, rc, "cannot read the log");
+		return fail(&err);
+	}
+	forget_thinned(ws->store, events);
+	pager_allow_leaving(0);
+	if (!args_has(args, "json")) {
+		print_log(ws, events);
+		return 0;
+	}
+
+	json_auto_t *document = json_array();
+	for (guint i = 0; i < events->len; i++)
+		json_array_append_new(document, event_to_json(events->pdata[i]));
+	print_json(document);
+	return 0;
+}
+
+static const struct verb_option options[] = {
+	{ "json", 0, NULL, "print an array of events" },
+	{ 0 },
+};
+
+const struct verb log_verb = {
+	.name = "log",
+	.summary = "Show runs, checkpoints, applies and blocked accesses, in order",
+	.examples = "cowfs log\n"
+		    "cowfs log --json",
+	.options = options,
+	.run = show_log,
+};

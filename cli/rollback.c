@@ -1,0 +1,55 @@
+#include "effects.h"
+#include "open.h"
+#include "output.h"
+#include "tidy.h"
+
+#include "history/rollback.h"
+
+static void report_rollback(const struct ws_workspace *ws, const struct rollback_report *report)
+{
+	const struct checkpoint *target = &report->target;
+
+	if (report->command)
+		say("Rolled back to checkpoint %" G_GINT64_FORMAT ", before the run of: %s",
+		    target->id, report->command);
+	else if (target->label)
+		say("Rolled back to checkpoint %" G_GINT64_FORMAT " (%s)", target->id,
+		    target->label);
+	else
+		say("Rolled back to checkpoint %" G_GINT64_FORMAT, target->id);
+	print_effects(ws, &report->effects);
+	say("To go forward again: 'cowfs undo', or roll back to checkpoint %" G_GINT64_FORMAT ".",
+	    report->saved);
+	if (!report->applies)
+		return;
+	say("That is before an apply. The real files stay as they are, and still show in the view.");
+	say("To take the apply back, 'cowfs undo' this rollback, then the apply.");
+}
+
+static int rollback(const struct args *args)
+{
+	const char *name = args->operands[0];
+	scoped(ws_workspace) ws = NULL;
+	scoped_rollback_report report = { 0 };
+	struct ws_error err = { 0 };
+
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
+	    history_rollback(ws, name, args->operands + (name != NULL), &report, &err) < 0)
+		return fail(&err);
+	if (report.saved)
+		report_rollback(ws, &report);
+	else
+		say("Nothing to roll back: no run has made a listed change.");
+	close_and_tidy(g_steal_pointer(&ws));
+	return 0;
+}
+
+const struct verb rollback_verb = {
+	.name = "rollback",
+	.operands = "[CHECKPOINT [PATH...]]",
+	.summary = "Return to a checkpoint, or to before the latest run",
+	.examples = "cowfs rollback\n"
+		    "cowfs rollback 'tests pass'\n"
+		    "cowfs rollback 12 src/parser.c",
+	.run = rollback,
+};

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "session/workspace.h"
+
+/* inner_unpin(), whose failure is only worth a warning. */
+void unpin_git(struct ws_workspace *ws);

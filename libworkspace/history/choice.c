@@ -1,0 +1,151 @@
+#include "history/choice.h"
+
+#include "base/path.h"
+#include "changes/pathspec.h"
+
+struct chooser {
+	const struct changes *changes;
+	GPtrArray *specs;
+	GHashTable *named;  /* paths that go for their own sake */
+	GHashTable *swept;  /* paths that go with all below them */
+	GHashTable *havens; /* the ignored and scratch directories that are spared */
+	GPtrArray *spared;  /* paths, sorted */
+};
+
+static void chooser_clear(struct chooser *chooser)
+{
+	g_ptr_array_unref(chooser->specs);
+	g_hash_table_unref(chooser->named);
+	g_hash_table_unref(chooser->swept);
+	g_hash_table_unref(chooser->havens);
+	g_ptr_array_unref(chooser->spared);
+}
+
+/* Status lists no change in a git directory, yet naming one drops the sandbox's commits. */
+static bool names_git_state(const struct scan *scan, const struct pathspec *spec)
+{
+	return *spec->typed && strcmp(path_name(spec->path), ".git") == 0 &&
+	       scan_find(scan, spec->path);
+}
+
+static int check_matches(const struct changes *changes, const struct pathspec *spec,
+			 struct ws_error *err)
+{
+	for (guint i = 0; i < changes->list->len; i++)
+		if (pathspec_matches(spec, changes->list->pdata[i]))
+			return 0;
+	if (names_git_state(changes->scan, spec))
+		return 0;
+	ws_refuse(err, ENOENT, "cannot discard '%s': it matches no change", spec->typed);
+	ws_hint(err, "'cowfs status --ignored' lists the changes.");
+	return -ENOENT;
+}
+
+static bool is_wanted(const struct chooser *chooser, const struct change *change)
+{
+	for (guint i = 0; i < chooser->specs->len; i++)
+		if (pathspec_matches(chooser->specs->pdata[i], change))
+			return true;
+	return !chooser->specs->len;
+}
+
+static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choice *choice)
+{
+	for (guint i = 0; i < chooser->changes->list->len; i++) {
+		const struct change *change = chooser->changes->list->pdata[i];
+
+		if (!is_wanted(chooser, change))
+			continue;
+		if (keep_ignored && change_is_quiet(change)) {
+			g_ptr_array_add(chooser->spared, (void *)change->path);
+			g_hash_table_add(chooser->havens, (void *)change->quiet_root);
+			choice->spared += !change->implied;
+			continue;
+		}
+		g_hash_table_add(chooser->named, (void *)change->path);
+		if (change->old_path)
+			g_hash_table_add(chooser->named, (void *)change->old_path);
+		choice->taken += !change->implied;
+	}
+}
+
+static void find_swept(struct chooser *chooser)
+{
+	const GArray *moves = chooser->changes->scan->moves;
+
+	for (guint i = 0; i < chooser->specs->len; i++) {
+		const struct pathspec *spec = chooser->specs->pdata[i];
+
+		if (!spec->is_glob)
+			g_hash_table_add(chooser->swept, spec->path);
+
+		/* A directory that moved is a rename too. */
+		for (guint j = 0; j < moves->len; j++) {
+			const struct move *move = &g_array_index(moves, struct move, j);
+
+			if (pathspec_covers(spec, move->from) || pathspec_covers(spec, move->to)) {
+				g_hash_table_add(chooser->swept, (void *)move->from);
+				g_hash_table_add(chooser->swept, (void *)move->to);
+			}
+		}
+	}
+}
+
+/* Going through sorted paths, keeps *inside at the outermost of marked that holds path. */
+static bool track(const char **inside, GHashTable *marked, const char *path)
+{
+	if (!*inside || !path_within(path, *inside))
+		*inside = g_hash_table_contains(marked, path) ? path : NULL;
+	return *inside;
+}
+
+static void find_topmost(const struct chooser *chooser, GPtrArray *paths)
+{
+	const GPtrArray *touches = chooser->changes->scan->touches, *spared = chooser->spared;
+	bool sweeps_all = !chooser->specs->len || g_hash_table_contains(chooser->swept, "/");
+	const char *sweep = sweeps_all ? "/" : NULL, *haven = NULL;
+
+	for (guint i = 0, next = 0; i < touches->len; i++) {
+		const char *path = ((struct touch *)touches->pdata[i])->path;
+		bool is_swept = track(&sweep, chooser->swept, path);
+		bool is_safe = track(&haven, chooser->havens, path);
+
+		while (next < spared->len && path_compare(spared->pdata[next], path) < 0)
+			next++;
+		if ((paths->len && path_within(path, paths->pdata[paths->len - 1])) ||
+		    (next < spared->len && path_within(spared->pdata[next], path)))
+			continue;
+		if ((is_swept && !is_safe) || g_hash_table_contains(chooser->named, path))
+			g_ptr_array_add(paths, (void *)path);
+	}
+}
+
+int choice_make(struct choice *choice, const struct changes *changes, const char *const *operands,
+		bool keep_ignored, struct ws_error *err)
+{
+	__attribute__((cleanup(chooser_clear))) struct chooser chooser = {
+		.changes = changes,
+		.specs = pathspecs_resolve(changes->scan, operands),
+		.named = g_hash_table_new(g_str_hash, g_str_equal),
+		.swept = g_hash_table_new(g_str_hash, g_str_equal),
+		.havens = g_hash_table_new(g_str_hash, g_str_equal),
+		.spared = g_ptr_array_new(),
+	};
+
+	*choice = (struct choice){ .paths = g_ptr_array_new() };
+	for (guint i = 0; i < chooser.specs->len; i++) {
+		int rc = check_matches(changes, chooser.specs->pdata[i], err);
+
+		if (rc < 0)
+			return rc;
+	}
+	sort_changes(&chooser, keep_ignored, choice);
+	find_swept(&chooser);
+	find_topmost(&chooser, choice->paths);
+	return 0;
+}
+
+void choice_clear(struct choice *choice)
+{
+	g_clear_pointer(&choice->paths, g_ptr_array_unref);
+}

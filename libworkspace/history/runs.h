@@ -1,0 +1,21 @@
+#pragma once
+
+#include "history/checkpoint.h"
+
+/* Runs in the log. Their event has "command" and "checkpoint", then "exit", "ended", "changes". */
+
+struct run_record {
+	int64_t event; /* 0 until it is in the log */
+	int64_t start; /* the generation that the run met */
+};
+
+/* Makes the checkpoint at the start of a run, and logs it. */
+int run_record_start(struct ws_workspace *ws, const char *command, struct run_record *record,
+		     struct ws_error *err);
+
+/* The run is over and saved, so a failure here costs only these details. */
+void run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code);
+
+/* The start of the latest run that made a listed change; start->id stays 0 if there is none. */
+int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **command,
+		    struct ws_error *err);

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "session/workspace.h"
+
+/* Deletes the contents that no workspace refers to. Forks share them, so this looks at all. */
+
+/* Keeps out forks and other sweeps for as long as the returned descriptor is open. */
+int sweep_lock(const struct places *places, struct ws_error *err);
+
+/* The pools (int) of a workspace and those left over, noted as left over until they are swept. */
+int sweep_plan(const struct ws_workspace *ws, GArray **pools, struct ws_error *err);
+
+/*
+ * Hold the lock. A pool stays left over while a workspace that uses it is mounted, since a program
+ * may have a deleted file open, or while one cannot be read.
+ */
+int sweep_pools(const struct places *places, const GArray *pools, struct ws_error *err);
+
+/* Whether the workspace uses a pool that is left over. */
+bool sweep_is_owed(const struct ws_workspace *ws);
+
+/* Sorts contents (int64_t) for contents_have(). */
+void contents_sort(GArray *contents);
+bool contents_have(const GArray *contents, int64_t content);

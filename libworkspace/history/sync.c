@@ -1,0 +1,211 @@
+#include "history/sync.h"
+
+#include "base/path.h"
+#include "changes/reconcile.h"
+#include "history/effect.h"
+#include "history/record.h"
+#include "session/edit.h"
+
+struct sync {
+	const struct changes *changes;
+	struct layer *layer;
+	GArray *results;
+	int merged, conflicts; /* of results; merged counts those with markers too */
+	bool edited;
+};
+
+static void note(struct sync *sync, enum sync_outcome outcome, const char *path,
+		 enum conflict conflict)
+{
+	struct synced synced = { outcome, g_strdup(path), conflict_describe(conflict) };
+
+	g_array_append_val(sync->results, synced);
+	sync->merged += outcome != SYNC_STUCK;
+	sync->conflicts += outcome != SYNC_MERGED;
+	sync->edited |= outcome != SYNC_STUCK;
+}
+
+/* Makes the real file the base of its path. */
+static int rebase(struct sync *sync, const char *path, struct version *real)
+{
+	int rc = real->size <= MERGE_SIZE_MAX ? layer_import(sync->layer, real) : 0;
+
+	return rc < 0 ? rc : layer_set_base(sync->layer, path, real);
+}
+
+/* Both sides did the same at path. What else the view has there stays. */
+static int settle_equal(struct sync *sync, const char *path, struct version *real)
+{
+	struct version view;
+	int rc = layer_view(sync->layer, path, &view);
+
+	sync->edited = true;
+	if (rc < 0)
+		return rc;
+	if (S_ISDIR(view.mode) || (view.mode && !versions_agree(sync->changes->ws->store, &view, real)))
+		return rebase(sync, path, real);
+	return layer_follow(sync->layer, path);
+}
+
+static int merge_in(struct sync *sync, const struct change *change, struct reconciled *met)
+{
+	struct version result = met->result;
+	/* The bytes that were merged must be those that become the base. */
+	int rc = rebase(sync, change->old_path ?: change->path, &met->real);
+
+	if (rc == 0 && met->bytes)
+		rc = layer_import_bytes(sync->layer, &result, met->bytes);
+	result.mtime = 0;
+	if (rc == 0 && met->merged)
+		rc = layer_put(sync->layer, change->path, &result);
+	if (rc == 0)
+		note(sync, met->markers ? SYNC_MARKED : SYNC_MERGED, change->path, met->conflict);
+	return rc;
+}
+
+/* Where the user made a directory of the same name, lets the files in it show. */
+static int sync_directory(struct sync *sync, const struct change *change, struct reconciled *met)
+{
+	const struct scan *scan = sync->changes->scan;
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (change->kind == CHANGE_DELETED && !met->real.mode && !scan_find(scan, change->path)->new.mode)
+		return settle_equal(sync, change->path, &met->real);
+	if (change->kind != CHANGE_ADDED || change->new->origin || !S_ISDIR(met->real.mode) ||
+	    policy_access(scan->policy, change->path, met->real.mode) == ACCESS_HIDDEN ||
+	    real_list(change->path, &names) < 0)
+		return 0;
+
+	int rc = settle_equal(sync, change->path, &met->real);
+	for (guint i = 0; rc == 0 && i < names->len; i++) {
+		g_autofree char *path = path_join(change->path, names->pdata[i]);
+
+		if (!scan_find(scan, path))
+			rc = layer_follow(sync->layer, path);
+	}
+	return rc;
+}
+
+static int sync_change(struct sync *sync, const struct change *change, struct ws_error *err)
+{
+	scoped_reconciled met = { 0 };
+	int rc = reconcile(sync->changes->scan, change, FAVOR_MARKERS, &met, err);
+
+	if (rc == -EACCES) {
+		*err = (struct ws_error){ 0 };
+		note(sync, SYNC_STUCK, change->path, CONFLICT_HIDDEN);
+		return 0;
+	}
+	if (rc < 0 || met.verdict == REAL_UNCHANGED)
+		return rc;
+	if (met.verdict == REAL_CONFLICTS && (!met.markers || met.real_target.mode)) {
+		note(sync, SYNC_STUCK, change->path, met.conflict);
+		return 0;
+	}
+	if (met.hidden)
+		return 0;
+	if (change_is_dir(change))
+		return sync_directory(sync, change, &met);
+	if (met.verdict != REAL_EQUAL)
+		return merge_in(sync, change, &met);
+	if (!change->old_path)
+		return settle_equal(sync, change->path, &met.real);
+	rc = settle_equal(sync, change->old_path, &met.real);
+	return rc < 0 ? rc : settle_equal(sync, change->path, &met.real_target);
+}
+
+/* A file that was written with the bytes it had is no change, yet covers the real one. */
+static int sync_unchanged(struct sync *sync, const struct touch *touch)
+{
+	const struct git_repo *repo = sync->changes->repo;
+	struct store *store = sync->changes->ws->store;
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
+	struct version real;
+
+	if (S_ISDIR(touch->new.mode) || path_git_component(touch->path) ||
+	    (repo && path_within(touch->path, repo->common_dir)) ||
+	    !versions_agree(store, &touch->old, &touch->new) ||
+	    version_of_real(&real, touch->path, strings) < 0 ||
+	    versions_agree(store, &touch->old, &real))
+		return 0;
+	note(sync, SYNC_MERGED, touch->path, CONFLICT_NONE);
+	return layer_follow(sync->layer, touch->path);
+}
+
+static int explain(const struct sync *sync, int rc, const char *path, struct ws_error *err)
+{
+	g_autofree char *what = g_strdup_printf("cannot sync '%s'", path);
+
+	if (rc != -ESTALE)
+		return err->message[0] ? rc : store_fail(sync->changes->ws->store, err, rc, what);
+	ws_refuse(err, rc, "%s: the real file changed meanwhile", what);
+	ws_hint(err, "Nothing was changed. Try again.");
+	return rc;
+}
+
+static int sync_all(struct sync *sync, struct ws_error *err)
+{
+	const GPtrArray *list = sync->changes->list, *touches = sync->changes->scan->touches;
+
+	/* From below, so that a directory is settled after what is in it. */
+	for (guint i = list->len; i-- > 0;) {
+		const struct change *change = list->pdata[i];
+		int rc = sync_change(sync, change, err);
+
+		if (rc < 0)
+			return explain(sync, rc, change->path, err);
+	}
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		int rc = sync_unchanged(sync, touch);
+
+		if (rc < 0)
+			return explain(sync, rc, touch->path, err);
+	}
+	return 0;
+}
+
+static int edit(struct ws_workspace *ws, int64_t generation, void *results, struct ws_error *err)
+{
+	const struct changes_query query = { .at = generation - 1, .quick = true };
+	scoped(changes) changes = NULL;
+	int rc = changes_load(&changes, ws, &query, err);
+
+	if (rc < 0)
+		return rc;
+	scoped(layer) layer = layer_open(ws->store, changes->scan->policy);
+	struct sync sync = { .changes = changes, .layer = layer, .results = results };
+
+	rc = sync_all(&sync, err);
+	if (rc < 0 || !sync.edited)
+		return rc;
+	int64_t saved = record_edit(
+		ws->store, "sync", generation,
+		json_pack("{si si}", "merged", sync.merged, "conflicts", sync.conflicts));
+	return (int)MIN(saved, 0);
+}
+
+static void synced_clear(void *synced)
+{
+	g_free(((struct synced *)synced)->path);
+}
+
+static int compare_synced(const void *a, const void *b)
+{
+	return path_compare(((const struct synced *)a)->path, ((const struct synced *)b)->path);
+}
+
+int history_sync(struct ws_workspace *ws, GArray **out, struct ws_error *err)
+{
+	g_autoptr(GArray) results = g_array_new(false, false, sizeof(struct synced));
+	int rc = ws->dir ? ws_lock(ws, true, err) : 0;
+
+	g_array_set_clear_func(results, synced_clear);
+	if (rc == 0 && ws->dir)
+		rc = ws_edit(ws, edit, results, err);
+	if (rc < 0)
+		return rc;
+	g_array_sort(results, compare_synced);
+	*out = g_steal_pointer(&results);
+	return 0;
+}

@@ -1,0 +1,237 @@
+#include "store/rewind.h"
+
+#include "base/path.h"
+#include "store/rows.h"
+#include "store/sql.h"
+
+#define MANY_ROWS 5000
+#define ENDING "ending"
+
+#define NODE_VALUES                                                                                \
+	"id, flags, mode, size, mtime, content, origin, target, uid, gid, rdev, atime, ctime,"     \
+	" names, unseen, ino, real_ino, real_btime, xattrs"
+#define ENTRY_VALUES "parent, name, node"
+#define BASE_VALUES "dir, name, mode, size, mtime, content, target, ino, ctime, nlink"
+
+/* The rows that hold in generation ?1 and not in ?2, and the other way round. */
+#define GONE(table)                                                                                \
+	" FROM " table " INDEXED BY " table "_died"                                                \
+	" WHERE died > ?1 AND died <= ?2 AND died < " ALIVE " AND +born <= ?1"
+#define COME(table)                                                                                \
+	" FROM " table " INDEXED BY " table "_born WHERE born > ?1 AND born <= ?2 AND +died > ?2"
+
+/* The same statements for each table. */
+struct table {
+	const char *end_later, *revive, *differ, *end_all, *drop;
+};
+
+#define TABLE(table, values)                                                                       \
+	{                                                                                          \
+		.end_later = "UPDATE " table " INDEXED BY " table "_born SET died = ?2"            \
+			     " WHERE born > ?1 AND +died = " ALIVE,                                \
+		.revive = "INSERT INTO " table " (" values ", born, died)"                         \
+			  " SELECT " values ", ?2, " ALIVE GONE(table),                            \
+		.differ = "SELECT EXISTS (SELECT " values GONE(table) " EXCEPT SELECT " values     \
+			COME(table) ") OR EXISTS (SELECT " values COME(table) " EXCEPT SELECT "    \
+				values GONE(table) ")",                                            \
+		.end_all = "UPDATE " table " SET died = ?1 WHERE +died = " ALIVE,                  \
+		.drop = "DELETE FROM " table " INDEXED BY " table "_died"                          \
+			" WHERE died <= ?1 AND died < " ALIVE " AND NOT EXISTS"                    \
+			" (SELECT 1 FROM held WHERE generation >= born AND generation < died)",    \
+	}
+
+static const struct table tables[] = {
+	TABLE("node", NODE_VALUES),
+	TABLE("entry", ENTRY_VALUES),
+	TABLE("base", BASE_VALUES),
+};
+
+int rows_rewind(struct store *store, int64_t generation)
+{
+	const struct sql_value *span = VALUES(INT(generation), INT(store->counters.generation));
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(tables); i++) {
+		rc = sql_run(store, tables[i].end_later, span);
+		if (rc == 0)
+			rc = sql_run(store, tables[i].revive, span);
+	}
+	return rc;
+}
+
+int rows_same(struct store *store, int64_t from, int64_t to)
+{
+	int64_t differs = 0;
+
+	for (size_t i = 0; differs == 0 && i < G_N_ELEMENTS(tables); i++)
+		differs = sql_number(store, tables[i].differ, VALUES(INT(from), INT(to)));
+	return differs < 0 ? (int)differs : !differs;
+}
+
+/* Finds the paths of one generation's directories from their nodes. */
+struct locator {
+	struct store *store;
+	int64_t generation;
+	GHashTable *known; /* node to path */
+};
+
+struct link {
+	int64_t node;
+	char *name;
+};
+
+static void link_clear(void *link)
+{
+	g_free(((struct link *)link)->name);
+}
+
+/* Appends the entry of a directory to links, and steps to its parent. Returns 0 if it has none. */
+static int climb(const struct locator *locator, int64_t *node, GArray *links)
+{
+	scoped_query query = sql_query(locator->store,
+				       "SELECT parent, name FROM entry INDEXED BY entry_node"
+				       " WHERE node = ?1 AND node != 0 AND died > ?2 AND born <= ?2",
+				       VALUES(INT(*node), INT(locator->generation)));
+	int rc = sql_step(locator->store, query);
+
+	if (rc > 0) {
+		struct link link = { *node, g_strdup(sql_string(query, 1)) };
+
+		g_array_append_val(links, link);
+		*node = sqlite3_column_int64(query, 0);
+	}
+	return rc;
+}
+
+/* Returns 1 and a path that the locator owns, or 0 if nothing leads to the node. */
+static int locate(const struct locator *locator, int64_t node, const char **path)
+{
+	g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct link));
+
+	g_array_set_clear_func(links, link_clear);
+	while (!(*path = node == ROOT_NODE ? "/" : g_hash_table_lookup(locator->known, &node))) {
+		int rc = climb(locator, &node, links);
+
+		if (rc <= 0)
+			return rc;
+		/* Only a damaged layer has a directory that lies within itself. */
+		if (links->len > locator->store->counters.next_node)
+			return -EUCLEAN;
+	}
+	for (guint i = links->len; i-- > 0;) {
+		const struct link *link = &g_array_index(links, struct link, i);
+
+		*path = path_join(*path, link->name);
+		g_hash_table_insert(locator->known, g_memdup2(&link->node, sizeof(link->node)),
+				    (void *)*path);
+	}
+	return 1;
+}
+
+/* Adds the path in generation of each parent and name that the query gives. */
+static int add_paths(struct store *store, const char *sql, const struct sql_value *span,
+		     int64_t generation, GHashTable *paths)
+{
+	g_autoptr(GHashTable) known =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+	const struct locator locator = { store, generation, known };
+	scoped_query query = sql_query(store, sql, span);
+	int rc;
+
+	while ((rc = sql_step(store, query)) > 0) {
+		const char *dir;
+
+		rc = locate(&locator, sqlite3_column_int64(query, 0), &dir);
+		if (rc < 0)
+			break;
+		if (rc > 0)
+			g_hash_table_add(paths, path_join(dir, sql_string(query, 1) ?: ""));
+	}
+	return rc;
+}
+
+#define NAMES(which, generation)                                                                   \
+	"SELECT parent, name" which("entry") " UNION SELECT parent, name FROM entry"               \
+	" INDEXED BY entry_node WHERE node != 0 AND died > " generation " AND born <= " generation \
+	" AND node IN (SELECT id" which("node") ")"
+
+static int compare_paths(const void *a, const void *b)
+{
+	return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray **out)
+{
+	g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	const struct sql_value *span = VALUES(INT(from), INT(to));
+	int rc = add_paths(store, NAMES(GONE, "?1"), span, from, paths);
+	GHashTableIter each;
+	void *path;
+
+	if (rc == 0)
+		rc = add_paths(store, NAMES(COME, "?2"), span, to, paths);
+	if (rc < 0)
+		return rc;
+	*out = g_ptr_array_new_with_free_func(g_free);
+	for (g_hash_table_iter_init(&each, paths); g_hash_table_iter_next(&each, &path, NULL);) {
+		g_hash_table_iter_steal(&each);
+		g_ptr_array_add(*out, path);
+	}
+	g_ptr_array_sort(*out, compare_paths);
+	return 0;
+}
+
+int rows_exist(struct store *store)
+{
+	/* Whatever the layer holds, an entry leads there. */
+	return (int)sql_number(store, "SELECT 1 FROM entry WHERE parent = ? AND died = " ALIVE,
+			       VALUES(INT(ROOT_NODE)));
+}
+
+bool rows_are_many(struct store *store)
+{
+	return sql_number(store,
+			  "SELECT 1 FROM (SELECT 1 FROM entry UNION ALL SELECT 1 FROM base)"
+			  " LIMIT 1 OFFSET ?",
+			  VALUES(INT(MANY_ROWS))) > 0;
+}
+
+int rows_end_all(struct store *store)
+{
+	return store_set_number(store, ENDING, store->counters.generation);
+}
+
+bool rows_are_ending(struct store *store)
+{
+	return store_number(store, ENDING) > 0;
+}
+
+int rows_finish_ending(struct store *store)
+{
+	int64_t generation = store_number(store, ENDING);
+	int rc = 0;
+
+	if (generation <= 0)
+		return (int)generation;
+	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(tables); i++)
+		rc = sql_run(store, tables[i].end_all, VALUES(INT(generation)));
+	return rc < 0 ? rc : store_set_setting(store, ENDING, NULL);
+}
+
+int rows_drop_past(struct store *store, int64_t horizon, const GArray *held)
+{
+	int rc = sql_script(store, "CREATE TEMP TABLE IF NOT EXISTS held"
+				   " (generation INTEGER PRIMARY KEY); DELETE FROM held");
+
+	for (guint i = 0; rc == 0 && i < held->len; i++)
+		rc = sql_run(store, "REPLACE INTO held VALUES (?)",
+			     VALUES(INT(g_array_index(held, int64_t, i))));
+	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(tables); i++)
+		rc = sql_run(store, tables[i].drop, VALUES(INT(horizon)));
+	return rc < 0 ? rc : store_set_number(store, "horizon", horizon);
+}
+
+int64_t rows_horizon(struct store *store)
+{
+	return store_number(store, "horizon");
+}
