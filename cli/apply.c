@@ -1,0 +1,233 @@
+#include "apply_hunks.h"
+#include "apply_report.h"
+#include "open.h"
+#include "output.h"
+#include "style.h"
+
+#include "policy/options.h"
+#include "session/edit.h"
+
+static int check_combination(const struct args *args)
+{
+	static const char *const exclusive[][2] = {
+		{ "no-commit", "edit" },   { "no-commit", "commits" }, { "no-commit", "branch" },
+	};
+	const char *message = args_value(args, "message");
+
+	for (size_t i = 0; i < G_N_ELEMENTS(exclusive); i++)
+		if (args_has(args, exclusive[i][0]) && args_has(args, exclusive[i][1]))
+			return args_misused(args, "--%s and --%s exclude each other",
+					    exclusive[i][0], exclusive[i][1]);
+	if (message && !message[strspn(message, " \t\n")] && !args_has(args, "edit"))
+		return args_misused(args,
+				    "the message is empty; leave out -m to have one composed");
+	return 0;
+}
+
+static int read_options(struct commit_options *options, const struct args *args)
+{
+	static const char *const favors[] = {
+		[FAVOR_MINE] = "mine",
+		[FAVOR_AGENT] = "agent",
+		[FAVOR_MARKERS] = "markers",
+	};
+	const char *favor = args_value(args, "conflict");
+
+	*options = (struct commit_options){
+		.message = args_value(args, "message"),
+		.branch = args_value(args, "branch"),
+		.edit = args_has(args, "edit"),
+		.verify = args_has(args, "verify"),
+		.flagged = args_has(args, "flagged"),
+		.keep_commits = args_has(args, "commits"),
+		.no_commit = args_has(args, "no-commit"),
+		.dry_run = args_has(args, "dry-run"),
+	};
+	for (size_t i = FAVOR_MINE; i < G_N_ELEMENTS(favors); i++)
+		if (g_strcmp0(favor, favors[i]) == 0)
+			options->favor = i;
+	if (favor && options->favor == FAVOR_NONE)
+		return args_misused(args, "--conflict takes agent, mine or markers, not '%s'",
+				    favor);
+	return check_combination(args);
+}
+
+static int read_config(struct commit_options *options, const struct ws_workspace *ws,
+		       const struct args *args, struct ws_error *err)
+{
+	scoped(policy) policy = NULL;
+
+	if (options->keep_commits || options->no_commit || args_has(args, "squash") ||
+	    args_has(args, "patch"))
+		return 0;
+
+	int rc = policy_load(&policy, &ws->places, ws->project, NULL, NULL, err);
+	if (rc == 0)
+		options->keep_commits = policy_switch(policy, OPTION_COMMITS);
+	return rc;
+}
+
+static int load_changes(struct changes **out, struct ws_workspace *ws, const struct args *args,
+			struct ws_error *err)
+{
+	int rc = ws_lock(ws, false, err);
+
+	if (rc == -EBUSY) {
+		tell("cowfs: waiting for another command in this workspace");
+		rc = ws_lock(ws, true, err);
+	}
+
+	int64_t at = rc ?: option_generation(ws, args, "at", err) ?: ws_freeze(ws, err);
+	if (at < 0)
+		return (int)at;
+	/* The plan finds conflicts itself; only questions show the costly flags. */
+	return changes_load(out, ws,
+			    &(struct changes_query){ .at = at, .quick = !args_has(args, "patch") },
+			    err);
+}
+
+/* Where new repositories arrive from, ending in NULL; NULL for anywhere. */
+static const char **find_scope(const struct ws_workspace *ws, const struct apply_filter *filter)
+{
+	if (filter->all && !filter->specs->len)
+		return NULL;
+
+	const char **scope = g_new0(const char *, filter->specs->len + 2);
+	scope[0] = ws->project;
+	for (guint i = 0; i < filter->specs->len; i++)
+		scope[i] = ((const struct pathspec *)filter->specs->pdata[i])->path;
+	return scope;
+}
+
+static void print_picks(const struct ws_workspace *ws, const GArray *picks)
+{
+	for (guint i = 0; i < picks->len; i++) {
+		const struct change *change = g_array_index(picks, struct pick, i).change;
+		g_autofree char *path = style_path(ws, change->path);
+		g_autofree char *old_path =
+			change->old_path ? style_path(ws, change->old_path) : NULL;
+		g_autofree char *name = old_path ? style_rename(old_path, path) : g_strdup(path);
+
+		if (!change->implied)
+			say("  %c %s%s", change->kind, name, change_is_dir(change) ? "/" : "");
+	}
+}
+
+static void print_outcome(const struct ws_workspace *ws, const struct commit_options *options,
+			  const GArray *picks, const struct apply_report *report)
+{
+	g_autofree char *count = style_count(report->changes, "change");
+
+	if (!report->changes && !report->summaries->len)
+		say("Nothing to apply.");
+	else if (options->branch)
+		say("%s %s; the real files stay as they are.",
+		    options->dry_run ? "Would commit" : "Committed", count);
+	else
+		say(options->dry_run ? "Would apply %s:" : "Applied %s.", count);
+	if (options->dry_run && !options->branch)
+		print_picks(ws, picks);
+	print_apply_report(ws, report);
+}
+
+/* Returns the exit code. *is_done tells a failure from markers. */
+static int apply_picks(const struct changes *changes, const GArray *picks,
+		       const struct apply_options *options, bool *is_done)
+{
+	scoped(plan) plan = NULL;
+	scoped_report report = { 0 };
+	struct ws_error err;
+	int rc = apply_plan(&plan, changes, picks, options, &err);
+
+	progress_end();
+	if (rc == 0 && plan_conflicts(plan)->len) {
+		print_conflicts(changes->ws, plan);
+		return EXIT_FAILED;
+	}
+	if (rc == 0)
+		rc = apply_execute(plan, &report, &err);
+	progress_end();
+	if (rc < 0)
+		return fail(&err);
+	*is_done = true;
+	print_outcome(changes->ws, &options->commit, picks, &report);
+	return report.marked->len ? EXIT_FAILED : 0;
+}
+
+static int apply_changes(const struct changes *changes, const struct args *args,
+			 struct apply_options options)
+{
+	const struct ws_workspace *ws = changes->ws;
+	g_autoptr(GPtrArray) specs = pathspecs_resolve(changes->scan, args->operands);
+	const struct apply_filter filter = { specs, args_has(args, "all"), options.commit.flagged };
+	g_autofree const char **scope = find_scope(ws, &filter);
+	scoped_selection selection = { 0 };
+	struct ws_error err;
+	bool is_done = false;
+
+	if (apply_select(&selection, changes, &filter, &err) < 0)
+		return fail(&err);
+	if (!ws->dir) {
+		say("Nothing to apply.");
+		return 0;
+	}
+
+	g_autoptr(GArray) picks = args_has(args, "patch")
+					  ? ask_about_picks(changes, selection.picks)
+					  : g_array_ref(selection.picks);
+	g_autofree char *command = args_has(args, "workspace")
+					   ? g_strdup_printf("cowfs apply -w %s", ws->name)
+					   : g_strdup("cowfs apply");
+
+	options.scope = scope;
+	options.progress = progress_on_terminal();
+	int code = apply_picks(changes, picks, &options, &is_done);
+	if (is_done)
+		print_left_over(ws, &selection, command);
+	return code;
+}
+
+static int run_apply(const struct args *args)
+{
+	scoped(ws_workspace) ws = NULL;
+	scoped(changes) changes = NULL;
+	struct apply_options options = { 0 };
+	struct ws_error err;
+
+	if (read_options(&options.commit, args) != 0)
+		return EXIT_USAGE;
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
+	    read_config(&options.commit, ws, args, &err) < 0 ||
+	    load_changes(&changes, ws, args, &err) < 0)
+		return fail(&err);
+	return apply_changes(changes, args, options);
+}
+
+const struct verb apply_verb = {
+	.name = "apply",
+	.operands = "[PATH...]",
+	.summary = "Write changes to the real files, and commit them",
+	.examples = "cowfs apply -m 'Add retry'\n"
+		    "cowfs apply -p src\n"
+		    "cowfs apply ~/.bashrc\n"
+		    "cowfs apply --commits --branch proposal\n",
+	.options =
+		(const struct verb_option[]){
+			{ "message", 'm', "MSG",
+			  "the commit message; by default, one is composed" },
+			{ "edit", 'e', NULL, "open the message in the editor" },
+			{ "patch", 'p', NULL, "choose hunk by hunk; the rest stays pending" },
+			{ "dry-run", 'n', NULL, "only say what would happen" },
+			{ "all", 0, NULL, "take changes in every root, not only the project" },
+			{ "flagged", 0, NULL, "take autorun and secret changes too" },
+			{ "at", 0, "CHECKPOINT", "take the changes as they were then" },
+			{ "conflict", 0, "agent|mine|markers", "settle conflicts that way" },
+			{ "no-commit", 0, NULL, "only write the files" },
+			{ "commits", 0, NULL, "keep the commits made in the sandbox" },
+			{ "squash", 0, NULL, "make one commit, whatever the config says" },
+			{ "branch", 0, "NAME", "commit to a branch, and leave the files alone" },
+			{ "verify", 0, NULL, "run the repository's commit hooks" },
+			{ 0 },
+		},
+	.run = run_apply,
+};

@@ -1,0 +1,129 @@
+#include "apply_report.h"
+
+#include "output.h"
+#include "style.h"
+
+#define NAMED_MAX 20 /* paths in one list */
+#define PROGRESS_DELAY (G_USEC_PER_SEC / 2)
+#define PROGRESS_INTERVAL (G_USEC_PER_SEC / 10)
+
+/* There is one terminal, so there is one line. */
+static struct {
+	int64_t due;
+	bool is_shown;
+} line;
+
+void progress_end(void)
+{
+	if (line.is_shown)
+		fputs("\r\033[K", stderr);
+	line.is_shown = false;
+}
+
+static void show_progress(const char *activity, size_t done, size_t total,
+			  void *context G_GNUC_UNUSED)
+{
+	int64_t now = g_get_monotonic_time();
+
+	/* An editor or a hook may want the terminal between two activities. */
+	if (done == total) {
+		progress_end();
+	} else if (now >= line.due) {
+		fprintf(stderr, "\r%s: %zu%% (%zu/%zu)\033[K", activity, done * 100 / total, done,
+			total);
+		line.is_shown = true;
+		line.due = now + PROGRESS_INTERVAL;
+	}
+}
+
+struct progress progress_on_terminal(void)
+{
+	line.due = g_get_monotonic_time() + PROGRESS_DELAY;
+	if (!isatty(STDERR_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
+		return (struct progress){ 0 };
+	return (struct progress){ .tell = show_progress };
+}
+
+void print_apply_report(const struct ws_workspace *ws, const struct apply_report *report)
+{
+	for (guint i = 0; i < report->summaries->len; i++)
+		say("  %s", (char *)report->summaries->pdata[i]);
+	if (report->history) {
+		g_autofree char *place = style_path(ws, report->history);
+
+		say("  files outside your commits are on record: git -C %s log -p", place);
+	}
+	for (guint i = 0; i < report->warnings->len; i++)
+		tell("cowfs: %s", (char *)report->warnings->pdata[i]);
+	if (report->marked->len)
+		tell("cowfs: conflict markers to resolve, in files that stay uncommitted:");
+	for (guint i = 0; i < report->marked->len; i++) {
+		g_autofree char *path = style_path(ws, report->marked->pdata[i]);
+
+		tell("  %s", path);
+	}
+}
+
+void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
+{
+	const GArray *conflicts = plan_conflicts(plan);
+	g_autofree char *count = style_count(conflicts->len, "conflict");
+
+	tell("cowfs: cannot apply: %s with the real files, so nothing is written", count);
+	for (guint i = 0; i < MIN(conflicts->len, NAMED_MAX); i++) {
+		const struct plan_conflict *conflict =
+			&g_array_index(conflicts, struct plan_conflict, i);
+		g_autofree char *path = style_path(ws, conflict->path);
+
+		tell("  %s: %s", path, conflict->why);
+	}
+	if (conflicts->len > NAMED_MAX)
+		tell("  and %u more, which 'cowfs status' lists", conflicts->len - NAMED_MAX);
+	tell("Ways out:");
+	tell("  --conflict=mine      keep your side of each conflict");
+	tell("  --conflict=agent     take the sandbox's side");
+	tell("  --conflict=markers   write both sides of text, and resolve them yourself");
+	tell("  cowfs sync           put the markers in the sandbox, for the agent to resolve");
+	tell("  cowfs apply PATH...  take other changes first");
+}
+
+static const char *why_left(const struct change *change)
+{
+	if (!change_is_applicable(change))
+		return "a device, socket or FIFO";
+	if (change->flags & FLAG_SECRET)
+		return "would replace or join hidden files";
+	return change->why_autorun ?: "belongs to git";
+}
+
+static void print_changes(const struct ws_workspace *ws, const GPtrArray *changes)
+{
+	for (guint i = 0; i < MIN(changes->len, NAMED_MAX); i++) {
+		const struct change *change = changes->pdata[i];
+		g_autofree char *path = style_path(ws, change->path);
+
+		say("  %s (%s)", path, why_left(change));
+	}
+	if (changes->len > NAMED_MAX)
+		say("  and %u more", changes->len - NAMED_MAX);
+}
+
+void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
+		     const char *command)
+{
+	g_autofree char *elsewhere = style_count(selection->elsewhere, "change");
+	g_autofree char *ignored = style_count(selection->ignored, "ignored or scratch file");
+
+	if (selection->held->len) {
+		say("Held back; take one with '%s FILE', or add --flagged:", command);
+		print_changes(ws, selection->held);
+	}
+	if (selection->special->len) {
+		say("Never applied:");
+		print_changes(ws, selection->special);
+	}
+	if (selection->elsewhere)
+		say("Left %s elsewhere: '%s PATH' or --all takes more.", elsewhere, command);
+	if (selection->ignored)
+		say("Left %s: '%s DIR' takes such a directory.", ignored, command);
+}
