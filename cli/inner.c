@@ -1,0 +1,113 @@
+#include "inner.h"
+
+#include "output.h"
+#include "style.h"
+
+#include "changes/inner/inner.h"
+
+#define COMMITS_SHOWN 10
+
+static GPtrArray *list_work(const struct changes *changes)
+{
+	GPtrArray *list = NULL;
+	struct ws_error err;
+
+	if (inner_list_work(changes, &list, &err) == 0)
+		return list;
+	tell("cowfs: warning: %s", err.message);
+	return g_ptr_array_new();
+}
+
+static void print_commits(const struct pen *pen, const struct inner_work *work)
+{
+	guint count = work->commits->len, first = count > COMMITS_SHOWN ? count - COMMITS_SHOWN : 0;
+
+	pen_printf(pen, TONE_PLAIN, "  %u commit%s on %s", count, plural(count),
+		   work->branch ?: "a detached HEAD");
+	pen_printf(pen, TONE_DIM, "  'cowfs apply --commits' keeps %s", count == 1 ? "it" : "them");
+	pen_end(pen);
+	if (first) {
+		pen_printf(pen, TONE_DIM, "    %u earlier, then", first);
+		pen_end(pen);
+	}
+	for (guint i = first; i < count; i++) {
+		const struct inner_commit *commit = work->commits->pdata[i];
+
+		pen_printf(pen, TONE_YELLOW, "    %.7s", commit->id);
+		pen_printf(pen, TONE_PLAIN, " %.200s", commit->subject);
+		pen_end(pen);
+	}
+}
+
+static void print_work(const struct pen *pen, const struct ws_workspace *ws,
+		       const struct inner_work *work)
+{
+	g_autofree char *place = strcmp(work->top, ws->project) ? style_path(ws, work->top)
+								: g_strdup("the project");
+
+	pen_end(pen);
+	pen_printf(pen, TONE_BOLD, "Git work in %s", place);
+	pen_end(pen);
+	if (work->created) {
+		pen_printf(pen, TONE_PLAIN, "  a new repository");
+		pen_printf(pen, TONE_DIM, "  its history arrives with its files");
+		pen_end(pen);
+	}
+	if (work->commits->len)
+		print_commits(pen, work);
+	for (guint i = 0; i < work->branches->len; i++) {
+		pen_printf(pen, TONE_PLAIN, "  branch %s", (char *)work->branches->pdata[i]);
+		pen_printf(pen, TONE_DIM, "  to apply it, switch to it in the sandbox");
+		pen_end(pen);
+	}
+	if (work->stashes) {
+		pen_printf(pen, TONE_PLAIN, "  %d stash%s", work->stashes,
+			   work->stashes == 1 ? "" : "es");
+		pen_printf(pen, TONE_DIM, "  'cowfs run git stash pop' makes one pending");
+		pen_end(pen);
+	}
+}
+
+bool print_inner_work(const struct changes *changes)
+{
+	g_autoptr(GPtrArray) list = list_work(changes);
+	const struct pen pen = pen_for(stdout);
+
+	for (guint i = 0; i < list->len; i++)
+		print_work(&pen, changes->ws, list->pdata[i]);
+	return list->len > 0;
+}
+
+static json_t *text_json(const char *text)
+{
+	g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+
+	return valid ? json_string(valid) : json_null();
+}
+
+static json_t *work_json(const struct inner_work *work)
+{
+	json_t *commits = json_array(), *branches = json_array();
+
+	for (guint i = 0; i < work->commits->len; i++) {
+		const struct inner_commit *commit = work->commits->pdata[i];
+
+		json_array_append_new(commits, json_pack("{s:s, s:o}", "id", commit->id, "subject",
+							 text_json(commit->subject)));
+	}
+	for (guint i = 0; i < work->branches->len; i++)
+		json_array_append_new(branches, text_json(work->branches->pdata[i]));
+	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:i}", "path", text_json(work->top), "created",
+			 work->created, "branch", text_json(work->branch), "commits", commits,
+			 "branches", branches, "stashes", work->stashes);
+}
+
+json_t *inner_work_json(const struct changes *changes)
+{
+	g_autoptr(GPtrArray) list = list_work(changes);
+	json_t *array = json_array();
+
+	for (guint i = 0; i < list->len; i++)
+		json_array_append_new(array, work_json(list->pdata[i]));
+	return array;
+}
