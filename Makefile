@@ -4,11 +4,12 @@
 # make deb          a Debian package in build/
 # make demo         shows the main flow on a throwaway home
 # make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
+# make test-agents  the real Claude Code and Codex against a mock API; needs root
 # make soak         the model tests at length
 # make fuzz         ten minutes of libFuzzer each; TARGETS and FUZZ_SECONDS change that
 # make lint         clang-format, clang-tidy and shellcheck
 #
-# The last six first install the packages that they lack.
+# The last seven first install the packages that they lack.
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
@@ -148,11 +149,12 @@ deb: packages
 NEEDS_deb := build manual deb
 NEEDS_demo := build run manual
 NEEDS_test := build run manual test
+NEEDS_test-agents := $(NEEDS_test)
 NEEDS_soak := build run test
 NEEDS_fuzz := build fuzz
 NEEDS_lint := build test lint
 
-.PHONY: packages demo test soak fuzz fuzz-all stage
+.PHONY: packages demo test test-agents soak fuzz fuzz-all stage
 
 # One target for all goals, since a package manager does not run twice at once.
 packages:
@@ -164,6 +166,9 @@ demo: packages
 
 test: packages
 	+@tests/run $(if $(TAG),-t $(TAG)) $(SUITES)
+
+test-agents: packages
+	+@tests/agents/run
 
 soak: packages
 	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v model

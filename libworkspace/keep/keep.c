@@ -1,0 +1,227 @@
+#include "keep/keep.h"
+
+#include "base/thread.h"
+#include "keep/copy.h"
+#include "keep/find.h"
+#include "session/edit.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+
+/* A file is copied once it has rested between two looks, or when it has been busy this long. */
+#define LOOK_MS 300
+#define BUSY_MAX (3 * G_TIME_SPAN_SECOND)
+
+/* Copying pauses the mount, so after a slow copy the next waits this many times as long. */
+#define REST_FACTOR 10
+
+struct keeper {
+	struct ws_workspace *ws; /* NULL if nothing is kept */
+	struct policy *policy;
+	GPtrArray *patterns;
+	GHashTable *waiting; /* path to struct sighting */
+
+	pthread_t thread;
+	int stop; /* an eventfd, while the thread runs */
+};
+
+struct sighting {
+	struct version version;
+	int64_t since;
+	bool failed; /* not tried again until it changes, or the run ends */
+};
+
+struct batch {
+	struct keeper *keeper;
+	GPtrArray *paths;
+	int failure; /* the last, of a single file */
+	struct ws_error *err;
+};
+
+static int copy_batch(struct ws_workspace *ws, int64_t generation, void *context,
+		      struct ws_error *err)
+{
+	struct batch *batch = context;
+	const struct policy *policy = batch->keeper->policy;
+	scoped(layer) layer = layer_open(ws->store, policy);
+	int rc = 0;
+
+	(void)generation, (void)err;
+	for (guint i = 0; rc >= 0 && i < batch->paths->len; i++) {
+		const char *path = batch->paths->pdata[i];
+		struct sighting *sighting = g_hash_table_lookup(batch->keeper->waiting, path);
+		struct version version;
+
+		if ((rc = keep_wants(ws->store, layer, policy, path, &version)) <= 0)
+			continue;
+
+		int copied = keep_copy(ws->store, layer, path, &version, batch->err);
+		if (copied < 0) {
+			batch->failure = copied;
+			sighting->failed = copied != -ESTALE;
+		} else {
+			rc = layer_follow(layer, path);
+			g_hash_table_remove(batch->keeper->waiting, path);
+		}
+	}
+	return MIN(rc, 0);
+}
+
+static bool is_unchanged(const struct version *a, const struct version *b)
+{
+	return a->node == b->node && a->size == b->size && a->mtime == b->mtime;
+}
+
+/* Notes the files that were found, and adds those to due whose time has come. */
+static void take_note(struct keeper *keeper, GHashTable *found, bool at_once, GPtrArray *due)
+{
+	g_autoptr(GHashTable) earlier = keeper->waiting;
+	int64_t now = g_get_monotonic_time();
+	GHashTableIter each;
+	void *path, *version;
+
+	keeper->waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_hash_table_iter_init(&each, found);
+	while (g_hash_table_iter_next(&each, &path, &version)) {
+		const struct sighting *before = earlier ? g_hash_table_lookup(earlier, path) : NULL;
+		bool rested = before && is_unchanged(&before->version, version);
+		struct sighting sighting = { *(struct version *)version,
+					     before && !before->failed ? before->since : now,
+					     rested && before->failed };
+
+		if (at_once || (!sighting.failed && (rested || now - sighting.since > BUSY_MAX)))
+			g_ptr_array_add(due, path);
+		g_hash_table_insert(keeper->waiting, g_strdup(path),
+				    g_memdup2(&sighting, sizeof(sighting)));
+	}
+}
+
+/* Pauses the mount only if something is to be copied. */
+static int look(struct keeper *keeper, bool at_once, struct ws_error *err)
+{
+	g_autoptr(GHashTable) found = NULL;
+	g_autoptr(GPtrArray) due = g_ptr_array_new();
+	struct batch batch = { keeper, due, 0, err };
+	int rc = keep_find(keeper->ws->store, keeper->policy, keeper->patterns, &found);
+
+	if (rc < 0)
+		return store_fail(keeper->ws->store, err, rc, "cannot look for files to keep");
+	take_note(keeper, found, at_once, due);
+	if (due->len > 0)
+		rc = ws_edit(keeper->ws, copy_batch, &batch, err);
+	return rc < 0 ? rc : batch.failure;
+}
+
+static gboolean is_pending(void *path, void *sighting, void *context)
+{
+	(void)path, (void)context;
+	return !((struct sighting *)sighting)->failed;
+}
+
+/* Every commit to the layer writes to a file in the workspace's directory. */
+static int watch_store(const struct ws_workspace *ws)
+{
+	scoped_fd watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+
+	if (watch < 0 || inotify_add_watch(watch, ws->dir, IN_MODIFY) < 0)
+		return -1;
+	return take_fd(&watch);
+}
+
+/* Sleeps for rest_ms at least, and until there is something to look at. False means stop. */
+static bool await_work(const struct keeper *keeper, int watch, bool idle, int rest_ms)
+{
+	struct pollfd waits[] = { { keeper->stop, POLLIN, 0 }, { watch, POLLIN, 0 } };
+	char events[4096];
+
+	if (idle && watch >= 0)
+		poll(waits, 2, -1);
+	if (poll(waits, 1, rest_ms) > 0)
+		return false;
+	while (watch >= 0 && read(watch, events, sizeof(events)) > 0)
+		;
+	return true;
+}
+
+static void *keep_looking(void *context)
+{
+	struct keeper *keeper = context;
+	scoped_fd watch = watch_store(keeper->ws);
+	int rest_ms = LOOK_MS;
+
+	for (bool idle = false; await_work(keeper, watch, idle, rest_ms);) {
+		int64_t start = g_get_monotonic_time();
+		struct ws_error err = { 0 };
+
+		/* Whatever fails here is tried again at the end of the run, and reported then. */
+		look(keeper, false, &err);
+		idle = !keeper->waiting || !g_hash_table_find(keeper->waiting, is_pending, NULL);
+		rest_ms = (int)CLAMP((g_get_monotonic_time() - start) * REST_FACTOR / 1000, LOOK_MS,
+				     BUSY_MAX / 1000);
+	}
+	return NULL;
+}
+
+static int start_looking(struct keeper *keeper, struct ws_error *err)
+{
+	struct ws_error later = { 0 };
+
+	look(keeper, true, &later);
+	keeper->stop = eventfd(0, EFD_CLOEXEC);
+
+	int rc = keeper->stop < 0 ? -errno : thread_start(&keeper->thread, keep_looking, keeper);
+	if (rc < 0) {
+		close_fd(&keeper->stop);
+		return ws_fail(err, rc, "cannot watch the files to keep");
+	}
+	return 0;
+}
+
+int keeper_start(struct keeper **out, const struct ws_workspace *ws, const struct policy *policy,
+		 const struct policy *joined, struct ws_error *err)
+{
+	scoped(keeper) keeper = g_new0(struct keeper, 1);
+	g_autofree char *rules = policy_pack(joined ?: policy);
+
+	keeper->stop = -1;
+	int rc = policy_unpack(&keeper->policy, rules, err);
+	if (rc < 0)
+		return rc;
+	if (joined)
+		policy_merge(keeper->policy, policy);
+	keeper->patterns = keep_patterns(keeper->policy);
+	if (keeper->patterns->len > 0) {
+		rc = ws_open(&keeper->ws, ws->name, WS_EXISTING, err);
+		if (rc == 0)
+			rc = start_looking(keeper, err);
+	}
+	if (rc == 0)
+		*out = g_steal_pointer(&keeper);
+	return rc;
+}
+
+static void stop_looking(struct keeper *keeper)
+{
+	if (keeper->stop < 0)
+		return;
+	eventfd_write(keeper->stop, 1);
+	pthread_join(keeper->thread, NULL);
+	close_fd(&keeper->stop);
+}
+
+int keeper_finish(struct keeper *keeper, struct ws_error *err)
+{
+	stop_looking(keeper);
+	return keeper->ws ? look(keeper, true, err) : 0;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	stop_looking(keeper);
+	g_clear_pointer(&keeper->waiting, g_hash_table_unref);
+	g_clear_pointer(&keeper->patterns, g_ptr_array_unref);
+	g_clear_pointer(&keeper->policy, policy_free);
+	g_clear_pointer(&keeper->ws, ws_close);
+	g_free(keeper);
+}
