@@ -8,6 +8,9 @@
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err);
 
+/* That name, or NULL. */
+const char *workspace_name(const struct args *args);
+
 /* The generation of the checkpoint that an option such as --at names; 0 if it was not given. */
 int64_t option_generation(struct ws_workspace *ws, const struct args *args, const char *option,
 			  struct ws_error *err);

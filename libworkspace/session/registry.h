@@ -1,0 +1,26 @@
+#pragma once
+
+#include "session/workspace.h"
+
+/* The user's workspaces, each a directory in the state directory. */
+
+/* Sorted. The array owns them. */
+int ws_names(const struct places *places, GPtrArray **names, struct ws_error *err);
+
+char *ws_directory(const struct places *places, const char *name);
+
+/* As ws_open() with WS_EXISTING, but without a store, so it works on a damaged workspace. */
+int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err);
+
+/* Puts a layer into the new directory dir. */
+typedef int ws_filler(const char *dir, void *context, struct ws_error *err);
+
+/* Makes a workspace, whole or not at all. -EEXIST if the name is taken. */
+int ws_create(const struct places *places, const char *name, const char *project, ws_filler *fill,
+	      void *context, struct ws_error *err);
+
+/* Closes the store and removes the directory, but not the contents. -EBUSY while it is mounted. */
+int ws_remove(struct ws_workspace *ws, struct ws_error *err);
+
+/* When the layer or its log was last written. */
+int64_t ws_last_use(const struct ws_workspace *ws);
