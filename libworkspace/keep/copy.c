@@ -2,8 +2,10 @@
 
 #include "apply/replace.h"
 #include "base/io.h"
+#include "tree/trail.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 struct sides {
 	struct store *store;
@@ -63,34 +65,51 @@ static int open_result(const struct sides *sides)
 }
 
 /* The time of the write, not of the copy, is what another workspace's write is compared with. */
-static void set_mtime(const char *path, int64_t mtime)
+static void set_mtime(int file, int64_t mtime)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
 					  time_to_timespec(MIN(mtime, time_now())) };
-	const char *name;
-	scoped_fd dir = real_open_parent(path, &name);
 
-	if (dir >= 0)
-		utimensat(dir, name, times, AT_SYMLINK_NOFOLLOW);
+	futimens(file, times);
 }
 
-int keep_copy(struct store *store, struct layer *layer, const char *path,
-	      const struct version *view, struct ws_error *err)
+/* The sandbox may close a file to other users, but not open it to them or make it a program. */
+static void narrow_mode(int file, const struct sides *sides)
+{
+	mode_t narrow = sides->real.mode & (sides->view.mode | S_IRWXU) & ACCESSPERMS;
+
+	if (sides->real.mode && narrow != (sides->real.mode & ACCESSPERMS))
+		fchmod(file, narrow);
+}
+
+static int load_sides(struct sides *sides, const char *path, GStringChunk *strings)
+{
+	scoped_base_row row = { 0 };
+	int rc = base_get(sides->store, GENERATION_NOW, path, &row);
+
+	sides->base = version_of_base(&row, strings);
+	return rc < 0 ? rc : version_of_real(&sides->real, path, strings);
+}
+
+int keep_copy(struct store *store, const char *path, const struct version *view,
+	      struct ws_error *err)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
 	struct sides sides = { .store = store, .view = *view };
-	int rc = layer_base(layer, path, &sides.base);
-
-	if (rc == 0)
-		rc = version_of_real(&sides.real, path, strings);
-
+	int rc = load_sides(&sides, path, strings);
 	scoped_fd result = rc < 0 ? rc : open_result(&sides);
-	if (result == -EALREADY)
-		return 0;
-	if (result < 0)
+
+	if (result < 0 && result != -EALREADY)
 		return ws_fail(err, result, "cannot read '%s'", path);
-	rc = replace_real_file(path, result, view->mode, &sides.real.print, NULL, err);
-	if (rc == 0)
-		set_mtime(path, MAX(view->mtime, sides.real.mtime));
-	return rc;
+	if (result >= 0)
+		rc = replace_real_file(path, result, view->mode, &sides.real.print, NULL, err);
+	if (rc < 0)
+		return rc;
+
+	scoped_fd file = real_open(path, O_RDONLY | O_NONBLOCK);
+	if (file >= 0 && result >= 0)
+		set_mtime(file, MAX(view->mtime, sides.real.mtime));
+	if (file >= 0)
+		narrow_mode(file, &sides);
+	return 0;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "tree/layer.h"
+#include "tree/version.h"
 
 /*
  * Brings the real file at path up to the view's version of it, after which the layer can drop its
  * own. If both have changed, the outcome is as if both had written to one file: what each appended
  * is there, and otherwise the later write stands. -ESTALE if the real file changes meanwhile.
  */
-int keep_copy(struct store *store, struct layer *layer, const char *path,
-	      const struct version *view, struct ws_error *err);
+int keep_copy(struct store *store, const char *path, const struct version *view,
+	      struct ws_error *err);

@@ -56,7 +56,7 @@ static int copy_batch(struct ws_workspace *ws, int64_t generation, void *context
 		if ((rc = keep_wants(ws->store, layer, policy, path, &version)) <= 0)
 			continue;
 
-		int copied = keep_copy(ws->store, layer, path, &version, batch->err);
+		int copied = keep_copy(ws->store, path, &version, batch->err);
 		if (copied < 0) {
 			batch->failure = copied;
 			sighting->failed = copied != -ESTALE;
