@@ -16,7 +16,8 @@ static int64_t mark_outside(const struct args *args, const char *label, struct w
 	if (rc != 0)
 		return rc;
 	if (!ws->dir) {
-		ws_refuse(err, ENOENT, "cannot make a checkpoint: this project has no workspace yet");
+		ws_refuse(err, ENOENT,
+			  "cannot make a checkpoint: this project has no workspace yet");
 		ws_hint(err, "'cowfs run' makes one, and marks the start of each run by itself.");
 		return -ENOENT;
 	}
@@ -33,8 +34,8 @@ static int checkpoint(const struct args *args)
 		return args_misused(args, "a checkpoint has one label: put it in quotes");
 
 	bool is_inside = getenv(SANDBOX_VARIABLE) || access(SANDBOX_SOCKET, F_OK) == 0;
-	int64_t number =
-		is_inside ? inside_ask(SANDBOX_SOCKET, label, &err) : mark_outside(args, label, &err);
+	int64_t number = is_inside ? inside_ask(SANDBOX_SOCKET, label, &err)
+				   : mark_outside(args, label, &err);
 	if (number < 0)
 		return fail(&err);
 	say("%" G_GINT64_FORMAT, number);

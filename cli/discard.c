@@ -23,7 +23,8 @@ static void report_discard(const struct discard_request *request,
 	if (report->spared)
 		say("Kept %s.", spared);
 	if (report->lingers)
-		say("Some space stays in use while a run, a checkpoint of yours or an undo needs it.");
+		say("Some space stays in use while a run, a checkpoint of yours or an undo needs "
+		    "it.");
 }
 
 /* It must work on a workspace that no other verb can open. */
@@ -61,7 +62,8 @@ static int discard(const struct args *args)
 	if (is_whole && request.purge)
 		return purge(args);
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    (is_whole ? discard_all(ws, &report, &err) : discard_some(ws, &request, &report, &err)) < 0)
+	    (is_whole ? discard_all(ws, &report, &err)
+		      : discard_some(ws, &request, &report, &err)) < 0)
 		return fail(&err);
 	if (!is_whole)
 		unpin_git(ws);

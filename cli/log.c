@@ -1,3 +1,4 @@
+#include "json.h"
 #include "log_words.h"
 #include "open.h"
 #include "output.h"
@@ -59,13 +60,14 @@ static void print_log(const struct ws_workspace *ws, const GPtrArray *events)
 
 static json_t *event_to_json(const struct event *event)
 {
-	json_t *object = json_pack("{sI ss so sb}", "id", (json_int_t)event->id, "type", event->type,
-				   "time", style_time_json(event->time), "undone", event->undone);
+	json_t *object = json_pack("{sI ss sb}", "id", (json_int_t)event->id, "type", event->type,
+				   "undone", event->undone);
 	int64_t ended = event_number(event, "ended");
 
+	set_json_time(object, "time", event->time);
 	json_object_update_missing(object, event->detail);
 	if (ended)
-		json_object_set_new(object, "ended", style_time_json(ended));
+		set_json_time(object, "ended", ended);
 	if (json_object_get(object, "commits"))
 		json_object_set_new(object, "commits", event_commits(event));
 	json_object_del(object, "data");

@@ -62,13 +62,10 @@ static void add_paths(const struct line *line)
 
 static void tell_run(const struct line *line)
 {
-	const char *command = text_of(line, "command");
-	bool is_long = g_utf8_strlen(command, -1) > COMMAND_SHOWN;
-	const char *end = is_long ? g_utf8_offset_to_pointer(command, COMMAND_SHOWN)
-				  : command + strlen(command);
+	g_autofree char *command = style_shorten(text_of(line, "command"), COMMAND_SHOWN);
 	int64_t seconds = (event_number(line->event, "ended") - line->event->time) / NS_PER_SECOND;
 
-	add(line, "%.*s%s", (int)(end - command), command, is_long ? "..." : "");
+	add(line, "%s", command);
 	if (!value_of(line, "ended")) {
 		add(line, "running, or killed");
 		return;
@@ -148,9 +145,11 @@ char *event_words(const struct ws_workspace *ws, const struct event *event)
 		const char *type;
 		void (*tell)(const struct line *line);
 	} tellers[] = {
-		{ "run", tell_run },   { "checkpoint", tell_checkpoint }, { "apply", tell_apply },
-		{ "undo", tell_undo }, { "discard", tell_discard },       { "rollback", tell_rollback },
-		{ "sync", tell_sync }, { "fork", tell_fork },             { NULL, tell_access },
+		{ "run", tell_run },         { "checkpoint", tell_checkpoint },
+		{ "apply", tell_apply },     { "undo", tell_undo },
+		{ "discard", tell_discard }, { "rollback", tell_rollback },
+		{ "sync", tell_sync },       { "fork", tell_fork },
+		{ NULL, tell_access },
 	};
 	const struct line line = { ws, event, g_string_new(NULL) };
 	size_t i = 0;

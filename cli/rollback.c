@@ -22,7 +22,8 @@ static void report_rollback(const struct ws_workspace *ws, const struct rollback
 	    report->saved);
 	if (!report->applies)
 		return;
-	say("That is before an apply. The real files stay as they are, and still show in the view.");
+	say("That is before an apply. The real files stay as they are, and still show in the "
+	    "view.");
 	say("To take the apply back, 'cowfs undo' this rollback, then the apply.");
 }
 

@@ -1,10 +1,9 @@
 #include "inner.h"
+#include "json.h"
 #include "status.h"
 
 #include "base/text.h"
 #include "changes/patch.h"
-
-#include <jansson.h>
 
 /* --porcelain and --json. */
 
@@ -78,18 +77,6 @@ void print_porcelain(const struct listing *listing, bool with_nul)
 	}
 }
 
-static void set_path(json_t *object, const char *key, const char *path)
-{
-	g_autofree char *valid = path ? g_utf8_make_valid(path, -1) : NULL;
-
-	json_object_set_new(object, key, valid ? json_string(valid) : json_null());
-	if (!path || strcmp(valid, path) == 0)
-		return;
-	g_autofree char *exact_key = g_strconcat(key, "_base64", NULL);
-	g_autofree char *exact = g_base64_encode((const unsigned char *)path, strlen(path));
-	json_object_set_new(object, exact_key, json_string(exact));
-}
-
 static json_t *record_to_json(const struct record *record)
 {
 	const struct change *change = record->change;
@@ -101,8 +88,8 @@ static json_t *record_to_json(const struct record *record)
 	for (int i = 0; change_flag_names[i]; i++)
 		if (change->flags & 1U << i)
 			json_array_append_new(flags, json_string(change_flag_names[i]));
-	set_path(object, "path", record->path);
-	set_path(object, "old_path", change->old_path);
+	set_json_name(object, "path", record->path);
+	set_json_name(object, "old_path", change->old_path);
 	json_object_set_new(object, "behind", json_boolean(change->behind));
 	json_object_set_new(object, "warning", *warning ? json_string(warning) : json_null());
 	return object;
@@ -118,15 +105,12 @@ void print_status_json(const struct listing *listing)
 	for (guint i = 0; i < records->len; i++)
 		json_array_append_new(changes,
 				      record_to_json(&g_array_index(records, struct record, i)));
-	set_path(document, "workspace", ws->name);
-	set_path(document, "project", ws->project);
+	set_json_name(document, "workspace", ws->name);
+	set_json_name(document, "project", ws->project);
 	json_object_set_new(document, "changes", changes);
 	json_object_set_new(document, "unlisted",
 			    json_pack("{si si}", "ignored", count_quiet(listing, FLAG_IGNORED),
 				      "scratch", count_quiet(listing, FLAG_SCRATCH)));
 	json_object_set_new(document, "repositories", inner_work_json(listing->changes));
-
-	/* In ASCII, nothing in a name can steer a terminal. */
-	json_dumpf(document, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-	putchar('\n');
+	print_json(document);
 }

@@ -128,6 +128,14 @@ char *style_rename(const char *from, const char *to)
 	return g_strdup_printf("%.*s{%s => %s}", shared, from, from + shared, to + shared);
 }
 
+char *style_shorten(const char *text, int characters)
+{
+	if (g_utf8_strlen(text, -1) <= characters)
+		return g_strdup(text);
+	return g_strdup_printf("%.*s...", (int)(g_utf8_offset_to_pointer(text, characters) - text),
+			       text);
+}
+
 char *style_count(int64_t count, const char *noun)
 {
 	GString *out = g_string_new(NULL);
@@ -142,4 +150,11 @@ char *style_count(int64_t count, const char *noun)
 char *style_size(int64_t bytes)
 {
 	return g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+}
+
+char *style_time(int64_t time)
+{
+	g_autoptr(GDateTime) moment = g_date_time_new_from_unix_local(time / NS_PER_SECOND);
+
+	return g_date_time_format(moment, "%F %T");
 }

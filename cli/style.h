@@ -57,6 +57,12 @@ char *style_path(const struct ws_workspace *ws, const char *path);
 /* "src/{old.c => new.c}" */
 char *style_rename(const char *from, const char *to);
 
+/* At most so many characters of valid text, and "..." if there were more. */
+char *style_shorten(const char *text, int characters);
+
 /* "1,204 files" */
 char *style_count(int64_t count, const char *noun);
 char *style_size(int64_t bytes);
+
+/* "2031-04-05 16:30:00", in local time */
+char *style_time(int64_t time);

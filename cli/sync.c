@@ -33,7 +33,8 @@ static int report_sync(const struct ws_workspace *ws, const GArray *results)
 		tell("cowfs: the view has conflict markers. Have the agent resolve them, or take "
 		     "the sync back with 'cowfs undo'.");
 	if (has[SYNC_STUCK])
-		tell("cowfs: not every conflict can be merged. 'cowfs discard PATH' keeps your side, "
+		tell("cowfs: not every conflict can be merged. 'cowfs discard PATH' keeps your "
+		     "side, "
 		     "'cowfs apply --conflict=agent PATH' the sandbox's.");
 	return has[SYNC_MARKED] || has[SYNC_STUCK] ? EXIT_FAILED : 0;
 }
@@ -44,7 +45,8 @@ static int sync_view(const struct args *args)
 	g_autoptr(GArray) results = NULL;
 	struct ws_error err = { 0 };
 
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || history_sync(ws, &results, &err) < 0)
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
+	    history_sync(ws, &results, &err) < 0)
 		return fail(&err);
 	unpin_git(ws);
 	return report_sync(ws, results);

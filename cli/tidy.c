@@ -5,6 +5,8 @@
 #include "history/tidy.h"
 #include "store/rewind.h"
 
+#include <stdio.h>
+
 static void tidy(const char *name)
 {
 	scoped(ws_workspace) ws = NULL;

@@ -4,7 +4,7 @@
 
 /* Which paths of the layer a discard lets follow the real files again. */
 struct choice {
-	GPtrArray *paths; /* the top-most ones, sorted; they belong to the scan */
+	GPtrArray *paths;      /* the top-most ones, sorted; they belong to the scan */
 	int64_t taken, spared; /* changes */
 };
 

@@ -28,7 +28,8 @@ static int lock_idle(struct ws_workspace *ws, struct ws_error *err)
 
 	return rc < 0 ? rc
 		      : require_idle(ws, "discard the whole workspace",
-				     "End it first, or name what to drop: 'cowfs discard PATH'.", err);
+				     "End it first, or name what to drop: 'cowfs discard PATH'.",
+				     err);
 }
 
 /* The workspace's /tmp becomes trash, which history_tidy() removes. */
@@ -68,14 +69,16 @@ static int follow_all(struct ws_workspace *ws, const struct scan *scan, const GP
 }
 
 static int drop_some(struct ws_workspace *ws, const struct changes *changes,
-		     const struct choice *choice, const struct discard *discard, struct ws_error *err)
+		     const struct choice *choice, const struct discard *discard,
+		     struct ws_error *err)
 {
 	int64_t generation = store_counters(ws->store)->generation;
-	json_t *detail = json_pack("{so sI sb}", "paths", record_paths(discard->request->paths),
-				   "changes", (json_int_t)choice->taken, "purged",
-				   discard->request->purge);
-	int64_t id = discard->request->purge ? log_add(ws->store, "discard", generation, detail)
-					     : record_edit(ws->store, "discard", generation, detail);
+	json_t *detail =
+		json_pack("{so sI sb}", "paths", record_paths(discard->request->paths), "changes",
+			  (json_int_t)choice->taken, "purged", discard->request->purge);
+	int64_t id = discard->request->purge
+			     ? log_add(ws->store, "discard", generation, detail)
+			     : record_edit(ws->store, "discard", generation, detail);
 	int rc = id < 0 ? (int)id : follow_all(ws, changes->scan, choice->paths, err);
 
 	return rc < 0 || !discard->request->purge ? rc : tidy_let_go(ws->store, generation);

@@ -19,7 +19,7 @@ struct effect {
 };
 
 struct effects {
-	GArray *list;  /* struct effect, by path; nothing below a .git */
+	GArray *list;   /* struct effect, by path; nothing below a .git */
 	bool git_moved; /* a repository's HEAD or refs changed */
 };
 

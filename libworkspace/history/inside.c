@@ -29,7 +29,8 @@ void inside_serve(int connection, void *workspace)
 	g_autofree char *label = size > 0 ? inside_parse(message, size) : NULL;
 	scoped_checkpoint made = { 0 };
 	struct ws_error err = { 0 };
-	int rc = label ? checkpoint_make(workspace, CHECKPOINT_INSIDE, label, &made, &err) : -EINVAL;
+	int rc =
+		label ? checkpoint_make(workspace, CHECKPOINT_INSIDE, label, &made, &err) : -EINVAL;
 
 	/* The full message may name places that the sandbox is not to know. */
 	if (rc < 0)
@@ -54,7 +55,8 @@ int64_t inside_ask(const char *socket_path, const char *label, struct ws_error *
 
 	ssize_t size = TEMP_FAILURE_RETRY(recv(connection, message, sizeof(message) - 1, 0));
 	if (size <= 0)
-		return ws_refuse(err, ECONNRESET, "cannot make a checkpoint: the run gave no answer");
+		return ws_refuse(err, ECONNRESET,
+				 "cannot make a checkpoint: the run gave no answer");
 	message[size] = '\0';
 
 	int64_t number = g_ascii_strtoll(message, &why, 10);

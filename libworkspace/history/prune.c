@@ -3,7 +3,7 @@
 #include "base/path.h"
 
 static int prune_above(struct layer *layer, const struct scan *scan, const struct scan *spared,
-		  const char *path)
+		       const char *path)
 {
 	for (;;) {
 		g_autofree char *dir = path_parent(path);
@@ -27,7 +27,7 @@ static int prune_above(struct layer *layer, const struct scan *scan, const struc
 }
 
 int prune_emptied(struct layer *layer, const struct scan *scan, const struct scan *spared,
-		      const GPtrArray *paths)
+		  const GPtrArray *paths)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	int rc = 0;

@@ -1,5 +1,6 @@
 #include "history/record.h"
 
+#include "history/fork.h"
 #include "store/checkpoints.h"
 
 #define NS_PER_DAY (NS_PER_SECOND * 24 * 60 * 60)
@@ -57,7 +58,7 @@ int undoable_events(struct store *store, GPtrArray **out)
 	static const char *const verbs[] = { "apply", "discard", "sync", "rollback" };
 	g_autoptr(GPtrArray) all = NULL;
 	/* The applies that a fork knows of from before it was made are not its own. */
-	int64_t first = store_number(store, "forked");
+	int64_t first = fork_point(store);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
 		GPtrArray *events = NULL;

@@ -8,13 +8,15 @@
 struct rollback_report {
 	struct checkpoint target;
 	char *command; /* of the run that the target is the start of, if that was looked for */
-	int64_t saved; /* the checkpoint of the state before; 0 if there was nothing to go back to */
+	int64_t saved; /* the checkpoint of the state before; 0 if there was nothing to go back to
+			*/
 	int applies;   /* how many lie between, and stay in the real files */
 	struct effects effects;
 };
 
 void rollback_report_clear(struct rollback_report *report);
-#define scoped_rollback_report __attribute__((cleanup(rollback_report_clear))) struct rollback_report
+#define scoped_rollback_report                                                                     \
+	__attribute__((cleanup(rollback_report_clear))) struct rollback_report
 
 /*
  * A NULL name is the start of the latest run that made a listed change. paths are as typed, and

@@ -63,7 +63,8 @@ int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **co
 					? event_number(run, "changes")
 					: count_listed(ws, start->generation, next_start, err);
 		if (count != 0) {
-			*command = g_strdup(json_string_value(json_object_get(run->detail, "command")));
+			*command = g_strdup(
+				json_string_value(json_object_get(run->detail, "command")));
 			return (int)MIN(count, 0);
 		}
 		next_start = start->generation;

@@ -14,8 +14,8 @@
 struct user {
 	char *dir;
 	GArray *pools;
-	bool is_known;   /* its contents were read, and no program holds others */
-	int64_t thaw;    /* from here to the end of that pool, contents may be in the making */
+	bool is_known; /* its contents were read, and no program holds others */
+	int64_t thaw;  /* from here to the end of that pool, contents may be in the making */
 	GArray *contents;
 };
 

@@ -5,6 +5,7 @@
 #include "history/effect.h"
 #include "history/record.h"
 #include "session/edit.h"
+#include "tree/layer.h"
 
 struct sync {
 	const struct changes *changes;
@@ -42,7 +43,8 @@ static int settle_equal(struct sync *sync, const char *path, struct version *rea
 	sync->edited = true;
 	if (rc < 0)
 		return rc;
-	if (S_ISDIR(view.mode) || (view.mode && !versions_agree(sync->changes->ws->store, &view, real)))
+	if (S_ISDIR(view.mode) ||
+	    (view.mode && !versions_agree(sync->changes->ws->store, &view, real)))
 		return rebase(sync, path, real);
 	return layer_follow(sync->layer, path);
 }
@@ -69,7 +71,8 @@ static int sync_directory(struct sync *sync, const struct change *change, struct
 	const struct scan *scan = sync->changes->scan;
 	g_autoptr(GPtrArray) names = NULL;
 
-	if (change->kind == CHANGE_DELETED && !met->real.mode && !scan_find(scan, change->path)->new.mode)
+	if (change->kind == CHANGE_DELETED && !met->real.mode &&
+	    !scan_find(scan, change->path)->new.mode)
 		return settle_equal(sync, change->path, &met->real);
 	if (change->kind != CHANGE_ADDED || change->new->origin || !S_ISDIR(met->real.mode) ||
 	    policy_access(scan->policy, change->path, met->real.mode) == ACCESS_HIDDEN ||

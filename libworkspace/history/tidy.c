@@ -77,7 +77,8 @@ static int thin(struct store *store)
 		bool lasts = checkpoint->kind == CHECKPOINT_USER ||
 			     (checkpoint->kind == CHECKPOINT_RUN && checkpoint->id > old_run);
 
-		if (checkpoint->generation < clean_start || (!lasts && is_expired(checkpoint->time)))
+		if (checkpoint->generation < clean_start ||
+		    (!lasts && is_expired(checkpoint->time)))
 			rc = checkpoint_remove(store, checkpoint->id);
 	}
 	return rc;

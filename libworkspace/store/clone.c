@@ -28,9 +28,9 @@ int store_copy(struct store *store, const char *dir)
 {
 	g_autofree char *file = path_join(dir, DATABASE);
 	g_autoptr(GArray) pools = NULL;
-	int rc = pools_read(store->dir, &pools);
+	int rc = store->dir ? pools_read(store->dir, &pools) : 0;
 
-	if (rc == 0)
+	if (pools)
 		rc = pools_add_all(dir, pools);
 	return rc < 0 ? rc : copy_pages(store, file);
 }
@@ -40,9 +40,10 @@ int64_t store_forget_past(struct store *store)
 	g_autoptr(GArray) none = g_array_new(false, false, sizeof(int64_t));
 	int64_t latest = sql_number(store, "SELECT max(id) FROM event", NULL);
 	int rc = latest < 0 ? (int)latest
-			    : sql_script(store, "DELETE FROM checkpoint;"
-						"DELETE FROM sqlite_sequence WHERE name = 'checkpoint';"
-						"DELETE FROM event WHERE type != 'apply' OR undone");
+			    : sql_script(store,
+					 "DELETE FROM checkpoint;"
+					 "DELETE FROM sqlite_sequence WHERE name = 'checkpoint';"
+					 "DELETE FROM event WHERE type != 'apply' OR undone");
 
 	if (rc == 0)
 		rc = rows_drop_past(store, store->counters.generation - 1, none);

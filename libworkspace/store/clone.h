@@ -2,7 +2,7 @@
 
 #include "store/store.h"
 
-/* Copies a layer, which nothing may write meanwhile, to the empty directory dir. */
+/* Copies a layer as of one commit to the empty directory dir. Others may write meanwhile. */
 int store_copy(struct store *store, const char *dir);
 
 /*

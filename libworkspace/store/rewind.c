@@ -30,10 +30,13 @@ struct table {
 		.end_later = "UPDATE " table " INDEXED BY " table "_born SET died = ?2"            \
 			     " WHERE born > ?1 AND +died = " ALIVE,                                \
 		.revive = "INSERT INTO " table " (" values ", born, died)"                         \
-			  " SELECT " values ", ?2, " ALIVE GONE(table),                            \
-		.differ = "SELECT EXISTS (SELECT " values GONE(table) " EXCEPT SELECT " values     \
-			COME(table) ") OR EXISTS (SELECT " values COME(table) " EXCEPT SELECT "    \
-				values GONE(table) ")",                                            \
+			  " SELECT " values ", ?2, " ALIVE                                         \
+			  GONE(table),                                                             \
+		.differ =                                                                          \
+			"SELECT EXISTS (SELECT " values GONE(table) " EXCEPT SELECT " values COME( \
+				table) ") OR EXISTS (SELECT " values                               \
+			COME(table) " EXCEPT SELECT " values                                       \
+			GONE(table) ")",                                                           \
 		.end_all = "UPDATE " table " SET died = ?1 WHERE +died = " ALIVE,                  \
 		.drop = "DELETE FROM " table " INDEXED BY " table "_died"                          \
 			" WHERE died <= ?1 AND died < " ALIVE " AND NOT EXISTS"                    \
@@ -88,10 +91,11 @@ static void link_clear(void *link)
 /* Appends the entry of a directory to links, and steps to its parent. Returns 0 if it has none. */
 static int climb(const struct locator *locator, int64_t *node, GArray *links)
 {
-	scoped_query query = sql_query(locator->store,
-				       "SELECT parent, name FROM entry INDEXED BY entry_node"
-				       " WHERE node = ?1 AND node != 0 AND died > ?2 AND born <= ?2",
-				       VALUES(INT(*node), INT(locator->generation)));
+	scoped_query query =
+		sql_query(locator->store,
+			  "SELECT parent, name FROM entry INDEXED BY entry_node"
+			  " WHERE node = ?1 AND node != 0 AND died > ?2 AND born <= ?2",
+			  VALUES(INT(*node), INT(locator->generation)));
 	int rc = sql_step(locator->store, query);
 
 	if (rc > 0) {
@@ -151,9 +155,10 @@ static int add_paths(struct store *store, const char *sql, const struct sql_valu
 }
 
 #define NAMES(which, generation)                                                                   \
-	"SELECT parent, name" which("entry") " UNION SELECT parent, name FROM entry"               \
-	" INDEXED BY entry_node WHERE node != 0 AND died > " generation " AND born <= " generation \
-	" AND node IN (SELECT id" which("node") ")"
+	"SELECT parent, name" which(                                                               \
+		"entry") " UNION SELECT parent, name FROM entry"                                   \
+			 " INDEXED BY entry_node WHERE node != 0 AND died > " generation           \
+			 " AND born <= " generation " AND node IN (SELECT id" which("node") ")"
 
 static int compare_paths(const void *a, const void *b)
 {
