@@ -4,17 +4,19 @@
 #include "run_options.h"
 #include "run_report.h"
 #include "summary.h"
+#include "tidy.h"
+#include "unpin.h"
 
+#include "agents/hooks.h"
 #include "base/text.h"
-#include "changes/changes.h"
-#include "changes/inner/inner.h"
+#include "history/inside.h"
+#include "history/runs.h"
+#include "keep/keep.h"
 #include "sandbox/environment.h"
 #include "sandbox/layout.h"
 #include "sandbox/net/net.h"
 #include "sandbox/sandbox.h"
-#include "session/edit.h"
 #include "session/mount.h"
-#include "store/log.h"
 
 #include <signal.h>
 
@@ -28,10 +30,10 @@ struct run {
 	struct ws_workspace *ws;
 	struct policy *policy;
 	struct ws_run hold;
+	struct keeper *keeper;
 	struct sandbox *sandbox;
 	GPtrArray *removed_variables;
-	int64_t start; /* the generation that the run met */
-	int64_t event; /* 0 until it is in the log */
+	struct run_record record;
 	struct sandbox_exit exit;
 	bool blames_machine; /* it failed where doctor may know why */
 };
@@ -79,41 +81,6 @@ static int choose_directory(const struct run *run, char **dir, struct ws_error *
 	return rc;
 }
 
-static int log_start(struct run *run, struct ws_error *err)
-{
-	g_autofree char *command = g_utf8_make_valid(run->command, -1);
-
-	run->start = ws_freeze(run->ws, err);
-	if (run->start < 0)
-		return (int)run->start;
-	int64_t id = log_add(run->ws->store, "run", 0, json_pack("{ss}", "command", command));
-	if (id < 0)
-		return store_fail(run->ws->store, err, (int)id, "cannot log the run");
-	run->event = id;
-	return 0;
-}
-
-/* The run is over and saved, so a failure here costs only these details. */
-static void log_end(const struct run *run)
-{
-	const struct changes_query query = { .since = run->start, .quick = true };
-	json_t *detail =
-		json_pack("{si sI}", "exit", run->exit.code, "ended", (json_int_t)time_now());
-	scoped(changes) changes = NULL;
-	json_int_t count = 0;
-
-	if (changes_load(&changes, run->ws, &query, NULL) == 0) {
-		for (guint i = 0; i < changes->list->len; i++) {
-			const struct change *change = changes->list->pdata[i];
-
-			count += !change->implied &&
-				 !(change->flags & (FLAG_IGNORED | FLAG_SCRATCH));
-		}
-		json_object_set_new(detail, "changes", json_integer(count));
-	}
-	log_extend(run->ws->store, run->event, detail);
-}
-
 static int supervise(struct run *run, const struct sandbox_spec *spec, struct ws_error *err)
 {
 	int rc = sandbox_start(&run->sandbox, spec, err);
@@ -131,6 +98,31 @@ static int supervise(struct run *run, const struct sandbox_spec *spec, struct ws
 	return rc;
 }
 
+static int launch(struct run *run, const char *cwd, struct net *net, struct ws_error *err)
+{
+	g_autoptr(GHashTable) files =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_auto(GStrv) argv = hooks_attach(run->argv, run->policy, files);
+	g_auto(GStrv) env =
+		net_environment(net, sandbox_environment((const char *const *)environ, run->policy,
+							 run->ws->name, run->removed_variables));
+	const struct sandbox_spec spec = {
+		.places = &run->ws->places,
+		.policy = run->policy,
+		.view = run->hold.mountpoint,
+		.tmp = run->hold.tmp,
+		.cwd = cwd,
+		.argv = (const char *const *)argv,
+		.env = (const char *const *)env,
+		.files = files,
+		.net = net,
+		.serve = inside_serve,
+		.context = run->ws,
+	};
+
+	return supervise(run, &spec, err);
+}
+
 static int run_in_view(struct run *run, struct ws_error *err)
 {
 	struct ws_workspace *ws = run->ws;
@@ -141,34 +133,30 @@ static int run_in_view(struct run *run, struct ws_error *err)
 	if (rc == 0)
 		rc = net_open(&net, &ws->places, ws->project, run->policy, ws->store, err);
 	if (rc == 0)
-		rc = log_start(run, err);
+		rc = keeper_start(&run->keeper, ws, run->policy, run->hold.joined, err);
+	if (rc == 0)
+		rc = run_record_start(ws, run->command, &run->record, err);
 	if (rc < 0)
 		return rc;
 	if (net_warning(net))
 		tell("cowfs: %s", net_warning(net));
+	return launch(run, cwd, net, err);
+}
 
-	g_auto(GStrv) env =
-		net_environment(net, sandbox_environment((const char *const *)environ, run->policy,
-							 ws->name, run->removed_variables));
-	const struct sandbox_spec spec = {
-		.places = &ws->places,
-		.policy = run->policy,
-		.view = run->hold.mountpoint,
-		.tmp = run->hold.tmp,
-		.cwd = cwd,
-		.argv = run->argv,
-		.env = (const char *const *)env,
-		.net = net,
-	};
-	return supervise(run, &spec, err);
+/* What cannot be copied stays in the layer, so the run has not failed. */
+static void finish_keeping(struct run *run)
+{
+	scoped(keeper) keeper = g_steal_pointer(&run->keeper);
+	struct ws_error err = { 0 };
+
+	if (keeper && keeper_finish(keeper, &err) < 0)
+		fail(&err);
 }
 
 static int run_in_workspace(struct run *run, struct ws_error *err)
 {
-	struct ws_error trouble = { 0 };
+	unpin_git(run->ws);
 
-	if (inner_unpin(run->ws, &trouble) < 0)
-		tell("cowfs: git inside may lack your newest commits: %s", trouble.message);
 	int rc = ws_join(run->ws, run->policy, run->command, &run->hold, err);
 	if (rc < 0) {
 		run->blames_machine = true;
@@ -180,6 +168,10 @@ static int run_in_workspace(struct run *run, struct ws_error *err)
 	rc = run_in_view(run, err);
 	int left = ws_leave(run->ws, &run->hold, rc < 0 ? NULL : err);
 
+	/* A reader that has gone must not turn the command's exit code into ours. */
+	signal(SIGPIPE, SIG_IGN);
+	finish_keeping(run);
+
 	/* Only now may a signal end this process: the work is saved. */
 	g_clear_pointer(&run->sandbox, sandbox_free);
 	return rc < 0 ? rc : left;
@@ -188,7 +180,7 @@ static int run_in_workspace(struct run *run, struct ws_error *err)
 static void summarize(const struct run *run, const struct args *args)
 {
 	summary_print(run->ws, args_has(args, "workspace"));
-	report_blocked(run->ws, run->policy, run->event);
+	report_blocked(run->ws, run->policy, run->record.event);
 	if (run->exit.code > 0 && run->exit.code < 128 && !run->exit.start_error)
 		report_suspects(run->policy, run->removed_variables);
 }
@@ -209,9 +201,6 @@ static int run_command(const struct args *args)
 		rc = load_policy(&run.policy, run.ws, args, run.argv[0], &err);
 	if (rc == 0)
 		rc = run_in_workspace(&run, &err);
-
-	/* A reader that has gone must not turn the command's exit code into ours. */
-	signal(SIGPIPE, SIG_IGN);
 	if (rc < 0) {
 		run.exit = (struct sandbox_exit){ .code = EXIT_NO_SANDBOX };
 		fail(&err);
@@ -220,10 +209,12 @@ static int run_command(const struct args *args)
 		doctor_diagnose();
 	if (run.exit.start_error)
 		report_not_run(run.policy, run.argv[0], run.exit.start_error);
-	if (run.event)
-		log_end(&run);
+	if (run.record.event)
+		run_record_end(run.ws, &run.record, run.exit.code);
 	if (rc == 0 && !args_has(args, "quiet"))
 		summarize(&run, args);
+	if (rc == 0)
+		close_and_tidy(g_steal_pointer(&run.ws));
 
 	/* A shell ends a loop on Ctrl-C only if the program died of it. */
 	if (run.exit.interrupted)
