@@ -1,3 +1,5 @@
+#include "apply.h"
+
 #include "apply_hunks.h"
 #include "apply_report.h"
 #include "open.h"
@@ -10,7 +12,9 @@
 static int check_combination(const struct args *args)
 {
 	static const char *const exclusive[][2] = {
-		{ "no-commit", "edit" },   { "no-commit", "commits" }, { "no-commit", "branch" },
+		{ "no-commit", "edit" },
+		{ "no-commit", "commits" },
+		{ "no-commit", "branch" },
 	};
 	const char *message = args_value(args, "message");
 
@@ -24,7 +28,7 @@ static int check_combination(const struct args *args)
 	return 0;
 }
 
-static int read_options(struct commit_options *options, const struct args *args)
+int read_commit_options(struct commit_options *options, const struct args *args)
 {
 	static const char *const favors[] = {
 		[FAVOR_MINE] = "mine",
@@ -67,16 +71,20 @@ static int read_config(struct commit_options *options, const struct ws_workspace
 	return rc;
 }
 
-static int load_changes(struct changes **out, struct ws_workspace *ws, const struct args *args,
-			struct ws_error *err)
+int lock_workspace(struct ws_workspace *ws, struct ws_error *err)
 {
 	int rc = ws_lock(ws, false, err);
 
-	if (rc == -EBUSY) {
-		tell("cowfs: waiting for another command in this workspace");
-		rc = ws_lock(ws, true, err);
-	}
+	if (rc != -EBUSY)
+		return rc;
+	tell("cowfs: waiting for another command in this workspace");
+	return ws_lock(ws, true, err);
+}
 
+static int load_changes(struct changes **out, struct ws_workspace *ws, const struct args *args,
+			struct ws_error *err)
+{
+	int rc = lock_workspace(ws, err);
 	int64_t at = rc ?: option_generation(ws, args, "at", err) ?: ws_freeze(ws, err);
 	if (at < 0)
 		return (int)at;
@@ -130,9 +138,8 @@ static void print_outcome(const struct ws_workspace *ws, const struct commit_opt
 	print_apply_report(ws, report);
 }
 
-/* Returns the exit code. *is_done tells a failure from markers. */
-static int apply_picks(const struct changes *changes, const GArray *picks,
-		       const struct apply_options *options, bool *is_done)
+int apply_picks(const struct changes *changes, const GArray *picks,
+		const struct apply_options *options, bool *is_done)
 {
 	scoped(plan) plan = NULL;
 	scoped_report report = { 0 };
@@ -194,7 +201,7 @@ static int run_apply(const struct args *args)
 	struct apply_options options = { 0 };
 	struct ws_error err;
 
-	if (read_options(&options.commit, args) != 0)
+	if (read_commit_options(&options.commit, args) != 0)
 		return EXIT_USAGE;
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
 	    read_config(&options.commit, ws, args, &err) < 0 ||
