@@ -5,7 +5,7 @@
 #include "status.h"
 
 #include "changes/patch.h"
-#include "git/index.h"
+#include "git/objects.h"
 
 static void print_raw(const struct diff_line *line, void *context G_GNUC_UNUSED)
 {

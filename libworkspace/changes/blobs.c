@@ -168,7 +168,7 @@ static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error 
 		return rc;
 	for (guint i = 0; i < blobs->len; i++) {
 		struct blob *blob = &g_array_index(blobs, struct blob, i);
-		struct leaf stored = leaf_at(staging->leaves, blob->path);
+		struct leaf stored = staging_leaf(staging, blob->path);
 
 		if (S_ISREG(blob->version->mode) && stored.mode)
 			blob->leaf = leaf_make(blob_mode(blob->version), stored.id);

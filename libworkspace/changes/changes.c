@@ -56,7 +56,7 @@ int changes_index(struct changes *changes, const struct git_repo *repo, const st
 	struct staging *index = g_hash_table_lookup(changes->indexes, repo->top);
 
 	if (!index) {
-		int rc = staging_load(&index, repo, err);
+		int rc = staging_read(&index, repo, NULL, NULL, err);
 
 		if (rc < 0)
 			return rc;

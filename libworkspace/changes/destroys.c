@@ -1,6 +1,7 @@
 #include "base/path.h"
 #include "changes/lines.h"
 #include "changes/steps.h"
+#include "git/clean.h"
 
 /*
  * A deletion destroys a file that is not staged as it is. An edit destroys the lines that it takes
@@ -134,10 +135,10 @@ static int judge_against_staged(const struct changes *changes, const struct grou
 		for (int64_t size = 0; end < edited->len && size < BATCH_SIZE; end++) {
 			const struct change *change = edited->pdata[end];
 
-			g_ptr_array_add(ids, (char *)staging_id(index, name_in(group, change)));
+			g_ptr_array_add(ids, (char *)staging_at(index, name_in(group, change)).id);
 			size += change->old->size;
 		}
-		int rc = git_read_blobs(group->repo, ids, &blobs, err);
+		int rc = objects_read_present(group->repo, ids, &blobs, err);
 		if (rc < 0)
 			return rc;
 		for (guint i = first; i < end; i++)
@@ -157,7 +158,7 @@ static int find_clean(const struct group *group, const struct staging *index, GH
 		const struct change *change = group->changes->pdata[i];
 		const char *name = name_in(group, change);
 
-		if (!change->behind && S_ISREG(change->old->mode) && staging_id(index, name)) {
+		if (!change->behind && S_ISREG(change->old->mode) && staging_at(index, name).id) {
 			g_ptr_array_add(names, (char *)name);
 			size += change->old->size;
 		}
@@ -183,7 +184,7 @@ static int judge_group(struct changes *changes, const struct group *group, struc
 
 		if (g_hash_table_contains(clean, name))
 			continue;
-		if (staging_id(index, name) && change->old->size <= MERGE_SIZE_MAX)
+		if (staging_at(index, name).id && change->old->size <= MERGE_SIZE_MAX)
 			g_ptr_array_add(edited, change);
 		else
 			judge(changes, change, NULL);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "changes/changes.h"
-#include "git/index.h"
+#include "git/staging.h"
 
 /* The steps of changes_load(), in their order. Only for this directory. */
 

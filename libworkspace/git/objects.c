@@ -36,6 +36,16 @@ struct leaf leaf_at(GHashTable *leaves, const char *path)
 	return leaf ? *leaf : (struct leaf){ 0 };
 }
 
+GChecksumType git_object_hash(const struct git_repo *repo)
+{
+	const struct git_call call = { .args = GIT_ARGS("rev-parse", "--show-object-format") };
+	g_autofree char *format = NULL;
+
+	if (repo && git_run_line(repo, &call, &format, NULL) == 0 && strcmp(format, "sha256") == 0)
+		return G_CHECKSUM_SHA256;
+	return G_CHECKSUM_SHA1;
+}
+
 bool is_object_id(const char *text, size_t digits)
 {
 	return strspn(text, "0123456789abcdef") == digits;
@@ -59,8 +69,8 @@ GPtrArray *contents_new(void)
 	return g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 }
 
-int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
-		 struct ws_error *err)
+int objects_read_present(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
+			 struct ws_error *err)
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
 	g_autoptr(GPtrArray) found = contents_new();
@@ -76,18 +86,33 @@ int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **
 
 	if (rc < 0)
 		return rc;
+	/* Each answer is "SIZE\nCONTENT\n" or "ID missing\n". */
 	for (size_t i = 0, at = 0; i < ids->len; i++) {
 		const char *text = g_bytes_get_data(output, NULL);
 		char *end;
 		size_t size = strtoull(text + at, &end, 10);
+		bool is_found = *end == '\n';
 
-		if (*end != '\n')
-			return ws_refuse(err, ENOENT, "the repository '%s' lacks the object %s",
-					 repo->top, (char *)ids->pdata[i]);
-		at = end + 1 - text;
-		g_ptr_array_add(found, g_bytes_new_from_bytes(output, at, size));
-		at += size + 1;
+		at += strcspn(text + at, "\n") + 1;
+		g_ptr_array_add(found, is_found ? g_bytes_new_from_bytes(output, at, size) : NULL);
+		at += is_found ? size + 1 : 0;
 	}
+	*contents = g_steal_pointer(&found);
+	return 0;
+}
+
+int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
+		 struct ws_error *err)
+{
+	g_autoptr(GPtrArray) found = NULL;
+	int rc = objects_read_present(repo, ids, &found, err);
+	guint at;
+
+	if (rc < 0)
+		return rc;
+	if (g_ptr_array_find(found, NULL, &at))
+		return ws_refuse(err, ENOENT, "the repository '%s' lacks the object %s", repo->top,
+				 (char *)ids->pdata[at]);
 	*contents = g_steal_pointer(&found);
 	return 0;
 }

@@ -32,6 +32,9 @@ GHashTable *leaves_new(void);
 void leaves_put(GHashTable *leaves, const char *path, struct leaf leaf);
 struct leaf leaf_at(GHashTable *leaves, const char *path);
 
+/* The hash by which the repository names objects. Without a repository, git's default. */
+GChecksumType git_object_hash(const struct git_repo *repo);
+
 /* Whether text starts with an object id of that many digits. */
 bool is_object_id(const char *text, size_t digits);
 
@@ -44,6 +47,10 @@ GPtrArray *contents_new(void);
 /* The contents of the objects with these ids, in order. */
 int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
 		 struct ws_error *err);
+
+/* The same, with NULL for an object that the repository lacks. */
+int objects_read_present(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
+			 struct ws_error *err);
 
 /* Stores the contents as they are, by way of files in the directory scratch. */
 int objects_write(const struct git_repo *repo, const char *type, const GPtrArray *contents,

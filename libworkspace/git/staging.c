@@ -5,32 +5,45 @@
 /* Git tries every pathspec on every entry, so past this many a whole listing is cheaper. */
 #define PATHSPECS_MAX 32
 
-static GHashTable *path_set(void)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-}
+struct staging {
+	char *text;
+	GArray *entries; /* struct staged, in strcmp() order; they point into text */
+};
 
-/* An entry is listed as "TAG MODE ID STAGE", a tab and its path. */
-static void add_entry(struct staging *staging, const char *line)
+/* An entry is listed as "TAG MODE ID STAGE", a tab and its path. Takes over listing. */
+static struct staging *parse_listing(GBytes *listing)
 {
-	const char *path = strchr(line, '\t') + 1;
-	char *id;
-	uint32_t mode = strtoul(line + 2, &id, 8);
+	struct staging *staging = g_new(struct staging, 1);
+	size_t size;
 
-	leaves_put(staging->leaves, path, leaf_make(mode, id + 1));
-	if (path[-2] != '0')
-		g_hash_table_add(staging->unmerged, g_strdup(path));
-	if (g_ascii_toupper(line[0]) == 'S')
-		g_hash_table_add(staging->skipped, g_strdup(path));
-	if (g_ascii_islower(line[0]))
-		g_hash_table_add(staging->assumed, g_strdup(path));
+	staging->text = g_bytes_unref_to_data(listing, &size);
+	staging->entries = g_array_new(false, false, sizeof(struct staged));
+	for (size_t at = 0; at < size;) {
+		char *line = staging->text + at, *tab = strchr(line, '\t'), *space;
+
+		at += strlen(line) + 1;
+		if (!tab)
+			continue;
+		struct staged entry = {
+			.path = tab + 1,
+			.mode = strtoul(line + 2, &space, 8),
+			.unmerged = tab[-1] != '0',
+			.skipped = g_ascii_toupper(line[0]) == 'S',
+			.assumed = g_ascii_islower(line[0]),
+		};
+
+		entry.id = space + 1;
+		tab[-2] = '\0';
+		g_array_append_val(staging->entries, entry);
+	}
+	return staging;
 }
 
 int staging_read(struct staging **out, const struct git_repo *repo, const char *index,
 		 const GPtrArray *paths, struct ws_error *err)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_autoptr(GPtrArray) lines = NULL;
+	GBytes *listing;
 
 	g_strv_builder_addv(builder, (const char **)GIT_ARGS("--literal-pathspecs", "ls-files",
 							     "--stage", "-v", "-z", "--"));
@@ -38,43 +51,86 @@ int staging_read(struct staging **out, const struct git_repo *repo, const char *
 		g_strv_builder_add(builder, paths->pdata[i]);
 	g_auto(GStrv) args = g_strv_builder_end(builder);
 	const struct git_call call = { .args = (const char *const *)args, .index = index };
-	int rc = git_run_fields(repo, &call, &lines, err);
+	int rc = git_run(repo, &call, &listing, err);
 
-	if (rc < 0)
-		return rc;
-	*out = g_new(struct staging, 1);
-	**out = (struct staging){ leaves_new(), path_set(), path_set(), path_set() };
-	for (guint i = 0; i < lines->len; i++)
-		add_entry(*out, lines->pdata[i]);
-	return 0;
+	if (rc == 0)
+		*out = parse_listing(listing);
+	return rc;
 }
 
 void staging_free(struct staging *staging)
 {
-	g_hash_table_unref(staging->leaves);
-	g_hash_table_unref(staging->unmerged);
-	g_hash_table_unref(staging->skipped);
-	g_hash_table_unref(staging->assumed);
+	g_array_unref(staging->entries);
+	g_free(staging->text);
 	g_free(staging);
 }
 
-static int mark_again(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
-		      GHashTable *marked, const char *option, struct ws_error *err)
+static const struct staged *first_from(const struct staging *staging, const char *path)
 {
-	g_autoptr(GString) paths = g_string_new(NULL);
+	const struct staged *entries = (const void *)staging->entries->data;
+	guint low = 0, high = staging->entries->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+
+		if (strcmp(entries[middle].path, path) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < staging->entries->len ? &entries[low] : NULL;
+}
+
+struct staged staging_at(const struct staging *staging, const char *path)
+{
+	const struct staged *entry = first_from(staging, path);
+
+	return entry && !strcmp(entry->path, path) ? *entry : (struct staged){ 0 };
+}
+
+struct leaf staging_leaf(const struct staging *staging, const char *path)
+{
+	struct staged entry = staging_at(staging, path);
+
+	return leaf_make(entry.mode, entry.id);
+}
+
+bool staging_holds(const struct staging *staging, const char *path)
+{
+	g_autofree char *prefix = g_strconcat(path, "/", NULL);
+	const struct staged *entry = first_from(staging, prefix);
+
+	return (entry && g_str_has_prefix(entry->path, prefix)) || staging_at(staging, path).id;
+}
+
+static int mark(const struct git_repo *repo, const char *index, const char *option,
+		const GString *paths, struct ws_error *err)
+{
 	const struct git_call call = {
 		.args = GIT_ARGS("update-index", option, "-z", "--stdin"),
 		.index = index,
 		.text = paths,
 	};
 
+	return paths->len ? git_run(repo, &call, NULL, err) : 0;
+}
+
+static int mark_again(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
+		      const struct staging *before, struct ws_error *err)
+{
+	g_autoptr(GString) skipped = g_string_new(NULL), assumed = g_string_new(NULL);
+
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
+		struct staged entry = staging_at(before, delta->path);
 
-		if (delta->new.mode && g_hash_table_contains(marked, delta->path))
-			g_string_append_len(paths, delta->path, strlen(delta->path) + 1);
+		if (delta->new.mode && entry.skipped)
+			g_string_append_printf(skipped, "%s%c", delta->path, '\0');
+		if (delta->new.mode && entry.assumed)
+			g_string_append_printf(assumed, "%s%c", delta->path, '\0');
 	}
-	return paths->len ? git_run(repo, &call, NULL, err) : 0;
+	return mark(repo, index, "--skip-worktree", skipped, err)
+		       ?: mark(repo, index, "--assume-unchanged", assumed, err);
 }
 
 int staging_update(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
@@ -97,11 +153,7 @@ int staging_update(const struct git_repo *repo, const char *index, const GPtrArr
 	}
 	int rc = deltas->len ? git_run(repo, &call, NULL, err) : 0;
 
-	if (rc < 0 || !before)
-		return rc;
-	rc = mark_again(repo, index, deltas, before->skipped, "--skip-worktree", err);
-	return rc < 0 ? rc
-		      : mark_again(repo, index, deltas, before->assumed, "--assume-unchanged", err);
+	return rc < 0 || !before ? rc : mark_again(repo, index, deltas, before, err);
 }
 
 /* The layout of an index file: see gitformat-index(5). */

@@ -4,10 +4,12 @@
 
 /* Reading and editing an index file through git. A NULL index is the repository's own. */
 
-struct staging {
-	GHashTable *leaves;   /* from leaves_new() */
-	GHashTable *unmerged; /* sets of paths */
-	GHashTable *skipped, *assumed;
+struct staging;
+
+struct staged {
+	const char *path, *id; /* the id is in hex */
+	uint32_t mode;
+	bool unmerged, skipped, assumed; /* the last two: skip-worktree, assume-unchanged */
 };
 
 /* Reads at least the entries at paths; for NULL, all. */
@@ -15,6 +17,13 @@ int staging_read(struct staging **out, const struct git_repo *repo, const char *
 		 const GPtrArray *paths, struct ws_error *err);
 void staging_free(struct staging *staging);
 DEFINE_SCOPED(staging, staging_free)
+
+/* The entry at path. If that is untracked, its id is NULL and all else zero. */
+struct staged staging_at(const struct staging *staging, const char *path);
+struct leaf staging_leaf(const struct staging *staging, const char *path);
+
+/* Whether path, or anything below it, is tracked. */
+bool staging_holds(const struct staging *staging, const char *path);
 
 /*
  * Gives each path its delta's new leaf. Entries that were marked skip-worktree or

@@ -1,7 +1,7 @@
 #include "support/scratch.h"
 
+#include "git/clean.h"
 #include "git/ignore.h"
-#include "git/index.h"
 
 /* A repository in which all that the test has written is staged. */
 static struct git_repo *stage_all(void)
@@ -75,16 +75,16 @@ static void the_index_knows_files_and_their_directories(void **state G_GNUC_UNUS
 	scoped(staging) index = NULL;
 	g_autoptr(GPtrArray) blobs = NULL;
 
-	assert_int_equal(staging_load(&index, repo, NULL), 0);
+	assert_int_equal(staging_read(&index, repo, NULL, NULL, NULL), 0);
 	assert_true(staging_holds(index, "a"));
 	assert_false(staging_holds(index, "a/tab"));
-	assert_null(staging_id(index, "a"));
+	assert_null(staging_at(index, "a").id);
 
-	g_autoptr(GPtrArray) ids = array_of(GIT_ARGS(staging_id(index, "a.b"),
+	g_autoptr(GPtrArray) ids = array_of(GIT_ARGS(staging_at(index, "a.b").id,
 						     "0123456789012345678901234567890123456789",
-						     staging_id(index, "a/tab\there")));
-	assert_int_equal(git_read_blobs(repo, ids, &blobs, NULL), 0);
-	assert_int_equal(g_bytes_get_size(blobs->pdata[1]), 0);
+						     staging_at(index, "a/tab\there").id));
+	assert_int_equal(objects_read_present(repo, ids, &blobs, NULL), 0);
+	assert_null(blobs->pdata[1]);
 	assert_int_equal(g_bytes_get_size(blobs->pdata[2]), 5);
 	assert_memory_equal(g_bytes_get_data(blobs->pdata[2], NULL), "text\n", 5);
 }
@@ -101,7 +101,7 @@ static void clean_files_are_found_among_little_and_much(void **state G_GNUC_UNUS
 	const int64_t sizes[] = { 20, INT64_MAX };
 
 	scratch_write("repo/edited", "four\n");
-	assert_int_equal(staging_load(&index, repo, NULL), 0);
+	assert_int_equal(staging_read(&index, repo, NULL, NULL, NULL), 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
 		g_autoptr(GHashTable) clean = NULL;
 

@@ -101,11 +101,11 @@ static int merge_staged(const struct site *site, const struct following *followi
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
-		struct leaf leaf = leaf_at(staging->leaves, delta->path);
+		struct leaf leaf = staging_leaf(staging, delta->path);
 		bool intended = !delta->old.mode && !strcmp(leaf.id, empty);
 
 		leaves_put(leaves, delta->path, intended ? delta->old : leaf);
-		if (g_hash_table_contains(staging->unmerged, delta->path))
+		if (staging_at(staging, delta->path).unmerged)
 			g_ptr_array_add(unmerged, delta->path);
 	}
 	if (unmerged->len)
@@ -121,7 +121,7 @@ static int merge_staged(const struct site *site, const struct following *followi
 		return refuse(site, clashes, "you have staged a change to the same lines", err);
 	for (guint i = 0; i < deltas->len; i++) {
 		const char *path = ((struct delta *)deltas->pdata[i])->path;
-		struct leaf before = leaf_at(staging->leaves, path), after = leaf_at(leaves, path);
+		struct leaf before = staging_leaf(staging, path), after = leaf_at(leaves, path);
 
 		if (before.mode || after.mode)
 			deltas_add(updates, path, before, after);

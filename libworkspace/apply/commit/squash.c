@@ -50,8 +50,8 @@ static bool is_wanted(const struct target *target, const struct staging *staging
 		return false;
 	}
 	if (!share->from)
-		return target->in_project || leaf_at(staging->leaves, share->to).mode;
-	struct leaf staged = leaf_at(staging->leaves, share->from);
+		return target->in_project || staging_leaf(staging, share->to).mode;
+	struct leaf staged = staging_leaf(staging, share->from);
 
 	/* "git add -N" stages an empty file in the place of one that is still untracked. */
 	return staged.mode &&
