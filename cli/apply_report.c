@@ -28,9 +28,12 @@ static void show_progress(const char *activity, size_t done, size_t total,
 	/* An editor or a hook may want the terminal between two activities. */
 	if (done == total) {
 		progress_end();
-	} else if (now >= line.due) {
-		fprintf(stderr, "\r%s: %zu%% (%zu/%zu)\033[K", activity, done * 100 / total, done,
-			total);
+	} else if (done == 0 || now >= line.due) {
+		if (done == 0)
+			fprintf(stderr, "\r%s...\033[K", activity);
+		else
+			fprintf(stderr, "\r%s: %zu%% (%zu/%zu)\033[K", activity, done * 100 / total,
+				done, total);
 		line.is_shown = true;
 		line.due = now + PROGRESS_INTERVAL;
 	}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "apply/commit/commit.h"
+#include "apply/progress.h"
 #include "apply/select.h"
 #include "store/log.h"
 
@@ -19,11 +20,6 @@
  */
 
 #define UNDO_DAYS 14
-
-struct progress {
-	void (*tell)(const char *activity, size_t done, size_t total, void *context); /* or NULL */
-	void *context;
-};
 
 struct apply_options {
 	struct commit_options commit; /* its favor and dry_run hold for the files too */

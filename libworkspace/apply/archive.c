@@ -139,8 +139,7 @@ static int add_commits(const struct archive *archive, const struct ws_workspace 
 				    git_commit_id(*archive->tip), true, NULL);
 }
 
-/* The caller's lock keeps out other writers, so git's own locks are those of one that was killed.
- */
+/* The caller's lock keeps out other writers, so git's own are those of one that was killed. */
 static void clear_locks(int dir)
 {
 	static const char *const locks[] = { "HEAD.lock", "config.lock",

@@ -25,6 +25,19 @@ static void mark_archived(const struct plan *plan, const char *path)
 		effect->archived = true;
 }
 
+/* An editor or a hook needs the terminal for itself. */
+static void expect_commits(const struct plan *plan, const GArray *files)
+{
+	const struct commit_options *options = &plan->options.commit;
+	int64_t bytes = 0;
+
+	if (options->no_commit || options->edit || options->verify)
+		return;
+	for (guint i = 0; i < files->len; i++)
+		bytes += g_array_index(files, struct commit_file, i).taken.size;
+	progress_expect(&plan->options.progress, "Committing", files->len, bytes);
+}
+
 static int prepare_commits(struct plan *plan, struct ws_error *err)
 {
 	struct journal *journal = plan->journal;
@@ -54,7 +67,9 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 			g_array_append_val(files, file);
 	}
 
+	expect_commits(plan, files);
 	int rc = commits_prepare(&journal->commits, &request, err);
+	progress_pause(&plan->options.progress);
 	if (rc < 0)
 		return rc;
 	journal->message = journal->commits->message ?: "Apply changes";
@@ -112,5 +127,9 @@ int apply_execute(struct plan *plan, struct apply_report *report, struct ws_erro
 		add_outcomes(plan);
 	if (plan->options.commit.branch && !plan->journal->commits->records->len)
 		g_ptr_array_set_size(plan->items, 0);
-	return plan_run(plan, report, err);
+	rc = plan_run(plan, report, err);
+	if (rc == 0 && !plan->options.commit.dry_run)
+		moves_warn_of_revealed(plan->scan, plan->journal->settlement.moves,
+				       report->warnings);
+	return rc;
 }

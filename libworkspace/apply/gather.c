@@ -1,7 +1,6 @@
 #include "apply/plan.h"
 
 #include "apply/moves.h"
-#include "apply/transaction.h"
 #include "base/path.h"
 #include "changes/inner/inner.h"
 
@@ -43,8 +42,7 @@ static void restrict_mode(struct item *item)
 
 	if (!S_ISREG(mode) || met->resolution != RESOLVE_WRITE)
 		return;
-	/* The sandbox never saw a hidden file's permissions, so it has not chosen to change them.
-	 */
+	/* The sandbox never saw a hidden file's permissions, so it has not changed them. */
 	if ((met->hidden || item->change.flags & FLAG_SECRET) && S_ISREG(replaced->mode) &&
 	    (item->change.old_path || !item->change.old->mode))
 		mode = replaced->mode;

@@ -40,8 +40,7 @@ struct journal {
 	struct settlement settlement;
 	struct commits *commits;
 
-	/* struct touch: changes that an apply settles without writing them, and its undo revives.
-	 */
+	/* struct touch: changes that an apply settles unwritten, and that its undo revives. */
 	GArray *lapsed;
 
 	GStringChunk *strings;

@@ -63,8 +63,7 @@ static GArray *find_clearings(const struct layout *layout)
 	return clearings;
 }
 
-/* A directory stays if it holds what the sandbox never saw: hidden files, or the user's new ones.
- */
+/* A directory stays if it holds what the sandbox never saw: hidden or new files. */
 static bool becomes_empty(const struct layout *layout, const char *dir)
 {
 	g_autoptr(GPtrArray) names = NULL;

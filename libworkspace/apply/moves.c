@@ -93,10 +93,9 @@ bool change_rides_along(const struct changes *changes, const struct change *chan
 	const char *inside = path_git_component(change->path);
 	const char *was_inside = change->old_path ? path_git_component(change->old_path) : NULL;
 
-	return inside && was_inside && strcmp(inside, was_inside) == 0 &&
-	       change->old->mode ==
-		       change->new->mode &&version_same_data(changes->scan->store, change->old,
-							     change->new) == 1;
+	if (!inside || g_strcmp0(inside, was_inside) != 0 || change->new->mode != change->old->mode)
+		return false;
+	return version_same_data(changes->scan->store, change->old, change->new) == 1;
 }
 
 static void mark_around(GHashTable *marked, const struct side *side, const char *path)
@@ -171,4 +170,39 @@ void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken
 			g_array_append_vals(list, move, 1);
 	}
 	add_staying(list, all);
+}
+
+/* What is in a moved directory without the scan having seen it was hidden. */
+static void warn_in(const struct scan *scan, const char *from, const char *to, GPtrArray *warnings)
+{
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (real_list(to, &names) < 0)
+		return;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *old = path_join(from, names->pdata[i]);
+		g_autofree char *new = path_join(to, names->pdata[i]);
+		struct file_info info;
+
+		if (scan_find(scan, old) || scan_find(scan, new) || real_stat(new, &info) < 0 ||
+		    policy_access(scan->policy, new, info.mode) == ACCESS_HIDDEN)
+			continue;
+		g_ptr_array_add(warnings,
+				g_strdup_printf("The hidden '%s' has moved to '%s', where the "
+						"sandbox can read it. 'cowfs undo' moves it back.",
+						old, new));
+	}
+}
+
+void moves_warn_of_revealed(const struct scan *scan, const GArray *list, GPtrArray *warnings)
+{
+	scoped(moves) moves = moves_index(list);
+
+	for (guint i = 0; list->len && i < scan->touches->len; i++) {
+		const struct touch *touch = scan->touches->pdata[i];
+
+		if (S_ISDIR(touch->new.mode) && touch->came_from &&
+		    moves_carry(moves, touch->came_from, touch->path))
+			warn_in(scan, touch->came_from, touch->path, warnings);
+	}
 }

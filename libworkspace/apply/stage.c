@@ -2,7 +2,6 @@
 
 #include "apply/replace.h"
 #include "apply/sync.h"
-#include "apply/transaction.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/xattrs.h"
@@ -118,8 +117,11 @@ static bool is_at_origin(const struct staging *staging, const struct item *item)
 
 	if (item->met.bytes || result->content || !result->origin || item->is_partial)
 		return false;
-	if (!plan->changes || strcmp(result->origin, item_source(item)) == 0)
+	if (!plan->changes)
 		return true;
+	/* A small file that is renamed is copied, so that later edits spare what undo keeps. */
+	if (strcmp(result->origin, item_source(item)) == 0)
+		return result->size > MERGE_SIZE_MAX || result->print.nlink > 1;
 
 	/* The sandbox made a hard link to a real file, which it left as it was. */
 	const struct touch *touch = scan_find(plan->scan, result->origin);
@@ -159,8 +161,7 @@ static int stage_file(const struct staging *staging, const struct load *load,
 		      const struct spot *spot)
 {
 	const struct item *item = load->item;
-	/* With its old time, an edited source would look older to make than what was built since.
-	 */
+	/* With its old time, an edited source would look older than what was built since. */
 	bool is_edit = item->met.bytes || (item->met.real.mode && !item->change.old_path);
 
 	if (link_first_name(staging, load, spot))
@@ -170,6 +171,7 @@ static int stage_file(const struct staging *staging, const struct load *load,
 			set_mtime(spot, staging->now);
 		return 0;
 	}
+	progress_expect(&staging->plan->options.progress, "Copying", 1, item->met.result.size);
 	sync_batch_add(staging->batch,
 		       path_join(depot_path(staging->plan->journal->depots, load->step->depot),
 				 spot->name.text));
@@ -186,8 +188,9 @@ static int stage_other(const struct load *load, const struct spot *spot)
 		return symlinkat(load->item->met.result.target, spot->dir, name) < 0
 			       ? -errno
 			       : join_group(spot, load->group);
-	if ((S_ISDIR(mode) ? mkdirat(spot->dir, name, 0700) : mknodat(spot->dir, name, mode, 0)) <
-	    0)
+
+	int rc = S_ISDIR(mode) ? mkdirat(spot->dir, name, 0700) : mknodat(spot->dir, name, mode, 0);
+	if (rc < 0)
 		return -errno;
 	return join_group(spot, load->group)
 		       ?: tolerate(fchmodat(spot->dir, name, mode & ALLPERMS, 0));
@@ -221,7 +224,7 @@ static int keep_written(const struct staging *staging, const struct load *load)
 	    (!item->met.bytes &&
 	     (written->content || !origin || path_within(origin, staging->plan->ws->dir))))
 		return 0;
-	if (written->size > MERGE_SIZE_MAX && !journal->undoes) {
+	if (written->size > MERGE_SIZE_MAX) {
 		/* It will never be merged: its print is all that an undo can use. */
 		written->origin = item->change.path;
 		written->print = load->step->new;
@@ -238,6 +241,17 @@ static int keep_written(const struct staging *staging, const struct load *load)
 	struct version source = item->met.result;
 	source.print = (struct fingerprint){ 0 };
 	return save(staging, path, &source, item->met.bytes, 0600);
+}
+
+/* A large file that only gets another name is its own old version, and undo renames it back. */
+static void note_kept_inode(const struct staging *staging, const struct load *load)
+{
+	const struct item *item = load->item;
+	struct effect *source = g_hash_table_lookup(staging->plan->effects, item_source(item));
+
+	if (source && item->change.old_path && source->before.size > MERGE_SIZE_MAX &&
+	    item->met.real.print.ino == load->step->new.ino)
+		source->before.origin = item->change.path;
 }
 
 static int stage(const struct staging *staging, const struct load *load)
@@ -259,6 +273,7 @@ static int stage(const struct staging *staging, const struct load *load)
 		load->chmod->old = load->step->new;
 	if (!load->item)
 		return 0;
+	note_kept_inode(staging, load);
 	rc = keep_written(staging, load);
 	load->effect->after = load->item->written;
 	return rc;

@@ -88,7 +88,15 @@ static int change_mode(const struct place *real, uint32_t mode)
 	return fd < 0 || chmod(fd_path(fd).text, mode & ALLPERMS) < 0 ? -errno : 0;
 }
 
-static int forward(const struct step *step, struct place *real, const struct place *slot)
+/* Only out of everyone's reach does a file stay as it was checked, and a directory empty. */
+static int check_displaced(const struct step *step, struct place *slot)
+{
+	if (S_ISDIR(step->old_mode))
+		return step->kind == STEP_TAKE ? check_empty(slot) : 0;
+	return look(slot) ?: is_unedited(&step->old, &slot->info) ? 0 : -ESTALE;
+}
+
+static int forward(const struct step *step, struct place *real, struct place *slot)
 {
 	if (step->kind == STEP_PUT || step->kind == STEP_DROP)
 		return move(slot, real);
@@ -98,12 +106,8 @@ static int forward(const struct step *step, struct place *real, const struct pla
 		return rc ?: -ESTALE;
 	if (step->kind == STEP_CHMOD)
 		return change_mode(real, step->new_mode);
-	if (step->kind == STEP_SWAP)
-		return exchange(real, slot);
-	rc = move(real, slot);
-	/* Only once it is out of everyone's reach does an empty directory stay so. */
-	return rc == 0 && step->kind == STEP_TAKE && S_ISDIR(step->old_mode) ? check_empty(slot)
-									     : rc;
+	rc = step->kind == STEP_SWAP ? exchange(real, slot) : move(real, slot);
+	return rc ?: check_displaced(step, slot);
 }
 
 static int revert_put(const struct step *step, const struct place *real, const struct place *slot)
@@ -155,8 +159,8 @@ static int backward(const struct step *step, struct place *real, struct place *s
 static int run(const struct step *step, struct depots *depots, bool is_forward)
 {
 	struct slot_name name = slot_name(step->slot);
-	struct place real = { 0 },
-		     slot = { .dir = depot_fd(depots, step->depot), .name = name.text };
+	struct place slot = { .dir = depot_fd(depots, step->depot), .name = name.text };
+	struct place real = { 0 };
 	scoped_fd dir = real_open_parent(step->path, &real.name);
 
 	if (slot.dir < 0)

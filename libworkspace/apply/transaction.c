@@ -14,12 +14,6 @@
 /* The store setting that names the latest journal that the layer is settled for. */
 #define SETTLED "settled"
 
-void progress_tell(const struct progress *progress, const char *activity, size_t done, size_t total)
-{
-	if (progress && progress->tell)
-		progress->tell(activity, done, total, progress->context);
-}
-
 static const char *verb_of(const struct journal *journal)
 {
 	return journal->undoes ? "undo" : "apply";
@@ -205,6 +199,26 @@ static int close_undone(struct ws_workspace *ws, const char *name, struct ws_err
 	return rc;
 }
 
+/* A file that was renamed by way of a link must not stay linked to its old name's slot. */
+static void drop_second_names(const struct journal *journal)
+{
+	g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < journal->effects->len; i++) {
+		const struct effect *effect = journal->effects->pdata[i];
+
+		if (effect->before.origin)
+			g_hash_table_add(needed, (void *)effect->before.origin);
+	}
+	for (guint i = 0; i < journal->steps->len; i++) {
+		const struct step *step = journal->steps->pdata[i];
+		g_autofree char *slot = path_join(journal->dir, slot_name(step->slot).text);
+
+		if (S_ISREG(step->old_mode) && !g_hash_table_contains(needed, slot))
+			unlink(slot);
+	}
+}
+
 /* What is left after complete(), and needs no pause. report may be NULL. */
 static int file_away(struct ws_workspace *ws, const struct journal *journal,
 		     struct apply_report *report, struct ws_error *err)
@@ -220,6 +234,7 @@ static int file_away(struct ws_workspace *ws, const struct journal *journal,
 	if (journal->undone_name && close_undone(ws, journal->undone_name, &why) < 0 && report)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
 
+	drop_second_names(journal);
 	int rc = depots_remove(journal->depots);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot remove '%s'", depot_path(journal->depots, 1));
@@ -269,15 +284,15 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 		    const struct progress *progress, struct apply_report *report,
 		    struct ws_error *err)
 {
-	static const int from_terminal[] = { SIGINT, SIGQUIT, SIGTSTP, SIGHUP };
+	static const int polite[] = { SIGINT, SIGQUIT, SIGTSTP, SIGHUP, SIGTERM };
 	sigset_t held, before;
 	struct ws_error why;
 	bool is_committed;
 
 	/* A kill is survived, but a key press need not leave the files half-written till then. */
 	sigemptyset(&held);
-	for (size_t i = 0; i < G_N_ELEMENTS(from_terminal); i++)
-		sigaddset(&held, from_terminal[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(polite); i++)
+		sigaddset(&held, polite[i]);
 	pthread_sigmask(SIG_BLOCK, &held, &before);
 
 	int rc = run_paused(ws, journal, progress, &is_committed, err);

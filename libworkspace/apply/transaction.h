@@ -10,7 +10,3 @@
 int transaction_run(struct ws_workspace *ws, struct journal *journal,
 		    const struct progress *progress, struct apply_report *report,
 		    struct ws_error *err);
-
-/* progress may be NULL. */
-void progress_tell(const struct progress *progress, const char *activity, size_t done,
-		   size_t total);

@@ -141,8 +141,7 @@ static int refuse(const struct undoing *undoing)
 	return -EEXIST;
 }
 
-/* Takes the apply out of a base that the layer has for the path, and that the real file has left.
- */
+/* Takes the apply out of a base from which the real file has moved on. */
 static int unapply_base(const struct undoing *undoing, const struct item *item,
 			const struct version *base, struct version *taken)
 {
@@ -308,6 +307,5 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 	if (rc < 0)
 		return rc;
 	start_journal(plan->journal, done, event->id);
-	return undo(&(struct undoing){ plan, done, &opposite, layer, NULL, err }, report)
-		       ?: commits_give_back(ws, done->commits, err);
+	return undo(&(struct undoing){ plan, done, &opposite, layer, NULL, err }, report);
 }
