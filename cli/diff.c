@@ -14,23 +14,9 @@ static void print_raw(const struct diff_line *line, void *context G_GNUC_UNUSED)
 	putchar('\n');
 }
 
-static void print_safe(const struct diff_line *line, void *pen)
-{
-	static const enum tone tones[] = {
-		[LINE_HEADER] = TONE_BOLD,   [LINE_RANGE] = TONE_CYAN,  [LINE_CONTEXT] = TONE_PLAIN,
-		[LINE_ADDED] = TONE_GREEN,   [LINE_REMOVED] = TONE_RED, [LINE_NOTE] = TONE_PLAIN,
-		[LINE_WARNING] = TONE_ALARM,
-	};
-	g_autoptr(GString) text = g_string_new(line->mark);
-
-	g_string_append_len(text, line->text, (gssize)line->length);
-	pen_write(pen, tones[line->kind], text->str, text->len);
-	pen_end(pen);
-}
-
 static void print_patch(const struct listing *listing, struct patch_style style, struct pen *pen)
 {
-	const struct line_sink sink = { style.for_people ? print_safe : print_raw, pen };
+	const struct line_sink sink = { style.for_people ? pen_diff_line : print_raw, pen };
 
 	if (!style.for_people)
 		style.hash = git_object_hash(listing->changes->repo);

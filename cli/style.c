@@ -67,6 +67,20 @@ void pen_end(const struct pen *pen)
 	fputc('\n', pen->out);
 }
 
+void pen_diff_line(const struct diff_line *line, void *pen)
+{
+	static const enum tone tones[] = {
+		[LINE_HEADER] = TONE_BOLD,   [LINE_RANGE] = TONE_CYAN,  [LINE_CONTEXT] = TONE_PLAIN,
+		[LINE_ADDED] = TONE_GREEN,   [LINE_REMOVED] = TONE_RED, [LINE_NOTE] = TONE_PLAIN,
+		[LINE_WARNING] = TONE_ALARM,
+	};
+	g_autoptr(GString) text = g_string_new(line->mark);
+
+	g_string_append_len(text, line->text, (gssize)line->length);
+	pen_write(pen, tones[line->kind], text->str, text->len);
+	pen_end(pen);
+}
+
 int style_width(const char *text)
 {
 	int width = 0;

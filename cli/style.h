@@ -40,6 +40,10 @@ void pen_write(const struct pen *pen, enum tone tone, const char *text, size_t l
 void pen_printf(const struct pen *pen, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void pen_end(const struct pen *pen);
 
+/* A whole line of a patch, as a line_sink whose context is a pen. */
+struct diff_line;
+void pen_diff_line(const struct diff_line *line, void *pen);
+
 /* The columns that harmless text takes. */
 int style_width(const char *text);
 
