@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+# The verbs that explain and extend the rules. Neither needs a sandbox.
+
+load helpers
+
+setup() {
+	setup_box
+	mkdir -p ~/.config/cowfs
+	echo 'default-hosts = off' >~/.config/cowfs/config
+}
+
+@test "policy lists each rule with its source, and creates nothing" {
+	printf '[project %s]\nallow-net = localhost:5432\n' "$PROJECT" >>~/.config/cowfs/config
+	echo 'hide = *.log' >.cowfs
+	run -0 cowfs policy --ro docs --env NAME=made-up
+	assert_contains "$output" "dir ~/project  (built-in: the project)"
+	assert_contains "$output" "hide  (built-in: SSH and GPG keys)"
+	assert_contains "$output" "hide ./**/*.log  ($PROJECT/.cowfs:1)"
+	assert_contains "$output" "ro ./docs  (command line)"
+	assert_contains "$output" "net filtered  (built-in)"
+	assert_contains "$output" "allow-net localhost:5432  ($HOME/.config/cowfs/config:3)"
+	assert_contains "$output" "env NAME=...  (command line)"
+	assert_missing ~/.local
+}
+
+@test "policy shows a profile only when it is asked for" {
+	assert_contains "$(cowfs policy --profile claude)" "allow-net  (profile claude)"
+	refute_contains "$(cowfs policy)" api.anthropic.com
+	run -1 cowfs policy --profile cluade
+	assert_contains "$output" "Did you mean 'claude'?"
+}
+
+@test "policy names the rule that hides a path, and the way to reveal it" {
+	mkdir ~/vault
+	ln -s vault ~/.ssh
+	assert_lines "$(cowfs policy ~/.aws/config ~/.ssh/key ~/.codex/auth.json ~/.local/state/cowfs)" \
+		'~/.aws/config: hidden' \
+		'  hide ~/.aws  (built-in: cloud credentials)' \
+		'  To reveal it: --show ~/.aws/config' \
+		'~/vault/key: hidden' \
+		'  hide ~/vault  (built-in: SSH and GPG keys; through the link ~/.ssh)' \
+		'  To reveal it: --show ~/vault/key' \
+		'~/.codex/auth.json: hidden' \
+		"  hide ~/.codex/auth.json  (built-in: an agent's login or prompt history)" \
+		'  To reveal it: --profile codex' \
+		'~/.local/state/cowfs: hidden' \
+		"  hide ~/.local/state/cowfs  (built-in: cowfs's own files)"
+}
+
+@test "policy says what becomes of writes" {
+	run -0 cowfs policy --ro docs --keep '~/token' --share src --hide /usr/share/ \
+		notes.txt docs/guide.md ~/token ~/.cache/x src/main.c /usr/lib /usr/share/man /srv/data
+	assert_lines "$(grep -v '^ ' <<<"$output")" \
+		'notes.txt: writable; writes are captured' \
+		'docs/guide.md: read-only' \
+		'~/token: writable; writes are copied to the real files' \
+		'~/.cache/x: writable; writes are captured, but not reviewed' \
+		'src/main.c: shared; writes are real' \
+		'/usr/lib: read-only' \
+		'/usr/share/man: hidden' \
+		'/srv/data: absent'
+	assert_contains "$(cowfs policy ~/.bashrc)" 'autorun ~/.bashrc  (built-in: runs in every new shell)'
+}
+
+@test "policy says why a secret's lookalike is visible" {
+	touch .env .env.test
+	git add .env.test
+	assert_contains "$(cowfs policy .env.test)" 'Git tracks it'
+	assert_contains "$(cowfs policy --show .env .env)" 'show ./**/.env  (command line)'
+}
+
+@test "allow records a host for this project alone, until it is removed" {
+	cowfs allow Example.COM localhost:5432
+	assert_contains "$(cowfs allow example.com)" already
+	assert_contains "$(cd src && cowfs policy)" 'example.com  localhost:5432'
+	refute_contains "$(cd "$BOX" && cowfs policy)" example.com
+	cowfs allow --remove example.com
+	assert_contains "$(cowfs policy)" 'allow-net localhost:5432  (cowfs allow)'
+	assert_contains "$(cowfs allow --remove example.com)" 'Nothing to remove'
+}
+
+@test "allow records nothing if one operand is no host" {
+	run -2 cowfs allow example.org https://example.com/path
+	assert_contains "$output" "Did you mean 'example.com'?"
+	run -2 cowfs allow localhost
+	run -2 cowfs allow
+	refute_contains "$(cowfs policy)" example.org
+}
+
+@test "allow says when the config overrules it" {
+	echo 'deny-net = *.example.com' >.cowfs
+	echo 'allow-net = example.org' >>~/.config/cowfs/config
+	run -0 cowfs allow api.example.com
+	assert_contains "$output" ".cowfs:1: 'deny-net = *.example.com' still blocks it"
+	run -0 cowfs allow --remove example.org
+	assert_contains "$output" "config:2: 'allow-net = example.org' still allows it"
+}
