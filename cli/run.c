@@ -15,6 +15,7 @@
 #include "sandbox/environment.h"
 #include "sandbox/layout.h"
 #include "sandbox/net/net.h"
+#include "sandbox/net/npmrc.h"
 #include "sandbox/sandbox.h"
 #include "session/mount.h"
 
@@ -106,6 +107,9 @@ static int launch(struct run *run, const char *cwd, struct net *net, struct ws_e
 	g_auto(GStrv) env =
 		net_environment(net, sandbox_environment((const char *const *)environ, run->policy,
 							 run->ws->name, run->removed_variables));
+
+	env = npmrc_stand_in(env, &run->ws->places, run->policy, files);
+
 	const struct sandbox_spec spec = {
 		.places = &run->ws->places,
 		.policy = run->policy,

@@ -224,6 +224,10 @@ further back, up to 14 days.
 Mark the state of the layer and print the checkpoint's number. Every run starts
 with one. This verb alone also works inside the sandbox.
 
+*--hook*
+	For a coding agent's hook. Take the label from the _prompt_ in the JSON on
+	standard input, and print nothing.
+
 ## cowfs rollback [CHECKPOINT [PATH...]]
 
 Return the layer, or those paths, to a checkpoint. The default is the start of

@@ -193,6 +193,15 @@ for event in json.load(sys.stdin):
 	run ! sandboxed 'curl -fs http://a.cowfs.test:8000/file'
 }
 
+@test "a hidden .npmrc still gives npm its registries, and nothing else" {
+	local show='cat "${npm_config_userconfig:-/dev/null}"; test ! -e ~/.npmrc'
+	printf '%s\n' registry=http://a.cowfs.test:8000/ '@corp:registry = https://b.cowfs.test/npm' \
+		@other:registry=https://me:pw@other.test/ //b.cowfs.test/:_authToken=made-up >~/.npmrc
+	assert_lines "$(sandboxed "$show")" registry=http://a.cowfs.test:8000/ \
+		'@corp:registry = https://b.cowfs.test/npm'
+	assert_equal "$(sandboxed "$show" --hide ~/.npmrc)" ''
+}
+
 @test "pip installs from the index it is set to, also one on loopback" {
 	local host info=tiny-1.0.dist-info
 	require_program pip3

@@ -12,6 +12,7 @@ static int setup(void **state)
 
 	unsetenv("NPM_CONFIG_REGISTRY");
 	unsetenv("PIP_INDEX_URL");
+	unsetenv("RUSTUP_DIST_SERVER");
 	setenv("PATH", scratch_mkdir("bin"), 1);
 	scratch_symlink("bin/timeout", "/usr/bin/timeout");
 	places.home = (char *)scratch_mkdir("home");
@@ -81,6 +82,14 @@ static void go_names_its_proxies_and_its_checksum_database(G_GNUC_UNUSED void **
 	assert_given("one.test:443 two.test:80 sum.test:443");
 }
 
+static void yarn_is_asked_and_mirrors_are_read_from_variables(G_GNUC_UNUSED void **state)
+{
+	write_program("bin/yarn", "https://classic.test\\n");
+	scratch_write("home/.yarnrc.yml", "npmRegistryServer: \"https://berry.test\"\n");
+	setenv("RUSTUP_DIST_SERVER", "https://rust.test/dist", 1);
+	assert_given("classic.test:443 berry.test:443 rust.test:443");
+}
+
 static void pip_and_cargo_are_read_from_their_settings(G_GNUC_UNUSED void **state)
 {
 	scratch_write("home/.config/pip/pip.conf",
@@ -112,6 +121,7 @@ int main(void)
 		registry_test(a_changed_setting_is_asked_about_again),
 		registry_test(a_program_in_the_project_is_not_run),
 		registry_test(go_names_its_proxies_and_its_checksum_database),
+		registry_test(yarn_is_asked_and_mirrors_are_read_from_variables),
 		registry_test(pip_and_cargo_are_read_from_their_settings),
 		registry_test(a_registry_on_loopback_is_noticed_without_asking),
 	};

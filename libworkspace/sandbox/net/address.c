@@ -9,20 +9,31 @@ static const struct {
 	const char *range;
 	enum address_class class;
 } classes[] = {
+	/* clang-format off */
 	{ "0.0.0.0/8", ADDRESS_LOOPBACK }, /* Linux connects 0.0.0.0 to itself */
-	{ "127.0.0.0/8", ADDRESS_LOOPBACK },      { "10.0.0.0/8", ADDRESS_PRIVATE },
-	{ "100.64.0.0/10", ADDRESS_PRIVATE },     { "172.16.0.0/12", ADDRESS_PRIVATE },
-	{ "192.168.0.0/16", ADDRESS_PRIVATE },    { "198.18.0.0/15", ADDRESS_PRIVATE },
+	{ "127.0.0.0/8", ADDRESS_LOOPBACK },
+	{ "10.0.0.0/8", ADDRESS_PRIVATE },
+	{ "100.64.0.0/10", ADDRESS_PRIVATE },
+	{ "172.16.0.0/12", ADDRESS_PRIVATE },
+	{ "192.168.0.0/16", ADDRESS_PRIVATE },
+	{ "198.18.0.0/15", ADDRESS_PRIVATE },
 	{ "168.63.129.16", ADDRESS_PRIVATE }, /* Azure's agent on the host */
-	{ "169.254.0.0/16", ADDRESS_LINK_LOCAL }, { "192.0.0.0/24", ADDRESS_RESERVED },
-	{ "192.0.2.0/24", ADDRESS_RESERVED },     { "198.51.100.0/24", ADDRESS_RESERVED },
-	{ "203.0.113.0/24", ADDRESS_RESERVED },   { "224.0.0.0/3", ADDRESS_RESERVED },
+	{ "169.254.0.0/16", ADDRESS_LINK_LOCAL },
+	{ "192.0.0.0/24", ADDRESS_RESERVED },
+	{ "192.0.2.0/24", ADDRESS_RESERVED },
+	{ "198.51.100.0/24", ADDRESS_RESERVED },
+	{ "203.0.113.0/24", ADDRESS_RESERVED },
+	{ "224.0.0.0/3", ADDRESS_RESERVED },
 	{ "0.0.0.0/0", ADDRESS_PUBLIC },
 
-	{ "::/127", ADDRESS_LOOPBACK },           { "fc00::/7", ADDRESS_PRIVATE },
-	{ "fec0::/10", ADDRESS_PRIVATE },         { "fe80::/10", ADDRESS_LINK_LOCAL },
+	{ "::/127", ADDRESS_LOOPBACK },
+	{ "fc00::/7", ADDRESS_PRIVATE },
+	{ "fec0::/10", ADDRESS_PRIVATE },
+	{ "fe80::/10", ADDRESS_LINK_LOCAL },
 	{ "2001::/32", ADDRESS_RESERVED }, /* Teredo */
-	{ "2001:db8::/32", ADDRESS_RESERVED },    { "2000::/3", ADDRESS_PUBLIC },
+	{ "2001:db8::/32", ADDRESS_RESERVED },
+	{ "2000::/3", ADDRESS_PUBLIC },
+	/* clang-format on */
 };
 
 /* IPv6 ranges that carry an IPv4 address, and at which byte: mapped, NAT64 and 6to4. */

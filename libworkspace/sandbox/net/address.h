@@ -25,8 +25,7 @@ enum address_class address_classify(const union address *address);
 /* Reads a numeric address. */
 bool address_parse(union address *address, const char *text);
 
-/* Whether address is in a range such as "10.0.0.0/8". Without a length, the range is one address.
- */
+/* Whether address is in a range such as "10.0.0.0/8". A bare address is a range of one. */
 bool address_within(const union address *address, const char *range);
 
 union address address_loopback(int family, int port);

@@ -50,22 +50,28 @@ static bool is_same_address(const union address *a, const union address *b)
 	return b->any.sa_family == AF_INET && a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
 }
 
+static bool is_own_address(const union address *address, const struct ifaddrs *own)
+{
+	for (; own; own = own->ifa_next)
+		if (own->ifa_addr && is_same_address(address, (void *)own->ifa_addr))
+			return true;
+	return false;
+}
+
 bool dial_all_public(const GArray *addresses)
 {
 	struct ifaddrs *interfaces = NULL;
-	bool public = true;
+	bool all = true;
 
 	getifaddrs(&interfaces);
 	for (unsigned i = 0; i < addresses->len; i++) {
 		const union address *address = &g_array_index(addresses, union address, i);
 
-		public &= address_classify(address) == ADDRESS_PUBLIC;
-		for (struct ifaddrs *own = interfaces; own; own = own->ifa_next)
-			if (own->ifa_addr && is_same_address(address, (void *)own->ifa_addr))
-		public = false;
+		all &= address_classify(address) == ADDRESS_PUBLIC &&
+		       !is_own_address(address, interfaces);
 	}
 	freeifaddrs(interfaces);
-	return public;
+	return all;
 }
 
 static int start_attempt(const union address *address)

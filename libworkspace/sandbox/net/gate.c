@@ -117,8 +117,7 @@ static GArray *present_rules(struct gate *gate)
 {
 	GArray *rules = g_array_copy(gate->configured);
 
-	/* Programs reach loopback without the proxy, so such a registry cannot wait to be asked
-	 * for. */
+	/* Programs reach loopback without the proxy, so the port must be open beforehand. */
 	if (gate->local_registry) {
 		const GArray *registries = registry_rules(gate);
 

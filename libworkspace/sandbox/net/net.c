@@ -58,8 +58,7 @@ static int publish(struct net *net, const struct setting *setting, const GArray 
 	if (rc < 0 && setting->rank == RANK_COMMAND_LINE)
 		return ws_fail(err, rc, "cannot publish port %d", port);
 
-	/* A second run reads the same config, and must be able to join the one that has the port.
-	 */
+	/* A second run reads the same config, and must be able to join the first. */
 	if (rc < 0 && !net->warning)
 		net->warning = g_strdup_printf("port %d is not published for this run: %s", port,
 					       g_strerror(-rc));

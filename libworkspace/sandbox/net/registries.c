@@ -38,6 +38,14 @@ static const struct manager managers[] = {
 		.influences = "npm_config_.*",
 	},
 	{
+		.source = "yarn's settings",
+		.question = { "yarn", "--offline", "config", "get", "registry" },
+		.files = { "~/.yarnrc", "~/.yarnrc.yml", "~/.npmrc" },
+		.keys = "npmRegistryServer",
+		.variables = "YARN_(NPM_REGISTRY_SERVER|REGISTRY)",
+		.influences = "npm_config_.*",
+	},
+	{
 		.source = "Go's settings",
 		.question = { "go", "env", "GOPROXY", "GOSUMDB" },
 		.files = { "$XDG_CONFIG_HOME/go/env", "$GOENV" },
@@ -62,6 +70,11 @@ static const struct manager managers[] = {
 			   "$CARGO_HOME/config" },
 		.keys = "(.*\\.)?(registry|index)",
 		.variables = "CARGO_REGISTRIES_.*_INDEX",
+	},
+	{
+		.source = "a mirror's variable",
+		.variables = "RUSTUP_(DIST_SERVER|UPDATE_ROOT)|(NVM_)?NODEJS_ORG_MIRROR|"
+			     "FNM_NODE_DIST_MIRROR|COREPACK_NPM_REGISTRY",
 	},
 };
 
@@ -233,6 +246,8 @@ static char **quiet_environment(const struct places *places, const char *path, c
 	env = g_environ_setenv(env, "npm_config_cache", cache, TRUE);
 	env = g_environ_setenv(env, "npm_config_logs_max", "0", TRUE);
 	env = g_environ_setenv(env, "npm_config_update_notifier", "false", TRUE);
+	env = g_environ_setenv(env, "YARN_CACHE_FOLDER", cache, TRUE);
+	env = g_environ_setenv(env, "COREPACK_ENABLE_NETWORK", "0", TRUE);
 	env = g_environ_setenv(env, "GOTOOLCHAIN", "local", TRUE);
 	env = g_environ_setenv(env, "GOENV", go_settings, FALSE);
 	return g_environ_setenv(env, "TEST_TELEMETRY_DIR", "/dev/null", TRUE);

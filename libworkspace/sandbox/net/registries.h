@@ -15,7 +15,7 @@ struct registry {
 
 /*
  * A new array of struct registry: those that the user's package managers are set to, then the
- * built-in ones. May run npm and go, away from the project; their answers are cached.
+ * built-in ones. May run npm, yarn and go, away from the project; their answers are cached.
  */
 GPtrArray *registries_list(const struct places *places, const char *project);
 

@@ -2,8 +2,7 @@
 
 #include "policy/hosts.h"
 
-/* Which hosts a sandbox may reach, by name alone. A list of rules is a GArray of struct host_rule.
- */
+/* Which hosts a sandbox may reach, by name alone. Rules come as a GArray of struct host_rule. */
 
 /* Of all the rules that match, the greatest decides. */
 enum ruling {
