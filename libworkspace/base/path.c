@@ -67,6 +67,19 @@ bool path_within(const char *path, const char *dir)
 	return path_below(path, dir) != NULL;
 }
 
+size_t path_shared(const char *a, const char *b)
+{
+	const size_t word = 8;
+	size_t shared = 0, length = strnlen(a, strlen(b));
+
+	/* Neighbours in a sorted list differ only near their ends. */
+	while (shared + word <= length && memcmp(a + shared, b + shared, word) == 0)
+		shared += word;
+	while (shared < length && a[shared] == b[shared])
+		shared++;
+	return shared;
+}
+
 static int rank(unsigned char byte)
 {
 	if (byte == '/')
@@ -76,11 +89,9 @@ static int rank(unsigned char byte)
 
 int path_compare(const char *a, const char *b)
 {
-	while (*a && *a == *b) {
-		a++;
-		b++;
-	}
-	return rank(*a) - rank(*b);
+	size_t shared = path_shared(a, b);
+
+	return rank(a[shared]) - rank(b[shared]);
 }
 
 const char *path_git_component(const char *path)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Paths as text: absolute, any length, any bytes, no "." or "..", no trailing slash. */
 
@@ -22,6 +23,9 @@ const char *path_below(const char *path, const char *dir);
 
 /* Whether path is dir or lies below it. */
 bool path_within(const char *path, const char *dir);
+
+/* How many bytes a and b have in common at their start. */
+size_t path_shared(const char *a, const char *b);
 
 /* Like strcmp(), but everything below a directory follows it at once. */
 int path_compare(const char *a, const char *b);

@@ -1,5 +1,6 @@
 #include "policy/matcher.h"
 
+#include "base/path.h"
 #include "policy/pattern.h"
 
 #include <fnmatch.h>
@@ -19,9 +20,50 @@ struct node {
 	const struct rule *below; /* the first whose pattern goes on */
 };
 
-struct matcher {
-	GPtrArray *nodes; /* owns them; the first is "/" */
+/* What one more component of a path leads to. */
+struct level {
+	size_t depth;
+	guint live, hits; /* where its share of each of the walk's stacks begins */
+	const struct rule *below;
 };
+
+/* The way to a path. The next path mostly takes the same way, and pays only for the rest. */
+struct walk {
+	GString *path;
+	GArray *levels;  /* the first is "/" */
+	GPtrArray *live; /* the nodes from which a further component can lead on */
+	GArray *hits;
+};
+
+struct matcher {
+	GPtrArray *nodes;    /* owns them; the first is "/" */
+	struct walk *latest; /* a thread takes it out to use it; one that finds none starts anew */
+};
+
+static struct walk *walk_new(void)
+{
+	const struct level top = { .depth = 1 };
+	const struct walk walk = {
+		.path = g_string_new(NULL),
+		.levels = g_array_new(false, false, sizeof(struct level)),
+		.live = g_ptr_array_new(),
+		.hits = g_array_new(false, false, sizeof(struct hit)),
+	};
+
+	g_array_append_val(walk.levels, top);
+	return g_memdup2(&walk, sizeof(walk));
+}
+
+static void walk_free(struct walk *walk)
+{
+	if (!walk)
+		return;
+	g_string_free(walk->path, true);
+	g_array_unref(walk->levels);
+	g_ptr_array_unref(walk->live);
+	g_array_unref(walk->hits);
+	g_free(walk);
+}
 
 static void node_free(void *data)
 {
@@ -47,7 +89,7 @@ static struct node *node_new(struct matcher *matcher, const char *text)
 
 struct matcher *matcher_new(void)
 {
-	struct matcher *matcher = g_new(struct matcher, 1);
+	struct matcher *matcher = g_new0(struct matcher, 1);
 
 	matcher->nodes = g_ptr_array_new_with_free_func(node_free);
 	node_new(matcher, "");
@@ -56,6 +98,7 @@ struct matcher *matcher_new(void)
 
 void matcher_free(struct matcher *matcher)
 {
+	walk_free(matcher->latest);
 	g_ptr_array_unref(matcher->nodes);
 	g_free(matcher);
 }
@@ -122,41 +165,34 @@ void matcher_add(struct matcher *matcher, const struct rule *rule)
 			node = glob_child(matcher, node, component);
 	}
 	node->rules = g_slist_prepend(node->rules, (void *)rule);
+	g_clear_pointer(&matcher->latest, walk_free);
 }
 
-/* The nodes that the components read so far lead to. */
-struct walk {
-	const struct node **now, **next;
-	size_t now_count, next_count, room;
-	GArray *hits;
-	const struct rule *below;
-};
+static struct level *last_level(const struct walk *walk)
+{
+	return &g_array_index(walk->levels, struct level, walk->levels->len - 1);
+}
 
-static void add_next(struct walk *walk, const struct node *node)
+static void add_live(struct walk *walk, const struct node *node)
 {
 	/* Only "**" can be reached in two ways at once. */
-	for (size_t i = 0; node->is_any_depth && i < walk->next_count; i++)
-		if (walk->next[i] == node)
+	for (guint i = last_level(walk)->live; node->is_any_depth && i < walk->live->len; i++)
+		if (walk->live->pdata[i] == node)
 			return;
-	if (walk->next_count == walk->room) {
-		walk->room = MAX(16, 2 * walk->room);
-		walk->now = g_renew(const struct node *, walk->now, walk->room);
-		walk->next = g_renew(const struct node *, walk->next, walk->room);
-	}
-	walk->next[walk->next_count++] = node;
+	g_ptr_array_add(walk->live, (void *)node);
 }
 
-static void add_hit(GArray *hits, const struct rule *rule, size_t depth)
+static void add_hit(struct walk *walk, const struct rule *rule)
 {
-	struct hit hit = { rule, depth };
+	struct hit hit = { rule, last_level(walk)->depth };
 
-	for (guint i = 0; i < hits->len; i++) {
-		if (g_array_index(hits, struct hit, i).rule == rule) {
-			g_array_index(hits, struct hit, i) = hit;
+	for (guint i = last_level(walk)->hits; i < walk->hits->len; i++) {
+		if (g_array_index(walk->hits, struct hit, i).rule == rule) {
+			g_array_index(walk->hits, struct hit, i) = hit;
 			return;
 		}
 	}
-	g_array_append_val(hits, hit);
+	g_array_append_val(walk->hits, hit);
 }
 
 static bool fits_type(const struct rule *rule, mode_t mode)
@@ -166,79 +202,118 @@ static bool fits_type(const struct rule *rule, mode_t mode)
 	return S_ISDIR(mode) || !g_str_has_suffix(rule->pattern, "/");
 }
 
-static void enter(struct walk *walk, const struct node *node, size_t depth, mode_t mode)
+static void enter(struct walk *walk, const struct node *node, mode_t mode)
 {
 	for (const GSList *item = node->rules; item; item = item->next)
 		if (fits_type(item->data, mode))
-			add_hit(walk->hits, item->data, depth);
-	if (node->is_name && !walk->below)
-		walk->below = node->below;
+			add_hit(walk, item->data);
+	if (node->is_name && !last_level(walk)->below)
+		last_level(walk)->below = node->below;
 	if (node->names || node->globs)
-		add_next(walk, node);
+		add_live(walk, node);
 	if (node->any_depth)
-		add_next(walk, node->any_depth);
+		add_live(walk, node->any_depth);
 }
 
 static bool glob_matches(const struct node *glob, const char *name, size_t length)
 {
-	return length >= glob->head + glob->tail && memcmp(name, glob->text, glob->head) == 0 &&
+	if (length < glob->head + glob->tail || (glob->head && name[0] != glob->text[0]))
+		return false;
+	if (glob->tail && name[length - 1] != glob->text[glob->length - 1])
+		return false;
+	return memcmp(name, glob->text, glob->head) == 0 &&
 	       memcmp(name + length - glob->tail, glob->text + glob->length - glob->tail,
 		      glob->tail) == 0 &&
 	       fnmatch(glob->text, name, 0) == 0;
 }
 
-static void step(struct walk *walk, const char *name, size_t length, size_t depth, mode_t mode)
+/* Adds the level of the name with which the walk's path now ends. */
+static void step(struct walk *walk, size_t length, mode_t mode)
 {
-	const struct node **spare = walk->now;
+	const char *name = walk->path->str + walk->path->len - length;
+	const struct level above = *last_level(walk);
+	const struct level level = { walk->path->len, walk->live->len, walk->hits->len, NULL };
 
-	walk->now = walk->next;
-	walk->now_count = walk->next_count;
-	walk->next = spare;
-	walk->next_count = 0;
-	walk->below = NULL;
-	for (size_t i = 0; i < walk->now_count; i++) {
-		const struct node *node = walk->now[i];
+	g_array_append_val(walk->levels, level);
+	for (guint i = above.hits; i < level.hits; i++) {
+		struct hit hit = g_array_index(walk->hits, struct hit, i);
+
+		g_array_append_val(walk->hits, hit);
+	}
+	for (guint i = above.live; i < level.live; i++) {
+		const struct node *node = walk->live->pdata[i];
 		const struct node *child =
 			node->names ? g_hash_table_lookup(node->names, name) : NULL;
 
 		if (node->is_any_depth)
-			add_next(walk, node);
+			add_live(walk, node);
 		if (child)
-			enter(walk, child, depth, mode);
+			enter(walk, child, mode);
 		for (const GSList *item = node->globs; item; item = item->next)
 			if (glob_matches(item->data, name, length))
-				enter(walk, item->data, depth, mode);
+				enter(walk, item->data, mode);
 	}
 }
 
-static struct walk walk_path(const struct matcher *matcher, const char *path, mode_t mode)
+/* Keeps the levels of the directories that are on the way to path as well. */
+static void walk_back(struct walk *walk, const char *path)
 {
-	struct walk walk = { .hits = g_array_sized_new(false, false, sizeof(struct hit), 4) };
-	g_autofree char *copy = g_strdup(path);
+	size_t shared = path_shared(path, walk->path->str);
+	const struct level *levels = (const void *)walk->levels->data;
+	guint count = walk->levels->len;
 
-	enter(&walk, matcher->nodes->pdata[0], 1, S_IFDIR);
-	for (char *name = copy + strspn(copy, "/"); *name;) {
-		char *end = strchrnul(name, '/');
-		bool last = !*end;
-
-		*end = '\0';
-		step(&walk, name, end - name, end - copy, last ? mode : S_IFDIR);
-		name = last ? end : end + 1;
+	while (count > 1 && levels[count - 1].depth >= shared)
+		count--;
+	if (count < walk->levels->len) {
+		g_ptr_array_set_size(walk->live, (int)levels[count].live);
+		g_array_set_size(walk->hits, levels[count].hits);
+		g_array_set_size(walk->levels, count);
 	}
-	g_clear_pointer(&walk.now, g_free);
-	g_clear_pointer(&walk.next, g_free);
+	g_string_truncate(walk->path, count > 1 ? last_level(walk)->depth : 0);
+}
+
+/* Returns a walk whose last level is path's. Give it back with walk_release(). */
+static struct walk *walk_to(const struct matcher *matcher, const char *path, mode_t mode)
+{
+	struct walk *walk = g_atomic_pointer_exchange(&((struct matcher *)matcher)->latest, NULL);
+
+	if (!walk) {
+		walk = walk_new();
+		enter(walk, matcher->nodes->pdata[0], S_IFDIR);
+	}
+	walk_back(walk, path);
+	for (const char *slash = path + walk->path->len; slash[0] && slash[1];) {
+		const char *end = strchrnul(slash + 1, '/');
+
+		g_string_append_len(walk->path, slash, end - slash);
+		step(walk, end - slash - 1, *end ? S_IFDIR : mode);
+		slash = end;
+	}
 	return walk;
+}
+
+static void walk_release(const struct matcher *matcher, struct walk *walk)
+{
+	walk_free(g_atomic_pointer_exchange(&((struct matcher *)matcher)->latest, walk));
 }
 
 GArray *matcher_find(const struct matcher *matcher, const char *path, mode_t mode)
 {
-	return walk_path(matcher, path, mode).hits;
+	struct walk *walk = walk_to(matcher, path, mode);
+	guint first = last_level(walk)->hits, count = walk->hits->len - first;
+	GArray *hits = g_array_new(false, false, sizeof(struct hit));
+
+	if (count)
+		g_array_append_vals(hits, &g_array_index(walk->hits, struct hit, first), count);
+	walk_release(matcher, walk);
+	return hits;
 }
 
 const struct rule *matcher_find_below(const struct matcher *matcher, const char *dir)
 {
-	struct walk walk = walk_path(matcher, dir, S_IFDIR);
+	struct walk *walk = walk_to(matcher, dir, S_IFDIR);
+	const struct rule *below = last_level(walk)->below;
 
-	g_array_unref(walk.hits);
-	return walk.below;
+	walk_release(matcher, walk);
+	return below;
 }
