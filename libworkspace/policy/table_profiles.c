@@ -18,7 +18,8 @@ const struct profile profiles[] = {
 			"~/.claude/projects ~/.claude/sessions",
 		[OPTION_SCRATCH] = "~/.claude.json.* ~/.claude/backups ~/.claude/cache "
 			"~/.claude/debug ~/.claude/file-history ~/.claude/ide ~/.claude/paste-cache "
-			"~/.claude/session-env ~/.claude/shell-snapshots ~/.claude/statsig "
+			"~/.claude/rm-guard ~/.claude/session-env ~/.claude/sessions/[0-9]*.json "
+			"~/.claude/sessions/*.key ~/.claude/shell-snapshots ~/.claude/statsig "
 			"~/.claude/telemetry ~/.claude/todos ~/.local/state/claude",
 		[OPTION_ENV] = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL "
 			"CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR",
@@ -30,7 +31,8 @@ const struct profile profiles[] = {
 			"~/.codex/session_index.jsonl",
 		[OPTION_SCRATCH] = "~/.codex/*.sqlite* ~/.codex/*.db* ~/.codex/.tmp ~/.codex/tmp "
 			"~/.codex/cache ~/.codex/log ~/.codex/models_cache.json "
-			"~/.codex/shell_snapshots ~/.codex/version.json",
+			"~/.codex/shell_snapshots ~/.codex/version.json ~/.codex/installation_id "
+			"~/.codex/.*_migration ~/.codex/thread-writer-locks",
 		[OPTION_ENV] = "OPENAI_API_KEY CODEX_API_KEY OPENAI_BASE_URL CODEX_HOME",
 		[OPTION_ALLOW_NET] = "chatgpt.com api.openai.com auth.openai.com",
 	}, NULL },
