@@ -37,7 +37,10 @@ int load_policy(struct policy **out, const struct ws_workspace *ws, const struct
 
 	if (rc < 0)
 		return rc;
-	for (const char *const *note = policy_notes(*out); *note; note++)
-		tell("cowfs: %s", *note);
+
+	const GPtrArray *notes = policy_notes(*out);
+
+	for (guint i = 0; i < notes->len; i++)
+		tell("cowfs: %s", (const char *)notes->pdata[i]);
 	return 0;
 }

@@ -13,8 +13,31 @@
 struct allowed {
 	char *dir, *path;
 	struct fingerprint read; /* of the file that hosts came from */
-	GPtrArray *hosts;
+	GArray *hosts;           /* of strings, ending in NULL */
 };
+
+static void clear_host(void *host)
+{
+	g_free(*(char **)host);
+}
+
+static char **hosts_of(const struct allowed *allowed)
+{
+	return (char **)allowed->hosts->data;
+}
+
+static void add_host(struct allowed *allowed, const struct host *host)
+{
+	char *text = host_format(host);
+
+	g_array_append_val(allowed->hosts, text);
+}
+
+static void forget(struct allowed *allowed)
+{
+	g_array_set_size(allowed->hosts, 0);
+	allowed->read = (struct fingerprint){ 0 };
+}
 
 struct allowed *allowed_open(const struct places *places, const char *project)
 {
@@ -23,13 +46,14 @@ struct allowed *allowed_open(const struct places *places, const char *project)
 
 	allowed->dir = path_join(places->state, "allowed");
 	allowed->path = path_join(allowed->dir, name);
-	allowed->hosts = g_ptr_array_new_null_terminated(1, g_free, true);
+	allowed->hosts = g_array_sized_new(true, false, sizeof(char *), 1);
+	g_array_set_clear_func(allowed->hosts, clear_host);
 	return allowed;
 }
 
 void allowed_close(struct allowed *allowed)
 {
-	g_ptr_array_unref(allowed->hosts);
+	g_array_unref(allowed->hosts);
 	g_free(allowed->path);
 	g_free(allowed->dir);
 	g_free(allowed);
@@ -46,8 +70,7 @@ static int read_record(struct allowed *allowed)
 	g_autoptr(GBytes) content = NULL;
 	int rc = fd < 0 ? fd : read_to_end(fd, RECORD_MAX, &content);
 
-	g_ptr_array_set_size(allowed->hosts, 0);
-	allowed->read = (struct fingerprint){ 0 };
+	forget(allowed);
 	if (rc < 0 || !g_bytes_get_size(content))
 		return rc == -ENOENT ? 0 : rc;
 
@@ -56,7 +79,7 @@ static int read_record(struct allowed *allowed)
 
 	for (char **line = lines; *line; line++)
 		if (host_parse(&host, *line, NULL) == 0)
-			g_ptr_array_add(allowed->hosts, host_format(&host));
+			add_host(allowed, &host);
 	return 0;
 }
 
@@ -64,13 +87,11 @@ const char *const *allowed_hosts(struct allowed *allowed)
 {
 	struct file_info info;
 
-	if (real_stat_at(AT_FDCWD, allowed->path, &info) < 0) {
-		g_ptr_array_set_size(allowed->hosts, 0);
-		allowed->read = (struct fingerprint){ 0 };
-	} else if (!fingerprint_matches(&allowed->read, &info) && read_record(allowed) == 0) {
+	if (real_stat_at(AT_FDCWD, allowed->path, &info) < 0)
+		forget(allowed);
+	else if (!fingerprint_matches(&allowed->read, &info) && read_record(allowed) == 0)
 		allowed->read = fingerprint_of(&info);
-	}
-	return (const char *const *)allowed->hosts->pdata;
+	return (const char *const *)hosts_of(allowed);
 }
 
 static int write_record(const struct allowed *allowed, struct ws_error *err)
@@ -79,7 +100,7 @@ static int write_record(const struct allowed *allowed, struct ws_error *err)
 	g_autoptr(GError) error = NULL;
 
 	for (guint i = 0; i < allowed->hosts->len; i++)
-		g_string_append_printf(text, "%s\n", (char *)allowed->hosts->pdata[i]);
+		g_string_append_printf(text, "%s\n", hosts_of(allowed)[i]);
 	if (g_file_set_contents_full(allowed->path, text->str, (gssize)text->len,
 				     G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
 		return 0;
@@ -89,7 +110,7 @@ static int write_record(const struct allowed *allowed, struct ws_error *err)
 int allowed_set(struct allowed *allowed, const struct host *host, bool allow, struct ws_error *err)
 {
 	g_autofree char *text = host_format(host);
-	guint index;
+	guint index = 0;
 	int rc = dirs_make(allowed->dir, err);
 
 	if (rc < 0)
@@ -103,14 +124,14 @@ int allowed_set(struct allowed *allowed, const struct host *host, bool allow, st
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot read '%s'", allowed->path);
 
-	bool present = g_ptr_array_find_with_equal_func(allowed->hosts, text, g_str_equal, &index);
-
-	if (present == allow)
+	while (index < allowed->hosts->len && strcmp(hosts_of(allowed)[index], text) != 0)
+		index++;
+	if ((index < allowed->hosts->len) == allow)
 		return false;
 	if (allow)
-		g_ptr_array_add(allowed->hosts, g_steal_pointer(&text));
+		add_host(allowed, host);
 	else
-		g_ptr_array_remove_index(allowed->hosts, index);
+		g_array_remove_index(allowed->hosts, index);
 	rc = write_record(allowed, err);
 	return rc < 0 ? rc : true;
 }

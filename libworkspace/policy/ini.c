@@ -38,7 +38,7 @@ int ini_split(GBytes *content, char ***lines, struct ws_error *err)
 		return rc;
 	}
 
-	g_autoptr(GPtrArray) found = g_ptr_array_new_null_terminated(1, g_free, true);
+	GPtrArray *found = g_ptr_array_new();
 
 	for (const char *line = text; *line;) {
 		length = strcspn(line, "\r\n");
@@ -46,7 +46,8 @@ int ini_split(GBytes *content, char ***lines, struct ws_error *err)
 		line += length;
 		line += line[0] == '\r' && line[1] == '\n' ? 2 : *line != '\0';
 	}
-	*lines = (char **)g_ptr_array_free(g_steal_pointer(&found), false);
+	g_ptr_array_add(found, NULL);
+	*lines = (char **)g_ptr_array_free(found, false);
 	return 0;
 }
 

@@ -133,7 +133,7 @@ static int add_profile(struct policy *policy, const GPtrArray *sections, const c
 static int refuse_profile(const GPtrArray *sections, const struct setting *setting,
 			  struct ws_error *err)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
 	for (const struct profile *profile = profiles; profile->name; profile++)
 		g_ptr_array_add(names, (void *)profile->name);
@@ -143,6 +143,7 @@ static int refuse_profile(const GPtrArray *sections, const struct setting *setti
 		if (section->kind == SECTION_PROFILE)
 			g_ptr_array_add(names, section->argument);
 	}
+	g_ptr_array_add(names, NULL);
 
 	const char *meant = text_closest(setting->value, (const char *const *)names->pdata);
 	g_autofree char *all = g_strjoinv(", ", (char **)names->pdata);

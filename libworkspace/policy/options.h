@@ -113,8 +113,8 @@ int64_t policy_max_size(const struct policy *policy);
 /* A new array of those struct setting of joining that would show what policy does not. */
 GPtrArray *policy_revealed_by(const struct policy *policy, const struct policy *joining);
 
-/* Sentences about settings that cannot have the effect that they ask for. Ends in NULL. */
-const char *const *policy_notes(const struct policy *policy);
+/* Sentences about settings that cannot have the effect that they ask for. */
+const GPtrArray *policy_notes(const struct policy *policy);
 
 /*
  * The option that would reveal a hidden real path, as a new string to paste into a shell:

@@ -11,7 +11,7 @@ struct policy *policy_new(const char *home, const char *project)
 	policy->project = g_strdup(project);
 	policy->tracked = tracked_new();
 	policy->credentials = credentials_new();
-	policy->notes = g_ptr_array_new_null_terminated(1, g_free, true);
+	policy->notes = g_ptr_array_new_with_free_func(g_free);
 	g_mutex_init(&policy->following);
 	g_rw_lock_init(&policy->lock);
 	policy->settings = g_ptr_array_new_with_free_func(g_free);
@@ -170,9 +170,9 @@ const struct setting *policy_setting(const struct policy *policy, enum option_ke
 	return NULL;
 }
 
-const char *const *policy_notes(const struct policy *policy)
+const GPtrArray *policy_notes(const struct policy *policy)
 {
-	return (const char *const *)policy->notes->pdata;
+	return policy->notes;
 }
 
 void policy_forbid(struct policy *policy, const char *path)

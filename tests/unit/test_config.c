@@ -105,7 +105,7 @@ static void a_rule_that_cannot_match_is_pointed_out(void **state G_GNUC_UNUSED)
 {
 	scratch_mkdir("home/app/private-notes");
 	scratch_write(USER_CONFIG, "hide = /private-notes\n");
-	assert_mentions(policy_notes(policy_with(""))[0], "write ./");
+	assert_mentions(policy_notes(policy_with(""))->pdata[0], "write ./");
 }
 
 static void limits_are_stated(void **state G_GNUC_UNUSED)

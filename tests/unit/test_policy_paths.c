@@ -52,7 +52,7 @@ static void state_can_never_be_shown(void **state G_GNUC_UNUSED)
 	assert_hidden(policy, "run/cowfs");
 	assert_null(policy_option_to_show(policy, scratch_path("run/cowfs")));
 	assert_true(policy_holds_in_place(policy, scratch_path("home/.local")));
-	assert_mentions(policy_notes(policy)[0], "never shown");
+	assert_mentions(policy_notes(policy)->pdata[0], "never shown");
 	assert_mentions(policy_refusal("dir=~/.local/state/cowfs"), "never shown");
 	assert_mentions(policy_refusal("share=~/.local"), "cowfs's own files");
 }
