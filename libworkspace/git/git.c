@@ -41,12 +41,33 @@ static struct git_repo *real_repo(const char *top, const char *dir)
 	return repo;
 }
 
+/* Naming the git directory switches off git's check of its owner, so git is asked beforehand. */
+static bool git_trusts(const char *top)
+{
+	static GMutex lock;
+	static GHashTable *answers; /* guarded by lock */
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	void *trusted;
+
+	if (!answers)
+		answers = g_hash_table_new(g_str_hash, g_str_equal);
+	if (!g_hash_table_lookup_extended(answers, top, NULL, &trusted)) {
+		g_auto(GStrv) env = g_environ_unsetenv(g_get_environ(), "GIT_DIR");
+		const struct spawn spawn = { GIT_ARGS("git", "rev-parse", "--git-dir"),
+					     (const char *const *)env, .cwd = top };
+
+		trusted = GINT_TO_POINTER(spawn_run(&spawn, NULL, NULL) == 0);
+		g_hash_table_insert(answers, g_strdup(top), trusted);
+	}
+	return trusted;
+}
+
 static struct git_repo *repo_at(const char *top)
 {
 	g_autofree char *entry = path_join(top, ".git");
 	struct stat st;
 
-	if (stat(entry, &st) < 0)
+	if (stat(entry, &st) < 0 || (st.st_uid != geteuid() && !git_trusts(top)))
 		return NULL;
 	g_autofree char *dir =
 		S_ISDIR(st.st_mode) ? path_resolve(entry) : read_pointer(top, ".git", "gitdir: ");

@@ -16,7 +16,7 @@ struct git_repo {
 
 /*
  * The innermost real repository at or above path, which need not exist; NULL if there is none.
- * It goes by .git entries alone and starts no program.
+ * It goes by .git entries alone. Another user's counts only if git takes it as a safe.directory.
  */
 struct git_repo *git_repo_find(const char *path);
 

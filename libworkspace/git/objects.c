@@ -165,6 +165,9 @@ static int exclude_known(const struct git_repo *repo, const GString *known, GStr
 int objects_transfer(const struct git_repo *from, const struct git_repo *to, const GString *tips,
 		     const GString *known, struct ws_error *err)
 {
+	/* Old histories are full of these slips, which do no harm. */
+	static const char strict[] = "--strict=zeroPaddedFilemode=ignore,badTimezone=ignore,"
+				     "missingSpaceBeforeDate=ignore,missingTaggerEntry=ignore";
 	g_autoptr(GString) revisions = g_string_new(tips->str);
 	g_autofree char *path = path_join(from->dir, "outgoing.pack");
 	scoped_fd pack = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -175,7 +178,7 @@ int objects_transfer(const struct git_repo *from, const struct git_repo *to, con
 		.output_fd = pack,
 	};
 	const struct git_call receive = {
-		.args = GIT_ARGS("index-pack", "--strict", "--stdin"),
+		.args = GIT_ARGS("index-pack", strict, "--stdin"),
 		.input_fd = pack,
 	};
 	/* A pack can be sound and still not be the one that was asked for. */

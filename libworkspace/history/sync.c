@@ -1,6 +1,7 @@
 #include "history/sync.h"
 
 #include "base/path.h"
+#include "changes/inner/inner.h"
 #include "changes/reconcile.h"
 #include "history/effect.h"
 #include "history/record.h"
@@ -10,6 +11,7 @@
 struct sync {
 	const struct changes *changes;
 	struct layer *layer;
+	GHashTable *reverts; /* from inner_find_reverts() */
 	GArray *results;
 	int merged, conflicts; /* of results; merged counts those with markers too */
 	bool edited;
@@ -99,6 +101,10 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 		note(sync, SYNC_STUCK, change->path, CONFLICT_HIDDEN);
 		return 0;
 	}
+	if (rc == 0 && !change->old_path && g_hash_table_contains(sync->reverts, change)) {
+		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
+		return layer_follow(sync->layer, change->path);
+	}
 	if (rc < 0 || met.verdict == REAL_UNCHANGED)
 		return rc;
 	if (met.verdict == REAL_CONFLICTS && (!met.markers || met.real_target.mode)) {
@@ -172,12 +178,16 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *results, stru
 {
 	const struct changes_query query = { .at = generation - 1, .quick = true };
 	scoped(changes) changes = NULL;
-	int rc = changes_load(&changes, ws, &query, err);
+	g_autoptr(GHashTable) reverts = NULL;
+	int rc = changes_load(&changes, ws, &query, err)
+			 ?: inner_find_reverts(changes, &reverts, err);
 
 	if (rc < 0)
 		return rc;
 	scoped(layer) layer = layer_open(ws->store, changes->scan->policy);
-	struct sync sync = { .changes = changes, .layer = layer, .results = results };
+	struct sync sync = {
+		.changes = changes, .layer = layer, .reverts = reverts, .results = results
+	};
 
 	rc = sync_all(&sync, err);
 	if (rc < 0 || !sync.edited)

@@ -109,8 +109,11 @@ int history_undo(struct ws_workspace *ws, const struct progress *progress,
 
 	const struct event *event = events->pdata[events->len - 1];
 	report->what = g_strdup(event->type);
-	if (strcmp(event->type, "apply") == 0)
+	if (strcmp(event->type, "apply") == 0) {
+		/* Under a later pin, the revived changes would seem to take back a commit. */
+		inner_unpin(ws, NULL);
 		return apply_undo(ws, event, progress, &report->applied, err);
+	}
 	if (event_flag(event, "purged"))
 		return pass_purge(ws->store, event, err);
 	report->checkpoint = event_number(event, "checkpoint");

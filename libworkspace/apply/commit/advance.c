@@ -41,9 +41,10 @@ static int take_lock(const struct commit_record *record, struct ws_error *err)
 	g_autofree char *partial = path_join(record->git_dir, "index.cowfs");
 
 	unlink(partial);
-	int rc = follow_copy_index(record->index, partial) ?: sync_path(partial) ?:
-								rename_if_free(partial, lock);
+	int rc = follow_copy_index(record->index, partial) ?: sync_path(partial);
 
+	if (rc == 0)
+		rc = rename_if_free(partial, lock);
 	unlink(partial);
 	if (rc == -EEXIST)
 		return refuse_locked(record->top, lock, err);
@@ -200,7 +201,7 @@ static int finish(const struct commit_record *record, struct ws_error *err)
 
 	if (record->arrival)
 		return move_git_dir(record->arrival, record->git_dir, err);
-	if (!record->index)
+	if (!record->index || access(record->index, F_OK) < 0)
 		return 0;
 	/* After a kill the lock is gone if this step was done, or if the user removed it. */
 	if (!same_file(lock, record->index) &&
@@ -217,8 +218,14 @@ int commits_finish(const struct commits *commits, struct ws_error *err)
 {
 	int rc = 0;
 
-	for (guint i = 0; rc >= 0 && i < commits->records->len; i++)
-		rc = finish(commits->records->pdata[i], err);
+	for (guint i = 0; rc >= 0 && i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+
+		rc = finish(record, err);
+		/* An index can be large, and undo has no use for it. */
+		if (rc >= 0 && !record->removal)
+			dirs_remove(record->dir);
+	}
 	return rc;
 }
 

@@ -5,8 +5,7 @@
 
 /* Commit messages. */
 
-/* One made from the sandbox's own commits (struct revision), or if there are none from the files.
- */
+/* One made from the sandbox's own commits (struct revision), or else from the files. */
 char *message_compose(const GArray *files, const GPtrArray *revisions);
 
 /* Replaces *message by what the user leaves in their editor. site may be NULL. */

@@ -8,7 +8,7 @@
 
 #define TEXT_FIELD(name)                                                                           \
 	{                                                                                          \
-#name, offsetof(struct commit_record, name)                                        \
+		G_STRINGIFY(name), offsetof(struct commit_record, name)                            \
 	}
 
 static const struct {

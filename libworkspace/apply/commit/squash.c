@@ -4,6 +4,7 @@
 #include "apply/commit/transplant.h"
 #include "base/path.h"
 #include "changes/blobs.h"
+#include "git/config.h"
 #include "git/staging.h"
 
 /* The taken files as one change to a commit: merge3(base, committed, taken) for each. */
@@ -156,10 +157,16 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 }
 
 /* The mode is the sandbox's only if it changed it: the committed one may differ from the file's. */
-static uint32_t next_mode(const struct share *share, struct leaf committed)
+static uint32_t next_mode(const struct target *target, const struct share *share)
 {
+	GHashTable *config = target->site->config;
+	struct leaf committed = committed_leaf(target, share);
 	uint32_t before = blob_mode(&share->file->base), after = blob_mode(&share->file->taken);
 
+	/* Where every file is executable, git is told to pay that no heed. */
+	if (S_ISREG(after) && g_hash_table_contains(config, "core.filemode") &&
+	    !gitconfig_is_true(config, "core.filemode"))
+		return S_ISREG(committed.mode) ? committed.mode : MODE_FILE;
 	return share->from && committed.mode && before == after ? committed.mode : after;
 }
 
@@ -180,7 +187,7 @@ static void add_delta(struct target *target, const struct share *share, GHashTab
 		g_hash_table_insert(target->renames, (char *)share->to, (char *)share->from);
 	leaves_put(target->results, share->to, committed);
 	deltas_add(deltas, share->to, base,
-		   leaf_make(next_mode(share, committed), taken ? taken->id : committed.id));
+		   leaf_make(next_mode(target, share), taken ? taken->id : committed.id));
 }
 
 /* The committed file as its smudge filter gives it, or NULL if that is no other. */
@@ -214,7 +221,7 @@ static int merge_smudged(struct target *target, const struct share *share, struc
 		return 0;
 	g_autofree char *path = path_join(target->site->dir, "merged");
 	struct leaf committed = committed_leaf(target, share);
-	const struct version version = { .mode = next_mode(share, committed), .origin = path };
+	const struct version version = { .mode = next_mode(target, share), .origin = path };
 
 	if (!g_file_set_contents_full(path, g_bytes_get_data(merged, NULL) ?: "",
 				      g_bytes_get_size(merged), G_FILE_SET_CONTENTS_NONE, 0600,

@@ -56,8 +56,7 @@ int squash_merge(struct target *target, struct ws_error *err);
 /* replay.c: brings the sandbox's commits over to tip, and leaves the rest in results. */
 int replay_commits(struct target *target, struct ws_error *err);
 
-/* aside.c: for --branch, fills in ref, old_id, start and replayed. *ours is its last tip of ours.
- */
+/* aside.c: for --branch, fills in ref, old_id, start and replayed. *ours is our last tip there. */
 int aside_open(struct target *target, char **ours, struct ws_error *err);
 
 /* aside.c: merges results around what others have committed on the branch since ours. */

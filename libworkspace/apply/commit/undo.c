@@ -80,8 +80,7 @@ static int revert(const struct site *site, const struct commit_record *done, con
 		       site_commit(site, tree, tip, message, NULL, id, err);
 }
 
-/* The files are restored on the current branch, so that is the one to revert if it has the commit.
- */
+/* The files are restored on the current branch, so that one is reverted if it has the commit. */
 static const char *choose_ref(const struct site *site, const struct commit_record *done)
 {
 	if (!strcmp(done->ref, "HEAD"))

@@ -73,13 +73,22 @@ bool gitdir_is_pinned(const struct scan *scan, const char *dir)
 	return head && head->old.mode && head->new.mode &&real_stat(path, &info) == 0;
 }
 
+bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir)
+{
+	if (path_git_component(dir))
+		return false;
+	scoped(git_repo) project = git_repo_find(ws->project);
+
+	return !project || !path_within(dir, project->common_dir);
+}
+
 static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct scan *scan,
 		       const char *dir)
 {
 	for (guint i = 0; i < gitdirs->len; i++)
 		if (!strcmp(((struct gitdir *)gitdirs->pdata[i])->repo->dir, dir))
 			return;
-	if (!gitdir_is_pinned(scan, dir))
+	if (!gitdir_is_pinned(scan, dir) || gitdir_is_plain(ws, dir))
 		return;
 	/* A git directory that lies apart from its work tree does not always name it. */
 	scoped(git_repo) project = git_repo_find(ws->project);
@@ -134,6 +143,16 @@ bool touch_differs(const struct scan *scan, const struct touch *touch)
 		return had_data != has_data;
 	return !version_identical(&touch->old, &touch->new) &&
 	       version_same_data(scan->store, &touch->old, &touch->new) != 1;
+}
+
+const struct touch *gitdir_pending(const struct gitdir *gitdir, const char *relative)
+{
+	g_autofree char *path = path_join(gitdir->repo->top, relative);
+	const struct touch *touch = scan_find(gitdir->scan, path);
+	bool is_chmod =
+		touch && S_ISREG(touch->new.mode) && (touch->old.mode ^ touch->new.mode) & S_IXUSR;
+
+	return is_chmod || (touch && touch_differs(gitdir->scan, touch)) ? touch : NULL;
 }
 
 int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name)

@@ -41,7 +41,13 @@ GPtrArray *gitdirs_new(void);
 /* The directories that have ever been pinned, or made inside and applied. */
 GPtrArray *gitdir_candidates(struct store *store);
 
-/* One for each work tree of a real repository that is pinned. */
+/*
+ * Whether dir is neither a .git nor the project's git directory. The sandbox's files in it are then
+ * applied like any others, so git must never obey it.
+ */
+bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir);
+
+/* One for each work tree of a real repository that is pinned, and not plain. */
 GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan);
 
 /* Whether the layer has its own HEAD in place of the real one of dir. */
@@ -52,6 +58,9 @@ GPtrArray *touches_below(const struct scan *scan, const char *dir, const char *n
 
 /* Whether the view has other bytes than the base, or cannot be compared with it. */
 bool touch_differs(const struct scan *scan, const struct touch *touch);
+
+/* The touch at a path relative to the work tree, if git would see a change there; else NULL. */
+const struct touch *gitdir_pending(const struct gitdir *gitdir, const char *relative);
 
 /* Opens the regular file dir/name on one side. -ENOENT if something else is there. */
 int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name);

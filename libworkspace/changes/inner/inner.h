@@ -6,7 +6,8 @@
 
 /*
  * Lets each pinned git directory follow the real one again, unless it holds work of the sandbox's
- * own. Call it at the start of a run, and after an apply, discard or sync is in the log.
+ * own. Call it at the start of a run, before an undo, and after an apply, discard or sync is in the
+ * log.
  */
 int inner_unpin(struct ws_workspace *ws, struct ws_error *err);
 

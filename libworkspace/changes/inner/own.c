@@ -27,16 +27,6 @@ int own_load_marks(struct store *store, GHashTable **marks, struct ws_error *err
 	return 0;
 }
 
-static bool is_pending(const struct gitdir *gitdir, const char *relative)
-{
-	g_autofree char *path = path_join(gitdir->repo->top, relative);
-	const struct touch *touch = scan_find(gitdir->scan, path);
-
-	return touch &&
-	       (touch_differs(gitdir->scan, touch) ||
-		(S_ISREG(touch->new.mode) && (touch->old.mode ^ touch->new.mode) & S_IXUSR));
-}
-
 int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err)
 {
 	g_autoptr(GHashTable) results = deltas_results(deltas);
@@ -46,7 +36,7 @@ int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_er
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 
-		if (is_pending(gitdir, delta->path))
+		if (gitdir_pending(gitdir, delta->path))
 			g_ptr_array_add(pending, delta->path);
 	}
 	int rc = pending->len ? refs_head(gitdir, SIDE_REAL, &real, err) : 0;

@@ -1,32 +1,25 @@
-#include "changes/inner/inner.h"
+#include "changes/inner/reverts.h"
 
 #include "base/path.h"
 #include "changes/blobs.h"
+#include "changes/inner/inner.h"
 #include "changes/inner/refs.h"
 #include "git/config.h"
 #include "git/revisions.h"
 
-/* The pinned leaf of each path that the user's newer commits have changed; NULL if none has. */
-static int pinned_leaves(struct gitdir *gitdir, GHashTable **leaves, struct ws_error *err)
+#include <inttypes.h>
+
+#define REVERT_SETTING "revert:"
+
+/* From the real HEAD back to the pinned one. */
+static int way_back(struct gitdir *gitdir, GPtrArray **deltas, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) deltas = NULL;
 	scoped_head pinned = { 0 };
 	scoped_head real = { 0 };
-	int rc = refs_head(gitdir, SIDE_PINNED, &pinned, err);
+	int rc = refs_head(gitdir, SIDE_PINNED, &pinned, err)
+			 ?: refs_head(gitdir, SIDE_REAL, &real, err);
 
-	if (rc < 0 || (rc = refs_head(gitdir, SIDE_REAL, &real, err)) < 0 ||
-	    (rc = deltas_between(gitdir->repo, real.id, pinned.id, &deltas, err)) < 0)
-		return rc;
-	*leaves = deltas->len ? deltas_results(deltas) : NULL;
-	return 0;
-}
-
-static const struct leaf *pinned_at(const struct gitdir *gitdir, GHashTable *leaves,
-				    const char *path)
-{
-	const char *relative = path ? path_below(path, gitdir->repo->top) : NULL;
-
-	return relative ? g_hash_table_lookup(leaves, relative) : NULL;
+	return rc < 0 ? rc : deltas_between(gitdir->repo, real.id, pinned.id, deltas, err);
 }
 
 static int hash_views(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
@@ -46,35 +39,25 @@ static int hash_views(struct gitdir *gitdir, GArray *blobs, struct ws_error *err
 	return rc < 0 ? rc : blobs_make(&maker, blobs, err);
 }
 
-/* A change that began before the user's commit is an ordinary merge, and takes nothing back. */
-static bool is_suspect(const struct change *change)
-{
-	return !S_ISDIR(change->old->mode) && !S_ISDIR(change->new->mode) && !change->behind;
-}
-
-static int find_in(struct gitdir *gitdir, const struct changes *changes, GHashTable *reverts,
-		   struct ws_error *err)
+int reverts_find(struct gitdir *gitdir, GPtrArray *touches, struct ws_error *err)
 {
 	g_autoptr(GArray) blobs = g_array_new(false, true, sizeof(struct blob));
-	g_autoptr(GPtrArray) suspects = g_ptr_array_new();
-	g_autoptr(GHashTable) leaves = NULL;
-	int rc = pinned_leaves(gitdir, &leaves, err);
+	g_autoptr(GPtrArray) suspects = g_ptr_array_new(), deltas = NULL;
+	int rc = way_back(gitdir, &deltas, err);
 
-	for (guint i = 0; leaves && i < changes->list->len; i++) {
-		struct change *change = changes->list->pdata[i];
-		const struct leaf *leaf = pinned_at(gitdir, leaves, change->path);
+	for (guint i = 0; rc >= 0 && i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+		const struct touch *touch = gitdir_pending(gitdir, delta->path);
 
-		if (!leaf || !is_suspect(change))
+		if (!touch || S_ISDIR(touch->old.mode) || S_ISDIR(touch->new.mode))
 			continue;
-		if (!change->new->mode && !leaf->mode) {
-			g_hash_table_add(reverts, change);
-		} else if (change->new->mode && leaf->mode == blob_mode(change->new)) {
-			struct blob blob = { .path = path_below(change->path, gitdir->repo->top),
-					     .version = change->new,
-					     .like = *leaf };
+		if (!touch->new.mode && !delta->new.mode) {
+			g_ptr_array_add(touches, (void *)touch);
+		} else if (touch->new.mode && delta->new.mode == blob_mode(&touch->new)) {
+			struct blob blob = { delta->path, &touch->new, .like = delta->new };
 
 			g_array_append_val(blobs, blob);
-			g_ptr_array_add(suspects, change);
+			g_ptr_array_add(suspects, (void *)touch);
 		}
 	}
 	if (blobs->len)
@@ -83,20 +66,67 @@ static int find_in(struct gitdir *gitdir, const struct changes *changes, GHashTa
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
 		if (leaf_equal(&blob->leaf, &blob->like))
-			g_hash_table_add(reverts, suspects->pdata[i]);
+			g_ptr_array_add(touches, suspects->pdata[i]);
 	}
 	return rc;
 }
 
+/* Tells this change from any later one at its path. */
+static char *stamp_of(const struct touch *touch)
+{
+	return g_strdup_printf("%" PRId64 " %" PRId64, touch->old.mtime, touch->new.mtime);
+}
+
+int reverts_note(struct store *store, const GPtrArray *touches)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		g_autofree char *key = g_strconcat(REVERT_SETTING, touch->path, NULL);
+		g_autofree char *stamp = stamp_of(touch);
+
+		rc = store_set_setting(store, key, stamp);
+	}
+	return rc;
+}
+
+static void recall(const struct scan *scan, GPtrArray *touches)
+{
+	g_autoptr(GPtrArray) keys = store_settings(scan->store, REVERT_SETTING);
+
+	for (guint i = 0; i < keys->len; i++) {
+		const char *key = keys->pdata[i];
+		const struct touch *touch = scan_find(scan, key + strlen(REVERT_SETTING));
+
+		if (!touch)
+			continue;
+		g_autofree char *noted = store_setting(scan->store, key), *stamp = stamp_of(touch);
+
+		if (!g_strcmp0(noted, stamp))
+			g_ptr_array_add(touches, (void *)touch);
+	}
+}
+
 int inner_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
 {
-	g_autoptr(GHashTable) reverts = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) touches = g_ptr_array_new();
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && changes->list->len && i < pinned->len; i++)
-		rc = find_in(pinned->pdata[i], changes, reverts, err);
-	if (rc >= 0)
-		*out = g_steal_pointer(&reverts);
-	return rc;
+		rc = reverts_find(pinned->pdata[i], touches, err);
+	if (rc < 0)
+		return rc;
+	recall(changes->scan, touches);
+	*out = g_hash_table_new(NULL, NULL);
+	for (guint i = 0; i < touches->len; i++) {
+		const char *path = ((struct touch *)touches->pdata[i])->path;
+		guint at = changes_position(changes, path);
+		struct change *change = at < changes->list->len ? changes->list->pdata[at] : NULL;
+
+		if (change && !strcmp(change->path, path))
+			g_hash_table_add(*out, change);
+	}
+	return 0;
 }

@@ -2,8 +2,10 @@
 
 #include "base/path.h"
 #include "changes/inner/branch.h"
+#include "changes/inner/busy.h"
 #include "changes/inner/created.h"
 #include "changes/inner/own.h"
+#include "changes/inner/reverts.h"
 #include "session/edit.h"
 #include "session/mount.h"
 #include "tree/layer.h"
@@ -14,9 +16,10 @@ static const char *const outlasting[] = { "hooks", "config", "config.worktree", 
 struct unpinning {
 	const struct scan *scan;
 	GHashTable *marks;
-	bool running;
+	bool mounted;
 	GPtrArray *unpinned; /* git directories */
 	GPtrArray *arrived;  /* struct gitdir, made inside and now real */
+	GPtrArray *reverts;  /* struct touch */
 };
 
 static bool layer_has_head(struct layer *layer, const char *dir)
@@ -25,31 +28,6 @@ static bool layer_has_head(struct layer *layer, const char *dir)
 	struct version head;
 
 	return layer_view(layer, path, &head) == 0 && head.mode && head.node;
-}
-
-static bool is_busy(const struct gitdir *gitdir, bool running)
-{
-	static const char *const operations[] = {
-		"MERGE_HEAD",   "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START",
-		"rebase-merge", "rebase-apply",     "sequencer",   NULL,
-	};
-	const struct git_repo *repo = gitdir->repo;
-	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, repo->common_dir, "");
-
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		const char *own = path_below(touch->path, repo->dir) ?: "";
-		g_autofree char *first = g_strndup(own, strcspn(own, "/"));
-		bool is_lock = running && g_str_has_suffix(touch->path, ".lock");
-		bool is_work_tree =
-			!touch->old.mode && !strcmp(path_name(touch->path), "commondir");
-
-		if (touch->new.mode &&
-		    (is_lock || is_work_tree || g_strv_contains(operations, first)) &&
-		    touch_differs(gitdir->scan, touch))
-			return true;
-	}
-	return false;
 }
 
 static int holds_refs(struct gitdir *gitdir, GHashTable *marks, struct ws_error *err)
@@ -66,10 +44,10 @@ static int holds_refs(struct gitdir *gitdir, GHashTable *marks, struct ws_error 
 		return rc;
 	if (own.commits->len || own.side_commits || own.stashes)
 		return 1;
-	/* A branch that was only just made lasts for as long as that hides no commit of the user's.
-	 */
-	return (own.new_names || !view.id) && !g_strcmp0(pinned.id, real.id) &&
-	       !g_strcmp0(pinned.ref, real.ref);
+	/* A mere new name or switch of branch lasts while it hides no commit of the user's. */
+	bool wandered = own.new_names || !view.id || g_strcmp0(view.ref, pinned.ref);
+
+	return wandered && !g_strcmp0(pinned.id, real.id) && !g_strcmp0(pinned.ref, real.ref);
 }
 
 /* Returns 1 if the pin has to stay. */
@@ -78,7 +56,7 @@ static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
 {
 	g_autoptr(GPtrArray) staged = NULL;
 	g_autofree char *mark = NULL;
-	int rc = is_busy(gitdir, unpinning->running);
+	int rc = busy_in_gitdir(gitdir, unpinning->mounted);
 
 	if (rc == 0 && refs_touched(gitdir))
 		rc = holds_refs(gitdir, unpinning->marks, err);
@@ -98,6 +76,8 @@ static int choose_pinned(struct unpinning *unpinning, const GPtrArray *pinned, s
 		struct gitdir *gitdir = pinned->pdata[i];
 		int rc = holds_work(gitdir, unpinning, err);
 
+		if (rc == 0)
+			rc = reverts_find(gitdir, unpinning->reverts, err);
 		failure = rc < 0 ? rc : failure;
 		if (rc != 0)
 			g_hash_table_add(held, gitdir->repo->common_dir);
@@ -121,9 +101,33 @@ static void choose_arrived(struct unpinning *unpinning, const GPtrArray *created
 		if (real && !strcmp(real->top, gitdir->repo->top) &&
 		    created_mark(gitdir, &mark, NULL) == 0 &&
 		    g_hash_table_contains(unpinning->marks, mark) &&
-		    !is_busy(gitdir, unpinning->running))
+		    !busy_in_gitdir(gitdir, unpinning->mounted))
 			g_ptr_array_add(unpinning->arrived, gitdir);
 	}
+}
+
+static bool any_pending(const struct scan *scan, const char *dir)
+{
+	g_autoptr(GPtrArray) touches = touches_below(scan, dir, "");
+
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+
+		if (touch->old.mode != touch->new.mode || touch_differs(scan, touch))
+			return true;
+	}
+	return false;
+}
+
+/* In a bare repository, such as a test's fixture, each changed file is pending work. */
+static void choose_plain(struct unpinning *unpinning, struct ws_workspace *ws,
+			 const GPtrArray *dirs)
+{
+	for (guint i = 0; i < dirs->len; i++)
+		if (gitdir_is_plain(ws, dirs->pdata[i]) &&
+		    gitdir_is_pinned(unpinning->scan, dirs->pdata[i]) &&
+		    !any_pending(unpinning->scan, dirs->pdata[i]))
+			g_ptr_array_add(unpinning->unpinned, dirs->pdata[i]);
 }
 
 static int drop_pin(struct layer *layer, const char *dir)
@@ -163,7 +167,7 @@ static int drop_chosen(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED
 {
 	const struct unpinning *unpinning = context;
 	scoped(layer) layer = layer_open(ws->store, unpinning->scan->policy);
-	int rc = 0;
+	int rc = reverts_note(ws->store, unpinning->reverts);
 
 	for (guint i = 0; rc >= 0 && i < unpinning->unpinned->len; i++)
 		rc = drop_pin(layer, unpinning->unpinned->pdata[i]);
@@ -172,7 +176,7 @@ static int drop_chosen(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED
 	return rc;
 }
 
-static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bool running,
+static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bool mounted,
 			struct ws_error *err)
 {
 	g_autoptr(GHashTable) marks = NULL;
@@ -183,12 +187,14 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 		return rc;
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan), created = created_list(ws, scan);
 	g_autoptr(GPtrArray) unpinned = g_ptr_array_new(), arrived = g_ptr_array_new();
-	struct unpinning unpinning = { scan, marks, running, unpinned, arrived };
+	g_autoptr(GPtrArray) reverts = g_ptr_array_new(), candidates = gitdir_candidates(ws->store);
+	struct unpinning unpinning = { scan, marks, mounted, unpinned, arrived, reverts };
 
 	/* A git directory that cannot be read stays pinned, and does not hold up the others. */
 	int unread = choose_pinned(&unpinning, pinned, err);
 
 	choose_arrived(&unpinning, created);
+	choose_plain(&unpinning, ws, candidates);
 	if (unpinned->len || arrived->len)
 		rc = ws_edit(ws, drop_chosen, &unpinning, err);
 	return rc < 0 ? rc : unread;
@@ -222,7 +228,8 @@ int inner_unpin(struct ws_workspace *ws, struct ws_error *err)
 	if (rc < 0 || !any_in_layer(ws, policy, dirs) ||
 	    (rc = ws_activity(ws, &activity, err)) < 0 || (rc = ws_pause(ws, err)) < 0)
 		return rc;
-	rc = unpin_paused(ws, policy, activity.mountpoint != NULL, err);
+	if (!activity.mountpoint || !busy_in_mount(activity.mountpoint))
+		rc = unpin_paused(ws, policy, activity.mountpoint != NULL, err);
 	int resumed = ws_resume(ws, rc < 0 ? NULL : err);
 
 	return rc < 0 ? rc : resumed;
@@ -272,8 +279,6 @@ int inner_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *
 	scoped(scan) scan = NULL;
 	const struct policy *policy;
 
-	/* A later run may have pinned them anew, with nothing in them. */
-	inner_unpin(ws, NULL);
 	int rc = ws_policy(ws, &policy, err);
 
 	if (rc < 0 || (rc = scan_layer(&scan, ws->store, policy, generation, err)) < 0)
