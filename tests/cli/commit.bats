@@ -46,6 +46,40 @@ load git
 	git fsck --strict
 }
 
+@test "modes are not committed where git is told to ignore them" {
+	git config core.fileMode false
+	sandboxed 'echo x | tee -a notes.txt new; chmod +x notes.txt new'
+	cowfs apply
+	assert_lines "$(git ls-tree HEAD new notes.txt | cut -c1-6)" 100644 100644
+}
+
+# bats test_tags=root-only
+@test "another user's repository is used only if git takes it as safe" {
+	require_root
+	git config filter.spy.clean "touch $BOX/ran; cat"
+	echo '* filter=spy' >.git/info/attributes
+	chown 12345 . .git
+	sandboxed 'echo more >>notes.txt'
+	cowfs apply -m Unsafe
+	assert_missing "$BOX/ran"
+	git config --global safe.directory "$PROJECT"
+	sandboxed 'echo new >new'
+	cowfs apply -m Safe
+	assert_log Safe
+}
+
+@test "the number of git processes does not grow with the files" {
+	count() {
+		sandboxed "for i in \$(seq $1); do echo $1 | tee old\$i new$1-\$i; ln -s $1 link$1-\$i; done"
+		GIT_TRACE=$BOX/trace$1 cowfs apply >&2
+		grep -c 'built-in: git' "$BOX/trace$1"
+	}
+	touch old{1..40}
+	git add --all
+	git commit -qm Old
+	assert_equal "$(count 40)" "$(count 2)"
+}
+
 @test "a rebase in progress, a locked index and a missing identity are refused" {
 	sandboxed 'echo more >>notes.txt'
 	mkdir .git/rebase-merge
@@ -236,7 +270,9 @@ load git
 	sandboxed 'echo more >>notes.txt'
 	cowfs apply -m Edit
 	git update-ref refs/remotes/origin/main HEAD
+	sandboxed 'touch src/main.c; git status'
 	cowfs undo
 	assert_log 'Revert "Edit"' Edit
 	assert_git_status
+	assert_equal "$(flags_of notes.txt)" -
 }

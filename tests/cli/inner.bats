@@ -107,7 +107,10 @@ inner_log() {
 	assert_equal "$(sandboxed 'git log -1 --format=%s side')" Side
 }
 
-@test "a new branch lasts from one run to the next" {
+@test "a new branch, or a switch, lasts from one run to the next" {
+	git branch old
+	sandboxed 'git switch -q old'
+	assert_equal "$(sandboxed 'git branch --show-current')" old
 	sandboxed 'git switch -qc feature'
 	assert_equal "$(sandboxed 'git branch --show-current')" feature
 }
@@ -120,15 +123,41 @@ inner_log() {
 	sandboxed 'git rev-parse --verify MERGE_HEAD'
 }
 
-@test "taking back the user's newer commit is a conflict" {
+@test "the pin stays under a git that is running" {
+	shell_start
+	shell 'touch notes.txt; git status; coproc git cat-file --batch-check'
+	# shellcheck disable=SC2016 # the sandbox expands it
+	shell 'echo HEAD >&"${COPROC[1]}"; read -r <&"${COPROC[0]}"'
+	commit_mine
+	assert_equal "$(inner_log)" 'M docs/guide.md'
+	# shellcheck disable=SC2016
+	shell 'kill $COPROC_PID; wait'
+	assert_equal "$(inner_log)" Mine
+	shell_stop
+}
+
+@test "a bare repository is only files, and its edits outlast a run" {
+	git clone -q --bare . fixture.git
+	sandboxed 'git -C fixture.git update-ref refs/notes/x HEAD'
+	sandboxed 'git -C fixture.git rev-parse --verify refs/notes/x'
+	assert_contains "$(changes)" 'A fixture.git/refs/notes/x'
+}
+
+@test "taking back the user's newer commit is a conflict, also once the pin has gone" {
 	sandboxed 'echo x >new; git add new'
 	echo added >added
 	commit_mine
 	sandboxed 'git checkout -q .; git clean -qf'
 	assert_contains "$(flags_of docs/guide.md)" conflict
 	assert_contains "$(flags_of added)" conflict
-	cowfs apply --conflict=mine -m New
-	assert_lines "$(git show --format= --name-only)" new
+	cowfs apply -m New new
+	assert_equal "$(sandboxed 'git log -1 --format=%s')" New
+	assert_refused 'takes back'
+	cowfs apply --conflict=mine added
+	cowfs sync
+	assert_changes
+	assert_log New Mine
+	assert_git_status
 }
 
 @test "a repacked git directory is read, and whole again afterwards" {
