@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "policy/options.h"
+#include "sandbox/account.h"
 #include "sandbox/filter.h"
 #include "sandbox/layout.h"
 
@@ -104,6 +105,17 @@ static int pass_files(struct call *call, GHashTable *files)
 	return rc;
 }
 
+static int pass_accounts(struct call *call)
+{
+	g_autofree char *text = account_file();
+
+	if (!text)
+		return 0;
+	append_number(call->arguments, "--ro-bind-data", WIRE_ACCOUNTS);
+	g_ptr_array_add(call->arguments, path_resolve(ACCOUNTS_FILE));
+	return pass_data(call, WIRE_ACCOUNTS, text, strlen(text));
+}
+
 static int pass_all(struct call *call, const struct sandbox_spec *spec, struct orders orders,
 		    const struct bwrap_channels *channels, int filter)
 {
@@ -119,6 +131,8 @@ static int pass_all(struct call *call, const struct sandbox_spec *spec, struct o
 		g_array_append_val(call->fds, (int){ -1 });
 	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(passed); i++)
 		rc = pass(call, passed[i][0], passed[i][1]);
+	if (rc == 0)
+		rc = pass_accounts(call);
 	if (rc == 0 && spec->files)
 		rc = pass_files(call, spec->files);
 	orders.net = channels->net >= 0;

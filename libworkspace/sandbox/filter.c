@@ -5,6 +5,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 /*
  * What no build or agent needs, and what either reaches past namespaces or is a well-trodden way
@@ -27,6 +28,9 @@ static const struct {
 
 /* These type into the terminal, paste there, or change its line discipline. */
 static const unsigned refused_ioctls[] = { TIOCSTI, TIOCLINUX, TIOCSETD };
+
+/* No network namespace holds the first, which leads to a virtual machine's host. */
+static const unsigned refused_families[] = { AF_VSOCK, AF_ALG };
 
 /* The 32-bit programs that a machine can run get the same rules. */
 static uint32_t second_architecture(void)
@@ -55,6 +59,9 @@ static int add_rules(scmp_filter_ctx filter)
 	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(refused_ioctls); i++)
 		rc = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
 				      SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, refused_ioctls[i]));
+	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(refused_families); i++)
+		rc = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1,
+				      SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, refused_families[i]));
 	return rc;
 }
 

@@ -11,6 +11,7 @@
 /* Read-only inside. None is a usual home of sockets, which a read-only mount leaves usable. */
 static const char *const system_paths[] = {
 	"/usr",
+	"/usr/local", /* a symlink into /var, where /usr is an image */
 	"/bin",
 	"/sbin",
 	"/lib",

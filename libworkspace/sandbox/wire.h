@@ -22,6 +22,7 @@ enum {
 	WIRE_NET,         /* for net_enter() */
 	WIRE_SERVICE,     /* a socket, to listen at SANDBOX_SOCKET */
 	WIRE_FILTER,      /* this and all later ones are for bubblewrap itself */
+	WIRE_ACCOUNTS,
 	WIRE_FILES,
 };
 
