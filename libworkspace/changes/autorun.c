@@ -12,13 +12,10 @@ static void flag(struct change *change, const char *why)
 
 static void flag_within(struct changes *changes, const char *dir, const char *why)
 {
-	for (guint i = changes_position(changes, dir); i < changes->list->len; i++) {
-		struct change *change = changes->list->pdata[i];
+	guint end = changes_end(changes, dir);
 
-		if (!path_within(change->path, dir))
-			break;
-		flag(change, why);
-	}
+	for (guint i = changes_position(changes, dir); i < end; i++)
+		flag(changes->list->pdata[i], why);
 }
 
 static bool read_file(const struct scan *scan, const struct version *version, GBytes **out)

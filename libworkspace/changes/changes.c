@@ -50,20 +50,12 @@ guint changes_position(const struct changes *changes, const char *path)
 	return low;
 }
 
-int changes_index(struct changes *changes, const struct git_repo *repo, const struct staging **out,
-		  struct ws_error *err)
+guint changes_end(const struct changes *changes, const char *dir)
 {
-	struct staging *index = g_hash_table_lookup(changes->indexes, repo->top);
+	/* No name sorts between this one and what is below dir. */
+	g_autofree char *next = g_strconcat(dir, "\1", NULL);
 
-	if (!index) {
-		int rc = staging_read(&index, repo, NULL, NULL, err);
-
-		if (rc < 0)
-			return rc;
-		g_hash_table_insert(changes->indexes, g_strdup(repo->top), index);
-	}
-	*out = index;
-	return 0;
+	return strcmp(dir, "/") == 0 ? changes->list->len : changes_position(changes, next);
 }
 
 const char *changes_below_git(const struct changes *changes, const char *path)
@@ -230,7 +222,9 @@ int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err
 		if (g_hash_table_contains(reverts, change))
 			flag_conflict(change, INNER_REVERT_REASON);
 	}
-	return rc < 0 ? rc : flag_destroys(changes, some, err);
+	if (rc >= 0)
+		flag_destroys(changes, some);
+	return MIN(rc, 0);
 }
 
 static int scan_workspace(struct changes *changes, const struct changes_query *query,
@@ -260,8 +254,6 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	changes->list = g_ptr_array_new_with_free_func(g_free);
 	changes->is_between = query->since != 0;
 	changes->repo = git_repo_find(ws->project);
-	changes->indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						 (GDestroyNotify)staging_free);
 	int rc = scan_workspace(changes, query, err);
 	if (rc < 0)
 		return rc;
@@ -286,7 +278,6 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 void changes_free(struct changes *changes)
 {
 	g_ptr_array_unref(changes->list);
-	g_hash_table_unref(changes->indexes);
 	g_clear_pointer(&changes->repo, git_repo_free);
 	g_clear_pointer(&changes->scan, scan_free);
 	g_free(changes);

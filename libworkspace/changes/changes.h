@@ -59,7 +59,6 @@ struct changes {
 
 	bool is_between;       /* old is an earlier view, and not the base */
 	struct git_repo *repo; /* the project's, or NULL */
-	GHashTable *indexes;   /* private */
 };
 
 struct changes_query {
@@ -78,6 +77,9 @@ int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err
 
 /* The index in list of the first change at or after path. Those within path follow from there. */
 guint changes_position(const struct changes *changes, const char *path);
+
+/* The index of the first change after all those within dir. */
+guint changes_end(const struct changes *changes, const char *dir);
 
 bool change_is_dir(const struct change *change);
 

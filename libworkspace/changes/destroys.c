@@ -1,20 +1,21 @@
 #include "base/path.h"
 #include "changes/lines.h"
 #include "changes/steps.h"
-#include "git/clean.h"
+#include "git/committed.h"
 
 /*
- * A deletion destroys a file that is not staged as it is. An edit destroys the lines that it takes
- * out, if git's copy lacks them too; so adding to ~/.bashrc destroys nothing.
+ * A deletion destroys a file that is not committed as it is. An edit destroys the lines that it
+ * takes out, if git's copy lacks them too; so adding to ~/.bashrc destroys nothing.
  */
 
-/* Staged blobs are fetched for about this many bytes of files at a time. */
+/* Committed blobs are fetched for about this many bytes of files at a time. */
 #define BATCH_SIZE ((int64_t)32 * 1024 * 1024)
 
 /* The changes in one repository that would destroy something, were it not for git. */
 struct group {
 	struct git_repo *repo;
 	GPtrArray *changes;
+	GHashTable *leaves; /* of its HEAD */
 };
 
 static const char *source_of(const struct change *change)
@@ -62,15 +63,15 @@ static bool has_prefix(GBytes *text, GBytes *prefix)
 		!memcmp(g_bytes_get_data(text, NULL), g_bytes_get_data(prefix, NULL), size));
 }
 
-/* Whether a line of old is in neither new nor staged. With real, only its lines are at stake. */
-static bool loses_line(GBytes *old, GBytes *new, GBytes *staged, GBytes *real)
+/* Whether a line of old is in neither new nor committed. With real, only its lines are at stake. */
+static bool loses_line(GBytes *old, GBytes *new, GBytes *committed, GBytes *real)
 {
 	g_autoptr(GHashTable) lost = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 							   (GDestroyNotify)g_bytes_unref, NULL);
 
 	each_line(old, lost, add_line);
 	each_line(new, lost, remove_line);
-	each_line(staged, lost, remove_line);
+	each_line(committed, lost, remove_line);
 
 	guint count = g_hash_table_size(lost);
 	each_line(real, lost, remove_line);
@@ -94,28 +95,28 @@ static GBytes *read_real(const struct changes *changes, const char *path)
 	return version_of_real(&real, path, strings) == 0 ? read_version(changes, &real) : NULL;
 }
 
-/* staged is what git has at the path, or NULL. */
-static bool destroys(const struct changes *changes, const struct change *change, GBytes *staged)
+/* committed is what git has at the path, or NULL. */
+static bool destroys(const struct changes *changes, const struct change *change, GBytes *committed)
 {
-	if (!staged && !change->new->mode && !change->behind)
+	if (!committed && !change->new->mode && !change->behind)
 		return true;
 
 	g_autoptr(GBytes) old = read_version(changes, change->old);
 	g_autoptr(GBytes) new = read_version(changes, change->new);
 	if (!old)
 		return !change->behind;
-	if (has_prefix(new, old) || (staged && g_bytes_equal(old, staged)))
+	if (has_prefix(new, old) || (committed && g_bytes_equal(old, committed)))
 		return false;
 	if (lines_are_binary(old) || lines_count(old) > LINES_MAX)
 		return !change->behind;
 
 	g_autoptr(GBytes) real = change->behind ? read_real(changes, source_of(change)) : NULL;
-	return (real || !change->behind) && loses_line(old, new, staged, real);
+	return (real || !change->behind) && loses_line(old, new, committed, real);
 }
 
-static void judge(const struct changes *changes, struct change *change, GBytes *staged)
+static void judge(const struct changes *changes, struct change *change, GBytes *committed)
 {
-	if (destroys(changes, change, staged))
+	if (destroys(changes, change, committed))
 		change->flags |= FLAG_DESTROYS;
 }
 
@@ -124,9 +125,15 @@ static const char *name_in(const struct group *group, const struct change *chang
 	return path_below(source_of(change), group->repo->top);
 }
 
-static int judge_against_staged(const struct changes *changes, const struct group *group,
-				const struct staging *index, GPtrArray *edited,
-				struct ws_error *err)
+static const char *committed_id(const struct group *group, const struct change *change)
+{
+	const struct leaf *leaf = g_hash_table_lookup(group->leaves, name_in(group, change));
+
+	return leaf ? leaf->id : NULL;
+}
+
+static void judge_against_committed(const struct changes *changes, const struct group *group,
+				    GPtrArray *edited)
 {
 	for (guint first = 0, end = 0; first < edited->len; first = end) {
 		g_autoptr(GPtrArray) ids = g_ptr_array_new();
@@ -135,61 +142,53 @@ static int judge_against_staged(const struct changes *changes, const struct grou
 		for (int64_t size = 0; end < edited->len && size < BATCH_SIZE; end++) {
 			const struct change *change = edited->pdata[end];
 
-			g_ptr_array_add(ids, (char *)staging_at(index, name_in(group, change)).id);
+			g_ptr_array_add(ids, (char *)committed_id(group, change));
 			size += change->old->size;
 		}
-		int rc = objects_read_present(group->repo, ids, &blobs, err);
-		if (rc < 0)
-			return rc;
+		bool is_read = objects_read_present(group->repo, ids, &blobs, NULL) == 0;
 		for (guint i = first; i < end; i++)
-			judge(changes, edited->pdata[i], blobs->pdata[i - first]);
+			judge(changes, edited->pdata[i], is_read ? blobs->pdata[i - first] : NULL);
 	}
-	return 0;
 }
 
-/* The names of the group's files whose base is both the real file and what is staged. */
-static int find_clean(const struct group *group, const struct staging *index, GHashTable **clean,
-		      struct ws_error *err)
+/* The names of the group's files whose base is both the real file and what is committed. */
+static GHashTable *find_clean(const struct group *group)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	int64_t size = 0;
 
 	for (guint i = 0; i < group->changes->len; i++) {
 		const struct change *change = group->changes->pdata[i];
-		const char *name = name_in(group, change);
 
-		if (!change->behind && S_ISREG(change->old->mode) && staging_at(index, name).id) {
-			g_ptr_array_add(names, (char *)name);
+		if (!change->behind && S_ISREG(change->old->mode) && committed_id(group, change)) {
+			g_ptr_array_add(names, (char *)name_in(group, change));
 			size += change->old->size;
 		}
 	}
-	return staging_find_clean(group->repo, index, names, size, clean, err);
+	return committed_find_clean(group->repo, group->leaves, names, size);
 }
 
-static int judge_group(struct changes *changes, const struct group *group, struct ws_error *err)
+static void judge_group(const struct changes *changes, struct group *group)
 {
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GPtrArray) edited = g_ptr_array_new();
-	g_autoptr(GHashTable) clean = NULL;
-	const struct staging *index;
-	int rc = changes_index(changes, group->repo, &index, err);
 
-	if (rc == 0)
-		rc = find_clean(group, index, &clean, err);
-	if (rc < 0)
-		return rc;
+	for (guint i = 0; i < group->changes->len; i++)
+		g_ptr_array_add(names, (char *)name_in(group, group->changes->pdata[i]));
+	group->leaves = committed_leaves(group->repo, names);
+	g_autoptr(GHashTable) clean = find_clean(group);
 
 	for (guint i = 0; i < group->changes->len; i++) {
 		struct change *change = group->changes->pdata[i];
-		const char *name = name_in(group, change);
 
-		if (g_hash_table_contains(clean, name))
+		if (g_hash_table_contains(clean, names->pdata[i]))
 			continue;
-		if (staging_at(index, name).id && change->old->size <= MERGE_SIZE_MAX)
+		if (committed_id(group, change) && change->old->size <= MERGE_SIZE_MAX)
 			g_ptr_array_add(edited, change);
 		else
 			judge(changes, change, NULL);
 	}
-	return judge_against_staged(changes, group, index, edited, err);
+	judge_against_committed(changes, group, edited);
 }
 
 /* The paths whose real file lives on, unchanged, under another name. */
@@ -214,7 +213,10 @@ static bool takes_content(const struct changes *changes, const struct change *ch
 {
 	if (!S_ISREG(change->old->mode) && !S_ISLNK(change->old->mode))
 		return false;
-	return !g_hash_table_contains(survivors, source_of(change)) &&
+	if (g_hash_table_contains(survivors, source_of(change)))
+		return false;
+	/* What is modified with the same mode is known to differ. */
+	return (change->kind == CHANGE_MODIFIED && change->old->mode == change->new->mode) ||
 	       version_same_data(changes->scan->store, change->old, change->new) != 1;
 }
 
@@ -223,6 +225,7 @@ static void free_group(void *pointer)
 	struct group *group = pointer;
 
 	git_repo_free(group->repo);
+	g_clear_pointer(&group->leaves, g_hash_table_unref);
 	g_ptr_array_unref(group->changes);
 	g_free(group);
 }
@@ -235,13 +238,13 @@ static struct group *group_for(GHashTable *groups, const char *dir)
 
 	if (repo && !group) {
 		group = g_new(struct group, 1);
-		*group = (struct group){ g_steal_pointer(&repo), g_ptr_array_new() };
+		*group = (struct group){ g_steal_pointer(&repo), g_ptr_array_new(), NULL };
 		g_hash_table_insert(groups, group->repo->top, group);
 	}
 	return group;
 }
 
-int flag_destroys(struct changes *changes, GPtrArray *some, struct ws_error *err)
+void flag_destroys(const struct changes *changes, GPtrArray *some)
 {
 	g_autoptr(GHashTable) survivors = find_survivors(changes->scan);
 	g_autoptr(GHashTable) groups =
@@ -267,11 +270,6 @@ int flag_destroys(struct changes *changes, GPtrArray *some, struct ws_error *err
 	}
 
 	g_autoptr(GList) all = g_hash_table_get_values(groups);
-	for (GList *at = all; at; at = at->next) {
-		int rc = judge_group(changes, at->data, err);
-
-		if (rc < 0)
-			return rc;
-	}
-	return 0;
+	for (GList *at = all; at; at = at->next)
+		judge_group(changes, at->data);
 }

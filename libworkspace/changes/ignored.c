@@ -1,6 +1,7 @@
 #include "base/path.h"
 #include "changes/steps.h"
 #include "git/ignore.h"
+#include "git/staging.h"
 
 /*
  * git is asked from the top down, in rounds that grow, and never about what lies below an ignored
@@ -38,17 +39,6 @@ static struct change *change_at(const struct walk *walk, guint index)
 	return walk->changes->list->pdata[index];
 }
 
-/* The end of the run of changes within dir, which begins at first. */
-static guint range_end(const struct changes *changes, guint first, const char *dir)
-{
-	guint end = first;
-
-	while (end < changes->list->len &&
-	       path_within(((struct change *)changes->list->pdata[end])->path, dir))
-		end++;
-	return end;
-}
-
 /* Adds the names in dir to round. Gives up, and adds none, if round would outgrow limit. */
 static bool add_names(const struct walk *walk, struct branch dir, int parent, GArray *round,
 		      guint limit)
@@ -69,7 +59,9 @@ static bool add_names(const struct walk *walk, struct branch dir, int parent, GA
 		branch.path = path[length] ? g_string_chunk_insert_len(walk->changes->scan->strings,
 								       path, (gssize)length)
 					   : path;
-		i = branch.end = range_end(walk->changes, i, branch.path);
+		if (i < dir.end && path_within(change_at(walk, i)->path, branch.path))
+			i = changes_end(walk->changes, branch.path);
+		branch.end = i;
 		branch.is_dir = path[length] || branch.end > branch.first + 1 ||
 				change_is_dir(change_at(walk, branch.first));
 		if (path_git_component(name) != name)
@@ -106,13 +98,8 @@ static bool has_real_repo(const char *dir)
 	return real_stat(entry, &info) == 0;
 }
 
-static int mark(const struct walk *walk, const struct branch *branch)
+static void mark(const struct walk *walk, const struct branch *branch, const struct staging *index)
 {
-	const struct staging *index = NULL;
-	int rc = walk->repo ? changes_index(walk->changes, walk->repo, &index, walk->err) : 0;
-
-	if (rc < 0)
-		return rc;
 	bool holds_tracked = index && staging_holds(index, path_below(branch->path, walk->top));
 
 	for (guint i = branch->first; i < branch->end; i++) {
@@ -123,7 +110,25 @@ static int mark(const struct walk *walk, const struct branch *branch)
 		change->flags |= FLAG_IGNORED;
 		change->quiet_root = branch->path;
 	}
-	return 0;
+}
+
+/* Flags what is in the branches, but for what git tracks. */
+static int mark_all(const struct walk *walk, const GPtrArray *branches)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	scoped(staging) index = NULL;
+	int rc = 0;
+
+	for (guint i = 0; i < branches->len; i++) {
+		const struct branch *branch = branches->pdata[i];
+
+		g_ptr_array_add(paths, (char *)path_below(branch->path, walk->top));
+	}
+	if (walk->repo && paths->len)
+		rc = staging_read(&index, walk->repo, NULL, paths, walk->err);
+	for (guint i = 0; rc == 0 && i < branches->len; i++)
+		mark(walk, branches->pdata[i], index);
+	return rc;
 }
 
 /* Tells git of the round's directories, and adds what is in them while there is room. */
@@ -142,7 +147,8 @@ static int grow_round(const struct walk *walk, GArray *round, guint limit)
 		dir.hides_itself = ignores_everything(rules);
 		dir.has_own_repo = has_real_repo(dir.path);
 		if (!dir.hides_itself && !dir.has_own_repo)
-			dir.is_pending = !add_names(walk, dir, (int)i, round, limit);
+			dir.is_pending = dir.end - dir.first > limit ||
+					 !add_names(walk, dir, (int)i, round, limit);
 		g_array_index(round, struct branch, i) = dir;
 	}
 	return 0;
@@ -164,6 +170,7 @@ static int ask_round(const struct walk *walk, GArray *round, GArray *next)
 {
 	const struct branch *branches = (const void *)round->data;
 	g_autoptr(GPtrArray) paths = g_ptr_array_sized_new(round->len);
+	g_autoptr(GPtrArray) found = g_ptr_array_new();
 	g_autofree bool *ignored = g_new(bool, round->len);
 
 	for (guint i = 0; i < round->len; i++)
@@ -176,11 +183,11 @@ static int ask_round(const struct walk *walk, GArray *round, GArray *next)
 		if (branch->parent >= 0 && ignored[branch->parent])
 			ignored[i] = true;
 		else if (ignored[i] || branch->hides_itself)
-			rc = mark(walk, branch);
+			g_ptr_array_add(found, (void *)branch);
 		else
 			rc = descend(walk, branch, next);
 	}
-	return rc;
+	return rc < 0 ? rc : mark_all(walk, found);
 }
 
 static int flag_in(struct changes *changes, const struct git_repo *repo, struct branch top,
@@ -221,6 +228,6 @@ int flag_ignored(struct changes *changes, struct ws_error *err)
 
 	if (!is_top && !(made_inside && made_inside->new.mode))
 		return 0;
-	top.end = range_end(changes, top.first, project);
+	top.end = changes_end(changes, project);
 	return flag_in(changes, is_top ? changes->repo : NULL, top, err);
 }

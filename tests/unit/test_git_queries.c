@@ -1,7 +1,8 @@
 #include "support/scratch.h"
 
-#include "git/clean.h"
+#include "git/committed.h"
 #include "git/ignore.h"
+#include "git/staging.h"
 
 /* A repository in which all that the test has written is staged. */
 static struct git_repo *stage_all(void)
@@ -96,16 +97,21 @@ static void clean_files_are_found_among_little_and_much(void **state G_GNUC_UNUS
 	scratch_write("repo/\"quoted\n", "two\n");
 	scratch_write("repo/edited", "three\n");
 	scoped(git_repo) repo = stage_all();
-	scoped(staging) index = NULL;
 	g_autoptr(GPtrArray) paths = array_of(GIT_ARGS("crlf", "edited", "\"quoted\n"));
+	g_autoptr(GHashTable) unborn = committed_leaves(repo, paths);
+	const struct git_call commit = {
+		.args = GIT_ARGS("-c", "user.name=Test", "-c", "user.email=test@example.com",
+				 "commit", "--message=Start"),
+	};
 	const int64_t sizes[] = { 20, INT64_MAX };
 
+	assert_int_equal(g_hash_table_size(unborn), 0);
+	assert_int_equal(git_run(repo, &commit, NULL, NULL), 0);
 	scratch_write("repo/edited", "four\n");
-	assert_int_equal(staging_read(&index, repo, NULL, NULL, NULL), 0);
+	g_autoptr(GHashTable) leaves = committed_leaves(repo, paths);
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-		g_autoptr(GHashTable) clean = NULL;
+		g_autoptr(GHashTable) clean = committed_find_clean(repo, leaves, paths, sizes[i]);
 
-		assert_int_equal(staging_find_clean(repo, index, paths, sizes[i], &clean, NULL), 0);
 		assert_int_equal(g_hash_table_size(clean), 2);
 		assert_false(g_hash_table_contains(clean, "edited"));
 	}
