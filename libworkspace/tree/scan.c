@@ -3,7 +3,13 @@
 #include "base/path.h"
 #include "tree/trail.h"
 
+#include <limits.h>
+
 /* A scan joins the bases with a walk through the view's directories that differ from real ones. */
+
+/* The paths of a chain of directories take the square of its depth. Those past PATH_MAX get this.
+ */
+#define LONG_PATHS_MIB 512
 
 /* A directory that is still to be walked. */
 struct pending {
@@ -48,7 +54,16 @@ void scan_free(struct scan *scan)
 
 static const char *keep(struct scan *scan, const char *text)
 {
-	return text ? g_string_chunk_insert(scan->strings, text) : NULL;
+	size_t length = text ? strlen(text) : 0;
+
+	if (length >= PATH_MAX)
+		scan->long_paths_size += length;
+	return text ? g_string_chunk_insert_len(scan->strings, text, (gssize)length) : NULL;
+}
+
+static bool is_too_deep(const struct scan *scan)
+{
+	return scan->long_paths_size > (size_t)LONG_PATHS_MIB << 20;
 }
 
 static struct touch *touch_at(struct scan *scan, const char *path)
@@ -136,6 +151,8 @@ static int add_entry(const char *name, const struct node_row *row, void *context
 		g_hash_table_add(walk->named, g_strdup(name));
 	if (!row->id)
 		return 0;
+	if (is_too_deep(walk->scan))
+		return -ENAMETOOLONG;
 
 	g_autofree char *path = path_join(walk->dir.path, name);
 	struct touch *touch = touch_at(walk->scan, path);
@@ -308,6 +325,18 @@ static int fill(struct scan *scan, const char *top)
 	return rc;
 }
 
+static int refuse_depth(const struct scan *scan, struct ws_error *err)
+{
+	const struct touch *last = scan->touches->pdata[scan->touches->len - 1];
+	int rc = ws_refuse(err, ENAMETOOLONG,
+			   "cannot read the layer: '%.200s...' is too deep (paths longer than %d "
+			   "bytes may take %d MiB in all)",
+			   last->path, PATH_MAX, LONG_PATHS_MIB);
+
+	ws_hint(err, "Remove it with 'cowfs run rm -r DIRECTORY'.");
+	return rc;
+}
+
 int scan_below(struct scan **out, struct store *store, const struct policy *policy,
 	       int64_t generation, const char *dir, struct ws_error *err)
 {
@@ -318,6 +347,8 @@ int scan_below(struct scan **out, struct store *store, const struct policy *poli
 		rc = fill(scan, dir);
 		store_read_end(store);
 	}
+	if (rc < 0 && is_too_deep(scan))
+		return refuse_depth(scan, err);
 	if (rc < 0)
 		return store_fail(store, err, rc, "cannot read the layer");
 	*out = g_steal_pointer(&scan);

@@ -34,7 +34,8 @@ struct scan {
 	GArray *moves;      /* struct move, in order of to */
 	GHashTable *by_path;
 	GStringChunk *strings;
-	struct trail *trail; /* private */
+	struct trail *trail;    /* private */
+	size_t long_paths_size; /* private */
 };
 
 /* Hidden real files are left out. store and policy must outlive the scan. */

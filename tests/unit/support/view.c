@@ -1,0 +1,116 @@
+#include "view.h"
+
+#include "base/path.h"
+#include "tree/live/tree.h"
+
+/* Nodes are held until it closes. */
+static struct tree *tree;
+
+void view_open(const struct store *store, const struct policy *policy)
+{
+	const struct tree_rules rules = { .policy = policy };
+
+	assert_int_equal(tree_open(&tree, store, scratch_path(""), &rules, NULL, NULL), 0);
+}
+
+void view_close(void)
+{
+	if (tree)
+		assert_int_equal(tree_save(tree, false, NULL), 0);
+	g_clear_pointer(&tree, tree_close);
+}
+
+/* With a mode, creates what is missing. */
+static struct node *child(struct node *dir, const char *name, uint32_t mode, const char *target)
+{
+	const struct new_file file = { mode, getuid(), getgid(), 0, target };
+	struct found found = { 0 };
+	int rc = tree_lookup(tree, dir, name, &found);
+
+	if (rc == -ENOENT && mode)
+		rc = tree_create(tree, dir, name, &file, &found);
+	assert_int_equal(rc, 0);
+	return found.node;
+}
+
+static struct node *parent_of(const char *name)
+{
+	g_auto(GStrv) names = g_strsplit(scratch_path(name) + 1, "/", 0);
+	struct node *dir = tree_root(tree);
+
+	for (int i = 0; names[i + 1]; i++)
+		dir = child(dir, names[i], S_IFDIR | 0755, NULL);
+	return dir;
+}
+
+static struct node *node_at(const char *name, uint32_t mode)
+{
+	return child(parent_of(name), path_name(name), mode, NULL);
+}
+
+static void set_attributes(struct node *node, unsigned fields, struct file_info values)
+{
+	struct found found = { 0 };
+
+	assert_int_equal(tree_setattr(tree, node, fields, &values, &found), 0);
+}
+
+void view_write(const char *name, const char *text)
+{
+	struct node *node = node_at(name, S_IFREG | 0644);
+
+	set_attributes(node, SET_SIZE, (struct file_info){ .size = 0 });
+	if (*text)
+		assert_int_equal(tree_write(tree, node, text, strlen(text), 0, WRITE_AT),
+				 strlen(text));
+}
+
+void view_mkdir(const char *name)
+{
+	node_at(name, S_IFDIR | 0755);
+}
+
+void view_symlink(const char *name, const char *target)
+{
+	child(parent_of(name), path_name(name), S_IFLNK | 0777, target);
+}
+
+static uint32_t type_of(struct node *node)
+{
+	struct found found = { 0 };
+
+	assert_int_equal(tree_getattr(tree, node, &found), 0);
+	return found.info.mode & S_IFMT;
+}
+
+void view_chmod(const char *name, mode_t permissions)
+{
+	struct node *node = node_at(name, 0);
+
+	set_attributes(node, SET_MODE, (struct file_info){ .mode = type_of(node) | permissions });
+}
+
+void view_link(const char *name, const char *new_name)
+{
+	struct found found = { 0 };
+
+	assert_int_equal(
+		tree_link(tree, node_at(name, 0), parent_of(new_name), path_name(new_name), &found),
+		0);
+}
+
+void view_rename(const char *name, const char *new_name)
+{
+	node_at(name, 0);
+	assert_int_equal(tree_rename(tree, parent_of(name), path_name(name), parent_of(new_name),
+				     path_name(new_name), 0),
+			 0);
+}
+
+void view_remove(const char *name)
+{
+	bool is_dir = S_ISDIR(type_of(node_at(name, 0)));
+
+	assert_int_equal(
+		(is_dir ? tree_rmdir : tree_unlink)(tree, parent_of(name), path_name(name)), 0);
+}
