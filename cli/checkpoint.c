@@ -29,10 +29,10 @@ static int64_t mark_outside(const struct args *args, const char *label, struct w
 	if (rc != 0)
 		return rc;
 	if (!ws->dir) {
-		ws_refuse(err, ENOENT,
-			  "cannot make a checkpoint: this project has no workspace yet");
-		ws_hint(err, "'cowfs run' makes one, and marks the start of each run by itself.");
-		return -ENOENT;
+		if (label)
+			tell("cowfs: the label is not kept: this project has no workspace yet. "
+			     "Checkpoint 0 always means the empty one.");
+		return 0;
 	}
 	rc = checkpoint_make(ws, CHECKPOINT_USER, label, &made, err);
 	return rc < 0 ? rc : made.id;

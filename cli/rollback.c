@@ -1,30 +1,41 @@
 #include "effects.h"
 #include "open.h"
 #include "output.h"
+#include "style.h"
 #include "tidy.h"
 
 #include "history/rollback.h"
 
+#define COMMAND_SHOWN 200
+
 static void report_rollback(const struct ws_workspace *ws, const struct rollback_report *report)
 {
 	const struct checkpoint *target = &report->target;
+	g_autofree char *command =
+		report->command ? style_shorten(report->command, COMMAND_SHOWN) : NULL;
+	g_autoptr(GString) place = g_string_new(NULL);
 
-	if (report->command)
-		say("Rolled back to checkpoint %" G_GINT64_FORMAT ", before the run of: %s",
-		    target->id, report->command);
+	g_string_printf(place, "checkpoint %" G_GINT64_FORMAT, target->id);
+	if (command)
+		g_string_append_printf(place, ", before the run of: %s", command);
 	else if (target->label)
-		say("Rolled back to checkpoint %" G_GINT64_FORMAT " (%s)", target->id,
-		    target->label);
-	else
-		say("Rolled back to checkpoint %" G_GINT64_FORMAT, target->id);
-	print_effects(ws, &report->effects);
-	say("To go forward again: 'cowfs undo', or roll back to checkpoint %" G_GINT64_FORMAT ".",
-	    report->saved);
+		g_string_append_printf(place, " (%s)", target->label);
+
+	if (report->saved) {
+		say("Rolled back to %s", place->str);
+		print_effects(ws, &report->effects);
+		say("To go forward again: 'cowfs undo', or roll back to checkpoint "
+		    "%" G_GINT64_FORMAT ".",
+		    report->saved);
+	} else {
+		say("Nothing to roll back: the layer is as at %s", place->str);
+	}
 	if (!report->applies)
 		return;
 	say("That is before an apply. The real files stay as they are, and still show in the "
 	    "view.");
-	say("To take the apply back, 'cowfs undo' this rollback, then the apply.");
+	say("To take the apply back: 'cowfs undo'%s.",
+	    report->saved ? " for this rollback, then again for the apply" : "");
 }
 
 static int rollback(const struct args *args)
@@ -37,7 +48,7 @@ static int rollback(const struct args *args)
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
 	    history_rollback(ws, name, args->operands + (name != NULL), &report, &err) < 0)
 		return fail(&err);
-	if (report.saved)
+	if (report.target.generation)
 		report_rollback(ws, &report);
 	else
 		say("Nothing to roll back: no run has made a listed change.");

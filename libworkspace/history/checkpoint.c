@@ -85,6 +85,11 @@ int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const ch
 int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *out,
 		      struct ws_error *err)
 {
+	if (strcmp(name, "0") == 0) {
+		*out = (struct checkpoint){ .generation = GENERATION_EMPTY };
+		return 0;
+	}
+
 	/* A number is never read as a label, which the sandbox could have chosen. */
 	int rc = is_number(name) ? checkpoint_get(store, g_ascii_strtoll(name, NULL, 10), out)
 				 : checkpoint_get_labelled(store, name, out);

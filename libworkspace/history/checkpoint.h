@@ -17,7 +17,7 @@
 int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const char *label,
 		    struct checkpoint *out, struct ws_error *err);
 
-/* Finds a checkpoint by number, or else by label. -ENOENT if there is none. */
+/* Finds a checkpoint by number, or else by label; 0 is the empty layer. -ENOENT if none. */
 int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *out,
 		      struct ws_error *err);
 

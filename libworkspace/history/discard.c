@@ -1,11 +1,12 @@
 #include "history/discard.h"
 
-#include "base/path.h"
 #include "history/choice.h"
 #include "history/idle.h"
 #include "history/prune.h"
 #include "history/record.h"
+#include "history/shelf.h"
 #include "history/sweep.h"
+#include "history/thin.h"
 #include "history/tidy.h"
 #include "session/edit.h"
 #include "session/mount.h"
@@ -13,12 +14,11 @@
 #include "store/pools.h"
 #include "store/rewind.h"
 
-#include <stdio.h>
-
 struct discard {
 	const struct discard_request *request;
 	struct discard_report *report;
-	int64_t generation;
+	bool takes_tmp;
+	int64_t generation; /* of its edit */
 };
 
 /* Takes the lock first: waiting for it may take long, and a run may start meanwhile. */
@@ -30,22 +30,6 @@ static int lock_idle(struct ws_workspace *ws, struct ws_error *err)
 		      : require_idle(ws, "discard the whole workspace",
 				     "End it first, or name what to drop: 'cowfs discard PATH'.",
 				     err);
-}
-
-/* The workspace's /tmp becomes trash, which history_tidy() removes. */
-static int empty_tmp(const struct ws_workspace *ws, struct ws_error *err)
-{
-	g_autofree char *tmp = path_join(ws->dir, "tmp");
-	g_autofree char *trash = path_join(ws->dir, TRASH);
-	g_autofree char *place = g_strdup_printf("%s/%" G_GINT64_FORMAT, trash, time_now());
-	struct stat st;
-
-	if (stat(tmp, &st) < 0)
-		return 0;
-	if ((mkdir(trash, 0700) < 0 && errno != EEXIST) || chmod(tmp, 0700) < 0 ||
-	    rename(tmp, place) < 0 || mkdir(tmp, 0700) < 0)
-		return ws_fail(err, errno, "cannot empty '%s'", tmp);
-	return 0;
 }
 
 static int follow_all(struct ws_workspace *ws, const struct scan *scan, const GPtrArray *paths,
@@ -81,7 +65,9 @@ static int drop_some(struct ws_workspace *ws, const struct changes *changes,
 			     : record_edit(ws->store, "discard", generation, detail);
 	int rc = id < 0 ? (int)id : follow_all(ws, changes->scan, choice->paths, err);
 
-	return rc < 0 || !discard->request->purge ? rc : tidy_let_go(ws->store, generation);
+	if (rc < 0 || !discard->request->purge)
+		return rc;
+	return thin_for_purge(ws->store, generation) ?: tidy_soon(ws->store);
 }
 
 static int edit_some(struct ws_workspace *ws, int64_t generation, void *context,
@@ -99,10 +85,10 @@ static int edit_some(struct ws_workspace *ws, int64_t generation, void *context,
 	if (rc != 0)
 		return rc;
 	discard->generation = generation;
-	discard->report->dropped = choice.paths->len;
+	discard->report->dropped = choice.paths->len || (discard->takes_tmp && shelf_is_needed(ws));
 	discard->report->changes = choice.taken;
 	discard->report->spared = choice.spared;
-	return choice.paths->len ? drop_some(ws, changes, &choice, discard, err) : 0;
+	return discard->report->dropped ? drop_some(ws, changes, &choice, discard, err) : 0;
 }
 
 int discard_some(struct ws_workspace *ws, const struct discard_request *request,
@@ -115,10 +101,11 @@ int discard_some(struct ws_workspace *ws, const struct discard_request *request,
 		return edit_some(ws, GENERATION_NOW, &discard, err);
 
 	int rc = *request->paths ? ws_lock(ws, true, err) : lock_idle(ws, err);
+	discard.takes_tmp = !*request->paths;
 	if (rc == 0)
 		rc = ws_edit(ws, edit_some, &discard, err);
-	if (rc == 0 && !*request->paths)
-		rc = empty_tmp(ws, err);
+	if (rc == 0 && discard.takes_tmp && report->dropped)
+		rc = shelf_put(ws, discard.generation, err);
 	if (rc < 0 || !request->purge)
 		return rc;
 
@@ -131,12 +118,13 @@ int discard_some(struct ws_workspace *ws, const struct discard_request *request,
 static int edit_all(struct ws_workspace *ws, int64_t generation, void *context,
 		    G_GNUC_UNUSED struct ws_error *err)
 {
-	struct discard_report *report = context;
-	int rc = rows_exist(ws->store);
+	struct discard *discard = context;
+	int rc = rows_exist(ws->store) ?: shelf_is_needed(ws);
 
 	if (rc <= 0)
 		return rc;
-	report->dropped = true;
+	discard->generation = generation;
+	discard->report->dropped = true;
 	int64_t saved = record_edit(ws->store, "discard", generation, json_pack("{s[]}", "paths"));
 	rc = saved < 0 ? (int)saved : rows_end_all(ws->store);
 
@@ -146,14 +134,16 @@ static int edit_all(struct ws_workspace *ws, int64_t generation, void *context,
 
 int discard_all(struct ws_workspace *ws, struct discard_report *report, struct ws_error *err)
 {
+	struct discard discard = { .report = report };
+
 	*report = (struct discard_report){ .changes = -1 };
 	if (!ws->dir)
 		return 0;
 
 	int rc = lock_idle(ws, err);
 	if (rc == 0)
-		rc = ws_edit(ws, edit_all, report, err);
-	return rc < 0 ? rc : empty_tmp(ws, err);
+		rc = ws_edit(ws, edit_all, &discard, err);
+	return rc < 0 || !report->dropped ? rc : shelf_put(ws, discard.generation, err);
 }
 
 int discard_for_good(struct ws_workspace *ws, struct ws_error *err)

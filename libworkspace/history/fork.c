@@ -80,7 +80,7 @@ int history_fork(struct ws_workspace *ws, const char *name, struct ws_error *err
 		rc = ws_policy(ws, &fork.policy, err);
 	if (rc < 0)
 		return rc;
-	fork.generation = ws->dir ? ws_freeze(ws, err) : 0;
+	fork.generation = ws->dir ? ws_freeze(ws, err) : GENERATION_EMPTY;
 	if (fork.generation < 0)
 		return (int)fork.generation;
 

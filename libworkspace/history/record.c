@@ -3,8 +3,6 @@
 #include "history/fork.h"
 #include "store/checkpoints.h"
 
-#define NS_PER_DAY (NS_PER_SECOND * 24 * 60 * 60)
-
 int64_t record_edit(struct store *store, const char *verb, int64_t generation, json_t *detail)
 {
 	int64_t number = checkpoint_insert(store, generation - 1, CHECKPOINT_EDIT, NULL);

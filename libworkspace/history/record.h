@@ -4,6 +4,8 @@
 
 /* What discard, sync and rollback leave in the log, and how long that can be undone. */
 
+#define NS_PER_DAY (NS_PER_SECOND * 24 * 60 * 60)
+
 /*
  * In an edit: makes a checkpoint of the state that it met, and logs it with that number under
  * "checkpoint". Takes over detail. Returns the number.

@@ -115,8 +115,12 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 		rc = effects_find(&report->effects, ws->store, rollback->policy, generation);
 	if (rc == 0)
 		rc = count_applies(ws->store, report);
-	if (rc < 0)
-		return rc;
+
+	/* Undo must not stop at a step that did nothing. */
+	if (rc == 0 && !report->effects.list->len)
+		rc = rows_same(ws->store, generation - 1, generation);
+	if (rc != 0)
+		return MIN(rc, 0);
 	report->saved = record_edit(ws->store, "rollback", generation,
 				    json_pack("{sI so}", "to", (json_int_t)report->target.id,
 					      "paths", record_paths(rollback->paths)));
@@ -141,7 +145,7 @@ int history_rollback(struct ws_workspace *ws, const char *name, const char *cons
 	if (rc == 0)
 		rc = name ? checkpoint_lookup(ws->store, name, &report->target, err)
 			  : find_default(ws, report, err);
-	if (rc < 0 || !report->target.id)
+	if (rc < 0 || !ws->dir || !report->target.generation)
 		return rc;
 	rc = ws_policy(ws, &rollback.policy, err);
 	return rc < 0 ? rc : ws_edit(ws, edit, &rollback, err);

@@ -6,10 +6,9 @@
 /* Returns the layer to a checkpoint. The "rollback" event has "to", "paths" and "checkpoint". */
 
 struct rollback_report {
-	struct checkpoint target;
+	struct checkpoint target; /* all zero if no run has made a change */
 	char *command; /* of the run that the target is the start of, if that was looked for */
-	int64_t saved; /* the checkpoint of the state before; 0 if there was nothing to go back to
-			*/
+	int64_t saved; /* the checkpoint of the state before; 0 if that was the same */
 	int applies;   /* how many lie between, and stay in the real files */
 	struct effects effects;
 };

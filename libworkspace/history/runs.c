@@ -44,6 +44,14 @@ void run_record_end(struct ws_workspace *ws, const struct run_record *record, in
 	log_extend(ws->store, record->event, detail);
 }
 
+static int refuse_thinned(const struct event *run, struct ws_error *err)
+{
+	ws_refuse(err, ENOENT, "cannot go back to before '%s': that checkpoint is no longer kept",
+		  json_string_value(json_object_get(run->detail, "command")) ?: "");
+	ws_hint(err, "'cowfs log' shows those that are.");
+	return -ENOENT;
+}
+
 int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **command,
 		    struct ws_error *err)
 {
@@ -53,22 +61,37 @@ int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **co
 
 	for (guint i = rc < 0 ? 0 : runs->len; i-- > 0;) {
 		const struct event *run = runs->pdata[i];
+		int64_t count = event_number(run, "changes");
 
 		rc = checkpoint_get(ws->store, event_number(run, "checkpoint"), start);
-		if (rc <= 0)
+		if (rc < 0)
 			break;
+		if (rc == 0 && count)
+			return refuse_thinned(run, err);
+		if (rc == 0)
+			continue;
 
 		/* A run that was killed has no count. */
-		int64_t count = json_object_get(run->detail, "changes")
-					? event_number(run, "changes")
-					: count_listed(ws, start->generation, next_start, err);
+		if (!json_object_get(run->detail, "changes"))
+			count = count_listed(ws, start->generation, next_start, err);
 		if (count != 0) {
 			*command = g_strdup(
 				json_string_value(json_object_get(run->detail, "command")));
-			return (int)MIN(count, 0);
+			return (int)MIN(count, 1);
 		}
 		next_start = start->generation;
 		checkpoint_clear(start);
 	}
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot read the log") : 0;
+}
+
+int64_t run_latest_counted(struct store *store)
+{
+	g_autoptr(GPtrArray) runs = NULL;
+	int rc = log_read(store, "run", &runs);
+
+	for (guint i = rc < 0 ? 0 : runs->len; i-- > 0;)
+		if (event_number(runs->pdata[i], "changes"))
+			return event_number(runs->pdata[i], "checkpoint");
+	return rc;
 }

@@ -16,6 +16,9 @@ int run_record_start(struct ws_workspace *ws, const char *command, struct run_re
 /* The run is over and saved, so a failure here costs only these details. */
 void run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code);
 
-/* The start of the latest run that made a listed change; start->id stays 0 if there is none. */
+/* Finds the start of the latest run that made a listed change. Returns 1, or 0 if there is none. */
 int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **command,
 		    struct ws_error *err);
+
+/* The number of that checkpoint as far as the log alone tells, or 0. */
+int64_t run_latest_counted(struct store *store);

@@ -14,8 +14,8 @@
 struct user {
 	char *dir;
 	GArray *pools;
-	bool is_known; /* its contents were read, and no program holds others */
-	int64_t thaw;  /* from here to the end of that pool, contents may be in the making */
+	bool is_readable, is_mounted;
+	int64_t thaw; /* from here to the end of that pool, contents may be in the making */
 	GArray *contents;
 };
 
@@ -110,7 +110,8 @@ static bool read_contents(struct user *user, const char *name)
 
 	/* The counters came first: a daemon that starts from now on makes only later contents. */
 	user->thaw = store_counters(ws->store)->thaw;
-	if (is_mounted(ws) || store_read_begin(ws->store) < 0)
+	user->is_mounted = is_mounted(ws);
+	if (store_read_begin(ws->store) < 0)
 		return false;
 	int rc = contents_read(ws->store, true, user->contents);
 	if (rc == 0)
@@ -150,7 +151,7 @@ static int find_users(const struct places *places, const GArray *pools, GArray *
 			.pools = g_steal_pointer(&used),
 			.contents = g_array_new(false, false, sizeof(int64_t)),
 		};
-		user.is_known = read_contents(&user, names->pdata[i]);
+		user.is_readable = read_contents(&user, names->pdata[i]);
 		g_array_append_val(users, user);
 	}
 	return rc;
@@ -182,7 +183,8 @@ static int sweep_one(const char *home, GArray *users, int pool)
 	for (guint i = 0; i < users->len; i++) {
 		const struct user *user = &g_array_index(users, struct user, i);
 
-		if (!user->is_known && has_pool(user->pools, pool))
+		if (user->is_readable ? user->is_mounted && adds_to(user, pool)
+				      : has_pool(user->pools, pool))
 			return 0;
 		is_open |= adds_to(user, pool);
 	}

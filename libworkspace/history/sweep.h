@@ -11,8 +11,8 @@ int sweep_lock(const struct places *places, struct ws_error *err);
 int sweep_plan(const struct ws_workspace *ws, GArray **pools, struct ws_error *err);
 
 /*
- * Hold the lock. A pool stays left over while a workspace that uses it is mounted, since a program
- * may have a deleted file open, or while one cannot be read.
+ * Hold the lock. A pool stays left over while the workspace that adds to it is mounted, since a
+ * program may hold a file that never got a row, or while one that uses it cannot be read.
  */
 int sweep_pools(const struct places *places, const GArray *pools, struct ws_error *err);
 

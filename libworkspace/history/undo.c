@@ -3,6 +3,7 @@
 #include "changes/inner/inner.h"
 #include "history/kept.h"
 #include "history/record.h"
+#include "history/shelf.h"
 #include "session/edit.h"
 #include "store/rewind.h"
 
@@ -78,7 +79,10 @@ static int undo_edit(struct ws_workspace *ws, struct undo *undo, struct ws_error
 	/* A mere 'git status' since then is no later work. If its pin stays, the report says so. */
 	if (rows_same(ws->store, undo->event->generation, GENERATION_NOW) == 0)
 		inner_unpin(ws, NULL);
-	return ws_edit(ws, edit, undo, err);
+	rc = ws_edit(ws, edit, undo, err);
+	if (rc == 0)
+		shelf_restore(ws, undo->event->generation);
+	return rc;
 }
 
 /* Going on to an older event unasked would undo something that the user did not mean. */

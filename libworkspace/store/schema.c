@@ -4,7 +4,7 @@
 
 const char store_schema[] =
 	"CREATE TABLE counters (generation, created, next_node, next_content, thaw);"
-	"INSERT INTO counters VALUES (1, 0, 2, 0, 0);"
+	"INSERT INTO counters VALUES (2, 0, 2, 0, 0);"
 	"CREATE TABLE setting (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID;"
 
 	"CREATE TABLE node (id INTEGER, died INTEGER, born INTEGER, flags, mode, size, mtime,"

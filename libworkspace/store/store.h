@@ -17,7 +17,8 @@ struct store;
 /* Files up to this size are merged, and keep a copy of their base. */
 #define MERGE_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
-/* As a generation: the present. */
+/* As generations: one that never has a row, and the present. */
+#define GENERATION_EMPTY 1
 #define GENERATION_NOW INT64_C(2147483646)
 
 /* What a writer hands out. It is saved with the writer's rows. */

@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# Taking back a discard. apply_undo.bats has the undo of an apply.
+
+load helpers
+load history
+
+# bats test_tags=root
+@test "undo brings back a discarded workspace, with its commits and its /tmp" {
+	sandboxed 'echo more >>~/.bashrc; git mv src code; git commit -qm Move; echo draft >/tmp/note'
+	before=$(sandboxed 'snapshot ~')
+	cowfs discard
+	sandboxed 'git status >/dev/null; test ! -e /tmp/note'
+	cowfs discard
+	cowfs undo
+	assert_equal "$(sandboxed 'snapshot ~')" "$before"
+	assert_lines "$(sandboxed 'git log -1 --format=%s; git status --short; cat /tmp/note')" Move draft
+}
+
+@test "undo goes back one step at a time, and the running program sees each" {
+	shell_start
+	shell 'touch one two three'
+	cowfs discard one
+	cowfs apply -m Two two
+	cowfs discard three
+	cowfs undo
+	assert_changes 'A three'
+	cowfs undo
+	assert_missing two
+	cowfs undo
+	assert_shell 'ls one two three' one three two
+	run -0 cowfs undo
+	assert_contains "$output" Nothing
+	shell_stop
+}
+
+@test "undo merges around later work" {
+	sandboxed 'sed -i "2s/.*/early/" src/main.c; mkdir lib; touch lib/early; rm -r docs'
+	cowfs discard
+	sandboxed 'sed -i "30s/.*/late/" src/main.c; mkdir lib; touch lib/late'
+	cowfs undo
+	assert_changes 'D docs/guide.md' 'A lib/early' 'A lib/late' 'M src/main.c'
+	assert_lines "$(sandboxed 'grep -v ^line src/main.c')" early late
+}
+
+@test "later work that conflicts stops undo, which names a way to the earlier state" {
+	sandboxed 'echo early >notes.txt; touch new'
+	cowfs discard
+	sandboxed 'echo late >notes.txt'
+	run -1 cowfs undo
+	assert_contains "$output" notes.txt
+	assert_changes 'M notes.txt'
+	[[ $output =~ 'cowfs rollback '([0-9]+) ]]
+	cowfs rollback "${BASH_REMATCH[1]}"
+	assert_equal "$(sandboxed 'cat notes.txt new')" early
+}
+
+@test "a purged path frees its space, and undo does not slip past it unasked" {
+	sandboxed 'touch small; head -c 3M /dev/urandom >large'
+	sandboxed true
+	cowfs discard --purge large
+	(($(state_kilobytes) < 2000))
+	run -1 cowfs undo
+	assert_contains "$output" purge
+	assert_changes 'A small'
+}
+
+@test "after 14 days a discard is final, and its space is freed" {
+	sandboxed 'head -c 3M /dev/urandom | tee large >/tmp/large'
+	cowfs checkpoint mine
+	cowfs discard
+	age_by_days 15
+	run -0 cowfs undo
+	assert_contains "$output" Nothing
+	(($(state_kilobytes) < 2000))
+}
+
+@test "one file of a removed or moved directory can be discarded, and brought back" {
+	sandboxed 'mv src code; echo more >>code/util.c; rm -r docs'
+	before=$(changes)
+	cowfs discard code/main.c docs/guide.md
+	assert_changes 'R code/util.c src/util.c'
+	assert_lines "$(sandboxed 'echo code/* docs/* src/*')" 'code/util.c docs/guide.md src/main.c'
+	cowfs undo
+	assert_equal "$(changes)" "$before"
+}
