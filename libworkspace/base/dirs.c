@@ -1,13 +1,50 @@
 #include "base/dirs.h"
 
 #include "base/io.h"
+#include "base/path.h"
 #include "base/real.h"
 #include "base/scoped.h"
+
+#include <signal.h>
+
+#define TEMPORARY ".temporary-"
 
 int dirs_make(const char *path, struct ws_error *err)
 {
 	if (g_mkdir_with_parents(path, 0700) < 0)
 		return ws_fail(err, errno, "cannot create '%s'", path);
+	return 0;
+}
+
+static void remove_leftovers(const char *parent)
+{
+	g_autoptr(GPtrArray) names = NULL;
+
+	real_list(parent, &names);
+	for (guint i = 0; names && i < names->len; i++) {
+		const char *name = names->pdata[i];
+
+		if (!g_str_has_prefix(name, TEMPORARY))
+			continue;
+		pid_t maker = (pid_t)g_ascii_strtoll(name + strlen(TEMPORARY), NULL, 10);
+		g_autofree char *path = path_join(parent, name);
+
+		if (maker > 0 && kill(maker, 0) < 0)
+			dirs_remove(path);
+	}
+}
+
+int dirs_make_temporary(const char *parent, char **path, struct ws_error *err)
+{
+	g_autofree char *made = g_strdup_printf("%s/" TEMPORARY "%d-XXXXXX", parent, getpid());
+	int rc = dirs_make(parent, err);
+
+	if (rc < 0)
+		return rc;
+	remove_leftovers(parent);
+	if (!g_mkdtemp(made))
+		return ws_fail(err, errno, "cannot create a directory in '%s'", parent);
+	*path = g_steal_pointer(&made);
 	return 0;
 }
 

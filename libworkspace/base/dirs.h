@@ -9,6 +9,9 @@
 /* Creates path and its missing parents, private to the user. */
 int dirs_make(const char *path, struct ws_error *err);
 
+/* Makes a new hidden directory in parent, and removes those that dead processes left there. */
+int dirs_make_temporary(const char *parent, char **path, struct ws_error *err);
+
 /* Removes path and all below it, at any depth, following no symlink and entering no mount. */
 int dirs_remove(const char *path);
 

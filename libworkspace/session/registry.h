@@ -4,6 +4,9 @@
 
 /* The user's workspaces, each a directory in the state directory. */
 
+/* In that directory: the path of its project, and nothing else. */
+#define PROJECT_FILE "project"
+
 /* Sorted. The array owns them. */
 int ws_names(const struct places *places, GPtrArray **names, struct ws_error *err);
 

@@ -12,8 +12,12 @@ struct ws_workspace {
 	struct places places;
 	struct store *store;
 
-	int verb_lock, write_lock, pause; /* private */
-	struct policy *policy;            /* private */
+	int pause; /* the connection on which a daemon is paused, or -1 */
+
+	/* Private. */
+	int verb_lock, write_lock;
+	int writers, pauses; /* how deeply each is nested */
+	struct policy *policy;
 };
 
 enum ws_open_mode {
@@ -29,6 +33,9 @@ DEFINE_SCOPED(ws_workspace, ws_close)
 
 /* The rules of the latest runs, by which verbs judge the layer. The workspace owns them. */
 int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_error *err);
+
+/* Makes policy the rules of the latest runs. Hold the write lock. */
+int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err);
 
 /*
  * Keeps out other verbs that change real files or drop history, until ws_unlock() or ws_close().

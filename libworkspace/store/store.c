@@ -143,6 +143,17 @@ void store_close(struct store *store)
 	g_free(store);
 }
 
+int64_t store_last_write(const char *dir)
+{
+	g_autofree char *database = path_join(dir, DATABASE);
+	g_autofree char *wal = path_join(dir, DATABASE "-wal");
+	struct file_info folded = { 0 }, logged = { 0 };
+
+	real_stat(database, &folded);
+	real_stat(wal, &logged);
+	return logged.size ? MAX(folded.mtime, logged.mtime) : folded.mtime;
+}
+
 int store_fail(struct store *store, struct ws_error *err, int rc, const char *what)
 {
 	if (rc != store->cause_code)

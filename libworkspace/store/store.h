@@ -43,6 +43,9 @@ int store_reopen(struct store **out, const struct store *store, struct ws_error 
 void store_close(struct store *store);
 DEFINE_SCOPED(store, store_close)
 
+/* When the layer in dir was last written, or 0. */
+int64_t store_last_write(const char *dir);
+
 /* Fills err with the text and the cause of rc, and returns rc. */
 int store_fail(struct store *store, struct ws_error *err, int rc, const char *what);
 
@@ -64,6 +67,9 @@ int store_load_counters(struct store *store);
 
 /* In a transaction: starts the next generation. Returns the one that is now frozen. */
 int64_t store_freeze(struct store *store);
+
+/* A setting that is there when contents may have been left without a row. */
+#define SWEEP_KEY "sweep"
 
 /* Named values. store_setting() returns a new string or NULL; setting NULL removes one. */
 char *store_setting(struct store *store, const char *key);

@@ -162,6 +162,9 @@ GPtrArray *dir_links(const struct node *dir);
 
 /* Adds links for the entries that the store has. */
 int dir_load(struct node *dir);
+
+/* Makes garbage of the contents of deleted files that are still held. */
+void nodes_give_up_deleted(struct tree *tree);
 void nodes_free_all(struct tree *tree);
 
 /* identity.c: inode numbers */

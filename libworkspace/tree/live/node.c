@@ -186,6 +186,17 @@ void node_release(struct node *node)
 	}
 }
 
+void nodes_give_up_deleted(struct tree *tree)
+{
+	GHashTableIter each;
+	void *node;
+
+	g_hash_table_iter_init(&each, tree->all);
+	while (g_hash_table_iter_next(&each, &node, NULL))
+		if (leaves_garbage(node))
+			save_garbage(tree, ((struct node *)node)->row->content);
+}
+
 void nodes_free_all(struct tree *tree)
 {
 	GHashTableIter each;

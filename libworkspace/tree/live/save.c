@@ -100,6 +100,13 @@ void log_reading(struct tree *tree, const char *path)
 		g_ptr_array_add(unsaved(tree)->read, g_strdup(path));
 }
 
+void tree_restart_log(struct tree *tree)
+{
+	LOCKED(tree);
+
+	g_hash_table_remove_all(tree->blocked);
+}
+
 static void retire(struct tree *tree)
 {
 	struct batch *batch = g_steal_pointer(&tree->saving);
@@ -154,6 +161,18 @@ int tree_save(struct tree *tree, bool durable, struct ws_error *err)
 		store_fail(saver->store, err, rc, "cannot save the layer");
 	pthread_mutex_unlock(&saver->turn);
 	return rc;
+}
+
+int tree_finish(struct tree *tree, struct ws_error *err)
+{
+	int rc = tree_save(tree, false, err);
+
+	if (rc < 0)
+		return rc;
+	tree_lock(tree);
+	nodes_give_up_deleted(tree);
+	tree_unlock(tree);
+	return tree_save(tree, false, err);
 }
 
 static void sleep_unless_stopped(struct tree *tree, int64_t duration)

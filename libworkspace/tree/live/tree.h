@@ -43,6 +43,9 @@ void tree_close(struct tree *tree);
 /* Commits all that has changed. */
 int tree_save(struct tree *tree, bool durable, struct ws_error *err);
 
+/* The last save, when no node is in use any more. It frees the contents of deleted files. */
+int tree_finish(struct tree *tree, struct ws_error *err);
+
 /* These two need a saved tree, and no other call in progress. */
 int tree_set_rules(struct tree *tree, const struct tree_rules *rules);
 int tree_reload(struct tree *tree, struct ws_error *err);
@@ -50,8 +53,11 @@ int tree_reload(struct tree *tree, struct ws_error *err);
 /* Says that the notices of a reload have been acted on. */
 void tree_reloaded(struct tree *tree);
 
-/* Gives notice of all outside edits up to now, and has the log start over for a new run. */
+/* Gives notice of all outside edits up to now. */
 void tree_catch_up(struct tree *tree);
+
+/* Has paths be logged again that an earlier run asked for. */
+void tree_restart_log(struct tree *tree);
 
 struct node *tree_root(struct tree *tree);
 

@@ -160,9 +160,6 @@ void tree_catch_up(struct tree *tree)
 {
 	if (tree->watcher)
 		handle_events(tree);
-
-	LOCKED(tree);
-	g_hash_table_remove_all(tree->blocked);
 }
 
 /* Half of what the user may have, since editors need watches too. */

@@ -1,0 +1,177 @@
+#include "notifier.h"
+
+#include "base/thread.h"
+
+#include <linux/fuse.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+/* An answer that was on its way when a notice came is cached after it, so each is sent twice. */
+#define REPEAT_US 150000
+
+#define EXPIRE_ONLY 1
+
+struct message {
+	uint64_t id;
+	bool gently;
+	int64_t repeat_at; /* 0 until it has been sent */
+	char name[];       /* empty for the node itself */
+};
+
+struct notifier {
+	const struct served *served;
+	int device;
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t added, sent;
+	GQueue fresh, repeats;
+	uint64_t count, done; /* of fresh ones */
+	bool is_running;
+};
+
+struct notifier *notifier_new(const struct served *served)
+{
+	struct notifier *notifier = g_new0(struct notifier, 1);
+
+	notifier->served = served;
+	pthread_mutex_init(&notifier->lock, NULL);
+	pthread_cond_init(&notifier->added, NULL);
+	pthread_cond_init(&notifier->sent, NULL);
+	return notifier;
+}
+
+static bool is_same(const struct message *a, const struct message *b)
+{
+	return a && a->id == b->id && a->gently == b->gently && strcmp(a->name, b->name) == 0;
+}
+
+void notifier_add(const struct notice *notice, void *context)
+{
+	struct notifier *notifier = context;
+	size_t length = notice->name ? strlen(notice->name) : 0;
+	struct message *message = g_malloc0(sizeof(*message) + length + 1);
+
+	message->id = id_of(notifier->served->tree, notice->node);
+	message->gently = notice->gently;
+	memcpy(message->name, notice->name ?: "", length);
+
+	pthread_mutex_lock(&notifier->lock);
+	if (is_same(g_queue_peek_tail(&notifier->fresh), message)) {
+		g_free(message);
+	} else {
+		g_queue_push_tail(&notifier->fresh, message);
+		notifier->count++;
+		pthread_cond_signal(&notifier->added);
+	}
+	pthread_mutex_unlock(&notifier->lock);
+}
+
+/* It fails if the kernel has nothing to drop, which is as good. */
+static void write_notice(int device, int code, const void *body, size_t size, const char *name)
+{
+	struct fuse_out_header header = { .error = code };
+	struct iovec parts[] = { { &header, sizeof(header) },
+				 { (void *)body, size },
+				 { (void *)name, *name ? strlen(name) + 1 : 0 } };
+
+	header.len = parts[0].iov_len + parts[1].iov_len + parts[2].iov_len;
+	(void)!writev(device, parts, G_N_ELEMENTS(parts));
+}
+
+static void send_message(const struct notifier *notifier, const struct message *message)
+{
+	const struct fuse_notify_inval_inode_out node = { .ino = message->id };
+	const struct {
+		uint64_t dir;
+		uint32_t length, flags;
+	} name = { message->id, strlen(message->name), EXPIRE_ONLY };
+
+	/* An older kernel drops the name outright, which breaks getcwd() below it. */
+	bool is_safe = notifier->served->can_expire || !(message->gently || message->repeat_at);
+
+	if (!*message->name)
+		write_notice(notifier->device, FUSE_NOTIFY_INVAL_INODE, &node, sizeof(node), "");
+	else if (is_safe)
+		write_notice(notifier->device, FUSE_NOTIFY_INVAL_ENTRY, &name, sizeof(name),
+			     message->name);
+}
+
+/*
+ * A thread that waits in a notice cannot be killed. If it shared the daemon's descriptors, they
+ * would stay open, and nobody would learn that the daemon is dead.
+ */
+static void detach_descriptors(struct notifier *notifier)
+{
+	uint32_t shared = notifier->device;
+
+	if (unshare(CLONE_FILES) < 0)
+		return;
+	int own = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+	if (own < 0 || ioctl(own, FUSE_DEV_IOC_CLONE, &shared) < 0)
+		own = notifier->device;
+	notifier->device = dup2(own, STDIN_FILENO);
+	closefrom(STDERR_FILENO + 1);
+}
+
+static struct message *await_message(struct notifier *notifier)
+{
+	while (g_queue_is_empty(&notifier->fresh)) {
+		const struct message *next = g_queue_peek_head(&notifier->repeats);
+		struct timespec due = time_to_timespec(next ? next->repeat_at * 1000 : 0);
+
+		if (!next)
+			pthread_cond_wait(&notifier->added, &notifier->lock);
+		else if (pthread_cond_clockwait(&notifier->added, &notifier->lock, CLOCK_MONOTONIC, &due))
+			return g_queue_pop_head(&notifier->repeats);
+	}
+	return g_queue_pop_head(&notifier->fresh);
+}
+
+static void *keep_sending(void *context)
+{
+	struct notifier *notifier = context;
+
+	pthread_mutex_lock(&notifier->lock);
+	detach_descriptors(notifier);
+	notifier->is_running = true;
+	pthread_cond_broadcast(&notifier->sent);
+	for (;;) {
+		struct message *message = await_message(notifier);
+
+		pthread_mutex_unlock(&notifier->lock);
+		send_message(notifier, message);
+		pthread_mutex_lock(&notifier->lock);
+		if (message->repeat_at) {
+			g_free(message);
+			continue;
+		}
+		message->repeat_at = g_get_monotonic_time() + REPEAT_US;
+		g_queue_push_tail(&notifier->repeats, message);
+		notifier->done++;
+		pthread_cond_broadcast(&notifier->sent);
+	}
+	return NULL;
+}
+
+int notifier_start(struct notifier *notifier, int device, struct ws_error *err)
+{
+	notifier->device = device;
+
+	int rc = thread_start(NULL, keep_sending, notifier);
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot start a thread");
+	pthread_mutex_lock(&notifier->lock);
+	while (!notifier->is_running)
+		pthread_cond_wait(&notifier->sent, &notifier->lock);
+	pthread_mutex_unlock(&notifier->lock);
+	return 0;
+}
+
+void notifier_wait(struct notifier *notifier)
+{
+	pthread_mutex_lock(&notifier->lock);
+	for (uint64_t count = notifier->count; notifier->done < count;)
+		pthread_cond_wait(&notifier->sent, &notifier->lock);
+	pthread_mutex_unlock(&notifier->lock);
+}

@@ -1,0 +1,139 @@
+#include "view.h"
+
+#include "notifier.h"
+#include "workers.h"
+
+#include "base/io.h"
+#include "policy/options.h"
+
+#include <sys/mman.h>
+
+#define MOUNT_OPTIONS "default_permissions,nosuid,nodev,fsname=cowfs,subtype=cowfs"
+
+struct view {
+	struct served served;
+	struct policy *policy;
+	struct fuse_session *session;
+	struct workers *workers;
+	struct notifier *notifier;
+};
+
+static struct tree_rules rules_of(const struct policy *policy)
+{
+	return (struct tree_rules){ policy, policy_max_size(policy),
+				    policy_switch(policy, OPTION_TRACE) };
+}
+
+static int open_tree(struct view *view, const struct view_setup *setup, struct ws_error *err)
+{
+	const struct tree_rules rules = rules_of(view->policy);
+	const struct tree_observer observer = { notifier_add, view->notifier };
+	scoped(store) store = NULL;
+	int rc = store_open(&store, setup->dir, setup->content_dir, err);
+
+	return rc ?: tree_open(&view->served.tree, store, setup->project, &rules, &observer, err);
+}
+
+/* libfuse and fusermount3 say what is wrong only on standard error. */
+static int mount_session(struct view *view, const struct view_setup *setup, struct ws_error *err)
+{
+	const char *argv[] = { "cowfsd", "-o",
+			       setup->allow_other ? MOUNT_OPTIONS ",allow_other" : MOUNT_OPTIONS };
+	struct fuse_args args = FUSE_ARGS_INIT(G_N_ELEMENTS(argv), (char **)argv);
+	scoped_fd errors = memfd_create("errors", MFD_CLOEXEC);
+	char said[512] = "";
+
+	dup2(errors, STDERR_FILENO);
+	view->session =
+		fuse_session_new(&args, &request_handlers, sizeof(request_handlers), &view->served);
+	bool mounted = view->session && fuse_session_mount(view->session, setup->mountpoint) == 0;
+	dup2(STDOUT_FILENO, STDERR_FILENO);
+	fuse_opt_free_args(&args);
+	if (mounted)
+		return 0;
+	read_all_at(errors, said, sizeof(said) - 1, 0);
+	return ws_refuse(err, ENODEV, "cannot mount on '%s': %s", setup->mountpoint,
+			 g_strdelimit(g_strchomp(said), "\n", ' '));
+}
+
+int view_mount(struct view **out, const struct view_setup *setup, struct policy *policy,
+	       struct ws_error *err)
+{
+	static struct view view;
+
+	view.policy = policy;
+	view.notifier = notifier_new(&view.served);
+	int rc = open_tree(&view, setup, err) ?: mount_session(&view, setup, err);
+	if (rc < 0)
+		return rc;
+
+	rc = notifier_start(view.notifier, fuse_session_fd(view.session), err)
+		     ?: workers_start(&view.workers, view.session, err);
+	if (rc < 0)
+		fuse_session_unmount(view.session);
+	else
+		*out = &view;
+	return rc;
+}
+
+int view_save(struct view *view, struct ws_error *err)
+{
+	workers_settle(view->workers);
+	return tree_save(view->served.tree, false, err);
+}
+
+int view_pause(struct view *view, struct ws_error *err)
+{
+	/* Most of the saving can be done while programs still run. */
+	tree_save(view->served.tree, false, NULL);
+	workers_pause(view->workers);
+
+	int rc = tree_save(view->served.tree, false, err);
+	if (rc < 0)
+		workers_resume(view->workers);
+	return rc;
+}
+
+void view_welcome(struct view *view)
+{
+	tree_restart_log(view->served.tree);
+	tree_catch_up(view->served.tree);
+	notifier_wait(view->notifier);
+}
+
+int view_resume(struct view *view, struct ws_error *err)
+{
+	int rc = tree_reload(view->served.tree, err);
+
+	workers_resume(view->workers);
+	tree_catch_up(view->served.tree);
+	notifier_wait(view->notifier);
+	workers_settle(view->workers);
+	tree_reloaded(view->served.tree);
+	return rc;
+}
+
+int view_set_policy(struct view *view, struct policy *given, struct ws_error *err)
+{
+	const struct tree_rules rules = rules_of(given);
+	scoped(policy) unused = given;
+	int rc = view_pause(view, err);
+
+	if (rc < 0)
+		return rc;
+	rc = tree_set_rules(view->served.tree, &rules);
+	unused = view->policy;
+	view->policy = given;
+	workers_resume(view->workers);
+	notifier_wait(view->notifier);
+	return rc < 0 ? ws_fail(err, rc, "cannot measure the layer") : 0;
+}
+
+int view_unmount(struct view *view, struct ws_error *err)
+{
+	workers_pause(view->workers);
+
+	int rc = tree_finish(view->served.tree, err);
+	fuse_session_unmount(view->session);
+	return rc;
+}

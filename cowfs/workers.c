@@ -1,0 +1,221 @@
+#include "workers.h"
+
+#include "base/thread.h"
+
+#include <poll.h>
+#include <signal.h>
+
+/*
+ * Waking a thread costs more than most requests do. So one worker listens, and the others rest
+ * until requests pile up, or until a watchman sees that all who are awake are stuck in slow ones.
+ */
+
+#define WORKERS_MAX 32
+
+/* How long the listener looks for the next request before it sleeps. */
+#define SPIN_US 50
+
+/* So many requests in a row that were waiting already call for another worker. */
+#define BACKLOG 16
+
+#define WATCH_US 1000
+#define SETTLE_US 50
+
+struct worker {
+	struct workers *all;
+	struct fuse_buf buffer;
+	atomic_uint steps; /* odd while it takes or serves a request */
+};
+
+struct workers {
+	struct fuse_session *session;
+	int cores;
+	atomic_bool paused;
+	atomic_bool has_listener;
+	atomic_uint taken; /* counts requests */
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t called, resumed, busy;
+	int started, resting, calls;
+	bool asleep; /* the listener is, so the watchman may be too */
+	struct worker list[WORKERS_MAX];
+};
+
+static void *work(void *context);
+
+/* Hold the lock. */
+static int call_worker(struct workers *all)
+{
+	if (all->resting > 0) {
+		all->resting--;
+		all->calls++;
+		return -pthread_cond_signal(&all->called);
+	}
+	if (all->started == WORKERS_MAX)
+		return 0;
+	all->list[all->started].all = all;
+
+	int rc = thread_start(NULL, work, &all->list[all->started]);
+	all->started += rc == 0;
+	return rc;
+}
+
+static void call_for_backlog(struct workers *all)
+{
+	pthread_mutex_lock(&all->lock);
+	/* The programs that make the requests need cores too. */
+	if (all->started - all->resting < all->cores / 2)
+		call_worker(all);
+	pthread_mutex_unlock(&all->lock);
+}
+
+static void rest(struct workers *all)
+{
+	pthread_mutex_lock(&all->lock);
+	all->resting++;
+	while (all->calls == 0)
+		pthread_cond_wait(&all->called, &all->lock);
+	all->calls--;
+	pthread_mutex_unlock(&all->lock);
+}
+
+static void set_asleep(struct workers *all, bool asleep)
+{
+	pthread_mutex_lock(&all->lock);
+	all->asleep = asleep;
+	if (!asleep)
+		pthread_cond_signal(&all->busy);
+	pthread_mutex_unlock(&all->lock);
+}
+
+static void await_resume(struct workers *all)
+{
+	pthread_mutex_lock(&all->lock);
+	while (all->paused)
+		pthread_cond_wait(&all->resumed, &all->lock);
+	pthread_mutex_unlock(&all->lock);
+}
+
+/* Returns whether there was a request. A listener stops being one when it gets it. */
+static bool serve_one(struct worker *worker, bool listening)
+{
+	struct workers *all = worker->all;
+
+	for (worker->steps++; all->paused; worker->steps++) {
+		worker->steps++;
+		await_resume(all);
+	}
+	int size = fuse_session_receive_buf(all->session, &worker->buffer);
+	if (size > 0) {
+		all->taken++;
+		if (listening)
+			all->has_listener = false;
+		fuse_session_process_buf(all->session, &worker->buffer);
+	} else if (size != -EAGAIN && size != -EINTR) {
+		kill(getpid(), SIGTERM);
+		worker->steps++;
+		for (;;)
+			pause();
+	}
+	worker->steps++;
+	return size > 0;
+}
+
+static void listen_for_one(struct worker *worker)
+{
+	struct workers *all = worker->all;
+	struct pollfd device = { fuse_session_fd(all->session), POLLIN, 0 };
+	int64_t end = all->cores > 1 ? g_get_monotonic_time() + SPIN_US : 0;
+
+	while (!serve_one(worker, true)) {
+		if (g_get_monotonic_time() < end)
+			continue;
+		set_asleep(all, true);
+		poll(&device, 1, -1);
+		set_asleep(all, false);
+	}
+}
+
+static void *work(void *context)
+{
+	struct worker *worker = context;
+	struct workers *all = worker->all;
+
+	for (;;) {
+		for (unsigned row = 1; serve_one(worker, false); row++)
+			if (row % BACKLOG == 0)
+				call_for_backlog(all);
+		if (atomic_exchange(&all->has_listener, true))
+			rest(all);
+		else
+			listen_for_one(worker);
+	}
+	return NULL;
+}
+
+static bool has_waiting_request(const struct workers *all)
+{
+	return poll(&(struct pollfd){ fuse_session_fd(all->session), POLLIN, 0 }, 1, 0) > 0;
+}
+
+static void *watch(void *context)
+{
+	struct workers *all = context;
+
+	for (;;) {
+		unsigned before = all->taken;
+
+		g_usleep(WATCH_US);
+		pthread_mutex_lock(&all->lock);
+		if (all->taken == before && !all->paused && has_waiting_request(all))
+			call_worker(all);
+		while (all->taken == before && all->asleep)
+			pthread_cond_wait(&all->busy, &all->lock);
+		pthread_mutex_unlock(&all->lock);
+	}
+	return NULL;
+}
+
+int workers_start(struct workers **out, struct fuse_session *session, struct ws_error *err)
+{
+	struct workers *all = g_new0(struct workers, 1);
+	int device = fuse_session_fd(session);
+
+	*out = all;
+	all->session = session;
+	all->cores = (int)g_get_num_processors();
+	pthread_mutex_init(&all->lock, NULL);
+	pthread_cond_init(&all->called, NULL);
+	pthread_cond_init(&all->resumed, NULL);
+	pthread_cond_init(&all->busy, NULL);
+	fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK);
+
+	pthread_mutex_lock(&all->lock);
+	int rc = call_worker(all) ?: thread_start(NULL, watch, all);
+	pthread_mutex_unlock(&all->lock);
+	return rc < 0 ? ws_fail(err, rc, "cannot start a thread") : 0;
+}
+
+void workers_settle(struct workers *all)
+{
+	for (int i = 0; i < WORKERS_MAX; i++) {
+		unsigned steps = all->list[i].steps;
+
+		while (steps % 2 && all->list[i].steps == steps)
+			g_usleep(SETTLE_US);
+	}
+}
+
+void workers_pause(struct workers *all)
+{
+	all->paused = true;
+	workers_settle(all);
+}
+
+void workers_resume(struct workers *all)
+{
+	pthread_mutex_lock(&all->lock);
+	all->paused = false;
+	pthread_cond_broadcast(&all->resumed);
+	pthread_mutex_unlock(&all->lock);
+}

@@ -1,0 +1,279 @@
+#include "session/daemon.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/spawn.h"
+#include "session/locks.h"
+#include "store/content.h"
+#include "store/repair.h"
+
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/statfs.h>
+#include <sys/un.h>
+
+#define RECORD_FILE "daemon"
+#define RECORD_BYTES_MAX 16384
+
+/* A daemon that takes no connections is saving its last changes. */
+#define ENDING_US ((int64_t)30 * G_USEC_PER_SEC)
+#define RETRY_US 2000
+
+struct record {
+	bool is_alive;
+	char *socket, *mountpoint; /* NULL if it is empty */
+};
+
+static void record_clear(struct record *record)
+{
+	g_free(record->socket);
+	g_free(record->mountpoint);
+}
+#define scoped_record __attribute__((cleanup(record_clear))) struct record
+
+static int open_record(const struct ws_workspace *ws, int flags)
+{
+	g_autofree char *path = path_join(ws->dir, RECORD_FILE);
+	int fd = open(path, flags | O_CLOEXEC, 0600);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static struct record read_record(const struct ws_workspace *ws)
+{
+	scoped_fd fd = ws->dir ? open_record(ws, O_RDONLY) : -ENOENT;
+	struct record record = { .is_alive = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 };
+	g_autoptr(GBytes) bytes = NULL;
+	size_t size = 0;
+
+	if (fd < 0 || read_to_end(fd, RECORD_BYTES_MAX, &bytes) < 0)
+		return record;
+	const char *text = g_bytes_get_data(bytes, &size);
+	if (size > 0 && strlen(text) < size) {
+		record.socket = g_strdup(text);
+		record.mountpoint = g_strdup(text + strlen(text) + 1);
+	}
+	return record;
+}
+
+static int write_record(const struct ws_workspace *ws, const struct record *record)
+{
+	g_autoptr(GString) text = g_string_new(record->socket);
+	scoped_fd fd = open_record(ws, O_RDWR | O_CREAT | O_TRUNC);
+
+	if (fd < 0)
+		return fd;
+	if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
+		return -errno;
+	g_string_append(g_string_append_c(text, '\0'), record->mountpoint);
+	return write_all(fd, text->str, text->len) ?: take_fd(&fd);
+}
+
+/* Goes through a descriptor, since a socket's address is much shorter than a path may be. */
+static int open_socket(const char *path, bool listening)
+{
+	const char *name;
+	scoped_fd dir = real_open_parent(path, &name);
+	scoped_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const struct sockaddr *place = (const void *)&address;
+
+	if (dir < 0 || fd < 0)
+		return dir < 0 ? dir : -errno;
+	g_snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", fd_path(dir).text, name);
+	if (!listening)
+		return connect(fd, place, sizeof(address)) < 0 ? -errno : take_fd(&fd);
+	unlinkat(dir, name, 0);
+	if (bind(fd, place, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
+		return -errno;
+	return take_fd(&fd);
+}
+
+int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err)
+{
+	const struct spawn spawn = {
+		.argv = MESSAGE("fusermount3", lazily ? "-uz" : "-u", "--", mountpoint),
+		.cwd = "/",
+	};
+	scoped_result result = { 0 };
+	int status = spawn_run(&spawn, &result, err);
+
+	if (status <= 0)
+		return status;
+	g_autofree char *said = g_strchomp(g_strdup(g_bytes_get_data(result.errors, NULL)));
+	const char *why = strrchr(said, ':');
+
+	return ws_refuse(err, EBUSY, "cannot unmount '%s'%s", mountpoint, why ?: "");
+}
+
+/* The mount point may be the user's, and have something else on it by now. */
+static void clear_mount(const struct record *record)
+{
+	g_autofree char *runtime = path_parent(record->socket);
+	struct statfs fs;
+
+	if (statfs(record->mountpoint, &fs) < 0 && (errno == ENOTCONN || errno == ECONNABORTED))
+		fuse_unmount_at(record->mountpoint, true, NULL);
+	if (path_within(record->mountpoint, runtime))
+		rmdir(record->mountpoint);
+	unlink(record->socket);
+}
+
+static int repair_layer(struct store *store, struct ws_error *err)
+{
+	int rc = store_begin(store);
+
+	if (rc == 0)
+		rc = store_repair_sizes(store) ?: store_set_setting(store, SWEEP_KEY, "");
+	if (rc == 0)
+		rc = store_commit(store, false);
+	if (rc == 0)
+		return 0;
+	store_abort(store);
+	return store_fail(store, err, rc, "cannot repair the layer after its daemon died");
+}
+
+static int clear_if_dead(struct ws_workspace *ws, struct ws_error *err)
+{
+	scoped_record record = read_record(ws);
+
+	if (record.is_alive || !record.socket)
+		return 0;
+	clear_mount(&record);
+	if (!ws->store)
+		return 0;
+
+	int rc = repair_layer(ws->store, err);
+	if (rc == 0)
+		close_fd(&(int){ open_record(ws, O_WRONLY | O_TRUNC) });
+	return rc;
+}
+
+int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err)
+{
+	scoped_record record = read_record(ws);
+
+	if (record.is_alive || !record.socket)
+		return 0;
+	int rc = ws_lock_writing(ws, err);
+	if (rc < 0)
+		return rc;
+	rc = clear_if_dead(ws, err);
+	ws_unlock_writing(ws);
+	return rc;
+}
+
+static int refuse_unreachable(const struct record *record, struct ws_error *err)
+{
+	ws_refuse(err, ETIMEDOUT, "cannot reach the workspace's daemon: nothing answers at '%s'",
+		  record->socket ?: "its socket");
+	ws_hint(err, "End that cowfsd with 'kill', which saves its work, and try again.");
+	return -ETIMEDOUT;
+}
+
+int daemon_ask(struct ws_workspace *ws, const char *const *request, int *connection, char ***values,
+	       struct ws_error *err)
+{
+	for (int64_t end = g_get_monotonic_time() + ENDING_US;; g_usleep(RETRY_US)) {
+		scoped_record record = read_record(ws);
+		struct ws_error said = { 0 };
+
+		if (!record.is_alive)
+			return daemon_clear_dead(ws, err) ?: -ESRCH;
+
+		scoped_fd fd = record.socket ? open_socket(record.socket, false) : -ENOENT;
+		int rc = fd < 0 ? -ENOTCONN : control_ask(fd, request, values, &said);
+
+		if (rc == 0 && connection)
+			*connection = take_fd(&fd);
+		if (rc < 0 && rc != -ENOTCONN && err)
+			*err = said;
+		if (rc != -ENOTCONN)
+			return rc;
+		if (g_get_monotonic_time() > end)
+			return refuse_unreachable(&record, err);
+	}
+}
+
+void daemon_collect_pages(const struct ws_workspace *ws)
+{
+	scoped_record record = read_record(ws);
+	struct statfs fs;
+
+	if (!record.is_alive || !record.mountpoint)
+		return;
+	scoped_fd root = open(record.mountpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (root < 0 || fstatfs(root, &fs) < 0 || fs.f_type != FUSE_SUPER_MAGIC)
+		return;
+	syncfs(root);
+	/* That only queues the pages. This request is answered after they have been taken. */
+	fstatfs(root, &fs);
+}
+
+/* Runs between fork and exec. The daemon is nobody's child, and has no terminal. */
+static _Noreturn void become_daemon(const char *const *argv, int listener, int record)
+{
+	int nowhere = open("/dev/null", O_RDWR);
+
+	listener = fcntl(listener, F_DUPFD, DAEMON_RECORD_FD + 1);
+	record = fcntl(record, F_DUPFD, DAEMON_RECORD_FD + 1);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(nowhere, fd);
+	dup2(listener, DAEMON_LISTENER_FD);
+	dup2(record, DAEMON_RECORD_FD);
+	closefrom(DAEMON_RECORD_FD + 1);
+	if (setsid() >= 0 && chdir("/") == 0 && fork() == 0)
+		execv(argv[0], (char *const *)argv);
+	_exit(0);
+}
+
+static int launch(const struct ws_workspace *ws, const struct record *record,
+		  const char *const *argv, struct ws_error *err)
+{
+	/* Connecting before the record exists makes this the daemon's first connection. */
+	scoped_fd listener = open_socket(record->socket, true);
+	scoped_fd connection = listener < 0 ? listener : open_socket(record->socket, false);
+
+	if (connection < 0)
+		return ws_fail(err, connection, "cannot create '%s'", record->socket);
+	scoped_fd lock = write_record(ws, record);
+	if (lock < 0)
+		return ws_fail(err, lock, "cannot write to the workspace in '%s'", ws->dir);
+
+	pid_t child = fork();
+	if (child < 0)
+		return ws_fail(err, errno, "cannot start cowfsd");
+	if (child == 0)
+		become_daemon(argv, listener, lock);
+	spawn_wait(child);
+	return take_fd(&connection);
+}
+
+int daemon_start(struct ws_workspace *ws, const struct mount_options *options, struct ws_error *err)
+{
+	g_autofree char *program = NULL;
+	int rc = places_find_program("cowfsd", &program, err)
+			 ?: places_make_runtime(&ws->places, err);
+
+	if (rc != 0)
+		return rc;
+
+	/* Two state directories may each have a workspace of this name. */
+	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, ws->dir, -1);
+	const char *runtime = ws->places.runtime;
+	scoped_record record = {
+		.socket = g_strdup_printf("%s/%.12s.socket", runtime, digest),
+		.mountpoint = options->dir ? g_strdup(options->dir)
+					   : g_strdup_printf("%s/%.12s", runtime, digest),
+	};
+
+	if (!options->dir) {
+		clear_mount(&record);
+		mkdir(record.mountpoint, 0700);
+	}
+	return launch(ws, &record,
+		      MESSAGE(program, ws->dir, content_home(ws->store), ws->project, record.socket,
+			      record.mountpoint, options->allow_other ? "--allow-other" : NULL),
+		      err);
+}

@@ -1,0 +1,93 @@
+#include "session/edit.h"
+
+#include "session/daemon.h"
+#include "session/locks.h"
+
+static int tell_daemon(struct ws_workspace *ws, const char *request, int *connection,
+		       struct ws_error *err)
+{
+	daemon_collect_pages(ws);
+
+	int rc = daemon_ask(ws, MESSAGE(request), connection, NULL, err);
+	return rc == -ESRCH ? 0 : rc;
+}
+
+int ws_flush(struct ws_workspace *ws, struct ws_error *err)
+{
+	return ws->pauses ? 0 : tell_daemon(ws, ASK_SAVE, NULL, err);
+}
+
+int ws_pause(struct ws_workspace *ws, struct ws_error *err)
+{
+	int rc = ws_lock_writing(ws, err);
+
+	if (rc < 0)
+		return rc;
+	rc = ws->pauses ? 0 : tell_daemon(ws, ASK_PAUSE, &ws->pause, err);
+	if (rc < 0)
+		ws_unlock_writing(ws);
+	else
+		ws->pauses++;
+	return rc;
+}
+
+int ws_resume(struct ws_workspace *ws, struct ws_error *err)
+{
+	int rc = 0;
+
+	if (--ws->pauses == 0 && ws->pause >= 0) {
+		rc = control_ask(ws->pause, MESSAGE(ASK_RESUME), NULL, err);
+		close_fd(&ws->pause);
+	}
+	ws_unlock_writing(ws);
+	/* A daemon that has died shows nobody anything. */
+	return rc == -ENOTCONN ? 0 : rc;
+}
+
+/* Returns the generation that it met. Without an editor it only freezes that. */
+static int64_t transact(struct ws_workspace *ws, ws_editor *editor, void *context,
+			struct ws_error *err)
+{
+	struct ws_error said = { 0 };
+	int rc = store_begin(ws->store);
+	int64_t met = rc < 0 ? 0 : store_freeze(ws->store);
+
+	if (rc == 0 && editor) {
+		rc = editor(ws, met + 1, context, &said);
+		store_freeze(ws->store);
+	}
+	if (rc >= 0)
+		rc = store_commit(ws->store, editor);
+	if (rc == 0)
+		return met;
+	if (!said.message[0])
+		store_fail(ws->store, &said, rc, "cannot change the layer");
+	store_abort(ws->store);
+	if (err)
+		*err = said;
+	return rc;
+}
+
+static int64_t transact_paused(struct ws_workspace *ws, ws_editor *editor, void *context,
+			       struct ws_error *err)
+{
+	int rc = ws_pause(ws, err);
+
+	if (rc < 0)
+		return rc;
+	int64_t met = transact(ws, editor, context, err);
+	rc = ws_resume(ws, met < 0 ? NULL : err);
+	return met >= 0 && rc < 0 ? rc : met;
+}
+
+int64_t ws_freeze(struct ws_workspace *ws, struct ws_error *err)
+{
+	return transact_paused(ws, NULL, NULL, err);
+}
+
+int ws_edit(struct ws_workspace *ws, ws_editor *editor, void *context, struct ws_error *err)
+{
+	int64_t met = transact_paused(ws, editor, context, err);
+
+	return met < 0 ? (int)met : 0;
+}

@@ -1,0 +1,75 @@
+#include "session/names.h"
+
+#include "base/path.h"
+#include "git/git.h"
+#include "session/registry.h"
+
+#define NAME_BYTES_MAX 100
+#define STEM_BYTES_MAX 32
+#define PUNCTUATION "._-+@"
+
+bool name_is_valid(const char *name)
+{
+	if (!*name || strchr(".-", *name) || strlen(name) > NAME_BYTES_MAX ||
+	    !g_utf8_validate(name, -1, NULL))
+		return false;
+	for (; *name; name = g_utf8_next_char(name))
+		if (!g_unichar_isalnum(g_utf8_get_char(name)) && !strchr(PUNCTUATION, *name))
+			return false;
+	return true;
+}
+
+int name_check(const char *name, struct ws_error *err)
+{
+	if (name_is_valid(name))
+		return 0;
+	ws_refuse(err, EINVAL, "cannot use '%.200s' as the name of a workspace", name);
+	ws_hint(err, "Use up to %d letters, digits and %s, with no dot or dash at the start.",
+		NAME_BYTES_MAX, PUNCTUATION);
+	return -EINVAL;
+}
+
+char *name_of_project(const char *project)
+{
+	const char *last = path_name(project);
+	g_autofree char *stem = g_strndup(last + strspn(last, ".-"), STEM_BYTES_MAX);
+	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
+
+	g_strcanon(stem, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS PUNCTUATION, '_');
+	return g_strdup_printf("%s-%.8s", *stem ? stem : "project", digest);
+}
+
+static bool has_workspace(const struct places *places, const char *project)
+{
+	g_autofree char *name = name_of_project(project);
+	g_autofree char *dir = ws_directory(places, name);
+
+	return access(dir, F_OK) == 0;
+}
+
+/* Without git, only a workspace tells where a project begins. Home's does not claim all in it. */
+static char *plain_project(const struct places *places, const char *here)
+{
+	g_autofree char *dir = g_strdup(here);
+
+	while (!path_within(places->home, dir)) {
+		if (has_workspace(places, dir))
+			return g_steal_pointer(&dir);
+
+		g_autofree char *child = dir;
+		dir = path_parent(child);
+	}
+	return g_strdup(here);
+}
+
+int project_find(const struct places *places, char **project, struct ws_error *err)
+{
+	g_autofree char *here = getcwd(NULL, 0);
+
+	if (!here)
+		return ws_fail(err, errno, "cannot find the current directory");
+
+	scoped(git_repo) repo = git_repo_find(here);
+	*project = repo ? g_strdup(repo->top) : plain_project(places, here);
+	return 0;
+}
