@@ -54,7 +54,7 @@ LIBRARY := $(BUILD)/libworkspace.a
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/cowfs $(BUILD)/cowfs-init $(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd)
+all: $(BUILD)/cowfs $(BUILD)/cowfs-init $(BUILD)/cowfsd
 
 libraries:
 	@tests/install-packages --check build
@@ -103,7 +103,7 @@ clean:
 
 # Each is SOURCE:PLACE, with PLACE below PREFIX.
 PROGRAMS := $(BUILD)/cowfs:bin/cowfs $(BUILD)/cowfs-init:libexec/cowfs/cowfs-init \
-	$(if $(wildcard cowfs/*.c),$(BUILD)/cowfsd:libexec/cowfs/cowfsd)
+	$(BUILD)/cowfsd:libexec/cowfs/cowfsd
 COMPLETIONS := cli/completion/cowfs.bash:share/bash-completion/completions/cowfs \
 	cli/completion/cowfs.zsh:share/zsh/site-functions/_cowfs \
 	cli/completion/cowfs.fish:share/fish/vendor_completions.d/cowfs.fish

@@ -193,14 +193,10 @@ static const struct handler {
 	bool takes_turn;
 	int (*handle)(struct exchange *exchange);
 } handlers[] = {
-	{ ASK_JOIN, 2, true, join },
-	{ ASK_LEAVE, 0, true, leave },
-	{ ASK_HOLD, 1, true, hold },
-	{ ASK_RELEASE, 0, true, release },
-	{ ASK_SAVE, 0, false, save },
-	{ ASK_PAUSE, 0, true, pause_view },
-	{ ASK_RESUME, 0, true, resume_view },
-	{ ASK_INFO, 0, false, info },
+	{ ASK_JOIN, 2, true, join },          { ASK_LEAVE, 0, true, leave },
+	{ ASK_HOLD, 1, true, hold },          { ASK_RELEASE, 0, true, release },
+	{ ASK_SAVE, 0, false, save },         { ASK_PAUSE, 0, true, pause_view },
+	{ ASK_RESUME, 0, true, resume_view }, { ASK_INFO, 0, false, info },
 };
 
 static const struct handler *find_handler(char **request)
@@ -252,7 +248,8 @@ static void handle(struct client *client, const char *const *message)
 		rc = ws_refuse(&exchange.err, EPROTO,
 			       "cannot use the workspace: its daemon is from another version");
 	else
-		rc = handler->takes_turn ? take_turn(handler, &exchange) : handler->handle(&exchange);
+		rc = handler->takes_turn ? take_turn(handler, &exchange)
+					 : handler->handle(&exchange);
 	answer(&exchange, rc);
 }
 

@@ -57,7 +57,8 @@ int main(int argc, char **argv)
 		.mountpoint = argv[ARG_MOUNTPOINT],
 		.allow_other = argc > ARG_ALLOW_OTHER,
 	};
-	struct pollfd waits[] = { { take_signals(), POLLIN, 0 }, { DAEMON_LISTENER_FD, POLLIN, 0 } };
+	struct pollfd waits[] = { { take_signals(), POLLIN, 0 },
+				  { DAEMON_LISTENER_FD, POLLIN, 0 } };
 
 	umask(S_IRWXG | S_IRWXO);
 	clients_prepare(&setup, argv[ARG_SOCKET]);

@@ -122,7 +122,8 @@ static struct message *await_message(struct notifier *notifier)
 
 		if (!next)
 			pthread_cond_wait(&notifier->added, &notifier->lock);
-		else if (pthread_cond_clockwait(&notifier->added, &notifier->lock, CLOCK_MONOTONIC, &due))
+		else if (pthread_cond_clockwait(&notifier->added, &notifier->lock, CLOCK_MONOTONIC,
+						&due))
 			return g_queue_pop_head(&notifier->repeats);
 	}
 	return g_queue_pop_head(&notifier->fresh);

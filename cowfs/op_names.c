@@ -46,7 +46,8 @@ void op_mkdir(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode)
 
 void op_symlink(fuse_req_t req, const char *target, fuse_ino_t dir, const char *name)
 {
-	create(req, dir, name, (struct new_file){ .mode = S_IFLNK | ACCESSPERMS, .target = target });
+	create(req, dir, name,
+	       (struct new_file){ .mode = S_IFLNK | ACCESSPERMS, .target = target });
 }
 
 void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *name)
@@ -85,8 +86,8 @@ static bool add_to_page(const char *name, const struct found *found, int64_t nex
 	struct page *page = context;
 	struct fuse_entry_param entry = entry_of(tree_of(page->req), found);
 	size_t room = page->size - page->used;
-	size_t size =
-		fuse_add_direntry_plus(page->req, page->bytes + page->used, room, name, &entry, next);
+	size_t size = fuse_add_direntry_plus(page->req, page->bytes + page->used, room, name,
+					     &entry, next);
 
 	if (size > room)
 		return false;
