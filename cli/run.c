@@ -183,7 +183,7 @@ static int run_in_workspace(struct run *run, struct ws_error *err)
 
 static void summarize(const struct run *run, const struct args *args)
 {
-	summary_print(run->ws, args_has(args, "workspace"));
+	summary_print(run->ws, run->record.start, args_has(args, "workspace"));
 	report_blocked(run->ws, run->policy, run->record.event);
 	if (run->exit.code > 0 && run->exit.code < 128 && !run->exit.start_error)
 		report_suspects(run->policy, run->removed_variables);

@@ -4,6 +4,7 @@
 #include "status.h"
 
 #include "changes/patch.h"
+#include "store/rewind.h"
 
 #define LINE_WIDTH 80
 
@@ -51,18 +52,22 @@ static void print_dangers(const struct pen *pen, const struct listing *listing)
 	pen_end(pen);
 }
 
-void summary_print(struct ws_workspace *ws, bool named)
+void summary_print(struct ws_workspace *ws, int64_t start, bool named)
 {
 	const struct pen pen = pen_for(stderr);
 	scoped(listing) listing = NULL;
 	struct ws_error err;
 
+	/* A run that only reads must not pay for a large layer. */
+	if (rows_same(ws->store, start, GENERATION_NOW) == 1) {
+		pen_printf(&pen, TONE_DIM, "cowfs: this run changed nothing");
+		pen_end(&pen);
+		return;
+	}
 	if (listing_load(&listing, ws, &(struct listing_query){ 0 }, &err) < 0) {
 		tell("cowfs: %s", err.message);
 		return;
 	}
-	if (!listing->shown->len && !count_quiet(listing, FLAG_IGNORED))
-		return;
 	print_totals(&pen, listing);
 	if (!listing->shown->len)
 		return;

@@ -4,7 +4,7 @@
 
 /*
  * The short version of status, on standard error: what is pending, what of it is dangerous, and
- * what to type next. named says that the user chose the workspace with -w. It prints nothing if
- * nothing is pending, and a failure is only mentioned.
+ * what to type next. start is the generation that the run met; named says that the user chose the
+ * workspace with -w. A failure is only mentioned.
  */
-void summary_print(struct ws_workspace *ws, bool named);
+void summary_print(struct ws_workspace *ws, int64_t start, bool named);

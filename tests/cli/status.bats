@@ -128,8 +128,8 @@ assert base64.b64decode(odd["path_base64"]).endswith(b"/a\tb\xff") and "path_bas
 	assert_equal "$(cowfs status --long | grep -c '^  A ')" 243
 }
 
-@test "a run ends with a summary on standard error, unless nothing is pending" {
-	assert_equal "$(cowfs run true 2>&1)" ''
+@test "a run ends with a summary on standard error" {
+	assert_equal "$(cowfs run true 2>&1)" 'cowfs: this run changed nothing'
 	run -0 --separate-stderr cowfs run -w job sh -c 'echo x | tee -a notes.txt >>~/.bashrc'
 	# shellcheck disable=SC2154 # run sets it
 	assert_lines "$output$stderr" \

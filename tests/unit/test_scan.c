@@ -1,6 +1,7 @@
 #include "support/view.h"
 
 #include "base/path.h"
+#include "store/rows.h"
 #include "tree/scan.h"
 
 static struct store *store;
@@ -229,16 +230,19 @@ static void generations_are_read_alone_or_against_each_other(void **state G_GNUC
 static void a_tree_of_endless_paths_is_refused_by_name(void **state G_GNUC_UNUSED)
 {
 	g_autofree char *name = g_strnfill(255, 'x');
-	g_autoptr(GString) deep = g_string_new("home/pit");
+	struct node_row dir = { .flags = NODE_OWN_DATA, .mode = S_IFDIR | 0755, .names = 1 };
 	struct scan *scan = NULL;
 	struct ws_error err;
 
-	for (int i = 0; i < 2100; i++)
-		g_string_append_printf(deep, "/%s", name);
-	view_mkdir(deep->str);
 	view_close();
+	assert_int_equal(store_begin(store), 0);
+	for (dir.id = ROOT_NODE + 1; dir.id < 2100; dir.id++) {
+		assert_int_equal(node_put(store, &dir), 0);
+		assert_int_equal(entry_put(store, dir.id - 1, name, dir.id), 0);
+	}
+	assert_int_equal(store_commit(store, false), 0);
 	assert_int_equal(scan_layer(&scan, store, policy, GENERATION_NOW, &err), -ENAMETOOLONG);
-	assert_mentions(err.message, "home/pit");
+	assert_mentions(err.message, "/xxxx");
 }
 
 int main(void)
