@@ -137,11 +137,12 @@ static int pin_name(const struct visit *visit, const char *name, GArray *visits)
 		next.place = IN_WORK_TREES;
 	else if (visit->place == IN_GIT_DIR && !g_strv_contains(state_dirs, name))
 		return 0;
-	if (node->dir->origin) {
-		node_hold(node);
-		g_array_append_val(visits, next);
-	}
-	return 0;
+	if (!node->dir->origin)
+		return 0;
+	node_hold(node);
+	g_array_append_val(visits, next);
+	/* Sealing its parent keeps only what is an entry by then. */
+	return enrol(node);
 }
 
 static int keep_out_state(struct node *dir)
