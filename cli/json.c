@@ -7,7 +7,7 @@ void set_json_name(json_t *object, const char *key, const char *name)
 	g_autofree char *valid = name ? g_utf8_make_valid(name, -1) : NULL;
 
 	json_object_set_new(object, key, valid ? json_string(valid) : json_null());
-	if (!name || strcmp(valid, name) == 0)
+	if (!valid || strcmp(valid, name) == 0)
 		return;
 	g_autofree char *exact_key = g_strconcat(key, "_base64", NULL);
 	g_autofree char *exact = g_base64_encode((const unsigned char *)name, strlen(name));

@@ -31,7 +31,7 @@ static int compare(struct comparison *comparison, const char *path)
 	int rc = trail_view(comparison->before, path, &old);
 	if (rc == 0)
 		rc = trail_view(comparison->after, path, &new);
-	if (rc < 0 || versions_agree(comparison->store, &old, &new))
+	if (rc != 0 || versions_agree(comparison->store, &old, &new))
 		return rc;
 	if (git) {
 		comparison->effects->git_moved |= S_ISREG(old.mode) || S_ISREG(new.mode);

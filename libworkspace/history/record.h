@@ -22,4 +22,4 @@ bool event_flag(const struct event *event, const char *key);
 bool is_expired(int64_t time);
 
 /* The events that undo has yet to pass, oldest first. The array owns them. */
-int undoable_events(struct store *store, GPtrArray **events);
+int undoable_events(struct store *store, GPtrArray **out);

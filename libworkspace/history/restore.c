@@ -50,7 +50,7 @@ static int restore_untouched(const struct restoring *restoring, const char *path
 
 	if (rc == 0)
 		rc = layer_view(restoring->layer, dir, &now);
-	if (rc < 0)
+	if (rc != 0)
 		return rc;
 
 	/* Following the real file would bring back a directory that is to stay away. */
@@ -72,8 +72,9 @@ static int link_to(const struct restoring *restoring, const char *first, const c
 		rc = layer_view(restoring->layer, path, &own);
 	if (rc == 0)
 		rc = layer_view(restoring->layer, dir, &parent);
-	if (rc == 0)
-		rc = node_get(store, GENERATION_NOW, shared.node, &row);
+	if (rc != 0)
+		return rc;
+	rc = node_get(store, GENERATION_NOW, shared.node, &row);
 	if (rc <= 0)
 		return rc;
 	row.names++;
@@ -133,7 +134,7 @@ static int restore_directory(const struct restoring *restoring, const struct tou
 
 	if (rc == 0)
 		rc = layer_view(restoring->layer, touch->path, &view);
-	if (rc < 0 || view.origin)
+	if (rc != 0 || view.origin)
 		return rc;
 	return layer_set_base(restoring->layer, touch->path, &touch->old);
 }

@@ -8,7 +8,7 @@
 int sweep_lock(const struct places *places, struct ws_error *err);
 
 /* The pools (int) of a workspace and those left over, noted as left over until they are swept. */
-int sweep_plan(const struct ws_workspace *ws, GArray **pools, struct ws_error *err);
+int sweep_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err);
 
 /*
  * Hold the lock. A pool stays left over while the workspace that adds to it is mounted, since a

@@ -16,5 +16,5 @@ struct synced {
 	const char *why; /* of a conflict: a few words for people */
 };
 
-/* *results is a new array of struct synced, by path. */
-int history_sync(struct ws_workspace *ws, GArray **results, struct ws_error *err);
+/* *out is a new array of struct synced, by path. */
+int history_sync(struct ws_workspace *ws, GArray **out, struct ws_error *err);

@@ -89,8 +89,10 @@ static int64_t sweep_bucket(const char *bucket, int pool, content_filter *spare,
 {
 	scoped_fd dir = open(bucket, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	g_autoptr(GPtrArray) names = NULL;
-	int64_t left = dir < 0 ? -errno : real_list_at(dir, ".", &names);
 
+	if (dir < 0)
+		return -errno;
+	int64_t left = real_list_at(dir, ".", &names);
 	for (guint i = 0; left >= 0 && i < names->len; i++) {
 		int64_t serial = g_ascii_strtoll(names->pdata[i], NULL, 10);
 

@@ -11,7 +11,7 @@ int rows_rewind(struct store *store, int64_t generation);
 int rows_same(struct store *store, int64_t from, int64_t to);
 
 /* The paths whose entry or node was written after from, up to to. Sorted; the array owns them. */
-int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray **paths);
+int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray **out);
 
 /* Returns 1 if any row holds at present, else 0. */
 int rows_exist(struct store *store);

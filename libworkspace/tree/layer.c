@@ -215,10 +215,10 @@ static int clear_path(struct layer *layer, const char *path, const struct versio
 	return rc;
 }
 
-int layer_put(struct layer *layer, const char *path, const struct version *given)
+int layer_put(struct layer *layer, const char *path, const struct version *wanted)
 {
 	g_autofree char *dir = path_parent(path);
-	struct version version = *given, present;
+	struct version version = *wanted, present;
 	scoped_node_row row = { 0 };
 	int rc = layer_view(layer, path, &present);
 

@@ -16,13 +16,13 @@ DEFINE_SCOPED(layer, layer_close)
 int layer_view(struct layer *layer, const char *path, struct version *out);
 
 /* The names that the layer has added to, replaced in or deleted from a directory of the view. */
-int layer_names(struct layer *layer, const char *dir, GPtrArray **names);
+int layer_names(struct layer *layer, const char *dir, GPtrArray **out);
 
 /* Drops all that the layer has at and below path, which then follows the real files. */
 int layer_follow(struct layer *layer, const char *path);
 
-/* Puts version at path in the view; mode 0 deletes. A directory keeps what is in it. */
-int layer_put(struct layer *layer, const char *path, const struct version *version);
+/* Puts wanted at path in the view; mode 0 deletes. A directory keeps what is in it. */
+int layer_put(struct layer *layer, const char *path, const struct version *wanted);
 
 /* Replaces a touched path's base. Its print must be zero unless the real file equals it. */
 int layer_set_base(struct layer *layer, const char *path, const struct version *base);

@@ -77,7 +77,7 @@ load history
 	(($(listed history_size) >> 20 == 2))
 
 	cowfs fork -w sound broken
-	for file in $(find ~/.local/state -path '*/broken/layer.db*'); do echo garbage >"$file"; done
+	echo garbage | tee "$(find ~/.local/state -type d -name broken)"/layer.db*
 	run -0 cowfs list
 	assert_contains "$output" unreadable
 	assert_equal "$(listed changes sound)" 0
