@@ -111,13 +111,10 @@ static void print_picks(const struct ws_workspace *ws, const GArray *picks)
 {
 	for (guint i = 0; i < picks->len; i++) {
 		const struct change *change = g_array_index(picks, struct pick, i).change;
-		g_autofree char *path = style_path(ws, change->path);
-		g_autofree char *old_path =
-			change->old_path ? style_path(ws, change->old_path) : NULL;
-		g_autofree char *name = old_path ? style_rename(old_path, path) : g_strdup(path);
+		g_autofree char *name = style_change(ws, change);
 
 		if (!change->implied)
-			say("  %c %s%s", change->kind, name, change_is_dir(change) ? "/" : "");
+			say("  %c %s", change->kind, name);
 	}
 }
 

@@ -47,9 +47,7 @@ static int ask(struct interview *interview, const char *question, const char *ke
 static void print_heading(const struct interview *interview, const struct change *change)
 {
 	const struct ws_workspace *ws = interview->changes->ws;
-	g_autofree char *path = style_path(ws, change->path);
-	g_autofree char *old_path = change->old_path ? style_path(ws, change->old_path) : NULL;
-	g_autofree char *name = old_path ? style_rename(old_path, path) : g_strdup(path);
+	g_autofree char *name = style_change(ws, change);
 	g_autofree char *warning = patch_warning(change);
 
 	pen_printf(&interview->pen, TONE_BOLD, "%s", name);

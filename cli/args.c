@@ -8,6 +8,15 @@
 /* getopt reports a long option as this plus its index. */
 #define LONG_OPTION 256
 
+const struct verb *verb_find(const char *name)
+{
+	const struct verb *const *verb = verbs;
+
+	while (*verb && strcmp((*verb)->name, name) != 0)
+		verb++;
+	return *verb;
+}
+
 static void add_options(GPtrArray *all, const struct verb_option *options)
 {
 	for (; options && options->name; options++)

@@ -1,3 +1,4 @@
+#include "complete.h"
 #include "help.h"
 #include "output.h"
 #include "verb.h"
@@ -10,12 +11,12 @@
 static const struct verb *find_verb(const char *name)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	const struct verb *found = verb_find(name);
 
-	for (const struct verb *const *verb = verbs; *verb; verb++) {
-		if (strcmp((*verb)->name, name) == 0)
-			return *verb;
+	if (found)
+		return found;
+	for (const struct verb *const *verb = verbs; *verb; verb++)
 		g_ptr_array_add(names, (void *)(*verb)->name);
-	}
 	g_ptr_array_add(names, NULL);
 
 	const char *meant = text_closest(name, (const char *const *)names->pdata);
@@ -50,6 +51,10 @@ static int dispatch(int argc, char **argv)
 	}
 	if (strcmp(argv[0], "--version") == 0) {
 		puts("cowfs " COWFS_VERSION);
+		return 0;
+	}
+	if (strcmp(argv[0], "__complete") == 0) {
+		complete(argc - 1, argv + 1);
 		return 0;
 	}
 

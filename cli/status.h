@@ -22,6 +22,9 @@ void print_status_json(const struct listing *listing);
 void print_status_screen(const struct listing *listing, const struct args *args,
 			 const struct pen *pen);
 
+/* NULL for a section that goes under the heading before it. */
+extern const char *const section_headings[SECTION_COUNT];
+
 /* These return new strings. */
 
 /* The name of a row, for people. */

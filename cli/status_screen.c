@@ -10,13 +10,6 @@
 #define SECTION_ROWS_MIN 3
 #define QUIET_NAMES_WIDTH 44
 
-static const char *const headings[SECTION_COUNT] = {
-	[SECTION_GUARDED] = "Check first",
-	[SECTION_PROJECT] = "Project",
-	[SECTION_HOME] = "Home",
-	[SECTION_ELSEWHERE] = "Elsewhere",
-};
-
 /* The dangerous sections share a heading. */
 static bool has_heading(const struct outline *outline, enum section section)
 {
@@ -25,7 +18,7 @@ static bool has_heading(const struct outline *outline, enum section section)
 	if (section == SECTION_GUARDED)
 		return rows[section]->len || rows[SECTION_CONFLICTS]->len ||
 		       rows[SECTION_DESTROYS]->len;
-	return headings[section] && rows[section]->len;
+	return section_headings[section] && rows[section]->len;
 }
 
 static guint count_behind(const struct listing *listing)
@@ -115,7 +108,7 @@ static void print_sections(const struct listing *listing, bool is_long, const st
 	scoped(table) table = table_new(outline, limits);
 	for (int i = 0; i < SECTION_COUNT; i++) {
 		if (has_heading(outline, i))
-			print_heading(pen, headings[i],
+			print_heading(pen, section_headings[i],
 				      i == SECTION_GUARDED ? TONE_ALARM : TONE_BOLD,
 				      i == SECTION_PROJECT ? project : NULL);
 		table_print(table, i, pen);

@@ -161,18 +161,11 @@ void table_free(struct table *table)
 	g_free(table);
 }
 
-static enum tone tone_of(enum change_kind kind)
-{
-	if (kind == CHANGE_ADDED || kind == CHANGE_DELETED)
-		return kind == CHANGE_ADDED ? TONE_GREEN : TONE_RED;
-	return kind == CHANGE_RENAMED ? TONE_CYAN : TONE_YELLOW;
-}
-
 static void print_line(const struct table *table, const struct line *line, const struct pen *pen)
 {
 	int gap = MAX(table->name_width - style_width(line->name), 0) + 2;
 
-	pen_printf(pen, tone_of(line->row->kind), "  %c", line->row->kind);
+	pen_printf(pen, tone_of_kind(line->row->kind), "  %c", line->row->kind);
 	pen_printf(pen, TONE_PLAIN, " %s", line->name);
 	if (counts_width(line)) {
 		pen_printf(pen, TONE_PLAIN, "%*s", gap, "");

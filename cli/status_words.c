@@ -2,6 +2,13 @@
 
 /* What the status screen and the summary both say. */
 
+const char *const section_headings[SECTION_COUNT] = {
+	[SECTION_GUARDED] = "Check first",
+	[SECTION_PROJECT] = "Project",
+	[SECTION_HOME] = "Home",
+	[SECTION_ELSEWHERE] = "Elsewhere",
+};
+
 static char *label(const struct ws_workspace *ws, const char *path, bool is_dir)
 {
 	g_autofree char *name = style_path(ws, path);

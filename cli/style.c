@@ -67,17 +67,30 @@ void pen_end(const struct pen *pen)
 	fputc('\n', pen->out);
 }
 
-void pen_diff_line(const struct diff_line *line, void *pen)
+enum tone tone_of_kind(enum change_kind kind)
+{
+	if (kind == CHANGE_ADDED || kind == CHANGE_DELETED)
+		return kind == CHANGE_ADDED ? TONE_GREEN : TONE_RED;
+	return kind == CHANGE_RENAMED ? TONE_CYAN : TONE_YELLOW;
+}
+
+enum tone tone_of_line(enum line_kind kind)
 {
 	static const enum tone tones[] = {
 		[LINE_HEADER] = TONE_BOLD,   [LINE_RANGE] = TONE_CYAN,  [LINE_CONTEXT] = TONE_PLAIN,
 		[LINE_ADDED] = TONE_GREEN,   [LINE_REMOVED] = TONE_RED, [LINE_NOTE] = TONE_PLAIN,
 		[LINE_WARNING] = TONE_ALARM,
 	};
+
+	return tones[kind];
+}
+
+void pen_diff_line(const struct diff_line *line, void *pen)
+{
 	g_autoptr(GString) text = g_string_new(line->mark);
 
 	g_string_append_len(text, line->text, (gssize)line->length);
-	pen_write(pen, tones[line->kind], text->str, text->len);
+	pen_write(pen, tone_of_line(line->kind), text->str, text->len);
 	pen_end(pen);
 }
 
@@ -140,6 +153,16 @@ char *style_rename(const char *from, const char *to)
 	if (!shared)
 		return g_strdup_printf("%s => %s", from, to);
 	return g_strdup_printf("%.*s{%s => %s}", shared, from, from + shared, to + shared);
+}
+
+char *style_change(const struct ws_workspace *ws, const struct change *change)
+{
+	g_autofree char *path = style_path(ws, change->path);
+	g_autofree char *old_path = change->old_path ? style_path(ws, change->old_path) : NULL;
+
+	if (old_path)
+		return style_rename(old_path, path);
+	return g_strconcat(path, change_is_dir(change) ? "/" : "", NULL);
 }
 
 char *style_shorten(const char *text, int characters)

@@ -2,7 +2,8 @@
 
 #include "verb.h"
 
-#include "session/workspace.h"
+#include "changes/changes.h"
+#include "changes/hunks.h"
 
 #include <stdio.h>
 
@@ -18,6 +19,9 @@ enum tone {
 	TONE_CYAN,
 	TONE_ALARM,
 };
+
+enum tone tone_of_kind(enum change_kind kind);
+enum tone tone_of_line(enum line_kind kind);
 
 struct pen {
 	FILE *out;
@@ -41,7 +45,6 @@ void pen_printf(const struct pen *pen, enum tone tone, const char *format, ...) 
 void pen_end(const struct pen *pen);
 
 /* A whole line of a patch, as a line_sink whose context is a pen. */
-struct diff_line;
 void pen_diff_line(const struct diff_line *line, void *pen);
 
 /* The columns that harmless text takes. */
@@ -60,6 +63,9 @@ char *style_path(const struct ws_workspace *ws, const char *path);
 
 /* "src/{old.c => new.c}" */
 char *style_rename(const char *from, const char *to);
+
+/* Its path, or both of a rename. */
+char *style_change(const struct ws_workspace *ws, const struct change *change);
 
 /* At most so many characters of valid text, and "..." if there were more. */
 char *style_shorten(const char *text, int characters);

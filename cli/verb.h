@@ -37,6 +37,9 @@ struct verb {
 /* Ends in NULL. */
 extern const struct verb *const verbs[];
 
+/* The one of that name, or NULL. */
+const struct verb *verb_find(const char *name);
+
 /* Every option of a verb, -w and --help included, as struct verb_option pointers. */
 GPtrArray *verb_options(const struct verb *verb);
 

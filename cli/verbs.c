@@ -5,6 +5,7 @@
 extern const struct verb run_verb;
 extern const struct verb status_verb;
 extern const struct verb diff_verb;
+extern const struct verb review_verb;
 extern const struct verb apply_verb;
 extern const struct verb discard_verb;
 extern const struct verb undo_verb;
@@ -21,7 +22,8 @@ extern const struct verb unmount_verb;
 extern const struct verb doctor_verb;
 
 const struct verb *const verbs[] = {
-	&run_verb,    &status_verb,     &diff_verb,     &apply_verb,   &discard_verb, &undo_verb,
-	&sync_verb,   &checkpoint_verb, &rollback_verb, &fork_verb,    &log_verb,     &list_verb,
-	&policy_verb, &allow_verb,      &mount_verb,    &unmount_verb, &doctor_verb,  NULL,
+	&run_verb,  &status_verb, &diff_verb,       &review_verb,   &apply_verb,   &discard_verb,
+	&undo_verb, &sync_verb,   &checkpoint_verb, &rollback_verb, &fork_verb,    &log_verb,
+	&list_verb, &policy_verb, &allow_verb,      &mount_verb,    &unmount_verb, &doctor_verb,
+	NULL,
 };

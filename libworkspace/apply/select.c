@@ -59,7 +59,7 @@ static enum request find_request(const struct changes *changes, const struct app
 	return best;
 }
 
-static bool is_in_git_dir(const struct change *change)
+bool change_is_in_git_dir(const struct change *change)
 {
 	return path_git_component(change->path) ||
 	       (change->old_path && path_git_component(change->old_path));
@@ -69,7 +69,7 @@ static void sort_in(struct selection *out, const struct changes *changes, bool f
 		    const struct change *change, enum request request)
 {
 	bool is_guarded = change->flags & FLAGS_GUARDED, is_quiet = change->flags & FLAGS_QUIET;
-	bool is_held = (is_guarded && !flagged) || is_in_git_dir(change);
+	bool is_held = (is_guarded && !flagged) || change_is_in_git_dir(change);
 	struct pick pick = { .change = change };
 
 	if (request == NOT_ASKED) {

@@ -36,3 +36,6 @@ void selection_clear(struct selection *selection);
 
 /* Whether apply could ever write the change's new side. */
 bool change_is_applicable(const struct change *change);
+
+/* Such a change is taken only when it is named. */
+bool change_is_in_git_dir(const struct change *change);

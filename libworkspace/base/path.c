@@ -102,3 +102,8 @@ const char *path_git_component(const char *path)
 			return dot;
 	return NULL;
 }
+
+int path_compare_elements(const void *a, const void *b)
+{
+	return path_compare(*(char *const *)a, *(char *const *)b);
+}

@@ -30,5 +30,8 @@ size_t path_shared(const char *a, const char *b);
 /* Like strcmp(), but everything below a directory follows it at once. */
 int path_compare(const char *a, const char *b);
 
+/* The same, to sort an array of paths. */
+int path_compare_elements(const void *a, const void *b);
+
 /* The first component of path that is ".git" in any letter case, or NULL. */
 const char *path_git_component(const char *path);

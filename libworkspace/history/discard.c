@@ -32,8 +32,8 @@ static int lock_idle(struct ws_workspace *ws, struct ws_error *err)
 				     err);
 }
 
-static int follow_all(struct ws_workspace *ws, const struct scan *scan, const GPtrArray *paths,
-		      struct ws_error *err)
+int discard_follow(struct ws_workspace *ws, const struct scan *scan, const GPtrArray *paths,
+		   struct ws_error *err)
 {
 	scoped(layer) layer = layer_open(ws->store, scan->policy);
 
@@ -63,7 +63,7 @@ static int drop_some(struct ws_workspace *ws, const struct changes *changes,
 	int64_t id = discard->request->purge
 			     ? log_add(ws->store, "discard", generation, detail)
 			     : record_edit(ws->store, "discard", generation, detail);
-	int rc = id < 0 ? (int)id : follow_all(ws, changes->scan, choice->paths, err);
+	int rc = id < 0 ? (int)id : discard_follow(ws, changes->scan, choice->paths, err);
 
 	if (rc < 0 || !discard->request->purge)
 		return rc;

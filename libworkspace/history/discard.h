@@ -1,6 +1,7 @@
 #pragma once
 
 #include "session/workspace.h"
+#include "tree/scan.h"
 
 /* Drops changes. The "discard" event has "paths", "changes", "purged" and "checkpoint". */
 
@@ -20,6 +21,10 @@ struct discard_report {
 /* Drops some of the layer: it needs paths or keep_ignored. */
 int discard_some(struct ws_workspace *ws, const struct discard_request *request,
 		 struct discard_report *report, struct ws_error *err);
+
+/* In an edit: has the sorted paths of scan follow the real files again. */
+int discard_follow(struct ws_workspace *ws, const struct scan *scan, const GPtrArray *paths,
+		   struct ws_error *err);
 
 /*
  * Drops the whole layer and empties its /tmp, in a time that does not depend on their size. Close

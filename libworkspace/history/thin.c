@@ -86,8 +86,8 @@ int thin_for_purge(struct store *store, int64_t generation)
 	for (guint i = 0; rc == 0 && i < all->len; i++) {
 		const struct checkpoint *checkpoint = &g_array_index(all, struct checkpoint, i);
 
-		if (checkpoint->generation >= first &&
-		    (checkpoint->kind == CHECKPOINT_RUN || checkpoint->kind == CHECKPOINT_INSIDE))
+		if (checkpoint->generation >= first && checkpoint->kind != CHECKPOINT_USER &&
+		    checkpoint->kind != CHECKPOINT_EDIT)
 			rc = checkpoint_remove(store, checkpoint->id);
 	}
 	return rc;

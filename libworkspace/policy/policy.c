@@ -190,11 +190,6 @@ struct policy *policy_for_root(const char *root)
 	return policy;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return path_compare(*(char *const *)a, *(char *const *)b);
-}
-
 char **policy_roots(const struct policy *policy)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
@@ -208,7 +203,7 @@ char **policy_roots(const struct policy *policy)
 		if (rule->kind == RULE_ROOT)
 			g_ptr_array_add(all, pattern_literal(rule->pattern));
 	}
-	g_ptr_array_sort(all, compare_paths);
+	g_ptr_array_sort(all, path_compare_elements);
 	for (guint i = 0; i < all->len; i++) {
 		if (last && path_within(all->pdata[i], last))
 			continue;

@@ -10,6 +10,7 @@ enum checkpoint_kind {
 	CHECKPOINT_RUN = 1,    /* the start of a run */
 	CHECKPOINT_EDIT = 2,   /* what a discard, sync or rollback met */
 	CHECKPOINT_INSIDE = 3, /* a program in the sandbox */
+	CHECKPOINT_REVIEW = 4, /* what a review showed */
 };
 
 struct checkpoint {

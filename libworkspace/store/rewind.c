@@ -160,11 +160,6 @@ static int add_paths(struct store *store, const char *sql, const struct sql_valu
 			 " INDEXED BY entry_node WHERE node != 0 AND died > " generation           \
 			 " AND born <= " generation " AND node IN (SELECT id" which("node") ")"
 
-static int compare_paths(const void *a, const void *b)
-{
-	return path_compare(*(char *const *)a, *(char *const *)b);
-}
-
 int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray **out)
 {
 	g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -182,7 +177,7 @@ int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray 
 		g_hash_table_iter_steal(&each);
 		g_ptr_array_add(*out, path);
 	}
-	g_ptr_array_sort(*out, compare_paths);
+	g_ptr_array_sort(*out, path_compare_elements);
 	return 0;
 }
 

@@ -1,0 +1,97 @@
+#include "confirm.h"
+
+#include "dialog.h"
+
+#include "changes/patch.h"
+
+#define LISTED_MAX 1000 /* flagged files are listed beyond that */
+
+static void add_file(struct sheet *sheet, const struct ws_workspace *ws, const struct entry *file,
+		     enum mark mark)
+{
+	g_autofree char *name = style_change(ws, file->change);
+	g_autofree char *warning = mark == MARK_APPLY ? patch_warning(file->change) : g_strdup("");
+
+	sheet_add(sheet, TONE_PLAIN, "  %c %s%s", file->change->kind, name,
+		  file->mark == MARK_MIXED ? " (some hunks)" : "");
+	if (*warning)
+		sheet_add(sheet, TONE_YELLOW, "    ! %s", warning);
+}
+
+static void add_files(struct sheet *sheet, const struct entries *entries, enum mark mark)
+{
+	guint total = entries_count(entries, mark), listed = 0;
+	g_autofree char *count = style_count(total, "change");
+
+	if (!total)
+		return;
+	if (mark == MARK_APPLY)
+		sheet_add(sheet, TONE_GREEN, "Apply %s:", count);
+	else
+		sheet_add(sheet, TONE_RED, "Discard %s:", count);
+	for (const struct entry *file = entries->first; file < entries->end; file++) {
+		if (entry_has_mark(file, mark) &&
+		    (listed < LISTED_MAX || file->section == SECTION_GUARDED)) {
+			add_file(sheet, entries->listing->changes->ws, file, mark);
+			listed++;
+		}
+	}
+	if (listed < total)
+		sheet_add(sheet, TONE_DIM, "    and %u more", total - listed);
+	sheet_add(sheet, TONE_PLAIN, "%s", "");
+}
+
+/* The user may have edited the real files since the review began. */
+static bool has_conflicts(const struct entries *entries)
+{
+	g_autoptr(GPtrArray) taken = g_ptr_array_new();
+	g_autoptr(GArray) picks = entries_pick(entries, MARK_APPLY);
+	unsigned flags = 0;
+
+	for (guint i = 0; i < picks->len; i++)
+		g_ptr_array_add(taken, (void *)g_array_index(picks, struct pick, i).change);
+	/* Whatever keeps it from judging also stops the apply, which then says so. */
+	changes_judge(entries->listing->changes, taken, &(struct ws_error){ 0 });
+	for (guint i = 0; i < taken->len; i++)
+		flags |= ((const struct change *)taken->pdata[i])->flags;
+	return flags & FLAG_CONFLICT;
+}
+
+static bool ask_favor(struct backdrop backdrop, enum merge_favor *favor)
+{
+	int key = dialog_ask(
+		backdrop,
+		"In conflicts: m keep mine, a take the agent's, b write both with markers", "mab");
+
+	*favor = key == 'm' ? FAVOR_MINE : key == 'a' ? FAVOR_AGENT : FAVOR_MARKERS;
+	return key;
+}
+
+bool confirm(const struct entries *entries, GString *message, struct commit_options *options)
+{
+	bool commits = entries_count(entries, MARK_APPLY) && !options->no_commit;
+	bool needs_favor = !options->favor && !options->branch && has_conflicts(entries);
+	g_autofree char *pending = style_count(entries_count(entries, MARK_NONE), "change");
+	g_autofree char *title = g_strdup_printf("Confirm: %u to apply, %u to discard",
+						 entries_count(entries, MARK_APPLY),
+						 entries_count(entries, MARK_DISCARD));
+	scoped(sheet) sheet = sheet_new(title);
+	struct backdrop backdrop = sheet_backdrop(sheet);
+
+	add_files(sheet, entries, MARK_APPLY);
+	add_files(sheet, entries, MARK_DISCARD);
+	if (entries_count(entries, MARK_NONE))
+		sheet_add(sheet, TONE_DIM, "Leave %s pending.", pending);
+	if (needs_favor && !ask_favor(backdrop, &options->favor))
+		return false;
+	if (commits && !dialog_edit(backdrop, "Message (empty: composed): ", message))
+		return false;
+
+	int key = commits ? dialog_ask(backdrop,
+				       "Go ahead? (y/n, or e to finish the message in your editor)",
+				       "ye")
+			  : dialog_ask(backdrop, "Go ahead? (y/n)", "y");
+	options->edit = key == 'e';
+	options->message = message->str[strspn(message->str, " ")] ? message->str : NULL;
+	return key;
+}

@@ -1,0 +1,191 @@
+#include "draw.h"
+
+#include "../status.h"
+#include "terminal.h"
+
+#include "base/text.h"
+
+#define DEPTH_MAX 6 /* deeper entries are indented no further */
+
+static void draw_mark(struct span *span, enum mark mark)
+{
+	static const struct {
+		const char *text;
+		enum tone tone;
+	} marks[MARK_COUNT] = {
+		[MARK_NONE] = { "[ ]", TONE_DIM },
+		[MARK_APPLY] = { "[a]", TONE_GREEN },
+		[MARK_DISCARD] = { "[d]", TONE_RED },
+		[MARK_MIXED] = { "[~]", TONE_YELLOW },
+	};
+
+	span_printf(span, marks[mark].tone, "%s ", marks[mark].text);
+}
+
+static enum tone tone_of_name(const struct entry *entry)
+{
+	if (!entry->depth)
+		return entry->section < SECTION_PROJECT ? TONE_ALARM : TONE_BOLD;
+	if (entry->change && (entry->change->flags & FLAGS_GUARDED))
+		return TONE_YELLOW;
+	return TONE_PLAIN;
+}
+
+/* A group's size, or a file's gravest flag; only its sign if room is short. */
+static char *aside_of(const struct entry *entry, int room)
+{
+	unsigned flags = entry->change ? entry->change->flags & FLAGS_DANGEROUS : 0;
+	const char *flag = flags ? change_flag_names[g_bit_nth_lsf(flags, -1)] : NULL;
+
+	if (!entry->change)
+		return g_strdup_printf(" %u ", entry->files);
+	if (!flag)
+		return g_strdup("");
+	return g_strdup_printf(" %s ", (int)strlen(flag) + 2 <= room ? flag : "!");
+}
+
+static void draw_entry(struct span *span, const struct entry *entry)
+{
+	draw_mark(span, entry_mark(entry));
+	span_printf(span, TONE_PLAIN, "%*s", MIN(entry->depth, DEPTH_MAX), "");
+	if (entry->change)
+		span_printf(span, tone_of_kind(entry->change->kind), "%c ", entry->change->kind);
+	else
+		span_printf(span, TONE_DIM, entry->is_open ? "▾ " : "▸ ");
+
+	g_autofree char *aside = aside_of(entry, span->end - span->x - text_columns(entry->name));
+	span_write_last(span, entry->change ? TONE_YELLOW : TONE_DIM, aside);
+	span_fit(span, tone_of_name(entry), entry->name);
+	span_fill(span);
+}
+
+static void draw_tree(const struct view *view, struct panes panes)
+{
+	for (int i = 0; i < panes.rows && view->tree_top + i < (int)view->tree->len; i++) {
+		struct span span = { 1 + i, 0, panes.tree_columns, A_NORMAL };
+
+		if (view->tree_top + i == view->cursor)
+			span.attributes = view->in_diff ? A_BOLD | A_UNDERLINE : A_REVERSE;
+		draw_entry(&span, view->tree->pdata[view->tree_top + i]);
+	}
+}
+
+static void draw_text(struct span *span, const struct page_row *row, size_t from, const char *query)
+{
+	const char *text = row->line->text + row->start;
+
+	while (from < row->length) {
+		size_t match = query ? page_row_find(row, query, from) : row->length;
+
+		span_write(span, row->line->tone, text + from, match - from);
+		if (match == row->length)
+			return;
+		from = MIN(match + strlen(query), row->length);
+		span->attributes ^= A_REVERSE;
+		span_write(span, TONE_PLAIN, text + match, from - match);
+		span->attributes ^= A_REVERSE;
+	}
+}
+
+static void draw_row(struct span *span, const struct view *view, const struct page_row *row)
+{
+	const struct page_line *line = row->line;
+	const struct block *block = page_block(view->page, line->block);
+	bool has_mark = line->shows != SHOWS_NO_MARK && !row->start;
+
+	span_printf(span, TONE_CYAN, view->in_diff && line->block == view->block ? "▌" : " ");
+	if (has_mark)
+		draw_mark(span, line->shows == SHOWS_FILE_MARK
+					? block->file->mark
+					: entry_hunk_mark(block->file, block->hunk));
+	/* So that the rest of a line cannot pass for a line of its own. */
+	if (row->start)
+		span_printf(span, TONE_DIM, "↪");
+	draw_text(span, row, has_mark ? strlen(MARK_ROOM) : 0, view->query);
+}
+
+static void draw_page(const struct view *view, struct panes panes)
+{
+	for (int i = 0; i < panes.rows && view->page_top + i < (int)view->page->rows->len; i++) {
+		struct span span = { 1 + i, panes.diff_x, COLS, A_NORMAL };
+
+		draw_row(&span, view, page_row(view->page, view->page_top + i));
+	}
+}
+
+static void draw_title(const struct listing *listing)
+{
+	struct span span = { 0, 0, COLS, A_REVERSE };
+	g_autofree char *totals = describe_totals(listing);
+	g_autofree char *name = text_safe(listing->changes->ws->name);
+
+	span_printf(&span, TONE_PLAIN, " Workspace %s: %s", name, totals);
+	span_fill(&span);
+}
+
+static char *describe_marks(const struct entries *entries)
+{
+	return g_strdup_printf(
+		"%u to apply, %u to discard, %u undecided", entries_count(entries, MARK_APPLY),
+		entries_count(entries, MARK_DISCARD), entries_count(entries, MARK_NONE));
+}
+
+static void draw_counts(const struct view *view, int rows)
+{
+	const struct listing *listing = view->entries->listing;
+	struct span span = { LINES - 2, 0, COLS, A_REVERSE };
+	guint length = view->page->rows->len;
+	guint quiet = count_quiet(listing, FLAG_IGNORED) + count_quiet(listing, FLAG_SCRATCH);
+	g_autofree char *marks = describe_marks(view->entries);
+	g_autofree char *place =
+		g_strdup_printf(" %u%% ", MIN(view->page_top + (guint)rows, length) * 100 / length);
+
+	span_write_last(&span, TONE_PLAIN, place);
+	span_printf(&span, TONE_PLAIN, " %s", marks);
+	if (quiet)
+		span_printf(&span, TONE_PLAIN, "; %u ignored left out", quiet);
+	span_fill(&span);
+}
+
+static void draw_hints(const struct view *view)
+{
+	static const char *const hints[][2][2] = {
+		{ { "a", "apply" }, { "a", "apply" } },
+		{ { "d", "discard" }, { "d", "discard" } },
+		{ { "u", "unmark" }, { "u", "unmark" } },
+		{ { "Enter", "open" }, { "s", "split" } },
+		{ { "/", "search" }, { "Esc", "files" } },
+		{ { "c", "confirm" }, { "c", "confirm" } },
+		{ { "q", "quit" }, { "q", "quit" } },
+	};
+	struct span span = { LINES - 1, 0, COLS, A_NORMAL };
+
+	if (view->notice) {
+		span_printf(&span, TONE_YELLOW, " %s", view->notice);
+		return;
+	}
+	span_write_last(&span, TONE_BOLD, " ? keys ");
+	for (size_t i = 0; i < G_N_ELEMENTS(hints); i++) {
+		span_printf(&span, TONE_BOLD, " %s", hints[i][view->in_diff][0]);
+		span_printf(&span, TONE_DIM, " %s", hints[i][view->in_diff][1]);
+		span_printf(&span, TONE_DIM, COLS > 80 ? "  " : "");
+	}
+}
+
+void draw_view(void *context)
+{
+	struct view *view = context;
+	struct panes panes = view_panes(view);
+
+	view_settle(view);
+	erase();
+	draw_title(view->entries->listing);
+	if (panes.tree_columns)
+		draw_tree(view, panes);
+	if (panes.tree_columns && panes.diff_x < COLS)
+		mvvline(1, panes.tree_columns, ACS_VLINE | A_DIM, panes.rows);
+	if (panes.diff_x < COLS)
+		draw_page(view, panes);
+	draw_counts(view, panes.rows);
+	draw_hints(view);
+}

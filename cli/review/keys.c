@@ -1,0 +1,280 @@
+#include "keys.h"
+
+#include "dialog.h"
+#include "draw.h"
+#include "marking.h"
+#include "terminal.h"
+
+#include "base/text.h"
+
+#include <signal.h>
+
+#define FAR (G_MAXINT / 2)
+
+static struct backdrop backdrop_of(struct view *view)
+{
+	return (struct backdrop){ .draw = draw_view, .context = view };
+}
+
+static void go_line(struct view *view, int step)
+{
+	if (view->in_diff)
+		view_read_on(view, step);
+	else
+		view_move_cursor(view, step);
+}
+
+static void go_far(struct view *view, int count)
+{
+	if (view->in_diff)
+		view_scroll_diff(view, count);
+	else
+		view_move_cursor(view, count);
+}
+
+static void go_half_pages(struct view *view, int count)
+{
+	go_far(view, count * MAX(view_panes(view).rows / 2, 1));
+}
+
+static void scroll_diff(struct view *view, int step)
+{
+	view_scroll_diff(view, step * MAX(view_panes(view).rows / 2, 1));
+}
+
+static void go_hunk(struct view *view, int step)
+{
+	if (view->in_diff)
+		view_step_block(view, step);
+	view->in_diff = true;
+}
+
+/* With toggles, an open directory closes; without, the cursor goes into it. */
+static void go_in(struct view *view, int toggles)
+{
+	struct entry *entry = view_entry(view);
+
+	if (entry->change || view->in_diff)
+		view->in_diff = true;
+	else if (toggles || !entry->is_open)
+		view_set_open(view, entry, !entry->is_open);
+	else
+		view_move_cursor(view, 1);
+}
+
+static void go_out(struct view *view, int unused G_GNUC_UNUSED)
+{
+	struct entry *entry = view_entry(view);
+
+	if (view->in_diff)
+		view->in_diff = false;
+	else if (entry->is_open)
+		view_set_open(view, entry, false);
+	else if (entry->parent)
+		view_select(view, entry->parent);
+}
+
+static void back_out(struct view *view, int unused G_GNUC_UNUSED)
+{
+	if (!view->in_diff)
+		g_clear_pointer(&view->query, g_free);
+	view->in_diff = false;
+}
+
+static void switch_pane(struct view *view, int unused G_GNUC_UNUSED)
+{
+	view->in_diff = !view->in_diff;
+}
+
+static void zoom(struct view *view, int unused G_GNUC_UNUSED)
+{
+	view->is_zoomed = !view->is_zoomed;
+}
+
+static void mark_and_go_on(struct view *view, int mark)
+{
+	struct entry *next = view_entry(view)->end;
+
+	if (!mark_here(view, mark))
+		return;
+	if (view->in_diff && !view_step_block(view, 1))
+		view_notify(view, "That was the last hunk. Press c to confirm.");
+	if (!view->in_diff && next < view->entries->end)
+		view_select(view, next);
+	/* A mark on a heading takes its whole section: that should not happen in passing. */
+	if (!view->in_diff && !view_entry(view)->depth && view_entry(view) == next && next->is_open)
+		view_move_cursor(view, 1);
+}
+
+static void toggle(struct view *view, int mark)
+{
+	mark_here(view, mark_at_cursor(view) == (enum mark)mark ? MARK_NONE : mark);
+}
+
+static void mark_all(struct view *view, int mark)
+{
+	mark_rest(view, mark);
+}
+
+static void split(struct view *view, int unused G_GNUC_UNUSED)
+{
+	split_hunk(view);
+}
+
+static void search_again(struct view *view, int step)
+{
+	if (!view->query) {
+		view_notify(view, "Press / to search.");
+		return;
+	}
+	view_notify(view, "Searching; any key stops that.");
+	draw_view(view);
+	refresh();
+	g_clear_pointer(&view->notice, g_free);
+	view_search(view, step);
+}
+
+static void search(struct view *view, int in_names)
+{
+	g_autoptr(GString) query = g_string_new(NULL);
+
+	if (!dialog_edit(backdrop_of(view), in_names ? "Find file: " : "Search: ", query))
+		return;
+	if (query->len) {
+		g_free(view->query);
+		view->query = text_safe(query->str);
+		view->found = -1;
+	}
+	view->in_names = in_names;
+	search_again(view, 1);
+}
+
+static void suspend(struct view *view G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
+{
+	kill(0, SIGTSTP);
+}
+
+static void repaint(struct view *view G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
+{
+	clearok(stdscr, true);
+}
+
+static void show_keys(struct view *view, int unused);
+
+/* A binding without words is told by the one before it. */
+static const struct binding {
+	int keys[2];
+	void (*act)(struct view *view, int argument);
+	int argument;
+	const char *names, *help;
+} bindings[] = {
+	{ { 'a' },
+	  mark_and_go_on,
+	  MARK_APPLY,
+	  "a d u",
+	  "mark to apply, to discard, or unmark; then go on" },
+	{ { 'd' }, mark_and_go_on, .argument = MARK_DISCARD },
+	{ { 'u' }, mark_and_go_on, .argument = MARK_NONE },
+	{ { ' ' }, toggle, MARK_APPLY, "Space", "mark to apply, or unmark" },
+	{ { 'A' },
+	  mark_all,
+	  MARK_APPLY,
+	  "A",
+	  "mark to apply all that is undecided in the project" },
+	{ { 'D' }, mark_all, MARK_DISCARD, "D", "mark to discard all that is undecided" },
+	{ { 'U' }, mark_all, MARK_NONE, "U", "unmark all" },
+	{ { 's' }, split, 0, "s", "split the hunk" },
+	{ { 'j', SPECIAL(KEY_DOWN) },
+	  go_line,
+	  1,
+	  "j k  Down Up",
+	  "move in the tree, or read on in the diff" },
+	{ { 'k', SPECIAL(KEY_UP) }, go_line, .argument = -1 },
+	{ { SPECIAL(KEY_NPAGE), CONTROL('f') },
+	  go_half_pages,
+	  2,
+	  "PgDn PgUp  ^D ^U",
+	  "move by a page, or by half of one" },
+	{ { SPECIAL(KEY_PPAGE), CONTROL('b') }, go_half_pages, .argument = -2 },
+	{ { CONTROL('d') }, go_half_pages, .argument = 1 },
+	{ { CONTROL('u') }, go_half_pages, .argument = -1 },
+	{ { 'g', SPECIAL(KEY_HOME) },
+	  go_far,
+	  -FAR,
+	  "g G  Home End",
+	  "go to the start, or to the end" },
+	{ { 'G', SPECIAL(KEY_END) }, go_far, .argument = FAR },
+	{ { 'J' }, scroll_diff, 1, "J K", "scroll the diff, also from the tree" },
+	{ { 'K' }, scroll_diff, .argument = -1 },
+	{ { ']' }, go_hunk, 1, "] [", "go to the next hunk, or to the previous one" },
+	{ { '[' }, go_hunk, .argument = -1 },
+	{ { '\n' }, go_in, true, "Enter  l  Right", "open a directory, or go to a file's hunks" },
+	{ { 'l', SPECIAL(KEY_RIGHT) }, go_in, .argument = false },
+	{ { 'h', SPECIAL(KEY_LEFT) },
+	  go_out,
+	  0,
+	  "h  Left  Esc",
+	  "close a directory, or go back to the tree" },
+	{ { ESCAPE }, .act = back_out },
+	{ { '\t', SPECIAL(KEY_BTAB) }, switch_pane, 0, "Tab", "switch between tree and diff" },
+	{ { 'z' }, zoom, 0, "z", "give this pane the whole screen, or share it again" },
+	{ { '/' }, search, false, "/  f", "search all diffs, or find a file by its name" },
+	{ { 'f' }, search, .argument = true },
+	{ { 'n' }, search_again, 1, "n N", "go to the next match, or to the previous one" },
+	{ { 'N' }, search_again, .argument = -1 },
+	{ { '?', SPECIAL(KEY_F(1)) }, .act = show_keys },
+	{ { CONTROL('z') }, .act = suspend },
+	{ { CONTROL('l') }, .act = repaint },
+};
+
+static void show_keys(struct view *view G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
+{
+	static const char format[] = "%-18s %s";
+	scoped(sheet) sheet = sheet_new("Keys");
+
+	sheet_add(sheet, TONE_DIM,
+		  "Marks go to hunks, files and directories. They do nothing until you confirm.");
+	sheet_add(sheet, TONE_PLAIN, "%s", "");
+	for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++)
+		if (bindings[i].help)
+			sheet_add(sheet, TONE_PLAIN, format, bindings[i].names, bindings[i].help);
+	sheet_add(sheet, TONE_PLAIN, format, "c",
+		  "confirm: write the message, then apply and discard");
+	sheet_add(sheet, TONE_PLAIN, format, "q", "quit, and leave all as it is");
+	dialog_ask(sheet_backdrop(sheet), "Esc goes back.", "? \n");
+}
+
+static bool has_marks(const struct view *view)
+{
+	return entries_count(view->entries, MARK_APPLY) ||
+	       entries_count(view->entries, MARK_DISCARD);
+}
+
+static bool wants_to_quit(struct view *view, int key)
+{
+	if (key != 'q' && key != CONTROL('c'))
+		return key == HANG_UP;
+	return !has_marks(view) ||
+	       dialog_ask(backdrop_of(view), "Quit and forget the marks? (y/n)", "y");
+}
+
+bool browse(struct view *view)
+{
+	for (;;) {
+		draw_view(view);
+
+		int key = terminal_key();
+		g_clear_pointer(&view->notice, g_free);
+		if (wants_to_quit(view, key))
+			return false;
+		if (key == 'c' && has_marks(view))
+			return true;
+		if (key == 'c')
+			view_notify(
+				view,
+				"Nothing is marked: a applies, d discards, A takes the project.");
+		for (size_t i = 0; key && i < G_N_ELEMENTS(bindings); i++)
+			if (key == bindings[i].keys[0] || key == bindings[i].keys[1])
+				bindings[i].act(view, bindings[i].argument);
+	}
+}

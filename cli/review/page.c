@@ -1,0 +1,206 @@
+#include "page.h"
+
+#include "terminal.h"
+
+#include "base/text.h"
+#include "changes/patch.h"
+
+/* A directory's page takes no more files once it is this long. */
+#define PAGE_FILES_MAX 50
+#define PAGE_LINES_MAX 2000
+
+#define TAB_WIDTH 4
+
+struct writer {
+	struct page *page;
+	const struct changes *changes;
+	struct entry *file;
+	bool is_divided; /* the file's own hunks follow in place of the rest of its patch */
+};
+
+static char *expand_tabs(const char *text, size_t length)
+{
+	GString *out = g_string_sized_new(length);
+	const char *tab;
+
+	while ((tab = memchr(text, '\t', length))) {
+		size_t start = out->len;
+
+		text_append_safe(out, text, tab - text);
+		g_string_append_printf(out, "%*s",
+				       TAB_WIDTH - text_columns(out->str + start) % TAB_WIDTH, "");
+		length -= tab + 1 - text;
+		text = tab + 1;
+	}
+	text_append_safe(out, text, length);
+	return g_string_free(out, false);
+}
+
+/* Takes over text. */
+static struct page_line *add_line(struct page *page, enum tone tone, char *text)
+{
+	struct page_line line = { text, tone, (int)page->blocks->len - 1, SHOWS_NO_MARK };
+
+	g_array_append_val(page->lines, line);
+	return &g_array_index(page->lines, struct page_line, page->lines->len - 1);
+}
+
+static void add_block(struct page *page, struct entry *file, int hunk)
+{
+	struct block block = { .file = file, .hunk = hunk };
+
+	g_array_append_val(page->blocks, block);
+}
+
+static void take_hunk_line(const struct diff_line *line, void *context)
+{
+	const struct writer *writer = context;
+	bool has_mark = line->kind == LINE_RANGE && writer->is_divided;
+	g_autofree char *text = expand_tabs(line->text, line->length);
+	struct page_line *added = add_line(
+		writer->page, line->kind == LINE_HEADER ? TONE_DIM : tone_of_line(line->kind),
+		g_strconcat(has_mark ? MARK_ROOM : line->mark, text, NULL));
+
+	added->shows = has_mark ? SHOWS_HUNK_MARK : SHOWS_NO_MARK;
+}
+
+static bool only_names_file(const struct diff_line *line)
+{
+	static const char *const starts[] = { "diff ", "--- ", "+++ ", "rename " };
+
+	for (size_t i = 0; line->kind == LINE_HEADER && i < G_N_ELEMENTS(starts); i++)
+		if (g_str_has_prefix(line->text, starts[i]))
+			return true;
+	return false;
+}
+
+static void take_patch_line(const struct diff_line *line, void *context)
+{
+	struct writer *writer = context;
+
+	if (line->kind == LINE_RANGE && !writer->is_divided) {
+		entry_load(writer->file, writer->changes);
+		writer->is_divided = writer->file->hunks;
+	}
+	if (!writer->is_divided && !only_names_file(line))
+		take_hunk_line(line, writer);
+}
+
+static void add_file(struct page *page, const struct changes *changes, struct entry *file)
+{
+	struct writer writer = { page, changes, file, false };
+	g_autofree char *name = style_change(changes->ws, file->change);
+
+	if (page->lines->len)
+		add_line(page, TONE_PLAIN, g_strdup(""));
+	add_block(page, file, WHOLE_FILE);
+	add_line(page, TONE_BOLD, g_strconcat(MARK_ROOM, name, NULL))->shows = SHOWS_FILE_MARK;
+	if (file->change->behind && !(file->change->flags & FLAG_CONFLICT))
+		add_line(page, TONE_YELLOW,
+			 g_strdup("You changed it too; applying merges the two."));
+	patch_render(changes, file->change, &(struct patch_style){ .for_people = true },
+		     &(struct line_sink){ take_patch_line, &writer });
+	if (!writer.is_divided)
+		return;
+
+	page_block(page, (int)page->blocks->len - 1)->hunk = 0;
+	for (guint i = 0; i < file->hunks->list->len; i++) {
+		if (i > 0)
+			add_block(page, file, (int)i);
+		hunks_render(file->hunks, i, &(struct line_sink){ take_hunk_line, &writer });
+	}
+}
+
+static void clear_line(void *line)
+{
+	g_free(((struct page_line *)line)->text);
+}
+
+struct page *page_new(const struct changes *changes, struct entry *entry)
+{
+	struct page *page = g_new(struct page, 1);
+	guint shown = 0;
+
+	*page = (struct page){
+		.entry = entry,
+		.blocks = g_array_new(false, false, sizeof(struct block)),
+		.lines = g_array_new(false, false, sizeof(struct page_line)),
+		.rows = g_array_new(false, false, sizeof(struct page_row)),
+	};
+	g_array_set_clear_func(page->lines, clear_line);
+	for (struct entry *file = entry;
+	     file < entry->end && shown < PAGE_FILES_MAX && page->lines->len < PAGE_LINES_MAX;
+	     file++) {
+		if (file->change) {
+			add_file(page, changes, file);
+			shown++;
+		}
+	}
+	if (shown < entry->files) {
+		g_autofree char *more = style_count(entry->files - shown, "more file");
+
+		add_line(page, TONE_YELLOW, g_strconcat("and ", more, " in the tree", NULL));
+	}
+	return page;
+}
+
+void page_free(struct page *page)
+{
+	for (guint i = 0; i < page->blocks->len; i++)
+		entry_unload(page_block(page, (int)i)->file);
+	g_array_unref(page->blocks);
+	g_array_unref(page->lines);
+	g_array_unref(page->rows);
+	g_free(page);
+}
+
+void page_wrap(struct page *page, int columns)
+{
+	page->columns = columns;
+	g_array_set_size(page->rows, 0);
+	for (guint i = 0; i < page->lines->len; i++) {
+		struct page_row row = { .line = &g_array_index(page->lines, struct page_line, i) };
+		struct block *block = page_block(page, row.line->block);
+
+		if (i == 0 || row.line[-1].block != row.line->block)
+			block->first = (int)page->rows->len;
+		do {
+			/* Later rows are indented by one, and a wide character takes two. */
+			row.length = text_fitting(row.line->text + row.start,
+						  MAX(columns - (row.start > 0), 2));
+			g_array_append_val(page->rows, row);
+			row.start += row.length;
+		} while (row.line->text[row.start]);
+		block->end = (int)page->rows->len;
+	}
+}
+
+struct block *page_block(const struct page *page, int index)
+{
+	return &g_array_index(page->blocks, struct block, index);
+}
+
+struct page_row *page_row(const struct page *page, int index)
+{
+	return &g_array_index(page->rows, struct page_row, index);
+}
+
+size_t page_row_find(const struct page_row *row, const char *query, size_t from)
+{
+	/* Case counts only if the query has a capital. */
+	int (*compare)(const char *, const char *, size_t) =
+		strpbrk(query, G_CSET_A_2_Z) ? strncmp : g_ascii_strncasecmp;
+	size_t length = strlen(query);
+
+	while (from < row->length && compare(row->line->text + row->start + from, query, length))
+		from++;
+	return from;
+}
+
+int page_find(const struct page *page, const char *query, int row, int step)
+{
+	for (; row >= 0 && row < (int)page->rows->len; row += step)
+		if (page_row_find(page_row(page, row), query, 0) < page_row(page, row)->length)
+			return row;
+	return -1;
+}

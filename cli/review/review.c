@@ -1,0 +1,234 @@
+#include "../apply.h"
+#include "../apply_report.h"
+#include "../open.h"
+#include "../output.h"
+#include "../status.h"
+#include "../tidy.h"
+#include "../unpin.h"
+#include "confirm.h"
+#include "keys.h"
+#include "terminal.h"
+
+#include "base/path.h"
+#include "history/checkpoint.h"
+#include "history/seen.h"
+
+#define SPARED_SHOWN 20
+
+struct review {
+	struct ws_workspace *ws;
+	const struct args *args;
+	struct commit_options options;
+	int64_t checkpoint;
+	struct entries *entries;
+};
+
+/* Repositories made in the sandbox arrive only with a file of theirs. Ends in NULL. */
+static GPtrArray *find_scope(const struct scan *scan, const GArray *picks)
+{
+	GPtrArray *scope = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint i = 0; i < scan->touches->len; i++) {
+		const struct touch *touch = scan->touches->pdata[i];
+		bool is_new = !touch->old.mode && strcmp(path_name(touch->path), ".git") == 0;
+		g_autofree char *top = is_new ? path_parent(touch->path) : NULL;
+
+		for (guint j = 0; top && j < picks->len; j++)
+			if (path_within(g_array_index(picks, struct pick, j).change->path, top))
+				g_ptr_array_add(scope, g_steal_pointer(&top));
+	}
+	g_ptr_array_add(scope, NULL);
+	return scope;
+}
+
+static int apply_marked(const struct review *review, struct commit_options commit, bool *is_done)
+{
+	const struct changes *changes = review->entries->listing->changes;
+	g_autoptr(GArray) picks = entries_pick(review->entries, MARK_APPLY);
+	g_autoptr(GPtrArray) scope = find_scope(changes->scan, picks);
+	const struct apply_options options = { commit, (const char *const *)scope->pdata,
+					       progress_on_terminal() };
+
+	*is_done = !picks->len;
+	return *is_done ? 0 : apply_picks(changes, picks, &options, is_done);
+}
+
+static void print_spared(const struct ws_workspace *ws, const GPtrArray *spared)
+{
+	if (spared->len)
+		say("Not discarded, since newer work or other changes would go too:");
+	for (guint i = 0; i < MIN(spared->len, SPARED_SHOWN); i++) {
+		g_autofree char *name = style_change(ws, spared->pdata[i]);
+
+		say("  %s", name);
+	}
+	if (spared->len > SPARED_SHOWN)
+		say("  and %u more", spared->len - SPARED_SHOWN);
+}
+
+static int discard_marked(const struct review *review)
+{
+	g_autoptr(GArray) picks = entries_pick(review->entries, MARK_DISCARD);
+	g_autoptr(GPtrArray) spared = g_ptr_array_new();
+	struct discard_report report;
+	struct ws_error err = { 0 };
+
+	if (!picks->len)
+		return 0;
+	if (discard_seen(review->entries->listing->changes, picks, spared, &report, &err) < 0)
+		return fail(&err);
+	if (report.dropped) {
+		g_autofree char *count = style_count(report.changes, "change");
+
+		unpin_git(review->ws);
+		say("Discarded %s. To take that back: 'cowfs undo'.", count);
+	}
+	print_spared(review->ws, spared);
+	return 0;
+}
+
+/* Nothing is discarded unless the apply went through. */
+static int carry_out(const struct review *review, struct commit_options options, bool *is_done)
+{
+	scoped_checkpoint checkpoint = { 0 };
+	g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, review->checkpoint);
+	struct ws_error err = { 0 };
+
+	/* A purge may have freed what was shown. */
+	if (lock_workspace(review->ws, &err) < 0 ||
+	    checkpoint_lookup(review->ws->store, number, &checkpoint, &err) < 0) {
+		*is_done = true;
+		return fail(&err);
+	}
+
+	int code = apply_marked(review, options, is_done);
+	if (*is_done)
+		code = discard_marked(review) ?: code;
+	ws_unlock(review->ws);
+	return code;
+}
+
+static bool wants_to_return(void)
+{
+	g_autofree char *line = NULL;
+	size_t size = 0;
+
+	tell("Nothing was applied or discarded. Press Enter to return to your marks.");
+	return getline(&line, &size, stdin) >= 0;
+}
+
+static int hold_review(const struct review *review)
+{
+	scoped(view) view = view_new(review->entries, review->options.flagged);
+	g_autofree char *given = g_utf8_make_valid(review->options.message ?: "", -1);
+	g_autoptr(GString) message = g_string_new(given);
+	bool is_done = false;
+	int code = 0;
+
+	do {
+		struct commit_options options;
+		bool goes_on;
+
+		if (terminal_open() != 0)
+			return EXIT_FAILED;
+		do {
+			options = review->options;
+			goes_on = browse(view);
+		} while (goes_on && !confirm(review->entries, message, &options));
+		terminal_close();
+		if (!goes_on)
+			break;
+		code = carry_out(review, options, &is_done);
+	} while (!is_done && wants_to_return());
+	return code;
+}
+
+static void print_rest(const struct review *review)
+{
+	scoped(listing) rest = NULL;
+	const struct listing_query query = { .changes.quick = true };
+	struct ws_error err;
+
+	if (listing_load(&rest, review->ws, &query, &err) < 0 || !rest->shown->len)
+		return;
+	g_autofree char *totals = describe_totals(rest);
+	say("Still pending: %s.", totals);
+}
+
+static int review_checkpoint(struct review *review, const struct checkpoint *checkpoint)
+{
+	const struct listing_query query = {
+		.changes.at = checkpoint->generation,
+		.paths = review->args->operands,
+		.with_quiet = args_has(review->args, "ignored"),
+	};
+	scoped(listing) listing = NULL;
+	struct ws_error err = { 0 };
+
+	if (listing_load(&listing, review->ws, &query, &err) < 0)
+		return fail(&err);
+	if (!listing->shown->len) {
+		say(listing->counted->len
+			    ? "Nothing to review but ignored files; --ignored shows those."
+			    : "Nothing to review.");
+		return 0;
+	}
+
+	scoped(entries) entries = entries_new(listing);
+	review->checkpoint = checkpoint->id;
+	review->entries = entries;
+	int code = hold_review(review);
+	if (code == 0)
+		print_rest(review);
+	return code;
+}
+
+static int run_review(const struct args *args)
+{
+	scoped(ws_workspace) ws = NULL;
+	scoped_checkpoint checkpoint = { 0 };
+	struct review review = { .args = args };
+	const char *at = args_value(args, "at");
+	struct ws_error err = { 0 };
+
+	if (read_commit_options(&review.options, args) != 0)
+		return EXIT_USAGE;
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0)
+		return fail(&err);
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+		tell("cowfs: cannot review: input and output must be a terminal");
+		tell("In a script, use 'cowfs diff' and 'cowfs apply'.");
+		return EXIT_FAILED;
+	}
+	if (at ? checkpoint_lookup(ws->store, at, &checkpoint, &err) < 0
+	       : ws->dir && checkpoint_make(ws, CHECKPOINT_REVIEW, "review", &checkpoint, &err) < 0)
+		return fail(&err);
+	review.ws = ws;
+
+	int code = review_checkpoint(&review, &checkpoint);
+	close_and_tidy(g_steal_pointer(&ws));
+	return code;
+}
+
+const struct verb review_verb = {
+	.name = "review",
+	.operands = "[PATH...]",
+	.summary = "Pick files and hunks on a full screen, then apply or discard them",
+	.examples = "cowfs review\n"
+		    "cowfs review src '*.md'\n"
+		    "cowfs review --at 'tests pass' --branch proposal\n",
+	.options =
+		(const struct verb_option[]){
+			{ "ignored", 0, NULL, "also show ignored and scratch files" },
+			{ "at", 0, "CHECKPOINT", "review the changes as they were then" },
+			{ "flagged", 0, NULL, "let a directory's mark take flagged files too" },
+			{ "message", 'm', "MSG", "the commit message to start from" },
+			{ "conflict", 0, "agent|mine|markers",
+			  "settle conflicts that way, unasked" },
+			{ "no-commit", 0, NULL, "only write the files" },
+			{ "branch", 0, "NAME", "commit to a branch, and leave the files alone" },
+			{ "verify", 0, NULL, "run the repository's commit hooks" },
+			{ 0 },
+		},
+	.run = run_review,
+};
