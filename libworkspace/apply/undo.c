@@ -50,7 +50,6 @@ static void fill_opposite(struct scan *scan, const GPtrArray *effects)
 		if (!S_ISSOCK(mode) && !S_ISCHR(mode) && !S_ISBLK(mode))
 			touch->new = effect->before;
 		g_ptr_array_add(scan->touches, touch);
-		g_hash_table_insert(scan->by_path, (void *)touch->path, touch);
 	}
 	g_ptr_array_sort(scan->touches, by_path);
 }
@@ -292,13 +291,11 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 		return rc;
 
 	g_autoptr(GPtrArray) touches = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
 	struct scan opposite = {
 		.store = ws->store,
 		.policy = policy,
 		.generation = generation,
 		.touches = touches,
-		.by_path = paths,
 		.strings = done->strings,
 	};
 	scoped(plan) plan = NULL;

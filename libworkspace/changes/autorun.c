@@ -86,9 +86,11 @@ static void flag_bare_repository(struct changes *changes, const struct touch *to
 		"description", "hooks",    "info",      "objects", "packed-refs",
 		"refs",        NULL,
 	};
+	const char *name = path_name(touch->path), *const *part = parts;
 
-	if (!g_strv_contains(parts, path_name(touch->path)) ||
-	    changes_below_git(changes, touch->path))
+	while (*part && (**part != *name || strcmp(*part, name) != 0))
+		part++;
+	if (!*part || changes_below_git(changes, touch->path))
 		return;
 	g_autofree char *dir = path_parent(touch->path);
 	if (is_git_directory(changes->scan, dir))

@@ -89,12 +89,11 @@ static void add_change(struct changes *changes, enum change_kind kind, const cha
 		       const struct version *old, const struct version *new)
 {
 	struct change change = { .kind = kind, .path = path, .old = old, .new = new };
-	const char *inside = changes_below_git(changes, path);
 
 	/* A .git that is a file or a symlink tells git where to find hooks and config. */
-	if (inside && (change_is_dir(&change) || (*inside && !is_git_setting(inside))))
+	if (change_is_dir(&change) && changes_below_git(changes, path))
 		return;
-	g_ptr_array_add(changes->list, g_memdup2(&change, sizeof(change)));
+	g_ptr_array_add(changes->list, arena_copy(&changes->scan->arena, &change, sizeof(change)));
 }
 
 static bool has_same_data(const struct changes *changes, const struct touch *touch)
@@ -251,7 +250,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	scoped(changes) changes = g_new0(struct changes, 1);
 
 	changes->ws = ws;
-	changes->list = g_ptr_array_new_with_free_func(g_free);
+	changes->list = g_ptr_array_new();
 	changes->is_between = query->since != 0;
 	changes->repo = git_repo_find(ws->project);
 	int rc = scan_workspace(changes, query, err);

@@ -196,15 +196,12 @@ static void pair_similar(struct pairing *pairing)
 static void drop_absorbed(const struct pairing *pairing)
 {
 	GPtrArray *list = pairing->changes->list;
-	size_t count;
-	g_autofree struct change **all = (struct change **)g_ptr_array_steal(list, &count);
+	guint kept = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		if (g_hash_table_contains(pairing->absorbed, all[i]))
-			g_free(all[i]);
-		else
-			g_ptr_array_add(list, all[i]);
-	}
+	for (guint i = 0; i < list->len; i++)
+		if (!g_hash_table_contains(pairing->absorbed, list->pdata[i]))
+			list->pdata[kept++] = list->pdata[i];
+	g_ptr_array_set_size(list, (int)kept);
 }
 
 void find_renames(struct changes *changes)

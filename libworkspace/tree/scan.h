@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/arena.h"
 #include "policy/policy.h"
 #include "tree/version.h"
 
@@ -32,19 +33,18 @@ struct scan {
 	int64_t generation;
 	GPtrArray *touches; /* in path_compare() order */
 	GArray *moves;      /* struct move, in order of to */
-	GHashTable *by_path;
+
+	/* For what is to last as long as the scan. */
 	GStringChunk *strings;
-	struct trail *trail;    /* private */
-	size_t long_paths_size; /* private */
+	struct arena arena;
+
+	struct trail *trail;  /* private */
+	struct scan *earlier; /* private */
 };
 
 /* Hidden real files are left out. store and policy must outlive the scan. */
 int scan_layer(struct scan **out, struct store *store, const struct policy *policy,
 	       int64_t generation, struct ws_error *err);
-
-/* The same for what lies below dir, without what was only carried off from there. */
-int scan_below(struct scan **out, struct store *store, const struct policy *policy,
-	       int64_t generation, const char *dir, struct ws_error *err);
 
 /* The same between two generations: old is the view at since. It has no moves. */
 int scan_between(struct scan **out, struct store *store, const struct policy *policy, int64_t since,
