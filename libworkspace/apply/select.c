@@ -2,6 +2,7 @@
 
 #include "apply/moves.h"
 #include "base/path.h"
+#include "changes/inner/created.h"
 
 /* How plainly the call asks for a change. */
 enum request {
@@ -65,6 +66,18 @@ bool change_is_in_git_dir(const struct change *change)
 	       (change->old_path && path_git_component(change->old_path));
 }
 
+/* A new repository arrives with a config of git's own making, which takes this one's place. */
+static bool is_first_config(const struct changes *changes, const struct change *change)
+{
+	const char *git = path_git_component(change->path);
+
+	if (!git || strcmp(git, ".git/config") != 0)
+		return false;
+	g_autofree char *top = g_strndup(change->path, git - change->path - 1);
+
+	return created_at(changes->scan, top);
+}
+
 static void sort_in(struct selection *out, const struct changes *changes, bool flagged,
 		    const struct change *change, enum request request)
 {
@@ -78,7 +91,8 @@ static void sort_in(struct selection *out, const struct changes *changes, bool f
 		if (request > COVERED || !is_quiet)
 			g_ptr_array_add(out->special, (void *)change);
 	} else if (request != NAMED && is_held) {
-		if (!change->implied && !change_rides_along(changes, change))
+		if (!change->implied && !change_rides_along(changes, change) &&
+		    !is_first_config(changes, change))
 			g_ptr_array_add(out->held, (void *)change);
 	} else if (request == COVERED && is_quiet && !is_guarded) {
 		out->ignored += !change->implied;

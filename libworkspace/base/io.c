@@ -1,6 +1,7 @@
 #include "base/io.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/fs.h>
 #include <stdbool.h>
 #include <sys/ioctl.h>
@@ -28,6 +29,17 @@ int write_all_at(int fd, const void *data, size_t size, int64_t offset)
 int write_all(int fd, const void *data, size_t size)
 {
 	return write_all_at(fd, data, size, STREAM);
+}
+
+int write_file(const char *path, const void *data, size_t size)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+	if (fd < 0)
+		return -errno;
+	int rc = write_all(fd, data, size);
+
+	return close(fd) < 0 && rc == 0 ? -errno : rc;
 }
 
 ssize_t read_all_at(int fd, void *data, size_t size, int64_t offset)

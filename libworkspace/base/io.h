@@ -9,6 +9,9 @@
 int write_all(int fd, const void *data, size_t size);
 int write_all_at(int fd, const void *data, size_t size, int64_t offset);
 
+/* Creates or overwrites a file in a directory of cowfs's own. */
+int write_file(const char *path, const void *data, size_t size);
+
 /* These return the bytes read: fewer than size only at the end of the input. */
 ssize_t read_all(int fd, void *data, size_t size);
 ssize_t read_all_at(int fd, void *data, size_t size, int64_t offset);

@@ -4,7 +4,6 @@
 #include "base/io.h"
 #include "base/path.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 struct git_ignore {
@@ -33,11 +32,8 @@ void git_ignore_free(struct git_ignore *ignore)
 static int write_rules(const char *dir, GBytes *rules)
 {
 	g_autofree char *path = path_join(dir, ".gitignore");
-	scoped_fd fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (fd < 0)
-		return -errno;
-	return write_all(fd, g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
+	return write_file(path, g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
 }
 
 int git_ignore_add_dir(struct git_ignore *ignore, const char *dir, GBytes *rules,

@@ -1,5 +1,6 @@
 #include "git/objects.h"
 
+#include "base/io.h"
 #include "base/path.h"
 
 #include <fcntl.h>
@@ -132,10 +133,10 @@ int objects_write(const struct git_repo *repo, const char *type, const GPtrArray
 		g_autofree char *path = g_strdup_printf("%s/object-%u", scratch, i);
 		size_t size;
 		const char *data = g_bytes_get_data(contents->pdata[i], &size);
+		int rc = write_file(path, data, size);
 
-		if (!g_file_set_contents_full(path, data ?: "", size, G_FILE_SET_CONTENTS_NONE,
-					      0600, NULL))
-			return ws_fail(err, errno, "cannot write '%s'", path);
+		if (rc < 0)
+			return ws_fail(err, rc, "cannot write '%s'", path);
 		g_string_append_printf(names, "%s\n", path_name(path));
 	}
 	return contents->len ? git_run(repo, &call, NULL, err) : 0;

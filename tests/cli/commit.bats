@@ -63,14 +63,14 @@ load git
 	cowfs apply -m Unsafe
 	assert_missing "$BOX/ran"
 	git config --global safe.directory "$PROJECT"
-	sandboxed 'echo new >new'
+	sandboxed 'echo new >src/new'
 	cowfs apply -m Safe
 	assert_log Safe
 }
 
 @test "the number of git processes does not grow with the files" {
 	count() {
-		sandboxed "for i in \$(seq $1); do echo $1 | tee old\$i new$1-\$i; ln -s $1 link$1-\$i; done"
+		sandboxed "for i in \$(seq $1); do echo $1 | tee old\$i >new$1-\$i; ln -s $1 link$1-\$i; done"
 		GIT_TRACE=$BOX/trace$1 cowfs apply >&2
 		grep -c 'built-in: git' "$BOX/trace$1"
 	}

@@ -106,7 +106,7 @@ static int move_ref(const struct commit_record *record, const char *from, const 
 			   : GIT_ARGS("update-ref", "-m", entry, "-d", record->ref, from),
 	};
 
-	g_file_set_contents_full(note, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+	write_file(note, "", 0);
 	int rc = git_run(repo, &call, NULL, err);
 
 	unlink(note);

@@ -30,6 +30,23 @@ static bool matches(const char *pattern, const char *text)
 	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
+static bool setting_arrives(const char *key, const char *value)
+{
+	for (size_t i = 0; value && i < G_N_ELEMENTS(settings); i++)
+		if (matches(settings[i].key, key) && matches(settings[i].value, value))
+			return true;
+	return false;
+}
+
+static bool lacks_url(GHashTable *config, const char *key)
+{
+	if (!g_str_has_prefix(key, "remote."))
+		return false;
+	g_autofree char *url = g_strdup_printf("%.*s.url", (int)(strrchr(key, '.') - key), key);
+
+	return !setting_arrives(url, g_hash_table_lookup(config, url));
+}
+
 static int copy_remotes(struct gitdir *source, const struct git_repo *repo, struct ws_error *err)
 {
 	g_autoptr(GHashTable) config = NULL;
@@ -43,11 +60,8 @@ static int copy_remotes(struct gitdir *source, const struct git_repo *repo, stru
 	for (const GList *key = keys; rc >= 0 && key; key = key->next) {
 		const char *value = g_hash_table_lookup(config, key->data);
 
-		for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-			if (matches(settings[i].key, key->data) &&
-			    matches(settings[i].value, value))
-				rc = run(repo, GIT_ARGS("config", "--", key->data, value), NULL,
-					 err);
+		if (setting_arrives(key->data, value) && !lacks_url(config, key->data))
+			rc = run(repo, GIT_ARGS("config", "--", key->data, value), NULL, err);
 	}
 	return rc;
 }
@@ -175,6 +189,16 @@ static bool is_taken(const struct gitdir *source, const struct commit_request *r
 	return !created_is_bulk(source, request->changes);
 }
 
+/* Its files now live in a repository, so they are none of the private history's. */
+static void claim_files(const struct gitdir *source, const struct commit_request *request)
+{
+	for (guint i = 0; i < request->files->len; i++) {
+		struct commit_file *file = &g_array_index(request->files, struct commit_file, i);
+
+		file->committed |= !file->base.mode && path_within(file->path, source->repo->top);
+	}
+}
+
 void arrivals_prepare(const struct commit_request *request, struct commits *commits)
 {
 	g_autoptr(GPtrArray) created = created_list(request->changes->ws, request->changes->scan);
@@ -183,7 +207,11 @@ void arrivals_prepare(const struct commit_request *request, struct commits *comm
 		struct gitdir *source = created->pdata[i];
 		struct ws_error why;
 
-		if (is_taken(source, request) && prepare(source, request, commits, &why) < 0)
+		if (!is_taken(source, request))
+			continue;
+		if (prepare(source, request, commits, &why) == 0)
+			claim_files(source, request);
+		else
 			commits_warn(commits, "The history of '%s' stays in the workspace: %s",
 				     source->repo->top, why.message);
 	}

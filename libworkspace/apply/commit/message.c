@@ -1,6 +1,7 @@
 #include "apply/commit/message.h"
 
 #include "base/dirs.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -104,10 +105,9 @@ char *message_compose(const GArray *files, const GPtrArray *revisions)
 int message_save(const char *path, const char *message, struct ws_error *err)
 {
 	g_autofree char *text = g_strconcat(message, "\n", NULL);
+	int rc = write_file(path, text, strlen(text));
 
-	if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
-		return ws_fail(err, errno, "cannot write '%s'", path);
-	return 0;
+	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", path) : 0;
 }
 
 int message_load(const char *path, bool drop_comments, char **message, struct ws_error *err)

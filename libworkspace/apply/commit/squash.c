@@ -2,6 +2,7 @@
 
 #include "apply/commit/record.h"
 #include "apply/commit/transplant.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "changes/blobs.h"
 #include "git/config.h"
@@ -222,14 +223,12 @@ static int merge_smudged(struct target *target, const struct share *share, struc
 	g_autofree char *path = path_join(target->site->dir, "merged");
 	struct leaf committed = committed_leaf(target, share);
 	const struct version version = { .mode = next_mode(target, share), .origin = path };
+	int rc = write_file(path, g_bytes_get_data(merged, NULL), g_bytes_get_size(merged));
 
-	if (!g_file_set_contents_full(path, g_bytes_get_data(merged, NULL) ?: "",
-				      g_bytes_get_size(merged), G_FILE_SET_CONTENTS_NONE, 0600,
-				      NULL))
-		return ws_fail(err, errno, "cannot write '%s'", path);
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot write '%s'", path);
 	add_blob(blobs, share->to, &version, committed);
-	int rc = hash_blobs(target, blobs, target->results, err);
-
+	rc = hash_blobs(target, blobs, target->results, err);
 	unlink(path);
 	return rc < 0 ? rc : 1;
 }

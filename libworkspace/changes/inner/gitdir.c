@@ -111,8 +111,10 @@ GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan)
 		for (guint k = 0; k < linked->len; k++) {
 			const struct touch *touch = linked->pdata[k];
 			g_autofree char *dir = path_parent(touch->path);
+			g_autofree char *above = path_parent(dir);
 
-			if (!strcmp(path_name(touch->path), "commondir"))
+			if (!strcmp(path_name(touch->path), "HEAD") &&
+			    !strcmp(path_below(above, dirs->pdata[i]) ?: "", "worktrees"))
 				add_pinned(pinned, ws, scan, dir);
 		}
 	}

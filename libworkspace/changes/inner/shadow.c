@@ -10,12 +10,9 @@ static int write_text(const char *dir, const char *name, const char *text, struc
 {
 	g_autofree char *path = path_join(dir, name);
 	g_autofree char *parent = path_parent(path);
-	int rc = dirs_make(parent, err);
+	int rc = dirs_make(parent, NULL) ?: write_file(path, text, strlen(text));
 
-	if (rc >= 0 &&
-	    !g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0666, NULL))
-		rc = ws_fail(err, errno, "cannot write '%s'", path);
-	return rc;
+	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", path) : 0;
 }
 
 static int copy_to(const char *path, int source)
