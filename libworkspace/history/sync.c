@@ -43,7 +43,7 @@ static int settle_equal(struct sync *sync, const char *path, struct version *rea
 	int rc = layer_view(sync->layer, path, &view);
 
 	sync->edited = true;
-	if (rc < 0)
+	if (rc < 0 || (S_ISDIR(view.mode) && g_strcmp0(view.origin, path) == 0))
 		return rc;
 	if (S_ISDIR(view.mode) ||
 	    (view.mode && !versions_agree(sync->changes->ws->store, &view, real)))
@@ -71,24 +71,15 @@ static int merge_in(struct sync *sync, const struct change *change, struct recon
 static int sync_directory(struct sync *sync, const struct change *change, struct reconciled *met)
 {
 	const struct scan *scan = sync->changes->scan;
-	g_autoptr(GPtrArray) names = NULL;
 
 	if (change->kind == CHANGE_DELETED && !met->real.mode &&
 	    !scan_find(scan, change->path)->new.mode)
 		return settle_equal(sync, change->path, &met->real);
 	if (change->kind != CHANGE_ADDED || change->new->origin || !S_ISDIR(met->real.mode) ||
-	    policy_access(scan->policy, change->path, met->real.mode) == ACCESS_HIDDEN ||
-	    real_list(change->path, &names) < 0)
+	    policy_access(scan->policy, change->path, met->real.mode) == ACCESS_HIDDEN)
 		return 0;
-
-	int rc = settle_equal(sync, change->path, &met->real);
-	for (guint i = 0; rc == 0 && i < names->len; i++) {
-		g_autofree char *path = path_join(change->path, names->pdata[i]);
-
-		if (!scan_find(scan, path))
-			rc = layer_follow(sync->layer, path);
-	}
-	return rc;
+	sync->edited = true;
+	return layer_join_real(sync->layer, change->path);
 }
 
 static int sync_change(struct sync *sync, const struct change *change, struct ws_error *err)

@@ -138,6 +138,11 @@ int layer_follow(struct layer *layer, const char *path)
 	return rc < 0 ? rc : reshape_prune(layer);
 }
 
+int layer_join_real(struct layer *layer, const char *dir)
+{
+	return reshape_align(layer, dir) ?: reshape_prune(layer);
+}
+
 /* The row for version at a path that had present, whose owner and attributes it keeps. */
 static int row_for(struct layer *layer, const struct version *present,
 		   const struct version *version, struct node_row *row)

@@ -21,6 +21,9 @@ int layer_names(struct layer *layer, const char *dir, GPtrArray **out);
 /* Drops all that the layer has at and below path, which then follows the real files. */
 int layer_follow(struct layer *layer, const char *path);
 
+/* Has the names in the real directory at dir show beside those that the layer has there. */
+int layer_join_real(struct layer *layer, const char *dir);
+
 /* Puts wanted at path in the view; mode 0 deletes. A directory keeps what is in it. */
 int layer_put(struct layer *layer, const char *path, const struct version *wanted);
 

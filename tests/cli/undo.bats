@@ -10,7 +10,6 @@ load history
 	before=$(sandboxed 'snapshot ~')
 	cowfs discard
 	sandboxed 'git status >/dev/null; test ! -e /tmp/note'
-	cowfs discard
 	cowfs undo
 	assert_equal "$(sandboxed 'snapshot ~')" "$before"
 	assert_lines "$(sandboxed 'git log -1 --format=%s; git status --short; cat /tmp/note')" Move draft
