@@ -4,7 +4,7 @@
 
 #include "changes/patch.h"
 
-#define LISTED_MAX 1000 /* flagged files are listed beyond that */
+#define FOLD_MIN 4
 
 static void add_file(struct sheet *sheet, const struct ws_workspace *ws, const struct entry *file,
 		     enum mark mark)
@@ -18,26 +18,45 @@ static void add_file(struct sheet *sheet, const struct ws_workspace *ws, const s
 		sheet_add(sheet, TONE_YELLOW, "    ! %s", warning);
 }
 
-static void add_files(struct sheet *sheet, const struct entries *entries, enum mark mark)
+/* A directory is one line if all in it has the mark, and none of that calls for a warning. */
+static bool folds(const struct entry *entry, enum mark mark)
 {
-	guint total = entries_count(entries, mark), listed = 0;
+	if (!entry->depth || entry->files < FOLD_MIN || entry_mark(entry) != mark)
+		return false;
+	for (const struct entry *file = entry; mark == MARK_APPLY && file < entry->end; file++)
+		if (file->change && (file->change->flags & FLAGS_DANGEROUS))
+			return false;
+	return true;
+}
+
+static void add_directory(struct sheet *sheet, const struct entry *entry)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+	g_autofree char *files = style_count(entry->files, "file");
+
+	for (const struct entry *part = entry; part->depth; part = part->parent)
+		g_string_prepend(name, part->name);
+	sheet_add(sheet, TONE_PLAIN, "    %s (%s)", name->str, files);
+}
+
+static void add_marked(struct sheet *sheet, const struct entries *entries, enum mark mark)
+{
+	guint total = entries_count(entries, mark);
 	g_autofree char *count = style_count(total, "change");
 
 	if (!total)
 		return;
-	if (mark == MARK_APPLY)
-		sheet_add(sheet, TONE_GREEN, "Apply %s:", count);
-	else
-		sheet_add(sheet, TONE_RED, "Discard %s:", count);
-	for (const struct entry *file = entries->first; file < entries->end; file++) {
-		if (entry_has_mark(file, mark) &&
-		    (listed < LISTED_MAX || file->section == SECTION_GUARDED)) {
-			add_file(sheet, entries->listing->changes->ws, file, mark);
-			listed++;
-		}
+	sheet_add(sheet, mark == MARK_APPLY ? TONE_GREEN : TONE_RED,
+		  "%s %s:", mark == MARK_APPLY ? "Apply" : "Discard", count);
+	for (const struct entry *entry = entries->first; entry < entries->end;) {
+		bool is_folded = folds(entry, mark);
+
+		if (is_folded)
+			add_directory(sheet, entry);
+		else if (entry_has_mark(entry, mark))
+			add_file(sheet, entries->listing->changes->ws, entry, mark);
+		entry = is_folded ? entry->end : entry + 1;
 	}
-	if (listed < total)
-		sheet_add(sheet, TONE_DIM, "    and %u more", total - listed);
 	sheet_add(sheet, TONE_PLAIN, "%s", "");
 }
 
@@ -78,8 +97,8 @@ bool confirm(const struct entries *entries, GString *message, struct commit_opti
 	scoped(sheet) sheet = sheet_new(title);
 	struct backdrop backdrop = sheet_backdrop(sheet);
 
-	add_files(sheet, entries, MARK_APPLY);
-	add_files(sheet, entries, MARK_DISCARD);
+	add_marked(sheet, entries, MARK_APPLY);
+	add_marked(sheet, entries, MARK_DISCARD);
 	if (entries_count(entries, MARK_NONE))
 		sheet_add(sheet, TONE_DIM, "Leave %s pending.", pending);
 	if (needs_favor && !ask_favor(backdrop, &options->favor))

@@ -147,17 +147,14 @@ static void draw_counts(const struct view *view, int rows)
 	span_fill(&span);
 }
 
+static void draw_hint(struct span *span, const char *key, const char *action)
+{
+	span_printf(span, TONE_BOLD, " %s", key);
+	span_printf(span, TONE_DIM, " %s ", action);
+}
+
 static void draw_hints(const struct view *view)
 {
-	static const char *const hints[][2][2] = {
-		{ { "a", "apply" }, { "a", "apply" } },
-		{ { "d", "discard" }, { "d", "discard" } },
-		{ { "u", "unmark" }, { "u", "unmark" } },
-		{ { "Enter", "open" }, { "s", "split" } },
-		{ { "/", "search" }, { "Esc", "files" } },
-		{ { "c", "confirm" }, { "c", "confirm" } },
-		{ { "q", "quit" }, { "q", "quit" } },
-	};
 	struct span span = { LINES - 1, 0, COLS, A_NORMAL };
 
 	if (view->notice) {
@@ -165,11 +162,18 @@ static void draw_hints(const struct view *view)
 		return;
 	}
 	span_write_last(&span, TONE_BOLD, " ? keys ");
-	for (size_t i = 0; i < G_N_ELEMENTS(hints); i++) {
-		span_printf(&span, TONE_BOLD, " %s", hints[i][view->in_diff][0]);
-		span_printf(&span, TONE_DIM, " %s", hints[i][view->in_diff][1]);
-		span_printf(&span, TONE_DIM, COLS > 80 ? "  " : "");
+	draw_hint(&span, "a", "apply");
+	draw_hint(&span, "d", "discard");
+	draw_hint(&span, "u", "unmark");
+	if (view->in_diff) {
+		draw_hint(&span, "s", "split");
+		draw_hint(&span, "Esc", "files");
+	} else {
+		draw_hint(&span, "Enter", "open");
+		draw_hint(&span, "/", "search");
 	}
+	draw_hint(&span, "c", "confirm");
+	draw_hint(&span, "q", "quit");
 }
 
 void draw_view(void *context)

@@ -87,6 +87,18 @@ static int discard_marked(const struct review *review)
 	return 0;
 }
 
+static void print_rest(struct ws_workspace *ws)
+{
+	scoped(listing) rest = NULL;
+	const struct listing_query query = { .changes.quick = true };
+	struct ws_error err;
+
+	if (listing_load(&rest, ws, &query, &err) < 0 || !rest->shown->len)
+		return;
+	g_autofree char *totals = describe_totals(rest);
+	say("Still pending: %s.", totals);
+}
+
 /* Nothing is discarded unless the apply went through. */
 static int carry_out(const struct review *review, struct commit_options options, bool *is_done)
 {
@@ -102,8 +114,10 @@ static int carry_out(const struct review *review, struct commit_options options,
 	}
 
 	int code = apply_marked(review, options, is_done);
-	if (*is_done)
+	if (*is_done) {
 		code = discard_marked(review) ?: code;
+		print_rest(review->ws);
+	}
 	ws_unlock(review->ws);
 	return code;
 }
@@ -113,7 +127,7 @@ static bool wants_to_return(void)
 	g_autofree char *line = NULL;
 	size_t size = 0;
 
-	tell("Nothing was applied or discarded. Press Enter to return to your marks.");
+	tell("Nothing was applied or discarded. Enter returns to your marks; Ctrl-C quits.");
 	return getline(&line, &size, stdin) >= 0;
 }
 
@@ -143,18 +157,6 @@ static int hold_review(const struct review *review)
 	return code;
 }
 
-static void print_rest(const struct review *review)
-{
-	scoped(listing) rest = NULL;
-	const struct listing_query query = { .changes.quick = true };
-	struct ws_error err;
-
-	if (listing_load(&rest, review->ws, &query, &err) < 0 || !rest->shown->len)
-		return;
-	g_autofree char *totals = describe_totals(rest);
-	say("Still pending: %s.", totals);
-}
-
 static int review_checkpoint(struct review *review, const struct checkpoint *checkpoint)
 {
 	const struct listing_query query = {
@@ -171,16 +173,16 @@ static int review_checkpoint(struct review *review, const struct checkpoint *che
 		say(listing->counted->len
 			    ? "Nothing to review but ignored files; --ignored shows those."
 			    : "Nothing to review.");
+		/* It would only clutter the log. */
+		if (checkpoint->id && !args_has(review->args, "at"))
+			checkpoint_remove(review->ws->store, checkpoint->id);
 		return 0;
 	}
 
 	scoped(entries) entries = entries_new(listing);
 	review->checkpoint = checkpoint->id;
 	review->entries = entries;
-	int code = hold_review(review);
-	if (code == 0)
-		print_rest(review);
-	return code;
+	return hold_review(review);
 }
 
 static int run_review(const struct args *args)

@@ -4,6 +4,7 @@
 
 #include <langinfo.h>
 #include <locale.h>
+#include <signal.h>
 #include <wchar.h>
 
 #define ESCAPE_DELAY_MS 25
@@ -38,8 +39,23 @@ static bool start_curses(void)
 	return screen;
 }
 
+/* Curses' handlers would draw over an editor, so they are set aside while the screen is closed. */
+static void swap_handlers(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGTSTP };
+	static struct sigaction aside[G_N_ELEMENTS(signals)];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+		struct sigaction next = aside[i];
+
+		sigaction(signals[i], &next, &aside[i]);
+	}
+}
+
 int terminal_open(void)
 {
+	if (screen)
+		swap_handlers();
 	if (!screen && !start_curses()) {
 		tell("cowfs: cannot review: the terminal type '%s' is unknown or too plain",
 		     g_getenv("TERM") ?: "");
@@ -62,6 +78,7 @@ int terminal_open(void)
 void terminal_close(void)
 {
 	endwin();
+	swap_handlers();
 }
 
 int terminal_key(void)
