@@ -6,10 +6,11 @@
 # make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
 # make test-agents  the real Claude Code and Codex against a mock API; needs root
 # make soak         the model tests at length
+# make bench        times beside other overlays; BENCH='reads builds --rounds 3' selects
 # make fuzz         ten minutes of libFuzzer each; TARGETS and FUZZ_SECONDS change that
 # make lint         clang-format, clang-tidy and shellcheck
 #
-# The last seven first install the packages that they lack.
+# From deb on, they first install the packages that they lack.
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
@@ -151,6 +152,7 @@ NEEDS_demo := build run manual
 NEEDS_test := build run manual test
 NEEDS_test-agents := $(NEEDS_test)
 NEEDS_soak := build run test
+NEEDS_bench := build run bench
 NEEDS_fuzz := build fuzz
 NEEDS_lint := build test lint
 
@@ -172,6 +174,9 @@ test-agents: packages
 
 soak: packages
 	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v model
+
+bench: packages
+	+@tests/bench/run $(BENCH)
 
 TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 600

@@ -1,0 +1,94 @@
+"""Verbs, each beside the plain commands that do a like job."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from inputs import Inputs, fill
+from timing import Shell, Table, interleaved, sh
+from views import workspace
+
+LAYER = 100_000
+
+# What is run before, timed, and run after.
+Trial = tuple[str, str, str]
+
+
+def compare(row: str, cwd: Path, trials: Mapping[str, Trial], rounds: int) -> None:
+    table = Table("Work", list(trials))
+    with Shell([], cwd) as shell:
+        for column in interleaved(list(trials), rounds):
+            before, timed, after = trials[column]
+            shell.time(before or "true")
+            os.sync()
+            table.add(row, column, shell.time(timed))
+            shell.time(after or "true")
+    table.show()
+
+
+def inside(chosen: str, script: str) -> str:
+    return f"cowfs run -q {chosen} {script}"
+
+
+def run(inputs: Inputs, rounds: int) -> None:
+    with workspace(inputs.tree()) as chosen:
+        sh(inside(chosen, "true"), inputs.tree())
+        trials = {
+            "bubblewrap": ("", "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true", ""),
+            "`cowfs run`": ("", f"cowfs run {chosen} true 2>&1", ""),
+        }
+        compare("start `true`", inputs.tree(), trials, rounds * 10)
+
+
+def status(inputs: Inputs, rounds: int) -> None:
+    with workspace(inputs.tree()) as chosen:
+        edit = "sed -i '1s/^/ /' $(git ls-files 'fs/*.c' | head -100)"
+        sh(f"git status; {inside(chosen, edit)}", inputs.tree())
+        trials = {
+            "`git status`": ("", "git status", ""),
+            "`cowfs status`": ("", f"cowfs status {chosen}", ""),
+        }
+        compare("100 changes", inputs.tree(), trials, rounds * 4)
+
+
+def apply_many(inputs: Inputs, rounds: int) -> None:
+    tree = inputs.filled(10_000)
+    # Each trial has contents of its own, so that git has none of the objects yet.
+    edit = 'find files -type f -exec sed -i "1s/^/$RANDOM$RANDOM/" {} +'
+    copy = f"rm -rf ../edited; mkdir ../edited; cp -a files ../edited; (cd ../edited; {edit})"
+    trials = {
+        "`cp -a`, `git add`, `git commit`": (
+            copy,
+            "cp -a ../edited/files . && git add -A && git commit -qm next",
+            "",
+        ),
+        "`cowfs apply`": (inside("", edit), "cowfs apply -m next", "cowfs discard --purge"),
+    }
+    compare("10,000 changed files", tree, trials, rounds)
+
+
+def apply_one(inputs: Inputs, rounds: int) -> None:
+    edit = "sed -i 1p README"
+    trials = {
+        "`git commit -a`": (f"{edit}; git status", "git commit -qam next", ""),
+        "`cowfs apply`": (f"{inside('', edit)}; git status", "cowfs apply -m next", "cowfs discard --purge"),
+    }
+    compare("one of 78,000 files", inputs.linux(), trials, rounds)
+
+
+def discard(inputs: Inputs, rounds: int) -> None:
+    trials = {
+        "`rm -rf`": (fill("new", LAYER), "rm -rf new", ""),
+        "`cowfs discard`": (inside("", fill("new", LAYER)), "cowfs discard", "cowfs discard --purge"),
+    }
+    compare("drop 100,000 files", inputs.small(), trials, rounds)
+
+
+def fork(inputs: Inputs, rounds: int) -> None:
+    with workspace(inputs.small()) as chosen:
+        sh(inside(chosen, fill("new", LAYER)), inputs.small())
+        trials = {
+            "`cp -a`": ("", f"cp -a {inputs.filled(LAYER)}/files ../copy", "rm -r ../copy"),
+            "`cowfs fork`": ("", f"cowfs fork {chosen} copy", "cowfs discard --purge -w copy"),
+        }
+        compare("copy 100,000 files", inputs.small(), trials, rounds)
