@@ -132,12 +132,26 @@ static int locate(const struct locator *locator, int64_t node, const char **path
 	return 1;
 }
 
+static GHashTable *paths_by_node(void)
+{
+	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+}
+
+int directory_path(struct store *store, int64_t node, char **out)
+{
+	g_autoptr(GHashTable) known = paths_by_node();
+	const char *path;
+	int rc = locate(&(struct locator){ store, GENERATION_NOW, known }, node, &path);
+
+	*out = rc > 0 ? g_strdup(path) : NULL;
+	return rc;
+}
+
 /* Adds the path in generation of each parent and name that the query gives. */
 static int add_paths(struct store *store, const char *sql, const struct sql_value *span,
 		     int64_t generation, GHashTable *paths)
 {
-	g_autoptr(GHashTable) known =
-		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+	g_autoptr(GHashTable) known = paths_by_node();
 	const struct locator locator = { store, generation, known };
 	scoped_query query = sql_query(store, sql, span);
 	int rc;

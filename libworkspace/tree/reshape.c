@@ -1,6 +1,7 @@
 #include "tree/reshape.h"
 
 #include "base/path.h"
+#include "store/rewind.h"
 
 #define NOW GENERATION_NOW
 
@@ -145,6 +146,20 @@ static int remove_whiteouts(struct layer *layer, int64_t dir, GHashTable *entrie
 	return rc;
 }
 
+/* Where the real directory has made the same move, has dir follow it there. Returns 1 if so. */
+static int catch_up(struct layer *layer, struct node_row *dir)
+{
+	g_autofree char *path = NULL;
+	int rc = directory_path(layer->store, dir->id, &path);
+
+	if (rc <= 0 || origin_in_effect(dir->origin, path) == dir->origin)
+		return MIN(rc, 0);
+	g_free(dir->origin);
+	dir->origin = g_steal_pointer(&path);
+	reshape_forget(layer);
+	return node_put(layer->store, dir) ?: 1;
+}
+
 int reshape_flatten(struct layer *layer, int64_t node)
 {
 	scoped_node_row dir = { 0 };
@@ -153,6 +168,9 @@ int reshape_flatten(struct layer *layer, int64_t node)
 	int rc = node_get(layer->store, NOW, node, &dir);
 
 	if (rc <= 0 || !node_follows(&dir))
+		return MIN(rc, 0);
+	rc = catch_up(layer, &dir);
+	if (rc != 0)
 		return MIN(rc, 0);
 	rc = real_list(dir.origin, &names);
 	if (rc < 0 && !real_is_missing(rc) && rc != -EACCES)

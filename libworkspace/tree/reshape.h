@@ -24,7 +24,10 @@ int reshape_keep_base(struct layer *layer, const char *path, bool with_content);
 /* Has the trail end at dir, which then exists in the view and has a row, as all above it. */
 int reshape_reach(struct layer *layer, const char *dir);
 
-/* Gives each name that shows through a moved directory an entry, and ends its following. */
+/*
+ * Gives each name that shows through a moved directory an entry, and ends its following. If the
+ * real directory has made the same move, it follows that in place instead.
+ */
 int reshape_flatten(struct layer *layer, int64_t node);
 
 /* Flattens the moved directories through which the real path shows, but for those in spared. */

@@ -52,6 +52,14 @@ load helpers
 	assert_lines "$(sandboxed 'tail -qn1 main.c src/util.c; ls lib')" mine mine a b
 }
 
+@test "a directory that both sides moved keeps its files" {
+	sandboxed 'mv docs manual'
+	mv docs manual
+	cowfs sync
+	assert_changes
+	assert_equal "$(sandboxed 'cat manual/guide.md')" guide
+}
+
 @test "with nothing to merge, sync says so and leaves nothing to undo" {
 	cowfs sync
 	sandboxed 'touch new'
