@@ -1,7 +1,6 @@
 #include "inner.h"
 
 #include "output.h"
-#include "style.h"
 
 #include "changes/inner/inner.h"
 
@@ -68,13 +67,12 @@ static void print_work(const struct pen *pen, const struct ws_workspace *ws,
 	}
 }
 
-bool print_inner_work(const struct changes *changes)
+bool print_inner_work(const struct changes *changes, const struct pen *pen)
 {
 	g_autoptr(GPtrArray) list = list_work(changes);
-	const struct pen pen = pen_for(stdout);
 
 	for (guint i = 0; i < list->len; i++)
-		print_work(&pen, changes->ws, list->pdata[i]);
+		print_work(pen, changes->ws, list->pdata[i]);
 	return list->len > 0;
 }
 

@@ -2,12 +2,13 @@
 #include "status_table.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "session/mount.h"
 
 /* status for people. */
 
 #define SCREEN_ROWS_MIN 24
-#define SECTION_ROWS_MIN 3
+#define SECTION_ROWS_MIN 4
 #define QUIET_NAMES_WIDTH 44
 
 /* The dangerous sections share a heading. */
@@ -30,20 +31,10 @@ static guint count_behind(const struct listing *listing)
 	return count;
 }
 
-/* The lines that the screen has left for rows. */
-static int room_for_rows(const struct outline *outline)
+/* The next prompt takes one. */
+static int screen_lines(void)
 {
-	const struct listing *listing = outline->listing;
-	int ignored = count_quiet(listing, FLAG_IGNORED) > 0;
-	int scratch = count_quiet(listing, FLAG_SCRATCH) > 0;
-	int room =
-		MAX(style_screen().rows, SCREEN_ROWS_MIN) - 4; /* title, gap, next step, prompt */
-
-	for (int i = 0; i < SECTION_COUNT; i++)
-		room -= has_heading(outline, i) ? 2 : 0;
-	if (ignored || scratch)
-		room -= 2 + ignored + scratch;
-	return room - (count_behind(listing) > 0);
+	return MAX(style_screen().rows, SCREEN_ROWS_MIN) - 1;
 }
 
 static guint rows_with_cap(const struct outline *outline, guint cap)
@@ -56,9 +47,11 @@ static guint rows_with_cap(const struct outline *outline, guint cap)
 }
 
 /* Shares the screen among the sections. What would run by itself is folded, but never cut off. */
-static void fit_screen(struct outline *outline, guint limits[SECTION_COUNT])
+static void fit_screen(struct outline *outline, int lines, guint limits[SECTION_COUNT])
 {
-	guint room = MAX(room_for_rows(outline), 0), cap = MAX(room, SECTION_ROWS_MIN);
+	for (int i = 0; i < SECTION_COUNT; i++)
+		lines -= has_heading(outline, i);
+	guint room = MAX(lines, 0), cap = MAX(room, SECTION_ROWS_MIN);
 
 	outline_squeeze(outline, SECTION_GUARDED, room);
 	while (cap > SECTION_ROWS_MIN && rows_with_cap(outline, cap) > room)
@@ -69,13 +62,20 @@ static void fit_screen(struct outline *outline, guint limits[SECTION_COUNT])
 	}
 }
 
-static void print_title(const struct listing *listing, const struct pen *pen)
+static void print_title(const struct listing *listing, const struct args *args,
+			const struct pen *pen)
 {
 	struct ws_workspace *ws = listing->changes->ws;
 	g_autofree char *totals = describe_totals(listing);
 	scoped_activity activity = { 0 };
 
 	pen_printf(pen, TONE_BOLD, "Workspace %s: %s", ws->name, totals);
+	if (args->operand_count && !listing->shown->len)
+		pen_printf(pen, TONE_BOLD, " there");
+	if (args_has(args, "since"))
+		pen_printf(pen, TONE_PLAIN, " since checkpoint %s", args_value(args, "since"));
+	if (args_has(args, "at"))
+		pen_printf(pen, TONE_PLAIN, " at checkpoint %s", args_value(args, "at"));
 	if (ws->dir && ws_activity(ws, &activity, NULL) == 0 && activity.commands &&
 	    activity.commands->len)
 		pen_printf(pen, TONE_YELLOW, " (still running)");
@@ -92,7 +92,9 @@ static void print_heading(const struct pen *pen, const char *heading, enum tone 
 	pen_end(pen);
 }
 
-static void print_sections(const struct listing *listing, bool is_long, const struct pen *pen)
+/* Unless is_long, they take about so many lines, not counting empty ones. */
+static void print_sections(const struct listing *listing, bool is_long, int lines,
+			   const struct pen *pen)
 {
 	const struct ws_workspace *ws = listing->changes->ws;
 	const char *in_home = path_below(ws->project, ws->places.home);
@@ -103,7 +105,7 @@ static void print_sections(const struct listing *listing, bool is_long, const st
 	for (int i = 0; i < SECTION_COUNT; i++)
 		limits[i] = G_MAXUINT;
 	if (!is_long)
-		fit_screen(outline, limits);
+		fit_screen(outline, lines, limits);
 
 	scoped(table) table = table_new(outline, limits);
 	for (int i = 0; i < SECTION_COUNT; i++) {
@@ -196,11 +198,10 @@ static void print_quiet(const struct listing *listing, unsigned flag, const stru
 static void append_option(GString *out, const struct args *args, const char *name, const char *flag)
 {
 	const char *value = args_value(args, name);
-	g_autofree char *quoted =
-		value && strpbrk(value, " '\"$*?;&|<>()") ? g_shell_quote(value) : NULL;
+	g_autofree char *quoted = value ? text_quote_word(value) : NULL;
 
 	if (value)
-		g_string_append_printf(out, " %s %s", flag, quoted ?: value);
+		g_string_append_printf(out, " %s %s", flag, quoted);
 }
 
 static void print_next_step(const struct listing *listing, const struct args *args,
@@ -224,17 +225,15 @@ static void print_next_step(const struct listing *listing, const struct args *ar
 		pen_end(pen);
 	}
 	if (is_past)
-		pen_printf(pen, TONE_PLAIN, "Next: cowfs diff%s", options->str);
+		pen_printf(pen, TONE_PLAIN, "Next: 'cowfs diff%s'", options->str);
 	else
 		pen_printf(pen, TONE_PLAIN, "Next: %s", next);
 	pen_end(pen);
 }
 
-void print_status_screen(const struct listing *listing, const struct args *args,
+static void print_footer(const struct listing *listing, const struct args *args,
 			 const struct pen *pen)
 {
-	print_title(listing, pen);
-	print_sections(listing, args_has(args, "long"), pen);
 	if (count_quiet(listing, FLAG_IGNORED) || count_quiet(listing, FLAG_SCRATCH)) {
 		print_heading(pen, "Left out", TONE_BOLD, "--ignored lists them");
 		print_quiet(listing, FLAG_IGNORED, pen);
@@ -242,11 +241,55 @@ void print_status_screen(const struct listing *listing, const struct args *args,
 	}
 
 	bool is_whole = !listing->specs->len && !listing->changes->is_between;
-	bool has_inner_work = is_whole && print_inner_work(listing->changes);
+	bool has_inner_work = is_whole && print_inner_work(listing->changes, pen);
 	if (listing->shown->len || has_inner_work) {
 		print_next_step(listing, args, pen);
 	} else if (!listing->changes->ws->dir) {
 		pen_printf(pen, TONE_PLAIN, "Next: 'cowfs run COMMAND'");
 		pen_end(pen);
 	}
+}
+
+static int count_lines(const char *text, bool with_empty)
+{
+	int count = 0;
+
+	for (const char *at = text; *at; at++)
+		count += *at == '\n' && (with_empty || (at > text && at[-1] != '\n'));
+	return count;
+}
+
+/* A pen like the given one that writes to *text, which is complete once its stream is closed. */
+static struct pen pen_in_memory(const struct pen *like, char **text, size_t *size)
+{
+	struct pen pen = { open_memstream(text, size), like->has_colour };
+
+	if (!pen.out)
+		g_error("out of memory");
+	return pen;
+}
+
+/* The footer is made first, to know the room for rows. The gaps are the first thing to go. */
+void print_status_screen(const struct listing *listing, const struct args *args,
+			 const struct pen *pen)
+{
+	g_autofree char *footer = NULL;
+	g_autofree char *whole = NULL;
+	bool is_long = args_has(args, "long");
+	size_t size;
+	struct pen draft = pen_in_memory(pen, &footer, &size);
+
+	print_footer(listing, args, &draft);
+	fclose(draft.out);
+
+	draft = pen_in_memory(pen, &whole, &size);
+	print_title(listing, args, &draft);
+	print_sections(listing, is_long, screen_lines() - 1 - count_lines(footer, false), &draft);
+	fputs(footer, draft.out);
+	fclose(draft.out);
+
+	bool has_gaps = is_long || count_lines(whole, true) <= screen_lines();
+	for (const char *at = whole; *at; at++)
+		if (has_gaps || *at != '\n' || at[1] != '\n')
+			fputc(*at, pen->out);
 }

@@ -82,8 +82,9 @@ static bool can_afford(struct table *table, const struct row *row)
 
 	for (guint i = 0; i < row->changes->len; i++) {
 		const struct change *change = row->changes->pdata[i];
+		int64_t larger = MAX(change->old->size, change->new->size);
 
-		size += MIN(MAX(change->old->size, change->new->size), MERGE_SIZE_MAX);
+		size += larger <= MERGE_SIZE_MAX ? larger : 0;
 	}
 	if (size > COUNTED_SIZE_MAX || table->files_counted + row->changes->len > COUNTED_FILES_MAX)
 		return false;
@@ -97,7 +98,7 @@ static struct line line_for(struct table *table, const struct row *row)
 	const struct changes *changes = table->outline->listing->changes;
 	GString *remarks = g_string_new(NULL);
 	guint added = 0, removed = 0, count = can_afford(table, row) ? row->changes->len : 0;
-	enum body body = BODY_SAME;
+	enum body body = BODY_HUGE;
 
 	for (guint i = 0; i < count; i++) {
 		const struct change *change = row->changes->pdata[i];

@@ -1,5 +1,8 @@
 #include "status.h"
 
+#include "base/text.h"
+#include "changes/pathspec.h"
+
 /* What the status screen and the summary both say. */
 
 const char *const section_headings[SECTION_COUNT] = {
@@ -9,11 +12,19 @@ const char *const section_headings[SECTION_COUNT] = {
 	[SECTION_ELSEWHERE] = "Elsewhere",
 };
 
+/* A name that is longer than both loses its middle. */
+#define NAME_HEAD 60
+#define NAME_TAIL 160
+
 static char *label(const struct ws_workspace *ws, const char *path, bool is_dir)
 {
 	g_autofree char *name = style_path(ws, path);
+	long length = g_utf8_strlen(name, -1);
+	bool is_cut = length > NAME_HEAD + NAME_TAIL;
+	g_autofree char *head = is_cut ? style_shorten(name, NAME_HEAD) : g_strdup("");
 
-	return g_strconcat(name, is_dir ? "/" : "", NULL);
+	return g_strconcat(head, g_utf8_offset_to_pointer(name, is_cut ? length - NAME_TAIL : 0),
+			   is_dir ? "/" : "", NULL);
 }
 
 char *describe_row(const struct ws_workspace *ws, const struct row *row)
@@ -58,7 +69,7 @@ static const char *apply_operand(const struct listing *listing)
 {
 	const char *operand = " PATH";
 
-	for (guint i = 0; i < listing->shown->len && !listing->specs->len; i++) {
+	for (guint i = 0; i < listing->shown->len; i++) {
 		const struct change *change = listing->shown->pdata[i];
 
 		if (change->flags & (FLAGS_GUARDED | FLAGS_QUIET))
@@ -70,14 +81,26 @@ static const char *apply_operand(const struct listing *listing)
 	return operand;
 }
 
+/* The listing's one path as it was typed, if that needs no quotes. */
+static char *typed_operand(const struct listing *listing)
+{
+	if (!listing->specs->len)
+		return g_strdup("");
+	const struct pathspec *spec = listing->specs->pdata[0];
+	g_autofree char *quoted = text_quote_word(spec->typed);
+	bool is_plain = listing->specs->len == 1 && *quoted != '\'' && *quoted != '-';
+
+	return g_strconcat(" ", is_plain ? quoted : "PATH", NULL);
+}
+
 char *describe_next_step(const struct listing *listing, const char *look, bool named)
 {
-	g_autofree char *option =
-		named ? g_strconcat(" -w ", listing->changes->ws->name, NULL) : g_strdup("");
+	g_autofree char *path = typed_operand(listing);
+	g_autofree char *rest = named ? g_strconcat(" -w ", listing->changes->ws->name, path, NULL)
+				      : g_strdup(path);
 
-	return g_strdup_printf("'cowfs %s%s', then 'cowfs apply%s%s' or 'cowfs discard%s%s'", look,
-			       option, option, apply_operand(listing), option,
-			       listing->specs->len ? " PATH" : "");
+	return g_strdup_printf("'cowfs %s%s', then 'cowfs apply%s%s' or 'cowfs discard%s'", look,
+			       rest, rest, *path ? "" : apply_operand(listing), rest);
 }
 
 bool counts_as(const struct change *change, unsigned flag)

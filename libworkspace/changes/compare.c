@@ -34,6 +34,9 @@ struct comparison compare_change(const struct changes *changes, const struct cha
 	    change->new->mode &&version_same_data(store, change->old, change->new) == 1)
 		return (struct comparison){ .body = BODY_SAME };
 
+	if (MAX(change->old->size, change->new->size) > MERGE_SIZE_MAX)
+		return (struct comparison){ .body = BODY_HUGE };
+
 	int rc = read_side(store, change->old, &old);
 	if (rc == 0)
 		rc = read_side(store, change->new, &new);
