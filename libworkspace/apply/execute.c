@@ -2,6 +2,7 @@
 
 #include "apply/archive.h"
 #include "apply/layout.h"
+#include "apply/moving.h"
 
 /* Runs the plan of an apply: its commits, and what becomes of the layer. */
 
@@ -99,13 +100,10 @@ static void note_lapsed(const struct plan *plan, const char *path)
 
 static void add_outcomes(const struct plan *plan)
 {
-	GArray *outcomes = plan->journal->settlement.outcomes;
-	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-
 	for (guint i = 0; i < plan->items->len; i++) {
 		const struct item *item = plan->items->pdata[i];
 
-		item_add_outcome(item, outcomes, seen, item->change.new, item->met.merged);
+		plan_add_outcomes(plan, item, item->change.new, item->met.merged);
 		if (item->met.verdict == REAL_CONFLICTS || item_is_secret(item)) {
 			note_lapsed(plan, item->change.path);
 			note_lapsed(plan, item->change.old_path);

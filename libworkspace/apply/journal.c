@@ -136,6 +136,7 @@ static void code_outcome(struct codec *codec, void *element)
 	code_path(codec, &outcome->path);
 	code_version(codec, &outcome->taken);
 	CODE_NUMBER(codec, outcome->merged);
+	CODE_NUMBER(codec, outcome->copy);
 }
 
 static void code_move(struct codec *codec, void *element)

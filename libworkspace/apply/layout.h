@@ -1,7 +1,7 @@
 #pragma once
 
-#include "apply/moves.h"
 #include "apply/plan.h"
+#include "tree/moves.h"
 
 /*
  * A plan's steps come in four runs, which is why rename chains, cycles and swaps of files with

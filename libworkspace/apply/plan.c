@@ -73,29 +73,21 @@ int plan_meet(struct plan *plan, struct item *item, struct ws_error *err)
 	return rc;
 }
 
-/* Where a file and a directory swap, what comes has the last word over what goes. */
-static void add_outcome(GArray *outcomes, GHashTable *places, const struct outcome *outcome)
-{
-	guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, outcome->path));
-
-	if (!place) {
-		g_array_append_vals(outcomes, outcome, 1);
-		g_hash_table_insert(places, (void *)outcome->path, GUINT_TO_POINTER(outcomes->len));
-	} else if (outcome->taken.mode) {
-		g_array_index(outcomes, struct outcome, place - 1) = *outcome;
-	}
-}
-
-void item_add_outcome(const struct item *item, GArray *outcomes, GHashTable *places,
-		      const struct version *taken, bool merged)
+void plan_add_outcomes(const struct plan *plan, const struct item *item,
+		       const struct version *taken, bool merged)
 {
 	const struct change *change = &item->change;
+	const struct settlement *settlement = &plan->journal->settlement;
+	struct outcome removal = { .path = item_source(item), .copy = item->copy };
+	struct outcome write = { change->path, *taken, merged, 0 };
 
-	add_outcome(outcomes, places, &(struct outcome){ change->path, *taken, merged });
-	if (change->old_path)
-		add_outcome(outcomes, places,
-			    &(struct outcome){ .path = change->old_path,
-					       .merged = item->met.resolution != RESOLVE_WRITE });
+	/* With moves, one path may mean two places. */
+	if (!taken->mode || change->old_path || (change->old->mode && settlement->moves->len))
+		g_array_append_val(settlement->outcomes, removal);
+	else
+		write.copy = item->copy;
+	if (taken->mode)
+		g_array_append_val(settlement->outcomes, write);
 }
 
 static void start_report(struct apply_report *report, const struct plan *plan)

@@ -13,6 +13,7 @@ struct item {
 	const struct change *listed; /* what was picked, or NULL */
 	struct version part;         /* change.new, if only some hunks are taken */
 	bool is_partial;
+	int64_t copy; /* a content with the bytes of the real file that it met, or 0 */
 
 	bool carried;           /* a move takes it to its place, and nothing is written */
 	struct version written; /* once staged: the result, where its bytes outlast the steps */
@@ -61,12 +62,9 @@ int plan_lay_out(struct plan *plan, struct ws_error *err);
 /* Fills the slots, and makes them durable. */
 int plan_stage(struct plan *plan, struct ws_error *err);
 
-/*
- * Tells the layer that taken is the new base of the item's path. places, which starts empty, maps
- * paths to their outcomes.
- */
-void item_add_outcome(const struct item *item, GArray *outcomes, GHashTable *places,
-		      const struct version *taken, bool merged);
+/* Tells the layer that taken is the new base of the item's path. */
+void plan_add_outcomes(const struct plan *plan, const struct item *item,
+		       const struct version *taken, bool merged);
 
 /* Runs a staged plan whose journal has its commits and outcomes, or for a dry run only reports. */
 int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *err);

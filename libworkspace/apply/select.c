@@ -1,6 +1,6 @@
 #include "apply/select.h"
 
-#include "apply/moves.h"
+#include "apply/moving.h"
 #include "base/path.h"
 #include "changes/inner/created.h"
 

@@ -259,10 +259,8 @@ static void back_out(const struct ws_workspace *ws, const struct journal *journa
 static int run_paused(struct ws_workspace *ws, struct journal *journal,
 		      const struct progress *progress, bool *is_committed, struct ws_error *err)
 {
-	int rc = ws_pause(ws, err);
+	int rc = ws_edit(ws, prepare_layer, journal, err);
 
-	if (rc == 0)
-		rc = ws_edit(ws, prepare_layer, journal, err);
 	if (rc == 0)
 		rc = journal_write(journal, err);
 	if (rc == 0)
@@ -288,6 +286,12 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 	sigset_t held, before;
 	struct ws_error why;
 	bool is_committed;
+	int rc = ws_pause(ws, err);
+
+	if (rc < 0) {
+		journal_discard(journal);
+		return rc;
+	}
 
 	/* A kill is survived, but a key press need not leave the files half-written till then. */
 	sigemptyset(&held);
@@ -295,7 +299,7 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 		sigaddset(&held, polite[i]);
 	pthread_sigmask(SIG_BLOCK, &held, &before);
 
-	int rc = run_paused(ws, journal, progress, &is_committed, err);
+	rc = run_paused(ws, journal, progress, &is_committed, err);
 	if (ws_resume(ws, &why) < 0)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -1,8 +1,8 @@
 #include "apply/plan.h"
 
-#include "apply/moves.h"
 #include "base/path.h"
 #include "session/edit.h"
+#include "tree/moves.h"
 
 /*
  * An undo is an apply of the opposite changes: from each effect's after to its before. They meet
@@ -28,8 +28,10 @@ static struct version as_written(const struct effect *effect, GStringChunk *stri
 	if (effect->after.mode && !S_ISDIR(effect->after.mode) &&
 	    version_of_real(&real, effect->path, strings) == 0 && real.mode == effect->after.mode &&
 	    real.print.ino == placed->ino && real.size == placed->size &&
-	    real.mtime == placed->mtime)
+	    real.mtime == placed->mtime) {
+		real.content = effect->after.content;
 		return real;
+	}
 	return effect->after;
 }
 
@@ -54,12 +56,22 @@ static void fill_opposite(struct scan *scan, const GPtrArray *effects)
 	g_ptr_array_sort(scan->touches, by_path);
 }
 
+static int meet(const struct undoing *undoing, struct item *item)
+{
+	int rc = plan_meet(undoing->plan, item, undoing->err);
+
+	/* The view then takes back the content that was applied, and needs no new copy. */
+	if (item->met.verdict == REAL_UNCHANGED)
+		item->copy = item->change.old->content;
+	return rc;
+}
+
 static int add(const struct undoing *undoing, const struct change *change)
 {
 	struct item *item = plan_add(undoing->plan, change);
 
 	if (change->old->mode || moves_carry(undoing->moves, change->path, change->path))
-		return plan_meet(undoing->plan, item, undoing->err);
+		return meet(undoing, item);
 	/* What is at the path now makes way with its directory. */
 	item->met = (struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
 	return 0;
@@ -160,7 +172,7 @@ static int unapply_base(const struct undoing *undoing, const struct item *item,
 	return journal_save(journal, merged, taken, undoing->err);
 }
 
-static int add_outcome(const struct undoing *undoing, const struct item *item, GHashTable *seen)
+static int add_outcome(const struct undoing *undoing, const struct item *item)
 {
 	const struct touch *touch = scan_find(undoing->layer, item->change.path);
 	const struct effect *effect =
@@ -177,7 +189,7 @@ static int add_outcome(const struct undoing *undoing, const struct item *item, G
 		rc = unapply_base(undoing, item, &touch->old, &taken);
 		merged = true;
 	}
-	item_add_outcome(item, undoing->plan->journal->settlement.outcomes, seen, &taken, merged);
+	plan_add_outcomes(undoing->plan, item, &taken, merged);
 	return rc;
 }
 
@@ -207,12 +219,11 @@ static void inherit_marks(const struct undoing *undoing)
 static int add_outcomes(const struct undoing *undoing)
 {
 	const GPtrArray *items = undoing->plan->items;
-	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	int rc = 0;
 
 	inherit_marks(undoing);
 	for (guint i = 0; rc == 0 && i < items->len; i++)
-		rc = add_outcome(undoing, items->pdata[i], seen);
+		rc = add_outcome(undoing, items->pdata[i]);
 	return rc;
 }
 

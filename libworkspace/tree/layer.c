@@ -96,7 +96,7 @@ static int release_below(struct layer *layer, const char *path)
 /* Has the trail end at dir, which then shows no real names but those of its own place. */
 static int stop_moving(struct layer *layer, const char *dir)
 {
-	int rc = reshape_release(layer, dir, NULL);
+	int rc = reshape_release(layer, dir);
 
 	if (rc == 0)
 		rc = trail_go(layer->trail, dir);

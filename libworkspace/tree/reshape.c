@@ -192,7 +192,7 @@ int reshape_flatten(struct layer *layer, int64_t node)
 }
 
 /* Flattens the directory that follows the real one at path, unless it stands there. */
-static int release_one(struct layer *layer, const char *path, GHashTable *spared)
+static int release_one(struct layer *layer, const char *path)
 {
 	g_autoptr(GArray) rows = NULL;
 	int rc = nodes_from(layer->store, path, false, &rows);
@@ -203,14 +203,13 @@ static int release_one(struct layer *layer, const char *path, GHashTable *spared
 		if (!S_ISDIR(row->mode) || !node_follows(row))
 			continue;
 		rc = trail_go(layer->trail, path);
-		if (rc == 0 && trail_last(layer->trail)->node != row->id &&
-		    !(spared && g_hash_table_contains(spared, &row->id)))
+		if (rc == 0 && trail_last(layer->trail)->node != row->id)
 			rc = reshape_flatten(layer, row->id);
 	}
 	return rc;
 }
 
-int reshape_release(struct layer *layer, const char *path, GHashTable *spared)
+int reshape_release(struct layer *layer, const char *path)
 {
 	g_autofree char *prefix = g_strdup(path);
 	int rc = 0;
@@ -221,7 +220,7 @@ int reshape_release(struct layer *layer, const char *path, GHashTable *spared)
 
 		*end = '\0';
 		if (!layer->aligned || !path_within(layer->aligned, prefix))
-			rc = release_one(layer, prefix, spared);
+			rc = release_one(layer, prefix);
 		*end = cut;
 	}
 	return rc;
@@ -262,7 +261,7 @@ static int open_up(struct layer *layer, struct node_row *dir, const char *path)
 /* The same as reshape_align(), for a directory whose parent is in place. */
 static int align_one(struct layer *layer, const char *path)
 {
-	int rc = release_one(layer, path, NULL);
+	int rc = release_one(layer, path);
 
 	if (rc == 0)
 		rc = trail_go(layer->trail, path);

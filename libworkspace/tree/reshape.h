@@ -30,8 +30,8 @@ int reshape_reach(struct layer *layer, const char *dir);
  */
 int reshape_flatten(struct layer *layer, int64_t node);
 
-/* Flattens the moved directories through which the real path shows, but for those in spared. */
-int reshape_release(struct layer *layer, const char *path, GHashTable *spared);
+/* Flattens the moved directories through which the real path shows. */
+int reshape_release(struct layer *layer, const char *path);
 
 /* Has dir and all above it follow the real directories in their places. dir must really exist. */
 int reshape_align(struct layer *layer, const char *dir);

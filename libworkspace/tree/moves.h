@@ -1,8 +1,8 @@
 #pragma once
 
-#include "changes/changes.h"
+#include "tree/scan.h"
 
-/* Real directories that are renamed whole: which ones, and what they do to paths. */
+/* What renaming real directories, all at once, does to paths. */
 
 /* Lookups in an array of struct move, which must outlive them. */
 struct moves;
@@ -20,11 +20,12 @@ char *moves_source(const struct moves *moves, const char *path);
 /* Whether the real file at from ends up at to. */
 bool moves_carry(const struct moves *moves, const char *from, const char *to);
 
-/* Appends to list those of the scan's moves that taken, a set of struct change, takes whole. */
-void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken);
+/* Whether dir itself is renamed. */
+bool moves_start_at(const struct moves *moves, const char *dir);
 
-/* Once the list's moves are made: adds a line for each hidden file that no rule hides any more. */
-void moves_warn_of_revealed(const struct scan *scan, const GArray *list, GPtrArray *warnings);
+/* Whether path is such a directory, or lies in one. */
+bool moves_take(const struct moves *moves, const char *path);
 
-/* Whether a change is a file below a .git that only went along with a directory above that. */
-bool change_rides_along(const struct changes *changes, const struct change *change);
+/* Adds to a set each struct move whose old, or whose new, directory holds path. */
+void moves_mark_from(const struct moves *moves, const char *path, GHashTable *marked);
+void moves_mark_to(const struct moves *moves, const char *path, GHashTable *marked);

@@ -1,92 +1,6 @@
-#include "apply/moves.h"
+#include "apply/moving.h"
 
 #include "base/path.h"
-
-/* The moves by one of their two paths. */
-struct side {
-	GHashTable *by_path;
-	size_t longest;
-};
-
-struct moves {
-	struct side from, to;
-};
-
-static void side_add(struct side *side, const char *path, const struct move *move)
-{
-	g_hash_table_insert(side->by_path, (void *)path, (void *)move);
-	side->longest = MAX(side->longest, strlen(path));
-}
-
-/* The innermost move that holds path in fewer than *limit bytes. Lowers *limit for the next. */
-static const struct move *next_around(const struct side *side, const char *path, size_t *limit)
-{
-	size_t length = strnlen(path, MIN(side->longest, *limit - 1));
-	g_autofree char *head = g_strndup(path, length);
-
-	for (; length > 0; head[--length] = '\0') {
-		const struct move *move = NULL;
-
-		if (!path[length] || path[length] == '/')
-			move = g_hash_table_lookup(side->by_path, head);
-		if (move) {
-			*limit = length;
-			return move;
-		}
-	}
-	return NULL;
-}
-
-static const struct move *innermost(const struct side *side, const char *path)
-{
-	size_t limit = SIZE_MAX;
-
-	return next_around(side, path, &limit);
-}
-
-struct moves *moves_index(const GArray *list)
-{
-	struct moves *moves = g_new0(struct moves, 1);
-
-	moves->from.by_path = g_hash_table_new(g_str_hash, g_str_equal);
-	moves->to.by_path = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < list->len; i++) {
-		const struct move *move = &g_array_index(list, struct move, i);
-
-		side_add(&moves->from, move->from, move);
-		side_add(&moves->to, move->to, move);
-	}
-	return moves;
-}
-
-void moves_free(struct moves *moves)
-{
-	g_hash_table_unref(moves->from.by_path);
-	g_hash_table_unref(moves->to.by_path);
-	g_free(moves);
-}
-
-char *moves_destination(const struct moves *moves, const char *path)
-{
-	const struct move *move = innermost(&moves->from, path);
-
-	return move ? path_rebase(path, move->from, move->to) : g_strdup(path);
-}
-
-char *moves_source(const struct moves *moves, const char *path)
-{
-	const struct move *move = innermost(&moves->to, path);
-	g_autofree char *source = move ? path_rebase(path, move->to, move->from) : g_strdup(path);
-
-	return innermost(&moves->from, source) == move ? g_steal_pointer(&source) : NULL;
-}
-
-bool moves_carry(const struct moves *moves, const char *from, const char *to)
-{
-	g_autofree char *source = moves_source(moves, to);
-
-	return g_strcmp0(source, from) == 0;
-}
 
 bool change_rides_along(const struct changes *changes, const struct change *change)
 {
@@ -96,15 +10,6 @@ bool change_rides_along(const struct changes *changes, const struct change *chan
 	if (!inside || g_strcmp0(inside, was_inside) != 0 || change->new->mode != change->old->mode)
 		return false;
 	return version_same_data(changes->scan->store, change->old, change->new) == 1;
-}
-
-static void mark_around(GHashTable *marked, const struct side *side, const char *path)
-{
-	size_t limit = SIZE_MAX;
-	const struct move *move;
-
-	while ((move = next_around(side, path, &limit)))
-		g_hash_table_add(marked, (void *)move);
 }
 
 /* Whether a move would do more than was asked if it went ahead of this change, which stays. */
@@ -137,7 +42,7 @@ static void add_staying(GArray *list, const GArray *all)
 	for (guint i = 0; i < all->len; i++) {
 		const struct move *move = &g_array_index(all, struct move, i);
 
-		if (stays(move) && innermost(&moves->from, move->from))
+		if (stays(move) && moves_take(moves, move->from))
 			g_array_append_vals(list, move, 1);
 	}
 }
@@ -154,12 +59,12 @@ void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken
 		const char *names[] = { change->path, change->old_path };
 
 		if (g_hash_table_contains(taken, change)) {
-			mark_around(asked, &moves->to, change->path);
+			moves_mark_to(moves, change->path, asked);
 			continue;
 		}
 		for (int j = 0; j < 2 && names[j] && holds_moves_back(changes, change); j++) {
-			mark_around(spoiled, &moves->from, names[j]);
-			mark_around(spoiled, &moves->to, names[j]);
+			moves_mark_from(moves, names[j], spoiled);
+			moves_mark_to(moves, names[j], spoiled);
 		}
 	}
 	for (guint i = 0; i < all->len; i++) {
