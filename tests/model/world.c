@@ -3,6 +3,8 @@
 #include "lane.h"
 #include "trace.h"
 
+#include "base/path.h"
+#include "base/real.h"
 #include "base/spawn.h"
 
 #define STEPS_TO_POPULATE 400
@@ -115,14 +117,40 @@ static void discard_beside_fork(struct world *world)
 	expect_tree(world->view, world->reference, DETAIL_ALL, "the view of a fork");
 }
 
+/* apply never takes a FIFO or a socket, so it would leave what they replace or keep in place. */
+static void remove_special_files(const char *dir)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	struct stat parent, st;
+
+	if (lstat(dir, &parent) < 0 || real_list(dir, &names) < 0)
+		trace_fail("Cannot list %s.", dir);
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path = path_join(dir, names->pdata[i]);
+
+		if (lstat(path, &st) < 0 || S_ISREG(st.st_mode) || S_ISLNK(st.st_mode))
+			continue;
+		if (S_ISDIR(st.st_mode))
+			remove_special_files(path);
+		else if (chmod(dir, S_IRWXU) < 0 || unlink(path) < 0 ||
+			 chmod(dir, parent.st_mode & ALLPERMS) < 0)
+			trace_fail("Cannot remove %s.", path);
+	}
+}
+
 void world_finish(struct world *world)
 {
 	discard_beside_fork(world);
+	remove_special_files(world->reference);
+	remove_special_files(world->view);
 	expect_tree(world->real, world->original, DETAIL_ALL, "the real tree before apply");
 
 	world_verb(world, "apply", "--all");
 	expect_tree(world->real, world->reference, DETAIL_APPLIED, "the real tree after apply");
 	expect_tree(world->view, world->reference, DETAIL_APPLIED, "the view after apply");
+	g_autofree char *left = world_ask(world, (const char *[]){ "status", "--porcelain", NULL });
+	if (*left)
+		trace_fail("Wrong: changes are left after apply.\n%s", left);
 
 	world_verb(world, "undo");
 	expect_tree(world->real, world->original, DETAIL_APPLIED, "the real tree after undo");
