@@ -163,10 +163,10 @@ struct fingerprint fingerprint_of(const struct file_info *info)
 
 bool fingerprint_matches(const struct fingerprint *print, const struct file_info *info)
 {
-	/* Adding or removing another name of the file moves its ctime too. */
+	/* Adding, moving or removing another name of the file moves its ctime too. */
 	return print->ctime && print->ino == info->ino && print->size == info->size &&
 	       print->mtime == info->mtime &&
-	       (print->ctime == info->ctime || print->nlink != info->nlink);
+	       (print->ctime == info->ctime || print->nlink > 1 || info->nlink > 1);
 }
 
 int64_t time_now(void)

@@ -134,6 +134,10 @@ static void a_fingerprint_sees_a_write_but_not_a_new_link(void **state G_GNUC_UN
 	assert_false(fingerprint_matches(&print, &after));
 	after.nlink++;
 	assert_true(fingerprint_matches(&print, &after));
+	print.nlink++;
+	assert_true(fingerprint_matches(&print, &after));
+	after.mtime++;
+	assert_false(fingerprint_matches(&print, &after));
 	assert_false(fingerprint_matches(&(struct fingerprint){ 0 }, &(struct file_info){ 0 }));
 }
 
