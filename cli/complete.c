@@ -81,8 +81,9 @@ static void offer_checkpoints(const struct line *line)
 /* Offers the first name of rest, or all of it if no other change lies below that name. */
 static void offer_below(const struct line *line, const char *dir, const char *rest, bool is_alone)
 {
+	bool misleads = !*dir && strchr("~-", *rest); /* it would pass for home, or an option */
 	size_t length = is_alone ? strlen(rest) : strcspn(rest, "/") + 1;
-	g_autofree char *word = g_strdup_printf("%s%.*s", dir, (int)length, rest);
+	g_autofree char *word = g_strdup_printf("%s%.*s", misleads ? "./" : dir, (int)length, rest);
 
 	offer(line, word, "");
 }

@@ -8,7 +8,9 @@ function __cowfs_complete
 
     switch "$lines[1]"
         case files
-            __fish_complete_path "$typed"
+            set -l option (string match --regex -- '^--[^=]*=' "$typed"; or echo)
+            set -l path (string replace -- "$option" '' "$typed")
+            string join \n -- $option(__fish_complete_path "$path")
         case directories
             __fish_complete_directories "$typed"
         case commands

@@ -15,7 +15,9 @@ esac
 compset -P '\~/'
 for line in "${(@)lines[2,-1]}"; do
 	word=${${line%%$'\t'*}#"$IPREFIX"}
-	if [[ $word == */ ]]; then
+	if [[ $word == '~/' ]]; then
+		compadd -Q -S '' -- '~/'
+	elif [[ $word == */ ]]; then
 		directories+=("$word")
 	else
 		described+=("${${word//\\/\\\\}//:/\\:}${${line#*$'\t'}:+:${line#*$'\t'}}")

@@ -6,6 +6,7 @@
 #define SPLIT_COLUMNS_MIN 70
 #define TREE_COLUMNS_MIN 28
 #define TREE_COLUMNS_MAX 56
+#define TREE_MARGIN 2 /* rows kept in sight beyond the cursor */
 #define GUTTER 1
 
 static void list_tree(struct view *view, const struct entry *selected)
@@ -98,7 +99,7 @@ void view_reload_page(struct view *view)
 
 void view_settle(struct view *view)
 {
-	int rows = view_panes(view).rows;
+	int rows = view_panes(view).rows, margin = MIN(TREE_MARGIN, (rows - 1) / 2);
 
 	if (!view->page || view->page->entry != view_entry(view)) {
 		view_reload_page(view);
@@ -106,7 +107,8 @@ void view_settle(struct view *view)
 	} else if (view->page->columns != diff_columns(view)) {
 		rewrap(view);
 	}
-	view->tree_top = CLAMP(view->tree_top, view->cursor - rows + 1, view->cursor);
+	view->tree_top =
+		CLAMP(view->tree_top, view->cursor + margin - rows + 1, view->cursor - margin);
 	view->tree_top = MAX(MIN(view->tree_top, (int)view->tree->len - rows), 0);
 	view->page_top = MAX(MIN(view->page_top, (int)view->page->rows->len - rows), 0);
 
