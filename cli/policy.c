@@ -54,15 +54,16 @@ static void explain_outside(const struct policy *policy, const char *label, cons
 	}
 }
 
-static const char *fate_of_writes(const struct policy *policy, const char *path,
+static const char *fate_of_writes(const struct policy *policy, const char *path, mode_t mode,
 				  const struct verdict *verdict)
 {
 	if (verdict->read_only_by)
 		return "read-only";
 	if (policy_is_kept(policy, path))
 		return "writable; writes are copied to the real files";
-	return policy_is_scratch(policy, path) ? "writable; writes are captured, but not reviewed"
-					       : "writable; writes are captured";
+	return policy_is_scratch(policy, path, mode)
+		       ? "writable; writes are captured, but not reviewed"
+		       : "writable; writes are captured";
 }
 
 static void explain_visible(const struct ws_workspace *ws, const struct policy *policy,
@@ -97,7 +98,7 @@ static void explain(const struct ws_workspace *ws, const struct policy *policy, 
 	} else if (!verdict.root) {
 		explain_outside(policy, label, path);
 	} else {
-		say("%s: %s", label, fate_of_writes(policy, path, &verdict));
+		say("%s: %s", label, fate_of_writes(policy, path, mode, &verdict));
 		explain_visible(ws, policy, path, mode, &verdict);
 	}
 }

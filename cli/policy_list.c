@@ -126,14 +126,15 @@ static void print_section(const char *title, GPtrArray *groups)
 }
 
 static void add_rules(GPtrArray *groups, const struct ws_workspace *ws, const struct policy *policy,
-		      unsigned kinds)
+		      unsigned kinds, bool built_in)
 {
 	g_autoptr(GPtrArray) rules = policy_rules(policy);
 
 	for (guint i = 0; i < rules->len; i++) {
 		const struct rule *rule = rules->pdata[i];
 
-		if (!(kinds & RULE_BIT(rule->kind)))
+		if (!(kinds & RULE_BIT(rule->kind)) ||
+		    (strcmp(rule->source, BUILT_IN) == 0) != built_in)
 			continue;
 
 		g_autofree char *pattern = pattern_label(ws, rule->pattern);
@@ -193,7 +194,7 @@ static void add_network(GPtrArray *groups, const struct ws_workspace *ws,
 			const struct policy *policy)
 {
 	if (!policy_setting(policy, OPTION_NET))
-		add_value(groups, run_options[OPTION_NET].name, "built-in", "filtered");
+		add_value(groups, run_options[OPTION_NET].name, BUILT_IN, "filtered");
 	add_strongest(groups, policy, OPTION_NET);
 	if (policy_net(policy) == NET_FILTERED)
 		add_hosts(groups, ws, policy);
@@ -213,22 +214,22 @@ static void add_others(GPtrArray *groups, const struct policy *policy)
 
 void print_policy(const struct ws_workspace *ws, const struct policy *policy)
 {
+	/* The long built-in lists go first, so that the user's own rules stay on the screen. */
 	static const struct {
 		const char *title;
 		unsigned kinds;
+		bool built_in;
 	} sections[] = {
-		{ "Roots", RULE_BIT(RULE_ROOT) },
-		{ "Hidden", RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SECRET) | RULE_BIT(RULE_HIDE) },
-		{ "Shown", RULE_BIT(RULE_SHOW) },
-		{ "Read-only", RULE_BIT(RULE_READ_ONLY) },
-		{ "Written to the real files", RULE_BIT(RULE_SHARE) | RULE_BIT(RULE_KEEP) },
-		{ "Left out of review", RULE_BIT(RULE_SCRATCH) },
-		{ "Flagged in review", RULE_BIT(RULE_AUTORUN) },
+		{ "Flagged in review", RULE_BIT(RULE_AUTORUN), true },
+		{ "Left out of review", RULE_BIT(RULE_SCRATCH), true },
+		{ "Hidden", RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SECRET), true },
+		{ "Overlaid", RULE_BIT(RULE_ROOT), true },
+		{ "Further rules for paths", ~RULE_BIT(RULE_REACH), false },
 	};
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
-		add_rules(groups, ws, policy, sections[i].kinds);
+		add_rules(groups, ws, policy, sections[i].kinds, sections[i].built_in);
 		print_section(sections[i].title, groups);
 	}
 	add_network(groups, ws, policy);

@@ -69,6 +69,7 @@ static int choose_directory(const struct run *run, char **dir, struct ws_error *
 		*dir = g_steal_pointer(&here);
 	} else {
 		*dir = g_strdup(run->ws->project);
+		setenv("PWD", *dir, true);
 		tell("cowfs: this directory is not in the workspace; starting in '%s'", *dir);
 	}
 
@@ -185,7 +186,7 @@ static void summarize(const struct run *run, const struct args *args)
 {
 	summary_print(run->ws, run->record.start, args_has(args, "workspace"));
 	report_blocked(run->ws, run->policy, run->record.event);
-	if (run->exit.code > 0 && run->exit.code < 128 && !run->exit.start_error)
+	if (run->exit.code > 0 && run->exit.code < 128)
 		report_suspects(run->policy, run->removed_variables);
 }
 
@@ -215,7 +216,7 @@ static int run_command(const struct args *args)
 		report_not_run(run.policy, run.argv[0], run.exit.start_error);
 	if (run.record.event)
 		run_record_end(run.ws, &run.record, run.exit.code);
-	if (rc == 0 && !args_has(args, "quiet"))
+	if (rc == 0 && !run.exit.start_error && !args_has(args, "quiet"))
 		summarize(&run, args);
 	if (rc == 0)
 		close_and_tidy(g_steal_pointer(&run.ws));

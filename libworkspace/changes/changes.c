@@ -154,7 +154,7 @@ static const char *scratch_root(const struct changes *changes, const char *path)
 
 	for (char *slash = strchr(root + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
-		if (policy_is_scratch(changes->scan->policy, root))
+		if (policy_is_scratch(changes->scan->policy, root, S_IFDIR))
 			break;
 		*slash = '/';
 	}
@@ -172,7 +172,8 @@ static void flag_by_policy(struct changes *changes)
 		if (change->new->mode && policy_is_secret(policy, change->path))
 			change->flags |= FLAG_SECRET;
 		if (!root || !path_within(change->path, root)) {
-			if (!policy_is_scratch(policy, change->path))
+			if (!policy_is_scratch(policy, change->path,
+					       change->new->mode ?: change->old->mode))
 				continue;
 			root = scratch_root(changes, change->path);
 		}

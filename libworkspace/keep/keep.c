@@ -3,6 +3,7 @@
 #include "base/thread.h"
 #include "keep/copy.h"
 #include "keep/find.h"
+#include "policy/options.h"
 #include "session/edit.h"
 
 #include <poll.h>
@@ -178,24 +179,29 @@ static int start_looking(struct keeper *keeper, struct ws_error *err)
 	return 0;
 }
 
-int keeper_start(struct keeper **out, const struct ws_workspace *ws, const struct policy *policy,
-		 const struct policy *joined, struct ws_error *err)
+static int take_up(struct keeper *keeper, const struct ws_workspace *ws,
+		   const struct policy *policy, const struct policy *joined, struct ws_error *err)
 {
-	scoped(keeper) keeper = g_new0(struct keeper, 1);
 	g_autofree char *rules = policy_pack(joined ?: policy);
-
-	keeper->stop = -1;
 	int rc = policy_unpack(&keeper->policy, rules, err);
+
 	if (rc < 0)
 		return rc;
 	if (joined)
 		policy_merge(keeper->policy, policy);
 	keeper->patterns = keep_patterns(keeper->policy);
-	if (keeper->patterns->len > 0) {
-		rc = ws_open(&keeper->ws, ws->name, WS_EXISTING, err);
-		if (rc == 0)
-			rc = start_looking(keeper, err);
-	}
+	return ws_open(&keeper->ws, ws->name, WS_EXISTING, err) ?: start_looking(keeper, err);
+}
+
+int keeper_start(struct keeper **out, const struct ws_workspace *ws, const struct policy *policy,
+		 const struct policy *joined, struct ws_error *err)
+{
+	scoped(keeper) keeper = g_new0(struct keeper, 1);
+	int rc = 0;
+
+	keeper->stop = -1;
+	if (policy_setting(policy, OPTION_KEEP) || (joined && policy_setting(joined, OPTION_KEEP)))
+		rc = take_up(keeper, ws, policy, joined, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&keeper);
 	return rc;

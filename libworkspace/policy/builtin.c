@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-#define BUILT_IN "built-in"
-
 /* The absolute paths in a variable that holds one, or several apart by colons. */
 static char **paths_in(const char *value)
 {

@@ -243,22 +243,23 @@ bool policy_is_secret(const struct policy *policy, const char *path)
 	return policy_judge(policy, path, S_IFREG).hidden_by != NULL;
 }
 
-static bool is_handled_as(const struct policy *policy, const char *path, enum rule_kind kind)
+static bool is_handled_as(const struct policy *policy, const char *path, mode_t mode,
+			  enum rule_kind kind)
 {
-	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, S_IFREG);
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
 	const struct rule *rule = strongest_in_root(hits, RULE_SCRATCH, RULE_KEEP);
 
 	return rule && rule->kind == kind;
 }
 
-bool policy_is_scratch(const struct policy *policy, const char *path)
+bool policy_is_scratch(const struct policy *policy, const char *path, mode_t mode)
 {
-	return is_handled_as(policy, path, RULE_SCRATCH);
+	return is_handled_as(policy, path, mode, RULE_SCRATCH);
 }
 
 bool policy_is_kept(const struct policy *policy, const char *path)
 {
-	return is_handled_as(policy, path, RULE_KEEP) && !path_git_component(path) &&
+	return is_handled_as(policy, path, S_IFREG, RULE_KEEP) && !path_git_component(path) &&
 	       policy_access(policy, path, S_IFREG) == ACCESS_WRITE &&
 	       !policy_autorun(policy, path, S_IFREG);
 }

@@ -195,7 +195,7 @@ static int add_profiles(struct policy *policy, const GPtrArray *sections, const 
 int policy_load(struct policy **out, const struct places *places, const char *project,
 		const struct option_value *given, const char *command, struct ws_error *err)
 {
-	static char on[] = "true", built_in[] = "built-in";
+	static char on[] = "true", built_in[] = BUILT_IN;
 	scoped(policy) policy = policy_new(places->home, project);
 	g_autoptr(GPtrArray) sections = NULL;
 	int rc = config_read(&sections, places->config, CONFIG_USER, err);

@@ -272,10 +272,15 @@ static void walk_back(struct walk *walk, const char *path)
 	g_string_truncate(walk->path, count > 1 ? last_level(walk)->depth : 0);
 }
 
+static struct walk *swap_latest(const struct matcher *matcher, struct walk *walk)
+{
+	return __atomic_exchange_n(&((struct matcher *)matcher)->latest, walk, __ATOMIC_ACQ_REL);
+}
+
 /* Returns a walk whose last level is path's. Give it back with walk_release(). */
 static struct walk *walk_to(const struct matcher *matcher, const char *path, mode_t mode)
 {
-	struct walk *walk = g_atomic_pointer_exchange(&((struct matcher *)matcher)->latest, NULL);
+	struct walk *walk = swap_latest(matcher, NULL);
 
 	if (!walk) {
 		walk = walk_new();
@@ -294,7 +299,7 @@ static struct walk *walk_to(const struct matcher *matcher, const char *path, mod
 
 static void walk_release(const struct matcher *matcher, struct walk *walk)
 {
-	walk_free(g_atomic_pointer_exchange(&((struct matcher *)matcher)->latest, walk));
+	walk_free(swap_latest(matcher, walk));
 }
 
 GArray *matcher_find(const struct matcher *matcher, const char *path, mode_t mode)

@@ -13,13 +13,20 @@
 #define MAGIC "cowfs-policy"
 #define VERSION 1
 
+static bool is_plain(const char *text)
+{
+	while (g_ascii_isprint(*text) && *text != '\\')
+		text++;
+	return !*text;
+}
+
 static void append_fields(GString *out, const char *const *fields)
 {
 	for (; *fields; fields++) {
-		g_autofree char *escaped = g_strescape(*fields, NULL);
+		g_autofree char *escaped = is_plain(*fields) ? NULL : g_strescape(*fields, NULL);
 
 		g_string_append_c(out, '\t');
-		g_string_append(out, escaped);
+		g_string_append(out, escaped ?: *fields);
 	}
 	g_string_append_c(out, '\n');
 }

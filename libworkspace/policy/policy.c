@@ -177,7 +177,7 @@ const GPtrArray *policy_notes(const struct policy *policy)
 
 void policy_forbid(struct policy *policy, const char *path)
 {
-	struct rule rule = { RULE_FORBID, .source = "built-in", .why = "cowfs's own files" };
+	struct rule rule = { RULE_FORBID, .source = BUILT_IN, .why = "cowfs's own files" };
 
 	policy_add_place(policy, rule, path);
 }
@@ -186,7 +186,7 @@ struct policy *policy_for_root(const char *root)
 {
 	struct policy *policy = policy_new(root, root);
 
-	policy_add_place(policy, (struct rule){ RULE_ROOT, .source = "built-in" }, root);
+	policy_add_place(policy, (struct rule){ RULE_ROOT, .source = BUILT_IN }, root);
 	return policy;
 }
 

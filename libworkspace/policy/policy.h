@@ -47,7 +47,7 @@ bool policy_same_settings(GBytes *before, GBytes *after);
 /* Whether a file written at path would replace or join hidden files. */
 bool policy_is_secret(const struct policy *policy, const char *path);
 
-bool policy_is_scratch(const struct policy *policy, const char *path);
+bool policy_is_scratch(const struct policy *policy, const char *path, mode_t mode);
 
 /* Whether a regular file goes to the real files. No autorun, secret or scratch one does. */
 bool policy_is_kept(const struct policy *policy, const char *path);

@@ -35,6 +35,9 @@ enum rule_condition {
 	IF_SETTINGS_DIFFER = 1 << 7,
 };
 
+/* The source of what the tables give every run. */
+#define BUILT_IN "built-in"
+
 /* No string is NULL. */
 struct rule {
 	enum rule_kind kind;

@@ -64,7 +64,8 @@ const struct rule_group secret_groups[] = {
 	  "*.pem *.key id_rsa id_dsa id_ecdsa id_ed25519" },
 	{ "a token or password", IF_FILE | IF_HOLDS_LOGIN,
 	  ".npmrc .pypirc .yarnrc.yml ~/.config/pnpm/rc ~/.bunfig.toml ~/.config/pip/pip.conf "
-	  "~/.pip/pip.conf ~/.config/uv/uv.toml ~/.m2/settings.xml ~/.gradle/gradle.properties" },
+	  "~/.pip/pip.conf ~/.config/uv/uv.toml ~/.m2/settings.xml ~/.gradle/gradle.properties "
+	  "~/.config/cowfs/config" },
 	{ 0 },
 };
 

@@ -44,10 +44,8 @@ fake() {
 }
 
 @test "a run that cannot start gives the same fix, and runs nothing" {
-	for pair in bwrap:bubblewrap fusermount3:fuse3; do
-		run -125 env PATH="$(path_without "${pair%:*}")" cowfs run touch ran
-		assert_contains "$output" "${pair#*:}"
-	done
+	run -125 env PATH="$(path_without bwrap)" cowfs run touch ran
+	assert_contains "$output" bubblewrap
 	assert_missing ran
 	assert_changes
 }

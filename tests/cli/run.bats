@@ -59,8 +59,8 @@ nothing_is_mounted() {
 
 @test "signals start out as they would without cowfs" {
 	trap '' HUP
-	assert_equal "$(cowfs run -q grep -E '^Sig(Blk|Ign)' /proc/self/status)" \
-		"$(grep -E '^Sig(Blk|Ign)' /proc/self/status)"
+	script='grep SigBlk /proc/self/status; trap -p'
+	assert_equal "$(sandboxed "$script")" "$(bash -c "$script")"
 }
 
 # bats test_tags=root

@@ -3,11 +3,12 @@
 
 load helpers
 
-# errno_of PYTHON-EXPRESSION: the name of the error with which a call of libc fails inside.
-errno_of() {
-	cowfs run -q python3 -c "import ctypes, errno, os, termios
+# errors_of PYTHON-EXPRESSION...: the name of the error with which each call of libc fails inside.
+errors_of() {
+	cowfs run -q python3 -c 'import ctypes, errno, os, socket, sys, termios
 libc = ctypes.CDLL(None, use_errno=True)
-print(errno.errorcode[ctypes.get_errno()] if $1 < 0 else 'none')"
+for call in sys.argv[1:]:
+    print(errno.errorcode[ctypes.get_errno()] if eval(call) < 0 else "none")' "$@"
 }
 
 # bats test_tags=root
@@ -15,8 +16,8 @@ print(errno.errorcode[ctypes.get_errno()] if $1 < 0 else 'none')"
 	cd src
 	script='id -u; id -un; uname -n; pwd; umask; ulimit -n'
 	assert_equal "$(sandboxed "$script")" "$(bash -c "$script")"
-	assert_equal "$(sandboxed 'grep -E "^Cap(Prm|Eff|Bnd)" /proc/self/status | cut -f2 | uniq')" \
-		0000000000000000
+	assert_lines "$(sandboxed 'grep -E "^(CapPrm|CapEff|NoNewPrivs)" /proc/self/status | cut -f2')" \
+		0000000000000000 0000000000000000 1
 }
 
 # bats test_tags=root
@@ -166,10 +167,13 @@ server.bind(sys.argv[1]); server.listen(); signal.pause()' "$HOME/socket" 3>&- &
 }
 
 @test "risky system calls are refused" {
-	assert_equal "$(errno_of 'libc.syscall(425, 0, 0)')" ENOSYS # io_uring_setup, everywhere
-	assert_equal "$(errno_of 'libc.klogctl(10, None, 0)')" EPERM
-	assert_equal "$(errno_of 'libc.ioctl(os.openpty()[1], termios.TIOCSTI, b"x")')" EPERM
-	assert_equal "$(errno_of 'libc.ioctl(-1, ctypes.c_ulong(termios.TIOCSTI | 1 << 32), 0)')" EPERM
+	io_uring_setup=425 # on every architecture
+	run -0 errors_of "libc.syscall($io_uring_setup, 0, 0)" 'libc.klogctl(10, None, 0)' \
+		'libc.ioctl(os.openpty()[1], termios.TIOCSTI, b"x")' \
+		'libc.ioctl(-1, ctypes.c_ulong(termios.TIOCSTI | 1 << 32), 0)' \
+		'libc.socket(socket.AF_VSOCK, socket.SOCK_STREAM, 0)' \
+		'libc.socket(socket.AF_INET, socket.SOCK_STREAM, 0)'
+	assert_lines "$output" ENOSYS EPERM EPERM EPERM EAFNOSUPPORT none
 }
 
 @test "debuggers and nested sandboxes work" {

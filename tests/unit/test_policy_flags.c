@@ -125,10 +125,10 @@ static void caches_are_scratch_unless_the_project_is_among_them(void **state G_G
 {
 	struct policy *policy = policy_in("home/.cache/app", "scratch=tmp", NULL);
 
-	assert_true(policy_is_scratch(policy, scratch_path("home/.cache/pip/x")));
-	assert_true(policy_is_scratch(policy, scratch_path("home/.npm/_logs/x")));
-	assert_true(policy_is_scratch(policy, scratch_path("home/.cache/app/tmp/x")));
-	assert_false(policy_is_scratch(policy, scratch_path("home/.cache/app/a.c")));
+	assert_true(policy_is_scratch(policy, scratch_path("home/.cache/pip/x"), S_IFREG));
+	assert_true(policy_is_scratch(policy, scratch_path("home/.npm/_logs/x"), S_IFREG));
+	assert_true(policy_is_scratch(policy, scratch_path("home/.cache/app/tmp/x"), S_IFREG));
+	assert_false(policy_is_scratch(policy, scratch_path("home/.cache/app/a.c"), S_IFREG));
 }
 
 static void writing_among_hidden_files_is_secret(void **state G_GNUC_UNUSED)
@@ -187,7 +187,8 @@ static void a_profile_keeps_history_and_stages_settings(void **state G_GNUC_UNUS
 	assert_true(is_kept(policy, "home/.claude/projects/p/s.jsonl"));
 	assert_false(is_kept(policy, "home/.claude/projects/p/memory/M.md"));
 	assert_false(is_kept(policy, "home/.claude/settings.json"));
-	assert_true(policy_is_scratch(policy, scratch_path("home/.codex/state_5.sqlite-wal")));
+	assert_true(
+		policy_is_scratch(policy, scratch_path("home/.codex/state_5.sqlite-wal"), S_IFREG));
 	assert_hidden(policy_in("home/app", "profile=none", "codex"), "home/.codex/auth.json");
 	assert_hidden(policy_in("home/app", "hide=~/.codex", "codex"), "home/.codex/auth.json");
 	assert_mentions(policy_refusal("profile=cluade"), "Did you mean 'claude'?");
@@ -273,7 +274,7 @@ static void roots_and_scratch_rules_outlast_their_run(void **state G_GNUC_UNUSED
 	policy_add_roots(policy, policy_with("dir=@/extra scratch=tmp hide=a"));
 	assert_writable(policy, "extra/x");
 	assert_writable(policy, "home/app/a");
-	assert_true(policy_is_scratch(policy, scratch_path("home/app/tmp/x")));
+	assert_true(policy_is_scratch(policy, scratch_path("home/app/tmp/x"), S_IFREG));
 }
 
 struct asker {

@@ -13,7 +13,7 @@
 
 /* Below the ephemeral ports, and no well-known server's. */
 #define PROXY_PORT 28417
-#define UNWATCHED_MS 500
+#define UNWATCHED_MS 200
 #define CROWDED_MS 20
 
 struct net {
@@ -190,6 +190,17 @@ static bool admit_all(struct net *net)
 	return all;
 }
 
+static int watch_record(const struct gate *gate)
+{
+	g_autofree char *dir = path_parent(gate_record_path(gate));
+	scoped_fd watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+
+	if (watch < 0 || dirs_make(dir, NULL) < 0 ||
+	    inotify_add_watch(watch, dir, IN_CLOSE_WRITE | IN_MOVED_TO | IN_DELETE) < 0)
+		return -1;
+	return take_fd(&watch);
+}
+
 /* Returns false once it is time to stop. */
 static bool await_work(struct net *net, bool crowded)
 {
@@ -208,6 +219,10 @@ static bool await_work(struct net *net, bool crowded)
 	poll(waits, count, crowded ? CROWDED_MS : unwatched ? UNWATCHED_MS : -1);
 	if (waits[0].revents)
 		return false;
+
+	/* Closing a watch takes the kernel 10 ms, so a short run goes without one. */
+	if (unwatched)
+		net->watch = watch_record(net->gate);
 	if (unwatched || (waits[1].revents && read(net->watch, events, sizeof(events)) > 0))
 		follow_rules(net, NULL);
 	return true;
@@ -223,24 +238,12 @@ static void *tend_doors(void *context)
 	return NULL;
 }
 
-static int watch_record(const struct gate *gate)
-{
-	g_autofree char *dir = path_parent(gate_record_path(gate));
-	scoped_fd watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-
-	if (watch < 0 || dirs_make(dir, NULL) < 0 ||
-	    inotify_add_watch(watch, dir, IN_CLOSE_WRITE | IN_MOVED_TO | IN_DELETE) < 0)
-		return -1;
-	return take_fd(&watch);
-}
-
 static int open_filtered(struct net *net, struct ws_error *err)
 {
 	int rc = doors_add(net->doors, DOOR_PROXY, net->proxy_port, net->channel);
 
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot start the sandbox's proxy");
-	net->watch = watch_record(net->gate);
 	return follow_rules(net, err);
 }
 

@@ -367,7 +367,7 @@ GPtrArray *registries_list(const struct places *places, const char *project)
 	for (size_t i = 0; i < G_N_ELEMENTS(managers); i++)
 		add_manager(list, places, project, &managers[i]);
 	for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++)
-		add_registry(list, built_in[i], "built in", true);
+		add_registry(list, built_in[i], "built-in", true);
 	return list;
 }
 

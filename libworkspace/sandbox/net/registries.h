@@ -9,7 +9,7 @@
 
 struct registry {
 	char *host;         /* HOST[:PORT] */
-	const char *source; /* "npm's settings", "built in" */
+	const char *source; /* "npm's settings", "built-in" */
 	bool built_in;      /* else it counts as given by the user */
 };
 
