@@ -1,5 +1,25 @@
 #include "help.h"
 
+#define HELP_COLUMNS 80
+#define VERB_COLUMNS 12
+#define OPTION_COLUMNS 26
+
+/* Text that is too long goes on in its column; a term that is too long gets a line of its own. */
+static void print_entry(FILE *out, const char *term, int columns, const char *text)
+{
+	g_auto(GStrv) words = g_strsplit(text, " ", 0);
+	int indent = 2 + columns, at = fprintf(out, "  %-*s", columns - 1, term);
+
+	if (at >= indent)
+		at = HELP_COLUMNS;
+	for (char **word = words; *word; word++) {
+		if (at + 1 + strlen(*word) > HELP_COLUMNS)
+			at = fprintf(out, "\n%*s", indent - 1, "") - 1;
+		at += fprintf(out, " %s", *word);
+	}
+	fputc('\n', out);
+}
+
 void help_overview(FILE *out)
 {
 	fputs("usage: cowfs VERB [OPTIONS]\n\n"
@@ -7,8 +27,10 @@ void help_overview(FILE *out)
 	      "Nothing real changes until you apply it.\n\n",
 	      out);
 	for (const struct verb *const *verb = verbs; *verb; verb++)
-		fprintf(out, "  %-11s %s\n", (*verb)->name, (*verb)->summary);
-	fputs("\nSee 'cowfs VERB --help' for options and examples.\n", out);
+		print_entry(out, (*verb)->name, VERB_COLUMNS, (*verb)->summary);
+	fputs("\nStart with 'cowfs run claude', or any other command, and then 'cowfs review'.\n"
+	      "See 'cowfs VERB --help' for options and examples, and 'man cowfs' for more.\n",
+	      out);
 }
 
 static char *spelling(const struct verb_option *option)
@@ -38,7 +60,7 @@ void help_verb(const struct verb *verb)
 		const struct verb_option *option = options->pdata[i];
 		g_autofree char *spelled = spelling(option);
 
-		printf("  %-26s %s\n", spelled, option->help);
+		print_entry(stdout, spelled, OPTION_COLUMNS, option->help);
 	}
 	puts("\nExamples:");
 	for (char **line = examples; *line && **line; line++)

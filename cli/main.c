@@ -8,26 +8,43 @@
 #include <errno.h>
 #include <fcntl.h>
 
-static const struct verb *find_verb(const char *name)
+/* The verb that a word is a typo of, or that other tools call so; else NULL. */
+static const char *guess_verb(const char *word)
 {
+	static const char *const synonyms[][2] = {
+		{ "commit", "apply" },     { "exec", "run" },    { "shell", "run" },
+		{ "ls", "list" },          { "rm", "discard" },  { "reset", "discard" },
+		{ "restore", "rollback" }, { "revert", "undo" }, { "snapshot", "checkpoint" },
+		{ "history", "log" },
+	};
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	const struct verb *found = verb_find(name);
 
-	if (found)
-		return found;
+	for (size_t i = 0; i < G_N_ELEMENTS(synonyms); i++)
+		if (strcmp(word, synonyms[i][0]) == 0)
+			return synonyms[i][1];
 	for (const struct verb *const *verb = verbs; *verb; verb++)
 		g_ptr_array_add(names, (void *)(*verb)->name);
 	g_ptr_array_add(names, NULL);
+	return text_closest(word, (const char *const *)names->pdata);
+}
 
-	const char *meant = text_closest(name, (const char *const *)names->pdata);
-	if (name[0] == '-')
-		tell("cowfs: unknown option '%s': options follow the verb", name);
-	else if (meant)
-		tell("cowfs: unknown verb '%s'; did you mean '%s'?", name, meant);
+static int reject_verb(const char *word)
+{
+	static const char *const own_options[] = { "--help", "--version", NULL };
+	const char *meant = word[0] == '-' ? text_closest(word, own_options) : guess_verb(word);
+	const char *kind = word[0] == '-' ? "option" : "verb";
+	g_autofree char *program = g_find_program_in_path(word);
+
+	if (meant)
+		tell("cowfs: unknown %s '%s'; did you mean '%s'?", kind, word, meant);
+	else if (word[0] == '-')
+		tell("cowfs: unknown option '%s': options follow the verb", word);
+	else if (program)
+		tell("cowfs: unknown verb '%s'; did you mean 'cowfs run %s'?", word, word);
 	else
-		tell("cowfs: unknown verb '%s'", name);
+		tell("cowfs: unknown verb '%s'", word);
 	tell("See 'cowfs --help'.");
-	return NULL;
+	return EXIT_USAGE;
 }
 
 static int run_verb(const struct verb *verb, int argc, char **argv)
@@ -64,9 +81,9 @@ static int dispatch(int argc, char **argv)
 		help_overview(stdout);
 		return 0;
 	}
-	const struct verb *verb = find_verb(argv[wants_help]);
+	const struct verb *verb = verb_find(argv[wants_help]);
 	if (!verb)
-		return EXIT_USAGE;
+		return reject_verb(argv[wants_help]);
 	if (!wants_help)
 		return run_verb(verb, argc, argv);
 	help_verb(verb);

@@ -141,10 +141,22 @@ Show the same changes as a git patch, through git's pager. It takes *--ignored*,
 *--exit-code*
 	Exit with 1 if there are changes.
 
-## cowfs review
+## cowfs review [OPTIONS] [PATH...]
 
-Pick files and hunks on a full screen, then apply or discard them. *?* lists the
-keys.
+Show the changes as a tree beside their diff. Mark files, directories and hunks
+with *a* to apply and *d* to discard, then press *c* to write the message and
+confirm. *?* lists all keys. What has no mark stays pending.
+
+It works on a checkpoint that it makes when it opens: it applies what it showed,
+and discards no file that was written since. If it did both, one *undo* takes
+back the discard, and a second the apply.
+
+It takes *--ignored* and *--at* as *status* does, and *-m*, *--message*,
+*--conflict*, *--no-commit*, *--branch* and *--verify* as *apply* does.
+
+*--flagged*
+	Let a directory's mark apply its *autorun* and *secret* files too. Without
+	this, each needs a mark of its own.
 
 # DECIDING
 

@@ -29,6 +29,11 @@ section() {
 	done
 }
 
+@test "help fits 80 columns" {
+	text=$(cowfs --help && for verb in $(verbs); do cowfs "$verb" --help; done)
+	assert_equal "$(grep -E '.{81}' <<<"$text")" ''
+}
+
 @test "cowfs(1) has every verb, and each option under its verb" {
 	assert_contains "$(options apply)" --dry-run
 	for verb in $(verbs); do
@@ -60,6 +65,12 @@ section() {
 @test "a mistyped verb or option gets a suggestion and status 2" {
 	run -2 cowfs stauts
 	assert_contains "$output" "'status'"
+	run -2 cowfs commit
+	assert_contains "$output" "'apply'"
+	run -2 cowfs python3
+	assert_contains "$output" "'cowfs run python3'"
+	run -2 cowfs --verison
+	assert_contains "$output" "'--version'"
 	run -2 cowfs apply --dry-rn
 	assert_contains "$output" "'--dry-run'"
 	run -2 cowfs apply -m

@@ -2,6 +2,7 @@
 # A run at a terminal, driven through tmux.
 
 load helpers
+load screen
 
 setup() {
 	require_sandbox
@@ -18,25 +19,6 @@ setup() {
 	chmod +x ask
 	terminal new-session -d -x 100 -y 50 'PS1="outer> " exec bash --norc --noprofile -b'
 	await 'outer>'
-}
-
-terminal() {
-	tmux -f /dev/null -S "$BOX/tmux" "$@" 3>&-
-}
-
-enter() {
-	terminal send-keys -l "$1"
-	terminal send-keys Enter
-}
-
-screen_has() {
-	local screen
-	screen=$(terminal capture-pane -p)
-	grep -qE "^$1" <<<"$screen" || fail "no line starts with '$1' in:" "$screen"
-}
-
-await() {
-	eventually screen_has "$1"
 }
 
 @test "Ctrl-C ends the command, and the loop around it" {

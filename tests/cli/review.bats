@@ -1,0 +1,180 @@
+#!/usr/bin/env bats
+# cowfs review, driven through tmux.
+
+load helpers
+load git
+load screen
+
+setup() {
+	require_sandbox
+	require_program tmux
+	setup_box
+}
+
+# review [ARGUMENT...]: opens it at 80x24.
+review() {
+	terminal new-session -d -x 80 -y 24 \
+		bash -c 'cowfs review "$@"; echo "exit $?"; read -r' review "$@" \; set status off
+	await ' .* undecided'
+}
+
+press() {
+	terminal send-keys "$@"
+}
+
+# confirm [MESSAGE]: without one, only discards are marked.
+confirm() {
+	press c "$@" ${1+Enter} y
+	await 'exit 0'
+}
+
+@test "files are applied, discarded or left as marked, and undo takes both back" {
+	sandboxed 'echo more | tee -a notes.txt docs/guide.md >>src/util.c'
+	review
+	press a d
+	confirm 'Extend the guide 日本'
+	await 'Still pending: 1 change in the project'
+	assert_log 'Extend the guide 日本'
+	assert_file docs/guide.md guide more
+	assert_changes 'M src/util.c'
+	cowfs undo
+	cowfs undo
+	assert_changes 'M docs/guide.md' 'M notes.txt' 'M src/util.c'
+}
+
+@test "the hunks of one file can go three ways, after a split" {
+	sandboxed 'sed -i "3s/$/ apply/; 6s/$/ discard/; 30s/$/ later/" src/main.c'
+	review
+	press Enter s a d
+	confirm ''
+	assert_equal "$(grep '[0-9] ' src/main.c)" 'line 3 apply'
+	assert_lines "$(sandboxed 'grep "[0-9] " src/main.c')" 'line 3 apply' 'line 30 later'
+	assert_equal "$(git status --porcelain)" ''
+}
+
+@test "a file whose hunks are all decided follows the real one again" {
+	sandboxed 'sed -i "3s/$/ apply/; 30s/$/ discard/" src/main.c'
+	review
+	press Enter a D
+	confirm ''
+	assert_changes
+	echo mine >src/main.c
+	assert_equal "$(sandboxed 'cat src/main.c')" mine
+}
+
+@test "it applies what it showed, and discards nothing newer" {
+	shell_start
+	shell 'mkdir new; echo shown | tee applied kept new/old >stale'
+	review
+	shell 'echo newer | tee -a applied kept >new/young'
+	press a D
+	confirm ''
+	await 'Not discarded'
+	await '  kept'
+	assert_file applied shown
+	assert_shell 'cat applied kept; ls new' shown newer shown newer young
+	assert_changes 'M applied' 'A kept' 'A new/young'
+	shell_stop
+}
+
+@test "flagged files come first, and need a mark of their own" {
+	sandboxed 'echo evil | tee .envrc >>~/.bashrc; echo more >>notes.txt'
+	review
+	await '.* Check first'
+	press A g a
+	await ' Held back 2 flagged files'
+	press f bashrc Enter a c
+	await ' +! autorun: runs in every new shell'
+	press Enter y
+	await 'exit 0'
+	assert_changes 'A .envrc'
+}
+
+@test "a deleted or moved directory comes back with its ignored files" {
+	touch docs/a.o src/b.o
+	sandboxed 'rm -r docs; mv src lib'
+	review
+	press D
+	confirm
+	assert_lines "$(changes --ignored)"
+}
+
+@test "a discard never takes an unmarked change with it" {
+	sandboxed 'rm notes.txt; mkdir notes.txt; echo work >notes.txt/work'
+	review
+	press d
+	confirm
+	await 'Not discarded'
+	assert_changes 'D notes.txt' 'A notes.txt/work'
+}
+
+@test "an edit made meanwhile is a conflict to settle" {
+	sandboxed 'echo agent >notes.txt'
+	review
+	echo mine >notes.txt
+	press a c
+	await ' In conflicts'
+	press a Enter y
+	await 'exit 0'
+	assert_file notes.txt agent
+}
+
+@test "after a failed apply nothing is discarded, and the marks are still there" {
+	printf '#!/bin/sh\nexit 1\n' | install /dev/stdin .git/hooks/pre-commit
+	sandboxed 'echo 1 >first; echo 2 >second'
+	review --verify -m 'Add first'
+	press a d c Enter y
+	await 'Nothing was applied or discarded'
+	assert_changes 'A first' 'A second'
+	rm .git/hooks/pre-commit
+	press Enter
+	await ' 1 to apply, 1 to discard'
+	confirm ', at last'
+	assert_log 'Add first, at last'
+	assert_changes
+}
+
+@test "quitting asks first, and changes nothing" {
+	sandboxed 'echo 1 >first'
+	review
+	press d q n c n q
+	await ' Quit and forget'
+	press y
+	await 'exit 0'
+	assert_changes 'A first'
+}
+
+@test "search opens the file and scrolls to the match" {
+	sandboxed 'mkdir many; for i in {1..120}; do seq 100 >many/$i; done; echo Needle >>many/77'
+	review
+	await '.*▸ many/ +120'
+	press / needle Enter
+	await '.*\+Needle'
+	press a / absent Enter
+	await ' Not found: absent'
+	confirm ''
+	assert_equal "$(ls many)" 77
+}
+
+@test "control characters stay text, and wide ones wrap at any size" {
+	sandboxed 'printf "a\033[2Jb\342\200\256\n" >"$(printf "x\033[H")"
+		{ printf "日本語%.0s" {1..20}; echo END; } >>x*'
+	review
+	await '.*A x\\033\[H +│'
+	await '.*\+a\\033\[2Jb\\342\\200\\256'
+	await '.*│ ↪.*語END'
+	terminal resize-window -x 4 -y 2
+	press Tab G
+	terminal resize-window -x 200 -y 30
+	await '.*│▌\+(日本語){20}END'
+	press '?'
+	await ' s +split the hunk'
+}
+
+@test "without a terminal, or with nothing to review, it says so" {
+	run -1 cowfs review
+	assert_contains "$output" 'must be a terminal'
+	terminal new-session -d 'cowfs review; echo "exit $?"; read -r _'
+	await 'Nothing to review'
+	await 'exit 0'
+}
