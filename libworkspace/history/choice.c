@@ -49,13 +49,28 @@ static bool is_wanted(const struct chooser *chooser, const struct change *change
 	return !chooser->specs->len;
 }
 
+static bool is_swept(const struct chooser *chooser, const char *path)
+{
+	g_autofree char *above = g_strdup(path);
+
+	for (; *above; *strrchr(above, '/') = '\0')
+		if (g_hash_table_contains(chooser->swept, above))
+			return true;
+	return false;
+}
+
 static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choice *choice)
 {
 	for (guint i = 0; i < chooser->changes->list->len; i++) {
 		const struct change *change = chooser->changes->list->pdata[i];
 
-		if (!is_wanted(chooser, change))
+		if (!is_wanted(chooser, change)) {
+			/* What was added at the other end of a move was not named. */
+			if (change->new->mode && !change_is_dir(change) &&
+			    is_swept(chooser, change->path))
+				g_ptr_array_add(chooser->spared, (void *)change->path);
 			continue;
+		}
 		if (keep_ignored && change_is_quiet(change)) {
 			g_ptr_array_add(chooser->spared, (void *)change->path);
 			g_hash_table_add(chooser->havens, (void *)change->quiet_root);
@@ -107,7 +122,7 @@ static void find_topmost(const struct chooser *chooser, GPtrArray *paths)
 
 	for (guint i = 0, next = 0; i < touches->len; i++) {
 		const char *path = ((struct touch *)touches->pdata[i])->path;
-		bool is_swept = track(&sweep, chooser->swept, path);
+		bool goes = track(&sweep, chooser->swept, path);
 		bool is_safe = track(&haven, chooser->havens, path);
 
 		while (next < spared->len && path_compare(spared->pdata[next], path) < 0)
@@ -115,7 +130,7 @@ static void find_topmost(const struct chooser *chooser, GPtrArray *paths)
 		if ((paths->len && path_within(path, paths->pdata[paths->len - 1])) ||
 		    (next < spared->len && path_within(spared->pdata[next], path)))
 			continue;
-		if ((is_swept && !is_safe) || g_hash_table_contains(chooser->named, path))
+		if ((goes && !is_safe) || g_hash_table_contains(chooser->named, path))
 			g_ptr_array_add(paths, (void *)path);
 	}
 }
@@ -139,8 +154,8 @@ int choice_make(struct choice *choice, const struct changes *changes, const char
 		if (rc < 0)
 			return rc;
 	}
-	sort_changes(&chooser, keep_ignored, choice);
 	find_swept(&chooser);
+	sort_changes(&chooser, keep_ignored, choice);
 	find_topmost(&chooser, choice->paths);
 	return 0;
 }

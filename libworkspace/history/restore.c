@@ -118,8 +118,15 @@ static int restore_view(const struct restoring *restoring, const struct touch *t
 	struct version view, wanted = touch->new;
 	int rc = layer_view(restoring->layer, touch->path, &view);
 
-	if (rc < 0 || version_identical(&view, &wanted))
+	if (rc < 0)
 		return rc;
+
+	/* A base without an entry reads as a deletion, so a real symlink that is equal is put too.
+	 */
+	bool is_real =
+		!view.node && !S_ISDIR(view.mode) && g_strcmp0(view.origin, touch->path) == 0;
+	if (!is_real && version_identical(&view, &wanted))
+		return 0;
 
 	/* With its old time, a build would take what it made meanwhile for newer. */
 	wanted.mtime = 0;

@@ -33,7 +33,9 @@ load history
 }
 
 @test "undo merges around later work" {
-	sandboxed 'sed -i "2s/.*/early/" src/main.c; mkdir lib; touch lib/early; rm -r docs'
+	ln -s notes.txt link
+	sandboxed 'sed -i "2s/.*/early/" src/main.c; mkdir lib; touch lib/early; rm -r docs
+		ln -sf notes.txt link'
 	cowfs discard
 	sandboxed 'sed -i "30s/.*/late/" src/main.c; mkdir lib; touch lib/late'
 	cowfs undo
@@ -71,6 +73,12 @@ load history
 	run -0 cowfs undo
 	assert_contains "$output" Nothing
 	(($(state_kilobytes) < 2000))
+}
+
+@test "discarding a moved directory by its old name spares what was added under the new one" {
+	sandboxed 'mv src code; echo work >code/new.c'
+	cowfs discard src
+	assert_changes 'A code/new.c'
 }
 
 @test "one file of a removed or moved directory can be discarded, and brought back" {
