@@ -5,6 +5,7 @@
 #include "unpin.h"
 
 #include "history/discard.h"
+#include "keep/keep.h"
 #include "session/registry.h"
 
 static void report_discard(const struct discard_request *request,
@@ -27,6 +28,15 @@ static void report_discard(const struct discard_request *request,
 		    "it.");
 }
 
+/* A token that a killed run had no time to copy must not go with the rest. */
+static void rescue_kept(struct ws_workspace *ws)
+{
+	struct ws_error err = { 0 };
+
+	if (keep_catch_up(ws, &err) < 0)
+		fail(&err);
+}
+
 /* It must work on a workspace that no other verb can open. */
 static int purge(const struct args *args)
 {
@@ -41,6 +51,7 @@ static int purge(const struct args *args)
 		say("Nothing to discard.");
 		return 0;
 	}
+	rescue_kept(ws);
 	if (discard_for_good(ws, &err) < 0)
 		return fail(&err);
 	say("Removed the workspace '%s' for good.", ws->name);
@@ -61,8 +72,11 @@ static int discard(const struct args *args)
 
 	if (is_whole && request.purge)
 		return purge(args);
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    (is_whole ? discard_all(ws, &report, &err)
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0)
+		return fail(&err);
+	if (!args->operand_count)
+		rescue_kept(ws);
+	if ((is_whole ? discard_all(ws, &report, &err)
 		      : discard_some(ws, &request, &report, &err)) < 0)
 		return fail(&err);
 	if (!is_whole)

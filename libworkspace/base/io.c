@@ -137,16 +137,9 @@ int copy_data(int target, int source, int64_t size)
 	return ftruncate(target, size) < 0 ? -errno : 0;
 }
 
-int same_data(int a, int b)
+int same_start(int a, int b, int64_t size)
 {
-	struct stat st_a, st_b;
-
-	if (fstat(a, &st_a) < 0 || fstat(b, &st_b) < 0)
-		return -errno;
-	if (st_a.st_size != st_b.st_size)
-		return 0;
-
-	int64_t size = st_a.st_size, chunk = MIN(size, CHUNK);
+	int64_t chunk = MIN(size, CHUNK);
 	g_autofree char *left = g_malloc(chunk);
 	g_autofree char *right = g_malloc(chunk);
 
@@ -154,8 +147,8 @@ int same_data(int a, int b)
 		int64_t in_a = next_data(a, at, size), in_b = next_data(b, at, size);
 
 		at = MIN(in_a, in_b);
-		ssize_t got_a = read_all_at(a, left, chunk, at);
-		ssize_t got_b = read_all_at(b, right, chunk, at);
+		ssize_t got_a = read_all_at(a, left, MIN(chunk, size - at), at);
+		ssize_t got_b = read_all_at(b, right, MIN(chunk, size - at), at);
 
 		if (got_a < 0 || got_b < 0)
 			return (int)MIN(got_a, got_b);
@@ -163,6 +156,15 @@ int same_data(int a, int b)
 			return 0;
 	}
 	return 1;
+}
+
+int same_data(int a, int b)
+{
+	struct stat st_a, st_b;
+
+	if (fstat(a, &st_a) < 0 || fstat(b, &st_b) < 0)
+		return -errno;
+	return st_a.st_size == st_b.st_size ? same_start(a, b, st_a.st_size) : 0;
 }
 
 struct fd_path fd_path(int fd)

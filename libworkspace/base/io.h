@@ -25,6 +25,9 @@ int copy_data(int target, int source, int64_t size);
 /* Returns 1 if two regular files hold the same bytes, else 0. Shared holes cost nothing. */
 int same_data(int a, int b);
 
+/* The same for their first size bytes. */
+int same_start(int a, int b, int64_t size);
+
 /* The path by which calls that take no descriptor reach fd. */
 struct fd_path {
 	char text[32];

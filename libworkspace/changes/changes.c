@@ -5,6 +5,7 @@
 #include "changes/reconcile.h"
 #include "changes/steps.h"
 #include "session/edit.h"
+#include "tree/layer.h"
 
 const char *const change_flag_names[] = {
 	"autorun", "secret", "destroys", "conflict", "ignored", "scratch", NULL,
@@ -126,6 +127,20 @@ static void add_touch(struct changes *changes, const struct touch *touch)
 	} else if (old->mode != new->mode || !has_same_data(changes, touch)) {
 		add_change(changes, CHANGE_MODIFIED, touch->path, old, new);
 	}
+}
+
+/* A kept file is outside history: once it has left the layer, no checkpoint has it either. */
+static bool has_been_kept(const struct changes *changes, const struct touch *touch)
+{
+	const struct scan *scan = changes->scan;
+	struct version present;
+
+	if (!S_ISREG(touch->new.mode) || !policy_is_kept(scan->policy, touch->path))
+		return false;
+
+	scoped(layer) layer = layer_open(scan->store, scan->policy);
+	return layer_view(layer, touch->path, &present) == 0 && S_ISREG(present.mode) &&
+	       !present.node && g_strcmp0(present.origin, touch->path) == 0;
 }
 
 static void mark_implied(GPtrArray *list)
@@ -258,8 +273,12 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	if (rc < 0)
 		return rc;
 
-	for (guint i = 0; i < changes->scan->touches->len; i++)
-		add_touch(changes, changes->scan->touches->pdata[i]);
+	for (guint i = 0; i < changes->scan->touches->len; i++) {
+		const struct touch *touch = changes->scan->touches->pdata[i];
+
+		if (!(query->at || query->since) || !has_been_kept(changes, touch))
+			add_touch(changes, touch);
+	}
 	mark_implied(changes->list);
 	rc = flag_ignored(changes, err);
 	if (rc < 0)

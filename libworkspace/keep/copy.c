@@ -4,64 +4,91 @@
 #include "base/io.h"
 #include "tree/trail.h"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
+
+#define APPEND_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
 struct sides {
 	struct store *store;
 	struct version base, view, real;
 };
 
-static bool starts_with(GBytes *whole, GBytes *start)
+static bool start_alike(struct store *store, const struct version *a, const struct version *b,
+			int64_t size)
 {
-	size_t size = g_bytes_get_size(start);
+	if (a->size < size || b->size < size)
+		return false;
 
-	return g_bytes_get_size(whole) >= size &&
-	       !memcmp(g_bytes_get_data(whole, NULL), g_bytes_get_data(start, NULL), size);
+	scoped_fd first = version_open(store, a);
+	scoped_fd second = version_open(store, b);
+	return first >= 0 && second >= 0 && same_start(first, second, size) > 0;
 }
 
-/* A file in memory with the real bytes and then the view's new ones; -ENOMSG if it is no log. */
-static int join_appended(const struct sides *sides)
+/* Where the bytes start that the view has appended and the real file lacks; -1 if it is no log. */
+static int64_t start_of_news(const struct sides *sides)
 {
-	g_autoptr(GBytes) base = NULL, view = NULL, real = NULL;
+	const struct version *base = &sides->base, *view = &sides->view, *real = &sides->real;
 
-	if (!S_ISREG(sides->base.mode) || sides->base.size == 0 ||
-	    version_read(sides->store, &sides->base, &base) < 0 ||
-	    version_read(sides->store, &sides->view, &view) < 0 ||
-	    version_read(sides->store, &sides->real, &real) < 0 || !starts_with(view, base) ||
-	    !starts_with(real, base))
-		return -ENOMSG;
+	if (!S_ISREG(base->mode) || base->size == 0 || view->size <= base->size ||
+	    !start_alike(sides->store, view, real, base->size))
+		return -1;
+
+	/* A large base has no copy. That both still start alike for so long is proof enough. */
+	if (base->size <= MERGE_SIZE_MAX && !start_alike(sides->store, view, base, base->size))
+		return -1;
 
 	/* After a kill or a rollback, the real file may have some or all of them already. */
-	size_t known = g_bytes_get_size(starts_with(view, real)   ? real
-					: starts_with(real, view) ? view
-								  : base);
-	scoped_fd joined = memfd_create("cowfs", MFD_CLOEXEC);
-	if (joined < 0)
-		return -errno;
-
-	int rc = write_all(joined, g_bytes_get_data(real, NULL), g_bytes_get_size(real));
-	if (rc == 0)
-		rc = write_all(joined, (const char *)g_bytes_get_data(view, NULL) + known,
-			       g_bytes_get_size(view) - known);
-	return rc < 0 ? rc : take_fd(&joined);
+	int64_t shorter = MIN(view->size, real->size);
+	return shorter > base->size && start_alike(sides->store, view, real, shorter) ? shorter
+										      : base->size;
 }
 
-/* Opens the bytes that the real file should get; -EALREADY if it should stay as it is. */
-static int open_result(const struct sides *sides)
+/* In place and in one write, as a program outside that appends to the same file expects. */
+static int append(const struct sides *sides, const char *path, int64_t from)
 {
-	if (!S_ISREG(sides->real.mode))
-		return version_open(sides->store, &sides->view);
-	if (version_same_data(sides->store, &sides->real, &sides->view) > 0)
-		return -EALREADY;
-	if (version_identical(&sides->real, &sides->base))
-		return version_open(sides->store, &sides->view);
+	scoped_fd source = version_open(sides->store, &sides->view);
+	scoped_fd target = source < 0 ? source : real_open(path, O_WRONLY | O_APPEND | O_NONBLOCK);
+	size_t room = MIN(sides->view.size - from, APPEND_SIZE_MAX);
+	g_autofree char *buffer = g_malloc(room);
 
-	int joined = join_appended(sides);
-	if (joined != -ENOMSG)
-		return joined;
-	return sides->view.mtime > sides->real.mtime ? version_open(sides->store, &sides->view)
-						     : -EALREADY;
+	if (target < 0)
+		return target;
+	while (from < sides->view.size) {
+		ssize_t size = read_all_at(source, buffer,
+					   MIN(room, (size_t)(sides->view.size - from)), from);
+		int rc = size > 0 ? write_all(target, buffer, size) : (int)size ?: -EIO;
+
+		if (rc < 0)
+			return rc;
+		from += size;
+	}
+	return fdatasync(target) < 0 ? -errno : 0;
+}
+
+static bool real_stands(const struct sides *sides)
+{
+	return S_ISREG(sides->real.mode) &&
+	       (version_same_data(sides->store, &sides->real, &sides->view) > 0 ||
+		(!version_identical(&sides->real, &sides->base) &&
+		 sides->real.mtime >= sides->view.mtime));
+}
+
+/* Returns 1 if it replaced the real file. */
+static int update_real(const struct sides *sides, const char *path, struct ws_error *err)
+{
+	int64_t news = S_ISREG(sides->real.mode) ? start_of_news(sides) : -1;
+	int rc = news < 0 ? 0 : append(sides, path, news);
+
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot write '%s'", path);
+	if (news >= 0 || real_stands(sides))
+		return 0;
+
+	scoped_fd source = version_open(sides->store, &sides->view);
+	if (source < 0)
+		return ws_fail(err, source, "cannot read '%s'", path);
+	return replace_real_file(path, source, sides->view.mode, &sides->real.print, NULL, err)
+		       ?: 1;
 }
 
 /* The time of the write, not of the copy, is what another workspace's write is compared with. */
@@ -97,17 +124,13 @@ int keep_copy(struct store *store, const char *path, const struct version *view,
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
 	struct sides sides = { .store = store, .view = *view };
 	int rc = load_sides(&sides, path, strings);
-	scoped_fd result = rc < 0 ? rc : open_result(&sides);
 
-	if (result < 0 && result != -EALREADY)
-		return ws_fail(err, result, "cannot read '%s'", path);
-	if (result >= 0)
-		rc = replace_real_file(path, result, view->mode, &sides.real.print, NULL, err);
+	rc = rc < 0 ? ws_fail(err, rc, "cannot read '%s'", path) : update_real(&sides, path, err);
 	if (rc < 0)
 		return rc;
 
 	scoped_fd file = real_open(path, O_RDONLY | O_NONBLOCK);
-	if (file >= 0 && result >= 0)
+	if (file >= 0 && rc > 0)
 		set_mtime(file, MAX(view->mtime, sides.real.mtime));
 	if (file >= 0)
 		narrow_mode(file, &sides);

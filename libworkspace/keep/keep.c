@@ -5,6 +5,8 @@
 #include "keep/find.h"
 #include "policy/options.h"
 #include "session/edit.h"
+#include "store/content.h"
+#include "store/pools.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -38,6 +40,8 @@ struct batch {
 	GPtrArray *paths;
 	int failure; /* the last, of a single file */
 	struct ws_error *err;
+	struct counters met;
+	GArray *dropped; /* contents */
 };
 
 static int copy_batch(struct ws_workspace *ws, int64_t generation, void *context,
@@ -66,7 +70,33 @@ static int copy_batch(struct ws_workspace *ws, int64_t generation, void *context
 			g_hash_table_remove(batch->keeper->waiting, path);
 		}
 	}
-	return MIN(rc, 0);
+	return rc < 0 ? rc : contents_let_go(ws->store, &batch->met, batch->dropped);
+}
+
+/*
+ * Each write to a kept file copies it into the layer again, and nothing is swept while a run lasts.
+ * So what no checkpoint can hold is deleted here, or a long transcript would fill the disk.
+ */
+static int copy_paths(struct keeper *keeper, GPtrArray *paths, struct ws_error *err)
+{
+	g_autoptr(GArray) dropped = g_array_new(FALSE, FALSE, sizeof(int64_t));
+	struct batch batch = { .keeper = keeper, .paths = paths, .err = err, .dropped = dropped };
+	struct ws_workspace *ws = keeper->ws;
+	int rc = ws_pause(ws, err);
+
+	if (rc < 0)
+		return rc;
+	rc = store_load_counters(ws->store);
+	batch.met = *store_counters(ws->store);
+	rc = rc < 0 ? store_fail(ws->store, err, rc, "cannot read the layer")
+		    : ws_edit(ws, copy_batch, &batch, err);
+
+	int resumed = ws_resume(ws, rc < 0 ? NULL : err);
+	if (rc < 0 || resumed < 0)
+		return rc ?: resumed;
+	for (guint i = 0; i < dropped->len; i++)
+		content_remove(ws->store, g_array_index(dropped, int64_t, i));
+	return batch.failure;
 }
 
 static bool is_unchanged(const struct version *a, const struct version *b)
@@ -103,15 +133,12 @@ static int look(struct keeper *keeper, bool at_once, struct ws_error *err)
 {
 	g_autoptr(GHashTable) found = NULL;
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
-	struct batch batch = { keeper, due, 0, err };
 	int rc = keep_find(keeper->ws->store, keeper->policy, keeper->patterns, &found);
 
 	if (rc < 0)
 		return store_fail(keeper->ws->store, err, rc, "cannot look for files to keep");
 	take_note(keeper, found, at_once, due);
-	if (due->len > 0)
-		rc = ws_edit(keeper->ws, copy_batch, &batch, err);
-	return rc < 0 ? rc : batch.failure;
+	return due->len > 0 ? copy_paths(keeper, due, err) : 0;
 }
 
 static gboolean is_pending(void *path, void *sighting, void *context)
@@ -164,6 +191,35 @@ static void *keep_looking(void *context)
 	return NULL;
 }
 
+static int take_up(struct keeper *keeper, const struct ws_workspace *ws,
+		   const struct policy *policy, const struct policy *joined, struct ws_error *err)
+{
+	g_autofree char *rules = policy_pack(joined ?: policy);
+	int rc = policy_unpack(&keeper->policy, rules, err);
+
+	if (rc < 0)
+		return rc;
+	if (joined)
+		policy_merge(keeper->policy, policy);
+	keeper->patterns = keep_patterns(keeper->policy);
+	return ws_open(&keeper->ws, ws->name, WS_EXISTING, err);
+}
+
+static int keeper_open(struct keeper **out, const struct ws_workspace *ws,
+		       const struct policy *policy, const struct policy *joined,
+		       struct ws_error *err)
+{
+	scoped(keeper) keeper = g_new0(struct keeper, 1);
+	int rc = 0;
+
+	keeper->stop = -1;
+	if (policy_setting(policy, OPTION_KEEP) || (joined && policy_setting(joined, OPTION_KEEP)))
+		rc = take_up(keeper, ws, policy, joined, err);
+	if (rc == 0)
+		*out = g_steal_pointer(&keeper);
+	return rc;
+}
+
 static int start_looking(struct keeper *keeper, struct ws_error *err)
 {
 	struct ws_error later = { 0 };
@@ -179,29 +235,14 @@ static int start_looking(struct keeper *keeper, struct ws_error *err)
 	return 0;
 }
 
-static int take_up(struct keeper *keeper, const struct ws_workspace *ws,
-		   const struct policy *policy, const struct policy *joined, struct ws_error *err)
-{
-	g_autofree char *rules = policy_pack(joined ?: policy);
-	int rc = policy_unpack(&keeper->policy, rules, err);
-
-	if (rc < 0)
-		return rc;
-	if (joined)
-		policy_merge(keeper->policy, policy);
-	keeper->patterns = keep_patterns(keeper->policy);
-	return ws_open(&keeper->ws, ws->name, WS_EXISTING, err) ?: start_looking(keeper, err);
-}
-
 int keeper_start(struct keeper **out, const struct ws_workspace *ws, const struct policy *policy,
 		 const struct policy *joined, struct ws_error *err)
 {
-	scoped(keeper) keeper = g_new0(struct keeper, 1);
-	int rc = 0;
+	scoped(keeper) keeper = NULL;
+	int rc = keeper_open(&keeper, ws, policy, joined, err);
 
-	keeper->stop = -1;
-	if (policy_setting(policy, OPTION_KEEP) || (joined && policy_setting(joined, OPTION_KEEP)))
-		rc = take_up(keeper, ws, policy, joined, err);
+	if (rc == 0 && keeper->ws)
+		rc = start_looking(keeper, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&keeper);
 	return rc;
@@ -230,4 +271,20 @@ void keeper_free(struct keeper *keeper)
 	g_clear_pointer(&keeper->policy, policy_free);
 	g_clear_pointer(&keeper->ws, ws_close);
 	g_free(keeper);
+}
+
+int keep_catch_up(struct ws_workspace *ws, struct ws_error *err)
+{
+	scoped(keeper) keeper = NULL;
+	const struct policy *policy;
+
+	if (!ws->dir || !ws->store)
+		return 0;
+
+	int rc = ws_policy(ws, &policy, err);
+	if (rc == 0)
+		rc = keeper_open(&keeper, ws, policy, NULL, err);
+	if (rc == 0 && keeper->ws)
+		rc = ws_flush(ws, err);
+	return rc != 0 ? rc : keeper_finish(keeper, err);
 }

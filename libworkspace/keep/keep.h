@@ -20,3 +20,6 @@ int keeper_finish(struct keeper *keeper, struct ws_error *err);
 
 void keeper_free(struct keeper *keeper);
 DEFINE_SCOPED(keeper, keeper_free)
+
+/* Copies at once what a killed run left behind, by the rules of the latest runs. */
+int keep_catch_up(struct ws_workspace *ws, struct ws_error *err);

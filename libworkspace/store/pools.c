@@ -60,13 +60,8 @@ int pools_add_all(const char *dir, const GArray *pools)
 	return fd < 0 || (fsync(fd) < 0 && errno != EINVAL) ? -errno : 0;
 }
 
-int contents_read(struct store *store, bool present, GArray *contents)
+static int collect_contents(struct store *store, sqlite3_stmt *query, GArray *contents)
 {
-	scoped_query query = sql_query(
-		store,
-		"SELECT content FROM node WHERE content != 0 AND (died = " ALIVE ") = ?1 UNION ALL"
-		" SELECT content FROM base WHERE content != 0 AND (died = " ALIVE ") = ?1",
-		VALUES(INT(present)));
 	int rc;
 
 	while ((rc = sql_step(store, query)) > 0) {
@@ -75,6 +70,29 @@ int contents_read(struct store *store, bool present, GArray *contents)
 		g_array_append_val(contents, content);
 	}
 	return rc;
+}
+
+int contents_read(struct store *store, bool present, GArray *contents)
+{
+	scoped_query query = sql_query(
+		store,
+		"SELECT content FROM node WHERE content != 0 AND (died = " ALIVE ") = ?1 UNION ALL"
+		" SELECT content FROM base WHERE content != 0 AND (died = " ALIVE ") = ?1",
+		VALUES(INT(present)));
+
+	return collect_contents(store, query, contents);
+}
+
+int contents_let_go(struct store *store, const struct counters *met, GArray *contents)
+{
+	scoped_query query = sql_query(
+		store,
+		"SELECT content FROM (SELECT content, died FROM node WHERE born >= ?1"
+		" UNION ALL SELECT content, died FROM base WHERE born >= ?1)"
+		" WHERE content >= ?2 AND content < ?3 GROUP BY content HAVING max(died) = ?1 + 1",
+		VALUES(INT(met->generation), INT(met->thaw), INT(met->next_content)));
+
+	return collect_contents(store, query, contents);
 }
 
 int64_t contents_ended_since(struct store *store, int64_t generation)

@@ -18,6 +18,10 @@ int pools_add_all(const char *dir, const GArray *pools);
 /* Appends the contents (int64_t) that the rows of the present, or else the other rows, refer to. */
 int contents_read(struct store *store, bool present, GArray *contents);
 
+/* In an edit that met these counters: appends the contents that were not frozen, and that it drops.
+ */
+int contents_let_go(struct store *store, const struct counters *met, GArray *contents);
+
 /* The first generation in which a file that ended in generation had a content, or 0. */
 int64_t contents_ended_since(struct store *store, int64_t generation);
 

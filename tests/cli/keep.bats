@@ -101,8 +101,40 @@ leave_behind() {
 	assert_file "$TOOL/token" old outside inside
 }
 
+@test "appending leaves the real file in place, for a program outside that holds it open" {
+	exec 5>>"$TOOL/token"
+	keeping 'echo inside >>token'
+	echo outside >&5
+	assert_file "$TOOL/token" old inside outside
+}
+
+@test "the sandbox can close a file to others, but not open it or make it a program" {
+	echo old >"$TOOL/private"
+	chmod 600 "$TOOL/private"
+	keeping 'chmod 600 token; echo new >private; chmod 777 private'
+	assert_lines "$(stat -c %a "$TOOL/token" "$TOOL/private")" 600 600
+}
+
+@test "copies that have served leave the store, but not one that another name shares" {
+	head -c 4M /dev/zero | tr '\0' x >"$TOOL/history"
+	keeping 'echo more >>history; mv token ~/saved; echo new >token'
+	assert_equal "$(find ~/.local/state/cowfs/content -size +1M)" ''
+	assert_equal "$(keeping 'cat ~/saved')" old
+}
+
+@test "a discard first copies what a killed run left behind" {
+	start_keeping
+	kill -STOP "$SHELL_PID"
+	shell 'echo rotated >token; sync token'
+	kill -KILL "$SHELL_PID"
+	wait "$SHELL_PID" || true
+	eventually cowfs discard --purge
+	assert_file "$TOOL/token" rotated
+}
+
 @test "a rollback does not bring an earlier token back" {
 	keeping 'echo first >token; cowfs checkpoint between; echo second >token'
+	assert_equal "$(changes --at between)$(changes --since between)" ''
 	cowfs rollback between
 	assert_equal "$(keeping 'cat token')" second
 	assert_file "$TOOL/token" second
