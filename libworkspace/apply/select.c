@@ -66,18 +66,6 @@ bool change_is_in_git_dir(const struct change *change)
 	       (change->old_path && path_git_component(change->old_path));
 }
 
-/* A new repository arrives with a config of git's own making, which takes this one's place. */
-static bool is_first_config(const struct changes *changes, const struct change *change)
-{
-	const char *git = path_git_component(change->path);
-
-	if (!git || strcmp(git, ".git/config") != 0)
-		return false;
-	g_autofree char *top = g_strndup(change->path, git - change->path - 1);
-
-	return created_at(changes->scan, top);
-}
-
 static void sort_in(struct selection *out, const struct changes *changes, bool flagged,
 		    const struct change *change, enum request request)
 {
@@ -91,8 +79,7 @@ static void sort_in(struct selection *out, const struct changes *changes, bool f
 		if (request > COVERED || !is_quiet)
 			g_ptr_array_add(out->special, (void *)change);
 	} else if (request != NAMED && is_held) {
-		if (!change->implied && !change_rides_along(changes, change) &&
-		    !is_first_config(changes, change))
+		if (!change->implied && !change_rides_along(changes, change))
 			g_ptr_array_add(out->held, (void *)change);
 	} else if (request == COVERED && is_quiet && !is_guarded) {
 		out->ignored += !change->implied;
@@ -110,6 +97,15 @@ static bool holds_git_state(const struct scan *scan, const struct pathspec *spec
 	return touch && touch->new.mode && !touch->old.mode;
 }
 
+static void drop_superseded(GPtrArray *held, const struct changes *changes)
+{
+	g_autoptr(GHashTable) paths = held->len ? created_superseded(changes) : NULL;
+
+	for (guint i = held->len; i--;)
+		if (g_hash_table_contains(paths, ((struct change *)held->pdata[i])->path))
+			g_ptr_array_remove_index(held, i);
+}
+
 int apply_select(struct selection *out, const struct changes *changes,
 		 const struct apply_filter *filter, struct ws_error *err)
 {
@@ -124,6 +120,7 @@ int apply_select(struct selection *out, const struct changes *changes,
 		sort_in(out, changes, filter->flagged, change,
 			find_request(changes, filter, change, used));
 	}
+	drop_superseded(out->held, changes);
 	for (guint i = 0; i < filter->specs->len; i++) {
 		const struct pathspec *spec = filter->specs->pdata[i];
 

@@ -36,6 +36,8 @@ static void add_named_in(struct policy *policy, const char *file, GPtrArray *fil
 
 		if (line.kind == INI_SECTION)
 			including = g_str_has_prefix(line.name, "include");
+		if (rc >= 0 && line.kind == INI_ENTRY && strcmp(line.name, "gpgsign") == 0)
+			policy->git_may_sign = true;
 		if (rc < 0 || line.kind != INI_ENTRY || !line.value || !*line.value)
 			continue;
 		if (strcmp(line.name, "hookspath") == 0) {
@@ -83,4 +85,9 @@ void policy_add_git_places(struct policy *policy)
 	g_ptr_array_add(files, path_join(policy->home, ".config/git/config"));
 	for (guint i = 0; i < MIN(files->len, CONFIG_FILES_MAX); i++)
 		add_named_in(policy, files->pdata[i], files);
+}
+
+bool policy_git_may_sign(const struct policy *policy)
+{
+	return policy->git_may_sign;
 }

@@ -10,6 +10,7 @@ struct policy {
 	struct tracked *tracked;
 	struct credentials *credentials;
 	GPtrArray *notes;
+	bool git_may_sign;
 
 	GMutex following; /* taken before lock, to look for links to autorun files */
 

@@ -4,6 +4,7 @@
 #include "sandbox/wire.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 
 /* Patterns for a name in upper case between underscores: "*_KEY_*" matches KEY as a whole word. */
 static const char *const credential_names[] = {
@@ -215,6 +216,24 @@ static char **assign(char **env, const GPtrArray *settings)
 	return env;
 }
 
+/* The keys are hidden, so every commit inside would fail. They are signed when they are applied. */
+static char **stop_git_signing(char **env)
+{
+	static const char *const keys[] = { "commit.gpgSign", "tag.gpgSign" };
+	unsigned long count = strtoul(g_environ_getenv(env, "GIT_CONFIG_COUNT") ?: "0", NULL, 10);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++, count++) {
+		g_autofree char *key = g_strdup_printf("GIT_CONFIG_KEY_%lu", count);
+		g_autofree char *value = g_strdup_printf("GIT_CONFIG_VALUE_%lu", count);
+
+		env = g_environ_setenv(env, key, keys[i], TRUE);
+		env = g_environ_setenv(env, value, "false", TRUE);
+	}
+	g_autofree char *total = g_strdup_printf("%lu", count);
+
+	return g_environ_setenv(env, "GIT_CONFIG_COUNT", total, TRUE);
+}
+
 char **sandbox_environment(const char *const *outside, const struct policy *policy,
 			   const char *workspace, GPtrArray *removed)
 {
@@ -224,6 +243,8 @@ char **sandbox_environment(const char *const *outside, const struct policy *poli
 
 	env = relocate(env, settings, "XDG_RUNTIME_DIR", runtime);
 	env = relocate(env, settings, "TMPDIR", "/tmp");
+	if (policy_git_may_sign(policy))
+		env = stop_git_signing(env);
 	env = assign(env, settings);
 
 	const char *inherited = g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin";

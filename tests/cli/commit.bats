@@ -152,10 +152,10 @@ load git
 
 @test "commits are signed if the user signs, and a failure to sign writes nothing" {
 	require_program ssh-keygen
-	sandboxed 'echo more >>notes.txt; git commit -qam One; echo new >new'
 	git config gpg.format ssh
-	git config commit.gpgsign true
+	git config commit.gpgSign true
 	git config user.signingkey "$BOX/key"
+	sandboxed 'echo more >>notes.txt; git commit -qam One; echo new >new'
 	assert_refused commit-tree --commits
 	ssh-keygen -q -t ed25519 -N '' -f "$BOX/key"
 	cowfs apply --commits

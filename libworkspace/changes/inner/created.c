@@ -55,8 +55,9 @@ struct gitdir *created_open(struct ws_workspace *ws, const struct scan *scan, co
 	const struct touch *entry = new_touch(scan, top, ".git");
 	g_autofree char *dir = entry ? git_dir_of(scan, top, entry) : NULL;
 
-	if (!dir || path_git_component(top) || !new_touch(scan, dir, "HEAD") ||
-	    !new_touch(scan, dir, "objects") || was_moved(scan, entry->path))
+	if (!dir || gitdir_is_plain(ws, dir) || path_git_component(top) ||
+	    !new_touch(scan, dir, "HEAD") || !new_touch(scan, dir, "objects") ||
+	    was_moved(scan, entry->path))
 		return NULL;
 	return gitdir_new(ws, scan, git_repo_new(top, dir));
 }
@@ -77,6 +78,20 @@ GPtrArray *created_list(struct ws_workspace *ws, const struct scan *scan)
 			g_ptr_array_add(found, gitdir);
 	}
 	return found;
+}
+
+GHashTable *created_superseded(const struct changes *changes)
+{
+	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->scan);
+	GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (guint i = 0; i < created->len; i++) {
+		const struct git_repo *repo = ((struct gitdir *)created->pdata[i])->repo;
+
+		g_hash_table_add(paths, path_join(repo->top, ".git"));
+		g_hash_table_add(paths, path_join(repo->dir, "config"));
+	}
+	return paths;
 }
 
 bool created_is_bulk(const struct gitdir *gitdir, const struct changes *changes)

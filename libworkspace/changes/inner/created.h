@@ -13,6 +13,9 @@ struct gitdir *created_open(struct ws_workspace *ws, const struct scan *scan, co
 /* All of them, in the order of their paths. */
 GPtrArray *created_list(struct ws_workspace *ws, const struct scan *scan);
 
+/* The set of their config and .git files, in whose place they arrive with git's own. */
+GHashTable *created_superseded(const struct changes *changes);
+
 /* Whether its work tree is ignored or scratch, as a package manager's checkouts are. */
 bool created_is_bulk(const struct gitdir *gitdir, const struct changes *changes);
 
