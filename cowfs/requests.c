@@ -12,7 +12,7 @@ static void op_init(void *context, struct fuse_conn_info *connection)
 	connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
 	/* With no open request to carry it, O_TRUNC must come as a change of size. */
 	connection->want &= ~FUSE_CAP_ATOMIC_O_TRUNC;
-	/* The kernel clears setuid bits itself, and every listing brings attributes. */
+	/* Every listing brings attributes. For setuid bits, see handshake.c. */
 	connection->want &= ~(FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_READDIRPLUS_AUTO);
 	connection->max_background = connection->congestion_threshold = BACKGROUND_MAX;
 	served->can_expire = connection->proto_minor >= EXPIRE_SINCE_MINOR;

@@ -1,5 +1,7 @@
 #include "workers.h"
 
+#include "handshake.h"
+
 #include "base/thread.h"
 
 #include <poll.h>
@@ -188,10 +190,14 @@ int workers_start(struct workers **out, struct fuse_session *session, struct ws_
 	pthread_cond_init(&all->called, NULL);
 	pthread_cond_init(&all->resumed, NULL);
 	pthread_cond_init(&all->busy, NULL);
+
+	int rc = handshake(session, &all->list[0].buffer, err);
+	if (rc < 0)
+		return rc;
 	fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK);
 
 	pthread_mutex_lock(&all->lock);
-	int rc = call_worker(all) ?: thread_start(NULL, watch, all);
+	rc = call_worker(all) ?: thread_start(NULL, watch, all);
 	pthread_mutex_unlock(&all->lock);
 	return rc < 0 ? ws_fail(err, rc, "cannot start a thread") : 0;
 }

@@ -219,3 +219,12 @@ def fails(call: Callable[..., object], *arguments: object) -> str:
 		stat -c %i ~/{one,two}{,/file} | sort -u | wc -l')" 1 more 2 4
 	assert_file ~/one/file 1
 }
+
+@test "writing, truncating and chown each clear setuid and setgid bits" {
+	run -0 sandboxed 'for change in "tee -a" "truncate -s 1" "chown $(id -u)"; do
+		chmod 6755 notes.txt
+		$change notes.txt <<<more >/dev/null
+		stat -c %a notes.txt
+	done'
+	assert_lines "$output" 755 755 755
+}

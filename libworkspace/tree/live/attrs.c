@@ -163,6 +163,16 @@ static int begin_change(struct node *node, bool owned)
 	return 0;
 }
 
+void drop_setid(struct node *node)
+{
+	uint32_t bits = node->mode & (node->mode & S_IXGRP ? S_ISUID | S_ISGID : S_ISUID);
+
+	if (!bits || node->dir)
+		return;
+	node->mode = node->row->mode &= ~bits;
+	notice_node(node);
+}
+
 int tree_setattr(struct tree *tree, struct node *node, unsigned fields,
 		 const struct file_info *values, struct found *found)
 {
@@ -177,6 +187,8 @@ int tree_setattr(struct tree *tree, struct node *node, unsigned fields,
 		return rc ?: -ESTALE;
 
 	struct node_row *row = node->row;
+	if (fields & (SET_UID | SET_GID | SET_SIZE))
+		drop_setid(node);
 	if (fields & SET_MODE)
 		node->mode = row->mode = (row->mode & S_IFMT) | (values->mode & ALLPERMS);
 	if (fields & SET_UID)

@@ -88,7 +88,7 @@ static void take_attrs(struct node *node, const struct file_info *real, GBytes *
 	if (!(row->flags & NODE_OWN_ATTRS))
 		row->xattrs = xattrs ? g_bytes_ref(xattrs) : NULL;
 	row->flags |= NODE_OWN_ATTRS;
-	row->mode = shown.info.mode;
+	node->mode = row->mode = shown.info.mode;
 	row->uid = shown.info.uid;
 	row->gid = shown.info.gid;
 	row->atime = shown.info.atime;

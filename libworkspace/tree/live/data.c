@@ -67,6 +67,8 @@ ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_
 	tree_lock(tree);
 	if (written <= 0)
 		return written;
+	if (kind != WRITE_MAPPED)
+		drop_setid(node);
 	mark_written(node, MAX(node->row->size, offset + written));
 	return written;
 }
@@ -108,6 +110,7 @@ int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offse
 	/* One that fails half-way may have changed the size too. */
 	bool sized = fstat(fd, &st) == 0;
 	tree_lock(tree);
+	drop_setid(node);
 	if (sized)
 		mark_written(node, st.st_size);
 	return rc;

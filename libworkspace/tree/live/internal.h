@@ -197,6 +197,9 @@ int node_attrs(struct node *node, struct found *found);
 /* The same from real, which is what the node follows, or NULL. */
 void attrs_from(const struct node *node, const struct file_info *real, struct found *found);
 
+/* As a write or a new owner must. The node has attributes of its own. */
+void drop_setid(struct node *node);
+
 /* listing.c */
 
 /* Unlocks. The names that may be in the view of dir. */
