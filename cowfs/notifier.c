@@ -14,7 +14,7 @@
 
 struct message {
 	uint64_t id;
-	bool gently;
+	bool gently, moved;
 	int64_t repeat_at; /* 0 until it has been sent */
 	char name[];       /* empty for the node itself */
 };
@@ -43,7 +43,8 @@ struct notifier *notifier_new(const struct served *served)
 
 static bool is_same(const struct message *a, const struct message *b)
 {
-	return a && a->id == b->id && a->gently == b->gently && strcmp(a->name, b->name) == 0;
+	return a && a->id == b->id && a->gently == b->gently && a->moved == b->moved &&
+	       strcmp(a->name, b->name) == 0;
 }
 
 void notifier_add(const struct notice *notice, void *context)
@@ -54,6 +55,7 @@ void notifier_add(const struct notice *notice, void *context)
 
 	message->id = id_of(notifier->served->tree, notice->node);
 	message->gently = notice->gently;
+	message->moved = notice->moved;
 	memcpy(message->name, notice->name ?: "", length);
 
 	pthread_mutex_lock(&notifier->lock);
@@ -82,10 +84,12 @@ static void write_notice(int device, int code, const void *body, size_t size, co
 static void send_message(const struct notifier *notifier, const struct message *message)
 {
 	const struct fuse_notify_inval_inode_out node = { .ino = message->id };
+	/* A rename fails with ESTALE if it meets a directory that is cached under another name. */
+	bool outright = message->moved && !message->repeat_at;
 	const struct {
 		uint64_t dir;
 		uint32_t length, flags;
-	} name = { message->id, strlen(message->name), EXPIRE_ONLY };
+	} name = { message->id, strlen(message->name), outright ? 0 : EXPIRE_ONLY };
 
 	/* An older kernel drops the name outright, which breaks getcwd() below it. */
 	bool is_safe = notifier->served->can_expire || !(message->gently || message->repeat_at);

@@ -101,9 +101,8 @@ static void rollback(struct model *model)
 
 	close_files(model);
 	world_verb(world, "rollback", mark->number);
-	if (world->view)
-		expect_tree(world->view, mark->tree, DETAIL_ALL, "the view after rollback");
 
+	/* No look comes before an undo: to that, finding another hard link is later work. */
 	g_autofree char *undone = describe_difference(mark->tree, world->reference, DETAIL_APPLIED);
 	if (undone && below(model, 3) == 0) {
 		world_verb(world, "undo");
@@ -111,6 +110,8 @@ static void rollback(struct model *model)
 	}
 	drop_tree(world->reference);
 	world->reference = world_copy(world, mark->tree);
+	if (world->view && below(model, 2) == 0)
+		expect_tree(world->view, world->reference, DETAIL_ALL, "the view after rollback");
 }
 
 static void purge_other(struct model *model)

@@ -110,3 +110,23 @@ int node_of_real(struct tree *tree, const struct file_info *real, struct node **
 	g_hash_table_replace(tree->by_ino, &(*out)->ino, *out);
 	return 0;
 }
+
+static bool number_is_free(const struct node *node)
+{
+	return !g_hash_table_contains(node->tree->by_ino, &node->ino) &&
+	       node_with_ino(node->tree->store, node->ino) == 0;
+}
+
+bool node_claim_number(struct node *node, const struct file_info *real)
+{
+	scoped(node) other = NULL;
+
+	node_unlist_number(node);
+	if (real->nlink > 1 || !number_is_free(node)) {
+		if (node_of_real(node->tree, real, &other) != 0 || other->links || other->row)
+			return false;
+		node->ino = other->ino;
+	}
+	g_hash_table_replace(node->tree->by_ino, &node->ino, node);
+	return true;
+}

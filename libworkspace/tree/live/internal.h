@@ -178,6 +178,12 @@ void node_unlist_number(struct node *node);
 /* The held node of a real file that is no directory: new, or the one its other names have. */
 int node_of_real(struct tree *tree, const struct file_info *real, struct node **out);
 
+/*
+ * Numbers a node that is to go on as a real file. It keeps its number unless that is taken, or
+ * other hard links must find it. Returns false if another node stands for that file.
+ */
+bool node_claim_number(struct node *node, const struct file_info *real);
+
 /* lookup.c */
 
 /* In place of -ENOENT, inside the tree: the rules hide what is there. */
@@ -302,6 +308,7 @@ bool dir_lasts(const struct node *dir);
 
 void notice_node(const struct node *node);
 void notice_name(const struct node *dir, const char *name);
+void notice_move(const struct node *dir, const char *name);
 
 /* Unlocks. Gives notice of all that is or might be cached in dir, and with deep, below it. */
 void notice_all(struct node *dir, bool deep);

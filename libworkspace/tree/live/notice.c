@@ -15,7 +15,14 @@ void notice_name(const struct node *dir, const char *name)
 {
 	const struct link *link = link_find(dir, name);
 
-	send(dir->tree, (struct notice){ dir, name, link && link->node && link->node->dir });
+	send(dir->tree, (struct notice){ .node = dir,
+					 .name = name,
+					 .gently = link && link->node && link->node->dir });
+}
+
+void notice_move(const struct node *dir, const char *name)
+{
+	send(dir->tree, (struct notice){ .node = dir, .name = name, .moved = true });
 }
 
 /* Adds the subdirectories that are in memory to below, held. */

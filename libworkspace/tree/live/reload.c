@@ -63,6 +63,7 @@ static int reload_node(struct reload *reload, struct node *node)
 		become(reload, node, &row, NULL);
 	} else if (rc == 0) {
 		g_hash_table_remove(reload->tree->by_id, &node->row->id);
+		node_unlist_number(node);
 		node->row->names = node->row->unseen = 0;
 		node->saved = false;
 		notice_node(node);
@@ -99,6 +100,10 @@ static int follow_entry(struct reload *reload, struct link *link)
 	if (rc <= 0 || (row.mode & S_IFMT) != (node->mode & S_IFMT))
 		return MIN(rc, 0);
 	drop_other_names(node, link);
+	/* The other hard links of the row's real file find the node by its number. */
+	node_unlist_number(node);
+	if (!node->dir)
+		node->ino = 0;
 	become(reload, node, &row, NULL);
 	return 1;
 }
@@ -115,7 +120,8 @@ static bool follow_real(struct reload *reload, struct link *link)
 	if (!node->row && (!node->dir || strcmp(node->dir->origin, path) == 0))
 		return true;
 	if (real_look(reload->tree, -1, path, &real) < 0 ||
-	    (real.mode & S_IFMT) != (node->mode & S_IFMT))
+	    (real.mode & S_IFMT) != (node->mode & S_IFMT) ||
+	    (!node->dir && !node_claim_number(node, &real)))
 		return false;
 	drop_other_names(node, link);
 	become(reload, node, NULL, path);
@@ -137,10 +143,13 @@ static int reload_link(struct reload *reload, struct link *link)
 	g_autofree char *name = node ? g_strdup(link->name) : NULL;
 
 	link_detach(link);
-	if (node) {
+	if (!node)
+		return goes_on;
+	if (node->dir && node->row && !node_is_dead(node))
+		notice_move(dir, name);
+	else
 		notice_name(dir, name);
-		notice_node(node);
-	}
+	notice_node(node);
 	return goes_on;
 }
 
@@ -208,6 +217,20 @@ static int reload_dirs(struct reload *reload)
 	return rc;
 }
 
+/* A row that has come back takes over the hard links of its real file that have no entry. */
+static int reclaim_links(struct tree *tree, int64_t id)
+{
+	scoped_node_row row = { 0 };
+	int rc = node_get(tree->store, GENERATION_NOW, id, &row);
+	struct node *real = row.unseen ? g_hash_table_lookup(tree->by_ino, &row.ino) : NULL;
+
+	if (real && !real->row) {
+		node_unlist_number(real);
+		drop_other_names(real, NULL);
+	}
+	return MIN(rc, 0);
+}
+
 static int reload_changes(struct reload *reload, const struct row_changes *changes)
 {
 	GHashTable *by_id = reload->tree->by_id;
@@ -221,11 +244,10 @@ static int reload_changes(struct reload *reload, const struct row_changes *chang
 			outdate(reload, dir);
 	}
 	for (guint i = 0; rc == 0 && i < changes->nodes->len; i++) {
-		struct node *node =
-			g_hash_table_lookup(by_id, &g_array_index(changes->nodes, int64_t, i));
+		int64_t id = g_array_index(changes->nodes, int64_t, i);
+		struct node *node = g_hash_table_lookup(by_id, &id);
 
-		if (node)
-			rc = reload_node(reload, node);
+		rc = node ? reload_node(reload, node) : reclaim_links(reload->tree, id);
 	}
 	return rc < 0 ? rc : reload_dirs(reload);
 }

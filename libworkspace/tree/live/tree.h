@@ -18,6 +18,7 @@ struct notice {
 	const struct node *node;
 	const char *name; /* in the directory node; NULL for node's own attributes and data */
 	bool gently;      /* name may still be a directory that programs are in */
+	bool moved;       /* name was a directory that has another one now */
 };
 
 struct tree_observer {

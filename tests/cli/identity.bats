@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# Hard links and directories stay what they are when a verb changes the layer under a mount.
+
+load helpers
+
+@test "applying the removal of one hard link leaves the other unchanged" {
+	ln notes.txt other
+	sandboxed 'rm notes.txt; cat other'
+	cowfs apply
+	assert_changes
+	assert_lines "$(sandboxed 'cat other')" notes
+}
+
+@test "a hard link that a rollback brings back shares its file again" {
+	ln notes.txt other
+	shell_start
+	shell 'echo more >>notes.txt; cowfs checkpoint linked; echo new >new; mv new other'
+	cowfs rollback linked
+	assert_shell 'test notes.txt -ef other && cat other' notes more
+	shell_stop
+}
+
+@test "a rollback that brings back a write shows it through every hard link" {
+	ln notes.txt docs/other
+	sandboxed 'cowfs checkpoint before; echo more >>notes.txt; cowfs checkpoint after'
+	cowfs rollback before
+	shell_start
+	assert_shell 'cat docs/other' notes
+	cowfs rollback after
+	assert_shell 'cat docs/other' notes more
+	shell_stop
+}
+
+@test "a directory that a rollback has moved can be renamed at once" {
+	shell_start
+	shell 'mkdir src/new; cowfs checkpoint made; mv src/new docs/new'
+	cowfs rollback made
+	shell "python3 -c 'import os; os.rename(\"src/new\", \"moved\")'"
+	assert_changes 'A moved/'
+	shell_stop
+}
