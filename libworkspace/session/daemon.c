@@ -125,7 +125,7 @@ static int repair_layer(struct store *store, struct ws_error *err)
 	int rc = store_begin(store);
 
 	if (rc == 0)
-		rc = store_repair_sizes(store) ?: store_set_setting(store, SWEEP_KEY, "");
+		rc = store_repair_sizes(store);
 	if (rc == 0)
 		rc = store_commit(store, false);
 	if (rc == 0)

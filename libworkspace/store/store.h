@@ -68,9 +68,6 @@ int store_load_counters(struct store *store);
 /* In a transaction: starts the next generation. Returns the one that is now frozen. */
 int64_t store_freeze(struct store *store);
 
-/* A setting that is there when contents may have been left without a row. */
-#define SWEEP_KEY "sweep"
-
 /* Named values. store_setting() returns a new string or NULL; setting NULL removes one. */
 char *store_setting(struct store *store, const char *key);
 int store_set_setting(struct store *store, const char *key, const char *value);

@@ -1,0 +1,160 @@
+cowfs-format(5)
+
+# NAME
+
+cowfs-format - how cowfs stores workspaces
+
+# DESCRIPTION
+
+This page describes format 1. A layer's format is its database's
+*user_version*. Every later cowfs opens what an earlier one stored, and a newer
+format is refused by name.
+
+Times are nanoseconds since 1970. Names and paths are blobs, since they may hold
+any bytes. Paths are absolute, with symlinks resolved.
+
+# FILES
+
+Below _$XDG_STATE_HOME/cowfs_, by default _~/.local/state/cowfs_:
+
+_workspaces/NAME/_
+	One workspace. A project's default one is named after its directory and
+	a hash of its path.
+
+_content/POOL/BUCKET/SERIAL_
+	The bytes of one file, readable by their owner. A content's number is
+	POOL times 2^40 plus SERIAL; BUCKET is SERIAL divided by 1,024. Number 0
+	is empty and has no file. Only one layer adds to a pool; forks share
+	pools. _content/pools/_ names those that await a sweep.
+
+_history.git_
+	The private history of applied files that are in no repository.
+
+_rescued/_
+	Real files that the recovery of an apply could not put back.
+
+_allowed/_, _registries/_
+	The hosts of *cowfs allow*, and a cache of the package registries in use.
+
+In a workspace's directory:
+
+_layer.db_
+	The SQLite database. It has a write-ahead log, except on a network file
+	system.
+
+_project_
+	The project's path, without a newline.
+
+_pools/_
+	An empty file for each pool that it uses, so that space can be freed
+	without the database.
+
+_tmp/_, _shelf/GENERATION/_
+	The sandbox's _/tmp_, and one that a discard has put aside for *undo*.
+
+_applying/_, _undo/TIME/_
+	The journal and the replaced files of an apply: while it is under way,
+	and afterwards. A journal is a series of fields that each end in NUL; the
+	first names its own format.
+
+_daemon_
+	The daemon's socket, a NUL and its mount point. It is locked while the
+	daemon lives, and emptied when that ends in good order.
+
+_verb.lock_, _write.lock_, _scratch/_
+	Locks and temporary files.
+
+# GENERATIONS
+
+A row of *node*, *entry* or *base* holds for the generations from *born* up to,
+but without, *died*. In a row that holds now, *died* is 2147483647. Writing a
+row of an earlier generation ends it and adds another. Generation 1 is always
+empty.
+
+# TABLES
+
+## counters
+
+One row: the *generation* being written, when the layer was *created*, and the
+*next_node* and *next_content* numbers. Contents from *thaw* up to
+*next_content* may be written in place. All others are frozen.
+
+## node
+
+A file of any type. Node 1 is _/_ and has no row.
+
+*id*, *mode*, *uid*, *gid*, *rdev*, *size*, *atime*, *mtime*, *ctime*
+	Its number and attributes.
+
+*origin*
+	The real path at which it began, or NULL.
+
+*flags*
+	1: mode, owner and extended attributes no longer follow the origin. 2:
+	nor do a file's bytes or a directory's names. 4: a base shares its
+	content, which is therefore copied before a write.
+
+*content*, *target*
+	A file's content; a symlink's target.
+
+*names*, *unseen*
+	How many entries lead to it; how many hard links of its real file have
+	none yet.
+
+*ino*, *real_ino*, *real_btime*
+	The inode number that the view shows, or 0 for 2^52 plus *id*; the real
+	file that it began as.
+
+*xattrs*
+	For each extended attribute its name, a NUL, its size as 32 bits
+	little-endian, and its value.
+
+## entry
+
+The *name* in the directory *parent* leads to *node*, or with 0 is deleted. A
+name without an entry follows the directory's origin.
+
+## base
+
+The real file *name* in *dir*, as the layer first met it or as of the latest
+*sync*. Where nothing was, there is no row. *ino*, *size*, *mtime*, *ctime* and
+*nlink* tell whether it has changed since. *content* is 0 unless the file was
+overwritten and has at most 16 MiB.
+
+## checkpoint
+
+The number *id* and the *label* stand for a *generation*. *kind* is 0 for the
+user's, 1 for the start of a run, 2 for the state that a verb met, and 3 for one
+made inside the sandbox. *event* tells of it in the log.
+
+## event
+
+The log. *type* is as in *cowfs log --json*, and *detail* is a JSON object.
+*generation* is the one in which the event changed the layer, or 0. *undone* is
+1 after an *undo*.
+
+## setting
+
+A *value* for each *key*.
+
+*policy*
+	The path rules of the latest runs, one a line, after a line that names
+	their format.
+
+*pin:*_GIT_DIR_, *revert:*_PATH_, *branch*
+	A repository whose state the layer holds; a change that takes back a
+	newer commit of the user's; the branch on which the work began.
+
+*settled*
+	The latest apply that the layer has taken note of.
+
+*ending*
+	A generation in which all rows end. The next writer does that work.
+
+*forked*, *horizon*, *tidied*
+	The last event before a fork; the generation up to which unused rows are
+	gone; when that was.
+
+# SEE ALSO
+
+*cowfs*(1), *cowfs-config*(5)
