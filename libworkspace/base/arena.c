@@ -1,35 +1,33 @@
 #include "base/arena.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 
 #define FIRST_BLOCK ((size_t)64 * 1024)
-#define HUGE_PAGE ((size_t)2 * 1024 * 1024)
+#define LARGEST_BLOCK ((size_t)1024 * 1024)
 
 struct arena_block {
 	struct arena_block *previous;
-	int64_t data[];
+	size_t size;
 };
 
 static void add_block(struct arena *arena, size_t needed)
 {
-	size_t size = CLAMP(4 * arena->size, FIRST_BLOCK, HUGE_PAGE);
+	size_t size = CLAMP(2 * arena->size, FIRST_BLOCK, LARGEST_BLOCK);
 
 	size = MAX(size, sizeof(struct arena_block) + needed);
 
-	bool is_huge = size == HUGE_PAGE;
-	struct arena_block *block = g_aligned_alloc(1, size, is_huge ? HUGE_PAGE : sizeof(int64_t));
-
-	/* Small pages cost a fault each, which takes longer than filling them. */
-	if (is_huge)
-		madvise(block, size, MADV_HUGEPAGE);
-	block->previous = arena->block;
+	/* One call for all its pages is much cheaper than a fault for each. */
+	struct arena_block *block = mmap(NULL, size, PROT_READ | PROT_WRITE,
+					 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	if (block == MAP_FAILED)
+		g_error("out of memory");
+	*block = (struct arena_block){ arena->block, size };
 	*arena = (struct arena){ block, sizeof(*block), size };
 }
 
-static void *take(struct arena *arena, size_t size)
+void *arena_alloc(struct arena *arena, size_t size)
 {
 	size = (size + sizeof(int64_t) - 1) & ~(sizeof(int64_t) - 1);
 	if (size > arena->size - arena->used)
@@ -38,14 +36,9 @@ static void *take(struct arena *arena, size_t size)
 	return (char *)arena->block + arena->used - size;
 }
 
-void *arena_alloc(struct arena *arena, size_t size)
-{
-	return memset(take(arena, size), 0, size);
-}
-
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
-	return memcpy(take(arena, size), data, size);
+	return memcpy(arena_alloc(arena, size), data, size);
 }
 
 void arena_clear(struct arena *arena)
@@ -54,7 +47,7 @@ void arena_clear(struct arena *arena)
 		struct arena_block *block = arena->block;
 
 		arena->block = block->previous;
-		g_aligned_free(block);
+		munmap(block, block->size);
 	}
 	*arena = (struct arena){ 0 };
 }

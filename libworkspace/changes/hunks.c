@@ -3,6 +3,8 @@
 #include "changes/libgit2.h"
 
 #define CONTEXT 3
+#define MARGIN 40 /* equal lines around the edits that are compared too, for edits to slide into   \
+		   */
 #define HEADING_REACH 1000 /* lines searched for the heading of a hunk */
 #define HEADING_MAX 80
 
@@ -36,19 +38,28 @@ static int collect_edit(const git_diff_delta *delta G_GNUC_UNUSED, const git_dif
 	return 0;
 }
 
-static bool find_edits(struct hunks *hunks)
+/* Finds the edits within the one that encloses them. */
+static bool find_edits(struct hunks *hunks, struct edit whole)
 {
+	guint before = MIN(whole.old_start, MARGIN), first = whole.old_start - before;
+	guint around = before + MIN(hunks->old.count - old_end(&whole), MARGIN);
 	git_diff_options options;
 	size_t old_size, new_size;
-	const char *old = lines_span(&hunks->old, 0, hunks->old.count, &old_size);
-	const char *new = lines_span(&hunks->new, 0, hunks->new.count, &new_size);
+	const char *old = lines_span(&hunks->old, first, whole.old_count + around, &old_size);
+	const char *new = lines_span(&hunks->new, first, whole.new_count + around, &new_size);
 
 	git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
 	options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
 	options.context_lines = 0;
 	libgit2_start();
-	return git_diff_buffers(old, old_size, NULL, new, new_size, NULL, &options, NULL, NULL,
-				collect_edit, NULL, hunks->edits) == 0;
+	int rc = git_diff_buffers(old, old_size, NULL, new, new_size, NULL, &options, NULL, NULL,
+				  collect_edit, NULL, hunks->edits);
+
+	for (guint i = 0; i < hunks->edits->len; i++) {
+		edit_at(hunks, i)->old_start += first;
+		edit_at(hunks, i)->new_start += first;
+	}
+	return rc == 0;
 }
 
 static bool same_line(const struct hunks *hunks, guint old_line, guint new_line)
@@ -99,13 +110,14 @@ struct hunks *hunks_between(GBytes *old, GBytes *new)
 	hunks->list = g_array_new(false, false, sizeof(struct hunk));
 
 	struct edit whole = enclosing_edit(hunks);
-	bool is_plain = !whole.old_count || !whole.new_count ||
-			(whole.old_count == 1 && whole.new_count == 1);
 	bool is_at_edge = whole.old_start == 0 || old_end(&whole) == hunks->old.count;
-	bool is_too_long = MAX(hunks->old.count, hunks->new.count) > LINES_MAX;
+	bool is_too_long = MAX(whole.old_count, whole.new_count) > LINES_MAX;
 
 	/* Lines added in the middle could stand in several places: libgit2 picks the best. */
-	if ((is_plain && is_at_edge) || is_too_long || !find_edits(hunks)) {
+	bool is_plain = (whole.old_count == 1 && whole.new_count == 1) ||
+			(is_at_edge && (!whole.old_count || !whole.new_count));
+
+	if (is_plain || is_too_long || !find_edits(hunks, whole)) {
 		g_array_set_size(hunks->edits, 0);
 		if (whole.old_count || whole.new_count)
 			g_array_append_val(hunks->edits, whole);
