@@ -35,7 +35,3 @@ char *describe_totals(const struct listing *listing);
 
 /* The commands to type next, starting with the verb look. named adds -w to them. */
 char *describe_next_step(const struct listing *listing, const char *look, bool named);
-
-/* How many of the counted changes go by flag, which is FLAG_IGNORED or FLAG_SCRATCH. */
-guint count_quiet(const struct listing *listing, unsigned flag);
-bool counts_as(const struct change *change, unsigned flag);

@@ -109,8 +109,8 @@ void print_status_json(const struct listing *listing)
 	set_json_name(document, "project", ws->project);
 	json_object_set_new(document, "changes", changes);
 	json_object_set_new(document, "unlisted",
-			    json_pack("{si si}", "ignored", count_quiet(listing, FLAG_IGNORED),
-				      "scratch", count_quiet(listing, FLAG_SCRATCH)));
+			    json_pack("{si si}", "ignored", listing->ignored.files, "scratch",
+				      listing->scratch.files));
 	json_object_set_new(document, "repositories", inner_work_json(listing->changes));
 	print_json(document);
 }

@@ -117,44 +117,6 @@ static void print_sections(const struct listing *listing, bool is_long, int line
 	}
 }
 
-/* An ignored or scratch directory, or one such file. */
-struct heap {
-	const char *root;
-	guint files;
-	bool is_dir;
-};
-
-static int compare_heaps(const void *a, const void *b)
-{
-	guint left = ((const struct heap *)a)->files, right = ((const struct heap *)b)->files;
-
-	return (left < right) - (left > right);
-}
-
-/* The largest first. Adds their bytes to *size. */
-static GArray *find_heaps(const struct listing *listing, unsigned flag, int64_t *size)
-{
-	GArray *heaps = g_array_new(false, false, sizeof(struct heap));
-	struct heap *last = NULL;
-
-	for (guint i = 0; i < listing->counted->len; i++) {
-		const struct change *change = listing->counted->pdata[i];
-		const struct heap heap = { change->quiet_root, 0,
-					   strcmp(change->quiet_root, change->path) != 0 };
-
-		if (!counts_as(change, flag))
-			continue;
-		if (!last || last->root != heap.root) {
-			g_array_append_val(heaps, heap);
-			last = &g_array_index(heaps, struct heap, heaps->len - 1);
-		}
-		last->files++;
-		*size += MIN(change->new->size, INT64_MAX - *size);
-	}
-	g_array_sort(heaps, compare_heaps);
-	return heaps;
-}
-
 static void append_heap_names(GString *out, const struct ws_workspace *ws, const GArray *heaps)
 {
 	for (guint i = 0; i < heaps->len; i++) {
@@ -169,27 +131,20 @@ static void append_heap_names(GString *out, const struct ws_workspace *ws, const
 	}
 }
 
-static void print_quiet(const struct listing *listing, unsigned flag, const struct pen *pen)
+static void print_tally(const struct ws_workspace *ws, const char *flag, const struct tally *tally,
+			const struct pen *pen)
 {
-	int64_t bytes = 0;
-	guint deleted = 0, count = count_quiet(listing, flag);
-	g_autoptr(GArray) heaps = find_heaps(listing, flag, &bytes);
 	g_autoptr(GString) names = g_string_new(NULL);
-	g_autofree char *files = style_count(count, "file");
-	g_autofree char *size = style_size(bytes);
+	g_autofree char *files = style_count(tally->files, "file");
+	g_autofree char *size = style_size(tally->size);
 
-	if (!count)
+	if (!tally->files)
 		return;
-	for (guint i = 0; i < listing->counted->len; i++) {
-		const struct change *change = listing->counted->pdata[i];
-
-		deleted += counts_as(change, flag) && change->kind == CHANGE_DELETED;
-	}
-	append_heap_names(names, listing->changes->ws, heaps);
-	pen_printf(pen, TONE_PLAIN, "  %s: %s", change_flag_names[g_bit_nth_lsf(flag, -1)], files);
-	if (deleted && deleted < count)
-		pen_printf(pen, TONE_PLAIN, " (%u deleted)", deleted);
-	pen_printf(pen, TONE_PLAIN, ", %s", deleted == count ? "deleted" : size);
+	append_heap_names(names, ws, tally->heaps);
+	pen_printf(pen, TONE_PLAIN, "  %s: %s", flag, files);
+	if (tally->deleted && tally->deleted < tally->files)
+		pen_printf(pen, TONE_PLAIN, " (%u deleted)", tally->deleted);
+	pen_printf(pen, TONE_PLAIN, ", %s", tally->deleted == tally->files ? "deleted" : size);
 	pen_printf(pen, TONE_DIM, "  %s", names->str);
 	pen_end(pen);
 }
@@ -234,10 +189,10 @@ static void print_next_step(const struct listing *listing, const struct args *ar
 static void print_footer(const struct listing *listing, const struct args *args,
 			 const struct pen *pen)
 {
-	if (count_quiet(listing, FLAG_IGNORED) || count_quiet(listing, FLAG_SCRATCH)) {
+	if (listing->ignored.files || listing->scratch.files) {
 		print_heading(pen, "Left out", TONE_BOLD, "--ignored lists them");
-		print_quiet(listing, FLAG_IGNORED, pen);
-		print_quiet(listing, FLAG_SCRATCH, pen);
+		print_tally(listing->changes->ws, "ignored", &listing->ignored, pen);
+		print_tally(listing->changes->ws, "scratch", &listing->scratch, pen);
 	}
 
 	bool is_whole = !listing->specs->len && !listing->changes->is_between;

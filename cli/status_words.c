@@ -60,7 +60,9 @@ char *describe_totals(const struct listing *listing)
 			g_string_printf(out, "%s %s", count, places[i]);
 	}
 	if (!out->len)
-		g_string_assign(out, listing->counted->len ? "no changes to review" : "no changes");
+		g_string_assign(out, listing->ignored.files || listing->scratch.files
+					     ? "no changes to review"
+					     : "no changes");
 	return g_string_free(out, false);
 }
 
@@ -101,19 +103,4 @@ char *describe_next_step(const struct listing *listing, const char *look, bool n
 
 	return g_strdup_printf("'cowfs %s%s', then 'cowfs apply%s%s' or 'cowfs discard%s'", look,
 			       rest, rest, *path ? "" : apply_operand(listing), rest);
-}
-
-bool counts_as(const struct change *change, unsigned flag)
-{
-	return !change_is_dir(change) &&
-	       flag == (change->flags & FLAG_SCRATCH ? FLAG_SCRATCH : FLAG_IGNORED);
-}
-
-guint count_quiet(const struct listing *listing, unsigned flag)
-{
-	guint count = 0;
-
-	for (guint i = 0; i < listing->counted->len; i++)
-		count += counts_as(listing->counted->pdata[i], flag);
-	return count;
 }

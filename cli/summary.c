@@ -10,7 +10,7 @@
 
 static void print_totals(const struct pen *pen, const struct listing *listing)
 {
-	guint ignored = count_quiet(listing, FLAG_IGNORED);
+	guint ignored = listing->ignored.files;
 	g_autofree char *totals = describe_totals(listing);
 	g_autofree char *files = style_count(ignored, "ignored file");
 

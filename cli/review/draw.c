@@ -135,7 +135,7 @@ static void draw_counts(const struct view *view, int rows)
 	const struct listing *listing = view->entries->listing;
 	struct span span = { LINES - 2, 0, COLS, A_REVERSE };
 	guint length = view->page->rows->len;
-	guint quiet = count_quiet(listing, FLAG_IGNORED) + count_quiet(listing, FLAG_SCRATCH);
+	guint quiet = listing->ignored.files + listing->scratch.files;
 	g_autofree char *marks = describe_marks(view->entries);
 	g_autofree char *place =
 		g_strdup_printf(" %u%% ", MIN(view->page_top + (guint)rows, length) * 100 / length);

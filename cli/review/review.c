@@ -170,7 +170,7 @@ static int review_checkpoint(struct review *review, const struct checkpoint *che
 	if (listing_load(&listing, review->ws, &query, &err) < 0)
 		return fail(&err);
 	if (!listing->shown->len) {
-		say(listing->counted->len
+		say(listing->ignored.files || listing->scratch.files
 			    ? "Nothing to review but ignored files; --ignored shows those."
 			    : "Nothing to review.");
 		/* It would only clutter the log. */

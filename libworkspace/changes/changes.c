@@ -162,42 +162,6 @@ static void mark_implied(GPtrArray *list)
 	}
 }
 
-/* The highest scratch path on the way to path, which is scratch itself. */
-static const char *scratch_root(const struct changes *changes, const char *path)
-{
-	g_autofree char *root = g_strdup(path);
-
-	for (char *slash = strchr(root + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		if (policy_is_scratch(changes->scan->policy, root, S_IFDIR))
-			break;
-		*slash = '/';
-	}
-	return g_string_chunk_insert(changes->scan->strings, root);
-}
-
-static void flag_by_policy(struct changes *changes)
-{
-	const struct policy *policy = changes->scan->policy;
-	const char *root = NULL;
-
-	for (guint i = 0; i < changes->list->len; i++) {
-		struct change *change = changes->list->pdata[i];
-
-		if (change->new->mode && policy_is_secret(policy, change->path))
-			change->flags |= FLAG_SECRET;
-		if (!root || !path_within(change->path, root)) {
-			if (!policy_is_scratch(policy, change->path,
-					       change->new->mode ?: change->old->mode))
-				continue;
-			root = scratch_root(changes, change->path);
-		}
-		change->flags |= FLAG_SCRATCH;
-		if (!change->quiet_root || path_within(change->quiet_root, root))
-			change->quiet_root = root;
-	}
-}
-
 static void flag_conflict(struct change *change, const char *why)
 {
 	change->flags |= FLAG_CONFLICT;
@@ -284,7 +248,6 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	if (rc < 0)
 		return rc;
 	flag_by_policy(changes);
-	flag_autorun(changes);
 	find_renames(changes);
 
 	rc = query->quick ? 0 : changes_judge(changes, changes->list, err);

@@ -229,5 +229,12 @@ int flag_ignored(struct changes *changes, struct ws_error *err)
 	if (!is_top && !(made_inside && made_inside->new.mode))
 		return 0;
 	top.end = changes_end(changes, project);
-	return flag_in(changes, is_top ? changes->repo : NULL, top, err);
+
+	/* One read spares each look for a .gitignore the database's locks. */
+	int rc = store_read_begin(changes->scan->store);
+	if (rc < 0)
+		return store_fail(changes->scan->store, err, rc, "cannot read the layer");
+	rc = flag_in(changes, is_top ? changes->repo : NULL, top, err);
+	store_read_end(changes->scan->store);
+	return rc;
 }

@@ -2,19 +2,46 @@
 
 #include "changes/pathspec.h"
 
+static void count(struct tally *tally, const struct change *change)
+{
+	GArray *heaps = tally->heaps;
+
+	if (!heaps->len ||
+	    g_array_index(heaps, struct heap, heaps->len - 1).root != change->quiet_root) {
+		const struct heap heap = { change->quiet_root, 0,
+					   strcmp(change->quiet_root, change->path) != 0 };
+
+		g_array_append_val(heaps, heap);
+	}
+	g_array_index(heaps, struct heap, heaps->len - 1).files++;
+	tally->files++;
+	tally->deleted += change->kind == CHANGE_DELETED;
+	tally->size += MIN(change->new->size, INT64_MAX - tally->size);
+}
+
+static int compare_heaps(const void *a, const void *b)
+{
+	guint left = ((const struct heap *)a)->files, right = ((const struct heap *)b)->files;
+
+	return (left < right) - (left > right);
+}
+
 static void place(struct listing *listing, struct change *change, bool with_quiet)
 {
 	const GPtrArray *specs = listing->specs;
 	bool is_wanted = !specs->len;
-	bool is_shown =
-		with_quiet || !(change->flags & FLAGS_QUIET) || (change->flags & FLAGS_GUARDED);
+	bool is_shown = with_quiet || !change_is_quiet(change);
 
 	for (guint i = 0; i < specs->len; i++) {
 		is_wanted = is_wanted || pathspec_matches(specs->pdata[i], change);
 		is_shown = is_shown || pathspec_asks_for(specs->pdata[i], change);
 	}
-	if (is_wanted && !change->implied)
-		g_ptr_array_add(is_shown ? listing->shown : listing->counted, change);
+	if (!is_wanted || change->implied)
+		return;
+	if (is_shown)
+		g_ptr_array_add(listing->shown, change);
+	else if (!change_is_dir(change))
+		count(change->flags & FLAG_SCRATCH ? &listing->scratch : &listing->ignored, change);
 }
 
 int listing_load(struct listing **out, struct ws_workspace *ws, const struct listing_query *query,
@@ -24,7 +51,8 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 	struct changes_query quickly = query->changes;
 
 	listing->shown = g_ptr_array_new();
-	listing->counted = g_ptr_array_new();
+	listing->ignored.heaps = g_array_new(false, false, sizeof(struct heap));
+	listing->scratch.heaps = g_array_new(false, false, sizeof(struct heap));
 	quickly.quick = true;
 	int rc = changes_load(&listing->changes, ws, &quickly, err);
 	if (rc < 0)
@@ -35,6 +63,8 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 		query->paths ? pathspecs_resolve(changes->scan, query->paths) : g_ptr_array_new();
 	for (guint i = 0; i < changes->list->len; i++)
 		place(listing, changes->list->pdata[i], query->with_quiet);
+	g_array_sort(listing->ignored.heaps, compare_heaps);
+	g_array_sort(listing->scratch.heaps, compare_heaps);
 
 	rc = query->changes.quick ? 0 : changes_judge(changes, listing->shown, err);
 	if (rc < 0)
@@ -46,7 +76,8 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 void listing_free(struct listing *listing)
 {
 	g_ptr_array_unref(listing->shown);
-	g_ptr_array_unref(listing->counted);
+	g_array_unref(listing->ignored.heaps);
+	g_array_unref(listing->scratch.heaps);
 	g_clear_pointer(&listing->specs, g_ptr_array_unref);
 	g_clear_pointer(&listing->changes, changes_free);
 	g_free(listing);

@@ -2,12 +2,28 @@
 
 #include "changes/changes.h"
 
+/* An ignored or scratch directory, or one such file. */
+struct heap {
+	const char *root;
+	guint files;
+	bool is_dir;
+};
+
+/* Files that are only counted. */
+struct tally {
+	guint files, deleted;
+	int64_t size;
+	GArray *heaps; /* struct heap, the largest first */
+};
+
 /* The changes that status, diff and review are about. */
 struct listing {
 	struct changes *changes;
-	GPtrArray *specs;   /* struct pathspec */
-	GPtrArray *shown;   /* with all their flags */
-	GPtrArray *counted; /* ignored and scratch ones that nothing asked for */
+	GPtrArray *specs; /* struct pathspec */
+	GPtrArray *shown; /* with all their flags */
+
+	/* The files with these flags that nothing asked for. One with both is scratch. */
+	struct tally ignored, scratch;
 };
 
 struct listing_query {

@@ -5,7 +5,9 @@
 /* The steps of changes_load(), in their order. Only for this directory. */
 
 int flag_ignored(struct changes *changes, struct ws_error *err);
-void flag_autorun(struct changes *changes);
+
+/* Adds autorun, secret and scratch. */
+void flag_by_policy(struct changes *changes);
 
 /* Joins deletions and additions of one file. */
 void find_renames(struct changes *changes);

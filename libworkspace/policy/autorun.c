@@ -132,6 +132,20 @@ const char *policy_autorun(const struct policy *policy, const char *path, mode_t
 	return *rule->why ? rule->why : "is marked autorun in your config";
 }
 
+struct suspicion policy_suspect(const struct policy *policy, const char *path, mode_t mode)
+{
+	const unsigned hiding = RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SECRET) | RULE_BIT(RULE_HIDE);
+	POLICY_READING(policy);
+	unsigned kinds = matcher_kinds(policy->view, path, mode);
+
+	return (struct suspicion){
+		.autorun = policy->autorun_indexed < policy->rules->len || S_ISLNK(mode) ||
+			   matcher_kinds(policy->autorun, path, mode),
+		.secret = kinds & hiding,
+		.scratch = kinds & RULE_BIT(RULE_SCRATCH),
+	};
+}
+
 bool policy_mixes_state(const struct policy *policy, const char *path)
 {
 	const struct rule *rule = policy_autorun_rule(policy, path, S_IFREG);

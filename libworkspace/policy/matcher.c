@@ -314,6 +314,17 @@ GArray *matcher_find(const struct matcher *matcher, const char *path, mode_t mod
 	return hits;
 }
 
+unsigned matcher_kinds(const struct matcher *matcher, const char *path, mode_t mode)
+{
+	struct walk *walk = walk_to(matcher, path, mode);
+	unsigned kinds = 0;
+
+	for (guint i = last_level(walk)->hits; i < walk->hits->len; i++)
+		kinds |= RULE_BIT(g_array_index(walk->hits, struct hit, i).rule->kind);
+	walk_release(matcher, walk);
+	return kinds;
+}
+
 const struct rule *matcher_find_below(const struct matcher *matcher, const char *dir)
 {
 	struct walk *walk = walk_to(matcher, dir, S_IFDIR);

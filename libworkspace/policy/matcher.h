@@ -25,5 +25,8 @@ void matcher_add(struct matcher *matcher, const struct rule *rule);
  */
 GArray *matcher_find(const struct matcher *matcher, const char *path, mode_t mode);
 
+/* The kinds of those rules, as a set of RULE_BIT(). */
+unsigned matcher_kinds(const struct matcher *matcher, const char *path, mode_t mode);
+
 /* A rule that spells out the name of dir on the way to what it matches, or NULL. */
 const struct rule *matcher_find_below(const struct matcher *matcher, const char *dir);

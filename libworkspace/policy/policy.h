@@ -49,6 +49,12 @@ bool policy_is_secret(const struct policy *policy, const char *path);
 
 bool policy_is_scratch(const struct policy *policy, const char *path, mode_t mode);
 
+/* Which of those three questions are worth asking about a path. This is much faster than they. */
+struct suspicion {
+	bool autorun, secret, scratch;
+};
+struct suspicion policy_suspect(const struct policy *policy, const char *path, mode_t mode);
+
 /* Whether a regular file goes to the real files. No autorun, secret or scratch one does. */
 bool policy_is_kept(const struct policy *policy, const char *path);
 

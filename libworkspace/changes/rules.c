@@ -4,7 +4,12 @@
 
 #define CHAIN_MAX 40
 
-static void flag(struct change *change, const char *why)
+static uint32_t mode_of(const struct change *change)
+{
+	return change->new->mode ?: change->old->mode;
+}
+
+static void flag_autorun(struct change *change, const char *why)
 {
 	change->flags |= FLAG_AUTORUN;
 	change->why_autorun = change->why_autorun ?: why;
@@ -15,7 +20,7 @@ static void flag_within(struct changes *changes, const char *dir, const char *wh
 	guint end = changes_end(changes, dir);
 
 	for (guint i = changes_position(changes, dir); i < end; i++)
-		flag(changes->list->pdata[i], why);
+		flag_autorun(changes->list->pdata[i], why);
 }
 
 static bool read_file(const struct scan *scan, const struct version *version, GBytes **out)
@@ -36,14 +41,10 @@ static bool changes_only_state(const struct scan *scan, const struct change *cha
 
 static void flag_place(struct changes *changes, struct change *change)
 {
-	const struct scan *scan = changes->scan;
-	const char *why =
-		policy_autorun(scan->policy, change->path, change->new->mode ?: change->old->mode);
+	const char *why = policy_autorun(changes->scan->policy, change->path, mode_of(change));
 
-	if (why && !changes_only_state(scan, change))
-		flag(change, why);
-	else if (changes_below_git(changes, change->path))
-		flag(change, "git obeys it");
+	if (why && !changes_only_state(changes->scan, change))
+		flag_autorun(change, why);
 }
 
 /* The policy knows where real symlinks lead; these are the ones that the sandbox made. */
@@ -97,16 +98,57 @@ static void flag_bare_repository(struct changes *changes, const struct touch *to
 		flag_within(changes, touch->path, "a bare repository, which git obeys");
 }
 
-void flag_autorun(struct changes *changes)
+/* The highest scratch path on the way to path, which is scratch itself. */
+static const char *scratch_root(const struct changes *changes, const char *path)
 {
-	for (guint i = 0; i < changes->list->len; i++)
-		flag_place(changes, changes->list->pdata[i]);
+	g_autofree char *root = g_strdup(path);
+
+	for (char *slash = strchr(root + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		if (policy_is_scratch(changes->scan->policy, root, S_IFDIR))
+			break;
+		*slash = '/';
+	}
+	return g_string_chunk_insert(changes->scan->strings, root);
+}
+
+/* *root is that of the latest scratch change, or NULL. */
+static void flag_scratch(const struct changes *changes, struct change *change, const char **root)
+{
+	if (!*root || !path_within(change->path, *root)) {
+		if (!policy_is_scratch(changes->scan->policy, change->path, mode_of(change)))
+			return;
+		*root = scratch_root(changes, change->path);
+	}
+	change->flags |= FLAG_SCRATCH;
+	if (!change->quiet_root || path_within(change->quiet_root, *root))
+		change->quiet_root = *root;
+}
+
+void flag_by_policy(struct changes *changes)
+{
+	const struct policy *policy = changes->scan->policy;
+	g_autoptr(GPtrArray) links = g_ptr_array_new();
+	const char *root = NULL;
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+		struct suspicion suspected = policy_suspect(policy, change->path, mode_of(change));
+
+		if (suspected.secret && change->new->mode &&policy_is_secret(policy, change->path))
+			change->flags |= FLAG_SECRET;
+		if (suspected.scratch)
+			flag_scratch(changes, change, &root);
+		if (suspected.autorun)
+			flag_place(changes, change);
+		if (changes_below_git(changes, change->path))
+			flag_autorun(change, "git obeys it");
+		if (S_ISLNK(change->new->mode))
+			g_ptr_array_add(links, change);
+	}
 	for (guint i = 0; i < changes->scan->touches->len; i++)
 		flag_bare_repository(changes, changes->scan->touches->pdata[i]);
-	for (guint i = 0; i < changes->list->len; i++) {
-		const struct change *change = changes->list->pdata[i];
-
-		if (change->why_autorun && S_ISLNK(change->new->mode))
-			flag_target(changes, change);
-	}
+	for (guint i = 0; i < links->len; i++)
+		if (((const struct change *)links->pdata[i])->why_autorun)
+			flag_target(changes, links->pdata[i]);
 }
