@@ -196,6 +196,9 @@ below it, but holds back any flagged *autorun*, *secret*, *ignored* or
 *--commits*
 	Keep the commits that were made in the sandbox, instead of making one.
 
+*--squash*
+	Make one commit, even if the config says *commits = true*.
+
 *--branch* _NAME_
 	Commit to that branch, and leave the work tree, the index and the layer
 	alone.

@@ -14,7 +14,8 @@ static int prune_above(struct layer *layer, const struct scan *scan, const struc
 		if (!touch || touch->old.mode || (spared && scan_find(spared, dir)))
 			return 0;
 		int rc = layer_view(layer, dir, &view);
-		if (rc < 0 || !S_ISDIR(view.mode) || view.origin)
+		/* One that was moved here is not empty for lack of names. */
+		if (rc < 0 || !S_ISDIR(view.mode) || (view.origin && strcmp(view.origin, dir) != 0))
 			return rc;
 		rc = layer_names(layer, dir, &names);
 		if (rc < 0 || names->len)

@@ -48,9 +48,10 @@ int checkpoint_get(struct store *store, int64_t id, struct checkpoint *out)
 
 int checkpoint_get_labelled(struct store *store, const char *label, struct checkpoint *out)
 {
-	scoped_query query =
-		sql_query(store, SELECT " WHERE label = ? ORDER BY kind = ? DESC, id DESC LIMIT 1",
-			  VALUES(sql_name(label), INT(CHECKPOINT_USER)));
+	scoped_query query = sql_query(
+		store,
+		SELECT " WHERE label = ? ORDER BY kind = ? DESC, kind = ? DESC, id DESC LIMIT 1",
+		VALUES(sql_name(label), INT(CHECKPOINT_USER), INT(CHECKPOINT_REVIEW)));
 
 	return read_next(store, query, out);
 }

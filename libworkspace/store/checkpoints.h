@@ -29,7 +29,7 @@ int64_t checkpoint_insert(struct store *store, int64_t generation, enum checkpoi
 /* These return 1, or 0 if there is none. */
 int checkpoint_get(struct store *store, int64_t id, struct checkpoint *out);
 
-/* The newest with that label. The sandbox cannot take over a label that the user gave. */
+/* The newest with that label. The sandbox cannot take over the user's label, or a review's. */
 int checkpoint_get_labelled(struct store *store, const char *label, struct checkpoint *out);
 
 /* All struct checkpoint, oldest first. */

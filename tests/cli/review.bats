@@ -66,7 +66,8 @@ confirm() {
 	shell_start
 	shell 'mkdir new; echo shown | tee applied kept new/old >stale'
 	review
-	shell 'echo newer | tee -a applied kept >new/young'
+	shell 'echo newer | tee -a applied kept >new/young; cowfs checkpoint review'
+	assert_lines "$(changes --since review)" 'M applied' 'M kept' 'A new/young'
 	press a D
 	confirm ''
 	await 'Not discarded'
@@ -97,6 +98,34 @@ confirm() {
 	press D
 	confirm
 	assert_lines "$(changes --ignored)"
+}
+
+@test "a new directory goes with its files, also after an apply of it was undone" {
+	sandboxed 'mkdir new; echo 1 >new/one; echo 2 >new/two'
+	cowfs apply
+	cowfs undo
+	review
+	press D
+	confirm
+	assert_changes
+}
+
+@test "the message can be finished in the editor" {
+	sandboxed 'echo 1 >first'
+	GIT_EDITOR='sed -i "1s/$/, edited/"' review
+	press a c 'Add first' Enter e
+	await 'exit 0'
+	assert_log 'Add first, edited'
+}
+
+@test "a new repository arrives only with a file of its own" {
+	sandboxed 'git init -q one; git init -q two; git init -q empty; touch one/file two/file'
+	review
+	press f one/file Enter a
+	confirm ''
+	[[ -d one/.git ]]
+	assert_missing two
+	assert_missing empty
 }
 
 @test "a discard never takes an unmarked change with it" {
