@@ -5,6 +5,7 @@
 # make demo         shows the main flow on a throwaway home
 # make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
 # make test-agents  the real Claude Code and Codex against a mock API; needs root
+# make test-others  Python's tests, stress-ng and fio, inside against outside
 # make soak         the model tests at length
 # make bench        times beside other overlays; BENCH='reads builds --rounds 3' selects
 # make fuzz         ten minutes of libFuzzer each; TARGETS and FUZZ_SECONDS change that
@@ -151,12 +152,13 @@ NEEDS_deb := build manual deb
 NEEDS_demo := build run manual
 NEEDS_test := build run manual test
 NEEDS_test-agents := $(NEEDS_test)
+NEEDS_test-others := $(NEEDS_test) others
 NEEDS_soak := build run test
 NEEDS_bench := build run bench
 NEEDS_fuzz := build fuzz
 NEEDS_lint := build test lint
 
-.PHONY: packages demo test test-agents soak fuzz fuzz-all stage
+.PHONY: packages demo test test-agents test-others soak fuzz fuzz-all stage
 
 # One target for all goals, since a package manager does not run twice at once.
 packages:
@@ -171,6 +173,9 @@ test: packages
 
 test-agents: packages
 	+@tests/agents/run
+
+test-others: packages
+	+@SUITE_SECONDS=3600 TEST_SECONDS=1800 tests/run -v others
 
 soak: packages
 	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v model

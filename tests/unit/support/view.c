@@ -1,16 +1,25 @@
 #include "view.h"
 
 #include "base/path.h"
-#include "tree/live/tree.h"
 
-/* Nodes are held until it closes. */
 static struct tree *tree;
 
 void view_open(const struct store *store, const struct policy *policy)
 {
+	view_open_observed(store, policy, NULL);
+}
+
+void view_open_observed(const struct store *store, const struct policy *policy,
+			const struct tree_observer *observer)
+{
 	const struct tree_rules rules = { .policy = policy };
 
-	assert_int_equal(tree_open(&tree, store, scratch_path(""), &rules, NULL, NULL), 0);
+	assert_int_equal(tree_open(&tree, store, scratch_path(""), &rules, observer, NULL), 0);
+}
+
+struct tree *view_tree(void)
+{
+	return tree;
 }
 
 void view_close(void)
@@ -46,6 +55,11 @@ static struct node *parent_of(const char *name)
 static struct node *node_at(const char *name, uint32_t mode)
 {
 	return child(parent_of(name), path_name(name), mode, NULL);
+}
+
+struct node *view_node(const char *name)
+{
+	return node_at(name, 0);
 }
 
 static void set_attributes(struct node *node, unsigned fields, struct file_info values)

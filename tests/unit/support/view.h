@@ -2,7 +2,7 @@
 
 #include "policies.h"
 
-#include "store/store.h"
+#include "tree/live/tree.h"
 
 /*
  * Writes to a layer as a sandboxed program would, without a mount. Names are as in scratch.h, and
@@ -10,6 +10,12 @@
  */
 
 void view_open(const struct store *store, const struct policy *policy);
+void view_open_observed(const struct store *store, const struct policy *policy,
+			const struct tree_observer *observer);
+
+/* For calls to the tree itself. Nodes are held until the view closes. */
+struct tree *view_tree(void);
+struct node *view_node(const char *name);
 
 /* Saves all that was written. Does nothing if no view is open. */
 void view_close(void);
