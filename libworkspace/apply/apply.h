@@ -75,5 +75,14 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
  */
 int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err);
 
+/* Whether an apply or undo is at work in the workspace of that name, or was interrupted there. */
+bool apply_is_unfinished(const struct places *places, const char *name);
+
+/*
+ * Before a workspace is removed: recovers the real files alone, which needs no store. If it fails,
+ * the workspace may hold files of the user's. Hold ws_lock().
+ */
+int apply_abandon(const struct ws_workspace *ws, struct ws_error *err);
+
 /* Removes what was kept to undo applies older than UNDO_DAYS. */
 void apply_expire(const struct ws_workspace *ws);

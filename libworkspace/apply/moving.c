@@ -5,11 +5,17 @@
 bool change_rides_along(const struct changes *changes, const struct change *change)
 {
 	const char *inside = path_git_component(change->path);
-	const char *was_inside = change->old_path ? path_git_component(change->old_path) : NULL;
+	const struct touch *touch = inside ? scan_find(changes->scan, change->path) : NULL;
 
-	if (!inside || g_strcmp0(inside, was_inside) != 0 || change->new->mode != change->old->mode)
+	if (!touch || !change->new->mode)
+		return touch && touch->carried;
+
+	const char *from = touch->came_from;
+	const struct touch *source = from ? scan_find(changes->scan, from) : NULL;
+	if (!source || g_strcmp0(inside, path_git_component(from)) != 0 ||
+	    change->new->mode != source->old.mode)
 		return false;
-	return version_same_data(changes->scan->store, change->old, change->new) == 1;
+	return version_same_data(changes->scan->store, &source->old, change->new) == 1;
 }
 
 /* Whether a move would do more than was asked if it went ahead of this change, which stays. */

@@ -5,6 +5,7 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "session/edit.h"
+#include "session/registry.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -353,6 +354,40 @@ int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err)
 		return rc == -EBUSY ? 0 : rc;
 	rc = recover(ws, dir, note, err);
 	ws_unlock(ws);
+	return rc;
+}
+
+bool apply_is_unfinished(const struct places *places, const char *name)
+{
+	const struct ws_workspace ws = { .dir = ws_directory(places, name) };
+	g_autofree char *dir = journal_active_dir(&ws);
+
+	g_free(ws.dir);
+	return access(dir, F_OK) == 0;
+}
+
+int apply_abandon(const struct ws_workspace *ws, struct ws_error *err)
+{
+	g_autofree char *dir = journal_active_dir(ws);
+	g_autofree char *note = NULL;
+	scoped(journal) journal = NULL;
+	int state = journal_load(&journal, dir, err);
+
+	if (state < 0)
+		return state;
+	if (state != JOURNAL_WRITTEN) {
+		int rc = journal->commits ? commits_finish(journal->commits, err) : 0;
+
+		if (rc == 0)
+			depots_remove(journal->depots);
+		return rc;
+	}
+	commits_clear_locks(journal->commits);
+	int rc = reverse(ws, journal, &note, err);
+	if (note)
+		return ws_refuse(err, EAGAIN, "%s", note);
+	if (rc < 0)
+		ws_hint(err, "An interrupted %s still holds files of yours.", verb_of(journal));
 	return rc;
 }
 

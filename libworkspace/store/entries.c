@@ -90,7 +90,11 @@ int rows_changed(struct store *store, int64_t generation, struct row_changes *ch
 		store,
 		"SELECT parent, name FROM entry INDEXED BY entry_born WHERE born > ?1 UNION"
 		" SELECT parent, name FROM entry INDEXED BY entry_died"
-		" WHERE died > ?1 AND died < " ALIVE,
+		" WHERE died > ?1 AND died < " ALIVE " UNION"
+		" SELECT id, name FROM (SELECT dir, name FROM base INDEXED BY base_born"
+		" WHERE born > ?1 UNION SELECT dir, name FROM base INDEXED BY base_died"
+		" WHERE died > ?1 AND died < " ALIVE ") CROSS JOIN node INDEXED BY node_origin"
+		" WHERE origin = dir AND origin NOT NULL AND node.died = " ALIVE,
 		VALUES(INT(generation)));
 	int rc;
 

@@ -97,7 +97,7 @@ typedef int base_visitor(const struct base_row *row, void *context);
 int bases_each(struct store *store, int64_t generation, const char *dir, bool below,
 	       base_visitor *visit, void *context);
 
-/* What was written or removed after generation. An entry's node is not given. */
+/* What was written or removed after generation. A base counts for the entry that covers it. */
 struct row_changes {
 	GArray *nodes;   /* int64_t */
 	GArray *parents; /* int64_t, one for each of names */

@@ -97,7 +97,7 @@ at_every_step() {
 
 @test "an edit made before the recovery stays, and the old file is kept" {
 	sandboxed 'echo agent >docs/guide.md; echo agent >notes.txt'
-	disturb renameat2 2 signal=KILL cowfs apply
+	disturb renameat2 2 signal=KILL cowfs apply --no-commit
 	echo mine >>docs/guide.md
 	run -0 cowfs status
 	assert_file docs/guide.md agent mine

@@ -68,7 +68,8 @@ load helpers
 	chmod 600 .env
 	sandboxed 'echo fake >.env'
 	cowfs apply .env
-	assert_equal "$(stat -c %a .env) $(<.env)" '600 fake'
+	assert_equal "$(stat -c %a .env) $(<.env) $(git ls-files .env)" '600 fake '
+	assert_changes
 	cowfs undo
 	assert_file .env real-secret
 	assert_equal "$(sandboxed 'cat .env')" fake
