@@ -1,4 +1,5 @@
 #include "json.h"
+#include "open.h"
 #include "output.h"
 #include "style.h"
 
@@ -129,7 +130,10 @@ static int list(const struct args *args)
 	g_autoptr(GArray) surveys = NULL;
 	struct ws_error err = { 0 };
 
-	if (places_find(&places, &err) < 0 || survey_all(&places, &surveys, &err) < 0)
+	if (places_find(&places, &err) < 0)
+		return fail(&err);
+	recover_workspaces(&places, NULL);
+	if (survey_all(&places, &surveys, &err) < 0)
 		return fail(&err);
 	if (args_has(args, "json"))
 		print_array(surveys);

@@ -4,6 +4,7 @@
 
 #include "apply/apply.h"
 #include "history/checkpoint.h"
+#include "session/registry.h"
 
 #include <stdlib.h>
 
@@ -26,6 +27,27 @@ static int require_outside(const struct args *args, struct ws_error *err)
 	return -EPERM;
 }
 
+void recover_workspaces(const struct places *places, const char *except)
+{
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (ws_names(places, &names, NULL) < 0)
+		return;
+	for (guint i = 0; i < names->len; i++) {
+		const char *name = names->pdata[i];
+		scoped(ws_workspace) ws = NULL;
+		g_autofree char *note = NULL;
+		struct ws_error err;
+
+		if (g_strcmp0(name, except) == 0 || !apply_is_unfinished(places, name))
+			continue;
+		if (ws_open(&ws, name, WS_EXISTING, &err) < 0 || apply_recover(ws, &note, &err) < 0)
+			tell("cowfs: in '%s', an apply is unfinished: %s", name, err.message);
+		else if (note)
+			tell("cowfs: in '%s': %s", name, note);
+	}
+}
+
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err)
 {
@@ -37,6 +59,7 @@ int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_o
 		return rc;
 	if (mode == WS_EXISTING && access(ws->project, F_OK) < 0)
 		tell("cowfs: the project '%s' was moved or deleted", ws->project);
+	recover_workspaces(&ws->places, ws->name);
 	rc = apply_recover(ws, &note, err);
 	if (note)
 		tell("cowfs: %s", note);

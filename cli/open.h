@@ -8,6 +8,9 @@
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err);
 
+/* Finishes the interrupted applies of all workspaces but one, which may be NULL, and says so. */
+void recover_workspaces(const struct places *places, const char *except);
+
 /* That name, or NULL. */
 const char *workspace_name(const struct args *args);
 

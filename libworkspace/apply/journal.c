@@ -212,9 +212,9 @@ static void code_journal(struct codec *codec)
 	code_commits(codec, &journal->commits);
 }
 
-char *journal_active_dir(const struct ws_workspace *ws)
+char *journal_active_dir(const char *workspace_dir)
 {
-	return path_join(ws->dir, "applying");
+	return path_join(workspace_dir, "applying");
 }
 
 char *journal_record_dir(const struct ws_workspace *ws, const char *name)
@@ -260,7 +260,7 @@ void journal_free(struct journal *journal)
 
 int journal_create(struct journal **out, const struct ws_workspace *ws, struct ws_error *err)
 {
-	g_autofree char *dir = journal_active_dir(ws);
+	g_autofree char *dir = journal_active_dir(ws->dir);
 
 	if (mkdir(dir, 0700) == 0) {
 		*out = journal_new(dir);

@@ -54,7 +54,7 @@ enum journal_state {
 };
 
 /* These return new paths. A NULL name gives the directory that holds all records. */
-char *journal_active_dir(const struct ws_workspace *ws);
+char *journal_active_dir(const char *workspace_dir);
 char *journal_record_dir(const struct ws_workspace *ws, const char *name);
 
 /* Makes the directory and an empty journal. */

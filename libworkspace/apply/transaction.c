@@ -343,7 +343,7 @@ static int recover(struct ws_workspace *ws, const char *dir, char **note, struct
 
 int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err)
 {
-	g_autofree char *dir = ws->dir ? journal_active_dir(ws) : NULL;
+	g_autofree char *dir = ws->dir ? journal_active_dir(ws->dir) : NULL;
 
 	*note = NULL;
 	if (!dir || access(dir, F_OK) < 0)
@@ -359,16 +359,15 @@ int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err)
 
 bool apply_is_unfinished(const struct places *places, const char *name)
 {
-	const struct ws_workspace ws = { .dir = ws_directory(places, name) };
-	g_autofree char *dir = journal_active_dir(&ws);
+	g_autofree char *workspace_dir = ws_directory(places, name);
+	g_autofree char *dir = journal_active_dir(workspace_dir);
 
-	g_free(ws.dir);
 	return access(dir, F_OK) == 0;
 }
 
 int apply_abandon(const struct ws_workspace *ws, struct ws_error *err)
 {
-	g_autofree char *dir = journal_active_dir(ws);
+	g_autofree char *dir = journal_active_dir(ws->dir);
 	g_autofree char *note = NULL;
 	scoped(journal) journal = NULL;
 	int state = journal_load(&journal, dir, err);

@@ -1,5 +1,6 @@
 #include "history/discard.h"
 
+#include "apply/apply.h"
 #include "history/choice.h"
 #include "history/idle.h"
 #include "history/prune.h"
@@ -148,7 +149,7 @@ int discard_all(struct ws_workspace *ws, struct discard_report *report, struct w
 
 int discard_for_good(struct ws_workspace *ws, struct ws_error *err)
 {
-	int rc = lock_idle(ws, err);
+	int rc = lock_idle(ws, err) ?: apply_abandon(ws, err);
 
 	if (rc == 0 && is_mounted(ws))
 		rc = ws_unmount(ws, err);

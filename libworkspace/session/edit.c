@@ -2,6 +2,7 @@
 
 #include "session/daemon.h"
 #include "session/locks.h"
+#include "store/content.h"
 
 static int tell_daemon(struct ws_workspace *ws, const char *request, int *connection,
 		       struct ws_error *err)
@@ -53,7 +54,13 @@ static int64_t transact(struct ws_workspace *ws, ws_editor *editor, void *contex
 	int64_t met = rc < 0 ? 0 : store_freeze(ws->store);
 
 	if (rc == 0 && editor) {
+		const struct counters *counters = store_counters(ws->store);
+		int64_t first = counters->next_content;
+
 		rc = editor(ws, met + 1, context, &said);
+		/* What the editor copied may be all that is left once the real file is replaced. */
+		if (rc >= 0)
+			rc = contents_sync(ws->store, first, counters->next_content);
 		store_freeze(ws->store);
 	}
 	if (rc >= 0)

@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 
 #define POOL_COUNT (1 << 22)
-#define BUCKET_SHIFT 10 /* a directory holds 1,024 contents */
+#define SINGLE_SYNCS_MAX 16 /* more contents are synced with their whole file system */
+#define BUCKET_SHIFT 10     /* a directory holds 1,024 contents */
 
 char *content_path(const struct store *store, int64_t content)
 {
@@ -55,6 +56,25 @@ int content_sync(const struct store *store, int64_t content, int fd)
 	int rc = fsync(fd) < 0 ? -errno : sync_directory(bucket);
 
 	return rc < 0 ? rc : sync_directory(pool);
+}
+
+int contents_sync(const struct store *store, int64_t first, int64_t end)
+{
+	int rc = 0;
+
+	if (first >> CONTENT_POOL_SHIFT != end >> CONTENT_POOL_SHIFT)
+		first = end >> CONTENT_POOL_SHIFT << CONTENT_POOL_SHIFT;
+	if (end - first > SINGLE_SYNCS_MAX) {
+		scoped_fd dir = open(store->content_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+		return dir < 0 || syncfs(dir) < 0 ? -errno : 0;
+	}
+	for (int64_t content = first; rc == 0 && content < end; content++) {
+		scoped_fd fd = content_open(store, content, O_RDONLY);
+
+		rc = fd >= 0 ? content_sync(store, content, fd) : fd == -ENOENT ? 0 : fd;
+	}
+	return rc;
 }
 
 void content_remove(const struct store *store, int64_t content)

@@ -22,6 +22,9 @@ int content_create(const struct store *store, int64_t content);
 /* Syncs an open content and the directories that name it. */
 int content_sync(const struct store *store, int64_t content, int fd);
 
+/* Syncs the contents from first to before end, as far as they exist. */
+int contents_sync(const struct store *store, int64_t first, int64_t end);
+
 void content_remove(const struct store *store, int64_t content);
 
 bool content_is_frozen(const struct counters *counters, int64_t content);
