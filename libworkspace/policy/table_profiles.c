@@ -32,7 +32,8 @@ const struct profile profiles[] = {
 		[OPTION_SCRATCH] = "~/.codex/*.sqlite* ~/.codex/*.db* ~/.codex/.tmp ~/.codex/tmp "
 			"~/.codex/cache ~/.codex/log ~/.codex/models_cache.json "
 			"~/.codex/shell_snapshots ~/.codex/version.json ~/.codex/installation_id "
-			"~/.codex/.*_migration ~/.codex/thread-writer-locks",
+			"~/.codex/.*_migration ~/.codex/thread-writer-locks ~/.codex/*.lock "
+			"~/.codex/slash_command_usage.json ~/.codex/tui-*",
 		[OPTION_ENV] = "OPENAI_API_KEY CODEX_API_KEY OPENAI_BASE_URL CODEX_HOME",
 		[OPTION_ALLOW_NET] = "chatgpt.com api.openai.com auth.openai.com",
 	}, NULL },

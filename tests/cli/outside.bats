@@ -69,3 +69,29 @@ load helpers
 	done
 	cowfs unmount
 }
+
+@test "a database and its log never come from different sides" {
+	local insert='import os, sqlite3, sys
+base = sqlite3.connect(sys.argv[1], isolation_level=None)
+base.executescript("pragma journal_mode = wal; create table if not exists t (who)")
+base.execute("insert into t values (?)", [sys.argv[2] * 2000])
+if sys.argv[3:]: os._exit(0)'
+	local rows='import sqlite3, sys
+print(*(who[0] for who, in sqlite3.connect(sys.argv[1]).execute("select * from t")))'
+
+	# One side leaves a log behind, and the other folds its own into the database.
+	python3 -c "$insert" one a
+	cowfs run --quiet python3 -c "$insert" one i killed
+	python3 -c "$insert" one bcde
+	run -1 cowfs run --quiet cmp -s one - <one
+	assert_equal "$(cowfs run --quiet python3 -c "$rows" one)" 'a i'
+
+	python3 -c "$insert" two a
+	cowfs run --quiet python3 -c "$insert" two i
+	python3 -c "$insert" two o killed
+	assert_equal "$(cowfs run --quiet python3 -c "$rows" two)" 'a i'
+
+	python3 -c "$insert" three a killed
+	sandboxed 'touch three; chmod 600 three'
+	assert_equal "$(cowfs run --quiet python3 -c "$rows" three)" a
+}

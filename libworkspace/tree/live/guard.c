@@ -47,6 +47,12 @@ int may_change_node(struct node *node)
 
 		rc = pin_if_git(dir, path_name(path), path);
 	}
+	if (rc == 0 && S_ISREG(node->mode) && node->links) {
+		scoped(node) dir = node_hold(node->links->dir);
+		g_autofree char *name = g_strdup(node->links->name);
+
+		rc = pin_if_database(dir, name, node_is_following(node));
+	}
 	if (rc == 0)
 		node->cleared = node->tree->epoch;
 	return rc;

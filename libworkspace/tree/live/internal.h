@@ -212,13 +212,23 @@ void drop_setid(struct node *node);
 int dir_names(struct node *dir, GPtrArray **names);
 void listing_release(struct listing *listing);
 
-/* guard.c: what the rules allow. Both unlock, and pin a repository that is about to change. */
+/* guard.c: what the rules allow. Both unlock, and pin a repository or database beforehand. */
 
 int may_change_name(struct node *dir, const char *name, uint32_t mode);
 int may_change_node(struct node *node);
 
 /* pin.c. Unlocks. */
 int pin_if_git(struct node *dir, const char *name, const char *view_path);
+
+/* database.c */
+
+bool is_log_name(const char *name);
+
+/* Unlocks. Before a file changes; is_real says that its bytes are still the real file's. */
+int pin_if_database(struct node *dir, const char *name, bool is_real);
+
+/* Whether a real file of that name would be the log of a database that the layer holds. */
+bool is_foreign_log(struct node *dir, const char *name);
 
 /* enrol.c: giving real files rows, entries and bases */
 

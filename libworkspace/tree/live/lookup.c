@@ -211,6 +211,8 @@ static int resolve_real(struct node *dir, const char *name, int real_dir, struct
 	if (!dir->dir->origin || (link && link->is_entry))
 		return -EAGAIN;
 	found->name_lasts = dir_lasts(dir);
+	if (rc == 0 && is_foreign_log(dir, name))
+		rc = -ENOENT;
 	if (link && (rc == -ENOENT || rc == HIDDEN))
 		link_detach(link);
 	if (rc == 0)

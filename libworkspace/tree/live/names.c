@@ -102,7 +102,8 @@ int tree_create(struct tree *tree, struct node *dir, const char *name, const str
 	row.target = g_strdup(file->target);
 	row.atime = row.mtime = row.ctime = time_now();
 	node_set_row(node, &row);
-	node->cleared = tree->epoch;
+	if (!is_log_name(name))
+		node->cleared = tree->epoch;
 	save_node(node);
 	entry_set(link_get(dir, name), node);
 	mark_changed(dir);
