@@ -130,7 +130,7 @@ static int list(const struct args *args)
 	g_autoptr(GArray) surveys = NULL;
 	struct ws_error err = { 0 };
 
-	if (places_find(&places, &err) < 0)
+	if (require_outside(args, &err) < 0 || places_find(&places, &err) < 0)
 		return fail(&err);
 	recover_workspaces(&places, NULL);
 	if (survey_all(&places, &surveys, &err) < 0)

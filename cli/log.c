@@ -3,6 +3,7 @@
 #include "open.h"
 #include "output.h"
 #include "pager.h"
+#include "remedy.h"
 #include "style.h"
 
 #include "history/record.h"
@@ -19,6 +20,23 @@ static void forget_thinned(struct store *store, const GPtrArray *events)
 
 		if (number && checkpoint_get(store, number, &checkpoint) == 0)
 			json_object_del(event->detail, "checkpoint");
+	}
+}
+
+static void add_remedies(struct ws_workspace *ws, const GPtrArray *events)
+{
+	const struct policy *policy;
+
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+
+		if (strcmp(event->type, "blocked") != 0 || ws_policy(ws, &policy, NULL) < 0)
+			continue;
+
+		g_autofree char *remedy = remedy_for(policy, event->detail);
+
+		if (remedy)
+			json_object_set_new(event->detail, "remedy", json_string(remedy));
 	}
 }
 
@@ -88,6 +106,7 @@ static int show_log(const struct args *args)
 		return fail(&err);
 	}
 	forget_thinned(ws->store, events);
+	add_remedies(ws, events);
 	pager_allow_leaving(0);
 	if (!args_has(args, "json")) {
 		print_log(ws, events);

@@ -136,6 +136,8 @@ static void tell_access(const struct line *line)
 	g_autofree char *shown = *path ? style_path(line->ws, path) : NULL;
 
 	add(line, "%s", shown ?: text_of(line, "host"));
+	if (value_of(line, "remedy"))
+		add(line, "to allow: %s", text_of(line, "remedy"));
 	add_paths(line);
 }
 

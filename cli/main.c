@@ -56,6 +56,8 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
 		help_verb(verb);
 	else if (code == 0)
 		code = verb->run(&args);
+	else if (verb->takes_command)
+		code = EXIT_NO_SANDBOX;
 	args_clear(&args);
 	return code;
 }

@@ -15,13 +15,13 @@ const char *workspace_name(const struct args *args)
 	return args_value(args, "workspace") ?: inherited && *inherited ? inherited : NULL;
 }
 
-static int require_outside(const struct args *args, struct ws_error *err)
+int require_outside(const struct args *args, struct ws_error *err)
 {
 	const char *sandbox = getenv("COWFS_SANDBOX");
 
 	if (!sandbox || !*sandbox)
 		return 0;
-	ws_refuse(err, EPERM, "cannot %s inside the sandbox: only 'cowfs checkpoint' works here",
+	ws_refuse(err, EPERM, "cannot use '%s' inside the sandbox: only 'checkpoint' works here",
 		  args->verb->name);
 	ws_hint(err, "Use another terminal, outside the sandbox.");
 	return -EPERM;

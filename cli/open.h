@@ -17,3 +17,6 @@ const char *workspace_name(const struct args *args);
 /* The generation of the checkpoint that an option such as --at names; 0 if it was not given. */
 int64_t option_generation(struct ws_workspace *ws, const struct args *args, const char *option,
 			  struct ws_error *err);
+
+/* Refuses the verb inside a sandbox, which cannot see any workspace. */
+int require_outside(const struct args *args, struct ws_error *err);

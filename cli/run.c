@@ -21,10 +21,6 @@
 
 #include <signal.h>
 
-enum {
-	EXIT_NO_SANDBOX = 125
-};
-
 struct run {
 	const char *const *argv;
 	char *command; /* argv as one line */

@@ -1,6 +1,8 @@
 #include "run_report.h"
 
 #include "output.h"
+#include "remedy.h"
+#include "style.h"
 
 #include "base/path.h"
 #include "base/text.h"
@@ -9,7 +11,7 @@
 #include "store/log.h"
 
 /* The summary stays short; the log has everything. */
-#define BLOCKED_SHOWN 4
+#define BLOCKED_SHOWN 3
 #define VARIABLES_SHOWN 8
 
 void report_revealed(const struct policy *joined, const struct policy *joining)
@@ -50,56 +52,52 @@ void report_not_run(const struct policy *policy, const char *command, int code)
 		tell("It lies outside the sandbox's directories. Bring it in with --ro %s", dir);
 }
 
-static char *describe_host(const char *host, bool denied)
-{
-	g_autofree char *word = text_quote_word(host);
-
-	if (denied)
-		return g_strdup_printf("Blocked %s (by a deny-net rule: see 'cowfs policy')", host);
-	return g_strdup_printf("Blocked %s (to allow: cowfs allow %s)", host, word);
-}
-
-static char *describe_path(const struct ws_workspace *ws, const struct policy *policy,
-			   const char *path)
-{
-	g_autofree char *option = policy_option_to_show(policy, path);
-	const char *in_home = path_below(path, ws->places.home);
-
-	/* Without an option, it is hidden for good, or by the rules of another run. */
-	if (!option)
-		return NULL;
-	return g_strdup_printf("Hidden %s%s (to allow: %s)", in_home ? "~/" : "", in_home ?: path,
-			       option);
-}
-
+/* NULL for a file that is hidden for good, or by the rules of another run. */
 static char *describe_blocked(const struct ws_workspace *ws, const struct policy *policy,
 			      const json_t *detail)
 {
 	const char *host = json_string_value(json_object_get(detail, "host"));
-	const char *path = json_string_value(json_object_get(detail, "path"));
+	g_autofree char *remedy = remedy_for(policy, detail);
 
-	if (host)
-		return describe_host(host, json_is_true(json_object_get(detail, "denied")));
-	return path ? describe_path(ws, policy, path) : NULL;
+	if (!remedy)
+		return NULL;
+
+	g_autofree char *path =
+		host ? NULL : style_path(ws, json_string_value(json_object_get(detail, "path")));
+
+	return g_strdup_printf("cowfs: blocked %s (to allow: %s)", host ?: path, remedy);
 }
 
-void report_blocked(struct ws_workspace *ws, const struct policy *policy, int64_t since)
+/* Hosts and files each get their share of the lines. Returns how many were left out. */
+static guint report_kind(const struct ws_workspace *ws, const struct policy *policy,
+			 const GPtrArray *events, const char *key)
 {
 	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) events = NULL;
 
-	if (log_read_after(ws->store, "blocked", since, &events) < 0)
-		return;
 	for (guint i = 0; i < events->len; i++) {
-		const struct event *event = events->pdata[i];
-		char *line = describe_blocked(ws, policy, event->detail);
+		const json_t *detail = ((const struct event *)events->pdata[i])->detail;
+		char *line =
+			json_object_get(detail, key) ? describe_blocked(ws, policy, detail) : NULL;
 
 		if (line && g_hash_table_add(lines, line) &&
 		    g_hash_table_size(lines) <= BLOCKED_SHOWN)
 			tell("%s", line);
 	}
-	if (g_hash_table_size(lines) > BLOCKED_SHOWN)
-		tell("%u more blocked: see 'cowfs log'.", g_hash_table_size(lines) - BLOCKED_SHOWN);
+	return MAX(g_hash_table_size(lines), BLOCKED_SHOWN) - BLOCKED_SHOWN;
+}
+
+void report_blocked(struct ws_workspace *ws, const struct policy *policy, int64_t since)
+{
+	g_autoptr(GPtrArray) events = NULL;
+
+	if (log_read_after(ws->store, "blocked", since, &events) < 0)
+		return;
+
+	guint more = report_kind(ws, policy, events, "host");
+
+	more += report_kind(ws, policy, events, "path");
+	if (more)
+		tell("cowfs: %u more blocked or hidden: see 'cowfs log'", more);
 }
 
 void report_suspects(const struct policy *policy, const GPtrArray *removed_variables)
@@ -113,9 +111,9 @@ void report_suspects(const struct policy *policy, const GPtrArray *removed_varia
 		g_string_append_printf(names, " and %u more",
 				       removed_variables->len - VARIABLES_SHOWN);
 	if (names->len)
-		tell("The command ran without %s (to pass one: --env NAME).", names->str);
+		tell("cowfs: the command ran without %s (to pass one: --env NAME)", names->str);
 	if (policy_net(policy) == NET_FILTERED)
-		tell("If it needs a server on this machine: --allow-net localhost:PORT.");
+		tell("cowfs: if it needs a server on this machine: --allow-net localhost:PORT");
 	else if (policy_net(policy) == NET_NONE)
-		tell("It had no network (--net none).");
+		tell("cowfs: it had no network (--net none)");
 }

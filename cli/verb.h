@@ -7,7 +7,8 @@
 
 enum {
 	EXIT_FAILED = 1,
-	EXIT_USAGE = 2
+	EXIT_USAGE = 2,
+	EXIT_NO_SANDBOX = 125, /* for both, where the other codes are a command's */
 };
 
 struct verb_option {

@@ -15,7 +15,7 @@ _.cowfs_, at the top of a project
 Both files are optional. They are INI text: *[section]* lines, and one *key =
 value* a line. A key may repeat. *#* and *;* begin a comment at the start of a
 line or after a space. Put quotes around a value that holds such a mark, or a
-comma. An unknown key or a bad value stops the run, and the error names its
+comma and a space. An unknown key or a bad value stops the run, and the error names its
 line. A file may have 5,000 settings and 1 MiB.
 
 *cowfs policy* shows the settings in force and where each comes from.
@@ -26,7 +26,7 @@ line. A file may have 5,000 settings and 1 MiB.
 	For every run. Lines before the first section belong here.
 
 *[project* _PATH_*]*
-	For the project at that full path.
+	For the project at that full path, which may be a glob.
 
 *[profile* _NAME_*]*
 	For a command of that name, or with *--profile* _NAME_. Profiles for
@@ -56,7 +56,7 @@ about each. A switch is *true* or *false*.
 :  path
 :  Overlay it too
 |  *ro*
-:  path
+:  path or glob
 :  Visible, not writable
 |  *hide*
 :  pattern

@@ -268,7 +268,7 @@ List the workspaces with their project, changes, size and last use.
 Show the rules in force and the source of each, or the rule that decides for
 each _PATH_.
 
-## cowfs allow [--remove] HOST[:PORT]
+## cowfs allow [--remove] HOST[:PORT]...
 
 Let this project's workspaces reach a host, running ones included. *--remove*
 takes that back.
@@ -384,7 +384,7 @@ a *name* and a *type* respectively. Expect further keys.
 # EXIT STATUS
 
 *run* exits as its command did, with 128+_N_ after signal _N_. It exits with 125
-if cowfs failed, 126 if the command cannot be executed, and 127 if it was not
+on wrong usage or if cowfs failed, 126 if the command cannot be executed, and 127 if it was not
 found.
 
 Other verbs exit with 0 on success or if there was nothing to do, 1 on failure,

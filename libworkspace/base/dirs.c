@@ -165,3 +165,10 @@ int64_t dirs_size(const char *path)
 	walk_tree(path, &walk);
 	return walk.bytes;
 }
+
+int64_t dirs_reserve(const struct statvfs *fs)
+{
+	const int64_t least = 4 << 20, most = 1 << 30;
+
+	return CLAMP((int64_t)(fs->f_blocks * fs->f_frsize) / 50, least, most);
+}

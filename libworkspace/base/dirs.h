@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <stdint.h>
+#include <sys/statvfs.h>
 
 /* Directory trees of cowfs's own making. */
 
@@ -17,3 +18,6 @@ int dirs_remove(const char *path);
 
 /* The disk space taken by path and all below it, in bytes. */
 int64_t dirs_size(const char *path);
+
+/* How many bytes of a disk cowfs leaves free for the user. */
+int64_t dirs_reserve(const struct statvfs *fs);

@@ -205,8 +205,10 @@ int git_run(const struct git_repo *repo, const struct git_call *call, GBytes **o
 	};
 	int status = spawn_run(&spawn, &result, err);
 
-	if (status < 0)
+	if (status < 0) {
+		ws_hint(err, "'cowfs doctor' says what this machine lacks.");
 		return status;
+	}
 	if (status > (call->answers_no ? 1 : 0))
 		return report(repo, call, result.errors, err);
 	if (output)

@@ -55,7 +55,7 @@ static int check_root(const struct policy *policy, const char *path, bool may_be
 	if (rc < 0)
 		return rc;
 	if (!path[1] || path_within(path, "/proc") || path_within(path, "/sys") ||
-	    strcmp(path, "/dev") == 0) {
+	    strcmp(path, "/dev") == 0 || strcmp(path, "/run") == 0) {
 		rc = ws_refuse(err, EINVAL, "cannot overlay '%s': the sandbox has its own", path);
 		ws_hint(err, "Name the directories that the command needs.");
 	} else if (!S_ISDIR(mode) && !(may_be_file && S_ISREG(mode))) {

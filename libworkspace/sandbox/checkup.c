@@ -7,6 +7,7 @@
 #include "sandbox/scopes.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sqlite3.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -40,6 +41,9 @@ static bool report(GPtrArray *findings, enum verdict verdict, const char *subjec
 {
 	struct finding *finding = g_new(struct finding, 1);
 
+	for (guint i = 0; fix && i < findings->len; i++)
+		if (g_strcmp0(((struct finding *)findings->pdata[i])->fix, fix) == 0)
+			fix = "The same as above.";
 	*finding = (struct finding){ verdict, subject, g_strdup(text), g_strdup(fix) };
 	g_ptr_array_add(findings, finding);
 	return verdict != VERDICT_BROKEN;
@@ -121,7 +125,7 @@ static void check_own_programs(GPtrArray *findings)
 
 static bool check_device(GPtrArray *findings)
 {
-	const struct obstacle *container = machine_container("/");
+	const char *container = machine_container_fix("/");
 	scoped_fd fd = open("/dev/fuse", O_RDWR | O_CLOEXEC);
 	int code = errno;
 	const char *fix = "sudo modprobe fuse\n"
@@ -134,7 +138,7 @@ static bool check_device(GPtrArray *findings)
 		      "echo 'KERNEL==\"fuse\", MODE=\"0666\"' | sudo tee "
 		      "/etc/udev/rules.d/99-fuse.rules";
 	else if (container)
-		fix = container->fix;
+		fix = container;
 	return broken(findings, "/dev/fuse",
 		      code == ENOENT   ? "it does not exist"
 		      : code == EACCES ? "you may not open it"
@@ -166,17 +170,20 @@ static char *attempt_mount(const char *dir)
 static char *mount_fix(void)
 {
 	g_autofree char *program = g_find_program_in_path(fusermount.name);
-	const struct obstacle *container = machine_container("/");
+	const char *container = machine_container_fix("/");
 	struct stat info;
 
 	if (getuid() != 0 && program && stat(program, &info) == 0 && !(info.st_mode & S_ISUID))
 		return g_strdup_printf("sudo chmod u+s %s", program);
-	if (container)
-		return g_strdup(container->fix);
-	if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
+	if (!getpwuid(getuid()))
+		return g_strdup_printf("Give user %u a name: sudo useradd --uid %u NAME", getuid(),
+				       getuid());
+	if (getuid() != 0 && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
 		return g_strdup(
-			"Start cowfs outside the sandbox or service (NoNewPrivileges=) that "
-			"this is in.");
+			"Let fusermount3 gain privileges: start cowfs outside any sandbox, and\n"
+			"without a service's NoNewPrivileges= or a container's no-new-privileges.");
+	if (container)
+		return g_strdup(container);
 	return g_strdup(
 		"Set XDG_RUNTIME_DIR to a local directory of yours, and see 'sudo dmesg' for "
 		"a refusal by AppArmor or SELinux.");
@@ -230,6 +237,26 @@ static void check_places(GPtrArray *findings, bool can_try_mount)
 	places_clear(&places);
 }
 
+static void blame_namespaces(GPtrArray *findings, const char *failure)
+{
+	const struct obstacle *setting = machine_namespace_obstacle("/");
+	const char *container = machine_container_fix("/");
+
+	/* A container shows its host's settings, so either may be the cause. */
+	if (setting) {
+		g_autofree char *fix = g_strconcat(container ? "On the container's host:\n" : "",
+						   setting->fix, NULL);
+
+		broken(findings, "namespaces", setting->cause, fix);
+	}
+	if (container)
+		broken(findings, "namespaces", failure, container);
+	if (!setting && !container)
+		broken(findings, "namespaces", failure,
+		       "Start cowfs outside any chroot or other sandbox, on a kernel with "
+		       "CONFIG_USER_NS.");
+}
+
 static void check_namespaces(GPtrArray *findings)
 {
 	static const char *const trial[] = { "--ro-bind", "/",     "/",    "--proc",
@@ -243,15 +270,11 @@ static void check_namespaces(GPtrArray *findings)
 		g_ptr_array_add(argv, g_strdup(trial[i]));
 
 	g_autofree char *failure = attempt(&(struct spawn){ .argv = (const char **)argv->pdata });
-	const struct obstacle *obstacle = machine_namespace_obstacle("/");
-	if (!failure)
-		fine(findings, "namespaces", "work");
-	else if (obstacle)
-		broken(findings, "namespaces", obstacle->cause, obstacle->fix);
+
+	if (failure)
+		blame_namespaces(findings, failure);
 	else
-		broken(findings, "namespaces", failure,
-		       "Start cowfs outside any chroot or other sandbox, on a kernel with "
-		       "CONFIG_USER_NS.");
+		fine(findings, "namespaces", "work");
 }
 
 static void check_scopes(GPtrArray *findings)

@@ -204,6 +204,22 @@ static char **relocate(char **env, const GPtrArray *settings, const char *name, 
 	return g_environ_setenv(env, name, dir, TRUE);
 }
 
+/* The real ones are hidden, so every shell would leave a change that replaces a secret. */
+static char **redirect_histories(char **env, const GPtrArray *settings)
+{
+	static const char *const histories[][2] = {
+		{ "HISTFILE", "/tmp/.shell_history" },
+		{ "LESSHISTFILE", "/tmp/.less_history" },
+		{ "NODE_REPL_HISTORY", "/tmp/.node_history" },
+		{ "PYTHON_HISTORY", "/tmp/.python_history" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(histories); i++)
+		if (!is_passed(settings, histories[i][0]))
+			env = g_environ_setenv(env, histories[i][0], histories[i][1], TRUE);
+	return env;
+}
+
 static char **assign(char **env, const GPtrArray *settings)
 {
 	for (guint i = 0; i < settings->len; i++) {
@@ -216,21 +232,41 @@ static char **assign(char **env, const GPtrArray *settings)
 	return env;
 }
 
+static unsigned long count_git_settings(char **env)
+{
+	return strtoul(g_environ_getenv(env, "GIT_CONFIG_COUNT") ?: "0", NULL, 10);
+}
+
+static char **put_git_setting(char **env, unsigned long number, const char *key, const char *value)
+{
+	g_autofree char *key_name = g_strdup_printf("GIT_CONFIG_KEY_%lu", number);
+	g_autofree char *value_name = g_strdup_printf("GIT_CONFIG_VALUE_%lu", number);
+
+	env = g_environ_setenv(env, key_name, key, TRUE);
+	return g_environ_setenv(env, value_name, value, TRUE);
+}
+
+/* Git refuses to work with a gap in its numbered settings. */
+static char **fill_git_gaps(char **env, const GPtrArray *removed)
+{
+	for (guint i = 0; i < removed->len && count_git_settings(env); i++) {
+		const char *name = removed->pdata[i];
+
+		if (fnmatch("GIT_CONFIG_[KV]*_[0-9]*", name, 0) == 0)
+			env = put_git_setting(env, strtoul(strrchr(name, '_') + 1, NULL, 10),
+					      "cowfs.removed", "true");
+	}
+	return env;
+}
+
 /* The keys are hidden, so every commit inside would fail. They are signed when they are applied. */
 static char **stop_git_signing(char **env)
 {
-	static const char *const keys[] = { "commit.gpgSign", "tag.gpgSign" };
-	unsigned long count = strtoul(g_environ_getenv(env, "GIT_CONFIG_COUNT") ?: "0", NULL, 10);
+	unsigned long count = count_git_settings(env);
+	g_autofree char *total = g_strdup_printf("%lu", count + 2);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++, count++) {
-		g_autofree char *key = g_strdup_printf("GIT_CONFIG_KEY_%lu", count);
-		g_autofree char *value = g_strdup_printf("GIT_CONFIG_VALUE_%lu", count);
-
-		env = g_environ_setenv(env, key, keys[i], TRUE);
-		env = g_environ_setenv(env, value, "false", TRUE);
-	}
-	g_autofree char *total = g_strdup_printf("%lu", count);
-
+	env = put_git_setting(env, count, "commit.gpgSign", "false");
+	env = put_git_setting(env, count + 1, "tag.gpgSign", "false");
 	return g_environ_setenv(env, "GIT_CONFIG_COUNT", total, TRUE);
 }
 
@@ -243,8 +279,10 @@ char **sandbox_environment(const char *const *outside, const struct policy *poli
 
 	env = relocate(env, settings, "XDG_RUNTIME_DIR", runtime);
 	env = relocate(env, settings, "TMPDIR", "/tmp");
+	env = fill_git_gaps(env, removed);
 	if (policy_git_may_sign(policy))
 		env = stop_git_signing(env);
+	env = redirect_histories(env, settings);
 	env = assign(env, settings);
 
 	const char *inherited = g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin";

@@ -17,14 +17,13 @@ static const char *const container_signs[] = { ".dockerenv", "run/.containerenv"
 					       "run/systemd/container",
 					       "run/secrets/kubernetes.io" };
 
-static const struct obstacle container = {
-	"this is a container that does not allow it",
-	"Start the container with these options of docker or podman:\n"
+static const char container_fix[] =
+	"This is a container. Start it with these options of docker or podman:\n"
 	"  --device /dev/fuse --cap-add SYS_ADMIN --security-opt seccomp=unconfined \\\n"
 	"  --security-opt apparmor=unconfined --security-opt systempaths=unconfined\n"
 	"(podman calls the last one unmask=ALL; root inside also needs --cap-add NET_ADMIN.)\n"
-	"Or use 'cowfs mount' outside, and give the container that view.",
-};
+	"Its host needs the fuse module: sudo modprobe fuse\n"
+	"Or use 'cowfs mount' outside, and give the container that view.";
 
 static const struct {
 	const char *setting, *value;
@@ -71,19 +70,16 @@ char *machine_install_command(const char *root, const char *package)
 	return g_strdup_printf("Install your system's package of %s.", package);
 }
 
-const struct obstacle *machine_container(const char *root)
+const char *machine_container_fix(const char *root)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(container_signs); i++)
 		if (has(root, container_signs[i]))
-			return &container;
+			return container_fix;
 	return NULL;
 }
 
 const struct obstacle *machine_namespace_obstacle(const char *root)
 {
-	/* A container shows its host's settings, and cannot change them. */
-	if (machine_container(root))
-		return &container;
 	for (size_t i = 0; i < G_N_ELEMENTS(namespace_settings); i++)
 		if (holds(root, namespace_settings[i].setting, namespace_settings[i].value))
 			return &namespace_settings[i].obstacle;

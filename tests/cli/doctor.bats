@@ -65,6 +65,16 @@ fake() {
 	assert_contains "$output" "it does not exist"
 }
 
+# bats test_tags=root-only
+@test "user namespaces that are switched off are named" {
+	require_root
+	fake bwrap '[ "$1" = --version ] && echo bubblewrap 0.9.0'
+	echo 0 >"$BOX/zero"
+	run -125 unshare --mount sh -c 'mount --bind "$BOX/zero" /proc/sys/user/max_user_namespaces &&
+		cowfs run true'
+	assert_contains "$output" "user.max_user_namespaces=15000"
+}
+
 @test "inside a sandbox, doctor says so" {
 	run -1 cowfs run -q cowfs doctor
 	assert_contains "$output" "inside"

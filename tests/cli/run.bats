@@ -23,6 +23,7 @@ nothing_is_mounted() {
 @test "run exits as the command did" {
 	run -0 cowfs run -q true
 	run -42 cowfs run -q sh -c 'exit 42'
+	run -125 cowfs run --no-such-option true
 	run -137 cowfs run -q sh -c 'kill -KILL $$'
 	assert_equal "$output" ""
 }
@@ -140,6 +141,7 @@ print(run["command"], run["exit"], run["changes"])' < <(cowfs log --json)
 	echo secret >.env
 	run -1 cowfs run cat .env
 	assert_contains "$output" "--show ./.env"
+	assert_contains "$(cowfs log)" "to allow: --show ./.env"
 	run -0 cowfs run true
 	refute_contains "$output" .env
 }

@@ -151,6 +151,14 @@ server.bind(sys.argv[1]); server.listen(); signal.pause()' "$HOME/socket" 3>&- &
 	assert_equal "$(sandboxed 'echo "${PLAIN-none} $HOME"' --clear-env)" "none $HOME"
 }
 
+@test "git works after a credential has left its numbered settings" {
+	export GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0=http.extraHeader GIT_CONFIG_KEY_1=user.name
+	export GIT_CONFIG_VALUE_0='Authorization: made-up' GIT_CONFIG_VALUE_1=Other
+	run -0 sandboxed 'git config --list'
+	assert_contains "$output" user.name=Other
+	refute_contains "$output" made-up
+}
+
 @test "variables for the command do not act on the programs that build the sandbox" {
 	run -0 cowfs run -q --env LD_SHOW_AUXV=1 true
 	assert_equal "$(grep -c AT_EXECFN <<<"$output")" 1
@@ -192,4 +200,24 @@ probe = f"import socket; print(socket.socket(socket.AF_UNIX).connect_ex({name!r}
 for prefix in [], ["cowfs", "run", "-q", "--net", "host"]:
     subprocess.run(prefix + ["python3", "-c", probe])' "$BOX"
 	assert_lines "$output" True False
+}
+
+@test "a shell's history lasts, and is no change" {
+	echo private >~/.bash_history
+	echo ': first' | cowfs run -q bash -i
+	assert_equal "$(echo 'history | grep -c -e "firs[t]" -e "privat[e]"' | cowfs run -q bash -i)" 1
+	assert_changes
+}
+
+# bats test_tags=root-only
+@test "a runaway command does not fill the disk, through the layer or /tmp" {
+	require_root
+	export XDG_STATE_HOME=$BOX/disk
+	mkdir "$BOX/disk"
+	mount -t tmpfs -o size=8m none "$BOX/disk"
+	run -1 sandboxed 'cat /dev/zero >big'
+	assert_contains "$output" "No space left"
+	run -125 sandboxed 'while head -c 256K /dev/zero >>/tmp/big; do sleep 0.1; done'
+	assert_contains "$output" "about to fill the disk"
+	head -c 256K /dev/zero >"$BOX/disk/mine"
 }

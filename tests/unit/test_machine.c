@@ -33,12 +33,12 @@ static void each_closed_setting_has_its_fix(void **state)
 	assert_obstacle("switched off", "max_user_namespaces=");
 }
 
-static void a_container_is_not_told_to_change_its_host(void **state)
+static void a_container_is_told_its_options(void **state)
 {
 	(void)state;
-	scratch_write("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n");
+	assert_null(machine_container_fix(scratch_path("")));
 	scratch_write(".dockerenv", "");
-	assert_obstacle("container", "--device /dev/fuse");
+	assert_non_null(strstr(machine_container_fix(scratch_path("")), "--device /dev/fuse"));
 }
 
 static void the_install_command_fits_the_distribution(void **state)
@@ -73,7 +73,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(open_settings_are_no_obstacle),
 		scratch_test(each_closed_setting_has_its_fix),
-		scratch_test(a_container_is_not_told_to_change_its_host),
+		scratch_test(a_container_is_told_its_options),
 		scratch_test(the_install_command_fits_the_distribution),
 		cmocka_unit_test(versions_are_found_and_compared_by_number),
 	};

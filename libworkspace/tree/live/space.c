@@ -1,5 +1,6 @@
 #include "tree/live/internal.h"
 
+#include "base/dirs.h"
 #include "store/content.h"
 
 #include <limits.h>
@@ -10,15 +11,11 @@
  */
 
 #define MIB (INT64_C(1024) * 1024)
-#define RESERVE_MIN (4 * MIB)
-#define RESERVE_MAX (1024 * MIB)
 #define BUDGET_MAX (32 * MIB)
 
 static int64_t spare_bytes(const struct statvfs *fs)
 {
-	int64_t total = (int64_t)(fs->f_blocks * fs->f_frsize);
-
-	return (int64_t)(fs->f_bavail * fs->f_frsize) - CLAMP(total / 50, RESERVE_MIN, RESERVE_MAX);
+	return (int64_t)(fs->f_bavail * fs->f_frsize) - dirs_reserve(fs);
 }
 
 int space_check(struct tree *tree, int64_t growth, int64_t written)
