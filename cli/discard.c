@@ -15,10 +15,12 @@ static void report_discard(const struct discard_request *request,
 	g_autofree char *spared = style_count(report->spared, "ignored change");
 	const char *what = report->changes < 0 ? "all changes" : count;
 
+	if (!report->changes)
+		what = "only what status does not list, such as git state";
 	if (!report->dropped)
 		say("Nothing to discard.");
 	else if (request->purge)
-		say("Discarded %s for good.", what);
+		say("Discarded %s, for good.", what);
 	else
 		say("Discarded %s. To take that back: 'cowfs undo'.", what);
 	if (report->spared)

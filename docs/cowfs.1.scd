@@ -237,7 +237,12 @@ further back, up to 14 days.
 ## cowfs checkpoint [LABEL]
 
 Mark the state of the layer and print the checkpoint's number. Every run starts
-with one. This verb alone also works inside the sandbox.
+with one. This verb alone also works inside the sandbox. Checkpoint 0 is the
+empty layer.
+
+Yours stay. Automatic ones go after 14 days, but for the starts of the latest 10
+runs. Before that, the latest 200 from the sandbox are kept, and the starts of
+the latest 50 runs and of each day's first.
 
 *--hook*
 	For a coding agent's hook. Take the label from the _prompt_ in the JSON on

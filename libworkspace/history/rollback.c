@@ -1,6 +1,7 @@
 #include "history/rollback.h"
 
 #include "changes/pathspec.h"
+#include "history/fork.h"
 #include "history/idle.h"
 #include "history/kept.h"
 #include "history/prune.h"
@@ -89,7 +90,7 @@ static int roll_paths_back(struct store *store, const struct rollback *rollback,
 static int count_applies(struct store *store, struct rollback_report *report)
 {
 	g_autoptr(GPtrArray) events = NULL;
-	int rc = log_read(store, "apply", &events);
+	int rc = log_read_after(store, "apply", fork_point(store), &events);
 
 	for (guint i = 0; rc == 0 && i < events->len; i++) {
 		const struct event *event = events->pdata[i];

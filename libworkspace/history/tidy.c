@@ -97,7 +97,12 @@ static int free_space(struct ws_workspace *ws, struct ws_error *err)
 	rc = lock < 0 ? lock : sweep_plan(ws, &pools, err);
 	if (rc == 0)
 		rc = sweep_pools(&ws->places, pools, err);
-	return rc < 0 ? rc : shelf_clear(ws, events, err);
+	if (rc == 0)
+		rc = shelf_clear(ws, events, err);
+
+	/* Last, since it needs room itself. Without it, the pages are used again all the same. */
+	rows_shrink(ws->store);
+	return rc;
 }
 
 int history_tidy(struct ws_workspace *ws, struct ws_error *err)

@@ -5,6 +5,7 @@
 #include "store/sql.h"
 
 #define MANY_ROWS 5000
+#define MANY_PAGES 64
 #define ENDING "ending"
 
 #define NODE_VALUES                                                                                \
@@ -243,6 +244,15 @@ int rows_drop_past(struct store *store, int64_t horizon, const GArray *held)
 	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(tables); i++)
 		rc = sql_run(store, tables[i].drop, VALUES(INT(horizon)));
 	return rc < 0 ? rc : store_set_number(store, "horizon", horizon);
+}
+
+int rows_shrink(struct store *store)
+{
+	int64_t unused = sql_number(store, "PRAGMA freelist_count", NULL);
+
+	if (unused < MANY_PAGES || unused < sql_number(store, "PRAGMA page_count", NULL) / 2)
+		return 0;
+	return sql_script(store, "VACUUM; PRAGMA wal_checkpoint");
 }
 
 int64_t rows_horizon(struct store *store)

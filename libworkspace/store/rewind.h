@@ -34,5 +34,8 @@ int rows_finish_ending(struct store *store);
 /* In a transaction: deletes the rows that ended by horizon, and hold in none of held (int64_t). */
 int rows_drop_past(struct store *store, int64_t horizon, const GArray *held);
 
+/* Outside a transaction: gives the disk back the room of dropped rows, if that is most of it. */
+int rows_shrink(struct store *store);
+
 /* The horizon of the latest rows_drop_past(), or 0. */
 int64_t rows_horizon(struct store *store);
