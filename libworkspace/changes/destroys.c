@@ -191,18 +191,45 @@ static void judge_group(const struct changes *changes, struct group *group)
 	judge_against_committed(changes, group, edited);
 }
 
+/* The change that gives path its content, or NULL. */
+static const struct change *arrival_at(const struct changes *changes, const char *path)
+{
+	for (guint i = changes_position(changes, path); i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (strcmp(change->path, path) != 0)
+			break;
+		if (change->new->mode)
+			return change;
+	}
+	return NULL;
+}
+
+/* A plain apply takes the project's deletions, and leaves what arrives out of sight or outside. */
+static bool stays_in_sight(const struct changes *changes, const struct touch *touch)
+{
+	const struct change *arrival = arrival_at(changes, touch->path);
+	const char *project = changes->ws->project;
+
+	if (!arrival || arrival->old_path)
+		return arrival != NULL;
+	return !(arrival->flags & (FLAGS_QUIET | FLAGS_GUARDED)) &&
+	       (path_within(touch->path, project) || !path_within(touch->came_from, project));
+}
+
 /* The paths whose real file lives on, unchanged, under another name. */
-static GHashTable *find_survivors(const struct scan *scan)
+static GHashTable *find_survivors(const struct changes *changes)
 {
 	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
+	const struct scan *scan = changes->scan;
 
 	for (guint i = 0; i < scan->touches->len; i++) {
 		const struct touch *touch = scan->touches->pdata[i];
 		const struct touch *from =
 			touch->came_from ? scan_find(scan, touch->came_from) : NULL;
 
-		if (from && (version_identical(&from->old, &touch->new) ||
-			     version_same_data(scan->store, &from->old, &touch->new) == 1))
+		if (from && stays_in_sight(changes, touch) &&
+		    version_same_data(scan->store, &from->old, &touch->new) == 1)
 			g_hash_table_add(paths, (char *)from->path);
 	}
 	return paths;
@@ -246,7 +273,7 @@ static struct group *group_for(GHashTable *groups, const char *dir)
 
 void flag_destroys(const struct changes *changes, GPtrArray *some)
 {
-	g_autoptr(GHashTable) survivors = find_survivors(changes->scan);
+	g_autoptr(GHashTable) survivors = find_survivors(changes);
 	g_autoptr(GHashTable) groups =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_group);
 	g_autofree char *last_dir = NULL;
