@@ -30,16 +30,23 @@ assert_whole_turn() {
 	grep -q '^\(Bearer \)\?made-up .*You are running in a cowfs sandbox' "$BOX/requests"
 	assert_file notes.txt notes
 	assert_equal "$(changes --since "$PROMPT" .)" 'M notes.txt'
-	cowfs status
+	refute_contains "$(changes)" 'D '
 	cowfs discard --purge
 	grep -rqF "$PROMPT" "$1"
 }
 
-@test "Claude Code finishes a turn" {
+assert_remembered() {
+	grep -q "$PROMPT.*Go on" "$BOX/requests"
+}
+
+@test "Claude Code finishes a turn, and resumes it after a discard" {
 	turn ANTHROPIC_API_KEY=made-up ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT \
 		cowfs run claude --print "$PROMPT" --dangerously-skip-permissions
 	assert_whole_turn ~/.claude/projects
 	assert_missing ~/.claude/settings.json
+	turn ANTHROPIC_API_KEY=made-up ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT \
+		cowfs run claude --continue --print 'Go on'
+	assert_remembered
 }
 
 @test "Claude Code finishes a turn with settings of the user's own" {
@@ -62,4 +69,6 @@ assert_whole_turn() {
 	turn OPENAI_API_KEY=made-up cowfs run codex exec --sandbox workspace-write "$PROMPT"
 	assert_whole_turn ~/.codex/sessions
 	cmp "$BOX/config.toml" ~/.codex/config.toml
+	turn OPENAI_API_KEY=made-up cowfs run codex exec resume --last 'Go on'
+	assert_remembered
 }
