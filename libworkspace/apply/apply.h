@@ -15,8 +15,9 @@
  *   apply_execute()
  *
  * The log's "apply" event has the keys "changes" (how many), "message", "summaries" (a line for
- * each repository), "commits" and "data" (its directory below undo/). An "undo" event has the same
- * keys, and "undoes" (an event's id) and "what" (its type).
+ * each repository), "commits", "data" (its directory below undo/) and "taken" (the generation that
+ * it read). An "undo" event has "undoes" (an event's id) and "what" (its type) in place of the
+ * last.
  */
 
 #define UNDO_DAYS 14

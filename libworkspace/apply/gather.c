@@ -1,5 +1,6 @@
 #include "apply/plan.h"
 
+#include "apply/earlier.h"
 #include "apply/moving.h"
 #include "base/path.h"
 #include "changes/inner/inner.h"
@@ -10,6 +11,7 @@ struct gathering {
 	struct plan *plan;
 	GHashTable *taken;   /* the listed changes that have an item */
 	GHashTable *reverts; /* those that would take back the user's commits */
+	GArray *earlier;     /* see earlier.h */
 	struct ws_error *err;
 };
 
@@ -51,6 +53,14 @@ static void restrict_mode(struct item *item)
 	met->result.mode = mode;
 }
 
+static int catch_up(const struct gathering *gathering, struct item *item)
+{
+	const struct scan *scan = gathering->plan->scan;
+	int rc = earlier_rebase(scan, gathering->earlier, &item->change, &item->base);
+
+	return rc < 0 ? store_fail(scan->store, gathering->err, rc, "cannot read the layer") : 0;
+}
+
 static int take(struct gathering *gathering, const struct change *change, GBytes *part)
 {
 	struct plan *plan = gathering->plan;
@@ -59,7 +69,7 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 		return 0;
 
 	struct item *item = plan_add(plan, change);
-	int rc = part ? save_part(plan, item, part, gathering->err) : 0;
+	int rc = part ? save_part(plan, item, part, gathering->err) : catch_up(gathering, item);
 
 	item->listed = change;
 	plan->journal->changes += !change->implied;
@@ -239,16 +249,20 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 {
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) reverts = NULL;
+	g_autoptr(GArray) earlier = g_array_new(false, false, sizeof(int64_t));
 	scoped(plan) plan = NULL;
-	int rc = inner_find_reverts(changes, &reverts, err);
+	int rc = options->commit.branch ? 0 : earlier_find(changes->scan, earlier);
 
+	if (rc < 0)
+		return store_fail(changes->ws->store, err, rc, "cannot read the log");
+	rc = inner_find_reverts(changes, &reverts, err);
 	if (rc == 0)
 		rc = plan_new(&plan, changes->ws, changes->scan, options, err);
 	if (rc != 0)
 		return rc;
 	plan->changes = changes;
 
-	struct gathering gathering = { plan, taken, reverts, err };
+	struct gathering gathering = { plan, taken, reverts, earlier, err };
 	rc = take_picks(&gathering, picks);
 	if (rc == 0 && !plan->conflicts->len && !options->commit.branch)
 		rc = lay_out(&gathering);

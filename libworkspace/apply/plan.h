@@ -12,6 +12,7 @@ struct item {
 
 	const struct change *listed; /* what was picked, or NULL */
 	struct version part;         /* change.new, if only some hunks are taken */
+	struct version base;         /* change.old, if an apply since then has replaced that */
 	bool is_partial;
 	int64_t copy; /* a content with the bytes of the real file that it met, or 0 */
 
@@ -61,6 +62,9 @@ int plan_lay_out(struct plan *plan, struct ws_error *err);
 
 /* Fills the slots, and makes them durable. */
 int plan_stage(struct plan *plan, struct ws_error *err);
+
+/* Once staged: whether the load is a large real file itself, which only gets another name. */
+bool load_keeps_inode(const struct load *load);
 
 /* Tells the layer that taken is the new base of the item's path. */
 void plan_add_outcomes(const struct plan *plan, const struct item *item,

@@ -243,15 +243,22 @@ static int keep_written(const struct staging *staging, const struct load *load)
 	return save(staging, path, &source, item->met.bytes, 0600);
 }
 
-/* A large file that only gets another name is its own old version, and undo renames it back. */
-static void note_kept_inode(const struct staging *staging, const struct load *load)
+bool load_keeps_inode(const struct load *load)
 {
 	const struct item *item = load->item;
-	struct effect *source = g_hash_table_lookup(staging->plan->effects, item_source(item));
 
-	if (source && item->change.old_path && source->before.size > MERGE_SIZE_MAX &&
-	    item->met.real.print.ino == load->step->new.ino)
-		source->before.origin = item->change.path;
+	return item && item->change.old_path && item->met.real.size > MERGE_SIZE_MAX &&
+	       item->met.real.print.ino == load->step->new.ino;
+}
+
+/* Such a file is its own old version, and undo renames it back. */
+static void note_kept_inode(const struct staging *staging, const struct load *load)
+{
+	struct effect *source =
+		g_hash_table_lookup(staging->plan->effects, item_source(load->item));
+
+	if (source && load_keeps_inode(load))
+		source->before.origin = load->item->change.path;
 }
 
 static int stage(const struct staging *staging, const struct load *load)

@@ -46,6 +46,8 @@ static json_t *describe(const struct journal *journal)
 	if (journal->undoes) {
 		json_object_set_new(detail, "undoes", json_integer(journal->undoes));
 		json_object_set_new(detail, "what", json_string("apply"));
+	} else {
+		json_object_set_new(detail, "taken", json_integer(journal->commits->generation));
 	}
 	return detail;
 }

@@ -216,12 +216,27 @@ static void inherit_marks(const struct undoing *undoing)
 	}
 }
 
+/* The view then follows a large file that is renamed back, and needs no copy of it. */
+static void note_kept_inodes(const struct plan *plan)
+{
+	for (guint i = 0; i < plan->loads->len; i++) {
+		const struct load *load = &g_array_index(plan->loads, struct load, i);
+		const struct item *item = load->item;
+
+		if (load_keeps_inode(load))
+			g_array_append_vals(
+				plan->journal->settlement.moves,
+				&(struct move){ item->change.old_path, item->change.path }, 1);
+	}
+}
+
 static int add_outcomes(const struct undoing *undoing)
 {
 	const GPtrArray *items = undoing->plan->items;
 	int rc = 0;
 
 	inherit_marks(undoing);
+	note_kept_inodes(undoing->plan);
 	for (guint i = 0; rc == 0 && i < items->len; i++)
 		rc = add_outcome(undoing, items->pdata[i]);
 	return rc;

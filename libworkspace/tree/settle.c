@@ -174,11 +174,12 @@ static int count_leaving(const struct settling *settling, GHashTable *leaving)
 static int detach_spot(const struct settling *settling, const struct spot *spot,
 		       GHashTable *leaving)
 {
-	bool may_go = !S_ISDIR(spot->outcome->taken.mode) &&
-		      !moves_start_at(settling->moves, spot->before);
+	bool is_dir = S_ISDIR(spot->outcome->taken.mode);
 
+	if (moves_start_at(settling->moves, spot->before))
+		return is_dir ? detach_directory(settling->layer, spot->before, false) : 0;
 	return detach_data(settling->layer, spot->before, spot->outcome->copy, leaving)
-		       ?: detach_directory(settling->layer, spot->before, may_go);
+		       ?: detach_directory(settling->layer, spot->before, !is_dir);
 }
 
 int settle_prepare(struct layer *layer, const struct settlement *settlement)

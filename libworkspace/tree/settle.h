@@ -29,7 +29,7 @@ struct outcome {
 struct settlement {
 	/* In any order. What is written in the place of a removal has the last word. */
 	GArray *outcomes; /* struct outcome; a file that a move only carries along needs none */
-	GArray *moves;    /* struct move: real directories that are renamed, hidden files and all */
+	GArray *moves;    /* struct move: what is renamed, a directory with its hidden files */
 };
 
 int settle_prepare(struct layer *layer, const struct settlement *settlement);

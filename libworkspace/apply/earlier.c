@@ -1,0 +1,70 @@
+#include "apply/earlier.h"
+
+#include "changes/changes.h"
+#include "store/log.h"
+#include "tree/trail.h"
+
+int earlier_find(const struct scan *scan, GArray *applies)
+{
+	g_autoptr(GPtrArray) events = NULL;
+	int rc = log_read(scan->store, "apply", &events);
+
+	if (rc < 0)
+		return rc;
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		int64_t taken = json_integer_value(json_object_get(event->detail, "taken"));
+
+		if (!event->undone && event->generation > scan->generation && taken &&
+		    taken <= scan->generation)
+			g_array_append_val(applies, event->generation);
+	}
+	return 0;
+}
+
+/* Returns 1 if the apply of that generation replaced or removed the base of path. */
+static int find_base(const struct scan *scan, int64_t apply, const char *path, struct version *out)
+{
+	scoped_base_row before = { 0 };
+	scoped_base_row after = { 0 };
+	int rc = base_get(scan->store, apply - 1, path, &before);
+
+	if (rc >= 0)
+		rc = base_get(scan->store, apply, path, &after);
+	if (rc < 0)
+		return rc;
+	*out = after.mode ? version_of_base(&after, scan->strings) : (struct version){ 0 };
+	return before.mode != after.mode || before.content != after.content ||
+	       before.print.ctime != after.print.ctime;
+}
+
+static int rebase_on(const struct scan *scan, int64_t apply, struct change *change,
+		     struct version *base)
+{
+	struct version here, source = { 0 };
+	int is_new_here = find_base(scan, apply, change->path, &here);
+	int is_new_there = change->old_path ? find_base(scan, apply, change->old_path, &source) : 0;
+
+	if (is_new_here < 0 || is_new_there < 0)
+		return MIN(is_new_here, is_new_there);
+	if (is_new_here && here.mode && !S_ISDIR(here.mode) && !source.mode) {
+		*base = here;
+		change->old_path = NULL;
+	} else if (is_new_there && source.mode && !S_ISDIR(source.mode)) {
+		*base = source;
+	} else {
+		return 0;
+	}
+	change->old = base;
+	return 0;
+}
+
+int earlier_rebase(const struct scan *scan, const GArray *applies, struct change *change,
+		   struct version *base)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < applies->len && !change_is_dir(change); i++)
+		rc = rebase_on(scan, g_array_index(applies, int64_t, i), change, base);
+	return rc;
+}
