@@ -136,6 +136,29 @@ assert base64.b64decode(odd["path_base64"]).endswith(b"/a\tb\xff") and "path_bas
 	assert_equal "$(cowfs status --long | grep -c '^  A ')" 243
 }
 
+@test "--at and --since see the layer as it stood at a checkpoint" {
+	sandboxed 'echo one | tee early dropped moved; echo one >>notes.txt'
+	cowfs checkpoint turn
+	sandboxed 'echo two >>notes.txt; rm dropped docs/guide.md; mv moved renamed'
+	assert_lines "$(changes --at turn)" 'A dropped' 'A early' 'A moved' 'M notes.txt'
+	assert_lines "$(changes --since turn)" 'D docs/guide.md' 'D dropped' 'M notes.txt' 'R renamed moved'
+	assert_lines "$(cowfs diff --since turn notes.txt | tail -n2)" ' one' '+two'
+	assert_lines "$(cowfs diff --at turn notes.txt | tail -n2)" ' notes' '+one'
+}
+
+@test "a tree far deeper than PATH_MAX is one short row" {
+	require_program python3
+	cowfs run -q python3 -c '
+import os
+for _ in range(3000):
+	os.mkdir("dir")
+	os.chdir("dir")
+open("end", "w").write("bottom")'
+	assert_changes "A $(printf 'dir/%.0s' {1..3000})end"
+	assert_contains "$(cowfs diff)" +bottom
+	(($(cowfs status | wc -L) < 300))
+}
+
 @test "a run ends with a summary on standard error" {
 	assert_equal "$(cowfs run true 2>&1)" 'cowfs: this run changed nothing'
 	run -0 --separate-stderr cowfs run -w job sh -c 'echo x | tee -a notes.txt >>~/.bashrc'

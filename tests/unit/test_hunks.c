@@ -74,8 +74,11 @@ static void no_hunk_gives_the_old_text_and_all_the_new(void **state G_GNUC_UNUSE
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 
 	for (int round = 0; round < 2000; round++) {
-		g_autofree char *old = random_text(random);
-		g_autofree char *new = random_text(random);
+		g_autofree char *old_middle = random_text(random);
+		g_autofree char *new_middle = random_text(random);
+		g_autofree char *same = g_strnfill(round % 2 ? round % 100 : 0, '\n');
+		g_autofree char *old = g_strconcat(same, old_middle, same, NULL);
+		g_autofree char *new = g_strconcat(same, new_middle, same, NULL);
 		scoped(hunks) hunks = between(old, new);
 
 		assert_built(hunks, old);
