@@ -259,11 +259,12 @@ static const struct verb_option *read_word(struct line *line, const struct verb_
 
 static void complete_arguments(struct line *line, int count, char **words)
 {
-	g_autoptr(GPtrArray) options = line->options = verb_options(line->verb);
+	g_autoptr(GPtrArray) options = verb_options(line->verb);
 	g_autofree char *lead = NULL;
 	const struct verb_option *option = NULL;
 	const char *value = NULL;
 
+	line->options = options;
 	for (int i = 0; i < count - 1; i++)
 		option = read_word(line, option, words[i]);
 

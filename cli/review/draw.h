@@ -2,5 +2,5 @@
 
 #include "view.h"
 
-/* Draws the whole screen of a review; view is a struct view. */
-void draw_view(void *view);
+/* Draws the whole screen of a review; context is a struct view. */
+void draw_view(void *context);

@@ -127,7 +127,7 @@ static void search_again(struct view *view, int step)
 		view_notify(view, "Press / to search.");
 		return;
 	}
-	view_notify(view, "Searching; any key stops that.");
+	view_notify(view, "Searching; Esc stops that.");
 	draw_view(view);
 	refresh();
 	g_clear_pointer(&view->notice, g_free);

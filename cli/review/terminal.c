@@ -107,7 +107,11 @@ bool terminal_interrupted(void)
 	nodelay(stdscr, true);
 	int key = getch();
 	nodelay(stdscr, false);
-	return key != ERR;
+	if (key == ESCAPE || key == CONTROL('c'))
+		return true;
+	if (key != ERR)
+		ungetch(key);
+	return false;
 }
 
 /* A character that the C library does not know is drawn as U+FFFD. */

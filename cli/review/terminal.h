@@ -20,7 +20,7 @@ void terminal_close(void);
 /* Shows what was drawn, and waits. Enter is '\n' and Backspace is '\b'. */
 int terminal_key(void);
 
-/* Takes a key that is waiting, and returns whether there was one. */
+/* Whether Escape or Ctrl-C is waiting, which it then takes. */
 bool terminal_interrupted(void);
 
 /* What is left of a line of the screen. Text that does not fit is cut off. */

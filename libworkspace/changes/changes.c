@@ -86,6 +86,13 @@ static bool is_git_setting(const char *inside)
 	return strcmp(inside, "config") == 0 || strcmp(inside, "config.worktree") == 0;
 }
 
+bool changes_is_git_setting(const struct changes *changes, const char *path)
+{
+	const char *inside = changes_below_git(changes, path);
+
+	return inside && is_git_setting(inside);
+}
+
 static void add_change(struct changes *changes, enum change_kind kind, const char *path,
 		       const struct version *old, const struct version *new)
 {

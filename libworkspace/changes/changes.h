@@ -81,6 +81,9 @@ guint changes_position(const struct changes *changes, const char *path);
 /* The index of the first change after all those within dir. */
 guint changes_end(const struct changes *changes, const char *dir);
 
+/* Whether path is among a repository's hooks and config. */
+bool changes_is_git_setting(const struct changes *changes, const char *path);
+
 bool change_is_dir(const struct change *change);
 
 /* Whether it is build output or a cache, which status only counts. */

@@ -57,6 +57,9 @@ static char *git_dir_of(const struct revert *revert, const char *path)
 	const struct git_repo *repo = revert->present->repo;
 	const char *git = path_git_component(path);
 
+	/* These are changes like others, and no part of a repository's state. */
+	if (changes_is_git_setting(revert->present, path))
+		return NULL;
 	if (git)
 		return g_strndup(path, git - path + strlen(".git"));
 	return repo && path_within(path, repo->common_dir) ? g_strdup(repo->common_dir) : NULL;

@@ -174,13 +174,13 @@ confirm() {
 }
 
 @test "search opens the file and scrolls to the match" {
-	sandboxed 'mkdir many; for i in {1..120}; do seq 100 >many/$i; done; echo Needle >>many/77'
+	sandboxed 'mkdir many; for i in {1..300}; do seq 30 >many/$i; done; echo Needle >>many/77'
 	review
-	await '.*▸ many/ +120'
+	await '.*▸ many/ +300'
 	press / needle Enter
 	await '.*\+Needle'
-	press a / absent Enter
-	await ' Not found: absent'
+	press / absent Enter a / missing Enter
+	await ' Not found: missing'
 	confirm ''
 	assert_equal "$(ls many)" 77
 }

@@ -90,3 +90,10 @@ load history
 	cowfs undo
 	assert_equal "$(changes)" "$before"
 }
+
+@test "a discarded hook comes back, although the discard let go of the git state" {
+	sandboxed 'touch notes.txt; git status --short; echo evil >.git/hooks/pre-commit'
+	cowfs discard .git/hooks/pre-commit
+	cowfs undo
+	assert_changes 'A .git/hooks/pre-commit'
+}
