@@ -6,7 +6,7 @@ load ../cli/helpers
 # differences SCRIPT: the lines that it prints only outside (<) or only inside (>).
 differences() {
 	mkdir work
-	bash -c "cd work; $1" >"$BOX/outside" 3>&-
+	bash -c "cd work; $1" >"$BOX/outside" 3>&- 4>&-
 	[[ -s $BOX/outside ]] || fail "no result outside"
 	chmod -R u+rwx work && rm -r work && mkdir work
 	sandboxed "set +e +o pipefail; cd work; $1" >"$BOX/inside"
@@ -42,7 +42,9 @@ export -f python_results stress_results fio_results
 @test "Python's tests of the file system" {
 	run -0 differences 'python_results test_os test_posix test_shutil test_tarfile test_mmap \
 		test_fcntl test_glob test_pathlib test_tempfile'
-	assert_equal "$output" ''
+	# The sandbox knows no other user: see docs/posix.md.
+	chown=test.test_os.ChownFileTests.test_chown_without_permission
+	assert_lines "$output" "< $chown ok" "> $chown error"
 }
 
 @test "stress-ng's file system stressors" {
@@ -50,7 +52,7 @@ export -f python_results stress_results fio_results
 		dirmany dnotify dup fallocate fcntl fiemap file-ioctl filename flock fpunch fsize handle hdd \
 		inode-flags inotify iomix lease link locka lockf lockofd mknod open rename symlink \
 		sync-file touch utime xattr'
-	assert_equal "$output" ''
+	assert_lines "$output" '< chown 0' '> chown 2'
 }
 
 @test "fio with verification" {
