@@ -25,6 +25,8 @@ $ cowfs apply -m 'Add retry'
 $ cowfs discard
 ```
 
+*cowfs review* does the last four steps on a full screen.
+
 Real files are written only by *apply* and *undo*, and at paths that you mark
 with *--keep* or *--share*.
 
@@ -403,8 +405,14 @@ and 2 on wrong usage.
 *COWFS_SANDBOX*
 	Set inside the sandbox, to the workspace's name.
 
-*GIT_PAGER*, *PAGER*, *NO_COLOR*
+*GIT_PAGER*, *PAGER*, *GIT_EDITOR*, *VISUAL*, *EDITOR*
 	As for git.
+
+*NO_COLOR*
+	If it is not empty, nothing is in colour unless *--color* asks for it.
+
+*SHELL*
+	What *run* starts without a _COMMAND_.
 
 # FILES
 
