@@ -6,6 +6,7 @@
 
 #include <sys/stat.h>
 
+/* More than this goes by a whole copy, which keeps holes. */
 #define APPEND_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
 struct sides {
@@ -30,6 +31,7 @@ static int64_t start_of_news(const struct sides *sides)
 	const struct version *base = &sides->base, *view = &sides->view, *real = &sides->real;
 
 	if (!S_ISREG(base->mode) || base->size == 0 || view->size <= base->size ||
+	    view->size - base->size > APPEND_SIZE_MAX ||
 	    !start_alike(sides->store, view, real, base->size))
 		return -1;
 
@@ -48,21 +50,15 @@ static int append(const struct sides *sides, const char *path, int64_t from)
 {
 	scoped_fd source = version_open(sides->store, &sides->view);
 	scoped_fd target = source < 0 ? source : real_open(path, O_WRONLY | O_APPEND | O_NONBLOCK);
-	size_t room = MIN(sides->view.size - from, APPEND_SIZE_MAX);
-	g_autofree char *buffer = g_malloc(room);
 
 	if (target < 0)
 		return target;
-	while (from < sides->view.size) {
-		ssize_t size = read_all_at(source, buffer,
-					   MIN(room, (size_t)(sides->view.size - from)), from);
-		int rc = size > 0 ? write_all(target, buffer, size) : (int)size ?: -EIO;
 
-		if (rc < 0)
-			return rc;
-		from += size;
-	}
-	return fdatasync(target) < 0 ? -errno : 0;
+	g_autofree char *news = g_malloc(sides->view.size - from);
+	ssize_t size = read_all_at(source, news, sides->view.size - from, from);
+	int rc = size < 0 ? (int)size : write_all(target, news, size);
+
+	return rc == 0 && fdatasync(target) < 0 ? -errno : rc;
 }
 
 static bool real_stands(const struct sides *sides)

@@ -108,6 +108,12 @@ leave_behind() {
 	assert_file "$TOOL/token" old inside outside
 }
 
+@test "a hole at the end of a kept file stays a hole" {
+	keeping 'truncate -s 1G token'
+	assert_equal "$(stat -c %s "$TOOL/token")" $((1 << 30))
+	(($(stat -c %b "$TOOL/token") < 1024))
+}
+
 @test "the sandbox can close a file to others, but not open it or make it a program" {
 	echo old >"$TOOL/private"
 	chmod 600 "$TOOL/private"
