@@ -39,6 +39,18 @@ static void expect_commits(const struct plan *plan, const GArray *files)
 	progress_expect(&plan->options.progress, "Committing", files->len, bytes);
 }
 
+/* The lines that the user has turned down must not be committed: only what the real file gets. */
+static int leave_out_rejected(const struct plan *plan, const struct item *item,
+			      struct commit_file *file, struct ws_error *err)
+{
+	if (plan->options.commit.favor != FAVOR_MINE || item->met.verdict != REAL_CONFLICTS ||
+	    file->in_conflict || !item->met.bytes)
+		return 0;
+	file->base = item->met.real;
+	file->taken = item->met.result;
+	return journal_save(plan->journal, item->met.bytes, &file->taken, err);
+}
+
 static int prepare_commits(struct plan *plan, struct ws_error *err)
 {
 	struct journal *journal = plan->journal;
@@ -54,7 +66,7 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 	/* Items that no listed change stands for come last, so the two arrays run in step. */
 	for (guint i = 0; i < plan->items->len; i++) {
 		const struct item *item = plan->items->pdata[i];
-		const struct commit_file file = {
+		struct commit_file file = {
 			.path = item->change.path,
 			.old_path = item->change.old_path,
 			.base = *item->change.old,
@@ -63,7 +75,10 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 			.uncommitted = !is_committable(item),
 			.in_conflict = stays_in_conflict(item),
 		};
+		int rc = leave_out_rejected(plan, item, &file, err);
 
+		if (rc < 0)
+			return rc;
 		if (item->listed)
 			g_array_append_val(files, file);
 	}

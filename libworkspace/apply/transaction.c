@@ -65,15 +65,26 @@ static int prepare_layer(struct ws_workspace *ws, int64_t generation G_GNUC_UNUS
 	return settle_prepare(layer, &journal->settlement);
 }
 
-static int revive(struct layer *layer, const GArray *lapsed)
+/* The record of an apply goes with its undo, so bytes that are only there move to the store. */
+static int secure(struct layer *layer, const struct ws_workspace *ws, struct version *version)
+{
+	bool is_on_record = S_ISREG(version->mode) && !version->content && version->origin &&
+			    path_within(version->origin, ws->dir);
+
+	return is_on_record ? layer_import(layer, version) : 0;
+}
+
+static int revive(struct layer *layer, const struct ws_workspace *ws, const GArray *lapsed)
 {
 	int rc = 0;
 
 	for (guint i = 0; rc == 0 && i < lapsed->len; i++) {
-		const struct touch *touch = &g_array_index(lapsed, struct touch, i);
+		struct touch touch = g_array_index(lapsed, struct touch, i);
 
-		rc = layer_put(layer, touch->path, &touch->new)
-			     ?: layer_set_base(layer, touch->path, &touch->old);
+		rc = secure(layer, ws, &touch.old) ?: secure(layer, ws, &touch.new);
+		if (rc == 0)
+			rc = layer_put(layer, touch.path, &touch.new)
+				     ?: layer_set_base(layer, touch.path, &touch.old);
 	}
 	return rc;
 }
@@ -92,7 +103,8 @@ static int finish_layer(struct ws_workspace *ws, int64_t generation, void *conte
 	scoped(layer) layer = layer_open(ws->store, policy);
 	rc = settle_finish(layer, &journal->settlement);
 	if (rc == 0 && journal->undoes)
-		rc = revive(layer, journal->lapsed) ?: log_mark_undone(ws->store, journal->undoes);
+		rc = revive(layer, ws, journal->lapsed)
+			     ?: log_mark_undone(ws->store, journal->undoes);
 	if (rc < 0)
 		return rc;
 	int64_t id = log_add(ws->store, verb_of(journal), generation, describe(journal));

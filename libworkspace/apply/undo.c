@@ -172,6 +172,20 @@ static int unapply_base(const struct undoing *undoing, const struct item *item,
 	return journal_save(journal, merged, taken, undoing->err);
 }
 
+/* Where the user has taken the apply back already, the view has lost the change as well. */
+static void bring_back(const struct undoing *undoing, const struct item *item)
+{
+	const struct change *change = &item->change;
+	struct touch lost = { .path = change->path, .old = *change->new, .new = *change->old };
+	const char *origin = lost.new.content ? NULL : lost.new.origin;
+
+	if (item->met.verdict != REAL_EQUAL || item->met.hidden || change->old_path ||
+	    change_is_dir(change) || (origin && !path_within(origin, undoing->plan->ws->dir)))
+		return;
+	lost.old.print = lost.new.print = (struct fingerprint){ 0 };
+	g_array_append_val(undoing->plan->journal->lapsed, lost);
+}
+
 static int add_outcome(const struct undoing *undoing, const struct item *item)
 {
 	const struct touch *touch = scan_find(undoing->layer, item->change.path);
@@ -188,6 +202,8 @@ static int add_outcome(const struct undoing *undoing, const struct item *item)
 		   version_same_data(undoing->layer->store, &touch->old, &item->met.real) != 1) {
 		rc = unapply_base(undoing, item, &touch->old, &taken);
 		merged = true;
+	} else if (!touch) {
+		bring_back(undoing, item);
 	}
 	plan_add_outcomes(undoing->plan, item, &taken, merged);
 	return rc;

@@ -6,6 +6,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+/* Git syncs each object by itself. Past this many, syncing the file system once is cheaper. */
+#define SYNCED_SINGLY_MAX 32
+
 struct leaf leaf_make(uint32_t mode, const char *id)
 {
 	struct leaf leaf = { .mode = mode };
@@ -118,13 +121,22 @@ int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **
 	return 0;
 }
 
+static int sync_objects(const struct git_repo *repo, struct ws_error *err)
+{
+	g_autofree char *path = path_join(repo->common_dir, "objects");
+	scoped_fd dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return dir < 0 || syncfs(dir) < 0 ? ws_fail(err, errno, "cannot flush '%s'", path) : 0;
+}
+
 int objects_write(const struct git_repo *repo, const char *type, const GPtrArray *contents,
 		  const char *scratch, struct ws_error *err)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
+	bool are_few = contents->len <= SYNCED_SINGLY_MAX;
 	const struct git_call call = {
-		.args = GIT_ARGS(GIT_DURABLY, "hash-object", "-w", "-t", type, "--no-filters",
-				 "--stdin-paths"),
+		.args = GIT_ARGS("-c", are_few ? "core.fsync=loose-object" : "core.fsync=none",
+				 "hash-object", "-w", "-t", type, "--no-filters", "--stdin-paths"),
 		.work_tree = scratch,
 		.text = names,
 	};
@@ -139,7 +151,9 @@ int objects_write(const struct git_repo *repo, const char *type, const GPtrArray
 			return ws_fail(err, rc, "cannot write '%s'", path);
 		g_string_append_printf(names, "%s\n", path_name(path));
 	}
-	return contents->len ? git_run(repo, &call, NULL, err) : 0;
+	int rc = contents->len ? git_run(repo, &call, NULL, err) : 0;
+
+	return rc < 0 || are_few ? rc : sync_objects(repo, err);
 }
 
 /* Appends "^ID" for each of the ids that repo has. */

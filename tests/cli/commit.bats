@@ -24,6 +24,14 @@ load git
 	assert_log
 }
 
+@test "lines that --conflict=mine turns down are not committed" {
+	sandboxed 'sed -i "s/^line 2$/rejected/; s/^line 30$/agent/" src/main.c'
+	sed -i 's/^line 2$/mine/' src/main.c
+	cowfs apply --conflict=mine
+	assert_equal "$(edits HEAD:src/main.c)" agent
+	assert_git_status ' M src/main.c'
+}
+
 @test "untracked files stay untracked, and index marks stay on" {
 	echo draft | tee draft intended
 	git add --intent-to-add intended
@@ -264,6 +272,33 @@ load git
 	assert_git_status
 	assert_missing .git/index.lock
 	assert_changes 'M notes.txt'
+}
+
+@test "undo from another branch drops the commit, and makes its changes pending" {
+	sandboxed 'echo more >>notes.txt; echo new >new; rm src/util.c; mv docs/guide.md guide'
+	pending=$(cowfs diff)
+	cowfs apply -m Edit
+	git switch -qc other HEAD~
+	cowfs undo
+	assert_equal "$(git rev-parse main)" "$(git rev-parse other)"
+	assert_equal "$(cowfs diff)" "$pending"
+	cowfs apply -m Again
+	assert_file notes.txt notes more
+	assert_git_status
+}
+
+@test "the locks of a git that was killed with the apply are cleared, and no others" {
+	sandboxed 'echo more >>notes.txt'
+	touch .git/refs/heads/main.lock
+	assert_refused main.lock
+	rm .git/refs/heads/main.lock
+	make_script "$BOX/bin/git" 'case $* in *update-ref*)' \
+		"touch .git/HEAD.lock .git/refs/heads/main.lock; kill -KILL \$PPID; exit;; esac" \
+		"exec $(command -v git) \"\$@\""
+	PATH=$BOX/bin:$PATH run -137 cowfs apply
+	assert_contains "$(cowfs status 2>&1)" reversed
+	assert_equal "$(find .git -name '*.lock')" ''
+	assert_git_status
 }
 
 @test "undo reverts a commit that was pushed" {

@@ -84,6 +84,13 @@ static int settle_clashes(struct target *target, struct ws_error *err)
 			     which);
 		return 0;
 	}
+	if (target->request->options.branch) {
+		ws_refuse(err, EBUSY,
+			  "cannot commit %s in '%s': the sandbox's change does not merge with HEAD",
+			  which, target->top);
+		ws_hint(err, "Run 'cowfs sync', or add --conflict=agent or --conflict=mine.");
+		return -EBUSY;
+	}
 	ws_refuse(err, EBUSY,
 		  "cannot commit %s in '%s': the sandbox's change cannot be separated from your "
 		  "uncommitted work",

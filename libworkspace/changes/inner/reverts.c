@@ -19,7 +19,16 @@ static int way_back(struct gitdir *gitdir, GPtrArray **deltas, struct ws_error *
 	int rc = refs_head(gitdir, SIDE_PINNED, &pinned, err)
 			 ?: refs_head(gitdir, SIDE_REAL, &real, err);
 
-	return rc < 0 ? rc : deltas_between(gitdir->repo, real.id, pinned.id, deltas, err);
+	if (rc < 0 || (rc = deltas_between(gitdir->repo, real.id, pinned.id, deltas, err)) == 0)
+		return rc;
+
+	/* The user may have rewritten the pinned commit and pruned it. */
+	g_autofree char *found = NULL;
+
+	if (!pinned.id || git_resolve(gitdir->repo, pinned.id, &found, NULL) < 0 || found)
+		return rc;
+	*deltas = deltas_new();
+	return 0;
 }
 
 static int hash_views(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
