@@ -124,8 +124,9 @@ overwritten and has at most 16 MiB.
 ## checkpoint
 
 The number *id* and the *label* stand for a *generation*. *kind* is 0 for the
-user's, 1 for the start of a run, 2 for the state that a verb met, and 3 for one
-made inside the sandbox. *event* tells of it in the log.
+user's, 1 for the start of a run, 2 for the state that a verb met, 3 for one made
+inside the sandbox, and 4 for what a review showed. *event* tells of it in the
+log.
 
 ## event
 
