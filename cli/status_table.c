@@ -67,6 +67,8 @@ static void remark_on_change(GString *remarks, const struct change *change, enum
 		remark(remarks, "empty");
 	else if (target)
 		remark(remarks, "symlink to %s", target);
+	else if (body == BODY_DAMAGED)
+		remark(remarks, "its content is missing from the workspace");
 	else if (body == BODY_BINARY || body == BODY_HUGE)
 		remark(remarks, "%s%s", body == BODY_BINARY ? "binary, " : "", size);
 	remark_on_mode(remarks, change->old->mode, change->new->mode);

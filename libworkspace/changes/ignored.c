@@ -98,6 +98,13 @@ static bool has_real_repo(const char *dir)
 	return real_stat(entry, &info) == 0;
 }
 
+static struct git_repo *real_repo_at(const char *dir)
+{
+	scoped(git_repo) repo = has_real_repo(dir) ? git_repo_find(dir) : NULL;
+
+	return repo && strcmp(repo->top, dir) == 0 ? g_steal_pointer(&repo) : NULL;
+}
+
 static void mark(const struct walk *walk, const struct branch *branch, const struct staging *index)
 {
 	bool holds_tracked = index && staging_holds(index, path_below(branch->path, walk->top));
@@ -157,9 +164,9 @@ static int grow_round(const struct walk *walk, GArray *round, guint limit)
 /* Goes on below a directory that is not ignored. */
 static int descend(const struct walk *walk, const struct branch *dir, GArray *next)
 {
-	scoped(git_repo) inner = dir->has_own_repo ? git_repo_find(dir->path) : NULL;
+	scoped(git_repo) inner = dir->has_own_repo ? real_repo_at(dir->path) : NULL;
 
-	if (inner && strcmp(inner->top, dir->path) == 0)
+	if (inner)
 		return flag_in(walk->changes, inner, *dir, walk->err);
 	if (dir->is_pending || dir->has_own_repo)
 		add_names(walk, *dir, -1, next, G_MAXUINT);
@@ -218,23 +225,52 @@ static int flag_in(struct changes *changes, const struct git_repo *repo, struct 
 	return rc;
 }
 
+static bool has_new_repo(const struct scan *scan, const char *dir)
+{
+	g_autofree char *entry = path_join(dir, ".git");
+	const struct touch *touch = scan_find(scan, entry);
+
+	return touch && touch->new.mode;
+}
+
+/* A project that is no repository may still hold some. */
+static int flag_in_outermost(struct changes *changes, struct branch top, struct ws_error *err)
+{
+	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct branch));
+	const struct walk walk = { .changes = changes };
+	int rc = 0;
+
+	g_array_append_val(dirs, top);
+	for (guint i = 0; rc == 0 && i < dirs->len; i++) {
+		const struct branch dir = g_array_index(dirs, struct branch, i);
+
+		if (!dir.is_dir ||
+		    (i > 0 && policy_is_scratch(changes->scan->policy, dir.path, S_IFDIR)))
+			continue;
+		scoped(git_repo) repo = real_repo_at(dir.path);
+		if (repo || has_new_repo(changes->scan, dir.path))
+			rc = flag_in(changes, repo, dir, err);
+		else
+			add_names(&walk, dir, -1, dirs, G_MAXUINT);
+	}
+	return rc;
+}
+
 int flag_ignored(struct changes *changes, struct ws_error *err)
 {
 	const char *project = changes->ws->project;
-	bool is_top = changes->repo && strcmp(changes->repo->top, project) == 0;
-	g_autofree char *entry = path_join(project, ".git");
-	const struct touch *made_inside = scan_find(changes->scan, entry);
-	struct branch top = { .path = project, .first = changes_position(changes, project) };
-
-	if (!is_top && !(made_inside && made_inside->new.mode))
-		return 0;
-	top.end = changes_end(changes, project);
+	const struct branch top = {
+		.path = project,
+		.first = changes_position(changes, project),
+		.end = changes_end(changes, project),
+		.is_dir = true,
+	};
 
 	/* One read spares each look for a .gitignore the database's locks. */
 	int rc = store_read_begin(changes->scan->store);
 	if (rc < 0)
 		return store_fail(changes->scan->store, err, rc, "cannot read the layer");
-	rc = flag_in(changes, is_top ? changes->repo : NULL, top, err);
+	rc = flag_in_outermost(changes, top, err);
 	store_read_end(changes->scan->store);
 	return rc;
 }

@@ -154,6 +154,8 @@ static const char *why_missing(enum body body)
 {
 	if (body == BODY_HIDDEN)
 		return "the real file is hidden";
+	if (body == BODY_DAMAGED)
+		return "the workspace's copy is missing or cannot be read";
 	return "the real file that held it has changed, or cannot be read";
 }
 

@@ -15,17 +15,24 @@ static void free_pathspec(void *pointer)
 	g_free(spec);
 }
 
+/* NULL for a relative path if the current directory has been removed. */
+static char *make_absolute(const char *typed)
+{
+	/* Quoting a glob also keeps the shell from expanding its tilde. */
+	if (g_str_has_prefix(typed, "~/"))
+		return path_join(g_get_home_dir(), typed + 2);
+	if (typed[0] == '/')
+		return g_strdup(typed);
+
+	g_autofree char *cwd = getcwd(NULL, 0);
+	return cwd ? path_join(cwd, typed) : NULL;
+}
+
 static char *resolve_typed(const struct scan *scan, const char *typed)
 {
-	g_autofree char *cwd = g_get_current_dir();
-	g_autofree char *whole = typed[0] == '/' ? g_strdup(typed) : path_join(cwd, typed);
+	g_autofree char *whole = make_absolute(typed);
 
-	/* Quoting a glob also keeps the shell from expanding its tilde. */
-	if (g_str_has_prefix(typed, "~/")) {
-		g_free(whole);
-		whole = path_join(g_get_home_dir(), typed + 2);
-	}
-	return resolve_in_view(scan, whole);
+	return resolve_in_view(scan, whole ?: typed);
 }
 
 /* The directories before the first wildcard are resolved, and match only themselves. */
@@ -51,8 +58,11 @@ static char *resolve_glob(const struct scan *scan, const char *typed)
 static struct pathspec *resolve_operand(const struct scan *scan, const char *typed)
 {
 	struct pathspec *spec = g_new0(struct pathspec, 1);
+	g_autofree char *whole = make_absolute(typed);
 	struct file_info real = { 0 };
 
+	/* An empty operand is usually a variable that was not set: it must not mean everything. */
+	spec->is_void = !*typed || !whole;
 	spec->typed = typed;
 	spec->path = resolve_typed(scan, typed);
 
@@ -92,8 +102,7 @@ static bool glob_covers(const char *pattern, const char *path)
 
 bool pathspec_covers(const struct pathspec *spec, const char *path)
 {
-	/* An empty operand is usually a variable that was not set: it must not mean everything. */
-	if (spec->typed && !*spec->typed)
+	if (spec->is_void)
 		return false;
 	return spec->is_glob ? glob_covers(spec->path, path) : path_within(path, spec->path);
 }

@@ -5,7 +5,8 @@
 /* A PATH from the command line: a file, a directory or a glob. */
 struct pathspec {
 	const char *typed;
-	char *path; /* absolute and resolved; for a glob, the pattern */
+	char *path;   /* absolute and resolved; for a glob, the pattern */
+	bool is_void; /* it names nothing at all */
 	bool is_glob;
 	bool is_dir; /* a directory in the view or at its base, or a glob */
 };

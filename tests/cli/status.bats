@@ -34,6 +34,15 @@ load helpers
 	assert_lines "$(changes '' unknown)"
 }
 
+@test "in a removed directory, a relative PATH names nothing" {
+	sandboxed 'touch new' -w job
+	mkdir removed
+	cd removed
+	rmdir ../removed
+	assert_lines "$(changes -w job . ..)"
+	assert_lines "$(changes -w job "$PROJECT")" 'A new'
+}
+
 @test "ignored files go by the view's rules, and show when asked for" {
 	echo tracked >kept.o
 	git add --force kept.o
@@ -50,6 +59,13 @@ load helpers
 	echo '*.log' >inner/.gitignore
 	sandboxed 'echo x | tee inner/a.o inner/b.log c.log'
 	assert_changes 'A c.log' 'A inner/a.o'
+}
+
+@test "so has one in a project that is no repository, also if the sandbox made it" {
+	cd "$HOME"
+	PROJECT=$(pwd -P)
+	sandboxed 'git init -q new; echo "*.log" >new/.gitignore; touch new/a.log project/b.o c.o'
+	assert_changes 'A c.o' 'A new/.git/config' 'A new/.gitignore'
 }
 
 @test "autorun covers git's settings, bare repositories and the targets of symlinks" {
