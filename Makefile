@@ -6,7 +6,7 @@
 # make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
 # make test-agents  the real Claude Code and Codex against a mock API; needs root
 # make test-others  Python's tests, stress-ng and fio, inside against outside
-# make soak         the model tests at length
+# make soak         the model tests and the kills at length
 # make bench        times beside other overlays; BENCH='reads builds --rounds 3' selects
 # make fuzz         ten minutes of libFuzzer each; TARGETS and FUZZ_SECONDS change that
 # make lint         clang-format, clang-tidy and shellcheck
@@ -178,7 +178,7 @@ test-others: packages
 	+@SUITE_SECONDS=3600 TEST_SECONDS=1800 tests/run -v others
 
 soak: packages
-	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v model
+	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v model cli/kills
 
 bench: packages
 	+@tests/bench/run $(BENCH)

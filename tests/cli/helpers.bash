@@ -49,10 +49,22 @@ box_processes() {
 	done
 }
 
+# box_program NAME: the ids of those among them that have this name.
+box_program() {
+	local pid
+	for pid in $(box_processes); do
+		if [[ $(cat "/proc/$pid/comm" 2>/dev/null) == "$1" ]]; then echo "$pid"; fi
+	done
+}
+
 # The mount points below $BOX, innermost first.
 box_mounts() {
 	awk -v box="$BOX/" 'index($2, box) == 1 { gsub(/\\040/, " ", $2); print $2 }' /proc/self/mounts |
 		sort -r
+}
+
+nothing_is_left() {
+	assert_equal "$(box_mounts)$(box_program cowfsd)" ''
 }
 
 teardown_box() {

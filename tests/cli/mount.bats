@@ -9,14 +9,6 @@ mount_view() {
 	VIEW=$MOUNT$PROJECT
 }
 
-daemons() {
-	box_processes | xargs ps -o pid=,comm= | awk '$2 == "cowfsd" { print $1 }'
-}
-
-nothing_is_left() {
-	assert_equal "$(box_mounts)$(daemons)" ''
-}
-
 # bats test_tags=root
 @test "writes to the mount are changes, and unmount leaves nothing behind" {
 	mount_view
@@ -83,7 +75,7 @@ nothing_is_left() {
 	mount_view
 	echo saved >"$VIEW/new"
 	sync "$VIEW/new"
-	kill -KILL "$(daemons)"
+	kill -KILL "$(box_program cowfsd)"
 	eventually assert_changes 'A new'
 	eventually nothing_is_left
 	assert_equal "$(sandboxed 'cat new')" saved

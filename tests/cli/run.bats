@@ -3,14 +3,6 @@
 
 load helpers
 
-# box_program NAME: the ids of this test's processes of that name.
-box_program() {
-	local pid
-	for pid in $(box_processes); do
-		if [[ $(cat "/proc/$pid/comm" 2>/dev/null) == "$1" ]]; then echo "$pid"; fi
-	done
-}
-
 none_runs() {
 	[[ -z $(box_program "$1") ]]
 }
