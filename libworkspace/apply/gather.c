@@ -154,6 +154,24 @@ static int take_parents(struct gathering *gathering)
 	return rc;
 }
 
+/* Whether what was lost from under the workspace keeps a change from being applied. */
+static int check_losses(const struct changes *changes, const GArray *picks, struct ws_error *err)
+{
+	bool in_project = false;
+
+	for (guint i = 0; i < picks->len; i++) {
+		const struct change *change = g_array_index(picks, struct pick, i).change;
+
+		in_project |= path_within(change->path, changes->ws->project);
+		if (!version_is_lost(changes->ws->store, change->new))
+			continue;
+		ws_refuse(err, EIO, "cannot apply '%s': " VERSION_LOST, change->path);
+		ws_hint(err, "Discard that change, and the others can be applied.");
+		return -EIO;
+	}
+	return in_project ? ws_check_project(changes->ws, err) : 0;
+}
+
 static int take_picks(struct gathering *gathering, const GArray *picks)
 {
 	for (guint i = 0; i < picks->len; i++) {
@@ -255,7 +273,7 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 
 	if (rc < 0)
 		return store_fail(changes->ws->store, err, rc, "cannot read the log");
-	rc = inner_find_reverts(changes, &reverts, err);
+	rc = check_losses(changes, picks, err) ?: inner_find_reverts(changes, &reverts, err);
 	if (rc == 0)
 		rc = plan_new(&plan, changes->ws, changes->scan, options, err);
 	if (rc != 0)

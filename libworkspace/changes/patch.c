@@ -150,8 +150,12 @@ static void render_text(const struct part *part, const struct hunks *hunks)
 		hunks_render(hunks, i, part->sink);
 }
 
-static const char *why_missing(enum body body)
+static const char *why_missing(const struct part *part, enum body body)
 {
+	const struct store *store = part->changes->scan->store;
+
+	if (version_is_lost(store, part->change->old) || version_is_lost(store, part->change->new))
+		return VERSION_LOST;
 	if (body == BODY_HIDDEN)
 		return "the real file is hidden";
 	if (body == BODY_DAMAGED)
@@ -163,7 +167,7 @@ static const char *render_for_git(const struct part *part, const struct comparis
 {
 	struct store *store = part->changes->scan->store;
 	const struct version *old = part->change->old, *new = part->change->new;
-	const char *missing = why_missing(compared->body);
+	const char *missing = why_missing(part, compared->body);
 
 	if (compared->body == BODY_SAME)
 		return NULL;
@@ -227,7 +231,7 @@ static void render_for_people(const struct part *part, const struct comparison *
 		render_text(part, hunks);
 	else if (compared->body != BODY_SAME)
 		line_sink_printf(part->sink, LINE_NOTE, "Not shown: %s",
-				 why_missing(compared->body));
+				 why_missing(part, compared->body));
 	else if (change_is_dir(part->change))
 		line_sink_printf(part->sink, LINE_NOTE, "Empty directory");
 	else if (!version_has_content(part->change->old) && !version_has_content(part->change->new))

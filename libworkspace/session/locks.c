@@ -4,6 +4,12 @@
 
 #include <sys/file.h>
 
+static int refuse_removed(const struct ws_workspace *ws, struct ws_error *err)
+{
+	return ws_refuse(err, ENOENT, "cannot use the workspace '%s': it was removed just now",
+			 ws->name);
+}
+
 static int take(const struct ws_workspace *ws, const char *name, bool wait, int *lock,
 		struct ws_error *err)
 {
@@ -13,9 +19,14 @@ static int take(const struct ws_workspace *ws, const char *name, bool wait, int 
 	g_autofree char *path = path_join(ws->dir, name);
 	scoped_fd fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
+	if (fd < 0 && errno == ENOENT)
+		return refuse_removed(ws, err);
 	if (fd < 0)
 		return ws_fail(err, errno, "cannot write to the workspace in '%s'", ws->dir);
 	if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0) {
+		/* By now the name may even be a new workspace's. */
+		if (ws->store && store_is_removed(ws->store))
+			return refuse_removed(ws, err);
 		*lock = take_fd(&fd);
 		return 0;
 	}

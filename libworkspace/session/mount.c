@@ -5,19 +5,6 @@
 #include "session/edit.h"
 #include "session/locks.h"
 
-static int check_project(const struct ws_workspace *ws, struct ws_error *err)
-{
-	struct file_info info;
-
-	if (!real_is_missing(real_stat(ws->project, &info)))
-		return 0;
-	ws_refuse(err, ENOENT,
-		  "cannot use the workspace '%s': its project '%s' was moved or deleted", ws->name,
-		  ws->project);
-	ws_hint(err, "Put the project back, or save the work with 'cowfs diff -w %s'.", ws->name);
-	return -ENOENT;
-}
-
 /* Verbs judge the layer by the rules of all who are in it. */
 static int remember_rules(struct ws_workspace *ws, const struct policy *policy, const char *earlier,
 			  struct ws_error *err)
@@ -38,7 +25,7 @@ static int enter(struct ws_workspace *ws, const struct policy *policy, const cha
 	const char *const *request = MESSAGE(command ? ASK_JOIN : ASK_HOLD, packed, command);
 	g_auto(GStrv) values = NULL;
 	scoped_fd connection = -1;
-	int rc = check_project(ws, err) ?: daemon_ask(ws, request, &connection, &values, err);
+	int rc = ws_check_project(ws, err) ?: daemon_ask(ws, request, &connection, &values, err);
 
 	if (rc == -ESRCH) {
 		connection = daemon_start(ws, options, err);

@@ -8,7 +8,10 @@
 #include "session/names.h"
 #include "session/registry.h"
 
+#include <sys/statvfs.h>
+
 #define POLICY_KEY "policy"
+#define SCRATCH_BYTES (1 << 20)
 
 static int refuse_unknown(const struct ws_workspace *ws, struct ws_error *err)
 {
@@ -142,6 +145,19 @@ void ws_close(struct ws_workspace *ws)
 	g_free(ws);
 }
 
+int ws_check_project(const struct ws_workspace *ws, struct ws_error *err)
+{
+	struct file_info info;
+
+	if (!real_is_missing(real_stat(ws->project, &info)))
+		return 0;
+	ws_refuse(err, ENOENT,
+		  "cannot use the workspace '%s': its project '%s' was moved or deleted", ws->name,
+		  ws->project);
+	ws_hint(err, "Put the project back, or save the work with 'cowfs diff -w %s'.", ws->name);
+	return -ENOENT;
+}
+
 int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_error *err)
 {
 	int rc = 0;
@@ -177,12 +193,19 @@ int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, str
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot save the rules") : 0;
 }
 
+static bool has_room(const char *dir)
+{
+	struct statvfs fs;
+
+	return statvfs(dir, &fs) < 0 || fs.f_bavail * fs.f_frsize >= SCRATCH_BYTES;
+}
+
 int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err)
 {
 	g_autofree char *parent = ws->dir ? path_join(ws->dir, "scratch") : NULL;
 
 	/* A workspace can still be looked at when its disk is full. */
-	if (parent && dirs_make_temporary(parent, path, NULL) == 0)
+	if (parent && has_room(ws->dir) && dirs_make_temporary(parent, path, NULL) == 0)
 		return 0;
 	return places_make_runtime(&ws->places, err)
 		       ?: dirs_make_temporary(ws->places.runtime, path, err);

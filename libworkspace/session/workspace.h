@@ -31,6 +31,9 @@ int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
 void ws_close(struct ws_workspace *ws);
 DEFINE_SCOPED(ws_workspace, ws_close)
 
+/* Fails, and says so, if the project was moved or deleted. */
+int ws_check_project(const struct ws_workspace *ws, struct ws_error *err);
+
 /* The rules of the latest runs, by which verbs judge the layer. The workspace owns them. */
 int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_error *err);
 

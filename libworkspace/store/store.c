@@ -143,6 +143,14 @@ void store_close(struct store *store)
 	g_free(store);
 }
 
+bool store_is_removed(struct store *store)
+{
+	int moved = 0;
+
+	sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	return moved;
+}
+
 int64_t store_last_write(const char *dir)
 {
 	g_autofree char *database = path_join(dir, DATABASE);

@@ -43,6 +43,9 @@ int store_reopen(struct store **out, const struct store *store, struct ws_error 
 void store_close(struct store *store);
 DEFINE_SCOPED(store, store_close)
 
+/* Whether its database is no longer at the path from which it was opened. */
+bool store_is_removed(struct store *store);
+
 /* When the layer in dir was last written, or 0. */
 int64_t store_last_write(const char *dir);
 

@@ -283,9 +283,10 @@ static bool shows_taken(const struct settling *settling, const struct spot *spot
 
 	g_autofree char *origin =
 		taken->origin ? moves_destination(settling->moves, taken->origin) : NULL;
-	return is_taken(spot, origin) ||
-	       version_same_data(settling->layer->store, &spot->seen,
-				 spot->outcome->merged ? taken : real) > 0;
+	struct store *store = settling->layer->store;
+
+	return is_taken(spot, origin) || version_same_data(store, &spot->seen, real) > 0 ||
+	       (spot->outcome->merged && version_same_data(store, &spot->seen, taken) > 0);
 }
 
 static int rebase(struct layer *layer, const struct spot *spot, const struct version *real)

@@ -31,6 +31,13 @@ int version_open(struct store *store, const struct version *version)
 	return content_open(store, version->content, O_RDONLY);
 }
 
+bool version_is_lost(const struct store *store, const struct version *version)
+{
+	scoped_fd fd = version->content ? content_open(store, version->content, O_PATH) : -1;
+
+	return fd == -ENOENT;
+}
+
 int version_read(struct store *store, const struct version *version, GBytes **out)
 {
 	if (!S_ISREG(version->mode)) {

@@ -23,6 +23,10 @@ struct version {
  */
 int version_open(struct store *store, const struct version *version);
 
+/* Whether something other than cowfs has deleted its content file. */
+bool version_is_lost(const struct store *store, const struct version *version);
+#define VERSION_LOST "its content is missing from the store"
+
 /* A regular file's bytes or a symlink's target, then a NUL. -EFBIG past MERGE_SIZE_MAX. */
 int version_read(struct store *store, const struct version *version, GBytes **out);
 

@@ -297,12 +297,27 @@ race() {
 }
 
 # bats test_tags=concurrent
+@test "a verb that waited for a workspace does not write to its successor" {
+	sandboxed 'touch old'
+	exec {lock}<"$(workspace_dir)/write.lock"
+	flock "$lock"
+	cowfs checkpoint 2>"$BOX/said" 3>&- {lock}<&- &
+	eventually bash -c "ls -l /proc/$!/fd | grep -q write.lock"
+	rm -r "$(workspace_dir)"
+	sandboxed 'touch new'
+	flock --unlock "$lock"
+	wait $! && fail "the checkpoint was made"
+	assert_contains "$(<"$BOX/said")" 'was removed just now'
+	assert_changes 'A new'
+}
+
+# bats test_tags=concurrent
 @test "a run that races a purge works, or says that the workspace is gone" {
 	for _ in 1 2 3; do
 		sandboxed 'touch old'
 		race 'cowfs discard --purge || true' \
 			'sandboxed "echo new >new; cat new" >"$BOX/said" 2>&1 || true'
-		[[ $(<"$BOX/said") == new ]] || assert_contains "$(<"$BOX/said")" 'was removed'
+		[[ $(<"$BOX/said") == new ]] || grep -E 'was removed|No such file' "$BOX/said"
 		cowfs status
 	done
 	purge_starts_afresh

@@ -39,3 +39,18 @@ load helpers
 	assert_changes 'A moved/'
 	shell_stop
 }
+
+@test "a moved setuid file with a second name is no change once it is applied" {
+	chmod 4755 src/main.c
+	ln src/main.c other
+	sandboxed 'cat other; touch src/main.c; mv src lib'
+	cowfs apply
+	assert_changes
+}
+
+@test "a second name keeps its content when the first is applied as a new file of another mode" {
+	sandboxed 'ln notes.txt old; rm notes.txt; echo new >notes.txt; chmod +x notes.txt'
+	cowfs apply
+	assert_changes
+	assert_lines "$(sandboxed 'cat old notes.txt')" notes new
+}
