@@ -271,6 +271,23 @@ static int move_origins(const struct settling *settling)
 	return rc;
 }
 
+/* A name that was left following a real file now shows the mode of whatever has replaced that. */
+static int restore_seen_mode(const struct settling *settling, struct spot *spot)
+{
+	const struct version *taken = &spot->outcome->taken;
+	scoped_node_row row = { 0 };
+
+	if (!S_ISREG(spot->seen.mode) || spot->seen.content || !S_ISREG(taken->mode) ||
+	    !taken->origin)
+		return 0;
+
+	g_autofree char *origin = moves_destination(settling->moves, taken->origin);
+	int rc = node_get(settling->layer->store, NOW, spot->seen.node, &row);
+	if (rc > 0 && !(row.flags & NODE_OWN_ATTRS) && g_strcmp0(row.origin, origin) == 0)
+		spot->seen.mode = taken->mode;
+	return MIN(rc, 0);
+}
+
 /* Whether the view, apart from what apply never takes, has just what was taken from it. */
 static bool shows_taken(const struct settling *settling, const struct spot *spot,
 			const struct version *real)
@@ -316,7 +333,8 @@ static int judge(const struct settling *settling, struct spot *spot)
 	int rc = version_of_real(&real, spot->after, layer->strings);
 
 	if (rc == 0 || rc == -EACCES)
-		rc = layer_view(layer, spot->after, &spot->seen);
+		rc = layer_view(layer, spot->after, &spot->seen)
+			     ?: restore_seen_mode(settling, spot);
 	if (rc < 0)
 		return rc;
 	spot->real_mode = real.mode;
