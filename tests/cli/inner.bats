@@ -225,6 +225,17 @@ inner_log() {
 	assert_equal "$(cowfs status --porcelain)" ''
 }
 
+@test "commits in a repository that was moved can still be kept" {
+	git clone -q . ~/old
+	sandboxed 'cd ~/old; echo x >>notes.txt; git commit -qam One; cd; mv old new'
+	cowfs apply --all
+	assert_contains "$(cowfs status)" '1 commit'
+	cowfs apply --all --commits
+	cd ~/new
+	assert_log One
+	assert_git_status
+}
+
 @test "a repository in ignored output does not arrive unasked" {
 	sandboxed 'git clone -q . build/dep; echo x >>notes.txt'
 	cowfs apply -m Edit

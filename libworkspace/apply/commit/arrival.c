@@ -160,7 +160,6 @@ static int prepare(struct gitdir *source, const struct commit_request *request,
 	    (rc = created_mark(source, &mark, err)) < 0)
 		return rc;
 	struct commit_record *record = record_add(commits, real, dir);
-	g_autofree char *candidate = g_strconcat(PIN_SETTING, source->repo->dir, NULL);
 
 	record->arrival = g_steal_pointer(&prepared);
 	record->refs = g_steal_pointer(&sum);
@@ -172,7 +171,7 @@ static int prepare(struct gitdir *source, const struct commit_request *request,
 	if (strcmp(entry, source->repo->dir))
 		g_ptr_array_add(commits->sources, g_steal_pointer(&entry));
 	if (!request->options.dry_run)
-		store_set_setting(source->ws->store, candidate, "0");
+		gitdir_add_candidate(source->ws->store, source->repo->dir);
 	return 0;
 }
 

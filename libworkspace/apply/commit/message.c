@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#define SUBJECT_WIDTH 60
+#define NAMES_WIDTH 50
 #define LISTED_FILES_MAX 50
 
 /* The sandbox chose these words, and "git log" prints them as they are. */
@@ -68,27 +68,41 @@ static GPtrArray *files_to_name(const GArray *files)
 	return named;
 }
 
+/* As many different names as fit in a subject. The array owns them. */
+static GPtrArray *first_names(const GPtrArray *named)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	size_t width = 0;
+
+	for (guint i = 0; i < named->len; i++) {
+		g_autofree char *name =
+			text_safe(path_name(((struct commit_file *)named->pdata[i])->path));
+
+		if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+			continue;
+		width += strlen(name) + strlen(", ");
+		if (names->len && width > NAMES_WIDTH)
+			break;
+		g_ptr_array_add(names, g_steal_pointer(&name));
+	}
+	return names;
+}
+
 static void compose_from_files(GString *message, const GArray *files)
 {
-	g_autoptr(GPtrArray) named = files_to_name(files);
+	g_autoptr(GPtrArray) named = files_to_name(files), names = first_names(named);
 	const char *verb = named->len ? verb_for(named->pdata[0]) : "Apply the sandbox's changes";
-	guint count = 0;
 
 	for (guint i = 1; i < named->len; i++)
 		if (strcmp(verb, verb_for(named->pdata[i])))
 			verb = "Update";
 	g_string_append(message, verb);
-	for (; count < named->len; count++) {
-		g_autofree char *name =
-			text_safe(path_name(((struct commit_file *)named->pdata[count])->path));
-
-		if (count && message->len + strlen(name) > SUBJECT_WIDTH)
-			break;
-		g_string_append(message, !count ? " " : count + 1 == named->len ? " and " : ", ");
-		g_string_append(message, name);
+	for (guint i = 0; i < names->len; i++) {
+		g_string_append(message, !i ? " " : i + 1 == named->len ? " and " : ", ");
+		g_string_append(message, names->pdata[i]);
 	}
-	if (count < named->len)
-		g_string_append_printf(message, " and %u more", named->len - count);
+	if (names->len < named->len)
+		g_string_append_printf(message, " and %u more", named->len - names->len);
 }
 
 char *message_compose(const GArray *files, const GPtrArray *revisions)

@@ -304,6 +304,8 @@ int commits_prepare(struct commits **out, const struct commit_request *request,
 		return rc;
 	if (!options->branch)
 		arrivals_prepare(request, commits);
+	if (!options->dry_run)
+		gitdir_add_moved(changes->scan);
 	*out = g_steal_pointer(&commits);
 	return 0;
 }

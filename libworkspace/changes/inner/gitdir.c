@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/path.h"
 
+#define PIN_SETTING "pin:"
 #define STATE_SIZE_MAX ((size_t)1024 * 1024 * 1024)
 
 static size_t id_digits(const struct gitdir *gitdir)
@@ -62,6 +63,30 @@ GPtrArray *gitdir_candidates(struct store *store)
 		dirs->pdata[i] = g_strdup(key + strlen(PIN_SETTING));
 	}
 	return dirs;
+}
+
+void gitdir_add_candidate(struct store *store, const char *dir)
+{
+	g_autofree char *key = g_strconcat(PIN_SETTING, dir, NULL);
+
+	store_set_setting(store, key, "0");
+}
+
+void gitdir_add_moved(const struct scan *scan)
+{
+	g_autoptr(GPtrArray) dirs = gitdir_candidates(scan->store);
+
+	for (guint i = 0; i < scan->moves->len; i++) {
+		const struct move *move = &g_array_index(scan->moves, struct move, i);
+
+		for (guint k = 0; k < dirs->len; k++) {
+			if (!path_within(dirs->pdata[k], move->from))
+				continue;
+			g_autofree char *dir = path_rebase(dirs->pdata[k], move->from, move->to);
+
+			gitdir_add_candidate(scan->store, dir);
+		}
+	}
 }
 
 bool gitdir_is_pinned(const struct scan *scan, const char *dir)

@@ -8,8 +8,6 @@
  * it holds is untrusted. It is read as data, and git sees it only through the shadow (shadow.h).
  */
 
-#define PIN_SETTING "pin:"
-
 enum side {
 	SIDE_VIEW,
 	SIDE_PINNED, /* the real state at the time of the pin */
@@ -40,6 +38,12 @@ GPtrArray *gitdirs_new(void);
 
 /* The directories that have ever been pinned, or made inside and applied. */
 GPtrArray *gitdir_candidates(struct store *store);
+
+/* Adds dir to them. */
+void gitdir_add_candidate(struct store *store, const char *dir);
+
+/* Adds the places to which the view has moved any of them. */
+void gitdir_add_moved(const struct scan *scan);
 
 /*
  * Whether dir is neither a .git nor the project's git directory. The sandbox's files in it are then
