@@ -83,7 +83,7 @@ print(*(who[0] for who, in sqlite3.connect(sys.argv[1]).execute("select * from t
 	python3 -c "$insert" one a
 	cowfs run --quiet python3 -c "$insert" one i killed
 	python3 -c "$insert" one bcde
-	run -1 cowfs run --quiet cmp -s one - <one
+	[[ $(sandboxed 'cksum one') != "$(cksum one)" ]]
 	assert_equal "$(cowfs run --quiet python3 -c "$rows" one)" 'a i'
 
 	python3 -c "$insert" two a
