@@ -66,13 +66,24 @@ static int meet(const struct undoing *undoing, struct item *item)
 	return rc;
 }
 
+/* Whether what is at path now makes way by a move: of itself, of its parent, or of a part of it. */
+static bool is_moved_off(const struct undoing *undoing, const char *path)
+{
+	const GArray *list = undoing->plan->journal->settlement.moves;
+	const struct touch *touch = scan_find(undoing->opposite, path);
+
+	for (guint i = 0; touch && S_ISDIR(touch->old.mode) && i < list->len; i++)
+		if (path_within(g_array_index(list, struct move, i).from, path))
+			return true;
+	return !moves_carry(undoing->moves, path, path);
+}
+
 static int add(const struct undoing *undoing, const struct change *change)
 {
 	struct item *item = plan_add(undoing->plan, change);
 
-	if (change->old->mode || moves_carry(undoing->moves, change->path, change->path))
+	if (change->old->mode || !is_moved_off(undoing, change->path))
 		return meet(undoing, item);
-	/* What is at the path now makes way with its directory. */
 	item->met = (struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
 	return 0;
 }

@@ -101,3 +101,11 @@ load helpers
 	cowfs apply
 	assert_equal "$(find ~/.local/state/cowfs -path '*/undo/*' -prune | wc -l)" 1
 }
+
+@test "undo brings back a file whose place a directory took, with a moved one in it" {
+	before=$(snapshot .)
+	sandboxed 'rm notes.txt; mkdir notes.txt; mv src notes.txt'
+	cowfs apply
+	cowfs undo
+	assert_equal "$(snapshot .)" "$before"
+}
