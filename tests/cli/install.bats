@@ -65,6 +65,28 @@ main_job_runs() {
 	main_job_runs "$BOX/root/usr"
 }
 
+# Leaves out what differs from one machine or day to the next.
+generalise() {
+	sed -E "s/\b[0-9a-f]{8,}\b/ID/g; s/[0-9.]+ KiB/SIZE/; s,'/[^']*/app',PROJECT,"
+}
+
+@test "the README's transcript is what its commands print" {
+	require_sandbox
+	real=$("$SOURCE_DIR/tests/demo" "$INSTALL_DIR/bin" 2>&1 3>&- | grep -v '^#' | grep . | generalise)
+	told=$(sed -n '/^```console/,/^```$/{/^```/!p}' "$SOURCE_DIR/README.md" | grep . | generalise)
+	mapfile -d '' steps < <(sed '2,$s/^\$ /\x00&/' <<<"$told")
+	((${#steps[@]} >= 4))
+	for step in "${steps[@]}"; do assert_contains "$real" "$step\$ "; done
+}
+
+@test "the README links to every page of the manual, and no link is dead" {
+	cd "$SOURCE_DIR"
+	for page in docs/*.md; do assert_contains "$(<README.md)" "]($page)"; done
+	grep -oE '\]\([^):#]+' README.md docs/*.md | while IFS=: read -r page link; do
+		ls "$(dirname "$page")/${link:2}"
+	done
+}
+
 @test "the demo commits the source edit and leaves the rest untouched" {
 	require_sandbox
 	run -0 "$SOURCE_DIR/tests/demo" "$INSTALL_DIR/bin" 3>&-
