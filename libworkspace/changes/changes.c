@@ -93,6 +93,21 @@ bool changes_is_git_setting(const struct changes *changes, const char *path)
 	return inside && is_git_setting(inside);
 }
 
+/* Tells a directory's change that the latest one lies below it. */
+static void mark_implied(GPtrArray *list)
+{
+	const struct change *latest = list->pdata[list->len - 1];
+
+	/* The change between them may be the file that took the directory's name. */
+	for (guint back = 2; back <= MIN(3, list->len); back++) {
+		struct change *change = list->pdata[list->len - back];
+		const char *below =
+			change_is_dir(change) ? path_below(latest->path, change->path) : NULL;
+
+		change->implied |= below && *below;
+	}
+}
+
 static void add_change(struct changes *changes, enum change_kind kind, const char *path,
 		       const struct version *old, const struct version *new)
 {
@@ -101,7 +116,9 @@ static void add_change(struct changes *changes, enum change_kind kind, const cha
 	/* A .git that is a file or a symlink tells git where to find hooks and config. */
 	if (change_is_dir(&change) && changes_below_git(changes, path))
 		return;
+	change.implied = kind == CHANGE_MODIFIED && change_is_dir(&change);
 	g_ptr_array_add(changes->list, arena_copy(&changes->scan->arena, &change, sizeof(change)));
+	mark_implied(changes->list);
 }
 
 static bool has_same_data(const struct changes *changes, const struct touch *touch)
@@ -148,25 +165,6 @@ static bool has_been_kept(const struct changes *changes, const struct touch *tou
 	scoped(layer) layer = layer_open(scan->store, scan->policy);
 	return layer_view(layer, touch->path, &present) == 0 && S_ISREG(present.mode) &&
 	       !present.node && g_strcmp0(present.origin, touch->path) == 0;
-}
-
-static void mark_implied(GPtrArray *list)
-{
-	for (guint i = 0; i < list->len; i++) {
-		struct change *change = list->pdata[i];
-
-		if (!change_is_dir(change))
-			continue;
-		change->implied = change->kind == CHANGE_MODIFIED;
-
-		/* The next change may be the file that took the directory's name. */
-		for (guint j = i + 1; j < MIN(i + 3, list->len); j++) {
-			const struct change *later = list->pdata[j];
-			const char *below = path_below(later->path, change->path);
-
-			change->implied |= below && *below;
-		}
-	}
 }
 
 static void flag_conflict(struct change *change, const char *why)
@@ -250,7 +248,6 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 		if (!(query->at || query->since) || !has_been_kept(changes, touch))
 			add_touch(changes, touch);
 	}
-	mark_implied(changes->list);
 	rc = flag_ignored(changes, err);
 	if (rc < 0)
 		return rc;

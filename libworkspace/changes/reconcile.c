@@ -263,6 +263,14 @@ static int meet_contents(struct meeting *meeting, bool is_rename)
 	return 0;
 }
 
+static void meet_deletion(struct meeting *meeting)
+{
+	if (same_data(meeting, meeting->base, &meeting->out->real))
+		agree(meeting, REAL_UNCHANGED);
+	else
+		clash(meeting, CONFLICT_DELETED_EDITED, true);
+}
+
 static int meet_file(struct meeting *meeting, bool is_rename)
 {
 	const struct version *base = meeting->base, *view = meeting->view;
@@ -285,10 +293,8 @@ static int meet_file(struct meeting *meeting, bool is_rename)
 		clash(meeting, CONFLICT_HIDDEN, true);
 	else if (view->mode)
 		return meet_contents(meeting, is_rename);
-	else if (same_data(meeting, base, real))
-		agree(meeting, REAL_UNCHANGED);
 	else
-		clash(meeting, CONFLICT_DELETED_EDITED, true);
+		meet_deletion(meeting);
 	return 0;
 }
 

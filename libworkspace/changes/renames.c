@@ -204,6 +204,17 @@ static void drop_absorbed(const struct pairing *pairing)
 	g_ptr_array_set_size(list, (int)kept);
 }
 
+static void collect(const struct changes *changes, enum change_kind kind, GPtrArray *found)
+{
+	for (guint i = 0; i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (change->kind == kind && !change_is_dir(change) &&
+		    !changes_below_git(changes, change->path))
+			g_ptr_array_add(found, change);
+	}
+}
+
 void find_renames(struct changes *changes)
 {
 	static void (*const passes[])(struct pairing *) = { pair_sure, pair_exact, pair_similar };
@@ -212,16 +223,9 @@ void find_renames(struct changes *changes)
 	g_autoptr(GHashTable) absorbed = g_hash_table_new(NULL, NULL);
 	struct pairing pairing = { changes, deleted, added, absorbed };
 
-	for (guint i = 0; i < changes->list->len; i++) {
-		struct change *change = changes->list->pdata[i];
-
-		if (change_is_dir(change) || changes_below_git(changes, change->path))
-			continue;
-		if (change->kind == CHANGE_DELETED)
-			g_ptr_array_add(deleted, change);
-		else if (change->kind == CHANGE_ADDED)
-			g_ptr_array_add(added, change);
-	}
+	collect(changes, CHANGE_DELETED, deleted);
+	if (deleted->len)
+		collect(changes, CHANGE_ADDED, added);
 	for (size_t i = 0; i < G_N_ELEMENTS(passes) && deleted->len && added->len; i++) {
 		passes[i](&pairing);
 

@@ -27,6 +27,7 @@ struct walk {
 
 	GArray *stayed;     /* struct move: in place, below a directory that is not */
 	GPtrArray *orphans; /* touches of directories that only stood for a real one that is gone */
+	GPtrArray *renamed; /* touches of files that came from elsewhere */
 	size_t long_paths_size;
 };
 
@@ -148,6 +149,7 @@ static int add_entry(const char *name, const struct node_row *row, void *context
 			add_real_directory(walk, touch, row);
 	} else if (strcmp(row->origin, touch->path) != 0) {
 		touch->came_from = g_string_chunk_insert(walk->scan->strings, row->origin);
+		g_ptr_array_add(walk->renamed, touch);
 	} else if (node_follows(row)) {
 		add_in_place(walk, touch, row);
 	}
@@ -169,6 +171,7 @@ static int add_real_child(struct walk *walk, const char *name)
 		return -ENAMETOOLONG;
 	touch->new = real;
 	touch->came_from = real.origin;
+	g_ptr_array_add(walk->renamed, touch);
 	return 0;
 }
 
@@ -296,8 +299,7 @@ static bool holds_something(const struct scan *scan, const char *dir)
 /* A large file that was renamed without a copy takes the user's later edits along. */
 static void follow_renamed(const struct scan *scan, const struct touch *touch)
 {
-	if (!touch->came_from || !S_ISREG(touch->new.mode) || !touch->new.origin ||
-	    origin_is_gone(&touch->new))
+	if (!S_ISREG(touch->new.mode) || !touch->new.origin || origin_is_gone(&touch->new))
 		return;
 
 	struct touch *source = find(scan->touches, touch->came_from);
@@ -329,8 +331,8 @@ static void finish(struct walk *walk)
 		if (!holds_something(scan, touch->path))
 			touch->old = touch->new = (struct version){ 0 };
 	}
-	for (guint i = 0; i < scan->touches->len; i++)
-		follow_renamed(scan, scan->touches->pdata[i]);
+	for (guint i = 0; i < walk->renamed->len; i++)
+		follow_renamed(scan, walk->renamed->pdata[i]);
 	for (guint i = 0; i < scan->touches->len; i++) {
 		struct touch *touch = scan->touches->pdata[i];
 
@@ -355,10 +357,17 @@ int walk_layer(struct scan *scan, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) seen = g_ptr_array_new(), pending = g_ptr_array_new();
 	g_autoptr(GPtrArray) bases = g_ptr_array_new(), carried = g_ptr_array_new();
-	g_autoptr(GPtrArray) orphans = g_ptr_array_new();
+	g_autoptr(GPtrArray) orphans = g_ptr_array_new(), renamed = g_ptr_array_new();
 	g_autoptr(GArray) stayed = g_array_new(false, false, sizeof(struct move));
 	struct walk walk = {
-		scan, seen, pending, bases, carried, .stayed = stayed, .orphans = orphans,
+		scan,
+		seen,
+		pending,
+		bases,
+		carried,
+		.stayed = stayed,
+		.orphans = orphans,
+		.renamed = renamed,
 	};
 	int rc = store_read_begin(scan->store);
 
