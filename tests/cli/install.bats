@@ -67,7 +67,7 @@ main_job_runs() {
 
 # Leaves out what differs from one machine or day to the next.
 generalise() {
-	sed -E "s/\b[0-9a-f]{8,}\b/ID/g; s/[0-9.]+ KiB/SIZE/; s,'/[^']*/app',PROJECT,"
+	sed -E "s/\b[0-9a-f]{8,}\b/ID/g; s/[0-9.]+.KiB/SIZE/; s,'/[^']*/app',PROJECT,"
 }
 
 @test "the README's transcript is what its commands print" {
