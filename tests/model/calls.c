@@ -288,7 +288,7 @@ const struct call_kind call_kinds[] = {
 	{ "fsync", 1, TARGET_FILE, TARGET_NONE, TAKES_OPEN_FILE, call_fsync },
 	{ "hold", 3, TARGET_FILE, TARGET_NONE, 0, call_hold },
 	{ "mkdir", 9, TARGET_FRESH, TARGET_NONE, 0, call_mkdir },
-	{ "mknod", 1, TARGET_FRESH, TARGET_NONE, 0, call_mknod },
+	{ "mknod", 1, TARGET_FRESH, TARGET_NONE, MAKES_SPECIAL, call_mknod },
 	{ "symlink", 2, TARGET_FRESH, TARGET_NONE, 0, call_symlink },
 	{ "link", 3, TARGET_FILE, TARGET_FRESH, ESCAPES_INOTIFY, call_link },
 	{ "unlink", 5, TARGET_ANY, TARGET_NONE, SHRINKS, call_unlink },

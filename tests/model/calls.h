@@ -29,6 +29,7 @@ enum trait {
 	ESCAPES_INOTIFY = 1 << 1, /* made outside, it would go unseen or let later writes do so */
 	NEEDS_XATTRS = 1 << 2,
 	SHRINKS = 1 << 3,
+	MAKES_SPECIAL = 1 << 4,
 };
 
 struct call;

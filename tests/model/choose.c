@@ -60,7 +60,7 @@ static char *existing_path(GRand *rand, const char *root, GFileTest test)
 	return any_name(rand);
 }
 
-static char *choose_path(GRand *rand, const char *root, enum target target)
+char *choose_path(GRand *rand, const char *root, enum target target)
 {
 	if (target == TARGET_NONE)
 		return g_strdup("");

@@ -10,3 +10,6 @@ void operation_choose(struct operation *out, GRand *rand, const struct side *ref
 char *operation_text(const struct operation *operation);
 
 void operation_clear(struct operation *operation);
+
+/* A path relative to root, most often of that kind, as a new string. */
+char *choose_path(GRand *rand, const char *root, enum target target);

@@ -9,8 +9,11 @@
 
 #include <dirent.h>
 #include <inttypes.h>
+#include <stdbool.h>
 
 #define LINES_SHOWN 8
+
+static bool counts_links = true;
 
 static uint64_t mix(uint64_t hash, const void *data, size_t size)
 {
@@ -35,6 +38,11 @@ static void append_sorted(GString *out, GPtrArray *words)
 		g_string_append_printf(out, " %s", (char *)words->pdata[i]);
 }
 
+void describe_no_link_counts(void)
+{
+	counts_links = false;
+}
+
 void describe_stat(GString *out, const struct stat *st, enum detail detail)
 {
 	mode_t mode = detail == DETAIL_ALL ? st->st_mode : st->st_mode & ~S_ISUID;
@@ -44,7 +52,7 @@ void describe_stat(GString *out, const struct stat *st, enum detail detail)
 		g_string_append_printf(out, " size=%jd", (intmax_t)st->st_size);
 	if (detail != DETAIL_ALL)
 		return;
-	if (!S_ISDIR(mode))
+	if (!S_ISDIR(mode) && counts_links)
 		g_string_append_printf(out, " links=%ju", (uintmax_t)st->st_nlink);
 	if (st->st_mtime < LONG_AGO)
 		g_string_append_printf(out, " mtime=%jd.%09ld", (intmax_t)st->st_mtime,

@@ -13,6 +13,9 @@ enum detail {
 	DETAIL_ALL,
 };
 
+/* From now on. What apply keeps for undo may be one more link of a real file. */
+void describe_no_link_counts(void);
+
 void describe_stat(GString *out, const struct stat *st, enum detail detail);
 
 /* These return -1 and set errno if they fail. */

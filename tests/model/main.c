@@ -14,10 +14,12 @@ static const struct scenario {
 	const char *name;
 	void (*play)(struct world *world);
 	int lanes;
+	unsigned avoided;
 } scenarios[] = {
-	{ "files", scenario_files, 1 },
-	{ "crowd", scenario_crowd, 4 },
-	{ "history", scenario_history, 1 },
+	{ "files", scenario_files, 1, 0 },
+	{ "crowd", scenario_crowd, 4, 0 },
+	{ "history", scenario_history, 1, 0 },
+	{ "verbs", scenario_verbs, 1, MAKES_SPECIAL },
 };
 
 static const struct scenario *find_scenario(const char *name)
@@ -32,7 +34,7 @@ static void play(const struct scenario *scenario, struct world *world)
 {
 	if (setxattr(world->copies, "user.probe", "", 0, 0) < 0) {
 		puts("This file system has no extended attributes, so they are left out.");
-		world->avoided = NEEDS_XATTRS;
+		world->avoided |= NEEDS_XATTRS;
 	}
 	world_populate(world);
 	world_mount(world);
@@ -52,8 +54,8 @@ int main(int argc, char **argv)
 		{ "verbose", 0, 0, G_OPTION_ARG_NONE, &verbose, "Print every step", NULL },
 		{ 0 },
 	};
-	g_autoptr(GOptionContext) context =
-		g_option_context_new("files|crowd|history NEW-REAL-TREE DIRECTORY-FOR-COPIES");
+	g_autoptr(GOptionContext) context = g_option_context_new(
+		"files|crowd|history|verbs NEW-REAL-TREE DIRECTORY-FOR-COPIES");
 
 	g_option_context_add_main_entries(context, options, NULL);
 	bool parsed = g_option_context_parse(context, &argc, &argv, NULL) && argc == 4;
@@ -71,6 +73,7 @@ int main(int argc, char **argv)
 	trace_start(seed, verbose);
 	world.rand = g_rand_new_with_seed(seed);
 	world.lanes = scenario->lanes;
+	world.avoided = scenario->avoided;
 	world.real = path_resolve(argv[2]);
 	world.copies = path_resolve(argv[3]);
 	play(scenario, &world);

@@ -33,3 +33,7 @@ play() {
 @test "checkpoints, rollbacks, forks and remounts agree with plain copies" {
 	play history tree 40 25
 }
+
+@test "applying, discarding and rolling back a part changes no more than it should" {
+	play verbs tree 10 40
+}

@@ -6,27 +6,39 @@
 #include "base/path.h"
 #include "base/real.h"
 #include "base/spawn.h"
+#include "base/text.h"
 
 #define STEPS_TO_POPULATE 400
+
+static int start(const char *const *argv, struct spawn_result *result)
+{
+	struct ws_error err;
+	int status = spawn_run(&(struct spawn){ .argv = argv }, result, &err);
+
+	if (status < 0)
+		trace_fail("%s", err.message);
+	return status;
+}
+
+static char *both_streams(const struct spawn_result *result)
+{
+	return g_strconcat(g_bytes_get_data(result->output, NULL),
+			   g_bytes_get_data(result->errors, NULL), NULL);
+}
 
 static char *run(const char *const *argv)
 {
 	scoped_result result = { 0 };
-	struct ws_error err;
-	int status = spawn_run(&(struct spawn){ .argv = argv }, &result, &err);
+	int status = start(argv, &result);
 
-	if (status < 0)
-		trace_fail("%s", err.message);
-	const char *output = g_bytes_get_data(result.output, NULL);
 	if (status != 0)
-		trace_fail("%s ended with status %d:\n%s%s", argv[0], status, output,
-			   (const char *)g_bytes_get_data(result.errors, NULL));
-	return g_strchomp(g_strdup(output));
+		trace_fail("%s ended with status %d:\n%s", argv[0], status, both_streams(&result));
+	return g_strchomp(g_strdup(g_bytes_get_data(result.output, NULL)));
 }
 
-char *world_ask(struct world *world, const char *const *words)
+static const char **verb_line(const struct world *world, const char *const *words)
 {
-	g_autoptr(GPtrArray) argv = g_ptr_array_new();
+	GPtrArray *argv = g_ptr_array_new();
 
 	g_ptr_array_add(argv, (void *)"cowfs");
 	for (; *words; words++)
@@ -36,8 +48,26 @@ char *world_ask(struct world *world, const char *const *words)
 	g_ptr_array_add(argv, NULL);
 
 	g_autofree char *line = g_strjoinv(" ", (char **)argv->pdata);
-	trace("%s", line);
-	return run((const char *const *)argv->pdata);
+	g_autofree char *safe = text_safe(line);
+	trace("%s", safe);
+	return (const char **)g_ptr_array_free(argv, false);
+}
+
+char *world_ask(struct world *world, const char *const *words)
+{
+	g_autofree const char **argv = verb_line(world, words);
+
+	return run(argv);
+}
+
+int world_try(struct world *world, const char *const *words, char **said)
+{
+	g_autofree const char **argv = verb_line(world, words);
+	scoped_result result = { 0 };
+	int status = start(argv, &result);
+
+	*said = both_streams(&result);
+	return status;
 }
 
 char *world_copy(struct world *world, const char *tree)

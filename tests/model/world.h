@@ -8,7 +8,7 @@
 struct world {
 	GRand *rand;
 	int rounds, steps, lanes;
-	unsigned avoided; /* traits that the file system here cannot serve */
+	unsigned avoided; /* traits that the scenario, or the file system here, cannot serve */
 	char *real;       /* the tree that cowfs overlays */
 	char *original;   /* what the real tree must stay */
 	char *reference;  /* what the view must be */
@@ -22,6 +22,7 @@ struct world {
 void scenario_files(struct world *world);
 void scenario_crowd(struct world *world);
 void scenario_history(struct world *world);
+void scenario_verbs(struct world *world);
 
 /* Fills the real tree at random with one directory for each lane, and makes its two twins. */
 void world_populate(struct world *world);
@@ -37,6 +38,9 @@ char *world_copy(struct world *world, const char *tree);
 
 /* The same; returns what it printed, without the last newline. */
 char *world_ask(struct world *world, const char *const *words);
+
+/* The same for a verb that may fail. Returns its status, and sets *said to both its streams. */
+int world_try(struct world *world, const char *const *words, char **said);
 
 void world_mount(struct world *world);
 void world_unmount(struct world *world);
