@@ -45,3 +45,16 @@ bool gitconfig_is_true(GHashTable *config, const char *key)
 
 	return !g_strv_contains(GIT_ARGS("", "false", "no", "off", "0"), value);
 }
+
+char **gitconfig_export(char **env, const char *key, const char *value)
+{
+	unsigned count =
+		g_ascii_strtoull(g_environ_getenv(env, "GIT_CONFIG_COUNT") ?: "", NULL, 10);
+	g_autofree char *key_name = g_strdup_printf("GIT_CONFIG_KEY_%u", count);
+	g_autofree char *value_name = g_strdup_printf("GIT_CONFIG_VALUE_%u", count);
+	g_autofree char *total = g_strdup_printf("%u", count + 1);
+
+	env = g_environ_setenv(env, key_name, key, true);
+	env = g_environ_setenv(env, value_name, value, true);
+	return g_environ_setenv(env, "GIT_CONFIG_COUNT", total, true);
+}

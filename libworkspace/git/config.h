@@ -10,3 +10,6 @@ int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **conf
 		    struct ws_error *err);
 
 bool gitconfig_is_true(GHashTable *config, const char *key);
+
+/* Adds a setting to those that an environment gives git. Takes over env, as g_environ_setenv(). */
+char **gitconfig_export(char **env, const char *key, const char *value);

@@ -46,7 +46,7 @@ static bool git_trusts(const char *top)
 {
 	static GMutex lock;
 	static GHashTable *answers; /* guarded by lock */
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 	void *trusted;
 
 	if (!answers)

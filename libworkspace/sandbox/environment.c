@@ -1,10 +1,10 @@
 #include "sandbox/environment.h"
 
+#include "git/config.h"
 #include "policy/options.h"
 #include "sandbox/wire.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 
 /* Patterns for a name in upper case between underscores: "*_KEY_*" matches KEY as a whole word. */
 static const char *const credential_names[] = {
@@ -259,17 +259,6 @@ static char **fill_git_gaps(char **env, const GPtrArray *removed)
 	return env;
 }
 
-/* The keys are hidden, so every commit inside would fail. They are signed when they are applied. */
-static char **stop_git_signing(char **env)
-{
-	unsigned long count = count_git_settings(env);
-	g_autofree char *total = g_strdup_printf("%lu", count + 2);
-
-	env = put_git_setting(env, count, "commit.gpgSign", "false");
-	env = put_git_setting(env, count + 1, "tag.gpgSign", "false");
-	return g_environ_setenv(env, "GIT_CONFIG_COUNT", total, TRUE);
-}
-
 char **sandbox_environment(const char *const *outside, const struct policy *policy,
 			   const char *workspace, GPtrArray *removed)
 {
@@ -280,8 +269,12 @@ char **sandbox_environment(const char *const *outside, const struct policy *poli
 	env = relocate(env, settings, "XDG_RUNTIME_DIR", runtime);
 	env = relocate(env, settings, "TMPDIR", "/tmp");
 	env = fill_git_gaps(env, removed);
-	if (policy_git_may_sign(policy))
-		env = stop_git_signing(env);
+	/* The keys are hidden, so every commit would fail. They are signed when they are applied.
+	 */
+	if (policy_git_may_sign(policy)) {
+		env = gitconfig_export(env, "commit.gpgSign", "false");
+		env = gitconfig_export(env, "tag.gpgSign", "false");
+	}
 	env = redirect_histories(env, settings);
 	env = assign(env, settings);
 

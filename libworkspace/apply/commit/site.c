@@ -15,9 +15,8 @@ static int quarantine(struct site *site, struct ws_error *err)
 
 	git_repo_setenv(site->repo, "GIT_OBJECT_DIRECTORY", objects);
 	git_repo_setenv(site->repo, "GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted);
-	git_repo_setenv(site->repo, "GIT_CONFIG_COUNT", "1");
-	git_repo_setenv(site->repo, "GIT_CONFIG_KEY_0", "lfs.storage");
-	git_repo_setenv(site->repo, "GIT_CONFIG_VALUE_0", site->dir);
+	git_repo_setenv(site->repo, "GIT_CONFIG_COUNT", g_getenv("GIT_CONFIG_COUNT") ?: "0");
+	site->repo->env = gitconfig_export(site->repo->env, "lfs.storage", site->dir);
 	return dirs_make(objects, err);
 }
 
