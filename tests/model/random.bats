@@ -18,7 +18,7 @@ play() {
 }
 
 @test "file operations in a repository agree with a plain directory" {
-	play files tree 5 600
+	play files tree 5 1000
 }
 
 @test "file operations in home agree with a plain directory" {
