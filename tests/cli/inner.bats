@@ -180,6 +180,17 @@ inner_log() {
 	assert_changes 'M .git/config'
 }
 
+@test "a repository cannot bring in objects from outside the sandbox" {
+	git clone -q . "$BOX/private"
+	git -C "$BOX/private" commit -q --allow-empty -m Private
+	sandboxed "git init -q -b main lib; echo x >lib/file
+		echo $BOX/private/.git/objects >lib/.git/objects/info/alternates
+		echo $(git -C "$BOX/private" rev-parse HEAD) >lib/.git/refs/heads/main"
+	assert_contains "$(cowfs apply 2>&1)" 'stays in the workspace'
+	assert_file lib/file x
+	assert_missing lib/.git
+}
+
 @test "damaged commits are refused, and the files can still be applied" {
 	# shellcheck disable=SC2016 # the sandbox expands it
 	sandboxed 'echo x >>notes.txt; git commit -qam One

@@ -133,10 +133,8 @@ static int open_target(struct target *target, char **ours, struct ws_error *err)
 	int rc = site_open(&target->site, g_steal_pointer(&target->repo), request->dir,
 			   request->options.dry_run, err);
 
-	if (rc < 0) {
-		ws_hint(err, NO_COMMIT_HINT);
+	if (rc < 0)
 		return rc;
-	}
 	if (request->options.branch)
 		return aside_open(target, ours, err);
 	target->ref = g_strdup(target->site->ref);
@@ -300,6 +298,8 @@ int commits_prepare(struct commits **out, const struct commit_request *request,
 	for (guint i = 0; rc >= 0 && i < targets->len; i++)
 		if (has_commit(targets->pdata[i]))
 			rc = conclude(targets->pdata[i], err);
+	if (rc == -EIO && !options->branch)
+		ws_hint(err, NO_COMMIT_HINT);
 	if (rc < 0)
 		return rc;
 	if (!options->branch)
