@@ -274,6 +274,7 @@ static int align_one(struct layer *layer, const char *path)
 
 	rc = reshape_reach(layer, path);
 	int64_t node = trail_last(layer->trail)->node;
+	guint depth = layer->trail->steps->len;
 	if (rc == 0)
 		rc = reshape_flatten(layer, node);
 	if (rc == 0)
@@ -282,7 +283,7 @@ static int align_one(struct layer *layer, const char *path)
 		return rc;
 	if (deleted && real_stat(path, &real) == 0)
 		dir.mode = real.mode;
-	reshape_forget(layer);
+	trail_cut(layer->trail, depth - 1);
 	return open_up(layer, &dir, path);
 }
 

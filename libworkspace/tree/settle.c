@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "tree/detach.h"
-#include "tree/moves.h"
 #include "tree/reshape.h"
+#include "tree/spots.h"
 
 /*
  * First the view is detached from every real name that changes, so that it cannot notice. At the
@@ -12,111 +12,6 @@
  */
 
 #define NOW GENERATION_NOW
-
-/* An outcome's name in its real directory, which may itself move. */
-struct spot {
-	const struct outcome *outcome;
-	char *before;        /* NULL if what was at after moves away */
-	char *after;         /* NULL if a directory that moves takes the place */
-	struct version seen; /* in the view, at after */
-	bool is_settled;     /* the view is to follow the real file */
-	uint32_t real_mode;
-};
-
-struct settling {
-	struct layer *layer;
-	const GArray *list; /* struct move */
-	struct moves *moves;
-	GArray *spots; /* parents first */
-};
-
-static const struct move *move_at(const struct settling *settling, guint index)
-{
-	return &g_array_index(settling->list, struct move, index);
-}
-
-static struct spot *spot_at(const struct settling *settling, guint index)
-{
-	return &g_array_index(settling->spots, struct spot, index);
-}
-
-static bool is_removal(const struct spot *spot)
-{
-	return !spot->outcome->taken.mode;
-}
-
-static struct spot spot_of(const struct moves *moves, const struct outcome *outcome)
-{
-	struct spot spot = { .outcome = outcome };
-
-	if (outcome->taken.mode) {
-		spot.before = moves_source(moves, outcome->path);
-		spot.after = g_strdup(outcome->path);
-	} else {
-		spot.before = g_strdup(outcome->path);
-		spot.after = moves_destination(moves, outcome->path);
-		if (!moves_carry(moves, spot.before, spot.after))
-			g_clear_pointer(&spot.after, g_free);
-	}
-	return spot;
-}
-
-static void spot_clear(void *spot)
-{
-	g_free(((struct spot *)spot)->before);
-	g_free(((struct spot *)spot)->after);
-}
-
-static int compare_spots(const void *left, const void *right)
-{
-	const struct spot *a = left, *b = right;
-
-	return path_compare(a->outcome->path, b->outcome->path);
-}
-
-static void add_spots(struct settling *settling, const GArray *outcomes)
-{
-	g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
-
-	for (guint i = 0; i < outcomes->len; i++) {
-		const struct outcome *outcome = &g_array_index(outcomes, struct outcome, i);
-
-		if (outcome->taken.mode)
-			g_hash_table_add(written, (void *)outcome->path);
-	}
-	for (guint i = 0; i < outcomes->len; i++) {
-		struct spot spot =
-			spot_of(settling->moves, &g_array_index(outcomes, struct outcome, i));
-
-		if (is_removal(&spot) && spot.after && g_hash_table_contains(written, spot.after))
-			spot_clear(&spot);
-		else
-			g_array_append_val(settling->spots, spot);
-	}
-	g_array_sort(settling->spots, compare_spots);
-}
-
-static struct settling settling_of(struct layer *layer, const struct settlement *settlement)
-{
-	struct settling settling = {
-		.layer = layer,
-		.list = settlement->moves,
-		.moves = moves_index(settlement->moves),
-		.spots = g_array_new(false, false, sizeof(struct spot)),
-	};
-
-	g_array_set_clear_func(settling.spots, spot_clear);
-	add_spots(&settling, settlement->outcomes);
-	return settling;
-}
-
-static void settling_clear(struct settling *settling)
-{
-	moves_free(settling->moves);
-	g_array_unref(settling->spots);
-}
-
-#define scoped_settling __attribute__((cleanup(settling_clear))) struct settling
 
 /* The names that moves leave and take, and those of the spots. */
 static int detach_all_names(const struct settling *settling)
@@ -140,18 +35,6 @@ static int detach_all_names(const struct settling *settling)
 	return detach_names(settling->layer, paths);
 }
 
-/* Whether the view has the very state that was taken, whose bytes were at origin if anywhere. */
-static bool is_taken(const struct spot *spot, const char *origin)
-{
-	const struct version *seen = &spot->seen, *taken = &spot->outcome->taken;
-
-	if (seen->mode != taken->mode)
-		return false;
-	if (S_ISREG(seen->mode) && !seen->content && !taken->content && seen->origin)
-		return g_strcmp0(seen->origin, origin) == 0;
-	return S_ISDIR(seen->mode) || version_identical(seen, taken);
-}
-
 /* Counts, by node, the names that are about to follow a real file, and so need no copy. */
 static int count_leaving(const struct settling *settling, GHashTable *leaving)
 {
@@ -165,7 +48,7 @@ static int count_leaving(const struct settling *settling, GHashTable *leaving)
 		if (rc < 0)
 			return rc;
 		guint names = GPOINTER_TO_UINT(g_hash_table_lookup(leaving, &spot->seen.node));
-		if (is_taken(spot, taken->origin))
+		if (spot_is_taken(spot, taken->origin))
 			g_hash_table_insert(leaving, &spot->seen.node, GUINT_TO_POINTER(names + 1));
 	}
 	return 0;
@@ -302,7 +185,7 @@ static bool shows_taken(const struct settling *settling, const struct spot *spot
 		taken->origin ? moves_destination(settling->moves, taken->origin) : NULL;
 	struct store *store = settling->layer->store;
 
-	return is_taken(spot, origin) || version_same_data(store, &spot->seen, real) > 0 ||
+	return spot_is_taken(spot, origin) || version_same_data(store, &spot->seen, real) > 0 ||
 	       (spot->outcome->merged && version_same_data(store, &spot->seen, taken) > 0);
 }
 
@@ -362,13 +245,47 @@ static int settle_directory(struct layer *layer, const char *path)
 	return node_put(layer->store, &row) ?: base_remove(layer->store, path);
 }
 
+static int count_entry(const char *name G_GNUC_UNUSED, int64_t node G_GNUC_UNUSED, void *count)
+{
+	++*(guint *)count;
+	return 0;
+}
+
+static int count_base(const struct base_row *row G_GNUC_UNUSED, void *count)
+{
+	++*(guint *)count;
+	return 0;
+}
+
+/* A new directory that arrived with all in it leaves the layer at one stroke. Children go first. */
+static int find_whole(struct store *store, struct spot *spot)
+{
+	bool is_dir = S_ISDIR(spot->seen.mode);
+	guint entries = 0, bases = 0;
+	int rc = 0;
+
+	if (!spot->is_settled || is_removal(spot) ||
+	    (is_dir && (spot->seen.origin || !S_ISDIR(spot->real_mode))))
+		return 0;
+	if (is_dir)
+		rc = entries_each(store, NOW, spot->seen.node, count_entry, &entries)
+			     ?: bases_each(store, NOW, spot->after, false, count_base, &bases);
+	spot->is_whole = entries == spot->whole_children && !bases;
+	if (spot->is_whole && spot->parent)
+		spot->parent->whole_children++;
+	return rc;
+}
+
 static int follow(struct layer *layer, const struct spot *spot)
 {
-	bool is_dir = S_ISDIR(is_removal(spot) ? spot->real_mode : spot->seen.mode);
-	int rc = !is_dir                    ? layer_follow(layer, spot->after)
-		 : S_ISDIR(spot->real_mode) ? settle_directory(layer, spot->after)
-					    : 0;
+	int rc = 0;
 
+	if (!spot->is_settled || (spot->parent && spot->parent->is_whole))
+		return 0;
+	if (spot->is_whole || !S_ISDIR(is_removal(spot) ? spot->real_mode : spot->seen.mode))
+		rc = layer_follow(layer, spot->after);
+	else if (S_ISDIR(spot->real_mode))
+		rc = settle_directory(layer, spot->after);
 	/* The view has meanwhile got a file in place of a directory on the way. */
 	return rc == -ENOTDIR ? 0 : rc;
 }
@@ -430,11 +347,12 @@ int settle_finish(struct layer *layer, const struct settlement *settlement)
 	/* Bases come first: a directory that starts to follow hides the names that have one. */
 	int rc = set_bases(&settling);
 
-	for (guint i = 0; rc == 0 && i < settling.spots->len; i++)
-		if (spot_at(&settling, i)->is_settled)
-			rc = follow(layer, spot_at(&settling, i));
 	for (guint i = settling.spots->len; rc == 0 && i-- > 0;)
-		if (spot_at(&settling, i)->after)
+		rc = find_whole(layer->store, spot_at(&settling, i));
+	for (guint i = 0; rc == 0 && i < settling.spots->len; i++)
+		rc = follow(layer, spot_at(&settling, i));
+	for (guint i = settling.spots->len; rc == 0 && i-- > 0;)
+		if (spot_at(&settling, i)->after && !spot_at(&settling, i)->is_whole)
 			rc = tidy_spot(layer, spot_at(&settling, i));
 	for (guint i = 0; rc == 0 && i < settling.list->len; i++)
 		rc = tidy_move(&settling, move_at(&settling, i));
