@@ -67,8 +67,6 @@ static void remark_on_change(GString *remarks, const struct change *change, enum
 		remark(remarks, "empty");
 	else if (target)
 		remark(remarks, "symlink to %s", target);
-	else if (body == BODY_DAMAGED)
-		remark(remarks, "its content is missing from the workspace");
 	else if (body == BODY_BINARY || body == BODY_HUGE)
 		remark(remarks, "%s%s", body == BODY_BINARY ? "binary, " : "", size);
 	remark_on_mode(remarks, change->old->mode, change->new->mode);
@@ -98,6 +96,7 @@ static bool can_afford(struct table *table, const struct row *row)
 static struct line line_for(struct table *table, const struct row *row)
 {
 	const struct changes *changes = table->outline->listing->changes;
+	const struct change *first = row->changes->pdata[0];
 	GString *remarks = g_string_new(NULL);
 	guint added = 0, removed = 0, count = can_afford(table, row) ? row->changes->len : 0;
 	enum body body = BODY_HUGE;
@@ -116,7 +115,9 @@ static struct line line_for(struct table *table, const struct row *row)
 	if (row->changes->len > 1)
 		remark(remarks, "%s", files);
 	else
-		remark_on_change(remarks, row->changes->pdata[0], body);
+		remark_on_change(remarks, first, body);
+	if (body == BODY_LOST && version_is_lost(changes->scan->store, first->new))
+		remark(remarks, VERSION_LOST);
 
 	return (struct line){
 		.row = row,
@@ -125,7 +126,7 @@ static struct line line_for(struct table *table, const struct row *row)
 		.removed = removed ? g_strdup_printf("%s-%u", added ? " " : "", removed)
 				   : g_strdup(""),
 		.remark = g_string_free(remarks, false),
-		.warning = patch_warning(row->changes->pdata[0]),
+		.warning = patch_warning(first),
 	};
 }
 

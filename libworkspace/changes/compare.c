@@ -5,14 +5,9 @@ bool version_has_content(const struct version *version)
 	return S_ISREG(version->mode) || S_ISLNK(version->mode);
 }
 
-/* Returns BODY_TEXT, or why it was not read. */
-static enum body read_side(struct store *store, const struct version *version, GBytes **out)
+static int read_side(struct store *store, const struct version *version, GBytes **out)
 {
-	int rc = version_has_content(version) ? version_read(store, version, out) : 0;
-
-	if (rc == 0 || rc == -EFBIG)
-		return rc == 0 ? BODY_TEXT : BODY_HUGE;
-	return version->content ? BODY_DAMAGED : BODY_LOST;
+	return version_has_content(version) ? version_read(store, version, out) : 0;
 }
 
 /* A file can be hidden after the sandbox has touched it. */
@@ -42,11 +37,11 @@ struct comparison compare_change(const struct changes *changes, const struct cha
 	if (MAX(change->old->size, change->new->size) > MERGE_SIZE_MAX)
 		return (struct comparison){ .body = BODY_HUGE };
 
-	enum body body = read_side(store, change->old, &old);
-	if (body == BODY_TEXT)
-		body = read_side(store, change->new, &new);
-	if (body != BODY_TEXT)
-		return (struct comparison){ .body = body };
+	int rc = read_side(store, change->old, &old);
+	if (rc == 0)
+		rc = read_side(store, change->new, &new);
+	if (rc < 0)
+		return (struct comparison){ .body = rc == -EFBIG ? BODY_HUGE : BODY_LOST };
 	if (!as_text && (lines_are_binary(old) || lines_are_binary(new)))
 		return (struct comparison){ .body = BODY_BINARY };
 	return (struct comparison){ BODY_TEXT, hunks_between(old, new) };

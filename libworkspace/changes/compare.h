@@ -9,10 +9,9 @@ enum body {
 	BODY_SAME, /* also directories and special files, which have no content */
 	BODY_TEXT,
 	BODY_BINARY,
-	BODY_HUGE,    /* past MERGE_SIZE_MAX, and not read */
-	BODY_LOST,    /* one side was only in a real file, which has changed or cannot be read */
-	BODY_DAMAGED, /* the layer's copy of one side cannot be read */
-	BODY_HIDDEN,  /* the old side is hidden from the sandbox, and not read */
+	BODY_HUGE,   /* past MERGE_SIZE_MAX, and not read */
+	BODY_LOST,   /* one side cannot be read, or was only in a real file that has changed */
+	BODY_HIDDEN, /* the old side is hidden from the sandbox, and not read */
 };
 
 struct comparison {

@@ -3,8 +3,7 @@
 #include "changes/libgit2.h"
 
 #define CONTEXT 3
-#define MARGIN 40 /* equal lines around the edits that are compared too, for edits to slide into   \
-		   */
+#define MARGIN 40          /* equal lines on either side, into which edits may slide */
 #define HEADING_REACH 1000 /* lines searched for the heading of a hunk */
 #define HEADING_MAX 80
 

@@ -158,8 +158,6 @@ static const char *why_missing(const struct part *part, enum body body)
 		return VERSION_LOST;
 	if (body == BODY_HIDDEN)
 		return "the real file is hidden";
-	if (body == BODY_DAMAGED)
-		return "the workspace's copy is missing or cannot be read";
 	return "the real file that held it has changed, or cannot be read";
 }
 
@@ -185,8 +183,7 @@ static const char *render_for_git(const struct part *part, const struct comparis
 				literal_render(store, old, part->sink) == 0;
 		return is_whole ? NULL : missing;
 	}
-	/* git refuses a patch that says this, where it would take a bare header for an empty file.
-	 */
+	/* git refuses this line, where it would take a bare header for an empty file. */
 	line_sink_printf(part->sink, LINE_NOTE, "Binary files %s and %s differ",
 			 side_name(old, part->old_name), side_name(new, part->new_name));
 	return missing;

@@ -11,6 +11,5 @@ DEFINE_SCOPED(similar, similar_free)
 
 void similar_add(struct similar *similar, GBytes *text, void *owner);
 
-/* The owner of a text that shares at least half its lines with this one, or NULL. Each goes once.
- */
+/* The owner of a text that shares half its lines with this one, or NULL. Each goes once. */
 void *similar_take(struct similar *similar, GBytes *text);

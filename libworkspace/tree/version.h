@@ -7,8 +7,7 @@ struct version {
 	uint32_t mode; /* 0: nothing is there */
 	int64_t size, mtime;
 
-	/* A regular file's bytes are in content, else in the file at origin, else there are none.
-	 */
+	/* A regular file's bytes are in content, else at origin, else there are none. */
 	int64_t content;
 	const char *origin;
 	struct fingerprint print; /* of the real file that this is or was; zero if none */

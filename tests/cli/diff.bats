@@ -44,13 +44,6 @@ assert_patch_replays() {
 	assert_contains "$(cowfs diff --color)" 'Too large to show: 100.0'
 }
 
-@test "content that the workspace has lost is named as that" {
-	sandboxed 'echo text >new'
-	find ~/.local/state/cowfs/content -type f -delete
-	assert_contains "$(cowfs status)" 'missing from the workspace'
-	assert_contains "$(cowfs diff 2>&1)" "the workspace's copy is missing"
-}
-
 @test "paths outside the project are relative to the top, or for people start with a tilde" {
 	sandboxed 'echo x >>~/.bashrc'
 	assert_contains "$(cowfs diff)" "+++ b$HOME/.bashrc"

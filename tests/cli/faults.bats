@@ -91,6 +91,7 @@ fill_disk() {
 	assert_changes 'M docs/guide.md' 'A new'
 	run ! sandboxed 'cat new'
 	assert_contains "$output" 'Input/output error'
+	assert_contains "$(cowfs status)" 'its content is missing from the store'
 	run cowfs diff
 	assert_contains "$output" '+more'
 	assert_contains "$output" "$PROJECT/new': its content is missing from the store"
