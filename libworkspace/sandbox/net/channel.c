@@ -2,9 +2,12 @@
 
 #include "sandbox/net/wire.h"
 
+#include <pthread.h>
+
 struct channel {
-	GMutex lock; /* pairs each question with its answer */
+	pthread_mutex_t lock; /* pairs each question with its answer */
 	int fd;
+	int references;
 };
 
 static int receive_socket(int channel)
@@ -25,29 +28,27 @@ static int receive_socket(int channel)
 
 struct channel *channel_new(int fd)
 {
-	struct channel *channel = g_atomic_rc_box_new0(struct channel);
+	struct channel *channel = g_new0(struct channel, 1);
 
-	g_mutex_init(&channel->lock);
+	pthread_mutex_init(&channel->lock, NULL);
 	channel->fd = fd;
+	channel->references = 1;
 	return channel;
 }
 
 struct channel *channel_ref(struct channel *channel)
 {
-	return g_atomic_rc_box_acquire(channel);
-}
-
-static void clear_channel(void *data)
-{
-	struct channel *channel = data;
-
-	g_mutex_clear(&channel->lock);
-	close(channel->fd);
+	g_atomic_int_inc(&channel->references);
+	return channel;
 }
 
 void channel_unref(struct channel *channel)
 {
-	g_atomic_rc_box_release_full(channel, clear_channel);
+	if (!g_atomic_int_dec_and_test(&channel->references))
+		return;
+	pthread_mutex_destroy(&channel->lock);
+	close(channel->fd);
+	g_free(channel);
 }
 
 static int ask(struct channel *channel, int question)
@@ -63,11 +64,11 @@ int channel_socket(struct channel *channel, int family)
 	if (!channel)
 		return wire_socket(family);
 
-	g_mutex_lock(&channel->lock);
+	pthread_mutex_lock(&channel->lock);
 	int rc = ask(channel, family);
 	if (rc == 0)
 		rc = receive_socket(channel->fd);
-	g_mutex_unlock(&channel->lock);
+	pthread_mutex_unlock(&channel->lock);
 	return rc;
 }
 

@@ -5,20 +5,24 @@
 #include "sandbox/net/registries.h"
 #include "store/log.h"
 
+#include <pthread.h>
+
 #define LOGGED_HOSTS_MAX 200
 
 struct gate {
+	int references;
 	GArray *configured;
 	struct places places; /* home and state only */
 	char *project, *record_path;
 	bool default_hosts, local_registry;
 
+	pthread_mutex_t registries_lock;
 	GArray *registries; /* set once */
 
-	GMutex allowed_lock;
+	pthread_mutex_t allowed_lock;
 	struct allowed *allowed;
 
-	GMutex log_lock;
+	pthread_mutex_t log_lock;
 	struct store *store; /* NULL once logging has stopped */
 	GHashTable *reached, *blocked;
 };
@@ -51,7 +55,8 @@ int gate_open(struct gate **out, const struct places *places, const char *projec
 	if (rc < 0)
 		return rc;
 
-	struct gate *gate = g_atomic_rc_box_new0(struct gate);
+	struct gate *gate = g_new0(struct gate, 1);
+	gate->references = 1;
 	gate->configured = configured_rules(policy);
 	gate->places.home = g_strdup(places->home);
 	gate->places.state = g_strdup(places->state);
@@ -63,16 +68,17 @@ int gate_open(struct gate **out, const struct places *places, const char *projec
 	gate->store = own_store;
 	gate->reached = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	gate->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_mutex_init(&gate->allowed_lock);
-	g_mutex_init(&gate->log_lock);
+	pthread_mutex_init(&gate->registries_lock, NULL);
+	pthread_mutex_init(&gate->allowed_lock, NULL);
+	pthread_mutex_init(&gate->log_lock, NULL);
 	*out = gate;
 	return 0;
 }
 
-static void clear_gate(void *data)
+void gate_unref(struct gate *gate)
 {
-	struct gate *gate = data;
-
+	if (!g_atomic_int_dec_and_test(&gate->references))
+		return;
 	gate_stop_logging(gate);
 	g_array_unref(gate->configured);
 	places_clear(&gate->places);
@@ -82,23 +88,22 @@ static void clear_gate(void *data)
 	allowed_close(gate->allowed);
 	g_hash_table_unref(gate->reached);
 	g_hash_table_unref(gate->blocked);
-	g_mutex_clear(&gate->allowed_lock);
-	g_mutex_clear(&gate->log_lock);
+	pthread_mutex_destroy(&gate->registries_lock);
+	pthread_mutex_destroy(&gate->allowed_lock);
+	pthread_mutex_destroy(&gate->log_lock);
+	g_free(gate);
 }
 
 struct gate *gate_ref(struct gate *gate)
 {
-	return g_atomic_rc_box_acquire(gate);
-}
-
-void gate_unref(struct gate *gate)
-{
-	g_atomic_rc_box_release_full(gate, clear_gate);
+	g_atomic_int_inc(&gate->references);
+	return gate;
 }
 
 static const GArray *registry_rules(struct gate *gate)
 {
-	if (g_once_init_enter(&gate->registries)) {
+	pthread_mutex_lock(&gate->registries_lock);
+	if (!gate->registries) {
 		g_autoptr(GPtrArray) registries = registries_list(&gate->places, gate->project);
 		GArray *rules = rules_new();
 
@@ -108,8 +113,9 @@ static const GArray *registry_rules(struct gate *gate)
 			rules_add(rules, registry->host,
 				  registry->built_in ? HOST_BUILT_IN : HOST_GIVEN);
 		}
-		g_once_init_leave(&gate->registries, rules);
+		gate->registries = rules;
 	}
+	pthread_mutex_unlock(&gate->registries_lock);
 	return gate->registries;
 }
 
@@ -123,10 +129,10 @@ static GArray *present_rules(struct gate *gate)
 
 		g_array_append_vals(rules, registries->data, registries->len);
 	}
-	g_mutex_lock(&gate->allowed_lock);
+	pthread_mutex_lock(&gate->allowed_lock);
 	for (const char *const *host = allowed_hosts(gate->allowed); *host; host++)
 		rules_add(rules, *host, HOST_GIVEN);
-	g_mutex_unlock(&gate->allowed_lock);
+	pthread_mutex_unlock(&gate->allowed_lock);
 	return rules;
 }
 
@@ -179,12 +185,12 @@ static void log_once(struct gate *gate, GHashTable *seen, const char *type, cons
 {
 	g_autofree char *name = gate_describe(host);
 
-	g_mutex_lock(&gate->log_lock);
+	pthread_mutex_lock(&gate->log_lock);
 	if (gate->store && g_hash_table_size(seen) < LOGGED_HOSTS_MAX &&
 	    g_hash_table_add(seen, g_strdup(name)))
 		log_add(gate->store, type, 0,
 			json_pack("{ss so*}", "host", name, "denied", denied ? json_true() : NULL));
-	g_mutex_unlock(&gate->log_lock);
+	pthread_mutex_unlock(&gate->log_lock);
 }
 
 void gate_log_reached(struct gate *gate, const struct host *host)
@@ -199,7 +205,7 @@ void gate_log_blocked(struct gate *gate, const struct host *host, enum ruling ru
 
 void gate_stop_logging(struct gate *gate)
 {
-	g_mutex_lock(&gate->log_lock);
+	pthread_mutex_lock(&gate->log_lock);
 	g_clear_pointer(&gate->store, store_close);
-	g_mutex_unlock(&gate->log_lock);
+	pthread_mutex_unlock(&gate->log_lock);
 }
