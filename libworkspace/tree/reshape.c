@@ -150,8 +150,11 @@ static int remove_whiteouts(struct layer *layer, int64_t dir, GHashTable *entrie
 static int catch_up(struct layer *layer, struct node_row *dir)
 {
 	g_autofree char *path = NULL;
-	int rc = directory_path(layer->store, dir->id, &path);
+	struct file_info real;
 
+	if (real_stat(dir->origin, &real) == 0 && S_ISDIR(real.mode))
+		return 0;
+	int rc = directory_path(layer->store, dir->id, &path);
 	if (rc <= 0 || origin_in_effect(dir->origin, path) == dir->origin)
 		return MIN(rc, 0);
 	g_free(dir->origin);

@@ -234,3 +234,41 @@ subjects() {
 	assert_contains "$output" 'changed just now'
 	assert_lines "$(cat notes.txt docs/guide.md; subjects)" mine guide 'Start the project'
 }
+
+@test "checkpoints are applied one after another, and later work stays pending" {
+	sandboxed 'echo 1 >notes.txt; echo 1 >new; mv src lib; cowfs checkpoint one
+		echo 2 | tee notes.txt new lib/util.c; cowfs checkpoint two; echo 3 >notes.txt; rm new'
+	cowfs apply --at one
+	cowfs apply --at two
+	assert_lines "$(git show HEAD:notes.txt HEAD:new HEAD:lib/util.c)" 2 2 2
+	assert_changes 'D new' 'M notes.txt'
+}
+
+@test "a running program keeps its directory and open files, and its later changes count" {
+	shell_start
+	shell 'mkdir new; cd new; exec 5>log; echo one >&5; echo one >gone; cowfs checkpoint one; echo two >gone'
+	cowfs apply --at one
+	shell 'echo two >&5; rm gone'
+	assert_shell 'cat *' one two
+	assert_changes 'D new/gone' 'M new/log'
+	cowfs apply
+	assert_file new/log one two
+	assert_shell 'ls; pwd -P' log "$PROJECT/new"
+	shell_stop
+}
+
+@test "a move that takes a hidden file out of its rule's reach is pointed out" {
+	mkdir -p ~/.config/gh
+	echo token | tee ~/.config/gh/hosts.yml ~/.config/visible
+	sandboxed 'mv ~/.config ~/moved'
+	run -0 cowfs apply --all --flagged
+	assert_contains "$output" "has moved to '$HOME/moved/gh'"
+	assert_file ~/moved/gh/hosts.yml token
+}
+
+@test "a long apply shows its progress on a terminal, and only there" {
+	require_program script
+	sandboxed 'truncate -s 1G one two'
+	assert_contains "$(TERM=xterm script -qec 'cowfs apply --no-commit one' /dev/null)" $'\rCopying...'
+	refute_contains "$(cowfs apply --no-commit two 2>&1)" Copying
+}

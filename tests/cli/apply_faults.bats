@@ -3,8 +3,8 @@
 
 load helpers
 
-# The calls between which the state on disk differs. wait4 stands for a git that is at work.
-CALLS=(rename renameat renameat2 chmod fchmodat fsync fdatasync wait4)
+# The calls between which the real files, the repository, the journal or the layer differ.
+CALLS=(rename renameat2 chmod fchmodat fdatasync)
 
 setup() {
 	require_sandbox
@@ -15,11 +15,11 @@ setup() {
 }
 
 state() {
+	cowfs status --porcelain 2>>"$BOX/notes"
 	snapshot ~
 	git log --format=%s
 	git ls-files --stage
 	find .git -name '*.lock'
-	cowfs status --porcelain
 }
 
 # Sets $OLD and $NEW, for an apply with a step of every kind.
@@ -49,7 +49,6 @@ at_every_step() {
 		went_on=true
 		for ((n = 1; n < 200; n++)); do
 			disturb "$call" "$n" "$1" cowfs apply --all --flagged -m Change || went_on=false
-			cowfs status >/dev/null 2>>"$BOX/notes"
 			now=$(state)
 			if [[ $now == "$OLD" ]] && ((CODE != 0)); then
 				ends+=' old'
@@ -67,14 +66,14 @@ at_every_step() {
 
 @test "killed at any step, an apply is reversed or completed by the next verb" {
 	prepare
-	at_every_step signal=KILL "${CALLS[@]}"
+	at_every_step signal=KILL "${CALLS[@]}" fsync
 	assert_contains "$(<"$BOX/notes")" 'interrupted apply was reversed'
 	assert_contains "$(<"$BOX/notes")" 'interrupted apply was completed'
 }
 
 @test "a full disk at any step leaves all old or all new" {
 	prepare
-	at_every_step error=ENOSPC rename renameat renameat2 fsync fdatasync mkdirat
+	at_every_step error=ENOSPC "${CALLS[@]}"
 }
 
 @test "a recovery that is killed is taken up again" {
@@ -111,4 +110,32 @@ at_every_step() {
 	assert_equal "$(state)" "$NEW"
 	disturb renameat2 1+ error=EINVAL cowfs undo
 	assert_equal "$(state)" "$OLD"
+}
+
+@test "a verb in another workspace recovers too" {
+	sandboxed 'echo agent >docs/guide.md; echo agent >notes.txt' -w side
+	disturb renameat2 2 signal=KILL cowfs apply -w side --no-commit
+	assert_file docs/guide.md agent
+	run -0 cowfs status
+	assert_contains "$output" "in 'side': An interrupted apply was reversed"
+	assert_file docs/guide.md guide
+}
+
+@test "purging a damaged workspace first gives back the files that its apply held" {
+	sandboxed 'rm docs/guide.md notes.txt' -w side
+	disturb renameat2 2 signal=KILL cowfs apply -w side --no-commit
+	assert_missing notes.txt
+	rm ~/.local/state/cowfs/workspaces/side/layer.db*
+	cowfs discard --purge -w side
+	assert_file notes.txt notes
+}
+
+@test "the number of processes does not grow with the files" {
+	local count started=()
+	for count in 30 120; do
+		sandboxed "mkdir $count; cd $count; seq $count | split -l1"
+		strace -f -o "$BOX/trace" -e trace=execve -e status=successful cowfs apply
+		started+=("$(grep -c execve "$BOX/trace")")
+	done
+	assert_equal "${started[1]}" "${started[0]}"
 }

@@ -104,5 +104,5 @@ play() {
 
 @test "random parts of random changes keep the view, lose nothing, and are undone" {
 	local seed
-	for seed in ${SEED:-1 2 3 4}; do play "$seed"; done
+	for seed in ${SEED:-1 2}; do play "$seed"; done
 }

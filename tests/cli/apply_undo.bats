@@ -109,3 +109,15 @@ load helpers
 	cowfs undo
 	assert_equal "$(snapshot .)" "$before"
 }
+
+@test "a large file is renamed and renamed back, and stays one file with one name" {
+	truncate -s 20M large
+	local file
+	file=$(stat -c '%i %h' large)
+	sandboxed 'mv large moved'
+	cowfs apply --no-commit
+	assert_equal "$(stat -c '%i %h' moved)" "$file"
+	cowfs undo
+	assert_equal "$(stat -c '%i %h' large)" "$file"
+	assert_changes 'R moved large'
+}
