@@ -43,17 +43,17 @@ G_GNUC_PRINTF(2, 3) static void remark(GString *remarks, const char *format, ...
 	va_end(values);
 }
 
-static void remark_on_mode(GString *remarks, uint32_t old, uint32_t new)
+static void remark_on_mode(GString *remarks, uint32_t before, uint32_t after)
 {
-	if (new && (old & S_IFMT) != (new &S_IFMT)) {
-		if (!S_ISREG(new) && !S_ISDIR(new) && !S_ISLNK(new))
+	if (after && (before & S_IFMT) != (after & S_IFMT)) {
+		if (!S_ISREG(after) && !S_ISDIR(after) && !S_ISLNK(after))
 			remark(remarks, "pipe, socket or device");
-		else if (S_ISREG(new) && S_ISLNK(old))
+		else if (S_ISREG(after) && S_ISLNK(before))
 			remark(remarks, "was a symlink");
-		if (S_ISREG(new) && (new &S_IXUSR))
+		if (S_ISREG(after) && (after & S_IXUSR))
 			remark(remarks, "executable");
-	} else if (new &&old != new) {
-		remark(remarks, "mode %o -> %o", old & 07777, new & 07777);
+	} else if (after && before != after) {
+		remark(remarks, "mode %o -> %o", before & 07777, after & 07777);
 	}
 }
 

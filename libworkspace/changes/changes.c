@@ -146,7 +146,7 @@ static void add_touch(struct changes *changes, const struct touch *touch)
 			add_change(changes, CHANGE_DELETED, touch->path, old, &nothing);
 		if (new->mode)
 			add_change(changes, CHANGE_ADDED, touch->path, &nothing, new);
-	} else if ((old->mode & S_IFMT) != (new->mode &S_IFMT)) {
+	} else if ((old->mode ^ new->mode) & S_IFMT) {
 		add_change(changes, CHANGE_RETYPED, touch->path, old, new);
 	} else if (old->mode != new->mode || !has_same_data(changes, touch)) {
 		add_change(changes, CHANGE_MODIFIED, touch->path, old, new);

@@ -30,8 +30,7 @@ struct comparison compare_change(const struct changes *changes, const struct cha
 		return (struct comparison){ .body = BODY_SAME };
 	if (has_hidden_base(changes, change))
 		return (struct comparison){ .body = BODY_HIDDEN };
-	if (change->old->mode &&
-	    change->new->mode &&version_same_data(store, change->old, change->new) == 1)
+	if (version_same_data(store, change->old, change->new) == 1)
 		return (struct comparison){ .body = BODY_SAME };
 
 	if (MAX(change->old->size, change->new->size) > MERGE_SIZE_MAX)

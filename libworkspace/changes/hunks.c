@@ -78,8 +78,8 @@ static struct edit enclosing_edit(const struct hunks *hunks)
 	while (start < MIN(old, new) && same_line(hunks, start, start))
 		start++;
 	while (start < MIN(old, new) && same_line(hunks, old - 1, new - 1)) {
-		old--;
-		new --;
+		--old;
+		--new;
 	}
 	return (struct edit){ start, old - start, start, new - start, false };
 }

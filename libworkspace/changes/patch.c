@@ -79,7 +79,7 @@ static void render_modes(const struct part *part)
 	const struct line_sink *sink = part->sink;
 	uint32_t old = part->change->old->mode, new = part->change->new->mode;
 	bool is_exact = part->style->for_people || git_mode(old) == git_mode(new);
-	bool is_special = part->style->for_people && (new &(S_ISUID | S_ISGID));
+	bool is_special = part->style->for_people && ((S_ISUID | S_ISGID) & new);
 
 	if (!old) {
 		line_sink_printf(sink, LINE_HEADER, "new file mode %06o",

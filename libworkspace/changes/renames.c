@@ -20,7 +20,7 @@ static bool can_pair(const struct pairing *pairing, const struct change *deleted
 	const char *project = pairing->changes->ws->project;
 
 	return deleted && !g_hash_table_contains(pairing->absorbed, deleted) &&
-	       (deleted->old->mode & S_IFMT) == (added->new->mode &S_IFMT) &&
+	       !((deleted->old->mode ^ added->new->mode) & S_IFMT) &&
 	       !((deleted->flags ^ added->flags) & must_agree) &&
 	       path_within(deleted->path, project) == path_within(added->path, project);
 }

@@ -135,7 +135,8 @@ void flag_by_policy(struct changes *changes)
 		struct change *change = changes->list->pdata[i];
 		struct suspicion suspected = policy_suspect(policy, change->path, mode_of(change));
 
-		if (suspected.secret && change->new->mode &&policy_is_secret(policy, change->path))
+		if (suspected.secret && change->kind != CHANGE_DELETED &&
+		    policy_is_secret(policy, change->path))
 			change->flags |= FLAG_SECRET;
 		if (suspected.scratch)
 			flag_scratch(changes, change, &root);
