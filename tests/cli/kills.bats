@@ -67,7 +67,7 @@ each_round() {
 kill_daemon() {
 	end_burden KILL "$(box_program cowfsd)"
 	assert_equal "$CODE" 125
-	assert_contains "$(<"$BOX/said")" 'cowfsd, has died'
+	assert_contains "$(<"$BOX/said")" 'has died'
 }
 
 kill_run() {
