@@ -45,6 +45,18 @@ static bool is_file(const struct version *version)
 	return S_ISREG(version->mode) || S_ISLNK(version->mode);
 }
 
+/* libgit2 does not always notice that a file and a directory have swapped. */
+static void make_room(git_index *index, const char *path)
+{
+	g_autofree char *above = g_strdup(path);
+
+	git_index_remove_directory(index, path, 0);
+	for (char *slash; (slash = strrchr(above, '/'));) {
+		*slash = '\0';
+		git_index_remove(index, above, 0);
+	}
+}
+
 static int enter(const struct archive *archive, const char *path, const struct version *version)
 {
 	git_index_entry entry = { .path = path + 1, .mode = GIT_FILEMODE_LINK };
@@ -63,9 +75,11 @@ static int enter(const struct archive *archive, const char *path, const struct v
 	int rc = git_blob_create_from_buffer(&entry.id, archive->repo,
 					     g_bytes_get_data(bytes, NULL) ?: "",
 					     g_bytes_get_size(bytes));
-	if (rc == 0) /* This fails only for a name that git forbids. */
-		git_index_add(archive->index, &entry);
-	return rc;
+	if (rc < 0)
+		return rc;
+	make_room(archive->index, entry.path);
+	git_index_add(archive->index, &entry); /* This fails only for a name that git forbids. */
+	return 0;
 }
 
 static int enter_all(const struct archive *archive, bool is_before)
