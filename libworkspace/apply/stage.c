@@ -157,6 +157,14 @@ static bool link_first_name(const struct staging *staging, const struct load *lo
 	return linkat(source.dir, source.name.text, spot->dir, spot->name.text, 0) == 0;
 }
 
+/* Beyond the kept one and the staged one. A new time would be theirs too. */
+static bool has_other_names(const struct spot *spot)
+{
+	struct file_info info;
+
+	return real_stat_at(spot->dir, spot->name.text, &info) == 0 && info.nlink > 2;
+}
+
 static int stage_file(const struct staging *staging, const struct load *load,
 		      const struct spot *spot)
 {
@@ -167,7 +175,8 @@ static int stage_file(const struct staging *staging, const struct load *load,
 	if (link_first_name(staging, load, spot))
 		return 0;
 	if (is_at_origin(staging, item) && link_origin(staging, &item->met.result, spot)) {
-		if (is_edit && path_within(item->met.result.origin, staging->plan->ws->dir))
+		if (is_edit && path_within(item->met.result.origin, staging->plan->ws->dir) &&
+		    !has_other_names(spot))
 			set_mtime(spot, staging->now);
 		return 0;
 	}

@@ -189,6 +189,7 @@ int reshape_flatten(struct layer *layer, int64_t node)
 		rc = reshape_keep_base(layer, dir.origin, false);
 
 	dir.flags |= NODE_OWN_DATA | NODE_OWN_ATTRS;
+	dir.ino = 0; /* The real directory may show again, under its own number. */
 	g_clear_pointer(&dir.origin, g_free);
 	reshape_forget(layer);
 	return rc < 0 ? rc : node_put(layer->store, &dir);

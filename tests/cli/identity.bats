@@ -54,3 +54,21 @@ load helpers
 	assert_changes
 	assert_lines "$(sandboxed 'cat old notes.txt')" notes new
 }
+
+@test "undoing the edit of one hard link leaves the time of the others" {
+	ln notes.txt other
+	touch -d @1000 other
+	sandboxed 'cp notes.txt new; echo more >>new; mv new notes.txt'
+	cowfs apply
+	cowfs undo
+	assert_equal "$(stat -c %Y other)" 1000
+}
+
+@test "a moved directory and its discarded removal do not share an inode number" {
+	shell_start
+	shell 'mv src lib; chmod 700 lib; touch lib/new'
+	cowfs discard src
+	shell 'test -d src -a -d lib -a ! src -ef lib'
+	shell_stop
+	sandboxed 'test ! src -ef lib'
+}

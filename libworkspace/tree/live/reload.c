@@ -41,6 +41,8 @@ static void become(struct reload *reload, struct node *node, struct node_row *ro
 				    g_memdup2(&content, sizeof(content)));
 		file_replace(node, -1);
 	}
+	if (node->dir && row && !node_follows(row))
+		node->ino = 0;
 	node->saved = row;
 	node_set_row(node, row);
 	notice_node(node);
