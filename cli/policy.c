@@ -5,7 +5,6 @@
 #include "style.h"
 
 #include "base/path.h"
-#include "base/real.h"
 #include "base/text.h"
 #include "policy/pattern.h"
 #include "sandbox/layout.h"
@@ -48,6 +47,9 @@ static void explain_outside(const struct policy *policy, const char *label, cons
 	} else if (layout_is_system(path)) {
 		say("%s: read-only", label);
 		say("  It is in a system directory.");
+	} else if (layout_is_private(path)) {
+		say("%s: private", label);
+		say("  The sandbox has its own.");
 	} else {
 		say("%s: absent", label);
 		say("  It is outside every root. To bring it in: --ro %s", word);
@@ -85,8 +87,7 @@ static void explain(const struct ws_workspace *ws, const struct policy *policy, 
 	g_autofree char *expanded = expand_home(operand, ws->places.home);
 	g_autofree char *path = path_resolve(expanded);
 	g_autofree char *label = style_path(ws, path);
-	struct file_info info;
-	mode_t mode = real_stat(path, &info) == 0 ? info.mode : S_IFREG;
+	mode_t mode = path_mode(path) ?: S_IFREG;
 	const struct verdict verdict = policy_judge(policy, path, mode);
 
 	if (verdict.hidden_by) {

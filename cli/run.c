@@ -32,6 +32,7 @@ struct run {
 	GPtrArray *removed_variables;
 	struct run_record record;
 	struct sandbox_exit exit;
+	bool quiet;
 	bool blames_machine; /* it failed where doctor may know why */
 };
 
@@ -164,7 +165,7 @@ static int run_in_workspace(struct run *run, struct ws_error *err)
 		return rc;
 	}
 	if (run->hold.joined)
-		report_revealed(run->hold.joined, run->policy);
+		report_revealed(run->hold.joined, run->policy, run->quiet);
 
 	rc = run_in_view(run, err);
 	int left = ws_leave(run->ws, &run->hold, rc < 0 ? NULL : err);
@@ -192,6 +193,7 @@ static int run_command(const struct args *args)
 	const char *const shell_argv[] = { shell && shell[0] ? shell : "/bin/sh", NULL };
 	__attribute__((cleanup(run_clear))) struct run run = {
 		.argv = args->operand_count ? args->operands : shell_argv,
+		.quiet = args_has(args, "quiet"),
 		.removed_variables = g_ptr_array_new_with_free_func(g_free),
 	};
 	struct ws_error err = { 0 };
@@ -212,7 +214,7 @@ static int run_command(const struct args *args)
 		report_not_run(run.policy, run.argv[0], run.exit.start_error);
 	if (run.record.event)
 		run_record_end(run.ws, &run.record, run.exit.code);
-	if (rc == 0 && !run.exit.start_error && !args_has(args, "quiet"))
+	if (rc == 0 && !run.exit.start_error && !run.quiet)
 		summarize(&run, args);
 	if (rc == 0)
 		close_and_tidy(g_steal_pointer(&run.ws));

@@ -14,22 +14,34 @@
 #define BLOCKED_SHOWN 3
 #define VARIABLES_SHOWN 8
 
-void report_revealed(const struct policy *joined, const struct policy *joining)
+static void tell_revealed(const char *who_sees, const struct policy *policy,
+			  const struct policy *other)
 {
-	g_autoptr(GPtrArray) settings = policy_revealed_by(joined, joining);
+	g_autoptr(GPtrArray) settings = policy_revealed_by(policy, other);
 	g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (guint i = 0; i < settings->len; i++) {
 		const struct setting *setting = settings->pdata[i];
 
-		if (setting->rank == RANK_PROFILE && g_hash_table_add(told, setting->source))
-			tell("cowfs: the other runs in this workspace now also see the files of %s",
-			     setting->source);
-		else if (setting->rank != RANK_PROFILE)
-			tell("cowfs: the other runs in this workspace now also see %s (%s, from "
-			     "%s)",
-			     setting->value, run_options[setting->key].name, setting->source);
+		if (setting->rank != RANK_PROFILE)
+			tell("cowfs: %s %s (%s, from %s)", who_sees, setting->value,
+			     run_options[setting->key].name, setting->source);
+		else if (g_hash_table_add(told, setting->source))
+			tell("cowfs: %s the files of %s", who_sees, setting->source);
 	}
+}
+
+void report_revealed(const struct policy *joined, const struct policy *joining, bool quiet)
+{
+	tell_revealed("the other runs in this workspace now also see", joined, joining);
+	if (!quiet)
+		tell_revealed("through another run in this workspace, this one also sees", joining,
+			      joined);
+}
+
+static bool is_inside(const struct policy *policy, const char *path)
+{
+	return layout_has_workplace(policy, path) || layout_is_system(path);
 }
 
 void report_not_run(const struct policy *policy, const char *command, int code)
@@ -42,14 +54,18 @@ void report_not_run(const struct policy *policy, const char *command, int code)
 	if (!found)
 		return;
 
+	/* The name on PATH may be a link, and both its ends must be there. */
 	g_autofree char *program = path_resolve(found);
-	g_autofree char *parent = path_parent(program);
-	g_autofree char *dir = text_quote_word(parent);
-	if (layout_has_workplace(policy, program) || layout_is_system(program))
+	g_autofree char *listed = g_path_get_dirname(found);
+	g_autofree char *dir =
+		is_inside(policy, program) ? path_resolve(listed) : path_parent(program);
+	g_autofree char *word = text_quote_word(dir);
+
+	if (is_inside(policy, dir))
 		tell("It is at '%s' outside. Inside, it or its interpreter is hidden or removed.",
 		     program);
 	else
-		tell("It lies outside the sandbox's directories. Bring it in with --ro %s", dir);
+		tell("It lies outside the sandbox's directories. Bring it in with --ro %s", word);
 }
 
 /* NULL for a file that is hidden for good, or by the rules of another run. */

@@ -4,8 +4,8 @@
 
 /* What `run` tells people, on standard error. */
 
-/* That a run which joins others shows them more than they saw. */
-void report_revealed(const struct policy *joined, const struct policy *joining);
+/* That a run which joins others shows them more than they saw, and unless quiet, the reverse. */
+void report_revealed(const struct policy *joined, const struct policy *joining, bool quiet);
 
 /* Why the command could not be run; code is the errno. */
 void report_not_run(const struct policy *policy, const char *command, int code);

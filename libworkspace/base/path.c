@@ -107,3 +107,10 @@ int path_compare_elements(const void *a, const void *b)
 {
 	return path_compare(*(char *const *)a, *(char *const *)b);
 }
+
+mode_t path_mode(const char *path)
+{
+	struct stat info;
+
+	return lstat(path, &info) == 0 ? info.st_mode : 0;
+}

@@ -2,6 +2,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
 /* Paths as text: absolute, any length, any bytes, no "." or "..", no trailing slash. */
 
@@ -35,3 +36,6 @@ int path_compare_elements(const void *a, const void *b);
 
 /* The first component of path that is ".git" in any letter case, or NULL. */
 const char *path_git_component(const char *path);
+
+/* The type and permissions that lstat() finds, or 0. */
+mode_t path_mode(const char *path);

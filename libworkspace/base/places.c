@@ -43,7 +43,7 @@ int places_find(struct places *places, struct ws_error *err)
 		return ws_refuse(err, EINVAL, "cannot find home: HOME is not an absolute path");
 	*places = (struct places){
 		.home = path_resolve(home),
-		.state = xdg_place("XDG_STATE_HOME", home, ".local/state", "cowfs"),
+		.state = xdg_place("XDG_STATE_HOME", home, USUAL_STATE_HOME, "cowfs"),
 		.config = xdg_place("XDG_CONFIG_HOME", home, ".config", "cowfs/config"),
 		.runtime = runtime_place(),
 	};

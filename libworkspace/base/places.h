@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#define USUAL_STATE_HOME ".local/state" /* in home */
+
 /* Where things are on this machine. Paths have their symlinks resolved. */
 struct places {
 	char *home;

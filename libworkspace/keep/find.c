@@ -63,7 +63,7 @@ int keep_wants(struct store *store, struct layer *layer, const struct policy *po
 	int rc = layer_view(layer, path, version);
 
 	if (rc < 0 || !S_ISREG(version->mode) || !version->node || has_database_name(path) ||
-	    !policy_is_kept(policy, path) || policy_autorun(policy, path, version->mode))
+	    !policy_is_kept(policy, path))
 		return MIN(rc, 0);
 
 	bool is_file = real_stat(path, &info) == 0 && S_ISREG(info.mode);

@@ -126,6 +126,17 @@ static void add_programs(struct policy *policy)
 			policy_add_autorun(policy, *dir, "*", IF_FILE, "is a program on your PATH");
 }
 
+/* A shell without XDG_STATE_HOME has left its workspaces there, with copies of what they changed.
+ */
+static void forbid_usual_state(struct policy *policy)
+{
+	g_autofree char *usual = path_join(policy->home, USUAL_STATE_HOME "/cowfs");
+	g_autofree char *path = path_resolve(usual);
+
+	if (path_mode(path))
+		policy_forbid(policy, path);
+}
+
 void policy_add_built_in_rules(struct policy *policy, const struct places *places)
 {
 	policy_add_root(policy, policy->project, "the project");
@@ -133,6 +144,7 @@ void policy_add_built_in_rules(struct policy *policy, const struct places *place
 
 	policy_forbid(policy, places->state);
 	policy_forbid(policy, places->runtime);
+	forbid_usual_state(policy);
 	add_groups(policy, RULE_SECRET, secret_groups);
 	add_logins(policy);
 	add_groups(policy, RULE_SCRATCH, scratch_groups);

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "policy/config.h"
 #include "policy/links.h"
+#include "policy/notes.h"
 #include "policy/pattern.h"
 #include "policy/private.h"
 
@@ -13,13 +14,6 @@ int error_in_setting(struct ws_error *err, int rc, const struct setting *setting
 	g_autofree char *option = g_strconcat("--", run_options[setting->key].name, NULL);
 
 	return error_at(err, rc, setting->rank == RANK_COMMAND_LINE ? option : setting->source);
-}
-
-static mode_t mode_of(const char *path)
-{
-	struct stat info;
-
-	return lstat(path, &info) == 0 ? info.st_mode : 0;
 }
 
 /* What a relative PATH starts from. */
@@ -50,7 +44,7 @@ static int check_root(const struct policy *policy, const char *path, bool may_be
 		      struct ws_error *err)
 {
 	int rc = check_usable(policy, path, err);
-	mode_t mode = mode_of(path);
+	mode_t mode = path_mode(path);
 
 	if (rc < 0)
 		return rc;
@@ -70,7 +64,7 @@ static int read_only_target(const struct policy *policy, const struct setting *s
 {
 	g_autofree char *path = absolute_path(policy, setting);
 
-	if (mode_of(path) || !pattern_has_glob(setting->value)) {
+	if (path_mode(path) || !pattern_has_glob(setting->value)) {
 		g_autofree char *resolved = path_resolve(path);
 
 		*target = pattern_escape(resolved);
@@ -237,40 +231,9 @@ static int check_visible(const struct policy *policy, const char *root, struct w
 	return rc;
 }
 
-/* Why a setting cannot do what it asks for, or NULL. */
-static const char *futility(const struct policy *policy, const struct setting *setting)
-{
-	g_autofree char *literal = *setting->target ? pattern_literal(setting->target) : NULL;
-
-	if (!literal || setting->built_in || run_options[setting->key].type != VALUE_PATTERN)
-		return NULL;
-
-	g_autofree char *path = path_resolve(literal);
-	g_autofree char *in_project = g_strconcat(policy->project, literal, NULL);
-	struct verdict verdict = policy_judge(policy, path, mode_of(path));
-
-	if (policy_is_forbidden(policy, path))
-		return setting->key == OPTION_HIDE ? NULL : "cowfs's own files are never shown";
-	if (!verdict.root && !mode_of(path) && mode_of(in_project))
-		return "it starts from /; write ./ before a path in the project";
-	if (!verdict.root && mode_of(path) && setting->key != OPTION_HIDE)
-		return "it is outside every root; add its directory with --dir or --ro";
-	if (setting->key != OPTION_KEEP)
-		return NULL;
-	if (policy_autorun(policy, path, mode_of(path)))
-		return "an autorun file is never kept; review and apply it";
-	return policy_is_secret(policy, path) ? "it is hidden; show it as well" : NULL;
-}
-
 static int check_setting(struct policy *policy, const struct setting *setting, struct ws_error *err)
 {
-	const char *why = futility(policy, setting);
-
-	if (why)
-		g_ptr_array_add(policy->notes,
-				g_strdup_printf("%s: '%s = %s' has no effect: %s", setting->source,
-						run_options[setting->key].name, setting->value,
-						why));
+	policy_add_notes(policy, setting);
 	if (setting->key == OPTION_SHARE)
 		return check_share(policy, setting, err);
 	return setting->key == OPTION_DIR ? check_visible(policy, setting->target, err) : 0;

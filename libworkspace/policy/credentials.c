@@ -70,14 +70,28 @@ static bool assigns_value(const char *text)
 	return *text && !strchr("$<{[,}\r\n", *text);
 }
 
-static bool has_password_in_url(const char *text)
+static bool has_login_after_scheme(const char *text)
 {
-	for (; (text = strstr(text, "://")); text += 3) {
-		const char *user = text + 3;
-		size_t length = strcspn(user, "@/\"' \t\r\n");
-		const char *colon = memchr(user, ':', length);
+	size_t length = strcspn(text, "/\"' \t\r\n");
+	const char *at = memrchr(text, '@', length);
+	const char *colon = memchr(text, ':', at ? (size_t)(at - text) : length);
 
-		if (user[length] == '@' && colon && colon[1] != '$')
+	if (text[0] == '[' || g_str_has_prefix(colon ? colon + 1 : text, "${"))
+		return false;
+	/* A token can stand in for the user's name. */
+	if (at)
+		return colon || at - text >= TOKEN_LENGTH_MIN;
+
+	/* What is no port is a password that has a slash in it. */
+	return colon && colon + 1 + strspn(colon + 1, G_CSET_DIGITS) != text + length &&
+	       text[strcspn(text, "@\"' \t\r\n")] == '@';
+}
+
+bool has_login_in_url(const char *text)
+{
+	while ((text = strstr(text, "://"))) {
+		text += strlen("://");
+		if (has_login_after_scheme(text))
 			return true;
 	}
 	return false;
@@ -91,7 +105,7 @@ static bool has_login(const char *text, size_t size)
 		for (const char *at = lower; (at = strstr(at, login_words[i])); at++)
 			if (assigns_value(at + strlen(login_words[i])))
 				return true;
-	return has_password_in_url(text) || strstr(text, key_markers[0]);
+	return has_login_in_url(text) || strstr(text, key_markers[0]);
 }
 
 struct credentials *credentials_new(void)

@@ -184,6 +184,9 @@ int ini_parse_line(struct ini_line *line, const char *text, struct ws_error *err
 		return rc;
 	}
 
+	if (rest[1] == '=')
+		return reject(err, "there is one '=' too many", "Write KEY = VALUE.");
+
 	int rc = take_value(skip_blanks(rest + 1), &line->value, err);
 
 	if (rc == 0 && !line->value)

@@ -38,12 +38,11 @@ struct search {
 static mode_t type_of(struct search *search, const char *path)
 {
 	void *known;
-	struct stat info;
 
 	if (g_hash_table_lookup_extended(search->types, path, NULL, &known))
 		return GPOINTER_TO_UINT(known);
 
-	mode_t type = lstat(path, &info) == 0 ? info.st_mode & S_IFMT : 0;
+	mode_t type = path_mode(path) & S_IFMT;
 
 	g_hash_table_insert(search->types, g_strdup(path), GUINT_TO_POINTER(type));
 	return type;

@@ -20,8 +20,7 @@ static char *show_option(const struct policy *policy, const char *path)
 
 char *policy_option_to_show(const struct policy *policy, const char *path)
 {
-	struct file_info info;
-	mode_t mode = real_stat(path, &info) == 0 ? info.mode : S_IFREG;
+	mode_t mode = path_mode(path) ?: S_IFREG;
 	const struct rule *rule = policy_judge(policy, path, mode).hidden_by;
 
 	if (!rule || rule->kind == RULE_FORBID)

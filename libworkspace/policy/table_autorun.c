@@ -9,6 +9,7 @@ const struct rule_group autorun_groups[] = {
 	  "~/.oh-my-zsh ~/.zprezto ~/.p10k.zsh ~/.fzf.bash ~/.fzf.zsh ~/.config/zsh "
 	  "~/.config/bash ~/.config/fish ~/.config/nushell ~/.config/powershell ~/.config/elvish "
 	  "~/.config/starship.toml ~/.cshrc ~/.tcshrc ~/.login ~/.logout ~/.kshrc ~/.mkshrc "
+	  "~/.zsh_aliases ~/.bash_prompt ~/.exports ~/.functions "
 	  "~/.xonshrc ~/.cargo/env ~/.nvm/nvm.sh ~/.sdkman/bin" },
 	{ "runs in every new shell", IF_OWN,
 	  ".zshenv .zprofile .zshrc .zshrc.local .zlogin .zlogout" },
@@ -95,12 +96,14 @@ const struct rule_group autorun_groups[] = {
 	  ".codex/rules .codex/skills .agents .gemini/settings.json .gemini/commands "
 	  ".gemini/extensions .opencode opencode.json opencode.jsonc .aider.conf.yml "
 	  ".aider.model.settings.yml .cursor .cursorrules .windsurf .windsurfrules .clinerules "
+	  ".continue .kiro .roo .claude/plugins "
 	  ".github/copilot-instructions.md .github/instructions .github/agents .github/hooks" },
 	{ "is obeyed by a coding agent", 0,
 	  "~/.claude/settings*.json ~/.claude/hooks ~/.claude/commands ~/.claude/agents "
 	  "~/.claude/skills ~/.claude/plugins ~/.claude/local ~/.claude/*.sh ~/.codex/config.toml "
 	  "~/.codex/hooks.json ~/.codex/prompts ~/.gemini/trustedFolders.json ~/.config/opencode "
 	  "~/.copilot/settings.json ~/.copilot/mcp-config.json ~/.copilot/hooks "
+	  "~/.claude/*.py ~/.claude/*.js "
 	  "~/.copilot/agents ~/.copilot/skills ~/.copilot/*.md ~/.aider/*.env" },
 	{ "holds an agent's servers, hooks and permissions", IF_FILE | IF_SETTINGS_DIFFER,
 	  "~/.claude.json ~/.claude/.claude.json" },

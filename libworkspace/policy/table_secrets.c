@@ -13,20 +13,22 @@ const struct rule_group secret_groups[] = {
 	{ "Kubernetes and container credentials", 0,
 	  "~/.kube ~/.talos ~/.config/argocd ~/.minikube/*.key ~/.config/helm/registry "
 	  "~/.config/helm/repositories.yaml ~/.docker/config.json ~/.docker/contexts ~/.dockercfg "
-	  "~/.config/containers/auth.json" },
+	  "~/.docker/machine ~/.config/containers/auth.json" },
 	{ "forge logins", 0,
 	  "~/.config/gh ~/.config/hub ~/.config/glab-cli ~/.config/tea ~/.git-credentials "
 	  "~/.config/git/credentials ~/.git-credential-cache ~/.cache/git/credential ~/.gcm "
 	  "~/.gitcookies ~/.subversion/auth" },
 	{ "registry and model hub tokens", 0,
 	  "~/.cache/huggingface/token ~/.cache/huggingface/stored_tokens ~/.huggingface/token "
-	  "~/.kaggle ~/.config/kaggle ~/.cargo/credentials ~/.cargo/credentials.toml "
+	  "~/.config/huggingface/token ~/.kaggle ~/.config/kaggle ~/.cargo/credentials "
+	  "~/.cargo/credentials.toml "
 	  "~/.gem/credentials ~/.local/share/gem/credentials ~/.config/pypoetry/auth.toml "
 	  "~/.local/share/uv/credentials ~/.composer/auth.json ~/.config/composer/auth.json "
 	  "~/.m2/settings-security.xml ~/.config/dart/pub-credentials.json ~/.ollama/id_ed25519" },
 	{ "passwords", 0,
 	  "~/.netrc ~/.authinfo ~/.authinfo.gpg ~/.pgpass ~/.my.cnf ~/.mylogin.cnf ~/.msmtprc "
-	  "~/.fetchmailrc ~/.Xauthority ~/.ICEauthority" },
+	  "~/.fetchmailrc ~/.mbsyncrc ~/.offlineimaprc ~/.config/aerc/accounts.conf "
+	  "~/.Xauthority ~/.ICEauthority" },
 	{ "password stores and keyrings", 0,
 	  "~/.password-store ~/.passage ~/.local/share/gopass ~/.local/share/keyrings "
 	  "~/.gnome2/keyrings ~/.local/share/kwalletd ~/.local/share/python_keyring ~/.pki "
@@ -49,6 +51,7 @@ const struct rule_group secret_groups[] = {
 	  "~/.*_history ~/.history ~/.histfile ~/.zhistory ~/.Rhistory ~/.lesshst ~/.viminfo "
 	  "~/.dbshell ~/.config/zsh/.zsh_history ~/.local/share/fish/fish_history "
 	  "~/.config/nushell/history.* ~/.local/state/*/history ~/.local/state/*_history "
+	  "~/.*_history-*.tmp ~/.local/share/zsh/*history ~/.cache/zsh/*history "
 	  "~/.local/state/lesshst ~/.ipython/*/history.sqlite ~/.julia/logs/repl_history.jl" },
 	{ "shell and REPL histories", 0,
 	  "~/.local/share/atuin ~/.local/share/mcfly ~/.local/state/nvim/shada "

@@ -1,6 +1,7 @@
 #include "sandbox/environment.h"
 
 #include "git/config.h"
+#include "policy/credentials.h"
 #include "policy/options.h"
 #include "sandbox/wire.h"
 
@@ -16,6 +17,8 @@ static const char *const credential_names[] = {
 	"*PASSPHRASE*",
 	"*_PASS_*",
 	"_SSHPASS_",
+	"*DBPASS_",
+	"*_PASSCODE_*",
 	"_?*_PWD_",
 	"*_PW_",
 	"*_KEY_*",
@@ -96,9 +99,14 @@ static const char *const token_starts[] = {
 	"ghp_",   "gho_", "ghs_",     "ghu_",  "github_pat_",
 	"glpat-", "sk-",  "sk_live_", "xoxb-", "xoxp-",
 	"AKIA",   "ASIA", "AIza",     "pypi-", "AGE-SECRET-KEY-",
-	NULL,
+	"hf_",    "npm_", NULL,
 };
-#define TOKEN_LENGTH_MIN 20
+
+/* What gives a value away wherever it stands: in a query, a header or a list of options. */
+static const char *const credential_markers[] = {
+	"PRIVATE KEY-----", "password=", "token=",         "secret=",
+	"apikey=",          "api_key=",  "authorization:", NULL,
+};
 
 /* What --clear-env leaves. */
 static const char *const minimal_names[] = {
@@ -116,23 +124,23 @@ static bool matches_any(const char *const *patterns, const char *name)
 
 static bool names_credential(const char *name)
 {
-	g_autofree char *upper = g_ascii_strup(name, -1);
+	size_t length = strlen(name);
+
+	/* API_KEY2 is one more API_KEY. */
+	while (length && g_ascii_isdigit(name[length - 1]))
+		length--;
+
+	g_autofree char *upper = g_ascii_strup(name, (gssize)length);
 	g_autofree char *words = g_strconcat("_", g_strdelimit(upper, "-.:/", '_'), "_", NULL);
 
 	return matches_any(credential_names, words) && !matches_any(harmless_names, words);
 }
 
-static bool holds_url_with_password(const char *value)
+static bool holds_marker(const char *value)
 {
-	for (const char *url = strstr(value, "://"); url; url = strstr(url + 1, "://")) {
-		const char *authority = url + strlen("://");
-		const char *at = memrchr(authority, '@', strcspn(authority, "/ \t\n"));
-
-		/* A token can stand in for the user's name. */
-		if (at &&
-		    (memchr(authority, ':', at - authority) || at - authority >= TOKEN_LENGTH_MIN))
+	for (const char *const *marker = credential_markers; *marker; marker++)
+		if (strcasestr(value, *marker))
 			return true;
-	}
 	return false;
 }
 
@@ -148,9 +156,8 @@ static bool looks_like_token(const char *value)
 
 static bool is_credential(const char *name, const char *value)
 {
-	return names_credential(name) || looks_like_token(value) ||
-	       holds_url_with_password(value) || strstr(value, "PRIVATE KEY-----") ||
-	       strcasestr(value, "password=") || strcasestr(value, "authorization:");
+	return names_credential(name) || looks_like_token(value) || has_login_in_url(value) ||
+	       holds_marker(value);
 }
 
 bool variable_is_sensitive(const char *name, const char *value)

@@ -465,3 +465,13 @@ bool layout_is_system(const char *path)
 			return true;
 	return false;
 }
+
+bool layout_is_private(const char *path)
+{
+	static const char *const own[] = { "/tmp", "/var/tmp", "/run", "/dev", "/proc" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+		if (path_within(path, own[i]))
+			return true;
+	return strcmp(path, "/") == 0;
+}

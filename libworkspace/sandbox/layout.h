@@ -15,3 +15,6 @@ bool layout_has_workplace(const struct policy *policy, const char *path);
 
 /* Whether a resolved path is in a system directory that every sandbox can read. */
 bool layout_is_system(const char *path);
+
+/* Whether a resolved path is one of which each sandbox has its own, unless a root covers it. */
+bool layout_is_private(const char *path);

@@ -49,7 +49,7 @@ setup() {
 
 @test "policy says what becomes of writes" {
 	run -0 cowfs policy --ro docs --keep '~/token' --share src --hide /usr/share/ \
-		notes.txt docs/guide.md ~/token ~/.cache/x src/main.c /usr/lib /usr/share/man /srv/data
+		notes.txt docs/guide.md ~/token ~/.cache/x src/main.c /usr/lib /usr/share/man /dev/null /srv/data
 	assert_lines "$(grep -v '^ ' <<<"$output")" \
 		'notes.txt: writable; writes are captured' \
 		'docs/guide.md: read-only' \
@@ -58,6 +58,7 @@ setup() {
 		'src/main.c: shared; writes are real' \
 		'/usr/lib: read-only' \
 		'/usr/share/man: hidden' \
+		'/dev/null: private' \
 		'/srv/data: absent'
 	assert_contains "$(cowfs policy ~/.bashrc)" 'autorun ~/.bashrc  (built-in: runs in every new shell)'
 }
@@ -94,4 +95,38 @@ setup() {
 	assert_contains "$output" ".cowfs:1: 'deny-net = *.example.com' still blocks it"
 	run -0 cowfs allow --remove example.org
 	assert_contains "$output" "config:2: 'allow-net = example.org' still allows it"
+}
+
+@test "a rule that has no effect is pointed out" {
+	mkdir ~/.ssh
+	said() { cowfs policy "$@" notes.txt 2>&1; }
+	assert_contains "$(said --net host --deny-net example.test)" "'net = host' filters nothing"
+	assert_contains "$(said --net none --publish 3000)" "lets nothing in or out"
+	assert_contains "$(said --share src --ro src)" "no rule holds in a share"
+	assert_contains "$(said --ro ~/.ssh)" "show it as well"
+	assert_contains "$(said --hide 'notes.txt docs')" "read as one name"
+	assert_contains "$(said --hide '*.pem,*.key')" "read as one name"
+	assert_contains "$(cd && said --empty-home)" "home is the project"
+}
+
+@test "a rule that does as it was meant draws no warning" {
+	echo 'allow-net = example.test' >>~/.config/cowfs/config
+	refute_contains "$(cowfs policy --net none --hide 'Screenshot *.png' --ro src 2>&1)" 'cowfs: '
+}
+
+@test "a share names the rules that end at it" {
+	mkdir ~/.config/gh
+	assert_contains "$(cowfs policy --share ~/.config . 2>&1)" "'$HOME/.config/gh' (forge logins) does not hold"
+	assert_contains "$(cowfs policy --share src --hide '*.log' . 2>&1)" "*.log' (command line) does not hold"
+}
+
+@test "a doubled equals sign is no part of a pattern" {
+	echo 'hide == notes.txt' >.cowfs
+	run -1 cowfs policy
+	assert_contains "$output" ".cowfs:1"
+}
+
+@test "the usual state directory stays hidden when the state is elsewhere" {
+	mkdir -p ~/.local/state/cowfs
+	assert_contains "$(XDG_STATE_HOME=$BOX/state cowfs policy ~/.local/state/cowfs)" ": hidden"
 }

@@ -156,3 +156,18 @@ print(run["command"], run["exit"], run["changes"])' < <(cowfs log --json)
 	assert_contains "$output" "now also see .env"
 	shell_stop
 }
+
+@test "a run that joins others says what they reveal to it" {
+	echo secret >.env
+	shell_start --show .env
+	run -0 cowfs run true
+	assert_contains "$output" "this one also sees .env"
+	shell_stop
+}
+
+@test "a link on PATH that lies outside the sandbox is named" {
+	mkdir "$BOX/tools"
+	ln -s /bin/true "$BOX/tools/tool"
+	PATH=$BOX/tools:$PATH run -127 cowfs run -q tool
+	assert_contains "$output" "--ro $BOX/tools"
+}

@@ -17,6 +17,8 @@ static void credentials_are_known_by_name(void **state)
 		"TOKEN",
 		"SENTRY_DSN",
 		"GH_PAT",
+		"API_KEY2",
+		"DBPASS",
 		"OP_SESSION_work",
 		"GOOGLE_APPLICATION_CREDENTIALS",
 		"TF_TOKEN_app_example_test",
@@ -49,6 +51,7 @@ static void lookalikes_stay(void **state)
 		"OLDPWD",
 		"GIT_AUTHOR_NAME",
 		"KEYTIMEOUT",
+		"AUTH0_DOMAIN",
 		"TOKENIZERS_PARALLELISM",
 		"MAX_THINKING_TOKENS",
 		"GIT_CONFIG_KEY_0",
@@ -76,9 +79,13 @@ static void credentials_are_known_by_value(void **state)
 	assert_true(variable_is_sensitive("X", "Server=db;Password=word"));
 	assert_true(variable_is_sensitive("X", "-----BEGIN PRIVATE KEY-----"));
 	assert_true(variable_is_sensitive("X", "ghp_made_up_for_this_test_only"));
+	assert_true(variable_is_sensitive("X", "hf_made_up_for_this_test_only"));
+	assert_true(variable_is_sensitive("DB", "postgres://me:wo/rd@db.example.test/app"));
+	assert_true(variable_is_sensitive("X", "https://example.test/feed?access_token=word"));
 
 	assert_false(variable_is_sensitive("DB", "postgres://me@db.example.test:5432/app"));
 	assert_false(variable_is_sensitive("X", "https://example.test:8443/@scope/name"));
+	assert_false(variable_is_sensitive("X", "http://[::1]:4873/@scope/name"));
 	assert_false(variable_is_sensitive("X", "sk-SK"));
 	assert_false(variable_is_sensitive("X", ""));
 }
