@@ -184,12 +184,17 @@ static int record_in(const char *path, const struct ws_workspace *ws, const stru
 			   journal);
 }
 
+static bool fits(const struct version *version)
+{
+	return is_file(version) && version->size <= MERGE_SIZE_MAX;
+}
+
 static bool has_archived(const GPtrArray *effects)
 {
 	for (guint i = 0; i < effects->len; i++) {
 		const struct effect *effect = effects->pdata[i];
 
-		if (effect->archived && (is_file(&effect->before) || is_file(&effect->after)))
+		if (effect->archived && (fits(&effect->before) || fits(&effect->after)))
 			return true;
 	}
 	return false;
