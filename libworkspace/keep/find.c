@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
+#include "store/rows.h"
 
 #include <fnmatch.h>
 
@@ -56,6 +57,19 @@ static bool has_database_header(int file)
 	       !memcmp(header, magic, sizeof(magic));
 }
 
+/*
+ * Whether it was written without sight of the real file, as when that was hidden. Copying it would
+ * let any command replace an agent's login, unreviewed and for good.
+ */
+static bool was_written_blind(struct store *store, const char *path, const struct version *version,
+			      const struct file_info *real)
+{
+	scoped_base_row base = { 0 };
+
+	return real->mtime < version->mtime &&
+	       (base_get(store, GENERATION_NOW, path, &base) < 0 || !base.mode);
+}
+
 int keep_wants(struct store *store, struct layer *layer, const struct policy *policy,
 	       const char *path, struct version *version)
 {
@@ -67,6 +81,9 @@ int keep_wants(struct store *store, struct layer *layer, const struct policy *po
 		return MIN(rc, 0);
 
 	bool is_file = real_stat(path, &info) == 0 && S_ISREG(info.mode);
+	if (is_file && was_written_blind(store, path, version, &info))
+		return 0;
+
 	scoped_fd ours = version_open(store, version);
 	scoped_fd real = is_file ? real_open(path, O_RDONLY | O_NONBLOCK) : -1;
 	return !has_database_header(ours) && !has_database_header(real);

@@ -160,3 +160,11 @@ leave_behind() {
 	assert_contains "$output" "cannot write '$TOOL/token'"
 	assert_changes 'M ~/.tool/token'
 }
+
+@test "what a run put in the place of a hidden file is not kept by a later one" {
+	sandboxed 'echo planted >~/.tool/token' --hide "$TOOL/token"
+	keeping true
+	assert_changes 'A ~/.tool/token'
+	cowfs discard
+	assert_file "$TOOL/token" old
+}
