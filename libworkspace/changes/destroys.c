@@ -114,9 +114,16 @@ static bool destroys(const struct changes *changes, const struct change *change,
 	return (real || !change->behind) && loses_line(old, new, committed, real);
 }
 
+/* Such a file is rewritten in every run, and a flag that is always there gets ignored. */
+static bool replaces_only_state(const struct changes *changes, const struct change *change)
+{
+	return change->new->mode && !(change->flags & FLAG_AUTORUN) &&
+	       policy_mixes_state(changes->scan->policy, change->path);
+}
+
 static void judge(const struct changes *changes, struct change *change, GBytes *committed)
 {
-	if (destroys(changes, change, committed))
+	if (!replaces_only_state(changes, change) && destroys(changes, change, committed))
 		change->flags |= FLAG_DESTROYS;
 }
 

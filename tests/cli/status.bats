@@ -77,10 +77,10 @@ load helpers
 	assert_lines "$(changes .git)" 'M .git/config' 'A .git/hooks/pre-push'
 }
 
-@test "a file that mixes settings with state is autorun only for its settings" {
+@test "a file that mixes settings with state is flagged only for its settings" {
 	echo '{"numStartups": 1}' >~/.claude.json
 	sandboxed 'echo "{\"numStartups\": 2}" >~/.claude.json' --show ~/.claude.json
-	refute_contains "$(flags_of ~/.claude.json)" autorun
+	assert_equal "$(flags_of ~/.claude.json)" -
 	sandboxed 'echo "{\"mcpServers\": {\"a\": 1}}" >~/.claude.json' --show ~/.claude.json
 	assert_contains "$(flags_of ~/.claude.json)" autorun
 }
