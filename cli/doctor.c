@@ -23,7 +23,7 @@ bool doctor_diagnose(void)
 	for (guint i = 0; i < findings->len; i++) {
 		const struct finding *finding = findings->pdata[i];
 
-		if (finding->verdict != VERDICT_BROKEN)
+		if (finding->health != HEALTH_BROKEN)
 			continue;
 		tell("%s: %s. To fix it:", finding->subject, finding->text);
 		print_fix(tell, finding, 4);
@@ -35,9 +35,9 @@ bool doctor_diagnose(void)
 static int doctor(G_GNUC_UNUSED const struct args *args)
 {
 	static const char *const marks[] = {
-		[VERDICT_FINE] = "ok",
-		[VERDICT_WEAK] = "warning",
-		[VERDICT_BROKEN] = "PROBLEM",
+		[HEALTH_FINE] = "ok",
+		[HEALTH_WEAK] = "warning",
+		[HEALTH_BROKEN] = "PROBLEM",
 	};
 	g_autoptr(GPtrArray) findings = checkup_run();
 	int problems = 0;
@@ -45,9 +45,9 @@ static int doctor(G_GNUC_UNUSED const struct args *args)
 	for (guint i = 0; i < findings->len; i++) {
 		const struct finding *finding = findings->pdata[i];
 
-		say("%-8s %-16s %s", marks[finding->verdict], finding->subject, finding->text);
+		say("%-8s %-16s %s", marks[finding->health], finding->subject, finding->text);
 		print_fix(say, finding, 13);
-		problems += finding->verdict == VERDICT_BROKEN;
+		problems += finding->health == HEALTH_BROKEN;
 	}
 	if (problems)
 		say("Fix the %d problem%s above, then try 'cowfs doctor' again.", problems,

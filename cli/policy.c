@@ -111,8 +111,10 @@ static int show_policy(const struct args *args)
 	struct ws_error err = { 0 };
 
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    load_policy(&policy, ws, args, NULL, &err) < 0)
-		return fail(&err);
+	    load_policy(&policy, ws, args, NULL, &err) < 0) {
+		fail(&err);
+		return sandbox_options_misused(args) ? EXIT_USAGE : EXIT_FAILED;
+	}
 	if (!args->operand_count)
 		print_policy(ws, policy);
 	for (int i = 0; i < args->operand_count; i++)

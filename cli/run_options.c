@@ -2,6 +2,8 @@
 
 #include "output.h"
 
+#include "policy/values.h"
+
 const struct verb_option *sandbox_options(void)
 {
 	static struct verb_option options[OPTION_COUNT + 1];
@@ -17,6 +19,27 @@ const struct verb_option *sandbox_options(void)
 	return options;
 }
 
+static int key_of(const struct given_option *given)
+{
+	int key = option_find(given->option->name);
+
+	return key >= 0 && !run_options[key].config_only ? key : -1;
+}
+
+bool sandbox_options_misused(const struct args *args)
+{
+	for (guint i = 0; i < args->given->len; i++) {
+		const struct given_option *given =
+			&g_array_index(args->given, struct given_option, i);
+		g_autofree char *value = NULL;
+		int key = key_of(given);
+
+		if (key >= 0 && value_check(key, given->value, &value, NULL) < 0)
+			return true;
+	}
+	return false;
+}
+
 int load_policy(struct policy **out, const struct ws_workspace *ws, const struct args *args,
 		const char *command, struct ws_error *err)
 {
@@ -26,9 +49,8 @@ int load_policy(struct policy **out, const struct ws_workspace *ws, const struct
 	for (guint i = 0; i < args->given->len; i++) {
 		const struct given_option *given =
 			&g_array_index(args->given, struct given_option, i);
-		int key = option_find(given->option->name);
 
-		if (key >= 0 && !run_options[key].config_only)
+		if (key_of(given) >= 0)
 			values[count++] =
 				(struct option_value){ given->option->name, given->value };
 	}

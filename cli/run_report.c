@@ -60,9 +60,12 @@ void report_not_run(const struct policy *policy, const char *command, int code)
 	g_autofree char *dir =
 		is_inside(policy, program) ? path_resolve(listed) : path_parent(program);
 	g_autofree char *word = text_quote_word(dir);
+	g_autofree char *option = policy_option_to_show(policy, program);
 
-	if (is_inside(policy, dir))
-		tell("It is at '%s' outside. Inside, it or its interpreter is hidden or removed.",
+	if (option)
+		tell("It is hidden. To reveal it: %s", option);
+	else if (is_inside(policy, dir))
+		tell("It is at '%s' outside. Inside, it is removed or lacks its interpreter.",
 		     program);
 	else
 		tell("It lies outside the sandbox's directories. Bring it in with --ro %s", word);

@@ -4,6 +4,8 @@
 #include "policy/pattern.h"
 #include "policy/private.h"
 
+#define OUTSIDE_ROOTS "it is outside every root; add its directory with --dir"
+
 static bool restricts(const struct setting *setting)
 {
 	return setting->key == OPTION_HIDE || setting->key == OPTION_RO;
@@ -45,7 +47,7 @@ static const char *path_futility(const struct policy *policy, const struct setti
 	if (!verdict.root && !mode && path_mode(in_project))
 		return "it starts from /; write ./ before a path in the project";
 	if (!verdict.root && mode && !restricts(setting))
-		return "it is outside every root; add its directory with --dir or --ro";
+		return OUTSIDE_ROOTS;
 	if (restricts(setting) && verdict.shared_by)
 		return "it is shared, and no rule holds in a share";
 	if (setting->key == OPTION_RO && setting->rank == RANK_COMMAND_LINE && verdict.hidden_by)
@@ -78,8 +80,21 @@ static const char *net_futility(const struct policy *policy, const struct settin
 	return NULL;
 }
 
+/* An agent whose files were moved out of home would only say that it is logged out. */
+static const char *profile_futility(const struct policy *policy, const struct setting *setting)
+{
+	g_autofree char *literal =
+		setting->key == OPTION_KEEP ? pattern_literal(setting->target) : NULL;
+	g_autofree char *path =
+		literal && S_ISREG(path_mode(literal)) ? path_resolve(literal) : NULL;
+
+	return path && !policy_judge(policy, path, S_IFREG).root ? OUTSIDE_ROOTS : NULL;
+}
+
 static const char *futility(const struct policy *policy, const struct setting *setting)
 {
+	if (setting->built_in)
+		return profile_futility(policy, setting);
 	switch (setting->key) {
 	case OPTION_ALLOW_NET:
 	case OPTION_DENY_NET:
@@ -130,7 +145,7 @@ static void note_lost_rules(struct policy *policy, const struct setting *share)
 
 void policy_add_notes(struct policy *policy, const struct setting *setting)
 {
-	const char *why = setting->built_in ? NULL : futility(policy, setting);
+	const char *why = futility(policy, setting);
 
 	if (why)
 		g_ptr_array_add(policy->notes,

@@ -36,7 +36,7 @@ static void free_finding(void *data)
 }
 
 /* Returns whether runs can do with it. */
-static bool report(GPtrArray *findings, enum verdict verdict, const char *subject, const char *text,
+static bool report(GPtrArray *findings, enum health health, const char *subject, const char *text,
 		   const char *fix)
 {
 	struct finding *finding = g_new(struct finding, 1);
@@ -44,19 +44,19 @@ static bool report(GPtrArray *findings, enum verdict verdict, const char *subjec
 	for (guint i = 0; fix && i < findings->len; i++)
 		if (g_strcmp0(((struct finding *)findings->pdata[i])->fix, fix) == 0)
 			fix = "The same as above.";
-	*finding = (struct finding){ verdict, subject, g_strdup(text), g_strdup(fix) };
+	*finding = (struct finding){ health, subject, g_strdup(text), g_strdup(fix) };
 	g_ptr_array_add(findings, finding);
-	return verdict != VERDICT_BROKEN;
+	return health != HEALTH_BROKEN;
 }
 
 static bool fine(GPtrArray *findings, const char *subject, const char *text)
 {
-	return report(findings, VERDICT_FINE, subject, text, NULL);
+	return report(findings, HEALTH_FINE, subject, text, NULL);
 }
 
 static bool broken(GPtrArray *findings, const char *subject, const char *text, const char *fix)
 {
-	return report(findings, VERDICT_BROKEN, subject, text, fix);
+	return report(findings, HEALTH_BROKEN, subject, text, fix);
 }
 
 static bool check_version(GPtrArray *findings, const char *subject, const char *text,
@@ -282,7 +282,7 @@ static void check_scopes(GPtrArray *findings)
 	if (scopes_available())
 		fine(findings, "Landlock scopes", "abstract sockets outside are out of reach");
 	else
-		report(findings, VERDICT_WEAK, "Landlock scopes",
+		report(findings, HEALTH_WEAK, "Landlock scopes",
 		       "missing: with --net host, abstract sockets outside can be reached",
 		       "Avoid --net host, or use Linux 6.12 or later with Landlock enabled.");
 }

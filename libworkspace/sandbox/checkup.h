@@ -4,14 +4,14 @@
 
 /* Whether this machine can run a sandbox, and what to do if it cannot. */
 
-enum verdict {
-	VERDICT_FINE,
-	VERDICT_WEAK, /* runs work, with less protection */
-	VERDICT_BROKEN,
+enum health {
+	HEALTH_FINE,
+	HEALTH_WEAK, /* runs work, with less protection */
+	HEALTH_BROKEN,
 };
 
 struct finding {
-	enum verdict verdict;
+	enum health health;
 	const char *subject;
 	char *text;
 	char *fix; /* lines; NULL if it is fine */

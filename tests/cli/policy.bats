@@ -47,6 +47,10 @@ setup() {
 		"  hide ~/.local/state/cowfs  (built-in: cowfs's own files)"
 }
 
+@test "a malformed value is wrong usage" {
+	run -2 cowfs policy --net nope
+}
+
 @test "policy says what becomes of writes" {
 	run -0 cowfs policy --ro docs --keep '~/token' --share src --hide /usr/share/ \
 		notes.txt docs/guide.md ~/token ~/.cache/x src/main.c /usr/lib /usr/share/man /dev/null /srv/data
@@ -129,4 +133,12 @@ setup() {
 @test "the usual state directory stays hidden when the state is elsewhere" {
 	mkdir -p ~/.local/state/cowfs
 	assert_contains "$(XDG_STATE_HOME=$BOX/state cowfs policy ~/.local/state/cowfs)" ": hidden"
+}
+
+@test "an agent's login outside every root is pointed out" {
+	mkdir "$BOX/codex"
+	touch "$BOX/codex/auth.json"
+	export CODEX_HOME=$BOX/codex
+	assert_contains "$(cowfs policy --profile codex . 2>&1)" "auth.json' has no effect"
+	refute_contains "$(cowfs policy --profile codex --dir "$CODEX_HOME" . 2>&1)" "no effect"
 }

@@ -171,3 +171,10 @@ print(run["command"], run["exit"], run["changes"])' < <(cowfs log --json)
 	PATH=$BOX/tools:$PATH run -127 cowfs run -q tool
 	assert_contains "$output" "--ro $BOX/tools"
 }
+
+@test "a hidden command is named with the option that reveals it" {
+	mkdir ~/bin
+	cp /bin/true ~/bin/tool
+	PATH=~/bin:$PATH run -127 cowfs run -q --empty-home tool
+	assert_contains "$output" "--show ~/bin/tool"
+}
