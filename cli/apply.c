@@ -151,7 +151,7 @@ int apply_picks(const struct changes *changes, const GArray *picks,
 	if (rc == 0)
 		rc = apply_execute(plan, &report, &err);
 	progress_end();
-	if (rc < 0)
+	if (rc != 0)
 		return fail(&err);
 	*is_done = true;
 	print_outcome(changes->ws, &options->commit, picks, &report);

@@ -106,7 +106,7 @@ static int clear(struct layout *layout, const struct clearing *clearing)
 	step->depot = parent->depot;
 	if (clearing->item) {
 		layout_displace(layout, step, path, clearing->real, item_is_secret(clearing->item));
-	} else {
+	} else if (self) {
 		step->old_mode = self->mode;
 		step->old.ino = self->ino;
 		g_hash_table_insert(layout->gone, (void *)path, step);
