@@ -12,7 +12,7 @@ struct notifier *notifier_new(const struct served *served);
 int notifier_start(struct notifier *notifier, int device, struct ws_error *err);
 
 /* For struct tree_observer. */
-void notifier_add(const struct notice *notice, void *notifier);
+void notifier_add(const struct notice *notice, void *context);
 
 /* Waits until the kernel has acted on all notices so far. Requests must be served meanwhile. */
 void notifier_wait(struct notifier *notifier);

@@ -72,3 +72,14 @@ load helpers
 	shell_stop
 	sandboxed 'test ! src -ef lib'
 }
+
+@test "a hard link can be written while another name's directory has left the view" {
+	ln notes.txt docs/other
+	shell_start
+	shell 'cowfs checkpoint before; mv docs gone; cowfs checkpoint moved'
+	cowfs rollback before
+	shell 'exec 5<docs/other; cat notes.txt'
+	cowfs rollback moved
+	assert_shell 'echo more >>notes.txt; cat gone/other' notes more
+	shell_stop
+}

@@ -49,6 +49,7 @@ assert_sound() {
 print(*sqlite3.connect(sys.argv[1]).execute("PRAGMA integrity_check").fetchone())' \
 		~/.local/state/cowfs/workspaces/*/layer.db)" ok
 	assert_equal "$(snapshot ~)" "$REAL"
+	eventually nothing_is_left
 }
 
 # each_round FUNCTION: now and then it starts afresh, so that the layer stays small.

@@ -320,5 +320,5 @@ void notice_node(const struct node *node);
 void notice_name(const struct node *dir, const char *name);
 void notice_move(const struct node *dir, const char *name);
 
-/* Unlocks. Gives notice of all that is or might be cached in dir, and with deep, below it. */
-void notice_all(struct node *dir, bool deep);
+/* Unlocks. Gives notice of all that is or might be cached in top, and with deep, below it. */
+void notice_all(struct node *top, bool deep);

@@ -190,8 +190,14 @@ static int bind_real(struct node *dir, const char *name, const char *path,
 		link_detach(node->links);
 	link = link_get(dir, name);
 	link_attach(link, node);
-	if (node->row)
-		return enrol_link(link, real);
+	if (node->row) {
+		int rc = enrol_link(link, real);
+
+		/* The directory has lost its own name, and all of this node's must be entries. */
+		if (rc < 0)
+			link_detach(link);
+		return rc;
+	}
 	node->mode = real->mode;
 	if (node->dir)
 		node->ino = real_number(dir->tree, real);
