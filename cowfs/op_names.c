@@ -5,6 +5,8 @@ void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
 	struct found found;
 	int rc = tree_lookup(tree_of(req), node_of(req, dir), name, &found);
 
+	if (rc == -ENOENT && ((struct served *)fuse_req_userdata(req))->keeps_missing)
+		found.name_lasts = false;
 	/* An entry without a node lets the kernel remember that the name is missing. */
 	reply_entry(req, rc == -ENOENT ? 0 : rc, &found);
 }

@@ -1,9 +1,20 @@
 #include "requests.h"
 
+#include <sys/utsname.h>
+
 #define EXPIRE_SINCE_MINOR 38
 
 /* So that pages being written back queue with all other requests, and not behind them. */
 #define BACKGROUND_MAX 65535
+
+/* A bug of these kernels. Late releases of 7.1 have the fix, and only lose a little speed here. */
+static bool kernel_keeps_missing_names(void)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	return strverscmp(system.release, "6.19") >= 0 && strverscmp(system.release, "7.2") < 0;
+}
 
 static void op_init(void *context, struct fuse_conn_info *connection)
 {
@@ -16,6 +27,7 @@ static void op_init(void *context, struct fuse_conn_info *connection)
 	connection->want &= ~(FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_READDIRPLUS_AUTO);
 	connection->max_background = connection->congestion_threshold = BACKGROUND_MAX;
 	served->can_expire = connection->proto_minor >= EXPIRE_SINCE_MINOR;
+	served->keeps_missing = kernel_keeps_missing_names();
 }
 
 /* Without a handler for create, the kernel makes files with mknod, and never closes them. */
