@@ -69,6 +69,8 @@ static struct pathspec *resolve_operand(const struct scan *scan, const char *typ
 	const struct touch *touch = scan_find(scan, spec->path);
 	if (touch) {
 		spec->is_dir = S_ISDIR(touch->old.mode) || S_ISDIR(touch->new.mode);
+	} else if (policy_is_forbidden(scan->policy, spec->path)) {
+		spec->is_void = true;
 	} else if (real_stat(spec->path, &real) == 0 || !strpbrk(typed, WILDCARDS)) {
 		spec->is_dir = S_ISDIR(real.mode);
 	} else {

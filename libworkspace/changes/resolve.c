@@ -10,6 +10,8 @@ static char *target_to_follow(const struct scan *scan, const char *path, bool is
 	const struct touch *touch = scan_find(scan, path);
 	char *target = NULL;
 
+	if (!touch && policy_is_forbidden(scan->policy, path))
+		return NULL;
 	if (!touch)
 		return real_readlink(path, &target) == 0 ? target : NULL;
 	if (!S_ISLNK(touch->new.mode) || S_ISDIR(touch->old.mode))

@@ -196,6 +196,13 @@ int daemon_ask(struct ws_workspace *ws, const char *const *request, int *connect
 	}
 }
 
+char *daemon_mountpoint(const struct ws_workspace *ws)
+{
+	scoped_record record = read_record(ws);
+
+	return record.is_alive ? g_steal_pointer(&record.mountpoint) : NULL;
+}
+
 void daemon_collect_pages(const struct ws_workspace *ws)
 {
 	scoped_record record = read_record(ws);

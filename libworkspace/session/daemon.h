@@ -27,3 +27,6 @@ int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err);
 
 /* With lazily it succeeds also while programs use the mount. */
 int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err);
+
+/* Where the view is mounted, or NULL. It asks nothing, so it works in a pause. */
+char *daemon_mountpoint(const struct ws_workspace *ws);

@@ -167,6 +167,11 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 
 		rc = packed ? policy_unpack(&ws->policy, packed, err)
 			    : policy_load(&ws->policy, &ws->places, ws->project, NULL, NULL, err);
+
+		/* A verb that looked into the mount during its own pause would wait for ever. */
+		g_autofree char *mountpoint = daemon_mountpoint(ws);
+		if (rc == 0 && mountpoint)
+			policy_forbid(ws->policy, mountpoint);
 	}
 	*out = ws->policy;
 	return rc;

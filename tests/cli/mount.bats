@@ -98,3 +98,12 @@ mount_view() {
 	run ! "${as_other[@]}" truncate -s 0 "$VIEW/docs/guide.md"
 	assert_equal "$(stat -c %u:%s notes.txt)" 0:6
 }
+
+@test "a verb that is given a path in the mount does not wait for itself" {
+	cowfs mount "$BOX/view" >/dev/null 2>&1 3>&-
+	echo more >>"$BOX/view$PROJECT/notes.txt"
+	run -1 timeout 10 cowfs discard "$BOX/view$PROJECT/notes.txt"
+	assert_contains "$output" notes.txt
+	assert_changes 'M notes.txt'
+	cowfs unmount
+}
