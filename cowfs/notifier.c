@@ -91,7 +91,7 @@ static void send_message(const struct notifier *notifier, const struct message *
 		uint32_t length, flags;
 	} name = { message->id, strlen(message->name), outright ? 0 : EXPIRE_ONLY };
 
-	/* An older kernel drops the name outright, which breaks getcwd() below it. */
+	/* An older kernel drops the name outright, which breaks getcwd() and mounts below it. */
 	bool is_safe = notifier->served->can_expire || !(message->gently || message->repeat_at);
 
 	if (!*message->name)

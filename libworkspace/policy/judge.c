@@ -231,6 +231,13 @@ bool policy_holds_in_place(const struct policy *policy, const char *dir)
 	return leads_to(policy, dir, kinds);
 }
 
+bool policy_is_shared(const struct policy *policy, const char *path)
+{
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, 0);
+
+	return deepest(hits, RULE_SHARE) != NULL;
+}
+
 bool policy_is_forbidden(const struct policy *policy, const char *path)
 {
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, 0);

@@ -58,6 +58,8 @@ struct suspicion policy_suspect(const struct policy *policy, const char *path, m
 /* Whether a regular file goes to the real files. No autorun, secret or scratch one does. */
 bool policy_is_kept(const struct policy *policy, const char *path);
 
+/* No disk I/O. */
+bool policy_is_shared(const struct policy *policy, const char *path);
 bool policy_is_forbidden(const struct policy *policy, const char *path);
 
 /* Hides path and all below it beyond appeal: cowfs's own state and mounts. */

@@ -15,6 +15,21 @@ int entry_get(struct store *store, int64_t generation, int64_t parent, const cha
 	return rc;
 }
 
+int entry_of_node(struct store *store, int64_t node, int64_t *parent, char **name)
+{
+	scoped_query query = sql_query(store,
+				       "SELECT parent, name FROM entry INDEXED BY entry_node"
+				       " WHERE node = ? AND node != 0 AND died = " ALIVE,
+				       VALUES(INT(node)));
+	int rc = sql_step(store, query);
+
+	if (rc > 0) {
+		*parent = sqlite3_column_int64(query, 0);
+		*name = g_strdup(sql_string(query, 1) ?: "");
+	}
+	return rc;
+}
+
 /* Ends the row of an earlier generation, which stays for those. */
 static int retire(struct store *store, int64_t parent, const char *name)
 {

@@ -67,6 +67,9 @@ int entry_get(struct store *store, int64_t generation, int64_t parent, const cha
 int entry_put(struct store *store, int64_t parent, const char *name, int64_t node);
 int entry_remove(struct store *store, int64_t parent, const char *name);
 
+/* One of the present entries of a node. Free the name. */
+int entry_of_node(struct store *store, int64_t node, int64_t *parent, char **name);
+
 typedef int entry_visitor(const char *name, int64_t node, void *context);
 int entries_each(struct store *store, int64_t generation, int64_t parent, entry_visitor *visit,
 		 void *context);

@@ -72,10 +72,12 @@ static void add_carried(struct walk *walk, const struct version *real)
 /* The base of what still follows the real file in its place is that file, as it is now. */
 static void add_in_place(const struct walk *walk, struct touch *touch, const struct node_row *row)
 {
-	const struct touch *base = find(walk->bases, touch->path);
+	struct touch *base = find(walk->bases, touch->path);
 
 	if (base && base->old.content)
 		return;
+	if (base && !touch->new.mode)
+		base->old = touch->new;
 	touch->old = touch->new;
 	touch->old.node = 0;
 	if (base && (row->flags & NODE_OWN_ATTRS))

@@ -179,6 +179,16 @@ def fails(call: Callable[..., object], *arguments: object) -> str:
 	END
 }
 
+@test "a directory can be removed only with the last of its files" {
+	mkdir many && touch many/{1..200}
+	sandboxed_python <<-'END'
+		for number in range(1, 201):
+		    assert fails(os.rmdir, "many") == "ENOTEMPTY"
+		    os.unlink(f"many/{number}")
+		os.rmdir("many")
+	END
+}
+
 @test "statfs tells of the space that the layer has, and fsync works on anything" {
 	sandboxed_python <<-'END'
 		space = os.statvfs(".")

@@ -35,6 +35,65 @@ load helpers
 	shell_stop
 }
 
+@test "a directory that the layer moved follows its origin when that is replaced" {
+	mkdir -p a/b && echo old >a/b/file
+	shell_start
+	shell 'mv a/b c; cat c/file c/file; ls c c; test ! -e c/new' >/dev/null
+	mv a z && mkdir -p a/b && echo fresh >a/b/file
+	eventually assert_shell 'cat c/file' fresh
+	mv a/b a/y
+	eventually assert_shell 'ls c'
+	mkdir a/b && echo later >a/b/new
+	eventually assert_shell 'cat c/new' later
+	shell_stop
+}
+
+@test "directories that the layer only passed through go with the real ones" {
+	mkdir -p a/b/c && touch a/b/file
+	sandboxed 'touch a/b/file a/b/c/passing; rm a/b/c/passing'
+	mv a "$BOX"
+	assert_lines "$(sandboxed ls)" docs notes.txt src
+	sandboxed 'mkdir a; rmdir a'
+	mv "$BOX/a" .
+	assert_lines "$(sandboxed 'ls a/b')" c file
+	assert_changes
+}
+
+@test "a real file of another type shows where the layer changed nothing" {
+	sandboxed 'touch notes.txt docs/passing; rm docs/passing'
+	rm -r docs notes.txt && ln -s src docs && mkdir notes.txt
+	assert_changes
+	assert_lines "$(sandboxed 'readlink docs; ls -dF notes.txt')" src notes.txt/
+	assert_changes
+}
+
+@test "a hard link does not follow a name of its file that the layer removed" {
+	ln notes.txt docs/notes && ln src/main.c docs/main
+	sandboxed 'cat docs/main src/main.c; rm notes.txt src/main.c; cat docs/notes' >/dev/null
+	echo other >new && mv new notes.txt && rm src/main.c
+	assert_lines "$(sandboxed 'cat docs/notes; head -1 docs/main')" notes 'line 1'
+	refute_contains "$(changes)" docs/
+}
+
+@test "a hard link can be written after its other name was removed outside" {
+	ln notes.txt docs/twin
+	shell_start
+	shell 'cat docs/twin notes.txt' >/dev/null
+	rm notes.txt
+	assert_shell 'echo more >>docs/twin; cat docs/twin' notes more
+	shell_stop
+}
+
+@test "a file that enters the layer reads as it was copied" {
+	ln notes.txt "$BOX/unwatched"
+	shell_start
+	shell 'cat notes.txt notes.txt' >/dev/null
+	echo NOTES >"$BOX/unwatched"
+	shell 'chmod 600 notes.txt'
+	eventually assert_shell 'cat notes.txt' NOTES
+	shell_stop
+}
+
 @test "a path that the layer touched keeps the layer's version" {
 	shell_start
 	shell 'echo agent >notes.txt; rm docs/guide.md'

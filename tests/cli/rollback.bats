@@ -86,3 +86,14 @@ load helpers
 	assert_equal "$(sandboxed 'cat ~/token' --keep '~/token')" new
 	assert_file ~/token new
 }
+
+@test "a program goes on writing in a directory that a rollback moves" {
+	shell_start
+	shell 'mkdir -p docs/first/inner'
+	before=$(cowfs checkpoint)
+	shell 'mv docs/first/inner second; rmdir docs/first; cd second'
+	cowfs rollback "$before"
+	shell 'echo text >file'
+	assert_shell "cat $PROJECT/docs/first/inner/file" text
+	shell_stop
+}

@@ -14,7 +14,8 @@ static GString *noticed; /* names; written only under the tree's lock */
 static void take_notice(const struct notice *notice, G_GNUC_UNUSED void *context)
 {
 	if (notice->name)
-		g_string_append_printf(noticed, "%s ", notice->name);
+		g_string_append_printf(noticed, "%s%s ", notice->name,
+				       notice->gently ? "(gently)" : "");
 }
 
 static void reopen(void)
@@ -31,7 +32,8 @@ static int setup(void **state)
 	scratch_write("home/dir/b", "second\n");
 	scratch_write("home/dir/private", "secret\n");
 	scratch_write("home/fixed/c", "third\n");
-	policy = policy_with("hide=~/dir/private ro=@/home/fixed");
+	scratch_write("home/shared", "");
+	policy = policy_with("hide=~/dir/private ro=@/home/fixed share=@/home/shared");
 	noticed = g_string_new(NULL);
 	assert_int_equal(
 		store_create(&store, scratch_mkdir("layer"), scratch_mkdir("contents"), NULL), 0);
@@ -148,6 +150,15 @@ static void an_outside_edit_gives_notice(G_GNUC_UNUSED void **state)
 	assert_mentions(noticed->str, "later ");
 }
 
+static void a_shared_file_keeps_its_mount_when_it_is_written(G_GNUC_UNUSED void **state)
+{
+	view_node("home/shared");
+	scratch_write("home/shared", "text\n");
+	tree_catch_up(view_tree());
+	view_close();
+	assert_mentions(noticed->str, "shared(gently) ");
+}
+
 static void a_read_only_place_takes_no_change(G_GNUC_UNUSED void **state)
 {
 	struct node *home = view_node("home"), *fixed = view_node("home/fixed");
@@ -229,6 +240,7 @@ int main(void)
 		tree_test(a_deleted_file_can_be_read_while_it_is_held),
 		tree_test(a_replaced_real_file_is_another_node),
 		tree_test(an_outside_edit_gives_notice),
+		tree_test(a_shared_file_keeps_its_mount_when_it_is_written),
 		tree_test(a_read_only_place_takes_no_change),
 		tree_test(a_reload_shows_edited_rows_in_the_same_node),
 		tree_test(a_listing_misses_no_name_while_others_are_deleted),

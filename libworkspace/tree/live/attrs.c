@@ -112,13 +112,9 @@ int node_attrs(struct node *node, struct found *found)
 	int rc = -ENOENT;
 
 	if (node_is_following(node)) {
-		g_autofree char *path = node_real_path(node);
-
 		if (node->dir)
 			watch_dir(node);
-		tree_unlock(node->tree);
-		rc = path ? real_look(node->tree, -1, path, &real) : -ENOENT;
-		tree_lock(node->tree);
+		rc = node_look(node, &real);
 	}
 	if (!node_is_following(node))
 		return own_attrs_of(node, found);

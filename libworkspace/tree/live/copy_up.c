@@ -172,6 +172,9 @@ static int copy_node(struct node *node, int64_t keep)
 	node->row->size = 0;
 	space_resize(node, copy.size);
 	file_replace(node, -1);
+	/* The kernel's pages may predate an outside edit, whose event would now be ignored. */
+	if (keep > 0)
+		notice_node(node);
 	if (rc == 0)
 		renew_base(node, &copy);
 	return 0;

@@ -19,8 +19,17 @@ void entry_clear(struct link *link)
 	link_detach(link);
 }
 
-/* All that is left in a directory that looks empty stands for nothing. */
-static void clear_entries(struct node *dir)
+static void drop_base(struct link *link)
+{
+	g_autofree char *path = link_real_path(link);
+
+	if (path)
+		save_base(link->dir->tree, &(struct base_row){ .path = path });
+	link->base = BASE_NONE;
+}
+
+/* Adds the subdirectories that it drops to below, held. */
+static void clear_entries(struct node *dir, GPtrArray *below)
 {
 	g_autoptr(GPtrArray) links = dir_links(dir);
 
@@ -31,6 +40,9 @@ static void clear_entries(struct node *dir)
 		if (link->id != WHITEOUT && node_load(dir->tree, link->id, &node) == 0) {
 			node->row->names--;
 			save_node(node);
+			drop_base(link);
+			if (node->dir)
+				g_ptr_array_add(below, node_hold(node));
 		}
 		link->base = BASE_NONE;
 		if (link->is_entry)
@@ -42,6 +54,53 @@ static void clear_entries(struct node *dir)
 	node_set_origin(dir, NULL);
 }
 
+/* All that is left in a directory that looks empty stands for nothing. */
+static void clear_tree(struct node *top)
+{
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+
+	g_ptr_array_add(pending, node_hold(top));
+	while (pending->len > 0) {
+		scoped(node) dir = g_ptr_array_remove_index(pending, pending->len - 1);
+
+		clear_entries(dir, pending);
+	}
+}
+
+static void follow_link(struct node *node, const struct link *link)
+{
+	g_free(node->row->origin);
+	node->row->origin = link_real_path(link);
+}
+
+/* The inode number of the real file that was at path when the layer met it, or 0. */
+static uint64_t base_number(struct tree *tree, const char *path)
+{
+	scoped_base_row base = { 0 };
+
+	return path && base_find(tree, path, &base) > 0 ? base.print.ino : 0;
+}
+
+/* A real file's other hard links must not show what the user does to the name that it has lost. */
+static void leave_origin(struct node *node, const struct link *lost)
+{
+	g_autofree char *place = link_real_path(lost);
+
+	if (node->row->names < 2 || !node_follows(node->row) ||
+	    g_strcmp0(place, node->row->origin) != 0)
+		return;
+
+	uint64_t number = base_number(node->tree, place);
+	for (const struct link *link = node->links; number && link; link = link->next) {
+		g_autofree char *other = link_real_path(link);
+
+		if (link != lost && base_number(node->tree, other) == number) {
+			follow_link(node, link);
+			return;
+		}
+	}
+}
+
 int entry_delete(struct link *link)
 {
 	scoped(node) node = NULL;
@@ -49,14 +108,25 @@ int entry_delete(struct link *link)
 
 	if (rc != 0)
 		return rc;
+	leave_origin(node, link);
 	entry_clear(link);
 	if (node->dir)
-		clear_entries(node);
+		clear_tree(node);
 	if (--node->row->names == 0 && node->row->content)
 		node->tree->used -= node->row->size;
 	node->row->ctime = time_now();
 	save_node(node);
 	return 0;
+}
+
+int drop_vanished(struct node *dir, const char *name)
+{
+	struct link *link = link_find(dir, name);
+
+	if (!link || !link->is_entry || link->id == WHITEOUT)
+		return 0;
+	drop_base(link);
+	return entry_delete(link);
 }
 
 /* Its times are older than any, so the real ones show. */
@@ -114,7 +184,8 @@ int enrol_link(struct link *link, const struct file_info *real)
 
 	if (rc < 0)
 		return rc;
-	node->row->names++;
+	if (node->row->names++ == 0 && node_follows(node->row))
+		follow_link(node, link);
 	node->row->unseen -= node->row->unseen > 0;
 	save_node(node);
 	cover(link, real);
@@ -168,18 +239,19 @@ int enrol(struct node *node)
 	if (node->row)
 		return 0;
 
-	g_autofree char *path = node_real_path(node);
 	g_autofree char *target = NULL;
 	struct file_info real;
+	int rc = node_look(node, &real);
+	g_autofree char *path = node_real_path(node);
 
-	tree_unlock(node->tree);
-	int rc = path ? real_look(node->tree, -1, path, &real) : -ENOENT;
-	if (rc == 0 && S_ISLNK(real.mode))
+	if (rc == 0 && path && S_ISLNK(real.mode)) {
+		tree_unlock(node->tree);
 		rc = real_readlink(path, &target);
-	tree_lock(node->tree);
+		tree_lock(node->tree);
+	}
 	if (node->row)
 		return 0;
-	if (rc < 0 || !node->links || !node_is(node, &real))
+	if (rc < 0 || !path || !node->links || !node_is(node, &real))
 		return rc < 0 && rc != -ENOENT && rc != HIDDEN ? rc : -ESTALE;
 	rc = enrol_dir(node->links->dir);
 	if (rc < 0)

@@ -43,7 +43,9 @@ struct dir {
 	GHashTable *links; /* a set of their names; it has all entries */
 	char *origin;      /* the real directory that shows through, or NULL */
 	struct listing *listing;
-	int watch; /* inotify's number, if positive */
+	char *witness;  /* the name that last showed it not to be empty */
+	uint64_t stamp; /* tells the watched directory from another at its path */
+	int watch;      /* inotify's number, if positive */
 	enum git_state git;
 };
 
@@ -192,6 +194,10 @@ bool node_claim_number(struct node *node, const struct file_info *real);
 /* Needs no lock. dir may be an open parent of path, or -1. */
 int real_look(const struct tree *tree, int dir, const char *path, struct file_info *info);
 
+/* Unlocks. Looks at what a node follows. A hard link that was lost outside gives way to the next.
+ */
+int node_look(struct node *node, struct file_info *real);
+
 /* Unlocks. real_dir may be dir's open origin, or -1. */
 int resolve(struct node *dir, const char *name, int real_dir, struct found *found);
 
@@ -247,6 +253,9 @@ void entry_clear(struct link *link);
 
 /* The same, and the node loses the name. */
 int entry_delete(struct link *link);
+
+/* For a name that is not in the view: an entry whose real file has gone goes too, with its base. */
+int drop_vanished(struct node *dir, const char *name);
 
 /* copy_up.c. All unlock, and take a node that has a row. */
 
@@ -310,6 +319,10 @@ void watcher_stop(struct tree *tree);
 /* Unlocks. Returns whether the watch is new, so that what was seen before it is not covered. */
 bool watch_dir(struct node *dir);
 void watch_end(struct node *dir);
+
+/* Call the one when a watched directory gets a name, and the other when it loses its origin. */
+void watch_if_moved(struct node *dir);
+void watch_forget(struct node *dir);
 
 /* Whether outside edits in a directory are noticed, or cannot matter. */
 bool dir_lasts(const struct node *dir);

@@ -27,6 +27,23 @@ static int look_unlocked(struct tree *tree, int dir, const char *path, struct fi
 	return rc;
 }
 
+int node_look(struct node *node, struct file_info *real)
+{
+	for (;;) {
+		g_autofree char *path = node_real_path(node);
+		const struct link *link = node->links;
+		int rc = path ? look_unlocked(node->tree, -1, path, real) : -ENOENT;
+		bool is_lost = rc == -ENOENT || (rc == 0 && !node_is(node, real));
+
+		if (!is_lost || node->row || !node->links || !node->links->next)
+			return rc;
+		if (node->links == link) {
+			notice_name(link->dir, link->name);
+			link_detach(node->links);
+		}
+	}
+}
+
 /* The layer's version of a real file is hidden with it. */
 static bool is_hidden(struct node *node, const struct link *link)
 {
@@ -76,26 +93,49 @@ static struct node *succeed(struct node *old, const struct file_info *real)
 	return node;
 }
 
-static bool has_live_entries(const struct node *dir)
+static bool is_in_place(const struct node *node, const struct node *dir, const char *name)
 {
-	g_autoptr(GPtrArray) links = dir_links(dir);
+	g_autofree char *place = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
 
-	for (guint i = 0; i < links->len; i++)
-		if (((struct link *)links->pdata[i])->id != WHITEOUT)
-			return true;
-	return false;
+	return g_strcmp0(place, node->row->origin) == 0;
+}
+
+/* Whether a directory whose origin is gone has anything in it that did not go with that. */
+static bool holds_work(struct node *top, bool or_deletions)
+{
+	GSList *pending = g_slist_prepend(NULL, node_hold(top));
+	bool found = false;
+
+	while (pending) {
+		scoped(node) dir = pending->data;
+		g_autoptr(GPtrArray) links = dir_links(dir);
+
+		pending = g_slist_delete_link(pending, pending);
+		found = found || (dir->row->flags & NODE_OWN_ATTRS);
+		for (guint i = 0; !found && i < links->len; i++) {
+			const struct link *link = links->pdata[i];
+			scoped(node) node = NULL;
+
+			if (link->id == WHITEOUT) {
+				found = or_deletions && link->is_entry;
+				continue;
+			}
+			found = node_load(dir->tree, link->id, &node) != 0 ||
+				!node_follows(node->row) || !is_in_place(node, dir, link->name);
+			if (!found && node->dir)
+				pending = g_slist_prepend(pending, g_steal_pointer(&node));
+		}
+	}
+	return found;
 }
 
 /* For a node whose origin is gone. Returns -EAGAIN if it has another one now. */
 static int resolve_orphan(struct node *node, const struct node *dir, const char *name)
 {
-	g_autofree char *place = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
-	bool in_place = g_strcmp0(place, node->row->origin) == 0;
-
+	if (is_in_place(node, dir, name))
+		return node->dir && holds_work(node, false) ? 0 : -ENOENT;
 	if (!node->dir)
-		return in_place ? -ENOENT : 0;
-	if (in_place)
-		return node->row->flags & NODE_OWN_ATTRS || has_live_entries(node) ? 0 : -ENOENT;
+		return 0;
 
 	g_autofree char *path = node_view_path(node);
 	if (!path || policy_is_forbidden(node->tree->rules.policy, path) ||
@@ -106,6 +146,18 @@ static int resolve_orphan(struct node *node, const struct node *dir, const char 
 	node_set_origin(node, node->row->origin);
 	save_node(node);
 	return -EAGAIN;
+}
+
+/* An entry that stands for nothing must not keep a real file of another type out of the view. */
+static int give_way(struct node *node, struct node *dir, const char *name)
+{
+	const struct link *link = link_find(dir, name);
+
+	if (!link || link->node != node)
+		return -EAGAIN;
+	if (node->dir && holds_work(node, true))
+		return -ENOENT;
+	return drop_vanished(dir, name) ?: -EAGAIN;
 }
 
 /* Returns -EAGAIN if the node has changed meanwhile. */
@@ -122,7 +174,10 @@ static int resolve_following(struct node *node, struct node *dir, const char *na
 		return -EAGAIN;
 	if (rc == -ENOENT || (rc == 0 && (real.mode & S_IFMT) != (node->mode & S_IFMT))) {
 		attrs_from(node, NULL, found);
-		return resolve_orphan(node, dir, name);
+		bool is_replaced = rc == 0;
+
+		rc = resolve_orphan(node, dir, name);
+		return rc == -ENOENT && is_replaced ? give_way(node, dir, name) : rc;
 	}
 	if (rc < 0)
 		return rc;

@@ -29,20 +29,6 @@ static int find(struct node *dir, const char *name, struct node **node)
 	return rc == -ENOENT || rc == HIDDEN ? 0 : rc;
 }
 
-/* An entry that stood for a real file which has gone takes its base along. */
-static int drop_vanished(struct node *dir, const char *name)
-{
-	struct link *link = link_find(dir, name);
-
-	if (!link || !link->is_entry || link->id == WHITEOUT)
-		return 0;
-	g_autofree char *path = link_real_path(link);
-	if (path)
-		save_base(dir->tree, &(struct base_row){ .path = path });
-	link->base = BASE_NONE;
-	return entry_delete(link);
-}
-
 /* Unlocks. Makes a name that is not in the view ready for a file of that mode. */
 static int prepare_new_name(struct node *dir, const char *name, uint32_t mode)
 {
@@ -162,18 +148,33 @@ int tree_link(struct tree *tree, struct node *node, struct node *dir, const char
 }
 
 /* Unlocks. Real files that the sandbox does not see do not count; they stay where they are. */
+static int check_absent(struct node *dir, const char *name)
+{
+	scoped(node) child = NULL;
+	int rc = find(dir, name, &child);
+
+	if (!child && rc != -EACCES)
+		return rc;
+	g_free(dir->dir->witness);
+	dir->dir->witness = g_strdup(name);
+	return -ENOTEMPTY;
+}
+
+/*
+ * Unlocks. git tries to remove a directory after each of its files. A witness spares listing it
+ * every time, and a random one lasts long in whatever order they go.
+ */
 static int check_empty(struct node *dir)
 {
+	g_autofree char *witness = g_steal_pointer(&dir->dir->witness);
 	g_autoptr(GPtrArray) names = NULL;
-	int rc = dir_names(dir, &names);
+	int rc = witness ? check_absent(dir, witness) : 0;
+	guint first = g_random_int() / 2;
 
-	for (guint i = 0; rc == 0 && i < names->len; i++) {
-		scoped(node) child = NULL;
-
-		rc = find(dir, names->pdata[i], &child);
-		if (child || rc == -EACCES)
-			rc = -ENOTEMPTY;
-	}
+	if (rc == 0)
+		rc = dir_names(dir, &names);
+	for (guint i = 0; rc == 0 && i < names->len; i++)
+		rc = check_absent(dir, names->pdata[(first + i) % names->len]);
 	return rc;
 }
 

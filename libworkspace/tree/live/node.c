@@ -42,7 +42,7 @@ void node_set_origin(struct node *node, const char *origin)
 
 	if (g_strcmp0(dir->origin, origin) == 0)
 		return;
-	watch_end(node);
+	watch_forget(node);
 	g_free(dir->origin);
 	dir->origin = g_strdup(origin);
 	dir->git = GIT_UNKNOWN;
@@ -140,6 +140,7 @@ static void node_free(struct node *node)
 		node_set_origin(node, NULL);
 		g_hash_table_unref(node->dir->links);
 		listing_release(node->dir->listing);
+		g_free(node->dir->witness);
 		g_free(node->dir);
 	}
 	g_free(node);
@@ -294,6 +295,8 @@ void link_attach(struct link *link, struct node *node)
 	link->node = node;
 	link->next = node->links;
 	node->links = link;
+	if (node->dir && node->dir->watch > 0)
+		watch_if_moved(node);
 }
 
 void link_detach(struct link *link)

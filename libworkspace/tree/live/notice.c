@@ -11,13 +11,22 @@ void notice_node(const struct node *node)
 	send(node->tree, (struct notice){ .node = node });
 }
 
+static bool may_bear_mount(const struct link *link)
+{
+	if (!link || !link->node)
+		return false;
+	if (link->node->dir)
+		return true;
+
+	g_autofree char *path = link_real_path(link);
+	return path && policy_is_shared(link->dir->tree->rules.policy, path);
+}
+
 void notice_name(const struct node *dir, const char *name)
 {
-	const struct link *link = link_find(dir, name);
+	bool gently = may_bear_mount(link_find(dir, name));
 
-	send(dir->tree, (struct notice){ .node = dir,
-					 .name = name,
-					 .gently = link && link->node && link->node->dir });
+	send(dir->tree, (struct notice){ .node = dir, .name = name, .gently = gently });
 }
 
 void notice_move(const struct node *dir, const char *name)

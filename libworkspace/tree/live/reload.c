@@ -10,6 +10,7 @@ struct reload {
 	GHashTable *outdated; /* directories whose entries must be read again */
 	GHashTable *reshaped; /* held directories in which other real names show than before */
 	GPtrArray *pending;   /* held: all that were outdated, in order */
+	GPtrArray *moved;     /* held: directories that have lost their name, but not their row */
 };
 
 static void release(void *node)
@@ -147,10 +148,12 @@ static int reload_link(struct reload *reload, struct link *link)
 	link_detach(link);
 	if (!node)
 		return goes_on;
-	if (node->dir && node->row && !node_is_dead(node))
+	if (node->dir && node->row && !node_is_dead(node)) {
+		g_ptr_array_add(reload->moved, node_hold(node));
 		notice_move(dir, name);
-	else
+	} else {
 		notice_name(dir, name);
+	}
 	notice_node(node);
 	return goes_on;
 }
@@ -219,6 +222,27 @@ static int reload_dirs(struct reload *reload)
 	return rc;
 }
 
+/* Programs may be in a directory that has moved, and never look up its new name. */
+static int find_new_place(struct node *moved)
+{
+	struct tree *tree = moved->tree;
+
+	for (struct node *dir = moved; dir != tree->root && !dir->links; dir = dir->links->dir) {
+		g_autofree char *name = NULL;
+		scoped(node) parent = NULL;
+		int64_t id;
+		int rc = dir->row ? entry_of_node(tree->store, dir->row->id, &id, &name) : 0;
+
+		if (rc <= 0 || (rc = node_load(tree, id, &parent)) != 0)
+			return rc;
+		struct link *link = parent->dir ? link_find(parent, name) : NULL;
+		if (!link || link->node)
+			return 0;
+		link_attach(link, dir);
+	}
+	return 0;
+}
+
 /* A row that has come back takes over the hard links of its real file that have no entry. */
 static int reclaim_links(struct tree *tree, int64_t id)
 {
@@ -251,7 +275,11 @@ static int reload_changes(struct reload *reload, const struct row_changes *chang
 
 		rc = node ? reload_node(reload, node) : reclaim_links(reload->tree, id);
 	}
-	return rc < 0 ? rc : reload_dirs(reload);
+	if (rc == 0)
+		rc = reload_dirs(reload);
+	for (guint i = 0; rc == 0 && i < reload->moved->len; i++)
+		rc = find_new_place(reload->moved->pdata[i]);
+	return rc;
 }
 
 static int reload_since(struct tree *tree, int64_t generation)
@@ -259,7 +287,8 @@ static int reload_since(struct tree *tree, int64_t generation)
 	g_autoptr(GHashTable) outdated = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) reshaped = g_hash_table_new_full(NULL, NULL, release, NULL);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new_with_free_func(release);
-	struct reload reload = { tree, outdated, reshaped, pending };
+	g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func(release);
+	struct reload reload = { tree, outdated, reshaped, pending, moved };
 	struct row_changes changes;
 	GHashTableIter each;
 	void *dir;

@@ -17,7 +17,7 @@ struct node;
 struct notice {
 	const struct node *node;
 	const char *name; /* in the directory node; NULL for node's own attributes and data */
-	bool gently;      /* name may still be a directory that programs are in */
+	bool gently;      /* name may still be a directory that programs are in, or a mount point */
 	bool moved;       /* name was a directory that has another one now */
 };
 

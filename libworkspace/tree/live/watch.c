@@ -3,6 +3,7 @@
 #include "base/io.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
@@ -15,11 +16,16 @@
 /* Lets a burst of outside writes gather, so that it causes few notices. */
 #define GATHER_MS 20
 
+/* Nothing may watch the way to the origin of a directory that the layer has moved. */
+#define MOVED_CHECK_MS 400
+
 struct watcher {
-	int fd, stop;
+	int fd, wake;
+	atomic_bool stopping;
 	pthread_t thread;
 	pthread_mutex_t turn; /* taken before the tree's lock, to read events */
 	GHashTable *dirs;     /* by watch number; under the tree's lock */
+	GHashTable *moved;    /* a set of directories; under the tree's lock */
 	guint limit;
 };
 
@@ -39,10 +45,37 @@ void watch_end(struct node *dir)
 	dir->dir->watch = WATCH_UNTRIED;
 }
 
-static int add_watch(const struct watcher *watcher, const char *path)
+void watch_forget(struct node *dir)
+{
+	watch_end(dir);
+	if (dir->tree->watcher)
+		g_hash_table_remove(dir->tree->watcher->moved, dir);
+}
+
+void watch_if_moved(struct node *dir)
+{
+	struct watcher *watcher = dir->tree->watcher;
+
+	if (!watcher || !dir->row || !dir->links)
+		return;
+	g_autofree char *place = link_real_path(dir->links);
+	if (g_strcmp0(place, dir->dir->origin) != 0 && g_hash_table_add(watcher->moved, dir) &&
+	    g_hash_table_size(watcher->moved) == 1)
+		eventfd_write(watcher->wake, 1);
+}
+
+static uint64_t stamp_of(int fd)
+{
+	struct file_info info;
+
+	return fd < 0 || real_stat_at(fd, "", &info) < 0 ? 0 : info.ino ^ (uint64_t)info.btime;
+}
+
+static int add_watch(const struct watcher *watcher, const char *path, uint64_t *stamp)
 {
 	scoped_fd fd = real_open(path, O_PATH | O_DIRECTORY);
 
+	*stamp = stamp_of(fd);
 	if (fd < 0)
 		return WATCH_UNTRIED;
 	if (real_is_remote(fd))
@@ -62,11 +95,16 @@ bool watch_dir(struct node *dir)
 	}
 
 	g_autofree char *origin = g_strdup(dir->dir->origin);
+	uint64_t stamp;
+
 	tree_unlock(dir->tree);
-	int watch = add_watch(watcher, origin);
+	int watch = add_watch(watcher, origin, &stamp);
 	tree_lock(dir->tree);
 	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin)
 		return true;
+	if (!g_hash_table_contains(watcher->moved, dir))
+		dir->dir->stamp = stamp;
+	watch_if_moved(dir);
 
 	/* One directory has one watch, though it may show in two places. */
 	struct node *other = g_hash_table_lookup(watcher->dirs, GINT_TO_POINTER(watch));
@@ -143,23 +181,67 @@ static void handle_events(struct tree *tree)
 	pthread_mutex_unlock(&tree->watcher->turn);
 }
 
+/* Unlocks. */
+static void check_origin(struct node *dir)
+{
+	g_autofree char *origin = g_strdup(dir->dir->origin);
+
+	tree_unlock(dir->tree);
+	scoped_fd fd = origin ? real_open(origin, O_PATH | O_DIRECTORY) : -ENOENT;
+	uint64_t stamp = stamp_of(fd);
+	tree_lock(dir->tree);
+
+	if (stamp == dir->dir->stamp)
+		return;
+	dir->dir->stamp = stamp;
+	notice_all(dir, true);
+}
+
+/* Returns whether there are any. */
+static bool check_moved(struct tree *tree)
+{
+	LOCKED(tree);
+	g_autoptr(GList) dirs = g_hash_table_get_keys(tree->watcher->moved);
+
+	for (const GList *dir = dirs; dir; dir = dir->next)
+		node_hold(dir->data);
+	for (const GList *dir = dirs; dir; dir = dir->next) {
+		check_origin(dir->data);
+		node_release(dir->data);
+	}
+	return g_hash_table_size(tree->watcher->moved) > 0;
+}
+
 static void *keep_watching(void *context)
 {
 	struct tree *tree = context;
-	struct pollfd waits[] = { { tree->watcher->stop, POLLIN, 0 },
-				  { tree->watcher->fd, POLLIN, 0 } };
+	struct watcher *watcher = tree->watcher;
+	struct pollfd waits[] = { { watcher->wake, POLLIN, 0 }, { watcher->fd, POLLIN, 0 } };
+	bool has_moved = false;
 
-	while (poll(waits, 2, -1) < 0 || !waits[0].revents) {
+	for (int64_t due = 0;; poll(waits, 1, GATHER_MS)) {
+		eventfd_t wakes;
+
+		poll(waits, 2, has_moved ? MOVED_CHECK_MS : -1);
+		if (eventfd_read(watcher->wake, &wakes) == 0)
+			has_moved = true;
+		if (watcher->stopping)
+			break;
 		handle_events(tree);
-		poll(waits, 1, GATHER_MS);
+		if (has_moved && g_get_monotonic_time() >= due) {
+			due = g_get_monotonic_time() + MOVED_CHECK_MS * G_TIME_SPAN_MILLISECOND;
+			has_moved = check_moved(tree);
+		}
 	}
 	return NULL;
 }
 
 void tree_catch_up(struct tree *tree)
 {
-	if (tree->watcher)
-		handle_events(tree);
+	if (!tree->watcher)
+		return;
+	handle_events(tree);
+	check_moved(tree);
 }
 
 /* Half of what the user may have, since editors need watches too. */
@@ -181,7 +263,8 @@ static guint watch_limit(void)
 static void watcher_free(struct watcher *watcher)
 {
 	close_fd(&watcher->fd);
-	close_fd(&watcher->stop);
+	close_fd(&watcher->wake);
+	g_hash_table_unref(watcher->moved);
 	g_hash_table_unref(watcher->dirs);
 	g_free(watcher);
 }
@@ -192,12 +275,13 @@ void watcher_start(struct tree *tree)
 	struct watcher *watcher = g_new0(struct watcher, 1);
 
 	watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	watcher->stop = eventfd(0, EFD_CLOEXEC);
+	watcher->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	watcher->moved = g_hash_table_new(NULL, NULL);
 	watcher->dirs = g_hash_table_new(NULL, NULL);
 	watcher->limit = watch_limit();
 	pthread_mutex_init(&watcher->turn, NULL);
 	tree->watcher = watcher;
-	if (watcher->fd < 0 || watcher->stop < 0 ||
+	if (watcher->fd < 0 || watcher->wake < 0 ||
 	    pthread_create(&watcher->thread, NULL, keep_watching, tree) != 0)
 		g_clear_pointer(&tree->watcher, watcher_free);
 }
@@ -206,7 +290,8 @@ void watcher_stop(struct tree *tree)
 {
 	if (!tree->watcher)
 		return;
-	eventfd_write(tree->watcher->stop, 1);
+	tree->watcher->stopping = true;
+	eventfd_write(tree->watcher->wake, 1);
 	pthread_join(tree->watcher->thread, NULL);
 	g_clear_pointer(&tree->watcher, watcher_free);
 }
