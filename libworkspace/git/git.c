@@ -1,6 +1,7 @@
 #include "git/git.h"
 
 #include "base/path.h"
+#include "base/thread.h"
 
 #include <sys/stat.h>
 
@@ -44,9 +45,9 @@ static struct git_repo *real_repo(const char *top, const char *dir)
 /* Naming the git directory switches off git's check of its owner, so git is asked beforehand. */
 static bool git_trusts(const char *top)
 {
-	static GMutex lock;
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static GHashTable *answers; /* guarded by lock */
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	HOLDING(&lock);
 	void *trusted;
 
 	if (!answers)

@@ -29,7 +29,7 @@ static const char *const setting_keys[] = {
 /* Few callers ask about autorun files, so the others do not pay for the rules. */
 static void index_rules(struct policy *policy)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) following = g_mutex_locker_new(&policy->following);
+	HOLDING(&policy->following);
 
 	g_rw_lock_reader_lock(&policy->lock);
 	guint first = policy->autorun_indexed, count = policy->rules->len;

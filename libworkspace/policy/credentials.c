@@ -3,12 +3,13 @@
 #include "base/io.h"
 #include "base/real.h"
 #include "base/scoped.h"
+#include "base/thread.h"
 
 #define READ_LIMIT (1 << 20)
 #define FINDINGS_MAX 4096
 
 struct credentials {
-	GMutex lock;
+	pthread_mutex_t lock;
 	GHashTable *findings; /* path to struct finding */
 };
 
@@ -112,7 +113,7 @@ struct credentials *credentials_new(void)
 {
 	struct credentials *credentials = g_new(struct credentials, 1);
 
-	g_mutex_init(&credentials->lock);
+	pthread_mutex_init(&credentials->lock, NULL);
 	credentials->findings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	return credentials;
 }
@@ -120,7 +121,7 @@ struct credentials *credentials_new(void)
 void credentials_free(struct credentials *credentials)
 {
 	g_hash_table_unref(credentials->findings);
-	g_mutex_clear(&credentials->lock);
+	pthread_mutex_destroy(&credentials->lock);
 	g_free(credentials);
 }
 
@@ -141,7 +142,7 @@ static int search(const char *path, size_t limit, enum credential kind)
 static int recall(struct credentials *credentials, const char *path, const struct file_info *info,
 		  enum credential kind)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&credentials->lock);
+	HOLDING(&credentials->lock);
 	const struct finding *finding = g_hash_table_lookup(credentials->findings, path);
 
 	if (!finding || finding->kind != kind || !fingerprint_matches(&finding->file, info))
@@ -151,7 +152,7 @@ static int recall(struct credentials *credentials, const char *path, const struc
 
 static void remember(struct credentials *credentials, const char *path, struct finding finding)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&credentials->lock);
+	HOLDING(&credentials->lock);
 
 	if (g_hash_table_size(credentials->findings) >= FINDINGS_MAX)
 		g_hash_table_remove_all(credentials->findings);

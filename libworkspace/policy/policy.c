@@ -12,7 +12,7 @@ struct policy *policy_new(const char *home, const char *project)
 	policy->tracked = tracked_new();
 	policy->credentials = credentials_new();
 	policy->notes = g_ptr_array_new_with_free_func(g_free);
-	g_mutex_init(&policy->following);
+	pthread_mutex_init(&policy->following, NULL);
 	g_rw_lock_init(&policy->lock);
 	policy->settings = g_ptr_array_new_with_free_func(g_free);
 	policy->rules = g_ptr_array_new_with_free_func(g_free);
@@ -36,7 +36,7 @@ void policy_free(struct policy *policy)
 	g_ptr_array_unref(policy->rules);
 	g_ptr_array_unref(policy->settings);
 	g_rw_lock_clear(&policy->lock);
-	g_mutex_clear(&policy->following);
+	pthread_mutex_destroy(&policy->following);
 	g_ptr_array_unref(policy->notes);
 	credentials_free(policy->credentials);
 	tracked_free(policy->tracked);

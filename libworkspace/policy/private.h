@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/thread.h"
 #include "policy/credentials.h"
 #include "policy/matcher.h"
 #include "policy/tracked.h"
@@ -12,7 +13,7 @@ struct policy {
 	GPtrArray *notes;
 	bool git_may_sign;
 
-	GMutex following; /* taken before lock, to look for links to autorun files */
+	pthread_mutex_t following; /* taken before lock, to look for links to autorun files */
 
 	GRWLock lock; /* guards all below */
 	GPtrArray *settings;

@@ -2,10 +2,11 @@
 
 #include "base/path.h"
 #include "base/real.h"
+#include "base/thread.h"
 #include "git/git.h"
 
 struct tracked {
-	GMutex lock;
+	pthread_mutex_t lock;
 	GHashTable *answers; /* place to struct answer */
 };
 
@@ -26,7 +27,7 @@ struct tracked *tracked_new(void)
 {
 	struct tracked *tracked = g_new(struct tracked, 1);
 
-	g_mutex_init(&tracked->lock);
+	pthread_mutex_init(&tracked->lock, NULL);
 	tracked->answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answer_free);
 	return tracked;
 }
@@ -34,7 +35,7 @@ struct tracked *tracked_new(void)
 void tracked_free(struct tracked *tracked)
 {
 	g_hash_table_unref(tracked->answers);
-	g_mutex_clear(&tracked->lock);
+	pthread_mutex_destroy(&tracked->lock);
 	g_free(tracked);
 }
 
@@ -64,7 +65,7 @@ static GHashTable *ask_git(const struct git_repo *repo, const char *place)
 static int recall(struct tracked *tracked, const char *place, const char *path,
 		  const struct file_info *index)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tracked->lock);
+	HOLDING(&tracked->lock);
 	const struct answer *answer = g_hash_table_lookup(tracked->answers, place);
 
 	if (!answer || !fingerprint_matches(&answer->index, index))
@@ -91,8 +92,8 @@ bool tracked_has(struct tracked *tracked, const char *place, const char *path)
 
 	*answer = (struct answer){ fingerprint_of(&index), ask_git(repo, place) };
 	known = g_hash_table_contains(answer->paths, path);
-	g_mutex_lock(&tracked->lock);
+	pthread_mutex_lock(&tracked->lock);
 	g_hash_table_insert(tracked->answers, g_strdup(place), answer);
-	g_mutex_unlock(&tracked->lock);
+	pthread_mutex_unlock(&tracked->lock);
 	return known;
 }
