@@ -158,7 +158,7 @@ NEEDS_bench := build run bench
 NEEDS_fuzz := build fuzz
 NEEDS_lint := build test lint
 
-.PHONY: packages demo test test-agents test-others soak fuzz fuzz-all stage
+.PHONY: packages demo test test-agents test-others soak bench fuzz fuzz-all stage
 
 # One target for all goals, since a package manager does not run twice at once.
 packages:
