@@ -257,15 +257,24 @@ static int count_base(const struct base_row *row G_GNUC_UNUSED, void *count)
 	return 0;
 }
 
-/* A new directory that arrived with all in it leaves the layer at one stroke. Children go first. */
+static bool shows_real_names(const struct spot *spot)
+{
+	const char *origin = spot->seen.origin;
+
+	return origin && (S_ISDIR(spot->real_mode) || strcmp(origin, spot->after) != 0);
+}
+
+/*
+ * A directory in which all is settled leaves the layer at one stroke, if it is new or the user has
+ * removed it. Children go first.
+ */
 static int find_whole(struct store *store, struct spot *spot)
 {
 	bool is_dir = S_ISDIR(spot->seen.mode);
 	guint entries = 0, bases = 0;
 	int rc = 0;
 
-	if (!spot->is_settled || is_removal(spot) ||
-	    (is_dir && (spot->seen.origin || !S_ISDIR(spot->real_mode))))
+	if (!spot->is_settled || is_removal(spot) || (is_dir && shows_real_names(spot)))
 		return 0;
 	if (is_dir)
 		rc = entries_each(store, NOW, spot->seen.node, count_entry, &entries)

@@ -272,3 +272,10 @@ subjects() {
 	assert_contains "$(TERM=xterm script -qec 'cowfs apply --no-commit one' /dev/null)" $'\rCopying...'
 	refute_contains "$(cowfs apply --no-commit two 2>&1)" Copying
 }
+
+@test "a directory that the user removed does not linger for its change of mode" {
+	sandboxed 'chmod 700 docs'
+	rm -r docs
+	cowfs apply
+	assert_lines "$(sandboxed ls)" notes.txt src
+}
