@@ -83,3 +83,15 @@ load helpers
 	assert_shell 'echo more >>notes.txt; cat gone/other' notes more
 	shell_stop
 }
+
+@test "hard links stay one file after another has held their inode number" {
+	ln notes.txt docs/other
+	shell_start
+	shell 'cowfs checkpoint before; mv notes.txt src/util.c'
+	cowfs rollback before
+	shell 'cat notes.txt'
+	rm src/util.c
+	eventually shell 'test ! -e src/util.c'
+	shell 'test notes.txt -ef docs/other'
+	shell_stop
+}

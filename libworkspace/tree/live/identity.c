@@ -86,17 +86,29 @@ static int find_holder(struct tree *tree, const struct file_info *real, uint64_t
 	return id <= 0 ? (int)id : node_load(tree, id, holder);
 }
 
+static bool stands_for(const struct node *holder, const struct file_info *real)
+{
+	return holder && node_is(holder, real) && (!holder->row || holder->row->unseen);
+}
+
 int node_of_real(struct tree *tree, const struct file_info *real, struct node **out)
 {
 	uint64_t number = real_number(tree, real), ino = number;
+	struct node *displaced =
+		g_hash_table_lookup(tree->by_ino, &(uint64_t){ number ^ DISPLACED });
 
+	/* Whatever displaced another of its names may be gone by now. */
+	if (stands_for(displaced, real)) {
+		*out = node_hold(displaced);
+		return 0;
+	}
 	for (uint64_t tries = 0;; ino = number ^ DISPLACED ^ (tries++ << 32)) {
 		scoped(node) holder = NULL;
 		int rc = find_holder(tree, real, ino, &holder);
 
 		if (rc < 0)
 			return rc;
-		if (holder && node_is(holder, real) && (!holder->row || holder->row->unseen)) {
+		if (stands_for(holder, real)) {
 			*out = g_steal_pointer(&holder);
 			return 0;
 		}
