@@ -77,7 +77,7 @@ static void add_in_place(const struct walk *walk, struct touch *touch, const str
 	if (base && base->old.content)
 		return;
 	if (base && !touch->new.mode)
-		base->old = touch->new;
+		base->old.mode = 0;
 	touch->old = touch->new;
 	touch->old.node = 0;
 	if (base && (row->flags & NODE_OWN_ATTRS))
@@ -131,6 +131,17 @@ static struct touch *add_pending(struct walk *walk, const char *name)
 	return touch;
 }
 
+/* Whether path is a real hard link of the node's origin, and the layer has changed neither. */
+static bool is_twin(const struct walk *walk, const char *path, const struct node_row *row)
+{
+	if (!S_ISREG(row->mode) || !node_follows(row) || (row->flags & NODE_OWN_ATTRS))
+		return false;
+
+	const struct touch *own = find(walk->bases, path), *other = find(walk->bases, row->origin);
+	return own && other && other->old.print.nlink > 1 &&
+	       own->old.print.ino == other->old.print.ino;
+}
+
 static int add_entry(const char *name, const struct node_row *row, void *context)
 {
 	struct walk *walk = context;
@@ -141,9 +152,17 @@ static int add_entry(const char *name, const struct node_row *row, void *context
 		return 0;
 
 	struct touch *touch = add_pending(walk, name);
-	int rc = touch ? trail_node(walk->scan->trail, touch->path, row, &touch->new)
-		       : -ENAMETOOLONG;
+	struct node_row twin;
 
+	if (!touch)
+		return -ENAMETOOLONG;
+	if (is_twin(walk, touch->path, row)) {
+		twin = *row;
+		twin.origin = (char *)touch->path;
+		row = &twin;
+	}
+
+	int rc = trail_node(walk->scan->trail, touch->path, row, &touch->new);
 	if (rc < 0 || !row->origin)
 		return rc;
 	if (S_ISDIR(row->mode)) {

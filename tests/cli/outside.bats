@@ -75,6 +75,22 @@ load helpers
 	refute_contains "$(changes)" docs/
 }
 
+@test "hard links that the layer did not change part when the real ones do" {
+	ln notes.txt docs/notes && ln src/main.c docs/main && ln src/util.c docs/util
+	sandboxed 'touch notes.txt src/*.c; cat docs/notes docs/main' >/dev/null
+	echo one >new && mv new notes.txt && echo two >new && mv new docs/main && rm src/util.c
+	assert_changes
+	assert_lines "$(sandboxed 'head -qn1 notes.txt docs/{notes,main,util} src/main.c')" \
+		one notes two 'util 1' 'line 1'
+	assert_changes
+}
+
+@test "a file that is moved by link and unlink outlasts the real one" {
+	sandboxed 'ln notes.txt moved; rm notes.txt; ln src/main.c backup; sed -i 1d src/main.c'
+	rm notes.txt && echo user >new && mv new src/main.c
+	assert_lines "$(sandboxed 'cat moved; head -1 backup')" notes 'line 1'
+}
+
 @test "a hard link can be written after its other name was removed outside" {
 	ln notes.txt docs/twin
 	shell_start

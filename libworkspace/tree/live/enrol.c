@@ -67,40 +67,6 @@ static void clear_tree(struct node *top)
 	}
 }
 
-static void follow_link(struct node *node, const struct link *link)
-{
-	g_free(node->row->origin);
-	node->row->origin = link_real_path(link);
-}
-
-/* The inode number of the real file that was at path when the layer met it, or 0. */
-static uint64_t base_number(struct tree *tree, const char *path)
-{
-	scoped_base_row base = { 0 };
-
-	return path && base_find(tree, path, &base) > 0 ? base.print.ino : 0;
-}
-
-/* A real file's other hard links must not show what the user does to the name that it has lost. */
-static void leave_origin(struct node *node, const struct link *lost)
-{
-	g_autofree char *place = link_real_path(lost);
-
-	if (node->row->names < 2 || !node_follows(node->row) ||
-	    g_strcmp0(place, node->row->origin) != 0)
-		return;
-
-	uint64_t number = base_number(node->tree, place);
-	for (const struct link *link = node->links; number && link; link = link->next) {
-		g_autofree char *other = link_real_path(link);
-
-		if (link != lost && base_number(node->tree, other) == number) {
-			follow_link(node, link);
-			return;
-		}
-	}
-}
-
 int entry_delete(struct link *link)
 {
 	scoped(node) node = NULL;
@@ -108,7 +74,6 @@ int entry_delete(struct link *link)
 
 	if (rc != 0)
 		return rc;
-	leave_origin(node, link);
 	entry_clear(link);
 	if (node->dir)
 		clear_tree(node);

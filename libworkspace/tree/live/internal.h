@@ -257,6 +257,17 @@ int entry_delete(struct link *link);
 /* For a name that is not in the view: an entry whose real file has gone goes too, with its base. */
 int drop_vanished(struct node *dir, const char *name);
 
+/* twins.c: real hard links of a file that follows its origin */
+
+void follow_link(struct node *node, const struct link *link);
+
+/* Unlocks. Before a node loses a name: if that is its origin, it gets another, or a copy. */
+int leave_origin(struct node *node, const struct node *dir, const char *name);
+
+/* Unlocks. Returns -EAGAIN once a name whose link with the origin was broken outside is real again.
+ */
+int part_twin(struct node *node, struct node *dir, const char *name);
+
 /* copy_up.c. All unlock, and take a node that has a row. */
 
 #define ALL_BYTES INT64_MAX

@@ -209,7 +209,7 @@ static int resolve_entry(struct link *link, struct found *found)
 	if (node_follows(node->row)) {
 		g_autofree char *name = g_strdup(link->name);
 
-		rc = resolve_following(node, dir, name, found);
+		rc = part_twin(node, dir, name) ?: resolve_following(node, dir, name, found);
 		found->name_lasts = dir_lasts(dir) && found->info_lasts;
 	} else {
 		rc = is_hidden(node, link) ? HIDDEN : node_attrs(node, found);
@@ -280,7 +280,9 @@ static int resolve_real(struct node *dir, const char *name, int real_dir, struct
 		rc = bind_real(dir, name, path, &real, &node);
 	if (rc != 0)
 		return rc;
-	if (node->row || (node->dir && watch_dir(node))) {
+	if (node->row)
+		return -EAGAIN;
+	if (node->dir && watch_dir(node)) {
 		rc = node_attrs(node, found);
 		if (rc < 0)
 			return rc == -ESTALE ? -ENOENT : rc;

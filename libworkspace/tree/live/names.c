@@ -179,13 +179,13 @@ static int check_empty(struct node *dir)
 }
 
 /* Unlocks. Makes node ready to lose its name to a file that is or is no directory. */
-static int prepare_removal(struct node *node, bool as_dir)
+static int prepare_removal(struct node *node, const struct node *dir, const char *name, bool as_dir)
 {
 	if (as_dir != !!node->dir)
 		return as_dir ? -ENOTDIR : -EISDIR;
 
 	int rc = as_dir ? check_empty(node) : 0;
-	return rc < 0 ? rc : enrol(node);
+	return rc ?: enrol(node) ?: leave_origin(node, dir, name);
 }
 
 /* The entry of a name that was prepared, unless an outside edit has come between. */
@@ -206,7 +206,7 @@ static int remove_name(struct tree *tree, struct node *dir, const char *name, bo
 		return rc ?: -ENOENT;
 	rc = may_change_name(dir, name, node->mode);
 	if (rc == 0)
-		rc = prepare_removal(node, as_dir);
+		rc = prepare_removal(node, dir, name, as_dir);
 	if (rc < 0)
 		return rc;
 
@@ -267,7 +267,8 @@ static int prepare_rename(const struct end *from, const struct end *to, bool exc
 	if (rc == 0 && !to->node)
 		rc = drop_vanished(to->dir, to->name);
 	else if (rc == 0)
-		rc = exchange ? prepare_move(to, from) : prepare_removal(to->node, from->node->dir);
+		rc = exchange ? prepare_move(to, from)
+			      : prepare_removal(to->node, to->dir, to->name, from->node->dir);
 	if (rc == 0)
 		rc = prepare_move(from, to);
 	return rc < 0 ? rc : enrol_dir(to->dir);
