@@ -16,6 +16,7 @@ static inline void mutex_give_back(pthread_mutex_t **mutex)
 	pthread_mutex_unlock(*mutex);
 }
 
+#define scoped_mutex __attribute__((cleanup(mutex_give_back), unused)) pthread_mutex_t *
+
 /* Holds a mutex until the scope ends. ThreadSanitizer would not see a GMutex. */
-#define HOLDING(mutex)                                                                             \
-	__attribute__((cleanup(mutex_give_back), unused)) pthread_mutex_t *held = mutex_take(mutex)
+#define HOLDING(mutex) scoped_mutex held = mutex_take(mutex)
