@@ -111,6 +111,14 @@ static void print_changes(const struct ws_workspace *ws, const GPtrArray *change
 		say("  and %u more", changes->len - NAMED_MAX);
 }
 
+static bool flagged_takes_any(const GPtrArray *held)
+{
+	for (guint i = 0; i < held->len; i++)
+		if (!change_is_in_git_dir(held->pdata[i]))
+			return true;
+	return false;
+}
+
 void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
 		     const char *command)
 {
@@ -118,7 +126,8 @@ void print_left_over(const struct ws_workspace *ws, const struct selection *sele
 	g_autofree char *ignored = style_count(selection->ignored, "ignored or scratch file");
 
 	if (selection->held->len) {
-		say("Held back; take one with '%s FILE', or add --flagged:", command);
+		say("Held back; take one with '%s FILE'%s:", command,
+		    flagged_takes_any(selection->held) ? ", or add --flagged" : "");
 		print_changes(ws, selection->held);
 	}
 	if (selection->special->len) {

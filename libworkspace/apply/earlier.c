@@ -25,17 +25,11 @@ int earlier_find(const struct scan *scan, GArray *applies)
 /* Returns 1 if the apply of that generation replaced or removed the base of path. */
 static int find_base(const struct scan *scan, int64_t apply, const char *path, struct version *out)
 {
-	scoped_base_row before = { 0 };
 	scoped_base_row after = { 0 };
-	int rc = base_get(scan->store, apply - 1, path, &before);
+	int rc = base_get_changed(scan->store, apply, path, &after);
 
-	if (rc >= 0)
-		rc = base_get(scan->store, apply, path, &after);
-	if (rc < 0)
-		return rc;
 	*out = after.mode ? version_of_base(&after, scan->strings) : (struct version){ 0 };
-	return before.mode != after.mode || before.content != after.content ||
-	       before.print.ctime != after.print.ctime;
+	return rc;
 }
 
 static int rebase_on(const struct scan *scan, int64_t apply, struct change *change,

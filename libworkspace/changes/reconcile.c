@@ -26,6 +26,7 @@ const char *conflict_describe(enum conflict conflict)
 		[CONFLICT_TARGET] = "you created a file at its new name",
 		[CONFLICT_DIRECTORY] = "the directory it replaces holds other files",
 		[CONFLICT_ORIGIN] = "the real file that held its content is gone",
+		[CONFLICT_MOVED_GONE] = "moved in the sandbox, but you removed it with its files",
 		[CONFLICT_HIDDEN] = "you changed it too, and it is hidden or unreadable",
 	};
 
@@ -110,7 +111,10 @@ static bool is_blocked(const struct scan *scan, const char *path)
 	if (rc < 0 || S_ISDIR(info.mode))
 		return false;
 	const struct touch *touch = scan_find(scan, above);
-	return !touch || !touch->old.mode || S_ISDIR(touch->old.mode);
+	if (!touch || !touch->old.mode)
+		return true;
+	/* Where the sandbox has replaced the directory too, the two replacements meet. */
+	return S_ISDIR(touch->old.mode) && (!touch->new.mode || S_ISDIR(touch->new.mode));
 }
 
 /* Whether a real directory would be empty once all that the sandbox saw in it is removed. */
@@ -157,6 +161,7 @@ static void meet_directory(struct meeting *meeting)
 {
 	uint32_t base = meeting->base->mode, view = meeting->view->mode;
 	uint32_t real = meeting->out->real.mode;
+	const struct touch *touch = scan_find(meeting->scan, meeting->source);
 
 	if (S_ISDIR(real))
 		agree(meeting, base && real != view ? REAL_UNCHANGED : REAL_EQUAL);
@@ -164,6 +169,8 @@ static void meet_directory(struct meeting *meeting)
 		agree(meeting, REAL_UNCHANGED);
 	else if (!base)
 		clash(meeting, CONFLICT_BOTH_ADDED, true);
+	else if (touch && touch->lost && meeting->favor == FAVOR_NONE)
+		clash(meeting, CONFLICT_MOVED_GONE, false);
 	else /* No directory is left to remove, or to give a mode. */
 		agree(meeting, REAL_EQUAL);
 }

@@ -19,11 +19,12 @@ enum conflict {
 	CONFLICT_BOTH_ADDED,
 	CONFLICT_DELETED_EDITED, /* the sandbox deleted what the user has edited */
 	CONFLICT_EDITED_DELETED,
-	CONFLICT_PARENT,    /* a directory on the way is now a symlink or a file */
-	CONFLICT_TARGET,    /* something is at a rename's new name */
-	CONFLICT_DIRECTORY, /* a directory that is in the way holds files that are not deleted */
-	CONFLICT_ORIGIN,    /* the view's bytes were only in a real file that went away */
-	CONFLICT_HIDDEN,    /* the real file changed and may not be read */
+	CONFLICT_PARENT,     /* a directory on the way is now a symlink or a file */
+	CONFLICT_TARGET,     /* something is at a rename's new name */
+	CONFLICT_DIRECTORY,  /* a directory that is in the way holds files that are not deleted */
+	CONFLICT_ORIGIN,     /* the view's bytes were only in a real file that went away */
+	CONFLICT_MOVED_GONE, /* a directory that the sandbox moved went away, with its files */
+	CONFLICT_HIDDEN,     /* the real file changed and may not be read */
 };
 
 enum resolution {

@@ -11,11 +11,6 @@ struct comparison {
 	const char *told; /* the latest directory that stands for all in it */
 };
 
-bool versions_agree(struct store *store, const struct version *a, const struct version *b)
-{
-	return a->mode == b->mode && version_same_data(store, a, b) == 1;
-}
-
 static bool is_git_position(const char *git)
 {
 	return strstr(git, "/refs/") || strcmp(path_name(git), "HEAD") == 0;

@@ -27,6 +27,3 @@ struct effects {
 int effects_find(struct effects *out, struct store *store, const struct policy *policy,
 		 int64_t generation);
 void effects_clear(struct effects *effects);
-
-/* Whether two versions are the same to a reader. Bytes that cannot be read are not. */
-bool versions_agree(struct store *store, const struct version *a, const struct version *b);

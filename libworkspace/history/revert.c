@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "changes/changes.h"
 #include "changes/merge.h"
-#include "history/effect.h"
 #include "history/restore.h"
 
 struct revert {
@@ -69,14 +68,15 @@ static void note_later(struct revert *revert, const char *path)
 {
 	struct version found = found_later(revert, path);
 	struct version view = view_of(revert->present->scan, path);
+	g_autofree char *git_dir = git_dir_of(revert, path);
 
-	if (versions_agree(revert->store, &found, &view))
+	/* A pin that was dropped held no work. */
+	if (versions_agree(revert->store, &found, &view) ||
+	    (git_dir && !scan_find(revert->present->scan, path)))
 		return;
 	g_hash_table_add(revert->later, (void *)path);
-
-	char *git_dir = git_dir_of(revert, path);
 	if (git_dir)
-		g_hash_table_add(revert->busy_repos, git_dir);
+		g_hash_table_add(revert->busy_repos, g_steal_pointer(&git_dir));
 	for (char *dir = path_parent(path); g_hash_table_add(revert->above, dir) && dir[1];)
 		dir = path_parent(dir);
 }
@@ -163,6 +163,32 @@ static void decide(struct revert *revert, const char *path)
 		g_ptr_array_add(revert->report->conflicts, g_strdup(path));
 }
 
+/* What the edit changed, and the rest of each pin that it changed, which may have gone since. */
+static GPtrArray *find_edited(const struct revert *revert)
+{
+	g_autoptr(GPtrArray) edited = restore_candidates(revert->before, revert->after);
+	g_autoptr(GPtrArray) differing = restore_candidates(revert->before, revert->present->scan);
+	g_autoptr(GHashTable) repos = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GPtrArray *paths = g_ptr_array_new();
+
+	for (guint i = 0; i < edited->len; i++) {
+		char *git_dir = git_dir_of(revert, edited->pdata[i]);
+
+		if (git_dir)
+			g_hash_table_add(repos, git_dir);
+		else
+			g_ptr_array_add(paths, edited->pdata[i]);
+	}
+	for (guint i = 0; i < differing->len; i++) {
+		g_autofree char *git_dir = git_dir_of(revert, differing->pdata[i]);
+
+		if (git_dir && g_hash_table_contains(repos, git_dir))
+			g_ptr_array_add(paths, differing->pdata[i]);
+	}
+	g_ptr_array_sort(paths, path_compare_elements);
+	return paths;
+}
+
 static int put_merge(const struct revert *revert, struct layer *layer, const char *path,
 		     GBytes *bytes)
 {
@@ -213,7 +239,7 @@ int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
 		return rc;
 
 	g_autoptr(GPtrArray) since = restore_candidates(revert.after, revert.present->scan);
-	g_autoptr(GPtrArray) edited = restore_candidates(revert.before, revert.after);
+	g_autoptr(GPtrArray) edited = find_edited(&revert);
 	for (guint i = 0; i < since->len; i++)
 		note_later(&revert, since->pdata[i]);
 	report->conflicts = g_ptr_array_new_with_free_func(g_free);

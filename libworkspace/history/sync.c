@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "changes/inner/inner.h"
 #include "changes/reconcile.h"
-#include "history/effect.h"
 #include "history/record.h"
 #include "session/edit.h"
 #include "tree/layer.h"

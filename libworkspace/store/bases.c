@@ -110,3 +110,17 @@ int bases_each(struct store *store, int64_t generation, const char *dir, bool be
 	scoped_range range = range_below(dir);
 	return visit_range(store, generation, range.first, range.end, visit, context);
 }
+
+int base_get_changed(struct store *store, int64_t generation, const char *path,
+		     struct base_row *row)
+{
+	scoped_base_row before = { 0 };
+	int rc = base_get(store, generation - 1, path, &before);
+
+	if (rc >= 0)
+		rc = base_get(store, generation, path, row);
+	if (rc < 0)
+		return rc;
+	return before.mode != row->mode || before.content != row->content ||
+	       before.print.ctime != row->print.ctime;
+}

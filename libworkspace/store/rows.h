@@ -92,6 +92,11 @@ void base_row_clear(struct base_row *row);
 #define scoped_base_row __attribute__((cleanup(base_row_clear))) struct base_row
 
 int base_get(struct store *store, int64_t generation, const char *path, struct base_row *row);
+
+/* Reads like base_get(), and returns 1 if the generation before had another base there, or none. */
+int base_get_changed(struct store *store, int64_t generation, const char *path,
+		     struct base_row *row);
+
 int base_put(struct store *store, const struct base_row *row);
 int base_remove(struct store *store, const char *path);
 

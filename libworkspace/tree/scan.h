@@ -20,6 +20,10 @@ struct touch {
 
 	/* old is a real file that the sandbox only carried off, by moving a directory above it. */
 	bool carried;
+
+	/* old is a real directory that the sandbox moved, and that has gone since with its files.
+	 */
+	bool lost;
 };
 
 /* A real directory that stands elsewhere in the view than its parent would put it. */

@@ -91,6 +91,11 @@ int version_same_data(struct store *store, const struct version *a, const struct
 	return first < 0 || second < 0 ? MIN(first, second) : same_data(first, second);
 }
 
+bool versions_agree(struct store *store, const struct version *a, const struct version *b)
+{
+	return a->mode == b->mode && version_same_data(store, a, b) == 1;
+}
+
 int version_of_real(struct version *out, const char *path, GStringChunk *strings)
 {
 	g_autofree char *target = NULL;

@@ -32,6 +32,9 @@ int version_read(struct store *store, const struct version *version, GBytes **ou
 /* Returns 1 if both have the same type and bytes, else 0. Permissions do not count. */
 int version_same_data(struct store *store, const struct version *a, const struct version *b);
 
+/* Whether two versions are the same to a reader. Bytes that cannot be read are not. */
+bool versions_agree(struct store *store, const struct version *a, const struct version *b);
+
 /* Whether a and b are one stored state, so that they are equal without reading them. */
 bool version_identical(const struct version *a, const struct version *b);
 

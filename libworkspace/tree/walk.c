@@ -27,6 +27,7 @@ struct walk {
 
 	GArray *stayed;     /* struct move: in place, below a directory that is not */
 	GPtrArray *orphans; /* touches of directories that only stood for a real one that is gone */
+	GPtrArray *emptied; /* touches of moved directories whose real one is gone */
 	GPtrArray *renamed; /* touches of files that came from elsewhere */
 	size_t long_paths_size;
 };
@@ -96,7 +97,9 @@ static void add_real_directory(struct walk *walk, struct touch *touch, const str
 	bool in_place = strcmp(origin, touch->path) == 0;
 
 	if (origin_is_gone(&touch->new)) {
-		if (in_place && !(row->flags & NODE_OWN_ATTRS))
+		if (!in_place)
+			g_ptr_array_add(walk->emptied, touch);
+		else if (!(row->flags & NODE_OWN_ATTRS))
 			g_ptr_array_add(walk->orphans, touch);
 		return;
 	}
@@ -333,6 +336,14 @@ static void follow_renamed(const struct scan *scan, const struct touch *touch)
 	}
 }
 
+static void mark_lost(const struct scan *scan, const struct touch *moved)
+{
+	struct touch *source = find(scan->touches, moved->new.origin);
+
+	if (source && S_ISDIR(source->old.mode))
+		source->lost = true;
+}
+
 static void finish(struct walk *walk)
 {
 	g_autoptr(GPtrArray) olds = g_ptr_array_new();
@@ -352,6 +363,8 @@ static void finish(struct walk *walk)
 		if (!holds_something(scan, touch->path))
 			touch->old = touch->new = (struct version){ 0 };
 	}
+	for (guint i = 0; i < walk->emptied->len; i++)
+		mark_lost(scan, walk->emptied->pdata[i]);
 	for (guint i = 0; i < walk->renamed->len; i++)
 		follow_renamed(scan, walk->renamed->pdata[i]);
 	for (guint i = 0; i < scan->touches->len; i++) {
@@ -379,6 +392,7 @@ int walk_layer(struct scan *scan, struct ws_error *err)
 	g_autoptr(GPtrArray) seen = g_ptr_array_new(), pending = g_ptr_array_new();
 	g_autoptr(GPtrArray) bases = g_ptr_array_new(), carried = g_ptr_array_new();
 	g_autoptr(GPtrArray) orphans = g_ptr_array_new(), renamed = g_ptr_array_new();
+	g_autoptr(GPtrArray) emptied = g_ptr_array_new();
 	g_autoptr(GArray) stayed = g_array_new(false, false, sizeof(struct move));
 	struct walk walk = {
 		scan,
@@ -388,6 +402,7 @@ int walk_layer(struct scan *scan, struct ws_error *err)
 		carried,
 		.stayed = stayed,
 		.orphans = orphans,
+		.emptied = emptied,
 		.renamed = renamed,
 	};
 	int rc = store_read_begin(scan->store);

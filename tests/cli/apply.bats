@@ -279,3 +279,36 @@ subjects() {
 	cowfs apply
 	assert_lines "$(sandboxed ls)" notes.txt src
 }
+
+@test "a directory that the sandbox moved and the user removed is a conflict" {
+	sandboxed 'mv src lib; echo new >lib/new.c'
+	rm -r src
+	assert_equal "$(flags_of src)" conflict
+	run -1 cowfs apply --no-commit
+	assert_contains "$output" 'src: moved in the sandbox, but you removed it'
+	assert_missing lib
+	cowfs fork synced
+	cowfs sync -w synced
+	assert_equal "$(changes -w synced)" 'A lib/new.c'
+	cowfs apply --no-commit --conflict=mine
+	assert_file lib/new.c new
+	assert_changes
+}
+
+@test "a directory that both sides replaced with the same file is no conflict" {
+	sandboxed 'rm -r src; echo flat >src'
+	rm -r src
+	echo other >src
+	run -1 cowfs apply --no-commit
+	echo flat >src
+	cowfs apply --no-commit
+	assert_file src flat
+	assert_changes
+}
+
+@test "--flagged is not offered for what lies below a .git" {
+	sandboxed 'git config user.name Other'
+	run -0 cowfs apply
+	assert_contains "$output" '.git/config'
+	refute_contains "$output" --flagged
+}

@@ -268,6 +268,7 @@ load git
 @test "a commit made while the editor is open stops the apply" {
 	sandboxed 'echo more >>notes.txt'
 	GIT_EDITOR='git commit -q --allow-empty -m Mine; :' run -1 cowfs apply -e
+	assert_contains "$output" 'another commit has just been made'
 	assert_log Mine
 	assert_git_status
 	assert_missing .git/index.lock

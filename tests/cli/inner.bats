@@ -252,3 +252,21 @@ inner_log() {
 	cowfs apply -m Edit
 	assert_missing build
 }
+
+@test "work that went back after a checkpoint is no conflict once that is applied" {
+	sandboxed 'echo trial | tee -a notes.txt >trial; git add .; git commit -qm Try'
+	cowfs checkpoint tried
+	sandboxed 'git revert --no-edit HEAD'
+	cowfs apply --at tried --commits
+	assert_equal "$(flags_of trial) $(flags_of notes.txt)" '- -'
+	cowfs apply --commits
+	assert_log 'Revert "Try"' Try
+	assert_missing trial
+}
+
+@test "apply says when the sandbox has switched to another branch than the real one" {
+	git branch release
+	sandboxed 'git switch -q release; echo more >>notes.txt; git commit -qam Fix'
+	run -0 cowfs apply --commits
+	assert_contains "$output" "switched to branch 'release', but its work goes to branch 'main'"
+}

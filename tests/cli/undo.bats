@@ -97,3 +97,18 @@ load history
 	cowfs undo
 	assert_changes 'A .git/hooks/pre-commit'
 }
+
+@test "commits come back with undo, although a later run let go of the git state" {
+	sandboxed 'echo more >>notes.txt; touch src/main.c; git status --short'
+	cowfs checkpoint before
+	sandboxed 'git commit -qam Precious'
+	cowfs rollback before
+	sandboxed 'echo new >new'
+	run -0 cowfs undo
+	refute_contains "$output" 'has changed since'
+	echo mine >mine
+	git add mine
+	git commit -qm Mine
+	assert_lines "$(sandboxed 'git log --format=%s; git status --short')" \
+		Precious 'Start the project' '?? mine' '?? new'
+}

@@ -182,7 +182,13 @@ static int advance(const struct commit_record *record, const char *reason, struc
 		rc = lock_index(record, err) ?: check_branch(record, err);
 	if (rc < 0 || !moves_ref(record))
 		return rc;
-	return move_ref(record, record->old_id, record->new_id, reason, err);
+	rc = move_ref(record, record->old_id, record->new_id, reason, err);
+	if (rc == 0 || ref_is_at(record, record->old_id, NULL) != 0)
+		return rc;
+	ws_refuse(err, EAGAIN, "cannot commit in '%s': another commit has just been made there",
+		  record->top);
+	ws_hint(err, "Try again.");
+	return -EAGAIN;
 }
 
 int commits_advance(const struct commits *commits, struct ws_error *err)

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "changes/inner/inner.h"
 #include "changes/inner/own.h"
+#include "changes/inner/refs.h"
 
 #define NO_COMMIT_HINT "To write the files without a commit, add --no-commit."
 
@@ -213,6 +214,22 @@ static void warn_of_branch(const struct target *target)
 			     began, where);
 }
 
+static void warn_of_inner_branch(const struct target *target)
+{
+	scoped_head view = { 0 };
+	scoped_head pinned = { 0 };
+
+	if (!target->pin || target->request->options.branch || !refs_touched(target->pin) ||
+	    refs_head(target->pin, SIDE_VIEW, &view, NULL) < 0 ||
+	    refs_head(target->pin, SIDE_PINNED, &pinned, NULL) < 0 || !view.ref ||
+	    !g_strcmp0(view.ref, pinned.ref) || !strcmp(view.ref, target->ref))
+		return;
+	g_autofree char *from = describe_ref(view.ref), *to = describe_ref(target->ref);
+
+	commits_warn(target->commits, "The sandbox has switched to %s, but its work goes to %s.",
+		     from, to);
+}
+
 static char *summarise(const struct target *target, const char *id, const char *message)
 {
 	g_autofree char *where = describe_ref(target->ref);
@@ -260,6 +277,7 @@ static int conclude(struct target *target, struct ws_error *err)
 	record->replayed = g_strdup(target->replayed);
 	record->hooks = options->verify ? g_steal_pointer(&hooks) : NULL;
 	warn_of_branch(target);
+	warn_of_inner_branch(target);
 	return 0;
 }
 

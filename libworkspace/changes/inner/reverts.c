@@ -6,6 +6,8 @@
 #include "changes/inner/refs.h"
 #include "git/config.h"
 #include "git/revisions.h"
+#include "store/log.h"
+#include "tree/trail.h"
 
 #include <inttypes.h>
 
@@ -48,17 +50,46 @@ static int hash_views(struct gitdir *gitdir, GArray *blobs, struct ws_error *err
 	return rc < 0 ? rc : blobs_make(&maker, blobs, err);
 }
 
+/* Whether the view had this already when an apply of an earlier checkpoint made it a change. */
+static bool predates_apply(const struct scan *scan, const GPtrArray *applies,
+			   const struct touch *touch)
+{
+	for (guint i = applies->len; i-- > 0;) {
+		const struct event *apply = applies->pdata[i];
+		scoped_base_row base = { 0 };
+		struct version then;
+
+		if (apply->undone || apply->generation > scan->generation ||
+		    base_get_changed(scan->store, apply->generation, touch->path, &base) != 1)
+			continue;
+
+		struct trail *trail =
+			trail_new(scan->store, scan->policy, apply->generation, scan->strings);
+		int rc = trail_view(trail, touch->path, &then);
+
+		trail_free(trail);
+		return rc == 0 && base.mode == touch->old.mode &&
+		       base.print.ctime == touch->old.print.ctime &&
+		       versions_agree(scan->store, &then, &touch->new);
+	}
+	return false;
+}
+
 int reverts_find(struct gitdir *gitdir, GPtrArray *touches, struct ws_error *err)
 {
 	g_autoptr(GArray) blobs = g_array_new(false, true, sizeof(struct blob));
 	g_autoptr(GPtrArray) suspects = g_ptr_array_new(), deltas = NULL;
+	g_autoptr(GPtrArray) applies = NULL;
 	int rc = way_back(gitdir, &deltas, err);
 
+	if (rc >= 0 && deltas->len && (rc = log_read(gitdir->scan->store, "apply", &applies)) < 0)
+		return store_fail(gitdir->scan->store, err, rc, "cannot read the log");
 	for (guint i = 0; rc >= 0 && i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 		const struct touch *touch = gitdir_pending(gitdir, delta->path);
 
-		if (!touch || S_ISDIR(touch->old.mode) || S_ISDIR(touch->new.mode))
+		if (!touch || S_ISDIR(touch->old.mode) || S_ISDIR(touch->new.mode) ||
+		    predates_apply(gitdir->scan, applies, touch))
 			continue;
 		if (!touch->new.mode && !delta->new.mode) {
 			g_ptr_array_add(touches, (void *)touch);
