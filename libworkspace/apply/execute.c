@@ -113,17 +113,43 @@ static void note_lapsed(const struct plan *plan, const char *path)
 		g_array_append_vals(plan->journal->lapsed, touch, 1);
 }
 
-static void add_outcomes(const struct plan *plan)
+/* Since the checkpoint that is applied, a sync or discard may have let the user's edits in. */
+static int find_next_base(const struct plan *plan, const struct item *item, struct version *taken,
+			  struct ws_error *err)
+{
+	struct store *store = plan->ws->store;
+	scoped_base_row row = { 0 };
+
+	*taken = *item->change.new;
+	if (item->met.verdict != REAL_MERGES || !item->met.bytes)
+		return 0;
+
+	int rc = base_get(store, GENERATION_NOW, item_source(item), &row);
+	if (rc < 0)
+		return store_fail(store, err, rc, "cannot read the layer");
+
+	struct version base = rc ? version_of_base(&row, plan->scan->strings) : item->met.real;
+	return version_same_data(store, &base, item->change.old) == 1
+		       ? 0
+		       : plan_change_base(plan, item, &base, taken, err);
+}
+
+static int add_outcomes(const struct plan *plan, struct ws_error *err)
 {
 	for (guint i = 0; i < plan->items->len; i++) {
 		const struct item *item = plan->items->pdata[i];
+		struct version taken;
+		int rc = find_next_base(plan, item, &taken, err);
 
-		plan_add_outcomes(plan, item, item->change.new, item->met.merged);
+		if (rc < 0)
+			return rc;
+		plan_add_outcomes(plan, item, &taken, item->met.merged);
 		if (item->met.verdict == REAL_CONFLICTS || item_is_secret(item)) {
 			note_lapsed(plan, item->change.path);
 			note_lapsed(plan, item->change.old_path);
 		}
 	}
+	return 0;
 }
 
 int apply_execute(struct plan *plan, struct apply_report *report, struct ws_error *err)
@@ -134,10 +160,10 @@ int apply_execute(struct plan *plan, struct apply_report *report, struct ws_erro
 	int rc = prepare_commits(plan, err);
 	if (rc == 0 && !plan->options.commit.dry_run)
 		rc = plan_stage(plan, err);
+	if (rc == 0 && !plan->options.commit.branch)
+		rc = add_outcomes(plan, err);
 	if (rc < 0)
 		return rc;
-	if (!plan->options.commit.branch)
-		add_outcomes(plan);
 	if (plan->options.commit.branch && !plan->journal->commits->records->len)
 		g_ptr_array_set_size(plan->items, 0);
 	rc = plan_run(plan, report, err);

@@ -73,6 +73,24 @@ int plan_meet(struct plan *plan, struct item *item, struct ws_error *err)
 	return rc;
 }
 
+int plan_change_base(const struct plan *plan, const struct item *item, const struct version *base,
+		     struct version *taken, struct ws_error *err)
+{
+	struct store *store = plan->ws->store;
+	g_autoptr(GBytes) old = NULL;
+	g_autoptr(GBytes) new = NULL;
+	g_autoptr(GBytes) now = NULL;
+	g_autoptr(GBytes) merged = NULL;
+
+	*taken = *item->change.new;
+	if (!S_ISREG(base->mode) || !S_ISREG(taken->mode) || !S_ISREG(item->change.old->mode) ||
+	    version_read(store, item->change.old, &old) < 0 ||
+	    version_read(store, taken, &new) < 0 || version_read(store, base, &now) < 0 ||
+	    merge_text(old, now, new, FAVOR_NONE, &merged) != MERGE_CLEAN)
+		return 0;
+	return journal_save(plan->journal, merged, taken, err);
+}
+
 void plan_add_outcomes(const struct plan *plan, const struct item *item,
 		       const struct version *taken, bool merged)
 {

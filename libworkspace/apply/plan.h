@@ -66,6 +66,10 @@ int plan_stage(struct plan *plan, struct ws_error *err);
 /* Once staged: whether the load is a large real file itself, which only gets another name. */
 bool load_keeps_inode(const struct load *load);
 
+/* Merges the item's change into a base other than its own. Failing that, *taken is its new side. */
+int plan_change_base(const struct plan *plan, const struct item *item, const struct version *base,
+		     struct version *taken, struct ws_error *err);
+
 /* Tells the layer that taken is the new base of the item's path. */
 void plan_add_outcomes(const struct plan *plan, const struct item *item,
 		       const struct version *taken, bool merged);

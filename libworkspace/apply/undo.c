@@ -163,26 +163,6 @@ static int refuse(const struct undoing *undoing)
 	return -EEXIST;
 }
 
-/* Takes the apply out of a base from which the real file has moved on. */
-static int unapply_base(const struct undoing *undoing, const struct item *item,
-			const struct version *base, struct version *taken)
-{
-	struct journal *journal = undoing->plan->journal;
-	struct store *store = undoing->plan->ws->store;
-	g_autoptr(GBytes) after = NULL;
-	g_autoptr(GBytes) before = NULL;
-	g_autoptr(GBytes) now = NULL;
-	g_autoptr(GBytes) merged = NULL;
-
-	*taken = *item->change.new;
-	if (!S_ISREG(base->mode) || !S_ISREG(taken->mode) || !S_ISREG(item->change.old->mode) ||
-	    version_read(store, item->change.old, &after) < 0 ||
-	    version_read(store, taken, &before) < 0 || version_read(store, base, &now) < 0 ||
-	    merge_text(after, now, before, FAVOR_NONE, &merged) != MERGE_CLEAN)
-		return 0;
-	return journal_save(journal, merged, taken, undoing->err);
-}
-
 /* Where the user has taken the apply back already, the view has lost the change as well. */
 static void bring_back(const struct undoing *undoing, const struct item *item)
 {
@@ -211,7 +191,7 @@ static int add_outcome(const struct undoing *undoing, const struct item *item)
 		merged = true;
 	} else if (touch && S_ISREG(touch->old.mode) && S_ISREG(taken.mode) &&
 		   version_same_data(undoing->layer->store, &touch->old, &item->met.real) != 1) {
-		rc = unapply_base(undoing, item, &touch->old, &taken);
+		rc = plan_change_base(undoing->plan, item, &touch->old, &taken, undoing->err);
 		merged = true;
 	} else if (!touch) {
 		bring_back(undoing, item);

@@ -71,21 +71,6 @@ static const char *keep(GStringChunk *strings, const char *text)
 	return text ? g_string_chunk_insert(strings, text) : NULL;
 }
 
-struct version version_of_base(const struct base_row *row, GStringChunk *strings)
-{
-	bool only_real = S_ISREG(row->mode) && !row->content && row->print.size && row->print.ctime;
-
-	return (struct version){
-		.mode = row->mode,
-		.size = row->print.size,
-		.mtime = row->print.mtime,
-		.content = row->content,
-		.origin = only_real ? keep(strings, row->path) : NULL,
-		.print = row->print.ctime ? row->print : (struct fingerprint){ 0 },
-		.target = keep(strings, row->target),
-	};
-}
-
 int trail_real(const struct trail *trail, const char *path, struct version *out)
 {
 	*out = (struct version){ 0 };

@@ -54,5 +54,3 @@ int trail_node(const struct trail *trail, const char *path, const struct node_ro
  * real one has made the same move.
  */
 const char *origin_in_effect(const char *origin, const char *path);
-
-struct version version_of_base(const struct base_row *row, GStringChunk *strings);

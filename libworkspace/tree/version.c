@@ -3,7 +3,6 @@
 #include "base/io.h"
 #include "base/xattrs.h"
 #include "store/content.h"
-#include "store/rows.h"
 
 static int open_origin(const struct version *version)
 {
@@ -94,6 +93,21 @@ int version_same_data(struct store *store, const struct version *a, const struct
 bool versions_agree(struct store *store, const struct version *a, const struct version *b)
 {
 	return a->mode == b->mode && version_same_data(store, a, b) == 1;
+}
+
+struct version version_of_base(const struct base_row *row, GStringChunk *strings)
+{
+	bool only_real = S_ISREG(row->mode) && !row->content && row->print.size && row->print.ctime;
+
+	return (struct version){
+		.mode = row->mode,
+		.size = row->print.size,
+		.mtime = row->print.mtime,
+		.content = row->content,
+		.origin = only_real ? g_string_chunk_insert(strings, row->path) : NULL,
+		.print = row->print.ctime ? row->print : (struct fingerprint){ 0 },
+		.target = row->target ? g_string_chunk_insert(strings, row->target) : NULL,
+	};
 }
 
 int version_of_real(struct version *out, const char *path, GStringChunk *strings)

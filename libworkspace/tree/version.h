@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/store.h"
+#include "store/rows.h"
 
 /* What is at a path at one time: in the view, at its base, or among the real files. */
 struct version {
@@ -37,6 +37,8 @@ bool versions_agree(struct store *store, const struct version *a, const struct v
 
 /* Whether a and b are one stored state, so that they are equal without reading them. */
 bool version_identical(const struct version *a, const struct version *b);
+
+struct version version_of_base(const struct base_row *row, GStringChunk *strings);
 
 /* What is really at path now; mode 0 if nothing. The version's strings are put in strings. */
 int version_of_real(struct version *out, const char *path, GStringChunk *strings);

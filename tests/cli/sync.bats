@@ -68,3 +68,19 @@ load helpers
 	run -0 cowfs undo
 	assert_contains "$output" Nothing
 }
+
+@test "the user's synced edits stay theirs when an earlier checkpoint is applied" {
+	sandboxed 'sed -i "2s/.*/first/" src/main.c'
+	cowfs checkpoint reviewed
+	sed -i '20s/.*/mine/' src/main.c
+	cowfs sync
+	sandboxed 'sed -i "35s/.*/second/" src/main.c'
+	cowfs apply --at reviewed
+	assert_equal "$(cowfs diff | grep '^+[a-z]')" +second
+	cowfs apply
+	assert_lines "$(git show HEAD:src/main.c | grep -v ^line)" first second
+	assert_lines "$(grep -v ^line src/main.c)" first mine second
+	cowfs undo
+	cowfs undo
+	assert_lines "$(cowfs diff | grep '^+[a-z]')" +first +second
+}
