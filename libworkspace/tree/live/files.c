@@ -108,7 +108,10 @@ int tree_borrow_file(struct tree *tree, struct node *node, struct open_file **fi
 {
 	LOCKED(tree);
 
-	return S_ISREG(node->mode) ? file_borrow(node, file) : -EINVAL;
+	if (!S_ISREG(node->mode))
+		return -EINVAL;
+	notice_read(node);
+	return file_borrow(node, file);
 }
 
 void tree_return_file(struct tree *tree, struct open_file *file)

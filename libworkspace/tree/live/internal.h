@@ -46,6 +46,7 @@ struct dir {
 	char *witness;  /* the name that last showed it not to be empty */
 	uint64_t stamp; /* tells the watched directory from another at its path */
 	int watch;      /* inotify's number, if positive */
+	bool is_listed; /* the kernel may have its listing */
 	enum git_state git;
 };
 
@@ -65,6 +66,7 @@ struct node {
 	bool dirty : 1;   /* its row is in tree->unsaved */
 	bool saved : 1;   /* the store may have its row */
 	bool busy : 1;    /* being copied or pinned: wait on tree->idle */
+	bool cached : 1;  /* a real file whose attributes the kernel has, with no notice since */
 	bool synced : 1;  /* its content was fsynced */
 };
 
@@ -340,9 +342,15 @@ bool dir_lasts(const struct node *dir);
 
 /* notice.c */
 
-void notice_node(const struct node *node);
+void notice_node(struct node *node);
 void notice_name(const struct node *dir, const char *name);
 void notice_move(const struct node *dir, const char *name);
+
+/*
+ * A read makes the kernel ask for the file's attributes again. Dropping the listing of its
+ * directory has the next one bring those of all such files at once.
+ */
+void notice_read(struct node *node);
 
 /* Unlocks. Gives notice of all that is or might be cached in top, and with deep, below it. */
 void notice_all(struct node *top, bool deep);

@@ -146,7 +146,14 @@ static int open_origin(struct node *dir)
 static bool list_one(struct node *dir, int real_dir, const struct listed *listed, tree_lister *take,
 		     void *context)
 {
+	const struct link *link = link_find(dir, listed->name);
 	struct found found = { 0 };
+
+	if (link && !link->is_entry && link->node->cached) {
+		found.info = (struct file_info){ .mode = link->node->mode, .ino = link->node->ino };
+		return take(listed->name, &found, listed->position, context);
+	}
+
 	int rc = resolve(dir, listed->name, real_dir, &found);
 
 	if (rc == -ENOENT || rc == HIDDEN)
@@ -175,6 +182,7 @@ int tree_list(struct tree *tree, struct node *dir, int64_t position, tree_lister
 	scoped(listing) listing = dir->dir->listing;
 	guint next = first_after(listing->order, position);
 
+	dir->dir->is_listed = true;
 	listing->users++;
 	if (next == listing->order->len) {
 		listing_release(g_steal_pointer(&dir->dir->listing));

@@ -288,6 +288,7 @@ static int resolve_real(struct node *dir, const char *name, int real_dir, struct
 			return rc == -ESTALE ? -ENOENT : rc;
 	} else {
 		attrs_from(node, &real, found);
+		node->cached = !node->dir && real.nlink == 1 && found->name_lasts;
 	}
 	found->node = g_steal_pointer(&node);
 	return 0;

@@ -6,9 +6,19 @@ static void send(const struct tree *tree, struct notice notice)
 		tree->observer.notice(&notice, tree->observer.context);
 }
 
-void notice_node(const struct node *node)
+void notice_node(struct node *node)
 {
+	node->cached = false;
+	if (node->dir)
+		node->dir->is_listed = false;
 	send(node->tree, (struct notice){ .node = node });
+}
+
+void notice_read(struct node *node)
+{
+	node->cached = false;
+	if (node->links && node->links->dir->dir->is_listed)
+		notice_node(node->links->dir);
 }
 
 static bool may_bear_mount(const struct link *link)

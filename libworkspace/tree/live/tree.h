@@ -114,8 +114,9 @@ int tree_rename(struct tree *tree, struct node *dir, const char *name, struct no
 		const char *new_name, unsigned flags);
 
 /*
- * Takes one name, with the hold on its node, or returns false to stop before it. "." and ".." come
- * without a node. next resumes the listing after the name, whatever changes meanwhile.
+ * Takes one name, with the hold on its node, or returns false to stop before it. "." and "..", and
+ * files that were found before and have not changed, come without a node. next resumes the listing
+ * after the name, whatever changes meanwhile.
  */
 typedef bool tree_lister(const char *name, const struct found *found, int64_t next, void *context);
 
