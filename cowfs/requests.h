@@ -13,8 +13,7 @@
 struct served {
 	struct tree *tree;
 	atomic_bool can_expire; /* whether the kernel can mark a name stale without dropping it */
-	atomic_bool
-		keeps_missing; /* whether it ignores notices about names that it holds as missing */
+	bool keeps_missing;     /* whether it ignores notices about missing names */
 };
 
 extern const struct fuse_lowlevel_ops request_handlers;

@@ -1,6 +1,7 @@
 #include "view.h"
 
 #include "notifier.h"
+#include "primer.h"
 #include "workers.h"
 
 #include "base/io.h"
@@ -27,7 +28,7 @@ static struct tree_rules rules_of(const struct policy *policy)
 static int open_tree(struct view *view, const struct view_setup *setup, struct ws_error *err)
 {
 	const struct tree_rules rules = rules_of(view->policy);
-	const struct tree_observer observer = { notifier_add, view->notifier };
+	const struct tree_observer observer = { notifier_add, view->notifier, primer_add };
 	scoped(store) store = NULL;
 	int rc = store_open(&store, setup->dir, setup->content_dir, err);
 
@@ -61,6 +62,7 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 {
 	static struct view view;
 
+	primer_prepare(setup->mountpoint);
 	view.policy = policy;
 	view.notifier = notifier_new(&view.served);
 	int rc = open_tree(&view, setup, err) ?: mount_session(&view, setup, err);

@@ -126,6 +126,15 @@ int ws_mount(struct ws_workspace *ws, const struct policy *policy,
 	return rc;
 }
 
+/* The daemon itself may be listing a directory for a moment. */
+static int unmount_unused(const char *mountpoint, struct ws_error *err)
+{
+	if (fuse_unmount_at(mountpoint, false, err) == 0)
+		return 0;
+	g_usleep(G_USEC_PER_SEC / 4);
+	return fuse_unmount_at(mountpoint, false, err);
+}
+
 static int release(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
@@ -134,7 +143,7 @@ static int release(struct ws_workspace *ws, struct ws_error *err)
 	if (rc < 0 || !activity.mountpoint)
 		return rc;
 	/* The daemon would take the mount from under the programs that use it. */
-	if (activity.commands->len == 0 && fuse_unmount_at(activity.mountpoint, false, err) < 0) {
+	if (activity.commands->len == 0 && unmount_unused(activity.mountpoint, err) < 0) {
 		ws_hint(err, "Leave that directory and end the programs that use it.");
 		return -EBUSY;
 	}

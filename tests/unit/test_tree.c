@@ -21,7 +21,7 @@ static void take_notice(const struct notice *notice, G_GNUC_UNUSED void *context
 static void reopen(void)
 {
 	view_close();
-	view_open_observed(store, policy, &(struct tree_observer){ take_notice, NULL });
+	view_open_observed(store, policy, &(struct tree_observer){ .notice = take_notice });
 }
 
 static int setup(void **state)

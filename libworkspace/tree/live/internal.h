@@ -43,10 +43,11 @@ struct dir {
 	GHashTable *links; /* a set of their names; it has all entries */
 	char *origin;      /* the real directory that shows through, or NULL */
 	struct listing *listing;
-	char *witness;  /* the name that last showed it not to be empty */
-	uint64_t stamp; /* tells the watched directory from another at its path */
-	int watch;      /* inotify's number, if positive */
-	bool is_listed; /* the kernel may have its listing */
+	char *witness;    /* the name that last showed it not to be empty */
+	uint64_t stamp;   /* tells the watched directory from another at its path */
+	int watch;        /* inotify's number, if positive */
+	unsigned lookups; /* of real files */
+	bool is_listed;   /* the kernel may have its listing */
 	enum git_state git;
 };
 

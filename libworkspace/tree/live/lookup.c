@@ -4,6 +4,8 @@
 
 #include <limits.h>
 
+#define LOOKUPS_BEFORE_LISTING 4
+
 int real_look(const struct tree *tree, int dir, const char *path, struct file_info *info)
 {
 	/* Asking about our own mount would have us wait for ourselves. */
@@ -314,12 +316,25 @@ int resolve(struct node *dir, const char *name, int real_dir, struct found *foun
 	return rc;
 }
 
+static void count_lookup(struct node *dir)
+{
+	const struct tree_observer *observer = &dir->tree->observer;
+
+	if (++dir->dir->lookups != LOOKUPS_BEFORE_LISTING || dir->dir->is_listed)
+		return;
+	g_autofree char *path = node_view_path(dir);
+	if (path && observer->suggest_listing)
+		observer->suggest_listing(path);
+}
+
 int tree_lookup(struct tree *tree, struct node *dir, const char *name, struct found *found)
 {
 	LOCKED(tree);
 
 	*found = (struct found){ 0 };
 	int rc = resolve(dir, name, -1, found);
+	if (rc == 0 && found->node->cached)
+		count_lookup(dir);
 	if (rc != HIDDEN)
 		return rc;
 

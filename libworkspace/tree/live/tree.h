@@ -21,10 +21,13 @@ struct notice {
 	bool moved;       /* name was a directory that has another one now */
 };
 
+/* Its functions must not block or call back. */
 struct tree_observer {
-	void (*notice)(const struct notice *notice,
-		       void *context); /* must not block or call back */
+	void (*notice)(const struct notice *notice, void *context);
 	void *context;
+
+	/* The real files of the directory at this path are being looked up one by one. */
+	void (*suggest_listing)(const char *path);
 };
 
 struct tree_rules {
