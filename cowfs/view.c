@@ -115,17 +115,17 @@ int view_resume(struct view *view, struct ws_error *err)
 	return rc;
 }
 
-int view_set_policy(struct view *view, struct policy *given, struct ws_error *err)
+int view_set_policy(struct view *view, struct policy *policy, struct ws_error *err)
 {
-	const struct tree_rules rules = rules_of(given);
-	scoped(policy) unused = given;
+	const struct tree_rules rules = rules_of(policy);
+	scoped(policy) unused = policy;
 	int rc = view_pause(view, err);
 
 	if (rc < 0)
 		return rc;
 	rc = tree_set_rules(view->served.tree, &rules);
 	unused = view->policy;
-	view->policy = given;
+	view->policy = policy;
 	workers_resume(view->workers);
 	notifier_wait(view->notifier);
 	return rc < 0 ? ws_fail(err, rc, "cannot measure the layer") : 0;

@@ -108,6 +108,26 @@ void plan_add_outcomes(const struct plan *plan, const struct item *item,
 		g_array_append_val(settlement->outcomes, write);
 }
 
+/* Only a sync puts markers into the view, so without one no file is read. */
+static void warn_of_markers(struct apply_report *report, const struct plan *plan)
+{
+	struct store *store = plan->ws->store;
+	g_autoptr(GPtrArray) syncs = NULL;
+
+	if (log_read(store, "sync", &syncs) < 0 || syncs->len == 0)
+		return;
+	for (guint i = 0; i < plan->items->len; i++) {
+		const struct change *change = &((struct item *)plan->items->pdata[i])->change;
+		g_autoptr(GBytes) text = NULL;
+
+		if (S_ISREG(change->new->mode) && version_read(store, change->new, &text) == 0 &&
+		    merge_has_markers(text))
+			g_ptr_array_add(
+				report->warnings,
+				g_strdup_printf("'%s' still has conflict markers", change->path));
+	}
+}
+
 static void start_report(struct apply_report *report, const struct plan *plan)
 {
 	const struct commits *commits = plan->journal->commits;
@@ -130,6 +150,7 @@ static void start_report(struct apply_report *report, const struct plan *plan)
 		if (item->met.markers)
 			g_ptr_array_add(report->marked, g_strdup(item->change.path));
 	}
+	warn_of_markers(report, plan);
 }
 
 static bool is_empty(const struct plan *plan)

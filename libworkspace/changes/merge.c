@@ -3,6 +3,8 @@
 #include "changes/libgit2.h"
 #include "changes/lines.h"
 
+#define AGENT_LABEL "sandbox"
+
 static git_merge_file_input input_of(GBytes *text)
 {
 	git_merge_file_input input = { .version = GIT_MERGE_FILE_INPUT_VERSION };
@@ -19,7 +21,7 @@ static int merge_lines(GBytes *base, GBytes *mine, GBytes *agent, git_merge_file
 	git_merge_file_result merged = { 0 };
 
 	options.our_label = "yours";
-	options.their_label = "sandbox";
+	options.their_label = AGENT_LABEL;
 	options.favor = favor;
 	libgit2_start();
 	if (git_merge_file(&merged, &inputs[0], &inputs[1], &inputs[2], &options) < 0)
@@ -33,6 +35,14 @@ static int merge_lines(GBytes *base, GBytes *mine, GBytes *agent, git_merge_file
 		*result = g_bytes_new(merged.ptr, merged.len);
 	git_merge_file_result_free(&merged);
 	return status;
+}
+
+bool merge_has_markers(GBytes *text)
+{
+	static const char last_marker[] = "\n>>>>>>> " AGENT_LABEL;
+	git_merge_file_input input = input_of(text);
+
+	return memmem(input.ptr, input.size, last_marker, strlen(last_marker));
 }
 
 static bool is_mergeable(GBytes *text)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* Three-way merge of text. */
 
@@ -17,6 +18,9 @@ enum merge_status {
 	MERGE_CONFLICT, /* with a favor, there is a result all the same */
 	MERGE_BINARY,   /* both sides changed what is not text: no result */
 };
+
+/* Whether text has a conflict that merge_text() marked. */
+bool merge_has_markers(GBytes *text);
 
 /* A NULL base is an empty one. Returns a merge_status. */
 int merge_text(GBytes *base, GBytes *mine, GBytes *agent, enum merge_favor favor, GBytes **result);

@@ -84,3 +84,11 @@ load helpers
 	cowfs undo
 	assert_lines "$(cowfs diff | grep '^+[a-z]')" +first +second
 }
+
+@test "apply warns of markers that nobody has resolved" {
+	sandboxed 'echo theirs >notes.txt'
+	echo mine >notes.txt
+	run -1 cowfs sync
+	run -0 cowfs apply --no-commit
+	assert_contains "$output" "notes.txt' still has conflict markers"
+}
