@@ -13,6 +13,7 @@
 #include <fnmatch.h>
 
 #define NO_PROFILE "none"
+#define PROJECT_FILE ".cowfs"
 
 static int add_setting(struct policy *policy, struct setting setting, struct ws_error *err)
 {
@@ -42,16 +43,20 @@ static int add_section(struct policy *policy, const struct config_section *secti
 	return rc;
 }
 
-static void note_if_inside_project(struct policy *policy, const struct config_section *section,
-				   const char *path)
+/* About a section that is not this project's, and can be no other's either. */
+static void note_if_stray(struct policy *policy, const struct config_section *section,
+			  const char *path)
 {
 	scoped(git_repo) repo = path_within(path, policy->project) ? git_repo_find(path) : NULL;
+	g_autofree char *why = NULL;
 
 	if (repo && strcmp(repo->top, policy->project) == 0)
-		g_ptr_array_add(
-			policy->notes,
-			g_strdup_printf("%s: this section has no effect: the project is '%s'",
-					section->source, policy->project));
+		why = g_strdup_printf("the project is '%s'", policy->project);
+	else if (!strpbrk(path, "*?[") && !path_mode(path))
+		why = g_strdup_printf("'%s' does not exist", path);
+	if (why)
+		g_ptr_array_add(policy->notes, g_strdup_printf("%s: this section has no effect: %s",
+							       section->source, why));
 }
 
 static bool names_project(struct policy *policy, const struct config_section *section)
@@ -61,7 +66,7 @@ static bool names_project(struct policy *policy, const struct config_section *se
 
 	if (strcmp(path, policy->project) == 0 || fnmatch(path, policy->project, FNM_PATHNAME) == 0)
 		return true;
-	note_if_inside_project(policy, section, path);
+	note_if_stray(policy, section, path);
 	return false;
 }
 
@@ -80,12 +85,33 @@ static int add_user_config(struct policy *policy, const GPtrArray *sections, str
 	return rc;
 }
 
+/* Whoever works in a subdirectory may expect its .cowfs to hold, as its .gitignore does. */
+static void note_deeper_project_files(struct policy *policy)
+{
+	g_autofree char *dir = path_resolve(".");
+
+	while (path_within(dir, policy->project) && strcmp(dir, policy->project) != 0) {
+		g_autofree char *path = path_join(dir, PROJECT_FILE);
+		char *parent = path_parent(dir);
+
+		if (path_mode(path))
+			g_ptr_array_add(
+				policy->notes,
+				g_strdup_printf(
+					"%s: this file has no effect: only the one in '%s' is read",
+					path, policy->project));
+		g_free(dir);
+		dir = parent;
+	}
+}
+
 static int add_project_file(struct policy *policy, struct ws_error *err)
 {
-	g_autofree char *path = path_join(policy->project, ".cowfs");
+	g_autofree char *path = path_join(policy->project, PROJECT_FILE);
 	g_autoptr(GPtrArray) sections = NULL;
 	int rc = config_read(&sections, path, CONFIG_PROJECT, err);
 
+	note_deeper_project_files(policy);
 	for (guint i = 0; rc == 0 && i < sections->len; i++)
 		rc = add_section(policy, sections->pdata[i], RANK_PROJECT_FILE, err);
 	return rc;

@@ -113,8 +113,22 @@ setup() {
 	assert_contains "$(cd && said --empty-home)" "home is the project"
 }
 
+@test "a section for a project that does not exist is pointed out" {
+	printf '[project ~/projcet]\nhide = docs\n' >>~/.config/cowfs/config
+	assert_contains "$(cowfs policy . 2>&1)" "config:2: this section has no effect: '$HOME/projcet' does not exist"
+}
+
+@test "a .cowfs between the project's top and the working directory is pointed out" {
+	mkdir src/deep
+	echo 'hide = main.c' >src/.cowfs
+	assert_contains "$(cd src && cowfs policy . 2>&1)" "$PROJECT/src/.cowfs: this file has no effect"
+	assert_contains "$(cd src/deep && cowfs policy . 2>&1)" "$PROJECT/src/.cowfs: this file has no effect"
+	refute_contains "$(cd docs && cowfs policy . 2>&1)" 'no effect'
+}
+
 @test "a rule that does as it was meant draws no warning" {
-	echo 'allow-net = example.test' >>~/.config/cowfs/config
+	mkdir ~/other
+	printf 'allow-net = example.test\n[project ~/other]\n[project ~/work/*]\n' >>~/.config/cowfs/config
 	refute_contains "$(cowfs policy --net none --hide 'Screenshot *.png' --ro src 2>&1)" 'cowfs: '
 }
 
