@@ -22,7 +22,8 @@ static const char *const credential_names[] = {
 	"_?*_PWD_",
 	"*_PW_",
 	"*_KEY_*",
-	"*_KEYS_",
+	"*KEY_",
+	"*KEYS_",
 	"*APIKEY*",
 	"*ACCESSKEY*",
 	"*SECRETKEY*",
@@ -50,7 +51,9 @@ static const char *const credential_names[] = {
 /* Settings that only sound like credentials. */
 static const char *const harmless_names[] = {
 	"_GIT_CONFIG_KEY_*", "_PASSWORD_STORE_*", "_COREPACK_INTEGRITY_KEYS_",
-	"*_KEY_BINDINGS_*",  "*_KEY_TIMEOUT_*",   NULL,
+	"*_KEY_BINDINGS_*",  "*_KEY_TIMEOUT_*",   "_LESSKEY_",
+	"*HOTKEY_",          "*HOTKEYS_",         "*MONKEY_",
+	"*PUBKEY_",          "*_VALKEY_",         NULL,
 };
 
 /* Ways to programs outside. None of them leads anywhere inside. */
@@ -154,10 +157,16 @@ static bool looks_like_token(const char *value)
 	return false;
 }
 
+/* GH_TOKENS holds some, where MAX_THINKING_TOKENS counts them. */
+static bool lists_tokens(const char *name, const char *value)
+{
+	return strcasestr(name, "TOKENS") && value[strspn(value, G_CSET_DIGITS "_,.kKmM")];
+}
+
 static bool is_credential(const char *name, const char *value)
 {
-	return names_credential(name) || looks_like_token(value) || has_login_in_url(value) ||
-	       holds_marker(value);
+	return names_credential(name) || lists_tokens(name, value) || looks_like_token(value) ||
+	       has_login_in_url(value) || holds_marker(value);
 }
 
 bool variable_is_sensitive(const char *name, const char *value)

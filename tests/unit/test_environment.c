@@ -17,6 +17,9 @@ static void credentials_are_known_by_name(void **state)
 		"TOKEN",
 		"SENTRY_DSN",
 		"GH_PAT",
+		"GH_TOKENS",
+		"OPENAIKEY",
+		"deploykeys",
 		"API_KEY2",
 		"DBPASS",
 		"OP_SESSION_work",
@@ -53,7 +56,9 @@ static void lookalikes_stay(void **state)
 		"KEYTIMEOUT",
 		"AUTH0_DOMAIN",
 		"TOKENIZERS_PARALLELISM",
-		"MAX_THINKING_TOKENS",
+		"LESSKEY",
+		"FZF_HOTKEY",
+		"VALKEY_HOST",
 		"GIT_CONFIG_KEY_0",
 		"COMPASS_DIR",
 		"SSL_CERT_FILE",
@@ -87,6 +92,7 @@ static void credentials_are_known_by_value(void **state)
 	assert_false(variable_is_sensitive("X", "https://example.test:8443/@scope/name"));
 	assert_false(variable_is_sensitive("X", "http://[::1]:4873/@scope/name"));
 	assert_false(variable_is_sensitive("X", "sk-SK"));
+	assert_false(variable_is_sensitive("MAX_THINKING_TOKENS", "32000"));
 	assert_false(variable_is_sensitive("X", ""));
 }
 
