@@ -59,6 +59,13 @@ static void print_work(const struct pen *pen, const struct ws_workspace *ws,
 		pen_printf(pen, TONE_DIM, "  to apply it, switch to it in the sandbox");
 		pen_end(pen);
 	}
+	if (work->tags->len) {
+		g_autofree char *tags = inner_describe_tags(work->tags);
+
+		pen_printf(pen, TONE_PLAIN, "  %s", tags);
+		pen_printf(pen, TONE_DIM, "  tags are not applied; make yours outside");
+		pen_end(pen);
+	}
 	if (work->stashes) {
 		pen_printf(pen, TONE_PLAIN, "  %d stash%s", work->stashes,
 			   work->stashes == 1 ? "" : "es");
@@ -83,9 +90,18 @@ static json_t *text_json(const char *text)
 	return valid ? json_string(valid) : json_null();
 }
 
+static json_t *names_json(const GPtrArray *names)
+{
+	json_t *array = json_array();
+
+	for (guint i = 0; i < names->len; i++)
+		json_array_append_new(array, text_json(names->pdata[i]));
+	return array;
+}
+
 static json_t *work_json(const struct inner_work *work)
 {
-	json_t *commits = json_array(), *branches = json_array();
+	json_t *commits = json_array();
 
 	for (guint i = 0; i < work->commits->len; i++) {
 		const struct inner_commit *commit = work->commits->pdata[i];
@@ -93,11 +109,10 @@ static json_t *work_json(const struct inner_work *work)
 		json_array_append_new(commits, json_pack("{s:s, s:o}", "id", commit->id, "subject",
 							 text_json(commit->subject)));
 	}
-	for (guint i = 0; i < work->branches->len; i++)
-		json_array_append_new(branches, text_json(work->branches->pdata[i]));
-	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:i}", "path", text_json(work->top), "created",
-			 work->created, "branch", text_json(work->branch), "commits", commits,
-			 "branches", branches, "stashes", work->stashes);
+	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:o, s:i}", "path", text_json(work->top),
+			 "created", work->created, "branch", text_json(work->branch), "commits",
+			 commits, "branches", names_json(work->branches), "tags",
+			 names_json(work->tags), "stashes", work->stashes);
 }
 
 json_t *inner_work_json(const struct changes *changes)

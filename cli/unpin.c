@@ -7,8 +7,12 @@
 void unpin_git(struct ws_workspace *ws)
 {
 	struct ws_error err = { 0 };
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	int rc = inner_unpin(ws, warnings, &err);
 
-	if (inner_unpin(ws, &err) == 0)
+	for (guint i = 0; i < warnings->len; i++)
+		tell("cowfs: %s", (char *)warnings->pdata[i]);
+	if (rc == 0)
 		return;
 	tell("cowfs: git inside may lack your newest commits: %s", err.message);
 	tell("'cowfs discard .git' resets that repository inside, and keeps the changed files.");

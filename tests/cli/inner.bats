@@ -78,6 +78,17 @@ inner_log() {
 	assert_git_status
 }
 
+@test "tags made inside are listed, and named when they go with the pin" {
+	git tag old
+	sandboxed 'git tag v1; git tag -am Two v2; git tag both'
+	git tag both
+	assert_contains "$(cowfs status)" 'tags v1, v2  tags are not applied'
+	assert_contains "$(cowfs status --json | tr -d ' \n')" '"tags":["v1","v2"]'
+	assert_lines "$(sandboxed 'git tag; echo x >>notes.txt' 2>&1)" both old v1 v2
+	assert_contains "$(cowfs apply 2>&1)" "dropped the sandbox's tags v1, v2:"
+	assert_lines "$(sandboxed 'git tag' 2>&1)" both old
+}
+
 @test "the pin goes when it holds nothing, and stays for a staged change" {
 	sandboxed 'touch notes.txt; git status'
 	commit_mine

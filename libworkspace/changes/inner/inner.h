@@ -7,9 +7,9 @@
 /*
  * Lets each pinned git directory follow the real one again, unless it holds work of the sandbox's
  * own. Call it at the start of a run, before an undo, and after an apply, discard or sync is in the
- * log.
+ * log. If tags go with a pin, a new string that says so is added to warnings, which may be NULL.
  */
-int inner_unpin(struct ws_workspace *ws, struct ws_error *err);
+int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err);
 
 /* Puts back what the layer had in a generation at each of paths that has since been unpinned. */
 int inner_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
@@ -38,8 +38,12 @@ struct inner_work {
 	char *branch;        /* the sandbox's current one; NULL if HEAD is detached */
 	GPtrArray *commits;  /* struct inner_commit on it that are not applied, oldest first */
 	GPtrArray *branches; /* names of the other branches that were made or committed to */
+	GPtrArray *tags;     /* names of those that were made or moved */
 	int stashes;
 };
 
 /* A struct inner_work for each repository that has any. The array owns them. */
 int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err);
+
+/* "tag v1", or "tags v1, v2, v3 and 4 more", as a new string. There must be one. */
+char *inner_describe_tags(const GPtrArray *tags);

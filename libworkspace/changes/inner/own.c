@@ -6,6 +6,8 @@
 #include "git/staging.h"
 #include "store/log.h"
 
+#define TAGS "refs/tags/"
+
 int own_load_marks(struct store *store, GHashTable **marks, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) events = NULL;
@@ -153,6 +155,17 @@ static int count_stashes(struct gitdir *gitdir, struct ws_error *err)
 	return count;
 }
 
+static int add_tag(struct gitdir *gitdir, const char *name, const char *tip, GPtrArray *tags,
+		   struct ws_error *err)
+{
+	g_autofree char *real = NULL;
+	int rc = refs_resolve(gitdir, SIDE_REAL, name, &real, err);
+
+	if (rc >= 0 && g_strcmp0(real, tip))
+		g_ptr_array_add(tags, g_strdup(name + strlen(TAGS)));
+	return rc;
+}
+
 static int look_at_names(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinned,
 			 const char *current, struct own_refs *out, struct ws_error *err)
 {
@@ -169,9 +182,11 @@ static int look_at_names(struct gitdir *gitdir, GHashTable *marks, GHashTable *p
 		bool is_branch = g_str_has_prefix(name, "refs/heads/");
 		g_autoptr(GPtrArray) revisions = NULL;
 
-		if (!g_strcmp0(tip, before) || !(is_branch || g_str_has_prefix(name, "refs/tags/")))
+		if (!g_strcmp0(tip, before) || !(is_branch || g_str_has_prefix(name, TAGS)))
 			continue;
 		out->new_names |= !before;
+		if (!is_branch)
+			rc = add_tag(gitdir, name, tip, out->tags, err);
 		if (!is_branch || !g_strcmp0(name, current))
 			continue;
 		g_ptr_array_add(out->branches, g_strdup(git_short_ref(name)));
@@ -188,7 +203,8 @@ int own_refs(struct gitdir *gitdir, GHashTable *marks, struct own_refs *out, str
 	scoped_head view = { 0 };
 	int rc = refs_head(gitdir, SIDE_VIEW, &view, err);
 
-	*out = (struct own_refs){ .branches = g_ptr_array_new_with_free_func(g_free) };
+	*out = (struct own_refs){ .branches = g_ptr_array_new_with_free_func(g_free),
+				  .tags = g_ptr_array_new_with_free_func(g_free) };
 	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
 	    (rc = commits_on(gitdir, marks, pinned, view.ref, view.id, &out->commits, err)) < 0 ||
 	    (rc = count_stashes(gitdir, err)) < 0)
@@ -201,6 +217,7 @@ void own_refs_clear(struct own_refs *refs)
 {
 	g_clear_pointer(&refs->commits, g_ptr_array_unref);
 	g_clear_pointer(&refs->branches, g_ptr_array_unref);
+	g_clear_pointer(&refs->tags, g_ptr_array_unref);
 }
 
 /* Returns 1 if neither the index's entries nor the commit that they are staged on have changed. */

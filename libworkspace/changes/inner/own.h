@@ -20,8 +20,9 @@ int own_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
 struct own_refs {
 	GPtrArray *commits;  /* as from own_commits(); none if it only switched to another branch */
 	GPtrArray *branches; /* the short names of the other branches that were made or moved */
-	bool side_commits;   /* one of those has commits that nothing else has */
-	bool new_names;      /* a branch or tag was made */
+	GPtrArray *tags;   /* the short names of those made or moved, unless the real one agrees */
+	bool side_commits; /* one of those has commits that nothing else has */
+	bool new_names;    /* a branch or tag was made */
 	int stashes;
 };
 

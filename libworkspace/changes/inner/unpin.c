@@ -20,6 +20,7 @@ struct unpinning {
 	GPtrArray *unpinned; /* git directories */
 	GPtrArray *arrived;  /* struct gitdir, made inside and now real */
 	GPtrArray *reverts;  /* struct touch */
+	GPtrArray *tags;     /* names of those that go with the unpinned */
 };
 
 static bool layer_has_head(struct layer *layer, const char *dir)
@@ -66,6 +67,14 @@ static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
 							     : 1;
 }
 
+static void note_tags(struct unpinning *unpinning, struct gitdir *gitdir)
+{
+	scoped_own_refs own = { 0 };
+
+	if (refs_touched(gitdir) && own_refs(gitdir, unpinning->marks, &own, NULL) >= 0)
+		g_ptr_array_extend_and_steal(unpinning->tags, g_steal_pointer(&own.tags));
+}
+
 /* Work trees share their objects and refs, so they are unpinned together or not at all. */
 static int choose_pinned(struct unpinning *unpinning, const GPtrArray *pinned, struct ws_error *err)
 {
@@ -85,8 +94,10 @@ static int choose_pinned(struct unpinning *unpinning, const GPtrArray *pinned, s
 	for (guint i = 0; i < pinned->len; i++) {
 		char *dir = ((struct gitdir *)pinned->pdata[i])->repo->common_dir;
 
-		if (g_hash_table_add(held, dir))
-			g_ptr_array_add(unpinning->unpinned, dir);
+		if (!g_hash_table_add(held, dir))
+			continue;
+		g_ptr_array_add(unpinning->unpinned, dir);
+		note_tags(unpinning, pinned->pdata[i]);
 	}
 	return failure;
 }
@@ -176,8 +187,16 @@ static int drop_chosen(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED
 	return rc;
 }
 
+static char *tags_warning(const GPtrArray *tags)
+{
+	g_autofree char *names = inner_describe_tags(tags);
+
+	return g_strdup_printf("dropped the sandbox's %s: tags are not applied; make yours outside",
+			       names);
+}
+
 static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bool mounted,
-			struct ws_error *err)
+			GPtrArray *warnings, struct ws_error *err)
 {
 	g_autoptr(GHashTable) marks = NULL;
 	scoped(scan) scan = NULL;
@@ -188,7 +207,8 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan), created = created_list(ws, scan);
 	g_autoptr(GPtrArray) unpinned = g_ptr_array_new(), arrived = g_ptr_array_new();
 	g_autoptr(GPtrArray) reverts = g_ptr_array_new(), candidates = gitdir_candidates(ws->store);
-	struct unpinning unpinning = { scan, marks, mounted, unpinned, arrived, reverts };
+	g_autoptr(GPtrArray) tags = g_ptr_array_new_with_free_func(g_free);
+	struct unpinning unpinning = { scan, marks, mounted, unpinned, arrived, reverts, tags };
 
 	/* A git directory that cannot be read stays pinned, and does not hold up the others. */
 	int unread = choose_pinned(&unpinning, pinned, err);
@@ -197,6 +217,8 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 	choose_plain(&unpinning, ws, candidates);
 	if (unpinned->len || arrived->len)
 		rc = ws_edit(ws, drop_chosen, &unpinning, err);
+	if (rc >= 0 && warnings && tags->len)
+		g_ptr_array_add(warnings, tags_warning(tags));
 	return rc < 0 ? rc : unread;
 }
 
@@ -211,7 +233,7 @@ static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy,
 	return false;
 }
 
-int inner_unpin(struct ws_workspace *ws, struct ws_error *err)
+int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
 	const struct policy *policy;
@@ -229,7 +251,7 @@ int inner_unpin(struct ws_workspace *ws, struct ws_error *err)
 	    (rc = ws_activity(ws, &activity, err)) < 0 || (rc = ws_pause(ws, err)) < 0)
 		return rc;
 	if (!activity.mountpoint || !busy_in_mount(activity.mountpoint))
-		rc = unpin_paused(ws, policy, activity.mountpoint != NULL, err);
+		rc = unpin_paused(ws, policy, activity.mountpoint != NULL, warnings, err);
 	int resumed = ws_resume(ws, rc < 0 ? NULL : err);
 
 	return rc < 0 ? rc : resumed;

@@ -3,6 +3,8 @@
 #include "changes/inner/created.h"
 #include "changes/inner/own.h"
 
+#define TAGS_SHOWN 3
+
 static void commit_free(void *data)
 {
 	struct inner_commit *commit = data;
@@ -20,6 +22,7 @@ static void work_free(void *data)
 	g_free(work->branch);
 	g_ptr_array_unref(work->commits);
 	g_ptr_array_unref(work->branches);
+	g_ptr_array_unref(work->tags);
 	g_free(work);
 }
 
@@ -30,6 +33,7 @@ static struct inner_work *add_work(GPtrArray *list, const struct gitdir *gitdir)
 	work->top = g_strdup(gitdir->repo->top);
 	work->commits = g_ptr_array_new_with_free_func(commit_free);
 	work->branches = g_ptr_array_new_with_free_func(g_free);
+	work->tags = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(list, work);
 	return work;
 }
@@ -45,7 +49,8 @@ static int add_pinned(GPtrArray *list, struct gitdir *gitdir, bool with_shared,
 	if (rc < 0 || (rc = own_refs(gitdir, marks, &own, err)) < 0 ||
 	    (rc = refs_head(gitdir, SIDE_VIEW, &head, err)) < 0)
 		return rc;
-	if (!own.commits->len && !(with_shared && (own.branches->len || own.stashes)))
+	if (!own.commits->len &&
+	    !(with_shared && (own.branches->len || own.tags->len || own.stashes)))
 		return 0;
 	struct inner_work *work = add_work(list, gitdir);
 
@@ -59,6 +64,7 @@ static int add_pinned(GPtrArray *list, struct gitdir *gitdir, bool with_shared,
 	}
 	if (with_shared) {
 		g_ptr_array_extend_and_steal(work->branches, g_steal_pointer(&own.branches));
+		g_ptr_array_extend_and_steal(work->tags, g_steal_pointer(&own.tags));
 		work->stashes = own.stashes;
 	}
 	return 0;
@@ -97,4 +103,15 @@ int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_er
 			add_work(list, created->pdata[i])->created = true;
 	*out = g_steal_pointer(&list);
 	return 0;
+}
+
+char *inner_describe_tags(const GPtrArray *tags)
+{
+	GString *text = g_string_new(tags->len == 1 ? "tag" : "tags");
+
+	for (guint i = 0; i < MIN(tags->len, TAGS_SHOWN); i++)
+		g_string_append_printf(text, "%s %s", i ? "," : "", (char *)tags->pdata[i]);
+	if (tags->len > TAGS_SHOWN)
+		g_string_append_printf(text, " and %u more", tags->len - TAGS_SHOWN);
+	return g_string_free(text, false);
 }
