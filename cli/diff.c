@@ -30,6 +30,23 @@ static void print_patch(const struct listing *listing, struct patch_style style,
 	}
 }
 
+/* A damaged store must not pass for a whole diff. Returns whether it is whole. */
+static bool check_contents(const struct listing *listing)
+{
+	const struct store *store = listing->changes->scan->store;
+	guint lost = 0;
+
+	for (guint i = 0; i < listing->shown->len; i++) {
+		const struct change *change = listing->shown->pdata[i];
+
+		lost += version_is_lost(store, change->old) || version_is_lost(store, change->new);
+	}
+	if (lost)
+		tell("cowfs: the diff is incomplete: the store lacks the content of %u file%s",
+		     lost, plural(lost));
+	return !lost;
+}
+
 static int run_diff(const struct args *args)
 {
 	scoped(ws_workspace) ws = NULL;
@@ -60,7 +77,7 @@ static int run_diff(const struct args *args)
 	else
 		print_patch(listing, style, &pen);
 	pager_finish();
-	return code;
+	return check_contents(listing) ? code : EXIT_FAILED;
 }
 
 const struct verb diff_verb = {

@@ -92,7 +92,11 @@ fill_disk() {
 	run ! sandboxed 'cat new'
 	assert_contains "$output" 'Input/output error'
 	assert_contains "$(cowfs status)" 'its content is missing from the store'
-	run cowfs diff
+	run -1 cowfs diff --stat
+	run -1 cowfs diff --color=always
+	assert_contains "$output" 'the diff is incomplete'
+	run -0 cowfs diff docs
+	run -1 cowfs diff
 	assert_contains "$output" '+more'
 	assert_contains "$output" "$PROJECT/new': its content is missing from the store"
 	run -1 cowfs apply
