@@ -187,7 +187,7 @@ static int apply_changes(const struct changes *changes, const struct args *args,
 	options.progress = progress_on_terminal();
 	int code = apply_picks(changes, picks, &options, &is_done);
 	if (is_done)
-		print_left_over(ws, &selection, command);
+		print_left_over(ws, &selection, command, specs->len > 0);
 	return code;
 }
 

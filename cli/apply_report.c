@@ -54,7 +54,7 @@ void print_apply_report(const struct ws_workspace *ws, const struct apply_report
 	if (report->history) {
 		g_autofree char *place = style_path(ws, report->history);
 
-		say("  files outside your commits are on record: git -C %s log -p", place);
+		say("  Recorded what no repository of yours takes: git -C %s log -p", place);
 	}
 	for (guint i = 0; i < report->warnings->len; i++)
 		tell("cowfs: %s", (char *)report->warnings->pdata[i]);
@@ -120,9 +120,10 @@ static bool flagged_takes_any(const GPtrArray *held)
 }
 
 void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
-		     const char *command)
+		     const char *command, bool by_path)
 {
-	g_autofree char *elsewhere = style_count(selection->elsewhere, "change");
+	g_autofree char *elsewhere =
+		style_count(selection->elsewhere, by_path ? "other change" : "change");
 	g_autofree char *ignored = style_count(selection->ignored, "ignored or scratch file");
 
 	if (selection->held->len) {
@@ -134,8 +135,11 @@ void print_left_over(const struct ws_workspace *ws, const struct selection *sele
 		say("Never applied:");
 		print_changes(ws, selection->special);
 	}
-	if (selection->elsewhere)
-		say("Left %s elsewhere: '%s PATH' or --all takes more.", elsewhere, command);
+	if (selection->elsewhere && by_path)
+		say("Left %s pending.", elsewhere);
+	else if (selection->elsewhere)
+		say("Left %s outside the project: '%s PATH' or --all takes more.", elsewhere,
+		    command);
 	if (selection->ignored)
 		say("Left %s: '%s DIR' takes such a directory.", ignored, command);
 }

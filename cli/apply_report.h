@@ -18,4 +18,4 @@ void print_conflicts(const struct ws_workspace *ws, const struct plan *plan);
 
 /* What stays pending and how to take it. command is the start of such a call. */
 void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
-		     const char *command);
+		     const char *command, bool by_path);

@@ -51,6 +51,8 @@ void report_not_run(const struct policy *policy, const char *command, int code)
 
 	tell("cowfs: cannot run '%s': %s", command,
 	     searched ? "command not found" : g_strerror(code));
+	if (!found && code == ENOENT && strchr(command, ' '))
+		tell("No shell splits it. Leave out the quotes, or use: cowfs run sh -c '...'");
 	if (!found)
 		return;
 

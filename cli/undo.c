@@ -34,7 +34,7 @@ static void report_undo(const struct ws_workspace *ws, const struct undo_report 
 		say("Undid the apply; its changes are pending again.");
 		print_apply_report(ws, &report->applied);
 	} else {
-		say("Undid the %s", report->what);
+		say("Undid the %s.", report->what);
 		print_effects(ws, &report->effects);
 	}
 	if (report->reverted.left_git)

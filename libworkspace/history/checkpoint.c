@@ -96,8 +96,7 @@ int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *
 
 	if (rc != 0)
 		return rc < 0 ? store_fail(store, err, rc, "cannot read the checkpoints") : 0;
-	ws_refuse(err, ENOENT, "cannot find the checkpoint '%s': this workspace has no such one",
-		  name);
+	ws_refuse(err, ENOENT, "cannot find the checkpoint '%s' in this workspace", name);
 	ws_hint(err, "'cowfs log' shows the numbers and labels.");
 	return -ENOENT;
 }

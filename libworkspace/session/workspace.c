@@ -22,7 +22,7 @@ static int refuse_unknown(const struct ws_workspace *ws, struct ws_error *err)
 		g_ptr_array_add(names, NULL);
 		meant = text_closest(ws->name, (const char *const *)names->pdata);
 	}
-	ws_refuse(err, ENOENT, "cannot open the workspace '%s': there is no such one", ws->name);
+	ws_refuse(err, ENOENT, "cannot open the workspace '%s': it does not exist", ws->name);
 	if (meant)
 		ws_hint(err, "Did you mean '%s'? 'cowfs list' shows all.", meant);
 	else

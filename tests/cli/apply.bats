@@ -7,11 +7,16 @@ subjects() {
 	git log --format=%s | paste -sd'|'
 }
 
+@test "a plain apply says what it left outside the project" {
+	sandboxed 'echo more >>notes.txt; echo new >~/todo'
+	assert_contains "$(cowfs apply)" 'Left 1 change outside the project'
+}
+
 @test "named paths are written and committed, and the rest stays pending" {
 	sandboxed 'echo more >>notes.txt; echo more >>docs/guide.md; echo new >src/new.c'
 	run -0 cowfs apply -m Part notes.txt src
 	assert_contains "$output" 'Applied 2 changes'
-	assert_contains "$output" 'Left 1 change elsewhere'
+	assert_contains "$output" 'Left 1 other change pending.'
 	assert_lines "$(git show --format=%s --name-only)" Part '' notes.txt src/new.c
 	assert_equal "$(git status --porcelain)" ''
 	assert_changes 'M docs/guide.md'

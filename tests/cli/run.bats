@@ -24,6 +24,8 @@ nothing_is_mounted() {
 	mkdir -m 0 "$HOME/closed"
 	PATH=$PATH:$HOME/closed run -127 cowfs run -q no-such-command
 	assert_equal "$output" "cowfs: cannot run 'no-such-command': command not found"
+	run -127 cowfs run -q 'ls -l'
+	assert_contains "$output" 'cowfs run sh -c'
 	run -126 cowfs run -q ./notes.txt
 	assert_contains "$output" "Permission denied"
 }
