@@ -28,7 +28,7 @@ int pen_from_args(struct pen *pen, const struct args *args)
 	return 0;
 }
 
-void pen_write(const struct pen *pen, enum tone tone, const char *text, size_t length)
+static void pen_write(const struct pen *pen, enum tone tone, const char *text, size_t length)
 {
 	static const char *const codes[] = {
 		[TONE_BOLD] = "1",     [TONE_DIM] = "2",     [TONE_RED] = "31",

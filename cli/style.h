@@ -40,7 +40,6 @@ int pen_from_args(struct pen *pen, const struct args *args);
 	}
 
 /* These escape what they write, tabs apart; a line is ended with pen_end(). */
-void pen_write(const struct pen *pen, enum tone tone, const char *text, size_t length);
 void pen_printf(const struct pen *pen, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void pen_end(const struct pen *pen);
 

@@ -145,11 +145,6 @@ int depots_create(struct depots *depots, struct ws_error *err)
 	return 0;
 }
 
-guint depots_count(const struct depots *depots)
-{
-	return depots->list->len;
-}
-
 const char *depot_path(const struct depots *depots, guint number)
 {
 	return depot_at(depots, number)->path;

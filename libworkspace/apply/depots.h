@@ -20,7 +20,6 @@ int depots_choose(struct depots *depots, const char *dir, const struct policy *p
 /* Creates those that were chosen. */
 int depots_create(struct depots *depots, struct ws_error *err);
 
-guint depots_count(const struct depots *depots);
 const char *depot_path(const struct depots *depots, guint number);
 
 /* A descriptor that the depots own, or a negative errno. */

@@ -182,14 +182,6 @@ void policy_forbid(struct policy *policy, const char *path)
 	policy_add_place(policy, rule, path);
 }
 
-struct policy *policy_for_root(const char *root)
-{
-	struct policy *policy = policy_new(root, root);
-
-	policy_add_place(policy, (struct rule){ RULE_ROOT, .source = BUILT_IN }, root);
-	return policy;
-}
-
 char **policy_roots(const struct policy *policy)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);

@@ -65,9 +65,6 @@ bool policy_is_forbidden(const struct policy *policy, const char *path);
 /* Hides path and all below it beyond appeal: cowfs's own state and mounts. */
 void policy_forbid(struct policy *policy, const char *path);
 
-/* A policy with one root and no rules. */
-struct policy *policy_for_root(const char *root);
-
 /* As text without NULs, to store or to send to the daemon. Leaves out variables and the network. */
 char *policy_pack(const struct policy *policy);
 int policy_unpack(struct policy **out, const char *text, struct ws_error *err);

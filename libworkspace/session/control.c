@@ -8,7 +8,7 @@
 #define MESSAGE_BYTES_MAX (64U << 20)
 #define ANSWER_HEAD 3
 
-int control_send(int connection, const char *const *message)
+static int control_send(int connection, const char *const *message)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 	uint32_t size = 0;

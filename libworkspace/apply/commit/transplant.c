@@ -90,8 +90,9 @@ int transplant(const struct site *site, const GPtrArray *deltas, GHashTable *lea
 	return merge_texts(site, texts, leaves, favor, clashes, err);
 }
 
-int leaves_of_draft(struct draft *draft, const GPtrArray *paths, GHashTable **leaves,
-		    struct ws_error *err)
+/* What a draft has at paths, as a table from leaves_new(). */
+static int leaves_of_draft(struct draft *draft, const GPtrArray *paths, GHashTable **leaves,
+			   struct ws_error *err)
 {
 	int rc = draft_load(draft, paths, err);
 

@@ -13,10 +13,6 @@
 int transplant(const struct site *site, const GPtrArray *deltas, GHashTable *leaves,
 	       enum merge_favor favor, GPtrArray *clashes, struct ws_error *err);
 
-/* What a draft has at paths, as a table from leaves_new(). */
-int leaves_of_draft(struct draft *draft, const GPtrArray *paths, GHashTable **leaves,
-		    struct ws_error *err);
-
 /* Puts leaves into a draft. A path at which a file and a directory collide is added to clashes. */
 int leaves_to_draft(GHashTable *leaves, struct draft *draft, GPtrArray *clashes,
 		    struct ws_error *err);

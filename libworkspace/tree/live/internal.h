@@ -154,7 +154,6 @@ char *node_real_path(const struct node *node);
 char *node_view_path(const struct node *node);
 char *link_real_path(const struct link *link);
 
-struct link *link_of_name(const char *name);
 struct link *link_find(const struct node *dir, const char *name);
 struct link *link_get(struct node *dir, const char *name); /* finds or adds */
 void link_attach(struct link *link, struct node *node);

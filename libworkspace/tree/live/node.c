@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-struct link *link_of_name(const char *name)
+static struct link *link_of_name(const char *name)
 {
 	return name ? (struct link *)(name - offsetof(struct link, name)) : NULL;
 }
