@@ -8,8 +8,7 @@ struct arena {
 	size_t used, size; /* of the latest block */
 };
 
-/* These return memory that lasts until arena_clear(). The first is zeroed, and aligned as a
- * pointer. */
+/* Their memory lasts until arena_clear(). The first one's is zeroed, and aligned as a pointer. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 

@@ -121,7 +121,8 @@ static int restore_view(const struct restoring *restoring, const struct touch *t
 	if (rc < 0)
 		return rc;
 
-	/* A base without an entry reads as a deletion, so a real symlink that is equal is put too.
+	/*
+	 * A base without an entry reads as a deletion, so a real symlink that is equal is put too.
 	 */
 	bool is_real =
 		!view.node && !S_ISDIR(view.mode) && g_strcmp0(view.origin, touch->path) == 0;

@@ -7,6 +7,7 @@
 /* In a transaction: removes those that are due. */
 int thin_by_age(struct store *store);
 
-/* In a purging edit: removes the automatic ones that hold what it dropped, unless undo needs them.
+/*
+ * In a purging edit: removes the automatic ones that hold what it dropped, unless undo needs them.
  */
 int thin_for_purge(struct store *store, int64_t generation);

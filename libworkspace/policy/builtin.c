@@ -126,7 +126,8 @@ static void add_programs(struct policy *policy)
 			policy_add_autorun(policy, *dir, "*", IF_FILE, "is a program on your PATH");
 }
 
-/* A shell without XDG_STATE_HOME has left its workspaces there, with copies of what they changed.
+/*
+ * A shell without XDG_STATE_HOME has left its workspaces there, with copies of what they changed.
  */
 static void forbid_usual_state(struct policy *policy)
 {

@@ -14,7 +14,8 @@
 /* Refuses what is no pattern as people type them, and what would not match as they expect. */
 int pattern_check(const char *text, struct ws_error *err);
 
-/* The pattern for checked text. Relative text is taken from dir, at any depth if it has no slash.
+/*
+ * The pattern for checked text. Relative text is taken from dir, at any depth if it has no slash.
  */
 char *pattern_make(const char *text, const char *home, const char *dir);
 

@@ -103,7 +103,8 @@ void job_stop(const struct job *job, int control, int signal)
 	if (job->terminal < 0)
 		return;
 
-	/* After 'fg' on a job that was running, the terminal is here and only has to be passed on.
+	/*
+	 * After 'fg' on a job that was running, the terminal is here and only has to be passed on.
 	 */
 	if (!needs_terminal || !job_in_foreground(job)) {
 		bool continued = stop_until_continued(signal);

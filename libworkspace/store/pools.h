@@ -18,7 +18,8 @@ int pools_add_all(const char *dir, const GArray *pools);
 /* Appends the contents (int64_t) that the rows of the present, or else the other rows, refer to. */
 int contents_read(struct store *store, bool present, GArray *contents);
 
-/* In an edit that met these counters: appends the contents that were not frozen, and that it drops.
+/*
+ * In an edit that met these counters: appends the contents that were not frozen, and that it drops.
  */
 int contents_let_go(struct store *store, const struct counters *met, GArray *contents);
 

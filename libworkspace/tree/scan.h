@@ -21,8 +21,7 @@ struct touch {
 	/* old is a real file that the sandbox only carried off, by moving a directory above it. */
 	bool carried;
 
-	/* old is a real directory that the sandbox moved, and that has gone since with its files.
-	 */
+	/* old is a real directory that the sandbox moved; it has since gone with its files. */
 	bool lost;
 };
 

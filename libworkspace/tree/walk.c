@@ -11,8 +11,7 @@
  * and then joins what it has seen with the bases.
  */
 
-/* The paths of a chain of directories take the square of its depth. Those past PATH_MAX get this.
- */
+/* The total for paths past PATH_MAX: a chain of directories takes the square of its depth. */
 #define LONG_PATHS_MIB 512
 
 struct walk {

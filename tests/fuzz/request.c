@@ -1,4 +1,5 @@
-/* Whatever the sandbox sends its proxy, what goes on is one request, for the host that was judged.
+/*
+ * Whatever the sandbox sends its proxy, what goes on is one request, for the host that was judged.
  */
 
 #include "support/fuzz.h"

@@ -63,7 +63,8 @@ static const char *in_home(const char *path)
 	return path_below(path, scratch_path("home"));
 }
 
-/* Each touch in home whose sides differ: their types, its name, and "<NAME" if it came from there.
+/*
+ * Each touch in home whose sides differ: their types, its name, and "<NAME" if it came from there.
  */
 static void assert_touches(const struct scan *scan, const char *expected)
 {

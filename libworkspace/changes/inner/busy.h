@@ -7,6 +7,7 @@
 /* Whether a git process has its working directory in the mount. Sends the daemon no request. */
 bool busy_in_mount(const char *mountpoint);
 
-/* A merge, rebase or the like, or a work tree of the sandbox's own. Locks count if it is mounted.
+/*
+ * A merge, rebase or the like, or a work tree of the sandbox's own. Locks count if it is mounted.
  */
 bool busy_in_gitdir(const struct gitdir *gitdir, bool mounted);

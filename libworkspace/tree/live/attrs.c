@@ -66,7 +66,8 @@ void attrs_from(const struct node *node, const struct file_info *real, struct fo
 	if (!row)
 		return;
 	lay_row_over(info, row);
-	/* To find and its kin, a directory with one link has an unknown number of subdirectories.
+	/*
+	 * To find and its kin, a directory with one link has an unknown number of subdirectories.
 	 */
 	info->nlink = row->names + row->unseen;
 }

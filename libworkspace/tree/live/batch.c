@@ -159,7 +159,8 @@ int batch_write(const struct batch *batch, struct store *store)
 {
 	int rc = has_rows(batch) ? commit(batch, store) : 0;
 
-	/* Even if that failed: garbage is what earlier commits dropped, and the disk may be full.
+	/*
+	 * Even if that failed: garbage is what earlier commits dropped, and the disk may be full.
 	 */
 	for (guint i = 0; i < batch->garbage->len; i++)
 		content_remove(store, g_array_index(batch->garbage, int64_t, i));

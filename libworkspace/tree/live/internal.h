@@ -196,7 +196,8 @@ bool node_claim_number(struct node *node, const struct file_info *real);
 /* Needs no lock. dir may be an open parent of path, or -1. */
 int real_look(const struct tree *tree, int dir, const char *path, struct file_info *info);
 
-/* Unlocks. Looks at what a node follows. A hard link that was lost outside gives way to the next.
+/*
+ * Unlocks. Looks at what a node follows. A hard link that was lost outside gives way to the next.
  */
 int node_look(struct node *node, struct file_info *real);
 
@@ -266,7 +267,8 @@ void follow_link(struct node *node, const struct link *link);
 /* Unlocks. Before a node loses a name: if that is its origin, it gets another, or a copy. */
 int leave_origin(struct node *node, const struct node *dir, const char *name);
 
-/* Unlocks. Returns -EAGAIN once a name whose link with the origin was broken outside is real again.
+/*
+ * Unlocks. Returns -EAGAIN once a name whose link with the origin was broken outside is real again.
  */
 int part_twin(struct node *node, struct node *dir, const char *name);
 

@@ -61,7 +61,8 @@ static void notice_links(struct node *dir, GPtrArray *below)
 	}
 }
 
-/* The kernel tells nobody which names it holds as missing; wrong ones are among those that exist.
+/*
+ * The kernel tells nobody which names it holds as missing; wrong ones are among those that exist.
  */
 static void notice_real_names(struct node *dir)
 {
