@@ -30,10 +30,10 @@ static char *describe_project(const struct survey *survey, const char *home)
 
 static char *describe_state(const struct survey *survey)
 {
+	if (!survey->command && survey->problem)
+		return g_strdup("unreadable");
 	if (!survey->command)
-		return g_strdup(survey->problem      ? "unreadable"
-				: survey->mountpoint ? "mounted"
-						     : "idle");
+		return g_strdup(survey->mountpoint ? "mounted" : "idle");
 
 	g_autofree char *command = text_safe(survey->command);
 	g_autofree char *start = style_shorten(command, COMMAND_SHOWN);

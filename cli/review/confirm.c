@@ -82,7 +82,12 @@ static bool ask_favor(struct backdrop backdrop, enum merge_favor *favor)
 		backdrop,
 		"In conflicts: m keep mine, a take the agent's, b write both with markers", "mab");
 
-	*favor = key == 'm' ? FAVOR_MINE : key == 'a' ? FAVOR_AGENT : FAVOR_MARKERS;
+	if (key == 'm')
+		*favor = FAVOR_MINE;
+	else if (key == 'a')
+		*favor = FAVOR_AGENT;
+	else
+		*favor = FAVOR_MARKERS;
 	return key;
 }
 

@@ -51,6 +51,28 @@ static int leave_out_rejected(const struct plan *plan, const struct item *item,
 	return journal_save(plan->journal, item->met.bytes, &file->taken, err);
 }
 
+/* Tells the journal what the commits took. What they left goes to the private history. */
+static void note_commits(const struct plan *plan, const GArray *files)
+{
+	const struct commit_options *options = &plan->options.commit;
+	struct journal *journal = plan->journal;
+
+	journal->message = journal->commits->message ?: "Apply changes";
+	for (guint i = 0; i < files->len && !options->no_commit; i++) {
+		const struct commit_file *file = &g_array_index(files, struct commit_file, i);
+
+		if (file->committed || file->uncommitted || item_is_secret(plan->items->pdata[i]))
+			continue;
+		mark_archived(plan, file->path);
+		mark_archived(plan, file->old_path);
+	}
+	if (options->branch) {
+		journal->changes = 0;
+		for (guint i = 0; i < files->len; i++)
+			journal->changes += g_array_index(files, struct commit_file, i).committed;
+	}
+}
+
 static int prepare_commits(struct plan *plan, struct ws_error *err)
 {
 	struct journal *journal = plan->journal;
@@ -88,20 +110,7 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 	progress_pause(&plan->options.progress);
 	if (rc < 0)
 		return rc;
-	journal->message = journal->commits->message ?: "Apply changes";
-	for (guint i = 0; i < files->len && !request.options.no_commit; i++) {
-		const struct commit_file *file = &g_array_index(files, struct commit_file, i);
-
-		if (file->committed || file->uncommitted || item_is_secret(plan->items->pdata[i]))
-			continue;
-		mark_archived(plan, file->path);
-		mark_archived(plan, file->old_path);
-	}
-	if (request.options.branch) {
-		journal->changes = 0;
-		for (guint i = 0; i < files->len; i++)
-			journal->changes += g_array_index(files, struct commit_file, i).committed;
-	}
+	note_commits(plan, files);
 	return 0;
 }
 

@@ -118,10 +118,13 @@ static int revert_put(const struct step *step, const struct place *real, const s
 		return move(real, slot);
 
 	/* What someone has changed since is theirs now. */
-	int rc = S_ISDIR(step->new_mode)                ? check_empty(real)
-		 : is_unedited(&step->new, &real->info) ? 0
-							: -ESTALE;
-	return rc == -ESTALE ? 0 : rc ?: move(real, slot);
+	if (!S_ISDIR(step->new_mode))
+		return is_unedited(&step->new, &real->info) ? move(real, slot) : 0;
+
+	int rc = check_empty(real);
+	if (rc == -ESTALE)
+		return 0;
+	return rc ?: move(real, slot);
 }
 
 static int revert_swap(const struct step *step, struct place *real, struct place *slot)

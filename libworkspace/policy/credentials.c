@@ -40,7 +40,8 @@ static bool is_binary_key(const unsigned char *data, size_t size)
 	if (size < 32 || data[0] != 0x30)
 		return false;
 
-	size_t start = data[1] == 0x82 ? 4 : data[1] == 0x81 ? 3 : 2;
+	/* After 0x81 or 0x82, the length of the sequence takes one or two more bytes. */
+	size_t start = 2 + (data[1] == 0x81 || data[1] == 0x82 ? data[1] - 0x80 : 0);
 
 	return data[start] == 0x02 && data[start + 1] == 1 && data[start + 2] <= 1;
 }

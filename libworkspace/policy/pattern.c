@@ -111,7 +111,8 @@ static bool is_bare_name(const char *text)
 char *pattern_make(const char *text, const char *home, const char *dir)
 {
 	const char *after_home = pattern_after_home(text);
-	g_autofree char *base = pattern_escape(after_home ? home : text[0] == '/' ? "/" : dir);
+	const char *start = text[0] == '/' ? "/" : dir;
+	g_autofree char *base = pattern_escape(after_home ? home : start);
 	bool floats = !after_home && text[0] != '/' && is_bare_name(text);
 	g_autofree char *whole =
 		g_build_filename(base, floats ? "**" : "", after_home ? after_home : text, NULL);

@@ -53,10 +53,12 @@ static char *intern(struct policy *policy, const char *text)
 /* Equal for two rules of which the later one replaces the earlier. */
 static char *rule_identity(const struct rule *rule)
 {
-	enum rule_kind kind = rule->kind == RULE_SHOW   ? RULE_HIDE
-			      : rule->kind == RULE_KEEP ? RULE_SCRATCH
-							: rule->kind;
+	enum rule_kind kind = rule->kind;
 
+	if (kind == RULE_SHOW)
+		kind = RULE_HIDE;
+	else if (kind == RULE_KEEP)
+		kind = RULE_SCRATCH;
 	return g_strdup_printf("%x%s", rule->conditions << 8 | kind << 4 | rule->rank,
 			       rule->pattern);
 }

@@ -10,9 +10,17 @@ static char *show_option(const struct policy *policy, const char *path)
 {
 	const char *in_project = path_below(path, policy->project);
 	const char *in_home = path_below(path, policy->home);
-	bool relative = in_project && *in_project && in_project != in_home;
-	const char *start = relative ? "./" : in_home ? "~/" : "";
-	g_autofree char *escaped = pattern_escape(relative ? in_project : in_home ? in_home : path);
+	const char *start = "";
+
+	if (in_project && *in_project && in_project != in_home) {
+		start = "./";
+		path = in_project;
+	} else if (in_home) {
+		start = "~/";
+		path = in_home;
+	}
+
+	g_autofree char *escaped = pattern_escape(path);
 	g_autofree char *word = text_quote_word(escaped);
 
 	return g_strconcat("--show ", start, word, NULL);

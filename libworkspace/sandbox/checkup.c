@@ -134,16 +134,12 @@ static bool check_device(GPtrArray *findings)
 	if (fd >= 0)
 		return fine(findings, "/dev/fuse", "open to you");
 	if (code == EACCES)
-		fix = "sudo chmod 666 /dev/fuse\n"
-		      "echo 'KERNEL==\"fuse\", MODE=\"0666\"' | sudo tee "
-		      "/etc/udev/rules.d/99-fuse.rules";
-	else if (container)
-		fix = container;
+		return broken(findings, "/dev/fuse", "you may not open it",
+			      "sudo chmod 666 /dev/fuse\n"
+			      "echo 'KERNEL==\"fuse\", MODE=\"0666\"' | sudo tee "
+			      "/etc/udev/rules.d/99-fuse.rules");
 	return broken(findings, "/dev/fuse",
-		      code == ENOENT   ? "it does not exist"
-		      : code == EACCES ? "you may not open it"
-				       : g_strerror(code),
-		      fix);
+		      code == ENOENT ? "it does not exist" : g_strerror(code), container ?: fix);
 }
 
 /* Mounts as libfuse does: fusermount3 sends the device back over a socket. */

@@ -72,7 +72,8 @@ int contents_sync(const struct store *store, int64_t first, int64_t end)
 	for (int64_t content = first; rc == 0 && content < end; content++) {
 		scoped_fd fd = content_open(store, content, O_RDONLY);
 
-		rc = fd >= 0 ? content_sync(store, content, fd) : fd == -ENOENT ? 0 : fd;
+		if (fd != -ENOENT)
+			rc = fd < 0 ? fd : content_sync(store, content, fd);
 	}
 	return rc;
 }

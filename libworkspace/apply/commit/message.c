@@ -98,7 +98,9 @@ static void compose_from_files(GString *message, const GArray *files)
 			verb = "Update";
 	g_string_append(message, verb);
 	for (guint i = 0; i < names->len; i++) {
-		g_string_append(message, !i ? " " : i + 1 == named->len ? " and " : ", ");
+		const char *joint = i + 1 == named->len ? " and " : ", ";
+
+		g_string_append(message, i ? joint : " ");
 		g_string_append(message, names->pdata[i]);
 	}
 	if (names->len < named->len)

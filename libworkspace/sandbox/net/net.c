@@ -207,6 +207,7 @@ static bool await_work(struct net *net, bool crowded)
 	unsigned count = 2 + (crowded ? 0 : net->doors->len);
 	g_autofree struct pollfd *waits = g_new0(struct pollfd, count);
 	bool unwatched = net->gate && net->watch < 0;
+	int idle_ms = unwatched ? UNWATCHED_MS : -1;
 	char events[4096];
 
 	waits[0].fd = net->stop;
@@ -216,7 +217,7 @@ static bool await_work(struct net *net, bool crowded)
 		if (i >= 2)
 			waits[i].fd = g_array_index(net->doors, struct door, i - 2).fd;
 	}
-	poll(waits, count, crowded ? CROWDED_MS : unwatched ? UNWATCHED_MS : -1);
+	poll(waits, count, crowded ? CROWDED_MS : idle_ms);
 	if (waits[0].revents)
 		return false;
 
