@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "session/edit.h"
 #include "tree/moves.h"
+#include "tree/walk.h"
 
 /*
  * An undo is an apply of the opposite changes: from each effect's after to its before. They meet
@@ -35,11 +36,6 @@ static struct version as_written(const struct effect *effect, GStringChunk *stri
 	return effect->after;
 }
 
-static int by_path(const void *a, const void *b)
-{
-	return path_compare((*(struct touch *const *)a)->path, (*(struct touch *const *)b)->path);
-}
-
 static void fill_opposite(struct scan *scan, const GPtrArray *effects)
 {
 	for (guint i = 0; i < effects->len; i++) {
@@ -53,7 +49,7 @@ static void fill_opposite(struct scan *scan, const GPtrArray *effects)
 			touch->new = effect->before;
 		g_ptr_array_add(scan->touches, touch);
 	}
-	g_ptr_array_sort(scan->touches, by_path);
+	g_ptr_array_sort(scan->touches, touches_compare);
 }
 
 static int meet(const struct undoing *undoing, struct item *item)

@@ -11,17 +11,12 @@ struct restoring {
 
 static const struct version nothing;
 
-static const struct touch *touch_at(const struct scan *scan, guint index)
-{
-	return index < scan->touches->len ? scan->touches->pdata[index] : NULL;
-}
-
 GPtrArray *restore_candidates(const struct scan *a, const struct scan *b)
 {
 	GPtrArray *paths = g_ptr_array_new();
 
-	for (guint i = 0, j = 0; touch_at(a, i) || touch_at(b, j);) {
-		const struct touch *first = touch_at(a, i), *second = touch_at(b, j);
+	for (guint i = 0, j = 0; scan_touch(a, i) || scan_touch(b, j);) {
+		const struct touch *first = scan_touch(a, i), *second = scan_touch(b, j);
 		int order = first && second ? path_compare(first->path, second->path)
 					    : !first - !second;
 

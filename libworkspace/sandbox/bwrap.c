@@ -47,11 +47,6 @@ void bwrap_isolation(GPtrArray *arguments, bool own_network)
 		append(arguments, "--unshare-user", NULL);
 }
 
-static void clear_fd(void *fd)
-{
-	close_fd(fd);
-}
-
 /* Passes a copy of fd as number. Copies lie above all numbers, so none is overwritten too early. */
 static int pass(struct call *call, guint number, int fd)
 {
@@ -171,7 +166,7 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct orders orders,
 	struct call call = { arguments, fds };
 	scoped_fd filter = filter_open(err);
 
-	g_array_set_clear_func(fds, clear_fd);
+	g_array_set_clear_func(fds, (GDestroyNotify)close_fd);
 	append(arguments, "bwrap", "--as-pid-1", "--chdir", "/", NULL);
 	append_number(arguments, "--seccomp", WIRE_FILTER);
 	bwrap_isolation(arguments, policy_net(spec->policy) != NET_HOST);

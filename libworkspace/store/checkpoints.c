@@ -56,11 +56,6 @@ int checkpoint_get_labelled(struct store *store, const char *label, struct check
 	return read_next(store, query, out);
 }
 
-static void clear_element(void *checkpoint)
-{
-	checkpoint_clear(checkpoint);
-}
-
 int checkpoints_read(struct store *store, GArray **out)
 {
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct checkpoint));
@@ -68,7 +63,7 @@ int checkpoints_read(struct store *store, GArray **out)
 	struct checkpoint checkpoint;
 	int rc;
 
-	g_array_set_clear_func(all, clear_element);
+	g_array_set_clear_func(all, (GDestroyNotify)checkpoint_clear);
 	while ((rc = read_next(store, query, &checkpoint)) > 0)
 		g_array_append_val(all, checkpoint);
 	if (rc == 0)

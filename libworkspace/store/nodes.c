@@ -133,11 +133,6 @@ int64_t node_with_ino(struct store *store, uint64_t ino)
 			  VALUES(INT(ino)));
 }
 
-static void clear_element(void *row)
-{
-	node_row_clear(row);
-}
-
 /* Appends the nodes with an origin from first up to, but without, end. */
 static int read_range(struct store *store, struct sql_value first, struct sql_value end,
 		      GArray *rows)
@@ -163,7 +158,7 @@ int nodes_from(struct store *store, const char *path, bool below, GArray **out)
 	g_autofree char *next = g_strconcat(path, "\1", NULL);
 	scoped_range range = range_below(path);
 
-	g_array_set_clear_func(rows, clear_element);
+	g_array_set_clear_func(rows, (GDestroyNotify)node_row_clear);
 	int rc = read_range(store, sql_name(path), sql_name(next), rows);
 	if (rc == 0 && below)
 		rc = read_range(store, sql_name(range.first), sql_name(range.end), rows);

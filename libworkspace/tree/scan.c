@@ -52,14 +52,14 @@ size_t scan_position(const struct scan *scan, const char *path)
 	return low;
 }
 
-static struct touch *touch_at(const struct scan *scan, size_t index)
+struct touch *scan_touch(const struct scan *scan, size_t index)
 {
 	return index < scan->touches->len ? scan->touches->pdata[index] : NULL;
 }
 
 const struct touch *scan_find(const struct scan *scan, const char *path)
 {
-	const struct touch *touch = touch_at(scan, scan_position(scan, path));
+	const struct touch *touch = scan_touch(scan, scan_position(scan, path));
 
 	return touch && strcmp(touch->path, path) == 0 ? touch : NULL;
 }
@@ -121,9 +121,9 @@ static int join_earlier(struct scan *scan)
 	GPtrArray *joined = g_ptr_array_new();
 	int rc = 0;
 
-	for (size_t i = 0, j = 0; rc == 0 && (touch_at(scan, i) || touch_at(earlier, j));) {
-		struct touch *touch = touch_at(scan, i);
-		const struct touch *before = touch_at(earlier, j);
+	for (size_t i = 0, j = 0; rc == 0 && (scan_touch(scan, i) || scan_touch(earlier, j));) {
+		struct touch *touch = scan_touch(scan, i);
+		const struct touch *before = scan_touch(earlier, j);
 		int order = touch && before ? path_compare(touch->path, before->path)
 					    : !touch - !before;
 

@@ -58,6 +58,9 @@ DEFINE_SCOPED(scan, scan_free)
 
 const struct touch *scan_find(const struct scan *scan, const char *path);
 
+/* The touch at index, or NULL past the last. */
+struct touch *scan_touch(const struct scan *scan, size_t index);
+
 /* The index of the first touch at or after path. Those within path follow from there. */
 size_t scan_position(const struct scan *scan, const char *path);
 

@@ -87,11 +87,6 @@ static int collect_base(const struct base_row *row, void *bases)
 	return 0;
 }
 
-static void base_clear(void *row)
-{
-	base_row_clear(row);
-}
-
 static int collect_bases(struct store *store, const char *dir, GArray *bases)
 {
 	scoped_base_row own = { 0 };
@@ -109,7 +104,7 @@ static int move_bases(const struct settling *settling)
 	g_autoptr(GArray) bases = g_array_new(false, false, sizeof(struct base_row));
 	int rc = 0;
 
-	g_array_set_clear_func(bases, base_clear);
+	g_array_set_clear_func(bases, (GDestroyNotify)base_row_clear);
 	for (guint i = 0; rc == 0 && i < settling->list->len; i++)
 		rc = collect_bases(store, move_at(settling, i)->from, bases);
 	for (guint i = 0; rc == 0 && i < bases->len; i++)

@@ -31,7 +31,7 @@ struct walk {
 	size_t long_paths_size;
 };
 
-static int compare_touches(const void *a, const void *b)
+int touches_compare(const void *a, const void *b)
 {
 	return path_compare((*(struct touch *const *)a)->path, (*(struct touch *const *)b)->path);
 }
@@ -40,7 +40,7 @@ static struct touch *find(const GPtrArray *touches, const char *path)
 {
 	const struct touch *wanted = &(struct touch){ .path = path };
 	struct touch **found = touches->len ? bsearch(&wanted, touches->pdata, touches->len,
-						      sizeof(void *), compare_touches)
+						      sizeof(void *), touches_compare)
 					    : NULL;
 
 	return found ? *found : NULL;
@@ -242,7 +242,7 @@ static int read_directory(struct walk *walk, const struct touch *dir)
 	/* Entries come in order, real names in none. */
 	if (moved)
 		qsort(walk->pending->pdata + first, walk->pending->len - first, sizeof(void *),
-		      compare_touches);
+		      touches_compare);
 	reverse(walk->pending->pdata + first, walk->pending->len - first);
 	return 0;
 }
@@ -252,7 +252,7 @@ static int read_layer(struct walk *walk)
 	static const struct touch top = { "/", .new = { .origin = "/", .node = ROOT_NODE } };
 	int rc = bases_each(walk->scan->store, walk->scan->generation, "/", true, add_base, walk);
 
-	g_ptr_array_sort(walk->bases, compare_touches);
+	g_ptr_array_sort(walk->bases, touches_compare);
 	if (rc == 0)
 		rc = read_directory(walk, &top);
 	while (rc == 0 && walk->pending->len > 0) {
@@ -271,7 +271,7 @@ static void join(GPtrArray *out, const GPtrArray *a, const GPtrArray *b)
 {
 	for (guint i = 0, j = 0; i < a->len || j < b->len;) {
 		bool takes_a = j == b->len ||
-			       (i < a->len && compare_touches(&a->pdata[i], &b->pdata[j]) <= 0);
+			       (i < a->len && touches_compare(&a->pdata[i], &b->pdata[j]) <= 0);
 		struct touch *touch = takes_a ? a->pdata[i++] : b->pdata[j++];
 		struct touch *last = !takes_a && out->len ? out->pdata[out->len - 1] : NULL;
 
@@ -349,7 +349,7 @@ static void finish(struct walk *walk)
 	struct scan *scan = walk->scan;
 	guint kept = 0;
 
-	g_ptr_array_sort(walk->carried, compare_touches);
+	g_ptr_array_sort(walk->carried, touches_compare);
 	join(olds, walk->bases, walk->carried);
 	join(scan->touches, walk->seen, olds);
 	add_stayed(scan, walk->stayed);

@@ -3,11 +3,6 @@
 #include "store/content.h"
 #include "store/log.h"
 
-static void clear_row(void *row)
-{
-	node_row_clear(row);
-}
-
 static void clear_entry(void *change)
 {
 	g_free(((struct entry_change *)change)->name);
@@ -32,7 +27,7 @@ struct batch *batch_new(void)
 		.garbage = g_array_new(false, false, sizeof(int64_t)),
 	};
 
-	g_array_set_clear_func(batch.rows, clear_row);
+	g_array_set_clear_func(batch.rows, (GDestroyNotify)node_row_clear);
 	g_array_set_clear_func(batch.entries, clear_entry);
 	return g_memdup2(&batch, sizeof(batch));
 }

@@ -13,11 +13,6 @@ struct reload {
 	GPtrArray *moved;     /* held: directories that have lost their name, but not their row */
 };
 
-static void release(void *node)
-{
-	node_release(node);
-}
-
 static void outdate(struct reload *reload, struct node *dir)
 {
 	if (g_hash_table_add(reload->outdated, dir))
@@ -285,9 +280,10 @@ static int reload_changes(struct reload *reload, const struct row_changes *chang
 static int reload_since(struct tree *tree, int64_t generation)
 {
 	g_autoptr(GHashTable) outdated = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) reshaped = g_hash_table_new_full(NULL, NULL, release, NULL);
-	g_autoptr(GPtrArray) pending = g_ptr_array_new_with_free_func(release);
-	g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func(release);
+	g_autoptr(GHashTable) reshaped =
+		g_hash_table_new_full(NULL, NULL, (GDestroyNotify)node_release, NULL);
+	g_autoptr(GPtrArray) pending = g_ptr_array_new_with_free_func((GDestroyNotify)node_release);
+	g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func((GDestroyNotify)node_release);
 	struct reload reload = { tree, outdated, reshaped, pending, moved };
 	struct row_changes changes;
 	GHashTableIter each;
