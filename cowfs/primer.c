@@ -1,7 +1,6 @@
 #include "primer.h"
 
 #include "base/real.h"
-#include "base/scoped.h"
 #include "base/thread.h"
 
 #include <sched.h>

@@ -2,7 +2,6 @@
 
 #include "changes/changes.h"
 #include "store/log.h"
-#include "tree/trail.h"
 
 int earlier_find(const struct scan *scan, GArray *applies)
 {

@@ -1,7 +1,6 @@
 #include "history/kept.h"
 
 #include "keep/find.h"
-#include "tree/trail.h"
 
 struct kept {
 	GHashTable *views; /* path to struct version */

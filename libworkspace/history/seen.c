@@ -1,7 +1,6 @@
 #include "history/seen.h"
 
 #include "base/path.h"
-#include "history/effect.h"
 #include "history/record.h"
 #include "history/restore.h"
 #include "session/edit.h"

@@ -2,7 +2,6 @@
 
 #include "apply/replace.h"
 #include "base/io.h"
-#include "tree/trail.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,6 @@
 #include "session/control.h"
 
 #include "base/io.h"
-#include "base/scoped.h"
 
 #include <sys/socket.h>
 

@@ -1,6 +1,5 @@
 #include "changes/inner/reverts.h"
 
-#include "base/path.h"
 #include "changes/blobs.h"
 #include "changes/inner/inner.h"
 #include "changes/inner/refs.h"
