@@ -39,7 +39,7 @@ int pen_from_args(struct pen *pen, const struct args *args);
 		"color", 0, "[always|never|auto]", "use colour; by default, on a terminal"         \
 	}
 
-/* These escape what they write, tabs apart; a line is ended with pen_end(). */
+/* Escapes what it writes, tabs apart; a line is ended with pen_end(). */
 void pen_printf(const struct pen *pen, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void pen_end(const struct pen *pen);
 

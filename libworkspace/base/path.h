@@ -16,7 +16,7 @@ char *path_rebase(const char *path, const char *from, const char *to);
 /* The absolute form of any path, with symlinks resolved as far as it exists. */
 char *path_resolve(const char *path);
 
-/* The last component. */
+/* The last component. This path may be relative. */
 const char *path_name(const char *path);
 
 /* What follows dir in path: "" for dir itself, NULL for a path outside it. */

@@ -1,5 +1,7 @@
 #include "git/draft.h"
 
+#include "base/path.h"
+
 #include <stdlib.h>
 
 struct folder {
@@ -55,13 +57,6 @@ void draft_free(struct draft *draft)
 	g_free(draft);
 }
 
-static const char *name_of(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 static struct folder *parent_of(const struct draft *draft, const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -74,7 +69,7 @@ static struct leaf any_leaf(const struct draft *draft, const char *path)
 {
 	const struct folder *parent = parent_of(draft, path);
 
-	return parent ? leaf_at(parent->leaves, name_of(path)) : (struct leaf){ 0 };
+	return parent ? leaf_at(parent->leaves, path_name(path)) : (struct leaf){ 0 };
 }
 
 /* The first directory on the way to path that is not in memory, or NULL. */
@@ -176,12 +171,12 @@ static void remove_leaf(struct draft *draft, const char *path)
 {
 	struct folder *parent = parent_of(draft, path);
 
-	g_hash_table_remove(parent->leaves, name_of(path));
+	g_hash_table_remove(parent->leaves, path_name(path));
 	while (*parent->path && !g_hash_table_size(parent->leaves)) {
 		struct folder *empty = parent;
 
 		parent = parent_of(draft, empty->path);
-		g_hash_table_remove(parent->leaves, name_of(empty->path));
+		g_hash_table_remove(parent->leaves, path_name(empty->path));
 		g_hash_table_remove(draft->folders, empty->path);
 	}
 	parent->edited = true;
@@ -201,14 +196,14 @@ bool draft_set(struct draft *draft, const char *path, struct leaf leaf)
 			break;
 		if (any_leaf(draft, dir).mode)
 			return false;
-		leaves_put(parent_of(draft, dir)->leaves, name_of(dir), leaf_make(MODE_TREE, ""));
+		leaves_put(parent_of(draft, dir)->leaves, path_name(dir), leaf_make(MODE_TREE, ""));
 		add_folder(draft, dir);
 	}
 	if (any_leaf(draft, path).mode == MODE_TREE)
 		return false;
 	struct folder *parent = parent_of(draft, path);
 
-	leaves_put(parent->leaves, name_of(path), leaf);
+	leaves_put(parent->leaves, path_name(path), leaf);
 	parent->edited = true;
 	return true;
 }
@@ -267,7 +262,7 @@ int draft_write(struct draft *draft, const char *scratch, char **id, struct ws_e
 		if (*folder->path) {
 			struct folder *parent = parent_of(draft, folder->path);
 
-			leaves_put(parent->leaves, name_of(folder->path),
+			leaves_put(parent->leaves, path_name(folder->path),
 				   leaf_make(MODE_TREE, tree_id));
 			parent->edited = true;
 		} else {

@@ -25,7 +25,7 @@ enum {
 
 #define MESSAGE(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* These fail with -ENOTCONN if the other side has gone. Free messages with g_strfreev(). */
+/* Fails with -ENOTCONN if the other side has gone. Free messages with g_strfreev(). */
 int control_receive(int connection, char ***message);
 
 /* Sends a request and returns what the daemon does. values may be NULL. */
