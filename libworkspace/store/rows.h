@@ -54,7 +54,7 @@ int node_remove(struct store *store, int64_t id);
 int64_t node_with_ino(struct store *store, uint64_t ino);
 
 /* The present nodes whose origin is path, or with below also lies below it. Free the array. */
-int nodes_from(struct store *store, const char *path, bool below, GArray **rows);
+int nodes_from(struct store *store, const char *path, bool below, GArray **out);
 
 /* The size of all files that the layer holds itself at present. */
 int64_t nodes_size(struct store *store);

@@ -42,7 +42,7 @@ int may_change_node(struct node *node)
 	}
 
 	g_autofree char *path = rc == 0 && origin && !node->dir ? node_view_path(node) : NULL;
-	if (path) {
+	if (path && node->links) {
 		scoped(node) dir = node_hold(node->links->dir);
 
 		rc = pin_if_git(dir, path_name(path), path);

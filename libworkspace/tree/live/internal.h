@@ -141,7 +141,7 @@ DEFINE_SCOPED(node, node_release)
 
 /* Gives a node a row, which it takes over, in place of the one it had. NULL makes it real. */
 void node_set_row(struct node *node, struct node_row *row);
-void node_set_origin(struct node *dir, const char *origin);
+void node_set_origin(struct node *node, const char *origin);
 void node_wait(struct node *node);
 void node_done(struct node *node);
 
@@ -218,7 +218,7 @@ void drop_setid(struct node *node);
 /* listing.c */
 
 /* Unlocks. The names that may be in the view of dir. */
-int dir_names(struct node *dir, GPtrArray **names);
+int dir_names(struct node *dir, GPtrArray **out);
 void listing_release(struct listing *listing);
 
 /* guard.c: what the rules allow. Both unlock, and pin a repository or database beforehand. */

@@ -147,10 +147,10 @@ static void node_free(struct node *node)
 }
 
 /* Returns the directory, whose hold is now the caller's. */
-static struct node *unhook(struct link *link)
+static struct node *unhook(struct node *node, struct link *link)
 {
 	struct node *dir = link->dir;
-	struct link **at = &link->node->links;
+	struct link **at = &node->links;
 
 	while (*at != link)
 		at = &(*at)->next;
@@ -176,7 +176,7 @@ void node_release(struct node *node)
 	while (node) {
 		if (--node->holds == 0) {
 			while (node->links)
-				more = g_slist_prepend(more, unhook(node->links));
+				more = g_slist_prepend(more, unhook(node, node->links));
 			if (leaves_garbage(node))
 				save_garbage(node->tree, node->row->content);
 			g_hash_table_remove(node->tree->all, node);
@@ -302,7 +302,7 @@ void link_attach(struct link *link, struct node *node)
 void link_detach(struct link *link)
 {
 	if (link->node)
-		node_release(unhook(link));
+		node_release(unhook(link->node, link));
 	else if (!link->is_entry)
 		g_hash_table_remove(link->dir->dir->links, link->name);
 }
