@@ -15,6 +15,8 @@
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
+# zsh and fish leave the tilde in PREFIX=~/.local as it is.
+override PREFIX := $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX))
 
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))

@@ -53,11 +53,18 @@ main_job_runs() {
 	done
 }
 
+@test "a tilde that the shell left in PREFIX means home" {
+	# shellcheck disable=SC2088
+	make_there install PREFIX='~/.local'
+	~/.local/bin/cowfs --version
+	assert_missing "$BOX/checkout/~"
+}
+
 @test "the Debian package names what it needs, and its program works" {
 	require_program dpkg-shlibdeps
 	package=$BOX/checkout/$(make_there deb)
 	depends=$(dpkg-deb --field "$package" Depends)
-	for needed in bubblewrap ' fuse3' ' git' libfuse3 libgit2 libsqlite3; do
+	for needed in bubblewrap ' fuse3' 'git (>= 1:2.34)' libfuse3 libgit2 libsqlite3; do
 		assert_contains "$depends" "$needed"
 	done
 	dpkg-deb --extract "$package" "$BOX/root"
