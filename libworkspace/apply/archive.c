@@ -40,11 +40,6 @@ bool archive_accepts(const char *path)
 	return true;
 }
 
-static bool is_file(const struct version *version)
-{
-	return S_ISREG(version->mode) || S_ISLNK(version->mode);
-}
-
 /* libgit2 does not always notice that a file and a directory have swapped. */
 static void make_room(git_index *index, const char *path)
 {
@@ -62,7 +57,7 @@ static int enter(const struct archive *archive, const char *path, const struct v
 	git_index_entry entry = { .path = path + 1, .mode = GIT_FILEMODE_LINK };
 	g_autoptr(GBytes) bytes = NULL;
 
-	if (!is_file(version)) {
+	if (!version_has_content(version)) {
 		git_index_remove(archive->index, entry.path, 0);
 		return 0;
 	}
@@ -186,7 +181,7 @@ static int record_in(const char *path, const struct ws_workspace *ws, const stru
 
 static bool fits(const struct version *version)
 {
-	return is_file(version) && version->size <= MERGE_SIZE_MAX;
+	return version_has_content(version) && version->size <= MERGE_SIZE_MAX;
 }
 
 static bool has_archived(const GPtrArray *effects)

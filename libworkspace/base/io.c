@@ -1,5 +1,7 @@
 #include "base/io.h"
 
+#include "base/scoped.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -135,6 +137,16 @@ int copy_data(int target, int source, int64_t size)
 		at = next_data(source, end, size);
 	}
 	return ftruncate(target, size) < 0 ? -errno : 0;
+}
+
+int copy_to_new(const char *path, mode_t mode, int source)
+{
+	scoped_fd target = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	struct stat st;
+
+	if (target < 0 || fstat(source, &st) < 0)
+		return -errno;
+	return copy_data(target, source, st.st_size);
 }
 
 int same_start(int a, int b, int64_t size)

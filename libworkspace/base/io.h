@@ -22,6 +22,9 @@ int read_to_end(int fd, size_t limit, GBytes **out);
 /* Fills the empty file target with source's first size bytes: a reflink, or a copy with holes. */
 int copy_data(int target, int source, int64_t size);
 
+/* Creates a file with all of source's bytes, in a directory of cowfs's own. */
+int copy_to_new(const char *path, mode_t mode, int source);
+
 /* Returns 1 if two regular files hold the same bytes, else 0. Shared holes cost nothing. */
 int same_data(int a, int b);
 

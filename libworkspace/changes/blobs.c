@@ -28,12 +28,8 @@ uint32_t blob_mode(const struct version *version)
 static int place(const struct bench *bench, const char *path, int source)
 {
 	g_autofree char *name = path_join(bench->top, path);
-	scoped_fd target = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	struct stat st;
 
-	if (target < 0 || fstat(source, &st) < 0)
-		return -errno;
-	return copy_data(target, source, st.st_size);
+	return copy_to_new(name, 0600, source);
 }
 
 static int place_attributes(const struct bench *bench, const char *dir)

@@ -1,10 +1,5 @@
 #include "changes/compare.h"
 
-bool version_has_content(const struct version *version)
-{
-	return S_ISREG(version->mode) || S_ISLNK(version->mode);
-}
-
 static int read_side(struct store *store, const struct version *version, GBytes **out)
 {
 	return version_has_content(version) ? version_read(store, version, out) : 0;

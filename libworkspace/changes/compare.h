@@ -25,5 +25,3 @@ struct comparison compare_change(const struct changes *changes, const struct cha
 
 void comparison_clear(struct comparison *comparison);
 #define scoped_comparison __attribute__((cleanup(comparison_clear))) struct comparison
-
-bool version_has_content(const struct version *version);

@@ -82,7 +82,7 @@ static GBytes *read_version(const struct changes *changes, const struct version 
 {
 	GBytes *bytes = NULL;
 
-	if (S_ISREG(version->mode) || S_ISLNK(version->mode))
+	if (version_has_content(version))
 		version_read(changes->scan->store, version, &bytes);
 	return bytes;
 }

@@ -19,6 +19,11 @@ static int open_origin(const struct version *version)
 	return take_fd(&fd);
 }
 
+bool version_has_content(const struct version *version)
+{
+	return S_ISREG(version->mode) || S_ISLNK(version->mode);
+}
+
 int version_open(struct store *store, const struct version *version)
 {
 	if (!S_ISREG(version->mode))

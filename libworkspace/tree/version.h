@@ -16,6 +16,9 @@ struct version {
 	int64_t node;       /* its row in the layer, or 0; hard links share it */
 };
 
+/* Whether it is a regular file or a symlink. */
+bool version_has_content(const struct version *version);
+
 /*
  * Opens a regular file's bytes. -ESTALE if they were only at its origin, and that has gone or no
  * longer matches a print.

@@ -119,7 +119,7 @@ static struct target *target_of(struct finder *finder, const char *path, bool is
 
 static bool git_can_hold(const struct version *version, const char *path)
 {
-	return (S_ISREG(version->mode) || S_ISLNK(version->mode)) && !path_git_component(path);
+	return version_has_content(version) && !path_git_component(path);
 }
 
 static void share_out(struct finder *finder, struct commit_file *file)

@@ -15,16 +15,6 @@ static int write_text(const char *dir, const char *name, const char *text, struc
 	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", path) : 0;
 }
 
-static int copy_to(const char *path, int source)
-{
-	scoped_fd target = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	struct stat st;
-
-	if (target < 0 || fstat(source, &st) < 0)
-		return -errno;
-	return copy_data(target, source, st.st_size);
-}
-
 /* A link to the stored bytes where they have a name, since a pack may be huge. */
 static int lend_to(const char *path, int source)
 {
@@ -33,7 +23,7 @@ static int lend_to(const char *path, int source)
 
 	if (name && fstat(source, &st) == 0 && st.st_nlink)
 		return symlink(name, path) < 0 ? -errno : 0;
-	return copy_to(path, source);
+	return copy_to_new(path, 0666, source);
 }
 
 /* Makes from/name, if that side has it, readable as path. */
@@ -231,7 +221,7 @@ static int copy_lfs_object(const struct gitdir *gitdir, const struct touch *touc
 	scoped_fd source = version_open(gitdir->scan->store, &touch->new);
 
 	unlink(partial);
-	int rc = source < 0 ? source : copy_to(partial, source);
+	int rc = source < 0 ? source : copy_to_new(partial, 0666, source);
 
 	if (rc >= 0 && has_sha256(partial, id) && rename(partial, path) < 0)
 		rc = -errno;

@@ -204,12 +204,6 @@ int own_small_data(struct node *node)
 	return node->row && (rc == -EACCES || rc == -ESTALE) ? 0 : rc;
 }
 
-static bool is_writable(const struct node *node)
-{
-	return node->row->content && !(node->row->flags & NODE_SHARED) &&
-	       !content_is_frozen(&node->tree->counters, node->row->content);
-}
-
 /* Unlocks. Returns a descriptor of the new content. */
 static int copy_content(struct tree *tree, int64_t from, int64_t to, int64_t size)
 {
@@ -235,7 +229,7 @@ int own_writable_data(struct node *node, int64_t keep)
 {
 	int rc = own_data(node, keep);
 
-	if (rc < 0 || is_writable(node))
+	if (rc < 0 || node_owns_content(node))
 		return rc;
 
 	struct node_row *row = node->row;

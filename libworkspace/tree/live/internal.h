@@ -149,6 +149,9 @@ void node_done(struct node *node);
 bool node_is_dead(const struct node *node);
 bool node_is_following(const struct node *node);
 
+/* Whether an enrolled node has a content that is neither shared nor frozen. */
+bool node_owns_content(const struct node *node);
+
 /* These return new strings, or NULL if there is no such path. */
 char *node_real_path(const struct node *node);
 char *node_view_path(const struct node *node);

@@ -162,10 +162,15 @@ static struct node *unhook(struct node *node, struct link *link)
 	return dir;
 }
 
+bool node_owns_content(const struct node *node)
+{
+	return node->row->content && !(node->row->flags & NODE_SHARED) &&
+	       !content_is_frozen(&node->tree->counters, node->row->content);
+}
+
 static bool leaves_garbage(const struct node *node)
 {
-	return node_is_dead(node) && node->row->content && !(node->row->flags & NODE_SHARED) &&
-	       !content_is_frozen(&node->tree->counters, node->row->content);
+	return node_is_dead(node) && node_owns_content(node);
 }
 
 void node_release(struct node *node)
