@@ -83,8 +83,10 @@ int node_truncate(struct node *node, int64_t size)
 	if (rc == 0 && size != node->row->size) {
 		int fd = file_borrow(node, &file);
 
+		if (fd < 0)
+			return fd;
 		tree_unlock(node->tree);
-		rc = fd < 0 ? fd : ftruncate(fd, size) < 0 ? -errno : 0;
+		rc = ftruncate(fd, size) < 0 ? -errno : 0;
 		tree_lock(node->tree);
 	}
 	if (rc == 0)
@@ -129,9 +131,13 @@ static int sync_content(struct tree *tree, struct node *node)
 
 	int64_t content = node->row->content;
 	bool named = node->synced;
+	int rc;
 
 	tree_unlock(tree);
-	int rc = !named ? content_sync(tree->store, content, fd) : fdatasync(fd) < 0 ? -errno : 0;
+	if (named)
+		rc = fdatasync(fd) < 0 ? -errno : 0;
+	else
+		rc = content_sync(tree->store, content, fd);
 	tree_lock(tree);
 	node->synced = rc == 0 && content == node->row->content;
 	return rc;
