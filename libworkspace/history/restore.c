@@ -15,8 +15,12 @@ GPtrArray *restore_candidates(const struct scan *a, const struct scan *b)
 {
 	GPtrArray *paths = g_ptr_array_new();
 
-	for (guint i = 0, j = 0; scan_touch(a, i) || scan_touch(b, j);) {
+	for (guint i = 0, j = 0;;) {
 		const struct touch *first = scan_touch(a, i), *second = scan_touch(b, j);
+
+		if (!first && !second)
+			return paths;
+
 		int order = first && second ? path_compare(first->path, second->path)
 					    : !first - !second;
 
@@ -26,7 +30,6 @@ GPtrArray *restore_candidates(const struct scan *a, const struct scan *b)
 		i += order <= 0;
 		j += order >= 0;
 	}
-	return paths;
 }
 
 static bool only_shows_real(const struct touch *touch)
