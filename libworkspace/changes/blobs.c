@@ -114,14 +114,16 @@ static int add_files(const struct bench *bench, const char *index, const GString
 	const struct blob_maker *maker = bench->maker;
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autofree char *top = g_strconcat("COWFS_TOP=", maker->repo->top, NULL);
+	size_t count = g_hash_table_size(bench->paths);
 
 	redirect_filters(builder, maker->config);
 	if (maker->ids_only)
 		add_setting(builder, "lfs.storage", maker->scratch);
-	if (g_hash_table_size(bench->paths) >= PACK_THRESHOLD)
+	if (count >= PACK_THRESHOLD)
 		add_setting(builder, "core.bigFileThreshold", "1");
-	g_strv_builder_addv(builder, (const char **)GIT_ARGS(GIT_DURABLY, GIT_PLAIN_INDEX,
-							     "update-index", "--add", "--replace"));
+	g_strv_builder_addv(builder, (const char **)GIT_ARGS("-c", objects_fsync_setting(count),
+							     GIT_PLAIN_INDEX, "update-index",
+							     "--add", "--replace"));
 	if (maker->ids_only)
 		g_strv_builder_add(builder, "--info-only");
 	g_strv_builder_add_many(builder, "-z", "--stdin", NULL);
@@ -134,7 +136,9 @@ static int add_files(const struct bench *bench, const char *index, const GString
 		.index = index,
 		.text = paths,
 	};
-	return git_run(maker->repo, &call, NULL, err);
+	int rc = git_run(maker->repo, &call, NULL, err);
+
+	return rc < 0 || maker->ids_only ? rc : objects_flush(maker->repo, count, err);
 }
 
 static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error *err)

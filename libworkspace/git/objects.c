@@ -121,8 +121,16 @@ int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **
 	return 0;
 }
 
-static int sync_objects(const struct git_repo *repo, struct ws_error *err)
+const char *objects_fsync_setting(size_t count)
 {
+	return count <= SYNCED_SINGLY_MAX ? "core.fsync=loose-object" : "core.fsync=none";
+}
+
+int objects_flush(const struct git_repo *repo, size_t count, struct ws_error *err)
+{
+	if (count <= SYNCED_SINGLY_MAX)
+		return 0;
+
 	g_autofree char *path = path_join(repo->common_dir, "objects");
 	scoped_fd dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
@@ -133,10 +141,9 @@ int objects_write(const struct git_repo *repo, const char *type, const GPtrArray
 		  const char *scratch, struct ws_error *err)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
-	bool are_few = contents->len <= SYNCED_SINGLY_MAX;
 	const struct git_call call = {
-		.args = GIT_ARGS("-c", are_few ? "core.fsync=loose-object" : "core.fsync=none",
-				 "hash-object", "-w", "-t", type, "--no-filters", "--stdin-paths"),
+		.args = GIT_ARGS("-c", objects_fsync_setting(contents->len), "hash-object", "-w",
+				 "-t", type, "--no-filters", "--stdin-paths"),
 		.work_tree = scratch,
 		.text = names,
 	};
@@ -153,7 +160,7 @@ int objects_write(const struct git_repo *repo, const char *type, const GPtrArray
 	}
 	int rc = contents->len ? git_run(repo, &call, NULL, err) : 0;
 
-	return rc < 0 || are_few ? rc : sync_objects(repo, err);
+	return rc < 0 ? rc : objects_flush(repo, contents->len, err);
 }
 
 /* Appends "^ID" for each of the ids that repo has. */

@@ -88,6 +88,13 @@ load git
 	assert_equal "$(count 40)" "$(count 2)"
 }
 
+@test "many files are committed also when the first is empty" {
+	sandboxed 'touch __init__.py; for i in {1..120}; do echo "module $i" >module$i.py; done'
+	cowfs apply
+	assert_equal "$(git show HEAD:module7.py)" 'module 7'
+	git fsck --no-progress
+}
+
 @test "a rebase in progress, a locked index and a missing identity are refused" {
 	sandboxed 'echo more >>notes.txt'
 	mkdir .git/rebase-merge
