@@ -246,7 +246,8 @@ static int call_read_forbidden(const struct call *call)
 {
 	struct stat st;
 
-	if (stat(call->path, &st) < 0 || chmod(call->path, 0) < 0)
+	/* A directory's mode could not be given back through a symlink that lies in it. */
+	if (stat(call->path, &st) < 0 || (!S_ISDIR(st.st_mode) && chmod(call->path, 0) < 0))
 		return -1;
 	g_string_append(call->seen, call_read(call) < 0 ? strerrorname_np(errno) : "");
 	return chmod(call->path, st.st_mode & ALLPERMS);
