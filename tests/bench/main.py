@@ -10,6 +10,7 @@ import files
 import growth
 import verbs
 from inputs import Inputs
+from views import VIEWS
 
 GROUPS: dict[str, list[Callable[[Inputs, int], None]]] = {
     "reads": [files.reads],
@@ -27,9 +28,12 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="holds the inputs")
     parser.add_argument("groups", nargs="*", help=f"of {', '.join(GROUPS)}; default: all but builds")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--no-overlays", action="store_true", help="compare with native only")
     options = parser.parse_args()
     for group in set(options.groups) - set(GROUPS):
         parser.error(f"there is no group '{group}'")
+    if options.no_overlays:
+        del VIEWS["overlayfs"], VIEWS["fuse-overlayfs"]
 
     print(f"Linux {platform.release()}, {os.cpu_count()} cores; medians of {options.rounds} rounds")
     inputs = Inputs(options.work)
