@@ -108,10 +108,7 @@ int tree_borrow_file(struct tree *tree, struct node *node, struct open_file **fi
 {
 	LOCKED(tree);
 
-	if (!S_ISREG(node->mode))
-		return -EINVAL;
-	notice_read(node);
-	return file_borrow(node, file);
+	return S_ISREG(node->mode) ? file_borrow(node, file) : -EINVAL;
 }
 
 void tree_return_file(struct tree *tree, struct open_file *file)

@@ -351,11 +351,5 @@ void notice_node(struct node *node);
 void notice_name(const struct node *dir, const char *name);
 void notice_move(const struct node *dir, const char *name);
 
-/*
- * A read makes the kernel ask for the file's attributes again. Dropping the listing of its
- * directory has the next one bring those of all such files at once.
- */
-void notice_read(struct node *node);
-
 /* Unlocks. Gives notice of all that is or might be cached in top, and with deep, below it. */
 void notice_all(struct node *top, bool deep);
