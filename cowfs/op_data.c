@@ -17,7 +17,6 @@ void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 	int fd = tree_borrow_file(tree, node_of(req, id), &borrowed);
 	ssize_t count = fd < 0 ? fd : read_all_at(fd, bytes, size, offset);
 
-	tree_note_read(tree, node_of(req, id));
 	if (count < 0)
 		fuse_reply_err(req, (int)-count);
 	else

@@ -14,15 +14,6 @@ void notice_node(struct node *node)
 	send(node->tree, (struct notice){ .node = node });
 }
 
-void tree_note_read(struct tree *tree, struct node *node)
-{
-	LOCKED(tree);
-
-	node->cached = false;
-	if (node->links && node->links->dir->dir->is_listed)
-		notice_node(node->links->dir);
-}
-
 static bool may_bear_mount(const struct link *link)
 {
 	if (!link || !link->node)

@@ -132,12 +132,6 @@ struct open_file;
 int tree_borrow_file(struct tree *tree, struct node *node, struct open_file **file);
 void tree_return_file(struct tree *tree, struct open_file *file);
 
-/*
- * A read makes the kernel ask for the file's attributes again. Dropping the listing of its
- * directory has the next one bring those of all such files at once.
- */
-void tree_note_read(struct tree *tree, struct node *node);
-
 enum write_kind {
 	WRITE_AT,
 	WRITE_APPEND, /* the offset is only where the caller believes the file to end */
