@@ -3,6 +3,7 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "history/record.h"
+#include "session/registry.h"
 
 #include <stdio.h>
 
@@ -37,14 +38,14 @@ static bool is_bare(int parent, const char *name, int depth)
 
 bool shelf_is_needed(const struct ws_workspace *ws)
 {
-	g_autofree char *tmp = path_join(ws->dir, "tmp");
+	g_autofree char *tmp = ws_tmp(ws);
 
 	return !is_bare(AT_FDCWD, tmp, 0);
 }
 
 int shelf_put(const struct ws_workspace *ws, int64_t generation, struct ws_error *err)
 {
-	g_autofree char *tmp = path_join(ws->dir, "tmp");
+	g_autofree char *tmp = ws_tmp(ws);
 	g_autofree char *place = place_of(ws, generation);
 	g_autofree char *shelf = path_parent(place);
 
@@ -76,7 +77,7 @@ static void move_missing(int from, int to, int depth)
 
 void shelf_restore(const struct ws_workspace *ws, int64_t generation)
 {
-	g_autofree char *tmp = path_join(ws->dir, "tmp");
+	g_autofree char *tmp = ws_tmp(ws);
 	g_autofree char *place = place_of(ws, generation);
 	scoped_fd from = open_dir(AT_FDCWD, place);
 	scoped_fd to = open_dir(AT_FDCWD, tmp);

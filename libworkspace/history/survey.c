@@ -1,7 +1,6 @@
 #include "history/survey.h"
 
 #include "base/dirs.h"
-#include "base/path.h"
 #include "changes/changes.h"
 #include "history/sweep.h"
 #include "session/mount.h"
@@ -42,7 +41,7 @@ static int measure(struct ws_workspace *ws, struct survey *survey, struct ws_err
 {
 	g_autoptr(GArray) present = g_array_new(false, false, sizeof(int64_t));
 	g_autoptr(GArray) past = g_array_new(false, false, sizeof(int64_t));
-	g_autofree char *tmp = path_join(ws->dir, "tmp");
+	g_autofree char *tmp = ws_tmp(ws);
 	int rc = contents_read(ws->store, true, present);
 
 	if (rc == 0)

@@ -1,7 +1,6 @@
 #include "history/sweep.h"
 
 #include "base/dirs.h"
-#include "base/path.h"
 #include "history/idle.h"
 #include "session/registry.h"
 #include "store/content.h"
@@ -18,11 +17,6 @@ struct user {
 	int64_t thaw; /* from here to the end of that pool, contents may be in the making */
 	GArray *contents;
 };
-
-static char *home_of(const struct places *places)
-{
-	return path_join(places->state, "content");
-}
 
 static int compare_contents(const void *a, const void *b)
 {
@@ -59,7 +53,7 @@ static bool overlap(const GArray *a, const GArray *b)
 
 int sweep_lock(const struct places *places, struct ws_error *err)
 {
-	g_autofree char *home = home_of(places);
+	g_autofree char *home = ws_content_home(places);
 	int rc = dirs_make(home, err);
 
 	if (rc < 0)
@@ -72,7 +66,7 @@ int sweep_lock(const struct places *places, struct ws_error *err)
 
 int sweep_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err)
 {
-	g_autofree char *home = home_of(&ws->places);
+	g_autofree char *home = ws_content_home(&ws->places);
 	g_autoptr(GArray) own = NULL;
 	int rc = pools_read(ws->dir, &own);
 
@@ -93,7 +87,7 @@ int sweep_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err
 
 bool sweep_is_owed(const struct ws_workspace *ws)
 {
-	g_autofree char *home = home_of(&ws->places);
+	g_autofree char *home = ws_content_home(&ws->places);
 	g_autoptr(GArray) own = NULL;
 	g_autoptr(GArray) left = NULL;
 
@@ -202,7 +196,7 @@ static int sweep_one(const char *home, GArray *users, int pool)
 
 int sweep_pools(const struct places *places, const GArray *pools, struct ws_error *err)
 {
-	g_autofree char *home = home_of(places);
+	g_autofree char *home = ws_content_home(places);
 	g_autoptr(GArray) users = g_array_new(false, false, sizeof(struct user));
 
 	g_array_set_clear_func(users, user_clear);

@@ -4,6 +4,7 @@
 #include "session/daemon.h"
 #include "session/edit.h"
 #include "session/locks.h"
+#include "session/registry.h"
 
 /* Verbs judge the layer by the rules of all who are in it. */
 static int remember_rules(struct ws_workspace *ws, const struct policy *policy, const char *earlier,
@@ -45,7 +46,7 @@ static int enter(struct ws_workspace *ws, const struct policy *policy, const cha
 int ws_join(struct ws_workspace *ws, const struct policy *policy, const char *command,
 	    struct ws_run *run, struct ws_error *err)
 {
-	g_autofree char *tmp = path_join(ws->dir, "tmp");
+	g_autofree char *tmp = ws_tmp(ws);
 	int rc = ws_lock_writing(ws, err);
 
 	*run = (struct ws_run){ .socket = -1 };

@@ -20,6 +20,16 @@ char *ws_directory(const struct places *places, const char *name)
 	return path_join(registry, name);
 }
 
+char *ws_content_home(const struct places *places)
+{
+	return path_join(places->state, "content");
+}
+
+char *ws_tmp(const struct ws_workspace *ws)
+{
+	return path_join(ws->dir, "tmp");
+}
+
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);

@@ -12,6 +12,10 @@ int ws_names(const struct places *places, GPtrArray **names, struct ws_error *er
 
 char *ws_directory(const struct places *places, const char *name);
 
+/* New paths: the directory of all contents, and the /tmp of a workspace. */
+char *ws_content_home(const struct places *places);
+char *ws_tmp(const struct ws_workspace *ws);
+
 /* As ws_open() with WS_EXISTING, but without a store, so it works on a damaged workspace. */
 int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err);
 

@@ -120,7 +120,7 @@ int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
 	if (rc != 0)
 		return rc;
 
-	g_autofree char *content_dir = path_join(ws->places.state, "content");
+	g_autofree char *content_dir = ws_content_home(&ws->places);
 	if (!ws->dir && mode == WS_CREATE)
 		rc = create(ws, content_dir, err);
 	if (rc == 0)
