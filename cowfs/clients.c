@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/thread.h"
+#include "policy/carried.h"
 #include "session/control.h"
 
 #include <stdatomic.h>
@@ -72,11 +73,17 @@ _Noreturn void clients_end(void)
 static int put_in_force(struct policy *policy, struct ws_error *err)
 {
 	struct view *view = daemon_state.view;
+	int rc = policy_add_carried(policy, daemon_state.setup.state, err);
+
+	if (rc < 0) {
+		policy_free(policy);
+		return rc;
+	}
 	g_autofree char *packed = policy_pack(policy);
 
 	policy_forbid(policy, daemon_state.setup.mountpoint);
-	int rc = view ? view_set_policy(view, policy, err)
-		      : view_mount(&view, &daemon_state.setup, policy, err);
+	rc = view ? view_set_policy(view, policy, err)
+		  : view_mount(&view, &daemon_state.setup, policy, err);
 	if (rc < 0)
 		return rc;
 	daemon_state.view = view;
@@ -153,6 +160,16 @@ static int release(G_GNUC_UNUSED struct exchange *exchange)
 	return 0;
 }
 
+static int hide(struct exchange *exchange)
+{
+	struct policy *policy = NULL;
+
+	if (!daemon_state.rules)
+		return 0;
+	return policy_unpack(&policy, daemon_state.rules, &exchange->err)
+		       ?: put_in_force(policy, &exchange->err);
+}
+
 static int save(struct exchange *exchange)
 {
 	return daemon_state.view ? view_save(daemon_state.view, &exchange->err) : 0;
@@ -197,6 +214,7 @@ static const struct handler {
 	{ ASK_HOLD, 1, true, hold },          { ASK_RELEASE, 0, true, release },
 	{ ASK_SAVE, 0, false, save },         { ASK_PAUSE, 0, true, pause_view },
 	{ ASK_RESUME, 0, true, resume_view }, { ASK_INFO, 0, false, info },
+	{ ASK_HIDE, 0, true, hide },
 };
 
 static const struct handler *find_handler(char **request)

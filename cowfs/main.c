@@ -15,6 +15,7 @@
 enum {
 	ARG_DIR = 1,
 	ARG_CONTENT_DIR,
+	ARG_STATE,
 	ARG_PROJECT,
 	ARG_SOCKET,
 	ARG_MOUNTPOINT,
@@ -53,6 +54,7 @@ int main(int argc, char **argv)
 	const struct view_setup setup = {
 		.dir = argv[ARG_DIR],
 		.content_dir = argv[ARG_CONTENT_DIR],
+		.state = argv[ARG_STATE],
 		.project = argv[ARG_PROJECT],
 		.mountpoint = argv[ARG_MOUNTPOINT],
 		.allow_other = argc > ARG_ALLOW_OTHER,

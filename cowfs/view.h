@@ -7,6 +7,7 @@ struct view;
 
 struct view_setup {
 	const char *dir, *content_dir; /* of the layer */
+	const char *state;             /* as in struct places */
 	const char *project;
 	const char *mountpoint;
 	bool allow_other;

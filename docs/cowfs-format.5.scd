@@ -33,6 +33,10 @@ _history.git_
 _rescued/_
 	Real files that the recovery of an apply could not put back.
 
+_hidden_
+	Paths that stay hidden since an apply took them out of their rule's reach:
+	one a line, with C escapes.
+
 _allowed/_, _registries/_
 	The hosts of *cowfs allow*, and a cache of the package registries in use.
 

@@ -2,7 +2,6 @@
 
 #include "apply/archive.h"
 #include "apply/layout.h"
-#include "apply/moving.h"
 
 /* Runs the plan of an apply: its commits, and what becomes of the layer. */
 
@@ -175,9 +174,5 @@ int apply_execute(struct plan *plan, struct apply_report *report, struct ws_erro
 		return rc;
 	if (plan->options.commit.branch && !plan->journal->commits->records->len)
 		g_ptr_array_set_size(plan->items, 0);
-	rc = plan_run(plan, report, err);
-	if (rc == 0 && !plan->options.commit.dry_run)
-		moves_warn_of_revealed(plan->scan, plan->journal->settlement.moves,
-				       report->warnings);
-	return rc;
+	return plan_run(plan, report, err);
 }

@@ -82,38 +82,3 @@ void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken
 	}
 	add_staying(list, all);
 }
-
-/* What is in a moved directory without the scan having seen it was hidden. */
-static void warn_in(const struct scan *scan, const char *from, const char *to, GPtrArray *warnings)
-{
-	g_autoptr(GPtrArray) names = NULL;
-
-	if (real_list(to, &names) < 0)
-		return;
-	for (guint i = 0; i < names->len; i++) {
-		g_autofree char *old = path_join(from, names->pdata[i]);
-		g_autofree char *new = path_join(to, names->pdata[i]);
-		struct file_info info;
-
-		if (scan_find(scan, old) || scan_find(scan, new) || real_stat(new, &info) < 0 ||
-		    policy_access(scan->policy, new, info.mode) == ACCESS_HIDDEN)
-			continue;
-		g_ptr_array_add(warnings,
-				g_strdup_printf("The hidden '%s' has moved to '%s', where the "
-						"sandbox can read it. 'cowfs undo' moves it back.",
-						old, new));
-	}
-}
-
-void moves_warn_of_revealed(const struct scan *scan, const GArray *list, GPtrArray *warnings)
-{
-	scoped(moves) moves = moves_index(list);
-
-	for (guint i = 0; list->len && i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
-
-		if (S_ISDIR(touch->new.mode) && touch->came_from &&
-		    moves_carry(moves, touch->came_from, touch->path))
-			warn_in(scan, touch->came_from, touch->path, warnings);
-	}
-}

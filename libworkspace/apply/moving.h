@@ -8,8 +8,5 @@
 /* Appends to list those of the scan's moves that taken, a set of struct change, takes whole. */
 void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken);
 
-/* Once the list's moves are made: adds a line for each hidden file that no rule hides any more. */
-void moves_warn_of_revealed(const struct scan *scan, const GArray *list, GPtrArray *warnings);
-
 /* Whether a change is a file below a .git that only went along with a directory above that. */
 bool change_rides_along(const struct changes *changes, const struct change *change);

@@ -1,5 +1,6 @@
 #include "apply/plan.h"
 
+#include "apply/secrets.h"
 #include "apply/transaction.h"
 #include "changes/inner/inner.h"
 
@@ -170,10 +171,14 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 	if (plan->options.commit.dry_run || is_empty(plan))
 		return 0;
 
-	plan->has_run = true;
-	int rc = transaction_run(plan->ws, journal, &plan->options.progress, report, err);
+	int rc = secrets_keep_hidden(plan->ws, journal, report->warnings, err);
 	if (rc < 0)
 		return rc;
+	plan->has_run = true;
+	rc = transaction_run(plan->ws, journal, &plan->options.progress, report, err);
+	if (rc < 0)
+		return rc;
+	secrets_tidy(plan->ws, journal);
 	if (!journal->undoes && inner_unpin(plan->ws, report->warnings, &why) < 0)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
 	commits_announce(journal->commits);

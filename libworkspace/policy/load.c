@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "git/git.h"
 #include "policy/builtin.h"
+#include "policy/carried.h"
 #include "policy/compile.h"
 #include "policy/config.h"
 #include "policy/pattern.h"
@@ -233,6 +234,8 @@ int policy_load(struct policy **out, const struct places *places, const char *pr
 		rc = add_user_config(policy, sections, err);
 	if (rc == 0)
 		rc = add_project_file(policy, err);
+	if (rc == 0)
+		rc = policy_add_carried(policy, places->state, err);
 	for (; rc == 0 && given && given->name; given++)
 		rc = add_option(policy, given, err);
 	if (rc == 0)

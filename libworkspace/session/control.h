@@ -15,6 +15,7 @@
 #define ASK_SAVE "save"       /* commits what has reached the daemon */
 #define ASK_PAUSE "pause"     /* saves, and takes no more requests from the kernel */
 #define ASK_RESUME "resume"   /* closing the connection does the same */
+#define ASK_HIDE "hide"       /* reads the record of policy/carried.h again */
 #define ASK_INFO "info"       /* answers the mount point and the commands of the runs */
 
 /* What the daemon inherits. */

@@ -280,7 +280,8 @@ int daemon_start(struct ws_workspace *ws, const struct mount_options *options, s
 		mkdir(record.mountpoint, 0700);
 	}
 	return launch(ws, &record,
-		      MESSAGE(program, ws->dir, content_home(ws->store), ws->project, record.socket,
-			      record.mountpoint, options->allow_other ? "--allow-other" : NULL),
+		      MESSAGE(program, ws->dir, content_home(ws->store), ws->places.state,
+			      ws->project, record.socket, record.mountpoint,
+			      options->allow_other ? "--allow-other" : NULL),
 		      err);
 }

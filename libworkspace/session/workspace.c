@@ -3,6 +3,7 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/carried.h"
 #include "policy/options.h"
 #include "session/daemon.h"
 #include "session/names.h"
@@ -167,6 +168,8 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 
 		rc = packed ? policy_unpack(&ws->policy, packed, err)
 			    : policy_load(&ws->policy, &ws->places, ws->project, NULL, NULL, err);
+		if (rc == 0 && packed)
+			rc = policy_add_carried(ws->policy, ws->places.state, err);
 
 		/* A verb that looked into the mount during its own pause would wait for ever. */
 		g_autofree char *mountpoint = daemon_mountpoint(ws);

@@ -262,13 +262,46 @@ subjects() {
 	shell_stop
 }
 
-@test "a move that takes a hidden file out of its rule's reach is pointed out" {
+@test "a hidden file stays hidden where a move takes it, also from what is running" {
 	mkdir -p ~/.config/gh
 	echo token | tee ~/.config/gh/hosts.yml ~/.config/visible
-	sandboxed 'mv ~/.config ~/moved'
+	local view
+	view=$(cowfs mount -w other 2>/dev/null)
+	shell_start
+	shell 'mv ~/.config ~/moved'
 	run -0 cowfs apply --all --flagged
-	assert_contains "$output" "has moved to '$HOME/moved/gh'"
+	assert_contains "$output" "$HOME/moved/gh"
 	assert_file ~/moved/gh/hosts.yml token
+	assert_shell 'ls ~/moved' visible
+	eventually assert_file "$view$HOME/moved/visible" token
+	assert_missing "$view$HOME/moved/gh"
+	shell_stop
+	assert_equal "$(sandboxed 'ls ~/moved' --show ~/moved)" visible
+	assert_equal "$(sandboxed 'cat ~/moved/gh/hosts.yml' --show ~/moved/gh)" token
+}
+
+@test "a hidden file stays hidden through further moves and their undo, which leaves no rule" {
+	mkdir -p ~/.config/gh
+	echo token | tee ~/.config/gh/hosts.yml ~/.config/visible
+	sandboxed 'mv ~/.config ~/second'
+	cowfs apply --all --flagged
+	sandboxed 'mv ~/second ~/third'
+	cowfs apply --all --flagged
+	assert_equal "$(sandboxed 'ls ~/third' -w other)" visible
+	cowfs undo
+	assert_equal "$(sandboxed 'ls ~/second' -w other)" visible
+	cowfs undo
+	assert_file ~/.config/gh/hosts.yml token
+	assert_file ~/.local/state/cowfs/hidden
+}
+
+@test "a hidden file stays hidden when the symlink that led to it goes" {
+	mkdir -p ~/dotfiles/config/gh
+	echo token | tee ~/dotfiles/config/{gh/hosts.yml,visible}
+	ln -s dotfiles/config ~/.config
+	sandboxed 'mv ~/.config ~/moved'
+	cowfs apply --all --flagged
+	assert_equal "$(sandboxed 'ls ~/moved/')" visible
 }
 
 @test "a long apply shows its progress on a terminal, and only there" {

@@ -1,0 +1,157 @@
+#include "apply/secrets.h"
+
+#include "apply/commit/transplant.h"
+#include "base/path.h"
+#include "policy/carried.h"
+#include "session/daemon.h"
+#include "session/registry.h"
+#include "tree/moves.h"
+
+#include <glob.h>
+
+struct search {
+	const struct journal *journal;
+	const struct policy *policy;
+	const struct moves *moves;
+	GPtrArray *exposed; /* by their paths after the steps */
+};
+
+/*
+ * Another rule at the new place is not enough: a profile may lift it, or it may be one run's. An
+ * undo only puts files back under the rules that they had before.
+ */
+static bool needs_record(const struct search *search, const struct rule *rule, const char *new,
+			 uint32_t mode)
+{
+	const struct rule *next = policy_judge(search->policy, new, mode).hidden_by;
+
+	if (search->journal->undoes)
+		return rule_is_carried(rule) && (!next || rule_is_carried(next));
+	return next != rule;
+}
+
+/* Returns whether path is a directory to look into. */
+static bool look_at(const struct search *search, const char *path)
+{
+	struct file_info info;
+
+	if (moves_start_at(search->moves, path) || real_stat(path, &info) < 0)
+		return false;
+
+	const struct rule *rule = policy_judge(search->policy, path, info.mode).hidden_by;
+	g_autofree char *new = rule ? moves_destination(search->moves, path) : NULL;
+
+	if (rule && needs_record(search, rule, new, info.mode))
+		g_ptr_array_add(search->exposed, g_steal_pointer(&new));
+	return !rule && S_ISDIR(info.mode);
+}
+
+static void search_moved(const struct search *search, const char *top)
+{
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+
+	g_ptr_array_add(pending, g_strdup(top));
+	while (pending->len) {
+		g_autofree char *dir = g_ptr_array_steal_index(pending, pending->len - 1);
+		g_autoptr(GPtrArray) names = NULL;
+
+		if (real_list(dir, &names) < 0)
+			continue;
+		for (guint i = 0; i < names->len; i++) {
+			g_autofree char *path = path_join(dir, names->pdata[i]);
+
+			if (look_at(search, path))
+				g_ptr_array_add(pending, g_steal_pointer(&path));
+		}
+	}
+}
+
+/* What a rule hides that it reached through a symlink. */
+static void search_linked(const struct search *search, const struct rule *rule)
+{
+	glob_t found = { 0 };
+
+	glob(rule->pattern, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		g_autofree char *path = g_canonicalize_filename(found.gl_pathv[i], "/");
+		mode_t mode = path_mode(path);
+
+		if (mode && policy_judge(search->policy, path, mode).hidden_by)
+			g_ptr_array_add(search->exposed, moves_destination(search->moves, path));
+	}
+	globfree(&found);
+}
+
+static void search_links(const struct search *search)
+{
+	const GPtrArray *effects = search->journal->effects;
+	g_autoptr(GPtrArray) rules = policy_rules(search->policy);
+	g_autoptr(GHashTable) gone = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < effects->len; i++) {
+		const struct effect *effect = effects->pdata[i];
+
+		if (S_ISLNK(effect->before.mode))
+			g_hash_table_add(gone, (void *)effect->path);
+	}
+	for (guint i = 0; i < rules->len; i++) {
+		const struct rule *rule = rules->pdata[i];
+
+		if ((rule->kind == RULE_SECRET || rule->kind == RULE_HIDE) && *rule->link &&
+		    (g_hash_table_contains(gone, rule->link) ||
+		     moves_take(search->moves, rule->link)))
+			search_linked(search, rule);
+	}
+}
+
+/* Every workspace shows the same real files. A daemon that starts later reads the record itself. */
+static int tell_daemons(const struct places *places, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	int rc = ws_names(places, &names, err);
+
+	for (guint i = 0; rc == 0 && i < names->len; i++) {
+		scoped(ws_workspace) other = NULL;
+
+		if (ws_locate(&other, names->pdata[i], NULL) == 0)
+			rc = daemon_ask(other, MESSAGE(ASK_HIDE), NULL, NULL, err);
+		if (rc == -ESRCH)
+			rc = 0;
+	}
+	return rc;
+}
+
+int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, GPtrArray *notes,
+			struct ws_error *err)
+{
+	const GArray *list = journal->settlement.moves;
+	g_autoptr(GPtrArray) exposed = g_ptr_array_new_with_free_func(g_free);
+	scoped(moves) moves = moves_index(list);
+	struct search search = { journal, NULL, moves, exposed };
+	int rc = ws_policy(ws, &search.policy, err);
+
+	if (rc < 0)
+		return rc;
+	for (guint i = 0; i < list->len; i++)
+		search_moved(&search, g_array_index(list, struct move, i).from);
+	if (!journal->undoes)
+		search_links(&search);
+	if (!exposed->len)
+		return 0;
+	g_ptr_array_sort(exposed, path_compare_elements);
+
+	g_autofree char *which = describe_paths(exposed);
+	g_ptr_array_add(notes, g_strdup_printf("What was hidden stays so by a new rule, which "
+					       "'cowfs policy' lists: %s.",
+					       which));
+	return carried_add(ws->places.state, exposed, err) ?: tell_daemons(&ws->places, err);
+}
+
+void secrets_tidy(const struct ws_workspace *ws, const struct journal *journal)
+{
+	const GArray *list = journal->settlement.moves;
+
+	/* A rule that is left over hides nothing, so a failure does no harm. */
+	for (guint i = 0; i < list->len; i++)
+		carried_prune(ws->places.state, g_array_index(list, struct move, i).from, NULL);
+}
