@@ -4,6 +4,7 @@
 #include "base/real.h"
 #include "base/scoped.h"
 #include "base/thread.h"
+#include "policy/secret_text.h"
 
 #define READ_LIMIT (1 << 20)
 #define FINDINGS_MAX 4096
@@ -19,96 +20,9 @@ struct finding {
 	bool held;
 };
 
-/* Settings whose name ends like this hold a login. */
-static const char *const login_words[] = {
-	"token",  "password", "passphrase", "_auth", "authident",     "secret",
-	"apikey", "api_key",  "api-key",    "_key",  "authorization",
-};
-
-static const char *const key_markers[] = {
-	"PRIVATE KEY-----",   "PRIVATE KEY BLOCK-----", "AGE-SECRET-KEY-",
-	"OpenVPN Static key", "PuTTY-User-Key-File",
-};
-
 static const char *const sample_words[] = {
 	"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema",
 };
-
-/* In DER, private keys are a sequence that opens with version 0 or 1. Certificates are not. */
-static bool is_binary_key(const unsigned char *data, size_t size)
-{
-	if (size < 32 || data[0] != 0x30)
-		return false;
-
-	/* After 0x81 or 0x82, the length of the sequence takes one or two more bytes. */
-	size_t start = 2 + (data[1] == 0x81 || data[1] == 0x82 ? data[1] - 0x80 : 0);
-
-	return data[start] == 0x02 && data[start + 1] == 1 && data[start + 2] <= 1;
-}
-
-/* One word of hex or base64, as Rails and WireGuard write their keys. */
-static bool is_bare_key(const char *text, size_t size)
-{
-	size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+/=_-");
-
-	return length >= 32 && length + strspn(text + length, "\r\n") == size;
-}
-
-static bool has_key(const char *text, size_t size)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(key_markers); i++)
-		if (memmem(text, size, key_markers[i], strlen(key_markers[i])))
-			return true;
-	return is_bare_key(text, size) || is_binary_key((const unsigned char *)text, size);
-}
-
-/* Whether the text after a setting's name gives it a value, in INI, JSON, YAML or XML. */
-static bool assigns_value(const char *text)
-{
-	text += strspn(text, "\"' \t");
-	if (!*text || !strchr("=:>", *text))
-		return false;
-	text += 1 + strspn(text + 1, "\"' \t");
-	return *text && !strchr("$<{[,}\r\n", *text);
-}
-
-static bool has_login_after_scheme(const char *text)
-{
-	size_t length = strcspn(text, "/\"' \t\r\n");
-	const char *at = memrchr(text, '@', length);
-	const char *colon = memchr(text, ':', at ? (size_t)(at - text) : length);
-
-	if (text[0] == '[' || g_str_has_prefix(colon ? colon + 1 : text, "${"))
-		return false;
-	/* A token can stand in for the user's name. */
-	if (at)
-		return colon || at - text >= TOKEN_LENGTH_MIN;
-
-	/* What is no port is a password that has a slash in it. */
-	return colon && colon + 1 + strspn(colon + 1, G_CSET_DIGITS) != text + length &&
-	       text[strcspn(text, "@\"' \t\r\n")] == '@';
-}
-
-bool has_login_in_url(const char *text)
-{
-	while ((text = strstr(text, "://"))) {
-		text += strlen("://");
-		if (has_login_after_scheme(text))
-			return true;
-	}
-	return false;
-}
-
-static bool has_login(const char *text, size_t size)
-{
-	g_autofree char *lower = g_ascii_strdown(text, (gssize)size);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(login_words); i++)
-		for (const char *at = lower; (at = strstr(at, login_words[i])); at++)
-			if (assigns_value(at + strlen(login_words[i])))
-				return true;
-	return has_login_in_url(text) || strstr(text, key_markers[0]);
-}
 
 struct credentials *credentials_new(void)
 {
@@ -136,7 +50,7 @@ static int search(const char *path, size_t limit, enum credential kind)
 	if (size < 0)
 		return (int)size;
 	text[size] = '\0';
-	return kind == CREDENTIAL_KEY ? has_key(text, size) : has_login(text, size);
+	return kind == CREDENTIAL_KEY ? text_holds_key(text, size) : text_holds_login(text, size);
 }
 
 /* 1 or 0, or -1 if the file has to be read. */

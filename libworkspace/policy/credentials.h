@@ -16,11 +16,5 @@ enum credential {
 /* Goes by the file's first MiB. One that is there and cannot be read is taken to hold any. */
 bool credentials_in(struct credentials *credentials, const char *path, enum credential kind);
 
-/* Anything shorter is a name or a setting. */
-#define TOKEN_LENGTH_MIN 20
-
-/* Whether a URL in the text holds a password or a token. A reference such as ${TOKEN} is none. */
-bool has_login_in_url(const char *text);
-
 /* Whether the name marks a file as one to copy and fill in, like .env.example. */
 bool name_is_sample(const char *name);

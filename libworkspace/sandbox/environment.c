@@ -1,8 +1,8 @@
 #include "sandbox/environment.h"
 
 #include "git/config.h"
-#include "policy/credentials.h"
 #include "policy/options.h"
+#include "policy/secret_text.h"
 #include "sandbox/wire.h"
 
 #include <fnmatch.h>
@@ -97,20 +97,6 @@ static const char *const address_names[] = {
 	NULL,
 };
 
-/* How well-known tokens start, whatever their variable is called. */
-static const char *const token_starts[] = {
-	"ghp_",   "gho_", "ghs_",     "ghu_",  "github_pat_",
-	"glpat-", "sk-",  "sk_live_", "xoxb-", "xoxp-",
-	"AKIA",   "ASIA", "AIza",     "pypi-", "AGE-SECRET-KEY-",
-	"hf_",    "npm_", NULL,
-};
-
-/* What gives a value away wherever it stands: in a query, a header or a list of options. */
-static const char *const credential_markers[] = {
-	"PRIVATE KEY-----", "password=", "token=",         "secret=",
-	"apikey=",          "api_key=",  "authorization:", NULL,
-};
-
 /* What --clear-env leaves. */
 static const char *const minimal_names[] = {
 	"HOME",      "USER", "LOGNAME",  "SHELL", "PATH", "TERM",
@@ -139,24 +125,6 @@ static bool names_credential(const char *name)
 	return matches_any(credential_names, words) && !matches_any(harmless_names, words);
 }
 
-static bool holds_marker(const char *value)
-{
-	for (const char *const *marker = credential_markers; *marker; marker++)
-		if (strcasestr(value, *marker))
-			return true;
-	return false;
-}
-
-static bool looks_like_token(const char *value)
-{
-	if (strlen(value) < TOKEN_LENGTH_MIN || strpbrk(value, " /"))
-		return false;
-	for (const char *const *start = token_starts; *start; start++)
-		if (g_str_has_prefix(value, *start))
-			return true;
-	return false;
-}
-
 /* GH_TOKENS holds some, where MAX_THINKING_TOKENS counts them. */
 static bool lists_tokens(const char *name, const char *value)
 {
@@ -165,8 +133,7 @@ static bool lists_tokens(const char *name, const char *value)
 
 static bool is_credential(const char *name, const char *value)
 {
-	return names_credential(name) || lists_tokens(name, value) || looks_like_token(value) ||
-	       has_login_in_url(value) || holds_marker(value);
+	return names_credential(name) || lists_tokens(name, value) || value_holds_credential(value);
 }
 
 bool variable_is_sensitive(const char *name, const char *value)

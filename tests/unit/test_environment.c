@@ -96,6 +96,56 @@ static void credentials_are_known_by_value(void **state)
 	assert_false(variable_is_sensitive("X", ""));
 }
 
+static void logins_are_known_without_a_scheme(void **state)
+{
+	static const char *const logins[] = {
+		"me:word@tcp(db.example.test:3306)/app?parseTime=true",
+		"me@server:w/o r@d@tcp(db)/app",
+		"me:word@unix(/run/db.sock)/app",
+		"me:word@(db)/app",
+		"me:word@/app",
+		"me:word@proxy.example.test:3128",
+		":word@cache.example.test",
+		"-v --proxy=me:word@10.0.0.1",
+		"jdbc:oracle:thin:me/word@db:1521:app",
+		"me/word@//db:1521/app",
+		"host=db user=me password=word",
+		"host=db user=me password = 'a word'",
+		"Driver={SQL};Server=db;UID=me;PWD=word",
+		"Server=db; Uid=me; Pwd=word",
+		"host=db,passwd=word",
+		"AccountName=me;AccountKey=d29yZA==",
+		"{\"user\": \"me\", \"password\": \"word\"}",
+		"{\"auths\":{\"r.example.test\":{\"auth\":\"d29yZA==\"}}}",
+		"-u me --password word",
+	};
+	static const char *const others[] = {
+		"me@tcp(db:3306)/app",
+		"me:@tcp(db:3306)/app",
+		"mysql://me@tcp(db:3306)/app",
+		"host=db user=me passfile=/etc/pass",
+		"git@example.test:team/app.git",
+		"ssh://git@example.test:22/app",
+		"mailto:me@example.test",
+		"npm:left-pad@1.3.0",
+		"node:22@sha256:0123",
+		"bin:/opt/node@22/bin:/opt/token:/usr/bin",
+		"example.test/tool@v1.2.3",
+		"\\u@\\h:\\w\\$ ",
+		"%n:%~@%m",
+		"@im=ibus",
+		"Me <me@example.test>",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < G_N_ELEMENTS(logins); i++)
+		if (!variable_is_sensitive("DB", logins[i]))
+			fail_msg("%s stays", logins[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+		if (variable_is_sensitive("DB", others[i]))
+			fail_msg("%s is removed", others[i]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -103,6 +153,7 @@ int main(void)
 		cmocka_unit_test(ways_to_programs_outside_are_removed),
 		cmocka_unit_test(lookalikes_stay),
 		cmocka_unit_test(credentials_are_known_by_value),
+		cmocka_unit_test(logins_are_known_without_a_scheme),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
