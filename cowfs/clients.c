@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/thread.h"
 #include "policy/carried.h"
+#include "policy/link_watch.h"
 #include "session/control.h"
 
 #include <stdatomic.h>
@@ -24,6 +25,7 @@ static struct {
 	pthread_mutex_t turn;
 	char *rules;      /* packed: those in force */
 	char *held_rules; /* packed: those of a hold, or NULL */
+	struct link_watch *links;
 	bool awaits_starter;
 
 	pthread_mutex_t runs_lock; /* taken after turn; runs changes only under both */
@@ -89,7 +91,20 @@ static int put_in_force(struct policy *policy, struct ws_error *err)
 	daemon_state.view = view;
 	g_free(daemon_state.rules);
 	daemon_state.rules = g_steal_pointer(&packed);
+	link_watch_renew(daemon_state.links);
 	return 0;
+}
+
+static int follow_new_links(struct lookout lookout)
+{
+	HOLDING(&daemon_state.turn);
+	scoped(policy) policy = NULL;
+	int rc = policy_unpack(&policy, daemon_state.rules, NULL);
+
+	lookout.avoid = daemon_state.setup.mountpoint;
+	if (rc < 0 || !policy_follow_new_links(policy, lookout))
+		return rc;
+	return put_in_force(g_steal_pointer(&policy), NULL);
 }
 
 static int add_rules(struct exchange *exchange)
@@ -101,6 +116,8 @@ static int add_rules(struct exchange *exchange)
 
 	g_strv_builder_add_many(exchange->values, daemon_state.setup.mountpoint,
 				daemon_state.rules ?: "", NULL);
+	if (rc == 0 && !daemon_state.links)
+		rc = link_watch_start(&daemon_state.links, follow_new_links, err);
 	if (rc < 0 || !daemon_state.rules)
 		return rc ?: put_in_force(g_steal_pointer(&joining), err);
 
@@ -140,7 +157,12 @@ static int leave(struct exchange *exchange)
 		return 0;
 	if (daemon_state.runs || strcmp(held, daemon_state.rules) == 0)
 		return view_save(daemon_state.view, &exchange->err);
-	return policy_unpack(&policy, held, &exchange->err) ?: put_in_force(policy, &exchange->err);
+
+	int rc = policy_unpack(&policy, held, &exchange->err);
+	if (rc < 0)
+		return rc;
+	policy_follow_new_links(policy, (struct lookout){ .avoid = daemon_state.setup.mountpoint });
+	return put_in_force(policy, &exchange->err);
 }
 
 static int hold(struct exchange *exchange)

@@ -32,8 +32,27 @@ struct search {
 	GQueue leads;
 	GHashTable *types;    /* path to its S_IFMT bits */
 	GHashTable *listings; /* path to struct listing */
+	GHashTable *crossed;  /* the patterns to which the present rule has led */
+	GPtrArray *off_limits;
 	int directories_left;
+
+	const struct lookout *lookout; /* only in a search for new links */
+	bool changes_view;
 };
+
+static bool is_off_limits(const struct search *search, const char *path)
+{
+	for (guint i = 0; i < search->off_limits->len; i++)
+		if (path_within(path, search->off_limits->pdata[i]))
+			return true;
+	return false;
+}
+
+static void watch(const struct search *search, const char *dir, const char *name)
+{
+	if (search->lookout && search->lookout->watch)
+		search->lookout->watch(dir, name, search->lookout->context);
+}
 
 static mode_t type_of(struct search *search, const char *path)
 {
@@ -42,8 +61,14 @@ static mode_t type_of(struct search *search, const char *path)
 	if (g_hash_table_lookup_extended(search->types, path, NULL, &known))
 		return GPOINTER_TO_UINT(known);
 
-	mode_t type = path_mode(path) & S_IFMT;
+	g_autofree char *parent = path_parent(path);
+	mode_t type = 0;
 
+	/* Home is resolved already, and others may be busy in the directories above it. */
+	if (!path_within(search->policy->home, path))
+		watch(search, parent, path_name(path));
+	if (!is_off_limits(search, path))
+		type = path_mode(path) & S_IFMT;
 	g_hash_table_insert(search->types, g_strdup(path), GUINT_TO_POINTER(type));
 	return type;
 }
@@ -88,6 +113,7 @@ static const struct listing *listing_of(struct search *search, const char *path)
 		listing = g_new(struct listing, 1);
 		listing->links = g_ptr_array_new_with_free_func(g_free);
 		listing->dirs = g_ptr_array_new_with_free_func(g_free);
+		watch(search, path, "");
 		read_listing(search, path, listing);
 		g_hash_table_insert(search->listings, g_strdup(path), listing);
 	}
@@ -107,24 +133,46 @@ static bool is_protective(const struct rule *rule)
 	       rule->kind == RULE_READ_ONLY || rule->kind == RULE_AUTORUN;
 }
 
-/* Where a link points, which may be another link. */
-static char *next_hop(const char *link)
+/* Puts a link's text before the rest of a way. Returns the directory from which that leads on. */
+static char *enter_link(const char *link, GString *way)
 {
 	g_autofree char *text = g_file_read_link(link, NULL);
 
 	if (!text)
 		return NULL;
+	g_string_prepend_c(way, '/');
+	g_string_prepend(way, text);
+	return text[0] == '/' ? g_strdup("/") : path_parent(link);
+}
 
-	g_autofree char *dir = path_parent(link);
-	g_autofree char *whole = text[0] == '/' ? g_strdup(text) : path_join(dir, text);
-	g_autofree char *parent = path_parent(whole);
-	g_autofree char *resolved = path_resolve(parent);
+/*
+ * Where a link points, which may be another link. It goes a name at a time, so that the links on
+ * the way are watched as well.
+ */
+static char *next_hop(struct search *search, const char *link)
+{
+	g_autoptr(GString) way = g_string_new(NULL);
+	char *path = enter_link(link, way);
 
-	return g_canonicalize_filename(path_name(whole), resolved);
+	for (int hops = 0; path && way->len;) {
+		size_t length = strcspn(way->str, "/");
+		g_autofree char *name = g_strndup(way->str, length);
+		g_autofree char *next = g_canonicalize_filename(name, path);
+
+		g_string_erase(way, 0, (gssize)(length + strspn(way->str + length, "/")));
+		g_free(path);
+		if (way->len && S_ISLNK(type_of(search, next)))
+			path = hops++ < HOPS_MAX ? enter_link(next, way) : NULL;
+		else
+			path = g_steal_pointer(&next);
+	}
+	return path;
 }
 
 static bool should_cross(const struct policy *policy, const struct lead *lead, const char *target)
 {
+	if (policy_latest_like(policy, lead->rule) != lead->rule)
+		return false;
 	/* A project's links may come from a stranger, who must not steer a show or a keep. */
 	if (!is_protective(lead->rule))
 		return !path_within(lead->path, policy->project) ||
@@ -150,9 +198,22 @@ static bool should_cross(const struct policy *policy, const struct lead *lead, c
 	return true;
 }
 
+/* A rule that is there already stands, since a run that joined may have put it in another's place.
+ */
+static void add_if_new(struct search *search, const struct rule *rule, const char *target)
+{
+	if (policy_latest_like(search->policy, rule))
+		return;
+	/* Browsers keep making links, to places that the view does not have. */
+	if (rule->kind == RULE_SHOW || rule->kind == RULE_REACH ||
+	    policy_access(search->policy, target, 0) != ACCESS_HIDDEN)
+		search->changes_view = true;
+	policy_add_rule(search->policy, rule);
+}
+
 static void cross_link(struct search *search, struct lead lead)
 {
-	g_autofree char *target = lead.hops < HOPS_MAX ? next_hop(lead.path) : NULL;
+	g_autofree char *target = lead.hops < HOPS_MAX ? next_hop(search, lead.path) : NULL;
 
 	if (!target || !should_cross(search->policy, &lead, target))
 		return;
@@ -163,8 +224,12 @@ static void cross_link(struct search *search, struct lead lead)
 
 	rule.pattern = pattern;
 	rule.link = lead.path;
-	if (!policy_add_rule(search->policy, &rule))
+	if (!g_hash_table_add(search->crossed, g_strdup(pattern)))
 		return;
+	if (search->lookout)
+		add_if_new(search, &rule, target);
+	else
+		policy_add_rule(search->policy, &rule);
 	lead.hops++;
 	add_lead(search, lead, target);
 }
@@ -225,6 +290,7 @@ static void follow(struct search *search, const struct rule *rule)
 	struct lead start = { .rule = rule, .rest = rule->pattern, .levels = levels_for(rule) };
 	struct lead *lead;
 
+	g_hash_table_remove_all(search->crossed);
 	search->directories_left = DIRECTORIES_PER_RULE;
 	add_lead(search, start, "/");
 	while ((lead = g_queue_pop_head(&search->leads))) {
@@ -239,20 +305,65 @@ static void follow(struct search *search, const struct rule *rule)
 	}
 }
 
-void policy_follow_links(struct policy *policy, guint first, bool autorun)
+/* Roots and shares were resolved when they were given, and forbidden paths are not looked at. */
+static bool is_followed(const struct rule *rule)
+{
+	return !*rule->link && rule->kind != RULE_ROOT && rule->kind != RULE_SHARE &&
+	       rule->kind != RULE_FORBID;
+}
+
+/* Whoever serves or pauses a mount would wait for ever on a look into it. */
+static GPtrArray *list_off_limits(const GPtrArray *rules, const struct lookout *lookout)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+	if (lookout && lookout->avoid)
+		g_ptr_array_add(paths, g_strdup(lookout->avoid));
+	for (guint i = 0; i < rules->len; i++) {
+		const struct rule *rule = rules->pdata[i];
+		char *path = rule->kind == RULE_FORBID ? pattern_literal(rule->pattern) : NULL;
+
+		if (path)
+			g_ptr_array_add(paths, path);
+	}
+	return paths;
+}
+
+static bool follow_all(struct policy *policy, guint first, bool autorun,
+		       const struct lookout *lookout)
 {
 	g_autoptr(GPtrArray) rules = policy_rules(policy);
 	g_autoptr(GHashTable) types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) listings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, listing_free);
-	struct search search = { policy, G_QUEUE_INIT, types, listings, 0 };
+	g_autoptr(GHashTable) crossed =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) off_limits = list_off_limits(rules, lookout);
+	struct search search = { policy,     G_QUEUE_INIT,      types, listings, crossed,
+				 off_limits, .lookout = lookout };
 
-	/* Strongest first, so that a show is in place before the hide that it lifts. */
-	for (guint i = rules->len; i-- > first;) {
-		const struct rule *rule = rules->pdata[i];
+	/*
+	 * The strongest source first, so that a show is in place before the hide that it lifts.
+	 * Within a source the order stays, since the later rule wins.
+	 */
+	for (int rank = RANK_COMMAND_LINE; rank >= RANK_BUILT_IN; rank--) {
+		for (guint i = first; i < rules->len; i++) {
+			const struct rule *rule = rules->pdata[i];
 
-		if ((rule->kind == RULE_AUTORUN) == autorun && !*rule->link &&
-		    rule->kind != RULE_ROOT && rule->kind != RULE_FORBID)
-			follow(&search, rule);
+			if ((int)rule->rank == rank && (rule->kind == RULE_AUTORUN) == autorun &&
+			    is_followed(rule))
+				follow(&search, rule);
+		}
 	}
+	return search.changes_view;
+}
+
+void policy_follow_links(struct policy *policy, guint first, bool autorun)
+{
+	follow_all(policy, first, autorun, NULL);
+}
+
+bool policy_follow_new_links(struct policy *policy, struct lookout lookout)
+{
+	return follow_all(policy, 0, false, &lookout);
 }

@@ -7,3 +7,18 @@
  * ~/.ssh points. This does so for the rules from number first on: the autorun ones, or all others.
  */
 void policy_follow_links(struct policy *policy, guint first, bool autorun);
+
+/* Either may be NULL. */
+struct lookout {
+	const char *avoid; /* a directory not to touch, besides the forbidden ones */
+
+	/* Called before each look at a name in dir, or with "" at all its names. */
+	void (*watch)(const char *dir, const char *name, void *context);
+	void *context;
+};
+
+/*
+ * Adds rules for the links made since the policy was loaded; where a link pointed before stays as
+ * it is. Returns whether that may change the view.
+ */
+bool policy_follow_new_links(struct policy *policy, struct lookout lookout);

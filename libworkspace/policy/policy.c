@@ -63,9 +63,10 @@ static char *rule_identity(const struct rule *rule)
 			       rule->pattern);
 }
 
-static const struct rule *latest_like(const struct policy *policy, const struct rule *rule)
+const struct rule *policy_latest_like(const struct policy *policy, const struct rule *rule)
 {
 	g_autofree char *identity = rule_identity(rule);
+	POLICY_READING(policy);
 
 	return g_hash_table_lookup(policy->latest, identity);
 }
@@ -228,7 +229,7 @@ bool policy_merge(struct policy *policy, const struct policy *joining)
 	for (guint i = 0; i < joining->rules->len; i++) {
 		const struct rule *rule = joining->rules->pdata[i];
 
-		if (latest_like(joining, rule) == rule && policy_add_rule(policy, rule))
+		if (policy_latest_like(joining, rule) == rule && policy_add_rule(policy, rule))
 			changed = true;
 	}
 	for (guint i = 0; i < joining->settings->len; i++) {
@@ -248,7 +249,7 @@ void policy_add_roots(struct policy *policy, const struct policy *earlier)
 		const struct rule *rule = earlier->rules->pdata[i];
 
 		if ((rule->kind == RULE_ROOT || rule->kind == RULE_SCRATCH) &&
-		    !latest_like(policy, rule))
+		    !policy_latest_like(policy, rule))
 			policy_add_rule(policy, rule);
 	}
 }

@@ -34,6 +34,9 @@ const struct rule *policy_add_rule(struct policy *policy, const struct rule *rul
 /* The same for a rule about exactly one path. */
 const struct rule *policy_add_place(struct policy *policy, struct rule rule, const char *path);
 
+/* The rule that this one would replace or repeat, or NULL. */
+const struct rule *policy_latest_like(const struct policy *policy, const struct rule *rule);
+
 void policy_add_setting(struct policy *policy, const struct setting *setting);
 
 bool policy_has_setting(const struct policy *policy, const struct setting *wanted);

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/carried.h"
+#include "policy/links.h"
 #include "policy/options.h"
 #include "session/daemon.h"
 #include "session/names.h"
@@ -175,6 +176,8 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 		g_autofree char *mountpoint = daemon_mountpoint(ws);
 		if (rc == 0 && mountpoint)
 			policy_forbid(ws->policy, mountpoint);
+		if (rc == 0 && packed)
+			policy_follow_new_links(ws->policy, (struct lookout){ 0 });
 	}
 	*out = ws->policy;
 	return rc;

@@ -52,6 +52,65 @@ configure() {
 	shell_stop
 }
 
+# vanishes PATH: the running shell has read it, and soon cannot.
+vanishes() {
+	eventually shell "test ! -e $1"
+	run ! shell "cat $1"
+}
+
+@test "what a secret's place is linked to during a run becomes hidden" {
+	secret ~/{first,second,dots/gh,a/keys,b/keys}/file ~/{aws,env,late}
+	mkdir ~/.aws
+	ln -s a ~/way
+	ln -s way/keys ~/.gnupg
+	shell_start
+	shell 'cat ~/{first,second,dots/gh,b/keys}/file ~/{aws,env,late}; ls ~'
+	ln -s first ~/.kube
+	vanishes ~/first/file
+	ln -sfn second ~/.kube
+	vanishes ~/second/file
+	ln -s ../aws ~/.aws/credentials
+	vanishes ~/aws
+	ln -s dots ~/.config
+	vanishes ~/dots/gh/file
+	ln -sfn b ~/way
+	vanishes ~/b/keys/file
+	mkdir ~/.ssh
+	ln -s ../late ~/.ssh/id_rsa
+	vanishes ~/late
+	ln -s ../env .env
+	vanishes ~/env
+	assert_shell "($FIND_SECRETS)" ''
+	shell_stop
+}
+
+@test "a newly linked secret is gone for a program that is in it, and is never printed or replaced" {
+	secret ~/vault/config
+	shell_start
+	shell 'cd ~/vault; exec 7<config; cat config'
+	ln -s vault ~/.kube
+	eventually shell 'test ! -e config'
+	refute_contains "$(shell 'cat <&7; ls')" made-up
+	shell 'echo fake >config' || true
+	shell 'mkdir -p ~/vault; echo fake >~/vault/config'
+	shell_stop
+	assert_contains "$(flags_of ~/vault/config)" secret
+	refute_contains "$(cowfs diff)" made-up
+	cowfs apply --all
+	assert_file ~/vault/config made-up
+}
+
+@test "a mount follows new links, also after a run, and is not stalled by one into itself" {
+	secret ~/vault/config
+	cowfs mount ~/view 3>&-
+	ln -s "view$HOME/docs" ~/.aws
+	ln -s vault ~/.kube
+	eventually test ! -e "$HOME/view$HOME/vault"
+	sandboxed true --hide docs
+	assert_missing "$HOME/view$HOME/vault"
+	cowfs unmount
+}
+
 @test "what a run was shown is hidden from the next, whatever it did with it" {
 	secret .env src/.env docs/.env
 	sandboxed 'echo more >>.env; mv src/.env moved; ln docs/.env linked' --show .env

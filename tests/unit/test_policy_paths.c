@@ -1,6 +1,7 @@
 #include "support/policies.h"
 
 #include "base/spawn.h"
+#include "policy/links.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -163,6 +164,38 @@ static void rules_follow_symlinked_places(void **state G_GNUC_UNUSED)
 	assert_hidden(policy, "home/vault/ssh/key");
 	assert_writable(policy, "home/dots/env");
 	assert_writable(policy, "home/dots/aws[1]");
+}
+
+static void the_later_rule_wins_behind_a_link_too(void **state G_GNUC_UNUSED)
+{
+	scratch_write("home/real/a", "");
+	scratch_symlink("home/link", "real");
+	assert_hidden(policy_with("show=~/link/a hide=~/link/*"), "home/real/a");
+	assert_writable(policy_with("hide=~/link/* show=~/link/a"), "home/real/a");
+	assert_hidden(policy_with("show=~/link hide=~/link"), "home/real/a");
+	assert_writable(policy_with("hide=~/link show=~/link"), "home/real/a");
+}
+
+static void only_a_new_link_into_the_view_changes_it(void **state G_GNUC_UNUSED)
+{
+	const struct lookout lookout = { 0 };
+
+	scratch_mkdir("home/.mozilla");
+	scratch_symlink("home/.ssh", "keys");
+	scratch_symlink("home/link", "real");
+
+	struct policy *policy = policy_with("hide=~/link");
+
+	policy_merge(policy, policy_with("show=~/real"));
+	scratch_symlink("home/.mozilla/lock", "host:+123");
+	scratch_symlink("home/.mozilla/socket", "/nonexistent/socket");
+	assert_false(policy_follow_new_links(policy, lookout));
+	assert_writable(policy, "home/real");
+
+	scratch_symlink("home/keys", "vault");
+	assert_true(policy_follow_new_links(policy, lookout));
+	assert_hidden(policy, "home/vault/key");
+	assert_false(policy_follow_new_links(policy, lookout));
 }
 
 static void showing_a_link_does_not_reveal_another_secret(void **state G_GNUC_UNUSED)
@@ -370,6 +403,8 @@ int main(void)
 		policy_test(built_in_rules_spare_what_git_tracks),
 		policy_test(a_secret_directory_shows_only_what_a_repository_around_it_tracks),
 		policy_test(rules_follow_symlinked_places),
+		policy_test(the_later_rule_wins_behind_a_link_too),
+		policy_test(only_a_new_link_into_the_view_changes_it),
 		policy_test(showing_a_link_does_not_reveal_another_secret),
 		policy_test(rules_follow_variables_that_move_a_place),
 		policy_test(patterns_read_like_gitignore),
