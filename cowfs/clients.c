@@ -1,5 +1,7 @@
 #include "clients.h"
 
+#include "tmp_mount.h"
+
 #include "base/path.h"
 #include "base/thread.h"
 #include "policy/carried.h"
@@ -57,6 +59,7 @@ static int shut_down(struct ws_error *err)
 
 	unlink(daemon_state.socket_path);
 	int rc = daemon_state.view ? view_unmount(daemon_state.view, err) : 0;
+	tmp_unmount(&daemon_state.setup);
 	if (path_within(mountpoint, runtime))
 		rmdir(mountpoint);
 	/* A record that stays tells the next verb to repair the layer. */
@@ -131,8 +134,10 @@ static int add_rules(struct exchange *exchange)
 static int join(struct exchange *exchange)
 {
 	struct client *client = exchange->client;
-	int rc = client->command ? -EPROTO : add_rules(exchange);
+	int rc = client->command ? -EPROTO : tmp_mount(&daemon_state.setup, &exchange->err);
 
+	if (rc == 0)
+		rc = add_rules(exchange);
 	if (rc < 0)
 		return rc;
 	pthread_mutex_lock(&daemon_state.runs_lock);

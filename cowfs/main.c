@@ -18,6 +18,8 @@ enum {
 	ARG_STATE,
 	ARG_PROJECT,
 	ARG_SOCKET,
+	ARG_TMP_DIR,
+	ARG_TMP_MOUNTPOINT,
 	ARG_MOUNTPOINT,
 	ARG_ALLOW_OTHER
 };
@@ -57,6 +59,8 @@ int main(int argc, char **argv)
 		.state = argv[ARG_STATE],
 		.project = argv[ARG_PROJECT],
 		.mountpoint = argv[ARG_MOUNTPOINT],
+		.tmp_dir = argv[ARG_TMP_DIR],
+		.tmp_mountpoint = argv[ARG_TMP_MOUNTPOINT],
 		.allow_other = argc > ARG_ALLOW_OTHER,
 	};
 	struct pollfd waits[] = { { take_signals(), POLLIN, 0 },

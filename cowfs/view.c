@@ -1,15 +1,11 @@
 #include "view.h"
 
+#include "mounting.h"
 #include "notifier.h"
 #include "primer.h"
 #include "workers.h"
 
-#include "base/io.h"
 #include "policy/options.h"
-
-#include <sys/mman.h>
-
-#define MOUNT_OPTIONS "default_permissions,nosuid,nodev,fsname=cowfs,subtype=cowfs"
 
 struct view {
 	struct served served;
@@ -35,28 +31,6 @@ static int open_tree(struct view *view, const struct view_setup *setup, struct w
 	return rc ?: tree_open(&view->served.tree, store, setup->project, &rules, &observer, err);
 }
 
-/* libfuse and fusermount3 say what is wrong only on standard error. */
-static int mount_session(struct view *view, const struct view_setup *setup, struct ws_error *err)
-{
-	const char *argv[] = { "cowfsd", "-o",
-			       setup->allow_other ? MOUNT_OPTIONS ",allow_other" : MOUNT_OPTIONS };
-	struct fuse_args args = FUSE_ARGS_INIT(G_N_ELEMENTS(argv), (char **)argv);
-	scoped_fd errors = memfd_create("errors", MFD_CLOEXEC);
-	char said[512] = "";
-
-	dup2(errors, STDERR_FILENO);
-	view->session =
-		fuse_session_new(&args, &request_handlers, sizeof(request_handlers), &view->served);
-	bool mounted = view->session && fuse_session_mount(view->session, setup->mountpoint) == 0;
-	dup2(STDOUT_FILENO, STDERR_FILENO);
-	fuse_opt_free_args(&args);
-	if (mounted)
-		return 0;
-	read_all_at(errors, said, sizeof(said) - 1, 0);
-	return ws_refuse(err, ENODEV, "cannot mount on '%s': %s", setup->mountpoint,
-			 g_strdelimit(g_strchomp(said), "\n", ' '));
-}
-
 int view_mount(struct view **out, const struct view_setup *setup, struct policy *policy,
 	       struct ws_error *err)
 {
@@ -65,7 +39,10 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 	primer_prepare(setup->mountpoint);
 	view.policy = policy;
 	view.notifier = notifier_new(&view.served);
-	int rc = open_tree(&view, setup, err) ?: mount_session(&view, setup, err);
+	int rc = open_tree(&view, setup, err);
+	if (rc == 0)
+		rc = mounting_start(&view.session, &request_handlers, &view.served,
+				    setup->mountpoint, setup->allow_other, err);
 	if (rc < 0)
 		return rc;
 

@@ -10,6 +10,7 @@ struct view_setup {
 	const char *state;             /* as in struct places */
 	const char *project;
 	const char *mountpoint;
+	const char *tmp_dir, *tmp_mountpoint;
 	bool allow_other;
 };
 

@@ -166,9 +166,14 @@ int64_t dirs_size(const char *path)
 	return walk.bytes;
 }
 
-int64_t dirs_reserve(const struct statvfs *fs)
+int64_t dirs_room(const struct statvfs *fs)
 {
 	const int64_t least = 4 << 20, most = 1 << 30;
+	int64_t reserve = CLAMP((int64_t)(fs->f_blocks * fs->f_frsize) / 50, least, most);
 
-	return CLAMP((int64_t)(fs->f_blocks * fs->f_frsize) / 50, least, most);
+	if (!fs->f_blocks)
+		return INT64_MAX;
+	if (fs->f_favail < MIN(fs->f_files / 50, (fsfilcnt_t)most / DIRS_FILE_COST))
+		return 0;
+	return MAX((int64_t)(fs->f_bavail * fs->f_frsize) - reserve, 0);
 }

@@ -19,5 +19,11 @@ int dirs_remove(const char *path);
 /* The disk space taken by path and all below it, in bytes. */
 int64_t dirs_size(const char *path);
 
-/* How many bytes of a disk cowfs leaves free for the user. */
-int64_t dirs_reserve(const struct statvfs *fs);
+/* What a file is taken to cost beyond its bytes. */
+#define DIRS_FILE_COST 4096
+
+/*
+ * How many bytes may still be written to a disk. A reserve of space and of inodes is left for the
+ * user. INT64_MAX if the disk does not tell its size.
+ */
+int64_t dirs_room(const struct statvfs *fs);

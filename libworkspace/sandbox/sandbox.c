@@ -6,7 +6,6 @@
 #include "sandbox/bwrap.h"
 #include "sandbox/job.h"
 #include "sandbox/net/net.h"
-#include "sandbox/tmp_guard.h"
 
 #include <poll.h>
 #include <sys/mman.h>
@@ -181,13 +180,10 @@ static int supervise(struct sandbox *sandbox, int alarm)
 		[CONTROL] = { .fd = sandbox->channels.control, .events = POLLIN },
 		[SERVICE] = { .fd = sandbox->channels.service, .events = POLLIN },
 	};
-	struct tmp_guard guard = { .dir = sandbox->spec->tmp };
 
 	for (;;) {
-		if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), TMP_GUARD_MS)) < 0)
+		if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) < 0)
 			return -errno;
-		if (tmp_guard_trips(&guard))
-			return -ENOSPC;
 		if (watched[ALARM].revents)
 			return -ENOTCONN;
 		if (watched[SIGNALS].revents)
@@ -206,12 +202,6 @@ int sandbox_wait(struct sandbox *sandbox, int alarm, struct sandbox_exit *exit,
 	int status = sandbox->status;
 
 	end(sandbox);
-	if (rc == -ENOSPC) {
-		ws_refuse(err, rc, "the command was ended: its /tmp was about to fill the disk");
-		ws_hint(err, "Its work is kept. Make room in '%s', which is that /tmp.",
-			sandbox->spec->tmp);
-		return rc;
-	}
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot watch the sandbox");
 	if (!sandbox->ended)

@@ -41,7 +41,7 @@ struct sandbox_exit {
 
 /*
  * Returns when the command and all that it started have ended. Should the descriptor alarm become
- * readable first, it ends them and returns -ENOTCONN; -ENOSPC if their /tmp fills the disk.
+ * readable first, it ends them and returns -ENOTCONN.
  */
 int sandbox_wait(struct sandbox *sandbox, int alarm, struct sandbox_exit *exit,
 		 struct ws_error *err);

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/spawn.h"
 #include "session/locks.h"
+#include "session/registry.h"
 #include "store/content.h"
 #include "store/repair.h"
 
@@ -107,16 +108,32 @@ int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err)
 	return ws_refuse(err, EBUSY, "cannot unmount '%s'%s", mountpoint, why ?: "");
 }
 
-/* The mount point may be the user's, and have something else on it by now. */
-static void clear_mount(const struct record *record)
+/* It lies beside the socket, wherever the view is. */
+static char *tmp_mountpoint(const struct record *record)
 {
-	g_autofree char *runtime = path_parent(record->socket);
+	const char *ending = strrchr(record->socket, '.') ?: record->socket;
+
+	return g_strdup_printf("%.*s.tmp", (int)(ending - record->socket), record->socket);
+}
+
+/* The mount point may be the user's, and have something else on it by now. */
+static void clear_mount(const char *mountpoint, const char *runtime)
+{
 	struct statfs fs;
 
-	if (statfs(record->mountpoint, &fs) < 0 && (errno == ENOTCONN || errno == ECONNABORTED))
-		fuse_unmount_at(record->mountpoint, true, NULL);
-	if (path_within(record->mountpoint, runtime))
-		rmdir(record->mountpoint);
+	if (statfs(mountpoint, &fs) < 0 && (errno == ENOTCONN || errno == ECONNABORTED))
+		fuse_unmount_at(mountpoint, true, NULL);
+	if (path_within(mountpoint, runtime))
+		rmdir(mountpoint);
+}
+
+static void clear_mounts(const struct record *record)
+{
+	g_autofree char *runtime = path_parent(record->socket);
+	g_autofree char *tmp = tmp_mountpoint(record);
+
+	clear_mount(record->mountpoint, runtime);
+	clear_mount(tmp, runtime);
 	unlink(record->socket);
 }
 
@@ -140,7 +157,7 @@ static int clear_if_dead(struct ws_workspace *ws, struct ws_error *err)
 
 	if (record.is_alive || !record.socket)
 		return 0;
-	clear_mount(&record);
+	clear_mounts(&record);
 	if (!ws->store)
 		return 0;
 
@@ -201,6 +218,15 @@ char *daemon_mountpoint(const struct ws_workspace *ws)
 	scoped_record record = read_record(ws);
 
 	return record.is_alive ? g_steal_pointer(&record.mountpoint) : NULL;
+}
+
+char *daemon_tmp(const struct ws_workspace *ws)
+{
+	scoped_record record = read_record(ws);
+	g_autofree char *mountpoint = record.socket ? tmp_mountpoint(&record) : NULL;
+	g_autofree char *real = ws_tmp(ws);
+
+	return mountpoint ? path_join(mountpoint, path_name(real)) : NULL;
 }
 
 void daemon_collect_pages(const struct ws_workspace *ws)
@@ -275,13 +301,17 @@ int daemon_start(struct ws_workspace *ws, const struct mount_options *options, s
 					   : g_strdup_printf("%s/%.12s", runtime, digest),
 	};
 
+	g_autofree char *tmp = ws_tmp(ws);
+	g_autofree char *tmp_point = tmp_mountpoint(&record);
+
+	clear_mount(tmp_point, runtime);
 	if (!options->dir) {
-		clear_mount(&record);
+		clear_mount(record.mountpoint, runtime);
 		mkdir(record.mountpoint, 0700);
 	}
 	return launch(ws, &record,
 		      MESSAGE(program, ws->dir, content_home(ws->store), ws->places.state,
-			      ws->project, record.socket, record.mountpoint,
+			      ws->project, record.socket, tmp, tmp_point, record.mountpoint,
 			      options->allow_other ? "--allow-other" : NULL),
 		      err);
 }

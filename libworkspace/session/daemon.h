@@ -30,3 +30,6 @@ int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err);
 
 /* Where the view is mounted, or NULL. It asks nothing, so it works in a pause. */
 char *daemon_mountpoint(const struct ws_workspace *ws);
+
+/* Where a run that has joined finds the workspace's /tmp. NULL if the daemon has ended. */
+char *daemon_tmp(const struct ws_workspace *ws);

@@ -43,22 +43,37 @@ static int enter(struct ws_workspace *ws, const struct policy *policy, const cha
 	return 0;
 }
 
+static int make_tmp(const struct ws_workspace *ws, struct ws_error *err)
+{
+	g_autofree char *tmp = ws_tmp(ws);
+
+	if (mkdir(tmp, 0700) < 0 && errno != EEXIST)
+		return ws_fail(err, errno, "cannot create '%s'", tmp);
+	return 0;
+}
+
+static int find_tmp(const struct ws_workspace *ws, struct ws_run *run, struct ws_error *err)
+{
+	run->tmp = daemon_tmp(ws);
+	if (!run->tmp)
+		return ws_refuse(err, ENOTCONN, "cannot join the workspace: its daemon has ended");
+	chmod(run->tmp, S_ISVTX | ACCESSPERMS);
+	return 0;
+}
+
 int ws_join(struct ws_workspace *ws, const struct policy *policy, const char *command,
 	    struct ws_run *run, struct ws_error *err)
 {
-	g_autofree char *tmp = ws_tmp(ws);
 	int rc = ws_lock_writing(ws, err);
 
 	*run = (struct ws_run){ .socket = -1 };
 	if (rc < 0)
 		return rc;
-	if (mkdir(tmp, 0700) < 0 && errno != EEXIST)
-		rc = ws_fail(err, errno, "cannot create '%s'", tmp);
-	chmod(tmp, S_ISVTX | ACCESSPERMS);
+	rc = make_tmp(ws, err);
 	if (rc == 0)
 		rc = enter(ws, policy, command, &(struct mount_options){ 0 }, run, err);
 	if (rc == 0)
-		run->tmp = g_steal_pointer(&tmp);
+		rc = find_tmp(ws, run, err);
 	ws_unlock_writing(ws);
 	return rc;
 }

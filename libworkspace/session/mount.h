@@ -8,7 +8,7 @@
 struct ws_run {
 	int socket;       /* becomes readable only if the daemon dies */
 	char *mountpoint; /* real path /a/b is at mountpoint/a/b */
-	char *tmp;        /* the workspace's own /tmp */
+	char *tmp;        /* the workspace's own /tmp, as the daemon serves it */
 
 	/* The rules of the runs that were there first, or NULL if this one is alone. */
 	struct policy *joined;

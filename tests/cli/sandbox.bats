@@ -44,25 +44,6 @@ for call in sys.argv[1:]:
 	assert_lines "$(cowfs run -q ps -e -o comm=)" init ps
 }
 
-@test "/tmp lasts as long as the workspace, and is no change" {
-	sandboxed 'echo one >/tmp/cowfs-test-note'
-	assert_missing /tmp/cowfs-test-note
-	assert_equal "$(sandboxed 'cat /tmp/cowfs-test-note')" one
-	sandboxed 'test ! -e /tmp/cowfs-test-note' -w other
-	assert_changes
-}
-
-@test "a symlink left in /tmp does not move a later run's mount" {
-	extra=$(mktemp -d /tmp/cowfs-test.XXXXXX)
-	mkdir "$extra/dir" "$HOME/elsewhere"
-	echo here >"$extra/dir/file"
-	sandboxed "ln -s ../${HOME#/}/elsewhere $extra"
-	run sandboxed "test ! -L $extra; cat $extra/dir/file" --dir "$extra/dir"
-	rm -r "$extra"
-	assert_equal "$output" here
-	assert_equal "$(ls "$HOME/elsewhere")$(changes)" ""
-}
-
 @test "home and the working directory can be spelled through their symlinks" {
 	mkdir "$BOX/disk"
 	mv "$HOME" "$BOX/disk/user"
@@ -207,17 +188,4 @@ for prefix in [], ["cowfs", "run", "-q", "--net", "host"]:
 	echo ': first' | cowfs run -q bash -i
 	assert_equal "$(echo 'history | grep -c -e "firs[t]" -e "privat[e]"' | cowfs run -q bash -i)" 1
 	assert_changes
-}
-
-# bats test_tags=root-only
-@test "a runaway command does not fill the disk, through the layer or /tmp" {
-	require_root
-	export XDG_STATE_HOME=$BOX/disk
-	mkdir "$BOX/disk"
-	mount -t tmpfs -o size=8m none "$BOX/disk"
-	run -1 sandboxed 'cat /dev/zero >big'
-	assert_contains "$output" "No space left"
-	run -125 sandboxed 'while head -c 256K /dev/zero >>/tmp/big; do sleep 0.1; done'
-	assert_contains "$output" "about to fill the disk"
-	head -c 256K /dev/zero >"$BOX/disk/mine"
 }

@@ -10,13 +10,8 @@
  * on the real disk, which is looked at again whenever tree->budget is spent.
  */
 
-#define MIB (INT64_C(1024) * 1024)
-#define BUDGET_MAX (32 * MIB)
-
-static int64_t spare_bytes(const struct statvfs *fs)
-{
-	return (int64_t)(fs->f_bavail * fs->f_frsize) - dirs_reserve(fs);
-}
+/* Others write to the disk too, so this is well below the smallest reserve. */
+#define BUDGET_MAX (INT64_C(256) * 1024)
 
 int space_check(struct tree *tree, int64_t growth, int64_t written)
 {
@@ -26,10 +21,10 @@ int space_check(struct tree *tree, int64_t growth, int64_t written)
 		return -ENOSPC;
 	if (written == 0)
 		return 0;
-	written += 4096;
+	written += DIRS_FILE_COST;
 	if (written > tree->budget) {
-		bool known = statvfs(content_home(tree->store), &fs) == 0 && fs.f_blocks;
-		int64_t spare = known ? spare_bytes(&fs) : INT64_MAX;
+		bool known = statvfs(content_home(tree->store), &fs) == 0;
+		int64_t spare = known ? dirs_room(&fs) : INT64_MAX;
 
 		if (written > spare)
 			return -ENOSPC;
@@ -60,7 +55,7 @@ int tree_statfs(struct tree *tree, struct statvfs *fs)
 		return -errno;
 
 	LOCKED(tree);
-	int64_t spare = spare_bytes(fs);
+	int64_t spare = dirs_room(fs);
 
 	if (tree->rules.max_size)
 		spare = MIN(spare, tree->rules.max_size - tree->used);
