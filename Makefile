@@ -40,10 +40,12 @@ endif
 COMMON_PACKAGES := glib-2.0 sqlite3 jansson
 CLI_PACKAGES := $(COMMON_PACKAGES) libgit2 zlib libseccomp ncursesw
 DAEMON_PACKAGES := $(COMMON_PACKAGES) fuse3
+OLDEST := glib-2.0 >= 2.70, sqlite3 >= 3.37, libgit2 >= 1.1, fuse3 >= 3.10
 
 # pkg-config is asked only by recipes, when the packages are known to be there.
 includes = $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $1)))
 SOURCE_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_70 \
 	-DCOWFS_VERSION='"$(VERSION)"' -Ilibworkspace $(WARNINGS) \
 	$(call includes,$(CLI_PACKAGES) $(DAEMON_PACKAGES))
 link = $(CC) $(CHECKS) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) \
@@ -62,6 +64,7 @@ all: $(BUILD)/cowfs $(BUILD)/cowfs-init $(BUILD)/cowfsd
 
 libraries:
 	@tests/install-packages --check build
+	@pkg-config --print-errors --exists '$(OLDEST)'
 
 $(BUILD)/obj/%.o: %.c | libraries
 	@mkdir -p $(@D)

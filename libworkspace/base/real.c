@@ -1,11 +1,11 @@
 #include "base/real.h"
 
+#include "base/magic.h"
 #include "base/path.h"
 #include "base/scoped.h"
 
 #include <dirent.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>

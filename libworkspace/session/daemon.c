@@ -1,6 +1,7 @@
 #include "session/daemon.h"
 
 #include "base/io.h"
+#include "base/magic.h"
 #include "base/path.h"
 #include "base/spawn.h"
 #include "session/locks.h"
@@ -8,7 +9,6 @@
 #include "store/content.h"
 #include "store/repair.h"
 
-#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/statfs.h>
