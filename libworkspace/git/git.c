@@ -4,6 +4,9 @@
 #include "base/thread.h"
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#define NEARLY_FULL 65536 /* bytes; a git that fails gives back what it had written */
 
 /* The path that a one-line file of git's names after prefix, relative to the file's directory. */
 static char *read_pointer(const char *dir, const char *name, const char *prefix)
@@ -170,14 +173,24 @@ static const char *subcommand(const char *const *args)
 	return args[0];
 }
 
+static bool disk_is_full(const char *path)
+{
+	struct statvfs fs;
+
+	return statvfs(path, &fs) == 0 && fs.f_blocks > 0 &&
+	       fs.f_bavail * fs.f_frsize < NEARLY_FULL;
+}
+
 static int report(const struct git_repo *repo, const struct git_call *call, GBytes *errors,
 		  struct ws_error *err)
 {
 	g_autofree char *said = g_strdup(g_bytes_get_data(errors, NULL) ?: "");
 
 	g_strdelimit(g_strstrip(said), "\n", ' ');
-	return ws_refuse(err, EIO, "git %s failed in '%s': %s", subcommand(call->args), repo->top,
-			 *said ? said : "it gave no reason");
+	/* For a ref, git says only that it could not write. */
+	return ws_refuse(err, EIO, "git %s failed in '%s': %s%s", subcommand(call->args), repo->top,
+			 *said ? said : "it gave no reason",
+			 disk_is_full(repo->common_dir) ? " (its disk is full)" : "");
 }
 
 int git_run(const struct git_repo *repo, const struct git_call *call, GBytes **output,

@@ -51,9 +51,10 @@ int shelf_put(const struct ws_workspace *ws, int64_t generation, struct ws_error
 
 	if (chmod(tmp, 0700) < 0 && errno == ENOENT)
 		return 0;
-	if ((mkdir(shelf, 0700) < 0 && errno != EEXIST) || rename(tmp, place) < 0 ||
-	    mkdir(tmp, 0700) < 0)
-		return ws_fail(err, errno, "cannot empty '%s'", tmp);
+	if ((mkdir(shelf, 0700) < 0 && errno != EEXIST) || rename(tmp, place) < 0)
+		return ws_fail(err, errno, "the changes are discarded, but '%s' is not", tmp);
+	/* If the disk is too full for this, the next run or undo makes it. */
+	mkdir(tmp, 0700);
 	return 0;
 }
 
@@ -79,6 +80,8 @@ void shelf_restore(const struct ws_workspace *ws, int64_t generation)
 {
 	g_autofree char *tmp = ws_tmp(ws);
 	g_autofree char *place = place_of(ws, generation);
+
+	mkdir(tmp, 0700);
 	scoped_fd from = open_dir(AT_FDCWD, place);
 	scoped_fd to = open_dir(AT_FDCWD, tmp);
 

@@ -218,21 +218,6 @@ subjects() {
 	assert_equal "$(snapshot ..)" "$before"
 }
 
-# bats test_tags=root-only
-@test "a full disk leaves the old files and the pending changes" {
-	require_root
-	mkdir "$BOX/disk"
-	mount -t tmpfs -o size=1m none "$BOX/disk"
-	make_project "$BOX/disk/project"
-	local before
-	before=$(snapshot ..)
-	sandboxed 'echo more >>notes.txt; head -c 2M /dev/zero >zeros'
-	run -1 cowfs apply
-	assert_contains "$output" 'No space left'
-	assert_equal "$(snapshot ..)" "$before"
-	assert_changes 'M notes.txt' 'A zeros'
-}
-
 @test "a real file that changes during the questions is not overwritten" {
 	sandboxed 'echo agent >>docs/guide.md; echo agent >>notes.txt'
 	GIT_EDITOR="echo mine >'$PROJECT/notes.txt'; echo Message >" run -1 cowfs apply -e

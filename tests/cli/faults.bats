@@ -1,8 +1,9 @@
 #!/usr/bin/env bats
 # Whatever breaks around cowfs, the message names the cause and `discard --purge` still works.
-# Kills are in kills.bats, and faults during an apply in apply_faults.bats.
+# See also kills.bats, full_disk.bats and apply_faults.bats.
 
 load helpers
+load faults
 load history
 
 workspace_dir() {
@@ -18,26 +19,6 @@ every_verb_says() {
 	done
 	run -125 cowfs run "${@:2}" true
 	assert_contains "$output" "$1"
-}
-
-purge_starts_afresh() {
-	cowfs list
-	cowfs discard --purge
-	assert_equal "$(find ~/.local/state/cowfs/{content,workspaces} -type f)" ''
-	assert_equal "$(sandboxed 'cat notes.txt')" notes
-	assert_file notes.txt notes
-}
-
-# small_disk DIR
-small_disk() {
-	require_root
-	mkdir -p "$1"
-	mount -t tmpfs -o size=16m none "$1"
-}
-
-# fill_disk DIR
-fill_disk() {
-	run ! cp /dev/zero "$1/filler"
 }
 
 # The store
@@ -136,46 +117,6 @@ fill_disk() {
 	done
 	mount -o remount,rw ~/.local/state
 	purge_starts_afresh
-}
-
-# bats test_tags=root-only
-@test "a command that fills the store's disk gets ENOSPC, and its work can be applied" {
-	small_disk ~/.local/state
-	run ! sandboxed 'echo more >>docs/guide.md; cp /dev/zero zeros'
-	assert_contains "$output" 'No space left'
-	assert_changes 'M docs/guide.md' 'A zeros'
-	cowfs apply docs
-	sandboxed 'rm zeros'
-	purge_starts_afresh
-}
-
-# bats test_tags=root-only
-@test "with the store's disk filled from outside, work can be read and the space freed" {
-	small_disk ~/.local/state
-	sandboxed 'echo more >>notes.txt; head -c 1M /dev/zero >zeros'
-	fill_disk ~/.local/state
-	assert_changes 'M notes.txt' 'A zeros'
-	assert_contains "$(cowfs diff)" +more
-	for verb in apply checkpoint 'run true' 'run -w other true'; do
-		# shellcheck disable=SC2086 # a verb and its operand
-		run ! cowfs $verb
-		assert_contains "$output" 'No space left'
-	done
-	purge_starts_afresh
-}
-
-# bats test_tags=root-only
-@test "what could not be saved while the disk was full is saved once there is room" {
-	small_disk ~/.local/state
-	shell_start
-	shell 'echo more >>notes.txt; sync notes.txt'
-	fill_disk ~/.local/state
-	run ! shell 'touch {1..50}; sync .'
-	assert_contains "$output" 'No space left'
-	seen=$(shell ls)
-	rm ~/.local/state/filler
-	shell_stop
-	assert_equal "$(sandboxed ls)" "$seen"
 }
 
 # The project
