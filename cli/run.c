@@ -18,6 +18,7 @@
 #include "sandbox/net/npmrc.h"
 #include "sandbox/sandbox.h"
 #include "session/mount.h"
+#include "session/registry.h"
 
 #include <signal.h>
 
@@ -101,6 +102,7 @@ static int launch(struct run *run, const char *cwd, struct net *net, struct ws_e
 {
 	g_autoptr(GHashTable) files =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autofree char *real_tmp = ws_tmp(run->ws);
 	g_auto(GStrv) argv = hooks_attach(run->argv, run->policy, files);
 	g_auto(GStrv) env =
 		net_environment(net, sandbox_environment((const char *const *)environ, run->policy,
@@ -113,6 +115,7 @@ static int launch(struct run *run, const char *cwd, struct net *net, struct ws_e
 		.policy = run->policy,
 		.view = run->hold.mountpoint,
 		.tmp = run->hold.tmp,
+		.real_tmp = real_tmp,
 		.cwd = cwd,
 		.argv = (const char *const *)argv,
 		.env = (const char *const *)env,

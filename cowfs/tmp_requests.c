@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <sys/xattr.h>
 
-/* All changes pass through the kernel, but for a discard, which replaces the name in the root. */
+/* Verbs add names unseen, so no missing one is cached. A discard replaces the one in the root. */
 #define CACHE_SECONDS 86400.0
 
 static struct tmp *tmp_of(fuse_req_t req)

@@ -298,16 +298,21 @@ static void add_blanks(struct layout *layout)
 	}
 }
 
-/* Puts a directory, or for a mount of anything else a file, where the sandbox left whatever. */
-static int make_mount_point(const char *path, bool directory)
+/*
+ * Puts a directory, or for a mount of anything else a file, where the sandbox left whatever. The
+ * kernel must see a name go. One is made past the daemon, which would refuse on a nearly full disk.
+ */
+static int make_mount_point(const struct sandbox_spec *spec, const char *name, bool directory)
 {
+	g_autofree char *path = path_join(spec->tmp, name);
+	g_autofree char *real = path_join(spec->real_tmp, name);
 	struct stat info;
 
 	if (lstat(path, &info) == 0 && (directory ? S_ISDIR(info.st_mode) : S_ISREG(info.st_mode)))
 		return 0;
 	if (remove(path) < 0 && errno != ENOENT)
 		return -errno;
-	int rc = directory ? mkdir(path, 0700) : mknod(path, S_IFREG | 0600, 0);
+	int rc = directory ? mkdir(real, 0700) : mknod(real, S_IFREG | 0600, 0);
 	return rc < 0 && errno != EEXIST ? -errno : 0;
 }
 
@@ -319,14 +324,15 @@ static int prepare_below_tmp(struct layout *layout, struct place place, struct w
 {
 	g_auto(GStrv) parts = g_strsplit(path_below(place.path, "/tmp"), "/", 2);
 	g_autofree char *inside = path_join("/tmp", parts[0]);
-	g_autofree char *outside = path_join(layout->spec->tmp, parts[0]);
+	g_autofree char *outside = path_join(layout->spec->real_tmp, parts[0]);
 	g_autofree char *target = NULL;
 	int rc = 0;
 
 	if (parts[1] && kind_at(layout, inside) == KIND_TMP)
 		add(layout, KIND_EMPTY, inside);
 	if (parts[1] || place.kind != KIND_SYMLINK)
-		rc = make_mount_point(outside, g_file_test(inside, G_FILE_TEST_IS_DIR));
+		rc = make_mount_point(layout->spec, parts[0],
+				      g_file_test(inside, G_FILE_TEST_IS_DIR));
 	else if (real_readlink(inside, &target) == 0)
 		rc = symlink(target, outside) < 0 && errno != EEXIST ? -errno : 0;
 	return rc < 0 ? ws_fail(err, rc, "cannot prepare '%s' in the sandbox", inside) : 0;

@@ -13,8 +13,9 @@ struct net;
 struct sandbox_spec {
 	const struct places *places;
 	const struct policy *policy;
-	const char *view; /* real path /a/b is at view/a/b */
-	const char *tmp;  /* becomes /tmp */
+	const char *view;     /* real path /a/b is at view/a/b */
+	const char *tmp;      /* becomes /tmp */
+	const char *real_tmp; /* the directory behind it */
 	const char *cwd;
 	const char *const *argv;
 	const char *const *env;

@@ -50,7 +50,7 @@ static int publish(struct net *net, const struct setting *setting, const GArray 
 	if (has_port(outward, port)) {
 		ws_refuse(err, ELOOP, "cannot publish port %d: it also leads out of the sandbox",
 			  port);
-		ws_hint(err, "use one of --publish %d and --allow-net localhost:%d", port, port);
+		ws_hint(err, "Use one of --publish %d and --allow-net localhost:%d.", port, port);
 		return -ELOOP;
 	}
 
