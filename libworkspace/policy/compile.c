@@ -22,9 +22,10 @@ static char *base_of(const struct policy *policy, const struct setting *setting)
 	return setting->rank == RANK_COMMAND_LINE ? path_resolve(".") : g_strdup(policy->project);
 }
 
-static char *absolute_path(const struct policy *policy, const struct setting *setting)
+static char *absolute_path(const struct policy *policy, const struct setting *setting,
+			   const char *text)
 {
-	g_autofree char *path = expand_home(setting->value, policy->home);
+	g_autofree char *path = expand_home(text, policy->home);
 	g_autofree char *base = base_of(policy, setting);
 
 	return path[0] == '/' ? g_steal_pointer(&path) : path_join(base, path);
@@ -37,7 +38,14 @@ static int check_usable(const struct policy *policy, const char *path, struct ws
 	if (policy_is_forbidden(policy, path))
 		return ws_refuse(err, EPERM, "cannot use '%s': cowfs's own files are never shown",
 				 path);
-	return stat(path, &info) < 0 ? ws_fail(err, errno, "cannot use '%s'", path) : 0;
+	if (stat(path, &info) == 0)
+		return 0;
+
+	int rc = ws_fail(err, errno, "cannot use '%s'", path);
+
+	if (rc == -ENOENT)
+		ws_hint(err, "Correct the path, or create it first.");
+	return rc;
 }
 
 static int check_root(const struct policy *policy, const char *path, bool may_be_file,
@@ -62,21 +70,27 @@ static int check_root(const struct policy *policy, const char *path, bool may_be
 static int read_only_target(const struct policy *policy, const struct setting *setting,
 			    char **target, struct ws_error *err)
 {
-	g_autofree char *path = absolute_path(policy, setting);
+	g_autofree char *path = absolute_path(policy, setting, setting->value);
 
-	if (path_mode(path) || !pattern_has_glob(setting->value)) {
-		g_autofree char *resolved = path_resolve(path);
+	/* What names nothing may be a mistake, which must not pass for a file yet to come. */
+	if (!path_mode(path)) {
+		int rc = pattern_check(setting->value, err);
 
-		*target = pattern_escape(resolved);
-		return 0;
+		if (rc < 0)
+			return rc;
+
+		g_autofree char *literal = pattern_literal(setting->value);
+
+		g_free(path);
+		path = literal ? absolute_path(policy, setting, literal) : NULL;
 	}
 
 	g_autofree char *base = base_of(policy, setting);
-	int rc = pattern_check(setting->value, err);
+	g_autofree char *resolved = path ? path_resolve(path) : NULL;
 
-	if (rc == 0)
-		*target = pattern_make(setting->value, policy->home, base);
-	return rc;
+	*target =
+		path ? pattern_escape(resolved) : pattern_make(setting->value, policy->home, base);
+	return 0;
 }
 
 int setting_target(const struct policy *policy, const struct setting *setting, char **target,
@@ -89,7 +103,7 @@ int setting_target(const struct policy *policy, const struct setting *setting, c
 	if (setting->key == OPTION_RO)
 		return read_only_target(policy, setting, target, err);
 
-	g_autofree char *path = absolute_path(policy, setting);
+	g_autofree char *path = absolute_path(policy, setting, setting->value);
 
 	*target = path_resolve(path);
 	return setting->key == OPTION_DIR ? check_root(policy, *target, false, err)

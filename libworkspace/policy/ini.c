@@ -93,10 +93,11 @@ static int reject(struct ws_error *err, const char *why, const char *hint)
 	return rc;
 }
 
-static int take_quoted(const char *text, const struct quotes *quotes, char **value,
+/* The quotes open after head bytes, which are kept. */
+static int take_quoted(const char *text, size_t head, const struct quotes *quotes, char **value,
 		       struct ws_error *err)
 {
-	const char *start = text + strlen(quotes->open);
+	const char *start = text + head + strlen(quotes->open);
 	const char *end = strstr(start, quotes->close);
 
 	if (!end)
@@ -104,7 +105,7 @@ static int take_quoted(const char *text, const struct quotes *quotes, char **val
 	if (!is_line_end(skip_blanks(end + strlen(quotes->close))))
 		return reject(err, "there is more after the closing quote",
 			      "Give one value a line; a key may repeat.");
-	*value = g_strndup(start, end - start);
+	*value = g_strdup_printf("%.*s%.*s", (int)head, text, (int)(end - start), start);
 	return 0;
 }
 
@@ -116,9 +117,13 @@ static bool is_list(const char *value)
 
 static int take_value(const char *text, char **value, struct ws_error *err)
 {
+	/* In NAME="VALUE" the quotes mean what they do in a shell. */
+	size_t name = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+	size_t head = name && text[name] == '=' ? name + 1 : 0;
+
 	for (size_t i = 0; i < G_N_ELEMENTS(quote_pairs); i++)
-		if (g_str_has_prefix(text, quote_pairs[i].open))
-			return take_quoted(text, &quote_pairs[i], value, err);
+		if (g_str_has_prefix(text + head, quote_pairs[i].open))
+			return take_quoted(text, head, &quote_pairs[i], value, err);
 	if (is_line_end(text))
 		return 0;
 	*value = take_bare(text);

@@ -32,6 +32,20 @@ static bool looks_like_list(const struct policy *policy, const char *value)
 	return true;
 }
 
+/* Only a leading $HOME is expanded. A name such as $id.tsx is no variable that is set. */
+static bool has_variable(const char *value)
+{
+	for (const char *at = pattern_after_home(value) ?: value; (at = strchr(at, '$')); at++) {
+		const char *start = at + 1 + (at[1] == '{');
+		g_autofree char *name =
+			g_strndup(start, strspn(start, G_CSET_A_2_Z G_CSET_DIGITS "_"));
+
+		if (*name && g_getenv(name) && (at == value || at[-1] != '\\'))
+			return true;
+	}
+	return false;
+}
+
 /* Each futility is why a setting cannot do what it asks for, or NULL. */
 
 static const char *path_futility(const struct policy *policy, const struct setting *setting,
@@ -65,6 +79,8 @@ static const char *pattern_futility(const struct policy *policy, const struct se
 
 	if (looks_like_list(policy, setting->value))
 		return "it is read as one name; give each its own rule";
+	if (has_variable(setting->value) && !names_something(policy, setting->value))
+		return "no variable is expanded, except $HOME at the start";
 	return literal ? path_futility(policy, setting, literal) : NULL;
 }
 

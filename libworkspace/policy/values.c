@@ -35,6 +35,8 @@ static int check_net(const char *text, char **value, struct ws_error *err)
 
 	if (meant)
 		ws_hint(err, "Did you mean '%s'?", meant);
+	else
+		ws_hint(err, "Write none for no network, or host for all of it.");
 	return rc;
 }
 

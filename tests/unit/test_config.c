@@ -72,6 +72,12 @@ static void a_mistake_is_named_with_its_line_and_a_way_out(void **state G_GNUC_U
 		{ "hide = a[b", "without its ']'" },
 		{ "hide = src\\keys", "backslash" },
 		{ "hide = $XDG_DATA_HOME/x", "cannot be expanded" },
+		{ "ro = $XDG_DATA_HOME/x", "cannot be expanded" },
+		{ "ro = src/{a,b}", "not expanded" },
+		{ "ro = src\\keys", "backslash" },
+		{ "env = A=\"b", "not closed" },
+		{ "net = off", "none for no network" },
+		{ "share = ~/missing", "create it first" },
 		{ "net = filterd", "Did you mean 'filtered'?" },
 		{ "trace = maybe", "true or false" },
 		{ "publish = 70000", "1 to 65535" },
@@ -106,6 +112,24 @@ static void a_rule_that_cannot_match_is_pointed_out(void **state G_GNUC_UNUSED)
 	scratch_mkdir("home/app/private-notes");
 	scratch_write(USER_CONFIG, "hide = /private-notes\n");
 	assert_mentions(policy_notes(policy_with(""))->pdata[0], "write ./");
+	g_setenv("TEAM", "blue", true);
+	scratch_write(USER_CONFIG, "hide = ~/${TEAM}/keys\nhide = routes/$id.tsx\nro = a/\\$TEAM");
+
+	const GPtrArray *notes = policy_notes(policy_with(""));
+
+	g_unsetenv("TEAM");
+	assert_int_equal(notes->len, 1);
+	assert_mentions(notes->pdata[0], "no variable is expanded");
+}
+
+static void quotes_and_escapes_work_as_in_a_shell(void **state G_GNUC_UNUSED)
+{
+	scratch_write(USER_CONFIG, "env = A=\"b, #c\" # why\nro = my\\ file\n");
+
+	struct policy *policy = policy_with("");
+
+	assert_string_equal(policy_setting(policy, OPTION_ENV)->value, "A=b, #c");
+	assert_read_only(policy, "home/app/my file");
 }
 
 static void limits_are_stated(void **state G_GNUC_UNUSED)
@@ -241,6 +265,7 @@ int main(void)
 		policy_test(a_mistake_is_named_with_its_line_and_a_way_out),
 		policy_test(a_mistake_in_another_projects_section_is_found_too),
 		policy_test(a_rule_that_cannot_match_is_pointed_out),
+		policy_test(quotes_and_escapes_work_as_in_a_shell),
 		policy_test(limits_are_stated),
 		policy_test(a_config_that_cannot_be_read_stops_the_run),
 		policy_test(the_later_source_wins),
