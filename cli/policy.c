@@ -82,10 +82,23 @@ static void explain_visible(const struct ws_workspace *ws, const struct policy *
 		say("  Git tracks it, so it is not hidden with other %s.", verdict->spared->why);
 }
 
+/* Where a path leads. A link that is itself hidden leads nowhere, whatever holds for its target. */
+static char *place_of(const struct policy *policy, const char *typed)
+{
+	g_autofree char *target = path_resolve(typed);
+	g_autofree char *typed_dir = g_path_get_dirname(typed);
+	g_autofree char *dir = path_resolve(typed_dir);
+	g_autofree char *link = path_join(dir, path_name(typed));
+
+	if (S_ISLNK(path_mode(link)) && policy_judge(policy, link, S_IFLNK).hidden_by)
+		return g_steal_pointer(&link);
+	return g_steal_pointer(&target);
+}
+
 static void explain(const struct ws_workspace *ws, const struct policy *policy, const char *operand)
 {
 	g_autofree char *expanded = expand_home(operand, ws->places.home);
-	g_autofree char *path = path_resolve(expanded);
+	g_autofree char *path = place_of(policy, expanded);
 	g_autofree char *label = style_path(ws, path);
 	mode_t mode = path_mode(path) ?: S_IFREG;
 	const struct verdict verdict = policy_judge(policy, path, mode);

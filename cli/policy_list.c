@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "policy/hosts.h"
 #include "policy/pattern.h"
+#include "sandbox/environment.h"
 #include "sandbox/net/registries.h"
 
 #define ANY_DEPTH "/**/"
@@ -201,6 +202,16 @@ static void add_network(GPtrArray *groups, const struct ws_workspace *ws,
 	add_settings(groups, policy, OPTION_PUBLISH);
 }
 
+static void add_removed_variables(GPtrArray *groups, const struct policy *policy)
+{
+	g_autoptr(GPtrArray) removed = g_ptr_array_new_with_free_func(g_free);
+
+	g_strfreev(sandbox_environment((const char *const *)environ, policy, "", removed));
+	for (guint i = 0; i < removed->len; i++)
+		add_value(groups, "unset", BUILT_IN ": credentials; to pass one: --env NAME",
+			  removed->pdata[i]);
+}
+
 static void add_others(GPtrArray *groups, const struct policy *policy)
 {
 	static const enum option_key single[] = { OPTION_CLEAR_ENV, OPTION_TRACE, OPTION_MAX_SIZE,
@@ -234,6 +245,8 @@ void print_policy(const struct ws_workspace *ws, const struct policy *policy)
 	}
 	add_network(groups, ws, policy);
 	print_section("Network", groups);
+	add_removed_variables(groups, policy);
+	print_section("Removed variables", groups);
 	add_others(groups, policy);
 	print_section("Other settings", groups);
 }

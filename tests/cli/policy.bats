@@ -47,6 +47,17 @@ setup() {
 		"  hide ~/.local/state/cowfs  (built-in: cowfs's own files)"
 }
 
+@test "policy says that a link is hidden, though its target is not" {
+	ln -s ../notes.txt src/.env
+	assert_contains "$(cowfs policy src/.env)" 'src/.env: hidden'
+}
+
+@test "policy names the variables that a run would lose, without their values" {
+	A_TOKEN=made-up B_TOKEN=made-up run -0 cowfs policy --env B_TOKEN
+	assert_contains "$output" 'unset A_TOKEN  (built-in: credentials'
+	refute_contains "$output" made-up
+}
+
 @test "a malformed value is wrong usage" {
 	run -2 cowfs policy --net nope
 }
