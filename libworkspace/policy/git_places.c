@@ -75,6 +75,8 @@ void policy_add_git_places(struct policy *policy)
 {
 	scoped(git_repo) repo = git_repo_find(policy->project);
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+	const char *config_home = g_getenv("XDG_CONFIG_HOME") ?: "";
+	const char *global = g_getenv("GIT_CONFIG_GLOBAL") ?: "";
 
 	if (repo && strcmp(repo->top, policy->project) == 0) {
 		if (is_repository(repo))
@@ -83,6 +85,10 @@ void policy_add_git_places(struct policy *policy)
 	}
 	g_ptr_array_add(files, path_join(policy->home, ".gitconfig"));
 	g_ptr_array_add(files, path_join(policy->home, ".config/git/config"));
+	if (g_path_is_absolute(config_home))
+		g_ptr_array_add(files, path_join(config_home, "git/config"));
+	if (g_path_is_absolute(global))
+		g_ptr_array_add(files, g_strdup(global));
 	for (guint i = 0; i < MIN(files->len, CONFIG_FILES_MAX); i++)
 		add_named_in(policy, files->pdata[i], files);
 }

@@ -1,6 +1,7 @@
 #include "policy/private.h"
 
 #include "base/path.h"
+#include "base/real.h"
 #include "policy/pattern.h"
 
 #include <sys/stat.h>
@@ -245,9 +246,21 @@ bool policy_is_forbidden(const struct policy *policy, const char *path)
 	return deepest(hits, RULE_FORBID) != NULL;
 }
 
+static bool rule_is_empty_home(const struct rule *rule)
+{
+	return rule->kind == RULE_HIDE && rule->rank == RANK_BUILT_IN;
+}
+
 bool policy_is_secret(const struct policy *policy, const char *path)
 {
-	return policy_judge(policy, path, S_IFREG).hidden_by != NULL;
+	struct verdict verdict = policy_judge(policy, path, S_IFREG);
+	const struct rule *hide = verdict.hidden_by, *handling = verdict.handled_by;
+	struct file_info info;
+
+	/* Or every file that a package manager caches in an empty home would be up for review. */
+	if (hide && rule_is_empty_home(hide) && handling && handling->kind == RULE_SCRATCH)
+		return real_stat(path, &info) != -ENOENT;
+	return hide != NULL;
 }
 
 static bool is_handled_as(const struct policy *policy, const char *path, mode_t mode,

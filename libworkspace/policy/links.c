@@ -282,6 +282,8 @@ static int levels_for(const struct rule *rule)
 {
 	if (rule->kind == RULE_AUTORUN)
 		return 3;
+	if (rule->conditions & WITH_DEEP_LINKS)
+		return 2;
 	return rule->kind == RULE_SECRET;
 }
 

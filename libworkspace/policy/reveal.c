@@ -21,7 +21,12 @@ static char *show_option(const struct policy *policy, const char *path)
 	}
 
 	g_autofree char *escaped = pattern_escape(path);
-	g_autofree char *word = text_quote_word(escaped);
+	g_autoptr(GString) pattern = g_string_new(escaped);
+
+	/* The log holds this character for each byte that is not UTF-8. */
+	g_string_replace(pattern, "\ufffd", "?", 0);
+
+	g_autofree char *word = text_quote_word(pattern->str);
 
 	return g_strconcat("--show ", start, word, NULL);
 }

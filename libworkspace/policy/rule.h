@@ -33,6 +33,8 @@ enum rule_condition {
 	IF_OUTSIDE_GIT = 1 << 5,
 	IF_IN_BARE_REPOSITORY = 1 << 6,
 	IF_SETTINGS_DIFFER = 1 << 7,
+
+	WITH_DEEP_LINKS = 1 << 8, /* no condition: links in its subdirectories are followed too */
 };
 
 /* The source of what the tables give every run. */

@@ -1,7 +1,8 @@
 #include "policy/tables.h"
 
 const struct rule_group secret_groups[] = {
-	{ "SSH and GPG keys", 0, "~/.ssh ~/.gnupg ~/.config/sops ~/.config/age ~/.minisign" },
+	{ "SSH and GPG keys", WITH_DEEP_LINKS,
+	  "~/.ssh ~/.gnupg ~/.config/sops ~/.config/age ~/.minisign" },
 	{ "cloud credentials", 0,
 	  "~/.aws ~/.azure ~/.config/gcloud ~/.gsutil ~/.boto ~/.s3cfg ~/.oci ~/.aliyun "
 	  "~/.config/doctl ~/.config/hcloud ~/.config/scw ~/.config/linode-cli ~/.config/openstack "
@@ -51,7 +52,7 @@ const struct rule_group secret_groups[] = {
 	  "~/.*_history ~/.history ~/.histfile ~/.zhistory ~/.Rhistory ~/.lesshst ~/.viminfo "
 	  "~/.dbshell ~/.config/zsh/.zsh_history ~/.local/share/fish/fish_history "
 	  "~/.config/nushell/history.* ~/.local/state/*/history ~/.local/state/*_history "
-	  "~/.*_history-*.tmp ~/.local/share/zsh/*history ~/.cache/zsh/*history "
+	  "~/.*_history-*.tmp ~/.*_history.* ~/.local/share/zsh/*history ~/.cache/zsh/*history "
 	  "~/.local/state/lesshst ~/.ipython/*/history.sqlite ~/.julia/logs/repl_history.jl" },
 	{ "shell and REPL histories", 0,
 	  "~/.local/share/atuin ~/.local/share/mcfly ~/.local/state/nvim/shada "
@@ -100,6 +101,7 @@ const struct relocation relocations[] = {
 	{ "~/.docker", "DOCKER_CONFIG" },
 	{ "~/.config/gh", "GH_CONFIG_DIR" },
 	{ "~/.cache/huggingface", "HF_HOME" },
+	{ "~/.cache/huggingface/token", "HF_TOKEN_PATH" },
 	{ "~/.cargo", "CARGO_HOME" },
 	{ "~/go", "GOPATH" },
 	{ "~/.netrc", "NETRC" },

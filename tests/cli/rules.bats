@@ -167,6 +167,19 @@ vanishes() {
 	sandboxed 'test -e ~/.cache/a -a -e out/b'
 }
 
+@test "new caches in an empty home are left out of review, unlike what replaces a hidden file" {
+	secret ~/.cache/old
+	sandboxed 'mkdir -p ~/.npm ~/.cache; touch ~/.npm/a ~/.cache/{old,new} ~/b' --empty-home
+	assert_changes 'A ~/.cache/old' 'A ~/b'
+}
+
+@test "the option that the log offers reveals a file whose name is not UTF-8" {
+	secret $'caf\xe9/.env'
+	run -1 cowfs run sh -c 'cd caf*; cat .env'
+	assert_contains "$output" "--show ./'caf?/.env'"
+	assert_equal "$(sandboxed 'cat caf*/.env' --show './caf?/.env')" made-up
+}
+
 @test "writes past --max-size fail, until there is room again" {
 	run -1 sandboxed 'head -c 3M /dev/zero >big' --max-size 1M
 	assert_contains "$output" 'No space left'

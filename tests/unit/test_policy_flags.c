@@ -98,6 +98,17 @@ static void hooks_are_found_where_git_config_puts_them(void **state G_GNUC_UNUSE
 	scratch_write("home/app/.git/config", "[core]\n\thooksPath = tools/hooks\n");
 	scratch_write("home/.gitconfig", "[includeIf \"gitdir:~/w/\"]\n\tpath = \"~/dots/git\"\n");
 	assert_all_autorun(policy_with(""), "app/tools/hooks/pre-commit dots/git", true);
+
+	scratch_write("home/etc/git/config", "[core]\n\thooksPath = ~/first\n");
+	scratch_write("home/global", "[core]\n\thooksPath = ~/second\n");
+	g_setenv("XDG_CONFIG_HOME", scratch_path("home/etc"), true);
+	g_setenv("GIT_CONFIG_GLOBAL", scratch_path("home/global"), true);
+
+	struct policy *policy = policy_with("");
+
+	g_unsetenv("XDG_CONFIG_HOME");
+	g_unsetenv("GIT_CONFIG_GLOBAL");
+	assert_all_autorun(policy, "first/pre-commit second/pre-push", true);
 }
 
 static bool same_settings(const char *before, const char *after)

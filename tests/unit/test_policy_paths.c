@@ -65,6 +65,7 @@ static void secrets_are_hidden_and_lookalikes_are_not(void **state G_GNUC_UNUSED
 	scratch_mkdir("home/app/py/.env");
 	assert_hidden(policy, "home/.ssh/id_ed25519");
 	assert_hidden(policy, "home/.zsh_history");
+	assert_hidden(policy, "home/.zsh_history.old");
 	assert_hidden(policy, "home/app/.env");
 	assert_hidden(policy, "home/other/deep/.env.local");
 	assert_writable(policy, "home/app/.env.example");
@@ -147,6 +148,7 @@ static void rules_follow_symlinked_places(void **state G_GNUC_UNUSED)
 	scratch_symlink("home/app/.env", "../dots/env");
 	scratch_symlink("home/.kube", ".kube");
 	scratch_symlink("home/.gnupg/up", "..");
+	scratch_symlink("home/.gnupg/private-keys-v1.d/a.key", "../../dots/gpg");
 
 	struct policy *policy = policy_with("");
 
@@ -154,6 +156,7 @@ static void rules_follow_symlinked_places(void **state G_GNUC_UNUSED)
 	assert_hidden(policy, "home/dots/config/gh/hosts.yml");
 	assert_hidden(policy, "home/dots/aws[1]");
 	assert_hidden(policy, "home/dots/env");
+	assert_hidden(policy, "home/dots/gpg");
 	assert_writable(policy, "home/dots/aws1");
 	assert_writable(policy, "home/notes");
 
