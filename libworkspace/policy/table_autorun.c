@@ -94,6 +94,8 @@ const struct rule_group autorun_groups[] = {
 	  ".claude/settings*.json .claude/hooks .claude/commands .claude/agents .claude/skills "
 	  ".claude/rules .claude/output-styles .mcp.json .codex/config.toml .codex/hooks.json "
 	  ".codex/rules .codex/skills .agents .gemini/settings.json .gemini/commands "
+	  ".gemini/agents .gemini/skills .gemini/policies .gemini/system.md .gemini/.env "
+	  ".github/copilot .github/skills "
 	  ".gemini/extensions .opencode opencode.json opencode.jsonc .aider.conf.yml "
 	  ".aider.model.settings.yml .cursor .cursorrules .windsurf .windsurfrules .clinerules "
 	  ".continue .kiro .roo .claude/plugins "
@@ -103,7 +105,8 @@ const struct rule_group autorun_groups[] = {
 	  "~/.claude/skills ~/.claude/plugins ~/.claude/local ~/.claude/*.sh ~/.codex/config.toml "
 	  "~/.codex/hooks.json ~/.codex/prompts ~/.gemini/trustedFolders.json ~/.config/opencode "
 	  "~/.copilot/settings.json ~/.copilot/mcp-config.json ~/.copilot/hooks "
-	  "~/.claude/*.py ~/.claude/*.js "
+	  "~/.claude/*.py ~/.claude/*.js ~/.gemini/trusted_hooks.json ~/.gemini/acknowledgments "
+	  "~/.copilot/installed-plugins/* "
 	  "~/.copilot/agents ~/.copilot/skills ~/.copilot/*.md ~/.aider/*.env" },
 	{ "holds an agent's servers, hooks and permissions", IF_FILE | IF_SETTINGS_DIFFER,
 	  "~/.claude.json ~/.claude/.claude.json" },

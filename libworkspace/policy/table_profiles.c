@@ -37,22 +37,28 @@ const struct profile profiles[] = {
 		[OPTION_ENV] = "OPENAI_API_KEY CODEX_API_KEY OPENAI_BASE_URL CODEX_HOME",
 		[OPTION_ALLOW_NET] = "chatgpt.com api.openai.com auth.openai.com",
 	}, NULL },
-	{ "gemini", "~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens*.json", {
+	{ "gemini", "~/.gemini/oauth_creds.json ~/.gemini/gemini-credentials.json "
+		"~/.gemini/*-oauth-tokens*.json ~/.gemini/.env ~/.gemini/cli-browser-profile", {
 		[OPTION_SHOW] = "~/.gemini",
-		[OPTION_KEEP] = "~/.gemini/oauth_creds.json ~/.gemini/google_accounts.json "
-			"~/.gemini/tmp",
-		[OPTION_SCRATCH] = "~/.gemini/history ~/.gemini/tmp/bin",
+		[OPTION_KEEP] = "~/.gemini/oauth_creds.json ~/.gemini/gemini-credentials.json "
+			"~/.gemini/*-oauth-tokens*.json ~/.gemini/google_accounts.json ~/.gemini/tmp",
+		[OPTION_SCRATCH] = "~/.gemini/history ~/.gemini/installation_id "
+			"~/.gemini/projects.json* ~/.gemini/state.json ~/.gemini/cli-browser-profile "
+			"~/.gemini/tmp/bin ~/.gemini/tmp/background-processes ~/.gemini/tmp/*/logs",
 		[OPTION_ENV] = "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_PROJECT",
 		[OPTION_ALLOW_NET] = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com "
 			"oauth2.googleapis.com",
 	}, NULL },
-	{ "opencode", "~/.local/share/opencode/auth.json ~/.local/share/opencode/mcp-auth.json", {
+	{ "opencode", "~/.local/share/opencode/auth.json ~/.local/share/opencode/mcp-auth.json "
+		"~/.local/share/opencode/opencode*.db* ~/.local/state/opencode/prompt-*.jsonl", {
 		[OPTION_SHOW] = "~/.local/share/opencode ~/.local/state/opencode ~/.config/opencode "
 			"~/.cache/opencode ~/.opencode",
-		[OPTION_KEEP] = "~/.local/share/opencode/auth.json ~/.local/share/opencode/storage",
+		[OPTION_KEEP] = "~/.local/share/opencode/auth.json ~/.local/share/opencode/storage "
+			"~/.local/share/opencode/mcp-auth.json ~/.local/state/opencode/prompt-*.jsonl",
 		[OPTION_SCRATCH] = "~/.local/share/opencode ~/.local/state/opencode",
 		[OPTION_ENV] = "OPENCODE_API_KEY " PROVIDER_KEYS,
-		[OPTION_ALLOW_NET] = "opencode.ai models.dev " PROVIDER_HOSTS,
+		[OPTION_ALLOW_NET] = "opencode.ai api.opencode.ai models.opencode.ai models.dev "
+			PROVIDER_HOSTS,
 	}, NULL },
 	{ "aider", "~/.aider/oauth-keys.env", {
 		[OPTION_SHOW] = "~/.aider ~/.aider.model.*",
@@ -61,12 +67,19 @@ const struct profile profiles[] = {
 		[OPTION_ENV] = PROVIDER_KEYS,
 		[OPTION_ALLOW_NET] = PROVIDER_HOSTS,
 	}, "~/.aider.conf.yml" },
-	{ "copilot", "~/.copilot/config.json", {
+	{ "copilot", "~/.copilot/config.json ~/.copilot/mcp-oauth-config ~/.copilot/mcp-secrets "
+		"~/.copilot/command-history-state.json", {
 		[OPTION_SHOW] = "~/.copilot",
-		[OPTION_KEEP] = "~/.copilot/config.json ~/.copilot/session-state",
-		[OPTION_SCRATCH] = "~/.copilot/logs ~/.copilot/pkg ~/.copilot/*.db* "
-			"~/.copilot/session-state/**/*.db*",
-		[OPTION_ENV] = "COPILOT_GITHUB_TOKEN GH_TOKEN COPILOT_HOME",
+		[OPTION_KEEP] = "~/.copilot/config.json ~/.copilot/mcp-oauth-config "
+			"~/.copilot/command-history-state.json ~/.copilot/session-state "
+			"~/.copilot/session-state/*/files/* ~/.copilot/session-state/*/research/*",
+		[OPTION_SCRATCH] = "~/.copilot/logs ~/.copilot/pkg ~/.copilot/*.db* ~/.copilot/*.lock "
+			"~/.copilot/ide ~/.copilot/servers ~/.copilot/*-sessions-state* "
+			"~/.copilot/session-state/**/*.db* ~/.copilot/session-state/*/*.lock "
+			"~/.copilot/session-state/*/inuse.* ~/.copilot/session-state/*/files "
+			"~/.copilot/session-state/*/research",
+		[OPTION_ENV] = "COPILOT_GITHUB_TOKEN GH_TOKEN COPILOT_HOME COPILOT_PROVIDER_API_KEY "
+			"COPILOT_PROVIDER_BEARER_TOKEN",
 		[OPTION_ALLOW_NET] = "*.githubcopilot.com api.github.com",
 	}, NULL },
 	{ 0 },

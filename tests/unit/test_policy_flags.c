@@ -205,6 +205,35 @@ static void a_profile_keeps_history_and_stages_settings(void **state G_GNUC_UNUS
 	assert_mentions(policy_refusal("profile=cluade"), "Did you mean 'claude'?");
 }
 
+static void profiles_match_where_the_agents_write(void **state G_GNUC_UNUSED)
+{
+	static const char *const logins[] = {
+		"home/.gemini/gemini-credentials.json",
+		"home/.gemini/.env",
+		"home/.local/share/opencode/opencode.db-wal",
+		"home/.copilot/mcp-oauth-config/server.json",
+	};
+	static const char *const settings[] = {
+		"home/.gemini/policies/auto-saved.toml",
+		"home/.gemini/trusted_hooks.json",
+		"home/.copilot/installed-plugins/tool/plugin.json",
+		"home/app/.github/copilot/settings.local.json",
+	};
+	struct policy *policy = policy_with("profile=gemini profile=opencode profile=copilot");
+
+	assert_true(is_kept(policy, "home/.gemini/gemini-credentials.json"));
+	assert_true(is_kept(policy, "home/.local/state/opencode/prompt-history.jsonl"));
+	assert_true(is_kept(policy, "home/.copilot/session-state/id/files/plan.md"));
+	assert_false(is_kept(policy, "home/.copilot/session-state/id/inuse.14.hold"));
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+		assert_non_null(policy_autorun(policy, scratch_path(settings[i]), S_IFREG));
+	for (size_t i = 0; i < G_N_ELEMENTS(logins); i++)
+		assert_int_equal(access_to(policy, logins[i]), ACCESS_WRITE);
+	policy = policy_with("profile=claude");
+	for (size_t i = 0; i < G_N_ELEMENTS(logins); i++)
+		assert_hidden(policy, logins[i]);
+}
+
 static void a_profile_follows_its_symlinked_directory(void **state G_GNUC_UNUSED)
 {
 	scratch_mkdir("home/dots/claude");
@@ -340,6 +369,7 @@ int main(void)
 		policy_test(keep_never_takes_autorun_hidden_or_read_only_files),
 		policy_test(each_profile_gets_its_own_login_and_no_other),
 		policy_test(a_profile_keeps_history_and_stages_settings),
+		policy_test(profiles_match_where_the_agents_write),
 		policy_test(a_profile_follows_its_symlinked_directory),
 		policy_test(packing_keeps_the_view_and_drops_the_rest),
 		policy_test(damaged_or_newer_packed_rules_are_refused),
