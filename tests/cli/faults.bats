@@ -169,6 +169,8 @@ with_limit() {
 		view=$(cowfs mount)$PWD
 		agrees() { [[ $(look_at "$view") == "$(look_at .)" ]]; }
 		agrees && edit_outside && eventually agrees
+		mkdir ~/vault && test -d "${view%/*}/vault" && ln -s vault ~/.kube
+		eventually test ! -e "${view%/*}/vault"
 		cowfs unmount' - "$@" 3>&-
 }
 
