@@ -1,5 +1,7 @@
 #include "requests.h"
 
+#include "primer.h"
+
 #include "base/io.h"
 
 /* After this answer the kernel opens files without asking, and keeps their pages. */
@@ -21,6 +23,7 @@ void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 		fuse_reply_err(req, (int)-count);
 	else
 		fuse_reply_buf(req, bytes, count);
+	primer_note_read();
 	if (fd >= 0)
 		tree_return_file(tree, borrowed);
 }

@@ -1,9 +1,11 @@
 #include "primer.h"
 
 #include "base/real.h"
+#include "base/scoped.h"
 #include "base/thread.h"
 
 #include <sched.h>
+#include <stdatomic.h>
 
 /* Each waits in line with the program's threads, of which git has 20. */
 #define THREADS_MAX 16
@@ -14,6 +16,12 @@
 /* Listing a larger one for the sake of a few files would cost too much. */
 #define DIRECTORY_BYTES_MAX ((int64_t)128 * 1024)
 
+/* So long without a read, and listing again is in nobody's way. */
+#define LULL_US 5000
+
+/* For a program that never stops reading. */
+#define LATER_MAX 16384
+
 static struct {
 	const char *mountpoint;
 	pthread_mutex_t lock; /* guards the rest */
@@ -21,6 +29,14 @@ static struct {
 	GQueue paths; /* the latest first */
 	guint threads, idle;
 } primer = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
+
+static struct {
+	_Atomic int64_t read_at;
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t added;
+	GQueue paths; /* the oldest first, in which order a second search would need them */
+	bool has_thread;
+} later = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 
 void primer_prepare(const char *mountpoint)
 {
@@ -40,12 +56,19 @@ static char *await_path(void)
 	return path;
 }
 
+/* If the daemon is killed, only the closing of the device ends a wait for its answer. */
+static bool drop_descriptors(void)
+{
+	if (unshare(CLONE_FILES) < 0)
+		return false;
+	closefrom(STDERR_FILENO + 1);
+	return true;
+}
+
 static void *keep_priming(G_GNUC_UNUSED void *context)
 {
-	/* If the daemon is killed, only the closing of the device ends a wait for its answer. */
-	if (unshare(CLONE_FILES) < 0)
+	if (!drop_descriptors())
 		return NULL;
-	closefrom(STDERR_FILENO + 1);
 	for (;;) {
 		g_autofree char *path = await_path();
 		g_autoptr(GPtrArray) names = NULL;
@@ -66,4 +89,61 @@ void primer_add(const char *path)
 		primer.threads += thread_start(NULL, keep_priming, NULL) == 0;
 	pthread_cond_signal(&primer.added);
 	pthread_mutex_unlock(&primer.lock);
+}
+
+static char *await_later_path(void)
+{
+	HOLDING(&later.lock);
+
+	while (g_queue_is_empty(&later.paths))
+		pthread_cond_wait(&later.added, &later.lock);
+	return g_queue_pop_head(&later.paths);
+}
+
+static void list_anew(const char *path)
+{
+	scoped_fd dir = real_open(path, O_RDONLY | O_DIRECTORY);
+	g_autoptr(GPtrArray) names = NULL;
+	struct file_info info;
+
+	/* The kernel must drop the listing that it has. A new one outdates the directory's atime.
+	 */
+	if (dir >= 0 && posix_fadvise(dir, 0, 0, POSIX_FADV_DONTNEED) == 0 &&
+	    real_list_at(dir, ".", &names) == 0)
+		real_stat_at(dir, "", &info);
+}
+
+static void *keep_relisting(G_GNUC_UNUSED void *context)
+{
+	if (!drop_descriptors())
+		return NULL;
+	for (;;) {
+		g_autofree char *path = await_later_path();
+
+		while (g_get_monotonic_time() < later.read_at + LULL_US)
+			g_usleep(LULL_US);
+		list_anew(path);
+	}
+}
+
+void primer_add_later(const char *path)
+{
+	HOLDING(&later.lock);
+
+	later.has_thread = later.has_thread || thread_start(NULL, keep_relisting, NULL) == 0;
+	if (later.paths.length < LATER_MAX)
+		g_queue_push_tail(&later.paths, g_strconcat(primer.mountpoint, path, NULL));
+	pthread_cond_signal(&later.added);
+}
+
+void primer_note_read(void)
+{
+	later.read_at = g_get_monotonic_time();
+}
+
+void primer_give_up(void)
+{
+	HOLDING(&later.lock);
+
+	g_queue_clear_full(&later.paths, g_free);
 }

@@ -24,7 +24,8 @@ static struct tree_rules rules_of(const struct policy *policy)
 static int open_tree(struct view *view, const struct view_setup *setup, struct ws_error *err)
 {
 	const struct tree_rules rules = rules_of(view->policy);
-	const struct tree_observer observer = { notifier_add, view->notifier, primer_add };
+	const struct tree_observer observer = { notifier_add, view->notifier, primer_add,
+						primer_add_later };
 	scoped(store) store = NULL;
 	int rc = store_open(&store, setup->dir, setup->content_dir, err);
 
@@ -57,6 +58,8 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 
 int view_save(struct view *view, struct ws_error *err)
 {
+	/* An unmount may follow. */
+	primer_give_up();
 	workers_settle(view->workers);
 	return tree_save(view->served.tree, false, err);
 }

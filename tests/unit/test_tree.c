@@ -18,10 +18,18 @@ static void take_notice(const struct notice *notice, G_GNUC_UNUSED void *context
 				       notice->gently ? "(gently)" : "");
 }
 
+static void take_suggestion(const char *path)
+{
+	g_string_append_printf(noticed, "list:%s ", strrchr(path, '/') + 1);
+}
+
 static void reopen(void)
 {
+	const struct tree_observer observer = { .notice = take_notice,
+						.suggest_relisting = take_suggestion };
+
 	view_close();
-	view_open_observed(store, policy, &(struct tree_observer){ .notice = take_notice });
+	view_open_observed(store, policy, &observer);
 }
 
 static int setup(void **state)
@@ -230,6 +238,35 @@ static void a_listing_misses_no_name_while_others_are_deleted(G_GNUC_UNUSED void
 	view_remove("home/many");
 }
 
+static bool count_with_attrs(G_GNUC_UNUSED const char *name, const struct found *found,
+			     G_GNUC_UNUSED int64_t next, void *count)
+{
+	*(int *)count += found->node != NULL;
+	return true;
+}
+
+static int listed_with_attrs(const char *dir)
+{
+	int count = 0;
+
+	assert_int_equal(tree_list(view_tree(), view_node(dir), 0, count_with_attrs, &count), 0);
+	return count;
+}
+
+static void a_directory_whose_files_were_read_is_listed_again(G_GNUC_UNUSED void **state)
+{
+	scratch_write("home/three/x", "x");
+	scratch_write("home/three/y", "y");
+	scratch_write("home/three/z", "z");
+	assert_int_equal(listed_with_attrs("home/three"), 3);
+	assert_node_holds(view_node("home/three/x"), "x");
+	assert_node_holds(view_node("home/three/y"), "y");
+
+	tree_catch_up(view_tree());
+	assert_non_null(strstr(noticed->str, "list:three "));
+	assert_int_equal(listed_with_attrs("home/three"), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -244,6 +281,7 @@ int main(void)
 		tree_test(a_read_only_place_takes_no_change),
 		tree_test(a_reload_shows_edited_rows_in_the_same_node),
 		tree_test(a_listing_misses_no_name_while_others_are_deleted),
+		tree_test(a_directory_whose_files_were_read_is_listed_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

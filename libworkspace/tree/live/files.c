@@ -108,6 +108,7 @@ int tree_borrow_file(struct tree *tree, struct node *node, struct open_file **fi
 {
 	LOCKED(tree);
 
+	listing_note_read(node);
 	return S_ISREG(node->mode) ? file_borrow(node, file) : -EINVAL;
 }
 

@@ -47,6 +47,7 @@ struct dir {
 	uint64_t stamp;   /* tells the watched directory from another at its path */
 	int watch;        /* inotify's number, if positive */
 	unsigned lookups; /* of real files */
+	unsigned reads;   /* of real files, since it was listed */
 	bool is_listed;   /* the kernel may have its listing */
 	enum git_state git;
 };
@@ -223,6 +224,9 @@ void drop_setid(struct node *node);
 /* Unlocks. The names that may be in the view of dir. */
 int dir_names(struct node *dir, GPtrArray **out);
 void listing_release(struct listing *listing);
+
+/* Call when the kernel reads a file, after which it no longer trusts the file's attributes. */
+void listing_note_read(struct node *node);
 
 /* guard.c: what the rules allow. Both unlock, and pin a repository or database beforehand. */
 

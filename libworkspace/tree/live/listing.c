@@ -8,6 +8,9 @@
 #define AFTER_DOT 1
 #define AFTER_DOT_DOT 2
 
+/* One request costs about as much as listing so many names. */
+#define NAMES_PER_REQUEST 4
+
 struct listed {
 	int64_t position;
 	const char *name;
@@ -183,6 +186,7 @@ int tree_list(struct tree *tree, struct node *dir, int64_t position, tree_lister
 	guint next = first_after(listing->order, position);
 
 	dir->dir->is_listed = true;
+	dir->dir->reads = 0;
 	listing->users++;
 	if (next == listing->order->len) {
 		listing_release(g_steal_pointer(&dir->dir->listing));
@@ -194,4 +198,19 @@ int tree_list(struct tree *tree, struct node *dir, int64_t position, tree_lister
 			context))
 		next++;
 	return 0;
+}
+
+void listing_note_read(struct node *node)
+{
+	const struct tree_observer *observer = &node->tree->observer;
+	struct node *dir = node->cached && node->links ? node->links->dir : NULL;
+
+	node->cached = false;
+	if (!dir || !dir->dir->is_listed || !observer->suggest_relisting ||
+	    ++dir->dir->reads < 2 + g_hash_table_size(dir->dir->links) / NAMES_PER_REQUEST)
+		return;
+	g_autofree char *path = node_view_path(dir);
+	dir->dir->is_listed = false;
+	if (path)
+		observer->suggest_relisting(path);
 }

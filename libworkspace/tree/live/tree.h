@@ -28,6 +28,9 @@ struct tree_observer {
 
 	/* The real files of the directory at this path are being looked up one by one. */
 	void (*suggest_listing)(const char *path);
+
+	/* Many of them were read, after which the kernel asks for the attributes of each again. */
+	void (*suggest_relisting)(const char *path);
 };
 
 struct tree_rules {
