@@ -3,7 +3,8 @@
 #include "output.h"
 #include "style.h"
 
-#define NAMED_MAX 20 /* paths in one list */
+#define NAMED_MAX 20        /* paths in one list */
+#define SHORTENED_WIDTH 100 /* of a path that may be too deep to read */
 #define PROGRESS_DELAY (G_USEC_PER_SEC / 2)
 #define PROGRESS_INTERVAL (G_USEC_PER_SEC / 10)
 
@@ -93,7 +94,7 @@ void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
 static const char *why_left(const struct change *change)
 {
 	if (!change_is_applicable(change))
-		return "a device, socket or FIFO";
+		return change_why_inapplicable(change);
 	if (change->flags & FLAG_SECRET)
 		return "would replace or join hidden files";
 	return change->why_autorun ?: "belongs to git";
@@ -103,7 +104,10 @@ static void print_changes(const struct ws_workspace *ws, const GPtrArray *change
 {
 	for (guint i = 0; i < MIN(changes->len, NAMED_MAX); i++) {
 		const struct change *change = changes->pdata[i];
-		g_autofree char *path = style_path(ws, change->path);
+		g_autofree char *whole = style_path(ws, change->path);
+		g_autofree char *path = change_is_applicable(change)
+						? g_strdup(whole)
+						: style_shorten(whole, SHORTENED_WIDTH);
 
 		say("  %s (%s)", path, why_left(change));
 	}

@@ -34,7 +34,8 @@ static bool mark_entry(struct view *view, struct entry *entry, enum mark mark)
 	guint held = 0;
 
 	if (entry->change && mark == MARK_APPLY && !change_is_applicable(entry->change)) {
-		view_notify(view, "A device, socket or FIFO is never applied.");
+		view_notify(view, "This is never applied: it is %s.",
+			    change_why_inapplicable(entry->change));
 		return false;
 	}
 	if (entry->change)

@@ -1,5 +1,6 @@
 #include "apply/select.h"
 
+#include "apply/depth.h"
 #include "apply/moving.h"
 #include "base/path.h"
 #include "changes/inner/created.h"
@@ -25,11 +26,21 @@ GArray *picks_new(void)
 	return picks;
 }
 
-bool change_is_applicable(const struct change *change)
+const char *change_why_inapplicable(const struct change *change)
 {
 	uint32_t mode = change->new->mode;
 
-	return !mode || S_ISREG(mode) || S_ISLNK(mode) || S_ISDIR(mode);
+	if (path_is_too_deep(change->path) ||
+	    (change->old_path && path_is_too_deep(change->old_path)))
+		return TOO_DEEP;
+	return !mode || S_ISREG(mode) || S_ISLNK(mode) || S_ISDIR(mode)
+		       ? NULL
+		       : "a device, socket or FIFO";
+}
+
+bool change_is_applicable(const struct change *change)
+{
+	return !change_why_inapplicable(change);
 }
 
 static enum request request_by(const struct pathspec *spec, const struct change *change)
@@ -76,7 +87,7 @@ static void sort_in(struct selection *out, const struct changes *changes, bool f
 	if (request == NOT_ASKED) {
 		out->elsewhere += !change->implied && (is_guarded || !is_quiet);
 	} else if (!change_is_applicable(change)) {
-		if (request > COVERED || !is_quiet)
+		if (!change->implied && (request > COVERED || !is_quiet))
 			g_ptr_array_add(out->special, (void *)change);
 	} else if (request != NAMED && is_held) {
 		if (!change->implied && !change_rides_along(changes, change))

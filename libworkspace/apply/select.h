@@ -22,7 +22,7 @@ struct selection {
 
 	/* The struct change that stay pending. */
 	GPtrArray *held;    /* autorun or secret */
-	GPtrArray *special; /* devices, sockets and FIFOs, which are never taken */
+	GPtrArray *special; /* never taken: see change_why_inapplicable() */
 	guint ignored;      /* or scratch */
 	guint elsewhere;    /* outside the project or the PATHs */
 };
@@ -34,7 +34,8 @@ int apply_select(struct selection *out, const struct changes *changes,
 void selection_clear(struct selection *selection);
 #define scoped_selection __attribute__((cleanup(selection_clear))) struct selection
 
-/* Whether apply could ever write the change's new side. */
+/* Why apply can never take the change, in a few words for people; else NULL. */
+const char *change_why_inapplicable(const struct change *change);
 bool change_is_applicable(const struct change *change);
 
 /* Such a change is taken only when it is named. */

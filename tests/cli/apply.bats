@@ -178,6 +178,59 @@ subjects() {
 	(($(stat -c %b image) < 4096))
 }
 
+@test "a huge sparse file is written but not committed, before or after it is so" {
+	sandboxed 'truncate -s 100G image notes.txt; echo end >>image; echo more >>docs/guide.md'
+	run -0 cowfs apply
+	assert_contains "$output" "leaves out '$PROJECT/image' and 1 more file"
+	assert_equal "$(git show --format= --name-only)" docs/guide.md
+	sandboxed 'echo small >notes.txt'
+	run -0 cowfs apply
+	assert_contains "$output" "leaves out '$PROJECT/notes.txt'"
+	cowfs undo
+	assert_equal "$(stat -c %s notes.txt)" $((100 << 30))
+	(($(stat -c %b notes.txt) < 4096))
+	cowfs undo
+	assert_file notes.txt notes
+	assert_missing image
+}
+
+@test "a huge sparse file in conflict is settled and undone with its holes" {
+	truncate -s 100G ~/image
+	sandboxed 'echo agent >>~/image'
+	echo mine >>~/image
+	run -1 cowfs apply ~/image
+	cowfs apply --conflict=agent ~/image
+	assert_equal "$(tail -c6 ~/image)" agent
+	cowfs undo
+	assert_equal "$(tail -c5 ~/image)" mine
+	(($(du -sk ~ | cut -f1) < 20000))
+}
+
+@test "what is too deep stays pending, and the rest is applied and undone" {
+	# shellcheck disable=SC2016 # expanded inside
+	sandboxed 'echo more >>notes.txt; deep=$(printf "d/%.0s" {1..600})
+		mkdir -p $deep; echo kept >$deep/file; git init -q $deep/repo'
+	run -0 cowfs apply
+	assert_contains "$output" 'more than 500 levels deep'
+	assert_contains "$output" 'too deep for git'
+	assert_file notes.txt notes more
+	assert_missing d
+	cowfs undo
+	sandboxed 'git -c core.maxTreeDepth=1000 add notes.txt "d/*/file"; git commit -qm Deep'
+	run -1 cowfs apply --commits
+	assert_contains "$output" 'more than 500 levels deep'
+	assert_equal "$(sandboxed 'find d -name file -execdir cat {} +')" kept
+}
+
+@test "a new repository does not arrive through a symlink that is in its way" {
+	sandboxed 'git init -q made/repo'
+	mkdir "$BOX/elsewhere"
+	ln -s "$BOX/elsewhere" made
+	run -0 cowfs apply --conflict=mine
+	assert_contains "$output" 'in the way'
+	assert_missing "$BOX/elsewhere/repo"
+}
+
 @test "paths past PATH_MAX and names that are not text are applied and undone" {
 	# shellcheck disable=SC2016 # expanded inside
 	sandboxed 'echo odd >"$(printf "a\377\nb")"; name=$(printf "%0200d" 0)

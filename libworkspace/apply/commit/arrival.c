@@ -2,11 +2,14 @@
 
 #include "apply/commit/record.h"
 #include "apply/commit/target.h"
+#include "apply/depth.h"
 #include "base/path.h"
 #include "changes/inner/created.h"
 #include "changes/inner/refs.h"
 #include "changes/inner/shadow.h"
 #include "git/config.h"
+
+#include <limits.h>
 
 /* The only settings that arrive. A URL must not name a helper ("ext::") or pass for an option. */
 static const struct {
@@ -140,23 +143,52 @@ int arrival_sum_refs(const struct git_repo *repo, char **sum, struct ws_error *e
 	return MIN(rc, 0);
 }
 
+static bool writes_within(const struct commit_request *request, const char *top)
+{
+	for (guint i = 0; i < request->files->len; i++) {
+		const struct commit_file *file =
+			&g_array_index(request->files, struct commit_file, i);
+
+		if (!file->in_conflict && file->taken.mode && path_within(file->path, top) &&
+		    (S_ISDIR(file->taken.mode) || strcmp(file->path, top) != 0))
+			return true;
+	}
+	return false;
+}
+
+/* The git directory goes in when there is no way back, so nothing may be in its way then. */
+static int check_place(const struct commit_request *request, const char *top, const char *entry,
+		       struct ws_error *err)
+{
+	struct file_info info;
+
+	if (path_is_too_deep(entry) || strlen(entry) + NAME_MAX >= PATH_MAX)
+		return ws_refuse(err, ENAMETOOLONG, "it lies too deep for git");
+
+	int rc = real_stat(entry, &info);
+
+	if (rc == 0)
+		return ws_refuse(err, EEXIST, "there is a repository already");
+	if (rc != -ENOENT && !writes_within(request, top))
+		return ws_refuse(err, ENOTDIR, "something else is in the way");
+	return 0;
+}
+
 static int prepare(struct gitdir *source, const struct commit_request *request,
 		   struct commits *commits, struct ws_error *err)
 {
 	const char *top = source->repo->top;
 	g_autofree char *entry = path_join(top, ".git");
 	g_autofree char *dir = NULL, *mark = NULL, *sum = NULL;
-	struct file_info info;
+	int rc = check_place(request, top, entry, err);
 
-	if (real_stat(entry, &info) == 0)
-		return ws_refuse(err, EEXIST, "there is a repository already");
-	int rc = record_make_dir(request->dir, &dir, err);
+	if (rc < 0 || (rc = record_make_dir(request->dir, &dir, err)) < 0)
+		return rc;
 	g_autofree char *prepared = path_join(dir, ".git");
 	scoped(git_repo) repo = git_repo_new(dir, prepared);
 	scoped(git_repo) real = git_repo_new(top, entry);
 
-	if (rc < 0 || (rc = build(source, repo, err)) < 0 ||
-	    (rc = arrival_sum_refs(repo, &sum, err)) < 0 ||
+	if ((rc = build(source, repo, err)) < 0 || (rc = arrival_sum_refs(repo, &sum, err)) < 0 ||
 	    (rc = created_mark(source, &mark, err)) < 0)
 		return rc;
 	struct commit_record *record = record_add(commits, real, dir);

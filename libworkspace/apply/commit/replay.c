@@ -2,6 +2,7 @@
 
 #include "apply/commit/record.h"
 #include "apply/commit/transplant.h"
+#include "apply/depth.h"
 #include "base/path.h"
 #include "changes/blobs.h"
 #include "changes/inner/refs.h"
@@ -105,6 +106,13 @@ static int check_path(const struct target *target, GHashTable *pending, const ch
 	const struct policy *policy = request->changes->scan->policy;
 	g_autofree char *path = path_join(target->top, relative);
 	const struct change *change = NULL;
+
+	if (path_is_too_deep(path)) {
+		ws_refuse(err, ENAMETOOLONG, "cannot keep the commits: '%.200s...' is " TOO_DEEP,
+			  path);
+		ws_hint(err, SQUASH_HINT);
+		return -ENAMETOOLONG;
+	}
 	bool is_pending = g_hash_table_lookup_extended(pending, path, NULL, (void **)&change);
 	bool flagged =
 		change ? change->flags & (FLAG_AUTORUN | FLAG_SECRET)
@@ -206,7 +214,9 @@ static int settle_unchanged(struct target *target, const GPtrArray *deltas, stru
 				     .version = &reals[i],
 				     .like = delta->old };
 
-		version_of_real(&reals[i], path, strings);
+		/* It may be all holes, and would take git for ever. It then counts as yours. */
+		if (version_of_real(&reals[i], path, strings) < 0 || reals[i].size > HOLES_MAX)
+			reals[i] = (struct version){ 0 };
 		g_array_append_val(blobs, blob);
 	}
 	int rc = blobs_make(&maker, blobs, err);

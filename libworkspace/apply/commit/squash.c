@@ -10,8 +10,8 @@
 
 /* The taken files as one change to a commit: merge3(base, committed, taken) for each. */
 
-/* Git would read and compress every byte of a hole. */
-#define HOLES_MAX ((int64_t)1024 * 1024 * 1024)
+/* The holes of smaller files are not counted. */
+#define SPARSE_SIZE_MIN ((int64_t)1024 * 1024)
 
 static struct store *store_of(const struct target *target)
 {
@@ -33,12 +33,53 @@ static GPtrArray *share_paths(const struct target *target)
 	return paths;
 }
 
-static bool is_mostly_holes(const struct target *target, const struct version *version)
+static struct leaf committed_leaf(const struct target *target, const struct share *share)
 {
-	scoped_fd fd = version->size > HOLES_MAX ? version_open(store_of(target), version) : -1;
-	struct stat st;
+	return draft_get(target->draft, share->from ?: share->to);
+}
 
-	return fd >= 0 && fstat(fd, &st) == 0 && st.st_size - st.st_blocks * 512 > HOLES_MAX;
+/* A rename or a change of mode, for which nothing needs hashing. */
+static bool keeps_content(const struct target *target, const struct share *share)
+{
+	const struct commit_file *file = share->file;
+
+	return share->from && committed_leaf(target, share).mode &&
+	       version_same_data(store_of(target), &file->base, &file->taken) == 1;
+}
+
+/* The block count would not do: file systems compress, and allocate without writing. */
+static int64_t count_holes(const struct target *target, const struct version *version)
+{
+	bool is_large = S_ISREG(version->mode) && version->size >= SPARSE_SIZE_MIN;
+	scoped_fd fd = is_large ? version_open(store_of(target), version) : -1;
+	int64_t holes = 0;
+
+	for (off_t at = 0, hole; fd >= 0 && (hole = lseek(fd, at, SEEK_HOLE)) >= 0;) {
+		at = lseek(fd, hole, SEEK_DATA);
+		at = at < 0 ? MAX(version->size, hole) : at;
+		holes += at - hole;
+		if (at >= version->size)
+			break;
+	}
+	return holes;
+}
+
+/* Takes the holes that git would read for a share out of *room, if they fit. */
+static bool holes_fit(const struct target *target, const struct share *share, int64_t *room)
+{
+	const struct commit_file *file = share->file;
+
+	if (!share->to)
+		return true;
+
+	int64_t holes = count_holes(target, &file->taken);
+
+	if (share->from)
+		holes += count_holes(target, &file->base);
+	if (holes > *room)
+		return keeps_content(target, share);
+	*room -= holes;
+	return true;
 }
 
 static bool is_wanted(const struct target *target, const struct staging *staging,
@@ -46,11 +87,6 @@ static bool is_wanted(const struct target *target, const struct staging *staging
 {
 	if (share->to && draft_in_submodule(target->draft, share->to))
 		return false;
-	if (share->to && is_mostly_holes(target, &share->file->taken)) {
-		commits_warn(target->commits, "'%s' is huge and sparse, so it is not committed.",
-			     share->file->path);
-		return false;
-	}
 	if (!share->from)
 		return target->in_project || staging_leaf(staging, share->to).mode;
 	struct leaf staged = staging_leaf(staging, share->from);
@@ -66,7 +102,9 @@ int squash_choose(struct target *target, struct ws_error *err)
 	g_autoptr(GPtrArray) paths = share_paths(target);
 	g_autoptr(GArray) offered = g_array_copy(target->shares);
 	g_autofree char *empty_id = object_id("blob", NULL, site->digits);
+	g_autoptr(GPtrArray) sparse = g_ptr_array_new();
 	scoped(staging) staging = NULL;
+	int64_t room = HOLES_MAX;
 
 	target->draft = draft_new(site->repo, target->start, site->digits);
 	if (!paths->len)
@@ -76,24 +114,24 @@ int squash_choose(struct target *target, struct ws_error *err)
 	if (rc < 0 || (rc = staging_read(&staging, site->repo, NULL, paths, err)) < 0)
 		return rc;
 	g_array_set_size(target->shares, 0);
-	for (guint i = 0; i < offered->len; i++)
-		if (is_wanted(target, staging, &g_array_index(offered, struct share, i), empty_id))
-			g_array_append_val(target->shares, g_array_index(offered, struct share, i));
+	for (guint i = 0; i < offered->len; i++) {
+		const struct share *share = &g_array_index(offered, struct share, i);
+
+		if (!is_wanted(target, staging, share, empty_id))
+			continue;
+		if (holes_fit(target, share, &room))
+			g_array_append_vals(target->shares, share, 1);
+		else
+			g_ptr_array_add(sparse, (char *)share->file->path);
+	}
+	g_autofree char *which = sparse->len ? describe_paths(sparse) : NULL;
+
+	if (which)
+		commits_warn(target->commits,
+			     "The commit leaves out %s: git would have to read more than 1 GiB of "
+			     "holes. If you want that, use 'git add'.",
+			     which);
 	return 0;
-}
-
-static struct leaf committed_leaf(const struct target *target, const struct share *share)
-{
-	return draft_get(target->draft, share->from ?: share->to);
-}
-
-/* A rename or a change of mode, for which nothing needs hashing. */
-static bool keeps_content(const struct target *target, const struct share *share)
-{
-	const struct commit_file *file = share->file;
-
-	return share->from && committed_leaf(target, share).mode &&
-	       version_same_data(store_of(target), &file->base, &file->taken) == 1;
 }
 
 /* Whether the base is plainly what is committed, or is lost and must be taken for that. */
