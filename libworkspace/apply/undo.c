@@ -274,8 +274,8 @@ static int undo(struct undoing *undoing, struct apply_report *report)
 	if (rc == 0 && plan->conflicts->len)
 		return refuse(undoing);
 	if (rc == 0)
-		rc = commits_prepare_undo(&journal->commits, undoing->done->commits, journal->dir,
-					  undoing->err);
+		rc = commits_prepare_undo(&journal->commits, undoing->done->commits,
+					  undoing->done->dir, journal->dir, undoing->err);
 	if (rc == 0)
 		rc = plan_lay_out(plan, undoing->err);
 	if (rc == 0)

@@ -72,10 +72,10 @@ static struct leaf any_leaf(const struct draft *draft, const char *path)
 	return parent ? leaf_at(parent->leaves, path_name(path)) : (struct leaf){ 0 };
 }
 
-/* The first directory on the way to path that is not in memory, or NULL. */
-static char *first_gap(const struct draft *draft, const char *path)
+/* The first directory on the way to path that is not in memory, or NULL. Skips *known bytes. */
+static char *next_gap(const struct draft *draft, const char *path, size_t *known)
 {
-	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+	for (const char *slash; (slash = strchr(path + *known, '/')); *known = slash + 1 - path) {
 		g_autofree char *dir = g_strndup(path, slash - path);
 
 		if (!g_hash_table_contains(draft->folders, dir))
@@ -110,7 +110,8 @@ static bool parse_tree(struct folder *folder, GBytes *content, size_t digits)
 }
 
 /* Reads one more level of directories. Returns how many there were. */
-static int load_level(struct draft *draft, const GPtrArray *paths, struct ws_error *err)
+static int load_level(struct draft *draft, const GPtrArray *paths, size_t *known,
+		      struct ws_error *err)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) dirs = g_ptr_array_new_with_free_func(g_free);
@@ -122,7 +123,7 @@ static int load_level(struct draft *draft, const GPtrArray *paths, struct ws_err
 		g_ptr_array_add(ids, g_steal_pointer(&draft->start));
 	}
 	for (guint i = 0; i < paths->len; i++) {
-		char *dir = first_gap(draft, paths->pdata[i]);
+		char *dir = next_gap(draft, paths->pdata[i], &known[i]);
 
 		if (!dir || !g_hash_table_add(seen, dir))
 			continue;
@@ -145,9 +146,10 @@ static int load_level(struct draft *draft, const GPtrArray *paths, struct ws_err
 
 int draft_load(struct draft *draft, const GPtrArray *paths, struct ws_error *err)
 {
+	g_autofree size_t *known = g_new0(size_t, paths->len);
 	int rc;
 
-	while ((rc = load_level(draft, paths, err)) > 0)
+	while ((rc = load_level(draft, paths, known, err)) > 0)
 		;
 	return rc;
 }
@@ -161,7 +163,7 @@ struct leaf draft_get(const struct draft *draft, const char *path)
 
 bool draft_in_submodule(const struct draft *draft, const char *path)
 {
-	g_autofree char *dir = first_gap(draft, path);
+	g_autofree char *dir = next_gap(draft, path, &(size_t){ 0 });
 
 	return dir && any_leaf(draft, dir).mode == MODE_SUBMODULE;
 }
@@ -189,8 +191,8 @@ bool draft_set(struct draft *draft, const char *path, struct leaf leaf)
 			remove_leaf(draft, path);
 		return true;
 	}
-	for (;;) {
-		g_autofree char *dir = first_gap(draft, path);
+	for (size_t known = 0;;) {
+		g_autofree char *dir = next_gap(draft, path, &known);
 
 		if (!dir)
 			break;

@@ -319,3 +319,48 @@ load git
 	assert_git_status
 	assert_equal "$(flags_of notes.txt)" -
 }
+
+@test "undo stages again the lines that only the index had, whichever side won" {
+	sed -i 's/^line 20$/staged/' src/main.c
+	git add src/main.c
+	git show HEAD:src/main.c >src/main.c
+	sandboxed 'sed -i "s/^line 20$/agent/" src/main.c'
+	local before side
+	before=$(git ls-files --stage)
+	for side in agent mine markers; do
+		cowfs apply --conflict=$side
+		git gc --quiet --prune=now
+		cowfs undo
+		assert_equal "$(git ls-files --stage)" "$before"
+		assert_equal "$(edits :src/main.c)" staged
+	done
+}
+
+@test "undo takes staged work back to a file's old name, and merges what was staged since" {
+	sed -i 's/^line 20$/staged/' src/main.c
+	git add src/main.c
+	sandboxed 'mv src/main.c src/app.c'
+	cowfs apply
+	cowfs undo
+	assert_git_status 'M  src/main.c'
+	cowfs discard
+	sandboxed 'sed -i "s/^line 2$/agent/" src/main.c'
+	cowfs apply
+	sed -i 's/^line 38$/later/' src/main.c
+	git add src/main.c
+	cowfs undo
+	assert_equal "$(edits :src/main.c)" 'staged later'
+}
+
+@test "an undo that cannot stage your lines again says where they are" {
+	sed -i 's/^line 20$/staged/' src/main.c
+	git add src/main.c
+	git show HEAD:src/main.c >src/main.c
+	sandboxed 'sed -i "s/^line 20$/agent/" src/main.c'
+	cowfs apply --conflict=agent
+	git switch --quiet --create other HEAD~
+	git gc --quiet --prune=now
+	run -0 cowfs undo
+	[[ $output =~ git\ show\ ([0-9a-f]+) ]]
+	assert_equal "$(edits "${BASH_REMATCH[1]}")" staged
+}

@@ -70,7 +70,9 @@ static bool index_is_stale(const struct commit_record *record)
 /* The user may have staged more meanwhile, say while the editor was open. */
 static int lock_index(const struct commit_record *record, struct ws_error *err)
 {
-	const struct following following = { .from = record->old_id, .to = record->new_id };
+	const struct following following = { .from = record->old_id,
+					     .to = record->new_id,
+					     .instead = record->staged };
 	scoped(site) site = NULL;
 	int rc = 0;
 

@@ -59,6 +59,10 @@ struct commit_record {
 	char *dir;   /* for this record's prepared files */
 	char *index; /* the prepared index, or NULL to leave the real one alone */
 
+	/* struct delta: where the user's staged work makes the index change otherwise than the ref.
+	 */
+	GPtrArray *staged;
+
 	char *arrival; /* the prepared git directory of a repository made in the sandbox */
 	char *removal; /* where such a git directory goes when it is undone */
 	char *refs;    /* a checksum of the refs with which it arrived */
@@ -85,9 +89,12 @@ struct commits {
 int commits_prepare(struct commits **out, const struct commit_request *request,
 		    struct ws_error *err);
 
-/* Drops each commit of done that is still an unpushed tip, and reverts the others. */
-int commits_prepare_undo(struct commits **out, const struct commits *done, const char *dir,
-			 struct ws_error *err);
+/*
+ * Drops each commit of done that is still an unpushed tip, and reverts the others. done_dir is
+ * where the directory of its request is now.
+ */
+int commits_prepare_undo(struct commits **out, const struct commits *done, const char *done_dir,
+			 const char *dir, struct ws_error *err);
 
 void commits_free(struct commits *commits);
 DEFINE_SCOPED(commits, commits_free)

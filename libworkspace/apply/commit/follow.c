@@ -90,6 +90,15 @@ static int refuse(const struct site *site, const GPtrArray *paths, const char *w
 	return -EBUSY;
 }
 
+/* "git add -N" stages an empty file in the place of one that is still untracked. */
+static struct leaf staged_leaf(const struct staging *staging, const struct delta *delta,
+			       const char *empty)
+{
+	struct leaf leaf = staging_leaf(staging, delta->path);
+
+	return !delta->old.mode && !strcmp(leaf.id, empty) ? delta->old : leaf;
+}
+
 /* The entries to change. A removal leaves the user's staged version, which nothing else holds. */
 static int merge_staged(const struct site *site, const struct following *following,
 			GPtrArray *deltas, const struct staging *staging, GPtrArray *updates,
@@ -97,14 +106,16 @@ static int merge_staged(const struct site *site, const struct following *followi
 {
 	g_autoptr(GPtrArray) clashes = g_ptr_array_new(), unmerged = g_ptr_array_new();
 	g_autoptr(GHashTable) leaves = leaves_new(), results = deltas_results(deltas);
+	g_autoptr(GHashTable) users = leaves_new();
 	g_autofree char *empty = object_id("blob", NULL, site->digits);
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
-		struct leaf leaf = staging_leaf(staging, delta->path);
-		bool intended = !delta->old.mode && !strcmp(leaf.id, empty);
+		struct leaf leaf = staged_leaf(staging, delta, empty);
 
-		leaves_put(leaves, delta->path, intended ? delta->old : leaf);
+		leaves_put(leaves, delta->path, leaf);
+		if (!leaf_equal(&leaf, &delta->old))
+			leaves_put(users, delta->path, leaf);
 		if (staging_at(staging, delta->path).unmerged)
 			g_ptr_array_add(unmerged, delta->path);
 	}
@@ -122,11 +133,29 @@ static int merge_staged(const struct site *site, const struct following *followi
 	for (guint i = 0; i < deltas->len; i++) {
 		const char *path = ((struct delta *)deltas->pdata[i])->path;
 		struct leaf before = staging_leaf(staging, path), after = leaf_at(leaves, path);
+		struct leaf committed = leaf_at(results, path);
 
 		if (before.mode || after.mode)
 			deltas_add(updates, path, before, after);
+		if (following->staged &&
+		    (g_hash_table_contains(users, path) || !leaf_equal(&after, &committed)))
+			deltas_add(following->staged, path, leaf_at(users, path), after);
 	}
 	return rc;
+}
+
+static void substitute(GPtrArray *deltas, const GPtrArray *instead)
+{
+	g_autoptr(GHashTable) replaced = deltas_results(instead);
+
+	for (guint i = deltas->len; i--;)
+		if (g_hash_table_contains(replaced, ((struct delta *)deltas->pdata[i])->path))
+			g_ptr_array_remove_index_fast(deltas, i);
+	for (guint i = 0; i < instead->len; i++) {
+		const struct delta *delta = instead->pdata[i];
+
+		deltas_add(deltas, delta->path, delta->old, delta->new);
+	}
 }
 
 int follow_prepare(const struct site *site, const struct following *following, const char *path,
@@ -138,6 +167,8 @@ int follow_prepare(const struct site *site, const struct following *following, c
 
 	if (rc < 0 || (rc = start_from_real(site, path, err)) < 0)
 		return rc;
+	if (following->instead)
+		substitute(deltas, following->instead);
 	g_autoptr(GPtrArray) paths = deltas_paths(deltas);
 
 	if ((rc = staging_read(&staging, site->repo, path, paths, err)) < 0 ||

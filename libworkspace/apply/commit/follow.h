@@ -9,6 +9,9 @@ struct following {
 	const char *from, *to; /* commits or trees; NULL is the empty one */
 	GHashTable *renames;   /* from new path to old; may be NULL */
 	enum merge_favor favor;
+
+	const GPtrArray *instead; /* struct delta that replace the commits' own; may be NULL */
+	GPtrArray *staged;        /* gets those of struct commit_record; may be NULL */
 };
 
 /* Writes the next index to path. The real one, as it was then, is kept beside it. */

@@ -5,6 +5,7 @@
 #include "apply/commit/hooks.h"
 #include "apply/commit/message.h"
 #include "apply/commit/record.h"
+#include "apply/commit/staged.h"
 #include "apply/commit/target.h"
 #include "apply/commit/transplant.h"
 #include "base/path.h"
@@ -117,7 +118,8 @@ static int write_tree(struct target *target, struct ws_error *err)
 static int prepare_index(struct target *target, struct ws_error *err)
 {
 	const struct following following = { target->old_id, target->tree ?: target->tip,
-					     target->renames, target->request->options.favor };
+					     target->renames, target->request->options.favor,
+					     .staged = target->staged };
 	g_autofree char *path = path_join(target->site->dir, "index");
 	int rc = follow_prepare(target->site, &following, path, err);
 
@@ -278,7 +280,7 @@ static int conclude(struct target *target, struct ws_error *err)
 	record->hooks = options->verify ? g_steal_pointer(&hooks) : NULL;
 	warn_of_branch(target);
 	warn_of_inner_branch(target);
-	return 0;
+	return options->dry_run ? 0 : staged_keep(record, target->staged, err);
 }
 
 static int check_branch_took(const struct commit_request *request, const GPtrArray *targets,

@@ -2,6 +2,7 @@
 
 #include "base/dirs.h"
 #include "base/path.h"
+#include "git/revisions.h"
 
 #include <stddef.h>
 #include <stdlib.h>
@@ -26,8 +27,18 @@ static char **text_field(struct commit_record *record, size_t i)
 	return G_STRUCT_MEMBER_P(record, text_fields[i].offset);
 }
 
+static struct commit_record *record_new(struct commits *commits)
+{
+	struct commit_record *record = g_new0(struct commit_record, 1);
+
+	record->staged = deltas_new();
+	g_ptr_array_add(commits->records, record);
+	return record;
+}
+
 static void record_free(void *record)
 {
+	g_ptr_array_unref(((struct commit_record *)record)->staged);
 	for (size_t i = 0; i < G_N_ELEMENTS(text_fields); i++)
 		g_free(*text_field(record, i));
 	g_free(record);
@@ -66,13 +77,12 @@ void commits_warn(struct commits *commits, const char *format, ...)
 struct commit_record *record_add(struct commits *commits, const struct git_repo *repo,
 				 const char *dir)
 {
-	struct commit_record *record = g_new0(struct commit_record, 1);
+	struct commit_record *record = record_new(commits);
 
 	record->top = g_strdup(repo->top);
 	record->git_dir = g_strdup(repo->dir);
 	record->common_dir = g_strdup(repo->common_dir);
 	record->dir = g_strdup(dir);
-	g_ptr_array_add(commits->records, record);
 	return record;
 }
 
@@ -129,13 +139,44 @@ static void unpack_texts(GPtrArray *texts, const json_t *array)
 		g_ptr_array_add(texts, unpack_text(json_array_get(array, i)) ?: g_strdup(""));
 }
 
+static json_t *pack_deltas(const GPtrArray *deltas)
+{
+	json_t *array = json_array();
+
+	for (guint i = 0; i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+
+		json_array_append_new(array, json_pack("[oisis]", pack_text(delta->path),
+						       (int)delta->old.mode, delta->old.id,
+						       (int)delta->new.mode, delta->new.id));
+	}
+	return array;
+}
+
+static bool unpack_deltas(GPtrArray *deltas, const json_t *array)
+{
+	for (size_t i = 0; i < json_array_size(array); i++) {
+		const char *escaped, *old_id, *new_id;
+		int old_mode, new_mode;
+
+		if (json_unpack(json_array_get(array, i), "[sisis]", &escaped, &old_mode, &old_id,
+				&new_mode, &new_id) < 0)
+			return false;
+		g_autofree char *path = g_strcompress(escaped);
+
+		deltas_add(deltas, path, leaf_make(old_mode, old_id), leaf_make(new_mode, new_id));
+	}
+	return true;
+}
+
 json_t *commits_to_json(const struct commits *commits)
 {
 	json_t *records = json_array();
 
 	for (guint i = 0; i < commits->records->len; i++) {
 		struct commit_record *record = commits->records->pdata[i];
-		json_t *object = json_pack("{s:b}", "aside", record->aside);
+		json_t *object = json_pack("{s:b, s:o}", "aside", record->aside, "staged",
+					   pack_deltas(record->staged));
 
 		for (size_t k = 0; k < G_N_ELEMENTS(text_fields); k++)
 			if (*text_field(record, k))
@@ -157,9 +198,9 @@ int commits_from_json(struct commits **out, const json_t *json, struct ws_error 
 
 	for (size_t i = 0; i < json_array_size(records); i++) {
 		const json_t *object = json_array_get(records, i);
-		struct commit_record *record = g_new0(struct commit_record, 1);
+		struct commit_record *record = record_new(commits);
 
-		g_ptr_array_add(commits->records, record);
+		damaged |= !unpack_deltas(record->staged, json_object_get(object, "staged"));
 		for (size_t k = 0; k < G_N_ELEMENTS(text_fields); k++)
 			*text_field(record, k) =
 				unpack_text(json_object_get(object, text_fields[k].key));

@@ -23,6 +23,7 @@ static void target_free(void *data)
 	g_hash_table_unref(target->taken);
 	g_hash_table_unref(target->renames);
 	g_ptr_array_unref(target->clashes);
+	g_ptr_array_unref(target->staged);
 	g_free(target->ref);
 	g_free(target->old_id);
 	g_free(target->start);
@@ -59,6 +60,7 @@ static struct target *target_for(struct finder *finder, struct git_repo *repo)
 		.taken = leaves_new(),
 		.renames = g_hash_table_new(g_str_hash, g_str_equal),
 		.clashes = g_ptr_array_new_with_free_func(g_free),
+		.staged = deltas_new(),
 	};
 	g_ptr_array_add(finder->targets, target);
 	return target;

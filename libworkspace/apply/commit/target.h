@@ -37,10 +37,11 @@ struct target {
 	GPtrArray *clashes;  /* the paths at which the change cannot be had alone */
 
 	struct draft *draft;
-	char *tip;   /* old_id or start, then each of the sandbox's commits that is kept */
-	guint kept;  /* how many those are */
-	char *tree;  /* of the commit that is to follow tip, or NULL */
-	char *index; /* the prepared one, or NULL */
+	char *tip;         /* old_id or start, then each of the sandbox's commits that is kept */
+	guint kept;        /* how many those are */
+	char *tree;        /* of the commit that is to follow tip, or NULL */
+	char *index;       /* the prepared one, or NULL */
+	GPtrArray *staged; /* as in struct commit_record */
 };
 
 /* The repositories that the request's files live in, or whose commits it keeps. */

@@ -3,6 +3,7 @@
 #include "apply/commit/arrival.h"
 #include "apply/commit/follow.h"
 #include "apply/commit/record.h"
+#include "apply/commit/staged.h"
 #include "apply/commit/transplant.h"
 #include "base/path.h"
 #include "changes/inner/inner.h"
@@ -91,13 +92,21 @@ static const char *choose_ref(const struct site *site, const struct commit_recor
 	return carried ? site->ref : done->ref;
 }
 
-static int follow_undo(const struct site *site, struct commit_record *record, struct ws_error *err)
+static int follow_undo(const struct site *site, const struct commit_record *done,
+		       struct commit_record *record, struct ws_error *err)
 {
-	const struct following following = { .from = record->old_id, .to = record->new_id };
+	const struct following following = { .from = record->old_id,
+					     .to = record->new_id,
+					     .instead = record->staged };
 	g_autofree char *path = path_join(site->dir, "index");
 
 	if (strcmp(record->ref, site->ref))
 		return site_check_not_checked_out(site, record->ref, err);
+	for (guint i = 0; i < done->staged->len; i++) {
+		const struct delta *delta = done->staged->pdata[i];
+
+		deltas_add(record->staged, delta->path, delta->new, delta->old);
+	}
 	int rc = site_check_idle(site, err) ?: follow_prepare(site, &following, path, err);
 
 	if (rc >= 0 && access(path, F_OK) == 0)
@@ -136,11 +145,39 @@ static int undo_commit(struct commits *commits, const struct site *site,
 				done->new_id, where, done->top);
 	if (!same_ref && strcmp(done->ref, "HEAD"))
 		commits_warn(commits, "Branch '%s' is left as it is.", git_short_ref(done->ref));
-	return follow_undo(site, record, err);
+	return follow_undo(site, done, record, err);
 }
 
-int commits_prepare_undo(struct commits **out, const struct commits *done, const char *dir,
-			 struct ws_error *err)
+/* For an undo that leaves the index alone, say because the user has switched branch. */
+static void tell_of_staged(struct commits *commits, const struct commit_record *done)
+{
+	for (guint i = 0; i < done->staged->len; i++) {
+		const struct delta *delta = done->staged->pdata[i];
+
+		if (S_ISREG(delta->old.mode) && !leaf_equal(&delta->old, &delta->new))
+			commits_warn(commits,
+				     "What you had staged in '%s/%s' is not staged again: 'git "
+				     "show " SHORT_ID "' prints it.",
+				     done->top, delta->path, delta->old.id);
+	}
+}
+
+static int undo_in_place(struct commits *commits, const struct commit_record *done, const char *dir,
+			 const char *subject, struct ws_error *err)
+{
+	const GPtrArray *records = commits->records;
+	guint count = records->len;
+	scoped(site) site = NULL;
+	int rc = site_open(&site, record_repo(done), dir, false, err)
+			 ?: undo_commit(commits, site, done, subject, err);
+
+	if (records->len == count || !((struct commit_record *)records->pdata[count])->staged->len)
+		tell_of_staged(commits, done);
+	return rc;
+}
+
+int commits_prepare_undo(struct commits **out, const struct commits *done, const char *done_dir,
+			 const char *dir, struct ws_error *err)
 {
 	scoped(commits) commits = commits_new();
 	g_autofree char *subject = message_subject(done->message ?: "");
@@ -149,15 +186,14 @@ int commits_prepare_undo(struct commits **out, const struct commits *done, const
 	commits->message = g_strdup_printf("Undo \"%s\"", subject);
 	for (guint i = done->records->len; rc >= 0 && i--;) {
 		const struct commit_record *record = done->records->pdata[i];
-		scoped(site) site = NULL;
 
 		if (access(record->git_dir, F_OK) < 0)
 			commits_warn(commits, "The repository '%s' is gone.", record->top);
 		else if (record->arrival)
 			rc = undo_arrival(commits, record, dir, err);
 		else
-			rc = site_open(&site, record_repo(record), dir, false, err)
-				     ?: undo_commit(commits, site, record, subject, err);
+			rc = staged_fetch(record, done_dir, err)
+				     ?: undo_in_place(commits, record, dir, subject, err);
 	}
 	if (rc >= 0)
 		*out = g_steal_pointer(&commits);
