@@ -207,7 +207,7 @@ int archive_record(const struct ws_workspace *ws, const struct journal *journal,
 		return rc;
 
 	scoped_fd dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (dir < 0 || flock(dir, LOCK_EX) < 0)
+	if (dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) < 0)
 		return ws_fail(err, errno, "cannot lock the history in '%s'", path);
 	clear_locks(dir);
 	if (record_in(path, ws, journal) < 0)

@@ -1,6 +1,6 @@
 #include "apply/secrets.h"
 
-#include "apply/commit/transplant.h"
+#include "apply/commit/record.h"
 #include "base/path.h"
 #include "policy/carried.h"
 #include "session/daemon.h"

@@ -281,3 +281,15 @@ inner_log() {
 	run -0 cowfs apply --commits
 	assert_contains "$output" "switched to branch 'release', but its work goes to branch 'main'"
 }
+
+@test "a repository that you make during the apply is not written over" {
+	mkdir made
+	sandboxed 'git init -q made; cd made; echo new >file; git add file; git commit -qm Inside'
+	# show-ref is the last that git does to prepare a new repository.
+	make_script "$BOX/bin/git" "PATH='$PATH'" "case \$* in *show-ref*)" \
+		"env -i PATH=\"\$PATH\" git init --quiet --initial-branch=yours '$PROJECT/made' ;; esac" 'exec git "$@"'
+	PATH=$BOX/bin:$PATH run -1 cowfs apply
+	assert_contains "$output" 'has just been made'
+	assert_equal "$(git -C made symbolic-ref HEAD)" refs/heads/yours
+	assert_missing made/file
+}

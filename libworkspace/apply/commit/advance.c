@@ -2,6 +2,7 @@
 
 #include "apply/commit/follow.h"
 #include "apply/commit/record.h"
+#include "apply/sync.h"
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
@@ -21,13 +22,7 @@ static bool same_file(const char *a, const char *b)
 	return first >= 0 && second >= 0 && same_data(first, second) == 1;
 }
 
-static int sync_path(const char *path)
-{
-	scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	return fd < 0 || fsync(fd) < 0 ? -errno : 0;
-}
-
+/* Without the flag, only a link is as exclusive as a lock must be. */
 static int rename_if_free(const char *from, const char *to)
 {
 	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
@@ -157,6 +152,8 @@ static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 		return ws_fail(err, dir, "cannot create '%s'", to);
 	if (renameat(AT_FDCWD, from, dir, name) == 0)
 		return 0;
+	if (errno != EXDEV)
+		return ws_fail(err, errno, "cannot create '%s'", to);
 	int rc = spawn_run(&(struct spawn){ .argv = GIT_ARGS("cp", "-RpfT", from, to) }, &result,
 			   err);
 
@@ -174,12 +171,26 @@ static bool moves_ref(const struct commit_record *record)
 	return record->ref && g_strcmp0(record->old_id, record->new_id);
 }
 
+/* The user may have made a repository there meanwhile, while large files were staged. */
+static int check_vacant(const struct commit_record *record, struct ws_error *err)
+{
+	struct file_info info;
+
+	if (real_stat(record->git_dir, &info) < 0)
+		return 0;
+	ws_refuse(err, EAGAIN, "cannot create '%s': it has just been made", record->git_dir);
+	ws_hint(err, "Try again.");
+	return -EAGAIN;
+}
+
 static int advance(const struct commit_record *record, const char *reason, struct ws_error *err)
 {
 	int rc = 0;
 
 	if (record->removal)
 		return move_git_dir(record->git_dir, record->removal, err);
+	if (record->arrival)
+		return check_vacant(record, err);
 	if (record->index)
 		rc = lock_index(record, err) ?: check_branch(record, err);
 	if (rc < 0 || !moves_ref(record))

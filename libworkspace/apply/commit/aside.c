@@ -1,5 +1,6 @@
 #include "apply/commit/target.h"
 
+#include "apply/commit/record.h"
 #include "apply/commit/transplant.h"
 #include "store/log.h"
 

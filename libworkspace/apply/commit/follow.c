@@ -1,5 +1,6 @@
 #include "apply/commit/follow.h"
 
+#include "apply/commit/record.h"
 #include "apply/commit/transplant.h"
 #include "base/io.h"
 #include "base/path.h"

@@ -129,10 +129,12 @@ int message_save(const char *path, const char *message, struct ws_error *err)
 int message_load(const char *path, bool drop_comments, char **message, struct ws_error *err)
 {
 	g_autoptr(GString) kept = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
 	g_autofree char *text = NULL;
 
-	if (!g_file_get_contents(path, &text, NULL, NULL))
-		return ws_fail(err, errno, "cannot read '%s'", path);
+	if (!g_file_get_contents(path, &text, NULL, &error))
+		return ws_refuse(err, ECANCELED, "cannot read the commit message: %s",
+				 error->message);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
 
 	for (char **line = lines; *line; line++)

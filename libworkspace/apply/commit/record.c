@@ -111,6 +111,15 @@ char *describe_ref(const char *ref)
 				   : g_strdup("the detached HEAD");
 }
 
+char *describe_paths(const GPtrArray *paths)
+{
+	const char *first = paths->pdata[0];
+	guint more = paths->len - 1;
+
+	return more ? g_strdup_printf("'%s' and %u more file%s", first, more, more == 1 ? "" : "s")
+		    : g_strdup_printf("'%s'", first);
+}
+
 /* JSON has no room for bytes that are not UTF-8, so texts travel with C escapes. */
 static json_t *pack_text(const char *text)
 {

@@ -18,5 +18,8 @@ int record_make_dir(const char *parent, char **dir, struct ws_error *err);
 /* "branch 'main'" or "the detached HEAD", as a new string. */
 char *describe_ref(const char *ref);
 
+/* "'a'", or "'a' and 2 more files", as a new string. */
+char *describe_paths(const GPtrArray *paths);
+
 /* As many digits of an id as people need. */
 #define SHORT_ID "%.10s"

@@ -115,7 +115,7 @@ static int check_path(const struct target *target, GHashTable *pending, const ch
 	}
 	bool is_pending = g_hash_table_lookup_extended(pending, path, NULL, (void **)&change);
 	bool flagged =
-		change ? change->flags & (FLAG_AUTORUN | FLAG_SECRET)
+		change ? change->flags & FLAGS_GUARDED
 		       : policy_autorun(policy, path, S_IFREG) || policy_is_secret(policy, path);
 
 	if (is_pending && !change)

@@ -1,5 +1,7 @@
 #include "apply/commit/transplant.h"
 
+#include "apply/commit/record.h"
+
 enum outcome {
 	SETTLED,
 	NEEDS_TEXT_MERGE,
@@ -147,13 +149,4 @@ int transplant_to_draft(const struct site *site, const GPtrArray *deltas, struct
 		rc = leaves_to_draft(leaves, draft, clashes, err);
 	*clash = clashes->len ? describe_paths(clashes) : NULL;
 	return rc;
-}
-
-char *describe_paths(const GPtrArray *paths)
-{
-	const char *first = paths->pdata[0];
-	guint more = paths->len - 1;
-
-	return more ? g_strdup_printf("'%s' and %u more file%s", first, more, more == 1 ? "" : "s")
-		    : g_strdup_printf("'%s'", first);
 }

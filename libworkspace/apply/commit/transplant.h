@@ -17,9 +17,7 @@ int transplant(const struct site *site, const GPtrArray *deltas, GHashTable *lea
 int leaves_to_draft(GHashTable *leaves, struct draft *draft, GPtrArray *clashes,
 		    struct ws_error *err);
 
-/* All three in one. *clash is a new string or NULL. Returns whether the draft has changed. */
+/* Both in one, on the draft's leaves. *clash is a new string or NULL. Returns whether the draft has
+ * changed. */
 int transplant_to_draft(const struct site *site, const GPtrArray *deltas, struct draft *draft,
 			enum merge_favor favor, char **clash, struct ws_error *err);
-
-/* "'a'", or "'a' and 2 more files", as a new string. */
-char *describe_paths(const GPtrArray *paths);
