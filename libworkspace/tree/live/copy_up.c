@@ -225,9 +225,19 @@ static int copy_content(struct tree *tree, int64_t from, int64_t to, int64_t siz
 	return fd == -ENOENT ? -EIO : fd;
 }
 
+/* The first write to a real file adds all that is kept of it to the layer. */
+static int check_layer(struct node *node, int64_t keep)
+{
+	struct found now;
+
+	if (!node->tree->rules.max_size || !node_is_following(node) || node_attrs(node, &now) < 0)
+		return 0;
+	return space_check(node->tree, MIN(now.info.size, keep), 0);
+}
+
 int own_writable_data(struct node *node, int64_t keep)
 {
-	int rc = own_data(node, keep);
+	int rc = check_layer(node, keep) ?: own_data(node, keep);
 
 	if (rc < 0 || node_owns_content(node))
 		return rc;
