@@ -11,6 +11,9 @@
 /* Verbs add names unseen, so no missing one is cached. A discard replaces the one in the root. */
 #define CACHE_SECONDS 86400.0
 
+/* Programs size their buffers by it, and each write costs a request. */
+#define BLOCK_BYTES 65536
+
 static struct tmp *tmp_of(fuse_req_t req)
 {
 	return fuse_req_userdata(req);
@@ -32,11 +35,17 @@ static int fd_of(const struct fuse_file_info *file)
 	return (int)file->fh;
 }
 
+static struct stat as_shown(struct stat st)
+{
+	st.st_blksize = BLOCK_BYTES;
+	return st;
+}
+
 static struct fuse_entry_param entry_in(fuse_ino_t dir, const struct tmp_found *found)
 {
 	return (struct fuse_entry_param){
 		.ino = (uintptr_t)found->node,
-		.attr = found->st,
+		.attr = as_shown(found->st),
 		.attr_timeout = CACHE_SECONDS,
 		.entry_timeout = dir == FUSE_ROOT_ID ? 0 : CACHE_SECONDS,
 	};
@@ -136,10 +145,12 @@ static void reply_stat(fuse_req_t req, int rc, int fd)
 {
 	struct stat st;
 
-	if (rc < 0 || fstat(fd, &st) < 0)
+	if (rc < 0 || fstat(fd, &st) < 0) {
 		fuse_reply_err(req, rc < 0 ? -rc : errno);
-	else
-		fuse_reply_attr(req, &st, CACHE_SECONDS);
+		return;
+	}
+	st = as_shown(st);
+	fuse_reply_attr(req, &st, CACHE_SECONDS);
 }
 
 static void on_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
