@@ -112,3 +112,43 @@ load history
 	assert_lines "$(sandboxed 'git log --format=%s; git status --short')" \
 		Precious 'Start the project' '?? mine' '?? new'
 }
+
+# bats test_tags=concurrent
+@test "open files and directories go on after a discard and its undo" {
+	shell_start
+	shell 'mkdir -p work/inner; exec 5>log 6>work/inner/log 7>>notes.txt 8>empty; cd work/inner'
+	shell 'for fd in 5 6 7; do echo one >&$fd; done'
+	cowfs discard log work notes.txt empty
+	shell "test ! -e $PROJECT/log -a ! -e $PROJECT/work"
+	cowfs undo
+	assert_shell 'for fd in 5 6 7 8; do echo two >&$fd; done; touch made; pwd -P' "$PROJECT/work/inner"
+	shell_stop
+	assert_lines "$(sandboxed 'cat log work/inner/log notes.txt empty; ls work/inner')" \
+		one two one two notes one two two log made
+}
+
+# bats test_tags=concurrent
+@test "what a program wrote to a discarded file comes back too, also around later work" {
+	shell_start
+	shell 'mkdir work; exec 5>work/log 6>empty; echo one >&5'
+	for later in true 'touch later'; do
+		cowfs discard work empty
+		shell "echo away >&5; echo away >&6; $later"
+		cowfs undo
+		shell 'echo back >&5; echo back >&6'
+	done
+	assert_shell 'cat work/log empty' one away back away back away back away back
+	shell_stop
+	assert_lines "$(sandboxed 'cat work/log')" one away back away back
+}
+
+# bats test_tags=concurrent
+@test "a descriptor of a discarded file does not reach another file of that name" {
+	shell_start
+	shell 'exec 5>log; echo one >&5'
+	cowfs discard log
+	shell 'echo other >log; cowfs checkpoint other; rm log'
+	cowfs rollback other
+	assert_shell 'echo two >&5; cat log' other
+	shell_stop
+}

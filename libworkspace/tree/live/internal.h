@@ -40,8 +40,9 @@ enum git_state {
 };
 
 struct dir {
-	GHashTable *links; /* a set of their names; it has all entries */
-	char *origin;      /* the real directory that shows through, or NULL */
+	GHashTable *links;   /* a set of their names; it has all entries */
+	char *origin;        /* the real directory that shows through, or NULL */
+	GHashTable *formers; /* name to the node that a verb took from it; may be NULL */
 	struct listing *listing;
 	char *witness;    /* the name that last showed it not to be empty */
 	uint64_t stamp;   /* tells the watched directory from another at its path */
@@ -58,6 +59,7 @@ struct node {
 	struct node_row *row; /* NULL while the layer has no part in it */
 	struct dir *dir;
 	struct open_file *file;
+	struct former *former; /* the name that a verb took from it, or NULL */
 	uint64_t holds;
 	uint64_t ino;      /* as shown */
 	uint64_t real_ino; /* with btime: the real file that it stands for, or 0 */
@@ -174,6 +176,15 @@ int dir_load(struct node *dir);
 /* Makes garbage of the contents of deleted files that are still held. */
 void nodes_give_up_deleted(struct tree *tree);
 void nodes_free_all(struct tree *tree);
+
+/* former.c: nodes that a verb took away, and may bring back */
+
+void former_note(struct node *node, struct node *dir, const char *name);
+/* For an entry that is new: returns 1 if it has attached such a node, which is to go on with row.
+ */
+int former_attach(struct link *link, struct node_row *row);
+/* Ends the note. Returns its directory, whose hold is now the caller's. */
+struct node *former_unhook(struct node *node);
 
 /* identity.c: inode numbers */
 

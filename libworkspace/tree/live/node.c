@@ -139,10 +139,12 @@ static void node_free(struct node *node)
 	if (node->dir) {
 		node_set_origin(node, NULL);
 		g_hash_table_unref(node->dir->links);
+		g_clear_pointer(&node->dir->formers, g_hash_table_unref);
 		listing_release(node->dir->listing);
 		g_free(node->dir->witness);
 		g_free(node->dir);
 	}
+	g_free(node->former);
 	g_free(node);
 }
 
@@ -182,6 +184,8 @@ void node_release(struct node *node)
 		if (--node->holds == 0) {
 			while (node->links)
 				more = g_slist_prepend(more, unhook(node, node->links));
+			if (node->former)
+				more = g_slist_prepend(more, former_unhook(node));
 			if (leaves_garbage(node))
 				save_garbage(node->tree, node->row->content);
 			g_hash_table_remove(node->tree->all, node);

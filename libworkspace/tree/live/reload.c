@@ -82,6 +82,19 @@ static void drop_other_names(struct node *node, const struct link *kept)
 	}
 }
 
+/* Has the link's node go on with another row than its own. */
+static void take_over(struct reload *reload, struct link *link, struct node_row *row)
+{
+	struct node *node = link->node;
+
+	drop_other_names(node, link);
+	/* The other hard links of the row's real file find the node by its number. */
+	node_unlist_number(node);
+	if (!node->dir)
+		node->ino = 0;
+	become(reload, node, row, NULL);
+}
+
 /* Returns 1 if the link's node can go on as the entry's. */
 static int follow_entry(struct reload *reload, struct link *link)
 {
@@ -97,13 +110,18 @@ static int follow_entry(struct reload *reload, struct link *link)
 	int rc = node_get(reload->tree->store, GENERATION_NOW, link->id, &row);
 	if (rc <= 0 || (row.mode & S_IFMT) != (node->mode & S_IFMT))
 		return MIN(rc, 0);
-	drop_other_names(node, link);
-	/* The other hard links of the row's real file find the node by its number. */
-	node_unlist_number(node);
-	if (!node->dir)
-		node->ino = 0;
-	become(reload, node, &row, NULL);
+	take_over(reload, link, &row);
 	return 1;
+}
+
+static int bring_back(struct reload *reload, struct link *link)
+{
+	scoped_node_row row = { 0 };
+	int rc = former_attach(link, &row);
+
+	if (rc > 0)
+		take_over(reload, link, &row);
+	return MIN(rc, 0);
 }
 
 /* Whether the link's node can go on as the real file of its name. */
@@ -143,6 +161,8 @@ static int reload_link(struct reload *reload, struct link *link)
 	link_detach(link);
 	if (!node)
 		return goes_on;
+	if (node_is_dead(node))
+		former_note(node, dir, name);
 	if (node->dir && node->row && !node_is_dead(node)) {
 		g_ptr_array_add(reload->moved, node_hold(node));
 		notice_move(dir, name);
@@ -172,11 +192,14 @@ static int reload_dir(struct reload *reload, struct node *dir)
 
 	g_autoptr(GPtrArray) links = dir_links(dir);
 	for (guint i = 0; i < links->len; i++) {
-		const struct link *link = links->pdata[i];
+		struct link *link = links->pdata[i];
 		const int64_t *id = g_hash_table_lookup(ids, link);
+		bool has_changed = link->is_entry ? !id || *id != link->id : id != NULL;
 
-		if (link->is_entry ? !id || *id != link->id : id != NULL)
+		if (has_changed)
 			notice_name(dir, link->name);
+		if (rc == 0 && has_changed && !link->node)
+			rc = bring_back(reload, link);
 		g_ptr_array_add(names, g_strdup(link->name));
 	}
 	/* By name, since a node that goes on under one may lose its others. */
