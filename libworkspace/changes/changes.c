@@ -6,6 +6,7 @@
 #include "changes/steps.h"
 #include "session/edit.h"
 #include "tree/layer.h"
+#include "tree/sorted.h"
 
 const char *const change_flag_names[] = {
 	"autorun", "secret", "destroys", "conflict", "ignored", "scratch", NULL,
@@ -37,18 +38,7 @@ guint changes_count_listed(const struct changes *changes)
 
 guint changes_position(const struct changes *changes, const char *path)
 {
-	guint low = 0, high = changes->list->len;
-
-	while (low < high) {
-		guint middle = low + (high - low) / 2;
-		const struct change *change = changes->list->pdata[middle];
-
-		if (path_compare(change->path, path) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return sorted_position(changes->list, offsetof(struct change, path), path);
 }
 
 guint changes_end(const struct changes *changes, const char *dir)

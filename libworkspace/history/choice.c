@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "changes/pathspec.h"
+#include "tree/sorted.h"
 
 struct chooser {
 	const struct changes *changes;
@@ -127,7 +128,7 @@ static void find_topmost(const struct chooser *chooser, GPtrArray *paths)
 
 		while (next < spared->len && path_compare(spared->pdata[next], path) < 0)
 			next++;
-		if ((paths->len && path_within(path, paths->pdata[paths->len - 1])) ||
+		if (sorted_last_holds(paths, path) ||
 		    (next < spared->len && path_within(spared->pdata[next], path)))
 			continue;
 		if ((goes && !is_safe) || g_hash_table_contains(chooser->named, path))

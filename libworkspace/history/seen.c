@@ -4,6 +4,7 @@
 #include "history/record.h"
 #include "history/restore.h"
 #include "session/edit.h"
+#include "tree/sorted.h"
 
 #define LOGGED_PATHS_MAX 20
 
@@ -125,7 +126,7 @@ static GPtrArray *find_paths(const struct dropping *dropping, GHashTable *names,
 				  !g_hash_table_contains(dropping->newer, path);
 
 		if ((is_emptied || g_hash_table_contains(names, path)) &&
-		    !(paths->len && path_within(path, paths->pdata[paths->len - 1])))
+		    !sorted_last_holds(paths, path))
 			g_ptr_array_add(paths, (void *)path);
 	}
 	return paths;

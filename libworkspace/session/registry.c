@@ -30,11 +30,6 @@ char *ws_tmp(const struct ws_workspace *ws)
 	return path_join(ws->dir, "tmp");
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 int ws_names(const struct places *places, GPtrArray **names, struct ws_error *err)
 {
 	g_autofree char *registry = registry_of(places);
@@ -47,7 +42,7 @@ int ws_names(const struct places *places, GPtrArray **names, struct ws_error *er
 	for (guint i = 0; all && i < all->len; i++)
 		if (name_is_valid(all->pdata[i]))
 			g_ptr_array_add(*names, g_strdup(all->pdata[i]));
-	g_ptr_array_sort(*names, compare_names);
+	g_ptr_array_sort(*names, path_compare_elements);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "tree/scan.h"
 
 #include "base/path.h"
+#include "tree/sorted.h"
 #include "tree/trail.h"
 #include "tree/walk.h"
 
@@ -38,18 +39,7 @@ void scan_free(struct scan *scan)
 
 size_t scan_position(const struct scan *scan, const char *path)
 {
-	size_t low = 0, high = scan->touches->len;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct touch *touch = scan->touches->pdata[middle];
-
-		if (path_compare(touch->path, path) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return sorted_position(scan->touches, offsetof(struct touch, path), path);
 }
 
 struct touch *scan_touch(const struct scan *scan, size_t index)

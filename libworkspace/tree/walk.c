@@ -6,6 +6,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "tree/sorted.h"
+
 /*
  * A walk goes through the view's directories that differ from real ones, in the order of a scan,
  * and then joins what it has seen with the bases.
@@ -38,12 +40,10 @@ int touches_compare(const void *a, const void *b)
 
 static struct touch *find(const GPtrArray *touches, const char *path)
 {
-	const struct touch *wanted = &(struct touch){ .path = path };
-	struct touch **found = touches->len ? bsearch(&wanted, touches->pdata, touches->len,
-						      sizeof(void *), touches_compare)
-					    : NULL;
+	guint index = sorted_position(touches, offsetof(struct touch, path), path);
+	struct touch *touch = index < touches->len ? touches->pdata[index] : NULL;
 
-	return found ? *found : NULL;
+	return touch && strcmp(touch->path, path) == 0 ? touch : NULL;
 }
 
 static int add_base(const struct base_row *row, void *context)

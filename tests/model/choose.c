@@ -40,7 +40,7 @@ static char *wander(GRand *rand, const char *root)
 		if (real_list(path, &names) < 0 || names->len == 0)
 			break;
 		g_autofree char *parent = path;
-		g_ptr_array_sort(names, compare_strings);
+		g_ptr_array_sort(names, path_compare_elements);
 		path = path_join(parent, names->pdata[g_rand_int_range(rand, 0, (int)names->len)]);
 	}
 	return path;

@@ -26,14 +26,9 @@ static uint64_t mix(uint64_t hash, const void *data, size_t size)
 	return hash;
 }
 
-int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void append_sorted(GString *out, GPtrArray *words)
 {
-	g_ptr_array_sort(words, compare_strings);
+	g_ptr_array_sort(words, path_compare_elements);
 	for (guint i = 0; i < words->len; i++)
 		g_string_append_printf(out, " %s", (char *)words->pdata[i]);
 }
@@ -164,7 +159,7 @@ static void survey_path(struct survey *survey, const char *path)
 	g_ptr_array_add(survey->lines, text_safe(line->str));
 	if (!children)
 		return;
-	g_ptr_array_sort(children, compare_strings);
+	g_ptr_array_sort(children, path_compare_elements);
 	for (guint i = 0; i < children->len; i++) {
 		g_autofree char *child = path_join(path, children->pdata[i]);
 

@@ -25,6 +25,3 @@ int describe_listing(GString *out, const char *path);
 
 /* The lines in which two trees differ, as a new string, or NULL. */
 char *describe_difference(const char *expected, const char *actual, enum detail detail);
-
-/* Orders a GPtrArray of strings. */
-int compare_strings(const void *a, const void *b);
