@@ -80,6 +80,16 @@ size_t path_shared(const char *a, const char *b)
 	return shared;
 }
 
+size_t path_common(const char *a, const char *b)
+{
+	size_t shared = path_shared(a, b);
+
+	if ((!a[shared] || a[shared] == '/') && (!b[shared] || b[shared] == '/'))
+		return shared;
+	const char *slash = memrchr(a, '/', shared);
+	return slash ? (size_t)(slash - a) : 0;
+}
+
 static int rank(unsigned char byte)
 {
 	if (byte == '/')

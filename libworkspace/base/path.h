@@ -27,6 +27,8 @@ bool path_within(const char *path, const char *dir);
 
 /* How many bytes a and b have in common at their start. */
 size_t path_shared(const char *a, const char *b);
+/* The length of the longest path within which both lie; for "/" it may be 0. */
+size_t path_common(const char *a, const char *b);
 
 /* Like strcmp(), but everything below a directory follows it at once. */
 int path_compare(const char *a, const char *b);

@@ -9,13 +9,18 @@
  */
 #define FIRST_ROUND 512
 
-/* Longer paths fare as the directory above them does. */
+/*
+ * Longer and deeper paths fare as the directory above them does. For each path, git looks at every
+ * directory on the way.
+ */
 #define ASKED_LENGTH_MAX 2048
+#define ASKED_DEPTH_MAX 100
 
 /* A name, and the range of the changes at and below it. */
 struct branch {
 	const char *path;
 	guint first, end;
+	guint depth; /* below the project */
 	bool is_dir;
 	int parent; /* its index in the round, or -1 */
 	bool hides_itself, has_own_repo;
@@ -45,10 +50,12 @@ static bool add_names(const struct walk *walk, struct branch dir, int parent, GA
 {
 	guint before = round->len;
 
+	if (dir.depth == ASKED_DEPTH_MAX)
+		return true;
 	for (guint i = dir.first; i < dir.end;) {
 		const char *path = change_at(walk, i)->path, *name = path_below(path, dir.path);
 		size_t length = strchrnul(name, '/') - path;
-		struct branch branch = { .first = i++, .parent = parent };
+		struct branch branch = { .first = i++, .depth = dir.depth + 1, .parent = parent };
 
 		if (!*name || length > ASKED_LENGTH_MAX)
 			continue;

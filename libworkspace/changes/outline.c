@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "changes/pathspec.h"
+#include "tree/sorted.h"
 
 /* A few dangerous files are each worth a row. */
 #define DANGEROUS_FOLD_MIN 4
@@ -68,26 +69,37 @@ static bool may_fold(const struct listing *listing, const char *dir)
 	return !path_within(ws->project, dir) && !path_within(ws->places.home, dir);
 }
 
-/* The length of the highest directory above path that is only new, or only old; 0 if none is. */
-static size_t whole_dir_length(const struct listing *listing, const char *path, size_t from,
-			       bool is_new)
+/* The topmost directories, sorted, that are only new or only old, and may be folded. */
+struct wholes {
+	GPtrArray *new, *old;
+};
+
+static void find_wholes(const struct listing *listing, const struct wholes *wholes)
 {
-	g_autofree char *dir = g_strdup(path);
+	const GPtrArray *touches = listing->changes->scan->touches;
 
-	for (char *slash = strchr(dir + from, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		const struct touch *touch = scan_find(listing->changes->scan, dir);
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		GPtrArray *dirs = S_ISDIR(touch->new.mode) ? wholes->new : wholes->old;
 
-		if (touch && S_ISDIR(touch->new.mode) == is_new &&
-		    S_ISDIR(touch->old.mode) != is_new && may_fold(listing, dir))
-			return slash - dir;
-		*slash = '/';
+		if (S_ISDIR(touch->new.mode) != S_ISDIR(touch->old.mode) &&
+		    !sorted_last_holds(dirs, touch->path) && may_fold(listing, touch->path))
+			g_ptr_array_add(dirs, (void *)touch->path);
 	}
-	return 0;
+}
+
+/* The length of the highest of those that lies above path and ends at or after from; else 0. */
+static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t from)
+{
+	const char *dir = sorted_holder(dirs, path);
+	const char *slash = dir ? strchr(path + MAX(strlen(dir), from), '/') : NULL;
+
+	return slash ? (size_t)(slash - path) : 0;
 }
 
 /* An empty row for the directory that came, went or moved with a change; NULL if none did. */
-static struct row *fold_for(const struct listing *listing, const struct change *change)
+static struct row *fold_for(const struct listing *listing, const struct wholes *wholes,
+			    const struct change *change)
 {
 	const char *path = change->old_path ?: change->path;
 	size_t length = strlen(path), new_length = strlen(change->path), shared = length;
@@ -100,7 +112,8 @@ static struct row *fold_for(const struct listing *listing, const struct change *
 			if (path[length - shared - 1] != change->path[new_length - shared - 1])
 				break;
 
-	size_t cut = whole_dir_length(listing, path, length - shared, change->kind == CHANGE_ADDED);
+	size_t cut = whole_dir_length(change->kind == CHANGE_ADDED ? wholes->new : wholes->old,
+				      path, length - shared);
 	if (!cut)
 		return NULL;
 	g_autofree char *dir = g_strndup(change->path, new_length - (length - cut));
@@ -141,10 +154,8 @@ static void narrow(struct row *row)
 
 	for (guint i = 1; i < row->changes->len; i++) {
 		const char *path = ((const struct change *)row->changes->pdata[i])->path;
-		size_t same = 0;
+		size_t same = path_shared(path, first->path);
 
-		while (same <= length && path[same] == first->path[same])
-			same++;
 		if (same <= length)
 			length = (const char *)memrchr(path, '/', same) - path;
 	}
@@ -182,15 +193,19 @@ static void tidy(GPtrArray *rows, guint fold_min)
 struct outline *outline_new(const struct listing *listing, bool fold)
 {
 	g_autoptr(GHashTable) folds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) new = g_ptr_array_new(), old = g_ptr_array_new();
+	const struct wholes wholes = { new, old };
 	struct outline *outline = g_new(struct outline, 1);
 
 	outline->listing = listing;
+	if (fold)
+		find_wholes(listing, &wholes);
 	for (int i = 0; i < SECTION_COUNT; i++)
 		outline->sections[i] = g_ptr_array_new_with_free_func(row_free);
 	for (guint i = 0; i < listing->shown->len; i++) {
 		struct change *change = listing->shown->pdata[i];
 		GPtrArray *rows = outline->sections[section_of(listing->changes->ws, change)];
-		struct row *whole = fold ? fold_for(listing, change) : NULL;
+		struct row *whole = fold ? fold_for(listing, &wholes, change) : NULL;
 
 		if (whole)
 			add_folded(rows, folds, whole, change);

@@ -99,15 +99,29 @@ static bool is_hidden(const struct policy *policy, const char *path, uint32_t mo
 	return policy_access(policy, path, mode) == ACCESS_HIDDEN;
 }
 
+/* Shortens path to the first thing on the way that is no real directory, and looks at that. */
+static int cut_at_obstacle(char *path, struct file_info *info)
+{
+	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+
+		int rc = real_stat(path, info);
+		if (rc < 0 || !S_ISDIR(info->mode))
+			return rc;
+		*slash = '/';
+	}
+	return real_stat(path, info);
+}
+
 /* Whether a real symlink or file that the sandbox never saw stands for a directory above path. */
 static bool is_blocked(const struct scan *scan, const char *path)
 {
 	g_autofree char *above = path_parent(path);
 	struct file_info info;
-	int rc;
+	int rc = real_stat(above, &info);
 
-	while ((rc = real_stat(above, &info)) == -ELOOP || rc == -ENOTDIR)
-		*strrchr(above, '/') = '\0';
+	if (rc == -ELOOP || rc == -ENOTDIR)
+		rc = cut_at_obstacle(above, &info);
 	if (rc < 0 || S_ISDIR(info.mode))
 		return false;
 	const struct touch *touch = scan_find(scan, above);

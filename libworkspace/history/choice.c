@@ -8,7 +8,7 @@ struct chooser {
 	const struct changes *changes;
 	GPtrArray *specs;
 	GHashTable *named;  /* paths that go for their own sake */
-	GHashTable *swept;  /* paths that go with all below them */
+	GPtrArray *swept;   /* the top-most paths that go with all below them, sorted */
 	GHashTable *havens; /* the ignored and scratch directories that are spared */
 	GPtrArray *spared;  /* paths, sorted */
 };
@@ -17,7 +17,7 @@ static void chooser_clear(struct chooser *chooser)
 {
 	g_ptr_array_unref(chooser->specs);
 	g_hash_table_unref(chooser->named);
-	g_hash_table_unref(chooser->swept);
+	g_ptr_array_unref(chooser->swept);
 	g_hash_table_unref(chooser->havens);
 	g_ptr_array_unref(chooser->spared);
 }
@@ -50,16 +50,6 @@ static bool is_wanted(const struct chooser *chooser, const struct change *change
 	return !chooser->specs->len;
 }
 
-static bool is_swept(const struct chooser *chooser, const char *path)
-{
-	g_autofree char *above = g_strdup(path);
-
-	for (; *above; *strrchr(above, '/') = '\0')
-		if (g_hash_table_contains(chooser->swept, above))
-			return true;
-	return false;
-}
-
 static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choice *choice)
 {
 	for (guint i = 0; i < chooser->changes->list->len; i++) {
@@ -68,7 +58,7 @@ static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choi
 		if (!is_wanted(chooser, change)) {
 			/* What was added at the other end of a move was not named. */
 			if (change->new->mode && !change_is_dir(change) &&
-			    is_swept(chooser, change->path))
+			    sorted_holder(chooser->swept, change->path))
 				g_ptr_array_add(chooser->spared, (void *)change->path);
 			continue;
 		}
@@ -88,23 +78,28 @@ static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choi
 static void find_swept(struct chooser *chooser)
 {
 	const GArray *moves = chooser->changes->scan->moves;
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
 
 	for (guint i = 0; i < chooser->specs->len; i++) {
 		const struct pathspec *spec = chooser->specs->pdata[i];
 
 		if (!spec->is_glob)
-			g_hash_table_add(chooser->swept, spec->path);
+			g_ptr_array_add(all, spec->path);
 
 		/* A directory that moved is a rename too. */
 		for (guint j = 0; j < moves->len; j++) {
 			const struct move *move = &g_array_index(moves, struct move, j);
 
 			if (pathspec_covers(spec, move->from) || pathspec_covers(spec, move->to)) {
-				g_hash_table_add(chooser->swept, (void *)move->from);
-				g_hash_table_add(chooser->swept, (void *)move->to);
+				g_ptr_array_add(all, (void *)move->from);
+				g_ptr_array_add(all, (void *)move->to);
 			}
 		}
 	}
+	g_ptr_array_sort(all, path_compare_elements);
+	for (guint i = 0; i < all->len; i++)
+		if (!sorted_last_holds(chooser->swept, all->pdata[i]))
+			g_ptr_array_add(chooser->swept, all->pdata[i]);
 }
 
 /* Going through sorted paths, keeps *inside at the outermost of marked that holds path. */
@@ -118,12 +113,11 @@ static bool track(const char **inside, GHashTable *marked, const char *path)
 static void find_topmost(const struct chooser *chooser, GPtrArray *paths)
 {
 	const GPtrArray *touches = chooser->changes->scan->touches, *spared = chooser->spared;
-	bool sweeps_all = !chooser->specs->len || g_hash_table_contains(chooser->swept, "/");
-	const char *sweep = sweeps_all ? "/" : NULL, *haven = NULL;
+	const char *haven = NULL;
 
 	for (guint i = 0, next = 0; i < touches->len; i++) {
 		const char *path = ((struct touch *)touches->pdata[i])->path;
-		bool goes = track(&sweep, chooser->swept, path);
+		bool goes = !chooser->specs->len || sorted_holder(chooser->swept, path);
 		bool is_safe = track(&haven, chooser->havens, path);
 
 		while (next < spared->len && path_compare(spared->pdata[next], path) < 0)
@@ -143,7 +137,7 @@ int choice_make(struct choice *choice, const struct changes *changes, const char
 		.changes = changes,
 		.specs = pathspecs_resolve(changes->scan, operands),
 		.named = g_hash_table_new(g_str_hash, g_str_equal),
-		.swept = g_hash_table_new(g_str_hash, g_str_equal),
+		.swept = g_ptr_array_new(),
 		.havens = g_hash_table_new(g_str_hash, g_str_equal),
 		.spared = g_ptr_array_new(),
 	};

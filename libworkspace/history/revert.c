@@ -4,6 +4,7 @@
 #include "changes/changes.h"
 #include "changes/merge.h"
 #include "history/restore.h"
+#include "tree/sorted.h"
 
 struct revert {
 	struct store *store;
@@ -11,6 +12,7 @@ struct revert {
 	struct changes *present;
 	GHashTable *later;      /* the paths that changed since */
 	GHashTable *above;      /* the directories that lead to those */
+	GPtrArray *ended;       /* the top-most of later that are now no directory, sorted */
 	GHashTable *busy_repos; /* the git directories that hold one */
 	GPtrArray *paths;       /* to restore */
 	GHashTable *merges;     /* path to the GBytes that it gets after that */
@@ -32,6 +34,7 @@ static void revert_clear(struct revert *revert)
 	g_hash_table_unref(revert->above);
 	g_hash_table_unref(revert->busy_repos);
 	g_hash_table_unref(revert->merges);
+	g_ptr_array_unref(revert->ended);
 	g_ptr_array_unref(revert->paths);
 }
 
@@ -75,21 +78,12 @@ static void note_later(struct revert *revert, const char *path)
 	    (git_dir && !scan_find(revert->present->scan, path)))
 		return;
 	g_hash_table_add(revert->later, (void *)path);
+	if (!S_ISDIR(view.mode) && !sorted_last_holds(revert->ended, path))
+		g_ptr_array_add(revert->ended, (void *)path);
 	if (git_dir)
 		g_hash_table_add(revert->busy_repos, g_steal_pointer(&git_dir));
 	for (char *dir = path_parent(path); g_hash_table_add(revert->above, dir) && dir[1];)
 		dir = path_parent(dir);
-}
-
-/* Whether later work has removed a directory above path, or put a file in its place. */
-static bool lost_parent(const struct revert *revert, const char *path)
-{
-	g_autofree char *dir = path_parent(path);
-
-	for (; dir[0] && dir[1]; *strrchr(dir, '/') = '\0')
-		if (g_hash_table_contains(revert->later, dir))
-			return !S_ISDIR(view_of(revert->present->scan, dir).mode);
-	return false;
 }
 
 static bool try_merge(struct revert *revert, const char *path, const struct version *wanted,
@@ -131,7 +125,8 @@ static enum fate judge(struct revert *revert, const char *path)
 			return FATE_LEAVE;
 		return try_merge(revert, path, &wanted, &view) ? FATE_RESTORE : FATE_CONFLICT;
 	}
-	if (lost_parent(revert, path))
+	/* Later work has removed a directory above it, or put a file in its place. */
+	if (sorted_holder(revert->ended, path))
 		return touch && wanted.mode ? FATE_CONFLICT : FATE_LEAVE;
 	return FATE_RESTORE;
 }
@@ -223,6 +218,7 @@ int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
 		.later = g_hash_table_new(g_str_hash, g_str_equal),
 		.above = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.busy_repos = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.ended = g_ptr_array_new(),
 		.paths = g_ptr_array_new(),
 		.merges = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 						(GDestroyNotify)g_bytes_unref),

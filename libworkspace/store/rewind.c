@@ -4,9 +4,12 @@
 #include "store/rows.h"
 #include "store/sql.h"
 
+#include <limits.h>
+
 #define MANY_ROWS 5000
 #define MANY_PAGES 64
 #define ENDING "ending"
+#define LONG_PATHS_SIZE_MAX ((size_t)16 * 1024 * 1024)
 
 #define NODE_VALUES                                                                                \
 	"id, flags, mode, size, mtime, content, origin, target, uid, gid, rdev, atime, ctime,"     \
@@ -72,11 +75,18 @@ int rows_same(struct store *store, int64_t from, int64_t to)
 	return differs < 0 ? (int)differs : !differs;
 }
 
-/* Finds the paths of one generation's directories from their nodes. */
+/* A directory. It has no path of its own: a chain of them would take the square of its depth. */
+struct place {
+	const struct place *parent;
+	size_t length; /* of its path; 0 for "/" */
+	char name[];
+};
+
+/* Finds one generation's directories from their nodes. */
 struct locator {
 	struct store *store;
 	int64_t generation;
-	GHashTable *known; /* node to path */
+	GHashTable *known; /* node to struct place */
 };
 
 struct link {
@@ -100,7 +110,7 @@ static int climb(const struct locator *locator, int64_t *node, GArray *links)
 	int rc = sql_step(locator->store, query);
 
 	if (rc > 0) {
-		struct link link = { *node, g_strdup(sql_string(query, 1)) };
+		struct link link = { *node, g_strdup(sql_string(query, 1) ?: "") };
 
 		g_array_append_val(links, link);
 		*node = sqlite3_column_int64(query, 0);
@@ -108,13 +118,35 @@ static int climb(const struct locator *locator, int64_t *node, GArray *links)
 	return rc;
 }
 
-/* Returns 1 and a path that the locator owns, or 0 if nothing leads to the node. */
-static int locate(const struct locator *locator, int64_t node, const char **path)
+static struct place *place_new(const struct place *parent, const char *name)
 {
+	size_t size = strlen(name) + 1;
+	struct place *place = g_malloc(sizeof(*place) + size);
+
+	place->parent = parent;
+	place->length = parent->length + size;
+	memcpy(place->name, name, size);
+	return place;
+}
+
+static char *path_of(const struct place *place)
+{
+	char *path = g_strnfill(MAX(place->length, 1), '/');
+
+	for (; place->parent; place = place->parent)
+		memcpy(path + place->parent->length + 1, place->name,
+		       place->length - place->parent->length - 1);
+	return path;
+}
+
+/* Returns 1 and a place that the locator owns, or 0 if nothing leads to the node. */
+static int locate(const struct locator *locator, int64_t node, const struct place **place)
+{
+	static const struct place top;
 	g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct link));
 
 	g_array_set_clear_func(links, link_clear);
-	while (!(*path = node == ROOT_NODE ? "/" : g_hash_table_lookup(locator->known, &node))) {
+	while (!(*place = node == ROOT_NODE ? &top : g_hash_table_lookup(locator->known, &node))) {
 		int rc = climb(locator, &node, links);
 
 		if (rc <= 0)
@@ -126,25 +158,25 @@ static int locate(const struct locator *locator, int64_t node, const char **path
 	for (guint i = links->len; i-- > 0;) {
 		const struct link *link = &g_array_index(links, struct link, i);
 
-		*path = path_join(*path, link->name);
+		*place = place_new(*place, link->name);
 		g_hash_table_insert(locator->known, g_memdup2(&link->node, sizeof(link->node)),
-				    (void *)*path);
+				    (void *)*place);
 	}
 	return 1;
 }
 
-static GHashTable *paths_by_node(void)
+static GHashTable *places_by_node(void)
 {
 	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
 }
 
 int directory_path(struct store *store, int64_t node, char **out)
 {
-	g_autoptr(GHashTable) known = paths_by_node();
-	const char *path;
-	int rc = locate(&(struct locator){ store, GENERATION_NOW, known }, node, &path);
+	g_autoptr(GHashTable) known = places_by_node();
+	const struct place *place;
+	int rc = locate(&(struct locator){ store, GENERATION_NOW, known }, node, &place);
 
-	*out = rc > 0 ? g_strdup(path) : NULL;
+	*out = rc > 0 ? path_of(place) : NULL;
 	return rc;
 }
 
@@ -152,19 +184,24 @@ int directory_path(struct store *store, int64_t node, char **out)
 static int add_paths(struct store *store, const char *sql, const struct sql_value *span,
 		     int64_t generation, GHashTable *paths)
 {
-	g_autoptr(GHashTable) known = paths_by_node();
+	g_autoptr(GHashTable) known = places_by_node();
 	const struct locator locator = { store, generation, known };
 	scoped_query query = sql_query(store, sql, span);
+	size_t long_paths_size = 0;
 	int rc;
 
 	while ((rc = sql_step(store, query)) > 0) {
-		const char *dir;
+		const struct place *place;
 
-		rc = locate(&locator, sqlite3_column_int64(query, 0), &dir);
+		rc = locate(&locator, sqlite3_column_int64(query, 0), &place);
 		if (rc < 0)
 			break;
-		if (rc > 0)
-			g_hash_table_add(paths, path_join(dir, sql_string(query, 1) ?: ""));
+		if (rc == 0 || (place->length > PATH_MAX &&
+				(long_paths_size += place->length) > LONG_PATHS_SIZE_MAX))
+			continue;
+		g_autofree char *dir = path_of(place);
+
+		g_hash_table_add(paths, path_join(dir, sql_string(query, 1) ?: ""));
 	}
 	return rc;
 }

@@ -10,7 +10,10 @@ int rows_rewind(struct store *store, int64_t generation);
 /* Returns 1 if two generations, the earlier first, have rows with the same values, else 0. */
 int rows_same(struct store *store, int64_t from, int64_t to);
 
-/* The paths whose entry or node was written after from, up to to. Sorted; the array owns them. */
+/*
+ * The paths whose entry or node was written after from, up to to. Sorted; the array owns them. They
+ * are for people: of those past PATH_MAX, it has only the first megabytes.
+ */
 int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray **out);
 
 /* Returns 1 and the present path of a directory, as a new string, or 0 if it has no name. */

@@ -22,6 +22,7 @@ void layer_close(struct layer *layer)
 	trail_free(layer->trail);
 	g_string_chunk_free(layer->strings);
 	g_free(layer->aligned);
+	g_free(layer->unmoved);
 	g_free(layer);
 }
 
@@ -93,26 +94,6 @@ static int release_below(struct layer *layer, const char *path)
 	return 0;
 }
 
-/* Has the trail end at dir, which then shows no real names but those of its own place. */
-static int stop_moving(struct layer *layer, const char *dir)
-{
-	int rc = reshape_release(layer, dir);
-
-	if (rc == 0)
-		rc = trail_go(layer->trail, dir);
-	for (guint i = 1; rc == 0 && i < layer->trail->steps->len; i++) {
-		const struct step *step = trail_step(layer->trail, i);
-
-		if (!step->origin || (strlen(step->origin) == step->length &&
-				      strncmp(step->origin, dir, step->length) == 0))
-			continue;
-		rc = reshape_flatten(layer, step->node);
-		if (rc == 0)
-			rc = trail_go(layer->trail, dir);
-	}
-	return rc;
-}
-
 int layer_follow(struct layer *layer, const char *path)
 {
 	g_autofree char *dir = path_parent(path);
@@ -120,11 +101,11 @@ int layer_follow(struct layer *layer, const char *path)
 	int rc = version_of_real(&real, path, layer->strings);
 
 	if (rc == 0 || rc == -EACCES)
-		rc = real.mode ? reshape_align(layer, dir) : stop_moving(layer, dir);
+		rc = real.mode ? reshape_align(layer, dir) : reshape_stop_moving(layer, dir);
 	if (rc < 0)
 		return rc;
 	if (layer->aligned && path_within(layer->aligned, path))
-		g_clear_pointer(&layer->aligned, g_free);
+		layer->aligned[strlen(dir)] = '\0';
 
 	int64_t parent = trail_last(layer->trail)->node;
 	if (parent)

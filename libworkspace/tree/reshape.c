@@ -9,6 +9,7 @@ void reshape_forget(struct layer *layer)
 {
 	trail_cut(layer->trail, 1);
 	g_clear_pointer(&layer->aligned, g_free);
+	g_clear_pointer(&layer->unmoved, g_free);
 }
 
 int64_t reshape_adopt(struct layer *layer, const char *origin)
@@ -213,20 +214,45 @@ static int release_one(struct layer *layer, const char *path)
 	return rc;
 }
 
-int reshape_release(struct layer *layer, const char *path)
+/* How much of path lies on the way to dir, which may be NULL. */
+static size_t known_length(const char *dir, const char *path)
 {
-	g_autofree char *prefix = g_strdup(path);
+	return dir ? path_common(dir, path) : 0;
+}
+
+/* Visits each directory on the way to dir, and dir itself, whose path is longer than known. */
+static int each_on_way(struct layer *layer, const char *dir, size_t known,
+		       int (*visit)(struct layer *layer, const char *path))
+{
+	g_autofree char *prefix = g_strdup(dir);
 	int rc = 0;
 
-	for (char *end = prefix; rc == 0 && end[0] && end[1];) {
+	for (char *end = prefix + known; rc == 0 && end[0] && end[1];) {
 		end = strchrnul(end + 1, '/');
-		char cut = *end;
 
+		char cut = *end;
 		*end = '\0';
-		if (!layer->aligned || !path_within(layer->aligned, prefix))
-			rc = release_one(layer, prefix);
+		rc = visit(layer, prefix);
 		*end = cut;
 	}
+	return rc;
+}
+
+int reshape_stop_moving(struct layer *layer, const char *dir)
+{
+	size_t known = MAX(known_length(layer->aligned, dir), known_length(layer->unmoved, dir));
+	int rc = each_on_way(layer, dir, known, release_one) ?: trail_go(layer->trail, dir);
+
+	for (guint i = trail_steps_to(layer->trail, known); rc == 0 && i < layer->trail->steps->len;
+	     i++) {
+		const struct step *step = trail_step(layer->trail, i);
+
+		if (step->origin && (strlen(step->origin) != step->length ||
+				     strncmp(step->origin, dir, step->length) != 0))
+			rc = reshape_flatten(layer, step->node) ?: trail_go(layer->trail, dir);
+	}
+	g_free(layer->unmoved);
+	layer->unmoved = rc == 0 ? g_strdup(dir) : NULL;
 	return rc;
 }
 
@@ -293,20 +319,12 @@ static int align_one(struct layer *layer, const char *path)
 
 int reshape_align(struct layer *layer, const char *dir)
 {
-	g_autofree char *prefix = g_strdup(dir);
-	int rc = 0;
+	size_t known = known_length(layer->aligned, dir);
+	int rc = each_on_way(layer, dir, known, align_one);
 
-	for (char *end = prefix; rc == 0 && end[0] && end[1];) {
-		end = strchrnul(end + 1, '/');
-		char cut = *end;
-
-		*end = '\0';
-		if (!layer->aligned || !path_within(layer->aligned, prefix)) {
-			rc = align_one(layer, prefix);
-			g_free(layer->aligned);
-			layer->aligned = rc == 0 ? g_strdup(prefix) : NULL;
-		}
-		*end = cut;
+	if (known < strlen(dir)) {
+		g_free(layer->aligned);
+		layer->aligned = rc == 0 ? g_strdup(dir) : NULL;
 	}
 	return rc < 0 ? rc : trail_go(layer->trail, dir);
 }

@@ -9,7 +9,9 @@ struct layer {
 	struct store *store;
 	struct trail *trail;
 	GStringChunk *strings;
-	char *aligned; /* the latest directory that reshape_align() left in place, or NULL */
+	/* These spare the next path the way from "/". Each may be NULL. */
+	char *aligned; /* the latest directory that reshape_align() left in place */
+	char *unmoved; /* the latest one of reshape_stop_moving() */
 };
 
 /* Call after changing a directory's row or entry. */
@@ -30,9 +32,8 @@ int reshape_reach(struct layer *layer, const char *dir);
  */
 int reshape_flatten(struct layer *layer, int64_t node);
 
-/* Flattens the moved directories through which the real path shows. */
-int reshape_release(struct layer *layer, const char *path);
-
+/* Has the trail end at dir, on the way to which no real directory has then moved, to or fro. */
+int reshape_stop_moving(struct layer *layer, const char *dir);
 /* Has dir and all above it follow the real directories in their places. dir must really exist. */
 int reshape_align(struct layer *layer, const char *dir);
 

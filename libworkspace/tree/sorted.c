@@ -2,6 +2,8 @@
 
 #include "base/path.h"
 
+#include <stdlib.h>
+
 guint sorted_position(const GPtrArray *elements, size_t offset, const char *path)
 {
 	guint low = 0, high = elements->len;
@@ -21,4 +23,20 @@ guint sorted_position(const GPtrArray *elements, size_t offset, const char *path
 bool sorted_last_holds(const GPtrArray *paths, const char *path)
 {
 	return paths->len && path_within(path, paths->pdata[paths->len - 1]);
+}
+
+static int compare_to_holder(const void *path, const void *element)
+{
+	const char *holder = *(char *const *)element;
+
+	return path_within(path, holder) ? 0 : path_compare(path, holder);
+}
+
+const char *sorted_holder(const GPtrArray *paths, const char *path)
+{
+	char *const *found = paths->len ? bsearch(path, paths->pdata, paths->len, sizeof(void *),
+						  compare_to_holder)
+					: NULL;
+
+	return found ? *found : NULL;
 }

@@ -13,3 +13,5 @@ guint sorted_position(const GPtrArray *elements, size_t offset, const char *path
 
 /* Whether path is, or lies below, the last of paths. */
 bool sorted_last_holds(const GPtrArray *paths, const char *path);
+/* Of paths, none of which lies below another, the one that path is or lies below; or NULL. */
+const char *sorted_holder(const GPtrArray *paths, const char *path);

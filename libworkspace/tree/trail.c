@@ -47,6 +47,15 @@ char *trail_path(const struct trail *trail, guint index)
 	return g_strndup(trail->path->str, trail_step(trail, index)->length);
 }
 
+guint trail_steps_to(const struct trail *trail, size_t length)
+{
+	guint count = trail->steps->len;
+
+	while (count > 1 && trail_step(trail, count - 1)->length > length)
+		count--;
+	return count;
+}
+
 void trail_cut(struct trail *trail, guint count)
 {
 	g_array_set_size(trail->steps, CLAMP(count, 1, trail->steps->len));
@@ -161,8 +170,7 @@ static int descend(struct trail *trail, const char *name, size_t length)
 
 int trail_go(struct trail *trail, const char *dir)
 {
-	while (!path_within(dir, trail->path->str))
-		trail_cut(trail, trail->steps->len - 1);
+	trail_cut(trail, trail_steps_to(trail, path_common(dir, trail->path->str)));
 
 	int rc = 0;
 	for (const char *name = path_below(dir, trail->path->str); rc == 0 && *name;) {

@@ -36,6 +36,8 @@ struct step *trail_last(const struct trail *trail);
 /* The path of a step, as a new string. */
 char *trail_path(const struct trail *trail, guint index);
 
+/* How many steps, "/" included, have a path of at most length bytes. */
+guint trail_steps_to(const struct trail *trail, size_t length);
 /* Forgets all but the first count steps, whose directories must be as they were. */
 void trail_cut(struct trail *trail, guint count);
 

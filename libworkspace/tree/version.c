@@ -4,6 +4,9 @@
 #include "base/xattrs.h"
 #include "store/content.h"
 
+/* The holes of smaller files are not counted. */
+#define SPARSE_SIZE_MIN ((int64_t)1024 * 1024)
+
 static int open_origin(const struct version *version)
 {
 	struct file_info info;
@@ -40,6 +43,19 @@ bool version_is_lost(const struct store *store, const struct version *version)
 	scoped_fd fd = version->content ? content_open(store, version->content, O_PATH) : -1;
 
 	return fd == -ENOENT;
+}
+
+int64_t version_holes(struct store *store, const struct version *version)
+{
+	scoped_fd fd = version->size >= SPARSE_SIZE_MIN ? version_open(store, version) : -1;
+	int64_t holes = 0;
+
+	for (off_t at = 0, hole; fd >= 0 && (hole = lseek(fd, at, SEEK_HOLE)) >= 0;) {
+		at = lseek(fd, hole, SEEK_DATA);
+		at = at < 0 ? MAX(version->size, hole) : at;
+		holes += at - hole;
+	}
+	return holes;
 }
 
 int version_read(struct store *store, const struct version *version, GBytes **out)

@@ -29,6 +29,10 @@ int version_open(struct store *store, const struct version *version);
 bool version_is_lost(const struct store *store, const struct version *version);
 #define VERSION_LOST "its content is missing from the store"
 
+/* How many of its bytes lie in holes. */
+int64_t version_holes(struct store *store, const struct version *version);
+/* Git and checksums read every byte of a hole. This is the most for one commit or comparison. */
+#define HOLES_MAX ((int64_t)1024 * 1024 * 1024)
 /* A regular file's bytes or a symlink's target, then a NUL. -EFBIG past MERGE_SIZE_MAX. */
 int version_read(struct store *store, const struct version *version, GBytes **out);
 

@@ -88,9 +88,20 @@ static void a_typo_finds_its_word_and_nonsense_none(void **state G_GNUC_UNUSED)
 	assert_null(text_closest(endless, words));
 }
 
+static void two_paths_have_a_common_one(void **state G_GNUC_UNUSED)
+{
+	assert_int_equal(path_common("/a/b", "/a/b"), 4);
+	assert_int_equal(path_common("/a/b/c", "/a/b"), 4);
+	assert_int_equal(path_common("/a/b", "/a/bc"), 2);
+	assert_int_equal(path_common("/a/b/c", "/a/b/d"), 4);
+	assert_int_equal(path_common("/ab", "/ac"), 0);
+	assert_int_equal(path_common("/", "/a"), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(two_paths_have_a_common_one),
 		cmocka_unit_test(the_top_has_one_slash),
 		cmocka_unit_test(a_longer_name_is_not_below_its_prefix),
 		cmocka_unit_test(a_directory_sorts_with_what_it_holds),

@@ -98,12 +98,13 @@ GHashTable *created_superseded(const struct changes *changes)
 
 bool created_is_bulk(const struct gitdir *gitdir, const struct changes *changes)
 {
+	guint end = changes_end(changes, gitdir->repo->top);
 	bool any = false;
 
-	for (guint i = 0; i < changes->list->len; i++) {
+	for (guint i = changes_position(changes, gitdir->repo->top); i < end; i++) {
 		const struct change *change = changes->list->pdata[i];
 
-		if (!path_within(change->path, gitdir->repo->top) || change->implied)
+		if (change->implied)
 			continue;
 		if (change->flags & (FLAG_IGNORED | FLAG_SCRATCH))
 			any = true;

@@ -5,7 +5,9 @@
 #include "base/path.h"
 
 #define PIN_SETTING "pin:"
-#define STATE_SIZE_MAX ((size_t)1024 * 1024 * 1024)
+/* Only the index and the packed refs grow with a repository. */
+#define TABLE_SIZE_MAX ((int64_t)1024 * 1024 * 1024)
+#define TEXT_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
 static size_t id_digits(const struct gitdir *gitdir)
 {
@@ -201,6 +203,18 @@ int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, co
 	return S_ISREG(version.mode) ? version_open(gitdir->scan->store, &version) : -ENOENT;
 }
 
+/* The size is looked at first, since reading up to the limit is slow. */
+static int read_state(int fd, const char *name, GBytes **out)
+{
+	bool is_table = strcmp(name, "index") == 0 || strcmp(name, "packed-refs") == 0;
+	int64_t limit = is_table ? TABLE_SIZE_MAX : TEXT_SIZE_MAX;
+	struct stat st;
+
+	if (fstat(fd, &st) < 0)
+		return -errno;
+	return st.st_size > limit ? -EFBIG : read_to_end(fd, limit, out);
+}
+
 int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, const char *name,
 		GBytes **out, struct ws_error *err)
 {
@@ -209,7 +223,7 @@ int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, co
 	*out = NULL;
 	if (real_is_missing(fd) || (fd == -ESTALE && side != SIDE_VIEW))
 		return 0;
-	int rc = fd < 0 ? fd : read_to_end(fd, STATE_SIZE_MAX, out);
+	int rc = fd < 0 ? fd : read_state(fd, name, out);
 
 	return rc < 0 ? ws_fail(err, rc, "cannot read '%s/%s' in the workspace", dir, name) : 0;
 }

@@ -92,7 +92,8 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *touches, struct ws_error *err
 			continue;
 		if (!touch->new.mode && !delta->new.mode) {
 			g_ptr_array_add(touches, (void *)touch);
-		} else if (touch->new.mode && delta->new.mode == blob_mode(&touch->new)) {
+		} else if (touch->new.mode && delta->new.mode == blob_mode(&touch->new) &&
+			   version_holes(gitdir->scan->store, &touch->new) <= HOLES_MAX) {
 			struct blob blob = { delta->path, &touch->new, .like = delta->new };
 
 			g_array_append_val(blobs, blob);

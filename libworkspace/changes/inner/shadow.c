@@ -216,6 +216,8 @@ static int copy_lfs_object(const struct gitdir *gitdir, const struct touch *touc
 
 	if (g_file_test(path, G_FILE_TEST_EXISTS))
 		return 0;
+	if (version_holes(gitdir->scan->store, &touch->new) > HOLES_MAX)
+		return -EFBIG;
 	if (g_mkdir_with_parents(parent, 0777) < 0)
 		return -errno;
 	scoped_fd source = version_open(gitdir->scan->store, &touch->new);
