@@ -115,7 +115,7 @@ static void detach_descriptors(struct notifier *notifier)
 	if (own < 0 || ioctl(own, FUSE_DEV_IOC_CLONE, &shared) < 0)
 		own = notifier->device;
 	notifier->device = dup2(own, STDIN_FILENO);
-	closefrom(STDERR_FILENO + 1);
+	thread_close_from(STDERR_FILENO + 1);
 }
 
 static struct message *await_message(struct notifier *notifier)

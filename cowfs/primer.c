@@ -61,7 +61,7 @@ static bool drop_descriptors(void)
 {
 	if (unshare(CLONE_FILES) < 0)
 		return false;
-	closefrom(STDERR_FILENO + 1);
+	thread_close_from(STDERR_FILENO + 1);
 	return true;
 }
 

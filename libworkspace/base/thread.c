@@ -1,6 +1,8 @@
 #include "base/thread.h"
 
+#include <glib.h>
 #include <signal.h>
+#include <unistd.h>
 
 #define STACK_SIZE ((size_t)1024 * 1024)
 
@@ -20,4 +22,20 @@ int thread_start(pthread_t *thread, void *(*work)(void *), void *context)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return -code;
+}
+
+void thread_close_from(int first)
+{
+	if (close_range(first, ~0U, 0) == 0)
+		return;
+
+	/* Before Linux 5.9, closefrom() would wait for ever for the main thread's list to empty. */
+	g_autoptr(GDir) dir = g_dir_open("/proc/thread-self/fd", 0, NULL);
+	int last = -1;
+
+	for (const char *name; dir && (name = g_dir_read_name(dir));)
+		last = MAX(last, (int)g_ascii_strtoll(name, NULL, 10));
+	g_clear_pointer(&dir, g_dir_close);
+	for (int fd = first; fd <= last; fd++)
+		close(fd);
 }

@@ -5,6 +5,9 @@
 /* Starts a thread with a small stack that takes no signal. With a NULL thread it is detached. */
 int thread_start(pthread_t *thread, void *(*work)(void *), void *context);
 
+/* closefrom() for a thread that has unshared its descriptors. */
+void thread_close_from(int first);
+
 static inline pthread_mutex_t *mutex_take(pthread_mutex_t *mutex)
 {
 	pthread_mutex_lock(mutex);
