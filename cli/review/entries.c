@@ -12,6 +12,7 @@
 
 struct leaf_name {
 	char *label;
+	size_t shared; /* with the label before it; see shared_length() */
 	struct change *change;
 };
 
@@ -56,13 +57,11 @@ static void add_leaves(struct entries *entries, struct entry *parent, enum secti
 {
 	for (guint i = 0, run; i < count; i += run) {
 		const char *label = leaves[i].label;
+		size_t length = strlen(label);
 
-		for (run = 1; i + run < count; run++)
-			if (shared_length(label, leaves[i + run].label) <= skip)
-				break;
+		for (run = 1; i + run < count && leaves[i + run].shared > skip; run++)
+			length = MIN(length, leaves[i + run].shared);
 
-		size_t length =
-			run > 1 ? shared_length(label, leaves[i + run - 1].label) : strlen(label);
 		g_autofree char *name = g_strndup(label + skip, length - skip);
 		struct entry *entry = add_entry(entries, parent, section, text_safe(name));
 
@@ -86,7 +85,7 @@ static int compare_leaves(const void *a, const void *b)
 static void add_section(struct entries *entries, struct entry *heading, enum section section,
 			const GPtrArray *rows)
 {
-	g_autofree struct leaf_name *leaves = g_new(struct leaf_name, rows->len);
+	g_autofree struct leaf_name *leaves = g_new0(struct leaf_name, rows->len);
 
 	for (guint i = 0; i < rows->len; i++) {
 		struct change *change = ((const struct row *)rows->pdata[i])->changes->pdata[0];
@@ -96,6 +95,8 @@ static void add_section(struct entries *entries, struct entry *heading, enum sec
 		leaves[i].change = change;
 	}
 	qsort(leaves, rows->len, sizeof(*leaves), compare_leaves);
+	for (guint i = 1; i < rows->len; i++)
+		leaves[i].shared = shared_length(leaves[i - 1].label, leaves[i].label);
 	add_leaves(entries, heading, section, leaves, rows->len, 0);
 	heading->files += rows->len;
 	heading->end = entries->end;

@@ -200,6 +200,15 @@ confirm() {
 	await ' s +split the hunk'
 }
 
+@test "a deep tree with a file on each level is shown and taken whole" {
+	sandboxed 'for _ in {1..300}; do echo text >f; mkdir d; cd d; done; echo text >f'
+	review
+	await ' 0 to apply, 0 to discard, 301 undecided'
+	press A
+	confirm Deep
+	assert_changes
+}
+
 @test "without a terminal, or with nothing to review, it says so" {
 	run -1 cowfs review
 	assert_contains "$output" 'must be a terminal'
