@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 
 /* The verb that a word is a typo of, or that other tools call so; else NULL. */
 static const char *guess_verb(const char *word)
@@ -103,6 +104,8 @@ static void fill_closed_streams(void)
 int main(int argc, char **argv)
 {
 	fill_closed_streams();
+	/* If the caller ignores it, no child could be waited for. */
+	signal(SIGCHLD, SIG_DFL);
 
 	int code = dispatch(argc - 1, argv + 1);
 	if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
