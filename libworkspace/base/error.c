@@ -39,7 +39,11 @@ int ws_fail(struct ws_error *err, int code, const char *format, ...)
 	va_start(args, format);
 	g_autofree char *text = g_strdup_vprintf(format, args);
 	va_end(args);
-	return ws_refuse(err, code, "%s: %s", text, g_strerror(abs(code)));
+	int rc = ws_refuse(err, code, "%s: %s", text, g_strerror(abs(code)));
+
+	if (rc == -ENOSYS)
+		ws_hint(err, "'cowfs doctor' says what this machine lacks.");
+	return rc;
 }
 
 void ws_hint(struct ws_error *err, const char *format, ...)

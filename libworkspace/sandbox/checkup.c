@@ -1,6 +1,7 @@
 #include "sandbox/checkup.h"
 
 #include "base/path.h"
+#include "base/real.h"
 #include "base/spawn.h"
 #include "sandbox/bwrap.h"
 #include "sandbox/machine.h"
@@ -9,6 +10,7 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sqlite3.h>
+#include <sys/inotify.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -108,6 +110,19 @@ static void check_system(GPtrArray *findings)
 		      "Install a newer kernel. Under Windows, use WSL 2.");
 	check_version(findings, "SQLite", sqlite3_libversion(), SQLITE_MINIMUM,
 		      "Update your system's SQLite library.");
+}
+
+/* Without it no file can be reached, so all that follows would fail with a wrong cause. */
+static bool check_openat2(GPtrArray *findings)
+{
+	scoped_fd fd = real_open("/", O_PATH);
+
+	if (fd != -ENOSYS && fd != -EPERM)
+		return true;
+	return broken(findings, "openat2", "this system call is missing, or a filter refuses it",
+		      machine_container_fix("/")
+			      ?: "Use Linux " LINUX_MINIMUM
+				 " or later, outside any seccomp filter.");
 }
 
 static void check_own_programs(GPtrArray *findings)
@@ -283,6 +298,21 @@ static void check_scopes(GPtrArray *findings)
 		       "Avoid --net host, or use Linux 6.12 or later with Landlock enabled.");
 }
 
+static void check_inotify(GPtrArray *findings)
+{
+	scoped_fd fd = inotify_init1(IN_CLOEXEC);
+
+	if (fd >= 0 && inotify_add_watch(fd, "/", IN_DELETE_SELF) >= 0)
+		fine(findings, "inotify", "works");
+	else
+		report(findings, HEALTH_WEAK, "inotify",
+		       fd < 0 ? "no instance is left: runs are slower"
+			      : "no watch is left: runs are slower",
+		       fd < 0 ? "Raise the setting: sudo sysctl fs.inotify.max_user_instances=1024"
+			      : "Raise the setting: sudo sysctl "
+				"fs.inotify.max_user_watches=1048576");
+}
+
 GPtrArray *checkup_run(void)
 {
 	GPtrArray *findings = g_ptr_array_new_with_free_func(free_finding);
@@ -294,6 +324,8 @@ GPtrArray *checkup_run(void)
 		return findings;
 	}
 	check_system(findings);
+	if (!check_openat2(findings))
+		return findings;
 	check_own_programs(findings);
 	check_program(findings, &git);
 
@@ -302,5 +334,6 @@ GPtrArray *checkup_run(void)
 	if (check_program(findings, &bwrap))
 		check_namespaces(findings);
 	check_scopes(findings);
+	check_inotify(findings);
 	return findings;
 }

@@ -75,6 +75,47 @@ fake() {
 	assert_contains "$output" "user.max_user_namespaces=15000"
 }
 
+@test "a used-up inotify budget is named, and is no obstacle" {
+	for limit in watches instances; do
+		run unshare --user --map-root-user sh -c \
+			"echo 0 >/proc/sys/user/max_inotify_$limit && cowfs doctor"
+		assert_contains "$(grep -A1 '^warning *inotify' <<<"$output")" "max_user_$limit"
+	done
+}
+
+# without CALLS COMMAND...: as on a kernel that lacks them. Tracing takes root, for fusermount3.
+without() {
+	require_root
+	require_program strace
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 \
+		timeout -s KILL 50 strace -f -o /dev/null -e "trace=$1" -e "inject=$1:error=ENOSYS" "${@:2}" 3>&-
+}
+
+# bats test_tags=root-only
+@test "a kernel without openat2 is named" {
+	run -1 without openat2 cowfs doctor
+	assert_contains "$output" 'PROBLEM  openat2'
+	run -125 without openat2 cowfs run true
+	assert_contains "$output" "cowfs doctor"
+}
+
+# bats test_tags=root-only
+@test "system calls newer than the oldest kernel are done without" {
+	newer=close_range,landlock_create_ruleset,faccessat2,epoll_pwait2,mount_setattr
+	run -0 without $newer cowfs doctor
+	assert_contains "$output" 'warning  Landlock'
+	without $newer cowfs run sh -c 'test ! -e /dev/fd/7 && echo more >>notes.txt' 7<notes.txt
+	without $newer cowfs apply
+	assert_file notes.txt notes more
+}
+
+@test "a caller that ignores SIGCHLD does not break what cowfs starts" {
+	env --ignore-signal=CHLD cowfs doctor
+	sandboxed 'echo more >>notes.txt'
+	env --ignore-signal=CHLD cowfs apply -m More
+	assert_equal "$(git log -1 --format=%s)" More
+}
+
 @test "inside a sandbox, doctor says so" {
 	run -1 cowfs run -q cowfs doctor
 	assert_contains "$output" "inside"

@@ -93,7 +93,7 @@ every_verb_says() {
 	chmod -R a-w ~/.local/state/cowfs
 	assert_changes 'M notes.txt'
 	assert_contains "$(cowfs diff)" +more
-	for verb in apply discard checkpoint 'run true'; do
+	for verb in apply discard 'discard --purge' checkpoint 'run true'; do
 		# shellcheck disable=SC2086 # a verb and its operand
 		run ! cowfs $verb
 		assert_contains "$output" 'Permission denied'
@@ -110,7 +110,7 @@ every_verb_says() {
 	eventually mount -o remount,ro ~/.local/state
 	assert_changes 'M notes.txt'
 	assert_contains "$(cowfs diff)" +more
-	for verb in apply discard checkpoint 'run true'; do
+	for verb in apply discard 'discard --purge' checkpoint 'run true'; do
 		# shellcheck disable=SC2086 # a verb and its operand
 		run ! cowfs $verb
 		assert_contains "$output" 'Read-only file system'
@@ -133,6 +133,9 @@ every_verb_says() {
 	mv elsewhere project
 	cowfs apply -w work
 	assert_file project/notes.txt notes more
+	mv project elsewhere
+	cowfs discard --purge -w work
+	assert_equal "$(cowfs list --json)" '[]'
 }
 
 @test "a project that is deleted under a run is not made again unasked, and can be purged" {
@@ -171,7 +174,7 @@ with_limit() {
 		agrees && edit_outside && eventually agrees
 		mkdir ~/vault && test -d "${view%/*}/vault" && ln -s vault ~/.kube
 		eventually test ! -e "${view%/*}/vault"
-		cowfs unmount' - "$@" 3>&-
+		cowfs discard --purge' - "$@" 3>&-
 }
 
 @test "outside edits reach the view when the watches are used up" {
