@@ -146,7 +146,9 @@ int copy_to_new(const char *path, mode_t mode, int source)
 
 	if (target < 0 || fstat(source, &st) < 0)
 		return -errno;
-	return copy_data(target, source, st.st_size);
+	int rc = copy_data(target, source, st.st_size);
+
+	return close(take_fd(&target)) < 0 && rc == 0 ? -errno : rc;
 }
 
 int same_start(int a, int b, int64_t size)
