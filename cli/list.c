@@ -21,11 +21,9 @@ enum column {
 
 static char *describe_project(const struct survey *survey, const char *home)
 {
-	const char *below = survey->project ? path_below(survey->project, home) : NULL;
-	g_autofree char *shortened =
-		below ? g_strconcat("~", *below ? "/" : "", below, NULL) : NULL;
+	g_autofree char *project = survey->project ? path_abbreviate(survey->project, home) : NULL;
 
-	return text_safe(shortened ?: survey->project ?: "?");
+	return text_safe(project ?: "?");
 }
 
 static char *describe_state(const struct survey *survey)

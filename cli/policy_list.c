@@ -26,13 +26,12 @@ static char *pattern_label(const struct ws_workspace *ws, const char *pattern)
 	g_autofree char *project = pattern_escape(ws->project);
 	g_autofree char *home = pattern_escape(ws->places.home);
 	const char *in_project = path_below(pattern, project);
-	const char *in_home = path_below(pattern, home);
 
 	if (g_str_has_prefix(pattern, ANY_DEPTH))
 		return g_strdup(pattern + strlen(ANY_DEPTH));
 	if (in_project && *in_project && !path_within(home, project))
 		return path_join(".", in_project);
-	return in_home ? path_join("~", in_home) : g_strdup(pattern);
+	return path_abbreviate(pattern, home);
 }
 
 static char *rule_origin(const struct rule *rule)

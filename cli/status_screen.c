@@ -97,8 +97,7 @@ static void print_sections(const struct listing *listing, bool is_long, int line
 			   const struct pen *pen)
 {
 	const struct ws_workspace *ws = listing->changes->ws;
-	const char *in_home = path_below(ws->project, ws->places.home);
-	g_autofree char *project = in_home ? path_join("~", in_home) : g_strdup(ws->project);
+	g_autofree char *project = path_abbreviate(ws->project, ws->places.home);
 	scoped(outline) outline = outline_new(listing, !is_long);
 	guint limits[SECTION_COUNT];
 

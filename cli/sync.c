@@ -34,8 +34,7 @@ static int report_sync(const struct ws_workspace *ws, const GArray *results)
 		     "the sync back with 'cowfs undo'.");
 	if (has[SYNC_STUCK])
 		tell("cowfs: not every conflict can be merged. 'cowfs discard PATH' keeps your "
-		     "side, "
-		     "'cowfs apply --conflict=agent PATH' the sandbox's.");
+		     "side, 'cowfs apply --conflict=agent PATH' the sandbox's.");
 	return has[SYNC_MARKED] || has[SYNC_STUCK] ? EXIT_FAILED : 0;
 }
 

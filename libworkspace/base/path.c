@@ -25,6 +25,11 @@ char *path_rebase(const char *path, const char *from, const char *to)
 	return path_join(to, path_below(path, from));
 }
 
+char *path_abbreviate(const char *path, const char *home)
+{
+	return path_within(path, home) ? path_rebase(path, home, "~") : g_strdup(path);
+}
+
 char *path_resolve(const char *path)
 {
 	g_autofree char *cwd = path[0] == '/' ? NULL : g_get_current_dir();

@@ -13,6 +13,9 @@ char *path_parent(const char *path);
 /* Rewrites a path within from to the same place within to. */
 char *path_rebase(const char *path, const char *from, const char *to);
 
+/* For people: the path with "~" in place of home. */
+char *path_abbreviate(const char *path, const char *home);
+
 /* The absolute form of any path, with symlinks resolved as far as it exists. */
 char *path_resolve(const char *path);
 

@@ -23,14 +23,13 @@ struct part {
 char *patch_label(const struct ws_workspace *ws, const char *path)
 {
 	const char *in_project = path_below(path, ws->project);
-	const char *in_home = path_below(path, ws->places.home);
 
 	/* A directory called ~ in the project must not pass for home. */
 	if (in_project && *in_project)
 		return g_strconcat(*in_project == '~' ? "./" : "", in_project, NULL);
 	if (in_project)
 		return g_strdup(".");
-	return in_home ? path_join("~", in_home) : g_strdup(path);
+	return path_abbreviate(path, ws->places.home);
 }
 
 static void add_reason(GString *out, const char *flag, const char *reason)
