@@ -19,7 +19,7 @@ void set_json_time(json_t *object, const char *key, int64_t time)
 	g_autoptr(GDateTime) moment = g_date_time_new_from_unix_utc(time / NS_PER_SECOND);
 	g_autofree char *text = g_date_time_format_iso8601(moment);
 
-	json_object_set_new(object, key, json_string(text));
+	json_object_set_new(object, key, time ? json_string(text) : json_null());
 }
 
 void print_json(const json_t *document)

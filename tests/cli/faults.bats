@@ -36,6 +36,7 @@ every_verb_says() {
 	sandboxed 'echo more >>notes.txt'
 	rm "$(workspace_dir)"/layer.db*
 	every_verb_says layer.db
+	assert_equal "$(listed last_use)" None
 	touch "$(workspace_dir)/layer.db"
 	every_verb_says 'database is damaged'
 	purge_starts_afresh
