@@ -42,7 +42,7 @@ _roots_
 
 _workspace_
 	A layer and its history. Each project has a default one, and *-w* names
-	others. *run* and *mount* create workspaces.
+	others. *run*, *mount* and *fork* create workspaces.
 
 _view_
 	The real files with the layer on top. A path that the layer has not
@@ -253,7 +253,8 @@ the latest 50 runs and of each day's first.
 ## cowfs rollback [CHECKPOINT [PATH...]]
 
 Return the layer, or those paths, to a checkpoint. The default is the start of
-the latest run that changed something. Later checkpoints remain.
+the latest run that changed something; that is refused while something runs.
+Later checkpoints remain.
 
 ## cowfs fork NAME
 
@@ -391,8 +392,8 @@ a *name* and a *type* respectively. Expect further keys.
 # EXIT STATUS
 
 *run* exits as its command did, with 128+_N_ after signal _N_. It exits with 125
-on wrong usage or if cowfs failed, 126 if the command cannot be executed, and 127 if it was not
-found.
+on wrong usage or if cowfs failed, 126 if the command cannot be executed, and
+127 if it was not found.
 
 Other verbs exit with 0 on success or if there was nothing to do, 1 on failure,
 and 2 on wrong usage.
@@ -423,7 +424,7 @@ _$XDG_STATE_HOME/cowfs_
 	The workspaces; by default _~/.local/state/cowfs_. See *cowfs-format*(5).
 
 _$XDG_RUNTIME_DIR/cowfs_
-	Mount points and sockets.
+	Mount points and sockets. Without that variable, _/tmp/cowfs-UID_.
 
 # SEE ALSO
 
