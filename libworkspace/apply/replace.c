@@ -1,5 +1,6 @@
 #include "apply/replace.h"
 
+#include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/scoped.h"
@@ -7,6 +8,9 @@
 
 #include <stdio.h>
 #include <sys/xattr.h>
+
+/* A login must be saved even when only the disk's reserve is left. */
+#define ALWAYS_WRITTEN_BYTES ((int64_t)1024 * 1024)
 
 void inherit_attributes(int fd, const char *path)
 {
@@ -78,13 +82,23 @@ static int check_real(int dir, const char *name, const struct fingerprint *expec
 	return expected && !fingerprint_matches(expected, now) ? -ESTALE : 0;
 }
 
+static int check_room(int fd, const struct file_info *source)
+{
+	int64_t bytes = MIN(source->size, source->blocks * 512);
+	struct statvfs fs;
+
+	if (bytes <= ALWAYS_WRITTEN_BYTES || fstatvfs(fd, &fs) < 0)
+		return 0;
+	return bytes > dirs_room(&fs) ? -ENOSPC : 0;
+}
+
 static int fill(int fd, int source, const char *path, uint32_t mode)
 {
 	struct file_info info;
 	int rc = real_stat_at(source, "", &info);
 
 	if (rc == 0)
-		rc = copy_data(fd, source, info.size);
+		rc = check_room(fd, &info) ?: copy_data(fd, source, info.size);
 	if (rc < 0)
 		return rc;
 	inherit_attributes(fd, path);

@@ -8,7 +8,7 @@
 /*
  * Gives the real regular file at path the bytes of source, in one durable rename. A file that is
  * replaced keeps its permissions, owner and xattrs; a new one gets those of mode, and private
- * parents as needed. Follows no symlink.
+ * parents as needed. Follows no symlink. A large one is not given the disk's reserve: -ENOSPC.
  *
  * -ESTALE, and nothing changes, if expected is not NULL and the real file does not match it (all
  * zero expects no file). *written, if not NULL, gets the new file's print.

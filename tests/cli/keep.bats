@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 
 load helpers
+load faults
 
 setup() {
 	require_sandbox
@@ -167,4 +168,18 @@ leave_behind() {
 	assert_changes 'A ~/.tool/token'
 	cowfs discard
 	assert_file "$TOOL/token" old
+}
+
+# bats test_tags=root-only
+@test "a large kept file leaves the real disk its reserve, and waits in the layer" {
+	small_disk "$TOOL"
+	fill_disk "$TOOL" 1280
+	run keeping 'head -c 3M /dev/zero >large; echo new >token'
+	assert_contains "$output" "No space left"
+	assert_file "$TOOL/token" new
+	[[ ! -e $TOOL/large ]]
+
+	rm "$TOOL/filler"
+	keeping true
+	assert_equal "$(stat -c %s "$TOOL/large")" $((3 << 20))
 }
