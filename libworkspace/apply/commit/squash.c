@@ -10,9 +10,6 @@
 
 /* The taken files as one change to a commit: merge3(base, committed, taken) for each. */
 
-/* The holes of smaller files are not counted. */
-#define SPARSE_SIZE_MIN ((int64_t)1024 * 1024)
-
 static struct store *store_of(const struct target *target)
 {
 	return target->request->changes->scan->store;
@@ -48,22 +45,6 @@ static bool keeps_content(const struct target *target, const struct share *share
 }
 
 /* The block count would not do: file systems compress, and allocate without writing. */
-static int64_t count_holes(const struct target *target, const struct version *version)
-{
-	bool is_large = S_ISREG(version->mode) && version->size >= SPARSE_SIZE_MIN;
-	scoped_fd fd = is_large ? version_open(store_of(target), version) : -1;
-	int64_t holes = 0;
-
-	for (off_t at = 0, hole; fd >= 0 && (hole = lseek(fd, at, SEEK_HOLE)) >= 0;) {
-		at = lseek(fd, hole, SEEK_DATA);
-		at = at < 0 ? MAX(version->size, hole) : at;
-		holes += at - hole;
-		if (at >= version->size)
-			break;
-	}
-	return holes;
-}
-
 /* Takes the holes that git would read for a share out of *room, if they fit. */
 static bool holes_fit(const struct target *target, const struct share *share, int64_t *room)
 {
@@ -72,10 +53,10 @@ static bool holes_fit(const struct target *target, const struct share *share, in
 	if (!share->to)
 		return true;
 
-	int64_t holes = count_holes(target, &file->taken);
+	int64_t holes = version_holes(store_of(target), &file->taken);
 
 	if (share->from)
-		holes += count_holes(target, &file->base);
+		holes += version_holes(store_of(target), &file->base);
 	if (holes > *room)
 		return keeps_content(target, share);
 	*room -= holes;

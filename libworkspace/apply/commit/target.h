@@ -7,9 +7,6 @@
 
 /* One repository's share of an apply, on its way to a commit. Paths are relative to its top. */
 
-/* Git would read and compress every byte of a hole. This is the most for one commit. */
-#define HOLES_MAX ((int64_t)1024 * 1024 * 1024)
-
 /* A file as one repository sees it: a rename across repositories is a removal and an addition. */
 struct share {
 	struct commit_file *file;
