@@ -75,6 +75,12 @@ const char *origin_in_effect(const char *origin, const char *path)
 										      : origin;
 }
 
+bool is_renamed_origin(const struct node_row *row, const struct file_info *real)
+{
+	return S_ISREG(row->mode) && S_ISREG(real->mode) && row->size == real->size &&
+	       row->mtime == real->mtime;
+}
+
 static const char *keep(GStringChunk *strings, const char *text)
 {
 	return text ? g_string_chunk_insert(strings, text) : NULL;
@@ -90,6 +96,19 @@ int trail_real(const struct trail *trail, const char *path, struct version *out)
 	if (out->mode && policy_access(trail->policy, path, out->mode) == ACCESS_HIDDEN)
 		*out = (struct version){ 0 };
 	return rc == -EACCES ? 0 : rc;
+}
+
+/* The real file that a following one at path shows: its origin, unless that was renamed alike. */
+static int follow_file(const struct trail *trail, const char *path, const struct node_row *row,
+		       struct version *out)
+{
+	struct file_info real;
+	int rc = trail_real(trail, row->origin, out);
+
+	if (rc == 0 && !out->mode && real_is_missing(real_stat(row->origin, &real)) &&
+	    real_stat(path, &real) == 0 && is_renamed_origin(row, &real))
+		return trail_real(trail, path, out);
+	return rc;
 }
 
 int trail_node(const struct trail *trail, const char *path, const struct node_row *row,
@@ -110,7 +129,7 @@ int trail_node(const struct trail *trail, const char *path, const struct node_ro
 
 	const char *origin = S_ISDIR(row->mode) ? origin_in_effect(row->origin, path) : row->origin;
 	int rc = S_ISDIR(row->mode) ? version_of_real(&real, origin, trail->strings)
-				    : trail_real(trail, origin, &real);
+				    : follow_file(trail, path, row, &real);
 	if (rc < 0 && rc != -EACCES)
 		return rc;
 

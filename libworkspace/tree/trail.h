@@ -56,3 +56,5 @@ int trail_node(const struct trail *trail, const char *path, const struct node_ro
  * real one has made the same move.
  */
 const char *origin_in_effect(const char *origin, const char *path);
+/* Whether a real file looks as the origin of a file's row would after a mere rename. */
+bool is_renamed_origin(const struct node_row *row, const struct file_info *real);

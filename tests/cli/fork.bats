@@ -83,3 +83,24 @@ load history
 	assert_equal "$(listed changes sound)" 0
 	cowfs discard --purge -w broken
 }
+
+@test "a large file that two forks renamed alike is whole in the one after the other is applied" {
+	head -c 17M /dev/urandom >large
+	sum=$(cksum <large)
+	sandboxed 'mv large moved'
+	for name in read unread running; do cowfs fork $name; done
+	shell_start -w running
+	shell 'ls -l moved'
+	cowfs apply --no-commit
+	eventually assert_shell 'cksum <moved' "$sum"
+	shell_stop
+	refute_contains "$(cowfs status --porcelain -w unread)" conflict
+	cowfs apply -w unread --no-commit
+	assert_equal "$(changes -w unread)" ''
+	assert_equal "$(sandboxed 'cksum <moved' -w read)" "$sum"
+	cowfs sync -w read
+	assert_equal "$(changes -w read)" ''
+	sandboxed 'rm moved; test ! -e moved' -w running
+	assert_equal "$(changes -w running moved)" 'D moved'
+	assert_equal "$(cksum <moved)" "$sum"
+}

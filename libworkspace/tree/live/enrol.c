@@ -128,7 +128,7 @@ int enrol_dir(struct node *dir)
 	return 0;
 }
 
-static void cover(struct link *link, const struct file_info *real)
+void link_cover(struct link *link, const struct file_info *real)
 {
 	g_autofree char *path = link_real_path(link);
 	struct base_row base = {
@@ -153,7 +153,7 @@ int enrol_link(struct link *link, const struct file_info *real)
 		follow_link(node, link);
 	node->row->unseen -= node->row->unseen > 0;
 	save_node(node);
-	cover(link, real);
+	link_cover(link, real);
 	entry_set(link, node);
 	return 0;
 }
@@ -174,7 +174,7 @@ static int enrol_changing_dir(struct node *dir)
 	rc = real_look(dir->tree, -1, place, &real);
 	tree_lock(dir->tree);
 	if (rc == 0 && S_ISDIR(real.mode) && dir->links && !dir->links->base)
-		cover(dir->links, &real);
+		link_cover(dir->links, &real);
 	return rc == -ENOENT ? 0 : rc;
 }
 

@@ -261,6 +261,8 @@ bool is_foreign_log(struct node *dir, const char *name);
 
 int enrol_dir(struct node *dir);
 
+/* Records the real file that an entry covers as its base. */
+void link_cover(struct link *link, const struct file_info *real);
 /* Makes a real name an entry of its node, which has a row. */
 int enrol_link(struct link *link, const struct file_info *real);
 
@@ -289,6 +291,9 @@ int leave_origin(struct node *node, const struct node *dir, const char *name);
  * Unlocks. Returns -EAGAIN once a name whose link with the origin was broken outside is real again.
  */
 int part_twin(struct node *node, struct node *dir, const char *name);
+/* Unlocks. For a lost origin: returns -EAGAIN if that has got the same name, and is followed there.
+ */
+int follow_real_rename(struct node *node, struct node *dir, const char *name);
 
 /* copy_up.c. All unlock, and take a node that has a row. */
 

@@ -132,12 +132,12 @@ static bool holds_work(struct node *top, bool or_deletions)
 }
 
 /* For a node whose origin is gone. Returns -EAGAIN if it has another one now. */
-static int resolve_orphan(struct node *node, const struct node *dir, const char *name)
+static int resolve_orphan(struct node *node, struct node *dir, const char *name)
 {
 	if (is_in_place(node, dir, name))
 		return node->dir && holds_work(node, false) ? 0 : -ENOENT;
 	if (!node->dir)
-		return 0;
+		return follow_real_rename(node, dir, name);
 
 	g_autofree char *path = node_view_path(node);
 	if (!path || policy_is_forbidden(node->tree->rules.policy, path) ||

@@ -1,5 +1,7 @@
 #include "tree/live/internal.h"
 
+#include "tree/trail.h"
+
 /*
  * A node has one origin, but its real file may have other hard links, its twins. They are entries
  * only so that they show a later write. What the user does to one name must not show at another.
@@ -71,4 +73,25 @@ int part_twin(struct node *node, struct node *dir, const char *name)
 		return 0;
 	node->row->unseen = 0;
 	return drop_vanished(dir, name) ?: -EAGAIN;
+}
+
+int follow_real_rename(struct node *node, struct node *dir, const char *name)
+{
+	g_autofree char *place = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
+	struct file_info real;
+
+	if (!place)
+		return 0;
+	tree_unlock(node->tree);
+	int rc = real_look(node->tree, -1, place, &real);
+	tree_lock(node->tree);
+
+	struct link *link = link_find(dir, name);
+	if (!link || link->node != node || !node->row || !node_follows(node->row))
+		return -EAGAIN;
+	if (rc < 0 || !is_renamed_origin(node->row, &real))
+		return 0;
+	follow_link(node, link);
+	link_cover(link, &real);
+	return -EAGAIN;
 }
