@@ -164,7 +164,6 @@ static const char *render_for_git(const struct part *part, const struct comparis
 {
 	struct store *store = part->changes->scan->store;
 	const struct version *old = part->change->old, *new = part->change->new;
-	const char *missing = why_missing(part, compared->body);
 
 	if (compared->body == BODY_SAME)
 		return NULL;
@@ -173,6 +172,8 @@ static const char *render_for_git(const struct part *part, const struct comparis
 		render_text(part, compared->hunks);
 		return NULL;
 	}
+	const char *missing = why_missing(part, compared->body);
+
 	if (MAX(old->size, new->size) > PATCH_SIZE_MAX) {
 		missing = "it is larger than 1 GiB";
 	} else if ((compared->body == BODY_BINARY || compared->body == BODY_HUGE) &&

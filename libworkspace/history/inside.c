@@ -25,7 +25,7 @@ char *inside_parse(const char *message, size_t size)
 void inside_serve(int connection, void *workspace)
 {
 	char message[MESSAGE_MAX];
-	ssize_t size = recv(connection, message, sizeof(message), 0);
+	ssize_t size = TEMP_FAILURE_RETRY(recv(connection, message, sizeof(message), 0));
 	g_autofree char *label = size > 0 ? inside_parse(message, size) : NULL;
 	scoped_checkpoint made = { 0 };
 	struct ws_error err = { 0 };

@@ -1,6 +1,7 @@
 #include "history/prune.h"
 
 #include "base/path.h"
+#include "history/paths.h"
 
 static int prune_above(struct layer *layer, const struct scan *scan, const struct scan *spared,
 		       const char *path)
@@ -30,7 +31,7 @@ static int prune_above(struct layer *layer, const struct scan *scan, const struc
 int prune_emptied(struct layer *layer, const struct scan *scan, const struct scan *spared,
 		  const GPtrArray *paths)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = paths_new();
 	int rc = 0;
 
 	for (guint i = 0; rc == 0 && i < paths->len; i++)

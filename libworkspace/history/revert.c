@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "changes/changes.h"
 #include "changes/merge.h"
+#include "history/paths.h"
 #include "history/restore.h"
 #include "tree/sorted.h"
 
@@ -72,6 +73,7 @@ static void note_later(struct revert *revert, const char *path)
 	struct version found = found_later(revert, path);
 	struct version view = view_of(revert->present->scan, path);
 	g_autofree char *git_dir = git_dir_of(revert, path);
+	g_autofree char *dir = path_parent(path);
 
 	/* A pin that was dropped held no work. */
 	if (versions_agree(revert->store, &found, &view) ||
@@ -82,8 +84,7 @@ static void note_later(struct revert *revert, const char *path)
 		g_ptr_array_add(revert->ended, (void *)path);
 	if (git_dir)
 		g_hash_table_add(revert->busy_repos, g_steal_pointer(&git_dir));
-	for (char *dir = path_parent(path); g_hash_table_add(revert->above, dir) && dir[1];)
-		dir = path_parent(dir);
+	paths_add_with_parents(revert->above, dir);
 }
 
 static bool try_merge(struct revert *revert, const char *path, const struct version *wanted,
@@ -163,7 +164,7 @@ static GPtrArray *find_edited(const struct revert *revert)
 {
 	g_autoptr(GPtrArray) edited = restore_candidates(revert->before, revert->after);
 	g_autoptr(GPtrArray) differing = restore_candidates(revert->before, revert->present->scan);
-	g_autoptr(GHashTable) repos = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) repos = paths_new();
 	GPtrArray *paths = g_ptr_array_new();
 
 	for (guint i = 0; i < edited->len; i++) {
@@ -216,8 +217,8 @@ int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
 	__attribute__((cleanup(revert_clear))) struct revert revert = {
 		.store = ws->store,
 		.later = g_hash_table_new(g_str_hash, g_str_equal),
-		.above = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.busy_repos = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.above = paths_new(),
+		.busy_repos = paths_new(),
 		.ended = g_ptr_array_new(),
 		.paths = g_ptr_array_new(),
 		.merges = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,

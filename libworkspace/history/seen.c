@@ -1,6 +1,7 @@
 #include "history/seen.h"
 
 #include "base/path.h"
+#include "history/paths.h"
 #include "history/record.h"
 #include "history/restore.h"
 #include "session/edit.h"
@@ -20,22 +21,11 @@ struct dropping {
 	GHashTable *needed; /* the same for the changes that stay */
 };
 
-static GHashTable *paths_new(void)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-}
-
-static void add_with_parents(GHashTable *paths, const char *path)
-{
-	for (char *at = g_strdup(path); g_hash_table_add(paths, at) && at[1];)
-		at = path_parent(at);
-}
-
 static void add_names(GHashTable *paths, const struct change *change)
 {
-	add_with_parents(paths, change->path);
+	paths_add_with_parents(paths, change->path);
 	if (change->old_path)
-		add_with_parents(paths, change->old_path);
+		paths_add_with_parents(paths, change->old_path);
 }
 
 static bool has_name(GHashTable *paths, const struct change *change)
@@ -55,7 +45,7 @@ static void find_newer(const struct dropping *dropping)
 		if (scan_view(seen, paths->pdata[i], &then) < 0 ||
 		    scan_view(dropping->present, paths->pdata[i], &now) < 0 ||
 		    !versions_agree(seen->store, &then, &now))
-			add_with_parents(dropping->newer, paths->pdata[i]);
+			paths_add_with_parents(dropping->newer, paths->pdata[i]);
 	}
 }
 

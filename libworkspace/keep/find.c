@@ -7,6 +7,7 @@
 #include "store/rows.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 
 /* A path to look at, and what must still match below it. */
 struct lead {
@@ -117,6 +118,10 @@ static int add_children(struct search *search, const struct lead *lead)
 
 static int follow_lead(struct search *search, const struct lead *lead)
 {
+	/* Making each directory of a very deep path would take minutes. It stays a change. */
+	if (strlen(lead->path) >= PATH_MAX)
+		return 0;
+
 	struct version version;
 	int rc = keep_wants(search->store, search->layer, search->policy, lead->path, &version);
 

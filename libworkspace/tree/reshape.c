@@ -36,10 +36,9 @@ int reshape_keep_base(struct layer *layer, const char *path, bool with_content)
 	struct version real;
 	int rc = base_get(layer->store, NOW, path, &base);
 
-	if (rc == 0)
-		rc = trail_real(layer->trail, path, &real);
-	else
+	if (rc != 0)
 		return MIN(rc, 0);
+	rc = trail_real(layer->trail, path, &real);
 	if (rc == 0 && with_content && real.size <= MERGE_SIZE_MAX)
 		rc = layer_import(layer, &real);
 	if ((rc < 0 && rc != -EACCES) || !real.mode)

@@ -110,3 +110,10 @@ for _ in range(2100):
 	assert_contains "$(cowfs rollback 0)" 'removed   ddd'
 	assert_changes
 }
+
+@test "a file too deep to be kept stays a change" {
+	make_chain top 120 one
+	sandboxed true --keep '**/last'
+	assert_missing top
+	assert_equal "$(count_changes)" 121
+}
