@@ -170,7 +170,7 @@ static GHashTable *places_by_node(void)
 	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
 }
 
-int directory_path(struct store *store, int64_t node, char **out)
+int node_path(struct store *store, int64_t node, char **out)
 {
 	g_autoptr(GHashTable) known = places_by_node();
 	const struct place *place;

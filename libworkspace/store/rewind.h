@@ -16,8 +16,8 @@ int rows_same(struct store *store, int64_t from, int64_t to);
  */
 int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray **out);
 
-/* Returns 1 and the present path of a directory, as a new string, or 0 if it has no name. */
-int directory_path(struct store *store, int64_t node, char **out);
+/* Returns 1 and a present path of a node, as a new string, or 0 if it has no name. */
+int node_path(struct store *store, int64_t node, char **out);
 
 /* Returns 1 if any row holds at present, else 0. */
 int rows_exist(struct store *store);

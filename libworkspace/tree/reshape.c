@@ -154,7 +154,7 @@ static int catch_up(struct layer *layer, struct node_row *dir)
 
 	if (real_stat(dir->origin, &real) == 0 && S_ISDIR(real.mode))
 		return 0;
-	int rc = directory_path(layer->store, dir->id, &path);
+	int rc = node_path(layer->store, dir->id, &path);
 	if (rc <= 0 || origin_in_effect(dir->origin, path) == dir->origin)
 		return MIN(rc, 0);
 	g_free(dir->origin);

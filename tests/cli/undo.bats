@@ -143,6 +143,18 @@ load history
 }
 
 # bats test_tags=concurrent
+@test "an open file comes back in the place of real ones that were seen meanwhile" {
+	ln notes.txt twin
+	shell_start
+	shell 'rm -r docs; exec 5>docs 6>>notes.txt; echo one >&5; echo one >&6'
+	cowfs discard docs notes.txt
+	assert_shell 'cat docs/guide.md notes.txt twin' guide notes notes
+	cowfs undo
+	assert_shell 'echo two >&5; echo two >&6; cat docs notes.txt' one two notes one two
+	shell_stop
+}
+
+# bats test_tags=concurrent
 @test "a descriptor of a discarded file does not reach another file of that name" {
 	shell_start
 	shell 'exec 5>log; echo one >&5'

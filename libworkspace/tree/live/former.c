@@ -66,18 +66,29 @@ static bool take_later_writes(const struct node *node, struct node_row *row)
 	return true;
 }
 
+/* Only a real file, which showed meanwhile, makes way. Programs stay in a real directory. */
+static bool has_room(const struct link *link, const struct node *node)
+{
+	return !link->node || (!link->node->row && !(link->node->dir && node->dir));
+}
+
 int former_attach(struct link *link, struct node_row *row)
 {
 	struct tree *tree = link->dir->tree;
 	struct node *node = find(link->dir, link->name);
 
-	if (!node || link->id == WHITEOUT || g_hash_table_contains(tree->by_id, &link->id))
+	if (!node || link->id == WHITEOUT || !has_room(link, node) ||
+	    g_hash_table_contains(tree->by_id, &link->id))
 		return 0;
 	int rc = node_get(tree->store, GENERATION_NOW, link->id, row);
 	if (rc <= 0 || !has_returned(node, row))
 		return MIN(rc, 0);
 	if (take_later_writes(node, row))
 		save_node(node);
+	if (link->node) {
+		notice_node(link->node);
+		link_detach(link);
+	}
 	link_attach(link, node);
 	node_release(former_unhook(node));
 	return 1;

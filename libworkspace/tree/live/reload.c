@@ -1,5 +1,7 @@
 #include "tree/live/internal.h"
 
+#include "store/rewind.h"
+
 /*
  * After a verb has changed the rows. A node in memory goes on as whatever now has its row, or else
  * its name, so that open files and working directories survive.
@@ -198,7 +200,7 @@ static int reload_dir(struct reload *reload, struct node *dir)
 
 		if (has_changed)
 			notice_name(dir, link->name);
-		if (rc == 0 && has_changed && !link->node)
+		if (rc == 0 && has_changed)
 			rc = bring_back(reload, link);
 		g_ptr_array_add(names, g_strdup(link->name));
 	}
@@ -261,16 +263,32 @@ static int find_new_place(struct node *moved)
 	return 0;
 }
 
-/* A row that has come back takes over the hard links of its real file that have no entry. */
+static const struct link *link_at(const struct node *node, const char *path)
+{
+	for (const struct link *link = node->links; path && link; link = link->next) {
+		g_autofree char *place = link_real_path(link);
+
+		if (g_strcmp0(place, path) == 0)
+			return link;
+	}
+	return NULL;
+}
+
+/*
+ * A row that has come back takes over the hard links of its real file that have no entry. Under the
+ * row's own name, the real file's node goes on.
+ */
 static int reclaim_links(struct tree *tree, int64_t id)
 {
 	scoped_node_row row = { 0 };
+	g_autofree char *path = NULL;
 	int rc = node_get(tree->store, GENERATION_NOW, id, &row);
 	struct node *real = row.unseen ? g_hash_table_lookup(tree->by_ino, &row.ino) : NULL;
 
 	if (real && !real->row) {
+		rc = node_path(tree->store, id, &path);
 		node_unlist_number(real);
-		drop_other_names(real, NULL);
+		drop_other_names(real, link_at(real, path));
 	}
 	return MIN(rc, 0);
 }
