@@ -142,7 +142,8 @@ int tmp_nodes_meet(struct tmp_nodes *nodes, struct tmp_node *dir, const char *na
 
 int tmp_nodes_reach(const struct tmp_nodes *nodes, const struct tmp_node *node)
 {
-	g_autoptr(GString) path = g_string_new(NULL);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autoptr(GString) path = g_string_new(nodes->path);
 
 	if (node->fd >= 0) {
 		int copy = fcntl(node->fd, F_DUPFD_CLOEXEC, 0);
@@ -150,8 +151,10 @@ int tmp_nodes_reach(const struct tmp_nodes *nodes, const struct tmp_node *node)
 		return copy < 0 ? -errno : copy;
 	}
 	for (; node->names; node = name_of(node)->dir)
-		g_string_prepend_c(g_string_prepend(path, name_of(node)->text), '/');
+		g_ptr_array_add(names, name_of(node)->text);
 	if (node != &nodes->root)
 		return -ESTALE;
-	return real_open(g_string_prepend(path, nodes->path)->str, O_PATH);
+	for (guint i = names->len; i-- > 0;)
+		g_string_append(g_string_append_c(path, '/'), names->pdata[i]);
+	return real_open(path->str, O_PATH);
 }
