@@ -69,6 +69,7 @@ int view_pause(struct view *view, struct ws_error *err)
 	/* Most of the saving can be done while programs still run. */
 	tree_save(view->served.tree, false, NULL);
 	workers_pause(view->workers);
+	tree_drop_spares(view->served.tree);
 
 	int rc = tree_save(view->served.tree, false, err);
 	if (rc < 0)

@@ -124,3 +124,17 @@ pages[:5] = b\"later\""'
 	cowfs rollback
 	assert_changes
 }
+
+# bats test_tags=concurrent
+@test "many new files on both sides of a checkpoint keep their bytes, and leave no spare content" {
+	shell_start
+	shell 'for n in {1..150}; do echo "first $n" >a$n; done'
+	cowfs checkpoint between
+	shell 'for n in {1..150}; do echo "second $n" >b$n; echo more >>b$n; done'
+	shell_stop
+	assert_equal "$(find ~/.local/state/cowfs/content -type f | wc -l)" 300
+	assert_equal "$(sandboxed 'cat a{1..150} b{1..150}')" \
+		"$(printf 'first %d\n' {1..150}; printf 'second %d\nmore\n' {1..150})"
+	cowfs rollback between
+	assert_equal "$(changes | wc -l)" 150
+}

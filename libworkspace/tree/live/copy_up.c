@@ -246,7 +246,9 @@ int own_writable_data(struct node *node, int64_t keep)
 	int64_t size = MIN(row->size, keep), content = 0;
 	int fd = -1;
 
-	if (keep > 0) {
+	if (keep > 0 && size == 0)
+		fd = spare_take(node->tree, &content);
+	if (keep > 0 && fd < 0) {
 		content = node->tree->counters.next_content++;
 		node->busy = true;
 		fd = copy_content(node->tree, row->content, content, size);

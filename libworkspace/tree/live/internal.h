@@ -115,6 +115,8 @@ struct tree {
 	struct batch *unsaved;
 	struct batch *saving; /* being written, or waiting for another try */
 	struct saver *saver;
+	struct spares *spares; /* NULL until many contents have been created */
+	uint64_t created;      /* empty contents, since the spares were dropped */
 	struct watcher *watcher;
 };
 
@@ -322,6 +324,9 @@ DEFINE_SCOPED(open_file, file_return)
 
 /* Call when the node's bytes move to another file, whose descriptor may be given, else -1. */
 void file_replace(struct node *node, int fd);
+
+/* spares.c. Returns the descriptor of a new empty content, or fails if none is ready. */
+int spare_take(struct tree *tree, int64_t *content);
 
 /* data.c. Unlocks. */
 int node_truncate(struct node *node, int64_t size);

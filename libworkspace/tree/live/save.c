@@ -165,8 +165,9 @@ int tree_save(struct tree *tree, bool durable, struct ws_error *err)
 
 int tree_finish(struct tree *tree, struct ws_error *err)
 {
-	int rc = tree_save(tree, false, err);
+	tree_drop_spares(tree);
 
+	int rc = tree_save(tree, false, err);
 	if (rc < 0)
 		return rc;
 	tree_lock(tree);

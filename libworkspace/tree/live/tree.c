@@ -64,6 +64,7 @@ int tree_open(struct tree **out, const struct store *store, const char *home,
 void tree_close(struct tree *tree)
 {
 	watcher_stop(tree);
+	tree_drop_spares(tree);
 	if (tree->saver)
 		saver_stop(tree);
 	nodes_free_all(tree);

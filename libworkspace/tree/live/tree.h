@@ -53,6 +53,12 @@ int tree_save(struct tree *tree, bool durable, struct ws_error *err);
 /* The last save, when no node is in use any more. It frees the contents of deleted files. */
 int tree_finish(struct tree *tree, struct ws_error *err);
 
+/*
+ * Removes the content files that were made in advance. Call it before another writer has the store,
+ * with no other call in progress.
+ */
+void tree_drop_spares(struct tree *tree);
+
 /* These two need a saved tree, and no other call in progress. */
 int tree_set_rules(struct tree *tree, const struct tree_rules *rules);
 int tree_reload(struct tree *tree, struct ws_error *err);
