@@ -11,8 +11,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-/* However many files are open in /tmp, the view must not go short. */
-#define SPARE_DESCRIPTORS 1024
+/* The lowest numbers are left to the view, so that neither makes the other go short. */
+#define VIEW_DESCRIPTORS 768
 
 /* The kernel gives every write its offset, and aligns no buffer. */
 #define PASSED_FLAGS (O_ACCMODE | O_TRUNC)
@@ -20,7 +20,7 @@
 struct tmp {
 	char *name; /* the only one in the root */
 	int disk;
-	int fd_limit;
+	int first_fd;
 
 	/* Guards nodes, and is held across each change of a real name, so that the two agree. */
 	pthread_mutex_t lock;
@@ -47,7 +47,7 @@ struct tmp *tmp_new(const char *dir)
 	*tmp = (struct tmp){
 		.name = g_strdup(path_name(dir)),
 		.disk = open(root, O_PATH | O_CLOEXEC),
-		.fd_limit = MAX(limit - SPARE_DESCRIPTORS, limit / 2),
+		.first_fd = MIN(VIEW_DESCRIPTORS, limit / 4 * 3),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	tmp_nodes_init(&tmp->nodes, root);
@@ -77,15 +77,15 @@ int tmp_check_room(const struct tmp *tmp, int64_t bytes)
 	return bytes > dirs_room(&fs) - DIRS_FILE_COST ? -ENOSPC : 0;
 }
 
-/* Takes the result of an open. The lowest free number is always given, so it tells the count. */
-static int keep_open(const struct tmp *tmp, int fd)
+/* Takes over the result of an open. */
+static int keep_open(const struct tmp *tmp, int result)
 {
+	scoped_fd fd = result < 0 ? -errno : result;
+
 	if (fd < 0)
-		return -errno;
-	if (fd < tmp->fd_limit)
 		return fd;
-	close(fd);
-	return -ENFILE;
+	int kept = fcntl(fd, F_DUPFD_CLOEXEC, tmp->first_fd);
+	return kept < 0 ? -ENFILE : kept;
 }
 
 static int reach_dir(struct tmp *tmp, struct tmp_name name)

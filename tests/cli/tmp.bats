@@ -68,6 +68,12 @@ open("deep", "w").close(); print(os.listdir())'
 	assert_equal "$output" 600
 }
 
+@test "/tmp and the view both work within 1,024 descriptors" {
+	ulimit -n 1024
+	sandboxed 'for n in {1..700}; do echo $n >$n; done; echo draft >/tmp/note'
+	assert_equal "$(sandboxed 'cat {1..700} /tmp/note | tail -n 2')" $'700\ndraft'
+}
+
 @test "joined runs meet at a FIFO in /tmp" {
 	sandboxed 'mkfifo /tmp/pipe'
 	sandboxed 'echo hello >/tmp/pipe' 3>&- &
