@@ -66,6 +66,28 @@ static bool reaches_into(const struct hit *hit, const struct hit *hide, const ch
 	return pattern_leads_through(hit->rule->pattern, hidden);
 }
 
+static bool rule_is_empty_home(const struct rule *rule)
+{
+	return rule->kind == RULE_HIDE && rule->rank == RANK_BUILT_IN;
+}
+
+/* An earlier sandbox may have made a link, so what is hidden for another reason stays hidden. */
+static bool was_given_for(const struct rule *rule, const struct hit *hide, const char *path)
+{
+	if (!*rule->link || strcmp(rule->link, hide->rule->link) == 0 ||
+	    rule_is_empty_home(hide->rule))
+		return true;
+
+	g_autofree char *hidden = g_strndup(path, hide->depth);
+
+	if (path_within(rule->link, hidden))
+		return true;
+	/* Agents give their logins the same names. */
+	if (rule->rank == RANK_PROFILE && *hide->rule->profile)
+		return false;
+	return !(rule->conditions & CHOSEN_BY_LINK);
+}
+
 static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *hide,
 		  const char *path)
 {
@@ -78,10 +100,12 @@ static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *h
 		/* Bringing back a hidden directory must not show more than was there before. */
 		if (secret && hide->depth > hit->depth && is_hidden_down_to(hits, hit->depth))
 			return false;
-		return is_stronger(hit, hide) && reaches_into(hit, hide, path);
+		return is_stronger(hit, hide) && reaches_into(hit, hide, path) &&
+		       was_given_for(hit->rule, hide, path);
 	case RULE_REACH:
 		return !secret && hit->depth >= hide->depth && is_stronger(hit, hide) &&
-		       (hit->depth > hide->depth || hit->rule->rank > hide->rule->rank);
+		       (hit->depth > hide->depth || hit->rule->rank > hide->rule->rank) &&
+		       was_given_for(hit->rule, hide, path);
 	case RULE_ROOT:
 		return !secret && hit->depth > hide->depth;
 	default:
@@ -244,11 +268,6 @@ bool policy_is_forbidden(const struct policy *policy, const char *path)
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, 0);
 
 	return deepest(hits, RULE_FORBID) != NULL;
-}
-
-static bool rule_is_empty_home(const struct rule *rule)
-{
-	return rule->kind == RULE_HIDE && rule->rank == RANK_BUILT_IN;
 }
 
 bool policy_is_secret(const struct policy *policy, const char *path)

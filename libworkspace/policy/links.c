@@ -18,6 +18,8 @@ struct lead {
 	const struct rule *rule;
 	char *path;
 	const char *rest; /* of the pattern, from a slash on */
+	const char *via;  /* the link that led here, or NULL */
+	bool is_chosen;   /* as CHOSEN_BY_LINK; via stays the link that chose */
 	int hops;
 	int levels; /* how far to look for links inside what matched */
 };
@@ -32,7 +34,7 @@ struct search {
 	GQueue leads;
 	GHashTable *types;    /* path to its S_IFMT bits */
 	GHashTable *listings; /* path to struct listing */
-	GHashTable *crossed;  /* the patterns to which the present rule has led */
+	GHashTable *crossed;  /* each pattern to which the present rule has led, to its link */
 	GPtrArray *off_limits;
 	int directories_left;
 
@@ -58,17 +60,19 @@ static mode_t type_of(struct search *search, const char *path)
 {
 	void *known;
 
+	if (is_off_limits(search, path))
+		return 0;
 	if (g_hash_table_lookup_extended(search->types, path, NULL, &known))
 		return GPOINTER_TO_UINT(known);
 
 	g_autofree char *parent = path_parent(path);
-	mode_t type = 0;
 
 	/* Home is resolved already, and others may be busy in the directories above it. */
 	if (!path_within(search->policy->home, path))
 		watch(search, parent, path_name(path));
-	if (!is_off_limits(search, path))
-		type = path_mode(path) & S_IFMT;
+
+	mode_t type = path_mode(path) & S_IFMT;
+
 	g_hash_table_insert(search->types, g_strdup(path), GUINT_TO_POINTER(type));
 	return type;
 }
@@ -133,9 +137,23 @@ static bool is_protective(const struct rule *rule)
 	       rule->kind == RULE_READ_ONLY || rule->kind == RULE_AUTORUN;
 }
 
-/* Puts a link's text before the rest of a way. Returns the directory from which that leads on. */
-static char *enter_link(const char *link, GString *way)
+/* A project's links may come from a stranger, and those in a share from a sandbox. */
+static bool may_be_planted(const struct policy *policy, const char *link)
 {
+	return policy_is_shared(policy, link) ||
+	       (path_within(link, policy->project) && !path_within(policy->home, policy->project));
+}
+
+/*
+ * Puts a link's text before the rest of a way. Returns the directory from which that leads on, or
+ * NULL if the rule does not go there.
+ */
+static char *enter_link(const struct search *search, const struct rule *rule, const char *link,
+			GString *way)
+{
+	if (!is_protective(rule) && may_be_planted(search->policy, link))
+		return NULL;
+
 	g_autofree char *text = g_file_read_link(link, NULL);
 
 	if (!text)
@@ -149,10 +167,10 @@ static char *enter_link(const char *link, GString *way)
  * Where a link points, which may be another link. It goes a name at a time, so that the links on
  * the way are watched as well.
  */
-static char *next_hop(struct search *search, const char *link)
+static char *next_hop(struct search *search, const struct lead *lead)
 {
 	g_autoptr(GString) way = g_string_new(NULL);
-	char *path = enter_link(link, way);
+	char *path = enter_link(search, lead->rule, lead->path, way);
 
 	for (int hops = 0; path && way->len;) {
 		size_t length = strcspn(way->str, "/");
@@ -162,40 +180,51 @@ static char *next_hop(struct search *search, const char *link)
 		g_string_erase(way, 0, (gssize)(length + strspn(way->str + length, "/")));
 		g_free(path);
 		if (way->len && S_ISLNK(type_of(search, next)))
-			path = hops++ < HOPS_MAX ? enter_link(next, way) : NULL;
+			path = hops++ < HOPS_MAX ? enter_link(search, lead->rule, next, way) : NULL;
 		else
 			path = g_steal_pointer(&next);
 	}
 	return path;
 }
 
+/* Whether the pattern goes on with a name of its own after the link. */
+static bool names_more(const struct lead *lead)
+{
+	if (strlen(lead->rest) <= 1)
+		return false;
+
+	g_autofree char *component = g_strndup(lead->rest + 1, strcspn(lead->rest + 1, "/"));
+
+	return !pattern_has_glob(component);
+}
+
+/* Showing a link is meant to show what it points to, unless some other link brought the show. */
+static bool is_shown(const struct policy *policy, const struct lead *lead)
+{
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, lead->path, S_IFLNK);
+
+	for (guint i = 0; i < hits->len; i++) {
+		const struct rule *rule = g_array_index(hits, struct hit, i).rule;
+
+		if (rule->kind == RULE_SHOW && rule->rank > lead->rule->rank &&
+		    (!(rule->conditions & CHOSEN_BY_LINK) || g_strcmp0(rule->link, lead->via) == 0))
+			return true;
+	}
+	return false;
+}
+
 static bool should_cross(const struct policy *policy, const struct lead *lead, const char *target)
 {
 	if (policy_latest_like(policy, lead->rule) != lead->rule)
 		return false;
-	/* A project's links may come from a stranger, who must not steer a show or a keep. */
-	if (!is_protective(lead->rule))
-		return !path_within(lead->path, policy->project) ||
-		       path_within(policy->home, policy->project);
-	if (strlen(lead->rest) > 1)
+	if (is_protective(lead->rule) ? strlen(lead->rest) > 1 : names_more(lead))
 		return true;
 	if (path_within(policy->home, target) || path_within(policy->project, target))
 		return false;
 	if ((lead->rule->conditions & IF_NO_SAMPLE) && name_is_sample(path_name(lead->path)))
 		return false;
-	if (lead->rule->kind != RULE_SECRET && lead->rule->kind != RULE_HIDE)
-		return true;
-
-	/* Showing a link is meant to show what it points to. */
-	g_autoptr(GArray) hits = policy_find(policy, policy->view, lead->path, S_IFLNK);
-
-	for (guint i = 0; i < hits->len; i++) {
-		const struct hit *hit = &g_array_index(hits, struct hit, i);
-
-		if (hit->rule->kind == RULE_SHOW && hit->rule->rank > lead->rule->rank)
-			return false;
-	}
-	return true;
+	return (lead->rule->kind != RULE_SECRET && lead->rule->kind != RULE_HIDE) ||
+	       !is_shown(policy, lead);
 }
 
 /* A rule that is there already stands, since a run that joined may have put it in another's place.
@@ -205,15 +234,14 @@ static void add_if_new(struct search *search, const struct rule *rule, const cha
 	if (policy_latest_like(search->policy, rule))
 		return;
 	/* Browsers keep making links, to places that the view does not have. */
-	if (rule->kind == RULE_SHOW || rule->kind == RULE_REACH ||
-	    policy_access(search->policy, target, 0) != ACCESS_HIDDEN)
+	if (policy_access(search->policy, target, 0) != ACCESS_HIDDEN)
 		search->changes_view = true;
 	policy_add_rule(search->policy, rule);
 }
 
 static void cross_link(struct search *search, struct lead lead)
 {
-	g_autofree char *target = lead.hops < HOPS_MAX ? next_hop(search, lead.path) : NULL;
+	g_autofree char *target = lead.hops < HOPS_MAX ? next_hop(search, &lead) : NULL;
 
 	if (!target || !should_cross(search->policy, &lead, target))
 		return;
@@ -222,10 +250,17 @@ static void cross_link(struct search *search, struct lead lead)
 	g_autofree char *pattern = g_strconcat(escaped, lead.rest, NULL);
 	struct rule rule = *lead.rule;
 
-	rule.pattern = pattern;
-	rule.link = lead.path;
-	if (!g_hash_table_add(search->crossed, g_strdup(pattern)))
+	if (g_hash_table_contains(search->crossed, pattern))
 		return;
+
+	char *link = g_strdup(lead.is_chosen ? lead.via : lead.path);
+
+	g_hash_table_insert(search->crossed, g_strdup(pattern), link);
+	rule.pattern = pattern;
+	rule.link = lead.via = link;
+	lead.is_chosen = (rule.kind == RULE_SHOW || rule.kind == RULE_REACH) && !names_more(&lead);
+	if (lead.is_chosen)
+		rule.conditions |= CHOSEN_BY_LINK;
 	if (search->lookout)
 		add_if_new(search, &rule, target);
 	else
@@ -339,7 +374,7 @@ static bool follow_all(struct policy *policy, guint first, bool autorun,
 	g_autoptr(GHashTable) listings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, listing_free);
 	g_autoptr(GHashTable) crossed =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GPtrArray) off_limits = list_off_limits(rules, lookout);
 	struct search search = { policy,     G_QUEUE_INIT,      types, listings, crossed,
 				 off_limits, .lookout = lookout };
@@ -353,7 +388,7 @@ static bool follow_all(struct policy *policy, guint first, bool autorun,
 			const struct rule *rule = rules->pdata[i];
 
 			if ((int)rule->rank == rank && (rule->kind == RULE_AUTORUN) == autorun &&
-			    is_followed(rule))
+			    is_followed(rule) && (!lookout || is_protective(rule)))
 				follow(&search, rule);
 		}
 	}

@@ -18,7 +18,7 @@ struct lookout {
 };
 
 /*
- * Adds rules for the links made since the policy was loaded; where a link pointed before stays as
- * it is. Returns whether that may change the view.
+ * Repeats the rules that protect for the links made since the policy was loaded; where a link
+ * pointed before stays as it is. Returns whether that may change the view.
  */
 bool policy_follow_new_links(struct policy *policy, struct lookout lookout);

@@ -35,6 +35,7 @@ enum rule_condition {
 	IF_SETTINGS_DIFFER = 1 << 7,
 
 	WITH_DEEP_LINKS = 1 << 8, /* no condition: links in its subdirectories are followed too */
+	CHOSEN_BY_LINK = 1 << 9, /* no condition: a link, not the pattern, named what it opens up */
 };
 
 /* The source of what the tables give every run. */

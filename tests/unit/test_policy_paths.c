@@ -201,6 +201,90 @@ static void only_a_new_link_into_the_view_changes_it(void **state G_GNUC_UNUSED)
 	assert_false(policy_follow_new_links(policy, lookout));
 }
 
+static struct policy *claude_with(const char *options)
+{
+	return policy_in("home/app", options, "claude");
+}
+
+static void a_planted_link_reveals_no_secret(void **state G_GNUC_UNUSED)
+{
+	static const char *const secrets[] = { "home/.ssh/key", "home/.config/gh/hosts.yml",
+					       "home/app/.env", "home/work/.env",
+					       "home/dots/aws", "home/vault/key" };
+	static const char *const targets[] = { "..",          "../..",      "../.ssh",
+					       "../.ssh/key", "../.config", "../app",
+					       "../work",     "../.aws",    "../.aws/credentials",
+					       "../dots",     "../hop" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(secrets); i++)
+		scratch_write(secrets[i], "");
+	scratch_symlink("home/.aws/credentials", "../dots/aws");
+	scratch_symlink("home/.gnupg", "hop");
+	scratch_symlink("home/hop", "vault");
+	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+		scratch_mkdir("home/.claude");
+
+		struct policy *running = claude_with("share=~/.claude");
+
+		scratch_symlink("home/.claude/history.jsonl", targets[i]);
+		scratch_symlink("home/.claude/backups", targets[i]);
+		policy_follow_new_links(running, (struct lookout){ 0 });
+
+		struct policy *next = claude_with("share=~/.claude"), *unshared = claude_with("");
+
+		for (size_t j = 0; j < G_N_ELEMENTS(secrets); j++) {
+			assert_hidden(running, secrets[j]);
+			assert_hidden(next, secrets[j]);
+			assert_hidden(unshared, secrets[j]);
+		}
+		shell_in("home", "rm -r .claude");
+	}
+}
+
+static void a_link_that_is_new_or_shared_opens_nothing_up(void **state G_GNUC_UNUSED)
+{
+	scratch_write("home/letters/a", "");
+	scratch_mkdir("home/.claude");
+
+	struct policy *running = claude_with("empty-home");
+
+	scratch_symlink("home/.claude/projects", "../letters");
+	policy_follow_new_links(running, (struct lookout){ 0 });
+	assert_hidden(running, "home/letters/a");
+	assert_hidden(claude_with("empty-home share=~/.claude"), "home/letters/a");
+	assert_false(
+		policy_is_kept(claude_with("share=~/.claude"), scratch_path("home/letters/a")));
+}
+
+static void a_profile_follows_a_dotfile_managers_links(void **state G_GNUC_UNUSED)
+{
+	scratch_write("home/dots/claude/.credentials.json", "");
+	scratch_write("home/dots/gemini/.env", "");
+	scratch_symlink("home/.claude", "dots/claude");
+	scratch_symlink("home/.gemini", "dots/gemini");
+	assert_hidden(policy_with(""), "home/dots/claude/.credentials.json");
+	assert_writable(claude_with(""), "home/dots/claude/.credentials.json");
+	assert_writable(claude_with("empty-home"), "home/dots/claude/.credentials.json");
+	assert_writable(policy_with("profile=gemini"), "home/dots/gemini/.env");
+}
+
+static void note_watched(const char *dir, const char *name G_GNUC_UNUSED, void *dirs)
+{
+	g_string_append_printf(dirs, "%s\n", dir);
+}
+
+static void nothing_off_limits_is_watched(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(GString) dirs = g_string_new(NULL);
+	struct policy *policy = policy_with("");
+
+	scratch_symlink("home/.ssh", "mounted/a/b/c");
+	policy_follow_new_links(
+		policy, (struct lookout){ scratch_mkdir("home/mounted"), note_watched, dirs });
+	assert_mentions(dirs->str, scratch_path("home"));
+	assert_null(strstr(dirs->str, "mounted"));
+}
+
 static void showing_a_link_does_not_reveal_another_secret(void **state G_GNUC_UNUSED)
 {
 	scratch_write("home/.ssh/key", "");
@@ -408,6 +492,10 @@ int main(void)
 		policy_test(rules_follow_symlinked_places),
 		policy_test(the_later_rule_wins_behind_a_link_too),
 		policy_test(only_a_new_link_into_the_view_changes_it),
+		policy_test(a_planted_link_reveals_no_secret),
+		policy_test(a_link_that_is_new_or_shared_opens_nothing_up),
+		policy_test(a_profile_follows_a_dotfile_managers_links),
+		policy_test(nothing_off_limits_is_watched),
 		policy_test(showing_a_link_does_not_reveal_another_secret),
 		policy_test(rules_follow_variables_that_move_a_place),
 		policy_test(patterns_read_like_gitignore),
