@@ -1,7 +1,9 @@
 #include "tmp_requests.h"
 
+#include "base/dirs.h"
 #include "base/io.h"
 #include "base/scoped.h"
+#include "base/thread.h"
 #include "tmp/tmp.h"
 
 #include <dirent.h>
@@ -324,6 +326,10 @@ static void on_write(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, const char *da
 		     off_t offset, struct fuse_file_info *file)
 {
 	int rc = tmp_check_room(tmp_of(req), (int64_t)size);
+
+	if (rc < 0 && dirs_is_allocated(fd_of(file), offset + (int64_t)size))
+		rc = 0;
+
 	ssize_t count = rc < 0 ? rc : pwrite(fd_of(file), data, size, offset);
 
 	if (count < 0)
@@ -335,6 +341,7 @@ static void on_write(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, const char *da
 static void on_fallocate(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, int mode, off_t offset,
 			 off_t length, struct fuse_file_info *file)
 {
+	HOLDING(&dirs_allocating);
 	int rc = mode & FALLOC_FL_PUNCH_HOLE ? 0 : tmp_check_room(tmp_of(req), length);
 
 	if (rc < 0)

@@ -9,6 +9,8 @@
 
 #define TEMPORARY ".temporary-"
 
+pthread_mutex_t dirs_allocating = PTHREAD_MUTEX_INITIALIZER;
+
 int dirs_make(const char *path, struct ws_error *err)
 {
 	if (g_mkdir_with_parents(path, 0700) < 0)
@@ -176,4 +178,18 @@ int64_t dirs_room(const struct statvfs *fs)
 	if (fs->f_favail < MIN(fs->f_files / 50, (fsfilcnt_t)most / DIRS_FILE_COST))
 		return 0;
 	return MAX((int64_t)(fs->f_bavail * fs->f_frsize) - reserve, 0);
+}
+
+/* SEEK_HOLE cannot tell, since it takes what was allocated but never written for a hole. */
+bool dirs_is_allocated(int fd, int64_t end)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) < 0 || end > st.st_size)
+		return false;
+
+	/* More than the file system's own records lies past the end, and may make up for holes. */
+	int64_t surplus = (int64_t)st.st_blocks * S_BLKSIZE - st.st_size;
+
+	return surplus >= 0 && surplus <= INT64_C(64) * DIRS_FILE_COST + st.st_size / 8192;
 }

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/statvfs.h>
 
@@ -27,3 +29,9 @@ int64_t dirs_size(const char *path);
  * user. INT64_MAX if the disk does not tell its size.
  */
 int64_t dirs_room(const struct statvfs *fs);
+
+/* Held from a look at the room until fallocate() has taken it, which may be all of it at once. */
+extern pthread_mutex_t dirs_allocating;
+
+/* Whether a write that ends at this offset needs no room, since the file has no holes. */
+bool dirs_is_allocated(int fd, int64_t end);

@@ -229,19 +229,25 @@ char *daemon_tmp(const struct ws_workspace *ws)
 	return mountpoint ? path_join(mountpoint, path_name(real)) : NULL;
 }
 
-void daemon_collect_pages(const struct ws_workspace *ws)
+static void collect_pages(const char *dir)
 {
-	scoped_record record = read_record(ws);
+	scoped_fd root = dir ? open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	struct statfs fs;
 
-	if (!record.is_alive || !record.mountpoint)
-		return;
-	scoped_fd root = open(record.mountpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (root < 0 || fstatfs(root, &fs) < 0 || fs.f_type != FUSE_SUPER_MAGIC)
 		return;
 	syncfs(root);
 	/* That only queues the pages. This request is answered after they have been taken. */
 	fstatfs(root, &fs);
+}
+
+void daemon_collect_pages(const struct ws_workspace *ws)
+{
+	g_autofree char *view = daemon_mountpoint(ws);
+	g_autofree char *tmp = view ? daemon_tmp(ws) : NULL;
+
+	collect_pages(view);
+	collect_pages(tmp);
 }
 
 /* Runs between fork and exec. The daemon is nobody's child, and has no terminal. */

@@ -27,7 +27,7 @@ void tmp_nodes_init(struct tmp_nodes *nodes, const char *path)
 {
 	*nodes = (struct tmp_nodes){
 		.path = g_strdup(path),
-		.root = { .type = S_IFDIR, .holds = UINT32_MAX, .fd = -1 },
+		.root = { .type = S_IFDIR, .holds = UINT32_MAX, .fd = -1, .pin = -1 },
 		.by_ino = g_hash_table_new(g_int64_hash, g_int64_equal),
 		.names = g_hash_table_new(hash_name, same_name),
 	};
@@ -70,6 +70,7 @@ void tmp_nodes_release(struct tmp_nodes *nodes, struct tmp_node *node, uint64_t 
 		if (g_hash_table_lookup(nodes->by_ino, &node->ino) == node)
 			g_hash_table_remove(nodes->by_ino, &node->ino);
 		close_fd(&node->fd);
+		close_fd(&node->pin);
 		g_free(node);
 		node = dir;
 		count = 1;
@@ -129,13 +130,16 @@ int tmp_nodes_meet(struct tmp_nodes *nodes, struct tmp_node *dir, const char *na
 	/* What a discard removed may still have a node when its number is used again. */
 	if (!met || is_new || met->type != (st->st_mode & S_IFMT)) {
 		met = g_new(struct tmp_node, 1);
-		*met = (struct tmp_node){ st->st_ino, st->st_mode & S_IFMT, .fd = -1 };
+		*met = (struct tmp_node){ st->st_ino, st->st_mode & S_IFMT, .fd = -1, .pin = -1 };
 		g_hash_table_replace(nodes->by_ino, &met->ino, met);
 	} else if (is_within(dir, met)) {
 		return -ELOOP;
 	}
 	met->holds++;
 	tmp_nodes_assign(nodes, dir, name, met, -1);
+	/* Or its successor after a discard could get its number, and the names cached below it. */
+	if (dir == &nodes->root && met->pin < 0)
+		met->pin = tmp_nodes_reach(nodes, met);
 	*node = met;
 	return 0;
 }

@@ -7,7 +7,8 @@
 
 /*
  * The files of a real directory tree that the kernel knows, and the names by which to reach them.
- * Only a file that has lost its last name takes a descriptor. The caller does the locking.
+ * Only the one in the root, and a file that has lost its last name, take a descriptor. The caller
+ * does the locking.
  */
 
 struct tmp_node {
@@ -15,7 +16,8 @@ struct tmp_node {
 	mode_t type;
 	uint64_t holds; /* by the kernel, and by each name in it */
 	GSList *names;
-	int fd; /* O_PATH, while it has no name; else -1 */
+	int fd;  /* O_PATH, while it has no name; else -1 */
+	int pin; /* O_PATH, for the one in the root; else -1 */
 };
 
 struct tmp_nodes {

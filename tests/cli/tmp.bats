@@ -115,6 +115,30 @@ small_disk() {
 }
 
 # bats test_tags=root-only
+@test "space that a file has can be written at the reserve, and a hole cannot" {
+	small_disk size=32m
+	script='import mmap, os, sys
+os.chdir(sys.argv[1])
+whole, holed, filler = (os.open(name, os.O_RDWR | os.O_CREAT) for name in "abc")
+os.posix_fallocate(whole, 0, 1 << 20); os.ftruncate(holed, 1 << 20)
+def fill(fd):
+    try:
+        while True: os.write(fd, bytes(4096))
+    except OSError as error: print(error.strerror, end=", ")
+fill(filler); fill(holed)
+os.pwrite(whole, b"x" * 65536, 0)
+with mmap.mmap(whole, 0) as pages: pages[65536:] = b"y" * (len(pages) - 65536); pages.flush()
+os.posix_fadvise(whole, 0, 0, os.POSIX_FADV_DONTNEED)
+print(os.pread(whole, 2, 65535), os.lseek(holed, 0, os.SEEK_CUR) < 1 << 19)
+for name in "abc": os.unlink(name)'
+	for dir in . /tmp; do
+		run -0 cowfs run -q python3 -c "$script" "$dir"
+		assert_equal "$output" "No space left on device, No space left on device, b'xy' True"
+		cowfs discard --purge
+	done
+}
+
+# bats test_tags=root-only
 @test "a runaway maker of files leaves the disk some inodes" {
 	small_disk size=128m,nr_inodes=5000
 	for dir in . /tmp; do

@@ -1,6 +1,8 @@
 #include "tree/live/internal.h"
 
+#include "base/dirs.h"
 #include "base/io.h"
+#include "base/thread.h"
 #include "store/content.h"
 
 /* Unlocks. Returns a descriptor through which the node's bytes may be changed. */
@@ -57,7 +59,7 @@ ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_
 		notice_node(node);
 	}
 	int rc = space_check(tree, offset + (int64_t)size - node->row->size, (int64_t)size);
-	if (rc < 0)
+	if (rc < 0 && !dirs_is_allocated(fd, offset + (int64_t)size))
 		return rc;
 
 	tree_unlock(tree);
@@ -96,6 +98,7 @@ int node_truncate(struct node *node, int64_t size)
 
 int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offset, int64_t length)
 {
+	HOLDING(&dirs_allocating);
 	LOCKED(tree);
 	scoped(open_file) file = NULL;
 	struct stat st;
