@@ -79,6 +79,20 @@ static bool becomes_empty(const struct layout *layout, const char *dir)
 	return true;
 }
 
+/* Such as a hook that was applied with its repository. */
+static bool goes_with_repository(const struct layout *layout, const char *path)
+{
+	const struct commits *commits = layout->plan->journal->commits;
+
+	for (guint i = 0; commits && i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+
+		if (record->removal && path_within(path, record->git_dir))
+			return true;
+	}
+	return false;
+}
+
 static int clear(struct layout *layout, const struct clearing *clearing)
 {
 	const char *path = clearing->path;
@@ -86,7 +100,7 @@ static int clear(struct layout *layout, const struct clearing *clearing)
 	bool is_dir = !clearing->item || S_ISDIR(clearing->real->mode);
 	struct folder *parent, *self = NULL;
 
-	if (g_hash_table_contains(layout->gone, path) ||
+	if (g_hash_table_contains(layout->gone, path) || goes_with_repository(layout, path) ||
 	    (clearing->item && is_dir && !becomes_empty(layout, path)))
 		return 0;
 

@@ -78,6 +78,15 @@ inner_log() {
 	assert_git_status
 }
 
+@test "a committed file of the user's that has too many holes to compare stays committed" {
+	echo small >image
+	sandboxed 'git add image; git commit -qm Yours'
+	truncate -s 2G image
+	assert_contains "$(cowfs apply --commits 2>&1)" "uncommitted work in 'image'"
+	assert_log Yours
+	assert_equal "$(git show HEAD:image)" small
+}
+
 @test "tags made inside are listed, and named when they go with the pin" {
 	git tag old
 	sandboxed 'git tag v1; git tag -am Two v2; git tag both'
@@ -234,6 +243,19 @@ inner_log() {
 	cowfs undo
 	assert_missing lib
 	assert_equal "$(sandboxed 'git -C lib log -1 --format=%s')" One
+}
+
+@test "a repository made inside arrives together with a hook that is named" {
+	sandboxed 'git clone -q . lib; echo true >lib/.git/hooks/pre-push'
+	cowfs apply lib lib/.git/hooks/pre-push
+	assert_file lib/.git/hooks/pre-push true
+	git -C lib fsck
+	assert_equal "$(git -C lib rev-parse HEAD)" "$(git rev-parse HEAD)"
+	assert_changes 'A lib/.git/config'
+	cowfs undo
+	assert_missing lib
+	assert_equal "$(sandboxed 'cat lib/.git/hooks/pre-push')" true
+	assert_equal "$(sandboxed 'git -C lib rev-parse HEAD')" "$(git rev-parse HEAD)"
 }
 
 @test "a project that is made a repository inside arrives as one" {

@@ -133,6 +133,18 @@ static int check_branch(const struct commit_record *record, struct ws_error *err
 	return -EAGAIN;
 }
 
+/*
+ * The steps may have put a hook at to, but a repository there is the user's. A note tells it from
+ * our own copy that was interrupted.
+ */
+static bool claim_occupied(const char *from, const char *to)
+{
+	g_autofree char *head = path_join(to, "HEAD");
+	g_autofree char *note = g_strconcat(from, ".copying", NULL);
+
+	return access(note, F_OK) == 0 || (access(head, F_OK) < 0 && write_file(note, "", 0) == 0);
+}
+
 /* Moves a git directory, also to another file system. It may be repeated. */
 static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 {
@@ -152,8 +164,11 @@ static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 		return ws_fail(err, dir, "cannot create '%s'", to);
 	if (renameat(AT_FDCWD, from, dir, name) == 0)
 		return 0;
-	if (errno != EXDEV)
-		return ws_fail(err, errno, "cannot create '%s'", to);
+	int cause = errno;
+	bool is_occupied = cause == ENOTEMPTY || cause == EEXIST;
+
+	if (is_occupied ? !claim_occupied(from, to) : cause != EXDEV)
+		return ws_fail(err, cause, "cannot create '%s'", to);
 	int rc = spawn_run(&(struct spawn){ .argv = GIT_ARGS("cp", "-RpfT", from, to) }, &result,
 			   err);
 

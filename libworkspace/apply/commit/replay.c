@@ -204,25 +204,29 @@ static int settle_unchanged(struct target *target, const GPtrArray *deltas, stru
 					  site->dir,    .ids_only = true };
 	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(struct blob));
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
-	g_autoptr(GPtrArray) swept = g_ptr_array_new();
+	g_autoptr(GPtrArray) swept = g_ptr_array_new(), compared = g_ptr_array_new();
 	g_autofree struct version *reals = g_new0(struct version, deltas->len);
 
 	for (guint i = 0; i < deltas->len; i++) {
-		const struct delta *delta = deltas->pdata[i];
+		struct delta *delta = deltas->pdata[i];
 		g_autofree char *path = path_join(target->top, delta->path);
 		struct blob blob = { .path = delta->path,
 				     .version = &reals[i],
 				     .like = delta->old };
 
-		/* It may be all holes, and would take git for ever. It then counts as yours. */
-		if (version_of_real(&reals[i], path, strings) < 0 || reals[i].size > HOLES_MAX)
-			reals[i] = (struct version){ 0 };
+		/* What git cannot read, or would take for ever to, counts as yours. */
+		if (version_of_real(&reals[i], path, strings) < 0 ||
+		    version_holes(maker.store, &reals[i]) > HOLES_MAX) {
+			g_ptr_array_add(swept, delta->path);
+			continue;
+		}
 		g_array_append_val(blobs, blob);
+		g_ptr_array_add(compared, delta);
 	}
 	int rc = blobs_make(&maker, blobs, err);
 
-	for (guint i = 0; rc >= 0 && i < deltas->len; i++) {
-		const struct delta *delta = deltas->pdata[i];
+	for (guint i = 0; rc >= 0 && i < compared->len; i++) {
+		const struct delta *delta = compared->pdata[i];
 
 		if (strcmp(g_array_index(blobs, struct blob, i).leaf.id, delta->old.id))
 			g_ptr_array_add(swept, delta->path);
