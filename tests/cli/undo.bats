@@ -155,6 +155,21 @@ load history
 }
 
 # bats test_tags=concurrent
+@test "new links to open real files come back with undo" {
+	for i in {1..8}; do echo "$i" >"old$i"; done
+	shell_start
+	# The order in which the two names are met depends on the names.
+	# shellcheck disable=SC2016 # the sandbox expands it
+	shell 'for i in 1 2 3 4; do ln old$i new$i; ln old$((i + 4)) link$i; done'
+	shell 'exec 3<old1 4<old2 5<old3 6<old5 7<old6 8<old7'
+	cowfs discard .
+	assert_shell 'cat old?' {1..8}
+	cowfs undo
+	assert_shell 'cat new? link? old?' {1..8} {1..8}
+	shell_stop
+}
+
+# bats test_tags=concurrent
 @test "a descriptor of a discarded file does not reach another file of that name" {
 	shell_start
 	shell 'exec 5>log; echo one >&5'

@@ -34,6 +34,9 @@ static void become(struct reload *reload, struct node *node, struct node_row *ro
 	int64_t content = node->row ? node->row->content : 0;
 	bool same_bytes = row && content && row->content == content;
 
+	/* It may have lost one name before another turned out to go on. */
+	if (node->former)
+		node_release(former_unhook(node));
 	if (S_ISREG(node->mode) && !same_bytes) {
 		g_hash_table_insert(node->tree->replaced, node,
 				    g_memdup2(&content, sizeof(content)));
