@@ -75,10 +75,11 @@ const char *origin_in_effect(const char *origin, const char *path)
 										      : origin;
 }
 
-bool is_renamed_origin(const struct node_row *row, const struct file_info *real)
+bool is_renamed_origin(const struct node_row *row, const struct base_row *base,
+		       const struct file_info *real)
 {
 	return S_ISREG(row->mode) && S_ISREG(real->mode) && row->size == real->size &&
-	       row->mtime == real->mtime;
+	       row->mtime == real->mtime && !(base->mode && base->print.ino == real->ino);
 }
 
 static const char *keep(GStringChunk *strings, const char *text)
@@ -102,13 +103,17 @@ int trail_real(const struct trail *trail, const char *path, struct version *out)
 static int follow_file(const struct trail *trail, const char *path, const struct node_row *row,
 		       struct version *out)
 {
+	scoped_base_row base = { 0 };
 	struct file_info real;
 	int rc = trail_real(trail, row->origin, out);
 
-	if (rc == 0 && !out->mode && real_is_missing(real_stat(row->origin, &real)) &&
-	    real_stat(path, &real) == 0 && is_renamed_origin(row, &real))
-		return trail_real(trail, path, out);
-	return rc;
+	if (rc < 0 || out->mode || !real_is_missing(real_stat(row->origin, &real)) ||
+	    real_stat(path, &real) < 0)
+		return rc;
+	rc = base_get(trail->store, trail->generation, path, &base);
+	if (rc < 0)
+		return rc;
+	return is_renamed_origin(row, &base, &real) ? trail_real(trail, path, out) : 0;
 }
 
 int trail_node(const struct trail *trail, const char *path, const struct node_row *row,

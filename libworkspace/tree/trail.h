@@ -56,5 +56,9 @@ int trail_node(const struct trail *trail, const char *path, const struct node_ro
  * real one has made the same move.
  */
 const char *origin_in_effect(const char *origin, const char *path);
-/* Whether a real file looks as the origin of a file's row would after a mere rename. */
-bool is_renamed_origin(const struct node_row *row, const struct file_info *real);
+/*
+ * Whether a real file looks as the origin of a file's row would after a mere rename, and is not the
+ * one that was in its place before. base is that of the place, and may be empty.
+ */
+bool is_renamed_origin(const struct node_row *row, const struct base_row *base,
+		       const struct file_info *real);

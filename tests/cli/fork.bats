@@ -104,3 +104,28 @@ load history
 	assert_equal "$(changes -w running moved)" 'D moved'
 	assert_equal "$(cksum <moved)" "$sum"
 }
+
+@test "a large file that two forks moved into a new directory is whole in both" {
+	head -c 17M /dev/urandom >large
+	sum=$(cksum <large)
+	sandboxed 'mkdir data; mv large data/'
+	cowfs fork other
+	cowfs apply --no-commit
+	assert_equal "$(sandboxed 'cksum <data/large' -w other)" "$sum"
+	refute_contains "$(cowfs status --porcelain -w other)" conflict
+	cowfs apply -w other --no-commit
+	assert_equal "$(changes -w other)" ''
+	assert_equal "$(cksum <data/large)" "$sum"
+}
+
+@test "the file that a large one replaced does not pass for it, whatever its size and time" {
+	echo 1 >shard1
+	echo 2 >shard2
+	truncate -s 17M shard1 shard2
+	touch -r shard1 shard2
+	sandboxed 'mv shard2 shard1'
+	rm shard2
+	assert_contains "$(cowfs status --porcelain)" conflict
+	run ! sandboxed 'head -n 1 shard1'
+	assert_contains "$output" 'Stale file handle'
+}

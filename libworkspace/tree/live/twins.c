@@ -77,7 +77,10 @@ int part_twin(struct node *node, struct node *dir, const char *name)
 
 int follow_real_rename(struct node *node, struct node *dir, const char *name)
 {
-	g_autofree char *place = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
+	/* A new directory has no origin, but the real one may have been made alike too. */
+	g_autofree char *parent = g_strdup(dir->dir->origin) ?: node_view_path(dir);
+	g_autofree char *place = parent ? path_join(parent, name) : NULL;
+	scoped_base_row base = { 0 };
 	struct file_info real;
 
 	if (!place)
@@ -89,9 +92,13 @@ int follow_real_rename(struct node *node, struct node *dir, const char *name)
 	struct link *link = link_find(dir, name);
 	if (!link || link->node != node || !node->row || !node_follows(node->row))
 		return -EAGAIN;
-	if (rc < 0 || !is_renamed_origin(node->row, &real))
+	if (rc < 0 || base_find(node->tree, place, &base) < 0 ||
+	    !is_renamed_origin(node->row, &base, &real))
 		return 0;
-	follow_link(node, link);
-	link_cover(link, &real);
+	g_free(node->row->origin);
+	node->row->origin = g_steal_pointer(&place);
+	save_node(node);
+	if (dir->dir->origin)
+		link_cover(link, &real);
 	return -EAGAIN;
 }
