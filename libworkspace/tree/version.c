@@ -45,6 +45,7 @@ bool version_is_lost(const struct store *store, const struct version *version)
 	return fd == -ENOENT;
 }
 
+/* The block count would not do: file systems compress, and allocate without writing. */
 int64_t version_holes(struct store *store, const struct version *version)
 {
 	scoped_fd fd = version->size >= SPARSE_SIZE_MIN ? version_open(store, version) : -1;
@@ -52,7 +53,8 @@ int64_t version_holes(struct store *store, const struct version *version)
 
 	for (off_t at = 0, hole; fd >= 0 && (hole = lseek(fd, at, SEEK_HOLE)) >= 0;) {
 		at = lseek(fd, hole, SEEK_DATA);
-		at = at < 0 ? MAX(version->size, hole) : at;
+		if (at < 0)
+			return holes + MAX(lseek(fd, 0, SEEK_END) - hole, 0);
 		holes += at - hole;
 	}
 	return holes;

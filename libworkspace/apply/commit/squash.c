@@ -44,7 +44,6 @@ static bool keeps_content(const struct target *target, const struct share *share
 	       version_same_data(store_of(target), &file->base, &file->taken) == 1;
 }
 
-/* The block count would not do: file systems compress, and allocate without writing. */
 /* Takes the holes that git would read for a share out of *room, if they fit. */
 static bool holes_fit(const struct target *target, const struct share *share, int64_t *room)
 {
