@@ -172,13 +172,14 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 		return 0;
 
 	int rc = secrets_keep_hidden(plan->ws, journal, report->warnings, err);
+	plan->has_run = rc >= 0;
+	if (plan->has_run)
+		rc = transaction_run(plan->ws, journal, &plan->options.progress, report, err);
+	/* While a journal is left for recovery, files may still move. */
+	if (!plan->has_run || access(journal->dir, F_OK) < 0)
+		secrets_tidy(plan->ws, journal);
 	if (rc < 0)
 		return rc;
-	plan->has_run = true;
-	rc = transaction_run(plan->ws, journal, &plan->options.progress, report, err);
-	if (rc < 0)
-		return rc;
-	secrets_tidy(plan->ws, journal);
 	if (!journal->undoes && inner_unpin(plan->ws, report->warnings, &why) < 0)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
 	commits_announce(journal->commits);

@@ -152,6 +152,10 @@ void secrets_tidy(const struct ws_workspace *ws, const struct journal *journal)
 	const GArray *list = journal->settlement.moves;
 
 	/* A rule that is left over hides nothing, so a failure does no harm. */
-	for (guint i = 0; i < list->len; i++)
-		carried_prune(ws->places.state, g_array_index(list, struct move, i).from, NULL);
+	for (guint i = 0; i < list->len; i++) {
+		const struct move *move = &g_array_index(list, struct move, i);
+
+		carried_prune(ws->places.state, move->from, NULL);
+		carried_prune(ws->places.state, move->to, NULL);
+	}
 }

@@ -14,5 +14,5 @@
 int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, GPtrArray *notes,
 			struct ws_error *err);
 
-/* After the steps: forgets the places that they have left empty. */
+/* Once the steps are all done or all taken back: forgets the places that they have left empty. */
 void secrets_tidy(const struct ws_workspace *ws, const struct journal *journal);

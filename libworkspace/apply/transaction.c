@@ -1,6 +1,7 @@
 #include "apply/transaction.h"
 
 #include "apply/archive.h"
+#include "apply/secrets.h"
 #include "apply/sync.h"
 #include "base/dirs.h"
 #include "base/path.h"
@@ -344,6 +345,8 @@ static int recover(struct ws_workspace *ws, const char *dir, char **note, struct
 	} else {
 		rc = complete(ws, journal, err) ?: file_away(ws, journal, NULL, err);
 	}
+	if (rc == 0)
+		secrets_tidy(ws, journal);
 	if (rc < 0)
 		ws_hint(err,
 			"An %s was interrupted. Once this is fixed, any cowfs command ends it.",

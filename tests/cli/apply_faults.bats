@@ -139,3 +139,15 @@ at_every_step() {
 	done
 	assert_equal "${started[1]}" "${started[0]}"
 }
+
+@test "an apply that is taken back leaves no rule for the hidden files that it would have moved" {
+	mkdir -p ~/.config/gh
+	echo token | tee ~/.config/gh/hosts.yml ~/.config/visible
+	sandboxed 'mv ~/.config ~/moved'
+	for fault in error=EIO signal=KILL; do
+		disturb renameat2 1 "$fault" cowfs apply --all --flagged
+		cowfs status
+		assert_file ~/.config/gh/hosts.yml token
+		assert_file ~/.local/state/cowfs/hidden
+	done
+}
