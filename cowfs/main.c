@@ -27,6 +27,8 @@ enum {
 /* How long to wait when there is no descriptor left for a connection. */
 #define RETRY_US 10000
 
+#define USUAL_DESCRIPTORS 1024
+
 /* Returns a descriptor that becomes readable when the daemon is to end. */
 static int take_signals(void)
 {
@@ -43,6 +45,14 @@ static int take_signals(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+/* Once there are threads, the kernel stalls for milliseconds each time that the table grows. */
+static void grow_descriptor_table(void)
+{
+	scoped_fd last = fcntl(DAEMON_RECORD_FD, F_DUPFD_CLOEXEC, USUAL_DESCRIPTORS - 1);
+
+	(void)last;
 }
 
 int main(int argc, char **argv)
@@ -66,6 +76,7 @@ int main(int argc, char **argv)
 	struct pollfd waits[] = { { take_signals(), POLLIN, 0 },
 				  { DAEMON_LISTENER_FD, POLLIN, 0 } };
 
+	grow_descriptor_table();
 	umask(S_IRWXG | S_IRWXO);
 	clients_prepare(&setup, argv[ARG_SOCKET]);
 	while (poll(waits, G_N_ELEMENTS(waits), -1) < 0 || !waits[0].revents) {
