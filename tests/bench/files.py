@@ -57,15 +57,18 @@ def reads(inputs: Inputs, rounds: int) -> None:
 
 
 def writes(inputs: Inputs, rounds: int) -> None:
-    steps: Steps = [
+    many: Steps = [
         (None, f"rm -rf new; mkdir new; cat {inputs.archive()}"),
         ("untar 15,712 entries", f"tar -xf {inputs.archive()} -C new"),
         ("`rm -rf` of those", "rm -rf new"),
+    ]
+    # In views of their own: after a removal, cowfs frees the contents in the background.
+    large: Steps = [
         ("256 MiB in 1 MiB blocks", "dd if=/dev/zero of=large bs=1M count=256 status=none"),
         ("64 MiB in 4 KiB blocks", "dd if=/dev/zero of=small bs=4K count=16K status=none"),
         (None, "rm large small"),
     ]
-    compare("Writing", [(inputs.tree(), steps)], rounds)
+    compare("Writing", [(inputs.tree(), many), (inputs.tree(), large)], rounds)
 
 
 def builds(inputs: Inputs, rounds: int) -> None:

@@ -15,8 +15,8 @@ from views import VIEWS
 GROUPS: dict[str, list[Callable[[Inputs, int], None]]] = {
     "reads": [files.reads],
     "writes": [files.writes],
-    "verbs": [verbs.run, verbs.status, verbs.apply_many, verbs.apply_one],
-    "history": [verbs.discard, verbs.fork, growth.checkpoints, growth.rollback, growth.long_history],
+    "verbs": [verbs.run, verbs.status, verbs.apply_many, verbs.apply_one, verbs.discard],
+    "history": [verbs.fork, growth.checkpoints, growth.rollback, growth.long_history],
     "growth": [growth.start_up, growth.changes, growth.ignored, growth.wide_directory],
     "daemon": [growth.memory, growth.large_file],
     "builds": [files.builds],
