@@ -114,10 +114,6 @@ void op_removexattr(fuse_req_t req, fuse_ino_t id, const char *name)
 void op_statfs(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id)
 {
 	struct statvfs fs;
-	int rc = tree_statfs(tree_of(req), &fs);
 
-	if (rc < 0)
-		fuse_reply_err(req, -rc);
-	else
-		fuse_reply_statfs(req, &fs);
+	reply_statfs(req, tree_statfs(tree_of(req), &fs), &fs);
 }

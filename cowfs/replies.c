@@ -62,3 +62,11 @@ void reply_attr(fuse_req_t req, int rc, const struct found *found)
 	else
 		fuse_reply_attr(req, &st, timeout(found->info_lasts));
 }
+
+void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs)
+{
+	if (rc < 0)
+		fuse_reply_err(req, -rc);
+	else
+		fuse_reply_statfs(req, fs);
+}

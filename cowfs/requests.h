@@ -40,6 +40,7 @@ static inline fuse_ino_t id_of(struct tree *tree, const struct node *node)
 struct fuse_entry_param entry_of(struct tree *tree, const struct found *found);
 void reply_entry(fuse_req_t req, int rc, const struct found *found);
 void reply_attr(fuse_req_t req, int rc, const struct found *found);
+void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs);
 
 /* op_names.c */
 

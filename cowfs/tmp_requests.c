@@ -269,12 +269,8 @@ static void on_removexattr(fuse_req_t req, fuse_ino_t id, const char *name)
 static void on_statfs(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id)
 {
 	struct statvfs fs;
-	int rc = tmp_statfs(tmp_of(req), &fs);
 
-	if (rc < 0)
-		fuse_reply_err(req, -rc);
-	else
-		fuse_reply_statfs(req, &fs);
+	reply_statfs(req, tmp_statfs(tmp_of(req), &fs), &fs);
 }
 
 /* Open files and directories */
