@@ -51,7 +51,7 @@ void command_read(struct command *command)
 
 	memcpy(&command->orders, data, sizeof(command->orders));
 	command->cwd = data + sizeof(command->orders);
-	char *cursor = strchr(command->cwd, '\0') + 1;
+	char *cursor = data + sizeof(command->orders) + strlen(command->cwd) + 1;
 	command->argv = take_strings(&cursor, command->orders.argument_count);
 	command->env = take_strings(&cursor, command->orders.variable_count);
 }
