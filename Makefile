@@ -24,7 +24,6 @@ BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 # Flags
 
 CFLAGS ?= -O2 -g
-WERROR ?= -Werror
 WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wundef -Wvla -Wwrite-strings
 
@@ -33,7 +32,10 @@ LIBFUZZER := $(findstring fuzzer,$(SANITIZE))
 ifdef SANITIZE
 CHECKS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
 else
-FORTIFY := $(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+# A level that the packager or the compiler has chosen stands. Any level needs optimisation.
+MACROS := $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -dM -E -x c /dev/null 2>/dev/null)
+FORTIFY := $(if $(filter _FORTIFY_SOURCE,$(MACROS)),, \
+	$(if $(filter __OPTIMIZE__,$(MACROS)),-D_FORTIFY_SOURCE=2))
 CHECKS := $(FORTIFY) -fstack-protector-strong -fstack-clash-protection
 endif
 

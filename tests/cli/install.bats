@@ -32,6 +32,12 @@ main_job_runs() {
 	main_job_runs "$BOX/my prefix"
 }
 
+@test "a packager's build stops at no warning, and keeps its own _FORTIFY_SOURCE" {
+	run make_there --dry-run --always-make build/obj/cli/main.o CPPFLAGS=-D_FORTIFY_SOURCE=3
+	assert_equal "$(grep -oE -- '-Werror|-[DU]_FORTIFY_SOURCE[=0-9]*' <<<"$output")" \
+		-D_FORTIFY_SOURCE=3
+}
+
 @test "install honours DESTDIR, and uninstall takes back every file but no other" {
 	make_there install DESTDIR="$BOX/root" PREFIX=/opt
 	cd "$BOX/root/opt"
