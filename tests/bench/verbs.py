@@ -6,7 +6,7 @@ from pathlib import Path
 
 from inputs import Inputs, fill
 from timing import Shell, Table, interleaved, sh
-from views import workspace
+from views import VIEWS, workspace
 
 LAYER = 100_000
 
@@ -38,6 +38,19 @@ def run(inputs: Inputs, rounds: int) -> None:
             "`cowfs run`": ("", f"cowfs run {chosen} true 2>&1", ""),
         }
         compare("start `true`", inputs.tree(), trials, rounds * 10)
+
+
+def hook(inputs: Inputs, rounds: int) -> None:
+    checkpoint = """cowfs checkpoint --hook <<<'{"prompt": "next"}'"""
+    commands = {"native": "git status", "baseline": checkpoint, "cowfs": checkpoint}
+    table = Table("Work", [view for view in VIEWS if view in commands])
+    for view in interleaved(table.columns, rounds):
+        with VIEWS[view](inputs.tree()) as shell:
+            for _ in range(20):
+                shell.time("seq 1000 >edited")
+                table.add("a hook's checkpoint after an edit", view, shell.time(commands[view]))
+            shell.time("rm edited")
+    table.show()
 
 
 def status(inputs: Inputs, rounds: int) -> None:

@@ -1,6 +1,7 @@
 """The four ways to work on a tree. Each gives a shell in a fresh view of it."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -53,6 +54,18 @@ def sandbox(tree: Path, chosen: str) -> Shell:
 def cowfs(tree: Path) -> Iterator[Shell]:
     with workspace(tree) as chosen, sandbox(tree, chosen) as shell:
         yield shell
+
+
+def other_build(program: Path) -> View:
+    """The view of another installed cowfs, in a workspace that only that one opens."""
+
+    @contextmanager
+    def view(tree: Path) -> Iterator[Shell]:
+        with Shell([str(program), "run", "-q", "-w", "baseline"], tree) as shell:
+            yield shell
+        sh(f"{shlex.quote(str(program))} discard --purge -w baseline", tree)
+
+    return view
 
 
 VIEWS: dict[str, View] = {
