@@ -94,9 +94,9 @@ static int finish_layer(struct ws_workspace *ws, int64_t generation, void *conte
 			struct ws_error *err)
 {
 	const struct journal *journal = context;
-	g_autofree char *settled = store_setting(ws->store, SETTLED);
+	g_autofree char *settled = NULL;
 	const struct policy *policy;
-	int rc = ws_policy(ws, &policy, err);
+	int rc = ws_policy(ws, &policy, err) ?: store_setting(ws->store, SETTLED, &settled);
 
 	if (rc < 0 || g_strcmp0(settled, journal->name) == 0)
 		return rc;

@@ -165,8 +165,12 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 	int rc = 0;
 
 	if (!ws->policy) {
-		g_autofree char *packed = store_setting(ws->store, POLICY_KEY);
+		g_autofree char *packed = NULL;
 
+		*out = NULL;
+		rc = store_setting(ws->store, POLICY_KEY, &packed);
+		if (rc < 0)
+			return store_fail(ws->store, err, rc, "cannot read the rules");
 		rc = packed ? policy_unpack(&ws->policy, packed, err)
 			    : policy_load(&ws->policy, &ws->places, ws->project, NULL, NULL, err);
 		if (rc == 0 && packed)
@@ -185,14 +189,17 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 
 int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err)
 {
-	g_autofree char *before = store_setting(ws->store, POLICY_KEY);
+	g_autofree char *before = NULL;
 	g_autofree char *packed = policy_pack(policy);
 	scoped(policy) earlier = NULL;
 	scoped(policy) latest = NULL;
+	int rc = store_setting(ws->store, POLICY_KEY, &before);
 
+	if (rc < 0)
+		return store_fail(ws->store, err, rc, "cannot read the rules");
 	if (g_strcmp0(before, packed) == 0)
 		return 0;
-	int rc = policy_unpack(&latest, packed, err);
+	rc = policy_unpack(&latest, packed, err);
 	if (rc < 0)
 		return rc;
 	if (before && policy_unpack(&earlier, before, NULL) == 0)

@@ -270,12 +270,14 @@ int64_t store_freeze(struct store *store)
 	return store->counters.generation++;
 }
 
-char *store_setting(struct store *store, const char *key)
+int store_setting(struct store *store, const char *key, char **value)
 {
 	scoped_query query =
 		sql_query(store, "SELECT value FROM setting WHERE key = ?", VALUES(sql_name(key)));
+	int rc = sql_step(store, query);
 
-	return sql_step(store, query) > 0 ? g_strdup(sql_string(query, 0) ?: "") : NULL;
+	*value = rc > 0 ? g_strdup(sql_string(query, 0) ?: "") : NULL;
+	return MIN(rc, 0);
 }
 
 int store_set_setting(struct store *store, const char *key, const char *value)

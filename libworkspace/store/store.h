@@ -71,8 +71,8 @@ int store_load_counters(struct store *store);
 /* In a transaction: starts the next generation. Returns the one that is now frozen. */
 int64_t store_freeze(struct store *store);
 
-/* Named values. store_setting() returns a new string or NULL; setting NULL removes one. */
-char *store_setting(struct store *store, const char *key);
+/* Named values. *value is a new string, or NULL if there is none; setting NULL removes one. */
+int store_setting(struct store *store, const char *key, char **value) G_GNUC_WARN_UNUSED_RESULT;
 int store_set_setting(struct store *store, const char *key, const char *value);
 
 /* The same for numbers that are not negative; one that is not set is 0. */

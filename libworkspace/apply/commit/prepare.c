@@ -204,16 +204,17 @@ static int choose_message(const struct commit_request *request, const GPtrArray 
 	return -EINVAL;
 }
 
-static void warn_of_branch(const struct target *target)
+static int warn_of_branch(const struct target *target, struct ws_error *err)
 {
 	struct ws_workspace *ws = target->request->changes->ws;
-	g_autofree char *began =
-		strcmp(target->top, ws->project) ? NULL : inner_starting_branch(ws);
+	g_autofree char *began = NULL;
 	g_autofree char *where = describe_ref(target->ref);
+	int rc = strcmp(target->top, ws->project) ? 0 : inner_starting_branch(ws, &began, err);
 
 	if (began && !target->request->options.branch && strcmp(began, git_short_ref(target->ref)))
 		commits_warn(target->commits, "The work began on branch '%s', but goes to %s.",
 			     began, where);
+	return rc;
 }
 
 static void warn_of_inner_branch(const struct target *target)
@@ -278,9 +279,9 @@ static int conclude(struct target *target, struct ws_error *err)
 	record->start = g_strdup(target->start);
 	record->replayed = g_strdup(target->replayed);
 	record->hooks = options->verify ? g_steal_pointer(&hooks) : NULL;
-	warn_of_branch(target);
+	rc = warn_of_branch(target, err);
 	warn_of_inner_branch(target);
-	return options->dry_run ? 0 : staged_keep(record, target->staged, err);
+	return rc < 0 || options->dry_run ? rc : staged_keep(record, target->staged, err);
 }
 
 static int check_branch_took(const struct commit_request *request, const GPtrArray *targets,

@@ -7,9 +7,11 @@
 #define BRANCH_SETTING "branch"
 #define ON_BRANCH "ref: refs/heads/"
 
-char *inner_starting_branch(struct ws_workspace *ws)
+int inner_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err)
 {
-	return store_setting(ws->store, BRANCH_SETTING);
+	int rc = store_setting(ws->store, BRANCH_SETTING, branch);
+
+	return rc < 0 ? store_fail(ws->store, err, rc, "cannot read the workspace") : 0;
 }
 
 /* Read from the file, since this is on the way to every run. */
@@ -43,9 +45,11 @@ static bool work_is_pending(struct ws_workspace *ws)
 
 void branch_note(struct ws_workspace *ws)
 {
-	g_autofree char *noted = inner_starting_branch(ws);
+	g_autofree char *noted = NULL;
 	g_autofree char *current = current_branch(ws->project);
 
+	if (inner_starting_branch(ws, &noted, NULL) < 0)
+		return;
 	if (g_strcmp0(noted, current) && !(noted && work_is_pending(ws)))
 		store_set_setting(ws->store, BRANCH_SETTING, current);
 }

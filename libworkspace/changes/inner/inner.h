@@ -16,7 +16,7 @@ int inner_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *
 		  struct ws_error *err);
 
 /* The branch that the project was on when its pending work began, as a new string; or NULL. */
-char *inner_starting_branch(struct ws_workspace *ws);
+int inner_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err);
 
 /*
  * Finds the changes that return a path to its pinned state although the real HEAD has moved on:

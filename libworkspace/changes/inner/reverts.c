@@ -131,7 +131,7 @@ int reverts_note(struct store *store, const GPtrArray *touches)
 	return rc;
 }
 
-static void recall(const struct scan *scan, GPtrArray *touches)
+static int recall(const struct scan *scan, GPtrArray *touches)
 {
 	g_autoptr(GPtrArray) keys = store_settings(scan->store, REVERT_SETTING);
 
@@ -141,11 +141,15 @@ static void recall(const struct scan *scan, GPtrArray *touches)
 
 		if (!touch)
 			continue;
-		g_autofree char *noted = store_setting(scan->store, key), *stamp = stamp_of(touch);
+		g_autofree char *noted = NULL, *stamp = stamp_of(touch);
+		int rc = store_setting(scan->store, key, &noted);
 
+		if (rc < 0)
+			return rc;
 		if (!g_strcmp0(noted, stamp))
 			g_ptr_array_add(touches, (void *)touch);
 	}
+	return 0;
 }
 
 int inner_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
@@ -158,7 +162,9 @@ int inner_find_reverts(const struct changes *changes, GHashTable **out, struct w
 		rc = reverts_find(pinned->pdata[i], touches, err);
 	if (rc < 0)
 		return rc;
-	recall(changes->scan, touches);
+	rc = recall(changes->scan, touches);
+	if (rc < 0)
+		return store_fail(changes->scan->store, err, rc, "cannot read the workspace");
 	*out = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < touches->len; i++) {
 		const char *path = ((struct touch *)touches->pdata[i])->path;
