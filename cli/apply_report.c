@@ -123,17 +123,81 @@ static bool flagged_takes_any(const GPtrArray *held)
 	return false;
 }
 
+void print_partial(const struct ws_workspace *ws, const struct selection *selection)
+{
+	const GPtrArray *partial = selection->partial;
+
+	for (guint i = 0; i < MIN(partial->len, NAMED_MAX); i++) {
+		const struct change *change = partial->pdata[i];
+		const struct change *lacked = g_hash_table_lookup(selection->lacks, change);
+		g_autofree char *path = style_path(ws, change->path);
+		g_autofree char *other = style_path(ws, lacked->path);
+
+		if (change->moved_to == lacked)
+			say("  %s (moved to %s)", path, other);
+		else if (change->moved_from == lacked)
+			say("  %s (moved from %s)", path, other);
+		else
+			say("  %s (goes with %s)", path, other);
+	}
+	if (partial->len > NAMED_MAX)
+		say("  and %u more", partial->len - NAMED_MAX);
+}
+
+/* Names the directories of the ignored and scratch changes that are newly ignored, or the others.
+ */
+static void print_ignored(const struct ws_workspace *ws, const GPtrArray *ignored, bool newly,
+			  const char *command)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	const char *root = NULL;
+	guint files = 0, roots = 0;
+
+	/* Directories come first, since loose files may be many. */
+	for (int wants_dir = 1; wants_dir >= 0; wants_dir--) {
+		for (guint i = 0; i < ignored->len; i++) {
+			const struct change *change = ignored->pdata[i];
+			const char *own = change->quiet_root ?: change->path;
+			bool is_dir = strcmp(own, change->path) != 0 || change_is_dir(change);
+
+			if (change->newly_ignored != newly || is_dir != wants_dir)
+				continue;
+			files++;
+			if (g_strcmp0(root, own) == 0 || ++roots > NAMED_MAX) {
+				root = own;
+				continue;
+			}
+			g_autofree char *name = style_path(ws, root = own);
+			g_string_append_printf(names, "%s%s%s", roots > 1 ? ", " : "", name,
+					       is_dir ? "/" : "");
+		}
+	}
+	if (!files)
+		return;
+	if (roots > NAMED_MAX)
+		g_string_append_printf(names, " and %u more", roots - NAMED_MAX);
+
+	g_autofree char *count = style_count(files, newly ? "file" : "ignored or scratch file");
+	say("Left %s%s; '%s PATH' takes one of these:", count,
+	    newly ? " that only the sandbox's edit to .gitignore ignores" : "", command);
+	say("  %s", names->str);
+}
+
 void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
 		     const char *command, bool by_path)
 {
 	g_autofree char *elsewhere =
 		style_count(selection->elsewhere, by_path ? "other change" : "change");
-	g_autofree char *ignored = style_count(selection->ignored, "ignored or scratch file");
 
 	if (selection->held->len) {
 		say("Held back; take one with '%s FILE'%s:", command,
 		    flagged_takes_any(selection->held) ? ", or add --flagged" : "");
 		print_changes(ws, selection->held);
+	}
+	if (selection->partial->len) {
+		say("Left whole, not taken in part; '%s PATH...' with both names takes it:",
+		    command);
+		print_partial(ws, selection);
 	}
 	if (selection->special->len) {
 		say("Never applied:");
@@ -144,6 +208,6 @@ void print_left_over(const struct ws_workspace *ws, const struct selection *sele
 	else if (selection->elsewhere)
 		say("Left %s outside the project: '%s PATH' or --all takes more.", elsewhere,
 		    command);
-	if (selection->ignored)
-		say("Left %s: '%s DIR' takes such a directory.", ignored, command);
+	print_ignored(ws, selection->ignored, true, command);
+	print_ignored(ws, selection->ignored, false, command);
 }

@@ -16,6 +16,9 @@ void print_apply_report(const struct ws_workspace *ws, const struct apply_report
 /* The plan's conflicts and the ways out, on standard error. */
 void print_conflicts(const struct ws_workspace *ws, const struct plan *plan);
 
+/* A line for each change that stays because the rest of its unit does. */
+void print_partial(const struct ws_workspace *ws, const struct selection *selection);
+
 /* What stays pending and how to take it. command is the start of such a call. */
 void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
 		     const char *command, bool by_path);

@@ -4,6 +4,7 @@
 #include "apply/moving.h"
 #include "base/path.h"
 #include "changes/inner/created.h"
+#include "changes/units.h"
 
 /* How plainly the call asks for a change. */
 enum request {
@@ -77,26 +78,131 @@ bool change_is_in_git_dir(const struct change *change)
 	       (change->old_path && path_git_component(change->old_path));
 }
 
-static void sort_in(struct selection *out, const struct changes *changes, bool flagged,
+struct selector {
+	const struct changes *changes;
+	const struct apply_filter *filter;
+	enum request *requests; /* one for each change */
+
+	/* Sets of struct change. */
+	GHashTable *taken, *named;
+	GHashTable *unasked; /* in an ignored or scratch package that the call does not ask for */
+};
+
+static void selector_clear(struct selector *selector)
+{
+	g_free(selector->requests);
+	g_hash_table_unref(selector->taken);
+	g_hash_table_unref(selector->named);
+	g_hash_table_unref(selector->unasked);
+}
+
+/* Whether the change is taken only when it is named. */
+static bool is_held(const struct selector *selector, const struct change *change)
+{
+	return (change->flags & FLAGS_GUARDED && !selector->filter->flagged) ||
+	       change_is_in_git_dir(change);
+}
+
+static void take_if_asked(const struct selector *selector, const struct change *change,
+			  enum request request)
+{
+	if (request == NOT_ASKED || !change_is_applicable(change))
+		return;
+	if (request == NAMED)
+		g_hash_table_add(selector->named, (void *)change);
+	else if (is_held(selector, change) || (request == COVERED && change_is_quiet(change)))
+		return;
+	g_hash_table_add(selector->taken, (void *)change);
+}
+
+/* Whether a file became ignored or scratch only by going along with a directory that is neither. */
+static bool is_quiet_in_moved_dir(const struct scan *scan, const struct change *change)
+{
+	g_autofree char *dir = change->quiet_root ? path_parent(change->quiet_root) : NULL;
+	const struct touch *touch = dir ? scan_find(scan, dir) : NULL;
+
+	return touch && touch->came_from && path_within(change->moved_from->path, touch->came_from);
+}
+
+/* Whether a change that is taken brings another of its unit along. */
+static bool brings(const struct selector *selector, const struct unit *unit,
+		   const struct change *taken, const struct change *other)
+{
+	const char *project = selector->changes->ws->project;
+
+	if (is_held(selector, other) || !change_is_applicable(other))
+		return false;
+	if (g_hash_table_contains(selector->named, taken))
+		return true;
+	if (path_within(taken->path, project) && !path_within(other->path, project) &&
+	    !selector->filter->all)
+		return false;
+	return taken == unit->members[0] ||
+	       (unit->kind == UNIT_MOVE && is_quiet_in_moved_dir(selector->changes->scan, other));
+}
+
+static void complete_unit(const struct selector *selector, const struct unit *unit)
+{
+	for (guint i = 0; i < unit->count; i++) {
+		if (!g_hash_table_contains(selector->taken, unit->members[i]))
+			continue;
+		for (guint j = 0; j < unit->count; j++)
+			if (j != i && brings(selector, unit, unit->members[i], unit->members[j]))
+				g_hash_table_add(selector->taken, unit->members[j]);
+	}
+}
+
+static void complete_units(const struct selector *selector)
+{
+	for (const struct unit *unit = selector->changes->units; unit; unit = unit->next) {
+		if (unit->kind != UNIT_PACKAGE)
+			complete_unit(selector, unit);
+		else if (change_is_quiet(unit->members[0]) &&
+			 !g_hash_table_contains(selector->taken, unit->members[0]))
+			for (guint i = 0; i < unit->count; i++)
+				g_hash_table_add(selector->unasked, unit->members[i]);
+	}
+}
+
+static void sort_in(struct selection *out, const struct selector *selector,
 		    const struct change *change, enum request request)
 {
-	bool is_guarded = change->flags & FLAGS_GUARDED, is_quiet = change->flags & FLAGS_QUIET;
-	bool is_held = (is_guarded && !flagged) || change_is_in_git_dir(change);
+	bool is_quiet = change_is_quiet(change) || g_hash_table_contains(selector->unasked, change);
 	struct pick pick = { .change = change };
 
-	if (request == NOT_ASKED) {
-		out->elsewhere += !change->implied && (is_guarded || !is_quiet);
-	} else if (!change_is_applicable(change)) {
-		if (!change->implied && (request > COVERED || !is_quiet))
-			g_ptr_array_add(out->special, (void *)change);
-	} else if (request != NAMED && is_held) {
-		if (!change->implied && !change_rides_along(changes, change))
-			g_ptr_array_add(out->held, (void *)change);
-	} else if (request == COVERED && is_quiet && !is_guarded) {
-		out->ignored += !change->implied;
-	} else {
+	if (g_hash_table_contains(selector->taken, change)) {
 		g_array_append_val(out->picks, pick);
+	} else if (change->implied) {
+		return;
+	} else if (request == NOT_ASKED) {
+		out->elsewhere += !is_quiet;
+	} else if (!change_is_applicable(change)) {
+		if (request > COVERED || !(change->flags & FLAGS_QUIET))
+			g_ptr_array_add(out->special, (void *)change);
+	} else if (is_quiet && request == COVERED) {
+		g_ptr_array_add(out->ignored, (void *)change);
+	} else if (g_hash_table_contains(out->lacks, change)) {
+		g_ptr_array_add(out->partial, (void *)change);
+	} else if (!change_rides_along(selector->changes, change)) {
+		g_ptr_array_add(out->held, (void *)change);
 	}
+}
+
+static int check_named(const struct selection *selection, GHashTable *named, struct ws_error *err)
+{
+	for (guint i = 0; i < selection->partial->len; i++) {
+		const struct change *change = selection->partial->pdata[i];
+		const struct change *other = g_hash_table_lookup(selection->lacks, change);
+
+		if (!g_hash_table_contains(named, change))
+			continue;
+		ws_refuse(err, EPERM, "cannot apply '%s' without '%s', which is %s", change->path,
+			  other->path, change_why_inapplicable(other) ?: "held back");
+		if (change_is_applicable(other))
+			ws_hint(err, "Name both.");
+		return -EPERM;
+	}
+	return 0;
 }
 
 /* A repository made in the sandbox may have nothing but what is below its .git. */
@@ -121,16 +227,31 @@ int apply_select(struct selection *out, const struct changes *changes,
 		 const struct apply_filter *filter, struct ws_error *err)
 {
 	g_autofree bool *used = g_new0(bool, filter->specs->len + 1);
+	const GPtrArray *list = changes->list;
+	__attribute__((cleanup(selector_clear))) struct selector selector = {
+		.changes = changes,
+		.filter = filter,
+		.requests = g_new(enum request, list->len),
+		.taken = g_hash_table_new(NULL, NULL),
+		.named = g_hash_table_new(NULL, NULL),
+		.unasked = g_hash_table_new(NULL, NULL),
+	};
 
-	out->picks = picks_new();
-	out->held = g_ptr_array_new();
-	out->special = g_ptr_array_new();
-	for (guint i = 0; i < changes->list->len; i++) {
-		const struct change *change = changes->list->pdata[i];
-
-		sort_in(out, changes, filter->flagged, change,
-			find_request(changes, filter, change, used));
+	for (guint i = 0; i < list->len; i++) {
+		selector.requests[i] = find_request(changes, filter, list->pdata[i], used);
+		take_if_asked(&selector, list->pdata[i], selector.requests[i]);
 	}
+	complete_units(&selector);
+	*out = (struct selection){
+		.picks = picks_new(),
+		.held = g_ptr_array_new(),
+		.special = g_ptr_array_new(),
+		.ignored = g_ptr_array_new(),
+		.partial = g_ptr_array_new(),
+		.lacks = units_drop_partial(changes, selector.taken, selector.named),
+	};
+	for (guint i = 0; i < list->len; i++)
+		sort_in(out, &selector, list->pdata[i], selector.requests[i]);
 	drop_superseded(out->held, changes);
 	for (guint i = 0; i < filter->specs->len; i++) {
 		const struct pathspec *spec = filter->specs->pdata[i];
@@ -141,7 +262,67 @@ int apply_select(struct selection *out, const struct changes *changes,
 		ws_hint(err, "'cowfs status' lists the changes.");
 		return -ENOENT;
 	}
-	return 0;
+	return check_named(out, selector.named, err);
+}
+
+void picks_add(GArray *picks, struct pick pick)
+{
+	if (pick.change->moved_from && pick.change->moved_to) {
+		struct pick deletion = { .change = pick.change->moved_from };
+
+		g_array_append_val(picks, deletion);
+		pick.change = pick.change->moved_to;
+	}
+	g_array_append_val(picks, pick);
+}
+
+static int compare_picks(const void *a, const void *b)
+{
+	const struct change *left = ((const struct pick *)a)->change;
+	const struct change *right = ((const struct pick *)b)->change;
+
+	return path_compare(left->path, right->path)
+		       ?: (right->kind == CHANGE_DELETED) - (left->kind == CHANGE_DELETED);
+}
+
+void picks_sort(GArray *picks)
+{
+	g_array_sort(picks, compare_picks);
+}
+
+void picks_drop_partial(GArray *picks, const struct changes *changes, struct selection *left)
+{
+	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < picks->len; i++)
+		g_hash_table_add(taken, (void *)g_array_index(picks, struct pick, i).change);
+	left->lacks = units_drop_partial(changes, taken, taken);
+	left->partial = g_ptr_array_new();
+	for (guint i = picks->len; i--;) {
+		const struct change *change = g_array_index(picks, struct pick, i).change;
+
+		if (g_hash_table_contains(taken, change))
+			continue;
+		g_ptr_array_insert(left->partial, 0, (void *)change);
+		g_array_remove_index(picks, i);
+	}
+}
+
+GPtrArray *picks_find_scope(const GArray *picks, const struct scan *scan)
+{
+	GPtrArray *scope = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint i = 0; i < scan->touches->len; i++) {
+		const struct touch *touch = scan->touches->pdata[i];
+		bool is_new = !touch->old.mode && strcmp(path_name(touch->path), ".git") == 0;
+		g_autofree char *top = is_new ? path_parent(touch->path) : NULL;
+
+		for (guint j = 0; top && j < picks->len; j++)
+			if (path_within(g_array_index(picks, struct pick, j).change->path, top))
+				g_ptr_array_add(scope, g_steal_pointer(&top));
+	}
+	g_ptr_array_add(scope, NULL);
+	return scope;
 }
 
 void selection_clear(struct selection *selection)
@@ -149,4 +330,7 @@ void selection_clear(struct selection *selection)
 	g_clear_pointer(&selection->picks, g_array_unref);
 	g_clear_pointer(&selection->held, g_ptr_array_unref);
 	g_clear_pointer(&selection->special, g_ptr_array_unref);
+	g_clear_pointer(&selection->ignored, g_ptr_array_unref);
+	g_clear_pointer(&selection->partial, g_ptr_array_unref);
+	g_clear_pointer(&selection->lacks, g_hash_table_unref);
 }

@@ -197,7 +197,7 @@ int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err
 			flag_conflict(change, INNER_REVERT_REASON);
 	}
 	if (rc >= 0)
-		flag_destroys(changes, some);
+		changes_flag_destroys(changes, some, NULL);
 	return MIN(rc, 0);
 }
 
@@ -243,6 +243,8 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 		return rc;
 	flag_by_policy(changes);
 	find_renames(changes);
+	find_moves(changes);
+	find_packages(changes);
 
 	rc = query->quick ? 0 : changes_judge(changes, changes->list, err);
 	if (rc < 0)

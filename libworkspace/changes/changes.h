@@ -47,6 +47,10 @@ struct change {
 
 	/* With FLAG_IGNORED or FLAG_SCRATCH: the highest path on the way that has the flag. */
 	const char *quiet_root;
+	bool newly_ignored; /* only the sandbox's own edit to a .gitignore ignores it */
+
+	/* The other half of a move that is no rename: moved_to on the deletion. See units.h. */
+	struct change *moved_to, *moved_from;
 
 	bool behind;                            /* the real file has changed since the base */
 	const char *why_autorun, *why_conflict; /* a few words for people */
@@ -56,6 +60,7 @@ struct changes {
 	struct ws_workspace *ws;
 	struct scan *scan;
 	GPtrArray *list; /* in path_compare() order. Below a .git, only hooks and config. */
+	struct unit *units;
 
 	bool is_between;       /* old is an earlier view, and not the base */
 	struct git_repo *repo; /* the project's, or NULL */
@@ -74,6 +79,12 @@ DEFINE_SCOPED(changes, changes_free)
 
 /* Adds the costly flags to some of the changes of a quick load. */
 int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err);
+
+/*
+ * Adds FLAG_DESTROYS to some changes, which need not be listed but must have behind set. written is
+ * the set of paths that get the view's file; NULL stands for what a plain apply takes.
+ */
+void changes_flag_destroys(const struct changes *changes, GPtrArray *some, GHashTable *written);
 
 /* The index in list of the first change at or after path. Those within path follow from there. */
 guint changes_position(const struct changes *changes, const char *path);

@@ -95,14 +95,20 @@ static GBytes *read_real(const struct changes *changes, const char *path)
 	return version_of_real(&real, path, strings) == 0 ? read_version(changes, &real) : NULL;
 }
 
+/* What becomes of the change's old file. */
+static const struct version *successor_of(const struct change *change)
+{
+	return change->moved_to ? change->moved_to->new : change->new;
+}
+
 /* committed is what git has at the path, or NULL. */
 static bool destroys(const struct changes *changes, const struct change *change, GBytes *committed)
 {
-	if (!committed && !change->new->mode && !change->behind)
+	if (!committed && !successor_of(change)->mode && !change->behind)
 		return true;
 
 	g_autoptr(GBytes) old = read_version(changes, change->old);
-	g_autoptr(GBytes) new = read_version(changes, change->new);
+	g_autoptr(GBytes) new = read_version(changes, successor_of(change));
 	if (!old)
 		return !change->behind;
 	if (has_prefix(new, old) || (committed && g_bytes_equal(old, committed)))
@@ -224,22 +230,20 @@ static bool stays_in_sight(const struct changes *changes, const struct touch *to
 	       (path_within(touch->path, project) || !path_within(touch->came_from, project));
 }
 
-/* The paths whose real file lives on, unchanged, under another name. */
-static GHashTable *find_survivors(const struct changes *changes)
+/* For each path whose real file lives on under another name, its version there. */
+static GHashTable *find_survivors(const struct changes *changes, GHashTable *written)
 {
-	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
-	const struct scan *scan = changes->scan;
+	GHashTable *survivors = g_hash_table_new(g_str_hash, g_str_equal);
+	const GPtrArray *touches = changes->scan->touches;
 
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
-		const struct touch *from =
-			touch->came_from ? scan_find(scan, touch->came_from) : NULL;
+	for (guint i = 0; i < touches->len; i++) {
+		struct touch *touch = touches->pdata[i];
 
-		if (from && stays_in_sight(changes, touch) &&
-		    version_same_data(scan->store, &from->old, &touch->new) == 1)
-			g_hash_table_add(paths, (char *)from->path);
+		if (touch->came_from && (written ? g_hash_table_contains(written, touch->path)
+						 : stays_in_sight(changes, touch)))
+			g_hash_table_insert(survivors, (char *)touch->came_from, &touch->new);
 	}
-	return paths;
+	return survivors;
 }
 
 static bool takes_content(const struct changes *changes, const struct change *change,
@@ -247,11 +251,13 @@ static bool takes_content(const struct changes *changes, const struct change *ch
 {
 	if (!S_ISREG(change->old->mode) && !S_ISLNK(change->old->mode))
 		return false;
-	if (g_hash_table_contains(survivors, source_of(change)))
+
+	const struct version *survivor = g_hash_table_lookup(survivors, source_of(change));
+	if (survivor && version_same_data(changes->scan->store, change->old, survivor) == 1)
 		return false;
 	/* What is modified with the same mode is known to differ. */
 	return (change->kind == CHANGE_MODIFIED && change->old->mode == change->new->mode) ||
-	       version_same_data(changes->scan->store, change->old, change->new) != 1;
+	       version_same_data(changes->scan->store, change->old, successor_of(change)) != 1;
 }
 
 static void free_group(void *pointer)
@@ -278,9 +284,9 @@ static struct group *group_for(GHashTable *groups, const char *dir)
 	return group;
 }
 
-void flag_destroys(const struct changes *changes, GPtrArray *some)
+void changes_flag_destroys(const struct changes *changes, GPtrArray *some, GHashTable *written)
 {
-	g_autoptr(GHashTable) survivors = find_survivors(changes);
+	g_autoptr(GHashTable) survivors = find_survivors(changes, written);
 	g_autoptr(GHashTable) groups =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_group);
 	g_autofree char *last_dir = NULL;

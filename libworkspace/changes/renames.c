@@ -4,8 +4,7 @@
 
 /* Each pass looks a file up in a table, so the work grows with the changes and not their square. */
 
-/* Past these sizes, for one file and for all, files that were also edited are not paired. */
-#define SIMILAR_FILE_MAX ((int64_t)1024 * 1024)
+/* Past this size for all together, files that were also edited are not paired. */
 #define SIMILAR_TOTAL_MAX ((int64_t)64 * 1024 * 1024)
 
 struct pairing {

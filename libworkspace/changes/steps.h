@@ -12,8 +12,9 @@ void flag_by_policy(struct changes *changes);
 /* Joins deletions and additions of one file. */
 void find_renames(struct changes *changes);
 
-/* Needs behind to be set. */
-void flag_destroys(const struct changes *changes, GPtrArray *some);
+/* These two make units. */
+void find_moves(struct changes *changes);
+void find_packages(struct changes *changes);
 
 /* What follows a git directory in path: "" for the directory itself, NULL outside any. */
 const char *changes_below_git(const struct changes *changes, const char *path);

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "changes/pathspec.h"
+#include "changes/units.h"
 #include "tree/sorted.h"
 
 struct chooser {
@@ -50,12 +51,26 @@ static bool is_wanted(const struct chooser *chooser, const struct change *change
 	return !chooser->specs->len;
 }
 
+static GHashTable *find_wanted(const struct chooser *chooser)
+{
+	const GPtrArray *list = chooser->changes->list;
+	GHashTable *wanted = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < list->len; i++)
+		if (is_wanted(chooser, list->pdata[i]))
+			g_hash_table_add(wanted, list->pdata[i]);
+	units_complete(chooser->changes, wanted);
+	return wanted;
+}
+
 static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choice *choice)
 {
+	g_autoptr(GHashTable) wanted = find_wanted(chooser);
+
 	for (guint i = 0; i < chooser->changes->list->len; i++) {
 		const struct change *change = chooser->changes->list->pdata[i];
 
-		if (!is_wanted(chooser, change)) {
+		if (!g_hash_table_contains(wanted, change)) {
 			/* What was added at the other end of a move was not named. */
 			if (change->new->mode && !change_is_dir(change) &&
 			    sorted_holder(chooser->swept, change->path))

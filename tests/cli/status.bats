@@ -94,12 +94,12 @@ load helpers
 		"$HOME/cut" "$PROJECT/src/main.c" "$PROJECT/untracked"
 }
 
-@test "staged work, and a file that is moved out of sight, are destroyed too" {
+@test "staged work, and a file that is moved where no apply follows, are destroyed too" {
 	echo only | tee staged to-build to-git to-home
 	git add staged
 	sandboxed 'mkdir build; mv to-build build; mv to-git .git; mv to-home ~; rm staged'
 	assert_lines "$(cowfs status --porcelain | grep destroys | cut -f3)" \
-		"$PROJECT"/{staged,to-build,to-git,to-home}
+		"$PROJECT"/{staged,to-git}
 }
 
 @test "an outside edit is a conflict only if it does not merge, and sync is suggested" {

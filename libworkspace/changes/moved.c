@@ -1,0 +1,166 @@
+#include "base/path.h"
+#include "changes/similar.h"
+#include "changes/steps.h"
+#include "changes/units.h"
+
+/*
+ * Moves that are no renames, and so stay two changes: across the edge of the project or of an
+ * ignored or scratch directory, or onto another file.
+ */
+
+/* A new file is compared with at most so many deleted ones in each pass. */
+#define CANDIDATES_MAX 8
+
+/* A way to recognise a copy: among the deleted files with its key, by content. */
+struct pass {
+	bool by_name, by_size;
+};
+
+static void tie(struct changes *changes, struct change *from, struct change *to)
+{
+	g_autoptr(GPtrArray) halves = g_ptr_array_new();
+
+	from->moved_to = to;
+	to->moved_from = from;
+	g_ptr_array_add(halves, to);
+	g_ptr_array_add(halves, from);
+	changes_tie(changes, UNIT_MOVE, halves);
+}
+
+static bool is_free_source(const struct changes *changes, const struct change *change)
+{
+	return change->kind == CHANGE_DELETED && !change->implied && !change->moved_to &&
+	       !changes_below_git(changes, change->path);
+}
+
+static bool is_free_target(const struct change *change)
+{
+	return change->new->mode && !change->implied && !change->old_path && !change->moved_from;
+}
+
+static void tie_sure(struct changes *changes)
+{
+	const GPtrArray *list = changes->list;
+
+	for (guint i = 0; i < list->len; i++) {
+		struct change *to = list->pdata[i];
+		const char *origin =
+			is_free_target(to) ? scan_find(changes->scan, to->path)->came_from : NULL;
+		guint at = origin ? changes_position(changes, origin) : list->len;
+		struct change *from = at < list->len ? list->pdata[at] : NULL;
+
+		if (from && strcmp(from->path, origin) == 0 && is_free_source(changes, from))
+			tie(changes, from, to);
+	}
+}
+
+static char *key_of(const struct pass *pass, const char *path, const struct version *version)
+{
+	return g_strdup_printf("%" G_GINT64_FORMAT "/%s", pass->by_size ? version->size : 0,
+			       pass->by_name ? path_name(path) : "");
+}
+
+static bool is_similar(struct store *store, const struct version *old, const struct version *new)
+{
+	int64_t larger = MAX(old->size, new->size);
+	g_autoptr(GBytes) before = NULL;
+	g_autoptr(GBytes) after = NULL;
+
+	if (larger > SIMILAR_FILE_MAX || larger > 2 * MIN(old->size, new->size) ||
+	    version_read(store, old, &before) < 0 || version_read(store, new, &after) < 0)
+		return false;
+
+	scoped(similar) similar = similar_new();
+	similar_add(similar, before, before);
+	return similar_take(similar, after);
+}
+
+static struct change *take_original(struct store *store, const struct pass *pass,
+				    GQueue *candidates, const struct change *copy)
+{
+	for (guint i = 0; candidates && i < MIN(candidates->length, CANDIDATES_MAX); i++) {
+		const struct change *from = g_queue_peek_nth(candidates, i);
+
+		if (pass->by_size ? version_same_data(store, from->old, copy->new) == 1
+				  : is_similar(store, from->old, copy->new))
+			return g_queue_pop_nth(candidates, i);
+	}
+	return NULL;
+}
+
+/* copies maps each original that was found to its copy, and each copy to its original. */
+static void find_copies(const struct changes *changes, const struct pass *pass,
+			const GPtrArray *deleted, GHashTable *copies)
+{
+	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							     (GDestroyNotify)g_queue_free);
+
+	for (guint i = 0; i < deleted->len; i++) {
+		struct change *from = deleted->pdata[i];
+
+		if (g_hash_table_contains(copies, from))
+			continue;
+		g_autofree char *key = key_of(pass, from->path, from->old);
+		GQueue *alike = g_hash_table_lookup(by_key, key);
+		if (!alike)
+			g_hash_table_insert(by_key, g_steal_pointer(&key), alike = g_queue_new());
+		g_queue_push_tail(alike, from);
+	}
+	for (guint i = 0; g_hash_table_size(by_key) && i < changes->list->len; i++) {
+		struct change *to = changes->list->pdata[i];
+
+		if (to->kind != CHANGE_ADDED || !S_ISREG(to->new->mode) || to->moved_from ||
+		    g_hash_table_contains(copies, to))
+			continue;
+		g_autofree char *key = key_of(pass, to->path, to->new);
+		struct change *from = take_original(changes->scan->store, pass,
+						    g_hash_table_lookup(by_key, key), to);
+		if (from) {
+			g_hash_table_insert(copies, from, to);
+			g_hash_table_insert(copies, to, from);
+		}
+	}
+}
+
+/* Builds copy their sources, so a copy in their output is a move only if git has none. */
+static void tie_copies(struct changes *changes, const GPtrArray *deleted, GHashTable *copies)
+{
+	g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
+
+	for (guint i = 0; i < deleted->len; i++) {
+		struct change *to = g_hash_table_lookup(copies, deleted->pdata[i]);
+
+		if (to && to->flags & FLAGS_QUIET)
+			g_ptr_array_add(doubtful, deleted->pdata[i]);
+		else if (to)
+			tie(changes, deleted->pdata[i], to);
+	}
+	if (doubtful->len && !changes->is_between)
+		changes_flag_destroys(changes, doubtful, NULL);
+	for (guint i = 0; i < doubtful->len; i++) {
+		struct change *from = doubtful->pdata[i];
+
+		if (from->flags & FLAG_DESTROYS)
+			tie(changes, from, g_hash_table_lookup(copies, from));
+		from->flags &= ~FLAG_DESTROYS;
+	}
+}
+
+void find_moves(struct changes *changes)
+{
+	static const struct pass passes[] = { { true, true }, { false, true }, { true, false } };
+	g_autoptr(GPtrArray) deleted = g_ptr_array_new();
+	g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+
+	tie_sure(changes);
+	for (guint i = 0; i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (is_free_source(changes, change) && !(change->flags & FLAGS_QUIET) &&
+		    S_ISREG(change->old->mode) && change->old->size > 0)
+			g_ptr_array_add(deleted, change);
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
+		find_copies(changes, &passes[i], deleted, copies);
+	tie_copies(changes, deleted, copies);
+}

@@ -1,0 +1,147 @@
+#include "changes/units.h"
+
+#include "base/path.h"
+#include "changes/steps.h"
+
+void changes_tie(struct changes *changes, enum unit_kind kind, const GPtrArray *members)
+{
+	if (members->len < 2)
+		return;
+
+	size_t size = members->len * sizeof(void *);
+	struct unit *unit = arena_alloc(&changes->scan->arena, sizeof(*unit) + size);
+
+	*unit = (struct unit){ changes->units, kind, members->len };
+	memcpy((void *)unit->members, (void *)members->pdata, size);
+	changes->units = unit;
+}
+
+/* The first member that is in the set, or the first that is not; else NULL. */
+static struct change *find_member(const struct unit *unit, GHashTable *set, bool is_in)
+{
+	for (guint i = 0; i < unit->count; i++)
+		if (g_hash_table_contains(set, unit->members[i]) == is_in)
+			return unit->members[i];
+	return NULL;
+}
+
+void units_complete(const struct changes *changes, GHashTable *set)
+{
+	for (guint before = 0; before != g_hash_table_size(set);) {
+		before = g_hash_table_size(set);
+		for (const struct unit *unit = changes->units; unit; unit = unit->next) {
+			if (unit->kind == UNIT_PACKAGE || !find_member(unit, set, true))
+				continue;
+			for (guint i = 0; i < unit->count; i++)
+				g_hash_table_add(set, unit->members[i]);
+		}
+	}
+}
+
+GHashTable *units_drop_partial(const struct changes *changes, GHashTable *set, GHashTable *picked)
+{
+	GHashTable *lacks = g_hash_table_new(NULL, NULL);
+
+	for (guint before = 0; before != g_hash_table_size(set);) {
+		before = g_hash_table_size(set);
+		for (const struct unit *unit = changes->units; unit; unit = unit->next) {
+			struct change *missing = find_member(unit, set, false);
+
+			for (guint i = 0; missing && i < unit->count; i++) {
+				struct change *member = unit->members[i];
+				bool goes_alone = unit->kind == UNIT_PACKAGE &&
+						  g_hash_table_contains(picked, member);
+
+				if (!goes_alone && g_hash_table_remove(set, member))
+					g_hash_table_insert(lacks, member, missing);
+			}
+		}
+	}
+	return lacks;
+}
+
+struct change *change_as_rename(const struct changes *changes, const struct change *change)
+{
+	struct change *from = change->moved_to ? (struct change *)change : change->moved_from;
+
+	if (!from || from->moved_to->kind != CHANGE_ADDED)
+		return (struct change *)change;
+
+	struct change *rename = arena_copy(&changes->scan->arena, from->moved_to, sizeof(*rename));
+	rename->kind = CHANGE_RENAMED;
+	rename->old_path = from->path;
+	rename->old = from->old;
+	rename->moved_to = from->moved_to;
+	rename->flags |= from->flags & FLAGS_DANGEROUS;
+	rename->behind |= from->behind;
+	rename->why_autorun = rename->why_autorun ?: from->why_autorun;
+	rename->why_conflict = rename->why_conflict ?: from->why_conflict;
+	return rename;
+}
+
+/* Where the name of the package ends that the innermost such directory holds; else NULL. */
+static const char *end_of_package_in(const char *path, const char *dir)
+{
+	const char *found = g_strrstr(path, dir);
+	const char *name = found ? found + strlen(dir) : NULL;
+	const char *end = name ? strchr(name, '/') : NULL;
+
+	/* npm's scoped packages lie one level deeper. */
+	return end && *name == '@' ? strchr(end + 1, '/') : end;
+}
+
+static bool is_virtual_environment(const struct scan *scan, const char *dir)
+{
+	g_autofree char *marker = path_join(dir, "pyvenv.cfg");
+
+	return scan_find(scan, marker);
+}
+
+/* The directory of the installed package that a change is in, or NULL. */
+static char *package_of(const struct changes *changes, const struct change *change)
+{
+	const char *path = change->path, *root = change->quiet_root;
+	const char *below_root = root ? path_below(path, root) : NULL;
+
+	if (below_root && is_virtual_environment(changes->scan, root))
+		return g_strdup(root);
+
+	const char *end = end_of_package_in(path, "/node_modules/")
+				  ?: end_of_package_in(path, "/site-packages/");
+	/* Other tools keep a directory for each package in one that is ignored or scratch. */
+	if (!end && below_root)
+		end = strchr(below_root, '/');
+	return end ? g_strndup(path, end - path) : NULL;
+}
+
+static void tie_package(struct changes *changes, const char *dir)
+{
+	g_autoptr(GPtrArray) members = g_ptr_array_new();
+	g_autoptr(GPtrArray) flagged = g_ptr_array_new();
+	guint end = changes_end(changes, dir);
+
+	for (guint i = changes_position(changes, dir); i < end; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (!change->implied && !path_git_component(change->path) &&
+		    (!change->new->mode || version_has_content(change->new)))
+			g_ptr_array_add(change->flags & FLAGS_GUARDED ? flagged : members, change);
+	}
+	if (!members->len || !flagged->len)
+		return;
+	g_ptr_array_extend(members, flagged, NULL, NULL);
+	changes_tie(changes, UNIT_PACKAGE, members);
+}
+
+void find_packages(struct changes *changes)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+		char *dir = change->flags & FLAGS_GUARDED ? package_of(changes, change) : NULL;
+
+		if (dir && g_hash_table_add(known, dir))
+			tie_package(changes, dir);
+	}
+}
