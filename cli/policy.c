@@ -9,8 +9,6 @@
 #include "policy/pattern.h"
 #include "sandbox/layout.h"
 
-#include <fnmatch.h>
-
 static void explain_hidden(const struct ws_workspace *ws, const struct policy *policy,
 			   const char *path, const struct rule *rule)
 {
@@ -21,29 +19,14 @@ static void explain_hidden(const struct ws_workspace *ws, const struct policy *p
 		say("  To reveal it: %s", option);
 }
 
-/* In a system directory, the sandbox covers what a hide rule matches. */
-static const struct setting *system_hide(const struct policy *policy, const char *path)
-{
-	g_autoptr(GPtrArray) settings = policy_settings(policy, OPTION_HIDE);
-
-	for (guint i = 0; i < settings->len; i++) {
-		const struct setting *hide = settings->pdata[i];
-		g_autofree char *pattern = g_canonicalize_filename(hide->target, "/");
-
-		if (fnmatch(pattern, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
-			return hide;
-	}
-	return NULL;
-}
-
 static void explain_outside(const struct policy *policy, const char *label, const char *path)
 {
 	g_autofree char *word = text_quote_word(path);
-	const struct setting *hide = system_hide(policy, path);
+	const struct rule *hide = policy_hide_rule(policy, path, path_mode(path));
 
 	if (hide) {
 		say("%s: hidden", label);
-		say("  hide %s  (%s)", hide->value, hide->source);
+		say("  hide %s  (%s)", hide->pattern, hide->source);
 	} else if (layout_is_system(path)) {
 		say("%s: read-only", label);
 		say("  It is in a system directory.");

@@ -247,7 +247,6 @@ static int check_visible(const struct policy *policy, const char *root, struct w
 
 static int check_setting(struct policy *policy, const struct setting *setting, struct ws_error *err)
 {
-	policy_add_notes(policy, setting);
 	if (setting->key == OPTION_SHARE)
 		return check_share(policy, setting, err);
 	return setting->key == OPTION_DIR ? check_visible(policy, setting->target, err) : 0;
@@ -268,7 +267,12 @@ int policy_compile(struct policy *policy, struct ws_error *err)
 			return error_in_setting(err, rc, setting);
 	}
 	policy_follow_links(policy, 0, false);
+
+	scoped(near_search) near = near_search_new(policy);
+
 	for (guint i = 0; i < settings->len; i++) {
+		policy_add_notes(policy, settings->pdata[i], near);
+
 		int rc = check_setting(policy, settings->pdata[i], err);
 
 		if (rc < 0)

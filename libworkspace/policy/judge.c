@@ -210,6 +210,13 @@ struct verdict policy_judge(const struct policy *policy, const char *path, mode_
 	return verdict;
 }
 
+const struct rule *policy_hide_rule(const struct policy *policy, const char *path, mode_t mode)
+{
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
+
+	return rule_of(deepest(hits, RULE_HIDE));
+}
+
 static bool leads_to(const struct policy *policy, const char *dir, unsigned kinds)
 {
 	POLICY_READING(policy);

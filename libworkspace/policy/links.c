@@ -5,7 +5,6 @@
 #include "policy/private.h"
 
 #include <dirent.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 /* The search is bounded, so that a large directory or a circle of links does not slow a run. */
@@ -277,10 +276,10 @@ static void add_matching(struct search *search, struct lead lead, const char *gl
 	const struct listing *listing = listing_of(search, lead.path);
 
 	for (guint i = 0; i < listing->links->len; i++)
-		if (fnmatch(glob, path_name(listing->links->pdata[i]), 0) == 0)
+		if (pattern_matches_entry(glob, listing->links->pdata[i]))
 			add_lead(search, lead, listing->links->pdata[i]);
 	for (guint i = 0; dirs && i < listing->dirs->len; i++)
-		if (fnmatch(glob, path_name(listing->dirs->pdata[i]), 0) == 0)
+		if (pattern_matches_entry(glob, listing->dirs->pdata[i]))
 			add_lead(search, lead, listing->dirs->pdata[i]);
 }
 

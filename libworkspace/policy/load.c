@@ -106,6 +106,47 @@ static void note_deeper_project_files(struct policy *policy)
 	}
 }
 
+/* Names each file stem + ending that looks like a config, since only the one at path is read. */
+static void note_misnamed(struct policy *policy, const char *dir, const char *stem,
+			  const char *path)
+{
+	static const char *const endings[] = { "",         "rc",    ".ini", ".txt",
+					       ".ini.txt", ".conf", ".cfg", ".config",
+					       ".toml",    ".yaml", ".yml", ".json" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+		g_autofree char *near = g_strconcat(dir, "/", stem, endings[i], NULL);
+		struct stat info, read;
+
+		/* The same file may have both names, by a link or on a disk that ignores case. */
+		if (stat(near, &info) < 0 || !S_ISREG(info.st_mode) ||
+		    (stat(path, &read) == 0 && read.st_dev == info.st_dev &&
+		     read.st_ino == info.st_ino))
+			continue;
+		g_ptr_array_add(policy->notes,
+				g_strdup_printf("%s: this file has no effect: only '%s' is read",
+						near, path));
+	}
+}
+
+static void note_misnamed_configs(struct policy *policy, const char *config)
+{
+	g_autofree char *dir = path_parent(config);
+	g_autofree char *config_home = path_parent(dir);
+	g_autofree char *project_file = path_join(policy->project, PROJECT_FILE);
+
+	note_misnamed(policy, dir, "config", config);
+	note_misnamed(policy, dir, "cowfs", config);
+	note_misnamed(policy, config_home, "cowfs", config);
+	note_misnamed(policy, policy->project, PROJECT_FILE, project_file);
+	if (path_mode(config))
+		return;
+	note_misnamed(policy, dir, "Config", config);
+	note_misnamed(policy, policy->home, PROJECT_FILE "/config", config);
+	if (strcmp(policy->home, policy->project) != 0)
+		note_misnamed(policy, policy->home, PROJECT_FILE, config);
+}
+
 static int add_project_file(struct policy *policy, struct ws_error *err)
 {
 	g_autofree char *path = path_join(policy->project, PROJECT_FILE);
@@ -227,6 +268,7 @@ int policy_load(struct policy **out, const struct places *places, const char *pr
 	g_autoptr(GPtrArray) sections = NULL;
 	int rc = config_read(&sections, places->config, CONFIG_USER, err);
 
+	note_misnamed_configs(policy, places->config);
 	policy_add_built_in_rules(policy, places);
 	policy_add_setting(policy, &(struct setting){ OPTION_DEFAULT_HOSTS, RANK_BUILT_IN, true, on,
 						      .source = built_in });

@@ -1,9 +1,9 @@
 #include "policy/matcher.h"
 
 #include "base/path.h"
+#include "policy/casefold.h"
 #include "policy/pattern.h"
 
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 struct node {
@@ -12,7 +12,10 @@ struct node {
 	size_t length;
 	bool is_name, is_any_depth;
 
-	GHashTable *names; /* children by name; may be NULL */
+	struct node *folded; /* of a glob: its case-folded form, which may be the node itself */
+	struct node *next;   /* of a name: a sibling that is spelled otherwise and folds alike */
+
+	GHashTable *names; /* children by case-folded name; may be NULL */
 	GSList *globs;
 	struct node *any_depth;
 
@@ -106,31 +109,43 @@ void matcher_free(struct matcher *matcher)
 static struct node *name_child(struct matcher *matcher, struct node *parent, const char *name)
 {
 	if (!parent->names)
-		parent->names = g_hash_table_new(g_str_hash, g_str_equal);
+		parent->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	struct node *child = g_hash_table_lookup(parent->names, name);
+	g_autofree char *folded = casefold_name(name);
+	struct node *first = g_hash_table_lookup(parent->names, folded ?: name), *child = first;
 
+	while (child && strcmp(child->text, name) != 0)
+		child = child->next;
 	if (!child) {
 		child = node_new(matcher, name);
 		child->is_name = true;
-		g_hash_table_insert(parent->names, child->text, child);
+		child->next = first;
+		g_hash_table_insert(parent->names, g_strdup(folded ?: name), child);
 	}
 	return child;
 }
 
-static struct node *glob_child(struct matcher *matcher, struct node *parent, const char *glob)
+static struct node *glob_new(struct matcher *matcher, const char *glob)
 {
 	static const char special[] = "*?[]\\";
+	struct node *node = node_new(matcher, glob);
 
+	node->head = strcspn(glob, special);
+	while (!strchr(special, glob[node->length - node->tail - 1]))
+		node->tail++;
+	return node;
+}
+
+static struct node *glob_child(struct matcher *matcher, struct node *parent, const char *glob)
+{
 	for (GSList *item = parent->globs; item; item = item->next)
 		if (strcmp(((struct node *)item->data)->text, glob) == 0)
 			return item->data;
 
-	struct node *child = node_new(matcher, glob);
+	g_autofree char *folded = casefold_name(glob);
+	struct node *child = glob_new(matcher, glob);
 
-	child->head = strcspn(glob, special);
-	while (!strchr(special, glob[child->length - child->tail - 1]))
-		child->tail++;
+	child->folded = folded ? glob_new(matcher, folded) : child;
 	parent->globs = g_slist_prepend(parent->globs, child);
 	return child;
 }
@@ -224,7 +239,17 @@ static bool glob_matches(const struct node *glob, const char *name, size_t lengt
 	return memcmp(name, glob->text, glob->head) == 0 &&
 	       memcmp(name + length - glob->tail, glob->text + glob->length - glob->tail,
 		      glob->tail) == 0 &&
-	       fnmatch(glob->text, name, 0) == 0;
+	       pattern_matches_name(glob->text, name);
+}
+
+/* Whether the last name of the walk's path stands for its other spellings too. */
+static bool ignores_spelling(const struct walk *walk)
+{
+	/* The daemon would wait for itself if it looked into its own mount. */
+	for (guint i = last_level(walk)->hits; i < walk->hits->len; i++)
+		if (g_array_index(walk->hits, struct hit, i).rule->kind == RULE_FORBID)
+			return false;
+	return casefold_applies(walk->path->str);
 }
 
 /* Adds the level of the name with which the walk's path now ends. */
@@ -233,6 +258,9 @@ static void step(struct walk *walk, size_t length, mode_t mode)
 	const char *name = walk->path->str + walk->path->len - length;
 	const struct level above = *last_level(walk);
 	const struct level level = { walk->path->len, walk->live->len, walk->hits->len, NULL };
+	g_autofree char *folded = casefold_name(name);
+	const char *key = folded ?: name;
+	size_t key_length = folded ? strlen(folded) : length;
 
 	g_array_append_val(walk->levels, level);
 	for (guint i = above.hits; i < level.hits; i++) {
@@ -243,15 +271,21 @@ static void step(struct walk *walk, size_t length, mode_t mode)
 	for (guint i = above.live; i < level.live; i++) {
 		const struct node *node = walk->live->pdata[i];
 		const struct node *child =
-			node->names ? g_hash_table_lookup(node->names, name) : NULL;
+			node->names ? g_hash_table_lookup(node->names, key) : NULL;
 
 		if (node->is_any_depth)
 			add_live(walk, node);
-		if (child)
-			enter(walk, child, mode);
-		for (const GSList *item = node->globs; item; item = item->next)
-			if (glob_matches(item->data, name, length))
-				enter(walk, item->data, mode);
+		for (; child; child = child->next)
+			if (strcmp(child->text, name) == 0 || ignores_spelling(walk))
+				enter(walk, child, mode);
+		for (const GSList *item = node->globs; item; item = item->next) {
+			const struct node *glob = item->data;
+
+			if (glob_matches(glob, name, length) ||
+			    ((folded || glob->folded != glob) &&
+			     glob_matches(glob->folded, key, key_length) && ignores_spelling(walk)))
+				enter(walk, glob, mode);
+		}
 	}
 }
 

@@ -4,7 +4,8 @@
 
 /*
  * Many patterns as one tree of components, so that a path is matched against all of them in one
- * pass, at a cost that follows its depth and not the number of rules.
+ * pass, at a cost that follows its depth and not the number of rules. Where a name differs from a
+ * pattern only in spelling, the disk decides whether they match: see casefold.h.
  */
 struct matcher;
 

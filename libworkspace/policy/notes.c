@@ -159,7 +159,25 @@ static void note_lost_rules(struct policy *policy, const struct setting *share)
 	}
 }
 
-void policy_add_notes(struct policy *policy, const struct setting *setting)
+static void note_near_name(struct policy *policy, const struct setting *setting,
+			   struct near_search *near)
+{
+	bool from_here = setting->key == OPTION_RO && setting->rank == RANK_COMMAND_LINE;
+	g_autofree char *dir = from_here ? path_resolve(".") : g_strdup(policy->project);
+	g_autofree char *path = near_search_find(near, setting, dir);
+	g_autofree char *label = path ? path_abbreviate(path, policy->home) : NULL;
+
+	if (path)
+		g_ptr_array_add(policy->notes,
+				g_strdup_printf("%s: '%s = %s' %s nothing; did you mean '%s'?",
+						setting->source, run_options[setting->key].name,
+						setting->value,
+						setting->key == OPTION_HIDE ? "hides" : "protects",
+						label));
+}
+
+void policy_add_notes(struct policy *policy, const struct setting *setting,
+		      struct near_search *near)
 {
 	const char *why = futility(policy, setting);
 
@@ -168,6 +186,8 @@ void policy_add_notes(struct policy *policy, const struct setting *setting)
 				g_strdup_printf("%s: '%s = %s' has no effect: %s", setting->source,
 						run_options[setting->key].name, setting->value,
 						why));
+	else if (restricts(setting) && !setting->built_in)
+		note_near_name(policy, setting, near);
 	if (setting->key == OPTION_SHARE && S_ISDIR(path_mode(setting->target)))
 		note_lost_rules(policy, setting);
 }

@@ -1,5 +1,8 @@
 #include "policy/pattern.h"
 
+#include "base/path.h"
+#include "policy/casefold.h"
+
 #include <errno.h>
 #include <fnmatch.h>
 #include <glib.h>
@@ -160,6 +163,35 @@ char *pattern_literal(const char *pattern)
 	return path;
 }
 
+bool pattern_matches_name(const char *glob, const char *name)
+{
+	if (fnmatch(glob, name, 0) == 0)
+		return true;
+	if (!strchr(name, '['))
+		return false;
+
+	g_autoptr(GString) escaped = g_string_new(NULL);
+
+	for (const char *bracket; (bracket = find_unescaped(glob, "[")); glob = bracket + 1)
+		g_string_append_printf(escaped, "%.*s\\[", (int)(bracket - glob), glob);
+	return fnmatch(g_string_append(escaped, glob)->str, name, 0) == 0;
+}
+
+bool pattern_matches_entry(const char *glob, const char *path)
+{
+	const char *name = path_name(path);
+
+	if (pattern_matches_name(glob, name))
+		return true;
+
+	g_autofree char *folded_glob = casefold_name(glob);
+	g_autofree char *folded_name = casefold_name(name);
+
+	return (folded_glob || folded_name) &&
+	       pattern_matches_name(folded_glob ?: glob, folded_name ?: name) &&
+	       casefold_applies(path);
+}
+
 static char *take_component(const char **cursor)
 {
 	size_t length = strcspn(*cursor, "/");
@@ -171,13 +203,17 @@ static char *take_component(const char **cursor)
 
 static bool leads_through(const char *pattern, const char *dir, bool at_any_depth)
 {
-	for (pattern++, dir++; *dir && *pattern;) {
+	const char *end = dir;
+
+	for (pattern++; end[0] && end[1] && *pattern;) {
+		end = strchrnul(end + 1, '/');
+
 		g_autofree char *glob = take_component(&pattern);
-		g_autofree char *name = take_component(&dir);
+		g_autofree char *entry = g_strndup(dir, end - dir);
 
 		if (strcmp(glob, "**") == 0)
 			return at_any_depth;
-		if (fnmatch(glob, name, 0) != 0)
+		if (!pattern_matches_entry(glob, entry))
 			return false;
 	}
 	return *pattern != '\0';

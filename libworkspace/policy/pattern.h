@@ -33,6 +33,12 @@ bool pattern_has_glob(const char *pattern);
 /* The one path or name that a pattern or component matches, or NULL if it has a glob. */
 char *pattern_literal(const char *pattern);
 
+/* Whether one component matches a name. Brackets also stand for themselves, as in "Tax [2024]". */
+bool pattern_matches_name(const char *glob, const char *name);
+
+/* The same for the last name of a real path, in any spelling that its disk takes for that name. */
+bool pattern_matches_entry(const char *glob, const char *path);
+
 /* Whether the pattern names something below dir. What "**" might find there does not count. */
 bool pattern_leads_through(const char *pattern, const char *dir);
 

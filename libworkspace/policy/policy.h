@@ -28,7 +28,7 @@ enum access {
  */
 enum access policy_access(const struct policy *policy, const char *path, mode_t mode);
 
-/* Whether the sandbox may not write at path, whether or not something is there. No disk I/O. */
+/* Whether the sandbox may not write at path, whether or not something is there. Reads no file. */
 bool policy_is_read_only(const struct policy *policy, const char *path, mode_t mode);
 
 /* Whether moving the directory would carry off a root, or a read-only, shared or forbidden path. */
@@ -58,7 +58,7 @@ struct suspicion policy_suspect(const struct policy *policy, const char *path, m
 /* Whether a regular file goes to the real files. No autorun, secret or scratch one does. */
 bool policy_is_kept(const struct policy *policy, const char *path);
 
-/* No disk I/O. */
+/* These read no file. */
 bool policy_is_shared(const struct policy *policy, const char *path);
 bool policy_is_forbidden(const struct policy *policy, const char *path);
 

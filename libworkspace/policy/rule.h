@@ -71,4 +71,7 @@ struct verdict {
 /* mode is as for policy_access(). */
 struct verdict policy_judge(const struct policy *policy, const char *path, mode_t mode);
 
+/* A hide rule that matches path, or NULL. Outside the roots, no other rule lifts it. */
+const struct rule *policy_hide_rule(const struct policy *policy, const char *path, mode_t mode);
+
 const struct rule *policy_autorun_rule(const struct policy *policy, const char *path, mode_t mode);

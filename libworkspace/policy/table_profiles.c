@@ -12,17 +12,20 @@
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists go on over several lines */
 /* clang-format off */
 const struct profile profiles[] = {
-	{ "claude", "~/.claude/.credentials.json ~/.claude/history.jsonl", {
-		[OPTION_SHOW] = "~/.claude ~/.local/bin/claude ~/.local/share/claude",
+	{ "claude", "~/.claude/.credentials.json ~/.claude/history.jsonl "
+		"~/.config/anthropic/credentials", {
+		[OPTION_SHOW] = "~/.claude ~/.local/bin/claude ~/.local/share/claude "
+			"~/.config/anthropic",
 		[OPTION_KEEP] = "~/.claude/.credentials.json ~/.claude/history.jsonl "
-			"~/.claude/projects ~/.claude/sessions",
+			"~/.claude/projects ~/.claude/sessions ~/.config/anthropic/credentials",
 		[OPTION_SCRATCH] = "~/.claude.json.* ~/.claude/backups ~/.claude/cache "
 			"~/.claude/debug ~/.claude/file-history ~/.claude/ide ~/.claude/paste-cache "
 			"~/.claude/rm-guard ~/.claude/session-env ~/.claude/sessions/[0-9]*.json "
 			"~/.claude/sessions/*.key ~/.claude/shell-snapshots ~/.claude/statsig "
 			"~/.claude/telemetry ~/.claude/todos ~/.local/state/claude",
 		[OPTION_ENV] = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL "
-			"CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR",
+			"CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR ANTHROPIC_CONFIG_DIR "
+			"ANTHROPIC_PROFILE",
 		[OPTION_ALLOW_NET] = "api.anthropic.com platform.claude.com claude.ai",
 	}, "~/.claude.json ~/.claude.json.* ~/.claude/backups/*" },
 	{ "codex", "~/.codex/auth.json ~/.codex/.credentials.json ~/.codex/history.jsonl", {

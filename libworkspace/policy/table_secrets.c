@@ -10,7 +10,8 @@ const struct rule_group secret_groups[] = {
 	  "~/.local/share/com.vercel.cli ~/.wrangler/config ~/.config/.wrangler ~/.cloudflared "
 	  "~/.config/configstore/firebase-tools.json ~/.config/stripe ~/.databrickscfg "
 	  "~/.terraformrc ~/.terraform.d/credentials.tfrc.json ~/.pulumi/credentials.json "
-	  "~/.vault-token" },
+	  "~/.vault-token ~/.railway/config.json ~/.config/neon/credentials.json "
+	  "~/.config/neonctl/credentials.json ~/.supabase/access-token ~/.modal.toml" },
 	{ "Kubernetes and container credentials", 0,
 	  "~/.kube ~/.talos ~/.config/argocd ~/.minikube/*.key ~/.config/helm/registry "
 	  "~/.config/helm/repositories.yaml ~/.docker/config.json ~/.docker/contexts ~/.dockercfg "
@@ -68,6 +69,7 @@ const struct rule_group secret_groups[] = {
 	  "*.pem *.key id_rsa id_dsa id_ecdsa id_ed25519" },
 	{ "a token or password", IF_FILE | IF_HOLDS_LOGIN,
 	  ".npmrc .pypirc .yarnrc.yml ~/.config/pnpm/rc ~/.bunfig.toml ~/.config/pip/pip.conf "
+	  "~/.config/pnpm/auth.ini ~/.config/pnpm/config.yaml ~/.config/.bunfig.toml .yarnrc "
 	  "~/.pip/pip.conf ~/.config/uv/uv.toml ~/.m2/settings.xml ~/.gradle/gradle.properties "
 	  "~/.config/cowfs/config" },
 	{ 0 },
@@ -102,6 +104,8 @@ const struct relocation relocations[] = {
 	{ "~/.config/gh", "GH_CONFIG_DIR" },
 	{ "~/.cache/huggingface", "HF_HOME" },
 	{ "~/.cache/huggingface/token", "HF_TOKEN_PATH" },
+	{ "~/.config/pnpm", "PNPM_CONFIG_HOME" },
+	{ "~/.config/anthropic", "ANTHROPIC_CONFIG_DIR" },
 	{ "~/.cargo", "CARGO_HOME" },
 	{ "~/go", "GOPATH" },
 	{ "~/.netrc", "NETRC" },

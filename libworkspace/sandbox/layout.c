@@ -2,10 +2,11 @@
 
 #include "base/path.h"
 #include "base/real.h"
-#include "policy/options.h"
+#include "policy/pattern.h"
+#include "policy/rule.h"
 #include "sandbox/environment.h"
 
-#include <glob.h>
+#include <dirent.h>
 #include <stdio.h>
 
 /* Read-only inside. None is a usual home of sockets, which a read-only mount leaves usable. */
@@ -50,6 +51,9 @@ static const char *const root_secrets[] = {
 #define SSH_INCLUDES "/etc/ssh/ssh_config.d"
 
 #define SYMLINK_DEPTH_MAX 40
+
+/* bubblewrap takes 9,000 arguments, and a mount needs up to five. */
+#define MOUNTS_MAX 1700
 
 /* Of two at one path, the later kind lies on top. */
 enum kind {
@@ -268,21 +272,107 @@ static void blank(struct layout *layout, const char *path)
 		add(layout, KIND_BLANK, resolved);
 }
 
-static void blank_matches(struct layout *layout, const char *pattern)
+/* Whether path is in a system directory, or on the way to one. */
+static bool leads_to_system(const struct layout *layout, const char *path)
 {
-	glob_t found;
+	for (guint i = 0; i < layout->places->len; i++) {
+		const struct place *place = &g_array_index(layout->places, struct place, i);
 
-	if (glob(pattern, GLOB_NOSORT | GLOB_PERIOD, NULL, &found) == 0)
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			if (!g_str_has_suffix(found.gl_pathv[i], "/.."))
-				blank(layout, found.gl_pathv[i]);
-	globfree(&found);
+		if (place->kind == KIND_SYSTEM && path_within(place->path, path))
+			return true;
+	}
+	return kind_at(layout, path) == KIND_SYSTEM;
 }
 
-static void add_blanks(struct layout *layout)
+/* Blanks path, or the system directories below it. */
+static void blank_tree(struct layout *layout, const char *path)
+{
+	blank(layout, path);
+	for (guint i = 0; i < layout->places->len; i++) {
+		struct place place = g_array_index(layout->places, struct place, i);
+
+		if (place.kind == KIND_SYSTEM && path[1] && path_within(place.path, path))
+			blank(layout, place.path);
+	}
+}
+
+/* A pattern, matched as far as path. */
+struct partial {
+	char *path;
+	char **rest;
+};
+
+static void push_partial(GQueue *queue, const char *path, char **rest)
+{
+	const struct partial partial = { g_strdup(path), rest };
+
+	g_queue_push_tail(queue, g_memdup2(&partial, sizeof(partial)));
+}
+
+/* Queues the entries of dir that match the first of the components. "**" follows no symlink. */
+static void push_matches(GQueue *queue, const char *dir, char **components)
+{
+	bool any_depth = strcmp(components[0], "**") == 0;
+	DIR *stream = opendir(dir);
+	const struct dirent *entry;
+
+	if (!stream)
+		return;
+	if (any_depth)
+		push_partial(queue, dir, components + 1);
+	while ((entry = readdir(stream))) {
+		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+			continue;
+
+		g_autofree char *path = path_join(dir, entry->d_name);
+
+		if (any_depth) {
+			if (S_ISDIR(entry->d_type ? (mode_t)DTTOIF(entry->d_type)
+						  : path_mode(path)))
+				push_partial(queue, path, components);
+		} else if (pattern_matches_entry(components[0], path)) {
+			g_autofree char *resolved = path_resolve(path);
+
+			push_partial(queue, resolved, components + 1);
+		}
+	}
+	closedir(stream);
+}
+
+/* glob(3) has no "**", and would also search the roots. */
+static void blank_matches(struct layout *layout, const char *pattern)
+{
+	g_auto(GStrv) components = g_strsplit(pattern + 1, "/", 0);
+	GQueue queue = G_QUEUE_INIT;
+
+	push_partial(&queue, "/", components);
+	while (queue.length) {
+		g_autofree struct partial *at = g_queue_pop_head(&queue);
+		g_autofree char *path = at->path;
+
+		if (layout->places->len > MOUNTS_MAX || !leads_to_system(layout, path))
+			continue;
+		if (!*at->rest || !**at->rest) {
+			if (!*at->rest || S_ISDIR(path_mode(path)))
+				blank_tree(layout, path);
+			continue;
+		}
+
+		g_autofree char *name = pattern_literal(*at->rest);
+		g_autofree char *child = name ? path_join(path, name) : NULL;
+		g_autofree char *resolved = name ? path_resolve(child) : NULL;
+
+		if (name)
+			push_partial(&queue, resolved, at->rest + 1);
+		else
+			push_matches(&queue, path, at->rest);
+	}
+}
+
+static int add_blanks(struct layout *layout, struct ws_error *err)
 {
 	const struct sandbox_spec *spec = layout->spec;
-	g_autoptr(GPtrArray) hidden = policy_settings(spec->policy, OPTION_HIDE);
+	g_autoptr(GPtrArray) rules = policy_rules(spec->policy);
 
 	blank(layout, spec->places->state);
 	blank(layout, spec->places->runtime);
@@ -290,12 +380,23 @@ static void add_blanks(struct layout *layout)
 		blank(layout, SSH_INCLUDES);
 	for (size_t i = 0; getuid() == 0 && i < G_N_ELEMENTS(root_secrets); i++)
 		blank_matches(layout, root_secrets[i]);
-	for (guint i = 0; i < hidden->len; i++) {
-		const struct setting *rule = hidden->pdata[i];
+	for (guint i = 0; i < rules->len; i++) {
+		const struct rule *rule = rules->pdata[i];
 
-		if (kind_at(layout, rule->target) == KIND_SYSTEM)
-			blank_matches(layout, rule->target);
+		if (rule->kind != RULE_HIDE || rule->rank == RANK_BUILT_IN)
+			continue;
+		blank_matches(layout, rule->pattern);
+		if (layout->places->len <= MOUNTS_MAX)
+			continue;
+
+		int rc = ws_refuse(err, E2BIG,
+				   "%s: cannot hide '%s': the sandbox would need over %d mounts",
+				   rule->source, rule->pattern, MOUNTS_MAX);
+
+		ws_hint(err, "Each match in a system directory takes one. Hide whole directories.");
+		return rc;
 	}
+	return 0;
 }
 
 /*
@@ -426,8 +527,9 @@ int layout_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, stru
 		return rc;
 	add_system(&layout);
 	add_spellings(&layout);
-	add_blanks(&layout);
-	rc = prepare_tmp(&layout, err);
+	rc = add_blanks(&layout, err);
+	if (rc == 0)
+		rc = prepare_tmp(&layout, err);
 	if (rc < 0)
 		return rc;
 

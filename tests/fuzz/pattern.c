@@ -5,7 +5,6 @@
 #include "policy/matcher.h"
 #include "policy/pattern.h"
 
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 /* Whether the pattern matches the path or a directory above it. */
@@ -23,7 +22,8 @@ static bool plainly_matches(const char *pattern, const char *path)
 				reached[i + 1] |= reached[i];
 		} else if (**glob) {
 			for (guint i = count; i > 0; i--)
-				reached[i] = reached[i - 1] && fnmatch(*glob, names[i - 1], 0) == 0;
+				reached[i] =
+					reached[i - 1] && pattern_matches_name(*glob, names[i - 1]);
 			reached[0] = false;
 		}
 	}

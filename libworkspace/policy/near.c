@@ -1,0 +1,273 @@
+#include "policy/near.h"
+
+#include "base/path.h"
+#include "policy/casefold.h"
+#include "policy/pattern.h"
+#include "policy/private.h"
+
+#include <dirent.h>
+
+/* Every run pays for this search, so it is bounded. docs/limits.md states the numbers. */
+#define NAMES_PER_LISTING 2000
+#define DIRECTORIES_PER_LISTING 32
+#define COMPARISONS_MAX 100000
+#define LOOKUP_COST 10 /* in comparisons */
+
+/* Shorter names are too often one letter apart by chance. */
+#define TYPO_LENGTH_MIN 6
+
+#define QUOTES "[\"'`<>\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb]"
+#define LIST_SEPARATORS ":;,|"
+#define REMARK_STARTS " \t#("
+
+struct near_search {
+	const struct policy *policy;
+	GHashTable *listings; /* a directory, or one with "**" appended, to its struct name */
+	int comparisons_left;
+};
+
+struct name {
+	char *path, *folded;
+};
+
+/* A pattern, matched as far as path. */
+struct partial {
+	char *path;
+	char **rest;
+	bool is_exact;
+};
+
+static void name_clear(void *data)
+{
+	g_free(((struct name *)data)->path);
+	g_free(((struct name *)data)->folded);
+}
+
+struct near_search *near_search_new(const struct policy *policy)
+{
+	const struct near_search search = {
+		policy,
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+				      (GDestroyNotify)g_array_unref),
+		COMPARISONS_MAX,
+	};
+
+	return g_memdup2(&search, sizeof(search));
+}
+
+void near_search_free(struct near_search *search)
+{
+	g_hash_table_unref(search->listings);
+	g_free(search);
+}
+
+static char *fold(const char *name)
+{
+	return g_strdelimit(casefold_name(name) ?: g_strdup(name), "_-", ' ');
+}
+
+static void read_names(const char *path, GArray *names, GPtrArray *dirs)
+{
+	DIR *dir = opendir(path);
+	const struct dirent *entry;
+
+	if (!dir)
+		return;
+	while (names->len < NAMES_PER_LISTING && (entry = readdir(dir))) {
+		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+			continue;
+
+		struct name name = { path_join(path, entry->d_name), fold(entry->d_name) };
+
+		g_array_append_val(names, name);
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".git") != 0 &&
+		    strcmp(entry->d_name, "node_modules") != 0)
+			g_ptr_array_add(dirs, name.path);
+	}
+	closedir(dir);
+}
+
+/* The names in dir; if deep, also those in the nearest directories below it. */
+static const GArray *listing_of(struct near_search *search, const char *dir, bool deep)
+{
+	g_autofree char *key = path_join(dir, deep ? "**" : "");
+	GArray *names = g_hash_table_lookup(search->listings, key);
+
+	if (names)
+		return names;
+
+	g_autoptr(GPtrArray) dirs = g_ptr_array_new();
+	/* Slow or dead mounts tend to lie in home and above it. */
+	guint limit = deep && !path_within(search->policy->home, dir) ? DIRECTORIES_PER_LISTING : 1;
+
+	names = g_array_new(false, false, sizeof(struct name));
+	g_array_set_clear_func(names, name_clear);
+	g_ptr_array_add(dirs, (char *)dir);
+	for (guint i = 0; i < MIN(dirs->len, limit); i++)
+		if (!policy_is_forbidden(search->policy, dirs->pdata[i]))
+			read_names(dirs->pdata[i], names, dirs);
+	g_hash_table_insert(search->listings, g_steal_pointer(&key), names);
+	return names;
+}
+
+/* One letter added, dropped or changed, or two swapped. Another digit or extension is no typo. */
+static bool is_typo(const char *a, const char *b)
+{
+	size_t head = path_shared(a, b), end_a = strlen(a), end_b = strlen(b);
+
+	if (MIN(end_a, end_b) < TYPO_LENGTH_MIN || (head && memchr(a + 1, '.', head - 1)))
+		return false;
+	while (end_a > head && end_b > head && a[end_a - 1] == b[end_b - 1]) {
+		end_a--;
+		end_b--;
+	}
+	if (strspn(a + head, G_CSET_a_2_z " ") < end_a - head ||
+	    strspn(b + head, G_CSET_a_2_z " ") < end_b - head)
+		return false;
+	if (end_a == head + 2 && end_b == head + 2)
+		return a[head] == b[head + 1] && a[head + 1] == b[head];
+	return MAX(end_a, end_b) <= head + 1;
+}
+
+static void push(GQueue *queue, const char *path, char **rest, bool is_exact)
+{
+	const struct partial partial = { g_strdup(path), rest, is_exact };
+
+	g_queue_push_tail(queue, g_memdup2(&partial, sizeof(partial)));
+}
+
+/* Queues the names that match the next component, exactly or nearly. */
+static void advance(struct near_search *search, const struct partial *at, bool typos, GQueue *queue)
+{
+	bool deep = strcmp(at->rest[0], "**") == 0 && at->rest[1];
+	char **component = at->rest + deep;
+	g_autofree char *literal = pattern_literal(*component);
+	g_autofree char *child = literal && !deep ? path_join(at->path, literal) : NULL;
+
+	search->comparisons_left -= LOOKUP_COST;
+	if (child && path_mode(child)) {
+		push(queue, child, component + 1, at->is_exact);
+		return;
+	}
+
+	const GArray *names = listing_of(search, at->path, deep);
+	g_autofree char *folded = literal ? fold(literal) : casefold_name(*component);
+
+	search->comparisons_left -= (int)names->len;
+	for (guint i = 0; i < names->len; i++) {
+		const struct name *name = &g_array_index(names, struct name, i);
+		const char *text = path_name(name->path);
+		g_autofree char *lower = literal ? NULL : casefold_name(text);
+
+		if (literal ? strcmp(literal, text) == 0 : pattern_matches_name(*component, text))
+			push(queue, name->path, component + 1, at->is_exact);
+		else if (literal ? strcmp(folded, name->folded) == 0 ||
+					   (typos && !deep && is_typo(folded, name->folded))
+				 : (folded || lower) && pattern_matches_name(folded ?: *component,
+									     lower ?: text))
+			push(queue, name->path, component + 1, false);
+	}
+}
+
+static bool is_protected(const struct policy *policy, enum option_key key, const char *path)
+{
+	g_autofree char *resolved = path_resolve(path);
+	mode_t mode = path_mode(resolved);
+	struct verdict verdict = policy_judge(policy, resolved, mode);
+
+	if (!verdict.root)
+		return key == OPTION_HIDE && policy_hide_rule(policy, resolved, mode);
+	return verdict.hidden_by || (key == OPTION_RO && verdict.read_only_by);
+}
+
+/*
+ * Returns whether the pattern matches a file. Unless *found is set already, it becomes the first
+ * unprotected path that matches exactly or nearly.
+ */
+static bool search_pattern(struct near_search *search, enum option_key key, const char *pattern,
+			   bool typos, char **found)
+{
+	g_auto(GStrv) components = g_strsplit(pattern + 1, "/", 0);
+	GQueue queue = G_QUEUE_INIT;
+	bool matches = false;
+
+	push(&queue, "/", components, true);
+	while (queue.length) {
+		g_autofree struct partial *at = g_queue_pop_head(&queue);
+		g_autofree char *path = at->path;
+
+		if (matches)
+			continue;
+		if (*at->rest && **at->rest) {
+			if (search->comparisons_left > 0)
+				advance(search, at, typos, &queue);
+			continue;
+		}
+		matches = at->is_exact && (!*at->rest || g_file_test(path, G_FILE_TEST_IS_DIR));
+		if (!*found && !is_protected(search->policy, key, path))
+			*found = g_steal_pointer(&path);
+	}
+	return matches;
+}
+
+/* Whether the component of text that holds the byte at cut is the name of a file. */
+static bool is_within_name(const char *text, const char *cut, const char *home, const char *dir)
+{
+	g_autofree char *head = g_strndup(text, strchrnul(cut, '/') - text);
+	g_autofree char *expanded = expand_home(head, home);
+	g_autofree char *path = g_canonicalize_filename(expanded, dir);
+
+	return path_mode(path) != 0;
+}
+
+/* What a value may stand for: itself without quotes, its start without a remark, or a list. */
+static GPtrArray *readings_of(const char *value, const char *home, const char *dir)
+{
+	GPtrArray *readings = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *valid = g_utf8_make_valid(value, -1);
+	g_autofree char *normal = g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC);
+	g_auto(GStrv) unquoted = g_regex_split_simple(QUOTES, normal, 0, 0);
+	char *text = g_strstrip(g_strjoinv("", unquoted));
+
+	g_ptr_array_add(readings, text);
+	if (text[0] == '~' && text[1] != '/')
+		g_ptr_array_add(readings, g_strconcat("~/", text + 1, NULL));
+	for (const char *cut = text; (cut = strpbrk(cut, LIST_SEPARATORS REMARK_STARTS)); cut++) {
+		if (is_within_name(text, cut, home, dir))
+			continue;
+		g_ptr_array_add(readings, g_strndup(text, cut - text));
+		if (strchr(LIST_SEPARATORS, *cut))
+			g_ptr_array_add(readings,
+					g_strndup(cut + 1, strcspn(cut + 1, LIST_SEPARATORS)));
+	}
+	return readings;
+}
+
+char *near_search_find(struct near_search *search, const struct setting *setting, const char *dir)
+{
+	const char *home = search->policy->home;
+	g_autofree char *found = NULL;
+
+	if (search->comparisons_left <= 0 ||
+	    search_pattern(search, setting->key, setting->target, true, &found))
+		return NULL;
+
+	const char *rest = pattern_after_home(setting->value) ?: setting->value;
+	bool is_plain = !rest[strspn(rest, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./*_-")];
+	g_autoptr(GPtrArray) readings = is_plain ? NULL : readings_of(setting->value, home, dir);
+
+	for (guint i = 0; readings && !found && i < readings->len; i++) {
+		const char *text = g_strstrip((char *)readings->pdata[i]);
+		g_autofree char *name = g_path_get_basename(text);
+
+		/* A fragment such as "~" or "*" would match in any case. */
+		if (!name[strspn(name, "~*?./")] || strcmp(text, setting->value) == 0 ||
+		    pattern_check(text, NULL) < 0)
+			continue;
+
+		g_autofree char *pattern = pattern_make(text, home, dir);
+
+		search_pattern(search, setting->key, pattern, false, &found);
+	}
+	return g_steal_pointer(&found);
+}
