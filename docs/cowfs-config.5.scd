@@ -119,6 +119,12 @@ directories only. A rule for a directory covers what is in it.
 A pattern that starts with *~/* or */* is anchored there. Any other is relative
 to the project, and one without a slash matches at any depth in it.
 
+Brackets also match themselves, so _~/Tax [2024]_ covers the directory of that
+name. Letter case and Unicode form count, except where the disk ignores them.
+
+A *hide* or *ro* rule that matches nothing gets a warning if a near name exists.
+So does a config file under a near name, such as _config.ini_.
+
 # EXAMPLE
 
 ```
