@@ -6,6 +6,7 @@
 #include "history/checkpoint.h"
 #include "history/inside.h"
 #include "sandbox/wire.h"
+#include "session/edit.h"
 
 #include <stdio.h>
 
@@ -35,6 +36,8 @@ static int64_t mark_outside(const struct args *args, const char *label, struct w
 		return 0;
 	}
 	rc = checkpoint_make(ws, CHECKPOINT_USER, label, &made, err);
+	if (rc == 0 && !args_has(args, "hook"))
+		rc = ws_sync(ws, NULL, err);
 	return rc < 0 ? rc : made.id;
 }
 
@@ -50,7 +53,7 @@ static int checkpoint(const struct args *args)
 
 	g_autofree char *label = is_hook ? label_from_hook() : g_strdup(args->operands[0]);
 	bool is_inside = getenv(SANDBOX_VARIABLE) || access(SANDBOX_SOCKET, F_OK) == 0;
-	int64_t number = is_inside ? inside_ask(SANDBOX_SOCKET, label, &err)
+	int64_t number = is_inside ? inside_ask(SANDBOX_SOCKET, label, is_hook, &err)
 				   : mark_outside(args, label, &err);
 	if (number < 0)
 		return fail(&err);

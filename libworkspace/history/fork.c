@@ -8,6 +8,7 @@
 #include "store/content.h"
 #include "store/log.h"
 #include "store/rewind.h"
+#include "store/unsynced.h"
 
 #define FORKED "forked"
 
@@ -35,7 +36,8 @@ static int log_fork(struct store *store, const struct fork *fork)
 /* In a transaction of the copy, which may have caught what was written after the freeze. */
 static int make_independent(struct store *store, const struct fork *fork)
 {
-	int rc = content_new_pool(store);
+	/* What is still unsynced came after the freeze, and is the source's to repair. */
+	int rc = unsynced_clear(store) ?: content_new_pool(store);
 
 	store_freeze(store);
 	if (rc == 0)
@@ -83,6 +85,9 @@ int history_fork(struct ws_workspace *ws, const char *name, struct ws_error *err
 	fork.generation = ws->dir ? ws_freeze(ws, err) : GENERATION_EMPTY;
 	if (fork.generation < 0)
 		return (int)fork.generation;
+	rc = ws_sync(ws, NULL, err);
+	if (rc < 0)
+		return rc;
 
 	/* Until the new workspace is listed, a sweep would not know of its share in the pools. */
 	scoped_fd lock = sweep_lock(&ws->places, err);

@@ -1,18 +1,22 @@
 #include "history/inside.h"
 
+#include "session/edit.h"
+
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #define REQUEST "checkpoint\n"
-#define REQUEST_LENGTH (sizeof(REQUEST) - 1)
+#define HOOK_REQUEST "hook\n"
 #define MESSAGE_MAX 1024
 
 char *inside_parse(const char *message, size_t size)
 {
-	if (size < REQUEST_LENGTH || memcmp(message, REQUEST, REQUEST_LENGTH) != 0)
+	g_autofree char *text = g_strndup(message, size);
+
+	if (!g_str_has_prefix(text, REQUEST) && !g_str_has_prefix(text, HOOK_REQUEST))
 		return NULL;
 
-	g_autofree char *raw = g_strndup(message + REQUEST_LENGTH, size - REQUEST_LENGTH);
+	const char *raw = text + strcspn(text, "\n") + 1;
 	char *label = g_utf8_make_valid(raw, (gssize)strcspn(raw, "\n"));
 	const char *end;
 
@@ -32,6 +36,8 @@ void inside_serve(int connection, void *workspace)
 	int rc =
 		label ? checkpoint_make(workspace, CHECKPOINT_INSIDE, label, &made, &err) : -EINVAL;
 
+	if (rc == 0 && !g_str_has_prefix(message, HOOK_REQUEST))
+		rc = ws_sync(workspace, NULL, &err);
 	/* The full message may name places that the sandbox is not to know. */
 	if (rc < 0)
 		g_snprintf(message, sizeof(message), "0 %s", g_strerror(-rc));
@@ -40,15 +46,15 @@ void inside_serve(int connection, void *workspace)
 	send(connection, message, strlen(message), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-int64_t inside_ask(const char *socket_path, const char *label, struct ws_error *err)
+int64_t inside_ask(const char *socket_path, const char *label, bool is_hook, struct ws_error *err)
 {
 	scoped_fd connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	char message[MESSAGE_MAX] = REQUEST;
+	char message[MESSAGE_MAX];
 	char *why;
 
 	g_strlcpy(address.sun_path, socket_path, sizeof(address.sun_path));
-	g_strlcat(message, label ?: "", sizeof(message));
+	g_snprintf(message, sizeof(message), "%s%s", is_hook ? HOOK_REQUEST : REQUEST, label ?: "");
 	if (connection < 0 || connect(connection, (void *)&address, sizeof(address)) < 0 ||
 	    send(connection, message, strlen(message), MSG_NOSIGNAL) < 0)
 		return ws_fail(err, errno, "cannot ask for a checkpoint at '%s'", socket_path);

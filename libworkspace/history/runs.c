@@ -1,6 +1,7 @@
 #include "history/runs.h"
 
 #include "history/record.h"
+#include "session/edit.h"
 #include "store/rewind.h"
 
 int run_record_start(struct ws_workspace *ws, const char *command, struct run_record *record,
@@ -34,14 +35,55 @@ static int64_t count_listed(struct ws_workspace *ws, int64_t since, int64_t at,
 	return rc < 0 ? rc : (int64_t)changes_count_listed(changes);
 }
 
-void run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code)
+static void add_content(GArray *contents, int64_t content)
+{
+	if (content)
+		g_array_append_val(contents, content);
+}
+
+/* The contents and bases of all touched paths but the quiet ones. That includes those in a .git. */
+static int find_work(const struct changes *changes, GArray *contents)
+{
+	g_autoptr(GHashTable) quiet = g_hash_table_new(g_str_hash, g_str_equal);
+	const struct scan *scan = changes->scan;
+	int rc = 0;
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (change_is_quiet(change))
+			g_hash_table_add(quiet, (char *)change->path);
+	}
+	for (guint i = 0; rc >= 0 && i < scan->touches->len; i++) {
+		const struct touch *touch = scan_touch(scan, i);
+		scoped_base_row base = { 0 };
+
+		if (g_hash_table_contains(quiet, touch->path))
+			continue;
+		rc = base_get(scan->store, scan->generation, touch->path, &base);
+		add_content(contents, touch->new.content);
+		add_content(contents, base.content);
+	}
+	return MIN(rc, 0);
+}
+
+int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code)
 {
 	json_t *detail = json_pack("{si sI}", "exit", exit_code, "ended", (json_int_t)time_now());
-	int64_t count = count_listed(ws, record->start, 0, NULL);
+	g_autoptr(GArray) work = g_array_new(false, false, sizeof(int64_t));
+	scoped(changes) changes = NULL;
+	bool wrote = rows_same(ws->store, record->start, GENERATION_NOW) != 1;
+	/* Other runs must not write in place to what this one promises. */
+	int64_t end = wrote ? ws_freeze(ws, NULL) : 0;
+	const struct changes_query query = { .since = record->start, .at = end, .quick = true };
 
-	if (count >= 0)
-		json_object_set_new(detail, "changes", json_integer(count));
+	if (end == 0 || (end > 0 && changes_load(&changes, ws, &query, NULL) == 0))
+		json_object_set_new(detail, "changes",
+				    json_integer(changes ? changes_count_listed(changes) : 0));
 	log_extend(ws->store, record->event, detail);
+	if (end <= 0)
+		return (int)end;
+	return ws_sync(ws, changes && find_work(changes, work) == 0 ? work : NULL, NULL);
 }
 
 static int refuse_thinned(const struct event *run, struct ws_error *err)

@@ -13,8 +13,8 @@ struct run_record {
 int run_record_start(struct ws_workspace *ws, const char *command, struct run_record *record,
 		     struct ws_error *err);
 
-/* The run is over and saved, so a failure here costs only these details. */
-void run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code);
+/* Logs the end of a run, and makes what it wrote durable, apart from build output and caches. */
+int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code);
 
 /* Finds the start of the latest run that made a listed change. Returns 1, or 0 if there is none. */
 int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **command,

@@ -8,6 +8,7 @@
 #include "session/registry.h"
 #include "store/content.h"
 #include "store/repair.h"
+#include "store/unsynced.h"
 
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -142,22 +143,31 @@ static int repair_layer(struct store *store, struct ws_error *err)
 	int rc = store_begin(store);
 
 	if (rc == 0)
-		rc = store_repair_sizes(store);
+		rc = unsynced_are_in_doubt(store) ? store_repair_contents(store)
+						  : store_repair_sizes(store);
 	if (rc == 0)
-		rc = store_commit(store, false);
+		rc = store_commit(store, true);
 	if (rc == 0)
 		return 0;
 	store_abort(store);
 	return store_fail(store, err, rc, "cannot repair the layer after its daemon died");
 }
 
+/* A daemon that ended in good order may still have left contents that missed the disk. */
+static bool needs_clearing(const struct ws_workspace *ws, const struct record *record)
+{
+	return !record->is_alive &&
+	       (record->socket || (ws->store && unsynced_are_in_doubt(ws->store)));
+}
+
 static int clear_if_dead(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_record record = read_record(ws);
 
-	if (record.is_alive || !record.socket)
+	if (!needs_clearing(ws, &record))
 		return 0;
-	clear_mounts(&record);
+	if (record.socket)
+		clear_mounts(&record);
 	if (!ws->store)
 		return 0;
 
@@ -171,7 +181,7 @@ int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_record record = read_record(ws);
 
-	if (record.is_alive || !record.socket)
+	if (!needs_clearing(ws, &record))
 		return 0;
 	int rc = ws_lock_writing(ws, err);
 	if (rc < 0)

@@ -22,7 +22,7 @@ int daemon_start(struct ws_workspace *ws, const struct mount_options *options,
 /* Has the kernel hand the daemon what programs wrote to mapped pages. */
 void daemon_collect_pages(const struct ws_workspace *ws);
 
-/* Unmounts and repairs what a killed daemon left. */
+/* Unmounts and repairs what a killed daemon or a power cut left. */
 int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err);
 
 /* With lazily it succeeds also while programs use the mount. */

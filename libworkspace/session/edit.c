@@ -2,7 +2,9 @@
 
 #include "session/daemon.h"
 #include "session/locks.h"
+#include "store/checkpoints.h"
 #include "store/content.h"
+#include "store/unsynced.h"
 
 static int tell_daemon(struct ws_workspace *ws, const char *request, int *connection,
 		       struct ws_error *err)
@@ -16,6 +18,43 @@ static int tell_daemon(struct ws_workspace *ws, const char *request, int *connec
 int ws_flush(struct ws_workspace *ws, struct ws_error *err)
 {
 	return ws->pauses ? 0 : tell_daemon(ws, ASK_SAVE, NULL, err);
+}
+
+static int find_unsynced(struct store *store, const GArray *among, GArray *found)
+{
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(int64_t));
+	struct unsynced listed;
+	int rc = store_load_counters(store) ?: among ? 0 : unsynced_list(store, all);
+	const GArray *contents = among ?: all;
+
+	for (guint i = 0; rc >= 0 && i < contents->len; i++) {
+		int64_t content = g_array_index(contents, int64_t, i);
+
+		rc = among ? unsynced_get(store, content, &listed) : 1;
+		if (rc > 0 && content_is_frozen(store_counters(store), content))
+			g_array_append_val(found, content);
+	}
+	return MIN(rc, 0);
+}
+
+int ws_sync(struct ws_workspace *ws, const GArray *contents, struct ws_error *err)
+{
+	g_autoptr(GArray) due = g_array_new(false, false, sizeof(int64_t));
+	struct store *store = ws->store;
+	int rc = store_read_begin(store);
+
+	if (rc == 0) {
+		rc = find_unsynced(store, contents, due);
+		store_read_end(store);
+	}
+	if (rc == 0 && due->len)
+		rc = contents_sync(store, due) ?: store_begin(store) ?: unsynced_remove(store, due) ?: store_commit(store, false);
+	if (rc == 0)
+		rc = store_sync(store);
+	if (rc == 0)
+		return 0;
+	store_abort(store);
+	return store_fail(store, err, rc, "cannot write the layer to the disk");
 }
 
 int ws_pause(struct ws_workspace *ws, struct ws_error *err)
@@ -54,13 +93,17 @@ static int64_t transact(struct ws_workspace *ws, ws_editor *editor, void *contex
 	int64_t met = rc < 0 ? 0 : store_freeze(ws->store);
 
 	if (rc == 0 && editor) {
-		const struct counters *counters = store_counters(ws->store);
-		int64_t first = counters->next_content;
+		int64_t first = store_counters(ws->store)->next_content;
+		int64_t way_back = checkpoint_beyond(ws->store, CHECKPOINT_EDIT, 0);
 
 		rc = editor(ws, met + 1, context, &said);
 		/* What the editor copied may be all that is left once the real file is replaced. */
 		if (rc >= 0)
-			rc = contents_sync(ws->store, first, counters->next_content);
+			rc = contents_sync_new(ws->store, first);
+		/* Undo needs the state that it met. Runs that have ended have synced their part. */
+		if (rc == 0 && ws->pause >= 0 &&
+		    checkpoint_beyond(ws->store, CHECKPOINT_EDIT, 0) != way_back)
+			rc = unsynced_sync(ws->store);
 		store_freeze(ws->store);
 	}
 	if (rc >= 0)

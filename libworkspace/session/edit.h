@@ -11,6 +11,12 @@ int ws_flush(struct ws_workspace *ws, struct ws_error *err);
 int64_t ws_freeze(struct ws_workspace *ws, struct ws_error *err);
 
 /*
+ * Makes the rows durable, with the frozen ones among contents (int64_t), or with all frozen
+ * contents for NULL. Running programs go on meanwhile.
+ */
+int ws_sync(struct ws_workspace *ws, const GArray *contents, struct ws_error *err);
+
+/*
  * Flushes, and holds every request to the mount until ws_resume(). Never span a prompt, editor,
  * hook or signing. When ws_resume() returns, running programs see what was changed.
  */

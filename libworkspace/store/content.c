@@ -4,11 +4,12 @@
 #include "store/pools.h"
 #include "store/sql.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 
 #define POOL_COUNT (1 << 22)
-#define SINGLE_SYNCS_MAX 16 /* more contents are synced with their whole file system */
-#define BUCKET_SHIFT 10     /* a directory holds 1,024 contents */
+#define SINGLE_SYNCS_MAX 256 /* more contents are synced with their whole file system */
+#define BUCKET_SHIFT 10      /* a directory holds 1,024 contents */
 
 char *content_path(const struct store *store, int64_t content)
 {
@@ -58,24 +59,84 @@ int content_sync(const struct store *store, int64_t content, int fd)
 	return rc < 0 ? rc : sync_directory(pool);
 }
 
-int contents_sync(const struct store *store, int64_t first, int64_t end)
+int contents_sync_disk(const struct store *store)
 {
+	scoped_fd dir = open(store->content_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return dir < 0 || syncfs(dir) < 0 ? -errno : 0;
+}
+
+/* With all writes under way, the first fsync commits the file system's journal for all. */
+static void start_writeback(const struct store *store, const GArray *contents)
+{
+	for (guint i = 0; i < contents->len; i++) {
+		scoped_fd fd = content_open(store, g_array_index(contents, int64_t, i), O_RDONLY);
+
+		if (fd >= 0)
+			sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	}
+}
+
+int contents_sync(const struct store *store, const GArray *contents)
+{
+	int64_t synced_bucket = -1;
 	int rc = 0;
+
+	if (contents->len > SINGLE_SYNCS_MAX)
+		return contents_sync_disk(store);
+	start_writeback(store, contents);
+	for (guint i = 0; rc == 0 && i < contents->len; i++) {
+		int64_t content = g_array_index(contents, int64_t, i);
+		scoped_fd fd = content_open(store, content, O_RDONLY);
+
+		if (fd < 0) {
+			rc = fd == -ENOENT ? 0 : fd;
+		} else if (content >> BUCKET_SHIFT == synced_bucket) {
+			rc = fsync(fd) < 0 ? -errno : 0;
+		} else {
+			rc = content_sync(store, content, fd);
+			synced_bucket = content >> BUCKET_SHIFT;
+		}
+	}
+	return rc;
+}
+
+int contents_sync_new(struct store *store, int64_t first)
+{
+	g_autoptr(GArray) contents = g_array_new(false, false, sizeof(int64_t));
+	int64_t end = store->counters.next_content;
 
 	if (first >> CONTENT_POOL_SHIFT != end >> CONTENT_POOL_SHIFT)
 		first = end >> CONTENT_POOL_SHIFT << CONTENT_POOL_SHIFT;
-	if (end - first > SINGLE_SYNCS_MAX) {
-		scoped_fd dir = open(store->content_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	for (int64_t content = first; content < end; content++)
+		g_array_append_val(contents, content);
+	return contents_sync(store, contents);
+}
 
-		return dir < 0 || syncfs(dir) < 0 ? -errno : 0;
-	}
-	for (int64_t content = first; rc == 0 && content < end; content++) {
-		scoped_fd fd = content_open(store, content, O_RDONLY);
+static char *damaged_path(const struct store *store, int64_t content, enum damage damage)
+{
+	g_autofree char *path = content_path(store, content);
 
-		if (fd != -ENOENT)
-			rc = fd < 0 ? fd : content_sync(store, content, fd);
-	}
-	return rc;
+	return g_strconcat(path, damage == DAMAGE_TORN ? ".torn" : ".damaged", NULL);
+}
+
+int content_mark_damaged(const struct store *store, int64_t content, enum damage damage)
+{
+	g_autofree char *path = content_path(store, content);
+	g_autofree char *marked = damaged_path(store, content, damage);
+
+	return rename(path, marked) < 0 && errno != ENOENT ? -errno : 0;
+}
+
+int content_open_in_view(const struct store *store, int64_t content, int flags)
+{
+	int fd = content_open(store, content, flags);
+
+	if (fd != -ENOENT)
+		return fd;
+	g_autofree char *torn = damaged_path(store, content, DAMAGE_TORN);
+	fd = open(torn, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? -EIO : fd;
 }
 
 void content_remove(const struct store *store, int64_t content)

@@ -22,8 +22,25 @@ int content_create(const struct store *store, int64_t content);
 /* Syncs an open content and the directories that name it. */
 int content_sync(const struct store *store, int64_t content, int fd);
 
-/* Syncs the contents from first to before end, as far as they exist. */
-int contents_sync(const struct store *store, int64_t first, int64_t end);
+/* Syncs contents (int64_t), as far as they exist. */
+int contents_sync(const struct store *store, const GArray *contents);
+
+/* The same for those that were added since counters->next_content was first. */
+int contents_sync_new(struct store *store, int64_t first);
+
+/* Syncs the whole file system, which also waits for what other programs wrote. */
+int contents_sync_disk(const struct store *store);
+
+enum damage {
+	DAMAGE_LOST, /* bytes that were written are missing */
+	DAMAGE_TORN, /* it has all that was fsynced, overwritten with a part of what came later */
+};
+
+/* Renames a content's file, so that content_open() fails as it does for a missing one. */
+int content_mark_damaged(const struct store *store, int64_t content, enum damage damage);
+
+/* For the mount: also opens a torn content, from which a database can recover. Fails with -EIO. */
+int content_open_in_view(const struct store *store, int64_t content, int flags);
 
 void content_remove(const struct store *store, int64_t content);
 

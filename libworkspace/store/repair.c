@@ -1,8 +1,14 @@
 #include "store/repair.h"
 
+#include "base/io.h"
+#include "base/path.h"
+#include "store/checksum.h"
 #include "store/content.h"
+#include "store/log.h"
+#include "store/rewind.h"
 #include "store/rows.h"
 #include "store/sql.h"
+#include "store/unsynced.h"
 
 /* Only contents that are not frozen can have changed without their row. */
 static int find_thawed(struct store *store, GArray *ids)
@@ -20,7 +26,7 @@ static int find_thawed(struct store *store, GArray *ids)
 	return rc;
 }
 
-static int repair(struct store *store, int64_t id)
+static int repair_size(struct store *store, int64_t id)
 {
 	scoped_node_row row = { 0 };
 	struct file_info info;
@@ -42,6 +48,324 @@ int store_repair_sizes(struct store *store)
 	int rc = find_thawed(store, ids);
 
 	for (guint i = 0; rc == 0 && i < ids->len; i++)
-		rc = repair(store, g_array_index(ids, int64_t, i));
+		rc = repair_size(store, g_array_index(ids, int64_t, i));
+	store_freeze(store);
+	return rc ?: unsynced_sync(store);
+}
+
+/* A listed content that is not whole. */
+struct loss {
+	struct unsynced listed;
+	bool is_settled; /* the first row that has it has decided on the rest */
+	bool has_earlier, follows;
+	struct content_state earlier; /* what its rows get instead; or with follows, the origin */
+	int64_t mtime;                /* of that, or 0 */
+};
+
+struct repair {
+	struct store *store;
+	GHashTable *losses; /* by content */
+	json_t *reverted, *damaged;
+};
+
+/* Returns 1 if the content starts with that state, and cuts off what was written later. */
+static int cut_back_to(const struct store *store, const struct content_state *state)
+{
+	scoped_fd fd = content_open(store, state->content, O_RDWR);
+	struct file_info info;
+	uint64_t checksum;
+
+	if (fd < 0)
+		return fd == -ENOENT ? 0 : fd;
+	int rc = real_stat_at(fd, "", &info) ?: checksum_file(fd, 0, state->size, &checksum);
+	if (rc != 0 || info.size < state->size || checksum != state->checksum)
+		return rc;
+	return info.size > state->size && ftruncate(fd, state->size) < 0 ? -errno : 1;
+}
+
+/* A file that was overwritten after an fsync keeps the size it had then, as it may on any disk. */
+static int mark_torn(const struct store *store, struct loss *loss)
+{
+	const struct content_state *fsynced = &loss->listed.fsynced;
+	scoped_fd fd = content_open_in_view(store, fsynced->content, O_RDONLY);
+	g_autofree char *path = content_path(store, fsynced->content);
+	struct file_info info;
+
+	if (fd < 0 || real_stat_at(fd, "", &info) < 0)
+		return 0;
+	loss->earlier =
+		(struct content_state){ fsynced->content, MIN(info.size, fsynced->size), 0 };
+	loss->has_earlier = true;
+	if (truncate(path, loss->earlier.size) < 0 && errno != ENOENT)
+		return -errno;
+	return content_mark_damaged(store, fsynced->content, DAMAGE_TORN);
+}
+
+/* Nothing older may take the place of what was fsynced. */
+static int go_back_to_fsync(const struct store *store, struct loss *loss)
+{
+	int rc = cut_back_to(store, &loss->listed.fsynced);
+
+	loss->is_settled = true;
+	if (rc <= 0)
+		return rc ?: mark_torn(store, loss);
+	loss->earlier = loss->listed.fsynced;
+	loss->has_earlier = true;
+	return 0;
+}
+
+static int find_losses(struct repair *repair)
+{
+	g_autoptr(GArray) all = NULL;
+	int rc = unsynced_read(repair->store, &all);
+
+	for (guint i = 0; rc >= 0 && i < all->len; i++) {
+		struct loss found = { .listed = g_array_index(all, struct unsynced, i) };
+
+		rc = cut_back_to(repair->store, &found.listed.written);
+		if (rc != 0)
+			continue;
+		struct loss *loss = g_memdup2(&found, sizeof(found));
+
+		g_hash_table_insert(repair->losses, &loss->listed.written.content, loss);
+		if (loss->listed.fsynced.content)
+			rc = go_back_to_fsync(repair->store, loss);
+	}
+	return MIN(rc, 0);
+}
+
+static bool is_unchanged(const struct base_row *base)
+{
+	struct file_info real;
+
+	return real_stat(base->path, &real) == 0 && fingerprint_matches(&base->print, &real);
+}
+
+static bool copy_again(const struct store *store, const struct base_row *base,
+		       const struct content_state *wanted)
+{
+	scoped_fd source = is_unchanged(base) ? real_open(base->path, O_RDONLY | O_NONBLOCK) : -1;
+	uint64_t checksum;
+
+	if (source < 0 || checksum_file(source, 0, wanted->size, &checksum) < 0 ||
+	    checksum != wanted->checksum)
+		return false;
+
+	scoped_fd target = content_create(store, wanted->content);
+	return target >= 0 && copy_data(target, source, wanted->size) == 0 &&
+	       cut_back_to(store, wanted) == 1;
+}
+
+/* A row that has a listed content. */
+struct user {
+	int64_t content, born;
+	int64_t node; /* or 0 for the base at path */
+	char *path;
+};
+
+static void user_clear(void *user)
+{
+	g_free(((struct user *)user)->path);
+}
+
+/* Bases come first and old rows before new ones, so that each finds its earlier state repaired. */
+static int find_users(struct repair *repair, GArray *users)
+{
+	scoped_query query = sql_query(
+		repair->store,
+		"SELECT content, born, 0, rtrim(dir, '/') || '/' || name, 0 AS is_node FROM base"
+		" WHERE content IN (SELECT content FROM unsynced) UNION ALL"
+		" SELECT content, born, id, NULL, 1 FROM node"
+		" WHERE content IN (SELECT content FROM unsynced) ORDER BY is_node, born",
+		NULL);
+	int rc;
+
+	while ((rc = sql_step(repair->store, query)) > 0) {
+		struct user user = { .content = sqlite3_column_int64(query, 0),
+				     .born = sqlite3_column_int64(query, 1),
+				     .node = sqlite3_column_int64(query, 2) };
+
+		if (!g_hash_table_contains(repair->losses, &user.content))
+			continue;
+		user.path = g_strdup(sql_string(query, 3));
+		g_array_append_val(users, user);
+	}
 	return rc;
+}
+
+/* A base is copied again from the real file. Without a copy, an edit outside is a conflict. */
+static int repair_base(struct repair *repair, const struct user *user, struct loss *loss)
+{
+	g_autofree char *dir = path_parent(user->path);
+	scoped_base_row base = { 0 };
+	int rc = base_get(repair->store, user->born, user->path, &base);
+
+	if (rc <= 0)
+		return rc;
+	if (!loss->is_settled && copy_again(repair->store, &base, &loss->listed.written)) {
+		g_hash_table_remove(repair->losses, &user->content);
+		return 0;
+	}
+	return sql_run(repair->store,
+		       "UPDATE base SET content = 0 WHERE dir = ? AND name = ? AND content = ?",
+		       VALUES(sql_name(dir), sql_name(path_name(user->path)), INT(user->content)));
+}
+
+static bool is_whole(const struct repair *repair, int64_t content)
+{
+	const struct loss *loss = g_hash_table_lookup(repair->losses, &content);
+	scoped_fd fd = content ? content_open(repair->store, content, O_PATH) : -1;
+
+	return fd >= 0 && (!loss || (loss->has_earlier && loss->earlier.content == content));
+}
+
+static void go_back_to(struct loss *loss, int64_t content, int64_t size, int64_t mtime)
+{
+	loss->has_earlier = true;
+	loss->earlier = (struct content_state){ content, size, 0 };
+	loss->mtime = mtime;
+}
+
+/* The file in the generation before the row's, or the one that had its name then. */
+static int get_predecessor(struct store *store, const struct user *user, struct node_row *row)
+{
+	int rc = node_get(store, user->born - 1, user->node, row);
+
+	if (rc != 0)
+		return rc;
+	int64_t id =
+		sql_number(store,
+			   "SELECT old.node FROM entry new INDEXED BY entry_node JOIN entry old"
+			   " USING (parent, name) WHERE new.node = ?1 AND new.node != 0"
+			   " AND new.born = ?2 AND old.died = ?2",
+			   VALUES(INT(user->node), INT(user->born)));
+	return id <= 0 ? (int)id : node_get(store, user->born - 1, id, row);
+}
+
+static int go_back_to_base(struct repair *repair, const struct user *user,
+			   const struct node_row *row, struct loss *loss)
+{
+	g_autofree char *path = g_strdup(row->origin);
+	scoped_base_row base = { 0 };
+	int rc = path ? 1 : node_path(repair->store, user->node, &path);
+
+	if (rc > 0)
+		rc = base_get(repair->store, user->born, path, &base);
+	if (rc <= 0 || !S_ISREG(base.mode))
+		return MIN(rc, 0);
+	if (is_whole(repair, base.content)) {
+		go_back_to(loss, base.content, base.print.size, base.print.mtime);
+	} else if (is_unchanged(&base) && (row->origin || !base.print.size)) {
+		go_back_to(loss, 0, base.print.size, base.print.mtime);
+		loss->follows = row->origin;
+	}
+	return 0;
+}
+
+static int find_earlier(struct repair *repair, const struct user *user, struct loss *loss)
+{
+	scoped_node_row before = { 0 };
+	scoped_node_row row = { 0 };
+	int rc = node_get(repair->store, user->born, user->node, &row);
+
+	loss->is_settled = true;
+	if (rc > 0)
+		rc = get_predecessor(repair->store, user, &before);
+	if (rc < 0)
+		return rc;
+	if (!before.content)
+		return go_back_to_base(repair, user, &row, loss);
+	if (is_whole(repair, before.content))
+		go_back_to(loss, before.content, before.size, before.mtime);
+	return 0;
+}
+
+static int note_if_present(struct repair *repair, const struct user *user, const struct loss *loss)
+{
+	g_autofree char *path = NULL;
+	int rc = (int)sql_number(repair->store,
+				 "SELECT 1 FROM node WHERE id = ? AND born = ? AND died = " ALIVE,
+				 VALUES(INT(user->node), INT(user->born)));
+
+	if (rc > 0)
+		rc = node_path(repair->store, user->node, &path);
+	if (rc <= 0)
+		return rc;
+
+	g_autofree char *text = g_utf8_make_valid(path, -1);
+	int64_t content = loss->earlier.content;
+	bool is_back = loss->has_earlier && (!content || is_whole(repair, content));
+
+	json_array_append_new(is_back ? repair->reverted : repair->damaged, json_string(text));
+	return 0;
+}
+
+/* Rows are changed in place: the checkpoints that name them cannot have the lost bytes either. */
+static int repair_node(struct repair *repair, const struct user *user, struct loss *loss)
+{
+	int rc = loss->is_settled ? 0 : find_earlier(repair, user, loss);
+
+	if (rc == 0 && loss->has_earlier)
+		rc = sql_run(repair->store,
+			     "UPDATE node SET content = ?, size = ?, flags = flags & ~?,"
+			     " mtime = coalesce(nullif(?, 0), mtime) WHERE id = ? AND born = ?",
+			     VALUES(INT(loss->earlier.content), INT(loss->earlier.size),
+				    INT(loss->follows ? NODE_OWN_DATA : 0), INT(loss->mtime),
+				    INT(user->node), INT(user->born)));
+	return rc ?: note_if_present(repair, user, loss);
+}
+
+static int repair_rows(struct repair *repair)
+{
+	g_autoptr(GArray) users = g_array_new(false, false, sizeof(struct user));
+
+	g_array_set_clear_func(users, user_clear);
+	int rc = find_users(repair, users);
+	for (guint i = 0; rc == 0 && i < users->len; i++) {
+		const struct user *user = &g_array_index(users, struct user, i);
+		struct loss *loss = g_hash_table_lookup(repair->losses, &user->content);
+
+		if (loss)
+			rc = user->node ? repair_node(repair, user, loss)
+					: repair_base(repair, user, loss);
+	}
+	return rc;
+}
+
+static int mark_losses(const struct repair *repair)
+{
+	GHashTableIter each;
+	void *content;
+	int rc = 0;
+
+	g_hash_table_iter_init(&each, repair->losses);
+	while (rc == 0 && g_hash_table_iter_next(&each, &content, NULL))
+		if (!is_whole(repair, *(int64_t *)content))
+			rc = content_mark_damaged(repair->store, *(int64_t *)content, DAMAGE_LOST);
+	return rc ?: contents_sync_disk(repair->store);
+}
+
+static int log_paths(struct store *store, const char *type, json_t *paths)
+{
+	int64_t id = json_array_size(paths)
+			     ? log_add(store, type, 0, json_pack("{sO}", "paths", paths))
+			     : 0;
+
+	return (int)MIN(id, 0);
+}
+
+int store_repair_contents(struct store *store)
+{
+	g_autoptr(GHashTable) losses =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	json_auto_t *reverted = json_array(), *damaged = json_array();
+	struct repair repair = { store, losses, reverted, damaged };
+	int rc = find_losses(&repair);
+
+	if (rc == 0 && g_hash_table_size(losses))
+		rc = repair_rows(&repair) ?: mark_losses(&repair);
+	if (rc == 0)
+		rc = log_paths(store, "reverted", reverted) ?: log_paths(store, "damaged", damaged);
+	store_freeze(store);
+	return rc ?: unsynced_sync(store);
 }

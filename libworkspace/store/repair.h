@@ -2,5 +2,14 @@
 
 #include "store/store.h"
 
-/* In a transaction: gives files the size of their contents, where a killed writer had not yet. */
+/* Both run in a transaction, while no daemon does. They leave all contents frozen and durable. */
+
+/* Gives files the size of their contents, where a killed writer had not yet. */
 int store_repair_sizes(struct store *store);
+
+/*
+ * Checks the unsynced contents after what may have been a power cut. A file that is not whole goes
+ * back to an earlier state, or else its content is marked as damaged. Logs the present files as
+ * "reverted" and "damaged" events, each with "paths".
+ */
+int store_repair_contents(struct store *store);

@@ -24,6 +24,7 @@ struct batch *batch_new(void)
 		.pins = g_ptr_array_new_with_free_func(g_free),
 		.blocked = g_ptr_array_new_with_free_func(g_free),
 		.read = g_ptr_array_new_with_free_func(g_free),
+		.unsynced = g_array_new(false, false, sizeof(struct unsynced)),
 		.garbage = g_array_new(false, false, sizeof(int64_t)),
 	};
 
@@ -41,6 +42,7 @@ void batch_free(struct batch *batch)
 	g_ptr_array_unref(batch->pins);
 	g_ptr_array_unref(batch->blocked);
 	g_ptr_array_unref(batch->read);
+	g_array_unref(batch->unsynced);
 	g_array_unref(batch->garbage);
 	g_free(batch);
 }
@@ -48,7 +50,7 @@ void batch_free(struct batch *batch)
 static bool has_rows(const struct batch *batch)
 {
 	return batch->nodes->len || g_hash_table_size(batch->bases) || batch->pins->len ||
-	       batch->blocked->len || batch->read->len;
+	       batch->blocked->len || batch->read->len || batch->unsynced->len;
 }
 
 bool batch_is_empty(const struct batch *batch)
@@ -71,7 +73,11 @@ void batch_close(struct batch *batch, const struct tree *tree)
 		g_array_append_val(batch->rows, row);
 		node->saved = !dead;
 		/* After a power cut, the old row must not come back without its content. */
-		batch->durable |= dead && node->synced;
+		batch->durable |= dead && node_is_fsynced(node);
+
+		const struct unsynced *state = dead ? NULL : node_unsynced(node);
+		if (state)
+			g_array_append_val(batch->unsynced, *state);
 	}
 }
 
@@ -142,6 +148,8 @@ static int commit(const struct batch *batch, struct store *store)
 		return rc;
 	*store_counters(store) = batch->counters;
 	rc = write_namespace(batch, store);
+	if (rc == 0)
+		rc = unsynced_put(store, batch->unsynced) ?: unsynced_remove(store, batch->garbage);
 	if (rc == 0)
 		rc = write_log(batch, store);
 	if (rc == 0)

@@ -2,6 +2,7 @@
 
 #include "base/io.h"
 #include "base/xattrs.h"
+#include "store/checksum.h"
 #include "store/content.h"
 
 /* A file that keeps changing is taken as it is after this many copies. */
@@ -13,16 +14,21 @@ struct copy {
 	int64_t keep;    /* how much of a large file matters */
 	int64_t content; /* 0 afterwards if nothing was copied */
 	int64_t size;
+	uint64_t checksum;
 	struct file_info real;
 	GBytes *xattrs;
 	bool steady; /* the file stood still meanwhile */
 };
 
-static int fill_content(const struct store *store, int64_t content, int source, int64_t size)
+/* checksum may be NULL. */
+static int fill_content(const struct store *store, int64_t content, int source, int64_t size,
+			uint64_t *checksum)
 {
 	scoped_fd target = content_create(store, content);
 	int rc = target < 0 ? target : copy_data(target, source, size);
 
+	if (rc == 0 && checksum)
+		rc = checksum_file(target, 0, size, checksum);
 	if (rc < 0)
 		content_remove(store, content);
 	return rc < 0 ? rc : take_fd(&target);
@@ -48,8 +54,9 @@ static int copy_once(struct tree *tree, int source, struct copy *copy)
 		copy->size = MIN(copy->size, copy->keep);
 	if (copy->size > 0) {
 		rc = check_disk(tree, &copy->real, copy->size);
-		scoped_fd target =
-			rc < 0 ? rc : fill_content(tree->store, copy->content, source, copy->size);
+		scoped_fd target = rc < 0 ? rc
+					  : fill_content(tree->store, copy->content, source,
+							 copy->size, &copy->checksum);
 
 		if (target < 0)
 			return target;
@@ -76,6 +83,9 @@ static int copy_real(struct tree *tree, struct copy *copy)
 	if (copy->size == 0)
 		copy->content = 0;
 	tree_lock(tree);
+	if (rc == 0 && copy->content)
+		save_unsynced(tree,
+			      &(struct content_state){ copy->content, copy->size, copy->checksum });
 	return rc == HIDDEN || real_is_missing(rc) ? -ESTALE : rc;
 }
 
@@ -168,7 +178,7 @@ static int copy_node(struct node *node, int64_t keep)
 
 	take_attrs(node, rc == 0 ? &copy.real : NULL, xattrs);
 	node->row->flags |= NODE_OWN_DATA;
-	node->row->content = copy.content;
+	node_set_content(node, copy.content, copy.size ? copy.checksum : 0);
 	node->row->size = 0;
 	space_resize(node, copy.size);
 	file_replace(node, -1);
@@ -205,21 +215,28 @@ int own_small_data(struct node *node)
 }
 
 /* Unlocks. Returns a descriptor of the new content. */
-static int copy_content(struct tree *tree, int64_t from, int64_t to, int64_t size)
+static int copy_content(struct node *node, int64_t to, int64_t size, uint64_t *checksum)
 {
+	struct tree *tree = node->tree;
+	int64_t from = node->row->content;
+	bool is_summed = size && size == node->row->size && node->unsynced &&
+			 node->unsynced->written.content == from;
 	struct file_info info;
 
+	*checksum = is_summed ? node->unsynced->written.checksum : 0;
 	tree_unlock(tree);
 	int fd;
 	if (size == 0) {
 		fd = content_create(tree->store, to);
 	} else {
-		scoped_fd source = content_open(tree->store, from, O_RDONLY);
+		scoped_fd source = content_open_in_view(tree->store, from, O_RDONLY);
 		int rc = source < 0 ? source : real_stat_at(source, "", &info);
 
 		if (rc == 0)
 			rc = check_disk(tree, &info, size);
-		fd = rc < 0 ? rc : fill_content(tree->store, to, source, size);
+		fd = rc < 0 ? rc
+			    : fill_content(tree->store, to, source, size,
+					   is_summed ? NULL : checksum);
 	}
 	tree_lock(tree);
 	return fd == -ENOENT ? -EIO : fd;
@@ -239,11 +256,13 @@ int own_writable_data(struct node *node, int64_t keep)
 {
 	int rc = check_layer(node, keep) ?: own_data(node, keep);
 
-	if (rc < 0 || node_owns_content(node))
+	/* A file that is emptied leaves what was fsynced in it alone, until the next fsync. */
+	if (rc < 0 || (node_owns_content(node) && (keep > 0 || !node_is_fsynced(node))))
 		return rc;
 
 	struct node_row *row = node->row;
 	int64_t size = MIN(row->size, keep), content = 0;
+	uint64_t checksum = 0;
 	int fd = -1;
 
 	if (keep > 0 && size == 0)
@@ -251,15 +270,14 @@ int own_writable_data(struct node *node, int64_t keep)
 	if (keep > 0 && fd < 0) {
 		content = node->tree->counters.next_content++;
 		node->busy = true;
-		fd = copy_content(node->tree, row->content, content, size);
+		fd = copy_content(node, content, size, &checksum);
 		node_done(node);
 		if (fd < 0)
 			return fd;
 	}
 	space_resize(node, size);
-	row->content = content;
+	node_set_content(node, content, checksum);
 	row->flags &= ~NODE_SHARED;
-	node->synced = false;
 	file_replace(node, fd);
 	save_node(node);
 	return 0;

@@ -3,6 +3,7 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/thread.h"
+#include "store/checksum.h"
 #include "store/content.h"
 
 /* Unlocks. Returns a descriptor through which the node's bytes may be changed. */
@@ -17,8 +18,13 @@ static int borrow_writable(struct node *node, int64_t keep, struct open_file **f
 	return rc < 0 ? rc : file_borrow(node, file);
 }
 
-static void mark_written(struct node *node, int64_t size)
+/* The checksum grows by that of the new bytes, less that of the ones they replaced. */
+static void mark_written(struct node *node, int64_t size, uint64_t added, uint64_t removed)
 {
+	struct unsynced *state = node_unsynced(node);
+
+	if (state)
+		state->written.checksum += added - removed;
 	space_resize(node, size);
 	node->row->mtime = node->row->ctime = time_now();
 	save_node(node);
@@ -62,16 +68,24 @@ ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_
 	if (rc < 0 && !dirs_is_allocated(fd, offset + (int64_t)size))
 		return rc;
 
+	int64_t old_end = MIN(node->row->size, offset + (int64_t)size);
+	uint64_t added = 0, removed;
+
 	tree_unlock(tree);
-	ssize_t written = pwrite(fd, data, size, offset);
-	if (written < 0)
+	ssize_t written = checksum_file(fd, offset, old_end, &removed);
+	if (written == 0 && (written = pwrite(fd, data, size, offset)) < 0)
 		written = -errno;
+	if (written > 0) {
+		/* A short write has left the rest of the old bytes. */
+		checksum_file(fd, offset + written, old_end, &added);
+		added += checksum_bytes(data, written, offset);
+	}
 	tree_lock(tree);
 	if (written <= 0)
 		return written;
 	if (kind != WRITE_MAPPED)
 		drop_setid(node);
-	mark_written(node, MAX(node->row->size, offset + written));
+	mark_written(node, MAX(node->row->size, offset + written), added, removed);
 	return written;
 }
 
@@ -79,6 +93,7 @@ int node_truncate(struct node *node, int64_t size)
 {
 	scoped(open_file) file = NULL;
 	int rc = S_ISREG(node->mode) ? own_writable_data(node, size) : -EINVAL;
+	uint64_t added = 0, removed = 0;
 
 	if (rc == 0)
 		rc = space_check(node->tree, size - node->row->size, 0);
@@ -87,12 +102,21 @@ int node_truncate(struct node *node, int64_t size)
 
 		if (fd < 0)
 			return fd;
+		const struct unsynced *state = node_unsynced(node);
+		int64_t old_size = node->row->size;
+		/* Read the shorter part: what stays, or what goes. */
+		bool little_stays = state && size < old_size / 2;
+
+		removed = little_stays ? state->written.checksum : 0;
 		tree_unlock(node->tree);
-		rc = ftruncate(fd, size) < 0 ? -errno : 0;
+		rc = little_stays ? checksum_file(fd, 0, size, &added)
+				  : checksum_file(fd, size, old_size, &removed);
+		if (rc == 0 && ftruncate(fd, size) < 0)
+			rc = -errno;
 		tree_lock(node->tree);
 	}
 	if (rc == 0)
-		mark_written(node, size);
+		mark_written(node, size, added, removed);
 	return rc;
 }
 
@@ -110,45 +134,20 @@ int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offse
 	if (rc < 0)
 		return rc;
 
+	/* All modes but the plain ones put zeros in the place of bytes. */
+	int64_t end = mode & ~FALLOC_FL_KEEP_SIZE ? offset + length : offset;
+	uint64_t added, removed;
+
 	tree_unlock(tree);
-	rc = fallocate(fd, mode, offset, length) < 0 ? -errno : 0;
+	rc = checksum_file(fd, offset, end, &removed);
+	if (rc == 0 && fallocate(fd, mode, offset, length) < 0)
+		rc = -errno;
+	checksum_file(fd, offset, end, &added);
 	/* One that fails half-way may have changed the size too. */
 	bool sized = fstat(fd, &st) == 0;
 	tree_lock(tree);
 	drop_setid(node);
 	if (sized)
-		mark_written(node, st.st_size);
+		mark_written(node, st.st_size, added, removed);
 	return rc;
-}
-
-static int sync_content(struct tree *tree, struct node *node)
-{
-	LOCKED(tree);
-	scoped(open_file) file = NULL;
-
-	if (!node->row || !node->row->content)
-		return 0;
-	int fd = file_borrow(node, &file);
-	if (fd < 0)
-		return fd;
-
-	int64_t content = node->row->content;
-	bool named = node->synced;
-	int rc;
-
-	tree_unlock(tree);
-	if (named)
-		rc = fdatasync(fd) < 0 ? -errno : 0;
-	else
-		rc = content_sync(tree->store, content, fd);
-	tree_lock(tree);
-	node->synced = rc == 0 && content == node->row->content;
-	return rc;
-}
-
-int tree_fsync(struct tree *tree, struct node *node)
-{
-	int rc = sync_content(tree, node);
-
-	return rc < 0 ? rc : tree_save(tree, true, NULL);
 }

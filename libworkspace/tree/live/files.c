@@ -80,9 +80,9 @@ static int open_content(struct node *node)
 	bool frozen = content_is_frozen(&node->tree->counters, content);
 
 	tree_unlock(node->tree);
-	int fd = content_open(node->tree->store, content, frozen ? O_RDONLY : O_RDWR);
+	int fd = content_open_in_view(node->tree->store, content, frozen ? O_RDONLY : O_RDWR);
 	tree_lock(node->tree);
-	return fd == -ENOENT ? -EIO : fd;
+	return fd;
 }
 
 int file_borrow(struct node *node, struct open_file **file)

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "store/rows.h"
+#include "store/unsynced.h"
 #include "tree/live/tree.h"
 
 #include <pthread.h>
@@ -59,7 +60,8 @@ struct node {
 	struct node_row *row; /* NULL while the layer has no part in it */
 	struct dir *dir;
 	struct open_file *file;
-	struct former *former; /* the name that a verb took from it, or NULL */
+	struct unsynced *unsynced; /* NULL, or see node_unsynced() */
+	struct former *former;     /* the name that a verb took from it, or NULL */
 	uint64_t holds;
 	uint64_t ino;      /* as shown */
 	uint64_t real_ino; /* with btime: the real file that it stands for, or 0 */
@@ -87,7 +89,8 @@ struct batch {
 	GArray *entries;   /* struct entry_change, in order */
 	GHashTable *bases; /* by path; mode 0 removes */
 	GPtrArray *pins, *blocked, *read;
-	GArray *garbage; /* contents to delete afterwards */
+	GArray *unsynced; /* struct unsynced */
+	GArray *garbage;  /* contents to delete afterwards */
 	struct counters counters;
 	bool durable;
 };
@@ -331,6 +334,20 @@ int spare_take(struct tree *tree, int64_t *content);
 /* data.c. Unlocks. */
 int node_truncate(struct node *node, int64_t size);
 
+/* fsync.c: what a power cut would leave of a node's content */
+
+/* The state of a content that the node owns, else NULL. Its size is the row's. */
+struct unsynced *node_unsynced(struct node *node);
+
+/* Whether a program has fsynced the content that the node owns. */
+bool node_is_fsynced(struct node *node);
+
+/* Gives an enrolled node a new content, or with 0 none. */
+void node_set_content(struct node *node, int64_t content, uint64_t checksum);
+
+/* Unlocks. Syncs the content, but not the rows. */
+int node_fsync(struct node *node);
+
 /* space.c */
 
 /* Whether there is room for the layer to grow by growth, and for written bytes on the disk. */
@@ -345,6 +362,7 @@ void saver_stop(struct tree *tree);
 void save_node(struct node *node);
 void save_entry(struct node *dir, const char *name, int64_t node);
 void save_base(struct tree *tree, const struct base_row *base);
+void save_unsynced(struct tree *tree, const struct content_state *written);
 void save_pin(struct tree *tree, const char *git_dir);
 void save_garbage(struct tree *tree, int64_t content);
 void save_memory(struct tree *tree); /* gives it back once most nodes are forgotten */

@@ -326,6 +326,10 @@ int tree_rename(struct tree *tree, struct node *dir, const char *name, struct no
 		return 0;
 
 	struct end from = { dir, name, source }, to = { new_dir, new_name, target };
-	rc = prepare_rename(&from, &to, exchange);
+	/* A power cut must leave one of the two, and the target's content is about to go. */
+	if (target && !exchange && node_is_fsynced(target))
+		rc = node_fsync(source);
+	if (rc == 0)
+		rc = prepare_rename(&from, &to, exchange);
 	return rc < 0 ? rc : rename_prepared(&from, &to, exchange);
 }

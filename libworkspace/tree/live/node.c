@@ -145,6 +145,7 @@ static void node_free(struct node *node)
 		g_free(node->dir);
 	}
 	g_free(node->former);
+	g_free(node->unsynced);
 	g_free(node);
 }
 

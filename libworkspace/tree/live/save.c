@@ -1,5 +1,7 @@
 #include "tree/live/batch.h"
 
+#include "store/content.h"
+
 #include <malloc.h>
 
 /* With the time that a commit takes, changes are saved within 200 ms. */
@@ -17,7 +19,8 @@ struct saver {
 
 	pthread_mutex_t turn; /* taken before the tree's lock; guards the rest */
 	struct store *store;
-	bool synced; /* no commit has come since the latest durable one */
+	bool synced;   /* no commit has come since the latest durable one */
+	GArray *bases; /* the contents (int64_t) of the bases in those commits */
 };
 
 static struct batch *unsaved(struct tree *tree)
@@ -72,6 +75,13 @@ int base_find(struct tree *tree, const char *path, struct base_row *base)
 	return found->mode != 0;
 }
 
+void save_unsynced(struct tree *tree, const struct content_state *written)
+{
+	struct unsynced state = { .written = *written };
+
+	g_array_append_val(unsaved(tree)->unsynced, state);
+}
+
 void save_pin(struct tree *tree, const char *git_dir)
 {
 	g_ptr_array_add(unsaved(tree)->pins, g_strdup(git_dir));
@@ -110,7 +120,13 @@ void tree_restart_log(struct tree *tree)
 static void retire(struct tree *tree)
 {
 	struct batch *batch = g_steal_pointer(&tree->saving);
+	GHashTableIter each;
+	void *base;
 
+	for (g_hash_table_iter_init(&each, batch->bases);
+	     g_hash_table_iter_next(&each, NULL, &base);)
+		if (((struct base_row *)base)->content)
+			g_array_append_val(tree->saver->bases, ((struct base_row *)base)->content);
 	for (guint i = 0; i < batch->nodes->len; i++) {
 		struct node *node = batch->nodes->pdata[i];
 
@@ -154,8 +170,10 @@ int tree_save(struct tree *tree, bool durable, struct ws_error *err)
 	if (rc == 0)
 		rc = write_next(tree);
 	if (rc == 0 && durable && !saver->synced) {
-		rc = store_sync(saver->store);
+		rc = contents_sync(saver->store, saver->bases) ?: store_sync(saver->store);
 		saver->synced = rc == 0;
+		if (rc == 0)
+			g_array_set_size(saver->bases, 0);
 	}
 	if (rc < 0)
 		store_fail(saver->store, err, rc, "cannot save the layer");
@@ -231,6 +249,7 @@ int saver_start(struct tree *tree, struct ws_error *err)
 
 	pthread_cond_init(&saver->wake, NULL);
 	pthread_mutex_init(&saver->turn, NULL);
+	saver->bases = g_array_new(false, false, sizeof(int64_t));
 	tree->unsaved = batch_new();
 	tree->saver = saver;
 	if (rc < 0)
@@ -256,5 +275,6 @@ void saver_stop(struct tree *tree)
 	}
 	g_clear_pointer(&tree->saving, batch_free);
 	g_clear_pointer(&tree->unsaved, batch_free);
+	g_array_unref(saver->bases);
 	g_free(saver);
 }

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "store/store.h"
+
+/*
+ * The contents that may not be on the disk yet, or may still be written in place. A row can reach
+ * the disk before its content, so each such content is listed with its checksum, in the commit of
+ * that row. A content that is not listed is durable. repair.h reads the list after a power cut.
+ */
+
+/* The first size bytes of a content have this checksum. */
+struct content_state {
+	int64_t content, size;
+	uint64_t checksum;
+};
+
+struct unsynced {
+	struct content_state written;
+	struct content_state
+		fsynced; /* what the file held at its latest fsync; zero if it had none */
+};
+
+/* Returns 1, or 0 if the content is not listed. */
+int unsynced_get(struct store *store, int64_t content, struct unsynced *out);
+
+/* All struct unsynced. */
+int unsynced_read(struct store *store, GArray **out);
+
+/* Appends the listed contents (int64_t). */
+int unsynced_list(struct store *store, GArray *contents);
+
+/* Whether contents are listed that were written before the disk was last mounted. */
+bool unsynced_are_in_doubt(struct store *store);
+
+/* The rest are for use in a transaction. Lists struct unsynced; the last for a content counts. */
+int unsynced_put(struct store *store, const GArray *list);
+
+/* Takes contents (int64_t) off the list, or all of them. */
+int unsynced_remove(struct store *store, const GArray *contents);
+int unsynced_clear(struct store *store);
+
+/* Syncs all listed contents, which must be frozen, and clears the list. */
+int unsynced_sync(struct store *store);
