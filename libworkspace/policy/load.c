@@ -11,8 +11,6 @@
 #include "policy/tables.h"
 #include "policy/values.h"
 
-#include <fnmatch.h>
-
 #define NO_PROFILE "none"
 #define PROJECT_FILE ".cowfs"
 
@@ -60,12 +58,31 @@ static void note_if_stray(struct policy *policy, const struct config_section *se
 							       section->source, why));
 }
 
+/* Whether each component of the pattern matches that of the real path. */
+static bool matches_whole(const char *pattern, const char *path)
+{
+	g_auto(GStrv) globs = g_strsplit(pattern + 1, "/", 0);
+	const char *end = path;
+
+	for (char **glob = globs; *glob; glob++) {
+		if (!*end)
+			return false;
+		end = strchrnul(end + 1, '/');
+
+		g_autofree char *entry = g_strndup(path, end - path);
+
+		if (!pattern_matches_entry(*glob, entry))
+			return false;
+	}
+	return !*end;
+}
+
 static bool names_project(struct policy *policy, const struct config_section *section)
 {
 	g_autofree char *written = expand_home(section->argument, policy->home);
 	g_autofree char *path = path_resolve(written);
 
-	if (strcmp(path, policy->project) == 0 || fnmatch(path, policy->project, FNM_PATHNAME) == 0)
+	if (strcmp(path, policy->project) == 0 || matches_whole(path, policy->project))
 		return true;
 	note_if_stray(policy, section, path);
 	return false;

@@ -233,7 +233,10 @@ static GPtrArray *readings_of(const char *value, const char *home, const char *d
 	if (text[0] == '~' && text[1] != '/')
 		g_ptr_array_add(readings, g_strconcat("~/", text + 1, NULL));
 	for (const char *cut = text; (cut = strpbrk(cut, LIST_SEPARATORS REMARK_STARTS)); cut++) {
-		if (is_within_name(text, cut, home, dir))
+		bool continues_glob =
+			cut > text && cut[-1] == '*' && *cut == ' ' && g_ascii_isalnum(cut[1]);
+
+		if (continues_glob || is_within_name(text, cut, home, dir))
 			continue;
 		g_ptr_array_add(readings, g_strndup(text, cut - text));
 		if (strchr(LIST_SEPARATORS, *cut))
@@ -243,31 +246,56 @@ static GPtrArray *readings_of(const char *value, const char *home, const char *d
 	return readings;
 }
 
-char *near_search_find(struct near_search *search, const struct setting *setting, const char *dir)
+static void search_text(struct near_search *search, enum option_key key, const char *text,
+			const char *dir, char **found)
 {
-	const char *home = search->policy->home;
+	/* A fragment such as "~" or "*" would match in any case. */
+	if (*found || !text[strspn(text, "~*?./")] || pattern_check(text, NULL) < 0)
+		return;
+
+	g_autofree char *pattern = pattern_make(text, search->policy->home, dir);
+
+	search_pattern(search, key, pattern, false, found);
+}
+
+/* A relative value may have been meant from the current directory, or be a directory in home. */
+static void search_other_starts(struct near_search *search, const struct setting *setting,
+				const char *here, char **found)
+{
+	const char *value = setting->value;
+	g_autofree char *in_home = path_join(search->policy->home, value);
+	g_autofree char *from_home = g_strconcat("~/", value, NULL);
+
+	if (value[0] == '/' || pattern_after_home(value))
+		return;
+	if (setting->rank == RANK_COMMAND_LINE && strchr(value, '/'))
+		search_text(search, setting->key, value, here, found);
+	if (setting->rank != RANK_PROJECT_FILE && !g_str_has_prefix(value, "./") &&
+	    S_ISDIR(path_mode(in_home)))
+		search_text(search, setting->key, from_home, here, found);
+}
+
+char *near_search_find(struct near_search *search, const struct setting *setting)
+{
+	const struct policy *policy = search->policy;
 	g_autofree char *found = NULL;
 
 	if (search->comparisons_left <= 0 ||
 	    search_pattern(search, setting->key, setting->target, true, &found))
 		return NULL;
 
+	g_autofree char *here = path_resolve(".");
+	bool from_here = setting->key == OPTION_RO && setting->rank == RANK_COMMAND_LINE;
+	const char *dir = from_here ? here : policy->project;
 	const char *rest = pattern_after_home(setting->value) ?: setting->value;
-	bool is_plain = !rest[strspn(rest, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./*_-")];
-	g_autoptr(GPtrArray) readings = is_plain ? NULL : readings_of(setting->value, home, dir);
 
-	for (guint i = 0; readings && !found && i < readings->len; i++) {
-		const char *text = g_strstrip((char *)readings->pdata[i]);
-		g_autofree char *name = g_path_get_basename(text);
+	if (rest[strspn(rest, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./*_-")]) {
+		g_autoptr(GPtrArray) readings = readings_of(setting->value, policy->home, dir);
 
-		/* A fragment such as "~" or "*" would match in any case. */
-		if (!name[strspn(name, "~*?./")] || strcmp(text, setting->value) == 0 ||
-		    pattern_check(text, NULL) < 0)
-			continue;
-
-		g_autofree char *pattern = pattern_make(text, home, dir);
-
-		search_pattern(search, setting->key, pattern, false, &found);
+		for (guint i = 0; i < readings->len; i++)
+			search_text(search, setting->key, g_strstrip((char *)readings->pdata[i]),
+				    dir, &found);
 	}
+	search_other_starts(search, setting, here, &found);
 	return g_steal_pointer(&found);
 }

@@ -14,6 +14,6 @@ DEFINE_SCOPED(near_search, near_search_free)
 
 /*
  * A new path that the setting misses by a slip and that no other rule protects. NULL if there is
- * none, or if the setting matches a file. Relative text starts from dir.
+ * none, or if the setting matches a file.
  */
-char *near_search_find(struct near_search *search, const struct setting *setting, const char *dir);
+char *near_search_find(struct near_search *search, const struct setting *setting);

@@ -162,9 +162,7 @@ static void note_lost_rules(struct policy *policy, const struct setting *share)
 static void note_near_name(struct policy *policy, const struct setting *setting,
 			   struct near_search *near)
 {
-	bool from_here = setting->key == OPTION_RO && setting->rank == RANK_COMMAND_LINE;
-	g_autofree char *dir = from_here ? path_resolve(".") : g_strdup(policy->project);
-	g_autofree char *path = near_search_find(near, setting, dir);
+	g_autofree char *path = near_search_find(near, setting);
 	g_autofree char *label = path ? path_abbreviate(path, policy->home) : NULL;
 
 	if (path)

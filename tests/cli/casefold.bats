@@ -26,6 +26,19 @@ setup() {
 	assert_equal "$output" notes
 }
 
+@test "a project's section holds however the project is spelled" {
+	mkdir -p ~/.config/cowfs
+	printf '[project %s]\nhide = notes.txt\n' "$BOX/disk/PROJECT" >~/.config/cowfs/config
+	sandboxed 'test ! -e notes.txt'
+}
+
+@test "secrets in home and cowfs's state are hidden in every spelling" {
+	export HOME=$BOX/disk
+	mkdir ~/.aws
+	echo s3cret >~/.aws/config
+	sandboxed 'test -e ~/PROJECT/notes.txt -a -d ~/.LOCAL/state -a ! -e ~/.AWS/config -a ! -e ~/.LOCAL/state/COWFS'
+}
+
 @test "a read-only file can be neither changed nor moved in another spelling" {
 	for change in 'echo x >>DOCS/GUIDE.MD' 'rm docs/Guide.md' 'mv DOCS manual'; do
 		run -1 sandboxed "$change" --ro docs/guide.md

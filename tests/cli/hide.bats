@@ -26,13 +26,15 @@ warnings() {
 @test "a rule that just misses a file names it" {
 	for value in '~/documents' '~/Documnets' '~/Documents;' '~/Documents:~/Pictures' \
 		'~/Pictures:~/Documents' '~/"Documents"' '~/Documents (private)' '~/Documents#tax' \
-		'~/Documents // tax' '~/Documents.' '~Documents' '~/doc*' '"~/documents" '; do
+		'~/Documents // tax' '~/Documents.' '~Documents' Documents '~/doc*' '"~/documents" '; do
 		assert_equal "$(warnings --hide "$value")" \
 			"cowfs: command line: 'hide = $value' hides nothing; did you mean '~/Documents'?"
 	done
 	mkdir ~/$'Cafe\xcc\x81'
 	assert_contains "$(warnings --hide $'~/Caf\xc3\xa9')" 'hides nothing'
 	assert_contains "$(warnings --hide '~/documents/F')" "'~/Documents/f'"
+	assert_contains "$(warnings --hide '~/Documents/*:~/Pictures/*')" "'~/Documents/f'"
+	assert_contains "$(cd src && warnings --hide ./main.c)" "'~/project/src/main.c'"
 	assert_contains "$(warnings --hide Main.c)" "'~/project/src/main.c'"
 	assert_contains "$(warnings --hide '*.MD')" "'~/project/docs/guide.md'"
 	assert_contains "$(warnings --hide notes.txt/)" "'~/project/notes.txt'"
@@ -51,7 +53,7 @@ warnings() {
 	mkdir ~/tax2023 ~/My ~/'My Files' env ~/.SSH
 	touch config.c
 	for value in '~/Pictures' '~/tax2024' '~/Documents/other' '~/My Files/other' .env ./config.h \
-		'*.sqlite' '* copy.txt' '~/Documents' '*.md' /nowhere/at/all; do
+		'*.sqlite' '* copy.txt' 'docs/* copy.txt' '~/Documents' '*.md' /nowhere/at/all; do
 		assert_equal "$(warnings --hide "$value")" ''
 	done
 	assert_equal "$(warnings --hide '~/documents' --hide '~/Documents')" ''
