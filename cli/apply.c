@@ -6,6 +6,8 @@
 #include "output.h"
 #include "style.h"
 
+#include "base/path.h"
+#include "changes/units.h"
 #include "policy/options.h"
 #include "session/edit.h"
 
@@ -107,18 +109,19 @@ static const char **find_scope(const struct ws_workspace *ws, const struct apply
 	return scope;
 }
 
-static void print_picks(const struct ws_workspace *ws, const GArray *picks)
+static void print_picks(const struct changes *changes, const GArray *picks)
 {
 	for (guint i = 0; i < picks->len; i++) {
 		const struct change *change = g_array_index(picks, struct pick, i).change;
-		g_autofree char *name = style_change(ws, change);
+		const struct change *shown = change_as_rename(changes, change);
+		g_autofree char *name = style_change(changes->ws, shown);
 
-		if (!change->implied)
-			say("  %c %s", change->kind, name);
+		if (!change->implied && shown->moved_to != change)
+			say("  %c %s", shown->kind, name);
 	}
 }
 
-static void print_outcome(const struct ws_workspace *ws, const struct commit_options *options,
+static void print_outcome(const struct changes *changes, const struct commit_options *options,
 			  const GArray *picks, const struct apply_report *report)
 {
 	g_autofree char *count = style_count(report->changes, "change");
@@ -131,13 +134,40 @@ static void print_outcome(const struct ws_workspace *ws, const struct commit_opt
 	else
 		say(options->dry_run ? "Would apply %s:" : "Applied %s.", count);
 	if (options->dry_run && !options->branch)
-		print_picks(ws, picks);
-	print_apply_report(ws, report);
+		print_picks(changes, picks);
+}
+
+void leave_partial(const struct changes *changes, GArray *picks)
+{
+	scoped_selection left = { 0 };
+
+	picks_drop_partial(picks, changes, &left);
+	if (left.partial->len)
+		say("Left whole, since only half of the move was chosen:");
+	print_partial(changes->ws, &left);
+}
+
+static bool agrees_to(const struct ws_workspace *ws, const GArray *losses)
+{
+	g_autofree char *answer = NULL;
+	size_t size = 0;
+
+	say("This apply:");
+	print_losses(ws, losses, false);
+	fputs("Go ahead? [y/N] ", stdout);
+	fflush(stdout);
+	if (getline(&answer, &size, stdin) < 0) {
+		putchar('\n');
+		return false;
+	}
+	g_strstrip(answer);
+	return !g_ascii_strcasecmp(answer, "y") || !g_ascii_strcasecmp(answer, "yes");
 }
 
 int apply_picks(const struct changes *changes, const GArray *picks,
-		const struct apply_options *options, bool *is_done)
+		const struct apply_options *options, bool may_ask, bool *is_done)
 {
+	g_autoptr(GArray) losses = g_array_new(false, false, sizeof(struct plan_loss));
 	scoped(plan) plan = NULL;
 	scoped_report report = { 0 };
 	struct ws_error err;
@@ -148,14 +178,63 @@ int apply_picks(const struct changes *changes, const GArray *picks,
 		print_conflicts(changes->ws, plan);
 		return EXIT_FAILED;
 	}
+	if (rc == 0 && !options->commit.branch)
+		rc = plan_find_losses(plan, losses, &err);
+
+	bool asks = rc == 0 && may_ask && losses->len;
+	if (asks && !agrees_to(changes->ws, losses)) {
+		say("Nothing was applied. 'cowfs discard PATH' drops a change that you do not "
+		    "want.");
+		return EXIT_FAILED;
+	}
 	if (rc == 0)
 		rc = apply_execute(plan, &report, &err);
 	progress_end();
 	if (rc != 0)
 		return fail(&err);
 	*is_done = true;
-	print_outcome(changes->ws, &options->commit, picks, &report);
+	print_outcome(changes, &options->commit, picks, &report);
+	if (!asks)
+		print_losses(changes->ws, losses, options->commit.dry_run);
+	print_apply_report(changes->ws, &report);
 	return report.marked->len ? EXIT_FAILED : 0;
+}
+
+static bool is_in_scope(const char *const *scope, const char *path)
+{
+	for (const char *const *dir = scope; dir && *dir; dir++)
+		if (path_within(path, *dir))
+			return true;
+	return !scope;
+}
+
+/* Applies what the user chooses of the offered picks. */
+static int apply_chosen(const struct changes *changes, const GArray *offered,
+			struct apply_options options, bool *is_done)
+{
+	g_autoptr(GArray) picks = ask_about_picks(changes, offered);
+
+	leave_partial(changes, picks);
+	/* Even an apply of no file brings new repositories and the sandbox's commits. */
+	if (!picks->len) {
+		say("Nothing to apply.");
+		*is_done = true;
+		return 0;
+	}
+
+	g_autoptr(GPtrArray) scope = picks_find_scope(picks, changes->scan);
+	for (guint i = scope->len - 1; i--;)
+		if (!is_in_scope(options.scope, scope->pdata[i]))
+			g_ptr_array_remove_index(scope, i);
+	options.scope = (const char *const *)scope->pdata;
+	options.progress = progress_on_terminal();
+	return apply_picks(changes, picks, &options, false, is_done);
+}
+
+static bool has_someone_to_ask(const struct args *args)
+{
+	return !args_has(args, "yes") && !args_has(args, "dry-run") && isatty(STDIN_FILENO) &&
+	       isatty(STDOUT_FILENO);
 }
 
 static int apply_changes(const struct changes *changes, const struct args *args,
@@ -176,16 +255,16 @@ static int apply_changes(const struct changes *changes, const struct args *args,
 		return 0;
 	}
 
-	g_autoptr(GArray) picks = args_has(args, "patch")
-					  ? ask_about_picks(changes, selection.picks)
-					  : g_array_ref(selection.picks);
 	g_autofree char *command = args_has(args, "workspace")
 					   ? g_strdup_printf("cowfs apply -w %s", ws->name)
 					   : g_strdup("cowfs apply");
 
 	options.scope = scope;
 	options.progress = progress_on_terminal();
-	int code = apply_picks(changes, picks, &options, &is_done);
+	int code = args_has(args, "patch")
+			   ? apply_chosen(changes, selection.picks, options, &is_done)
+			   : apply_picks(changes, selection.picks, &options,
+					 has_someone_to_ask(args), &is_done);
 	if (is_done)
 		print_left_over(ws, &selection, command, specs->len > 0);
 	return code;
@@ -222,6 +301,7 @@ const struct verb apply_verb = {
 			{ "edit", 'e', NULL, "open the message in the editor" },
 			{ "patch", 'p', NULL, "choose hunk by hunk; the rest stays pending" },
 			{ "dry-run", 'n', NULL, "only say what would happen" },
+			{ "yes", 'y', NULL, "do not ask before destroying what git lacks" },
 			{ "all", 0, NULL, "take changes in every root, not only the project" },
 			{ "flagged", 0, NULL, "take autorun and secret changes too" },
 			{ "at", 0, "CHECKPOINT", "take the changes as they were then" },

@@ -12,6 +12,12 @@ int read_commit_options(struct commit_options *options, const struct args *args)
 /* ws_lock(), which says so if it has to wait. */
 int lock_workspace(struct ws_workspace *ws, struct ws_error *err);
 
-/* Applies and reports. Returns the exit code; *is_done tells a failure from markers. */
+/* Drops from picks made by hand each half of a move whose other half is missing, and says so. */
+void leave_partial(const struct changes *changes, GArray *picks);
+
+/*
+ * Applies and reports; if may_ask, it asks before it destroys anything. Returns the exit code;
+ * *is_done tells a failure from markers.
+ */
 int apply_picks(const struct changes *changes, const GArray *picks,
-		const struct apply_options *options, bool *is_done);
+		const struct apply_options *options, bool may_ask, bool *is_done);

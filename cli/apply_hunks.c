@@ -4,6 +4,7 @@
 #include "style.h"
 
 #include "changes/patch.h"
+#include "changes/units.h"
 
 struct interview {
 	const struct changes *changes;
@@ -127,10 +128,14 @@ GArray *ask_about_picks(const struct changes *changes, const GArray *picks)
 
 	interview.sink = (struct line_sink){ pen_diff_line, &interview.pen };
 	for (guint i = 0; i < picks->len && !interview.has_quit; i++) {
-		struct pick pick = { .change = g_array_index(picks, struct pick, i).change };
+		const struct change *change = g_array_index(picks, struct pick, i).change;
+		struct pick pick = { .change = change_as_rename(changes, change) };
 
-		if (!pick.change->implied && ask_about(&interview, &pick))
-			g_array_append_val(chosen, pick);
+		/* A move is one question, asked at its deletion. */
+		if (!change->implied && pick.change->moved_to != change &&
+		    ask_about(&interview, &pick))
+			picks_add(chosen, pick);
 	}
+	picks_sort(chosen);
 	return chosen;
 }

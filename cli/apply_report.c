@@ -3,6 +3,8 @@
 #include "output.h"
 #include "style.h"
 
+#include "base/path.h"
+
 #define NAMED_MAX 20        /* paths in one list */
 #define SHORTENED_WIDTH 100 /* of a path that may be too deep to read */
 #define PROGRESS_DELAY (G_USEC_PER_SEC / 2)
@@ -89,6 +91,41 @@ void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
 	tell("  --conflict=markers   write both sides of text, and resolve them yourself");
 	tell("  cowfs sync           put the markers in the sandbox, for the agent to resolve");
 	tell("  cowfs apply PATH...  take other changes first");
+}
+
+/* How many losses from first on lie in its directory. */
+static guint count_neighbours(const GArray *losses, guint first, const char *dir)
+{
+	guint end = first;
+
+	for (; end < losses->len; end++) {
+		const char *name =
+			path_below(g_array_index(losses, struct plan_loss, end).path, dir);
+
+		if (!name || strchr(name, '/'))
+			break;
+	}
+	return end - first;
+}
+
+void print_losses(const struct ws_workspace *ws, const GArray *losses, bool is_complete)
+{
+	for (guint i = 0; i < losses->len;) {
+		const struct plan_loss *loss = &g_array_index(losses, struct plan_loss, i);
+		g_autofree char *dir = path_parent(loss->path);
+		guint count = is_complete ? 1 : count_neighbours(losses, i, dir);
+		bool is_folded = count > NAMED_MAX;
+		g_autofree char *path = style_path(ws, is_folded ? dir : loss->path);
+
+		if (is_folded)
+			say("  destroys %u files in %s/ (git has no copy)", count, path);
+		else
+			say("  destroys %s (%s)", path,
+			    loss->is_deleted ? "git has no copy" : "removes what git lacks");
+		i += is_folded ? count : 1;
+	}
+	if (losses->len)
+		say("  For %d days, 'cowfs undo' brings that back.", UNDO_DAYS);
 }
 
 static const char *why_left(const struct change *change)

@@ -16,6 +16,9 @@ void print_apply_report(const struct ws_workspace *ws, const struct apply_report
 /* The plan's conflicts and the ways out, on standard error. */
 void print_conflicts(const struct ws_workspace *ws, const struct plan *plan);
 
+/* The struct plan_loss and the way back. Unless is_complete, many in one directory share a line. */
+void print_losses(const struct ws_workspace *ws, const GArray *losses, bool is_complete);
+
 /* A line for each change that stays because the rest of its unit does. */
 void print_partial(const struct ws_workspace *ws, const struct selection *selection);
 

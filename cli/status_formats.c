@@ -90,6 +90,8 @@ static json_t *record_to_json(const struct record *record)
 			json_array_append_new(flags, json_string(change_flag_names[i]));
 	set_json_name(object, "path", record->path);
 	set_json_name(object, "old_path", change->old_path);
+	set_json_name(object, "moved_to", change->moved_to ? change->moved_to->path : NULL);
+	set_json_name(object, "moved_from", change->moved_from ? change->moved_from->path : NULL);
 	json_object_set_new(object, "behind", json_boolean(change->behind));
 	json_object_set_new(object, "warning", *warning ? json_string(warning) : json_null());
 	return object;

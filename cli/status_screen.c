@@ -190,7 +190,9 @@ static void print_footer(const struct listing *listing, const struct args *args,
 {
 	if (listing->ignored.files || listing->scratch.files) {
 		print_heading(pen, "Left out", TONE_BOLD, "--ignored lists them");
-		print_tally(listing->changes->ws, "ignored", &listing->ignored, pen);
+		print_tally(listing->changes->ws, "ignored by the sandbox's edit to .gitignore",
+			    &listing->newly_ignored, pen);
+		print_tally(listing->changes->ws, "ignored", &listing->already_ignored, pen);
 		print_tally(listing->changes->ws, "scratch", &listing->scratch, pen);
 	}
 

@@ -70,10 +70,22 @@ static void remark_on_change(GString *remarks, const struct change *change, enum
 	else if (body == BODY_BINARY || body == BODY_HUGE)
 		remark(remarks, "%s%s", body == BODY_BINARY ? "binary, " : "", size);
 	remark_on_mode(remarks, change->old->mode, change->new->mode);
-	if (change->flags & FLAGS_QUIET)
-		remark(remarks, change->flags & FLAG_SCRATCH ? "scratch" : "ignored");
 	if (change->behind && !(change->flags & FLAG_CONFLICT))
 		remark(remarks, "you changed it too");
+}
+
+static void remark_on_place(GString *remarks, const struct ws_workspace *ws,
+			    const struct change *change)
+{
+	const struct change *other = change->moved_to ?: change->moved_from;
+	g_autofree char *path = other && !change->old_path ? style_path(ws, other->path) : NULL;
+
+	if (path)
+		remark(remarks, "moved %s %s", change->moved_to ? "to" : "from", path);
+	if (change->flags & FLAG_SCRATCH)
+		remark(remarks, "scratch");
+	else if (change->flags & FLAG_IGNORED)
+		remark(remarks, change->newly_ignored ? "newly ignored" : "ignored");
 }
 
 static bool can_afford(struct table *table, const struct row *row)
@@ -116,6 +128,8 @@ static struct line line_for(struct table *table, const struct row *row)
 		remark(remarks, "%s", files);
 	else
 		remark_on_change(remarks, first, body);
+	if (row->changes->len == 1 || (row->old_path && first->moved_to))
+		remark_on_place(remarks, changes->ws, first);
 	if (body == BODY_LOST && version_is_lost(changes->scan->store, first->new))
 		remark(remarks, VERSION_LOST);
 

@@ -73,10 +73,13 @@ static const char *apply_operand(const struct listing *listing)
 
 	for (guint i = 0; i < listing->shown->len; i++) {
 		const struct change *change = listing->shown->pdata[i];
+		const struct change *other = change->moved_to ?: change->moved_from ?: change;
 
-		if (change->flags & (FLAGS_GUARDED | FLAGS_QUIET))
+		if (change->flags & (FLAGS_GUARDED | FLAGS_QUIET) ||
+		    (change->moved_to && other->flags & (FLAGS_GUARDED | FLAGS_QUIET)))
 			continue;
-		if (outline_place(listing->changes->ws, change->path) == SECTION_PROJECT)
+		if (outline_place(listing->changes->ws, change->path) == SECTION_PROJECT &&
+		    outline_place(listing->changes->ws, other->path) == SECTION_PROJECT)
 			return "";
 		operand = " --all";
 	}

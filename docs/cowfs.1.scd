@@ -169,7 +169,10 @@ What you had staged stays staged, and ignored files are never committed.
 
 Without a _PATH_ it takes the project's changes, and with a directory those
 below it, but holds back any flagged *autorun*, *secret*, *ignored* or
-*scratch*. A file that you name is taken whatever its flags.
+*scratch*. A file that you name is taken whatever its flags. A move, and a
+package with flagged files, is taken whole or left whole.
+
+It names each file that it *destroys*, and at a terminal it asks first.
 
 *-m*, *--message* _MSG_
 	The commit message. The default is composed from the changes.
@@ -182,6 +185,9 @@ below it, but holds back any flagged *autorun*, *secret*, *ignored* or
 
 *-n*, *--dry-run*
 	Only say what would happen, with the same exit status.
+
+*-y*, *--yes*
+	Do not ask before destroying what git lacks.
 
 *--all*
 	Take changes in every root, home included.

@@ -235,15 +235,6 @@ static GBytes *build_part(const struct entry *file, enum mark mark)
 	return hunks_build(file->hunks);
 }
 
-static int compare_picks(const void *a, const void *b)
-{
-	const struct change *left = ((const struct pick *)a)->change;
-	const struct change *right = ((const struct pick *)b)->change;
-
-	return path_compare(left->path, right->path)
-		       ?: (right->kind == CHANGE_DELETED) - (left->kind == CHANGE_DELETED);
-}
-
 GArray *entries_pick(const struct entries *entries, enum mark mark)
 {
 	GArray *picks = picks_new();
@@ -255,8 +246,11 @@ GArray *entries_pick(const struct entries *entries, enum mark mark)
 			continue;
 		if (file->mark == MARK_MIXED)
 			pick.part = build_part(file, mark);
-		g_array_append_val(picks, pick);
+		/* A moved file that only loses some hunks stays moved. */
+		if (pick.part && mark == MARK_DISCARD && pick.change->moved_to)
+			pick.change = pick.change->moved_to;
+		picks_add(picks, pick);
 	}
-	g_array_sort(picks, compare_picks);
+	picks_sort(picks);
 	return picks;
 }

@@ -9,7 +9,6 @@
 #include "keys.h"
 #include "terminal.h"
 
-#include "base/path.h"
 #include "history/checkpoint.h"
 #include "history/seen.h"
 
@@ -23,34 +22,18 @@ struct review {
 	struct entries *entries;
 };
 
-/* Repositories made in the sandbox arrive only with a file of theirs. Ends in NULL. */
-static GPtrArray *find_scope(const struct scan *scan, const GArray *picks)
-{
-	GPtrArray *scope = g_ptr_array_new_with_free_func(g_free);
-
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
-		bool is_new = !touch->old.mode && strcmp(path_name(touch->path), ".git") == 0;
-		g_autofree char *top = is_new ? path_parent(touch->path) : NULL;
-
-		for (guint j = 0; top && j < picks->len; j++)
-			if (path_within(g_array_index(picks, struct pick, j).change->path, top))
-				g_ptr_array_add(scope, g_steal_pointer(&top));
-	}
-	g_ptr_array_add(scope, NULL);
-	return scope;
-}
-
 static int apply_marked(const struct review *review, struct commit_options commit, bool *is_done)
 {
 	const struct changes *changes = review->entries->listing->changes;
 	g_autoptr(GArray) picks = entries_pick(review->entries, MARK_APPLY);
-	g_autoptr(GPtrArray) scope = find_scope(changes->scan, picks);
+
+	leave_partial(changes, picks);
+	g_autoptr(GPtrArray) scope = picks_find_scope(picks, changes->scan);
 	const struct apply_options options = { commit, (const char *const *)scope->pdata,
 					       progress_on_terminal() };
 
 	*is_done = !picks->len;
-	return *is_done ? 0 : apply_picks(changes, picks, &options, is_done);
+	return *is_done ? 0 : apply_picks(changes, picks, &options, false, is_done);
 }
 
 static void print_spared(const struct ws_workspace *ws, const GPtrArray *spared)

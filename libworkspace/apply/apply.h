@@ -59,6 +59,14 @@ struct plan_conflict {
 /* The struct plan_conflict that the favor does not settle. A plan that has any cannot be run. */
 const GArray *plan_conflicts(const struct plan *plan);
 
+struct plan_loss {
+	const char *path;
+	bool is_deleted; /* else it is overwritten */
+};
+
+/* Appends a struct plan_loss for each real file of which the plan removes what git lacks. */
+int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err);
+
 /* Runs a plan, once. It may start an editor, hooks and signing. report must start zeroed. */
 int apply_execute(struct plan *plan, struct apply_report *report, struct ws_error *err);
 

@@ -65,10 +65,27 @@ const GArray *plan_conflicts(const struct plan *plan)
 	return plan->conflicts;
 }
 
+/* Where the user's own file wins at a move's new name, the file keeps its old one. */
+static int keep_source(const struct plan *plan, struct item *item, struct ws_error *err)
+{
+	scoped_reconciled target = { 0 };
+	int rc = reconcile(plan->scan, item->change.moved_to, FAVOR_NONE, &target, err);
+
+	if (rc == 0 && target.verdict == REAL_CONFLICTS) {
+		item->met.verdict = REAL_CONFLICTS;
+		item->met.resolution = RESOLVE_LEAVE;
+		item->met.result = item->met.real;
+		item->met.merged = true;
+	}
+	return rc;
+}
+
 int plan_meet(struct plan *plan, struct item *item, struct ws_error *err)
 {
 	int rc = reconcile(plan->scan, &item->change, plan->options.commit.favor, &item->met, err);
 
+	if (rc == 0 && item->change.moved_to && plan->options.commit.favor == FAVOR_MINE)
+		rc = keep_source(plan, item, err);
 	if (rc == 0 && item->met.resolution == RESOLVE_NOT)
 		plan_note_conflict(plan, item->change.path, conflict_describe(item->met.conflict));
 	return rc;

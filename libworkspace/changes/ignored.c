@@ -27,17 +27,24 @@ struct branch {
 	bool is_pending; /* the round had no room for what is in it */
 };
 
+/* Whose .gitignore files a walk goes by. The base's only tell which changes are newly ignored. */
+enum rules {
+	RULES_OF_VIEW,
+	RULES_OF_BASE
+};
+
 /* The walk through one repository. */
 struct walk {
 	struct changes *changes;
 	const struct git_repo *repo; /* NULL for one that is only in the view */
 	const char *top;
 	struct git_ignore *ignore;
+	enum rules rules;
 	struct ws_error *err;
 };
 
 static int flag_in(struct changes *changes, const struct git_repo *repo, struct branch top,
-		   struct ws_error *err);
+		   enum rules whose, struct ws_error *err);
 
 static struct change *change_at(const struct walk *walk, guint index)
 {
@@ -77,17 +84,6 @@ static bool add_names(const struct walk *walk, struct branch dir, int parent, GA
 	return true;
 }
 
-static GBytes *read_rules(const struct scan *scan, const char *dir)
-{
-	g_autofree char *path = path_join(dir, ".gitignore");
-	struct version version;
-	GBytes *rules = NULL;
-
-	if (scan_view(scan, path, &version) == 0 && S_ISREG(version.mode))
-		version_read(scan->store, &version, &rules);
-	return rules;
-}
-
 /* Caches and virtual environments hide themselves with a .gitignore that says "*". */
 static bool ignores_everything(GBytes *rules)
 {
@@ -95,6 +91,26 @@ static bool ignores_everything(GBytes *rules)
 
 	return text && g_regex_match_simple("^\\*$", text, G_REGEX_MULTILINE | G_REGEX_RAW, 0) &&
 	       !strchr(text, '!');
+}
+
+static GBytes *read_rules(const struct walk *walk, const char *dir)
+{
+	const struct scan *scan = walk->changes->scan;
+	g_autofree char *path = path_join(dir, ".gitignore");
+	const struct touch *file = walk->rules == RULES_OF_BASE ? scan_find(scan, path) : NULL;
+	const struct touch *parent = file ? scan_find(scan, dir) : NULL;
+	g_autoptr(GBytes) rules = NULL;
+	struct version version;
+
+	if (scan_view(scan, path, &version) == 0 && S_ISREG(version.mode))
+		version_read(scan->store, &version, &rules);
+	/* A new directory that hides itself is a tool's, and no edit. */
+	if (!file || (parent && !parent->old.mode && ignores_everything(rules)))
+		return g_steal_pointer(&rules);
+	g_clear_pointer(&rules, g_bytes_unref);
+	if (S_ISREG(file->old.mode))
+		version_read(scan->store, &file->old, &rules);
+	return g_steal_pointer(&rules);
 }
 
 static bool has_real_repo(const char *dir)
@@ -119,6 +135,9 @@ static void mark(const struct walk *walk, const struct branch *branch, const str
 	for (guint i = branch->first; i < branch->end; i++) {
 		struct change *change = change_at(walk, i);
 
+		change->newly_ignored = false;
+		if (walk->rules == RULES_OF_BASE)
+			continue;
 		if (holds_tracked && staging_holds(index, path_below(change->path, walk->top)))
 			continue;
 		change->flags |= FLAG_IGNORED;
@@ -138,7 +157,7 @@ static int mark_all(const struct walk *walk, const GPtrArray *branches)
 
 		g_ptr_array_add(paths, (char *)path_below(branch->path, walk->top));
 	}
-	if (walk->repo && paths->len)
+	if (walk->repo && paths->len && walk->rules == RULES_OF_VIEW)
 		rc = staging_read(&index, walk->repo, NULL, paths, walk->err);
 	for (guint i = 0; rc == 0 && i < branches->len; i++)
 		mark(walk, branches->pdata[i], index);
@@ -153,7 +172,7 @@ static int grow_round(const struct walk *walk, GArray *round, guint limit)
 
 		if (!dir.is_dir)
 			continue;
-		g_autoptr(GBytes) rules = read_rules(walk->changes->scan, dir.path);
+		g_autoptr(GBytes) rules = read_rules(walk, dir.path);
 		int rc = git_ignore_add_dir(walk->ignore, path_below(dir.path, walk->top), rules,
 					    walk->err);
 		if (rc < 0)
@@ -171,10 +190,16 @@ static int grow_round(const struct walk *walk, GArray *round, guint limit)
 /* Goes on below a directory that is not ignored. */
 static int descend(const struct walk *walk, const struct branch *dir, GArray *next)
 {
+	const char *root = change_at(walk, dir->first)->quiet_root;
+
+	/* The view ignores this directory and the base does not, which settles all in it. */
+	if (walk->rules == RULES_OF_BASE && root && path_within(dir->path, root))
+		return 0;
+
 	scoped(git_repo) inner = dir->has_own_repo ? real_repo_at(dir->path) : NULL;
 
 	if (inner)
-		return flag_in(walk->changes, inner, *dir, walk->err);
+		return flag_in(walk->changes, inner, *dir, walk->rules, walk->err);
 	if (dir->is_pending || dir->has_own_repo)
 		add_names(walk, *dir, -1, next, G_MAXUINT);
 	return 0;
@@ -205,9 +230,9 @@ static int ask_round(const struct walk *walk, GArray *round, GArray *next)
 }
 
 static int flag_in(struct changes *changes, const struct git_repo *repo, struct branch top,
-		   struct ws_error *err)
+		   enum rules whose, struct ws_error *err)
 {
-	struct walk walk = { changes, repo, top.path, NULL, err };
+	struct walk walk = { changes, repo, top.path, NULL, whose, err };
 	g_autoptr(GArray) round = g_array_new(false, false, sizeof(struct branch));
 	g_autofree char *scratch = NULL;
 
@@ -218,7 +243,7 @@ static int flag_in(struct changes *changes, const struct git_repo *repo, struct 
 	if (rc < 0)
 		return rc;
 	scoped(git_ignore) ignore = walk.ignore = git_ignore_new(repo, scratch);
-	g_autoptr(GBytes) rules = read_rules(changes->scan, top.path);
+	g_autoptr(GBytes) rules = read_rules(&walk, top.path);
 
 	rc = git_ignore_add_dir(ignore, "", rules, err);
 	for (guint limit = FIRST_ROUND; rc == 0 && round->len; limit = MIN(limit, 1 << 24) * 8) {
@@ -241,7 +266,8 @@ static bool has_new_repo(const struct scan *scan, const char *dir)
 }
 
 /* A project that is no repository may still hold some. */
-static int flag_in_outermost(struct changes *changes, struct branch top, struct ws_error *err)
+static int flag_in_outermost(struct changes *changes, struct branch top, enum rules whose,
+			     struct ws_error *err)
 {
 	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct branch));
 	const struct walk walk = { .changes = changes };
@@ -256,11 +282,35 @@ static int flag_in_outermost(struct changes *changes, struct branch top, struct 
 			continue;
 		scoped(git_repo) repo = real_repo_at(dir.path);
 		if (repo || has_new_repo(changes->scan, dir.path))
-			rc = flag_in(changes, repo, dir, err);
+			rc = flag_in(changes, repo, dir, whose, err);
 		else
 			add_names(&walk, dir, -1, dirs, G_MAXUINT);
 	}
 	return rc;
+}
+
+/* Once the view's rules have been asked: if the sandbox edited any, asks the base's too. */
+static int find_newly_ignored(struct changes *changes, struct branch top, struct ws_error *err)
+{
+	bool has_edit = false, has_ignored = false;
+
+	for (guint i = top.first; i < top.end; i++) {
+		const struct change *change = changes->list->pdata[i];
+		const char *root = change->quiet_root, *name = path_name(change->path);
+		const char *below = root ? path_below(change->path, root) : name;
+
+		/* Packages bring such files along, deep in a directory that is ignored anyway. */
+		has_edit |= strcmp(name, ".gitignore") == 0 && (!root || !strchr(below, '/'));
+		has_ignored |= root != NULL;
+	}
+	if (!has_edit || !has_ignored)
+		return 0;
+	for (guint i = top.first; i < top.end; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		change->newly_ignored = change->flags & FLAG_IGNORED;
+	}
+	return flag_in_outermost(changes, top, RULES_OF_BASE, err);
 }
 
 int flag_ignored(struct changes *changes, struct ws_error *err)
@@ -277,7 +327,8 @@ int flag_ignored(struct changes *changes, struct ws_error *err)
 	int rc = store_read_begin(changes->scan->store);
 	if (rc < 0)
 		return store_fail(changes->scan->store, err, rc, "cannot read the layer");
-	rc = flag_in_outermost(changes, top, err);
+	rc = flag_in_outermost(changes, top, RULES_OF_VIEW, err)
+		     ?: find_newly_ignored(changes, top, err);
 	store_read_end(changes->scan->store);
 	return rc;
 }

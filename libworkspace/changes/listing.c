@@ -38,10 +38,17 @@ static void place(struct listing *listing, struct change *change, bool with_quie
 	}
 	if (!is_wanted || change->implied)
 		return;
-	if (is_shown)
+	if (is_shown) {
 		g_ptr_array_add(listing->shown, change);
-	else if (!change_is_dir(change))
-		count(change->flags & FLAG_SCRATCH ? &listing->scratch : &listing->ignored, change);
+	} else if (change_is_dir(change)) {
+		return;
+	} else if (change->flags & FLAG_SCRATCH) {
+		count(&listing->scratch, change);
+	} else {
+		count(&listing->ignored, change);
+		count(change->newly_ignored ? &listing->newly_ignored : &listing->already_ignored,
+		      change);
+	}
 }
 
 int listing_load(struct listing **out, struct ws_workspace *ws, const struct listing_query *query,
@@ -49,10 +56,12 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 {
 	scoped(listing) listing = g_new0(struct listing, 1);
 	struct changes_query quickly = query->changes;
+	struct tally *const tallies[] = { &listing->ignored, &listing->scratch,
+					  &listing->newly_ignored, &listing->already_ignored };
 
 	listing->shown = g_ptr_array_new();
-	listing->ignored.heaps = g_array_new(false, false, sizeof(struct heap));
-	listing->scratch.heaps = g_array_new(false, false, sizeof(struct heap));
+	for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)
+		tallies[i]->heaps = g_array_new(false, false, sizeof(struct heap));
 	quickly.quick = true;
 	int rc = changes_load(&listing->changes, ws, &quickly, err);
 	if (rc < 0)
@@ -63,8 +72,8 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 		query->paths ? pathspecs_resolve(changes->scan, query->paths) : g_ptr_array_new();
 	for (guint i = 0; i < changes->list->len; i++)
 		place(listing, changes->list->pdata[i], query->with_quiet);
-	g_array_sort(listing->ignored.heaps, compare_heaps);
-	g_array_sort(listing->scratch.heaps, compare_heaps);
+	for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)
+		g_array_sort(tallies[i]->heaps, compare_heaps);
 
 	rc = query->changes.quick ? 0 : changes_judge(changes, listing->shown, err);
 	if (rc < 0)
@@ -78,6 +87,8 @@ void listing_free(struct listing *listing)
 	g_ptr_array_unref(listing->shown);
 	g_array_unref(listing->ignored.heaps);
 	g_array_unref(listing->scratch.heaps);
+	g_array_unref(listing->newly_ignored.heaps);
+	g_array_unref(listing->already_ignored.heaps);
 	g_clear_pointer(&listing->specs, g_ptr_array_unref);
 	g_clear_pointer(&listing->changes, changes_free);
 	g_free(listing);

@@ -24,6 +24,7 @@ struct listing {
 
 	/* The files with these flags that nothing asked for. One with both is scratch. */
 	struct tally ignored, scratch;
+	struct tally newly_ignored, already_ignored; /* the two parts of ignored */
 };
 
 struct listing_query {

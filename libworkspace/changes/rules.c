@@ -121,6 +121,7 @@ static void flag_scratch(const struct changes *changes, struct change *change, c
 		*root = scratch_root(changes, change->path);
 	}
 	change->flags |= FLAG_SCRATCH;
+	change->newly_ignored = false;
 	if (!change->quiet_root || path_within(change->quiet_root, *root))
 		change->quiet_root = *root;
 }

@@ -1,0 +1,106 @@
+#include "apply/plan.h"
+
+/* What a plan destroys, judged by what it does to the real files as they are now. */
+
+static const struct version nothing;
+
+struct assessment {
+	struct plan *plan;
+	GHashTable *written; /* the paths that get the view's file */
+	GPtrArray *doubtful; /* struct change: each real file that goes, and what replaces it */
+};
+
+static bool overrides(const struct item *item)
+{
+	return item->met.verdict == REAL_CONFLICTS;
+}
+
+static struct change *add_doubtful(const struct assessment *assessment, struct change change)
+{
+	struct change *copy = g_memdup2(&change, sizeof(change));
+
+	copy->flags &= ~FLAG_DESTROYS;
+	if (copy->moved_to && !g_hash_table_contains(assessment->written, copy->moved_to->path))
+		copy->moved_to = NULL;
+	g_ptr_array_add(assessment->doubtful, copy);
+	return copy;
+}
+
+/* A hidden file may not be read, and a directory in the way has not been looked into. */
+static void add_replaced(const struct assessment *assessment, struct change change, bool hidden)
+{
+	bool is_lost = hidden || (S_ISDIR(change.old->mode) && S_ISREG(change.new->mode));
+
+	if (!change.old->mode)
+		return;
+	if (is_lost)
+		change.old = &nothing;
+	add_doubtful(assessment, change)->flags |= is_lost ? FLAG_DESTROYS : 0;
+}
+
+static int assess(const struct assessment *assessment, struct item *item, struct ws_error *err)
+{
+	const struct reconciled *met = &item->met;
+	struct change change = item->change;
+	struct version result = met->result;
+
+	if (change.old_path && met->real_target.mode && met->verdict != REAL_EQUAL) {
+		struct change target = { .path = change.path,
+					 .old = &met->real_target,
+					 .new = change.new };
+
+		add_replaced(assessment, target, change.flags & FLAG_SECRET);
+	}
+	if (!overrides(item) && !met->hidden) {
+		change.behind = met->verdict != REAL_UNCHANGED;
+		add_doubtful(assessment, change);
+		return 0;
+	}
+
+	int rc = met->bytes ? journal_save(assessment->plan->journal, met->bytes, &result, err) : 0;
+	change.old = &met->real;
+	change.new = arena_copy(&assessment->plan->changes->scan->arena, &result, sizeof(result));
+	change.behind = false;
+	add_replaced(assessment, change, met->hidden);
+	return rc;
+}
+
+static void find_written(const struct assessment *assessment)
+{
+	const struct plan *plan = assessment->plan;
+
+	for (guint i = 0; i < plan->items->len; i++) {
+		const struct item *item = plan->items->pdata[i];
+
+		if (item->change.new->mode &&
+		    !(overrides(item) && plan->options.commit.favor == FAVOR_MINE))
+			g_hash_table_add(assessment->written, (void *)item->change.path);
+	}
+}
+
+int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err)
+{
+	g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) doubtful = g_ptr_array_new_with_free_func(g_free);
+	const struct assessment assessment = { plan, written, doubtful };
+
+	find_written(&assessment);
+	for (guint i = 0; i < plan->items->len; i++) {
+		struct item *item = plan->items->pdata[i];
+		bool writes = item->listed && item->met.resolution == RESOLVE_WRITE;
+		int rc = writes ? assess(&assessment, item, err) : 0;
+
+		if (rc < 0)
+			return rc;
+	}
+	changes_flag_destroys(plan->changes, doubtful, written);
+	for (guint i = 0; i < doubtful->len; i++) {
+		const struct change *change = doubtful->pdata[i];
+		struct plan_loss loss = { change->old_path ?: change->path,
+					  !change->new->mode && !change->moved_to };
+
+		if (change->flags & FLAG_DESTROYS)
+			g_array_append_val(losses, loss);
+	}
+	return 0;
+}
