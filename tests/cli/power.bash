@@ -79,3 +79,16 @@ power_cut() {
 	mv "$BOX/images/copy" "$BOX/images/disk"
 	mount_home
 }
+
+# cut_during CALL N JOURNAL COMMAND...: cuts the power when the command has made its Nth system call
+# of that name, or else when it has ended. Sets $FINISHED to 1 in that case, and otherwise to 0.
+cut_during() {
+	: >"$BOX/trace"
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 strace -o "$BOX/trace" -e "trace=?$1" \
+		-e "inject=?$1:signal=STOP:when=$2" "${@:4}" >"$BOX/said" 2>&1 3>&- &
+	disown
+	until grep -qE '^(--- stopped by|\+\+\+)' "$BOX/trace"; do sleep 0.01; done
+	# shellcheck disable=SC2034 # for the caller
+	FINISHED=$(grep -c '^+++' "$BOX/trace" || true)
+	power_cut "$3"
+}
