@@ -1,22 +1,24 @@
 #include "apply/archive.h"
 
+#include "apply/salvage.h"
 #include "base/dirs.h"
+#include "base/io.h"
 #include "base/path.h"
+#include "base/sync.h"
 #include "changes/libgit2.h"
+#include "git/quarantine.h"
 
+#include <git2/sys/odb_backend.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/file.h>
 
-#define BRANCH "main"
+#define BRANCH "refs/heads/main"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_repository, git_repository_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index, git_index_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_commit, git_commit_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree, git_tree_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_signature, git_signature_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference, git_reference_free)
+/* Holds the last tip that is known to be on disk with all its history. Any other is checked. */
+#define SYNCED_FILE "synced"
 
-/* The static functions here return libgit2's error codes. */
+/* The static functions that take no err return libgit2's error codes. */
 struct archive {
 	struct store *store;
 	const GPtrArray *effects;
@@ -116,67 +118,134 @@ static int commit(const struct archive *archive, const char *message)
 	return git_commit_lookup(archive->tip, archive->repo, &id);
 }
 
-static int load_tip(const struct archive *archive)
+static int load_tip(const struct archive *archive, const git_oid *id)
 {
 	g_autoptr(git_tree) tree = NULL;
-	git_oid id;
-	int rc = git_reference_name_to_id(&id, archive->repo, "refs/heads/" BRANCH);
 
-	if (rc < 0)
-		return rc == GIT_ENOTFOUND ? 0 : rc;
-	rc = git_commit_lookup(archive->tip, archive->repo, &id)
-		     ?: git_commit_tree(&tree, *archive->tip);
+	if (git_oid_is_zero(id))
+		return 0;
+	int rc = git_commit_lookup(archive->tip, archive->repo, id)
+			 ?: git_commit_tree(&tree, *archive->tip);
 	return rc ?: git_index_read_tree(archive->index, tree);
 }
 
-static int add_commits(const struct archive *archive, const struct ws_workspace *ws,
-		       const struct journal *journal)
+/* Advances *id, which is zero before the first commit. */
+static int add_commits(git_repository *repo, const struct ws_workspace *ws,
+		       const struct journal *journal, git_oid *id)
 {
 	g_autofree char *message = g_strdup_printf("%s\n\nWorkspace: %s\nRecord: %s\n",
 						   journal->message, ws->name, journal->name);
-	g_autoptr(git_reference) branch = NULL;
-	int rc = load_tip(archive);
+	g_autoptr(git_index) index = NULL;
+	g_autoptr(git_commit) tip = NULL;
+	int rc = git_index_new(&index);
+	const struct archive archive = { ws->store, journal->effects, repo, index, &tip };
 
-	if (rc < 0 || (*archive->tip && strcmp(git_commit_message(*archive->tip), message) == 0))
+	if (rc < 0 || (rc = load_tip(&archive, id)) < 0 ||
+	    (tip && strcmp(git_commit_message(tip), message) == 0))
 		return rc;
-	rc = enter_all(archive, true) ?: commit(archive, "Record the files as they were\n");
+	rc = enter_all(&archive, true) ?: commit(&archive, "Record the files as they were\n");
 	if (rc == 0)
-		rc = enter_all(archive, false) ?: commit(archive, message);
-	if (rc < 0 || !*archive->tip)
-		return rc;
-	return git_reference_create(&branch, archive->repo, "refs/heads/" BRANCH,
-				    git_commit_id(*archive->tip), true, NULL);
+		rc = enter_all(&archive, false) ?: commit(&archive, message);
+	return rc == 0 && tip ? git_oid_cpy(id, git_commit_id(tip)) : rc;
 }
 
 /* The caller's lock keeps out other writers, so git's own are those of one that was killed. */
 static void clear_locks(int dir)
 {
-	static const char *const locks[] = { "HEAD.lock", "config.lock",
-					     "refs/heads/" BRANCH ".lock" };
+	static const char *const locks[] = { "HEAD.lock", "config.lock", BRANCH ".lock" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(locks); i++)
 		unlinkat(dir, locks[i], 0);
 }
 
-static int record_in(const char *path, const struct ws_workspace *ws, const struct journal *journal)
+static int open_or_init(git_repository **repo, const char *path)
 {
 	git_repository_init_options options = {
 		.version = GIT_REPOSITORY_INIT_OPTIONS_VERSION,
 		.flags = GIT_REPOSITORY_INIT_BARE,
 		.initial_head = BRANCH,
 	};
-	g_autoptr(git_repository) repo = NULL;
-	g_autoptr(git_index) index = NULL;
-	g_autoptr(git_commit) tip = NULL;
 
 	libgit2_start();
-	if (git_repository_open_bare(&repo, path) < 0 &&
-	    git_repository_init_ext(&repo, path, &options) < 0)
-		return GIT_ERROR;
-	if (git_index_new(&index) < 0)
-		return GIT_ERROR;
-	return add_commits(&(struct archive){ ws->store, journal->effects, repo, index, &tip }, ws,
-			   journal);
+	salvage_files(path);
+	return git_repository_open_bare(repo, path) == 0
+		       ? 0
+		       : git_repository_init_ext(repo, path, &options);
+}
+
+static int write_objects_in(git_repository *repo, const char *dir)
+{
+	const int priority = 100; /* above the repository's own backends */
+	g_autoptr(git_odb) odb = NULL;
+	git_odb_backend *backend;
+	int rc =
+		git_repository_odb(&odb, repo) ?: git_odb_backend_loose(&backend, dir, -1, 0, 0, 0);
+
+	return rc ?: git_odb_add_backend(odb, backend, priority);
+}
+
+static bool find_synced_tip(git_repository *repo, const char *path, git_oid *tip)
+{
+	g_autofree char *file = path_join(path, SYNCED_FILE);
+	g_autofree char *synced = NULL;
+
+	return git_reference_name_to_id(tip, repo, BRANCH) == 0 &&
+	       g_file_get_contents(file, &synced, NULL, NULL) &&
+	       g_str_has_prefix(synced, git_oid_tostr_s(tip));
+}
+
+/* libgit2 can sync a ref only if it also syncs each object by itself. */
+static int move_branch(const char *path, const git_oid *tip, struct ws_error *err)
+{
+	g_autofree char *ref = path_join(path, BRANCH);
+	g_autofree char *lock = g_strconcat(ref, ".lock", NULL);
+	g_autofree char *synced = path_join(path, SYNCED_FILE);
+	g_autofree char *line = g_strconcat(git_oid_tostr_s(tip), "\n", NULL);
+
+	if (git_oid_is_zero(tip)) {
+		unlink(ref);
+		return 0;
+	}
+	int rc = write_file(lock, line, strlen(line)) ?: sync_path(lock);
+
+	if (rc == 0)
+		rc = rename(lock, ref) < 0 ? -errno : sync_parent(ref);
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot write '%s'", ref);
+	write_file(synced, line, strlen(line));
+	return 0;
+}
+
+static int refuse_as_libgit2(const char *path, struct ws_error *err)
+{
+	return ws_refuse(err, EIO, "cannot add to the history in '%s': %s", path,
+			 git_error_last() ? git_error_last()->message : "libgit2 failed");
+}
+
+/* Returns 1 if the history had to be repaired first. */
+static int record_in(const char *path, const struct ws_workspace *ws, const struct journal *journal,
+		     bool distrust, struct ws_error *err)
+{
+	g_autofree char *objects = path_join(path, "objects");
+	scoped(quarantine) quarantine = NULL;
+	g_autoptr(git_repository) repo = NULL;
+	git_oid tip;
+	int repaired = 0, rc;
+
+	if (open_or_init(&repo, path) < 0)
+		return refuse_as_libgit2(path, err);
+
+	bool is_synced = !distrust && find_synced_tip(repo, path, &tip);
+
+	if (!is_synced && (rc = sync_tree(path)) < 0)
+		return ws_fail(err, rc, "cannot flush '%s'", path);
+	if ((rc = quarantine_open(&quarantine, objects, err)) < 0)
+		return rc;
+	if (write_objects_in(repo, quarantine->dir) < 0 ||
+	    (!is_synced && (repaired = salvage_branch(repo, BRANCH, &tip)) < 0) ||
+	    add_commits(repo, ws, journal, &tip) < 0)
+		return refuse_as_libgit2(path, err);
+	return quarantine_migrate(quarantine, err) ?: move_branch(path, &tip, err) ?: repaired;
 }
 
 static bool fits(const struct version *version)
@@ -210,9 +279,14 @@ int archive_record(const struct ws_workspace *ws, const struct journal *journal,
 	if (dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) < 0)
 		return ws_fail(err, errno, "cannot lock the history in '%s'", path);
 	clear_locks(dir);
-	if (record_in(path, ws, journal) < 0)
-		return ws_refuse(err, EIO, "cannot add to the history in '%s': %s", path,
-				 git_error_last() ? git_error_last()->message : "libgit2 failed");
+	rc = record_in(path, ws, journal, false, NULL);
+	if (rc < 0 && (rc = record_in(path, ws, journal, true, err)) < 0)
+		return rc;
 	*place = g_steal_pointer(&path);
-	return 0;
+	if (rc == 0)
+		return 0;
+	return ws_refuse(err, EUCLEAN,
+			 "the history in '%s' was damaged, as by a power cut. It is repaired, and "
+			 "lacks the versions that could not be read",
+			 *place);
 }

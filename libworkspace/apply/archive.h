@@ -12,7 +12,8 @@ bool archive_accepts(const char *path);
 
 /*
  * Commits the journal's archived effects as they were, then as they are. It may be repeated.
- * If there are any, *place is the repository's path.
+ * If there are any, *place is the repository's path. -EUCLEAN says that they were committed after a
+ * repair, which err describes.
  */
 int archive_record(const struct ws_workspace *ws, const struct journal *journal, char **place,
 		   struct ws_error *err);

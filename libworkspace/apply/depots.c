@@ -1,9 +1,9 @@
 #include "apply/depots.h"
 
-#include "apply/sync.h"
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/real.h"
+#include "base/sync.h"
 
 #include <sys/sysmacros.h>
 

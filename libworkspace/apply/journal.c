@@ -1,9 +1,9 @@
 #include "apply/journal.h"
 
-#include "apply/sync.h"
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/sync.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -360,13 +360,12 @@ int journal_write(struct journal *journal, struct ws_error *err)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autofree char *draft = file_of(journal, JOURNAL_PREPARING);
-	g_autofree char *above = path_parent(journal->dir);
 	struct codec codec = { .journal = journal, .out = text };
 
 	code_journal(&codec);
 	int rc = codec.damaged ? -EINVAL : write_durably(draft, text->str, text->len);
 	if (rc == 0)
-		rc = sync_path(above);
+		rc = sync_parent(journal->dir);
 	if (rc == 0)
 		rc = enter(journal, JOURNAL_WRITTEN);
 	return rc < 0 ? ws_fail(err, rc, "cannot write the journal in '%s'", journal->dir) : 0;

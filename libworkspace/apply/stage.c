@@ -1,9 +1,9 @@
 #include "apply/plan.h"
 
 #include "apply/replace.h"
-#include "apply/sync.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/sync.h"
 #include "base/xattrs.h"
 
 #include <sys/xattr.h>

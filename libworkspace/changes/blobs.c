@@ -121,8 +121,7 @@ static int add_files(const struct bench *bench, const char *index, const GString
 		add_setting(builder, "lfs.storage", maker->scratch);
 	if (count >= PACK_THRESHOLD)
 		add_setting(builder, "core.bigFileThreshold", "1");
-	g_strv_builder_addv(builder, (const char **)GIT_ARGS("-c", objects_fsync_setting(count),
-							     GIT_PLAIN_INDEX, "update-index",
+	g_strv_builder_addv(builder, (const char **)GIT_ARGS(GIT_PLAIN_INDEX, "update-index",
 							     "--add", "--replace"));
 	if (maker->ids_only)
 		g_strv_builder_add(builder, "--info-only");
@@ -136,9 +135,7 @@ static int add_files(const struct bench *bench, const char *index, const GString
 		.index = index,
 		.text = paths,
 	};
-	int rc = git_run(maker->repo, &call, NULL, err);
-
-	return rc < 0 || maker->ids_only ? rc : objects_flush(maker->repo, count, err);
+	return objects_run_writer(maker->repo, &call, maker->ids_only ? 0 : count, err);
 }
 
 static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error *err)

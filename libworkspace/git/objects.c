@@ -2,6 +2,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "git/quarantine.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -121,20 +122,44 @@ int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **
 	return 0;
 }
 
-const char *objects_fsync_setting(size_t count)
+static int run_with(const struct git_repo *repo, const char *setting, struct git_call call,
+		    struct ws_error *err)
 {
-	return count <= SYNCED_SINGLY_MAX ? "core.fsync=loose-object" : "core.fsync=none";
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	g_strv_builder_add_many(builder, "-c", setting, NULL);
+	g_strv_builder_addv(builder, (const char **)call.args);
+
+	g_auto(GStrv) args = g_strv_builder_end(builder);
+	call.args = (const char *const *)args;
+	return git_run(repo, &call, NULL, err);
 }
 
-int objects_flush(const struct git_repo *repo, size_t count, struct ws_error *err)
+/* Git's own batch mode would do this, but it loses a pack that it begins after a loose object. */
+static int run_in_quarantine(const struct git_repo *repo, struct git_call call,
+			     struct ws_error *err)
 {
-	if (count <= SYNCED_SINGLY_MAX)
-		return 0;
+	g_autofree char *objects = path_join(repo->common_dir, "objects");
+	scoped(quarantine) quarantine = NULL;
+	int rc = quarantine_open(&quarantine, objects, err);
 
-	g_autofree char *path = path_join(repo->common_dir, "objects");
-	scoped_fd dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (rc < 0)
+		return rc;
 
-	return dir < 0 || syncfs(dir) < 0 ? ws_fail(err, errno, "cannot flush '%s'", path) : 0;
+	g_auto(GStrv) env = g_environ_setenv(g_strdupv((char **)call.env), "GIT_OBJECT_DIRECTORY",
+					     quarantine->dir, true);
+	call.env = (const char *const *)env;
+	return run_with(repo, "core.fsync=none", call, err) ?: quarantine_migrate(quarantine, err);
+}
+
+int objects_run_writer(const struct git_repo *repo, const struct git_call *call, size_t count,
+		       struct ws_error *err)
+{
+	/* A dry run's objects, which are thrown away. */
+	if (g_environ_getenv(repo->env, "GIT_OBJECT_DIRECTORY"))
+		return run_with(repo, "core.fsync=none", *call, err);
+	return count > SYNCED_SINGLY_MAX ? run_in_quarantine(repo, *call, err)
+					 : run_with(repo, "core.fsync=loose-object", *call, err);
 }
 
 int objects_write(const struct git_repo *repo, const char *type, const GPtrArray *contents,
@@ -142,8 +167,7 @@ int objects_write(const struct git_repo *repo, const char *type, const GPtrArray
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	const struct git_call call = {
-		.args = GIT_ARGS("-c", objects_fsync_setting(contents->len), "hash-object", "-w",
-				 "-t", type, "--no-filters", "--stdin-paths"),
+		.args = GIT_ARGS("hash-object", "-w", "-t", type, "--no-filters", "--stdin-paths"),
 		.work_tree = scratch,
 		.text = names,
 	};
@@ -158,9 +182,7 @@ int objects_write(const struct git_repo *repo, const char *type, const GPtrArray
 			return ws_fail(err, rc, "cannot write '%s'", path);
 		g_string_append_printf(names, "%s\n", path_name(path));
 	}
-	int rc = contents->len ? git_run(repo, &call, NULL, err) : 0;
-
-	return rc < 0 ? rc : objects_flush(repo, contents->len, err);
+	return contents->len ? objects_run_writer(repo, &call, contents->len, err) : 0;
 }
 
 /* Appends "^ID" for each of the ids that repo has. */

@@ -52,12 +52,9 @@ int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **
 int objects_read_present(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
 			 struct ws_error *err);
 
-/*
- * For a git that writes count objects: the setting to pass, and what to call afterwards, so that
- * they reach the disk. Git's own batch mode loses a pack that it begins after a loose object.
- */
-const char *objects_fsync_setting(size_t count);
-int objects_flush(const struct git_repo *repo, size_t count, struct ws_error *err);
+/* Runs a git that writes count objects. None gets its name before its bytes are on disk. */
+int objects_run_writer(const struct git_repo *repo, const struct git_call *call, size_t count,
+		       struct ws_error *err);
 
 /* Stores the contents as they are, by way of files in the directory scratch. */
 int objects_write(const struct git_repo *repo, const char *type, const GPtrArray *contents,

@@ -2,6 +2,7 @@
 
 #include "base/dirs.h"
 #include "base/path.h"
+#include "base/sync.h"
 #include "session/daemon.h"
 #include "session/locks.h"
 #include "session/names.h"
@@ -58,8 +59,10 @@ static int write_project(const char *dir, const char *project, struct ws_error *
 
 static int move_into_place(const char *made, const char *dir, struct ws_error *err)
 {
-	if (rename(made, dir) == 0)
+	if (rename(made, dir) == 0) {
+		sync_parent(dir);
 		return 0;
+	}
 	if (errno == ENOTEMPTY || errno == EEXIST)
 		return ws_refuse(err, EEXIST, "cannot create the workspace '%s': it exists already",
 				 path_name(dir));

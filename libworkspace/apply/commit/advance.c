@@ -2,10 +2,10 @@
 
 #include "apply/commit/follow.h"
 #include "apply/commit/record.h"
-#include "apply/sync.h"
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/sync.h"
 
 #include <stdio.h>
 
@@ -36,8 +36,11 @@ static int take_lock(const struct commit_record *record, struct ws_error *err)
 	g_autofree char *partial = path_join(record->git_dir, "index.cowfs");
 
 	unlink(partial);
-	int rc = follow_copy_index(record->index, partial) ?: sync_path(partial);
+	/* After a power cut, too, the lock must match the prepared index. */
+	int rc = sync_path(record->index) ?: sync_path(record->dir);
 
+	if (rc == 0)
+		rc = follow_copy_index(record->index, partial) ?: sync_path(partial);
 	if (rc == 0)
 		rc = rename_if_free(partial, lock);
 	unlink(partial);
@@ -89,6 +92,18 @@ static char *moving_note(const struct commit_record *record)
 	return path_join(record->dir, "moving");
 }
 
+/* Git syncs a ref's bytes, but neither its name nor its log. */
+static void sync_ref(const struct commit_record *record)
+{
+	g_autofree char *ref = path_join(record->common_dir, record->ref);
+	g_autofree char *log = g_build_filename(record->common_dir, "logs", record->ref, NULL);
+	g_autofree char *head_log = path_join(record->git_dir, "logs/HEAD");
+
+	sync_path(log);
+	sync_path(head_log);
+	sync_parent(ref);
+}
+
 static int move_ref(const struct commit_record *record, const char *from, const char *to,
 		    const char *reason, struct ws_error *err)
 {
@@ -104,8 +119,10 @@ static int move_ref(const struct commit_record *record, const char *from, const 
 	};
 
 	write_file(note, "", 0);
+	sync_parent(note);
 	int rc = git_run(repo, &call, NULL, err);
 
+	sync_ref(record);
 	unlink(note);
 	return rc;
 }
@@ -162,8 +179,10 @@ static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 
 	if (dir < 0)
 		return ws_fail(err, dir, "cannot create '%s'", to);
-	if (renameat(AT_FDCWD, from, dir, name) == 0)
+	if (renameat(AT_FDCWD, from, dir, name) == 0) {
+		sync_path(parent);
 		return 0;
+	}
 	int cause = errno;
 	bool is_occupied = cause == ENOTEMPTY || cause == EEXIST;
 
@@ -175,6 +194,8 @@ static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 	if (rc > 0)
 		return ws_refuse(err, EIO, "cannot create '%s': %s", to,
 				 (const char *)g_bytes_get_data(result.errors, NULL));
+	if (rc == 0 && (rc = sync_tree(to) ?: sync_path(parent)) < 0)
+		return ws_fail(err, rc, "cannot flush '%s'", to);
 	if (rc == 0 && rename(from, spent) < 0)
 		return ws_fail(err, errno, "cannot remove '%s'", from);
 	dirs_remove(spent);

@@ -4,6 +4,7 @@
 #include "apply/commit/target.h"
 #include "apply/depth.h"
 #include "base/path.h"
+#include "base/sync.h"
 #include "changes/inner/created.h"
 #include "changes/inner/refs.h"
 #include "changes/inner/shadow.h"
@@ -191,6 +192,8 @@ static int prepare(struct gitdir *source, const struct commit_request *request,
 	if ((rc = build(source, repo, err)) < 0 || (rc = arrival_sum_refs(repo, &sum, err)) < 0 ||
 	    (rc = created_mark(source, &mark, err)) < 0)
 		return rc;
+	if (!request->options.dry_run && (rc = sync_tree(dir)) < 0)
+		return ws_fail(err, rc, "cannot flush '%s'", prepared);
 	struct commit_record *record = record_add(commits, real, dir);
 
 	record->arrival = g_steal_pointer(&prepared);
