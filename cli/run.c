@@ -9,6 +9,7 @@
 
 #include "agents/hooks.h"
 #include "base/text.h"
+#include "history/databases.h"
 #include "history/inside.h"
 #include "history/runs.h"
 #include "keep/keep.h"
@@ -158,9 +159,19 @@ static void finish_keeping(struct run *run)
 		fail(&err);
 }
 
+/* A failure only leaves them in the layer, so the run goes on. */
+static void release_databases(struct run *run)
+{
+	struct ws_error err = { 0 };
+
+	if (databases_release(run->ws, run->policy, &err) < 0)
+		fail(&err);
+}
+
 static int run_in_workspace(struct run *run, struct ws_error *err)
 {
 	unpin_git(run->ws);
+	release_databases(run);
 
 	int rc = ws_join(run->ws, run->policy, run->command, &run->hold, err);
 	if (rc < 0) {
@@ -215,8 +226,10 @@ static int run_command(const struct args *args)
 		doctor_diagnose();
 	if (run.exit.start_error)
 		report_not_run(run.policy, run.argv[0], run.exit.start_error);
-	if (run.record.event)
+	if (run.record.event) {
+		release_databases(&run);
 		run_record_end(run.ws, &run.record, run.exit.code);
+	}
 	if (rc == 0 && !run.exit.start_error && !run.quiet)
 		summarize(&run, args);
 	if (rc == 0)

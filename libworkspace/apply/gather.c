@@ -2,7 +2,9 @@
 
 #include "apply/earlier.h"
 #include "apply/moving.h"
+#include "apply/side_files.h"
 #include "base/path.h"
+#include "changes/database.h"
 #include "changes/inner/inner.h"
 
 /* From the picks of an apply to a plan's items: the picks themselves, and all that they entail. */
@@ -185,7 +187,11 @@ static int take_picks(struct gathering *gathering, const GArray *picks)
 			return rc;
 		progress_tell(&gathering->plan->options.progress, "Comparing", i + 1, picks->len);
 	}
-	return take_parents(gathering);
+
+	int rc = take_parents(gathering);
+	if (rc == 0)
+		plan_add_side_files(gathering->plan);
+	return rc;
 }
 
 /* Whether the scan's touch is a path that has the same on both sides, and so no change. */
@@ -197,6 +203,13 @@ static bool is_unchanged(const struct changes *changes, const struct touch *touc
 	return touch->old.mode && touch->old.mode == touch->new.mode &&
 	       !path_git_component(touch->path) &&
 	       (!change || strcmp(change->path, touch->path) != 0);
+}
+
+static bool is_side_of_change(const struct changes *changes, const struct touch *touch)
+{
+	const struct touch *main = database_of_side(changes->scan, touch);
+
+	return main && !is_unchanged(changes, main);
 }
 
 /* Where the sandbox made again what a move takes away or pushes aside, that is written too. */
@@ -213,7 +226,8 @@ static int add_remade(struct plan *plan, const struct moves *moves, struct ws_er
 		};
 
 		if (!is_unchanged(plan->changes, touch) ||
-		    moves_carry(moves, touch->path, touch->path))
+		    moves_carry(moves, touch->path, touch->path) ||
+		    is_side_of_change(plan->changes, touch))
 			continue;
 
 		struct item *item = plan_add(plan, &change);

@@ -1,6 +1,7 @@
 #include "apply/plan.h"
 
 #include "apply/secrets.h"
+#include "apply/side_files.h"
 #include "apply/transaction.h"
 #include "changes/inner/inner.h"
 
@@ -69,7 +70,7 @@ const GArray *plan_conflicts(const struct plan *plan)
 static int keep_source(const struct plan *plan, struct item *item, struct ws_error *err)
 {
 	scoped_reconciled target = { 0 };
-	int rc = reconcile(plan->scan, item->change.moved_to, FAVOR_NONE, &target, err);
+	int rc = reconcile_to_write(plan->scan, item->change.moved_to, FAVOR_NONE, &target, err);
 
 	if (rc == 0 && target.verdict == REAL_CONFLICTS) {
 		item->met.verdict = REAL_CONFLICTS;
@@ -188,7 +189,8 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 	if (plan->options.commit.dry_run || is_empty(plan))
 		return 0;
 
-	int rc = secrets_keep_hidden(plan->ws, journal, report->warnings, err);
+	int rc = plan_check_side_files(plan, err)
+			 ?: secrets_keep_hidden(plan->ws, journal, report->warnings, err);
 	plan->has_run = rc >= 0;
 	if (plan->has_run)
 		rc = transaction_run(plan->ws, journal, &plan->options.progress, report, err);

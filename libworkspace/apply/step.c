@@ -1,6 +1,7 @@
 #include "apply/step.h"
 
 #include "apply/replace.h"
+#include "base/busy.h"
 #include "base/io.h"
 
 #include <stdio.h>
@@ -88,12 +89,21 @@ static int change_mode(const struct place *real, uint32_t mode)
 	return fd < 0 || chmod(fd_path(fd).text, mode & ALLPERMS) < 0 ? -errno : 0;
 }
 
+static bool is_busy(const struct place *place)
+{
+	return S_ISREG(place->info.mode) && real_is_busy_at(place->dir, place->name);
+}
+
 /* Only out of everyone's reach does a file stay as it was checked, and a directory empty. */
 static int check_displaced(const struct step *step, struct place *slot)
 {
 	if (S_ISDIR(step->old_mode))
 		return step->kind == STEP_TAKE ? check_empty(slot) : 0;
-	return look(slot) ?: is_unedited(&step->old, &slot->info) ? 0 : -ESTALE;
+
+	int rc = look(slot);
+	if (rc < 0 || !is_unedited(&step->old, &slot->info))
+		return rc ?: -ESTALE;
+	return is_busy(slot) ? -ETXTBSY : 0;
 }
 
 static int forward(const struct step *step, struct place *real, struct place *slot)
@@ -106,6 +116,8 @@ static int forward(const struct step *step, struct place *real, struct place *sl
 		return rc ?: -ESTALE;
 	if (step->kind == STEP_CHMOD)
 		return change_mode(real, step->new_mode);
+	if (is_busy(real))
+		return -ETXTBSY;
 	rc = step->kind == STEP_SWAP ? exchange(real, slot) : move(real, slot);
 	return rc ?: check_displaced(step, slot);
 }

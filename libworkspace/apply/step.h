@@ -27,7 +27,10 @@ struct step {
 	struct fingerprint old, new;
 };
 
-/* -ESTALE if the real file is not the one expected. Revert a step that failed, too. */
+/*
+ * -ESTALE if the real file is not the one expected, -ETXTBSY if a program is using it. Revert a
+ * step that failed, too.
+ */
 int step_do(const struct step *step, struct depots *depots);
 
 /*

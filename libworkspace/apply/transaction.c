@@ -138,6 +138,12 @@ static int do_steps(const struct journal *journal, const struct progress *progre
 			ws_hint(err, "Nothing was written. Run the command again.");
 			return rc;
 		}
+		if (rc == -ETXTBSY) {
+			ws_refuse(err, rc, "cannot write '%s': a program of yours has it open",
+				  step->path);
+			ws_hint(err, "Nothing was written. End that program first.");
+			return rc;
+		}
 		if (rc < 0)
 			return ws_fail(err, rc, "cannot write '%s'", step->path);
 		progress_tell(progress, "Writing", i + 1, journal->steps->len);

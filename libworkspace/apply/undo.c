@@ -1,6 +1,8 @@
 #include "apply/plan.h"
 
+#include "apply/side_files.h"
 #include "base/path.h"
+#include "changes/database.h"
 #include "session/edit.h"
 #include "tree/moves.h"
 #include "tree/walk.h"
@@ -57,7 +59,7 @@ static int meet(const struct undoing *undoing, struct item *item)
 	int rc = plan_meet(undoing->plan, item, undoing->err);
 
 	/* The view then takes back the content that was applied, and needs no new copy. */
-	if (item->met.verdict == REAL_UNCHANGED)
+	if (item->met.verdict == REAL_UNCHANGED && !item->change.is_database)
 		item->copy = item->change.old->content;
 	return rc;
 }
@@ -76,8 +78,11 @@ static bool is_moved_off(const struct undoing *undoing, const char *path)
 
 static int add(const struct undoing *undoing, const struct change *change)
 {
+	struct store *store = undoing->opposite->store;
 	struct item *item = plan_add(undoing->plan, change);
 
+	item->change.is_database =
+		version_is_database(store, change->old) || version_is_database(store, change->new);
 	if (change->old->mode || !is_moved_off(undoing, change->path))
 		return meet(undoing, item);
 	item->met = (struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
@@ -88,7 +93,7 @@ static int add_touch(const struct undoing *undoing, const struct touch *touch)
 {
 	struct change change = { .path = touch->path, .old = &touch->old, .new = &touch->new };
 
-	if (!touch->old.mode && !touch->new.mode)
+	if ((!touch->old.mode && !touch->new.mode) || database_of_side(undoing->opposite, touch))
 		return 0;
 	if (!touch->old.mode || !touch->new.mode ||
 	    S_ISDIR(touch->old.mode) == S_ISDIR(touch->new.mode))
@@ -135,6 +140,8 @@ static int add_items(const struct undoing *undoing)
 	for (guint i = 0; rc == 0 && i < touches->len; i++)
 		if (!g_hash_table_contains(renamed, touches->pdata[i]))
 			rc = add_touch(undoing, touches->pdata[i]);
+	if (rc == 0)
+		plan_add_side_files(undoing->plan);
 	return rc;
 }
 
@@ -146,6 +153,13 @@ static int refuse(const struct undoing *undoing)
 	g_autofree char *more =
 		conflicts->len > 1 ? g_strdup_printf(" (and %u more)", conflicts->len - 1) : NULL;
 
+	if (g_array_index(conflicts, struct plan_conflict, 0).why ==
+	    conflict_describe(CONFLICT_IN_USE)) {
+		ws_refuse(undoing->err, EBUSY,
+			  "cannot undo the apply: a program of yours has '%s' open", path);
+		ws_hint(undoing->err, "Nothing was changed. End that program first.");
+		return -EBUSY;
+	}
 	ws_refuse(undoing->err, EEXIST,
 		  "cannot undo the apply: later changes to '%s'%s do not merge with that", path,
 		  more ?: "");

@@ -1,6 +1,7 @@
 #include "changes/changes.h"
 
 #include "base/path.h"
+#include "changes/database.h"
 #include "changes/inner/inner.h"
 #include "changes/reconcile.h"
 #include "changes/steps.h"
@@ -106,6 +107,8 @@ static void add_change(struct changes *changes, enum change_kind kind, const cha
 	/* A .git that is a file or a symlink tells git where to find hooks and config. */
 	if (change_is_dir(&change) && changes_below_git(changes, path))
 		return;
+	change.is_database = version_is_database(changes->scan->store, new) ||
+			     version_is_database(changes->scan->store, old);
 	change.implied = kind == CHANGE_MODIFIED && change_is_dir(&change);
 	g_ptr_array_add(changes->list, arena_copy(&changes->scan->arena, &change, sizeof(change)));
 	mark_implied(changes->list);
@@ -115,6 +118,8 @@ static bool has_same_data(const struct changes *changes, const struct touch *tou
 {
 	const struct version *new = &touch->new;
 
+	if (touch_is_database(changes->scan, touch))
+		return database_is_unchanged(changes->scan, touch);
 	if (S_ISDIR(new->mode) || version_identical(&touch->old, new))
 		return true;
 	/* A file that was only touched still shows the real one, whatever became of that. */
@@ -143,6 +148,57 @@ static void add_touch(struct changes *changes, const struct touch *touch)
 	}
 }
 
+const struct change *changes_find_log(const struct changes *changes, const char *path)
+{
+	return g_hash_table_lookup(changes->logs, path);
+}
+
+/* The listed change to the file at path, or NULL. */
+static struct change *find_file(const struct changes *changes, const char *path)
+{
+	for (guint i = changes_position(changes, path); i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (strcmp(change->path, path) != 0)
+			break;
+		if (!change_is_dir(change))
+			return change;
+	}
+	return NULL;
+}
+
+/* Returns whether the change is to a side file, and has become part of its database's. */
+static bool join_database(struct changes *changes, const struct change *change)
+{
+	g_autofree char *path = database_main_path(change->path);
+	const struct touch *touch = path ? scan_find(changes->scan, change->path) : NULL;
+
+	if (!touch || changes_below_git(changes, path))
+		return false;
+	if (!database_of_side(changes->scan, touch))
+		return database_is_stray(changes->scan, touch);
+
+	struct change *main = find_file(changes, path);
+	if (main) {
+		main->flags |= change->flags & FLAGS_GUARDED;
+		main->why_autorun = main->why_autorun ?: change->why_autorun;
+	}
+	if (!g_str_has_suffix(change->path, "-shm") && (change->old->size || change->new->size))
+		g_hash_table_insert(changes->logs, (void *)change->path, (void *)change);
+	return true;
+}
+
+static void unlist_side_files(struct changes *changes)
+{
+	GPtrArray *listed = g_ptr_array_sized_new(changes->list->len);
+
+	for (guint i = 0; i < changes->list->len; i++)
+		if (!join_database(changes, changes->list->pdata[i]))
+			g_ptr_array_add(listed, changes->list->pdata[i]);
+	g_ptr_array_unref(changes->list);
+	changes->list = listed;
+}
+
 /* A kept file is outside history: once it has left the layer, no checkpoint has it either. */
 static bool has_been_kept(const struct changes *changes, const struct touch *touch)
 {
@@ -166,7 +222,7 @@ static void flag_conflict(struct change *change, const char *why)
 static int meet_real(const struct changes *changes, struct change *change, struct ws_error *err)
 {
 	scoped_reconciled met = { 0 };
-	int rc = reconcile(changes->scan, change, FAVOR_NONE, &met, err);
+	int rc = reconcile_to_write(changes->scan, change, FAVOR_NONE, &met, err);
 
 	/* One real directory that is closed to the user must not hide all other changes. */
 	if (rc == -EACCES) {
@@ -226,6 +282,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 
 	changes->ws = ws;
 	changes->list = g_ptr_array_new();
+	changes->logs = g_hash_table_new(g_str_hash, g_str_equal);
 	changes->is_between = query->since != 0;
 	changes->repo = git_repo_find(ws->project);
 	int rc = scan_workspace(changes, query, err);
@@ -242,6 +299,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	if (rc < 0)
 		return rc;
 	flag_by_policy(changes);
+	unlist_side_files(changes);
 	find_renames(changes);
 	find_moves(changes);
 	find_packages(changes);
@@ -256,6 +314,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 void changes_free(struct changes *changes)
 {
 	g_ptr_array_unref(changes->list);
+	g_hash_table_unref(changes->logs);
 	g_clear_pointer(&changes->repo, git_repo_free);
 	g_clear_pointer(&changes->scan, scan_free);
 	g_free(changes);

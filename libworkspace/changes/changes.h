@@ -45,6 +45,9 @@ struct change {
 	/* A directory's coming or going that the changes below it tell, or its change of mode. */
 	bool implied;
 
+	/* It stands for a SQLite database with its side files, which are not listed. */
+	bool is_database;
+
 	/* With FLAG_IGNORED or FLAG_SCRATCH: the highest path on the way that has the flag. */
 	const char *quiet_root;
 	bool newly_ignored; /* only the sandbox's own edit to a .gitignore ignores it */
@@ -61,6 +64,7 @@ struct changes {
 	struct scan *scan;
 	GPtrArray *list; /* in path_compare() order. Below a .git, only hooks and config. */
 	struct unit *units;
+	GHashTable *logs; /* private */
 
 	bool is_between;       /* old is an earlier view, and not the base */
 	struct git_repo *repo; /* the project's, or NULL */
@@ -91,6 +95,9 @@ guint changes_position(const struct changes *changes, const char *path);
 
 /* The index of the first change after all those within dir. */
 guint changes_end(const struct changes *changes, const char *dir);
+
+/* The unlisted change to a database's -wal or -journal at path, or NULL. */
+const struct change *changes_find_log(const struct changes *changes, const char *path);
 
 /* Whether path is among a repository's hooks and config. */
 bool changes_is_git_setting(const struct changes *changes, const char *path);

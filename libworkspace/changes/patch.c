@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/database.h"
 #include "changes/literal.h"
 
 /* People get a summary in place of more changed text than this. */
@@ -262,10 +263,8 @@ static const char *render_part(struct part part, const struct change *change)
 	return NULL;
 }
 
-const char *patch_render(const struct changes *changes, const struct change *change,
-			 const struct patch_style *style, const struct line_sink *sink)
+static const char *render_file(struct part part, const struct change *change)
 {
-	const struct part part = { .changes = changes, .style = style, .sink = sink };
 	struct change removal = *change, addition = *change;
 
 	if (change->kind != CHANGE_RETYPED)
@@ -276,4 +275,36 @@ const char *patch_render(const struct changes *changes, const struct change *cha
 	addition.flags &= ~FLAG_DESTROYS;
 	const char *missing = render_part(part, &removal);
 	return render_part(part, &addition) ?: missing;
+}
+
+/* A database's newest rows may be in its log. */
+static const char *render_logs(struct part part, const char *path)
+{
+	const char *missing = NULL;
+
+	for (int side = 0; path && side < SIDE_FILES; side++) {
+		g_autofree char *side_path = database_side_path(path, side);
+		const struct change *log = changes_find_log(part.changes, side_path);
+
+		if (log)
+			missing = render_file(part, log) ?: missing;
+	}
+	return missing;
+}
+
+const char *patch_render(const struct changes *changes, const struct change *change,
+			 const struct patch_style *style, const struct line_sink *sink)
+{
+	const struct part part = { .changes = changes, .style = style, .sink = sink };
+
+	if (!change->is_database)
+		return render_file(part, change);
+
+	/* git refuses a header that changes nothing. */
+	bool is_skipped = !style->for_people && change->kind == CHANGE_MODIFIED &&
+			  versions_agree(changes->scan->store, change->old, change->new);
+	const char *missing = is_skipped ? NULL : render_file(part, change);
+
+	missing = render_logs(part, change->old_path) ?: missing;
+	return render_logs(part, change->path) ?: missing;
 }

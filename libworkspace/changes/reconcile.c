@@ -1,6 +1,8 @@
 #include "changes/reconcile.h"
 
+#include "base/busy.h"
 #include "base/path.h"
+#include "changes/database.h"
 
 #define PERMISSIONS 07777
 
@@ -28,6 +30,9 @@ const char *conflict_describe(enum conflict conflict)
 		[CONFLICT_ORIGIN] = "the real file that held its content is gone",
 		[CONFLICT_MOVED_GONE] = "moved in the sandbox, but you removed it with its files",
 		[CONFLICT_HIDDEN] = "you changed it too, and it is hidden or unreadable",
+		[CONFLICT_LOG] = "you changed this database too, in its -wal or -journal file",
+		[CONFLICT_IN_USE] = "a program of yours has it open; end that program first",
+		[CONFLICT_MOUNTED] = "your database is newer, and shows once nothing runs inside",
 	};
 
 	return words[conflict];
@@ -344,6 +349,51 @@ static void meet_target(struct meeting *meeting, const char *path)
 	}
 }
 
+/* Whether the real database is the base, but for how its rows lie in its files. */
+static bool is_base_database(const struct meeting *meeting, const struct database *base,
+			     const struct database *real)
+{
+	struct store *store = meeting->scan->store;
+
+	if (!base->main.mode && !real->main.mode)
+		return !database_has_log(store, real);
+	return databases_agree(store, base, real);
+}
+
+static bool has_real_log(const struct meeting *meeting, const char *path)
+{
+	const struct database real =
+		database_in_real(path, &(struct version){ 0 }, meeting->out->strings);
+
+	return database_has_log(meeting->scan->store, &real);
+}
+
+/* Corrects the verdict on a database's main file. Databases do not merge. */
+static void meet_database(struct meeting *meeting, const char *path)
+{
+	const struct scan *scan = meeting->scan;
+	struct reconciled *out = meeting->out;
+	const struct database base = database_in_base(scan, meeting->source, meeting->base);
+	const struct database view = database_in_view(scan, path, meeting->view);
+	const struct database real = database_in_real(meeting->source, &out->real, out->strings);
+	bool has_log = database_has_log(scan->store, &real);
+
+	if (out->hidden || (!out->conflict && !has_log && !database_has_log(scan->store, &base) &&
+			    !database_has_log(scan->store, &view)))
+		return;
+	if (out->real.mode && !S_ISREG(out->real.mode))
+		return;
+	if (is_base_database(meeting, &base, &real)) {
+		out->conflict = CONFLICT_NONE;
+		merge_to(meeting, meeting->view);
+		out->verdict = REAL_UNCHANGED;
+	} else if (has_log) {
+		clash(meeting, CONFLICT_LOG, true);
+	} else if (!out->conflict && (out->real.mode || meeting->view->mode)) {
+		clash(meeting, CONFLICT_UNMERGEABLE, true);
+	}
+}
+
 static bool has_lost_origin(const struct meeting *meeting)
 {
 	const struct version *view = meeting->view;
@@ -375,7 +425,12 @@ static int meet(struct meeting *meeting, const struct change *change)
 
 		if (rc < 0)
 			return rc;
+		if (change->is_database)
+			meet_database(meeting, change->path);
 		meet_target(meeting, change->path);
+		if (change->is_database && change->old_path && !out->conflict &&
+		    out->verdict != REAL_EQUAL && has_real_log(meeting, change->path))
+			clash(meeting, CONFLICT_LOG, true);
 	}
 	return 0;
 }
@@ -400,6 +455,36 @@ int reconcile(const struct scan *scan, const struct change *change, enum merge_f
 		rc = meet(&meeting, change);
 	return rc < 0 ? ws_fail(err, rc, "cannot compare '%s' with the real file", change->path)
 		      : 0;
+}
+
+/* A reader of a database with a -wal has only the side files open for writing. */
+static bool is_in_use(const struct change *change, const char *path, const struct version *real)
+{
+	if (S_ISREG(real->mode) && real_is_busy(path))
+		return true;
+	if (!change->is_database)
+		return false;
+
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
+	const struct database database = database_in_real(path, real, strings);
+
+	for (int side = 0; side < SIDE_FILES; side++)
+		if (database.sides[side].mode && real_is_busy(database.sides[side].origin))
+			return true;
+	return false;
+}
+
+int reconcile_to_write(const struct scan *scan, const struct change *change, enum merge_favor favor,
+		       struct reconciled *out, struct ws_error *err)
+{
+	int rc = reconcile(scan, change, favor, out, err);
+
+	if (rc < 0 || out->resolution == RESOLVE_LEAVE)
+		return rc;
+	if (is_in_use(change, change->old_path ?: change->path, &out->real) ||
+	    (change->old_path && is_in_use(change, change->path, &out->real_target)))
+		clash(&(struct meeting){ .favor = favor, .out = out }, CONFLICT_IN_USE, false);
+	return 0;
 }
 
 void reconciled_clear(struct reconciled *reconciled)

@@ -25,6 +25,9 @@ enum conflict {
 	CONFLICT_ORIGIN,     /* the view's bytes were only in a real file that went away */
 	CONFLICT_MOVED_GONE, /* a directory that the sandbox moved went away, with its files */
 	CONFLICT_HIDDEN,     /* the real file changed and may not be read */
+	CONFLICT_LOG,        /* the real database has a log that the sandbox never saw */
+	CONFLICT_IN_USE,     /* a program has the real file open; only FAVOR_MINE settles it */
+	CONFLICT_MOUNTED,    /* for sync: a program in the sandbox may have the database open */
 };
 
 enum resolution {
@@ -55,12 +58,16 @@ struct reconciled {
 };
 
 /*
- * Judges one change; of the change it reads only path, old_path, old and new. Replacing a hidden
- * file is no conflict: FLAG_SECRET guards that. Where a file and a directory swap, the addition is
- * judged as if its deletion were taken too, and real is then absent.
+ * Judges one change; of the change it reads only its paths, versions and is_database. Replacing a
+ * hidden file is no conflict: FLAG_SECRET guards that. Where a file and a directory swap, the
+ * addition is judged as if its deletion were taken too, and real is then absent.
  */
 int reconcile(const struct scan *scan, const struct change *change, enum merge_favor favor,
 	      struct reconciled *out, struct ws_error *err);
+
+/* The same for a verb that goes on to write the real files, which no program may be using. */
+int reconcile_to_write(const struct scan *scan, const struct change *change, enum merge_favor favor,
+		       struct reconciled *out, struct ws_error *err);
 
 void reconciled_clear(struct reconciled *reconciled);
 #define scoped_reconciled __attribute__((cleanup(reconciled_clear))) struct reconciled

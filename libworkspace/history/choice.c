@@ -1,6 +1,7 @@
 #include "history/choice.h"
 
 #include "base/path.h"
+#include "changes/database.h"
 #include "changes/pathspec.h"
 #include "changes/units.h"
 #include "tree/sorted.h"
@@ -90,6 +91,28 @@ static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choi
 	}
 }
 
+/* The side files of a database go or stay with it. */
+static void follow_databases(struct chooser *chooser)
+{
+	const struct scan *scan = chooser->changes->scan;
+	g_autoptr(GHashTable) spared = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < chooser->spared->len; i++)
+		g_hash_table_add(spared, chooser->spared->pdata[i]);
+	for (guint i = 0; i < scan->touches->len; i++) {
+		const struct touch *touch = scan->touches->pdata[i];
+		const struct touch *main = database_of_side(scan, touch);
+
+		if (!main)
+			continue;
+		if (g_hash_table_contains(chooser->named, main->path))
+			g_hash_table_add(chooser->named, (void *)touch->path);
+		else if (g_hash_table_contains(spared, main->path))
+			g_ptr_array_add(chooser->spared, (void *)touch->path);
+	}
+	g_ptr_array_sort(chooser->spared, path_compare_elements);
+}
+
 static void find_swept(struct chooser *chooser)
 {
 	const GArray *moves = chooser->changes->scan->moves;
@@ -166,6 +189,7 @@ int choice_make(struct choice *choice, const struct changes *changes, const char
 	}
 	find_swept(&chooser);
 	sort_changes(&chooser, keep_ignored, choice);
+	follow_databases(&chooser);
 	find_topmost(&chooser, choice->paths);
 	return 0;
 }

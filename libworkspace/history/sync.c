@@ -1,6 +1,7 @@
 #include "history/sync.h"
 
 #include "base/path.h"
+#include "changes/database.h"
 #include "changes/inner/inner.h"
 #include "changes/reconcile.h"
 #include "history/record.h"
@@ -113,6 +114,24 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 	return rc < 0 ? rc : settle_equal(sync, change->path, &met.real_target);
 }
 
+/* A database that was only read gives way to the user's newer rows. */
+static int sync_database(struct sync *sync, const struct touch *touch, const struct version *main,
+			 GStringChunk *strings)
+{
+	const struct scan *scan = sync->changes->scan;
+	const struct database base = database_in_base(scan, touch->path, &touch->old);
+	const struct database real = database_in_real(touch->path, main, strings);
+
+	if (databases_agree(scan->store, &base, &real) || !database_is_unchanged(scan, touch))
+		return 0;
+	if (sync->changes->ws->pause >= 0) {
+		note(sync, SYNC_STUCK, touch->path, CONFLICT_MOUNTED);
+		return 0;
+	}
+	note(sync, SYNC_MERGED, touch->path, CONFLICT_NONE);
+	return database_follow(sync->layer, touch->path);
+}
+
 /* A file that was written with the bytes it had is no change, yet covers the real one. */
 static int sync_unchanged(struct sync *sync, const struct touch *touch)
 {
@@ -123,7 +142,13 @@ static int sync_unchanged(struct sync *sync, const struct touch *touch)
 
 	if (S_ISDIR(touch->new.mode) || path_git_component(touch->path) ||
 	    (repo && path_within(touch->path, repo->common_dir)) ||
-	    !versions_agree(store, &touch->old, &touch->new) ||
+	    database_of_side(sync->changes->scan, touch))
+		return 0;
+	if (touch_is_database(sync->changes->scan, touch))
+		return version_of_real(&real, touch->path, strings) < 0
+			       ? 0
+			       : sync_database(sync, touch, &real, strings);
+	if (!versions_agree(store, &touch->old, &touch->new) ||
 	    version_of_real(&real, touch->path, strings) < 0 ||
 	    versions_agree(store, &touch->old, &real))
 		return 0;

@@ -143,6 +143,11 @@ void store_close(struct store *store)
 	g_free(store);
 }
 
+char *store_scratch_dir(const struct store *store)
+{
+	return path_join(store->dir, "scratch");
+}
+
 bool store_is_removed(struct store *store)
 {
 	int moved = 0;

@@ -43,6 +43,9 @@ int store_reopen(struct store **out, const struct store *store, struct ws_error 
 void store_close(struct store *store);
 DEFINE_SCOPED(store, store_close)
 
+/* A new path: the directory beside the layer for temporary files. */
+char *store_scratch_dir(const struct store *store);
+
 /* Whether its database is no longer at the path from which it was opened. */
 bool store_is_removed(struct store *store);
 

@@ -1,0 +1,107 @@
+#include "apply/side_files.h"
+
+#include "changes/database.h"
+
+static const struct version nothing;
+
+/* The change of a log that goes into the commit with its database, or NULL. */
+static const struct change *find_committed(const struct plan *plan, const char *path)
+{
+	const struct change *change = plan->changes ? changes_find_log(plan->changes, path) : NULL;
+
+	return change && !(change->flags & FLAGS_QUIET) ? change : NULL;
+}
+
+static void add_at(struct plan *plan, const struct item *main, const char *path, bool committed)
+{
+	const struct database view = database_in_view(plan->scan, path, &nothing);
+	const struct database real = database_in_real(path, &nothing, plan->journal->strings);
+
+	for (int side = 0; side < SIDE_FILES; side++) {
+		g_autofree char *side_path = database_side_path(path, side);
+		const struct touch *touch = scan_find(plan->scan, side_path);
+		const struct change *listed = find_committed(plan, side_path);
+
+		if ((touch ? !database_of_side(plan->scan, touch) : !real.sides[side].mode) ||
+		    committed != (listed != NULL))
+			continue;
+
+		const struct change change = {
+			.kind = CHANGE_MODIFIED,
+			.flags = main->change.flags,
+			.path = journal_keep(plan->journal, side_path),
+			.old = touch ? &touch->old : &nothing,
+			.new = touch ? &touch->new : &nothing,
+			.implied = true,
+		};
+		struct item *item = plan_add(plan, &change);
+		struct reconciled *met = &item->met;
+
+		item->listed = listed;
+		*met = (struct reconciled){
+			.verdict = main->met.verdict,
+			.resolution = main->met.resolution,
+			.real = real.sides[side],
+			.hidden = main->met.hidden,
+			.result = view.sides[side],
+		};
+		met->result.mode &= ~(S_ISUID | S_ISGID);
+		if (met->resolution == RESOLVE_LEAVE) {
+			met->result = met->real;
+			met->merged = true;
+		}
+	}
+}
+
+static void add_some(struct plan *plan, guint count, bool committed)
+{
+	for (guint i = 0; i < count; i++) {
+		const struct item *item = plan->items->pdata[i];
+
+		if (!item->change.is_database)
+			continue;
+		add_at(plan, item, item->change.path, committed);
+		if (item->change.old_path)
+			add_at(plan, item, item->change.old_path, committed);
+	}
+}
+
+void plan_add_side_files(struct plan *plan)
+{
+	guint count = plan->items->len;
+
+	/* Items that no listed change stands for come last. */
+	add_some(plan, count, true);
+	add_some(plan, count, false);
+}
+
+/* The steps check the files that they displace. */
+static bool has_new_log(const struct plan *plan, const char *path)
+{
+	const struct database real = database_in_real(path, &nothing, plan->journal->strings);
+
+	for (int side = 0; side < SIDE_FILES; side++) {
+		g_autofree char *side_path = database_side_path(path, side);
+
+		if (database_replays(plan->scan->store, &real, side) &&
+		    !g_hash_table_contains(plan->effects, side_path))
+			return true;
+	}
+	return false;
+}
+
+int plan_check_side_files(const struct plan *plan, struct ws_error *err)
+{
+	for (guint i = 0; i < plan->items->len; i++) {
+		const struct item *item = plan->items->pdata[i];
+
+		if (!item->change.is_database || item->met.resolution != RESOLVE_WRITE ||
+		    (!has_new_log(plan, item->change.path) &&
+		     !has_new_log(plan, item_source(item))))
+			continue;
+		ws_refuse(err, ESTALE, "cannot write '%s': it changed just now", item->change.path);
+		ws_hint(err, "Nothing was written. Run the command again.");
+		return -ESTALE;
+	}
+	return 0;
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <stdbool.h>
+
+/*
+ * Whether a program has a real regular file open for writing, or holds a lock on it. Replacing such
+ * a file loses what the program writes afterwards. On a network file system, and for another
+ * user's file, only locks are seen.
+ */
+bool real_is_busy(const char *path);
+bool real_is_busy_at(int dir, const char *name);
