@@ -22,21 +22,27 @@ static char *fold_unicode(const char *name)
 	return g_utf8_casefold(upper->str, -1);
 }
 
+/* Every lookup comes here, so a name in ASCII calls nothing for each byte. */
 char *casefold_name(const char *name)
 {
-	const char *at = name;
+	bool has_upper = false, is_ascii = true;
+	size_t length = 0;
 
-	while (*at && !(*at & 0x80) && !g_ascii_isupper(*at))
-		at++;
-	if (!*at && (at == name || at[-1] != '.'))
+	for (; name[length]; length++) {
+		has_upper |= name[length] >= 'A' && name[length] <= 'Z';
+		is_ascii &= !(name[length] & 0x80);
+	}
+	if (is_ascii && !has_upper && (!length || name[length - 1] != '.'))
 		return NULL;
 
-	char *folded = !g_str_is_ascii(at) && g_utf8_validate(name, -1, NULL)
-			       ? fold_unicode(name)
-			       : g_ascii_strdown(name, -1);
+	char *folded = !is_ascii && g_utf8_validate(name, -1, NULL) ? fold_unicode(name)
+								    : g_memdup2(name, length + 1);
 
-	for (size_t length = strlen(folded); length > 1 && folded[length - 1] == '.'; length--)
-		folded[length - 1] = '\0';
+	for (length = 0; folded[length]; length++)
+		if (folded[length] >= 'A' && folded[length] <= 'Z')
+			folded[length] += 'a' - 'A';
+	while (length > 1 && folded[length - 1] == '.')
+		folded[--length] = '\0';
 	return folded;
 }
 
