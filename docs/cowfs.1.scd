@@ -235,6 +235,9 @@ while something runs in it.
 Merge your newer edits into the files that the layer has touched. A conflict
 leaves markers in the view, and the exit status is 1.
 
+Ignored and scratch trees are not merged. If yours is newer, the sandbox's is
+dropped whole, as at the start of a run; *rollback* brings it back.
+
 ## cowfs undo
 
 Reverse the latest *apply*, *discard*, *sync* or *rollback*. Repeat it to go

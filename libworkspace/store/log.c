@@ -106,3 +106,9 @@ int log_read(struct store *store, const char *type, GPtrArray **events)
 {
 	return log_read_after(store, type, 0, events);
 }
+
+int64_t log_latest_time(struct store *store, const char *type)
+{
+	return sql_number(store, "SELECT time FROM event WHERE type = ? ORDER BY id DESC LIMIT 1",
+			  VALUES(TEXT(type)));
+}

@@ -27,3 +27,6 @@ int log_read(struct store *store, const char *type, GPtrArray **events);
 
 /* The same, for those that came after the event id. */
 int log_read_after(struct store *store, const char *type, int64_t id, GPtrArray **events);
+
+/* The time of the latest event of a type, or 0. */
+int64_t log_latest_time(struct store *store, const char *type);
