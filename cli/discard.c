@@ -1,5 +1,6 @@
 #include "open.h"
 #include "output.h"
+#include "run_report.h"
 #include "style.h"
 #include "tidy.h"
 #include "unpin.h"
@@ -37,6 +38,7 @@ static void rescue_kept(struct ws_workspace *ws)
 
 	if (keep_catch_up(ws, &err) < 0)
 		fail(&err);
+	report_cuts(ws, 0);
 }
 
 /* It must work on a workspace that no other verb can open. */

@@ -122,6 +122,24 @@ static void tell_sync(const struct line *line)
 	add_count(line, "merged", "merged file");
 	if (event_number(line->event, "conflicts"))
 		add_count(line, "conflicts", "conflict");
+	add_paths(line);
+}
+
+static void tell_drop(const struct line *line)
+{
+	add_paths(line);
+	add(line, "yours were newer");
+}
+
+static void tell_cut(const struct line *line)
+{
+	g_autofree char *path = style_path(line->ws, text_of(line, "path"));
+	g_autofree char *saved = style_path(line->ws, text_of(line, "saved"));
+	g_autofree char *from = style_size(event_number(line->event, "from"));
+	g_autofree char *to = style_size(event_number(line->event, "to"));
+
+	add(line, "%s, from %s to %s", path, from, to);
+	add(line, "the earlier version is in %s", saved);
 }
 
 static void tell_fork(const struct line *line)
@@ -151,6 +169,7 @@ char *event_words(const struct ws_workspace *ws, const struct event *event)
 		{ "apply", tell_apply },     { "undo", tell_undo },
 		{ "discard", tell_discard }, { "rollback", tell_rollback },
 		{ "sync", tell_sync },       { "fork", tell_fork },
+		{ "drop", tell_drop },       { "cut", tell_cut },
 		{ NULL, tell_access },
 	};
 	const struct line line = { ws, event, g_string_new(NULL) };

@@ -6,6 +6,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "history/record.h"
+#include "keep/cut.h"
 #include "policy/options.h"
 #include "sandbox/layout.h"
 #include "store/log.h"
@@ -13,6 +15,8 @@
 /* The summary stays short; the log has everything. */
 #define BLOCKED_SHOWN 3
 #define VARIABLES_SHOWN 8
+#define TREES_SHOWN 5
+#define CUTS_SHOWN 5
 
 static void tell_revealed(const char *who_sees, const struct policy *policy,
 			  const struct policy *other)
@@ -137,4 +141,73 @@ void report_suspects(const struct policy *policy, const GPtrArray *removed_varia
 		tell("cowfs: if it needs a server on this machine: --allow-net localhost:PORT");
 	else if (policy_net(policy) == NET_NONE)
 		tell("cowfs: it had no network (--net none)");
+}
+
+void report_stale(const struct ws_workspace *ws, const struct stale_report *report, bool named)
+{
+	const GPtrArray *roots = report->roots;
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	if (!roots->len)
+		return;
+	for (guint i = 0; i < MIN(roots->len, TREES_SHOWN); i++) {
+		g_autofree char *path = style_path(ws, roots->pdata[i]);
+
+		g_string_append_printf(names, "%s%s", i ? ", " : "", path);
+	}
+	if (roots->len > TREES_SHOWN)
+		g_string_append_printf(names, " and %u more", roots->len - TREES_SHOWN);
+
+	g_autofree char *option = named ? g_strconcat(" -w ", ws->name, NULL) : g_strdup("");
+	if (report->checkpoint)
+		tell("cowfs: dropped the sandbox's %s for your newer files (to have one back: "
+		     "cowfs "
+		     "rollback%s %" G_GINT64_FORMAT " PATH)",
+		     names->str, option, report->checkpoint);
+	else
+		tell("cowfs: another run is in progress, so the sandbox keeps its older %s (to "
+		     "take "
+		     "yours: cowfs sync%s)",
+		     names->str, option);
+}
+
+/* A path as a shell takes it. The sandbox chooses the names of kept files. */
+static char *shell_path(const struct ws_workspace *ws, const char *path)
+{
+	const char *below = path_below(path, ws->places.home);
+	g_autofree char *word = text_quote_word(below ?: path);
+
+	return g_strconcat(below ? "~/" : "", word, NULL);
+}
+
+static void tell_cut(const struct ws_workspace *ws, const struct event *cut)
+{
+	g_autofree char *path =
+		shell_path(ws, json_string_value(json_object_get(cut->detail, "path")) ?: "");
+	g_autofree char *saved =
+		shell_path(ws, json_string_value(json_object_get(cut->detail, "saved")) ?: "");
+	g_autofree char *size = style_size(event_number(cut, "from"));
+
+	tell("cowfs: the sandbox %s %s (to have the earlier %s back: cp %s %s)",
+	     event_number(cut, "to") ? "cut short" : "emptied", path, size, saved, path);
+}
+
+void report_cuts(struct ws_workspace *ws, int64_t since)
+{
+	g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) cuts = NULL;
+
+	if (cuts_take_news(ws->store, since, &cuts) < 0)
+		return;
+	for (guint i = 0; i < cuts->len; i++) {
+		const struct event *cut = cuts->pdata[i];
+		const char *saved = json_string_value(json_object_get(cut->detail, "saved"));
+
+		if (saved && g_hash_table_add(told, (void *)saved) &&
+		    g_hash_table_size(told) <= CUTS_SHOWN)
+			tell_cut(ws, cut);
+	}
+	if (g_hash_table_size(told) > CUTS_SHOWN)
+		tell("cowfs: %u more earlier versions of kept files: see 'cowfs log'",
+		     g_hash_table_size(told) - CUTS_SHOWN);
 }

@@ -30,6 +30,10 @@ _content/POOL/BUCKET/SERIAL_
 _history.git_
 	The private history of applied files that are in no repository.
 
+_kept/HASH-TIME_, _kept/HASH-longest_
+	A kept file before the sandbox cut it short, and before it made it a
+	little shorter. HASH is the start of the SHA-256 of its path.
+
 _rescued/_
 	Real files that the recovery of an apply could not put back.
 

@@ -2,6 +2,7 @@
 
 #include "apply/replace.h"
 #include "base/io.h"
+#include "keep/cut.h"
 
 #include <sys/stat.h>
 
@@ -69,7 +70,8 @@ static bool real_stands(const struct sides *sides)
 }
 
 /* Returns 1 if it replaced the real file. */
-static int update_real(const struct sides *sides, const char *path, struct ws_error *err)
+static int update_real(struct ws_workspace *ws, const struct sides *sides, const char *path,
+		       struct ws_error *err)
 {
 	int64_t news = S_ISREG(sides->real.mode) ? start_of_news(sides) : -1;
 	int rc = news < 0 ? 0 : append(sides, path, news);
@@ -81,9 +83,13 @@ static int update_real(const struct sides *sides, const char *path, struct ws_er
 
 	scoped_fd source = version_open(sides->store, &sides->view);
 	if (source < 0)
-		return ws_fail(err, source, "cannot read '%s'", path);
-	return replace_real_file(path, source, sides->view.mode, &sides->real.print, NULL, err)
-		       ?: 1;
+		return ws_fail(err, source,
+			       "'%s' stays as it is: cannot read the sandbox's version", path);
+	rc = cut_save(ws, path, &sides->real, &sides->view, err);
+	if (rc == 0)
+		rc = replace_real_file(path, source, sides->view.mode, &sides->real.print, NULL,
+				       err);
+	return rc ?: 1;
 }
 
 /* The time of the write, not of the copy, is what another workspace's write is compared with. */
@@ -113,14 +119,15 @@ static int load_sides(struct sides *sides, const char *path, GStringChunk *strin
 	return rc < 0 ? rc : version_of_real(&sides->real, path, strings);
 }
 
-int keep_copy(struct store *store, const char *path, const struct version *view,
+int keep_copy(struct ws_workspace *ws, const char *path, const struct version *view,
 	      struct ws_error *err)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
-	struct sides sides = { .store = store, .view = *view };
+	struct sides sides = { .store = ws->store, .view = *view };
 	int rc = load_sides(&sides, path, strings);
 
-	rc = rc < 0 ? ws_fail(err, rc, "cannot read '%s'", path) : update_real(&sides, path, err);
+	rc = rc < 0 ? ws_fail(err, rc, "cannot read '%s'", path)
+		    : update_real(ws, &sides, path, err);
 	if (rc < 0)
 		return rc;
 

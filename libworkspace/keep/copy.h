@@ -1,5 +1,6 @@
 #pragma once
 
+#include "session/workspace.h"
 #include "tree/version.h"
 
 /*
@@ -7,5 +8,5 @@
  * own. If both have changed, the outcome is as if both had written to one file: what each appended
  * is there, and otherwise the later write stands. -ESTALE if the real file changes meanwhile.
  */
-int keep_copy(struct store *store, const char *path, const struct version *view,
+int keep_copy(struct ws_workspace *ws, const char *path, const struct version *view,
 	      struct ws_error *err);

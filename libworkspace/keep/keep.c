@@ -2,6 +2,7 @@
 
 #include "base/thread.h"
 #include "keep/copy.h"
+#include "keep/cut.h"
 #include "keep/find.h"
 #include "policy/options.h"
 #include "session/edit.h"
@@ -61,7 +62,7 @@ static int copy_batch(struct ws_workspace *ws, int64_t generation, void *context
 		if ((rc = keep_wants(ws->store, layer, policy, path, &version)) <= 0)
 			continue;
 
-		int copied = keep_copy(ws->store, path, &version, batch->err);
+		int copied = keep_copy(ws, path, &version, batch->err);
 		if (copied < 0) {
 			batch->failure = copied;
 			sighting->failed = copied != -ESTALE;
@@ -213,6 +214,7 @@ static int keeper_open(struct keeper **out, const struct ws_workspace *ws,
 	int rc = 0;
 
 	keeper->stop = -1;
+	cuts_expire(&ws->places);
 	if (policy_setting(policy, OPTION_KEEP) || (joined && policy_setting(joined, OPTION_KEEP)))
 		rc = take_up(keeper, ws, policy, joined, err);
 	if (rc == 0)
