@@ -10,6 +10,10 @@
 #include "store/sql.h"
 #include "store/unsynced.h"
 
+/* Settings: the latest "reverted" event that the user has seen, and a key for each damaged node. */
+#define REPORTED "reported"
+#define DAMAGED "damaged:"
+
 /* Only contents that are not frozen can have changed without their row. */
 static int find_thawed(struct store *store, GArray *ids)
 {
@@ -226,20 +230,27 @@ static void go_back_to(struct loss *loss, int64_t content, int64_t size, int64_t
 	loss->mtime = mtime;
 }
 
-/* The file in the generation before the row's, or the one that had its name then. */
+/*
+ * The file in the generation before the row's, or the one that had its name then. Returns 0 if the
+ * layer had neither. A deleted name reads as an empty file.
+ */
 static int get_predecessor(struct store *store, const struct user *user, struct node_row *row)
 {
 	int rc = node_get(store, user->born - 1, user->node, row);
 
 	if (rc != 0)
 		return rc;
-	int64_t id =
-		sql_number(store,
-			   "SELECT old.node FROM entry new INDEXED BY entry_node JOIN entry old"
-			   " USING (parent, name) WHERE new.node = ?1 AND new.node != 0"
-			   " AND new.born = ?2 AND old.died = ?2",
-			   VALUES(INT(user->node), INT(user->born)));
-	return id <= 0 ? (int)id : node_get(store, user->born - 1, id, row);
+	scoped_query query =
+		sql_query(store,
+			  "SELECT old.node FROM entry new INDEXED BY entry_node JOIN entry old"
+			  " USING (parent, name) WHERE new.node = ?1 AND new.node != 0"
+			  " AND new.born = ?2 AND old.died = ?2",
+			  VALUES(INT(user->node), INT(user->born)));
+
+	rc = sql_step(store, query);
+	if (rc <= 0 || sqlite3_column_int64(query, 0) == WHITEOUT)
+		return rc;
+	return node_get(store, user->born - 1, sqlite3_column_int64(query, 0), row);
 }
 
 static int go_back_to_base(struct repair *repair, const struct user *user,
@@ -273,29 +284,32 @@ static int find_earlier(struct repair *repair, const struct user *user, struct l
 		rc = get_predecessor(repair->store, user, &before);
 	if (rc < 0)
 		return rc;
-	if (!before.content)
+	if (rc == 0 || node_follows(&before))
 		return go_back_to_base(repair, user, &row, loss);
 	if (is_whole(repair, before.content))
 		go_back_to(loss, before.content, before.size, before.mtime);
 	return 0;
 }
 
-static int note_if_present(struct repair *repair, const struct user *user, const struct loss *loss)
+static int note_loss(struct repair *repair, const struct user *user, const struct loss *loss)
 {
+	int64_t content = loss->earlier.content;
+	bool is_back = loss->has_earlier && (!content || is_whole(repair, content));
+	g_autofree char *key = g_strdup_printf(DAMAGED "%" G_GINT64_FORMAT, user->node);
 	g_autofree char *path = NULL;
-	int rc = (int)sql_number(repair->store,
-				 "SELECT 1 FROM node WHERE id = ? AND born = ? AND died = " ALIVE,
-				 VALUES(INT(user->node), INT(user->born)));
+	int rc = is_back ? 0 : store_set_setting(repair->store, key, "");
 
+	if (rc == 0)
+		rc = (int)sql_number(
+			repair->store,
+			"SELECT 1 FROM node WHERE id = ? AND born = ? AND died = " ALIVE,
+			VALUES(INT(user->node), INT(user->born)));
 	if (rc > 0)
 		rc = node_path(repair->store, user->node, &path);
 	if (rc <= 0)
 		return rc;
 
 	g_autofree char *text = g_utf8_make_valid(path, -1);
-	int64_t content = loss->earlier.content;
-	bool is_back = loss->has_earlier && (!content || is_whole(repair, content));
-
 	json_array_append_new(is_back ? repair->reverted : repair->damaged, json_string(text));
 	return 0;
 }
@@ -312,7 +326,7 @@ static int repair_node(struct repair *repair, const struct user *user, struct lo
 			     VALUES(INT(loss->earlier.content), INT(loss->earlier.size),
 				    INT(loss->follows ? NODE_OWN_DATA : 0), INT(loss->mtime),
 				    INT(user->node), INT(user->born)));
-	return rc ?: note_if_present(repair, user, loss);
+	return rc ?: note_loss(repair, user, loss);
 }
 
 static int repair_rows(struct repair *repair)
@@ -368,4 +382,42 @@ int store_repair_contents(struct store *store)
 		rc = log_paths(store, "reverted", reverted) ?: log_paths(store, "damaged", damaged);
 	store_freeze(store);
 	return rc ?: unsynced_sync(store);
+}
+
+GPtrArray *store_take_reverted(struct store *store)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) events = NULL;
+	int rc = log_read_after(store, "reverted", store_number(store, REPORTED), &events);
+
+	for (guint i = 0; rc >= 0 && i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		const json_t *list = json_object_get(event->detail, "paths");
+
+		for (size_t at = 0; at < json_array_size(list); at++)
+			g_ptr_array_add(
+				paths, g_strdup(json_string_value(json_array_get(list, at)) ?: ""));
+		store_set_number(store, REPORTED, event->id);
+	}
+	return paths;
+}
+
+GPtrArray *store_find_damaged(struct store *store)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) keys = store_settings(store, DAMAGED);
+
+	for (guint i = 0; i < keys->len; i++) {
+		int64_t node = g_ascii_strtoll((char *)keys->pdata[i] + strlen(DAMAGED), NULL, 10);
+		scoped_node_row row = { 0 };
+		char *path;
+
+		if (node_get(store, GENERATION_NOW, node, &row) <= 0)
+			continue;
+		scoped_fd fd = content_open(store, row.content, O_PATH);
+		if (fd == -ENOENT && node_path(store, node, &path) > 0)
+			g_ptr_array_add(paths, path);
+	}
+	g_ptr_array_sort(paths, path_compare_elements);
+	return paths;
 }

@@ -2,7 +2,8 @@
 
 #include "store/store.h"
 
-/* Both run in a transaction, while no daemon does. They leave all contents frozen and durable. */
+/* The repairs run in a transaction, while no daemon does. They leave all contents frozen and
+ * durable. */
 
 /* Gives files the size of their contents, where a killed writer had not yet. */
 int store_repair_sizes(struct store *store);
@@ -13,3 +14,9 @@ int store_repair_sizes(struct store *store);
  * "reverted" and "damaged" events, each with "paths".
  */
 int store_repair_contents(struct store *store);
+
+/* The paths that were reverted since the last call. Both arrays own their paths. */
+GPtrArray *store_take_reverted(struct store *store);
+
+/* The present paths of the files that a repair found damaged, and that still are. */
+GPtrArray *store_find_damaged(struct store *store);

@@ -25,9 +25,9 @@ bool version_has_content(const struct version *version);
  */
 int version_open(struct store *store, const struct version *version);
 
-/* Whether something other than cowfs has deleted its content file. */
+/* Whether its content was damaged by a power cut, or deleted by something other than cowfs. */
 bool version_is_lost(const struct store *store, const struct version *version);
-#define VERSION_LOST "its content is missing from the store"
+#define VERSION_LOST "its content is missing from the store, or damaged"
 
 /* How many of its bytes lie in holes. */
 int64_t version_holes(struct store *store, const struct version *version);
