@@ -25,7 +25,9 @@ _content/POOL/BUCKET/SERIAL_
 	The bytes of one file, readable by their owner. A content's number is
 	POOL times 2^40 plus SERIAL; BUCKET is SERIAL divided by 1,024. Number 0
 	is empty and has no file. Only one layer adds to a pool; forks share
-	pools. _content/pools/_ names those that await a sweep.
+	pools. _content/pools/_ names those that await a sweep. After a power
+	cut, the name of a content that is not whole ends in _.damaged_, or in
+	_.torn_ if it was overwritten after an fsync.
 
 _history.git_
 	The private history of applied files that are in no repository.
@@ -129,6 +131,18 @@ The real file *name* in *dir*, as the layer first met it or as of the latest
 *nlink* tell whether it has changed since. *content* is 0 unless the file was
 overwritten and has at most 16 MiB.
 
+## unsynced
+
+Each *content* that may not be on the disk or may still be written, with the
+*size* and *checksum* that it had at the latest commit. *fsynced*,
+*fsynced_size* and *fsynced_checksum* are the same as of its file's latest
+fsync, or 0. The table is made when it is first needed.
+
+The checksum is a sum modulo 2^64 over sectors of 512 bytes, padded with zeros.
+Each little-endian word _w_ of 64 bits in sector _n_, counted from 1, adds
+(_w_ + (_w_ >> 32)) times (((_m_ xor (_m_ >> 32)) times _G_) or 1), where _G_ is
+0x9e3779b97f4a7c15 and _m_ is _n_ times _G_.
+
 ## checkpoint
 
 The number *id* and the *label* stand for a *generation*. *kind* is 0 for the
@@ -156,6 +170,14 @@ A *value* for each *key*.
 
 *settled*
 	The latest apply that the layer has taken note of.
+
+*unsynced*
+	The boot, device and mount under which that table was filled. It is set
+	only while the table has rows.
+
+*damaged:*_NODE_, *reported*
+	A node that a power cut damaged in some generation; the latest *reverted*
+	event that was shown.
 
 *ending*
 	A generation in which all rows end. The next writer does that work.
