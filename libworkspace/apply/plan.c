@@ -83,7 +83,8 @@ static int keep_source(const struct plan *plan, struct item *item, struct ws_err
 
 int plan_meet(struct plan *plan, struct item *item, struct ws_error *err)
 {
-	int rc = reconcile(plan->scan, &item->change, plan->options.commit.favor, &item->met, err);
+	int rc = reconcile_to_write(plan->scan, &item->change, plan->options.commit.favor,
+				    &item->met, err);
 
 	if (rc == 0 && item->change.moved_to && plan->options.commit.favor == FAVOR_MINE)
 		rc = keep_source(plan, item, err);

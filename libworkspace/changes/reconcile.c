@@ -383,7 +383,8 @@ static void meet_database(struct meeting *meeting, const char *path)
 		return;
 	if (out->real.mode && !S_ISREG(out->real.mode))
 		return;
-	if (is_base_database(meeting, &base, &real)) {
+	if (is_base_database(meeting, &base, &real) ||
+	    (view.main.mode && real.main.mode && databases_agree(scan->store, &view, &real))) {
 		out->conflict = CONFLICT_NONE;
 		merge_to(meeting, meeting->view);
 		out->verdict = REAL_UNCHANGED;
