@@ -12,6 +12,7 @@
 #include "history/databases.h"
 #include "history/inside.h"
 #include "history/runs.h"
+#include "history/stale.h"
 #include "keep/keep.h"
 #include "sandbox/environment.h"
 #include "sandbox/layout.h"
@@ -35,6 +36,7 @@ struct run {
 	struct run_record record;
 	struct sandbox_exit exit;
 	bool quiet;
+	bool is_named;       /* the user named the workspace */
 	bool blames_machine; /* it failed where doctor may know why */
 };
 
@@ -168,10 +170,23 @@ static void release_databases(struct run *run)
 		fail(&err);
 }
 
+/* The run can do without this, so a failure is only told. */
+static void drop_stale(const struct run *run)
+{
+	scoped_stale_report report = { 0 };
+	struct ws_error err = { 0 };
+
+	if (stale_drop_before_run(run->ws, &report, &err) < 0)
+		tell("cowfs: the sandbox's ignored files may be older than yours: %s", err.message);
+	else
+		report_stale(run->ws, &report, run->is_named);
+}
+
 static int run_in_workspace(struct run *run, struct ws_error *err)
 {
 	unpin_git(run->ws);
 	release_databases(run);
+	drop_stale(run);
 
 	int rc = ws_join(run->ws, run->policy, run->command, &run->hold, err);
 	if (rc < 0) {
@@ -193,9 +208,9 @@ static int run_in_workspace(struct run *run, struct ws_error *err)
 	return rc < 0 ? rc : left;
 }
 
-static void summarize(const struct run *run, const struct args *args)
+static void summarize(const struct run *run)
 {
-	summary_print(run->ws, run->record.start, args_has(args, "workspace"));
+	summary_print(run->ws, run->record.start, run->is_named);
 	report_blocked(run->ws, run->policy, run->record.event);
 	if (run->exit.code > 0 && run->exit.code < 128)
 		report_suspects(run->policy, run->removed_variables);
@@ -208,6 +223,7 @@ static int run_command(const struct args *args)
 	__attribute__((cleanup(run_clear))) struct run run = {
 		.argv = args->operand_count ? args->operands : shell_argv,
 		.quiet = args_has(args, "quiet"),
+		.is_named = args_has(args, "workspace"),
 		.removed_variables = g_ptr_array_new_with_free_func(g_free),
 	};
 	struct ws_error err = { 0 };
@@ -231,7 +247,9 @@ static int run_command(const struct args *args)
 		run_record_end(run.ws, &run.record, run.exit.code);
 	}
 	if (rc == 0 && !run.exit.start_error && !run.quiet)
-		summarize(&run, args);
+		summarize(&run);
+	if (run.record.event)
+		report_cuts(run.ws, run.record.event);
 	if (rc == 0)
 		close_and_tidy(g_steal_pointer(&run.ws));
 

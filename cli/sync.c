@@ -13,13 +13,17 @@ static void print_synced(const struct ws_workspace *ws, const struct synced *syn
 		say("  merged    %s", path);
 	else if (synced->outcome == SYNC_MARKED)
 		say("  conflict  %s: it has markers now", path);
+	else if (synced->outcome == SYNC_DROPPED)
+		say("  replaced  %s: yours is newer, so the sandbox's is dropped", path);
+	else if (synced->outcome == SYNC_LEFT)
+		say("  left      %s: the sandbox's is newer than yours", path);
 	else
 		say("  conflict  %s: %s", path, synced->why);
 }
 
-static int report_sync(const struct ws_workspace *ws, const GArray *results)
+static int report_sync(const struct ws_workspace *ws, const GArray *results, int64_t checkpoint)
 {
-	bool has[SYNC_STUCK + 1] = { 0 };
+	bool has[SYNC_LEFT + 1] = { 0 };
 
 	say(results->len ? "Your newer edits, in the view:"
 			 : "Nothing to sync: the workspace has your latest edits.");
@@ -29,6 +33,9 @@ static int report_sync(const struct ws_workspace *ws, const GArray *results)
 		print_synced(ws, synced);
 		has[synced->outcome] = true;
 	}
+	if (has[SYNC_DROPPED])
+		say("To have the sandbox's back: 'cowfs rollback %" G_GINT64_FORMAT " PATH'.",
+		    checkpoint);
 	if (has[SYNC_MARKED])
 		tell("cowfs: the view has conflict markers. Have the agent resolve them, or take "
 		     "the sync back with 'cowfs undo'.");
@@ -42,13 +49,14 @@ static int sync_view(const struct args *args)
 {
 	scoped(ws_workspace) ws = NULL;
 	g_autoptr(GArray) results = NULL;
+	int64_t checkpoint;
 	struct ws_error err = { 0 };
 
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    history_sync(ws, &results, &err) < 0)
+	    history_sync(ws, &results, &checkpoint, &err) < 0)
 		return fail(&err);
 	unpin_git(ws);
-	return report_sync(ws, results);
+	return report_sync(ws, results, checkpoint);
 }
 
 const struct verb sync_verb = {

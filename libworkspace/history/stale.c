@@ -19,7 +19,7 @@
 #define CLOCK_TICK (NS_PER_SECOND / 100)
 
 struct tree {
-	GPtrArray *roots; /* one, or a database and its logs */
+	GPtrArray *roots; /* one, or several that tree_key() ties together */
 	int64_t written;  /* when the sandbox last changed it */
 };
 
@@ -41,20 +41,23 @@ static const char *root_of(const struct changes *touched, const struct change *c
 	return *name ? g_string_chunk_insert_const(touched->scan->strings, root) : NULL;
 }
 
-/* A database must not be parted from its logs. */
-static char *tree_key(const char *root)
+/* All in a directory that ignores any name is one tree, and so is a database with its logs. */
+static char *tree_key(const char *root, GHashTable *ignoring)
 {
 	static const char *const endings[] = { "-wal", "-shm", "-journal" };
+	g_autofree char *dir = path_parent(root);
 
+	if (g_hash_table_contains(ignoring, dir))
+		return g_steal_pointer(&dir);
 	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
 		if (g_str_has_suffix(root, endings[i]))
 			return g_strndup(root, strlen(root) - strlen(endings[i]));
 	return g_strdup(root);
 }
 
-static struct tree *tree_at(GHashTable *trees, const char *root)
+static struct tree *add_root(GHashTable *trees, const char *root, GHashTable *ignoring)
 {
-	g_autofree char *key = tree_key(root);
+	g_autofree char *key = tree_key(root, ignoring);
 	struct tree *tree = g_hash_table_lookup(trees, key);
 
 	if (!tree) {
@@ -62,8 +65,7 @@ static struct tree *tree_at(GHashTable *trees, const char *root)
 		tree->roots = g_ptr_array_new();
 		g_hash_table_insert(trees, g_steal_pointer(&key), tree);
 	}
-	if (!g_ptr_array_find_with_equal_func(tree->roots, root, g_str_equal, NULL))
-		g_ptr_array_add(tree->roots, (void *)root);
+	g_ptr_array_add(tree->roots, (void *)root);
 	return tree;
 }
 
@@ -77,11 +79,13 @@ static bool was_moved_in(const struct scan *scan, const struct touch *touch, con
 	       scan_view(scan, touch->came_from, &source) == 0 && !source.mode;
 }
 
-static int gather_trees(struct stale *stale, GHashTable *trees)
+static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *ignoring)
 {
 	const struct changes *touched = &stale->touched;
 	const struct scan *scan = touched->scan;
 	g_autofree char *caches = path_resolve(g_get_user_cache_dir());
+	const char *latest = NULL; /* the root of tree */
+	struct tree *tree = NULL;
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && i < touched->list->len; i++) {
@@ -97,8 +101,10 @@ static int gather_trees(struct stale *stale, GHashTable *trees)
 		g_hash_table_add(stale->members, (void *)change->path);
 		if (change->new->node)
 			rc = node_get(scan->store, GENERATION_NOW, change->new->node, &row);
-
-		struct tree *tree = tree_at(trees, root);
+		if (!tree || strcmp(root, latest) != 0) {
+			tree = add_root(trees, root, ignoring);
+			latest = root;
+		}
 		tree->written = MAX(tree->written, row.ctime);
 	}
 	return MIN(rc, 0);
@@ -163,6 +169,7 @@ int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 {
 	g_autoptr(GHashTable) trees =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tree_free);
+	g_autoptr(GHashTable) ignoring = NULL;
 	struct store *store = changes->ws->store;
 	scoped(stale) stale = g_new(struct stale, 1);
 
@@ -175,13 +182,14 @@ int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 		.time = time_now() - CLOCK_TICK,
 	};
 	/* A reinstall of the same bytes is no change, yet covers the real files. */
-	int rc = changes_of_touches(&stale->touched, changes, err);
+	int rc = changes_of_touches(&stale->touched, changes, err)
+			 ?: touches_find_ignoring_dirs(&stale->touched, &ignoring, err);
 	if (rc < 0)
 		return rc;
 
 	rc = store_read_begin(store);
 	if (rc == 0) {
-		rc = gather_trees(stale, trees) ?: judge_trees(stale, trees, since);
+		rc = gather_trees(stale, trees, ignoring) ?: judge_trees(stale, trees, since);
 		store_read_end(store);
 	}
 	if (rc < 0)

@@ -5,16 +5,19 @@
 #include "changes/inner/inner.h"
 #include "changes/reconcile.h"
 #include "history/record.h"
+#include "history/stale.h"
 #include "session/edit.h"
 #include "tree/layer.h"
 
 struct sync {
 	const struct changes *changes;
+	const struct stale *stale;
 	struct layer *layer;
 	GHashTable *reverts; /* from inner_find_reverts() */
 	GArray *results;
 	int merged, conflicts; /* of results; merged counts those with markers too */
 	bool edited;
+	int64_t checkpoint;
 };
 
 static void note(struct sync *sync, enum sync_outcome outcome, const char *path,
@@ -23,9 +26,9 @@ static void note(struct sync *sync, enum sync_outcome outcome, const char *path,
 	struct synced synced = { outcome, g_strdup(path), conflict_describe(conflict) };
 
 	g_array_append_val(sync->results, synced);
-	sync->merged += outcome != SYNC_STUCK;
-	sync->conflicts += outcome != SYNC_MERGED;
-	sync->edited |= outcome != SYNC_STUCK;
+	sync->merged += outcome == SYNC_MERGED || outcome == SYNC_MARKED;
+	sync->conflicts += outcome == SYNC_MARKED || outcome == SYNC_STUCK;
+	sync->edited |= outcome != SYNC_STUCK && outcome != SYNC_LEFT;
 }
 
 /* Makes the real file the base of its path. */
@@ -98,7 +101,9 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 	}
 	if (rc < 0 || met.verdict == REAL_UNCHANGED)
 		return rc;
-	if (met.verdict == REAL_CONFLICTS && (!met.markers || met.real_target.mode)) {
+	/* A file that was moved into an ignored tree gets no markers either. */
+	bool takes_markers = met.markers && !(change->flags & FLAGS_QUIET);
+	if (met.verdict == REAL_CONFLICTS && (!takes_markers || met.real_target.mode)) {
 		note(sync, SYNC_STUCK, change->path, met.conflict);
 		return 0;
 	}
@@ -174,43 +179,56 @@ static int sync_all(struct sync *sync, struct ws_error *err)
 	/* From below, so that a directory is settled after what is in it. */
 	for (guint i = list->len; i-- > 0;) {
 		const struct change *change = list->pdata[i];
-		int rc = sync_change(sync, change, err);
+		int rc = stale_decides(sync->stale, change->path) ? 0
+								  : sync_change(sync, change, err);
 
 		if (rc < 0)
 			return explain(sync, rc, change->path, err);
 	}
 	for (guint i = 0; i < touches->len; i++) {
 		const struct touch *touch = touches->pdata[i];
-		int rc = sync_unchanged(sync, touch);
+		int rc = stale_decides(sync->stale, touch->path) ? 0 : sync_unchanged(sync, touch);
 
 		if (rc < 0)
 			return explain(sync, rc, touch->path, err);
 	}
-	return 0;
+	for (guint i = 0; i < sync->stale->roots->len; i++)
+		note(sync, SYNC_DROPPED, sync->stale->roots->pdata[i], CONFLICT_NONE);
+	for (guint i = 0; i < sync->stale->newer->len; i++)
+		note(sync, SYNC_LEFT, sync->stale->newer->pdata[i], CONFLICT_NONE);
+	return stale_drop(sync->stale, err);
 }
 
-static int edit(struct ws_workspace *ws, int64_t generation, void *results, struct ws_error *err)
+static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
 {
+	struct sync *sync = context;
 	const struct changes_query query = { .at = generation - 1, .quick = true };
 	scoped(changes) changes = NULL;
+	scoped(stale) stale = NULL;
 	g_autoptr(GHashTable) reverts = NULL;
 	int rc = changes_load(&changes, ws, &query, err)
 			 ?: inner_find_reverts(changes, &reverts, err);
 
-	if (rc < 0)
+	if (rc == 0)
+		rc = stale_find(&stale, changes, 0, err);
+	if (rc != 0)
 		return rc;
 	scoped(layer) layer = layer_open(ws->store, changes->scan->policy);
-	struct sync sync = {
-		.changes = changes, .layer = layer, .reverts = reverts, .results = results
-	};
 
-	rc = sync_all(&sync, err);
-	if (rc < 0 || !sync.edited)
+	*sync = (struct sync){
+		.changes = changes,
+		.stale = stale,
+		.layer = layer,
+		.reverts = reverts,
+		.results = sync->results,
+	};
+	rc = sync_all(sync, err);
+	if (rc < 0 || !sync->edited)
 		return rc;
-	int64_t saved = record_edit(
-		ws->store, "sync", generation,
-		json_pack("{si si}", "merged", sync.merged, "conflicts", sync.conflicts));
-	return (int)MIN(saved, 0);
+	sync->checkpoint = record_edit(ws->store, "sync", generation,
+				       json_pack("{si si so}", "merged", sync->merged, "conflicts",
+						 sync->conflicts, "paths", stale_paths(stale)));
+	return (int)MIN(sync->checkpoint, 0);
 }
 
 static void synced_clear(void *synced)
@@ -223,17 +241,19 @@ static int compare_synced(const void *a, const void *b)
 	return path_compare(((const struct synced *)a)->path, ((const struct synced *)b)->path);
 }
 
-int history_sync(struct ws_workspace *ws, GArray **out, struct ws_error *err)
+int history_sync(struct ws_workspace *ws, GArray **out, int64_t *checkpoint, struct ws_error *err)
 {
 	g_autoptr(GArray) results = g_array_new(false, false, sizeof(struct synced));
+	struct sync sync = { .results = results };
 	int rc = ws->dir ? ws_lock(ws, true, err) : 0;
 
 	g_array_set_clear_func(results, synced_clear);
 	if (rc == 0 && ws->dir)
-		rc = ws_edit(ws, edit, results, err);
+		rc = ws_edit(ws, edit, &sync, err);
 	if (rc < 0)
 		return rc;
 	g_array_sort(results, compare_synced);
+	*checkpoint = sync.checkpoint;
 	*out = g_steal_pointer(&results);
 	return 0;
 }

@@ -2,12 +2,14 @@
 
 #include "session/workspace.h"
 
-/* Merges the user's newer edits into the layer. The event has "merged" and "conflicts". */
+/* Merges the user's newer edits into the layer. The event has "merged", "conflicts" and "paths". */
 
 enum sync_outcome {
 	SYNC_MERGED,
-	SYNC_MARKED, /* the view has conflict markers */
-	SYNC_STUCK,  /* a conflict that markers cannot show: all is as it was */
+	SYNC_MARKED,  /* the view has conflict markers */
+	SYNC_STUCK,   /* a conflict that markers cannot show: all is as it was */
+	SYNC_DROPPED, /* an ignored or scratch tree gave way to the user's newer one */
+	SYNC_LEFT,    /* such a tree stays, since the sandbox's is newer */
 };
 
 struct synced {
@@ -16,5 +18,5 @@ struct synced {
 	const char *why; /* of a conflict: a few words for people */
 };
 
-/* *out is a new array of struct synced, by path. */
-int history_sync(struct ws_workspace *ws, GArray **out, struct ws_error *err);
+/* *out is a new array of struct synced, by path. *checkpoint has the state before, or is 0. */
+int history_sync(struct ws_workspace *ws, GArray **out, int64_t *checkpoint, struct ws_error *err);
