@@ -6,6 +6,7 @@
 #include "output.h"
 #include "style.h"
 
+#include "apply/lock.h"
 #include "base/path.h"
 #include "changes/units.h"
 #include "policy/options.h"
@@ -73,20 +74,10 @@ static int read_config(struct commit_options *options, const struct ws_workspace
 	return rc;
 }
 
-int lock_workspace(struct ws_workspace *ws, struct ws_error *err)
-{
-	int rc = ws_lock(ws, false, err);
-
-	if (rc != -EBUSY)
-		return rc;
-	tell("cowfs: waiting for another command in this workspace");
-	return ws_lock(ws, true, err);
-}
-
 static int load_changes(struct changes **out, struct ws_workspace *ws, const struct args *args,
 			struct ws_error *err)
 {
-	int rc = lock_workspace(ws, err);
+	int rc = apply_lock(ws, err);
 	int64_t at = rc ?: option_generation(ws, args, "at", err) ?: ws_freeze(ws, err);
 	if (at < 0)
 		return (int)at;
@@ -212,8 +203,14 @@ static bool is_in_scope(const char *const *scope, const char *path)
 static int apply_chosen(const struct changes *changes, const GArray *offered,
 			struct apply_options options, bool *is_done)
 {
+	struct ws_error err;
+
+	/* Other workspaces go on while the user chooses. */
+	apply_unlock(changes->ws);
 	g_autoptr(GArray) picks = ask_about_picks(changes, offered);
 
+	if (apply_lock(changes->ws, &err) < 0)
+		return fail(&err);
 	leave_partial(changes, picks);
 	/* Even an apply of no file brings new repositories and the sandbox's commits. */
 	if (!picks->len) {
@@ -256,7 +253,7 @@ static int apply_changes(const struct changes *changes, const struct args *args,
 	}
 
 	g_autofree char *command = args_has(args, "workspace")
-					   ? g_strdup_printf("cowfs apply -w %s", ws->name)
+					   ? g_strdup_printf("cowfs apply -w %s", ws->address)
 					   : g_strdup("cowfs apply");
 
 	options.scope = scope;

@@ -9,9 +9,6 @@
 /* Reads those of apply's options that were given. Returns 0, or EXIT_USAGE after saying why. */
 int read_commit_options(struct commit_options *options, const struct args *args);
 
-/* ws_lock(), which says so if it has to wait. */
-int lock_workspace(struct ws_workspace *ws, struct ws_error *err);
-
 /* Drops from picks made by hand each half of a move whose other half is missing, and says so. */
 void leave_partial(const struct changes *changes, GArray *picks);
 

@@ -2,6 +2,7 @@
 #include "verb.h"
 
 #include "base/text.h"
+#include "policy/options.h"
 
 #include <getopt.h>
 
@@ -80,6 +81,28 @@ static int reject(const struct args *args, const GPtrArray *options, const char 
 	return args_misused(args, "unknown option '--%s'", name);
 }
 
+static bool may_repeat(const struct verb *verb, const struct verb_option *option)
+{
+	int key = verb->more_options ? option_find(option->name) : -1;
+
+	if (key >= 0)
+		return option_repeats(key);
+	return verb->many_workspaces && strcmp(option->name, "workspace") == 0;
+}
+
+static int add_given(struct args *args, struct given_option given)
+{
+	const char *name = given.option->name;
+	const char *earlier = args_value(args, name);
+
+	if (earlier && given.value && strcmp(earlier, given.value) != 0 &&
+	    !may_repeat(args->verb, given.option))
+		return args_misused(args, "option '%s%s' takes one value, not both '%s' and '%s'",
+				    name[1] ? "--" : "-", name, earlier, given.value);
+	g_array_append_val(args->given, given);
+	return 0;
+}
+
 int args_parse(struct args *args, const struct verb *verb, int argc, char **argv)
 {
 	g_autoptr(GPtrArray) options = verb_options(verb);
@@ -104,7 +127,8 @@ int args_parse(struct args *args, const struct verb *verb, int argc, char **argv
 
 		if (!given.option)
 			return reject(args, options, argv[optind - 1]);
-		g_array_append_val(args->given, given);
+		if (add_given(args, given) != 0)
+			return EXIT_USAGE;
 	}
 	args->operands = (const char *const *)argv + optind;
 	args->operand_count = argc - optind;
@@ -140,6 +164,21 @@ const char *args_value(const struct args *args, const char *name)
 	const struct given_option *given = last_given(args, name);
 
 	return given ? given->value : NULL;
+}
+
+GPtrArray *args_values(const struct args *args, const char *name)
+{
+	GPtrArray *values = g_ptr_array_new();
+
+	for (guint i = 0; i < args->given->len; i++) {
+		const struct given_option *given =
+			&g_array_index(args->given, struct given_option, i);
+
+		if (strcmp(given->option->name, name) == 0 &&
+		    !g_ptr_array_find_with_equal_func(values, given->value, g_str_equal, NULL))
+			g_ptr_array_add(values, (void *)given->value);
+	}
+	return values;
 }
 
 int args_misused(const struct args *args, const char *format, ...)

@@ -41,17 +41,17 @@ static struct ws_workspace *open_quietly(const char *name)
 
 static void offer_workspaces(const struct line *line)
 {
-	g_autoptr(GPtrArray) names = NULL;
+	g_autoptr(GPtrArray) ids = NULL;
 	struct places places = { 0 };
 	struct ws_error err;
 
 	if (places_find(&places, &err) == 0)
-		ws_names(&places, &names, &err);
-	for (guint i = 0; names && i < names->len; i++) {
+		ws_ids(&places, &ids, &err);
+	for (guint i = 0; ids && i < ids->len; i++) {
 		scoped(ws_workspace) ws = NULL;
 
-		if (ws_locate(&ws, names->pdata[i], &err) == 0)
-			offer(line, ws->name, ws->project ?: "");
+		if (ws_locate_id(&ws, ids->pdata[i], &err) == 0)
+			offer(line, ws->address, ws->project ?: "");
 	}
 	places_clear(&places);
 }

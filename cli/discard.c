@@ -7,9 +7,9 @@
 
 #include "history/discard.h"
 #include "keep/keep.h"
-#include "session/registry.h"
+#include "session/names.h"
 
-static void report_discard(const struct discard_request *request,
+static void report_discard(const char *undo, const struct discard_request *request,
 			   const struct discard_report *report)
 {
 	g_autofree char *count = style_count(report->changes, "change");
@@ -23,7 +23,7 @@ static void report_discard(const struct discard_request *request,
 	else if (request->purge)
 		say("Discarded %s, for good.", what);
 	else
-		say("Discarded %s. To take that back: 'cowfs undo'.", what);
+		say("Discarded %s. To take that back: '%s'.", what, undo);
 	if (report->spared)
 		say("Kept %s.", spared);
 	if (report->lingers)
@@ -42,15 +42,13 @@ static void rescue_kept(struct ws_workspace *ws)
 }
 
 /* It must work on a workspace that no other verb can open. */
-static int purge(const struct args *args)
+static int purge(struct ws_workspace *located)
 {
-	scoped(ws_workspace) ws = NULL;
+	scoped(ws_workspace) opened = NULL;
 	struct ws_error err = { 0 };
 
 	/* An apply that was interrupted is finished if it can be. */
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 &&
-	    ws_locate(&ws, workspace_name(args), &err) < 0)
-		return fail(&err);
+	struct ws_workspace *ws = open_located(&opened, located, &err) == 0 ? opened : located;
 	if (!ws->dir) {
 		say("Nothing to discard.");
 		return 0;
@@ -62,7 +60,7 @@ static int purge(const struct args *args)
 	return 0;
 }
 
-static int discard(const struct args *args)
+static int discard_in(struct ws_workspace *located, const struct args *args)
 {
 	const struct discard_request request = {
 		.paths = args->operands,
@@ -75,8 +73,8 @@ static int discard(const struct args *args)
 	struct ws_error err = { 0 };
 
 	if (is_whole && request.purge)
-		return purge(args);
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0)
+		return purge(located);
+	if (open_located(&ws, located, &err) < 0)
 		return fail(&err);
 	if (!args->operand_count)
 		rescue_kept(ws);
@@ -85,9 +83,53 @@ static int discard(const struct args *args)
 		return fail(&err);
 	if (!is_whole)
 		unpin_git(ws);
-	report_discard(&request, &report);
+
+	g_autofree char *undo = args_has(args, "workspace")
+					? g_strconcat("cowfs undo -w ", ws->address, NULL)
+					: g_strdup("cowfs undo");
+	report_discard(undo, &request, &report);
 	close_and_tidy(g_steal_pointer(&ws));
 	return 0;
+}
+
+/* A script is not asked: it has named the workspace, and was told whose it is. */
+static bool may_purge(const struct ws_workspace *ws)
+{
+	g_autofree char *answer = NULL;
+	size_t size = 0;
+
+	if (!project_is_foreign(ws->project) || !isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+		return true;
+	tell("Discard the work in '%s' for good? [y/N]", ws->name);
+	if (getline(&answer, &size, stdin) < 0)
+		return false;
+	g_strstrip(answer);
+	return !g_ascii_strcasecmp(answer, "y") || !g_ascii_strcasecmp(answer, "yes");
+}
+
+static int discard(const struct args *args)
+{
+	g_autoptr(GPtrArray) all = NULL;
+	struct ws_error err = { 0 };
+	int code = 0;
+
+	if (locate_workspaces(&all, args, &err) < 0)
+		return fail(&err);
+	for (guint i = 0; i < all->len && args_has(args, "purge"); i++) {
+		if (!may_purge(all->pdata[i])) {
+			tell("cowfs: nothing was discarded");
+			return EXIT_FAILED;
+		}
+	}
+	for (guint i = 0; i < all->len; i++) {
+		struct ws_workspace *ws = all->pdata[i];
+
+		if (all->len > 1)
+			say("Workspace %s:", ws->address);
+		fflush(stdout);
+		code = discard_in(ws, args) ?: code;
+	}
+	return code;
 }
 
 static const struct verb_option options[] = {
@@ -104,5 +146,6 @@ const struct verb discard_verb = {
 		    "cowfs discard ~/.bashrc docs\n"
 		    "cowfs discard --purge -w experiment",
 	.options = options,
+	.many_workspaces = true,
 	.run = discard,
 };

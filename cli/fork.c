@@ -2,6 +2,7 @@
 #include "output.h"
 
 #include "history/fork.h"
+#include "session/names.h"
 
 static int fork_workspace(const struct args *args)
 {
@@ -13,8 +14,12 @@ static int fork_workspace(const struct args *args)
 		return args_misused(args, "give the new workspace one name");
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || history_fork(ws, name, &err) < 0)
 		return fail(&err);
+
+	/* Here, the short name may mean the current project's. */
+	g_autofree char *full = name_in_full(name, ws->project);
+	bool is_here = project_is_here(&ws->places, ws->project);
 	say("Made the workspace '%s' from '%s'. Use it with 'cowfs run -w %s'.", name, ws->name,
-	    name);
+	    is_here ? name : full);
 	return 0;
 }
 

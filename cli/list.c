@@ -3,6 +3,7 @@
 #include "output.h"
 #include "style.h"
 
+#include "apply/lock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "history/survey.h"
@@ -128,9 +129,9 @@ static int list(const struct args *args)
 	g_autoptr(GArray) surveys = NULL;
 	struct ws_error err = { 0 };
 
-	if (require_outside(args, &err) < 0 || places_find(&places, &err) < 0)
+	if (places_find(&places, &err) < 0)
 		return fail(&err);
-	recover_workspaces(&places, NULL);
+	apply_recover_any(&places, notify);
 	if (survey_all(&places, &surveys, &err) < 0)
 		return fail(&err);
 	if (args_has(args, "json"))

@@ -1,5 +1,6 @@
 #include "complete.h"
 #include "help.h"
+#include "open.h"
 #include "output.h"
 #include "verb.h"
 
@@ -48,6 +49,13 @@ static int reject_verb(const char *word)
 	return EXIT_USAGE;
 }
 
+static int refuse_inside(const struct verb *verb)
+{
+	tell("cowfs: cannot use '%s' inside the sandbox: only 'checkpoint' works here", verb->name);
+	tell("Ask the user to run it in another terminal, outside the sandbox.");
+	return verb->takes_command ? EXIT_NO_SANDBOX : EXIT_FAILED;
+}
+
 static int run_verb(const struct verb *verb, int argc, char **argv)
 {
 	struct args args;
@@ -55,6 +63,8 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
 
 	if (code == 0 && args_has(&args, "help"))
 		help_verb(verb);
+	else if (code == 0 && strcmp(verb->name, "checkpoint") != 0 && is_in_sandbox())
+		code = refuse_inside(verb);
 	else if (code == 0)
 		code = verb->run(&args);
 	else if (verb->takes_command)

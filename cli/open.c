@@ -2,67 +2,105 @@
 
 #include "output.h"
 
-#include "apply/apply.h"
+#include "apply/lock.h"
 #include "history/checkpoint.h"
+#include "sandbox/wire.h"
+#include "session/names.h"
 #include "session/registry.h"
 
 #include <stdlib.h>
 
-const char *workspace_name(const struct args *args)
+static const char *workspace_name(const struct args *args)
 {
 	const char *inherited = getenv("COWFS_WORKSPACE");
 
 	return args_value(args, "workspace") ?: inherited && *inherited ? inherited : NULL;
 }
 
-int require_outside(const struct args *args, struct ws_error *err)
+bool is_in_sandbox(void)
 {
-	const char *sandbox = getenv("COWFS_SANDBOX");
+	const char *sandbox = getenv(SANDBOX_VARIABLE);
 
-	if (!sandbox || !*sandbox)
-		return 0;
-	ws_refuse(err, EPERM, "cannot use '%s' inside the sandbox: only 'checkpoint' works here",
-		  args->verb->name);
-	ws_hint(err, "Use another terminal, outside the sandbox.");
-	return -EPERM;
+	return (sandbox && *sandbox) || access(SANDBOX_SOCKET, F_OK) == 0;
 }
 
-void recover_workspaces(const struct places *places, const char *except)
+void notify(const char *line)
 {
-	g_autoptr(GPtrArray) names = NULL;
+	tell("cowfs: %s", line);
+}
 
-	if (ws_names(places, &names, NULL) < 0)
+static void tell_whose(const struct ws_workspace *ws, enum ws_open_mode mode)
+{
+	/* A run captures what is written here, so it says so outside a repository too. */
+	if (mode == WS_CREATE ? project_is_here(&ws->places, ws->project)
+			      : !project_is_foreign(ws->project))
 		return;
-	for (guint i = 0; i < names->len; i++) {
-		const char *name = names->pdata[i];
-		scoped(ws_workspace) ws = NULL;
-		g_autofree char *note = NULL;
-		struct ws_error err;
+	tell("cowfs: the workspace '%s' belongs to another project, '%s'", ws->name, ws->project);
+	if (mode == WS_CREATE)
+		tell("What is written goes there. 'cowfs fork %s' gives this project its own.",
+		     ws->name);
+}
 
-		if (g_strcmp0(name, except) == 0 || !apply_is_unfinished(places, name))
-			continue;
-		if (ws_open(&ws, name, WS_EXISTING, &err) < 0 || apply_recover(ws, &note, &err) < 0)
-			tell("cowfs: in '%s', an apply is unfinished: %s", name, err.message);
-		else if (note)
-			tell("cowfs: in '%s': %s", name, note);
-	}
+static int make_ready(struct ws_workspace *ws, enum ws_open_mode mode, struct ws_error *err)
+{
+	ws->notify = notify;
+	if (mode == WS_EXISTING && access(ws->project, F_OK) < 0)
+		tell("cowfs: the project '%s' was moved or deleted", ws->project);
+	return apply_recover_all(ws, err);
 }
 
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
-	g_autofree char *note = NULL;
-	int rc = require_outside(args, err) ?: ws_open(&ws, workspace_name(args), mode, err);
+	int rc = ws_open(&ws, workspace_name(args), mode, err);
 
 	if (rc != 0)
 		return rc;
-	if (mode == WS_EXISTING && access(ws->project, F_OK) < 0)
-		tell("cowfs: the project '%s' was moved or deleted", ws->project);
-	recover_workspaces(&ws->places, ws->name);
-	rc = apply_recover(ws, &note, err);
-	if (note)
-		tell("cowfs: %s", note);
+	tell_whose(ws, mode);
+	rc = make_ready(ws, mode, err);
+	if (rc == 0)
+		*out = g_steal_pointer(&ws);
+	return rc;
+}
+
+static gboolean is_same(const void *a, const void *b)
+{
+	return !strcmp(((const struct ws_workspace *)a)->id, ((const struct ws_workspace *)b)->id);
+}
+
+int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)ws_close);
+	g_autoptr(GPtrArray) names = args_values(args, "workspace");
+
+	if (!names->len)
+		g_ptr_array_add(names, (void *)workspace_name(args));
+	for (guint i = 0; i < names->len; i++) {
+		scoped(ws_workspace) ws = NULL;
+		int rc = ws_locate(&ws, names->pdata[i], err);
+
+		if (rc != 0)
+			return rc;
+		if (g_ptr_array_find_with_equal_func(all, ws, is_same, NULL))
+			continue;
+		ws->notify = notify;
+		tell_whose(ws, WS_EXISTING);
+		g_ptr_array_add(all, g_steal_pointer(&ws));
+	}
+	*out = g_steal_pointer(&all);
+	return 0;
+}
+
+int open_located(struct ws_workspace **out, const struct ws_workspace *located,
+		 struct ws_error *err)
+{
+	scoped(ws_workspace) ws = NULL;
+	int rc = located->dir ? ws_open_id(&ws, located->id, err)
+			      : ws_open(&ws, NULL, WS_EXISTING, err);
+
+	if (rc == 0)
+		rc = make_ready(ws, WS_EXISTING, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;

@@ -8,15 +8,22 @@
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err);
 
-/* Finishes the interrupted applies of all workspaces but one, which may be NULL, and says so. */
-void recover_workspaces(const struct places *places, const char *except);
+/*
+ * For a verb whose -w may repeat: a new array of each workspace that is meant, as from ws_locate().
+ * Says so of those that are another repository's.
+ */
+int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error *err);
 
-/* That name, or NULL. */
-const char *workspace_name(const struct args *args);
+/* Opens one of those. */
+int open_located(struct ws_workspace **out, const struct ws_workspace *located,
+		 struct ws_error *err);
+
+/* Prints a line of the library's. */
+void notify(const char *line);
 
 /* The generation of the checkpoint that an option such as --at names; 0 if it was not given. */
 int64_t option_generation(struct ws_workspace *ws, const struct args *args, const char *option,
 			  struct ws_error *err);
 
-/* Refuses the verb inside a sandbox, which cannot see any workspace. */
-int require_outside(const struct args *args, struct ws_error *err);
+/* A sandbox cannot see any workspace. */
+bool is_in_sandbox(void);

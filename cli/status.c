@@ -1,5 +1,6 @@
 #include "status.h"
 
+#include "json.h"
 #include "open.h"
 #include "output.h"
 #include "pager.h"
@@ -18,30 +19,57 @@ int listing_from_args(struct listing **out, struct ws_workspace *ws, const struc
 	return since < 0 ? (int)since : listing_load(out, ws, &query, err);
 }
 
-static int run_status(const struct args *args)
+static bool is_porcelain(const struct args *args)
 {
-	bool is_porcelain = args_has(args, "porcelain") || args_has(args, "z");
+	return args_has(args, "porcelain") || args_has(args, "z");
+}
+
+/* With --json, it adds to documents. */
+static int show(const struct ws_workspace *located, const struct args *args, const struct pen *pen,
+		bool is_one_of_many, json_t *documents)
+{
 	scoped(ws_workspace) ws = NULL;
 	scoped(listing) listing = NULL;
 	struct ws_error err;
-	struct pen pen;
 
-	if (is_porcelain && args_has(args, "json"))
-		return args_misused(args, "--porcelain and --json do not go together");
-	if (pen_from_args(&pen, args) != 0)
-		return EXIT_USAGE;
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
+	if (open_located(&ws, located, &err) < 0 ||
 	    listing_from_args(&listing, ws, args, false, &err) < 0)
 		return fail(&err);
 
 	pager_allow_leaving(0);
-	if (is_porcelain)
-		print_porcelain(listing, args_has(args, "z"));
+	if (is_porcelain(args))
+		print_porcelain(listing, is_one_of_many ? located->address : NULL,
+				args_has(args, "z"));
 	else if (args_has(args, "json"))
-		print_status_json(listing);
+		json_array_append_new(documents, status_to_json(listing));
 	else
-		print_status_screen(listing, args, &pen);
+		print_status_screen(listing, args, pen);
 	return 0;
+}
+
+static int run_status(const struct args *args)
+{
+	g_autoptr(GPtrArray) names = args_values(args, "workspace"), all = NULL;
+	json_auto_t *documents = json_array();
+	bool is_json = args_has(args, "json");
+	struct ws_error err;
+	struct pen pen;
+	int code = 0;
+
+	if (is_porcelain(args) && is_json)
+		return args_misused(args, "--porcelain and --json do not go together");
+	if (pen_from_args(&pen, args) != 0)
+		return EXIT_USAGE;
+	if (locate_workspaces(&all, args, &err) < 0)
+		return fail(&err);
+	for (guint i = 0; i < all->len; i++) {
+		if (i > 0 && !is_json && !is_porcelain(args))
+			pen_end(&pen);
+		code = show(all->pdata[i], args, &pen, names->len > 1, documents) ?: code;
+	}
+	if (json_array_size(documents))
+		print_json(names->len > 1 ? documents : json_array_get(documents, 0));
+	return code;
 }
 
 const struct verb status_verb = {
@@ -62,5 +90,6 @@ const struct verb status_verb = {
 			COLOR_OPTION,
 			{ 0 },
 		},
+	.many_workspaces = true,
 	.run = run_status,
 };

@@ -4,6 +4,8 @@
 
 #include "changes/outline.h"
 
+#include <jansson.h>
+
 /* The parts of status, some of which diff and the summary share. */
 
 #define LISTING_OPTIONS                                                                            \
@@ -17,8 +19,9 @@
 int listing_from_args(struct listing **out, struct ws_workspace *ws, const struct args *args,
 		      bool quick, struct ws_error *err);
 
-void print_porcelain(const struct listing *listing, bool with_nul);
-void print_status_json(const struct listing *listing);
+/* workspace, unless NULL, is a first field of each record. */
+void print_porcelain(const struct listing *listing, const char *workspace, bool with_nul);
+json_t *status_to_json(const struct listing *listing);
 void print_status_screen(const struct listing *listing, const struct args *args,
 			 const struct pen *pen);
 

@@ -61,13 +61,15 @@ static void print_path_field(const char *path, bool with_nul)
 	printf("%c%s", with_nul ? '\0' : '\t', quoted ?: path);
 }
 
-void print_porcelain(const struct listing *listing, bool with_nul)
+void print_porcelain(const struct listing *listing, const char *workspace, bool with_nul)
 {
 	g_autoptr(GArray) records = sorted_records(listing);
 
 	for (guint i = 0; i < records->len; i++) {
 		const struct record *record = &g_array_index(records, struct record, i);
 
+		if (workspace)
+			printf("%s%c", workspace, with_nul ? '\0' : '\t');
 		printf("%c%c", record->change->kind, with_nul ? '\0' : '\t');
 		print_flags(record->change->flags);
 		print_path_field(record->path, with_nul);
@@ -97,11 +99,11 @@ static json_t *record_to_json(const struct record *record)
 	return object;
 }
 
-void print_status_json(const struct listing *listing)
+json_t *status_to_json(const struct listing *listing)
 {
 	const struct ws_workspace *ws = listing->changes->ws;
 	g_autoptr(GArray) records = sorted_records(listing);
-	json_auto_t *document = json_object();
+	json_t *document = json_object();
 	json_t *changes = json_array();
 
 	for (guint i = 0; i < records->len; i++)
@@ -114,5 +116,5 @@ void print_status_json(const struct listing *listing)
 			    json_pack("{si si}", "ignored", listing->ignored.files, "scratch",
 				      listing->scratch.files));
 	json_object_set_new(document, "repositories", inner_work_json(listing->changes));
-	print_json(document);
+	return document;
 }

@@ -167,7 +167,8 @@ static void print_next_step(const struct listing *listing, const struct args *ar
 	g_autofree char *next = describe_next_step(listing, "diff", args_has(args, "workspace"));
 	g_autoptr(GString) options = g_string_new(NULL);
 
-	append_option(options, args, "workspace", "-w");
+	if (args_has(args, "workspace"))
+		g_string_append_printf(options, " -w %s", listing->changes->ws->address);
 	append_option(options, args, "at", "--at");
 	append_option(options, args, "since", "--since");
 	pen_end(pen);

@@ -101,8 +101,9 @@ static char *typed_operand(const struct listing *listing)
 char *describe_next_step(const struct listing *listing, const char *look, bool named)
 {
 	g_autofree char *path = typed_operand(listing);
-	g_autofree char *rest = named ? g_strconcat(" -w ", listing->changes->ws->name, path, NULL)
-				      : g_strdup(path);
+	g_autofree char *rest =
+		named ? g_strconcat(" -w ", listing->changes->ws->address, path, NULL)
+		      : g_strdup(path);
 
 	return g_strdup_printf("'cowfs %s%s', then 'cowfs apply%s%s' or 'cowfs discard%s'", look,
 			       rest, rest, *path ? "" : apply_operand(listing), rest);

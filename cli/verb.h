@@ -31,6 +31,7 @@ struct verb {
 	const struct verb_option *(*more_options)(void);
 
 	bool no_workspace;                   /* takes no -w */
+	bool many_workspaces;                /* -w may repeat */
 	bool takes_command;                  /* options end at the first operand */
 	int (*run)(const struct args *args); /* returns the exit code */
 };
@@ -62,8 +63,11 @@ void args_clear(struct args *args);
 
 bool args_has(const struct args *args, const char *name);
 
-/* The option's last value, or NULL. */
+/* The option's value, or NULL. */
 const char *args_value(const struct args *args, const char *name);
+
+/* A new array of the different values of an option that may repeat. */
+GPtrArray *args_values(const struct args *args, const char *name);
 
 /* Says what is wrong with the call, and returns EXIT_USAGE. */
 int args_misused(const struct args *args, const char *format, ...) G_GNUC_PRINTF(2, 3);

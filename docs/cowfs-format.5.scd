@@ -19,7 +19,11 @@ Below _$XDG_STATE_HOME/cowfs_, by default _~/.local/state/cowfs_:
 
 _workspaces/NAME/_
 	One workspace. A project's default one is named after its directory and
-	a hash of its path.
+	a hash of its path. If another project had the name first, it is
+	_NAME=HASH_, with that hash.
+
+_apply.lock_
+	Locked during an apply or undo, whose process it names.
 
 _content/POOL/BUCKET/SERIAL_
 	The bytes of one file, readable by their owner. A content's number is

@@ -44,6 +44,15 @@ _workspace_
 	A layer and its history. Each project has a default one, and *-w* names
 	others. *run*, *mount* and *fork* create workspaces.
 
+	A name means the current project's workspace, or else the only one of
+	that name. Inside another repository cowfs says whose it is, and
+	*discard --purge* asks first at a terminal. *fork* gives the current
+	project its own. Where several projects have the name, the error lists a
+	full name for each, _NAME=HASH_, which works anywhere.
+
+	*status* and *discard* take *-w* more than once. Otherwise, two values
+	for an option that takes one are wrong usage.
+
 _view_
 	The real files with the layer on top. A path that the layer has not
 	touched follows the real file.

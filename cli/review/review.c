@@ -9,6 +9,7 @@
 #include "keys.h"
 #include "terminal.h"
 
+#include "apply/lock.h"
 #include "history/checkpoint.h"
 #include "history/seen.h"
 
@@ -90,7 +91,7 @@ static int carry_out(const struct review *review, struct commit_options options,
 	struct ws_error err = { 0 };
 
 	/* A purge may have freed what was shown. */
-	if (lock_workspace(review->ws, &err) < 0 ||
+	if (apply_lock(review->ws, &err) < 0 ||
 	    checkpoint_lookup(review->ws->store, number, &checkpoint, &err) < 0) {
 		*is_done = true;
 		return fail(&err);
@@ -101,6 +102,7 @@ static int carry_out(const struct review *review, struct commit_options options,
 		code = discard_marked(review) ?: code;
 		print_rest(review->ws);
 	}
+	apply_unlock(review->ws);
 	ws_unlock(review->ws);
 	return code;
 }

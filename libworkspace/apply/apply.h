@@ -8,7 +8,7 @@
 /*
  * Writes changes to the real files and commits them, all or nothing. In order:
  *
- *   ws_lock(), until the end
+ *   apply_lock()
  *   ws_freeze(), and changes_load() at that generation or at a checkpoint's
  *   apply_select(), or picks of the caller's own
  *   apply_plan()
@@ -73,25 +73,25 @@ int apply_execute(struct plan *plan, struct apply_report *report, struct ws_erro
 /*
  * Reverses an "apply" event: restores the files around later edits, drops or reverts the commits
  * and makes the changes pending again. Marks the event undone and logs an "undo" event. Hold
- * ws_lock(). progress may be NULL.
+ * apply_lock(). progress may be NULL.
  */
 int apply_undo(struct ws_workspace *ws, const struct event *event, const struct progress *progress,
 	       struct apply_report *report, struct ws_error *err);
 
 /*
  * Completes or reverses an apply or undo that was interrupted; *note is then a new line for people,
- * else NULL. Costs one system call when there is none. Call it without ws_lock().
+ * else NULL. Call it in a turn: see lock.h.
  */
 int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err);
 
-/* Whether an apply or undo is at work in the workspace of that name, or was interrupted there. */
-bool apply_is_unfinished(const struct places *places, const char *name);
+/* Whether an apply or undo is at work in the workspace of that id, or was interrupted there. */
+bool apply_is_unfinished(const struct places *places, const char *id);
 
 /*
  * Before a workspace is removed: recovers the real files alone, which needs no store. If it fails,
  * the workspace may hold files of the user's. Hold ws_lock().
  */
-int apply_abandon(const struct ws_workspace *ws, struct ws_error *err);
+int apply_abandon(struct ws_workspace *ws, struct ws_error *err);
 
 /* Removes what was kept to undo applies older than UNDO_DAYS. */
 void apply_expire(const struct ws_workspace *ws);

@@ -107,13 +107,13 @@ static void search_links(const struct search *search)
 /* Every workspace shows the same real files. A daemon that starts later reads the record itself. */
 static int tell_daemons(const struct places *places, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) names = NULL;
-	int rc = ws_names(places, &names, err);
+	g_autoptr(GPtrArray) ids = NULL;
+	int rc = ws_ids(places, &ids, err);
 
-	for (guint i = 0; rc == 0 && i < names->len; i++) {
+	for (guint i = 0; rc == 0 && i < ids->len; i++) {
 		scoped(ws_workspace) other = NULL;
 
-		if (ws_locate(&other, names->pdata[i], NULL) == 0)
+		if (ws_locate_id(&other, ids->pdata[i], NULL) == 0)
 			rc = daemon_ask(other, MESSAGE(ASK_HIDE), NULL, NULL, err);
 		if (rc == -ESRCH)
 			rc = 0;

@@ -6,6 +6,7 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "session/edit.h"
+#include "session/locks.h"
 #include "session/registry.h"
 
 #include <signal.h>
@@ -331,7 +332,19 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 	if (rc < 0 && is_committed)
 		ws_hint(err, "The files are written. The next cowfs command completes the %s.",
 			verb_of(journal));
+
+	/* A post-commit hook may apply another workspace. */
+	ws_unlock_applying(ws);
 	return rc;
+}
+
+static void clear_git_locks(const struct ws_workspace *ws, const struct journal *journal)
+{
+	const GPtrArray *warnings = journal->commits->warnings;
+
+	commits_clear_locks(journal->commits);
+	for (guint i = 0; i < warnings->len; i++)
+		ws_notify(ws, "%s", (const char *)warnings->pdata[i]);
 }
 
 static int recover(struct ws_workspace *ws, const char *dir, char **note, struct ws_error *err)
@@ -346,7 +359,7 @@ static int recover(struct ws_workspace *ws, const char *dir, char **note, struct
 		return 0;
 	}
 	if (state == JOURNAL_WRITTEN) {
-		commits_clear_locks(journal->commits);
+		clear_git_locks(ws, journal);
 		rc = reverse(ws, journal, note, err);
 	} else {
 		rc = complete(ws, journal, err) ?: file_away(ws, journal, NULL, err);
@@ -372,30 +385,32 @@ int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err)
 	if (!dir || access(dir, F_OK) < 0)
 		return 0;
 
+	bool was_locked = ws->verb_lock >= 0;
 	int rc = ws_lock(ws, false, err);
 	if (rc < 0) /* Whoever holds the lock is still at work. */
 		return rc == -EBUSY ? 0 : rc;
 	rc = recover(ws, dir, note, err);
-	ws_unlock(ws);
+	if (!was_locked)
+		ws_unlock(ws);
 	return rc;
 }
 
-bool apply_is_unfinished(const struct places *places, const char *name)
+bool apply_is_unfinished(const struct places *places, const char *id)
 {
-	g_autofree char *workspace_dir = ws_directory(places, name);
+	g_autofree char *workspace_dir = ws_directory(places, id);
 	g_autofree char *dir = journal_active_dir(workspace_dir);
 
 	return access(dir, F_OK) == 0;
 }
 
-int apply_abandon(const struct ws_workspace *ws, struct ws_error *err)
+int apply_abandon(struct ws_workspace *ws, struct ws_error *err)
 {
 	g_autofree char *dir = journal_active_dir(ws->dir);
 	g_autofree char *note = NULL;
 	scoped(journal) journal = NULL;
-	int state = journal_load(&journal, dir, err);
+	int state = access(dir, F_OK) == 0 ? ws_lock_applying(ws, true, err) : 0;
 
-	if (state < 0)
+	if (state < 0 || (state = journal_load(&journal, dir, err)) < 0)
 		return state;
 	if (state != JOURNAL_WRITTEN) {
 		int rc = journal->commits ? commits_finish(journal->commits, err) : 0;
@@ -404,7 +419,7 @@ int apply_abandon(const struct ws_workspace *ws, struct ws_error *err)
 			depots_remove(journal->depots);
 		return rc;
 	}
-	commits_clear_locks(journal->commits);
+	clear_git_locks(ws, journal);
 	int rc = reverse(ws, journal, &note, err);
 	if (note)
 		return ws_refuse(err, EAGAIN, "%s", note);

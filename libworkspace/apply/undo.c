@@ -1,5 +1,6 @@
 #include "apply/plan.h"
 
+#include "apply/commit/used.h"
 #include "apply/side_files.h"
 #include "base/path.h"
 #include "changes/database.h"
@@ -324,6 +325,8 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 	scoped(scan) layer = NULL;
 	int rc = load_done(&done, ws, event, err) ?: ws_policy(ws, &policy, err);
 
+	if (rc == 0)
+		rc = used_leave_out(done, event->time, err);
 	if (rc != 0)
 		return rc;
 	int64_t generation = ws_freeze(ws, err);

@@ -4,6 +4,7 @@
 #include "changes/changes.h"
 #include "history/sweep.h"
 #include "session/mount.h"
+#include "session/names.h"
 #include "session/registry.h"
 #include "store/content.h"
 #include "store/pools.h"
@@ -75,14 +76,14 @@ static int inspect(struct ws_workspace *ws, struct survey *survey, struct ws_err
 	return measure(ws, survey, err);
 }
 
-static struct survey survey_one(const char *name)
+static struct survey survey_one(const char *id)
 {
-	struct survey survey = { .name = g_strdup(name) };
+	struct survey survey = { .name = name_in_short(id) };
 	scoped(ws_workspace) ws = NULL;
 	struct ws_error err = { 0 };
-	int rc = ws_open(&ws, name, WS_EXISTING, &err);
+	int rc = ws_open_id(&ws, id, &err);
 
-	if (rc == 0 || ws_locate(&ws, name, NULL) == 0) {
+	if (rc == 0 || ws_locate_id(&ws, id, NULL) == 0) {
 		survey.project = g_strdup(ws->project);
 		survey.last_use = ws_last_use(ws);
 	}
@@ -104,15 +105,15 @@ static void survey_clear(void *element)
 
 int survey_all(const struct places *places, GArray **surveys, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) names = NULL;
-	int rc = ws_names(places, &names, err);
+	g_autoptr(GPtrArray) ids = NULL;
+	int rc = ws_ids(places, &ids, err);
 
 	if (rc < 0)
 		return rc;
 	*surveys = g_array_new(false, false, sizeof(struct survey));
 	g_array_set_clear_func(*surveys, survey_clear);
-	for (guint i = 0; i < names->len; i++) {
-		struct survey survey = survey_one(names->pdata[i]);
+	for (guint i = 0; i < ids->len; i++) {
+		struct survey survey = survey_one(ids->pdata[i]);
 
 		g_array_append_val(*surveys, survey);
 	}

@@ -95,11 +95,11 @@ bool sweep_is_owed(const struct ws_workspace *ws)
 	       overlap(own, left);
 }
 
-static bool read_contents(struct user *user, const char *name)
+static bool read_contents(struct user *user, const char *id)
 {
 	scoped(ws_workspace) ws = NULL;
 
-	if (ws_open(&ws, name, WS_EXISTING, NULL) < 0 || !ws->dir)
+	if (ws_open_id(&ws, id, NULL) < 0)
 		return false;
 
 	/* The counters came first: a daemon that starts from now on makes only later contents. */
@@ -127,11 +127,11 @@ static void user_clear(void *element)
 static int find_users(const struct places *places, const GArray *pools, GArray *users,
 		      struct ws_error *err)
 {
-	g_autoptr(GPtrArray) names = NULL;
-	int rc = ws_names(places, &names, err);
+	g_autoptr(GPtrArray) ids = NULL;
+	int rc = ws_ids(places, &ids, err);
 
-	for (guint i = 0; rc == 0 && i < names->len; i++) {
-		g_autofree char *dir = ws_directory(places, names->pdata[i]);
+	for (guint i = 0; rc == 0 && i < ids->len; i++) {
+		g_autofree char *dir = ws_directory(places, ids->pdata[i]);
 		g_autoptr(GArray) used = NULL;
 
 		rc = pools_read(dir, &used);
@@ -145,7 +145,7 @@ static int find_users(const struct places *places, const GArray *pools, GArray *
 			.pools = g_steal_pointer(&used),
 			.contents = g_array_new(false, false, sizeof(int64_t)),
 		};
-		user.is_readable = read_contents(&user, names->pdata[i]);
+		user.is_readable = read_contents(&user, ids->pdata[i]);
 		g_array_append_val(users, user);
 	}
 	return rc;

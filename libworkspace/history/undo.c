@@ -1,5 +1,6 @@
 #include "history/undo.h"
 
+#include "apply/lock.h"
 #include "changes/inner/inner.h"
 #include "history/kept.h"
 #include "history/record.h"
@@ -101,7 +102,7 @@ int history_undo(struct ws_workspace *ws, const struct progress *progress,
 		 struct undo_report *report, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) events = NULL;
-	int rc = ws->dir ? ws_lock(ws, true, err) : 0;
+	int rc = apply_lock(ws, err);
 
 	if (rc < 0)
 		return rc;
@@ -118,6 +119,7 @@ int history_undo(struct ws_workspace *ws, const struct progress *progress,
 		inner_unpin(ws, NULL, NULL);
 		return apply_undo(ws, event, progress, &report->applied, err);
 	}
+	apply_unlock(ws);
 	if (event_flag(event, "purged"))
 		return pass_purge(ws->store, event, err);
 	report->checkpoint = event_number(event, "checkpoint");

@@ -6,6 +6,7 @@
 #include "keep/find.h"
 #include "policy/options.h"
 #include "session/edit.h"
+#include "session/registry.h"
 #include "store/content.h"
 #include "store/pools.h"
 
@@ -203,7 +204,7 @@ static int take_up(struct keeper *keeper, const struct ws_workspace *ws,
 	if (joined)
 		policy_merge(keeper->policy, policy);
 	keeper->patterns = keep_patterns(keeper->policy);
-	return ws_open(&keeper->ws, ws->name, WS_EXISTING, err);
+	return ws_open_id(&keeper->ws, ws->id, err);
 }
 
 static int keeper_open(struct keeper **out, const struct ws_workspace *ws,

@@ -55,6 +55,13 @@ int option_find(const char *name)
 	return -1;
 }
 
+bool option_repeats(enum option_key key)
+{
+	enum option_type type = run_options[key].type;
+
+	return type != VALUE_NET && type != VALUE_SIZE;
+}
+
 bool policy_switch(const struct policy *policy, enum option_key key)
 {
 	const struct setting *setting = policy_setting(policy, key);

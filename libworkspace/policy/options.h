@@ -57,6 +57,9 @@ extern const struct run_option run_options[OPTION_COUNT];
 /* The key of that name, or -1. */
 int option_find(const char *name);
 
+/* Whether each value adds to the earlier ones. */
+bool option_repeats(enum option_key key);
+
 /* Where a setting comes from. A later one wins. */
 enum rank {
 	RANK_BUILT_IN,

@@ -7,6 +7,7 @@
 #define NAME_BYTES_MAX 100
 #define STEM_BYTES_MAX 32
 #define PUNCTUATION "._-+@"
+#define HASH_DIGITS 8
 
 bool name_is_valid(const char *name)
 {
@@ -29,14 +30,38 @@ int name_check(const char *name, struct ws_error *err)
 	return -EINVAL;
 }
 
+static char *hash_of(const char *project)
+{
+	char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
+
+	hash[HASH_DIGITS] = '\0';
+	return hash;
+}
+
+char *name_in_full(const char *name, const char *project)
+{
+	g_autofree char *hash = hash_of(project ?: "");
+
+	return g_strconcat(name, "=", hash, NULL);
+}
+
+char *name_in_short(const char *name)
+{
+	const char *mark = strrchr(name, '=');
+	bool is_full = mark && strlen(mark + 1) == HASH_DIGITS &&
+		       strspn(mark + 1, "0123456789abcdef") == HASH_DIGITS;
+
+	return is_full ? g_strndup(name, mark - name) : g_strdup(name);
+}
+
 char *name_of_project(const char *project)
 {
 	const char *last = path_name(project);
 	g_autofree char *stem = g_strndup(last + strspn(last, ".-"), STEM_BYTES_MAX);
-	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
+	g_autofree char *hash = hash_of(project);
 
 	g_strcanon(stem, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS PUNCTUATION, '_');
-	return g_strdup_printf("%s-%.8s", *stem ? stem : "project", digest);
+	return g_strdup_printf("%s-%s", *stem ? stem : "project", hash);
 }
 
 static bool has_workspace(const struct places *places, const char *project)
@@ -72,4 +97,26 @@ int project_find(const struct places *places, char **project, struct ws_error *e
 	scoped(git_repo) repo = git_repo_find(here);
 	*project = repo ? g_strdup(repo->top) : plain_project(places, here);
 	return 0;
+}
+
+bool project_is_here(const struct places *places, const char *project)
+{
+	g_autofree char *here = getcwd(NULL, 0);
+
+	if (!here || !project || project_is_foreign(project))
+		return false;
+	scoped(git_repo) repo = git_repo_find(here);
+
+	/* As above, home does not claim all in it. */
+	if (!repo && path_within(places->home, project))
+		return strcmp(here, project) == 0;
+	return path_within(here, project);
+}
+
+bool project_is_foreign(const char *project)
+{
+	g_autofree char *here = getcwd(NULL, 0);
+	scoped(git_repo) repo = here ? git_repo_find(here) : NULL;
+
+	return repo && project && strcmp(repo->top, project) != 0;
 }

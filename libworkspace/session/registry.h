@@ -2,15 +2,27 @@
 
 #include "session/workspace.h"
 
-/* The user's workspaces, each a directory in the state directory. */
+/*
+ * The user's workspaces, each a directory in the state directory. That directory's name is the
+ * workspace's id: its name, in full if another project had the short one first.
+ */
 
 /* In that directory: the path of its project, and nothing else. */
 #define PROJECT_FILE "project"
 
 /* Sorted. The array owns them. */
-int ws_names(const struct places *places, GPtrArray **names, struct ws_error *err);
+int ws_ids(const struct places *places, GPtrArray **ids, struct ws_error *err);
 
-char *ws_directory(const struct places *places, const char *name);
+char *ws_directory(const struct places *places, const char *id);
+
+/* A new string; NULL if it cannot be read. */
+char *ws_read_project(const struct places *places, const char *id);
+
+/*
+ * The workspace that a short or full name means in the current directory: the current project's,
+ * or else the only one. *id is a new string, or NULL if there is none. -ENOTUNIQ for several.
+ */
+int ws_resolve(const struct places *places, const char *name, char **id, struct ws_error *err);
 
 /* New paths: the directory of all contents, and the /tmp of a workspace. */
 char *ws_content_home(const struct places *places);
@@ -19,10 +31,14 @@ char *ws_tmp(const struct ws_workspace *ws);
 /* As ws_open() with WS_EXISTING, but without a store, so it works on a damaged workspace. */
 int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err);
 
+/* The same two by id, which means one workspace in every directory. */
+int ws_open_id(struct ws_workspace **out, const char *id, struct ws_error *err);
+int ws_locate_id(struct ws_workspace **out, const char *id, struct ws_error *err);
+
 /* Puts a layer into the new directory dir. */
 typedef int ws_filler(const char *dir, void *context, struct ws_error *err);
 
-/* Makes a workspace, whole or not at all. -EEXIST if the name is taken. */
+/* Makes a workspace, whole or not at all. -EEXIST if the project has one of that name. */
 int ws_create(const struct places *places, const char *name, const char *project, ws_filler *fill,
 	      void *context, struct ws_error *err);
 

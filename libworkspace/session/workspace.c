@@ -7,6 +7,7 @@
 #include "policy/links.h"
 #include "policy/options.h"
 #include "session/daemon.h"
+#include "session/locks.h"
 #include "session/names.h"
 #include "session/registry.h"
 
@@ -17,13 +18,14 @@
 
 static int refuse_unknown(const struct ws_workspace *ws, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) names = NULL;
-	const char *meant = NULL;
+	g_autoptr(GPtrArray) ids = NULL, names = g_ptr_array_new_with_free_func(g_free);
 
-	if (ws_names(&ws->places, &names, NULL) == 0) {
-		g_ptr_array_add(names, NULL);
-		meant = text_closest(ws->name, (const char *const *)names->pdata);
-	}
+	ws_ids(&ws->places, &ids, NULL);
+	for (guint i = 0; ids && i < ids->len; i++)
+		g_ptr_array_add(names, name_in_short(ids->pdata[i]));
+	g_ptr_array_add(names, NULL);
+
+	const char *meant = text_closest(ws->name, (const char *const *)names->pdata);
 	ws_refuse(err, ENOENT, "cannot open the workspace '%s': it does not exist", ws->name);
 	if (meant)
 		ws_hint(err, "Did you mean '%s'? 'cowfs list' shows all.", meant);
@@ -32,38 +34,79 @@ static int refuse_unknown(const struct ws_workspace *ws, struct ws_error *err)
 	return -ENOENT;
 }
 
-static int find_name(struct ws_workspace *ws, const char *name, struct ws_error *err)
+static char *address_of(const struct ws_workspace *ws)
 {
-	int rc = name ? name_check(name, err) : project_find(&ws->places, &ws->project, err);
+	g_autofree char *meant = NULL;
 
-	if (rc == 0)
-		ws->name = name ? g_strdup(name) : name_of_project(ws->project);
-	return rc;
+	ws_resolve(&ws->places, ws->name, &meant, NULL);
+	return g_strcmp0(meant, ws->id) ? name_in_full(ws->name, ws->project) : g_strdup(ws->name);
 }
 
 /* Leaves ws->dir NULL if there is no such workspace. */
 static int find_directory(struct ws_workspace *ws, struct ws_error *err)
 {
-	g_autofree char *dir = ws_directory(&ws->places, ws->name);
-	g_autofree char *file = path_join(dir, PROJECT_FILE);
-	g_autofree char *project = NULL;
+	g_autofree char *dir = ws_directory(&ws->places, ws->id);
 
 	if (access(dir, X_OK) < 0)
 		return errno == ENOENT ? 0 : ws_fail(err, errno, "cannot open '%s'", dir);
 	ws->dir = g_steal_pointer(&dir);
-	if (g_file_get_contents(file, &project, NULL, NULL) && project[0] == '/') {
+
+	char *project = ws_read_project(&ws->places, ws->id);
+	if (project) {
 		g_free(ws->project);
-		ws->project = g_steal_pointer(&project);
+		ws->project = project;
 	}
 	return 0;
 }
 
+static int find_default(struct ws_workspace *ws, struct ws_error *err)
+{
+	int rc = project_find(&ws->places, &ws->project, err);
+
+	if (rc != 0)
+		return rc;
+	ws->name = name_of_project(ws->project);
+	ws->id = g_strdup(ws->name);
+	ws->address = g_strdup(ws->name);
+	return find_directory(ws, err);
+}
+
+static int find_named(struct ws_workspace *ws, const char *name, struct ws_error *err)
+{
+	int rc = ws_resolve(&ws->places, name, &ws->id, err);
+
+	if (rc != 0)
+		return rc;
+	ws->name = ws->id ? name_in_short(name) : g_strdup(name);
+	ws->address = g_strdup(name);
+	return ws->id ? find_directory(ws, err) : 0;
+}
+
+static int find_by_id(struct ws_workspace *ws, const char *id, struct ws_error *err)
+{
+	ws->id = g_strdup(id);
+	ws->name = name_in_short(id);
+
+	int rc = find_directory(ws, err);
+	ws->address = address_of(ws);
+	return rc == 0 && !ws->dir ? refuse_unknown(ws, err) : rc;
+}
+
+static struct ws_workspace *ws_new(void)
+{
+	struct ws_workspace *ws = g_new0(struct ws_workspace, 1);
+
+	ws->apply_lock = ws->verb_lock = ws->write_lock = ws->pause = -1;
+	return ws;
+}
+
 static int locate(struct ws_workspace **out, const char *name, struct ws_error *err)
 {
-	scoped(ws_workspace) ws = g_new0(struct ws_workspace, 1);
+	scoped(ws_workspace) ws = ws_new();
+	int rc = places_find(&ws->places, err);
 
-	ws->verb_lock = ws->write_lock = ws->pause = -1;
-	int rc = places_find(&ws->places, err) ?: find_name(ws, name, err) ?: find_directory(ws, err);
+	if (rc == 0)
+		rc = name ? find_named(ws, name, err) : find_default(ws, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;
@@ -82,6 +125,16 @@ int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err)
 	return 0;
 }
 
+int ws_locate_id(struct ws_workspace **out, const char *id, struct ws_error *err)
+{
+	scoped(ws_workspace) ws = ws_new();
+	int rc = places_find(&ws->places, err) ?: find_by_id(ws, id, err);
+
+	if (rc == 0)
+		*out = g_steal_pointer(&ws);
+	return rc;
+}
+
 static int make_layer(const char *dir, void *content_dir, struct ws_error *err)
 {
 	scoped(store) store = NULL;
@@ -96,7 +149,14 @@ static int create(struct ws_workspace *ws, char *content_dir, struct ws_error *e
 	if (rc == 0)
 		rc = ws_create(&ws->places, ws->name, ws->project, make_layer, content_dir, err);
 	/* Another run may have been faster. */
-	return rc < 0 && rc != -EEXIST ? rc : find_directory(ws, err);
+	if (rc < 0 && rc != -EEXIST)
+		return rc;
+
+	g_autofree char *full = name_in_full(ws->name, ws->project);
+	rc = ws->id ? 0 : ws_resolve(&ws->places, full, &ws->id, err);
+	if (rc == 0 && !ws->id)
+		return refuse_unknown(ws, err);
+	return rc < 0 ? rc : find_directory(ws, err);
 }
 
 static int open_layer(struct ws_workspace *ws, const char *content_dir, struct ws_error *err)
@@ -109,7 +169,7 @@ static int open_layer(struct ws_workspace *ws, const char *content_dir, struct w
 		ws_hint(err,
 			"The real files are untouched. 'cowfs discard --purge -w %s' starts "
 			"afresh.",
-			ws->name);
+			ws->address);
 	return rc < 0 ? rc : daemon_clear_dead(ws, err);
 }
 
@@ -133,6 +193,21 @@ int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
 	return rc;
 }
 
+int ws_open_id(struct ws_workspace **out, const char *id, struct ws_error *err)
+{
+	scoped(ws_workspace) ws = NULL;
+	int rc = ws_locate_id(&ws, id, err);
+
+	if (rc != 0)
+		return rc;
+
+	g_autofree char *content_dir = ws_content_home(&ws->places);
+	rc = open_layer(ws, content_dir, err);
+	if (rc == 0)
+		*out = g_steal_pointer(&ws);
+	return rc;
+}
+
 void ws_close(struct ws_workspace *ws)
 {
 	g_clear_pointer(&ws->store, store_close);
@@ -140,8 +215,11 @@ void ws_close(struct ws_workspace *ws)
 	close_fd(&ws->pause);
 	close_fd(&ws->write_lock);
 	ws_unlock(ws);
+	ws_unlock_applying(ws);
 	places_clear(&ws->places);
 	g_free(ws->name);
+	g_free(ws->id);
+	g_free(ws->address);
 	g_free(ws->project);
 	g_free(ws->dir);
 	g_free(ws);
@@ -156,7 +234,8 @@ int ws_check_project(const struct ws_workspace *ws, struct ws_error *err)
 	ws_refuse(err, ENOENT,
 		  "cannot use the workspace '%s': its project '%s' was moved or deleted", ws->name,
 		  ws->project);
-	ws_hint(err, "Put the project back, or save the work with 'cowfs diff -w %s'.", ws->name);
+	ws_hint(err, "Put the project back, or save the work with 'cowfs diff -w %s'.",
+		ws->address);
 	return -ENOENT;
 }
 

@@ -7,6 +7,8 @@
 /* A workspace as one verb holds it, whether or not its daemon is running. */
 struct ws_workspace {
 	char *name;
+	char *id;      /* see registry.h */
+	char *address; /* what follows -w to mean it in the current directory */
 	char *project;
 	char *dir; /* NULL for the empty stand-in of a project that has no workspace yet */
 	struct places places;
@@ -14,8 +16,11 @@ struct ws_workspace {
 
 	int pause; /* the connection on which a daemon is paused, or -1 */
 
+	/* Gets a line for people at once, such as before a wait. May be NULL. */
+	void (*notify)(const char *line);
+
 	/* Private. */
-	int verb_lock, write_lock;
+	int apply_lock, verb_lock, write_lock;
 	int writers, pauses; /* how deeply each is nested */
 	struct policy *policy;
 };
@@ -25,7 +30,7 @@ enum ws_open_mode {
 	WS_CREATE,
 };
 
-/* Opens the workspace called name, or for NULL the current project's. Clears a dead mount. */
+/* Opens what ws_resolve() finds, or for NULL the current project's default. Clears a dead mount. */
 int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
 	    struct ws_error *err);
 void ws_close(struct ws_workspace *ws);
@@ -43,6 +48,7 @@ int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, str
 /*
  * Keeps out other verbs that change real files or drop history, until ws_unlock() or ws_close().
  * It does not stop runs, so it may span a prompt. Without wait, -EBUSY if it is taken.
+ * -EDEADLK if its holder is waiting for this process, as for a hook or an editor.
  */
 int ws_lock(struct ws_workspace *ws, bool wait, struct ws_error *err);
 void ws_unlock(struct ws_workspace *ws);

@@ -301,7 +301,8 @@ load git
 	assert_refused main.lock
 	rm .git/refs/heads/main.lock
 	make_script "$BOX/bin/git" 'case $* in *update-ref*)' \
-		"touch .git/HEAD.lock .git/refs/heads/main.lock; kill -KILL \$PPID; exit;; esac" \
+		'printf "%s\n" "$@" | tail -2 | head -1 >.git/refs/heads/main.lock; : >.git/HEAD.lock' \
+		"kill -KILL \$PPID; exit;; esac" \
 		"exec $(command -v git) \"\$@\""
 	PATH=$BOX/bin:$PATH run -137 cowfs apply
 	assert_contains "$(cowfs status 2>&1)" reversed

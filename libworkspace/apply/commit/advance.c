@@ -9,6 +9,9 @@
 
 #include <stdio.h>
 
+/* How long one git may take from one lock to the next. */
+#define NEXT_LOCK_NS (NS_PER_SECOND / 50)
+
 /*
  * The prepared index goes in as index.lock, as git's own would. The lock is ours if it has the
  * prepared bytes, so after a kill no one else's is taken for it.
@@ -30,10 +33,16 @@ static int rename_if_free(const char *from, const char *to)
 	return errno == EINVAL && link(from, to) == 0 ? 0 : -errno;
 }
 
+/* Named after the record, since a cowfs with another state directory does not wait for this one. */
+static char *partial_index(const struct commit_record *record)
+{
+	return g_strdup_printf("%s/index.cowfs-%s", record->git_dir, path_name(record->dir));
+}
+
 static int take_lock(const struct commit_record *record, struct ws_error *err)
 {
 	g_autofree char *lock = path_join(record->git_dir, "index.lock");
-	g_autofree char *partial = path_join(record->git_dir, "index.cowfs");
+	g_autofree char *partial = partial_index(record);
 
 	unlink(partial);
 	/* After a power cut, too, the lock must match the prepared index. */
@@ -52,7 +61,7 @@ static int take_lock(const struct commit_record *record, struct ws_error *err)
 static void drop_lock(const struct commit_record *record)
 {
 	g_autofree char *lock = path_join(record->git_dir, "index.lock");
-	g_autofree char *partial = path_join(record->git_dir, "index.cowfs");
+	g_autofree char *partial = partial_index(record);
 
 	unlink(partial);
 	if (same_file(lock, record->index))
@@ -259,10 +268,16 @@ static int finish(const struct commit_record *record, struct ws_error *err)
 	if (!record->index || access(record->index, F_OK) < 0)
 		return 0;
 	/* After a kill the lock is gone if this step was done, or if the user removed it. */
-	if (!same_file(lock, record->index) &&
-	    (same_file(index, record->index) || ref_is_at(record, record->new_id, NULL) != 1 ||
-	     check_branch(record, NULL) < 0 || lock_index(record, NULL) < 0))
-		return 0;
+	if (!same_file(lock, record->index)) {
+		if (same_file(index, record->index) ||
+		    ref_is_at(record, record->new_id, NULL) != 1 || check_branch(record, NULL) < 0)
+			return 0;
+		/* Going on would leave the commit staged in reverse. */
+		if (access(lock, F_OK) == 0)
+			return refuse_locked(record->top, lock, err);
+		if (lock_index(record, NULL) < 0)
+			return 0;
+	}
 	if (rename(lock, index) < 0)
 		return ws_fail(err, errno, "cannot replace '%s'", index);
 	sync_path(record->git_dir);
@@ -307,28 +322,74 @@ int commits_retreat(const struct commits *commits, struct ws_error *err)
 	return rc;
 }
 
-void commits_clear_locks(const struct commits *commits)
+static bool holds_id(const char *path, const char *id)
+{
+	g_autofree char *text = NULL;
+
+	return id && g_file_get_contents(path, &text, NULL, NULL) && g_str_has_prefix(text, id);
+}
+
+/*
+ * Git writes the new id into the ref's lock, then takes an empty HEAD.lock for the reflog, and
+ * holds that while it renames the first. So a HEAD.lock is ours if it was made while our git ran,
+ * which is no later than just after it last touched the ref.
+ */
+static void clear_own_locks(const struct commit_record *record, int64_t began)
+{
+	bool is_head = strcmp(record->ref, "HEAD") == 0;
+	g_autofree char *ref =
+		path_join(is_head ? record->git_dir : record->common_dir, record->ref);
+	g_autofree char *lock = g_strconcat(ref, ".lock", NULL);
+	g_autofree char *head_lock = path_join(record->git_dir, "HEAD.lock");
+	struct file_info last, head;
+	bool is_locked = real_stat(lock, &last) == 0 && last.ctime >= began &&
+			 (holds_id(lock, record->new_id) || holds_id(lock, record->old_id));
+
+	if (!is_locked && (real_stat(ref, &last) < 0 || !holds_id(ref, record->new_id)))
+		return;
+	if (real_stat(head_lock, &head) == 0 && head.size == 0 && head.ctime >= began &&
+	    head.ctime <= last.ctime + (is_locked ? NEXT_LOCK_NS : 0))
+		unlink(head_lock);
+	if (is_locked)
+		unlink(lock);
+}
+
+static void name_other_locks(struct commits *commits, const struct commit_record *record)
+{
+	const char *const locked[][2] = {
+		{ record->git_dir, "index" },
+		{ record->git_dir, "HEAD" },
+		{ record->common_dir, strcmp(record->ref, "HEAD") ? record->ref : NULL },
+		{ record->common_dir, "packed-refs" },
+		{ record->common_dir, "reftable/tables.list" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(locked); i++) {
+		g_autofree char *lock =
+			locked[i][1] ? g_strdup_printf("%s/%s.lock", locked[i][0], locked[i][1])
+				     : NULL;
+
+		if (lock && access(lock, F_OK) == 0 &&
+		    !(record->index && same_file(lock, record->index)))
+			commits_warn(commits,
+				     "'%s' stays, as it may be another git's. If none is running, "
+				     "remove it.",
+				     lock);
+	}
+}
+
+void commits_clear_locks(struct commits *commits)
 {
 	for (guint i = 0; i < commits->records->len; i++) {
 		const struct commit_record *record = commits->records->pdata[i];
 		g_autofree char *note = moving_note(record);
+		struct file_info info;
 
-		if (!record->ref || access(note, F_OK) < 0)
+		if (!record->ref)
 			continue;
-		const char *const locked[][2] = {
-			{ record->git_dir, "HEAD" },
-			{ record->common_dir,
-			  strcmp(record->ref, "HEAD") ? record->ref : "packed-refs" },
-			{ record->common_dir, "packed-refs" },
-			{ record->common_dir, "reftable/tables.list" },
-		};
-
-		for (size_t k = 0; k < G_N_ELEMENTS(locked); k++) {
-			g_autofree char *lock =
-				g_strdup_printf("%s/%s.lock", locked[k][0], locked[k][1]);
-
-			unlink(lock);
-		}
+		if (real_stat(note, &info) == 0)
+			clear_own_locks(record, info.mtime);
 		unlink(note);
+		name_other_locks(commits, record);
 	}
 }

@@ -66,6 +66,7 @@ struct commit_record {
 	char *arrival; /* the prepared git directory of a repository made in the sandbox */
 	char *removal; /* where such a git directory goes when it is undone */
 	char *refs;    /* a checksum of the refs with which it arrived */
+	bool stays;    /* not stored: see used.h */
 
 	bool aside;     /* made for --branch */
 	char *start;    /* the commit at which that branch began */
@@ -112,8 +113,11 @@ int commits_finish(const struct commits *commits, struct ws_error *err);
 /* Takes back as much as commits_advance() did. */
 int commits_retreat(const struct commits *commits, struct ws_error *err);
 
-/* Removes the ref locks of a git that was killed while advancing or retreating. */
-void commits_clear_locks(const struct commits *commits);
+/*
+ * Removes the ref locks that can be shown to be of our git, killed while advancing or retreating.
+ * Adds a warning for each other lock that it finds.
+ */
+void commits_clear_locks(struct commits *commits);
 
 /* Runs the post-commit hooks that --verify asked for. */
 void commits_announce(const struct commits *commits);

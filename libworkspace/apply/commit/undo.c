@@ -1,6 +1,5 @@
 #include "apply/commit/commit.h"
 
-#include "apply/commit/arrival.h"
 #include "apply/commit/follow.h"
 #include "apply/commit/record.h"
 #include "apply/commit/staged.h"
@@ -8,19 +7,22 @@
 #include "base/path.h"
 #include "changes/inner/inner.h"
 
-/* A repository that arrived goes again, unless the user has committed in it. */
 static int undo_arrival(struct commits *commits, const struct commit_record *done,
 			const char *parent, struct ws_error *err)
 {
 	scoped(git_repo) repo = record_repo(done);
-	g_autofree char *sum = NULL, *dir = NULL;
-	int rc = arrival_sum_refs(repo, &sum, err);
+	g_autofree char *dir = NULL;
 
-	if (rc >= 0 && g_strcmp0(sum, done->refs)) {
-		commits_warn(commits, "'%s' stays, since you have worked in it.", done->git_dir);
+	if (done->stays) {
+		commits_warn(commits,
+			     "The repository '%s' stays, with the files that came in it, since you "
+			     "have worked in it.",
+			     done->top);
 		return 0;
 	}
-	if (rc < 0 || (rc = record_make_dir(parent, &dir, err)) < 0)
+	int rc = record_make_dir(parent, &dir, err);
+
+	if (rc < 0)
 		return rc;
 	struct commit_record *record = record_add(commits, repo, dir);
 
@@ -200,7 +202,25 @@ int commits_prepare_undo(struct commits **out, const struct commits *done, const
 	return rc;
 }
 
+/* The sandbox's copy of a repository that stays would hide what the user has done in it. */
+static bool has_stayed(const struct commits *done, const char *source)
+{
+	for (guint i = 0; i < done->records->len; i++) {
+		const struct commit_record *record = done->records->pdata[i];
+
+		if (record->arrival && path_within(source, record->git_dir) &&
+		    access(record->git_dir, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
 int commits_give_back(struct ws_workspace *ws, const struct commits *done, struct ws_error *err)
 {
-	return done->sources->len ? inner_restore(ws, done->generation, done->sources, err) : 0;
+	g_autoptr(GPtrArray) sources = g_ptr_array_new();
+
+	for (guint i = 0; i < done->sources->len; i++)
+		if (!has_stayed(done, done->sources->pdata[i]))
+			g_ptr_array_add(sources, done->sources->pdata[i]);
+	return sources->len ? inner_restore(ws, done->generation, sources, err) : 0;
 }

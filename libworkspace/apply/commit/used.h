@@ -1,0 +1,10 @@
+#pragma once
+
+#include "apply/journal.h"
+
+/*
+ * Before the undo of an apply that ended at time: finds the repositories that arrived with it and
+ * in which the user has done anything since. Marks their records, and takes the files that arrived
+ * in them out of done, so that the undo leaves both.
+ */
+int used_leave_out(struct journal *done, int64_t time, struct ws_error *err);
