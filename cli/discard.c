@@ -38,7 +38,8 @@ static void rescue_kept(struct ws_workspace *ws)
 
 	if (keep_catch_up(ws, &err) < 0)
 		fail(&err);
-	report_cuts(ws, 0);
+	if (ws->store)
+		report_cuts(ws, 0);
 }
 
 /* It must work on a workspace that no other verb can open. */
