@@ -232,7 +232,7 @@ void print_left_over(const struct ws_workspace *ws, const struct selection *sele
 		print_changes(ws, selection->held);
 	}
 	if (selection->partial->len) {
-		say("Left whole, not taken in part; '%s PATH...' with both names takes it:",
+		say("Left whole; '%s PATH...' takes these if you also name what they go with:",
 		    command);
 		print_partial(ws, selection);
 	}

@@ -124,7 +124,7 @@ static bool is_quiet_in_moved_dir(const struct scan *scan, const struct change *
 	return touch && touch->came_from && path_within(change->moved_from->path, touch->came_from);
 }
 
-/* Whether a change that is taken brings another of its unit along. */
+/* Whether a change that is taken brings the other half of its move along. */
 static bool brings(const struct selector *selector, const struct unit *unit,
 		   const struct change *taken, const struct change *other)
 {
@@ -137,27 +137,23 @@ static bool brings(const struct selector *selector, const struct unit *unit,
 	if (path_within(taken->path, project) && !path_within(other->path, project) &&
 	    !selector->filter->all)
 		return false;
-	return taken == unit->members[0] ||
-	       (unit->kind == UNIT_MOVE && is_quiet_in_moved_dir(selector->changes->scan, other));
+	return taken == unit->members[0] || is_quiet_in_moved_dir(selector->changes->scan, other);
 }
 
-static void complete_unit(const struct selector *selector, const struct unit *unit)
+static void complete_move(const struct selector *selector, const struct unit *unit)
 {
-	for (guint i = 0; i < unit->count; i++) {
-		if (!g_hash_table_contains(selector->taken, unit->members[i]))
-			continue;
-		for (guint j = 0; j < unit->count; j++)
-			if (j != i && brings(selector, unit, unit->members[i], unit->members[j]))
-				g_hash_table_add(selector->taken, unit->members[j]);
-	}
+	for (int i = 0; i < 2; i++)
+		if (g_hash_table_contains(selector->taken, unit->members[i]) &&
+		    brings(selector, unit, unit->members[i], unit->members[!i]))
+			g_hash_table_add(selector->taken, unit->members[!i]);
 }
 
 static void complete_units(const struct selector *selector)
 {
 	for (const struct unit *unit = selector->changes->units; unit; unit = unit->next) {
-		if (unit->kind != UNIT_PACKAGE)
-			complete_unit(selector, unit);
-		else if (change_is_quiet(unit->members[0]) &&
+		if (unit->kind == UNIT_MOVE)
+			complete_move(selector, unit);
+		else if (unit->kind == UNIT_PACKAGE && change_is_quiet(unit->members[0]) &&
 			 !g_hash_table_contains(selector->taken, unit->members[0]))
 			for (guint i = 0; i < unit->count; i++)
 				g_hash_table_add(selector->unasked, unit->members[i]);

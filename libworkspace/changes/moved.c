@@ -16,15 +16,21 @@ struct pass {
 	bool by_name, by_size;
 };
 
+static void tie_two(struct changes *changes, enum unit_kind kind, struct change *first,
+		    struct change *second)
+{
+	g_autoptr(GPtrArray) members = g_ptr_array_new();
+
+	g_ptr_array_add(members, first);
+	g_ptr_array_add(members, second);
+	changes_tie(changes, kind, members);
+}
+
 static void tie(struct changes *changes, struct change *from, struct change *to)
 {
-	g_autoptr(GPtrArray) halves = g_ptr_array_new();
-
 	from->moved_to = to;
 	to->moved_from = from;
-	g_ptr_array_add(halves, to);
-	g_ptr_array_add(halves, from);
-	changes_tie(changes, UNIT_MOVE, halves);
+	tie_two(changes, UNIT_MOVE, to, from);
 }
 
 static bool is_free_source(const struct changes *changes, const struct change *change)
@@ -146,6 +152,27 @@ static void tie_copies(struct changes *changes, const GPtrArray *deleted, GHashT
 	}
 }
 
+/* Where a file and a directory swap, the new one cannot come before the old one has moved. */
+static void tie_successors(struct changes *changes)
+{
+	const GPtrArray *list = changes->list;
+
+	for (guint i = 0; i + 1 < list->len; i++) {
+		struct change *gone = list->pdata[i], *new = list->pdata[i + 1];
+
+		if (strcmp(gone->path, new->path) != 0)
+			continue;
+		for (guint j = i, end = changes_end(changes, gone->path); j < end; j++) {
+			struct change *within = list->pdata[j];
+
+			if (gone->moved_to && within->new->mode)
+				tie_two(changes, UNIT_SUCCESSOR, within, gone);
+			else if (within->moved_to && !change_is_dir(new))
+				tie_two(changes, UNIT_SUCCESSOR, new, within);
+		}
+	}
+}
+
 void find_moves(struct changes *changes)
 {
 	static const struct pass passes[] = { { true, true }, { false, true }, { true, false } };
@@ -163,4 +190,6 @@ void find_moves(struct changes *changes)
 	for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
 		find_copies(changes, &passes[i], deleted, copies);
 	tie_copies(changes, deleted, copies);
+	if (changes->units)
+		tie_successors(changes);
 }

@@ -30,12 +30,19 @@ void units_complete(const struct changes *changes, GHashTable *set)
 	for (guint before = 0; before != g_hash_table_size(set);) {
 		before = g_hash_table_size(set);
 		for (const struct unit *unit = changes->units; unit; unit = unit->next) {
-			if (unit->kind == UNIT_PACKAGE || !find_member(unit, set, true))
+			if (unit->kind != UNIT_MOVE || !find_member(unit, set, true))
 				continue;
 			for (guint i = 0; i < unit->count; i++)
 				g_hash_table_add(set, unit->members[i]);
 		}
 	}
+}
+
+static bool may_go_alone(const struct unit *unit, const struct change *member, GHashTable *picked)
+{
+	if (unit->kind == UNIT_SUCCESSOR)
+		return member != unit->members[0];
+	return unit->kind == UNIT_PACKAGE && g_hash_table_contains(picked, member);
 }
 
 GHashTable *units_drop_partial(const struct changes *changes, GHashTable *set, GHashTable *picked)
@@ -49,10 +56,9 @@ GHashTable *units_drop_partial(const struct changes *changes, GHashTable *set, G
 
 			for (guint i = 0; missing && i < unit->count; i++) {
 				struct change *member = unit->members[i];
-				bool goes_alone = unit->kind == UNIT_PACKAGE &&
-						  g_hash_table_contains(picked, member);
 
-				if (!goes_alone && g_hash_table_remove(set, member))
+				if (!may_go_alone(unit, member, picked) &&
+				    g_hash_table_remove(set, member))
 					g_hash_table_insert(lacks, member, missing);
 			}
 		}

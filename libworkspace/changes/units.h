@@ -5,8 +5,9 @@
 /* Changes that are taken together or left together. One change may be in several units. */
 
 enum unit_kind {
-	UNIT_MOVE,    /* a file's new name, and the deletion of its old one */
-	UNIT_PACKAGE, /* one with flagged files; a file that the user picks still goes alone */
+	UNIT_MOVE,      /* a file's new name, and the deletion of its old one */
+	UNIT_SUCCESSOR, /* what needs the place of such a deletion, which may also go alone */
+	UNIT_PACKAGE,   /* one with flagged files; a file that the user picks still goes alone */
 };
 
 struct unit {

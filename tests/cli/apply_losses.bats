@@ -45,6 +45,29 @@ answering() {
 	assert_changes
 }
 
+@test "what takes the old name of a move waits with it" {
+	make_photos
+	echo draft >draft
+	sandboxed 'mkdir build; mv photos draft build; ln -s build/photos .; mkdir draft; touch draft/new'
+	cowfs apply
+	assert_file draft draft
+	[ ! -L photos ]
+	cowfs apply . build
+	assert_lines "$(cat build/draft photos/2.raw)" draft winter
+	assert_lines "$(changes --ignored)"
+}
+
+@test "a moved repository is left whole, and taken whole" {
+	git clone --quiet . inner
+	echo token >inner/.env
+	sandboxed 'mkdir ~/archive; mv inner ~/archive'
+	refute_contains "$(cowfs apply)" destroys
+	assert_equal "$(git -C inner status --porcelain)" '?? .env'
+	refute_contains "$(cowfs apply --all)" destroys
+	assert_missing inner
+	assert_equal "$(git -C ~/archive/inner status --porcelain)" '?? .env'
+}
+
 @test "a move out of an ignored directory takes its deletion along" {
 	mkdir build
 	echo result >build/result

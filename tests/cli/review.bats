@@ -91,6 +91,18 @@ confirm() {
 	assert_changes 'A .envrc'
 }
 
+@test "a move into an ignored directory is one entry, applied or discarded whole" {
+	echo first >one
+	echo second >two
+	sandboxed 'mkdir build; mv one two build'
+	review
+	press f one Enter a D c Enter y
+	await 'exit 0'
+	assert_lines "$(cat build/one two)" first second
+	assert_missing one
+	assert_lines "$(changes --ignored)"
+}
+
 @test "a deleted or moved directory comes back with its ignored files" {
 	touch docs/a.o src/b.o
 	sandboxed 'rm -r docs; mv src lib'
