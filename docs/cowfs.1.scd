@@ -380,7 +380,8 @@ paths.
 	It removes content that git does not have.
 
 *conflict*
-	The real file changed too, and the two do not merge.
+	The real file changed too, and the two do not merge; or one of your
+	programs has it open for writing.
 
 *ignored*
 	Git ignores the file.
