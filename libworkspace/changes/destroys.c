@@ -1,4 +1,5 @@
 #include "base/path.h"
+#include "changes/database.h"
 #include "changes/lines.h"
 #include "changes/steps.h"
 #include "git/committed.h"
@@ -111,7 +112,8 @@ static bool destroys(const struct changes *changes, const struct change *change,
 	g_autoptr(GBytes) new = read_version(changes, successor_of(change));
 	if (!old)
 		return !change->behind;
-	if (has_prefix(new, old) || (committed && g_bytes_equal(old, committed)))
+	if ((has_prefix(new, old) && !change->is_database) ||
+	    (committed && g_bytes_equal(old, committed)))
 		return false;
 	if (lines_are_binary(old) || lines_count(old) > LINES_MAX)
 		return !change->behind;
@@ -260,6 +262,17 @@ static bool takes_content(const struct changes *changes, const struct change *ch
 	       version_same_data(changes->scan->store, change->old, successor_of(change)) != 1;
 }
 
+/* Git may have a database's main file, yet not the rows in its log. */
+static bool takes_logged_rows(const struct changes *changes, const struct change *change)
+{
+	if (!change->is_database || change->behind)
+		return false;
+
+	const struct database base =
+		database_in_base(changes->scan, source_of(change), change->old);
+	return database_has_log(changes->scan->store, &base);
+}
+
 static void free_group(void *pointer)
 {
 	struct group *group = pointer;
@@ -297,6 +310,8 @@ void changes_flag_destroys(const struct changes *changes, GPtrArray *some, GHash
 
 		if (!takes_content(changes, change, survivors))
 			continue;
+		if (takes_logged_rows(changes, change))
+			change->flags |= FLAG_DESTROYS;
 		g_autofree char *dir = path_parent(source_of(change));
 		if (g_strcmp0(dir, last_dir) != 0) {
 			group = group_for(groups, dir);

@@ -235,3 +235,34 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	run -1 cowfs apply
 	assert_equal "$(rows shop)" '1 2'
 }
+
+@test "rows that only a log holds or deletes count as destroyed" {
+	make_database tracked wal
+	git add tracked && git commit -qm tracked
+	sql tracked 'insert into t values (2)' crash
+	make_database loose wal
+	sandboxed 'rm tracked*'
+	sql_inside loose 'delete from t' crash
+	assert_equal "$(flags_of tracked) $(flags_of loose)" 'destroys destroys'
+}
+
+@test "recovering from a crash is no change, and no conflict" {
+	make_database hot delete
+	crash_in_transaction hot
+	assert_equal "$(rows_inside hot)" 1
+	assert_equal "$(listed)" ''
+	sql_inside hot 'insert into t values (2)'
+	assert_equal "$(rows hot)" 1
+	cowfs apply
+	assert_equal "$(rows hot)" '1 2'
+}
+
+@test "a database too large for a copy of its base is compared too" {
+	make_database large wal
+	sql large 'create table blobs as select zeroblob(17000000)'
+	sql large 'insert into t values (2)' crash
+	assert_equal "$(rows_inside large)" '1 2'
+	assert_equal "$(listed)" ''
+	sql large 'insert into t values (3)'
+	assert_equal "$(rows_inside large)" '1 2 3'
+}
