@@ -81,6 +81,11 @@ static int update_real(struct ws_workspace *ws, const struct sides *sides, const
 	if (news >= 0 || real_stands(sides))
 		return 0;
 
+	if (version_is_lost(sides->store, &sides->view))
+		return ws_refuse(err, EIO,
+				 "'%s' stays as it is: the sandbox's version is missing or damaged",
+				 path);
+
 	scoped_fd source = version_open(sides->store, &sides->view);
 	if (source < 0)
 		return ws_fail(err, source,

@@ -85,3 +85,13 @@ assert_restores() {
 	keeping true
 	assert_equal "$(ls "$VERSIONS")" ''
 }
+
+@test "a damaged version leaves the real file as it is, and the run says so" {
+	local content
+	sandboxed 'echo refreshed >~/.tool/token'
+	content=$(grep -rl refreshed ~/.local/state/cowfs/content)
+	mv "$content" "$content.damaged"
+	run -0 keeping true
+	assert_contains "$output" "token' stays as it is: the sandbox's version is missing or damaged"
+	assert_equal "$(<"$TOOL/token")" "$(seq 100)"
+}
