@@ -62,7 +62,7 @@ copy_tree() {
 	tar -C "$1" --exclude=.git -c project dots "${@:3}" | tar -C "$2" -x
 }
 
-# Sets $FILE and $EDIT, a command for home, and makes that edit in $VIEW.
+# Makes an edit in $VIEW. Sets $EDIT to that command, $FILE, and $CHANGED for now_durable.
 choose_edit() {
 	local kind path dir n=$((RANDOM % 10)) serial=$((++SERIAL))
 	local text="seq $serial $((serial + (RANDOM % 3 ? RANDOM % 200 : RANDOM % 9000)))"
@@ -76,15 +76,16 @@ choose_edit() {
 	[[ $path ]] || kind=truncate path=$dir/$FILE.$serial
 	# Kept files are only ever written.
 	[[ $dir != ./.tool || $kind != @(rename|chmod|remove) ]] || kind=append
+	CHANGED="$FILE bytes"
 	case $kind in
 	append) EDIT="$text | $write of=$path oflag=append conv=notrunc" ;;
 	overwrite) EDIT="$text | $write of=$path conv=notrunc" ;;
 	truncate) EDIT="$text | $write of=$path" && echo "$FILE bytes 4294967295+0" | allow ;;
 	replace) EDIT="$text >$dir/new && chmod --reference=$path $dir/new && mv $dir/new $path" ;;
-	rename) EDIT="mv $path $dir/$FILE.$serial" ;;
-	chmod) EDIT="chmod $((RANDOM % 2 ? 755 : 644)) $path" ;;
-	remove) EDIT="rm $path" ;;
-	move_dir) EDIT="mv project/d.* project/d.$serial" FILE=none ;;
+	rename) EDIT="mv $path $dir/$FILE.$serial" CHANGED="$FILE name" ;;
+	chmod) EDIT="chmod $((RANDOM % 2 ? 755 : 644)) $path" CHANGED="$FILE mode" ;;
+	remove) EDIT="rm $path" CHANGED=$FILE ;;
+	move_dir) EDIT="mv project/d.* project/d.$serial" FILE=none CHANGED=none ;;
 	esac
 	echo "  $EDIT"
 	(cd "$VIEW" && eval "$EDIT")
@@ -111,13 +112,13 @@ verb() {
 	if [[ $1 == @(apply|undo) ]]; then n=$((RANDOM % 16 + 1)); else n=$((RANDOM % 2 + 1)); fi
 	echo "cut at $call $n, $journal"
 	cut_during "$call" "$n" "$journal" cowfs "$@"
-	CUT_IS_DUE=0 WAS_CUT=1
+	CUT_IS_DUE=0 WAS_CUT=1 MID_VERB=$((MID_VERB + !FINISHED))
 }
 
 step_edit() {
 	choose_edit
 	inside "$EDIT"
-	if [[ $EDIT == seq* ]]; then WRITTEN+="|$FILE bytes"; fi
+	WRITTEN+="|$CHANGED"
 }
 
 step_exit() {
@@ -133,13 +134,13 @@ step_fsync() {
 	path=$(cd "$VIEW" && find . -name "$FILE.*")
 	[[ $path ]] || return 0
 	inside "sync $path ${path%/*}"
-	now_durable "$FILE bytes"
+	now_durable "$FILE (bytes|name)"
 }
 
 step_run() {
 	choose_edit
 	verb run --keep ~/.tool -- bash -ec "cd ~; $EDIT"
-	if ((FINISHED)) && [[ $EDIT == seq* ]]; then now_durable "$FILE bytes"; fi
+	if ((FINISHED)); then now_durable "$CHANGED"; fi
 }
 
 step_hook() {
@@ -165,11 +166,13 @@ go_back() {
 	copy_tree "$1" "$VIEW"
 	note_view
 	verb "${@:2}"
+	if ((FINISHED)); then now_durable 'f[0-7]'; fi
 	((!WAS_CUT && RANDOM % 2)) && grep -q 'cowfs undo' "$BOX/said" || return 0
 	echo undo
 	copy_tree "$BOX/before" "$VIEW"
 	note_view
 	verb undo
+	if ((FINISHED)); then now_durable 'f[0-7]'; fi
 }
 
 step_rollback() {
@@ -209,6 +212,7 @@ step_fork() {
 	inside true
 	verb fork "fork$((++SERIAL))"
 	((FINISHED)) || return 0
+	now_durable 'f[0-7]'
 	FORK=fork$SERIAL
 	describe "$VIEW" | grep '^f[0-7]' | sort >"$BOX/fork"
 }
@@ -249,6 +253,22 @@ after_cut() {
 	assert_among ever bytes
 }
 
+# Only a file whose latest bytes were not durable may be damaged. Apply may refuse until it is dropped.
+drop_damaged() {
+	local path file
+	cowfs apply >"$BOX/said" 2>&1 || grep -q damaged "$BOX/said" || fail "$(<"$BOX/said")"
+	assert_among ever bytes
+	cowfs status 2>&1 >/dev/null | sed -n '/damaged:$/,$ s/^  //p' >"$BOX/damaged"
+	while read -r path; do
+		echo "damaged: $path"
+		file=${path##*/} file=${file%.*}
+		[[ $file == f? ]] || continue
+		(($(grep "^$file bytes" "$BOX/allowed" | sort -u | wc -l) > 1)) || fail "it was durable"
+		cowfs discard "${path/#\~/$HOME}"
+		grep "^$file " "$BOX/ever" >>"$BOX/allowed"
+	done <"$BOX/damaged"
+}
+
 check_fork() {
 	sandboxed "$(declare -f describe); describe ~" -w "$FORK" | grep '^f[0-7]' | sort |
 		diff "$BOX/fork" -
@@ -263,6 +283,7 @@ check_cut() {
 		sed -i '/^f[0-7]/d' "$BOX/allowed"
 		describe "$BOX/mark" 2>/dev/null | grep '^f[0-7]' | allow
 	fi
+	drop_damaged
 	after_cut apply
 	after_cut run --keep ~/.tool true
 	after_cut apply --all --flagged
@@ -296,7 +317,7 @@ cut_sessions() {
 	for n in "${!FILES[@]}"; do seq "$n" $((n * 700)) >~/"${FILES[n]}/f$n.0"; done
 	home_on_disk 64m
 	sandboxed true
-	RANDOM=$1 SERIAL=0
+	RANDOM=$1 SERIAL=0 MID_VERB=0
 	for ((cut = 1; cut <= CUTS; cut++)); do
 		echo "== seed $1, cut $cut"
 		start_over
@@ -322,8 +343,9 @@ cut_sessions() {
 
 @test "after a cut at any moment, real files are whole and durable work is there" {
 	local seed first=${SEED:-$((${SOAK:-0} ? SRANDOM % 1000000 : 1))}
-	for ((seed = first; seed < first + ${SOAK:-2}; seed++)); do
+	for ((seed = first; seed < first + ${SOAK:-3}; seed++)); do
 		cut_sessions "$seed"
+		[[ ! $SOAK ]] || echo "# seed $seed: $CUTS cuts, $MID_VERB of them during a verb" >&3
 		teardown_box
 		setup
 	done
