@@ -2,9 +2,9 @@
 
 #include "apply/archive.h"
 #include "apply/secrets.h"
-#include "apply/sync.h"
 #include "base/dirs.h"
 #include "base/path.h"
+#include "base/sync.h"
 #include "session/edit.h"
 #include "session/locks.h"
 #include "session/registry.h"
@@ -157,9 +157,12 @@ static int move_dir(const char *from, const char *to, struct ws_error *err)
 	g_autofree char *parent = path_parent(to);
 	int rc = dirs_make(parent, err);
 
-	if (rc == 0 && rename(from, to) < 0)
+	if (rc < 0)
+		return rc;
+	if (rename(from, to) < 0)
 		return ws_fail(err, errno, "cannot create '%s'", to);
-	return rc;
+	sync_path(parent);
+	return 0;
 }
 
 /* Keeps the depots for good, since old files could not leave them. */
