@@ -185,7 +185,8 @@ test-others: packages
 	+@SUITE_SECONDS=3600 TEST_SECONDS=1800 tests/run -v others
 
 soak: packages
-	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v model cli/kills
+	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v \
+		$(or $(SUITES),model cli/kills cli/cuts)
 
 bench: packages
 	+@tests/bench/run $(BENCH)

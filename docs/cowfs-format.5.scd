@@ -34,7 +34,9 @@ _content/POOL/BUCKET/SERIAL_
 	_.torn_ if it was overwritten after an fsync.
 
 _history.git_
-	The private history of applied files that are in no repository.
+	The private history of applied files that are in no repository. Its file
+	_synced_ holds the last tip that is known to be on disk. At any other
+	tip, all objects are checked before the next commit.
 
 _kept/HASH-TIME_, _kept/HASH-longest_
 	A kept file before the sandbox cut it short, and before it made it a
