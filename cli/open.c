@@ -1,5 +1,6 @@
 #include "open.h"
 
+#include "damage.h"
 #include "output.h"
 
 #include "apply/lock.h"
@@ -46,6 +47,7 @@ static int make_ready(struct ws_workspace *ws, enum ws_open_mode mode, struct ws
 	ws->notify = notify;
 	if (mode == WS_EXISTING && access(ws->project, F_OK) < 0)
 		tell("cowfs: the project '%s' was moved or deleted", ws->project);
+	report_damage(ws);
 	return apply_recover_all(ws, err);
 }
 

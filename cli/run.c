@@ -244,7 +244,8 @@ static int run_command(const struct args *args)
 		report_not_run(run.policy, run.argv[0], run.exit.start_error);
 	if (run.record.event) {
 		release_databases(&run);
-		run_record_end(run.ws, &run.record, run.exit.code);
+		if (run_record_end(run.ws, &run.record, run.exit.code, &err) < 0)
+			fail(&err);
 	}
 	if (rc == 0 && !run.exit.start_error && !run.quiet)
 		summarize(&run);

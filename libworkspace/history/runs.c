@@ -67,14 +67,15 @@ static int find_work(const struct changes *changes, GArray *contents)
 	return MIN(rc, 0);
 }
 
-int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code)
+int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code,
+		   struct ws_error *err)
 {
 	json_t *detail = json_pack("{si sI}", "exit", exit_code, "ended", (json_int_t)time_now());
 	g_autoptr(GArray) work = g_array_new(false, false, sizeof(int64_t));
 	scoped(changes) changes = NULL;
 	bool wrote = rows_same(ws->store, record->start, GENERATION_NOW) != 1;
 	/* Other runs must not write in place to what this one promises. */
-	int64_t end = wrote ? ws_freeze(ws, NULL) : 0;
+	int64_t end = wrote ? ws_freeze(ws, err) : 0;
 	const struct changes_query query = { .since = record->start, .at = end, .quick = true };
 
 	if (end == 0 || (end > 0 && changes_load(&changes, ws, &query, NULL) == 0))
@@ -83,7 +84,7 @@ int run_record_end(struct ws_workspace *ws, const struct run_record *record, int
 	log_extend(ws->store, record->event, detail);
 	if (end <= 0)
 		return (int)end;
-	return ws_sync(ws, changes && find_work(changes, work) == 0 ? work : NULL, NULL);
+	return ws_sync(ws, changes && find_work(changes, work) == 0 ? work : NULL, err);
 }
 
 static int refuse_thinned(const struct event *run, struct ws_error *err)

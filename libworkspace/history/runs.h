@@ -14,7 +14,8 @@ int run_record_start(struct ws_workspace *ws, const char *command, struct run_re
 		     struct ws_error *err);
 
 /* Logs the end of a run, and makes what it wrote durable, apart from build output and caches. */
-int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code);
+int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code,
+		   struct ws_error *err);
 
 /* Finds the start of the latest run that made a listed change. Returns 1, or 0 if there is none. */
 int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **command,
