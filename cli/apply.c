@@ -174,8 +174,9 @@ int apply_picks(const struct changes *changes, const GArray *picks,
 
 	bool asks = rc == 0 && may_ask && losses->len;
 	if (asks && !agrees_to(changes->ws, losses)) {
-		say("Nothing was applied. 'cowfs discard PATH' drops a change that you do not "
-		    "want.");
+		say("Nothing was applied. 'cowfs discard%s PATH' drops a change that you do not "
+		    "want.",
+		    workspace_option());
 		return EXIT_FAILED;
 	}
 	if (rc == 0)
@@ -252,9 +253,7 @@ static int apply_changes(const struct changes *changes, const struct args *args,
 		return 0;
 	}
 
-	g_autofree char *command = args_has(args, "workspace")
-					   ? g_strdup_printf("cowfs apply -w %s", ws->address)
-					   : g_strdup("cowfs apply");
+	g_autofree char *command = g_strconcat("cowfs apply", workspace_option(), NULL);
 
 	options.scope = scope;
 	options.progress = progress_on_terminal();

@@ -1,5 +1,6 @@
 #include "apply_report.h"
 
+#include "open.h"
 #include "output.h"
 #include "style.h"
 
@@ -84,13 +85,15 @@ void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
 		tell("  %s: %s", path, conflict->why);
 	}
 	if (conflicts->len > NAMED_MAX)
-		tell("  and %u more, which 'cowfs status' lists", conflicts->len - NAMED_MAX);
+		tell("  and %u more, which 'cowfs status%s' lists", conflicts->len - NAMED_MAX,
+		     workspace_option());
 	tell("Ways out:");
 	tell("  --conflict=mine      keep your side of each conflict");
 	tell("  --conflict=agent     take the sandbox's side");
 	tell("  --conflict=markers   write both sides of text, and resolve them yourself");
-	tell("  cowfs sync           put the markers in the sandbox, for the agent to resolve");
-	tell("  cowfs apply PATH...  take other changes first");
+	tell("  cowfs sync%s           put the markers in the sandbox, for the agent to resolve",
+	     workspace_option());
+	tell("  cowfs apply%s PATH...  take other changes first", workspace_option());
 }
 
 /* How many losses from first on lie in its directory. */
@@ -125,7 +128,8 @@ void print_losses(const struct ws_workspace *ws, const GArray *losses, bool is_c
 		i += is_folded ? count : 1;
 	}
 	if (losses->len)
-		say("  For %d days, 'cowfs undo' brings that back.", UNDO_DAYS);
+		say("  For %d days, 'cowfs undo%s' brings that back.", UNDO_DAYS,
+		    workspace_option());
 }
 
 static const char *why_left(const struct change *change)

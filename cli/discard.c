@@ -9,7 +9,7 @@
 #include "keep/keep.h"
 #include "session/names.h"
 
-static void report_discard(const char *undo, const struct discard_request *request,
+static void report_discard(const struct discard_request *request,
 			   const struct discard_report *report)
 {
 	g_autofree char *count = style_count(report->changes, "change");
@@ -23,7 +23,7 @@ static void report_discard(const char *undo, const struct discard_request *reque
 	else if (request->purge)
 		say("Discarded %s, for good.", what);
 	else
-		say("Discarded %s. To take that back: '%s'.", what, undo);
+		say("Discarded %s. To take that back: 'cowfs undo%s'.", what, workspace_option());
 	if (report->spared)
 		say("Kept %s.", spared);
 	if (report->lingers)
@@ -43,13 +43,14 @@ static void rescue_kept(struct ws_workspace *ws)
 }
 
 /* It must work on a workspace that no other verb can open. */
-static int purge(struct ws_workspace *located)
+static int purge(struct ws_workspace *located, const struct args *args)
 {
 	scoped(ws_workspace) opened = NULL;
 	struct ws_error err = { 0 };
 
 	/* An apply that was interrupted is finished if it can be. */
-	struct ws_workspace *ws = open_located(&opened, located, &err) == 0 ? opened : located;
+	struct ws_workspace *ws =
+		open_located(&opened, located, args, &err) == 0 ? opened : located;
 	if (!ws->dir) {
 		say("Nothing to discard.");
 		return 0;
@@ -74,8 +75,8 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 	struct ws_error err = { 0 };
 
 	if (is_whole && request.purge)
-		return purge(located);
-	if (open_located(&ws, located, &err) < 0)
+		return purge(located, args);
+	if (open_located(&ws, located, args, &err) < 0)
 		return fail(&err);
 	if (!args->operand_count)
 		rescue_kept(ws);
@@ -84,11 +85,7 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 		return fail(&err);
 	if (!is_whole)
 		unpin_git(ws);
-
-	g_autofree char *undo = args_has(args, "workspace")
-					? g_strconcat("cowfs undo -w ", ws->address, NULL)
-					: g_strdup("cowfs undo");
-	report_discard(undo, &request, &report);
+	report_discard(&request, &report);
 	close_and_tidy(g_steal_pointer(&ws));
 	return 0;
 }

@@ -22,7 +22,8 @@ static int mount_view(const struct args *args)
 	if (ws_mount(ws, policy, &options, &mountpoint, &err) < 0)
 		return fail(&err);
 	say("%s", mountpoint);
-	tell("cowfs: the project is at '%s%s' until 'cowfs unmount'.", mountpoint, ws->project);
+	tell("cowfs: the project is at '%s%s' until 'cowfs unmount%s'.", mountpoint, ws->project,
+	     workspace_option());
 	tell("Git or an editor started there obeys what the sandbox wrote. "
 	     "The safe way is 'cowfs run $EDITOR'.");
 	return 0;

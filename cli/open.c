@@ -11,6 +11,13 @@
 
 #include <stdlib.h>
 
+static char *option_for_hints;
+
+const char *workspace_option(void)
+{
+	return option_for_hints ?: "";
+}
+
 static const char *workspace_name(const struct args *args)
 {
 	const char *inherited = getenv("COWFS_WORKSPACE");
@@ -42,8 +49,12 @@ static void tell_whose(const struct ws_workspace *ws, enum ws_open_mode mode)
 		     ws->name);
 }
 
-static int make_ready(struct ws_workspace *ws, enum ws_open_mode mode, struct ws_error *err)
+static int make_ready(struct ws_workspace *ws, const struct args *args, enum ws_open_mode mode,
+		      struct ws_error *err)
 {
+	g_free(option_for_hints);
+	option_for_hints =
+		args_has(args, "workspace") ? g_strconcat(" -w ", ws->address, NULL) : NULL;
 	ws->notify = notify;
 	if (mode == WS_EXISTING && access(ws->project, F_OK) < 0)
 		tell("cowfs: the project '%s' was moved or deleted", ws->project);
@@ -60,7 +71,7 @@ int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_o
 	if (rc != 0)
 		return rc;
 	tell_whose(ws, mode);
-	rc = make_ready(ws, mode, err);
+	rc = make_ready(ws, args, mode, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;
@@ -95,14 +106,14 @@ int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error 
 }
 
 int open_located(struct ws_workspace **out, const struct ws_workspace *located,
-		 struct ws_error *err)
+		 const struct args *args, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
 	int rc = located->dir ? ws_open_id(&ws, located->id, err)
 			      : ws_open(&ws, NULL, WS_EXISTING, err);
 
 	if (rc == 0)
-		rc = make_ready(ws, WS_EXISTING, err);
+		rc = make_ready(ws, args, WS_EXISTING, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;

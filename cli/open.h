@@ -16,7 +16,10 @@ int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error 
 
 /* Opens one of those. */
 int open_located(struct ws_workspace **out, const struct ws_workspace *located,
-		 struct ws_error *err);
+		 const struct args *args, struct ws_error *err);
+
+/* For a hint: " -w NAME" if -w chose the workspace that was opened last, or else "". */
+const char *workspace_option(void);
 
 /* Prints a line of the library's. */
 void notify(const char *line);

@@ -24,9 +24,9 @@ static void report_rollback(const struct ws_workspace *ws, const struct rollback
 	if (report->saved) {
 		say("Rolled back to %s", place->str);
 		print_effects(ws, &report->effects);
-		say("To go forward again: 'cowfs undo', or roll back to checkpoint "
+		say("To go forward again: 'cowfs undo%s', or roll back to checkpoint "
 		    "%" G_GINT64_FORMAT ".",
-		    report->saved);
+		    workspace_option(), report->saved);
 	} else {
 		say("Nothing to roll back: the layer is as at %s", place->str);
 	}
@@ -34,7 +34,7 @@ static void report_rollback(const struct ws_workspace *ws, const struct rollback
 		return;
 	say("That is before an apply. The real files stay as they are, and still show in the "
 	    "view.");
-	say("To take the apply back: 'cowfs undo'%s.",
+	say("To take the apply back: 'cowfs undo%s'%s.", workspace_option(),
 	    report->saved ? " for this rollback, then again for the apply" : "");
 }
 

@@ -1,5 +1,6 @@
 #include "run_report.h"
 
+#include "open.h"
 #include "output.h"
 #include "remedy.h"
 #include "style.h"
@@ -122,7 +123,8 @@ void report_blocked(struct ws_workspace *ws, const struct policy *policy, int64_
 
 	more += report_kind(ws, policy, events, "path");
 	if (more)
-		tell("cowfs: %u more blocked or hidden: see 'cowfs log'", more);
+		tell("cowfs: %u more blocked or hidden: see 'cowfs log%s'", more,
+		     workspace_option());
 }
 
 void report_suspects(const struct policy *policy, const GPtrArray *removed_variables)
@@ -208,6 +210,6 @@ void report_cuts(struct ws_workspace *ws, int64_t since)
 			tell_cut(ws, cut);
 	}
 	if (g_hash_table_size(told) > CUTS_SHOWN)
-		tell("cowfs: %u more earlier versions of kept files: see 'cowfs log'",
-		     g_hash_table_size(told) - CUTS_SHOWN);
+		tell("cowfs: %u more earlier versions of kept files: see 'cowfs log%s'",
+		     g_hash_table_size(told) - CUTS_SHOWN, workspace_option());
 }

@@ -32,7 +32,7 @@ static int show(const struct ws_workspace *located, const struct args *args, con
 	scoped(listing) listing = NULL;
 	struct ws_error err;
 
-	if (open_located(&ws, located, &err) < 0 ||
+	if (open_located(&ws, located, args, &err) < 0 ||
 	    listing_from_args(&listing, ws, args, false, &err) < 0)
 		return fail(&err);
 

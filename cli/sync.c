@@ -34,14 +34,16 @@ static int report_sync(const struct ws_workspace *ws, const GArray *results, int
 		has[synced->outcome] = true;
 	}
 	if (has[SYNC_DROPPED])
-		say("To have the sandbox's back: 'cowfs rollback %" G_GINT64_FORMAT " PATH'.",
-		    checkpoint);
+		say("To have the sandbox's back: 'cowfs rollback%s %" G_GINT64_FORMAT " PATH'.",
+		    workspace_option(), checkpoint);
 	if (has[SYNC_MARKED])
 		tell("cowfs: the view has conflict markers. Have the agent resolve them, or take "
-		     "the sync back with 'cowfs undo'.");
+		     "the sync back with 'cowfs undo%s'.",
+		     workspace_option());
 	if (has[SYNC_STUCK])
-		tell("cowfs: not every conflict can be merged. 'cowfs discard PATH' keeps your "
-		     "side, 'cowfs apply --conflict=agent PATH' the sandbox's.");
+		tell("cowfs: not every conflict can be merged. 'cowfs discard%s PATH' keeps your "
+		     "side, 'cowfs apply%s --conflict=agent PATH' the sandbox's.",
+		     workspace_option(), workspace_option());
 	return has[SYNC_MARKED] || has[SYNC_STUCK] ? EXIT_FAILED : 0;
 }
 

@@ -39,8 +39,8 @@ static void report_undo(const struct ws_workspace *ws, const struct undo_report 
 	}
 	if (report->reverted.left_git)
 		say("The sandbox's git state has changed since, and stays. For the earlier one: "
-		    "'cowfs rollback %" G_GINT64_FORMAT " .git'.",
-		    report->checkpoint);
+		    "'cowfs rollback%s %" G_GINT64_FORMAT " .git'.",
+		    workspace_option(), report->checkpoint);
 }
 
 static int undo(const struct args *args)

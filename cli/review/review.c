@@ -65,7 +65,7 @@ static int discard_marked(const struct review *review)
 		g_autofree char *count = style_count(report.changes, "change");
 
 		unpin_git(review->ws);
-		say("Discarded %s. To take that back: 'cowfs undo'.", count);
+		say("Discarded %s. To take that back: 'cowfs undo%s'.", count, workspace_option());
 	}
 	print_spared(review->ws, spared);
 	return 0;

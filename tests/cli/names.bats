@@ -85,7 +85,7 @@ print(*(entry["workspace"] for entry in json.load(sys.stdin)))')" 'a b'
 	assert_contains "$(cowfs status -w a -w b)" 'cowfs apply -w a'
 	run -1 cowfs discard -w a -w absent
 	assert_equal "$(changes -w a)" 'A one'
-	cowfs discard -w a -w b
+	assert_contains "$(cowfs discard -w a -w b)" "'cowfs undo -w a'"
 	assert_equal "$(cowfs status --porcelain -w a -w b)" ''
 }
 

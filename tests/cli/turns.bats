@@ -41,6 +41,21 @@ arrive() {
 	assert_git_status
 }
 
+@test "an apply that has waited first ends the one that was killed meanwhile" {
+	sandboxed 'echo two >two' -w b
+	make_script "$BOX/killing/git" 'case $* in *update-ref*) kill -KILL $PPID; exit;; esac' \
+		"exec $(command -v git) \"\$@\""
+	PATH=$BOX/killing:$PATH hold_apply
+	cowfs apply -w b -m Two 2>"$BOX/errors" 3>&- &
+	waiter=$!
+	eventually grep -q waiting "$BOX/errors"
+	touch "$BOX/go"
+	wait "$waiter"
+	assert_contains "$(<"$BOX/errors")" reversed
+	assert_equal "$(git log -1 --format=%s)" Two
+	assert_git_status
+}
+
 @test "a hook that calls cowfs is refused before the commit, and served after it" {
 	sandboxed 'echo one >one' -w a
 	sandboxed 'echo two >two' -w b

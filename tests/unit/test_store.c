@@ -108,6 +108,16 @@ static void a_newer_format_is_refused_by_name(G_GNUC_UNUSED void **state)
 	assert_mentions(err.message, "format 99");
 }
 
+static void a_setting_that_cannot_be_read_is_not_absent(G_GNUC_UNUSED void **state)
+{
+	char *value = NULL;
+
+	assert_int_equal(store_setting(store, "absent", &value), 0);
+	assert_null(value);
+	assert_int_equal(sql_script(store, "DROP TABLE setting"), 0);
+	assert_true(store_setting(store, "absent", &value) < 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -116,6 +126,7 @@ int main(void)
 		store_test(a_new_generation_freezes_contents),
 		store_test(repair_gives_a_file_the_size_of_its_content),
 		store_test(a_newer_format_is_refused_by_name),
+		store_test(a_setting_that_cannot_be_read_is_not_absent),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
