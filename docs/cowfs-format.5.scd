@@ -142,7 +142,8 @@ overwritten and has at most 16 MiB.
 Each *content* that may not be on the disk or may still be written, with the
 *size* and *checksum* that it had at the latest commit. *fsynced*,
 *fsynced_size* and *fsynced_checksum* are the same as of its file's latest
-fsync, or 0. The table is made when it is first needed.
+fsync, or 0. With *unchecked*, the checksums leave out the bytes that it was
+copied with. The table is made when it is first needed.
 
 The checksum is a sum modulo 2^64 over sectors of 512 bytes, padded with zeros.
 Each little-endian word _w_ of 64 bits in sector _n_, counted from 1, adds

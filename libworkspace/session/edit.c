@@ -20,21 +20,34 @@ int ws_flush(struct ws_workspace *ws, struct ws_error *err)
 	return ws->pauses ? 0 : tell_daemon(ws, ASK_SAVE, NULL, err);
 }
 
-static int find_unsynced(struct store *store, const GArray *among, GArray *found)
+static int read_listed(struct store *store, const GArray *contents, GArray **out)
 {
-	g_autoptr(GArray) all = g_array_new(false, false, sizeof(int64_t));
 	struct unsynced listed;
-	int rc = store_load_counters(store) ?: among ? 0 : unsynced_list(store, all);
-	const GArray *contents = among ?: all;
+	int rc = 0;
 
+	*out = g_array_new(false, false, sizeof(listed));
 	for (guint i = 0; rc >= 0 && i < contents->len; i++) {
-		int64_t content = g_array_index(contents, int64_t, i);
-
-		rc = among ? unsynced_get(store, content, &listed) : 1;
-		if (rc > 0 && content_is_frozen(store_counters(store), content))
-			g_array_append_val(found, content);
+		rc = unsynced_get(store, g_array_index(contents, int64_t, i), &listed);
+		if (rc > 0)
+			g_array_append_val(*out, listed);
 	}
 	return MIN(rc, 0);
+}
+
+static int find_unsynced(struct store *store, const GArray *among, GArray *found)
+{
+	g_autoptr(GArray) listed = NULL;
+	int rc = store_load_counters(store);
+
+	if (rc == 0)
+		rc = among ? read_listed(store, among, &listed) : unsynced_read(store, &listed);
+	for (guint i = 0; rc == 0 && i < listed->len; i++) {
+		int64_t content = g_array_index(listed, struct unsynced, i).written.content;
+
+		if (content_is_frozen(store_counters(store), content))
+			g_array_append_val(found, content);
+	}
+	return rc;
 }
 
 int ws_sync(struct ws_workspace *ws, const GArray *contents, struct ws_error *err)

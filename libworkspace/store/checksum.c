@@ -23,7 +23,6 @@ static uint64_t sum_sector(const char *bytes)
 {
 	uint64_t sum = 0;
 
-#pragma GCC unroll 8
 	for (size_t at = 0; at < SECTOR; at += sizeof(sum)) {
 		uint64_t word;
 

@@ -108,7 +108,7 @@ static int mark_torn(const struct store *store, struct loss *loss)
 /* Nothing older may take the place of what was fsynced. */
 static int go_back_to_fsync(const struct store *store, struct loss *loss)
 {
-	int rc = cut_back_to(store, &loss->listed.fsynced);
+	int rc = loss->listed.is_unchecked ? 0 : cut_back_to(store, &loss->listed.fsynced);
 
 	loss->is_settled = true;
 	if (rc <= 0)
@@ -116,6 +116,17 @@ static int go_back_to_fsync(const struct store *store, struct loss *loss)
 	loss->earlier = loss->listed.fsynced;
 	loss->has_earlier = true;
 	return 0;
+}
+
+/* Returns 1 if the content is as it was listed. Without a checksum, only an fsync tells. */
+static int check(const struct store *store, const struct unsynced *listed)
+{
+	g_autofree char *path = content_path(store, listed->written.content);
+
+	if (!listed->is_unchecked)
+		return cut_back_to(store, &listed->written);
+	return memcmp(&listed->written, &listed->fsynced, sizeof(listed->written)) == 0 &&
+	       truncate(path, listed->written.size) == 0;
 }
 
 static int find_losses(struct repair *repair)
@@ -126,7 +137,7 @@ static int find_losses(struct repair *repair)
 	for (guint i = 0; rc >= 0 && i < all->len; i++) {
 		struct loss found = { .listed = g_array_index(all, struct unsynced, i) };
 
-		rc = cut_back_to(repair->store, &found.listed.written);
+		rc = check(repair->store, &found.listed);
 		if (rc != 0)
 			continue;
 		struct loss *loss = g_memdup2(&found, sizeof(found));

@@ -6,7 +6,8 @@
 /* The setting that names the mount. The table is there only while it is set. */
 #define MOUNT "unsynced"
 #define SELECT                                                                                     \
-	"SELECT content, size, checksum, fsynced, fsynced_size, fsynced_checksum FROM unsynced"
+	"SELECT content, size, checksum, fsynced, fsynced_size, fsynced_checksum, unchecked"       \
+	" FROM unsynced"
 
 /* Since Linux 6.8. Earlier kernels give a number that a later mount may get again. */
 #ifndef STATX_MNT_ID_UNIQUE
@@ -45,7 +46,8 @@ static int read_next(struct store *store, sqlite3_stmt *query, struct unsynced *
 	int rc = sql_step(store, query);
 
 	if (rc > 0)
-		*out = (struct unsynced){ read_state(query, 0), read_state(query, 3) };
+		*out = (struct unsynced){ read_state(query, 0), read_state(query, 3),
+					  sqlite3_column_int(query, 6) };
 	return rc;
 }
 
@@ -87,8 +89,11 @@ static int start_list(struct store *store)
 {
 	g_autofree char *mount = name_mount(store);
 
-	return sql_script(store, "CREATE TABLE IF NOT EXISTS unsynced (content INTEGER PRIMARY KEY,"
-				 " size, checksum, fsynced, fsynced_size, fsynced_checksum)")
+	return sql_script(store,
+			  "CREATE TABLE IF NOT EXISTS unsynced (content INTEGER PRIMARY KEY,"
+			  " size, checksum, fsynced, fsynced_size, fsynced_checksum, unchecked);"
+			  "CREATE INDEX IF NOT EXISTS unsynced_unchecked ON unsynced (content) "
+			  "WHERE unchecked")
 		       ?: store_set_setting(store, MOUNT, mount);
 }
 
@@ -99,10 +104,11 @@ int unsynced_put(struct store *store, const GArray *list)
 	for (guint i = 0; rc >= 0 && i < list->len; i++) {
 		const struct unsynced *one = &g_array_index(list, struct unsynced, i);
 
-		rc = sql_run(store, "REPLACE INTO unsynced VALUES (?, ?, ?, ?, ?, ?)",
+		rc = sql_run(store, "REPLACE INTO unsynced VALUES (?, ?, ?, ?, ?, ?, ?)",
 			     VALUES(INT(one->written.content), INT(one->written.size),
 				    INT(one->written.checksum), INT(one->fsynced.content),
-				    INT(one->fsynced.size), INT(one->fsynced.checksum)));
+				    INT(one->fsynced.size), INT(one->fsynced.checksum),
+				    INT(one->is_unchecked)));
 	}
 	return MIN(rc, 0);
 }
@@ -123,17 +129,6 @@ int unsynced_remove(struct store *store, const GArray *contents)
 				  VALUES(sql_name(MOUNT)));
 }
 
-int unsynced_list(struct store *store, GArray *contents)
-{
-	g_autoptr(GArray) all = NULL;
-	int rc = unsynced_read(store, &all);
-
-	for (guint i = 0; rc == 0 && i < all->len; i++)
-		g_array_append_val(contents,
-				   g_array_index(all, struct unsynced, i).written.content);
-	return rc;
-}
-
 int unsynced_clear(struct store *store)
 {
 	int rc = has_table(store);
@@ -146,6 +141,37 @@ int unsynced_clear(struct store *store)
 int unsynced_sync(struct store *store)
 {
 	g_autoptr(GArray) contents = g_array_new(false, false, sizeof(int64_t));
+	g_autoptr(GArray) all = NULL;
+	int rc = unsynced_read(store, &all);
 
-	return unsynced_list(store, contents) ?: contents_sync(store, contents) ?: unsynced_clear(store);
+	for (guint i = 0; rc == 0 && i < all->len; i++)
+		g_array_append_val(contents,
+				   g_array_index(all, struct unsynced, i).written.content);
+	return rc ?: contents_sync(store, contents) ?: unsynced_clear(store);
+}
+
+static int find_unchecked(struct store *store, GArray *contents)
+{
+	scoped_query query = sql_query(store, "SELECT content FROM unsynced WHERE unchecked", NULL);
+	int rc;
+
+	while ((rc = sql_step(store, query)) > 0) {
+		int64_t content = sqlite3_column_int64(query, 0);
+
+		g_array_append_val(contents, content);
+	}
+	return rc;
+}
+
+int unsynced_sync_unchecked(struct store *store)
+{
+	g_autoptr(GArray) contents = g_array_new(false, false, sizeof(int64_t));
+	int rc = has_table(store);
+
+	if (rc > 0)
+		rc = find_unchecked(store, contents);
+	if (rc < 0 || !contents->len)
+		return rc;
+	return contents_sync(store, contents) ?: sql_run(store, "UPDATE unsynced SET fsynced = content, fsynced_size = size,"
+			" fsynced_checksum = checksum WHERE unchecked", NULL) ?: store_sync(store);
 }

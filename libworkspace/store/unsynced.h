@@ -14,10 +14,14 @@ struct content_state {
 	uint64_t checksum;
 };
 
+/* A larger copy is not read for its checksum: as a reflink it costs nothing otherwise. */
+#define CHECKED_COPY_MAX ((int64_t)256 * 1024 * 1024)
+
 struct unsynced {
 	struct content_state written;
 	struct content_state
-		fsynced; /* what the file held at its latest fsync; zero if it had none */
+		fsynced;   /* what the file held at its latest fsync; zero if it had none */
+	bool is_unchecked; /* it began as such a copy, so its checksums only tell that it changed */
 };
 
 /* Returns 1, or 0 if the content is not listed. */
@@ -26,11 +30,11 @@ int unsynced_get(struct store *store, int64_t content, struct unsynced *out);
 /* All struct unsynced. */
 int unsynced_read(struct store *store, GArray **out);
 
-/* Appends the listed contents (int64_t). */
-int unsynced_list(struct store *store, GArray *contents);
-
 /* Whether contents are listed that were written before the disk was last mounted. */
 bool unsynced_are_in_doubt(struct store *store);
+
+/* For a daemon that ends: syncs the unchecked contents, or even a clean reboot would lose them. */
+int unsynced_sync_unchecked(struct store *store);
 
 /* The rest are for use in a transaction. Lists struct unsynced; the last for a content counts. */
 int unsynced_put(struct store *store, const GArray *list);

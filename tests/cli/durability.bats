@@ -125,6 +125,21 @@ assert_no_repair() {
 	assert_changes
 }
 
+@test "a copy too large for a checksum is whole once it is synced, and else goes back" {
+	mkdir build
+	truncate -s 300M build/finished fsynced frozen unsynced
+	sync_disk
+	sandboxed 'echo x >>build/finished'
+	shell_start
+	shell 'echo x | tee -a fsynced frozen unsynced; sync fsynced'
+	sync_rows
+	shell 'sync frozen'
+	power_cut
+	assert_contains "$(cowfs status 2>&1)" '1 file went back'
+	assert_lines "$(sandboxed 'tail -qc2 build/finished fsynced frozen')" x x x
+	assert_changes 'M frozen' 'M fsynced'
+}
+
 @test "a file without an earlier state is damaged until it is discarded" {
 	sandboxed 'echo whole >whole; rm notes.txt'
 	shell_start
@@ -197,6 +212,31 @@ assert_no_repair() {
 	sandboxed 'seq 9 >build/late'
 	power_cut
 	assert_contains "$(cowfs status 2>&1)" '1 file is damaged'
+}
+
+@test "checksums follow random writes, truncations and mapped pages" {
+	cat >"$PROJECT/shuffle.py" <<-'END'
+		import mmap, os, random
+		random.seed(1)
+		for step in range(3000):
+		    fd = os.open(f"build/{random.randrange(8)}", os.O_RDWR | os.O_CREAT)
+		    at, data = random.randrange(300000), random.randbytes(random.randrange(1, 9000))
+		    kind = random.randrange(40)
+		    if kind == 0:
+		        os.fsync(fd)
+		    elif kind < 6:
+		        os.ftruncate(fd, at if kind > 1 else 0)
+		    elif kind < 16 and os.fstat(fd).st_size > at + len(data):
+		        with mmap.mmap(fd, 0) as pages:
+		            pages[at : at + len(data)] = data
+		    else:
+		        os.pwrite(fd, data, at)
+		    os.close(fd)
+	END
+	sums=$(sandboxed 'mkdir build; python3 shuffle.py & python3 shuffle.py; wait; cksum build/*')
+	reboot
+	assert_no_repair
+	assert_equal "$(sandboxed 'cksum build/*')" "$sums"
 }
 
 @test "a killed daemon is no power cut" {

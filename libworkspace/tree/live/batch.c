@@ -25,6 +25,7 @@ struct batch *batch_new(void)
 		.blocked = g_ptr_array_new_with_free_func(g_free),
 		.read = g_ptr_array_new_with_free_func(g_free),
 		.unsynced = g_array_new(false, false, sizeof(struct unsynced)),
+		.synced = g_array_new(false, false, sizeof(int64_t)),
 		.garbage = g_array_new(false, false, sizeof(int64_t)),
 	};
 
@@ -43,6 +44,7 @@ void batch_free(struct batch *batch)
 	g_ptr_array_unref(batch->blocked);
 	g_ptr_array_unref(batch->read);
 	g_array_unref(batch->unsynced);
+	g_array_unref(batch->synced);
 	g_array_unref(batch->garbage);
 	g_free(batch);
 }
@@ -50,7 +52,8 @@ void batch_free(struct batch *batch)
 static bool has_rows(const struct batch *batch)
 {
 	return batch->nodes->len || g_hash_table_size(batch->bases) || batch->pins->len ||
-	       batch->blocked->len || batch->read->len || batch->unsynced->len;
+	       batch->blocked->len || batch->read->len || batch->unsynced->len ||
+	       batch->synced->len;
 }
 
 bool batch_is_empty(const struct batch *batch)
@@ -149,7 +152,7 @@ static int commit(const struct batch *batch, struct store *store)
 	*store_counters(store) = batch->counters;
 	rc = write_namespace(batch, store);
 	if (rc == 0)
-		rc = unsynced_put(store, batch->unsynced) ?: unsynced_remove(store, batch->garbage);
+		rc = unsynced_put(store, batch->unsynced) ?: unsynced_remove(store, batch->synced) ?: unsynced_remove(store, batch->garbage);
 	if (rc == 0)
 		rc = write_log(batch, store);
 	if (rc == 0)

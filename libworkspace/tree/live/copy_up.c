@@ -14,21 +14,25 @@ struct copy {
 	int64_t keep;    /* how much of a large file matters */
 	int64_t content; /* 0 afterwards if nothing was copied */
 	int64_t size;
-	uint64_t checksum;
+	struct unsynced listed;
 	struct file_info real;
 	GBytes *xattrs;
 	bool steady; /* the file stood still meanwhile */
 };
 
-/* checksum may be NULL. */
-static int fill_content(const struct store *store, int64_t content, int source, int64_t size,
-			uint64_t *checksum)
+static int take_checksum(int fd, struct unsynced *copy)
+{
+	copy->is_unchecked = copy->written.size > CHECKED_COPY_MAX;
+	return copy->is_unchecked
+		       ? 0
+		       : checksum_file(fd, 0, copy->written.size, &copy->written.checksum);
+}
+
+static int fill_content(const struct store *store, int64_t content, int source, int64_t size)
 {
 	scoped_fd target = content_create(store, content);
 	int rc = target < 0 ? target : copy_data(target, source, size);
 
-	if (rc == 0 && checksum)
-		rc = checksum_file(target, 0, size, checksum);
 	if (rc < 0)
 		content_remove(store, content);
 	return rc < 0 ? rc : take_fd(&target);
@@ -54,12 +58,13 @@ static int copy_once(struct tree *tree, int source, struct copy *copy)
 		copy->size = MIN(copy->size, copy->keep);
 	if (copy->size > 0) {
 		rc = check_disk(tree, &copy->real, copy->size);
-		scoped_fd target = rc < 0 ? rc
-					  : fill_content(tree->store, copy->content, source,
-							 copy->size, &copy->checksum);
+		scoped_fd target =
+			rc < 0 ? rc : fill_content(tree->store, copy->content, source, copy->size);
 
-		if (target < 0)
-			return target;
+		copy->listed.written = (struct content_state){ copy->content, copy->size, 0 };
+		rc = target < 0 ? target : take_checksum(target, &copy->listed);
+		if (rc < 0)
+			return rc;
 	}
 
 	struct fingerprint before = fingerprint_of(&copy->real);
@@ -80,12 +85,13 @@ static int copy_real(struct tree *tree, struct copy *copy)
 	rc = source < 0 ? source : xattrs_read(source, &copy->xattrs);
 	for (int i = 0; rc == 0 && i < TRIES && !copy->steady; i++)
 		rc = copy_once(tree, source, copy);
-	if (copy->size == 0)
+	if (copy->size == 0) {
 		copy->content = 0;
+		copy->listed = (struct unsynced){ 0 };
+	}
 	tree_lock(tree);
 	if (rc == 0 && copy->content)
-		save_unsynced(tree,
-			      &(struct content_state){ copy->content, copy->size, copy->checksum });
+		save_unsynced(tree, &copy->listed);
 	return rc == HIDDEN || real_is_missing(rc) ? -ESTALE : rc;
 }
 
@@ -178,7 +184,7 @@ static int copy_node(struct node *node, int64_t keep)
 
 	take_attrs(node, rc == 0 ? &copy.real : NULL, xattrs);
 	node->row->flags |= NODE_OWN_DATA;
-	node_set_content(node, copy.content, copy.size ? copy.checksum : 0);
+	node_set_content(node, &copy.listed);
 	node->row->size = 0;
 	space_resize(node, copy.size);
 	file_replace(node, -1);
@@ -215,15 +221,17 @@ int own_small_data(struct node *node)
 }
 
 /* Unlocks. Returns a descriptor of the new content. */
-static int copy_content(struct node *node, int64_t to, int64_t size, uint64_t *checksum)
+static int copy_content(struct node *node, struct unsynced *copy)
 {
 	struct tree *tree = node->tree;
-	int64_t from = node->row->content;
-	bool is_summed = size && size == node->row->size && node->unsynced &&
-			 node->unsynced->written.content == from;
+	const struct unsynced *known = node->unsynced;
+	int64_t from = node->row->content, to = copy->written.content, size = copy->written.size;
+	bool is_known = size && size == node->row->size && known &&
+			known->written.content == from && !known->is_unchecked;
 	struct file_info info;
 
-	*checksum = is_summed ? node->unsynced->written.checksum : 0;
+	if (is_known)
+		copy->written.checksum = known->written.checksum;
 	tree_unlock(tree);
 	int fd;
 	if (size == 0) {
@@ -234,9 +242,9 @@ static int copy_content(struct node *node, int64_t to, int64_t size, uint64_t *c
 
 		if (rc == 0)
 			rc = check_disk(tree, &info, size);
-		fd = rc < 0 ? rc
-			    : fill_content(tree->store, to, source, size,
-					   is_summed ? NULL : checksum);
+		if (rc == 0 && !is_known)
+			rc = take_checksum(source, copy);
+		fd = rc < 0 ? rc : fill_content(tree->store, to, source, size);
 	}
 	tree_lock(tree);
 	return fd == -ENOENT ? -EIO : fd;
@@ -261,22 +269,22 @@ int own_writable_data(struct node *node, int64_t keep)
 		return rc;
 
 	struct node_row *row = node->row;
-	int64_t size = MIN(row->size, keep), content = 0;
-	uint64_t checksum = 0;
+	int64_t size = MIN(row->size, keep);
+	struct unsynced copy = { .written.size = size };
 	int fd = -1;
 
 	if (keep > 0 && size == 0)
-		fd = spare_take(node->tree, &content);
+		fd = spare_take(node->tree, &copy.written.content);
 	if (keep > 0 && fd < 0) {
-		content = node->tree->counters.next_content++;
+		copy.written.content = node->tree->counters.next_content++;
 		node->busy = true;
-		fd = copy_content(node, content, size, &checksum);
+		fd = copy_content(node, &copy);
 		node_done(node);
 		if (fd < 0)
 			return fd;
 	}
 	space_resize(node, size);
-	node_set_content(node, content, checksum);
+	node_set_content(node, &copy);
 	row->flags &= ~NODE_SHARED;
 	file_replace(node, fd);
 	save_node(node);

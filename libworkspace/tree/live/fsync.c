@@ -35,15 +35,15 @@ bool node_is_fsynced(struct node *node)
 	return state && state->fsynced.content == state->written.content;
 }
 
-void node_set_content(struct node *node, int64_t content, uint64_t checksum)
+void node_set_content(struct node *node, const struct unsynced *content)
 {
-	struct unsynced state = { .written = { .content = content, .checksum = checksum } };
+	struct unsynced state = *content;
 
 	/* An emptied file goes back to its fsynced content. A frozen one is in an earlier row. */
 	if (is_current(node) && (!node->row->content || node_owns_content(node)))
 		state.fsynced = node->unsynced->fsynced;
 	remember(node, &state);
-	node->row->content = content;
+	node->row->content = state.written.content;
 	node->synced = false;
 }
 
@@ -65,6 +65,8 @@ static int sync_content(struct node *node)
 		rc = content_sync(tree->store, content, fd);
 	tree_lock(tree);
 	node->synced = rc == 0 && content == node->row->content;
+	if (rc == 0 && !named && content_is_frozen(&tree->counters, content))
+		save_synced(tree, content);
 	return rc;
 }
 

@@ -90,6 +90,7 @@ struct batch {
 	GHashTable *bases; /* by path; mode 0 removes */
 	GPtrArray *pins, *blocked, *read;
 	GArray *unsynced; /* struct unsynced */
+	GArray *synced;   /* frozen contents that need be listed no longer */
 	GArray *garbage;  /* contents to delete afterwards */
 	struct counters counters;
 	bool durable;
@@ -342,8 +343,8 @@ struct unsynced *node_unsynced(struct node *node);
 /* Whether a program has fsynced the content that the node owns. */
 bool node_is_fsynced(struct node *node);
 
-/* Gives an enrolled node a new content, or with 0 none. */
-void node_set_content(struct node *node, int64_t content, uint64_t checksum);
+/* Gives an enrolled node a new content, which may be number 0. */
+void node_set_content(struct node *node, const struct unsynced *content);
 
 /* Unlocks. Syncs the content, but not the rows. */
 int node_fsync(struct node *node);
@@ -362,7 +363,8 @@ void saver_stop(struct tree *tree);
 void save_node(struct node *node);
 void save_entry(struct node *dir, const char *name, int64_t node);
 void save_base(struct tree *tree, const struct base_row *base);
-void save_unsynced(struct tree *tree, const struct content_state *written);
+void save_unsynced(struct tree *tree, const struct unsynced *content);
+void save_synced(struct tree *tree, int64_t content);
 void save_pin(struct tree *tree, const char *git_dir);
 void save_garbage(struct tree *tree, int64_t content);
 void save_memory(struct tree *tree); /* gives it back once most nodes are forgotten */

@@ -1,5 +1,6 @@
 #include "tree/live/batch.h"
 
+#include "base/thread.h"
 #include "store/content.h"
 
 #include <malloc.h>
@@ -75,11 +76,14 @@ int base_find(struct tree *tree, const char *path, struct base_row *base)
 	return found->mode != 0;
 }
 
-void save_unsynced(struct tree *tree, const struct content_state *written)
+void save_unsynced(struct tree *tree, const struct unsynced *content)
 {
-	struct unsynced state = { .written = *written };
+	g_array_append_vals(unsaved(tree)->unsynced, content, 1);
+}
 
-	g_array_append_val(unsaved(tree)->unsynced, state);
+void save_synced(struct tree *tree, int64_t content)
+{
+	g_array_append_val(unsaved(tree)->synced, content);
 }
 
 void save_pin(struct tree *tree, const char *git_dir)
@@ -191,7 +195,13 @@ int tree_finish(struct tree *tree, struct ws_error *err)
 	tree_lock(tree);
 	nodes_give_up_deleted(tree);
 	tree_unlock(tree);
-	return tree_save(tree, false, err);
+	rc = tree_save(tree, false, err);
+	if (rc < 0)
+		return rc;
+
+	HOLDING(&tree->saver->turn);
+	rc = unsynced_sync_unchecked(tree->saver->store);
+	return rc < 0 ? store_fail(tree->saver->store, err, rc, "cannot sync the layer") : 0;
 }
 
 static void sleep_unless_stopped(struct tree *tree, int64_t duration)
