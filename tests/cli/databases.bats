@@ -266,3 +266,24 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	sql large 'insert into t values (3)'
 	assert_equal "$(rows_inside large)" '1 2 3'
 }
+
+@test "views, virtual tables and generated columns are compared without running them" {
+	make_database shop delete
+	sql shop "create virtual table words using fts5 (w); insert into words values ('one');
+		create table g (a, b as (a + 1)); insert into g values (1);
+		create view endless as with recursive r (n) as (select 1 union all select n from r)
+			select n from r"
+	sql_inside shop vacuum
+	assert_equal "$(listed)" ''
+	sql_inside shop "update words set w = 'two'"
+	assert_equal "$(listed)" 'M shop'
+}
+
+@test "a database that moves out of the project takes its log along" {
+	make_database shop wal crash
+	sandboxed 'mv shop* ~'
+	cowfs apply --all
+	assert_equal "$(listed)" ''
+	assert_equal "$(compgen -G 'shop*')" ''
+	assert_equal "$(rows ~/shop)" 1
+}
