@@ -37,8 +37,10 @@ int ws_ids(const struct places *places, GPtrArray **ids, struct ws_error *err)
 	g_autoptr(GPtrArray) all = NULL;
 	int rc = real_list(registry, &all);
 
-	if (rc < 0 && rc != -ENOENT)
-		return ws_fail(err, rc, "cannot list '%s'", registry);
+	if (rc < 0 && rc != -ENOENT) {
+		ws_fail(err, rc, "cannot list '%s'", registry);
+		return rc;
+	}
 	*ids = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; all && i < all->len; i++) {
 		g_autofree char *name = name_in_short(all->pdata[i]);

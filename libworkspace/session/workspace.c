@@ -119,8 +119,10 @@ int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err)
 
 	if (rc != 0)
 		return rc;
-	if (name && !ws->dir)
-		return refuse_unknown(ws, err);
+	if (name && !ws->dir) {
+		refuse_unknown(ws, err);
+		return -ENOENT;
+	}
 	*out = g_steal_pointer(&ws);
 	return 0;
 }
