@@ -266,7 +266,7 @@ the latest 50 runs and of each day's first.
 
 *--hook*
 	For a coding agent's hook. Take the label from the _prompt_ in the JSON on
-	standard input, and print nothing.
+	standard input, print nothing, and do not wait for the disk.
 
 ## cowfs rollback [CHECKPOINT [PATH...]]
 
