@@ -61,11 +61,13 @@ static int append(const struct sides *sides, const char *path, int64_t from)
 	return rc == 0 && fdatasync(target) < 0 ? -errno : rc;
 }
 
+/* A newer real file wins only if its bytes have changed: an undo puts the old ones back. */
 static bool real_stands(const struct sides *sides)
 {
 	return S_ISREG(sides->real.mode) &&
 	       (version_same_data(sides->store, &sides->real, &sides->view) > 0 ||
 		(!version_identical(&sides->real, &sides->base) &&
+		 version_same_data(sides->store, &sides->real, &sides->base) <= 0 &&
 		 sides->real.mtime >= sides->view.mtime));
 }
 

@@ -183,3 +183,11 @@ leave_behind() {
 	keeping true
 	assert_equal "$(stat -c %s "$TOOL/large")" $((3 << 20))
 }
+
+@test "a write that is applied and undone is still kept" {
+	leave_behind 'echo new >token'
+	cowfs apply --all --flagged
+	cowfs undo
+	keeping true
+	assert_file "$TOOL/token" new
+}
