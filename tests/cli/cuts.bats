@@ -167,7 +167,7 @@ go_back() {
 	note_view
 	verb "${@:2}"
 	if ((FINISHED)); then now_durable 'f[0-7]'; fi
-	((!WAS_CUT && RANDOM % 2)) && grep -q 'cowfs undo' "$BOX/said" || return 0
+	((!WAS_CUT && RANDOM % 2)) && ! grep -q ^Nothing "$BOX/said" || return 0
 	echo undo
 	copy_tree "$BOX/before" "$VIEW"
 	note_view
@@ -205,7 +205,7 @@ step_undo() {
 	CUT_IS_DUE=0
 	step_apply
 	CUT_IS_DUE=$due
-	if grep -q 'cowfs undo' "$BOX/said"; then verb undo; fi
+	if grep -q ^Applied "$BOX/said"; then verb undo; fi
 }
 
 step_fork() {

@@ -71,7 +71,8 @@ power_cut() {
 	[[ ${1:-committed} == uncommitted ]] || commit_journal
 	copy_disk
 	cd /
-	box_processes | xargs -r kill -KILL 2>/dev/null || true
+	# shellcheck disable=SC2046 # a list of ids
+	kill -KILL $(box_processes) 2>/dev/null || true
 	box_mounts | while read -r mount; do
 		[[ $mount == "$BOX/images" ]] || umount --lazy --no-canonicalize "$mount" 2>/dev/null || true
 	done
