@@ -132,3 +132,14 @@ cut_at_each() {
 @test "so does one that is cut when a git has ended" {
 	cut_at_each wait4 9
 }
+
+# bats test_tags=root-only
+@test "what a live run wrote is whole after an apply, its undo and a cut" {
+	home_on_disk 64m
+	shell_start
+	shell 'seq 999 >new'
+	cowfs apply
+	cowfs undo
+	power_cut
+	assert_equal "$(sandboxed 'cat new')" "$(seq 999)"
+}
