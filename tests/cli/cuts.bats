@@ -12,7 +12,10 @@ load power
 CUTS=8 # for each seed
 FILES=(project project project project project project dots dots .tool .tool) # where each starts
 JOURNALS=(committed committed uncommitted)
-CALLS=(fsync fsync fdatasync rename renameat2 wait4 unlink pwrite64)
+
+# System calls to cut at, each with about as many as a verb makes.
+APPLY_CALLS=(fsync:16 fsync:16 wait4:16 renameat2:3 rename:3 fdatasync:3 pwrite64:16)
+OTHER_CALLS=(fsync:1 fdatasync:2 pwrite64:8)
 
 setup() {
 	require_sandbox
@@ -107,9 +110,10 @@ verb() {
 		cowfs "$@" >"$BOX/said" 2>&1 3>&- || fail "$(<"$BOX/said")"
 		return
 	fi
-	pick call "${CALLS[@]}"
+	pick call "${OTHER_CALLS[@]}"
+	if [[ $1 == @(apply|undo) ]]; then pick call "${APPLY_CALLS[@]}"; fi
 	pick journal "${JOURNALS[@]}"
-	if [[ $1 == @(apply|undo) ]]; then n=$((RANDOM % 16 + 1)); else n=$((RANDOM % 2 + 1)); fi
+	n=$((RANDOM % ${call#*:} + 1)) call=${call%:*}
 	echo "cut at $call $n, $journal"
 	cut_during "$call" "$n" "$journal" cowfs "$@"
 	CUT_IS_DUE=0 WAS_CUT=1 MID_VERB=$((MID_VERB + !FINISHED))
@@ -276,7 +280,7 @@ check_fork() {
 
 check_cut() {
 	: >"$BOX/said"
-	assert_among ever bytes
+	assert_among ever 'bytes [0-9]' # An interrupted apply may hold a file until the next verb.
 	if [[ $FORK ]]; then check_fork; fi
 	if [[ $MARK ]] && ((RANDOM % 2)); then
 		after_cut rollback "$MARK"
