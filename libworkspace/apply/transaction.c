@@ -282,29 +282,11 @@ static void back_out(const struct ws_workspace *ws, const struct journal *journa
 		ws_hint(err, "%s", note);
 }
 
-/* Undo merges with the layer's contents, and puts them back in the view. */
-static int sync_contents(struct ws_workspace *ws, const struct journal *journal,
-			 struct ws_error *err)
-{
-	g_autoptr(GArray) contents = g_array_new(false, false, sizeof(int64_t));
-	const GArray *outcomes = journal->settlement.outcomes;
-
-	for (guint i = 0; i < outcomes->len; i++)
-		g_array_append_val(contents,
-				   g_array_index(outcomes, struct outcome, i).taken.content);
-	for (guint i = 0; i < journal->lapsed->len; i++) {
-		const struct touch *touch = &g_array_index(journal->lapsed, struct touch, i);
-
-		g_array_append_val(contents, touch->old.content);
-		g_array_append_val(contents, touch->new.content);
-	}
-	return ws_sync(ws, contents, err);
-}
-
 static int run_paused(struct ws_workspace *ws, struct journal *journal,
 		      const struct progress *progress, bool *is_committed, struct ws_error *err)
 {
-	int rc = ws_edit(ws, prepare_layer, journal, err) ?: sync_contents(ws, journal, err);
+	/* Undo needs the layer's contents, and no base can be copied again once the steps begin. */
+	int rc = ws_edit(ws, prepare_layer, journal, err) ?: ws_sync(ws, NULL, err);
 
 	if (rc == 0)
 		rc = journal_write(journal, err);

@@ -143,3 +143,14 @@ cut_at_each() {
 	power_cut
 	assert_equal "$(sandboxed 'cat new')" "$(seq 999)"
 }
+
+# bats test_tags=root-only
+@test "a live run's edit is no conflict after a cut has reversed its apply" {
+	require_program strace
+	home_on_disk 64m
+	shell_start
+	shell 'echo more >>notes.txt'
+	cut_during renameat2 1 committed cowfs apply --no-commit
+	cowfs apply
+	assert_file notes.txt notes more
+}
