@@ -80,8 +80,12 @@ static int update_real(struct ws_workspace *ws, const struct sides *sides, const
 
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot write '%s'", path);
-	if (news >= 0 || real_stands(sides))
+	if (news >= 0)
 		return 0;
+	if (real_stands(sides))
+		return sides->view.size < sides->base.size
+			       ? cut_log_saved(ws, path, &sides->view, err)
+			       : 0;
 
 	if (version_is_lost(sides->store, &sides->view))
 		return ws_refuse(err, EIO,

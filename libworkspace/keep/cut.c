@@ -131,6 +131,11 @@ static int save_longest(const struct cut *cut, struct ws_error *err)
 	return log_cut(cut, saved, err);
 }
 
+static bool is_version_of(const struct cut *cut, const char *saved)
+{
+	return g_str_has_prefix(saved, cut->prefix) && strcmp(saved, cut->longest) != 0;
+}
+
 static int save_real(const struct cut *cut, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) versions = list_versions(cut->dir);
@@ -139,8 +144,7 @@ static int save_real(const struct cut *cut, struct ws_error *err)
 	for (guint i = 0; i < versions->len; i++) {
 		const char *saved = versions->pdata[i];
 
-		if (g_str_has_prefix(saved, cut->prefix) && strcmp(saved, cut->longest) != 0 &&
-		    starts_with(cut->store, saved, cut->real)) {
+		if (is_version_of(cut, saved) && starts_with(cut->store, saved, cut->real)) {
 			utimensat(AT_FDCWD, saved, NULL, 0);
 			return log_cut(cut, saved, err);
 		}
@@ -168,23 +172,40 @@ static void note_longest(const struct cut *cut)
 		copy_real(cut, cut->longest, &(struct ws_error){ 0 });
 }
 
+static struct cut cut_of(struct ws_workspace *ws, const char *path, const struct version *real,
+			 const struct version *view)
+{
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
+	struct cut cut = { .store = ws->store, .path = path, .real = real, .view = view };
+
+	cut.dir = versions_dir(&ws->places);
+	cut.prefix = g_strdup_printf("%s/%.16s-", cut.dir, hash);
+	cut.longest = g_strconcat(cut.prefix, "longest", NULL);
+	return cut;
+}
+
+int cut_log_saved(struct ws_workspace *ws, const char *path, const struct version *view,
+		  struct ws_error *err)
+{
+	__attribute__((cleanup(cut_clear))) struct cut cut = cut_of(ws, path, NULL, view);
+	g_autoptr(GPtrArray) versions = list_versions(cut.dir);
+	struct file_info info;
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < versions->len; i++)
+		if (is_version_of(&cut, versions->pdata[i]) &&
+		    real_stat(versions->pdata[i], &info) == 0 && info.mtime >= view->mtime)
+			rc = log_cut(&cut, versions->pdata[i], err);
+	return rc;
+}
+
 int cut_save(struct ws_workspace *ws, const char *path, const struct version *real,
 	     const struct version *view, struct ws_error *err)
 {
 	if (!S_ISREG(real->mode) || view->size >= real->size)
 		return 0;
 
-	__attribute__((cleanup(cut_clear))) struct cut cut = {
-		.store = ws->store,
-		.path = path,
-		.real = real,
-		.view = view,
-		.dir = versions_dir(&ws->places),
-	};
-	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
-	cut.prefix = g_strdup_printf("%s/%.16s-", cut.dir, hash);
-	cut.longest = g_strconcat(cut.prefix, "longest", NULL);
-
+	__attribute__((cleanup(cut_clear))) struct cut cut = cut_of(ws, path, real, view);
 	int64_t longest = size_of(cut.longest);
 	if (!is_much_shorter(view->size, MAX(longest, real->size)) &&
 	    !starts_with(ws->store, path, view)) {

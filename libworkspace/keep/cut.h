@@ -16,6 +16,13 @@
 int cut_save(struct ws_workspace *ws, const char *path, const struct version *real,
 	     const struct version *view, struct ws_error *err);
 
+/*
+ * Logs the versions of path that were saved since view was written. A kill may have come between
+ * replacing the real file and committing the log.
+ */
+int cut_log_saved(struct ws_workspace *ws, const char *path, const struct version *view,
+		  struct ws_error *err);
+
 /* Removes the versions that are past their time. */
 void cuts_expire(const struct places *places);
 

@@ -95,3 +95,12 @@ assert_restores() {
 	assert_contains "$output" "token' stays as it is: the sandbox's version is missing or damaged"
 	assert_equal "$(<"$TOOL/token")" "$(seq 100)"
 }
+
+@test "a cut that reached the real file but not the log is named later" {
+	# The other workspace leaves this one as a kill before the log's commit does.
+	sandboxed ': >~/.tool/token' -w killed
+	sandboxed ': >~/.tool/token' -w other --keep "$TOOL"
+	run -0 sandboxed true -w killed --keep "$TOOL"
+	assert_contains "$(cowfs log -w killed)" '.tool/token, from'
+	assert_restores
+}
