@@ -134,7 +134,7 @@ void leave_partial(const struct changes *changes, GArray *picks)
 
 	picks_drop_partial(picks, changes, &left);
 	if (left.partial->len)
-		say("Left whole, since only half of the move was chosen:");
+		say("Left whole, since only part of a move or a package was chosen:");
 	print_partial(changes->ws, &left);
 }
 

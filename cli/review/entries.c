@@ -240,7 +240,7 @@ GArray *entries_pick(const struct entries *entries, enum mark mark)
 	GArray *picks = picks_new();
 
 	for (const struct entry *file = entries->first; file < entries->end; file++) {
-		struct pick pick = { .change = file->change };
+		struct pick pick = { .change = file->change, .is_in_group = file->is_in_group };
 
 		if (!entry_has_mark(file, mark))
 			continue;

@@ -31,6 +31,7 @@ struct entry {
 	struct hunks *hunks;   /* between entry_load() and entry_unload(), and while it matters */
 	enum mark *edit_marks; /* with hunks: one for each edit */
 	bool is_split;
+	bool is_in_group; /* it got its mark together with other files */
 };
 
 struct entries {

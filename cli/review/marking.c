@@ -18,6 +18,8 @@ static bool mark_in_group(const struct view *view, struct entry *file, enum mark
 	if (mark == MARK_APPLY && file->mark != mark &&
 	    (needs_own_mark(view, file->change) || !change_is_applicable(file->change)))
 		return false;
+	if (file->mark != mark)
+		file->is_in_group = true;
 	set(file, mark);
 	return true;
 }
@@ -38,6 +40,7 @@ static bool mark_entry(struct view *view, struct entry *entry, enum mark mark)
 			    change_why_inapplicable(entry->change));
 		return false;
 	}
+	entry->is_in_group = false;
 	if (entry->change)
 		entry_set_mark(entry, mark);
 	for (struct entry *file = entry + 1; file < entry->end; file++)
@@ -52,6 +55,7 @@ bool mark_here(struct view *view, enum mark mark)
 
 	if (!view->in_diff || block->hunk == WHOLE_FILE)
 		return mark_entry(view, view->in_diff ? block->file : view_entry(view), mark);
+	block->file->is_in_group = false;
 	entry_set_hunk_mark(block->file, block->hunk, mark);
 	return true;
 }

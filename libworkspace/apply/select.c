@@ -289,10 +289,16 @@ void picks_sort(GArray *picks)
 void picks_drop_partial(GArray *picks, const struct changes *changes, struct selection *left)
 {
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
 
-	for (guint i = 0; i < picks->len; i++)
-		g_hash_table_add(taken, (void *)g_array_index(picks, struct pick, i).change);
-	left->lacks = units_drop_partial(changes, taken, taken);
+	for (guint i = 0; i < picks->len; i++) {
+		const struct pick *pick = &g_array_index(picks, struct pick, i);
+
+		g_hash_table_add(taken, (void *)pick->change);
+		if (!pick->is_in_group)
+			g_hash_table_add(named, (void *)pick->change);
+	}
+	left->lacks = units_drop_partial(changes, taken, named);
 	left->partial = g_ptr_array_new();
 	for (guint i = picks->len; i--;) {
 		const struct change *change = g_array_index(picks, struct pick, i).change;

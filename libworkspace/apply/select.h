@@ -7,6 +7,7 @@
 struct pick {
 	const struct change *change;
 	GBytes *part; /* NULL takes the whole change; else the file with only the chosen hunks */
+	bool is_in_group; /* chosen with others, so it does not leave its package */
 };
 
 /* A new array of struct pick, which owns their parts. */
@@ -42,7 +43,7 @@ struct selection {
 int apply_select(struct selection *out, const struct changes *changes,
 		 const struct apply_filter *filter, struct ws_error *err);
 
-/* For picks made by hand: drops each half of a move, into left's partial and lacks. */
+/* For picks made by hand: drops each part of a unit, into left's partial and lacks. */
 void picks_drop_partial(GArray *picks, const struct changes *changes, struct selection *left);
 
 void selection_clear(struct selection *selection);

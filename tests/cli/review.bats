@@ -103,6 +103,15 @@ confirm() {
 	assert_lines "$(changes --ignored)"
 }
 
+@test "marking many files takes no part of a package that has a flagged one" {
+	sandboxed 'mkdir -p node_modules/{odd,plain}; echo x | tee node_modules/odd/{index.js,.env} node_modules/plain/index.js'
+	review
+	press A
+	confirm ''
+	await '  node_modules/odd/index.js .goes with'
+	assert_lines "$(ls node_modules)" plain
+}
+
 @test "a deleted or moved directory comes back with its ignored files" {
 	touch docs/a.o src/b.o
 	sandboxed 'rm -r docs; mv src lib'
