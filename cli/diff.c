@@ -17,11 +17,13 @@ static void print_raw(const struct diff_line *line, void *context G_GNUC_UNUSED)
 static void print_patch(const struct listing *listing, struct patch_style style, struct pen *pen)
 {
 	const struct line_sink sink = { style.for_people ? pen_diff_line : print_raw, pen };
+	g_autoptr(GPtrArray) shown =
+		style.for_people ? listing_for_people(listing) : g_ptr_array_ref(listing->shown);
 
 	if (!style.for_people)
 		style.hash = git_object_hash(listing->changes->repo);
-	for (guint i = 0; i < listing->shown->len && !ferror(stdout); i++) {
-		const struct change *change = listing->shown->pdata[i];
+	for (guint i = 0; i < shown->len && !ferror(stdout); i++) {
+		const struct change *change = shown->pdata[i];
 		const char *missing = patch_render(listing->changes, change, &style, &sink);
 
 		if (missing)

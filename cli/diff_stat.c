@@ -75,10 +75,11 @@ void print_diff_stat(const struct listing *listing, int columns, const struct pe
 	int64_t added = 0, removed = 0;
 	int name_width = 0;
 	guint most = 1;
+	g_autoptr(GPtrArray) shown = listing_for_people(listing);
 
 	g_array_set_clear_func(lines, clear_stat_line);
-	for (guint i = 0; i < listing->shown->len; i++) {
-		struct stat_line line = stat_line_for(listing->changes, listing->shown->pdata[i]);
+	for (guint i = 0; i < shown->len; i++) {
+		struct stat_line line = stat_line_for(listing->changes, shown->pdata[i]);
 
 		name_width = MAX(name_width, MIN(style_width(line.name), columns * 5 / 8));
 		most = MAX(most, line.added + line.removed);

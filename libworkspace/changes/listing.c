@@ -1,6 +1,7 @@
 #include "changes/listing.h"
 
 #include "changes/pathspec.h"
+#include "changes/units.h"
 
 static void count(struct tally *tally, const struct change *change)
 {
@@ -80,6 +81,21 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 		return rc;
 	*out = g_steal_pointer(&listing);
 	return 0;
+}
+
+GPtrArray *listing_for_people(const struct listing *listing)
+{
+	g_autoptr(GHashTable) moves = g_hash_table_new(NULL, NULL);
+	GPtrArray *list = g_ptr_array_sized_new(listing->shown->len);
+
+	for (guint i = 0; i < listing->shown->len; i++) {
+		struct change *change =
+			change_as_rename(listing->changes, listing->shown->pdata[i]);
+
+		if (!change->moved_to || g_hash_table_add(moves, change->moved_to))
+			g_ptr_array_add(list, change);
+	}
+	return list;
 }
 
 void listing_free(struct listing *listing)

@@ -35,5 +35,9 @@ struct listing_query {
 
 int listing_load(struct listing **out, struct ws_workspace *ws, const struct listing_query *query,
 		 struct ws_error *err);
+
+/* What is shown, with both halves of a move as one rename: see change_as_rename(). */
+GPtrArray *listing_for_people(const struct listing *listing);
+
 void listing_free(struct listing *listing);
 DEFINE_SCOPED(listing, listing_free)

@@ -44,9 +44,37 @@ static bool is_free_target(const struct change *change)
 	return change->new->mode && !change->implied && !change->old_path && !change->moved_from;
 }
 
+/* Those of some changes that would destroy something that git lacks. */
+static GPtrArray *find_destroying(const struct changes *changes, GPtrArray *some)
+{
+	GPtrArray *found = g_ptr_array_new();
+
+	if (some->len && !changes->is_between)
+		changes_flag_destroys(changes, some, NULL);
+	for (guint i = 0; i < some->len; i++) {
+		struct change *change = some->pdata[i];
+
+		if (change->flags & FLAG_DESTROYS)
+			g_ptr_array_add(found, change);
+		change->flags &= ~FLAG_DESTROYS;
+	}
+	return found;
+}
+
+/* Whether a new file has the old name of to. Editors leave a backup beside a file that way. */
+static bool has_taken_name(const struct change *from, const struct change *to)
+{
+	g_autofree char *old_dir = path_parent(from->path), *new_dir = path_parent(to->path);
+
+	return from->new->mode && !from->old_path && !(from->flags & FLAGS_QUIET) &&
+	       from->new->node != to->new->node &&strcmp(old_dir, new_dir) != 0;
+}
+
 static void tie_sure(struct changes *changes)
 {
 	const GPtrArray *list = changes->list;
+	g_autoptr(GPtrArray) replaced = g_ptr_array_new();
+	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; i < list->len; i++) {
 		struct change *to = list->pdata[i];
@@ -55,9 +83,18 @@ static void tie_sure(struct changes *changes)
 		guint at = origin ? changes_position(changes, origin) : list->len;
 		struct change *from = at < list->len ? list->pdata[at] : NULL;
 
-		if (from && strcmp(from->path, origin) == 0 && is_free_source(changes, from))
+		if (!from || strcmp(from->path, origin) != 0)
+			continue;
+		if (is_free_source(changes, from))
 			tie(changes, from, to);
+		else if (has_taken_name(from, to) && g_hash_table_insert(targets, from, to))
+			g_ptr_array_add(replaced, from);
 	}
+
+	g_autoptr(GPtrArray) waiting = find_destroying(changes, replaced);
+	for (guint i = 0; i < waiting->len; i++)
+		tie_two(changes, UNIT_SUCCESSOR, waiting->pdata[i],
+			g_hash_table_lookup(targets, waiting->pdata[i]));
 }
 
 static char *key_of(const struct pass *pass, const char *path, const struct version *version)
@@ -141,15 +178,10 @@ static void tie_copies(struct changes *changes, const GPtrArray *deleted, GHashT
 		else if (to)
 			tie(changes, deleted->pdata[i], to);
 	}
-	if (doubtful->len && !changes->is_between)
-		changes_flag_destroys(changes, doubtful, NULL);
-	for (guint i = 0; i < doubtful->len; i++) {
-		struct change *from = doubtful->pdata[i];
 
-		if (from->flags & FLAG_DESTROYS)
-			tie(changes, from, g_hash_table_lookup(copies, from));
-		from->flags &= ~FLAG_DESTROYS;
-	}
+	g_autoptr(GPtrArray) moved = find_destroying(changes, doubtful);
+	for (guint i = 0; i < moved->len; i++)
+		tie(changes, moved->pdata[i], g_hash_table_lookup(copies, moved->pdata[i]));
 }
 
 /* Where a file and a directory swap, the new one cannot come before the old one has moved. */

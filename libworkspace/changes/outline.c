@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "changes/pathspec.h"
-#include "changes/units.h"
 #include "tree/sorted.h"
 
 /* A few dangerous files are each worth a row. */
@@ -196,7 +195,7 @@ struct outline *outline_new(const struct listing *listing, bool fold)
 	g_autoptr(GHashTable) folds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) new = g_ptr_array_new(), old = g_ptr_array_new();
 	const struct wholes wholes = { new, old };
-	g_autoptr(GHashTable) moves = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) shown = listing_for_people(listing);
 	struct outline *outline = g_new(struct outline, 1);
 
 	outline->listing = listing;
@@ -204,13 +203,8 @@ struct outline *outline_new(const struct listing *listing, bool fold)
 		find_wholes(listing, &wholes);
 	for (int i = 0; i < SECTION_COUNT; i++)
 		outline->sections[i] = g_ptr_array_new_with_free_func(row_free);
-	for (guint i = 0; i < listing->shown->len; i++) {
-		struct change *change =
-			change_as_rename(listing->changes, listing->shown->pdata[i]);
-
-		if (change->moved_to && !g_hash_table_add(moves, change->moved_to))
-			continue;
-
+	for (guint i = 0; i < shown->len; i++) {
+		struct change *change = shown->pdata[i];
 		GPtrArray *rows = outline->sections[section_of(listing->changes->ws, change)];
 		struct row *whole = fold ? fold_for(listing, &wholes, change) : NULL;
 

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "changes/touched.h"
+#include "changes/units.h"
 #include "history/covered.h"
 #include "history/discard.h"
 #include "history/idle.h"
@@ -79,6 +80,20 @@ static bool was_moved_in(const struct scan *scan, const struct touch *touch, con
 	       scan_view(scan, touch->came_from, &source) == 0 && !source.mode;
 }
 
+/* The same goes for a move that was made by copying, or whose old name is in use again. */
+static void spare_moves(struct stale *stale, const struct changes *changes)
+{
+	for (const struct unit *unit = changes->units; unit; unit = unit->next) {
+		for (int i = 0; i < 2 && unit->kind != UNIT_PACKAGE; i++) {
+			const struct change *half = unit->members[i];
+
+			if (half->new->mode && !change_is_dir(half) &&
+			    !(unit->members[!i]->flags & FLAGS_QUIET))
+				g_hash_table_add(stale->spared, (void *)half->path);
+		}
+	}
+}
+
 static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *ignoring)
 {
 	const struct changes *touched = &stale->touched;
@@ -93,7 +108,8 @@ static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *igno
 		const char *root = root_of(touched, change, caches);
 		scoped_node_row row = { 0 };
 
-		if (!root || was_moved_in(scan, scan_touch(scan, i), root)) {
+		if (!root || g_hash_table_contains(stale->spared, change->path) ||
+		    was_moved_in(scan, scan_touch(scan, i), root)) {
 			if (!change_is_dir(change))
 				g_hash_table_add(stale->spared, (void *)change->path);
 			continue;
@@ -187,6 +203,7 @@ int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 	if (rc < 0)
 		return rc;
 
+	spare_moves(stale, changes);
 	rc = store_read_begin(store);
 	if (rc == 0) {
 		rc = gather_trees(stale, trees, ignoring) ?: judge_trees(stale, trees, since);

@@ -57,6 +57,28 @@ answering() {
 	assert_lines "$(changes --ignored)"
 }
 
+@test "a new file under the old name waits for the move, unless git has the old one" {
+	mkdir out
+	echo old | tee log out/result edited
+	sandboxed 'mkdir build; mv log out notes.txt build; mkdir out; mv edited edited.o
+		echo new | tee log out/result notes.txt edited'
+	assert_contains "$(cowfs apply)" 'log (goes with build/log)'
+	assert_lines "$(cat log out/result notes.txt edited)" old old new new
+	refute_contains "$(cowfs apply . build)" destroys
+	assert_lines "$(cat log out/result build/log build/out/result)" new new old old
+}
+
+@test "diff shows a move as one to people, and leaves the patch as git can apply it" {
+	make_photos
+	sandboxed 'mkdir build; mv photos/1.raw build; mv photos/2.raw ~; echo more >>~/2.raw'
+	run -0 cowfs diff --color=always
+	assert_contains "$output" 'rename to build/1.raw'
+	assert_contains "$output" +more
+	refute_contains "$output" 'deleted file'
+	assert_contains "$(cowfs diff --stat)" '2 files changed, 1 insertion(+)'
+	cowfs diff . | git apply --check
+}
+
 @test "a moved repository is left whole, and taken whole" {
 	git clone --quiet . inner
 	echo token >inner/.env

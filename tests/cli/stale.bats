@@ -177,3 +177,13 @@ assert_view() {
 	assert_view 2
 	assert_lines "$(sandboxed 'ls build/.keep; cat src/{a,b}.o')" build/.keep outside inside
 }
+
+@test "a move into a stale tree stays, also one by copying or with a new file in its place" {
+	echo first >copied
+	echo second >renewed
+	sandboxed 'install 1; cp copied build; rm copied; mv renewed build; echo new >renewed; sleep 0.05'
+	install 2
+	assert_view 2
+	assert_lines "$(sandboxed 'cat build/{copied,renewed}')" first second
+	refute_contains "$(cowfs apply)" destroys
+}
