@@ -58,7 +58,7 @@ const struct profile profiles[] = {
 			"~/.cache/opencode ~/.opencode",
 		[OPTION_KEEP] = "~/.local/share/opencode/auth.json ~/.local/share/opencode/storage "
 			"~/.local/share/opencode/mcp-auth.json ~/.local/state/opencode/prompt-*.jsonl",
-		[OPTION_SCRATCH] = "~/.local/share/opencode ~/.local/state/opencode",
+		[OPTION_SCRATCH] = "~/.local/share/opencode/* ~/.local/state/opencode",
 		[OPTION_ENV] = "OPENCODE_API_KEY " PROVIDER_KEYS,
 		[OPTION_ALLOW_NET] = "opencode.ai api.opencode.ai models.opencode.ai models.dev "
 			PROVIDER_HOSTS,

@@ -187,3 +187,12 @@ assert_view() {
 	assert_lines "$(sandboxed 'cat build/{copied,renewed}')" first second
 	refute_contains "$(cowfs apply)" destroys
 }
+
+@test "opencode's sessions do not give way to a newer log outside" {
+	local data=~/.local/share/opencode
+	sandboxed "mkdir -p $data/log; echo inside | tee $data/{opencode.db,log/dev.log}" --profile opencode
+	assert_changes
+	mkdir -p "$data/log"
+	echo outside >"$data/log/dev.log"
+	assert_lines "$(sandboxed "cat $data/{opencode.db,log/dev.log}" --profile opencode)" inside outside
+}
