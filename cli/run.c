@@ -36,7 +36,6 @@ struct run {
 	struct run_record record;
 	struct sandbox_exit exit;
 	bool quiet;
-	bool is_named;       /* the user named the workspace */
 	bool blames_machine; /* it failed where doctor may know why */
 };
 
@@ -179,7 +178,7 @@ static void drop_stale(const struct run *run)
 	if (stale_drop_before_run(run->ws, &report, &err) < 0)
 		tell("cowfs: the sandbox's ignored files may be older than yours: %s", err.message);
 	else
-		report_stale(run->ws, &report, run->is_named);
+		report_stale(run->ws, &report);
 }
 
 static int run_in_workspace(struct run *run, struct ws_error *err)
@@ -208,9 +207,9 @@ static int run_in_workspace(struct run *run, struct ws_error *err)
 	return rc < 0 ? rc : left;
 }
 
-static void summarize(const struct run *run)
+static void summarize(const struct run *run, const struct args *args)
 {
-	summary_print(run->ws, run->record.start, run->is_named);
+	summary_print(run->ws, run->record.start, args_has(args, "workspace"));
 	report_blocked(run->ws, run->policy, run->record.event);
 	if (run->exit.code > 0 && run->exit.code < 128)
 		report_suspects(run->policy, run->removed_variables);
@@ -223,7 +222,6 @@ static int run_command(const struct args *args)
 	__attribute__((cleanup(run_clear))) struct run run = {
 		.argv = args->operand_count ? args->operands : shell_argv,
 		.quiet = args_has(args, "quiet"),
-		.is_named = args_has(args, "workspace"),
 		.removed_variables = g_ptr_array_new_with_free_func(g_free),
 	};
 	struct ws_error err = { 0 };
@@ -248,7 +246,7 @@ static int run_command(const struct args *args)
 			fail(&err);
 	}
 	if (rc == 0 && !run.exit.start_error && !run.quiet)
-		summarize(&run);
+		summarize(&run, args);
 	if (run.record.event)
 		report_cuts(run.ws, run.record.event);
 	if (rc == 0)

@@ -145,7 +145,7 @@ void report_suspects(const struct policy *policy, const GPtrArray *removed_varia
 		tell("cowfs: it had no network (--net none)");
 }
 
-void report_stale(const struct ws_workspace *ws, const struct stale_report *report, bool named)
+void report_stale(const struct ws_workspace *ws, const struct stale_report *report)
 {
 	const GPtrArray *roots = report->roots;
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -160,17 +160,14 @@ void report_stale(const struct ws_workspace *ws, const struct stale_report *repo
 	if (roots->len > TREES_SHOWN)
 		g_string_append_printf(names, " and %u more", roots->len - TREES_SHOWN);
 
-	g_autofree char *option = named ? g_strconcat(" -w ", ws->name, NULL) : g_strdup("");
 	if (report->checkpoint)
-		tell("cowfs: dropped the sandbox's %s for your newer files (to have one back: "
-		     "cowfs "
-		     "rollback%s %" G_GINT64_FORMAT " PATH)",
-		     names->str, option, report->checkpoint);
+		tell("cowfs: dropped the sandbox's %s for your newer files "
+		     "(to have one back: cowfs rollback%s %" G_GINT64_FORMAT " PATH)",
+		     names->str, workspace_option(), report->checkpoint);
 	else
-		tell("cowfs: another run is in progress, so the sandbox keeps its older %s (to "
-		     "take "
-		     "yours: cowfs sync%s)",
-		     names->str, option);
+		tell("cowfs: another run is in progress, so the sandbox keeps its older %s "
+		     "(to take yours: cowfs sync%s)",
+		     names->str, workspace_option());
 }
 
 /* A path as a shell takes it. The sandbox chooses the names of kept files. */

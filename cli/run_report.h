@@ -17,8 +17,8 @@ void report_blocked(struct ws_workspace *ws, const struct policy *policy, int64_
 /* What the sandbox took away that a failed command may have missed. */
 void report_suspects(const struct policy *policy, const GPtrArray *removed_variables);
 
-/* The ignored and scratch trees that gave way to the user's. named adds -w to the commands. */
-void report_stale(const struct ws_workspace *ws, const struct stale_report *report, bool named);
+/* The ignored and scratch trees that gave way to the user's. */
+void report_stale(const struct ws_workspace *ws, const struct stale_report *report);
 
 /* The kept files that were cut short after the event since, if not 0, or were never reported. */
 void report_cuts(struct ws_workspace *ws, int64_t since);
