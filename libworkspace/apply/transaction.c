@@ -245,20 +245,17 @@ static void drop_second_names(const struct journal *journal)
 	}
 }
 
-/* What is left after complete(), and needs no pause. report may be NULL. */
-static int file_away(struct ws_workspace *ws, const struct journal *journal,
-		     struct apply_report *report, struct ws_error *err)
+/* What is left after complete(), and needs no pause. */
+static int file_away(struct ws_workspace *ws, const struct journal *journal, char **history,
+		     GPtrArray *warnings, struct ws_error *err)
 {
 	g_autofree char *record = journal_record_dir(ws, journal->name);
-	g_autofree char *history = NULL;
 	struct ws_error why;
 
-	if (archive_record(ws, journal, &history, &why) < 0 && report)
-		g_ptr_array_add(report->warnings, g_strdup(why.message));
-	if (report)
-		report->history = g_steal_pointer(&history);
-	if (journal->undone_name && close_undone(ws, journal->undone_name, &why) < 0 && report)
-		g_ptr_array_add(report->warnings, g_strdup(why.message));
+	if (archive_record(ws, journal, history, &why) < 0)
+		g_ptr_array_add(warnings, g_strdup(why.message));
+	if (journal->undone_name && close_undone(ws, journal->undone_name, &why) < 0)
+		g_ptr_array_add(warnings, g_strdup(why.message));
 
 	drop_second_names(journal);
 	int rc = depots_remove(journal->depots);
@@ -332,7 +329,7 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 
 	if (rc == 0)
-		rc = file_away(ws, journal, report, err);
+		rc = file_away(ws, journal, &report->history, report->warnings, err);
 	if (rc < 0 && is_committed)
 		ws_hint(err, "The files are written. The next cowfs command completes the %s.",
 			verb_of(journal));
@@ -351,6 +348,24 @@ static void clear_git_locks(const struct ws_workspace *ws, const struct journal 
 		ws_notify(ws, "%s", (const char *)warnings->pdata[i]);
 }
 
+static int go_forward(struct ws_workspace *ws, struct journal *journal, char **note,
+		      struct ws_error *err)
+{
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *history = NULL;
+	int rc = complete(ws, journal, err) ?: file_away(ws, journal, &history, warnings, err);
+
+	if (rc < 0)
+		return rc;
+
+	GString *text = g_string_new(NULL);
+	g_string_printf(text, "An interrupted %s was completed.", verb_of(journal));
+	for (guint i = 0; i < warnings->len; i++)
+		g_string_append_printf(text, " Warning: %s.", (char *)warnings->pdata[i]);
+	*note = g_string_free(text, false);
+	return 0;
+}
+
 static int recover(struct ws_workspace *ws, const char *dir, char **note, struct ws_error *err)
 {
 	scoped(journal) journal = NULL;
@@ -366,7 +381,7 @@ static int recover(struct ws_workspace *ws, const char *dir, char **note, struct
 		clear_git_locks(ws, journal);
 		rc = reverse(ws, journal, note, err);
 	} else {
-		rc = complete(ws, journal, err) ?: file_away(ws, journal, NULL, err);
+		rc = go_forward(ws, journal, note, err);
 	}
 	if (rc == 0)
 		secrets_tidy(ws, journal);
@@ -375,9 +390,8 @@ static int recover(struct ws_workspace *ws, const char *dir, char **note, struct
 			"An %s was interrupted. Once this is fixed, any cowfs command ends it.",
 			verb_of(journal));
 	else if (!*note)
-		*note = g_strdup_printf("An interrupted %s was %s.", verb_of(journal),
-					state == JOURNAL_WRITTEN ? "reversed: nothing is written"
-								 : "completed");
+		*note = g_strdup_printf("An interrupted %s was reversed: nothing is written.",
+					verb_of(journal));
 	return rc;
 }
 

@@ -75,6 +75,18 @@ assert_repaired() {
 	assert_equal "$(in_history show "HEAD:${HOME#/}/again")" two
 }
 
+@test "a repair is also named when it comes with the end of an interrupted apply" {
+	apply_dotfile one
+	apply_dotfile two
+	empty_object HEAD
+	records=(~/.local/state/cowfs/workspaces/*/undo/*)
+	mv "${records[-1]}" "${records[-1]%/undo/*}/applying"
+	run -0 cowfs status
+	assert_contains "$output" 'was completed'
+	assert_contains "$output" 'was damaged'
+	assert_lines "$(in_history log --format=%s)" two one
+}
+
 # More objects than are synced one by one, a new repository, and a file for the private history.
 make_changes() {
 	sandboxed 'mkdir many; for n in {1..40}; do seq $n >many/$n; done; echo more >>notes.txt
