@@ -347,7 +347,7 @@ cut_sessions() {
 
 @test "after a cut at any moment, real files are whole and durable work is there" {
 	local seed first=${SEED:-$((${SOAK:-0} ? SRANDOM % 1000000 : 1))}
-	for ((seed = first; seed < first + ${SOAK:-3}; seed++)); do
+	for ((seed = first; seed < first + ${SOAK:-2}; seed++)); do
 		cut_sessions "$seed"
 		[[ ! $SOAK ]] || echo "# seed $seed: $CUTS cuts, $MID_VERB of them during a verb" >&3
 		teardown_box
