@@ -5,6 +5,7 @@
 #include "style.h"
 
 #include "base/path.h"
+#include "changes/reconcile.h"
 
 #define NAMED_MAX 20        /* paths in one list */
 #define SHORTENED_WIDTH 100 /* of a path that may be too deep to read */
@@ -71,6 +72,15 @@ void print_apply_report(const struct ws_workspace *ws, const struct apply_report
 	}
 }
 
+static bool are_all_in_use(const GArray *conflicts)
+{
+	for (guint i = 0; i < conflicts->len; i++)
+		if (g_array_index(conflicts, struct plan_conflict, i).why !=
+		    conflict_describe(CONFLICT_IN_USE))
+			return false;
+	return true;
+}
+
 void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
 {
 	const GArray *conflicts = plan_conflicts(plan);
@@ -89,10 +99,13 @@ void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
 		     workspace_option());
 	tell("Ways out:");
 	tell("  --conflict=mine      keep your side of each conflict");
-	tell("  --conflict=agent     take the sandbox's side");
-	tell("  --conflict=markers   write both sides of text, and resolve them yourself");
-	tell("  cowfs sync%s           put the markers in the sandbox, for the agent to resolve",
-	     workspace_option());
+	if (!are_all_in_use(conflicts)) {
+		tell("  --conflict=agent     take the sandbox's side");
+		tell("  --conflict=markers   write both sides of text, and resolve them yourself");
+		tell("  cowfs sync%s           put the markers in the sandbox, for the agent to "
+		     "resolve",
+		     workspace_option());
+	}
 	tell("  cowfs apply%s PATH...  take other changes first", workspace_option());
 }
 

@@ -45,7 +45,7 @@ _workspace_
 	others. *run*, *mount* and *fork* create workspaces.
 
 	A name means the current project's workspace, or else the only one of
-	that name. Inside another repository cowfs says whose it is, and
+	that name. Inside another project cowfs says whose it is, and
 	*discard --purge* asks first at a terminal. *fork* gives the current
 	project its own. Where several projects have the name, the error lists a
 	full name for each, _NAME=HASH_, which works anywhere.
@@ -381,7 +381,7 @@ paths.
 
 *conflict*
 	The real file changed too, and the two do not merge; or one of your
-	programs has it open for writing.
+	programs has it in use.
 
 *ignored*
 	Git ignores the file.

@@ -1,5 +1,6 @@
 #include "changes/database.h"
 
+#include "base/busy.h"
 #include "base/io.h"
 #include "changes/same_rows.h"
 
@@ -26,21 +27,13 @@ char *database_main_path(const char *path)
 	return NULL;
 }
 
-static bool read_start(struct store *store, const struct version *version, char *start, size_t size)
-{
-	scoped_fd fd = version_open(store, version);
-
-	return fd >= 0 && read_all_at(fd, start, size, 0) == (ssize_t)size;
-}
-
 bool version_is_database(struct store *store, const struct version *version)
 {
-	static const char magic[] = "SQLite format 3";
-	char start[sizeof(magic)];
+	if (!S_ISREG(version->mode) || !version->size || version->size % PAGE_SIZE_MIN)
+		return false;
 
-	return S_ISREG(version->mode) && version->size && version->size % PAGE_SIZE_MIN == 0 &&
-	       read_start(store, version, start, sizeof(start)) &&
-	       memcmp(start, magic, sizeof(magic)) == 0;
+	scoped_fd fd = version_open(store, version);
+	return fd >= 0 && file_is_database(fd);
 }
 
 bool touch_is_database(const struct scan *scan, const struct touch *touch)
@@ -124,8 +117,12 @@ bool database_replays(struct store *store, const struct database *database, enum
 
 	if (side == SIDE_SHM || !file->size)
 		return false;
+	if (side == SIDE_WAL)
+		return true;
+
 	/* A journal that stays after its transaction has its header zeroed. */
-	return side == SIDE_WAL || !read_start(store, file, &first, 1) || first;
+	scoped_fd fd = version_open(store, file);
+	return fd < 0 || read_all_at(fd, &first, 1, 0) != 1 || first;
 }
 
 bool database_has_log(struct store *store, const struct database *database)

@@ -458,21 +458,9 @@ int reconcile(const struct scan *scan, const struct change *change, enum merge_f
 		      : 0;
 }
 
-/* A reader of a database with a -wal has only the side files open for writing. */
-static bool is_in_use(const struct change *change, const char *path, const struct version *real)
+static bool is_in_use(const char *path, const struct version *real)
 {
-	if (S_ISREG(real->mode) && real_is_busy(path))
-		return true;
-	if (!change->is_database)
-		return false;
-
-	g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
-	const struct database database = database_in_real(path, real, strings);
-
-	for (int side = 0; side < SIDE_FILES; side++)
-		if (database.sides[side].mode && real_is_busy(database.sides[side].origin))
-			return true;
-	return false;
+	return S_ISREG(real->mode) && real_is_busy(path);
 }
 
 int reconcile_to_write(const struct scan *scan, const struct change *change, enum merge_favor favor,
@@ -482,8 +470,8 @@ int reconcile_to_write(const struct scan *scan, const struct change *change, enu
 
 	if (rc < 0 || out->resolution == RESOLVE_LEAVE)
 		return rc;
-	if (is_in_use(change, change->old_path ?: change->path, &out->real) ||
-	    (change->old_path && is_in_use(change, change->path, &out->real_target)))
+	if (is_in_use(change->old_path ?: change->path, &out->real) ||
+	    (change->old_path && is_in_use(change->path, &out->real_target)))
 		clash(&(struct meeting){ .favor = favor, .out = out }, CONFLICT_IN_USE, false);
 	return 0;
 }
