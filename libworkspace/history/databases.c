@@ -5,6 +5,9 @@
 #include "session/edit.h"
 #include "store/rewind.h"
 
+/* The setting that holds the latest generation in which there was nothing to release. */
+#define CHECKED "databases checked"
+
 struct search {
 	struct store *store;
 	const struct policy *policy;
@@ -60,18 +63,28 @@ int databases_release(struct ws_workspace *ws, const struct policy *policy, stru
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	struct search search = { .store = ws->store, .policy = policy, .strings = strings };
 	scoped(scan) scan = NULL;
-	int rc = bases_each(ws->store, GENERATION_NOW, "/", true, look_at_base, &search);
+	int64_t checked = store_number(ws->store, CHECKED);
 
-	if (rc < 0)
-		return store_fail(ws->store, err, rc, "cannot read the layer");
-	if (!search.found || is_mounted(ws))
+	if (checked > 0 && rows_same(ws->store, checked, GENERATION_NOW) == 1)
 		return 0;
 
 	int64_t generation = ws_freeze(ws, err);
-	rc = generation < 0 ? (int)generation
-			    : scan_layer(&scan, ws->store, policy, generation, err);
+	if (generation < 0)
+		return (int)generation;
+
+	int rc = bases_each(ws->store, generation, "/", true, look_at_base, &search);
 	if (rc < 0)
-		return rc;
-	find_unchanged(scan, paths);
-	return paths->len ? ws_edit(ws, edit, &(struct release){ scan, paths }, err) : 0;
+		return store_fail(ws->store, err, rc, "cannot read the layer");
+	if (search.found) {
+		if (is_mounted(ws))
+			return 0;
+		rc = scan_layer(&scan, ws->store, policy, generation, err);
+		if (rc < 0)
+			return rc;
+		find_unchanged(scan, paths);
+	}
+	if (paths->len)
+		return ws_edit(ws, edit, &(struct release){ scan, paths }, err);
+	rc = store_set_number(ws->store, CHECKED, generation);
+	return rc < 0 ? store_fail(ws->store, err, rc, "cannot change the layer") : 0;
 }

@@ -287,3 +287,28 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(compgen -G 'shop*')" ''
 	assert_equal "$(rows ~/shop)" 1
 }
+
+@test "a database that is only open for reading is not replaced" {
+	make_database shop delete
+	cowfs mount "$BOX/view"
+	assert_equal "$(rows "$BOX/view$PROJECT/shop")" 1
+	sql "$BOX/view$PROJECT/shop" 'insert into t values (2)'
+	exec 7<shop
+	run -1 cowfs apply
+	assert_contains "$output" 'has it open'
+	refute_contains "$output" --conflict=agent
+	exec 7<&-
+	cowfs apply
+	assert_equal "$(rows "$BOX/view$PROJECT/shop")" '1 2'
+	cowfs undo
+	cowfs unmount
+}
+
+@test "a run that writes nothing does not compare a changed database again" {
+	make_database shop delete
+	sql_inside shop 'insert into t values (2)'
+	scratch=$(find "$HOME/.local/state/cowfs" -name scratch -type d)
+	touch -d @1 "$scratch"
+	cowfs run --quiet true
+	assert_equal "$(stat -c %Y "$scratch")" 1
+}
