@@ -326,7 +326,7 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 	int rc = load_done(&done, ws, event, err) ?: ws_policy(ws, &policy, err);
 
 	if (rc == 0)
-		rc = used_leave_out(done, event->time, err);
+		rc = used_leave_out(done, event->time, log_latest_time(ws->store, "undo"), err);
 	if (rc != 0)
 		return rc;
 	int64_t generation = ws_freeze(ws, err);

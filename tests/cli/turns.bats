@@ -83,7 +83,8 @@ arrive() {
 @test "undo leaves an arrived repository, whatever the user has done in it" {
 	for deed in 'git remote add origin /srv/x.git' 'touch .git/hooks/pre-push' 'git add untracked' \
 		'git fetch -q ../.. HEAD' 'git update-index --assume-unchanged f' 'touch new' \
-		'echo 3 >>f' 'git stash -qu; git stash pop -q'; do
+		'echo 3 >>f' 'git stash -qu; git stash pop -q' 'rm f' 'rm untracked' 'git init -q inner' \
+		'git hash-object -w untracked' 'git branch tried; git branch -qD tried'; do
 		arrive
 		(cd vendor/sub && eval "$deed")
 		before=$(snapshot vendor)
@@ -102,4 +103,41 @@ arrive() {
 	git -C vendor/sub log
 	cowfs undo
 	assert_missing vendor
+}
+
+@test "undo takes back nested repositories, also after a later apply in one was undone" {
+	sandboxed 'git init -q -b main outer; cd outer; echo 1 | tee f >gone; git add .
+		git commit -qm One; rm gone; git init -q inner; echo 1 >inner/g'
+	cowfs apply
+	sandboxed 'echo 2 >>outer/f'
+	cowfs apply
+	cowfs undo
+	cowfs run true
+	cowfs status
+	cowfs undo
+	assert_missing outer
+}
+
+@test "two applies that meet in a file of home both arrive" {
+	seq 20 >~/list
+	sandboxed 'sed -i 1s/$/a/ ~/list' -w a
+	sandboxed 'sed -i 20s/$/b/ ~/list' -w b
+	cowfs apply -w a --all 3>&- &
+	cowfs apply -w b --all
+	wait $!
+	assert_lines "$(grep '[ab]' ~/list)" 1a 20b
+}
+
+@test "apply -p holds up no one while it asks, and keeps what arrived meanwhile" {
+	sandboxed 'sed -i "3s/$/ a/" src/main.c' -w a
+	sandboxed 'sed -i "30s/$/ b/" src/main.c' -w b
+	mkfifo "$BOX/answers"
+	exec 7<>"$BOX/answers"
+	cowfs apply -p -w a -m A <&7 >"$BOX/asked" 2>&1 3>&- &
+	eventually grep -q 'line 3 a' "$BOX/asked"
+	timeout 60 cowfs apply -w b -m B
+	echo y >&7
+	wait $!
+	assert_lines "$(grep '[0-9] ' src/main.c)" 'line 3 a' 'line 30 b'
+	assert_git_status
 }

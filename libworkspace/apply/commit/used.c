@@ -8,7 +8,8 @@
 
 struct since {
 	int64_t time;
-	bool by_ctime; /* not once the repository was restored from a backup */
+	int64_t undone; /* when an apply was last undone, or time */
+	bool by_ctime;  /* not once the repository was restored from a backup */
 };
 
 static bool is_newer(const struct since *since, const struct file_info *info)
@@ -34,12 +35,18 @@ static bool tree_is_newer(const struct since *since, const char *path)
 	return false;
 }
 
-/* 'git status' writes these, and so does a later apply that was undone. Git is asked about them. */
-static bool changes_by_itself(const char *name)
+static bool is_used(const struct since *since, const char *path)
 {
-	return g_regex_match_simple(
-		"^(index|sharedindex\\..*|fsmonitor.*|objects|refs|reftable|logs)$", name,
-		G_REGEX_RAW, 0);
+	const char *name = path_name(path);
+	struct since start = *since;
+
+	/* 'git status' writes these. */
+	if (g_regex_match_simple("^(index$|sharedindex\\.|fsmonitor)", name, G_REGEX_RAW, 0))
+		return false;
+	/* A later apply that was undone has written these. */
+	if (g_regex_match_simple("^(objects|refs|reftable|logs)$", name, G_REGEX_RAW, 0))
+		start.time = since->undone;
+	return tree_is_newer(&start, path);
 }
 
 static int test_git_dir(const struct git_repo *repo, const struct since *since,
@@ -53,7 +60,7 @@ static int test_git_dir(const struct git_repo *repo, const struct since *since,
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path = path_join(repo->dir, names->pdata[i]);
 
-		if (!changes_by_itself(names->pdata[i]) && tree_is_newer(since, path))
+		if (is_used(since, path))
 			return 1;
 	}
 	return 0;
@@ -88,7 +95,10 @@ static int test_files(const struct git_repo *repo, const struct since *since, st
 
 		/* A file may have arrived untracked or modified, so its time decides. */
 		if (*entry == '?' || *entry == 'C') {
-			if (real_stat(path, &info) == 0 && !S_ISDIR(info.mode) &&
+			/* Git lists a directory only if it is a repository. */
+			g_autofree char *inner = path_join(path, ".git/HEAD");
+
+			if ((real_stat(inner, &info) == 0 || real_stat(path, &info) == 0) &&
 			    is_newer(since, &info))
 				return 1;
 		} else if (*entry != 'H' || !head) {
@@ -98,13 +108,13 @@ static int test_files(const struct git_repo *repo, const struct since *since, st
 	return head ? git_run(repo, &compare, NULL, err) : 0;
 }
 
-static int test_record(const struct commit_record *record, int64_t time, struct ws_error *err)
+static int test_record(const struct commit_record *record, struct since since, struct ws_error *err)
 {
 	scoped(git_repo) repo = record_repo(record);
 	g_autofree char *unused = path_join(repo->dir, "objects/info");
 	struct file_info info;
-	const struct since since = { time, real_stat(unused, &info) < 0 || info.ctime <= time };
 
+	since.by_ctime = real_stat(unused, &info) < 0 || info.ctime <= since.time;
 	return test_git_dir(repo, &since, err) ?: test_refs(repo, record->refs, err) ?:
 		       test_files(repo, &since, err);
 }
@@ -122,6 +132,19 @@ static bool arrived_with(const struct journal *done, const struct effect *effect
 	return path_within(effect->path, top) || path_within(top, effect->path);
 }
 
+static bool lacks_a_file(const struct journal *done, const char *top)
+{
+	for (guint i = 0; i < done->effects->len; i++) {
+		const struct effect *effect = done->effects->pdata[i];
+		struct file_info info;
+
+		if (effect->after.mode && path_within(effect->path, top) &&
+		    real_is_missing(real_stat(effect->path, &info)))
+			return true;
+	}
+	return false;
+}
+
 static void leave(struct journal *done, const char *top)
 {
 	const GPtrArray *records = done->commits->records;
@@ -136,13 +159,17 @@ static void leave(struct journal *done, const char *top)
 			g_ptr_array_remove_index(done->effects, i);
 }
 
-int used_leave_out(struct journal *done, int64_t time, struct ws_error *err)
+int used_leave_out(struct journal *done, int64_t time, int64_t undone, struct ws_error *err)
 {
+	const struct since since = { .time = time, .undone = MAX(time, undone) };
+
 	for (guint i = 0; i < done->commits->records->len; i++) {
 		const struct commit_record *record = done->commits->records->pdata[i];
-		bool is_there = record->arrival && access(record->git_dir, F_OK) == 0;
-		int rc = is_there ? test_record(record, time, err) : 0;
 
+		if (!record->arrival || access(record->git_dir, F_OK) < 0)
+			continue;
+
+		int rc = lacks_a_file(done, record->top) ? 1 : test_record(record, since, err);
 		if (rc < 0)
 			return rc;
 		if (rc > 0)
