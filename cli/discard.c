@@ -58,7 +58,10 @@ static int purge(struct ws_workspace *located, const struct args *args)
 	rescue_kept(ws);
 	if (discard_for_good(ws, &err) < 0)
 		return fail(&err);
-	say("Removed the workspace '%s' for good.", ws->name);
+	if (!ws->project || project_is_here(&ws->places, ws->project))
+		say("Removed the workspace '%s' for good.", ws->name);
+	else
+		say("Removed the workspace '%s' of '%s' for good.", ws->name, ws->project);
 	return 0;
 }
 
@@ -96,7 +99,8 @@ static bool may_purge(const struct ws_workspace *ws)
 	g_autofree char *answer = NULL;
 	size_t size = 0;
 
-	if (!project_is_foreign(ws->project) || !isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+	if (!project_is_foreign(&ws->places, ws->project) || !isatty(STDIN_FILENO) ||
+	    !isatty(STDERR_FILENO))
 		return true;
 	tell("Discard the work in '%s' for good? [y/N]", ws->name);
 	if (getline(&answer, &size, stdin) < 0)

@@ -41,7 +41,7 @@ static void tell_whose(const struct ws_workspace *ws, enum ws_open_mode mode)
 {
 	/* A run captures what is written here, so it says so outside a repository too. */
 	if (mode == WS_CREATE ? project_is_here(&ws->places, ws->project)
-			      : !project_is_foreign(ws->project))
+			      : !project_is_foreign(&ws->places, ws->project))
 		return;
 	tell("cowfs: the workspace '%s' belongs to another project, '%s'", ws->name, ws->project);
 	if (mode == WS_CREATE)

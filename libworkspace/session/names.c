@@ -103,20 +103,33 @@ bool project_is_here(const struct places *places, const char *project)
 {
 	g_autofree char *here = getcwd(NULL, 0);
 
-	if (!here || !project || project_is_foreign(project))
+	if (!here || !project)
 		return false;
 	scoped(git_repo) repo = git_repo_find(here);
 
+	if (repo)
+		return strcmp(repo->top, project) == 0;
 	/* As above, home does not claim all in it. */
-	if (!repo && path_within(places->home, project))
-		return strcmp(here, project) == 0;
-	return path_within(here, project);
+	return path_within(places->home, project) ? strcmp(here, project) == 0
+						  : path_within(here, project);
 }
 
-bool project_is_foreign(const char *project)
+bool project_is_foreign(const struct places *places, const char *project)
 {
 	g_autofree char *here = getcwd(NULL, 0);
-	scoped(git_repo) repo = here ? git_repo_find(here) : NULL;
+	g_autoptr(GPtrArray) ids = NULL;
 
-	return repo && project && strcmp(repo->top, project) != 0;
+	if (!here || !project || project_is_here(places, project))
+		return false;
+	scoped(git_repo) repo = git_repo_find(here);
+	bool in_project = repo;
+
+	if (!repo)
+		ws_ids(places, &ids, NULL);
+	for (guint i = 0; ids && !in_project && i < ids->len; i++) {
+		g_autofree char *other = ws_read_project(places, ids->pdata[i]);
+
+		in_project = project_is_here(places, other);
+	}
+	return in_project;
 }

@@ -27,5 +27,5 @@ int project_find(const struct places *places, char **project, struct ws_error *e
 /* Whether the current directory is in project, and in no other repository. */
 bool project_is_here(const struct places *places, const char *project);
 
-/* Whether the current directory is in a repository other than project. */
-bool project_is_foreign(const char *project);
+/* Whether the current directory is in another project: a repository, or one with a workspace. */
+bool project_is_foreign(const struct places *places, const char *project);

@@ -95,3 +95,15 @@ print(*(entry["workspace"] for entry in json.load(sys.stdin)))')" 'a b'
 		assert_contains "$output" 'inside the sandbox'
 	done
 }
+
+@test "a project without git is told whose workspace it purges, and asked" {
+	require_program script
+	first=$PWD
+	sandboxed 'touch first' -w b
+	mkdir ~/plain && cd ~/plain
+	sandboxed 'touch plain' -w c
+	run -1 answer n 'cowfs discard --purge -w b'
+	assert_contains "$output" "another project, '$first'"
+	cd /
+	assert_contains "$(cowfs discard --purge -w b)" "'b' of '$first'"
+}
