@@ -56,6 +56,14 @@ const struct touch *database_of_side(const struct scan *scan, const struct touch
 	return main && touch_is_database(scan, main) ? main : NULL;
 }
 
+const char *database_path_for(const struct scan *scan, const char *path)
+{
+	const struct touch *touch = scan_find(scan, path);
+	const struct touch *main = touch ? database_of_side(scan, touch) : NULL;
+
+	return main ? main->path : path;
+}
+
 bool database_is_stray(const struct scan *scan, const struct touch *touch)
 {
 	g_autofree char *path = database_main_path(touch->path);

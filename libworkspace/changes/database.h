@@ -32,6 +32,9 @@ bool touch_is_database(const struct scan *scan, const struct touch *touch);
 /* The touch of the database that touch is a side file of, or NULL. */
 const struct touch *database_of_side(const struct scan *scan, const struct touch *touch);
 
+/* For a side file that the scan touches, the path of its database. Otherwise path itself. */
+const char *database_path_for(const struct scan *scan, const char *path);
+
 /* Whether touch is a side file that never holds or held rows, as any reader leaves behind. */
 bool database_is_stray(const struct scan *scan, const struct touch *touch);
 

@@ -1,5 +1,6 @@
 #include "history/rollback.h"
 
+#include "changes/database.h"
 #include "changes/pathspec.h"
 #include "history/fork.h"
 #include "history/idle.h"
@@ -66,9 +67,13 @@ static int restore_named(const struct rollback *rollback, const struct scan *ear
 
 	for (guint i = 0; rc == 0 && i < specs->len; i++)
 		rc = check_known(specs->pdata[i], earlier, present, err);
-	for (guint i = 0; i < candidates->len; i++)
-		if (is_covered(specs, candidates->pdata[i]))
-			g_ptr_array_add(paths, candidates->pdata[i]);
+	for (guint i = 0; i < candidates->len; i++) {
+		char *path = candidates->pdata[i];
+		const struct scan *scan = scan_find(present, path) ? present : earlier;
+
+		if (is_covered(specs, path) || is_covered(specs, database_path_for(scan, path)))
+			g_ptr_array_add(paths, path);
+	}
 	if (rc == 0)
 		rc = restore_paths(layer, earlier, paths, err);
 	return rc < 0 ? rc : prune_emptied(layer, present, earlier, paths);

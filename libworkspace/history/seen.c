@@ -1,6 +1,7 @@
 #include "history/seen.h"
 
 #include "base/path.h"
+#include "changes/database.h"
 #include "history/paths.h"
 #include "history/record.h"
 #include "history/restore.h"
@@ -45,7 +46,8 @@ static void find_newer(const struct dropping *dropping)
 		if (scan_view(seen, paths->pdata[i], &then) < 0 ||
 		    scan_view(dropping->present, paths->pdata[i], &now) < 0 ||
 		    !versions_agree(seen->store, &then, &now))
-			paths_add_with_parents(dropping->newer, paths->pdata[i]);
+			paths_add_with_parents(dropping->newer, database_path_for(dropping->present,
+										  paths->pdata[i]));
 	}
 }
 
@@ -115,7 +117,8 @@ static GPtrArray *find_paths(const struct dropping *dropping, GHashTable *names,
 				  !g_hash_table_contains(dropping->needed, path) &&
 				  !g_hash_table_contains(dropping->newer, path);
 
-		if ((is_emptied || g_hash_table_contains(names, path)) &&
+		if ((is_emptied ||
+		     g_hash_table_contains(names, database_path_for(dropping->present, path))) &&
 		    !sorted_last_holds(paths, path))
 			g_ptr_array_add(paths, (void *)path);
 	}

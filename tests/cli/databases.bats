@@ -312,3 +312,15 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	cowfs run --quiet true
 	assert_equal "$(stat -c %Y "$scratch")" 1
 }
+
+@test "rollback takes a database back with its log" {
+	make_database shop wal
+	sql_inside shop 'insert into t values (2)'
+	cowfs checkpoint closed
+	sql_inside shop 'insert into t values (3)' crash
+	cowfs checkpoint logged
+	cowfs rollback closed shop
+	assert_equal "$(rows_inside shop)" '1 2'
+	cowfs rollback logged shop
+	assert_equal "$(rows_inside shop)" '1 2 3'
+}

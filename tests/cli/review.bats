@@ -237,3 +237,40 @@ confirm() {
 	await 'Nothing to review'
 	await 'exit 0'
 }
+
+@test "a database is applied or discarded with its log, unless that has newer rows" {
+	script='import os, sqlite3, sys
+for name in "a.db", "b.db":
+    db = sqlite3.connect(name, isolation_level=None)
+    db.executescript(sys.argv[1])
+    print(db.execute("select count(*) from t").fetchone()[0], flush=True)
+    globals()[name] = db
+os._exit(0)'
+	python3 -c "$script" 'pragma journal_mode = wal; create table t (x)'
+	cowfs run --quiet python3 -c "$script" 'insert into t values (1)'
+	review
+	press a d
+	confirm ''
+	assert_changes
+	assert_lines "$(cowfs run --quiet python3 -c "$script" '')" 1 0
+	assert_lines "$(python3 -c "$script" '')" 1 0
+
+	cowfs run --quiet python3 -c "$script" 'insert into t values (2)'
+	terminal kill-server
+	review
+	press d d
+	cowfs run --quiet python3 -c "$script" 'insert into t values (3)'
+	confirm
+	assert_lines "$(cowfs run --quiet python3 -c "$script" '')" 3 2
+}
+
+@test "another workspace applies while review is open, and both edits arrive" {
+	sandboxed 'sed -i "3s/$/ a/" src/main.c'
+	sandboxed 'sed -i "30s/$/ b/" src/main.c' -w b
+	review
+	press a
+	timeout 60 cowfs apply -w b
+	confirm ''
+	assert_lines "$(grep '[0-9] ' src/main.c)" 'line 3 a' 'line 30 b'
+	assert_git_status
+}
