@@ -87,15 +87,15 @@ inner_log() {
 	assert_equal "$(git show HEAD:image)" small
 }
 
-@test "tags made inside are listed, and named when they go with the pin" {
+@test "tags made inside are listed, and outlast an apply" {
 	git tag old
 	sandboxed 'git tag v1; git tag -am Two v2; git tag both'
 	git tag both
 	assert_contains "$(cowfs status)" 'tags v1, v2  tags are not applied'
 	assert_contains "$(cowfs status --json | tr -d ' \n')" '"tags":["v1","v2"]'
 	assert_lines "$(sandboxed 'git tag; echo x >>notes.txt' 2>&1)" both old v1 v2
-	assert_contains "$(cowfs apply 2>&1)" "dropped the sandbox's tags v1, v2:"
-	assert_lines "$(sandboxed 'git tag' 2>&1)" both old
+	cowfs apply
+	assert_lines "$(sandboxed 'git tag' 2>&1)" both old v1 v2
 }
 
 @test "the pin goes when it holds nothing, and stays for a staged change" {

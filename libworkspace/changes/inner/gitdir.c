@@ -91,13 +91,55 @@ void gitdir_add_moved(const struct scan *scan)
 	}
 }
 
-bool gitdir_is_pinned(const struct scan *scan, const char *dir)
+bool gitdir_has_head(const struct scan *scan, const char *dir)
 {
 	g_autofree char *path = path_join(dir, "HEAD");
 	const struct touch *head = scan_find(scan, path);
 	struct file_info info;
 
 	return head && head->old.mode && head->new.mode &&real_stat(path, &info) == 0;
+}
+
+bool gitdir_is_pinned(const struct scan *scan, const char *dir)
+{
+	g_autofree char *head = path_join(dir, "HEAD");
+	g_autofree char *refs = path_join(dir, "refs"), *logs = path_join(dir, "logs");
+	struct file_info info;
+
+	if (scan_find(scan, head))
+		return gitdir_has_head(scan, dir);
+	return (scan_find(scan, refs) || scan_find(scan, logs)) && real_stat(head, &info) == 0;
+}
+
+bool gitdir_uses_reftable(const struct git_repo *repo)
+{
+	g_autofree char *path = path_join(repo->common_dir, "reftable");
+
+	return S_ISDIR(path_mode(path));
+}
+
+enum part gitdir_part(const char *inside)
+{
+	/* The last line is what git derives from the refs and packs. */
+	static const char pattern[] =
+		"^(worktrees/[^/]+/)?(?:(hooks|config|config\\.worktree|modules)|"
+		"index|sharedindex\\.\\w+|refs|packed-refs|reftable|logs|\\w*HEAD|\\w*MSG|AUTO_"
+		"MERGE|"
+		"MERGE_\\w+|BISECT_\\w+|rebase-merge|rebase-apply|sequencer|gc\\.pid|gc\\.log|[^/"
+		"]*\\.lock|"
+		"info/refs|objects/info/(?:packs|commit-graphs?)|objects/pack/multi-pack-index[^/]*"
+		")(?:/|$)";
+	static GRegex *regex;
+	g_autoptr(GMatchInfo) match = NULL;
+	int start = -1;
+
+	if (g_once_init_enter(&regex))
+		g_once_init_leave(&regex, g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY,
+						      0, NULL));
+	if (!g_regex_match(regex, inside, 0, &match))
+		return PART_DATA;
+	g_match_info_fetch_pos(match, 2, &start, NULL);
+	return start < 0 ? PART_STATE : PART_APART;
 }
 
 bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir)
@@ -137,12 +179,10 @@ GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan)
 		add_pinned(pinned, ws, scan, dirs->pdata[i]);
 		for (guint k = 0; k < linked->len; k++) {
 			const struct touch *touch = linked->pdata[k];
-			g_autofree char *dir = path_parent(touch->path);
-			g_autofree char *above = path_parent(dir);
+			g_autofree char *above = path_parent(touch->path);
 
-			if (!strcmp(path_name(touch->path), "HEAD") &&
-			    !strcmp(path_below(above, dirs->pdata[i]) ?: "", "worktrees"))
-				add_pinned(pinned, ws, scan, dir);
+			if (!strcmp(path_below(above, dirs->pdata[i]) ?: "", "worktrees"))
+				add_pinned(pinned, ws, scan, touch->path);
 		}
 	}
 	return pinned;

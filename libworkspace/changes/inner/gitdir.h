@@ -55,7 +55,22 @@ bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir);
 GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan);
 
 /* Whether the layer has its own HEAD in place of the real one of dir. */
+bool gitdir_has_head(const struct scan *scan, const char *dir);
+
+/* Whether it has that, or refs or reflogs that have outlasted it (carry.h). */
 bool gitdir_is_pinned(const struct scan *scan, const char *dir);
+
+/* Of a real repository. */
+bool gitdir_uses_reftable(const struct git_repo *repo);
+
+enum part {
+	PART_STATE, /* has to follow the user's repository: HEAD, index, refs */
+	PART_APART, /* hooks and config, which are listed as changes; submodules, which have pins */
+	PART_DATA,  /* all else: objects, and what git's extensions store */
+};
+
+/* What a path is, relative to a git directory. */
+enum part gitdir_part(const char *inside);
 
 /* The touches below dir/name, which the scan still owns. */
 GPtrArray *touches_below(const struct scan *scan, const char *dir, const char *name);

@@ -7,7 +7,8 @@
 /*
  * Lets each pinned git directory follow the real one again, unless it holds work of the sandbox's
  * own. Call it at the start of a run, before an undo, and after an apply, discard or sync is in the
- * log. If tags go with a pin, a new string that says so is added to warnings, which may be NULL.
+ * log. What the sandbox made outlasts the pin. If something cannot, a checkpoint is made, and new
+ * strings that name both are added to warnings, which may be NULL.
  */
 int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err);
 

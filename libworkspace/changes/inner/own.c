@@ -190,7 +190,8 @@ static int look_at_names(struct gitdir *gitdir, GHashTable *marks, GHashTable *p
 		if (!is_branch || !g_strcmp0(name, current))
 			continue;
 		g_ptr_array_add(out->branches, g_strdup(git_short_ref(name)));
-		if (!out->side_commits)
+		/* git-annex keeps its books on a branch, which nobody checks out or applies. */
+		if (!out->side_commits && strcmp(path_name(name), "git-annex"))
 			rc = commits_on(gitdir, marks, pinned, name, tip, &revisions, err);
 		out->side_commits |= revisions && revisions->len;
 	}
