@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "changes/changes.h"
+#include "changes/database.h"
 #include "changes/merge.h"
 #include "history/paths.h"
 #include "history/restore.h"
@@ -15,6 +16,7 @@ struct revert {
 	GHashTable *above;      /* the directories that lead to those */
 	GPtrArray *ended;       /* the top-most of later that are now no directory, sorted */
 	GHashTable *busy_repos; /* the git directories that hold one */
+	GHashTable *databases;  /* those with a file in later */
 	GPtrArray *paths;       /* to restore */
 	GHashTable *merges;     /* path to the GBytes that it gets after that */
 	struct revert_report *report;
@@ -34,6 +36,7 @@ static void revert_clear(struct revert *revert)
 	g_hash_table_unref(revert->later);
 	g_hash_table_unref(revert->above);
 	g_hash_table_unref(revert->busy_repos);
+	g_hash_table_unref(revert->databases);
 	g_hash_table_unref(revert->merges);
 	g_ptr_array_unref(revert->ended);
 	g_ptr_array_unref(revert->paths);
@@ -85,6 +88,11 @@ static void note_later(struct revert *revert, const char *path)
 	if (git_dir)
 		g_hash_table_add(revert->busy_repos, g_steal_pointer(&git_dir));
 	paths_add_with_parents(revert->above, dir);
+
+	const struct scan *present = revert->present->scan;
+	const struct touch *main = scan_find(present, database_path_for(present, path));
+	if (main && touch_is_database(present, main))
+		g_hash_table_add(revert->databases, (void *)main->path);
 }
 
 static bool try_merge(struct revert *revert, const char *path, const struct version *wanted,
@@ -144,6 +152,7 @@ static bool is_quiet(const struct changes *changes, const char *path)
 static void decide(struct revert *revert, const char *path)
 {
 	g_autofree char *git_dir = git_dir_of(revert, path);
+	GPtrArray *conflicts = revert->report->conflicts;
 
 	/* Half of one state of a repository and half of another would be neither. */
 	if (git_dir && g_hash_table_contains(revert->busy_repos, git_dir)) {
@@ -152,11 +161,21 @@ static void decide(struct revert *revert, const char *path)
 	}
 
 	enum fate fate = judge(revert, path);
+	const char *main = database_path_for(
+		scan_find(revert->before, path) ? revert->before : revert->after, path);
+
+	/* So would a database of one time with the log of another. */
+	if (fate != FATE_LEAVE && g_hash_table_contains(revert->databases, main)) {
+		g_hash_table_remove(revert->merges, path);
+		fate = FATE_CONFLICT;
+		path = main;
+	}
 	if (fate == FATE_RESTORE)
 		g_ptr_array_add(revert->paths, (void *)path);
 	if (fate == FATE_CONFLICT && !is_quiet(revert->present, path) &&
-	    !policy_is_kept(revert->before->policy, path))
-		g_ptr_array_add(revert->report->conflicts, g_strdup(path));
+	    !policy_is_kept(revert->before->policy, path) &&
+	    !(conflicts->len && strcmp(conflicts->pdata[conflicts->len - 1], path) == 0))
+		g_ptr_array_add(conflicts, g_strdup(path));
 }
 
 /* What the edit changed, and the rest of each pin that it changed, which may have gone since. */
@@ -219,6 +238,7 @@ int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
 		.later = g_hash_table_new(g_str_hash, g_str_equal),
 		.above = paths_new(),
 		.busy_repos = paths_new(),
+		.databases = g_hash_table_new(g_str_hash, g_str_equal),
 		.ended = g_ptr_array_new(),
 		.paths = g_ptr_array_new(),
 		.merges = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,

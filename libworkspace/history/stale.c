@@ -1,6 +1,7 @@
 #include "history/stale.h"
 
 #include "base/path.h"
+#include "changes/database.h"
 #include "changes/touched.h"
 #include "changes/units.h"
 #include "history/covered.h"
@@ -106,8 +107,12 @@ static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *igno
 	for (guint i = 0; rc >= 0 && i < touched->list->len; i++) {
 		const struct change *change = touched->list->pdata[i];
 		const char *root = root_of(touched, change, caches);
+		const char *main = database_path_for(scan, change->path);
 		scoped_node_row row = { 0 };
 
+		/* A log goes or stays with its database, which came before it. */
+		if (main != change->path)
+			root = stale_decides(stale, main) ? root ?: change->path : NULL;
 		if (!root || g_hash_table_contains(stale->spared, change->path) ||
 		    was_moved_in(scan, scan_touch(scan, i), root)) {
 			if (!change_is_dir(change))

@@ -324,3 +324,25 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	cowfs rollback logged shop
 	assert_equal "$(rows_inside shop)" '1 2 3'
 }
+
+@test "undoing a discard lays no old log over later rows" {
+	make_database shop wal
+	sql_inside shop 'insert into t values (2)' crash
+	cowfs discard shop
+	sql_inside shop 'insert into t values (3)'
+	run -1 cowfs undo
+	assert_contains "$output" shop
+	assert_equal "$(rows_inside shop)" '1 3'
+}
+
+@test "the user's newer files win over a whole ignored database, and never over a log alone" {
+	printf '%s\n' 'listed-*' ignored >>.gitignore
+	for name in listed ignored; do
+		make_database $name wal
+		sql_inside $name 'insert into t values (2)' crash
+	done
+	sql listed 'insert into t values (3)' crash
+	sql ignored 'insert into t values (3)'
+	assert_equal "$(rows_inside ignored)" '1 3'
+	assert_equal "$(rows_inside listed)" '1 2'
+}
