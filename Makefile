@@ -62,7 +62,7 @@ LIBRARY := $(BUILD)/libworkspace.a
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/cowfs $(BUILD)/cowfs-init $(BUILD)/cowfsd
+all: $(BUILD)/cowfs $(BUILD)/cowfs-follow $(BUILD)/cowfs-init $(BUILD)/cowfsd
 
 libraries:
 	@tests/install-packages --check build
@@ -81,6 +81,9 @@ $(BUILD)/cowfs: $(call objects,cli/*.c cli/*/*.c) $(LIBRARY)
 
 $(BUILD)/cowfsd: $(call objects,cowfs/*.c) $(LIBRARY)
 	$(call link,$(DAEMON_PACKAGES))
+
+$(BUILD)/cowfs-follow: $(call objects,cowfs/follow/*.c) $(LIBRARY)
+	$(call link,$(CLI_PACKAGES))
 
 $(BUILD)/cowfs-init: $(call objects,cowfs/init/*.c) $(LIBRARY)
 	$(call link,glib-2.0)
@@ -112,7 +115,7 @@ clean:
 
 # Each is SOURCE:PLACE, with PLACE below PREFIX.
 PROGRAMS := $(BUILD)/cowfs:bin/cowfs $(BUILD)/cowfs-init:libexec/cowfs/cowfs-init \
-	$(BUILD)/cowfsd:libexec/cowfs/cowfsd
+	$(BUILD)/cowfs-follow:libexec/cowfs/cowfs-follow $(BUILD)/cowfsd:libexec/cowfs/cowfsd
 COMPLETIONS := cli/completion/cowfs.bash:share/bash-completion/completions/cowfs \
 	cli/completion/cowfs.zsh:share/zsh/site-functions/_cowfs \
 	cli/completion/cowfs.fish:share/fish/vendor_completions.d/cowfs.fish

@@ -36,7 +36,8 @@ struct fuse_entry_param entry_of(struct tree *tree, const struct found *found)
 		.attr = stat_of(&found->info),
 		.attr_timeout = timeout(found->info_lasts),
 		/* Each try at a hidden name is logged. */
-		.entry_timeout = found->hidden ? 0 : timeout(found->name_lasts),
+		.entry_timeout =
+			found->hidden || found->name_is_volatile ? 0 : timeout(found->name_lasts),
 	};
 }
 

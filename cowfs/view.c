@@ -1,5 +1,6 @@
 #include "view.h"
 
+#include "follower.h"
 #include "mounting.h"
 #include "notifier.h"
 #include "primer.h"
@@ -25,7 +26,7 @@ static int open_tree(struct view *view, const struct view_setup *setup, struct w
 {
 	const struct tree_rules rules = rules_of(view->policy);
 	const struct tree_observer observer = { notifier_add, view->notifier, primer_add,
-						primer_add_later };
+						primer_add_later, follower_note };
 	scoped(store) store = NULL;
 	int rc = store_open(&store, setup->dir, setup->content_dir, err);
 
@@ -38,6 +39,7 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 	static struct view view;
 
 	primer_prepare(setup->mountpoint);
+	follower_prepare(setup->dir);
 	view.policy = policy;
 	view.notifier = notifier_new(&view.served);
 	int rc = open_tree(&view, setup, err);

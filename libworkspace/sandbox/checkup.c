@@ -127,7 +127,7 @@ static bool check_openat2(GPtrArray *findings)
 
 static void check_own_programs(GPtrArray *findings)
 {
-	static const char *const names[] = { "cowfsd", "cowfs-init" };
+	static const char *const names[] = { "cowfsd", "cowfs-init", "cowfs-follow" };
 	struct ws_error err;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {

@@ -1,5 +1,6 @@
 #include "store/content.h"
 
+#include "base/io.h"
 #include "base/path.h"
 #include "store/pools.h"
 #include "store/sql.h"
@@ -28,18 +29,42 @@ int content_open(const struct store *store, int64_t content, int flags)
 	return fd < 0 ? -errno : fd;
 }
 
+/*
+ * A writer that was killed may have left a file of this number, to which no row refers. It may be
+ * a link to a real file, so it is never written to.
+ */
+static int make_way(const char *path)
+{
+	g_autofree char *bucket = path_parent(path);
+
+	if (unlink(path) < 0 && errno != ENOENT)
+		return -errno;
+	return g_mkdir_with_parents(bucket, 0700) < 0 ? -errno : 0;
+}
+
 int content_create(const struct store *store, int64_t content)
 {
-	/* A writer that was killed may have left a file of this number, to which no row refers. */
-	int flags = O_RDWR | O_CREAT | O_TRUNC;
+	int flags = O_RDWR | O_CREAT | O_EXCL;
 	int fd = content_open(store, content, flags);
 
-	if (fd != -ENOENT)
+	if (fd != -ENOENT && fd != -EEXIST)
 		return fd;
 	g_autofree char *path = content_path(store, content);
-	g_autofree char *bucket = path_parent(path);
-	return g_mkdir_with_parents(bucket, 0700) < 0 ? -errno
-						      : content_open(store, content, flags);
+	return make_way(path) ?: content_open(store, content, flags);
+}
+
+static int link_to(const char *path, int fd)
+{
+	return linkat(AT_FDCWD, fd_path(fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) < 0 ? -errno
+											 : 0;
+}
+
+int content_link(const struct store *store, int64_t content, int fd)
+{
+	g_autofree char *path = content_path(store, content);
+	int rc = link_to(path, fd);
+
+	return rc == -ENOENT || rc == -EEXIST ? make_way(path) ?: link_to(path, fd) : rc;
 }
 
 static int sync_directory(const char *path)
@@ -57,6 +82,22 @@ int content_sync(const struct store *store, int64_t content, int fd)
 	int rc = fsync(fd) < 0 ? -errno : sync_directory(bucket);
 
 	return rc < 0 ? rc : sync_directory(pool);
+}
+
+int contents_sync_names(const struct store *store, int64_t first, int64_t end)
+{
+	int rc = 0;
+
+	for (int64_t at = first; rc == 0 && at < end;
+	     at = ((at >> BUCKET_SHIFT) + 1) << BUCKET_SHIFT) {
+		g_autofree char *path = content_path(store, at);
+		g_autofree char *bucket = path_parent(path);
+		g_autofree char *pool = path_parent(bucket);
+
+		rc = sync_directory(bucket) ?: sync_directory(pool);
+		rc = rc == -ENOENT ? 0 : rc;
+	}
+	return rc;
 }
 
 int contents_sync_disk(const struct store *store)

@@ -19,6 +19,12 @@ int content_open(const struct store *store, int64_t content, int flags);
 /* Makes the empty file of a number that counters->next_content gave; returns a descriptor. */
 int content_create(const struct store *store, int64_t content);
 
+/* The same as a hard link to the open file fd. Such a content must never be written or cut. */
+int content_link(const struct store *store, int64_t content, int fd);
+
+/* Syncs only the names of the contents from first up to end, which is all that links need. */
+int contents_sync_names(const struct store *store, int64_t first, int64_t end);
+
 /* Syncs an open content and the directories that name it. */
 int content_sync(const struct store *store, int64_t content, int fd);
 

@@ -169,8 +169,10 @@ int nodes_from(struct store *store, const char *path, bool below, GArray **out)
 
 int64_t nodes_size(struct store *store)
 {
-	return sql_number(
-		store, "SELECT total(size) FROM node WHERE content != 0 AND died = " ALIVE, NULL);
+	return sql_number(store,
+			  "SELECT total(size) FROM node WHERE content != 0 AND NOT flags & ?"
+			  " AND died = " ALIVE,
+			  VALUES(INT(NODE_LINKED)));
 }
 
 int children_each(struct store *store, int64_t generation, int64_t parent, child_visitor *visit,

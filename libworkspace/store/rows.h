@@ -15,6 +15,7 @@ enum node_flag {
 	NODE_OWN_ATTRS = 1 << 0, /* mode, owner and xattrs no longer follow the origin */
 	NODE_OWN_DATA = 1 << 1,  /* nor do a file's bytes, or a directory's names */
 	NODE_SHARED = 1 << 2,    /* a base has the same content, so it is copied before a write */
+	NODE_LINKED = 1 << 3,    /* the content is a hard link to a real git object; also shared */
 };
 
 struct node_row {

@@ -17,7 +17,8 @@ struct copy {
 	struct unsynced listed;
 	struct file_info real;
 	GBytes *xattrs;
-	bool steady; /* the file stood still meanwhile */
+	bool steady;  /* the file stood still meanwhile */
+	bool is_link; /* a hard link is made, and no copy */
 };
 
 static int take_checksum(int fd, struct unsynced *copy)
@@ -73,6 +74,17 @@ static int copy_once(struct tree *tree, int source, struct copy *copy)
 	return 0;
 }
 
+static int link_once(struct tree *tree, int source, struct copy *copy)
+{
+	int rc = content_link(tree->store, copy->content, source)
+			 ?: real_stat_at(source, "", &copy->real);
+
+	copy->size = copy->real.size;
+	copy->listed.written = (struct content_state){ copy->content, copy->size, 0 };
+	copy->steady = true;
+	return rc;
+}
+
 /* Unlocks. */
 static int copy_real(struct tree *tree, struct copy *copy)
 {
@@ -84,13 +96,14 @@ static int copy_real(struct tree *tree, struct copy *copy)
 
 	rc = source < 0 ? source : xattrs_read(source, &copy->xattrs);
 	for (int i = 0; rc == 0 && i < TRIES && !copy->steady; i++)
-		rc = copy_once(tree, source, copy);
+		rc = copy->is_link ? link_once(tree, source, copy) : copy_once(tree, source, copy);
 	if (copy->size == 0) {
 		copy->content = 0;
 		copy->listed = (struct unsynced){ 0 };
 	}
 	tree_lock(tree);
-	if (rc == 0 && copy->content)
+	/* A repair would cut a listed content back, and with a link, the real file too. */
+	if (rc == 0 && copy->content && !copy->is_link)
 		save_unsynced(tree, &copy->listed);
 	return rc == HIDDEN || real_is_missing(rc) ? -ESTALE : rc;
 }
@@ -141,7 +154,7 @@ static struct base_row base_of(const struct copy *copy)
 	struct base_row base = {
 		.path = (char *)copy->path,
 		.mode = copy->real.mode,
-		.content = copy->real.size <= MERGE_SIZE_MAX ? copy->content : 0,
+		.content = copy->is_link || copy->real.size <= MERGE_SIZE_MAX ? copy->content : 0,
 		.print = fingerprint_of(&copy->real),
 	};
 
@@ -167,10 +180,10 @@ static void renew_base(struct node *node, const struct copy *copy)
 	}
 }
 
-static int copy_node(struct node *node, int64_t keep)
+static int copy_node(struct node *node, int64_t keep, bool is_link)
 {
 	g_autofree char *origin = g_strdup(node->row->origin);
-	struct copy copy = { .path = origin, .keep = keep };
+	struct copy copy = { .path = origin, .keep = keep, .is_link = is_link };
 	int rc = copy_real(node->tree, &copy);
 	g_autoptr(GBytes) xattrs = copy.xattrs;
 
@@ -183,7 +196,7 @@ static int copy_node(struct node *node, int64_t keep)
 		return rc;
 
 	take_attrs(node, rc == 0 ? &copy.real : NULL, xattrs);
-	node->row->flags |= NODE_OWN_DATA;
+	node->row->flags |= NODE_OWN_DATA | (is_link ? NODE_LINKED | NODE_SHARED : 0);
 	node_set_content(node, &copy.listed);
 	node->row->size = 0;
 	space_resize(node, copy.size);
@@ -196,15 +209,25 @@ static int copy_node(struct node *node, int64_t keep)
 	return 0;
 }
 
-int own_data(struct node *node, int64_t keep)
+static int take_data(struct node *node, int64_t keep, bool is_link)
 {
 	node_wait(node);
 	if (!node->row || !node_follows(node->row))
 		return node->row ? 0 : -ESTALE;
 	node->busy = true;
-	int rc = copy_node(node, keep);
+	int rc = copy_node(node, keep, is_link);
 	node_done(node);
 	return rc;
+}
+
+int own_data(struct node *node, int64_t keep)
+{
+	return take_data(node, keep, false);
+}
+
+int own_data_by_link(struct node *node)
+{
+	return take_data(node, ALL_BYTES, true);
 }
 
 int own_small_data(struct node *node)
@@ -283,9 +306,12 @@ int own_writable_data(struct node *node, int64_t keep)
 		if (fd < 0)
 			return fd;
 	}
+	/* A link took no space. */
+	if (row->flags & NODE_LINKED)
+		row->size = 0;
+	row->flags &= ~(NODE_SHARED | NODE_LINKED);
 	space_resize(node, size);
 	node_set_content(node, &copy);
-	row->flags &= ~NODE_SHARED;
 	file_replace(node, fd);
 	save_node(node);
 	return 0;

@@ -77,7 +77,7 @@ int entry_delete(struct link *link)
 	entry_clear(link);
 	if (node->dir)
 		clear_tree(node);
-	if (--node->row->names == 0 && node->row->content)
+	if (--node->row->names == 0 && node->row->content && !(node->row->flags & NODE_LINKED))
 		node->tree->used -= node->row->size;
 	node->row->ctime = time_now();
 	save_node(node);

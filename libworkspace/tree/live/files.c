@@ -4,12 +4,14 @@
 
 /* Well within the usual limit of 1,024 descriptors. */
 #define FILES_MAX 512
+#define HELD_FILES_MAX 256
 
 struct open_file {
 	int fd;
 	unsigned users;    /* the cache is one while node is set */
 	struct node *node; /* or NULL */
-	GList place;       /* in tree->files */
+	GQueue *queue;     /* tree->files or tree->held_files */
+	GList place;
 };
 
 void file_return(struct open_file *file)
@@ -22,7 +24,7 @@ void file_return(struct open_file *file)
 
 static void uncache(struct open_file *file)
 {
-	g_queue_unlink(&file->node->tree->files, &file->place);
+	g_queue_unlink(file->queue, &file->place);
 	file->node->file = NULL;
 	file->node = NULL;
 	file_return(file);
@@ -33,11 +35,28 @@ static void cache(struct node *node, int fd)
 	GQueue *files = &node->tree->files;
 	struct open_file *file = g_new(struct open_file, 1);
 
-	*file = (struct open_file){ fd, 1, node, { .data = file } };
-	if (files->length >= FILES_MAX)
+	*file = (struct open_file){ fd, 1, node, files, { .data = file } };
+	if (files->length + node->tree->held_files.length >= FILES_MAX)
 		uncache(files->tail->data);
 	node->file = file;
 	g_queue_push_head_link(files, &file->place);
+}
+
+static void move_to_front(struct open_file *file, GQueue *queue)
+{
+	g_queue_unlink(file->queue, &file->place);
+	g_queue_push_head_link(queue, &file->place);
+	file->queue = queue;
+}
+
+void file_hold(struct node *node)
+{
+	struct tree *tree = node->tree;
+
+	if (node->file)
+		move_to_front(node->file, &tree->held_files);
+	if (tree->held_files.length > HELD_FILES_MAX)
+		move_to_front(tree->held_files.tail->data, &tree->files);
 }
 
 void file_replace(struct node *node, int fd)
@@ -77,10 +96,10 @@ static int open_real(struct node *node)
 static int open_content(struct node *node)
 {
 	int64_t content = node->row->content;
-	bool frozen = content_is_frozen(&node->tree->counters, content);
+	int flags = !content || node_owns_content(node) ? O_RDWR : O_RDONLY;
 
 	tree_unlock(node->tree);
-	int fd = content_open_in_view(node->tree->store, content, frozen ? O_RDONLY : O_RDWR);
+	int fd = content_open_in_view(node->tree->store, content, flags);
 	tree_lock(node->tree);
 	return fd;
 }
@@ -99,8 +118,7 @@ int file_borrow(struct node *node, struct open_file **file)
 	}
 	*file = node->file;
 	(*file)->users++;
-	g_queue_unlink(&node->tree->files, &(*file)->place);
-	g_queue_push_head_link(&node->tree->files, &(*file)->place);
+	move_to_front(*file, (*file)->queue);
 	return (*file)->fd;
 }
 

@@ -45,12 +45,13 @@ struct dir {
 	char *origin;        /* the real directory that shows through, or NULL */
 	GHashTable *formers; /* name to the node that a verb took from it; may be NULL */
 	struct listing *listing;
-	char *witness;    /* the name that last showed it not to be empty */
-	uint64_t stamp;   /* tells the watched directory from another at its path */
-	int watch;        /* inotify's number, if positive */
-	unsigned lookups; /* of real files */
-	unsigned reads;   /* of real files, since it was listed */
-	bool is_listed;   /* the kernel may have its listing */
+	char *witness;         /* the name that last showed it not to be empty */
+	uint64_t stamp;        /* tells the watched directory from another at its path */
+	int watch;             /* inotify's number, if positive */
+	unsigned lookups;      /* of real files */
+	unsigned reads;        /* of real files, since it was listed */
+	uint32_t objects_kept; /* of a git directory: the epoch in which they last were */
+	bool is_listed;        /* the kernel may have its listing */
 	enum git_state git;
 };
 
@@ -110,6 +111,7 @@ struct tree {
 	GHashTable *by_id, *by_ino;
 	GArray *devices;            /* in the order in which they were met */
 	GQueue files;               /* open ones, the latest first */
+	GQueue held_files;          /* the same for those that could not be opened again */
 	GHashTable *replaced;       /* from node to the content that it had before a reload */
 	GHashTable *blocked, *read; /* paths that were logged already */
 	guint most_nodes;           /* since memory was last given back */
@@ -250,8 +252,25 @@ void listing_note_read(struct node *node);
 int may_change_name(struct node *dir, const char *name, uint32_t mode);
 int may_change_node(struct node *node);
 
-/* pin.c. Unlocks. */
+/* pin.c */
+
+/* Unlocks. */
 int pin_if_git(struct node *dir, const char *name, const char *view_path);
+
+/* Call when a real name in dir has come or gone. */
+void pin_note_outside(const struct node *dir);
+
+/* Whether this is git's index, or is about to be. */
+bool is_git_index(const struct node *dir, const char *name);
+
+/* objects.c: real git objects that the user's git may prune. All unlock. */
+
+/* Takes those of a git directory into the layer, or those in one directory of its objects. */
+int objects_keep(struct node *git_dir);
+int objects_keep_in(struct node *dir);
+
+/* Call when a name is found: a real pack then stays readable for as long as it is in use. */
+void objects_hold_pack(struct node *dir, const char *name, struct node *node);
 
 /* database.c */
 
@@ -310,6 +329,9 @@ int own_attrs(struct node *node);
 /* Copies a following file, of which only the first keep bytes matter if it is large. */
 int own_data(struct node *node, int64_t keep);
 
+/* For a file that nobody changes: makes a hard link in place of the copy. */
+int own_data_by_link(struct node *node);
+
 /* Copies a following file if it is small enough to merge. */
 int own_small_data(struct node *node);
 
@@ -325,6 +347,9 @@ int keep_base(struct node *dir, const char *name);
 int file_borrow(struct node *node, struct open_file **file);
 void file_return(struct open_file *file);
 DEFINE_SCOPED(open_file, file_return)
+
+/* Keeps the node's descriptor, if it has one, however many other files are opened. */
+void file_hold(struct node *node);
 
 /* Call when the node's bytes move to another file, whose descriptor may be given, else -1. */
 void file_replace(struct node *node, int fd);

@@ -313,6 +313,9 @@ int resolve(struct node *dir, const char *name, int real_dir, struct found *foun
 		else
 			rc = dir->dir->origin ? resolve_real(dir, name, real_dir, found) : -ENOENT;
 	}
+	found->name_is_volatile = is_git_index(dir, name);
+	if (rc == 0)
+		objects_hold_pack(dir, name, found->node);
 	return rc;
 }
 

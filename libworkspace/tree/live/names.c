@@ -94,7 +94,9 @@ int tree_create(struct tree *tree, struct node *dir, const char *name, const str
 	entry_set(link_get(dir, name), node);
 	mark_changed(dir);
 
-	*found = (struct found){ .node = node, .name_lasts = true };
+	*found = (struct found){ .node = node,
+				 .name_lasts = true,
+				 .name_is_volatile = is_git_index(dir, name) };
 	attrs_from(node, NULL, found);
 	return 0;
 }

@@ -205,14 +205,64 @@ static int pin_once(struct node *dir)
 	return rc;
 }
 
+/* Also true of a linked work tree's directory, and during the pin. */
+static bool has_own_state(const struct node *dir)
+{
+	return is_pinned(dir) || (dir->busy && dir->dir->git == GIT_DIRECTORY);
+}
+
+static void tell_observer(const struct tree *tree, bool outside)
+{
+	if (tree->observer.git_ran)
+		tree->observer.git_ran(outside);
+}
+
+/* Whatever git does to HEAD, its branch or the index, it takes a lock beside them. */
+void pin_note_outside(const struct node *dir)
+{
+	if (has_own_state(dir))
+		tell_observer(dir->tree, true);
+}
+
+/* A notice could come too late for a git that has just locked it, and would save the old one. */
+bool is_git_index(const struct node *dir, const char *name)
+{
+	return (strcmp(name, "index") == 0 || strcmp(name, "index.lock") == 0) &&
+	       dir->dir->origin &&
+	       (dir->dir->git == GIT_DIRECTORY || path_git_component(dir->dir->origin));
+}
+
+static int change_state(struct node *git_dir, const char *name)
+{
+	int rc = pin_once(git_dir);
+
+	tell_observer(git_dir->tree, !dir_lasts(git_dir));
+	/* A refreshed index is not worth the links. */
+	return rc < 0 || strstr(name, "index") ? rc : objects_keep(git_dir);
+}
+
+/* Git touches an object that it finds, in place of writing it. That may be newer than the pin. */
+static int change_object(struct node *git_dir, struct node *dir, const char *name)
+{
+	if (!is_pinned(git_dir))
+		return 0;
+	int rc = objects_keep(git_dir);
+	const struct link *link = link_find(dir, name);
+
+	if (rc == 0 && link && link->node && !link->node->dir && node_is_following(link->node))
+		rc = objects_keep_in(dir);
+	return rc;
+}
+
 int pin_if_git(struct node *dir, const char *name, const char *view_path)
 {
 	/* A git directory may have any name, but git takes a lock before it changes one. */
-	if (!strstr(view_path, ".git/") && !g_str_has_suffix(name, ".lock"))
+	if (!strstr(view_path, ".git/") && !g_str_has_suffix(name, ".lock") &&
+	    !strstr(view_path, "/objects/"))
 		return 0;
 
 	scoped(node) at = node_hold(dir);
-	bool is_state = is_state_file(name);
+	bool is_state = is_state_file(name), is_object = false;
 
 	while (!is_git_dir(at)) {
 		if (!at->links)
@@ -221,8 +271,11 @@ int pin_if_git(struct node *dir, const char *name, const char *view_path)
 
 		is_state = g_strv_contains(state_dirs, at->links->name) ||
 			   strcmp(at->links->name, WORK_TREES) == 0;
+		is_object = strcmp(at->links->name, "objects") == 0;
 		node_release(at);
 		at = parent;
 	}
-	return is_state ? pin_once(at) : 0;
+	if (is_object)
+		return change_object(at, dir, name);
+	return is_state ? change_state(at, name) : 0;
 }

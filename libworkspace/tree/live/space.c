@@ -36,7 +36,7 @@ int space_check(struct tree *tree, int64_t growth, int64_t written)
 
 void space_resize(struct node *node, int64_t size)
 {
-	if (node->row->names)
+	if (node->row->names && !(node->row->flags & NODE_LINKED))
 		node->tree->used += size - node->row->size;
 	node->row->size = size;
 }

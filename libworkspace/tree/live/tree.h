@@ -31,6 +31,9 @@ struct tree_observer {
 
 	/* Many of them were read, after which the kernel asks for the attributes of each again. */
 	void (*suggest_relisting)(const char *path);
+
+	/* Git is at work in a pinned git directory: the user's, or else the sandbox's. */
+	void (*git_ran)(bool outside);
 };
 
 struct tree_rules {
@@ -80,7 +83,8 @@ struct found {
 
 	/* Whether a notice will come before the name or the info is out of date. */
 	bool name_lasts, info_lasts;
-	bool hidden; /* with -ENOENT: something is there that the rules hide */
+	bool name_is_volatile; /* it must not be cached at all */
+	bool hidden;           /* with -ENOENT: something is there that the rules hide */
 };
 
 int tree_lookup(struct tree *tree, struct node *dir, const char *name, struct found *found);

@@ -124,8 +124,10 @@ static void handle_name(struct node *dir, const struct inotify_event *event)
 	struct node *node = link ? link->node : NULL;
 	bool renamed = event->mask & NAME_EVENTS;
 
-	if (renamed)
+	if (renamed) {
 		notice_node(dir);
+		pin_note_outside(dir);
+	}
 	if (link && link->is_entry && !(node && node_is_following(node)))
 		return;
 	/* New content may bring a file under a rule, or take it out. */
@@ -136,6 +138,9 @@ static void handle_name(struct node *dir, const struct inotify_event *event)
 			notice_node(dir);
 		return;
 	}
+	/* A program may still have it open or mapped. */
+	if (event->mask & (IN_DELETE | IN_MOVE))
+		file_hold(node);
 	notice_node(node);
 	if (node->dir && renamed)
 		notice_all(node, true);

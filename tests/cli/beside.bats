@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# The user's git at work beside the sandbox's.
+
+load helpers
+load git
+
+commit_mine() {
+	echo "$1" >"$1.txt"
+	git add "$1.txt"
+	git commit -qm "$1"
+}
+
+# sees SUBJECT: the sandboxed shell has that commit as its HEAD, with an index to match.
+sees() {
+	assert_shell 'git log -1 --format=%s; git status --porcelain' "$1"
+}
+
+prune() {
+	git reflog expire --expire=now --all
+	git gc -q --prune=now
+}
+
+# Leaves the sandbox a branch that needs a blob and a commit which the user has pruned.
+prune_what_the_sandbox_needs() {
+	git checkout -qb topic
+	commit_mine topic
+	git checkout -q -
+	git gc -q
+	echo v1 >staged
+	git add staged
+	sandboxed 'git checkout -q topic; git commit -qm Inside' "$@"
+	git branch -qD topic
+	git rm -qf staged
+	prune
+}
+
+assert_whole() {
+	assert_lines "$(sandboxed 'git fsck --no-dangling; git show HEAD:staged HEAD~:topic.txt' "$@")" v1 topic
+}
+
+@test "a sandbox that has only looked follows the user's commits" {
+	shell_start
+	for subject in one two; do
+		shell 'git status'
+		commit_mine "$subject"
+		eventually sees "$subject"
+	done
+	shell_stop
+}
+
+@test "a held mount follows the user's commits" {
+	view=$(cowfs mount)$PROJECT
+	git -C "$view" status
+	commit_mine one
+	eventually git -C "$view" rev-parse --verify HEAD:one.txt
+	assert_lines "$(git -C "$view" status --porcelain)"
+	cowfs unmount
+}
+
+@test "following waits for a git that is running, and for staged work to go" {
+	shell_start
+	shell 'git status; mkfifo /tmp/in; exec 9<>/tmp/in; git cat-file --batch </tmp/in 9>&- >/dev/null &'
+	commit_mine one
+	sleep 0.5
+	assert_shell 'git log -1 --format=%s' 'Start the project'
+	shell 'echo new >new; git add new; exec 9>&-; wait'
+	sleep 0.5
+	assert_shell 'git log -1 --format=%s; git diff --cached --name-only' 'Start the project' new
+	shell 'git rm -qf new'
+	eventually sees one
+	shell_stop
+}
+
+@test "the user's gc takes nothing that the sandbox, a fork or a checkpoint needs" {
+	prune_what_the_sandbox_needs
+	assert_whole
+	assert_contains "$(cowfs status)" Inside
+	cowfs checkpoint before
+	cowfs fork copy
+	cowfs discard
+	assert_whole -w copy
+	cowfs rollback before
+	assert_whole
+}
+
+@test "objects are kept also when the state is on another file system" {
+	other=$(mktemp -d /dev/shm/cowfs.XXXXXX) || skip 'no /dev/shm'
+	XDG_STATE_HOME=$other prune_what_the_sandbox_needs
+	XDG_STATE_HOME=$other run assert_whole
+	rm -rf "$other"
+	assert_equal "$status $output" '0 '
+}
+
+@test "a kept pack takes none of the layer's size, and a write to it stays inside" {
+	head -c 3M /dev/urandom >big
+	git add big
+	git commit -qm Big
+	git gc -q
+	before=$(cksum .git/objects/pack/*.pack)
+	sandboxed 'git commit -q --allow-empty -m One' --max-size 2M
+	sandboxed 'git commit -q --allow-empty -m Two' --max-size 2M
+	sandboxed 'git commit -q --allow-empty -m Three; chmod u+w .git/objects/pack/*.pack
+		echo damage | tee -a .git/objects/pack/*.pack'
+	assert_equal "$(cksum .git/objects/pack/*.pack)" "$before"
+}
+
+@test "an open pack, or a file that was read, outlasts its removal and many other reads" {
+	git gc -q
+	mkdir many
+	for i in {1..600}; do echo "$i" >"many/$i"; done
+	echo old >plain
+	sum=$(cat .git/objects/pack/*.pack | cksum)
+	shell_start
+	shell 'exec 7<.git/objects/pack/*.pack 8<plain; cat plain'
+	rm -f .git/objects/pack/* plain
+	eventually shell '! [ -e plain ]'
+	assert_shell 'cat many/* >/dev/null; cksum <&7; cat <&8' "$sum" old
+	shell_stop
+}
+
+@test "every commit of a loop succeeds beside the user's gc" {
+	count=$((SOAK ? 200 : 20))
+	(
+		for ((i = 0; ; i++)); do
+			[ ! -e "$BOX/done" ] || exit 0
+			git commit -q --allow-empty -m "Mine $i"
+			git gc -q --prune=now
+		done
+	) 3>&- &
+	collector=$!
+	run sandboxed "for i in \$(seq $count); do
+		echo \$i >>src/main.c; git commit -qam Inside; git log -p >/dev/null; done"
+	touch "$BOX/done"
+	wait "$collector"
+	assert_equal "$status $output" '0 '
+	assert_equal "$(sandboxed 'git fsck --no-dangling; git log --format=%s' | grep -c Inside)" "$count"
+	git fsck --no-dangling
+}
