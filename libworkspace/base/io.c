@@ -188,3 +188,13 @@ struct fd_path fd_path(int fd)
 	g_snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
 	return path;
 }
+
+bool file_has_sha256(const char *path, const char *expected)
+{
+	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+	g_autoptr(GBytes) bytes = file ? g_mapped_file_get_bytes(file) : NULL;
+	g_autofree char *sum =
+		bytes ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes) : NULL;
+
+	return !g_strcmp0(sum, expected);
+}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -24,6 +25,9 @@ int copy_data(int target, int source, int64_t size);
 
 /* Creates a file with all of source's bytes, in a directory of cowfs's own. */
 int copy_to_new(const char *path, mode_t mode, int source);
+
+/* expected is in lower-case hex. */
+bool file_has_sha256(const char *path, const char *expected);
 
 /* Returns 1 if two regular files hold the same bytes, else 0. Shared holes cost nothing. */
 int same_data(int a, int b);

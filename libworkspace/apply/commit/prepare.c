@@ -3,6 +3,7 @@
 #include "apply/commit/arrival.h"
 #include "apply/commit/follow.h"
 #include "apply/commit/hooks.h"
+#include "apply/commit/links.h"
 #include "apply/commit/message.h"
 #include "apply/commit/record.h"
 #include "apply/commit/staged.h"
@@ -325,6 +326,8 @@ int commits_prepare(struct commits **out, const struct commit_request *request,
 		return rc;
 	if (!options->branch)
 		arrivals_prepare(request, commits);
+	if ((rc = links_carry(request, commits, err)) < 0)
+		return rc;
 	if (!options->dry_run)
 		gitdir_add_moved(changes->scan);
 	*out = g_steal_pointer(&commits);
