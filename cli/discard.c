@@ -5,6 +5,7 @@
 #include "tidy.h"
 #include "unpin.h"
 
+#include "changes/inner/held.h"
 #include "history/discard.h"
 #include "keep/keep.h"
 #include "session/names.h"
@@ -29,6 +30,15 @@ static void report_discard(const struct discard_request *request,
 	if (report->lingers)
 		say("Some space stays in use while a run, a checkpoint of yours or an undo needs "
 		    "it.");
+}
+
+static void report_git(struct ws_workspace *ws, GPtrArray *before)
+{
+	g_autoptr(GPtrArray) gone = before->len ? held_gone(ws, before) : NULL;
+	g_autofree char *text = gone && gone->len ? held_join(gone) : NULL;
+
+	if (text)
+		say("That includes the sandbox's git work: %s.", text);
 }
 
 /* A token that a killed run had no time to copy must not go with the rest. */
@@ -83,12 +93,15 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 		return fail(&err);
 	if (!args->operand_count)
 		rescue_kept(ws);
+	g_autoptr(GPtrArray) held = held_list_all(ws);
+
 	if ((is_whole ? discard_all(ws, &report, &err)
 		      : discard_some(ws, &request, &report, &err)) < 0)
 		return fail(&err);
+	report_discard(&request, &report);
+	report_git(ws, held);
 	if (!is_whole)
 		unpin_git(ws);
-	report_discard(&request, &report);
 	close_and_tidy(g_steal_pointer(&ws));
 	return 0;
 }

@@ -54,6 +54,8 @@ static int undo(const struct args *args)
 		return fail(&err);
 	int rc = history_undo(ws, &progress, &report, &err);
 	progress_end();
+	for (guint i = 0; i < report.warnings->len; i++)
+		tell("cowfs: %s", (char *)report.warnings->pdata[i]);
 	if (rc < 0)
 		return refuse(ws, report.reverted.conflicts, &err);
 	report_undo(ws, &report);

@@ -17,6 +17,7 @@ struct undo {
 void undo_report_clear(struct undo_report *report)
 {
 	g_free(report->what);
+	g_clear_pointer(&report->warnings, g_ptr_array_unref);
 	apply_report_clear(&report->applied);
 	effects_clear(&report->effects);
 	g_clear_pointer(&report->reverted.conflicts, g_ptr_array_unref);
@@ -79,7 +80,7 @@ static int undo_edit(struct ws_workspace *ws, struct undo *undo, struct ws_error
 
 	/* A mere 'git status' since then is no later work. If its pin stays, the report says so. */
 	if (rows_same(ws->store, undo->event->generation, GENERATION_NOW) == 0)
-		inner_unpin(ws, NULL, NULL);
+		inner_unpin(ws, undo->report->warnings, NULL);
 	rc = ws_edit(ws, edit, undo, err);
 	if (rc == 0)
 		shelf_restore(ws, undo->event->generation);
@@ -104,6 +105,7 @@ int history_undo(struct ws_workspace *ws, const struct progress *progress,
 	g_autoptr(GPtrArray) events = NULL;
 	int rc = apply_lock(ws, err);
 
+	report->warnings = g_ptr_array_new_with_free_func(g_free);
 	if (rc < 0)
 		return rc;
 	rc = undoable_events(ws->store, &events);
@@ -116,7 +118,7 @@ int history_undo(struct ws_workspace *ws, const struct progress *progress,
 	report->what = g_strdup(event->type);
 	if (strcmp(event->type, "apply") == 0) {
 		/* Under a later pin, the revived changes would seem to take back a commit. */
-		inner_unpin(ws, NULL, NULL);
+		inner_unpin(ws, report->warnings, NULL);
 		return apply_undo(ws, event, progress, &report->applied, err);
 	}
 	apply_unlock(ws);

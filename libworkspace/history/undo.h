@@ -7,8 +7,9 @@
 /* Reverses the latest apply, discard, sync or rollback that is not undone. */
 
 struct undo_report {
-	char *what;         /* the verb, or NULL if there was nothing to undo */
-	int64_t checkpoint; /* of the state before it; 0 for an apply */
+	char *what;          /* the verb, or NULL if there was nothing to undo */
+	int64_t checkpoint;  /* of the state before it; 0 for an apply */
+	GPtrArray *warnings; /* of git state that was dropped first, also if it then fails */
 	struct apply_report applied;
 	struct effects effects;
 	struct revert_report reverted;

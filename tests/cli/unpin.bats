@@ -80,3 +80,50 @@ commit_mine() {
 	assert_lines "$(sandboxed 'cd lib; git log -1 --format=%s; git reflog --format=%s | grep Lost
 		git for-each-ref --format="%(refname)" refs/odd; cat .git/depot/key' 2>&1)" Mine Lost refs/odd/one data
 }
+
+@test "discard names the git work that goes, and undo brings it back" {
+	sandboxed 'echo x >>notes.txt; git commit -qam One; git notes add -m Note; echo y >new
+		git commit -q --allow-empty -m Lost; git reset -q HEAD~; mkdir .git/depot; echo data >.git/depot/key'
+	refute_contains "$(cowfs discard new)" 'git work'
+	for what in .git ''; do
+		assert_contains "$(cowfs discard $what)" \
+			'1 commit, refs/heads/main, refs/notes/commits, 1 commit that only the reflog has, .git/depot.'
+		assert_lines "$(sandboxed 'git notes list; ls .git/depot 2>/dev/null || :')"
+		cowfs undo
+		assert_lines "$(sandboxed 'git notes show; cat .git/depot/key')" Note data
+	done
+}
+
+@test "a link to what only the sandbox's .git has is refused" {
+	sandboxed 'mkdir .git/depot; echo data >.git/depot/key; ln -s .git/depot/key link; echo x >>notes.txt'
+	assert_refused 'only the sandbox has'
+	assert_refused 'only the sandbox has' --no-commit
+	cowfs apply notes.txt
+	assert_equal "$(sandboxed 'cat link')" data
+}
+
+@test "git-annex's content comes with its link, and its branch holds up nothing" {
+	require_program git-annex
+	git annex init -q
+	head -c 17M /dev/zero | tr '\0' x >large
+	sum=$(sha256sum <large)
+	sandboxed 'echo data >small; git annex add -q small large; git commit -qm Annexed'
+	cowfs apply --commits
+	[ -L small ]
+	assert_lines "$(cat small; sha256sum <large)" data "$sum"
+	commit_mine
+	assert_lines "$(sandboxed 'git log -1 --format=%s; sha256sum <large; git annex find --copies=1' 2>&1)" \
+		Mine "$sum" large small
+	git annex fsck -q
+}
+
+@test "git-annex's content arrives with a new repository, unless it was tampered with" {
+	require_program git-annex
+	sandboxed 'git init -q lib; cd lib; git annex init -q; echo data >file; git annex add -q file
+		git commit -qm One; chmod u+w file; echo date >file'
+	assert_refused 'does not match its key'
+	sandboxed 'echo data >lib/file'
+	cowfs apply
+	assert_file lib/file data
+	assert_equal "$(sandboxed 'cat lib/file')" data
+}
