@@ -32,12 +32,13 @@ static void report_discard(const struct discard_request *request,
 		    "it.");
 }
 
-static void report_git(struct ws_workspace *ws, GPtrArray *before)
+static void report_git(struct ws_workspace *ws, GPtrArray *held, bool is_whole)
 {
-	g_autoptr(GPtrArray) gone = before->len ? held_gone(ws, before) : NULL;
-	g_autofree char *text = gone && gone->len ? held_join(gone) : NULL;
+	g_autoptr(GPtrArray) gone =
+		is_whole || !held->len ? g_ptr_array_ref(held) : held_gone(ws, held);
+	g_autofree char *text = held_join(gone);
 
-	if (text)
+	if (gone->len)
 		say("That includes the sandbox's git work: %s.", text);
 }
 
@@ -99,7 +100,7 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 		      : discard_some(ws, &request, &report, &err)) < 0)
 		return fail(&err);
 	report_discard(&request, &report);
-	report_git(ws, held);
+	report_git(ws, held, is_whole);
 	if (!is_whole)
 		unpin_git(ws);
 	close_and_tidy(g_steal_pointer(&ws));

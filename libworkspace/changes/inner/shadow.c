@@ -197,16 +197,6 @@ int shadow_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out
 	return lend_tables(gitdir, side, repo->dir, (*out)->dir, err);
 }
 
-static bool has_sha256(const char *path, const char *expected)
-{
-	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
-	g_autoptr(GBytes) bytes = file ? g_mapped_file_get_bytes(file) : NULL;
-	g_autofree char *sum =
-		bytes ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes) : NULL;
-
-	return !g_strcmp0(sum, expected);
-}
-
 static int copy_lfs_object(const struct gitdir *gitdir, const struct touch *touch, const char *dir)
 {
 	const char *id = path_name(touch->path);
@@ -225,7 +215,7 @@ static int copy_lfs_object(const struct gitdir *gitdir, const struct touch *touc
 	unlink(partial);
 	int rc = source < 0 ? source : copy_to_new(partial, 0666, source);
 
-	if (rc >= 0 && has_sha256(partial, id) && rename(partial, path) < 0)
+	if (rc >= 0 && file_has_sha256(partial, id) && rename(partial, path) < 0)
 		rc = -errno;
 	unlink(partial);
 	return rc;
