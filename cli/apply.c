@@ -15,9 +15,10 @@
 static int check_combination(const struct args *args)
 {
 	static const char *const exclusive[][2] = {
-		{ "no-commit", "edit" },
-		{ "no-commit", "commits" },
-		{ "no-commit", "branch" },
+		{ "no-commit", "edit" }, { "no-commit", "commits" }, { "no-commit", "branch" },
+		{ "refs", "message" },   { "refs", "edit" },         { "refs", "patch" },
+		{ "refs", "conflict" },  { "refs", "no-commit" },    { "refs", "commits" },
+		{ "refs", "squash" },    { "refs", "branch" },       { "refs", "verify" },
 	};
 	const char *message = args_value(args, "message");
 
@@ -47,6 +48,7 @@ int read_commit_options(struct commit_options *options, const struct args *args)
 		.verify = args_has(args, "verify"),
 		.flagged = args_has(args, "flagged"),
 		.keep_commits = args_has(args, "commits"),
+		.refs = args_has(args, "refs"),
 		.no_commit = args_has(args, "no-commit"),
 		.dry_run = args_has(args, "dry-run"),
 	};
@@ -64,8 +66,8 @@ static int read_config(struct commit_options *options, const struct ws_workspace
 {
 	scoped(policy) policy = NULL;
 
-	if (options->keep_commits || options->no_commit || args_has(args, "squash") ||
-	    args_has(args, "patch"))
+	if (options->keep_commits || options->no_commit || options->refs ||
+	    args_has(args, "squash") || args_has(args, "patch"))
 		return 0;
 
 	int rc = policy_load(&policy, &ws->places, ws->project, NULL, NULL, err);
@@ -266,6 +268,36 @@ static int apply_changes(const struct changes *changes, const struct args *args,
 	return code;
 }
 
+static int apply_refs(const struct changes *changes, const struct args *args,
+		      struct apply_options options)
+{
+	g_autoptr(GPtrArray) specs = pathspecs_resolve(changes->scan, args->operands);
+	const struct apply_filter filter = { specs, args_has(args, "all"), options.commit.flagged };
+	g_autofree const char **scope = find_scope(changes->ws, &filter);
+	g_autoptr(GArray) no_picks = g_array_new(false, false, sizeof(struct pick));
+	scoped(plan) plan = NULL;
+	scoped_report report = { 0 };
+	struct ws_error err;
+
+	for (guint i = 0; i < specs->len; i++)
+		if (!g_file_test(scope[i], G_FILE_TEST_IS_DIR))
+			return args_misused(
+				args,
+				"--refs takes the directories of repositories, and '%s' is none",
+				scope[i]);
+	options.scope = scope;
+	if (changes->ws->dir && (apply_plan(&plan, changes, no_picks, &options, &err) < 0 ||
+				 apply_execute(plan, &report, &err) < 0))
+		return fail(&err);
+	if (!plan || !report.summaries->len)
+		say("No branch or tag to bring.");
+	else
+		say("Your files, index and HEAD stay as they are.");
+	if (plan)
+		print_apply_report(changes->ws, &report);
+	return 0;
+}
+
 static int run_apply(const struct args *args)
 {
 	scoped(ws_workspace) ws = NULL;
@@ -279,7 +311,8 @@ static int run_apply(const struct args *args)
 	    read_config(&options.commit, ws, args, &err) < 0 ||
 	    load_changes(&changes, ws, args, &err) < 0)
 		return fail(&err);
-	return apply_changes(changes, args, options);
+	return options.commit.refs ? apply_refs(changes, args, options)
+				   : apply_changes(changes, args, options);
 }
 
 const struct verb apply_verb = {
@@ -289,7 +322,8 @@ const struct verb apply_verb = {
 	.examples = "cowfs apply -m 'Add retry'\n"
 		    "cowfs apply -p src\n"
 		    "cowfs apply ~/.bashrc\n"
-		    "cowfs apply --commits --branch proposal\n",
+		    "cowfs apply --commits --branch proposal\n"
+		    "cowfs apply --refs\n",
 	.options =
 		(const struct verb_option[]){
 			{ "message", 'm', "MSG",
@@ -306,6 +340,7 @@ const struct verb apply_verb = {
 			{ "commits", 0, NULL, "keep the commits made in the sandbox" },
 			{ "squash", 0, NULL, "make one commit, whatever the config says" },
 			{ "branch", 0, "NAME", "commit to a branch, and leave the files alone" },
+			{ "refs", 0, NULL, "bring only the branches and tags made in the sandbox" },
 			{ "verify", 0, NULL, "run the repository's commit hooks" },
 			{ 0 },
 		},

@@ -1,6 +1,7 @@
 #include "apply/plan.h"
 
 #include "apply/archive.h"
+#include "apply/commit/refs.h"
 #include "apply/layout.h"
 
 /* Runs the plan of an apply: its commits, and what becomes of the layer. */
@@ -105,7 +106,8 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 	}
 
 	expect_commits(plan, files);
-	int rc = commits_prepare(&journal->commits, &request, err);
+	int rc = request.options.refs ? refs_prepare(&journal->commits, &request, err)
+				      : commits_prepare(&journal->commits, &request, err);
 	progress_pause(&plan->options.progress);
 	if (rc < 0)
 		return rc;

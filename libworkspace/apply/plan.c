@@ -200,7 +200,8 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 		secrets_tidy(plan->ws, journal);
 	if (rc < 0)
 		return rc;
-	if (!journal->undoes && inner_unpin(plan->ws, report->warnings, &why) < 0)
+	if (!journal->undoes && !plan->options.commit.refs &&
+	    inner_unpin(plan->ws, report->warnings, &why) < 0)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
 	commits_announce(journal->commits);
 	apply_expire(plan->ws);

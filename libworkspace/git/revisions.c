@@ -103,7 +103,8 @@ GHashTable *deltas_results(const GPtrArray *deltas)
 	return leaves;
 }
 
-/* Each delta comes as ":MODE MODE ID ID STATUS" and a path. */
+/* Each delta comes as ":MODE MODE ID ID STATUS" and a path. A merge has more of ":", MODE and ID.
+ */
 static int run_diff(const struct git_repo *repo, const struct git_call *call, GPtrArray **out,
 		    struct ws_error *err)
 {
@@ -114,12 +115,14 @@ static int run_diff(const struct git_repo *repo, const struct git_call *call, GP
 		return rc;
 	*out = deltas_new();
 	for (guint i = 0; i + 1 < fields->len; i += 2) {
-		g_auto(GStrv) words = g_strsplit((char *)fields->pdata[i] + 1, " ", 0);
+		size_t parents = strspn(fields->pdata[i], ":");
+		g_auto(GStrv) words = g_strsplit((char *)fields->pdata[i] + parents, " ", 0);
 
-		if (g_strv_length(words) == 5)
+		if (g_strv_length(words) == 2 * parents + 3)
 			deltas_add(*out, fields->pdata[i + 1],
-				   leaf_make(strtoul(words[0], NULL, 8), words[2]),
-				   leaf_make(strtoul(words[1], NULL, 8), words[3]));
+				   leaf_make(strtoul(words[0], NULL, 8), words[parents + 1]),
+				   leaf_make(strtoul(words[parents], NULL, 8),
+					     words[2 * parents + 1]));
 	}
 	return 0;
 }
@@ -141,6 +144,31 @@ int deltas_between(const struct git_repo *repo, const char *from, const char *to
 	};
 
 	return run_diff(repo, &call, out, err);
+}
+
+int deltas_in_commits(const struct git_repo *repo, const GString *tips, const GString *known,
+		      GPtrArray **out, struct ws_error *err)
+{
+	g_auto(GStrv) ids = g_strsplit_set(known->str, "\n", 0);
+	g_autoptr(GString) range = g_string_new(tips->str);
+	g_autoptr(GBytes) commits = NULL;
+	const struct git_call list = {
+		.args = GIT_ARGS("rev-list", "--topo-order", "--ignore-missing", "--stdin", "--"),
+		.text = range,
+	};
+
+	for (char **id = ids; *id; id++)
+		if (**id)
+			g_string_append_printf(range, "^%s\n", *id);
+	int rc = git_run(repo, &list, &commits, err);
+	const struct git_call diff = {
+		.args = GIT_ARGS("diff-tree", "--stdin", "-r", "-c", "--root", "--no-commit-id",
+				 RAW_DIFF),
+		.index = "/nonexistent/index",
+		.input = commits,
+	};
+
+	return rc < 0 ? rc : run_diff(repo, &diff, out, err);
 }
 
 int deltas_staged(const struct git_repo *repo, const char *commit, const char *index, size_t digits,

@@ -41,6 +41,13 @@ GHashTable *deltas_results(const GPtrArray *deltas);
 int deltas_between(const struct git_repo *repo, const char *from, const char *to, GPtrArray **out,
 		   struct ws_error *err);
 
+/*
+ * What each commit changes that tips reach and known ones do not, by way of any parent, newest
+ * first. Of a merge, that is where it differs from all its parents. Both are lines of ids.
+ */
+int deltas_in_commits(const struct git_repo *repo, const GString *tips, const GString *known,
+		      GPtrArray **out, struct ws_error *err);
+
 /* From a commit, or for NULL the empty tree, to an index file. */
 int deltas_staged(const struct git_repo *repo, const char *commit, const char *index, size_t digits,
 		  GPtrArray **out, struct ws_error *err);

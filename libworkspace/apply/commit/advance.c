@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/sync.h"
+#include "git/refs.h"
 
 #include <stdio.h>
 
@@ -136,6 +137,38 @@ static int move_ref(const struct commit_record *record, const char *from, const 
 	return rc;
 }
 
+static int update_refs(const struct commit_record *record, const GPtrArray *updates,
+		       const char *reason, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autofree char *entry = g_strconcat("cowfs: ", reason, NULL);
+	g_autofree char *note = moving_note(record);
+
+	write_file(note, "", 0);
+	sync_parent(note);
+	int rc = ref_updates_commit(repo, updates, entry, err);
+
+	unlink(note);
+	return rc;
+}
+
+/* A git that is killed may have made only some of the updates. */
+static int revert_updates(const struct commit_record *record, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autoptr(GPtrArray) back = ref_updates_new();
+	g_autoptr(GHashTable) refs = NULL;
+	int rc = git_list_refs(repo, &refs, err);
+
+	for (guint i = 0; rc >= 0 && i < record->updates->len; i++) {
+		const struct ref_update *update = record->updates->pdata[i];
+
+		if (!g_strcmp0(g_hash_table_lookup(refs, update->name), update->new_id))
+			ref_updates_add(back, update->name, update->new_id, update->old_id);
+	}
+	return back->len ? update_refs(record, back, "interrupted", err) : rc;
+}
+
 /* Returns 1 if the record's ref is at id. */
 static int ref_is_at(const struct commit_record *record, const char *id, struct ws_error *err)
 {
@@ -236,6 +269,8 @@ static int advance(const struct commit_record *record, const char *reason, struc
 		return move_git_dir(record->git_dir, record->removal, err);
 	if (record->arrival)
 		return check_vacant(record, err);
+	if (record->updates->len)
+		return update_refs(record, record->updates, reason, err);
 	if (record->index)
 		rc = lock_index(record, err) ?: check_branch(record, err);
 	if (rc < 0 || !moves_ref(record))
@@ -304,6 +339,9 @@ static int retreat(const struct commit_record *record, struct ws_error *err)
 	if (record->removal)
 		return move_git_dir(record->removal, record->git_dir, err);
 	bool exists = access(record->git_dir, F_OK) == 0;
+
+	if (exists && record->updates->len)
+		return revert_updates(record, err);
 	int rc = exists && moves_ref(record) ? ref_is_at(record, record->new_id, err) : 0;
 
 	if (rc > 0)
@@ -354,12 +392,28 @@ static void clear_own_locks(const struct commit_record *record, int64_t began)
 		unlink(lock);
 }
 
+/* Git leaves a lock empty until it writes the new id, and for a ref that it deletes. */
+static void clear_update_locks(const struct commit_record *record, int64_t began)
+{
+	for (guint i = 0; i < record->updates->len; i++) {
+		const struct ref_update *update = record->updates->pdata[i];
+		g_autofree char *lock =
+			g_strdup_printf("%s/%s.lock", record->common_dir, update->name);
+		struct file_info info;
+
+		if (real_stat(lock, &info) == 0 && info.ctime >= began &&
+		    (!info.size || holds_id(lock, update->new_id) ||
+		     holds_id(lock, update->old_id)))
+			unlink(lock);
+	}
+}
+
 static void name_other_locks(struct commits *commits, const struct commit_record *record)
 {
 	const char *const locked[][2] = {
 		{ record->git_dir, "index" },
 		{ record->git_dir, "HEAD" },
-		{ record->common_dir, strcmp(record->ref, "HEAD") ? record->ref : NULL },
+		{ record->common_dir, g_strcmp0(record->ref, "HEAD") ? record->ref : NULL },
 		{ record->common_dir, "packed-refs" },
 		{ record->common_dir, "reftable/tables.list" },
 	};
@@ -385,10 +439,14 @@ void commits_clear_locks(struct commits *commits)
 		g_autofree char *note = moving_note(record);
 		struct file_info info;
 
-		if (!record->ref)
+		if (!record->ref && !record->updates->len)
 			continue;
-		if (real_stat(note, &info) == 0)
+		bool was_moving = real_stat(note, &info) == 0;
+
+		if (was_moving && record->ref)
 			clear_own_locks(record, info.mtime);
+		else if (was_moving)
+			clear_update_locks(record, info.mtime);
 		unlink(note);
 		name_other_locks(commits, record);
 	}

@@ -37,6 +37,7 @@ struct commit_options {
 	enum merge_favor favor;
 	bool edit, verify, flagged;
 	bool keep_commits; /* those made in the sandbox */
+	bool refs;         /* only branches and tags are brought: see refs.h */
 	bool no_commit;    /* new repositories still arrive */
 	bool dry_run;      /* refuses the same, and leaves nothing in any repository */
 };
@@ -71,6 +72,8 @@ struct commit_record {
 	bool aside;     /* made for --branch */
 	char *start;    /* the commit at which that branch began */
 	char *replayed; /* the last of the sandbox's commits that is on it */
+
+	GPtrArray *updates; /* struct ref_update, made for --refs; ref is then NULL */
 
 	char *hooks; /* the directory of the hooks that --verify asked for */
 };

@@ -2,6 +2,7 @@
 
 #include "base/dirs.h"
 #include "base/path.h"
+#include "git/refs.h"
 #include "git/revisions.h"
 
 #include <stddef.h>
@@ -32,6 +33,7 @@ static struct commit_record *record_new(struct commits *commits)
 	struct commit_record *record = g_new0(struct commit_record, 1);
 
 	record->staged = deltas_new();
+	record->updates = ref_updates_new();
 	g_ptr_array_add(commits->records, record);
 	return record;
 }
@@ -39,6 +41,7 @@ static struct commit_record *record_new(struct commits *commits)
 static void record_free(void *record)
 {
 	g_ptr_array_unref(((struct commit_record *)record)->staged);
+	g_ptr_array_unref(((struct commit_record *)record)->updates);
 	for (size_t i = 0; i < G_N_ELEMENTS(text_fields); i++)
 		g_free(*text_field(record, i));
 	g_free(record);
@@ -178,6 +181,33 @@ static bool unpack_deltas(GPtrArray *deltas, const json_t *array)
 	return true;
 }
 
+static json_t *pack_updates(const GPtrArray *updates)
+{
+	json_t *array = json_array();
+
+	for (guint i = 0; i < updates->len; i++) {
+		const struct ref_update *update = updates->pdata[i];
+
+		json_array_append_new(array, json_pack("[os?s?]", pack_text(update->name),
+						       update->old_id, update->new_id));
+	}
+	return array;
+}
+
+static bool unpack_updates(GPtrArray *updates, const json_t *array)
+{
+	for (size_t i = 0; i < json_array_size(array); i++) {
+		const json_t *fields = json_array_get(array, i);
+		g_autofree char *name = unpack_text(json_array_get(fields, 0));
+
+		if (!name || !g_str_has_prefix(name, "refs/"))
+			return false;
+		ref_updates_add(updates, name, json_string_value(json_array_get(fields, 1)),
+				json_string_value(json_array_get(fields, 2)));
+	}
+	return true;
+}
+
 json_t *commits_to_json(const struct commits *commits)
 {
 	json_t *records = json_array();
@@ -191,6 +221,8 @@ json_t *commits_to_json(const struct commits *commits)
 			if (*text_field(record, k))
 				json_object_set_new(object, text_fields[k].key,
 						    pack_text(*text_field(record, k)));
+		if (record->updates->len)
+			json_object_set_new(object, "updates", pack_updates(record->updates));
 		json_array_append_new(records, object);
 	}
 	return json_pack("{s:o, s:o*, s:o, s:o, s:I}", "records", records, "message",
@@ -210,6 +242,7 @@ int commits_from_json(struct commits **out, const json_t *json, struct ws_error 
 		struct commit_record *record = record_new(commits);
 
 		damaged |= !unpack_deltas(record->staged, json_object_get(object, "staged"));
+		damaged |= !unpack_updates(record->updates, json_object_get(object, "updates"));
 		for (size_t k = 0; k < G_N_ELEMENTS(text_fields); k++)
 			*text_field(record, k) =
 				unpack_text(json_object_get(object, text_fields[k].key));

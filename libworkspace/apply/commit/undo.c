@@ -2,6 +2,7 @@
 
 #include "apply/commit/follow.h"
 #include "apply/commit/record.h"
+#include "apply/commit/refs.h"
 #include "apply/commit/staged.h"
 #include "apply/commit/transplant.h"
 #include "base/path.h"
@@ -191,6 +192,8 @@ int commits_prepare_undo(struct commits **out, const struct commits *done, const
 
 		if (access(record->git_dir, F_OK) < 0)
 			commits_warn(commits, "The repository '%s' is gone.", record->top);
+		else if (record->updates->len)
+			rc = refs_prepare_undo(commits, record, dir, err);
 		else if (record->arrival)
 			rc = undo_arrival(commits, record, dir, err);
 		else
