@@ -71,6 +71,35 @@ assert_whole() {
 	shell_stop
 }
 
+@test "a switch of branch is not taken away when another repository follows" {
+	make_project "$HOME/other"
+	cd "$OLDPWD"
+	shell_start
+	shell 'git checkout -qb feature; git -C ~/other status'
+	commit_mine one
+	(cd ~/other && commit_mine two)
+	eventually shell 'git -C ~/other rev-parse --verify HEAD:two.txt'
+	assert_shell 'git branch --show-current' feature
+	shell_stop
+}
+
+@test "a tag that outlasts the pin keeps its objects, and no more than those" {
+	head -c 2M /dev/urandom >big
+	git add big
+	git commit -qm Big
+	git checkout -qb topic
+	commit_mine topic
+	git checkout -q -
+	git gc -q
+	sandboxed 'git tag mark topic'
+	sandboxed true
+	git branch -qD topic
+	prune
+	assert_lines "$(sandboxed 'git show mark:topic.txt; git status --porcelain')" topic
+	assert_lines "$(sandboxed 'git fsck --no-dangling; git show mark:topic.txt
+		find .git/objects -size +1500k | wc -l')" topic 1
+}
+
 @test "the user's gc takes nothing that the sandbox, a fork or a checkpoint needs" {
 	prune_what_the_sandbox_needs
 	assert_whole

@@ -371,6 +371,32 @@ int carry_add_forced(struct carry *carry, struct gitdir *gitdir, struct ws_error
 	return 0;
 }
 
+static void add_tips(GString *tips, const struct file *file, size_t digits)
+{
+	g_auto(GStrv) lines = g_strsplit_set(file->text, "\n", 0);
+	g_auto(GStrv) base_lines = g_strsplit_set(file->base ?: "", "\n", 0);
+	g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (char **line = base_lines; *line; line++)
+		g_hash_table_add(users, *line);
+	for (char **line = lines; *line; line++) {
+		g_auto(GStrv) words = g_strsplit(*line, " ", 3);
+
+		for (int i = 0; i < 2 && words[i]; i++)
+			if (is_object_id(words[i], digits) && !g_hash_table_contains(users, *line))
+				g_string_append_printf(tips, "%.*s\n", (int)digits, words[i]);
+	}
+}
+
+GString *carry_tips(const struct carry *carry, size_t digits)
+{
+	GString *tips = g_string_new(NULL);
+
+	for (guint i = 0; i < carry->files->len; i++)
+		add_tips(tips, carry->files->pdata[i], digits);
+	return tips;
+}
+
 /* For NULL, the version of a missing file. */
 static int import_text(struct layer *layer, const char *text, struct version *version)
 {

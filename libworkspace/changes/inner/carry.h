@@ -32,5 +32,8 @@ int carry_add_arrived(struct carry *carry, struct gitdir *gitdir, const struct g
 /* Adds HEAD's branch and the refs that the sandbox moved, whatever the user has done to them. */
 int carry_add_forced(struct carry *carry, struct gitdir *gitdir, struct ws_error *err);
 
+/* The ids in the sandbox's own refs and reflog entries, one a line. */
+GString *carry_tips(const struct carry *carry, size_t digits);
+
 /* Writes the files, except where the layer has one. */
 int carry_put(const struct carry *carry, struct layer *layer);

@@ -65,9 +65,12 @@ static int look(struct ws_workspace *ws, bool *is_free, struct ws_error *err)
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan);
 
 	/* One that cannot be read does not hold up the others. */
-	for (guint i = 0; i < pinned->len; i++)
-		if (look_at(pinned->pdata[i], is_free, NULL) != 0)
+	for (guint i = 0; i < pinned->len; i++) {
+		struct gitdir *gitdir = pinned->pdata[i];
+
+		if (gitdir_has_head(scan, gitdir->repo->dir) && look_at(gitdir, is_free, NULL) != 0)
 			outcome = FOLLOW_HELD;
+	}
 	return outcome;
 }
 
@@ -85,7 +88,7 @@ int inner_follow(struct ws_workspace *ws, struct ws_error *err)
 	/* An apply moves the real HEAD too, and sees to the pin itself. */
 	if (busy_in_mount(activity.mountpoint) || ws_lock(ws, false, NULL) < 0)
 		return FOLLOW_BUSY;
-	rc = inner_unpin(ws, NULL, err);
+	rc = inner_unpin_unasked(ws, err);
 	ws_unlock(ws);
 	return rc == -EBUSY ? FOLLOW_BUSY : rc < 0 ? rc : FOLLOW_HELD;
 }

@@ -12,6 +12,12 @@
  */
 int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err);
 
+/*
+ * The same in the middle of a run. A pin also stays if the sandbox has moved HEAD at all, or if
+ * there would be a warning. -EBUSY while a git runs in the view.
+ */
+int inner_unpin_unasked(struct ws_workspace *ws, struct ws_error *err);
+
 /* Puts back what the layer had in a generation at each of paths that has since been unpinned. */
 int inner_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
 		  struct ws_error *err);

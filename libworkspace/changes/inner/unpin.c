@@ -5,6 +5,7 @@
 #include "changes/inner/busy.h"
 #include "changes/inner/carry.h"
 #include "changes/inner/created.h"
+#include "changes/inner/linked.h"
 #include "changes/inner/own.h"
 #include "changes/inner/reverts.h"
 #include "session/edit.h"
@@ -23,6 +24,8 @@ struct unpinning {
 	GPtrArray *carries;  /* struct carry, of each arrived in turn, and then of the unpinned */
 	GPtrArray *dropped;  /* the sentences of all of them */
 	int64_t checkpoint;  /* that has what is dropped */
+	struct linked *linked;
+	bool is_unasked; /* no verb is there to tell the user anything */
 };
 
 static bool layer_has(struct layer *layer, const char *dir, const char *name)
@@ -33,7 +36,8 @@ static bool layer_has(struct layer *layer, const char *dir, const char *name)
 	return layer_view(layer, path, &version) == 0 && version.mode && version.node;
 }
 
-static int holds_refs(struct gitdir *gitdir, GHashTable *marks, struct ws_error *err)
+static int holds_refs(struct gitdir *gitdir, GHashTable *marks, bool is_unasked,
+		      struct ws_error *err)
 {
 	scoped_own_refs own = { 0 };
 	scoped_head view = { 0 };
@@ -51,6 +55,8 @@ static int holds_refs(struct gitdir *gitdir, GHashTable *marks, struct ws_error 
 	bool wandered = (own.new_names && gitdir_uses_reftable(gitdir->repo)) || !view.id ||
 			g_strcmp0(view.ref, pinned.ref);
 
+	if (is_unasked)
+		return wandered || g_strcmp0(view.id, pinned.id);
 	return wandered && !g_strcmp0(pinned.id, real.id) && !g_strcmp0(pinned.ref, real.ref);
 }
 
@@ -63,7 +69,7 @@ static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
 	int rc = busy_in_gitdir(gitdir, unpinning->mounted);
 
 	if (rc == 0 && refs_touched(gitdir))
-		rc = holds_refs(gitdir, unpinning->marks, err);
+		rc = holds_refs(gitdir, unpinning->marks, unpinning->is_unasked, err);
 	if (rc != 0 || (rc = own_staged(gitdir, &staged, &mark, err)) < 0 || !mark)
 		return rc;
 	return g_hash_table_contains(unpinning->marks, mark) ? own_outstanding(gitdir, staged, err)
@@ -99,6 +105,9 @@ static int choose_repository(struct unpinning *unpinning, const GPtrArray *work_
 		rc = carry_add_pinned(carry, work_trees, unpinning->marks, err);
 	if (rc != 0 || !(has_head || carry->is_stale))
 		return MIN(rc, 0);
+	if (unpinning->is_unasked && carry->dropped->len)
+		return 0;
+	linked_add(unpinning->linked, work_trees->pdata[0], carry);
 	g_ptr_array_add(unpinning->unpinned, dir);
 	add_carry(unpinning, g_steal_pointer(&carry));
 	return 0;
@@ -185,8 +194,9 @@ static bool follows(const struct scan *scan, const char *path, const char *insid
 }
 
 /* Drops the state. What else the sandbox has made stays, and the real files show beside it. */
-static int drop_pin(struct layer *layer, const struct scan *scan, const char *top)
+static int drop_pin(struct layer *layer, const struct unpinning *unpinning, const char *top)
 {
+	const struct scan *scan = unpinning->scan;
 	g_autoptr(GPtrArray) dirs = g_ptr_array_new_with_free_func(g_free);
 	int rc = 0;
 
@@ -200,7 +210,8 @@ static int drop_pin(struct layer *layer, const struct scan *scan, const char *to
 			g_autofree char *path = path_join(dirs->pdata[i], names->pdata[k]);
 			const char *inside = path_below(path, top);
 
-			if (gitdir_part(inside) == PART_APART)
+			if (gitdir_part(inside) == PART_APART ||
+			    linked_stays(unpinning->linked, path))
 				continue;
 			if (follows(scan, path, inside))
 				rc = layer_follow(layer, path);
@@ -261,13 +272,13 @@ static int drop_chosen(struct ws_workspace *ws, int64_t generation, void *contex
 	int rc = (int)MIN(unpinning->checkpoint, 0) ?: reverts_note(ws->store, unpinning->reverts);
 
 	for (guint i = 0; rc >= 0 && i < unpinning->unpinned->len; i++)
-		rc = drop_pin(layer, unpinning->scan, unpinning->unpinned->pdata[i]);
+		rc = drop_pin(layer, unpinning, unpinning->unpinned->pdata[i]);
 	for (guint i = 0; rc >= 0 && i < unpinning->arrived->len; i++)
 		rc = drop_arrived(layer, unpinning->arrived->pdata[i],
 				  unpinning->carries->pdata[i]);
 	for (guint i = 0; rc >= 0 && i < unpinning->carries->len; i++)
 		rc = carry_put(unpinning->carries->pdata[i], layer);
-	return rc;
+	return rc < 0 ? rc : linked_put(unpinning->linked, layer);
 }
 
 static void name_dropped(const struct unpinning *unpinning, GPtrArray *warnings)
@@ -285,7 +296,7 @@ static void name_dropped(const struct unpinning *unpinning, GPtrArray *warnings)
 }
 
 static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bool mounted,
-			GPtrArray *warnings, struct ws_error *err)
+			bool is_unasked, GPtrArray *warnings, struct ws_error *err)
 {
 	g_autoptr(GHashTable) marks = NULL;
 	scoped(scan) scan = NULL;
@@ -298,10 +309,12 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 	g_autoptr(GPtrArray) reverts = g_ptr_array_new(), candidates = gitdir_candidates(ws->store);
 	g_autoptr(GPtrArray) carries = g_ptr_array_new_with_free_func((GDestroyNotify)carry_free);
 	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
-	struct unpinning unpinning = { scan,    marks,   mounted, unpinned, arrived,
-				       reverts, carries, dropped, 0 };
+	scoped(linked) linked = linked_new();
+	struct unpinning unpinning = { scan,    marks,   mounted, unpinned, arrived,   reverts,
+				       carries, dropped, 0,       linked,   is_unasked };
 
-	choose_arrived(&unpinning, created);
+	if (!is_unasked)
+		choose_arrived(&unpinning, created);
 	/* A git directory that cannot be read stays pinned, and does not hold up the others. */
 	int unread = choose_pinned(&unpinning, pinned, err);
 
@@ -326,7 +339,8 @@ static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy,
 	return false;
 }
 
-int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
+static int unpin(struct ws_workspace *ws, bool is_unasked, GPtrArray *warnings,
+		 struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
 	const struct policy *policy;
@@ -344,10 +358,23 @@ int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *e
 	    (rc = ws_activity(ws, &activity, err)) < 0 || (rc = ws_pause(ws, err)) < 0)
 		return rc;
 	if (!activity.mountpoint || !busy_in_mount(activity.mountpoint))
-		rc = unpin_paused(ws, policy, activity.mountpoint != NULL, warnings, err);
+		rc = unpin_paused(ws, policy, activity.mountpoint != NULL, is_unasked, warnings,
+				  err);
+	else if (is_unasked)
+		rc = -EBUSY;
 	int resumed = ws_resume(ws, rc < 0 ? NULL : err);
 
 	return rc < 0 ? rc : resumed;
+}
+
+int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
+{
+	return unpin(ws, false, warnings, err);
+}
+
+int inner_unpin_unasked(struct ws_workspace *ws, struct ws_error *err)
+{
+	return unpin(ws, true, NULL, err);
 }
 
 struct restoring {
