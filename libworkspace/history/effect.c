@@ -13,7 +13,8 @@ struct comparison {
 
 static bool is_git_position(const char *git)
 {
-	return strstr(git, "/refs/") || strcmp(path_name(git), "HEAD") == 0;
+	return !strstr(git, "/logs/") &&
+	       (strstr(git, "/refs/") || strcmp(path_name(git), "HEAD") == 0);
 }
 
 static int compare(struct comparison *comparison, const char *path)

@@ -15,12 +15,13 @@ commit_mine() {
 	git pack-refs --all
 	lost=$(sandboxed 'echo x >>notes.txt; git commit -qam Lost; git rev-parse HEAD; git reset -q --hard HEAD~
 		git notes add -m Note; git notes --ref=old append -m More; git tag -am One v1
-		git update-ref refs/remotes/up/main HEAD; mkdir .git/depot; echo data >.git/depot/key')
+		git update-ref refs/remotes/up/main HEAD; git remote add up .; git remote set-head up main
+		mkdir .git/depot; echo data >.git/depot/key')
 	for round in One Two; do
 		commit_mine $round
 		assert_lines "$(sandboxed 'git log -1 --format=%s; git gc -q --prune=now' 2>&1)" $round
 	done
-	assert_lines "$(sandboxed 'git notes show v1^{}; git notes --ref=old show up/main | xargs
+	assert_lines "$(sandboxed 'git notes show v1^{}; git notes --ref=old show up | xargs
 		cat .git/depot/key; git fsck --no-dangling; git status --porcelain' 2>&1)" Note 'Yours More' data
 	assert_contains "$(sandboxed 'git reflog --format=%H')" "$lost"
 	assert_contains "$(sandboxed 'git reflog')" 'commit: Two'
@@ -126,4 +127,17 @@ commit_mine() {
 	cowfs apply
 	assert_file lib/file data
 	assert_equal "$(sandboxed 'cat lib/file')" data
+}
+
+@test "a switch or a deletion that goes with the pin is named" {
+	git branch one
+	git branch two
+	sandboxed 'git switch -q one; git branch -qD two'
+	commit_mine
+	run -0 sandboxed 'git log -1 --format=%s'
+	assert_contains "$output" 'has left refs/heads/one'
+	assert_contains "$output" 'your refs/heads/two'
+	assert_contains "$output" Mine
+	cowfs rollback "$(grep -oP 'rollback \K\d+' <<<"$output")"
+	assert_contains "$(sandboxed true 2>&1)" 'has left refs/heads/one'
 }

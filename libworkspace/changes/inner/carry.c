@@ -85,31 +85,51 @@ static int compare_entries(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-static void add_entries(GPtrArray *entries, char **lines, GHashTable *seen)
+/* The lines of a reflog, as a list that owns them and as a set. */
+struct reflog {
+	char **lines;
+	GHashTable *set;
+};
+
+static struct reflog reflog_split(const char *text)
 {
-	for (char **line = lines; *line; line++)
-		if (strstr(*line, "> ") && !g_hash_table_contains(seen, *line))
-			g_ptr_array_add(entries, *line);
+	struct reflog log = { g_strsplit_set(text, "\n", 0),
+			      g_hash_table_new(g_str_hash, g_str_equal) };
+
+	for (char **line = log.lines; *line; line++)
+		g_hash_table_add(log.set, *line);
+	return log;
 }
 
-/* The user's reflog with the sandbox's own entries among them. NULL if it has none. */
-static char *merge_reflog(const char *view, const char *pinned, const char *real)
+static void reflog_clear(struct reflog *log)
 {
-	g_auto(GStrv) view_lines = g_strsplit_set(view, "\n", 0);
-	g_auto(GStrv) pinned_lines = g_strsplit_set(pinned, "\n", 0);
-	g_auto(GStrv) real_lines = g_strsplit_set(real, "\n", 0);
-	g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GPtrArray) entries = g_ptr_array_new();
+	g_hash_table_unref(log->set);
+	g_strfreev(log->lines);
+}
+#define scoped_reflog __attribute__((cleanup(reflog_clear))) struct reflog
 
-	for (char **line = pinned_lines; *line; line++)
-		g_hash_table_add(users, *line);
-	for (char **line = real_lines; *line; line++)
-		g_hash_table_add(users, *line);
-	add_entries(entries, view_lines, users);
-	if (!entries->len)
+/* The user's reflog with the sandbox's own entries among them. NULL if it has none. */
+static char *merge_reflog(const char *view_text, const char *pinned_text, const char *real_text)
+{
+	scoped_reflog view = reflog_split(view_text);
+	scoped_reflog pinned = reflog_split(pinned_text);
+	scoped_reflog real = reflog_split(real_text);
+	g_autoptr(GPtrArray) entries = g_ptr_array_new();
+	bool has_own = false;
+
+	for (char **line = view.lines; *line; line++) {
+		bool is_real = g_hash_table_contains(real.set, *line);
+
+		if (!strstr(*line, "> ") || (!is_real && g_hash_table_contains(pinned.set, *line)))
+			continue;
+		g_ptr_array_add(entries, *line);
+		has_own |= !is_real;
+	}
+	if (!has_own)
 		return NULL;
-	g_hash_table_remove_all(users);
-	add_entries(entries, real_lines, users);
+	for (char **line = real.lines; *line; line++)
+		if (strstr(*line, "> ") && !g_hash_table_contains(view.set, *line))
+			g_ptr_array_add(entries, *line);
 	g_ptr_array_sort(entries, compare_entries);
 	g_ptr_array_add(entries, (char *)"");
 	g_ptr_array_add(entries, NULL);
@@ -226,6 +246,46 @@ static int compare_refs(const struct comparison *comparison, struct ws_error *er
 	return rc < 0 ? rc : name_deleted(comparison, view, pinned, err);
 }
 
+/* refs_list() leaves these out. A clone or fetch makes one for each remote. */
+static void add_symbolic(struct carry *carry, struct gitdir *gitdir)
+{
+	const char *dir = gitdir->repo->common_dir;
+	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, dir, "refs");
+
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		const char *name = path_below(touch->path, dir);
+		g_autoptr(GBytes) view = NULL, users = NULL;
+
+		if (!touch_differs(gitdir->scan, touch))
+			continue;
+		gitdir_read(gitdir, SIDE_VIEW, dir, name, &view, NULL);
+		gitdir_read(gitdir, SIDE_REAL, dir, name, &users, NULL);
+		if (g_str_has_prefix(text_of(view), "ref: ") && !users && has_room(dir, name))
+			add_file(carry, dir, name, text_of(view), NULL);
+	}
+}
+
+static int name_switch(struct carry *carry, struct gitdir *gitdir, const struct head *real,
+		       GHashTable *marks, struct ws_error *err)
+{
+	scoped_head view = { 0 };
+	scoped_head pinned = { 0 };
+	int rc = refs_head(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0 || (rc = refs_head(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return rc;
+	const char *place = view.ref ?: view.id;
+
+	if (g_strcmp0(place, pinned.ref ?: pinned.id) && g_strcmp0(place, real->ref ?: real->id) &&
+	    !(view.id && g_hash_table_contains(marks, view.id)))
+		g_ptr_array_add(
+			carry->dropped,
+			g_strdup_printf("the sandbox has left %s in '%s', to follow your HEAD",
+					place, gitdir->repo->top));
+	return 0;
+}
+
 /* Only git can merge reftables. */
 static void name_reftable_log(struct carry *carry, const struct git_repo *repo)
 {
@@ -249,7 +309,8 @@ int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTabl
 		scoped_head real = { 0 };
 		int rc = refs_head(gitdir, SIDE_REAL, &real, err);
 
-		if (rc < 0 || (rc = add_reflog(carry, gitdir, dir, dir, "HEAD", err)) < 0)
+		if (rc < 0 || (rc = add_reflog(carry, gitdir, dir, dir, "HEAD", err)) < 0 ||
+		    (rc = name_switch(carry, gitdir, &real, marks, err)) < 0)
 			return rc;
 		if (real.ref)
 			g_ptr_array_add(checked_out, g_strdup(real.ref));
@@ -258,6 +319,7 @@ int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTabl
 		return 0;
 	if (gitdir_uses_reftable(first->repo))
 		name_reftable_log(carry, first->repo);
+	add_symbolic(carry, first);
 	return compare_refs(&(struct comparison){ carry, first, first->repo, marks, checked_out },
 			    err);
 }
