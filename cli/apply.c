@@ -2,12 +2,12 @@
 
 #include "apply_hunks.h"
 #include "apply_report.h"
+#include "inner.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"
 
 #include "apply/lock.h"
-#include "base/path.h"
 #include "changes/units.h"
 #include "policy/options.h"
 #include "session/edit.h"
@@ -171,6 +171,8 @@ int apply_picks(const struct changes *changes, const GArray *picks,
 		print_conflicts(changes->ws, plan);
 		return EXIT_FAILED;
 	}
+	if (rc == 0 && options->commit.keep_commits)
+		warn_of_commits(changes, &options->commit, options->scope);
 	if (rc == 0 && !options->commit.branch)
 		rc = plan_find_losses(plan, losses, &err);
 
@@ -192,14 +194,6 @@ int apply_picks(const struct changes *changes, const GArray *picks,
 		print_losses(changes->ws, losses, options->commit.dry_run);
 	print_apply_report(changes->ws, &report);
 	return report.marked->len ? EXIT_FAILED : 0;
-}
-
-static bool is_in_scope(const char *const *scope, const char *path)
-{
-	for (const char *const *dir = scope; dir && *dir; dir++)
-		if (path_within(path, *dir))
-			return true;
-	return !scope;
 }
 
 /* Applies what the user chooses of the offered picks. */
@@ -224,7 +218,7 @@ static int apply_chosen(const struct changes *changes, const GArray *offered,
 
 	g_autoptr(GPtrArray) scope = picks_find_scope(picks, changes->scan);
 	for (guint i = scope->len - 1; i--;)
-		if (!is_in_scope(options.scope, scope->pdata[i]))
+		if (!scope_covers(options.scope, scope->pdata[i]))
 			g_ptr_array_remove_index(scope, i);
 	options.scope = (const char *const *)scope->pdata;
 	options.progress = progress_on_terminal();

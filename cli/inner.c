@@ -1,8 +1,10 @@
 #include "inner.h"
 
+#include "open.h"
 #include "output.h"
 
 #include "changes/inner/inner.h"
+#include "changes/inner/unshown.h"
 
 #define COMMITS_SHOWN 10
 
@@ -23,7 +25,12 @@ static void print_commits(const struct pen *pen, const struct inner_work *work)
 
 	pen_printf(pen, TONE_PLAIN, "  %u commit%s on %s", count, plural(count),
 		   work->branch ?: "a detached HEAD");
-	pen_printf(pen, TONE_DIM, "  'cowfs apply --commits' keeps %s", count == 1 ? "it" : "them");
+	if (work->has_switched)
+		pen_printf(pen, TONE_DIM,
+			   "  'cowfs apply --refs' brings the branch; --commits adds to yours");
+	else
+		pen_printf(pen, TONE_DIM, "  'cowfs apply --commits' keeps %s",
+			   count == 1 ? "it" : "them");
 	pen_end(pen);
 	if (first) {
 		pen_printf(pen, TONE_DIM, "    %u earlier, then", first);
@@ -34,6 +41,19 @@ static void print_commits(const struct pen *pen, const struct inner_work *work)
 
 		pen_printf(pen, TONE_YELLOW, "    %.7s", commit->id);
 		pen_printf(pen, TONE_PLAIN, " %.200s", commit->subject);
+		pen_end(pen);
+	}
+}
+
+static void print_unshown(const struct pen *pen, const GPtrArray *unshown)
+{
+	g_autoptr(GPtrArray) lines = unshown_describe(unshown);
+
+	pen_printf(pen, TONE_PLAIN, "  beyond the net change, the commits hold");
+	pen_printf(pen, TONE_DIM, "  'cowfs run git log -p' shows it");
+	pen_end(pen);
+	for (guint i = 0; i < lines->len; i++) {
+		pen_printf(pen, TONE_YELLOW, "    %s", (char *)lines->pdata[i]);
 		pen_end(pen);
 	}
 }
@@ -54,16 +74,19 @@ static void print_work(const struct pen *pen, const struct ws_workspace *ws,
 	}
 	if (work->commits->len)
 		print_commits(pen, work);
+	if (work->unshown->len)
+		print_unshown(pen, work->unshown);
 	for (guint i = 0; i < work->branches->len; i++) {
 		pen_printf(pen, TONE_PLAIN, "  branch %s", (char *)work->branches->pdata[i]);
-		pen_printf(pen, TONE_DIM, "  to apply it, switch to it in the sandbox");
+		pen_printf(pen, TONE_DIM, "  'cowfs apply --refs' brings it");
 		pen_end(pen);
 	}
 	if (work->tags->len) {
 		g_autofree char *tags = inner_describe_tags(work->tags);
 
 		pen_printf(pen, TONE_PLAIN, "  %s", tags);
-		pen_printf(pen, TONE_DIM, "  tags are not applied; make yours outside");
+		pen_printf(pen, TONE_DIM, "  'cowfs apply --refs' brings %s",
+			   work->tags->len == 1 ? "it" : "them");
 		pen_end(pen);
 	}
 	if (work->stashes) {
@@ -81,6 +104,26 @@ bool print_inner_work(const struct changes *changes, const struct pen *pen)
 	for (guint i = 0; i < list->len; i++)
 		print_work(pen, changes->ws, list->pdata[i]);
 	return list->len > 0;
+}
+
+void warn_of_commits(const struct changes *changes, const struct commit_options *options,
+		     const char *const *scope)
+{
+	g_autoptr(GPtrArray) list = list_work(changes);
+
+	for (guint i = 0; i < list->len; i++) {
+		const struct inner_work *work = list->pdata[i];
+		g_autoptr(GPtrArray) lines = unshown_describe(work->unshown);
+
+		if (!scope_covers(scope, work->top))
+			continue;
+		if (work->has_switched && !options->branch)
+			tell("cowfs: The commits of branch '%s' in '%s' go on your current branch. "
+			     "'cowfs apply --refs%s' brings that branch itself instead.",
+			     work->branch, work->top, workspace_option());
+		for (guint k = 0; k < lines->len; k++)
+			tell("cowfs: " UNSHOWN_WARNING, work->top, (char *)lines->pdata[k]);
+	}
 }
 
 static json_t *text_json(const char *text)
@@ -101,7 +144,7 @@ static json_t *names_json(const GPtrArray *names)
 
 static json_t *work_json(const struct inner_work *work)
 {
-	json_t *commits = json_array();
+	json_t *commits = json_array(), *unshown = json_array();
 
 	for (guint i = 0; i < work->commits->len; i++) {
 		const struct inner_commit *commit = work->commits->pdata[i];
@@ -109,10 +152,17 @@ static json_t *work_json(const struct inner_work *work)
 		json_array_append_new(commits, json_pack("{s:s, s:o}", "id", commit->id, "subject",
 							 text_json(commit->subject)));
 	}
-	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:o, s:i}", "path", text_json(work->top),
+	for (guint i = 0; i < work->unshown->len; i++) {
+		const struct unshown *file = work->unshown->pdata[i];
+
+		json_array_append_new(unshown,
+				      json_pack("{s:o, s:s}", "path", text_json(file->path),
+						"reason", unshown_name(file->reason)));
+	}
+	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:o, s:i, s:o}", "path", text_json(work->top),
 			 "created", work->created, "branch", text_json(work->branch), "commits",
 			 commits, "branches", names_json(work->branches), "tags",
-			 names_json(work->tags), "stashes", work->stashes);
+			 names_json(work->tags), "stashes", work->stashes, "unshown", unshown);
 }
 
 json_t *inner_work_json(const struct changes *changes)

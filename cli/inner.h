@@ -2,6 +2,8 @@
 
 #include "style.h"
 
+#include "apply/commit/commit.h"
+
 #include <jansson.h>
 
 /* Commits, branches, stashes and repositories made in the sandbox, as `status` reports them. */
@@ -9,5 +11,9 @@
 /* Prints them for people, or a warning if they cannot be read. Returns whether there were any. */
 bool print_inner_work(const struct changes *changes, const struct pen *pen);
 
-/* The same as an array, for the key "repositories". */
+/* Before `apply --commits`: warns of what it is about to do unexpectedly. scope may be NULL. */
+void warn_of_commits(const struct changes *changes, const struct commit_options *options,
+		     const char *const *scope);
+
+/* The work as an array, for the key "repositories". */
 json_t *inner_work_json(const struct changes *changes);

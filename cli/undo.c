@@ -31,7 +31,8 @@ static void report_undo(const struct ws_workspace *ws, const struct undo_report 
 	if (!report->what) {
 		say("Nothing to undo in the last %d days.", UNDO_DAYS);
 	} else if (!report->checkpoint) {
-		say("Undid the apply; its changes are pending again.");
+		say("Undid the apply%s.",
+		    report->applied.changes ? "; its changes are pending again" : "");
 		print_apply_report(ws, &report->applied);
 	} else {
 		say("Undid the %s.", report->what);

@@ -91,7 +91,7 @@ inner_log() {
 	git tag old
 	sandboxed 'git tag v1; git tag -am Two v2; git tag both'
 	git tag both
-	assert_contains "$(cowfs status)" 'tags v1, v2  tags are not applied'
+	assert_contains "$(cowfs status)" "tags v1, v2  'cowfs apply --refs'"
 	assert_contains "$(cowfs status --json | tr -d ' \n')" '"tags":["v1","v2"]'
 	assert_lines "$(sandboxed 'git tag; echo x >>notes.txt' 2>&1)" both old v1 v2
 	cowfs apply

@@ -50,6 +50,9 @@ struct commit_request {
 	struct commit_options options;
 };
 
+/* Whether path lies in a request's scope. */
+bool scope_covers(const char *const *scope, const char *path);
+
 /* What happens to one repository. */
 struct commit_record {
 	char *top, *git_dir, *common_dir;

@@ -108,6 +108,14 @@ int record_make_dir(const char *parent, char **dir, struct ws_error *err)
 	return rc;
 }
 
+bool scope_covers(const char *const *scope, const char *path)
+{
+	for (const char *const *dir = scope; dir && *dir; dir++)
+		if (path_within(path, *dir))
+			return true;
+	return !scope;
+}
+
 char *describe_ref(const char *ref)
 {
 	return strcmp(ref, "HEAD") ? g_strdup_printf("branch '%s'", git_short_ref(ref))

@@ -7,6 +7,7 @@
 #include "changes/inner/created.h"
 #include "changes/inner/refs.h"
 #include "changes/inner/shadow.h"
+#include "changes/inner/unshown.h"
 #include "git/refs.h"
 #include "store/log.h"
 
@@ -259,6 +260,16 @@ static int check_flagged(const struct import *import, const GPtrArray *deltas, s
 	return 0;
 }
 
+static void warn_of_unshown(const struct import *import, const GPtrArray *deltas)
+{
+	g_autoptr(GPtrArray) unshown = unshown_find(import->pin, import->request->changes, deltas);
+	g_autoptr(GPtrArray) lines = unshown_describe(unshown);
+
+	for (guint i = 0; i < lines->len; i++)
+		commits_warn(import->commits, UNSHOWN_WARNING, import->site->repo->top,
+			     (char *)lines->pdata[i]);
+}
+
 /*
  * The first look, in the shadow, keeps refused objects out of the real repository. The second one
  * decides, since only then have the objects been checked against their ids.
@@ -284,8 +295,11 @@ static int bring_objects(const struct import *import, struct ws_error *err)
 	if (rc < 0 || (rc = check_flagged(import, claimed, err)) < 0 ||
 	    (rc = objects_transfer(shadow, site->repo, tips, known, err)) < 0 ||
 	    (rc = deltas_in_commits(site->repo, tips, known, &deltas, err)) < 0 ||
-	    (rc = check_flagged(import, deltas, err)) < 0 || site->dry_run)
+	    (rc = check_flagged(import, deltas, err)) < 0)
 		return rc;
+	warn_of_unshown(import, deltas);
+	if (site->dry_run)
+		return 0;
 	/* Git syncs a pack's bytes, but not its name. */
 	if ((rc = sync_path(packs)) < 0)
 		return ws_fail(err, rc, "cannot flush '%s'", packs);

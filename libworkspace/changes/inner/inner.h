@@ -47,6 +47,9 @@ struct inner_work {
 	GPtrArray *branches; /* names of the other branches that were made or committed to */
 	GPtrArray *tags;     /* names of those that were made or moved */
 	int stashes;
+
+	GPtrArray *unshown; /* struct unshown: what commits hold beyond the net change */
+	bool has_switched;  /* commits are on another branch than the user's */
 };
 
 /* A struct inner_work for each repository that has any. The array owns them. */

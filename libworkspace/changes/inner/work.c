@@ -2,6 +2,7 @@
 
 #include "changes/inner/created.h"
 #include "changes/inner/own.h"
+#include "changes/inner/unshown.h"
 
 #define TAGS_SHOWN 3
 
@@ -23,6 +24,7 @@ static void work_free(void *data)
 	g_ptr_array_unref(work->commits);
 	g_ptr_array_unref(work->branches);
 	g_ptr_array_unref(work->tags);
+	g_ptr_array_unref(work->unshown);
 	g_free(work);
 }
 
@@ -34,12 +36,53 @@ static struct inner_work *add_work(GPtrArray *list, const struct gitdir *gitdir)
 	work->commits = g_ptr_array_new_with_free_func(commit_free);
 	work->branches = g_ptr_array_new_with_free_func(g_free);
 	work->tags = g_ptr_array_new_with_free_func(g_free);
+	work->unshown = g_ptr_array_new();
 	g_ptr_array_add(list, work);
 	return work;
 }
 
-static int add_pinned(GPtrArray *list, struct gitdir *gitdir, bool with_shared,
-		      struct ws_error *err)
+/* Drops the branches that the real repository has at the same commit, as after apply --refs. */
+static int drop_brought(struct gitdir *gitdir, GPtrArray *branches, struct ws_error *err)
+{
+	for (guint i = branches->len; i--;) {
+		g_autofree char *name = g_strconcat("refs/heads/", branches->pdata[i], NULL);
+		g_autofree char *view = NULL, *real = NULL;
+		int rc = refs_resolve(gitdir, SIDE_VIEW, name, &view, err);
+
+		if (rc < 0 || (rc = refs_resolve(gitdir, SIDE_REAL, name, &real, err)) < 0)
+			return rc;
+		if (!g_strcmp0(view, real))
+			g_ptr_array_remove_index(branches, i);
+	}
+	return 0;
+}
+
+/* Fills in what `apply --commits` would do unexpectedly with the commits that lead to view. */
+static int find_surprises(struct inner_work *work, struct gitdir *gitdir,
+			  const struct changes *changes, const struct head *view, const char *base,
+			  struct ws_error *err)
+{
+	g_autoptr(GString) tip = g_string_new(NULL), known = g_string_new(NULL);
+	g_autoptr(GPtrArray) deltas = NULL;
+	scoped_head pinned = { 0 };
+	scoped_head real = { 0 };
+	int rc = refs_head(gitdir, SIDE_PINNED, &pinned, err);
+
+	if (rc < 0 || (rc = refs_head(gitdir, SIDE_REAL, &real, err)) < 0)
+		return rc;
+	work->has_switched =
+		view->ref && g_strcmp0(view->ref, pinned.ref) && g_strcmp0(view->ref, real.ref);
+	g_string_printf(tip, "%s\n", view->id);
+	g_string_printf(known, "%s\n%s\n%s\n", base ?: "", pinned.id ?: "", real.id ?: "");
+	if ((rc = deltas_in_commits(gitdir->shadow, tip, known, &deltas, err)) < 0)
+		return rc;
+	g_ptr_array_unref(work->unshown);
+	work->unshown = unshown_find(gitdir, changes, deltas);
+	return 0;
+}
+
+static int add_pinned(GPtrArray *list, const struct changes *changes, struct gitdir *gitdir,
+		      bool with_shared, struct ws_error *err)
 {
 	g_autoptr(GHashTable) marks = NULL;
 	scoped_own_refs own = { 0 };
@@ -47,6 +90,7 @@ static int add_pinned(GPtrArray *list, struct gitdir *gitdir, bool with_shared,
 	int rc = own_load_marks(gitdir->ws->store, &marks, err);
 
 	if (rc < 0 || (rc = own_refs(gitdir, marks, &own, err)) < 0 ||
+	    (rc = drop_brought(gitdir, own.branches, err)) < 0 ||
 	    (rc = refs_head(gitdir, SIDE_VIEW, &head, err)) < 0)
 		return rc;
 	if (!own.commits->len &&
@@ -67,7 +111,11 @@ static int add_pinned(GPtrArray *list, struct gitdir *gitdir, bool with_shared,
 		g_ptr_array_extend_and_steal(work->tags, g_steal_pointer(&own.tags));
 		work->stashes = own.stashes;
 	}
-	return 0;
+	if (!own.commits->len)
+		return 0;
+	const struct revision *first = own.commits->pdata[0];
+
+	return find_surprises(work, gitdir, changes, &head, first->parents[0], err);
 }
 
 /* Work trees share branches and stashes. They are told once, for the project if it is one. */
@@ -94,7 +142,7 @@ int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_er
 
 	for (guint i = 0; rc >= 0 && i < pinned->len; i++)
 		if (refs_touched(pinned->pdata[i]))
-			rc = add_pinned(list, pinned->pdata[i],
+			rc = add_pinned(list, changes, pinned->pdata[i],
 					tells_shared(pinned, pinned->pdata[i]), err);
 	if (rc < 0)
 		return rc;
