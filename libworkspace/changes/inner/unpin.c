@@ -206,7 +206,7 @@ static int drop_pin(struct layer *layer, const struct unpinning *unpinning, cons
 
 		rc = layer_join_real(layer, dirs->pdata[i])
 			     ?: layer_names(layer, dirs->pdata[i], &names);
-		for (guint k = 0; rc >= 0 && k < names->len; k++) {
+		for (guint k = 0; rc == 0 && k < names->len; k++) {
 			g_autofree char *path = path_join(dirs->pdata[i], names->pdata[k]);
 			const char *inside = path_below(path, top);
 
