@@ -220,6 +220,11 @@ It names each file that it *destroys*, and at a terminal it asks first.
 	Commit to that branch, and leave the work tree, the index and the layer
 	alone.
 
+*--refs*
+	Bring the branches and tags that were made in the sandbox, and change
+	nothing else. No ref of yours moves. Each _PATH_ is a directory whose
+	repositories are meant. It goes with *-n*, *--all*, *--flagged* and *--at*.
+
 *--conflict* agent|mine|markers
 	Settle conflicts that way. Without this, a conflict stops the apply
 	before it writes anything.
