@@ -45,12 +45,12 @@ static void print_commits(const struct pen *pen, const struct inner_work *work)
 	}
 }
 
-static void print_unshown(const struct pen *pen, const GPtrArray *unshown)
+static void print_unshown(const struct pen *pen, const char *holders, const GPtrArray *unshown)
 {
 	g_autoptr(GPtrArray) lines = unshown_describe(unshown);
 
-	pen_printf(pen, TONE_PLAIN, "  beyond the net change, the commits hold");
-	pen_printf(pen, TONE_DIM, "  'cowfs run git log -p' shows it");
+	pen_printf(pen, TONE_PLAIN, "  beyond the net change, %s hold", holders);
+	pen_printf(pen, TONE_DIM, "  'cowfs run git log --all -p' shows it");
 	pen_end(pen);
 	for (guint i = 0; i < lines->len; i++) {
 		pen_printf(pen, TONE_YELLOW, "    %s", (char *)lines->pdata[i]);
@@ -75,7 +75,7 @@ static void print_work(const struct pen *pen, const struct ws_workspace *ws,
 	if (work->commits->len)
 		print_commits(pen, work);
 	if (work->unshown->len)
-		print_unshown(pen, work->unshown);
+		print_unshown(pen, "the commits", work->unshown);
 	for (guint i = 0; i < work->branches->len; i++) {
 		pen_printf(pen, TONE_PLAIN, "  branch %s", (char *)work->branches->pdata[i]);
 		pen_printf(pen, TONE_DIM, "  'cowfs apply --refs' brings it");
@@ -89,6 +89,8 @@ static void print_work(const struct pen *pen, const struct ws_workspace *ws,
 			   work->tags->len == 1 ? "it" : "them");
 		pen_end(pen);
 	}
+	if (work->unshown_in_refs->len)
+		print_unshown(pen, "branches and tags", work->unshown_in_refs);
 	if (work->stashes) {
 		pen_printf(pen, TONE_PLAIN, "  %d stash%s", work->stashes,
 			   work->stashes == 1 ? "" : "es");
@@ -142,9 +144,22 @@ static json_t *names_json(const GPtrArray *names)
 	return array;
 }
 
+static json_t *unshown_json(const GPtrArray *unshown)
+{
+	json_t *array = json_array();
+
+	for (guint i = 0; i < unshown->len; i++) {
+		const struct unshown *file = unshown->pdata[i];
+
+		json_array_append_new(array, json_pack("{s:o, s:s}", "path", text_json(file->path),
+						       "reason", unshown_name(file->reason)));
+	}
+	return array;
+}
+
 static json_t *work_json(const struct inner_work *work)
 {
-	json_t *commits = json_array(), *unshown = json_array();
+	json_t *commits = json_array();
 
 	for (guint i = 0; i < work->commits->len; i++) {
 		const struct inner_commit *commit = work->commits->pdata[i];
@@ -152,17 +167,12 @@ static json_t *work_json(const struct inner_work *work)
 		json_array_append_new(commits, json_pack("{s:s, s:o}", "id", commit->id, "subject",
 							 text_json(commit->subject)));
 	}
-	for (guint i = 0; i < work->unshown->len; i++) {
-		const struct unshown *file = work->unshown->pdata[i];
-
-		json_array_append_new(unshown,
-				      json_pack("{s:o, s:s}", "path", text_json(file->path),
-						"reason", unshown_name(file->reason)));
-	}
-	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:o, s:i, s:o}", "path", text_json(work->top),
-			 "created", work->created, "branch", text_json(work->branch), "commits",
-			 commits, "branches", names_json(work->branches), "tags",
-			 names_json(work->tags), "stashes", work->stashes, "unshown", unshown);
+	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:o, s:i, s:o, s:o}", "path",
+			 text_json(work->top), "created", work->created, "branch",
+			 text_json(work->branch), "commits", commits, "branches",
+			 names_json(work->branches), "tags", names_json(work->tags), "stashes",
+			 work->stashes, "unshown", unshown_json(work->unshown), "unshown_in_refs",
+			 unshown_json(work->unshown_in_refs));
 }
 
 json_t *inner_work_json(const struct changes *changes)

@@ -18,6 +18,7 @@ assert_refs() {
 		echo y >>notes.txt; git show-ref')
 	pending=$(cowfs status --porcelain)
 	assert_contains "$(cowfs status)" "branch a/b  'cowfs apply --refs'"
+	assert_contains "$(cowfs status)" 'not there now: one'
 	objects=$(find .git/objects -type f)
 	assert_contains "$(cowfs apply --refs -n)" "Would bring branch 'a/b'"
 	assert_equal "$(find .git/objects -type f)" "$objects"
@@ -151,6 +152,7 @@ assert_refs() {
 }
 
 @test "status names a secret file that was committed and removed" {
+	echo KEY=mine >.env
 	sandboxed 'echo KEY=1 >.env; git add .env; git commit -qm One; git rm -q .env; git commit -qm Two'
-	assert_contains "$(cowfs status)" 'files: .env'
+	assert_contains "$(cowfs status)" 'secret files: .env'
 }

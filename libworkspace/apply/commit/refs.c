@@ -253,8 +253,8 @@ static int check_flagged(const struct import *import, const GPtrArray *deltas, s
 			  "cannot bring the branches and tags: their commits touch '%s', which is "
 			  "held back",
 			  path);
-		ws_hint(err, "'cowfs run git log --all -p -- FILE' shows how. Once you have read "
-			     "it, add --flagged.");
+		ws_hint(err, "'cowfs run git log --all --full-history -p -- FILE' shows how. Once "
+			     "you have read it, add --flagged.");
 		return -EPERM;
 	}
 	return 0;

@@ -48,8 +48,9 @@ struct inner_work {
 	GPtrArray *tags;     /* names of those that were made or moved */
 	int stashes;
 
-	GPtrArray *unshown; /* struct unshown: what commits hold beyond the net change */
-	bool has_switched;  /* commits are on another branch than the user's */
+	GPtrArray *unshown;         /* struct unshown: what commits hold beyond the net change */
+	GPtrArray *unshown_in_refs; /* the same for the further commits of branches and tags */
+	bool has_switched;          /* commits are on another branch than the user's */
 };
 
 /* A struct inner_work for each repository that has any. The array owns them. */

@@ -2,7 +2,9 @@
 
 #include "changes/inner/created.h"
 #include "changes/inner/own.h"
+#include "changes/inner/shadow.h"
 #include "changes/inner/unshown.h"
+#include "git/refs.h"
 
 #define TAGS_SHOWN 3
 
@@ -25,6 +27,7 @@ static void work_free(void *data)
 	g_ptr_array_unref(work->branches);
 	g_ptr_array_unref(work->tags);
 	g_ptr_array_unref(work->unshown);
+	g_ptr_array_unref(work->unshown_in_refs);
 	g_free(work);
 }
 
@@ -37,6 +40,7 @@ static struct inner_work *add_work(GPtrArray *list, const struct gitdir *gitdir)
 	work->branches = g_ptr_array_new_with_free_func(g_free);
 	work->tags = g_ptr_array_new_with_free_func(g_free);
 	work->unshown = g_ptr_array_new();
+	work->unshown_in_refs = g_ptr_array_new();
 	g_ptr_array_add(list, work);
 	return work;
 }
@@ -57,13 +61,33 @@ static int drop_brought(struct gitdir *gitdir, GPtrArray *branches, struct ws_er
 	return 0;
 }
 
-/* Fills in what `apply --commits` would do unexpectedly with the commits that lead to view. */
-static int find_surprises(struct inner_work *work, struct gitdir *gitdir,
-			  const struct changes *changes, const struct head *view, const char *base,
-			  struct ws_error *err)
+static void add_id(GString *ids, const char *id)
 {
-	g_autoptr(GString) tip = g_string_new(NULL), known = g_string_new(NULL);
+	if (id)
+		g_string_append_printf(ids, "%s\n", id);
+}
+
+/* Replaces *out with what is unshown in the commits that tips reach and known ones do not. */
+static int find_unshown(struct gitdir *gitdir, const struct changes *changes, const GString *tips,
+			const GString *known, GPtrArray **out, struct ws_error *err)
+{
 	g_autoptr(GPtrArray) deltas = NULL;
+	const struct git_repo *shadow;
+	int rc = shadow_open(gitdir, &shadow, err);
+
+	if (rc < 0 || (rc = deltas_in_commits(shadow, tips, known, &deltas, err)) < 0)
+		return rc;
+	g_ptr_array_unref(*out);
+	*out = unshown_find(gitdir, changes, deltas);
+	return 0;
+}
+
+/* What `apply --commits` would do unexpectedly with the commits from base to view. */
+static int look_at_commits(struct inner_work *work, struct gitdir *gitdir,
+			   const struct changes *changes, const struct head *view, const char *base,
+			   struct ws_error *err)
+{
+	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
 	scoped_head pinned = { 0 };
 	scoped_head real = { 0 };
 	int rc = refs_head(gitdir, SIDE_PINNED, &pinned, err);
@@ -72,13 +96,41 @@ static int find_surprises(struct inner_work *work, struct gitdir *gitdir,
 		return rc;
 	work->has_switched =
 		view->ref && g_strcmp0(view->ref, pinned.ref) && g_strcmp0(view->ref, real.ref);
-	g_string_printf(tip, "%s\n", view->id);
-	g_string_printf(known, "%s\n%s\n%s\n", base ?: "", pinned.id ?: "", real.id ?: "");
-	if ((rc = deltas_in_commits(gitdir->shadow, tip, known, &deltas, err)) < 0)
+	add_id(tips, view->id);
+	add_id(known, base);
+	add_id(known, pinned.id);
+	add_id(known, real.id);
+	return find_unshown(gitdir, changes, tips, known, &work->unshown, err);
+}
+
+static void add_tips(GString *tips, GHashTable *refs, const char *prefix, const GPtrArray *names)
+{
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *name = g_strconcat(prefix, names->pdata[i], NULL);
+
+		add_id(tips, g_hash_table_lookup(refs, name));
+	}
+}
+
+/* What `apply --refs` would publish on top of the commits that lead to view. */
+static int look_at_refs(struct inner_work *work, struct gitdir *gitdir,
+			const struct changes *changes, const struct head *view,
+			struct ws_error *err)
+{
+	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
+	g_autoptr(GHashTable) refs = NULL, real = NULL;
+	int rc = refs_list(gitdir, SIDE_VIEW, &refs, err);
+
+	if (rc < 0 || (rc = git_list_refs(gitdir->repo, &real, err)) < 0)
 		return rc;
-	g_ptr_array_unref(work->unshown);
-	work->unshown = unshown_find(gitdir, changes, deltas);
-	return 0;
+	g_autoptr(GList) ids = g_hash_table_get_values(real);
+
+	add_tips(tips, refs, "refs/heads/", work->branches);
+	add_tips(tips, refs, "refs/tags/", work->tags);
+	add_id(known, view->id);
+	for (const GList *id = ids; id; id = id->next)
+		add_id(known, id->data);
+	return find_unshown(gitdir, changes, tips, known, &work->unshown_in_refs, err);
 }
 
 static int add_pinned(GPtrArray *list, const struct changes *changes, struct gitdir *gitdir,
@@ -111,11 +163,13 @@ static int add_pinned(GPtrArray *list, const struct changes *changes, struct git
 		g_ptr_array_extend_and_steal(work->tags, g_steal_pointer(&own.tags));
 		work->stashes = own.stashes;
 	}
-	if (!own.commits->len)
-		return 0;
+	if (work->branches->len || work->tags->len)
+		rc = look_at_refs(work, gitdir, changes, &head, err);
+	if (rc < 0 || !own.commits->len)
+		return rc;
 	const struct revision *first = own.commits->pdata[0];
 
-	return find_surprises(work, gitdir, changes, &head, first->parents[0], err);
+	return look_at_commits(work, gitdir, changes, &head, first->parents[0], err);
 }
 
 /* Work trees share branches and stashes. They are told once, for the project if it is one. */
