@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/thread.h"
+#include "git/config.h"
 
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -193,19 +194,64 @@ static int report(const struct git_repo *repo, const struct git_call *call, GByt
 			 disk_is_full(repo->common_dir) ? " (its disk is full)" : "");
 }
 
+/* Settings that keep plumbing from starting programs. A git ignores those that it does not know. */
+static const char *const no_programs[] = {
+	"core.fsmonitor=false",
+	"core.hooksPath=/dev/null",
+	"hook.reference-transaction.enabled=false",
+	"hook.post-index-change.enabled=false",
+	"maintenance.auto=false",
+	"gc.auto=0",
+};
+
+/* Git 2.54 has hooks in config, and can switch them off only by name. */
+static char **disable_named_hooks(char **env, const struct git_repo *repo)
+{
+	const struct spawn spawn = { GIT_ARGS("git", "config", "-z", "--name-only", "--get-regexp",
+					      "^hook\\..*\\.event$"),
+				     (const char *const *)env, .cwd = repo->top };
+	scoped_result result = { 0 };
+	size_t size;
+
+	if (spawn_run(&spawn, &result, NULL) != 0)
+		return env;
+	const char *keys = g_bytes_get_data(result.output, &size);
+
+	for (const char *key = keys; key < keys + size; key += strlen(key) + 1) {
+		g_autofree char *enabled =
+			g_strdup_printf("%.*s.enabled", (int)(strrchr(key, '.') - key), key);
+
+		env = gitconfig_export(env, enabled, "false");
+	}
+	return env;
+}
+
+static bool writes_refs_or_index(const struct git_call *call)
+{
+	return g_strv_contains(GIT_ARGS("update-ref", "symbolic-ref", "update-index", "read-tree",
+					"write-tree", "checkout-index", "init"),
+			       subcommand(call->args));
+}
+
 int git_run(const struct git_repo *repo, const struct git_call *call, GBytes **output,
 	    struct ws_error *err)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	g_strv_builder_addv(builder, (const char **)GIT_ARGS("git", "-c", "core.fsmonitor=false"));
-	if (!call->with_hooks)
-		g_strv_builder_addv(builder,
-				    (const char **)GIT_ARGS("-c", "core.hooksPath=/dev/null"));
+	g_strv_builder_add(builder, "git");
+	for (size_t i = 0; i < G_N_ELEMENTS(no_programs) && !call->with_hooks; i++)
+		g_strv_builder_addv(builder, (const char **)GIT_ARGS("-c", no_programs[i]));
 	g_strv_builder_addv(builder, (const char **)call->args);
 
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 	g_auto(GStrv) env = git_environment(repo, call);
+
+	/* In a partial clone, any id that the sandbox made up would start ssh or a remote helper.
+	 */
+	env = g_environ_setenv(env, "GIT_NO_LAZY_FETCH", "1", false);
+	if (writes_refs_or_index(call))
+		env = disable_named_hooks(env, repo);
+
 	g_autoptr(GBytes) text =
 		call->text ? g_bytes_new_static(call->text->str, call->text->len) : NULL;
 	scoped_result result = { 0 };

@@ -45,8 +45,9 @@ struct git_call {
 #define GIT_ARGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /*
- * Runs git with hooks and fsmonitor off, and with no inherited variable that would choose another
- * repository. A failure's message is git's own. output may be NULL; a NUL follows it.
+ * Runs git with hooks, fsmonitor, maintenance and lazy fetching off, and with no inherited variable
+ * that would choose another repository. A failure's message is git's own. output may be NULL; a NUL
+ * follows it.
  */
 int git_run(const struct git_repo *repo, const struct git_call *call, GBytes **output,
 	    struct ws_error *err);

@@ -252,13 +252,10 @@ char **sandbox_environment(const char *const *outside, const struct policy *poli
 	env = relocate(env, settings, "XDG_RUNTIME_DIR", runtime);
 	env = relocate(env, settings, "TMPDIR", "/tmp");
 	env = fill_git_gaps(env, removed);
-	/*
-	 * The keys are hidden, so every commit would fail. They are signed when they are applied.
-	 */
-	if (policy_git_may_sign(policy)) {
-		env = gitconfig_export(env, "commit.gpgSign", "false");
-		env = gitconfig_export(env, "tag.gpgSign", "false");
-	}
+	/* The keys are hidden, and any repository may ask for them. An apply signs the commits. */
+	env = gitconfig_export(env, "commit.gpgSign", "false");
+	env = gitconfig_export(env, "tag.gpgSign", "false");
+	env = gitconfig_export(env, "tag.forceSignAnnotated", "false");
 	env = redirect_histories(env, settings);
 	env = assign(env, settings);
 
