@@ -203,7 +203,7 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 	if (!journal->undoes && !plan->options.commit.refs &&
 	    inner_unpin(plan->ws, report->warnings, &why) < 0)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
-	commits_announce(journal->commits);
+	commits_announce(journal->commits, report->warnings);
 	apply_expire(plan->ws);
 	return 0;
 }

@@ -78,7 +78,7 @@ struct commit_record {
 
 	GPtrArray *updates; /* struct ref_update, made for --refs; ref is then NULL */
 
-	char *hooks; /* the directory of the hooks that --verify asked for */
+	char *hooks; /* from hooks_find(), if --verify asked for them */
 };
 
 struct commits {
@@ -126,7 +126,7 @@ int commits_retreat(const struct commits *commits, struct ws_error *err);
 void commits_clear_locks(struct commits *commits);
 
 /* Runs the post-commit hooks that --verify asked for. */
-void commits_announce(const struct commits *commits);
+void commits_announce(const struct commits *commits, GPtrArray *warnings);
 
 /*
  * Once the undo of done is in the log: gives the sandbox back the commits, staged changes and new

@@ -4,7 +4,10 @@
 
 /* A repository's commit hooks. They are always the real scripts, as they were before the apply. */
 
-/* The directory of the hooks, as a new string; NULL if it has no commit hook. */
+/*
+ * NULL if it has none, in its directory of hooks or in config. Otherwise a new string, by which
+ * commits_announce() tells that the post-commit hooks are unchanged.
+ */
 char *hooks_find(const struct site *site);
 
 /* Runs those that judge a commit of tree. They may change *message. */
