@@ -3,6 +3,7 @@
 #include "open.h"
 #include "output.h"
 
+#include "changes/inner/held.h"
 #include "changes/inner/inner.h"
 #include "changes/inner/unshown.h"
 
@@ -99,12 +100,28 @@ static void print_work(const struct pen *pen, const struct ws_workspace *ws,
 	}
 }
 
+static void print_held(const struct changes *changes, const struct pen *pen)
+{
+	g_autoptr(GPtrArray) held = held_list(changes);
+	g_autofree char *text = held_join(held);
+
+	if (!held->len)
+		return;
+	pen_end(pen);
+	pen_printf(pen, TONE_BOLD, "Only in the sandbox's git");
+	pen_printf(pen, TONE_DIM, "  'cowfs discard .git' drops it");
+	pen_end(pen);
+	pen_printf(pen, TONE_PLAIN, "  %s", text);
+	pen_end(pen);
+}
+
 bool print_inner_work(const struct changes *changes, const struct pen *pen)
 {
 	g_autoptr(GPtrArray) list = list_work(changes);
 
 	for (guint i = 0; i < list->len; i++)
 		print_work(pen, changes->ws, list->pdata[i]);
+	print_held(changes, pen);
 	return list->len > 0;
 }
 

@@ -85,6 +85,7 @@ commit_mine() {
 @test "discard names the git work that goes, and undo brings it back" {
 	sandboxed 'echo x >>notes.txt; git commit -qam One; git notes add -m Note; echo y >new
 		git commit -q --allow-empty -m Lost; git reset -q HEAD~; mkdir .git/depot; echo data >.git/depot/key'
+	assert_contains "$(cowfs status)" 'refs/notes/commits, 1 commit that only the reflog has, .git/depot'
 	refute_contains "$(cowfs discard new)" 'git work'
 	for what in .git ''; do
 		assert_contains "$(cowfs discard $what)" \
