@@ -4,6 +4,7 @@
 # make deb          a Debian package in build/
 # make demo         shows the main flow on a throwaway home
 # make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
+# make test-newest-git  the suites of commits, with conda-forge's git; needs micromamba
 # make test-agents  the real Claude Code and Codex against a mock API; needs root
 # make test-others  Python's tests, stress-ng and fio, inside against outside
 # make soak         the model tests and the kills at length
@@ -161,6 +162,7 @@ deb: packages
 NEEDS_deb := build manual deb
 NEEDS_demo := build run manual
 NEEDS_test := build run manual test
+NEEDS_test-newest-git := $(NEEDS_test)
 NEEDS_test-agents := $(NEEDS_test)
 NEEDS_test-others := $(NEEDS_test) others
 NEEDS_soak := build run test
@@ -168,7 +170,7 @@ NEEDS_bench := build run bench
 NEEDS_fuzz := build fuzz
 NEEDS_lint := build test lint
 
-.PHONY: packages demo test test-agents test-others soak bench fuzz fuzz-all stage
+.PHONY: packages demo test test-newest-git test-agents test-others soak bench fuzz fuzz-all stage
 
 # One target for all goals, since a package manager does not run twice at once.
 packages:
@@ -180,6 +182,9 @@ demo: packages
 
 test: packages
 	+@tests/run $(if $(TAG),-t $(TAG)) $(SUITES)
+
+test-newest-git: packages
+	+@tests/newest-git $(or $(SUITES),cli/commit cli/inner unit/git)
 
 test-agents: packages
 	+@tests/agents/run

@@ -231,7 +231,10 @@ It names each file that it *destroys*, and at a terminal it asks first.
 
 *--verify*
 	Run the repository's commit hooks. They run outside the sandbox, possibly
-	on code that was just applied.
+	on code that was just applied. *pre-commit* runs in a temporary checkout of
+	the commit, into which your untracked directories (_node\_modules_, _.venv_)
+	are linked. With *--commits* the hooks run once, on the final state. A
+	*post-commit* hook that the apply changes is skipped.
 
 ## cowfs discard [OPTIONS] [PATH...]
 
