@@ -104,3 +104,17 @@ commit_all() {
 	assert_log Last New More
 	assert_missing "$BOX/ran"
 }
+
+@test "a sparse partial clone takes commits, with and without --verify" {
+	git config uploadpack.allowFilter true
+	git clone -q --sparse --filter=blob:none "file://$PWD" ~/partial
+	cd ~/partial
+	make_script .git/hooks/pre-commit 'test -e src/main.c'
+	sandboxed 'echo one >>notes.txt; git commit -nqam One; echo two >>notes.txt'
+	cowfs apply --commits -m Two
+	cowfs undo
+	cowfs apply -m Both
+	sandboxed 'echo three >>notes.txt'
+	cowfs apply --verify -m Three
+	assert_log Three Both
+}
