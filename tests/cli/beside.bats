@@ -147,6 +147,28 @@ assert_whole() {
 	shell_stop
 }
 
+@test "a pin in the middle of the user's commits never has a HEAD newer than its index" {
+	seq 300 | sed 's|.*|create refs/heads/b& HEAD|' | git update-ref --stdin
+	view=$(cowfs mount)$PROJECT
+	(
+		for ((i = 0; ; i++)); do
+			[ ! -e "$BOX/done" ] || exit 0
+			commit_mine "file$i"
+		done
+	) 3>&- &
+	committer=$!
+	for ((i = 0; i < (SOAK ? 100 : 8); i++)); do
+		touch "$view/.git/PIN.lock"
+		git -C "$view" diff --cached --name-only --diff-filter=D >>"$BOX/deleted"
+		rm "$view/.git/PIN.lock"
+		cowfs mount >/dev/null
+	done
+	touch "$BOX/done"
+	wait "$committer"
+	assert_lines "$(cat "$BOX/deleted")"
+	cowfs unmount
+}
+
 @test "every commit of a loop succeeds beside the user's gc" {
 	count=$((SOAK ? 200 : 20))
 	(

@@ -7,6 +7,19 @@
 
 #define WORK_TREES "worktrees"
 
+/* The user's git may replace a file between its lookup and its copy. */
+#define COPY_TRIES 5
+
+/* 'git commit -a' moves the branch a moment before it puts its index in place. */
+#define LOCK_TRIES 50
+#define LOCK_WAIT_US 2000
+
+/*
+ * These follow the refs, in this order. The user's git packs a ref before it removes the loose one,
+ * and an index that is newer than HEAD only looks staged. HEAD marks the pin.
+ */
+static const char *const last_files[] = { "packed-refs", "index", "HEAD", NULL };
+
 static const char *const state_dirs[] = {
 	"refs", "logs", "reftable", "rebase-merge", "rebase-apply", "sequencer", NULL,
 };
@@ -97,8 +110,7 @@ struct visit {
 	enum place place;
 };
 
-/* The lock of a git that is running outside would never go away. */
-static int hide_lock(struct node *dir, const char *name)
+static int hide(struct node *dir, const char *name)
 {
 	struct link *link = link_find(dir, name);
 
@@ -111,14 +123,13 @@ static int pin_file(struct node *dir, const char *name, struct node *node)
 	bool is_real = !node->row;
 	int rc = enrol(node);
 
+	/* The lock of a git that is running outside would never go away. */
 	if (rc == 0 && is_real && g_str_has_suffix(name, ".lock"))
-		return hide_lock(dir, name);
-	if (rc == 0 && S_ISREG(node->mode))
-		rc = own_data(node, ALL_BYTES);
-	return rc == -ESTALE ? 0 : rc;
+		return hide(dir, name);
+	return rc == 0 && S_ISREG(node->mode) ? own_data(node, ALL_BYTES) : rc;
 }
 
-static int pin_name(const struct visit *visit, const char *name, GArray *visits)
+static int try_name(const struct visit *visit, const char *name, GArray *visits)
 {
 	struct found found = { 0 };
 
@@ -145,6 +156,22 @@ static int pin_name(const struct visit *visit, const char *name, GArray *visits)
 	return enrol(node);
 }
 
+static int pin_name(const struct visit *visit, const char *name, GArray *visits)
+{
+	int rc = -ESTALE;
+
+	for (int i = 0; rc == -ESTALE && i < COPY_TRIES; i++)
+		rc = try_name(visit, name, visits);
+
+	/* A file that went before it was copied must not show when the user makes it anew. */
+	const struct link *link = link_find(visit->dir, name);
+	struct node *node = link && link->is_entry ? link->node : NULL;
+
+	if (rc == 0 && node && S_ISREG(node->mode) && node_is_following(node))
+		return hide(visit->dir, name);
+	return rc == -ESTALE ? 0 : rc;
+}
+
 static int keep_out_state(struct node *dir)
 {
 	int rc = enrol_dir(dir);
@@ -165,13 +192,30 @@ static int pin_names(const struct visit *visit, GArray *visits)
 	g_autoptr(GPtrArray) names = NULL;
 	int rc = dir_names(visit->dir, &names);
 
-	/* HEAD marks the pin, so it comes when all else is done. */
 	for (guint i = 0; rc == 0 && i < names->len; i++)
-		if (visit->dir->dir->git != GIT_DIRECTORY || strcmp(names->pdata[i], "HEAD") != 0)
+		if (visit->place != IN_GIT_DIR || !g_strv_contains(last_files, names->pdata[i]))
 			rc = pin_name(visit, names->pdata[i], visits);
-	if (rc < 0 || visit->place == IN_WORK_TREES)
-		return rc;
-	return visit->place == IN_GIT_DIR ? keep_out_state(visit->dir) : seal(visit->dir);
+	return rc == 0 && visit->place == IN_STATE_DIR ? seal(visit->dir) : rc;
+}
+
+/* Unlocks. */
+static void await_index(struct node *dir)
+{
+	g_autofree char *origin = g_strdup(dir->dir->origin);
+
+	tree_unlock(dir->tree);
+	for (int i = 0; origin && i < LOCK_TRIES && has_real(origin, "index.lock", S_IFREG); i++)
+		g_usleep(LOCK_WAIT_US);
+	tree_lock(dir->tree);
+}
+
+static int pin_last_files(const struct visit *visit, GArray *visits)
+{
+	int rc = pin_name(visit, "packed-refs", visits);
+
+	await_index(visit->dir);
+	rc = rc ?: pin_name(visit, "index", visits) ?: keep_out_state(visit->dir);
+	return rc ?: pin_name(visit, "HEAD", visits);
 }
 
 static int pin(struct node *dir)
@@ -187,8 +231,12 @@ static int pin(struct node *dir)
 
 		rc = pin_names(&visit, visits);
 	}
-	if (rc == 0)
-		rc = pin_name(&top, "HEAD", visits);
+	for (guint i = visits->len; rc == 0 && i-- > 0;) {
+		struct visit visit = g_array_index(visits, struct visit, i);
+
+		if (visit.place == IN_GIT_DIR)
+			rc = pin_last_files(&visit, visits);
+	}
 	for (guint i = 0; i < visits->len; i++)
 		node_release(g_array_index(visits, struct visit, i).dir);
 	return rc;
