@@ -11,6 +11,11 @@ static double timeout(bool lasts)
 	return lasts ? LASTING_SECONDS : BRIEF_SECONDS;
 }
 
+static double attr_timeout(const struct found *found)
+{
+	return found->info_is_volatile ? 0 : timeout(found->info_lasts);
+}
+
 static struct stat stat_of(const struct file_info *info)
 {
 	return (struct stat){
@@ -34,7 +39,7 @@ struct fuse_entry_param entry_of(struct tree *tree, const struct found *found)
 	return (struct fuse_entry_param){
 		.ino = id_of(tree, found->node),
 		.attr = stat_of(&found->info),
-		.attr_timeout = timeout(found->info_lasts),
+		.attr_timeout = attr_timeout(found),
 		/* Each try at a hidden name is logged. */
 		.entry_timeout =
 			found->hidden || found->name_is_volatile ? 0 : timeout(found->name_lasts),
@@ -61,7 +66,7 @@ void reply_attr(fuse_req_t req, int rc, const struct found *found)
 	if (rc < 0)
 		fuse_reply_err(req, -rc);
 	else
-		fuse_reply_attr(req, &st, timeout(found->info_lasts));
+		fuse_reply_attr(req, &st, attr_timeout(found));
 }
 
 void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs)

@@ -147,6 +147,18 @@ assert_whole() {
 	shell_stop
 }
 
+@test "a sandbox that only reads history is not killed by the user's gc" {
+	shell_start
+	shell '(while [ ! -e done ]; do git log -p >/dev/null || echo "failed: $?"; done) &>/tmp/said &'
+	for ((i = 0; i < (SOAK ? 100 : 5); i++)); do
+		commit_mine "file$i"
+		git gc -q --prune=now
+	done
+	touch 'done'
+	assert_shell 'wait; cat /tmp/said'
+	shell_stop
+}
+
 @test "a pin in the middle of the user's commits never has a HEAD newer than its index" {
 	seq 300 | sed 's|.*|create refs/heads/b& HEAD|' | git update-ref --stdin
 	view=$(cowfs mount)$PROJECT

@@ -63,6 +63,8 @@ void attrs_from(const struct node *node, const struct file_info *real, struct fo
 	*info = real ? *real : info_of_row(row);
 	info->ino = node->dir && real ? real_number(node->tree, real) : node->ino;
 	found->info_lasts = info_lasts(node, real);
+	/* The kernel looks at a directory's time before it uses its cached listing. */
+	found->info_is_volatile = node->dir && is_pack_dir(node);
 	if (!row)
 		return;
 	lay_row_over(info, row);

@@ -260,17 +260,21 @@ int pin_if_git(struct node *dir, const char *name, const char *view_path);
 /* Call when a real name in dir has come or gone. */
 void pin_note_outside(const struct node *dir);
 
-/* Whether this is git's index, or is about to be. */
-bool is_git_index(const struct node *dir, const char *name);
-
 /* objects.c: real git objects that the user's git may prune. All unlock. */
 
 /* Takes those of a git directory into the layer, or those in one directory of its objects. */
 int objects_keep(struct node *git_dir);
 int objects_keep_in(struct node *dir);
 
-/* Call when a name is found: a real pack then stays readable for as long as it is in use. */
-void objects_hold_pack(struct node *dir, const char *name, struct node *node);
+/* volatile.c: the real files that the user's git replaces under the sandbox's */
+
+bool is_loose_name(const char *name);
+bool is_pack_dir(const struct node *dir);
+bool is_object_dir(const struct node *dir);
+bool name_is_volatile(const struct node *dir, const char *name);
+
+/* Unlocks. Call when a name is found, so that it stays readable. -ESTALE if it has just gone. */
+int open_early(struct node *dir, const char *name, struct node *node, bool is_listing);
 
 /* database.c */
 

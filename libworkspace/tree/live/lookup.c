@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #define LOOKUPS_BEFORE_LISTING 4
+#define OPEN_TRIES 3
 
 int real_look(const struct tree *tree, int dir, const char *path, struct file_info *info)
 {
@@ -298,7 +299,7 @@ static int resolve_real(struct node *dir, const char *name, int real_dir, struct
 
 int resolve(struct node *dir, const char *name, int real_dir, struct found *found)
 {
-	int rc = -EAGAIN;
+	int rc = -EAGAIN, tries = 0;
 
 	if (!dir->dir)
 		return -ENOTDIR;
@@ -312,10 +313,13 @@ int resolve(struct node *dir, const char *name, int real_dir, struct found *foun
 			rc = resolve_entry(link, found);
 		else
 			rc = dir->dir->origin ? resolve_real(dir, name, real_dir, found) : -ENOENT;
+		if (rc == 0 && open_early(dir, name, found->node, real_dir >= 0) < 0 &&
+		    tries++ < OPEN_TRIES) {
+			node_release(found->node);
+			rc = -EAGAIN;
+		}
 	}
-	found->name_is_volatile = is_git_index(dir, name);
-	if (rc == 0)
-		objects_hold_pack(dir, name, found->node);
+	found->name_is_volatile = name_is_volatile(dir, name);
 	return rc;
 }
 

@@ -96,7 +96,7 @@ int tree_create(struct tree *tree, struct node *dir, const char *name, const str
 
 	*found = (struct found){ .node = node,
 				 .name_lasts = true,
-				 .name_is_volatile = is_git_index(dir, name) };
+				 .name_is_volatile = name_is_volatile(dir, name) };
 	attrs_from(node, NULL, found);
 	return 0;
 }

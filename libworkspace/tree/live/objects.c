@@ -22,33 +22,11 @@ struct object {
 	int64_t mtime;
 };
 
-static bool is_hex(const char *name, size_t least)
-{
-	size_t length = strspn(name, "0123456789abcdef");
-
-	return length >= least && !name[length];
-}
-
 static bool is_pack_file(const char *name)
 {
 	static const char *const endings[] = { ".pack", ".idx", ".mtimes", ".promisor", NULL };
 
 	return name[0] != '.' && g_strv_contains(endings, strrchr(name, '.') ?: "");
-}
-
-static bool is_pack_dir(const struct node *dir)
-{
-	return dir->dir->origin && g_str_has_suffix(dir->dir->origin, "/objects/pack");
-}
-
-/* Git opens a pack long before it reads all of it, and the kernel tells of no open. */
-void objects_hold_pack(struct node *dir, const char *name, struct node *node)
-{
-	scoped(open_file) file = NULL;
-
-	if (is_pack_dir(dir) && is_pack_file(name) && S_ISREG(node->mode) &&
-	    node_is_following(node) && file_borrow(node, &file) >= 0)
-		file_hold(node);
 }
 
 /* Returns -ESTALE if the file has just gone. */
@@ -114,7 +92,7 @@ static int keep_listed(struct node *dir, int64_t *copied)
 	for (guint i = 0; rc == 0 && i < names->len; i++) {
 		struct object object = { .name = names->pdata[i] };
 
-		if (packs ? is_pack_file(object.name) : is_hex(object.name, 38))
+		if (packs ? is_pack_file(object.name) : is_loose_name(object.name))
 			g_array_append_val(objects, object);
 	}
 	if (!packs && objects->len > LOOSE_MAX)
@@ -151,7 +129,7 @@ static int keep_all(struct node *objects)
 	int rc = dir_names(objects, &names);
 
 	for (guint i = 0; rc >= 0 && i < names->len; i++)
-		if (is_hex(names->pdata[i], 2))
+		if (strlen(names->pdata[i]) == 2)
 			rc = keep_below(objects, names->pdata[i], &copied);
 	for (int i = 0; rc >= 0 && i < PACK_TRIES; i++)
 		if ((rc = keep_below(objects, "pack", &copied)) == 0)

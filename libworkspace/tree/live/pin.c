@@ -272,14 +272,6 @@ void pin_note_outside(const struct node *dir)
 		tell_observer(dir->tree, true);
 }
 
-/* A notice could come too late for a git that has just locked it, and would save the old one. */
-bool is_git_index(const struct node *dir, const char *name)
-{
-	return (strcmp(name, "index") == 0 || strcmp(name, "index.lock") == 0) &&
-	       dir->dir->origin &&
-	       (dir->dir->git == GIT_DIRECTORY || path_git_component(dir->dir->origin));
-}
-
 static int change_state(struct node *git_dir, const char *name)
 {
 	int rc = pin_once(git_dir);

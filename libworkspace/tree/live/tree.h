@@ -83,8 +83,8 @@ struct found {
 
 	/* Whether a notice will come before the name or the info is out of date. */
 	bool name_lasts, info_lasts;
-	bool name_is_volatile; /* it must not be cached at all */
-	bool hidden;           /* with -ENOENT: something is there that the rules hide */
+	bool name_is_volatile, info_is_volatile; /* not to be cached at all */
+	bool hidden; /* with -ENOENT: something is there that the rules hide */
 };
 
 int tree_lookup(struct tree *tree, struct node *dir, const char *name, struct found *found);

@@ -144,7 +144,7 @@ static void handle_name(struct node *dir, const struct inotify_event *event)
 	notice_node(node);
 	if (node->dir && renamed)
 		notice_all(node, true);
-	else if (!node->dir && (event->mask & IN_MODIFY))
+	else if (!node->dir && (event->mask & IN_MODIFY) && !is_object_dir(dir))
 		file_replace(node, -1);
 }
 
