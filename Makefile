@@ -194,7 +194,7 @@ test-others: packages
 
 soak: packages
 	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v \
-		$(or $(SUITES),model cli/kills cli/cuts)
+		$(or $(SUITES),model cli/kills cli/cuts cli/beside)
 
 bench: packages
 	+@tests/bench/run $(BENCH)

@@ -108,7 +108,8 @@ A file of any type. Node 1 is _/_ and has no row.
 *flags*
 	1: mode, owner and extended attributes no longer follow the origin. 2:
 	nor do a file's bytes or a directory's names. 4: a base shares its
-	content, which is therefore copied before a write.
+	content, which is therefore copied before a write. 8: the content is a
+	hard link to a real git object, and must never be written.
 
 *content*, *target*
 	A file's content; a symlink's target.
