@@ -1,5 +1,6 @@
 #include "inner.h"
 
+#include "index.h"
 #include "open.h"
 #include "output.h"
 
@@ -118,11 +119,12 @@ static void print_held(const struct changes *changes, const struct pen *pen)
 bool print_inner_work(const struct changes *changes, const struct pen *pen)
 {
 	g_autoptr(GPtrArray) list = list_work(changes);
+	bool has_entries = print_index_changes(changes, pen);
 
 	for (guint i = 0; i < list->len; i++)
 		print_work(pen, changes->ws, list->pdata[i]);
 	print_held(changes, pen);
-	return list->len > 0;
+	return has_entries || list->len > 0;
 }
 
 void warn_of_commits(const struct changes *changes, const struct commit_options *options,

@@ -1,3 +1,4 @@
+#include "index.h"
 #include "inner.h"
 #include "json.h"
 #include "status.h"
@@ -116,5 +117,6 @@ json_t *status_to_json(const struct listing *listing)
 			    json_pack("{si si}", "ignored", listing->ignored.files, "scratch",
 				      listing->scratch.files));
 	json_object_set_new(document, "repositories", inner_work_json(listing->changes));
+	json_object_set_new(document, "index", index_changes_json(listing->changes));
 	return document;
 }

@@ -236,6 +236,14 @@ It names each file that it *destroys*, and at a terminal it asks first.
 	are linked. With *--commits* the hooks run once, on the final state. A
 	*post-commit* hook that the apply changes is skipped.
 
+The sandbox's index decides what is tracked: *git rm --cached*, *git add -f*,
+staged modes, renormalising and submodules count, and *status* lists them. *-p*
+leaves them pending. Content always comes from the files. A file that is marked
+skip-worktree or assume-unchanged is written but not committed, and so is an
+untracked file of yours that was added inside. What a sparse checkout leaves off
+the disk is not deleted; if it has changes, bring it back before you apply. A
+submodule's commit that you lack needs *--commits*.
+
 ## cowfs discard [OPTIONS] [PATH...]
 
 Drop those changes. Without a _PATH_, drop the whole workspace; that is refused

@@ -4,6 +4,7 @@
 #include "apply/moving.h"
 #include "base/path.h"
 #include "changes/inner/created.h"
+#include "changes/inner/index.h"
 #include "changes/units.h"
 
 /* How plainly the call asks for a change. */
@@ -210,6 +211,16 @@ static bool holds_git_state(const struct scan *scan, const struct pathspec *spec
 	return touch && touch->new.mode && !touch->old.mode;
 }
 
+static bool names_index_change(const struct changes *changes, const struct pathspec *spec)
+{
+	g_autoptr(GPtrArray) entries = index_list_pending(changes);
+
+	for (guint i = 0; i < entries->len; i++)
+		if (pathspec_covers(spec, ((struct index_entry *)entries->pdata[i])->path))
+			return true;
+	return false;
+}
+
 static void drop_superseded(GPtrArray *held, const struct changes *changes)
 {
 	g_autoptr(GHashTable) paths = held->len ? created_superseded(changes) : NULL;
@@ -252,7 +263,8 @@ int apply_select(struct selection *out, const struct changes *changes,
 	for (guint i = 0; i < filter->specs->len; i++) {
 		const struct pathspec *spec = filter->specs->pdata[i];
 
-		if (used[i] || holds_git_state(changes->scan, spec))
+		if (used[i] || holds_git_state(changes->scan, spec) ||
+		    names_index_change(changes, spec))
 			continue;
 		ws_refuse(err, ENOENT, "cannot apply '%s': it matches no change", spec->typed);
 		ws_hint(err, "'cowfs status' lists the changes.");

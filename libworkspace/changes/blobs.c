@@ -25,6 +25,17 @@ uint32_t blob_mode(const struct version *version)
 	return version->mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
 }
 
+bool blob_is_verbatim(struct store *store, const struct version *version, const struct leaf *leaf)
+{
+	g_autoptr(GBytes) content = NULL;
+
+	if (version_read(store, version, &content) < 0)
+		return false;
+	g_autofree char *id = object_id("blob", content, strlen(leaf->id));
+
+	return !strcmp(id, leaf->id);
+}
+
 static int place(const struct bench *bench, const char *path, int source)
 {
 	g_autofree char *name = path_join(bench->top, path);

@@ -28,5 +28,8 @@ struct blob_maker {
  */
 int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *err);
 
+/* Whether a leaf holds just the bytes of a version. Past MERGE_SIZE_MAX, it is taken not to. */
+bool blob_is_verbatim(struct store *store, const struct version *version, const struct leaf *leaf);
+
 /* The mode that git gives a regular file or a symlink. */
 uint32_t blob_mode(const struct version *version);

@@ -62,7 +62,8 @@ struct change {
 struct changes {
 	struct ws_workspace *ws;
 	struct scan *scan;
-	GPtrArray *list; /* in path_compare() order. Below a .git, only hooks and config. */
+	GPtrArray *list;  /* in path_compare() order. Below a .git, only hooks and config. */
+	GSList *off_disk; /* the deletions that only a sparse checkout made: not in list */
 	struct unit *units;
 	GHashTable *logs; /* private */
 

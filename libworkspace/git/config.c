@@ -46,6 +46,11 @@ bool gitconfig_is_true(GHashTable *config, const char *key)
 	return !g_strv_contains(GIT_ARGS("", "false", "no", "off", "0"), value);
 }
 
+bool gitconfig_is_false(GHashTable *config, const char *key)
+{
+	return g_hash_table_contains(config, key) && !gitconfig_is_true(config, key);
+}
+
 char **gitconfig_export(char **env, const char *key, const char *value)
 {
 	unsigned count =

@@ -11,5 +11,8 @@ int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **conf
 
 bool gitconfig_is_true(GHashTable *config, const char *key);
 
+/* A key that is not set is neither true nor false. */
+bool gitconfig_is_false(GHashTable *config, const char *key);
+
 /* Adds a setting to those that an environment gives git. Takes over env, as g_environ_setenv(). */
 char **gitconfig_export(char **env, const char *key, const char *value);

@@ -65,6 +65,13 @@ void staging_free(struct staging *staging)
 	g_free(staging);
 }
 
+const struct staged *staging_nth(const struct staging *staging, guint place)
+{
+	GArray *entries = staging->entries;
+
+	return place < entries->len ? &g_array_index(entries, struct staged, place) : NULL;
+}
+
 static const struct staged *first_from(const struct staging *staging, const char *path)
 {
 	const struct staged *entries = (const void *)staging->entries->data;
@@ -78,7 +85,7 @@ static const struct staged *first_from(const struct staging *staging, const char
 		else
 			high = middle;
 	}
-	return low < staging->entries->len ? &entries[low] : NULL;
+	return staging_nth(staging, low);
 }
 
 struct staged staging_at(const struct staging *staging, const char *path)

@@ -22,6 +22,9 @@ DEFINE_SCOPED(staging, staging_free)
 struct staged staging_at(const struct staging *staging, const char *path);
 struct leaf staging_leaf(const struct staging *staging, const char *path);
 
+/* An entry by its place in strcmp() order, or NULL past the last. */
+const struct staged *staging_nth(const struct staging *staging, guint place);
+
 /* Whether path, or anything below it, is tracked. */
 bool staging_holds(const struct staging *staging, const char *path);
 

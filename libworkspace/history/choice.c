@@ -91,6 +91,25 @@ static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choi
 	}
 }
 
+/* Without the sandbox's index, what its sparse checkout left off the disk would count as deleted.
+ */
+static void follow_index(struct chooser *chooser)
+{
+	for (guint i = 0; i < chooser->specs->len; i++) {
+		const struct pathspec *spec = chooser->specs->pdata[i];
+		g_autofree char *top = path_parent(spec->path);
+
+		if (!names_git_state(chooser->changes->scan, spec))
+			continue;
+		for (const GSList *link = chooser->changes->off_disk; link; link = link->next) {
+			const struct change *change = link->data;
+
+			if (path_within(change->path, top))
+				g_hash_table_add(chooser->named, (void *)change->path);
+		}
+	}
+}
+
 /* The side files of a database go or stay with it. */
 static void follow_databases(struct chooser *chooser)
 {
@@ -189,6 +208,7 @@ int choice_make(struct choice *choice, const struct changes *changes, const char
 	}
 	find_swept(&chooser);
 	sort_changes(&chooser, keep_ignored, choice);
+	follow_index(&chooser);
 	follow_databases(&chooser);
 	find_topmost(&chooser, choice->paths);
 	return 0;

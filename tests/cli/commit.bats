@@ -37,11 +37,13 @@ load git
 	git add --intent-to-add intended
 	git update-index --skip-worktree notes.txt
 	git update-index --assume-unchanged docs/guide.md
-	sandboxed 'echo more | tee -a draft intended notes.txt docs/guide.md'
+	git update-index --assume-unchanged src/util.c
+	sandboxed 'git update-index --no-assume-unchanged src/util.c
+		echo more | tee -a draft intended notes.txt docs/guide.md src/util.c'
 	cowfs apply -m Edit
-	assert_lines "$(git show --format= --name-only)" docs/guide.md notes.txt
+	assert_lines "$(git show --format= --name-only)" src/util.c
 	assert_git_status ' A intended' '?? draft'
-	assert_lines "$(git ls-files -v docs notes.txt)" 'h docs/guide.md' 'S notes.txt'
+	assert_lines "$(git ls-files -v docs notes.txt src/util.c)" 'h docs/guide.md' 'S notes.txt' 'h src/util.c'
 }
 
 @test "modes, symlinks and odd names are committed, with a message made of safe names" {

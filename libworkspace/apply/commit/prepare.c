@@ -152,17 +152,22 @@ static bool has_commit(const struct target *target)
 	return target->tree || target->kept;
 }
 
+static bool has_work(const struct target *target)
+{
+	return target->shares->len || target->chosen->len || keeps_commits(target);
+}
+
 /* Everything but the last commit, which waits for its message. */
 static int plan(struct target *target, struct ws_error *err)
 {
 	g_autofree char *ours = NULL;
 
-	if (!target->shares->len && !keeps_commits(target))
+	if (!has_work(target))
 		return 0;
 	int rc = open_target(target, &ours, err) ?: squash_choose(target, err);
 
-	if (rc < 0 || (!target->shares->len && !keeps_commits(target)) ||
-	    (rc = check_ready(target, err) ?: squash_merge(target, err)) < 0)
+	if (rc < 0 || !has_work(target) ||
+	    (rc = check_ready(target, err) ?: filters_check(target, err) ?: squash_merge(target, err)) < 0)
 		return rc;
 	target->tip = g_strdup(target->old_id ?: target->start);
 	if (ours) {
@@ -172,7 +177,7 @@ static int plan(struct target *target, struct ws_error *err)
 	}
 	if (rc >= 0 && keeps_commits(target))
 		rc = replay_commits(target, err);
-	if (rc < 0 || (rc = write_tree(target, err)) < 0)
+	if (rc < 0 || (rc = entries_merge(target, err)) < 0 || (rc = write_tree(target, err)) < 0)
 		return rc;
 	return has_commit(target) && !target->request->options.branch ? prepare_index(target, err)
 								      : 0;
@@ -313,6 +318,8 @@ int commits_prepare(struct commits **out, const struct commit_request *request,
 	commits->generation = changes->scan->generation;
 	for (guint i = 0; rc >= 0 && !options->no_commit && i < targets->len; i++)
 		rc = plan(targets->pdata[i], err);
+	for (guint i = 0; rc >= 0 && i < targets->len; i++)
+		rc = entries_check_submodules(targets->pdata[i], targets, err);
 	if (rc >= 0 && options->branch && request->files->len)
 		rc = check_branch_took(request, targets, err);
 	if (rc >= 0)

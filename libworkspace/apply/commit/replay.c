@@ -247,7 +247,6 @@ static int find_rest(struct target *target, GHashTable *pending, const char *bas
 {
 	const struct git_repo *repo = target->site->repo;
 	g_autoptr(GPtrArray) inside = NULL, landed = NULL, unchanged = g_ptr_array_new();
-	bool ignores_more = false;
 	guint at;
 	int rc = deltas_between(repo, base, tip, &inside, err);
 
@@ -264,15 +263,16 @@ static int find_rest(struct target *target, GHashTable *pending, const char *bas
 			g_hash_table_remove(target->results, delta->path);
 		if (clashed)
 			g_ptr_array_remove_index(target->clashes, at);
-		ignores_more |= g_str_has_suffix(delta->path, ".gitignore");
 	}
 	for (guint i = 0; i < landed->len; i++) {
 		struct delta *delta = landed->pdata[i];
 		g_autofree char *path = path_join(target->top, delta->path);
-		bool untracks = ignores_more && !delta->new.mode;
+		const struct index_entry *entry = index_find(target->entries, delta->path);
 
-		if (!g_hash_table_contains(pending, path) && !untracks &&
-		    delta->old.mode != MODE_SUBMODULE && delta->new.mode != MODE_SUBMODULE)
+		if (g_hash_table_contains(pending, path) ||
+		    (entry && entry_is_pending(entry) && entry->kind != ENTRY_MODE))
+			continue;
+		if (delta->old.mode != MODE_SUBMODULE && delta->new.mode != MODE_SUBMODULE)
 			g_ptr_array_add(unchanged, delta);
 	}
 	return settle_unchanged(target, unchanged, err);

@@ -65,15 +65,44 @@ static bool holes_fit(const struct target *target, const struct share *share, in
 static bool is_wanted(const struct target *target, const struct staging *staging,
 		      const struct share *share, const char *empty_id)
 {
+	const struct index_entry *entry = index_find(target->entries, share->to ?: share->from);
+
 	if (share->to && draft_in_submodule(target->draft, share->to))
 		return false;
+	if (entry && entry->kind == ENTRY_UNTRACKED && !share->file->old_path)
+		return false;
 	if (!share->from)
-		return target->in_project || staging_leaf(staging, share->to).mode;
+		return target->in_project || (entry && entry->new.mode) ||
+		       staging_leaf(staging, share->to).mode;
 	struct leaf staged = staging_leaf(staging, share->from);
 
 	/* "git add -N" stages an empty file in the place of one that is still untracked. */
 	return staged.mode &&
 	       (draft_get(target->draft, share->from).mode || strcmp(staged.id, empty_id));
+}
+
+/* Whether skip-worktree or assume-unchanged keeps the sandbox's git from seeing the change. */
+static bool is_overlooked(const struct target *target, const struct staging *staging,
+			  const struct share *share)
+{
+	const char *path = share->to ?: share->from;
+	const struct index_entry *entry = index_find(target->entries, path);
+	struct staged real = staging_at(staging, path);
+
+	/* With this setting, git marks every file. */
+	if (gitconfig_is_true(target->site->config, "core.ignorestat") || share->file->old_path)
+		return false;
+	if (!entry)
+		return real.skipped || real.assumed;
+	return (entry->skipped || entry->assumed) && leaf_equal(&entry->old, &entry->new);
+}
+
+static void warn_left_out(const struct target *target, const GPtrArray *paths, const char *why)
+{
+	g_autofree char *which = paths->len ? describe_paths(paths) : NULL;
+
+	if (which)
+		commits_warn(target->commits, "The commit leaves out %s: %s.", which, why);
 }
 
 int squash_choose(struct target *target, struct ws_error *err)
@@ -82,7 +111,7 @@ int squash_choose(struct target *target, struct ws_error *err)
 	g_autoptr(GPtrArray) paths = share_paths(target);
 	g_autoptr(GArray) offered = g_array_copy(target->shares);
 	g_autofree char *empty_id = object_id("blob", NULL, site->digits);
-	g_autoptr(GPtrArray) sparse = g_ptr_array_new();
+	g_autoptr(GPtrArray) sparse = g_ptr_array_new(), overlooked = g_ptr_array_new();
 	scoped(staging) staging = NULL;
 	int64_t room = HOLES_MAX;
 
@@ -99,18 +128,17 @@ int squash_choose(struct target *target, struct ws_error *err)
 
 		if (!is_wanted(target, staging, share, empty_id))
 			continue;
-		if (holes_fit(target, share, &room))
+		if (is_overlooked(target, staging, share))
+			g_ptr_array_add(overlooked, (char *)share->file->path);
+		else if (holes_fit(target, share, &room))
 			g_array_append_vals(target->shares, share, 1);
 		else
 			g_ptr_array_add(sparse, (char *)share->file->path);
 	}
-	g_autofree char *which = sparse->len ? describe_paths(sparse) : NULL;
-
-	if (which)
-		commits_warn(target->commits,
-			     "The commit leaves out %s: git would have to read more than 1 GiB of "
-			     "holes. If you want that, use 'git add'.",
-			     which);
+	warn_left_out(target, overlooked, "the index has skip-worktree or assume-unchanged there");
+	warn_left_out(
+		target, sparse,
+		"git would have to read more than 1 GiB of holes. If you want that, use 'git add'");
 	return 0;
 }
 
@@ -153,6 +181,40 @@ static void add_blob(GArray *blobs, const char *path, const struct version *vers
 	g_array_append_val(blobs, blob);
 }
 
+static bool has_crlf(GBytes *content)
+{
+	size_t size = 0;
+	const char *data = content ? g_bytes_get_data(content, &size) : NULL;
+
+	return size && memmem(data, size, "\r\n", 2);
+}
+
+/* Git leaves a file's CRLFs alone only if its entry has some, and the sandbox may have dropped
+ * them. */
+static int follow_line_endings(const struct target *target, GArray *blobs, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) ids = g_ptr_array_new(), asked = g_ptr_array_new(), staged = NULL;
+
+	for (guint i = 0; i < blobs->len; i++) {
+		struct blob *blob = &g_array_index(blobs, struct blob, i);
+		const struct index_entry *entry = index_find(target->entries, blob->path);
+		g_autoptr(GBytes) content = NULL;
+
+		if (!entry || !blob->like.mode || !S_ISREG(entry->new.mode) ||
+		    version_read(store_of(target), blob->version, &content) < 0 ||
+		    !has_crlf(content))
+			continue;
+		g_ptr_array_add(ids, (char *)entry->new.id);
+		g_ptr_array_add(asked, blob);
+	}
+	int rc = ids->len ? objects_read_present(target->pin->shadow, ids, &staged, err) : 0;
+
+	for (guint i = 0; rc >= 0 && i < asked->len; i++)
+		if (staged->pdata[i] && !has_crlf(staged->pdata[i]))
+			((struct blob *)asked->pdata[i])->like = (struct leaf){ 0 };
+	return rc;
+}
+
 /* Fills in target->taken, and bases where a base is not what is committed. */
 static int hash_sides(struct target *target, GHashTable *bases, struct ws_error *err)
 {
@@ -172,7 +234,13 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 				add_blob(old, share->from, &share->file->base, committed);
 		}
 	}
-	return hash_blobs(target, old, bases, err) ?: hash_blobs(target, new, target->taken, err);
+	for (guint i = 0; i < target->chosen->len; i++) {
+		const struct index_entry *entry = target->chosen->pdata[i];
+
+		if (entry->kind == ENTRY_RENORMALISED)
+			add_blob(new, entry->path, &entry->file, (struct leaf){ 0 });
+	}
+	return follow_line_endings(target, new, err) ?: hash_blobs(target, old, bases, err) ?: hash_blobs(target, new, target->taken, err);
 }
 
 /* The mode is the sandbox's only if it changed it: the committed one may differ from the file's. */
@@ -183,8 +251,7 @@ static uint32_t next_mode(const struct target *target, const struct share *share
 	uint32_t before = blob_mode(&share->file->base), after = blob_mode(&share->file->taken);
 
 	/* Where every file is executable, git is told to pay that no heed. */
-	if (S_ISREG(after) && g_hash_table_contains(config, "core.filemode") &&
-	    !gitconfig_is_true(config, "core.filemode"))
+	if (S_ISREG(after) && gitconfig_is_false(config, "core.filemode"))
 		return S_ISREG(committed.mode) ? committed.mode : MODE_FILE;
 	return share->from && committed.mode && before == after ? committed.mode : after;
 }

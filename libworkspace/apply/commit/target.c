@@ -18,6 +18,8 @@ static void target_free(void *data)
 	g_clear_pointer(&target->repo, git_repo_free);
 	g_clear_pointer(&target->site, site_close);
 	g_clear_pointer(&target->own, g_ptr_array_unref);
+	g_clear_pointer(&target->entries, g_ptr_array_unref);
+	g_ptr_array_unref(target->chosen);
 	g_array_unref(target->shares);
 	g_hash_table_unref(target->results);
 	g_hash_table_unref(target->taken);
@@ -56,6 +58,7 @@ static struct target *target_for(struct finder *finder, struct git_repo *repo)
 		.top = repo->top,
 		.in_project = path_within(repo->top, project),
 		.shares = g_array_new(false, false, sizeof(struct share)),
+		.chosen = g_ptr_array_new(),
 		.results = leaves_new(),
 		.taken = leaves_new(),
 		.renames = g_hash_table_new(g_str_hash, g_str_equal),
@@ -171,7 +174,8 @@ GPtrArray *targets_find(const struct commit_request *request, const GPtrArray *p
 		bool wanted = request->options.keep_commits && request_covers(request, repo->top);
 		struct target *target = target_for(&finder, g_steal_pointer(&repo));
 
-		if (wanted || target->shares->len)
+		entries_choose(target, pin);
+		if (wanted || target->shares->len || target->chosen->len)
 			target->pin = pin;
 	}
 	return finder.targets;

@@ -2,7 +2,7 @@
 
 #include "apply/commit/commit.h"
 #include "apply/commit/site.h"
-#include "changes/inner/gitdir.h"
+#include "changes/inner/index.h"
 #include "git/draft.h"
 
 /* One repository's share of an apply, on its way to a commit. Paths are relative to its top. */
@@ -22,6 +22,8 @@ struct target {
 	GArray *shares;
 	struct gitdir *pin; /* the sandbox's git directory, or NULL */
 	GPtrArray *own; /* struct revision: what the sandbox has committed; NULL without a pin */
+	GPtrArray *entries; /* from index_changes(); NULL without a pin */
+	GPtrArray *chosen;  /* those of them that this apply is asked for */
 
 	struct site *site;
 	char *ref, *old_id; /* the ref that moves */
@@ -47,6 +49,19 @@ GPtrArray *targets_find(const struct commit_request *request, const GPtrArray *p
 
 /* Whether a repository lies in what the user has asked for. */
 bool request_covers(const struct commit_request *request, const char *top);
+
+/* entries.c: fills in entries and chosen. */
+void entries_choose(struct target *target, struct gitdir *pin);
+
+/* entries.c: lets the chosen entries have the last word in results. */
+int entries_merge(struct target *target, struct ws_error *err);
+
+/* entries.c: once all targets are planned, refuses to record a commit that a submodule lacks. */
+int entries_check_submodules(const struct target *target, const GPtrArray *targets,
+			     struct ws_error *err);
+
+/* filters.c: refuses a file that the sandbox's git filters otherwise than the user's. */
+int filters_check(const struct target *target, struct ws_error *err);
 
 /* squash.c: drops the shares that git is not to have. */
 int squash_choose(struct target *target, struct ws_error *err);

@@ -5,6 +5,7 @@
 #include "changes/inner/busy.h"
 #include "changes/inner/carry.h"
 #include "changes/inner/created.h"
+#include "changes/inner/index.h"
 #include "changes/inner/linked.h"
 #include "changes/inner/own.h"
 #include "changes/inner/reverts.h"
@@ -70,6 +71,8 @@ static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
 
 	if (rc == 0 && refs_touched(gitdir))
 		rc = holds_refs(gitdir, unpinning->marks, unpinning->is_unasked, err);
+	if (rc == 0)
+		rc = index_holds_work(gitdir);
 	if (rc != 0 || (rc = own_staged(gitdir, &staged, &mark, err)) < 0 || !mark)
 		return rc;
 	return g_hash_table_contains(unpinning->marks, mark) ? own_outstanding(gitdir, staged, err)

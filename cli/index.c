@@ -1,0 +1,65 @@
+#include "index.h"
+
+#include "output.h"
+
+#include "changes/inner/index.h"
+
+#define ENTRIES_SHOWN 10
+
+static void print_off_disk(const struct changes *changes, const struct pen *pen)
+{
+	guint count = 0;
+
+	for (const GSList *link = changes->off_disk; link; link = link->next)
+		count += !change_is_dir(link->data);
+	pen_printf(pen, TONE_PLAIN, "  a sparse checkout without %u file%s", count, plural(count));
+	pen_printf(pen, TONE_DIM, "  yours stay");
+	pen_end(pen);
+}
+
+bool print_index_changes(const struct changes *changes, const struct pen *pen)
+{
+	g_autoptr(GPtrArray) entries = index_list_pending(changes);
+
+	if (!entries->len && !changes->off_disk)
+		return false;
+	pen_end(pen);
+	pen_printf(pen, TONE_BOLD, "In git's index");
+	pen_end(pen);
+	for (guint i = 0; i < MIN(entries->len, ENTRIES_SHOWN); i++) {
+		const struct index_entry *entry = entries->pdata[i];
+		g_autofree char *name = style_path(changes->ws, entry->path);
+
+		pen_printf(pen, TONE_PLAIN, "  %s", name);
+		pen_printf(pen, TONE_YELLOW, "  %s", entry_describe(entry));
+		pen_end(pen);
+	}
+	if (entries->len > ENTRIES_SHOWN) {
+		pen_printf(pen, TONE_DIM, "  and %u more; --json lists them",
+			   entries->len - ENTRIES_SHOWN);
+		pen_end(pen);
+	}
+	if (changes->off_disk)
+		print_off_disk(changes, pen);
+	return entries->len > 0;
+}
+
+json_t *index_changes_json(const struct changes *changes)
+{
+	static const char *const kinds[] = {
+		[ENTRY_UNTRACKED] = "untracked", [ENTRY_MODE] = "mode",
+		[ENTRY_SUBMODULE] = "submodule", [ENTRY_RENORMALISED] = "renormalised",
+		[ENTRY_OFF_DISK] = "sparse",
+	};
+	g_autoptr(GPtrArray) entries = index_list_pending(changes);
+	json_t *array = json_array();
+
+	for (guint i = 0; i < entries->len; i++) {
+		const struct index_entry *entry = entries->pdata[i];
+		g_autofree char *path = g_utf8_make_valid(entry->path, -1);
+
+		json_array_append_new(
+			array, json_pack("{s:s, s:s}", "path", path, "kind", kinds[entry->kind]));
+	}
+	return array;
+}

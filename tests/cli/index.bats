@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# What the sandbox's index and filters mean for a commit.
+
+load helpers
+load git
+
+mode_of() {
+	git ls-tree "${2:-HEAD}" "$1" | cut -c1-6
+}
+
+add_submodule() {
+	make_project ~/engine
+	cd ~/project || return
+	git -c protocol.file.allow=always submodule -q add ~/engine engine
+	git commit -qm Engine
+}
+
+@test "the user's sparse checkout can be widened inside" {
+	git sparse-checkout set src
+	sandboxed 'git sparse-checkout add docs; echo x >>docs/guide.md'
+	cowfs apply -m Edit
+	assert_lines "$(git show HEAD:docs/guide.md)" guide x
+}
+
+@test "untracking and modes are committed by every kind of apply, and undone" {
+	sandboxed 'git rm -q --cached notes.txt; git update-index --chmod=+x src/main.c; git commit -qm One'
+	assert_contains "$(cowfs status)" 'notes.txt  no longer tracked'
+	assert_contains "$(cowfs status --json | tr -d ' \n')" 'src/main.c","kind":"mode"'
+	assert_contains "$(cowfs apply -n)" 'Would make 1 commit'
+	cowfs apply --branch aside
+	assert_equal "$(mode_of notes.txt aside) $(mode_of src/main.c aside)" ' 100755'
+	for how in --squash --commits; do
+		cowfs apply "$how"
+		assert_log One
+		assert_equal "$(mode_of notes.txt) $(mode_of src/main.c)" ' 100755'
+		assert_file notes.txt notes
+		cowfs undo
+		assert_git_status
+	done
+	cowfs apply -m Mode 'src/*.c'
+	assert_equal "$(mode_of notes.txt) $(mode_of src/main.c)" '100644 100755'
+	sandboxed 'echo private >>notes.txt'
+	cowfs apply -m Untrack notes.txt
+	assert_equal "$(mode_of notes.txt)" ''
+	assert_lines "$(cat notes.txt)" notes private
+}
+
+@test "a reset inside untracks nothing" {
+	echo new >new
+	git add new
+	git commit -qm New
+	sandboxed 'git reset -q HEAD~; echo x >>notes.txt'
+	cowfs apply -m Edit
+	assert_lines "$(git show --format= --name-only)" notes.txt
+}
+
+@test "an edit that git is told to overlook is written, and not committed" {
+	sandboxed 'git update-index --assume-unchanged notes.txt; git update-index --skip-worktree src/util.c
+		echo x | tee -a notes.txt src/util.c src/main.c'
+	assert_contains "$(cowfs apply -m Edit 2>&1)" skip-worktree
+	assert_git_status ' M notes.txt' ' M src/util.c'
+}
+
+@test "renormalising is committed, and the user's edits are not" {
+	printf 'a\r\n' | tee dos.txt >edited.txt
+	git add --all
+	git commit -qm Dos
+	echo mine >>notes.txt
+	sandboxed 'echo "* text=auto" >.gitattributes; git add --renormalize .; printf "b\r\n" >>edited.txt'
+	cowfs apply -m Renormalise
+	assert_lines "$(git show HEAD:dos.txt HEAD:edited.txt HEAD:notes.txt)" a a b notes
+}
+
+@test "a submodule that is added or removed inside is committed so" {
+	make_project ~/engine
+	cd ~/project
+	sandboxed 'git -c protocol.file.allow=always submodule -q add ~/engine engine'
+	cowfs apply -m Add
+	assert_equal "$(git rev-parse HEAD:engine)" "$(git -C engine rev-parse HEAD)"
+	assert_git_status
+	sandboxed 'git rm -q engine'
+	cowfs apply -m Remove
+	assert_lines "$(git show --format= --name-only)" .gitmodules engine
+	assert_equal "$(mode_of engine)" ''
+}
+
+@test "a submodule's new commit is recorded only if it arrives" {
+	add_submodule
+	sandboxed 'echo x >>engine/notes.txt; git -C engine commit -qam Inner; git add engine'
+	assert_refused --commits
+	cowfs apply --commits -m Bump
+	assert_equal "$(git -C engine log -1 --format=%s "$(git rev-parse HEAD:engine)")" Inner
+	assert_git_status
+}
+
+@test "a filter that is set up or named only inside is refused before anything is stored" {
+	git config filter.known.clean rev
+	for how in 'git config filter.veil.clean rev; echo "pay filter=veil" >.gitattributes' \
+		'git config --global filter.veil.clean rev; echo "pay filter=veil" >.gitattributes' \
+		'echo "pay filter=veil" >.gitattributes; git -c filter.veil.clean=rev add pay' \
+		'git config filter.known.clean base64; echo "pay filter=known" >.gitattributes' \
+		'echo "pay filter=known" >.git/info/attributes'; do
+		sandboxed "echo salary >pay; $how"
+		assert_refused 'through the filter'
+		run ! git cat-file -e "$(echo salary | git hash-object --stdin)"
+		cowfs discard
+	done
+	sandboxed 'echo salary | tee pay free; printf "pay filter=known\nfree filter=unused\n" >.gitattributes; git add .'
+	assert_refused 'through the filter' pay
+	cowfs apply
+	assert_lines "$(git show HEAD:pay HEAD:free)" yralas salary
+}
+
+@test "git-crypt is refused until it is set up outside too" {
+	require_program git-crypt
+	sandboxed 'git-crypt init; echo "*.txt filter=git-crypt" >.gitattributes; git add --renormalize .
+		git add .; git commit -qm Encrypt'
+	assert_refused git-crypt --commits
+	cowfs discard
+	git-crypt init
+	sandboxed 'echo "*.txt filter=git-crypt" >.gitattributes; git add --renormalize .; echo salary >pay.txt'
+	cowfs apply -m Encrypt
+	assert_equal "$(git show HEAD:pay.txt HEAD:notes.txt | grep -ao GITCRYPT | xargs)" 'GITCRYPT GITCRYPT'
+	assert_equal "$(git cat-file --filters HEAD:pay.txt)" salary
+}
+
+@test "Git LFS is refused until it is set up outside too" {
+	require_program git-lfs
+	export GIT_CONFIG_NOSYSTEM=1
+	sandboxed 'git lfs install --skip-repo; git lfs track "*.bin"; seq 900 >a.bin; git add .; git commit -qm Big'
+	assert_refused "filter 'lfs'"
+	git lfs install --skip-repo
+	cowfs apply --commits
+	assert_log Big
+	assert_equal "$(git cat-file --filters HEAD:a.bin | cksum)" "$(seq 900 | cksum)"
+}
