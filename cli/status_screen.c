@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/inner/branch.h"
 #include "session/mount.h"
 
 /* status for people. */
@@ -164,6 +165,7 @@ static void print_next_step(const struct listing *listing, const struct args *ar
 	bool is_past = args_has(args, "at") || args_has(args, "since");
 	guint behind = is_past ? 0 : count_behind(listing);
 	g_autofree char *files = style_count(behind, "file");
+	g_autofree char *switched = is_past ? NULL : branch_describe_switch(listing->changes->ws);
 	g_autofree char *next = describe_next_step(listing, "diff", args_has(args, "workspace"));
 	g_autoptr(GString) options = g_string_new(NULL);
 
@@ -172,7 +174,10 @@ static void print_next_step(const struct listing *listing, const struct args *ar
 	append_option(options, args, "at", "--at");
 	append_option(options, args, "since", "--since");
 	pen_end(pen);
-	if (behind) {
+	if (switched) {
+		pen_printf(pen, TONE_YELLOW, "You switched %s since this work began.", switched);
+		pen_end(pen);
+	} else if (behind) {
 		pen_printf(
 			pen, TONE_YELLOW,
 			"You changed %s too: 'cowfs sync%s' brings your edits into the workspace.",

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "changes/database.h"
 #include "changes/inner/inner.h"
+#include "changes/inner/parked.h"
 
 /* From the picks of an apply to a plan's items: the picks themselves, and all that they entail. */
 
@@ -13,6 +14,7 @@ struct gathering {
 	struct plan *plan;
 	GHashTable *taken;   /* the listed changes that have an item */
 	GHashTable *reverts; /* those that would take back the user's commits */
+	GHashTable *parked;  /* from parked_find() */
 	GArray *earlier;     /* see earlier.h */
 	struct ws_error *err;
 };
@@ -25,7 +27,7 @@ static int save_part(struct plan *plan, struct item *item, GBytes *bytes, struct
 	return journal_save(plan->journal, bytes, &item->part, err);
 }
 
-static void settle_revert(struct plan *plan, struct item *item)
+static void settle_revert(struct plan *plan, struct item *item, const char *why)
 {
 	enum merge_favor favor = plan->options.commit.favor;
 
@@ -34,7 +36,7 @@ static void settle_revert(struct plan *plan, struct item *item)
 		item->met.resolution = RESOLVE_LEAVE;
 		item->met.merged = true;
 	} else if (favor != FAVOR_AGENT) {
-		plan_note_conflict(plan, item->change.path, INNER_REVERT_REASON);
+		plan_note_conflict(plan, item->change.path, why);
 	}
 }
 
@@ -66,7 +68,14 @@ static int catch_up(const struct gathering *gathering, struct item *item)
 static int take(struct gathering *gathering, const struct change *change, GBytes *part)
 {
 	struct plan *plan = gathering->plan;
+	enum parked parked =
+		change_is_dir(change) ? NOT_PARKED : parked_state(gathering->parked, change);
 
+	/* It stays pending, so that the stash still pops in the sandbox. */
+	if (parked == PARKED_ALONE && plan->options.commit.favor != FAVOR_AGENT) {
+		g_ptr_array_add(plan->parked, (char *)change->path);
+		return 0;
+	}
 	if (!change_is_applicable(change) || !g_hash_table_add(gathering->taken, (void *)change))
 		return 0;
 
@@ -80,7 +89,9 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 	rc = plan_meet(plan, item, gathering->err);
 	if (rc == 0 && item->met.resolution == RESOLVE_WRITE &&
 	    g_hash_table_contains(gathering->reverts, change))
-		settle_revert(plan, item);
+		settle_revert(plan, item, INNER_REVERT_REASON);
+	else if (rc == 0 && item->met.resolution == RESOLVE_WRITE && parked)
+		settle_revert(plan, item, PARKED_REASON);
 	restrict_mode(item);
 	return rc;
 }
@@ -280,7 +291,7 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 	       const struct apply_options *options, struct ws_error *err)
 {
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) reverts = NULL;
+	g_autoptr(GHashTable) reverts = NULL, parked = NULL;
 	g_autoptr(GArray) earlier = g_array_new(false, false, sizeof(int64_t));
 	scoped(plan) plan = NULL;
 	int rc = options->commit.branch ? 0 : earlier_find(changes->scan, earlier);
@@ -289,12 +300,14 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 		return store_fail(changes->ws->store, err, rc, "cannot read the log");
 	rc = check_losses(changes, picks, err) ?: inner_find_reverts(changes, &reverts, err);
 	if (rc == 0)
+		rc = parked_find(changes, &parked, err);
+	if (rc == 0)
 		rc = plan_new(&plan, changes->ws, changes->scan, options, err);
 	if (rc != 0)
 		return rc;
 	plan->changes = changes;
 
-	struct gathering gathering = { plan, taken, reverts, earlier, err };
+	struct gathering gathering = { plan, taken, reverts, parked, earlier, err };
 	rc = take_picks(&gathering, picks);
 	if (rc == 0 && !plan->conflicts->len && !options->commit.branch)
 		rc = lay_out(&gathering);

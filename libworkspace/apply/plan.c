@@ -1,9 +1,12 @@
 #include "apply/plan.h"
 
+#include "apply/commit/record.h"
 #include "apply/secrets.h"
 #include "apply/side_files.h"
 #include "apply/transaction.h"
+#include "changes/inner/branch.h"
 #include "changes/inner/inner.h"
+#include "changes/inner/parked.h"
 
 static void item_free(void *item)
 {
@@ -26,6 +29,7 @@ int plan_new(struct plan **out, struct ws_workspace *ws, const struct scan *scan
 		.options = *options,
 		.items = g_ptr_array_new_with_free_func(item_free),
 		.conflicts = g_array_new(false, false, sizeof(struct plan_conflict)),
+		.parked = g_ptr_array_new(),
 		.journal = journal,
 		.loads = g_array_new(false, false, sizeof(struct load)),
 		.effects = g_hash_table_new(g_str_hash, g_str_equal),
@@ -40,6 +44,7 @@ void plan_free(struct plan *plan)
 	journal_free(plan->journal);
 	g_ptr_array_unref(plan->items);
 	g_array_unref(plan->conflicts);
+	g_ptr_array_unref(plan->parked);
 	g_array_unref(plan->loads);
 	g_hash_table_unref(plan->effects);
 	g_free(plan);
@@ -89,7 +94,9 @@ int plan_meet(struct plan *plan, struct item *item, struct ws_error *err)
 	if (rc == 0 && item->change.moved_to && plan->options.commit.favor == FAVOR_MINE)
 		rc = keep_source(plan, item, err);
 	if (rc == 0 && item->met.resolution == RESOLVE_NOT)
-		plan_note_conflict(plan, item->change.path, conflict_describe(item->met.conflict));
+		plan_note_conflict(
+			plan, item->change.path,
+			branch_describe_conflict(plan->ws, item->change.path, item->met.conflict));
 	return rc;
 }
 
@@ -148,6 +155,15 @@ static void warn_of_markers(struct apply_report *report, const struct plan *plan
 	}
 }
 
+static void warn_of_parked(struct apply_report *report, const struct plan *plan)
+{
+	g_autofree char *which = plan->parked->len ? describe_paths(plan->parked) : NULL;
+
+	if (which)
+		g_ptr_array_add(report->warnings,
+				g_strdup_printf("left %s as you have it: " PARKED_REASON, which));
+}
+
 static void start_report(struct apply_report *report, const struct plan *plan)
 {
 	const struct commits *commits = plan->journal->commits;
@@ -171,6 +187,7 @@ static void start_report(struct apply_report *report, const struct plan *plan)
 			g_ptr_array_add(report->marked, g_strdup(item->change.path));
 	}
 	warn_of_markers(report, plan);
+	warn_of_parked(report, plan);
 }
 
 static bool is_empty(const struct plan *plan)

@@ -38,6 +38,7 @@ struct plan {
 
 	GPtrArray *items;
 	GArray *conflicts;
+	GPtrArray *parked; /* the paths that it leaves pending: see changes/inner/parked.h */
 	struct journal *journal;
 	bool has_run;
 

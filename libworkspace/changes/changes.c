@@ -2,7 +2,9 @@
 
 #include "base/path.h"
 #include "changes/database.h"
+#include "changes/inner/branch.h"
 #include "changes/inner/inner.h"
+#include "changes/inner/parked.h"
 #include "changes/reconcile.h"
 #include "changes/steps.h"
 #include "session/edit.h"
@@ -231,19 +233,20 @@ static int meet_real(const struct changes *changes, struct change *change, struc
 	}
 	change->behind = met.verdict != REAL_UNCHANGED;
 	if (met.verdict == REAL_CONFLICTS)
-		flag_conflict(change, conflict_describe(met.conflict));
+		flag_conflict(change,
+			      branch_describe_conflict(changes->ws, change->path, met.conflict));
 	return rc;
 }
 
 int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err)
 {
-	g_autoptr(GHashTable) reverts = NULL;
+	g_autoptr(GHashTable) reverts = NULL, parked = NULL;
 
 	/* What happened between two views says nothing of the real files. */
 	if (changes->is_between || !some->len)
 		return 0;
 
-	int rc = inner_find_reverts(changes, &reverts, err);
+	int rc = inner_find_reverts(changes, &reverts, err) ?: parked_find(changes, &parked, err);
 	for (guint i = 0; i < some->len && rc >= 0; i++) {
 		struct change *change = some->pdata[i];
 
@@ -251,6 +254,8 @@ int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err
 			rc = meet_real(changes, change, err);
 		if (g_hash_table_contains(reverts, change))
 			flag_conflict(change, INNER_REVERT_REASON);
+		else if (!change_is_dir(change) && parked_state(parked, change))
+			flag_conflict(change, PARKED_REASON);
 	}
 	if (rc >= 0)
 		changes_flag_destroys(changes, some, NULL);

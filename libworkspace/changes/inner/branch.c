@@ -53,3 +53,46 @@ void branch_note(struct ws_workspace *ws)
 	if (g_strcmp0(noted, current) && !(noted && work_is_pending(ws)))
 		store_set_setting(ws->store, BRANCH_SETTING, current);
 }
+
+char *branch_describe_switch(struct ws_workspace *ws)
+{
+	g_autofree char *began = NULL;
+	g_autofree char *current = current_branch(ws->project);
+
+	if (!ws->dir || inner_starting_branch(ws, &began, NULL) < 0 || !began ||
+	    !g_strcmp0(began, current))
+		return NULL;
+	return current ? g_strdup_printf("from branch '%s' to '%s'", began, current)
+		       : g_strdup_printf("away from branch '%s'", began);
+}
+
+static const char *state_after_switch(enum conflict conflict)
+{
+	switch (conflict) {
+	case CONFLICT_LINES:
+		return "the same lines differ";
+	case CONFLICT_UNMERGEABLE:
+	case CONFLICT_DELETED_EDITED:
+		return "it differs";
+	case CONFLICT_BOTH_ADDED:
+	case CONFLICT_TARGET:
+		return "it exists";
+	case CONFLICT_EDITED_DELETED:
+	case CONFLICT_MOVED_GONE:
+	case CONFLICT_ORIGIN:
+		return "it is missing";
+	default:
+		return NULL;
+	}
+}
+
+const char *branch_describe_conflict(struct ws_workspace *ws, const char *path,
+				     enum conflict conflict)
+{
+	const char *state = path_within(path, ws->project) ? state_after_switch(conflict) : NULL;
+	g_autofree char *how = state ? branch_describe_switch(ws) : NULL;
+	g_autofree char *why =
+		how ? g_strdup_printf("you switched %s, and now %s", how, state) : NULL;
+
+	return why ? g_intern_string(why) : conflict_describe(conflict);
+}

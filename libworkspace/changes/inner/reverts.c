@@ -1,6 +1,5 @@
 #include "changes/inner/reverts.h"
 
-#include "changes/blobs.h"
 #include "changes/inner/inner.h"
 #include "changes/inner/refs.h"
 #include "git/config.h"
@@ -32,7 +31,7 @@ static int way_back(struct gitdir *gitdir, GPtrArray **deltas, struct ws_error *
 	return 0;
 }
 
-static int hash_views(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
+int reverts_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
 {
 	g_autoptr(GHashTable) config = NULL;
 	const char *scratch = gitdir_scratch(gitdir, err);
@@ -101,7 +100,7 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *touches, struct ws_error *err
 		}
 	}
 	if (blobs->len)
-		rc = hash_views(gitdir, blobs, err);
+		rc = reverts_hash(gitdir, blobs, err);
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 

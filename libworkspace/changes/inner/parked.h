@@ -1,0 +1,23 @@
+#pragma once
+
+#include "changes/changes.h"
+
+/*
+ * Changes that would wipe the user's uncommitted work, which the sandbox has only put aside: in a
+ * stash, or on a branch that it has left.
+ */
+
+enum parked {
+	NOT_PARKED,
+	PARKED_ALONE,  /* the change does nothing else */
+	PARKED_EDITED, /* the sandbox has changed the file since */
+};
+
+/* A set of them. Starts no program unless the sandbox has changed a ref. */
+int parked_find(const struct changes *changes, GHashTable **out, struct ws_error *err);
+
+enum parked parked_state(GHashTable *parked, const struct change *change);
+
+#define PARKED_REASON                                                                              \
+	"the sandbox put your uncommitted work in a stash or on another branch; "                  \
+	"pop or merge that there"
