@@ -35,6 +35,17 @@ int git_list_refs(const struct git_repo *repo, GHashTable **refs, struct ws_erro
 	return 0;
 }
 
+int git_list_tips(const struct git_repo *repo, GString *ids, struct ws_error *err)
+{
+	const struct git_call call = { .args = GIT_ARGS("for-each-ref", "--format=%(objectname)") };
+	g_autoptr(GBytes) output = NULL;
+	int rc = git_run(repo, &call, &output, err);
+
+	if (rc >= 0)
+		g_string_append(ids, g_bytes_get_data(output, NULL) ?: "");
+	return rc;
+}
+
 int git_list_checked_out(const struct git_repo *repo, GHashTable *names, struct ws_error *err)
 {
 	const struct git_call call = { .args = GIT_ARGS("worktree", "list", "--porcelain") };

@@ -7,6 +7,9 @@
 /* A new table from each ref's name to its id. */
 int git_list_refs(const struct git_repo *repo, GHashTable **refs, struct ws_error *err);
 
+/* Appends the id of each ref, as a line. */
+int git_list_tips(const struct git_repo *repo, GString *ids, struct ws_error *err);
+
 /* Adds to a table the names of the branches that work trees are on, even of unborn ones. */
 int git_list_checked_out(const struct git_repo *repo, GHashTable *names, struct ws_error *err);
 

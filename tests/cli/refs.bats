@@ -85,6 +85,7 @@ assert_refs() {
 		git switch -q main; git merge -q --no-ff -m Merge a; git branch -qD a; git tag v1; git rev-parse HEAD')
 	assert_refused .envrc --refs
 	run ! git cat-file -e "$tip"
+	assert_refused .envrc --commits
 	cowfs apply --refs --flagged
 	assert_refs heads/main tags/v1
 }

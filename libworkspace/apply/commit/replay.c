@@ -7,6 +7,7 @@
 #include "changes/blobs.h"
 #include "changes/inner/refs.h"
 #include "changes/inner/shadow.h"
+#include "git/refs.h"
 
 /* --commits. Nothing is decided by the shadow: the commits are read again once they are checked. */
 
@@ -70,6 +71,31 @@ static int touched_paths(const struct site *site, const GPtrArray *revisions, GP
 				       parent ?: "");
 	}
 	return git_run_fields(site->repo, &call, paths, err);
+}
+
+/* Adds what the commits touch that come along by way of a merge's further parents. */
+static int add_merged_paths(const struct site *site, const GPtrArray *revisions, GPtrArray *paths,
+			    struct ws_error *err)
+{
+	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
+	g_autoptr(GPtrArray) deltas = NULL;
+
+	for (guint i = 0; i < revisions->len; i++) {
+		char **parents = ((struct revision *)revisions->pdata[i])->parents;
+
+		for (int k = 1; parents[0] && parents[k]; k++)
+			g_string_append_printf(tips, "%s\n", parents[k]);
+	}
+	if (!tips->len)
+		return 0;
+	g_string_printf(known, "%s\n", site->head ?: "");
+	int rc = git_list_tips(site->repo, known, err);
+
+	if (rc < 0 || (rc = deltas_in_commits(site->repo, tips, known, &deltas, err)) < 0)
+		return rc;
+	for (guint i = 0; i < deltas->len; i++)
+		g_ptr_array_add(paths, g_strdup(((struct delta *)deltas->pdata[i])->path));
+	return 0;
 }
 
 /* A table from each pending path to its change, or to NULL if that is taken whole. */
@@ -140,6 +166,8 @@ static int check_paths(const struct target *target, GHashTable *pending, const G
 	g_autoptr(GPtrArray) paths = NULL;
 	int rc = touched_paths(target->site, revisions, &paths, err);
 
+	if (rc >= 0)
+		rc = add_merged_paths(target->site, revisions, paths, err);
 	for (guint i = 0; rc >= 0 && i < paths->len; i++)
 		rc = check_path(target, pending, paths->pdata[i], err);
 	return rc;

@@ -150,10 +150,7 @@ static void share_out(struct finder *finder, struct commit_file *file)
 
 bool request_covers(const struct commit_request *request, const char *top)
 {
-	for (const char *const *path = request->scope; path && *path; path++)
-		if (path_within(top, *path))
-			return true;
-	return !request->scope;
+	return scope_covers(request->scope, top);
 }
 
 GPtrArray *targets_find(const struct commit_request *request, const GPtrArray *pinned,

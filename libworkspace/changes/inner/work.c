@@ -118,18 +118,14 @@ static int look_at_refs(struct inner_work *work, struct gitdir *gitdir,
 			struct ws_error *err)
 {
 	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
-	g_autoptr(GHashTable) refs = NULL, real = NULL;
+	g_autoptr(GHashTable) refs = NULL;
 	int rc = refs_list(gitdir, SIDE_VIEW, &refs, err);
 
-	if (rc < 0 || (rc = git_list_refs(gitdir->repo, &real, err)) < 0)
+	if (rc < 0 || (rc = git_list_tips(gitdir->repo, known, err)) < 0)
 		return rc;
-	g_autoptr(GList) ids = g_hash_table_get_values(real);
-
 	add_tips(tips, refs, "refs/heads/", work->branches);
 	add_tips(tips, refs, "refs/tags/", work->tags);
 	add_id(known, view->id);
-	for (const GList *id = ids; id; id = id->next)
-		add_id(known, id->data);
 	return find_unshown(gitdir, changes, tips, known, &work->unshown_in_refs, err);
 }
 
