@@ -21,12 +21,44 @@ static void print_synced(const struct ws_workspace *ws, const struct synced *syn
 		say("  conflict  %s: %s", path, synced->why);
 }
 
-static int report_sync(const struct ws_workspace *ws, const GArray *results, int64_t checkpoint)
+/* Returns whether the commits had to stay. */
+static bool print_rebased(const struct ws_workspace *ws, const struct rebased *rebased)
 {
-	bool has[SYNC_LEFT + 1] = { 0 };
+	g_autofree char *place = strcmp(rebased->top, ws->project) ? style_path(ws, rebased->top)
+								   : g_strdup("the project");
+	g_autofree char *moved = style_count(rebased->moved, "commit");
+	g_autofree char *dropped = style_count(rebased->dropped, "commit");
 
-	say(results->len ? "Your newer edits, in the view:"
-			 : "Nothing to sync: the workspace has your latest edits.");
+	if (rebased->obstacle) {
+		tell("cowfs: cannot move the sandbox's commits in %s: %s", place,
+		     rebased->obstacle);
+		if (rebased->command)
+			tell("Run '%s' there in the sandbox, then sync again.", rebased->command);
+		else
+			tell("Sync again once that has changed.");
+		return true;
+	}
+	if (rebased->moved)
+		say("Moved %s in %s onto your HEAD.", moved, place);
+	else
+		say("The sandbox has your newest commits in %s.", place);
+	if (rebased->dropped)
+		say("Dropped %s whose changes you have already.", dropped);
+	return false;
+}
+
+static int report_sync(const struct ws_workspace *ws, const struct sync_report *report)
+{
+	const GArray *results = report->files, *trees = report->git.trees;
+	bool has[SYNC_LEFT + 1] = { 0 }, commits_stay = false;
+
+	for (guint i = 0; trees && i < trees->len; i++)
+		commits_stay |= print_rebased(ws, &g_array_index(trees, struct rebased, i));
+	if (results->len)
+		say("Your newer edits, in the view:");
+	else if (!trees || !trees->len)
+		say(report->git.edited ? "The sandbox has your newest branches and tags."
+				       : "Nothing to sync: the workspace has your latest edits.");
 	for (guint i = 0; i < results->len; i++) {
 		const struct synced *synced = &g_array_index(results, struct synced, i);
 
@@ -35,7 +67,7 @@ static int report_sync(const struct ws_workspace *ws, const GArray *results, int
 	}
 	if (has[SYNC_DROPPED])
 		say("To have the sandbox's back: 'cowfs rollback%s %" G_GINT64_FORMAT " PATH'.",
-		    workspace_option(), checkpoint);
+		    workspace_option(), report->checkpoint);
 	if (has[SYNC_MARKED])
 		tell("cowfs: the view has conflict markers. Have the agent resolve them, or take "
 		     "the sync back with 'cowfs undo%s'.",
@@ -44,26 +76,24 @@ static int report_sync(const struct ws_workspace *ws, const GArray *results, int
 		tell("cowfs: not every conflict can be merged. 'cowfs discard%s PATH' keeps your "
 		     "side, 'cowfs apply%s --conflict=agent PATH' the sandbox's.",
 		     workspace_option(), workspace_option());
-	return has[SYNC_MARKED] || has[SYNC_STUCK] ? EXIT_FAILED : 0;
+	return commits_stay || has[SYNC_MARKED] || has[SYNC_STUCK] ? EXIT_FAILED : 0;
 }
 
 static int sync_view(const struct args *args)
 {
 	scoped(ws_workspace) ws = NULL;
-	g_autoptr(GArray) results = NULL;
-	int64_t checkpoint;
+	scoped_sync_report report = { 0 };
 	struct ws_error err = { 0 };
 
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    history_sync(ws, &results, &checkpoint, &err) < 0)
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || history_sync(ws, &report, &err) < 0)
 		return fail(&err);
 	unpin_git(ws);
-	return report_sync(ws, results, checkpoint);
+	return report_sync(ws, &report);
 }
 
 const struct verb sync_verb = {
 	.name = "sync",
-	.summary = "Merge your newer edits into the files that the sandbox changed",
+	.summary = "Bring your newer edits and commits into the sandbox",
 	.examples = "git pull && cowfs sync",
 	.run = sync_view,
 };

@@ -7,6 +7,7 @@
 #include "history/record.h"
 #include "history/stale.h"
 #include "session/edit.h"
+#include "session/mount.h"
 #include "tree/layer.h"
 
 struct sync {
@@ -14,10 +15,10 @@ struct sync {
 	const struct stale *stale;
 	struct layer *layer;
 	GHashTable *reverts; /* from inner_find_reverts() */
-	GArray *results;
-	int merged, conflicts; /* of results; merged counts those with markers too */
+	const char *mountpoint;
+	struct sync_report *report;
+	int merged, conflicts; /* of files; merged counts those with markers too */
 	bool edited;
-	int64_t checkpoint;
 };
 
 static void note(struct sync *sync, enum sync_outcome outcome, const char *path,
@@ -25,7 +26,7 @@ static void note(struct sync *sync, enum sync_outcome outcome, const char *path,
 {
 	struct synced synced = { outcome, g_strdup(path), conflict_describe(conflict) };
 
-	g_array_append_val(sync->results, synced);
+	g_array_append_val(sync->report->files, synced);
 	sync->merged += outcome == SYNC_MERGED || outcome == SYNC_MARKED;
 	sync->conflicts += outcome == SYNC_MARKED || outcome == SYNC_STUCK;
 	sync->edited |= outcome != SYNC_STUCK && outcome != SYNC_LEFT;
@@ -101,6 +102,11 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 	}
 	if (rc < 0 || met.verdict == REAL_UNCHANGED)
 		return rc;
+	if (met.verdict == REAL_CONFLICTS && !met.hidden && !change->old_path &&
+	    g_hash_table_contains(sync->report->git.merged, change->path)) {
+		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
+		return rebase(sync, change->path, &met.real);
+	}
 	/* A file that was moved into an ignored tree gets no markers either. */
 	bool takes_markers = met.markers && !(change->flags & FLAGS_QUIET);
 	if (met.verdict == REAL_CONFLICTS && (!takes_markers || met.real_target.mode)) {
@@ -172,6 +178,13 @@ static int explain(const struct sync *sync, int rc, const char *path, struct ws_
 	return rc;
 }
 
+/* Whether the file is left to git in the sandbox, or goes with a stale tree. */
+static bool is_decided(const struct sync *sync, const char *path)
+{
+	return g_hash_table_contains(sync->report->git.waiting, path) ||
+	       stale_decides(sync->stale, path);
+}
+
 static int sync_all(struct sync *sync, struct ws_error *err)
 {
 	const GPtrArray *list = sync->changes->list, *touches = sync->changes->scan->touches;
@@ -179,15 +192,14 @@ static int sync_all(struct sync *sync, struct ws_error *err)
 	/* From below, so that a directory is settled after what is in it. */
 	for (guint i = list->len; i-- > 0;) {
 		const struct change *change = list->pdata[i];
-		int rc = stale_decides(sync->stale, change->path) ? 0
-								  : sync_change(sync, change, err);
+		int rc = is_decided(sync, change->path) ? 0 : sync_change(sync, change, err);
 
 		if (rc < 0)
 			return explain(sync, rc, change->path, err);
 	}
 	for (guint i = 0; i < touches->len; i++) {
 		const struct touch *touch = touches->pdata[i];
-		int rc = stale_decides(sync->stale, touch->path) ? 0 : sync_unchanged(sync, touch);
+		int rc = is_decided(sync, touch->path) ? 0 : sync_unchanged(sync, touch);
 
 		if (rc < 0)
 			return explain(sync, rc, touch->path, err);
@@ -202,6 +214,7 @@ static int sync_all(struct sync *sync, struct ws_error *err)
 static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
 {
 	struct sync *sync = context;
+	struct sync_report *report = sync->report;
 	const struct changes_query query = { .at = generation - 1, .quick = true };
 	scoped(changes) changes = NULL;
 	scoped(stale) stale = NULL;
@@ -220,15 +233,17 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 		.stale = stale,
 		.layer = layer,
 		.reverts = reverts,
-		.results = sync->results,
+		.mountpoint = sync->mountpoint,
+		.report = report,
 	};
-	rc = sync_all(sync, err);
-	if (rc < 0 || !sync->edited)
+	rc = rebase_all(changes, layer, sync->mountpoint, &report->git, err) ?: sync_all(sync, err);
+	if (rc < 0 || !(sync->edited || report->git.edited))
 		return rc;
-	sync->checkpoint = record_edit(ws->store, "sync", generation,
-				       json_pack("{si si so}", "merged", sync->merged, "conflicts",
-						 sync->conflicts, "paths", stale_paths(stale)));
-	return (int)MIN(sync->checkpoint, 0);
+	report->checkpoint = record_edit(
+		ws->store, "sync", generation,
+		json_pack("{si si si so}", "merged", sync->merged, "conflicts", sync->conflicts,
+			  "moved", (int)report->git.moved, "paths", stale_paths(stale)));
+	return (int)MIN(report->checkpoint, 0);
 }
 
 static void synced_clear(void *synced)
@@ -241,19 +256,25 @@ static int compare_synced(const void *a, const void *b)
 	return path_compare(((const struct synced *)a)->path, ((const struct synced *)b)->path);
 }
 
-int history_sync(struct ws_workspace *ws, GArray **out, int64_t *checkpoint, struct ws_error *err)
+int history_sync(struct ws_workspace *ws, struct sync_report *report, struct ws_error *err)
 {
-	g_autoptr(GArray) results = g_array_new(false, false, sizeof(struct synced));
-	struct sync sync = { .results = results };
-	int rc = ws->dir ? ws_lock(ws, true, err) : 0;
+	scoped_activity activity = { 0 };
 
-	g_array_set_clear_func(results, synced_clear);
-	if (rc == 0 && ws->dir)
+	report->files = g_array_new(false, false, sizeof(struct synced));
+	g_array_set_clear_func(report->files, synced_clear);
+	if (!ws->dir)
+		return 0;
+	int rc = ws_lock(ws, true, err) ?: ws_activity(ws, &activity, err);
+	struct sync sync = { .mountpoint = activity.mountpoint, .report = report };
+
+	if (rc == 0)
 		rc = ws_edit(ws, edit, &sync, err);
-	if (rc < 0)
-		return rc;
-	g_array_sort(results, compare_synced);
-	*checkpoint = sync.checkpoint;
-	*out = g_steal_pointer(&results);
-	return 0;
+	g_array_sort(report->files, compare_synced);
+	return MIN(rc, 0);
+}
+
+void sync_report_clear(struct sync_report *report)
+{
+	g_clear_pointer(&report->files, g_array_unref);
+	rebase_report_clear(&report->git);
 }

@@ -1,8 +1,11 @@
 #pragma once
 
-#include "session/workspace.h"
+#include "history/rebase.h"
 
-/* Merges the user's newer edits into the layer. The event has "merged", "conflicts" and "paths". */
+/*
+ * Merges the user's newer edits into the layer, and moves the sandbox's commits onto the user's.
+ * The event has "merged", "conflicts", "moved" and "paths".
+ */
 
 enum sync_outcome {
 	SYNC_MERGED,
@@ -18,5 +21,14 @@ struct synced {
 	const char *why; /* of a conflict: a few words for people */
 };
 
-/* *out is a new array of struct synced, by path. *checkpoint has the state before, or is 0. */
-int history_sync(struct ws_workspace *ws, GArray **out, int64_t *checkpoint, struct ws_error *err);
+struct sync_report {
+	GArray *files; /* struct synced, by path */
+	struct rebase_report git;
+	int64_t checkpoint; /* has the state before, or is 0 */
+};
+
+void sync_report_clear(struct sync_report *report);
+#define scoped_sync_report __attribute__((cleanup(sync_report_clear))) struct sync_report
+
+/* report must start zeroed. */
+int history_sync(struct ws_workspace *ws, struct sync_report *report, struct ws_error *err);

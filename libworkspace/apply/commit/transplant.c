@@ -150,3 +150,19 @@ int transplant_to_draft(const struct site *site, const GPtrArray *deltas, struct
 	*clash = clashes->len ? describe_paths(clashes) : NULL;
 	return rc;
 }
+
+int transplant_commit(const struct site *site, const struct revision *commit, struct draft *draft,
+		      enum merge_favor favor, char **tip, char **clash, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) deltas = NULL;
+	g_autofree char *tree = NULL, *parent = NULL;
+	int rc = deltas_between(site->repo, commit->parents[0], commit->id, &deltas, err);
+
+	if (rc >= 0)
+		rc = transplant_to_draft(site, deltas, draft, favor, clash, err);
+	if (rc < 0 || *clash || (rc == 0 && deltas->len) ||
+	    (rc = draft_write(draft, site->dir, &tree, err)) < 0)
+		return MIN(rc, 0);
+	parent = g_steal_pointer(tip);
+	return site_commit(site, tree, parent, commit->message, commit, tip, err) ?: 1;
+}

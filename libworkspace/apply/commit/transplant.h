@@ -21,3 +21,10 @@ int leaves_to_draft(GHashTable *leaves, struct draft *draft, GPtrArray *clashes,
  * changed. */
 int transplant_to_draft(const struct site *site, const GPtrArray *deltas, struct draft *draft,
 			enum merge_favor favor, char **clash, struct ws_error *err);
+
+/*
+ * Makes a commit again on *tip, whose tree the draft has, and advances both. Returns 1 if it did:
+ * not after a clash, nor, as in a rebase, if *tip has all of the commit's change already.
+ */
+int transplant_commit(const struct site *site, const struct revision *commit, struct draft *draft,
+		      enum merge_favor favor, char **tip, char **clash, struct ws_error *err);
