@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/real.h"
+#include "policy/borrowed.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
 #include "sandbox/environment.h"
@@ -149,18 +150,26 @@ static void add_symlinks(struct layout *layout, const char *path)
 	}
 }
 
+static void add_read_only(struct layout *layout, const char *spelling)
+{
+	g_autofree char *path = path_resolve(spelling);
+
+	if (is_vacant(layout, path))
+		add(layout, KIND_SYSTEM, path);
+	add_symlinks(layout, spelling);
+}
+
 static void add_system(struct layout *layout)
 {
+	g_autoptr(GPtrArray) borrowed = borrowed_objects(layout->spec->policy);
+
 	if (is_vacant(layout, "/var/tmp"))
 		add(layout, KIND_EMPTY, "/var/tmp");
-	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++) {
-		if (access(system_paths[i], F_OK) < 0)
-			continue;
-		g_autofree char *path = path_resolve(system_paths[i]);
-		if (is_vacant(layout, path))
-			add(layout, KIND_SYSTEM, path);
-		add_symlinks(layout, system_paths[i]);
-	}
+	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
+		if (access(system_paths[i], F_OK) == 0)
+			add_read_only(layout, system_paths[i]);
+	for (guint i = 0; i < borrowed->len; i++)
+		add_read_only(layout, borrowed->pdata[i]);
 }
 
 static int stat_in_view(const struct layout *layout, const char *path, struct file_info *info)
