@@ -15,7 +15,8 @@ static bool stays_in_conflict(const struct item *item)
 
 static bool is_committable(const struct item *item)
 {
-	return !stays_in_conflict(item) && !item->met.hidden && !(item->change.flags & FLAGS_QUIET);
+	return !stays_in_conflict(item) && !item->met.hidden && !item->change.uncommitted &&
+	       !(item->change.flags & FLAGS_QUIET);
 }
 
 static void mark_archived(const struct plan *plan, const char *path)

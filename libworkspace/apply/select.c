@@ -32,6 +32,8 @@ const char *change_why_inapplicable(const struct change *change)
 {
 	uint32_t mode = change->new->mode;
 
+	if (change->why_stuck)
+		return change->why_stuck;
 	if (path_is_too_deep(change->path) ||
 	    (change->old_path && path_is_too_deep(change->old_path)))
 		return TOO_DEEP;
@@ -196,7 +198,9 @@ static int check_named(const struct selection *selection, GHashTable *named, str
 		ws_refuse(err, EPERM, "cannot apply '%s' without '%s', which is %s", change->path,
 			  other->path, change_why_inapplicable(other) ?: "held back");
 		if (change_is_applicable(other))
-			ws_hint(err, "Name both.");
+			ws_hint(err, change->git_dir
+					     ? "Name the whole git directory, and add --flagged."
+					     : "Name both.");
 		return -EPERM;
 	}
 	return 0;
@@ -306,7 +310,8 @@ void picks_drop_partial(GArray *picks, const struct changes *changes, struct sel
 	for (guint i = 0; i < picks->len; i++) {
 		const struct pick *pick = &g_array_index(picks, struct pick, i);
 
-		g_hash_table_add(taken, (void *)pick->change);
+		if (!pick->part || !pick->change->git_dir)
+			g_hash_table_add(taken, (void *)pick->change);
 		if (!pick->is_in_group)
 			g_hash_table_add(named, (void *)pick->change);
 	}

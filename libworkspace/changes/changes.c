@@ -308,6 +308,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	find_renames(changes);
 	find_moves(changes);
 	find_packages(changes);
+	tie_bare_repositories(changes);
 
 	rc = query->quick ? 0 : changes_judge(changes, changes->list, err);
 	if (rc < 0)

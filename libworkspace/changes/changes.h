@@ -51,6 +51,11 @@ struct change {
 	/* With FLAG_IGNORED or FLAG_SCRATCH: the highest path on the way that has the flag. */
 	const char *quiet_root;
 	bool newly_ignored; /* only the sandbox's own edit to a .gitignore ignores it */
+	bool may_be_work;   /* in a repository that is no tool's, so never dropped as stale */
+	bool uncommitted;   /* its repository ignores it, even if it lacks FLAG_IGNORED */
+
+	const char *git_dir;   /* the one that it is a part of, if that is not called .git */
+	const char *why_stuck; /* why that cannot be applied, or NULL */
 
 	/* The other half of a move that is no rename: moved_to on the deletion. See units.h. */
 	struct change *moved_to, *moved_from;

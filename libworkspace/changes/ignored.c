@@ -1,4 +1,7 @@
 #include "base/path.h"
+#include "changes/checkouts.h"
+#include "changes/inner/created.h"
+#include "changes/inner/shadow.h"
 #include "changes/steps.h"
 #include "git/ignore.h"
 #include "git/staging.h"
@@ -36,8 +39,10 @@ enum rules {
 /* The walk through one repository. */
 struct walk {
 	struct changes *changes;
-	const struct git_repo *repo; /* NULL for one that is only in the view */
 	const char *top;
+	const struct git_repo *repo; /* the innermost real one, or NULL */
+	bool is_new;                 /* the one at top is only in the view */
+	bool ignores_home;           /* so what it ignores is no build output */
 	struct git_ignore *ignore;
 	enum rules rules;
 	struct ws_error *err;
@@ -128,9 +133,42 @@ static struct git_repo *real_repo_at(const char *dir)
 	return repo && strcmp(repo->top, dir) == 0 ? g_steal_pointer(&repo) : NULL;
 }
 
-static void mark(const struct walk *walk, const struct branch *branch, const struct staging *index)
+static bool has_new_repo(const struct scan *scan, const char *dir)
 {
-	bool holds_tracked = index && staging_holds(index, path_below(branch->path, walk->top));
+	g_autofree char *entry = path_join(dir, ".git");
+	const struct touch *touch = scan_find(scan, entry);
+
+	return touch && touch->new.mode;
+}
+
+/* The real repository's index counts below a new one too: a new .git must hide no tracked file. */
+struct indexes {
+	struct staging *real, *new;
+};
+
+static bool is_tracked(const struct walk *walk, struct indexes indexes, const char *path)
+{
+	return (indexes.real && staging_holds(indexes.real, path_below(path, walk->repo->top))) ||
+	       (indexes.new &&staging_holds(indexes.new, path_below(path, walk->top)));
+}
+
+/* NULL if the sandbox has left it unreadable. */
+static struct staging *read_new_index(const struct walk *walk)
+{
+	scoped(gitdir) gitdir = created_open(walk->changes->ws, walk->changes->scan, walk->top);
+	const struct git_repo *shadow;
+	struct staging *index = NULL;
+	g_autofree char *file = NULL;
+
+	if (gitdir && shadow_open(gitdir, &shadow, NULL) == 0 &&
+	    shadow_index(gitdir, SIDE_VIEW, &file, NULL) == 0)
+		staging_read(&index, shadow, file, NULL, NULL);
+	return index;
+}
+
+static void mark(const struct walk *walk, const struct branch *branch, struct indexes indexes)
+{
+	bool holds_tracked = is_tracked(walk, indexes, branch->path);
 
 	for (guint i = branch->first; i < branch->end; i++) {
 		struct change *change = change_at(walk, i);
@@ -138,29 +176,101 @@ static void mark(const struct walk *walk, const struct branch *branch, const str
 		change->newly_ignored = false;
 		if (walk->rules == RULES_OF_BASE)
 			continue;
-		if (holds_tracked && staging_holds(index, path_below(change->path, walk->top)))
+		if (holds_tracked && is_tracked(walk, indexes, change->path))
+			continue;
+		change->uncommitted = true;
+		if (walk->ignores_home)
 			continue;
 		change->flags |= FLAG_IGNORED;
 		change->quiet_root = branch->path;
 	}
 }
 
-/* Flags what is in the branches, but for what git tracks. */
+static void unmark(const struct walk *walk, struct change *change)
+{
+	if (walk->rules == RULES_OF_BASE) {
+		change->newly_ignored = change->flags & FLAG_IGNORED;
+		return;
+	}
+	change->flags &= ~FLAG_IGNORED;
+	change->quiet_root = NULL;
+	change->uncommitted = false;
+}
+
+/* Hands the changes in dir to the repository there. Returns 1 if there is none. */
+static int enter(const struct walk *walk, const struct branch *dir)
+{
+	scoped(git_repo) inner = real_repo_at(dir->path);
+
+	if (!inner && !has_new_repo(walk->changes->scan, dir->path))
+		return 1;
+	for (guint i = dir->first; i < dir->end; i++)
+		unmark(walk, change_at(walk, i));
+	return flag_in(walk->changes, inner ?: walk->repo, *dir, walk->rules, walk->err);
+}
+
+/* The directories from an ignored one down to a repository in it are not ignored themselves. */
+static void unmark_way(const struct walk *walk, const GArray *dirs, int index)
+{
+	for (; index >= 0; index = g_array_index(dirs, struct branch, index).parent) {
+		const struct branch *dir = &g_array_index(dirs, struct branch, index);
+
+		if (strcmp(change_at(walk, dir->first)->path, dir->path) == 0)
+			unmark(walk, change_at(walk, dir->first));
+	}
+}
+
+/* Looks for repositories among the changed directories of an ignored one. */
+static int enter_checkouts(const struct walk *walk, struct branch root)
+{
+	const struct scan *scan = walk->changes->scan;
+	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct branch));
+	int rc = 0;
+
+	root.parent = -1;
+	g_array_append_val(dirs, root);
+	for (guint i = 0; rc >= 0 && i < dirs->len; i++) {
+		const struct branch dir = g_array_index(dirs, struct branch, i);
+
+		if (!dir.is_dir || checkouts_are_fetched_into(path_name(dir.path)))
+			continue;
+		enum checkout kind =
+			checkout_at(scan, dir.path, walk->ignores_home ? dir.path : root.path);
+
+		if (kind == CHECKOUT_PEOPLES && (rc = enter(walk, &dir)) == 0) {
+			unmark_way(walk, dirs, dir.parent);
+			continue;
+		}
+		for (guint k = dir.first; kind == CHECKOUT_UNSURE && k < dir.end; k++)
+			change_at(walk, k)->may_be_work = true;
+		add_names(walk, dir, (int)i, dirs, G_MAXUINT);
+	}
+	return MIN(rc, 0);
+}
+
+/* Flags what is in the branches, but for what git tracks and what inner repositories own. */
 static int mark_all(const struct walk *walk, const GPtrArray *branches)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	scoped(staging) index = NULL;
+	scoped(staging) new_index = NULL;
 	int rc = 0;
 
-	for (guint i = 0; i < branches->len; i++) {
+	for (guint i = 0; walk->repo && i < branches->len; i++) {
 		const struct branch *branch = branches->pdata[i];
 
-		g_ptr_array_add(paths, (char *)path_below(branch->path, walk->top));
+		g_ptr_array_add(paths, (char *)path_below(branch->path, walk->repo->top));
 	}
-	if (walk->repo && paths->len && walk->rules == RULES_OF_VIEW)
+	if (paths->len && walk->rules == RULES_OF_VIEW)
 		rc = staging_read(&index, walk->repo, NULL, paths, walk->err);
-	for (guint i = 0; rc == 0 && i < branches->len; i++)
-		mark(walk, branches->pdata[i], index);
+	if (walk->is_new && branches->len && walk->rules == RULES_OF_VIEW)
+		new_index = read_new_index(walk);
+	for (guint i = 0; rc == 0 && i < branches->len; i++) {
+		const struct branch *branch = branches->pdata[i];
+
+		mark(walk, branch, (struct indexes){ index, new_index });
+		rc = enter_checkouts(walk, *branch);
+	}
 	return rc;
 }
 
@@ -178,7 +288,8 @@ static int grow_round(const struct walk *walk, GArray *round, guint limit)
 		if (rc < 0)
 			return rc;
 		dir.hides_itself = ignores_everything(rules);
-		dir.has_own_repo = has_real_repo(dir.path);
+		dir.has_own_repo =
+			has_real_repo(dir.path) || has_new_repo(walk->changes->scan, dir.path);
 		if (!dir.hides_itself && !dir.has_own_repo)
 			dir.is_pending = dir.end - dir.first > limit ||
 					 !add_names(walk, dir, (int)i, round, limit);
@@ -196,10 +307,10 @@ static int descend(const struct walk *walk, const struct branch *dir, GArray *ne
 	if (walk->rules == RULES_OF_BASE && root && path_within(dir->path, root))
 		return 0;
 
-	scoped(git_repo) inner = dir->has_own_repo ? real_repo_at(dir->path) : NULL;
+	int rc = dir->has_own_repo ? enter(walk, dir) : 1;
 
-	if (inner)
-		return flag_in(walk->changes, inner, *dir, walk->rules, walk->err);
+	if (rc <= 0)
+		return rc;
 	if (dir->is_pending || dir->has_own_repo)
 		add_names(walk, *dir, -1, next, G_MAXUINT);
 	return 0;
@@ -232,7 +343,16 @@ static int ask_round(const struct walk *walk, GArray *round, GArray *next)
 static int flag_in(struct changes *changes, const struct git_repo *repo, struct branch top,
 		   enum rules whose, struct ws_error *err)
 {
-	struct walk walk = { changes, repo, top.path, NULL, whose, err };
+	bool is_new = !repo || strcmp(repo->top, top.path) != 0;
+	struct walk walk = {
+		.changes = changes,
+		.top = top.path,
+		.repo = repo,
+		.is_new = is_new,
+		.ignores_home = !is_new && git_ignores_home(repo, changes->ws->places.home),
+		.rules = whose,
+		.err = err,
+	};
 	g_autoptr(GArray) round = g_array_new(false, false, sizeof(struct branch));
 	g_autofree char *scratch = NULL;
 
@@ -242,7 +362,7 @@ static int flag_in(struct changes *changes, const struct git_repo *repo, struct 
 	int rc = ws_make_scratch(changes->ws, &scratch, err);
 	if (rc < 0)
 		return rc;
-	scoped(git_ignore) ignore = walk.ignore = git_ignore_new(repo, scratch);
+	scoped(git_ignore) ignore = walk.ignore = git_ignore_new(is_new ? NULL : repo, scratch);
 	g_autoptr(GBytes) rules = read_rules(&walk, top.path);
 
 	rc = git_ignore_add_dir(ignore, "", rules, err);
@@ -257,36 +377,26 @@ static int flag_in(struct changes *changes, const struct git_repo *repo, struct 
 	return rc;
 }
 
-static bool has_new_repo(const struct scan *scan, const char *dir)
-{
-	g_autofree char *entry = path_join(dir, ".git");
-	const struct touch *touch = scan_find(scan, entry);
-
-	return touch && touch->new.mode;
-}
-
 /* A project that is no repository may still hold some. */
 static int flag_in_outermost(struct changes *changes, struct branch top, enum rules whose,
 			     struct ws_error *err)
 {
 	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct branch));
-	const struct walk walk = { .changes = changes };
+	const struct walk walk = { .changes = changes, .rules = whose, .err = err };
 	int rc = 0;
 
 	g_array_append_val(dirs, top);
-	for (guint i = 0; rc == 0 && i < dirs->len; i++) {
+	for (guint i = 0; rc >= 0 && i < dirs->len; i++) {
 		const struct branch dir = g_array_index(dirs, struct branch, i);
 
 		if (!dir.is_dir ||
 		    (i > 0 && policy_is_scratch(changes->scan->policy, dir.path, S_IFDIR)))
 			continue;
-		scoped(git_repo) repo = real_repo_at(dir.path);
-		if (repo || has_new_repo(changes->scan, dir.path))
-			rc = flag_in(changes, repo, dir, whose, err);
-		else
+		rc = enter(&walk, &dir);
+		if (rc > 0)
 			add_names(&walk, dir, -1, dirs, G_MAXUINT);
 	}
-	return rc;
+	return MIN(rc, 0);
 }
 
 /* Once the view's rules have been asked: if the sandbox edited any, asks the base's too. */

@@ -12,6 +12,7 @@ struct meeting {
 	const struct version *base, *view;
 	const char *source; /* where the base was */
 	enum merge_favor favor;
+	bool is_git_state; /* refs, logs and the like, whose lines must not be merged */
 	struct reconciled *out;
 };
 
@@ -277,7 +278,7 @@ static int meet_contents(struct meeting *meeting, bool is_rename)
 	} else if ((real->mode & S_IFMT) == (view->mode & S_IFMT) &&
 		   (follows_source(meeting) || same_data(meeting, base, view))) {
 		merge_to(meeting, real);
-	} else if (S_ISREG(real->mode) && S_ISREG(view->mode) &&
+	} else if (S_ISREG(real->mode) && S_ISREG(view->mode) && !meeting->is_git_state &&
 		   (!base->mode || S_ISREG(base->mode))) {
 		return merge_contents(meeting);
 	} else {
@@ -445,6 +446,7 @@ int reconcile(const struct scan *scan, const struct change *change, enum merge_f
 		.view = change->new,
 		.source = change->old_path ?: change->path,
 		.favor = favor,
+		.is_git_state = change->git_dir != NULL,
 		.out = out,
 	};
 

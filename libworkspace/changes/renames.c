@@ -21,6 +21,7 @@ static bool can_pair(const struct pairing *pairing, const struct change *deleted
 	return deleted && !g_hash_table_contains(pairing->absorbed, deleted) &&
 	       !((deleted->old->mode ^ added->new->mode) & S_IFMT) &&
 	       !((deleted->flags ^ added->flags) & must_agree) &&
+	       deleted->git_dir == added->git_dir &&
 	       path_within(deleted->path, project) == path_within(added->path, project);
 }
 

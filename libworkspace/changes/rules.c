@@ -64,40 +64,6 @@ static void flag_target(struct changes *changes, const struct change *link)
 	}
 }
 
-static bool view_has(const struct scan *scan, const char *dir, const char *name)
-{
-	g_autofree char *path = path_join(dir, name);
-	struct version version;
-
-	return scan_view(scan, path, &version) == 0 && version.mode;
-}
-
-/* git takes any directory for a repository that has these, and then obeys its config. */
-static bool is_git_directory(const struct scan *scan, const char *dir)
-{
-	return view_has(scan, dir, "HEAD") &&
-	       ((view_has(scan, dir, "objects") && view_has(scan, dir, "refs")) ||
-		view_has(scan, dir, "commondir"));
-}
-
-static void flag_bare_repository(struct changes *changes, const struct touch *touch)
-{
-	static const char *const parts[] = {
-		"HEAD",        "branches", "commondir", "config",  "config.worktree",
-		"description", "hooks",    "info",      "objects", "packed-refs",
-		"refs",        NULL,
-	};
-	const char *name = path_name(touch->path), *const *part = parts;
-
-	while (*part && (**part != *name || strcmp(*part, name) != 0))
-		part++;
-	if (!*part || changes_below_git(changes, touch->path))
-		return;
-	g_autofree char *dir = path_parent(touch->path);
-	if (is_git_directory(changes->scan, dir))
-		flag_within(changes, touch->path, "a bare repository, which git obeys");
-}
-
 /* The highest scratch path on the way to path, which is scratch itself. */
 static const char *scratch_root(const struct changes *changes, const char *path)
 {
@@ -148,8 +114,7 @@ void flag_by_policy(struct changes *changes)
 		if (S_ISLNK(change->new->mode))
 			g_ptr_array_add(links, change);
 	}
-	for (guint i = 0; i < changes->scan->touches->len; i++)
-		flag_bare_repository(changes, changes->scan->touches->pdata[i]);
+	flag_bare_repositories(changes);
 	for (guint i = 0; i < links->len; i++)
 		if (((const struct change *)links->pdata[i])->why_autorun)
 			flag_target(changes, links->pdata[i]);

@@ -30,7 +30,8 @@ void units_complete(const struct changes *changes, GHashTable *set)
 	for (guint before = 0; before != g_hash_table_size(set);) {
 		before = g_hash_table_size(set);
 		for (const struct unit *unit = changes->units; unit; unit = unit->next) {
-			if (unit->kind != UNIT_MOVE || !find_member(unit, set, true))
+			if ((unit->kind != UNIT_MOVE && unit->kind != UNIT_GIT_DIR) ||
+			    !find_member(unit, set, true))
 				continue;
 			for (guint i = 0; i < unit->count; i++)
 				g_hash_table_add(set, unit->members[i]);

@@ -8,6 +8,7 @@ enum unit_kind {
 	UNIT_MOVE,      /* a file's new name, and the deletion of its old one */
 	UNIT_SUCCESSOR, /* what needs the place of such a deletion, which may also go alone */
 	UNIT_PACKAGE,   /* one with flagged files; a file that the user picks still goes alone */
+	UNIT_GIT_DIR,   /* one that is not called .git */
 };
 
 struct unit {
@@ -20,7 +21,7 @@ struct unit {
 /* Makes a unit of members, if there are two or more. */
 void changes_tie(struct changes *changes, enum unit_kind kind, const GPtrArray *members);
 
-/* Adds to a set of changes the rest of each move that it has a part of. */
+/* Adds to a set of changes the rest of each move or git directory that it has a part of. */
 void units_complete(const struct changes *changes, GHashTable *set);
 
 /*

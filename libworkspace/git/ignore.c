@@ -29,6 +29,22 @@ void git_ignore_free(struct git_ignore *ignore)
 	g_free(ignore);
 }
 
+static bool has_catch_all(const char *dir, const char *name)
+{
+	g_autofree char *file = path_join(dir, name);
+	g_autofree char *text = NULL;
+
+	return g_file_test(file, G_FILE_TEST_IS_REGULAR) &&
+	       g_file_get_contents(file, &text, NULL, NULL) &&
+	       g_regex_match_simple("^/?\\*\\*?\\s*$", text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+bool git_ignores_home(const struct git_repo *repo, const char *home)
+{
+	return path_within(home, repo->top) && (has_catch_all(repo->top, ".gitignore") ||
+						has_catch_all(repo->common_dir, "info/exclude"));
+}
+
 static int write_rules(const char *dir, GBytes *rules)
 {
 	g_autofree char *path = path_join(dir, ".gitignore");

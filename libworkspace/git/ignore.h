@@ -16,6 +16,9 @@ struct git_ignore *git_ignore_new(const struct git_repo *repo, const char *scrat
 void git_ignore_free(struct git_ignore *ignore);
 DEFINE_SCOPED(git_ignore, git_ignore_free)
 
+/* Whether repo holds all of home and ignores any name in it by default, as for dotfiles. */
+bool git_ignores_home(const struct git_repo *repo, const char *home);
+
 /* Tells of a directory, after its parent; the first is "". rules is its .gitignore, or NULL. */
 int git_ignore_add_dir(struct git_ignore *ignore, const char *dir, GBytes *rules,
 		       struct ws_error *err);

@@ -85,7 +85,9 @@ static bool was_moved_in(const struct scan *scan, const struct touch *touch, con
 static void spare_moves(struct stale *stale, const struct changes *changes)
 {
 	for (const struct unit *unit = changes->units; unit; unit = unit->next) {
-		for (int i = 0; i < 2 && unit->kind != UNIT_PACKAGE; i++) {
+		bool is_move = unit->kind == UNIT_MOVE || unit->kind == UNIT_SUCCESSOR;
+
+		for (int i = 0; i < 2 && is_move; i++) {
 			const struct change *half = unit->members[i];
 
 			if (half->new->mode && !change_is_dir(half) &&
@@ -113,7 +115,8 @@ static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *igno
 		/* A log goes or stays with its database, which came before it. */
 		if (main != change->path)
 			root = stale_decides(stale, main) ? root ?: change->path : NULL;
-		if (!root || g_hash_table_contains(stale->spared, change->path) ||
+		if (!root || change->may_be_work ||
+		    g_hash_table_contains(stale->spared, change->path) ||
 		    was_moved_in(scan, scan_touch(scan, i), root)) {
 			if (!change_is_dir(change))
 				g_hash_table_add(stale->spared, (void *)change->path);

@@ -1,7 +1,8 @@
 #include "session/names.h"
 
 #include "base/path.h"
-#include "git/git.h"
+#include "git/ignore.h"
+#include "git/staging.h"
 #include "session/registry.h"
 
 #define NAME_BYTES_MAX 100
@@ -87,6 +88,30 @@ static char *plain_project(const struct places *places, const char *here)
 	return g_strdup(here);
 }
 
+/* A repository of dotfiles claims a directory only if it tracks something there. */
+static bool claims(const struct places *places, const struct git_repo *repo, const char *here)
+{
+	if (strcmp(here, repo->top) == 0 || !git_ignores_home(repo, places->home))
+		return true;
+	g_autofree char *plain = plain_project(places, here);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	scoped(staging) index = NULL;
+
+	if (has_workspace(places, plain))
+		return false;
+	g_ptr_array_add(paths, (char *)path_below(here, repo->top));
+	return has_workspace(places, repo->top) ||
+	       staging_read(&index, repo, NULL, paths, NULL) < 0 ||
+	       staging_holds(index, paths->pdata[0]);
+}
+
+static struct git_repo *project_repo(const struct places *places, const char *here)
+{
+	scoped(git_repo) repo = git_repo_find(here);
+
+	return repo && claims(places, repo, here) ? g_steal_pointer(&repo) : NULL;
+}
+
 int project_find(const struct places *places, char **project, struct ws_error *err)
 {
 	g_autofree char *here = getcwd(NULL, 0);
@@ -94,7 +119,7 @@ int project_find(const struct places *places, char **project, struct ws_error *e
 	if (!here)
 		return ws_fail(err, errno, "cannot find the current directory");
 
-	scoped(git_repo) repo = git_repo_find(here);
+	scoped(git_repo) repo = project_repo(places, here);
 	*project = repo ? g_strdup(repo->top) : plain_project(places, here);
 	return 0;
 }
@@ -105,7 +130,7 @@ bool project_is_here(const struct places *places, const char *project)
 
 	if (!here || !project)
 		return false;
-	scoped(git_repo) repo = git_repo_find(here);
+	scoped(git_repo) repo = project_repo(places, here);
 
 	if (repo)
 		return strcmp(repo->top, project) == 0;
@@ -121,7 +146,7 @@ bool project_is_foreign(const struct places *places, const char *project)
 
 	if (!here || !project || project_is_here(places, project))
 		return false;
-	scoped(git_repo) repo = git_repo_find(here);
+	scoped(git_repo) repo = project_repo(places, here);
 	bool in_project = repo;
 
 	if (!repo)

@@ -50,9 +50,7 @@ static bool was_moved(const struct scan *scan, const char *path)
 	return false;
 }
 
-/* The new repository whose work tree is top, or NULL. */
-static struct gitdir *created_open(struct ws_workspace *ws, const struct scan *scan,
-				   const char *top)
+struct gitdir *created_open(struct ws_workspace *ws, const struct scan *scan, const char *top)
 {
 	const struct touch *entry = new_touch(scan, top, ".git");
 	g_autofree char *dir = entry ? git_dir_of(scan, top, entry) : NULL;

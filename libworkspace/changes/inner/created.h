@@ -7,6 +7,9 @@
 /* Whether the view has a .git in dir where the real files had none. */
 bool created_at(const struct scan *scan, const char *dir);
 
+/* The one whose work tree is top, or NULL. */
+struct gitdir *created_open(struct ws_workspace *ws, const struct scan *scan, const char *top);
+
 /* All of them, in the order of their paths. */
 GPtrArray *created_list(struct ws_workspace *ws, const struct scan *scan);
 

@@ -1,0 +1,173 @@
+/*
+ * Git directories that are not called .git. They have no pin and are applied as files, so all of
+ * the change to one is flagged, is one unit, and cannot go once the user has changed it too.
+ */
+#include "base/path.h"
+#include "changes/reconcile.h"
+#include "changes/steps.h"
+#include "changes/units.h"
+
+#define WHY_FLAGGED "a bare repository, which git obeys"
+#define WHY_STUCK "you changed this git directory too"
+
+/* Other names are left alone, since work trees may lie in a git directory. */
+static bool is_part(const char *name)
+{
+	static const char *const parts[] = {
+		"annex",       "branches",     "commondir",    "config",      "config.worktree",
+		"description", "hooks",        "index",        "info",        "lfs",
+		"logs",        "modules",      "objects",      "packed-refs", "refs",
+		"reftable",    "rebase-apply", "rebase-merge", "rr-cache",    "sequencer",
+		"shallow",     "worktrees",    NULL,
+	};
+
+	for (const char *const *part = parts; *part; part++)
+		if (**part == *name && !strcmp(*part, name))
+			return true;
+	if (g_ascii_isupper(*name))
+		return g_str_has_suffix(name, "HEAD") || g_str_has_suffix(name, "MSG");
+	return *name == 's' && g_str_has_prefix(name, "sharedindex.");
+}
+
+static bool has(const struct scan *scan, const char *dir, const char *name)
+{
+	g_autofree char *path = path_join(dir, name);
+	const struct touch *touch = scan_find(scan, path);
+	struct version version;
+
+	if (touch)
+		return touch->old.mode || touch->new.mode;
+	return scan_view(scan, path, &version) == 0 && version.mode;
+}
+
+/* git takes any directory for a repository that has these. One that had them counts too. */
+static bool is_git_directory(const struct scan *scan, const char *dir)
+{
+	return has(scan, dir, "HEAD") && ((has(scan, dir, "objects") && has(scan, dir, "refs")) ||
+					  has(scan, dir, "commondir"));
+}
+
+static void flag_part(struct changes *changes, const char *dir, const char *part)
+{
+	guint end = changes_end(changes, part);
+
+	for (guint i = changes_position(changes, part); i < end; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		change->git_dir = change->git_dir ?: dir;
+		change->flags |= FLAG_AUTORUN;
+		change->may_be_work = !(change->flags & FLAG_SCRATCH);
+		change->why_autorun = change->why_autorun ?: WHY_FLAGGED;
+
+		/* Patterns such as logs/ are not meant for its parts. */
+		if (change->quiet_root && !path_within(dir, change->quiet_root)) {
+			change->flags &= ~FLAGS_QUIET;
+			change->quiet_root = NULL;
+			change->newly_ignored = false;
+		}
+	}
+}
+
+void flag_bare_repositories(struct changes *changes)
+{
+	const struct scan *scan = changes->scan;
+
+	for (guint i = 0; i < scan->touches->len; i++) {
+		const char *path = scan_touch(scan, i)->path;
+
+		if (!is_part(path_name(path)) || changes_below_git(changes, path))
+			continue;
+		g_autofree char *dir = path_parent(path);
+
+		if (is_git_directory(scan, dir))
+			flag_part(changes, g_string_chunk_insert_const(scan->strings, dir), path);
+	}
+}
+
+/* Whether the user wrote a file at or below dir/name after a time, where the layer has none. */
+static bool written_since(const struct scan *scan, const char *dir, const char *name, int64_t time)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+
+	g_ptr_array_add(paths, path_join(dir, name));
+	for (guint i = 0; i < paths->len; i++) {
+		const char *path = paths->pdata[i];
+		g_autoptr(GPtrArray) names = NULL;
+		struct file_info info;
+
+		if (real_stat(path, &info) < 0)
+			continue;
+		if (!S_ISDIR(info.mode) && info.ctime > time && !scan_find(scan, path))
+			return true;
+		if (S_ISDIR(info.mode) && real_list(path, &names) == 0)
+			for (guint k = 0; k < names->len; k++)
+				g_ptr_array_add(paths, path_join(path, names->pdata[k]));
+	}
+	return false;
+}
+
+static bool is_behind(const struct scan *scan, const struct change *change)
+{
+	scoped_reconciled met = { 0 };
+
+	return reconcile(scan, change, FAVOR_NONE, &met, NULL) < 0 || met.verdict == REAL_CONFLICTS;
+}
+
+/* After a gc on one side, the other's new refs may lead to objects that have gone. */
+static bool has_diverged(const struct scan *scan, const char *dir, const GPtrArray *members)
+{
+	g_autofree char *objects = path_join(dir, "objects");
+	int64_t began = INT64_MAX;
+	bool prunes = false;
+
+	for (guint i = 0; i < members->len; i++) {
+		const struct change *change = members->pdata[i];
+		bool is_object = path_within(change->path, objects);
+
+		if (is_behind(scan, change))
+			return true;
+		prunes |= is_object && change->kind != CHANGE_ADDED && S_ISREG(change->old->mode);
+		if (change->new->content && !is_object)
+			began = MIN(began, change->new->mtime);
+	}
+	if (prunes && began == INT64_MAX)
+		began = scan_find(scan, objects) ? scan_find(scan, objects)->new.mtime : 0;
+	return written_since(scan, dir, "packed-refs", began) ||
+	       (prunes && (written_since(scan, dir, "refs", began) ||
+			   written_since(scan, dir, "index", began) ||
+			   written_since(scan, dir, "HEAD", began)));
+}
+
+static void tie(struct changes *changes, const char *dir, const GPtrArray *members)
+{
+	changes_tie(changes, UNIT_GIT_DIR, members);
+	if (changes->is_between || !has_diverged(changes->scan, dir, members))
+		return;
+	for (guint i = 0; i < members->len; i++) {
+		struct change *change = members->pdata[i];
+
+		change->flags |= FLAG_CONFLICT;
+		change->why_conflict = change->why_stuck = WHY_STUCK;
+	}
+}
+
+void tie_bare_repositories(struct changes *changes)
+{
+	g_autoptr(GHashTable) dirs =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	GHashTableIter each;
+	void *dir, *members;
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (!change->git_dir || change->implied)
+			continue;
+		if (!g_hash_table_contains(dirs, change->git_dir))
+			g_hash_table_insert(dirs, (void *)change->git_dir, g_ptr_array_new());
+		g_ptr_array_add(g_hash_table_lookup(dirs, change->git_dir), change);
+	}
+	g_hash_table_iter_init(&each, dirs);
+	while (g_hash_table_iter_next(&each, &dir, &members))
+		tie(changes, dir, members);
+}
