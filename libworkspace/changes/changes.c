@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "changes/database.h"
 #include "changes/inner/branch.h"
+#include "changes/inner/index.h"
 #include "changes/inner/inner.h"
 #include "changes/inner/parked.h"
 #include "changes/reconcile.h"
@@ -304,6 +305,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	if (rc < 0)
 		return rc;
 	flag_by_policy(changes);
+	index_correct_changes(changes);
 	unlist_side_files(changes);
 	find_renames(changes);
 	find_moves(changes);
@@ -320,6 +322,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 void changes_free(struct changes *changes)
 {
 	g_ptr_array_unref(changes->list);
+	g_slist_free(changes->off_disk);
 	g_hash_table_unref(changes->logs);
 	g_clear_pointer(&changes->repo, git_repo_free);
 	g_clear_pointer(&changes->scan, scan_free);

@@ -15,6 +15,36 @@ add_submodule() {
 	git commit -qm Engine
 }
 
+@test "what a sparse checkout leaves off the disk is not deleted" {
+	for how in src '--sparse-index src' '--no-cone /src /notes.txt'; do
+		sandboxed "git sparse-checkout set $how; echo x >>src/main.c"
+		assert_lines "$(changes src notes.txt docs .gitignore)" 'M src/main.c'
+		cowfs apply -m Edit
+		assert_lines "$(git show --format= --name-only)" src/main.c
+		assert_git_status
+		sandboxed 'test ! -e docs'
+		refute_contains "$(changes)" docs
+		cowfs discard .git
+		assert_changes
+		sandboxed 'test -e docs/guide.md'
+	done
+}
+
+@test "a deletion beside a sparse checkout is applied, and an edit that left the disk is refused" {
+	echo old >docs/old
+	git add docs
+	git commit -qm Old
+	sandboxed 'git rm -q docs/old; echo x >>docs/guide.md; git commit -qam One; git sparse-checkout set src'
+	assert_refused 'off the disk'
+	assert_refused 'off the disk' --commits
+	cowfs apply -m Remove docs/old
+	assert_file docs/guide.md guide
+	sandboxed 'git sparse-checkout disable'
+	cowfs apply -m Edit
+	assert_lines "$(git show HEAD:docs/guide.md)" guide x
+	assert_git_status
+}
+
 @test "the user's sparse checkout can be widened inside" {
 	git sparse-checkout set src
 	sandboxed 'git sparse-checkout add docs; echo x >>docs/guide.md'
@@ -52,6 +82,16 @@ add_submodule() {
 	sandboxed 'git reset -q HEAD~; echo x >>notes.txt'
 	cowfs apply -m Edit
 	assert_lines "$(git show --format= --name-only)" notes.txt
+}
+
+@test "an ignored file that git tracks inside is listed and committed, unless it is the user's" {
+	echo mine >mine.o
+	sandboxed 'mkdir build; echo x | tee build/{kept,intended,other}
+		git add -f build/kept mine.o; git add -fN build/intended'
+	assert_changes 'A build/intended' 'A build/kept'
+	assert_contains "$(cowfs apply -m Add 2>&1)" "staged for 'mine.o' is not committed"
+	assert_lines "$(git show --format= --name-only)" build/intended build/kept
+	assert_missing build/other
 }
 
 @test "an edit that git is told to overlook is written, and not committed" {
