@@ -23,7 +23,7 @@ static bool has_group(const GMatchInfo *match, int group)
 	return g_match_info_fetch_pos(match, group, &start, NULL) && start >= 0;
 }
 
-char *command_anchor(const char *command, const char *top, GPtrArray *scripts)
+char *command_anchor(const char *command, const char *top, const char *home, GPtrArray *scripts)
 {
 	g_autoptr(GRegex) regex =
 		g_regex_new(COMMAND_START INTERPRETER PROGRAM, G_REGEX_RAW, 0, NULL);
@@ -36,8 +36,7 @@ char *command_anchor(const char *command, const char *top, GPtrArray *scripts)
 	     g_match_info_next(match, NULL)) {
 		g_autofree char *name = g_match_info_fetch(match, GROUP_PATH);
 		bool in_home = has_group(match, GROUP_HOME);
-		g_autofree char *path =
-			g_canonicalize_filename(name, in_home ? g_get_home_dir() : top);
+		g_autofree char *path = g_canonicalize_filename(name, in_home ? home : top);
 
 		if (!strcmp(name, "cd"))
 			break;

@@ -7,4 +7,4 @@
  * scripts that it starts named by absolute path, and appends those paths to scripts.
  * It reads only plain commands: it follows no "cd" and no variable but HOME.
  */
-char *command_anchor(const char *command, const char *top, GPtrArray *scripts);
+char *command_anchor(const char *command, const char *top, const char *home, GPtrArray *scripts);

@@ -57,7 +57,8 @@ static void add_configured(struct event *event, const struct git_repo *repo, GHa
 
 		if (command)
 			g_hash_table_insert(event->commands, g_steal_pointer(&key),
-					    command_anchor(command, repo->top, event->scripts));
+					    command_anchor(command, repo->top, g_get_home_dir(),
+							   event->scripts));
 	}
 }
 
