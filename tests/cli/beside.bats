@@ -147,6 +147,17 @@ assert_whole() {
 	shell_stop
 }
 
+@test "an apply that is refused or fails leaves nothing in the user's repository" {
+	sandboxed 'echo more >>src/main.c; git commit -qa --amend -m Amended; echo new >new'
+	git config commit.gpgsign true
+	git config gpg.program false
+	before=$(find .git | sort)
+	assert_refused 'cannot keep the commits' --commits
+	GIT_EDITOR=false assert_refused editor -e
+	assert_refused gpg -m Signed
+	assert_equal "$(find .git | sort)" "$before"
+}
+
 @test "a sandbox that only reads history is not killed by the user's gc" {
 	shell_start
 	shell '(while [ ! -e done ]; do git log -p >/dev/null || echo "failed: $?"; done) &>/tmp/said &'

@@ -137,7 +137,7 @@ static int open_target(struct target *target, char **ours, struct ws_error *err)
 	int rc = site_open(&target->site, g_steal_pointer(&target->repo), request->dir,
 			   request->options.dry_run, err);
 
-	if (rc < 0)
+	if (rc < 0 || (rc = site_hold_objects(target->site, err)) < 0)
 		return rc;
 	if (request->options.branch)
 		return aside_open(target, ours, err);
@@ -258,7 +258,7 @@ static char *summarise(const struct target *target, const char *id, const char *
 static int conclude(struct target *target, struct ws_error *err)
 {
 	const struct commit_options *options = &target->request->options;
-	const struct site *site = target->site;
+	struct site *site = target->site;
 	g_autofree char *message = g_strdup(target->commits->message);
 	g_autofree char *hooks = hooks_find(site);
 	g_autofree char *id = NULL;
@@ -268,11 +268,14 @@ static int conclude(struct target *target, struct ws_error *err)
 		commits_warn(target->commits,
 			     "The commit hooks of '%s' are skipped; --verify runs them.",
 			     target->top);
+	/* A hook may refer to the objects for good, as with a stash. */
 	if (hooks && options->verify && !options->dry_run)
-		rc = hooks_verify(site, hooks, target->tree ?: target->tip, &message, err);
+		rc = site_add_objects(site, err)
+			     ?: hooks_verify(site, hooks, target->tree ?: target->tip, &message,
+					     err);
 	if (rc >= 0 && target->tree)
 		rc = site_commit(site, target->tree, target->tip, message, NULL, &id, err);
-	if (rc < 0)
+	if (rc < 0 || (rc = site_add_objects(site, err)) < 0)
 		return rc;
 	struct commit_record *record = record_add(target->commits, site->repo, site->dir);
 

@@ -41,8 +41,29 @@ int site_open(struct site **out, struct git_repo *repo, const char *parent, bool
 	return 0;
 }
 
+int site_hold_objects(struct site *site, struct ws_error *err)
+{
+	g_autofree char *objects = path_join(site->repo->common_dir, "objects");
+	int rc = site->dry_run ? 0 : quarantine_open(&site->quarantine, objects, err);
+
+	if (site->quarantine)
+		git_repo_setenv(site->repo, "GIT_OBJECT_DIRECTORY", site->quarantine->dir);
+	return rc;
+}
+
+int site_add_objects(struct site *site, struct ws_error *err)
+{
+	scoped(quarantine) held = g_steal_pointer(&site->quarantine);
+
+	if (!held)
+		return 0;
+	site->repo->env = g_environ_unsetenv(site->repo->env, "GIT_OBJECT_DIRECTORY");
+	return quarantine_migrate(held, err);
+}
+
 void site_close(struct site *site)
 {
+	g_clear_pointer(&site->quarantine, quarantine_close);
 	git_repo_free(site->repo);
 	g_clear_pointer(&site->config, g_hash_table_unref);
 	g_free(site->ref);
