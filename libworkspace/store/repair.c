@@ -302,6 +302,26 @@ static int find_earlier(struct repair *repair, const struct user *user, struct l
 	return 0;
 }
 
+/* Git never writes an object that it finds by name, so a damaged one has to go. */
+static int remove_if_git_object(struct store *store, int64_t node, const char *path)
+{
+	g_autofree char *name = NULL;
+	int64_t parent;
+	int rc;
+
+	if (!path_git_component(path) ||
+	    !g_regex_match_simple("/objects/([0-9a-f]{2}/[0-9a-f]{38,62}|pack/[^/]+)$", path,
+				  G_REGEX_RAW, 0))
+		return 0;
+	while ((rc = entry_of_node(store, node, &parent, &name)) > 0) {
+		rc = entry_remove(store, parent, name);
+		g_clear_pointer(&name, g_free);
+		if (rc < 0)
+			return rc;
+	}
+	return rc ?: node_remove(store, node) ?: 1;
+}
+
 static int note_loss(struct repair *repair, const struct user *user, const struct loss *loss)
 {
 	int64_t content = loss->earlier.content;
@@ -320,8 +340,12 @@ static int note_loss(struct repair *repair, const struct user *user, const struc
 	if (rc <= 0)
 		return rc;
 
+	rc = is_back ? 1 : remove_if_git_object(repair->store, user->node, path);
+	if (rc < 0)
+		return rc;
+
 	g_autofree char *text = g_utf8_make_valid(path, -1);
-	json_array_append_new(is_back ? repair->reverted : repair->damaged, json_string(text));
+	json_array_append_new(rc ? repair->reverted : repair->damaged, json_string(text));
 	return 0;
 }
 
