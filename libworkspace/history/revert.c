@@ -4,6 +4,7 @@
 #include "changes/changes.h"
 #include "changes/database.h"
 #include "changes/merge.h"
+#include "git/staging.h"
 #include "history/paths.h"
 #include "history/restore.h"
 #include "tree/sorted.h"
@@ -71,6 +72,19 @@ static char *git_dir_of(const struct revert *revert, const char *path)
 	return repo && path_within(path, repo->common_dir) ? g_strdup(repo->common_dir) : NULL;
 }
 
+/* A 'git status' rewrites the index, and that is no work. */
+static bool is_refreshed_index(const struct revert *revert, const char *path,
+			       const struct version *found, const struct version *view)
+{
+	g_autoptr(GBytes) before = NULL, after = NULL;
+
+	return !strcmp(path_name(path), "index") && S_ISREG(found->mode) && S_ISREG(view->mode) &&
+	       version_read(revert->store, found, &before) == 0 &&
+	       version_read(revert->store, view, &after) == 0 &&
+	       (staging_only_refreshed(before, after, SHA1_DIGITS) ||
+		staging_only_refreshed(before, after, SHA256_DIGITS));
+}
+
 static void note_later(struct revert *revert, const char *path)
 {
 	struct version found = found_later(revert, path);
@@ -80,7 +94,8 @@ static void note_later(struct revert *revert, const char *path)
 
 	/* A pin that was dropped held no work. */
 	if (versions_agree(revert->store, &found, &view) ||
-	    (git_dir && !scan_find(revert->present->scan, path)))
+	    (git_dir && (!scan_find(revert->present->scan, path) ||
+			 is_refreshed_index(revert, path, &found, &view))))
 		return;
 	g_hash_table_add(revert->later, (void *)path);
 	if (!S_ISDIR(view.mode) && !sorted_last_holds(revert->ended, path))

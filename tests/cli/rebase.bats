@@ -43,6 +43,7 @@ assert_inside() {
 	tip=$(sandboxed 'echo x >>notes.txt; git commit -qam One; git rev-parse HEAD')
 	commit_mine added
 	cowfs sync
+	assert_inside 'One Mine'
 	cowfs undo
 	assert_equal "$(sandboxed 'git rev-parse HEAD')" "$tip"
 }

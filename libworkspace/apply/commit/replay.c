@@ -175,14 +175,10 @@ static int check_paths(const struct target *target, GHashTable *pending, const G
 
 static int replay_one(struct target *target, const struct revision *revision, struct ws_error *err)
 {
-	const struct site *site = target->site;
-	g_autoptr(GPtrArray) deltas = NULL;
-	g_autofree char *clash = NULL, *tree = NULL, *parent = NULL;
-	int rc = deltas_between(site->repo, revision->parents[0], revision->id, &deltas, err);
+	g_autofree char *clash = NULL;
+	int rc = transplant_commit(target->site, revision, target->draft,
+				   target->request->options.favor, &target->tip, &clash, err);
 
-	if (rc >= 0)
-		rc = transplant_to_draft(site, deltas, target->draft,
-					 target->request->options.favor, &clash, err);
 	if (rc >= 0 && clash) {
 		ws_refuse(err, EBUSY,
 			  "cannot replay commit " SHORT_ID
@@ -191,13 +187,8 @@ static int replay_one(struct target *target, const struct revision *revision, st
 		ws_hint(err, SQUASH_HINT);
 		return -EBUSY;
 	}
-	/* As in a rebase, a commit is dropped if the branch has all of it already. */
-	if (rc < 0 || (rc == 0 && deltas->len) ||
-	    (rc = draft_write(target->draft, site->dir, &tree, err)) < 0)
-		return rc;
-	parent = g_steal_pointer(&target->tip);
-	target->kept++;
-	return site_commit(site, tree, parent, revision->message, revision, &target->tip, err);
+	target->kept += rc > 0;
+	return MIN(rc, 0);
 }
 
 static int put_on_tip(struct target *target, const GPtrArray *revisions, struct ws_error *err)
