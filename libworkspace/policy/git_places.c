@@ -1,6 +1,7 @@
 #include "policy/builtin.h"
 
 #include "base/path.h"
+#include "git/command.h"
 #include "git/git.h"
 #include "policy/config.h"
 #include "policy/ini.h"
@@ -20,6 +21,25 @@ static char *named_path(const struct policy *policy, const char *value, const ch
 	return g_canonicalize_filename(path, dir);
 }
 
+/* The keys whose value is a command that git runs unasked. */
+static bool names_command(const char *name)
+{
+	return g_strv_contains(GIT_ARGS("command", "cmd", "program", "clean", "smudge", "process",
+					"textconv", "driver", "external", "fsmonitor", "sshcommand",
+					"alternaterefscommand", "defaultkeycommand",
+					"recentobjectshook"),
+			       name);
+}
+
+static void add_scripts(struct policy *policy, const char *command)
+{
+	g_autoptr(GPtrArray) scripts = g_ptr_array_new_with_free_func(g_free);
+
+	g_free(command_anchor(command, policy->project, policy->home, scripts));
+	for (guint i = 0; i < scripts->len; i++)
+		policy_add_autorun(policy, scripts->pdata[i], "", IF_FILE, "is run by git");
+}
+
 /* Flags the hooks and the files that a git config names, and appends the latter to files. */
 static void add_named_in(struct policy *policy, const char *file, GPtrArray *files)
 {
@@ -36,14 +56,14 @@ static void add_named_in(struct policy *policy, const char *file, GPtrArray *fil
 
 		if (line.kind == INI_SECTION)
 			including = g_str_has_prefix(line.name, "include");
-		if (rc >= 0 && line.kind == INI_ENTRY && strcmp(line.name, "gpgsign") == 0)
-			policy->git_may_sign = true;
 		if (rc < 0 || line.kind != INI_ENTRY || !line.value || !*line.value)
 			continue;
 		if (strcmp(line.name, "hookspath") == 0) {
 			g_autofree char *hooks = named_path(policy, line.value, policy->project);
 
 			policy_add_autorun(policy, hooks, "*", IF_FILE | IF_NO_SAMPLE, HOOK);
+		} else if (names_command(line.name)) {
+			add_scripts(policy, line.value);
 		} else if (including && strcmp(line.name, "path") == 0) {
 			char *included = named_path(policy, line.value, dir);
 
@@ -91,9 +111,4 @@ void policy_add_git_places(struct policy *policy)
 		g_ptr_array_add(files, g_strdup(global));
 	for (guint i = 0; i < MIN(files->len, CONFIG_FILES_MAX); i++)
 		add_named_in(policy, files->pdata[i], files);
-}
-
-bool policy_git_may_sign(const struct policy *policy)
-{
-	return policy->git_may_sign;
 }

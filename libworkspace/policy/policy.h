@@ -77,6 +77,3 @@ void policy_add_roots(struct policy *policy, const struct policy *earlier);
 
 void policy_free(struct policy *policy);
 DEFINE_SCOPED(policy, policy_free)
-
-/* Whether the user's git config, as policy_load() found it, says anything about signing. */
-bool policy_git_may_sign(const struct policy *policy);

@@ -11,7 +11,6 @@ struct policy {
 	struct tracked *tracked;
 	struct credentials *credentials;
 	GPtrArray *notes;
-	bool git_may_sign;
 
 	pthread_mutex_t following; /* taken before lock, to look for links to autorun files */
 

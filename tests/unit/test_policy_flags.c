@@ -92,6 +92,17 @@ static void a_link_on_the_way_to_an_autorun_place_is_autorun(void **state G_GNUC
 	assert_null(policy_autorun(policy, scratch_path("home/.config"), S_IFDIR));
 }
 
+static void scripts_that_git_config_runs_are_flagged(void **state G_GNUC_UNUSED)
+{
+	scratch_write("home/app/.git/HEAD", "ref: refs/heads/main\n");
+	scratch_write("home/app/check.sh", "");
+	scratch_write("home/app/.git/config",
+		      "[hook \"a\"]\n\tcommand = tools/lint src/main.c && sh -e check.sh\n"
+		      "[filter \"b\"]\n\tclean = ~/scripts/clean %f\n");
+	assert_all_autorun(policy_with(""), "app/tools/lint app/check.sh scripts/clean", true);
+	assert_all_autorun(policy_with(""), "app/src/main.c app/sh", false);
+}
+
 static void hooks_are_found_where_git_config_puts_them(void **state G_GNUC_UNUSED)
 {
 	scratch_write("home/app/.git/HEAD", "ref: refs/heads/main\n");
@@ -362,6 +373,7 @@ int main(void)
 		policy_test(directories_on_the_path_are_autorun),
 		policy_test(what_an_autorun_link_points_to_is_autorun),
 		policy_test(a_link_on_the_way_to_an_autorun_place_is_autorun),
+		policy_test(scripts_that_git_config_runs_are_flagged),
 		policy_test(hooks_are_found_where_git_config_puts_them),
 		policy_test(only_settings_count_in_a_file_of_mixed_state),
 		policy_test(caches_are_scratch_unless_the_project_is_among_them),
