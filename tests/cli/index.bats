@@ -174,3 +174,25 @@ add_submodule() {
 	assert_log Big
 	assert_equal "$(git cat-file --filters HEAD:a.bin | cksum)" "$(seq 900 | cksum)"
 }
+
+@test "a sparse checkout lasts through sync and --commits" {
+	sandboxed 'git sparse-checkout set src; echo x >>src/main.c; git commit -qam One'
+	echo mine | tee -a docs/guide.md >docs/new
+	git add docs
+	git commit -qm Mine
+	cowfs sync
+	refute_contains "$(changes)" docs
+	cowfs apply --commits
+	assert_log One Mine
+	assert_git_status
+	assert_equal "$(sandboxed 'git status --porcelain')" ''
+}
+
+@test "-p takes the mode of a file that it takes, and leaves other index changes pending" {
+	git config core.fileMode false
+	sandboxed 'git rm -q --cached notes.txt; echo x >tool; git add --chmod=+x tool'
+	assert_contains "$(echo y | cowfs apply -p -m Tool 2>&1)" "'notes.txt' stays pending"
+	assert_equal "$(mode_of notes.txt) $(mode_of tool)" '100644 100755'
+	cowfs apply -m Untrack
+	assert_equal "$(mode_of notes.txt)" ''
+}

@@ -401,7 +401,7 @@ void index_correct_changes(struct changes *changes)
 		if (change->kind == CHANGE_ADDED && g_hash_table_contains(tracked, change->path)) {
 			change->flags &= ~FLAGS_QUIET;
 			change->quiet_root = NULL;
-			change->newly_ignored = false;
+			change->newly_ignored = change->uncommitted = false;
 		}
 		if (change->kind == CHANGE_DELETED && g_hash_table_contains(off_disk, change->path))
 			changes->off_disk = g_slist_prepend(changes->off_disk, change);
