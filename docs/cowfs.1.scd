@@ -34,7 +34,8 @@ with *--keep* or *--share*.
 
 _project_
 	The top of the git work tree that holds the current directory, or else
-	the current directory.
+	the current directory. A repository of all of home that ignores every name
+	counts only in directories where it tracks something.
 
 _roots_
 	The directories that are overlaid: home, the project, its git directory,
