@@ -3,6 +3,7 @@
 #include "apply/commit/used.h"
 #include "apply/side_files.h"
 #include "base/path.h"
+#include "changes/bare.h"
 #include "changes/database.h"
 #include "session/edit.h"
 #include "tree/moves.h"
@@ -122,8 +123,12 @@ static int add_items(const struct undoing *undoing)
 {
 	const GPtrArray *effects = undoing->done->effects, *touches = undoing->opposite->touches;
 	g_autoptr(GHashTable) renamed = g_hash_table_new(NULL, NULL);
+	const char *needed = bare_find_needed_object(undoing->opposite);
 	int rc = 0;
 
+	if (needed)
+		return ws_refuse(undoing->err, EEXIST,
+				 "cannot undo the apply: your newer refs may need '%s'", needed);
 	for (guint i = 0; rc == 0 && i < effects->len; i++) {
 		const struct effect *effect = effects->pdata[i];
 		const struct touch *from = scan_find(undoing->opposite, effect->path);

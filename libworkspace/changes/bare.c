@@ -1,7 +1,5 @@
-/*
- * Git directories that are not called .git. They have no pin and are applied as files, so all of
- * the change to one is flagged, is one unit, and cannot go once the user has changed it too.
- */
+#include "changes/bare.h"
+
 #include "base/path.h"
 #include "changes/reconcile.h"
 #include "changes/steps.h"
@@ -97,13 +95,41 @@ static bool written_since(const struct scan *scan, const char *dir, const char *
 
 		if (real_stat(path, &info) < 0)
 			continue;
-		if (!S_ISDIR(info.mode) && info.ctime > time && !scan_find(scan, path))
+		if (!S_ISDIR(info.mode) && info.mtime > time && !scan_find(scan, path))
 			return true;
 		if (S_ISDIR(info.mode) && real_list(path, &names) == 0)
 			for (guint k = 0; k < names->len; k++)
 				g_ptr_array_add(paths, path_join(path, names->pdata[k]));
 	}
 	return false;
+}
+
+static bool refs_written_since(const struct scan *scan, const char *dir, int64_t time)
+{
+	return written_since(scan, dir, "packed-refs", time) ||
+	       written_since(scan, dir, "refs", time) || written_since(scan, dir, "index", time) ||
+	       written_since(scan, dir, "HEAD", time);
+}
+
+const char *bare_find_needed_object(const struct scan *scan)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (guint i = 0; i < scan->touches->len; i++) {
+		const struct touch *touch = scan_touch(scan, i);
+		const char *objects = g_strrstr(touch->path, "/objects/");
+		struct file_info info;
+
+		if (!objects || touch->new.mode || !S_ISREG(touch->old.mode))
+			continue;
+		g_autofree char *dir = g_strndup(touch->path, objects - touch->path);
+		g_autofree char *head = path_join(dir, "HEAD");
+
+		if (g_hash_table_add(seen, g_strdup(dir)) && real_stat(head, &info) == 0 &&
+		    real_stat(touch->path, &info) == 0 && refs_written_since(scan, dir, info.ctime))
+			return touch->path;
+	}
+	return NULL;
 }
 
 static bool is_behind(const struct scan *scan, const struct change *change)
@@ -132,10 +158,8 @@ static bool has_diverged(const struct scan *scan, const char *dir, const GPtrArr
 	}
 	if (prunes && began == INT64_MAX)
 		began = scan_find(scan, objects) ? scan_find(scan, objects)->new.mtime : 0;
-	return written_since(scan, dir, "packed-refs", began) ||
-	       (prunes && (written_since(scan, dir, "refs", began) ||
-			   written_since(scan, dir, "index", began) ||
-			   written_since(scan, dir, "HEAD", began)));
+	return prunes ? refs_written_since(scan, dir, began)
+		      : written_since(scan, dir, "packed-refs", began);
 }
 
 static void tie(struct changes *changes, const char *dir, const GPtrArray *members)

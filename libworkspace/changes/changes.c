@@ -1,6 +1,7 @@
 #include "changes/changes.h"
 
 #include "base/path.h"
+#include "changes/bare.h"
 #include "changes/database.h"
 #include "changes/inner/branch.h"
 #include "changes/inner/index.h"

@@ -1,4 +1,5 @@
 #include "base/path.h"
+#include "changes/bare.h"
 #include "changes/resolve.h"
 #include "changes/steps.h"
 

@@ -9,16 +9,12 @@ int flag_ignored(struct changes *changes, struct ws_error *err);
 /* Adds autorun, secret and scratch. */
 void flag_by_policy(struct changes *changes);
 
-/* Part of that: flags what is in git directories that are not called .git. */
-void flag_bare_repositories(struct changes *changes);
-
 /* Joins deletions and additions of one file. */
 void find_renames(struct changes *changes);
 
 /* These make units. */
 void find_moves(struct changes *changes);
 void find_packages(struct changes *changes);
-void tie_bare_repositories(struct changes *changes);
 
 /* What follows a git directory in path: "" for the directory itself, NULL outside any. */
 const char *changes_below_git(const struct changes *changes, const char *path);

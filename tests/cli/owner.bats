@@ -57,6 +57,18 @@ make_home_repository() {
 	refute_contains "$(changes)" notes.txt
 }
 
+@test "ignored checkouts that tools fetched start no git each" {
+	git_calls() {
+		GIT_TRACE=$BOX/trace.$1 cowfs status >/dev/null
+		grep -c 'built-in: git' "$BOX/trace.$1"
+	}
+	sandboxed 'git clone -q . build/_deps/0'
+	local few
+	few=$(git_calls few)
+	sandboxed 'for i in 1 2 3; do git clone -q . build/_deps/$i; git clone -q . build/x/$i; done'
+	assert_equal "$(git_calls many)" "$few"
+}
+
 @test "a clone arrives with what it tracks, whoever ignores it" {
 	child ~/upstream
 	mkdir ~/upstream/build
@@ -131,6 +143,20 @@ make_home_repository() {
 	dots fsck
 }
 
+@test "undo leaves the objects that a newer ref in a git directory needs" {
+	make_dots
+	sandboxed 'dots commit -q --allow-empty -m Second'
+	cowfs apply --flagged --no-commit
+	dots tag kept
+	run ! cowfs undo
+	assert_contains "$output" 'newer refs'
+	dots fsck
+	dots tag -d kept
+	rm -f dots/packed-refs
+	cowfs undo
+	assert_equal "$(dots log --format=%s)" First
+}
+
 @test "a git directory is moved, removed and discarded whole" {
 	make_dots
 	sandboxed 'dots commit -q --allow-empty -m Second'
@@ -140,6 +166,9 @@ make_home_repository() {
 	cowfs apply --flagged --no-commit
 	git --git-dir=moved fsck
 	assert_missing dots
+	cowfs undo
+	dots fsck
+	cowfs apply --flagged --no-commit
 	sandboxed 'rm -r moved'
 	run cowfs apply --no-commit
 	git --git-dir=moved fsck
