@@ -44,6 +44,14 @@ static int lend(const struct gitdir *gitdir, enum side side, const char *from, c
 	return 0;
 }
 
+/* The layer has links to thousands of real objects, which the shadow borrows anyway. */
+static bool is_real_object(const struct touch *touch, const char *name)
+{
+	return g_str_has_prefix(name, "objects/") && !g_str_has_prefix(name, "objects/pack/") &&
+	       touch->new.content &&
+	       touch->new.content == touch->old.content &&access(touch->path, F_OK) == 0;
+}
+
 /* Lends each file of the layer below from/within whose path from there matches pattern. */
 static int lend_matching(const struct gitdir *gitdir, enum side side, const char *from,
 			 const char *within, const char *pattern, const char *to,
@@ -55,10 +63,11 @@ static int lend_matching(const struct gitdir *gitdir, enum side side, const char
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
-		const char *name = path_below(((struct touch *)touches->pdata[i])->path, from);
+		const struct touch *touch = touches->pdata[i];
+		const char *name = path_below(touch->path, from);
 		g_autofree char *path = path_join(to, name);
 
-		if (g_regex_match(regex, name, 0, NULL))
+		if (!is_real_object(touch, name) && g_regex_match(regex, name, 0, NULL))
 			rc = lend(gitdir, side, from, name, path, err);
 	}
 	return rc;
