@@ -122,6 +122,12 @@ static int mark(const struct git_repo *repo, const char *index, const char *opti
 	return paths->len ? git_run(repo, &call, NULL, err) : 0;
 }
 
+int staging_skip(const struct git_repo *repo, const char *index, const GString *paths,
+		 struct ws_error *err)
+{
+	return mark(repo, index, "--skip-worktree", paths, err);
+}
+
 static int mark_again(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
 		      const struct staging *before, struct ws_error *err)
 {
@@ -136,7 +142,7 @@ static int mark_again(const struct git_repo *repo, const char *index, const GPtr
 		if (delta->new.mode && entry.assumed)
 			g_string_append_printf(assumed, "%s%c", delta->path, '\0');
 	}
-	return mark(repo, index, "--skip-worktree", skipped, err)
+	return staging_skip(repo, index, skipped, err)
 		       ?: mark(repo, index, "--assume-unchanged", assumed, err);
 }
 

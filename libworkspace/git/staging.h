@@ -35,6 +35,10 @@ bool staging_holds(const struct staging *staging, const char *path);
 int staging_update(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
 		   const struct staging *before, struct ws_error *err);
 
+/* Sets skip-worktree on the entries at paths, which each end in NUL. */
+int staging_skip(const struct git_repo *repo, const char *index, const GString *paths,
+		 struct ws_error *err);
+
 /* Whether two index files are seen to differ in nothing but cached file times and extensions. */
 bool staging_only_refreshed(GBytes *before, GBytes *after, size_t digits);
 

@@ -4,6 +4,7 @@
 #include "apply/commit/transplant.h"
 #include "base/path.h"
 #include "changes/inner/busy.h"
+#include "changes/inner/index.h"
 #include "changes/inner/own.h"
 #include "changes/inner/shadow.h"
 #include "git/committed.h"
@@ -217,6 +218,8 @@ static int move_index(struct branch_move *move, struct ws_error *err)
 
 	if (rc >= 0)
 		rc = follow_prepare(&move->site, &following, next, err);
+	if (rc >= 0)
+		rc = index_skip_new_files(move->gitdir, next, move->view.id, move->next.id, err);
 	if (rc >= 0)
 		move->index = g_steal_pointer(&next);
 	if (rc != -EBUSY)

@@ -327,6 +327,27 @@ bool index_holds_work(struct gitdir *gitdir)
 	return false;
 }
 
+int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *from, const char *to,
+			 struct ws_error *err)
+{
+	g_autoptr(GPtrArray) entries = read_entries(gitdir), deltas = NULL;
+	g_autoptr(GString) paths = g_string_new(NULL);
+	bool is_sparse = false;
+
+	for (guint i = 0; !is_sparse && i < entries->len; i++)
+		is_sparse = left_off_disk(gitdir, entries->pdata[i]);
+	int rc = is_sparse ? deltas_between(gitdir->shadow, from, to, &deltas, err) : 0;
+
+	for (guint i = 0; deltas && i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+		struct touch file = file_of(gitdir, delta->path);
+
+		if (!delta->old.mode && !file.new.mode)
+			g_string_append_printf(paths, "%s%c", delta->path, '\0');
+	}
+	return rc < 0 ? rc : staging_skip(gitdir->shadow, index, paths, err);
+}
+
 GPtrArray *index_list_pending(const struct changes *changes)
 {
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);

@@ -46,6 +46,13 @@ const char *entry_describe(const struct index_entry *entry);
 /* Whether the pin has to stay: for a pending entry, or for files that are left off the disk. */
 bool index_holds_work(struct gitdir *gitdir);
 
+/*
+ * index is the view's next one, which has followed the user's commits from one to another. Marks
+ * their new files that lie outside the sandbox's sparse checkout, or git would miss them there.
+ */
+int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *from, const char *to,
+			 struct ws_error *err);
+
 /* The pending entries of all repositories, with absolute paths. The array owns them. */
 GPtrArray *index_list_pending(const struct changes *changes);
 
