@@ -124,9 +124,13 @@ static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *e
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) aside = NULL, paths = g_ptr_array_new();
 	scoped_head real = { 0 };
-	int rc = list_aside(gitdir, &aside, err);
 
-	if (rc < 0 || !aside || (rc = refs_head(gitdir, SIDE_REAL, &real, err)) < 0)
+	/* A damaged git directory must not hold up the files. What they destroy is still named. */
+	if (list_aside(gitdir, &aside, NULL) < 0 || !aside)
+		return 0;
+	int rc = refs_head(gitdir, SIDE_REAL, &real, err);
+
+	if (rc < 0)
 		return rc;
 	for (guint i = 0; i < aside->len; i++) {
 		const struct touch *touch = gitdir_pending(gitdir, aside->pdata[i]);
