@@ -261,6 +261,9 @@ while something runs in it.
 Merge your newer edits into the files that the layer has touched. A conflict
 leaves markers in the view, and the exit status is 1.
 
+The sandbox's commits move onto your HEAD. If they conflict, none moves: the
+exit status is 1, and cowfs names the *git rebase* to run inside.
+
 Ignored and scratch trees are not merged. If yours is newer, the sandbox's is
 dropped whole, as at the start of a run; *rollback* brings it back.
 
