@@ -448,10 +448,12 @@ static int rebase_repository(const struct rebase *rebase, const GPtrArray *moves
 
 	for (guint i = 0; rc >= 0 && i < moves->len; i++) {
 		struct branch_move *move = moves->pdata[i];
+		struct ws_error why = { 0 };
 
-		rc = prepare(rebase, move, err);
-		if (rc >= 0)
-			rc = share_with_git(rebase, move, err);
+		/* History that git cannot read does not hold up the files. */
+		if (prepare(rebase, move, &why) < 0)
+			move->result.obstacle = g_strdup(why.message);
+		rc = share_with_git(rebase, move, err);
 		if (rc >= 0 && move->result.command)
 			rc = repin_objects(move->gitdir, rebase->layer, err);
 		has_moved |= user_has_moved(move);
@@ -538,9 +540,9 @@ int rebase_all(const struct changes *changes, struct layer *layer, const char *m
 		char *common_dir = ((struct gitdir *)pinned->pdata[i])->repo->common_dir;
 		g_autoptr(GPtrArray) moves = g_ptr_array_new_with_free_func(move_free);
 
-		if (g_hash_table_add(done, common_dir))
-			rc = find_moves(pinned, common_dir, moves, err);
-		if (rc >= 0 && moves->len)
+		/* Refs that cannot be read keep the pin, and inner_unpin() says so. */
+		if (g_hash_table_add(done, common_dir) &&
+		    find_moves(pinned, common_dir, moves, NULL) == 0 && moves->len)
 			rc = rebase_repository(&rebase, moves, err);
 	}
 	return rc;

@@ -113,3 +113,12 @@ assert_inside() {
 	cowfs sync
 	assert_inside 'One Mine'
 }
+
+@test "files are synced although the sandbox's history is damaged" {
+	sandboxed 'echo x >>src/main.c; git commit -qam One; echo junk >.git/HEAD'
+	sed -i '1s/.*/mine/' src/main.c
+	commit_mine added
+	run -0 cowfs sync
+	assert_contains "$output" damaged
+	assert_equal "$(sandboxed 'head -n1 src/main.c')" mine
+}
