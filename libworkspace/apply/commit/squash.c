@@ -209,7 +209,7 @@ static int follow_line_endings(const struct target *target, GArray *blobs, struc
 	}
 	int rc = ids->len ? objects_read_present(target->pin->shadow, ids, &staged, err) : 0;
 
-	for (guint i = 0; rc >= 0 && i < asked->len; i++)
+	for (guint i = 0; staged && rc >= 0 && i < asked->len; i++)
 		if (staged->pdata[i] && !has_crlf(staged->pdata[i]))
 			((struct blob *)asked->pdata[i])->like = (struct leaf){ 0 };
 	return rc;
