@@ -7,7 +7,7 @@
 # make test-newest-git  the suites of commits, with conda-forge's git; needs micromamba
 # make test-agents  the real Claude Code and Codex against a mock API; needs root
 # make test-others  Python's tests, stress-ng and fio, inside against outside
-# make soak         the model tests and the kills at length
+# make soak         the random tests and the kills at length
 # make bench        times beside other overlays; BENCH='reads builds --rounds 3' selects
 # make fuzz         ten minutes of libFuzzer each; TARGETS and FUZZ_SECONDS change that
 # make lint         clang-format, clang-tidy and shellcheck
@@ -194,7 +194,7 @@ test-others: packages
 
 soak: packages
 	+@SOAK=$(or $(SOAK),25) SUITE_SECONDS=14400 TEST_SECONDS=14400 tests/run -v \
-		$(or $(SUITES),model cli/kills cli/cuts cli/beside)
+		$(or $(SUITES),model cli/kills cli/cuts cli/beside cli/differential)
 
 bench: packages
 	+@tests/bench/run $(BENCH)
