@@ -28,7 +28,7 @@ prune_what_the_sandbox_needs() {
 	git gc -q
 	echo v1 >staged
 	git add staged
-	sandboxed 'git checkout -q topic; git commit -qm Inside' "$@"
+	sandboxed 'git checkout -q topic; git commit -qm Inside'
 	git branch -qD topic
 	git rm -qf staged
 	prune

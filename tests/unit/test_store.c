@@ -118,6 +118,23 @@ static void a_setting_that_cannot_be_read_is_not_absent(G_GNUC_UNUSED void **sta
 	assert_true(store_setting(store, "absent", &value) < 0);
 }
 
+static void a_link_that_a_killed_writer_left_is_not_written_through(G_GNUC_UNUSED void **state)
+{
+	const char *real = scratch_path("pack");
+	int64_t content = store_counters(store)->next_content + 1;
+	struct stat st;
+
+	assert_int_equal(write_file(real, "PACK", 4), 0);
+	scoped_fd source = open(real, O_RDONLY | O_CLOEXEC);
+
+	assert_int_equal(content_link(store, content, source), 0);
+	scoped_fd reused = content_create(store, content);
+
+	assert_int_equal(write_all(reused, "x", 1), 0);
+	assert_int_equal(stat(real, &st), 0);
+	assert_int_equal(st.st_size, 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -127,6 +144,7 @@ int main(void)
 		store_test(repair_gives_a_file_the_size_of_its_content),
 		store_test(a_newer_format_is_refused_by_name),
 		store_test(a_setting_that_cannot_be_read_is_not_absent),
+		store_test(a_link_that_a_killed_writer_left_is_not_written_through),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
