@@ -112,6 +112,16 @@ assert_whole() {
 	assert_whole
 }
 
+@test "the user's gc takes nothing from a sandbox that has only changed its index" {
+	commit_mine one
+	sandboxed 'touch notes.txt; git status'
+	assert_equal "$(find .git/objects -type f -links +1)" '' # a refresh keeps nothing
+	sandboxed 'git mv notes.txt moved.txt'
+	git reset -q --hard HEAD~
+	prune
+	assert_lines "$(sandboxed 'git fsck --no-dangling; git show HEAD:one.txt')" one
+}
+
 @test "objects are kept also when the state is on another file system" {
 	other=$(mktemp -d /dev/shm/cowfs.XXXXXX) || skip 'no /dev/shm'
 	XDG_STATE_HOME=$other prune_what_the_sandbox_needs

@@ -272,13 +272,33 @@ void pin_note_outside(const struct node *dir)
 		tell_observer(dir->tree, true);
 }
 
+static int64_t own_size(const struct node *dir, const char *name)
+{
+	const struct link *link = link_find(dir, name);
+
+	return link && link->node && link->node->row ? link->node->row->size : 0;
+}
+
+/*
+ * A refresh rewrites only the stat data. Staging also adds or removes entries, or cuts trees out
+ * of the cache tree, so the new index has another size.
+ */
+static bool is_index_refresh(const struct node *git_dir, const char *name)
+{
+	int64_t size = own_size(git_dir, "index.lock");
+
+	if (strcmp(name, "index") == 0 && size)
+		return size == own_size(git_dir, "index");
+	return strstr(name, "index");
+}
+
 static int change_state(struct node *git_dir, const char *name)
 {
 	int rc = pin_once(git_dir);
 
 	tell_observer(git_dir->tree, !dir_lasts(git_dir));
 	/* A refreshed index is not worth the links. */
-	return rc < 0 || strstr(name, "index") ? rc : objects_keep(git_dir);
+	return rc < 0 || is_index_refresh(git_dir, name) ? rc : objects_keep(git_dir);
 }
 
 /* Git touches an object that it finds, in place of writing it. That may be newer than the pin. */
