@@ -39,6 +39,27 @@ int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **conf
 	return list(repo, &call, config, err);
 }
 
+GPtrArray *gitconfig_includes(const struct git_repo *repo, GBytes *file)
+{
+	const struct git_call call = {
+		.args = GIT_ARGS("config", "--no-includes", "--file", "-", "-z", "--get-regexp",
+				 "^include(if\\..*)?\\.path$"),
+		.input = file,
+	};
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) fields = NULL;
+
+	if (git_run_fields(repo, &call, &fields, NULL) < 0)
+		return paths;
+	for (guint i = 0; i < fields->len; i++) {
+		const char *end_of_key = strchr(fields->pdata[i], '\n');
+
+		if (end_of_key)
+			g_ptr_array_add(paths, g_strdup(end_of_key + 1));
+	}
+	return paths;
+}
+
 bool gitconfig_is_true(GHashTable *config, const char *key)
 {
 	g_autofree char *value = g_ascii_strdown(g_hash_table_lookup(config, key) ?: "", -1);

@@ -9,6 +9,9 @@ int gitconfig_load(const struct git_repo *repo, GHashTable **config, struct ws_e
 int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **config,
 		    struct ws_error *err);
 
+/* The paths that such a file includes, as it spells them and whatever the condition. */
+GPtrArray *gitconfig_includes(const struct git_repo *repo, GBytes *file);
+
 bool gitconfig_is_true(GHashTable *config, const char *key);
 
 /* A key that is not set is neither true nor false. */

@@ -30,18 +30,23 @@ static GBytes *read_side(const struct check *check, enum side side, const char *
 	return text;
 }
 
-static void read_settings(const struct check *check, const char *dir, const char *name)
+/* A path in git's config, where a relative one starts at dir. */
+static char *expand(const char *dir, const char *name)
+{
+	if (g_str_has_prefix(name, "~/"))
+		return path_join(g_get_home_dir(), name + 2);
+	return g_path_is_absolute(name) ? g_strdup(name) : path_join(dir, name);
+}
+
+static void add_changed_settings(const struct check *check, const char *path, GBytes *now)
 {
 	const struct git_repo *repo = check->target->site->repo;
-	g_autofree char *named = path_join(dir, name), *path = path_resolve(named);
-	g_autoptr(GBytes) now =
-		scan_find(check->scan, path) ? read_side(check, SIDE_VIEW, path) : NULL;
-	g_autoptr(GBytes) then = now ? read_side(check, SIDE_PINNED, path) : NULL;
+	g_autoptr(GBytes) then = read_side(check, SIDE_PINNED, path);
 	g_autoptr(GHashTable) new = NULL, old = NULL;
 	GHashTableIter iter;
 	char *key, *value;
 
-	if (!now || gitconfig_parse(repo, now, &new, NULL) < 0)
+	if (gitconfig_parse(repo, now, &new, NULL) < 0)
 		return;
 	if (then)
 		gitconfig_parse(repo, then, &old, NULL);
@@ -51,16 +56,44 @@ static void read_settings(const struct check *check, const char *dir, const char
 			g_hash_table_insert(check->settings, g_strdup(key), g_strdup(value));
 }
 
+/* Looks at each config file of the view, and at those that it includes. */
+static void read_settings(const struct check *check)
+{
+	const struct git_repo *repo = check->target->site->repo;
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+
+	g_ptr_array_add(files, path_join(g_get_user_config_dir(), "git/config"));
+	g_ptr_array_add(files, path_join(g_get_home_dir(), ".gitconfig"));
+	g_ptr_array_add(files, path_join(repo->common_dir, "config"));
+	g_ptr_array_add(files, path_join(repo->dir, "config.worktree"));
+	for (guint i = 0; i < files->len; i++) {
+		g_autofree char *dir = path_parent(files->pdata[i]);
+		g_autofree char *path = path_resolve(files->pdata[i]);
+		g_autoptr(GBytes) now = read_side(check, SIDE_VIEW, path);
+
+		if (!now || !g_hash_table_add(seen, g_strdup(path)))
+			continue;
+		if (scan_find(check->scan, path))
+			add_changed_settings(check, path, now);
+		if (!strcasestr(g_bytes_get_data(now, NULL) ?: "", "[include"))
+			continue;
+		g_autoptr(GPtrArray) included = gitconfig_includes(repo, now);
+
+		for (guint k = 0; k < included->len; k++)
+			g_ptr_array_insert(files, (gint)(i + 1 + k),
+					   expand(dir, included->pdata[k]));
+	}
+}
+
 static char *global_attributes(const struct check *check, enum side side)
 {
 	static const char key[] = "core.attributesfile";
 	const char *name = side == SIDE_VIEW ? g_hash_table_lookup(check->settings, key) : NULL;
 
 	name = name ?: g_hash_table_lookup(check->target->site->config, key);
-	g_autofree char *path = !name ? path_join(g_get_user_config_dir(), "git/attributes")
-				: g_str_has_prefix(name, "~/")
-					? path_join(g_get_home_dir(), name + 2)
-					: g_canonicalize_filename(name, check->target->top);
+	g_autofree char *path = name ? expand(check->target->top, name)
+				     : path_join(g_get_user_config_dir(), "git/attributes");
 
 	return path_resolve(path);
 }
@@ -258,9 +291,6 @@ int filters_check(const struct target *target, struct ws_error *err)
 	}
 	if (!paths->len)
 		return 0;
-	read_settings(&check, g_get_user_config_dir(), "git/config");
-	read_settings(&check, g_get_home_dir(), ".gitconfig");
-	read_settings(&check, repo->common_dir, "config");
-	read_settings(&check, repo->dir, "config.worktree");
+	read_settings(&check);
 	return check_paths(&check, paths, err);
 }
