@@ -102,20 +102,19 @@ static const char **find_scope(const struct ws_workspace *ws, const struct apply
 	return scope;
 }
 
-static void print_picks(const struct changes *changes, const GArray *picks)
+static void print_picks(const struct changes *changes, const struct plan *plan, const GArray *picks)
 {
 	for (guint i = 0; i < picks->len; i++) {
 		const struct change *change = g_array_index(picks, struct pick, i).change;
 		const struct change *shown = change_as_rename(changes, change);
 		g_autofree char *name = style_change(changes->ws, shown);
 
-		if (!change->implied && shown->moved_to != change)
+		if (!change->implied && shown->moved_to != change && !plan_leaves(plan, change))
 			say("  %c %s", shown->kind, name);
 	}
 }
 
-static void print_outcome(const struct changes *changes, const struct commit_options *options,
-			  const GArray *picks, const struct apply_report *report)
+static void print_outcome(const struct commit_options *options, const struct apply_report *report)
 {
 	g_autofree char *count = style_count(report->changes, "change");
 
@@ -126,8 +125,6 @@ static void print_outcome(const struct changes *changes, const struct commit_opt
 		    options->dry_run ? "Would commit" : "Committed", count);
 	else
 		say(options->dry_run ? "Would apply %s:" : "Applied %s.", count);
-	if (options->dry_run && !options->branch)
-		print_picks(changes, picks);
 }
 
 void leave_partial(const struct changes *changes, GArray *picks)
@@ -189,7 +186,9 @@ int apply_picks(const struct changes *changes, const GArray *picks,
 	if (rc != 0)
 		return fail(&err);
 	*is_done = true;
-	print_outcome(changes, &options->commit, picks, &report);
+	print_outcome(&options->commit, &report);
+	if (options->commit.dry_run && !options->commit.branch)
+		print_picks(changes, plan, picks);
 	if (!asks)
 		print_losses(changes->ws, losses, options->commit.dry_run);
 	print_apply_report(changes->ws, &report);

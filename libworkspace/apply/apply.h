@@ -59,6 +59,9 @@ struct plan_conflict {
 /* The struct plan_conflict that the favor does not settle. A plan that has any cannot be run. */
 const GArray *plan_conflicts(const struct plan *plan);
 
+/* Whether a picked change stays pending, since it would wipe work that the sandbox put aside. */
+bool plan_leaves(const struct plan *plan, const struct change *change);
+
 struct plan_loss {
 	const char *path;
 	bool is_deleted; /* else it is overwritten */

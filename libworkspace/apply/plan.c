@@ -71,6 +71,11 @@ const GArray *plan_conflicts(const struct plan *plan)
 	return plan->conflicts;
 }
 
+bool plan_leaves(const struct plan *plan, const struct change *change)
+{
+	return g_ptr_array_find(plan->parked, change->path, NULL);
+}
+
 /* Where the user's own file wins at a move's new name, the file keeps its old one. */
 static int keep_source(const struct plan *plan, struct item *item, struct ws_error *err)
 {

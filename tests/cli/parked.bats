@@ -21,6 +21,7 @@ assert_work_kept() {
 	work_outside
 	sandboxed 'git stash -qu; echo x >>notes.txt'
 	assert_contains "$(cowfs status)" 'in a stash'
+	refute_contains "$(cowfs apply -n)" 'M src/main.c'
 	run -0 cowfs apply -m Notes
 	assert_contains "$output" '2 more files as you have it'
 	assert_log Notes
@@ -35,6 +36,18 @@ assert_work_kept() {
 		echo x >>notes.txt; git commit -qam Notes'
 	cowfs apply --commits
 	assert_log Notes
+	assert_work_kept
+}
+
+@test "apply leaves what the sandbox parked on a detached HEAD, also after the pin has gone" {
+	work_outside
+	sandboxed 'git switch -q --detach; git add -A; git commit -qm Wip; git switch -q main
+		echo x >>notes.txt'
+	cowfs apply -m Notes
+	assert_work_kept
+	sandboxed 'echo y >>notes.txt'
+	cowfs apply -m More
+	assert_log More Notes
 	assert_work_kept
 }
 

@@ -7,6 +7,8 @@
 #include "changes/merge.h"
 #include "git/draft.h"
 
+#define CHECKOUT "\tcheckout: moving from "
+
 static int add_stashes(struct gitdir *gitdir, GString *tips, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
@@ -40,6 +42,34 @@ static int add_branches(struct gitdir *gitdir, GString *tips, struct ws_error *e
 	return 0;
 }
 
+/* The commits that the sandbox made on a detached HEAD and then left. Only the reflog has them. */
+static int add_detached(struct gitdir *gitdir, GString *tips, struct ws_error *err)
+{
+	const char *dir = gitdir->repo->dir;
+	g_autofree char *path = path_join(dir, "logs/HEAD");
+	g_autoptr(GBytes) view = NULL, pinned = NULL;
+
+	if (!scan_find(gitdir->scan, path))
+		return 0;
+	int rc = gitdir_read(gitdir, SIDE_VIEW, dir, "logs/HEAD", &view, err)
+			 ?: gitdir_read(gitdir, SIDE_PINNED, dir, "logs/HEAD", &pinned, err);
+
+	if (rc < 0 || !view)
+		return rc;
+	g_auto(GStrv) lines = g_strsplit_set(g_bytes_get_data(view, NULL) ?: "", "\n", 0);
+	const char *users = pinned ? g_bytes_get_data(pinned, NULL) ?: "" : "";
+
+	for (guint i = 1; lines[0] && lines[i]; i++) {
+		const char *step = strstr(lines[i], CHECKOUT);
+		const char *from = step ? step + strlen(CHECKOUT) : "";
+
+		if (is_object_id(from, gitdir->digits) && strstr(lines[i - 1], "\tcommit") &&
+		    !strstr(users, lines[i - 1]))
+			g_string_append_printf(tips, "%.*s\n", (int)gitdir->digits, from);
+	}
+	return 0;
+}
+
 /* The paths that the commits which were put aside touch. *paths stays NULL if there are none. */
 static int list_aside(struct gitdir *gitdir, GPtrArray **paths, struct ws_error *err)
 {
@@ -50,8 +80,10 @@ static int list_aside(struct gitdir *gitdir, GPtrArray **paths, struct ws_error 
 		.text = revisions,
 	};
 	const struct git_repo *shadow;
-	int rc = add_stashes(gitdir, revisions, err) ?: add_branches(gitdir, revisions, err);
+	int rc = add_detached(gitdir, revisions, err);
 
+	if (rc >= 0 && refs_touched(gitdir))
+		rc = add_stashes(gitdir, revisions, err) ?: add_branches(gitdir, revisions, err);
 	if (rc < 0 || !revisions->len)
 		return rc;
 	for (enum side side = 0; side < SIDES; side++) {
@@ -166,8 +198,7 @@ int parked_find(const struct changes *changes, GHashTable **out, struct ws_error
 
 	*out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; rc >= 0 && changes->list->len && i < pinned->len; i++)
-		if (refs_touched(pinned->pdata[i]))
-			rc = find_in(pinned->pdata[i], *out, err);
+		rc = find_in(pinned->pdata[i], *out, err);
 	return MIN(rc, 0);
 }
 

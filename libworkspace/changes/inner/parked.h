@@ -4,7 +4,7 @@
 
 /*
  * Changes that would wipe the user's uncommitted work, which the sandbox has only put aside: in a
- * stash, or on a branch that it has left.
+ * stash, or on a branch or detached HEAD that it has left.
  */
 
 enum parked {
@@ -13,11 +13,11 @@ enum parked {
 	PARKED_EDITED, /* the sandbox has changed the file since */
 };
 
-/* A set of them. Starts no program unless the sandbox has changed a ref. */
+/* A set of them. Starts no program unless the sandbox has committed or changed a ref. */
 int parked_find(const struct changes *changes, GHashTable **out, struct ws_error *err);
 
 enum parked parked_state(GHashTable *parked, const struct change *change);
 
 #define PARKED_REASON                                                                              \
-	"the sandbox put your uncommitted work in a stash or on another branch; "                  \
+	"the sandbox put your uncommitted work in a stash or in a commit that it has left; "       \
 	"pop or merge that there"
