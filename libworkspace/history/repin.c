@@ -186,7 +186,7 @@ static int log_step(const struct gitdir *gitdir, struct layer *layer, const stru
 {
 	const struct git_repo *repo = gitdir->repo;
 	g_autofree char *line =
-		g_strdup_printf("%s %s %s\tcowfs sync\n", old_id, head->id, committer);
+		g_strdup_printf("%s %s %s\t" REFLOG_SYNC "\n", old_id, head->id, committer);
 	g_autofree char *original = g_strconcat(old_id, "\n", NULL);
 	int rc = put_text(layer, repo->dir, "ORIG_HEAD", original)
 			 ?: append_log(gitdir, layer, repo->dir, "HEAD", line, err);

@@ -35,6 +35,7 @@ assert_inside() {
 		"$tip" v1 '  side' 1
 	assert_contains "$(cowfs status)" '1 commit on main'
 	refute_contains "$(cowfs status)" v1
+	refute_contains "$(cowfs status)" reflog
 	cowfs apply --commits -m Rest
 	assert_log Rest One Mine
 }
@@ -103,6 +104,19 @@ assert_inside() {
 	git commit -q --amend -m Amended
 	run -1 cowfs sync
 	assert_contains "$output" 'is a merge'
+}
+
+@test "in a reftable, the command that it names moves the commits" {
+	git refs migrate --ref-format=reftable || skip 'this git has no reftable'
+	sandboxed 'git status' || skip 'the git inside has no reftable'
+	sandboxed 'echo x >>notes.txt; git commit -qam One'
+	commit_mine added
+	run -1 cowfs sync
+	sandboxed "$(grep -o "git rebase[^']*" <<<"$output")"
+	cowfs sync
+	assert_inside 'One Mine'
+	cowfs apply --commits
+	assert_log One Mine
 }
 
 @test "a mounted view sees the moved commits" {

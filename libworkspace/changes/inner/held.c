@@ -55,17 +55,22 @@ static void add_refs(const struct listing *listing, struct gitdir *gitdir, GHash
 	}
 }
 
-/* Adds the new id of each entry of HEAD's reflog to a set. */
-static void read_reflog(struct gitdir *gitdir, enum side side, GHashTable *ids)
+/* Adds the new id of each entry of HEAD's reflog to ids, and the tips that sync has moved to moved.
+ */
+static void read_reflog(struct gitdir *gitdir, enum side side, GHashTable *ids, GHashTable *moved)
 {
 	g_autoptr(GBytes) log = NULL;
 
 	gitdir_read(gitdir, side, gitdir->repo->dir, "logs/HEAD", &log, NULL);
 	g_auto(GStrv) lines = g_strsplit_set(log ? g_bytes_get_data(log, NULL) ?: "" : "", "\n", 0);
 
-	for (char **line = lines; *line; line++)
+	for (char **line = lines; *line; line++) {
+		if (g_str_has_suffix(*line, "\t" REFLOG_SYNC) &&
+		    is_object_id(*line, gitdir->digits))
+			g_hash_table_add(moved, g_strndup(*line, gitdir->digits));
 		if (strchr(*line, ' ') && is_object_id(strchr(*line, ' ') + 1, gitdir->digits))
 			g_hash_table_add(ids, g_strndup(strchr(*line, ' ') + 1, gitdir->digits));
+	}
 }
 
 static void exclude(GString *input, GList *ids, size_t digits)
@@ -76,11 +81,12 @@ static void exclude(GString *input, GList *ids, size_t digits)
 	g_list_free(ids);
 }
 
-/* The commits in the sandbox's reflog that were not applied, and that no ref leads to. */
+/* The commits in the sandbox's reflog that were neither applied nor moved, and that no ref leads
+ * to. */
 static guint count_lost(const struct listing *listing, struct gitdir *gitdir, GHashTable *refs)
 {
 	g_autoptr(GHashTable) own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) input = g_string_new(NULL);
 	g_autofree char *count = NULL;
 	const struct git_repo *shadow;
@@ -90,18 +96,18 @@ static guint count_lost(const struct listing *listing, struct gitdir *gitdir, GH
 
 	if (refs_head(gitdir, SIDE_VIEW, &head, NULL) < 0)
 		return 0;
-	read_reflog(gitdir, SIDE_VIEW, own);
-	read_reflog(gitdir, SIDE_PINNED, users);
+	read_reflog(gitdir, SIDE_VIEW, own, known);
+	read_reflog(gitdir, SIDE_PINNED, known, known);
 	g_hash_table_iter_init(&iter, own);
 	while (g_hash_table_iter_next(&iter, (void **)&id, NULL))
-		if (!g_hash_table_contains(users, id) && g_strcmp0(id, head.id) &&
+		if (!g_hash_table_contains(known, id) && g_strcmp0(id, head.id) &&
 		    !g_hash_table_contains(listing->marks, id))
 			g_string_append_printf(input, "%s\n", id);
 	if (!input->len || shadow_open(gitdir, &shadow, NULL) < 0)
 		return 0;
 	if (head.id)
 		g_string_append_printf(input, "^%s\n", head.id);
-	exclude(input, g_hash_table_get_keys(users), gitdir->digits);
+	exclude(input, g_hash_table_get_keys(known), gitdir->digits);
 	exclude(input, g_hash_table_get_keys(listing->marks), gitdir->digits);
 	exclude(input, g_hash_table_get_values(refs), gitdir->digits);
 	const struct git_call call = {

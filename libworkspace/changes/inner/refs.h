@@ -4,6 +4,9 @@
 
 /* The refs of a git directory in the layer. Names and ids that come out of here are well-formed. */
 
+/* The message of the reflog entries that sync writes. */
+#define REFLOG_SYNC "cowfs sync"
+
 struct head {
 	char *ref; /* NULL if it is detached */
 	char *id;  /* NULL if its branch has no commit yet */
