@@ -1,4 +1,5 @@
 #include "diff_stat.h"
+#include "index.h"
 #include "open.h"
 #include "output.h"
 #include "pager.h"
@@ -67,6 +68,8 @@ static int run_diff(const struct args *args)
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
 	    listing_from_args(&listing, ws, args, !shows_flags, &err) < 0)
 		return fail(&err);
+	if (!args_has(args, "since"))
+		warn_of_index_changes(listing);
 	if (!listing->shown->len)
 		return 0;
 

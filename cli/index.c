@@ -1,8 +1,10 @@
 #include "index.h"
 
+#include "open.h"
 #include "output.h"
 
 #include "changes/inner/index.h"
+#include "changes/pathspec.h"
 
 #define ENTRIES_SHOWN 10
 
@@ -42,6 +44,24 @@ bool print_index_changes(const struct changes *changes, const struct pen *pen)
 	if (changes->off_disk)
 		print_off_disk(changes, pen);
 	return entries->len > 0;
+}
+
+void warn_of_index_changes(const struct listing *listing)
+{
+	g_autoptr(GPtrArray) entries = index_list_pending(listing->changes);
+	guint count = 0;
+
+	for (guint i = 0; i < entries->len; i++) {
+		const struct index_entry *entry = entries->pdata[i];
+		bool is_asked_for = !listing->specs->len;
+
+		for (guint k = 0; k < listing->specs->len; k++)
+			is_asked_for |= pathspec_covers(listing->specs->pdata[k], entry->path);
+		count += is_asked_for;
+	}
+	if (count)
+		tell("cowfs: not shown: %u change%s in git's index, which 'cowfs status%s' lists",
+		     count, plural(count), workspace_option());
 }
 
 json_t *index_changes_json(const struct changes *changes)

@@ -2,13 +2,16 @@
 
 #include "style.h"
 
-#include "changes/changes.h"
+#include "changes/listing.h"
 
 #include <jansson.h>
 
-/* What only the sandbox's index tells, for status. */
+/* What only the sandbox's index tells. */
 
 /* Returns whether any of it is pending. */
 bool print_index_changes(const struct changes *changes, const struct pen *pen);
+
+/* For the verbs that show only files. */
+void warn_of_index_changes(const struct listing *listing);
 
 json_t *index_changes_json(const struct changes *changes);

@@ -1,5 +1,6 @@
 #include "../apply.h"
 #include "../apply_report.h"
+#include "../index.h"
 #include "../open.h"
 #include "../output.h"
 #include "../status.h"
@@ -154,6 +155,7 @@ static int review_checkpoint(struct review *review, const struct checkpoint *che
 
 	if (listing_load(&listing, review->ws, &query, &err) < 0)
 		return fail(&err);
+	warn_of_index_changes(listing);
 	if (!listing->shown->len) {
 		say(listing->ignored.files || listing->scratch.files
 			    ? "Nothing to review but ignored files; --ignored shows those."

@@ -56,6 +56,8 @@ add_submodule() {
 	sandboxed 'git rm -q --cached notes.txt; git update-index --chmod=+x src/main.c; git commit -qm One'
 	assert_contains "$(cowfs status)" 'notes.txt  no longer tracked'
 	assert_contains "$(cowfs status --json | tr -d ' \n')" 'src/main.c","kind":"mode"'
+	assert_contains "$(cowfs diff 2>&1 >/dev/null)" "2 changes in git's index"
+	assert_contains "$(cowfs diff src 2>&1)" "1 change in git's index"
 	assert_contains "$(cowfs apply -n)" 'Would make 1 commit'
 	cowfs apply --branch aside
 	assert_equal "$(mode_of notes.txt aside) $(mode_of src/main.c aside)" ' 100755'
@@ -73,6 +75,21 @@ add_submodule() {
 	cowfs apply -m Untrack notes.txt
 	assert_equal "$(mode_of notes.txt)" ''
 	assert_lines "$(cat notes.txt)" notes private
+}
+
+@test "a mode or a file that was applied can be taken back while the pin lasts" {
+	sandboxed 'echo s >>notes.txt; git stash -q; echo x | tee new >kept; git add new kept
+		git update-index --chmod=+x src/main.c; git commit -qm New'
+	cowfs apply
+	echo mine >mine
+	git add mine
+	git commit -qm Mine
+	sandboxed 'git rm -q --cached new; git update-index --chmod=-x src/main.c; git commit -qm Back'
+	cowfs apply
+	assert_lines "$(git show --format= --name-only)" new src/main.c
+	assert_file new x
+	sandboxed 'git reset -q HEAD~2'
+	assert_contains "$(cowfs apply)" 'Nothing to apply'
 }
 
 @test "a reset inside untracks nothing" {
@@ -131,6 +148,31 @@ add_submodule() {
 	cowfs apply --commits -m Bump
 	assert_equal "$(git -C engine log -1 --format=%s "$(git rev-parse HEAD:engine)")" Inner
 	assert_git_status
+}
+
+@test "a submodule's commit that would be replayed is refused until it is synced" {
+	add_submodule
+	sandboxed 'echo x >>engine/notes.txt; git -C engine commit -qam Inner; git add engine'
+	git -C engine commit -q --allow-empty -m Mine
+	assert_refused 'cowfs sync' --commits
+	cowfs sync
+	sandboxed 'git add engine'
+	cowfs apply --commits -m Bump
+	assert_lines "$(git -C engine log -2 --format=%s "$(git rev-parse HEAD:engine)")" Inner Mine
+	assert_git_status
+}
+
+@test "a filter that is added to an included file is refused, staged or not" {
+	git config --global include.path .config/git/local
+	git config --global --add include.path .missing
+	mkdir -p ~/.config/git
+	git config -f ~/.config/git/local "includeIf.gitdir:$PWD/.path" filters
+	sandboxed 'git config -f ~/.config/git/filters filter.veil.clean rev
+		echo "pay filter=veil" >.gitattributes; echo salary >pay'
+	assert_refused 'through the filter'
+	git config filter.veil.clean rev
+	cowfs apply -m Pay
+	assert_lines "$(git show HEAD:pay)" yralas
 }
 
 @test "a filter that is set up or named only inside is refused before anything is stored" {

@@ -160,7 +160,8 @@ int entries_check_submodules(const struct target *target, const GPtrArray *targe
 			  entry->new.id, top);
 		ws_hint(err, "%s",
 			target->request->options.keep_commits
-				? "Unstage the submodule inside, or apply only the other paths."
+				? "If you have committed there too, run 'cowfs sync' and stage the "
+				  "submodule inside again."
 				: "--commits keeps the submodule's commits as they are.");
 		return -EINVAL;
 	}

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "changes/blobs.h"
-#include "changes/inner/refs.h"
+#include "changes/inner/own.h"
 #include "changes/inner/shadow.h"
 #include "git/config.h"
 #include "git/draft.h"
@@ -121,6 +121,63 @@ static GPtrArray *read_entries(struct gitdir *gitdir)
 	return entries;
 }
 
+/* From the pinned HEAD to the last of the sandbox's commits that were applied since; or NULL. */
+static GPtrArray *list_applied(struct gitdir *gitdir)
+{
+	g_autoptr(GHashTable) marks = NULL;
+	g_autoptr(GPtrArray) own = NULL;
+	GPtrArray *deltas = NULL;
+	scoped_head pinned = { 0 };
+	scoped_head view = { 0 };
+	const struct git_repo *shadow;
+
+	if (!refs_touched(gitdir) || own_load_marks(gitdir->ws->store, &marks, NULL) < 0 ||
+	    !g_hash_table_size(marks) || refs_head(gitdir, SIDE_PINNED, &pinned, NULL) < 0 ||
+	    refs_head(gitdir, SIDE_VIEW, &view, NULL) < 0 ||
+	    own_commits(gitdir, marks, &own, NULL) < 0)
+		return NULL;
+	const char *last = own->len ? ((struct revision *)own->pdata[0])->parents[0] : view.id;
+
+	if (last && g_strcmp0(last, pinned.id) && g_hash_table_contains(marks, last) &&
+	    shadow_open(gitdir, &shadow, NULL) >= 0)
+		deltas_between(shadow, pinned.id, last, &deltas, NULL);
+	return deltas;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	return compare_to_entry((*(struct index_entry *const *)a)->path, b);
+}
+
+/*
+ * A pin can outlast an apply. An entry that then returns to its pinned state has changed too, as
+ * when a file that the apply added is untracked.
+ */
+static void add_taken_back(struct gitdir *gitdir, GPtrArray *entries)
+{
+	g_autoptr(GPtrArray) applied = list_applied(gitdir);
+	scoped(staging) view = applied && applied->len ? list_side(gitdir, SIDE_VIEW) : NULL;
+
+	if (!view || !staging_nth(view, 0))
+		return;
+	GPtrArray *found = g_ptr_array_new_with_free_func(entry_free);
+
+	for (guint i = 0; i < applied->len; i++) {
+		const struct delta *delta = applied->pdata[i];
+		struct staged old = { .path = delta->path,
+				      .id = delta->new.id,
+				      .mode = delta->new.mode };
+		struct staged new = staging_at(view, delta->path);
+
+		if (old.mode != new.mode && !index_find(entries, delta->path))
+			add_if_changed(found, &old, &new);
+	}
+	for (guint i = 0; i < found->len; i++)
+		((struct index_entry *)found->pdata[i])->is_taken_back = true;
+	g_ptr_array_extend_and_steal(entries, found);
+	g_ptr_array_sort(entries, compare_entries);
+}
+
 /* Telling the kinds apart */
 
 struct judge {
@@ -163,7 +220,7 @@ static bool stages_mode(const struct judge *judge, const struct index_entry *ent
 		return false;
 	if (gitconfig_is_false(judge->config, "core.filemode"))
 		return true;
-	return blob_mode(&file->new) != entry->new.mode &&
+	return (entry->is_taken_back || blob_mode(&file->new) != entry->new.mode) &&
 	       (!file->old.mode || blob_mode(&file->old) == blob_mode(&file->new));
 }
 
@@ -301,6 +358,7 @@ GPtrArray *index_changes(struct gitdir *gitdir)
 {
 	GPtrArray *entries = read_entries(gitdir);
 
+	add_taken_back(gitdir, entries);
 	judge_entries(gitdir, entries);
 	return entries;
 }

@@ -28,6 +28,7 @@ struct index_entry {
 	char *path; /* relative to the work tree */
 	struct leaf old, new;
 	bool skipped, was_skipped, assumed; /* skip-worktree and assume-unchanged */
+	bool is_taken_back;                 /* old is what an apply has committed since the pin */
 	enum entry_kind kind;
 	struct version file; /* the view's, unless the entry follows it */
 };
