@@ -140,7 +140,7 @@ void plan_add_outcomes(const struct plan *plan, const struct item *item,
 		g_array_append_val(settlement->outcomes, write);
 }
 
-/* Only a sync puts markers into the view, so without one no file is read. */
+/* A sync, or the rebase that it asks for, may leave markers. Without one no file is read. */
 static void warn_of_markers(struct apply_report *report, const struct plan *plan)
 {
 	struct store *store = plan->ws->store;

@@ -39,7 +39,7 @@ static int merge_lines(GBytes *base, GBytes *mine, GBytes *agent, git_merge_file
 
 bool merge_has_markers(GBytes *text)
 {
-	static const char last_marker[] = "\n>>>>>>> " AGENT_LABEL;
+	static const char last_marker[] = "\n>>>>>>> ";
 	git_merge_file_input input = input_of(text);
 
 	return memmem(input.ptr, input.size, last_marker, strlen(last_marker));

@@ -19,7 +19,7 @@ enum merge_status {
 	MERGE_BINARY,   /* both sides changed what is not text: no result */
 };
 
-/* Whether text has a conflict that merge_text() marked. */
+/* Whether text has a conflict that merge_text() or git marked. */
 bool merge_has_markers(GBytes *text);
 
 /* A NULL base is an empty one. Returns a merge_status. */

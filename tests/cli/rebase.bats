@@ -95,6 +95,16 @@ assert_inside() {
 	assert_equal "$(cat notes.txt)" both
 }
 
+@test "apply names the markers that git has left after a sync" {
+	sandboxed 'echo x >>src/main.c; git commit -qam One'
+	git mv src/main.c src/app.c
+	git commit -qm Rename
+	run -1 cowfs sync
+	sandboxed "$(grep -o "git rebase[^']*" <<<"$output")"
+	cowfs sync
+	assert_contains "$(cowfs apply -n 2>&1)" "app.c' still has conflict markers"
+}
+
 @test "a merge moves, unless the user has replaced what it builds on" {
 	sandboxed 'git switch -qc side; echo x >>notes.txt; git commit -qam Side; git switch -q main
 		git merge -q --no-ff -m Merge side'
