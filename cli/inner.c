@@ -93,6 +93,11 @@ static void print_work(const struct pen *pen, const struct ws_workspace *ws,
 	}
 	if (work->unshown_in_refs->len)
 		print_unshown(pen, "branches and tags", work->unshown_in_refs);
+	if (work->lacks_objects) {
+		pen_printf(pen, TONE_YELLOW, "  your git objects are too many to keep");
+		pen_printf(pen, TONE_DIM, "  apply before you rewrite history and prune");
+		pen_end(pen);
+	}
 	if (work->stashes) {
 		pen_printf(pen, TONE_PLAIN, "  %d stash%s", work->stashes,
 			   work->stashes == 1 ? "" : "es");

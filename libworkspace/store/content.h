@@ -22,6 +22,12 @@ int content_create(const struct store *store, int64_t content);
 /* The same as a hard link to the open file fd. Such a content must never be written or cut. */
 int content_link(const struct store *store, int64_t content, int fd);
 
+/* The loose objects that are linked in each of git's 256 directories. Git packs them at 27. */
+#define KEPT_LOOSE_MAX 32
+
+/* The bytes of git's objects that are copied where no link can be made, as to another disk. */
+#define KEPT_COPIES_MAX ((int64_t)64 * 1024 * 1024)
+
 /* Syncs only the names of the contents from first up to end, which is all that links need. */
 int contents_sync_names(const struct store *store, int64_t first, int64_t end);
 

@@ -130,6 +130,24 @@ assert_whole() {
 	assert_equal "$status $output" '0 '
 }
 
+@test "status says when there are too many loose objects to keep" {
+	sandboxed 'git commit -q --allow-empty -m One'
+	refute_contains "$(cowfs status)" 'too many to keep'
+	mkdir -p .git/objects/ab
+	for name in $(seq -f %038g 40); do echo object >".git/objects/ab/$name"; done
+	sandboxed 'git commit -q --allow-empty -m Two'
+	assert_contains "$(cowfs status)" 'too many to keep'
+}
+
+@test "status says when a pack is too large to keep on another file system" {
+	other=$(mktemp -d /dev/shm/cowfs.XXXXXX) || skip 'no /dev/shm'
+	truncate -s 65M .git/objects/pack/pack-large.pack
+	XDG_STATE_HOME=$other sandboxed 'git commit -q --allow-empty -m One'
+	XDG_STATE_HOME=$other run cowfs status
+	rm -rf "$other"
+	assert_contains "$output" 'too many to keep'
+}
+
 @test "a kept pack takes none of the layer's size, and a write to it stays inside" {
 	head -c 3M /dev/urandom >big
 	git add big

@@ -50,6 +50,7 @@ struct inner_work {
 
 	GPtrArray *unshown;         /* struct unshown: what commits hold beyond the net change */
 	GPtrArray *unshown_in_refs; /* the same for the further commits of branches and tags */
+	bool lacks_objects;         /* the layer keeps only some of the user's from a gc */
 	bool has_switched;          /* commits are on another branch than the user's */
 };
 

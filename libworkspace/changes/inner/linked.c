@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "changes/inner/refs.h"
 #include "changes/inner/shadow.h"
+#include "store/content.h"
 
 struct linked {
 	GHashTable *staying; /* a set of paths, which the scan owns */
@@ -107,4 +108,48 @@ int linked_put(const struct linked *linked, struct layer *layer)
 			rc = layer_put(layer, path, &version) ?: layer_join_real(layer, dir);
 	}
 	return rc;
+}
+
+static bool has_too_many_loose(const struct gitdir *gitdir, int first_byte)
+{
+	g_autofree char *dir =
+		g_strdup_printf("%s/objects/%02x", gitdir->repo->common_dir, first_byte);
+	g_autoptr(GPtrArray) kept = touches_below(gitdir->scan, dir, ""), names = NULL;
+
+	if (kept->len < KEPT_LOOSE_MAX || real_list(dir, &names) < 0 ||
+	    names->len <= KEPT_LOOSE_MAX)
+		return false;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path = path_join(dir, names->pdata[i]);
+
+		if (!scan_find(gitdir->scan, path))
+			return true;
+	}
+	return false;
+}
+
+static bool has_too_much_to_copy(const struct gitdir *gitdir)
+{
+	g_autofree char *dir = path_join(gitdir->repo->common_dir, "objects/pack");
+	g_autoptr(GPtrArray) names = NULL;
+	struct file_info store, info;
+	int64_t size = 0;
+
+	if (real_stat(content_home(gitdir->scan->store), &store) < 0 || real_list(dir, &names) < 0)
+		return false;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path = path_join(dir, names->pdata[i]);
+
+		if (real_stat(path, &info) == 0 && info.dev != store.dev)
+			size += info.size;
+	}
+	return size > KEPT_COPIES_MAX;
+}
+
+bool linked_falls_short(const struct gitdir *gitdir)
+{
+	for (int byte = 0; byte <= UINT8_MAX; byte++)
+		if (has_too_many_loose(gitdir, byte))
+			return true;
+	return has_too_much_to_copy(gitdir);
 }

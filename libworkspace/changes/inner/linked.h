@@ -20,3 +20,6 @@ bool linked_stays(const struct linked *linked, const char *path);
 
 /* Writes the new packs. */
 int linked_put(const struct linked *linked, struct layer *layer);
+
+/* Whether the real objects are past a limit, so that the layer does not keep all of them. */
+bool linked_falls_short(const struct gitdir *gitdir);

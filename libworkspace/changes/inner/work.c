@@ -1,6 +1,7 @@
 #include "changes/inner/inner.h"
 
 #include "changes/inner/created.h"
+#include "changes/inner/linked.h"
 #include "changes/inner/own.h"
 #include "changes/inner/shadow.h"
 #include "changes/inner/unshown.h"
@@ -146,6 +147,7 @@ static int add_pinned(GPtrArray *list, const struct changes *changes, struct git
 		return 0;
 	struct inner_work *work = add_work(list, gitdir);
 
+	work->lacks_objects = linked_falls_short(gitdir);
 	work->branch = head.ref ? g_strdup(git_short_ref(head.ref)) : NULL;
 	for (guint i = 0; i < own.commits->len; i++) {
 		const struct revision *revision = own.commits->pdata[i];

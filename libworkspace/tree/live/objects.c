@@ -8,12 +8,6 @@
  * forks and the shadow then have them like any other content.
  */
 
-/* In each of the 256 directories. Git packs loose objects once one has 27. */
-#define LOOSE_MAX 32
-
-/* What one pass copies where no link can be made, as to another file system. */
-#define COPIES_SIZE_MAX ((int64_t)64 * 1024 * 1024)
-
 /* A repack may replace the packs between a listing and the links. */
 #define PACK_TRIES 3
 
@@ -47,7 +41,7 @@ static int keep_file(struct node *dir, const char *name, int64_t *copied)
 		node->row->unseen = 0;
 	if (rc == 0 || rc == -ESTALE || !node->row)
 		return rc;
-	if (*copied + found.info.size > COPIES_SIZE_MAX)
+	if (*copied + found.info.size > KEPT_COPIES_MAX)
 		return 0;
 	*copied += found.info.size;
 	rc = own_data(node, ALL_BYTES);
@@ -77,7 +71,7 @@ static void choose_newest(struct node *dir, GArray *objects)
 			object->mtime = info.mtime;
 	}
 	g_array_sort(objects, newest_first);
-	g_array_set_size(objects, LOOSE_MAX);
+	g_array_set_size(objects, KEPT_LOOSE_MAX);
 	tree_lock(dir->tree);
 }
 
@@ -95,7 +89,7 @@ static int keep_listed(struct node *dir, int64_t *copied)
 		if (packs ? is_pack_file(object.name) : is_loose_name(object.name))
 			g_array_append_val(objects, object);
 	}
-	if (!packs && objects->len > LOOSE_MAX)
+	if (!packs && objects->len > KEPT_LOOSE_MAX)
 		choose_newest(dir, objects);
 	for (guint i = 0; rc == 0 && i < objects->len; i++) {
 		const char *name = g_array_index(objects, struct object, i).name;
