@@ -529,6 +529,9 @@ class Session:
     def check_nothing_lost(self, reached, users_reached):
         tops = [top for top in (".", "lib", "new") if refs_in(self.view, top)]
         self.start_run()
+        files = [{line for line in state if re.search(r" \./(?!user)", line)}
+                 for state in (self.inside.files(), self.view)]
+        require_same("the agent's files in the view, after the applies", *files)
         for top in tops:
             for side in self.inside, self.user:
                 if side is self.inside or (self.real / top / ".git").exists():
