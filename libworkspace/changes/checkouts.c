@@ -41,16 +41,12 @@ static bool is_in_cache(const struct scan *scan, const char *dir, const char *ro
 	return policy_is_scratch(scan->policy, dir, S_IFDIR);
 }
 
-/* Tools detach HEAD, and test suites make their repositories deeper down or from nothing. */
-static enum checkout judge_new(const struct scan *scan, const char *dir, const char *root,
-			       const struct version *entry)
+/* Test suites make their repositories deeper down, or from nothing. */
+static bool is_peoples(const struct scan *scan, const char *dir, const char *root)
 {
-	if (!strchr(path_below(dir, root), '/') &&
-	    file_matches(scan, dir, ".git/logs/HEAD", "^.*\tclone: (?s:.*)\tcommit"))
-		return CHECKOUT_PEOPLES;
-	return S_ISREG(entry->mode) || file_matches(scan, dir, ".git/HEAD", "^ref: ")
-		       ? CHECKOUT_UNSURE
-		       : CHECKOUT_NONE;
+	return file_matches(scan, dir, ".git", "^gitdir: .*/worktrees/[^/]+$") ||
+	       (!strchr(path_below(dir, root), '/') &&
+		file_matches(scan, dir, ".git/logs/HEAD", "^.*\tclone: (?s:.*)\tcommit"));
 }
 
 enum checkout checkout_at(const struct scan *scan, const char *dir, const char *root)
@@ -65,5 +61,5 @@ enum checkout checkout_at(const struct scan *scan, const char *dir, const char *
 		return CHECKOUT_NONE;
 	if (!entry || !strcmp(dir, root) || !g_strcmp0(entry->new.origin, path))
 		return CHECKOUT_PEOPLES;
-	return judge_new(scan, dir, root, &entry->new);
+	return is_peoples(scan, dir, root) ? CHECKOUT_PEOPLES : CHECKOUT_UNSURE;
 }

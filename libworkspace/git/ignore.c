@@ -31,7 +31,7 @@ void git_ignore_free(struct git_ignore *ignore)
 
 static bool has_catch_all(const char *dir, const char *name)
 {
-	g_autofree char *file = path_join(dir, name);
+	g_autofree char *file = g_canonicalize_filename(name, dir);
 	g_autofree char *text = NULL;
 
 	return g_file_test(file, G_FILE_TEST_IS_REGULAR) &&
@@ -39,10 +39,21 @@ static bool has_catch_all(const char *dir, const char *name)
 	       g_regex_match_simple("^/?\\*\\*?\\s*$", text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
+static bool excludes_all(const struct git_repo *repo)
+{
+	g_autofree char *usual = path_join(g_get_user_config_dir(), "git/ignore");
+	g_autofree char *file = NULL;
+	const struct git_call call = { .args = GIT_ARGS("config", "--type=path", "--default", usual,
+							"core.excludesFile") };
+
+	return git_run_line(repo, &call, &file, NULL) == 0 && has_catch_all(repo->top, file);
+}
+
 bool git_ignores_home(const struct git_repo *repo, const char *home)
 {
-	return path_within(home, repo->top) && (has_catch_all(repo->top, ".gitignore") ||
-						has_catch_all(repo->common_dir, "info/exclude"));
+	return path_within(home, repo->top) &&
+	       (has_catch_all(repo->top, ".gitignore") ||
+		has_catch_all(repo->common_dir, "info/exclude") || excludes_all(repo));
 }
 
 static int write_rules(const char *dir, GBytes *rules)

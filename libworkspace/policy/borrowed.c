@@ -1,6 +1,7 @@
 #include "policy/borrowed.h"
 
 #include "base/path.h"
+#include "base/real.h"
 #include "git/git.h"
 #include "policy/config.h"
 #include "policy/private.h"
@@ -56,14 +57,31 @@ static void add_alternates(const struct policy *policy, const char *objects, GPt
 	}
 }
 
+/* dir is a git directory or, as a submodule's name may have slashes, leads to some. */
+static void add_repositories(const struct policy *policy, const char *dir, GPtrArray *found)
+{
+	g_autofree char *head = path_join(dir, "HEAD"), *objects = path_join(dir, "objects");
+	bool is_repository = path_mode(head) != 0;
+	g_autofree char *parent = is_repository ? path_join(dir, "modules") : g_strdup(dir);
+	g_autoptr(GPtrArray) names = NULL;
+
+	if (is_repository)
+		add_alternates(policy, objects, found);
+	real_list(parent, &names);
+	for (guint i = 0; names && i < names->len; i++) {
+		g_autofree char *child = path_join(parent, names->pdata[i]);
+
+		add_repositories(policy, child, found);
+	}
+}
+
 GPtrArray *borrowed_objects(const struct policy *policy)
 {
 	GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
 	scoped(git_repo) repo = git_repo_find(policy->project);
-	g_autofree char *objects = repo ? path_join(repo->common_dir, "objects") : NULL;
 
-	if (objects)
-		add_alternates(policy, objects, found);
+	if (repo)
+		add_repositories(policy, repo->common_dir, found);
 	for (guint i = 0; i < found->len; i++)
 		add_alternates(policy, found->pdata[i], found);
 	return found;

@@ -187,3 +187,39 @@ make_home_repository() {
 	run ! sandboxed "ls '$BOX/first.git/config' || ls '$BOX/other'"
 	run ! sandboxed 'git log' --hide "$BOX/first.git"
 }
+
+@test "a submodule's borrowed objects are there inside" {
+	git clone -q --bare . "$BOX/first.git"
+	git -c protocol.file.allow=always submodule -q add --reference "$BOX/first.git" \
+		"file://$BOX/first.git" deps/lib
+	assert_equal "$(sandboxed 'git -C deps/lib log --format=%s')" 'Start the project'
+}
+
+@test "a home may ignore all through its global excludes" {
+	make_home_repository
+	git -C ~ rm -q --cached .gitignore
+	mv ~/.gitignore ~/.excludes
+	git -C ~ config core.excludesFile ~/.excludes
+	cd ~
+	sandboxed 'echo closing >talk/slides'
+	cowfs apply
+	assert_file talk/slides closing
+}
+
+@test "a work tree that the sandbox adds below an ignored directory is reviewed" {
+	sandboxed 'git worktree add -q --detach build/trees/x; echo new >build/trees/x/new; echo x >build/out'
+	assert_contains "$(changes)" 'A build/trees/x/new'
+	cowfs apply
+	assert_file build/trees/x/new new
+	assert_missing build/out
+	assert_equal "$(git log --format=%s)" 'Start the project'
+}
+
+@test "dropping a stale tree spares a clone with a detached HEAD" {
+	mkdir -p build
+	sandboxed 'echo x >build/out; git clone -q . build/a/new; cd build/a/new; git switch -q --detach
+		git commit -q --allow-empty -m Detached'
+	echo mine >build/out
+	cowfs sync
+	assert_lines "$(sandboxed 'cat build/out; git -C build/a/new log -1 --format=%s')" mine Detached
+}
