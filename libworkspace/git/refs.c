@@ -1,6 +1,7 @@
 #include "git/refs.h"
 
 #include "base/path.h"
+#include "base/real.h"
 #include "base/sync.h"
 #include "git/objects.h"
 
@@ -46,15 +47,41 @@ int git_list_tips(const struct git_repo *repo, GString *ids, struct ws_error *er
 	return rc;
 }
 
+/* During a rebase or a bisection HEAD is detached, and git returns to the branch afterwards. */
+static void add_suspended(const char *dir, GHashTable *names)
+{
+	const char *const *name =
+		GIT_ARGS("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START");
+
+	for (; *name; name++) {
+		g_autofree char *file = path_join(dir, *name);
+		g_autofree char *text = NULL;
+
+		if (g_file_get_contents(file, &text, NULL, NULL))
+			g_hash_table_insert(
+				names, path_join("refs/heads", git_short_ref(g_strchomp(text))),
+				NULL);
+	}
+}
+
 int git_list_checked_out(const struct git_repo *repo, GHashTable *names, struct ws_error *err)
 {
 	const struct git_call call = { .args = GIT_ARGS("worktree", "list", "--porcelain") };
+	g_autofree char *parent = path_join(repo->common_dir, "worktrees");
+	g_autoptr(GPtrArray) linked = NULL;
 	g_auto(GStrv) lines = NULL;
 	int rc = run_lines(repo, &call, &lines, err);
 
 	for (char **line = lines; rc >= 0 && *line; line++)
 		if (g_str_has_prefix(*line, "branch "))
 			g_hash_table_insert(names, g_strdup(*line + strlen("branch ")), NULL);
+	add_suspended(repo->common_dir, names);
+	real_list(parent, &linked);
+	for (guint i = 0; linked && i < linked->len; i++) {
+		g_autofree char *dir = path_join(parent, linked->pdata[i]);
+
+		add_suspended(dir, names);
+	}
 	return rc;
 }
 
@@ -90,7 +117,7 @@ int ref_updates_peel(const struct git_repo *repo, const GPtrArray *updates, char
 
 	for (guint i = 0; i < updates->len; i++)
 		g_string_append_printf(names, "%s^{commit}\n",
-				       ((struct ref_update *)updates->pdata[i])->new_id);
+				       ((struct ref_update *)updates->pdata[i])->new_id ?: "");
 	int rc = run_lines(repo, &call, commits, err);
 
 	for (char **line = *commits; rc >= 0 && *line; line++)

@@ -10,7 +10,7 @@ int git_list_refs(const struct git_repo *repo, GHashTable **refs, struct ws_erro
 /* Appends the id of each ref, as a line. */
 int git_list_tips(const struct git_repo *repo, GString *ids, struct ws_error *err);
 
-/* Adds to a table the names of the branches that work trees are on, even of unborn ones. */
+/* Adds to a table the branches that work trees are on or are rebasing, even unborn ones. */
 int git_list_checked_out(const struct git_repo *repo, GHashTable *names, struct ws_error *err);
 
 struct ref_update {

@@ -157,3 +157,29 @@ assert_refs() {
 	sandboxed 'echo KEY=1 >.env; git add .env; git commit -qm One; git rm -q .env; git commit -qm Two'
 	assert_contains "$(cowfs status)" 'secret files: .env'
 }
+
+@test "--refs names the refs that the sandbox deleted, and keeps them" {
+	git branch old
+	git tag v1
+	git tag both
+	sandboxed 'git branch -m old new; git tag -d v1 both'
+	git tag -d both
+	run -0 cowfs apply --refs
+	assert_contains "$output" "Left branch 'old'"
+	assert_contains "$output" "Left tag 'v1'"
+	refute_contains "$output" "tag 'both'"
+	assert_refs heads/main heads/new heads/old tags/v1
+}
+
+@test "--refs and its undo leave a branch that the user is rebasing" {
+	sandboxed "$SIDE"'side a one'
+	cowfs apply --refs
+	first=$(git rev-parse a)
+	sandboxed "$SIDE"'side a two'
+	git worktree add -q "$BOX/linked" a
+	run ! git -C "$BOX/linked" rebase --exec false main
+	run -0 cowfs apply --refs
+	assert_contains "$output" 'checked out'
+	cowfs undo
+	assert_equal "$(git rev-parse a)" "$first"
+}

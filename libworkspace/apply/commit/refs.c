@@ -168,6 +168,11 @@ static void leave(struct import *import, const char *name, const char *why, cons
 static void choose(struct import *import, const struct ref_update *update, const char *commit)
 {
 	const char *name = update->name;
+
+	if (!update->new_id) {
+		leave(import, name, "the sandbox has deleted it", "Delete yours if you agree.");
+		return;
+	}
 	const char *why =
 		update->old_id ? why_not_moved(import, update) : why_not_created(import, name);
 
@@ -188,7 +193,12 @@ static void choose(struct import *import, const struct ref_update *update, const
 	}
 }
 
-/* The branches and tags that the sandbox has made or moved, and that the real ones differ from. */
+static bool is_branch_or_tag(const char *name)
+{
+	return is_branch(name) || g_str_has_prefix(name, TAGS);
+}
+
+/* The branches and tags that the sandbox has changed, and that the real ones differ from. */
 static int list_wanted(struct gitdir *pin, GHashTable *real, GPtrArray *wanted,
 		       struct ws_error *err)
 {
@@ -198,14 +208,21 @@ static int list_wanted(struct gitdir *pin, GHashTable *real, GPtrArray *wanted,
 	if (rc < 0 || (rc = refs_list(pin, SIDE_PINNED, &pinned, err)) < 0)
 		return rc;
 	g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(view), (GCompareFunc)strcmp);
+	g_autoptr(GList) earlier = g_list_sort(g_hash_table_get_keys(pinned), (GCompareFunc)strcmp);
 
 	for (const GList *link = names; link; link = link->next) {
 		const char *name = link->data, *id = g_hash_table_lookup(view, name);
 		const char *real_id = g_hash_table_lookup(real, name);
 
-		if ((is_branch(name) || g_str_has_prefix(name, TAGS)) && g_strcmp0(id, real_id) &&
+		if (is_branch_or_tag(name) && g_strcmp0(id, real_id) &&
 		    g_strcmp0(id, g_hash_table_lookup(pinned, name)))
 			ref_updates_add(wanted, name, real_id, id);
+	}
+	for (const GList *link = earlier; link; link = link->next) {
+		const char *name = link->data, *real_id = g_hash_table_lookup(real, name);
+
+		if (is_branch_or_tag(name) && real_id && !g_hash_table_contains(view, name))
+			ref_updates_add(wanted, name, real_id, NULL);
 	}
 	return 0;
 }
@@ -225,7 +242,8 @@ static int choose_all(struct import *import, const GPtrArray *wanted, struct ws_
 	for (guint i = 0; i < wanted->len && peeled[i]; i++)
 		choose(import, wanted->pdata[i], peeled[i]);
 	if (import->left > NAMED_MAX)
-		commits_warn(import->commits, "Left %u more, which 'cowfs status --json' lists.",
+		commits_warn(import->commits,
+			     "Left %u more; 'cowfs run git show-ref' lists the sandbox's.",
 			     import->left - NAMED_MAX);
 	return 0;
 }
