@@ -145,6 +145,7 @@ static int add_files(const struct bench *bench, const char *index, const GString
 		.work_tree = bench->top,
 		.index = index,
 		.text = paths,
+		.with_filters = true,
 	};
 	return objects_run_writer(maker->repo, &call, maker->ids_only ? 0 : count, err);
 }

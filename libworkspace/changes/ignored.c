@@ -206,6 +206,8 @@ static int enter(const struct walk *walk, const struct branch *dir)
 		return 1;
 	for (guint i = dir->first; i < dir->end; i++)
 		unmark(walk, change_at(walk, i));
+	if (inner && strcmp(inner->top, walk->changes->ws->project))
+		flag_git_places(walk->changes, inner);
 	return flag_in(walk->changes, inner ?: walk->repo, *dir, walk->rules, walk->err);
 }
 

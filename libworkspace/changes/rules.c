@@ -2,6 +2,7 @@
 #include "changes/bare.h"
 #include "changes/resolve.h"
 #include "changes/steps.h"
+#include "policy/git_places.h"
 
 #define CHAIN_MAX 40
 
@@ -22,6 +23,22 @@ static void flag_within(struct changes *changes, const char *dir, const char *wh
 
 	for (guint i = changes_position(changes, dir); i < end; i++)
 		flag_autorun(changes->list->pdata[i], why);
+}
+
+void flag_git_places(struct changes *changes, const struct git_repo *repo)
+{
+	g_autoptr(GArray) places = git_places_list(changes->scan->policy, repo->top, repo);
+
+	for (guint i = 0; i < places->len; i++) {
+		const struct git_place *place = &g_array_index(places, struct git_place, i);
+		g_autofree char *resolved = path_resolve(place->path);
+
+		/* A command such as "./" must not hold back the whole work tree. */
+		if (path_within(repo->top, resolved))
+			continue;
+		flag_within(changes, place->path, place->why);
+		flag_within(changes, resolved, place->why);
+	}
 }
 
 static bool read_file(const struct scan *scan, const struct version *version, GBytes **out)

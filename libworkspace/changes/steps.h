@@ -6,6 +6,9 @@
 
 int flag_ignored(struct changes *changes, struct ws_error *err);
 
+/* The policy knows only the project's git config, so flag_ignored() calls this for nested ones. */
+void flag_git_places(struct changes *changes, const struct git_repo *repo);
+
 /* Adds autorun, secret and scratch. */
 void flag_by_policy(struct changes *changes);
 

@@ -204,11 +204,17 @@ static const char *const no_programs[] = {
 	"gc.auto=0",
 };
 
-/* Git 2.54 has hooks in config, and can switch them off only by name. */
-static char **disable_named_hooks(char **env, const struct git_repo *repo)
+#define HOOK_KEYS "^hook\\..*\\.event$"
+#define FILTER_KEYS "^filter\\..*\\.(clean|process|required)$"
+
+/*
+ * Git can switch off filters, and the hooks in config of 2.54, only by name. Any write of an index
+ * may filter racily clean files, by which time the filter's script may be the sandbox's.
+ */
+static char **disable_named_programs(char **env, const struct git_repo *repo, bool with_filters)
 {
 	const struct spawn spawn = { GIT_ARGS("git", "config", "-z", "--name-only", "--get-regexp",
-					      "^hook\\..*\\.event$"),
+					      with_filters ? HOOK_KEYS : HOOK_KEYS "|" FILTER_KEYS),
 				     (const char *const *)env, .cwd = repo->top };
 	scoped_result result = { 0 };
 	size_t size;
@@ -221,7 +227,8 @@ static char **disable_named_hooks(char **env, const struct git_repo *repo)
 		g_autofree char *enabled =
 			g_strdup_printf("%.*s.enabled", (int)(strrchr(key, '.') - key), key);
 
-		env = gitconfig_export(env, enabled, "false");
+		env = g_str_has_prefix(key, "hook.") ? gitconfig_export(env, enabled, "false")
+						     : gitconfig_export(env, key, "");
 	}
 	return env;
 }
@@ -250,7 +257,7 @@ int git_run(const struct git_repo *repo, const struct git_call *call, GBytes **o
 	 */
 	env = g_environ_setenv(env, "GIT_NO_LAZY_FETCH", "1", false);
 	if (writes_refs_or_index(call))
-		env = disable_named_hooks(env, repo);
+		env = disable_named_programs(env, repo, call->with_filters);
 
 	g_autoptr(GBytes) text =
 		call->text ? g_bytes_new_static(call->text->str, call->text->len) : NULL;

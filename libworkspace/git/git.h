@@ -40,6 +40,7 @@ struct git_call {
 	int input_fd, output_fd; /* as in struct spawn */
 	bool answers_no;         /* exit status 1 is an answer, and is returned */
 	bool with_hooks;
+	bool with_filters; /* for a command that writes an index; others always have them */
 };
 
 #define GIT_ARGS(...) ((const char *const[]){ __VA_ARGS__, NULL })

@@ -1,8 +1,8 @@
-#include "policy/builtin.h"
+#include "policy/git_places.h"
 
 #include "base/path.h"
 #include "git/command.h"
-#include "git/git.h"
+#include "policy/builtin.h"
 #include "policy/config.h"
 #include "policy/ini.h"
 #include "policy/pattern.h"
@@ -13,6 +13,17 @@
 
 /* Includes nest, and may do so in a circle. */
 #define CONFIG_FILES_MAX 16
+
+static void place_clear(void *place)
+{
+	g_free(((struct git_place *)place)->path);
+}
+
+/* Takes over path. */
+static void add(GArray *places, char *path, bool is_hooks, const char *why)
+{
+	g_array_append_vals(places, &(struct git_place){ path, is_hooks, why }, 1);
+}
 
 static char *named_path(const struct policy *policy, const char *value, const char *dir)
 {
@@ -31,17 +42,19 @@ static bool names_command(const char *name)
 			       name);
 }
 
-static void add_scripts(struct policy *policy, const char *command)
+static void add_scripts(const struct policy *policy, const char *top, const char *command,
+			GArray *places)
 {
 	g_autoptr(GPtrArray) scripts = g_ptr_array_new_with_free_func(g_free);
 
-	g_free(command_anchor(command, policy->project, policy->home, scripts));
+	g_free(command_anchor(command, top, policy->home, scripts));
 	for (guint i = 0; i < scripts->len; i++)
-		policy_add_autorun(policy, scripts->pdata[i], "", IF_FILE, "is run by git");
+		add(places, g_strdup(scripts->pdata[i]), false, "is run by git");
 }
 
-/* Flags the hooks and the files that a git config names, and appends the latter to files. */
-static void add_named_in(struct policy *policy, const char *file, GPtrArray *files)
+/* Adds the places that a config file names, and appends its includes to files. */
+static void add_named_in(const struct policy *policy, const char *top, const char *file,
+			 GPtrArray *files, GArray *places)
 {
 	g_autofree char *dir = path_parent(file);
 	g_autoptr(GBytes) content = NULL;
@@ -59,15 +72,13 @@ static void add_named_in(struct policy *policy, const char *file, GPtrArray *fil
 		if (rc < 0 || line.kind != INI_ENTRY || !line.value || !*line.value)
 			continue;
 		if (strcmp(line.name, "hookspath") == 0) {
-			g_autofree char *hooks = named_path(policy, line.value, policy->project);
-
-			policy_add_autorun(policy, hooks, "*", IF_FILE | IF_NO_SAMPLE, HOOK);
+			add(places, named_path(policy, line.value, top), true, HOOK);
 		} else if (names_command(line.name)) {
-			add_scripts(policy, line.value);
+			add_scripts(policy, top, line.value, places);
 		} else if (including && strcmp(line.name, "path") == 0) {
 			char *included = named_path(policy, line.value, dir);
 
-			policy_add_autorun(policy, included, "", IF_FILE, CONFIG);
+			add(places, g_strdup(included), false, CONFIG);
 			g_ptr_array_add(files, included);
 		}
 	}
@@ -91,17 +102,17 @@ static void add_directory(struct policy *policy, const char *dir)
 	policy_add_autorun(policy, dir, "config*", IF_FILE, CONFIG);
 }
 
-void policy_add_git_places(struct policy *policy)
+GArray *git_places_list(const struct policy *policy, const char *top, const struct git_repo *repo)
 {
-	scoped(git_repo) repo = git_repo_find(policy->project);
+	GArray *places = g_array_new(false, false, sizeof(struct git_place));
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
 	const char *config_home = g_getenv("XDG_CONFIG_HOME") ?: "";
 	const char *global = g_getenv("GIT_CONFIG_GLOBAL") ?: "";
 
-	if (repo && strcmp(repo->top, policy->project) == 0) {
-		if (is_repository(repo))
-			add_directory(policy, repo->common_dir);
+	g_array_set_clear_func(places, place_clear);
+	if (repo) {
 		g_ptr_array_add(files, path_join(repo->common_dir, "config"));
+		g_ptr_array_add(files, path_join(repo->dir, "config.worktree"));
 	}
 	g_ptr_array_add(files, path_join(policy->home, ".gitconfig"));
 	g_ptr_array_add(files, path_join(policy->home, ".config/git/config"));
@@ -110,5 +121,22 @@ void policy_add_git_places(struct policy *policy)
 	if (g_path_is_absolute(global))
 		g_ptr_array_add(files, g_strdup(global));
 	for (guint i = 0; i < MIN(files->len, CONFIG_FILES_MAX); i++)
-		add_named_in(policy, files->pdata[i], files);
+		add_named_in(policy, top, files->pdata[i], files, places);
+	return places;
+}
+
+void policy_add_git_places(struct policy *policy)
+{
+	scoped(git_repo) repo = git_repo_find(policy->project);
+	bool is_own = repo && strcmp(repo->top, policy->project) == 0;
+	g_autoptr(GArray) places = git_places_list(policy, policy->project, is_own ? repo : NULL);
+
+	if (is_own && is_repository(repo))
+		add_directory(policy, repo->common_dir);
+	for (guint i = 0; i < places->len; i++) {
+		const struct git_place *place = &g_array_index(places, struct git_place, i);
+
+		policy_add_autorun(policy, place->path, place->is_hooks ? "*" : "",
+				   place->is_hooks ? IF_FILE | IF_NO_SAMPLE : IF_FILE, place->why);
+	}
 }

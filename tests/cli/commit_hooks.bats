@@ -118,3 +118,33 @@ commit_all() {
 	cowfs apply --verify -m Three
 	assert_log Three Both
 }
+
+set_up_filter() {
+	make_script clean cat
+	git config filter.x.clean ./clean
+	echo '*.txt filter=x' >.gitattributes
+	commit_all Filter
+}
+
+@test "the scripts that a nested repository's config names are held back" {
+	(make_project lib && set_up_filter && git config core.hooksPath checks)
+	sandboxed 'cd lib; mkdir checks; echo true | tee -a clean checks/pre-push notes.txt'
+	cowfs apply -m Edit
+	assert_file lib/notes.txt $'notes\ntrue'
+	refute_contains "$(cat lib/clean)" true
+	assert_missing lib/checks/pre-push
+}
+
+@test "status, apply and undo run no filter script of the sandbox's" {
+	set_up_filter
+	# Whenever git writes the index, it reads the files that are no older than that.
+	touch -d tomorrow notes.txt
+	git add notes.txt
+	sandboxed "echo 'touch $BOX/ran' >>clean; echo '* filter=x' >src/.gitattributes
+		cp clean src; echo more >>src/main.c; git -c filter.x.clean=cat commit -qam Edit"
+	cowfs status
+	cowfs apply --flagged -m Edit
+	assert_missing "$BOX/ran"
+	cowfs undo
+	assert_missing "$BOX/ran"
+}

@@ -222,6 +222,7 @@ static int run_pre_commit(const struct site *site, const struct event *event, co
 		.env = GIT_ARGS("GIT_NO_LAZY_FETCH=0"),
 		.work_tree = work_tree,
 		.index = index,
+		.with_filters = true,
 	};
 	int rc = dirs_make(work_tree, err);
 
@@ -244,8 +245,7 @@ static int run_pre_commit(const struct site *site, const struct event *event, co
 	return -ECANCELED;
 }
 
-int hooks_verify(const struct site *site, const char *hooks G_GNUC_UNUSED, const char *tree,
-		 char **message, struct ws_error *err)
+int hooks_verify(const struct site *site, const char *tree, char **message, struct ws_error *err)
 {
 	g_autofree char *index = path_join(site->dir, "hook-index");
 	g_autofree char *file = path_join(site->dir, "COMMIT_EDITMSG");

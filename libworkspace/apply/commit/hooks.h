@@ -11,5 +11,4 @@
 char *hooks_find(const struct site *site);
 
 /* Runs those that judge a commit of tree. They may change *message. */
-int hooks_verify(const struct site *site, const char *hooks, const char *tree, char **message,
-		 struct ws_error *err);
+int hooks_verify(const struct site *site, const char *tree, char **message, struct ws_error *err);

@@ -271,8 +271,7 @@ static int conclude(struct target *target, struct ws_error *err)
 	/* A hook may refer to the objects for good, as with a stash. */
 	if (hooks && options->verify && !options->dry_run)
 		rc = site_add_objects(site, err)
-			     ?: hooks_verify(site, hooks, target->tree ?: target->tip, &message,
-					     err);
+			     ?: hooks_verify(site, target->tree ?: target->tip, &message, err);
 	if (rc >= 0 && target->tree)
 		rc = site_commit(site, target->tree, target->tip, message, NULL, &id, err);
 	if (rc < 0 || (rc = site_add_objects(site, err)) < 0)
