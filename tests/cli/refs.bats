@@ -139,7 +139,8 @@ assert_refs() {
 @test "status and apply name what commits hold beyond the net change" {
 	echo mine >>docs/guide.md
 	sandboxed 'git switch -qc agent; mkdir build; echo x | tee build/db dump plain later >>notes.txt
-		git add -f .; git commit -qm One; git rm -q dump; echo y >>notes.txt; git commit -qam Two; echo y >later'
+		git add -f .; git commit -qm One; git rm -q dump; git rm -q --cached build/db
+		echo y >>notes.txt; git commit -qam Two; echo y >later'
 	assert_contains "$(cowfs status --json | tr -d ' \n' | sed 's/"path"://g; s/"reason"://g; s/"//g')" \
 		'unshown:[{build/db,ignored},{docs/guide.md,unchanged},{dump,deleted},{later,overwritten},{notes.txt,overwritten}]'
 	for verb in status 'apply --refs -n' 'apply --commits . build/db'; do
