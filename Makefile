@@ -73,7 +73,7 @@ $(BUILD)/obj/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CHECKS) -fPIE $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(LIBRARY): $(call objects,libworkspace/*/*.c libworkspace/*/*/*.c)
+$(LIBRARY): $(call objects,libworkspace/*/*.c)
 	$(RM) $@
 	$(AR) qcs $@ $^
 

@@ -1,9 +1,9 @@
 #include "open.h"
 #include "output.h"
 
+#include "net/rules.h"
 #include "policy/hosts.h"
 #include "policy/options.h"
-#include "sandbox/net/rules.h"
 
 static bool matches(const struct setting *setting, const struct host *host)
 {

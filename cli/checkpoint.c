@@ -1,10 +1,10 @@
 #include "open.h"
 #include "output.h"
 
-#include "agents/hooks.h"
 #include "base/io.h"
-#include "history/checkpoint.h"
-#include "history/inside.h"
+#include "ops/checkpoint.h"
+#include "ops/inside.h"
+#include "sandbox/hooks.h"
 #include "sandbox/wire.h"
 #include "session/edit.h"
 

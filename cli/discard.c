@@ -5,9 +5,9 @@
 #include "tidy.h"
 #include "unpin.h"
 
-#include "changes/inner/held.h"
-#include "history/discard.h"
+#include "gitstate/held.h"
 #include "keep/keep.h"
+#include "ops/discard.h"
 #include "session/names.h"
 
 static void report_discard(const struct discard_request *request,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "history/effect.h"
+#include "ops/effect.h"
 #include "session/workspace.h"
 
 /* Lists the first of what a rollback or an undo did to the view. */

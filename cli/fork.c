@@ -1,7 +1,7 @@
 #include "open.h"
 #include "output.h"
 
-#include "history/fork.h"
+#include "ops/fork.h"
 #include "session/names.h"
 
 static int fork_workspace(const struct args *args)

@@ -3,8 +3,8 @@
 #include "open.h"
 #include "output.h"
 
-#include "changes/inner/index.h"
 #include "changes/pathspec.h"
+#include "gitstate/index.h"
 
 #define ENTRIES_SHOWN 10
 

@@ -4,9 +4,9 @@
 #include "open.h"
 #include "output.h"
 
-#include "changes/inner/held.h"
-#include "changes/inner/inner.h"
-#include "changes/inner/unshown.h"
+#include "gitstate/held.h"
+#include "gitstate/inner.h"
+#include "gitstate/unshown.h"
 
 #define COMMITS_SHOWN 10
 

@@ -2,7 +2,7 @@
 
 #include "style.h"
 
-#include "apply/commit/commit.h"
+#include "commit/commit.h"
 
 #include <jansson.h>
 

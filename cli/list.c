@@ -6,7 +6,7 @@
 #include "apply/lock.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "history/survey.h"
+#include "ops/survey.h"
 
 enum column {
 	COLUMN_NAME,

@@ -6,7 +6,7 @@
 #include "remedy.h"
 #include "style.h"
 
-#include "history/record.h"
+#include "ops/record.h"
 #include "session/edit.h"
 #include "store/checkpoints.h"
 

@@ -2,7 +2,7 @@
 
 #include "style.h"
 
-#include "history/record.h"
+#include "ops/record.h"
 
 #define COMMAND_SHOWN 200
 #define PATHS_SHOWN 5

@@ -4,7 +4,7 @@
 #include "output.h"
 
 #include "apply/lock.h"
-#include "history/checkpoint.h"
+#include "ops/checkpoint.h"
 #include "sandbox/wire.h"
 #include "session/names.h"
 #include "session/registry.h"

@@ -5,10 +5,10 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "net/registries.h"
 #include "policy/hosts.h"
 #include "policy/pattern.h"
 #include "sandbox/environment.h"
-#include "sandbox/net/registries.h"
 
 #define ANY_DEPTH "/**/"
 #define LIST_INDENT 4

@@ -4,7 +4,7 @@
 #include "style.h"
 #include "tidy.h"
 
-#include "history/rollback.h"
+#include "ops/rollback.h"
 
 #define COMMAND_SHOWN 200
 

@@ -7,8 +7,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "history/record.h"
 #include "keep/cut.h"
+#include "ops/record.h"
 #include "policy/options.h"
 #include "sandbox/layout.h"
 #include "store/log.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "history/stale.h"
+#include "ops/stale.h"
 #include "session/workspace.h"
 
 /* What `run` tells people, on standard error. */

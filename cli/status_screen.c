@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "changes/inner/branch.h"
+#include "gitstate/branch.h"
 #include "session/mount.h"
 
 /* status for people. */

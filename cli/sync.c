@@ -3,7 +3,7 @@
 #include "style.h"
 #include "unpin.h"
 
-#include "history/sync.h"
+#include "ops/sync.h"
 
 static void print_synced(const struct ws_workspace *ws, const struct synced *synced)
 {

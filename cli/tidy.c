@@ -2,7 +2,7 @@
 
 #include "output.h"
 
-#include "history/tidy.h"
+#include "ops/tidy.h"
 #include "session/registry.h"
 #include "store/rewind.h"
 

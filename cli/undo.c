@@ -5,7 +5,7 @@
 #include "style.h"
 #include "tidy.h"
 
-#include "history/undo.h"
+#include "ops/undo.h"
 
 #define CONFLICTS_SHOWN 20
 

@@ -2,7 +2,7 @@
 
 #include "output.h"
 
-#include "changes/inner/inner.h"
+#include "gitstate/inner.h"
 
 void unpin_git(struct ws_workspace *ws)
 {

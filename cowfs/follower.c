@@ -4,7 +4,7 @@
 #include "base/places.h"
 #include "base/spawn.h"
 #include "base/thread.h"
-#include "changes/inner/follow.h"
+#include "gitstate/follow.h"
 
 /* Lets a git command come to its end. */
 #define GATHER_US (100 * G_TIME_SPAN_MILLISECOND)

@@ -2,7 +2,7 @@
 
 #define FUSE_USE_VERSION 35
 
-#include "tree/live/tree.h"
+#include "overlay/tree.h"
 
 #include <fuse_lowlevel.h>
 #include <stdatomic.h>

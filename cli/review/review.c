@@ -11,8 +11,8 @@
 #include "terminal.h"
 
 #include "apply/lock.h"
-#include "history/checkpoint.h"
-#include "history/seen.h"
+#include "ops/checkpoint.h"
+#include "ops/seen.h"
 
 #define SPARED_SHOWN 20
 

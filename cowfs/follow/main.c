@@ -1,6 +1,6 @@
 /* cowfs-follow: the daemon runs it with a workspace's id. It exits with an enum follow_outcome. */
 
-#include "changes/inner/follow.h"
+#include "gitstate/follow.h"
 #include "session/registry.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
  */
 #include "command.h"
 
-#include "sandbox/net/net.h"
+#include "net/net.h"
 
 #include <fcntl.h>
 #include <poll.h>

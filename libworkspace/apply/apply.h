@@ -1,8 +1,8 @@
 #pragma once
 
-#include "apply/commit/commit.h"
 #include "apply/progress.h"
 #include "apply/select.h"
+#include "commit/commit.h"
 #include "store/log.h"
 
 /*

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tree/scan.h"
+#include "layer/scan.h"
 
 struct change;
 

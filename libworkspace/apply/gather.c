@@ -5,8 +5,8 @@
 #include "apply/side_files.h"
 #include "base/path.h"
 #include "changes/database.h"
-#include "changes/inner/inner.h"
-#include "changes/inner/parked.h"
+#include "gitstate/inner.h"
+#include "gitstate/parked.h"
 
 /* From the picks of an apply to a plan's items: the picks themselves, and all that they entail. */
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "apply/commit/commit.h"
 #include "apply/step.h"
-#include "tree/settle.h"
+#include "commit/commit.h"
+#include "layer/settle.h"
 
 /*
  * All that is needed to complete, reverse or later undo one apply or undo. It lives in the

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "changes/changes.h"
-#include "tree/moves.h"
+#include "layer/moves.h"
 
 /* The real directories that an apply renames whole. */
 

@@ -1,12 +1,12 @@
 #include "apply/plan.h"
 
-#include "apply/commit/record.h"
 #include "apply/secrets.h"
 #include "apply/side_files.h"
 #include "apply/transaction.h"
-#include "changes/inner/branch.h"
-#include "changes/inner/inner.h"
-#include "changes/inner/parked.h"
+#include "commit/record.h"
+#include "gitstate/branch.h"
+#include "gitstate/inner.h"
+#include "gitstate/parked.h"
 
 static void item_free(void *item)
 {

@@ -1,11 +1,11 @@
 #include "apply/secrets.h"
 
-#include "apply/commit/record.h"
 #include "base/path.h"
+#include "commit/record.h"
+#include "layer/moves.h"
 #include "policy/carried.h"
 #include "session/daemon.h"
 #include "session/registry.h"
-#include "tree/moves.h"
 
 #include <glob.h>
 

@@ -3,9 +3,9 @@
 #include "apply/depth.h"
 #include "apply/moving.h"
 #include "base/path.h"
-#include "changes/inner/created.h"
-#include "changes/inner/index.h"
 #include "changes/units.h"
+#include "gitstate/created.h"
+#include "gitstate/index.h"
 
 /* How plainly the call asks for a change. */
 enum request {

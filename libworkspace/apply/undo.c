@@ -1,13 +1,13 @@
 #include "apply/plan.h"
 
-#include "apply/commit/used.h"
 #include "apply/side_files.h"
 #include "base/path.h"
 #include "changes/bare.h"
 #include "changes/database.h"
+#include "commit/used.h"
+#include "layer/moves.h"
+#include "layer/walk.h"
 #include "session/edit.h"
-#include "tree/moves.h"
-#include "tree/walk.h"
 
 /*
  * An undo is an apply of the opposite changes: from each effect's after to its before. They meet

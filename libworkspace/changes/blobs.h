@@ -1,7 +1,7 @@
 #pragma once
 
 #include "git/objects.h"
-#include "tree/version.h"
+#include "layer/version.h"
 
 /* Versions of files as a repository would store them: after its filters and line-ending rules. */
 

@@ -3,15 +3,15 @@
 #include "base/path.h"
 #include "changes/bare.h"
 #include "changes/database.h"
-#include "changes/inner/branch.h"
-#include "changes/inner/index.h"
-#include "changes/inner/inner.h"
-#include "changes/inner/parked.h"
 #include "changes/reconcile.h"
 #include "changes/steps.h"
+#include "gitstate/branch.h"
+#include "gitstate/index.h"
+#include "gitstate/inner.h"
+#include "gitstate/parked.h"
+#include "layer/layer.h"
+#include "layer/sorted.h"
 #include "session/edit.h"
-#include "tree/layer.h"
-#include "tree/sorted.h"
 
 const char *const change_flag_names[] = {
 	"autorun", "secret", "destroys", "conflict", "ignored", "scratch", NULL,

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "git/git.h"
+#include "layer/scan.h"
 #include "session/workspace.h"
-#include "tree/scan.h"
 
 /* Net differences between base and view: what people review. */
 

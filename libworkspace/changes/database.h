@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tree/layer.h"
+#include "layer/layer.h"
 
 /*
  * A SQLite database is one unit with its side files: the log of one copy, replayed on another,

@@ -1,10 +1,10 @@
 #include "base/path.h"
 #include "changes/checkouts.h"
-#include "changes/inner/created.h"
-#include "changes/inner/shadow.h"
 #include "changes/steps.h"
 #include "git/ignore.h"
 #include "git/staging.h"
+#include "gitstate/created.h"
+#include "gitstate/shadow.h"
 
 /*
  * git is asked from the top down, in rounds that grow, and never about what lies below an ignored

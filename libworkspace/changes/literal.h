@@ -1,7 +1,7 @@
 #pragma once
 
 #include "changes/hunks.h"
-#include "tree/version.h"
+#include "layer/version.h"
 
 /* A file's whole content in git's terms, read a block at a time. */
 

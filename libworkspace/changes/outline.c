@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "changes/pathspec.h"
-#include "tree/sorted.h"
+#include "layer/sorted.h"
 
 /* A few dangerous files are each worth a row. */
 #define DANGEROUS_FOLD_MIN 4

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tree/scan.h"
+#include "layer/scan.h"
 
 /*
  * An absolute path with its symlinks resolved as the view has them; it need not exist. A symlink

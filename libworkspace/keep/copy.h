@@ -1,7 +1,7 @@
 #pragma once
 
+#include "layer/version.h"
 #include "session/workspace.h"
-#include "tree/version.h"
 
 /*
  * Brings the real file at path up to the view's version of it, after which the layer can drop its

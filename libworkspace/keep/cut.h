@@ -1,7 +1,7 @@
 #pragma once
 
+#include "layer/version.h"
 #include "session/workspace.h"
-#include "tree/version.h"
 
 /*
  * Earlier versions of the kept files that the sandbox cut short. They are private files in the

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tree/layer.h"
+#include "layer/layer.h"
 
 /* Which files of the layer are to be kept. */
 

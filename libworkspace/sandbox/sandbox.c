@@ -2,10 +2,10 @@
 
 #include "base/io.h"
 #include "base/spawn.h"
+#include "net/net.h"
 #include "policy/options.h"
 #include "sandbox/bwrap.h"
 #include "sandbox/job.h"
-#include "sandbox/net/net.h"
 
 #include <poll.h>
 #include <sys/mman.h>

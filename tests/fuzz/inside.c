@@ -2,7 +2,7 @@
 
 #include "support/fuzz.h"
 
-#include "history/inside.h"
+#include "ops/inside.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,7 +4,7 @@
 
 #include "support/fuzz.h"
 
-#include "sandbox/net/http.h"
+#include "net/http.h"
 
 static void assert_same_when_sent_on(const struct request *request)
 {

@@ -1,6 +1,6 @@
 #include "support/scratch.h"
 
-#include "agents/hooks.h"
+#include "sandbox/hooks.h"
 
 static void assert_label(const char *event, const char *expected)
 {

@@ -1,9 +1,9 @@
 #include "support/scratch.h"
 
 #include "base/io.h"
-#include "sandbox/net/http.h"
-#include "sandbox/net/stream.h"
-#include "sandbox/net/upstream.h"
+#include "net/http.h"
+#include "net/stream.h"
+#include "net/upstream.h"
 
 #include <sys/mman.h>
 

@@ -1,6 +1,6 @@
 #include "support/scratch.h"
 
-#include "sandbox/net/registries.h"
+#include "net/registries.h"
 
 #include <sys/stat.h>
 

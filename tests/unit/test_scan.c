@@ -1,8 +1,8 @@
 #include "support/view.h"
 
 #include "base/path.h"
+#include "layer/scan.h"
 #include "store/rows.h"
-#include "tree/scan.h"
 
 static struct store *store;
 static const struct policy *policy;

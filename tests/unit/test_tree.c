@@ -2,8 +2,8 @@
 
 #include "base/dirs.h"
 #include "base/io.h"
+#include "overlay/tree.h"
 #include "store/rows.h"
-#include "tree/live/tree.h"
 
 #include <stdio.h>
 

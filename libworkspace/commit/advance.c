@@ -1,0 +1,453 @@
+#include "commit.h"
+
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "base/sync.h"
+#include "follow.h"
+#include "git/refs.h"
+#include "record.h"
+
+#include <stdio.h>
+
+/* How long one git may take from one lock to the next. */
+#define NEXT_LOCK_NS (NS_PER_SECOND / 50)
+
+/*
+ * The prepared index goes in as index.lock, as git's own would. The lock is ours if it has the
+ * prepared bytes, so after a kill no one else's is taken for it.
+ */
+
+static bool same_file(const char *a, const char *b)
+{
+	scoped_fd first = open(a, O_RDONLY | O_CLOEXEC);
+	scoped_fd second = open(b, O_RDONLY | O_CLOEXEC);
+
+	return first >= 0 && second >= 0 && same_data(first, second) == 1;
+}
+
+/* Without the flag, only a link is as exclusive as a lock must be. */
+static int rename_if_free(const char *from, const char *to)
+{
+	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+		return 0;
+	return errno == EINVAL && link(from, to) == 0 ? 0 : -errno;
+}
+
+/* Named after the record, since a cowfs with another state directory does not wait for this one. */
+static char *partial_index(const struct commit_record *record)
+{
+	return g_strdup_printf("%s/index.cowfs-%s", record->git_dir, path_name(record->dir));
+}
+
+static int take_lock(const struct commit_record *record, struct ws_error *err)
+{
+	g_autofree char *lock = path_join(record->git_dir, "index.lock");
+	g_autofree char *partial = partial_index(record);
+
+	unlink(partial);
+	/* After a power cut, too, the lock must match the prepared index. */
+	int rc = sync_path(record->index) ?: sync_path(record->dir);
+
+	if (rc == 0)
+		rc = follow_copy_index(record->index, partial) ?: sync_path(partial);
+	if (rc == 0)
+		rc = rename_if_free(partial, lock);
+	unlink(partial);
+	if (rc == -EEXIST)
+		return refuse_locked(record->top, lock, err);
+	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", lock) : 0;
+}
+
+static void drop_lock(const struct commit_record *record)
+{
+	g_autofree char *lock = path_join(record->git_dir, "index.lock");
+	g_autofree char *partial = partial_index(record);
+
+	unlink(partial);
+	if (same_file(lock, record->index))
+		unlink(lock);
+}
+
+static bool index_is_stale(const struct commit_record *record)
+{
+	return follow_is_stale(record->git_dir, record->index,
+			       strlen(record->new_id ?: record->old_id));
+}
+
+/* The user may have staged more meanwhile, say while the editor was open. */
+static int lock_index(const struct commit_record *record, struct ws_error *err)
+{
+	const struct following following = { .from = record->old_id,
+					     .to = record->new_id,
+					     .instead = record->staged };
+	scoped(site) site = NULL;
+	int rc = 0;
+
+	if (index_is_stale(record))
+		rc = site_open(&site, record_repo(record), record->dir, false, err)
+			     ?: follow_prepare(site, &following, record->index, err);
+	if (rc < 0 || (rc = take_lock(record, err)) < 0 || !index_is_stale(record))
+		return rc;
+	drop_lock(record);
+	ws_refuse(err, EAGAIN, "cannot commit in '%s': another git is changing the index",
+		  record->top);
+	ws_hint(err, "Try again when it has ended.");
+	return -EAGAIN;
+}
+
+/* While this file exists, the ref's locks may be those of our git. */
+static char *moving_note(const struct commit_record *record)
+{
+	return path_join(record->dir, "moving");
+}
+
+/* Git syncs a ref's bytes, but neither its name nor its log. */
+static void sync_ref(const struct commit_record *record)
+{
+	g_autofree char *ref = path_join(record->common_dir, record->ref);
+	g_autofree char *log = g_build_filename(record->common_dir, "logs", record->ref, NULL);
+	g_autofree char *head_log = path_join(record->git_dir, "logs/HEAD");
+
+	sync_path(log);
+	sync_path(head_log);
+	sync_parent(ref);
+}
+
+static int move_ref(const struct commit_record *record, const char *from, const char *to,
+		    const char *reason, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autofree char *subject = message_subject(reason);
+	g_autofree char *entry = g_strconcat("cowfs: ", subject, NULL);
+	g_autofree char *note = moving_note(record);
+	const char *how = strcmp(record->ref, "HEAD") ? "--" : "--no-deref";
+	const struct git_call call = {
+		.args = to ? GIT_ARGS(GIT_DURABLY, "update-ref", "-m", entry, how, record->ref, to,
+				      from ?: "")
+			   : GIT_ARGS("update-ref", "-m", entry, "-d", record->ref, from),
+	};
+
+	write_file(note, "", 0);
+	sync_parent(note);
+	int rc = git_run(repo, &call, NULL, err);
+
+	sync_ref(record);
+	unlink(note);
+	return rc;
+}
+
+static int update_refs(const struct commit_record *record, const GPtrArray *updates,
+		       const char *reason, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autofree char *entry = g_strconcat("cowfs: ", reason, NULL);
+	g_autofree char *note = moving_note(record);
+
+	write_file(note, "", 0);
+	sync_parent(note);
+	int rc = ref_updates_commit(repo, updates, entry, err);
+
+	unlink(note);
+	return rc;
+}
+
+/* A git that is killed may have made only some of the updates. */
+static int revert_updates(const struct commit_record *record, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autoptr(GPtrArray) back = ref_updates_new();
+	g_autoptr(GHashTable) refs = NULL;
+	int rc = git_list_refs(repo, &refs, err);
+
+	for (guint i = 0; rc >= 0 && i < record->updates->len; i++) {
+		const struct ref_update *update = record->updates->pdata[i];
+
+		if (!g_strcmp0(g_hash_table_lookup(refs, update->name), update->new_id))
+			ref_updates_add(back, update->name, update->new_id, update->old_id);
+	}
+	return back->len ? update_refs(record, back, "interrupted", err) : rc;
+}
+
+/* Returns 1 if the record's ref is at id. */
+static int ref_is_at(const struct commit_record *record, const char *id, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autofree char *now = NULL;
+	int rc = git_resolve(repo, record->ref, &now, err);
+
+	return rc < 0 ? rc : !g_strcmp0(now, id);
+}
+
+static int check_branch(const struct commit_record *record, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(record);
+	g_autofree char *ref = NULL;
+	int rc = git_current_ref(repo, &ref, err);
+
+	if (rc < 0 || !strcmp(ref, record->ref))
+		return rc;
+	ws_refuse(err, EAGAIN, "cannot commit in '%s': you have just switched branch", record->top);
+	ws_hint(err, "Try again.");
+	return -EAGAIN;
+}
+
+/*
+ * The steps may have put a hook at to, but a repository there is the user's. A note tells it from
+ * our own copy that was interrupted.
+ */
+static bool claim_occupied(const char *from, const char *to)
+{
+	g_autofree char *head = path_join(to, "HEAD");
+	g_autofree char *note = g_strconcat(from, ".copying", NULL);
+
+	return access(note, F_OK) == 0 || (access(head, F_OK) < 0 && write_file(note, "", 0) == 0);
+}
+
+/* Moves a git directory, also to another file system. It may be repeated. */
+static int move_git_dir(const char *from, const char *to, struct ws_error *err)
+{
+	g_autofree char *parent = path_parent(to);
+	g_autofree char *spent = g_strconcat(from, ".cowfs", NULL);
+	scoped_result result = { 0 };
+
+	if (access(from, F_OK) < 0) {
+		dirs_remove(spent);
+		return 0;
+	}
+	g_mkdir_with_parents(parent, 0777);
+	const char *name;
+	scoped_fd dir = real_open_parent(to, &name);
+
+	if (dir < 0)
+		return ws_fail(err, dir, "cannot create '%s'", to);
+	if (renameat(AT_FDCWD, from, dir, name) == 0) {
+		sync_path(parent);
+		return 0;
+	}
+	int cause = errno;
+	bool is_occupied = cause == ENOTEMPTY || cause == EEXIST;
+
+	if (is_occupied ? !claim_occupied(from, to) : cause != EXDEV)
+		return ws_fail(err, cause, "cannot create '%s'", to);
+	int rc = spawn_run(&(struct spawn){ .argv = GIT_ARGS("cp", "-RpfT", from, to) }, &result,
+			   err);
+
+	if (rc > 0)
+		return ws_refuse(err, EIO, "cannot create '%s': %s", to,
+				 (const char *)g_bytes_get_data(result.errors, NULL));
+	if (rc == 0 && (rc = sync_tree(to) ?: sync_path(parent)) < 0)
+		return ws_fail(err, rc, "cannot flush '%s'", to);
+	if (rc == 0 && rename(from, spent) < 0)
+		return ws_fail(err, errno, "cannot remove '%s'", from);
+	dirs_remove(spent);
+	return rc;
+}
+
+static bool moves_ref(const struct commit_record *record)
+{
+	return record->ref && g_strcmp0(record->old_id, record->new_id);
+}
+
+/* The user may have made a repository there meanwhile, while large files were staged. */
+static int check_vacant(const struct commit_record *record, struct ws_error *err)
+{
+	struct file_info info;
+
+	if (real_stat(record->git_dir, &info) < 0)
+		return 0;
+	ws_refuse(err, EAGAIN, "cannot create '%s': it has just been made", record->git_dir);
+	ws_hint(err, "Try again.");
+	return -EAGAIN;
+}
+
+static int advance(const struct commit_record *record, const char *reason, struct ws_error *err)
+{
+	int rc = 0;
+
+	if (record->removal)
+		return move_git_dir(record->git_dir, record->removal, err);
+	if (record->arrival)
+		return check_vacant(record, err);
+	if (record->updates->len)
+		return update_refs(record, record->updates, reason, err);
+	if (record->index)
+		rc = lock_index(record, err) ?: check_branch(record, err);
+	if (rc < 0 || !moves_ref(record))
+		return rc;
+	rc = move_ref(record, record->old_id, record->new_id, reason, err);
+	if (rc == 0 || ref_is_at(record, record->old_id, NULL) != 0)
+		return rc;
+	ws_refuse(err, EAGAIN, "cannot commit in '%s': another commit has just been made there",
+		  record->top);
+	ws_hint(err, "Try again.");
+	return -EAGAIN;
+}
+
+int commits_advance(const struct commits *commits, struct ws_error *err)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < commits->records->len; i++)
+		rc = advance(commits->records->pdata[i], commits->message ?: "apply", err);
+	return rc;
+}
+
+static int finish(const struct commit_record *record, struct ws_error *err)
+{
+	g_autofree char *index = path_join(record->git_dir, "index");
+	g_autofree char *lock = path_join(record->git_dir, "index.lock");
+
+	if (record->arrival)
+		return move_git_dir(record->arrival, record->git_dir, err);
+	if (!record->index || access(record->index, F_OK) < 0)
+		return 0;
+	/* After a kill the lock is gone if this step was done, or if the user removed it. */
+	if (!same_file(lock, record->index)) {
+		if (same_file(index, record->index) ||
+		    ref_is_at(record, record->new_id, NULL) != 1 || check_branch(record, NULL) < 0)
+			return 0;
+		/* Going on would leave the commit staged in reverse. */
+		if (access(lock, F_OK) == 0)
+			return refuse_locked(record->top, lock, err);
+		if (lock_index(record, NULL) < 0)
+			return 0;
+	}
+	if (rename(lock, index) < 0)
+		return ws_fail(err, errno, "cannot replace '%s'", index);
+	sync_path(record->git_dir);
+	return 0;
+}
+
+int commits_finish(const struct commits *commits, struct ws_error *err)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+
+		rc = finish(record, err);
+		/* An index can be large, and undo has no use for it. */
+		if (rc >= 0 && !record->removal)
+			dirs_remove(record->dir);
+	}
+	return rc;
+}
+
+static int retreat(const struct commit_record *record, struct ws_error *err)
+{
+	if (record->removal)
+		return move_git_dir(record->removal, record->git_dir, err);
+	bool exists = access(record->git_dir, F_OK) == 0;
+
+	if (exists && record->updates->len)
+		return revert_updates(record, err);
+	int rc = exists && moves_ref(record) ? ref_is_at(record, record->new_id, err) : 0;
+
+	if (rc > 0)
+		rc = move_ref(record, record->new_id, record->old_id, "interrupted", err);
+	if (rc >= 0 && record->index)
+		drop_lock(record);
+	return rc;
+}
+
+int commits_retreat(const struct commits *commits, struct ws_error *err)
+{
+	int rc = 0;
+
+	for (guint i = commits->records->len; rc >= 0 && i--;)
+		rc = retreat(commits->records->pdata[i], err);
+	return rc;
+}
+
+static bool holds_id(const char *path, const char *id)
+{
+	g_autofree char *text = NULL;
+
+	return id && g_file_get_contents(path, &text, NULL, NULL) && g_str_has_prefix(text, id);
+}
+
+/*
+ * Git writes the new id into the ref's lock, then takes an empty HEAD.lock for the reflog, and
+ * holds that while it renames the first. So a HEAD.lock is ours if it was made while our git ran,
+ * which is no later than just after it last touched the ref.
+ */
+static void clear_own_locks(const struct commit_record *record, int64_t began)
+{
+	bool is_head = strcmp(record->ref, "HEAD") == 0;
+	g_autofree char *ref =
+		path_join(is_head ? record->git_dir : record->common_dir, record->ref);
+	g_autofree char *lock = g_strconcat(ref, ".lock", NULL);
+	g_autofree char *head_lock = path_join(record->git_dir, "HEAD.lock");
+	struct file_info last, head;
+	bool is_locked = real_stat(lock, &last) == 0 && last.ctime >= began &&
+			 (holds_id(lock, record->new_id) || holds_id(lock, record->old_id));
+
+	if (!is_locked && (real_stat(ref, &last) < 0 || !holds_id(ref, record->new_id)))
+		return;
+	if (real_stat(head_lock, &head) == 0 && head.size == 0 && head.ctime >= began &&
+	    head.ctime <= last.ctime + (is_locked ? NEXT_LOCK_NS : 0))
+		unlink(head_lock);
+	if (is_locked)
+		unlink(lock);
+}
+
+/* Git leaves a lock empty until it writes the new id, and for a ref that it deletes. */
+static void clear_update_locks(const struct commit_record *record, int64_t began)
+{
+	for (guint i = 0; i < record->updates->len; i++) {
+		const struct ref_update *update = record->updates->pdata[i];
+		g_autofree char *lock =
+			g_strdup_printf("%s/%s.lock", record->common_dir, update->name);
+		struct file_info info;
+
+		if (real_stat(lock, &info) == 0 && info.ctime >= began &&
+		    (!info.size || holds_id(lock, update->new_id) ||
+		     holds_id(lock, update->old_id)))
+			unlink(lock);
+	}
+}
+
+static void name_other_locks(struct commits *commits, const struct commit_record *record)
+{
+	const char *const locked[][2] = {
+		{ record->git_dir, "index" },
+		{ record->git_dir, "HEAD" },
+		{ record->common_dir, g_strcmp0(record->ref, "HEAD") ? record->ref : NULL },
+		{ record->common_dir, "packed-refs" },
+		{ record->common_dir, "reftable/tables.list" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(locked); i++) {
+		g_autofree char *lock =
+			locked[i][1] ? g_strdup_printf("%s/%s.lock", locked[i][0], locked[i][1])
+				     : NULL;
+
+		if (lock && access(lock, F_OK) == 0 &&
+		    !(record->index && same_file(lock, record->index)))
+			commits_warn(commits,
+				     "'%s' stays, as it may be another git's. If none is running, "
+				     "remove it.",
+				     lock);
+	}
+}
+
+void commits_clear_locks(struct commits *commits)
+{
+	for (guint i = 0; i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+		g_autofree char *note = moving_note(record);
+		struct file_info info;
+
+		if (!record->ref && !record->updates->len)
+			continue;
+		bool was_moving = real_stat(note, &info) == 0;
+
+		if (was_moving && record->ref)
+			clear_own_locks(record, info.mtime);
+		else if (was_moving)
+			clear_update_locks(record, info.mtime);
+		unlink(note);
+		name_other_locks(commits, record);
+	}
+}

@@ -1,0 +1,296 @@
+#include "target.h"
+
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "changes/blobs.h"
+#include "git/config.h"
+#include "gitstate/shadow.h"
+
+/*
+ * The sandbox's filters are never run outside. So a file that its git would filter otherwise than
+ * the user's cannot be committed: it might be stored in the clear.
+ */
+
+struct check {
+	const struct target *target;
+	const struct scan *scan;
+	GHashTable *files;    /* from each path that is to be hashed to its struct version */
+	GHashTable *settings; /* those that the sandbox has added or changed */
+	struct gitdir *gitdir;
+};
+
+/* A regular file's bytes as the sandbox or the user has them, or NULL. */
+static GBytes *read_side(const struct check *check, enum side side, const char *path)
+{
+	g_autofree char *dir = path_parent(path);
+	GBytes *text;
+
+	gitdir_read(check->gitdir, side, dir, path_name(path), &text, NULL);
+	return text;
+}
+
+/* A path in git's config, where a relative one starts at dir. */
+static char *expand(const char *dir, const char *name)
+{
+	if (g_str_has_prefix(name, "~/"))
+		return path_join(g_get_home_dir(), name + 2);
+	return g_path_is_absolute(name) ? g_strdup(name) : path_join(dir, name);
+}
+
+static void add_changed_settings(const struct check *check, const char *path, GBytes *now)
+{
+	const struct git_repo *repo = check->target->site->repo;
+	g_autoptr(GBytes) then = read_side(check, SIDE_PINNED, path);
+	g_autoptr(GHashTable) new = NULL, old = NULL;
+	GHashTableIter iter;
+	char *key, *value;
+
+	if (gitconfig_parse(repo, now, &new, NULL) < 0)
+		return;
+	if (then)
+		gitconfig_parse(repo, then, &old, NULL);
+	g_hash_table_iter_init(&iter, new);
+	while (g_hash_table_iter_next(&iter, (void **)&key, (void **)&value))
+		if (!old || g_strcmp0(g_hash_table_lookup(old, key), value))
+			g_hash_table_insert(check->settings, g_strdup(key), g_strdup(value));
+}
+
+/* Looks at each config file of the view, and at those that it includes. */
+static void read_settings(const struct check *check)
+{
+	const struct git_repo *repo = check->target->site->repo;
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+
+	g_ptr_array_add(files, path_join(g_get_user_config_dir(), "git/config"));
+	g_ptr_array_add(files, path_join(g_get_home_dir(), ".gitconfig"));
+	g_ptr_array_add(files, path_join(repo->common_dir, "config"));
+	g_ptr_array_add(files, path_join(repo->dir, "config.worktree"));
+	for (guint i = 0; i < files->len; i++) {
+		g_autofree char *dir = path_parent(files->pdata[i]);
+		g_autofree char *path = path_resolve(files->pdata[i]);
+		g_autoptr(GBytes) now = read_side(check, SIDE_VIEW, path);
+
+		if (!now || !g_hash_table_add(seen, g_strdup(path)))
+			continue;
+		if (scan_find(check->scan, path))
+			add_changed_settings(check, path, now);
+		if (!strcasestr(g_bytes_get_data(now, NULL) ?: "", "[include"))
+			continue;
+		g_autoptr(GPtrArray) included = gitconfig_includes(repo, now);
+
+		for (guint k = 0; k < included->len; k++)
+			g_ptr_array_insert(files, (gint)(i + 1 + k),
+					   expand(dir, included->pdata[k]));
+	}
+}
+
+static char *global_attributes(const struct check *check, enum side side)
+{
+	static const char key[] = "core.attributesfile";
+	const char *name = side == SIDE_VIEW ? g_hash_table_lookup(check->settings, key) : NULL;
+
+	name = name ?: g_hash_table_lookup(check->target->site->config, key);
+	g_autofree char *path = name ? expand(check->target->top, name)
+				     : path_join(g_get_user_config_dir(), "git/attributes");
+
+	return path_resolve(path);
+}
+
+/* The user's git goes by the .gitattributes that is committed with the files. */
+static GBytes *read_attributes(const struct check *check, enum side side, const char *relative)
+{
+	const struct version *taken = g_hash_table_lookup(check->files, relative);
+	g_autofree char *path = path_join(check->target->top, relative);
+	GBytes *text = NULL;
+
+	if (side == SIDE_VIEW || !taken)
+		return read_side(check, side, path);
+	version_read(check->scan->store, taken, &text);
+	return text;
+}
+
+static void bytes_free(void *bytes)
+{
+	g_clear_pointer(&bytes, g_bytes_unref);
+}
+
+/* All of one side's attributes files, by their paths in a git directory that has its tree within.
+ */
+static GHashTable *gather_attributes(const struct check *check, enum side side,
+				     const GPtrArray *paths)
+{
+	GHashTable *texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, bytes_free);
+	g_autofree char *info = path_join(check->gitdir->repo->common_dir, "info/attributes");
+	g_autofree char *global = global_attributes(check, side);
+
+	g_hash_table_insert(texts, g_strdup("info/attributes"), read_side(check, side, info));
+	g_hash_table_insert(texts, g_strdup("global"), read_side(check, side, global));
+	for (guint i = 0; i < paths->len; i++) {
+		g_autofree char *dir = path_join("tree", paths->pdata[i]);
+
+		for (char *end; (end = strrchr(dir, '/'));) {
+			*end = '\0';
+			g_autofree char *name = path_join(dir, ".gitattributes");
+
+			if (g_hash_table_contains(texts, name))
+				break;
+			g_hash_table_insert(texts, g_strdup(name),
+					    read_attributes(check, side, name + strlen("tree/")));
+		}
+	}
+	return texts;
+}
+
+static gboolean names_filter(void *name G_GNUC_UNUSED, void *text, void *data G_GNUC_UNUSED)
+{
+	return text && g_bytes_get_size(text) &&
+	       memmem(g_bytes_get_data(text, NULL), g_bytes_get_size(text), "filter=", 7);
+}
+
+static int write_attributes(GHashTable *texts, const char *dir, struct ws_error *err)
+{
+	GHashTableIter iter;
+	char *name;
+	GBytes *text;
+
+	g_hash_table_iter_init(&iter, texts);
+	while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&text)) {
+		g_autofree char *path = path_join(dir, name), *parent = path_parent(path);
+		size_t size = 0;
+		const void *data = text ? g_bytes_get_data(text, &size) : NULL;
+		int rc = dirs_make(parent, NULL) ?: write_file(path, data ?: "", size);
+
+		if (rc < 0)
+			return ws_fail(err, rc, "cannot write '%s'", path);
+	}
+	return 0;
+}
+
+/* The answer has three fields for each path, of which the last is its filter. */
+static int ask_filters(const struct check *check, GHashTable *texts, const GPtrArray *paths,
+		       GPtrArray **answer, struct ws_error *err)
+{
+	g_autoptr(GString) lines = g_string_new(NULL);
+	const struct git_repo *shadow;
+	int rc = shadow_open(check->gitdir, &shadow, err);
+
+	if (rc < 0 || (rc = write_attributes(texts, shadow->dir, err)) < 0)
+		return rc;
+	g_autofree char *tree = path_join(shadow->dir, "tree");
+	g_autofree char *global = g_strconcat("core.attributesFile=", shadow->dir, "/global", NULL);
+	const struct git_call call = {
+		.args = GIT_ARGS("-c", global, "check-attr", "-z", "--stdin", "filter"),
+		.work_tree = tree,
+		.text = lines,
+	};
+
+	for (guint i = 0; i < paths->len; i++)
+		g_string_append_printf(lines, "%s%c", (char *)paths->pdata[i], '\0');
+	return git_run_fields(shadow, &call, answer, err);
+}
+
+static const char *command_of(GHashTable *config, const char *filter, const char *kind)
+{
+	g_autofree char *key = g_strdup_printf("filter.%s.%s", filter, kind);
+
+	return g_hash_table_lookup(config, key);
+}
+
+static gboolean is_include(void *key, void *value G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+	return g_str_has_prefix(key, "include");
+}
+
+/* Returns why the user's git would not filter path as the sandbox's does, or NULL. */
+static const char *compare(const struct check *check, const char *path, const char *inside,
+			   const char *outside)
+{
+	GHashTable *real = check->target->site->config;
+	const struct index_entry *entry = index_find(check->target->entries, path);
+	bool is_set_up = command_of(real, inside, "clean") || command_of(real, inside, "process");
+
+	if (g_strv_contains(GIT_ARGS("unspecified", "unset", "set"), inside))
+		return NULL;
+	for (const char *const *kind = GIT_ARGS("clean", "process"); *kind; kind++) {
+		const char *command = command_of(check->settings, inside, *kind);
+
+		if (command && g_strcmp0(command, command_of(real, inside, *kind)))
+			return is_set_up ? "is set up differently outside"
+					 : "is not set up outside";
+	}
+	if (is_set_up)
+		return strcmp(inside, outside) ? "your attributes do not name for it" : NULL;
+	/* A filter that nobody has set up does nothing, but not every setting can be seen. */
+	bool was_filtered = entry && S_ISREG(entry->new.mode) &&
+			    strcmp(entry->old.id, entry->new.id) &&
+			    !blob_is_verbatim(check->scan->store,
+					      g_hash_table_lookup(check->files, path), &entry->new);
+
+	return was_filtered || g_hash_table_find(check->settings, is_include, NULL)
+		       ? "is not set up outside"
+		       : NULL;
+}
+
+static int check_paths(const struct check *check, const GPtrArray *paths, struct ws_error *err)
+{
+	g_autoptr(GHashTable) view = gather_attributes(check, SIDE_VIEW, paths);
+	g_autoptr(GPtrArray) inside = NULL, outside = NULL;
+
+	if (!g_hash_table_find(view, names_filter, NULL))
+		return 0;
+	g_autoptr(GHashTable) real = gather_attributes(check, SIDE_REAL, paths);
+	int rc = ask_filters(check, view, paths, &inside, err);
+
+	if (rc < 0 || (rc = ask_filters(check, real, paths, &outside, err)) < 0)
+		return rc;
+	for (guint i = 0; i < paths->len && 3 * i + 2 < MIN(inside->len, outside->len); i++) {
+		const char *path = paths->pdata[i], *filter = inside->pdata[3 * i + 2];
+		const char *why = compare(check, path, filter, outside->pdata[3 * i + 2]);
+
+		if (!why)
+			continue;
+		ws_refuse(err, EINVAL,
+			  "cannot commit '%s' in '%s': the sandbox stores it through the filter "
+			  "'%s', which %s",
+			  path, check->target->top, filter, why);
+		ws_hint(err, "Set the filter up here in the same way. To write the files without a "
+			     "commit, add --no-commit.");
+		return -EINVAL;
+	}
+	return 0;
+}
+
+int filters_check(const struct target *target, struct ws_error *err)
+{
+	const struct changes *changes = target->request->changes;
+	const struct git_repo *repo = target->site->repo;
+	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) settings =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	scoped(gitdir) gitdir =
+		gitdir_new(changes->ws, changes->scan, git_repo_new(repo->top, repo->common_dir));
+	const struct check check = { target, changes->scan, files, settings, gitdir };
+
+	for (guint i = 0; i < target->shares->len; i++) {
+		const struct share *share = &g_array_index(target->shares, struct share, i);
+
+		g_hash_table_insert(files, (char *)(share->to ?: share->from), &share->file->taken);
+		if (share->to && S_ISREG(share->file->taken.mode))
+			g_ptr_array_add(paths, (char *)share->to);
+	}
+	for (guint i = 0; i < target->chosen->len; i++) {
+		struct index_entry *entry = target->chosen->pdata[i];
+
+		if ((entry->kind == ENTRY_RENORMALISED || entry->kind == ENTRY_SUPERSEDED) &&
+		    S_ISREG(entry->file.mode) &&
+		    g_hash_table_insert(files, entry->path, &entry->file))
+			g_ptr_array_add(paths, entry->path);
+	}
+	if (!paths->len)
+		return 0;
+	read_settings(&check);
+	return check_paths(&check, paths, err);
+}

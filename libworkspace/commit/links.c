@@ -1,0 +1,135 @@
+#include "links.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/sync.h"
+#include "changes/resolve.h"
+#include "changes/steps.h"
+
+#include <stdio.h>
+
+/* A key of git-annex's default backend has the checksum in it. Git obeys no such file. */
+#define ANNEXED "^annex/objects/\\w{2,3}/\\w{2,3}/(SHA256E?-s\\d+--([0-9a-f]{64})[^/]*)/\\1$"
+
+struct annexed {
+	const struct touch *touch;
+	char *git_dir, *path; /* where it goes */
+	char *sum;
+};
+
+static void annexed_clear(void *data)
+{
+	struct annexed *annexed = data;
+
+	g_free(annexed->git_dir);
+	g_free(annexed->path);
+	g_free(annexed->sum);
+}
+
+/* What file leads to, if that is below a git directory and will not be real. */
+static const struct touch *stored_target(const struct changes *changes,
+					 const struct commit_file *file)
+{
+	if (!S_ISLNK(file->taken.mode) || file->in_conflict)
+		return NULL;
+	g_autofree char *path = resolve_target(changes->scan, file->path, file->taken.target);
+	const char *inside = changes_below_git(changes, path);
+	const struct touch *touch = scan_find(changes->scan, path);
+
+	if (!inside || !*inside || !touch || !touch->new.mode || path_mode(path) ||
+	    changes_is_git_setting(changes, path) || changes_below_git(changes, file->path))
+		return NULL;
+	return touch;
+}
+
+/* The git directory that is to hold path, as a new string or NULL, and the path within it. */
+static char *find_git_dir(const struct commits *commits, const char *link, const char *path,
+			  const char **inside)
+{
+	for (guint i = 0; i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+
+		if (record->arrival && (*inside = path_below(path, record->git_dir)))
+			return g_strdup(record->arrival);
+	}
+	scoped(git_repo) repo = git_repo_find(link);
+
+	*inside = repo ? path_below(path, repo->common_dir) : NULL;
+	return *inside ? g_strdup(repo->common_dir) : NULL;
+}
+
+static int add_annexed(GArray *list, const struct commits *commits, const char *link,
+		       const struct touch *touch, struct ws_error *err)
+{
+	g_autoptr(GRegex) regex =
+		g_regex_new(ANNEXED, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	const char *inside;
+	g_autofree char *dir = find_git_dir(commits, link, touch->path, &inside);
+
+	if (!dir || !S_ISREG(touch->new.mode) || !g_regex_match(regex, inside, 0, &match)) {
+		ws_refuse(err, EXDEV, "cannot apply the link '%s': only the sandbox has '%s'", link,
+			  touch->path);
+		ws_hint(err, "Nothing was written. Replace the link with a copy in the sandbox, or "
+			     "name the other paths.");
+		return -EXDEV;
+	}
+	struct annexed annexed = { touch, g_strdup(dir), path_join(dir, inside),
+				   g_match_info_fetch(match, 2) };
+
+	g_array_append_val(list, annexed);
+	return 0;
+}
+
+static int copy_annexed(struct store *store, const struct annexed *annexed)
+{
+	g_autofree char *dir = path_parent(annexed->path);
+	g_autofree char *partial = g_strconcat(annexed->path, ".cowfs", NULL);
+
+	if (version_holes(store, &annexed->touch->new) > HOLES_MAX)
+		return -EFBIG;
+	if (g_mkdir_with_parents(dir, 0777) < 0)
+		return -errno;
+	scoped_fd source = version_open(store, &annexed->touch->new);
+
+	unlink(partial);
+	int rc = source < 0 ? source : copy_to_new(partial, 0444, source);
+
+	if (rc >= 0)
+		rc = file_has_sha256(partial, annexed->sum) ? sync_path(partial) : -EBADMSG;
+	if (rc >= 0 && rename(partial, annexed->path) < 0)
+		rc = -errno;
+	unlink(partial);
+	for (; rc >= 0 && path_within(dir, annexed->git_dir); *strrchr(dir, '/') = '\0')
+		rc = sync_path(dir);
+	return rc;
+}
+
+int links_carry(const struct commit_request *request, const struct commits *commits,
+		struct ws_error *err)
+{
+	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct annexed));
+	int rc = 0;
+
+	g_array_set_clear_func(list, annexed_clear);
+	for (guint i = 0; rc >= 0 && i < request->files->len; i++) {
+		const struct commit_file *file =
+			&g_array_index(request->files, struct commit_file, i);
+		const struct touch *touch = stored_target(request->changes, file);
+
+		if (touch)
+			rc = add_annexed(list, commits, file->path, touch, err);
+	}
+	for (guint i = 0; rc >= 0 && !request->options.dry_run && i < list->len; i++) {
+		const struct annexed *annexed = &g_array_index(list, struct annexed, i);
+
+		rc = copy_annexed(request->changes->scan->store, annexed);
+		if (rc == -EBADMSG)
+			ws_refuse(err, EBADMSG,
+				  "cannot copy '%s': its content does not match its key",
+				  annexed->touch->path);
+		else if (rc < 0)
+			ws_fail(err, rc, "cannot copy '%s'", annexed->touch->path);
+	}
+	return rc;
+}

@@ -1,0 +1,318 @@
+#include "target.h"
+
+#include "apply/depth.h"
+#include "base/path.h"
+#include "changes/blobs.h"
+#include "git/refs.h"
+#include "gitstate/refs.h"
+#include "gitstate/shadow.h"
+#include "record.h"
+#include "transplant.h"
+
+/* --commits. Nothing is decided by the shadow: the commits are read again once they are checked. */
+
+#define SQUASH_HINT "Without --commits, the net change becomes one commit."
+
+/* The first of the sandbox's commits that the branch lacks. */
+static guint first_new(const struct target *target)
+{
+	for (guint i = target->own->len; i; i--)
+		if (!g_strcmp0(((struct revision *)target->own->pdata[i - 1])->id,
+			       target->replayed))
+			return i;
+	return 0;
+}
+
+static int bring_over(const struct target *target, const char *base, const char *tip,
+		      GPtrArray **revisions, struct ws_error *err)
+{
+	const struct site *site = target->site;
+	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
+	const struct git_repo *shadow;
+	scoped_head pinned = { 0 };
+	int rc = shadow_open(target->pin, &shadow, err);
+
+	if (rc < 0 || (rc = refs_head(target->pin, SIDE_PINNED, &pinned, err)) < 0)
+		return rc;
+	g_string_printf(tips, "%s\n", tip);
+	g_string_printf(known, "%s\n%s\n", pinned.id ?: "", site->head ?: "");
+	if ((rc = objects_transfer(shadow, site->repo, tips, known, err)) < 0 ||
+	    (!site->dry_run &&
+	     (rc = shadow_copy_lfs(target->pin, site->repo->common_dir, err)) < 0))
+		return rc;
+	if (pinned.id && g_strcmp0(base, site->head) &&
+	    (rc = git_is_ancestor(site->repo, pinned.id, tip, err)) == 0) {
+		ws_refuse(err, EINVAL,
+			  "cannot keep the commits in '%s': they do not build on yours, which the "
+			  "sandbox has rewritten or left",
+			  target->top);
+		ws_hint(err, SQUASH_HINT);
+		return -EINVAL;
+	}
+	g_string_printf(known, "%s\n", base ?: "");
+	return rc < 0 ? rc : revisions_list(site->repo, tip, known, revisions, err);
+}
+
+static int touched_paths(const struct site *site, const GPtrArray *revisions, GPtrArray **paths,
+			 struct ws_error *err)
+{
+	g_autoptr(GString) pairs = g_string_new(NULL);
+	const struct git_call call = {
+		.args = GIT_ARGS("diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id",
+				 "--no-renames", "--name-only"),
+		.text = pairs,
+	};
+
+	for (guint i = 0; i < revisions->len; i++) {
+		const struct revision *revision = revisions->pdata[i];
+		const char *parent = revision->parents[0];
+
+		g_string_append_printf(pairs, "%s%s%s\n", revision->id, parent ? " " : "",
+				       parent ?: "");
+	}
+	return git_run_fields(site->repo, &call, paths, err);
+}
+
+/* Adds what the commits touch that come along by way of a merge's further parents. */
+static int add_merged_paths(const struct site *site, const GPtrArray *revisions, GPtrArray *paths,
+			    struct ws_error *err)
+{
+	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
+	g_autoptr(GPtrArray) deltas = NULL;
+
+	for (guint i = 0; i < revisions->len; i++) {
+		char **parents = ((struct revision *)revisions->pdata[i])->parents;
+
+		for (int k = 1; parents[0] && parents[k]; k++)
+			g_string_append_printf(tips, "%s\n", parents[k]);
+	}
+	if (!tips->len)
+		return 0;
+	g_string_printf(known, "%s\n", site->head ?: "");
+	int rc = git_list_tips(site->repo, known, err);
+
+	if (rc < 0 || (rc = deltas_in_commits(site->repo, tips, known, &deltas, err)) < 0)
+		return rc;
+	for (guint i = 0; i < deltas->len; i++)
+		g_ptr_array_add(paths, g_strdup(((struct delta *)deltas->pdata[i])->path));
+	return 0;
+}
+
+/* A table from each pending path to its change, or to NULL if that is taken whole. */
+static GHashTable *pending_paths(const struct commit_request *request)
+{
+	GHashTable *pending = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < request->changes->list->len; i++) {
+		struct change *change = request->changes->list->pdata[i];
+
+		if (S_ISDIR(change->old->mode) || S_ISDIR(change->new->mode))
+			continue;
+		g_hash_table_insert(pending, (char *)change->path, change);
+		if (change->old_path)
+			g_hash_table_insert(pending, (char *)change->old_path, change);
+	}
+	for (guint i = 0; i < request->files->len; i++) {
+		const struct commit_file *file =
+			&g_array_index(request->files, struct commit_file, i);
+
+		if (!file->partial)
+			g_hash_table_insert(pending, (char *)file->path, NULL);
+		if (file->old_path)
+			g_hash_table_insert(pending, (char *)file->old_path, NULL);
+	}
+	return pending;
+}
+
+/* A commit must not bring in what the apply itself leaves out. */
+static int check_path(const struct target *target, GHashTable *pending, const char *relative,
+		      struct ws_error *err)
+{
+	const struct commit_request *request = target->request;
+	const struct policy *policy = request->changes->scan->policy;
+	g_autofree char *path = path_join(target->top, relative);
+	const struct change *change = NULL;
+
+	if (path_is_too_deep(path)) {
+		ws_refuse(err, ENAMETOOLONG, "cannot keep the commits: '%.200s...' is " TOO_DEEP,
+			  path);
+		ws_hint(err, SQUASH_HINT);
+		return -ENAMETOOLONG;
+	}
+	bool is_pending = g_hash_table_lookup_extended(pending, path, NULL, (void **)&change);
+	bool flagged =
+		change ? change->flags & FLAGS_GUARDED
+		       : policy_autorun(policy, path, S_IFREG) || policy_is_secret(policy, path);
+
+	if (is_pending && !change)
+		return 0;
+	if (flagged && !request->options.flagged) {
+		ws_refuse(err, EPERM,
+			  "cannot keep the commits: they touch '%s', which is held back", path);
+		ws_hint(err, "Once you have read it, add --flagged. " SQUASH_HINT);
+		return -EPERM;
+	}
+	if (!change)
+		return 0;
+	ws_refuse(err, EINVAL,
+		  "cannot keep the commits: they touch '%s', which is not applied with them", path);
+	ws_hint(err, "Name it too, and take it whole. " SQUASH_HINT);
+	return -EINVAL;
+}
+
+static int check_paths(const struct target *target, GHashTable *pending, const GPtrArray *revisions,
+		       struct ws_error *err)
+{
+	g_autoptr(GPtrArray) paths = NULL;
+	int rc = touched_paths(target->site, revisions, &paths, err);
+
+	if (rc >= 0)
+		rc = add_merged_paths(target->site, revisions, paths, err);
+	for (guint i = 0; rc >= 0 && i < paths->len; i++)
+		rc = check_path(target, pending, paths->pdata[i], err);
+	return rc;
+}
+
+static int replay_one(struct target *target, const struct revision *revision, struct ws_error *err)
+{
+	g_autofree char *clash = NULL;
+	int rc = transplant_commit(target->site, revision, target->draft,
+				   target->request->options.favor, &target->tip, &clash, err);
+
+	if (rc >= 0 && clash) {
+		ws_refuse(err, EBUSY,
+			  "cannot replay commit " SHORT_ID
+			  " in '%s': it conflicts with yours in %s",
+			  revision->id, target->top, clash);
+		ws_hint(err, SQUASH_HINT);
+		return -EBUSY;
+	}
+	target->kept += rc > 0;
+	return MIN(rc, 0);
+}
+
+static int put_on_tip(struct target *target, const GPtrArray *revisions, struct ws_error *err)
+{
+	const struct revision *first = revisions->pdata[0],
+			      *last = revisions->pdata[revisions->len - 1];
+	const struct site *site = target->site;
+	int rc = 0;
+
+	if (!g_strcmp0(first->parents[0], target->tip) && !site_signs(site)) {
+		g_free(target->tip);
+		target->tip = g_strdup(last->id);
+		target->kept = revisions->len;
+		draft_free(target->draft);
+		target->draft = draft_new(site->repo, target->tip, site->digits);
+		return 0;
+	}
+	for (guint i = 0; rc >= 0 && i < revisions->len; i++)
+		rc = replay_one(target, revisions->pdata[i], err);
+	return rc;
+}
+
+/*
+ * The commits change some paths that have no net change. Either they took up the user's uncommitted
+ * work, and the real file agrees with them; or the change was taken back, as the last commit must.
+ */
+static int settle_unchanged(struct target *target, const GPtrArray *deltas, struct ws_error *err)
+{
+	const struct site *site = target->site;
+	const struct blob_maker maker = { site->repo,   target->request->changes->scan->store,
+					  site->config, site->digits,
+					  site->dir,    .ids_only = true };
+	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(struct blob));
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
+	g_autoptr(GPtrArray) swept = g_ptr_array_new(), compared = g_ptr_array_new();
+	g_autofree struct version *reals = g_new0(struct version, deltas->len);
+
+	for (guint i = 0; i < deltas->len; i++) {
+		struct delta *delta = deltas->pdata[i];
+		g_autofree char *path = path_join(target->top, delta->path);
+		struct blob blob = { .path = delta->path,
+				     .version = &reals[i],
+				     .like = delta->old };
+
+		/* What git cannot read, or would take for ever to, counts as yours. */
+		if (version_of_real(&reals[i], path, strings) < 0 ||
+		    version_holes(maker.store, &reals[i]) > HOLES_MAX) {
+			g_ptr_array_add(swept, delta->path);
+			continue;
+		}
+		g_array_append_val(blobs, blob);
+		g_ptr_array_add(compared, delta);
+	}
+	int rc = blobs_make(&maker, blobs, err);
+
+	for (guint i = 0; rc >= 0 && i < compared->len; i++) {
+		const struct delta *delta = compared->pdata[i];
+
+		if (strcmp(g_array_index(blobs, struct blob, i).leaf.id, delta->old.id))
+			g_ptr_array_add(swept, delta->path);
+		else
+			leaves_put(target->results, delta->path, delta->old);
+	}
+	g_autofree char *which = swept->len ? describe_paths(swept) : NULL;
+
+	if (which)
+		commits_warn(target->commits,
+			     "The sandbox's commits include your uncommitted work in %s.", which);
+	return rc;
+}
+
+/* Leaves in results only what the sandbox did not commit. */
+static int find_rest(struct target *target, GHashTable *pending, const char *base, const char *tip,
+		     struct ws_error *err)
+{
+	const struct git_repo *repo = target->site->repo;
+	g_autoptr(GPtrArray) inside = NULL, landed = NULL, unchanged = g_ptr_array_new();
+	guint at;
+	int rc = deltas_between(repo, base, tip, &inside, err);
+
+	if (rc < 0 || (rc = deltas_between(repo, target->old_id ?: target->start, target->tip,
+					   &landed, err)) < 0)
+		return rc;
+	for (guint i = 0; i < inside->len; i++) {
+		const struct delta *delta = inside->pdata[i];
+		const struct leaf *taken = g_hash_table_lookup(target->taken, delta->path);
+		bool clashed = g_ptr_array_find_with_equal_func(target->clashes, delta->path,
+								g_str_equal, &at);
+
+		if (clashed || (taken && leaf_equal(taken, &delta->new)))
+			g_hash_table_remove(target->results, delta->path);
+		if (clashed)
+			g_ptr_array_remove_index(target->clashes, at);
+	}
+	for (guint i = 0; i < landed->len; i++) {
+		struct delta *delta = landed->pdata[i];
+		g_autofree char *path = path_join(target->top, delta->path);
+		const struct index_entry *entry = index_find(target->entries, delta->path);
+
+		if (g_hash_table_contains(pending, path) ||
+		    (entry && entry_is_pending(entry) && entry->kind != ENTRY_MODE))
+			continue;
+		if (delta->old.mode != MODE_SUBMODULE && delta->new.mode != MODE_SUBMODULE)
+			g_ptr_array_add(unchanged, delta);
+	}
+	return settle_unchanged(target, unchanged, err);
+}
+
+int replay_commits(struct target *target, struct ws_error *err)
+{
+	guint first = first_new(target);
+
+	if (first == target->own->len)
+		return 0;
+	const char *base = ((struct revision *)target->own->pdata[first])->parents[0];
+	const char *tip = ((struct revision *)target->own->pdata[target->own->len - 1])->id;
+	g_autoptr(GHashTable) pending = pending_paths(target->request);
+	g_autoptr(GPtrArray) revisions = NULL;
+	int rc = bring_over(target, base, tip, &revisions, err);
+
+	if (rc < 0 || !revisions->len || (rc = check_paths(target, pending, revisions, err)) < 0 ||
+	    (rc = put_on_tip(target, revisions, err)) < 0)
+		return rc;
+	g_free(target->replayed);
+	target->replayed = g_strdup(tip);
+	return find_rest(target, pending, base, tip, err);
+}

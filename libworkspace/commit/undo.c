@@ -1,0 +1,229 @@
+#include "commit.h"
+
+#include "base/path.h"
+#include "follow.h"
+#include "gitstate/inner.h"
+#include "record.h"
+#include "refs.h"
+#include "staged.h"
+#include "transplant.h"
+
+static int undo_arrival(struct commits *commits, const struct commit_record *done,
+			const char *parent, struct ws_error *err)
+{
+	scoped(git_repo) repo = record_repo(done);
+	g_autofree char *dir = NULL;
+
+	if (done->stays) {
+		commits_warn(commits,
+			     "The repository '%s' stays, with the files that came in it, since you "
+			     "have worked in it.",
+			     done->top);
+		return 0;
+	}
+	int rc = record_make_dir(parent, &dir, err);
+
+	if (rc < 0)
+		return rc;
+	struct commit_record *record = record_add(commits, repo, dir);
+
+	record->removal = path_join(dir, "removed");
+	record->summary = g_strdup_printf("Removed the repository '%s'", done->top);
+	return 0;
+}
+
+/* The commit that the applied ones were put on. */
+static const char *base_of(const struct commit_record *done)
+{
+	return done->old_id ?: done->start;
+}
+
+/* Returns 1 if a remote branch has one of the applied commits: then it has the first. */
+static int is_pushed(const struct site *site, const struct commit_record *done,
+		     struct ws_error *err)
+{
+	g_autoptr(GString) known = g_string_new(base_of(done));
+	g_autoptr(GPtrArray) revisions = NULL;
+	g_autofree char *remote = NULL;
+	int rc = revisions_list(site->repo, done->new_id, known, &revisions, err);
+
+	if (rc < 0 || !revisions->len)
+		return rc;
+	const struct git_call call = {
+		.args = GIT_ARGS("for-each-ref", "--count=1", "--contains",
+				 ((struct revision *)revisions->pdata[0])->id, "refs/remotes"),
+	};
+
+	rc = git_run_line(site->repo, &call, &remote, err);
+	return rc < 0 ? rc : *remote != '\0';
+}
+
+/* *id stays NULL if tip has nothing left of the applied commits. */
+static int revert(const struct site *site, const struct commit_record *done, const char *subject,
+		  const char *tip, char **id, struct ws_error *err)
+{
+	scoped(draft) draft = draft_new(site->repo, tip, site->digits);
+	g_autofree char *message =
+		g_strdup_printf("Revert \"%s\"\n\nThis reverts commit %s.", subject, done->new_id);
+	g_autofree char *clash = NULL, *tree = NULL;
+	g_autoptr(GPtrArray) deltas = NULL;
+	int rc = deltas_between(site->repo, done->new_id, base_of(done), &deltas, err);
+
+	if (rc >= 0)
+		rc = transplant_to_draft(site, deltas, draft, FAVOR_NONE, &clash, err);
+	if (rc >= 0 && clash) {
+		ws_refuse(err, EBUSY,
+			  "cannot revert " SHORT_ID " in '%s': a later commit conflicts in %s",
+			  done->new_id, done->top, clash);
+		ws_hint(err, "Take back the later commit first, or use 'git revert'.");
+		return -EBUSY;
+	}
+	if (rc <= 0)
+		return rc;
+	return site_check_identity(site, err) ?: draft_write(draft, site->dir, &tree, err) ?:
+		       site_commit(site, tree, tip, message, NULL, id, err);
+}
+
+/* The files are restored on the current branch, so that one is reverted if it has the commit. */
+static const char *choose_ref(const struct site *site, const struct commit_record *done)
+{
+	if (!strcmp(done->ref, "HEAD"))
+		return site->ref;
+	bool carried = !done->aside && site->head &&
+		       git_is_ancestor(site->repo, done->new_id, site->head, NULL) == 1;
+
+	return carried ? site->ref : done->ref;
+}
+
+static int follow_undo(const struct site *site, const struct commit_record *done,
+		       struct commit_record *record, struct ws_error *err)
+{
+	const struct following following = { .from = record->old_id,
+					     .to = record->new_id,
+					     .instead = record->staged };
+	g_autofree char *path = path_join(site->dir, "index");
+
+	if (strcmp(record->ref, site->ref))
+		return site_check_not_checked_out(site, record->ref, err);
+	for (guint i = 0; i < done->staged->len; i++) {
+		const struct delta *delta = done->staged->pdata[i];
+
+		deltas_add(record->staged, delta->path, delta->new, delta->old);
+	}
+	int rc = site_check_idle(site, err) ?: follow_prepare(site, &following, path, err);
+
+	if (rc >= 0 && access(path, F_OK) == 0)
+		record->index = g_steal_pointer(&path);
+	return rc;
+}
+
+static int undo_commit(struct commits *commits, const struct site *site,
+		       const struct commit_record *done, const char *subject, struct ws_error *err)
+{
+	const char *ref = choose_ref(site, done);
+	g_autofree char *where = describe_ref(ref);
+	g_autofree char *tip = NULL, *id = NULL;
+	int rc = done->aside ? site_check_not_checked_out(site, ref, err) : 0;
+
+	if (rc < 0 || (rc = git_resolve(site->repo, ref, &tip, err)) < 0)
+		return rc;
+	if (!tip || git_resolve(site->repo, done->new_id, &id, NULL) < 0 || !id) {
+		commits_warn(commits, "Commit " SHORT_ID " is no longer in '%s'.", done->new_id,
+			     done->top);
+		return 0;
+	}
+	bool drops = !strcmp(tip, id) && (rc = is_pushed(site, done, err)) == 0;
+
+	g_clear_pointer(&id, g_free);
+	if (rc < 0 || (!drops && ((rc = revert(site, done, subject, tip, &id, err)) < 0 || !id)))
+		return rc;
+	struct commit_record *record = record_add(commits, site->repo, site->dir);
+	bool same_ref = !strcmp(ref, done->ref);
+
+	record->ref = g_strdup(ref);
+	record->old_id = g_steal_pointer(&tip);
+	record->new_id = g_strdup(drops ? done->old_id : id);
+	record->summary =
+		g_strdup_printf("%s " SHORT_ID " on %s in '%s'", drops ? "Dropped" : "Reverted",
+				done->new_id, where, done->top);
+	if (!same_ref && strcmp(done->ref, "HEAD"))
+		commits_warn(commits, "Branch '%s' is left as it is.", git_short_ref(done->ref));
+	return follow_undo(site, done, record, err);
+}
+
+/* For an undo that leaves the index alone, say because the user has switched branch. */
+static void tell_of_staged(struct commits *commits, const struct commit_record *done)
+{
+	for (guint i = 0; i < done->staged->len; i++) {
+		const struct delta *delta = done->staged->pdata[i];
+
+		if (S_ISREG(delta->old.mode) && !leaf_equal(&delta->old, &delta->new))
+			commits_warn(commits,
+				     "What you had staged in '%s/%s' is not staged again: 'git "
+				     "show " SHORT_ID "' prints it.",
+				     done->top, delta->path, delta->old.id);
+	}
+}
+
+static int undo_in_place(struct commits *commits, const struct commit_record *done, const char *dir,
+			 const char *subject, struct ws_error *err)
+{
+	const GPtrArray *records = commits->records;
+	guint count = records->len;
+	scoped(site) site = NULL;
+	int rc = site_open(&site, record_repo(done), dir, false, err)
+			 ?: undo_commit(commits, site, done, subject, err);
+
+	if (records->len == count || !((struct commit_record *)records->pdata[count])->staged->len)
+		tell_of_staged(commits, done);
+	return rc;
+}
+
+int commits_prepare_undo(struct commits **out, const struct commits *done, const char *done_dir,
+			 const char *dir, struct ws_error *err)
+{
+	scoped(commits) commits = commits_new();
+	g_autofree char *subject = message_subject(done->message ?: "");
+	int rc = 0;
+
+	commits->message = g_strdup_printf("Undo \"%s\"", subject);
+	for (guint i = done->records->len; rc >= 0 && i--;) {
+		const struct commit_record *record = done->records->pdata[i];
+
+		if (access(record->git_dir, F_OK) < 0)
+			commits_warn(commits, "The repository '%s' is gone.", record->top);
+		else if (record->updates->len)
+			rc = refs_prepare_undo(commits, record, dir, err);
+		else if (record->arrival)
+			rc = undo_arrival(commits, record, dir, err);
+		else
+			rc = staged_fetch(record, done_dir, err)
+				     ?: undo_in_place(commits, record, dir, subject, err);
+	}
+	if (rc >= 0)
+		*out = g_steal_pointer(&commits);
+	return rc;
+}
+
+/* The sandbox's copy of a repository that stays would hide what the user has done in it. */
+static bool has_stayed(const struct commits *done, const char *source)
+{
+	for (guint i = 0; i < done->records->len; i++) {
+		const struct commit_record *record = done->records->pdata[i];
+
+		if (record->arrival && path_within(source, record->git_dir) &&
+		    access(record->git_dir, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
+int commits_give_back(struct ws_workspace *ws, const struct commits *done, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) sources = g_ptr_array_new();
+
+	for (guint i = 0; i < done->sources->len; i++)
+		if (!has_stayed(done, done->sources->pdata[i]))
+			g_ptr_array_add(sources, done->sources->pdata[i]);
+	return sources->len ? inner_restore(ws, done->generation, sources, err) : 0;
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gitdir.h"
+
+/* Whether git is in the middle of something, and must not lose its directory. */
+
+/* Whether a git process has its working directory in the mount. Sends the daemon no request. */
+bool busy_in_mount(const char *mountpoint);
+
+/*
+ * A merge, rebase or the like, or a work tree of the sandbox's own. Locks count if it is mounted.
+ */
+bool busy_in_gitdir(const struct gitdir *gitdir, bool mounted);

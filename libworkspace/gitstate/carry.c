@@ -1,0 +1,491 @@
+#include "carry.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "git/config.h"
+#include "refs.h"
+
+struct file {
+	char *path, *text;
+	char *base; /* the user's text, against which the next unpin compares; or NULL */
+};
+
+/* One repository's refs while they are compared. */
+struct comparison {
+	struct carry *carry;
+	struct gitdir *gitdir;
+	const struct git_repo *real;
+	GHashTable *marks;      /* or NULL */
+	GPtrArray *checked_out; /* the refs that go with an index of the user's; or NULL */
+};
+
+static void file_free(void *data)
+{
+	struct file *file = data;
+
+	g_free(file->path);
+	g_free(file->text);
+	g_free(file->base);
+	g_free(file);
+}
+
+struct carry *carry_new(void)
+{
+	struct carry carry = { .files = g_ptr_array_new_with_free_func(file_free),
+			       .dropped = g_ptr_array_new_with_free_func(g_free) };
+
+	return g_memdup2(&carry, sizeof(carry));
+}
+
+void carry_free(struct carry *carry)
+{
+	g_ptr_array_unref(carry->files);
+	g_ptr_array_unref(carry->dropped);
+	g_free(carry);
+}
+
+static void add_file(struct carry *carry, const char *dir, const char *name, const char *text,
+		     const char *base)
+{
+	struct file file = { path_join(dir, name), g_strdup(text), g_strdup(base) };
+
+	g_ptr_array_add(carry->files, g_memdup2(&file, sizeof(file)));
+}
+
+static void add_ref(struct carry *carry, const char *dir, const char *name, const char *id,
+		    const char *base)
+{
+	g_autofree char *line = g_strconcat(id, "\n", NULL);
+	g_autofree char *base_line = base ? g_strconcat(base, "\n", NULL) : NULL;
+
+	add_file(carry, dir, name, line, base_line);
+}
+
+/* "refs/tags/a" and "refs/tags/a/b" cannot both be files. */
+static bool has_room(const char *dir, const char *name)
+{
+	g_autofree char *path = path_join(dir, name);
+	struct file_info info;
+	int rc = real_stat(path, &info);
+
+	return rc == -ENOENT || (rc == 0 && S_ISREG(info.mode));
+}
+
+static const char *text_of(GBytes *bytes)
+{
+	return (bytes ? g_bytes_get_data(bytes, NULL) : NULL) ?: "";
+}
+
+/* The time of a reflog entry follows the address. */
+static int compare_entries(const void *a, const void *b)
+{
+	int64_t first = g_ascii_strtoll(strstr(*(char *const *)a, "> ") + 2, NULL, 10);
+	int64_t second = g_ascii_strtoll(strstr(*(char *const *)b, "> ") + 2, NULL, 10);
+
+	return (first > second) - (first < second);
+}
+
+/* The lines of a reflog, as a list that owns them and as a set. */
+struct reflog {
+	char **lines;
+	GHashTable *set;
+};
+
+static struct reflog reflog_split(const char *text)
+{
+	struct reflog log = { g_strsplit_set(text, "\n", 0),
+			      g_hash_table_new(g_str_hash, g_str_equal) };
+
+	for (char **line = log.lines; *line; line++)
+		g_hash_table_add(log.set, *line);
+	return log;
+}
+
+static void reflog_clear(struct reflog *log)
+{
+	g_hash_table_unref(log->set);
+	g_strfreev(log->lines);
+}
+#define scoped_reflog __attribute__((cleanup(reflog_clear))) struct reflog
+
+/* The user's reflog with the sandbox's own entries among them. NULL if it has none. */
+static char *merge_reflog(const char *view_text, const char *pinned_text, const char *real_text)
+{
+	scoped_reflog view = reflog_split(view_text);
+	scoped_reflog pinned = reflog_split(pinned_text);
+	scoped_reflog real = reflog_split(real_text);
+	g_autoptr(GPtrArray) entries = g_ptr_array_new();
+	bool has_own = false;
+
+	for (char **line = view.lines; *line; line++) {
+		bool is_real = g_hash_table_contains(real.set, *line);
+
+		if (!strstr(*line, "> ") || (!is_real && g_hash_table_contains(pinned.set, *line)))
+			continue;
+		g_ptr_array_add(entries, *line);
+		has_own |= !is_real;
+	}
+	if (!has_own)
+		return NULL;
+	for (char **line = real.lines; *line; line++)
+		if (strstr(*line, "> ") && !g_hash_table_contains(view.set, *line))
+			g_ptr_array_add(entries, *line);
+	g_ptr_array_sort(entries, compare_entries);
+	g_ptr_array_add(entries, (char *)"");
+	g_ptr_array_add(entries, NULL);
+	return g_strjoinv("\n", (char **)entries->pdata);
+}
+
+static int add_reflog(struct carry *carry, struct gitdir *gitdir, const char *from, const char *to,
+		      const char *ref, struct ws_error *err)
+{
+	g_autofree char *name = path_join("logs", ref);
+	g_autoptr(GBytes) view = NULL, pinned = NULL, real = NULL;
+	int rc = gitdir_read(gitdir, SIDE_VIEW, from, name, &view, err);
+
+	if (rc < 0 || (rc = gitdir_read(gitdir, SIDE_PINNED, from, name, &pinned, err)) < 0 ||
+	    (rc = gitdir_read(gitdir, SIDE_REAL, to, name, &real, err)) < 0)
+		return rc;
+	g_autofree char *merged = merge_reflog(text_of(view), text_of(pinned), text_of(real));
+
+	carry->is_stale |= strcmp(text_of(pinned), text_of(real)) != 0;
+	if (merged && has_room(to, name))
+		add_file(carry, to, name, merged, real ? text_of(real) : NULL);
+	return 0;
+}
+
+static void name_ref(const struct comparison *comparison, const char *name, const char *id)
+{
+	g_autofree char *top = text_quote_word(comparison->real->top);
+	g_autofree char *word = text_quote_word(name);
+
+	g_ptr_array_add(comparison->carry->dropped,
+			g_strdup_printf("dropped the sandbox's %s; to set it again, run there: "
+					"git -C %s update-ref %s %s",
+					name, top, word, id));
+}
+
+/* Whether the sandbox's commit was applied, or the user has moved the ref past it. */
+static bool is_absorbed(const struct comparison *comparison, const char *view, const char *pinned,
+			const char *real)
+{
+	return (comparison->marks && g_hash_table_contains(comparison->marks, view)) ||
+	       (real && g_strcmp0(real, pinned) &&
+		git_is_ancestor(comparison->real, view, real, NULL) == 1);
+}
+
+static int compare_ref(const struct comparison *comparison, const char *name, const char *view,
+		       const char *pinned, const char *real, struct ws_error *err)
+{
+	const char *dir = comparison->real->common_dir;
+	bool is_free =
+		!g_strcmp0(real, pinned) && !gitdir_uses_reftable(comparison->real) &&
+		has_room(dir, name) &&
+		!g_ptr_array_find_with_equal_func(comparison->checked_out, name, g_str_equal, NULL);
+
+	comparison->carry->is_stale |= !is_free;
+	if (is_free) {
+		add_ref(comparison->carry, dir, name, view, real);
+		return add_reflog(comparison->carry, comparison->gitdir,
+				  comparison->gitdir->repo->common_dir, dir, name, err);
+	}
+	if (g_strcmp0(view, real) && !is_absorbed(comparison, view, pinned, real))
+		name_ref(comparison, name, view);
+	return 0;
+}
+
+static GList *sorted_names(GHashTable *table)
+{
+	return g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
+}
+
+static int name_deleted(const struct comparison *comparison, GHashTable *view, GHashTable *pinned,
+			struct ws_error *err)
+{
+	g_autoptr(GList) names = sorted_names(pinned);
+	int rc = 0;
+
+	for (const GList *link = names; rc >= 0 && link; link = link->next) {
+		const char *name = link->data;
+		g_autofree char *real = NULL;
+
+		if (g_hash_table_contains(view, name) || g_str_has_prefix(name, "refs/remotes/"))
+			continue;
+		rc = refs_resolve(comparison->gitdir, SIDE_REAL, name, &real, err);
+		if (real)
+			g_ptr_array_add(
+				comparison->carry->dropped,
+				g_strdup_printf("your %s in '%s' shows in the sandbox again, "
+						"which had deleted it",
+						name, comparison->real->top));
+	}
+	return rc;
+}
+
+static int compare_refs(const struct comparison *comparison, struct ws_error *err)
+{
+	struct gitdir *gitdir = comparison->gitdir;
+	g_autoptr(GHashTable) view = NULL, pinned = NULL;
+	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return rc;
+	g_autoptr(GList) names = sorted_names(view);
+
+	for (const GList *link = names; rc >= 0 && link; link = link->next) {
+		const char *name = link->data, *id = g_hash_table_lookup(view, name);
+		const char *before = g_hash_table_lookup(pinned, name);
+		g_autofree char *real = NULL;
+
+		if (!g_strcmp0(id, before))
+			continue;
+		rc = refs_resolve(gitdir, SIDE_REAL, name, &real, err);
+		if (rc >= 0)
+			rc = compare_ref(comparison, name, id, before, real, err);
+	}
+	return rc < 0 ? rc : name_deleted(comparison, view, pinned, err);
+}
+
+/* refs_list() leaves these out. A clone or fetch makes one for each remote. */
+static void add_symbolic(struct carry *carry, struct gitdir *gitdir)
+{
+	const char *dir = gitdir->repo->common_dir;
+	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, dir, "refs");
+
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		const char *name = path_below(touch->path, dir);
+		g_autoptr(GBytes) view = NULL, users = NULL;
+
+		if (!touch_differs(gitdir->scan, touch))
+			continue;
+		gitdir_read(gitdir, SIDE_VIEW, dir, name, &view, NULL);
+		gitdir_read(gitdir, SIDE_REAL, dir, name, &users, NULL);
+		if (g_str_has_prefix(text_of(view), "ref: ") && !users && has_room(dir, name))
+			add_file(carry, dir, name, text_of(view), NULL);
+	}
+}
+
+static int name_switch(struct carry *carry, struct gitdir *gitdir, const struct head *real,
+		       GHashTable *marks, struct ws_error *err)
+{
+	scoped_head view = { 0 };
+	scoped_head pinned = { 0 };
+	int rc = refs_head(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0 || (rc = refs_head(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return rc;
+	const char *place = view.ref ?: view.id;
+
+	if (g_strcmp0(place, pinned.ref ?: pinned.id) && g_strcmp0(place, real->ref ?: real->id) &&
+	    !(view.id && g_hash_table_contains(marks, view.id)))
+		g_ptr_array_add(
+			carry->dropped,
+			g_strdup_printf("the sandbox has left %s in '%s', to follow your HEAD",
+					place, gitdir->repo->top));
+	return 0;
+}
+
+/* Only git can merge reftables. */
+static void name_reftable_log(struct carry *carry, const struct git_repo *repo)
+{
+	g_ptr_array_add(carry->dropped,
+			g_strdup_printf("dropped the sandbox's reflog in '%s'; "
+					"'git fsck --lost-found' there finds its commits",
+					repo->top));
+}
+
+int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTable *marks,
+		     struct ws_error *err)
+{
+	struct gitdir *first = work_trees->pdata[0];
+	g_autoptr(GPtrArray) checked_out = g_ptr_array_new_with_free_func(g_free);
+
+	/* A stash is its reflog, so the ref alone is of no use. */
+	g_ptr_array_add(checked_out, g_strdup("refs/stash"));
+	for (guint i = 0; i < work_trees->len; i++) {
+		struct gitdir *gitdir = work_trees->pdata[i];
+		const char *dir = gitdir->repo->dir;
+		scoped_head real = { 0 };
+		int rc = refs_head(gitdir, SIDE_REAL, &real, err);
+
+		if (rc < 0 || (rc = add_reflog(carry, gitdir, dir, dir, "HEAD", err)) < 0 ||
+		    (rc = name_switch(carry, gitdir, &real, marks, err)) < 0)
+			return rc;
+		if (real.ref)
+			g_ptr_array_add(checked_out, g_strdup(real.ref));
+	}
+	if (!refs_touched(first))
+		return 0;
+	if (gitdir_uses_reftable(first->repo))
+		name_reftable_log(carry, first->repo);
+	add_symbolic(carry, first);
+	return compare_refs(&(struct comparison){ carry, first, first->repo, marks, checked_out },
+			    err);
+}
+
+static int name_settings(struct carry *carry, struct gitdir *gitdir, const struct git_repo *real,
+			 struct ws_error *err)
+{
+	g_autoptr(GHashTable) made = NULL, arrived = NULL;
+	g_autoptr(GString) keys = g_string_new(NULL);
+	g_autoptr(GBytes) file = NULL;
+	int rc = gitdir_read(gitdir, SIDE_VIEW, gitdir->repo->dir, "config", &file, err);
+
+	if (rc < 0 || !file || (rc = gitconfig_parse(real, file, &made, err)) < 0 ||
+	    (rc = gitconfig_load(real, &arrived, err)) < 0)
+		return rc;
+	g_autoptr(GList) names = sorted_names(made);
+
+	for (const GList *key = names; key; key = key->next)
+		if (!g_hash_table_contains(arrived, key->data) &&
+		    strcmp(key->data, "core.worktree"))
+			g_string_append_printf(keys, " %s", (char *)key->data);
+	if (keys->len)
+		g_ptr_array_add(carry->dropped,
+				g_strdup_printf("dropped the sandbox's settings in '%s':%.500s",
+						real->top, keys->str));
+	return 0;
+}
+
+/* Returns 1 if the real repository lacks a loose object, or a commit of a ref or of the reflog. */
+static int lacks_objects(struct gitdir *gitdir, GHashTable *refs, const struct git_repo *real,
+			 struct ws_error *err)
+{
+	const char *dir = gitdir->repo->dir;
+	g_autoptr(GPtrArray) objects = touches_below(gitdir->scan, dir, "objects");
+	g_autoptr(GList) tips = g_hash_table_get_values(refs);
+	g_autoptr(GString) ids = g_string_new(NULL);
+	g_autoptr(GBytes) log = NULL, answers = NULL;
+	int rc = gitdir_read(gitdir, SIDE_VIEW, dir, "logs/HEAD", &log, err);
+	g_auto(GStrv) lines = g_strsplit_set(text_of(log), "\n", 0);
+
+	for (const GList *tip = tips; tip; tip = tip->next)
+		g_string_append_printf(ids, "%s\n", (char *)tip->data);
+	for (char **line = lines; *line; line++)
+		if (strchr(*line, ' ') && is_object_id(strchr(*line, ' ') + 1, gitdir->digits))
+			g_string_append_printf(ids, "%.*s\n", (int)gitdir->digits,
+					       strchr(*line, ' ') + 1);
+	for (guint i = 0; i < objects->len; i++) {
+		const char *name = path_name(((struct touch *)objects->pdata[i])->path);
+		g_autofree char *id = g_strdup_printf("%.2s%s", name - strlen("ab/"), name);
+
+		if (is_object_id(id, gitdir->digits))
+			g_string_append_printf(ids, "%.*s\n", (int)gitdir->digits, id);
+	}
+	const struct git_call call = { .args = GIT_ARGS("cat-file", "--batch-check"), .text = ids };
+
+	if (rc < 0 || (rc = git_run(real, &call, &answers, err)) < 0)
+		return rc;
+	return strstr(text_of(answers), " missing\n") != NULL;
+}
+
+int carry_add_arrived(struct carry *carry, struct gitdir *gitdir, const struct git_repo *real,
+		      struct ws_error *err)
+{
+	g_autoptr(GPtrArray) none = g_ptr_array_new();
+	const struct comparison comparison = { carry, gitdir, real, NULL, none };
+	const struct git_call list = { .args = GIT_ARGS("for-each-ref", "--format=%(refname)") };
+	g_autoptr(GHashTable) view = NULL;
+	g_autoptr(GBytes) output = NULL;
+	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0 || (rc = git_run(real, &list, &output, err)) < 0)
+		return rc;
+	g_auto(GStrv) arrived = g_strsplit_set(text_of(output), "\n", 0);
+
+	for (char **name = arrived; *name; name++)
+		g_hash_table_remove(view, *name);
+	g_autoptr(GList) names = sorted_names(view);
+
+	for (const GList *name = names; rc >= 0 && name; name = name->next)
+		rc = compare_ref(&comparison, name->data, g_hash_table_lookup(view, name->data),
+				 NULL, NULL, err);
+	if (rc >= 0)
+		rc = lacks_objects(gitdir, view, real, err);
+	carry->needs_objects = rc > 0;
+	if (rc > 0 && !gitdir_uses_reftable(real))
+		rc = add_reflog(carry, gitdir, gitdir->repo->dir, real->dir, "HEAD", err);
+	return rc < 0 ? rc : name_settings(carry, gitdir, real, err);
+}
+
+int carry_add_forced(struct carry *carry, struct gitdir *gitdir, struct ws_error *err)
+{
+	g_autoptr(GHashTable) view = NULL, pinned = NULL;
+	scoped_head head = { 0 };
+	GHashTableIter iter;
+	char *name, *id;
+
+	if (gitdir_uses_reftable(gitdir->repo))
+		return 0;
+	int rc = refs_head(gitdir, SIDE_VIEW, &head, err);
+
+	if (rc < 0 || (rc = refs_list(gitdir, SIDE_VIEW, &view, err)) < 0 ||
+	    (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return rc;
+	g_hash_table_iter_init(&iter, view);
+	while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&id)) {
+		const char *before = g_hash_table_lookup(pinned, name);
+
+		if (g_strcmp0(id, before) || !g_strcmp0(name, head.ref))
+			add_ref(carry, gitdir->repo->common_dir, name, id, before);
+	}
+	return 0;
+}
+
+static void add_tips(GString *tips, const struct file *file, size_t digits)
+{
+	g_auto(GStrv) lines = g_strsplit_set(file->text, "\n", 0);
+	g_auto(GStrv) base_lines = g_strsplit_set(file->base ?: "", "\n", 0);
+	g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (char **line = base_lines; *line; line++)
+		g_hash_table_add(users, *line);
+	for (char **line = lines; *line; line++) {
+		g_auto(GStrv) words = g_strsplit(*line, " ", 3);
+
+		for (int i = 0; i < 2 && words[i]; i++)
+			if (is_object_id(words[i], digits) && !g_hash_table_contains(users, *line))
+				g_string_append_printf(tips, "%.*s\n", (int)digits, words[i]);
+	}
+}
+
+GString *carry_tips(const struct carry *carry, size_t digits)
+{
+	GString *tips = g_string_new(NULL);
+
+	for (guint i = 0; i < carry->files->len; i++)
+		add_tips(tips, carry->files->pdata[i], digits);
+	return tips;
+}
+
+/* For NULL, the version of a missing file. */
+static int import_text(struct layer *layer, const char *text, struct version *version)
+{
+	g_autoptr(GBytes) bytes = text ? g_bytes_new_static(text, strlen(text)) : NULL;
+
+	*version = (struct version){ .mode = text ? S_IFREG | 0644 : 0 };
+	return text ? layer_import_bytes(layer, version, bytes) : 0;
+}
+
+int carry_put(const struct carry *carry, struct layer *layer)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < carry->files->len; i++) {
+		const struct file *file = carry->files->pdata[i];
+		g_autofree char *dir = path_parent(file->path);
+		struct version own, base;
+
+		rc = layer_view(layer, file->path, &own);
+		if (rc < 0 || own.node)
+			continue;
+		rc = import_text(layer, file->text, &own) ?: import_text(layer, file->base, &base);
+		if (rc >= 0)
+			rc = layer_put(layer, file->path, &own);
+		if (rc >= 0)
+			rc = layer_set_base(layer, file->path, &base)
+				     ?: layer_join_real(layer, dir);
+	}
+	return rc;
+}

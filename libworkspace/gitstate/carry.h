@@ -1,0 +1,39 @@
+#pragma once
+
+#include "gitdir.h"
+#include "layer/layer.h"
+
+/*
+ * The refs and reflog entries that the sandbox made outlast its pin: they are written as loose
+ * files over the real ones. The user's version wins where both have moved a ref.
+ */
+struct carry {
+	GPtrArray *files;   /* private */
+	GPtrArray *dropped; /* a sentence for each thing that cannot be carried */
+	bool is_stale;      /* the user has changed a ref or reflog that the sandbox changed too */
+	bool needs_objects; /* not all of a new repository's have arrived */
+};
+
+struct carry *carry_new(void);
+void carry_free(struct carry *carry);
+DEFINE_SCOPED(carry, carry_free)
+
+/*
+ * Adds what the sandbox made in one repository, given as the struct gitdir of its work trees.
+ * marks are those of own_load_marks().
+ */
+int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTable *marks,
+		     struct ws_error *err);
+
+/* The same for a repository that was made inside, and has arrived as real. */
+int carry_add_arrived(struct carry *carry, struct gitdir *gitdir, const struct git_repo *real,
+		      struct ws_error *err);
+
+/* Adds HEAD's branch and the refs that the sandbox moved, whatever the user has done to them. */
+int carry_add_forced(struct carry *carry, struct gitdir *gitdir, struct ws_error *err);
+
+/* The ids in the sandbox's own refs and reflog entries, one a line. */
+GString *carry_tips(const struct carry *carry, size_t digits);
+
+/* Writes the files, except where the layer has one. */
+int carry_put(const struct carry *carry, struct layer *layer);

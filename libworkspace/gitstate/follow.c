@@ -1,0 +1,94 @@
+#include "follow.h"
+
+#include "base/path.h"
+#include "busy.h"
+#include "inner.h"
+#include "own.h"
+#include "session/edit.h"
+#include "session/mount.h"
+
+/* Whether the real file is no longer the one that was pinned. */
+static bool has_changed(const struct scan *scan, const char *dir, const char *name)
+{
+	g_autofree char *path = path_join(dir, name);
+	const struct touch *touch = scan_find(scan, path);
+	struct file_info real;
+
+	if (!touch)
+		return false;
+	return real_stat(path, &real) < 0 ? touch->old.mode != 0
+					  : !fingerprint_matches(&touch->old.print, &real);
+}
+
+static bool heads_differ(const struct head *a, const struct head *b)
+{
+	return g_strcmp0(a->id, b->id) || g_strcmp0(a->ref, b->ref);
+}
+
+/* Sets *is_free if the pin is behind and seems to hold nothing. Returns 1 if it is behind. */
+static int look_at(struct gitdir *gitdir, bool *is_free, struct ws_error *err)
+{
+	const struct git_repo *repo = gitdir->repo;
+	g_autoptr(GPtrArray) staged = NULL;
+	g_autofree char *mark = NULL;
+	scoped_head view = { 0 };
+	scoped_head pinned = { 0 };
+	scoped_head real = { 0 };
+	int rc = refs_head(gitdir, SIDE_PINNED, &pinned, err)
+			 ?: refs_head(gitdir, SIDE_REAL, &real, err)
+			 ?: refs_head(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0)
+		return rc;
+	if (!heads_differ(&pinned, &real) && !has_changed(gitdir->scan, repo->dir, "index") &&
+	    !has_changed(gitdir->scan, repo->dir, "FETCH_HEAD") &&
+	    !has_changed(gitdir->scan, repo->common_dir, "packed-refs"))
+		return 0;
+	if (heads_differ(&view, &pinned))
+		return 1;
+	rc = own_staged(gitdir, &staged, &mark, err);
+	*is_free |= rc == 0 && !mark;
+	return rc < 0 ? rc : 1;
+}
+
+/* Needs no pause, so that programs are held up only when a pin is likely to go. */
+static int look(struct ws_workspace *ws, bool *is_free, struct ws_error *err)
+{
+	scoped(scan) scan = NULL;
+	const struct policy *policy;
+	int outcome = FOLLOW_DONE;
+	int rc = ws_policy(ws, &policy, err) ?: ws_flush(ws, err);
+
+	*is_free = false;
+	if (rc < 0 || (rc = scan_layer(&scan, ws->store, policy, GENERATION_NOW, err)) < 0)
+		return rc;
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan);
+
+	/* One that cannot be read does not hold up the others. */
+	for (guint i = 0; i < pinned->len; i++) {
+		struct gitdir *gitdir = pinned->pdata[i];
+
+		if (gitdir_has_head(scan, gitdir->repo->dir) && look_at(gitdir, is_free, NULL) != 0)
+			outcome = FOLLOW_HELD;
+	}
+	return outcome;
+}
+
+int inner_follow(struct ws_workspace *ws, struct ws_error *err)
+{
+	scoped_activity activity = { 0 };
+	bool is_free;
+	int rc = look(ws, &is_free, err);
+
+	if (rc < 0 || !is_free)
+		return rc;
+	rc = ws_activity(ws, &activity, err);
+	if (rc < 0 || !activity.mountpoint)
+		return rc;
+	/* An apply moves the real HEAD too, and sees to the pin itself. */
+	if (busy_in_mount(activity.mountpoint) || ws_lock(ws, false, NULL) < 0)
+		return FOLLOW_BUSY;
+	rc = inner_unpin_unasked(ws, err);
+	ws_unlock(ws);
+	return rc == -EBUSY ? FOLLOW_BUSY : rc < 0 ? rc : FOLLOW_HELD;
+}

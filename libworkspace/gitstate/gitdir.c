@@ -1,0 +1,276 @@
+#include "gitdir.h"
+
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+
+#define PIN_SETTING "pin:"
+/* Only the index and the packed refs grow with a repository. */
+#define TABLE_SIZE_MAX ((int64_t)1024 * 1024 * 1024)
+#define TEXT_SIZE_MAX ((int64_t)16 * 1024 * 1024)
+
+static size_t id_digits(const struct gitdir *gitdir)
+{
+	const char *dir = gitdir->repo->common_dir;
+	g_autoptr(GBytes) config = NULL;
+
+	gitdir_read(gitdir, gitdir_is_pinned(gitdir->scan, dir) ? SIDE_REAL : SIDE_VIEW, dir,
+		    "config", &config, NULL);
+	bool sha256 = config &&
+		      g_regex_match_simple("^\\s*objectformat\\s*=\\s*sha256",
+					   g_bytes_get_data(config, NULL) ?: "",
+					   G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0);
+
+	return sha256 ? SHA256_DIGITS : SHA1_DIGITS;
+}
+
+struct gitdir *gitdir_new(struct ws_workspace *ws, const struct scan *scan, struct git_repo *repo)
+{
+	struct gitdir *gitdir = g_new0(struct gitdir, 1);
+
+	gitdir->ws = ws;
+	gitdir->scan = scan;
+	gitdir->repo = repo;
+	gitdir->digits = id_digits(gitdir);
+	return gitdir;
+}
+
+void gitdir_free(struct gitdir *gitdir)
+{
+	for (int side = 0; side < SIDES; side++) {
+		g_free(gitdir->texts[side].head);
+		g_free(gitdir->texts[side].packed);
+	}
+	if (gitdir->shadow)
+		git_repo_free(gitdir->shadow);
+	if (gitdir->scratch)
+		dirs_remove(gitdir->scratch);
+	g_free(gitdir->scratch);
+	git_repo_free(gitdir->repo);
+	g_free(gitdir);
+}
+
+GPtrArray *gitdirs_new(void)
+{
+	return g_ptr_array_new_with_free_func((GDestroyNotify)gitdir_free);
+}
+
+GPtrArray *gitdir_candidates(struct store *store)
+{
+	GPtrArray *dirs = store_settings(store, PIN_SETTING);
+
+	for (guint i = 0; i < dirs->len; i++) {
+		g_autofree char *key = dirs->pdata[i];
+
+		dirs->pdata[i] = g_strdup(key + strlen(PIN_SETTING));
+	}
+	return dirs;
+}
+
+void gitdir_add_candidate(struct store *store, const char *dir)
+{
+	g_autofree char *key = g_strconcat(PIN_SETTING, dir, NULL);
+
+	store_set_setting(store, key, "0");
+}
+
+void gitdir_add_moved(const struct scan *scan)
+{
+	g_autoptr(GPtrArray) dirs = gitdir_candidates(scan->store);
+
+	for (guint i = 0; i < scan->moves->len; i++) {
+		const struct move *move = &g_array_index(scan->moves, struct move, i);
+
+		for (guint k = 0; k < dirs->len; k++) {
+			if (!path_within(dirs->pdata[k], move->from))
+				continue;
+			g_autofree char *dir = path_rebase(dirs->pdata[k], move->from, move->to);
+
+			gitdir_add_candidate(scan->store, dir);
+		}
+	}
+}
+
+bool gitdir_has_head(const struct scan *scan, const char *dir)
+{
+	g_autofree char *path = path_join(dir, "HEAD");
+	const struct touch *head = scan_find(scan, path);
+	struct file_info info;
+
+	return head && head->old.mode && head->new.mode &&real_stat(path, &info) == 0;
+}
+
+bool gitdir_is_pinned(const struct scan *scan, const char *dir)
+{
+	g_autofree char *head = path_join(dir, "HEAD");
+	g_autofree char *refs = path_join(dir, "refs"), *logs = path_join(dir, "logs");
+	struct file_info info;
+
+	if (scan_find(scan, head))
+		return gitdir_has_head(scan, dir);
+	return (scan_find(scan, refs) || scan_find(scan, logs)) && real_stat(head, &info) == 0;
+}
+
+bool gitdir_uses_reftable(const struct git_repo *repo)
+{
+	g_autofree char *path = path_join(repo->common_dir, "reftable");
+
+	return S_ISDIR(path_mode(path));
+}
+
+enum part gitdir_part(const char *inside)
+{
+	/* The last line is what git derives from the refs and packs. */
+	static const char pattern[] =
+		"^(worktrees/[^/]+/)?(?:(hooks|config|config\\.worktree|modules)|"
+		"index|sharedindex\\.\\w+|refs|packed-refs|reftable|logs|\\w*HEAD|\\w*MSG|AUTO_"
+		"MERGE|"
+		"MERGE_\\w+|BISECT_\\w+|rebase-merge|rebase-apply|sequencer|gc\\.pid|gc\\.log|[^/"
+		"]*\\.lock|"
+		"info/refs|objects/info/(?:packs|commit-graphs?)|objects/pack/multi-pack-index[^/]*"
+		")(?:/|$)";
+	static GRegex *regex;
+	g_autoptr(GMatchInfo) match = NULL;
+	int start = -1;
+
+	if (g_once_init_enter(&regex))
+		g_once_init_leave(&regex, g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY,
+						      0, NULL));
+	if (!g_regex_match(regex, inside, 0, &match))
+		return PART_DATA;
+	g_match_info_fetch_pos(match, 2, &start, NULL);
+	return start < 0 ? PART_STATE : PART_APART;
+}
+
+bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir)
+{
+	if (path_git_component(dir))
+		return false;
+	scoped(git_repo) project = git_repo_find(ws->project);
+
+	return !project || !path_within(dir, project->common_dir);
+}
+
+static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct scan *scan,
+		       const char *dir)
+{
+	for (guint i = 0; i < gitdirs->len; i++)
+		if (!strcmp(((struct gitdir *)gitdirs->pdata[i])->repo->dir, dir))
+			return;
+	if (!gitdir_is_pinned(scan, dir) || gitdir_is_plain(ws, dir))
+		return;
+	/* A git directory that lies apart from its work tree does not always name it. */
+	scoped(git_repo) project = git_repo_find(ws->project);
+	bool is_project = project && !strcmp(project->dir, dir);
+
+	g_ptr_array_add(gitdirs,
+			gitdir_new(ws, scan,
+				   is_project ? g_steal_pointer(&project) : git_repo_of_dir(dir)));
+}
+
+GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan)
+{
+	g_autoptr(GPtrArray) dirs = gitdir_candidates(ws->store);
+	GPtrArray *pinned = gitdirs_new();
+
+	for (guint i = 0; i < dirs->len; i++) {
+		g_autoptr(GPtrArray) linked = touches_below(scan, dirs->pdata[i], "worktrees");
+
+		add_pinned(pinned, ws, scan, dirs->pdata[i]);
+		for (guint k = 0; k < linked->len; k++) {
+			const struct touch *touch = linked->pdata[k];
+			g_autofree char *above = path_parent(touch->path);
+
+			if (!strcmp(path_below(above, dirs->pdata[i]) ?: "", "worktrees"))
+				add_pinned(pinned, ws, scan, touch->path);
+		}
+	}
+	return pinned;
+}
+
+GPtrArray *touches_below(const struct scan *scan, const char *dir, const char *name)
+{
+	g_autofree char *path = *name ? path_join(dir, name) : g_strdup(dir);
+	GPtrArray *found = g_ptr_array_new();
+
+	for (size_t i = scan_position(scan, path); i < scan->touches->len; i++) {
+		struct touch *touch = scan->touches->pdata[i];
+
+		if (!path_within(touch->path, path))
+			break;
+		g_ptr_array_add(found, touch);
+	}
+	return found;
+}
+
+bool touch_differs(const struct scan *scan, const struct touch *touch)
+{
+	bool had_data = touch->old.mode && !S_ISDIR(touch->old.mode);
+	bool has_data = touch->new.mode && !S_ISDIR(touch->new.mode);
+
+	if (!had_data || !has_data)
+		return had_data != has_data;
+	return !version_identical(&touch->old, &touch->new) &&
+	       version_same_data(scan->store, &touch->old, &touch->new) != 1;
+}
+
+const struct touch *gitdir_pending(const struct gitdir *gitdir, const char *relative)
+{
+	g_autofree char *path = path_join(gitdir->repo->top, relative);
+	const struct touch *touch = scan_find(gitdir->scan, path);
+	bool is_chmod =
+		touch && S_ISREG(touch->new.mode) && (touch->old.mode ^ touch->new.mode) & S_IXUSR;
+
+	return is_chmod || (touch && touch_differs(gitdir->scan, touch)) ? touch : NULL;
+}
+
+int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name)
+{
+	g_autofree char *path = path_join(dir, name);
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
+	const struct touch *touch = scan_find(gitdir->scan, path);
+	struct version version = { 0 };
+	int rc = 0;
+
+	if (side == SIDE_REAL)
+		rc = version_of_real(&version, path, strings);
+	else if (touch)
+		version = side == SIDE_VIEW ? touch->new : touch->old;
+	else
+		rc = scan_view(gitdir->scan, path, &version);
+	if (rc < 0)
+		return rc;
+	return S_ISREG(version.mode) ? version_open(gitdir->scan->store, &version) : -ENOENT;
+}
+
+/* The size is looked at first, since reading up to the limit is slow. */
+static int read_state(int fd, const char *name, GBytes **out)
+{
+	bool is_table = strcmp(name, "index") == 0 || strcmp(name, "packed-refs") == 0;
+	int64_t limit = is_table ? TABLE_SIZE_MAX : TEXT_SIZE_MAX;
+	struct stat st;
+
+	if (fstat(fd, &st) < 0)
+		return -errno;
+	return st.st_size > limit ? -EFBIG : read_to_end(fd, limit, out);
+}
+
+int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, const char *name,
+		GBytes **out, struct ws_error *err)
+{
+	scoped_fd fd = gitdir_open(gitdir, side, dir, name);
+
+	*out = NULL;
+	if (real_is_missing(fd) || (fd == -ESTALE && side != SIDE_VIEW))
+		return 0;
+	int rc = fd < 0 ? fd : read_state(fd, name, out);
+
+	return rc < 0 ? ws_fail(err, rc, "cannot read '%s/%s' in the workspace", dir, name) : 0;
+}
+
+const char *gitdir_scratch(struct gitdir *gitdir, struct ws_error *err)
+{
+	if (!gitdir->scratch && ws_make_scratch(gitdir->ws, &gitdir->scratch, err) < 0)
+		return NULL;
+	return gitdir->scratch;
+}

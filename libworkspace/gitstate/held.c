@@ -1,0 +1,235 @@
+#include "held.h"
+
+#include "base/path.h"
+#include "layer/layer.h"
+#include "own.h"
+#include "session/edit.h"
+#include "shadow.h"
+
+#define PHRASES_SHOWN 8
+
+struct listing {
+	GPtrArray *phrases;
+	GHashTable *seen; /* work trees share most of it */
+	GHashTable *marks;
+	bool with_work;
+};
+
+/* Takes over what. */
+static void add(const struct listing *listing, const struct gitdir *gitdir, char *what)
+{
+	g_autofree char *owned = what;
+	const char *top = gitdir->repo->top;
+
+	if (g_hash_table_add(listing->seen, path_join(gitdir->repo->common_dir, what)))
+		g_ptr_array_add(listing->phrases, strcmp(top, gitdir->ws->project)
+							  ? g_strdup_printf("%s in '%s'", what, top)
+							  : g_steal_pointer(&owned));
+}
+
+static void add_count(const struct listing *listing, const struct gitdir *gitdir, guint count,
+		      const char *one, const char *many)
+{
+	if (count)
+		add(listing, gitdir, g_strdup_printf("%u %s", count, count == 1 ? one : many));
+}
+
+static void add_refs(const struct listing *listing, struct gitdir *gitdir, GHashTable *view)
+{
+	g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(view), (GCompareFunc)strcmp);
+	g_autoptr(GHashTable) pinned = NULL;
+
+	if (refs_list(gitdir, SIDE_PINNED, &pinned, NULL) < 0)
+		return;
+	for (const GList *link = names; link; link = link->next) {
+		const char *name = link->data, *id = g_hash_table_lookup(view, name);
+		bool is_work = path_within(name, "refs/heads") || path_within(name, "refs/tags");
+		g_autofree char *real = NULL;
+
+		if ((is_work && !listing->with_work) || !strcmp(name, "refs/stash") ||
+		    !g_strcmp0(id, g_hash_table_lookup(pinned, name)))
+			continue;
+		refs_resolve(gitdir, SIDE_REAL, name, &real, NULL);
+		if (g_strcmp0(id, real))
+			add(listing, gitdir, g_strdup(name));
+	}
+}
+
+/* Adds the new id of each entry of HEAD's reflog to ids, and the tips that sync has moved to moved.
+ */
+static void read_reflog(struct gitdir *gitdir, enum side side, GHashTable *ids, GHashTable *moved)
+{
+	g_autoptr(GBytes) log = NULL;
+
+	gitdir_read(gitdir, side, gitdir->repo->dir, "logs/HEAD", &log, NULL);
+	g_auto(GStrv) lines = g_strsplit_set(log ? g_bytes_get_data(log, NULL) ?: "" : "", "\n", 0);
+
+	for (char **line = lines; *line; line++) {
+		if (g_str_has_suffix(*line, "\t" REFLOG_SYNC) &&
+		    is_object_id(*line, gitdir->digits))
+			g_hash_table_add(moved, g_strndup(*line, gitdir->digits));
+		if (strchr(*line, ' ') && is_object_id(strchr(*line, ' ') + 1, gitdir->digits))
+			g_hash_table_add(ids, g_strndup(strchr(*line, ' ') + 1, gitdir->digits));
+	}
+}
+
+static void exclude(GString *input, GList *ids, size_t digits)
+{
+	for (const GList *id = ids; id; id = id->next)
+		if (strlen(id->data) == digits)
+			g_string_append_printf(input, "^%s\n", (char *)id->data);
+	g_list_free(ids);
+}
+
+/* The commits in the sandbox's reflog that were neither applied nor moved, and that no ref leads
+ * to. */
+static guint count_lost(const struct listing *listing, struct gitdir *gitdir, GHashTable *refs)
+{
+	g_autoptr(GHashTable) own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GString) input = g_string_new(NULL);
+	g_autofree char *count = NULL;
+	const struct git_repo *shadow;
+	scoped_head head = { 0 };
+	GHashTableIter iter;
+	char *id;
+
+	if (refs_head(gitdir, SIDE_VIEW, &head, NULL) < 0)
+		return 0;
+	read_reflog(gitdir, SIDE_VIEW, own, known);
+	read_reflog(gitdir, SIDE_PINNED, known, known);
+	g_hash_table_iter_init(&iter, own);
+	while (g_hash_table_iter_next(&iter, (void **)&id, NULL))
+		if (!g_hash_table_contains(known, id) && g_strcmp0(id, head.id) &&
+		    !g_hash_table_contains(listing->marks, id))
+			g_string_append_printf(input, "%s\n", id);
+	if (!input->len || shadow_open(gitdir, &shadow, NULL) < 0)
+		return 0;
+	if (head.id)
+		g_string_append_printf(input, "^%s\n", head.id);
+	exclude(input, g_hash_table_get_keys(known), gitdir->digits);
+	exclude(input, g_hash_table_get_keys(listing->marks), gitdir->digits);
+	exclude(input, g_hash_table_get_values(refs), gitdir->digits);
+	const struct git_call call = {
+		.args = GIT_ARGS("rev-list", "--count", "--ignore-missing", "--stdin", "--"),
+		.text = input,
+	};
+
+	return git_run_line(shadow, &call, &count, NULL) < 0 ? 0
+							     : g_ascii_strtoull(count, NULL, 10);
+}
+
+static void add_state(const struct listing *listing, struct gitdir *gitdir)
+{
+	g_autoptr(GHashTable) refs = NULL;
+	scoped_own_refs own = { 0 };
+
+	if (refs_list(gitdir, SIDE_VIEW, &refs, NULL) < 0)
+		return;
+	if (listing->with_work && refs_touched(gitdir) &&
+	    own_refs(gitdir, listing->marks, &own, NULL) >= 0) {
+		add_count(listing, gitdir, own.commits->len, "commit", "commits");
+		add_count(listing, gitdir, own.stashes, "stash", "stashes");
+	}
+	add_refs(listing, gitdir, refs);
+	add_count(listing, gitdir, count_lost(listing, gitdir, refs),
+		  "commit that only the reflog has", "commits that only the reflog has");
+}
+
+/* Names each entry of the git directory below which the sandbox has stored something. */
+static void add_data(const struct listing *listing, const struct gitdir *gitdir)
+{
+	const char *dir = gitdir->repo->dir;
+	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, dir, "");
+
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		const char *inside = path_below(touch->path, dir);
+
+		if (version_has_content(&touch->new) && !path_within(inside, "objects") &&
+		    !path_within(inside, "worktrees") && gitdir_part(inside) == PART_DATA &&
+		    touch_differs(gitdir->scan, touch))
+			add(listing, gitdir,
+			    g_strdup_printf(".git/%.*s", (int)strcspn(inside, "/"), inside));
+	}
+}
+
+static GPtrArray *list(struct ws_workspace *ws, const struct scan *scan, bool with_work)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan), dirs = gitdir_candidates(ws->store);
+	GPtrArray *phrases = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) marks = NULL;
+
+	if (!dirs->len || own_load_marks(ws->store, &marks, NULL) < 0)
+		return phrases;
+	const struct listing listing = { phrases, seen, marks, with_work };
+
+	for (guint i = 0; i < pinned->len; i++)
+		add_state(&listing, pinned->pdata[i]);
+	for (guint i = 0; i < dirs->len; i++) {
+		const struct touch *touch = scan_find(scan, dirs->pdata[i]);
+
+		if (!touch || !touch->old.mode || gitdir_is_plain(ws, touch->path))
+			continue;
+		scoped(gitdir) gitdir = gitdir_new(ws, scan, git_repo_of_dir(touch->path));
+
+		add_data(&listing, gitdir);
+	}
+	return phrases;
+}
+
+GPtrArray *held_list(const struct changes *changes)
+{
+	return list(changes->ws, changes->scan, false);
+}
+
+/* Spares the scan where git has left nothing in the layer. */
+static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy)
+{
+	g_autoptr(GPtrArray) dirs = gitdir_candidates(ws->store);
+	scoped(layer) layer = layer_open(ws->store, policy);
+	struct version dir;
+
+	for (guint i = 0; i < dirs->len; i++)
+		if (layer_view(layer, dirs->pdata[i], &dir) == 0 && dir.node)
+			return true;
+	return false;
+}
+
+GPtrArray *held_list_all(struct ws_workspace *ws)
+{
+	const struct policy *policy;
+	scoped(scan) scan = NULL;
+
+	if (!ws->dir || ws_policy(ws, &policy, NULL) < 0 || ws_flush(ws, NULL) < 0 ||
+	    !any_in_layer(ws, policy) ||
+	    scan_layer(&scan, ws->store, policy, GENERATION_NOW, NULL) < 0)
+		return g_ptr_array_new();
+	return list(ws, scan, true);
+}
+
+GPtrArray *held_gone(struct ws_workspace *ws, const GPtrArray *before)
+{
+	g_autoptr(GPtrArray) now = held_list_all(ws);
+	g_autoptr(GHashTable) left = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *gone = g_ptr_array_new();
+
+	for (guint i = 0; i < now->len; i++)
+		g_hash_table_add(left, now->pdata[i]);
+	for (guint i = 0; i < before->len; i++)
+		if (!g_hash_table_contains(left, before->pdata[i]))
+			g_ptr_array_add(gone, before->pdata[i]);
+	return gone;
+}
+
+char *held_join(const GPtrArray *phrases)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < MIN(phrases->len, PHRASES_SHOWN); i++)
+		g_string_append_printf(text, "%s%.200s", i ? ", " : "", (char *)phrases->pdata[i]);
+	if (phrases->len > PHRASES_SHOWN)
+		g_string_append_printf(text, " and %u more", phrases->len - PHRASES_SHOWN);
+	return g_string_free(text, false);
+}

@@ -1,0 +1,491 @@
+#include "index.h"
+
+#include "base/path.h"
+#include "changes/blobs.h"
+#include "git/config.h"
+#include "git/draft.h"
+#include "own.h"
+#include "shadow.h"
+
+static void entry_free(void *entry)
+{
+	g_free(((struct index_entry *)entry)->path);
+	g_free(entry);
+}
+
+static int compare_to_entry(const void *path, const void *entry)
+{
+	return strcmp(path, (*(struct index_entry *const *)entry)->path);
+}
+
+const struct index_entry *index_find(const GPtrArray *entries, const char *path)
+{
+	struct index_entry **found = entries && entries->len
+					     ? bsearch(path, entries->pdata, entries->len,
+						       sizeof(void *), compare_to_entry)
+					     : NULL;
+
+	return found ? *found : NULL;
+}
+
+bool entry_is_pending(const struct index_entry *entry)
+{
+	return entry->kind >= ENTRY_UNTRACKED && entry->kind <= ENTRY_OFF_DISK;
+}
+
+const char *entry_describe(const struct index_entry *entry)
+{
+	if (entry->kind == ENTRY_MODE)
+		return entry->new.mode == MODE_PROGRAM ? "executable" : "not executable";
+	if (entry->kind == ENTRY_SUBMODULE && entry->new.mode)
+		return entry->old.mode ? "submodule at another commit" : "new submodule";
+	if (entry->kind == ENTRY_OFF_DISK)
+		return "changed outside the sparse checkout";
+	return entry->kind == ENTRY_RENORMALISED ? "renormalised" : "no longer tracked";
+}
+
+/* Reading */
+
+/* Git does not check the paths of an index that it only lists. */
+static bool is_valid_path(const char *path)
+{
+	g_autofree char *enclosed = g_strconcat("/", path, "/", NULL);
+
+	return !strstr(enclosed, "//") && !strstr(enclosed, "/./") && !strstr(enclosed, "/../") &&
+	       !path_git_component(enclosed);
+}
+
+static void add_if_changed(GPtrArray *entries, const struct staged *old, const struct staged *new)
+{
+	struct index_entry entry = {
+		.old = leaf_make(old->mode, old->id),
+		.new = leaf_make(new->mode, new->id),
+		.skipped = new->skipped,
+		.was_skipped = old->skipped,
+		.assumed = new->assumed,
+	};
+	const char *path = old->path ?: new->path;
+
+	if (old->unmerged || new->unmerged ||
+	    (leaf_equal(&entry.old, &entry.new) && old->skipped == new->skipped &&
+	     old->assumed == new->assumed) ||
+	    !is_valid_path(path))
+		return;
+	entry.path = g_strdup(path);
+	g_ptr_array_add(entries, g_memdup2(&entry, sizeof(entry)));
+}
+
+static bool index_was_edited(const struct gitdir *gitdir)
+{
+	const char *dir = gitdir->repo->dir;
+	g_autofree char *path = path_join(dir, "index");
+	const struct touch *touch = scan_find(gitdir->scan, path);
+	g_autoptr(GBytes) before = NULL, after = NULL;
+
+	if (!touch || !touch_differs(gitdir->scan, touch))
+		return false;
+	gitdir_read(gitdir, SIDE_PINNED, dir, "index", &before, NULL);
+	gitdir_read(gitdir, SIDE_VIEW, dir, "index", &after, NULL);
+	return after && !(before && staging_only_refreshed(before, after, gitdir->digits));
+}
+
+static struct staging *list_side(struct gitdir *gitdir, enum side side)
+{
+	g_autofree char *index = NULL;
+	struct staging *staging = NULL;
+
+	if (shadow_index(gitdir, side, &index, NULL) >= 0)
+		staging_read(&staging, gitdir->shadow, index, NULL, NULL);
+	return staging;
+}
+
+/* As index_changes(), without the kinds. */
+static GPtrArray *read_entries(struct gitdir *gitdir)
+{
+	static const struct staged none;
+	GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
+	scoped(staging) view = index_was_edited(gitdir) ? list_side(gitdir, SIDE_VIEW) : NULL;
+	scoped(staging) pinned = view ? list_side(gitdir, SIDE_PINNED) : NULL;
+
+	for (guint i = 0, k = 0; pinned;) {
+		const struct staged *old = staging_nth(pinned, i), *new = staging_nth(view, k);
+
+		if (!old && !new)
+			break;
+		int order = old && new ? strcmp(old->path, new->path) : old ? -1 : 1;
+
+		add_if_changed(entries, order <= 0 ? old : &none, order >= 0 ? new : &none);
+		i += order <= 0;
+		k += order >= 0;
+	}
+	return entries;
+}
+
+/* From the pinned HEAD to the last of the sandbox's commits that were applied since; or NULL. */
+static GPtrArray *list_applied(struct gitdir *gitdir)
+{
+	g_autoptr(GHashTable) marks = NULL;
+	g_autoptr(GPtrArray) own = NULL;
+	GPtrArray *deltas = NULL;
+	scoped_head pinned = { 0 };
+	scoped_head view = { 0 };
+	const struct git_repo *shadow;
+
+	if (!refs_touched(gitdir) || own_load_marks(gitdir->ws->store, &marks, NULL) < 0 ||
+	    !g_hash_table_size(marks) || refs_head(gitdir, SIDE_PINNED, &pinned, NULL) < 0 ||
+	    refs_head(gitdir, SIDE_VIEW, &view, NULL) < 0 ||
+	    own_commits(gitdir, marks, &own, NULL) < 0)
+		return NULL;
+	const char *last = own->len ? ((struct revision *)own->pdata[0])->parents[0] : view.id;
+
+	if (last && g_strcmp0(last, pinned.id) && g_hash_table_contains(marks, last) &&
+	    shadow_open(gitdir, &shadow, NULL) >= 0)
+		deltas_between(shadow, pinned.id, last, &deltas, NULL);
+	return deltas;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	return compare_to_entry((*(struct index_entry *const *)a)->path, b);
+}
+
+/*
+ * A pin can outlast an apply. An entry that then returns to its pinned state has changed too, as
+ * when a file that the apply added is untracked.
+ */
+static void add_taken_back(struct gitdir *gitdir, GPtrArray *entries)
+{
+	g_autoptr(GPtrArray) applied = list_applied(gitdir);
+	scoped(staging) view = applied && applied->len ? list_side(gitdir, SIDE_VIEW) : NULL;
+
+	if (!view || !staging_nth(view, 0))
+		return;
+	GPtrArray *found = g_ptr_array_new_with_free_func(entry_free);
+
+	for (guint i = 0; i < applied->len; i++) {
+		const struct delta *delta = applied->pdata[i];
+		struct staged old = { .path = delta->path,
+				      .id = delta->new.id,
+				      .mode = delta->new.mode };
+		struct staged new = staging_at(view, delta->path);
+
+		if (old.mode != new.mode && !index_find(entries, delta->path))
+			add_if_changed(found, &old, &new);
+	}
+	for (guint i = 0; i < found->len; i++)
+		((struct index_entry *)found->pdata[i])->is_taken_back = true;
+	g_ptr_array_extend_and_steal(entries, found);
+	g_ptr_array_sort(entries, compare_entries);
+}
+
+/* Telling the kinds apart */
+
+struct judge {
+	struct gitdir *gitdir;
+	GHashTable *config;    /* the real one */
+	struct draft *head;    /* the real one */
+	struct draft *rewound; /* the sandbox's HEAD if that is an ancestor of the pinned one */
+};
+
+/* The file of an entry, in the view and at its base. */
+static struct touch file_of(const struct gitdir *gitdir, const char *relative)
+{
+	g_autofree char *path = path_join(gitdir->repo->top, relative);
+	const struct touch *touch = scan_find(gitdir->scan, path);
+	struct version version = { 0 };
+
+	if (touch)
+		return *touch;
+	scan_view(gitdir->scan, path, &version);
+	return (struct touch){ .old = version, .new = version };
+}
+
+static enum entry_kind judge_submodule(const struct judge *judge, const struct index_entry *entry,
+				       const struct leaf *committed)
+{
+	g_autofree char *git_dir = path_join(entry->path, ".git");
+
+	if (!entry->old.mode && file_of(judge->gitdir, git_dir).old.mode &&
+	    !gitdir_pending(judge->gitdir, ".gitmodules"))
+		return ENTRY_USERS;
+	return leaf_equal(committed, &entry->old) ? ENTRY_SUBMODULE : ENTRY_SUPERSEDED;
+}
+
+/* Whether the mode was staged by hand, and neither taken from the file nor overtaken by a chmod. */
+static bool stages_mode(const struct judge *judge, const struct index_entry *entry,
+			const struct touch *file)
+{
+	if (!S_ISREG(entry->new.mode) || !S_ISREG(file->new.mode) ||
+	    entry->new.mode == (S_ISREG(entry->old.mode) ? entry->old.mode : MODE_FILE))
+		return false;
+	if (gitconfig_is_false(judge->config, "core.filemode"))
+		return true;
+	return (entry->is_taken_back || blob_mode(&file->new) != entry->new.mode) &&
+	       (!file->old.mode || blob_mode(&file->old) == blob_mode(&file->new));
+}
+
+static enum entry_kind judge_entry(const struct judge *judge, struct index_entry *entry)
+{
+	const struct leaf *old = &entry->old, *new = &entry->new;
+	struct leaf committed = draft_get(judge->head, entry->path);
+
+	if (leaf_equal(old, new) || leaf_equal(&committed, new))
+		return ENTRY_FOLLOWS_FILE;
+	if (new->mode == MODE_SUBMODULE || (old->mode == MODE_SUBMODULE && !new->mode))
+		return judge_submodule(judge, entry, &committed);
+
+	struct touch file = file_of(judge->gitdir, entry->path);
+	bool has_file = version_has_content(&file.new);
+	struct leaf earlier = judge->rewound ? draft_get(judge->rewound, entry->path) : *old;
+
+	entry->file = file.new;
+	if (entry->skipped && !has_file)
+		return ENTRY_OFF_DISK;
+	/* "git reset HEAD~" only unstages. */
+	if (has_file && leaf_equal(&earlier, new))
+		return ENTRY_FOLLOWS_FILE;
+	if (!new->mode)
+		return has_file || entry->was_skipped ? ENTRY_UNTRACKED : ENTRY_FOLLOWS_FILE;
+	if (!old->mode && !committed.mode && version_has_content(&file.old))
+		return ENTRY_USERS;
+	if (committed.mode != new->mode && stages_mode(judge, entry, &file))
+		return ENTRY_MODE;
+	if (!strcmp(old->id, new->id) || gitdir_pending(judge->gitdir, entry->path))
+		return ENTRY_FOLLOWS_FILE;
+	/* So far only a guess: see confirm_renormalised(). */
+	if (S_ISREG(file.new.mode) && S_ISREG(old->mode) && leaf_equal(&committed, old) &&
+	    version_holes(judge->gitdir->scan->store, &file.new) <= HOLES_MAX)
+		return ENTRY_RENORMALISED;
+	return has_file ? ENTRY_FOLLOWS_FILE : ENTRY_SUPERSEDED;
+}
+
+static void add_edited_attributes(const struct gitdir *gitdir, GArray *blobs)
+{
+	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, gitdir->repo->top, "");
+
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		struct blob blob = { .path = path_below(touch->path, gitdir->repo->top),
+				     .version = &touch->new };
+
+		if (!strcmp(path_name(touch->path), ".gitattributes") &&
+		    touch_differs(gitdir->scan, touch))
+			g_array_append_val(blobs, blob);
+	}
+}
+
+/*
+ * These entries have changed and their files have not. That is renormalising if the file was clean
+ * before, and the user's git makes the new entry of it under the view's attributes.
+ */
+static void confirm_renormalised(const struct judge *judge, const GPtrArray *guesses)
+{
+	struct gitdir *gitdir = judge->gitdir;
+	const struct blob_maker maker = { gitdir->repo,   gitdir->scan->store, judge->config,
+					  gitdir->digits, gitdir->scratch,     .ids_only = true };
+	g_autoptr(GArray) before = g_array_new(false, false, sizeof(struct blob));
+	g_autoptr(GArray) after = g_array_new(false, false, sizeof(struct blob));
+
+	for (guint i = 0; i < guesses->len; i++) {
+		const struct index_entry *entry = guesses->pdata[i];
+		struct blob blob = { .path = entry->path, .version = &entry->file };
+
+		g_array_append_val(after, blob);
+		blob.like = entry->old;
+		g_array_append_val(before, blob);
+	}
+	add_edited_attributes(gitdir, after);
+	bool hashed = blobs_make(&maker, before, NULL) >= 0 && blobs_make(&maker, after, NULL) >= 0;
+
+	for (guint i = 0; i < guesses->len; i++) {
+		struct index_entry *entry = guesses->pdata[i];
+
+		if (!hashed || strcmp(g_array_index(after, struct blob, i).leaf.id, entry->new.id))
+			entry->kind = ENTRY_SUPERSEDED;
+		else if (strcmp(g_array_index(before, struct blob, i).leaf.id, entry->old.id) &&
+			 !blob_is_verbatim(maker.store, &entry->file, &entry->old))
+			entry->kind = ENTRY_FOLLOWS_FILE; /* it is the user's uncommitted edit */
+	}
+}
+
+/* NULL if it cannot be read. */
+static struct draft *load_tree(const struct gitdir *gitdir, const char *commit,
+			       const GPtrArray *paths)
+{
+	scoped(draft) draft = draft_new(gitdir->repo, commit, gitdir->digits);
+
+	return draft_load(draft, paths, NULL) < 0 ? NULL : g_steal_pointer(&draft);
+}
+
+static void judge_entries(struct gitdir *gitdir, const GPtrArray *entries)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new(), guesses = g_ptr_array_new();
+	g_autoptr(GHashTable) config = NULL;
+	scoped_head real = { 0 };
+	scoped_head pinned = { 0 };
+	scoped_head view = { 0 };
+
+	for (guint i = 0; i < entries->len; i++) {
+		const struct index_entry *entry = entries->pdata[i];
+
+		if (!leaf_equal(&entry->old, &entry->new))
+			g_ptr_array_add(paths, entry->path);
+	}
+	if (!paths->len || gitconfig_load(gitdir->repo, &config, NULL) < 0 ||
+	    refs_head(gitdir, SIDE_REAL, &real, NULL) < 0 ||
+	    refs_head(gitdir, SIDE_PINNED, &pinned, NULL) < 0 ||
+	    refs_head(gitdir, SIDE_VIEW, &view, NULL) < 0)
+		return;
+	bool went_back = view.id && pinned.id && strcmp(view.id, pinned.id) &&
+			 git_is_ancestor(gitdir->repo, view.id, pinned.id, NULL) == 1;
+	scoped(draft) head = load_tree(gitdir, real.id, paths);
+	scoped(draft) rewound = went_back ? load_tree(gitdir, view.id, paths) : NULL;
+	const struct judge judge = { gitdir, config, head, rewound };
+
+	for (guint i = 0; head && i < entries->len; i++) {
+		struct index_entry *entry = entries->pdata[i];
+
+		if (!leaf_equal(&entry->old, &entry->new))
+			entry->kind = judge_entry(&judge, entry);
+		if (entry->kind == ENTRY_RENORMALISED)
+			g_ptr_array_add(guesses, entry);
+	}
+	if (guesses->len)
+		confirm_renormalised(&judge, guesses);
+}
+
+GPtrArray *index_changes(struct gitdir *gitdir)
+{
+	GPtrArray *entries = read_entries(gitdir);
+
+	add_taken_back(gitdir, entries);
+	judge_entries(gitdir, entries);
+	return entries;
+}
+
+/* What follows from them */
+
+/* The touch of a real file that the sandbox's sparse checkout took off the disk, or NULL. */
+static const struct touch *left_off_disk(const struct gitdir *gitdir,
+					 const struct index_entry *entry)
+{
+	const struct touch *touch =
+		entry->skipped && !entry->was_skipped ? gitdir_pending(gitdir, entry->path) : NULL;
+
+	return touch && !touch->new.mode && !touch->carried ? touch : NULL;
+}
+
+bool index_holds_work(struct gitdir *gitdir)
+{
+	g_autoptr(GPtrArray) entries = index_changes(gitdir);
+
+	for (guint i = 0; i < entries->len; i++)
+		if (entry_is_pending(entries->pdata[i]) || left_off_disk(gitdir, entries->pdata[i]))
+			return true;
+	return false;
+}
+
+int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *from, const char *to,
+			 struct ws_error *err)
+{
+	g_autoptr(GPtrArray) entries = read_entries(gitdir), deltas = NULL;
+	g_autoptr(GString) paths = g_string_new(NULL);
+	bool is_sparse = false;
+
+	for (guint i = 0; !is_sparse && i < entries->len; i++)
+		is_sparse = left_off_disk(gitdir, entries->pdata[i]);
+	int rc = is_sparse ? deltas_between(gitdir->shadow, from, to, &deltas, err) : 0;
+
+	for (guint i = 0; deltas && i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+		struct touch file = file_of(gitdir, delta->path);
+
+		if (!delta->old.mode && !file.new.mode)
+			g_string_append_printf(paths, "%s%c", delta->path, '\0');
+	}
+	return rc < 0 ? rc : staging_skip(gitdir->shadow, index, paths, err);
+}
+
+GPtrArray *index_list_pending(const struct changes *changes)
+{
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	GPtrArray *pending = g_ptr_array_new_with_free_func(entry_free);
+
+	for (guint i = 0; i < pinned->len; i++) {
+		struct gitdir *gitdir = pinned->pdata[i];
+		g_autoptr(GPtrArray) entries = index_changes(gitdir);
+
+		for (guint k = 0; k < entries->len; k++) {
+			struct index_entry entry = *(struct index_entry *)entries->pdata[k];
+
+			if (!entry_is_pending(&entry))
+				continue;
+			entry.path = path_join(gitdir->repo->top, entry.path);
+			g_ptr_array_add(pending, g_memdup2(&entry, sizeof(entry)));
+		}
+	}
+	return pending;
+}
+
+/* Adds path and the directories above it, up to top. */
+static void add_with_parents(GHashTable *set, const char *top, const char *relative)
+{
+	g_autofree char *path = path_join(top, relative);
+
+	while (strlen(path) > strlen(top) && g_hash_table_add(set, g_strdup(path)))
+		*strrchr(path, '/') = '\0';
+}
+
+static bool may_need_correcting(const struct changes *changes)
+{
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (change->kind == CHANGE_DELETED || change->flags & FLAGS_QUIET)
+			return true;
+	}
+	return false;
+}
+
+static void find_corrections(struct gitdir *gitdir, GHashTable *tracked, GHashTable *off_disk)
+{
+	g_autoptr(GPtrArray) entries = read_entries(gitdir);
+
+	for (guint i = 0; i < entries->len; i++) {
+		const struct index_entry *entry = entries->pdata[i];
+
+		if (left_off_disk(gitdir, entry))
+			add_with_parents(off_disk, gitdir->repo->top, entry->path);
+		else if (!entry->old.mode && gitdir_pending(gitdir, entry->path))
+			add_with_parents(tracked, gitdir->repo->top, entry->path);
+	}
+}
+
+void index_correct_changes(struct changes *changes)
+{
+	if (!may_need_correcting(changes))
+		return;
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GHashTable) tracked =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) off_disk =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	guint kept = 0;
+
+	for (guint i = 0; i < pinned->len; i++)
+		find_corrections(pinned->pdata[i], tracked, off_disk);
+	for (guint i = 0; i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (change->kind == CHANGE_ADDED && g_hash_table_contains(tracked, change->path)) {
+			change->flags &= ~FLAGS_QUIET;
+			change->quiet_root = NULL;
+			change->newly_ignored = change->uncommitted = false;
+		}
+		if (change->kind == CHANGE_DELETED && g_hash_table_contains(off_disk, change->path))
+			changes->off_disk = g_slist_prepend(changes->off_disk, change);
+		else
+			changes->list->pdata[kept++] = change;
+	}
+	g_ptr_array_set_size(changes->list, (gint)kept);
+}

@@ -1,0 +1,155 @@
+#include "linked.h"
+
+#include "base/path.h"
+#include "refs.h"
+#include "shadow.h"
+#include "store/content.h"
+
+struct linked {
+	GHashTable *staying; /* a set of paths, which the scan owns */
+	GHashTable *packs;   /* from the path in the view to the temporary file */
+};
+
+struct linked *linked_new(void)
+{
+	struct linked linked = {
+		.staying = g_hash_table_new(g_str_hash, g_str_equal),
+		.packs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+	};
+
+	return g_memdup2(&linked, sizeof(linked));
+}
+
+void linked_free(struct linked *linked)
+{
+	g_hash_table_unref(linked->staying);
+	g_hash_table_unref(linked->packs);
+	g_free(linked);
+}
+
+/* Packs what the tips reach and the real HEAD does not. */
+static int repack(struct linked *linked, struct gitdir *gitdir, GString *tips)
+{
+	static const char *const endings[] = { "pack", "idx" };
+	const struct git_call list = {
+		.args = GIT_ARGS("rev-list", "--objects", "--ignore-missing", "--stdin"),
+		.text = tips,
+	};
+	g_autoptr(GBytes) objects = NULL;
+	g_autofree char *hash = NULL;
+	const struct git_repo *shadow;
+	scoped_head real = { 0 };
+	int rc = refs_head(gitdir, SIDE_REAL, &real, NULL) ?: shadow_open(gitdir, &shadow, NULL);
+
+	if (rc != 0)
+		return rc;
+	if (real.id)
+		g_string_append_printf(tips, "^%s\n", real.id);
+	rc = git_run(shadow, &list, &objects, NULL);
+	if (rc < 0 || !g_bytes_get_size(objects))
+		return rc;
+	g_autofree char *stem = path_join(shadow->dir, "pack");
+	const struct git_call pack = { .args = GIT_ARGS("pack-objects", "-q", stem),
+				       .input = objects };
+
+	rc = git_run_line(shadow, &pack, &hash, NULL);
+	for (size_t i = 0; rc >= 0 && i < G_N_ELEMENTS(endings); i++)
+		g_hash_table_insert(linked->packs,
+				    g_strdup_printf("%s/objects/pack/pack-%s.%s",
+						    gitdir->repo->common_dir, hash, endings[i]),
+				    g_strdup_printf("%s-%s.%s", stem, hash, endings[i]));
+	return rc;
+}
+
+void linked_add(struct linked *linked, struct gitdir *gitdir, const struct carry *carry)
+{
+	g_autoptr(GPtrArray) touches =
+		touches_below(gitdir->scan, gitdir->repo->common_dir, "objects");
+	g_autoptr(GString) tips = carry_tips(carry, gitdir->digits);
+	g_autoptr(GPtrArray) gone = g_ptr_array_new();
+
+	for (guint i = 0; tips->len && i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		struct file_info real;
+
+		if (!S_ISREG(touch->old.mode) || !touch->new.content ||
+		    touch->new.content != touch->old.content)
+			continue;
+		if (real_stat(touch->path, &real) == 0)
+			g_hash_table_add(linked->staying, (char *)touch->path);
+		else
+			g_ptr_array_add(gone, (char *)touch->path);
+	}
+	if (!gone->len || repack(linked, gitdir, tips) >= 0)
+		return;
+	for (guint i = 0; i < gone->len; i++)
+		g_hash_table_add(linked->staying, gone->pdata[i]);
+}
+
+bool linked_stays(const struct linked *linked, const char *path)
+{
+	return g_hash_table_contains(linked->staying, path);
+}
+
+int linked_put(const struct linked *linked, struct layer *layer)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
+	GHashTableIter each;
+	char *path, *source;
+	int rc = 0;
+
+	g_hash_table_iter_init(&each, linked->packs);
+	while (rc >= 0 && g_hash_table_iter_next(&each, (void **)&path, (void **)&source)) {
+		g_autofree char *dir = path_parent(path);
+		struct version version;
+
+		rc = version_of_real(&version, source, strings) ?: layer_import(layer, &version);
+		if (rc >= 0)
+			rc = layer_put(layer, path, &version) ?: layer_join_real(layer, dir);
+	}
+	return rc;
+}
+
+static bool has_too_many_loose(const struct gitdir *gitdir, int first_byte)
+{
+	g_autofree char *dir =
+		g_strdup_printf("%s/objects/%02x", gitdir->repo->common_dir, first_byte);
+	g_autoptr(GPtrArray) kept = touches_below(gitdir->scan, dir, ""), names = NULL;
+
+	if (kept->len < KEPT_LOOSE_MAX || real_list(dir, &names) < 0 ||
+	    names->len <= KEPT_LOOSE_MAX)
+		return false;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path = path_join(dir, names->pdata[i]);
+
+		if (!scan_find(gitdir->scan, path))
+			return true;
+	}
+	return false;
+}
+
+static bool has_too_much_to_copy(const struct gitdir *gitdir)
+{
+	g_autofree char *dir = path_join(gitdir->repo->common_dir, "objects/pack");
+	g_autoptr(GPtrArray) names = NULL;
+	struct file_info store, info;
+	int64_t size = 0;
+
+	if (real_stat(content_home(gitdir->scan->store), &store) < 0 || real_list(dir, &names) < 0)
+		return false;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path = path_join(dir, names->pdata[i]);
+
+		if (real_stat(path, &info) == 0 && info.dev != store.dev)
+			size += info.size;
+	}
+	return size > KEPT_COPIES_MAX;
+}
+
+bool linked_falls_short(const struct gitdir *gitdir)
+{
+	for (int byte = 0; byte <= UINT8_MAX; byte++)
+		if (has_too_many_loose(gitdir, byte))
+			return true;
+	return has_too_much_to_copy(gitdir);
+}

@@ -1,0 +1,280 @@
+#include "own.h"
+
+#include "base/path.h"
+#include "git/draft.h"
+#include "git/staging.h"
+#include "shadow.h"
+#include "store/log.h"
+
+#define TAGS "refs/tags/"
+
+int own_load_marks(struct store *store, GHashTable **marks, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) events = NULL;
+	int rc = log_read(store, "apply", &events);
+
+	if (rc < 0)
+		return store_fail(store, err, rc, "cannot read the log");
+	*marks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		json_t *list = NULL, *mark;
+		size_t k;
+
+		if (!event->undone)
+			json_unpack(event->detail, "{s:{s:o}}", "commits", "marks", &list);
+		json_array_foreach(list, k, mark)
+			g_hash_table_add(*marks, g_strdup(json_string_value(mark) ?: ""));
+	}
+	return 0;
+}
+
+int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err)
+{
+	g_autoptr(GHashTable) results = deltas_results(deltas);
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	scoped_head real = { 0 };
+
+	for (guint i = 0; i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+
+		if (gitdir_pending(gitdir, delta->path))
+			g_ptr_array_add(pending, delta->path);
+	}
+	int rc = pending->len ? refs_head(gitdir, SIDE_REAL, &real, err) : 0;
+
+	if (rc < 0 || !pending->len)
+		return rc;
+	scoped(draft) tree = draft_new(gitdir->repo, real.id, gitdir->digits);
+
+	rc = draft_load(tree, pending, err);
+	for (guint i = 0; rc == 0 && i < pending->len; i++) {
+		struct leaf wanted = leaf_at(results, pending->pdata[i]);
+		struct leaf found = draft_get(tree, pending->pdata[i]);
+
+		rc = !leaf_equal(&wanted, &found);
+	}
+	return rc;
+}
+
+static void add_id(GString *ids, const char *id)
+{
+	if (id)
+		g_string_append_printf(ids, "%s\n", id);
+}
+
+static int add_head(struct gitdir *gitdir, enum side side, GString *ids, struct ws_error *err)
+{
+	scoped_head head = { 0 };
+	int rc = refs_head(gitdir, side, &head, err);
+
+	add_id(ids, head.id);
+	return rc;
+}
+
+/* Drops the commits up to the last one that was applied in full. */
+static int drop_applied(struct gitdir *gitdir, GHashTable *marks, GPtrArray *revisions,
+			struct ws_error *err)
+{
+	for (guint count = revisions->len; count; count--) {
+		const struct revision *first = revisions->pdata[0],
+				      *last = revisions->pdata[count - 1];
+		g_autoptr(GPtrArray) deltas = NULL;
+
+		if (!g_hash_table_contains(marks, last->id))
+			continue;
+		int rc = deltas_between(gitdir->shadow, first->parents[0], last->id, &deltas, err);
+
+		if (rc < 0 || (rc = own_outstanding(gitdir, deltas, err)) < 0)
+			return rc;
+		if (rc == 0) {
+			g_ptr_array_remove_range(revisions, 0, count);
+			break;
+		}
+	}
+	return 0;
+}
+
+/* The commits that lead to tip, but not to a HEAD from outside or to one of the lines of known. */
+static int commits_to(struct gitdir *gitdir, GHashTable *marks, const char *tip, const char *known,
+		      GPtrArray **revisions, struct ws_error *err)
+{
+	g_autoptr(GString) ids = g_string_new(known);
+	const struct git_repo *shadow;
+	int rc = add_head(gitdir, SIDE_PINNED, ids, err);
+
+	if (rc < 0 || (rc = add_head(gitdir, SIDE_REAL, ids, err)) < 0)
+		return rc;
+	if (!tip || strstr(ids->str, tip)) {
+		*revisions = g_ptr_array_new();
+		return 0;
+	}
+	if ((rc = shadow_open(gitdir, &shadow, err)) < 0 ||
+	    (rc = revisions_list(shadow, tip, ids, revisions, err)) < 0)
+		return rc;
+	return drop_applied(gitdir, marks, *revisions, err);
+}
+
+int own_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
+		struct ws_error *err)
+{
+	scoped_head view = { 0 };
+	int rc = refs_head(gitdir, SIDE_VIEW, &view, err);
+
+	return rc < 0 ? rc : commits_to(gitdir, marks, view.id, "", revisions, err);
+}
+
+/* The commits that the sandbox added to a ref; for a NULL name, to a detached HEAD. */
+static int commits_on(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinned,
+		      const char *name, const char *tip, GPtrArray **revisions,
+		      struct ws_error *err)
+{
+	g_autoptr(GString) known = g_string_new(NULL);
+	g_autofree char *real = NULL;
+	const char *before = name ? g_hash_table_lookup(pinned, name) : NULL;
+	int rc = name ? refs_resolve(gitdir, SIDE_REAL, name, &real, err) : 0;
+	g_autoptr(GList) all = before ? NULL : g_hash_table_get_values(pinned);
+
+	add_id(known, real);
+	add_id(known, before);
+	for (const GList *id = all; id; id = id->next)
+		add_id(known, id->data);
+	return rc < 0 ? rc : commits_to(gitdir, marks, tip, known->str, revisions, err);
+}
+
+static int count_stashes(struct gitdir *gitdir, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
+	int count = refs_stashes(gitdir, SIDE_VIEW, &view, err);
+
+	if (count < 0 || (count = refs_stashes(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return count;
+	for (guint i = 0; i < view->len; i++)
+		count += !g_ptr_array_find_with_equal_func(pinned, view->pdata[i], g_str_equal,
+							   NULL);
+	return count;
+}
+
+static int add_tag(struct gitdir *gitdir, const char *name, const char *tip, GPtrArray *tags,
+		   struct ws_error *err)
+{
+	g_autofree char *real = NULL;
+	int rc = refs_resolve(gitdir, SIDE_REAL, name, &real, err);
+
+	if (rc >= 0 && g_strcmp0(real, tip))
+		g_ptr_array_add(tags, g_strdup(name + strlen(TAGS)));
+	return rc;
+}
+
+static int look_at_names(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinned,
+			 const char *current, struct own_refs *out, struct ws_error *err)
+{
+	g_autoptr(GHashTable) view = NULL;
+	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0)
+		return rc;
+	g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(view), (GCompareFunc)strcmp);
+
+	for (const GList *link = names; rc >= 0 && link; link = link->next) {
+		const char *name = link->data, *tip = g_hash_table_lookup(view, name);
+		const char *before = g_hash_table_lookup(pinned, name);
+		bool is_branch = g_str_has_prefix(name, "refs/heads/");
+		g_autoptr(GPtrArray) revisions = NULL;
+
+		if (!g_strcmp0(tip, before) || !(is_branch || g_str_has_prefix(name, TAGS)))
+			continue;
+		out->new_names |= !before;
+		if (!is_branch)
+			rc = add_tag(gitdir, name, tip, out->tags, err);
+		if (!is_branch || !g_strcmp0(name, current))
+			continue;
+		g_ptr_array_add(out->branches, g_strdup(git_short_ref(name)));
+		/* git-annex keeps its books on a branch, which nobody checks out or applies. */
+		if (!out->side_commits && strcmp(path_name(name), "git-annex"))
+			rc = commits_on(gitdir, marks, pinned, name, tip, &revisions, err);
+		out->side_commits |= revisions && revisions->len;
+	}
+	return rc;
+}
+
+int own_refs(struct gitdir *gitdir, GHashTable *marks, struct own_refs *out, struct ws_error *err)
+{
+	g_autoptr(GHashTable) pinned = NULL;
+	scoped_head view = { 0 };
+	int rc = refs_head(gitdir, SIDE_VIEW, &view, err);
+
+	*out = (struct own_refs){ .branches = g_ptr_array_new_with_free_func(g_free),
+				  .tags = g_ptr_array_new_with_free_func(g_free) };
+	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
+	    (rc = commits_on(gitdir, marks, pinned, view.ref, view.id, &out->commits, err)) < 0 ||
+	    (rc = count_stashes(gitdir, err)) < 0)
+		return rc;
+	out->stashes = rc;
+	return look_at_names(gitdir, marks, pinned, view.ref, out, err);
+}
+
+void own_refs_clear(struct own_refs *refs)
+{
+	g_clear_pointer(&refs->commits, g_ptr_array_unref);
+	g_clear_pointer(&refs->branches, g_ptr_array_unref);
+	g_clear_pointer(&refs->tags, g_ptr_array_unref);
+}
+
+/* Returns 1 if neither the index's entries nor the commit that they are staged on have changed. */
+static int staging_untouched(struct gitdir *gitdir, struct ws_error *err)
+{
+	const char *dir = gitdir->repo->dir;
+	g_autofree char *path = path_join(dir, "index");
+	const struct touch *touch = scan_find(gitdir->scan, path);
+	g_autoptr(GBytes) before = NULL, after = NULL;
+
+	if (refs_touched(gitdir))
+		return 0;
+	if (!touch || !touch_differs(gitdir->scan, touch))
+		return 1;
+	int rc = gitdir_read(gitdir, SIDE_PINNED, dir, "index", &before, err);
+
+	if (rc < 0 || (rc = gitdir_read(gitdir, SIDE_VIEW, dir, "index", &after, err)) < 0)
+		return rc;
+	return before && after && staging_only_refreshed(before, after, gitdir->digits);
+}
+
+static int staged_on(struct gitdir *gitdir, enum side side, GPtrArray **deltas,
+		     struct ws_error *err)
+{
+	g_autofree char *index = NULL;
+	scoped_head head = { 0 };
+	int rc = refs_head(gitdir, side, &head, err);
+
+	if (rc < 0 || (rc = shadow_index(gitdir, side, &index, err)) < 0)
+		return rc;
+	return deltas_staged(gitdir->shadow, head.id, index, gitdir->digits, deltas, err);
+}
+
+int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
+	g_autoptr(GString) text = g_string_new(NULL);
+	int rc = staging_untouched(gitdir, err);
+
+	*deltas = deltas_new();
+	*mark = NULL;
+	if (rc != 0 || (rc = staged_on(gitdir, SIDE_VIEW, &view, err)) < 0 || !view->len ||
+	    (rc = staged_on(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return MIN(rc, 0);
+	g_autoptr(GHashTable) users = deltas_results(pinned);
+
+	for (guint i = 0; i < view->len; i++) {
+		const struct delta *delta = view->pdata[i];
+		const struct leaf *theirs = g_hash_table_lookup(users, delta->path);
+
+		if (theirs && leaf_equal(theirs, &delta->new))
+			continue;
+		deltas_add(*deltas, delta->path, delta->old, delta->new);
+		g_string_append_printf(text, "%s %s\n", delta->new.id, delta->path);
+	}
+	if (text->len)
+		*mark = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, text->len);
+	return 0;
+}

@@ -1,0 +1,212 @@
+#include "parked.h"
+
+#include "base/path.h"
+#include "changes/merge.h"
+#include "git/draft.h"
+#include "refs.h"
+#include "reverts.h"
+#include "shadow.h"
+
+#define CHECKOUT "\tcheckout: moving from "
+
+static int add_stashes(struct gitdir *gitdir, GString *tips, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
+	int rc = refs_stashes(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0 || (rc = refs_stashes(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return rc;
+	for (guint i = 0; i < view->len; i++)
+		if (!g_ptr_array_find_with_equal_func(pinned, view->pdata[i], g_str_equal, NULL))
+			g_string_append_printf(tips, "%s\n", (char *)view->pdata[i]);
+	return 0;
+}
+
+static int add_branches(struct gitdir *gitdir, GString *tips, struct ws_error *err)
+{
+	g_autoptr(GHashTable) view = NULL, pinned = NULL;
+	scoped_head head = { 0 };
+	GHashTableIter iter;
+	char *name, *id;
+	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
+	    (rc = refs_head(gitdir, SIDE_VIEW, &head, err)) < 0)
+		return rc;
+	g_hash_table_iter_init(&iter, view);
+	while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&id))
+		if ((g_str_has_prefix(name, "refs/heads/") ||
+		     g_str_has_prefix(name, "refs/tags/")) &&
+		    g_strcmp0(id, head.id) && g_strcmp0(id, g_hash_table_lookup(pinned, name)))
+			g_string_append_printf(tips, "%s\n", id);
+	return 0;
+}
+
+/* The commits that the sandbox made on a detached HEAD and then left. Only the reflog has them. */
+static int add_detached(struct gitdir *gitdir, GString *tips, struct ws_error *err)
+{
+	const char *dir = gitdir->repo->dir;
+	g_autofree char *path = path_join(dir, "logs/HEAD");
+	g_autoptr(GBytes) view = NULL, pinned = NULL;
+
+	if (!scan_find(gitdir->scan, path))
+		return 0;
+	int rc = gitdir_read(gitdir, SIDE_VIEW, dir, "logs/HEAD", &view, err)
+			 ?: gitdir_read(gitdir, SIDE_PINNED, dir, "logs/HEAD", &pinned, err);
+
+	if (rc < 0 || !view)
+		return rc;
+	g_auto(GStrv) lines = g_strsplit_set(g_bytes_get_data(view, NULL) ?: "", "\n", 0);
+	const char *users = pinned ? g_bytes_get_data(pinned, NULL) ?: "" : "";
+
+	for (guint i = 1; lines[0] && lines[i]; i++) {
+		const char *step = strstr(lines[i], CHECKOUT);
+		const char *from = step ? step + strlen(CHECKOUT) : "";
+
+		if (is_object_id(from, gitdir->digits) && strstr(lines[i - 1], "\tcommit") &&
+		    !strstr(users, lines[i - 1]))
+			g_string_append_printf(tips, "%.*s\n", (int)gitdir->digits, from);
+	}
+	return 0;
+}
+
+/* The paths that the commits which were put aside touch. *paths stays NULL if there are none. */
+static int list_aside(struct gitdir *gitdir, GPtrArray **paths, struct ws_error *err)
+{
+	g_autoptr(GString) revisions = g_string_new(NULL);
+	const struct git_call call = {
+		.args = GIT_ARGS("log", "--format=", "--name-only", "-z", "--no-renames",
+				 "--diff-merges=first-parent", "--ignore-missing", "--stdin"),
+		.text = revisions,
+	};
+	const struct git_repo *shadow;
+	int rc = add_detached(gitdir, revisions, err);
+
+	if (rc >= 0 && refs_touched(gitdir))
+		rc = add_stashes(gitdir, revisions, err) ?: add_branches(gitdir, revisions, err);
+	if (rc < 0 || !revisions->len)
+		return rc;
+	for (enum side side = 0; side < SIDES; side++) {
+		scoped_head head = { 0 };
+
+		if ((rc = refs_head(gitdir, side, &head, err)) < 0)
+			return rc;
+		if (head.id)
+			g_string_append_printf(revisions, "^%s\n", head.id);
+	}
+	return shadow_open(gitdir, &shadow, err) ?: git_run_fields(shadow, &call, paths, err);
+}
+
+/* Whether the view has the edit from committed to the base, besides edits of its own. */
+static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
+			  const struct blob *view)
+{
+	struct store *store = gitdir->scan->store;
+	g_autoptr(GPtrArray) ids = g_ptr_array_new(), committed = NULL;
+	g_autoptr(GBytes) users = NULL, now = NULL, merged = NULL;
+
+	/* The user's edit is to have added or removed the file. */
+	if (!base->like.mode || !base->leaf.mode || !view->leaf.mode)
+		return !base->leaf.mode == !view->leaf.mode;
+	if (base->leaf.mode != base->like.mode && base->leaf.mode != view->leaf.mode)
+		return false;
+	g_ptr_array_add(ids, (char *)base->like.id);
+	return objects_read(gitdir->repo, ids, &committed, NULL) == 0 &&
+	       version_read(store, base->version, &users) == 0 &&
+	       version_read(store, view->version, &now) == 0 &&
+	       merge_text(committed->pdata[0], users, now, FAVOR_NONE, &merged) == MERGE_CLEAN &&
+	       g_bytes_equal(merged, now);
+}
+
+static enum parked judge(const struct gitdir *gitdir, const struct blob *base,
+			 const struct blob *view)
+{
+	if (leaf_equal(&base->leaf, &base->like))
+		return NOT_PARKED;
+	if (leaf_equal(&view->leaf, &view->like))
+		return PARKED_ALONE;
+	return view_has_edit(gitdir, base, view) ? NOT_PARKED : PARKED_EDITED;
+}
+
+/* Whether git can be asked about it, and the user has not since made the same change. */
+static bool is_at_stake(const struct scan *scan, const struct touch *touch)
+{
+	struct version real;
+
+	return version_holes(scan->store, &touch->old) <= HOLES_MAX &&
+	       version_holes(scan->store, &touch->new) <= HOLES_MAX &&
+	       version_of_real(&real, touch->path, scan->strings) == 0 &&
+	       !versions_agree(scan->store, &real, &touch->new);
+}
+
+static void add_blob(GArray *blobs, const char *path, const struct version *version,
+		     struct leaf committed)
+{
+	static const struct version absent;
+	struct blob blob = { path, version_has_content(version) ? version : &absent,
+			     .like = committed };
+
+	g_array_append_val(blobs, blob);
+}
+
+static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *err)
+{
+	g_autoptr(GArray) bases = g_array_new(false, true, sizeof(struct blob));
+	g_autoptr(GArray) views = g_array_new(false, true, sizeof(struct blob));
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) aside = NULL, paths = g_ptr_array_new();
+	scoped_head real = { 0 };
+
+	/* A damaged git directory must not hold up the files. What they destroy is still named. */
+	if (list_aside(gitdir, &aside, NULL) < 0 || !aside)
+		return 0;
+	int rc = refs_head(gitdir, SIDE_REAL, &real, err);
+
+	if (rc < 0)
+		return rc;
+	for (guint i = 0; i < aside->len; i++) {
+		const struct touch *touch = gitdir_pending(gitdir, aside->pdata[i]);
+
+		if (touch && g_hash_table_add(seen, (void *)touch) &&
+		    is_at_stake(gitdir->scan, touch))
+			g_ptr_array_add(paths, aside->pdata[i]);
+	}
+	scoped(draft) committed = draft_new(gitdir->repo, real.id, gitdir->digits);
+
+	if (!paths->len || (rc = draft_load(committed, paths, err)) < 0)
+		return rc;
+	for (guint i = 0; i < paths->len; i++) {
+		const char *path = paths->pdata[i];
+		const struct touch *touch = gitdir_pending(gitdir, path);
+
+		add_blob(bases, path, &touch->old, draft_get(committed, path));
+		add_blob(views, path, &touch->new, draft_get(committed, path));
+	}
+	rc = reverts_hash(gitdir, bases, err) ?: reverts_hash(gitdir, views, err);
+	for (guint i = 0; rc >= 0 && i < paths->len; i++)
+		g_hash_table_insert(
+			parked, path_join(gitdir->repo->top, paths->pdata[i]),
+			GINT_TO_POINTER(judge(gitdir, &g_array_index(bases, struct blob, i),
+					      &g_array_index(views, struct blob, i))));
+	return rc;
+}
+
+int parked_find(const struct changes *changes, GHashTable **out, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	int rc = 0;
+
+	*out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; rc >= 0 && changes->list->len && i < pinned->len; i++)
+		rc = find_in(pinned->pdata[i], *out, err);
+	return MIN(rc, 0);
+}
+
+enum parked parked_state(GHashTable *parked, const struct change *change)
+{
+	enum parked to = GPOINTER_TO_INT(g_hash_table_lookup(parked, change->path));
+	enum parked from =
+		GPOINTER_TO_INT(g_hash_table_lookup(parked, change->old_path ?: change->path));
+
+	return to == from ? to : PARKED_EDITED;
+}

@@ -1,0 +1,252 @@
+#include "shadow.h"
+
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+
+#include <stdio.h>
+
+static int write_text(const char *dir, const char *name, const char *text, struct ws_error *err)
+{
+	g_autofree char *path = path_join(dir, name);
+	g_autofree char *parent = path_parent(path);
+	int rc = dirs_make(parent, NULL) ?: write_file(path, text, strlen(text));
+
+	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", path) : 0;
+}
+
+/* A link to the stored bytes where they have a name, since a pack may be huge. */
+static int lend_to(const char *path, int source)
+{
+	g_autofree char *name = g_file_read_link(fd_path(source).text, NULL);
+	struct stat st;
+
+	if (name && fstat(source, &st) == 0 && st.st_nlink)
+		return symlink(name, path) < 0 ? -errno : 0;
+	return copy_to_new(path, 0666, source);
+}
+
+/* Makes from/name, if that side has it, readable as path. */
+static int lend(const struct gitdir *gitdir, enum side side, const char *from, const char *name,
+		const char *path, struct ws_error *err)
+{
+	g_autofree char *parent = path_parent(path);
+	scoped_fd source = gitdir_open(gitdir, side, from, name);
+
+	if (real_is_missing(source) || source == -ESTALE)
+		return 0;
+	int rc = source < 0 ? source : dirs_make(parent, NULL);
+
+	if (rc >= 0)
+		rc = lend_to(path, source);
+	if (rc < 0 && rc != -EEXIST)
+		return ws_fail(err, rc, "cannot read '%s/%s' in the workspace", from, name);
+	return 0;
+}
+
+/* The layer has links to thousands of real objects, which the shadow borrows anyway. */
+static bool is_real_object(const struct touch *touch, const char *name)
+{
+	return g_str_has_prefix(name, "objects/") && !g_str_has_prefix(name, "objects/pack/") &&
+	       touch->new.content &&
+	       touch->new.content == touch->old.content &&access(touch->path, F_OK) == 0;
+}
+
+/* Lends each file of the layer below from/within whose path from there matches pattern. */
+static int lend_matching(const struct gitdir *gitdir, enum side side, const char *from,
+			 const char *within, const char *pattern, const char *to,
+			 struct ws_error *err)
+{
+	g_autoptr(GRegex) regex =
+		g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, from, within);
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		const char *name = path_below(touch->path, from);
+		g_autofree char *path = path_join(to, name);
+
+		if (!is_real_object(touch, name) && g_regex_match(regex, name, 0, NULL))
+			rc = lend(gitdir, side, from, name, path, err);
+	}
+	return rc;
+}
+
+/* An empty git directory, which git reads with no configuration but this. */
+static int make_repo(struct gitdir *gitdir, const char *name, const char *extensions,
+		     struct git_repo **out, struct ws_error *err)
+{
+	const char *scratch = gitdir_scratch(gitdir, err);
+
+	if (!scratch)
+		return -EIO;
+	g_autofree char *dir = path_join(scratch, name);
+	g_autofree char *config = g_strdup_printf(
+		"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = %s\n%s",
+		gitdir->digits == SHA256_DIGITS ? "sha256" : "sha1", extensions);
+	int rc = write_text(dir, "config", config, err);
+
+	if (rc < 0 || (rc = write_text(dir, "HEAD", "ref: refs/heads/none\n", err)) < 0 ||
+	    (rc = write_text(dir, "refs/.keep", "", err)) < 0 ||
+	    (rc = write_text(dir, "objects/info/alternates", "", err)) < 0)
+		return rc;
+	*out = git_repo_new(dir, dir);
+	git_repo_setenv(*out, "GIT_CONFIG_GLOBAL", "/dev/null");
+	git_repo_setenv(*out, "GIT_CONFIG_NOSYSTEM", "1");
+	return 0;
+}
+
+int shadow_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
+{
+	g_autoptr(GString) checked = g_string_new(NULL);
+	g_autoptr(GBytes) list = NULL;
+	int rc = gitdir_read(gitdir, SIDE_VIEW, gitdir->repo->common_dir, "shallow", &list, err);
+
+	if (rc < 0 || !list)
+		return rc;
+	g_auto(GStrv) lines = g_strsplit_set(g_bytes_get_data(list, NULL) ?: "", "\n", 0);
+
+	for (char **line = lines; *line; line++)
+		if (is_object_id(*line, gitdir->digits))
+			g_string_append_printf(checked, "%.*s\n", (int)gitdir->digits, *line);
+	return checked->len ? write_text(dir, "shallow", checked->str, err) : 0;
+}
+
+static int fill(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
+{
+	const char *common = gitdir->repo->common_dir;
+	g_autofree char *objects = path_join(common, "objects");
+	g_autofree char *escaped = g_strescape(objects, NULL);
+	g_autofree char *line = g_strdup_printf("\"%s\"\n", escaped);
+	int rc = shadow_copy_shallow(gitdir, dir, err);
+
+	if (rc >= 0 && gitdir_is_pinned(gitdir->scan, gitdir->repo->dir))
+		rc = write_text(dir, "objects/info/alternates", line, err);
+	if (rc < 0)
+		return rc;
+	return lend_matching(gitdir, SIDE_VIEW, common, "objects",
+			     "^objects/([0-9a-f]{2}/[0-9a-f]{38,62}|"
+			     "pack/[a-z]{1,9}-[0-9a-f]{40,64}\\.(pack|idx))$",
+			     dir, err);
+}
+
+int shadow_open(struct gitdir *gitdir, const struct git_repo **shadow, struct ws_error *err)
+{
+	if (!gitdir->shadow) {
+		scoped(git_repo) repo = NULL;
+		int rc = make_repo(gitdir, "shadow", "", &repo, err);
+
+		if (rc < 0 || (rc = fill(gitdir, repo->dir, err)) < 0)
+			return rc;
+		gitdir->shadow = g_steal_pointer(&repo);
+	}
+	*shadow = gitdir->shadow;
+	return 0;
+}
+
+int shadow_index(struct gitdir *gitdir, enum side side, char **path, struct ws_error *err)
+{
+	const char *from = gitdir->repo->dir;
+	const struct git_repo *shadow;
+	int rc = shadow_open(gitdir, &shadow, err);
+
+	if (rc < 0)
+		return rc;
+	*path = g_strdup_printf("%s/index-%d", shadow->dir, side);
+	rc = lend_matching(gitdir, side, from, "", "^sharedindex\\.[0-9a-f]{40,64}$", shadow->dir,
+			   err);
+	return rc < 0 ? rc : lend(gitdir, side, from, "index", *path, err);
+}
+
+/* The list names files, so it is written anew with only the harmless names. */
+static int lend_tables(const struct gitdir *gitdir, enum side side, const char *from,
+		       const char *to, struct ws_error *err)
+{
+	g_autoptr(GString) checked = g_string_new(NULL);
+	g_autoptr(GBytes) list = NULL;
+	int rc = gitdir_read(gitdir, side, from, "reftable/tables.list", &list, err);
+	g_auto(GStrv) lines =
+		g_strsplit_set(list ? g_bytes_get_data(list, NULL) ?: "" : "", "\n", 0);
+
+	for (char **line = lines; rc >= 0 && *line; line++) {
+		g_autofree char *name = g_strconcat("reftable/", *line, NULL);
+		g_autofree char *path = path_join(to, name);
+
+		if (!g_regex_match_simple("^[0-9a-fx-]{1,99}\\.(ref|log)$", *line, G_REGEX_RAW, 0))
+			continue;
+		g_string_append_printf(checked, "%s\n", *line);
+		rc = lend(gitdir, side, from, name, path, err);
+	}
+	return rc < 0 ? rc : write_text(to, "reftable/tables.list", checked->str, err);
+}
+
+int shadow_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out,
+		    struct ws_error *err)
+{
+	const struct git_repo *repo = gitdir->repo, *shadow;
+	g_autofree char *name = g_strdup_printf("refs-%d", side);
+	int rc = shadow_open(gitdir, &shadow, err);
+
+	if (rc < 0 || (rc = make_repo(gitdir, name, "refstorage = reftable\n", out, err)) < 0)
+		return rc;
+	g_autofree char *objects = path_join(shadow->dir, "objects");
+
+	git_repo_setenv(*out, "GIT_OBJECT_DIRECTORY", objects);
+	rc = lend_tables(gitdir, side, repo->common_dir, (*out)->dir, err);
+	if (rc < 0 || !strcmp(repo->dir, repo->common_dir))
+		return rc;
+
+	/* A linked work tree has its HEAD in tables of its own. */
+	g_free((*out)->dir);
+	(*out)->dir = path_join((*out)->common_dir, "worktrees/linked");
+	if ((rc = write_text((*out)->dir, "commondir", "../..\n", err)) < 0 ||
+	    (rc = write_text((*out)->dir, "HEAD", "ref: refs/heads/none\n", err)) < 0)
+		return rc;
+	return lend_tables(gitdir, side, repo->dir, (*out)->dir, err);
+}
+
+static int copy_lfs_object(const struct gitdir *gitdir, const struct touch *touch, const char *dir)
+{
+	const char *id = path_name(touch->path);
+	g_autofree char *parent = g_strdup_printf("%s/lfs/objects/%.2s/%.2s", dir, id, id + 2);
+	g_autofree char *path = path_join(parent, id);
+	g_autofree char *partial = g_strconcat(path, ".cowfs", NULL);
+
+	if (g_file_test(path, G_FILE_TEST_EXISTS))
+		return 0;
+	if (version_holes(gitdir->scan->store, &touch->new) > HOLES_MAX)
+		return -EFBIG;
+	if (g_mkdir_with_parents(parent, 0777) < 0)
+		return -errno;
+	scoped_fd source = version_open(gitdir->scan->store, &touch->new);
+
+	unlink(partial);
+	int rc = source < 0 ? source : copy_to_new(partial, 0666, source);
+
+	if (rc >= 0 && file_has_sha256(partial, id) && rename(partial, path) < 0)
+		rc = -errno;
+	unlink(partial);
+	return rc;
+}
+
+int shadow_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) touches =
+		touches_below(gitdir->scan, gitdir->repo->common_dir, "lfs/objects");
+
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		const char *id = path_name(touch->path);
+
+		if (!S_ISREG(touch->new.mode) || !is_object_id(id, SHA256_DIGITS) ||
+		    id[SHA256_DIGITS])
+			continue;
+		int rc = copy_lfs_object(gitdir, touch, dir);
+
+		if (rc < 0)
+			return ws_fail(err, rc, "cannot copy the Git LFS object %s to '%s'", id,
+				       dir);
+	}
+	return 0;
+}

@@ -1,0 +1,455 @@
+#include "inner.h"
+
+#include "base/path.h"
+#include "branch.h"
+#include "busy.h"
+#include "carry.h"
+#include "created.h"
+#include "index.h"
+#include "linked.h"
+#include "own.h"
+#include "reverts.h"
+#include "session/edit.h"
+#include "session/mount.h"
+#include "store/checkpoints.h"
+
+#define DROPPED_SHOWN 10
+
+struct unpinning {
+	const struct scan *scan;
+	GHashTable *marks;
+	bool mounted;
+	GPtrArray *unpinned; /* git directories */
+	GPtrArray *arrived;  /* struct gitdir, made inside and now real */
+	GPtrArray *reverts;  /* struct touch */
+	GPtrArray *carries;  /* struct carry, of each arrived in turn, and then of the unpinned */
+	GPtrArray *dropped;  /* the sentences of all of them */
+	int64_t checkpoint;  /* that has what is dropped */
+	struct linked *linked;
+	bool is_unasked; /* no verb is there to tell the user anything */
+};
+
+static bool layer_has(struct layer *layer, const char *dir, const char *name)
+{
+	g_autofree char *path = path_join(dir, name);
+	struct version version;
+
+	return layer_view(layer, path, &version) == 0 && version.mode && version.node;
+}
+
+static int holds_refs(struct gitdir *gitdir, GHashTable *marks, bool is_unasked,
+		      struct ws_error *err)
+{
+	scoped_own_refs own = { 0 };
+	scoped_head view = { 0 };
+	scoped_head pinned = { 0 };
+	scoped_head real = { 0 };
+	int rc = own_refs(gitdir, marks, &own, err);
+
+	if (rc < 0 || (rc = refs_head(gitdir, SIDE_VIEW, &view, err)) < 0 ||
+	    (rc = refs_head(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
+	    (rc = refs_head(gitdir, SIDE_REAL, &real, err)) < 0)
+		return rc;
+	if (own.commits->len || own.side_commits || own.stashes)
+		return 1;
+	/* A switch of branch, or a name that cannot be carried, lasts while it hides no commit. */
+	bool wandered = (own.new_names && gitdir_uses_reftable(gitdir->repo)) || !view.id ||
+			g_strcmp0(view.ref, pinned.ref);
+
+	if (is_unasked)
+		return wandered || g_strcmp0(view.id, pinned.id);
+	return wandered && !g_strcmp0(pinned.id, real.id) && !g_strcmp0(pinned.ref, real.ref);
+}
+
+/* Returns 1 if the pin has to stay. */
+static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
+		      struct ws_error *err)
+{
+	g_autoptr(GPtrArray) staged = NULL;
+	g_autofree char *mark = NULL;
+	int rc = busy_in_gitdir(gitdir, unpinning->mounted);
+
+	if (rc == 0 && refs_touched(gitdir))
+		rc = holds_refs(gitdir, unpinning->marks, unpinning->is_unasked, err);
+	if (rc == 0)
+		rc = index_holds_work(gitdir);
+	if (rc != 0 || (rc = own_staged(gitdir, &staged, &mark, err)) < 0 || !mark)
+		return rc;
+	return g_hash_table_contains(unpinning->marks, mark) ? own_outstanding(gitdir, staged, err)
+							     : 1;
+}
+
+static void add_carry(struct unpinning *unpinning, struct carry *carry)
+{
+	g_ptr_array_extend(unpinning->dropped, carry->dropped, NULL, NULL);
+	g_ptr_array_add(unpinning->carries, carry);
+}
+
+/* Work trees share their objects and refs, so they are unpinned together or not at all. */
+static int choose_repository(struct unpinning *unpinning, const GPtrArray *work_trees,
+			     struct ws_error *err)
+{
+	char *dir = ((struct gitdir *)work_trees->pdata[0])->repo->common_dir;
+	scoped(carry) carry = carry_new();
+	bool has_head = false;
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < work_trees->len; i++) {
+		struct gitdir *gitdir = work_trees->pdata[i];
+
+		if (!gitdir_has_head(gitdir->scan, gitdir->repo->dir))
+			continue;
+		has_head = true;
+		rc = holds_work(gitdir, unpinning, err);
+		if (rc == 0)
+			rc = reverts_find(gitdir, unpinning->reverts, err);
+	}
+	if (rc == 0)
+		rc = carry_add_pinned(carry, work_trees, unpinning->marks, err);
+	if (rc != 0 || !(has_head || carry->is_stale))
+		return MIN(rc, 0);
+	if (unpinning->is_unasked && carry->dropped->len)
+		return 0;
+	linked_add(unpinning->linked, work_trees->pdata[0], carry);
+	g_ptr_array_add(unpinning->unpinned, dir);
+	add_carry(unpinning, g_steal_pointer(&carry));
+	return 0;
+}
+
+static int choose_pinned(struct unpinning *unpinning, const GPtrArray *pinned, struct ws_error *err)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	int failure = 0;
+
+	for (guint i = 0; i < pinned->len; i++) {
+		char *dir = ((struct gitdir *)pinned->pdata[i])->repo->common_dir;
+		g_autoptr(GPtrArray) work_trees = g_ptr_array_new();
+
+		if (!g_hash_table_add(seen, dir))
+			continue;
+		for (guint k = i; k < pinned->len; k++)
+			if (!strcmp(((struct gitdir *)pinned->pdata[k])->repo->common_dir, dir))
+				g_ptr_array_add(work_trees, pinned->pdata[k]);
+		failure = choose_repository(unpinning, work_trees, err) ?: failure;
+	}
+	return failure;
+}
+
+static void choose_arrived(struct unpinning *unpinning, const GPtrArray *created)
+{
+	for (guint i = 0; g_hash_table_size(unpinning->marks) && i < created->len; i++) {
+		struct gitdir *gitdir = created->pdata[i];
+		scoped(git_repo) real = git_repo_find(gitdir->repo->top);
+		scoped(carry) carry = carry_new();
+		g_autofree char *mark = NULL;
+
+		if (!real || strcmp(real->top, gitdir->repo->top) ||
+		    created_mark(gitdir, &mark, NULL) < 0 ||
+		    !g_hash_table_contains(unpinning->marks, mark) ||
+		    busy_in_gitdir(gitdir, unpinning->mounted) ||
+		    carry_add_arrived(carry, gitdir, real, NULL) < 0)
+			continue;
+		g_ptr_array_add(unpinning->arrived, gitdir);
+		add_carry(unpinning, g_steal_pointer(&carry));
+	}
+}
+
+static bool any_pending(const struct scan *scan, const char *dir)
+{
+	g_autoptr(GPtrArray) touches = touches_below(scan, dir, "");
+
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+
+		if (touch->old.mode != touch->new.mode || touch_differs(scan, touch))
+			return true;
+	}
+	return false;
+}
+
+/* In a bare repository, such as a test's fixture, each changed file is pending work. */
+static void choose_plain(struct unpinning *unpinning, struct ws_workspace *ws,
+			 const GPtrArray *dirs)
+{
+	for (guint i = 0; i < dirs->len; i++)
+		if (gitdir_is_plain(ws, dirs->pdata[i]) &&
+		    gitdir_has_head(unpinning->scan, dirs->pdata[i]) &&
+		    !any_pending(unpinning->scan, dirs->pdata[i]))
+			g_ptr_array_add(unpinning->unpinned, dirs->pdata[i]);
+}
+
+/* Whether a name in a git directory goes back to the real one. inside is its path from there. */
+static bool follows(const struct scan *scan, const char *path, const char *inside)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
+	const struct touch *touch = scan_find(scan, path);
+	struct version real;
+
+	if (!touch || gitdir_part(inside) == PART_STATE)
+		return true;
+	/* The user's refs need the packs and work trees that a gc inside has deleted. */
+	if (!touch->new.mode)
+		return path_within(inside, "objects") || path_within(inside, "worktrees");
+	if (S_ISDIR(touch->new.mode))
+		return false;
+	return !touch_differs(scan, touch) || (version_of_real(&real, path, strings) == 0 &&
+					       versions_agree(scan->store, &touch->new, &real));
+}
+
+/* Drops the state. What else the sandbox has made stays, and the real files show beside it. */
+static int drop_pin(struct layer *layer, const struct unpinning *unpinning, const char *top)
+{
+	const struct scan *scan = unpinning->scan;
+	g_autoptr(GPtrArray) dirs = g_ptr_array_new_with_free_func(g_free);
+	int rc = 0;
+
+	g_ptr_array_add(dirs, g_strdup(top));
+	for (guint i = 0; rc >= 0 && i < dirs->len; i++) {
+		g_autoptr(GPtrArray) names = NULL;
+
+		rc = layer_join_real(layer, dirs->pdata[i])
+			     ?: layer_names(layer, dirs->pdata[i], &names);
+		for (guint k = 0; rc == 0 && k < names->len; k++) {
+			g_autofree char *path = path_join(dirs->pdata[i], names->pdata[k]);
+			const char *inside = path_below(path, top);
+
+			if (gitdir_part(inside) == PART_APART ||
+			    linked_stays(unpinning->linked, path))
+				continue;
+			if (follows(scan, path, inside))
+				rc = layer_follow(layer, path);
+			else if (S_ISDIR(scan_find(scan, path)->new.mode) &&
+				 !S_ISREG(path_mode(path)))
+				g_ptr_array_add(dirs, g_steal_pointer(&path));
+		}
+	}
+	return rc;
+}
+
+/* Hooks that the sandbox wrote did not arrive, so they stay pending. */
+static bool stays_behind(const struct touch *touch, const char *inside, const struct carry *carry)
+{
+	if (!version_has_content(&touch->new))
+		return false;
+	if (path_within(inside, "objects") && !carry->needs_objects)
+		return false;
+	if (path_within(inside, "hooks"))
+		return !g_str_has_suffix(inside, ".sample");
+	return gitdir_part(inside) == PART_DATA;
+}
+
+/* The arrived directory is always the .git, also where the sandbox's was only named in that. */
+static int drop_arrived(struct layer *layer, const struct gitdir *gitdir, const struct carry *carry)
+{
+	const char *dir = gitdir->repo->dir;
+	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, dir, "");
+	g_autofree char *entry = path_join(gitdir->repo->top, ".git");
+	int rc = layer_follow(layer, entry);
+
+	if (rc >= 0 && strcmp(entry, dir))
+		rc = layer_follow(layer, dir);
+	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		g_autofree char *path = path_rebase(touch->path, dir, entry);
+		g_autofree char *parent = path_parent(path);
+		struct version real;
+
+		if (!stays_behind(touch, path_below(touch->path, dir), carry) ||
+		    (rc = layer_view(layer, path, &real)) < 0 ||
+		    versions_agree(gitdir->scan->store, &touch->new, &real))
+			continue;
+		rc = layer_put(layer, path, &touch->new) ?: layer_join_real(layer, parent);
+	}
+	return rc;
+}
+
+static int drop_chosen(struct ws_workspace *ws, int64_t generation, void *context,
+		       struct ws_error *err G_GNUC_UNUSED)
+{
+	struct unpinning *unpinning = context;
+	scoped(layer) layer = layer_open(ws->store, unpinning->scan->policy);
+
+	if (unpinning->dropped->len)
+		unpinning->checkpoint =
+			checkpoint_insert(ws->store, generation - 1, CHECKPOINT_EDIT, NULL);
+	int rc = (int)MIN(unpinning->checkpoint, 0) ?: reverts_note(ws->store, unpinning->reverts);
+
+	for (guint i = 0; rc >= 0 && i < unpinning->unpinned->len; i++)
+		rc = drop_pin(layer, unpinning, unpinning->unpinned->pdata[i]);
+	for (guint i = 0; rc >= 0 && i < unpinning->arrived->len; i++)
+		rc = drop_arrived(layer, unpinning->arrived->pdata[i],
+				  unpinning->carries->pdata[i]);
+	for (guint i = 0; rc >= 0 && i < unpinning->carries->len; i++)
+		rc = carry_put(unpinning->carries->pdata[i], layer);
+	return rc < 0 ? rc : linked_put(unpinning->linked, layer);
+}
+
+static void name_dropped(const struct unpinning *unpinning, GPtrArray *warnings)
+{
+	const GPtrArray *dropped = unpinning->dropped;
+
+	for (guint i = 0; i < MIN(dropped->len, DROPPED_SHOWN); i++)
+		g_ptr_array_add(warnings, g_strdup(dropped->pdata[i]));
+	if (dropped->len > DROPPED_SHOWN)
+		g_ptr_array_add(warnings, g_strdup_printf("and %u more like these",
+							  dropped->len - DROPPED_SHOWN));
+	g_ptr_array_add(warnings, g_strdup_printf("'cowfs rollback %" G_GINT64_FORMAT
+						  "' returns to the sandbox's git as it was",
+						  unpinning->checkpoint));
+}
+
+static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bool mounted,
+			bool is_unasked, GPtrArray *warnings, struct ws_error *err)
+{
+	g_autoptr(GHashTable) marks = NULL;
+	scoped(scan) scan = NULL;
+	int rc = scan_layer(&scan, ws->store, policy, GENERATION_NOW, err);
+
+	if (rc < 0 || (rc = own_load_marks(ws->store, &marks, err)) < 0)
+		return rc;
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan), created = created_list(ws, scan);
+	g_autoptr(GPtrArray) unpinned = g_ptr_array_new(), arrived = g_ptr_array_new();
+	g_autoptr(GPtrArray) reverts = g_ptr_array_new(), candidates = gitdir_candidates(ws->store);
+	g_autoptr(GPtrArray) carries = g_ptr_array_new_with_free_func((GDestroyNotify)carry_free);
+	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
+	scoped(linked) linked = linked_new();
+	struct unpinning unpinning = { scan,    marks,   mounted, unpinned, arrived,   reverts,
+				       carries, dropped, 0,       linked,   is_unasked };
+
+	if (!is_unasked)
+		choose_arrived(&unpinning, created);
+	/* A git directory that cannot be read stays pinned, and does not hold up the others. */
+	int unread = choose_pinned(&unpinning, pinned, err);
+
+	choose_plain(&unpinning, ws, candidates);
+	if (unpinned->len || arrived->len)
+		rc = ws_edit(ws, drop_chosen, &unpinning, err);
+	if (rc >= 0 && warnings && dropped->len)
+		name_dropped(&unpinning, warnings);
+	return rc < 0 ? rc : unread;
+}
+
+static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy,
+			 const GPtrArray *dirs)
+{
+	scoped(layer) layer = layer_open(ws->store, policy);
+
+	for (guint i = 0; i < dirs->len; i++)
+		if (layer_has(layer, dirs->pdata[i], "HEAD") ||
+		    layer_has(layer, dirs->pdata[i], "refs") ||
+		    layer_has(layer, dirs->pdata[i], "logs"))
+			return true;
+	return false;
+}
+
+static int unpin(struct ws_workspace *ws, bool is_unasked, GPtrArray *warnings,
+		 struct ws_error *err)
+{
+	scoped_activity activity = { 0 };
+	const struct policy *policy;
+
+	if (!ws->dir)
+		return 0;
+	branch_note(ws);
+	g_autoptr(GPtrArray) dirs = gitdir_candidates(ws->store);
+
+	if (!dirs->len)
+		return 0;
+	int rc = ws_policy(ws, &policy, err);
+
+	if (rc < 0 || !any_in_layer(ws, policy, dirs) ||
+	    (rc = ws_activity(ws, &activity, err)) < 0 || (rc = ws_pause(ws, err)) < 0)
+		return rc;
+	if (!activity.mountpoint || !busy_in_mount(activity.mountpoint))
+		rc = unpin_paused(ws, policy, activity.mountpoint != NULL, is_unasked, warnings,
+				  err);
+	else if (is_unasked)
+		rc = -EBUSY;
+	int resumed = ws_resume(ws, rc < 0 ? NULL : err);
+
+	return rc < 0 ? rc : resumed;
+}
+
+int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
+{
+	return unpin(ws, false, warnings, err);
+}
+
+int inner_unpin_unasked(struct ws_workspace *ws, struct ws_error *err)
+{
+	return unpin(ws, true, NULL, err);
+}
+
+struct restoring {
+	const struct scan *scan;
+	const GPtrArray *paths;
+};
+
+/* A file that outlasted the pin may have been written since. */
+static bool has_outlasted(struct layer *layer, const char *path)
+{
+	struct version now;
+
+	return layer_view(layer, path, &now) == 0 && now.node && !S_ISDIR(now.mode);
+}
+
+/* A ref that the sandbox had packed would be hidden by the loose one that the apply wrote. */
+static int restore_refs(struct ws_workspace *ws, struct layer *layer, const struct scan *scan,
+			const char *dir)
+{
+	scoped(gitdir) gitdir = gitdir_new(ws, scan, git_repo_of_dir(dir));
+	scoped(carry) carry = carry_new();
+
+	return carry_add_forced(carry, gitdir, NULL) < 0 ? 0 : carry_put(carry, layer);
+}
+
+static int restore_path(struct ws_workspace *ws, struct layer *layer, const struct scan *scan,
+			const char *path)
+{
+	g_autoptr(GPtrArray) touches = touches_below(scan, path, "");
+	bool was_created = touches->len && !((struct touch *)touches->pdata[0])->old.mode;
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		const char *inside = path_below(touch->path, path);
+		enum part part = gitdir_part(inside);
+		/* Older releases dropped the sandbox's objects too. */
+		bool is_wanted = part == PART_STATE
+					 ? touch->new.mode || !S_ISDIR(touch->old.mode)
+					 : part == PART_DATA &&version_has_content(&touch->new);
+
+		if (!was_created && (!is_wanted || has_outlasted(layer, touch->path)))
+			continue;
+		rc = layer_put(layer, touch->path, &touch->new);
+		if (rc >= 0)
+			rc = layer_set_base(layer, touch->path, &touch->old);
+	}
+	return rc < 0 || was_created ? rc : restore_refs(ws, layer, scan, path);
+}
+
+static int restore_all(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED, void *context,
+		       struct ws_error *err G_GNUC_UNUSED)
+{
+	const struct restoring *restoring = context;
+	scoped(layer) layer = layer_open(ws->store, restoring->scan->policy);
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < restoring->paths->len; i++)
+		if (!layer_has(layer, restoring->paths->pdata[i], "HEAD"))
+			rc = restore_path(ws, layer, restoring->scan, restoring->paths->pdata[i]);
+	return rc;
+}
+
+int inner_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
+		  struct ws_error *err)
+{
+	scoped(scan) scan = NULL;
+	const struct policy *policy;
+
+	int rc = ws_policy(ws, &policy, err);
+
+	if (rc < 0 || (rc = scan_layer(&scan, ws->store, policy, generation, err)) < 0)
+		return rc;
+	return ws_edit(ws, restore_all, &(struct restoring){ scan, paths }, err);
+}

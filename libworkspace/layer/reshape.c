@@ -1,0 +1,425 @@
+#include "reshape.h"
+
+#include "base/path.h"
+#include "store/rewind.h"
+
+#define NOW GENERATION_NOW
+
+void reshape_forget(struct layer *layer)
+{
+	trail_cut(layer->trail, 1);
+	g_clear_pointer(&layer->aligned, g_free);
+	g_clear_pointer(&layer->unmoved, g_free);
+}
+
+int64_t reshape_adopt(struct layer *layer, const char *origin)
+{
+	scoped_node_row row = { 0 };
+	struct file_info info;
+	int rc = real_stat(origin, &info);
+
+	if (rc < 0)
+		return rc;
+	row = node_row_of_real(origin, &info);
+	row.id = store_counters(layer->store)->next_node++;
+	row.names = 1;
+	if (S_ISLNK(info.mode))
+		rc = real_readlink(origin, &row.target);
+	if (rc == 0)
+		rc = node_put(layer->store, &row);
+	return rc < 0 ? rc : row.id;
+}
+
+int reshape_keep_base(struct layer *layer, const char *path, bool with_content)
+{
+	scoped_base_row base = { 0 };
+	struct version real;
+	int rc = base_get(layer->store, NOW, path, &base);
+
+	if (rc != 0)
+		return MIN(rc, 0);
+	rc = trail_real(layer->trail, path, &real);
+	if (rc == 0 && with_content && real.size <= MERGE_SIZE_MAX)
+		rc = layer_import(layer, &real);
+	if ((rc < 0 && rc != -EACCES) || !real.mode)
+		return rc;
+	return layer_set_base(layer, path, &real);
+}
+
+static int64_t new_directory(struct layer *layer)
+{
+	int64_t now = time_now();
+	struct node_row row = {
+		.id = store_counters(layer->store)->next_node++,
+		.flags = NODE_OWN_ATTRS | NODE_OWN_DATA,
+		.mode = S_IFDIR | 0755,
+		.uid = getuid(),
+		.gid = getgid(),
+		.names = 1,
+		.atime = now,
+		.mtime = now,
+		.ctime = now,
+	};
+	int rc = node_put(layer->store, &row);
+
+	return rc < 0 ? rc : row.id;
+}
+
+/* Gives the trail's step a row, and creates the directory if the view lacks it. */
+static int reach_step(struct layer *layer, guint index)
+{
+	struct step *step = trail_step(layer->trail, index);
+	int64_t parent = trail_step(layer->trail, index - 1)->node, taken = WHITEOUT;
+
+	if (step->node)
+		return 0;
+	g_autofree char *path = trail_path(layer->trail, index);
+	int rc = entry_get(layer->store, NOW, parent, path_name(path), &taken);
+	if (rc < 0 || taken != WHITEOUT)
+		return rc < 0 ? rc : -ENOTDIR;
+
+	int64_t node = step->exists ? reshape_adopt(layer, step->origin) : new_directory(layer);
+	if (node < 0)
+		return (int)node;
+	step->node = node;
+	step->exists = true;
+	return entry_put(layer->store, parent, path_name(path), node);
+}
+
+int reshape_reach(struct layer *layer, const char *dir)
+{
+	int rc = trail_go(layer->trail, dir);
+	guint first = layer->trail->steps->len;
+
+	while (!trail_step(layer->trail, first - 1)->node)
+		first--;
+	for (guint i = first; rc == 0 && i < layer->trail->steps->len; i++)
+		rc = reach_step(layer, i);
+	return rc;
+}
+
+static int collect_entry(const char *name, int64_t node, void *entries)
+{
+	g_hash_table_insert(entries, g_strdup(name), g_memdup2(&node, sizeof(node)));
+	return 0;
+}
+
+/* A table from names to node ids. */
+static int read_entries(struct layer *layer, int64_t dir, GHashTable **entries)
+{
+	*entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return entries_each(layer->store, NOW, dir, collect_entry, *entries);
+}
+
+static int flatten_name(struct layer *layer, const struct node_row *dir, const char *name,
+			const int64_t *entry)
+{
+	g_autofree char *origin = path_join(dir->origin, name);
+	scoped_node_row child = { 0 };
+	struct version real;
+	int rc = entry ? node_get(layer->store, NOW, *entry, &child) : 0;
+
+	/* Only a directory that merely leads to changes covers a real name without a base. */
+	if (rc < 0 || (entry && !(S_ISDIR(child.mode) && g_strcmp0(child.origin, origin) == 0)))
+		return MIN(rc, 0);
+	rc = trail_real(layer->trail, origin, &real);
+	if (rc < 0 || !real.mode)
+		return rc;
+	rc = reshape_keep_base(layer, origin, false);
+	if (rc < 0 || entry)
+		return rc;
+
+	int64_t node = reshape_adopt(layer, origin);
+	return node < 0 ? (int)node : entry_put(layer->store, dir->id, name, node);
+}
+
+static int remove_whiteouts(struct layer *layer, int64_t dir, GHashTable *entries)
+{
+	GHashTableIter each;
+	void *name, *node;
+	int rc = 0;
+
+	g_hash_table_iter_init(&each, entries);
+	while (rc == 0 && g_hash_table_iter_next(&each, &name, &node))
+		if (*(int64_t *)node == WHITEOUT)
+			rc = entry_remove(layer->store, dir, name);
+	return rc;
+}
+
+/* Where the real directory has made the same move, has dir follow it there. Returns 1 if so. */
+static int catch_up(struct layer *layer, struct node_row *dir)
+{
+	g_autofree char *path = NULL;
+	struct file_info real;
+
+	if (real_stat(dir->origin, &real) == 0 && S_ISDIR(real.mode))
+		return 0;
+	int rc = node_path(layer->store, dir->id, &path);
+	if (rc <= 0 || origin_in_effect(dir->origin, path) == dir->origin)
+		return MIN(rc, 0);
+	g_free(dir->origin);
+	dir->origin = g_steal_pointer(&path);
+	reshape_forget(layer);
+	return node_put(layer->store, dir) ?: 1;
+}
+
+int reshape_flatten(struct layer *layer, int64_t node)
+{
+	scoped_node_row dir = { 0 };
+	g_autoptr(GHashTable) entries = NULL;
+	g_autoptr(GPtrArray) names = NULL;
+	int rc = node_get(layer->store, NOW, node, &dir);
+
+	if (rc <= 0 || !node_follows(&dir))
+		return MIN(rc, 0);
+	rc = catch_up(layer, &dir);
+	if (rc != 0)
+		return MIN(rc, 0);
+	rc = real_list(dir.origin, &names);
+	if (rc < 0 && !real_is_missing(rc) && rc != -EACCES)
+		return rc;
+
+	rc = read_entries(layer, node, &entries);
+	for (guint i = 0; rc == 0 && names && i < names->len; i++)
+		rc = flatten_name(layer, &dir, names->pdata[i],
+				  g_hash_table_lookup(entries, names->pdata[i]));
+	if (rc == 0)
+		rc = remove_whiteouts(layer, node, entries);
+	if (rc == 0)
+		rc = reshape_keep_base(layer, dir.origin, false);
+
+	dir.flags |= NODE_OWN_DATA | NODE_OWN_ATTRS;
+	dir.ino = 0; /* The real directory may show again, under its own number. */
+	g_clear_pointer(&dir.origin, g_free);
+	reshape_forget(layer);
+	return rc < 0 ? rc : node_put(layer->store, &dir);
+}
+
+/* Flattens the directory that follows the real one at path, unless it stands there. */
+static int release_one(struct layer *layer, const char *path)
+{
+	g_autoptr(GArray) rows = NULL;
+	int rc = nodes_from(layer->store, path, false, &rows);
+
+	for (guint i = 0; rc == 0 && i < rows->len; i++) {
+		const struct node_row *row = &g_array_index(rows, struct node_row, i);
+
+		if (!S_ISDIR(row->mode) || !node_follows(row))
+			continue;
+		rc = trail_go(layer->trail, path);
+		if (rc == 0 && trail_last(layer->trail)->node != row->id)
+			rc = reshape_flatten(layer, row->id);
+	}
+	return rc;
+}
+
+/* How much of path lies on the way to dir, which may be NULL. */
+static size_t known_length(const char *dir, const char *path)
+{
+	return dir ? path_common(dir, path) : 0;
+}
+
+/* Visits each directory on the way to dir, and dir itself, whose path is longer than known. */
+static int each_on_way(struct layer *layer, const char *dir, size_t known,
+		       int (*visit)(struct layer *layer, const char *path))
+{
+	g_autofree char *prefix = g_strdup(dir);
+	int rc = 0;
+
+	for (char *end = prefix + known; rc == 0 && end[0] && end[1];) {
+		end = strchrnul(end + 1, '/');
+
+		char cut = *end;
+		*end = '\0';
+		rc = visit(layer, prefix);
+		*end = cut;
+	}
+	return rc;
+}
+
+int reshape_stop_moving(struct layer *layer, const char *dir)
+{
+	size_t known = MAX(known_length(layer->aligned, dir), known_length(layer->unmoved, dir));
+	int rc = each_on_way(layer, dir, known, release_one) ?: trail_go(layer->trail, dir);
+
+	for (guint i = trail_steps_to(layer->trail, known); rc == 0 && i < layer->trail->steps->len;
+	     i++) {
+		const struct step *step = trail_step(layer->trail, i);
+
+		if (step->origin && (strlen(step->origin) != step->length ||
+				     strncmp(step->origin, dir, step->length) != 0))
+			rc = reshape_flatten(layer, step->node) ?: trail_go(layer->trail, dir);
+	}
+	g_free(layer->unmoved);
+	layer->unmoved = rc == 0 ? g_strdup(dir) : NULL;
+	return rc;
+}
+
+static int collect_base_name(const struct base_row *row, void *names)
+{
+	g_ptr_array_add(names, g_strdup(path_name(row->path)));
+	return 0;
+}
+
+/* Lets the real directory show through dir, but for what the sandbox deleted from it. */
+static int open_up(struct layer *layer, struct node_row *dir, const char *path)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	int rc = bases_each(layer->store, NOW, path, false, collect_base_name, names);
+
+	for (guint i = 0; rc >= 0 && i < names->len; i++) {
+		int64_t node;
+
+		rc = entry_get(layer->store, NOW, dir->id, names->pdata[i], &node);
+		if (rc == 0)
+			rc = entry_put(layer->store, dir->id, names->pdata[i], WHITEOUT);
+	}
+
+	struct version real;
+	if (rc >= 0)
+		rc = version_of_real(&real, path, layer->strings);
+	if (rc < 0)
+		return rc;
+	g_free(dir->origin);
+	dir->origin = g_strdup(path);
+	dir->flags = real.mode == dir->mode && !dir->xattrs ? 0 : NODE_OWN_ATTRS;
+	rc = layer_set_base(layer, path, dir->flags ? &real : &(struct version){ 0 });
+	return rc < 0 ? rc : node_put(layer->store, dir);
+}
+
+/* The same as reshape_align(), for a directory whose parent is in place. */
+static int align_one(struct layer *layer, const char *path)
+{
+	int rc = release_one(layer, path);
+
+	if (rc == 0)
+		rc = trail_go(layer->trail, path);
+	if (rc < 0 || g_strcmp0(trail_last(layer->trail)->origin, path) == 0)
+		return rc;
+
+	scoped_node_row dir = { 0 };
+	struct file_info real;
+	bool deleted = !trail_last(layer->trail)->exists;
+
+	rc = reshape_reach(layer, path);
+	int64_t node = trail_last(layer->trail)->node;
+	guint depth = layer->trail->steps->len;
+	if (rc == 0)
+		rc = reshape_flatten(layer, node);
+	if (rc == 0)
+		rc = node_get(layer->store, NOW, node, &dir);
+	if (rc < 0)
+		return rc;
+	if (deleted && real_stat(path, &real) == 0)
+		dir.mode = real.mode;
+	trail_cut(layer->trail, depth - 1);
+	return open_up(layer, &dir, path);
+}
+
+int reshape_align(struct layer *layer, const char *dir)
+{
+	size_t known = known_length(layer->aligned, dir);
+	int rc = each_on_way(layer, dir, known, align_one);
+
+	if (known < strlen(dir)) {
+		g_free(layer->aligned);
+		layer->aligned = rc == 0 ? g_strdup(dir) : NULL;
+	}
+	return rc < 0 ? rc : trail_go(layer->trail, dir);
+}
+
+/* Takes one name from a node. A directory's children are added to pending. */
+static int drop_node(struct layer *layer, int64_t node, const char *inside, GArray *pending)
+{
+	g_autoptr(GHashTable) entries = NULL;
+	scoped_node_row row = { 0 };
+	int rc = node_get(layer->store, NOW, node, &row);
+
+	if (rc <= 0)
+		return rc;
+	if (row.names > 1) {
+		row.names--;
+		return node_put(layer->store, &row);
+	}
+	if (!S_ISDIR(row.mode))
+		return node_remove(layer->store, node);
+
+	rc = node_follows(&row) && !(inside && path_within(row.origin, inside))
+		     ? reshape_flatten(layer, node)
+		     : 0;
+	if (rc == 0)
+		rc = read_entries(layer, node, &entries);
+	if (rc < 0)
+		return rc;
+
+	GHashTableIter each;
+	void *name, *child;
+	g_hash_table_iter_init(&each, entries);
+	while (rc == 0 && g_hash_table_iter_next(&each, &name, &child)) {
+		g_array_append_vals(pending, child, 1);
+		rc = entry_remove(layer->store, node, name);
+	}
+	return rc < 0 ? rc : node_remove(layer->store, node);
+}
+
+int reshape_drop(struct layer *layer, int64_t parent, const char *name, const char *inside)
+{
+	g_autoptr(GArray) pending = g_array_new(false, false, sizeof(int64_t));
+	int64_t node;
+	int rc = entry_get(layer->store, NOW, parent, name, &node);
+
+	if (rc <= 0)
+		return rc;
+	rc = entry_remove(layer->store, parent, name);
+	g_array_append_val(pending, node);
+	while (rc == 0 && pending->len > 0) {
+		node = g_array_index(pending, int64_t, pending->len - 1);
+		g_array_set_size(pending, pending->len - 1);
+		if (node != WHITEOUT)
+			rc = drop_node(layer, node, inside, pending);
+	}
+	return rc;
+}
+
+static int stop_at_first(const char *name, int64_t node, void *context)
+{
+	(void)name, (void)node, (void)context;
+	return -ENOTEMPTY;
+}
+
+/* Returns 1 if the last step's row was removed. */
+static int prune_last(struct layer *layer)
+{
+	struct trail *trail = layer->trail;
+	const struct step *step = trail_last(trail);
+	const struct step *parent = trail_step(trail, trail->steps->len - 2);
+	const char *name = path_name(trail->path->str);
+	scoped_node_row row = { 0 };
+
+	if (!step->node || !step->origin || !parent->origin)
+		return 0;
+	g_autofree char *expected = path_join(parent->origin, name);
+	if (strcmp(expected, step->origin) != 0)
+		return 0;
+
+	int rc = entries_each(layer->store, NOW, step->node, stop_at_first, NULL);
+	if (rc == 0)
+		rc = node_get(layer->store, NOW, step->node, &row);
+	if (rc <= 0 || (row.flags & NODE_OWN_ATTRS))
+		return rc == -ENOTEMPTY ? 0 : MIN(rc, 0);
+
+	rc = base_remove(layer->store, step->origin);
+	if (rc == 0)
+		rc = reshape_drop(layer, parent->node, name, step->origin);
+	trail_cut(trail, trail->steps->len - 1);
+	return rc < 0 ? rc : 1;
+}
+
+int reshape_prune(struct layer *layer)
+{
+	int rc = 1;
+
+	while (rc == 1 && layer->trail->steps->len > 1)
+		rc = prune_last(layer);
+	return MIN(rc, 0);
+}

@@ -1,0 +1,78 @@
+#include "channel.h"
+
+#include "wire.h"
+
+#include <pthread.h>
+
+struct channel {
+	pthread_mutex_t lock; /* pairs each question with its answer */
+	int fd;
+	int references;
+};
+
+static int receive_socket(int channel)
+{
+	struct wire_answer answer;
+	struct msghdr *message = wire_prepare(&answer);
+	int fd;
+
+	if (TEMP_FAILURE_RETRY(recvmsg(channel, message, MSG_CMSG_CLOEXEC)) <= 0)
+		return -EPIPE;
+
+	struct cmsghdr *rights = CMSG_FIRSTHDR(message);
+	if (!rights || rights->cmsg_type != SCM_RIGHTS)
+		return answer.code > 0 ? -answer.code : -EMFILE;
+	memcpy(&fd, CMSG_DATA(rights), sizeof(fd));
+	return fd;
+}
+
+struct channel *channel_new(int fd)
+{
+	struct channel *channel = g_new0(struct channel, 1);
+
+	pthread_mutex_init(&channel->lock, NULL);
+	channel->fd = fd;
+	channel->references = 1;
+	return channel;
+}
+
+struct channel *channel_ref(struct channel *channel)
+{
+	g_atomic_int_inc(&channel->references);
+	return channel;
+}
+
+void channel_unref(struct channel *channel)
+{
+	if (!g_atomic_int_dec_and_test(&channel->references))
+		return;
+	pthread_mutex_destroy(&channel->lock);
+	close(channel->fd);
+	g_free(channel);
+}
+
+static int ask(struct channel *channel, int question)
+{
+	ssize_t sent =
+		TEMP_FAILURE_RETRY(send(channel->fd, &question, sizeof(question), MSG_NOSIGNAL));
+
+	return sent < 0 ? -EPIPE : 0;
+}
+
+int channel_socket(struct channel *channel, int family)
+{
+	if (!channel)
+		return wire_socket(family);
+
+	pthread_mutex_lock(&channel->lock);
+	int rc = ask(channel, family);
+	if (rc == 0)
+		rc = receive_socket(channel->fd);
+	pthread_mutex_unlock(&channel->lock);
+	return rc;
+}
+
+int channel_release(struct channel *channel)
+{
+	return ask(channel, WIRE_RELEASE);
+}

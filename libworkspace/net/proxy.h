@@ -1,0 +1,7 @@
+#pragma once
+
+#include "gate.h"
+#include "stream.h"
+
+/* Serves one connection to the HTTP proxy, to its end: a tunnel, or a single request. */
+void proxy_serve(struct gate *gate, struct stream *client);

@@ -1,0 +1,126 @@
+#include "stream.h"
+
+#include "base/io.h"
+#include "http.h"
+
+#include <inttypes.h>
+
+struct stream *stream_new(int fd)
+{
+	struct stream *stream = g_new(struct stream, 1);
+
+	stream->fd = fd;
+	stream->start = stream->end = 0;
+	return stream;
+}
+
+void stream_free(struct stream *stream)
+{
+	close_fd(&stream->fd);
+	g_free(stream);
+}
+
+int send_text(int socket, const char *text)
+{
+	return write_all(socket, text, strlen(text));
+}
+
+/* Returns how many bytes are ready, which is never none. */
+static ssize_t fill(struct stream *stream)
+{
+	if (stream->start == stream->end) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			read(stream->fd, stream->buffer, sizeof(stream->buffer)));
+
+		if (got <= 0)
+			return got < 0 ? -errno : -ENODATA;
+		stream->start = 0;
+		stream->end = got;
+	}
+	return (ssize_t)(stream->end - stream->start);
+}
+
+/* Appends a line with its end. Returns 1 if there is nothing else on it. */
+static int read_line(struct stream *stream, GString *text)
+{
+	size_t before = text->len;
+
+	for (const char *end = NULL; !end;) {
+		ssize_t size = fill(stream);
+		const char *data = stream->buffer + stream->start;
+
+		if (size < 0)
+			return size;
+		if ((end = memchr(data, '\n', size)))
+			size = end + 1 - data;
+		if (text->len + size > sizeof(stream->buffer))
+			return -EMSGSIZE;
+		g_string_append_len(text, data, size);
+		stream->start += size;
+	}
+	return !strcmp(text->str + before, "\r\n") || !strcmp(text->str + before, "\n");
+}
+
+int stream_read_head(struct stream *stream, GString *head)
+{
+	int rc;
+
+	while ((rc = read_line(stream, head)) == 0)
+		;
+	return MIN(rc, 0);
+}
+
+static int copy(struct stream *stream, int target, int64_t left)
+{
+	while (left > 0) {
+		ssize_t size = fill(stream);
+
+		if (size < 0)
+			return size;
+		size = MIN(size, left);
+		int rc = target < 0 ? 0 : write_all(target, stream->buffer + stream->start, size);
+		if (rc < 0)
+			return rc;
+		stream->start += size;
+		left -= size;
+	}
+	return 0;
+}
+
+/*
+ * Returns the chunk's size. The framing is written anew, without extensions or trailers, so that
+ * the next reader cannot see it differently.
+ */
+static int64_t copy_chunk(struct stream *stream, int target)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	int rc = read_line(stream, line);
+	int64_t size = chunk_size(line->str);
+
+	if (rc < 0 || size < 0)
+		return rc < 0 ? rc : -EPROTO;
+	g_string_printf(line, "%" PRIx64 "\r\n", size);
+	if ((rc = send_text(target, line->str)) < 0 || (rc = copy(stream, target, size)) < 0)
+		return rc;
+	rc = size ? read_line(stream, line) : stream_read_head(stream, line);
+	if (rc < 0 || (size && rc == 0))
+		return rc < 0 ? rc : -EPROTO;
+	rc = send_text(target, "\r\n");
+	return rc < 0 ? rc : size;
+}
+
+int stream_copy_body(struct stream *stream, int target, int64_t size)
+{
+	if (size != BODY_CHUNKED)
+		return copy(stream, target, size);
+	while ((size = copy_chunk(stream, target)) > 0)
+		;
+	return (int)size;
+}
+
+int stream_copy_rest(struct stream *stream, int target)
+{
+	int rc = copy(stream, target, INT64_MAX);
+
+	return rc == -ENODATA ? 0 : rc;
+}

@@ -1,0 +1,110 @@
+#include "checkpoint.h"
+
+#include "session/edit.h"
+#include "store/log.h"
+
+static bool is_number(const char *text)
+{
+	return *text && !text[strspn(text, "0123456789")];
+}
+
+static int check_label(const char *label, struct ws_error *err)
+{
+	if (is_number(label)) {
+		ws_refuse(err, EINVAL, "cannot use '%s' as a label: it reads as a number", label);
+		ws_hint(err, "Put a letter in it, as in 'v%s'.", label);
+		return -EINVAL;
+	}
+	if (strlen(label) > LABEL_BYTES_MAX)
+		return ws_refuse(err, EINVAL, "cannot use this label: it is longer than %d bytes",
+				 LABEL_BYTES_MAX);
+	return 0;
+}
+
+static int log_checkpoint(struct store *store, const struct checkpoint *checkpoint)
+{
+	g_autofree char *label =
+		checkpoint->label ? g_utf8_make_valid(checkpoint->label, -1) : NULL;
+	int64_t event =
+		log_add(store, "checkpoint", 0,
+			json_pack("{sI ss? sb}", "checkpoint", (json_int_t)checkpoint->id, "label",
+				  label, "inside", checkpoint->kind == CHECKPOINT_INSIDE));
+
+	return event < 0 ? (int)event : checkpoint_set_event(store, checkpoint->id, event);
+}
+
+static int limit_inside(struct store *store)
+{
+	int64_t oldest = checkpoint_beyond(store, CHECKPOINT_INSIDE, INSIDE_CHECKPOINTS_MAX);
+
+	return oldest > 0 ? checkpoint_remove(store, oldest) : (int)oldest;
+}
+
+static int record(struct store *store, struct checkpoint *checkpoint)
+{
+	enum checkpoint_kind kind = checkpoint->kind;
+	int rc = store_begin(store);
+
+	if (rc < 0)
+		return rc;
+	checkpoint->id = checkpoint_insert(store, checkpoint->generation, kind, checkpoint->label);
+	rc = (int)MIN(checkpoint->id, 0);
+	if (rc == 0 && kind != CHECKPOINT_RUN)
+		rc = log_checkpoint(store, checkpoint);
+	if (rc == 0 && kind == CHECKPOINT_INSIDE)
+		rc = limit_inside(store);
+	if (rc == 0)
+		return store_commit(store, kind == CHECKPOINT_USER);
+	store_abort(store);
+	return rc;
+}
+
+int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const char *label,
+		    struct checkpoint *out, struct ws_error *err)
+{
+	int rc = label && kind == CHECKPOINT_USER ? check_label(label, err) : 0;
+
+	if (rc < 0)
+		return rc;
+	*out = (struct checkpoint){
+		.time = time_now(),
+		.kind = kind,
+		.label = label && *label ? g_strdup(label) : NULL,
+	};
+
+	/* Space may be freed between the two steps. */
+	do {
+		out->generation = ws_freeze(ws, err);
+		if (out->generation < 0)
+			return (int)out->generation;
+		rc = record(ws->store, out);
+	} while (rc == -ESTALE);
+	return rc < 0 ? store_fail(ws->store, err, rc, "cannot make a checkpoint") : 0;
+}
+
+int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *out,
+		      struct ws_error *err)
+{
+	if (strcmp(name, "0") == 0) {
+		*out = (struct checkpoint){ .generation = GENERATION_EMPTY };
+		return 0;
+	}
+
+	/* A number is never read as a label, which the sandbox could have chosen. */
+	int rc = is_number(name) ? checkpoint_get(store, g_ascii_strtoll(name, NULL, 10), out)
+				 : checkpoint_get_labelled(store, name, out);
+
+	if (rc != 0)
+		return rc < 0 ? store_fail(store, err, rc, "cannot read the checkpoints") : 0;
+	ws_refuse(err, ENOENT, "cannot find the checkpoint '%s' in this workspace", name);
+	ws_hint(err, "'cowfs log' shows the numbers and labels.");
+	return -ENOENT;
+}
+
+int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *err)
+{
+	scoped_checkpoint checkpoint = { 0 };
+	int rc = checkpoint_lookup(store, name, &checkpoint, err);
+
+	return rc < 0 ? rc : checkpoint.generation;
+}

@@ -1,0 +1,90 @@
+#include "databases.h"
+
+#include "changes/database.h"
+#include "idle.h"
+#include "session/edit.h"
+#include "store/rewind.h"
+
+/* The setting that holds the latest generation in which there was nothing to release. */
+#define CHECKED "databases checked"
+
+struct search {
+	struct store *store;
+	const struct policy *policy;
+	GStringChunk *strings;
+	bool found;
+};
+
+/* Spares most runs a scan of the layer. */
+static int look_at_base(const struct base_row *row, void *context)
+{
+	struct search *search = context;
+	struct version base = version_of_base(row, search->strings);
+
+	base.print.ctime = 0; /* Without a copy of the base, a newer real file tells as much. */
+	search->found = search->found || (version_is_database(search->store, &base) &&
+					  !policy_is_scratch(search->policy, row->path, S_IFREG));
+	return 0;
+}
+
+static void find_unchanged(const struct scan *scan, GPtrArray *paths)
+{
+	for (guint i = 0; i < scan->touches->len; i++) {
+		const struct touch *touch = scan->touches->pdata[i];
+
+		if (touch_is_database(scan, touch) && database_is_unchanged(scan, touch))
+			g_ptr_array_add(paths, (void *)touch->path);
+	}
+}
+
+struct release {
+	const struct scan *scan;
+	const GPtrArray *paths;
+};
+
+static int edit(struct ws_workspace *ws, int64_t generation, void *context,
+		struct ws_error *err G_GNUC_UNUSED)
+{
+	const struct release *release = context;
+	scoped(layer) layer = layer_open(ws->store, release->scan->policy);
+	int rc = 0;
+
+	/* A run may have started during the comparison. */
+	if (ws->pause >= 0 || rows_same(ws->store, release->scan->generation, generation) != 1)
+		return 0;
+	for (guint i = 0; rc == 0 && i < release->paths->len; i++)
+		rc = database_follow(layer, release->paths->pdata[i]);
+	return rc;
+}
+
+int databases_release(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	struct search search = { .store = ws->store, .policy = policy, .strings = strings };
+	scoped(scan) scan = NULL;
+	int64_t checked = store_number(ws->store, CHECKED);
+
+	if (checked > 0 && rows_same(ws->store, checked, GENERATION_NOW) == 1)
+		return 0;
+
+	int64_t generation = ws_freeze(ws, err);
+	if (generation < 0)
+		return (int)generation;
+
+	int rc = bases_each(ws->store, generation, "/", true, look_at_base, &search);
+	if (rc < 0)
+		return store_fail(ws->store, err, rc, "cannot read the layer");
+	if (search.found) {
+		if (is_mounted(ws))
+			return 0;
+		rc = scan_layer(&scan, ws->store, policy, generation, err);
+		if (rc < 0)
+			return rc;
+		find_unchanged(scan, paths);
+	}
+	if (paths->len)
+		return ws_edit(ws, edit, &(struct release){ scan, paths }, err);
+	rc = store_set_number(ws->store, CHECKED, generation);
+	return rc < 0 ? store_fail(ws->store, err, rc, "cannot change the layer") : 0;
+}

@@ -1,0 +1,77 @@
+#include "effect.h"
+
+#include "base/path.h"
+#include "layer/trail.h"
+#include "store/rewind.h"
+
+struct comparison {
+	struct store *store;
+	struct trail *before, *after;
+	struct effects *effects;
+	const char *told; /* the latest directory that stands for all in it */
+};
+
+static bool is_git_position(const char *git)
+{
+	return !strstr(git, "/logs/") &&
+	       (strstr(git, "/refs/") || strcmp(path_name(git), "HEAD") == 0);
+}
+
+static int compare(struct comparison *comparison, const char *path)
+{
+	const char *git = path_git_component(path);
+	struct version old, new;
+
+	if (git && (comparison->effects->git_moved || !is_git_position(git)))
+		return 0;
+	int rc = trail_view(comparison->before, path, &old);
+	if (rc == 0)
+		rc = trail_view(comparison->after, path, &new);
+	if (rc != 0 || versions_agree(comparison->store, &old, &new))
+		return rc;
+	if (git) {
+		comparison->effects->git_moved |= S_ISREG(old.mode) || S_ISREG(new.mode);
+		return 0;
+	}
+
+	struct effect effect = { EFFECT_REVERTED, g_strdup(path), S_ISDIR(new.mode ?: old.mode) };
+	if (!old.mode || !new.mode)
+		effect.kind = new.mode ? EFFECT_RETURNED : EFFECT_REMOVED;
+	if (S_ISDIR(old.mode) != S_ISDIR(new.mode))
+		comparison->told = path;
+	g_array_append_val(comparison->effects->list, effect);
+	return 0;
+}
+
+static void effect_clear(void *effect)
+{
+	g_free(((struct effect *)effect)->path);
+}
+
+int effects_find(struct effects *out, struct store *store, const struct policy *policy,
+		 int64_t generation)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
+	g_autoptr(GPtrArray) paths = NULL;
+	struct comparison comparison = {
+		.store = store,
+		.before = trail_new(store, policy, generation - 1, strings),
+		.after = trail_new(store, policy, generation, strings),
+		.effects = out,
+	};
+	int rc = rows_changed_paths(store, generation - 1, generation, &paths);
+
+	*out = (struct effects){ .list = g_array_new(false, false, sizeof(struct effect)) };
+	g_array_set_clear_func(out->list, effect_clear);
+	for (guint i = 0; rc == 0 && i < paths->len; i++)
+		if (!comparison.told || !path_within(paths->pdata[i], comparison.told))
+			rc = compare(&comparison, paths->pdata[i]);
+	trail_free(comparison.before);
+	trail_free(comparison.after);
+	return rc;
+}
+
+void effects_clear(struct effects *effects)
+{
+	g_clear_pointer(&effects->list, g_array_unref);
+}

@@ -1,0 +1,100 @@
+#include "fork.h"
+
+#include "kept.h"
+#include "session/edit.h"
+#include "session/registry.h"
+#include "store/clone.h"
+#include "store/content.h"
+#include "store/log.h"
+#include "store/rewind.h"
+#include "store/unsynced.h"
+#include "sweep.h"
+
+#define FORKED "forked"
+
+struct fork {
+	struct ws_workspace *source;
+	const struct policy *policy;
+	const char *name;
+	int64_t generation; /* the frozen state that it starts from */
+};
+
+int64_t fork_point(struct store *store)
+{
+	return store_number(store, FORKED);
+}
+
+static int log_fork(struct store *store, const struct fork *fork)
+{
+	g_autofree char *name = g_utf8_make_valid(fork->name, -1);
+	g_autofree char *from = g_utf8_make_valid(fork->source->name, -1);
+	int64_t event = log_add(store, "fork", 0, json_pack("{ss ss}", "name", name, "from", from));
+
+	return (int)MIN(event, 0);
+}
+
+/* In a transaction of the copy, which may have caught what was written after the freeze. */
+static int make_independent(struct store *store, const struct fork *fork)
+{
+	/* What is still unsynced came after the freeze, and is the source's to repair. */
+	int rc = unsynced_clear(store) ?: content_new_pool(store);
+
+	store_freeze(store);
+	if (rc == 0)
+		rc = rows_rewind(store, fork->generation);
+	if (rc == 0)
+		rc = kept_reinstate(NULL, store, fork->policy);
+	if (rc < 0)
+		return rc;
+	store_freeze(store);
+
+	int64_t point = store_forget_past(store);
+	rc = point < 0 ? (int)point : store_set_number(store, FORKED, point);
+	return rc < 0 ? rc : log_fork(store, fork);
+}
+
+static int fill(const char *dir, void *context, struct ws_error *err)
+{
+	const struct fork *fork = context;
+	struct store *source = fork->source->store;
+	scoped(store) store = NULL;
+	int rc = store_copy(source, dir);
+
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot copy the layer to '%s'", dir);
+	rc = store_open(&store, dir, content_home(source), err);
+	if (rc != 0)
+		return rc;
+	rc = store_begin(store);
+	if (rc == 0)
+		rc = make_independent(store, fork);
+	if (rc == 0)
+		rc = store_commit(store, true);
+	return rc < 0 ? store_fail(store, err, rc, "cannot fork the layer") : 0;
+}
+
+int history_fork(struct ws_workspace *ws, const char *name, struct ws_error *err)
+{
+	struct fork fork = { .source = ws, .name = name };
+	int rc = ws->dir ? ws_lock(ws, true, err) : 0;
+
+	if (rc == 0)
+		rc = ws_policy(ws, &fork.policy, err);
+	if (rc < 0)
+		return rc;
+	fork.generation = ws->dir ? ws_freeze(ws, err) : GENERATION_EMPTY;
+	if (fork.generation < 0)
+		return (int)fork.generation;
+	rc = ws_sync(ws, NULL, err);
+	if (rc < 0)
+		return rc;
+
+	/* Until the new workspace is listed, a sweep would not know of its share in the pools. */
+	scoped_fd lock = sweep_lock(&ws->places, err);
+	rc = lock < 0 ? lock : ws_create(&ws->places, name, ws->project, fill, &fork, err);
+
+	/* The fork stands, also without its line in this log. */
+	if (rc == 0)
+		log_fork(ws->store, &fork);
+	return rc;
+}

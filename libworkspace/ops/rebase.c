@@ -1,0 +1,556 @@
+#include "rebase.h"
+
+#include "base/path.h"
+#include "commit/follow.h"
+#include "commit/transplant.h"
+#include "git/committed.h"
+#include "git/config.h"
+#include "git/staging.h"
+#include "gitstate/busy.h"
+#include "gitstate/index.h"
+#include "gitstate/own.h"
+#include "gitstate/shadow.h"
+#include "repin.h"
+
+struct rebase {
+	struct layer *layer;
+	GHashTable *marks;
+	bool mounted, git_runs;
+	struct rebase_report *report;
+};
+
+/* One work tree on its way to the user's HEAD. */
+struct branch_move {
+	struct gitdir *gitdir;
+	struct head view, pinned, real;
+	struct head next;   /* the view's HEAD afterwards */
+	GPtrArray *commits; /* from own_commits() */
+	bool has_real;      /* the user's HEAD is in the view's history already */
+	struct site site;   /* the shadow */
+	char *committer;
+	char *index; /* the next one, or NULL to leave it */
+	struct rebased result;
+};
+
+static void rebased_clear(void *data)
+{
+	struct rebased *rebased = data;
+
+	g_free(rebased->top);
+	g_free(rebased->obstacle);
+	g_free(rebased->command);
+}
+
+static void move_free(void *data)
+{
+	struct branch_move *move = data;
+
+	head_clear(&move->view);
+	head_clear(&move->pinned);
+	head_clear(&move->real);
+	head_clear(&move->next);
+	g_clear_pointer(&move->commits, g_ptr_array_unref);
+	g_clear_pointer(&move->site.config, g_hash_table_unref);
+	g_free(move->site.dir);
+	g_free(move->committer);
+	g_free(move->index);
+	rebased_clear(&move->result);
+	g_free(move);
+}
+
+static bool user_has_moved(const struct branch_move *move)
+{
+	return g_strcmp0(move->pinned.id, move->real.id) ||
+	       g_strcmp0(move->pinned.ref, move->real.ref);
+}
+
+/* The commit on which the sandbox's own are built; NULL if they start a history. */
+static const char *fork_point_of(const struct branch_move *move)
+{
+	return move->commits->len ? ((struct revision *)move->commits->pdata[0])->parents[0]
+				  : move->view.id;
+}
+
+/* Takes over why. */
+static int leave_to_git(struct branch_move *move, char *why)
+{
+	move->result.obstacle = why;
+	move->result.command = g_strdup_printf("git rebase --autostash --onto %.12s %.12s",
+					       move->real.id, fork_point_of(move) ?: "--root");
+	return 0;
+}
+
+/* The shadow reads no configuration, so it is told who the user is. */
+static int open_site(struct branch_move *move, struct ws_error *err)
+{
+	const struct git_call ask = { .args = GIT_ARGS("var", "GIT_COMMITTER_IDENT") };
+	struct gitdir *gitdir = move->gitdir;
+	const struct git_repo *shadow;
+	int rc = shadow_open(gitdir, &shadow, err);
+
+	if (rc < 0)
+		return rc;
+	if (git_run_line(gitdir->repo, &ask, &move->committer, NULL) < 0)
+		move->committer =
+			g_strdup_printf("cowfs <cowfs@localhost> %" G_GINT64_FORMAT " +0000",
+					time_now() / NS_PER_SECOND);
+	g_auto(GStrv) parts = g_strsplit_set(move->committer, "<>", 3);
+
+	git_repo_setenv(gitdir->shadow, "GIT_COMMITTER_NAME", parts[0]);
+	git_repo_setenv(gitdir->shadow, "GIT_COMMITTER_EMAIL", parts[1]);
+	git_repo_setenv(gitdir->shadow, "GIT_CONFIG_COUNT", "0");
+	gitdir->shadow->env = gitconfig_export(gitdir->shadow->env, "core.splitIndex", "false");
+	move->site = (struct site){
+		.repo = gitdir->shadow,
+		.config = g_hash_table_new(g_str_hash, g_str_equal),
+		.digits = gitdir->digits,
+		.dir = g_strdup(gitdir_scratch(gitdir, err)),
+	};
+	return 0;
+}
+
+/* Lines of "=ID" for the commits whose patch the user has, and of "+ID" for the others. */
+static int mark_picked(const struct branch_move *move, GBytes **marked, struct ws_error *err)
+{
+	g_autofree char *range = g_strconcat(move->real.id, "...", move->view.id, NULL);
+	const struct git_call call = {
+		.args = GIT_ARGS("rev-list", "--cherry-mark", "--right-only", range, "--"),
+	};
+
+	return git_run(move->site.repo, &call, marked, err);
+}
+
+static int replay_one(struct branch_move *move, const struct revision *commit, struct draft *draft,
+		      struct ws_error *err)
+{
+	g_autofree char *clash = NULL;
+	int rc = transplant_commit(&move->site, commit, draft, FAVOR_NONE, &move->next.id, &clash,
+				   err);
+
+	if (rc >= 0 && clash)
+		return leave_to_git(move, g_strdup_printf("commit %.7s conflicts with yours in %s",
+							  commit->id, clash));
+	move->result.moved += rc > 0;
+	return MIN(rc, 0);
+}
+
+/* A merge keeps its other parents, which would bring back commits that the user has rewritten. */
+static int check_merge(struct branch_move *move, const struct revision *commit,
+		       struct ws_error *err)
+{
+	if (!commit->parents[0] || !commit->parents[1] || !move->pinned.id)
+		return 0;
+	int rc = git_is_ancestor(move->site.repo, move->pinned.id, move->real.id, err);
+
+	if (rc != 0)
+		return MIN(rc, 0);
+	return leave_to_git(
+		move, g_strdup_printf("commit %.7s is a merge of history that you have replaced",
+				      commit->id));
+}
+
+static int replay(struct branch_move *move, struct ws_error *err)
+{
+	scoped(draft) draft = draft_new(move->site.repo, move->real.id, move->site.digits);
+	g_autoptr(GBytes) marked = NULL;
+	int rc = move->commits->len ? mark_picked(move, &marked, err) : 0;
+
+	move->next.id = g_strdup(move->real.id);
+	for (guint i = 0; rc >= 0 && !move->result.obstacle && i < move->commits->len; i++) {
+		const struct revision *commit = move->commits->pdata[i];
+		g_autofree char *picked = g_strconcat("=", commit->id, NULL);
+
+		if (strstr(g_bytes_get_data(marked, NULL) ?: "", picked))
+			continue;
+		rc = check_merge(move, commit, err);
+		if (rc >= 0 && !move->result.obstacle)
+			rc = replay_one(move, commit, draft, err);
+	}
+	move->result.dropped = move->commits->len - move->result.moved;
+	return rc;
+}
+
+/* What the user had staged at the pin is out of date, and gives way to the next commit's. */
+static int unstage_inherited(const struct branch_move *move, const char *index, GPtrArray *resets,
+			     struct ws_error *err)
+{
+	const struct site *site = &move->site;
+	scoped(draft) next = draft_new(site->repo, move->next.id, site->digits);
+	g_autoptr(GPtrArray) staged = NULL, own = NULL;
+	g_autofree char *mark = NULL;
+	int rc = deltas_staged(site->repo, move->view.id, index, site->digits, &staged, err);
+
+	if (rc < 0 || (rc = own_staged(move->gitdir, &own, &mark, err)) < 0)
+		return rc;
+	g_autoptr(GPtrArray) paths = deltas_paths(staged);
+	g_autoptr(GHashTable) kept = deltas_results(own);
+
+	rc = draft_load(next, paths, err);
+	for (guint i = 0; rc >= 0 && i < staged->len; i++) {
+		const struct delta *delta = staged->pdata[i];
+
+		if (!g_hash_table_contains(kept, delta->path))
+			deltas_add(resets, delta->path, delta->new, draft_get(next, delta->path));
+	}
+	return rc;
+}
+
+/* Prepares the view's index as the shadow's own. */
+static int lend_index(const struct branch_move *move, char **index, struct ws_error *err)
+{
+	g_autofree char *lent = NULL;
+	int rc = shadow_index(move->gitdir, SIDE_VIEW, &lent, err);
+
+	if (rc < 0)
+		return rc;
+	*index = path_join(move->site.repo->dir, "index");
+	unlink(*index);
+	rc = follow_copy_index(lent, *index);
+	return rc < 0 && rc != -ENOENT ? ws_fail(err, rc, "cannot write '%s'", *index) : 0;
+}
+
+static int move_index(struct branch_move *move, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) resets = deltas_new();
+	const struct following following = { move->view.id, move->next.id, .instead = resets };
+	g_autofree char *index = NULL, *next = path_join(move->site.dir, "next-index");
+	int rc = lend_index(move, &index, err) ?: unstage_inherited(move, index, resets, err);
+
+	if (rc >= 0)
+		rc = follow_prepare(&move->site, &following, next, err);
+	if (rc >= 0)
+		rc = index_skip_new_files(move->gitdir, next, move->view.id, move->next.id, err);
+	if (rc >= 0)
+		move->index = g_steal_pointer(&next);
+	if (rc != -EBUSY)
+		return rc;
+	*err = (struct ws_error){ 0 };
+	return leave_to_git(move, g_strdup("what is staged there conflicts with your commits"));
+}
+
+/* Returns 1 if the sandbox has gone to another of the user's branches, or back in history. */
+static int is_elsewhere(struct branch_move *move, struct ws_error *err)
+{
+	g_autofree char *users = NULL;
+	int rc = move->view.id && move->pinned.id
+			 ? git_is_ancestor(move->site.repo, move->pinned.id, move->view.id, err)
+			 : !move->pinned.id;
+
+	if (rc != 0)
+		return MIN(rc, 0);
+	if (move->view.ref && g_strcmp0(move->view.ref, move->pinned.ref))
+		rc = refs_resolve(move->gitdir, SIDE_PINNED, move->view.ref, &users, err);
+	if (rc < 0 || (!users && move->commits->len))
+		return rc;
+	move->result.obstacle =
+		g_strdup("its HEAD is on another branch of yours, or an older commit");
+	return 1;
+}
+
+/* On the user's branch, the sandbox switches with the user, unless it has work on the new one. */
+static int choose_branch(struct branch_move *move, struct ws_error *err)
+{
+	g_autofree char *before = NULL, *now = NULL;
+	const char *ref = move->real.ref;
+	int rc = ref ? refs_resolve(move->gitdir, SIDE_PINNED, ref, &before, err)
+				 ?: refs_resolve(move->gitdir, SIDE_VIEW, ref, &now, err)
+		     : 0;
+	bool follows = !g_strcmp0(move->view.ref, move->pinned.ref) && !g_strcmp0(before, now);
+
+	move->next.ref = g_strdup(follows ? ref : move->view.ref);
+	return rc;
+}
+
+/* Returns 1 if the sandbox's git has merged the user's HEAD, or rebased onto it. */
+static int has_real_head(const struct branch_move *move, struct ws_error *err)
+{
+	const struct git_repo *repo = move->site.repo;
+	const char *view = move->view.id, *pinned = move->pinned.id, *real = move->real.id;
+	int rc = view ? git_is_ancestor(repo, real, view, err) : 0;
+
+	if (rc <= 0 || !pinned || !strcmp(pinned, real))
+		return rc;
+	/* After the user's 'git reset', the view has it below commits that must go. */
+	rc = git_is_ancestor(repo, real, pinned, err);
+	if (rc > 0)
+		rc = git_is_ancestor(repo, pinned, view, err);
+	return rc < 0 ? rc : !rc;
+}
+
+/* Decides the next HEAD and index, or finds an obstacle. Changes nothing in the layer. */
+static int prepare(const struct rebase *rebase, struct branch_move *move, struct ws_error *err)
+{
+	struct gitdir *gitdir = move->gitdir;
+	int rc = choose_branch(move, err);
+
+	if (rc < 0 || !user_has_moved(move)) {
+		move->next.id = g_strdup(move->view.id);
+		return rc;
+	}
+	if (rebase->git_runs || busy_in_gitdir(gitdir, rebase->mounted)) {
+		move->result.obstacle = g_strdup("a git command, merge or rebase is in progress "
+						 "there, or it has added a work tree");
+		return 0;
+	}
+	if ((rc = open_site(move, err)) < 0 ||
+	    (rc = own_commits(gitdir, rebase->marks, &move->commits, err)) < 0 ||
+	    (rc = has_real_head(move, err)) < 0)
+		return rc;
+	move->has_real = rc > 0;
+	if (move->has_real) {
+		move->next.id = g_strdup(move->view.id);
+		return 0;
+	}
+	if ((rc = is_elsewhere(move, err)) != 0)
+		return MIN(rc, 0);
+	if (gitdir_uses_reftable(gitdir->repo))
+		return leave_to_git(move, g_strdup("cowfs cannot write a reftable"));
+	rc = replay(move, err);
+	return rc < 0 || move->result.obstacle ? rc : move_index(move, err);
+}
+
+/* The user's new files show inside as untracked ones, which a rebase refuses to overwrite. */
+static int stage_new_files(const struct rebase *rebase, const struct branch_move *move,
+			   const GPtrArray *deltas, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) paths = deltas_paths(deltas), added = deltas_new();
+	g_autofree char *index = NULL;
+	scoped(staging) staging = NULL;
+	int rc = lend_index(move, &index, err);
+
+	if (rc < 0 || (rc = staging_read(&staging, move->site.repo, index, paths, err)) < 0)
+		return rc;
+	for (guint i = 0; i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+
+		if (!delta->old.mode && !staging_at(staging, delta->path).id &&
+		    !gitdir_pending(move->gitdir, delta->path))
+			deltas_add(added, delta->path, delta->old, delta->new);
+	}
+	if (!added->len)
+		return 0;
+	rebase->report->edited = true;
+	return staging_update(move->site.repo, index, added, staging, err)
+		       ?: repin_index(move->gitdir, rebase->layer, index);
+}
+
+static void note_merged(const struct rebase *rebase, const struct gitdir *gitdir,
+			const GPtrArray *deltas)
+{
+	g_autoptr(GHashTable) leaves = deltas_results(deltas);
+	g_autoptr(GPtrArray) files = g_ptr_array_new();
+
+	for (guint i = 0; i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+
+		if (S_ISREG(delta->new.mode) && gitdir_pending(gitdir, delta->path))
+			g_ptr_array_add(files, delta->path);
+	}
+	g_autoptr(GHashTable) clean = committed_find_clean(gitdir->repo, leaves, files, 0);
+
+	for (guint i = 0; i < deltas->len; i++) {
+		const struct delta *delta = deltas->pdata[i];
+		g_autofree char *path = path_join(gitdir->repo->top, delta->path);
+		struct file_info info;
+
+		if (delta->new.mode ? g_hash_table_contains(clean, delta->path)
+				    : real_stat(path, &info) == -ENOENT)
+			g_hash_table_add(rebase->report->merged, g_steal_pointer(&path));
+	}
+}
+
+/* Where git in the sandbox does the merging, the files must not be merged a second time. */
+static int share_with_git(const struct rebase *rebase, const struct branch_move *move,
+			  struct ws_error *err)
+{
+	const struct gitdir *gitdir = move->gitdir;
+	g_autoptr(GPtrArray) deltas = NULL;
+
+	if (!move->has_real && !move->result.command)
+		return 0;
+	int rc = deltas_between(move->site.repo, move->pinned.id, move->real.id, &deltas, err);
+
+	if (rc < 0)
+		return rc;
+	if (move->has_real) {
+		note_merged(rebase, gitdir, deltas);
+		return 0;
+	}
+	for (guint i = 0; i < deltas->len; i++)
+		g_hash_table_add(
+			rebase->report->waiting,
+			path_join(gitdir->repo->top, ((struct delta *)deltas->pdata[i])->path));
+	return stage_new_files(rebase, move, deltas, err);
+}
+
+static int write_move(const struct rebase *rebase, const struct branch_move *move, GHashTable *view,
+		      GHashTable *real, struct ws_error *err)
+{
+	const char *left = move->view.ref;
+	int rc = move->index ? repin_index(move->gitdir, rebase->layer, move->index) : 0;
+
+	/* The commits went along to another branch, so the one that they were on is the user's
+	 * again. */
+	if (left && g_strcmp0(left, move->next.ref)) {
+		g_hash_table_remove(view, left);
+		if (g_hash_table_contains(real, left))
+			g_hash_table_insert(view, g_strdup(left),
+					    g_strdup(g_hash_table_lookup(real, left)));
+	}
+	if (move->next.ref && move->next.id)
+		g_hash_table_insert(view, g_strdup(move->next.ref), g_strdup(move->next.id));
+	if (rc < 0 || !user_has_moved(move))
+		return rc;
+	return repin_head(move->gitdir, rebase->layer, &move->next, move->view.id, move->committer,
+			  err);
+}
+
+static bool refs_differ(GHashTable *a, GHashTable *b)
+{
+	GHashTableIter iter;
+	char *name, *id;
+
+	g_hash_table_iter_init(&iter, a);
+	while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&id))
+		if (g_strcmp0(id, g_hash_table_lookup(b, name)))
+			return true;
+	return g_hash_table_size(a) != g_hash_table_size(b);
+}
+
+static int renew_pin(const struct rebase *rebase, const GPtrArray *moves, bool has_moved,
+		     struct ws_error *err)
+{
+	struct gitdir *gitdir = ((struct branch_move *)moves->pdata[0])->gitdir;
+	g_autoptr(GHashTable) view = NULL, pinned = NULL, real = NULL;
+	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
+	    (rc = repin_list_real(gitdir, &real, err)) < 0 ||
+	    !(has_moved || refs_differ(pinned, real)))
+		return rc;
+	rebase->report->edited = true;
+	repin_merge_refs(view, pinned, real);
+	for (guint i = 0; rc >= 0 && i < moves->len; i++) {
+		const struct branch_move *move = moves->pdata[i];
+
+		rc = repin_objects(move->gitdir, rebase->layer, err)
+			     ?: write_move(rebase, move, view, real, err);
+	}
+	return rc < 0 ? rc : repin_refs(gitdir, rebase->layer, view, real);
+}
+
+/* Work trees share their refs, so all of them move or none does. */
+static int rebase_repository(const struct rebase *rebase, const GPtrArray *moves,
+			     struct ws_error *err)
+{
+	bool has_moved = false, is_blocked = false, is_writable = !rebase->git_runs;
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < moves->len; i++) {
+		struct branch_move *move = moves->pdata[i];
+		struct ws_error why = { 0 };
+
+		/* History that git cannot read does not hold up the files. */
+		if (prepare(rebase, move, &why) < 0)
+			move->result.obstacle = g_strdup(why.message);
+		rc = share_with_git(rebase, move, err);
+		if (rc >= 0 && move->result.command)
+			rc = repin_objects(move->gitdir, rebase->layer, err);
+		has_moved |= user_has_moved(move);
+		is_blocked |= move->result.obstacle != NULL;
+		is_writable &= !gitdir_uses_reftable(move->gitdir->repo) &&
+			       !busy_in_gitdir(move->gitdir, rebase->mounted);
+	}
+	if (rc >= 0 && !is_blocked && is_writable)
+		rc = renew_pin(rebase, moves, has_moved, err);
+	for (guint i = 0; rc >= 0 && i < moves->len; i++) {
+		struct branch_move *move = moves->pdata[i];
+
+		if (is_blocked ? !move->result.obstacle : !is_writable || !user_has_moved(move))
+			continue;
+		move->result.top = g_strdup(move->gitdir->repo->top);
+		rebase->report->moved += is_blocked ? 0 : move->result.moved;
+		g_array_append_val(rebase->report->trees, move->result);
+		move->result = (struct rebased){ 0 };
+	}
+	return rc;
+}
+
+/* Returns 1 if the sandbox has done any git work. Without that, the pin simply goes. */
+static int has_work(struct gitdir *gitdir, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) staged = NULL;
+	g_autofree char *mark = NULL;
+
+	if (refs_touched(gitdir))
+		return 1;
+	return own_staged(gitdir, &staged, &mark, err) ?: mark != NULL;
+}
+
+/* Adds a move for each work tree of one repository, or none if it needs no rebase. */
+static int find_moves(const GPtrArray *pinned, const char *common_dir, GPtrArray *moves,
+		      struct ws_error *err)
+{
+	bool is_needed = false;
+
+	for (guint i = 0; i < pinned->len; i++) {
+		struct gitdir *gitdir = pinned->pdata[i];
+
+		if (strcmp(gitdir->repo->common_dir, common_dir) != 0 ||
+		    !gitdir_has_head(gitdir->scan, gitdir->repo->dir))
+			continue;
+		struct branch_move *move = g_new0(struct branch_move, 1);
+
+		move->gitdir = gitdir;
+		g_ptr_array_add(moves, move);
+		int rc = refs_head(gitdir, SIDE_VIEW, &move->view, err)
+				 ?: refs_head(gitdir, SIDE_PINNED, &move->pinned, err)
+				 ?: refs_head(gitdir, SIDE_REAL, &move->real, err) ?: has_work(gitdir, err);
+
+		if (rc < 0)
+			return rc;
+		is_needed |= rc;
+		if (!move->real.id)
+			g_ptr_array_remove(moves, move);
+	}
+	if (!is_needed)
+		g_ptr_array_set_size(moves, 0);
+	return 0;
+}
+
+int rebase_all(const struct changes *changes, struct layer *layer, const char *mountpoint,
+	       struct rebase_report *report, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GHashTable) marks = NULL, done = g_hash_table_new(g_str_hash, g_str_equal);
+	int rc = own_load_marks(changes->ws->store, &marks, err);
+	const struct rebase rebase = {
+		layer,
+		marks,
+		mountpoint != NULL,
+		pinned->len && mountpoint && busy_in_mount(mountpoint),
+		report,
+	};
+
+	report->trees = g_array_new(false, false, sizeof(struct rebased));
+	g_array_set_clear_func(report->trees, rebased_clear);
+	report->waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	report->merged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; rc >= 0 && i < pinned->len; i++) {
+		char *common_dir = ((struct gitdir *)pinned->pdata[i])->repo->common_dir;
+		g_autoptr(GPtrArray) moves = g_ptr_array_new_with_free_func(move_free);
+
+		/* Refs that cannot be read keep the pin, and inner_unpin() says so. */
+		if (g_hash_table_add(done, common_dir) &&
+		    find_moves(pinned, common_dir, moves, NULL) == 0 && moves->len)
+			rc = rebase_repository(&rebase, moves, err);
+	}
+	return rc;
+}
+
+void rebase_report_clear(struct rebase_report *report)
+{
+	g_clear_pointer(&report->trees, g_array_unref);
+	g_clear_pointer(&report->waiting, g_hash_table_unref);
+	g_clear_pointer(&report->merged, g_hash_table_unref);
+}

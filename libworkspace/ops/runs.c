@@ -1,0 +1,140 @@
+#include "runs.h"
+
+#include "record.h"
+#include "session/edit.h"
+#include "store/rewind.h"
+
+int run_record_start(struct ws_workspace *ws, const char *command, struct run_record *record,
+		     struct ws_error *err)
+{
+	g_autofree char *text = g_utf8_make_valid(command, -1);
+	scoped_checkpoint start = { 0 };
+	int rc = checkpoint_make(ws, CHECKPOINT_RUN, NULL, &start, err);
+
+	if (rc < 0)
+		return rc;
+	int64_t event =
+		log_add(ws->store, "run", 0,
+			json_pack("{ss sI}", "command", text, "checkpoint", (json_int_t)start.id));
+	if (event < 0)
+		return store_fail(ws->store, err, (int)event, "cannot log the run");
+	*record = (struct run_record){ event, start.generation };
+	return 0;
+}
+
+/* How many changes status would list from one generation to another, which is 0 for now. */
+static int64_t count_listed(struct ws_workspace *ws, int64_t since, int64_t at,
+			    struct ws_error *err)
+{
+	const struct changes_query query = { .since = since, .at = at, .quick = true };
+	scoped(changes) changes = NULL;
+
+	if (rows_same(ws->store, since, at ?: GENERATION_NOW) == 1)
+		return 0;
+	int rc = changes_load(&changes, ws, &query, err);
+	return rc < 0 ? rc : (int64_t)changes_count_listed(changes);
+}
+
+static void add_content(GArray *contents, int64_t content)
+{
+	if (content)
+		g_array_append_val(contents, content);
+}
+
+/* The contents and bases of all touched paths but the quiet ones. That includes those in a .git. */
+static int find_work(const struct changes *changes, GArray *contents)
+{
+	g_autoptr(GHashTable) quiet = g_hash_table_new(g_str_hash, g_str_equal);
+	const struct scan *scan = changes->scan;
+	int rc = 0;
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (change_is_quiet(change))
+			g_hash_table_add(quiet, (char *)change->path);
+	}
+	for (guint i = 0; rc >= 0 && i < scan->touches->len; i++) {
+		const struct touch *touch = scan_touch(scan, i);
+		scoped_base_row base = { 0 };
+
+		if (g_hash_table_contains(quiet, touch->path))
+			continue;
+		rc = base_get(scan->store, scan->generation, touch->path, &base);
+		add_content(contents, touch->new.content);
+		add_content(contents, base.content);
+	}
+	return MIN(rc, 0);
+}
+
+int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code,
+		   struct ws_error *err)
+{
+	json_t *detail = json_pack("{si sI}", "exit", exit_code, "ended", (json_int_t)time_now());
+	g_autoptr(GArray) work = g_array_new(false, false, sizeof(int64_t));
+	scoped(changes) changes = NULL;
+	bool wrote = rows_same(ws->store, record->start, GENERATION_NOW) != 1;
+	/* Other runs must not write in place to what this one promises. */
+	int64_t end = wrote ? ws_freeze(ws, err) : 0;
+	const struct changes_query query = { .since = record->start, .at = end, .quick = true };
+
+	if (end == 0 || (end > 0 && changes_load(&changes, ws, &query, NULL) == 0))
+		json_object_set_new(detail, "changes",
+				    json_integer(changes ? changes_count_listed(changes) : 0));
+	log_extend(ws->store, record->event, detail);
+	if (end <= 0)
+		return (int)end;
+	return ws_sync(ws, changes && find_work(changes, work) == 0 ? work : NULL, err);
+}
+
+static int refuse_thinned(const struct event *run, struct ws_error *err)
+{
+	ws_refuse(err, ENOENT, "cannot go back to before '%s': that checkpoint is no longer kept",
+		  json_string_value(json_object_get(run->detail, "command")) ?: "");
+	ws_hint(err, "'cowfs log' shows those that are.");
+	return -ENOENT;
+}
+
+int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **command,
+		    struct ws_error *err)
+{
+	g_autoptr(GPtrArray) runs = NULL;
+	int rc = log_read(ws->store, "run", &runs);
+	int64_t next_start = 0;
+
+	for (guint i = rc < 0 ? 0 : runs->len; i-- > 0;) {
+		const struct event *run = runs->pdata[i];
+		int64_t count = event_number(run, "changes");
+
+		rc = checkpoint_get(ws->store, event_number(run, "checkpoint"), start);
+		if (rc < 0)
+			break;
+		if (rc == 0 && count)
+			return refuse_thinned(run, err);
+		if (rc == 0)
+			continue;
+
+		/* A run that was killed has no count. */
+		if (!json_object_get(run->detail, "changes"))
+			count = count_listed(ws, start->generation, next_start, err);
+		if (count != 0) {
+			*command = g_strdup(
+				json_string_value(json_object_get(run->detail, "command")));
+			return (int)MIN(count, 1);
+		}
+		next_start = start->generation;
+		checkpoint_clear(start);
+	}
+	return rc < 0 ? store_fail(ws->store, err, rc, "cannot read the log") : 0;
+}
+
+int64_t run_latest_counted(struct store *store)
+{
+	g_autoptr(GPtrArray) runs = NULL;
+	int rc = log_read(store, "run", &runs);
+
+	for (guint i = rc < 0 ? 0 : runs->len; i-- > 0;)
+		if (event_number(runs->pdata[i], "changes"))
+			return event_number(runs->pdata[i], "checkpoint");
+	return rc;
+}

@@ -1,0 +1,393 @@
+#include "stale.h"
+
+#include "base/path.h"
+#include "changes/database.h"
+#include "changes/touched.h"
+#include "changes/units.h"
+#include "covered.h"
+#include "discard.h"
+#include "idle.h"
+#include "layer/sorted.h"
+#include "paths.h"
+#include "record.h"
+#include "session/edit.h"
+#include "session/locks.h"
+#include "store/checkpoints.h"
+
+/* The setting that holds the time up to which the user's changes have been dealt with. */
+#define CHECKED "stale checked"
+
+/* File times come from a clock that may lag by one tick. */
+#define CLOCK_TICK (NS_PER_SECOND / 100)
+
+struct tree {
+	GPtrArray *roots; /* one, or several that tree_key() ties together */
+	int64_t written;  /* when the sandbox last changed it */
+};
+
+static void tree_free(void *tree)
+{
+	g_ptr_array_unref(((struct tree *)tree)->roots);
+	g_free(tree);
+}
+
+/* Each program has a tree of its own in the cache directory, which itself is in none. */
+static const char *root_of(const struct changes *touched, const struct change *change,
+			   const char *caches)
+{
+	if (g_strcmp0(change->quiet_root, caches) != 0)
+		return change->quiet_root;
+
+	const char *name = path_below(change->path, caches);
+	g_autofree char *root = g_strndup(change->path, strchrnul(name, '/') - change->path);
+	return *name ? g_string_chunk_insert_const(touched->scan->strings, root) : NULL;
+}
+
+/* All in a directory that ignores any name is one tree, and so is a database with its logs. */
+static char *tree_key(const char *root, GHashTable *ignoring)
+{
+	static const char *const endings[] = { "-wal", "-shm", "-journal" };
+	g_autofree char *dir = path_parent(root);
+
+	if (g_hash_table_contains(ignoring, dir))
+		return g_steal_pointer(&dir);
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+		if (g_str_has_suffix(root, endings[i]))
+			return g_strndup(root, strlen(root) - strlen(endings[i]));
+	return g_strdup(root);
+}
+
+static struct tree *add_root(GHashTable *trees, const char *root, GHashTable *ignoring)
+{
+	g_autofree char *key = tree_key(root, ignoring);
+	struct tree *tree = g_hash_table_lookup(trees, key);
+
+	if (!tree) {
+		tree = g_new0(struct tree, 1);
+		tree->roots = g_ptr_array_new();
+		g_hash_table_insert(trees, g_steal_pointer(&key), tree);
+	}
+	g_ptr_array_add(tree->roots, (void *)root);
+	return tree;
+}
+
+/* Dropping the destination of a move would leave only its deletion. */
+static bool was_moved_in(const struct scan *scan, const struct touch *touch, const char *root)
+{
+	struct version source;
+
+	return touch->came_from && !path_within(touch->came_from, root) &&
+	       !policy_is_scratch(scan->policy, touch->came_from, touch->new.mode) &&
+	       scan_view(scan, touch->came_from, &source) == 0 && !source.mode;
+}
+
+/* The same goes for a move that was made by copying, or whose old name is in use again. */
+static void spare_moves(struct stale *stale, const struct changes *changes)
+{
+	for (const struct unit *unit = changes->units; unit; unit = unit->next) {
+		bool is_move = unit->kind == UNIT_MOVE || unit->kind == UNIT_SUCCESSOR;
+
+		for (int i = 0; i < 2 && is_move; i++) {
+			const struct change *half = unit->members[i];
+
+			if (half->new->mode && !change_is_dir(half) &&
+			    !(unit->members[!i]->flags & FLAGS_QUIET))
+				g_hash_table_add(stale->spared, (void *)half->path);
+		}
+	}
+}
+
+static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *ignoring)
+{
+	const struct changes *touched = &stale->touched;
+	const struct scan *scan = touched->scan;
+	g_autofree char *caches = path_resolve(g_get_user_cache_dir());
+	const char *latest = NULL; /* the root of tree */
+	struct tree *tree = NULL;
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < touched->list->len; i++) {
+		const struct change *change = touched->list->pdata[i];
+		const char *root = root_of(touched, change, caches);
+		const char *main = database_path_for(scan, change->path);
+		scoped_node_row row = { 0 };
+
+		/* A log goes or stays with its database, which came before it. */
+		if (main != change->path)
+			root = stale_decides(stale, main) ? root ?: change->path : NULL;
+		if (!root || change->may_be_work ||
+		    g_hash_table_contains(stale->spared, change->path) ||
+		    was_moved_in(scan, scan_touch(scan, i), root)) {
+			if (!change_is_dir(change))
+				g_hash_table_add(stale->spared, (void *)change->path);
+			continue;
+		}
+		g_hash_table_add(stale->members, (void *)change->path);
+		if (change->new->node)
+			rc = node_get(scan->store, GENERATION_NOW, change->new->node, &row);
+		if (!tree || strcmp(root, latest) != 0) {
+			tree = add_root(trees, root, ignoring);
+			latest = root;
+		}
+		tree->written = MAX(tree->written, row.ctime);
+	}
+	return MIN(rc, 0);
+}
+
+/* A tree must not bring back a directory above it that the sandbox removed or moved. */
+static bool has_parent_in_place(const struct scan *scan, const char *root)
+{
+	g_autofree char *dir = path_parent(root);
+	struct version view;
+
+	return scan_view(scan, dir, &view) == 0 && S_ISDIR(view.mode) &&
+	       (!view.origin || strcmp(view.origin, dir) == 0);
+}
+
+static int changed_outside(const struct stale *stale, const struct tree *tree, int64_t since)
+{
+	const struct scan *scan = stale->touched.scan;
+	const struct covered_query query = { .since = since,
+					     .merged = stale->merged,
+					     .skipped = stale->spared };
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < tree->roots->len; i++)
+		if (has_parent_in_place(scan, tree->roots->pdata[i]))
+			rc = covered_has_changed(scan->store, scan->policy, tree->roots->pdata[i],
+						 &query);
+	return rc;
+}
+
+static int judge_trees(struct stale *stale, GHashTable *trees, int64_t since)
+{
+	GHashTableIter each;
+	struct tree *tree;
+	int rc = 0;
+
+	g_hash_table_iter_init(&each, trees);
+	while (rc >= 0 && g_hash_table_iter_next(&each, NULL, (void **)&tree)) {
+		rc = changed_outside(stale, tree, since);
+		if (rc <= 0)
+			continue;
+		rc = changed_outside(stale, tree, MAX(since, tree->written));
+		g_ptr_array_extend(rc > 0 ? stale->roots : stale->newer, tree->roots, NULL, NULL);
+	}
+	g_ptr_array_sort(stale->roots, path_compare_elements);
+	return MIN(rc, 0);
+}
+
+/* When a verb last may have merged a directory of the sandbox's with a real one, or 0. */
+static int64_t latest_merge(struct store *store)
+{
+	static const char *const verbs[] = { "apply", "undo", "sync", "drop" };
+	int64_t time = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+		time = MAX(time, log_latest_time(store, verbs[i]));
+	return time;
+}
+
+int stale_find(struct stale **out, const struct changes *changes, int64_t since,
+	       struct ws_error *err)
+{
+	g_autoptr(GHashTable) trees =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tree_free);
+	g_autoptr(GHashTable) ignoring = NULL;
+	struct store *store = changes->ws->store;
+	scoped(stale) stale = g_new(struct stale, 1);
+
+	*stale = (struct stale){
+		.roots = g_ptr_array_new(),
+		.newer = g_ptr_array_new(),
+		.members = g_hash_table_new(g_str_hash, g_str_equal),
+		.spared = g_hash_table_new(g_str_hash, g_str_equal),
+		.merged = latest_merge(store),
+		.time = time_now() - CLOCK_TICK,
+	};
+	/* A reinstall of the same bytes is no change, yet covers the real files. */
+	int rc = changes_of_touches(&stale->touched, changes, err)
+			 ?: touches_find_ignoring_dirs(&stale->touched, &ignoring, err);
+	if (rc < 0)
+		return rc;
+
+	spare_moves(stale, changes);
+	rc = store_read_begin(store);
+	if (rc == 0) {
+		rc = gather_trees(stale, trees, ignoring) ?: judge_trees(stale, trees, since);
+		store_read_end(store);
+	}
+	if (rc < 0) {
+		store_fail(store, err, rc, "cannot compare the ignored files with yours");
+		return rc;
+	}
+	*out = g_steal_pointer(&stale);
+	return 0;
+}
+
+void stale_free(struct stale *stale)
+{
+	g_ptr_array_unref(stale->roots);
+	g_ptr_array_unref(stale->newer);
+	g_ptr_array_unref(stale->touched.list);
+	g_hash_table_unref(stale->members);
+	g_hash_table_unref(stale->spared);
+	g_free(stale);
+}
+
+bool stale_decides(const struct stale *stale, const char *path)
+{
+	return g_hash_table_contains(stale->members, path);
+}
+
+json_t *stale_paths(const struct stale *stale)
+{
+	g_autoptr(GPtrArray) roots = g_ptr_array_copy(stale->roots, NULL, NULL);
+
+	g_ptr_array_add(roots, NULL);
+	return record_paths((const char *const *)roots->pdata);
+}
+
+/* Has the real files show in a directory that stays for the spared files in it. */
+static int join_real(const struct scan *scan, const char *dir)
+{
+	scoped(layer) layer = layer_open(scan->store, scan->policy);
+	struct version view;
+	int rc = layer_view(layer, dir, &view);
+
+	return rc == 0 && S_ISDIR(view.mode) && !view.origin && S_ISDIR(path_mode(dir))
+		       ? layer_join_real(layer, dir)
+		       : rc;
+}
+
+int stale_drop(const struct stale *stale, struct ws_error *err)
+{
+	const struct scan *scan = stale->touched.scan;
+	g_autoptr(GHashTable) staying = paths_new();
+	g_autoptr(GPtrArray) topmost = g_ptr_array_new();
+	GHashTableIter each;
+	void *spared;
+	int rc = 0;
+
+	g_hash_table_iter_init(&each, stale->spared);
+	while (g_hash_table_iter_next(&each, &spared, NULL))
+		if (sorted_holder(stale->roots, spared))
+			paths_add_with_parents(staying, spared);
+
+	for (guint i = 0; rc == 0 && i < scan->touches->len; i++) {
+		const char *path = scan_touch(scan, i)->path;
+
+		if (sorted_last_holds(topmost, path) || !sorted_holder(stale->roots, path))
+			continue;
+		if (g_hash_table_contains(staying, path))
+			rc = join_real(scan, path);
+		else
+			g_ptr_array_add(topmost, (void *)path);
+	}
+	if (rc == 0)
+		rc = discard_follow(stale->touched.ws, scan, topmost, err);
+	return rc < 0 ? rc : store_set_number(scan->store, CHECKED, stale->time);
+}
+
+/* Whether an event may have brought back a stale tree that the user did not ask for. */
+static bool may_revive(struct store *store, const struct event *event)
+{
+	scoped_checkpoint target = { 0 };
+
+	if (strcmp(event->type, "undo") == 0)
+		return g_strcmp0(json_string_value(json_object_get(event->detail, "what")), "sync");
+	checkpoint_get(store, event_number(event, "to"), &target);
+	return target.kind != CHECKPOINT_EDIT &&
+	       !json_array_size(json_object_get(event->detail, "paths"));
+}
+
+/* The time up to which the user's changes have been dealt with, or 0. */
+static int64_t checked_until(struct store *store)
+{
+	static const char *const verbs[] = { "rollback", "undo" };
+	int64_t checked = store_number(store, CHECKED);
+
+	for (size_t i = 0; checked > 0 && i < G_N_ELEMENTS(verbs); i++) {
+		g_autoptr(GPtrArray) events = NULL;
+		int rc = log_read(store, verbs[i], &events);
+
+		if (rc < 0)
+			return rc;
+		for (guint j = 0; checked && j < events->len; j++) {
+			const struct event *event = events->pdata[j];
+
+			if (event->time > checked + CLOCK_TICK && may_revive(store, event))
+				checked = 0;
+		}
+	}
+	return checked;
+}
+
+struct drop {
+	const struct stale *stale;
+	struct stale_report *report;
+};
+
+static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
+{
+	const struct drop *drop = context;
+
+	drop->report->checkpoint =
+		record_edit(ws->store, "drop", generation,
+			    json_pack("{so}", "paths", stale_paths(drop->stale)));
+	return drop->report->checkpoint < 0 ? (int)drop->report->checkpoint
+					    : stale_drop(drop->stale, err);
+}
+
+/* Hold the write lock, so that no run starts meanwhile. */
+static int drop_if_idle(struct ws_workspace *ws, int64_t since, struct stale_report *report,
+			struct ws_error *err)
+{
+	scoped(changes) changes = NULL;
+	scoped(stale) stale = NULL;
+	int rc = changes_load(&changes, ws, &(struct changes_query){ .quick = true }, err)
+			 ?: stale_find(&stale, changes, since, err);
+
+	if (rc != 0)
+		return rc;
+	if (!stale->roots->len) {
+		rc = store_set_number(ws->store, CHECKED, stale->time);
+		return rc < 0 ? store_fail(ws->store, err, rc, "cannot change the layer") : 0;
+	}
+	for (guint i = 0; i < stale->roots->len; i++)
+		g_ptr_array_add(report->roots, g_strdup(stale->roots->pdata[i]));
+	if (require_idle(ws, "drop them", "", &(struct ws_error){ 0 }) < 0)
+		return 0;
+	return ws_edit(ws, edit, &(struct drop){ stale, report }, err);
+}
+
+int stale_drop_before_run(struct ws_workspace *ws, struct stale_report *report,
+			  struct ws_error *err)
+{
+	const struct covered_query query = { .since = checked_until(ws->store),
+					     .merged = latest_merge(ws->store),
+					     .quick = true };
+	const struct policy *policy;
+
+	*report = (struct stale_report){ .roots = g_ptr_array_new_with_free_func(g_free) };
+	int rc = ws_flush(ws, err) ?: ws_policy(ws, &policy, err);
+	if (rc != 0)
+		return rc;
+
+	rc = query.since < 0 ? (int)query.since
+			     : covered_has_changed(ws->store, policy, "/", &query);
+	if (rc <= 0)
+		return rc < 0 ? store_fail(ws->store, err, rc, "cannot read the layer") : 0;
+
+	rc = ws_lock_writing(ws, err);
+	if (rc < 0)
+		return rc;
+	rc = drop_if_idle(ws, query.since, report, err);
+	ws_unlock_writing(ws);
+	return rc;
+}
+
+void stale_report_clear(struct stale_report *report)
+{
+	g_clear_pointer(&report->roots, g_ptr_array_unref);
+}

@@ -1,0 +1,121 @@
+#include "survey.h"
+
+#include "base/dirs.h"
+#include "changes/changes.h"
+#include "session/mount.h"
+#include "session/names.h"
+#include "session/registry.h"
+#include "store/content.h"
+#include "store/pools.h"
+#include "sweep.h"
+
+#define BLOCK_BYTES 512
+
+/* Each of contents counts once, unless it is among counted, which may be NULL. */
+static int64_t space_of(const struct store *store, GArray *contents, const GArray *counted)
+{
+	int64_t total = 0;
+
+	contents_sort(contents);
+	for (guint i = 0; i < contents->len; i++) {
+		int64_t content = g_array_index(contents, int64_t, i);
+		struct stat st;
+
+		if ((i > 0 && content == g_array_index(contents, int64_t, i - 1)) ||
+		    (counted && contents_have(counted, content)))
+			continue;
+		g_autofree char *path = content_path(store, content);
+		if (stat(path, &st) == 0)
+			total += st.st_blocks * BLOCK_BYTES;
+	}
+	return total;
+}
+
+static int64_t space_within(const char *dir)
+{
+	struct stat st;
+
+	return stat(dir, &st) < 0 ? 0 : MAX(dirs_size(dir) - st.st_blocks * BLOCK_BYTES, 0);
+}
+
+static int measure(struct ws_workspace *ws, struct survey *survey, struct ws_error *err)
+{
+	g_autoptr(GArray) present = g_array_new(false, false, sizeof(int64_t));
+	g_autoptr(GArray) past = g_array_new(false, false, sizeof(int64_t));
+	g_autofree char *tmp = ws_tmp(ws);
+	int rc = contents_read(ws->store, true, present);
+
+	if (rc == 0)
+		rc = contents_read(ws->store, false, past);
+	if (rc < 0)
+		return store_fail(ws->store, err, rc, "cannot measure the layer");
+
+	int64_t in_tmp = space_within(tmp);
+	survey->history_size =
+		space_of(ws->store, past, present) + MAX(space_within(ws->dir) - in_tmp, 0);
+	survey->size = space_of(ws->store, present, NULL) + in_tmp + survey->history_size;
+	return 0;
+}
+
+static int inspect(struct ws_workspace *ws, struct survey *survey, struct ws_error *err)
+{
+	const struct changes_query query = { .quick = true };
+	scoped_activity activity = { 0 };
+	scoped(changes) changes = NULL;
+	int rc = ws_activity(ws, &activity, err);
+
+	if (rc < 0)
+		return rc;
+	survey->mountpoint = g_strdup(activity.mountpoint);
+	if (activity.commands && activity.commands->len)
+		survey->command = g_strdup(activity.commands->pdata[0]);
+	rc = changes_load(&changes, ws, &query, err);
+	if (rc < 0)
+		return rc;
+	survey->changes = changes_count_listed(changes);
+	return measure(ws, survey, err);
+}
+
+static struct survey survey_one(const char *id)
+{
+	struct survey survey = { .name = name_in_short(id) };
+	scoped(ws_workspace) ws = NULL;
+	struct ws_error err = { 0 };
+	int rc = ws_open_id(&ws, id, &err);
+
+	if (rc == 0 || ws_locate_id(&ws, id, NULL) == 0) {
+		survey.project = g_strdup(ws->project);
+		survey.last_use = ws_last_use(ws);
+	}
+	if (rc < 0 || inspect(ws, &survey, &err) < 0)
+		survey.problem = g_strdup(err.message);
+	return survey;
+}
+
+static void survey_clear(void *element)
+{
+	struct survey *survey = element;
+
+	g_free(survey->name);
+	g_free(survey->project);
+	g_free(survey->problem);
+	g_free(survey->mountpoint);
+	g_free(survey->command);
+}
+
+int survey_all(const struct places *places, GArray **surveys, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) ids = NULL;
+	int rc = ws_ids(places, &ids, err);
+
+	if (rc < 0)
+		return rc;
+	*surveys = g_array_new(false, false, sizeof(struct survey));
+	g_array_set_clear_func(*surveys, survey_clear);
+	for (guint i = 0; i < ids->len; i++) {
+		struct survey survey = survey_one(ids->pdata[i]);
+
+		g_array_append_val(*surveys, survey);
+	}
+	return 0;
+}

@@ -1,0 +1,280 @@
+#include "sync.h"
+
+#include "base/path.h"
+#include "changes/database.h"
+#include "changes/reconcile.h"
+#include "gitstate/inner.h"
+#include "layer/layer.h"
+#include "record.h"
+#include "session/edit.h"
+#include "session/mount.h"
+#include "stale.h"
+
+struct sync {
+	const struct changes *changes;
+	const struct stale *stale;
+	struct layer *layer;
+	GHashTable *reverts; /* from inner_find_reverts() */
+	const char *mountpoint;
+	struct sync_report *report;
+	int merged, conflicts; /* of files; merged counts those with markers too */
+	bool edited;
+};
+
+static void note(struct sync *sync, enum sync_outcome outcome, const char *path,
+		 enum conflict conflict)
+{
+	struct synced synced = { outcome, g_strdup(path), conflict_describe(conflict) };
+
+	g_array_append_val(sync->report->files, synced);
+	sync->merged += outcome == SYNC_MERGED || outcome == SYNC_MARKED;
+	sync->conflicts += outcome == SYNC_MARKED || outcome == SYNC_STUCK;
+	sync->edited |= outcome != SYNC_STUCK && outcome != SYNC_LEFT;
+}
+
+/* Makes the real file the base of its path. */
+static int rebase(struct sync *sync, const char *path, struct version *real)
+{
+	int rc = real->size <= MERGE_SIZE_MAX ? layer_import(sync->layer, real) : 0;
+
+	return rc < 0 ? rc : layer_set_base(sync->layer, path, real);
+}
+
+/* Both sides did the same at path. What else the view has there stays. */
+static int settle_equal(struct sync *sync, const char *path, struct version *real)
+{
+	struct version view;
+	int rc = layer_view(sync->layer, path, &view);
+
+	sync->edited = true;
+	if (rc < 0 || (S_ISDIR(view.mode) && g_strcmp0(view.origin, path) == 0))
+		return rc;
+	if (S_ISDIR(view.mode) ||
+	    (view.mode && !versions_agree(sync->changes->ws->store, &view, real)))
+		return rebase(sync, path, real);
+	return layer_follow(sync->layer, path);
+}
+
+static int merge_in(struct sync *sync, const struct change *change, struct reconciled *met)
+{
+	struct version result = met->result;
+	/* The bytes that were merged must be those that become the base. */
+	int rc = rebase(sync, change->old_path ?: change->path, &met->real);
+
+	if (rc == 0 && met->bytes)
+		rc = layer_import_bytes(sync->layer, &result, met->bytes);
+	result.mtime = 0;
+	if (rc == 0 && met->merged)
+		rc = layer_put(sync->layer, change->path, &result);
+	if (rc == 0)
+		note(sync, met->markers ? SYNC_MARKED : SYNC_MERGED, change->path, met->conflict);
+	return rc;
+}
+
+/* Where the user made a directory of the same name, lets the files in it show. */
+static int sync_directory(struct sync *sync, const struct change *change, struct reconciled *met)
+{
+	const struct scan *scan = sync->changes->scan;
+
+	if (change->kind == CHANGE_DELETED && !met->real.mode &&
+	    !scan_find(scan, change->path)->new.mode)
+		return settle_equal(sync, change->path, &met->real);
+	if (change->kind != CHANGE_ADDED || change->new->origin || !S_ISDIR(met->real.mode) ||
+	    policy_access(scan->policy, change->path, met->real.mode) == ACCESS_HIDDEN)
+		return 0;
+	sync->edited = true;
+	return layer_join_real(sync->layer, change->path);
+}
+
+static int sync_change(struct sync *sync, const struct change *change, struct ws_error *err)
+{
+	scoped_reconciled met = { 0 };
+	int rc = reconcile(sync->changes->scan, change, FAVOR_MARKERS, &met, err);
+
+	if (rc == -EACCES) {
+		*err = (struct ws_error){ 0 };
+		note(sync, SYNC_STUCK, change->path, CONFLICT_HIDDEN);
+		return 0;
+	}
+	if (rc == 0 && !change->old_path && g_hash_table_contains(sync->reverts, change)) {
+		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
+		return layer_follow(sync->layer, change->path);
+	}
+	if (rc < 0 || met.verdict == REAL_UNCHANGED)
+		return rc;
+	if (met.verdict == REAL_CONFLICTS && !met.hidden && !change->old_path &&
+	    g_hash_table_contains(sync->report->git.merged, change->path)) {
+		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
+		return rebase(sync, change->path, &met.real);
+	}
+	/* A file that was moved into an ignored tree gets no markers either. */
+	bool takes_markers = met.markers && !(change->flags & FLAGS_QUIET);
+	if (met.verdict == REAL_CONFLICTS && (!takes_markers || met.real_target.mode)) {
+		note(sync, SYNC_STUCK, change->path, met.conflict);
+		return 0;
+	}
+	if (met.hidden)
+		return 0;
+	if (change_is_dir(change))
+		return sync_directory(sync, change, &met);
+	if (met.verdict != REAL_EQUAL)
+		return merge_in(sync, change, &met);
+	if (!change->old_path)
+		return settle_equal(sync, change->path, &met.real);
+	rc = settle_equal(sync, change->old_path, &met.real);
+	return rc < 0 ? rc : settle_equal(sync, change->path, &met.real_target);
+}
+
+/* A database that was only read gives way to the user's newer rows. */
+static int sync_database(struct sync *sync, const struct touch *touch, const struct version *main,
+			 GStringChunk *strings)
+{
+	const struct scan *scan = sync->changes->scan;
+	const struct database base = database_in_base(scan, touch->path, &touch->old);
+	const struct database real = database_in_real(touch->path, main, strings);
+
+	if (databases_agree(scan->store, &base, &real) || !database_is_unchanged(scan, touch))
+		return 0;
+	if (sync->changes->ws->pause >= 0) {
+		note(sync, SYNC_STUCK, touch->path, CONFLICT_MOUNTED);
+		return 0;
+	}
+	note(sync, SYNC_MERGED, touch->path, CONFLICT_NONE);
+	return database_follow(sync->layer, touch->path);
+}
+
+/* A file that was written with the bytes it had is no change, yet covers the real one. */
+static int sync_unchanged(struct sync *sync, const struct touch *touch)
+{
+	const struct git_repo *repo = sync->changes->repo;
+	struct store *store = sync->changes->ws->store;
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
+	struct version real;
+
+	if (S_ISDIR(touch->new.mode) || path_git_component(touch->path) ||
+	    (repo && path_within(touch->path, repo->common_dir)) ||
+	    database_of_side(sync->changes->scan, touch))
+		return 0;
+	if (touch_is_database(sync->changes->scan, touch))
+		return version_of_real(&real, touch->path, strings) < 0
+			       ? 0
+			       : sync_database(sync, touch, &real, strings);
+	if (!versions_agree(store, &touch->old, &touch->new) ||
+	    version_of_real(&real, touch->path, strings) < 0 ||
+	    versions_agree(store, &touch->old, &real))
+		return 0;
+	note(sync, SYNC_MERGED, touch->path, CONFLICT_NONE);
+	return layer_follow(sync->layer, touch->path);
+}
+
+static int explain(const struct sync *sync, int rc, const char *path, struct ws_error *err)
+{
+	g_autofree char *what = g_strdup_printf("cannot sync '%s'", path);
+
+	if (rc != -ESTALE)
+		return err->message[0] ? rc : store_fail(sync->changes->ws->store, err, rc, what);
+	ws_refuse(err, rc, "%s: the real file changed meanwhile", what);
+	ws_hint(err, "Nothing was changed. Try again.");
+	return rc;
+}
+
+/* Whether the file is left to git in the sandbox, or goes with a stale tree. */
+static bool is_decided(const struct sync *sync, const char *path)
+{
+	return g_hash_table_contains(sync->report->git.waiting, path) ||
+	       stale_decides(sync->stale, path);
+}
+
+static int sync_all(struct sync *sync, struct ws_error *err)
+{
+	const GPtrArray *list = sync->changes->list, *touches = sync->changes->scan->touches;
+
+	/* From below, so that a directory is settled after what is in it. */
+	for (guint i = list->len; i-- > 0;) {
+		const struct change *change = list->pdata[i];
+		int rc = is_decided(sync, change->path) ? 0 : sync_change(sync, change, err);
+
+		if (rc < 0)
+			return explain(sync, rc, change->path, err);
+	}
+	for (guint i = 0; i < touches->len; i++) {
+		const struct touch *touch = touches->pdata[i];
+		int rc = is_decided(sync, touch->path) ? 0 : sync_unchanged(sync, touch);
+
+		if (rc < 0)
+			return explain(sync, rc, touch->path, err);
+	}
+	for (guint i = 0; i < sync->stale->roots->len; i++)
+		note(sync, SYNC_DROPPED, sync->stale->roots->pdata[i], CONFLICT_NONE);
+	for (guint i = 0; i < sync->stale->newer->len; i++)
+		note(sync, SYNC_LEFT, sync->stale->newer->pdata[i], CONFLICT_NONE);
+	return stale_drop(sync->stale, err);
+}
+
+static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
+{
+	struct sync *sync = context;
+	struct sync_report *report = sync->report;
+	const struct changes_query query = { .at = generation - 1, .quick = true };
+	scoped(changes) changes = NULL;
+	scoped(stale) stale = NULL;
+	g_autoptr(GHashTable) reverts = NULL;
+	int rc = changes_load(&changes, ws, &query, err)
+			 ?: inner_find_reverts(changes, &reverts, err);
+
+	if (rc == 0)
+		rc = stale_find(&stale, changes, 0, err);
+	if (rc != 0)
+		return rc;
+	scoped(layer) layer = layer_open(ws->store, changes->scan->policy);
+
+	*sync = (struct sync){
+		.changes = changes,
+		.stale = stale,
+		.layer = layer,
+		.reverts = reverts,
+		.mountpoint = sync->mountpoint,
+		.report = report,
+	};
+	rc = rebase_all(changes, layer, sync->mountpoint, &report->git, err) ?: sync_all(sync, err);
+	if (rc < 0 || !(sync->edited || report->git.edited))
+		return rc;
+	report->checkpoint = record_edit(
+		ws->store, "sync", generation,
+		json_pack("{si si si so}", "merged", sync->merged, "conflicts", sync->conflicts,
+			  "moved", (int)report->git.moved, "paths", stale_paths(stale)));
+	return (int)MIN(report->checkpoint, 0);
+}
+
+static void synced_clear(void *synced)
+{
+	g_free(((struct synced *)synced)->path);
+}
+
+static int compare_synced(const void *a, const void *b)
+{
+	return path_compare(((const struct synced *)a)->path, ((const struct synced *)b)->path);
+}
+
+int history_sync(struct ws_workspace *ws, struct sync_report *report, struct ws_error *err)
+{
+	scoped_activity activity = { 0 };
+
+	report->files = g_array_new(false, false, sizeof(struct synced));
+	g_array_set_clear_func(report->files, synced_clear);
+	if (!ws->dir)
+		return 0;
+	int rc = ws_lock(ws, true, err) ?: ws_activity(ws, &activity, err);
+	struct sync sync = { .mountpoint = activity.mountpoint, .report = report };
+
+	if (rc == 0)
+		rc = ws_edit(ws, edit, &sync, err);
+	g_array_sort(report->files, compare_synced);
+	return MIN(rc, 0);
+}
+
+void sync_report_clear(struct sync_report *report)
+{
+	g_clear_pointer(&report->files, g_array_unref);
+	rebase_report_clear(&report->git);
+}

@@ -1,0 +1,276 @@
+#include "internal.h"
+
+#include "base/xattrs.h"
+#include "store/content.h"
+
+#include <sys/xattr.h>
+
+#define BLOCK 4096
+
+/* Smaller files are taken to have no holes. */
+#define SPARSE_MIN ((int64_t)64 * 1024)
+
+/* All of one file's extended attributes; more could not be listed. */
+#define XATTRS_MAX ((size_t)128 * 1024)
+
+static struct file_info info_of_row(const struct node_row *row)
+{
+	int64_t size = S_ISDIR(row->mode) ? BLOCK : row->size;
+
+	return (struct file_info){
+		.mode = row->mode,
+		.uid = row->uid,
+		.gid = row->gid,
+		.rdev = row->rdev,
+		.size = size,
+		.blocks = S_ISLNK(row->mode) ? 0
+					     : (size / BLOCK + (size % BLOCK > 0)) * (BLOCK / 512),
+		.atime = row->atime,
+		.mtime = row->mtime,
+		.ctime = row->ctime,
+	};
+}
+
+static void lay_row_over(struct file_info *info, const struct node_row *row)
+{
+	if (row->flags & NODE_OWN_ATTRS) {
+		info->mode = row->mode;
+		info->uid = row->uid;
+		info->gid = row->gid;
+	}
+	if (row->ctime > info->ctime) {
+		info->atime = row->atime;
+		info->mtime = row->mtime;
+		info->ctime = row->ctime;
+	}
+}
+
+static bool info_lasts(const struct node *node, const struct file_info *real)
+{
+	if (!node_is_following(node))
+		return true;
+	if (node->dir)
+		return real && dir_lasts(node);
+	/* Nothing watches the origin of a file that has a row. */
+	return !node->row && node->links && dir_lasts(node->links->dir);
+}
+
+void attrs_from(const struct node *node, const struct file_info *real, struct found *found)
+{
+	const struct node_row *row = node->row;
+	struct file_info *info = &found->info;
+
+	*info = real ? *real : info_of_row(row);
+	info->ino = node->dir && real ? real_number(node->tree, real) : node->ino;
+	found->info_lasts = info_lasts(node, real);
+	/* The kernel looks at a directory's time before it uses its cached listing. */
+	found->info_is_volatile = node->dir && is_pack_dir(node);
+	if (!row)
+		return;
+	lay_row_over(info, row);
+	/*
+	 * To find and its kin, a directory with one link has an unknown number of subdirectories.
+	 */
+	info->nlink = row->names + row->unseen;
+}
+
+static int own_attrs_of(struct node *node, struct found *found)
+{
+	int64_t content = node->row->content;
+	struct stat st;
+	bool counted = false;
+
+	if (content && node->row->size >= SPARSE_MIN) {
+		g_autofree char *path = content_path(node->tree->store, content);
+
+		tree_unlock(node->tree);
+		counted = stat(path, &st) == 0;
+		tree_lock(node->tree);
+	}
+	attrs_from(node, NULL, found);
+	if (counted)
+		found->info.blocks = st.st_blocks;
+	return 0;
+}
+
+/* A real file that was replaced or removed can still be read while its descriptor is cached. */
+static int departed_attrs(struct node *node, struct found *found)
+{
+	scoped(open_file) file = NULL;
+	struct file_info real;
+	int fd = node->file ? file_borrow(node, &file) : -1;
+
+	if (fd < 0 || real_stat_at(fd, "", &real) < 0)
+		return -ESTALE;
+	if (node->links)
+		notice_name(node->links->dir, node->links->name);
+	attrs_from(node, &real, found);
+	found->info_lasts = false;
+	return 0;
+}
+
+int node_attrs(struct node *node, struct found *found)
+{
+	struct file_info real;
+	int rc = -ENOENT;
+
+	if (node_is_following(node)) {
+		if (node->dir)
+			watch_dir(node);
+		rc = node_look(node, &real);
+	}
+	if (!node_is_following(node))
+		return own_attrs_of(node, found);
+
+	if (rc == 0 && node_is(node, &real)) {
+		attrs_from(node, &real, found);
+		return 0;
+	}
+	if (rc < 0 && rc != -ENOENT)
+		return rc == HIDDEN ? -ESTALE : rc;
+	if (!node->row || (rc == 0 && S_ISREG(real.mode) && !node->dir && !node_is_dead(node)))
+		return departed_attrs(node, found);
+	attrs_from(node, NULL, found);
+	return 0;
+}
+
+int tree_getattr(struct tree *tree, struct node *node, struct found *found)
+{
+	LOCKED(tree);
+
+	return node_attrs(node, found);
+}
+
+/* Makes a node's row ready for a change, with the times that the view shows. */
+static int begin_change(struct node *node, bool owned)
+{
+	struct found now;
+	int rc = may_change_node(node);
+
+	if (rc == 0)
+		rc = enrol(node);
+	if (rc == 0 && owned)
+		rc = own_attrs(node);
+	if (rc < 0 || !node_is_following(node))
+		return rc;
+
+	rc = node_attrs(node, &now);
+	if (rc < 0 || !node->row)
+		return rc ?: -ESTALE;
+	node->row->atime = now.info.atime;
+	node->row->mtime = now.info.mtime;
+	return 0;
+}
+
+void drop_setid(struct node *node)
+{
+	uint32_t bits = node->mode & (node->mode & S_IXGRP ? S_ISUID | S_ISGID : S_ISUID);
+
+	if (!bits || node->dir)
+		return;
+	node->mode = node->row->mode &= ~bits;
+	notice_node(node);
+}
+
+int tree_setattr(struct tree *tree, struct node *node, unsigned fields,
+		 const struct file_info *values, struct found *found)
+{
+	LOCKED(tree);
+	int rc = begin_change(node, fields & (SET_MODE | SET_UID | SET_GID));
+
+	if (rc == 0 && (fields & SET_SIZE))
+		rc = node_truncate(node, values->size);
+	else if (rc == 0 && (fields & SET_MODE))
+		rc = own_small_data(node);
+	if (rc < 0 || !node->row)
+		return rc ?: -ESTALE;
+
+	struct node_row *row = node->row;
+	if (fields & (SET_UID | SET_GID | SET_SIZE))
+		drop_setid(node);
+	if (fields & SET_MODE)
+		node->mode = row->mode = (row->mode & S_IFMT) | (values->mode & ALLPERMS);
+	if (fields & SET_UID)
+		row->uid = values->uid;
+	if (fields & SET_GID)
+		row->gid = values->gid;
+	if (fields & SET_ATIME)
+		row->atime = values->atime;
+	if (fields & SET_MTIME)
+		row->mtime = values->mtime;
+	row->ctime = time_now();
+	save_node(node);
+	return node_attrs(node, found);
+}
+
+/* Unlocks. Opens the real file that a node stands for, if the rules still show it. */
+static int open_visible(struct node *node)
+{
+	g_autofree char *path = node_real_path(node);
+	struct file_info real;
+
+	tree_unlock(node->tree);
+	int rc = path ? real_look(node->tree, -1, path, &real) : -ENOENT;
+	int fd = rc < 0 ? rc : real_open(path, O_PATH);
+	tree_lock(node->tree);
+	return fd == HIDDEN || real_is_missing(fd) ? -ESTALE : fd;
+}
+
+int tree_readlink(struct tree *tree, struct node *node, char **target)
+{
+	LOCKED(tree);
+	char text[PATH_MAX];
+
+	if (!S_ISLNK(node->mode))
+		return -EINVAL;
+	if (node->row) {
+		*target = g_strdup(node->row->target ?: "");
+		return 0;
+	}
+
+	scoped_fd fd = open_visible(node);
+	ssize_t length = fd < 0 ? 0 : readlinkat(fd, "", text, sizeof(text));
+	if (fd < 0 || length < 0)
+		return fd < 0 ? fd : -ESTALE;
+	*target = g_strndup(text, length);
+	return 0;
+}
+
+int tree_xattrs(struct tree *tree, struct node *node, GBytes **set)
+{
+	tree_lock(tree);
+	bool owned = node->row && (node->row->flags & NODE_OWN_ATTRS);
+
+	*set = owned && node->row->xattrs ? g_bytes_ref(node->row->xattrs) : NULL;
+	scoped_fd fd = owned ? -ESTALE : open_visible(node);
+	tree_unlock(tree);
+	if (fd < 0)
+		return fd == -ESTALE ? 0 : fd;
+	return xattrs_read(fd, set);
+}
+
+int tree_set_xattr(struct tree *tree, struct node *node, const char *name, const void *value,
+		   size_t size, int flags)
+{
+	LOCKED(tree);
+	struct xattr old;
+	int rc = begin_change(node, true);
+
+	if (rc < 0)
+		return rc;
+	struct node_row *row = node->row;
+	bool exists = xattrs_find(row->xattrs, name, &old);
+	if (exists && (flags & XATTR_CREATE))
+		return -EEXIST;
+	if (!exists && (!value || (flags & XATTR_REPLACE)))
+		return -ENODATA;
+
+	g_autoptr(GBytes) set = xattrs_with(row->xattrs, (struct xattr){ name, value, size });
+	if (set && g_bytes_get_size(set) > XATTRS_MAX)
+		return -ENOSPC;
+	g_bytes_unref(row->xattrs);
+	row->xattrs = g_steal_pointer(&set);
+	row->ctime = time_now();
+	save_node(node);
+	return 0;
+}

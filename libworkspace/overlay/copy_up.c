@@ -1,0 +1,366 @@
+#include "internal.h"
+
+#include "base/io.h"
+#include "base/xattrs.h"
+#include "store/checksum.h"
+#include "store/content.h"
+
+/* A file that keeps changing is taken as it is after this many copies. */
+#define TRIES 3
+
+/* One real file on its way into the layer. It is filled without the lock. */
+struct copy {
+	const char *path;
+	int64_t keep;    /* how much of a large file matters */
+	int64_t content; /* 0 afterwards if nothing was copied */
+	int64_t size;
+	struct unsynced listed;
+	struct file_info real;
+	GBytes *xattrs;
+	bool steady;  /* the file stood still meanwhile */
+	bool is_link; /* a hard link is made, and no copy */
+};
+
+static int take_checksum(int fd, struct unsynced *copy)
+{
+	copy->is_unchecked = copy->written.size > CHECKED_COPY_MAX;
+	return copy->is_unchecked
+		       ? 0
+		       : checksum_file(fd, 0, copy->written.size, &copy->written.checksum);
+}
+
+static int fill_content(const struct store *store, int64_t content, int source, int64_t size)
+{
+	scoped_fd target = content_create(store, content);
+	int rc = target < 0 ? target : copy_data(target, source, size);
+
+	if (rc < 0)
+		content_remove(store, content);
+	return rc < 0 ? rc : take_fd(&target);
+}
+
+/* Whether the disk has room for a copy of the first size bytes of a file. */
+static int check_disk(struct tree *tree, const struct file_info *file, int64_t size)
+{
+	LOCKED(tree);
+
+	return space_check(tree, 0, MIN(size, file->blocks * 512));
+}
+
+static int copy_once(struct tree *tree, int source, struct copy *copy)
+{
+	struct file_info after;
+	int rc = real_stat_at(source, "", &copy->real);
+
+	if (rc < 0 || !S_ISREG(copy->real.mode))
+		return rc ?: -ESTALE;
+	copy->size = copy->real.size;
+	if (copy->size > MERGE_SIZE_MAX)
+		copy->size = MIN(copy->size, copy->keep);
+	if (copy->size > 0) {
+		rc = check_disk(tree, &copy->real, copy->size);
+		scoped_fd target =
+			rc < 0 ? rc : fill_content(tree->store, copy->content, source, copy->size);
+
+		copy->listed.written = (struct content_state){ copy->content, copy->size, 0 };
+		rc = target < 0 ? target : take_checksum(target, &copy->listed);
+		if (rc < 0)
+			return rc;
+	}
+
+	struct fingerprint before = fingerprint_of(&copy->real);
+	copy->steady =
+		real_stat_at(source, "", &after) == 0 && fingerprint_matches(&before, &after);
+	return 0;
+}
+
+static int link_once(struct tree *tree, int source, struct copy *copy)
+{
+	int rc = content_link(tree->store, copy->content, source)
+			 ?: real_stat_at(source, "", &copy->real);
+
+	copy->size = copy->real.size;
+	copy->listed.written = (struct content_state){ copy->content, copy->size, 0 };
+	copy->steady = true;
+	return rc;
+}
+
+/* Unlocks. */
+static int copy_real(struct tree *tree, struct copy *copy)
+{
+	copy->content = tree->counters.next_content++;
+	tree_unlock(tree);
+
+	int rc = real_look(tree, -1, copy->path, &copy->real);
+	scoped_fd source = rc < 0 ? rc : real_open(copy->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+
+	rc = source < 0 ? source : xattrs_read(source, &copy->xattrs);
+	for (int i = 0; rc == 0 && i < TRIES && !copy->steady; i++)
+		rc = copy->is_link ? link_once(tree, source, copy) : copy_once(tree, source, copy);
+	if (copy->size == 0) {
+		copy->content = 0;
+		copy->listed = (struct unsynced){ 0 };
+	}
+	tree_lock(tree);
+	/* A repair would cut a listed content back, and with a link, the real file too. */
+	if (rc == 0 && copy->content && !copy->is_link)
+		save_unsynced(tree, &copy->listed);
+	return rc == HIDDEN || real_is_missing(rc) ? -ESTALE : rc;
+}
+
+static void take_attrs(struct node *node, const struct file_info *real, GBytes *xattrs)
+{
+	struct node_row *row = node->row;
+	struct found shown;
+
+	attrs_from(node, real, &shown);
+	if (!(row->flags & NODE_OWN_ATTRS))
+		row->xattrs = xattrs ? g_bytes_ref(xattrs) : NULL;
+	row->flags |= NODE_OWN_ATTRS;
+	node->mode = row->mode = shown.info.mode;
+	row->uid = shown.info.uid;
+	row->gid = shown.info.gid;
+	row->atime = shown.info.atime;
+	row->mtime = shown.info.mtime;
+	row->ctime = shown.info.ctime;
+	if (node->dir)
+		row->ino = node->ino = shown.info.ino;
+	save_node(node);
+}
+
+int own_attrs(struct node *node)
+{
+	g_autoptr(GBytes) xattrs = NULL;
+	struct file_info real;
+
+	if (!node->row || (node->row->flags & NODE_OWN_ATTRS))
+		return node->row ? 0 : -ESTALE;
+
+	g_autofree char *origin = g_strdup(node->row->origin);
+	tree_unlock(node->tree);
+	scoped_fd fd = origin ? real_open(origin, O_PATH) : -ENOENT;
+	bool found = fd >= 0 && real_stat_at(fd, "", &real) == 0 && xattrs_read(fd, &xattrs) == 0;
+	tree_lock(node->tree);
+
+	if (!node->row)
+		return -ESTALE;
+	found = found && node_is(node, &real);
+	take_attrs(node, found && node_is_following(node) ? &real : NULL, found ? xattrs : NULL);
+	return 0;
+}
+
+static struct base_row base_of(const struct copy *copy)
+{
+	struct base_row base = {
+		.path = (char *)copy->path,
+		.mode = copy->real.mode,
+		.content = copy->is_link || copy->real.size <= MERGE_SIZE_MAX ? copy->content : 0,
+		.print = fingerprint_of(&copy->real),
+	};
+
+	if (!copy->steady)
+		base.print.ctime = 0;
+	return base;
+}
+
+/* Up to now the view has followed the real file, so that is the base, if it stands in its place. */
+static void renew_base(struct node *node, const struct copy *copy)
+{
+	struct base_row base = base_of(copy);
+
+	for (struct link *link = node->links; link; link = link->next) {
+		g_autofree char *place = link_real_path(link);
+
+		if (link->base == BASE_KEPT || g_strcmp0(place, copy->path) != 0)
+			continue;
+		save_base(node->tree, &base);
+		link->base = base.content ? BASE_KEPT : BASE_PRINT;
+		if (base.content)
+			node->row->flags |= NODE_SHARED;
+	}
+}
+
+static int copy_node(struct node *node, int64_t keep, bool is_link)
+{
+	g_autofree char *origin = g_strdup(node->row->origin);
+	struct copy copy = { .path = origin, .keep = keep, .is_link = is_link };
+	int rc = copy_real(node->tree, &copy);
+	g_autoptr(GBytes) xattrs = copy.xattrs;
+
+	if (rc == 0 && (!node->row || (node->real_ino && !node_is(node, &copy.real)))) {
+		save_garbage(node->tree, copy.content);
+		return -ESTALE;
+	}
+	/* A file that is emptied needs nothing from an origin that cannot be read. */
+	if (rc < 0 && (keep > 0 || !node->row || (rc != -ESTALE && rc != -EACCES)))
+		return rc;
+
+	take_attrs(node, rc == 0 ? &copy.real : NULL, xattrs);
+	node->row->flags |= NODE_OWN_DATA | (is_link ? NODE_LINKED | NODE_SHARED : 0);
+	node_set_content(node, &copy.listed);
+	node->row->size = 0;
+	space_resize(node, copy.size);
+	file_replace(node, -1);
+	/* The kernel's pages may predate an outside edit, whose event would now be ignored. */
+	if (keep > 0)
+		notice_node(node);
+	if (rc == 0)
+		renew_base(node, &copy);
+	return 0;
+}
+
+static int take_data(struct node *node, int64_t keep, bool is_link)
+{
+	node_wait(node);
+	if (!node->row || !node_follows(node->row))
+		return node->row ? 0 : -ESTALE;
+	node->busy = true;
+	int rc = copy_node(node, keep, is_link);
+	node_done(node);
+	return rc;
+}
+
+int own_data(struct node *node, int64_t keep)
+{
+	return take_data(node, keep, false);
+}
+
+int own_data_by_link(struct node *node)
+{
+	return take_data(node, ALL_BYTES, true);
+}
+
+int own_small_data(struct node *node)
+{
+	struct found now;
+
+	if (!S_ISREG(node->mode) || !node_is_following(node))
+		return 0;
+	int rc = node_attrs(node, &now);
+	if (rc == 0 && now.info.size <= MERGE_SIZE_MAX)
+		rc = own_data(node, ALL_BYTES);
+	/* What cannot be read can still be renamed. */
+	return node->row && (rc == -EACCES || rc == -ESTALE) ? 0 : rc;
+}
+
+/* Unlocks. Returns a descriptor of the new content. */
+static int copy_content(struct node *node, struct unsynced *copy)
+{
+	struct tree *tree = node->tree;
+	const struct unsynced *known = node->unsynced;
+	int64_t from = node->row->content, to = copy->written.content, size = copy->written.size;
+	bool is_known = size && size == node->row->size && known &&
+			known->written.content == from && !known->is_unchecked;
+	struct file_info info;
+
+	if (is_known)
+		copy->written.checksum = known->written.checksum;
+	tree_unlock(tree);
+	int fd;
+	if (size == 0) {
+		fd = content_create(tree->store, to);
+	} else {
+		scoped_fd source = content_open_in_view(tree->store, from, O_RDONLY);
+		int rc = source < 0 ? source : real_stat_at(source, "", &info);
+
+		if (rc == 0)
+			rc = check_disk(tree, &info, size);
+		if (rc == 0 && !is_known)
+			rc = take_checksum(source, copy);
+		fd = rc < 0 ? rc : fill_content(tree->store, to, source, size);
+	}
+	tree_lock(tree);
+	return fd == -ENOENT ? -EIO : fd;
+}
+
+/* The first write to a real file adds all that is kept of it to the layer. */
+static int check_layer(struct node *node, int64_t keep)
+{
+	struct found now;
+
+	if (!node->tree->rules.max_size || !node_is_following(node) || node_attrs(node, &now) < 0)
+		return 0;
+	return space_check(node->tree, MIN(now.info.size, keep), 0);
+}
+
+int own_writable_data(struct node *node, int64_t keep)
+{
+	int rc = check_layer(node, keep) ?: own_data(node, keep);
+
+	/* A file that is emptied leaves what was fsynced in it alone, until the next fsync. */
+	if (rc < 0 || (node_owns_content(node) && (keep > 0 || !node_is_fsynced(node))))
+		return rc;
+
+	struct node_row *row = node->row;
+	int64_t size = MIN(row->size, keep);
+	struct unsynced copy = { .written.size = size };
+	int fd = -1;
+
+	if (keep > 0 && size == 0)
+		fd = spare_take(node->tree, &copy.written.content);
+	if (keep > 0 && fd < 0) {
+		copy.written.content = node->tree->counters.next_content++;
+		node->busy = true;
+		fd = copy_content(node, &copy);
+		node_done(node);
+		if (fd < 0)
+			return fd;
+	}
+	/* A link took no space. */
+	if (row->flags & NODE_LINKED)
+		row->size = 0;
+	row->flags &= ~(NODE_SHARED | NODE_LINKED);
+	space_resize(node, size);
+	node_set_content(node, &copy);
+	file_replace(node, fd);
+	save_node(node);
+	return 0;
+}
+
+/* Whether dir is new, and stands in or below the place of a real directory. */
+static bool shadows_real(const struct node *dir)
+{
+	for (; !dir->dir->origin && dir->links; dir = dir->links->dir)
+		if (dir->links->base)
+			return true;
+	return false;
+}
+
+static char *uncopied_base_path(const struct node *dir, const char *name)
+{
+	const struct link *link = link_find(dir, name);
+
+	if (dir->dir->origin)
+		return link && link->base == BASE_PRINT ? link_real_path(link) : NULL;
+
+	g_autofree char *parent = shadows_real(dir) ? node_view_path(dir) : NULL;
+	return parent ? path_join(parent, name) : NULL;
+}
+
+int keep_base(struct node *dir, const char *name)
+{
+	g_autofree char *path = uncopied_base_path(dir, name);
+	scoped_base_row base = { 0 };
+	int rc = path ? base_find(dir->tree, path, &base) : 0;
+
+	if (rc <= 0 || !S_ISREG(base.mode) || base.content || base.print.size == 0 ||
+	    base.print.size > MERGE_SIZE_MAX)
+		return MIN(rc, 0);
+
+	struct copy copy = { .path = path };
+	rc = copy_real(dir->tree, &copy);
+	g_bytes_unref(copy.xattrs);
+	if (rc < 0)
+		return rc == -ESTALE || rc == -EACCES ? 0 : rc;
+	if (!copy.steady || !fingerprint_matches(&base.print, &copy.real)) {
+		save_garbage(dir->tree, copy.content);
+		return 0;
+	}
+
+	struct link *link = link_find(dir, name);
+	base.content = copy.content;
+	save_base(dir->tree, &base);
+	if (link && link->base)
+		link->base = BASE_KEPT;
+	return 0;
+}

@@ -1,0 +1,153 @@
+#include "internal.h"
+
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/thread.h"
+#include "store/checksum.h"
+#include "store/content.h"
+
+/* Unlocks. Returns a descriptor through which the node's bytes may be changed. */
+static int borrow_writable(struct node *node, int64_t keep, struct open_file **file)
+{
+	int rc = S_ISREG(node->mode) ? may_change_node(node) : -EINVAL;
+
+	if (rc == 0)
+		rc = enrol(node);
+	if (rc == 0)
+		rc = own_writable_data(node, keep);
+	return rc < 0 ? rc : file_borrow(node, file);
+}
+
+/* The checksum grows by that of the new bytes, less that of the ones they replaced. */
+static void mark_written(struct node *node, int64_t size, uint64_t added, uint64_t removed)
+{
+	struct unsynced *state = node_unsynced(node);
+
+	if (state)
+		state->written.checksum += added - removed;
+	space_resize(node, size);
+	node->row->mtime = node->row->ctime = time_now();
+	save_node(node);
+}
+
+/* Dropping the kernel's pages after a reload writes out the changed ones, with their old bytes. */
+static bool is_outdated_page(struct node *node)
+{
+	const int64_t *before = g_hash_table_lookup(node->tree->replaced, node);
+	scoped(open_file) file = NULL;
+
+	if (!before)
+		return false;
+	scoped_fd old = content_open(node->tree->store, *before, O_RDONLY);
+	int now = file_borrow(node, &file);
+
+	tree_unlock(node->tree);
+	bool same = old >= 0 && now >= 0 && same_data(old, now) > 0;
+	tree_lock(node->tree);
+	if (same)
+		g_hash_table_remove(node->tree->replaced, node);
+	return !same;
+}
+
+ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_t size,
+		   int64_t offset, enum write_kind kind)
+{
+	LOCKED(tree);
+	scoped(open_file) file = NULL;
+
+	if (kind == WRITE_MAPPED && is_outdated_page(node))
+		return (ssize_t)size;
+	int fd = borrow_writable(node, ALL_BYTES, &file);
+	if (fd < 0)
+		return fd;
+	if (kind == WRITE_APPEND && offset != node->row->size) {
+		offset = node->row->size;
+		notice_node(node);
+	}
+	int rc = space_check(tree, offset + (int64_t)size - node->row->size, (int64_t)size);
+	if (rc < 0 && !dirs_is_allocated(fd, offset + (int64_t)size))
+		return rc;
+
+	int64_t old_end = MIN(node->row->size, offset + (int64_t)size);
+	uint64_t added = 0, removed;
+
+	tree_unlock(tree);
+	ssize_t written = checksum_file(fd, offset, old_end, &removed);
+	if (written == 0 && (written = pwrite(fd, data, size, offset)) < 0)
+		written = -errno;
+	if (written > 0) {
+		/* A short write has left the rest of the old bytes. */
+		checksum_file(fd, offset + written, old_end, &added);
+		added += checksum_bytes(data, written, offset);
+	}
+	tree_lock(tree);
+	if (written <= 0)
+		return written;
+	if (kind != WRITE_MAPPED)
+		drop_setid(node);
+	mark_written(node, MAX(node->row->size, offset + written), added, removed);
+	return written;
+}
+
+int node_truncate(struct node *node, int64_t size)
+{
+	scoped(open_file) file = NULL;
+	int rc = S_ISREG(node->mode) ? own_writable_data(node, size) : -EINVAL;
+	uint64_t added = 0, removed = 0;
+
+	if (rc == 0)
+		rc = space_check(node->tree, size - node->row->size, 0);
+	if (rc == 0 && size != node->row->size) {
+		int fd = file_borrow(node, &file);
+
+		if (fd < 0)
+			return fd;
+		const struct unsynced *state = node_unsynced(node);
+		int64_t old_size = node->row->size;
+		/* Read the shorter part: what stays, or what goes. */
+		bool little_stays = state && size < old_size / 2;
+
+		removed = little_stays ? state->written.checksum : 0;
+		tree_unlock(node->tree);
+		rc = little_stays ? checksum_file(fd, 0, size, &added)
+				  : checksum_file(fd, size, old_size, &removed);
+		if (rc == 0 && ftruncate(fd, size) < 0)
+			rc = -errno;
+		tree_lock(node->tree);
+	}
+	if (rc == 0)
+		mark_written(node, size, added, removed);
+	return rc;
+}
+
+int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offset, int64_t length)
+{
+	HOLDING(&dirs_allocating);
+	LOCKED(tree);
+	scoped(open_file) file = NULL;
+	struct stat st;
+	int fd = borrow_writable(node, ALL_BYTES, &file);
+	int rc = MIN(fd, 0);
+
+	if (rc == 0 && !(mode & FALLOC_FL_PUNCH_HOLE))
+		rc = space_check(tree, offset + length - node->row->size, length);
+	if (rc < 0)
+		return rc;
+
+	/* All modes but the plain ones put zeros in the place of bytes. */
+	int64_t end = mode & ~FALLOC_FL_KEEP_SIZE ? offset + length : offset;
+	uint64_t added, removed;
+
+	tree_unlock(tree);
+	rc = checksum_file(fd, offset, end, &removed);
+	if (rc == 0 && fallocate(fd, mode, offset, length) < 0)
+		rc = -errno;
+	checksum_file(fd, offset, end, &added);
+	/* One that fails half-way may have changed the size too. */
+	bool sized = fstat(fd, &st) == 0;
+	tree_lock(tree);
+	drop_setid(node);
+	if (sized)
+		mark_written(node, st.st_size, added, removed);
+	return rc;
+}

@@ -1,0 +1,87 @@
+#include "internal.h"
+
+#include "base/io.h"
+#include "base/path.h"
+
+/*
+ * A SQLite database and its log are one unit: the log of one copy, replayed on another, corrupts
+ * it. So a write to either copies both into the layer, and a real log that comes later stays out.
+ */
+
+#define WAL "-wal"
+#define SHM "-shm"
+#define JOURNAL "-journal"
+
+bool is_log_name(const char *name)
+{
+	return g_str_has_suffix(name, WAL) || g_str_has_suffix(name, SHM);
+}
+
+static char *without_suffix(const char *name, const char *suffix)
+{
+	return g_str_has_suffix(name, suffix) ? g_strndup(name, strlen(name) - strlen(suffix))
+					      : NULL;
+}
+
+/* Ordinary files have such names too, so the header decides. */
+static bool is_hot_journal(const struct node *dir, const char *name)
+{
+	static const unsigned char magic[] = { 0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7 };
+	g_autofree char *path = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
+	unsigned char start[sizeof(magic)];
+	struct file_info info;
+
+	if (!path || real_stat(path, &info) < 0 || !S_ISREG(info.mode))
+		return false;
+
+	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	return fd >= 0 && read_all_at(fd, start, sizeof(start), 0) == sizeof(start) &&
+	       memcmp(start, magic, sizeof(magic)) == 0;
+}
+
+static int pin(struct node *dir, const char *name, bool with_data)
+{
+	struct found found = { 0 };
+
+	if (!*name || resolve(dir, name, -1, &found) < 0)
+		return 0;
+
+	scoped(node) node = found.node;
+	int rc = S_ISREG(node->mode) ? enrol(node) : -ESTALE;
+
+	if (rc == 0 && with_data)
+		rc = own_data(node, ALL_BYTES);
+	return rc == -ESTALE || rc == -EACCES ? 0 : rc;
+}
+
+int pin_if_database(struct node *dir, const char *name, bool is_real)
+{
+	g_autofree char *logged = without_suffix(name, WAL);
+	g_autofree char *indexed = without_suffix(name, SHM);
+
+	if (logged)
+		return pin(dir, logged, true);
+	/* Readers write the -shm too. The database's base then leads verbs to what they left. */
+	if (indexed)
+		return pin(dir, indexed, false);
+	if (!is_real)
+		return 0;
+
+	g_autofree char *wal = g_strconcat(name, WAL, NULL);
+	g_autofree char *journal = g_strconcat(name, JOURNAL, NULL);
+	int rc = pin(dir, wal, true);
+
+	return rc == 0 && is_hot_journal(dir, journal) ? pin(dir, journal, true) : rc;
+}
+
+bool is_foreign_log(struct node *dir, const char *name)
+{
+	g_autofree char *database = without_suffix(name, WAL) ?: without_suffix(name, JOURNAL);
+	const struct link *link = database ? link_find(dir, database) : NULL;
+	scoped(node) node = NULL;
+
+	return link && link->is_entry && link->id != WHITEOUT &&
+	       node_load(dir->tree, link->id, &node) == 0 && S_ISREG(node->mode) &&
+	       !node_follows(node->row) &&
+	       (g_str_has_suffix(name, WAL) || is_hot_journal(dir, name));
+}

@@ -1,0 +1,138 @@
+#include "internal.h"
+
+#include "store/content.h"
+
+/* Well within the usual limit of 1,024 descriptors. */
+#define FILES_MAX 512
+#define HELD_FILES_MAX 256
+
+struct open_file {
+	int fd;
+	unsigned users;    /* the cache is one while node is set */
+	struct node *node; /* or NULL */
+	GQueue *queue;     /* tree->files or tree->held_files */
+	GList place;
+};
+
+void file_return(struct open_file *file)
+{
+	if (--file->users > 0)
+		return;
+	close(file->fd);
+	g_free(file);
+}
+
+static void uncache(struct open_file *file)
+{
+	g_queue_unlink(file->queue, &file->place);
+	file->node->file = NULL;
+	file->node = NULL;
+	file_return(file);
+}
+
+static void cache(struct node *node, int fd)
+{
+	GQueue *files = &node->tree->files;
+	struct open_file *file = g_new(struct open_file, 1);
+
+	*file = (struct open_file){ fd, 1, node, files, { .data = file } };
+	if (files->length + node->tree->held_files.length >= FILES_MAX)
+		uncache(files->tail->data);
+	node->file = file;
+	g_queue_push_head_link(files, &file->place);
+}
+
+static void move_to_front(struct open_file *file, GQueue *queue)
+{
+	g_queue_unlink(file->queue, &file->place);
+	g_queue_push_head_link(queue, &file->place);
+	file->queue = queue;
+}
+
+void file_hold(struct node *node)
+{
+	struct tree *tree = node->tree;
+
+	if (node->file)
+		move_to_front(node->file, &tree->held_files);
+	if (tree->held_files.length > HELD_FILES_MAX)
+		move_to_front(tree->held_files.tail->data, &tree->files);
+}
+
+void file_replace(struct node *node, int fd)
+{
+	node->turn++;
+	if (node->file)
+		uncache(node->file);
+	if (fd >= 0)
+		cache(node, fd);
+}
+
+static int open_real(struct node *node)
+{
+	struct tree *tree = node->tree;
+	g_autofree char *path = node_real_path(node);
+	struct file_info real;
+
+	if (!path)
+		return -ESTALE;
+	tree_unlock(tree);
+	/* Whatever has taken the file's place must not block the open. */
+	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	int rc = fd < 0 ? fd : real_stat_at(fd, "", &real);
+	if (rc == 0 && policy_access(tree->rules.policy, path, real.mode) == ACCESS_HIDDEN)
+		rc = -ENOENT;
+	tree_lock(tree);
+
+	if (rc != 0)
+		return real_is_missing(rc) ? -ESTALE : rc;
+	if (!S_ISREG(real.mode) || (node->real_ino && !node_is(node, &real)))
+		return -ESTALE;
+	if (tree->rules.trace)
+		log_reading(tree, path);
+	return take_fd(&fd);
+}
+
+static int open_content(struct node *node)
+{
+	int64_t content = node->row->content;
+	int flags = !content || node_owns_content(node) ? O_RDWR : O_RDONLY;
+
+	tree_unlock(node->tree);
+	int fd = content_open_in_view(node->tree->store, content, flags);
+	tree_lock(node->tree);
+	return fd;
+}
+
+int file_borrow(struct node *node, struct open_file **file)
+{
+	while (!node->file) {
+		uint32_t turn = node->turn;
+		scoped_fd fd = node_is_following(node) ? open_real(node) : open_content(node);
+
+		if (turn != node->turn || node->file)
+			continue;
+		if (fd < 0)
+			return fd;
+		cache(node, take_fd(&fd));
+	}
+	*file = node->file;
+	(*file)->users++;
+	move_to_front(*file, (*file)->queue);
+	return (*file)->fd;
+}
+
+int tree_borrow_file(struct tree *tree, struct node *node, struct open_file **file)
+{
+	LOCKED(tree);
+
+	listing_note_read(node);
+	return S_ISREG(node->mode) ? file_borrow(node, file) : -EINVAL;
+}
+
+void tree_return_file(struct tree *tree, struct open_file *file)
+{
+	LOCKED(tree);
+
+	file_return(file);
+}

@@ -1,0 +1,216 @@
+#include "internal.h"
+
+/*
+ * Nothing says when a directory is opened or closed, so a position must mean the same in every
+ * listing: it is a hash of the name, as on ext4. A listing only saves sorting them again.
+ */
+
+#define AFTER_DOT 1
+#define AFTER_DOT_DOT 2
+
+/* One request costs about as much as listing so many names. */
+#define NAMES_PER_REQUEST 4
+
+struct listed {
+	int64_t position;
+	const char *name;
+};
+
+struct listing {
+	GPtrArray *names;
+	GArray *order; /* struct listed */
+	unsigned users;
+};
+
+int dir_names(struct node *dir, GPtrArray **out)
+{
+	g_autofree char *origin = g_strdup(dir->dir->origin);
+	g_autoptr(GPtrArray) real = NULL;
+	int rc = 0;
+
+	if (origin) {
+		watch_dir(dir);
+		tree_unlock(dir->tree);
+		rc = real_list(origin, &real);
+		tree_lock(dir->tree);
+	}
+	/* The sandbox may have given itself the right to list what the user has none for. */
+	if (rc < 0 && !real_is_missing(rc) && !(rc == -EACCES && dir->row))
+		return rc;
+
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; real && i < real->len; i++) {
+		const struct link *link = link_find(dir, real->pdata[i]);
+
+		if (!link || !link->is_entry)
+			g_ptr_array_add(names, g_steal_pointer(&real->pdata[i]));
+	}
+
+	g_autoptr(GPtrArray) links = dir_links(dir);
+	for (guint i = 0; i < links->len; i++) {
+		const struct link *link = links->pdata[i];
+
+		if (link->is_entry && link->id != WHITEOUT)
+			g_ptr_array_add(names, g_strdup(link->name));
+	}
+	*out = names;
+	return 0;
+}
+
+/* FNV-1a, cut to a positive offset. */
+static int64_t position_of(const char *name)
+{
+	uint64_t hash = UINT64_C(14695981039346656037);
+
+	for (; *name; name++)
+		hash = (hash ^ (unsigned char)*name) * UINT64_C(1099511628211);
+	return (int64_t)(hash >> 2) + AFTER_DOT_DOT + 1;
+}
+
+static int compare_listed(const void *a, const void *b)
+{
+	int64_t left = ((const struct listed *)a)->position;
+	int64_t right = ((const struct listed *)b)->position;
+
+	return (left > right) - (left < right);
+}
+
+void listing_release(struct listing *listing)
+{
+	if (!listing || --listing->users > 0)
+		return;
+	g_ptr_array_unref(listing->names);
+	g_array_unref(listing->order);
+	g_free(listing);
+}
+DEFINE_SCOPED(listing, listing_release)
+
+static int renew_listing(struct node *dir)
+{
+	struct listing listing = { .users = 1 };
+	int rc = dir_names(dir, &listing.names);
+
+	if (rc != 0)
+		return rc;
+	tree_unlock(dir->tree);
+	listing.order = g_array_sized_new(false, false, sizeof(struct listed), listing.names->len);
+	for (guint i = 0; i < listing.names->len; i++) {
+		struct listed listed = { position_of(listing.names->pdata[i]),
+					 listing.names->pdata[i] };
+
+		g_array_append_val(listing.order, listed);
+	}
+	g_array_sort(listing.order, compare_listed);
+	tree_lock(dir->tree);
+
+	listing_release(dir->dir->listing);
+	dir->dir->listing = g_memdup2(&listing, sizeof(listing));
+	return 0;
+}
+
+static guint first_after(const GArray *order, int64_t position)
+{
+	guint low = 0, high = order->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+
+		if (g_array_index(order, struct listed, middle).position <= position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool list_dots(struct node *dir, int64_t position, tree_lister *take, void *context)
+{
+	struct node *parent = dir->links ? dir->links->dir : dir;
+	struct found self = { .info = { .mode = S_IFDIR, .ino = dir->ino } };
+	struct found up = { .info = { .mode = S_IFDIR, .ino = parent->ino } };
+
+	return (position >= AFTER_DOT || take(".", &self, AFTER_DOT, context)) &&
+	       (position >= AFTER_DOT_DOT || take("..", &up, AFTER_DOT_DOT, context));
+}
+
+static int open_origin(struct node *dir)
+{
+	g_autofree char *origin = g_strdup(dir->dir->origin);
+
+	if (!origin)
+		return -ENOENT;
+	tree_unlock(dir->tree);
+	int fd = real_open(origin, O_PATH | O_DIRECTORY);
+	tree_lock(dir->tree);
+	return fd;
+}
+
+/* Returns whether there is room for more. */
+static bool list_one(struct node *dir, int real_dir, const struct listed *listed, tree_lister *take,
+		     void *context)
+{
+	const struct link *link = link_find(dir, listed->name);
+	struct found found = { 0 };
+
+	if (link && !link->is_entry && link->node->cached) {
+		found.info = (struct file_info){ .mode = link->node->mode, .ino = link->node->ino };
+		return take(listed->name, &found, listed->position, context);
+	}
+
+	int rc = resolve(dir, listed->name, real_dir, &found);
+
+	if (rc == -ENOENT || rc == HIDDEN)
+		return true;
+	/* A name that cannot be looked at is listed all the same, as on any file system. */
+	if (rc < 0)
+		found = (struct found){ .info.ino = UINT32_MAX };
+	if (take(listed->name, &found, listed->position, context))
+		return true;
+	if (found.node)
+		node_release(found.node);
+	return false;
+}
+
+int tree_list(struct tree *tree, struct node *dir, int64_t position, tree_lister *take,
+	      void *context)
+{
+	LOCKED(tree);
+
+	if (!dir->dir)
+		return -ENOTDIR;
+	int rc = position == 0 || !dir->dir->listing ? renew_listing(dir) : 0;
+	if (rc < 0 || !list_dots(dir, position, take, context))
+		return rc;
+
+	scoped(listing) listing = dir->dir->listing;
+	guint next = first_after(listing->order, position);
+
+	dir->dir->is_listed = true;
+	dir->dir->reads = 0;
+	listing->users++;
+	if (next == listing->order->len) {
+		listing_release(g_steal_pointer(&dir->dir->listing));
+		return 0;
+	}
+	scoped_fd real_dir = open_origin(dir);
+	while (next < listing->order->len &&
+	       list_one(dir, real_dir, &g_array_index(listing->order, struct listed, next), take,
+			context))
+		next++;
+	return 0;
+}
+
+void listing_note_read(struct node *node)
+{
+	const struct tree_observer *observer = &node->tree->observer;
+	struct node *dir = node->cached && node->links ? node->links->dir : NULL;
+
+	node->cached = false;
+	if (!dir || !dir->dir->is_listed || !observer->suggest_relisting ||
+	    ++dir->dir->reads < 2 + g_hash_table_size(dir->dir->links) / NAMES_PER_REQUEST)
+		return;
+	g_autofree char *path = node_view_path(dir);
+	dir->dir->is_listed = false;
+	if (path)
+		observer->suggest_relisting(path);
+}

@@ -1,0 +1,178 @@
+#include "internal.h"
+
+#include "store/content.h"
+
+/*
+ * The user's git does not see the sandbox's refs and index, so its gc may prune any object that
+ * they need. Objects and packs never change, so the layer keeps them as hard links. Checkpoints,
+ * forks and the shadow then have them like any other content.
+ */
+
+/* A repack may replace the packs between a listing and the links. */
+#define PACK_TRIES 3
+
+struct object {
+	const char *name;
+	int64_t mtime;
+};
+
+static bool is_pack_file(const char *name)
+{
+	static const char *const endings[] = { ".pack", ".idx", ".mtimes", ".promisor", NULL };
+
+	return name[0] != '.' && g_strv_contains(endings, strrchr(name, '.') ?: "");
+}
+
+/* Returns -ESTALE if the file has just gone. */
+static int keep_file(struct node *dir, const char *name, int64_t *copied)
+{
+	struct found found = { 0 };
+	int rc = resolve(dir, name, -1, &found);
+
+	if (rc < 0)
+		return rc == -ENOENT ? -ESTALE : 0;
+	scoped(node) node = found.node;
+
+	if (!S_ISREG(node->mode) || !node_is_following(node) || !found.info.size)
+		return 0;
+	rc = enrol(node) ?: own_data_by_link(node);
+	/* Its other names are those of other workspaces and clones. */
+	if (rc == 0)
+		node->row->unseen = 0;
+	if (rc == 0 || rc == -ESTALE || !node->row)
+		return rc;
+	if (*copied + found.info.size > KEPT_COPIES_MAX)
+		return 0;
+	*copied += found.info.size;
+	rc = own_data(node, ALL_BYTES);
+	return rc == -EACCES ? 0 : rc;
+}
+
+static int newest_first(const void *a, const void *b)
+{
+	int64_t left = ((const struct object *)a)->mtime, right = ((const struct object *)b)->mtime;
+
+	return (left < right) - (left > right);
+}
+
+/* What no commit of the user's holds yet is the most likely to be pruned. */
+static void choose_newest(struct node *dir, GArray *objects)
+{
+	g_autofree char *origin = g_strdup(dir->dir->origin);
+
+	tree_unlock(dir->tree);
+	scoped_fd fd = origin ? real_open(origin, O_PATH | O_DIRECTORY) : -ENOENT;
+
+	for (guint i = 0; fd >= 0 && i < objects->len; i++) {
+		struct object *object = &g_array_index(objects, struct object, i);
+		struct file_info info;
+
+		if (real_stat_at(fd, object->name, &info) == 0)
+			object->mtime = info.mtime;
+	}
+	g_array_sort(objects, newest_first);
+	g_array_set_size(objects, KEPT_LOOSE_MAX);
+	tree_lock(dir->tree);
+}
+
+/* Returns 1 if a file went meanwhile. */
+static int keep_listed(struct node *dir, int64_t *copied)
+{
+	g_autoptr(GArray) objects = g_array_new(false, false, sizeof(struct object));
+	g_autoptr(GPtrArray) names = NULL;
+	bool packs = is_pack_dir(dir), missed = false;
+	int rc = dir_names(dir, &names);
+
+	for (guint i = 0; rc == 0 && i < names->len; i++) {
+		struct object object = { .name = names->pdata[i] };
+
+		if (packs ? is_pack_file(object.name) : is_loose_name(object.name))
+			g_array_append_val(objects, object);
+	}
+	if (!packs && objects->len > KEPT_LOOSE_MAX)
+		choose_newest(dir, objects);
+	for (guint i = 0; rc == 0 && i < objects->len; i++) {
+		const char *name = g_array_index(objects, struct object, i).name;
+		const struct link *link = link_find(dir, name);
+
+		/* Loading all that earlier runs have kept would cost more than keeping it did. */
+		if (packs || !link || !link->is_entry || link->node)
+			rc = keep_file(dir, name, copied);
+		missed |= rc == -ESTALE;
+		rc = rc == -ESTALE ? 0 : rc;
+	}
+	return rc == -EACCES ? 0 : rc ?: missed;
+}
+
+static int keep_below(struct node *objects, const char *name, int64_t *copied)
+{
+	struct found found = { 0 };
+
+	if (resolve(objects, name, -1, &found) < 0)
+		return 0;
+	scoped(node) dir = found.node;
+
+	return dir->dir && dir->dir->origin ? keep_listed(dir, copied) : 0;
+}
+
+/* Loose objects come first, since a repack writes its pack before it removes them. */
+static int keep_all(struct node *objects)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	int64_t copied = 0;
+	int rc = dir_names(objects, &names);
+
+	for (guint i = 0; rc >= 0 && i < names->len; i++)
+		if (strlen(names->pdata[i]) == 2)
+			rc = keep_below(objects, names->pdata[i], &copied);
+	for (int i = 0; rc >= 0 && i < PACK_TRIES; i++)
+		if ((rc = keep_below(objects, "pack", &copied)) == 0)
+			break;
+	return rc;
+}
+
+static int sync_links(struct tree *tree, int64_t first)
+{
+	int64_t end = tree->counters.next_content;
+
+	tree_unlock(tree);
+	int rc = contents_sync_names(tree->store, first, end);
+	tree_lock(tree);
+	return rc;
+}
+
+int objects_keep_in(struct node *dir)
+{
+	int64_t first = dir->tree->counters.next_content, copied = 0;
+	int rc = keep_listed(dir, &copied);
+
+	return rc < 0 ? rc : sync_links(dir->tree, first);
+}
+
+/* Nobody commits in a bare repository, and its files are listed like any others. */
+static bool is_bare(const struct node *git_dir)
+{
+	const struct link *index = link_find(git_dir, "index");
+	const struct link *work_trees = link_find(git_dir, "worktrees");
+
+	return !path_git_component(git_dir->dir->origin) && (!index || index->id == WHITEOUT) &&
+	       !work_trees;
+}
+
+int objects_keep(struct node *git_dir)
+{
+	struct tree *tree = git_dir->tree;
+	int64_t first = tree->counters.next_content;
+	struct found found = { 0 };
+
+	if (git_dir->dir->objects_kept == tree->epoch || !git_dir->dir->origin ||
+	    is_bare(git_dir) || resolve(git_dir, "objects", -1, &found) < 0)
+		return 0;
+	scoped(node) objects = found.node;
+	int rc = objects->dir ? keep_all(objects) : 0;
+
+	if (rc < 0)
+		return rc;
+	git_dir->dir->objects_kept = tree->epoch;
+	return sync_links(tree, first);
+}

@@ -1,0 +1,302 @@
+#include "internal.h"
+
+#include "base/io.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+
+#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
+#define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
+#define EVENTS (NAME_EVENTS | SELF_EVENTS | IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE)
+
+/* Lets a burst of outside writes gather, so that it causes few notices. */
+#define GATHER_MS 20
+
+/* Nothing may watch the way to the origin of a directory that the layer has moved. */
+#define MOVED_CHECK_MS 400
+
+struct watcher {
+	int fd, wake;
+	atomic_bool stopping;
+	pthread_t thread;
+	pthread_mutex_t turn; /* taken before the tree's lock, to read events */
+	GHashTable *dirs;     /* by watch number; under the tree's lock */
+	GHashTable *moved;    /* a set of directories; under the tree's lock */
+	guint limit;
+};
+
+bool dir_lasts(const struct node *dir)
+{
+	return !dir->dir->origin || dir->dir->watch > 0;
+}
+
+void watch_end(struct node *dir)
+{
+	struct watcher *watcher = dir->tree->watcher;
+
+	if (watcher && dir->dir->watch > 0) {
+		g_hash_table_remove(watcher->dirs, GINT_TO_POINTER(dir->dir->watch));
+		inotify_rm_watch(watcher->fd, dir->dir->watch);
+	}
+	dir->dir->watch = WATCH_UNTRIED;
+}
+
+void watch_forget(struct node *dir)
+{
+	watch_end(dir);
+	if (dir->tree->watcher)
+		g_hash_table_remove(dir->tree->watcher->moved, dir);
+}
+
+void watch_if_moved(struct node *dir)
+{
+	struct watcher *watcher = dir->tree->watcher;
+
+	if (!watcher || !dir->row || !dir->links)
+		return;
+	g_autofree char *place = link_real_path(dir->links);
+	if (g_strcmp0(place, dir->dir->origin) != 0 && g_hash_table_add(watcher->moved, dir) &&
+	    g_hash_table_size(watcher->moved) == 1)
+		eventfd_write(watcher->wake, 1);
+}
+
+static uint64_t stamp_of(int fd)
+{
+	struct file_info info;
+
+	return fd < 0 || real_stat_at(fd, "", &info) < 0 ? 0 : info.ino ^ (uint64_t)info.btime;
+}
+
+static int add_watch(const struct watcher *watcher, const char *path, uint64_t *stamp)
+{
+	scoped_fd fd = real_open(path, O_PATH | O_DIRECTORY);
+
+	*stamp = stamp_of(fd);
+	if (fd < 0)
+		return WATCH_UNTRIED;
+	if (real_is_remote(fd))
+		return WATCH_IMPOSSIBLE;
+	return inotify_add_watch(watcher->fd, fd_path(fd).text, EVENTS | IN_EXCL_UNLINK);
+}
+
+bool watch_dir(struct node *dir)
+{
+	struct watcher *watcher = dir->tree->watcher;
+
+	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin || !watcher)
+		return false;
+	if (g_hash_table_size(watcher->dirs) >= watcher->limit) {
+		dir->dir->watch = WATCH_IMPOSSIBLE;
+		return false;
+	}
+
+	g_autofree char *origin = g_strdup(dir->dir->origin);
+	uint64_t stamp;
+
+	tree_unlock(dir->tree);
+	int watch = add_watch(watcher, origin, &stamp);
+	tree_lock(dir->tree);
+	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin)
+		return true;
+	if (!g_hash_table_contains(watcher->moved, dir))
+		dir->dir->stamp = stamp;
+	watch_if_moved(dir);
+
+	/* One directory has one watch, though it may show in two places. */
+	struct node *other = g_hash_table_lookup(watcher->dirs, GINT_TO_POINTER(watch));
+	dir->dir->watch = watch;
+	if (watch > 0)
+		g_hash_table_insert(watcher->dirs, GINT_TO_POINTER(watch), dir);
+	if (other) {
+		other->dir->watch = WATCH_IMPOSSIBLE;
+		notice_all(other, false);
+	}
+	return watch > 0;
+}
+
+static void handle_name(struct node *dir, const struct inotify_event *event)
+{
+	const struct link *link = link_find(dir, event->name);
+	struct node *node = link ? link->node : NULL;
+	bool renamed = event->mask & NAME_EVENTS;
+
+	if (renamed) {
+		notice_node(dir);
+		pin_note_outside(dir);
+	}
+	if (link && link->is_entry && !(node && node_is_following(node)))
+		return;
+	/* New content may bring a file under a rule, or take it out. */
+	if (!(event->mask & IN_ISDIR) || renamed)
+		notice_name(dir, event->name);
+	if (!node) {
+		if (event->mask & IN_CLOSE_WRITE)
+			notice_node(dir);
+		return;
+	}
+	/* A program may still have it open or mapped. */
+	if (event->mask & (IN_DELETE | IN_MOVE))
+		file_hold(node);
+	notice_node(node);
+	if (node->dir && renamed)
+		notice_all(node, true);
+	else if (!node->dir && (event->mask & IN_MODIFY) && !is_object_dir(dir))
+		file_replace(node, -1);
+}
+
+static void handle_event(struct tree *tree, const struct inotify_event *event)
+{
+	LOCKED(tree);
+	struct node *watched = g_hash_table_lookup(tree->watcher->dirs, GINT_TO_POINTER(event->wd));
+	scoped(node) dir = watched ? node_hold(watched) : NULL;
+
+	if (event->mask & IN_Q_OVERFLOW)
+		notice_all(tree->root, true);
+	else if (dir && event->len)
+		handle_name(dir, event);
+	else if (dir && (event->mask & (SELF_EVENTS | IN_IGNORED | IN_UNMOUNT)))
+		notice_all(dir, true);
+	else if (dir)
+		notice_node(dir);
+}
+
+static void handle_events(struct tree *tree)
+{
+	_Alignas(struct inotify_event) char buffer[65536];
+	int queued = 0;
+
+	pthread_mutex_lock(&tree->watcher->turn);
+	/* Only those that are there now, or a busy directory would keep a verb waiting. */
+	ioctl(tree->watcher->fd, FIONREAD, &queued);
+	for (ssize_t size; queued > 0; queued -= (int)size) {
+		size = read(tree->watcher->fd, buffer, sizeof(buffer));
+		if (size <= 0)
+			break;
+		for (ssize_t at = 0; at < size;) {
+			const struct inotify_event *event = (const void *)(buffer + at);
+
+			handle_event(tree, event);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+	}
+	pthread_mutex_unlock(&tree->watcher->turn);
+}
+
+/* Unlocks. */
+static void check_origin(struct node *dir)
+{
+	g_autofree char *origin = g_strdup(dir->dir->origin);
+
+	tree_unlock(dir->tree);
+	scoped_fd fd = origin ? real_open(origin, O_PATH | O_DIRECTORY) : -ENOENT;
+	uint64_t stamp = stamp_of(fd);
+	tree_lock(dir->tree);
+
+	if (stamp == dir->dir->stamp)
+		return;
+	dir->dir->stamp = stamp;
+	notice_all(dir, true);
+}
+
+/* Returns whether there are any. */
+static bool check_moved(struct tree *tree)
+{
+	LOCKED(tree);
+	g_autoptr(GList) dirs = g_hash_table_get_keys(tree->watcher->moved);
+
+	for (const GList *dir = dirs; dir; dir = dir->next)
+		node_hold(dir->data);
+	for (const GList *dir = dirs; dir; dir = dir->next) {
+		check_origin(dir->data);
+		node_release(dir->data);
+	}
+	return g_hash_table_size(tree->watcher->moved) > 0;
+}
+
+static void *keep_watching(void *context)
+{
+	struct tree *tree = context;
+	struct watcher *watcher = tree->watcher;
+	struct pollfd waits[] = { { watcher->wake, POLLIN, 0 }, { watcher->fd, POLLIN, 0 } };
+	bool has_moved = false;
+
+	for (int64_t due = 0;; poll(waits, 1, GATHER_MS)) {
+		eventfd_t wakes;
+
+		poll(waits, 2, has_moved ? MOVED_CHECK_MS : -1);
+		if (eventfd_read(watcher->wake, &wakes) == 0)
+			has_moved = true;
+		if (watcher->stopping)
+			break;
+		handle_events(tree);
+		if (has_moved && g_get_monotonic_time() >= due) {
+			due = g_get_monotonic_time() + MOVED_CHECK_MS * G_TIME_SPAN_MILLISECOND;
+			has_moved = check_moved(tree);
+		}
+	}
+	return NULL;
+}
+
+void tree_catch_up(struct tree *tree)
+{
+	if (!tree->watcher)
+		return;
+	handle_events(tree);
+	check_moved(tree);
+}
+
+/* Half of what the user may have, since editors need watches too. */
+static guint watch_limit(void)
+{
+	static const char *const files[] = { "/proc/sys/fs/inotify/max_user_watches",
+					     "/proc/sys/user/max_inotify_watches" };
+	guint64 limit = G_MAXUINT;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		g_autofree char *text = NULL;
+
+		if (g_file_get_contents(files[i], &text, NULL, NULL))
+			limit = MIN(limit, g_ascii_strtoull(text, NULL, 10));
+	}
+	return (guint)(limit / 2);
+}
+
+static void watcher_free(struct watcher *watcher)
+{
+	close_fd(&watcher->fd);
+	close_fd(&watcher->wake);
+	g_hash_table_unref(watcher->moved);
+	g_hash_table_unref(watcher->dirs);
+	g_free(watcher);
+}
+
+/* Without a watcher nothing lasts, which is slower but as right. */
+void watcher_start(struct tree *tree)
+{
+	struct watcher *watcher = g_new0(struct watcher, 1);
+
+	watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	watcher->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	watcher->moved = g_hash_table_new(NULL, NULL);
+	watcher->dirs = g_hash_table_new(NULL, NULL);
+	watcher->limit = watch_limit();
+	pthread_mutex_init(&watcher->turn, NULL);
+	tree->watcher = watcher;
+	if (watcher->fd < 0 || watcher->wake < 0 ||
+	    pthread_create(&watcher->thread, NULL, keep_watching, tree) != 0)
+		g_clear_pointer(&tree->watcher, watcher_free);
+}
+
+void watcher_stop(struct tree *tree)
+{
+	if (!tree->watcher)
+		return;
+	tree->watcher->stopping = true;
+	eventfd_write(tree->watcher->wake, 1);
+	pthread_join(tree->watcher->thread, NULL);
+	g_clear_pointer(&tree->watcher, watcher_free);
+}

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "sandbox/net/gate.h"
-#include "sandbox/net/stream.h"
-
-/* Serves one connection to the HTTP proxy, to its end: a tunnel, or a single request. */
-void proxy_serve(struct gate *gate, struct stream *client);
