@@ -2,7 +2,7 @@
 
 #include "apply_hunks.h"
 #include "apply_report.h"
-#include "inner.h"
+#include "git_work.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"

@@ -1,8 +1,8 @@
+#include "gc.h"
 #include "open.h"
 #include "output.h"
 #include "run_report.h"
 #include "style.h"
-#include "tidy.h"
 #include "unpin.h"
 
 #include "gitstate/held.h"

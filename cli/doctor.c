@@ -3,7 +3,7 @@
 #include "output.h"
 #include "verb.h"
 
-#include "sandbox/checkup.h"
+#include "sandbox/doctor.h"
 
 typedef void printer(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/pattern.h"
-#include "sandbox/layout.h"
+#include "sandbox/mounts.h"
 
 static void explain_hidden(const struct ws_workspace *ws, const struct policy *policy,
 			   const char *path, const struct rule *rule)

@@ -1,8 +1,8 @@
 #include "effects.h"
+#include "gc.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"
-#include "tidy.h"
 
 #include "ops/rollback.h"
 

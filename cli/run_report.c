@@ -10,7 +10,7 @@
 #include "keep/cut.h"
 #include "ops/record.h"
 #include "policy/options.h"
-#include "sandbox/layout.h"
+#include "sandbox/mounts.h"
 #include "store/log.h"
 
 /* The summary stays short; the log has everything. */

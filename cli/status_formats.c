@@ -1,5 +1,5 @@
+#include "git_work.h"
 #include "index.h"
-#include "inner.h"
 #include "json.h"
 #include "status.h"
 

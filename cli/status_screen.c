@@ -1,4 +1,4 @@
-#include "inner.h"
+#include "git_work.h"
 #include "status_table.h"
 
 #include "base/path.h"

@@ -1,9 +1,9 @@
 #include "apply_report.h"
 #include "effects.h"
+#include "gc.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"
-#include "tidy.h"
 
 #include "ops/undo.h"
 

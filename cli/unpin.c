@@ -2,7 +2,7 @@
 
 #include "output.h"
 
-#include "gitstate/inner.h"
+#include "gitstate/gitstate.h"
 
 void unpin_git(struct ws_workspace *ws)
 {

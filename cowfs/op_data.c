@@ -1,6 +1,6 @@
 #include "requests.h"
 
-#include "primer.h"
+#include "prefetch.h"
 
 #include "base/io.h"
 

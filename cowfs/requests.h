@@ -2,7 +2,7 @@
 
 #define FUSE_USE_VERSION 35
 
-#include "overlay/tree.h"
+#include "overlay/overlay.h"
 
 #include <fuse_lowlevel.h>
 #include <stdatomic.h>

@@ -3,7 +3,7 @@
 #include "follower.h"
 #include "mounting.h"
 #include "notifier.h"
-#include "primer.h"
+#include "prefetch.h"
 #include "workers.h"
 
 #include "policy/options.h"

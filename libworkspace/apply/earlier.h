@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/scan.h"
+#include "layer/diff.h"
 
 struct change;
 

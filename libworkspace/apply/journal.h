@@ -2,7 +2,7 @@
 
 #include "apply/step.h"
 #include "commit/commit.h"
-#include "layer/settle.h"
+#include "layer/rebase.h"
 
 /*
  * All that is needed to complete, reverse or later undo one apply or undo. It lives in the

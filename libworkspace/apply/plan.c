@@ -5,7 +5,7 @@
 #include "apply/transaction.h"
 #include "commit/record.h"
 #include "gitstate/branch.h"
-#include "gitstate/inner.h"
+#include "gitstate/gitstate.h"
 #include "gitstate/parked.h"
 
 static void item_free(void *item)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "apply/depots.h"
 #include "base/real.h"
+#include "work_dirs.h"
 
 /*
  * One change to the real files: a rename between a path and a slot in a depot, or a directory's

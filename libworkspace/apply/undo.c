@@ -5,8 +5,8 @@
 #include "changes/bare.h"
 #include "changes/database.h"
 #include "commit/used.h"
+#include "layer/diff_walk.h"
 #include "layer/moves.h"
-#include "layer/walk.h"
 #include "session/edit.h"
 
 /*

@@ -3,7 +3,7 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "git/staging.h"
+#include "git/index.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "git/git.h"
-#include "layer/scan.h"
+#include "layer/diff.h"
 #include "session/workspace.h"
 
 /* Net differences between base and view: what people review. */

@@ -2,7 +2,7 @@
 #include "changes/checkouts.h"
 #include "changes/steps.h"
 #include "git/ignore.h"
-#include "git/staging.h"
+#include "git/index.h"
 #include "gitstate/created.h"
 #include "gitstate/shadow.h"
 

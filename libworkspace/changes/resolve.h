@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/scan.h"
+#include "layer/diff.h"
 
 /*
  * An absolute path with its symlinks resolved as the view has them; it need not exist. A symlink

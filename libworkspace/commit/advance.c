@@ -4,8 +4,8 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/sync.h"
-#include "follow.h"
 #include "git/refs.h"
+#include "index_update.h"
 #include "record.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "git/command.h"
 #include "git/config.h"
-#include "git/staging.h"
+#include "git/index.h"
 #include "message.h"
 #include "record.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "site.h"
+#include "repository.h"
 
 /* A repository's commit hooks. They are always the real scripts, as they were before the apply. */
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commit.h"
-#include "site.h"
+#include "repository.h"
 
 /* Commit messages. */
 

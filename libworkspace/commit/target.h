@@ -1,9 +1,9 @@
 #pragma once
 
 #include "commit.h"
-#include "git/draft.h"
+#include "git/tree_builder.h"
 #include "gitstate/index.h"
-#include "site.h"
+#include "repository.h"
 
 /* One repository's share of an apply, on its way to a commit. Paths are relative to its top. */
 

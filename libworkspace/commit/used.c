@@ -1,7 +1,7 @@
 #include "used.h"
 
-#include "arrival.h"
 #include "base/path.h"
+#include "import.h"
 #include "record.h"
 
 /* Each test returns 1 if the repository was used. */

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "git/git.h"
-#include "inner.h"
+#include "gitstate.h"
 
 #define BRANCH_SETTING "branch"
 #define ON_BRANCH "ref: refs/heads/"

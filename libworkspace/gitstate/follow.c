@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "busy.h"
-#include "inner.h"
+#include "gitstate.h"
 #include "own.h"
 #include "session/edit.h"
 #include "session/mount.h"

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "changes/blobs.h"
 #include "git/config.h"
-#include "git/draft.h"
+#include "git/tree_builder.h"
 #include "own.h"
 #include "shadow.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "git/staging.h"
+#include "git/index.h"
 #include "gitdir.h"
 
 /*

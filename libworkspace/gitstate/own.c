@@ -1,8 +1,8 @@
 #include "own.h"
 
 #include "base/path.h"
-#include "git/draft.h"
-#include "git/staging.h"
+#include "git/index.h"
+#include "git/tree_builder.h"
 #include "shadow.h"
 #include "store/log.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "changes/merge.h"
-#include "git/draft.h"
+#include "git/tree_builder.h"
 #include "refs.h"
 #include "reverts.h"
 #include "shadow.h"

@@ -2,8 +2,8 @@
 
 #include "git/config.h"
 #include "git/revisions.h"
-#include "inner.h"
-#include "layer/trail.h"
+#include "gitstate.h"
+#include "layer/path_walk.h"
 #include "refs.h"
 #include "store/log.h"
 

@@ -1,4 +1,4 @@
-#include "inner.h"
+#include "gitstate.h"
 
 #include "base/path.h"
 #include "branch.h"

@@ -1,4 +1,4 @@
-#include "inner.h"
+#include "gitstate.h"
 
 #include "created.h"
 #include "git/refs.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scan.h"
+#include "diff.h"
 
 /*
  * Changes the layer by path, straight in the store: how verbs write. Use it inside a write

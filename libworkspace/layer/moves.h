@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scan.h"
+#include "diff.h"
 
 /* What renaming real directories, all at once, does to paths. */
 

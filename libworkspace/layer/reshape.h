@@ -1,7 +1,7 @@
 #pragma once
 
 #include "layer.h"
-#include "trail.h"
+#include "path_walk.h"
 
 /* For layer.c and settle.c: other rows for the same view, and the steps that edits are made of. */
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "moves.h"
-#include "settle.h"
+#include "rebase.h"
 
 /* A settlement as both of its steps see it. */
 

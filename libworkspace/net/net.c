@@ -3,7 +3,7 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/thread.h"
-#include "doors.h"
+#include "listeners.h"
 #include "policy/options.h"
 
 #include <poll.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gate.h"
+#include "acl.h"
 #include "stream.h"
 
 /* Serves one connection to the HTTP proxy, to its end: a tunnel, or a single request. */

@@ -2,6 +2,9 @@
 
 #include "apply/apply.h"
 #include "choice.h"
+#include "empty_dirs.h"
+#include "expire.h"
+#include "gc.h"
 #include "idle.h"
 #include "prune.h"
 #include "record.h"
@@ -11,9 +14,6 @@
 #include "shelf.h"
 #include "store/pools.h"
 #include "store/rewind.h"
-#include "sweep.h"
-#include "thin.h"
-#include "tidy.h"
 
 struct discard {
 	const struct discard_request *request;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/scan.h"
+#include "layer/diff.h"
 #include "session/workspace.h"
 
 /* Drops changes. The "discard" event has "paths", "changes", "purged" and "checkpoint". */

@@ -1,7 +1,7 @@
 #include "effect.h"
 
 #include "base/path.h"
-#include "layer/trail.h"
+#include "layer/path_walk.h"
 #include "store/rewind.h"
 
 struct comparison {

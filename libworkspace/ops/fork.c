@@ -1,6 +1,7 @@
 #include "fork.h"
 
 #include "kept.h"
+#include "prune.h"
 #include "session/edit.h"
 #include "session/registry.h"
 #include "store/clone.h"
@@ -8,7 +9,6 @@
 #include "store/log.h"
 #include "store/rewind.h"
 #include "store/unsynced.h"
-#include "sweep.h"
 
 #define FORKED "forked"
 

@@ -1,41 +1,210 @@
 #include "prune.h"
 
-#include "base/path.h"
-#include "paths.h"
+#include "base/dirs.h"
+#include "idle.h"
+#include "session/registry.h"
+#include "store/content.h"
+#include "store/pools.h"
 
-static int prune_above(struct layer *layer, const struct scan *scan, const struct scan *spared,
-		       const char *path)
+#include <stdlib.h>
+#include <sys/file.h>
+
+/* A workspace that has a share in the pools. */
+struct user {
+	char *dir;
+	GArray *pools;
+	bool is_readable, is_mounted;
+	int64_t thaw; /* from here to the end of that pool, contents may be in the making */
+	GArray *contents;
+};
+
+static int compare_contents(const void *a, const void *b)
 {
-	for (;;) {
-		g_autofree char *dir = path_parent(path);
-		const struct touch *touch = scan_find(scan, dir);
-		g_autoptr(GPtrArray) names = NULL;
-		struct version view;
-
-		if (!touch || touch->old.mode || (spared && scan_find(spared, dir)))
-			return 0;
-		int rc = layer_view(layer, dir, &view);
-		/* One that was moved here is not empty for lack of names. */
-		if (rc < 0 || !S_ISDIR(view.mode) || (view.origin && strcmp(view.origin, dir) != 0))
-			return rc;
-		rc = layer_names(layer, dir, &names);
-		if (rc < 0 || names->len)
-			return rc;
-		rc = layer_follow(layer, dir);
-		if (rc < 0)
-			return rc;
-		path = touch->path;
-	}
+	return (*(const int64_t *)a > *(const int64_t *)b) -
+	       (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-int prune_emptied(struct layer *layer, const struct scan *scan, const struct scan *spared,
-		  const GPtrArray *paths)
+void contents_sort(GArray *contents)
 {
-	g_autoptr(GHashTable) seen = paths_new();
-	int rc = 0;
+	g_array_sort(contents, compare_contents);
+}
 
-	for (guint i = 0; rc == 0 && i < paths->len; i++)
-		if (g_hash_table_add(seen, path_parent(paths->pdata[i])))
-			rc = prune_above(layer, scan, spared, paths->pdata[i]);
+bool contents_have(const GArray *contents, int64_t content)
+{
+	return contents->len &&
+	       bsearch(&content, contents->data, contents->len, sizeof(content), compare_contents);
+}
+
+static bool has_pool(const GArray *pools, int pool)
+{
+	for (guint i = 0; i < pools->len; i++)
+		if (g_array_index(pools, int, i) == pool)
+			return true;
+	return false;
+}
+
+static bool overlap(const GArray *a, const GArray *b)
+{
+	for (guint i = 0; i < a->len; i++)
+		if (has_pool(b, g_array_index(a, int, i)))
+			return true;
+	return false;
+}
+
+int sweep_lock(const struct places *places, struct ws_error *err)
+{
+	g_autofree char *home = ws_content_home(places);
+	int rc = dirs_make(home, err);
+
+	if (rc < 0)
+		return rc;
+	scoped_fd fd = open(home, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
+		return ws_fail(err, errno, "cannot lock '%s'", home);
+	return take_fd(&fd);
+}
+
+int sweep_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err)
+{
+	g_autofree char *home = ws_content_home(&ws->places);
+	g_autoptr(GArray) own = NULL;
+	int rc = pools_read(ws->dir, &own);
+
+	if (rc == 0)
+		rc = pools_read(home, out);
+	if (rc != 0)
+		return ws_fail(err, rc, "cannot find the contents of '%s'", ws->dir);
+	for (guint i = 0; i < own->len; i++) {
+		int pool = g_array_index(own, int, i);
+
+		if (!has_pool(*out, pool))
+			g_array_append_val(*out, pool);
+		/* A full disk must not keep its own space from being freed. */
+		(void)pools_add(home, pool);
+	}
+	return 0;
+}
+
+bool sweep_is_owed(const struct ws_workspace *ws)
+{
+	g_autofree char *home = ws_content_home(&ws->places);
+	g_autoptr(GArray) own = NULL;
+	g_autoptr(GArray) left = NULL;
+
+	return pools_read(home, &left) == 0 && left->len && pools_read(ws->dir, &own) == 0 &&
+	       overlap(own, left);
+}
+
+static bool read_contents(struct user *user, const char *id)
+{
+	scoped(ws_workspace) ws = NULL;
+
+	if (ws_open_id(&ws, id, NULL) < 0)
+		return false;
+
+	/* The counters came first: a daemon that starts from now on makes only later contents. */
+	user->thaw = store_counters(ws->store)->thaw;
+	user->is_mounted = is_mounted(ws);
+	if (store_read_begin(ws->store) < 0)
+		return false;
+	int rc = contents_read(ws->store, true, user->contents);
+	if (rc == 0)
+		rc = contents_read(ws->store, false, user->contents);
+	store_read_end(ws->store);
+	contents_sort(user->contents);
+	return rc == 0;
+}
+
+static void user_clear(void *element)
+{
+	struct user *user = element;
+
+	g_free(user->dir);
+	g_array_unref(user->pools);
+	g_array_unref(user->contents);
+}
+
+static int find_users(const struct places *places, const GArray *pools, GArray *users,
+		      struct ws_error *err)
+{
+	g_autoptr(GPtrArray) ids = NULL;
+	int rc = ws_ids(places, &ids, err);
+
+	for (guint i = 0; rc == 0 && i < ids->len; i++) {
+		g_autofree char *dir = ws_directory(places, ids->pdata[i]);
+		g_autoptr(GArray) used = NULL;
+
+		rc = pools_read(dir, &used);
+		if (rc != 0)
+			return ws_fail(err, rc, "cannot find the contents of '%s'", dir);
+		if (!overlap(used, pools))
+			continue;
+
+		struct user user = {
+			.dir = g_steal_pointer(&dir),
+			.pools = g_steal_pointer(&used),
+			.contents = g_array_new(false, false, sizeof(int64_t)),
+		};
+		user.is_readable = read_contents(&user, ids->pdata[i]);
+		g_array_append_val(users, user);
+	}
+	return rc;
+}
+
+static bool adds_to(const struct user *user, int64_t pool)
+{
+	return user->thaw >> CONTENT_POOL_SHIFT == pool;
+}
+
+static bool is_in_use(int64_t content, void *context)
+{
+	const GArray *users = context;
+
+	for (guint i = 0; i < users->len; i++) {
+		const struct user *user = &g_array_index(users, struct user, i);
+
+		if (contents_have(user->contents, content) ||
+		    (adds_to(user, content >> CONTENT_POOL_SHIFT) && content >= user->thaw))
+			return true;
+	}
+	return false;
+}
+
+static int sweep_one(const char *home, GArray *users, int pool)
+{
+	bool is_open = false;
+
+	for (guint i = 0; i < users->len; i++) {
+		const struct user *user = &g_array_index(users, struct user, i);
+
+		if (user->is_readable ? user->is_mounted && adds_to(user, pool)
+				      : has_pool(user->pools, pool))
+			return 0;
+		is_open |= adds_to(user, pool);
+	}
+
+	int64_t left = pool_sweep(home, pool, is_in_use, users);
+	if (left == 0 && !is_open) {
+		left = pool_delete(home, pool);
+		for (guint i = 0; i < users->len; i++)
+			pools_remove(g_array_index(users, struct user, i).dir, pool);
+	}
+	if (left >= 0)
+		pools_remove(home, pool);
+	return (int)MIN(left, 0);
+}
+
+int sweep_pools(const struct places *places, const GArray *pools, struct ws_error *err)
+{
+	g_autofree char *home = ws_content_home(places);
+	g_autoptr(GArray) users = g_array_new(false, false, sizeof(struct user));
+
+	g_array_set_clear_func(users, user_clear);
+	int rc = find_users(places, pools, users, err);
+	for (guint i = 0; rc == 0 && i < pools->len; i++) {
+		rc = sweep_one(home, users, g_array_index(pools, int, i));
+		if (rc < 0)
+			ws_fail(err, rc, "cannot free space in '%s'", home);
+	}
 	return rc;
 }

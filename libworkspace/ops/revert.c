@@ -4,7 +4,7 @@
 #include "changes/changes.h"
 #include "changes/database.h"
 #include "changes/merge.h"
-#include "git/staging.h"
+#include "git/index.h"
 #include "layer/sorted.h"
 #include "paths.h"
 #include "restore.h"

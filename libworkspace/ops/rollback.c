@@ -2,10 +2,10 @@
 
 #include "changes/database.h"
 #include "changes/pathspec.h"
+#include "empty_dirs.h"
 #include "fork.h"
 #include "idle.h"
 #include "kept.h"
-#include "prune.h"
 #include "record.h"
 #include "restore.h"
 #include "runs.h"

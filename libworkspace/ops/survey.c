@@ -2,12 +2,12 @@
 
 #include "base/dirs.h"
 #include "changes/changes.h"
+#include "prune.h"
 #include "session/mount.h"
 #include "session/names.h"
 #include "session/registry.h"
 #include "store/content.h"
 #include "store/pools.h"
-#include "sweep.h"
 
 #define BLOCK_BYTES 512
 

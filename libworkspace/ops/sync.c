@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "changes/database.h"
 #include "changes/reconcile.h"
-#include "gitstate/inner.h"
+#include "gitstate/gitstate.h"
 #include "layer/layer.h"
 #include "record.h"
 #include "session/edit.h"

@@ -1,7 +1,7 @@
 #include "undo.h"
 
 #include "apply/lock.h"
-#include "gitstate/inner.h"
+#include "gitstate/gitstate.h"
 #include "kept.h"
 #include "record.h"
 #include "session/edit.h"

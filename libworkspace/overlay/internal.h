@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/path.h"
+#include "overlay.h"
 #include "store/rows.h"
 #include "store/unsynced.h"
-#include "tree.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "internal.h"
 
-#include "layer/trail.h"
+#include "layer/path_walk.h"
 
 #include <limits.h>
 

@@ -2,10 +2,10 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "mounts.h"
 #include "policy/options.h"
 #include "sandbox/account.h"
 #include "sandbox/filter.h"
-#include "sandbox/layout.h"
 
 #include <fcntl.h>
 #include <spawn.h>

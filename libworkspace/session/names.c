@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "git/ignore.h"
-#include "git/staging.h"
+#include "git/index.h"
 #include "session/registry.h"
 
 #define NAME_BYTES_MAX 100

@@ -1,7 +1,7 @@
 #include "support/scratch.h"
 
-#include "git/draft.h"
-#include "git/staging.h"
+#include "git/index.h"
+#include "git/tree_builder.h"
 
 #include <stdio.h>
 

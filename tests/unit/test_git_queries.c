@@ -2,7 +2,7 @@
 
 #include "git/committed.h"
 #include "git/ignore.h"
-#include "git/staging.h"
+#include "git/index.h"
 
 /* A repository in which all that the test has written is staged. */
 static struct git_repo *stage_all(void)

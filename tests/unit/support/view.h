@@ -2,7 +2,7 @@
 
 #include "policies.h"
 
-#include "overlay/tree.h"
+#include "overlay/overlay.h"
 
 /*
  * Writes to a layer as a sandboxed program would, without a mount. Names are as in scratch.h, and

@@ -1,0 +1,149 @@
+#include "prefetch.h"
+
+#include "base/real.h"
+#include "base/scoped.h"
+#include "base/thread.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+/* Each waits in line with the program's threads, of which git has 20. */
+#define THREADS_MAX 16
+
+/* A program has long left a directory that has waited behind more. */
+#define WAITING_MAX 32
+
+/* Listing a larger one for the sake of a few files would cost too much. */
+#define DIRECTORY_BYTES_MAX ((int64_t)128 * 1024)
+
+/* So long without a read, and listing again is in nobody's way. */
+#define LULL_US 5000
+
+/* For a program that never stops reading. */
+#define LATER_MAX 16384
+
+static struct {
+	const char *mountpoint;
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t added;
+	GQueue paths; /* the latest first */
+	guint threads, idle;
+} primer = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
+
+static struct {
+	_Atomic int64_t read_at;
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t added;
+	GQueue paths; /* the oldest first, in which order a second search would need them */
+	bool has_thread;
+} later = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
+
+void primer_prepare(const char *mountpoint)
+{
+	primer.mountpoint = mountpoint;
+}
+
+static char *await_path(void)
+{
+	pthread_mutex_lock(&primer.lock);
+	primer.idle++;
+	while (g_queue_is_empty(&primer.paths))
+		pthread_cond_wait(&primer.added, &primer.lock);
+	primer.idle--;
+
+	char *path = g_queue_pop_head(&primer.paths);
+	pthread_mutex_unlock(&primer.lock);
+	return path;
+}
+
+/* If the daemon is killed, only the closing of the device ends a wait for its answer. */
+static bool drop_descriptors(void)
+{
+	if (unshare(CLONE_FILES) < 0)
+		return false;
+	thread_close_from(STDERR_FILENO + 1);
+	return true;
+}
+
+static void *keep_priming(G_GNUC_UNUSED void *context)
+{
+	if (!drop_descriptors())
+		return NULL;
+	for (;;) {
+		g_autofree char *path = await_path();
+		g_autoptr(GPtrArray) names = NULL;
+		struct file_info info;
+
+		if (real_stat(path, &info) == 0 && info.size <= DIRECTORY_BYTES_MAX)
+			real_list(path, &names);
+	}
+}
+
+void primer_add(const char *path)
+{
+	pthread_mutex_lock(&primer.lock);
+	g_queue_push_head(&primer.paths, g_strconcat(primer.mountpoint, path, NULL));
+	if (primer.paths.length > WAITING_MAX)
+		g_free(g_queue_pop_tail(&primer.paths));
+	if (primer.paths.length > primer.idle && primer.threads < THREADS_MAX)
+		primer.threads += thread_start(NULL, keep_priming, NULL) == 0;
+	pthread_cond_signal(&primer.added);
+	pthread_mutex_unlock(&primer.lock);
+}
+
+static char *await_later_path(void)
+{
+	HOLDING(&later.lock);
+
+	while (g_queue_is_empty(&later.paths))
+		pthread_cond_wait(&later.added, &later.lock);
+	return g_queue_pop_head(&later.paths);
+}
+
+static void list_anew(const char *path)
+{
+	scoped_fd dir = real_open(path, O_RDONLY | O_DIRECTORY);
+	g_autoptr(GPtrArray) names = NULL;
+	struct file_info info;
+
+	/* The kernel must drop the listing that it has. A new one outdates the directory's atime.
+	 */
+	if (dir >= 0 && posix_fadvise(dir, 0, 0, POSIX_FADV_DONTNEED) == 0 &&
+	    real_list_at(dir, ".", &names) == 0)
+		real_stat_at(dir, "", &info);
+}
+
+static void *keep_relisting(G_GNUC_UNUSED void *context)
+{
+	if (!drop_descriptors())
+		return NULL;
+	for (;;) {
+		g_autofree char *path = await_later_path();
+
+		while (g_get_monotonic_time() < later.read_at + LULL_US)
+			g_usleep(LULL_US);
+		list_anew(path);
+	}
+}
+
+void primer_add_later(const char *path)
+{
+	HOLDING(&later.lock);
+
+	later.has_thread = later.has_thread || thread_start(NULL, keep_relisting, NULL) == 0;
+	if (later.paths.length < LATER_MAX)
+		g_queue_push_tail(&later.paths, g_strconcat(primer.mountpoint, path, NULL));
+	pthread_cond_signal(&later.added);
+}
+
+void primer_note_read(void)
+{
+	later.read_at = g_get_monotonic_time();
+}
+
+void primer_give_up(void)
+{
+	HOLDING(&later.lock);
+
+	g_queue_clear_full(&later.paths, g_free);
+}

@@ -1,0 +1,320 @@
+#include "plan.h"
+
+#include "base/path.h"
+#include "changes/database.h"
+#include "earlier.h"
+#include "gitstate/gitstate.h"
+#include "gitstate/parked.h"
+#include "moving.h"
+#include "side_files.h"
+
+/* From the picks of an apply to a plan's items: the picks themselves, and all that they entail. */
+
+struct gathering {
+	struct plan *plan;
+	GHashTable *taken;   /* the listed changes that have an item */
+	GHashTable *reverts; /* those that would take back the user's commits */
+	GHashTable *parked;  /* from parked_find() */
+	GArray *earlier;     /* see earlier.h */
+	struct ws_error *err;
+};
+
+static int save_part(struct plan *plan, struct item *item, GBytes *bytes, struct ws_error *err)
+{
+	item->part.mode = item->change.new->mode;
+	item->change.new = &item->part;
+	item->is_partial = true;
+	return journal_save(plan->journal, bytes, &item->part, err);
+}
+
+static void settle_revert(struct plan *plan, struct item *item, const char *why)
+{
+	enum merge_favor favor = plan->options.commit.favor;
+
+	item->met.verdict = REAL_CONFLICTS;
+	if (favor == FAVOR_MINE) {
+		item->met.resolution = RESOLVE_LEAVE;
+		item->met.merged = true;
+	} else if (favor != FAVOR_AGENT) {
+		plan_note_conflict(plan, item->change.path, why);
+	}
+}
+
+static void restrict_mode(struct item *item)
+{
+	struct reconciled *met = &item->met;
+	const struct version *replaced = item->change.old_path ? &met->real_target : &met->real;
+	uint32_t mode = met->result.mode;
+
+	if (!S_ISREG(mode) || met->resolution != RESOLVE_WRITE)
+		return;
+	/* The sandbox never saw a hidden file's permissions, so it has not changed them. */
+	if ((met->hidden || item->change.flags & FLAG_SECRET) && S_ISREG(replaced->mode) &&
+	    (item->change.old_path || !item->change.old->mode))
+		mode = replaced->mode;
+	mode &= ~(S_ISUID | S_ISGID);
+	met->merged |= mode != met->result.mode;
+	met->result.mode = mode;
+}
+
+static int catch_up(const struct gathering *gathering, struct item *item)
+{
+	const struct scan *scan = gathering->plan->scan;
+	int rc = earlier_rebase(scan, gathering->earlier, &item->change, &item->base);
+
+	return rc < 0 ? store_fail(scan->store, gathering->err, rc, "cannot read the layer") : 0;
+}
+
+static int take(struct gathering *gathering, const struct change *change, GBytes *part)
+{
+	struct plan *plan = gathering->plan;
+	enum parked parked =
+		change_is_dir(change) ? NOT_PARKED : parked_state(gathering->parked, change);
+
+	/* It stays pending, so that the stash still pops in the sandbox. */
+	if (parked == PARKED_ALONE && plan->options.commit.favor != FAVOR_AGENT) {
+		g_ptr_array_add(plan->parked, (char *)change->path);
+		return 0;
+	}
+	if (!change_is_applicable(change) || !g_hash_table_add(gathering->taken, (void *)change))
+		return 0;
+
+	struct item *item = plan_add(plan, change);
+	int rc = part ? save_part(plan, item, part, gathering->err) : catch_up(gathering, item);
+
+	item->listed = change;
+	plan->journal->changes += !change->implied;
+	if (rc < 0 || plan->options.commit.branch)
+		return rc;
+	rc = plan_meet(plan, item, gathering->err);
+	if (rc == 0 && item->met.resolution == RESOLVE_WRITE &&
+	    g_hash_table_contains(gathering->reverts, change))
+		settle_revert(plan, item, INNER_REVERT_REASON);
+	else if (rc == 0 && item->met.resolution == RESOLVE_WRITE && parked)
+		settle_revert(plan, item, PARKED_REASON);
+	restrict_mode(item);
+	return rc;
+}
+
+/* Adds the touches of the directories above path to a set. */
+static void mark_above(GHashTable *marked, const struct scan *scan, const char *path)
+{
+	g_autofree char *above = g_strdup(path);
+
+	for (char *slash = strrchr(above, '/'); slash > above; slash = strrchr(above, '/')) {
+		*slash = '\0';
+		const struct touch *touch = scan_find(scan, above);
+
+		if (!touch || !g_hash_table_add(marked, (void *)touch))
+			return;
+	}
+}
+
+/* Sets of struct touch: directories with something below them that is taken, or that is not. */
+struct parents {
+	GHashTable *filled, *emptied, *occupied;
+};
+
+static void mark_parents(const struct gathering *gathering, const struct parents *parents)
+{
+	const struct changes *changes = gathering->plan->changes;
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+		bool is_taken = g_hash_table_contains(gathering->taken, change);
+
+		if (change->implied && (!is_taken || change->kind != CHANGE_MODIFIED))
+			continue;
+		if (is_taken && change->new->mode)
+			mark_above(parents->filled, changes->scan, change->path);
+		if (change->old->mode)
+			mark_above(is_taken ? parents->emptied : parents->occupied, changes->scan,
+				   change->old_path ?: change->path);
+	}
+}
+
+/* Whether a change that was not picked has to go with those that were. */
+static bool is_entailed(const struct gathering *gathering, const struct parents *parents,
+			const struct change *change)
+{
+	const struct scan *scan = gathering->plan->scan;
+	const struct touch *touch = scan_find(scan, change->old_path ?: change->path);
+
+	if (change->kind == CHANGE_MODIFIED)
+		return false;
+	if (S_ISDIR(change->old->mode))
+		return g_hash_table_contains(parents->emptied, touch) &&
+		       !g_hash_table_contains(parents->occupied, touch);
+	/* A new directory on the way, or the deletion of the file whose place it takes. */
+	return g_hash_table_contains(parents->filled, touch) &&
+	       (S_ISDIR(change->new->mode) ||
+		(change->kind == CHANGE_DELETED && !(change->flags & FLAGS_GUARDED)));
+}
+
+static int take_parents(struct gathering *gathering)
+{
+	const GPtrArray *list = gathering->plan->changes->list;
+	g_autoptr(GHashTable) filled = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) emptied = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) occupied = g_hash_table_new(NULL, NULL);
+	const struct parents parents = { filled, emptied, occupied };
+	int rc = 0;
+
+	mark_parents(gathering, &parents);
+	for (guint i = 0; rc == 0 && i < list->len; i++)
+		if (is_entailed(gathering, &parents, list->pdata[i]))
+			rc = take(gathering, list->pdata[i], NULL);
+	return rc;
+}
+
+/* Whether what was lost from under the workspace keeps a change from being applied. */
+static int check_losses(const struct changes *changes, const GArray *picks, struct ws_error *err)
+{
+	bool in_project = false;
+
+	for (guint i = 0; i < picks->len; i++) {
+		const struct change *change = g_array_index(picks, struct pick, i).change;
+
+		in_project |= path_within(change->path, changes->ws->project);
+		if (!version_is_lost(changes->ws->store, change->new))
+			continue;
+		ws_refuse(err, EIO, "cannot apply '%s': " VERSION_LOST, change->path);
+		ws_hint(err, "Discard that change, and the others can be applied.");
+		return -EIO;
+	}
+	return in_project ? ws_check_project(changes->ws, err) : 0;
+}
+
+static int take_picks(struct gathering *gathering, const GArray *picks)
+{
+	for (guint i = 0; i < picks->len; i++) {
+		const struct pick *pick = &g_array_index(picks, struct pick, i);
+
+		if (pick->change->implied && pick->change->kind != CHANGE_MODIFIED)
+			continue;
+
+		int rc = take(gathering, pick->change, pick->part);
+		if (rc < 0)
+			return rc;
+		progress_tell(&gathering->plan->options.progress, "Comparing", i + 1, picks->len);
+	}
+
+	int rc = take_parents(gathering);
+	if (rc == 0)
+		plan_add_side_files(gathering->plan);
+	return rc;
+}
+
+/* Whether the scan's touch is a path that has the same on both sides, and so no change. */
+static bool is_unchanged(const struct changes *changes, const struct touch *touch)
+{
+	guint at = changes_position(changes, touch->path);
+	const struct change *change = at < changes->list->len ? changes->list->pdata[at] : NULL;
+
+	return touch->old.mode && touch->old.mode == touch->new.mode &&
+	       !path_git_component(touch->path) &&
+	       (!change || strcmp(change->path, touch->path) != 0);
+}
+
+static bool is_side_of_change(const struct changes *changes, const struct touch *touch)
+{
+	const struct touch *main = database_of_side(changes->scan, touch);
+
+	return main && !is_unchanged(changes, main);
+}
+
+/* Where the sandbox made again what a move takes away or pushes aside, that is written too. */
+static int add_remade(struct plan *plan, const struct moves *moves, struct ws_error *err)
+{
+	for (guint i = 0; i < plan->scan->touches->len; i++) {
+		const struct touch *touch = plan->scan->touches->pdata[i];
+		const struct change change = {
+			.kind = CHANGE_MODIFIED,
+			.path = touch->path,
+			.old = &touch->old,
+			.new = &touch->new,
+			.implied = true,
+		};
+
+		if (!is_unchanged(plan->changes, touch) ||
+		    moves_carry(moves, touch->path, touch->path) ||
+		    is_side_of_change(plan->changes, touch))
+			continue;
+
+		struct item *item = plan_add(plan, &change);
+		int rc = reconcile(plan->scan, &change, FAVOR_NONE, &item->met, err);
+		if (rc < 0)
+			return rc;
+		if (item->met.resolution == RESOLVE_NOT || !change_is_applicable(&change))
+			return -EEXIST;
+		restrict_mode(item);
+	}
+	return 0;
+}
+
+/* Drops from the set of taken changes those that do not end up as the view has them. */
+static void keep_whole(const struct gathering *gathering)
+{
+	const GPtrArray *items = gathering->plan->items;
+
+	for (guint i = 0; i < items->len; i++) {
+		const struct item *item = items->pdata[i];
+
+		if (item->met.verdict == REAL_CONFLICTS && item->met.resolution == RESOLVE_LEAVE)
+			g_hash_table_remove(gathering->taken, item->listed);
+	}
+}
+
+static int lay_out(const struct gathering *gathering)
+{
+	struct plan *plan = gathering->plan;
+	GArray *list = plan->journal->settlement.moves;
+	guint count = plan->items->len;
+
+	keep_whole(gathering);
+	moves_choose(list, plan->changes, gathering->taken);
+	if (list->len) {
+		scoped(moves) moves = moves_index(list);
+		int rc = add_remade(plan, moves, gathering->err)
+				 ?: plan_lay_out(plan, gathering->err);
+
+		if (rc != -EEXIST && rc != -EXDEV)
+			return rc;
+		/* The files can still go one by one. */
+		g_array_set_size(list, 0);
+		g_ptr_array_set_size(plan->items, (int)count);
+	}
+	return plan_lay_out(plan, gathering->err);
+}
+
+int apply_plan(struct plan **out, const struct changes *changes, const GArray *picks,
+	       const struct apply_options *options, struct ws_error *err)
+{
+	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) reverts = NULL, parked = NULL;
+	g_autoptr(GArray) earlier = g_array_new(false, false, sizeof(int64_t));
+	scoped(plan) plan = NULL;
+	int rc = options->commit.branch ? 0 : earlier_find(changes->scan, earlier);
+
+	if (rc < 0)
+		return store_fail(changes->ws->store, err, rc, "cannot read the log");
+	rc = check_losses(changes, picks, err) ?: inner_find_reverts(changes, &reverts, err);
+	if (rc == 0)
+		rc = parked_find(changes, &parked, err);
+	if (rc == 0)
+		rc = plan_new(&plan, changes->ws, changes->scan, options, err);
+	if (rc != 0)
+		return rc;
+	plan->changes = changes;
+
+	struct gathering gathering = { plan, taken, reverts, parked, earlier, err };
+	rc = take_picks(&gathering, picks);
+	if (rc == 0 && !plan->conflicts->len && !options->commit.branch)
+		rc = lay_out(&gathering);
+	if (rc < 0)
+		return rc;
+	/* A directory's change of mode counts only when it is all there is. */
+	plan->journal->changes = plan->journal->changes ?: plan->items->len;
+	*out = g_steal_pointer(&plan);
+	return 0;
+}

@@ -1,0 +1,252 @@
+#include "import.h"
+
+#include "apply/depth.h"
+#include "base/path.h"
+#include "base/sync.h"
+#include "git/config.h"
+#include "gitstate/created.h"
+#include "gitstate/refs.h"
+#include "gitstate/shadow.h"
+#include "record.h"
+#include "target.h"
+
+#include <limits.h>
+
+/* The only settings that arrive. A URL must not name a helper ("ext::") or pass for an option. */
+static const struct {
+	const char *key, *value;
+} settings[] = {
+	{ "^remote\\.\\w[\\w.-]*\\.(url|pushurl)$", "^(?![\\w+.-]*::)[^-[:cntrl:]][^[:cntrl:]]*$" },
+	{ "^remote\\.\\w[\\w.-]*\\.fetch$",
+	  "^\\+?refs/[\\w*/.-]+:refs/(remotes|tags)/[\\w*/.-]+$" },
+	{ "^branch\\.\\w[\\w./-]*\\.remote$", "^\\w[\\w.-]*$" },
+	{ "^branch\\.\\w[\\w./-]*\\.merge$", "^refs/heads/[\\w/.-]+$" },
+};
+
+static int run(const struct git_repo *repo, const char *const *args, const GString *input,
+	       struct ws_error *err)
+{
+	return git_run(repo, &(struct git_call){ .args = args, .text = input }, NULL, err);
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+static bool setting_arrives(const char *key, const char *value)
+{
+	for (size_t i = 0; value && i < G_N_ELEMENTS(settings); i++)
+		if (matches(settings[i].key, key) && matches(settings[i].value, value))
+			return true;
+	return false;
+}
+
+static bool lacks_url(GHashTable *config, const char *key)
+{
+	if (!g_str_has_prefix(key, "remote."))
+		return false;
+	g_autofree char *url = g_strdup_printf("%.*s.url", (int)(strrchr(key, '.') - key), key);
+
+	return !setting_arrives(url, g_hash_table_lookup(config, url));
+}
+
+static int copy_remotes(struct gitdir *source, const struct git_repo *repo, struct ws_error *err)
+{
+	g_autoptr(GHashTable) config = NULL;
+	g_autoptr(GBytes) file = NULL;
+	int rc = gitdir_read(source, SIDE_VIEW, source->repo->dir, "config", &file, err);
+
+	if (rc < 0 || !file || (rc = gitconfig_parse(repo, file, &config, err)) < 0)
+		return rc;
+	g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(config), (GCompareFunc)strcmp);
+
+	for (const GList *key = keys; rc >= 0 && key; key = key->next) {
+		const char *value = g_hash_table_lookup(config, key->data);
+
+		if (setting_arrives(key->data, value) && !lacks_url(config, key->data))
+			rc = run(repo, GIT_ARGS("config", "--", key->data, value), NULL, err);
+	}
+	return rc;
+}
+
+/* Replacement refs stay behind: they would make one commit show as another. */
+static bool ref_arrives(const char *name)
+{
+	return matches("^refs/(heads|tags|remotes|notes)/", name);
+}
+
+static int copy_history(struct gitdir *source, const struct head *head, const struct git_repo *repo,
+			struct ws_error *err)
+{
+	g_autoptr(GString) tips = g_string_new(NULL), updates = g_string_new(NULL);
+	g_autoptr(GPtrArray) stashes = NULL;
+	g_autoptr(GHashTable) refs = NULL;
+	const struct git_repo *shadow;
+	GHashTableIter iter;
+	char *name, *id;
+	int rc = refs_list(source, SIDE_VIEW, &refs, err);
+
+	if (rc < 0 || (rc = refs_stashes(source, SIDE_VIEW, &stashes, err)) < 0)
+		return rc;
+	g_hash_table_iter_init(&iter, refs);
+	while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&id)) {
+		if (!ref_arrives(name))
+			continue;
+		g_string_append_printf(tips, "%s\n", id);
+		g_string_append_printf(updates, "create %s %s\n", name, id);
+	}
+	for (guint i = 0; i < stashes->len; i++)
+		g_string_append_printf(tips, "%s\n", (char *)stashes->pdata[i]);
+	if (head->id)
+		g_string_append_printf(tips, "%s\n", head->id);
+	if (!tips->len || (rc = shadow_open(source, &shadow, err)) < 0 ||
+	    (rc = shadow_copy_shallow(source, repo->dir, err)) < 0 ||
+	    (rc = objects_transfer(shadow, repo, tips, NULL, err)) < 0 ||
+	    (rc = run(repo, GIT_ARGS(GIT_DURABLY, "update-ref", "--stdin"), updates, err)) < 0)
+		return rc;
+	for (guint i = 0; rc >= 0 && i < stashes->len; i++)
+		rc = run(repo,
+			 GIT_ARGS("update-ref", "--create-reflog", "-m", "Stashed in the sandbox",
+				  "refs/stash", stashes->pdata[i]),
+			 NULL, err);
+	return rc < 0 ? rc : shadow_copy_lfs(source, repo->dir, err);
+}
+
+static int build(struct gitdir *source, const struct git_repo *repo, struct ws_error *err)
+{
+	const char *format = source->digits == SHA256_DIGITS ? "sha256" : "sha1";
+	scoped_head head = { 0 };
+	int rc = refs_head(source, SIDE_VIEW, &head, err);
+
+	if (rc < 0 ||
+	    (rc = run(repo, GIT_ARGS("init", "--quiet", "--object-format", format), NULL, err)) <
+		    0 ||
+	    (rc = copy_history(source, &head, repo, err)) < 0)
+		return rc;
+	rc = run(repo,
+		 head.ref ? GIT_ARGS("symbolic-ref", "HEAD", head.ref)
+			  : GIT_ARGS("update-ref", "--no-deref", "HEAD", head.id),
+		 NULL, err);
+	if (rc >= 0 && head.id)
+		rc = run(repo, GIT_ARGS("read-tree", head.id), NULL, err);
+	return rc < 0 ? rc : copy_remotes(source, repo, err);
+}
+
+int arrival_sum_refs(const struct git_repo *repo, char **sum, struct ws_error *err)
+{
+	const struct git_call call = { .args = GIT_ARGS("show-ref", "--head"), .answers_no = true };
+	g_autoptr(GBytes) refs = NULL;
+	int rc = git_run(repo, &call, &refs, err);
+
+	if (rc >= 0)
+		*sum = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, refs);
+	return MIN(rc, 0);
+}
+
+static bool writes_within(const struct commit_request *request, const char *top)
+{
+	for (guint i = 0; i < request->files->len; i++) {
+		const struct commit_file *file =
+			&g_array_index(request->files, struct commit_file, i);
+
+		if (!file->in_conflict && file->taken.mode && path_within(file->path, top) &&
+		    (S_ISDIR(file->taken.mode) || strcmp(file->path, top) != 0))
+			return true;
+	}
+	return false;
+}
+
+/* The git directory goes in when there is no way back, so nothing may be in its way then. */
+static int check_place(const struct commit_request *request, const char *top, const char *entry,
+		       struct ws_error *err)
+{
+	struct file_info info;
+
+	if (path_is_too_deep(entry) || strlen(entry) + NAME_MAX >= PATH_MAX)
+		return ws_refuse(err, ENAMETOOLONG, "it lies too deep for git");
+
+	int rc = real_stat(entry, &info);
+
+	if (rc == 0)
+		return ws_refuse(err, EEXIST, "there is a repository already");
+	if (rc != -ENOENT && !writes_within(request, top))
+		return ws_refuse(err, ENOTDIR, "something else is in the way");
+	return 0;
+}
+
+static int prepare(struct gitdir *source, const struct commit_request *request,
+		   struct commits *commits, struct ws_error *err)
+{
+	const char *top = source->repo->top;
+	g_autofree char *entry = path_join(top, ".git");
+	g_autofree char *dir = NULL, *mark = NULL, *sum = NULL;
+	int rc = check_place(request, top, entry, err);
+
+	if (rc < 0 || (rc = record_make_dir(request->dir, &dir, err)) < 0)
+		return rc;
+	g_autofree char *prepared = path_join(dir, ".git");
+	scoped(git_repo) repo = git_repo_new(dir, prepared);
+	scoped(git_repo) real = git_repo_new(top, entry);
+
+	if ((rc = build(source, repo, err)) < 0 || (rc = arrival_sum_refs(repo, &sum, err)) < 0 ||
+	    (rc = created_mark(source, &mark, err)) < 0)
+		return rc;
+	if (!request->options.dry_run && (rc = sync_tree(dir)) < 0)
+		return ws_fail(err, rc, "cannot flush '%s'", prepared);
+	struct commit_record *record = record_add(commits, real, dir);
+
+	record->arrival = g_steal_pointer(&prepared);
+	record->refs = g_steal_pointer(&sum);
+	record->summary =
+		g_strdup_printf("%s the repository '%s' with its history",
+				request->options.dry_run ? "Would create" : "Created", top);
+	g_ptr_array_add(commits->marks, g_steal_pointer(&mark));
+	g_ptr_array_add(commits->sources, g_strdup(source->repo->dir));
+	if (strcmp(entry, source->repo->dir))
+		g_ptr_array_add(commits->sources, g_steal_pointer(&entry));
+	if (!request->options.dry_run)
+		gitdir_add_candidate(source->ws->store, source->repo->dir);
+	return 0;
+}
+
+/* It comes with its files. One that has none to bring comes unless it is ignored. */
+static bool is_taken(const struct gitdir *source, const struct commit_request *request)
+{
+	const char *top = source->repo->top;
+
+	if (!request_covers(request, top))
+		return false;
+	for (guint i = 0; i < request->files->len; i++)
+		if (path_within(g_array_index(request->files, struct commit_file, i).path, top))
+			return true;
+	return !created_is_bulk(source, request->changes);
+}
+
+/* Its files now live in a repository, so they are none of the private history's. */
+static void claim_files(const struct gitdir *source, const struct commit_request *request)
+{
+	for (guint i = 0; i < request->files->len; i++) {
+		struct commit_file *file = &g_array_index(request->files, struct commit_file, i);
+
+		file->committed |= !file->base.mode && path_within(file->path, source->repo->top);
+	}
+}
+
+void arrivals_prepare(const struct commit_request *request, struct commits *commits)
+{
+	g_autoptr(GPtrArray) created = created_list(request->changes->ws, request->changes->scan);
+
+	for (guint i = 0; i < created->len; i++) {
+		struct gitdir *source = created->pdata[i];
+		struct ws_error why;
+
+		if (!is_taken(source, request))
+			continue;
+		if (prepare(source, request, commits, &why) == 0)
+			claim_files(source, request);
+		else
+			commits_warn(commits, "The history of '%s' stays in the workspace: %s",
+				     source->repo->top, why.message);
+	}
+}

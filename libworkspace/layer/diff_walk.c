@@ -1,0 +1,419 @@
+#include "diff_walk.h"
+
+#include "base/path.h"
+#include "path_walk.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "sorted.h"
+
+/*
+ * A walk goes through the view's directories that differ from real ones, in the order of a scan,
+ * and then joins what it has seen with the bases.
+ */
+
+/* The total for paths past PATH_MAX: a chain of directories takes the square of its depth. */
+#define LONG_PATHS_MIB 512
+
+struct walk {
+	struct scan *scan;
+	GPtrArray *seen;    /* touches with a new side, in order */
+	GPtrArray *pending; /* those still to be seen, the next one last */
+	GPtrArray *bases;   /* touches with an old side, in order */
+	GPtrArray *carried; /* more of those, in no order */
+
+	const struct touch *dir; /* the one being read */
+	GHashTable *named;       /* its entries, if it has moved */
+
+	GArray *stayed;     /* struct move: in place, below a directory that is not */
+	GPtrArray *orphans; /* touches of directories that only stood for a real one that is gone */
+	GPtrArray *emptied; /* touches of moved directories whose real one is gone */
+	GPtrArray *renamed; /* touches of files that came from elsewhere */
+	size_t long_paths_size;
+};
+
+int touches_compare(const void *a, const void *b)
+{
+	return path_compare((*(struct touch *const *)a)->path, (*(struct touch *const *)b)->path);
+}
+
+static struct touch *find(const GPtrArray *touches, const char *path)
+{
+	guint index = sorted_position(touches, offsetof(struct touch, path), path);
+	struct touch *touch = index < touches->len ? touches->pdata[index] : NULL;
+
+	return touch && strcmp(touch->path, path) == 0 ? touch : NULL;
+}
+
+static int add_base(const struct base_row *row, void *context)
+{
+	struct walk *walk = context;
+	struct touch *touch = arena_alloc(&walk->scan->arena, sizeof(*touch));
+
+	touch->path = g_string_chunk_insert(walk->scan->strings, row->path);
+	touch->old = version_of_base(row, walk->scan->strings);
+	g_ptr_array_add(walk->bases, touch);
+	return 0;
+}
+
+/* A real file that moved with its directory has no base but itself. */
+static void add_carried(struct walk *walk, const struct version *real)
+{
+	struct touch *touch = arena_alloc(&walk->scan->arena, sizeof(*touch));
+
+	touch->path = real->origin;
+	touch->old = *real;
+	touch->old.node = 0;
+	touch->carried = true;
+	g_ptr_array_add(walk->carried, touch);
+}
+
+/* The base of what still follows the real file in its place is that file, as it is now. */
+static void add_in_place(const struct walk *walk, struct touch *touch, const struct node_row *row)
+{
+	struct touch *base = find(walk->bases, touch->path);
+
+	if (base && base->old.content)
+		return;
+	if (base && !touch->new.mode)
+		base->old.mode = 0;
+	touch->old = touch->new;
+	touch->old.node = 0;
+	if (base && (row->flags & NODE_OWN_ATTRS))
+		touch->old.mode = base->old.mode;
+}
+
+static bool origin_is_gone(const struct version *version)
+{
+	return version->origin && version->print.ctime == -1;
+}
+
+static void add_real_directory(struct walk *walk, struct touch *touch, const struct node_row *row)
+{
+	const char *origin = touch->new.origin, *above = walk->dir->new.origin;
+	const struct move move = { origin, touch->path };
+	bool in_place = strcmp(origin, touch->path) == 0;
+
+	if (origin_is_gone(&touch->new)) {
+		if (!in_place)
+			g_ptr_array_add(walk->emptied, touch);
+		else if (!(row->flags & NODE_OWN_ATTRS))
+			g_ptr_array_add(walk->orphans, touch);
+		return;
+	}
+	if (in_place)
+		add_in_place(walk, touch, row);
+	else
+		add_carried(walk, &touch->new);
+	touch->came_from = in_place ? NULL : origin;
+
+	g_autofree char *expected = above ? path_join(above, path_name(touch->path)) : NULL;
+	if (g_strcmp0(origin, expected) != 0)
+		g_array_append_val(in_place ? walk->stayed : walk->scan->moves, move);
+}
+
+/* A touch for a name in the directory being read; NULL if the tree is too deep. */
+static struct touch *add_pending(struct walk *walk, const char *name)
+{
+	const char *dir = walk->dir->path[1] ? walk->dir->path : "";
+	size_t size = strlen(dir) + strlen(name) + 2;
+
+	walk->long_paths_size += size > PATH_MAX ? size : 0;
+	if (walk->long_paths_size >> 20 >= LONG_PATHS_MIB)
+		return NULL;
+
+	struct touch *touch = arena_alloc(&walk->scan->arena, sizeof(*touch) + size);
+	char *path = (char *)(touch + 1), *slash = stpcpy(path, dir);
+
+	*slash = '/';
+	stpcpy(slash + 1, name);
+	touch->path = path;
+	g_ptr_array_add(walk->pending, touch);
+	return touch;
+}
+
+/* Whether path is a real hard link of the node's origin, and the layer has changed neither. */
+static bool is_twin(const struct walk *walk, const char *path, const struct node_row *row)
+{
+	if (!S_ISREG(row->mode) || !node_follows(row) || (row->flags & NODE_OWN_ATTRS))
+		return false;
+
+	const struct touch *own = find(walk->bases, path), *other = find(walk->bases, row->origin);
+	return own && other && other->old.print.nlink > 1 &&
+	       own->old.print.ino == other->old.print.ino;
+}
+
+static int add_entry(const char *name, const struct node_row *row, void *context)
+{
+	struct walk *walk = context;
+
+	if (walk->named)
+		g_hash_table_add(walk->named, g_strdup(name));
+	if (!row->id)
+		return 0;
+
+	struct touch *touch = add_pending(walk, name);
+	struct node_row twin;
+
+	if (!touch)
+		return -ENAMETOOLONG;
+	if (is_twin(walk, touch->path, row)) {
+		twin = *row;
+		twin.origin = (char *)touch->path;
+		row = &twin;
+	}
+
+	int rc = trail_node(walk->scan->trail, touch->path, row, &touch->new);
+	if (rc < 0 || !row->origin)
+		return rc;
+	if (S_ISDIR(row->mode)) {
+		if (touch->new.origin)
+			add_real_directory(walk, touch, row);
+	} else if (strcmp(row->origin, touch->path) != 0) {
+		touch->came_from = g_string_chunk_insert(walk->scan->strings, row->origin);
+		g_ptr_array_add(walk->renamed, touch);
+	} else if (node_follows(row)) {
+		add_in_place(walk, touch, row);
+	}
+	return 0;
+}
+
+static int add_real_child(struct walk *walk, const char *name)
+{
+	g_autofree char *origin = path_join(walk->dir->new.origin, name);
+	struct version real;
+	int rc = trail_real(walk->scan->trail, origin, &real);
+
+	if (rc < 0 || !real.mode)
+		return rc;
+	add_carried(walk, &real);
+
+	struct touch *touch = add_pending(walk, name);
+	if (!touch)
+		return -ENAMETOOLONG;
+	touch->new = real;
+	touch->came_from = real.origin;
+	g_ptr_array_add(walk->renamed, touch);
+	return 0;
+}
+
+static int add_real_children(struct walk *walk)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	int rc = real_list(walk->dir->new.origin, &names);
+
+	if (rc < 0)
+		return real_is_missing(rc) || rc == -EACCES ? 0 : rc;
+	for (guint i = 0; rc == 0 && i < names->len; i++)
+		if (!g_hash_table_contains(walk->named, names->pdata[i]))
+			rc = add_real_child(walk, names->pdata[i]);
+	return rc;
+}
+
+static void reverse(void **items, guint count)
+{
+	for (guint i = 0; i < count / 2; i++) {
+		void *item = items[i];
+
+		items[i] = items[count - 1 - i];
+		items[count - 1 - i] = item;
+	}
+}
+
+static int read_directory(struct walk *walk, const struct touch *dir)
+{
+	const struct scan *scan = walk->scan;
+	bool moved = dir->new.origin &&strcmp(dir->new.origin, dir->path) != 0;
+	g_autoptr(GHashTable) named =
+		moved ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
+	guint first = walk->pending->len;
+	int rc = 0;
+
+	walk->dir = dir;
+	walk->named = named;
+	if (dir->new.node)
+		rc = children_each(scan->store, scan->generation, dir->new.node, add_entry, walk);
+	if (rc == 0 && moved)
+		rc = add_real_children(walk);
+	if (rc < 0 || walk->pending->len == first)
+		return rc;
+
+	/* Entries come in order, real names in none. */
+	if (moved)
+		qsort(walk->pending->pdata + first, walk->pending->len - first, sizeof(void *),
+		      touches_compare);
+	reverse(walk->pending->pdata + first, walk->pending->len - first);
+	return 0;
+}
+
+static int read_layer(struct walk *walk)
+{
+	static const struct touch top = { "/", .new = { .origin = "/", .node = ROOT_NODE } };
+	int rc = bases_each(walk->scan->store, walk->scan->generation, "/", true, add_base, walk);
+
+	g_ptr_array_sort(walk->bases, touches_compare);
+	if (rc == 0)
+		rc = read_directory(walk, &top);
+	while (rc == 0 && walk->pending->len > 0) {
+		struct touch *touch =
+			g_ptr_array_steal_index(walk->pending, walk->pending->len - 1);
+
+		g_ptr_array_add(walk->seen, touch);
+		if (S_ISDIR(touch->new.mode))
+			rc = read_directory(walk, touch);
+	}
+	return rc;
+}
+
+/* Merges two ordered lists. Of touches with one path the first stays, and takes an old side. */
+static void join(GPtrArray *out, const GPtrArray *a, const GPtrArray *b)
+{
+	for (guint i = 0, j = 0; i < a->len || j < b->len;) {
+		bool takes_a = j == b->len ||
+			       (i < a->len && touches_compare(&a->pdata[i], &b->pdata[j]) <= 0);
+		struct touch *touch = takes_a ? a->pdata[i++] : b->pdata[j++];
+		struct touch *last = !takes_a && out->len ? out->pdata[out->len - 1] : NULL;
+
+		if (!last || strcmp(last->path, touch->path) != 0) {
+			g_ptr_array_add(out, touch);
+		} else if (!last->old.mode) {
+			last->old = touch->old;
+			last->carried = touch->carried;
+		}
+	}
+}
+
+static int compare_moves(const void *a, const void *b)
+{
+	return path_compare(((const struct move *)a)->to, ((const struct move *)b)->to);
+}
+
+/* A directory that was left behind when its parent moved has to be moved back out of that. */
+static void add_stayed(struct scan *scan, const GArray *stayed)
+{
+	guint count = scan->moves->len;
+
+	for (guint i = 0; i < stayed->len; i++) {
+		struct move move = g_array_index(stayed, struct move, i);
+		bool carried_off = false;
+
+		for (guint j = 0; j < count && !carried_off; j++)
+			carried_off = path_within(move.from,
+						  g_array_index(scan->moves, struct move, j).from);
+		if (carried_off)
+			g_array_append_val(scan->moves, move);
+	}
+}
+
+static bool holds_something(const struct scan *scan, const char *dir)
+{
+	for (size_t i = scan_position(scan, dir) + 1; i < scan->touches->len; i++) {
+		const struct touch *touch = scan->touches->pdata[i];
+
+		if (!path_within(touch->path, dir))
+			break;
+		if (touch->new.mode)
+			return true;
+	}
+	return false;
+}
+
+/* A large file that was renamed without a copy takes the user's later edits along. */
+static void follow_renamed(const struct scan *scan, const struct touch *touch)
+{
+	if (!S_ISREG(touch->new.mode) || !touch->new.origin || origin_is_gone(&touch->new))
+		return;
+
+	struct touch *source = find(scan->touches, touch->came_from);
+	if (source && source->old.origin && !source->new.mode) {
+		uint32_t mode = source->old.mode;
+
+		source->old = touch->new;
+		source->old.mode = mode;
+		source->old.node = 0;
+	}
+}
+
+static void mark_lost(const struct scan *scan, const struct touch *moved)
+{
+	struct touch *source = find(scan->touches, moved->new.origin);
+
+	if (source && S_ISDIR(source->old.mode))
+		source->lost = true;
+}
+
+static void finish(struct walk *walk)
+{
+	g_autoptr(GPtrArray) olds = g_ptr_array_new();
+	struct scan *scan = walk->scan;
+	guint kept = 0;
+
+	g_ptr_array_sort(walk->carried, touches_compare);
+	join(olds, walk->bases, walk->carried);
+	join(scan->touches, walk->seen, olds);
+	add_stayed(scan, walk->stayed);
+	g_array_sort(scan->moves, compare_moves);
+
+	/* Children were found after their parents. */
+	for (guint i = walk->orphans->len; i-- > 0;) {
+		struct touch *touch = walk->orphans->pdata[i];
+
+		if (!holds_something(scan, touch->path))
+			touch->old = touch->new = (struct version){ 0 };
+	}
+	for (guint i = 0; i < walk->emptied->len; i++)
+		mark_lost(scan, walk->emptied->pdata[i]);
+	for (guint i = 0; i < walk->renamed->len; i++)
+		follow_renamed(scan, walk->renamed->pdata[i]);
+	for (guint i = 0; i < scan->touches->len; i++) {
+		struct touch *touch = scan->touches->pdata[i];
+
+		if (touch->old.mode || touch->new.mode)
+			scan->touches->pdata[kept++] = touch;
+	}
+	g_ptr_array_set_size(scan->touches, (int)kept);
+}
+
+static int refuse_depth(const char *path, struct ws_error *err)
+{
+	int rc = ws_refuse(err, ENAMETOOLONG,
+			   "cannot read the layer: '%.200s...' is too deep (paths longer than %d "
+			   "bytes may take %d MiB in all)",
+			   path, PATH_MAX, LONG_PATHS_MIB);
+
+	ws_hint(err, "Remove it with 'cowfs run rm -r DIRECTORY'.");
+	return rc;
+}
+
+int walk_layer(struct scan *scan, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) seen = g_ptr_array_new(), pending = g_ptr_array_new();
+	g_autoptr(GPtrArray) bases = g_ptr_array_new(), carried = g_ptr_array_new();
+	g_autoptr(GPtrArray) orphans = g_ptr_array_new(), renamed = g_ptr_array_new();
+	g_autoptr(GPtrArray) emptied = g_ptr_array_new();
+	g_autoptr(GArray) stayed = g_array_new(false, false, sizeof(struct move));
+	struct walk walk = {
+		scan,
+		seen,
+		pending,
+		bases,
+		carried,
+		.stayed = stayed,
+		.orphans = orphans,
+		.emptied = emptied,
+		.renamed = renamed,
+	};
+	int rc = store_read_begin(scan->store);
+
+	if (rc == 0) {
+		rc = read_layer(&walk);
+		store_read_end(scan->store);
+	}
+	if (walk.long_paths_size >> 20 >= LONG_PATHS_MIB)
+		return refuse_depth(walk.dir->path, err);
+	if (rc < 0)
+		return store_fail(scan->store, err, rc, "cannot read the layer");
+	finish(&walk);
+	return 0;
+}

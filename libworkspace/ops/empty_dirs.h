@@ -1,0 +1,10 @@
+#pragma once
+
+#include "layer/layer.h"
+
+/*
+ * Removes the directories above paths that are now empty and were added in scan, unless spared,
+ * which may be NULL, has them too.
+ */
+int prune_emptied(struct layer *layer, const struct scan *scan, const struct scan *spared,
+		  const GPtrArray *paths);
