@@ -10,5 +10,5 @@
 /* dir is the workspace's. */
 void follower_prepare(const char *dir);
 
-/* For struct tree_observer. */
+/* For struct overlay_observer. */
 void follower_note(bool outside);

@@ -47,16 +47,16 @@ static bool is_same(const struct message *a, const struct message *b)
 	       strcmp(a->name, b->name) == 0;
 }
 
-void notifier_add(const struct notice *notice, void *context)
+void notifier_add(const struct invalidation *invalidation, void *context)
 {
 	struct notifier *notifier = context;
-	size_t length = notice->name ? strlen(notice->name) : 0;
+	size_t length = invalidation->name ? strlen(invalidation->name) : 0;
 	struct message *message = g_malloc0(sizeof(*message) + length + 1);
 
-	message->id = id_of(notifier->served->tree, notice->node);
-	message->gently = notice->gently;
-	message->moved = notice->moved;
-	memcpy(message->name, notice->name ?: "", length);
+	message->id = id_of(notifier->served->overlay, invalidation->node);
+	message->gently = invalidation->gently;
+	message->moved = invalidation->moved;
+	memcpy(message->name, invalidation->name ?: "", length);
 
 	pthread_mutex_lock(&notifier->lock);
 	if (is_same(g_queue_peek_tail(&notifier->fresh), message)) {
@@ -70,7 +70,8 @@ void notifier_add(const struct notice *notice, void *context)
 }
 
 /* It fails if the kernel has nothing to drop, which is as good. */
-static void write_notice(int device, int code, const void *body, size_t size, const char *name)
+static void write_invalidation(int device, int code, const void *body, size_t size,
+			       const char *name)
 {
 	struct fuse_out_header header = { .error = code };
 	struct iovec parts[] = { { &header, sizeof(header) },
@@ -95,10 +96,11 @@ static void send_message(const struct notifier *notifier, const struct message *
 	bool is_safe = notifier->served->can_expire || !(message->gently || message->repeat_at);
 
 	if (!*message->name)
-		write_notice(notifier->device, FUSE_NOTIFY_INVAL_INODE, &node, sizeof(node), "");
+		write_invalidation(notifier->device, FUSE_NOTIFY_INVAL_INODE, &node, sizeof(node),
+				   "");
 	else if (is_safe)
-		write_notice(notifier->device, FUSE_NOTIFY_INVAL_ENTRY, &name, sizeof(name),
-			     message->name);
+		write_invalidation(notifier->device, FUSE_NOTIFY_INVAL_ENTRY, &name, sizeof(name),
+				   message->name);
 }
 
 /*

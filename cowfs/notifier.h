@@ -11,8 +11,8 @@ struct notifier;
 struct notifier *notifier_new(const struct served *served);
 int notifier_start(struct notifier *notifier, int device, struct ws_error *err);
 
-/* For struct tree_observer. */
-void notifier_add(const struct notice *notice, void *context);
+/* For struct overlay_observer. */
+void notifier_add(const struct invalidation *invalidation, void *context);
 
 /* Waits until the kernel has acted on all notices so far. Requests must be served meanwhile. */
 void notifier_wait(struct notifier *notifier);

@@ -6,7 +6,7 @@ void op_getattr(fuse_req_t req, fuse_ino_t id, G_GNUC_UNUSED struct fuse_file_in
 {
 	struct found found = { 0 };
 
-	reply_attr(req, tree_getattr(tree_of(req), node_of(req, id), &found), &found);
+	reply_attr(req, overlay_getattr(overlay_of(req), node_of(req, id), &found), &found);
 }
 
 static unsigned fields_of(int asked)
@@ -36,7 +36,8 @@ void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int asked,
 		.mtime = time_of(st->st_mtim, asked & FUSE_SET_ATTR_MTIME_NOW),
 	};
 	struct found found = { 0 };
-	int rc = tree_setattr(tree_of(req), node_of(req, id), fields_of(asked), &values, &found);
+	int rc = overlay_setattr(overlay_of(req), node_of(req, id), fields_of(asked), &values,
+				 &found);
 
 	reply_attr(req, rc, &found);
 }
@@ -44,7 +45,7 @@ void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int asked,
 void op_readlink(fuse_req_t req, fuse_ino_t id)
 {
 	g_autofree char *target = NULL;
-	int rc = tree_readlink(tree_of(req), node_of(req, id), &target);
+	int rc = overlay_readlink(overlay_of(req), node_of(req, id), &target);
 
 	if (rc < 0)
 		fuse_reply_err(req, -rc);
@@ -76,7 +77,8 @@ void op_getxattr(fuse_req_t req, fuse_ino_t id, const char *name, size_t room)
 {
 	g_autoptr(GBytes) set = NULL;
 	struct xattr found = { 0 };
-	int rc = is_supported(name) ? tree_xattrs(tree_of(req), node_of(req, id), &set) : -ENOTSUP;
+	int rc = is_supported(name) ? overlay_xattrs(overlay_of(req), node_of(req, id), &set)
+				    : -ENOTSUP;
 
 	if (rc == 0 && !xattrs_find(set, name, &found))
 		rc = -ENODATA;
@@ -88,7 +90,7 @@ void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t room)
 	g_autoptr(GBytes) set = NULL;
 	g_autoptr(GString) names = g_string_new(NULL);
 	struct xattr xattr;
-	int rc = tree_xattrs(tree_of(req), node_of(req, id), &set);
+	int rc = overlay_xattrs(overlay_of(req), node_of(req, id), &set);
 
 	for (size_t cursor = 0; xattrs_next(set, &cursor, &xattr);)
 		if (is_supported(xattr.name))
@@ -99,9 +101,9 @@ void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t room)
 void op_setxattr(fuse_req_t req, fuse_ino_t id, const char *name, const char *value, size_t size,
 		 int flags)
 {
-	int rc = is_supported(name)
-			 ? tree_set_xattr(tree_of(req), node_of(req, id), name, value, size, flags)
-			 : -ENOTSUP;
+	int rc = is_supported(name) ? overlay_set_xattr(overlay_of(req), node_of(req, id), name,
+							value, size, flags)
+				    : -ENOTSUP;
 
 	fuse_reply_err(req, -rc);
 }
@@ -115,5 +117,5 @@ void op_statfs(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id)
 {
 	struct statvfs fs;
 
-	reply_statfs(req, tree_statfs(tree_of(req), &fs), &fs);
+	reply_statfs(req, overlay_statfs(overlay_of(req), &fs), &fs);
 }

@@ -3,17 +3,17 @@
 void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
 	struct found found;
-	int rc = tree_lookup(tree_of(req), node_of(req, dir), name, &found);
+	int rc = overlay_lookup(overlay_of(req), node_of(req, dir), name, &found);
 
 	if (rc == -ENOENT && ((struct served *)fuse_req_userdata(req))->keeps_missing)
-		found.name_lasts = false;
+		found.name_cacheable = false;
 	/* An entry without a node lets the kernel remember that the name is missing. */
 	reply_entry(req, rc == -ENOENT ? 0 : rc, &found);
 }
 
 void op_forget(fuse_req_t req, fuse_ino_t id, uint64_t count)
 {
-	tree_forget(tree_of(req), node_of(req, id), count);
+	overlay_forget(overlay_of(req), node_of(req, id), count);
 	fuse_reply_none(req);
 }
 
@@ -32,7 +32,7 @@ static void create(fuse_req_t req, fuse_ino_t dir, const char *name, struct new_
 
 	file.uid = fuse_req_ctx(req)->uid;
 	file.gid = fuse_req_ctx(req)->gid;
-	reply_new_name(req, tree_create(tree_of(req), node_of(req, dir), name, &file, &found),
+	reply_new_name(req, overlay_create(overlay_of(req), node_of(req, dir), name, &file, &found),
 		       &found);
 }
 
@@ -55,26 +55,26 @@ void op_symlink(fuse_req_t req, const char *target, fuse_ino_t dir, const char *
 void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *name)
 {
 	struct found found;
-	int rc = tree_link(tree_of(req), node_of(req, id), node_of(req, dir), name, &found);
+	int rc = overlay_link(overlay_of(req), node_of(req, id), node_of(req, dir), name, &found);
 
 	reply_new_name(req, rc, &found);
 }
 
 void op_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
-	fuse_reply_err(req, -tree_unlink(tree_of(req), node_of(req, dir), name));
+	fuse_reply_err(req, -overlay_unlink(overlay_of(req), node_of(req, dir), name));
 }
 
 void op_rmdir(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
-	fuse_reply_err(req, -tree_rmdir(tree_of(req), node_of(req, dir), name));
+	fuse_reply_err(req, -overlay_rmdir(overlay_of(req), node_of(req, dir), name));
 }
 
 void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_dir,
 	       const char *new_name, unsigned flags)
 {
-	fuse_reply_err(req, -tree_rename(tree_of(req), node_of(req, dir), name,
-					 node_of(req, new_dir), new_name, flags));
+	fuse_reply_err(req, -overlay_rename(overlay_of(req), node_of(req, dir), name,
+					    node_of(req, new_dir), new_name, flags));
 }
 
 struct page {
@@ -86,7 +86,7 @@ struct page {
 static bool add_to_page(const char *name, const struct found *found, int64_t next, void *context)
 {
 	struct page *page = context;
-	struct fuse_entry_param entry = entry_of(tree_of(page->req), found);
+	struct fuse_entry_param entry = entry_of(overlay_of(page->req), found);
 	size_t room = page->size - page->used;
 	size_t size = fuse_add_direntry_plus(page->req, page->bytes + page->used, room, name,
 					     &entry, next);
@@ -102,7 +102,7 @@ void op_readdirplus(fuse_req_t req, fuse_ino_t dir, size_t size, off_t position,
 {
 	g_autofree char *bytes = g_malloc(size);
 	struct page page = { req, bytes, size, 0 };
-	int rc = tree_list(tree_of(req), node_of(req, dir), position, add_to_page, &page);
+	int rc = overlay_list(overlay_of(req), node_of(req, dir), position, add_to_page, &page);
 
 	if (rc < 0)
 		fuse_reply_err(req, -rc);

@@ -28,7 +28,7 @@ static struct {
 	pthread_cond_t added;
 	GQueue paths; /* the latest first */
 	guint threads, idle;
-} primer = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
+} prefetcher = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 
 static struct {
 	_Atomic int64_t read_at;
@@ -38,21 +38,21 @@ static struct {
 	bool has_thread;
 } later = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 
-void primer_prepare(const char *mountpoint)
+void prefetch_prepare(const char *mountpoint)
 {
-	primer.mountpoint = mountpoint;
+	prefetcher.mountpoint = mountpoint;
 }
 
 static char *await_path(void)
 {
-	pthread_mutex_lock(&primer.lock);
-	primer.idle++;
-	while (g_queue_is_empty(&primer.paths))
-		pthread_cond_wait(&primer.added, &primer.lock);
-	primer.idle--;
+	pthread_mutex_lock(&prefetcher.lock);
+	prefetcher.idle++;
+	while (g_queue_is_empty(&prefetcher.paths))
+		pthread_cond_wait(&prefetcher.added, &prefetcher.lock);
+	prefetcher.idle--;
 
-	char *path = g_queue_pop_head(&primer.paths);
-	pthread_mutex_unlock(&primer.lock);
+	char *path = g_queue_pop_head(&prefetcher.paths);
+	pthread_mutex_unlock(&prefetcher.lock);
 	return path;
 }
 
@@ -65,7 +65,7 @@ static bool drop_descriptors(void)
 	return true;
 }
 
-static void *keep_priming(G_GNUC_UNUSED void *context)
+static void *keep_prefetching(G_GNUC_UNUSED void *context)
 {
 	if (!drop_descriptors())
 		return NULL;
@@ -79,16 +79,16 @@ static void *keep_priming(G_GNUC_UNUSED void *context)
 	}
 }
 
-void primer_add(const char *path)
+void prefetch_add(const char *path)
 {
-	pthread_mutex_lock(&primer.lock);
-	g_queue_push_head(&primer.paths, g_strconcat(primer.mountpoint, path, NULL));
-	if (primer.paths.length > WAITING_MAX)
-		g_free(g_queue_pop_tail(&primer.paths));
-	if (primer.paths.length > primer.idle && primer.threads < THREADS_MAX)
-		primer.threads += thread_start(NULL, keep_priming, NULL) == 0;
-	pthread_cond_signal(&primer.added);
-	pthread_mutex_unlock(&primer.lock);
+	pthread_mutex_lock(&prefetcher.lock);
+	g_queue_push_head(&prefetcher.paths, g_strconcat(prefetcher.mountpoint, path, NULL));
+	if (prefetcher.paths.length > WAITING_MAX)
+		g_free(g_queue_pop_tail(&prefetcher.paths));
+	if (prefetcher.paths.length > prefetcher.idle && prefetcher.threads < THREADS_MAX)
+		prefetcher.threads += thread_start(NULL, keep_prefetching, NULL) == 0;
+	pthread_cond_signal(&prefetcher.added);
+	pthread_mutex_unlock(&prefetcher.lock);
 }
 
 static char *await_later_path(void)
@@ -126,22 +126,22 @@ static void *keep_relisting(G_GNUC_UNUSED void *context)
 	}
 }
 
-void primer_add_later(const char *path)
+void prefetch_add_later(const char *path)
 {
 	HOLDING(&later.lock);
 
 	later.has_thread = later.has_thread || thread_start(NULL, keep_relisting, NULL) == 0;
 	if (later.paths.length < LATER_MAX)
-		g_queue_push_tail(&later.paths, g_strconcat(primer.mountpoint, path, NULL));
+		g_queue_push_tail(&later.paths, g_strconcat(prefetcher.mountpoint, path, NULL));
 	pthread_cond_signal(&later.added);
 }
 
-void primer_note_read(void)
+void prefetch_note_read(void)
 {
 	later.read_at = g_get_monotonic_time();
 }
 
-void primer_give_up(void)
+void prefetch_give_up(void)
 {
 	HOLDING(&later.lock);
 

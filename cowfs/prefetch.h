@@ -5,13 +5,13 @@
  * program would ask for them one by one. Its threads last as long as the process.
  */
 
-void primer_prepare(const char *mountpoint);
+void prefetch_prepare(const char *mountpoint);
 
-/* For struct tree_observer: the one lists at once, the other anew when the reading stops. */
-void primer_add(const char *path);
-void primer_add_later(const char *path);
+/* For struct overlay_observer: the one lists at once, the other anew when the reading stops. */
+void prefetch_add(const char *path);
+void prefetch_add_later(const char *path);
 
-void primer_note_read(void);
+void prefetch_note_read(void);
 
 /* Drops what is to be listed later, which would keep the mount busy. */
-void primer_give_up(void);
+void prefetch_give_up(void);

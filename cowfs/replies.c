@@ -6,14 +6,14 @@
 
 #define BLOCK 4096
 
-static double timeout(bool lasts)
+static double timeout(bool cacheable)
 {
-	return lasts ? LASTING_SECONDS : BRIEF_SECONDS;
+	return cacheable ? LASTING_SECONDS : BRIEF_SECONDS;
 }
 
 static double attr_timeout(const struct found *found)
 {
-	return found->info_is_volatile ? 0 : timeout(found->info_lasts);
+	return found->info_is_volatile ? 0 : timeout(found->info_cacheable);
 }
 
 static struct stat stat_of(const struct file_info *info)
@@ -34,29 +34,30 @@ static struct stat stat_of(const struct file_info *info)
 	};
 }
 
-struct fuse_entry_param entry_of(struct tree *tree, const struct found *found)
+struct fuse_entry_param entry_of(struct overlay *overlay, const struct found *found)
 {
 	return (struct fuse_entry_param){
-		.ino = id_of(tree, found->node),
+		.ino = id_of(overlay, found->node),
 		.attr = stat_of(&found->info),
 		.attr_timeout = attr_timeout(found),
 		/* Each try at a hidden name is logged. */
-		.entry_timeout =
-			found->hidden || found->name_is_volatile ? 0 : timeout(found->name_lasts),
+		.entry_timeout = found->hidden || found->name_is_volatile
+					 ? 0
+					 : timeout(found->name_cacheable),
 	};
 }
 
 void reply_entry(fuse_req_t req, int rc, const struct found *found)
 {
-	struct tree *tree = tree_of(req);
+	struct overlay *overlay = overlay_of(req);
 
 	if (rc < 0) {
 		fuse_reply_err(req, -rc);
 		return;
 	}
-	struct fuse_entry_param entry = entry_of(tree, found);
+	struct fuse_entry_param entry = entry_of(overlay, found);
 	if (fuse_reply_entry(req, &entry) < 0 && found->node)
-		tree_forget(tree, found->node, 1);
+		overlay_forget(overlay, found->node, 1);
 }
 
 void reply_attr(fuse_req_t req, int rc, const struct found *found)

@@ -11,33 +11,33 @@
 
 /* What the handlers serve. */
 struct served {
-	struct tree *tree;
+	struct overlay *overlay;
 	atomic_bool can_expire; /* whether the kernel can mark a name stale without dropping it */
 	bool keeps_missing;     /* whether it ignores notices about missing names */
 };
 
 extern const struct fuse_lowlevel_ops request_handlers;
 
-static inline struct tree *tree_of(fuse_req_t req)
+static inline struct overlay *overlay_of(fuse_req_t req)
 {
-	return ((struct served *)fuse_req_userdata(req))->tree;
+	return ((struct served *)fuse_req_userdata(req))->overlay;
 }
 
 /* The kernel knows a node by its address. */
 static inline struct node *node_of(fuse_req_t req, fuse_ino_t id)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	return id == FUSE_ROOT_ID ? tree_root(tree_of(req)) : (struct node *)(uintptr_t)id;
+	return id == FUSE_ROOT_ID ? overlay_root(overlay_of(req)) : (struct node *)(uintptr_t)id;
 }
 
-static inline fuse_ino_t id_of(struct tree *tree, const struct node *node)
+static inline fuse_ino_t id_of(struct overlay *overlay, const struct node *node)
 {
-	return node == tree_root(tree) ? FUSE_ROOT_ID : (uintptr_t)node;
+	return node == overlay_root(overlay) ? FUSE_ROOT_ID : (uintptr_t)node;
 }
 
 /* replies.c */
 
-struct fuse_entry_param entry_of(struct tree *tree, const struct found *found);
+struct fuse_entry_param entry_of(struct overlay *overlay, const struct found *found);
 void reply_entry(fuse_req_t req, int rc, const struct found *found);
 void reply_attr(fuse_req_t req, int rc, const struct found *found);
 void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs);

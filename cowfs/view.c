@@ -16,21 +16,23 @@ struct view {
 	struct notifier *notifier;
 };
 
-static struct tree_rules rules_of(const struct policy *policy)
+static struct overlay_rules rules_of(const struct policy *policy)
 {
-	return (struct tree_rules){ policy, policy_max_size(policy),
-				    policy_switch(policy, OPTION_TRACE) };
+	return (struct overlay_rules){ policy, policy_max_size(policy),
+				       policy_switch(policy, OPTION_TRACE) };
 }
 
 static int open_tree(struct view *view, const struct view_setup *setup, struct ws_error *err)
 {
-	const struct tree_rules rules = rules_of(view->policy);
-	const struct tree_observer observer = { notifier_add, view->notifier, primer_add,
-						primer_add_later, follower_note };
+	const struct overlay_rules rules = rules_of(view->policy);
+	const struct overlay_observer observer = { notifier_add, view->notifier, prefetch_add,
+						   prefetch_add_later, follower_note };
 	scoped(store) store = NULL;
 	int rc = store_open(&store, setup->dir, setup->content_dir, err);
 
-	return rc ?: tree_open(&view->served.tree, store, setup->project, &rules, &observer, err);
+	return rc
+		       ?: overlay_open(&view->served.overlay, store, setup->project, &rules,
+				       &observer, err);
 }
 
 int view_mount(struct view **out, const struct view_setup *setup, struct policy *policy,
@@ -38,7 +40,7 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 {
 	static struct view view;
 
-	primer_prepare(setup->mountpoint);
+	prefetch_prepare(setup->mountpoint);
 	follower_prepare(setup->dir);
 	view.policy = policy;
 	view.notifier = notifier_new(&view.served);
@@ -61,19 +63,19 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 int view_save(struct view *view, struct ws_error *err)
 {
 	/* An unmount may follow. */
-	primer_give_up();
+	prefetch_give_up();
 	workers_settle(view->workers);
-	return tree_save(view->served.tree, false, err);
+	return overlay_save(view->served.overlay, false, err);
 }
 
 int view_pause(struct view *view, struct ws_error *err)
 {
 	/* Most of the saving can be done while programs still run. */
-	tree_save(view->served.tree, false, NULL);
+	overlay_save(view->served.overlay, false, NULL);
 	workers_pause(view->workers);
-	tree_drop_spares(view->served.tree);
+	overlay_drop_prealloc(view->served.overlay);
 
-	int rc = tree_save(view->served.tree, false, err);
+	int rc = overlay_save(view->served.overlay, false, err);
 	if (rc < 0)
 		workers_resume(view->workers);
 	return rc;
@@ -81,32 +83,32 @@ int view_pause(struct view *view, struct ws_error *err)
 
 void view_welcome(struct view *view)
 {
-	tree_restart_log(view->served.tree);
-	tree_catch_up(view->served.tree);
+	overlay_restart_log(view->served.overlay);
+	overlay_catch_up(view->served.overlay);
 	notifier_wait(view->notifier);
 }
 
 int view_resume(struct view *view, struct ws_error *err)
 {
-	int rc = tree_reload(view->served.tree, err);
+	int rc = overlay_reload(view->served.overlay, err);
 
 	workers_resume(view->workers);
-	tree_catch_up(view->served.tree);
+	overlay_catch_up(view->served.overlay);
 	notifier_wait(view->notifier);
 	workers_settle(view->workers);
-	tree_reloaded(view->served.tree);
+	overlay_reloaded(view->served.overlay);
 	return rc;
 }
 
 int view_set_policy(struct view *view, struct policy *policy, struct ws_error *err)
 {
-	const struct tree_rules rules = rules_of(policy);
+	const struct overlay_rules rules = rules_of(policy);
 	scoped(policy) unused = policy;
 	int rc = view_pause(view, err);
 
 	if (rc < 0)
 		return rc;
-	rc = tree_set_rules(view->served.tree, &rules);
+	rc = overlay_set_rules(view->served.overlay, &rules);
 	unused = view->policy;
 	view->policy = policy;
 	workers_resume(view->workers);
@@ -118,7 +120,7 @@ int view_unmount(struct view *view, struct ws_error *err)
 {
 	workers_pause(view->workers);
 
-	int rc = tree_finish(view->served.tree, err);
+	int rc = overlay_finish(view->served.overlay, err);
 	fuse_session_unmount(view->session);
 	return rc;
 }

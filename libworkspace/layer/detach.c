@@ -121,7 +121,7 @@ static int share_with_base(struct layer *layer, const char *path, const struct v
 	return base_put(layer->store, &base);
 }
 
-static int own_data(struct layer *layer, struct node_row *row, int64_t copy)
+static int copy_up_data(struct layer *layer, struct node_row *row, int64_t copy)
 {
 	scoped_fd kept = copy ? content_open(layer->store, copy, O_PATH) : -ENOENT;
 	struct version version;
@@ -153,7 +153,7 @@ int detach_data(struct layer *layer, const char *path, int64_t copy, GHashTable 
 
 		if (S_ISREG(row->mode) && node_follows(row) &&
 		    row->names > GPOINTER_TO_UINT(g_hash_table_lookup(leaving, &row->id)))
-			rc = own_data(layer, row, copy);
+			rc = copy_up_data(layer, row, copy);
 	}
 	return rc;
 }

@@ -45,14 +45,14 @@ static void lay_row_over(struct file_info *info, const struct node_row *row)
 	}
 }
 
-static bool info_lasts(const struct node *node, const struct file_info *real)
+static bool info_cacheable(const struct node *node, const struct file_info *real)
 {
 	if (!node_is_following(node))
 		return true;
 	if (node->dir)
-		return real && dir_lasts(node);
+		return real && dir_is_cacheable(node);
 	/* Nothing watches the origin of a file that has a row. */
-	return !node->row && node->links && dir_lasts(node->links->dir);
+	return !node->row && node->dentries && dir_is_cacheable(node->dentries->dir);
 }
 
 void attrs_from(const struct node *node, const struct file_info *real, struct found *found)
@@ -61,8 +61,8 @@ void attrs_from(const struct node *node, const struct file_info *real, struct fo
 	struct file_info *info = &found->info;
 
 	*info = real ? *real : info_of_row(row);
-	info->ino = node->dir && real ? real_number(node->tree, real) : node->ino;
-	found->info_lasts = info_lasts(node, real);
+	info->ino = node->dir && real ? real_number(node->overlay, real) : node->ino;
+	found->info_cacheable = info_cacheable(node, real);
 	/* The kernel looks at a directory's time before it uses its cached listing. */
 	found->info_is_volatile = node->dir && is_pack_dir(node);
 	if (!row)
@@ -81,11 +81,11 @@ static int own_attrs_of(struct node *node, struct found *found)
 	bool counted = false;
 
 	if (content && node->row->size >= SPARSE_MIN) {
-		g_autofree char *path = content_path(node->tree->store, content);
+		g_autofree char *path = content_path(node->overlay->store, content);
 
-		tree_unlock(node->tree);
+		overlay_unlock(node->overlay);
 		counted = stat(path, &st) == 0;
-		tree_lock(node->tree);
+		overlay_lock(node->overlay);
 	}
 	attrs_from(node, NULL, found);
 	if (counted)
@@ -102,10 +102,10 @@ static int departed_attrs(struct node *node, struct found *found)
 
 	if (fd < 0 || real_stat_at(fd, "", &real) < 0)
 		return -ESTALE;
-	if (node->links)
-		notice_name(node->links->dir, node->links->name);
+	if (node->dentries)
+		invalidate_name(node->dentries->dir, node->dentries->name);
 	attrs_from(node, &real, found);
-	found->info_lasts = false;
+	found->info_cacheable = false;
 	return 0;
 }
 
@@ -134,9 +134,9 @@ int node_attrs(struct node *node, struct found *found)
 	return 0;
 }
 
-int tree_getattr(struct tree *tree, struct node *node, struct found *found)
+int overlay_getattr(struct overlay *overlay, struct node *node, struct found *found)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
 	return node_attrs(node, found);
 }
@@ -148,9 +148,9 @@ static int begin_change(struct node *node, bool owned)
 	int rc = may_change_node(node);
 
 	if (rc == 0)
-		rc = enrol(node);
+		rc = copy_up_metadata(node);
 	if (rc == 0 && owned)
-		rc = own_attrs(node);
+		rc = copy_up_attrs(node);
 	if (rc < 0 || !node_is_following(node))
 		return rc;
 
@@ -169,19 +169,19 @@ void drop_setid(struct node *node)
 	if (!bits || node->dir)
 		return;
 	node->mode = node->row->mode &= ~bits;
-	notice_node(node);
+	invalidate_node(node);
 }
 
-int tree_setattr(struct tree *tree, struct node *node, unsigned fields,
-		 const struct file_info *values, struct found *found)
+int overlay_setattr(struct overlay *overlay, struct node *node, unsigned fields,
+		    const struct file_info *values, struct found *found)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	int rc = begin_change(node, fields & (SET_MODE | SET_UID | SET_GID));
 
 	if (rc == 0 && (fields & SET_SIZE))
 		rc = node_truncate(node, values->size);
 	else if (rc == 0 && (fields & SET_MODE))
-		rc = own_small_data(node);
+		rc = copy_up_small_data(node);
 	if (rc < 0 || !node->row)
 		return rc ?: -ESTALE;
 
@@ -209,16 +209,16 @@ static int open_visible(struct node *node)
 	g_autofree char *path = node_real_path(node);
 	struct file_info real;
 
-	tree_unlock(node->tree);
-	int rc = path ? real_look(node->tree, -1, path, &real) : -ENOENT;
+	overlay_unlock(node->overlay);
+	int rc = path ? real_look(node->overlay, -1, path, &real) : -ENOENT;
 	int fd = rc < 0 ? rc : real_open(path, O_PATH);
-	tree_lock(node->tree);
+	overlay_lock(node->overlay);
 	return fd == HIDDEN || real_is_missing(fd) ? -ESTALE : fd;
 }
 
-int tree_readlink(struct tree *tree, struct node *node, char **target)
+int overlay_readlink(struct overlay *overlay, struct node *node, char **target)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	char text[PATH_MAX];
 
 	if (!S_ISLNK(node->mode))
@@ -236,23 +236,23 @@ int tree_readlink(struct tree *tree, struct node *node, char **target)
 	return 0;
 }
 
-int tree_xattrs(struct tree *tree, struct node *node, GBytes **set)
+int overlay_xattrs(struct overlay *overlay, struct node *node, GBytes **set)
 {
-	tree_lock(tree);
+	overlay_lock(overlay);
 	bool owned = node->row && (node->row->flags & NODE_OWN_ATTRS);
 
 	*set = owned && node->row->xattrs ? g_bytes_ref(node->row->xattrs) : NULL;
 	scoped_fd fd = owned ? -ESTALE : open_visible(node);
-	tree_unlock(tree);
+	overlay_unlock(overlay);
 	if (fd < 0)
 		return fd == -ESTALE ? 0 : fd;
 	return xattrs_read(fd, set);
 }
 
-int tree_set_xattr(struct tree *tree, struct node *node, const char *name, const void *value,
-		   size_t size, int flags)
+int overlay_set_xattr(struct overlay *overlay, struct node *node, const char *name,
+		      const void *value, size_t size, int flags)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	struct xattr old;
 	int rc = begin_change(node, true);
 

@@ -61,15 +61,15 @@ bool batch_is_empty(const struct batch *batch)
 	return !has_rows(batch) && !batch->garbage->len;
 }
 
-void batch_close(struct batch *batch, const struct tree *tree)
+void batch_close(struct batch *batch, const struct overlay *overlay)
 {
-	batch->counters = tree->counters;
+	batch->counters = overlay->counters;
 	for (guint i = 0; i < batch->nodes->len; i++) {
 		struct node *node = batch->nodes->pdata[i];
 		bool dead = node_is_dead(node);
 
 		node->dirty = false;
-		if (!node->row || node == tree->root || (dead && !node->saved))
+		if (!node->row || node == overlay->root || (dead && !node->saved))
 			continue;
 		struct node_row row = node_row_copy(node->row);
 

@@ -10,7 +10,7 @@ void batch_free(struct batch *batch);
 bool batch_is_empty(const struct batch *batch);
 
 /* Copies what is needed from the tree, so that the rest needs no lock. */
-void batch_close(struct batch *batch, const struct tree *tree);
+void batch_close(struct batch *batch, const struct overlay *overlay);
 
 /* One transaction. The garbage is deleted after it. */
 int batch_write(const struct batch *batch, struct store *store);

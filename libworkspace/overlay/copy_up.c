@@ -40,14 +40,14 @@ static int fill_content(const struct store *store, int64_t content, int source, 
 }
 
 /* Whether the disk has room for a copy of the first size bytes of a file. */
-static int check_disk(struct tree *tree, const struct file_info *file, int64_t size)
+static int check_disk(struct overlay *overlay, const struct file_info *file, int64_t size)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
-	return space_check(tree, 0, MIN(size, file->blocks * 512));
+	return space_check(overlay, 0, MIN(size, file->blocks * 512));
 }
 
-static int copy_once(struct tree *tree, int source, struct copy *copy)
+static int copy_once(struct overlay *overlay, int source, struct copy *copy)
 {
 	struct file_info after;
 	int rc = real_stat_at(source, "", &copy->real);
@@ -58,9 +58,10 @@ static int copy_once(struct tree *tree, int source, struct copy *copy)
 	if (copy->size > MERGE_SIZE_MAX)
 		copy->size = MIN(copy->size, copy->keep);
 	if (copy->size > 0) {
-		rc = check_disk(tree, &copy->real, copy->size);
+		rc = check_disk(overlay, &copy->real, copy->size);
 		scoped_fd target =
-			rc < 0 ? rc : fill_content(tree->store, copy->content, source, copy->size);
+			rc < 0 ? rc
+			       : fill_content(overlay->store, copy->content, source, copy->size);
 
 		copy->listed.written = (struct content_state){ copy->content, copy->size, 0 };
 		rc = target < 0 ? target : take_checksum(target, &copy->listed);
@@ -74,9 +75,9 @@ static int copy_once(struct tree *tree, int source, struct copy *copy)
 	return 0;
 }
 
-static int link_once(struct tree *tree, int source, struct copy *copy)
+static int dentry_once(struct overlay *overlay, int source, struct copy *copy)
 {
-	int rc = content_link(tree->store, copy->content, source)
+	int rc = content_link(overlay->store, copy->content, source)
 			 ?: real_stat_at(source, "", &copy->real);
 
 	copy->size = copy->real.size;
@@ -86,25 +87,26 @@ static int link_once(struct tree *tree, int source, struct copy *copy)
 }
 
 /* Unlocks. */
-static int copy_real(struct tree *tree, struct copy *copy)
+static int copy_real(struct overlay *overlay, struct copy *copy)
 {
-	copy->content = tree->counters.next_content++;
-	tree_unlock(tree);
+	copy->content = overlay->counters.next_content++;
+	overlay_unlock(overlay);
 
-	int rc = real_look(tree, -1, copy->path, &copy->real);
+	int rc = real_look(overlay, -1, copy->path, &copy->real);
 	scoped_fd source = rc < 0 ? rc : real_open(copy->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 
 	rc = source < 0 ? source : xattrs_read(source, &copy->xattrs);
 	for (int i = 0; rc == 0 && i < TRIES && !copy->steady; i++)
-		rc = copy->is_link ? link_once(tree, source, copy) : copy_once(tree, source, copy);
+		rc = copy->is_link ? dentry_once(overlay, source, copy)
+				   : copy_once(overlay, source, copy);
 	if (copy->size == 0) {
 		copy->content = 0;
 		copy->listed = (struct unsynced){ 0 };
 	}
-	tree_lock(tree);
+	overlay_lock(overlay);
 	/* A repair would cut a listed content back, and with a link, the real file too. */
 	if (rc == 0 && copy->content && !copy->is_link)
-		save_unsynced(tree, &copy->listed);
+		save_unsynced(overlay, &copy->listed);
 	return rc == HIDDEN || real_is_missing(rc) ? -ESTALE : rc;
 }
 
@@ -128,7 +130,7 @@ static void take_attrs(struct node *node, const struct file_info *real, GBytes *
 	save_node(node);
 }
 
-int own_attrs(struct node *node)
+int copy_up_attrs(struct node *node)
 {
 	g_autoptr(GBytes) xattrs = NULL;
 	struct file_info real;
@@ -137,10 +139,10 @@ int own_attrs(struct node *node)
 		return node->row ? 0 : -ESTALE;
 
 	g_autofree char *origin = g_strdup(node->row->origin);
-	tree_unlock(node->tree);
+	overlay_unlock(node->overlay);
 	scoped_fd fd = origin ? real_open(origin, O_PATH) : -ENOENT;
 	bool found = fd >= 0 && real_stat_at(fd, "", &real) == 0 && xattrs_read(fd, &xattrs) == 0;
-	tree_lock(node->tree);
+	overlay_lock(node->overlay);
 
 	if (!node->row)
 		return -ESTALE;
@@ -168,13 +170,13 @@ static void renew_base(struct node *node, const struct copy *copy)
 {
 	struct base_row base = base_of(copy);
 
-	for (struct link *link = node->links; link; link = link->next) {
-		g_autofree char *place = link_real_path(link);
+	for (struct dentry *dentry = node->dentries; dentry; dentry = dentry->next) {
+		g_autofree char *place = dentry_real_path(dentry);
 
-		if (link->base == BASE_KEPT || g_strcmp0(place, copy->path) != 0)
+		if (dentry->base == BASE_KEPT || g_strcmp0(place, copy->path) != 0)
 			continue;
-		save_base(node->tree, &base);
-		link->base = base.content ? BASE_KEPT : BASE_PRINT;
+		save_base(node->overlay, &base);
+		dentry->base = base.content ? BASE_KEPT : BASE_PRINT;
 		if (base.content)
 			node->row->flags |= NODE_SHARED;
 	}
@@ -184,11 +186,11 @@ static int copy_node(struct node *node, int64_t keep, bool is_link)
 {
 	g_autofree char *origin = g_strdup(node->row->origin);
 	struct copy copy = { .path = origin, .keep = keep, .is_link = is_link };
-	int rc = copy_real(node->tree, &copy);
+	int rc = copy_real(node->overlay, &copy);
 	g_autoptr(GBytes) xattrs = copy.xattrs;
 
 	if (rc == 0 && (!node->row || (node->real_ino && !node_is(node, &copy.real)))) {
-		save_garbage(node->tree, copy.content);
+		save_garbage(node->overlay, copy.content);
 		return -ESTALE;
 	}
 	/* A file that is emptied needs nothing from an origin that cannot be read. */
@@ -203,7 +205,7 @@ static int copy_node(struct node *node, int64_t keep, bool is_link)
 	file_replace(node, -1);
 	/* The kernel's pages may predate an outside edit, whose event would now be ignored. */
 	if (keep > 0)
-		notice_node(node);
+		invalidate_node(node);
 	if (rc == 0)
 		renew_base(node, &copy);
 	return 0;
@@ -220,7 +222,7 @@ static int take_data(struct node *node, int64_t keep, bool is_link)
 	return rc;
 }
 
-int own_data(struct node *node, int64_t keep)
+int copy_up_data(struct node *node, int64_t keep)
 {
 	return take_data(node, keep, false);
 }
@@ -230,7 +232,7 @@ int own_data_by_link(struct node *node)
 	return take_data(node, ALL_BYTES, true);
 }
 
-int own_small_data(struct node *node)
+int copy_up_small_data(struct node *node)
 {
 	struct found now;
 
@@ -238,7 +240,7 @@ int own_small_data(struct node *node)
 		return 0;
 	int rc = node_attrs(node, &now);
 	if (rc == 0 && now.info.size <= MERGE_SIZE_MAX)
-		rc = own_data(node, ALL_BYTES);
+		rc = copy_up_data(node, ALL_BYTES);
 	/* What cannot be read can still be renamed. */
 	return node->row && (rc == -EACCES || rc == -ESTALE) ? 0 : rc;
 }
@@ -246,7 +248,7 @@ int own_small_data(struct node *node)
 /* Unlocks. Returns a descriptor of the new content. */
 static int copy_content(struct node *node, struct unsynced *copy)
 {
-	struct tree *tree = node->tree;
+	struct overlay *overlay = node->overlay;
 	const struct unsynced *known = node->unsynced;
 	int64_t from = node->row->content, to = copy->written.content, size = copy->written.size;
 	bool is_known = size && size == node->row->size && known &&
@@ -255,21 +257,21 @@ static int copy_content(struct node *node, struct unsynced *copy)
 
 	if (is_known)
 		copy->written.checksum = known->written.checksum;
-	tree_unlock(tree);
+	overlay_unlock(overlay);
 	int fd;
 	if (size == 0) {
-		fd = content_create(tree->store, to);
+		fd = content_create(overlay->store, to);
 	} else {
-		scoped_fd source = content_open_in_view(tree->store, from, O_RDONLY);
+		scoped_fd source = content_open_in_view(overlay->store, from, O_RDONLY);
 		int rc = source < 0 ? source : real_stat_at(source, "", &info);
 
 		if (rc == 0)
-			rc = check_disk(tree, &info, size);
+			rc = check_disk(overlay, &info, size);
 		if (rc == 0 && !is_known)
 			rc = take_checksum(source, copy);
-		fd = rc < 0 ? rc : fill_content(tree->store, to, source, size);
+		fd = rc < 0 ? rc : fill_content(overlay->store, to, source, size);
 	}
-	tree_lock(tree);
+	overlay_lock(overlay);
 	return fd == -ENOENT ? -EIO : fd;
 }
 
@@ -278,14 +280,15 @@ static int check_layer(struct node *node, int64_t keep)
 {
 	struct found now;
 
-	if (!node->tree->rules.max_size || !node_is_following(node) || node_attrs(node, &now) < 0)
+	if (!node->overlay->rules.max_size || !node_is_following(node) ||
+	    node_attrs(node, &now) < 0)
 		return 0;
-	return space_check(node->tree, MIN(now.info.size, keep), 0);
+	return space_check(node->overlay, MIN(now.info.size, keep), 0);
 }
 
-int own_writable_data(struct node *node, int64_t keep)
+int copy_up_for_write(struct node *node, int64_t keep)
 {
-	int rc = check_layer(node, keep) ?: own_data(node, keep);
+	int rc = check_layer(node, keep) ?: copy_up_data(node, keep);
 
 	/* A file that is emptied leaves what was fsynced in it alone, until the next fsync. */
 	if (rc < 0 || (node_owns_content(node) && (keep > 0 || !node_is_fsynced(node))))
@@ -297,9 +300,9 @@ int own_writable_data(struct node *node, int64_t keep)
 	int fd = -1;
 
 	if (keep > 0 && size == 0)
-		fd = spare_take(node->tree, &copy.written.content);
+		fd = prealloc_take(node->overlay, &copy.written.content);
 	if (keep > 0 && fd < 0) {
-		copy.written.content = node->tree->counters.next_content++;
+		copy.written.content = node->overlay->counters.next_content++;
 		node->busy = true;
 		fd = copy_content(node, &copy);
 		node_done(node);
@@ -320,18 +323,18 @@ int own_writable_data(struct node *node, int64_t keep)
 /* Whether dir is new, and stands in or below the place of a real directory. */
 static bool shadows_real(const struct node *dir)
 {
-	for (; !dir->dir->origin && dir->links; dir = dir->links->dir)
-		if (dir->links->base)
+	for (; !dir->dir->origin && dir->dentries; dir = dir->dentries->dir)
+		if (dir->dentries->base)
 			return true;
 	return false;
 }
 
 static char *uncopied_base_path(const struct node *dir, const char *name)
 {
-	const struct link *link = link_find(dir, name);
+	const struct dentry *dentry = dentry_find(dir, name);
 
 	if (dir->dir->origin)
-		return link && link->base == BASE_PRINT ? link_real_path(link) : NULL;
+		return dentry && dentry->base == BASE_PRINT ? dentry_real_path(dentry) : NULL;
 
 	g_autofree char *parent = shadows_real(dir) ? node_view_path(dir) : NULL;
 	return parent ? path_join(parent, name) : NULL;
@@ -341,26 +344,26 @@ int keep_base(struct node *dir, const char *name)
 {
 	g_autofree char *path = uncopied_base_path(dir, name);
 	scoped_base_row base = { 0 };
-	int rc = path ? base_find(dir->tree, path, &base) : 0;
+	int rc = path ? base_find(dir->overlay, path, &base) : 0;
 
 	if (rc <= 0 || !S_ISREG(base.mode) || base.content || base.print.size == 0 ||
 	    base.print.size > MERGE_SIZE_MAX)
 		return MIN(rc, 0);
 
 	struct copy copy = { .path = path };
-	rc = copy_real(dir->tree, &copy);
+	rc = copy_real(dir->overlay, &copy);
 	g_bytes_unref(copy.xattrs);
 	if (rc < 0)
 		return rc == -ESTALE || rc == -EACCES ? 0 : rc;
 	if (!copy.steady || !fingerprint_matches(&base.print, &copy.real)) {
-		save_garbage(dir->tree, copy.content);
+		save_garbage(dir->overlay, copy.content);
 		return 0;
 	}
 
-	struct link *link = link_find(dir, name);
+	struct dentry *dentry = dentry_find(dir, name);
 	base.content = copy.content;
-	save_base(dir->tree, &base);
-	if (link && link->base)
-		link->base = BASE_KEPT;
+	save_base(dir->overlay, &base);
+	if (dentry && dentry->base)
+		dentry->base = BASE_KEPT;
 	return 0;
 }

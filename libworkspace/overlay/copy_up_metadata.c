@@ -1,54 +1,54 @@
 #include "internal.h"
 
-void entry_set(struct link *link, struct node *node)
+void entry_set(struct dentry *dentry, struct node *node)
 {
-	link->is_entry = true;
-	if (link->node != node) {
-		link_detach(link);
-		link_attach(link, node);
+	dentry->is_entry = true;
+	if (dentry->node != node) {
+		dentry_detach(dentry);
+		dentry_attach(dentry, node);
 	}
-	link->id = node->row->id;
-	save_entry(link->dir, link->name, link->id);
+	dentry->id = node->row->id;
+	save_entry(dentry->dir, dentry->name, dentry->id);
 }
 
-void entry_clear(struct link *link)
+void entry_clear(struct dentry *dentry)
 {
-	save_entry(link->dir, link->name, link->base ? WHITEOUT : NO_ENTRY);
-	link->is_entry = link->base;
-	link->id = WHITEOUT;
-	link_detach(link);
+	save_entry(dentry->dir, dentry->name, dentry->base ? WHITEOUT : NO_ENTRY);
+	dentry->is_entry = dentry->base;
+	dentry->id = WHITEOUT;
+	dentry_detach(dentry);
 }
 
-static void drop_base(struct link *link)
+static void drop_base(struct dentry *dentry)
 {
-	g_autofree char *path = link_real_path(link);
+	g_autofree char *path = dentry_real_path(dentry);
 
 	if (path)
-		save_base(link->dir->tree, &(struct base_row){ .path = path });
-	link->base = BASE_NONE;
+		save_base(dentry->dir->overlay, &(struct base_row){ .path = path });
+	dentry->base = BASE_NONE;
 }
 
 /* Adds the subdirectories that it drops to below, held. */
 static void clear_entries(struct node *dir, GPtrArray *below)
 {
-	g_autoptr(GPtrArray) links = dir_links(dir);
+	g_autoptr(GPtrArray) dentries = dir_dentries(dir);
 
-	for (guint i = 0; i < links->len; i++) {
-		struct link *link = links->pdata[i];
+	for (guint i = 0; i < dentries->len; i++) {
+		struct dentry *dentry = dentries->pdata[i];
 		scoped(node) node = NULL;
 
-		if (link->id != WHITEOUT && node_load(dir->tree, link->id, &node) == 0) {
+		if (dentry->id != WHITEOUT && node_load(dir->overlay, dentry->id, &node) == 0) {
 			node->row->names--;
 			save_node(node);
-			drop_base(link);
+			drop_base(dentry);
 			if (node->dir)
 				g_ptr_array_add(below, node_hold(node));
 		}
-		link->base = BASE_NONE;
-		if (link->is_entry)
-			entry_clear(link);
+		dentry->base = BASE_NONE;
+		if (dentry->is_entry)
+			entry_clear(dentry);
 		else
-			link_detach(link);
+			dentry_detach(dentry);
 	}
 	dir->row->flags |= NODE_OWN_DATA;
 	node_set_origin(dir, NULL);
@@ -67,18 +67,18 @@ static void clear_tree(struct node *top)
 	}
 }
 
-int entry_delete(struct link *link)
+int entry_delete(struct dentry *dentry)
 {
 	scoped(node) node = NULL;
-	int rc = node_load(link->dir->tree, link->id, &node);
+	int rc = node_load(dentry->dir->overlay, dentry->id, &node);
 
 	if (rc != 0)
 		return rc;
-	entry_clear(link);
+	entry_clear(dentry);
 	if (node->dir)
 		clear_tree(node);
 	if (--node->row->names == 0 && node->row->content && !(node->row->flags & NODE_LINKED))
-		node->tree->used -= node->row->size;
+		node->overlay->used -= node->row->size;
 	node->row->ctime = time_now();
 	save_node(node);
 	return 0;
@@ -86,19 +86,19 @@ int entry_delete(struct link *link)
 
 int drop_vanished(struct node *dir, const char *name)
 {
-	struct link *link = link_find(dir, name);
+	struct dentry *dentry = dentry_find(dir, name);
 
-	if (!link || !link->is_entry || link->id == WHITEOUT)
+	if (!dentry || !dentry->is_entry || dentry->id == WHITEOUT)
 		return 0;
-	drop_base(link);
-	return entry_delete(link);
+	drop_base(dentry);
+	return entry_delete(dentry);
 }
 
 /* Its times are older than any, so the real ones show. */
-static void enrol_one_dir(struct node *dir)
+static void copy_up_one_dir(struct node *dir)
 {
 	struct node_row row = {
-		.id = dir->tree->counters.next_node++,
+		.id = dir->overlay->counters.next_node++,
 		.mode = dir->mode,
 		.uid = getuid(),
 		.gid = getgid(),
@@ -109,98 +109,98 @@ static void enrol_one_dir(struct node *dir)
 
 	node_set_row(dir, &row);
 	save_node(dir);
-	entry_set(dir->links, dir);
+	entry_set(dir->dentries, dir);
 }
 
-int enrol_dir(struct node *dir)
+int copy_up_dir(struct node *dir)
 {
 	if (dir->row)
 		return node_is_dead(dir) ? -ENOENT : 0;
 
 	g_autoptr(GPtrArray) way = g_ptr_array_new();
-	for (; !dir->row; dir = dir->links->dir) {
-		if (!dir->links)
+	for (; !dir->row; dir = dir->dentries->dir) {
+		if (!dir->dentries)
 			return -ENOENT;
 		g_ptr_array_add(way, dir);
 	}
 	while (way->len > 0)
-		enrol_one_dir(g_ptr_array_remove_index(way, way->len - 1));
+		copy_up_one_dir(g_ptr_array_remove_index(way, way->len - 1));
 	return 0;
 }
 
-void link_cover(struct link *link, const struct file_info *real)
+void dentry_cover(struct dentry *dentry, const struct file_info *real)
 {
-	g_autofree char *path = link_real_path(link);
+	g_autofree char *path = dentry_real_path(dentry);
 	struct base_row base = {
 		.path = path,
 		.mode = real->mode,
-		.target = link->node->row->target,
+		.target = dentry->node->row->target,
 		.print = fingerprint_of(real),
 	};
 
-	save_base(link->dir->tree, &base);
-	link->base = BASE_PRINT;
+	save_base(dentry->dir->overlay, &base);
+	dentry->base = BASE_PRINT;
 }
 
-int enrol_link(struct link *link, const struct file_info *real)
+int copy_up_dentry(struct dentry *dentry, const struct file_info *real)
 {
-	struct node *node = link->node;
-	int rc = enrol_dir(link->dir);
+	struct node *node = dentry->node;
+	int rc = copy_up_dir(dentry->dir);
 
 	if (rc < 0)
 		return rc;
 	if (node->row->names++ == 0 && node_follows(node->row))
-		follow_link(node, link);
+		follow_link(node, dentry);
 	node->row->unseen -= node->row->unseen > 0;
 	save_node(node);
-	link_cover(link, real);
-	entry_set(link, node);
+	dentry_cover(dentry, real);
+	entry_set(dentry, node);
 	return 0;
 }
 
 /* A directory that merely leads to changes has a row, but gets a base only when it changes. */
-static int enrol_changing_dir(struct node *dir)
+static int copy_up_changing_dir(struct node *dir)
 {
 	struct file_info real;
-	int rc = enrol_dir(dir);
+	int rc = copy_up_dir(dir);
 
-	if (rc < 0 || !dir->links || dir->links->base || !dir->dir->origin)
+	if (rc < 0 || !dir->dentries || dir->dentries->base || !dir->dir->origin)
 		return rc == -ENOENT && dir->row ? 0 : rc;
 
-	g_autofree char *place = link_real_path(dir->links);
+	g_autofree char *place = dentry_real_path(dir->dentries);
 	if (g_strcmp0(place, dir->dir->origin) != 0)
 		return 0;
-	tree_unlock(dir->tree);
-	rc = real_look(dir->tree, -1, place, &real);
-	tree_lock(dir->tree);
-	if (rc == 0 && S_ISDIR(real.mode) && dir->links && !dir->links->base)
-		link_cover(dir->links, &real);
+	overlay_unlock(dir->overlay);
+	rc = real_look(dir->overlay, -1, place, &real);
+	overlay_lock(dir->overlay);
+	if (rc == 0 && S_ISDIR(real.mode) && dir->dentries && !dir->dentries->base)
+		dentry_cover(dir->dentries, &real);
 	return rc == -ENOENT ? 0 : rc;
 }
 
 /* Looking a name up makes it an entry if it still leads to the node, and else takes it away. */
-static void enrol_other_names(struct node *node)
+static void copy_up_other_names(struct node *node)
 {
-	for (struct link *link = node->links; link;) {
-		if (link->is_entry) {
-			link = link->next;
+	for (struct dentry *dentry = node->dentries; dentry;) {
+		if (dentry->is_entry) {
+			dentry = dentry->next;
 			continue;
 		}
-		scoped(node) dir = node_hold(link->dir);
-		g_autofree char *name = g_strdup(link->name);
+		scoped(node) dir = node_hold(dentry->dir);
+		g_autofree char *name = g_strdup(dentry->name);
 		struct found found = { 0 };
 
-		link_detach(link);
+		dentry_detach(dentry);
 		if (resolve(dir, name, -1, &found) == 0)
 			node_release(found.node);
-		link = node->links;
+		dentry = node->dentries;
 	}
 }
 
-int enrol(struct node *node)
+int copy_up_metadata(struct node *node)
 {
 	if (node->dir)
-		return enrol_changing_dir(node);
+		return copy_up_changing_dir(node);
 	if (node->row)
 		return 0;
 
@@ -210,27 +210,27 @@ int enrol(struct node *node)
 	g_autofree char *path = node_real_path(node);
 
 	if (rc == 0 && path && S_ISLNK(real.mode)) {
-		tree_unlock(node->tree);
+		overlay_unlock(node->overlay);
 		rc = real_readlink(path, &target);
-		tree_lock(node->tree);
+		overlay_lock(node->overlay);
 	}
 	if (node->row)
 		return 0;
-	if (rc < 0 || !path || !node->links || !node_is(node, &real))
+	if (rc < 0 || !path || !node->dentries || !node_is(node, &real))
 		return rc < 0 && rc != -ENOENT && rc != HIDDEN ? rc : -ESTALE;
-	rc = enrol_dir(node->links->dir);
+	rc = copy_up_dir(node->dentries->dir);
 	if (rc < 0)
 		return rc;
 
 	struct node_row row = node_row_of_real(path, &real);
-	row.id = node->tree->counters.next_node++;
+	row.id = node->overlay->counters.next_node++;
 	row.unseen = real.nlink;
 	row.ino = node->ino;
 	row.real_ino = node->real_ino;
 	row.real_btime = node->btime;
 	row.target = g_steal_pointer(&target);
 	node_set_row(node, &row);
-	rc = enrol_link(node->links, &real);
-	enrol_other_names(node);
+	rc = copy_up_dentry(node->dentries, &real);
+	copy_up_other_names(node);
 	return rc;
 }

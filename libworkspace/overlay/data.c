@@ -12,9 +12,9 @@ static int borrow_writable(struct node *node, int64_t keep, struct open_file **f
 	int rc = S_ISREG(node->mode) ? may_change_node(node) : -EINVAL;
 
 	if (rc == 0)
-		rc = enrol(node);
+		rc = copy_up_metadata(node);
 	if (rc == 0)
-		rc = own_writable_data(node, keep);
+		rc = copy_up_for_write(node, keep);
 	return rc < 0 ? rc : file_borrow(node, file);
 }
 
@@ -33,26 +33,26 @@ static void mark_written(struct node *node, int64_t size, uint64_t added, uint64
 /* Dropping the kernel's pages after a reload writes out the changed ones, with their old bytes. */
 static bool is_outdated_page(struct node *node)
 {
-	const int64_t *before = g_hash_table_lookup(node->tree->replaced, node);
+	const int64_t *before = g_hash_table_lookup(node->overlay->replaced, node);
 	scoped(open_file) file = NULL;
 
 	if (!before)
 		return false;
-	scoped_fd old = content_open(node->tree->store, *before, O_RDONLY);
+	scoped_fd old = content_open(node->overlay->store, *before, O_RDONLY);
 	int now = file_borrow(node, &file);
 
-	tree_unlock(node->tree);
+	overlay_unlock(node->overlay);
 	bool same = old >= 0 && now >= 0 && same_data(old, now) > 0;
-	tree_lock(node->tree);
+	overlay_lock(node->overlay);
 	if (same)
-		g_hash_table_remove(node->tree->replaced, node);
+		g_hash_table_remove(node->overlay->replaced, node);
 	return !same;
 }
 
-ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_t size,
-		   int64_t offset, enum write_kind kind)
+ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
+		      int64_t offset, enum write_kind kind)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	scoped(open_file) file = NULL;
 
 	if (kind == WRITE_MAPPED && is_outdated_page(node))
@@ -62,16 +62,16 @@ ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_
 		return fd;
 	if (kind == WRITE_APPEND && offset != node->row->size) {
 		offset = node->row->size;
-		notice_node(node);
+		invalidate_node(node);
 	}
-	int rc = space_check(tree, offset + (int64_t)size - node->row->size, (int64_t)size);
+	int rc = space_check(overlay, offset + (int64_t)size - node->row->size, (int64_t)size);
 	if (rc < 0 && !dirs_is_allocated(fd, offset + (int64_t)size))
 		return rc;
 
 	int64_t old_end = MIN(node->row->size, offset + (int64_t)size);
 	uint64_t added = 0, removed;
 
-	tree_unlock(tree);
+	overlay_unlock(overlay);
 	ssize_t written = checksum_file(fd, offset, old_end, &removed);
 	if (written == 0 && (written = pwrite(fd, data, size, offset)) < 0)
 		written = -errno;
@@ -80,7 +80,7 @@ ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_
 		checksum_file(fd, offset + written, old_end, &added);
 		added += checksum_bytes(data, written, offset);
 	}
-	tree_lock(tree);
+	overlay_lock(overlay);
 	if (written <= 0)
 		return written;
 	if (kind != WRITE_MAPPED)
@@ -92,11 +92,11 @@ ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_
 int node_truncate(struct node *node, int64_t size)
 {
 	scoped(open_file) file = NULL;
-	int rc = S_ISREG(node->mode) ? own_writable_data(node, size) : -EINVAL;
+	int rc = S_ISREG(node->mode) ? copy_up_for_write(node, size) : -EINVAL;
 	uint64_t added = 0, removed = 0;
 
 	if (rc == 0)
-		rc = space_check(node->tree, size - node->row->size, 0);
+		rc = space_check(node->overlay, size - node->row->size, 0);
 	if (rc == 0 && size != node->row->size) {
 		int fd = file_borrow(node, &file);
 
@@ -108,29 +108,30 @@ int node_truncate(struct node *node, int64_t size)
 		bool little_stays = state && size < old_size / 2;
 
 		removed = little_stays ? state->written.checksum : 0;
-		tree_unlock(node->tree);
+		overlay_unlock(node->overlay);
 		rc = little_stays ? checksum_file(fd, 0, size, &added)
 				  : checksum_file(fd, size, old_size, &removed);
 		if (rc == 0 && ftruncate(fd, size) < 0)
 			rc = -errno;
-		tree_lock(node->tree);
+		overlay_lock(node->overlay);
 	}
 	if (rc == 0)
 		mark_written(node, size, added, removed);
 	return rc;
 }
 
-int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offset, int64_t length)
+int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int64_t offset,
+		      int64_t length)
 {
 	HOLDING(&dirs_allocating);
-	LOCKED(tree);
+	LOCKED(overlay);
 	scoped(open_file) file = NULL;
 	struct stat st;
 	int fd = borrow_writable(node, ALL_BYTES, &file);
 	int rc = MIN(fd, 0);
 
 	if (rc == 0 && !(mode & FALLOC_FL_PUNCH_HOLE))
-		rc = space_check(tree, offset + length - node->row->size, length);
+		rc = space_check(overlay, offset + length - node->row->size, length);
 	if (rc < 0)
 		return rc;
 
@@ -138,14 +139,14 @@ int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offse
 	int64_t end = mode & ~FALLOC_FL_KEEP_SIZE ? offset + length : offset;
 	uint64_t added, removed;
 
-	tree_unlock(tree);
+	overlay_unlock(overlay);
 	rc = checksum_file(fd, offset, end, &removed);
 	if (rc == 0 && fallocate(fd, mode, offset, length) < 0)
 		rc = -errno;
 	checksum_file(fd, offset, end, &added);
 	/* One that fails half-way may have changed the size too. */
 	bool sized = fstat(fd, &st) == 0;
-	tree_lock(tree);
+	overlay_lock(overlay);
 	drop_setid(node);
 	if (sized)
 		mark_written(node, st.st_size, added, removed);

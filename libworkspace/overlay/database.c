@@ -47,10 +47,10 @@ static int pin(struct node *dir, const char *name, bool with_data)
 		return 0;
 
 	scoped(node) node = found.node;
-	int rc = S_ISREG(node->mode) ? enrol(node) : -ESTALE;
+	int rc = S_ISREG(node->mode) ? copy_up_metadata(node) : -ESTALE;
 
 	if (rc == 0 && with_data)
-		rc = own_data(node, ALL_BYTES);
+		rc = copy_up_data(node, ALL_BYTES);
 	return rc == -ESTALE || rc == -EACCES ? 0 : rc;
 }
 
@@ -77,11 +77,11 @@ int pin_if_database(struct node *dir, const char *name, bool is_real)
 bool is_foreign_log(struct node *dir, const char *name)
 {
 	g_autofree char *database = without_suffix(name, WAL) ?: without_suffix(name, JOURNAL);
-	const struct link *link = database ? link_find(dir, database) : NULL;
+	const struct dentry *dentry = database ? dentry_find(dir, database) : NULL;
 	scoped(node) node = NULL;
 
-	return link && link->is_entry && link->id != WHITEOUT &&
-	       node_load(dir->tree, link->id, &node) == 0 && S_ISREG(node->mode) &&
+	return dentry && dentry->is_entry && dentry->id != WHITEOUT &&
+	       node_load(dir->overlay, dentry->id, &node) == 0 && S_ISREG(node->mode) &&
 	       !node_follows(node->row) &&
 	       (g_str_has_suffix(name, WAL) || is_hot_journal(dir, name));
 }

@@ -32,11 +32,11 @@ static void uncache(struct open_file *file)
 
 static void cache(struct node *node, int fd)
 {
-	GQueue *files = &node->tree->files;
+	GQueue *files = &node->overlay->files;
 	struct open_file *file = g_new(struct open_file, 1);
 
 	*file = (struct open_file){ fd, 1, node, files, { .data = file } };
-	if (files->length + node->tree->held_files.length >= FILES_MAX)
+	if (files->length + node->overlay->held_files.length >= FILES_MAX)
 		uncache(files->tail->data);
 	node->file = file;
 	g_queue_push_head_link(files, &file->place);
@@ -51,12 +51,12 @@ static void move_to_front(struct open_file *file, GQueue *queue)
 
 void file_hold(struct node *node)
 {
-	struct tree *tree = node->tree;
+	struct overlay *overlay = node->overlay;
 
 	if (node->file)
-		move_to_front(node->file, &tree->held_files);
-	if (tree->held_files.length > HELD_FILES_MAX)
-		move_to_front(tree->held_files.tail->data, &tree->files);
+		move_to_front(node->file, &overlay->held_files);
+	if (overlay->held_files.length > HELD_FILES_MAX)
+		move_to_front(overlay->held_files.tail->data, &overlay->files);
 }
 
 void file_replace(struct node *node, int fd)
@@ -70,26 +70,26 @@ void file_replace(struct node *node, int fd)
 
 static int open_real(struct node *node)
 {
-	struct tree *tree = node->tree;
+	struct overlay *overlay = node->overlay;
 	g_autofree char *path = node_real_path(node);
 	struct file_info real;
 
 	if (!path)
 		return -ESTALE;
-	tree_unlock(tree);
+	overlay_unlock(overlay);
 	/* Whatever has taken the file's place must not block the open. */
 	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	int rc = fd < 0 ? fd : real_stat_at(fd, "", &real);
-	if (rc == 0 && policy_access(tree->rules.policy, path, real.mode) == ACCESS_HIDDEN)
+	if (rc == 0 && policy_access(overlay->rules.policy, path, real.mode) == ACCESS_HIDDEN)
 		rc = -ENOENT;
-	tree_lock(tree);
+	overlay_lock(overlay);
 
 	if (rc != 0)
 		return real_is_missing(rc) ? -ESTALE : rc;
 	if (!S_ISREG(real.mode) || (node->real_ino && !node_is(node, &real)))
 		return -ESTALE;
-	if (tree->rules.trace)
-		log_reading(tree, path);
+	if (overlay->rules.trace)
+		log_reading(overlay, path);
 	return take_fd(&fd);
 }
 
@@ -98,9 +98,9 @@ static int open_content(struct node *node)
 	int64_t content = node->row->content;
 	int flags = !content || node_owns_content(node) ? O_RDWR : O_RDONLY;
 
-	tree_unlock(node->tree);
-	int fd = content_open_in_view(node->tree->store, content, flags);
-	tree_lock(node->tree);
+	overlay_unlock(node->overlay);
+	int fd = content_open_in_view(node->overlay->store, content, flags);
+	overlay_lock(node->overlay);
 	return fd;
 }
 
@@ -122,17 +122,17 @@ int file_borrow(struct node *node, struct open_file **file)
 	return (*file)->fd;
 }
 
-int tree_borrow_file(struct tree *tree, struct node *node, struct open_file **file)
+int overlay_borrow_file(struct overlay *overlay, struct node *node, struct open_file **file)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
 	listing_note_read(node);
 	return S_ISREG(node->mode) ? file_borrow(node, file) : -EINVAL;
 }
 
-void tree_return_file(struct tree *tree, struct open_file *file)
+void overlay_return_file(struct overlay *overlay, struct open_file *file)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
 	file_return(file);
 }

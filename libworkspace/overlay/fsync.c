@@ -20,7 +20,7 @@ struct unsynced *node_unsynced(struct node *node)
 	if (!node->row || !node_owns_content(node))
 		return NULL;
 	if (!is_current(node)) {
-		if (unsynced_get(node->tree->store, node->row->content, &listed) <= 0)
+		if (unsynced_get(node->overlay->store, node->row->content, &listed) <= 0)
 			return NULL;
 		remember(node, &listed);
 	}
@@ -50,7 +50,7 @@ void node_set_content(struct node *node, const struct unsynced *content)
 /* Unlocks. */
 static int sync_content(struct node *node)
 {
-	struct tree *tree = node->tree;
+	struct overlay *overlay = node->overlay;
 	scoped(open_file) file = NULL;
 	int64_t content = node->row->content;
 	bool named = node->synced;
@@ -58,15 +58,15 @@ static int sync_content(struct node *node)
 
 	if (fd < 0)
 		return fd;
-	tree_unlock(tree);
+	overlay_unlock(overlay);
 	if (named)
 		rc = fdatasync(fd) < 0 ? -errno : 0;
 	else
-		rc = content_sync(tree->store, content, fd);
-	tree_lock(tree);
+		rc = content_sync(overlay->store, content, fd);
+	overlay_lock(overlay);
 	node->synced = rc == 0 && content == node->row->content;
-	if (rc == 0 && !named && content_is_frozen(&tree->counters, content))
-		save_synced(tree, content);
+	if (rc == 0 && !named && content_is_frozen(&overlay->counters, content))
+		save_synced(overlay, content);
 	return rc;
 }
 
@@ -77,8 +77,8 @@ static void note_fsynced(struct node *node, const struct content_state *state)
 	if (memcmp(fsynced, state, sizeof(*state)) == 0)
 		return;
 	if (fsynced->content && fsynced->content != state->content) {
-		save_garbage(node->tree, fsynced->content);
-		node->tree->unsaved->durable = true;
+		save_garbage(node->overlay, fsynced->content);
+		node->overlay->unsaved->durable = true;
 	}
 	*fsynced = *state;
 	save_node(node);
@@ -99,11 +99,11 @@ int node_fsync(struct node *node)
 	return rc;
 }
 
-int tree_fsync(struct tree *tree, struct node *node)
+int overlay_fsync(struct overlay *overlay, struct node *node)
 {
-	tree_lock(tree);
+	overlay_lock(overlay);
 	int rc = node_fsync(node);
-	tree_unlock(tree);
+	overlay_unlock(overlay);
 
-	return rc < 0 ? rc : tree_save(tree, true, NULL);
+	return rc < 0 ? rc : overlay_save(overlay, true, NULL);
 }

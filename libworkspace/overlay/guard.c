@@ -1,11 +1,11 @@
 #include "internal.h"
 
 /* Rules hold for where a file stands in the view, and for where it really is. */
-static int check_path(const struct tree *tree, const char *path, uint32_t mode)
+static int check_path(const struct overlay *overlay, const char *path, uint32_t mode)
 {
-	if (path && policy_is_forbidden(tree->rules.policy, path))
+	if (path && policy_is_forbidden(overlay->rules.policy, path))
 		return -EACCES;
-	return path && policy_is_read_only(tree->rules.policy, path, mode) ? -EROFS : 0;
+	return path && policy_is_read_only(overlay->rules.policy, path, mode) ? -EROFS : 0;
 }
 
 int may_change_name(struct node *dir, const char *name, uint32_t mode)
@@ -16,44 +16,45 @@ int may_change_name(struct node *dir, const char *name, uint32_t mode)
 		return parent ? -ENOTDIR : -ENOENT;
 
 	g_autofree char *path = path_join(parent, name);
-	int rc = check_path(dir->tree, path, mode);
+	int rc = check_path(dir->overlay, path, mode);
 
 	if (rc == 0 && dir->dir->origin && strcmp(dir->dir->origin, parent) != 0) {
 		g_autofree char *real = path_join(dir->dir->origin, name);
 
-		rc = check_path(dir->tree, real, mode);
+		rc = check_path(dir->overlay, real, mode);
 	}
 	return rc < 0 ? rc : pin_if_git(dir, name, path);
 }
 
 int may_change_node(struct node *node)
 {
-	if (node->cleared == node->tree->epoch)
+	if (node->cleared == node->overlay->epoch)
 		return 0;
 
 	g_autofree char *origin = node_real_path(node);
-	int rc = check_path(node->tree, origin, node->mode);
+	int rc = check_path(node->overlay, origin, node->mode);
 
-	for (const struct link *link = node->links; rc == 0 && link; link = link->next) {
-		g_autofree char *parent = node_view_path(link->dir);
-		g_autofree char *path = parent ? path_join(parent, link->name) : NULL;
+	for (const struct dentry *dentry = node->dentries; rc == 0 && dentry;
+	     dentry = dentry->next) {
+		g_autofree char *parent = node_view_path(dentry->dir);
+		g_autofree char *path = parent ? path_join(parent, dentry->name) : NULL;
 
-		rc = check_path(node->tree, path, node->mode);
+		rc = check_path(node->overlay, path, node->mode);
 	}
 
 	g_autofree char *path = rc == 0 && origin && !node->dir ? node_view_path(node) : NULL;
-	if (path && node->links) {
-		scoped(node) dir = node_hold(node->links->dir);
+	if (path && node->dentries) {
+		scoped(node) dir = node_hold(node->dentries->dir);
 
 		rc = pin_if_git(dir, path_name(path), path);
 	}
-	if (rc == 0 && S_ISREG(node->mode) && node->links) {
-		scoped(node) dir = node_hold(node->links->dir);
-		g_autofree char *name = g_strdup(node->links->name);
+	if (rc == 0 && S_ISREG(node->mode) && node->dentries) {
+		scoped(node) dir = node_hold(node->dentries->dir);
+		g_autofree char *name = g_strdup(node->dentries->name);
 
 		rc = pin_if_database(dir, name, node_is_following(node));
 	}
 	if (rc == 0)
-		node->cleared = node->tree->epoch;
+		node->cleared = node->overlay->epoch;
 	return rc;
 }

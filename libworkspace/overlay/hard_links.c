@@ -8,24 +8,24 @@
  */
 
 /* The inode number that a twin shared with the origin, or 0 for any other name. */
-static uint64_t twin_number(const struct link *link)
+static uint64_t twin_number(const struct dentry *dentry)
 {
-	const struct node *node = link->node;
-	g_autofree char *place = link->base ? link_real_path(link) : NULL;
+	const struct node *node = dentry->node;
+	g_autofree char *place = dentry->base ? dentry_real_path(dentry) : NULL;
 	scoped_base_row own = { 0 };
 	scoped_base_row other = { 0 };
 
 	if (!place || node->dir || strcmp(place, node->row->origin) == 0 ||
-	    base_find(node->tree, node->row->origin, &other) <= 0 || other.print.nlink < 2 ||
-	    base_find(node->tree, place, &own) <= 0)
+	    base_find(node->overlay, node->row->origin, &other) <= 0 || other.print.nlink < 2 ||
+	    base_find(node->overlay, place, &own) <= 0)
 		return 0;
 	return own.print.ino == other.print.ino ? own.print.ino : 0;
 }
 
-void follow_link(struct node *node, const struct link *link)
+void follow_link(struct node *node, const struct dentry *dentry)
 {
 	g_free(node->row->origin);
-	node->row->origin = link_real_path(link);
+	node->row->origin = dentry_real_path(dentry);
 	save_node(node);
 }
 
@@ -36,13 +36,13 @@ int leave_origin(struct node *node, const struct node *dir, const char *name)
 	if (!node->row || node->row->names < 2 || !node_follows(node->row) ||
 	    g_strcmp0(place, node->row->origin) != 0)
 		return 0;
-	for (const struct link *link = node->links; link; link = link->next) {
-		if (twin_number(link)) {
-			follow_link(node, link);
+	for (const struct dentry *dentry = node->dentries; dentry; dentry = dentry->next) {
+		if (twin_number(dentry)) {
+			follow_link(node, dentry);
 			return 0;
 		}
 	}
-	return own_small_data(node);
+	return copy_up_small_data(node);
 }
 
 static bool has_number(const char *path, uint64_t number)
@@ -54,20 +54,20 @@ static bool has_number(const char *path, uint64_t number)
 
 int part_twin(struct node *node, struct node *dir, const char *name)
 {
-	const struct link *link = link_find(dir, name);
-	uint64_t number = node->row->flags & NODE_OWN_ATTRS ? 0 : twin_number(link);
+	const struct dentry *dentry = dentry_find(dir, name);
+	uint64_t number = node->row->flags & NODE_OWN_ATTRS ? 0 : twin_number(dentry);
 
 	if (!number)
 		return 0;
 
-	g_autofree char *place = link_real_path(link);
+	g_autofree char *place = dentry_real_path(dentry);
 	g_autofree char *origin = g_strdup(node->row->origin);
-	tree_unlock(node->tree);
+	overlay_unlock(node->overlay);
 	bool together = has_number(place, number) && has_number(origin, number);
-	tree_lock(node->tree);
+	overlay_lock(node->overlay);
 
-	link = link_find(dir, name);
-	if (!link || link->node != node || !node->row || !node_follows(node->row))
+	dentry = dentry_find(dir, name);
+	if (!dentry || dentry->node != node || !node->row || !node_follows(node->row))
 		return -EAGAIN;
 	if (together)
 		return 0;
@@ -85,20 +85,20 @@ int follow_real_rename(struct node *node, struct node *dir, const char *name)
 
 	if (!place)
 		return 0;
-	tree_unlock(node->tree);
-	int rc = real_look(node->tree, -1, place, &real);
-	tree_lock(node->tree);
+	overlay_unlock(node->overlay);
+	int rc = real_look(node->overlay, -1, place, &real);
+	overlay_lock(node->overlay);
 
-	struct link *link = link_find(dir, name);
-	if (!link || link->node != node || !node->row || !node_follows(node->row))
+	struct dentry *dentry = dentry_find(dir, name);
+	if (!dentry || dentry->node != node || !node->row || !node_follows(node->row))
 		return -EAGAIN;
-	if (rc < 0 || base_find(node->tree, place, &base) < 0 ||
+	if (rc < 0 || base_find(node->overlay, place, &base) < 0 ||
 	    !is_renamed_origin(node->row, &base, &real))
 		return 0;
 	g_free(node->row->origin);
 	node->row->origin = g_steal_pointer(&place);
 	save_node(node);
 	if (dir->dir->origin)
-		link_cover(link, &real);
+		dentry_cover(dentry, &real);
 	return -EAGAIN;
 }

@@ -23,24 +23,24 @@ static bool tag_is_taken(const GArray *devices, uint64_t tag)
 }
 
 /* The first device has tag 0. The others' follow from their numbers, so they survive a remount. */
-static uint64_t tag_of(struct tree *tree, uint64_t dev)
+static uint64_t tag_of(struct overlay *overlay, uint64_t dev)
 {
 	struct device device = { dev, 0 };
 
-	if (!tree->devices)
-		tree->devices = g_array_new(false, false, sizeof(struct device));
-	for (guint i = 0; i < tree->devices->len; i++)
-		if (g_array_index(tree->devices, struct device, i).dev == dev)
-			return g_array_index(tree->devices, struct device, i).tag;
-	for (uint64_t seed = dev; tag_is_taken(tree->devices, device.tag); seed++)
+	if (!overlay->devices)
+		overlay->devices = g_array_new(false, false, sizeof(struct device));
+	for (guint i = 0; i < overlay->devices->len; i++)
+		if (g_array_index(overlay->devices, struct device, i).dev == dev)
+			return g_array_index(overlay->devices, struct device, i).tag;
+	for (uint64_t seed = dev; tag_is_taken(overlay->devices, device.tag); seed++)
 		device.tag = 1 + seed % TAG_COUNT;
-	g_array_append_val(tree->devices, device);
+	g_array_append_val(overlay->devices, device);
 	return device.tag;
 }
 
-uint64_t real_number(struct tree *tree, const struct file_info *info)
+uint64_t real_number(struct overlay *overlay, const struct file_info *info)
 {
-	return info->ino ^ tag_of(tree, info->dev) << TAG_SHIFT;
+	return info->ino ^ tag_of(overlay, info->dev) << TAG_SHIFT;
 }
 
 uint64_t synthetic_number(int64_t id)
@@ -50,7 +50,7 @@ uint64_t synthetic_number(int64_t id)
 
 void node_identify(struct node *node, const struct file_info *real)
 {
-	node->real_ino = real_number(node->tree, real);
+	node->real_ino = real_number(node->overlay, real);
 	node->btime = real->btime;
 }
 
@@ -60,30 +60,30 @@ bool node_is(const struct node *node, const struct file_info *real)
 		return false;
 	/* A directory stands for its path, so that programs in it survive its replacement. */
 	return node->dir ||
-	       (node->real_ino == real_number(node->tree, real) && node->btime == real->btime);
+	       (node->real_ino == real_number(node->overlay, real) && node->btime == real->btime);
 }
 
 void node_unlist_number(struct node *node)
 {
-	if (g_hash_table_lookup(node->tree->by_ino, &node->ino) == node)
-		g_hash_table_remove(node->tree->by_ino, &node->ino);
+	if (g_hash_table_lookup(node->overlay->by_ino, &node->ino) == node)
+		g_hash_table_remove(node->overlay->by_ino, &node->ino);
 }
 
 /* The held node that shows ino, or NULL. */
-static int find_holder(struct tree *tree, const struct file_info *real, uint64_t ino,
+static int find_holder(struct overlay *overlay, const struct file_info *real, uint64_t ino,
 		       struct node **holder)
 {
-	*holder = g_hash_table_lookup(tree->by_ino, &ino);
+	*holder = g_hash_table_lookup(overlay->by_ino, &ino);
 	if (*holder) {
 		node_hold(*holder);
 		return 0;
 	}
 	/* A file with one name that is older than the layer has had its number all along. */
-	if (real->nlink == 1 && real->ctime < tree->counters.created)
+	if (real->nlink == 1 && real->ctime < overlay->counters.created)
 		return 0;
 
-	int64_t id = node_with_ino(tree->store, ino);
-	return id <= 0 ? (int)id : node_load(tree, id, holder);
+	int64_t id = node_with_ino(overlay->store, ino);
+	return id <= 0 ? (int)id : node_load(overlay, id, holder);
 }
 
 static bool stands_for(const struct node *holder, const struct file_info *real)
@@ -91,11 +91,11 @@ static bool stands_for(const struct node *holder, const struct file_info *real)
 	return holder && node_is(holder, real) && (!holder->row || holder->row->unseen);
 }
 
-int node_of_real(struct tree *tree, const struct file_info *real, struct node **out)
+int node_of_real(struct overlay *overlay, const struct file_info *real, struct node **out)
 {
-	uint64_t number = real_number(tree, real), ino = number;
+	uint64_t number = real_number(overlay, real), ino = number;
 	struct node *displaced =
-		g_hash_table_lookup(tree->by_ino, &(uint64_t){ number ^ DISPLACED });
+		g_hash_table_lookup(overlay->by_ino, &(uint64_t){ number ^ DISPLACED });
 
 	/* Whatever displaced another of its names may be gone by now. */
 	if (stands_for(displaced, real)) {
@@ -104,7 +104,7 @@ int node_of_real(struct tree *tree, const struct file_info *real, struct node **
 	}
 	for (uint64_t tries = 0;; ino = number ^ DISPLACED ^ (tries++ << 32)) {
 		scoped(node) holder = NULL;
-		int rc = find_holder(tree, real, ino, &holder);
+		int rc = find_holder(overlay, real, ino, &holder);
 
 		if (rc < 0)
 			return rc;
@@ -116,17 +116,17 @@ int node_of_real(struct tree *tree, const struct file_info *real, struct node **
 		if (!holder || (!holder->row && holder->real_ino == number))
 			break;
 	}
-	*out = node_new(tree, real->mode);
+	*out = node_new(overlay, real->mode);
 	(*out)->ino = ino;
 	node_identify(*out, real);
-	g_hash_table_replace(tree->by_ino, &(*out)->ino, *out);
+	g_hash_table_replace(overlay->by_ino, &(*out)->ino, *out);
 	return 0;
 }
 
 static bool number_is_free(const struct node *node)
 {
-	return !g_hash_table_contains(node->tree->by_ino, &node->ino) &&
-	       node_with_ino(node->tree->store, node->ino) == 0;
+	return !g_hash_table_contains(node->overlay->by_ino, &node->ino) &&
+	       node_with_ino(node->overlay->store, node->ino) == 0;
 }
 
 bool node_claim_number(struct node *node, const struct file_info *real)
@@ -135,10 +135,10 @@ bool node_claim_number(struct node *node, const struct file_info *real)
 
 	node_unlist_number(node);
 	if (real->nlink > 1 || !number_is_free(node)) {
-		if (node_of_real(node->tree, real, &other) != 0 || other->links || other->row)
+		if (node_of_real(node->overlay, real, &other) != 0 || other->dentries || other->row)
 			return false;
 		node->ino = other->ino;
 	}
-	g_hash_table_replace(node->tree->by_ino, &node->ino, node);
+	g_hash_table_replace(node->overlay->by_ino, &node->ino, node);
 	return true;
 }

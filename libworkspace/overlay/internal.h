@@ -19,11 +19,11 @@ enum base_state {
 };
 
 /* A name in a directory: an entry of the layer, or a real name whose node is in memory. */
-struct link {
+struct dentry {
 	struct node *dir;
-	struct node *node; /* if it is in memory; dir is then held */
-	struct link *next; /* another name of node */
-	int64_t id;        /* of an entry: its node's row, or WHITEOUT */
+	struct node *node;   /* if it is in memory; dir is then held */
+	struct dentry *next; /* another name of node */
+	int64_t id;          /* of an entry: its node's row, or WHITEOUT */
 	bool is_entry;
 	uint8_t base; /* enum base_state */
 	char name[];
@@ -41,9 +41,9 @@ enum git_state {
 };
 
 struct dir {
-	GHashTable *links;   /* a set of their names; it has all entries */
-	char *origin;        /* the real directory that shows through, or NULL */
-	GHashTable *formers; /* name to the node that a verb took from it; may be NULL */
+	GHashTable *dentries; /* a set of their names; it has all entries */
+	char *origin;         /* the real directory that shows through, or NULL */
+	GHashTable *detached; /* name to the node that a verb took from it; may be NULL */
 	struct listing *listing;
 	char *witness;         /* the name that last showed it not to be empty */
 	uint64_t stamp;        /* tells the watched directory from another at its path */
@@ -56,13 +56,13 @@ struct dir {
 };
 
 struct node {
-	struct tree *tree;
-	struct link *links;
+	struct overlay *overlay;
+	struct dentry *dentries;
 	struct node_row *row; /* NULL while the layer has no part in it */
 	struct dir *dir;
 	struct open_file *file;
 	struct unsynced *unsynced; /* NULL, or see node_unsynced() */
-	struct former *former;     /* the name that a verb took from it, or NULL */
+	struct detached *detached; /* the name that a verb took from it, or NULL */
 	uint64_t holds;
 	uint64_t ino;      /* as shown */
 	uint64_t real_ino; /* with btime: the real file that it stands for, or 0 */
@@ -97,13 +97,13 @@ struct batch {
 	bool durable;
 };
 
-struct tree {
+struct overlay {
 	pthread_mutex_t lock;
 	pthread_cond_t idle;
 	struct store *store; /* for reading */
 	struct counters counters;
-	struct tree_rules rules; /* changes only while no request runs */
-	struct tree_observer observer;
+	struct overlay_rules rules; /* changes only while no request runs */
+	struct overlay_observer observer;
 	uint32_t epoch; /* counts reloads and new rules */
 
 	struct node *root;
@@ -120,32 +120,32 @@ struct tree {
 
 	struct batch *unsaved;
 	struct batch *saving; /* being written, or waiting for another try */
-	struct saver *saver;
-	struct spares *spares; /* NULL until many contents have been created */
-	uint64_t created;      /* empty contents, since the spares were dropped */
+	struct writeback *writeback;
+	struct prealloc *prealloc; /* NULL until many contents have been created */
+	uint64_t created;          /* empty contents, since the spares were dropped */
 	struct watcher *watcher;
 };
 
-static inline struct tree *tree_lock(struct tree *tree)
+static inline struct overlay *overlay_lock(struct overlay *overlay)
 {
-	pthread_mutex_lock(&tree->lock);
-	return tree;
+	pthread_mutex_lock(&overlay->lock);
+	return overlay;
 }
 
-static inline void tree_unlock(struct tree *tree)
+static inline void overlay_unlock(struct overlay *overlay)
 {
-	pthread_mutex_unlock(&tree->lock);
+	pthread_mutex_unlock(&overlay->lock);
 }
 
-DEFINE_SCOPED(tree, tree_unlock)
-#define LOCKED(tree) __attribute__((unused)) scoped(tree) locked = tree_lock(tree)
+DEFINE_SCOPED(overlay, overlay_unlock)
+#define LOCKED(overlay) __attribute__((unused)) scoped(overlay) locked = overlay_lock(overlay)
 
 /* node.c: nodes and links in memory */
 
 /* These return a held node. */
-struct node *node_new(struct tree *tree, uint32_t mode);
+struct node *node_new(struct overlay *overlay, uint32_t mode);
 struct node *node_hold(struct node *node);
-int node_load(struct tree *tree, int64_t id, struct node **out);
+int node_load(struct overlay *overlay, int64_t id, struct node **out);
 
 void node_release(struct node *node);
 DEFINE_SCOPED(node, node_release)
@@ -166,44 +166,44 @@ bool node_owns_content(const struct node *node);
 /* These return new strings, or NULL if there is no such path. */
 char *node_real_path(const struct node *node);
 char *node_view_path(const struct node *node);
-char *link_real_path(const struct link *link);
+char *dentry_real_path(const struct dentry *dentry);
 
-struct link *link_find(const struct node *dir, const char *name);
-struct link *link_get(struct node *dir, const char *name); /* finds or adds */
-void link_attach(struct link *link, struct node *node);
+struct dentry *dentry_find(const struct node *dir, const char *name);
+struct dentry *dentry_get(struct node *dir, const char *name); /* finds or adds */
+void dentry_attach(struct dentry *dentry, struct node *node);
 
 /* Takes the node from a link, and frees a link that is no entry. */
-void link_detach(struct link *link);
+void dentry_detach(struct dentry *dentry);
 
 /* A directory's links, as a new array. */
-GPtrArray *dir_links(const struct node *dir);
+GPtrArray *dir_dentries(const struct node *dir);
 
 /* Adds links for the entries that the store has. */
 int dir_load(struct node *dir);
 
 /* Makes garbage of the contents of deleted files that are still held. */
-void nodes_give_up_deleted(struct tree *tree);
-void nodes_free_all(struct tree *tree);
+void nodes_give_up_deleted(struct overlay *overlay);
+void nodes_free_all(struct overlay *overlay);
 
 /* former.c: nodes that a verb took away, and may bring back */
 
-void former_note(struct node *node, struct node *dir, const char *name);
+void detached_note(struct node *node, struct node *dir, const char *name);
 /* For an entry that is new: returns 1 if it has attached such a node, which is to go on with row.
  */
-int former_attach(struct link *link, struct node_row *row);
+int detached_attach(struct dentry *dentry, struct node_row *row);
 /* Ends the note. Returns its directory, whose hold is now the caller's. */
-struct node *former_unhook(struct node *node);
+struct node *detached_unhook(struct node *node);
 
 /* identity.c: inode numbers */
 
-uint64_t real_number(struct tree *tree, const struct file_info *info);
+uint64_t real_number(struct overlay *overlay, const struct file_info *info);
 uint64_t synthetic_number(int64_t id);
 void node_identify(struct node *node, const struct file_info *real);
 bool node_is(const struct node *node, const struct file_info *real);
 void node_unlist_number(struct node *node);
 
 /* The held node of a real file that is no directory: new, or the one its other names have. */
-int node_of_real(struct tree *tree, const struct file_info *real, struct node **out);
+int node_of_real(struct overlay *overlay, const struct file_info *real, struct node **out);
 
 /*
  * Numbers a node that is to go on as a real file. It keeps its number unless that is taken, or
@@ -217,7 +217,7 @@ bool node_claim_number(struct node *node, const struct file_info *real);
 #define HIDDEN (-EKEYREJECTED)
 
 /* Needs no lock. dir may be an open parent of path, or -1. */
-int real_look(const struct tree *tree, int dir, const char *path, struct file_info *info);
+int real_look(const struct overlay *overlay, int dir, const char *path, struct file_info *info);
 
 /*
  * Unlocks. Looks at what a node follows. A hard link that was lost outside gives way to the next.
@@ -229,7 +229,7 @@ int resolve(struct node *dir, const char *name, int real_dir, struct found *foun
 
 /* attrs.c */
 
-/* Unlocks. Fills in info and info_lasts. */
+/* Unlocks. Fills in info and info_cacheable. */
 int node_attrs(struct node *node, struct found *found);
 
 /* The same from real, which is what the node follows, or NULL. */
@@ -288,30 +288,30 @@ bool is_foreign_log(struct node *dir, const char *name);
 
 /* enrol.c: giving real files rows, entries and bases */
 
-int enrol_dir(struct node *dir);
+int copy_up_dir(struct node *dir);
 
 /* Records the real file that an entry covers as its base. */
-void link_cover(struct link *link, const struct file_info *real);
+void dentry_cover(struct dentry *dentry, const struct file_info *real);
 /* Makes a real name an entry of its node, which has a row. */
-int enrol_link(struct link *link, const struct file_info *real);
+int copy_up_dentry(struct dentry *dentry, const struct file_info *real);
 
 /* Unlocks. Gives a node a row, and its names entries and bases. */
-int enrol(struct node *node);
+int copy_up_metadata(struct node *node);
 
-void entry_set(struct link *link, struct node *node);
+void entry_set(struct dentry *dentry, struct node *node);
 
 /* Leaves a whiteout if the name covers a real one. The link may be freed. */
-void entry_clear(struct link *link);
+void entry_clear(struct dentry *dentry);
 
 /* The same, and the node loses the name. */
-int entry_delete(struct link *link);
+int entry_delete(struct dentry *dentry);
 
 /* For a name that is not in the view: an entry whose real file has gone goes too, with its base. */
 int drop_vanished(struct node *dir, const char *name);
 
 /* twins.c: real hard links of a file that follows its origin */
 
-void follow_link(struct node *node, const struct link *link);
+void follow_link(struct node *node, const struct dentry *dentry);
 
 /* Unlocks. Before a node loses a name: if that is its origin, it gets another, or a copy. */
 int leave_origin(struct node *node, const struct node *dir, const char *name);
@@ -328,19 +328,19 @@ int follow_real_rename(struct node *node, struct node *dir, const char *name);
 
 #define ALL_BYTES INT64_MAX
 
-int own_attrs(struct node *node);
+int copy_up_attrs(struct node *node);
 
 /* Copies a following file, of which only the first keep bytes matter if it is large. */
-int own_data(struct node *node, int64_t keep);
+int copy_up_data(struct node *node, int64_t keep);
 
 /* For a file that nobody changes: makes a hard link in place of the copy. */
 int own_data_by_link(struct node *node);
 
 /* Copies a following file if it is small enough to merge. */
-int own_small_data(struct node *node);
+int copy_up_small_data(struct node *node);
 
 /* Leaves the node with a content that is its alone and not frozen, or with keep 0, maybe none. */
-int own_writable_data(struct node *node, int64_t keep);
+int copy_up_for_write(struct node *node, int64_t keep);
 
 /* Copies the base of a name in dir, for which another file is about to stand in. */
 int keep_base(struct node *dir, const char *name);
@@ -359,7 +359,7 @@ void file_hold(struct node *node);
 void file_replace(struct node *node, int fd);
 
 /* spares.c. Returns the descriptor of a new empty content, or fails if none is ready. */
-int spare_take(struct tree *tree, int64_t *content);
+int prealloc_take(struct overlay *overlay, int64_t *content);
 
 /* data.c. Unlocks. */
 int node_truncate(struct node *node, int64_t size);
@@ -381,32 +381,32 @@ int node_fsync(struct node *node);
 /* space.c */
 
 /* Whether there is room for the layer to grow by growth, and for written bytes on the disk. */
-int space_check(struct tree *tree, int64_t growth, int64_t written);
+int space_check(struct overlay *overlay, int64_t growth, int64_t written);
 void space_resize(struct node *node, int64_t size);
-int space_count(struct tree *tree);
+int space_count(struct overlay *overlay);
 
 /* save.c */
 
-int saver_start(struct tree *tree, struct ws_error *err);
-void saver_stop(struct tree *tree);
+int writeback_start(struct overlay *overlay, struct ws_error *err);
+void writeback_stop(struct overlay *overlay);
 void save_node(struct node *node);
 void save_entry(struct node *dir, const char *name, int64_t node);
-void save_base(struct tree *tree, const struct base_row *base);
-void save_unsynced(struct tree *tree, const struct unsynced *content);
-void save_synced(struct tree *tree, int64_t content);
-void save_pin(struct tree *tree, const char *git_dir);
-void save_garbage(struct tree *tree, int64_t content);
-void save_memory(struct tree *tree); /* gives it back once most nodes are forgotten */
-void log_blocked(struct tree *tree, const char *path);
-void log_reading(struct tree *tree, const char *path);
+void save_base(struct overlay *overlay, const struct base_row *base);
+void save_unsynced(struct overlay *overlay, const struct unsynced *content);
+void save_synced(struct overlay *overlay, int64_t content);
+void save_pin(struct overlay *overlay, const char *git_dir);
+void save_garbage(struct overlay *overlay, int64_t content);
+void save_memory(struct overlay *overlay); /* gives it back once most nodes are forgotten */
+void log_blocked(struct overlay *overlay, const char *path);
+void log_reading(struct overlay *overlay, const char *path);
 
 /* As base_get(), for the present. */
-int base_find(struct tree *tree, const char *path, struct base_row *base);
+int base_find(struct overlay *overlay, const char *path, struct base_row *base);
 
 /* watch.c: outside edits */
 
-void watcher_start(struct tree *tree);
-void watcher_stop(struct tree *tree);
+void watcher_start(struct overlay *overlay);
+void watcher_stop(struct overlay *overlay);
 
 /* Unlocks. Returns whether the watch is new, so that what was seen before it is not covered. */
 bool watch_dir(struct node *dir);
@@ -417,13 +417,13 @@ void watch_if_moved(struct node *dir);
 void watch_forget(struct node *dir);
 
 /* Whether outside edits in a directory are noticed, or cannot matter. */
-bool dir_lasts(const struct node *dir);
+bool dir_is_cacheable(const struct node *dir);
 
 /* notice.c */
 
-void notice_node(struct node *node);
-void notice_name(const struct node *dir, const char *name);
-void notice_move(const struct node *dir, const char *name);
+void invalidate_node(struct node *node);
+void invalidate_name(const struct node *dir, const char *name);
+void invalidate_move(const struct node *dir, const char *name);
 
 /* Unlocks. Gives notice of all that is or might be cached in top, and with deep, below it. */
-void notice_all(struct node *top, bool deep);
+void invalidate_all(struct node *top, bool deep);

@@ -1,78 +1,78 @@
 #include "internal.h"
 
-static void send(const struct tree *tree, struct notice notice)
+static void send(const struct overlay *overlay, struct invalidation invalidation)
 {
-	if (tree->observer.notice)
-		tree->observer.notice(&notice, tree->observer.context);
+	if (overlay->observer.invalidation)
+		overlay->observer.invalidation(&invalidation, overlay->observer.context);
 }
 
-void notice_node(struct node *node)
+void invalidate_node(struct node *node)
 {
 	node->cached = false;
 	if (node->dir)
 		node->dir->is_listed = false;
-	send(node->tree, (struct notice){ .node = node });
+	send(node->overlay, (struct invalidation){ .node = node });
 }
 
-static bool may_bear_mount(const struct link *link)
+static bool may_bear_mount(const struct dentry *dentry)
 {
-	if (!link || !link->node)
+	if (!dentry || !dentry->node)
 		return false;
-	if (link->node->dir)
+	if (dentry->node->dir)
 		return true;
 
-	g_autofree char *path = link_real_path(link);
-	return path && policy_is_shared(link->dir->tree->rules.policy, path);
+	g_autofree char *path = dentry_real_path(dentry);
+	return path && policy_is_shared(dentry->dir->overlay->rules.policy, path);
 }
 
-void notice_name(const struct node *dir, const char *name)
+void invalidate_name(const struct node *dir, const char *name)
 {
-	bool gently = may_bear_mount(link_find(dir, name));
+	bool gently = may_bear_mount(dentry_find(dir, name));
 
-	send(dir->tree, (struct notice){ .node = dir, .name = name, .gently = gently });
+	send(dir->overlay, (struct invalidation){ .node = dir, .name = name, .gently = gently });
 }
 
-void notice_move(const struct node *dir, const char *name)
+void invalidate_move(const struct node *dir, const char *name)
 {
-	send(dir->tree, (struct notice){ .node = dir, .name = name, .moved = true });
+	send(dir->overlay, (struct invalidation){ .node = dir, .name = name, .moved = true });
 }
 
 /* Adds the subdirectories that are in memory to below, held. */
-static void notice_links(struct node *dir, GPtrArray *below)
+static void invalidate_links(struct node *dir, GPtrArray *below)
 {
-	g_autoptr(GPtrArray) links = dir_links(dir);
+	g_autoptr(GPtrArray) dentries = dir_dentries(dir);
 
-	notice_node(dir);
-	for (guint i = 0; i < links->len; i++) {
-		const struct link *link = links->pdata[i];
+	invalidate_node(dir);
+	for (guint i = 0; i < dentries->len; i++) {
+		const struct dentry *dentry = dentries->pdata[i];
 
-		notice_name(dir, link->name);
-		if (link->node && link->node->dir && below)
-			g_ptr_array_add(below, node_hold(link->node));
-		else if (link->node && node_is_following(link->node))
-			notice_node(link->node);
+		invalidate_name(dir, dentry->name);
+		if (dentry->node && dentry->node->dir && below)
+			g_ptr_array_add(below, node_hold(dentry->node));
+		else if (dentry->node && node_is_following(dentry->node))
+			invalidate_node(dentry->node);
 	}
 }
 
 /*
  * The kernel tells nobody which names it holds as missing; wrong ones are among those that exist.
  */
-static void notice_real_names(struct node *dir)
+static void invalidate_real_names(struct node *dir)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 	g_autoptr(GPtrArray) names = NULL;
 
 	if (!origin)
 		return;
-	tree_unlock(dir->tree);
+	overlay_unlock(dir->overlay);
 	real_list(origin, &names);
-	tree_lock(dir->tree);
+	overlay_lock(dir->overlay);
 	for (guint i = 0; names && i < names->len; i++)
-		if (!link_find(dir, names->pdata[i]))
-			notice_name(dir, names->pdata[i]);
+		if (!dentry_find(dir, names->pdata[i]))
+			invalidate_name(dir, names->pdata[i]);
 }
 
-void notice_all(struct node *top, bool deep)
+void invalidate_all(struct node *top, bool deep)
 {
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
 
@@ -83,8 +83,8 @@ void notice_all(struct node *top, bool deep)
 		/* The watch may be on a directory that is no longer at this path. */
 		if (deep)
 			watch_end(dir);
-		notice_links(dir, deep ? pending : NULL);
+		invalidate_links(dir, deep ? pending : NULL);
 		watch_dir(dir);
-		notice_real_names(dir);
+		invalidate_real_names(dir);
 	}
 }

@@ -30,9 +30,9 @@ int dir_names(struct node *dir, GPtrArray **out)
 
 	if (origin) {
 		watch_dir(dir);
-		tree_unlock(dir->tree);
+		overlay_unlock(dir->overlay);
 		rc = real_list(origin, &real);
-		tree_lock(dir->tree);
+		overlay_lock(dir->overlay);
 	}
 	/* The sandbox may have given itself the right to list what the user has none for. */
 	if (rc < 0 && !real_is_missing(rc) && !(rc == -EACCES && dir->row))
@@ -40,18 +40,18 @@ int dir_names(struct node *dir, GPtrArray **out)
 
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; real && i < real->len; i++) {
-		const struct link *link = link_find(dir, real->pdata[i]);
+		const struct dentry *dentry = dentry_find(dir, real->pdata[i]);
 
-		if (!link || !link->is_entry)
+		if (!dentry || !dentry->is_entry)
 			g_ptr_array_add(names, g_steal_pointer(&real->pdata[i]));
 	}
 
-	g_autoptr(GPtrArray) links = dir_links(dir);
-	for (guint i = 0; i < links->len; i++) {
-		const struct link *link = links->pdata[i];
+	g_autoptr(GPtrArray) dentries = dir_dentries(dir);
+	for (guint i = 0; i < dentries->len; i++) {
+		const struct dentry *dentry = dentries->pdata[i];
 
-		if (link->is_entry && link->id != WHITEOUT)
-			g_ptr_array_add(names, g_strdup(link->name));
+		if (dentry->is_entry && dentry->id != WHITEOUT)
+			g_ptr_array_add(names, g_strdup(dentry->name));
 	}
 	*out = names;
 	return 0;
@@ -92,7 +92,7 @@ static int renew_listing(struct node *dir)
 
 	if (rc != 0)
 		return rc;
-	tree_unlock(dir->tree);
+	overlay_unlock(dir->overlay);
 	listing.order = g_array_sized_new(false, false, sizeof(struct listed), listing.names->len);
 	for (guint i = 0; i < listing.names->len; i++) {
 		struct listed listed = { position_of(listing.names->pdata[i]),
@@ -101,7 +101,7 @@ static int renew_listing(struct node *dir)
 		g_array_append_val(listing.order, listed);
 	}
 	g_array_sort(listing.order, compare_listed);
-	tree_lock(dir->tree);
+	overlay_lock(dir->overlay);
 
 	listing_release(dir->dir->listing);
 	dir->dir->listing = g_memdup2(&listing, sizeof(listing));
@@ -123,9 +123,9 @@ static guint first_after(const GArray *order, int64_t position)
 	return low;
 }
 
-static bool list_dots(struct node *dir, int64_t position, tree_lister *take, void *context)
+static bool list_dots(struct node *dir, int64_t position, overlay_lister *take, void *context)
 {
-	struct node *parent = dir->links ? dir->links->dir : dir;
+	struct node *parent = dir->dentries ? dir->dentries->dir : dir;
 	struct found self = { .info = { .mode = S_IFDIR, .ino = dir->ino } };
 	struct found up = { .info = { .mode = S_IFDIR, .ino = parent->ino } };
 
@@ -139,21 +139,22 @@ static int open_origin(struct node *dir)
 
 	if (!origin)
 		return -ENOENT;
-	tree_unlock(dir->tree);
+	overlay_unlock(dir->overlay);
 	int fd = real_open(origin, O_PATH | O_DIRECTORY);
-	tree_lock(dir->tree);
+	overlay_lock(dir->overlay);
 	return fd;
 }
 
 /* Returns whether there is room for more. */
-static bool list_one(struct node *dir, int real_dir, const struct listed *listed, tree_lister *take,
-		     void *context)
+static bool list_one(struct node *dir, int real_dir, const struct listed *listed,
+		     overlay_lister *take, void *context)
 {
-	const struct link *link = link_find(dir, listed->name);
+	const struct dentry *dentry = dentry_find(dir, listed->name);
 	struct found found = { 0 };
 
-	if (link && !link->is_entry && link->node->cached) {
-		found.info = (struct file_info){ .mode = link->node->mode, .ino = link->node->ino };
+	if (dentry && !dentry->is_entry && dentry->node->cached) {
+		found.info =
+			(struct file_info){ .mode = dentry->node->mode, .ino = dentry->node->ino };
 		return take(listed->name, &found, listed->position, context);
 	}
 
@@ -171,10 +172,10 @@ static bool list_one(struct node *dir, int real_dir, const struct listed *listed
 	return false;
 }
 
-int tree_list(struct tree *tree, struct node *dir, int64_t position, tree_lister *take,
-	      void *context)
+int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, overlay_lister *take,
+		 void *context)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
 	if (!dir->dir)
 		return -ENOTDIR;
@@ -202,12 +203,12 @@ int tree_list(struct tree *tree, struct node *dir, int64_t position, tree_lister
 
 void listing_note_read(struct node *node)
 {
-	const struct tree_observer *observer = &node->tree->observer;
-	struct node *dir = node->cached && node->links ? node->links->dir : NULL;
+	const struct overlay_observer *observer = &node->overlay->observer;
+	struct node *dir = node->cached && node->dentries ? node->dentries->dir : NULL;
 
 	node->cached = false;
 	if (!dir || !dir->dir->is_listed || !observer->suggest_relisting ||
-	    ++dir->dir->reads < 2 + g_hash_table_size(dir->dir->links) / NAMES_PER_REQUEST)
+	    ++dir->dir->reads < 2 + g_hash_table_size(dir->dir->dentries) / NAMES_PER_REQUEST)
 		return;
 	g_autofree char *path = node_view_path(dir);
 	dir->dir->is_listed = false;

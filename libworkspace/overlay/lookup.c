@@ -7,26 +7,26 @@
 #define LOOKUPS_BEFORE_LISTING 4
 #define OPEN_TRIES 3
 
-int real_look(const struct tree *tree, int dir, const char *path, struct file_info *info)
+int real_look(const struct overlay *overlay, int dir, const char *path, struct file_info *info)
 {
 	/* Asking about our own mount would have us wait for ourselves. */
-	if (policy_is_forbidden(tree->rules.policy, path))
+	if (policy_is_forbidden(overlay->rules.policy, path))
 		return -ENOENT;
 
 	int rc = dir >= 0 ? real_stat_at(dir, path_name(path), info) : real_stat(path, info);
 	if (rc < 0 && !real_is_missing(rc) &&
-	    policy_access(tree->rules.policy, path, 0) == ACCESS_HIDDEN)
+	    policy_access(overlay->rules.policy, path, 0) == ACCESS_HIDDEN)
 		return -ENOENT;
 	if (rc < 0)
 		return real_is_missing(rc) ? -ENOENT : rc;
-	return policy_access(tree->rules.policy, path, info->mode) == ACCESS_HIDDEN ? HIDDEN : 0;
+	return policy_access(overlay->rules.policy, path, info->mode) == ACCESS_HIDDEN ? HIDDEN : 0;
 }
 
-static int look_unlocked(struct tree *tree, int dir, const char *path, struct file_info *info)
+static int look_unlocked(struct overlay *overlay, int dir, const char *path, struct file_info *info)
 {
-	tree_unlock(tree);
-	int rc = real_look(tree, dir, path, info);
-	tree_lock(tree);
+	overlay_unlock(overlay);
+	int rc = real_look(overlay, dir, path, info);
+	overlay_lock(overlay);
 	return rc;
 }
 
@@ -34,64 +34,64 @@ int node_look(struct node *node, struct file_info *real)
 {
 	for (;;) {
 		g_autofree char *path = node_real_path(node);
-		const struct link *link = node->links;
-		int rc = path ? look_unlocked(node->tree, -1, path, real) : -ENOENT;
+		const struct dentry *dentry = node->dentries;
+		int rc = path ? look_unlocked(node->overlay, -1, path, real) : -ENOENT;
 		bool is_lost = rc == -ENOENT || (rc == 0 && !node_is(node, real));
 
-		if (!is_lost || node->row || !node->links || !node->links->next)
+		if (!is_lost || node->row || !node->dentries || !node->dentries->next)
 			return rc;
-		if (node->links == link) {
-			notice_name(link->dir, link->name);
-			link_detach(node->links);
+		if (node->dentries == dentry) {
+			invalidate_name(dentry->dir, dentry->name);
+			dentry_detach(node->dentries);
 		}
 	}
 }
 
 /* The layer's version of a real file is hidden with it. */
-static bool is_hidden(struct node *node, const struct link *link)
+static bool is_hidden(struct node *node, const struct dentry *dentry)
 {
-	const struct policy *policy = node->tree->rules.policy;
-	g_autofree char *covered = link->base ? link_real_path(link) : NULL;
+	const struct policy *policy = node->overlay->rules.policy;
+	g_autofree char *covered = dentry->base ? dentry_real_path(dentry) : NULL;
 	g_autofree char *origin = g_strdup(node->row->origin);
 	struct file_info real;
 	uint32_t mode = node->mode;
 
 	if (!origin && !covered)
 		return false;
-	tree_unlock(node->tree);
+	overlay_unlock(node->overlay);
 	bool hidden = false;
 	for (int i = 0; i < 2 && !hidden; i++) {
 		const char *path = i ? covered : origin;
 
 		hidden = path && policy_access(policy, path, mode) == ACCESS_HIDDEN &&
-			 real_look(node->tree, -1, path, &real) == HIDDEN;
+			 real_look(node->overlay, -1, path, &real) == HIDDEN;
 	}
-	tree_lock(node->tree);
+	overlay_lock(node->overlay);
 	return hidden;
 }
 
 /* Programs that hold the old node must not read on in the file that has replaced its origin. */
 static struct node *succeed(struct node *old, const struct file_info *real)
 {
-	struct node *node = node_new(old->tree, old->mode);
+	struct node *node = node_new(old->overlay, old->mode);
 	struct node_row row = node_row_copy(old->row);
 
-	row.real_ino = real_number(old->tree, real);
+	row.real_ino = real_number(old->overlay, real);
 	row.real_btime = real->btime;
 	row.unseen = 0;
 	node_set_row(old, NULL);
 	node_set_row(node, &row);
 	node->saved = old->saved;
 	save_node(node);
-	while (old->links) {
-		struct link *link = old->links;
-		scoped(node) dir = node_hold(link->dir);
-		bool is_entry = link->is_entry;
+	while (old->dentries) {
+		struct dentry *dentry = old->dentries;
+		scoped(node) dir = node_hold(dentry->dir);
+		bool is_entry = dentry->is_entry;
 
-		notice_name(dir, link->name);
-		link_detach(link);
+		invalidate_name(dir, dentry->name);
+		dentry_detach(dentry);
 		if (is_entry)
-			link_attach(link, node);
+			dentry_attach(dentry, node);
 	}
 	return node;
 }
@@ -111,20 +111,20 @@ static bool holds_work(struct node *top, bool or_deletions)
 
 	while (pending) {
 		scoped(node) dir = pending->data;
-		g_autoptr(GPtrArray) links = dir_links(dir);
+		g_autoptr(GPtrArray) dentries = dir_dentries(dir);
 
 		pending = g_slist_delete_link(pending, pending);
 		found = found || (dir->row->flags & NODE_OWN_ATTRS);
-		for (guint i = 0; !found && i < links->len; i++) {
-			const struct link *link = links->pdata[i];
+		for (guint i = 0; !found && i < dentries->len; i++) {
+			const struct dentry *dentry = dentries->pdata[i];
 			scoped(node) node = NULL;
 
-			if (link->id == WHITEOUT) {
-				found = or_deletions && link->is_entry;
+			if (dentry->id == WHITEOUT) {
+				found = or_deletions && dentry->is_entry;
 				continue;
 			}
-			found = node_load(dir->tree, link->id, &node) != 0 ||
-				!node_follows(node->row) || !is_in_place(node, dir, link->name);
+			found = node_load(dir->overlay, dentry->id, &node) != 0 ||
+				!node_follows(node->row) || !is_in_place(node, dir, dentry->name);
 			if (!found && node->dir)
 				pending = g_slist_prepend(pending, g_steal_pointer(&node));
 		}
@@ -141,7 +141,7 @@ static int resolve_orphan(struct node *node, struct node *dir, const char *name)
 		return follow_real_rename(node, dir, name);
 
 	g_autofree char *path = node_view_path(node);
-	if (!path || policy_is_forbidden(node->tree->rules.policy, path) ||
+	if (!path || policy_is_forbidden(node->overlay->rules.policy, path) ||
 	    origin_in_effect(node->row->origin, path) != path)
 		return 0;
 	g_free(node->row->origin);
@@ -154,9 +154,9 @@ static int resolve_orphan(struct node *node, struct node *dir, const char *name)
 /* An entry that stands for nothing must not keep a real file of another type out of the view. */
 static int give_way(struct node *node, struct node *dir, const char *name)
 {
-	const struct link *link = link_find(dir, name);
+	const struct dentry *dentry = dentry_find(dir, name);
 
-	if (!link || link->node != node)
+	if (!dentry || dentry->node != node)
 		return -EAGAIN;
 	if (node->dir && holds_work(node, true))
 		return -ENOENT;
@@ -172,7 +172,7 @@ static int resolve_following(struct node *node, struct node *dir, const char *na
 
 	if (node->dir)
 		watch_dir(node);
-	int rc = look_unlocked(node->tree, -1, origin, &real);
+	int rc = look_unlocked(node->overlay, -1, origin, &real);
 	if (!node->row || !node_follows(node->row))
 		return -EAGAIN;
 	if (rc == -ENOENT || (rc == 0 && (real.mode & S_IFMT) != (node->mode & S_IFMT))) {
@@ -195,27 +195,27 @@ static int resolve_following(struct node *node, struct node *dir, const char *na
 	return 0;
 }
 
-static int resolve_entry(struct link *link, struct found *found)
+static int resolve_entry(struct dentry *dentry, struct found *found)
 {
-	struct node *dir = link->dir;
+	struct node *dir = dentry->dir;
 	scoped(node) node = NULL;
 
-	found->name_lasts = true;
-	if (link->id == WHITEOUT)
+	found->name_cacheable = true;
+	if (dentry->id == WHITEOUT)
 		return -ENOENT;
-	int rc = node_load(dir->tree, link->id, &node);
+	int rc = node_load(dir->overlay, dentry->id, &node);
 	if (rc != 0)
 		return rc;
-	if (!link->node)
-		link_attach(link, node);
+	if (!dentry->node)
+		dentry_attach(dentry, node);
 
 	if (node_follows(node->row)) {
-		g_autofree char *name = g_strdup(link->name);
+		g_autofree char *name = g_strdup(dentry->name);
 
 		rc = part_twin(node, dir, name) ?: resolve_following(node, dir, name, found);
-		found->name_lasts = dir_lasts(dir) && found->info_lasts;
+		found->name_cacheable = dir_is_cacheable(dir) && found->info_cacheable;
 	} else {
-		rc = is_hidden(node, link) ? HIDDEN : node_attrs(node, found);
+		rc = is_hidden(node, dentry) ? HIDDEN : node_attrs(node, found);
 	}
 	if (rc == 0)
 		found->node = g_steal_pointer(&node);
@@ -226,39 +226,39 @@ static int resolve_entry(struct link *link, struct found *found)
 static int bind_real(struct node *dir, const char *name, const char *path,
 		     const struct file_info *real, struct node **out)
 {
-	struct link *link = link_find(dir, name);
+	struct dentry *dentry = dentry_find(dir, name);
 
-	if (link && node_is(link->node, real)) {
-		*out = node_hold(link->node);
+	if (dentry && node_is(dentry->node, real)) {
+		*out = node_hold(dentry->node);
 	} else if (S_ISDIR(real->mode)) {
-		*out = node_new(dir->tree, real->mode);
+		*out = node_new(dir->overlay, real->mode);
 		node_set_origin(*out, path);
 	} else {
-		int rc = node_of_real(dir->tree, real, out);
+		int rc = node_of_real(dir->overlay, real, out);
 
 		if (rc < 0)
 			return rc;
 	}
 
 	struct node *node = *out;
-	if (link)
-		link_detach(link);
+	if (dentry)
+		dentry_detach(dentry);
 	/* Names that it has lost outside must not become entries. */
-	while (!node->row && node->links && real->nlink == 1)
-		link_detach(node->links);
-	link = link_get(dir, name);
-	link_attach(link, node);
+	while (!node->row && node->dentries && real->nlink == 1)
+		dentry_detach(node->dentries);
+	dentry = dentry_get(dir, name);
+	dentry_attach(dentry, node);
 	if (node->row) {
-		int rc = enrol_link(link, real);
+		int rc = copy_up_dentry(dentry, real);
 
 		/* The directory has lost its own name, and all of this node's must be entries. */
 		if (rc < 0)
-			link_detach(link);
+			dentry_detach(dentry);
 		return rc;
 	}
 	node->mode = real->mode;
 	if (node->dir)
-		node->ino = real_number(dir->tree, real);
+		node->ino = real_number(dir->overlay, real);
 	return 0;
 }
 
@@ -269,16 +269,16 @@ static int resolve_real(struct node *dir, const char *name, int real_dir, struct
 	struct file_info real;
 
 	watch_dir(dir);
-	int rc = look_unlocked(dir->tree, real_dir, path, &real);
-	struct link *link = link_find(dir, name);
+	int rc = look_unlocked(dir->overlay, real_dir, path, &real);
+	struct dentry *dentry = dentry_find(dir, name);
 
-	if (!dir->dir->origin || (link && link->is_entry))
+	if (!dir->dir->origin || (dentry && dentry->is_entry))
 		return -EAGAIN;
-	found->name_lasts = dir_lasts(dir);
+	found->name_cacheable = dir_is_cacheable(dir);
 	if (rc == 0 && is_foreign_log(dir, name))
 		rc = -ENOENT;
-	if (link && (rc == -ENOENT || rc == HIDDEN))
-		link_detach(link);
+	if (dentry && (rc == -ENOENT || rc == HIDDEN))
+		dentry_detach(dentry);
 	if (rc == 0)
 		rc = bind_real(dir, name, path, &real, &node);
 	if (rc != 0)
@@ -291,7 +291,7 @@ static int resolve_real(struct node *dir, const char *name, int real_dir, struct
 			return rc == -ESTALE ? -ENOENT : rc;
 	} else {
 		attrs_from(node, &real, found);
-		node->cached = !node->dir && real.nlink == 1 && found->name_lasts;
+		node->cached = !node->dir && real.nlink == 1 && found->name_cacheable;
 	}
 	found->node = g_steal_pointer(&node);
 	return 0;
@@ -306,11 +306,11 @@ int resolve(struct node *dir, const char *name, int real_dir, struct found *foun
 	if (strlen(name) > NAME_MAX)
 		return -ENAMETOOLONG;
 	while (rc == -EAGAIN) {
-		struct link *link = link_find(dir, name);
+		struct dentry *dentry = dentry_find(dir, name);
 
-		*found = (struct found){ .name_lasts = true };
-		if (link && link->is_entry)
-			rc = resolve_entry(link, found);
+		*found = (struct found){ .name_cacheable = true };
+		if (dentry && dentry->is_entry)
+			rc = resolve_entry(dentry, found);
 		else
 			rc = dir->dir->origin ? resolve_real(dir, name, real_dir, found) : -ENOENT;
 		if (rc == 0 && open_early(dir, name, found->node, real_dir >= 0) < 0 &&
@@ -325,7 +325,7 @@ int resolve(struct node *dir, const char *name, int real_dir, struct found *foun
 
 static void count_lookup(struct node *dir)
 {
-	const struct tree_observer *observer = &dir->tree->observer;
+	const struct overlay_observer *observer = &dir->overlay->observer;
 
 	if (++dir->dir->lookups != LOOKUPS_BEFORE_LISTING || dir->dir->is_listed)
 		return;
@@ -334,9 +334,9 @@ static void count_lookup(struct node *dir)
 		observer->suggest_listing(path);
 }
 
-int tree_lookup(struct tree *tree, struct node *dir, const char *name, struct found *found)
+int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name, struct found *found)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
 	*found = (struct found){ 0 };
 	int rc = resolve(dir, name, -1, found);
@@ -347,22 +347,22 @@ int tree_lookup(struct tree *tree, struct node *dir, const char *name, struct fo
 
 	/* What lies beside the way to the roots is not kept from anyone; it is just not there. */
 	g_autofree char *origin = g_strdup(dir->dir->origin);
-	if (origin && policy_access(tree->rules.policy, origin, dir->mode) != ACCESS_PASSAGE) {
+	if (origin && policy_access(overlay->rules.policy, origin, dir->mode) != ACCESS_PASSAGE) {
 		g_autofree char *path = path_join(origin, name);
 
-		log_blocked(tree, path);
+		log_blocked(overlay, path);
 	}
 	found->hidden = true;
 	return -ENOENT;
 }
 
-void tree_forget(struct tree *tree, struct node *node, uint64_t count)
+void overlay_forget(struct overlay *overlay, struct node *node, uint64_t count)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
-	if (node == tree->root || count == 0)
+	if (node == overlay->root || count == 0)
 		return;
-	save_memory(tree);
+	save_memory(overlay);
 	node->holds -= count - 1;
 	node_release(node);
 }

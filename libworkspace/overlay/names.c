@@ -20,11 +20,11 @@ static int find(struct node *dir, const char *name, struct node **node)
 {
 	struct found found = { 0 };
 	int rc = resolve(dir, name, -1, &found);
-	const struct link *link = rc == HIDDEN ? link_find(dir, name) : NULL;
+	const struct dentry *dentry = rc == HIDDEN ? dentry_find(dir, name) : NULL;
 
 	*node = found.node;
 	/* The layer's own hidden work must not be replaced. */
-	if (link && link->is_entry)
+	if (dentry && dentry->is_entry)
 		return -EACCES;
 	return rc == -ENOENT || rc == HIDDEN ? 0 : rc;
 }
@@ -39,12 +39,12 @@ static int prepare_new_name(struct node *dir, const char *name, uint32_t mode)
 		return rc ?: -EEXIST;
 	rc = may_change_name(dir, name, mode);
 	if (rc == 0)
-		rc = space_check(dir->tree, 0, 1);
+		rc = space_check(dir->overlay, 0, 1);
 	if (rc == 0)
 		rc = drop_vanished(dir, name);
 	if (rc == 0 && S_ISREG(mode))
 		rc = keep_base(dir, name);
-	return rc < 0 ? rc : enrol_dir(dir);
+	return rc < 0 ? rc : copy_up_dir(dir);
 }
 
 /* Unlocks. */
@@ -63,10 +63,10 @@ static int inherit_group(struct node *dir, struct node_row *row)
 	return 0;
 }
 
-int tree_create(struct tree *tree, struct node *dir, const char *name, const struct new_file *file,
-		struct found *found)
+int overlay_create(struct overlay *overlay, struct node *dir, const char *name,
+		   const struct new_file *file, struct found *found)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	struct node_row row = {
 		.flags = NODE_OWN_ATTRS | NODE_OWN_DATA,
 		.mode = file->mode,
@@ -83,19 +83,19 @@ int tree_create(struct tree *tree, struct node *dir, const char *name, const str
 	if (rc < 0)
 		return rc;
 
-	struct node *node = node_new(tree, row.mode);
-	row.id = tree->counters.next_node++;
+	struct node *node = node_new(overlay, row.mode);
+	row.id = overlay->counters.next_node++;
 	row.target = g_strdup(file->target);
 	row.atime = row.mtime = row.ctime = time_now();
 	node_set_row(node, &row);
 	if (!is_log_name(name))
-		node->cleared = tree->epoch;
+		node->cleared = overlay->epoch;
 	save_node(node);
-	entry_set(link_get(dir, name), node);
+	entry_set(dentry_get(dir, name), node);
 	mark_changed(dir);
 
 	*found = (struct found){ .node = node,
-				 .name_lasts = true,
+				 .name_cacheable = true,
 				 .name_is_volatile = name_is_volatile(dir, name) };
 	attrs_from(node, NULL, found);
 	return 0;
@@ -105,7 +105,7 @@ int tree_create(struct tree *tree, struct node *dir, const char *name, const str
 static int prepare_node(struct node *node)
 {
 	struct found now;
-	int rc = enrol(node);
+	int rc = copy_up_metadata(node);
 
 	if (rc < 0 || !node_is_following(node))
 		return rc;
@@ -116,10 +116,10 @@ static int prepare_node(struct node *node)
 	return 0;
 }
 
-int tree_link(struct tree *tree, struct node *node, struct node *dir, const char *name,
-	      struct found *found)
+int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, const char *name,
+		 struct found *found)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	int rc = node->dir ? -EPERM : may_change_node(node);
 
 	/* As across a read-only mount, where programs know to copy instead. */
@@ -138,14 +138,14 @@ int tree_link(struct tree *tree, struct node *node, struct node *dir, const char
 	node->row->names++;
 	node->row->ctime = time_now();
 	save_node(node);
-	entry_set(link_get(dir, name), node);
+	entry_set(dentry_get(dir, name), node);
 	mark_changed(dir);
 
 	*found = (struct found){ 0 };
 	if (node_attrs(node, found) < 0)
 		attrs_from(node, NULL, found);
 	found->node = node_hold(node);
-	found->name_lasts = found->info_lasts;
+	found->name_cacheable = found->info_cacheable;
 	return 0;
 }
 
@@ -187,20 +187,20 @@ static int prepare_removal(struct node *node, const struct node *dir, const char
 		return as_dir ? -ENOTDIR : -EISDIR;
 
 	int rc = as_dir ? check_empty(node) : 0;
-	return rc ?: enrol(node) ?: leave_origin(node, dir, name);
+	return rc ?: copy_up_metadata(node) ?: leave_origin(node, dir, name);
 }
 
 /* The entry of a name that was prepared, unless an outside edit has come between. */
-static struct link *entry_of(const struct node *dir, const char *name, const struct node *node)
+static struct dentry *entry_of(const struct node *dir, const char *name, const struct node *node)
 {
-	struct link *link = link_find(dir, name);
+	struct dentry *dentry = dentry_find(dir, name);
 
-	return link && link->is_entry && link->node == node ? link : NULL;
+	return dentry && dentry->is_entry && dentry->node == node ? dentry : NULL;
 }
 
-static int remove_name(struct tree *tree, struct node *dir, const char *name, bool as_dir)
+static int remove_name(struct overlay *overlay, struct node *dir, const char *name, bool as_dir)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	scoped(node) node = NULL;
 	int rc = find(dir, name, &node);
 
@@ -212,21 +212,21 @@ static int remove_name(struct tree *tree, struct node *dir, const char *name, bo
 	if (rc < 0)
 		return rc;
 
-	struct link *link = entry_of(dir, name, node);
-	rc = link ? entry_delete(link) : -ESTALE;
+	struct dentry *dentry = entry_of(dir, name, node);
+	rc = dentry ? entry_delete(dentry) : -ESTALE;
 	if (rc == 0)
 		mark_changed(dir);
 	return rc;
 }
 
-int tree_unlink(struct tree *tree, struct node *dir, const char *name)
+int overlay_unlink(struct overlay *overlay, struct node *dir, const char *name)
 {
-	return remove_name(tree, dir, name, false);
+	return remove_name(overlay, dir, name, false);
 }
 
-int tree_rmdir(struct tree *tree, struct node *dir, const char *name)
+int overlay_rmdir(struct overlay *overlay, struct node *dir, const char *name)
 {
-	return remove_name(tree, dir, name, true);
+	return remove_name(overlay, dir, name, true);
 }
 
 /* One end of a rename. */
@@ -241,7 +241,7 @@ static bool is_held_in_place(const struct end *end)
 	g_autofree char *parent = node_view_path(end->dir);
 	g_autofree char *path = parent ? path_join(parent, end->name) : NULL;
 
-	return path && policy_holds_in_place(end->dir->tree->rules.policy, path);
+	return path && policy_holds_in_place(end->dir->overlay->rules.policy, path);
 }
 
 /* Unlocks. Makes the node at from ready to stand at to. */
@@ -254,7 +254,7 @@ static int prepare_move(const struct end *from, const struct end *to)
 
 	int rc = prepare_node(node);
 	if (rc == 0)
-		rc = own_small_data(node);
+		rc = copy_up_small_data(node);
 	if (rc == 0 && S_ISREG(node->mode))
 		rc = keep_base(to->dir, to->name);
 	return rc;
@@ -273,12 +273,12 @@ static int prepare_rename(const struct end *from, const struct end *to, bool exc
 			      : prepare_removal(to->node, to->dir, to->name, from->node->dir);
 	if (rc == 0)
 		rc = prepare_move(from, to);
-	return rc < 0 ? rc : enrol_dir(to->dir);
+	return rc < 0 ? rc : copy_up_dir(to->dir);
 }
 
 static void arrive(struct node *node, const struct end *end)
 {
-	entry_set(link_get(end->dir, end->name), node);
+	entry_set(dentry_get(end->dir, end->name), node);
 	node->row->ctime = time_now();
 	save_node(node);
 	mark_changed(end->dir);
@@ -286,8 +286,8 @@ static void arrive(struct node *node, const struct end *end)
 
 static int rename_prepared(const struct end *from, const struct end *to, bool exchange)
 {
-	struct link *source = entry_of(from->dir, from->name, from->node);
-	struct link *target = to->node ? entry_of(to->dir, to->name, to->node) : NULL;
+	struct dentry *source = entry_of(from->dir, from->name, from->node);
+	struct dentry *target = to->node ? entry_of(to->dir, to->name, to->node) : NULL;
 
 	if (!source || (to->node && !target))
 		return -ESTALE;
@@ -307,10 +307,10 @@ static int rename_prepared(const struct end *from, const struct end *to, bool ex
 	return 0;
 }
 
-int tree_rename(struct tree *tree, struct node *dir, const char *name, struct node *new_dir,
-		const char *new_name, unsigned flags)
+int overlay_rename(struct overlay *overlay, struct node *dir, const char *name,
+		   struct node *new_dir, const char *new_name, unsigned flags)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	scoped(node) source = NULL;
 	scoped(node) target = NULL;
 	bool exchange = flags & RENAME_EXCHANGE;

@@ -4,29 +4,29 @@
 
 #include <stddef.h>
 
-static struct link *link_of_name(const char *name)
+static struct dentry *dentry_of_name(const char *name)
 {
-	return name ? (struct link *)(name - offsetof(struct link, name)) : NULL;
+	return name ? (struct dentry *)(name - offsetof(struct dentry, name)) : NULL;
 }
 
 static void free_link_of_name(void *name)
 {
-	g_free(link_of_name(name));
+	g_free(dentry_of_name(name));
 }
 
-struct node *node_new(struct tree *tree, uint32_t mode)
+struct node *node_new(struct overlay *overlay, uint32_t mode)
 {
 	struct node *node = g_new0(struct node, 1);
 
-	node->tree = tree;
+	node->overlay = overlay;
 	node->mode = mode;
 	node->holds = 1;
 	if (S_ISDIR(mode)) {
 		node->dir = g_new0(struct dir, 1);
-		node->dir->links =
+		node->dir->dentries =
 			g_hash_table_new_full(g_str_hash, g_str_equal, free_link_of_name, NULL);
 	}
-	g_hash_table_add(tree->all, node);
+	g_hash_table_add(overlay->all, node);
 	return node;
 }
 
@@ -52,8 +52,8 @@ static void drop_row(struct node *node)
 {
 	if (!node->row)
 		return;
-	if (g_hash_table_lookup(node->tree->by_id, &node->row->id) == node)
-		g_hash_table_remove(node->tree->by_id, &node->row->id);
+	if (g_hash_table_lookup(node->overlay->by_id, &node->row->id) == node)
+		g_hash_table_remove(node->overlay->by_id, &node->row->id);
 	node_row_clear(node->row);
 	g_clear_pointer(&node->row, g_free);
 }
@@ -66,7 +66,7 @@ void node_set_row(struct node *node, struct node_row *row)
 	node->row = g_memdup2(row, sizeof(*row));
 	*row = (struct node_row){ 0 };
 	row = node->row;
-	g_hash_table_replace(node->tree->by_id, &row->id, node);
+	g_hash_table_replace(node->overlay->by_id, &row->id, node);
 
 	node->mode = row->mode;
 	node->real_ino = row->real_ino;
@@ -76,31 +76,31 @@ void node_set_row(struct node *node, struct node_row *row)
 	if (node->dir)
 		node_set_origin(node, node_follows(row) ? row->origin : NULL);
 	else if (row->real_ino)
-		g_hash_table_replace(node->tree->by_ino, &node->ino, node);
+		g_hash_table_replace(node->overlay->by_ino, &node->ino, node);
 }
 
 static int load_entry(const char *name, int64_t id, void *dir)
 {
-	struct link *link = link_get(dir, name);
+	struct dentry *dentry = dentry_get(dir, name);
 
-	link->is_entry = true;
-	link->id = id;
-	link->base = id == WHITEOUT ? BASE_PRINT : BASE_NONE;
+	dentry->is_entry = true;
+	dentry->id = id;
+	dentry->base = id == WHITEOUT ? BASE_PRINT : BASE_NONE;
 	return 0;
 }
 
 static int load_base(const struct base_row *base, void *dir)
 {
-	struct link *link = link_find(dir, path_name(base->path));
+	struct dentry *dentry = dentry_find(dir, path_name(base->path));
 
-	if (link && link->is_entry)
-		link->base = base->content ? BASE_KEPT : BASE_PRINT;
+	if (dentry && dentry->is_entry)
+		dentry->base = base->content ? BASE_KEPT : BASE_PRINT;
 	return 0;
 }
 
 int dir_load(struct node *dir)
 {
-	struct store *store = dir->tree->store;
+	struct store *store = dir->overlay->store;
 	int rc = entries_each(store, GENERATION_NOW, dir->row->id, load_entry, dir);
 
 	if (rc < 0 || !dir->dir->origin)
@@ -108,20 +108,20 @@ int dir_load(struct node *dir)
 	return bases_each(store, GENERATION_NOW, dir->dir->origin, false, load_base, dir);
 }
 
-int node_load(struct tree *tree, int64_t id, struct node **out)
+int node_load(struct overlay *overlay, int64_t id, struct node **out)
 {
-	struct node *known = g_hash_table_lookup(tree->by_id, &id);
+	struct node *known = g_hash_table_lookup(overlay->by_id, &id);
 	struct node_row row;
 
 	if (known) {
 		*out = node_hold(known);
 		return 0;
 	}
-	int rc = node_get(tree->store, GENERATION_NOW, id, &row);
+	int rc = node_get(overlay->store, GENERATION_NOW, id, &row);
 	if (rc <= 0)
 		return rc ?: -EUCLEAN;
 
-	scoped(node) node = node_new(tree, row.mode);
+	scoped(node) node = node_new(overlay, row.mode);
 	node_set_row(node, &row);
 	node->saved = true;
 	rc = node->dir ? dir_load(node) : 0;
@@ -135,40 +135,40 @@ static void node_free(struct node *node)
 	node_unlist_number(node);
 	file_replace(node, -1);
 	drop_row(node);
-	g_hash_table_remove(node->tree->replaced, node);
+	g_hash_table_remove(node->overlay->replaced, node);
 	if (node->dir) {
 		node_set_origin(node, NULL);
-		g_hash_table_unref(node->dir->links);
-		g_clear_pointer(&node->dir->formers, g_hash_table_unref);
+		g_hash_table_unref(node->dir->dentries);
+		g_clear_pointer(&node->dir->detached, g_hash_table_unref);
 		listing_release(node->dir->listing);
 		g_free(node->dir->witness);
 		g_free(node->dir);
 	}
-	g_free(node->former);
+	g_free(node->detached);
 	g_free(node->unsynced);
 	g_free(node);
 }
 
 /* Returns the directory, whose hold is now the caller's. */
-static struct node *unhook(struct node *node, struct link *link)
+static struct node *unhook(struct node *node, struct dentry *dentry)
 {
-	struct node *dir = link->dir;
-	struct link **at = &node->links;
+	struct node *dir = dentry->dir;
+	struct dentry **at = &node->dentries;
 
-	while (*at != link)
+	while (*at != dentry)
 		at = &(*at)->next;
-	*at = link->next;
-	link->node = NULL;
-	link->next = NULL;
-	if (!link->is_entry)
-		g_hash_table_remove(dir->dir->links, link->name);
+	*at = dentry->next;
+	dentry->node = NULL;
+	dentry->next = NULL;
+	if (!dentry->is_entry)
+		g_hash_table_remove(dir->dir->dentries, dentry->name);
 	return dir;
 }
 
 bool node_owns_content(const struct node *node)
 {
 	return node->row->content && !(node->row->flags & NODE_SHARED) &&
-	       !content_is_frozen(&node->tree->counters, node->row->content);
+	       !content_is_frozen(&node->overlay->counters, node->row->content);
 }
 
 static bool leaves_garbage(const struct node *node)
@@ -183,13 +183,13 @@ void node_release(struct node *node)
 
 	while (node) {
 		if (--node->holds == 0) {
-			while (node->links)
-				more = g_slist_prepend(more, unhook(node, node->links));
-			if (node->former)
-				more = g_slist_prepend(more, former_unhook(node));
+			while (node->dentries)
+				more = g_slist_prepend(more, unhook(node, node->dentries));
+			if (node->detached)
+				more = g_slist_prepend(more, detached_unhook(node));
 			if (leaves_garbage(node))
-				save_garbage(node->tree, node->row->content);
-			g_hash_table_remove(node->tree->all, node);
+				save_garbage(node->overlay, node->row->content);
+			g_hash_table_remove(node->overlay->all, node);
 			node_free(node);
 		}
 		node = more ? more->data : NULL;
@@ -197,23 +197,23 @@ void node_release(struct node *node)
 	}
 }
 
-void nodes_give_up_deleted(struct tree *tree)
+void nodes_give_up_deleted(struct overlay *overlay)
 {
 	GHashTableIter each;
 	void *node;
 
-	g_hash_table_iter_init(&each, tree->all);
+	g_hash_table_iter_init(&each, overlay->all);
 	while (g_hash_table_iter_next(&each, &node, NULL))
 		if (leaves_garbage(node))
-			save_garbage(tree, ((struct node *)node)->row->content);
+			save_garbage(overlay, ((struct node *)node)->row->content);
 }
 
-void nodes_free_all(struct tree *tree)
+void nodes_free_all(struct overlay *overlay)
 {
 	GHashTableIter each;
 	void *node;
 
-	g_hash_table_iter_init(&each, tree->all);
+	g_hash_table_iter_init(&each, overlay->all);
 	while (g_hash_table_iter_next(&each, &node, NULL))
 		node_free(node);
 }
@@ -221,13 +221,13 @@ void nodes_free_all(struct tree *tree)
 void node_wait(struct node *node)
 {
 	while (node->busy)
-		pthread_cond_wait(&node->tree->idle, &node->tree->lock);
+		pthread_cond_wait(&node->overlay->idle, &node->overlay->lock);
 }
 
 void node_done(struct node *node)
 {
 	node->busy = false;
-	pthread_cond_broadcast(&node->tree->idle);
+	pthread_cond_broadcast(&node->overlay->idle);
 }
 
 bool node_is_dead(const struct node *node)
@@ -240,11 +240,11 @@ bool node_is_following(const struct node *node)
 	return !node->row || node_follows(node->row);
 }
 
-char *link_real_path(const struct link *link)
+char *dentry_real_path(const struct dentry *dentry)
 {
-	const char *dir = link->dir->dir->origin;
+	const char *dir = dentry->dir->dir->origin;
 
-	return dir ? path_join(dir, link->name) : NULL;
+	return dir ? path_join(dir, dentry->name) : NULL;
 }
 
 char *node_real_path(const struct node *node)
@@ -253,7 +253,7 @@ char *node_real_path(const struct node *node)
 		return g_strdup(node->row->origin);
 	if (node->dir)
 		return g_strdup(node->dir->origin);
-	return node->links ? link_real_path(node->links) : NULL;
+	return node->dentries ? dentry_real_path(node->dentries) : NULL;
 }
 
 char *node_view_path(const struct node *node)
@@ -261,70 +261,70 @@ char *node_view_path(const struct node *node)
 	const struct node *at = node;
 	size_t length = 0;
 
-	for (; at->links; at = at->links->dir)
-		length += strlen(at->links->name) + 1;
-	if (at != node->tree->root)
+	for (; at->dentries; at = at->dentries->dir)
+		length += strlen(at->dentries->name) + 1;
+	if (at != node->overlay->root)
 		return NULL;
 	if (length == 0)
 		return g_strdup("/");
 
 	char *path = g_malloc0(length + 1);
-	for (at = node; at->links; at = at->links->dir) {
-		size_t size = strlen(at->links->name);
+	for (at = node; at->dentries; at = at->dentries->dir) {
+		size_t size = strlen(at->dentries->name);
 
 		length -= size + 1;
 		path[length] = '/';
-		memcpy(path + length + 1, at->links->name, size);
+		memcpy(path + length + 1, at->dentries->name, size);
 	}
 	return path;
 }
 
-struct link *link_find(const struct node *dir, const char *name)
+struct dentry *dentry_find(const struct node *dir, const char *name)
 {
-	return link_of_name(g_hash_table_lookup(dir->dir->links, name));
+	return dentry_of_name(g_hash_table_lookup(dir->dir->dentries, name));
 }
 
-struct link *link_get(struct node *dir, const char *name)
+struct dentry *dentry_get(struct node *dir, const char *name)
 {
-	struct link *link = link_find(dir, name);
+	struct dentry *dentry = dentry_find(dir, name);
 
-	if (!link) {
+	if (!dentry) {
 		size_t size = strlen(name) + 1;
 
-		link = g_malloc0(sizeof(*link) + size);
-		link->dir = dir;
-		memcpy(link->name, name, size);
-		g_hash_table_add(dir->dir->links, link->name);
+		dentry = g_malloc0(sizeof(*dentry) + size);
+		dentry->dir = dir;
+		memcpy(dentry->name, name, size);
+		g_hash_table_add(dir->dir->dentries, dentry->name);
 	}
-	return link;
+	return dentry;
 }
 
-void link_attach(struct link *link, struct node *node)
+void dentry_attach(struct dentry *dentry, struct node *node)
 {
-	node_hold(link->dir);
-	link->node = node;
-	link->next = node->links;
-	node->links = link;
+	node_hold(dentry->dir);
+	dentry->node = node;
+	dentry->next = node->dentries;
+	node->dentries = dentry;
 	if (node->dir && node->dir->watch > 0)
 		watch_if_moved(node);
 }
 
-void link_detach(struct link *link)
+void dentry_detach(struct dentry *dentry)
 {
-	if (link->node)
-		node_release(unhook(link->node, link));
-	else if (!link->is_entry)
-		g_hash_table_remove(link->dir->dir->links, link->name);
+	if (dentry->node)
+		node_release(unhook(dentry->node, dentry));
+	else if (!dentry->is_entry)
+		g_hash_table_remove(dentry->dir->dir->dentries, dentry->name);
 }
 
-GPtrArray *dir_links(const struct node *dir)
+GPtrArray *dir_dentries(const struct node *dir)
 {
-	GPtrArray *links = g_ptr_array_sized_new(g_hash_table_size(dir->dir->links));
+	GPtrArray *dentries = g_ptr_array_sized_new(g_hash_table_size(dir->dir->dentries));
 	GHashTableIter each;
 	void *name;
 
-	g_hash_table_iter_init(&each, dir->dir->links);
+	g_hash_table_iter_init(&each, dir->dir->dentries);
 	while (g_hash_table_iter_next(&each, &name, NULL))
-		g_ptr_array_add(links, link_of_name(name));
-	return links;
+		g_ptr_array_add(dentries, dentry_of_name(name));
+	return dentries;
 }

@@ -35,7 +35,7 @@ static int keep_file(struct node *dir, const char *name, int64_t *copied)
 
 	if (!S_ISREG(node->mode) || !node_is_following(node) || !found.info.size)
 		return 0;
-	rc = enrol(node) ?: own_data_by_link(node);
+	rc = copy_up_metadata(node) ?: own_data_by_link(node);
 	/* Its other names are those of other workspaces and clones. */
 	if (rc == 0)
 		node->row->unseen = 0;
@@ -44,7 +44,7 @@ static int keep_file(struct node *dir, const char *name, int64_t *copied)
 	if (*copied + found.info.size > KEPT_COPIES_MAX)
 		return 0;
 	*copied += found.info.size;
-	rc = own_data(node, ALL_BYTES);
+	rc = copy_up_data(node, ALL_BYTES);
 	return rc == -EACCES ? 0 : rc;
 }
 
@@ -60,7 +60,7 @@ static void choose_newest(struct node *dir, GArray *objects)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 
-	tree_unlock(dir->tree);
+	overlay_unlock(dir->overlay);
 	scoped_fd fd = origin ? real_open(origin, O_PATH | O_DIRECTORY) : -ENOENT;
 
 	for (guint i = 0; fd >= 0 && i < objects->len; i++) {
@@ -72,7 +72,7 @@ static void choose_newest(struct node *dir, GArray *objects)
 	}
 	g_array_sort(objects, newest_first);
 	g_array_set_size(objects, KEPT_LOOSE_MAX);
-	tree_lock(dir->tree);
+	overlay_lock(dir->overlay);
 }
 
 /* Returns 1 if a file went meanwhile. */
@@ -93,10 +93,10 @@ static int keep_listed(struct node *dir, int64_t *copied)
 		choose_newest(dir, objects);
 	for (guint i = 0; rc == 0 && i < objects->len; i++) {
 		const char *name = g_array_index(objects, struct object, i).name;
-		const struct link *link = link_find(dir, name);
+		const struct dentry *dentry = dentry_find(dir, name);
 
 		/* Loading all that earlier runs have kept would cost more than keeping it did. */
-		if (packs || !link || !link->is_entry || link->node)
+		if (packs || !dentry || !dentry->is_entry || dentry->node)
 			rc = keep_file(dir, name, copied);
 		missed |= rc == -ESTALE;
 		rc = rc == -ESTALE ? 0 : rc;
@@ -131,29 +131,29 @@ static int keep_all(struct node *objects)
 	return rc;
 }
 
-static int sync_links(struct tree *tree, int64_t first)
+static int sync_links(struct overlay *overlay, int64_t first)
 {
-	int64_t end = tree->counters.next_content;
+	int64_t end = overlay->counters.next_content;
 
-	tree_unlock(tree);
-	int rc = contents_sync_names(tree->store, first, end);
-	tree_lock(tree);
+	overlay_unlock(overlay);
+	int rc = contents_sync_names(overlay->store, first, end);
+	overlay_lock(overlay);
 	return rc;
 }
 
 int objects_keep_in(struct node *dir)
 {
-	int64_t first = dir->tree->counters.next_content, copied = 0;
+	int64_t first = dir->overlay->counters.next_content, copied = 0;
 	int rc = keep_listed(dir, &copied);
 
-	return rc < 0 ? rc : sync_links(dir->tree, first);
+	return rc < 0 ? rc : sync_links(dir->overlay, first);
 }
 
 /* Nobody commits in a bare repository, and its files are listed like any others. */
 static bool is_bare(const struct node *git_dir)
 {
-	const struct link *index = link_find(git_dir, "index");
-	const struct link *work_trees = link_find(git_dir, "worktrees");
+	const struct dentry *index = dentry_find(git_dir, "index");
+	const struct dentry *work_trees = dentry_find(git_dir, "worktrees");
 
 	return !path_git_component(git_dir->dir->origin) && (!index || index->id == WHITEOUT) &&
 	       !work_trees;
@@ -161,11 +161,11 @@ static bool is_bare(const struct node *git_dir)
 
 int objects_keep(struct node *git_dir)
 {
-	struct tree *tree = git_dir->tree;
-	int64_t first = tree->counters.next_content;
+	struct overlay *overlay = git_dir->overlay;
+	int64_t first = overlay->counters.next_content;
 	struct found found = { 0 };
 
-	if (git_dir->dir->objects_kept == tree->epoch || !git_dir->dir->origin ||
+	if (git_dir->dir->objects_kept == overlay->epoch || !git_dir->dir->origin ||
 	    is_bare(git_dir) || resolve(git_dir, "objects", -1, &found) < 0)
 		return 0;
 	scoped(node) objects = found.node;
@@ -173,6 +173,6 @@ int objects_keep(struct node *git_dir)
 
 	if (rc < 0)
 		return rc;
-	git_dir->dir->objects_kept = tree->epoch;
-	return sync_links(tree, first);
+	git_dir->dir->objects_kept = overlay->epoch;
+	return sync_links(overlay, first);
 }

@@ -1,25 +1,26 @@
 #include "internal.h"
 
-static struct tree *tree_new(const struct tree_rules *rules, const struct tree_observer *observer)
+static struct overlay *overlay_new(const struct overlay_rules *rules,
+				   const struct overlay_observer *observer)
 {
-	struct tree *tree = g_new0(struct tree, 1);
+	struct overlay *overlay = g_new0(struct overlay, 1);
 
-	pthread_mutex_init(&tree->lock, NULL);
-	pthread_cond_init(&tree->idle, NULL);
-	tree->rules = *rules;
+	pthread_mutex_init(&overlay->lock, NULL);
+	pthread_cond_init(&overlay->idle, NULL);
+	overlay->rules = *rules;
 	if (observer)
-		tree->observer = *observer;
-	tree->epoch = 1;
-	tree->all = g_hash_table_new(NULL, NULL);
-	tree->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-	tree->by_ino = g_hash_table_new(g_int64_hash, g_int64_equal);
-	tree->replaced = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	tree->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	tree->read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	return tree;
+		overlay->observer = *observer;
+	overlay->epoch = 1;
+	overlay->all = g_hash_table_new(NULL, NULL);
+	overlay->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+	overlay->by_ino = g_hash_table_new(g_int64_hash, g_int64_equal);
+	overlay->replaced = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	overlay->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	overlay->read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return overlay;
 }
 
-static int load_root(struct tree *tree, const char *home)
+static int load_root(struct overlay *overlay, const char *home)
 {
 	struct node_row row = {
 		.id = ROOT_NODE,
@@ -31,72 +32,72 @@ static int load_root(struct tree *tree, const char *home)
 
 	/* The first device to be met keeps its numbers. */
 	if (real_stat(home, &info) == 0)
-		real_number(tree, &info);
-	tree->counters = *store_counters(tree->store);
-	tree->root = node_new(tree, row.mode);
-	node_set_row(tree->root, &row);
+		real_number(overlay, &info);
+	overlay->counters = *store_counters(overlay->store);
+	overlay->root = node_new(overlay, row.mode);
+	node_set_row(overlay->root, &row);
 
-	int rc = dir_load(tree->root);
-	return rc < 0 ? rc : space_count(tree);
+	int rc = dir_load(overlay->root);
+	return rc < 0 ? rc : space_count(overlay);
 }
 
-int tree_open(struct tree **out, const struct store *store, const char *home,
-	      const struct tree_rules *rules, const struct tree_observer *observer,
-	      struct ws_error *err)
+int overlay_open(struct overlay **out, const struct store *store, const char *home,
+		 const struct overlay_rules *rules, const struct overlay_observer *observer,
+		 struct ws_error *err)
 {
-	struct tree *tree = tree_new(rules, observer);
-	int rc = store_reopen(&tree->store, store, err);
+	struct overlay *overlay = overlay_new(rules, observer);
+	int rc = store_reopen(&overlay->store, store, err);
 
 	if (rc == 0) {
-		rc = load_root(tree, home);
-		rc = rc < 0 ? store_fail(tree->store, err, rc, "cannot read the layer")
-			    : saver_start(tree, err);
+		rc = load_root(overlay, home);
+		rc = rc < 0 ? store_fail(overlay->store, err, rc, "cannot read the layer")
+			    : writeback_start(overlay, err);
 	}
 	if (rc < 0) {
-		tree_close(tree);
+		overlay_close(overlay);
 		return rc;
 	}
-	watcher_start(tree);
-	*out = tree;
+	watcher_start(overlay);
+	*out = overlay;
 	return 0;
 }
 
-void tree_close(struct tree *tree)
+void overlay_close(struct overlay *overlay)
 {
-	watcher_stop(tree);
-	tree_drop_spares(tree);
-	if (tree->saver)
-		saver_stop(tree);
-	nodes_free_all(tree);
-	g_hash_table_unref(tree->all);
-	g_hash_table_unref(tree->by_id);
-	g_hash_table_unref(tree->by_ino);
-	g_hash_table_unref(tree->replaced);
-	g_hash_table_unref(tree->blocked);
-	g_hash_table_unref(tree->read);
-	g_clear_pointer(&tree->devices, g_array_unref);
-	g_clear_pointer(&tree->store, store_close);
-	g_free(tree);
+	watcher_stop(overlay);
+	overlay_drop_prealloc(overlay);
+	if (overlay->writeback)
+		writeback_stop(overlay);
+	nodes_free_all(overlay);
+	g_hash_table_unref(overlay->all);
+	g_hash_table_unref(overlay->by_id);
+	g_hash_table_unref(overlay->by_ino);
+	g_hash_table_unref(overlay->replaced);
+	g_hash_table_unref(overlay->blocked);
+	g_hash_table_unref(overlay->read);
+	g_clear_pointer(&overlay->devices, g_array_unref);
+	g_clear_pointer(&overlay->store, store_close);
+	g_free(overlay);
 }
 
-struct node *tree_root(struct tree *tree)
+struct node *overlay_root(struct overlay *overlay)
 {
-	return tree->root;
+	return overlay->root;
 }
 
-int tree_set_rules(struct tree *tree, const struct tree_rules *rules)
+int overlay_set_rules(struct overlay *overlay, const struct overlay_rules *rules)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 	GHashTableIter each;
 	void *node;
 
-	tree->rules = *rules;
-	tree->epoch++;
-	g_hash_table_remove_all(tree->read);
+	overlay->rules = *rules;
+	overlay->epoch++;
+	g_hash_table_remove_all(overlay->read);
 	/* The rules are asked when a real file is opened. */
-	g_hash_table_iter_init(&each, tree->all);
+	g_hash_table_iter_init(&each, overlay->all);
 	while (g_hash_table_iter_next(&each, &node, NULL))
 		file_replace(node, -1);
-	notice_all(tree->root, true);
-	return space_count(tree);
+	invalidate_all(overlay->root, true);
+	return space_count(overlay);
 }

@@ -10,11 +10,11 @@
  * Calls are safe from any thread. As the kernel does, the caller checks permissions, and makes no
  * two changes to one directory at once.
  */
-struct tree;
+struct overlay;
 struct node;
 
 /* What a cache of the tree must drop. The node may be gone, and only names the cached one. */
-struct notice {
+struct invalidation {
 	const struct node *node;
 	const char *name; /* in the directory node; NULL for node's own attributes and data */
 	bool gently;      /* name may still be a directory that programs are in, or a mount point */
@@ -22,8 +22,8 @@ struct notice {
 };
 
 /* Its functions must not block or call back. */
-struct tree_observer {
-	void (*notice)(const struct notice *notice, void *context);
+struct overlay_observer {
+	void (*invalidation)(const struct invalidation *invalidation, void *context);
 	void *context;
 
 	/* The real files of the directory at this path are being looked up one by one. */
@@ -36,62 +36,63 @@ struct tree_observer {
 	void (*git_ran)(bool outside);
 };
 
-struct tree_rules {
+struct overlay_rules {
 	const struct policy *policy; /* must last until it is replaced */
 	int64_t max_size;            /* of the layer's files; 0 for none */
 	bool trace;                  /* logs which real files are read */
 };
 
 /* Inode numbers on the file system of the directory home are shown as they are. */
-int tree_open(struct tree **out, const struct store *store, const char *home,
-	      const struct tree_rules *rules, const struct tree_observer *observer,
-	      struct ws_error *err);
+int overlay_open(struct overlay **out, const struct store *store, const char *home,
+		 const struct overlay_rules *rules, const struct overlay_observer *observer,
+		 struct ws_error *err);
 
 /* Does not save. */
-void tree_close(struct tree *tree);
+void overlay_close(struct overlay *overlay);
 
 /* Commits all that has changed. */
-int tree_save(struct tree *tree, bool durable, struct ws_error *err);
+int overlay_save(struct overlay *overlay, bool durable, struct ws_error *err);
 
 /* The last save, when no node is in use any more. It frees the contents of deleted files. */
-int tree_finish(struct tree *tree, struct ws_error *err);
+int overlay_finish(struct overlay *overlay, struct ws_error *err);
 
 /*
  * Removes the content files that were made in advance. Call it before another writer has the store,
  * with no other call in progress.
  */
-void tree_drop_spares(struct tree *tree);
+void overlay_drop_prealloc(struct overlay *overlay);
 
 /* These two need a saved tree, and no other call in progress. */
-int tree_set_rules(struct tree *tree, const struct tree_rules *rules);
-int tree_reload(struct tree *tree, struct ws_error *err);
+int overlay_set_rules(struct overlay *overlay, const struct overlay_rules *rules);
+int overlay_reload(struct overlay *overlay, struct ws_error *err);
 
 /* Says that the notices of a reload have been acted on. */
-void tree_reloaded(struct tree *tree);
+void overlay_reloaded(struct overlay *overlay);
 
 /* Gives notice of all outside edits up to now. */
-void tree_catch_up(struct tree *tree);
+void overlay_catch_up(struct overlay *overlay);
 
 /* Has paths be logged again that an earlier run asked for. */
-void tree_restart_log(struct tree *tree);
+void overlay_restart_log(struct overlay *overlay);
 
-struct node *tree_root(struct tree *tree);
+struct node *overlay_root(struct overlay *overlay);
 
 struct found {
-	struct node *node; /* held until tree_forget() */
+	struct node *node; /* held until overlay_forget() */
 	struct file_info info;
 
 	/* Whether a notice will come before the name or the info is out of date. */
-	bool name_lasts, info_lasts;
+	bool name_cacheable, info_cacheable;
 	bool name_is_volatile, info_is_volatile; /* not to be cached at all */
 	bool hidden; /* with -ENOENT: something is there that the rules hide */
 };
 
-int tree_lookup(struct tree *tree, struct node *dir, const char *name, struct found *found);
-void tree_forget(struct tree *tree, struct node *node, uint64_t count);
+int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
+		   struct found *found);
+void overlay_forget(struct overlay *overlay, struct node *node, uint64_t count);
 
-/* Fills in info and info_lasts. */
-int tree_getattr(struct tree *tree, struct node *node, struct found *found);
+/* Fills in info and info_cacheable. */
+int overlay_getattr(struct overlay *overlay, struct node *node, struct found *found);
 
 enum attr_field {
 	SET_MODE = 1 << 0,
@@ -102,15 +103,15 @@ enum attr_field {
 	SET_MTIME = 1 << 5,
 };
 
-int tree_setattr(struct tree *tree, struct node *node, unsigned fields,
-		 const struct file_info *values, struct found *found);
+int overlay_setattr(struct overlay *overlay, struct node *node, unsigned fields,
+		    const struct file_info *values, struct found *found);
 
-int tree_readlink(struct tree *tree, struct node *node, char **target);
+int overlay_readlink(struct overlay *overlay, struct node *node, char **target);
 
 /* The set is as in base/xattrs.h. A NULL value removes; flags are those of setxattr(). */
-int tree_xattrs(struct tree *tree, struct node *node, GBytes **set);
-int tree_set_xattr(struct tree *tree, struct node *node, const char *name, const void *value,
-		   size_t size, int flags);
+int overlay_xattrs(struct overlay *overlay, struct node *node, GBytes **set);
+int overlay_set_xattr(struct overlay *overlay, struct node *node, const char *name,
+		      const void *value, size_t size, int flags);
 
 struct new_file {
 	uint32_t mode, uid, gid;
@@ -118,32 +119,33 @@ struct new_file {
 	const char *target;
 };
 
-int tree_create(struct tree *tree, struct node *dir, const char *name, const struct new_file *file,
-		struct found *found);
-int tree_link(struct tree *tree, struct node *node, struct node *dir, const char *name,
-	      struct found *found);
-int tree_unlink(struct tree *tree, struct node *dir, const char *name);
-int tree_rmdir(struct tree *tree, struct node *dir, const char *name);
+int overlay_create(struct overlay *overlay, struct node *dir, const char *name,
+		   const struct new_file *file, struct found *found);
+int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, const char *name,
+		 struct found *found);
+int overlay_unlink(struct overlay *overlay, struct node *dir, const char *name);
+int overlay_rmdir(struct overlay *overlay, struct node *dir, const char *name);
 
 /* flags are those of renameat2(). */
-int tree_rename(struct tree *tree, struct node *dir, const char *name, struct node *new_dir,
-		const char *new_name, unsigned flags);
+int overlay_rename(struct overlay *overlay, struct node *dir, const char *name,
+		   struct node *new_dir, const char *new_name, unsigned flags);
 
 /*
  * Takes one name, with the hold on its node, or returns false to stop before it. "." and "..", and
  * files that were found before and have not changed, come without a node. next resumes the listing
  * after the name, whatever changes meanwhile.
  */
-typedef bool tree_lister(const char *name, const struct found *found, int64_t next, void *context);
+typedef bool overlay_lister(const char *name, const struct found *found, int64_t next,
+			    void *context);
 
 /* position is 0 or an earlier next. */
-int tree_list(struct tree *tree, struct node *dir, int64_t position, tree_lister *take,
-	      void *context);
+int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, overlay_lister *take,
+		 void *context);
 
 /* A descriptor from which to read a file's bytes, until it is given back. */
 struct open_file;
-int tree_borrow_file(struct tree *tree, struct node *node, struct open_file **file);
-void tree_return_file(struct tree *tree, struct open_file *file);
+int overlay_borrow_file(struct overlay *overlay, struct node *node, struct open_file **file);
+void overlay_return_file(struct overlay *overlay, struct open_file *file);
 
 enum write_kind {
 	WRITE_AT,
@@ -151,8 +153,9 @@ enum write_kind {
 	WRITE_MAPPED, /* a page of a mapping, which may be older than a reload */
 };
 
-ssize_t tree_write(struct tree *tree, struct node *node, const void *data, size_t size,
-		   int64_t offset, enum write_kind kind);
-int tree_fallocate(struct tree *tree, struct node *node, int mode, int64_t offset, int64_t length);
-int tree_fsync(struct tree *tree, struct node *node);
-int tree_statfs(struct tree *tree, struct statvfs *fs);
+ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
+		      int64_t offset, enum write_kind kind);
+int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int64_t offset,
+		      int64_t length);
+int overlay_fsync(struct overlay *overlay, struct node *node);
+int overlay_statfs(struct overlay *overlay, struct statvfs *fs);

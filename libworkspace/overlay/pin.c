@@ -56,11 +56,11 @@ static bool is_git_dir(struct node *node)
 	g_autofree char *origin = node->dir->git ? NULL : g_strdup(node->dir->origin);
 
 	if (origin) {
-		tree_unlock(node->tree);
+		overlay_unlock(node->overlay);
 		bool found = has_real(origin, "HEAD", S_IFREG) &&
 			     has_real(origin, "objects", S_IFDIR) &&
 			     has_real(origin, "refs", S_IFDIR);
-		tree_lock(node->tree);
+		overlay_lock(node->overlay);
 		node->dir->git = found ? GIT_DIRECTORY : GIT_NONE;
 	}
 	return node->dir->git == GIT_DIRECTORY;
@@ -68,30 +68,30 @@ static bool is_git_dir(struct node *node)
 
 static bool is_pinned(const struct node *dir)
 {
-	const struct link *head = link_find(dir, "HEAD");
+	const struct dentry *head = dentry_find(dir, "HEAD");
 
 	return head && head->is_entry;
 }
 
 /* From now on the user's new names do not show in dir. */
-static int seal(struct node *dir)
+static int make_opaque(struct node *dir)
 {
-	int rc = enrol(dir);
+	int rc = copy_up_metadata(dir);
 
 	if (rc == 0)
-		rc = own_attrs(dir);
+		rc = copy_up_attrs(dir);
 	if (rc < 0)
 		return rc;
 
-	g_autoptr(GPtrArray) links = dir_links(dir);
-	for (guint i = 0; i < links->len; i++) {
-		struct link *link = links->pdata[i];
+	g_autoptr(GPtrArray) dentries = dir_dentries(dir);
+	for (guint i = 0; i < dentries->len; i++) {
+		struct dentry *dentry = dentries->pdata[i];
 
-		link->base = BASE_NONE;
-		if (!link->is_entry)
-			link_detach(link);
-		else if (link->id == WHITEOUT)
-			entry_clear(link);
+		dentry->base = BASE_NONE;
+		if (!dentry->is_entry)
+			dentry_detach(dentry);
+		else if (dentry->id == WHITEOUT)
+			entry_clear(dentry);
 	}
 	dir->row->flags |= NODE_OWN_DATA;
 	node_set_origin(dir, NULL);
@@ -112,21 +112,21 @@ struct visit {
 
 static int hide(struct node *dir, const char *name)
 {
-	struct link *link = link_find(dir, name);
+	struct dentry *dentry = dentry_find(dir, name);
 
-	notice_name(dir, name);
-	return link && link->is_entry ? entry_delete(link) : 0;
+	invalidate_name(dir, name);
+	return dentry && dentry->is_entry ? entry_delete(dentry) : 0;
 }
 
 static int pin_file(struct node *dir, const char *name, struct node *node)
 {
 	bool is_real = !node->row;
-	int rc = enrol(node);
+	int rc = copy_up_metadata(node);
 
 	/* The lock of a git that is running outside would never go away. */
 	if (rc == 0 && is_real && g_str_has_suffix(name, ".lock"))
 		return hide(dir, name);
-	return rc == 0 && S_ISREG(node->mode) ? own_data(node, ALL_BYTES) : rc;
+	return rc == 0 && S_ISREG(node->mode) ? copy_up_data(node, ALL_BYTES) : rc;
 }
 
 static int try_name(const struct visit *visit, const char *name, GArray *visits)
@@ -153,7 +153,7 @@ static int try_name(const struct visit *visit, const char *name, GArray *visits)
 	node_hold(node);
 	g_array_append_val(visits, next);
 	/* Sealing its parent keeps only what is an entry by then. */
-	return enrol(node);
+	return copy_up_metadata(node);
 }
 
 static int pin_name(const struct visit *visit, const char *name, GArray *visits)
@@ -164,8 +164,8 @@ static int pin_name(const struct visit *visit, const char *name, GArray *visits)
 		rc = try_name(visit, name, visits);
 
 	/* A file that went before it was copied must not show when the user makes it anew. */
-	const struct link *link = link_find(visit->dir, name);
-	struct node *node = link && link->is_entry ? link->node : NULL;
+	const struct dentry *dentry = dentry_find(visit->dir, name);
+	struct node *node = dentry && dentry->is_entry ? dentry->node : NULL;
 
 	if (rc == 0 && node && S_ISREG(node->mode) && node_is_following(node))
 		return hide(visit->dir, name);
@@ -174,15 +174,15 @@ static int pin_name(const struct visit *visit, const char *name, GArray *visits)
 
 static int keep_out_state(struct node *dir)
 {
-	int rc = enrol_dir(dir);
+	int rc = copy_up_dir(dir);
 
 	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(state_to_come); i++) {
-		if (link_find(dir, state_to_come[i]))
+		if (dentry_find(dir, state_to_come[i]))
 			continue;
-		struct link *link = link_get(dir, state_to_come[i]);
+		struct dentry *dentry = dentry_get(dir, state_to_come[i]);
 
-		link->base = BASE_PRINT;
-		entry_clear(link);
+		dentry->base = BASE_PRINT;
+		entry_clear(dentry);
 	}
 	return rc;
 }
@@ -195,7 +195,7 @@ static int pin_names(const struct visit *visit, GArray *visits)
 	for (guint i = 0; rc == 0 && i < names->len; i++)
 		if (visit->place != IN_GIT_DIR || !g_strv_contains(last_files, names->pdata[i]))
 			rc = pin_name(visit, names->pdata[i], visits);
-	return rc == 0 && visit->place == IN_STATE_DIR ? seal(visit->dir) : rc;
+	return rc == 0 && visit->place == IN_STATE_DIR ? make_opaque(visit->dir) : rc;
 }
 
 /* Unlocks. */
@@ -203,10 +203,10 @@ static void await_index(struct node *dir)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 
-	tree_unlock(dir->tree);
+	overlay_unlock(dir->overlay);
 	for (int i = 0; origin && i < LOCK_TRIES && has_real(origin, "index.lock", S_IFREG); i++)
 		g_usleep(LOCK_WAIT_US);
-	tree_lock(dir->tree);
+	overlay_lock(dir->overlay);
 }
 
 static int pin_last_files(const struct visit *visit, GArray *visits)
@@ -224,7 +224,7 @@ static int pin(struct node *dir)
 	struct visit top = { node_hold(dir), IN_GIT_DIR };
 	int rc = 0;
 
-	save_pin(dir->tree, dir->dir->origin);
+	save_pin(dir->overlay, dir->dir->origin);
 	g_array_append_val(visits, top);
 	for (guint i = 0; rc == 0 && i < visits->len; i++) {
 		struct visit visit = g_array_index(visits, struct visit, i);
@@ -259,24 +259,24 @@ static bool has_own_state(const struct node *dir)
 	return is_pinned(dir) || (dir->busy && dir->dir->git == GIT_DIRECTORY);
 }
 
-static void tell_observer(const struct tree *tree, bool outside)
+static void tell_observer(const struct overlay *overlay, bool outside)
 {
-	if (tree->observer.git_ran)
-		tree->observer.git_ran(outside);
+	if (overlay->observer.git_ran)
+		overlay->observer.git_ran(outside);
 }
 
 /* Whatever git does to HEAD, its branch or the index, it takes a lock beside them. */
 void pin_note_outside(const struct node *dir)
 {
 	if (has_own_state(dir))
-		tell_observer(dir->tree, true);
+		tell_observer(dir->overlay, true);
 }
 
 static int64_t own_size(const struct node *dir, const char *name)
 {
-	const struct link *link = link_find(dir, name);
+	const struct dentry *dentry = dentry_find(dir, name);
 
-	return link && link->node && link->node->row ? link->node->row->size : 0;
+	return dentry && dentry->node && dentry->node->row ? dentry->node->row->size : 0;
 }
 
 /*
@@ -296,7 +296,7 @@ static int change_state(struct node *git_dir, const char *name)
 {
 	int rc = pin_once(git_dir);
 
-	tell_observer(git_dir->tree, !dir_lasts(git_dir));
+	tell_observer(git_dir->overlay, !dir_is_cacheable(git_dir));
 	/* A refreshed index is not worth the links. */
 	return rc < 0 || is_index_refresh(git_dir, name) ? rc : objects_keep(git_dir);
 }
@@ -307,9 +307,10 @@ static int change_object(struct node *git_dir, struct node *dir, const char *nam
 	if (!is_pinned(git_dir))
 		return 0;
 	int rc = objects_keep(git_dir);
-	const struct link *link = link_find(dir, name);
+	const struct dentry *dentry = dentry_find(dir, name);
 
-	if (rc == 0 && link && link->node && !link->node->dir && node_is_following(link->node))
+	if (rc == 0 && dentry && dentry->node && !dentry->node->dir &&
+	    node_is_following(dentry->node))
 		rc = objects_keep_in(dir);
 	return rc;
 }
@@ -325,13 +326,13 @@ int pin_if_git(struct node *dir, const char *name, const char *view_path)
 	bool is_state = is_state_file(name), is_object = false;
 
 	while (!is_git_dir(at)) {
-		if (!at->links)
+		if (!at->dentries)
 			return 0;
-		struct node *parent = node_hold(at->links->dir);
+		struct node *parent = node_hold(at->dentries->dir);
 
-		is_state = g_strv_contains(state_dirs, at->links->name) ||
-			   strcmp(at->links->name, WORK_TREES) == 0;
-		is_object = strcmp(at->links->name, "objects") == 0;
+		is_state = g_strv_contains(state_dirs, at->dentries->name) ||
+			   strcmp(at->dentries->name, WORK_TREES) == 0;
+		is_object = strcmp(at->dentries->name, "objects") == 0;
 		node_release(at);
 		at = parent;
 	}

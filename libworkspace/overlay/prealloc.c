@@ -17,7 +17,7 @@ struct spare {
 };
 
 /* All is under the tree's lock. */
-struct spares {
+struct prealloc {
 	pthread_t thread;
 	pthread_cond_t ordered_more;
 	bool stopping;
@@ -29,77 +29,77 @@ struct spares {
 
 static void *keep_making(void *context)
 {
-	struct tree *tree = context;
-	LOCKED(tree);
-	struct spares *spares = tree->spares;
+	struct overlay *overlay = context;
+	LOCKED(overlay);
+	struct prealloc *prealloc = overlay->prealloc;
 
-	while (!spares->stopping) {
-		if (spares->made == spares->ordered) {
-			pthread_cond_wait(&spares->ordered_more, &tree->lock);
+	while (!prealloc->stopping) {
+		if (prealloc->made == prealloc->ordered) {
+			pthread_cond_wait(&prealloc->ordered_more, &overlay->lock);
 			continue;
 		}
-		struct spare *spare = &spares->ring[spares->made % SPARES_MAX];
+		struct spare *spare = &prealloc->ring[prealloc->made % SPARES_MAX];
 
-		tree_unlock(tree);
-		spare->fd = content_create(tree->store, spare->content);
-		tree_lock(tree);
-		spares->made++;
+		overlay_unlock(overlay);
+		spare->fd = content_create(overlay->store, spare->content);
+		overlay_lock(overlay);
+		prealloc->made++;
 	}
 	return NULL;
 }
 
-static void start_making(struct tree *tree)
+static void start_making(struct overlay *overlay)
 {
-	tree->spares = g_new0(struct spares, 1);
-	pthread_cond_init(&tree->spares->ordered_more, NULL);
-	if (thread_start(&tree->spares->thread, keep_making, tree) < 0)
-		g_free(g_steal_pointer(&tree->spares));
+	overlay->prealloc = g_new0(struct prealloc, 1);
+	pthread_cond_init(&overlay->prealloc->ordered_more, NULL);
+	if (thread_start(&overlay->prealloc->thread, keep_making, overlay) < 0)
+		g_free(g_steal_pointer(&overlay->prealloc));
 }
 
-static void order_more(struct spares *spares, struct counters *counters)
+static void order_more(struct prealloc *prealloc, struct counters *counters)
 {
-	while (spares->ordered - spares->taken < SPARES_MAX)
-		spares->ring[spares->ordered++ % SPARES_MAX].content = counters->next_content++;
-	pthread_cond_signal(&spares->ordered_more);
+	while (prealloc->ordered - prealloc->taken < SPARES_MAX)
+		prealloc->ring[prealloc->ordered++ % SPARES_MAX].content = counters->next_content++;
+	pthread_cond_signal(&prealloc->ordered_more);
 }
 
-int spare_take(struct tree *tree, int64_t *content)
+int prealloc_take(struct overlay *overlay, int64_t *content)
 {
-	if (++tree->created == CREATED_BEFORE_SPARES)
-		start_making(tree);
+	if (++overlay->created == CREATED_BEFORE_SPARES)
+		start_making(overlay);
 
-	struct spares *spares = tree->spares;
-	if (!spares)
+	struct prealloc *prealloc = overlay->prealloc;
+	if (!prealloc)
 		return -EAGAIN;
-	if (spares->ordered - spares->taken <= SPARES_MAX / 2)
-		order_more(spares, &tree->counters);
-	if (spares->taken == spares->made)
+	if (prealloc->ordered - prealloc->taken <= SPARES_MAX / 2)
+		order_more(prealloc, &overlay->counters);
+	if (prealloc->taken == prealloc->made)
 		return -EAGAIN;
 
-	const struct spare *spare = &spares->ring[spares->taken++ % SPARES_MAX];
+	const struct spare *spare = &prealloc->ring[prealloc->taken++ % SPARES_MAX];
 	*content = spare->content;
 	return spare->fd;
 }
 
-void tree_drop_spares(struct tree *tree)
+void overlay_drop_prealloc(struct overlay *overlay)
 {
-	tree_lock(tree);
-	struct spares *spares = tree->spares;
+	overlay_lock(overlay);
+	struct prealloc *prealloc = overlay->prealloc;
 
-	tree->created = 0;
-	if (spares) {
-		spares->stopping = true;
-		pthread_cond_signal(&spares->ordered_more);
+	overlay->created = 0;
+	if (prealloc) {
+		prealloc->stopping = true;
+		pthread_cond_signal(&prealloc->ordered_more);
 	}
-	tree_unlock(tree);
-	if (!spares)
+	overlay_unlock(overlay);
+	if (!prealloc)
 		return;
-	pthread_join(spares->thread, NULL);
-	for (; spares->taken < spares->made; spares->taken++) {
-		struct spare *spare = &spares->ring[spares->taken % SPARES_MAX];
+	pthread_join(prealloc->thread, NULL);
+	for (; prealloc->taken < prealloc->made; prealloc->taken++) {
+		struct spare *spare = &prealloc->ring[prealloc->taken % SPARES_MAX];
 
 		close_fd(&spare->fd);
-		content_remove(tree->store, spare->content);
+		content_remove(overlay->store, spare->content);
 	}
-	g_free(g_steal_pointer(&tree->spares));
+	g_free(g_steal_pointer(&overlay->prealloc));
 }

@@ -13,52 +13,53 @@
 /* Others write to the disk too, so this is well below the smallest reserve. */
 #define BUDGET_MAX (INT64_C(256) * 1024)
 
-int space_check(struct tree *tree, int64_t growth, int64_t written)
+int space_check(struct overlay *overlay, int64_t growth, int64_t written)
 {
 	struct statvfs fs;
 
-	if (tree->rules.max_size && growth > 0 && growth > tree->rules.max_size - tree->used)
+	if (overlay->rules.max_size && growth > 0 &&
+	    growth > overlay->rules.max_size - overlay->used)
 		return -ENOSPC;
 	if (written == 0)
 		return 0;
 	written += DIRS_FILE_COST;
-	if (written > tree->budget) {
-		bool known = statvfs(content_home(tree->store), &fs) == 0;
+	if (written > overlay->budget) {
+		bool known = statvfs(content_home(overlay->store), &fs) == 0;
 		int64_t spare = known ? dirs_room(&fs) : INT64_MAX;
 
 		if (written > spare)
 			return -ENOSPC;
-		tree->budget = MIN(spare, BUDGET_MAX);
+		overlay->budget = MIN(spare, BUDGET_MAX);
 	}
-	tree->budget -= written;
+	overlay->budget -= written;
 	return 0;
 }
 
 void space_resize(struct node *node, int64_t size)
 {
 	if (node->row->names && !(node->row->flags & NODE_LINKED))
-		node->tree->used += size - node->row->size;
+		node->overlay->used += size - node->row->size;
 	node->row->size = size;
 }
 
-int space_count(struct tree *tree)
+int space_count(struct overlay *overlay)
 {
-	int64_t used = tree->rules.max_size ? nodes_size(tree->store) : 0;
+	int64_t used = overlay->rules.max_size ? nodes_size(overlay->store) : 0;
 
-	tree->used = MAX(used, 0);
+	overlay->used = MAX(used, 0);
 	return (int)MIN(used, 0);
 }
 
-int tree_statfs(struct tree *tree, struct statvfs *fs)
+int overlay_statfs(struct overlay *overlay, struct statvfs *fs)
 {
-	if (statvfs(content_home(tree->store), fs) < 0)
+	if (statvfs(content_home(overlay->store), fs) < 0)
 		return -errno;
 
-	LOCKED(tree);
+	LOCKED(overlay);
 	int64_t spare = dirs_room(fs);
 
-	if (tree->rules.max_size)
-		spare = MIN(spare, tree->rules.max_size - tree->used);
+	if (overlay->rules.max_size)
+		spare = MIN(spare, overlay->rules.max_size - overlay->used);
 	fs->f_bavail = (fsblkcnt_t)MAX(spare, 0) / MAX(fs->f_frsize, 1);
 	fs->f_namemax = NAME_MAX;
 	return 0;

@@ -32,10 +32,10 @@ bool is_object_dir(const struct node *dir)
 /* Once the layer has the objects, git inside needs none that come or go outside. */
 static bool has_unkept_objects(const struct node *dir)
 {
-	if (is_object_dir(dir) && dir->links)
-		dir = dir->links->dir;
-	return dir->links && strcmp(dir->links->name, "objects") == 0 &&
-	       dir->links->dir->dir->objects_kept != dir->tree->epoch;
+	if (is_object_dir(dir) && dir->dentries)
+		dir = dir->dentries->dir;
+	return dir->dentries && strcmp(dir->dentries->name, "objects") == 0 &&
+	       dir->dentries->dir->dir->objects_kept != dir->overlay->epoch;
 }
 
 bool name_is_volatile(const struct node *dir, const char *name)

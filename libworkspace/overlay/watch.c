@@ -29,14 +29,14 @@ struct watcher {
 	guint limit;
 };
 
-bool dir_lasts(const struct node *dir)
+bool dir_is_cacheable(const struct node *dir)
 {
 	return !dir->dir->origin || dir->dir->watch > 0;
 }
 
 void watch_end(struct node *dir)
 {
-	struct watcher *watcher = dir->tree->watcher;
+	struct watcher *watcher = dir->overlay->watcher;
 
 	if (watcher && dir->dir->watch > 0) {
 		g_hash_table_remove(watcher->dirs, GINT_TO_POINTER(dir->dir->watch));
@@ -48,17 +48,17 @@ void watch_end(struct node *dir)
 void watch_forget(struct node *dir)
 {
 	watch_end(dir);
-	if (dir->tree->watcher)
-		g_hash_table_remove(dir->tree->watcher->moved, dir);
+	if (dir->overlay->watcher)
+		g_hash_table_remove(dir->overlay->watcher->moved, dir);
 }
 
 void watch_if_moved(struct node *dir)
 {
-	struct watcher *watcher = dir->tree->watcher;
+	struct watcher *watcher = dir->overlay->watcher;
 
-	if (!watcher || !dir->row || !dir->links)
+	if (!watcher || !dir->row || !dir->dentries)
 		return;
-	g_autofree char *place = link_real_path(dir->links);
+	g_autofree char *place = dentry_real_path(dir->dentries);
 	if (g_strcmp0(place, dir->dir->origin) != 0 && g_hash_table_add(watcher->moved, dir) &&
 	    g_hash_table_size(watcher->moved) == 1)
 		eventfd_write(watcher->wake, 1);
@@ -85,7 +85,7 @@ static int add_watch(const struct watcher *watcher, const char *path, uint64_t *
 
 bool watch_dir(struct node *dir)
 {
-	struct watcher *watcher = dir->tree->watcher;
+	struct watcher *watcher = dir->overlay->watcher;
 
 	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin || !watcher)
 		return false;
@@ -97,9 +97,9 @@ bool watch_dir(struct node *dir)
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 	uint64_t stamp;
 
-	tree_unlock(dir->tree);
+	overlay_unlock(dir->overlay);
 	int watch = add_watch(watcher, origin, &stamp);
-	tree_lock(dir->tree);
+	overlay_lock(dir->overlay);
 	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin)
 		return true;
 	if (!g_hash_table_contains(watcher->moved, dir))
@@ -113,77 +113,78 @@ bool watch_dir(struct node *dir)
 		g_hash_table_insert(watcher->dirs, GINT_TO_POINTER(watch), dir);
 	if (other) {
 		other->dir->watch = WATCH_IMPOSSIBLE;
-		notice_all(other, false);
+		invalidate_all(other, false);
 	}
 	return watch > 0;
 }
 
 static void handle_name(struct node *dir, const struct inotify_event *event)
 {
-	const struct link *link = link_find(dir, event->name);
-	struct node *node = link ? link->node : NULL;
+	const struct dentry *dentry = dentry_find(dir, event->name);
+	struct node *node = dentry ? dentry->node : NULL;
 	bool renamed = event->mask & NAME_EVENTS;
 
 	if (renamed) {
-		notice_node(dir);
+		invalidate_node(dir);
 		pin_note_outside(dir);
 	}
-	if (link && link->is_entry && !(node && node_is_following(node)))
+	if (dentry && dentry->is_entry && !(node && node_is_following(node)))
 		return;
 	/* New content may bring a file under a rule, or take it out. */
 	if (!(event->mask & IN_ISDIR) || renamed)
-		notice_name(dir, event->name);
+		invalidate_name(dir, event->name);
 	if (!node) {
 		if (event->mask & IN_CLOSE_WRITE)
-			notice_node(dir);
+			invalidate_node(dir);
 		return;
 	}
 	/* A program may still have it open or mapped. */
 	if (event->mask & (IN_DELETE | IN_MOVE))
 		file_hold(node);
-	notice_node(node);
+	invalidate_node(node);
 	if (node->dir && renamed)
-		notice_all(node, true);
+		invalidate_all(node, true);
 	else if (!node->dir && (event->mask & IN_MODIFY) && !is_object_dir(dir))
 		file_replace(node, -1);
 }
 
-static void handle_event(struct tree *tree, const struct inotify_event *event)
+static void handle_event(struct overlay *overlay, const struct inotify_event *event)
 {
-	LOCKED(tree);
-	struct node *watched = g_hash_table_lookup(tree->watcher->dirs, GINT_TO_POINTER(event->wd));
+	LOCKED(overlay);
+	struct node *watched =
+		g_hash_table_lookup(overlay->watcher->dirs, GINT_TO_POINTER(event->wd));
 	scoped(node) dir = watched ? node_hold(watched) : NULL;
 
 	if (event->mask & IN_Q_OVERFLOW)
-		notice_all(tree->root, true);
+		invalidate_all(overlay->root, true);
 	else if (dir && event->len)
 		handle_name(dir, event);
 	else if (dir && (event->mask & (SELF_EVENTS | IN_IGNORED | IN_UNMOUNT)))
-		notice_all(dir, true);
+		invalidate_all(dir, true);
 	else if (dir)
-		notice_node(dir);
+		invalidate_node(dir);
 }
 
-static void handle_events(struct tree *tree)
+static void handle_events(struct overlay *overlay)
 {
 	_Alignas(struct inotify_event) char buffer[65536];
 	int queued = 0;
 
-	pthread_mutex_lock(&tree->watcher->turn);
+	pthread_mutex_lock(&overlay->watcher->turn);
 	/* Only those that are there now, or a busy directory would keep a verb waiting. */
-	ioctl(tree->watcher->fd, FIONREAD, &queued);
+	ioctl(overlay->watcher->fd, FIONREAD, &queued);
 	for (ssize_t size; queued > 0; queued -= (int)size) {
-		size = read(tree->watcher->fd, buffer, sizeof(buffer));
+		size = read(overlay->watcher->fd, buffer, sizeof(buffer));
 		if (size <= 0)
 			break;
 		for (ssize_t at = 0; at < size;) {
 			const struct inotify_event *event = (const void *)(buffer + at);
 
-			handle_event(tree, event);
+			handle_event(overlay, event);
 			at += (ssize_t)(sizeof(*event) + event->len);
 		}
 	}
-	pthread_mutex_unlock(&tree->watcher->turn);
+	pthread_mutex_unlock(&overlay->watcher->turn);
 }
 
 /* Unlocks. */
@@ -191,22 +192,22 @@ static void check_origin(struct node *dir)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 
-	tree_unlock(dir->tree);
+	overlay_unlock(dir->overlay);
 	scoped_fd fd = origin ? real_open(origin, O_PATH | O_DIRECTORY) : -ENOENT;
 	uint64_t stamp = stamp_of(fd);
-	tree_lock(dir->tree);
+	overlay_lock(dir->overlay);
 
 	if (stamp == dir->dir->stamp)
 		return;
 	dir->dir->stamp = stamp;
-	notice_all(dir, true);
+	invalidate_all(dir, true);
 }
 
 /* Returns whether there are any. */
-static bool check_moved(struct tree *tree)
+static bool check_moved(struct overlay *overlay)
 {
-	LOCKED(tree);
-	g_autoptr(GList) dirs = g_hash_table_get_keys(tree->watcher->moved);
+	LOCKED(overlay);
+	g_autoptr(GList) dirs = g_hash_table_get_keys(overlay->watcher->moved);
 
 	for (const GList *dir = dirs; dir; dir = dir->next)
 		node_hold(dir->data);
@@ -214,13 +215,13 @@ static bool check_moved(struct tree *tree)
 		check_origin(dir->data);
 		node_release(dir->data);
 	}
-	return g_hash_table_size(tree->watcher->moved) > 0;
+	return g_hash_table_size(overlay->watcher->moved) > 0;
 }
 
 static void *keep_watching(void *context)
 {
-	struct tree *tree = context;
-	struct watcher *watcher = tree->watcher;
+	struct overlay *overlay = context;
+	struct watcher *watcher = overlay->watcher;
 	struct pollfd waits[] = { { watcher->wake, POLLIN, 0 }, { watcher->fd, POLLIN, 0 } };
 	bool has_moved = false;
 
@@ -232,21 +233,21 @@ static void *keep_watching(void *context)
 			has_moved = true;
 		if (watcher->stopping)
 			break;
-		handle_events(tree);
+		handle_events(overlay);
 		if (has_moved && g_get_monotonic_time() >= due) {
 			due = g_get_monotonic_time() + MOVED_CHECK_MS * G_TIME_SPAN_MILLISECOND;
-			has_moved = check_moved(tree);
+			has_moved = check_moved(overlay);
 		}
 	}
 	return NULL;
 }
 
-void tree_catch_up(struct tree *tree)
+void overlay_catch_up(struct overlay *overlay)
 {
-	if (!tree->watcher)
+	if (!overlay->watcher)
 		return;
-	handle_events(tree);
-	check_moved(tree);
+	handle_events(overlay);
+	check_moved(overlay);
 }
 
 /* Half of what the user may have, since editors need watches too. */
@@ -275,7 +276,7 @@ static void watcher_free(struct watcher *watcher)
 }
 
 /* Without a watcher nothing lasts, which is slower but as right. */
-void watcher_start(struct tree *tree)
+void watcher_start(struct overlay *overlay)
 {
 	struct watcher *watcher = g_new0(struct watcher, 1);
 
@@ -285,18 +286,18 @@ void watcher_start(struct tree *tree)
 	watcher->dirs = g_hash_table_new(NULL, NULL);
 	watcher->limit = watch_limit();
 	pthread_mutex_init(&watcher->turn, NULL);
-	tree->watcher = watcher;
+	overlay->watcher = watcher;
 	if (watcher->fd < 0 || watcher->wake < 0 ||
-	    pthread_create(&watcher->thread, NULL, keep_watching, tree) != 0)
-		g_clear_pointer(&tree->watcher, watcher_free);
+	    pthread_create(&watcher->thread, NULL, keep_watching, overlay) != 0)
+		g_clear_pointer(&overlay->watcher, watcher_free);
 }
 
-void watcher_stop(struct tree *tree)
+void watcher_stop(struct overlay *overlay)
 {
-	if (!tree->watcher)
+	if (!overlay->watcher)
 		return;
-	tree->watcher->stopping = true;
-	eventfd_write(tree->watcher->wake, 1);
-	pthread_join(tree->watcher->thread, NULL);
-	g_clear_pointer(&tree->watcher, watcher_free);
+	overlay->watcher->stopping = true;
+	eventfd_write(overlay->watcher->wake, 1);
+	pthread_join(overlay->watcher->thread, NULL);
+	g_clear_pointer(&overlay->watcher, watcher_free);
 }

@@ -13,7 +13,7 @@
 #define BLOCKED_MAX 1000
 #define READ_MAX 200000
 
-struct saver {
+struct writeback {
 	pthread_t thread;
 	pthread_cond_t wake;
 	bool wanted, stopping; /* under the tree's lock */
@@ -24,18 +24,18 @@ struct saver {
 	GArray *bases; /* the contents (int64_t) of the bases in those commits */
 };
 
-static struct batch *unsaved(struct tree *tree)
+static struct batch *unsaved(struct overlay *overlay)
 {
-	if (!tree->saver->wanted)
-		pthread_cond_signal(&tree->saver->wake);
-	tree->saver->wanted = true;
-	return tree->unsaved;
+	if (!overlay->writeback->wanted)
+		pthread_cond_signal(&overlay->writeback->wake);
+	overlay->writeback->wanted = true;
+	return overlay->unsaved;
 }
 
 void save_node(struct node *node)
 {
 	if (!node->dirty)
-		g_ptr_array_add(unsaved(node->tree)->nodes, node_hold(node));
+		g_ptr_array_add(unsaved(node->overlay)->nodes, node_hold(node));
 	node->dirty = true;
 }
 
@@ -45,7 +45,7 @@ void save_entry(struct node *dir, const char *name, int64_t node)
 
 	/* That keeps dir in memory for as long as the store's entries are out of date. */
 	save_node(dir);
-	g_array_append_val(unsaved(dir->tree)->entries, change);
+	g_array_append_val(unsaved(dir->overlay)->entries, change);
 }
 
 static struct base_row copy_base(const struct base_row *base)
@@ -57,44 +57,44 @@ static struct base_row copy_base(const struct base_row *base)
 	return copy;
 }
 
-void save_base(struct tree *tree, const struct base_row *base)
+void save_base(struct overlay *overlay, const struct base_row *base)
 {
 	struct base_row copy = copy_base(base);
 
-	g_hash_table_replace(unsaved(tree)->bases, copy.path, g_memdup2(&copy, sizeof(copy)));
+	g_hash_table_replace(unsaved(overlay)->bases, copy.path, g_memdup2(&copy, sizeof(copy)));
 }
 
-int base_find(struct tree *tree, const char *path, struct base_row *base)
+int base_find(struct overlay *overlay, const char *path, struct base_row *base)
 {
-	const struct base_row *found = g_hash_table_lookup(tree->unsaved->bases, path);
+	const struct base_row *found = g_hash_table_lookup(overlay->unsaved->bases, path);
 
-	if (!found && tree->saving)
-		found = g_hash_table_lookup(tree->saving->bases, path);
+	if (!found && overlay->saving)
+		found = g_hash_table_lookup(overlay->saving->bases, path);
 	if (!found)
-		return base_get(tree->store, GENERATION_NOW, path, base);
+		return base_get(overlay->store, GENERATION_NOW, path, base);
 	*base = copy_base(found);
 	return found->mode != 0;
 }
 
-void save_unsynced(struct tree *tree, const struct unsynced *content)
+void save_unsynced(struct overlay *overlay, const struct unsynced *content)
 {
-	g_array_append_vals(unsaved(tree)->unsynced, content, 1);
+	g_array_append_vals(unsaved(overlay)->unsynced, content, 1);
 }
 
-void save_synced(struct tree *tree, int64_t content)
+void save_synced(struct overlay *overlay, int64_t content)
 {
-	g_array_append_val(unsaved(tree)->synced, content);
+	g_array_append_val(unsaved(overlay)->synced, content);
 }
 
-void save_pin(struct tree *tree, const char *git_dir)
+void save_pin(struct overlay *overlay, const char *git_dir)
 {
-	g_ptr_array_add(unsaved(tree)->pins, g_strdup(git_dir));
+	g_ptr_array_add(unsaved(overlay)->pins, g_strdup(git_dir));
 }
 
-void save_garbage(struct tree *tree, int64_t content)
+void save_garbage(struct overlay *overlay, int64_t content)
 {
 	if (content)
-		g_array_append_val(unsaved(tree)->garbage, content);
+		g_array_append_val(unsaved(overlay)->garbage, content);
 }
 
 static bool is_news(GHashTable *logged, const char *path, guint limit)
@@ -102,189 +102,191 @@ static bool is_news(GHashTable *logged, const char *path, guint limit)
 	return g_hash_table_size(logged) < limit && g_hash_table_add(logged, g_strdup(path));
 }
 
-void log_blocked(struct tree *tree, const char *path)
+void log_blocked(struct overlay *overlay, const char *path)
 {
-	if (is_news(tree->blocked, path, BLOCKED_MAX))
-		g_ptr_array_add(unsaved(tree)->blocked, g_strdup(path));
+	if (is_news(overlay->blocked, path, BLOCKED_MAX))
+		g_ptr_array_add(unsaved(overlay)->blocked, g_strdup(path));
 }
 
-void log_reading(struct tree *tree, const char *path)
+void log_reading(struct overlay *overlay, const char *path)
 {
-	if (is_news(tree->read, path, READ_MAX))
-		g_ptr_array_add(unsaved(tree)->read, g_strdup(path));
+	if (is_news(overlay->read, path, READ_MAX))
+		g_ptr_array_add(unsaved(overlay)->read, g_strdup(path));
 }
 
-void tree_restart_log(struct tree *tree)
+void overlay_restart_log(struct overlay *overlay)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
-	g_hash_table_remove_all(tree->blocked);
+	g_hash_table_remove_all(overlay->blocked);
 }
 
-static void retire(struct tree *tree)
+static void retire(struct overlay *overlay)
 {
-	struct batch *batch = g_steal_pointer(&tree->saving);
+	struct batch *batch = g_steal_pointer(&overlay->saving);
 	GHashTableIter each;
 	void *base;
 
 	for (g_hash_table_iter_init(&each, batch->bases);
 	     g_hash_table_iter_next(&each, NULL, &base);)
 		if (((struct base_row *)base)->content)
-			g_array_append_val(tree->saver->bases, ((struct base_row *)base)->content);
+			g_array_append_val(overlay->writeback->bases,
+					   ((struct base_row *)base)->content);
 	for (guint i = 0; i < batch->nodes->len; i++) {
 		struct node *node = batch->nodes->pdata[i];
 
 		/* A rollback may bring the row back, for a node of its own. */
 		if (node_is_dead(node) && !node->dirty &&
-		    g_hash_table_lookup(tree->by_id, &node->row->id) == node)
-			g_hash_table_remove(tree->by_id, &node->row->id);
+		    g_hash_table_lookup(overlay->by_id, &node->row->id) == node)
+			g_hash_table_remove(overlay->by_id, &node->row->id);
 		node_release(node);
 	}
 	batch_free(batch);
 }
 
 /* Writes the batch that failed before, or else all that is unsaved. */
-static int write_next(struct tree *tree)
+static int write_next(struct overlay *overlay)
 {
-	LOCKED(tree);
+	LOCKED(overlay);
 
-	if (!tree->saving) {
-		if (batch_is_empty(tree->unsaved))
+	if (!overlay->saving) {
+		if (batch_is_empty(overlay->unsaved))
 			return 0;
-		tree->saving = tree->unsaved;
-		tree->unsaved = batch_new();
-		batch_close(tree->saving, tree);
+		overlay->saving = overlay->unsaved;
+		overlay->unsaved = batch_new();
+		batch_close(overlay->saving, overlay);
 	}
-	tree_unlock(tree);
-	int rc = batch_write(tree->saving, tree->saver->store);
-	tree_lock(tree);
+	overlay_unlock(overlay);
+	int rc = batch_write(overlay->saving, overlay->writeback->store);
+	overlay_lock(overlay);
 
-	tree->saver->synced = false;
+	overlay->writeback->synced = false;
 	if (rc == 0)
-		retire(tree);
+		retire(overlay);
 	return rc;
 }
 
-int tree_save(struct tree *tree, bool durable, struct ws_error *err)
+int overlay_save(struct overlay *overlay, bool durable, struct ws_error *err)
 {
-	struct saver *saver = tree->saver;
+	struct writeback *writeback = overlay->writeback;
 
-	pthread_mutex_lock(&saver->turn);
-	int rc = tree->saving ? write_next(tree) : 0;
+	pthread_mutex_lock(&writeback->turn);
+	int rc = overlay->saving ? write_next(overlay) : 0;
 	if (rc == 0)
-		rc = write_next(tree);
-	if (rc == 0 && durable && !saver->synced) {
-		rc = contents_sync(saver->store, saver->bases) ?: store_sync(saver->store);
-		saver->synced = rc == 0;
+		rc = write_next(overlay);
+	if (rc == 0 && durable && !writeback->synced) {
+		rc = contents_sync(writeback->store, writeback->bases)
+			     ?: store_sync(writeback->store);
+		writeback->synced = rc == 0;
 		if (rc == 0)
-			g_array_set_size(saver->bases, 0);
+			g_array_set_size(writeback->bases, 0);
 	}
 	if (rc < 0)
-		store_fail(saver->store, err, rc, "cannot save the layer");
-	pthread_mutex_unlock(&saver->turn);
+		store_fail(writeback->store, err, rc, "cannot save the layer");
+	pthread_mutex_unlock(&writeback->turn);
 	return rc;
 }
 
-int tree_finish(struct tree *tree, struct ws_error *err)
+int overlay_finish(struct overlay *overlay, struct ws_error *err)
 {
-	tree_drop_spares(tree);
+	overlay_drop_prealloc(overlay);
 
-	int rc = tree_save(tree, false, err);
+	int rc = overlay_save(overlay, false, err);
 	if (rc < 0)
 		return rc;
-	tree_lock(tree);
-	nodes_give_up_deleted(tree);
-	tree_unlock(tree);
-	rc = tree_save(tree, false, err);
+	overlay_lock(overlay);
+	nodes_give_up_deleted(overlay);
+	overlay_unlock(overlay);
+	rc = overlay_save(overlay, false, err);
 	if (rc < 0)
 		return rc;
 
-	HOLDING(&tree->saver->turn);
-	rc = unsynced_sync_unchecked(tree->saver->store);
-	return rc < 0 ? store_fail(tree->saver->store, err, rc, "cannot sync the layer") : 0;
+	HOLDING(&overlay->writeback->turn);
+	rc = unsynced_sync_unchecked(overlay->writeback->store);
+	return rc < 0 ? store_fail(overlay->writeback->store, err, rc, "cannot sync the layer") : 0;
 }
 
-static void sleep_unless_stopped(struct tree *tree, int64_t duration)
+static void sleep_unless_stopped(struct overlay *overlay, int64_t duration)
 {
 	struct timespec end = time_to_timespec(time_now() + duration);
 
-	while (!tree->saver->stopping &&
-	       pthread_cond_timedwait(&tree->saver->wake, &tree->lock, &end) == 0)
+	while (!overlay->writeback->stopping &&
+	       pthread_cond_timedwait(&overlay->writeback->wake, &overlay->lock, &end) == 0)
 		continue;
 }
 
 static void *keep_saving(void *context)
 {
-	struct tree *tree = context;
-	struct saver *saver = tree->saver;
-	LOCKED(tree);
+	struct overlay *overlay = context;
+	struct writeback *writeback = overlay->writeback;
+	LOCKED(overlay);
 
-	for (int rc = 0; !saver->stopping;) {
-		if (!saver->wanted && rc == 0) {
-			pthread_cond_wait(&saver->wake, &tree->lock);
+	for (int rc = 0; !writeback->stopping;) {
+		if (!writeback->wanted && rc == 0) {
+			pthread_cond_wait(&writeback->wake, &overlay->lock);
 			continue;
 		}
-		sleep_unless_stopped(tree, rc < 0 ? RETRY_NS : GATHER_NS);
-		if (saver->stopping)
+		sleep_unless_stopped(overlay, rc < 0 ? RETRY_NS : GATHER_NS);
+		if (writeback->stopping)
 			break;
-		saver->wanted = false;
+		writeback->wanted = false;
 
-		guint count = g_hash_table_size(tree->all);
-		bool shrunk = count < tree->most_nodes / 2;
+		guint count = g_hash_table_size(overlay->all);
+		bool shrunk = count < overlay->most_nodes / 2;
 
 		if (shrunk)
-			tree->most_nodes = count;
-		tree_unlock(tree);
-		rc = tree_save(tree, false, NULL);
+			overlay->most_nodes = count;
+		overlay_unlock(overlay);
+		rc = overlay_save(overlay, false, NULL);
 		if (shrunk)
 			malloc_trim(0);
-		tree_lock(tree);
+		overlay_lock(overlay);
 	}
 	return NULL;
 }
 
-void save_memory(struct tree *tree)
+void save_memory(struct overlay *overlay)
 {
-	guint count = g_hash_table_size(tree->all);
+	guint count = g_hash_table_size(overlay->all);
 
-	tree->most_nodes = MAX(tree->most_nodes, count);
-	if (count < tree->most_nodes / 2)
-		unsaved(tree);
+	overlay->most_nodes = MAX(overlay->most_nodes, count);
+	if (count < overlay->most_nodes / 2)
+		unsaved(overlay);
 }
 
-int saver_start(struct tree *tree, struct ws_error *err)
+int writeback_start(struct overlay *overlay, struct ws_error *err)
 {
-	struct saver *saver = g_new0(struct saver, 1);
-	int rc = store_reopen(&saver->store, tree->store, err);
+	struct writeback *writeback = g_new0(struct writeback, 1);
+	int rc = store_reopen(&writeback->store, overlay->store, err);
 
-	pthread_cond_init(&saver->wake, NULL);
-	pthread_mutex_init(&saver->turn, NULL);
-	saver->bases = g_array_new(false, false, sizeof(int64_t));
-	tree->unsaved = batch_new();
-	tree->saver = saver;
+	pthread_cond_init(&writeback->wake, NULL);
+	pthread_mutex_init(&writeback->turn, NULL);
+	writeback->bases = g_array_new(false, false, sizeof(int64_t));
+	overlay->unsaved = batch_new();
+	overlay->writeback = writeback;
 	if (rc < 0)
 		return rc;
-	rc = pthread_create(&saver->thread, NULL, keep_saving, tree);
+	rc = pthread_create(&writeback->thread, NULL, keep_saving, overlay);
 	if (rc == 0)
 		return 0;
-	store_close(g_steal_pointer(&saver->store));
+	store_close(g_steal_pointer(&writeback->store));
 	return ws_fail(err, rc, "cannot start a thread");
 }
 
-void saver_stop(struct tree *tree)
+void writeback_stop(struct overlay *overlay)
 {
-	struct saver *saver = tree->saver;
+	struct writeback *writeback = overlay->writeback;
 
-	if (saver->store) {
-		tree_lock(tree);
-		saver->stopping = true;
-		pthread_cond_signal(&saver->wake);
-		tree_unlock(tree);
-		pthread_join(saver->thread, NULL);
-		store_close(saver->store);
+	if (writeback->store) {
+		overlay_lock(overlay);
+		writeback->stopping = true;
+		pthread_cond_signal(&writeback->wake);
+		overlay_unlock(overlay);
+		pthread_join(writeback->thread, NULL);
+		store_close(writeback->store);
 	}
-	g_clear_pointer(&tree->saving, batch_free);
-	g_clear_pointer(&tree->unsaved, batch_free);
-	g_array_unref(saver->bases);
-	g_free(saver);
+	g_clear_pointer(&overlay->saving, batch_free);
+	g_clear_pointer(&overlay->unsaved, batch_free);
+	g_array_unref(writeback->bases);
+	g_free(writeback);
 }

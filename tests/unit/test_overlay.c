@@ -11,11 +11,11 @@ static struct store *store;
 static const struct policy *policy;
 static GString *noticed; /* names; written only under the tree's lock */
 
-static void take_notice(const struct notice *notice, G_GNUC_UNUSED void *context)
+static void take_invalidation(const struct invalidation *invalidation, G_GNUC_UNUSED void *context)
 {
-	if (notice->name)
-		g_string_append_printf(noticed, "%s%s ", notice->name,
-				       notice->gently ? "(gently)" : "");
+	if (invalidation->name)
+		g_string_append_printf(noticed, "%s%s ", invalidation->name,
+				       invalidation->gently ? "(gently)" : "");
 }
 
 static void take_suggestion(const char *path)
@@ -25,8 +25,8 @@ static void take_suggestion(const char *path)
 
 static void reopen(void)
 {
-	const struct tree_observer observer = { .notice = take_notice,
-						.suggest_relisting = take_suggestion };
+	const struct overlay_observer observer = { .invalidation = take_invalidation,
+						   .suggest_relisting = take_suggestion };
 
 	view_close();
 	view_open_observed(store, policy, &observer);
@@ -57,29 +57,29 @@ static int teardown(void **state)
 	return policies_teardown(state);
 }
 
-#define tree_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
+#define overlay_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 static void assert_node_holds(struct node *node, const char *text)
 {
 	struct open_file *file = NULL;
 	char bytes[100] = "";
-	int fd = tree_borrow_file(view_tree(), node, &file);
+	int fd = overlay_borrow_file(view_tree(), node, &file);
 
 	assert_true(fd >= 0 && read_all_at(fd, bytes, sizeof(bytes) - 1, 0) >= 0);
-	tree_return_file(view_tree(), file);
+	overlay_return_file(view_tree(), file);
 	assert_string_equal(bytes, text);
 }
 
 static int look_up(const char *dir, const char *name, struct found *found)
 {
-	return tree_lookup(view_tree(), view_node(dir), name, found);
+	return overlay_lookup(view_tree(), view_node(dir), name, found);
 }
 
 static struct file_info info_of(const char *name)
 {
 	struct found found = { 0 };
 
-	assert_int_equal(tree_getattr(view_tree(), view_node(name), &found), 0);
+	assert_int_equal(overlay_getattr(view_tree(), view_node(name), &found), 0);
 	return found.info;
 }
 
@@ -131,7 +131,7 @@ static void a_deleted_file_can_be_read_while_it_is_held(G_GNUC_UNUSED void **sta
 	struct node *node = view_node("home/new");
 
 	view_remove("home/new");
-	assert_int_equal(tree_save(view_tree(), false, NULL), 0);
+	assert_int_equal(overlay_save(view_tree(), false, NULL), 0);
 	assert_node_holds(node, "kept\n");
 }
 
@@ -151,9 +151,9 @@ static void an_outside_edit_gives_notice(G_GNUC_UNUSED void **state)
 	struct found found;
 
 	assert_int_equal(look_up("home/dir", "later", &found), -ENOENT);
-	assert_true(found.name_lasts);
+	assert_true(found.name_cacheable);
 	scratch_write("home/dir/later", "");
-	tree_catch_up(view_tree());
+	overlay_catch_up(view_tree());
 	view_close();
 	assert_mentions(noticed->str, "later ");
 }
@@ -162,7 +162,7 @@ static void a_shared_file_keeps_its_mount_when_it_is_written(G_GNUC_UNUSED void 
 {
 	view_node("home/shared");
 	scratch_write("home/shared", "text\n");
-	tree_catch_up(view_tree());
+	overlay_catch_up(view_tree());
 	view_close();
 	assert_mentions(noticed->str, "shared(gently) ");
 }
@@ -170,12 +170,13 @@ static void a_shared_file_keeps_its_mount_when_it_is_written(G_GNUC_UNUSED void 
 static void a_read_only_place_takes_no_change(G_GNUC_UNUSED void **state)
 {
 	struct node *home = view_node("home"), *fixed = view_node("home/fixed");
-	struct tree *tree = view_tree();
+	struct overlay *overlay = view_tree();
 
-	assert_int_equal(tree_write(tree, view_node("home/fixed/c"), "x", 1, 0, WRITE_AT), -EROFS);
-	assert_int_equal(tree_unlink(tree, fixed, "c"), -EROFS);
-	assert_int_equal(tree_rename(tree, home, "a", fixed, "a", 0), -EROFS);
-	assert_int_equal(tree_rename(tree, home, "fixed", home, "free", 0), -EROFS);
+	assert_int_equal(overlay_write(overlay, view_node("home/fixed/c"), "x", 1, 0, WRITE_AT),
+			 -EROFS);
+	assert_int_equal(overlay_unlink(overlay, fixed, "c"), -EROFS);
+	assert_int_equal(overlay_rename(overlay, home, "a", fixed, "a", 0), -EROFS);
+	assert_int_equal(overlay_rename(overlay, home, "fixed", home, "free", 0), -EROFS);
 }
 
 static void a_reload_shows_edited_rows_in_the_same_node(G_GNUC_UNUSED void **state)
@@ -184,7 +185,7 @@ static void a_reload_shows_edited_rows_in_the_same_node(G_GNUC_UNUSED void **sta
 
 	view_write("home/new", "text\n");
 	struct node *node = view_node("home/new");
-	assert_int_equal(tree_save(view_tree(), false, NULL), 0);
+	assert_int_equal(overlay_save(view_tree(), false, NULL), 0);
 
 	assert_int_equal(store_begin(store), 0);
 	store_freeze(store);
@@ -194,7 +195,7 @@ static void a_reload_shows_edited_rows_in_the_same_node(G_GNUC_UNUSED void **sta
 	assert_int_equal(node_put(store, &row), 0);
 	assert_int_equal(store_commit(store, false), 0);
 
-	assert_int_equal(tree_reload(view_tree(), NULL), 0);
+	assert_int_equal(overlay_reload(view_tree(), NULL), 0);
 	assert_ptr_equal(view_node("home/new"), node);
 	assert_int_equal(info_of("home/new").mode, S_IFREG | 0700);
 }
@@ -229,10 +230,10 @@ static void a_listing_misses_no_name_while_others_are_deleted(G_GNUC_UNUSED void
 			view_write(name, "");
 	}
 	struct node *dir = view_node("home/many");
-	while (tree_list(view_tree(), dir, cursor.next, take_one, &cursor) == 0 && cursor.name) {
+	while (overlay_list(view_tree(), dir, cursor.next, take_one, &cursor) == 0 && cursor.name) {
 		g_autofree char *name = g_steal_pointer(&cursor.name);
 
-		deleted += name[0] != '.' && tree_unlink(view_tree(), dir, name) == 0;
+		deleted += name[0] != '.' && overlay_unlink(view_tree(), dir, name) == 0;
 	}
 	assert_int_equal(deleted, 20);
 	view_remove("home/many");
@@ -249,7 +250,7 @@ static int listed_with_attrs(const char *dir)
 {
 	int count = 0;
 
-	assert_int_equal(tree_list(view_tree(), view_node(dir), 0, count_with_attrs, &count), 0);
+	assert_int_equal(overlay_list(view_tree(), view_node(dir), 0, count_with_attrs, &count), 0);
 	return count;
 }
 
@@ -262,7 +263,7 @@ static void a_directory_whose_files_were_read_is_listed_again(G_GNUC_UNUSED void
 	assert_node_holds(view_node("home/three/x"), "x");
 	assert_node_holds(view_node("home/three/y"), "y");
 
-	tree_catch_up(view_tree());
+	overlay_catch_up(view_tree());
 	assert_non_null(strstr(noticed->str, "list:three "));
 	assert_int_equal(listed_with_attrs("home/three"), 2);
 }
@@ -270,18 +271,18 @@ static void a_directory_whose_files_were_read_is_listed_again(G_GNUC_UNUSED void
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		tree_test(a_write_outlasts_the_tree_and_spares_the_real_file),
-		tree_test(a_file_keeps_its_real_inode_number),
-		tree_test(moving_a_real_directory_copies_and_reveals_nothing),
-		tree_test(real_hard_links_are_one_file),
-		tree_test(a_deleted_file_can_be_read_while_it_is_held),
-		tree_test(a_replaced_real_file_is_another_node),
-		tree_test(an_outside_edit_gives_notice),
-		tree_test(a_shared_file_keeps_its_mount_when_it_is_written),
-		tree_test(a_read_only_place_takes_no_change),
-		tree_test(a_reload_shows_edited_rows_in_the_same_node),
-		tree_test(a_listing_misses_no_name_while_others_are_deleted),
-		tree_test(a_directory_whose_files_were_read_is_listed_again),
+		overlay_test(a_write_outlasts_the_tree_and_spares_the_real_file),
+		overlay_test(a_file_keeps_its_real_inode_number),
+		overlay_test(moving_a_real_directory_copies_and_reveals_nothing),
+		overlay_test(real_hard_links_are_one_file),
+		overlay_test(a_deleted_file_can_be_read_while_it_is_held),
+		overlay_test(a_replaced_real_file_is_another_node),
+		overlay_test(an_outside_edit_gives_notice),
+		overlay_test(a_shared_file_keeps_its_mount_when_it_is_written),
+		overlay_test(a_read_only_place_takes_no_change),
+		overlay_test(a_reload_shows_edited_rows_in_the_same_node),
+		overlay_test(a_listing_misses_no_name_while_others_are_deleted),
+		overlay_test(a_directory_whose_files_were_read_is_listed_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 
-static struct tree *tree;
+static struct overlay *overlay;
 
 void view_open(const struct store *store, const struct policy *policy)
 {
@@ -10,23 +10,24 @@ void view_open(const struct store *store, const struct policy *policy)
 }
 
 void view_open_observed(const struct store *store, const struct policy *policy,
-			const struct tree_observer *observer)
+			const struct overlay_observer *observer)
 {
-	const struct tree_rules rules = { .policy = policy };
+	const struct overlay_rules rules = { .policy = policy };
 
-	assert_int_equal(tree_open(&tree, store, scratch_path(""), &rules, observer, NULL), 0);
+	assert_int_equal(overlay_open(&overlay, store, scratch_path(""), &rules, observer, NULL),
+			 0);
 }
 
-struct tree *view_tree(void)
+struct overlay *view_tree(void)
 {
-	return tree;
+	return overlay;
 }
 
 void view_close(void)
 {
-	if (tree)
-		assert_int_equal(tree_save(tree, false, NULL), 0);
-	g_clear_pointer(&tree, tree_close);
+	if (overlay)
+		assert_int_equal(overlay_save(overlay, false, NULL), 0);
+	g_clear_pointer(&overlay, overlay_close);
 }
 
 /* With a mode, creates what is missing. */
@@ -34,10 +35,10 @@ static struct node *child(struct node *dir, const char *name, uint32_t mode, con
 {
 	const struct new_file file = { mode, getuid(), getgid(), 0, target };
 	struct found found = { 0 };
-	int rc = tree_lookup(tree, dir, name, &found);
+	int rc = overlay_lookup(overlay, dir, name, &found);
 
 	if (rc == -ENOENT && mode)
-		rc = tree_create(tree, dir, name, &file, &found);
+		rc = overlay_create(overlay, dir, name, &file, &found);
 	assert_int_equal(rc, 0);
 	return found.node;
 }
@@ -45,7 +46,7 @@ static struct node *child(struct node *dir, const char *name, uint32_t mode, con
 static struct node *parent_of(const char *name)
 {
 	g_auto(GStrv) names = g_strsplit(scratch_path(name) + 1, "/", 0);
-	struct node *dir = tree_root(tree);
+	struct node *dir = overlay_root(overlay);
 
 	for (int i = 0; names[i + 1]; i++)
 		dir = child(dir, names[i], S_IFDIR | 0755, NULL);
@@ -66,7 +67,7 @@ static void set_attributes(struct node *node, unsigned fields, struct file_info 
 {
 	struct found found = { 0 };
 
-	assert_int_equal(tree_setattr(tree, node, fields, &values, &found), 0);
+	assert_int_equal(overlay_setattr(overlay, node, fields, &values, &found), 0);
 }
 
 void view_write(const char *name, const char *text)
@@ -75,7 +76,7 @@ void view_write(const char *name, const char *text)
 
 	set_attributes(node, SET_SIZE, (struct file_info){ .size = 0 });
 	if (*text)
-		assert_int_equal(tree_write(tree, node, text, strlen(text), 0, WRITE_AT),
+		assert_int_equal(overlay_write(overlay, node, text, strlen(text), 0, WRITE_AT),
 				 strlen(text));
 }
 
@@ -93,7 +94,7 @@ static uint32_t type_of(struct node *node)
 {
 	struct found found = { 0 };
 
-	assert_int_equal(tree_getattr(tree, node, &found), 0);
+	assert_int_equal(overlay_getattr(overlay, node, &found), 0);
 	return found.info.mode & S_IFMT;
 }
 
@@ -108,16 +109,16 @@ void view_link(const char *name, const char *new_name)
 {
 	struct found found = { 0 };
 
-	assert_int_equal(
-		tree_link(tree, node_at(name, 0), parent_of(new_name), path_name(new_name), &found),
-		0);
+	assert_int_equal(overlay_link(overlay, node_at(name, 0), parent_of(new_name),
+				      path_name(new_name), &found),
+			 0);
 }
 
 void view_rename(const char *name, const char *new_name)
 {
 	node_at(name, 0);
-	assert_int_equal(tree_rename(tree, parent_of(name), path_name(name), parent_of(new_name),
-				     path_name(new_name), 0),
+	assert_int_equal(overlay_rename(overlay, parent_of(name), path_name(name),
+					parent_of(new_name), path_name(new_name), 0),
 			 0);
 }
 
@@ -125,6 +126,7 @@ void view_remove(const char *name)
 {
 	bool is_dir = S_ISDIR(type_of(node_at(name, 0)));
 
-	assert_int_equal(
-		(is_dir ? tree_rmdir : tree_unlink)(tree, parent_of(name), path_name(name)), 0);
+	assert_int_equal((is_dir ? overlay_rmdir : overlay_unlink)(overlay, parent_of(name),
+								   path_name(name)),
+			 0);
 }

@@ -11,10 +11,10 @@
 
 void view_open(const struct store *store, const struct policy *policy);
 void view_open_observed(const struct store *store, const struct policy *policy,
-			const struct tree_observer *observer);
+			const struct overlay_observer *observer);
 
 /* For calls to the tree itself. Nodes are held until the view closes. */
-struct tree *view_tree(void);
+struct overlay *view_tree(void);
 struct node *view_node(const char *name);
 
 /* Saves all that was written. Does nothing if no view is open. */
