@@ -215,7 +215,7 @@ static int apply_chosen(const struct changes *changes, const GArray *offered,
 		return 0;
 	}
 
-	g_autoptr(GPtrArray) scope = picks_find_scope(picks, changes->scan);
+	g_autoptr(GPtrArray) scope = picks_find_scope(picks, changes->diff);
 	for (guint i = scope->len - 1; i--;)
 		if (!scope_covers(options.scope, scope->pdata[i]))
 			g_ptr_array_remove_index(scope, i);
@@ -234,7 +234,7 @@ static int apply_changes(const struct changes *changes, const struct args *args,
 			 struct apply_options options)
 {
 	const struct ws_workspace *ws = changes->ws;
-	g_autoptr(GPtrArray) specs = pathspecs_resolve(changes->scan, args->operands);
+	g_autoptr(GPtrArray) specs = pathspecs_resolve(changes->diff, args->operands);
 	const struct apply_filter filter = { specs, args_has(args, "all"), options.commit.flagged };
 	g_autofree const char **scope = find_scope(ws, &filter);
 	scoped_selection selection = { 0 };
@@ -264,7 +264,7 @@ static int apply_changes(const struct changes *changes, const struct args *args,
 static int apply_refs(const struct changes *changes, const struct args *args,
 		      struct apply_options options)
 {
-	g_autoptr(GPtrArray) specs = pathspecs_resolve(changes->scan, args->operands);
+	g_autoptr(GPtrArray) specs = pathspecs_resolve(changes->diff, args->operands);
 	const struct apply_filter filter = { specs, args_has(args, "all"), options.commit.flagged };
 	g_autofree const char **scope = find_scope(changes->ws, &filter);
 	g_autoptr(GArray) no_picks = g_array_new(false, false, sizeof(struct pick));

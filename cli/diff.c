@@ -36,7 +36,7 @@ static void print_patch(const struct listing *listing, struct patch_style style,
 /* A damaged store must not pass for a whole diff. Returns whether it is whole. */
 static bool check_contents(const struct listing *listing)
 {
-	const struct store *store = listing->changes->scan->store;
+	const struct store *store = listing->changes->diff->store;
 	guint lost = 0;
 
 	for (guint i = 0; i < listing->shown->len; i++) {

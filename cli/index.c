@@ -29,7 +29,7 @@ bool print_index_changes(const struct changes *changes, const struct pen *pen)
 	pen_printf(pen, TONE_BOLD, "In git's index");
 	pen_end(pen);
 	for (guint i = 0; i < MIN(entries->len, ENTRIES_SHOWN); i++) {
-		const struct index_entry *entry = entries->pdata[i];
+		const struct index_change *entry = entries->pdata[i];
 		g_autofree char *name = style_path(changes->ws, entry->path);
 
 		pen_printf(pen, TONE_PLAIN, "  %s", name);
@@ -52,7 +52,7 @@ void warn_of_index_changes(const struct listing *listing)
 	guint count = 0;
 
 	for (guint i = 0; i < entries->len; i++) {
-		const struct index_entry *entry = entries->pdata[i];
+		const struct index_change *entry = entries->pdata[i];
 		bool is_asked_for = !listing->specs->len;
 
 		for (guint k = 0; k < listing->specs->len; k++)
@@ -75,7 +75,7 @@ json_t *index_changes_json(const struct changes *changes)
 	json_t *array = json_array();
 
 	for (guint i = 0; i < entries->len; i++) {
-		const struct index_entry *entry = entries->pdata[i];
+		const struct index_change *entry = entries->pdata[i];
 		g_autofree char *path = g_utf8_make_valid(entry->path, -1);
 
 		json_array_append_new(

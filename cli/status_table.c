@@ -130,7 +130,7 @@ static struct line line_for(struct table *table, const struct row *row)
 		remark_on_change(remarks, first, body);
 	if (row->changes->len == 1 || (row->old_path && first->moved_to))
 		remark_on_place(remarks, changes->ws, first);
-	if (body == BODY_LOST && version_is_lost(changes->scan->store, first->new))
+	if (body == BODY_LOST && version_is_lost(changes->diff->store, first->new))
 		remark(remarks, VERSION_LOST);
 
 	return (struct line){

@@ -30,7 +30,7 @@ static int apply_marked(const struct review *review, struct commit_options commi
 	g_autoptr(GArray) picks = entries_pick(review->entries, MARK_APPLY);
 
 	leave_partial(changes, picks);
-	g_autoptr(GPtrArray) scope = picks_find_scope(picks, changes->scan);
+	g_autoptr(GPtrArray) scope = picks_find_scope(picks, changes->diff);
 	const struct apply_options options = { commit, (const char *const *)scope->pdata,
 					       progress_on_terminal() };
 

@@ -59,10 +59,10 @@ static void restrict_mode(struct item *item)
 
 static int catch_up(const struct gathering *gathering, struct item *item)
 {
-	const struct scan *scan = gathering->plan->scan;
-	int rc = earlier_rebase(scan, gathering->earlier, &item->change, &item->base);
+	const struct layer_diff *diff = gathering->plan->diff;
+	int rc = earlier_rebase(diff, gathering->earlier, &item->change, &item->base);
 
-	return rc < 0 ? store_fail(scan->store, gathering->err, rc, "cannot read the layer") : 0;
+	return rc < 0 ? store_fail(diff->store, gathering->err, rc, "cannot read the layer") : 0;
 }
 
 static int take(struct gathering *gathering, const struct change *change, GBytes *part)
@@ -97,20 +97,21 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 }
 
 /* Adds the touches of the directories above path to a set. */
-static void mark_above(GHashTable *marked, const struct scan *scan, const char *path)
+static void mark_above(GHashTable *marked, const struct layer_diff *diff, const char *path)
 {
 	g_autofree char *above = g_strdup(path);
 
 	for (char *slash = strrchr(above, '/'); slash > above; slash = strrchr(above, '/')) {
 		*slash = '\0';
-		const struct touch *touch = scan_find(scan, above);
+		const struct diff_entry *entry = layer_diff_find(diff, above);
 
-		if (!touch || !g_hash_table_add(marked, (void *)touch))
+		if (!entry || !g_hash_table_add(marked, (void *)entry))
 			return;
 	}
 }
 
-/* Sets of struct touch: directories with something below them that is taken, or that is not. */
+/* Sets of struct diff_entry: directories with something below them that is taken, or that is not.
+ */
 struct parents {
 	GHashTable *filled, *emptied, *occupied;
 };
@@ -126,9 +127,9 @@ static void mark_parents(const struct gathering *gathering, const struct parents
 		if (change->implied && (!is_taken || change->kind != CHANGE_MODIFIED))
 			continue;
 		if (is_taken && change->new->mode)
-			mark_above(parents->filled, changes->scan, change->path);
+			mark_above(parents->filled, changes->diff, change->path);
 		if (change->old->mode)
-			mark_above(is_taken ? parents->emptied : parents->occupied, changes->scan,
+			mark_above(is_taken ? parents->emptied : parents->occupied, changes->diff,
 				   change->old_path ?: change->path);
 	}
 }
@@ -137,16 +138,16 @@ static void mark_parents(const struct gathering *gathering, const struct parents
 static bool is_entailed(const struct gathering *gathering, const struct parents *parents,
 			const struct change *change)
 {
-	const struct scan *scan = gathering->plan->scan;
-	const struct touch *touch = scan_find(scan, change->old_path ?: change->path);
+	const struct layer_diff *diff = gathering->plan->diff;
+	const struct diff_entry *entry = layer_diff_find(diff, change->old_path ?: change->path);
 
 	if (change->kind == CHANGE_MODIFIED)
 		return false;
 	if (S_ISDIR(change->old->mode))
-		return g_hash_table_contains(parents->emptied, touch) &&
-		       !g_hash_table_contains(parents->occupied, touch);
+		return g_hash_table_contains(parents->emptied, entry) &&
+		       !g_hash_table_contains(parents->occupied, entry);
 	/* A new directory on the way, or the deletion of the file whose place it takes. */
-	return g_hash_table_contains(parents->filled, touch) &&
+	return g_hash_table_contains(parents->filled, entry) &&
 	       (S_ISDIR(change->new->mode) ||
 		(change->kind == CHANGE_DELETED && !(change->flags & FLAGS_GUARDED)));
 }
@@ -206,19 +207,19 @@ static int take_picks(struct gathering *gathering, const GArray *picks)
 }
 
 /* Whether the scan's touch is a path that has the same on both sides, and so no change. */
-static bool is_unchanged(const struct changes *changes, const struct touch *touch)
+static bool is_unchanged(const struct changes *changes, const struct diff_entry *entry)
 {
-	guint at = changes_position(changes, touch->path);
+	guint at = changes_position(changes, entry->path);
 	const struct change *change = at < changes->list->len ? changes->list->pdata[at] : NULL;
 
-	return touch->old.mode && touch->old.mode == touch->new.mode &&
-	       !path_git_component(touch->path) &&
-	       (!change || strcmp(change->path, touch->path) != 0);
+	return entry->old.mode && entry->old.mode == entry->new.mode &&
+	       !path_git_component(entry->path) &&
+	       (!change || strcmp(change->path, entry->path) != 0);
 }
 
-static bool is_side_of_change(const struct changes *changes, const struct touch *touch)
+static bool is_side_of_change(const struct changes *changes, const struct diff_entry *entry)
 {
-	const struct touch *main = database_of_side(changes->scan, touch);
+	const struct diff_entry *main = database_of_side(changes->diff, entry);
 
 	return main && !is_unchanged(changes, main);
 }
@@ -226,23 +227,23 @@ static bool is_side_of_change(const struct changes *changes, const struct touch 
 /* Where the sandbox made again what a move takes away or pushes aside, that is written too. */
 static int add_remade(struct plan *plan, const struct moves *moves, struct ws_error *err)
 {
-	for (guint i = 0; i < plan->scan->touches->len; i++) {
-		const struct touch *touch = plan->scan->touches->pdata[i];
+	for (guint i = 0; i < plan->diff->entries->len; i++) {
+		const struct diff_entry *entry = plan->diff->entries->pdata[i];
 		const struct change change = {
 			.kind = CHANGE_MODIFIED,
-			.path = touch->path,
-			.old = &touch->old,
-			.new = &touch->new,
+			.path = entry->path,
+			.old = &entry->old,
+			.new = &entry->new,
 			.implied = true,
 		};
 
-		if (!is_unchanged(plan->changes, touch) ||
-		    moves_carry(moves, touch->path, touch->path) ||
-		    is_side_of_change(plan->changes, touch))
+		if (!is_unchanged(plan->changes, entry) ||
+		    moves_carry(moves, entry->path, entry->path) ||
+		    is_side_of_change(plan->changes, entry))
 			continue;
 
 		struct item *item = plan_add(plan, &change);
-		int rc = reconcile(plan->scan, &change, FAVOR_NONE, &item->met, err);
+		int rc = reconcile(plan->diff, &change, FAVOR_NONE, &item->met, err);
 		if (rc < 0)
 			return rc;
 		if (item->met.resolution == RESOLVE_NOT || !change_is_applicable(&change))
@@ -268,7 +269,7 @@ static void keep_whole(const struct gathering *gathering)
 static int lay_out(const struct gathering *gathering)
 {
 	struct plan *plan = gathering->plan;
-	GArray *list = plan->journal->settlement.moves;
+	GArray *list = plan->journal->rebase.moves;
 	guint count = plan->items->len;
 
 	keep_whole(gathering);
@@ -294,7 +295,7 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 	g_autoptr(GHashTable) reverts = NULL, parked = NULL;
 	g_autoptr(GArray) earlier = g_array_new(false, false, sizeof(int64_t));
 	scoped(plan) plan = NULL;
-	int rc = options->commit.branch ? 0 : earlier_find(changes->scan, earlier);
+	int rc = options->commit.branch ? 0 : earlier_find(changes->diff, earlier);
 
 	if (rc < 0)
 		return store_fail(changes->ws->store, err, rc, "cannot read the log");
@@ -302,7 +303,7 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 	if (rc == 0)
 		rc = parked_find(changes, &parked, err);
 	if (rc == 0)
-		rc = plan_new(&plan, changes->ws, changes->scan, options, err);
+		rc = plan_new(&plan, changes->ws, changes->diff, options, err);
 	if (rc != 0)
 		return rc;
 	plan->changes = changes;

@@ -10,8 +10,8 @@ struct change;
  */
 
 /* Adds the generations (int64_t) of applies that came after the scan's state and took no more. */
-int earlier_find(const struct scan *scan, GArray *applies);
+int earlier_find(const struct layer_diff *diff, GArray *applies);
 
 /* Has change start from what those applies left. Its old side may then point to base. */
-int earlier_rebase(const struct scan *scan, const GArray *applies, struct change *change,
+int earlier_rebase(const struct layer_diff *diff, const GArray *applies, struct change *change,
 		   struct version *base);

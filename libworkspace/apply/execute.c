@@ -118,10 +118,10 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 
 static void note_lapsed(const struct plan *plan, const char *path)
 {
-	const struct touch *touch = path ? scan_find(plan->scan, path) : NULL;
+	const struct diff_entry *entry = path ? layer_diff_find(plan->diff, path) : NULL;
 
-	if (touch && !S_ISDIR(touch->new.mode) && (touch->new.content || !touch->new.origin))
-		g_array_append_vals(plan->journal->lapsed, touch, 1);
+	if (entry && !S_ISDIR(entry->new.mode) && (entry->new.content || !entry->new.origin))
+		g_array_append_vals(plan->journal->lapsed, entry, 1);
 }
 
 /* Since the checkpoint that is applied, a sync or discard may have let the user's edits in. */
@@ -139,7 +139,7 @@ static int find_next_base(const struct plan *plan, const struct item *item, stru
 	if (rc < 0)
 		return store_fail(store, err, rc, "cannot read the layer");
 
-	struct version base = rc ? version_of_base(&row, plan->scan->strings) : item->met.real;
+	struct version base = rc ? version_of_base(&row, plan->diff->strings) : item->met.real;
 	return version_same_data(store, &base, item->change.old) == 1
 		       ? 0
 		       : plan_change_base(plan, item, &base, taken, err);

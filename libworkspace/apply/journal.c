@@ -77,15 +77,15 @@ static void code_origin(struct codec *codec, const char **origin)
 	*origin = stored[0] == '/' ? stored : journal_keep(codec->journal, within);
 }
 
-static void code_print(struct codec *codec, struct fingerprint *print)
+static void code_print(struct codec *codec, struct fingerprint *fingerprint)
 {
-	CODE_NUMBER(codec, print->ino);
-	if (!print->ino)
+	CODE_NUMBER(codec, fingerprint->ino);
+	if (!fingerprint->ino)
 		return;
-	CODE_NUMBER(codec, print->size);
-	CODE_NUMBER(codec, print->mtime);
-	CODE_NUMBER(codec, print->ctime);
-	CODE_NUMBER(codec, print->nlink);
+	CODE_NUMBER(codec, fingerprint->size);
+	CODE_NUMBER(codec, fingerprint->mtime);
+	CODE_NUMBER(codec, fingerprint->ctime);
+	CODE_NUMBER(codec, fingerprint->nlink);
 }
 
 static void code_version(struct codec *codec, struct version *version)
@@ -99,7 +99,7 @@ static void code_version(struct codec *codec, struct version *version)
 	CODE_NUMBER(codec, version->node);
 	code_origin(codec, &version->origin);
 	code_text(codec, &version->target);
-	code_print(codec, &version->print);
+	code_print(codec, &version->fingerprint);
 }
 
 static void code_step(struct codec *codec, void *element)
@@ -131,7 +131,7 @@ static void code_effect(struct codec *codec, void *element)
 
 static void code_outcome(struct codec *codec, void *element)
 {
-	struct outcome *outcome = element;
+	struct rebase_outcome *outcome = element;
 
 	code_path(codec, &outcome->path);
 	code_version(codec, &outcome->taken);
@@ -149,11 +149,11 @@ static void code_move(struct codec *codec, void *element)
 
 static void code_touch(struct codec *codec, void *element)
 {
-	struct touch *touch = element;
+	struct diff_entry *entry = element;
 
-	code_path(codec, &touch->path);
-	code_version(codec, &touch->old);
-	code_version(codec, &touch->new);
+	code_path(codec, &entry->path);
+	code_version(codec, &entry->old);
+	code_version(codec, &entry->new);
 }
 
 typedef void element_coder(struct codec *codec, void *element);
@@ -206,8 +206,8 @@ static void code_journal(struct codec *codec)
 	code_text(codec, &journal->undone_name);
 	code_pointers(codec, journal->steps, sizeof(struct step), code_step);
 	code_pointers(codec, journal->effects, sizeof(struct effect), code_effect);
-	code_array(codec, journal->settlement.outcomes, code_outcome);
-	code_array(codec, journal->settlement.moves, code_move);
+	code_array(codec, journal->rebase.outcomes, code_outcome);
+	code_array(codec, journal->rebase.moves, code_move);
 	code_array(codec, journal->lapsed, code_touch);
 	code_commits(codec, &journal->commits);
 }
@@ -238,9 +238,9 @@ static struct journal *journal_new(const char *dir)
 	journal->depots = depots_load(dir);
 	journal->steps = g_ptr_array_new_with_free_func(g_free);
 	journal->effects = g_ptr_array_new_with_free_func(g_free);
-	journal->settlement.outcomes = g_array_new(false, true, sizeof(struct outcome));
-	journal->settlement.moves = g_array_new(false, true, sizeof(struct move));
-	journal->lapsed = g_array_new(false, true, sizeof(struct touch));
+	journal->rebase.outcomes = g_array_new(false, true, sizeof(struct rebase_outcome));
+	journal->rebase.moves = g_array_new(false, true, sizeof(struct move));
+	journal->lapsed = g_array_new(false, true, sizeof(struct diff_entry));
 	return journal;
 }
 
@@ -250,8 +250,8 @@ void journal_free(struct journal *journal)
 	depots_free(journal->depots);
 	g_ptr_array_unref(journal->steps);
 	g_ptr_array_unref(journal->effects);
-	g_array_unref(journal->settlement.outcomes);
-	g_array_unref(journal->settlement.moves);
+	g_array_unref(journal->rebase.outcomes);
+	g_array_unref(journal->rebase.moves);
 	g_array_unref(journal->lapsed);
 	g_string_chunk_free(journal->strings);
 	g_free(journal->dir);

@@ -37,10 +37,10 @@ struct journal {
 	struct depots *depots;
 	GPtrArray *steps;   /* struct step, in order */
 	GPtrArray *effects; /* struct effect */
-	struct settlement settlement;
+	struct rebase rebase;
 	struct commits *commits;
 
-	/* struct touch: changes that an apply settles unwritten, and that its undo revives. */
+	/* struct diff_entry: changes that an apply settles unwritten, and that its undo revives. */
 	GArray *lapsed;
 
 	GStringChunk *strings;

@@ -59,7 +59,7 @@ static int assess(const struct assessment *assessment, struct item *item, struct
 
 	int rc = met->bytes ? journal_save(assessment->plan->journal, met->bytes, &result, err) : 0;
 	change.old = &met->real;
-	change.new = arena_copy(&assessment->plan->changes->scan->arena, &result, sizeof(result));
+	change.new = arena_copy(&assessment->plan->changes->diff->arena, &result, sizeof(result));
 	change.behind = false;
 	add_replaced(assessment, change, met->hidden);
 	return rc;

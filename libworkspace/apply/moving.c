@@ -5,17 +5,18 @@
 bool change_rides_along(const struct changes *changes, const struct change *change)
 {
 	const char *inside = path_git_component(change->path);
-	const struct touch *touch = inside ? scan_find(changes->scan, change->path) : NULL;
+	const struct diff_entry *entry =
+		inside ? layer_diff_find(changes->diff, change->path) : NULL;
 
-	if (!touch || !change->new->mode)
-		return touch && touch->carried;
+	if (!entry || !change->new->mode)
+		return entry && entry->carried;
 
-	const char *from = touch->came_from;
-	const struct touch *source = from ? scan_find(changes->scan, from) : NULL;
+	const char *from = entry->came_from;
+	const struct diff_entry *source = from ? layer_diff_find(changes->diff, from) : NULL;
 	if (!source || g_strcmp0(inside, path_git_component(from)) != 0 ||
 	    change->new->mode != source->old.mode)
 		return false;
-	return version_same_data(changes->scan->store, &source->old, change->new) == 1;
+	return version_same_data(changes->diff->store, &source->old, change->new) == 1;
 }
 
 /* Whether a move would do more than was asked if it went ahead of this change, which stays. */
@@ -55,7 +56,7 @@ static void add_staying(GArray *list, const GArray *all)
 
 void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken)
 {
-	const GArray *all = changes->scan->moves;
+	const GArray *all = changes->diff->moves;
 	scoped(moves) moves = moves_index(all);
 	g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) spoiled = g_hash_table_new(NULL, NULL);

@@ -14,7 +14,7 @@ static void item_free(void *item)
 	g_free(item);
 }
 
-int plan_new(struct plan **out, struct ws_workspace *ws, const struct scan *scan,
+int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff *diff,
 	     const struct apply_options *options, struct ws_error *err)
 {
 	struct journal *journal;
@@ -25,7 +25,7 @@ int plan_new(struct plan **out, struct ws_workspace *ws, const struct scan *scan
 	*out = g_new(struct plan, 1);
 	**out = (struct plan){
 		.ws = ws,
-		.scan = scan,
+		.diff = diff,
 		.options = *options,
 		.items = g_ptr_array_new_with_free_func(item_free),
 		.conflicts = g_array_new(false, false, sizeof(struct plan_conflict)),
@@ -80,7 +80,7 @@ bool plan_leaves(const struct plan *plan, const struct change *change)
 static int keep_source(const struct plan *plan, struct item *item, struct ws_error *err)
 {
 	scoped_reconciled target = { 0 };
-	int rc = reconcile_to_write(plan->scan, item->change.moved_to, FAVOR_NONE, &target, err);
+	int rc = reconcile_to_write(plan->diff, item->change.moved_to, FAVOR_NONE, &target, err);
 
 	if (rc == 0 && target.verdict == REAL_CONFLICTS) {
 		item->met.verdict = REAL_CONFLICTS;
@@ -93,7 +93,7 @@ static int keep_source(const struct plan *plan, struct item *item, struct ws_err
 
 int plan_meet(struct plan *plan, struct item *item, struct ws_error *err)
 {
-	int rc = reconcile_to_write(plan->scan, &item->change, plan->options.commit.favor,
+	int rc = reconcile_to_write(plan->diff, &item->change, plan->options.commit.favor,
 				    &item->met, err);
 
 	if (rc == 0 && item->change.moved_to && plan->options.commit.favor == FAVOR_MINE)
@@ -127,17 +127,17 @@ void plan_add_outcomes(const struct plan *plan, const struct item *item,
 		       const struct version *taken, bool merged)
 {
 	const struct change *change = &item->change;
-	const struct settlement *settlement = &plan->journal->settlement;
-	struct outcome removal = { .path = item_source(item), .copy = item->copy };
-	struct outcome write = { change->path, *taken, merged, 0 };
+	const struct rebase *rebase = &plan->journal->rebase;
+	struct rebase_outcome removal = { .path = item_source(item), .copy = item->copy };
+	struct rebase_outcome write = { change->path, *taken, merged, 0 };
 
 	/* With moves, one path may mean two places. */
-	if (!taken->mode || change->old_path || (change->old->mode && settlement->moves->len))
-		g_array_append_val(settlement->outcomes, removal);
+	if (!taken->mode || change->old_path || (change->old->mode && rebase->moves->len))
+		g_array_append_val(rebase->outcomes, removal);
 	else
 		write.copy = item->copy;
 	if (taken->mode)
-		g_array_append_val(settlement->outcomes, write);
+		g_array_append_val(rebase->outcomes, write);
 }
 
 /* A sync, or the rebase that it asks for, may leave markers. Without one no file is read. */

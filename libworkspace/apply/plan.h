@@ -32,7 +32,7 @@ struct load {
 
 struct plan {
 	struct ws_workspace *ws;
-	const struct scan *scan;
+	const struct layer_diff *diff;
 	const struct changes *changes; /* NULL for an undo */
 	struct apply_options options;
 
@@ -47,7 +47,7 @@ struct plan {
 	GHashTable *effects; /* by path */
 };
 
-int plan_new(struct plan **out, struct ws_workspace *ws, const struct scan *scan,
+int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff *diff,
 	     const struct apply_options *options, struct ws_error *err);
 
 /* Adds a copy of change, which still has to meet the real files. */

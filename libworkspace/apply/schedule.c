@@ -12,7 +12,7 @@ int layout_folder(struct layout *layout, const char *path, struct folder **out)
 		return 0;
 
 	int rc = real_stat(path, &info);
-	int depot = rc ?: depots_choose(journal->depots, path, layout->plan->scan->policy);
+	int depot = rc ?: depots_choose(journal->depots, path, layout->plan->diff->policy);
 	if (depot < 0)
 		return depot;
 	*out = g_new(struct folder, 1);
@@ -81,10 +81,10 @@ void layout_displace(struct layout *layout, struct step *step, const char *path,
 	struct effect *effect = layout_effect(layout, path);
 
 	step->old_mode = real->mode;
-	step->old = real->print;
+	step->old = real->fingerprint;
 	effect->hidden = hidden;
 	effect->before = *real;
-	effect->before.print = (struct fingerprint){ 0 };
+	effect->before.fingerprint = (struct fingerprint){ 0 };
 	effect->before.origin = S_ISREG(real->mode) ? journal_keep(journal, saved) : NULL;
 	g_hash_table_insert(layout->gone, (void *)path, step);
 }
@@ -111,7 +111,7 @@ static bool is_carried(const struct layout *layout, const struct item *item)
 
 	return item->change.old_path && !met->bytes && met->result.mode == met->real.mode &&
 	       moves_carry(layout->moves, item->change.old_path, item->change.path) &&
-	       version_same_data(layout->plan->scan->store, &met->result, &met->real) == 1;
+	       version_same_data(layout->plan->diff->store, &met->result, &met->real) == 1;
 }
 
 static void find_wanted(struct layout *layout)
@@ -175,7 +175,7 @@ static void start_over(struct plan *plan)
 
 int plan_lay_out(struct plan *plan, struct ws_error *err)
 {
-	scoped(moves) moves = moves_index(plan->journal->settlement.moves);
+	scoped(moves) moves = moves_index(plan->journal->rebase.moves);
 	g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) gone = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) folders =

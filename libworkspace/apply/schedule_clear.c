@@ -42,7 +42,7 @@ static int deepest_first(const void *left, const void *right)
 static GArray *find_clearings(const struct layout *layout)
 {
 	const struct plan *plan = layout->plan;
-	const GArray *moves = plan->journal->settlement.moves;
+	const GArray *moves = plan->journal->rebase.moves;
 	GArray *clearings = g_array_new(false, false, sizeof(struct clearing));
 
 	for (guint i = 0; i < plan->items->len; i++) {

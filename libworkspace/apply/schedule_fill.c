@@ -137,10 +137,10 @@ static int find_parent(struct filling *filling, const char *path, struct folder 
 		g_ptr_array_add(missing, (void *)path);
 	}
 	for (guint i = missing->len; i-- > 0;) {
-		const struct touch *touch = scan_find(plan->scan, missing->pdata[i]);
+		const struct diff_entry *entry = layer_diff_find(plan->diff, missing->pdata[i]);
 
 		make_directory(filling, missing->pdata[i],
-			       touch && S_ISDIR(touch->new.mode) ? touch->new.mode
+			       entry && S_ISDIR(entry->new.mode) ? entry->new.mode
 								 : PLAIN_DIRECTORY,
 			       *parent);
 		*parent = g_hash_table_lookup(filling->present, missing->pdata[i]);
@@ -261,7 +261,7 @@ static int top_first(const void *left, const void *right)
 
 static GArray *find_arrivals(const struct layout *layout)
 {
-	const GArray *moves = layout->plan->journal->settlement.moves;
+	const GArray *moves = layout->plan->journal->rebase.moves;
 	GArray *arrivals = g_array_new(false, false, sizeof(struct arrival));
 	GHashTableIter iter;
 	void *path, *item;

@@ -124,7 +124,7 @@ static int tell_daemons(const struct places *places, struct ws_error *err)
 int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, GPtrArray *notes,
 			struct ws_error *err)
 {
-	const GArray *list = journal->settlement.moves;
+	const GArray *list = journal->rebase.moves;
 	g_autoptr(GPtrArray) exposed = g_ptr_array_new_with_free_func(g_free);
 	scoped(moves) moves = moves_index(list);
 	struct search search = { journal, NULL, moves, exposed };
@@ -149,7 +149,7 @@ int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, 
 
 void secrets_tidy(const struct ws_workspace *ws, const struct journal *journal)
 {
-	const GArray *list = journal->settlement.moves;
+	const GArray *list = journal->rebase.moves;
 
 	/* A rule that is left over hides nothing, so a failure does no harm. */
 	for (guint i = 0; i < list->len; i++) {

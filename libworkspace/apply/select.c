@@ -119,12 +119,12 @@ static void take_if_asked(const struct selector *selector, const struct change *
 }
 
 /* Whether a file became ignored or scratch only by going along with a directory that is neither. */
-static bool is_quiet_in_moved_dir(const struct scan *scan, const struct change *change)
+static bool is_quiet_in_moved_dir(const struct layer_diff *diff, const struct change *change)
 {
 	g_autofree char *dir = change->quiet_root ? path_parent(change->quiet_root) : NULL;
-	const struct touch *touch = dir ? scan_find(scan, dir) : NULL;
+	const struct diff_entry *entry = dir ? layer_diff_find(diff, dir) : NULL;
 
-	return touch && touch->came_from && path_within(change->moved_from->path, touch->came_from);
+	return entry && entry->came_from && path_within(change->moved_from->path, entry->came_from);
 }
 
 /* Whether a change that is taken brings the other half of its move along. */
@@ -140,7 +140,7 @@ static bool brings(const struct selector *selector, const struct unit *unit,
 	if (path_within(taken->path, project) && !path_within(other->path, project) &&
 	    !selector->filter->all)
 		return false;
-	return taken == unit->members[0] || is_quiet_in_moved_dir(selector->changes->scan, other);
+	return taken == unit->members[0] || is_quiet_in_moved_dir(selector->changes->diff, other);
 }
 
 static void complete_move(const struct selector *selector, const struct unit *unit)
@@ -207,12 +207,12 @@ static int check_named(const struct selection *selection, GHashTable *named, str
 }
 
 /* A repository made in the sandbox may have nothing but what is below its .git. */
-static bool holds_git_state(const struct scan *scan, const struct pathspec *spec)
+static bool holds_git_state(const struct layer_diff *diff, const struct pathspec *spec)
 {
 	g_autofree char *git_dir = path_join(spec->path, ".git");
-	const struct touch *touch = scan_find(scan, git_dir);
+	const struct diff_entry *entry = layer_diff_find(diff, git_dir);
 
-	return touch && touch->new.mode && !touch->old.mode;
+	return entry && entry->new.mode && !entry->old.mode;
 }
 
 static bool names_index_change(const struct changes *changes, const struct pathspec *spec)
@@ -220,7 +220,7 @@ static bool names_index_change(const struct changes *changes, const struct paths
 	g_autoptr(GPtrArray) entries = index_list_pending(changes);
 
 	for (guint i = 0; i < entries->len; i++)
-		if (pathspec_covers(spec, ((struct index_entry *)entries->pdata[i])->path))
+		if (pathspec_covers(spec, ((struct index_change *)entries->pdata[i])->path))
 			return true;
 	return false;
 }
@@ -267,7 +267,7 @@ int apply_select(struct selection *out, const struct changes *changes,
 	for (guint i = 0; i < filter->specs->len; i++) {
 		const struct pathspec *spec = filter->specs->pdata[i];
 
-		if (used[i] || holds_git_state(changes->scan, spec) ||
+		if (used[i] || holds_git_state(changes->diff, spec) ||
 		    names_index_change(changes, spec))
 			continue;
 		ws_refuse(err, ENOENT, "cannot apply '%s': it matches no change", spec->typed);
@@ -327,14 +327,14 @@ void picks_drop_partial(GArray *picks, const struct changes *changes, struct sel
 	}
 }
 
-GPtrArray *picks_find_scope(const GArray *picks, const struct scan *scan)
+GPtrArray *picks_find_scope(const GArray *picks, const struct layer_diff *diff)
 {
 	GPtrArray *scope = g_ptr_array_new_with_free_func(g_free);
 
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
-		bool is_new = !touch->old.mode && strcmp(path_name(touch->path), ".git") == 0;
-		g_autofree char *top = is_new ? path_parent(touch->path) : NULL;
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
+		bool is_new = !entry->old.mode && strcmp(path_name(entry->path), ".git") == 0;
+		g_autofree char *top = is_new ? path_parent(entry->path) : NULL;
 
 		for (guint j = 0; top && j < picks->len; j++)
 			if (path_within(g_array_index(picks, struct pick, j).change->path, top))

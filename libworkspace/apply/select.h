@@ -20,7 +20,7 @@ void picks_add(GArray *picks, struct pick pick);
 void picks_sort(GArray *picks);
 
 /* The new repositories that hold one of picks, and so arrive with them. Ends in NULL. */
-GPtrArray *picks_find_scope(const GArray *picks, const struct scan *scan);
+GPtrArray *picks_find_scope(const GArray *picks, const struct layer_diff *diff);
 
 struct apply_filter {
 	GPtrArray *specs; /* struct pathspec; with none, the project or all */

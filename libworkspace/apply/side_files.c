@@ -14,15 +14,15 @@ static const struct change *find_committed(const struct plan *plan, const char *
 
 static void add_at(struct plan *plan, const struct item *main, const char *path, bool committed)
 {
-	const struct database view = database_in_view(plan->scan, path, &nothing);
+	const struct database view = database_in_view(plan->diff, path, &nothing);
 	const struct database real = database_in_real(path, &nothing, plan->journal->strings);
 
 	for (int side = 0; side < SIDE_FILES; side++) {
 		g_autofree char *side_path = database_side_path(path, side);
-		const struct touch *touch = scan_find(plan->scan, side_path);
+		const struct diff_entry *entry = layer_diff_find(plan->diff, side_path);
 		const struct change *listed = find_committed(plan, side_path);
 
-		if ((touch ? !database_of_side(plan->scan, touch) : !real.sides[side].mode) ||
+		if ((entry ? !database_of_side(plan->diff, entry) : !real.sides[side].mode) ||
 		    committed != (listed != NULL))
 			continue;
 
@@ -30,8 +30,8 @@ static void add_at(struct plan *plan, const struct item *main, const char *path,
 			.kind = CHANGE_MODIFIED,
 			.flags = main->change.flags,
 			.path = journal_keep(plan->journal, side_path),
-			.old = touch ? &touch->old : &nothing,
-			.new = touch ? &touch->new : &nothing,
+			.old = entry ? &entry->old : &nothing,
+			.new = entry ? &entry->new : &nothing,
 			.implied = true,
 		};
 		struct item *item = plan_add(plan, &change);
@@ -83,7 +83,7 @@ static bool has_new_log(const struct plan *plan, const char *path)
 	for (int side = 0; side < SIDE_FILES; side++) {
 		g_autofree char *side_path = database_side_path(path, side);
 
-		if (database_replays(plan->scan->store, &real, side) &&
+		if (database_replays(plan->diff->store, &real, side) &&
 		    !g_hash_table_contains(plan->effects, side_path))
 			return true;
 	}

@@ -60,7 +60,7 @@ static int add_sandbox_xattrs(const struct staging *staging, int fd, const struc
 {
 	g_autoptr(GBytes) set = NULL;
 	struct xattr xattr;
-	int rc = view->node ? version_xattrs(staging->store, staging->plan->scan->generation, view,
+	int rc = view->node ? version_xattrs(staging->store, staging->plan->diff->generation, view,
 					     &set)
 			    : 0;
 
@@ -121,11 +121,11 @@ static bool is_at_origin(const struct staging *staging, const struct item *item)
 		return true;
 	/* A small file that is renamed is copied, so that later edits spare what undo keeps. */
 	if (strcmp(result->origin, item_source(item)) == 0)
-		return result->size > MERGE_SIZE_MAX || result->print.nlink > 1;
+		return result->size > MERGE_SIZE_MAX || result->fingerprint.nlink > 1;
 
 	/* The sandbox made a hard link to a real file, which it left as it was. */
-	const struct touch *touch = scan_find(plan->scan, result->origin);
-	return !touch || (touch->new.node == result->node && result->node);
+	const struct diff_entry *entry = layer_diff_find(plan->diff, result->origin);
+	return !entry || (entry->new.node == result->node && result->node);
 }
 
 static bool link_origin(const struct staging *staging, const struct version *result,
@@ -236,7 +236,7 @@ static int keep_written(const struct staging *staging, const struct load *load)
 	if (written->size > MERGE_SIZE_MAX) {
 		/* It will never be merged: its print is all that an undo can use. */
 		written->origin = item->change.path;
-		written->print = load->step->new;
+		written->fingerprint = load->step->new;
 		return 0;
 	}
 
@@ -248,7 +248,7 @@ static int keep_written(const struct staging *staging, const struct load *load)
 		.origin = journal_keep(journal, path),
 	};
 	struct version source = item->met.result;
-	source.print = (struct fingerprint){ 0 };
+	source.fingerprint = (struct fingerprint){ 0 };
 	return save(staging, path, &source, item->met.bytes, 0600);
 }
 
@@ -257,7 +257,7 @@ bool load_keeps_inode(const struct load *load)
 	const struct item *item = load->item;
 
 	return item && item->change.old_path && item->met.real.size > MERGE_SIZE_MAX &&
-	       item->met.real.print.ino == load->step->new.ino;
+	       item->met.real.fingerprint.ino == load->step->new.ino;
 }
 
 /* Such a file is its own old version, and undo renames it back. */

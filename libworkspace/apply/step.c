@@ -59,10 +59,10 @@ static int mend_exchange(struct place *real, struct place *slot)
 }
 
 /* A rename moves the ctime, so this is all that can be asked of a file after one. */
-static bool is_unedited(const struct fingerprint *print, const struct file_info *info)
+static bool is_unedited(const struct fingerprint *fingerprint, const struct file_info *info)
 {
-	return info->mode && print->ino == info->ino && print->size == info->size &&
-	       print->mtime == info->mtime;
+	return info->mode && fingerprint->ino == info->ino && fingerprint->size == info->size &&
+	       fingerprint->mtime == info->mtime;
 }
 
 static bool is_expected(const struct step *step, const struct file_info *info)

@@ -64,7 +64,7 @@ static int prepare_layer(struct ws_workspace *ws, int64_t generation G_GNUC_UNUS
 	if (rc < 0)
 		return rc;
 	scoped(layer) layer = layer_open(ws->store, policy);
-	return settle_prepare(layer, &journal->settlement);
+	return rebase_prepare(layer, &journal->rebase);
 }
 
 /* The record of an apply goes with its undo, so bytes that are only there move to the store. */
@@ -81,12 +81,12 @@ static int revive(struct layer *layer, const struct ws_workspace *ws, const GArr
 	int rc = 0;
 
 	for (guint i = 0; rc == 0 && i < lapsed->len; i++) {
-		struct touch touch = g_array_index(lapsed, struct touch, i);
+		struct diff_entry entry = g_array_index(lapsed, struct diff_entry, i);
 
-		rc = secure(layer, ws, &touch.old) ?: secure(layer, ws, &touch.new);
+		rc = secure(layer, ws, &entry.old) ?: secure(layer, ws, &entry.new);
 		if (rc == 0)
-			rc = layer_put(layer, touch.path, &touch.new)
-				     ?: layer_set_base(layer, touch.path, &touch.old);
+			rc = layer_put(layer, entry.path, &entry.new)
+				     ?: layer_set_base(layer, entry.path, &entry.old);
 	}
 	return rc;
 }
@@ -103,7 +103,7 @@ static int finish_layer(struct ws_workspace *ws, int64_t generation, void *conte
 		return rc;
 
 	scoped(layer) layer = layer_open(ws->store, policy);
-	rc = settle_finish(layer, &journal->settlement);
+	rc = rebase_finish(layer, &journal->rebase);
 	if (rc == 0 && journal->undoes)
 		rc = revive(layer, ws, journal->lapsed)
 			     ?: log_mark_undone(ws->store, journal->undoes);

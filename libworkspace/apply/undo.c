@@ -16,8 +16,8 @@
 struct undoing {
 	struct plan *plan;
 	const struct journal *done;
-	struct scan *opposite; /* the effects as touches */
-	struct scan *layer;    /* the workspace as it is now */
+	struct layer_diff *opposite; /* the effects as touches */
+	struct layer_diff *layer;    /* the workspace as it is now */
 	struct moves *moves;
 	struct ws_error *err;
 };
@@ -32,7 +32,7 @@ static struct version as_written(const struct effect *effect, GStringChunk *stri
 
 	if (effect->after.mode && !S_ISDIR(effect->after.mode) &&
 	    version_of_real(&real, effect->path, strings) == 0 && real.mode == effect->after.mode &&
-	    real.print.ino == placed->ino && real.size == placed->size &&
+	    real.fingerprint.ino == placed->ino && real.size == placed->size &&
 	    real.mtime == placed->mtime) {
 		real.content = effect->after.content;
 		return real;
@@ -40,20 +40,20 @@ static struct version as_written(const struct effect *effect, GStringChunk *stri
 	return effect->after;
 }
 
-static void fill_opposite(struct scan *scan, const GPtrArray *effects)
+static void fill_opposite(struct layer_diff *diff, const GPtrArray *effects)
 {
 	for (guint i = 0; i < effects->len; i++) {
 		const struct effect *effect = effects->pdata[i];
-		struct touch *touch = g_new0(struct touch, 1);
+		struct diff_entry *entry = g_new0(struct diff_entry, 1);
 		uint32_t mode = effect->before.mode;
 
-		touch->path = effect->path;
-		touch->old = as_written(effect, scan->strings);
+		entry->path = effect->path;
+		entry->old = as_written(effect, diff->strings);
 		if (!S_ISSOCK(mode) && !S_ISCHR(mode) && !S_ISBLK(mode))
-			touch->new = effect->before;
-		g_ptr_array_add(scan->touches, touch);
+			entry->new = effect->before;
+		g_ptr_array_add(diff->entries, entry);
 	}
-	g_ptr_array_sort(scan->touches, touches_compare);
+	g_ptr_array_sort(diff->entries, diff_entries_compare);
 }
 
 static int meet(const struct undoing *undoing, struct item *item)
@@ -69,10 +69,10 @@ static int meet(const struct undoing *undoing, struct item *item)
 /* Whether what is at path now makes way by a move: of itself, of its parent, or of a part of it. */
 static bool is_moved_off(const struct undoing *undoing, const char *path)
 {
-	const GArray *list = undoing->plan->journal->settlement.moves;
-	const struct touch *touch = scan_find(undoing->opposite, path);
+	const GArray *list = undoing->plan->journal->rebase.moves;
+	const struct diff_entry *entry = layer_diff_find(undoing->opposite, path);
 
-	for (guint i = 0; touch && S_ISDIR(touch->old.mode) && i < list->len; i++)
+	for (guint i = 0; entry && S_ISDIR(entry->old.mode) && i < list->len; i++)
 		if (path_within(g_array_index(list, struct move, i).from, path))
 			return true;
 	return !moves_carry(undoing->moves, path, path);
@@ -91,26 +91,27 @@ static int add(const struct undoing *undoing, const struct change *change)
 	return 0;
 }
 
-static int add_touch(const struct undoing *undoing, const struct touch *touch)
+static int add_touch(const struct undoing *undoing, const struct diff_entry *entry)
 {
-	struct change change = { .path = touch->path, .old = &touch->old, .new = &touch->new };
+	struct change change = { .path = entry->path, .old = &entry->old, .new = &entry->new };
 
-	if ((!touch->old.mode && !touch->new.mode) || database_of_side(undoing->opposite, touch))
+	if ((!entry->old.mode && !entry->new.mode) || database_of_side(undoing->opposite, entry))
 		return 0;
-	if (!touch->old.mode || !touch->new.mode ||
-	    S_ISDIR(touch->old.mode) == S_ISDIR(touch->new.mode))
+	if (!entry->old.mode || !entry->new.mode ||
+	    S_ISDIR(entry->old.mode) == S_ISDIR(entry->new.mode))
 		return add(undoing, &change);
 
-	struct change deletion = { .path = touch->path, .old = &touch->old, .new = &nothing };
+	struct change deletion = { .path = entry->path, .old = &entry->old, .new = &nothing };
 	change.old = &nothing;
 	return add(undoing, &deletion) ?: add(undoing, &change);
 }
 
 /* The touch to which an effect's file goes back by a rename, if it is that simple. */
-static const struct touch *find_old_name(const struct undoing *undoing, const struct effect *effect)
+static const struct diff_entry *find_old_name(const struct undoing *undoing,
+					      const struct effect *effect)
 {
-	const struct touch *name =
-		effect->came_from ? scan_find(undoing->opposite, effect->came_from) : NULL;
+	const struct diff_entry *name =
+		effect->came_from ? layer_diff_find(undoing->opposite, effect->came_from) : NULL;
 	struct file_info info;
 
 	if (!name || effect->before.mode || name->old.mode || !name->new.mode ||
@@ -121,7 +122,7 @@ static const struct touch *find_old_name(const struct undoing *undoing, const st
 
 static int add_items(const struct undoing *undoing)
 {
-	const GPtrArray *effects = undoing->done->effects, *touches = undoing->opposite->touches;
+	const GPtrArray *effects = undoing->done->effects, *entries = undoing->opposite->entries;
 	g_autoptr(GHashTable) renamed = g_hash_table_new(NULL, NULL);
 	const char *needed = bare_find_needed_object(undoing->opposite);
 	int rc = 0;
@@ -131,8 +132,8 @@ static int add_items(const struct undoing *undoing)
 				 "cannot undo the apply: your newer refs may need '%s'", needed);
 	for (guint i = 0; rc == 0 && i < effects->len; i++) {
 		const struct effect *effect = effects->pdata[i];
-		const struct touch *from = scan_find(undoing->opposite, effect->path);
-		const struct touch *to = find_old_name(undoing, effect);
+		const struct diff_entry *from = layer_diff_find(undoing->opposite, effect->path);
+		const struct diff_entry *to = find_old_name(undoing, effect);
 
 		if (!to)
 			continue;
@@ -143,9 +144,9 @@ static int add_items(const struct undoing *undoing)
 						    .old = &from->old,
 						    .new = &to->new });
 	}
-	for (guint i = 0; rc == 0 && i < touches->len; i++)
-		if (!g_hash_table_contains(renamed, touches->pdata[i]))
-			rc = add_touch(undoing, touches->pdata[i]);
+	for (guint i = 0; rc == 0 && i < entries->len; i++)
+		if (!g_hash_table_contains(renamed, entries->pdata[i]))
+			rc = add_touch(undoing, entries->pdata[i]);
 	if (rc == 0)
 		plan_add_side_files(undoing->plan);
 	return rc;
@@ -155,7 +156,7 @@ static int refuse(const struct undoing *undoing)
 {
 	const GArray *conflicts = undoing->plan->conflicts;
 	const char *path = g_array_index(conflicts, struct plan_conflict, 0).path;
-	const struct touch *touch = scan_find(undoing->opposite, path);
+	const struct diff_entry *entry = layer_diff_find(undoing->opposite, path);
 	g_autofree char *more =
 		conflicts->len > 1 ? g_strdup_printf(" (and %u more)", conflicts->len - 1) : NULL;
 
@@ -169,10 +170,10 @@ static int refuse(const struct undoing *undoing)
 	ws_refuse(undoing->err, EEXIST,
 		  "cannot undo the apply: later changes to '%s'%s do not merge with that", path,
 		  more ?: "");
-	if (touch && touch->new.origin)
+	if (entry && entry->new.origin)
 		ws_hint(undoing->err,
 			"Nothing was changed. Take them back first, or use the old file: %s",
-			touch->new.origin);
+			entry->new.origin);
 	else
 		ws_hint(undoing->err,
 			"Nothing was changed. Take them back, or move the file away.");
@@ -183,19 +184,19 @@ static int refuse(const struct undoing *undoing)
 static void bring_back(const struct undoing *undoing, const struct item *item)
 {
 	const struct change *change = &item->change;
-	struct touch lost = { .path = change->path, .old = *change->new, .new = *change->old };
+	struct diff_entry lost = { .path = change->path, .old = *change->new, .new = *change->old };
 	const char *origin = lost.new.content ? NULL : lost.new.origin;
 
 	if (item->met.verdict != REAL_EQUAL || item->met.hidden || change->old_path ||
 	    change_is_dir(change) || (origin && !path_within(origin, undoing->plan->ws->dir)))
 		return;
-	lost.old.print = lost.new.print = (struct fingerprint){ 0 };
+	lost.old.fingerprint = lost.new.fingerprint = (struct fingerprint){ 0 };
 	g_array_append_val(undoing->plan->journal->lapsed, lost);
 }
 
 static int add_outcome(const struct undoing *undoing, const struct item *item)
 {
-	const struct touch *touch = scan_find(undoing->layer, item->change.path);
+	const struct diff_entry *entry = layer_diff_find(undoing->layer, item->change.path);
 	const struct effect *effect =
 		g_hash_table_lookup(undoing->plan->effects, item->change.path);
 	struct version taken = item->written.mode ? item->written : item->met.result;
@@ -205,11 +206,11 @@ static int add_outcome(const struct undoing *undoing, const struct item *item)
 	if (effect && effect->hidden) {
 		taken = nothing;
 		merged = true;
-	} else if (touch && S_ISREG(touch->old.mode) && S_ISREG(taken.mode) &&
-		   version_same_data(undoing->layer->store, &touch->old, &item->met.real) != 1) {
-		rc = plan_change_base(undoing->plan, item, &touch->old, &taken, undoing->err);
+	} else if (entry && S_ISREG(entry->old.mode) && S_ISREG(taken.mode) &&
+		   version_same_data(undoing->layer->store, &entry->old, &item->met.real) != 1) {
+		rc = plan_change_base(undoing->plan, item, &entry->old, &taken, undoing->err);
 		merged = true;
-	} else if (!touch) {
+	} else if (!entry) {
 		bring_back(undoing, item);
 	}
 	plan_add_outcomes(undoing->plan, item, &taken, merged);
@@ -232,9 +233,10 @@ static void inherit_marks(const struct undoing *undoing)
 	}
 	/* What the sandbox has written there since is newer work. */
 	for (guint i = 0; i < done->lapsed->len; i++) {
-		const struct touch *lapsed = &g_array_index(done->lapsed, struct touch, i);
+		const struct diff_entry *lapsed =
+			&g_array_index(done->lapsed, struct diff_entry, i);
 
-		if (!scan_find(undoing->layer, lapsed->path))
+		if (!layer_diff_find(undoing->layer, lapsed->path))
 			g_array_append_vals(undoing->plan->journal->lapsed, lapsed, 1);
 	}
 }
@@ -248,7 +250,7 @@ static void note_kept_inodes(const struct plan *plan)
 
 		if (load_keeps_inode(load))
 			g_array_append_vals(
-				plan->journal->settlement.moves,
+				plan->journal->rebase.moves,
 				&(struct move){ item->change.old_path, item->change.path }, 1);
 	}
 }
@@ -273,11 +275,11 @@ static void start_journal(struct journal *journal, const struct journal *done, i
 	journal->undone_name = done->name;
 	journal->changes = done->changes;
 	journal->message = journal_keep(journal, message);
-	for (guint i = 0; i < done->settlement.moves->len; i++) {
-		const struct move *move = &g_array_index(done->settlement.moves, struct move, i);
+	for (guint i = 0; i < done->rebase.moves->len; i++) {
+		const struct move *move = &g_array_index(done->rebase.moves, struct move, i);
 
-		g_array_append_vals(journal->settlement.moves,
-				    &(struct move){ move->to, move->from }, 1);
+		g_array_append_vals(journal->rebase.moves, &(struct move){ move->to, move->from },
+				    1);
 	}
 }
 
@@ -285,7 +287,7 @@ static int undo(struct undoing *undoing, struct apply_report *report)
 {
 	struct plan *plan = undoing->plan;
 	struct journal *journal = plan->journal;
-	scoped(moves) moves = moves_index(journal->settlement.moves);
+	scoped(moves) moves = moves_index(journal->rebase.moves);
 
 	undoing->moves = moves;
 	fill_opposite(undoing->opposite, undoing->done->effects);
@@ -327,7 +329,7 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 								    : (struct progress){ 0 } };
 	const struct policy *policy;
 	scoped(journal) done = NULL;
-	scoped(scan) layer = NULL;
+	scoped(layer_diff) layer = NULL;
 	int rc = load_done(&done, ws, event, err) ?: ws_policy(ws, &policy, err);
 
 	if (rc == 0)
@@ -337,16 +339,16 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 	int64_t generation = ws_freeze(ws, err);
 	if (generation < 0)
 		return (int)generation;
-	rc = scan_layer(&layer, ws->store, policy, generation, err);
+	rc = layer_diff_load(&layer, ws->store, policy, generation, err);
 	if (rc < 0)
 		return rc;
 
-	g_autoptr(GPtrArray) touches = g_ptr_array_new_with_free_func(g_free);
-	struct scan opposite = {
+	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+	struct layer_diff opposite = {
 		.store = ws->store,
 		.policy = policy,
 		.generation = generation,
-		.touches = touches,
+		.entries = entries,
 		.strings = done->strings,
 	};
 	scoped(plan) plan = NULL;

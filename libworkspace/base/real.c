@@ -161,12 +161,12 @@ struct fingerprint fingerprint_of(const struct file_info *info)
 	return (struct fingerprint){ info->ino, info->size, info->mtime, info->ctime, info->nlink };
 }
 
-bool fingerprint_matches(const struct fingerprint *print, const struct file_info *info)
+bool fingerprint_matches(const struct fingerprint *fingerprint, const struct file_info *info)
 {
 	/* Adding, moving or removing another name of the file moves its ctime too. */
-	return print->ctime && print->ino == info->ino && print->size == info->size &&
-	       print->mtime == info->mtime &&
-	       (print->ctime == info->ctime || print->nlink > 1 || info->nlink > 1);
+	return fingerprint->ctime && fingerprint->ino == info->ino &&
+	       fingerprint->size == info->size && fingerprint->mtime == info->mtime &&
+	       (fingerprint->ctime == info->ctime || fingerprint->nlink > 1 || info->nlink > 1);
 }
 
 int64_t time_now(void)

@@ -51,7 +51,7 @@ bool real_is_missing(int rc);
 bool real_is_remote(int fd);
 
 struct fingerprint fingerprint_of(const struct file_info *info);
-bool fingerprint_matches(const struct fingerprint *print, const struct file_info *info);
+bool fingerprint_matches(const struct fingerprint *fingerprint, const struct file_info *info);
 
 int64_t time_now(void);
 int64_t time_from_parts(int64_t seconds, int64_t nanoseconds);

@@ -28,7 +28,8 @@ static inline int take_fd(int *fd)
 	return taken;
 }
 
-/* After DEFINE_SCOPED(scan, scan_free), `scoped(scan) s = NULL;` is a self-freeing pointer. */
+/* After DEFINE_SCOPED(scan, layer_diff_free), `scoped(scan) s = NULL;` is a self-freeing pointer.
+ */
 #define DEFINE_SCOPED(type, release)                                                               \
 	static inline void scoped_release_##type(struct type **pointer)                            \
 	{                                                                                          \

@@ -27,22 +27,22 @@ static bool is_part(const char *name)
 	return *name == 's' && g_str_has_prefix(name, "sharedindex.");
 }
 
-static bool has(const struct scan *scan, const char *dir, const char *name)
+static bool has(const struct layer_diff *diff, const char *dir, const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
-	const struct touch *touch = scan_find(scan, path);
+	const struct diff_entry *entry = layer_diff_find(diff, path);
 	struct version version;
 
-	if (touch)
-		return touch->old.mode || touch->new.mode;
-	return scan_view(scan, path, &version) == 0 && version.mode;
+	if (entry)
+		return entry->old.mode || entry->new.mode;
+	return layer_diff_view(diff, path, &version) == 0 && version.mode;
 }
 
 /* git takes any directory for a repository that has these. One that had them counts too. */
-static bool is_git_directory(const struct scan *scan, const char *dir)
+static bool is_git_directory(const struct layer_diff *diff, const char *dir)
 {
-	return has(scan, dir, "HEAD") && ((has(scan, dir, "objects") && has(scan, dir, "refs")) ||
-					  has(scan, dir, "commondir"));
+	return has(diff, dir, "HEAD") && ((has(diff, dir, "objects") && has(diff, dir, "refs")) ||
+					  has(diff, dir, "commondir"));
 }
 
 static void flag_part(struct changes *changes, const char *dir, const char *part)
@@ -68,22 +68,23 @@ static void flag_part(struct changes *changes, const char *dir, const char *part
 
 void flag_bare_repositories(struct changes *changes)
 {
-	const struct scan *scan = changes->scan;
+	const struct layer_diff *diff = changes->diff;
 
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const char *path = scan_touch(scan, i)->path;
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const char *path = layer_diff_entry(diff, i)->path;
 
 		if (!is_part(path_name(path)) || changes_below_git(changes, path))
 			continue;
 		g_autofree char *dir = path_parent(path);
 
-		if (is_git_directory(scan, dir))
-			flag_part(changes, g_string_chunk_insert_const(scan->strings, dir), path);
+		if (is_git_directory(diff, dir))
+			flag_part(changes, g_string_chunk_insert_const(diff->strings, dir), path);
 	}
 }
 
 /* Whether the user wrote a file at or below dir/name after a time, where the layer has none. */
-static bool written_since(const struct scan *scan, const char *dir, const char *name, int64_t time)
+static bool written_since(const struct layer_diff *diff, const char *dir, const char *name,
+			  int64_t time)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
@@ -95,7 +96,7 @@ static bool written_since(const struct scan *scan, const char *dir, const char *
 
 		if (real_stat(path, &info) < 0)
 			continue;
-		if (!S_ISDIR(info.mode) && info.mtime > time && !scan_find(scan, path))
+		if (!S_ISDIR(info.mode) && info.mtime > time && !layer_diff_find(diff, path))
 			return true;
 		if (S_ISDIR(info.mode) && real_list(path, &names) == 0)
 			for (guint k = 0; k < names->len; k++)
@@ -104,43 +105,43 @@ static bool written_since(const struct scan *scan, const char *dir, const char *
 	return false;
 }
 
-static bool refs_written_since(const struct scan *scan, const char *dir, int64_t time)
+static bool refs_written_since(const struct layer_diff *diff, const char *dir, int64_t time)
 {
-	return written_since(scan, dir, "packed-refs", time) ||
-	       written_since(scan, dir, "refs", time) || written_since(scan, dir, "index", time) ||
-	       written_since(scan, dir, "HEAD", time);
+	return written_since(diff, dir, "packed-refs", time) ||
+	       written_since(diff, dir, "refs", time) || written_since(diff, dir, "index", time) ||
+	       written_since(diff, dir, "HEAD", time);
 }
 
-const char *bare_find_needed_object(const struct scan *scan)
+const char *bare_find_needed_object(const struct layer_diff *diff)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan_touch(scan, i);
-		const char *objects = g_strrstr(touch->path, "/objects/");
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const struct diff_entry *entry = layer_diff_entry(diff, i);
+		const char *objects = g_strrstr(entry->path, "/objects/");
 		struct file_info info;
 
-		if (!objects || touch->new.mode || !S_ISREG(touch->old.mode))
+		if (!objects || entry->new.mode || !S_ISREG(entry->old.mode))
 			continue;
-		g_autofree char *dir = g_strndup(touch->path, objects - touch->path);
+		g_autofree char *dir = g_strndup(entry->path, objects - entry->path);
 		g_autofree char *head = path_join(dir, "HEAD");
 
 		if (g_hash_table_add(seen, g_strdup(dir)) && real_stat(head, &info) == 0 &&
-		    real_stat(touch->path, &info) == 0 && refs_written_since(scan, dir, info.ctime))
-			return touch->path;
+		    real_stat(entry->path, &info) == 0 && refs_written_since(diff, dir, info.ctime))
+			return entry->path;
 	}
 	return NULL;
 }
 
-static bool is_behind(const struct scan *scan, const struct change *change)
+static bool is_behind(const struct layer_diff *diff, const struct change *change)
 {
 	scoped_reconciled met = { 0 };
 
-	return reconcile(scan, change, FAVOR_NONE, &met, NULL) < 0 || met.verdict == REAL_CONFLICTS;
+	return reconcile(diff, change, FAVOR_NONE, &met, NULL) < 0 || met.verdict == REAL_CONFLICTS;
 }
 
 /* After a gc on one side, the other's new refs may lead to objects that have gone. */
-static bool has_diverged(const struct scan *scan, const char *dir, const GPtrArray *members)
+static bool has_diverged(const struct layer_diff *diff, const char *dir, const GPtrArray *members)
 {
 	g_autofree char *objects = path_join(dir, "objects");
 	int64_t began = INT64_MAX;
@@ -150,22 +151,23 @@ static bool has_diverged(const struct scan *scan, const char *dir, const GPtrArr
 		const struct change *change = members->pdata[i];
 		bool is_object = path_within(change->path, objects);
 
-		if (is_behind(scan, change))
+		if (is_behind(diff, change))
 			return true;
 		prunes |= is_object && change->kind != CHANGE_ADDED && S_ISREG(change->old->mode);
 		if (change->new->content && !is_object)
 			began = MIN(began, change->new->mtime);
 	}
 	if (prunes && began == INT64_MAX)
-		began = scan_find(scan, objects) ? scan_find(scan, objects)->new.mtime : 0;
-	return prunes ? refs_written_since(scan, dir, began)
-		      : written_since(scan, dir, "packed-refs", began);
+		began = layer_diff_find(diff, objects) ? layer_diff_find(diff, objects)->new.mtime
+						       : 0;
+	return prunes ? refs_written_since(diff, dir, began)
+		      : written_since(diff, dir, "packed-refs", began);
 }
 
 static void tie(struct changes *changes, const char *dir, const GPtrArray *members)
 {
 	changes_tie(changes, UNIT_GIT_DIR, members);
-	if (changes->is_between || !has_diverged(changes->scan, dir, members))
+	if (changes->is_between || !has_diverged(changes->diff, dir, members))
 		return;
 	for (guint i = 0; i < members->len; i++) {
 		struct change *change = members->pdata[i];

@@ -12,4 +12,4 @@ void flag_bare_repositories(struct changes *changes);
 void tie_bare_repositories(struct changes *changes);
 
 /* For the scan of an undo: an object that it removes, though newer refs may need it; else NULL. */
-const char *bare_find_needed_object(const struct scan *scan);
+const char *bare_find_needed_object(const struct layer_diff *diff);

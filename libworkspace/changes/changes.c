@@ -111,44 +111,44 @@ static void add_change(struct changes *changes, enum change_kind kind, const cha
 	/* A .git that is a file or a symlink tells git where to find hooks and config. */
 	if (change_is_dir(&change) && changes_below_git(changes, path))
 		return;
-	change.is_database = version_is_database(changes->scan->store, new) ||
-			     version_is_database(changes->scan->store, old);
+	change.is_database = version_is_database(changes->diff->store, new) ||
+			     version_is_database(changes->diff->store, old);
 	change.implied = kind == CHANGE_MODIFIED && change_is_dir(&change);
-	g_ptr_array_add(changes->list, arena_copy(&changes->scan->arena, &change, sizeof(change)));
+	g_ptr_array_add(changes->list, arena_copy(&changes->diff->arena, &change, sizeof(change)));
 	mark_implied(changes->list);
 }
 
-static bool has_same_data(const struct changes *changes, const struct touch *touch)
+static bool has_same_data(const struct changes *changes, const struct diff_entry *entry)
 {
-	const struct version *new = &touch->new;
+	const struct version *new = &entry->new;
 
-	if (touch_is_database(changes->scan, touch))
-		return database_is_unchanged(changes->scan, touch);
-	if (S_ISDIR(new->mode) || version_identical(&touch->old, new))
+	if (diff_entry_is_database(changes->diff, entry))
+		return database_is_unchanged(changes->diff, entry);
+	if (S_ISDIR(new->mode) || version_identical(&entry->old, new))
 		return true;
 	/* A file that was only touched still shows the real one, whatever became of that. */
 	if (S_ISREG(new->mode) && !new->content && !changes->is_between &&
-	    g_strcmp0(new->origin, touch->path) == 0)
+	    g_strcmp0(new->origin, entry->path) == 0)
 		return true;
-	return version_same_data(changes->scan->store, &touch->old, new) == 1;
+	return version_same_data(changes->diff->store, &entry->old, new) == 1;
 }
 
-static void add_touch(struct changes *changes, const struct touch *touch)
+static void add_touch(struct changes *changes, const struct diff_entry *entry)
 {
-	const struct version *old = &touch->old, *new = &touch->new;
-	const char *inside = changes_below_git(changes, touch->path);
+	const struct version *old = &entry->old, *new = &entry->new;
+	const char *inside = changes_below_git(changes, entry->path);
 
 	if (inside && *inside && !is_git_setting(inside))
 		return;
 	if (!old->mode || !new->mode || S_ISDIR(old->mode) != S_ISDIR(new->mode)) {
 		if (old->mode)
-			add_change(changes, CHANGE_DELETED, touch->path, old, &nothing);
+			add_change(changes, CHANGE_DELETED, entry->path, old, &nothing);
 		if (new->mode)
-			add_change(changes, CHANGE_ADDED, touch->path, &nothing, new);
+			add_change(changes, CHANGE_ADDED, entry->path, &nothing, new);
 	} else if ((old->mode ^ new->mode) & S_IFMT) {
-		add_change(changes, CHANGE_RETYPED, touch->path, old, new);
-	} else if (old->mode != new->mode || !has_same_data(changes, touch)) {
-		add_change(changes, CHANGE_MODIFIED, touch->path, old, new);
+		add_change(changes, CHANGE_RETYPED, entry->path, old, new);
+	} else if (old->mode != new->mode || !has_same_data(changes, entry)) {
+		add_change(changes, CHANGE_MODIFIED, entry->path, old, new);
 	}
 }
 
@@ -175,12 +175,12 @@ static struct change *find_file(const struct changes *changes, const char *path)
 static bool join_database(struct changes *changes, const struct change *change)
 {
 	g_autofree char *path = database_main_path(change->path);
-	const struct touch *touch = path ? scan_find(changes->scan, change->path) : NULL;
+	const struct diff_entry *entry = path ? layer_diff_find(changes->diff, change->path) : NULL;
 
-	if (!touch || changes_below_git(changes, path))
+	if (!entry || changes_below_git(changes, path))
 		return false;
-	if (!database_of_side(changes->scan, touch))
-		return database_is_stray(changes->scan, touch);
+	if (!database_of_side(changes->diff, entry))
+		return database_is_stray(changes->diff, entry);
 
 	struct change *main = find_file(changes, path);
 	if (main) {
@@ -204,17 +204,17 @@ static void unlist_side_files(struct changes *changes)
 }
 
 /* A kept file is outside history: once it has left the layer, no checkpoint has it either. */
-static bool has_been_kept(const struct changes *changes, const struct touch *touch)
+static bool has_been_kept(const struct changes *changes, const struct diff_entry *entry)
 {
-	const struct scan *scan = changes->scan;
+	const struct layer_diff *diff = changes->diff;
 	struct version present;
 
-	if (!S_ISREG(touch->new.mode) || !policy_is_kept(scan->policy, touch->path))
+	if (!S_ISREG(entry->new.mode) || !policy_is_kept(diff->policy, entry->path))
 		return false;
 
-	scoped(layer) layer = layer_open(scan->store, scan->policy);
-	return layer_view(layer, touch->path, &present) == 0 && S_ISREG(present.mode) &&
-	       !present.node && g_strcmp0(present.origin, touch->path) == 0;
+	scoped(layer) layer = layer_open(diff->store, diff->policy);
+	return layer_view(layer, entry->path, &present) == 0 && S_ISREG(present.mode) &&
+	       !present.node && g_strcmp0(present.origin, entry->path) == 0;
 }
 
 static void flag_conflict(struct change *change, const char *why)
@@ -226,7 +226,7 @@ static void flag_conflict(struct change *change, const char *why)
 static int meet_real(const struct changes *changes, struct change *change, struct ws_error *err)
 {
 	scoped_reconciled met = { 0 };
-	int rc = reconcile_to_write(changes->scan, change, FAVOR_NONE, &met, err);
+	int rc = reconcile_to_write(changes->diff, change, FAVOR_NONE, &met, err);
 
 	/* One real directory that is closed to the user must not hide all other changes. */
 	if (rc == -EACCES) {
@@ -277,9 +277,9 @@ static int scan_workspace(struct changes *changes, const struct changes_query *q
 	if (rc < 0)
 		return rc;
 	if (query->since)
-		return scan_between(&changes->scan, ws->store, policy, query->since, generation,
-				    err);
-	return scan_layer(&changes->scan, ws->store, policy, generation, err);
+		return layer_diff_between(&changes->diff, ws->store, policy, query->since,
+					  generation, err);
+	return layer_diff_load(&changes->diff, ws->store, policy, generation, err);
 }
 
 int changes_load(struct changes **out, struct ws_workspace *ws, const struct changes_query *query,
@@ -296,11 +296,11 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	if (rc < 0)
 		return rc;
 
-	for (guint i = 0; i < changes->scan->touches->len; i++) {
-		const struct touch *touch = changes->scan->touches->pdata[i];
+	for (guint i = 0; i < changes->diff->entries->len; i++) {
+		const struct diff_entry *entry = changes->diff->entries->pdata[i];
 
-		if (!(query->at || query->since) || !has_been_kept(changes, touch))
-			add_touch(changes, touch);
+		if (!(query->at || query->since) || !has_been_kept(changes, entry))
+			add_touch(changes, entry);
 	}
 	rc = flag_ignored(changes, err);
 	if (rc < 0)
@@ -326,6 +326,6 @@ void changes_free(struct changes *changes)
 	g_slist_free(changes->off_disk);
 	g_hash_table_unref(changes->logs);
 	g_clear_pointer(&changes->repo, git_repo_free);
-	g_clear_pointer(&changes->scan, scan_free);
+	g_clear_pointer(&changes->diff, layer_diff_free);
 	g_free(changes);
 }

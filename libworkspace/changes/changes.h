@@ -66,7 +66,7 @@ struct change {
 
 struct changes {
 	struct ws_workspace *ws;
-	struct scan *scan;
+	struct layer_diff *diff;
 	GPtrArray *list;  /* in path_compare() order. Below a .git, only hooks and config. */
 	GSList *off_disk; /* the deletions that only a sparse checkout made: not in list */
 	struct unit *units;

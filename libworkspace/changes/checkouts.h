@@ -11,7 +11,7 @@ enum checkout {
 };
 
 /* What is at dir, which lies at or below the ignored directory root. */
-enum checkout checkout_at(const struct scan *scan, const char *dir, const char *root);
+enum checkout checkout_at(const struct layer_diff *diff, const char *dir, const char *root);
 
 /* Whether package managers fill directories of this name. */
 bool checkouts_are_fetched_into(const char *name);

@@ -11,13 +11,13 @@ static bool has_hidden_base(const struct changes *changes, const struct change *
 	const char *path = change->old_path ?: change->path;
 
 	return (change->flags & FLAG_SECRET) && change->old->mode && !changes->is_between &&
-	       policy_access(changes->scan->policy, path, change->old->mode) == ACCESS_HIDDEN;
+	       policy_access(changes->diff->policy, path, change->old->mode) == ACCESS_HIDDEN;
 }
 
 struct comparison compare_change(const struct changes *changes, const struct change *change,
 				 bool as_text)
 {
-	struct store *store = changes->scan->store;
+	struct store *store = changes->diff->store;
 	g_autoptr(GBytes) old = NULL;
 	g_autoptr(GBytes) new = NULL;
 

@@ -36,71 +36,73 @@ bool version_is_database(struct store *store, const struct version *version)
 	return fd >= 0 && file_is_database(fd);
 }
 
-bool touch_is_database(const struct scan *scan, const struct touch *touch)
+bool diff_entry_is_database(const struct layer_diff *diff, const struct diff_entry *entry)
 {
-	return version_is_database(scan->store, &touch->new) ||
-	       version_is_database(scan->store, &touch->old);
+	return version_is_database(diff->store, &entry->new) ||
+	       version_is_database(diff->store, &entry->old);
 }
 
-static bool is_plain(const struct touch *touch)
+static bool is_plain(const struct diff_entry *entry)
 {
-	return (!touch->old.mode || S_ISREG(touch->old.mode)) &&
-	       (!touch->new.mode || S_ISREG(touch->new.mode));
+	return (!entry->old.mode || S_ISREG(entry->old.mode)) &&
+	       (!entry->new.mode || S_ISREG(entry->new.mode));
 }
 
-const struct touch *database_of_side(const struct scan *scan, const struct touch *touch)
+const struct diff_entry *database_of_side(const struct layer_diff *diff,
+					  const struct diff_entry *entry)
 {
-	g_autofree char *path = database_main_path(touch->path);
-	const struct touch *main = path && is_plain(touch) ? scan_find(scan, path) : NULL;
+	g_autofree char *path = database_main_path(entry->path);
+	const struct diff_entry *main =
+		path && is_plain(entry) ? layer_diff_find(diff, path) : NULL;
 
-	return main && touch_is_database(scan, main) ? main : NULL;
+	return main && diff_entry_is_database(diff, main) ? main : NULL;
 }
 
-const char *database_path_for(const struct scan *scan, const char *path)
+const char *database_path_for(const struct layer_diff *diff, const char *path)
 {
-	const struct touch *touch = scan_find(scan, path);
-	const struct touch *main = touch ? database_of_side(scan, touch) : NULL;
+	const struct diff_entry *entry = layer_diff_find(diff, path);
+	const struct diff_entry *main = entry ? database_of_side(diff, entry) : NULL;
 
 	return main ? main->path : path;
 }
 
-bool database_is_stray(const struct scan *scan, const struct touch *touch)
+bool database_is_stray(const struct layer_diff *diff, const struct diff_entry *entry)
 {
-	g_autofree char *path = database_main_path(touch->path);
+	g_autofree char *path = database_main_path(entry->path);
 	struct version main;
 
-	return path && is_plain(touch) &&
-	       (g_str_has_suffix(touch->path, suffixes[SIDE_SHM]) ||
-		(!touch->old.size && !touch->new.size)) &&
-	       scan_view(scan, path, &main) == 0 && version_is_database(scan->store, &main);
+	return path && is_plain(entry) &&
+	       (g_str_has_suffix(entry->path, suffixes[SIDE_SHM]) ||
+		(!entry->old.size && !entry->new.size)) &&
+	       layer_diff_view(diff, path, &main) == 0 && version_is_database(diff->store, &main);
 }
 
 /* A real log that the layer does not touch came later, and the view does not show it. */
-static struct database in_scan(const struct scan *scan, const char *path,
+static struct database in_scan(const struct layer_diff *diff, const char *path,
 			       const struct version *main, bool is_view)
 {
 	struct database database = { .main = *main };
 
 	for (int side = 0; side < SIDE_FILES; side++) {
 		g_autofree char *side_path = database_side_path(path, side);
-		const struct touch *touch = scan_find(scan, side_path);
+		const struct diff_entry *entry = layer_diff_find(diff, side_path);
 
-		if (touch && is_plain(touch))
-			database.sides[side] = is_view ? touch->new : touch->old;
+		if (entry && is_plain(entry))
+			database.sides[side] = is_view ? entry->new : entry->old;
 	}
 	return database;
 }
 
-struct database database_in_base(const struct scan *scan, const char *path,
+struct database database_in_base(const struct layer_diff *diff, const char *path,
 				 const struct version *main)
 {
-	return in_scan(scan, path, main, false);
+	return in_scan(diff, path, main, false);
 }
 
-struct database database_in_view(const struct scan *scan, const char *path,
+struct database database_in_view(const struct layer_diff *diff, const char *path,
 				 const struct version *main)
 {
-	return in_scan(scan, path, main, true);
+	return in_scan(diff, path, main, true);
 }
 
 struct database database_in_real(const char *path, const struct version *main,
@@ -160,21 +162,21 @@ bool databases_agree(struct store *store, const struct database *a, const struct
 	       same_rows(store, a, b);
 }
 
-bool database_is_unchanged(const struct scan *scan, const struct touch *touch)
+bool database_is_unchanged(const struct layer_diff *diff, const struct diff_entry *entry)
 {
-	const struct database base = database_in_base(scan, touch->path, &touch->old);
-	const struct database view = database_in_view(scan, touch->path, &touch->new);
+	const struct database base = database_in_base(diff, entry->path, &entry->old);
+	const struct database view = database_in_view(diff, entry->path, &entry->new);
 
-	if (touch->old.mode != touch->new.mode)
+	if (entry->old.mode != entry->new.mode)
 		return false;
 	/* A file that was only touched still shows the real one, whatever became of that. */
-	if (!touch->new.content && g_strcmp0(touch->new.origin, touch->path) == 0 &&
-	    have_same_log(scan->store, &base, &view, SIDE_WAL))
+	if (!entry->new.content && g_strcmp0(entry->new.origin, entry->path) == 0 &&
+	    have_same_log(diff->store, &base, &view, SIDE_WAL))
 		return true;
 	/* Agents' own databases are large, and change in every run. */
-	if (policy_is_scratch(scan->policy, touch->path, S_IFREG))
-		return have_same_bytes(scan->store, &base, &view);
-	return databases_agree(scan->store, &base, &view);
+	if (policy_is_scratch(diff->policy, entry->path, S_IFREG))
+		return have_same_bytes(diff->store, &base, &view);
+	return databases_agree(diff->store, &base, &view);
 }
 
 int database_follow(struct layer *layer, const char *path)

@@ -27,21 +27,22 @@ char *database_main_path(const char *path);
 bool version_is_database(struct store *store, const struct version *version);
 
 /* Whether either side of the touch is a database. */
-bool touch_is_database(const struct scan *scan, const struct touch *touch);
+bool diff_entry_is_database(const struct layer_diff *diff, const struct diff_entry *entry);
 
 /* The touch of the database that touch is a side file of, or NULL. */
-const struct touch *database_of_side(const struct scan *scan, const struct touch *touch);
+const struct diff_entry *database_of_side(const struct layer_diff *diff,
+					  const struct diff_entry *entry);
 
 /* For a side file that the scan touches, the path of its database. Otherwise path itself. */
-const char *database_path_for(const struct scan *scan, const char *path);
+const char *database_path_for(const struct layer_diff *diff, const char *path);
 
 /* Whether touch is a side file that never holds or held rows, as any reader leaves behind. */
-bool database_is_stray(const struct scan *scan, const struct touch *touch);
+bool database_is_stray(const struct layer_diff *diff, const struct diff_entry *entry);
 
 /* The database at path with that main file, and the side files of the scan's base or view. */
-struct database database_in_base(const struct scan *scan, const char *path,
+struct database database_in_base(const struct layer_diff *diff, const char *path,
 				 const struct version *main);
-struct database database_in_view(const struct scan *scan, const char *path,
+struct database database_in_view(const struct layer_diff *diff, const char *path,
 				 const struct version *main);
 
 /* The same with the real side files. Their strings are put in strings. */
@@ -56,7 +57,7 @@ bool database_has_log(struct store *store, const struct database *database);
 bool databases_agree(struct store *store, const struct database *a, const struct database *b);
 
 /* Whether the touch is a database that was written, but has the mode and rows of its base. */
-bool database_is_unchanged(const struct scan *scan, const struct touch *touch);
+bool database_is_unchanged(const struct layer_diff *diff, const struct diff_entry *entry);
 
 /* layer_follow() for a database and its side files. */
 int database_follow(struct layer *layer, const char *path);

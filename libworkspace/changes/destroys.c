@@ -84,7 +84,7 @@ static GBytes *read_version(const struct changes *changes, const struct version 
 	GBytes *bytes = NULL;
 
 	if (version_has_content(version))
-		version_read(changes->scan->store, version, &bytes);
+		version_read(changes->diff->store, version, &bytes);
 	return bytes;
 }
 
@@ -126,7 +126,7 @@ static bool destroys(const struct changes *changes, const struct change *change,
 static bool replaces_only_state(const struct changes *changes, const struct change *change)
 {
 	return change->new->mode && !(change->flags & FLAG_AUTORUN) &&
-	       policy_mixes_state(changes->scan->policy, change->path);
+	       policy_mixes_state(changes->diff->policy, change->path);
 }
 
 static void judge(const struct changes *changes, struct change *change, GBytes *committed)
@@ -221,29 +221,29 @@ static const struct change *arrival_at(const struct changes *changes, const char
 }
 
 /* A plain apply takes the project's deletions, and leaves what arrives out of sight or outside. */
-static bool stays_in_sight(const struct changes *changes, const struct touch *touch)
+static bool stays_in_sight(const struct changes *changes, const struct diff_entry *entry)
 {
-	const struct change *arrival = arrival_at(changes, touch->path);
+	const struct change *arrival = arrival_at(changes, entry->path);
 	const char *project = changes->ws->project;
 
 	if (!arrival || arrival->old_path)
 		return arrival != NULL;
 	return !(arrival->flags & (FLAGS_QUIET | FLAGS_GUARDED)) &&
-	       (path_within(touch->path, project) || !path_within(touch->came_from, project));
+	       (path_within(entry->path, project) || !path_within(entry->came_from, project));
 }
 
 /* For each path whose real file lives on under another name, its version there. */
 static GHashTable *find_survivors(const struct changes *changes, GHashTable *written)
 {
 	GHashTable *survivors = g_hash_table_new(g_str_hash, g_str_equal);
-	const GPtrArray *touches = changes->scan->touches;
+	const GPtrArray *entries = changes->diff->entries;
 
-	for (guint i = 0; i < touches->len; i++) {
-		struct touch *touch = touches->pdata[i];
+	for (guint i = 0; i < entries->len; i++) {
+		struct diff_entry *entry = entries->pdata[i];
 
-		if (touch->came_from && (written ? g_hash_table_contains(written, touch->path)
-						 : stays_in_sight(changes, touch)))
-			g_hash_table_insert(survivors, (char *)touch->came_from, &touch->new);
+		if (entry->came_from && (written ? g_hash_table_contains(written, entry->path)
+						 : stays_in_sight(changes, entry)))
+			g_hash_table_insert(survivors, (char *)entry->came_from, &entry->new);
 	}
 	return survivors;
 }
@@ -255,11 +255,11 @@ static bool takes_content(const struct changes *changes, const struct change *ch
 		return false;
 
 	const struct version *survivor = g_hash_table_lookup(survivors, source_of(change));
-	if (survivor && version_same_data(changes->scan->store, change->old, survivor) == 1)
+	if (survivor && version_same_data(changes->diff->store, change->old, survivor) == 1)
 		return false;
 	/* What is modified with the same mode is known to differ. */
 	return (change->kind == CHANGE_MODIFIED && change->old->mode == change->new->mode) ||
-	       version_same_data(changes->scan->store, change->old, successor_of(change)) != 1;
+	       version_same_data(changes->diff->store, change->old, successor_of(change)) != 1;
 }
 
 /* Git may have a database's main file, yet not the rows in its log. */
@@ -269,8 +269,8 @@ static bool takes_logged_rows(const struct changes *changes, const struct change
 		return false;
 
 	const struct database base =
-		database_in_base(changes->scan, source_of(change), change->old);
-	return database_has_log(changes->scan->store, &base);
+		database_in_base(changes->diff, source_of(change), change->old);
+	return database_has_log(changes->diff->store, &base);
 }
 
 static void free_group(void *pointer)

@@ -75,7 +75,7 @@ static bool add_names(const struct walk *walk, struct branch dir, int parent, GA
 			g_array_set_size(round, before);
 			return false;
 		}
-		branch.path = path[length] ? g_string_chunk_insert_len(walk->changes->scan->strings,
+		branch.path = path[length] ? g_string_chunk_insert_len(walk->changes->diff->strings,
 								       path, (gssize)length)
 					   : path;
 		if (i < dir.end && path_within(change_at(walk, i)->path, branch.path))
@@ -100,30 +100,31 @@ static bool ignores_everything(GBytes *rules)
 
 static GBytes *read_rules(const struct walk *walk, const char *dir)
 {
-	const struct scan *scan = walk->changes->scan;
+	const struct layer_diff *diff = walk->changes->diff;
 	g_autofree char *path = path_join(dir, ".gitignore");
-	const struct touch *file = walk->rules == RULES_OF_BASE ? scan_find(scan, path) : NULL;
-	const struct touch *parent = file ? scan_find(scan, dir) : NULL;
+	const struct diff_entry *file =
+		walk->rules == RULES_OF_BASE ? layer_diff_find(diff, path) : NULL;
+	const struct diff_entry *parent = file ? layer_diff_find(diff, dir) : NULL;
 	g_autoptr(GBytes) rules = NULL;
 	struct version version;
 
-	if (scan_view(scan, path, &version) == 0 && S_ISREG(version.mode))
-		version_read(scan->store, &version, &rules);
+	if (layer_diff_view(diff, path, &version) == 0 && S_ISREG(version.mode))
+		version_read(diff->store, &version, &rules);
 	/* A new directory that hides itself is a tool's, and no edit. */
 	if (!file || (parent && !parent->old.mode && ignores_everything(rules)))
 		return g_steal_pointer(&rules);
 	g_clear_pointer(&rules, g_bytes_unref);
 	if (S_ISREG(file->old.mode))
-		version_read(scan->store, &file->old, &rules);
+		version_read(diff->store, &file->old, &rules);
 	return g_steal_pointer(&rules);
 }
 
 static bool has_real_repo(const char *dir)
 {
-	g_autofree char *entry = path_join(dir, ".git");
+	g_autofree char *dot_git = path_join(dir, ".git");
 	struct file_info info;
 
-	return real_stat(entry, &info) == 0;
+	return real_stat(dot_git, &info) == 0;
 }
 
 static struct git_repo *real_repo_at(const char *dir)
@@ -133,12 +134,12 @@ static struct git_repo *real_repo_at(const char *dir)
 	return repo && strcmp(repo->top, dir) == 0 ? g_steal_pointer(&repo) : NULL;
 }
 
-static bool has_new_repo(const struct scan *scan, const char *dir)
+static bool has_new_repo(const struct layer_diff *diff, const char *dir)
 {
-	g_autofree char *entry = path_join(dir, ".git");
-	const struct touch *touch = scan_find(scan, entry);
+	g_autofree char *dot_git = path_join(dir, ".git");
+	const struct diff_entry *entry = layer_diff_find(diff, dot_git);
 
-	return touch && touch->new.mode;
+	return entry && entry->new.mode;
 }
 
 /* The real repository's index counts below a new one too: a new .git must hide no tracked file. */
@@ -155,7 +156,7 @@ static bool is_tracked(const struct walk *walk, struct indexes indexes, const ch
 /* NULL if the sandbox has left it unreadable. */
 static struct staging *read_new_index(const struct walk *walk)
 {
-	scoped(gitdir) gitdir = created_open(walk->changes->ws, walk->changes->scan, walk->top);
+	scoped(gitdir) gitdir = created_open(walk->changes->ws, walk->changes->diff, walk->top);
 	const struct git_repo *shadow;
 	struct staging *index = NULL;
 	g_autofree char *file = NULL;
@@ -202,7 +203,7 @@ static int enter(const struct walk *walk, const struct branch *dir)
 {
 	scoped(git_repo) inner = real_repo_at(dir->path);
 
-	if (!inner && !has_new_repo(walk->changes->scan, dir->path))
+	if (!inner && !has_new_repo(walk->changes->diff, dir->path))
 		return 1;
 	for (guint i = dir->first; i < dir->end; i++)
 		unmark(walk, change_at(walk, i));
@@ -225,7 +226,7 @@ static void unmark_way(const struct walk *walk, const GArray *dirs, int index)
 /* Looks for repositories among the changed directories of an ignored one. */
 static int enter_checkouts(const struct walk *walk, struct branch root)
 {
-	const struct scan *scan = walk->changes->scan;
+	const struct layer_diff *diff = walk->changes->diff;
 	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct branch));
 	int rc = 0;
 
@@ -237,7 +238,7 @@ static int enter_checkouts(const struct walk *walk, struct branch root)
 		if (!dir.is_dir || checkouts_are_fetched_into(path_name(dir.path)))
 			continue;
 		enum checkout kind =
-			checkout_at(scan, dir.path, walk->ignores_home ? dir.path : root.path);
+			checkout_at(diff, dir.path, walk->ignores_home ? dir.path : root.path);
 
 		if (kind == CHECKOUT_PEOPLES && (rc = enter(walk, &dir)) == 0) {
 			unmark_way(walk, dirs, dir.parent);
@@ -291,7 +292,7 @@ static int grow_round(const struct walk *walk, GArray *round, guint limit)
 			return rc;
 		dir.hides_itself = ignores_everything(rules);
 		dir.has_own_repo =
-			has_real_repo(dir.path) || has_new_repo(walk->changes->scan, dir.path);
+			has_real_repo(dir.path) || has_new_repo(walk->changes->diff, dir.path);
 		if (!dir.hides_itself && !dir.has_own_repo)
 			dir.is_pending = dir.end - dir.first > limit ||
 					 !add_names(walk, dir, (int)i, round, limit);
@@ -392,7 +393,7 @@ static int flag_in_outermost(struct changes *changes, struct branch top, enum ru
 		const struct branch dir = g_array_index(dirs, struct branch, i);
 
 		if (!dir.is_dir ||
-		    (i > 0 && policy_is_scratch(changes->scan->policy, dir.path, S_IFDIR)))
+		    (i > 0 && policy_is_scratch(changes->diff->policy, dir.path, S_IFDIR)))
 			continue;
 		rc = enter(&walk, &dir);
 		if (rc > 0)
@@ -436,11 +437,11 @@ int flag_ignored(struct changes *changes, struct ws_error *err)
 	};
 
 	/* One read spares each look for a .gitignore the database's locks. */
-	int rc = store_read_begin(changes->scan->store);
+	int rc = store_read_begin(changes->diff->store);
 	if (rc < 0)
-		return store_fail(changes->scan->store, err, rc, "cannot read the layer");
+		return store_fail(changes->diff->store, err, rc, "cannot read the layer");
 	rc = flag_in_outermost(changes, top, RULES_OF_VIEW, err)
 		     ?: find_newly_ignored(changes, top, err);
-	store_read_end(changes->scan->store);
+	store_read_end(changes->diff->store);
 	return rc;
 }

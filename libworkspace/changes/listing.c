@@ -70,7 +70,7 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 
 	struct changes *changes = listing->changes;
 	listing->specs =
-		query->paths ? pathspecs_resolve(changes->scan, query->paths) : g_ptr_array_new();
+		query->paths ? pathspecs_resolve(changes->diff, query->paths) : g_ptr_array_new();
 	for (guint i = 0; i < changes->list->len; i++)
 		place(listing, changes->list->pdata[i], query->with_quiet);
 	for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)

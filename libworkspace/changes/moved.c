@@ -78,8 +78,9 @@ static void tie_sure(struct changes *changes)
 
 	for (guint i = 0; i < list->len; i++) {
 		struct change *to = list->pdata[i];
-		const char *origin =
-			is_free_target(to) ? scan_find(changes->scan, to->path)->came_from : NULL;
+		const char *origin = is_free_target(to)
+					     ? layer_diff_find(changes->diff, to->path)->came_from
+					     : NULL;
 		guint at = origin ? changes_position(changes, origin) : list->len;
 		struct change *from = at < list->len ? list->pdata[at] : NULL;
 
@@ -156,7 +157,7 @@ static void find_copies(const struct changes *changes, const struct pass *pass,
 		    g_hash_table_contains(copies, to))
 			continue;
 		g_autofree char *key = key_of(pass, to->path, to->new);
-		struct change *from = take_original(changes->scan->store, pass,
+		struct change *from = take_original(changes->diff->store, pass,
 						    g_hash_table_lookup(by_key, key), to);
 		if (from) {
 			g_hash_table_insert(copies, from, to);

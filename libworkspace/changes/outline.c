@@ -76,15 +76,15 @@ struct wholes {
 
 static void find_wholes(const struct listing *listing, const struct wholes *wholes)
 {
-	const GPtrArray *touches = listing->changes->scan->touches;
+	const GPtrArray *entries = listing->changes->diff->entries;
 
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		GPtrArray *dirs = S_ISDIR(touch->new.mode) ? wholes->new : wholes->old;
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		GPtrArray *dirs = S_ISDIR(entry->new.mode) ? wholes->new : wholes->old;
 
-		if (S_ISDIR(touch->new.mode) != S_ISDIR(touch->old.mode) &&
-		    !sorted_last_holds(dirs, touch->path) && may_fold(listing, touch->path))
-			g_ptr_array_add(dirs, (void *)touch->path);
+		if (S_ISDIR(entry->new.mode) != S_ISDIR(entry->old.mode) &&
+		    !sorted_last_holds(dirs, entry->path) && may_fold(listing, entry->path))
+			g_ptr_array_add(dirs, (void *)entry->path);
 	}
 }
 

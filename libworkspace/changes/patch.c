@@ -113,7 +113,7 @@ static void render_rename(const struct part *part, const struct comparison *comp
 /* Returns whether both sides could be read. */
 static bool render_ids(const struct part *part, int length)
 {
-	struct store *store = part->changes->scan->store;
+	struct store *store = part->changes->diff->store;
 	const struct change *change = part->change;
 	g_autofree char *old = literal_id(store, change->old, part->style->hash);
 	g_autofree char *new = literal_id(store, change->new, part->style->hash);
@@ -152,7 +152,7 @@ static void render_text(const struct part *part, const struct hunks *hunks)
 
 static const char *why_missing(const struct part *part, enum body body)
 {
-	const struct store *store = part->changes->scan->store;
+	const struct store *store = part->changes->diff->store;
 
 	if (version_is_lost(store, part->change->old) || version_is_lost(store, part->change->new))
 		return VERSION_LOST;
@@ -163,7 +163,7 @@ static const char *why_missing(const struct part *part, enum body body)
 
 static const char *render_for_git(const struct part *part, const struct comparison *compared)
 {
-	struct store *store = part->changes->scan->store;
+	struct store *store = part->changes->diff->store;
 	const struct version *old = part->change->old, *new = part->change->new;
 
 	if (compared->body == BODY_SAME)
@@ -302,7 +302,7 @@ const char *patch_render(const struct changes *changes, const struct change *cha
 
 	/* git refuses a header that changes nothing. */
 	bool is_skipped = !style->for_people && change->kind == CHANGE_MODIFIED &&
-			  versions_agree(changes->scan->store, change->old, change->new);
+			  versions_agree(changes->diff->store, change->old, change->new);
 	const char *missing = is_skipped ? NULL : render_file(part, change);
 
 	missing = render_logs(part, change->old_path) ?: missing;

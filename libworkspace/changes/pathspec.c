@@ -28,20 +28,20 @@ static char *make_absolute(const char *typed)
 	return cwd ? path_join(cwd, typed) : NULL;
 }
 
-static char *resolve_typed(const struct scan *scan, const char *typed)
+static char *resolve_typed(const struct layer_diff *diff, const char *typed)
 {
 	g_autofree char *whole = make_absolute(typed);
 
-	return resolve_in_view(scan, whole ?: typed);
+	return resolve_in_view(diff, whole ?: typed);
 }
 
 /* The directories before the first wildcard are resolved, and match only themselves. */
-static char *resolve_glob(const struct scan *scan, const char *typed)
+static char *resolve_glob(const struct layer_diff *diff, const char *typed)
 {
 	const char *slash = memrchr(typed, '/', strcspn(typed, WILDCARDS));
 	const char *tail = slash ? slash + 1 : typed;
 	g_autofree char *head = g_strndup(typed, tail - typed);
-	g_autofree char *dir = resolve_typed(scan, head);
+	g_autofree char *dir = resolve_typed(diff, head);
 	GString *pattern = g_string_new(NULL);
 
 	for (const char *at = strcmp(dir, "/") ? dir : ""; *at; at++) {
@@ -55,7 +55,7 @@ static char *resolve_glob(const struct scan *scan, const char *typed)
 	return g_string_free(pattern, false);
 }
 
-static struct pathspec *resolve_operand(const struct scan *scan, const char *typed)
+static struct pathspec *resolve_operand(const struct layer_diff *diff, const char *typed)
 {
 	struct pathspec *spec = g_new0(struct pathspec, 1);
 	g_autofree char *whole = make_absolute(typed);
@@ -64,29 +64,29 @@ static struct pathspec *resolve_operand(const struct scan *scan, const char *typ
 	/* An empty operand is usually a variable that was not set: it must not mean everything. */
 	spec->is_void = !*typed || !whole;
 	spec->typed = typed;
-	spec->path = resolve_typed(scan, typed);
+	spec->path = resolve_typed(diff, typed);
 
-	const struct touch *touch = scan_find(scan, spec->path);
-	if (touch) {
-		spec->is_dir = S_ISDIR(touch->old.mode) || S_ISDIR(touch->new.mode);
-	} else if (policy_is_forbidden(scan->policy, spec->path)) {
+	const struct diff_entry *entry = layer_diff_find(diff, spec->path);
+	if (entry) {
+		spec->is_dir = S_ISDIR(entry->old.mode) || S_ISDIR(entry->new.mode);
+	} else if (policy_is_forbidden(diff->policy, spec->path)) {
 		spec->is_void = true;
 	} else if (real_stat(spec->path, &real) == 0 || !strpbrk(typed, WILDCARDS)) {
 		spec->is_dir = S_ISDIR(real.mode);
 	} else {
 		g_free(spec->path);
-		spec->path = resolve_glob(scan, typed);
+		spec->path = resolve_glob(diff, typed);
 		spec->is_glob = spec->is_dir = true;
 	}
 	return spec;
 }
 
-GPtrArray *pathspecs_resolve(const struct scan *scan, const char *const *operands)
+GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *operands)
 {
 	GPtrArray *specs = g_ptr_array_new_with_free_func(free_pathspec);
 
 	for (; *operands; operands++)
-		g_ptr_array_add(specs, resolve_operand(scan, *operands));
+		g_ptr_array_add(specs, resolve_operand(diff, *operands));
 	return specs;
 }
 

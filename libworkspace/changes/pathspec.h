@@ -12,7 +12,7 @@ struct pathspec {
 };
 
 /* Resolves each of the NULL-terminated operands. The array owns its struct pathspec pointers. */
-GPtrArray *pathspecs_resolve(const struct scan *scan, const char *const *operands);
+GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *operands);
 
 /* Whether path is the one named, or lies below it. */
 bool pathspec_covers(const struct pathspec *spec, const char *path);

@@ -8,7 +8,7 @@
 
 /* One change on its way to a verdict. */
 struct meeting {
-	const struct scan *scan;
+	const struct layer_diff *diff;
 	const struct version *base, *view;
 	const char *source; /* where the base was */
 	enum merge_favor favor;
@@ -76,20 +76,21 @@ static void clash(struct meeting *meeting, enum conflict conflict, bool is_writa
 static bool same_data(const struct meeting *meeting, const struct version *a,
 		      const struct version *b)
 {
-	return version_same_data(meeting->scan->store, a, b) == 1;
+	return version_same_data(meeting->diff->store, a, b) == 1;
 }
 
 static bool is_left_alone(const struct version *base, const struct version *real)
 {
 	const struct file_info now = {
-		.ino = real->print.ino,
-		.size = real->print.size,
-		.mtime = real->print.mtime,
-		.ctime = real->print.ctime,
-		.nlink = real->print.nlink,
+		.ino = real->fingerprint.ino,
+		.size = real->fingerprint.size,
+		.mtime = real->fingerprint.mtime,
+		.ctime = real->fingerprint.ctime,
+		.nlink = real->fingerprint.nlink,
 	};
 
-	return base->mode == real->mode && (!base->mode || fingerprint_matches(&base->print, &now));
+	return base->mode == real->mode &&
+	       (!base->mode || fingerprint_matches(&base->fingerprint, &now));
 }
 
 static bool is_hidden(const struct policy *policy, const char *path, uint32_t mode)
@@ -120,7 +121,7 @@ static int cut_at_obstacle(char *path, struct file_info *info)
 }
 
 /* Whether a real symlink or file that the sandbox never saw stands for a directory above path. */
-static bool is_blocked(const struct scan *scan, const char *path)
+static bool is_blocked(const struct layer_diff *diff, const char *path)
 {
 	g_autofree char *above = path_parent(path);
 	struct file_info info;
@@ -130,28 +131,28 @@ static bool is_blocked(const struct scan *scan, const char *path)
 		rc = cut_at_obstacle(above, &info);
 	if (rc < 0 || S_ISDIR(info.mode))
 		return false;
-	const struct touch *touch = scan_find(scan, above);
-	if (!touch || !touch->old.mode)
+	const struct diff_entry *entry = layer_diff_find(diff, above);
+	if (!entry || !entry->old.mode)
 		return true;
 	/* Where the sandbox has replaced the directory too, the two replacements meet. */
-	return S_ISDIR(touch->old.mode) && (!touch->new.mode || S_ISDIR(touch->new.mode));
+	return S_ISDIR(entry->old.mode) && (!entry->new.mode || S_ISDIR(entry->new.mode));
 }
 
 /* Whether a real directory would be empty once all that the sandbox saw in it is removed. */
-static bool is_seen_whole(const struct scan *scan, const char *dir)
+static bool is_seen_whole(const struct layer_diff *diff, const char *dir)
 {
-	for (size_t i = scan_position(scan, dir); i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
+	for (size_t i = layer_diff_position(diff, dir); i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
 		g_autoptr(GPtrArray) names = NULL;
 
-		if (!path_within(touch->path, dir))
+		if (!path_within(entry->path, dir))
 			break;
-		if (!S_ISDIR(touch->old.mode) || real_list(touch->path, &names) < 0)
+		if (!S_ISDIR(entry->old.mode) || real_list(entry->path, &names) < 0)
 			continue;
 		for (guint j = 0; j < names->len; j++) {
-			g_autofree char *path = path_join(touch->path, names->pdata[j]);
+			g_autofree char *path = path_join(entry->path, names->pdata[j]);
 
-			if (!scan_find(scan, path))
+			if (!layer_diff_find(diff, path))
 				return false;
 		}
 	}
@@ -164,14 +165,14 @@ static bool is_seen_whole(const struct scan *scan, const char *dir)
  */
 static bool make_room(const struct meeting *meeting, const char *path, struct version *real)
 {
-	const struct touch *touch = scan_find(meeting->scan, path);
+	const struct diff_entry *entry = layer_diff_find(meeting->diff, path);
 	bool is_dir = S_ISDIR(real->mode);
 
 	if (!real->mode || is_dir == S_ISDIR(meeting->view->mode))
 		return true;
-	if (!touch || !touch->old.mode || S_ISDIR(touch->old.mode) != is_dir)
+	if (!entry || !entry->old.mode || S_ISDIR(entry->old.mode) != is_dir)
 		return true;
-	if (is_dir && !is_seen_whole(meeting->scan, path))
+	if (is_dir && !is_seen_whole(meeting->diff, path))
 		return false;
 	*real = (struct version){ 0 };
 	return true;
@@ -181,7 +182,7 @@ static void meet_directory(struct meeting *meeting)
 {
 	uint32_t base = meeting->base->mode, view = meeting->view->mode;
 	uint32_t real = meeting->out->real.mode;
-	const struct touch *touch = scan_find(meeting->scan, meeting->source);
+	const struct diff_entry *entry = layer_diff_find(meeting->diff, meeting->source);
 
 	if (S_ISDIR(real))
 		agree(meeting, base && real != view ? REAL_UNCHANGED : REAL_EQUAL);
@@ -189,7 +190,7 @@ static void meet_directory(struct meeting *meeting)
 		agree(meeting, REAL_UNCHANGED);
 	else if (!base)
 		clash(meeting, CONFLICT_BOTH_ADDED, true);
-	else if (touch && touch->lost && meeting->favor == FAVOR_NONE)
+	else if (entry && entry->lost && meeting->favor == FAVOR_NONE)
 		clash(meeting, CONFLICT_MOVED_GONE, false);
 	else /* No directory is left to remove, or to give a mode. */
 		agree(meeting, REAL_EQUAL);
@@ -220,7 +221,7 @@ static void merge_to(struct meeting *meeting, const struct version *data)
 
 static int merge_contents(struct meeting *meeting)
 {
-	struct store *store = meeting->scan->store;
+	struct store *store = meeting->diff->store;
 	struct reconciled *out = meeting->out;
 	enum conflict lines = meeting->base->mode ? CONFLICT_LINES : CONFLICT_BOTH_ADDED;
 	g_autoptr(GBytes) base = NULL;
@@ -306,7 +307,7 @@ static int meet_file(struct meeting *meeting, bool is_rename)
 	bool is_untouched = is_left_alone(base, real);
 
 	if (!is_untouched && real->mode)
-		out->hidden = is_hidden(meeting->scan->policy, meeting->source, real->mode);
+		out->hidden = is_hidden(meeting->diff->policy, meeting->source, real->mode);
 
 	if (is_untouched || (out->hidden && !base->mode && !S_ISDIR(real->mode)))
 		agree(meeting, REAL_UNCHANGED);
@@ -335,7 +336,7 @@ static void meet_target(struct meeting *meeting, const char *path)
 		return;
 	if (S_ISDIR(target->mode)) {
 		clash(meeting, CONFLICT_TARGET, false);
-	} else if (is_hidden(meeting->scan->policy, path, target->mode)) {
+	} else if (is_hidden(meeting->diff->policy, path, target->mode)) {
 		return;
 	} else if (!same_data(meeting, target, meeting->view)) {
 		/* When the sandbox wins the new name, what merged at the old one still counts. */
@@ -354,7 +355,7 @@ static void meet_target(struct meeting *meeting, const char *path)
 static bool is_base_database(const struct meeting *meeting, const struct database *base,
 			     const struct database *real)
 {
-	struct store *store = meeting->scan->store;
+	struct store *store = meeting->diff->store;
 
 	if (!base->main.mode && !real->main.mode)
 		return !database_has_log(store, real);
@@ -366,26 +367,26 @@ static bool has_real_log(const struct meeting *meeting, const char *path)
 	const struct database real =
 		database_in_real(path, &(struct version){ 0 }, meeting->out->strings);
 
-	return database_has_log(meeting->scan->store, &real);
+	return database_has_log(meeting->diff->store, &real);
 }
 
 /* Corrects the verdict on a database's main file. Databases do not merge. */
 static void meet_database(struct meeting *meeting, const char *path)
 {
-	const struct scan *scan = meeting->scan;
+	const struct layer_diff *diff = meeting->diff;
 	struct reconciled *out = meeting->out;
-	const struct database base = database_in_base(scan, meeting->source, meeting->base);
-	const struct database view = database_in_view(scan, path, meeting->view);
+	const struct database base = database_in_base(diff, meeting->source, meeting->base);
+	const struct database view = database_in_view(diff, path, meeting->view);
 	const struct database real = database_in_real(meeting->source, &out->real, out->strings);
-	bool has_log = database_has_log(scan->store, &real);
+	bool has_log = database_has_log(diff->store, &real);
 
-	if (out->hidden || (!out->conflict && !has_log && !database_has_log(scan->store, &base) &&
-			    !database_has_log(scan->store, &view)))
+	if (out->hidden || (!out->conflict && !has_log && !database_has_log(diff->store, &base) &&
+			    !database_has_log(diff->store, &view)))
 		return;
 	if (out->real.mode && !S_ISREG(out->real.mode))
 		return;
 	if (is_base_database(meeting, &base, &real) ||
-	    (view.main.mode && real.main.mode && databases_agree(scan->store, &view, &real))) {
+	    (view.main.mode && real.main.mode && databases_agree(diff->store, &view, &real))) {
 		out->conflict = CONFLICT_NONE;
 		merge_to(meeting, meeting->view);
 		out->verdict = REAL_UNCHANGED;
@@ -404,7 +405,7 @@ static bool has_lost_origin(const struct meeting *meeting)
 		return false;
 	if (follows_source(meeting) && S_ISREG(meeting->out->real.mode))
 		return false;
-	scoped_fd fd = version_open(meeting->scan->store, view);
+	scoped_fd fd = version_open(meeting->diff->store, view);
 	return fd == -ESTALE;
 }
 
@@ -414,7 +415,7 @@ static int meet(struct meeting *meeting, const struct change *change)
 	struct version *place = change->old_path ? &out->real_target : &out->real;
 	bool is_new = change->old_path || !meeting->base->mode;
 
-	if (!place->mode && is_blocked(meeting->scan, change->path)) {
+	if (!place->mode && is_blocked(meeting->diff, change->path)) {
 		clash(meeting, CONFLICT_PARENT, false);
 	} else if (is_new && !make_room(meeting, change->path, place)) {
 		clash(meeting, CONFLICT_DIRECTORY, false);
@@ -437,11 +438,11 @@ static int meet(struct meeting *meeting, const struct change *change)
 	return 0;
 }
 
-int reconcile(const struct scan *scan, const struct change *change, enum merge_favor favor,
+int reconcile(const struct layer_diff *diff, const struct change *change, enum merge_favor favor,
 	      struct reconciled *out, struct ws_error *err)
 {
 	struct meeting meeting = {
-		.scan = scan,
+		.diff = diff,
 		.base = change->old,
 		.view = change->new,
 		.source = change->old_path ?: change->path,
@@ -465,10 +466,10 @@ static bool is_in_use(const char *path, const struct version *real)
 	return S_ISREG(real->mode) && real_is_busy(path);
 }
 
-int reconcile_to_write(const struct scan *scan, const struct change *change, enum merge_favor favor,
-		       struct reconciled *out, struct ws_error *err)
+int reconcile_to_write(const struct layer_diff *diff, const struct change *change,
+		       enum merge_favor favor, struct reconciled *out, struct ws_error *err)
 {
-	int rc = reconcile(scan, change, favor, out, err);
+	int rc = reconcile(diff, change, favor, out, err);
 
 	if (rc < 0 || out->resolution == RESOLVE_LEAVE)
 		return rc;

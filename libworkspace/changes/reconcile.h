@@ -62,12 +62,12 @@ struct reconciled {
  * hidden file is no conflict: FLAG_SECRET guards that. Where a file and a directory swap, the
  * addition is judged as if its deletion were taken too, and real is then absent.
  */
-int reconcile(const struct scan *scan, const struct change *change, enum merge_favor favor,
+int reconcile(const struct layer_diff *diff, const struct change *change, enum merge_favor favor,
 	      struct reconciled *out, struct ws_error *err);
 
 /* The same for a verb that goes on to write the real files, which no program may be using. */
-int reconcile_to_write(const struct scan *scan, const struct change *change, enum merge_favor favor,
-		       struct reconciled *out, struct ws_error *err);
+int reconcile_to_write(const struct layer_diff *diff, const struct change *change,
+		       enum merge_favor favor, struct reconciled *out, struct ws_error *err);
 
 void reconciled_clear(struct reconciled *reconciled);
 #define scoped_reconciled __attribute__((cleanup(reconciled_clear))) struct reconciled

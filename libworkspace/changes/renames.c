@@ -61,7 +61,7 @@ static void pair_sure(struct pairing *pairing)
 	}
 	for (guint i = 0; i < pairing->added->len; i++) {
 		struct change *added = pairing->added->pdata[i];
-		const char *from = scan_find(pairing->changes->scan, added->path)->came_from;
+		const char *from = layer_diff_find(pairing->changes->diff, added->path)->came_from;
 		struct change *deleted = from ? g_hash_table_lookup(by_path, from) : NULL;
 
 		if (can_pair(pairing, deleted, added, FLAGS_QUIET))
@@ -80,7 +80,7 @@ static GBytes *read_side(const struct pairing *pairing, const struct change *cha
 	GBytes *bytes = NULL;
 
 	if (only_side(change)->size > 0)
-		version_read(pairing->changes->scan->store, only_side(change), &bytes);
+		version_read(pairing->changes->diff->store, only_side(change), &bytes);
 	return bytes;
 }
 

@@ -5,19 +5,19 @@
 #define LINKS_MAX 40
 
 /* The target of the symlink at path, if that is one to follow. */
-static char *target_to_follow(const struct scan *scan, const char *path, bool is_last)
+static char *target_to_follow(const struct layer_diff *diff, const char *path, bool is_last)
 {
-	const struct touch *touch = scan_find(scan, path);
+	const struct diff_entry *entry = layer_diff_find(diff, path);
 	char *target = NULL;
 
-	if (!touch && policy_is_forbidden(scan->policy, path))
+	if (!entry && policy_is_forbidden(diff->policy, path))
 		return NULL;
-	if (!touch)
+	if (!entry)
 		return real_readlink(path, &target) == 0 ? target : NULL;
-	if (!S_ISLNK(touch->new.mode) || S_ISDIR(touch->old.mode))
+	if (!S_ISLNK(entry->new.mode) || S_ISDIR(entry->old.mode))
 		return NULL;
-	bool is_changed = g_strcmp0(touch->old.target, touch->new.target) != 0;
-	return is_last && is_changed ? NULL : g_strdup(touch->new.target);
+	bool is_changed = g_strcmp0(entry->old.target, entry->new.target) != 0;
+	return is_last && is_changed ? NULL : g_strdup(entry->new.target);
 }
 
 static void drop_last_name(GString *path)
@@ -27,7 +27,7 @@ static void drop_last_name(GString *path)
 	g_string_truncate(path, slash ? slash - path->str : 0);
 }
 
-char *resolve_in_view(const struct scan *scan, const char *path)
+char *resolve_in_view(const struct layer_diff *diff, const char *path)
 {
 	g_autoptr(GString) done = g_string_new(NULL);
 	g_autoptr(GString) rest = g_string_new(path);
@@ -44,7 +44,7 @@ char *resolve_in_view(const struct scan *scan, const char *path)
 			continue;
 		g_string_append_printf(done, "/%s", name);
 
-		g_autofree char *target = target_to_follow(scan, done->str, !rest->len);
+		g_autofree char *target = target_to_follow(diff, done->str, !rest->len);
 		if (!target || ++links > LINKS_MAX)
 			continue;
 		drop_last_name(done);
@@ -55,10 +55,10 @@ char *resolve_in_view(const struct scan *scan, const char *path)
 	return g_strdup(done->len ? done->str : "/");
 }
 
-char *resolve_target(const struct scan *scan, const char *path, const char *target)
+char *resolve_target(const struct layer_diff *diff, const char *path, const char *target)
 {
 	g_autofree char *dir = path_parent(path);
 	g_autofree char *joined = target[0] == '/' ? g_strdup(target) : path_join(dir, target);
 
-	return resolve_in_view(scan, joined);
+	return resolve_in_view(diff, joined);
 }

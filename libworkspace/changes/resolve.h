@@ -6,7 +6,7 @@
  * An absolute path with its symlinks resolved as the view has them; it need not exist. A symlink
  * that the sandbox made or changed stands for itself if it comes last, or replaced a directory.
  */
-char *resolve_in_view(const struct scan *scan, const char *path);
+char *resolve_in_view(const struct layer_diff *diff, const char *path);
 
 /* Where the view's symlink at path leads. */
-char *resolve_target(const struct scan *scan, const char *path, const char *target);
+char *resolve_target(const struct layer_diff *diff, const char *path, const char *target);

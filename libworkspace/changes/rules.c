@@ -27,7 +27,7 @@ static void flag_within(struct changes *changes, const char *dir, const char *wh
 
 void flag_git_places(struct changes *changes, const struct git_repo *repo)
 {
-	g_autoptr(GArray) places = git_places_list(changes->scan->policy, repo->top, repo);
+	g_autoptr(GArray) places = git_places_list(changes->diff->policy, repo->top, repo);
 
 	for (guint i = 0; i < places->len; i++) {
 		const struct git_place *place = &g_array_index(places, struct git_place, i);
@@ -41,27 +41,27 @@ void flag_git_places(struct changes *changes, const struct git_repo *repo)
 	}
 }
 
-static bool read_file(const struct scan *scan, const struct version *version, GBytes **out)
+static bool read_file(const struct layer_diff *diff, const struct version *version, GBytes **out)
 {
 	return !version->mode ||
-	       (S_ISREG(version->mode) && version_read(scan->store, version, out) == 0);
+	       (S_ISREG(version->mode) && version_read(diff->store, version, out) == 0);
 }
 
-static bool changes_only_state(const struct scan *scan, const struct change *change)
+static bool changes_only_state(const struct layer_diff *diff, const struct change *change)
 {
 	g_autoptr(GBytes) before = NULL;
 	g_autoptr(GBytes) after = NULL;
 
-	return policy_mixes_state(scan->policy, change->path) &&
-	       read_file(scan, change->old, &before) && read_file(scan, change->new, &after) &&
+	return policy_mixes_state(diff->policy, change->path) &&
+	       read_file(diff, change->old, &before) && read_file(diff, change->new, &after) &&
 	       policy_same_settings(before, after);
 }
 
 static void flag_place(struct changes *changes, struct change *change)
 {
-	const char *why = policy_autorun(changes->scan->policy, change->path, mode_of(change));
+	const char *why = policy_autorun(changes->diff->policy, change->path, mode_of(change));
 
-	if (why && !changes_only_state(changes->scan, change))
+	if (why && !changes_only_state(changes->diff, change))
 		flag_autorun(change, why);
 }
 
@@ -74,11 +74,11 @@ static void flag_target(struct changes *changes, const struct change *link)
 	for (int i = 0; target && i < CHAIN_MAX; i++) {
 		g_autofree char *from = path;
 
-		path = resolve_target(changes->scan, from, target);
+		path = resolve_target(changes->diff, from, target);
 		flag_within(changes, path, link->why_autorun);
 
-		const struct touch *touch = scan_find(changes->scan, path);
-		target = touch && S_ISLNK(touch->new.mode) ? touch->new.target : NULL;
+		const struct diff_entry *entry = layer_diff_find(changes->diff, path);
+		target = entry && S_ISLNK(entry->new.mode) ? entry->new.target : NULL;
 	}
 }
 
@@ -89,18 +89,18 @@ static const char *scratch_root(const struct changes *changes, const char *path)
 
 	for (char *slash = strchr(root + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
-		if (policy_is_scratch(changes->scan->policy, root, S_IFDIR))
+		if (policy_is_scratch(changes->diff->policy, root, S_IFDIR))
 			break;
 		*slash = '/';
 	}
-	return g_string_chunk_insert(changes->scan->strings, root);
+	return g_string_chunk_insert(changes->diff->strings, root);
 }
 
 /* *root is that of the latest scratch change, or NULL. */
 static void flag_scratch(const struct changes *changes, struct change *change, const char **root)
 {
 	if (!*root || !path_within(change->path, *root)) {
-		if (!policy_is_scratch(changes->scan->policy, change->path, mode_of(change)))
+		if (!policy_is_scratch(changes->diff->policy, change->path, mode_of(change)))
 			return;
 		*root = scratch_root(changes, change->path);
 	}
@@ -112,7 +112,7 @@ static void flag_scratch(const struct changes *changes, struct change *change, c
 
 void flag_by_policy(struct changes *changes)
 {
-	const struct policy *policy = changes->scan->policy;
+	const struct policy *policy = changes->diff->policy;
 	g_autoptr(GPtrArray) links = g_ptr_array_new();
 	const char *root = NULL;
 

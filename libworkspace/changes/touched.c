@@ -5,22 +5,22 @@
 
 int changes_of_touches(struct changes *touched, const struct changes *changes, struct ws_error *err)
 {
-	struct scan *scan = changes->scan;
+	struct layer_diff *diff = changes->diff;
 
 	*touched = (struct changes){
 		.ws = changes->ws,
-		.scan = scan,
+		.diff = diff,
 		.repo = changes->repo,
 		.list = g_ptr_array_new(),
 	};
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
 		const struct change change = { .kind = CHANGE_MODIFIED,
-					       .path = touch->path,
-					       .old = &touch->old,
-					       .new = &touch->new };
+					       .path = entry->path,
+					       .old = &entry->old,
+					       .new = &entry->new };
 
-		g_ptr_array_add(touched->list, arena_copy(&scan->arena, &change, sizeof(change)));
+		g_ptr_array_add(touched->list, arena_copy(&diff->arena, &change, sizeof(change)));
 	}
 
 	int rc = flag_ignored(touched, err);
@@ -46,7 +46,7 @@ static GPtrArray *make_probes(const struct changes *touched)
 		g_autofree char *dir = path_parent(change->path);
 		g_autofree char *path = path_join(dir, "cowfs-probe");
 		if (strcmp(dir, touched->ws->project) != 0 && g_hash_table_add(seen, g_strdup(dir)))
-			g_ptr_array_add(paths, g_string_chunk_insert(touched->scan->strings, path));
+			g_ptr_array_add(paths, g_string_chunk_insert(touched->diff->strings, path));
 	}
 	g_ptr_array_sort(paths, path_compare_elements);
 	for (guint i = 0; i < paths->len; i++) {
@@ -64,7 +64,7 @@ int touches_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
 {
 	g_autoptr(GPtrArray) probes = make_probes(touched);
 	struct changes asked = {
-		.ws = touched->ws, .scan = touched->scan, .repo = touched->repo, .list = probes
+		.ws = touched->ws, .diff = touched->diff, .repo = touched->repo, .list = probes
 	};
 	int rc = flag_ignored(&asked, err);
 

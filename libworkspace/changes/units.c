@@ -9,7 +9,7 @@ void changes_tie(struct changes *changes, enum unit_kind kind, const GPtrArray *
 		return;
 
 	size_t size = members->len * sizeof(void *);
-	struct unit *unit = arena_alloc(&changes->scan->arena, sizeof(*unit) + size);
+	struct unit *unit = arena_alloc(&changes->diff->arena, sizeof(*unit) + size);
 
 	*unit = (struct unit){ changes->units, kind, members->len };
 	memcpy((void *)unit->members, (void *)members->pdata, size);
@@ -74,7 +74,7 @@ struct change *change_as_rename(const struct changes *changes, const struct chan
 	if (!from || from->moved_to->kind != CHANGE_ADDED)
 		return (struct change *)change;
 
-	struct change *rename = arena_copy(&changes->scan->arena, from->moved_to, sizeof(*rename));
+	struct change *rename = arena_copy(&changes->diff->arena, from->moved_to, sizeof(*rename));
 	rename->kind = CHANGE_RENAMED;
 	rename->old_path = from->path;
 	rename->old = from->old;
@@ -97,11 +97,11 @@ static const char *end_of_package_in(const char *path, const char *dir)
 	return end && *name == '@' ? strchr(end + 1, '/') : end;
 }
 
-static bool is_virtual_environment(const struct scan *scan, const char *dir)
+static bool is_virtual_environment(const struct layer_diff *diff, const char *dir)
 {
 	g_autofree char *marker = path_join(dir, "pyvenv.cfg");
 
-	return scan_find(scan, marker);
+	return layer_diff_find(diff, marker);
 }
 
 /* The directory of the installed package that a change is in, or NULL. */
@@ -110,7 +110,7 @@ static char *package_of(const struct changes *changes, const struct change *chan
 	const char *path = change->path, *root = change->quiet_root;
 	const char *below_root = root ? path_below(path, root) : NULL;
 
-	if (below_root && is_virtual_environment(changes->scan, root))
+	if (below_root && is_virtual_environment(changes->diff, root))
 		return g_strdup(root);
 
 	const char *end = end_of_package_in(path, "/node_modules/")

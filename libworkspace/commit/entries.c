@@ -40,13 +40,13 @@ static void warn_of(const struct target *target, const GPtrArray *paths, const c
 void entries_choose(struct target *target, struct gitdir *pin)
 {
 	const struct commit_request *request = target->request;
-	const struct policy *policy = request->changes->scan->policy;
+	const struct policy *policy = request->changes->diff->policy;
 	g_autoptr(GHashTable) taken = taken_paths(request);
 	g_autoptr(GPtrArray) held = g_ptr_array_new(), left = g_ptr_array_new();
 
 	target->entries = index_changes(pin);
 	for (guint i = 0; i < target->entries->len; i++) {
-		struct index_entry *entry = target->entries->pdata[i];
+		struct index_change *entry = target->entries->pdata[i];
 		g_autofree char *path = path_join(target->top, entry->path);
 		bool with_file = entry->kind != ENTRY_OFF_DISK && entry->kind != ENTRY_SUBMODULE &&
 				 gitdir_pending(pin, entry->path);
@@ -70,7 +70,7 @@ void entries_choose(struct target *target, struct gitdir *pin)
 }
 
 /* Only a commit that is kept can bring content that has no file, and only if the user has none. */
-static int check_off_disk(const struct target *target, const struct index_entry *entry,
+static int check_off_disk(const struct target *target, const struct index_change *entry,
 			  struct ws_error *err)
 {
 	struct leaf committed = draft_get(target->draft, entry->path);
@@ -85,7 +85,8 @@ static int check_off_disk(const struct target *target, const struct index_entry 
 	return -EINVAL;
 }
 
-static int merge_entry(struct target *target, const struct index_entry *entry, struct ws_error *err)
+static int merge_entry(struct target *target, const struct index_change *entry,
+		       struct ws_error *err)
 {
 	const struct leaf *result = g_hash_table_lookup(target->results, entry->path);
 	struct leaf leaf = result ? *result : draft_get(target->draft, entry->path);
@@ -108,11 +109,11 @@ int entries_merge(struct target *target, struct ws_error *err)
 	g_autoptr(GPtrArray) users = g_ptr_array_new(), superseded = g_ptr_array_new();
 
 	for (guint i = 0; i < target->chosen->len; i++)
-		g_ptr_array_add(paths, ((struct index_entry *)target->chosen->pdata[i])->path);
+		g_ptr_array_add(paths, ((struct index_change *)target->chosen->pdata[i])->path);
 	int rc = draft_load(target->draft, paths, err);
 
 	for (guint i = 0; rc >= 0 && i < target->chosen->len; i++) {
-		const struct index_entry *entry = target->chosen->pdata[i];
+		const struct index_change *entry = target->chosen->pdata[i];
 		struct leaf committed = draft_get(target->draft, entry->path);
 
 		if (entry_is_pending(entry))
@@ -148,7 +149,7 @@ int entries_check_submodules(const struct target *target, const GPtrArray *targe
 			     struct ws_error *err)
 {
 	for (guint i = 0; i < target->chosen->len; i++) {
-		const struct index_entry *entry = target->chosen->pdata[i];
+		const struct index_change *entry = target->chosen->pdata[i];
 		g_autofree char *top = path_join(target->top, entry->path);
 
 		if (entry->kind != ENTRY_SUBMODULE || !entry->new.mode ||

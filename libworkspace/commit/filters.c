@@ -14,7 +14,7 @@
 
 struct check {
 	const struct target *target;
-	const struct scan *scan;
+	const struct layer_diff *diff;
 	GHashTable *files;    /* from each path that is to be hashed to its struct version */
 	GHashTable *settings; /* those that the sandbox has added or changed */
 	struct gitdir *gitdir;
@@ -74,7 +74,7 @@ static void read_settings(const struct check *check)
 
 		if (!now || !g_hash_table_add(seen, g_strdup(path)))
 			continue;
-		if (scan_find(check->scan, path))
+		if (layer_diff_find(check->diff, path))
 			add_changed_settings(check, path, now);
 		if (!strcasestr(g_bytes_get_data(now, NULL) ?: "", "[include"))
 			continue;
@@ -107,7 +107,7 @@ static GBytes *read_attributes(const struct check *check, enum side side, const 
 
 	if (side == SIDE_VIEW || !taken)
 		return read_side(check, side, path);
-	version_read(check->scan->store, taken, &text);
+	version_read(check->diff->store, taken, &text);
 	return text;
 }
 
@@ -208,7 +208,7 @@ static const char *compare(const struct check *check, const char *path, const ch
 			   const char *outside)
 {
 	GHashTable *real = check->target->site->config;
-	const struct index_entry *entry = index_find(check->target->entries, path);
+	const struct index_change *entry = index_find(check->target->entries, path);
 	bool is_set_up = command_of(real, inside, "clean") || command_of(real, inside, "process");
 
 	if (g_strv_contains(GIT_ARGS("unspecified", "unset", "set"), inside))
@@ -225,7 +225,7 @@ static const char *compare(const struct check *check, const char *path, const ch
 	/* A filter that nobody has set up does nothing, but not every setting can be seen. */
 	bool was_filtered = entry && S_ISREG(entry->new.mode) &&
 			    strcmp(entry->old.id, entry->new.id) &&
-			    !blob_is_verbatim(check->scan->store,
+			    !blob_is_verbatim(check->diff->store,
 					      g_hash_table_lookup(check->files, path), &entry->new);
 
 	return was_filtered || g_hash_table_find(check->settings, is_include, NULL)
@@ -271,8 +271,8 @@ int filters_check(const struct target *target, struct ws_error *err)
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	scoped(gitdir) gitdir =
-		gitdir_new(changes->ws, changes->scan, git_repo_new(repo->top, repo->common_dir));
-	const struct check check = { target, changes->scan, files, settings, gitdir };
+		gitdir_new(changes->ws, changes->diff, git_repo_new(repo->top, repo->common_dir));
+	const struct check check = { target, changes->diff, files, settings, gitdir };
 
 	for (guint i = 0; i < target->shares->len; i++) {
 		const struct share *share = &g_array_index(target->shares, struct share, i);
@@ -282,7 +282,7 @@ int filters_check(const struct target *target, struct ws_error *err)
 			g_ptr_array_add(paths, (char *)share->to);
 	}
 	for (guint i = 0; i < target->chosen->len; i++) {
-		struct index_entry *entry = target->chosen->pdata[i];
+		struct index_change *entry = target->chosen->pdata[i];
 
 		if ((entry->kind == ENTRY_RENORMALISED || entry->kind == ENTRY_SUPERSEDED) &&
 		    S_ISREG(entry->file.mode) &&

@@ -12,7 +12,7 @@
 #define ANNEXED "^annex/objects/\\w{2,3}/\\w{2,3}/(SHA256E?-s\\d+--([0-9a-f]{64})[^/]*)/\\1$"
 
 struct annexed {
-	const struct touch *touch;
+	const struct diff_entry *entry;
 	char *git_dir, *path; /* where it goes */
 	char *sum;
 };
@@ -27,19 +27,19 @@ static void annexed_clear(void *data)
 }
 
 /* What file leads to, if that is below a git directory and will not be real. */
-static const struct touch *stored_target(const struct changes *changes,
-					 const struct commit_file *file)
+static const struct diff_entry *stored_target(const struct changes *changes,
+					      const struct commit_file *file)
 {
 	if (!S_ISLNK(file->taken.mode) || file->in_conflict)
 		return NULL;
-	g_autofree char *path = resolve_target(changes->scan, file->path, file->taken.target);
+	g_autofree char *path = resolve_target(changes->diff, file->path, file->taken.target);
 	const char *inside = changes_below_git(changes, path);
-	const struct touch *touch = scan_find(changes->scan, path);
+	const struct diff_entry *entry = layer_diff_find(changes->diff, path);
 
-	if (!inside || !*inside || !touch || !touch->new.mode || path_mode(path) ||
+	if (!inside || !*inside || !entry || !entry->new.mode || path_mode(path) ||
 	    changes_is_git_setting(changes, path) || changes_below_git(changes, file->path))
 		return NULL;
-	return touch;
+	return entry;
 }
 
 /* The git directory that is to hold path, as a new string or NULL, and the path within it. */
@@ -59,22 +59,22 @@ static char *find_git_dir(const struct commits *commits, const char *link, const
 }
 
 static int add_annexed(GArray *list, const struct commits *commits, const char *link,
-		       const struct touch *touch, struct ws_error *err)
+		       const struct diff_entry *entry, struct ws_error *err)
 {
 	g_autoptr(GRegex) regex =
 		g_regex_new(ANNEXED, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	const char *inside;
-	g_autofree char *dir = find_git_dir(commits, link, touch->path, &inside);
+	g_autofree char *dir = find_git_dir(commits, link, entry->path, &inside);
 
-	if (!dir || !S_ISREG(touch->new.mode) || !g_regex_match(regex, inside, 0, &match)) {
+	if (!dir || !S_ISREG(entry->new.mode) || !g_regex_match(regex, inside, 0, &match)) {
 		ws_refuse(err, EXDEV, "cannot apply the link '%s': only the sandbox has '%s'", link,
-			  touch->path);
+			  entry->path);
 		ws_hint(err, "Nothing was written. Replace the link with a copy in the sandbox, or "
 			     "name the other paths.");
 		return -EXDEV;
 	}
-	struct annexed annexed = { touch, g_strdup(dir), path_join(dir, inside),
+	struct annexed annexed = { entry, g_strdup(dir), path_join(dir, inside),
 				   g_match_info_fetch(match, 2) };
 
 	g_array_append_val(list, annexed);
@@ -86,11 +86,11 @@ static int copy_annexed(struct store *store, const struct annexed *annexed)
 	g_autofree char *dir = path_parent(annexed->path);
 	g_autofree char *partial = g_strconcat(annexed->path, ".cowfs", NULL);
 
-	if (version_holes(store, &annexed->touch->new) > HOLES_MAX)
+	if (version_holes(store, &annexed->entry->new) > HOLES_MAX)
 		return -EFBIG;
 	if (g_mkdir_with_parents(dir, 0777) < 0)
 		return -errno;
-	scoped_fd source = version_open(store, &annexed->touch->new);
+	scoped_fd source = version_open(store, &annexed->entry->new);
 
 	unlink(partial);
 	int rc = source < 0 ? source : copy_to_new(partial, 0444, source);
@@ -115,21 +115,21 @@ int links_carry(const struct commit_request *request, const struct commits *comm
 	for (guint i = 0; rc >= 0 && i < request->files->len; i++) {
 		const struct commit_file *file =
 			&g_array_index(request->files, struct commit_file, i);
-		const struct touch *touch = stored_target(request->changes, file);
+		const struct diff_entry *entry = stored_target(request->changes, file);
 
-		if (touch)
-			rc = add_annexed(list, commits, file->path, touch, err);
+		if (entry)
+			rc = add_annexed(list, commits, file->path, entry, err);
 	}
 	for (guint i = 0; rc >= 0 && !request->options.dry_run && i < list->len; i++) {
 		const struct annexed *annexed = &g_array_index(list, struct annexed, i);
 
-		rc = copy_annexed(request->changes->scan->store, annexed);
+		rc = copy_annexed(request->changes->diff->store, annexed);
 		if (rc == -EBADMSG)
 			ws_refuse(err, EBADMSG,
 				  "cannot copy '%s': its content does not match its key",
-				  annexed->touch->path);
+				  annexed->entry->path);
 		else if (rc < 0)
-			ws_fail(err, rc, "cannot copy '%s'", annexed->touch->path);
+			ws_fail(err, rc, "cannot copy '%s'", annexed->entry->path);
 	}
 	return rc;
 }

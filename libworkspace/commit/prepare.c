@@ -313,11 +313,11 @@ int commits_prepare(struct commits **out, const struct commit_request *request,
 	const struct changes *changes = request->changes;
 	const struct commit_options *options = &request->options;
 	scoped(commits) commits = commits_new();
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	g_autoptr(GPtrArray) targets = targets_find(request, pinned, commits);
 	int rc = read_pins(request, targets, err);
 
-	commits->generation = changes->scan->generation;
+	commits->generation = changes->diff->generation;
 	for (guint i = 0; rc >= 0 && !options->no_commit && i < targets->len; i++)
 		rc = plan(targets->pdata[i], err);
 	for (guint i = 0; rc >= 0 && i < targets->len; i++)
@@ -338,7 +338,7 @@ int commits_prepare(struct commits **out, const struct commit_request *request,
 	if ((rc = links_carry(request, commits, err)) < 0)
 		return rc;
 	if (!options->dry_run)
-		gitdir_add_moved(changes->scan);
+		gitdir_add_moved(changes->diff);
 	*out = g_steal_pointer(&commits);
 	return 0;
 }

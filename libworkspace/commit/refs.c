@@ -250,7 +250,7 @@ static int choose_all(struct import *import, const GPtrArray *wanted, struct ws_
 
 static bool is_held_back(const struct changes *changes, const char *path, const struct delta *delta)
 {
-	const struct policy *policy = changes->scan->policy;
+	const struct policy *policy = changes->diff->policy;
 	guint at = changes_position(changes, path);
 	const struct change *change = at < changes->list->len ? changes->list->pdata[at] : NULL;
 
@@ -406,12 +406,12 @@ static bool stands_for_all(const struct commit_request *request, const GPtrArray
 int refs_prepare(struct commits **out, const struct commit_request *request, struct ws_error *err)
 {
 	const struct changes *changes = request->changes;
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
-	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
+	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->diff);
 	scoped(commits) commits = commits_new();
 	int rc = 0;
 
-	commits->generation = changes->scan->generation;
+	commits->generation = changes->diff->generation;
 	commits->message = g_strdup("Bring branches and tags");
 	for (guint i = 0; rc >= 0 && i < pinned->len; i++)
 		if (refs_touched(pinned->pdata[i]) &&

@@ -129,7 +129,7 @@ static int check_path(const struct target *target, GHashTable *pending, const ch
 		      struct ws_error *err)
 {
 	const struct commit_request *request = target->request;
-	const struct policy *policy = request->changes->scan->policy;
+	const struct policy *policy = request->changes->diff->policy;
 	g_autofree char *path = path_join(target->top, relative);
 	const struct change *change = NULL;
 
@@ -218,7 +218,7 @@ static int put_on_tip(struct target *target, const GPtrArray *revisions, struct 
 static int settle_unchanged(struct target *target, const GPtrArray *deltas, struct ws_error *err)
 {
 	const struct site *site = target->site;
-	const struct blob_maker maker = { site->repo,   target->request->changes->scan->store,
+	const struct blob_maker maker = { site->repo,   target->request->changes->diff->store,
 					  site->config, site->digits,
 					  site->dir,    .ids_only = true };
 	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(struct blob));
@@ -286,7 +286,7 @@ static int find_rest(struct target *target, GHashTable *pending, const char *bas
 	for (guint i = 0; i < landed->len; i++) {
 		struct delta *delta = landed->pdata[i];
 		g_autofree char *path = path_join(target->top, delta->path);
-		const struct index_entry *entry = index_find(target->entries, delta->path);
+		const struct index_change *entry = index_find(target->entries, delta->path);
 
 		if (g_hash_table_contains(pending, path) ||
 		    (entry && entry_is_pending(entry) && entry->kind != ENTRY_MODE))

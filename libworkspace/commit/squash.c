@@ -12,7 +12,7 @@
 
 static struct store *store_of(const struct target *target)
 {
-	return target->request->changes->scan->store;
+	return target->request->changes->diff->store;
 }
 
 static GPtrArray *share_paths(const struct target *target)
@@ -65,7 +65,7 @@ static bool holes_fit(const struct target *target, const struct share *share, in
 static bool is_wanted(const struct target *target, const struct staging *staging,
 		      const struct share *share, const char *empty_id)
 {
-	const struct index_entry *entry = index_find(target->entries, share->to ?: share->from);
+	const struct index_change *entry = index_find(target->entries, share->to ?: share->from);
 
 	if (share->to && draft_in_submodule(target->draft, share->to))
 		return false;
@@ -86,7 +86,7 @@ static bool is_overlooked(const struct target *target, const struct staging *sta
 			  const struct share *share)
 {
 	const char *path = share->to ?: share->from;
-	const struct index_entry *entry = index_find(target->entries, path);
+	const struct index_change *entry = index_find(target->entries, path);
 	struct staged real = staging_at(staging, path);
 
 	/* With this setting, git marks every file. */
@@ -197,7 +197,7 @@ static int follow_line_endings(const struct target *target, GArray *blobs, struc
 
 	for (guint i = 0; i < blobs->len; i++) {
 		struct blob *blob = &g_array_index(blobs, struct blob, i);
-		const struct index_entry *entry = index_find(target->entries, blob->path);
+		const struct index_change *entry = index_find(target->entries, blob->path);
 		g_autoptr(GBytes) content = NULL;
 
 		if (!entry || !blob->like.mode || !S_ISREG(entry->new.mode) ||
@@ -235,7 +235,7 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 		}
 	}
 	for (guint i = 0; i < target->chosen->len; i++) {
-		const struct index_entry *entry = target->chosen->pdata[i];
+		const struct index_change *entry = target->chosen->pdata[i];
 
 		if (entry->kind == ENTRY_RENORMALISED)
 			add_blob(new, entry->path, &entry->file, (struct leaf){ 0 });

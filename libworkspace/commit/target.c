@@ -85,12 +85,12 @@ static struct git_repo *real_repo_above(const char *dir)
 }
 
 /* Whether the view has a repository of its own at dir, or between dir and top. */
-static bool in_created(const struct scan *scan, const char *dir, const char *top)
+static bool in_created(const struct layer_diff *diff, const char *dir, const char *top)
 {
 	g_autofree char *at = g_strdup(dir);
 
 	for (; strlen(at) > strlen(top); *strrchr(at, '/') = '\0')
-		if (created_at(scan, at))
+		if (created_at(diff, at))
 			return true;
 	return false;
 }
@@ -99,9 +99,9 @@ static bool in_created(const struct scan *scan, const char *dir, const char *top
 static bool is_gone(const struct commit_request *request, const struct git_repo *repo)
 {
 	g_autofree char *path = path_join(repo->top, ".git");
-	const struct touch *entry = scan_find(request->changes->scan, path);
+	const struct diff_entry *dot_git = layer_diff_find(request->changes->diff, path);
 
-	return entry && !entry->new.mode &&strcmp(repo->top, request->changes->ws->project);
+	return dot_git && !dot_git->new.mode &&strcmp(repo->top, request->changes->ws->project);
 }
 
 static struct target *target_of(struct finder *finder, const char *path, bool is_new)
@@ -117,7 +117,7 @@ static struct target *target_of(struct finder *finder, const char *path, bool is
 				 : NULL;
 		g_hash_table_insert(finder->by_dir, g_strdup(dir), target);
 	}
-	return target && is_new && in_created(finder->request->changes->scan, dir, target->top)
+	return target && is_new && in_created(finder->request->changes->diff, dir, target->top)
 		       ? NULL
 		       : target;
 }

@@ -122,7 +122,7 @@ static int test_record(const struct commit_record *record, struct since since, s
 /* What was the user's before the apply still goes back, and so does what it only moved. */
 static bool arrived_with(const struct journal *done, const struct effect *effect, const char *top)
 {
-	const GArray *moves = done->settlement.moves;
+	const GArray *moves = done->rebase.moves;
 
 	if (effect->before.mode || effect->came_from)
 		return false;

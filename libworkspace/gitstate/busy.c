@@ -43,19 +43,19 @@ bool busy_in_gitdir(const struct gitdir *gitdir, bool mounted)
 		"rebase-merge", "rebase-apply",     "sequencer",   NULL,
 	};
 	const struct git_repo *repo = gitdir->repo;
-	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, repo->common_dir, "");
+	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, repo->common_dir, "");
 
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		const char *own = path_below(touch->path, repo->dir) ?: "";
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		const char *own = path_below(entry->path, repo->dir) ?: "";
 		g_autofree char *first = g_strndup(own, strcspn(own, "/"));
-		bool is_lock = mounted && g_str_has_suffix(touch->path, ".lock");
+		bool is_lock = mounted && g_str_has_suffix(entry->path, ".lock");
 		bool is_work_tree =
-			!touch->old.mode && !strcmp(path_name(touch->path), "commondir");
+			!entry->old.mode && !strcmp(path_name(entry->path), "commondir");
 
-		if (touch->new.mode &&
+		if (entry->new.mode &&
 		    (is_lock || is_work_tree || g_strv_contains(operations, first)) &&
-		    touch_differs(gitdir->scan, touch))
+		    diff_entry_differs(gitdir->diff, entry))
 			return true;
 	}
 	return false;

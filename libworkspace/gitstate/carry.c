@@ -250,14 +250,14 @@ static int compare_refs(const struct comparison *comparison, struct ws_error *er
 static void add_symbolic(struct carry *carry, struct gitdir *gitdir)
 {
 	const char *dir = gitdir->repo->common_dir;
-	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, dir, "refs");
+	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "refs");
 
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		const char *name = path_below(touch->path, dir);
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		const char *name = path_below(entry->path, dir);
 		g_autoptr(GBytes) view = NULL, users = NULL;
 
-		if (!touch_differs(gitdir->scan, touch))
+		if (!diff_entry_differs(gitdir->diff, entry))
 			continue;
 		gitdir_read(gitdir, SIDE_VIEW, dir, name, &view, NULL);
 		gitdir_read(gitdir, SIDE_REAL, dir, name, &users, NULL);
@@ -353,7 +353,7 @@ static int lacks_objects(struct gitdir *gitdir, GHashTable *refs, const struct g
 			 struct ws_error *err)
 {
 	const char *dir = gitdir->repo->dir;
-	g_autoptr(GPtrArray) objects = touches_below(gitdir->scan, dir, "objects");
+	g_autoptr(GPtrArray) objects = diff_entries_below(gitdir->diff, dir, "objects");
 	g_autoptr(GList) tips = g_hash_table_get_values(refs);
 	g_autoptr(GString) ids = g_string_new(NULL);
 	g_autoptr(GBytes) log = NULL, answers = NULL;
@@ -367,7 +367,7 @@ static int lacks_objects(struct gitdir *gitdir, GHashTable *refs, const struct g
 			g_string_append_printf(ids, "%.*s\n", (int)gitdir->digits,
 					       strchr(*line, ' ') + 1);
 	for (guint i = 0; i < objects->len; i++) {
-		const char *name = path_name(((struct touch *)objects->pdata[i])->path);
+		const char *name = path_name(((struct diff_entry *)objects->pdata[i])->path);
 		g_autofree char *id = g_strdup_printf("%.2s%s", name - strlen("ab/"), name);
 
 		if (is_object_id(id, gitdir->digits))

@@ -5,27 +5,29 @@
 
 #define POINTER "gitdir: "
 
-static const struct touch *new_touch(const struct scan *scan, const char *dir, const char *name)
+static const struct diff_entry *new_touch(const struct layer_diff *diff, const char *dir,
+					  const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
-	const struct touch *touch = scan_find(scan, path);
+	const struct diff_entry *entry = layer_diff_find(diff, path);
 
-	return touch && !touch->old.mode && touch->new.mode ? touch : NULL;
+	return entry && !entry->old.mode && entry->new.mode ? entry : NULL;
 }
 
-bool created_at(const struct scan *scan, const char *dir)
+bool created_at(const struct layer_diff *diff, const char *dir)
 {
-	return new_touch(scan, dir, ".git") != NULL;
+	return new_touch(diff, dir, ".git") != NULL;
 }
 
 /* A new submodule's .git is a file that points into its parent's. */
-static char *git_dir_of(const struct scan *scan, const char *top, const struct touch *entry)
+static char *git_dir_of(const struct layer_diff *diff, const char *top,
+			const struct diff_entry *entry)
 {
 	g_autoptr(GBytes) bytes = NULL;
 
 	if (S_ISDIR(entry->new.mode))
 		return g_strdup(entry->path);
-	if (!S_ISREG(entry->new.mode) || version_read(scan->store, &entry->new, &bytes) < 0)
+	if (!S_ISREG(entry->new.mode) || version_read(diff->store, &entry->new, &bytes) < 0)
 		return NULL;
 	g_autofree char *text = g_strchomp(g_strdup(g_bytes_get_data(bytes, NULL) ?: ""));
 
@@ -35,10 +37,10 @@ static char *git_dir_of(const struct scan *scan, const char *top, const struct t
 }
 
 /* A real repository that is moved goes along as it is. */
-static bool was_moved(const struct scan *scan, const char *path)
+static bool was_moved(const struct layer_diff *diff, const char *path)
 {
-	for (guint i = 0; i < scan->moves->len; i++) {
-		const struct move *move = &g_array_index(scan->moves, struct move, i);
+	for (guint i = 0; i < diff->moves->len; i++) {
+		const struct move *move = &g_array_index(diff->moves, struct move, i);
 		g_autofree char *origin = path_within(path, move->to)
 						  ? path_rebase(path, move->to, move->from)
 						  : NULL;
@@ -50,29 +52,29 @@ static bool was_moved(const struct scan *scan, const char *path)
 	return false;
 }
 
-struct gitdir *created_open(struct ws_workspace *ws, const struct scan *scan, const char *top)
+struct gitdir *created_open(struct ws_workspace *ws, const struct layer_diff *diff, const char *top)
 {
-	const struct touch *entry = new_touch(scan, top, ".git");
-	g_autofree char *dir = entry ? git_dir_of(scan, top, entry) : NULL;
+	const struct diff_entry *entry = new_touch(diff, top, ".git");
+	g_autofree char *dir = entry ? git_dir_of(diff, top, entry) : NULL;
 
 	if (!dir || gitdir_is_plain(ws, dir) || path_git_component(top) ||
-	    !new_touch(scan, dir, "HEAD") || !new_touch(scan, dir, "objects") ||
-	    was_moved(scan, entry->path))
+	    !new_touch(diff, dir, "HEAD") || !new_touch(diff, dir, "objects") ||
+	    was_moved(diff, entry->path))
 		return NULL;
-	return gitdir_new(ws, scan, git_repo_new(top, dir));
+	return gitdir_new(ws, diff, git_repo_new(top, dir));
 }
 
-GPtrArray *created_list(struct ws_workspace *ws, const struct scan *scan)
+GPtrArray *created_list(struct ws_workspace *ws, const struct layer_diff *diff)
 {
 	GPtrArray *found = gitdirs_new();
 
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
 
-		if (strcmp(path_name(touch->path), ".git"))
+		if (strcmp(path_name(entry->path), ".git"))
 			continue;
-		g_autofree char *top = path_parent(touch->path);
-		struct gitdir *gitdir = created_open(ws, scan, top);
+		g_autofree char *top = path_parent(entry->path);
+		struct gitdir *gitdir = created_open(ws, diff, top);
 
 		if (gitdir)
 			g_ptr_array_add(found, gitdir);
@@ -82,7 +84,7 @@ GPtrArray *created_list(struct ws_workspace *ws, const struct scan *scan)
 
 GHashTable *created_superseded(const struct changes *changes)
 {
-	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->diff);
 	GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (guint i = 0; i < created->len; i++) {

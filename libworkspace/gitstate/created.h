@@ -5,13 +5,14 @@
 /* Repositories that were cloned or initialised in the sandbox. */
 
 /* Whether the view has a .git in dir where the real files had none. */
-bool created_at(const struct scan *scan, const char *dir);
+bool created_at(const struct layer_diff *diff, const char *dir);
 
 /* The one whose work tree is top, or NULL. */
-struct gitdir *created_open(struct ws_workspace *ws, const struct scan *scan, const char *top);
+struct gitdir *created_open(struct ws_workspace *ws, const struct layer_diff *diff,
+			    const char *top);
 
 /* All of them, in the order of their paths. */
-GPtrArray *created_list(struct ws_workspace *ws, const struct scan *scan);
+GPtrArray *created_list(struct ws_workspace *ws, const struct layer_diff *diff);
 
 /* The set of their config and .git files, in whose place they arrive with git's own. */
 GHashTable *created_superseded(const struct changes *changes);

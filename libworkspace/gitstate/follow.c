@@ -8,16 +8,16 @@
 #include "session/mount.h"
 
 /* Whether the real file is no longer the one that was pinned. */
-static bool has_changed(const struct scan *scan, const char *dir, const char *name)
+static bool has_changed(const struct layer_diff *diff, const char *dir, const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
-	const struct touch *touch = scan_find(scan, path);
+	const struct diff_entry *entry = layer_diff_find(diff, path);
 	struct file_info real;
 
-	if (!touch)
+	if (!entry)
 		return false;
-	return real_stat(path, &real) < 0 ? touch->old.mode != 0
-					  : !fingerprint_matches(&touch->old.print, &real);
+	return real_stat(path, &real) < 0 ? entry->old.mode != 0
+					  : !fingerprint_matches(&entry->old.fingerprint, &real);
 }
 
 static bool heads_differ(const struct head *a, const struct head *b)
@@ -40,9 +40,9 @@ static int look_at(struct gitdir *gitdir, bool *is_free, struct ws_error *err)
 
 	if (rc < 0)
 		return rc;
-	if (!heads_differ(&pinned, &real) && !has_changed(gitdir->scan, repo->dir, "index") &&
-	    !has_changed(gitdir->scan, repo->dir, "FETCH_HEAD") &&
-	    !has_changed(gitdir->scan, repo->common_dir, "packed-refs"))
+	if (!heads_differ(&pinned, &real) && !has_changed(gitdir->diff, repo->dir, "index") &&
+	    !has_changed(gitdir->diff, repo->dir, "FETCH_HEAD") &&
+	    !has_changed(gitdir->diff, repo->common_dir, "packed-refs"))
 		return 0;
 	if (heads_differ(&view, &pinned))
 		return 1;
@@ -54,21 +54,21 @@ static int look_at(struct gitdir *gitdir, bool *is_free, struct ws_error *err)
 /* Needs no pause, so that programs are held up only when a pin is likely to go. */
 static int look(struct ws_workspace *ws, bool *is_free, struct ws_error *err)
 {
-	scoped(scan) scan = NULL;
+	scoped(layer_diff) diff = NULL;
 	const struct policy *policy;
 	int outcome = FOLLOW_DONE;
 	int rc = ws_policy(ws, &policy, err) ?: ws_flush(ws, err);
 
 	*is_free = false;
-	if (rc < 0 || (rc = scan_layer(&scan, ws->store, policy, GENERATION_NOW, err)) < 0)
+	if (rc < 0 || (rc = layer_diff_load(&diff, ws->store, policy, GENERATION_NOW, err)) < 0)
 		return rc;
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff);
 
 	/* One that cannot be read does not hold up the others. */
 	for (guint i = 0; i < pinned->len; i++) {
 		struct gitdir *gitdir = pinned->pdata[i];
 
-		if (gitdir_has_head(scan, gitdir->repo->dir) && look_at(gitdir, is_free, NULL) != 0)
+		if (gitdir_has_head(diff, gitdir->repo->dir) && look_at(gitdir, is_free, NULL) != 0)
 			outcome = FOLLOW_HELD;
 	}
 	return outcome;

@@ -14,7 +14,7 @@ static size_t id_digits(const struct gitdir *gitdir)
 	const char *dir = gitdir->repo->common_dir;
 	g_autoptr(GBytes) config = NULL;
 
-	gitdir_read(gitdir, gitdir_is_pinned(gitdir->scan, dir) ? SIDE_REAL : SIDE_VIEW, dir,
+	gitdir_read(gitdir, gitdir_is_pinned(gitdir->diff, dir) ? SIDE_REAL : SIDE_VIEW, dir,
 		    "config", &config, NULL);
 	bool sha256 = config &&
 		      g_regex_match_simple("^\\s*objectformat\\s*=\\s*sha256",
@@ -24,12 +24,13 @@ static size_t id_digits(const struct gitdir *gitdir)
 	return sha256 ? SHA256_DIGITS : SHA1_DIGITS;
 }
 
-struct gitdir *gitdir_new(struct ws_workspace *ws, const struct scan *scan, struct git_repo *repo)
+struct gitdir *gitdir_new(struct ws_workspace *ws, const struct layer_diff *diff,
+			  struct git_repo *repo)
 {
 	struct gitdir *gitdir = g_new0(struct gitdir, 1);
 
 	gitdir->ws = ws;
-	gitdir->scan = scan;
+	gitdir->diff = diff;
 	gitdir->repo = repo;
 	gitdir->digits = id_digits(gitdir);
 	return gitdir;
@@ -74,41 +75,42 @@ void gitdir_add_candidate(struct store *store, const char *dir)
 	store_set_setting(store, key, "0");
 }
 
-void gitdir_add_moved(const struct scan *scan)
+void gitdir_add_moved(const struct layer_diff *diff)
 {
-	g_autoptr(GPtrArray) dirs = gitdir_candidates(scan->store);
+	g_autoptr(GPtrArray) dirs = gitdir_candidates(diff->store);
 
-	for (guint i = 0; i < scan->moves->len; i++) {
-		const struct move *move = &g_array_index(scan->moves, struct move, i);
+	for (guint i = 0; i < diff->moves->len; i++) {
+		const struct move *move = &g_array_index(diff->moves, struct move, i);
 
 		for (guint k = 0; k < dirs->len; k++) {
 			if (!path_within(dirs->pdata[k], move->from))
 				continue;
 			g_autofree char *dir = path_rebase(dirs->pdata[k], move->from, move->to);
 
-			gitdir_add_candidate(scan->store, dir);
+			gitdir_add_candidate(diff->store, dir);
 		}
 	}
 }
 
-bool gitdir_has_head(const struct scan *scan, const char *dir)
+bool gitdir_has_head(const struct layer_diff *diff, const char *dir)
 {
 	g_autofree char *path = path_join(dir, "HEAD");
-	const struct touch *head = scan_find(scan, path);
+	const struct diff_entry *head = layer_diff_find(diff, path);
 	struct file_info info;
 
 	return head && head->old.mode && head->new.mode &&real_stat(path, &info) == 0;
 }
 
-bool gitdir_is_pinned(const struct scan *scan, const char *dir)
+bool gitdir_is_pinned(const struct layer_diff *diff, const char *dir)
 {
 	g_autofree char *head = path_join(dir, "HEAD");
 	g_autofree char *refs = path_join(dir, "refs"), *logs = path_join(dir, "logs");
 	struct file_info info;
 
-	if (scan_find(scan, head))
-		return gitdir_has_head(scan, dir);
-	return (scan_find(scan, refs) || scan_find(scan, logs)) && real_stat(head, &info) == 0;
+	if (layer_diff_find(diff, head))
+		return gitdir_has_head(diff, dir);
+	return (layer_diff_find(diff, refs) || layer_diff_find(diff, logs)) &&
+	       real_stat(head, &info) == 0;
 }
 
 bool gitdir_uses_reftable(const struct git_repo *repo)
@@ -151,96 +153,96 @@ bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir)
 	return !project || !path_within(dir, project->common_dir);
 }
 
-static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct scan *scan,
+static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct layer_diff *diff,
 		       const char *dir)
 {
 	for (guint i = 0; i < gitdirs->len; i++)
 		if (!strcmp(((struct gitdir *)gitdirs->pdata[i])->repo->dir, dir))
 			return;
-	if (!gitdir_is_pinned(scan, dir) || gitdir_is_plain(ws, dir))
+	if (!gitdir_is_pinned(diff, dir) || gitdir_is_plain(ws, dir))
 		return;
 	/* A git directory that lies apart from its work tree does not always name it. */
 	scoped(git_repo) project = git_repo_find(ws->project);
 	bool is_project = project && !strcmp(project->dir, dir);
 
 	g_ptr_array_add(gitdirs,
-			gitdir_new(ws, scan,
+			gitdir_new(ws, diff,
 				   is_project ? g_steal_pointer(&project) : git_repo_of_dir(dir)));
 }
 
-GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan)
+GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct layer_diff *diff)
 {
 	g_autoptr(GPtrArray) dirs = gitdir_candidates(ws->store);
 	GPtrArray *pinned = gitdirs_new();
 
 	for (guint i = 0; i < dirs->len; i++) {
-		g_autoptr(GPtrArray) linked = touches_below(scan, dirs->pdata[i], "worktrees");
+		g_autoptr(GPtrArray) linked = diff_entries_below(diff, dirs->pdata[i], "worktrees");
 
-		add_pinned(pinned, ws, scan, dirs->pdata[i]);
+		add_pinned(pinned, ws, diff, dirs->pdata[i]);
 		for (guint k = 0; k < linked->len; k++) {
-			const struct touch *touch = linked->pdata[k];
-			g_autofree char *above = path_parent(touch->path);
+			const struct diff_entry *entry = linked->pdata[k];
+			g_autofree char *above = path_parent(entry->path);
 
 			if (!strcmp(path_below(above, dirs->pdata[i]) ?: "", "worktrees"))
-				add_pinned(pinned, ws, scan, touch->path);
+				add_pinned(pinned, ws, diff, entry->path);
 		}
 	}
 	return pinned;
 }
 
-GPtrArray *touches_below(const struct scan *scan, const char *dir, const char *name)
+GPtrArray *diff_entries_below(const struct layer_diff *diff, const char *dir, const char *name)
 {
 	g_autofree char *path = *name ? path_join(dir, name) : g_strdup(dir);
 	GPtrArray *found = g_ptr_array_new();
 
-	for (size_t i = scan_position(scan, path); i < scan->touches->len; i++) {
-		struct touch *touch = scan->touches->pdata[i];
+	for (size_t i = layer_diff_position(diff, path); i < diff->entries->len; i++) {
+		struct diff_entry *entry = diff->entries->pdata[i];
 
-		if (!path_within(touch->path, path))
+		if (!path_within(entry->path, path))
 			break;
-		g_ptr_array_add(found, touch);
+		g_ptr_array_add(found, entry);
 	}
 	return found;
 }
 
-bool touch_differs(const struct scan *scan, const struct touch *touch)
+bool diff_entry_differs(const struct layer_diff *diff, const struct diff_entry *entry)
 {
-	bool had_data = touch->old.mode && !S_ISDIR(touch->old.mode);
-	bool has_data = touch->new.mode && !S_ISDIR(touch->new.mode);
+	bool had_data = entry->old.mode && !S_ISDIR(entry->old.mode);
+	bool has_data = entry->new.mode && !S_ISDIR(entry->new.mode);
 
 	if (!had_data || !has_data)
 		return had_data != has_data;
-	return !version_identical(&touch->old, &touch->new) &&
-	       version_same_data(scan->store, &touch->old, &touch->new) != 1;
+	return !version_identical(&entry->old, &entry->new) &&
+	       version_same_data(diff->store, &entry->old, &entry->new) != 1;
 }
 
-const struct touch *gitdir_pending(const struct gitdir *gitdir, const char *relative)
+const struct diff_entry *gitdir_pending(const struct gitdir *gitdir, const char *relative)
 {
 	g_autofree char *path = path_join(gitdir->repo->top, relative);
-	const struct touch *touch = scan_find(gitdir->scan, path);
+	const struct diff_entry *entry = layer_diff_find(gitdir->diff, path);
 	bool is_chmod =
-		touch && S_ISREG(touch->new.mode) && (touch->old.mode ^ touch->new.mode) & S_IXUSR;
+		entry && S_ISREG(entry->new.mode) && (entry->old.mode ^ entry->new.mode) & S_IXUSR;
 
-	return is_chmod || (touch && touch_differs(gitdir->scan, touch)) ? touch : NULL;
+	return is_chmod || (entry && diff_entry_differs(gitdir->diff, entry)) ? entry : NULL;
 }
 
 int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
-	const struct touch *touch = scan_find(gitdir->scan, path);
+	const struct diff_entry *entry = layer_diff_find(gitdir->diff, path);
 	struct version version = { 0 };
 	int rc = 0;
 
 	if (side == SIDE_REAL)
 		rc = version_of_real(&version, path, strings);
-	else if (touch)
-		version = side == SIDE_VIEW ? touch->new : touch->old;
+	else if (entry)
+		version = side == SIDE_VIEW ? entry->new : entry->old;
 	else
-		rc = scan_view(gitdir->scan, path, &version);
+		rc = layer_diff_view(gitdir->diff, path, &version);
 	if (rc < 0)
 		return rc;
-	return S_ISREG(version.mode) ? version_open(gitdir->scan->store, &version) : -ENOENT;
+	return S_ISREG(version.mode) ? version_open(gitdir->diff->store, &version) : -ENOENT;
 }
 
 /* The size is looked at first, since reading up to the limit is slow. */

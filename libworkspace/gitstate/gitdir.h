@@ -17,7 +17,7 @@ enum side {
 
 struct gitdir {
 	struct ws_workspace *ws;
-	const struct scan *scan;
+	const struct layer_diff *diff;
 	struct git_repo *repo; /* for one that was made inside, only paths in the view */
 	size_t digits;         /* of an object id */
 
@@ -29,7 +29,8 @@ struct gitdir {
 };
 
 /* Takes over repo. */
-struct gitdir *gitdir_new(struct ws_workspace *ws, const struct scan *scan, struct git_repo *repo);
+struct gitdir *gitdir_new(struct ws_workspace *ws, const struct layer_diff *diff,
+			  struct git_repo *repo);
 void gitdir_free(struct gitdir *gitdir);
 DEFINE_SCOPED(gitdir, gitdir_free)
 
@@ -43,7 +44,7 @@ GPtrArray *gitdir_candidates(struct store *store);
 void gitdir_add_candidate(struct store *store, const char *dir);
 
 /* Adds the places to which the view has moved any of them. */
-void gitdir_add_moved(const struct scan *scan);
+void gitdir_add_moved(const struct layer_diff *diff);
 
 /*
  * Whether dir is neither a .git nor the project's git directory. The sandbox's files in it are then
@@ -52,13 +53,13 @@ void gitdir_add_moved(const struct scan *scan);
 bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir);
 
 /* One for each work tree of a real repository that is pinned, and not plain. */
-GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct scan *scan);
+GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct layer_diff *diff);
 
 /* Whether the layer has its own HEAD in place of the real one of dir. */
-bool gitdir_has_head(const struct scan *scan, const char *dir);
+bool gitdir_has_head(const struct layer_diff *diff, const char *dir);
 
 /* Whether it has that, or refs or reflogs that have outlasted it (carry.h). */
-bool gitdir_is_pinned(const struct scan *scan, const char *dir);
+bool gitdir_is_pinned(const struct layer_diff *diff, const char *dir);
 
 /* Of a real repository. */
 bool gitdir_uses_reftable(const struct git_repo *repo);
@@ -73,13 +74,13 @@ enum part {
 enum part gitdir_part(const char *inside);
 
 /* The touches below dir/name, which the scan still owns. */
-GPtrArray *touches_below(const struct scan *scan, const char *dir, const char *name);
+GPtrArray *diff_entries_below(const struct layer_diff *diff, const char *dir, const char *name);
 
 /* Whether the view has other bytes than the base, or cannot be compared with it. */
-bool touch_differs(const struct scan *scan, const struct touch *touch);
+bool diff_entry_differs(const struct layer_diff *diff, const struct diff_entry *entry);
 
 /* The touch at a path relative to the work tree, if git would see a change there; else NULL. */
-const struct touch *gitdir_pending(const struct gitdir *gitdir, const char *relative);
+const struct diff_entry *gitdir_pending(const struct gitdir *gitdir, const char *relative);
 
 /* Opens the regular file dir/name on one side. -ENOENT if something else is there. */
 int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name);

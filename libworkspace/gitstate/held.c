@@ -140,24 +140,24 @@ static void add_state(const struct listing *listing, struct gitdir *gitdir)
 static void add_data(const struct listing *listing, const struct gitdir *gitdir)
 {
 	const char *dir = gitdir->repo->dir;
-	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, dir, "");
+	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "");
 
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		const char *inside = path_below(touch->path, dir);
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		const char *inside = path_below(entry->path, dir);
 
-		if (version_has_content(&touch->new) && !path_within(inside, "objects") &&
+		if (version_has_content(&entry->new) && !path_within(inside, "objects") &&
 		    !path_within(inside, "worktrees") && gitdir_part(inside) == PART_DATA &&
-		    touch_differs(gitdir->scan, touch))
+		    diff_entry_differs(gitdir->diff, entry))
 			add(listing, gitdir,
 			    g_strdup_printf(".git/%.*s", (int)strcspn(inside, "/"), inside));
 	}
 }
 
-static GPtrArray *list(struct ws_workspace *ws, const struct scan *scan, bool with_work)
+static GPtrArray *list(struct ws_workspace *ws, const struct layer_diff *diff, bool with_work)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan), dirs = gitdir_candidates(ws->store);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff), dirs = gitdir_candidates(ws->store);
 	GPtrArray *phrases = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) marks = NULL;
 
@@ -168,11 +168,11 @@ static GPtrArray *list(struct ws_workspace *ws, const struct scan *scan, bool wi
 	for (guint i = 0; i < pinned->len; i++)
 		add_state(&listing, pinned->pdata[i]);
 	for (guint i = 0; i < dirs->len; i++) {
-		const struct touch *touch = scan_find(scan, dirs->pdata[i]);
+		const struct diff_entry *entry = layer_diff_find(diff, dirs->pdata[i]);
 
-		if (!touch || !touch->old.mode || gitdir_is_plain(ws, touch->path))
+		if (!entry || !entry->old.mode || gitdir_is_plain(ws, entry->path))
 			continue;
-		scoped(gitdir) gitdir = gitdir_new(ws, scan, git_repo_of_dir(touch->path));
+		scoped(gitdir) gitdir = gitdir_new(ws, diff, git_repo_of_dir(entry->path));
 
 		add_data(&listing, gitdir);
 	}
@@ -181,7 +181,7 @@ static GPtrArray *list(struct ws_workspace *ws, const struct scan *scan, bool wi
 
 GPtrArray *held_list(const struct changes *changes)
 {
-	return list(changes->ws, changes->scan, false);
+	return list(changes->ws, changes->diff, false);
 }
 
 /* Spares the scan where git has left nothing in the layer. */
@@ -200,13 +200,13 @@ static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy)
 GPtrArray *held_list_all(struct ws_workspace *ws)
 {
 	const struct policy *policy;
-	scoped(scan) scan = NULL;
+	scoped(layer_diff) diff = NULL;
 
 	if (!ws->dir || ws_policy(ws, &policy, NULL) < 0 || ws_flush(ws, NULL) < 0 ||
 	    !any_in_layer(ws, policy) ||
-	    scan_layer(&scan, ws->store, policy, GENERATION_NOW, NULL) < 0)
+	    layer_diff_load(&diff, ws->store, policy, GENERATION_NOW, NULL) < 0)
 		return g_ptr_array_new();
-	return list(ws, scan, true);
+	return list(ws, diff, true);
 }
 
 GPtrArray *held_gone(struct ws_workspace *ws, const GPtrArray *before)

@@ -9,31 +9,31 @@
 
 static void entry_free(void *entry)
 {
-	g_free(((struct index_entry *)entry)->path);
+	g_free(((struct index_change *)entry)->path);
 	g_free(entry);
 }
 
 static int compare_to_entry(const void *path, const void *entry)
 {
-	return strcmp(path, (*(struct index_entry *const *)entry)->path);
+	return strcmp(path, (*(struct index_change *const *)entry)->path);
 }
 
-const struct index_entry *index_find(const GPtrArray *entries, const char *path)
+const struct index_change *index_find(const GPtrArray *entries, const char *path)
 {
-	struct index_entry **found = entries && entries->len
-					     ? bsearch(path, entries->pdata, entries->len,
-						       sizeof(void *), compare_to_entry)
-					     : NULL;
+	struct index_change **found = entries && entries->len
+					      ? bsearch(path, entries->pdata, entries->len,
+							sizeof(void *), compare_to_entry)
+					      : NULL;
 
 	return found ? *found : NULL;
 }
 
-bool entry_is_pending(const struct index_entry *entry)
+bool entry_is_pending(const struct index_change *entry)
 {
 	return entry->kind >= ENTRY_UNTRACKED && entry->kind <= ENTRY_OFF_DISK;
 }
 
-const char *entry_describe(const struct index_entry *entry)
+const char *entry_describe(const struct index_change *entry)
 {
 	if (entry->kind == ENTRY_MODE)
 		return entry->new.mode == MODE_PROGRAM ? "executable" : "not executable";
@@ -57,7 +57,7 @@ static bool is_valid_path(const char *path)
 
 static void add_if_changed(GPtrArray *entries, const struct staged *old, const struct staged *new)
 {
-	struct index_entry entry = {
+	struct index_change entry = {
 		.old = leaf_make(old->mode, old->id),
 		.new = leaf_make(new->mode, new->id),
 		.skipped = new->skipped,
@@ -79,10 +79,10 @@ static bool index_was_edited(const struct gitdir *gitdir)
 {
 	const char *dir = gitdir->repo->dir;
 	g_autofree char *path = path_join(dir, "index");
-	const struct touch *touch = scan_find(gitdir->scan, path);
+	const struct diff_entry *diff_entry = layer_diff_find(gitdir->diff, path);
 	g_autoptr(GBytes) before = NULL, after = NULL;
 
-	if (!touch || !touch_differs(gitdir->scan, touch))
+	if (!diff_entry || !diff_entry_differs(gitdir->diff, diff_entry))
 		return false;
 	gitdir_read(gitdir, SIDE_PINNED, dir, "index", &before, NULL);
 	gitdir_read(gitdir, SIDE_VIEW, dir, "index", &after, NULL);
@@ -146,7 +146,7 @@ static GPtrArray *list_applied(struct gitdir *gitdir)
 
 static int compare_entries(const void *a, const void *b)
 {
-	return compare_to_entry((*(struct index_entry *const *)a)->path, b);
+	return compare_to_entry((*(struct index_change *const *)a)->path, b);
 }
 
 /*
@@ -173,7 +173,7 @@ static void add_taken_back(struct gitdir *gitdir, GPtrArray *entries)
 			add_if_changed(found, &old, &new);
 	}
 	for (guint i = 0; i < found->len; i++)
-		((struct index_entry *)found->pdata[i])->is_taken_back = true;
+		((struct index_change *)found->pdata[i])->is_taken_back = true;
 	g_ptr_array_extend_and_steal(entries, found);
 	g_ptr_array_sort(entries, compare_entries);
 }
@@ -188,19 +188,19 @@ struct judge {
 };
 
 /* The file of an entry, in the view and at its base. */
-static struct touch file_of(const struct gitdir *gitdir, const char *relative)
+static struct diff_entry file_of(const struct gitdir *gitdir, const char *relative)
 {
 	g_autofree char *path = path_join(gitdir->repo->top, relative);
-	const struct touch *touch = scan_find(gitdir->scan, path);
+	const struct diff_entry *diff_entry = layer_diff_find(gitdir->diff, path);
 	struct version version = { 0 };
 
-	if (touch)
-		return *touch;
-	scan_view(gitdir->scan, path, &version);
-	return (struct touch){ .old = version, .new = version };
+	if (diff_entry)
+		return *diff_entry;
+	layer_diff_view(gitdir->diff, path, &version);
+	return (struct diff_entry){ .old = version, .new = version };
 }
 
-static enum entry_kind judge_submodule(const struct judge *judge, const struct index_entry *entry,
+static enum entry_kind judge_submodule(const struct judge *judge, const struct index_change *entry,
 				       const struct leaf *committed)
 {
 	g_autofree char *git_dir = path_join(entry->path, ".git");
@@ -212,8 +212,8 @@ static enum entry_kind judge_submodule(const struct judge *judge, const struct i
 }
 
 /* Whether the mode was staged by hand, and neither taken from the file nor overtaken by a chmod. */
-static bool stages_mode(const struct judge *judge, const struct index_entry *entry,
-			const struct touch *file)
+static bool stages_mode(const struct judge *judge, const struct index_change *entry,
+			const struct diff_entry *file)
 {
 	if (!S_ISREG(entry->new.mode) || !S_ISREG(file->new.mode) ||
 	    entry->new.mode == (S_ISREG(entry->old.mode) ? entry->old.mode : MODE_FILE))
@@ -224,7 +224,7 @@ static bool stages_mode(const struct judge *judge, const struct index_entry *ent
 	       (!file->old.mode || blob_mode(&file->old) == blob_mode(&file->new));
 }
 
-static enum entry_kind judge_entry(const struct judge *judge, struct index_entry *entry)
+static enum entry_kind judge_entry(const struct judge *judge, struct index_change *entry)
 {
 	const struct leaf *old = &entry->old, *new = &entry->new;
 	struct leaf committed = draft_get(judge->head, entry->path);
@@ -234,7 +234,7 @@ static enum entry_kind judge_entry(const struct judge *judge, struct index_entry
 	if (new->mode == MODE_SUBMODULE || (old->mode == MODE_SUBMODULE && !new->mode))
 		return judge_submodule(judge, entry, &committed);
 
-	struct touch file = file_of(judge->gitdir, entry->path);
+	struct diff_entry file = file_of(judge->gitdir, entry->path);
 	bool has_file = version_has_content(&file.new);
 	struct leaf earlier = judge->rewound ? draft_get(judge->rewound, entry->path) : *old;
 
@@ -254,22 +254,22 @@ static enum entry_kind judge_entry(const struct judge *judge, struct index_entry
 		return ENTRY_FOLLOWS_FILE;
 	/* So far only a guess: see confirm_renormalised(). */
 	if (S_ISREG(file.new.mode) && S_ISREG(old->mode) && leaf_equal(&committed, old) &&
-	    version_holes(judge->gitdir->scan->store, &file.new) <= HOLES_MAX)
+	    version_holes(judge->gitdir->diff->store, &file.new) <= HOLES_MAX)
 		return ENTRY_RENORMALISED;
 	return has_file ? ENTRY_FOLLOWS_FILE : ENTRY_SUPERSEDED;
 }
 
 static void add_edited_attributes(const struct gitdir *gitdir, GArray *blobs)
 {
-	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, gitdir->repo->top, "");
+	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, gitdir->repo->top, "");
 
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		struct blob blob = { .path = path_below(touch->path, gitdir->repo->top),
-				     .version = &touch->new };
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *diff_entry = entries->pdata[i];
+		struct blob blob = { .path = path_below(diff_entry->path, gitdir->repo->top),
+				     .version = &diff_entry->new };
 
-		if (!strcmp(path_name(touch->path), ".gitattributes") &&
-		    touch_differs(gitdir->scan, touch))
+		if (!strcmp(path_name(diff_entry->path), ".gitattributes") &&
+		    diff_entry_differs(gitdir->diff, diff_entry))
 			g_array_append_val(blobs, blob);
 	}
 }
@@ -281,13 +281,13 @@ static void add_edited_attributes(const struct gitdir *gitdir, GArray *blobs)
 static void confirm_renormalised(const struct judge *judge, const GPtrArray *guesses)
 {
 	struct gitdir *gitdir = judge->gitdir;
-	const struct blob_maker maker = { gitdir->repo,   gitdir->scan->store, judge->config,
+	const struct blob_maker maker = { gitdir->repo,   gitdir->diff->store, judge->config,
 					  gitdir->digits, gitdir->scratch,     .ids_only = true };
 	g_autoptr(GArray) before = g_array_new(false, false, sizeof(struct blob));
 	g_autoptr(GArray) after = g_array_new(false, false, sizeof(struct blob));
 
 	for (guint i = 0; i < guesses->len; i++) {
-		const struct index_entry *entry = guesses->pdata[i];
+		const struct index_change *entry = guesses->pdata[i];
 		struct blob blob = { .path = entry->path, .version = &entry->file };
 
 		g_array_append_val(after, blob);
@@ -298,7 +298,7 @@ static void confirm_renormalised(const struct judge *judge, const GPtrArray *gue
 	bool hashed = blobs_make(&maker, before, NULL) >= 0 && blobs_make(&maker, after, NULL) >= 0;
 
 	for (guint i = 0; i < guesses->len; i++) {
-		struct index_entry *entry = guesses->pdata[i];
+		struct index_change *entry = guesses->pdata[i];
 
 		if (!hashed || strcmp(g_array_index(after, struct blob, i).leaf.id, entry->new.id))
 			entry->kind = ENTRY_SUPERSEDED;
@@ -326,7 +326,7 @@ static void judge_entries(struct gitdir *gitdir, const GPtrArray *entries)
 	scoped_head view = { 0 };
 
 	for (guint i = 0; i < entries->len; i++) {
-		const struct index_entry *entry = entries->pdata[i];
+		const struct index_change *entry = entries->pdata[i];
 
 		if (!leaf_equal(&entry->old, &entry->new))
 			g_ptr_array_add(paths, entry->path);
@@ -343,7 +343,7 @@ static void judge_entries(struct gitdir *gitdir, const GPtrArray *entries)
 	const struct judge judge = { gitdir, config, head, rewound };
 
 	for (guint i = 0; head && i < entries->len; i++) {
-		struct index_entry *entry = entries->pdata[i];
+		struct index_change *entry = entries->pdata[i];
 
 		if (!leaf_equal(&entry->old, &entry->new))
 			entry->kind = judge_entry(&judge, entry);
@@ -366,13 +366,13 @@ GPtrArray *index_changes(struct gitdir *gitdir)
 /* What follows from them */
 
 /* The touch of a real file that the sandbox's sparse checkout took off the disk, or NULL. */
-static const struct touch *left_off_disk(const struct gitdir *gitdir,
-					 const struct index_entry *entry)
+static const struct diff_entry *left_off_disk(const struct gitdir *gitdir,
+					      const struct index_change *entry)
 {
-	const struct touch *touch =
+	const struct diff_entry *diff_entry =
 		entry->skipped && !entry->was_skipped ? gitdir_pending(gitdir, entry->path) : NULL;
 
-	return touch && !touch->new.mode && !touch->carried ? touch : NULL;
+	return diff_entry && !diff_entry->new.mode && !diff_entry->carried ? diff_entry : NULL;
 }
 
 bool index_holds_work(struct gitdir *gitdir)
@@ -398,7 +398,7 @@ int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *f
 
 	for (guint i = 0; deltas && i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
-		struct touch file = file_of(gitdir, delta->path);
+		struct diff_entry file = file_of(gitdir, delta->path);
 
 		if (!delta->old.mode && !file.new.mode)
 			g_string_append_printf(paths, "%s%c", delta->path, '\0');
@@ -408,7 +408,7 @@ int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *f
 
 GPtrArray *index_list_pending(const struct changes *changes)
 {
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	GPtrArray *pending = g_ptr_array_new_with_free_func(entry_free);
 
 	for (guint i = 0; i < pinned->len; i++) {
@@ -416,7 +416,7 @@ GPtrArray *index_list_pending(const struct changes *changes)
 		g_autoptr(GPtrArray) entries = index_changes(gitdir);
 
 		for (guint k = 0; k < entries->len; k++) {
-			struct index_entry entry = *(struct index_entry *)entries->pdata[k];
+			struct index_change entry = *(struct index_change *)entries->pdata[k];
 
 			if (!entry_is_pending(&entry))
 				continue;
@@ -452,7 +452,7 @@ static void find_corrections(struct gitdir *gitdir, GHashTable *tracked, GHashTa
 	g_autoptr(GPtrArray) entries = read_entries(gitdir);
 
 	for (guint i = 0; i < entries->len; i++) {
-		const struct index_entry *entry = entries->pdata[i];
+		const struct index_change *entry = entries->pdata[i];
 
 		if (left_off_disk(gitdir, entry))
 			add_with_parents(off_disk, gitdir->repo->top, entry->path);
@@ -465,7 +465,7 @@ void index_correct_changes(struct changes *changes)
 {
 	if (!may_need_correcting(changes))
 		return;
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	g_autoptr(GHashTable) tracked =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) off_disk =

@@ -24,7 +24,7 @@ enum entry_kind {
 	ENTRY_SUPERSEDED, /* the file, or the user's newer commit, says otherwise */
 };
 
-struct index_entry {
+struct index_change {
 	char *path; /* relative to the work tree */
 	struct leaf old, new;
 	bool skipped, was_skipped, assumed; /* skip-worktree and assume-unchanged */
@@ -37,12 +37,12 @@ struct index_entry {
 GPtrArray *index_changes(struct gitdir *gitdir);
 
 /* entries may be NULL. */
-const struct index_entry *index_find(const GPtrArray *entries, const char *path);
+const struct index_change *index_find(const GPtrArray *entries, const char *path);
 
-bool entry_is_pending(const struct index_entry *entry);
+bool entry_is_pending(const struct index_change *entry);
 
 /* A few words for people, on a pending one. */
-const char *entry_describe(const struct index_entry *entry);
+const char *entry_describe(const struct index_change *entry);
 
 /* Whether the pin has to stay: for a pending entry, or for files that are left off the disk. */
 bool index_holds_work(struct gitdir *gitdir);

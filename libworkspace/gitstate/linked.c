@@ -63,22 +63,22 @@ static int repack(struct linked *linked, struct gitdir *gitdir, GString *tips)
 
 void linked_add(struct linked *linked, struct gitdir *gitdir, const struct carry *carry)
 {
-	g_autoptr(GPtrArray) touches =
-		touches_below(gitdir->scan, gitdir->repo->common_dir, "objects");
+	g_autoptr(GPtrArray) entries =
+		diff_entries_below(gitdir->diff, gitdir->repo->common_dir, "objects");
 	g_autoptr(GString) tips = carry_tips(carry, gitdir->digits);
 	g_autoptr(GPtrArray) gone = g_ptr_array_new();
 
-	for (guint i = 0; tips->len && i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
+	for (guint i = 0; tips->len && i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
 		struct file_info real;
 
-		if (!S_ISREG(touch->old.mode) || !touch->new.content ||
-		    touch->new.content != touch->old.content)
+		if (!S_ISREG(entry->old.mode) || !entry->new.content ||
+		    entry->new.content != entry->old.content)
 			continue;
-		if (real_stat(touch->path, &real) == 0)
-			g_hash_table_add(linked->staying, (char *)touch->path);
+		if (real_stat(entry->path, &real) == 0)
+			g_hash_table_add(linked->staying, (char *)entry->path);
 		else
-			g_ptr_array_add(gone, (char *)touch->path);
+			g_ptr_array_add(gone, (char *)entry->path);
 	}
 	if (!gone->len || repack(linked, gitdir, tips) >= 0)
 		return;
@@ -114,7 +114,7 @@ static bool has_too_many_loose(const struct gitdir *gitdir, int first_byte)
 {
 	g_autofree char *dir =
 		g_strdup_printf("%s/objects/%02x", gitdir->repo->common_dir, first_byte);
-	g_autoptr(GPtrArray) kept = touches_below(gitdir->scan, dir, ""), names = NULL;
+	g_autoptr(GPtrArray) kept = diff_entries_below(gitdir->diff, dir, ""), names = NULL;
 
 	if (kept->len < KEPT_LOOSE_MAX || real_list(dir, &names) < 0 ||
 	    names->len <= KEPT_LOOSE_MAX)
@@ -122,7 +122,7 @@ static bool has_too_many_loose(const struct gitdir *gitdir, int first_byte)
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path = path_join(dir, names->pdata[i]);
 
-		if (!scan_find(gitdir->scan, path))
+		if (!layer_diff_find(gitdir->diff, path))
 			return true;
 	}
 	return false;
@@ -135,7 +135,7 @@ static bool has_too_much_to_copy(const struct gitdir *gitdir)
 	struct file_info store, info;
 	int64_t size = 0;
 
-	if (real_stat(content_home(gitdir->scan->store), &store) < 0 || real_list(dir, &names) < 0)
+	if (real_stat(content_home(gitdir->diff->store), &store) < 0 || real_list(dir, &names) < 0)
 		return false;
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path = path_join(dir, names->pdata[i]);

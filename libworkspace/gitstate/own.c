@@ -226,12 +226,12 @@ static int staging_untouched(struct gitdir *gitdir, struct ws_error *err)
 {
 	const char *dir = gitdir->repo->dir;
 	g_autofree char *path = path_join(dir, "index");
-	const struct touch *touch = scan_find(gitdir->scan, path);
+	const struct diff_entry *entry = layer_diff_find(gitdir->diff, path);
 	g_autoptr(GBytes) before = NULL, after = NULL;
 
 	if (refs_touched(gitdir))
 		return 0;
-	if (!touch || !touch_differs(gitdir->scan, touch))
+	if (!entry || !diff_entry_differs(gitdir->diff, entry))
 		return 1;
 	int rc = gitdir_read(gitdir, SIDE_PINNED, dir, "index", &before, err);
 

@@ -49,7 +49,7 @@ static int add_detached(struct gitdir *gitdir, GString *tips, struct ws_error *e
 	g_autofree char *path = path_join(dir, "logs/HEAD");
 	g_autoptr(GBytes) view = NULL, pinned = NULL;
 
-	if (!scan_find(gitdir->scan, path))
+	if (!layer_diff_find(gitdir->diff, path))
 		return 0;
 	int rc = gitdir_read(gitdir, SIDE_VIEW, dir, "logs/HEAD", &view, err)
 			 ?: gitdir_read(gitdir, SIDE_PINNED, dir, "logs/HEAD", &pinned, err);
@@ -101,7 +101,7 @@ static int list_aside(struct gitdir *gitdir, GPtrArray **paths, struct ws_error 
 static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 			  const struct blob *view)
 {
-	struct store *store = gitdir->scan->store;
+	struct store *store = gitdir->diff->store;
 	g_autoptr(GPtrArray) ids = g_ptr_array_new(), committed = NULL;
 	g_autoptr(GBytes) users = NULL, now = NULL, merged = NULL;
 
@@ -129,14 +129,14 @@ static enum parked judge(const struct gitdir *gitdir, const struct blob *base,
 }
 
 /* Whether git can be asked about it, and the user has not since made the same change. */
-static bool is_at_stake(const struct scan *scan, const struct touch *touch)
+static bool is_at_stake(const struct layer_diff *diff, const struct diff_entry *entry)
 {
 	struct version real;
 
-	return version_holes(scan->store, &touch->old) <= HOLES_MAX &&
-	       version_holes(scan->store, &touch->new) <= HOLES_MAX &&
-	       version_of_real(&real, touch->path, scan->strings) == 0 &&
-	       !versions_agree(scan->store, &real, &touch->new);
+	return version_holes(diff->store, &entry->old) <= HOLES_MAX &&
+	       version_holes(diff->store, &entry->new) <= HOLES_MAX &&
+	       version_of_real(&real, entry->path, diff->strings) == 0 &&
+	       !versions_agree(diff->store, &real, &entry->new);
 }
 
 static void add_blob(GArray *blobs, const char *path, const struct version *version,
@@ -165,10 +165,10 @@ static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *e
 	if (rc < 0)
 		return rc;
 	for (guint i = 0; i < aside->len; i++) {
-		const struct touch *touch = gitdir_pending(gitdir, aside->pdata[i]);
+		const struct diff_entry *entry = gitdir_pending(gitdir, aside->pdata[i]);
 
-		if (touch && g_hash_table_add(seen, (void *)touch) &&
-		    is_at_stake(gitdir->scan, touch))
+		if (entry && g_hash_table_add(seen, (void *)entry) &&
+		    is_at_stake(gitdir->diff, entry))
 			g_ptr_array_add(paths, aside->pdata[i]);
 	}
 	scoped(draft) committed = draft_new(gitdir->repo, real.id, gitdir->digits);
@@ -177,10 +177,10 @@ static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *e
 		return rc;
 	for (guint i = 0; i < paths->len; i++) {
 		const char *path = paths->pdata[i];
-		const struct touch *touch = gitdir_pending(gitdir, path);
+		const struct diff_entry *entry = gitdir_pending(gitdir, path);
 
-		add_blob(bases, path, &touch->old, draft_get(committed, path));
-		add_blob(views, path, &touch->new, draft_get(committed, path));
+		add_blob(bases, path, &entry->old, draft_get(committed, path));
+		add_blob(views, path, &entry->new, draft_get(committed, path));
 	}
 	rc = reverts_hash(gitdir, bases, err) ?: reverts_hash(gitdir, views, err);
 	for (guint i = 0; rc >= 0 && i < paths->len; i++)
@@ -193,7 +193,7 @@ static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *e
 
 int parked_find(const struct changes *changes, GHashTable **out, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	int rc = 0;
 
 	*out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -133,7 +133,7 @@ static void add_ref(const struct gitdir *gitdir, GHashTable *refs, const char *n
 int refs_list(struct gitdir *gitdir, enum side side, GHashTable **refs, struct ws_error *err)
 {
 	const char *dir = gitdir->repo->common_dir;
-	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, dir, "refs");
+	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "refs");
 	int rc = load(gitdir, side, err);
 
 	if (rc < 0)
@@ -144,8 +144,8 @@ int refs_list(struct gitdir *gitdir, enum side side, GHashTable **refs, struct w
 	for (char **line = lines; *line; line++)
 		if (strchr(*line, ' '))
 			add_ref(gitdir, *refs, strchr(*line, ' ') + 1, *line);
-	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
-		const char *name = path_below(((struct touch *)touches->pdata[i])->path, dir);
+	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
+		const char *name = path_below(((struct diff_entry *)entries->pdata[i])->path, dir);
 		g_autofree char *text = NULL;
 
 		rc = read_text(gitdir, side, dir, name, &text, err);
@@ -177,22 +177,22 @@ int refs_stashes(struct gitdir *gitdir, enum side side, GPtrArray **ids, struct 
 	return 0;
 }
 
-static bool any_differs(const struct scan *scan, const char *dir, const char *name)
+static bool any_differs(const struct layer_diff *diff, const char *dir, const char *name)
 {
-	g_autoptr(GPtrArray) touches = touches_below(scan, dir, name);
+	g_autoptr(GPtrArray) entries = diff_entries_below(diff, dir, name);
 
-	for (guint i = 0; i < touches->len; i++)
-		if (touch_differs(scan, touches->pdata[i]))
+	for (guint i = 0; i < entries->len; i++)
+		if (diff_entry_differs(diff, entries->pdata[i]))
 			return true;
 	return false;
 }
 
 bool refs_touched(const struct gitdir *gitdir)
 {
-	const struct scan *scan = gitdir->scan;
+	const struct layer_diff *diff = gitdir->diff;
 	const char *own = gitdir->repo->dir, *common = gitdir->repo->common_dir;
 
-	return any_differs(scan, own, "HEAD") || any_differs(scan, own, "reftable") ||
-	       any_differs(scan, common, "refs") || any_differs(scan, common, "packed-refs") ||
-	       any_differs(scan, common, "reftable");
+	return any_differs(diff, own, "HEAD") || any_differs(diff, own, "reftable") ||
+	       any_differs(diff, common, "refs") || any_differs(diff, common, "packed-refs") ||
+	       any_differs(diff, common, "reftable");
 }

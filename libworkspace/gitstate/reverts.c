@@ -38,7 +38,7 @@ int reverts_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
 	int rc = scratch ? gitconfig_load(gitdir->repo, &config, err) : -EIO;
 	const struct blob_maker maker = {
 		.repo = gitdir->repo,
-		.store = gitdir->scan->store,
+		.store = gitdir->diff->store,
 		.config = config,
 		.digits = gitdir->digits,
 		.scratch = scratch,
@@ -49,54 +49,54 @@ int reverts_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
 }
 
 /* Whether the view had this already when an apply of an earlier checkpoint made it a change. */
-static bool predates_apply(const struct scan *scan, const GPtrArray *applies,
-			   const struct touch *touch)
+static bool predates_apply(const struct layer_diff *diff, const GPtrArray *applies,
+			   const struct diff_entry *entry)
 {
 	for (guint i = applies->len; i-- > 0;) {
 		const struct event *apply = applies->pdata[i];
 		scoped_base_row base = { 0 };
 		struct version then;
 
-		if (apply->undone || apply->generation > scan->generation ||
-		    base_get_changed(scan->store, apply->generation, touch->path, &base) != 1)
+		if (apply->undone || apply->generation > diff->generation ||
+		    base_get_changed(diff->store, apply->generation, entry->path, &base) != 1)
 			continue;
 
-		struct trail *trail =
-			trail_new(scan->store, scan->policy, apply->generation, scan->strings);
-		int rc = trail_view(trail, touch->path, &then);
+		struct path_walk *walk =
+			path_walk_new(diff->store, diff->policy, apply->generation, diff->strings);
+		int rc = path_walk_view(walk, entry->path, &then);
 
-		trail_free(trail);
-		return rc == 0 && base.mode == touch->old.mode &&
-		       base.print.ctime == touch->old.print.ctime &&
-		       versions_agree(scan->store, &then, &touch->new);
+		path_walk_free(walk);
+		return rc == 0 && base.mode == entry->old.mode &&
+		       base.fingerprint.ctime == entry->old.fingerprint.ctime &&
+		       versions_agree(diff->store, &then, &entry->new);
 	}
 	return false;
 }
 
-int reverts_find(struct gitdir *gitdir, GPtrArray *touches, struct ws_error *err)
+int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err)
 {
 	g_autoptr(GArray) blobs = g_array_new(false, true, sizeof(struct blob));
 	g_autoptr(GPtrArray) suspects = g_ptr_array_new(), deltas = NULL;
 	g_autoptr(GPtrArray) applies = NULL;
 	int rc = way_back(gitdir, &deltas, err);
 
-	if (rc >= 0 && deltas->len && (rc = log_read(gitdir->scan->store, "apply", &applies)) < 0)
-		return store_fail(gitdir->scan->store, err, rc, "cannot read the log");
+	if (rc >= 0 && deltas->len && (rc = log_read(gitdir->diff->store, "apply", &applies)) < 0)
+		return store_fail(gitdir->diff->store, err, rc, "cannot read the log");
 	for (guint i = 0; rc >= 0 && i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
-		const struct touch *touch = gitdir_pending(gitdir, delta->path);
+		const struct diff_entry *entry = gitdir_pending(gitdir, delta->path);
 
-		if (!touch || S_ISDIR(touch->old.mode) || S_ISDIR(touch->new.mode) ||
-		    predates_apply(gitdir->scan, applies, touch))
+		if (!entry || S_ISDIR(entry->old.mode) || S_ISDIR(entry->new.mode) ||
+		    predates_apply(gitdir->diff, applies, entry))
 			continue;
-		if (!touch->new.mode && !delta->new.mode) {
-			g_ptr_array_add(touches, (void *)touch);
-		} else if (touch->new.mode && delta->new.mode == blob_mode(&touch->new) &&
-			   version_holes(gitdir->scan->store, &touch->new) <= HOLES_MAX) {
-			struct blob blob = { delta->path, &touch->new, .like = delta->new };
+		if (!entry->new.mode && !delta->new.mode) {
+			g_ptr_array_add(entries, (void *)entry);
+		} else if (entry->new.mode && delta->new.mode == blob_mode(&entry->new) &&
+			   version_holes(gitdir->diff->store, &entry->new) <= HOLES_MAX) {
+			struct blob blob = { delta->path, &entry->new, .like = delta->new };
 
 			g_array_append_val(blobs, blob);
-			g_ptr_array_add(suspects, (void *)touch);
+			g_ptr_array_add(suspects, (void *)entry);
 		}
 	}
 	if (blobs->len)
@@ -105,68 +105,69 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *touches, struct ws_error *err
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
 		if (leaf_equal(&blob->leaf, &blob->like))
-			g_ptr_array_add(touches, suspects->pdata[i]);
+			g_ptr_array_add(entries, suspects->pdata[i]);
 	}
 	return rc;
 }
 
 /* Tells this change from any later one at its path. */
-static char *stamp_of(const struct touch *touch)
+static char *stamp_of(const struct diff_entry *entry)
 {
-	return g_strdup_printf("%" PRId64 " %" PRId64, touch->old.mtime, touch->new.mtime);
+	return g_strdup_printf("%" PRId64 " %" PRId64, entry->old.mtime, entry->new.mtime);
 }
 
-int reverts_note(struct store *store, const GPtrArray *touches)
+int reverts_note(struct store *store, const GPtrArray *entries)
 {
 	int rc = 0;
 
-	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		g_autofree char *key = g_strconcat(REVERT_SETTING, touch->path, NULL);
-		g_autofree char *stamp = stamp_of(touch);
+	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		g_autofree char *key = g_strconcat(REVERT_SETTING, entry->path, NULL);
+		g_autofree char *stamp = stamp_of(entry);
 
 		rc = store_set_setting(store, key, stamp);
 	}
 	return rc;
 }
 
-static int recall(const struct scan *scan, GPtrArray *touches)
+static int recall(const struct layer_diff *diff, GPtrArray *entries)
 {
-	g_autoptr(GPtrArray) keys = store_settings(scan->store, REVERT_SETTING);
+	g_autoptr(GPtrArray) keys = store_settings(diff->store, REVERT_SETTING);
 
 	for (guint i = 0; i < keys->len; i++) {
 		const char *key = keys->pdata[i];
-		const struct touch *touch = scan_find(scan, key + strlen(REVERT_SETTING));
+		const struct diff_entry *entry =
+			layer_diff_find(diff, key + strlen(REVERT_SETTING));
 
-		if (!touch)
+		if (!entry)
 			continue;
-		g_autofree char *noted = NULL, *stamp = stamp_of(touch);
-		int rc = store_setting(scan->store, key, &noted);
+		g_autofree char *noted = NULL, *stamp = stamp_of(entry);
+		int rc = store_setting(diff->store, key, &noted);
 
 		if (rc < 0)
 			return rc;
 		if (!g_strcmp0(noted, stamp))
-			g_ptr_array_add(touches, (void *)touch);
+			g_ptr_array_add(entries, (void *)entry);
 	}
 	return 0;
 }
 
 int inner_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
-	g_autoptr(GPtrArray) touches = g_ptr_array_new();
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
+	g_autoptr(GPtrArray) entries = g_ptr_array_new();
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && changes->list->len && i < pinned->len; i++)
-		rc = reverts_find(pinned->pdata[i], touches, err);
+		rc = reverts_find(pinned->pdata[i], entries, err);
 	if (rc < 0)
 		return rc;
-	rc = recall(changes->scan, touches);
+	rc = recall(changes->diff, entries);
 	if (rc < 0)
-		return store_fail(changes->scan->store, err, rc, "cannot read the workspace");
+		return store_fail(changes->diff->store, err, rc, "cannot read the workspace");
 	*out = g_hash_table_new(NULL, NULL);
-	for (guint i = 0; i < touches->len; i++) {
-		const char *path = ((struct touch *)touches->pdata[i])->path;
+	for (guint i = 0; i < entries->len; i++) {
+		const char *path = ((struct diff_entry *)entries->pdata[i])->path;
 		guint at = changes_position(changes, path);
 		struct change *change = at < changes->list->len ? changes->list->pdata[at] : NULL;
 

@@ -45,11 +45,11 @@ static int lend(const struct gitdir *gitdir, enum side side, const char *from, c
 }
 
 /* The layer has links to thousands of real objects, which the shadow borrows anyway. */
-static bool is_real_object(const struct touch *touch, const char *name)
+static bool is_real_object(const struct diff_entry *entry, const char *name)
 {
 	return g_str_has_prefix(name, "objects/") && !g_str_has_prefix(name, "objects/pack/") &&
-	       touch->new.content &&
-	       touch->new.content == touch->old.content &&access(touch->path, F_OK) == 0;
+	       entry->new.content &&
+	       entry->new.content == entry->old.content &&access(entry->path, F_OK) == 0;
 }
 
 /* Lends each file of the layer below from/within whose path from there matches pattern. */
@@ -59,15 +59,15 @@ static int lend_matching(const struct gitdir *gitdir, enum side side, const char
 {
 	g_autoptr(GRegex) regex =
 		g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
-	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, from, within);
+	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, from, within);
 	int rc = 0;
 
-	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		const char *name = path_below(touch->path, from);
+	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		const char *name = path_below(entry->path, from);
 		g_autofree char *path = path_join(to, name);
 
-		if (!is_real_object(touch, name) && g_regex_match(regex, name, 0, NULL))
+		if (!is_real_object(entry, name) && g_regex_match(regex, name, 0, NULL))
 			rc = lend(gitdir, side, from, name, path, err);
 	}
 	return rc;
@@ -121,7 +121,7 @@ static int fill(const struct gitdir *gitdir, const char *dir, struct ws_error *e
 	g_autofree char *line = g_strdup_printf("\"%s\"\n", escaped);
 	int rc = shadow_copy_shallow(gitdir, dir, err);
 
-	if (rc >= 0 && gitdir_is_pinned(gitdir->scan, gitdir->repo->dir))
+	if (rc >= 0 && gitdir_is_pinned(gitdir->diff, gitdir->repo->dir))
 		rc = write_text(dir, "objects/info/alternates", line, err);
 	if (rc < 0)
 		return rc;
@@ -206,20 +206,21 @@ int shadow_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out
 	return lend_tables(gitdir, side, repo->dir, (*out)->dir, err);
 }
 
-static int copy_lfs_object(const struct gitdir *gitdir, const struct touch *touch, const char *dir)
+static int copy_lfs_object(const struct gitdir *gitdir, const struct diff_entry *entry,
+			   const char *dir)
 {
-	const char *id = path_name(touch->path);
+	const char *id = path_name(entry->path);
 	g_autofree char *parent = g_strdup_printf("%s/lfs/objects/%.2s/%.2s", dir, id, id + 2);
 	g_autofree char *path = path_join(parent, id);
 	g_autofree char *partial = g_strconcat(path, ".cowfs", NULL);
 
 	if (g_file_test(path, G_FILE_TEST_EXISTS))
 		return 0;
-	if (version_holes(gitdir->scan->store, &touch->new) > HOLES_MAX)
+	if (version_holes(gitdir->diff->store, &entry->new) > HOLES_MAX)
 		return -EFBIG;
 	if (g_mkdir_with_parents(parent, 0777) < 0)
 		return -errno;
-	scoped_fd source = version_open(gitdir->scan->store, &touch->new);
+	scoped_fd source = version_open(gitdir->diff->store, &entry->new);
 
 	unlink(partial);
 	int rc = source < 0 ? source : copy_to_new(partial, 0666, source);
@@ -232,17 +233,17 @@ static int copy_lfs_object(const struct gitdir *gitdir, const struct touch *touc
 
 int shadow_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) touches =
-		touches_below(gitdir->scan, gitdir->repo->common_dir, "lfs/objects");
+	g_autoptr(GPtrArray) entries =
+		diff_entries_below(gitdir->diff, gitdir->repo->common_dir, "lfs/objects");
 
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		const char *id = path_name(touch->path);
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		const char *id = path_name(entry->path);
 
-		if (!S_ISREG(touch->new.mode) || !is_object_id(id, SHA256_DIGITS) ||
+		if (!S_ISREG(entry->new.mode) || !is_object_id(id, SHA256_DIGITS) ||
 		    id[SHA256_DIGITS])
 			continue;
-		int rc = copy_lfs_object(gitdir, touch, dir);
+		int rc = copy_lfs_object(gitdir, entry, dir);
 
 		if (rc < 0)
 			return ws_fail(err, rc, "cannot copy the Git LFS object %s to '%s'", id,

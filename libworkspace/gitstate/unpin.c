@@ -16,12 +16,12 @@
 #define DROPPED_SHOWN 10
 
 struct unpinning {
-	const struct scan *scan;
+	const struct layer_diff *diff;
 	GHashTable *marks;
 	bool mounted;
 	GPtrArray *unpinned; /* git directories */
 	GPtrArray *arrived;  /* struct gitdir, made inside and now real */
-	GPtrArray *reverts;  /* struct touch */
+	GPtrArray *reverts;  /* struct diff_entry */
 	GPtrArray *carries;  /* struct carry, of each arrived in turn, and then of the unpinned */
 	GPtrArray *dropped;  /* the sentences of all of them */
 	int64_t checkpoint;  /* that has what is dropped */
@@ -97,7 +97,7 @@ static int choose_repository(struct unpinning *unpinning, const GPtrArray *work_
 	for (guint i = 0; rc == 0 && i < work_trees->len; i++) {
 		struct gitdir *gitdir = work_trees->pdata[i];
 
-		if (!gitdir_has_head(gitdir->scan, gitdir->repo->dir))
+		if (!gitdir_has_head(gitdir->diff, gitdir->repo->dir))
 			continue;
 		has_head = true;
 		rc = holds_work(gitdir, unpinning, err);
@@ -154,14 +154,14 @@ static void choose_arrived(struct unpinning *unpinning, const GPtrArray *created
 	}
 }
 
-static bool any_pending(const struct scan *scan, const char *dir)
+static bool any_pending(const struct layer_diff *diff, const char *dir)
 {
-	g_autoptr(GPtrArray) touches = touches_below(scan, dir, "");
+	g_autoptr(GPtrArray) entries = diff_entries_below(diff, dir, "");
 
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
 
-		if (touch->old.mode != touch->new.mode || touch_differs(scan, touch))
+		if (entry->old.mode != entry->new.mode || diff_entry_differs(diff, entry))
 			return true;
 	}
 	return false;
@@ -173,33 +173,34 @@ static void choose_plain(struct unpinning *unpinning, struct ws_workspace *ws,
 {
 	for (guint i = 0; i < dirs->len; i++)
 		if (gitdir_is_plain(ws, dirs->pdata[i]) &&
-		    gitdir_has_head(unpinning->scan, dirs->pdata[i]) &&
-		    !any_pending(unpinning->scan, dirs->pdata[i]))
+		    gitdir_has_head(unpinning->diff, dirs->pdata[i]) &&
+		    !any_pending(unpinning->diff, dirs->pdata[i]))
 			g_ptr_array_add(unpinning->unpinned, dirs->pdata[i]);
 }
 
 /* Whether a name in a git directory goes back to the real one. inside is its path from there. */
-static bool follows(const struct scan *scan, const char *path, const char *inside)
+static bool follows(const struct layer_diff *diff, const char *path, const char *inside)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
-	const struct touch *touch = scan_find(scan, path);
+	const struct diff_entry *entry = layer_diff_find(diff, path);
 	struct version real;
 
-	if (!touch || gitdir_part(inside) == PART_STATE)
+	if (!entry || gitdir_part(inside) == PART_STATE)
 		return true;
 	/* The user's refs need the packs and work trees that a gc inside has deleted. */
-	if (!touch->new.mode)
+	if (!entry->new.mode)
 		return path_within(inside, "objects") || path_within(inside, "worktrees");
-	if (S_ISDIR(touch->new.mode))
+	if (S_ISDIR(entry->new.mode))
 		return false;
-	return !touch_differs(scan, touch) || (version_of_real(&real, path, strings) == 0 &&
-					       versions_agree(scan->store, &touch->new, &real));
+	return !diff_entry_differs(diff, entry) ||
+	       (version_of_real(&real, path, strings) == 0 &&
+		versions_agree(diff->store, &entry->new, &real));
 }
 
 /* Drops the state. What else the sandbox has made stays, and the real files show beside it. */
 static int drop_pin(struct layer *layer, const struct unpinning *unpinning, const char *top)
 {
-	const struct scan *scan = unpinning->scan;
+	const struct layer_diff *diff = unpinning->diff;
 	g_autoptr(GPtrArray) dirs = g_ptr_array_new_with_free_func(g_free);
 	int rc = 0;
 
@@ -216,9 +217,9 @@ static int drop_pin(struct layer *layer, const struct unpinning *unpinning, cons
 			if (gitdir_part(inside) == PART_APART ||
 			    linked_stays(unpinning->linked, path))
 				continue;
-			if (follows(scan, path, inside))
+			if (follows(diff, path, inside))
 				rc = layer_follow(layer, path);
-			else if (S_ISDIR(scan_find(scan, path)->new.mode) &&
+			else if (S_ISDIR(layer_diff_find(diff, path)->new.mode) &&
 				 !S_ISREG(path_mode(path)))
 				g_ptr_array_add(dirs, g_steal_pointer(&path));
 		}
@@ -227,9 +228,10 @@ static int drop_pin(struct layer *layer, const struct unpinning *unpinning, cons
 }
 
 /* Hooks that the sandbox wrote did not arrive, so they stay pending. */
-static bool stays_behind(const struct touch *touch, const char *inside, const struct carry *carry)
+static bool stays_behind(const struct diff_entry *entry, const char *inside,
+			 const struct carry *carry)
 {
-	if (!version_has_content(&touch->new))
+	if (!version_has_content(&entry->new))
 		return false;
 	if (path_within(inside, "objects") && !carry->needs_objects)
 		return false;
@@ -242,23 +244,23 @@ static bool stays_behind(const struct touch *touch, const char *inside, const st
 static int drop_arrived(struct layer *layer, const struct gitdir *gitdir, const struct carry *carry)
 {
 	const char *dir = gitdir->repo->dir;
-	g_autoptr(GPtrArray) touches = touches_below(gitdir->scan, dir, "");
-	g_autofree char *entry = path_join(gitdir->repo->top, ".git");
-	int rc = layer_follow(layer, entry);
+	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "");
+	g_autofree char *dot_git = path_join(gitdir->repo->top, ".git");
+	int rc = layer_follow(layer, dot_git);
 
-	if (rc >= 0 && strcmp(entry, dir))
+	if (rc >= 0 && strcmp(dot_git, dir))
 		rc = layer_follow(layer, dir);
-	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		g_autofree char *path = path_rebase(touch->path, dir, entry);
+	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		g_autofree char *path = path_rebase(entry->path, dir, dot_git);
 		g_autofree char *parent = path_parent(path);
 		struct version real;
 
-		if (!stays_behind(touch, path_below(touch->path, dir), carry) ||
+		if (!stays_behind(entry, path_below(entry->path, dir), carry) ||
 		    (rc = layer_view(layer, path, &real)) < 0 ||
-		    versions_agree(gitdir->scan->store, &touch->new, &real))
+		    versions_agree(gitdir->diff->store, &entry->new, &real))
 			continue;
-		rc = layer_put(layer, path, &touch->new) ?: layer_join_real(layer, parent);
+		rc = layer_put(layer, path, &entry->new) ?: layer_join_real(layer, parent);
 	}
 	return rc;
 }
@@ -267,7 +269,7 @@ static int drop_chosen(struct ws_workspace *ws, int64_t generation, void *contex
 		       struct ws_error *err G_GNUC_UNUSED)
 {
 	struct unpinning *unpinning = context;
-	scoped(layer) layer = layer_open(ws->store, unpinning->scan->policy);
+	scoped(layer) layer = layer_open(ws->store, unpinning->diff->policy);
 
 	if (unpinning->dropped->len)
 		unpinning->checkpoint =
@@ -302,18 +304,18 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 			bool is_unasked, GPtrArray *warnings, struct ws_error *err)
 {
 	g_autoptr(GHashTable) marks = NULL;
-	scoped(scan) scan = NULL;
-	int rc = scan_layer(&scan, ws->store, policy, GENERATION_NOW, err);
+	scoped(layer_diff) diff = NULL;
+	int rc = layer_diff_load(&diff, ws->store, policy, GENERATION_NOW, err);
 
 	if (rc < 0 || (rc = own_load_marks(ws->store, &marks, err)) < 0)
 		return rc;
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, scan), created = created_list(ws, scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff), created = created_list(ws, diff);
 	g_autoptr(GPtrArray) unpinned = g_ptr_array_new(), arrived = g_ptr_array_new();
 	g_autoptr(GPtrArray) reverts = g_ptr_array_new(), candidates = gitdir_candidates(ws->store);
 	g_autoptr(GPtrArray) carries = g_ptr_array_new_with_free_func((GDestroyNotify)carry_free);
 	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
 	scoped(linked) linked = linked_new();
-	struct unpinning unpinning = { scan,    marks,   mounted, unpinned, arrived,   reverts,
+	struct unpinning unpinning = { diff,    marks,   mounted, unpinned, arrived,   reverts,
 				       carries, dropped, 0,       linked,   is_unasked };
 
 	if (!is_unasked)
@@ -381,7 +383,7 @@ int inner_unpin_unasked(struct ws_workspace *ws, struct ws_error *err)
 }
 
 struct restoring {
-	const struct scan *scan;
+	const struct layer_diff *diff;
 	const GPtrArray *paths;
 };
 
@@ -394,62 +396,62 @@ static bool has_outlasted(struct layer *layer, const char *path)
 }
 
 /* A ref that the sandbox had packed would be hidden by the loose one that the apply wrote. */
-static int restore_refs(struct ws_workspace *ws, struct layer *layer, const struct scan *scan,
+static int restore_refs(struct ws_workspace *ws, struct layer *layer, const struct layer_diff *diff,
 			const char *dir)
 {
-	scoped(gitdir) gitdir = gitdir_new(ws, scan, git_repo_of_dir(dir));
+	scoped(gitdir) gitdir = gitdir_new(ws, diff, git_repo_of_dir(dir));
 	scoped(carry) carry = carry_new();
 
 	return carry_add_forced(carry, gitdir, NULL) < 0 ? 0 : carry_put(carry, layer);
 }
 
-static int restore_path(struct ws_workspace *ws, struct layer *layer, const struct scan *scan,
+static int restore_path(struct ws_workspace *ws, struct layer *layer, const struct layer_diff *diff,
 			const char *path)
 {
-	g_autoptr(GPtrArray) touches = touches_below(scan, path, "");
-	bool was_created = touches->len && !((struct touch *)touches->pdata[0])->old.mode;
+	g_autoptr(GPtrArray) entries = diff_entries_below(diff, path, "");
+	bool was_created = entries->len && !((struct diff_entry *)entries->pdata[0])->old.mode;
 	int rc = 0;
 
-	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		const char *inside = path_below(touch->path, path);
+	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		const char *inside = path_below(entry->path, path);
 		enum part part = gitdir_part(inside);
 		/* Older releases dropped the sandbox's objects too. */
 		bool is_wanted = part == PART_STATE
-					 ? touch->new.mode || !S_ISDIR(touch->old.mode)
-					 : part == PART_DATA &&version_has_content(&touch->new);
+					 ? entry->new.mode || !S_ISDIR(entry->old.mode)
+					 : part == PART_DATA &&version_has_content(&entry->new);
 
-		if (!was_created && (!is_wanted || has_outlasted(layer, touch->path)))
+		if (!was_created && (!is_wanted || has_outlasted(layer, entry->path)))
 			continue;
-		rc = layer_put(layer, touch->path, &touch->new);
+		rc = layer_put(layer, entry->path, &entry->new);
 		if (rc >= 0)
-			rc = layer_set_base(layer, touch->path, &touch->old);
+			rc = layer_set_base(layer, entry->path, &entry->old);
 	}
-	return rc < 0 || was_created ? rc : restore_refs(ws, layer, scan, path);
+	return rc < 0 || was_created ? rc : restore_refs(ws, layer, diff, path);
 }
 
 static int restore_all(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED, void *context,
 		       struct ws_error *err G_GNUC_UNUSED)
 {
 	const struct restoring *restoring = context;
-	scoped(layer) layer = layer_open(ws->store, restoring->scan->policy);
+	scoped(layer) layer = layer_open(ws->store, restoring->diff->policy);
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && i < restoring->paths->len; i++)
 		if (!layer_has(layer, restoring->paths->pdata[i], "HEAD"))
-			rc = restore_path(ws, layer, restoring->scan, restoring->paths->pdata[i]);
+			rc = restore_path(ws, layer, restoring->diff, restoring->paths->pdata[i]);
 	return rc;
 }
 
 int inner_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
 		  struct ws_error *err)
 {
-	scoped(scan) scan = NULL;
+	scoped(layer_diff) diff = NULL;
 	const struct policy *policy;
 
 	int rc = ws_policy(ws, &policy, err);
 
-	if (rc < 0 || (rc = scan_layer(&scan, ws->store, policy, generation, err)) < 0)
+	if (rc < 0 || (rc = layer_diff_load(&diff, ws->store, policy, generation, err)) < 0)
 		return rc;
-	return ws_edit(ws, restore_all, &(struct restoring){ scan, paths }, err);
+	return ws_edit(ws, restore_all, &(struct restoring){ diff, paths }, err);
 }

@@ -69,12 +69,12 @@ static const struct change *find_write(const struct changes *changes, const char
 	return NULL;
 }
 
-static bool view_has_file(const struct scan *scan, const char *path)
+static bool view_has_file(const struct layer_diff *diff, const char *path)
 {
-	const struct touch *touch = scan_find(scan, path);
+	const struct diff_entry *entry = layer_diff_find(diff, path);
 	struct file_info info;
 
-	return touch ? version_has_content(&touch->new)
+	return entry ? version_has_content(&entry->new)
 		     : real_stat(path, &info) == 0 && !S_ISDIR(info.mode);
 }
 
@@ -86,7 +86,7 @@ static void add_overwritten(GPtrArray *list, struct gitdir *gitdir, GArray *blob
 	int rc = scratch ? gitconfig_load(gitdir->repo, &config, NULL) : -EIO;
 	const struct blob_maker maker = {
 		.repo = gitdir->repo,
-		.store = gitdir->scan->store,
+		.store = gitdir->diff->store,
 		.config = config,
 		.digits = gitdir->digits,
 		.scratch = scratch,
@@ -106,7 +106,7 @@ static void add_overwritten(GPtrArray *list, struct gitdir *gitdir, GArray *blob
 GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
 			const GPtrArray *deltas)
 {
-	const struct scan *scan = changes->scan;
+	const struct layer_diff *diff = changes->diff;
 	GPtrArray *list = g_ptr_array_new_with_free_func(unshown_free);
 	g_autoptr(GHashTable) contents = index_contents(deltas);
 	g_autoptr(GList) names = g_hash_table_get_keys(contents);
@@ -118,14 +118,14 @@ GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
 		g_autofree char *path = path_join(gitdir->repo->top, name);
 		const struct change *change = find_write(changes, path);
 
-		if (change ? change->flags & FLAG_SECRET : policy_is_secret(scan->policy, path))
+		if (change ? change->flags & FLAG_SECRET : policy_is_secret(diff->policy, path))
 			add(list, name, UNSHOWN_SECRET);
 		else if (!change)
 			add(list, name,
-			    view_has_file(scan, path) ? UNSHOWN_UNCHANGED : UNSHOWN_DELETED);
+			    view_has_file(diff, path) ? UNSHOWN_UNCHANGED : UNSHOWN_DELETED);
 		else if (change_is_quiet(change))
 			add(list, name, UNSHOWN_IGNORED);
-		else if (!only || version_holes(scan->store, change->new) > HOLES_MAX)
+		else if (!only || version_holes(diff->store, change->new) > HOLES_MAX)
 			add(list, name, UNSHOWN_OVERWRITTEN);
 		else
 			g_array_append_vals(

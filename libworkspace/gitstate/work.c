@@ -188,8 +188,8 @@ static bool tells_shared(const GPtrArray *pinned, const struct gitdir *gitdir)
 int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(work_free);
-	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->scan);
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->diff);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && i < pinned->len; i++)

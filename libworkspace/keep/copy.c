@@ -98,8 +98,8 @@ static int update_real(struct ws_workspace *ws, const struct sides *sides, const
 			       "'%s' stays as it is: cannot read the sandbox's version", path);
 	rc = cut_save(ws, path, &sides->real, &sides->view, err);
 	if (rc == 0)
-		rc = replace_real_file(path, source, sides->view.mode, &sides->real.print, NULL,
-				       err);
+		rc = replace_real_file(path, source, sides->view.mode, &sides->real.fingerprint,
+				       NULL, err);
 	return rc ?: 1;
 }
 

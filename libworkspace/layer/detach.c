@@ -31,7 +31,7 @@ static int64_t adopt(struct layer *layer, int64_t parent, const char *path, bool
 
 	if (rc != 0)
 		return MIN(rc, 0);
-	rc = trail_real(layer->trail, path, &real);
+	rc = path_walk_real(layer->walk, path, &real);
 	if (rc < 0 || (only_directory && !S_ISDIR(real.mode)))
 		return rc;
 	node = real.mode ? reshape_adopt(layer, path) : WHITEOUT;
@@ -115,7 +115,7 @@ static int share_with_base(struct layer *layer, const char *path, const struct v
 	scoped_base_row base = { 0 };
 	int rc = base_get(layer->store, NOW, path, &base);
 
-	if (rc <= 0 || base.content || base.print.ctime != version->print.ctime)
+	if (rc <= 0 || base.content || base.fingerprint.ctime != version->fingerprint.ctime)
 		return MIN(rc, 0);
 	base.content = version->content;
 	return base_put(layer->store, &base);
@@ -125,9 +125,9 @@ static int copy_up_data(struct layer *layer, struct node_row *row, int64_t copy)
 {
 	scoped_fd kept = copy ? content_open(layer->store, copy, O_PATH) : -ENOENT;
 	struct version version;
-	int rc = trail_node(layer->trail, "", row, &version);
+	int rc = path_walk_node(layer->walk, "", row, &version);
 
-	if (rc == 0 && kept >= 0 && version.print.ctime != -1)
+	if (rc == 0 && kept >= 0 && version.fingerprint.ctime != -1)
 		version.content = copy;
 	if (rc == 0 && !(row->flags & NODE_OWN_ATTRS))
 		rc = version_xattrs(layer->store, NOW, &version, &row->xattrs);

@@ -10,7 +10,7 @@
  * Directories, all below a .git, and paths whose two sides are equal are all here. A path that is
  * not here follows the real file, unless it is below one that is new, deleted or no directory.
  */
-struct touch {
+struct diff_entry {
 	const char *path;
 	struct version old; /* the base */
 	struct version new; /* the view */
@@ -30,39 +30,39 @@ struct move {
 	const char *from, *to;
 };
 
-struct scan {
+struct layer_diff {
 	struct store *store;
 	const struct policy *policy;
 	int64_t generation;
-	GPtrArray *touches; /* in path_compare() order */
+	GPtrArray *entries; /* in path_compare() order */
 	GArray *moves;      /* struct move, in order of to */
 
 	/* For what is to last as long as the scan. */
 	GStringChunk *strings;
 	struct arena arena;
 
-	struct trail *trail;  /* private */
-	struct scan *earlier; /* private */
+	struct path_walk *walk;     /* private */
+	struct layer_diff *earlier; /* private */
 };
 
 /* Hidden real files are left out. store and policy must outlive the scan. */
-int scan_layer(struct scan **out, struct store *store, const struct policy *policy,
-	       int64_t generation, struct ws_error *err);
+int layer_diff_load(struct layer_diff **out, struct store *store, const struct policy *policy,
+		    int64_t generation, struct ws_error *err);
 
 /* The same between two generations: old is the view at since. It has no moves. */
-int scan_between(struct scan **out, struct store *store, const struct policy *policy, int64_t since,
-		 int64_t generation, struct ws_error *err);
+int layer_diff_between(struct layer_diff **out, struct store *store, const struct policy *policy,
+		       int64_t since, int64_t generation, struct ws_error *err);
 
-void scan_free(struct scan *scan);
-DEFINE_SCOPED(scan, scan_free)
+void layer_diff_free(struct layer_diff *diff);
+DEFINE_SCOPED(layer_diff, layer_diff_free)
 
-const struct touch *scan_find(const struct scan *scan, const char *path);
+const struct diff_entry *layer_diff_find(const struct layer_diff *diff, const char *path);
 
 /* The touch at index, or NULL past the last. */
-struct touch *scan_touch(const struct scan *scan, size_t index);
+struct diff_entry *layer_diff_entry(const struct layer_diff *diff, size_t index);
 
 /* The index of the first touch at or after path. Those within path follow from there. */
-size_t scan_position(const struct scan *scan, const char *path);
+size_t layer_diff_position(const struct layer_diff *diff, const char *path);
 
 /* What the view has at any path, touched or not. It lives as long as the scan. */
-int scan_view(const struct scan *scan, const char *path, struct version *out);
+int layer_diff_view(const struct layer_diff *diff, const char *path, struct version *out);

@@ -17,14 +17,14 @@
 #define LONG_PATHS_MIB 512
 
 struct walk {
-	struct scan *scan;
+	struct layer_diff *diff;
 	GPtrArray *seen;    /* touches with a new side, in order */
 	GPtrArray *pending; /* those still to be seen, the next one last */
 	GPtrArray *bases;   /* touches with an old side, in order */
 	GPtrArray *carried; /* more of those, in no order */
 
-	const struct touch *dir; /* the one being read */
-	GHashTable *named;       /* its entries, if it has moved */
+	const struct diff_entry *dir; /* the one being read */
+	GHashTable *named;            /* its entries, if it has moved */
 
 	GArray *stayed;     /* struct move: in place, below a directory that is not */
 	GPtrArray *orphans; /* touches of directories that only stood for a real one that is gone */
@@ -33,88 +33,91 @@ struct walk {
 	size_t long_paths_size;
 };
 
-int touches_compare(const void *a, const void *b)
+int diff_entries_compare(const void *a, const void *b)
 {
-	return path_compare((*(struct touch *const *)a)->path, (*(struct touch *const *)b)->path);
+	return path_compare((*(struct diff_entry *const *)a)->path,
+			    (*(struct diff_entry *const *)b)->path);
 }
 
-static struct touch *find(const GPtrArray *touches, const char *path)
+static struct diff_entry *find(const GPtrArray *entries, const char *path)
 {
-	guint index = sorted_position(touches, offsetof(struct touch, path), path);
-	struct touch *touch = index < touches->len ? touches->pdata[index] : NULL;
+	guint index = sorted_position(entries, offsetof(struct diff_entry, path), path);
+	struct diff_entry *entry = index < entries->len ? entries->pdata[index] : NULL;
 
-	return touch && strcmp(touch->path, path) == 0 ? touch : NULL;
+	return entry && strcmp(entry->path, path) == 0 ? entry : NULL;
 }
 
 static int add_base(const struct base_row *row, void *context)
 {
 	struct walk *walk = context;
-	struct touch *touch = arena_alloc(&walk->scan->arena, sizeof(*touch));
+	struct diff_entry *entry = arena_alloc(&walk->diff->arena, sizeof(*entry));
 
-	touch->path = g_string_chunk_insert(walk->scan->strings, row->path);
-	touch->old = version_of_base(row, walk->scan->strings);
-	g_ptr_array_add(walk->bases, touch);
+	entry->path = g_string_chunk_insert(walk->diff->strings, row->path);
+	entry->old = version_of_base(row, walk->diff->strings);
+	g_ptr_array_add(walk->bases, entry);
 	return 0;
 }
 
 /* A real file that moved with its directory has no base but itself. */
 static void add_carried(struct walk *walk, const struct version *real)
 {
-	struct touch *touch = arena_alloc(&walk->scan->arena, sizeof(*touch));
+	struct diff_entry *entry = arena_alloc(&walk->diff->arena, sizeof(*entry));
 
-	touch->path = real->origin;
-	touch->old = *real;
-	touch->old.node = 0;
-	touch->carried = true;
-	g_ptr_array_add(walk->carried, touch);
+	entry->path = real->origin;
+	entry->old = *real;
+	entry->old.node = 0;
+	entry->carried = true;
+	g_ptr_array_add(walk->carried, entry);
 }
 
 /* The base of what still follows the real file in its place is that file, as it is now. */
-static void add_in_place(const struct walk *walk, struct touch *touch, const struct node_row *row)
+static void add_in_place(const struct walk *walk, struct diff_entry *entry,
+			 const struct node_row *row)
 {
-	struct touch *base = find(walk->bases, touch->path);
+	struct diff_entry *base = find(walk->bases, entry->path);
 
 	if (base && base->old.content)
 		return;
-	if (base && !touch->new.mode)
+	if (base && !entry->new.mode)
 		base->old.mode = 0;
-	touch->old = touch->new;
-	touch->old.node = 0;
+	entry->old = entry->new;
+	entry->old.node = 0;
 	if (base && (row->flags & NODE_OWN_ATTRS))
-		touch->old.mode = base->old.mode;
+		entry->old.mode = base->old.mode;
 }
 
 static bool origin_is_gone(const struct version *version)
 {
-	return version->origin && version->print.ctime == -1;
+	return version->origin && version->fingerprint.ctime == -1;
 }
 
-static void add_real_directory(struct walk *walk, struct touch *touch, const struct node_row *row)
+static void add_real_directory(struct walk *walk, struct diff_entry *entry,
+			       const struct node_row *row)
 {
-	const char *origin = touch->new.origin, *above = walk->dir->new.origin;
-	const struct move move = { origin, touch->path };
-	bool in_place = strcmp(origin, touch->path) == 0;
+	const char *origin = entry->new.origin, *above = walk->dir->new.origin;
+	const struct move move = { origin, entry->path };
+	bool in_place = strcmp(origin, entry->path) == 0;
 
-	if (origin_is_gone(&touch->new)) {
+	if (origin_is_gone(&entry->new)) {
 		if (!in_place)
-			g_ptr_array_add(walk->emptied, touch);
+			g_ptr_array_add(walk->emptied, entry);
 		else if (!(row->flags & NODE_OWN_ATTRS))
-			g_ptr_array_add(walk->orphans, touch);
+			g_ptr_array_add(walk->orphans, entry);
 		return;
 	}
 	if (in_place)
-		add_in_place(walk, touch, row);
+		add_in_place(walk, entry, row);
 	else
-		add_carried(walk, &touch->new);
-	touch->came_from = in_place ? NULL : origin;
+		add_carried(walk, &entry->new);
+	entry->came_from = in_place ? NULL : origin;
 
-	g_autofree char *expected = above ? path_join(above, path_name(touch->path)) : NULL;
+	g_autofree char *expected = above ? path_join(above, path_name(entry->path)) : NULL;
 	if (g_strcmp0(origin, expected) != 0)
-		g_array_append_val(in_place ? walk->stayed : walk->scan->moves, move);
+		g_array_append_val(in_place ? walk->stayed : walk->diff->moves, move);
 }
 
 /* A touch for a name in the directory being read; NULL if the tree is too deep. */
-static struct touch *add_pending(struct walk *walk, const char *name)
+static struct diff_entry *add_pending(struct walk *walk, const char *name)
 {
 	const char *dir = walk->dir->path[1] ? walk->dir->path : "";
 	size_t size = strlen(dir) + strlen(name) + 2;
@@ -123,14 +126,14 @@ static struct touch *add_pending(struct walk *walk, const char *name)
 	if (walk->long_paths_size >> 20 >= LONG_PATHS_MIB)
 		return NULL;
 
-	struct touch *touch = arena_alloc(&walk->scan->arena, sizeof(*touch) + size);
-	char *path = (char *)(touch + 1), *slash = stpcpy(path, dir);
+	struct diff_entry *entry = arena_alloc(&walk->diff->arena, sizeof(*entry) + size);
+	char *path = (char *)(entry + 1), *slash = stpcpy(path, dir);
 
 	*slash = '/';
 	stpcpy(slash + 1, name);
-	touch->path = path;
-	g_ptr_array_add(walk->pending, touch);
-	return touch;
+	entry->path = path;
+	g_ptr_array_add(walk->pending, entry);
+	return entry;
 }
 
 /* Whether path is a real hard link of the node's origin, and the layer has changed neither. */
@@ -139,9 +142,10 @@ static bool is_twin(const struct walk *walk, const char *path, const struct node
 	if (!S_ISREG(row->mode) || !node_follows(row) || (row->flags & NODE_OWN_ATTRS))
 		return false;
 
-	const struct touch *own = find(walk->bases, path), *other = find(walk->bases, row->origin);
-	return own && other && other->old.print.nlink > 1 &&
-	       own->old.print.ino == other->old.print.ino;
+	const struct diff_entry *own = find(walk->bases, path),
+				*other = find(walk->bases, row->origin);
+	return own && other && other->old.fingerprint.nlink > 1 &&
+	       own->old.fingerprint.ino == other->old.fingerprint.ino;
 }
 
 static int add_entry(const char *name, const struct node_row *row, void *context)
@@ -153,28 +157,28 @@ static int add_entry(const char *name, const struct node_row *row, void *context
 	if (!row->id)
 		return 0;
 
-	struct touch *touch = add_pending(walk, name);
+	struct diff_entry *entry = add_pending(walk, name);
 	struct node_row twin;
 
-	if (!touch)
+	if (!entry)
 		return -ENAMETOOLONG;
-	if (is_twin(walk, touch->path, row)) {
+	if (is_twin(walk, entry->path, row)) {
 		twin = *row;
-		twin.origin = (char *)touch->path;
+		twin.origin = (char *)entry->path;
 		row = &twin;
 	}
 
-	int rc = trail_node(walk->scan->trail, touch->path, row, &touch->new);
+	int rc = path_walk_node(walk->diff->walk, entry->path, row, &entry->new);
 	if (rc < 0 || !row->origin)
 		return rc;
 	if (S_ISDIR(row->mode)) {
-		if (touch->new.origin)
-			add_real_directory(walk, touch, row);
-	} else if (strcmp(row->origin, touch->path) != 0) {
-		touch->came_from = g_string_chunk_insert(walk->scan->strings, row->origin);
-		g_ptr_array_add(walk->renamed, touch);
+		if (entry->new.origin)
+			add_real_directory(walk, entry, row);
+	} else if (strcmp(row->origin, entry->path) != 0) {
+		entry->came_from = g_string_chunk_insert(walk->diff->strings, row->origin);
+		g_ptr_array_add(walk->renamed, entry);
 	} else if (node_follows(row)) {
-		add_in_place(walk, touch, row);
+		add_in_place(walk, entry, row);
 	}
 	return 0;
 }
@@ -183,18 +187,18 @@ static int add_real_child(struct walk *walk, const char *name)
 {
 	g_autofree char *origin = path_join(walk->dir->new.origin, name);
 	struct version real;
-	int rc = trail_real(walk->scan->trail, origin, &real);
+	int rc = path_walk_real(walk->diff->walk, origin, &real);
 
 	if (rc < 0 || !real.mode)
 		return rc;
 	add_carried(walk, &real);
 
-	struct touch *touch = add_pending(walk, name);
-	if (!touch)
+	struct diff_entry *entry = add_pending(walk, name);
+	if (!entry)
 		return -ENAMETOOLONG;
-	touch->new = real;
-	touch->came_from = real.origin;
-	g_ptr_array_add(walk->renamed, touch);
+	entry->new = real;
+	entry->came_from = real.origin;
+	g_ptr_array_add(walk->renamed, entry);
 	return 0;
 }
 
@@ -221,9 +225,9 @@ static void reverse(void **items, guint count)
 	}
 }
 
-static int read_directory(struct walk *walk, const struct touch *dir)
+static int read_directory(struct walk *walk, const struct diff_entry *dir)
 {
-	const struct scan *scan = walk->scan;
+	const struct layer_diff *diff = walk->diff;
 	bool moved = dir->new.origin &&strcmp(dir->new.origin, dir->path) != 0;
 	g_autoptr(GHashTable) named =
 		moved ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
@@ -233,7 +237,7 @@ static int read_directory(struct walk *walk, const struct touch *dir)
 	walk->dir = dir;
 	walk->named = named;
 	if (dir->new.node)
-		rc = children_each(scan->store, scan->generation, dir->new.node, add_entry, walk);
+		rc = children_each(diff->store, diff->generation, dir->new.node, add_entry, walk);
 	if (rc == 0 && moved)
 		rc = add_real_children(walk);
 	if (rc < 0 || walk->pending->len == first)
@@ -242,26 +246,26 @@ static int read_directory(struct walk *walk, const struct touch *dir)
 	/* Entries come in order, real names in none. */
 	if (moved)
 		qsort(walk->pending->pdata + first, walk->pending->len - first, sizeof(void *),
-		      touches_compare);
+		      diff_entries_compare);
 	reverse(walk->pending->pdata + first, walk->pending->len - first);
 	return 0;
 }
 
 static int read_layer(struct walk *walk)
 {
-	static const struct touch top = { "/", .new = { .origin = "/", .node = ROOT_NODE } };
-	int rc = bases_each(walk->scan->store, walk->scan->generation, "/", true, add_base, walk);
+	static const struct diff_entry top = { "/", .new = { .origin = "/", .node = ROOT_NODE } };
+	int rc = bases_each(walk->diff->store, walk->diff->generation, "/", true, add_base, walk);
 
-	g_ptr_array_sort(walk->bases, touches_compare);
+	g_ptr_array_sort(walk->bases, diff_entries_compare);
 	if (rc == 0)
 		rc = read_directory(walk, &top);
 	while (rc == 0 && walk->pending->len > 0) {
-		struct touch *touch =
+		struct diff_entry *entry =
 			g_ptr_array_steal_index(walk->pending, walk->pending->len - 1);
 
-		g_ptr_array_add(walk->seen, touch);
-		if (S_ISDIR(touch->new.mode))
-			rc = read_directory(walk, touch);
+		g_ptr_array_add(walk->seen, entry);
+		if (S_ISDIR(entry->new.mode))
+			rc = read_directory(walk, entry);
 	}
 	return rc;
 }
@@ -270,16 +274,17 @@ static int read_layer(struct walk *walk)
 static void join(GPtrArray *out, const GPtrArray *a, const GPtrArray *b)
 {
 	for (guint i = 0, j = 0; i < a->len || j < b->len;) {
-		bool takes_a = j == b->len ||
-			       (i < a->len && touches_compare(&a->pdata[i], &b->pdata[j]) <= 0);
-		struct touch *touch = takes_a ? a->pdata[i++] : b->pdata[j++];
-		struct touch *last = !takes_a && out->len ? out->pdata[out->len - 1] : NULL;
+		bool takes_a =
+			j == b->len ||
+			(i < a->len && diff_entries_compare(&a->pdata[i], &b->pdata[j]) <= 0);
+		struct diff_entry *entry = takes_a ? a->pdata[i++] : b->pdata[j++];
+		struct diff_entry *last = !takes_a && out->len ? out->pdata[out->len - 1] : NULL;
 
-		if (!last || strcmp(last->path, touch->path) != 0) {
-			g_ptr_array_add(out, touch);
+		if (!last || strcmp(last->path, entry->path) != 0) {
+			g_ptr_array_add(out, entry);
 		} else if (!last->old.mode) {
-			last->old = touch->old;
-			last->carried = touch->carried;
+			last->old = entry->old;
+			last->carried = entry->carried;
 		}
 	}
 }
@@ -290,9 +295,9 @@ static int compare_moves(const void *a, const void *b)
 }
 
 /* A directory that was left behind when its parent moved has to be moved back out of that. */
-static void add_stayed(struct scan *scan, const GArray *stayed)
+static void add_stayed(struct layer_diff *diff, const GArray *stayed)
 {
-	guint count = scan->moves->len;
+	guint count = diff->moves->len;
 
 	for (guint i = 0; i < stayed->len; i++) {
 		struct move move = g_array_index(stayed, struct move, i);
@@ -300,44 +305,44 @@ static void add_stayed(struct scan *scan, const GArray *stayed)
 
 		for (guint j = 0; j < count && !carried_off; j++)
 			carried_off = path_within(move.from,
-						  g_array_index(scan->moves, struct move, j).from);
+						  g_array_index(diff->moves, struct move, j).from);
 		if (carried_off)
-			g_array_append_val(scan->moves, move);
+			g_array_append_val(diff->moves, move);
 	}
 }
 
-static bool holds_something(const struct scan *scan, const char *dir)
+static bool holds_something(const struct layer_diff *diff, const char *dir)
 {
-	for (size_t i = scan_position(scan, dir) + 1; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
+	for (size_t i = layer_diff_position(diff, dir) + 1; i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
 
-		if (!path_within(touch->path, dir))
+		if (!path_within(entry->path, dir))
 			break;
-		if (touch->new.mode)
+		if (entry->new.mode)
 			return true;
 	}
 	return false;
 }
 
 /* A large file that was renamed without a copy takes the user's later edits along. */
-static void follow_renamed(const struct scan *scan, const struct touch *touch)
+static void follow_renamed(const struct layer_diff *diff, const struct diff_entry *entry)
 {
-	if (!S_ISREG(touch->new.mode) || !touch->new.origin || origin_is_gone(&touch->new))
+	if (!S_ISREG(entry->new.mode) || !entry->new.origin || origin_is_gone(&entry->new))
 		return;
 
-	struct touch *source = find(scan->touches, touch->came_from);
+	struct diff_entry *source = find(diff->entries, entry->came_from);
 	if (source && source->old.origin && !source->new.mode) {
 		uint32_t mode = source->old.mode;
 
-		source->old = touch->new;
+		source->old = entry->new;
 		source->old.mode = mode;
 		source->old.node = 0;
 	}
 }
 
-static void mark_lost(const struct scan *scan, const struct touch *moved)
+static void mark_lost(const struct layer_diff *diff, const struct diff_entry *moved)
 {
-	struct touch *source = find(scan->touches, moved->new.origin);
+	struct diff_entry *source = find(diff->entries, moved->new.origin);
 
 	if (source && S_ISDIR(source->old.mode))
 		source->lost = true;
@@ -346,33 +351,33 @@ static void mark_lost(const struct scan *scan, const struct touch *moved)
 static void finish(struct walk *walk)
 {
 	g_autoptr(GPtrArray) olds = g_ptr_array_new();
-	struct scan *scan = walk->scan;
+	struct layer_diff *diff = walk->diff;
 	guint kept = 0;
 
-	g_ptr_array_sort(walk->carried, touches_compare);
+	g_ptr_array_sort(walk->carried, diff_entries_compare);
 	join(olds, walk->bases, walk->carried);
-	join(scan->touches, walk->seen, olds);
-	add_stayed(scan, walk->stayed);
-	g_array_sort(scan->moves, compare_moves);
+	join(diff->entries, walk->seen, olds);
+	add_stayed(diff, walk->stayed);
+	g_array_sort(diff->moves, compare_moves);
 
 	/* Children were found after their parents. */
 	for (guint i = walk->orphans->len; i-- > 0;) {
-		struct touch *touch = walk->orphans->pdata[i];
+		struct diff_entry *entry = walk->orphans->pdata[i];
 
-		if (!holds_something(scan, touch->path))
-			touch->old = touch->new = (struct version){ 0 };
+		if (!holds_something(diff, entry->path))
+			entry->old = entry->new = (struct version){ 0 };
 	}
 	for (guint i = 0; i < walk->emptied->len; i++)
-		mark_lost(scan, walk->emptied->pdata[i]);
+		mark_lost(diff, walk->emptied->pdata[i]);
 	for (guint i = 0; i < walk->renamed->len; i++)
-		follow_renamed(scan, walk->renamed->pdata[i]);
-	for (guint i = 0; i < scan->touches->len; i++) {
-		struct touch *touch = scan->touches->pdata[i];
+		follow_renamed(diff, walk->renamed->pdata[i]);
+	for (guint i = 0; i < diff->entries->len; i++) {
+		struct diff_entry *entry = diff->entries->pdata[i];
 
-		if (touch->old.mode || touch->new.mode)
-			scan->touches->pdata[kept++] = touch;
+		if (entry->old.mode || entry->new.mode)
+			diff->entries->pdata[kept++] = entry;
 	}
-	g_ptr_array_set_size(scan->touches, (int)kept);
+	g_ptr_array_set_size(diff->entries, (int)kept);
 }
 
 static int refuse_depth(const char *path, struct ws_error *err)
@@ -386,7 +391,7 @@ static int refuse_depth(const char *path, struct ws_error *err)
 	return rc;
 }
 
-int walk_layer(struct scan *scan, struct ws_error *err)
+int walk_layer(struct layer_diff *diff, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) seen = g_ptr_array_new(), pending = g_ptr_array_new();
 	g_autoptr(GPtrArray) bases = g_ptr_array_new(), carried = g_ptr_array_new();
@@ -394,7 +399,7 @@ int walk_layer(struct scan *scan, struct ws_error *err)
 	g_autoptr(GPtrArray) emptied = g_ptr_array_new();
 	g_autoptr(GArray) stayed = g_array_new(false, false, sizeof(struct move));
 	struct walk walk = {
-		scan,
+		diff,
 		seen,
 		pending,
 		bases,
@@ -404,16 +409,16 @@ int walk_layer(struct scan *scan, struct ws_error *err)
 		.emptied = emptied,
 		.renamed = renamed,
 	};
-	int rc = store_read_begin(scan->store);
+	int rc = store_read_begin(diff->store);
 
 	if (rc == 0) {
 		rc = read_layer(&walk);
-		store_read_end(scan->store);
+		store_read_end(diff->store);
 	}
 	if (walk.long_paths_size >> 20 >= LONG_PATHS_MIB)
 		return refuse_depth(walk.dir->path, err);
 	if (rc < 0)
-		return store_fail(scan->store, err, rc, "cannot read the layer");
+		return store_fail(diff->store, err, rc, "cannot read the layer");
 	finish(&walk);
 	return 0;
 }

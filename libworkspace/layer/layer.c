@@ -13,13 +13,13 @@ struct layer *layer_open(struct store *store, const struct policy *policy)
 
 	layer->store = store;
 	layer->strings = g_string_chunk_new(4096);
-	layer->trail = trail_new(store, policy, NOW, layer->strings);
+	layer->walk = path_walk_new(store, policy, NOW, layer->strings);
 	return layer;
 }
 
 void layer_close(struct layer *layer)
 {
-	trail_free(layer->trail);
+	path_walk_free(layer->walk);
 	g_string_chunk_free(layer->strings);
 	g_free(layer->aligned);
 	g_free(layer->unmoved);
@@ -28,7 +28,7 @@ void layer_close(struct layer *layer)
 
 int layer_view(struct layer *layer, const char *path, struct version *out)
 {
-	return trail_view(layer->trail, path, out);
+	return path_walk_view(layer->walk, path, out);
 }
 
 static int collect_name(const char *name, int64_t node, void *names)
@@ -41,11 +41,11 @@ static int collect_name(const char *name, int64_t node, void *names)
 int layer_names(struct layer *layer, const char *dir, GPtrArray **out)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	int rc = trail_go(layer->trail, dir);
+	int rc = path_walk_go(layer->walk, dir);
 
-	if (rc == 0 && trail_last(layer->trail)->node)
-		rc = entries_each(layer->store, NOW, trail_last(layer->trail)->node, collect_name,
-				  names);
+	if (rc == 0 && path_walk_last(layer->walk)->node)
+		rc = entries_each(layer->store, NOW, path_walk_last(layer->walk)->node,
+				  collect_name, names);
 	if (rc == 0)
 		*out = g_steal_pointer(&names);
 	return rc;
@@ -107,7 +107,7 @@ int layer_follow(struct layer *layer, const char *path)
 	if (layer->aligned && path_within(layer->aligned, path))
 		layer->aligned[strlen(dir)] = '\0';
 
-	int64_t parent = trail_last(layer->trail)->node;
+	int64_t parent = path_walk_last(layer->walk)->node;
 	if (parent)
 		rc = reshape_drop(layer, parent, path_name(path), path);
 	if (rc == 0)
@@ -115,7 +115,7 @@ int layer_follow(struct layer *layer, const char *path)
 	if (rc == 0)
 		rc = drop_bases(layer, path);
 	if (rc == 0)
-		rc = trail_go(layer->trail, dir);
+		rc = path_walk_go(layer->walk, dir);
 	return rc < 0 ? rc : reshape_prune(layer);
 }
 
@@ -162,7 +162,7 @@ static int set_directory_mode(struct layer *layer, const char *path, uint32_t mo
 	int rc = reshape_reach(layer, path);
 
 	if (rc == 0)
-		rc = node_get(layer->store, NOW, trail_last(layer->trail)->node, &row);
+		rc = node_get(layer->store, NOW, path_walk_last(layer->walk)->node, &row);
 	if (rc <= 0)
 		return rc;
 	rc = node_follows(&row) ? reshape_keep_base(layer, row.origin, false) : 0;
@@ -179,11 +179,11 @@ static int clear_path(struct layer *layer, const char *path, const struct versio
 	int rc = reshape_reach(layer, S_ISDIR(present->mode) ? path : dir);
 
 	if (rc == 0)
-		rc = trail_go(layer->trail, dir);
+		rc = path_walk_go(layer->walk, dir);
 	if (rc < 0)
 		return rc;
 
-	const struct step *step = trail_last(layer->trail);
+	const struct walk_step *step = path_walk_last(layer->walk);
 	int64_t parent = step->node;
 	g_autofree char *real = step->origin ? path_join(step->origin, path_name(path)) : NULL;
 	scoped_base_row base = { 0 };
@@ -227,7 +227,7 @@ int layer_put(struct layer *layer, const char *path, const struct version *wante
 		rc = node_put(layer->store, &row);
 	if (rc < 0)
 		return rc;
-	return entry_put(layer->store, trail_last(layer->trail)->node, path_name(path), row.id);
+	return entry_put(layer->store, path_walk_last(layer->walk)->node, path_name(path), row.id);
 }
 
 int layer_set_base(struct layer *layer, const char *path, const struct version *base)
@@ -237,11 +237,11 @@ int layer_set_base(struct layer *layer, const char *path, const struct version *
 		.mode = base->mode,
 		.content = base->content,
 		.target = (char *)base->target,
-		.print = base->print,
+		.fingerprint = base->fingerprint,
 	};
 
-	row.print.size = base->size;
-	row.print.mtime = base->mtime;
+	row.fingerprint.size = base->size;
+	row.fingerprint.mtime = base->mtime;
 	return base->mode ? base_put(layer->store, &row) : base_remove(layer->store, path);
 }
 

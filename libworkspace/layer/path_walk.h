@@ -7,14 +7,14 @@
 /* Resolves paths of the view straight from the store, remembering the way to the latest one. */
 
 /* One directory of the view. */
-struct step {
+struct walk_step {
 	bool exists;
 	int64_t node;  /* 0 if the layer has no row for it */
 	char *origin;  /* the real directory whose names show through it, or NULL */
 	size_t length; /* of its path */
 };
 
-struct trail {
+struct path_walk {
 	struct store *store;
 	const struct policy *policy;
 	int64_t generation;
@@ -23,33 +23,33 @@ struct trail {
 	GArray *steps; /* from "/" to path */
 };
 
-struct trail *trail_new(struct store *store, const struct policy *policy, int64_t generation,
-			GStringChunk *strings);
-void trail_free(struct trail *trail);
+struct path_walk *path_walk_new(struct store *store, const struct policy *policy,
+				int64_t generation, GStringChunk *strings);
+void path_walk_free(struct path_walk *walk);
 
 /* Makes dir the last step. */
-int trail_go(struct trail *trail, const char *dir);
+int path_walk_go(struct path_walk *walk, const char *dir);
 
-struct step *trail_step(const struct trail *trail, guint index);
-struct step *trail_last(const struct trail *trail);
+struct walk_step *path_walk_step(const struct path_walk *walk, guint index);
+struct walk_step *path_walk_last(const struct path_walk *walk);
 
 /* The path of a step, as a new string. */
-char *trail_path(const struct trail *trail, guint index);
+char *path_walk_path(const struct path_walk *walk, guint index);
 
 /* How many steps, "/" included, have a path of at most length bytes. */
-guint trail_steps_to(const struct trail *trail, size_t length);
+guint path_walk_steps_to(const struct path_walk *walk, size_t length);
 /* Forgets all but the first count steps, whose directories must be as they were. */
-void trail_cut(struct trail *trail, guint count);
+void path_walk_cut(struct path_walk *walk, guint count);
 
 /* What the view has at path. It leaves the trail at the parent. */
-int trail_view(struct trail *trail, const char *path, struct version *out);
+int path_walk_view(struct path_walk *walk, const char *path, struct version *out);
 
 /* The real file at path, or nothing if the sandbox may not see it. */
-int trail_real(const struct trail *trail, const char *path, struct version *out);
+int path_walk_real(const struct path_walk *walk, const char *path, struct version *out);
 
 /* What a node is when it stands at path; nothing if it only stood for a real file that is gone. */
-int trail_node(const struct trail *trail, const char *path, const struct node_row *row,
-	       struct version *out);
+int path_walk_node(const struct path_walk *walk, const char *path, const struct node_row *row,
+		   struct version *out);
 
 /*
  * The real directory that a following directory at path shows. That is its origin, unless the

@@ -14,66 +14,66 @@
 #define NOW GENERATION_NOW
 
 /* The names that moves leave and take, and those of the spots. */
-static int detach_all_names(const struct settling *settling)
+static int detach_all_names(const struct rebase_state *state)
 {
 	g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 
-	for (guint i = 0; i < settling->list->len; i++) {
-		const struct move *move = move_at(settling, i);
+	for (guint i = 0; i < state->list->len; i++) {
+		const struct move *move = move_at(state, i);
 		g_autofree char *parent = path_parent(move->to);
-		g_autofree char *dir = moves_source(settling->moves, parent);
+		g_autofree char *dir = moves_source(state->moves, parent);
 
 		g_ptr_array_add(paths, (void *)move->from);
 		if (dir)
 			g_ptr_array_add(targets, path_join(dir, path_name(move->to)));
 	}
 	g_ptr_array_extend(paths, targets, NULL, NULL);
-	for (guint i = 0; i < settling->spots->len; i++)
-		if (spot_at(settling, i)->before)
-			g_ptr_array_add(paths, spot_at(settling, i)->before);
-	return detach_names(settling->layer, paths);
+	for (guint i = 0; i < state->items->len; i++)
+		if (item_at(state, i)->before)
+			g_ptr_array_add(paths, item_at(state, i)->before);
+	return detach_names(state->layer, paths);
 }
 
 /* Counts, by node, the names that are about to follow a real file, and so need no copy. */
-static int count_leaving(const struct settling *settling, GHashTable *leaving)
+static int count_leaving(const struct rebase_state *state, GHashTable *leaving)
 {
-	for (guint i = 0; i < settling->spots->len; i++) {
-		struct spot *spot = spot_at(settling, i);
-		const struct version *taken = &spot->outcome->taken;
+	for (guint i = 0; i < state->items->len; i++) {
+		struct rebase_item *item = item_at(state, i);
+		const struct version *taken = &item->outcome->taken;
 
 		if (!S_ISREG(taken->mode) || taken->content)
 			continue;
-		int rc = layer_view(settling->layer, spot->after, &spot->seen);
+		int rc = layer_view(state->layer, item->after, &item->seen);
 		if (rc < 0)
 			return rc;
-		guint names = GPOINTER_TO_UINT(g_hash_table_lookup(leaving, &spot->seen.node));
-		if (spot_is_taken(spot, taken->origin))
-			g_hash_table_insert(leaving, &spot->seen.node, GUINT_TO_POINTER(names + 1));
+		guint names = GPOINTER_TO_UINT(g_hash_table_lookup(leaving, &item->seen.node));
+		if (item_is_taken(item, taken->origin))
+			g_hash_table_insert(leaving, &item->seen.node, GUINT_TO_POINTER(names + 1));
 	}
 	return 0;
 }
 
-static int detach_spot(const struct settling *settling, const struct spot *spot,
+static int detach_spot(const struct rebase_state *state, const struct rebase_item *item,
 		       GHashTable *leaving)
 {
-	bool is_dir = S_ISDIR(spot->outcome->taken.mode);
+	bool is_dir = S_ISDIR(item->outcome->taken.mode);
 
-	if (moves_start_at(settling->moves, spot->before))
-		return is_dir ? detach_directory(settling->layer, spot->before, false) : 0;
-	return detach_data(settling->layer, spot->before, spot->outcome->copy, leaving)
-		       ?: detach_directory(settling->layer, spot->before, !is_dir);
+	if (moves_start_at(state->moves, item->before))
+		return is_dir ? detach_directory(state->layer, item->before, false) : 0;
+	return detach_data(state->layer, item->before, item->outcome->copy, leaving)
+		       ?: detach_directory(state->layer, item->before, !is_dir);
 }
 
-int settle_prepare(struct layer *layer, const struct settlement *settlement)
+int rebase_prepare(struct layer *layer, const struct rebase *rebase)
 {
 	g_autoptr(GHashTable) leaving = g_hash_table_new(g_int64_hash, g_int64_equal);
-	scoped_settling settling = settling_of(layer, settlement);
-	int rc = detach_all_names(&settling) ?: count_leaving(&settling, leaving);
+	scoped_rebase_state state = rebase_state_of(layer, rebase);
+	int rc = detach_all_names(&state) ?: count_leaving(&state, leaving);
 
-	for (guint i = 0; rc == 0 && i < settling.spots->len; i++)
-		if (spot_at(&settling, i)->before)
-			rc = detach_spot(&settling, spot_at(&settling, i), leaving);
+	for (guint i = 0; rc == 0 && i < state.items->len; i++)
+		if (item_at(&state, i)->before)
+			rc = detach_spot(&state, item_at(&state, i), leaving);
 	return rc;
 }
 
@@ -98,22 +98,22 @@ static int collect_bases(struct store *store, const char *dir, GArray *bases)
 }
 
 /* All are read before any is written, since two directories may have swapped places. */
-static int move_bases(const struct settling *settling)
+static int move_bases(const struct rebase_state *state)
 {
-	struct store *store = settling->layer->store;
+	struct store *store = state->layer->store;
 	g_autoptr(GArray) bases = g_array_new(false, false, sizeof(struct base_row));
 	int rc = 0;
 
 	g_array_set_clear_func(bases, (GDestroyNotify)base_row_clear);
-	for (guint i = 0; rc == 0 && i < settling->list->len; i++)
-		rc = collect_bases(store, move_at(settling, i)->from, bases);
+	for (guint i = 0; rc == 0 && i < state->list->len; i++)
+		rc = collect_bases(store, move_at(state, i)->from, bases);
 	for (guint i = 0; rc == 0 && i < bases->len; i++)
 		rc = base_remove(store, g_array_index(bases, struct base_row, i).path);
-	for (guint i = 0; rc == 0 && i < settling->list->len; i++)
-		rc = base_remove(store, move_at(settling, i)->to);
+	for (guint i = 0; rc == 0 && i < state->list->len; i++)
+		rc = base_remove(store, move_at(state, i)->to);
 	for (guint i = 0; rc == 0 && i < bases->len; i++) {
 		struct base_row row = g_array_index(bases, struct base_row, i);
-		g_autofree char *path = moves_destination(settling->moves, row.path);
+		g_autofree char *path = moves_destination(state->moves, row.path);
 
 		row.path = path;
 		rc = base_put(store, &row);
@@ -121,16 +121,16 @@ static int move_bases(const struct settling *settling)
 	return rc;
 }
 
-static int move_origins(const struct settling *settling)
+static int move_origins(const struct rebase_state *state)
 {
-	struct store *store = settling->layer->store;
+	struct store *store = state->layer->store;
 	g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	int rc = 0;
 
-	for (guint i = 0; rc == 0 && i < settling->list->len; i++) {
+	for (guint i = 0; rc == 0 && i < state->list->len; i++) {
 		GArray *rows = NULL;
 
-		rc = nodes_from(store, move_at(settling, i)->from, true, &rows);
+		rc = nodes_from(store, move_at(state, i)->from, true, &rows);
 		if (rc == 0)
 			g_ptr_array_add(sets, rows);
 	}
@@ -139,55 +139,55 @@ static int move_origins(const struct settling *settling)
 
 		for (guint j = 0; rc == 0 && j < rows->len; j++) {
 			struct node_row row = g_array_index(rows, struct node_row, j);
-			g_autofree char *origin = moves_destination(settling->moves, row.origin);
+			g_autofree char *origin = moves_destination(state->moves, row.origin);
 
 			row.origin = origin;
 			rc = node_put(store, &row);
 		}
 	}
-	reshape_forget(settling->layer);
+	reshape_forget(state->layer);
 	return rc;
 }
 
 /* A name that was left following a real file now shows the mode of whatever has replaced that. */
-static int restore_seen_mode(const struct settling *settling, struct spot *spot)
+static int restore_seen_mode(const struct rebase_state *state, struct rebase_item *item)
 {
-	const struct version *taken = &spot->outcome->taken;
+	const struct version *taken = &item->outcome->taken;
 	scoped_node_row row = { 0 };
 
-	if (!S_ISREG(spot->seen.mode) || spot->seen.content || !S_ISREG(taken->mode) ||
+	if (!S_ISREG(item->seen.mode) || item->seen.content || !S_ISREG(taken->mode) ||
 	    !taken->origin)
 		return 0;
 
-	g_autofree char *origin = moves_destination(settling->moves, taken->origin);
-	int rc = node_get(settling->layer->store, NOW, spot->seen.node, &row);
+	g_autofree char *origin = moves_destination(state->moves, taken->origin);
+	int rc = node_get(state->layer->store, NOW, item->seen.node, &row);
 	if (rc > 0 && !(row.flags & NODE_OWN_ATTRS) && g_strcmp0(row.origin, origin) == 0)
-		spot->seen.mode = taken->mode;
+		item->seen.mode = taken->mode;
 	return MIN(rc, 0);
 }
 
 /* Whether the view, apart from what apply never takes, has just what was taken from it. */
-static bool shows_taken(const struct settling *settling, const struct spot *spot,
+static bool shows_taken(const struct rebase_state *state, const struct rebase_item *item,
 			const struct version *real)
 {
-	const struct version *taken = &spot->outcome->taken;
+	const struct version *taken = &item->outcome->taken;
 	const uint32_t compared = S_IFMT | ACCESSPERMS;
 
-	if ((spot->seen.mode & compared) != (taken->mode & compared))
+	if ((item->seen.mode & compared) != (taken->mode & compared))
 		return false;
 
 	g_autofree char *origin =
-		taken->origin ? moves_destination(settling->moves, taken->origin) : NULL;
-	struct store *store = settling->layer->store;
+		taken->origin ? moves_destination(state->moves, taken->origin) : NULL;
+	struct store *store = state->layer->store;
 
-	return spot_is_taken(spot, origin) || version_same_data(store, &spot->seen, real) > 0 ||
-	       (spot->outcome->merged && version_same_data(store, &spot->seen, taken) > 0);
+	return item_is_taken(item, origin) || version_same_data(store, &item->seen, real) > 0 ||
+	       (item->outcome->merged && version_same_data(store, &item->seen, taken) > 0);
 }
 
-static int rebase(struct layer *layer, const struct spot *spot, const struct version *real)
+static int rebase(struct layer *layer, const struct rebase_item *item, const struct version *real)
 {
-	struct version base = spot->outcome->taken;
-	bool as_real = !spot->outcome->merged && (real->mode & S_IFMT) == (base.mode & S_IFMT);
+	struct version base = item->outcome->taken;
+	bool as_real = !item->outcome->merged && (real->mode & S_IFMT) == (base.mode & S_IFMT);
 	int64_t content = base.content;
 	int rc = 0;
 
@@ -198,32 +198,31 @@ static int rebase(struct layer *layer, const struct spot *spot, const struct ver
 	if (base.size <= MERGE_SIZE_MAX)
 		rc = layer_import(layer, &base);
 	if (!as_real)
-		base.print = (struct fingerprint){ 0 };
-	return rc == 0 || rc == -ESTALE || rc == -EACCES ? layer_set_base(layer, spot->after, &base)
+		base.fingerprint = (struct fingerprint){ 0 };
+	return rc == 0 || rc == -ESTALE || rc == -EACCES ? layer_set_base(layer, item->after, &base)
 							 : rc;
 }
 
 /* Finds whether a spot is settled, and if not gives it its new base. */
-static int judge(const struct settling *settling, struct spot *spot)
+static int judge(const struct rebase_state *state, struct rebase_item *item)
 {
-	struct layer *layer = settling->layer;
+	struct layer *layer = state->layer;
 	struct version real;
-	int rc = version_of_real(&real, spot->after, layer->strings);
+	int rc = version_of_real(&real, item->after, layer->strings);
 
 	if (rc == 0 || rc == -EACCES)
-		rc = layer_view(layer, spot->after, &spot->seen)
-			     ?: restore_seen_mode(settling, spot);
+		rc = layer_view(layer, item->after, &item->seen) ?: restore_seen_mode(state, item);
 	if (rc < 0)
 		return rc;
-	spot->real_mode = real.mode;
-	if (is_removal(spot)) {
+	item->real_mode = real.mode;
+	if (is_removal(item)) {
 		/* What stayed is the user's, and shows. */
-		spot->is_settled = real.mode && (!spot->seen.mode ||
-						 (S_ISDIR(real.mode) && S_ISDIR(spot->seen.mode)));
+		item->is_settled = real.mode && (!item->seen.mode ||
+						 (S_ISDIR(real.mode) && S_ISDIR(item->seen.mode)));
 		return 0;
 	}
-	spot->is_settled = shows_taken(settling, spot, &real);
-	return spot->is_settled ? 0 : rebase(layer, spot, &real);
+	item->is_settled = shows_taken(state, item, &real);
+	return item->is_settled ? 0 : rebase(layer, item, &real);
 }
 
 /* What is in a directory has outcomes of its own, or stays pending. */
@@ -233,7 +232,7 @@ static int settle_directory(struct layer *layer, const char *path)
 	int rc = reshape_align(layer, path);
 
 	if (rc == 0)
-		rc = node_get(layer->store, NOW, trail_last(layer->trail)->node, &row);
+		rc = node_get(layer->store, NOW, path_walk_last(layer->walk)->node, &row);
 	if (rc <= 0)
 		return rc;
 	row.flags &= ~NODE_OWN_ATTRS;
@@ -252,44 +251,44 @@ static int count_base(const struct base_row *row G_GNUC_UNUSED, void *count)
 	return 0;
 }
 
-static bool shows_real_names(const struct spot *spot)
+static bool shows_real_names(const struct rebase_item *item)
 {
-	const char *origin = spot->seen.origin;
+	const char *origin = item->seen.origin;
 
-	return origin && (S_ISDIR(spot->real_mode) || strcmp(origin, spot->after) != 0);
+	return origin && (S_ISDIR(item->real_mode) || strcmp(origin, item->after) != 0);
 }
 
 /*
  * A directory in which all is settled leaves the layer at one stroke, if it is new or the user has
  * removed it. Children go first.
  */
-static int find_whole(struct store *store, struct spot *spot)
+static int find_whole(struct store *store, struct rebase_item *item)
 {
-	bool is_dir = S_ISDIR(spot->seen.mode);
+	bool is_dir = S_ISDIR(item->seen.mode);
 	guint entries = 0, bases = 0;
 	int rc = 0;
 
-	if (!spot->is_settled || is_removal(spot) || (is_dir && shows_real_names(spot)))
+	if (!item->is_settled || is_removal(item) || (is_dir && shows_real_names(item)))
 		return 0;
 	if (is_dir)
-		rc = entries_each(store, NOW, spot->seen.node, count_entry, &entries)
-			     ?: bases_each(store, NOW, spot->after, false, count_base, &bases);
-	spot->is_whole = entries == spot->whole_children && !bases;
-	if (spot->is_whole && spot->parent)
-		spot->parent->whole_children++;
+		rc = entries_each(store, NOW, item->seen.node, count_entry, &entries)
+			     ?: bases_each(store, NOW, item->after, false, count_base, &bases);
+	item->is_whole = entries == item->whole_children && !bases;
+	if (item->is_whole && item->parent)
+		item->parent->whole_children++;
 	return rc;
 }
 
-static int follow(struct layer *layer, const struct spot *spot)
+static int follow(struct layer *layer, const struct rebase_item *item)
 {
 	int rc = 0;
 
-	if (!spot->is_settled || (spot->parent && spot->parent->is_whole))
+	if (!item->is_settled || (item->parent && item->parent->is_whole))
 		return 0;
-	if (spot->is_whole || !S_ISDIR(is_removal(spot) ? spot->real_mode : spot->seen.mode))
-		rc = layer_follow(layer, spot->after);
-	else if (S_ISDIR(spot->real_mode))
-		rc = settle_directory(layer, spot->after);
+	if (item->is_whole || !S_ISDIR(is_removal(item) ? item->real_mode : item->seen.mode))
+		rc = layer_follow(layer, item->after);
+	else if (S_ISDIR(item->real_mode))
+		rc = settle_directory(layer, item->after);
 	/* The view has meanwhile got a file in place of a directory on the way. */
 	return rc == -ENOTDIR ? 0 : rc;
 }
@@ -305,60 +304,60 @@ static int drop_whiteout(struct layer *layer, const char *path)
 
 	if (rc <= 0 || node != WHITEOUT || !real_is_missing(real_stat(path, &info)))
 		return MIN(rc, 0);
-	rc = entry_remove(layer->store, parent, path_name(path)) ?: trail_go(layer->trail, dir);
+	rc = entry_remove(layer->store, parent, path_name(path)) ?: path_walk_go(layer->walk, dir);
 	return rc ?: reshape_prune(layer);
 }
 
-static int tidy_spot(struct layer *layer, const struct spot *spot)
+static int tidy_spot(struct layer *layer, const struct rebase_item *item)
 {
-	if (S_ISDIR(spot->real_mode))
-		return trail_go(layer->trail, spot->after) ?: reshape_prune(layer);
-	return is_removal(spot) && !spot->real_mode ? drop_whiteout(layer, spot->after) : 0;
+	if (S_ISDIR(item->real_mode))
+		return path_walk_go(layer->walk, item->after) ?: reshape_prune(layer);
+	return is_removal(item) && !item->real_mode ? drop_whiteout(layer, item->after) : 0;
 }
 
-static int tidy_move(const struct settling *settling, const struct move *move)
+static int tidy_move(const struct rebase_state *state, const struct move *move)
 {
-	struct layer *layer = settling->layer;
+	struct layer *layer = state->layer;
 	g_autofree char *parent = path_parent(move->from);
-	g_autofree char *dir = moves_destination(settling->moves, parent);
+	g_autofree char *dir = moves_destination(state->moves, parent);
 	g_autofree char *vacated = path_join(dir, path_name(move->from));
 
-	return drop_whiteout(layer, vacated) ?: trail_go(layer->trail, move->to)
+	return drop_whiteout(layer, vacated) ?: path_walk_go(layer->walk, move->to)
 						     ?: reshape_prune(layer);
 }
 
-static int set_bases(const struct settling *settling)
+static int set_bases(const struct rebase_state *state)
 {
-	struct layer *layer = settling->layer;
+	struct layer *layer = state->layer;
 	int rc = 0;
 
-	for (guint i = 0; rc == 0 && i < settling->spots->len; i++)
-		if (is_removal(spot_at(settling, i)))
-			rc = base_remove(layer->store, spot_at(settling, i)->before);
+	for (guint i = 0; rc == 0 && i < state->items->len; i++)
+		if (is_removal(item_at(state, i)))
+			rc = base_remove(layer->store, item_at(state, i)->before);
 	if (rc == 0)
-		rc = move_bases(settling) ?: move_origins(settling);
-	for (guint i = 0; rc == 0 && i < settling->list->len; i++)
-		rc = reshape_keep_base(layer, move_at(settling, i)->to, false);
-	for (guint i = 0; rc == 0 && i < settling->spots->len; i++)
-		if (spot_at(settling, i)->after)
-			rc = judge(settling, spot_at(settling, i));
+		rc = move_bases(state) ?: move_origins(state);
+	for (guint i = 0; rc == 0 && i < state->list->len; i++)
+		rc = reshape_keep_base(layer, move_at(state, i)->to, false);
+	for (guint i = 0; rc == 0 && i < state->items->len; i++)
+		if (item_at(state, i)->after)
+			rc = judge(state, item_at(state, i));
 	return rc;
 }
 
-int settle_finish(struct layer *layer, const struct settlement *settlement)
+int rebase_finish(struct layer *layer, const struct rebase *rebase)
 {
-	scoped_settling settling = settling_of(layer, settlement);
+	scoped_rebase_state state = rebase_state_of(layer, rebase);
 	/* Bases come first: a directory that starts to follow hides the names that have one. */
-	int rc = set_bases(&settling);
+	int rc = set_bases(&state);
 
-	for (guint i = settling.spots->len; rc == 0 && i-- > 0;)
-		rc = find_whole(layer->store, spot_at(&settling, i));
-	for (guint i = 0; rc == 0 && i < settling.spots->len; i++)
-		rc = follow(layer, spot_at(&settling, i));
-	for (guint i = settling.spots->len; rc == 0 && i-- > 0;)
-		if (spot_at(&settling, i)->after && !spot_at(&settling, i)->is_whole)
-			rc = tidy_spot(layer, spot_at(&settling, i));
-	for (guint i = 0; rc == 0 && i < settling.list->len; i++)
-		rc = tidy_move(&settling, move_at(&settling, i));
+	for (guint i = state.items->len; rc == 0 && i-- > 0;)
+		rc = find_whole(layer->store, item_at(&state, i));
+	for (guint i = 0; rc == 0 && i < state.items->len; i++)
+		rc = follow(layer, item_at(&state, i));
+	for (guint i = state.items->len; rc == 0 && i-- > 0;)
+		if (item_at(&state, i)->after && !item_at(&state, i)->is_whole)
+			rc = tidy_spot(layer, item_at(&state, i));
+	for (guint i = 0; rc == 0 && i < state.list->len; i++)
+		rc = tidy_move(&state, move_at(&state, i));
 	return rc;
 }

@@ -7,7 +7,7 @@
 
 void reshape_forget(struct layer *layer)
 {
-	trail_cut(layer->trail, 1);
+	path_walk_cut(layer->walk, 1);
 	g_clear_pointer(&layer->aligned, g_free);
 	g_clear_pointer(&layer->unmoved, g_free);
 }
@@ -38,7 +38,7 @@ int reshape_keep_base(struct layer *layer, const char *path, bool with_content)
 
 	if (rc != 0)
 		return MIN(rc, 0);
-	rc = trail_real(layer->trail, path, &real);
+	rc = path_walk_real(layer->walk, path, &real);
 	if (rc == 0 && with_content && real.size <= MERGE_SIZE_MAX)
 		rc = layer_import(layer, &real);
 	if ((rc < 0 && rc != -EACCES) || !real.mode)
@@ -68,12 +68,12 @@ static int64_t new_directory(struct layer *layer)
 /* Gives the trail's step a row, and creates the directory if the view lacks it. */
 static int reach_step(struct layer *layer, guint index)
 {
-	struct step *step = trail_step(layer->trail, index);
-	int64_t parent = trail_step(layer->trail, index - 1)->node, taken = WHITEOUT;
+	struct walk_step *step = path_walk_step(layer->walk, index);
+	int64_t parent = path_walk_step(layer->walk, index - 1)->node, taken = WHITEOUT;
 
 	if (step->node)
 		return 0;
-	g_autofree char *path = trail_path(layer->trail, index);
+	g_autofree char *path = path_walk_path(layer->walk, index);
 	int rc = entry_get(layer->store, NOW, parent, path_name(path), &taken);
 	if (rc < 0 || taken != WHITEOUT)
 		return rc < 0 ? rc : -ENOTDIR;
@@ -88,12 +88,12 @@ static int reach_step(struct layer *layer, guint index)
 
 int reshape_reach(struct layer *layer, const char *dir)
 {
-	int rc = trail_go(layer->trail, dir);
-	guint first = layer->trail->steps->len;
+	int rc = path_walk_go(layer->walk, dir);
+	guint first = layer->walk->steps->len;
 
-	while (!trail_step(layer->trail, first - 1)->node)
+	while (!path_walk_step(layer->walk, first - 1)->node)
 		first--;
-	for (guint i = first; rc == 0 && i < layer->trail->steps->len; i++)
+	for (guint i = first; rc == 0 && i < layer->walk->steps->len; i++)
 		rc = reach_step(layer, i);
 	return rc;
 }
@@ -122,7 +122,7 @@ static int flatten_name(struct layer *layer, const struct node_row *dir, const c
 	/* Only a directory that merely leads to changes covers a real name without a base. */
 	if (rc < 0 || (entry && !(S_ISDIR(child.mode) && g_strcmp0(child.origin, origin) == 0)))
 		return MIN(rc, 0);
-	rc = trail_real(layer->trail, origin, &real);
+	rc = path_walk_real(layer->walk, origin, &real);
 	if (rc < 0 || !real.mode)
 		return rc;
 	rc = reshape_keep_base(layer, origin, false);
@@ -206,8 +206,8 @@ static int release_one(struct layer *layer, const char *path)
 
 		if (!S_ISDIR(row->mode) || !node_follows(row))
 			continue;
-		rc = trail_go(layer->trail, path);
-		if (rc == 0 && trail_last(layer->trail)->node != row->id)
+		rc = path_walk_go(layer->walk, path);
+		if (rc == 0 && path_walk_last(layer->walk)->node != row->id)
 			rc = reshape_flatten(layer, row->id);
 	}
 	return rc;
@@ -240,15 +240,15 @@ static int each_on_way(struct layer *layer, const char *dir, size_t known,
 int reshape_stop_moving(struct layer *layer, const char *dir)
 {
 	size_t known = MAX(known_length(layer->aligned, dir), known_length(layer->unmoved, dir));
-	int rc = each_on_way(layer, dir, known, release_one) ?: trail_go(layer->trail, dir);
+	int rc = each_on_way(layer, dir, known, release_one) ?: path_walk_go(layer->walk, dir);
 
-	for (guint i = trail_steps_to(layer->trail, known); rc == 0 && i < layer->trail->steps->len;
-	     i++) {
-		const struct step *step = trail_step(layer->trail, i);
+	for (guint i = path_walk_steps_to(layer->walk, known);
+	     rc == 0 && i < layer->walk->steps->len; i++) {
+		const struct walk_step *step = path_walk_step(layer->walk, i);
 
 		if (step->origin && (strlen(step->origin) != step->length ||
 				     strncmp(step->origin, dir, step->length) != 0))
-			rc = reshape_flatten(layer, step->node) ?: trail_go(layer->trail, dir);
+			rc = reshape_flatten(layer, step->node) ?: path_walk_go(layer->walk, dir);
 	}
 	g_free(layer->unmoved);
 	layer->unmoved = rc == 0 ? g_strdup(dir) : NULL;
@@ -293,17 +293,17 @@ static int align_one(struct layer *layer, const char *path)
 	int rc = release_one(layer, path);
 
 	if (rc == 0)
-		rc = trail_go(layer->trail, path);
-	if (rc < 0 || g_strcmp0(trail_last(layer->trail)->origin, path) == 0)
+		rc = path_walk_go(layer->walk, path);
+	if (rc < 0 || g_strcmp0(path_walk_last(layer->walk)->origin, path) == 0)
 		return rc;
 
 	scoped_node_row dir = { 0 };
 	struct file_info real;
-	bool deleted = !trail_last(layer->trail)->exists;
+	bool deleted = !path_walk_last(layer->walk)->exists;
 
 	rc = reshape_reach(layer, path);
-	int64_t node = trail_last(layer->trail)->node;
-	guint depth = layer->trail->steps->len;
+	int64_t node = path_walk_last(layer->walk)->node;
+	guint depth = layer->walk->steps->len;
 	if (rc == 0)
 		rc = reshape_flatten(layer, node);
 	if (rc == 0)
@@ -312,7 +312,7 @@ static int align_one(struct layer *layer, const char *path)
 		return rc;
 	if (deleted && real_stat(path, &real) == 0)
 		dir.mode = real.mode;
-	trail_cut(layer->trail, depth - 1);
+	path_walk_cut(layer->walk, depth - 1);
 	return open_up(layer, &dir, path);
 }
 
@@ -325,7 +325,7 @@ int reshape_align(struct layer *layer, const char *dir)
 		g_free(layer->aligned);
 		layer->aligned = rc == 0 ? g_strdup(dir) : NULL;
 	}
-	return rc < 0 ? rc : trail_go(layer->trail, dir);
+	return rc < 0 ? rc : path_walk_go(layer->walk, dir);
 }
 
 /* Takes one name from a node. A directory's children are added to pending. */
@@ -390,10 +390,10 @@ static int stop_at_first(const char *name, int64_t node, void *context)
 /* Returns 1 if the last step's row was removed. */
 static int prune_last(struct layer *layer)
 {
-	struct trail *trail = layer->trail;
-	const struct step *step = trail_last(trail);
-	const struct step *parent = trail_step(trail, trail->steps->len - 2);
-	const char *name = path_name(trail->path->str);
+	struct path_walk *walk = layer->walk;
+	const struct walk_step *step = path_walk_last(walk);
+	const struct walk_step *parent = path_walk_step(walk, walk->steps->len - 2);
+	const char *name = path_name(walk->path->str);
 	scoped_node_row row = { 0 };
 
 	if (!step->node || !step->origin || !parent->origin)
@@ -411,7 +411,7 @@ static int prune_last(struct layer *layer)
 	rc = base_remove(layer->store, step->origin);
 	if (rc == 0)
 		rc = reshape_drop(layer, parent->node, name, step->origin);
-	trail_cut(trail, trail->steps->len - 1);
+	path_walk_cut(walk, walk->steps->len - 1);
 	return rc < 0 ? rc : 1;
 }
 
@@ -419,7 +419,7 @@ int reshape_prune(struct layer *layer)
 {
 	int rc = 1;
 
-	while (rc == 1 && layer->trail->steps->len > 1)
+	while (rc == 1 && layer->walk->steps->len > 1)
 		rc = prune_last(layer);
 	return MIN(rc, 0);
 }

@@ -7,7 +7,7 @@
 
 struct layer {
 	struct store *store;
-	struct trail *trail;
+	struct path_walk *walk;
 	GStringChunk *strings;
 	/* These spare the next path the way from "/". Each may be NULL. */
 	char *aligned; /* the latest directory that reshape_align() left in place */

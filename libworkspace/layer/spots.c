@@ -2,98 +2,99 @@
 
 #include "base/path.h"
 
-static struct spot spot_of(const struct moves *moves, const struct outcome *outcome)
+static struct rebase_item item_of(const struct moves *moves, const struct rebase_outcome *outcome)
 {
-	struct spot spot = { .outcome = outcome };
+	struct rebase_item item = { .outcome = outcome };
 
 	if (outcome->taken.mode) {
-		spot.before = moves_source(moves, outcome->path);
-		spot.after = g_strdup(outcome->path);
+		item.before = moves_source(moves, outcome->path);
+		item.after = g_strdup(outcome->path);
 	} else {
-		spot.before = g_strdup(outcome->path);
-		spot.after = moves_destination(moves, outcome->path);
-		if (!moves_carry(moves, spot.before, spot.after))
-			g_clear_pointer(&spot.after, g_free);
+		item.before = g_strdup(outcome->path);
+		item.after = moves_destination(moves, outcome->path);
+		if (!moves_carry(moves, item.before, item.after))
+			g_clear_pointer(&item.after, g_free);
 	}
-	return spot;
+	return item;
 }
 
-static void spot_clear(void *spot)
+static void item_clear(void *item)
 {
-	g_free(((struct spot *)spot)->before);
-	g_free(((struct spot *)spot)->after);
+	g_free(((struct rebase_item *)item)->before);
+	g_free(((struct rebase_item *)item)->after);
 }
 
 static int compare_spots(const void *left, const void *right)
 {
-	const struct spot *a = left, *b = right;
+	const struct rebase_item *a = left, *b = right;
 
 	return path_compare(a->outcome->path, b->outcome->path);
 }
 
-static void add_spots(struct settling *settling, const GArray *outcomes)
+static void add_spots(struct rebase_state *state, const GArray *outcomes)
 {
 	g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (guint i = 0; i < outcomes->len; i++) {
-		const struct outcome *outcome = &g_array_index(outcomes, struct outcome, i);
+		const struct rebase_outcome *outcome =
+			&g_array_index(outcomes, struct rebase_outcome, i);
 
 		if (outcome->taken.mode)
 			g_hash_table_add(written, (void *)outcome->path);
 	}
 	for (guint i = 0; i < outcomes->len; i++) {
-		struct spot spot =
-			spot_of(settling->moves, &g_array_index(outcomes, struct outcome, i));
+		struct rebase_item item =
+			item_of(state->moves, &g_array_index(outcomes, struct rebase_outcome, i));
 
-		if (is_removal(&spot) && spot.after && g_hash_table_contains(written, spot.after))
-			spot_clear(&spot);
+		if (is_removal(&item) && item.after && g_hash_table_contains(written, item.after))
+			item_clear(&item);
 		else
-			g_array_append_val(settling->spots, spot);
+			g_array_append_val(state->items, item);
 	}
-	g_array_sort(settling->spots, compare_spots);
+	g_array_sort(state->items, compare_spots);
 }
 
-static void find_parents(const struct settling *settling)
+static void find_parents(const struct rebase_state *state)
 {
-	struct spot *above = NULL;
+	struct rebase_item *above = NULL;
 
-	for (guint i = 0; i < settling->spots->len; i++) {
-		struct spot *spot = spot_at(settling, i);
+	for (guint i = 0; i < state->items->len; i++) {
+		struct rebase_item *item = item_at(state, i);
 		const char *below = NULL;
 
-		if (is_removal(spot))
+		if (is_removal(item))
 			continue;
-		while (above && !(below = path_below(spot->after, above->after)))
+		while (above && !(below = path_below(item->after, above->after)))
 			above = above->parent;
-		spot->parent = below && *below && !strchr(below, '/') ? above : NULL;
-		above = spot;
+		item->parent = below && *below && !strchr(below, '/') ? above : NULL;
+		above = item;
 	}
 }
 
-struct settling settling_of(struct layer *layer, const struct settlement *settlement)
+struct rebase_state rebase_state_of(struct layer *layer, const struct rebase *rebase)
 {
-	struct settling settling = {
+	struct rebase_state state = {
 		.layer = layer,
-		.list = settlement->moves,
-		.moves = moves_index(settlement->moves),
-		.spots = g_array_new(false, false, sizeof(struct spot)),
+		.list = rebase->moves,
+		.moves = moves_index(rebase->moves),
+		.items = g_array_new(false, false, sizeof(struct rebase_item)),
 	};
 
-	g_array_set_clear_func(settling.spots, spot_clear);
-	add_spots(&settling, settlement->outcomes);
-	find_parents(&settling);
-	return settling;
+	g_array_set_clear_func(state.items, item_clear);
+	add_spots(&state, rebase->outcomes);
+	find_parents(&state);
+	return state;
 }
 
-void settling_clear(struct settling *settling)
+void rebase_state_clear(struct rebase_state *state)
 {
-	moves_free(settling->moves);
-	g_array_unref(settling->spots);
+	moves_free(state->moves);
+	g_array_unref(state->items);
 }
 
-bool spot_is_taken(const struct spot *spot, const char *origin)
+bool item_is_taken(const struct rebase_item *item, const char *origin)
 {
-	const struct version *seen = &spot->seen, *taken = &spot->outcome->taken;
+	const struct version *seen = &item->seen, *taken = &item->outcome->taken;
 
 	if (seen->mode != taken->mode)
 		return false;

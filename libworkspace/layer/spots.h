@@ -6,44 +6,44 @@
 /* A settlement as both of its steps see it. */
 
 /* An outcome's name in its real directory, which may itself move. */
-struct spot {
-	const struct outcome *outcome;
+struct rebase_item {
+	const struct rebase_outcome *outcome;
 	char *before;        /* NULL if what was at after moves away */
 	char *after;         /* NULL if a directory that moves takes the place */
 	struct version seen; /* in the view, at after */
 	bool is_settled;     /* the view is to follow the real file */
 	uint32_t real_mode;
 
-	struct spot *parent; /* if that is written too */
+	struct rebase_item *parent; /* if that is written too */
 	guint whole_children;
 	bool is_whole; /* settled, with all that the view has below it */
 };
 
-struct settling {
+struct rebase_state {
 	struct layer *layer;
 	const GArray *list; /* struct move */
 	struct moves *moves;
-	GArray *spots; /* parents first */
+	GArray *items; /* parents first */
 };
 
-struct settling settling_of(struct layer *layer, const struct settlement *settlement);
-void settling_clear(struct settling *settling);
-#define scoped_settling __attribute__((cleanup(settling_clear))) struct settling
+struct rebase_state rebase_state_of(struct layer *layer, const struct rebase *rebase);
+void rebase_state_clear(struct rebase_state *state);
+#define scoped_rebase_state __attribute__((cleanup(rebase_state_clear))) struct rebase_state
 
 /* Whether the view has the very state that was taken, whose bytes were at origin if anywhere. */
-bool spot_is_taken(const struct spot *spot, const char *origin);
+bool item_is_taken(const struct rebase_item *item, const char *origin);
 
-static inline const struct move *move_at(const struct settling *settling, guint index)
+static inline const struct move *move_at(const struct rebase_state *state, guint index)
 {
-	return &g_array_index(settling->list, struct move, index);
+	return &g_array_index(state->list, struct move, index);
 }
 
-static inline struct spot *spot_at(const struct settling *settling, guint index)
+static inline struct rebase_item *item_at(const struct rebase_state *state, guint index)
 {
-	return &g_array_index(settling->spots, struct spot, index);
+	return &g_array_index(state->items, struct rebase_item, index);
 }
 
-static inline bool is_removal(const struct spot *spot)
+static inline bool is_removal(const struct rebase_item *item)
 {
-	return !spot->outcome->taken.mode;
+	return !item->outcome->taken.mode;
 }

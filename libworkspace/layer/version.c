@@ -17,7 +17,7 @@ static int open_origin(const struct version *version)
 	if (rc < 0)
 		return real_is_missing(rc) ? -ESTALE : rc;
 	if (!S_ISREG(info.mode) ||
-	    (version->print.ctime && !fingerprint_matches(&version->print, &info)))
+	    (version->fingerprint.ctime && !fingerprint_matches(&version->fingerprint, &info)))
 		return -ESTALE;
 	return take_fd(&fd);
 }
@@ -84,12 +84,12 @@ static bool same_stored_data(const struct version *a, const struct version *b)
 {
 	if (!S_ISREG(a->mode))
 		return g_strcmp0(a->target, b->target) == 0;
-	if (a->print.ctime && same_print(&a->print, &b->print))
+	if (a->fingerprint.ctime && same_print(&a->fingerprint, &b->fingerprint))
 		return true;
 	if (a->content || b->content)
 		return a->content == b->content;
 	return a->size == b->size && g_strcmp0(a->origin, b->origin) == 0 &&
-	       (a->origin ? same_print(&a->print, &b->print) : a->size == 0);
+	       (a->origin ? same_print(&a->fingerprint, &b->fingerprint) : a->size == 0);
 }
 
 bool version_identical(const struct version *a, const struct version *b)
@@ -120,15 +120,17 @@ bool versions_agree(struct store *store, const struct version *a, const struct v
 
 struct version version_of_base(const struct base_row *row, GStringChunk *strings)
 {
-	bool only_real = S_ISREG(row->mode) && !row->content && row->print.size && row->print.ctime;
+	bool only_real = S_ISREG(row->mode) && !row->content && row->fingerprint.size &&
+			 row->fingerprint.ctime;
 
 	return (struct version){
 		.mode = row->mode,
-		.size = row->print.size,
-		.mtime = row->print.mtime,
+		.size = row->fingerprint.size,
+		.mtime = row->fingerprint.mtime,
 		.content = row->content,
 		.origin = only_real ? g_string_chunk_insert(strings, row->path) : NULL,
-		.print = row->print.ctime ? row->print : (struct fingerprint){ 0 },
+		.fingerprint =
+			row->fingerprint.ctime ? row->fingerprint : (struct fingerprint){ 0 },
 		.target = row->target ? g_string_chunk_insert(strings, row->target) : NULL,
 	};
 }
@@ -149,7 +151,7 @@ int version_of_real(struct version *out, const char *path, GStringChunk *strings
 		.size = info.size,
 		.mtime = info.mtime,
 		.origin = g_string_chunk_insert(strings, path),
-		.print = fingerprint_of(&info),
+		.fingerprint = fingerprint_of(&info),
 		.target = target ? g_string_chunk_insert(strings, target) : NULL,
 	};
 	return 0;

@@ -10,7 +10,7 @@ struct version {
 	/* A regular file's bytes are in content, else at origin, else there are none. */
 	int64_t content;
 	const char *origin;
-	struct fingerprint print; /* of the real file that this is or was; zero if none */
+	struct fingerprint fingerprint; /* of the real file that this is or was; zero if none */
 
 	const char *target; /* of a symlink */
 	int64_t node;       /* its row in the layer, or 0; hard links share it */

@@ -25,10 +25,10 @@ static void chooser_clear(struct chooser *chooser)
 }
 
 /* Status lists no change in a git directory, yet naming one drops the sandbox's commits. */
-static bool names_git_state(const struct scan *scan, const struct pathspec *spec)
+static bool names_git_state(const struct layer_diff *diff, const struct pathspec *spec)
 {
 	return *spec->typed && strcmp(path_name(spec->path), ".git") == 0 &&
-	       scan_find(scan, spec->path);
+	       layer_diff_find(diff, spec->path);
 }
 
 static int check_matches(const struct changes *changes, const struct pathspec *spec,
@@ -37,7 +37,7 @@ static int check_matches(const struct changes *changes, const struct pathspec *s
 	for (guint i = 0; i < changes->list->len; i++)
 		if (pathspec_matches(spec, changes->list->pdata[i]))
 			return 0;
-	if (names_git_state(changes->scan, spec))
+	if (names_git_state(changes->diff, spec))
 		return 0;
 	ws_refuse(err, ENOENT, "cannot discard '%s': it matches no change", spec->typed);
 	ws_hint(err, "'cowfs status --ignored' lists the changes.");
@@ -99,7 +99,7 @@ static void follow_index(struct chooser *chooser)
 		const struct pathspec *spec = chooser->specs->pdata[i];
 		g_autofree char *top = path_parent(spec->path);
 
-		if (!names_git_state(chooser->changes->scan, spec))
+		if (!names_git_state(chooser->changes->diff, spec))
 			continue;
 		for (const GSList *link = chooser->changes->off_disk; link; link = link->next) {
 			const struct change *change = link->data;
@@ -113,28 +113,28 @@ static void follow_index(struct chooser *chooser)
 /* The side files of a database go or stay with it. */
 static void follow_databases(struct chooser *chooser)
 {
-	const struct scan *scan = chooser->changes->scan;
+	const struct layer_diff *diff = chooser->changes->diff;
 	g_autoptr(GHashTable) spared = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (guint i = 0; i < chooser->spared->len; i++)
 		g_hash_table_add(spared, chooser->spared->pdata[i]);
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
-		const struct touch *main = database_of_side(scan, touch);
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
+		const struct diff_entry *main = database_of_side(diff, entry);
 
 		if (!main)
 			continue;
 		if (g_hash_table_contains(chooser->named, main->path))
-			g_hash_table_add(chooser->named, (void *)touch->path);
+			g_hash_table_add(chooser->named, (void *)entry->path);
 		else if (g_hash_table_contains(spared, main->path))
-			g_ptr_array_add(chooser->spared, (void *)touch->path);
+			g_ptr_array_add(chooser->spared, (void *)entry->path);
 	}
 	g_ptr_array_sort(chooser->spared, path_compare_elements);
 }
 
 static void find_swept(struct chooser *chooser)
 {
-	const GArray *moves = chooser->changes->scan->moves;
+	const GArray *moves = chooser->changes->diff->moves;
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 
 	for (guint i = 0; i < chooser->specs->len; i++) {
@@ -169,11 +169,11 @@ static bool track(const char **inside, GHashTable *marked, const char *path)
 
 static void find_topmost(const struct chooser *chooser, GPtrArray *paths)
 {
-	const GPtrArray *touches = chooser->changes->scan->touches, *spared = chooser->spared;
+	const GPtrArray *entries = chooser->changes->diff->entries, *spared = chooser->spared;
 	const char *haven = NULL;
 
-	for (guint i = 0, next = 0; i < touches->len; i++) {
-		const char *path = ((struct touch *)touches->pdata[i])->path;
+	for (guint i = 0, next = 0; i < entries->len; i++) {
+		const char *path = ((struct diff_entry *)entries->pdata[i])->path;
 		bool goes = !chooser->specs->len || sorted_holder(chooser->swept, path);
 		bool is_safe = track(&haven, chooser->havens, path);
 
@@ -192,7 +192,7 @@ int choice_make(struct choice *choice, const struct changes *changes, const char
 {
 	__attribute__((cleanup(chooser_clear))) struct chooser chooser = {
 		.changes = changes,
-		.specs = pathspecs_resolve(changes->scan, operands),
+		.specs = pathspecs_resolve(changes->diff, operands),
 		.named = g_hash_table_new(g_str_hash, g_str_equal),
 		.swept = g_ptr_array_new(),
 		.havens = g_hash_table_new(g_str_hash, g_str_equal),

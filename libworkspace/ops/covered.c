@@ -65,8 +65,8 @@ static int file_has_changed(const struct search *search, const char *path,
 	int rc = base_get(search->store, GENERATION_NOW, path, &base);
 	if (rc <= 0)
 		return rc < 0 ? rc : 1;
-	return base.print.size != real->size || base.print.mtime != real->mtime ||
-	       (base.print.ino && base.print.ino != real->ino);
+	return base.fingerprint.size != real->size || base.fingerprint.mtime != real->mtime ||
+	       (base.fingerprint.ino && base.fingerprint.ino != real->ino);
 }
 
 /* Looks at the real path under row, whose id is 0 if the layer has nothing of its own there. */

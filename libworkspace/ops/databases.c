@@ -21,24 +21,25 @@ static int look_at_base(const struct base_row *row, void *context)
 	struct search *search = context;
 	struct version base = version_of_base(row, search->strings);
 
-	base.print.ctime = 0; /* Without a copy of the base, a newer real file tells as much. */
+	base.fingerprint.ctime =
+		0; /* Without a copy of the base, a newer real file tells as much. */
 	search->found = search->found || (version_is_database(search->store, &base) &&
 					  !policy_is_scratch(search->policy, row->path, S_IFREG));
 	return 0;
 }
 
-static void find_unchanged(const struct scan *scan, GPtrArray *paths)
+static void find_unchanged(const struct layer_diff *diff, GPtrArray *paths)
 {
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
 
-		if (touch_is_database(scan, touch) && database_is_unchanged(scan, touch))
-			g_ptr_array_add(paths, (void *)touch->path);
+		if (diff_entry_is_database(diff, entry) && database_is_unchanged(diff, entry))
+			g_ptr_array_add(paths, (void *)entry->path);
 	}
 }
 
 struct release {
-	const struct scan *scan;
+	const struct layer_diff *diff;
 	const GPtrArray *paths;
 };
 
@@ -46,11 +47,11 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context,
 		struct ws_error *err G_GNUC_UNUSED)
 {
 	const struct release *release = context;
-	scoped(layer) layer = layer_open(ws->store, release->scan->policy);
+	scoped(layer) layer = layer_open(ws->store, release->diff->policy);
 	int rc = 0;
 
 	/* A run may have started during the comparison. */
-	if (ws->pause >= 0 || rows_same(ws->store, release->scan->generation, generation) != 1)
+	if (ws->pause >= 0 || rows_same(ws->store, release->diff->generation, generation) != 1)
 		return 0;
 	for (guint i = 0; rc == 0 && i < release->paths->len; i++)
 		rc = database_follow(layer, release->paths->pdata[i]);
@@ -62,7 +63,7 @@ int databases_release(struct ws_workspace *ws, const struct policy *policy, stru
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	struct search search = { .store = ws->store, .policy = policy, .strings = strings };
-	scoped(scan) scan = NULL;
+	scoped(layer_diff) diff = NULL;
 	int64_t checked = store_number(ws->store, CHECKED);
 
 	if (checked > 0 && rows_same(ws->store, checked, GENERATION_NOW) == 1)
@@ -78,13 +79,13 @@ int databases_release(struct ws_workspace *ws, const struct policy *policy, stru
 	if (search.found) {
 		if (is_mounted(ws))
 			return 0;
-		rc = scan_layer(&scan, ws->store, policy, generation, err);
+		rc = layer_diff_load(&diff, ws->store, policy, generation, err);
 		if (rc < 0)
 			return rc;
-		find_unchanged(scan, paths);
+		find_unchanged(diff, paths);
 	}
 	if (paths->len)
-		return ws_edit(ws, edit, &(struct release){ scan, paths }, err);
+		return ws_edit(ws, edit, &(struct release){ diff, paths }, err);
 	rc = store_set_number(ws->store, CHECKED, generation);
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot change the layer") : 0;
 }

@@ -33,10 +33,10 @@ static int lock_idle(struct ws_workspace *ws, struct ws_error *err)
 				     err);
 }
 
-int discard_follow(struct ws_workspace *ws, const struct scan *scan, const GPtrArray *paths,
+int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const GPtrArray *paths,
 		   struct ws_error *err)
 {
-	scoped(layer) layer = layer_open(ws->store, scan->policy);
+	scoped(layer) layer = layer_open(ws->store, diff->policy);
 
 	for (guint i = 0; i < paths->len; i++) {
 		int rc = layer_follow(layer, paths->pdata[i]);
@@ -50,7 +50,7 @@ int discard_follow(struct ws_workspace *ws, const struct scan *scan, const GPtrA
 			ws_hint(err, "A file stands where its directory was. Discard that one.");
 		return rc;
 	}
-	return prune_emptied(layer, scan, NULL, paths);
+	return prune_emptied(layer, diff, NULL, paths);
 }
 
 static int drop_some(struct ws_workspace *ws, const struct changes *changes,
@@ -64,7 +64,7 @@ static int drop_some(struct ws_workspace *ws, const struct changes *changes,
 	int64_t id = discard->request->purge
 			     ? log_add(ws->store, "discard", generation, detail)
 			     : record_edit(ws->store, "discard", generation, detail);
-	int rc = id < 0 ? (int)id : discard_follow(ws, changes->scan, choice->paths, err);
+	int rc = id < 0 ? (int)id : discard_follow(ws, changes->diff, choice->paths, err);
 
 	if (rc < 0 || !discard->request->purge)
 		return rc;

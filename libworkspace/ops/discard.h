@@ -23,7 +23,7 @@ int discard_some(struct ws_workspace *ws, const struct discard_request *request,
 		 struct discard_report *report, struct ws_error *err);
 
 /* In an edit: has the sorted paths of scan follow the real files again. */
-int discard_follow(struct ws_workspace *ws, const struct scan *scan, const GPtrArray *paths,
+int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const GPtrArray *paths,
 		   struct ws_error *err);
 
 /*

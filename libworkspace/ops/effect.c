@@ -6,7 +6,7 @@
 
 struct comparison {
 	struct store *store;
-	struct trail *before, *after;
+	struct path_walk *before, *after;
 	struct effects *effects;
 	const char *told; /* the latest directory that stands for all in it */
 };
@@ -24,9 +24,9 @@ static int compare(struct comparison *comparison, const char *path)
 
 	if (git && (comparison->effects->git_moved || !is_git_position(git)))
 		return 0;
-	int rc = trail_view(comparison->before, path, &old);
+	int rc = path_walk_view(comparison->before, path, &old);
 	if (rc == 0)
-		rc = trail_view(comparison->after, path, &new);
+		rc = path_walk_view(comparison->after, path, &new);
 	if (rc != 0 || versions_agree(comparison->store, &old, &new))
 		return rc;
 	if (git) {
@@ -55,8 +55,8 @@ int effects_find(struct effects *out, struct store *store, const struct policy *
 	g_autoptr(GPtrArray) paths = NULL;
 	struct comparison comparison = {
 		.store = store,
-		.before = trail_new(store, policy, generation - 1, strings),
-		.after = trail_new(store, policy, generation, strings),
+		.before = path_walk_new(store, policy, generation - 1, strings),
+		.after = path_walk_new(store, policy, generation, strings),
 		.effects = out,
 	};
 	int rc = rows_changed_paths(store, generation - 1, generation, &paths);
@@ -66,8 +66,8 @@ int effects_find(struct effects *out, struct store *store, const struct policy *
 	for (guint i = 0; rc == 0 && i < paths->len; i++)
 		if (!comparison.told || !path_within(paths->pdata[i], comparison.told))
 			rc = compare(&comparison, paths->pdata[i]);
-	trail_free(comparison.before);
-	trail_free(comparison.after);
+	path_walk_free(comparison.before);
+	path_walk_free(comparison.after);
 	return rc;
 }
 

@@ -3,16 +3,16 @@
 #include "base/path.h"
 #include "paths.h"
 
-static int prune_above(struct layer *layer, const struct scan *scan, const struct scan *spared,
-		       const char *path)
+static int prune_above(struct layer *layer, const struct layer_diff *diff,
+		       const struct layer_diff *spared, const char *path)
 {
 	for (;;) {
 		g_autofree char *dir = path_parent(path);
-		const struct touch *touch = scan_find(scan, dir);
+		const struct diff_entry *entry = layer_diff_find(diff, dir);
 		g_autoptr(GPtrArray) names = NULL;
 		struct version view;
 
-		if (!touch || touch->old.mode || (spared && scan_find(spared, dir)))
+		if (!entry || entry->old.mode || (spared && layer_diff_find(spared, dir)))
 			return 0;
 		int rc = layer_view(layer, dir, &view);
 		/* One that was moved here is not empty for lack of names. */
@@ -24,18 +24,18 @@ static int prune_above(struct layer *layer, const struct scan *scan, const struc
 		rc = layer_follow(layer, dir);
 		if (rc < 0)
 			return rc;
-		path = touch->path;
+		path = entry->path;
 	}
 }
 
-int prune_emptied(struct layer *layer, const struct scan *scan, const struct scan *spared,
-		  const GPtrArray *paths)
+int prune_emptied(struct layer *layer, const struct layer_diff *diff,
+		  const struct layer_diff *spared, const GPtrArray *paths)
 {
 	g_autoptr(GHashTable) seen = paths_new();
 	int rc = 0;
 
 	for (guint i = 0; rc == 0 && i < paths->len; i++)
 		if (g_hash_table_add(seen, path_parent(paths->pdata[i])))
-			rc = prune_above(layer, scan, spared, paths->pdata[i]);
+			rc = prune_above(layer, diff, spared, paths->pdata[i]);
 	return rc;
 }

@@ -497,7 +497,7 @@ static int find_moves(const GPtrArray *pinned, const char *common_dir, GPtrArray
 		struct gitdir *gitdir = pinned->pdata[i];
 
 		if (strcmp(gitdir->repo->common_dir, common_dir) != 0 ||
-		    !gitdir_has_head(gitdir->scan, gitdir->repo->dir))
+		    !gitdir_has_head(gitdir->diff, gitdir->repo->dir))
 			continue;
 		struct branch_move *move = g_new0(struct branch_move, 1);
 
@@ -521,7 +521,7 @@ static int find_moves(const GPtrArray *pinned, const char *common_dir, GPtrArray
 int rebase_all(const struct changes *changes, struct layer *layer, const char *mountpoint,
 	       struct rebase_report *report, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->scan);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	g_autoptr(GHashTable) marks = NULL, done = g_hash_table_new(g_str_hash, g_str_equal);
 	int rc = own_load_marks(changes->ws->store, &marks, err);
 	const struct rebase rebase = {

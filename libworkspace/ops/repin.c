@@ -25,28 +25,28 @@ static int put_copy(const struct gitdir *gitdir, struct layer *layer, const char
 		    const char *to)
 {
 	struct version version;
-	int rc = version_of_real(&version, from, gitdir->scan->strings);
+	int rc = version_of_real(&version, from, gitdir->diff->strings);
 
 	return rc < 0 || !S_ISREG(version.mode) ? rc : layer_put(layer, to, &version);
 }
 
 static int show_real_objects(const struct gitdir *gitdir, struct layer *layer)
 {
-	g_autoptr(GPtrArray) touches =
-		touches_below(gitdir->scan, gitdir->repo->common_dir, "objects");
+	g_autoptr(GPtrArray) entries =
+		diff_entries_below(gitdir->diff, gitdir->repo->common_dir, "objects");
 	int rc = 0;
 
-	for (guint i = 0; rc >= 0 && i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		bool is_own_dir = S_ISDIR(touch->new.mode) && !touch->new.origin;
+	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		bool is_own_dir = S_ISDIR(entry->new.mode) && !entry->new.origin;
 		struct file_info real;
 
-		if ((touch->new.mode && !is_own_dir) || real_stat(touch->path, &real) < 0)
+		if ((entry->new.mode && !is_own_dir) || real_stat(entry->path, &real) < 0)
 			continue;
-		if (!touch->new.mode)
-			rc = layer_follow(layer, touch->path);
+		if (!entry->new.mode)
+			rc = layer_follow(layer, entry->path);
 		else if (S_ISDIR(real.mode))
-			rc = layer_join_real(layer, touch->path);
+			rc = layer_join_real(layer, entry->path);
 	}
 	return rc;
 }
@@ -75,7 +75,7 @@ int repin_objects(struct gitdir *gitdir, struct layer *layer, struct ws_error *e
 
 	for (int byte = 0; rc >= 0 && gitdir->shadow && byte <= UINT8_MAX; byte++)
 		rc = add_new_objects(gitdir, layer, byte);
-	return rc < 0 ? store_fail(gitdir->scan->store, err, rc, "cannot add git's objects") : 0;
+	return rc < 0 ? store_fail(gitdir->diff->store, err, rc, "cannot add git's objects") : 0;
 }
 
 int repin_index(const struct gitdir *gitdir, struct layer *layer, const char *from)
@@ -140,25 +140,26 @@ static char *format_packed(GHashTable *refs)
 }
 
 /* A loose ref would override the packed one. Symbolic refs cannot be packed, and stay. */
-static int drop_loose(const struct gitdir *gitdir, struct layer *layer, const struct touch *touch)
+static int drop_loose(const struct gitdir *gitdir, struct layer *layer,
+		      const struct diff_entry *entry)
 {
 	const struct version absent = { 0 };
 	g_autoptr(GBytes) text = NULL;
 
-	if (S_ISDIR(touch->new.mode) || S_ISDIR(touch->old.mode))
+	if (S_ISDIR(entry->new.mode) || S_ISDIR(entry->old.mode))
 		return 0;
-	int rc = touch->new.mode ? version_read(gitdir->scan->store, &touch->new, &text) : 0;
+	int rc = entry->new.mode ? version_read(gitdir->diff->store, &entry->new, &text) : 0;
 
 	if (rc < 0 || (text && !is_object_id(g_bytes_get_data(text, NULL) ?: "", gitdir->digits)))
 		return rc;
-	return layer_put(layer, touch->path, &absent)
-		       ?: layer_set_base(layer, touch->path, &absent);
+	return layer_put(layer, entry->path, &absent)
+		       ?: layer_set_base(layer, entry->path, &absent);
 }
 
 int repin_refs(const struct gitdir *gitdir, struct layer *layer, GHashTable *view, GHashTable *real)
 {
 	const char *dir = gitdir->repo->common_dir;
-	g_autoptr(GPtrArray) loose = touches_below(gitdir->scan, dir, "refs");
+	g_autoptr(GPtrArray) loose = diff_entries_below(gitdir->diff, dir, "refs");
 	g_autofree char *path = path_join(dir, "packed-refs");
 	g_autofree char *ours = format_packed(view), *theirs = format_packed(real);
 	struct version base;
@@ -201,7 +202,7 @@ static int pin_real(const struct gitdir *gitdir, struct layer *layer, const char
 	g_autofree char *path = path_join(gitdir->repo->dir, name);
 	struct version real;
 
-	return version_of_real(&real, path, gitdir->scan->strings)
+	return version_of_real(&real, path, gitdir->diff->strings)
 		       ?: layer_import(layer, &real) ?: layer_set_base(layer, path, &real);
 }
 

@@ -5,18 +5,19 @@
 
 struct restoring {
 	struct layer *layer;
-	const struct scan *earlier;
+	const struct layer_diff *earlier;
 	GHashTable *nodes; /* of earlier, to the first path at which each was restored */
 };
 
 static const struct version nothing;
 
-GPtrArray *restore_candidates(const struct scan *a, const struct scan *b)
+GPtrArray *restore_candidates(const struct layer_diff *a, const struct layer_diff *b)
 {
 	GPtrArray *paths = g_ptr_array_new();
 
 	for (guint i = 0, j = 0;;) {
-		const struct touch *first = scan_touch(a, i), *second = scan_touch(b, j);
+		const struct diff_entry *first = layer_diff_entry(a, i),
+					*second = layer_diff_entry(b, j);
 
 		if (!first && !second)
 			return paths;
@@ -32,19 +33,19 @@ GPtrArray *restore_candidates(const struct scan *a, const struct scan *b)
 	}
 }
 
-static bool only_shows_real(const struct touch *touch)
+static bool only_shows_real(const struct diff_entry *entry)
 {
-	const struct version *view = &touch->new;
+	const struct version *view = &entry->new;
 
-	return !S_ISDIR(view->mode) && !view->content && view->mode == touch->old.mode &&
-	       g_strcmp0(view->origin, touch->path) == 0;
+	return !S_ISDIR(view->mode) && !view->content && view->mode == entry->old.mode &&
+	       g_strcmp0(view->origin, entry->path) == 0;
 }
 
 static int restore_untouched(const struct restoring *restoring, const char *path)
 {
 	g_autofree char *dir = path_parent(path);
 	struct version then, now;
-	int rc = scan_view(restoring->earlier, dir, &then);
+	int rc = layer_diff_view(restoring->earlier, dir, &then);
 
 	if (rc == 0)
 		rc = layer_view(restoring->layer, dir, &now);
@@ -83,26 +84,26 @@ static int link_to(const struct restoring *restoring, const char *first, const c
 }
 
 /* Gives what was just put at a path the owner, attributes and other names that it had. */
-static int restore_identity(const struct restoring *restoring, const struct touch *touch)
+static int restore_identity(const struct restoring *restoring, const struct diff_entry *entry)
 {
 	struct store *store = restoring->earlier->store;
-	const char *first = g_hash_table_lookup(restoring->nodes, &touch->new.node);
+	const char *first = g_hash_table_lookup(restoring->nodes, &entry->new.node);
 	scoped_node_row then = { 0 };
 	scoped_node_row now = { 0 };
 	struct version view;
 
 	if (first)
-		return link_to(restoring, first, touch->path);
-	int rc = node_get(store, restoring->earlier->generation, touch->new.node, &then);
+		return link_to(restoring, first, entry->path);
+	int rc = node_get(store, restoring->earlier->generation, entry->new.node, &then);
 	if (rc <= 0 || !(then.flags & NODE_OWN_ATTRS))
 		return MIN(rc, 0);
-	rc = layer_view(restoring->layer, touch->path, &view);
+	rc = layer_view(restoring->layer, entry->path, &view);
 	if (rc == 0)
 		rc = node_get(store, GENERATION_NOW, view.node, &now);
 	if (rc <= 0)
 		return rc;
 
-	g_hash_table_insert(restoring->nodes, (void *)&touch->new.node, (void *)touch->path);
+	g_hash_table_insert(restoring->nodes, (void *)&entry->new.node, (void *)entry->path);
 	g_bytes_unref(now.xattrs);
 	now.xattrs = g_steal_pointer(&then.xattrs);
 	now.uid = then.uid;
@@ -111,10 +112,10 @@ static int restore_identity(const struct restoring *restoring, const struct touc
 	return node_put(store, &now);
 }
 
-static int restore_view(const struct restoring *restoring, const struct touch *touch)
+static int restore_view(const struct restoring *restoring, const struct diff_entry *entry)
 {
-	struct version view, wanted = touch->new;
-	int rc = layer_view(restoring->layer, touch->path, &view);
+	struct version view, wanted = entry->new;
+	int rc = layer_view(restoring->layer, entry->path, &view);
 
 	if (rc < 0)
 		return rc;
@@ -123,41 +124,41 @@ static int restore_view(const struct restoring *restoring, const struct touch *t
 	 * A base without an entry reads as a deletion, so a real symlink that is equal is put too.
 	 */
 	bool is_real =
-		!view.node && !S_ISDIR(view.mode) && g_strcmp0(view.origin, touch->path) == 0;
+		!view.node && !S_ISDIR(view.mode) && g_strcmp0(view.origin, entry->path) == 0;
 	if (!is_real && version_identical(&view, &wanted))
 		return 0;
 
 	/* With its old time, a build would take what it made meanwhile for newer. */
 	wanted.mtime = 0;
-	rc = layer_put(restoring->layer, touch->path, &wanted);
-	return rc < 0 || !wanted.node ? rc : restore_identity(restoring, touch);
+	rc = layer_put(restoring->layer, entry->path, &wanted);
+	return rc < 0 || !wanted.node ? rc : restore_identity(restoring, entry);
 }
 
-static int restore_directory(const struct restoring *restoring, const struct touch *touch)
+static int restore_directory(const struct restoring *restoring, const struct diff_entry *entry)
 {
 	struct version view;
-	int rc = restore_view(restoring, touch);
+	int rc = restore_view(restoring, entry);
 
 	if (rc == 0)
-		rc = layer_view(restoring->layer, touch->path, &view);
+		rc = layer_view(restoring->layer, entry->path, &view);
 	if (rc != 0 || view.origin)
 		return rc;
-	return layer_set_base(restoring->layer, touch->path, &touch->old);
+	return layer_set_base(restoring->layer, entry->path, &entry->old);
 }
 
-static int restore_other(const struct restoring *restoring, const struct touch *touch)
+static int restore_other(const struct restoring *restoring, const struct diff_entry *entry)
 {
-	const struct version *base = &touch->old;
+	const struct version *base = &entry->old;
 	struct file_info real;
 
-	if (!touch->new.mode && real_is_missing(real_stat(touch->path, &real)))
+	if (!entry->new.mode && real_is_missing(real_stat(entry->path, &real)))
 		base = &nothing;
 
 	/* A deletion covers the real name only where there is a base, and putting may add one. */
-	int rc = layer_set_base(restoring->layer, touch->path, base);
+	int rc = layer_set_base(restoring->layer, entry->path, base);
 	if (rc == 0)
-		rc = restore_view(restoring, touch);
-	return rc < 0 || base->mode ? rc : layer_set_base(restoring->layer, touch->path, base);
+		rc = restore_view(restoring, entry);
+	return rc < 0 || base->mode ? rc : layer_set_base(restoring->layer, entry->path, base);
 }
 
 static int explain(struct store *store, int rc, const char *path, struct ws_error *err)
@@ -172,7 +173,7 @@ static int explain(struct store *store, int rc, const char *path, struct ws_erro
 	return rc;
 }
 
-int restore_paths(struct layer *layer, const struct scan *earlier, const GPtrArray *paths,
+int restore_paths(struct layer *layer, const struct layer_diff *earlier, const GPtrArray *paths,
 		  struct ws_error *err)
 {
 	g_autoptr(GHashTable) nodes = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -180,15 +181,15 @@ int restore_paths(struct layer *layer, const struct scan *earlier, const GPtrArr
 
 	for (guint i = 0; i < paths->len; i++) {
 		const char *path = paths->pdata[i];
-		const struct touch *touch = scan_find(earlier, path);
+		const struct diff_entry *entry = layer_diff_find(earlier, path);
 		int rc;
 
-		if (!touch || only_shows_real(touch))
+		if (!entry || only_shows_real(entry))
 			rc = restore_untouched(&restoring, path);
-		else if (S_ISDIR(touch->new.mode))
-			rc = restore_directory(&restoring, touch);
+		else if (S_ISDIR(entry->new.mode))
+			rc = restore_directory(&restoring, entry);
 		else
-			rc = restore_other(&restoring, touch);
+			rc = restore_other(&restoring, entry);
 		if (rc < 0)
 			return explain(earlier->store, rc, path, err);
 	}

@@ -11,7 +11,7 @@
 
 struct revert {
 	struct store *store;
-	struct scan *before, *after; /* of the edit */
+	struct layer_diff *before, *after; /* of the edit */
 	struct changes *present;
 	GHashTable *later;      /* the paths that changed since */
 	GHashTable *above;      /* the directories that lead to those */
@@ -31,8 +31,8 @@ enum fate {
 
 static void revert_clear(struct revert *revert)
 {
-	g_clear_pointer(&revert->before, scan_free);
-	g_clear_pointer(&revert->after, scan_free);
+	g_clear_pointer(&revert->before, layer_diff_free);
+	g_clear_pointer(&revert->after, layer_diff_free);
 	g_clear_pointer(&revert->present, changes_free);
 	g_hash_table_unref(revert->later);
 	g_hash_table_unref(revert->above);
@@ -43,19 +43,20 @@ static void revert_clear(struct revert *revert)
 	g_ptr_array_unref(revert->paths);
 }
 
-static struct version view_of(const struct scan *scan, const char *path)
+static struct version view_of(const struct layer_diff *diff, const char *path)
 {
 	struct version version;
 
-	return scan_view(scan, path, &version) < 0 ? (struct version){ 0 } : version;
+	return layer_diff_view(diff, path, &version) < 0 ? (struct version){ 0 } : version;
 }
 
 /* What later work found at path. Where that was a real file, the user may have changed it since. */
 static struct version found_later(const struct revert *revert, const char *path)
 {
-	const struct touch *now = scan_find(revert->present->scan, path);
+	const struct diff_entry *now = layer_diff_find(revert->present->diff, path);
 
-	return now && !scan_find(revert->after, path) ? now->old : view_of(revert->after, path);
+	return now && !layer_diff_find(revert->after, path) ? now->old
+							    : view_of(revert->after, path);
 }
 
 /* The git directory that path is or lies in, as a new string, or NULL. */
@@ -88,13 +89,13 @@ static bool is_refreshed_index(const struct revert *revert, const char *path,
 static void note_later(struct revert *revert, const char *path)
 {
 	struct version found = found_later(revert, path);
-	struct version view = view_of(revert->present->scan, path);
+	struct version view = view_of(revert->present->diff, path);
 	g_autofree char *git_dir = git_dir_of(revert, path);
 	g_autofree char *dir = path_parent(path);
 
 	/* A pin that was dropped held no work. */
 	if (versions_agree(revert->store, &found, &view) ||
-	    (git_dir && (!scan_find(revert->present->scan, path) ||
+	    (git_dir && (!layer_diff_find(revert->present->diff, path) ||
 			 is_refreshed_index(revert, path, &found, &view))))
 		return;
 	g_hash_table_add(revert->later, (void *)path);
@@ -104,9 +105,9 @@ static void note_later(struct revert *revert, const char *path)
 		g_hash_table_add(revert->busy_repos, g_steal_pointer(&git_dir));
 	paths_add_with_parents(revert->above, dir);
 
-	const struct scan *present = revert->present->scan;
-	const struct touch *main = scan_find(present, database_path_for(present, path));
-	if (main && touch_is_database(present, main))
+	const struct layer_diff *present = revert->present->diff;
+	const struct diff_entry *main = layer_diff_find(present, database_path_for(present, path));
+	if (main && diff_entry_is_database(present, main))
 		g_hash_table_add(revert->databases, (void *)main->path);
 }
 
@@ -131,17 +132,17 @@ static bool try_merge(struct revert *revert, const char *path, const struct vers
 
 static enum fate judge(struct revert *revert, const char *path)
 {
-	const struct touch *touch = scan_find(revert->before, path);
+	const struct diff_entry *entry = layer_diff_find(revert->before, path);
 	struct version wanted = view_of(revert->before, path);
 
 	if (g_hash_table_contains(revert->above, path)) {
 		if (wanted.mode && !S_ISDIR(wanted.mode))
 			return FATE_CONFLICT;
-		if (!touch || !wanted.mode || g_hash_table_contains(revert->later, path))
+		if (!entry || !wanted.mode || g_hash_table_contains(revert->later, path))
 			return FATE_LEAVE;
 	}
 	if (g_hash_table_contains(revert->later, path)) {
-		struct version view = view_of(revert->present->scan, path);
+		struct version view = view_of(revert->present->diff, path);
 		struct version found = found_later(revert, path);
 
 		if (versions_agree(revert->store, &wanted, &view) ||
@@ -151,7 +152,7 @@ static enum fate judge(struct revert *revert, const char *path)
 	}
 	/* Later work has removed a directory above it, or put a file in its place. */
 	if (sorted_holder(revert->ended, path))
-		return touch && wanted.mode ? FATE_CONFLICT : FATE_LEAVE;
+		return entry && wanted.mode ? FATE_CONFLICT : FATE_LEAVE;
 	return FATE_RESTORE;
 }
 
@@ -177,7 +178,7 @@ static void decide(struct revert *revert, const char *path)
 
 	enum fate fate = judge(revert, path);
 	const char *main = database_path_for(
-		scan_find(revert->before, path) ? revert->before : revert->after, path);
+		layer_diff_find(revert->before, path) ? revert->before : revert->after, path);
 
 	/* So would a database of one time with the log of another. */
 	if (fate != FATE_LEAVE && g_hash_table_contains(revert->databases, main)) {
@@ -197,7 +198,7 @@ static void decide(struct revert *revert, const char *path)
 static GPtrArray *find_edited(const struct revert *revert)
 {
 	g_autoptr(GPtrArray) edited = restore_candidates(revert->before, revert->after);
-	g_autoptr(GPtrArray) differing = restore_candidates(revert->before, revert->present->scan);
+	g_autoptr(GPtrArray) differing = restore_candidates(revert->before, revert->present->diff);
 	g_autoptr(GHashTable) repos = paths_new();
 	GPtrArray *paths = g_ptr_array_new();
 
@@ -222,7 +223,7 @@ static GPtrArray *find_edited(const struct revert *revert)
 static int put_merge(const struct revert *revert, struct layer *layer, const char *path,
 		     GBytes *bytes)
 {
-	uint32_t mode = view_of(revert->present->scan, path).mode;
+	uint32_t mode = view_of(revert->present->diff, path).mode;
 	uint32_t changed = mode ^ found_later(revert, path).mode;
 	struct version version = { .mode = (view_of(revert->before, path).mode & ~changed) |
 					   (mode & changed) };
@@ -263,14 +264,14 @@ int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
 	int rc = changes_load(&revert.present, ws, &query, err);
 
 	if (rc == 0)
-		rc = scan_layer(&revert.before, ws->store, revert.present->scan->policy, undone - 1,
-				err);
+		rc = layer_diff_load(&revert.before, ws->store, revert.present->diff->policy,
+				     undone - 1, err);
 	if (rc == 0)
-		rc = scan_layer(&revert.after, ws->store, revert.before->policy, undone, err);
+		rc = layer_diff_load(&revert.after, ws->store, revert.before->policy, undone, err);
 	if (rc != 0)
 		return rc;
 
-	g_autoptr(GPtrArray) since = restore_candidates(revert.after, revert.present->scan);
+	g_autoptr(GPtrArray) since = restore_candidates(revert.after, revert.present->diff);
 	g_autoptr(GPtrArray) edited = find_edited(&revert);
 	for (guint i = 0; i < since->len; i++)
 		note_later(&revert, since->pdata[i]);

@@ -25,17 +25,17 @@ void rollback_report_clear(struct rollback_report *report)
 	g_free(report->command);
 }
 
-static bool covers_any(const struct pathspec *spec, const struct scan *scan)
+static bool covers_any(const struct pathspec *spec, const struct layer_diff *diff)
 {
-	for (guint i = 0; i < scan->touches->len; i++)
-		if (pathspec_covers(spec, ((struct touch *)scan->touches->pdata[i])->path))
+	for (guint i = 0; i < diff->entries->len; i++)
+		if (pathspec_covers(spec, ((struct diff_entry *)diff->entries->pdata[i])->path))
 			return true;
 	return false;
 }
 
 /* A path that exists and has not changed is no error: there is just nothing to do. */
-static int check_known(const struct pathspec *spec, const struct scan *earlier,
-		       const struct scan *present, struct ws_error *err)
+static int check_known(const struct pathspec *spec, const struct layer_diff *earlier,
+		       const struct layer_diff *present, struct ws_error *err)
 {
 	struct file_info info;
 
@@ -56,8 +56,8 @@ static bool is_covered(const GPtrArray *specs, const char *path)
 	return false;
 }
 
-static int restore_named(const struct rollback *rollback, const struct scan *earlier,
-			 const struct scan *present, struct ws_error *err)
+static int restore_named(const struct rollback *rollback, const struct layer_diff *earlier,
+			 const struct layer_diff *present, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) specs = pathspecs_resolve(present, rollback->paths);
 	g_autoptr(GPtrArray) candidates = restore_candidates(earlier, present);
@@ -69,9 +69,9 @@ static int restore_named(const struct rollback *rollback, const struct scan *ear
 		rc = check_known(specs->pdata[i], earlier, present, err);
 	for (guint i = 0; i < candidates->len; i++) {
 		char *path = candidates->pdata[i];
-		const struct scan *scan = scan_find(present, path) ? present : earlier;
+		const struct layer_diff *diff = layer_diff_find(present, path) ? present : earlier;
 
-		if (is_covered(specs, path) || is_covered(specs, database_path_for(scan, path)))
+		if (is_covered(specs, path) || is_covered(specs, database_path_for(diff, path)))
 			g_ptr_array_add(paths, path);
 	}
 	if (rc == 0)
@@ -82,13 +82,13 @@ static int restore_named(const struct rollback *rollback, const struct scan *ear
 static int roll_paths_back(struct store *store, const struct rollback *rollback, int64_t generation,
 			   struct ws_error *err)
 {
-	scoped(scan) earlier = NULL;
-	scoped(scan) present = NULL;
-	int rc = scan_layer(&earlier, store, rollback->policy, rollback->report->target.generation,
-			    err);
+	scoped(layer_diff) earlier = NULL;
+	scoped(layer_diff) present = NULL;
+	int rc = layer_diff_load(&earlier, store, rollback->policy,
+				 rollback->report->target.generation, err);
 
 	if (rc == 0)
-		rc = scan_layer(&present, store, rollback->policy, generation - 1, err);
+		rc = layer_diff_load(&present, store, rollback->policy, generation - 1, err);
 	return rc != 0 ? rc : restore_named(rollback, earlier, present, err);
 }
 

@@ -45,7 +45,7 @@ static void add_content(GArray *contents, int64_t content)
 static int find_work(const struct changes *changes, GArray *contents)
 {
 	g_autoptr(GHashTable) quiet = g_hash_table_new(g_str_hash, g_str_equal);
-	const struct scan *scan = changes->scan;
+	const struct layer_diff *diff = changes->diff;
 	int rc = 0;
 
 	for (guint i = 0; i < changes->list->len; i++) {
@@ -54,14 +54,14 @@ static int find_work(const struct changes *changes, GArray *contents)
 		if (change_is_quiet(change))
 			g_hash_table_add(quiet, (char *)change->path);
 	}
-	for (guint i = 0; rc >= 0 && i < scan->touches->len; i++) {
-		const struct touch *touch = scan_touch(scan, i);
+	for (guint i = 0; rc >= 0 && i < diff->entries->len; i++) {
+		const struct diff_entry *entry = layer_diff_entry(diff, i);
 		scoped_base_row base = { 0 };
 
-		if (g_hash_table_contains(quiet, touch->path))
+		if (g_hash_table_contains(quiet, entry->path))
 			continue;
-		rc = base_get(scan->store, scan->generation, touch->path, &base);
-		add_content(contents, touch->new.content);
+		rc = base_get(diff->store, diff->generation, entry->path, &base);
+		add_content(contents, entry->new.content);
 		add_content(contents, base.content);
 	}
 	return MIN(rc, 0);

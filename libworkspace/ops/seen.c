@@ -16,7 +16,7 @@ struct dropping {
 	GPtrArray *spared;
 	struct discard_report *report;
 
-	struct scan *present;
+	struct layer_diff *present;
 	GHashTable *whole;  /* the struct change that go whole */
 	GHashTable *newer;  /* the paths that were written since, and the directories above them */
 	GHashTable *needed; /* the same for the changes that stay */
@@ -37,14 +37,14 @@ static bool has_name(GHashTable *paths, const struct change *change)
 
 static void find_newer(const struct dropping *dropping)
 {
-	const struct scan *seen = dropping->seen->scan;
+	const struct layer_diff *seen = dropping->seen->diff;
 	g_autoptr(GPtrArray) paths = restore_candidates(seen, dropping->present);
 
 	for (guint i = 0; i < paths->len; i++) {
 		struct version then, now;
 
-		if (scan_view(seen, paths->pdata[i], &then) < 0 ||
-		    scan_view(dropping->present, paths->pdata[i], &now) < 0 ||
+		if (layer_diff_view(seen, paths->pdata[i], &then) < 0 ||
+		    layer_diff_view(dropping->present, paths->pdata[i], &now) < 0 ||
 		    !versions_agree(seen->store, &then, &now))
 			paths_add_with_parents(dropping->newer, database_path_for(dropping->present,
 										  paths->pdata[i]));
@@ -94,8 +94,8 @@ static void find_directories(const struct dropping *dropping, GHashTable *dirs)
 		if (change->kind == CHANGE_DELETED && change_is_dir(change))
 			g_hash_table_add(dirs, g_strdup(change->path));
 	}
-	for (guint i = 0; i < seen->scan->moves->len; i++) {
-		const struct move *move = &g_array_index(seen->scan->moves, struct move, i);
+	for (guint i = 0; i < seen->diff->moves->len; i++) {
+		const struct move *move = &g_array_index(seen->diff->moves, struct move, i);
 
 		g_hash_table_add(dirs, g_strdup(move->from));
 		g_hash_table_add(dirs, g_strdup(move->to));
@@ -105,13 +105,13 @@ static void find_directories(const struct dropping *dropping, GHashTable *dirs)
 /* The top-most paths that follow the real files again, sorted. They belong to the scan. */
 static GPtrArray *find_paths(const struct dropping *dropping, GHashTable *names, GHashTable *above)
 {
-	const GPtrArray *touches = dropping->present->touches;
+	const GPtrArray *entries = dropping->present->entries;
 	g_autoptr(GHashTable) dirs = paths_new();
 	GPtrArray *paths = g_ptr_array_new();
 
 	find_directories(dropping, dirs);
-	for (guint i = 0; i < touches->len; i++) {
-		const char *path = ((const struct touch *)touches->pdata[i])->path;
+	for (guint i = 0; i < entries->len; i++) {
+		const char *path = ((const struct diff_entry *)entries->pdata[i])->path;
 		bool is_emptied = g_hash_table_contains(dirs, path) &&
 				  g_hash_table_contains(above, path) &&
 				  !g_hash_table_contains(dropping->needed, path) &&
@@ -146,8 +146,8 @@ static int drop_whole(const struct dropping *dropping, const GPtrArray *taken, s
 
 static int drop_hunks(const struct dropping *dropping, const struct pick *pick)
 {
-	const struct scan *present = dropping->present;
-	const struct touch *touch = scan_find(present, pick->change->path);
+	const struct layer_diff *present = dropping->present;
+	const struct diff_entry *entry = layer_diff_find(present, pick->change->path);
 	scoped(layer) layer = layer_open(present->store, present->policy);
 	struct version rest = { .mode = pick->change->new->mode };
 	int rc = layer_import_bytes(layer, &rest, pick->part);
@@ -155,7 +155,7 @@ static int drop_hunks(const struct dropping *dropping, const struct pick *pick)
 	if (rc < 0)
 		return rc;
 	/* The other hunks may have been applied meanwhile. */
-	if (touch && versions_agree(present->store, &touch->old, &rest))
+	if (entry && versions_agree(present->store, &entry->old, &rest))
 		return layer_follow(layer, pick->change->path);
 	return layer_put(layer, pick->change->path, &rest);
 }
@@ -193,8 +193,9 @@ static GPtrArray *sort_picks(struct dropping *dropping)
 static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
 {
 	struct dropping *dropping = context;
-	scoped(scan) present = NULL;
-	int rc = scan_layer(&present, ws->store, dropping->seen->scan->policy, generation - 1, err);
+	scoped(layer_diff) present = NULL;
+	int rc = layer_diff_load(&present, ws->store, dropping->seen->diff->policy, generation - 1,
+				 err);
 
 	if (rc < 0)
 		return rc;

@@ -40,7 +40,7 @@ static const char *root_of(const struct changes *touched, const struct change *c
 
 	const char *name = path_below(change->path, caches);
 	g_autofree char *root = g_strndup(change->path, strchrnul(name, '/') - change->path);
-	return *name ? g_string_chunk_insert_const(touched->scan->strings, root) : NULL;
+	return *name ? g_string_chunk_insert_const(touched->diff->strings, root) : NULL;
 }
 
 /* All in a directory that ignores any name is one tree, and so is a database with its logs. */
@@ -72,13 +72,14 @@ static struct tree *add_root(GHashTable *trees, const char *root, GHashTable *ig
 }
 
 /* Dropping the destination of a move would leave only its deletion. */
-static bool was_moved_in(const struct scan *scan, const struct touch *touch, const char *root)
+static bool was_moved_in(const struct layer_diff *diff, const struct diff_entry *entry,
+			 const char *root)
 {
 	struct version source;
 
-	return touch->came_from && !path_within(touch->came_from, root) &&
-	       !policy_is_scratch(scan->policy, touch->came_from, touch->new.mode) &&
-	       scan_view(scan, touch->came_from, &source) == 0 && !source.mode;
+	return entry->came_from && !path_within(entry->came_from, root) &&
+	       !policy_is_scratch(diff->policy, entry->came_from, entry->new.mode) &&
+	       layer_diff_view(diff, entry->came_from, &source) == 0 && !source.mode;
 }
 
 /* The same goes for a move that was made by copying, or whose old name is in use again. */
@@ -100,7 +101,7 @@ static void spare_moves(struct stale *stale, const struct changes *changes)
 static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *ignoring)
 {
 	const struct changes *touched = &stale->touched;
-	const struct scan *scan = touched->scan;
+	const struct layer_diff *diff = touched->diff;
 	g_autofree char *caches = path_resolve(g_get_user_cache_dir());
 	const char *latest = NULL; /* the root of tree */
 	struct tree *tree = NULL;
@@ -109,7 +110,7 @@ static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *igno
 	for (guint i = 0; rc >= 0 && i < touched->list->len; i++) {
 		const struct change *change = touched->list->pdata[i];
 		const char *root = root_of(touched, change, caches);
-		const char *main = database_path_for(scan, change->path);
+		const char *main = database_path_for(diff, change->path);
 		scoped_node_row row = { 0 };
 
 		/* A log goes or stays with its database, which came before it. */
@@ -117,14 +118,14 @@ static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *igno
 			root = stale_decides(stale, main) ? root ?: change->path : NULL;
 		if (!root || change->may_be_work ||
 		    g_hash_table_contains(stale->spared, change->path) ||
-		    was_moved_in(scan, scan_touch(scan, i), root)) {
+		    was_moved_in(diff, layer_diff_entry(diff, i), root)) {
 			if (!change_is_dir(change))
 				g_hash_table_add(stale->spared, (void *)change->path);
 			continue;
 		}
 		g_hash_table_add(stale->members, (void *)change->path);
 		if (change->new->node)
-			rc = node_get(scan->store, GENERATION_NOW, change->new->node, &row);
+			rc = node_get(diff->store, GENERATION_NOW, change->new->node, &row);
 		if (!tree || strcmp(root, latest) != 0) {
 			tree = add_root(trees, root, ignoring);
 			latest = root;
@@ -135,26 +136,26 @@ static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *igno
 }
 
 /* A tree must not bring back a directory above it that the sandbox removed or moved. */
-static bool has_parent_in_place(const struct scan *scan, const char *root)
+static bool has_parent_in_place(const struct layer_diff *diff, const char *root)
 {
 	g_autofree char *dir = path_parent(root);
 	struct version view;
 
-	return scan_view(scan, dir, &view) == 0 && S_ISDIR(view.mode) &&
+	return layer_diff_view(diff, dir, &view) == 0 && S_ISDIR(view.mode) &&
 	       (!view.origin || strcmp(view.origin, dir) == 0);
 }
 
 static int changed_outside(const struct stale *stale, const struct tree *tree, int64_t since)
 {
-	const struct scan *scan = stale->touched.scan;
+	const struct layer_diff *diff = stale->touched.diff;
 	const struct covered_query query = { .since = since,
 					     .merged = stale->merged,
 					     .skipped = stale->spared };
 	int rc = 0;
 
 	for (guint i = 0; rc == 0 && i < tree->roots->len; i++)
-		if (has_parent_in_place(scan, tree->roots->pdata[i]))
-			rc = covered_has_changed(scan->store, scan->policy, tree->roots->pdata[i],
+		if (has_parent_in_place(diff, tree->roots->pdata[i]))
+			rc = covered_has_changed(diff->store, diff->policy, tree->roots->pdata[i],
 						 &query);
 	return rc;
 }
@@ -249,9 +250,9 @@ json_t *stale_paths(const struct stale *stale)
 }
 
 /* Has the real files show in a directory that stays for the spared files in it. */
-static int join_real(const struct scan *scan, const char *dir)
+static int join_real(const struct layer_diff *diff, const char *dir)
 {
-	scoped(layer) layer = layer_open(scan->store, scan->policy);
+	scoped(layer) layer = layer_open(diff->store, diff->policy);
 	struct version view;
 	int rc = layer_view(layer, dir, &view);
 
@@ -262,7 +263,7 @@ static int join_real(const struct scan *scan, const char *dir)
 
 int stale_drop(const struct stale *stale, struct ws_error *err)
 {
-	const struct scan *scan = stale->touched.scan;
+	const struct layer_diff *diff = stale->touched.diff;
 	g_autoptr(GHashTable) staying = paths_new();
 	g_autoptr(GPtrArray) topmost = g_ptr_array_new();
 	GHashTableIter each;
@@ -274,19 +275,19 @@ int stale_drop(const struct stale *stale, struct ws_error *err)
 		if (sorted_holder(stale->roots, spared))
 			paths_add_with_parents(staying, spared);
 
-	for (guint i = 0; rc == 0 && i < scan->touches->len; i++) {
-		const char *path = scan_touch(scan, i)->path;
+	for (guint i = 0; rc == 0 && i < diff->entries->len; i++) {
+		const char *path = layer_diff_entry(diff, i)->path;
 
 		if (sorted_last_holds(topmost, path) || !sorted_holder(stale->roots, path))
 			continue;
 		if (g_hash_table_contains(staying, path))
-			rc = join_real(scan, path);
+			rc = join_real(diff, path);
 		else
 			g_ptr_array_add(topmost, (void *)path);
 	}
 	if (rc == 0)
-		rc = discard_follow(stale->touched.ws, scan, topmost, err);
-	return rc < 0 ? rc : store_set_number(scan->store, CHECKED, stale->time);
+		rc = discard_follow(stale->touched.ws, diff, topmost, err);
+	return rc < 0 ? rc : store_set_number(diff->store, CHECKED, stale->time);
 }
 
 /* Whether an event may have brought back a stale tree that the user did not ask for. */

@@ -74,13 +74,13 @@ static int merge_in(struct sync *sync, const struct change *change, struct recon
 /* Where the user made a directory of the same name, lets the files in it show. */
 static int sync_directory(struct sync *sync, const struct change *change, struct reconciled *met)
 {
-	const struct scan *scan = sync->changes->scan;
+	const struct layer_diff *diff = sync->changes->diff;
 
 	if (change->kind == CHANGE_DELETED && !met->real.mode &&
-	    !scan_find(scan, change->path)->new.mode)
+	    !layer_diff_find(diff, change->path)->new.mode)
 		return settle_equal(sync, change->path, &met->real);
 	if (change->kind != CHANGE_ADDED || change->new->origin || !S_ISDIR(met->real.mode) ||
-	    policy_access(scan->policy, change->path, met->real.mode) == ACCESS_HIDDEN)
+	    policy_access(diff->policy, change->path, met->real.mode) == ACCESS_HIDDEN)
 		return 0;
 	sync->edited = true;
 	return layer_join_real(sync->layer, change->path);
@@ -89,7 +89,7 @@ static int sync_directory(struct sync *sync, const struct change *change, struct
 static int sync_change(struct sync *sync, const struct change *change, struct ws_error *err)
 {
 	scoped_reconciled met = { 0 };
-	int rc = reconcile(sync->changes->scan, change, FAVOR_MARKERS, &met, err);
+	int rc = reconcile(sync->changes->diff, change, FAVOR_MARKERS, &met, err);
 
 	if (rc == -EACCES) {
 		*err = (struct ws_error){ 0 };
@@ -126,45 +126,45 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 }
 
 /* A database that was only read gives way to the user's newer rows. */
-static int sync_database(struct sync *sync, const struct touch *touch, const struct version *main,
-			 GStringChunk *strings)
+static int sync_database(struct sync *sync, const struct diff_entry *entry,
+			 const struct version *main, GStringChunk *strings)
 {
-	const struct scan *scan = sync->changes->scan;
-	const struct database base = database_in_base(scan, touch->path, &touch->old);
-	const struct database real = database_in_real(touch->path, main, strings);
+	const struct layer_diff *diff = sync->changes->diff;
+	const struct database base = database_in_base(diff, entry->path, &entry->old);
+	const struct database real = database_in_real(entry->path, main, strings);
 
-	if (databases_agree(scan->store, &base, &real) || !database_is_unchanged(scan, touch))
+	if (databases_agree(diff->store, &base, &real) || !database_is_unchanged(diff, entry))
 		return 0;
 	if (sync->changes->ws->pause >= 0) {
-		note(sync, SYNC_STUCK, touch->path, CONFLICT_MOUNTED);
+		note(sync, SYNC_STUCK, entry->path, CONFLICT_MOUNTED);
 		return 0;
 	}
-	note(sync, SYNC_MERGED, touch->path, CONFLICT_NONE);
-	return database_follow(sync->layer, touch->path);
+	note(sync, SYNC_MERGED, entry->path, CONFLICT_NONE);
+	return database_follow(sync->layer, entry->path);
 }
 
 /* A file that was written with the bytes it had is no change, yet covers the real one. */
-static int sync_unchanged(struct sync *sync, const struct touch *touch)
+static int sync_unchanged(struct sync *sync, const struct diff_entry *entry)
 {
 	const struct git_repo *repo = sync->changes->repo;
 	struct store *store = sync->changes->ws->store;
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
 	struct version real;
 
-	if (S_ISDIR(touch->new.mode) || path_git_component(touch->path) ||
-	    (repo && path_within(touch->path, repo->common_dir)) ||
-	    database_of_side(sync->changes->scan, touch))
+	if (S_ISDIR(entry->new.mode) || path_git_component(entry->path) ||
+	    (repo && path_within(entry->path, repo->common_dir)) ||
+	    database_of_side(sync->changes->diff, entry))
 		return 0;
-	if (touch_is_database(sync->changes->scan, touch))
-		return version_of_real(&real, touch->path, strings) < 0
+	if (diff_entry_is_database(sync->changes->diff, entry))
+		return version_of_real(&real, entry->path, strings) < 0
 			       ? 0
-			       : sync_database(sync, touch, &real, strings);
-	if (!versions_agree(store, &touch->old, &touch->new) ||
-	    version_of_real(&real, touch->path, strings) < 0 ||
-	    versions_agree(store, &touch->old, &real))
+			       : sync_database(sync, entry, &real, strings);
+	if (!versions_agree(store, &entry->old, &entry->new) ||
+	    version_of_real(&real, entry->path, strings) < 0 ||
+	    versions_agree(store, &entry->old, &real))
 		return 0;
-	note(sync, SYNC_MERGED, touch->path, CONFLICT_NONE);
-	return layer_follow(sync->layer, touch->path);
+	note(sync, SYNC_MERGED, entry->path, CONFLICT_NONE);
+	return layer_follow(sync->layer, entry->path);
 }
 
 static int explain(const struct sync *sync, int rc, const char *path, struct ws_error *err)
@@ -187,7 +187,7 @@ static bool is_decided(const struct sync *sync, const char *path)
 
 static int sync_all(struct sync *sync, struct ws_error *err)
 {
-	const GPtrArray *list = sync->changes->list, *touches = sync->changes->scan->touches;
+	const GPtrArray *list = sync->changes->list, *entries = sync->changes->diff->entries;
 
 	/* From below, so that a directory is settled after what is in it. */
 	for (guint i = list->len; i-- > 0;) {
@@ -197,12 +197,12 @@ static int sync_all(struct sync *sync, struct ws_error *err)
 		if (rc < 0)
 			return explain(sync, rc, change->path, err);
 	}
-	for (guint i = 0; i < touches->len; i++) {
-		const struct touch *touch = touches->pdata[i];
-		int rc = is_decided(sync, touch->path) ? 0 : sync_unchanged(sync, touch);
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+		int rc = is_decided(sync, entry->path) ? 0 : sync_unchanged(sync, entry);
 
 		if (rc < 0)
-			return explain(sync, rc, touch->path, err);
+			return explain(sync, rc, entry->path, err);
 	}
 	for (guint i = 0; i < sync->stale->roots->len; i++)
 		note(sync, SYNC_DROPPED, sync->stale->roots->pdata[i], CONFLICT_NONE);
@@ -226,7 +226,7 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 		rc = stale_find(&stale, changes, 0, err);
 	if (rc != 0)
 		return rc;
-	scoped(layer) layer = layer_open(ws->store, changes->scan->policy);
+	scoped(layer) layer = layer_open(ws->store, changes->diff->policy);
 
 	*sync = (struct sync){
 		.changes = changes,

@@ -157,11 +157,11 @@ static struct base_row base_of(const struct copy *copy)
 		.path = (char *)copy->path,
 		.mode = copy->real.mode,
 		.content = copy->is_link || copy->real.size <= MERGE_SIZE_MAX ? copy->content : 0,
-		.print = fingerprint_of(&copy->real),
+		.fingerprint = fingerprint_of(&copy->real),
 	};
 
 	if (!copy->steady)
-		base.print.ctime = 0;
+		base.fingerprint.ctime = 0;
 	return base;
 }
 
@@ -346,8 +346,8 @@ int keep_base(struct node *dir, const char *name)
 	scoped_base_row base = { 0 };
 	int rc = path ? base_find(dir->overlay, path, &base) : 0;
 
-	if (rc <= 0 || !S_ISREG(base.mode) || base.content || base.print.size == 0 ||
-	    base.print.size > MERGE_SIZE_MAX)
+	if (rc <= 0 || !S_ISREG(base.mode) || base.content || base.fingerprint.size == 0 ||
+	    base.fingerprint.size > MERGE_SIZE_MAX)
 		return MIN(rc, 0);
 
 	struct copy copy = { .path = path };
@@ -355,7 +355,7 @@ int keep_base(struct node *dir, const char *name)
 	g_bytes_unref(copy.xattrs);
 	if (rc < 0)
 		return rc == -ESTALE || rc == -EACCES ? 0 : rc;
-	if (!copy.steady || !fingerprint_matches(&base.print, &copy.real)) {
+	if (!copy.steady || !fingerprint_matches(&base.fingerprint, &copy.real)) {
 		save_garbage(dir->overlay, copy.content);
 		return 0;
 	}

@@ -135,7 +135,7 @@ void dentry_cover(struct dentry *dentry, const struct file_info *real)
 		.path = path,
 		.mode = real->mode,
 		.target = dentry->node->row->target,
-		.print = fingerprint_of(real),
+		.fingerprint = fingerprint_of(real),
 	};
 
 	save_base(dentry->dir->overlay, &base);

@@ -16,10 +16,10 @@ static uint64_t twin_number(const struct dentry *dentry)
 	scoped_base_row other = { 0 };
 
 	if (!place || node->dir || strcmp(place, node->row->origin) == 0 ||
-	    base_find(node->overlay, node->row->origin, &other) <= 0 || other.print.nlink < 2 ||
-	    base_find(node->overlay, place, &own) <= 0)
+	    base_find(node->overlay, node->row->origin, &other) <= 0 ||
+	    other.fingerprint.nlink < 2 || base_find(node->overlay, place, &own) <= 0)
 		return 0;
-	return own.print.ino == other.print.ino ? own.print.ino : 0;
+	return own.fingerprint.ino == other.fingerprint.ino ? own.fingerprint.ino : 0;
 }
 
 void follow_link(struct node *node, const struct dentry *dentry)

@@ -19,11 +19,11 @@ static struct base_row read_row(sqlite3_stmt *query)
 		.mode = sqlite3_column_int64(query, 2),
 		.content = sqlite3_column_int64(query, 3),
 		.target = g_strdup(sql_string(query, 4)),
-		.print.ino = sqlite3_column_int64(query, 5),
-		.print.size = sqlite3_column_int64(query, 6),
-		.print.mtime = sqlite3_column_int64(query, 7),
-		.print.ctime = sqlite3_column_int64(query, 8),
-		.print.nlink = sqlite3_column_int64(query, 9),
+		.fingerprint.ino = sqlite3_column_int64(query, 5),
+		.fingerprint.size = sqlite3_column_int64(query, 6),
+		.fingerprint.mtime = sqlite3_column_int64(query, 7),
+		.fingerprint.ctime = sqlite3_column_int64(query, 8),
+		.fingerprint.nlink = sqlite3_column_int64(query, 9),
 	};
 }
 
@@ -63,8 +63,9 @@ int base_put(struct store *store, const struct base_row *row)
 		       "REPLACE INTO base (" COLUMNS ", born, died)"
 		       " VALUES (?,?,?,?,?,?,?,?,?,?,?," ALIVE ")",
 		       VALUES(sql_name(dir), sql_name(name), INT(row->mode), INT(row->content),
-			      sql_name(row->target), INT(row->print.ino), INT(row->print.size),
-			      INT(row->print.mtime), INT(row->print.ctime), INT(row->print.nlink),
+			      sql_name(row->target), INT(row->fingerprint.ino),
+			      INT(row->fingerprint.size), INT(row->fingerprint.mtime),
+			      INT(row->fingerprint.ctime), INT(row->fingerprint.nlink),
 			      INT(store->counters.generation)));
 }
 
@@ -122,5 +123,5 @@ int base_get_changed(struct store *store, int64_t generation, const char *path,
 	if (rc < 0)
 		return rc;
 	return before.mode != row->mode || before.content != row->content ||
-	       before.print.ctime != row->print.ctime;
+	       before.fingerprint.ctime != row->fingerprint.ctime;
 }

@@ -153,7 +153,7 @@ static bool is_unchanged(const struct base_row *base)
 {
 	struct file_info real;
 
-	return real_stat(base->path, &real) == 0 && fingerprint_matches(&base->print, &real);
+	return real_stat(base->path, &real) == 0 && fingerprint_matches(&base->fingerprint, &real);
 }
 
 static bool copy_again(const struct store *store, const struct base_row *base,
@@ -276,9 +276,9 @@ static int go_back_to_base(struct repair *repair, const struct user *user,
 	if (rc <= 0 || !S_ISREG(base.mode))
 		return MIN(rc, 0);
 	if (is_whole(repair, base.content)) {
-		go_back_to(loss, base.content, base.print.size, base.print.mtime);
-	} else if (is_unchanged(&base) && (row->origin || !base.print.size)) {
-		go_back_to(loss, 0, base.print.size, base.print.mtime);
+		go_back_to(loss, base.content, base.fingerprint.size, base.fingerprint.mtime);
+	} else if (is_unchanged(&base) && (row->origin || !base.fingerprint.size)) {
+		go_back_to(loss, 0, base.fingerprint.size, base.fingerprint.mtime);
 		loss->follows = row->origin;
 	}
 	return 0;

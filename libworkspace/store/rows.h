@@ -86,7 +86,7 @@ struct base_row {
 	uint32_t mode;
 	int64_t content; /* 0 if it was not copied */
 	char *target;
-	struct fingerprint print; /* size and mtime hold also where the rest is zero */
+	struct fingerprint fingerprint; /* size and mtime hold also where the rest is zero */
 };
 
 void base_row_clear(struct base_row *row);

@@ -127,17 +127,17 @@ static void a_fingerprint_sees_a_write_but_not_a_new_link(void **state G_GNUC_UN
 {
 	struct file_info before = { .ino = 7, .size = 3, .mtime = 10, .ctime = 10, .nlink = 1 };
 	struct file_info after = before;
-	struct fingerprint print = fingerprint_of(&before);
+	struct fingerprint fingerprint = fingerprint_of(&before);
 
-	assert_true(fingerprint_matches(&print, &after));
+	assert_true(fingerprint_matches(&fingerprint, &after));
 	after.ctime++;
-	assert_false(fingerprint_matches(&print, &after));
+	assert_false(fingerprint_matches(&fingerprint, &after));
 	after.nlink++;
-	assert_true(fingerprint_matches(&print, &after));
-	print.nlink++;
-	assert_true(fingerprint_matches(&print, &after));
+	assert_true(fingerprint_matches(&fingerprint, &after));
+	fingerprint.nlink++;
+	assert_true(fingerprint_matches(&fingerprint, &after));
 	after.mtime++;
-	assert_false(fingerprint_matches(&print, &after));
+	assert_false(fingerprint_matches(&fingerprint, &after));
 	assert_false(fingerprint_matches(&(struct fingerprint){ 0 }, &(struct file_info){ 0 }));
 }
 

@@ -40,13 +40,13 @@ static int64_t freeze(void)
 	return generation;
 }
 
-static struct scan *scan_at(int64_t generation)
+static struct layer_diff *scan_at(int64_t generation)
 {
-	struct scan *scan = NULL;
+	struct layer_diff *diff = NULL;
 
 	view_close();
-	assert_int_equal(scan_layer(&scan, store, policy, generation, NULL), 0);
-	return scan;
+	assert_int_equal(layer_diff_load(&diff, store, policy, generation, NULL), 0);
+	return diff;
 }
 
 static char type_letter(const struct version *version)
@@ -66,22 +66,22 @@ static const char *in_home(const char *path)
 /*
  * Each touch in home whose sides differ: their types, its name, and "<NAME" if it came from there.
  */
-static void assert_touches(const struct scan *scan, const char *expected)
+static void assert_touches(const struct layer_diff *diff, const char *expected)
 {
 	g_autoptr(GString) found = g_string_new(NULL);
 
-	for (guint i = 0; i < scan->touches->len; i++) {
-		const struct touch *touch = scan->touches->pdata[i];
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
 
-		assert_ptr_equal(scan_find(scan, touch->path), touch);
-		if (version_identical(&touch->old, &touch->new) ||
-		    (S_ISDIR(touch->old.mode) && S_ISDIR(touch->new.mode)))
+		assert_ptr_equal(layer_diff_find(diff, entry->path), entry);
+		if (version_identical(&entry->old, &entry->new) ||
+		    (S_ISDIR(entry->old.mode) && S_ISDIR(entry->new.mode)))
 			continue;
 		g_string_append_printf(found, "%s%c%c %s", found->len ? ", " : "",
-				       type_letter(&touch->old), type_letter(&touch->new),
-				       in_home(touch->path));
-		if (touch->came_from)
-			g_string_append_printf(found, "<%s", in_home(touch->came_from));
+				       type_letter(&entry->old), type_letter(&entry->new),
+				       in_home(entry->path));
+		if (entry->came_from)
+			g_string_append_printf(found, "<%s", in_home(entry->came_from));
 	}
 	assert_string_equal(found->str, expected);
 }
@@ -94,12 +94,12 @@ static void assert_text(const struct version *version, const char *expected)
 	assert_string_equal(g_bytes_get_data(bytes, NULL), expected);
 }
 
-static const struct touch *touch_of(const struct scan *scan, const char *name)
+static const struct diff_entry *touch_of(const struct layer_diff *diff, const char *name)
 {
-	const struct touch *touch = scan_find(scan, scratch_path(name));
+	const struct diff_entry *entry = layer_diff_find(diff, scratch_path(name));
 
-	assert_non_null(touch);
-	return touch;
+	assert_non_null(entry);
+	return entry;
 }
 
 static void what_is_below_a_directory_follows_it_at_once(void **state G_GNUC_UNUSED)
@@ -112,21 +112,22 @@ static void what_is_below_a_directory_follows_it_at_once(void **state G_GNUC_UNU
 	view_remove("home/a");
 	view_symlink("home/a", "dir");
 	view_remove("home/dir/b");
-	scoped(scan) scan = scan_at(GENERATION_NOW);
+	scoped(layer_diff) diff = scan_at(GENERATION_NOW);
 
-	assert_touches(scan, "fl a, f- dir/b, -d new, -f new/file, -f new-, -f new.txt");
-	assert_ptr_equal(scan->touches->pdata[scan_position(scan, scratch_path("home/new/a"))],
-			 touch_of(scan, "home/new/file"));
+	assert_touches(diff, "fl a, f- dir/b, -d new, -f new/file, -f new-, -f new.txt");
+	assert_ptr_equal(
+		diff->entries->pdata[layer_diff_position(diff, scratch_path("home/new/a"))],
+		touch_of(diff, "home/new/file"));
 }
 
 static void the_base_outlasts_an_outside_edit(void **state G_GNUC_UNUSED)
 {
 	view_write("home/a", "sandbox\n");
 	scratch_write("home/a", "outside\n");
-	scoped(scan) scan = scan_at(GENERATION_NOW);
+	scoped(layer_diff) diff = scan_at(GENERATION_NOW);
 
-	assert_text(&touch_of(scan, "home/a")->old, "first\n");
-	assert_text(&touch_of(scan, "home/a")->new, "sandbox\n");
+	assert_text(&touch_of(diff, "home/a")->old, "first\n");
+	assert_text(&touch_of(diff, "home/a")->new, "sandbox\n");
 }
 
 static void a_moved_directory_carries_all_but_hidden_files(void **state G_GNUC_UNUSED)
@@ -134,13 +135,13 @@ static void a_moved_directory_carries_all_but_hidden_files(void **state G_GNUC_U
 	scratch_write("home/dir/private", "hidden\n");
 	view_rename("home/dir", "home/moved");
 	view_write("home/moved/b", "edited\n");
-	scoped(scan) scan = scan_at(GENERATION_NOW);
-	const struct move *move = &g_array_index(scan->moves, struct move, 0);
+	scoped(layer_diff) diff = scan_at(GENERATION_NOW);
+	const struct move *move = &g_array_index(diff->moves, struct move, 0);
 
-	assert_touches(scan, "d- dir, f- dir/b, d- dir/sub, f- dir/sub/c, -d moved<dir, "
+	assert_touches(diff, "d- dir, f- dir/b, d- dir/sub, f- dir/sub/c, -d moved<dir, "
 			     "-f moved/b<dir/b, -d moved/sub<dir/sub, -f moved/sub/c<dir/sub/c");
-	assert_true(touch_of(scan, "home/dir/sub/c")->carried);
-	assert_int_equal(scan->moves->len, 1);
+	assert_true(touch_of(diff, "home/dir/sub/c")->carried);
+	assert_int_equal(diff->moves->len, 1);
 	assert_string_equal(in_home(move->from), "dir");
 	assert_string_equal(in_home(move->to), "moved");
 }
@@ -149,11 +150,11 @@ static void a_moved_directory_may_be_made_anew(void **state G_GNUC_UNUSED)
 {
 	view_rename("home/dir/sub", "home/sub");
 	view_write("home/dir/sub/c", "other\n");
-	scoped(scan) scan = scan_at(GENERATION_NOW);
+	scoped(layer_diff) diff = scan_at(GENERATION_NOW);
 
-	assert_touches(scan, "ff dir/sub/c, -d sub<dir/sub, -f sub/c<dir/sub/c");
-	assert_text(&touch_of(scan, "home/dir/sub/c")->old, "third\n");
-	assert_text(&touch_of(scan, "home/dir/sub/c")->new, "other\n");
+	assert_touches(diff, "ff dir/sub/c, -d sub<dir/sub, -f sub/c<dir/sub/c");
+	assert_text(&touch_of(diff, "home/dir/sub/c")->old, "third\n");
+	assert_text(&touch_of(diff, "home/dir/sub/c")->new, "other\n");
 }
 
 static void a_move_and_its_reverse_leave_nothing(void **state G_GNUC_UNUSED)
@@ -162,20 +163,20 @@ static void a_move_and_its_reverse_leave_nothing(void **state G_GNUC_UNUSED)
 	view_rename("home/a", "home/moved/a");
 	view_rename("home/moved", "home/dir");
 	view_rename("home/dir/a", "home/a");
-	scoped(scan) scan = scan_at(GENERATION_NOW);
+	scoped(layer_diff) diff = scan_at(GENERATION_NOW);
 
-	assert_touches(scan, "");
-	assert_int_equal(scan->moves->len, 0);
+	assert_touches(diff, "");
+	assert_int_equal(diff->moves->len, 0);
 }
 
 static void hard_links_share_a_node(void **state G_GNUC_UNUSED)
 {
 	view_link("home/a", "home/twin");
 	view_write("home/twin", "both\n");
-	scoped(scan) scan = scan_at(GENERATION_NOW);
+	scoped(layer_diff) diff = scan_at(GENERATION_NOW);
 
-	assert_touches(scan, "ff a, -f twin<a");
-	assert_int_equal(touch_of(scan, "home/a")->new.node, touch_of(scan, "home/twin")->new.node);
+	assert_touches(diff, "ff a, -f twin<a");
+	assert_int_equal(touch_of(diff, "home/a")->new.node, touch_of(diff, "home/twin")->new.node);
 }
 
 static void the_view_answers_for_untouched_paths(void **state G_GNUC_UNUSED)
@@ -186,13 +187,13 @@ static void the_view_answers_for_untouched_paths(void **state G_GNUC_UNUSED)
 	view_remove("home/dir/sub/c");
 	view_remove("home/dir/sub");
 	scratch_write("home/dir/sub/late", "unseen\n");
-	scoped(scan) scan = scan_at(GENERATION_NOW);
+	scoped(layer_diff) diff = scan_at(GENERATION_NOW);
 
-	assert_int_equal(scan_view(scan, scratch_path("home/dir/b"), &version), 0);
+	assert_int_equal(layer_diff_view(diff, scratch_path("home/dir/b"), &version), 0);
 	assert_text(&version, "second\n");
-	assert_int_equal(scan_view(scan, scratch_path("home/dir/private"), &version), 0);
+	assert_int_equal(layer_diff_view(diff, scratch_path("home/dir/private"), &version), 0);
 	assert_int_equal(version.mode, 0);
-	assert_int_equal(scan_view(scan, scratch_path("home/dir/sub/late"), &version), 0);
+	assert_int_equal(layer_diff_view(diff, scratch_path("home/dir/sub/late"), &version), 0);
 	assert_int_equal(version.mode, 0);
 }
 
@@ -202,9 +203,9 @@ static void a_directory_removed_outside_stays_only_for_what_it_holds(void **stat
 	view_write("home/dir/sub/gone", "");
 	view_remove("home/dir/sub/gone");
 	scratch_remove("home/dir");
-	scoped(scan) scan = scan_at(GENERATION_NOW);
+	scoped(layer_diff) diff = scan_at(GENERATION_NOW);
 
-	assert_touches(scan, "-d dir, -f dir/new");
+	assert_touches(diff, "-d dir, -f dir/new");
 }
 
 static void generations_are_read_alone_or_against_each_other(void **state G_GNUC_UNUSED)
@@ -219,11 +220,12 @@ static void generations_are_read_alone_or_against_each_other(void **state G_GNUC
 	view_remove("home/dropped");
 	view_rename("home/named", "home/renamed");
 	view_remove("home/dir/b");
-	scoped(scan) then = scan_at(earlier);
-	scoped(scan) between = NULL;
+	scoped(layer_diff) then = scan_at(earlier);
+	scoped(layer_diff) between = NULL;
 
 	assert_touches(then, "ff a, -f dropped, -f kept, -f named");
-	assert_int_equal(scan_between(&between, store, policy, earlier, GENERATION_NOW, NULL), 0);
+	assert_int_equal(layer_diff_between(&between, store, policy, earlier, GENERATION_NOW, NULL),
+			 0);
 	assert_touches(between, "ff a, f- dir/b, f- dropped, f- named, -f renamed<named");
 	assert_text(&touch_of(between, "home/a")->old, "earlier\n");
 }
@@ -232,7 +234,7 @@ static void a_tree_of_endless_paths_is_refused_by_name(void **state G_GNUC_UNUSE
 {
 	g_autofree char *name = g_strnfill(255, 'x');
 	struct node_row dir = { .flags = NODE_OWN_DATA, .mode = S_IFDIR | 0755, .names = 1 };
-	struct scan *scan = NULL;
+	struct layer_diff *diff = NULL;
 	struct ws_error err;
 
 	view_close();
@@ -242,7 +244,8 @@ static void a_tree_of_endless_paths_is_refused_by_name(void **state G_GNUC_UNUSE
 		assert_int_equal(entry_put(store, dir.id - 1, name, dir.id), 0);
 	}
 	assert_int_equal(store_commit(store, false), 0);
-	assert_int_equal(scan_layer(&scan, store, policy, GENERATION_NOW, &err), -ENAMETOOLONG);
+	assert_int_equal(layer_diff_load(&diff, store, policy, GENERATION_NOW, &err),
+			 -ENAMETOOLONG);
 	assert_mentions(err.message, "/xxxx");
 }
 

@@ -39,11 +39,11 @@ static void a_file_that_is_not_the_expected_one_stays(void **state G_GNUC_UNUSED
 {
 	scratch_write("token", "old");
 	struct file_info info = info_of("token");
-	struct fingerprint print = fingerprint_of(&info);
+	struct fingerprint fingerprint = fingerprint_of(&info);
 
 	assert_int_equal(replace("token", "new", &(struct fingerprint){ 0 }), -ESTALE);
-	assert_int_equal(replace("token", "newer", &print), 0);
-	assert_int_equal(replace("token", "newest", &print), -ESTALE);
+	assert_int_equal(replace("token", "newer", &fingerprint), 0);
+	assert_int_equal(replace("token", "newest", &fingerprint), -ESTALE);
 	assert_string_equal(scratch_read("token"), "newer");
 }
 
