@@ -10,7 +10,7 @@ static bool matches(const struct setting *setting, const struct host *host)
 	g_autoptr(GArray) rules = rules_new();
 
 	rules_add(rules, setting->value, HOST_GIVEN);
-	return rules_judge(rules, host) != RULING_UNLISTED;
+	return rules_judge(rules, host) != ACL_UNLISTED;
 }
 
 static void point_out(const struct setting *setting, const char *effect)

@@ -8,7 +8,7 @@
 
 struct interview {
 	const struct changes *changes;
-	struct pen pen;
+	struct stream stream;
 	struct line_sink sink;
 	bool has_quit;
 };
@@ -30,14 +30,14 @@ static int ask(struct interview *interview, const char *question, const char *ke
 	size_t size = 0;
 
 	for (;;) {
-		pen_printf(&interview->pen, TONE_BOLD, "%s [%s,?]? ", question, keys);
+		stream_printf(&interview->stream, COLOUR_BOLD, "%s [%s,?]? ", question, keys);
 		fflush(stdout);
 
 		bool is_answered = getline(&line, &size, stdin) >= 0;
 		int key = is_answered ? g_ascii_tolower(*g_strstrip(line)) : 'q';
 
 		if (!is_answered || !isatty(STDIN_FILENO))
-			pen_end(&interview->pen);
+			stream_end(&interview->stream);
 		interview->has_quit = key == 'q';
 		if (g_ascii_isalpha(key) && strchr(keys, key))
 			return key;
@@ -51,13 +51,13 @@ static void print_heading(const struct interview *interview, const struct change
 	g_autofree char *name = style_change(ws, change);
 	g_autofree char *warning = patch_warning(change);
 
-	pen_printf(&interview->pen, TONE_BOLD, "%s", name);
+	stream_printf(&interview->stream, COLOUR_BOLD, "%s", name);
 	if (change->old->mode != change->new->mode)
-		pen_printf(&interview->pen, TONE_PLAIN, " (mode %o => %o)",
-			   change->old->mode & ALLPERMS, change->new->mode &ALLPERMS);
+		stream_printf(&interview->stream, COLOUR_PLAIN, " (mode %o => %o)",
+			      change->old->mode & ALLPERMS, change->new->mode &ALLPERMS);
 	if (*warning)
-		pen_printf(&interview->pen, TONE_ALARM, " (%s)", warning);
-	pen_end(&interview->pen);
+		stream_printf(&interview->stream, COLOUR_ALARM, " (%s)", warning);
+	stream_end(&interview->stream);
 }
 
 static void ask_about_hunks(struct interview *interview, struct hunks *hunks)
@@ -123,10 +123,10 @@ static bool ask_about(struct interview *interview, struct pick *pick)
 
 GArray *ask_about_picks(const struct changes *changes, const GArray *picks)
 {
-	struct interview interview = { .changes = changes, .pen = pen_for(stdout) };
+	struct interview interview = { .changes = changes, .stream = stream_for(stdout) };
 	GArray *chosen = picks_new();
 
-	interview.sink = (struct line_sink){ pen_diff_line, &interview.pen };
+	interview.sink = (struct line_sink){ stream_diff_line, &interview.stream };
 	for (guint i = 0; i < picks->len && !interview.has_quit; i++) {
 		const struct change *change = g_array_index(picks, struct pick, i).change;
 		struct pick pick = { .change = change_as_rename(changes, change) };

@@ -15,9 +15,10 @@ static void print_raw(const struct diff_line *line, void *context G_GNUC_UNUSED)
 	putchar('\n');
 }
 
-static void print_patch(const struct listing *listing, struct patch_style style, struct pen *pen)
+static void print_patch(const struct listing *listing, struct patch_style style,
+			struct stream *stream)
 {
-	const struct line_sink sink = { style.for_people ? pen_diff_line : print_raw, pen };
+	const struct line_sink sink = { style.for_people ? stream_diff_line : print_raw, stream };
 	g_autoptr(GPtrArray) shown =
 		style.for_people ? listing_for_people(listing) : g_ptr_array_ref(listing->shown);
 
@@ -55,12 +56,12 @@ static int run_diff(const struct args *args)
 	scoped(ws_workspace) ws = NULL;
 	scoped(listing) listing = NULL;
 	struct ws_error err;
-	struct pen pen;
+	struct stream stream;
 
-	if (pen_from_args(&pen, args) != 0)
+	if (stream_from_args(&stream, args) != 0)
 		return EXIT_USAGE;
 	const struct patch_style style = {
-		.for_people = pen.has_colour || isatty(STDOUT_FILENO),
+		.for_people = stream.has_colour || isatty(STDOUT_FILENO),
 		.as_text = args_has(args, "text"),
 	};
 	bool shows_flags = style.for_people && !args_has(args, "stat");
@@ -78,9 +79,9 @@ static int run_diff(const struct args *args)
 	if (!args_has(args, "no-pager"))
 		pager_start(listing->changes->repo);
 	if (args_has(args, "stat"))
-		print_diff_stat(listing, columns, &pen);
+		print_diff_stat(listing, columns, &stream);
 	else
-		print_patch(listing, style, &pen);
+		print_patch(listing, style, &stream);
 	pager_finish();
 	return check_contents(listing) ? code : EXIT_FAILED;
 }

@@ -50,26 +50,26 @@ static struct stat_line stat_line_for(const struct changes *changes, const struc
 }
 
 /* Any count above 0 gets a mark. */
-static void print_bar(const struct pen *pen, char mark, guint count, double scale)
+static void print_bar(const struct stream *stream, char mark, guint count, double scale)
 {
 	g_autofree char *bar = g_strnfill(MAX((size_t)(count * scale), count > 0), mark);
 
-	pen_printf(pen, mark == '+' ? TONE_GREEN : TONE_RED, "%s", bar);
+	stream_printf(stream, mark == '+' ? COLOUR_GREEN : COLOUR_RED, "%s", bar);
 }
 
-static void print_totals(const struct pen *pen, guint files, int64_t added, int64_t removed)
+static void print_totals(const struct stream *stream, guint files, int64_t added, int64_t removed)
 {
-	pen_printf(pen, TONE_PLAIN, " %u file%s changed", files, plural(files));
+	stream_printf(stream, COLOUR_PLAIN, " %u file%s changed", files, plural(files));
 	if (added || !removed)
-		pen_printf(pen, TONE_PLAIN, ", %" G_GINT64_FORMAT " insertion%s(+)", added,
-			   plural(added));
+		stream_printf(stream, COLOUR_PLAIN, ", %" G_GINT64_FORMAT " insertion%s(+)", added,
+			      plural(added));
 	if (removed || !added)
-		pen_printf(pen, TONE_PLAIN, ", %" G_GINT64_FORMAT " deletion%s(-)", removed,
-			   plural(removed));
-	pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, ", %" G_GINT64_FORMAT " deletion%s(-)", removed,
+			      plural(removed));
+	stream_end(stream);
 }
 
-void print_diff_stat(const struct listing *listing, int columns, const struct pen *pen)
+void print_diff_stat(const struct listing *listing, int columns, const struct stream *stream)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct stat_line));
 	int64_t added = 0, removed = 0;
@@ -94,15 +94,16 @@ void print_diff_stat(const struct listing *listing, int columns, const struct pe
 		const struct stat_line *line = &g_array_index(lines, struct stat_line, i);
 		guint total = line->added + line->removed;
 
-		pen_printf(pen, TONE_PLAIN, " %s%*s | ", line->name,
-			   MAX(name_width - style_width(line->name), 0), "");
+		stream_printf(stream, COLOUR_PLAIN, " %s%*s | ", line->name,
+			      MAX(name_width - style_width(line->name), 0), "");
 		if (line->instead)
-			pen_printf(pen, TONE_PLAIN, "%s", line->instead);
+			stream_printf(stream, COLOUR_PLAIN, "%s", line->instead);
 		else
-			pen_printf(pen, TONE_PLAIN, "%*u%s", digits, total, total ? " " : "");
-		print_bar(pen, '+', line->added, scale);
-		print_bar(pen, '-', line->removed, scale);
-		pen_end(pen);
+			stream_printf(stream, COLOUR_PLAIN, "%*u%s", digits, total,
+				      total ? " " : "");
+		print_bar(stream, '+', line->added, scale);
+		print_bar(stream, '-', line->removed, scale);
+		stream_end(stream);
 	}
-	print_totals(pen, lines->len, added, removed);
+	print_totals(stream, lines->len, added, removed);
 }

@@ -5,4 +5,4 @@
 #include "changes/listing.h"
 
 /* diff --stat, in lines of at most that many columns where names allow. */
-void print_diff_stat(const struct listing *listing, int columns, const struct pen *pen);
+void print_diff_stat(const struct listing *listing, int columns, const struct stream *stream);

@@ -103,7 +103,7 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 	report_git(ws, held, is_whole);
 	if (!is_whole)
 		unpin_git(ws);
-	close_and_tidy(g_steal_pointer(&ws));
+	close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }
 

@@ -17,7 +17,7 @@ static void print_fix(printer *print, const struct finding *finding, int indent)
 
 bool doctor_diagnose(void)
 {
-	g_autoptr(GPtrArray) findings = checkup_run();
+	g_autoptr(GPtrArray) findings = doctor_run();
 	bool found = false;
 
 	for (guint i = 0; i < findings->len; i++) {
@@ -39,7 +39,7 @@ static int doctor(G_GNUC_UNUSED const struct args *args)
 		[HEALTH_WEAK] = "warning",
 		[HEALTH_BROKEN] = "PROBLEM",
 	};
-	g_autoptr(GPtrArray) findings = checkup_run();
+	g_autoptr(GPtrArray) findings = doctor_run();
 	int problems = 0;
 
 	for (guint i = 0; i < findings->len; i++) {

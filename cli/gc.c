@@ -15,7 +15,7 @@ static void tidy(const char *id)
 	int rc = ws_open_id(&ws, id, &err);
 
 	if (rc == 0)
-		rc = history_tidy(ws, &err);
+		rc = history_gc(ws, &err);
 	if (rc < 0 && rc != -ENOENT)
 		tell("cowfs: %s", err.message);
 }
@@ -36,10 +36,10 @@ static void tidy_detached(const char *id)
 	_exit(0);
 }
 
-void close_and_tidy(struct ws_workspace *ws)
+void close_and_gc(struct ws_workspace *ws)
 {
 	g_autofree char *id = g_strdup(ws->id);
-	bool is_due = history_needs_tidying(ws);
+	bool is_due = history_needs_gc(ws);
 	bool takes_long = is_due && rows_are_many(ws->store);
 
 	/* A connection to the database must not cross a fork. */

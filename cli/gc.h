@@ -3,4 +3,4 @@
 #include "session/workspace.h"
 
 /* Closes the workspace, and frees space if that is due. With a large layer it does not wait. */
-void close_and_tidy(struct ws_workspace *ws);
+void close_and_gc(struct ws_workspace *ws);

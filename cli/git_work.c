@@ -15,120 +15,122 @@ static GPtrArray *list_work(const struct changes *changes)
 	GPtrArray *list = NULL;
 	struct ws_error err;
 
-	if (inner_list_work(changes, &list, &err) == 0)
+	if (gitstate_list_work(changes, &list, &err) == 0)
 		return list;
 	tell("cowfs: warning: %s", err.message);
 	return g_ptr_array_new();
 }
 
-static void print_commits(const struct pen *pen, const struct inner_work *work)
+static void print_commits(const struct stream *stream, const struct gitstate_work *work)
 {
 	guint count = work->commits->len, first = count > COMMITS_SHOWN ? count - COMMITS_SHOWN : 0;
 
-	pen_printf(pen, TONE_PLAIN, "  %u commit%s on %s", count, plural(count),
-		   work->branch ?: "a detached HEAD");
+	stream_printf(stream, COLOUR_PLAIN, "  %u commit%s on %s", count, plural(count),
+		      work->branch ?: "a detached HEAD");
 	if (work->has_switched)
-		pen_printf(pen, TONE_DIM,
-			   "  'cowfs apply --refs' brings the branch; --commits adds to yours");
+		stream_printf(stream, COLOUR_DIM,
+			      "  'cowfs apply --refs' brings the branch; --commits adds to yours");
 	else
-		pen_printf(pen, TONE_DIM, "  'cowfs apply --commits' keeps %s",
-			   count == 1 ? "it" : "them");
-	pen_end(pen);
+		stream_printf(stream, COLOUR_DIM, "  'cowfs apply --commits' keeps %s",
+			      count == 1 ? "it" : "them");
+	stream_end(stream);
 	if (first) {
-		pen_printf(pen, TONE_DIM, "    %u earlier, then", first);
-		pen_end(pen);
+		stream_printf(stream, COLOUR_DIM, "    %u earlier, then", first);
+		stream_end(stream);
 	}
 	for (guint i = first; i < count; i++) {
-		const struct inner_commit *commit = work->commits->pdata[i];
+		const struct gitstate_commit *commit = work->commits->pdata[i];
 
-		pen_printf(pen, TONE_YELLOW, "    %.7s", commit->id);
-		pen_printf(pen, TONE_PLAIN, " %.200s", commit->subject);
-		pen_end(pen);
+		stream_printf(stream, COLOUR_YELLOW, "    %.7s", commit->id);
+		stream_printf(stream, COLOUR_PLAIN, " %.200s", commit->subject);
+		stream_end(stream);
 	}
 }
 
-static void print_unshown(const struct pen *pen, const char *holders, const GPtrArray *unshown)
+static void print_unshown(const struct stream *stream, const char *holders,
+			  const GPtrArray *unshown)
 {
 	g_autoptr(GPtrArray) lines = unshown_describe(unshown);
 
-	pen_printf(pen, TONE_PLAIN, "  beyond the net change, %s hold", holders);
-	pen_printf(pen, TONE_DIM, "  'cowfs run git log --all -p' shows it");
-	pen_end(pen);
+	stream_printf(stream, COLOUR_PLAIN, "  beyond the net change, %s hold", holders);
+	stream_printf(stream, COLOUR_DIM, "  'cowfs run git log --all -p' shows it");
+	stream_end(stream);
 	for (guint i = 0; i < lines->len; i++) {
-		pen_printf(pen, TONE_YELLOW, "    %s", (char *)lines->pdata[i]);
-		pen_end(pen);
+		stream_printf(stream, COLOUR_YELLOW, "    %s", (char *)lines->pdata[i]);
+		stream_end(stream);
 	}
 }
 
-static void print_work(const struct pen *pen, const struct ws_workspace *ws,
-		       const struct inner_work *work)
+static void print_work(const struct stream *stream, const struct ws_workspace *ws,
+		       const struct gitstate_work *work)
 {
 	g_autofree char *place = strcmp(work->top, ws->project) ? style_path(ws, work->top)
 								: g_strdup("the project");
 
-	pen_end(pen);
-	pen_printf(pen, TONE_BOLD, "Git work in %s", place);
-	pen_end(pen);
+	stream_end(stream);
+	stream_printf(stream, COLOUR_BOLD, "Git work in %s", place);
+	stream_end(stream);
 	if (work->created) {
-		pen_printf(pen, TONE_PLAIN, "  a new repository");
-		pen_printf(pen, TONE_DIM, "  its history arrives with its files");
-		pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, "  a new repository");
+		stream_printf(stream, COLOUR_DIM, "  its history arrives with its files");
+		stream_end(stream);
 	}
 	if (work->commits->len)
-		print_commits(pen, work);
+		print_commits(stream, work);
 	if (work->unshown->len)
-		print_unshown(pen, "the commits", work->unshown);
+		print_unshown(stream, "the commits", work->unshown);
 	for (guint i = 0; i < work->branches->len; i++) {
-		pen_printf(pen, TONE_PLAIN, "  branch %s", (char *)work->branches->pdata[i]);
-		pen_printf(pen, TONE_DIM, "  'cowfs apply --refs' brings it");
-		pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, "  branch %s",
+			      (char *)work->branches->pdata[i]);
+		stream_printf(stream, COLOUR_DIM, "  'cowfs apply --refs' brings it");
+		stream_end(stream);
 	}
 	if (work->tags->len) {
-		g_autofree char *tags = inner_describe_tags(work->tags);
+		g_autofree char *tags = gitstate_describe_tags(work->tags);
 
-		pen_printf(pen, TONE_PLAIN, "  %s", tags);
-		pen_printf(pen, TONE_DIM, "  'cowfs apply --refs' brings %s",
-			   work->tags->len == 1 ? "it" : "them");
-		pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, "  %s", tags);
+		stream_printf(stream, COLOUR_DIM, "  'cowfs apply --refs' brings %s",
+			      work->tags->len == 1 ? "it" : "them");
+		stream_end(stream);
 	}
 	if (work->unshown_in_refs->len)
-		print_unshown(pen, "branches and tags", work->unshown_in_refs);
+		print_unshown(stream, "branches and tags", work->unshown_in_refs);
 	if (work->lacks_objects) {
-		pen_printf(pen, TONE_YELLOW, "  your git objects are too many to keep");
-		pen_printf(pen, TONE_DIM, "  apply before you rewrite history and prune");
-		pen_end(pen);
+		stream_printf(stream, COLOUR_YELLOW, "  your git objects are too many to keep");
+		stream_printf(stream, COLOUR_DIM, "  apply before you rewrite history and prune");
+		stream_end(stream);
 	}
 	if (work->stashes) {
-		pen_printf(pen, TONE_PLAIN, "  %d stash%s", work->stashes,
-			   work->stashes == 1 ? "" : "es");
-		pen_printf(pen, TONE_DIM, "  'cowfs run git stash pop' makes one pending");
-		pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, "  %d stash%s", work->stashes,
+			      work->stashes == 1 ? "" : "es");
+		stream_printf(stream, COLOUR_DIM, "  'cowfs run git stash pop' makes one pending");
+		stream_end(stream);
 	}
 }
 
-static void print_held(const struct changes *changes, const struct pen *pen)
+static void print_held(const struct changes *changes, const struct stream *stream)
 {
 	g_autoptr(GPtrArray) held = held_list(changes);
 	g_autofree char *text = held_join(held);
 
 	if (!held->len)
 		return;
-	pen_end(pen);
-	pen_printf(pen, TONE_BOLD, "Only in the sandbox's git");
-	pen_printf(pen, TONE_DIM, "  'cowfs discard .git' drops it");
-	pen_end(pen);
-	pen_printf(pen, TONE_PLAIN, "  %s", text);
-	pen_end(pen);
+	stream_end(stream);
+	stream_printf(stream, COLOUR_BOLD, "Only in the sandbox's git");
+	stream_printf(stream, COLOUR_DIM, "  'cowfs discard .git' drops it");
+	stream_end(stream);
+	stream_printf(stream, COLOUR_PLAIN, "  %s", text);
+	stream_end(stream);
 }
 
-bool print_inner_work(const struct changes *changes, const struct pen *pen)
+bool print_inner_work(const struct changes *changes, const struct stream *stream)
 {
 	g_autoptr(GPtrArray) list = list_work(changes);
-	bool has_entries = print_index_changes(changes, pen);
+	bool has_entries = print_index_changes(changes, stream);
 
 	for (guint i = 0; i < list->len; i++)
-		print_work(pen, changes->ws, list->pdata[i]);
-	print_held(changes, pen);
+		print_work(stream, changes->ws, list->pdata[i]);
+	print_held(changes, stream);
 	return has_entries || list->len > 0;
 }
 
@@ -138,7 +140,7 @@ void warn_of_commits(const struct changes *changes, const struct commit_options 
 	g_autoptr(GPtrArray) list = list_work(changes);
 
 	for (guint i = 0; i < list->len; i++) {
-		const struct inner_work *work = list->pdata[i];
+		const struct gitstate_work *work = list->pdata[i];
 		g_autoptr(GPtrArray) lines = unshown_describe(work->unshown);
 
 		if (!scope_covers(scope, work->top))
@@ -181,12 +183,12 @@ static json_t *unshown_json(const GPtrArray *unshown)
 	return array;
 }
 
-static json_t *work_json(const struct inner_work *work)
+static json_t *work_json(const struct gitstate_work *work)
 {
 	json_t *commits = json_array();
 
 	for (guint i = 0; i < work->commits->len; i++) {
-		const struct inner_commit *commit = work->commits->pdata[i];
+		const struct gitstate_commit *commit = work->commits->pdata[i];
 
 		json_array_append_new(commits, json_pack("{s:s, s:o}", "id", commit->id, "subject",
 							 text_json(commit->subject)));
@@ -199,7 +201,7 @@ static json_t *work_json(const struct inner_work *work)
 			 unshown_json(work->unshown_in_refs));
 }
 
-json_t *inner_work_json(const struct changes *changes)
+json_t *gitstate_work_json(const struct changes *changes)
 {
 	g_autoptr(GPtrArray) list = list_work(changes);
 	json_t *array = json_array();

@@ -8,41 +8,42 @@
 
 #define ENTRIES_SHOWN 10
 
-static void print_off_disk(const struct changes *changes, const struct pen *pen)
+static void print_off_disk(const struct changes *changes, const struct stream *stream)
 {
 	guint count = 0;
 
 	for (const GSList *link = changes->off_disk; link; link = link->next)
 		count += !change_is_dir(link->data);
-	pen_printf(pen, TONE_PLAIN, "  a sparse checkout without %u file%s", count, plural(count));
-	pen_printf(pen, TONE_DIM, "  yours stay");
-	pen_end(pen);
+	stream_printf(stream, COLOUR_PLAIN, "  a sparse checkout without %u file%s", count,
+		      plural(count));
+	stream_printf(stream, COLOUR_DIM, "  yours stay");
+	stream_end(stream);
 }
 
-bool print_index_changes(const struct changes *changes, const struct pen *pen)
+bool print_index_changes(const struct changes *changes, const struct stream *stream)
 {
 	g_autoptr(GPtrArray) entries = index_list_pending(changes);
 
 	if (!entries->len && !changes->off_disk)
 		return false;
-	pen_end(pen);
-	pen_printf(pen, TONE_BOLD, "In git's index");
-	pen_end(pen);
+	stream_end(stream);
+	stream_printf(stream, COLOUR_BOLD, "In git's index");
+	stream_end(stream);
 	for (guint i = 0; i < MIN(entries->len, ENTRIES_SHOWN); i++) {
 		const struct index_change *entry = entries->pdata[i];
 		g_autofree char *name = style_path(changes->ws, entry->path);
 
-		pen_printf(pen, TONE_PLAIN, "  %s", name);
-		pen_printf(pen, TONE_YELLOW, "  %s", entry_describe(entry));
-		pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, "  %s", name);
+		stream_printf(stream, COLOUR_YELLOW, "  %s", entry_describe(entry));
+		stream_end(stream);
 	}
 	if (entries->len > ENTRIES_SHOWN) {
-		pen_printf(pen, TONE_DIM, "  and %u more; --json lists them",
-			   entries->len - ENTRIES_SHOWN);
-		pen_end(pen);
+		stream_printf(stream, COLOUR_DIM, "  and %u more; --json lists them",
+			      entries->len - ENTRIES_SHOWN);
+		stream_end(stream);
 	}
 	if (changes->off_disk)
-		print_off_disk(changes, pen);
+		print_off_disk(changes, stream);
 	return entries->len > 0;
 }
 

@@ -9,7 +9,7 @@
 /* What only the sandbox's index tells. */
 
 /* Returns whether any of it is pending. */
-bool print_index_changes(const struct changes *changes, const struct pen *pen);
+bool print_index_changes(const struct changes *changes, const struct stream *stream);
 
 /* For the verbs that show only files. */
 void warn_of_index_changes(const struct listing *listing);

@@ -54,7 +54,7 @@ static void add_row(GPtrArray *cells, const struct survey *survey, const char *h
 
 static void print_cells(const GPtrArray *cells)
 {
-	const struct pen pen = pen_for(stdout);
+	const struct stream stream = stream_for(stdout);
 	int widths[COLUMN_COUNT] = { 0 };
 
 	for (guint i = 0; i < cells->len; i++)
@@ -67,10 +67,10 @@ static void print_cells(const GPtrArray *cells)
 		int before = column == COLUMN_CHANGES || column == COLUMN_SIZE ? padding : 0;
 		int after = column == COLUMN_STATE ? 0 : padding - before + 2;
 
-		pen_printf(&pen, i < COLUMN_COUNT ? TONE_DIM : TONE_PLAIN, "%*s%s%*s", before, "",
-			   cell, after, "");
+		stream_printf(&stream, i < COLUMN_COUNT ? COLOUR_DIM : COLOUR_PLAIN, "%*s%s%*s",
+			      before, "", cell, after, "");
 		if (column == COLUMN_STATE)
-			pen_end(&pen);
+			stream_end(&stream);
 	}
 }
 

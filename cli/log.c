@@ -40,7 +40,7 @@ static void add_remedies(struct ws_workspace *ws, const GPtrArray *events)
 	}
 }
 
-static void print_event(const struct pen *pen, const struct ws_workspace *ws,
+static void print_event(const struct stream *stream, const struct ws_workspace *ws,
 			const struct event *event)
 {
 	g_autofree char *when = style_time(event->time);
@@ -48,31 +48,32 @@ static void print_event(const struct pen *pen, const struct ws_workspace *ws,
 	int64_t number = event_number(event, "checkpoint");
 	bool is_refusal = strcmp(event->type, "blocked") == 0;
 
-	pen_printf(pen, TONE_DIM, "%s  ", when);
+	stream_printf(stream, COLOUR_DIM, "%s  ", when);
 	if (number)
-		pen_printf(pen, TONE_YELLOW, "%10" G_GINT64_FORMAT "  ", number);
+		stream_printf(stream, COLOUR_YELLOW, "%10" G_GINT64_FORMAT "  ", number);
 	else
-		pen_printf(pen, TONE_PLAIN, "%12s", "");
-	pen_printf(pen, is_refusal ? TONE_RED : TONE_BOLD, "%-*s", *words ? 12 : 0, event->type);
-	pen_printf(pen, TONE_PLAIN, "%s", words);
+		stream_printf(stream, COLOUR_PLAIN, "%12s", "");
+	stream_printf(stream, is_refusal ? COLOUR_RED : COLOUR_BOLD, "%-*s", *words ? 12 : 0,
+		      event->type);
+	stream_printf(stream, COLOUR_PLAIN, "%s", words);
 	if (event->undone)
-		pen_printf(pen, TONE_DIM, " (undone)");
-	pen_end(pen);
+		stream_printf(stream, COLOUR_DIM, " (undone)");
+	stream_end(stream);
 }
 
 static void print_log(const struct ws_workspace *ws, const GPtrArray *events)
 {
-	const struct pen pen = pen_for(stdout);
+	const struct stream stream = stream_for(stdout);
 
 	if (!events->len) {
 		say("Nothing has happened yet. Start with 'cowfs run'.");
 		return;
 	}
 	pager_start(NULL);
-	pen_printf(&pen, TONE_DIM, "%-21s%-12s%s", "TIME", "CHECKPOINT", "EVENT");
-	pen_end(&pen);
+	stream_printf(&stream, COLOUR_DIM, "%-21s%-12s%s", "TIME", "CHECKPOINT", "EVENT");
+	stream_end(&stream);
 	for (guint i = 0; i < events->len; i++)
-		print_event(&pen, ws, events->pdata[i]);
+		print_event(&stream, ws, events->pdata[i]);
 	pager_finish();
 }
 

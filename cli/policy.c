@@ -27,10 +27,10 @@ static void explain_outside(const struct policy *policy, const char *label, cons
 	if (hide) {
 		say("%s: hidden", label);
 		say("  hide %s  (%s)", hide->pattern, hide->source);
-	} else if (layout_is_system(path)) {
+	} else if (mounts_is_system(path)) {
 		say("%s: read-only", label);
 		say("  It is in a system directory.");
-	} else if (layout_is_private(path)) {
+	} else if (mounts_is_private(path)) {
 		say("%s: private", label);
 		say("  The sandbox has its own.");
 	} else {

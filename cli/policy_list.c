@@ -105,11 +105,11 @@ static void print_wrapped(const GPtrArray *values)
 /* Empties groups. */
 static void print_section(const char *title, GPtrArray *groups)
 {
-	const struct pen pen = pen_for(stdout);
+	const struct stream stream = stream_for(stdout);
 
 	if (groups->len) {
-		pen_printf(&pen, TONE_BOLD, "%s", title);
-		pen_end(&pen);
+		stream_printf(&stream, COLOUR_BOLD, "%s", title);
+		stream_end(&stream);
 	}
 	for (guint i = 0; i < groups->len; i++) {
 		const struct group *group = groups->pdata[i];

@@ -52,7 +52,7 @@ static int rollback(const struct args *args)
 		report_rollback(ws, &report);
 	else
 		say("Nothing to roll back: no run has made a listed change.");
-	close_and_tidy(g_steal_pointer(&ws));
+	close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }
 

@@ -65,7 +65,7 @@ static int choose_directory(const struct run *run, char **dir, struct ws_error *
 	g_autofree char *here = getcwd(NULL, 0);
 	struct file_info info;
 
-	if (here && layout_has_workplace(run->policy, here)) {
+	if (here && mounts_has_workplace(run->policy, here)) {
 		*dir = g_steal_pointer(&here);
 	} else {
 		*dir = g_strdup(run->ws->project);
@@ -74,7 +74,7 @@ static int choose_directory(const struct run *run, char **dir, struct ws_error *
 	}
 
 	g_autofree char *in_view = g_strconcat(run->hold.mountpoint, *dir, NULL);
-	if (layout_is_shared(run->policy, *dir) || !real_is_missing(real_stat(in_view, &info)))
+	if (mounts_is_shared(run->policy, *dir) || !real_is_missing(real_stat(in_view, &info)))
 		return 0;
 	int rc = ws_refuse(err, ENOENT,
 			   "cannot start in '%s': the workspace has removed or hides it", *dir);
@@ -250,7 +250,7 @@ static int run_command(const struct args *args)
 	if (run.record.event)
 		report_cuts(run.ws, run.record.event);
 	if (rc == 0)
-		close_and_tidy(g_steal_pointer(&run.ws));
+		close_and_gc(g_steal_pointer(&run.ws));
 
 	/* A shell ends a loop on Ctrl-C only if the program died of it. */
 	if (run.exit.interrupted)

@@ -46,7 +46,7 @@ void report_revealed(const struct policy *joined, const struct policy *joining, 
 
 static bool is_inside(const struct policy *policy, const char *path)
 {
-	return layout_has_workplace(policy, path) || layout_is_system(path);
+	return mounts_has_workplace(policy, path) || mounts_is_system(path);
 }
 
 void report_not_run(const struct policy *policy, const char *command, int code)

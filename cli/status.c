@@ -25,8 +25,8 @@ static bool is_porcelain(const struct args *args)
 }
 
 /* With --json, it adds to documents. */
-static int show(const struct ws_workspace *located, const struct args *args, const struct pen *pen,
-		bool is_one_of_many, json_t *documents)
+static int show(const struct ws_workspace *located, const struct args *args,
+		const struct stream *stream, bool is_one_of_many, json_t *documents)
 {
 	scoped(ws_workspace) ws = NULL;
 	scoped(listing) listing = NULL;
@@ -43,7 +43,7 @@ static int show(const struct ws_workspace *located, const struct args *args, con
 	else if (args_has(args, "json"))
 		json_array_append_new(documents, status_to_json(listing));
 	else
-		print_status_screen(listing, args, pen);
+		print_status_screen(listing, args, stream);
 	return 0;
 }
 
@@ -53,19 +53,19 @@ static int run_status(const struct args *args)
 	json_auto_t *documents = json_array();
 	bool is_json = args_has(args, "json");
 	struct ws_error err;
-	struct pen pen;
+	struct stream stream;
 	int code = 0;
 
 	if (is_porcelain(args) && is_json)
 		return args_misused(args, "--porcelain and --json do not go together");
-	if (pen_from_args(&pen, args) != 0)
+	if (stream_from_args(&stream, args) != 0)
 		return EXIT_USAGE;
 	if (locate_workspaces(&all, args, &err) < 0)
 		return fail(&err);
 	for (guint i = 0; i < all->len; i++) {
 		if (i > 0 && !is_json && !is_porcelain(args))
-			pen_end(&pen);
-		code = show(all->pdata[i], args, &pen, names->len > 1, documents) ?: code;
+			stream_end(&stream);
+		code = show(all->pdata[i], args, &stream, names->len > 1, documents) ?: code;
 	}
 	if (json_array_size(documents))
 		print_json(names->len > 1 ? documents : json_array_get(documents, 0));

@@ -23,7 +23,7 @@ int listing_from_args(struct listing **out, struct ws_workspace *ws, const struc
 void print_porcelain(const struct listing *listing, const char *workspace, bool with_nul);
 json_t *status_to_json(const struct listing *listing);
 void print_status_screen(const struct listing *listing, const struct args *args,
-			 const struct pen *pen);
+			 const struct stream *stream);
 
 /* NULL for a section that goes under the heading before it. */
 extern const char *const section_headings[SECTION_COUNT];

@@ -116,7 +116,7 @@ json_t *status_to_json(const struct listing *listing)
 	json_object_set_new(document, "unlisted",
 			    json_pack("{si si}", "ignored", listing->ignored.files, "scratch",
 				      listing->scratch.files));
-	json_object_set_new(document, "repositories", inner_work_json(listing->changes));
+	json_object_set_new(document, "repositories", gitstate_work_json(listing->changes));
 	json_object_set_new(document, "index", index_changes_json(listing->changes));
 	return document;
 }

@@ -64,38 +64,39 @@ static void fit_screen(struct outline *outline, int lines, guint limits[SECTION_
 }
 
 static void print_title(const struct listing *listing, const struct args *args,
-			const struct pen *pen)
+			const struct stream *stream)
 {
 	struct ws_workspace *ws = listing->changes->ws;
 	g_autofree char *totals = describe_totals(listing);
 	scoped_activity activity = { 0 };
 
-	pen_printf(pen, TONE_BOLD, "Workspace %s: %s", ws->name, totals);
+	stream_printf(stream, COLOUR_BOLD, "Workspace %s: %s", ws->name, totals);
 	if (args->operand_count && !listing->shown->len)
-		pen_printf(pen, TONE_BOLD, " there");
+		stream_printf(stream, COLOUR_BOLD, " there");
 	if (args_has(args, "since"))
-		pen_printf(pen, TONE_PLAIN, " since checkpoint %s", args_value(args, "since"));
+		stream_printf(stream, COLOUR_PLAIN, " since checkpoint %s",
+			      args_value(args, "since"));
 	if (args_has(args, "at"))
-		pen_printf(pen, TONE_PLAIN, " at checkpoint %s", args_value(args, "at"));
+		stream_printf(stream, COLOUR_PLAIN, " at checkpoint %s", args_value(args, "at"));
 	if (ws->dir && ws_activity(ws, &activity, NULL) == 0 && activity.commands &&
 	    activity.commands->len)
-		pen_printf(pen, TONE_YELLOW, " (still running)");
-	pen_end(pen);
+		stream_printf(stream, COLOUR_YELLOW, " (still running)");
+	stream_end(stream);
 }
 
-static void print_heading(const struct pen *pen, const char *heading, enum tone tone,
+static void print_heading(const struct stream *stream, const char *heading, enum colour colour,
 			  const char *aside)
 {
-	pen_end(pen);
-	pen_printf(pen, tone, "%s", heading);
+	stream_end(stream);
+	stream_printf(stream, colour, "%s", heading);
 	if (aside)
-		pen_printf(pen, TONE_DIM, " (%s)", aside);
-	pen_end(pen);
+		stream_printf(stream, COLOUR_DIM, " (%s)", aside);
+	stream_end(stream);
 }
 
 /* Unless is_long, they take about so many lines, not counting empty ones. */
 static void print_sections(const struct listing *listing, bool is_long, int lines,
-			   const struct pen *pen)
+			   const struct stream *stream)
 {
 	const struct ws_workspace *ws = listing->changes->ws;
 	g_autofree char *project = path_abbreviate(ws->project, ws->places.home);
@@ -110,10 +111,10 @@ static void print_sections(const struct listing *listing, bool is_long, int line
 	scoped(table) table = table_new(outline, limits);
 	for (int i = 0; i < SECTION_COUNT; i++) {
 		if (has_heading(outline, i))
-			print_heading(pen, section_headings[i],
-				      i == SECTION_GUARDED ? TONE_ALARM : TONE_BOLD,
+			print_heading(stream, section_headings[i],
+				      i == SECTION_GUARDED ? COLOUR_ALARM : COLOUR_BOLD,
 				      i == SECTION_PROJECT ? project : NULL);
-		table_print(table, i, pen);
+		table_print(table, i, stream);
 	}
 }
 
@@ -132,7 +133,7 @@ static void append_heap_names(GString *out, const struct ws_workspace *ws, const
 }
 
 static void print_tally(const struct ws_workspace *ws, const char *flag, const struct tally *tally,
-			const struct pen *pen)
+			const struct stream *stream)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	g_autofree char *files = style_count(tally->files, "file");
@@ -141,12 +142,13 @@ static void print_tally(const struct ws_workspace *ws, const char *flag, const s
 	if (!tally->files)
 		return;
 	append_heap_names(names, ws, tally->heaps);
-	pen_printf(pen, TONE_PLAIN, "  %s: %s", flag, files);
+	stream_printf(stream, COLOUR_PLAIN, "  %s: %s", flag, files);
 	if (tally->deleted && tally->deleted < tally->files)
-		pen_printf(pen, TONE_PLAIN, " (%u deleted)", tally->deleted);
-	pen_printf(pen, TONE_PLAIN, ", %s", tally->deleted == tally->files ? "deleted" : size);
-	pen_printf(pen, TONE_DIM, "  %s", names->str);
-	pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, " (%u deleted)", tally->deleted);
+	stream_printf(stream, COLOUR_PLAIN, ", %s",
+		      tally->deleted == tally->files ? "deleted" : size);
+	stream_printf(stream, COLOUR_DIM, "  %s", names->str);
+	stream_end(stream);
 }
 
 /* Repeats an option of this call, for the next one. */
@@ -160,7 +162,7 @@ static void append_option(GString *out, const struct args *args, const char *nam
 }
 
 static void print_next_step(const struct listing *listing, const struct args *args,
-			    const struct pen *pen)
+			    const struct stream *stream)
 {
 	bool is_past = args_has(args, "at") || args_has(args, "since");
 	guint behind = is_past ? 0 : count_behind(listing);
@@ -173,42 +175,43 @@ static void print_next_step(const struct listing *listing, const struct args *ar
 		g_string_append_printf(options, " -w %s", listing->changes->ws->address);
 	append_option(options, args, "at", "--at");
 	append_option(options, args, "since", "--since");
-	pen_end(pen);
+	stream_end(stream);
 	if (switched) {
-		pen_printf(pen, TONE_YELLOW, "You switched %s since this work began.", switched);
-		pen_end(pen);
+		stream_printf(stream, COLOUR_YELLOW, "You switched %s since this work began.",
+			      switched);
+		stream_end(stream);
 	} else if (behind) {
-		pen_printf(
-			pen, TONE_YELLOW,
+		stream_printf(
+			stream, COLOUR_YELLOW,
 			"You changed %s too: 'cowfs sync%s' brings your edits into the workspace.",
 			files, options->str);
-		pen_end(pen);
+		stream_end(stream);
 	}
 	if (is_past)
-		pen_printf(pen, TONE_PLAIN, "Next: 'cowfs diff%s'", options->str);
+		stream_printf(stream, COLOUR_PLAIN, "Next: 'cowfs diff%s'", options->str);
 	else
-		pen_printf(pen, TONE_PLAIN, "Next: %s", next);
-	pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, "Next: %s", next);
+	stream_end(stream);
 }
 
 static void print_footer(const struct listing *listing, const struct args *args,
-			 const struct pen *pen)
+			 const struct stream *stream)
 {
 	if (listing->ignored.files || listing->scratch.files) {
-		print_heading(pen, "Left out", TONE_BOLD, "--ignored lists them");
+		print_heading(stream, "Left out", COLOUR_BOLD, "--ignored lists them");
 		print_tally(listing->changes->ws, "ignored by the sandbox's edit to .gitignore",
-			    &listing->newly_ignored, pen);
-		print_tally(listing->changes->ws, "ignored", &listing->already_ignored, pen);
-		print_tally(listing->changes->ws, "scratch", &listing->scratch, pen);
+			    &listing->newly_ignored, stream);
+		print_tally(listing->changes->ws, "ignored", &listing->already_ignored, stream);
+		print_tally(listing->changes->ws, "scratch", &listing->scratch, stream);
 	}
 
 	bool is_whole = !listing->specs->len && !listing->changes->is_between;
-	bool has_inner_work = is_whole && print_inner_work(listing->changes, pen);
+	bool has_inner_work = is_whole && print_inner_work(listing->changes, stream);
 	if (listing->shown->len || has_inner_work) {
-		print_next_step(listing, args, pen);
+		print_next_step(listing, args, stream);
 	} else if (!listing->changes->ws->dir) {
-		pen_printf(pen, TONE_PLAIN, "Next: 'cowfs run COMMAND'");
-		pen_end(pen);
+		stream_printf(stream, COLOUR_PLAIN, "Next: 'cowfs run COMMAND'");
+		stream_end(stream);
 	}
 }
 
@@ -222,29 +225,29 @@ static int count_lines(const char *text, bool with_empty)
 }
 
 /* A pen like the given one that writes to *text, which is complete once its stream is closed. */
-static struct pen pen_in_memory(const struct pen *like, char **text, size_t *size)
+static struct stream stream_in_memory(const struct stream *like, char **text, size_t *size)
 {
-	struct pen pen = { open_memstream(text, size), like->has_colour };
+	struct stream stream = { open_memstream(text, size), like->has_colour };
 
-	if (!pen.out)
+	if (!stream.out)
 		g_error("out of memory");
-	return pen;
+	return stream;
 }
 
 /* The footer is made first, to know the room for rows. The gaps are the first thing to go. */
 void print_status_screen(const struct listing *listing, const struct args *args,
-			 const struct pen *pen)
+			 const struct stream *stream)
 {
 	g_autofree char *footer = NULL;
 	g_autofree char *whole = NULL;
 	bool is_long = args_has(args, "long");
 	size_t size;
-	struct pen draft = pen_in_memory(pen, &footer, &size);
+	struct stream draft = stream_in_memory(stream, &footer, &size);
 
 	print_footer(listing, args, &draft);
 	fclose(draft.out);
 
-	draft = pen_in_memory(pen, &whole, &size);
+	draft = stream_in_memory(stream, &whole, &size);
 	print_title(listing, args, &draft);
 	print_sections(listing, is_long, screen_lines() - 1 - count_lines(footer, false), &draft);
 	fputs(footer, draft.out);
@@ -253,5 +256,5 @@ void print_status_screen(const struct listing *listing, const struct args *args,
 	bool has_gaps = is_long || count_lines(whole, true) <= screen_lines();
 	for (const char *at = whole; *at; at++)
 		if (has_gaps || *at != '\n' || at[1] != '\n')
-			fputc(*at, pen->out);
+			fputc(*at, stream->out);
 }

@@ -179,41 +179,42 @@ void table_free(struct table *table)
 	g_free(table);
 }
 
-static void print_line(const struct table *table, const struct line *line, const struct pen *pen)
+static void print_line(const struct table *table, const struct line *line,
+		       const struct stream *stream)
 {
 	int gap = MAX(table->name_width - style_width(line->name), 0) + 2;
 
-	pen_printf(pen, tone_of_kind(line->row->kind), "  %c", line->row->kind);
-	pen_printf(pen, TONE_PLAIN, " %s", line->name);
+	stream_printf(stream, colour_of_kind(line->row->kind), "  %c", line->row->kind);
+	stream_printf(stream, COLOUR_PLAIN, " %s", line->name);
 	if (counts_width(line)) {
-		pen_printf(pen, TONE_PLAIN, "%*s", gap, "");
-		pen_printf(pen, TONE_GREEN, "%s", line->added);
-		pen_printf(pen, TONE_RED, "%s", line->removed);
+		stream_printf(stream, COLOUR_PLAIN, "%*s", gap, "");
+		stream_printf(stream, COLOUR_GREEN, "%s", line->added);
+		stream_printf(stream, COLOUR_RED, "%s", line->removed);
 		gap = 0;
 	}
 	if (table->counts_width)
 		gap += table->counts_width - counts_width(line) + 2;
 	if (*line->remark || *line->warning)
-		pen_printf(pen, TONE_PLAIN, "%*s", gap, "");
-	pen_printf(pen, TONE_YELLOW, "%s", line->warning);
+		stream_printf(stream, COLOUR_PLAIN, "%*s", gap, "");
+	stream_printf(stream, COLOUR_YELLOW, "%s", line->warning);
 	if (*line->remark)
-		pen_printf(pen, TONE_DIM, *line->warning ? " (%s)" : "%s", line->remark);
-	pen_end(pen);
+		stream_printf(stream, COLOUR_DIM, *line->warning ? " (%s)" : "%s", line->remark);
+	stream_end(stream);
 }
 
-void table_print(const struct table *table, enum section section, const struct pen *pen)
+void table_print(const struct table *table, enum section section, const struct stream *stream)
 {
 	const GArray *lines = table->lines[section];
 	const GPtrArray *rows = table->outline->sections[section];
 	guint left = 0;
 
 	for (guint i = 0; i < lines->len; i++)
-		print_line(table, &g_array_index(lines, struct line, i), pen);
+		print_line(table, &g_array_index(lines, struct line, i), stream);
 	for (guint i = lines->len; i < rows->len; i++)
 		left += ((const struct row *)rows->pdata[i])->changes->len;
 	if (!left)
 		return;
 	g_autofree char *more = style_count(left, "more change");
-	pen_printf(pen, TONE_DIM, "    and %s (--long lists all)", more);
-	pen_end(pen);
+	stream_printf(stream, COLOUR_DIM, "    and %s (--long lists all)", more);
+	stream_end(stream);
 }

@@ -10,4 +10,4 @@ struct table *table_new(const struct outline *outline, const guint limits[SECTIO
 void table_free(struct table *table);
 DEFINE_SCOPED(table, table_free)
 
-void table_print(const struct table *table, enum section section, const struct pen *pen);
+void table_print(const struct table *table, enum section section, const struct stream *stream);

@@ -8,32 +8,33 @@
 
 #include <sys/ioctl.h>
 
-struct pen pen_for(FILE *out)
+struct stream stream_for(FILE *out)
 {
 	const char *no_color = g_getenv("NO_COLOR");
 
-	return (struct pen){ out, isatty(fileno(out)) && !(no_color && *no_color) &&
-					  g_strcmp0(g_getenv("TERM"), "dumb") != 0 };
+	return (struct stream){ out, isatty(fileno(out)) && !(no_color && *no_color) &&
+					     g_strcmp0(g_getenv("TERM"), "dumb") != 0 };
 }
 
-int pen_from_args(struct pen *pen, const struct args *args)
+int stream_from_args(struct stream *stream, const struct args *args)
 {
 	const char *when = args_has(args, "color") ? args_value(args, "color") ?: "always" : "auto";
 
-	*pen = pen_for(stdout);
+	*stream = stream_for(stdout);
 	if (strcmp(when, "always") == 0 || strcmp(when, "never") == 0)
-		pen->has_colour = strcmp(when, "always") == 0;
+		stream->has_colour = strcmp(when, "always") == 0;
 	else if (strcmp(when, "auto") != 0)
 		return args_misused(args, "--color takes always, never or auto, not '%s'", when);
 	return 0;
 }
 
-static void pen_write(const struct pen *pen, enum tone tone, const char *text, size_t length)
+static void stream_write(const struct stream *stream, enum colour colour, const char *text,
+			 size_t length)
 {
 	static const char *const codes[] = {
-		[TONE_BOLD] = "1",     [TONE_DIM] = "2",     [TONE_RED] = "31",
-		[TONE_GREEN] = "32",   [TONE_YELLOW] = "33", [TONE_CYAN] = "36",
-		[TONE_ALARM] = "1;31",
+		[COLOUR_BOLD] = "1",     [COLOUR_DIM] = "2",     [COLOUR_RED] = "31",
+		[COLOUR_GREEN] = "32",   [COLOUR_YELLOW] = "33", [COLOUR_CYAN] = "36",
+		[COLOUR_ALARM] = "1;31",
 	};
 	g_autoptr(GString) safe = g_string_sized_new(length);
 
@@ -46,52 +47,53 @@ static void pen_write(const struct pen *pen, enum tone tone, const char *text, s
 			g_string_append_c(safe, '\t');
 		at += size;
 	}
-	if (pen->has_colour && tone != TONE_PLAIN && length)
-		fprintf(pen->out, "\033[%sm%s\033[m", codes[tone], safe->str);
+	if (stream->has_colour && colour != COLOUR_PLAIN && length)
+		fprintf(stream->out, "\033[%sm%s\033[m", codes[colour], safe->str);
 	else
-		fputs(safe->str, pen->out);
+		fputs(safe->str, stream->out);
 }
 
-void pen_printf(const struct pen *pen, enum tone tone, const char *format, ...)
+void stream_printf(const struct stream *stream, enum colour colour, const char *format, ...)
 {
 	va_list values;
 
 	va_start(values, format);
 	g_autofree char *text = g_strdup_vprintf(format, values);
 	va_end(values);
-	pen_write(pen, tone, text, strlen(text));
+	stream_write(stream, colour, text, strlen(text));
 }
 
-void pen_end(const struct pen *pen)
+void stream_end(const struct stream *stream)
 {
-	fputc('\n', pen->out);
+	fputc('\n', stream->out);
 }
 
-enum tone tone_of_kind(enum change_kind kind)
+enum colour colour_of_kind(enum change_kind kind)
 {
 	if (kind == CHANGE_ADDED || kind == CHANGE_DELETED)
-		return kind == CHANGE_ADDED ? TONE_GREEN : TONE_RED;
-	return kind == CHANGE_RENAMED ? TONE_CYAN : TONE_YELLOW;
+		return kind == CHANGE_ADDED ? COLOUR_GREEN : COLOUR_RED;
+	return kind == CHANGE_RENAMED ? COLOUR_CYAN : COLOUR_YELLOW;
 }
 
-enum tone tone_of_line(enum line_kind kind)
+enum colour colour_of_line(enum line_kind kind)
 {
-	static const enum tone tones[] = {
-		[LINE_HEADER] = TONE_BOLD,   [LINE_RANGE] = TONE_CYAN,  [LINE_CONTEXT] = TONE_PLAIN,
-		[LINE_ADDED] = TONE_GREEN,   [LINE_REMOVED] = TONE_RED, [LINE_NOTE] = TONE_PLAIN,
-		[LINE_WARNING] = TONE_ALARM,
+	static const enum colour tones[] = {
+		[LINE_HEADER] = COLOUR_BOLD,   [LINE_RANGE] = COLOUR_CYAN,
+		[LINE_CONTEXT] = COLOUR_PLAIN, [LINE_ADDED] = COLOUR_GREEN,
+		[LINE_REMOVED] = COLOUR_RED,   [LINE_NOTE] = COLOUR_PLAIN,
+		[LINE_WARNING] = COLOUR_ALARM,
 	};
 
 	return tones[kind];
 }
 
-void pen_diff_line(const struct diff_line *line, void *pen)
+void stream_diff_line(const struct diff_line *line, void *stream)
 {
 	g_autoptr(GString) text = g_string_new(line->mark);
 
 	g_string_append_len(text, line->text, (gssize)line->length);
-	pen_write(pen, tone_of_line(line->kind), text->str, text->len);
-	pen_end(pen);
+	stream_write(stream, colour_of_line(line->kind), text->str, text->len);
+	stream_end(stream);
 }
 
 int style_width(const char *text)

@@ -9,42 +9,43 @@
 
 /* Colour, and the forms in which people read paths and numbers. */
 
-enum tone {
-	TONE_PLAIN,
-	TONE_BOLD,
-	TONE_DIM,
-	TONE_RED,
-	TONE_GREEN,
-	TONE_YELLOW,
-	TONE_CYAN,
-	TONE_ALARM,
+enum colour {
+	COLOUR_PLAIN,
+	COLOUR_BOLD,
+	COLOUR_DIM,
+	COLOUR_RED,
+	COLOUR_GREEN,
+	COLOUR_YELLOW,
+	COLOUR_CYAN,
+	COLOUR_ALARM,
 };
 
-enum tone tone_of_kind(enum change_kind kind);
-enum tone tone_of_line(enum line_kind kind);
+enum colour colour_of_kind(enum change_kind kind);
+enum colour colour_of_line(enum line_kind kind);
 
-struct pen {
+struct stream {
 	FILE *out;
 	bool has_colour;
 };
 
 /* In colour on a terminal, unless $NO_COLOR or $TERM says otherwise. */
-struct pen pen_for(FILE *out);
+struct stream stream_for(FILE *out);
 
 /* The same for standard output, obeying --color. Returns 0, or EXIT_USAGE after saying why. */
-int pen_from_args(struct pen *pen, const struct args *args);
+int stream_from_args(struct stream *stream, const struct args *args);
 
 #define COLOR_OPTION                                                                               \
 	{                                                                                          \
 		"color", 0, "[always|never|auto]", "use colour; by default, on a terminal"         \
 	}
 
-/* Escapes what it writes, tabs apart; a line is ended with pen_end(). */
-void pen_printf(const struct pen *pen, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void pen_end(const struct pen *pen);
+/* Escapes what it writes, tabs apart; a line is ended with stream_end(). */
+void stream_printf(const struct stream *stream, enum colour colour, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+void stream_end(const struct stream *stream);
 
 /* A whole line of a patch, as a line_sink whose context is a pen. */
-void pen_diff_line(const struct diff_line *line, void *pen);
+void stream_diff_line(const struct diff_line *line, void *stream);
 
 /* The columns that harmless text takes. */
 int style_width(const char *text);

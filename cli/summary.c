@@ -8,20 +8,20 @@
 
 #define LINE_WIDTH 80
 
-static void print_totals(const struct pen *pen, const struct listing *listing)
+static void print_totals(const struct stream *stream, const struct listing *listing)
 {
 	guint ignored = listing->ignored.files;
 	g_autofree char *totals = describe_totals(listing);
 	g_autofree char *files = style_count(ignored, "ignored file");
 
-	pen_printf(pen, TONE_BOLD, "cowfs: %s", totals);
+	stream_printf(stream, COLOUR_BOLD, "cowfs: %s", totals);
 	if (ignored)
-		pen_printf(pen, TONE_DIM, " (and %s)", files);
-	pen_end(pen);
+		stream_printf(stream, COLOUR_DIM, " (and %s)", files);
+	stream_end(stream);
 }
 
 /* Names as many as fit on a line; if there is only one, says why. */
-static void print_dangers(const struct pen *pen, const struct listing *listing)
+static void print_dangers(const struct stream *stream, const struct listing *listing)
 {
 	scoped(outline) outline = outline_new(listing, true);
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
@@ -47,33 +47,33 @@ static void print_dangers(const struct pen *pen, const struct listing *listing)
 		g_string_append_printf(line, " and %u more", rows->len - named);
 	else if (named == 1)
 		g_string_append_printf(line, " (%s)", warning);
-	pen_printf(pen, TONE_ALARM, "cowfs: check first:");
-	pen_printf(pen, TONE_PLAIN, " %s", line->str);
-	pen_end(pen);
+	stream_printf(stream, COLOUR_ALARM, "cowfs: check first:");
+	stream_printf(stream, COLOUR_PLAIN, " %s", line->str);
+	stream_end(stream);
 }
 
 void summary_print(struct ws_workspace *ws, int64_t start, bool named)
 {
-	const struct pen pen = pen_for(stderr);
+	const struct stream stream = stream_for(stderr);
 	scoped(listing) listing = NULL;
 	struct ws_error err;
 
 	/* A run that only reads must not pay for a large layer. */
 	if (rows_same(ws->store, start, GENERATION_NOW) == 1) {
-		pen_printf(&pen, TONE_DIM, "cowfs: this run changed nothing");
-		pen_end(&pen);
+		stream_printf(&stream, COLOUR_DIM, "cowfs: this run changed nothing");
+		stream_end(&stream);
 		return;
 	}
 	if (listing_load(&listing, ws, &(struct listing_query){ 0 }, &err) < 0) {
 		tell("cowfs: %s", err.message);
 		return;
 	}
-	print_totals(&pen, listing);
+	print_totals(&stream, listing);
 	if (!listing->shown->len)
 		return;
-	print_dangers(&pen, listing);
+	print_dangers(&stream, listing);
 
 	g_autofree char *next = describe_next_step(listing, "status", named);
-	pen_printf(&pen, TONE_DIM, "cowfs: next: %s", next);
-	pen_end(&pen);
+	stream_printf(&stream, COLOUR_DIM, "cowfs: next: %s", next);
+	stream_end(&stream);
 }

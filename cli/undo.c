@@ -60,7 +60,7 @@ static int undo(const struct args *args)
 	if (rc < 0)
 		return refuse(ws, report.reverted.conflicts, &err);
 	report_undo(ws, &report);
-	close_and_tidy(g_steal_pointer(&ws));
+	close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }
 

@@ -8,7 +8,7 @@ void unpin_git(struct ws_workspace *ws)
 {
 	struct ws_error err = { 0 };
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-	int rc = inner_unpin(ws, warnings, &err);
+	int rc = gitstate_unpin(ws, warnings, &err);
 
 	for (guint i = 0; i < warnings->len; i++)
 		tell("cowfs: %s", (char *)warnings->pdata[i]);

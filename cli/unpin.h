@@ -2,5 +2,5 @@
 
 #include "session/workspace.h"
 
-/* inner_unpin(), whose failure is only worth a warning. */
+/* gitstate_unpin(), whose failure is only worth a warning. */
 void unpin_git(struct ws_workspace *ws);

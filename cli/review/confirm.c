@@ -12,10 +12,10 @@ static void add_file(struct sheet *sheet, const struct ws_workspace *ws, const s
 	g_autofree char *name = style_change(ws, file->change);
 	g_autofree char *warning = mark == MARK_APPLY ? patch_warning(file->change) : g_strdup("");
 
-	sheet_add(sheet, TONE_PLAIN, "  %c %s%s", file->change->kind, name,
+	sheet_add(sheet, COLOUR_PLAIN, "  %c %s%s", file->change->kind, name,
 		  file->mark == MARK_MIXED ? " (some hunks)" : "");
 	if (*warning)
-		sheet_add(sheet, TONE_YELLOW, "    ! %s", warning);
+		sheet_add(sheet, COLOUR_YELLOW, "    ! %s", warning);
 }
 
 /* A directory is one line if all in it has the mark, and none of that calls for a warning. */
@@ -36,7 +36,7 @@ static void add_directory(struct sheet *sheet, const struct entry *entry)
 
 	for (const struct entry *part = entry; part->depth; part = part->parent)
 		g_string_prepend(name, part->name);
-	sheet_add(sheet, TONE_PLAIN, "    %s (%s)", name->str, files);
+	sheet_add(sheet, COLOUR_PLAIN, "    %s (%s)", name->str, files);
 }
 
 static void add_marked(struct sheet *sheet, const struct entries *entries, enum mark mark)
@@ -46,7 +46,7 @@ static void add_marked(struct sheet *sheet, const struct entries *entries, enum 
 
 	if (!total)
 		return;
-	sheet_add(sheet, mark == MARK_APPLY ? TONE_GREEN : TONE_RED,
+	sheet_add(sheet, mark == MARK_APPLY ? COLOUR_GREEN : COLOUR_RED,
 		  "%s %s:", mark == MARK_APPLY ? "Apply" : "Discard", count);
 	for (const struct entry *entry = entries->first; entry < entries->end;) {
 		bool is_folded = folds(entry, mark);
@@ -57,7 +57,7 @@ static void add_marked(struct sheet *sheet, const struct entries *entries, enum 
 			add_file(sheet, entries->listing->changes->ws, entry, mark);
 		entry = is_folded ? entry->end : entry + 1;
 	}
-	sheet_add(sheet, TONE_PLAIN, "%s", "");
+	sheet_add(sheet, COLOUR_PLAIN, "%s", "");
 }
 
 /* The user may have edited the real files since the review began. */
@@ -105,7 +105,7 @@ bool confirm(const struct entries *entries, GString *message, struct commit_opti
 	add_marked(sheet, entries, MARK_APPLY);
 	add_marked(sheet, entries, MARK_DISCARD);
 	if (entries_count(entries, MARK_NONE))
-		sheet_add(sheet, TONE_DIM, "Leave %s pending.", pending);
+		sheet_add(sheet, COLOUR_DIM, "Leave %s pending.", pending);
 	if (needs_favor && !ask_favor(backdrop, &options->favor))
 		return false;
 	if (commits && !dialog_edit(backdrop, "Message (empty: composed): ", message))

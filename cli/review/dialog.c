@@ -18,7 +18,7 @@ static struct span start_question(struct backdrop backdrop, const char *text)
 	backdrop.draw(backdrop.context);
 	move(span.y, 0);
 	clrtoeol();
-	span_printf(&span, TONE_BOLD, " %s", text);
+	span_printf(&span, COLOUR_BOLD, " %s", text);
 	return span;
 }
 
@@ -113,10 +113,10 @@ static void draw_field(struct span *span, const GString *text, size_t at)
 
 	while (*shown && text_columns(shown) >= span->end - span->x)
 		shown = g_utf8_next_char(shown);
-	span_printf(span, TONE_PLAIN, "%s", shown);
+	span_printf(span, COLOUR_PLAIN, "%s", shown);
 
 	int x = span->x;
-	span_printf(span, TONE_PLAIN, "%s", after);
+	span_printf(span, COLOUR_PLAIN, "%s", after);
 	move(span->y, x);
 }
 
@@ -143,7 +143,7 @@ struct sheet *sheet_new(const char *title)
 
 	sheet->title = title;
 	sheet->lines = g_ptr_array_new_with_free_func(g_free);
-	sheet->tones = g_array_new(false, false, sizeof(enum tone));
+	sheet->tones = g_array_new(false, false, sizeof(enum colour));
 	return sheet;
 }
 
@@ -154,7 +154,7 @@ void sheet_free(struct sheet *sheet)
 	g_free(sheet);
 }
 
-void sheet_add(struct sheet *sheet, enum tone tone, const char *format, ...)
+void sheet_add(struct sheet *sheet, enum colour colour, const char *format, ...)
 {
 	va_list values;
 
@@ -162,7 +162,7 @@ void sheet_add(struct sheet *sheet, enum tone tone, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, values);
 	va_end(values);
 	g_ptr_array_add(sheet->lines, text_safe(text));
-	g_array_append_val(sheet->tones, tone);
+	g_array_append_val(sheet->tones, colour);
 }
 
 static void draw_sheet(void *context)
@@ -174,12 +174,12 @@ static void draw_sheet(void *context)
 	sheet->top = MAX(MIN(sheet->top, count - rows), 0);
 	erase();
 	if (count > rows)
-		span_write_last(&title, TONE_PLAIN, " the arrow keys scroll ");
-	span_printf(&title, TONE_PLAIN, " %s", sheet->title);
+		span_write_last(&title, COLOUR_PLAIN, " the arrow keys scroll ");
+	span_printf(&title, COLOUR_PLAIN, " %s", sheet->title);
 	span_fill(&title);
 	for (int i = sheet->top; i < MIN(count, sheet->top + rows); i++)
 		span_fit(&(struct span){ 1 + i - sheet->top, 1, COLS, A_NORMAL },
-			 g_array_index(sheet->tones, enum tone, i), sheet->lines->pdata[i]);
+			 g_array_index(sheet->tones, enum colour, i), sheet->lines->pdata[i]);
 }
 
 static void move_sheet(void *sheet, int count)

@@ -24,7 +24,8 @@ struct sheet *sheet_new(const char *title);
 void sheet_free(struct sheet *sheet);
 DEFINE_SCOPED(sheet, sheet_free)
 
-void sheet_add(struct sheet *sheet, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void sheet_add(struct sheet *sheet, enum colour colour, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
 
 /* Behind a question, the arrow and page keys scroll it. */
 struct backdrop sheet_backdrop(struct sheet *sheet);

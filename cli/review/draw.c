@@ -11,24 +11,24 @@ static void draw_mark(struct span *span, enum mark mark)
 {
 	static const struct {
 		const char *text;
-		enum tone tone;
+		enum colour colour;
 	} marks[MARK_COUNT] = {
-		[MARK_NONE] = { "[ ]", TONE_DIM },
-		[MARK_APPLY] = { "[a]", TONE_GREEN },
-		[MARK_DISCARD] = { "[d]", TONE_RED },
-		[MARK_MIXED] = { "[~]", TONE_YELLOW },
+		[MARK_NONE] = { "[ ]", COLOUR_DIM },
+		[MARK_APPLY] = { "[a]", COLOUR_GREEN },
+		[MARK_DISCARD] = { "[d]", COLOUR_RED },
+		[MARK_MIXED] = { "[~]", COLOUR_YELLOW },
 	};
 
-	span_printf(span, marks[mark].tone, "%s ", marks[mark].text);
+	span_printf(span, marks[mark].colour, "%s ", marks[mark].text);
 }
 
-static enum tone tone_of_name(const struct entry *entry)
+static enum colour colour_of_name(const struct entry *entry)
 {
 	if (!entry->depth)
-		return entry->section < SECTION_PROJECT ? TONE_ALARM : TONE_BOLD;
+		return entry->section < SECTION_PROJECT ? COLOUR_ALARM : COLOUR_BOLD;
 	if (entry->change && (entry->change->flags & FLAGS_GUARDED))
-		return TONE_YELLOW;
-	return TONE_PLAIN;
+		return COLOUR_YELLOW;
+	return COLOUR_PLAIN;
 }
 
 /* A group's size, or a file's gravest flag; only its sign if room is short. */
@@ -47,15 +47,15 @@ static char *aside_of(const struct entry *entry, int room)
 static void draw_entry(struct span *span, const struct entry *entry)
 {
 	draw_mark(span, entry_mark(entry));
-	span_printf(span, TONE_PLAIN, "%*s", MIN(entry->depth, DEPTH_MAX), "");
+	span_printf(span, COLOUR_PLAIN, "%*s", MIN(entry->depth, DEPTH_MAX), "");
 	if (entry->change)
-		span_printf(span, tone_of_kind(entry->change->kind), "%c ", entry->change->kind);
+		span_printf(span, colour_of_kind(entry->change->kind), "%c ", entry->change->kind);
 	else
-		span_printf(span, TONE_DIM, entry->is_open ? "▾ " : "▸ ");
+		span_printf(span, COLOUR_DIM, entry->is_open ? "▾ " : "▸ ");
 
 	g_autofree char *aside = aside_of(entry, span->end - span->x - text_columns(entry->name));
-	span_write_last(span, entry->change ? TONE_YELLOW : TONE_DIM, aside);
-	span_fit(span, tone_of_name(entry), entry->name);
+	span_write_last(span, entry->change ? COLOUR_YELLOW : COLOUR_DIM, aside);
+	span_fit(span, colour_of_name(entry), entry->name);
 	span_fill(span);
 }
 
@@ -77,12 +77,12 @@ static void draw_text(struct span *span, const struct page_row *row, size_t from
 	while (from < row->length) {
 		size_t match = query ? page_row_find(row, query, from) : row->length;
 
-		span_write(span, row->line->tone, text + from, match - from);
+		span_write(span, row->line->colour, text + from, match - from);
 		if (match == row->length)
 			return;
 		from = MIN(match + strlen(query), row->length);
 		span->attributes ^= A_REVERSE;
-		span_write(span, TONE_PLAIN, text + match, from - match);
+		span_write(span, COLOUR_PLAIN, text + match, from - match);
 		span->attributes ^= A_REVERSE;
 	}
 }
@@ -93,14 +93,14 @@ static void draw_row(struct span *span, const struct view *view, const struct pa
 	const struct block *block = page_block(view->page, line->block);
 	bool has_mark = line->shows != SHOWS_NO_MARK && !row->start;
 
-	span_printf(span, TONE_CYAN, view->in_diff && line->block == view->block ? "▌" : " ");
+	span_printf(span, COLOUR_CYAN, view->in_diff && line->block == view->block ? "▌" : " ");
 	if (has_mark)
 		draw_mark(span, line->shows == SHOWS_FILE_MARK
 					? block->file->mark
 					: entry_hunk_mark(block->file, block->hunk));
 	/* So that the rest of a line cannot pass for a line of its own. */
 	if (row->start)
-		span_printf(span, TONE_DIM, "↪");
+		span_printf(span, COLOUR_DIM, "↪");
 	draw_text(span, row, has_mark ? strlen(MARK_ROOM) : 0, view->query);
 }
 
@@ -119,7 +119,7 @@ static void draw_title(const struct listing *listing)
 	g_autofree char *totals = describe_totals(listing);
 	g_autofree char *name = text_safe(listing->changes->ws->name);
 
-	span_printf(&span, TONE_PLAIN, " Workspace %s: %s", name, totals);
+	span_printf(&span, COLOUR_PLAIN, " Workspace %s: %s", name, totals);
 	span_fill(&span);
 }
 
@@ -140,17 +140,17 @@ static void draw_counts(const struct view *view, int rows)
 	g_autofree char *place =
 		g_strdup_printf(" %u%% ", MIN(view->page_top + (guint)rows, length) * 100 / length);
 
-	span_write_last(&span, TONE_PLAIN, place);
-	span_printf(&span, TONE_PLAIN, " %s", marks);
+	span_write_last(&span, COLOUR_PLAIN, place);
+	span_printf(&span, COLOUR_PLAIN, " %s", marks);
 	if (quiet)
-		span_printf(&span, TONE_PLAIN, "; %u ignored left out", quiet);
+		span_printf(&span, COLOUR_PLAIN, "; %u ignored left out", quiet);
 	span_fill(&span);
 }
 
 static void draw_hint(struct span *span, const char *key, const char *action)
 {
-	span_printf(span, TONE_BOLD, " %s", key);
-	span_printf(span, TONE_DIM, " %s ", action);
+	span_printf(span, COLOUR_BOLD, " %s", key);
+	span_printf(span, COLOUR_DIM, " %s ", action);
 }
 
 static void draw_hints(const struct view *view)
@@ -158,10 +158,10 @@ static void draw_hints(const struct view *view)
 	struct span span = { LINES - 1, 0, COLS, A_NORMAL };
 
 	if (view->notice) {
-		span_printf(&span, TONE_YELLOW, " %s", view->notice);
+		span_printf(&span, COLOUR_YELLOW, " %s", view->notice);
 		return;
 	}
-	span_write_last(&span, TONE_BOLD, " ? keys ");
+	span_write_last(&span, COLOUR_BOLD, " ? keys ");
 	draw_hint(&span, "a", "apply");
 	draw_hint(&span, "d", "discard");
 	draw_hint(&span, "u", "unmark");

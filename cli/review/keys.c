@@ -232,15 +232,15 @@ static void show_keys(struct view *view G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
 	static const char format[] = "%-18s %s";
 	scoped(sheet) sheet = sheet_new("Keys");
 
-	sheet_add(sheet, TONE_DIM,
+	sheet_add(sheet, COLOUR_DIM,
 		  "Marks go to hunks, files and directories. They do nothing until you confirm.");
-	sheet_add(sheet, TONE_PLAIN, "%s", "");
+	sheet_add(sheet, COLOUR_PLAIN, "%s", "");
 	for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++)
 		if (bindings[i].help)
-			sheet_add(sheet, TONE_PLAIN, format, bindings[i].names, bindings[i].help);
-	sheet_add(sheet, TONE_PLAIN, format, "c",
+			sheet_add(sheet, COLOUR_PLAIN, format, bindings[i].names, bindings[i].help);
+	sheet_add(sheet, COLOUR_PLAIN, format, "c",
 		  "confirm: write the message, then apply and discard");
-	sheet_add(sheet, TONE_PLAIN, format, "q", "quit, and leave all as it is");
+	sheet_add(sheet, COLOUR_PLAIN, format, "q", "quit, and leave all as it is");
 	dialog_ask(sheet_backdrop(sheet), "Esc goes back.", "? \n");
 }
 

@@ -37,9 +37,9 @@ static char *expand_tabs(const char *text, size_t length)
 }
 
 /* Takes over text. */
-static struct page_line *add_line(struct page *page, enum tone tone, char *text)
+static struct page_line *add_line(struct page *page, enum colour colour, char *text)
 {
-	struct page_line line = { text, tone, (int)page->blocks->len - 1, SHOWS_NO_MARK };
+	struct page_line line = { text, colour, (int)page->blocks->len - 1, SHOWS_NO_MARK };
 
 	g_array_append_val(page->lines, line);
 	return &g_array_index(page->lines, struct page_line, page->lines->len - 1);
@@ -58,7 +58,7 @@ static void take_hunk_line(const struct diff_line *line, void *context)
 	bool has_mark = line->kind == LINE_RANGE && writer->is_divided;
 	g_autofree char *text = expand_tabs(line->text, line->length);
 	struct page_line *added = add_line(
-		writer->page, line->kind == LINE_HEADER ? TONE_DIM : tone_of_line(line->kind),
+		writer->page, line->kind == LINE_HEADER ? COLOUR_DIM : colour_of_line(line->kind),
 		g_strconcat(has_mark ? MARK_ROOM : line->mark, text, NULL));
 
 	added->shows = has_mark ? SHOWS_HUNK_MARK : SHOWS_NO_MARK;
@@ -92,11 +92,11 @@ static void add_file(struct page *page, const struct changes *changes, struct en
 	g_autofree char *name = style_change(changes->ws, file->change);
 
 	if (page->lines->len)
-		add_line(page, TONE_PLAIN, g_strdup(""));
+		add_line(page, COLOUR_PLAIN, g_strdup(""));
 	add_block(page, file, WHOLE_FILE);
-	add_line(page, TONE_BOLD, g_strconcat(MARK_ROOM, name, NULL))->shows = SHOWS_FILE_MARK;
+	add_line(page, COLOUR_BOLD, g_strconcat(MARK_ROOM, name, NULL))->shows = SHOWS_FILE_MARK;
 	if (file->change->behind && !(file->change->flags & FLAG_CONFLICT))
-		add_line(page, TONE_YELLOW,
+		add_line(page, COLOUR_YELLOW,
 			 g_strdup("You changed it too; applying merges the two."));
 	patch_render(changes, file->change, &(struct patch_style){ .for_people = true },
 		     &(struct line_sink){ take_patch_line, &writer });
@@ -139,7 +139,7 @@ struct page *page_new(const struct changes *changes, struct entry *entry)
 	if (shown < entry->files) {
 		g_autofree char *more = style_count(entry->files - shown, "more file");
 
-		add_line(page, TONE_YELLOW, g_strconcat("and ", more, " in the tree", NULL));
+		add_line(page, COLOUR_YELLOW, g_strconcat("and ", more, " in the tree", NULL));
 	}
 	return page;
 }

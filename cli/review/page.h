@@ -20,7 +20,7 @@ struct block {
 
 struct page_line {
 	char *text; /* harmless, and without tabs */
-	enum tone tone;
+	enum colour colour;
 	int block;
 	enum {
 		SHOWS_NO_MARK,

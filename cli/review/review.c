@@ -195,7 +195,7 @@ static int run_review(const struct args *args)
 	review.ws = ws;
 
 	int code = review_checkpoint(&review, &checkpoint);
-	close_and_tidy(g_steal_pointer(&ws));
+	close_and_gc(g_steal_pointer(&ws));
 	return code;
 }
 

@@ -13,14 +13,14 @@ static const struct {
 	short colour;
 	attr_t attributes;
 } looks[] = {
-	[TONE_PLAIN] = { -1, A_NORMAL },
-	[TONE_BOLD] = { -1, A_BOLD },
-	[TONE_DIM] = { -1, A_DIM },
-	[TONE_RED] = { COLOR_RED, A_NORMAL },
-	[TONE_GREEN] = { COLOR_GREEN, A_NORMAL },
-	[TONE_YELLOW] = { COLOR_YELLOW, A_NORMAL },
-	[TONE_CYAN] = { COLOR_CYAN, A_NORMAL },
-	[TONE_ALARM] = { COLOR_RED, A_BOLD },
+	[COLOUR_PLAIN] = { -1, A_NORMAL },
+	[COLOUR_BOLD] = { -1, A_BOLD },
+	[COLOUR_DIM] = { -1, A_DIM },
+	[COLOUR_RED] = { COLOR_RED, A_NORMAL },
+	[COLOUR_GREEN] = { COLOR_GREEN, A_NORMAL },
+	[COLOUR_YELLOW] = { COLOR_YELLOW, A_NORMAL },
+	[COLOUR_CYAN] = { COLOR_CYAN, A_NORMAL },
+	[COLOUR_ALARM] = { COLOR_RED, A_BOLD },
 };
 
 static SCREEN *screen;
@@ -62,10 +62,10 @@ int terminal_open(void)
 		tell("Set TERM, as in 'TERM=xterm cowfs review', or use 'cowfs apply -p'.");
 		return EXIT_FAILED;
 	}
-	has_colour = pen_for(stdout).has_colour && has_colors() && start_color() == OK &&
+	has_colour = stream_for(stdout).has_colour && has_colors() && start_color() == OK &&
 		     use_default_colors() == OK;
-	for (short tone = 1; has_colour && tone < (short)G_N_ELEMENTS(looks); tone++)
-		init_pair(tone, looks[tone].colour, -1);
+	for (short colour = 1; has_colour && colour < (short)G_N_ELEMENTS(looks); colour++)
+		init_pair(colour, looks[colour].colour, -1);
 	refresh();
 	raw();
 	noecho();
@@ -138,11 +138,11 @@ size_t text_fitting(const char *text, int columns)
 	return at - text;
 }
 
-void span_write(struct span *span, enum tone tone, const char *text, size_t length)
+void span_write(struct span *span, enum colour colour, const char *text, size_t length)
 {
 	const char *end = text + MIN(length, text_fitting(text, span->end - span->x));
 	/* A bar in reverse has one colour. */
-	enum tone shown = span->attributes & A_REVERSE ? TONE_PLAIN : tone;
+	enum colour shown = span->attributes & A_REVERSE ? COLOUR_PLAIN : colour;
 
 	if (move(span->y, span->x) == ERR)
 		return;
@@ -156,40 +156,40 @@ void span_write(struct span *span, enum tone tone, const char *text, size_t leng
 	attr_set(A_NORMAL, 0, NULL);
 }
 
-void span_printf(struct span *span, enum tone tone, const char *format, ...)
+void span_printf(struct span *span, enum colour colour, const char *format, ...)
 {
 	va_list values;
 
 	va_start(values, format);
 	g_autofree char *text = g_strdup_vprintf(format, values);
 	va_end(values);
-	span_write(span, tone, text, strlen(text));
+	span_write(span, colour, text, strlen(text));
 }
 
-void span_fit(struct span *span, enum tone tone, const char *text)
+void span_fit(struct span *span, enum colour colour, const char *text)
 {
 	int room = span->end - span->x, excess = text_columns(text) - room;
 
 	if (excess > 0) {
 		size_t head = text_fitting(text, room / 3);
 
-		span_write(span, tone, text, head);
-		span_printf(span, TONE_DIM, "…");
+		span_write(span, colour, text, head);
+		span_printf(span, COLOUR_DIM, "…");
 		for (text += head, excess++; *text && excess > 0; text = g_utf8_next_char(text))
 			excess -= columns_of(text);
 	}
-	span_write(span, tone, text, strlen(text));
+	span_write(span, colour, text, strlen(text));
 }
 
-void span_write_last(struct span *span, enum tone tone, const char *text)
+void span_write_last(struct span *span, enum colour colour, const char *text)
 {
 	struct span last = *span;
 
 	last.x = span->end = MAX(span->x, span->end - text_columns(text));
-	span_write(&last, tone, text, strlen(text));
+	span_write(&last, colour, text, strlen(text));
 }
 
 void span_fill(struct span *span)
 {
-	span_printf(span, TONE_PLAIN, "%*s", MAX(span->end - span->x, 0), "");
+	span_printf(span, COLOUR_PLAIN, "%*s", MAX(span->end - span->x, 0), "");
 }

@@ -29,14 +29,15 @@ struct span {
 	attr_t attributes; /* for all of it */
 };
 
-void span_write(struct span *span, enum tone tone, const char *text, size_t length);
-void span_printf(struct span *span, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void span_write(struct span *span, enum colour colour, const char *text, size_t length);
+void span_printf(struct span *span, enum colour colour, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
 
 /* Shortens the text in its middle if it has to. */
-void span_fit(struct span *span, enum tone tone, const char *text);
+void span_fit(struct span *span, enum colour colour, const char *text);
 
 /* Writes at the far end, which the span then lacks. */
-void span_write_last(struct span *span, enum tone tone, const char *text);
+void span_write_last(struct span *span, enum colour colour, const char *text);
 void span_fill(struct span *span);
 
 int text_columns(const char *text);

@@ -14,7 +14,7 @@ int main(int argc, char **argv)
 		fputs("cowfs-follow: only cowfsd starts this program\n", stderr);
 		return 2;
 	}
-	int rc = ws_open_id(&ws, argv[1], &err) ?: inner_follow(ws, &err);
+	int rc = ws_open_id(&ws, argv[1], &err) ?: gitstate_follow(ws, &err);
 
 	/* The next run meets the same failure, and tells the user. */
 	return rc < 0 ? 1 : rc;

@@ -31,10 +31,10 @@ static void settle_revert(struct plan *plan, struct item *item, const char *why)
 {
 	enum merge_favor favor = plan->options.commit.favor;
 
-	item->met.verdict = REAL_CONFLICTS;
+	item->merge.verdict = REAL_CONFLICTS;
 	if (favor == FAVOR_MINE) {
-		item->met.resolution = RESOLVE_LEAVE;
-		item->met.merged = true;
+		item->merge.resolution = RESOLVE_LEAVE;
+		item->merge.merged = true;
 	} else if (favor != FAVOR_AGENT) {
 		plan_note_conflict(plan, item->change.path, why);
 	}
@@ -42,19 +42,19 @@ static void settle_revert(struct plan *plan, struct item *item, const char *why)
 
 static void restrict_mode(struct item *item)
 {
-	struct reconciled *met = &item->met;
-	const struct version *replaced = item->change.old_path ? &met->real_target : &met->real;
-	uint32_t mode = met->result.mode;
+	struct reconciled *merge = &item->merge;
+	const struct version *replaced = item->change.old_path ? &merge->real_target : &merge->real;
+	uint32_t mode = merge->result.mode;
 
-	if (!S_ISREG(mode) || met->resolution != RESOLVE_WRITE)
+	if (!S_ISREG(mode) || merge->resolution != RESOLVE_WRITE)
 		return;
 	/* The sandbox never saw a hidden file's permissions, so it has not changed them. */
-	if ((met->hidden || item->change.flags & FLAG_SECRET) && S_ISREG(replaced->mode) &&
+	if ((merge->hidden || item->change.flags & FLAG_SECRET) && S_ISREG(replaced->mode) &&
 	    (item->change.old_path || !item->change.old->mode))
 		mode = replaced->mode;
 	mode &= ~(S_ISUID | S_ISGID);
-	met->merged |= mode != met->result.mode;
-	met->result.mode = mode;
+	merge->merged |= mode != merge->result.mode;
+	merge->result.mode = mode;
 }
 
 static int catch_up(const struct gathering *gathering, struct item *item)
@@ -86,11 +86,11 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 	plan->journal->changes += !change->implied;
 	if (rc < 0 || plan->options.commit.branch)
 		return rc;
-	rc = plan_meet(plan, item, gathering->err);
-	if (rc == 0 && item->met.resolution == RESOLVE_WRITE &&
+	rc = plan_reconcile(plan, item, gathering->err);
+	if (rc == 0 && item->merge.resolution == RESOLVE_WRITE &&
 	    g_hash_table_contains(gathering->reverts, change))
-		settle_revert(plan, item, INNER_REVERT_REASON);
-	else if (rc == 0 && item->met.resolution == RESOLVE_WRITE && parked)
+		settle_revert(plan, item, GITSTATE_REVERT_REASON);
+	else if (rc == 0 && item->merge.resolution == RESOLVE_WRITE && parked)
 		settle_revert(plan, item, PARKED_REASON);
 	restrict_mode(item);
 	return rc;
@@ -243,10 +243,10 @@ static int add_remade(struct plan *plan, const struct moves *moves, struct ws_er
 			continue;
 
 		struct item *item = plan_add(plan, &change);
-		int rc = reconcile(plan->diff, &change, FAVOR_NONE, &item->met, err);
+		int rc = reconcile(plan->diff, &change, FAVOR_NONE, &item->merge, err);
 		if (rc < 0)
 			return rc;
-		if (item->met.resolution == RESOLVE_NOT || !change_is_applicable(&change))
+		if (item->merge.resolution == RESOLVE_NOT || !change_is_applicable(&change))
 			return -EEXIST;
 		restrict_mode(item);
 	}
@@ -261,7 +261,8 @@ static void keep_whole(const struct gathering *gathering)
 	for (guint i = 0; i < items->len; i++) {
 		const struct item *item = items->pdata[i];
 
-		if (item->met.verdict == REAL_CONFLICTS && item->met.resolution == RESOLVE_LEAVE)
+		if (item->merge.verdict == REAL_CONFLICTS &&
+		    item->merge.resolution == RESOLVE_LEAVE)
 			g_hash_table_remove(gathering->taken, item->listed);
 	}
 }
@@ -277,7 +278,7 @@ static int lay_out(const struct gathering *gathering)
 	if (list->len) {
 		scoped(moves) moves = moves_index(list);
 		int rc = add_remade(plan, moves, gathering->err)
-				 ?: plan_lay_out(plan, gathering->err);
+				 ?: plan_schedule(plan, gathering->err);
 
 		if (rc != -EEXIST && rc != -EXDEV)
 			return rc;
@@ -285,7 +286,7 @@ static int lay_out(const struct gathering *gathering)
 		g_array_set_size(list, 0);
 		g_ptr_array_set_size(plan->items, (int)count);
 	}
-	return plan_lay_out(plan, gathering->err);
+	return plan_schedule(plan, gathering->err);
 }
 
 int apply_plan(struct plan **out, const struct changes *changes, const GArray *picks,
@@ -299,7 +300,7 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 
 	if (rc < 0)
 		return store_fail(changes->ws->store, err, rc, "cannot read the log");
-	rc = check_losses(changes, picks, err) ?: inner_find_reverts(changes, &reverts, err);
+	rc = check_losses(changes, picks, err) ?: gitstate_find_reverts(changes, &reverts, err);
 	if (rc == 0)
 		rc = parked_find(changes, &parked, err);
 	if (rc == 0)

@@ -8,14 +8,15 @@
 
 static bool stays_in_conflict(const struct item *item)
 {
-	const struct reconciled *met = &item->met;
+	const struct reconciled *merge = &item->merge;
 
-	return met->markers || (met->verdict == REAL_CONFLICTS && met->resolution == RESOLVE_LEAVE);
+	return merge->markers ||
+	       (merge->verdict == REAL_CONFLICTS && merge->resolution == RESOLVE_LEAVE);
 }
 
 static bool is_committable(const struct item *item)
 {
-	return !stays_in_conflict(item) && !item->met.hidden && !item->change.uncommitted &&
+	return !stays_in_conflict(item) && !item->merge.hidden && !item->change.uncommitted &&
 	       !(item->change.flags & FLAGS_QUIET);
 }
 
@@ -44,12 +45,12 @@ static void expect_commits(const struct plan *plan, const GArray *files)
 static int leave_out_rejected(const struct plan *plan, const struct item *item,
 			      struct commit_file *file, struct ws_error *err)
 {
-	if (plan->options.commit.favor != FAVOR_MINE || item->met.verdict != REAL_CONFLICTS ||
-	    file->in_conflict || !item->met.bytes)
+	if (plan->options.commit.favor != FAVOR_MINE || item->merge.verdict != REAL_CONFLICTS ||
+	    file->in_conflict || !item->merge.bytes)
 		return 0;
-	file->base = item->met.real;
-	file->taken = item->met.result;
-	return journal_save(plan->journal, item->met.bytes, &file->taken, err);
+	file->base = item->merge.real;
+	file->taken = item->merge.result;
+	return journal_save(plan->journal, item->merge.bytes, &file->taken, err);
 }
 
 /* Tells the journal what the commits took. What they left goes to the private history. */
@@ -132,14 +133,14 @@ static int find_next_base(const struct plan *plan, const struct item *item, stru
 	scoped_base_row row = { 0 };
 
 	*taken = *item->change.new;
-	if (item->met.verdict != REAL_MERGES || !item->met.bytes)
+	if (item->merge.verdict != REAL_MERGES || !item->merge.bytes)
 		return 0;
 
 	int rc = base_get(store, GENERATION_NOW, item_source(item), &row);
 	if (rc < 0)
 		return store_fail(store, err, rc, "cannot read the layer");
 
-	struct version base = rc ? version_of_base(&row, plan->diff->strings) : item->met.real;
+	struct version base = rc ? version_of_base(&row, plan->diff->strings) : item->merge.real;
 	return version_same_data(store, &base, item->change.old) == 1
 		       ? 0
 		       : plan_change_base(plan, item, &base, taken, err);
@@ -154,8 +155,8 @@ static int add_outcomes(const struct plan *plan, struct ws_error *err)
 
 		if (rc < 0)
 			return rc;
-		plan_add_outcomes(plan, item, &taken, item->met.merged);
-		if (item->met.verdict == REAL_CONFLICTS || item_is_secret(item)) {
+		plan_add_outcomes(plan, item, &taken, item->merge.merged);
+		if (item->merge.verdict == REAL_CONFLICTS || item_is_secret(item)) {
 			note_lapsed(plan, item->change.path);
 			note_lapsed(plan, item->change.old_path);
 		}

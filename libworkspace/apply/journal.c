@@ -108,7 +108,7 @@ static void code_step(struct codec *codec, void *element)
 
 	CODE_NUMBER(codec, step->kind);
 	code_path(codec, &step->path);
-	CODE_NUMBER(codec, step->depot);
+	CODE_NUMBER(codec, step->work_dir);
 	CODE_NUMBER(codec, step->slot);
 	CODE_NUMBER(codec, step->old_mode);
 	CODE_NUMBER(codec, step->new_mode);
@@ -235,7 +235,7 @@ static struct journal *journal_new(const char *dir)
 	journal->dir = g_strdup(dir);
 	journal->strings = g_string_chunk_new(4096);
 	journal->name = journal_keep(journal, name);
-	journal->depots = depots_load(dir);
+	journal->work_dirs = work_dirs_load(dir);
 	journal->steps = g_ptr_array_new_with_free_func(g_free);
 	journal->effects = g_ptr_array_new_with_free_func(g_free);
 	journal->rebase.outcomes = g_array_new(false, true, sizeof(struct rebase_outcome));
@@ -247,7 +247,7 @@ static struct journal *journal_new(const char *dir)
 void journal_free(struct journal *journal)
 {
 	g_clear_pointer(&journal->commits, commits_free);
-	depots_free(journal->depots);
+	work_dirs_free(journal->work_dirs);
 	g_ptr_array_unref(journal->steps);
 	g_ptr_array_unref(journal->effects);
 	g_array_unref(journal->rebase.outcomes);
@@ -359,11 +359,11 @@ static int enter(const struct journal *journal, enum journal_state state)
 int journal_write(struct journal *journal, struct ws_error *err)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	g_autofree char *draft = file_of(journal, JOURNAL_PREPARING);
+	g_autofree char *builder = file_of(journal, JOURNAL_PREPARING);
 	struct codec codec = { .journal = journal, .out = text };
 
 	code_journal(&codec);
-	int rc = codec.damaged ? -EINVAL : write_durably(draft, text->str, text->len);
+	int rc = codec.damaged ? -EINVAL : write_durably(builder, text->str, text->len);
 	if (rc == 0)
 		rc = sync_parent(journal->dir);
 	if (rc == 0)
@@ -385,6 +385,6 @@ void journal_discard(const struct journal *journal)
 	/* The journal goes first: it reads an empty slot as a step that was done. */
 	if (unlink(path) == 0 ? sync_path(journal->dir) < 0 : errno != ENOENT)
 		return;
-	if (depots_remove(journal->depots) == 0)
+	if (work_dirs_remove(journal->work_dirs) == 0)
 		dirs_remove(journal->dir);
 }

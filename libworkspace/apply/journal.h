@@ -34,7 +34,7 @@ struct journal {
 	int64_t undoes;          /* an event's id, or 0 for an apply */
 	const char *undone_name; /* of that event's journal */
 
-	struct depots *depots;
+	struct work_dirs *work_dirs;
 	GPtrArray *steps;   /* struct step, in order */
 	GPtrArray *effects; /* struct effect */
 	struct rebase rebase;

@@ -12,7 +12,7 @@ struct assessment {
 
 static bool overrides(const struct item *item)
 {
-	return item->met.verdict == REAL_CONFLICTS;
+	return item->merge.verdict == REAL_CONFLICTS;
 }
 
 static struct change *add_doubtful(const struct assessment *assessment, struct change change)
@@ -40,28 +40,29 @@ static void add_replaced(const struct assessment *assessment, struct change chan
 
 static int assess(const struct assessment *assessment, struct item *item, struct ws_error *err)
 {
-	const struct reconciled *met = &item->met;
+	const struct reconciled *merge = &item->merge;
 	struct change change = item->change;
-	struct version result = met->result;
+	struct version result = merge->result;
 
-	if (change.old_path && met->real_target.mode && met->verdict != REAL_EQUAL) {
+	if (change.old_path && merge->real_target.mode && merge->verdict != REAL_EQUAL) {
 		struct change target = { .path = change.path,
-					 .old = &met->real_target,
+					 .old = &merge->real_target,
 					 .new = change.new };
 
 		add_replaced(assessment, target, change.flags & FLAG_SECRET);
 	}
-	if (!overrides(item) && !met->hidden) {
-		change.behind = met->verdict != REAL_UNCHANGED;
+	if (!overrides(item) && !merge->hidden) {
+		change.behind = merge->verdict != REAL_UNCHANGED;
 		add_doubtful(assessment, change);
 		return 0;
 	}
 
-	int rc = met->bytes ? journal_save(assessment->plan->journal, met->bytes, &result, err) : 0;
-	change.old = &met->real;
+	int rc = merge->bytes ? journal_save(assessment->plan->journal, merge->bytes, &result, err)
+			      : 0;
+	change.old = &merge->real;
 	change.new = arena_copy(&assessment->plan->changes->diff->arena, &result, sizeof(result));
 	change.behind = false;
-	add_replaced(assessment, change, met->hidden);
+	add_replaced(assessment, change, merge->hidden);
 	return rc;
 }
 
@@ -87,7 +88,7 @@ int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err)
 	find_written(&assessment);
 	for (guint i = 0; i < plan->items->len; i++) {
 		struct item *item = plan->items->pdata[i];
-		bool writes = item->listed && item->met.resolution == RESOLVE_WRITE;
+		bool writes = item->listed && item->merge.resolution == RESOLVE_WRITE;
 		int rc = writes ? assess(&assessment, item, err) : 0;
 
 		if (rc < 0)

@@ -10,7 +10,7 @@
 
 static void item_free(void *item)
 {
-	reconciled_clear(&((struct item *)item)->met);
+	reconciled_clear(&((struct item *)item)->merge);
 	g_free(item);
 }
 
@@ -83,25 +83,25 @@ static int keep_source(const struct plan *plan, struct item *item, struct ws_err
 	int rc = reconcile_to_write(plan->diff, item->change.moved_to, FAVOR_NONE, &target, err);
 
 	if (rc == 0 && target.verdict == REAL_CONFLICTS) {
-		item->met.verdict = REAL_CONFLICTS;
-		item->met.resolution = RESOLVE_LEAVE;
-		item->met.result = item->met.real;
-		item->met.merged = true;
+		item->merge.verdict = REAL_CONFLICTS;
+		item->merge.resolution = RESOLVE_LEAVE;
+		item->merge.result = item->merge.real;
+		item->merge.merged = true;
 	}
 	return rc;
 }
 
-int plan_meet(struct plan *plan, struct item *item, struct ws_error *err)
+int plan_reconcile(struct plan *plan, struct item *item, struct ws_error *err)
 {
 	int rc = reconcile_to_write(plan->diff, &item->change, plan->options.commit.favor,
-				    &item->met, err);
+				    &item->merge, err);
 
 	if (rc == 0 && item->change.moved_to && plan->options.commit.favor == FAVOR_MINE)
 		rc = keep_source(plan, item, err);
-	if (rc == 0 && item->met.resolution == RESOLVE_NOT)
-		plan_note_conflict(
-			plan, item->change.path,
-			branch_describe_conflict(plan->ws, item->change.path, item->met.conflict));
+	if (rc == 0 && item->merge.resolution == RESOLVE_NOT)
+		plan_note_conflict(plan, item->change.path,
+				   branch_describe_conflict(plan->ws, item->change.path,
+							    item->merge.conflict));
 	return rc;
 }
 
@@ -188,7 +188,7 @@ static void start_report(struct apply_report *report, const struct plan *plan)
 	for (guint i = 0; i < plan->items->len; i++) {
 		const struct item *item = plan->items->pdata[i];
 
-		if (item->met.markers)
+		if (item->merge.markers)
 			g_ptr_array_add(report->marked, g_strdup(item->change.path));
 	}
 	warn_of_markers(report, plan);
@@ -223,7 +223,7 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 	if (rc < 0)
 		return rc;
 	if (!journal->undoes && !plan->options.commit.refs &&
-	    inner_unpin(plan->ws, report->warnings, &why) < 0)
+	    gitstate_unpin(plan->ws, report->warnings, &why) < 0)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
 	commits_announce(journal->commits, report->warnings);
 	apply_expire(plan->ws);

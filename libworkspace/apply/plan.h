@@ -8,7 +8,7 @@
 
 struct item {
 	struct change change;
-	struct reconciled met;
+	struct reconciled merge;
 
 	const struct change *listed; /* what was picked, or NULL */
 	struct version part;         /* change.new, if only some hunks are taken */
@@ -42,7 +42,7 @@ struct plan {
 	struct journal *journal;
 	bool has_run;
 
-	/* From plan_lay_out(), as are the journal's steps and effects. */
+	/* From plan_schedule(), as are the journal's steps and effects. */
 	GArray *loads;
 	GHashTable *effects; /* by path */
 };
@@ -54,12 +54,12 @@ int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff
 struct item *plan_add(struct plan *plan, const struct change *change);
 
 /* Reconciles an item, and notes a conflict that stays. */
-int plan_meet(struct plan *plan, struct item *item, struct ws_error *err);
+int plan_reconcile(struct plan *plan, struct item *item, struct ws_error *err);
 
 void plan_note_conflict(struct plan *plan, const char *path, const char *why);
 
 /* Finds the steps for the items and the journal's moves. -EEXIST if something is in the way. */
-int plan_lay_out(struct plan *plan, struct ws_error *err);
+int plan_schedule(struct plan *plan, struct ws_error *err);
 
 /* Fills the slots, and makes them durable. */
 int plan_stage(struct plan *plan, struct ws_error *err);

@@ -8,11 +8,11 @@
  * directories need no care of their own:
  *
  *   1. read-only directories are unlocked
- *   2. deepest first, what goes or moves is taken away     layout_clear(), by old paths
- *   3. top first, what comes is put in place               layout_fill(), by new paths
+ *   2. deepest first, what goes or moves is taken away     schedule_clear(), by old paths
+ *   3. top first, what comes is put in place               schedule_fill(), by new paths
  *   4. deepest first, directories get their modes
  */
-struct layout {
+struct schedule {
 	struct plan *plan;
 	struct moves *moves;
 	struct ws_error *err;
@@ -31,29 +31,29 @@ struct folder {
 	uint64_t ino;
 	uint32_t mode;
 	gid_t group;
-	guint depot;
+	guint work_dir;
 	bool unlocked;
 	uint32_t final_mode;
 };
 
 /* The real directory at an old path. */
-int layout_folder(struct layout *layout, const char *path, struct folder **out);
+int schedule_folder(struct schedule *schedule, const char *path, struct folder **out);
 
 /* Sees to it that its owner may rename in the directory, and move it. */
-void layout_unlock(struct layout *layout, struct folder *folder);
+void schedule_unlock(struct schedule *schedule, struct folder *folder);
 
 /* Appends a step to a run. */
-struct step *layout_step(struct layout *layout, GPtrArray *run, enum step_kind kind,
-			 const char *path);
+struct step *schedule_step(struct schedule *schedule, GPtrArray *run, enum step_kind kind,
+			   const char *path);
 
-struct effect *layout_effect(struct layout *layout, const char *path);
+struct effect *schedule_effect(struct schedule *schedule, const char *path);
 
 /* Notes that step displaces real, which is at the old path, and keeps it for undo. */
-void layout_displace(struct layout *layout, struct step *step, const char *path,
-		     const struct version *real, bool hidden);
+void schedule_displace(struct schedule *schedule, struct step *step, const char *path,
+		       const struct version *real, bool hidden);
 
 /* Whether the item's file could hold or join a secret. */
 bool item_is_secret(const struct item *item);
 
-int layout_clear(struct layout *layout);
-int layout_fill(struct layout *layout);
+int schedule_clear(struct schedule *schedule);
+int schedule_fill(struct schedule *schedule);

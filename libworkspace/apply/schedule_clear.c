@@ -10,24 +10,24 @@ struct clearing {
 };
 
 /* Whether a real file stays for a step to swap, or a directory for good. */
-static bool is_reused(const struct layout *layout, const char *path, const struct version *real)
+static bool is_reused(const struct schedule *schedule, const char *path, const struct version *real)
 {
-	g_autofree char *destination = moves_destination(layout->moves, path);
-	const struct item *item = g_hash_table_lookup(layout->wanted, destination);
+	g_autofree char *destination = moves_destination(schedule->moves, path);
+	const struct item *item = g_hash_table_lookup(schedule->wanted, destination);
 
-	if (!item || S_ISDIR(item->met.result.mode) != S_ISDIR(real->mode) ||
-	    !moves_carry(layout->moves, path, destination))
+	if (!item || S_ISDIR(item->merge.result.mode) != S_ISDIR(real->mode) ||
+	    !moves_carry(schedule->moves, path, destination))
 		return false;
 	return S_ISDIR(real->mode) || strcmp(item_source(item), path) == 0 ||
 	       strcmp(destination, path) == 0;
 }
 
-static void consider(const struct layout *layout, GArray *clearings, const char *path,
+static void consider(const struct schedule *schedule, GArray *clearings, const char *path,
 		     const struct item *item, const struct version *real)
 {
 	struct clearing clearing = { path, item, real };
 
-	if (real->mode && !is_reused(layout, path, real))
+	if (real->mode && !is_reused(schedule, path, real))
 		g_array_append_val(clearings, clearing);
 }
 
@@ -39,20 +39,20 @@ static int deepest_first(const void *left, const void *right)
 	return path_compare(b->path, a->path) ?: !!a->item - !!b->item;
 }
 
-static GArray *find_clearings(const struct layout *layout)
+static GArray *find_clearings(const struct schedule *schedule)
 {
-	const struct plan *plan = layout->plan;
+	const struct plan *plan = schedule->plan;
 	const GArray *moves = plan->journal->rebase.moves;
 	GArray *clearings = g_array_new(false, false, sizeof(struct clearing));
 
 	for (guint i = 0; i < plan->items->len; i++) {
 		const struct item *item = plan->items->pdata[i];
 
-		if (item->met.resolution != RESOLVE_WRITE &&
-		    g_hash_table_lookup(layout->wanted, item->change.path) != item)
+		if (item->merge.resolution != RESOLVE_WRITE &&
+		    g_hash_table_lookup(schedule->wanted, item->change.path) != item)
 			continue;
-		consider(layout, clearings, item_source(item), item, &item->met.real);
-		consider(layout, clearings, item->change.path, item, &item->met.real_target);
+		consider(schedule, clearings, item_source(item), item, &item->merge.real);
+		consider(schedule, clearings, item->change.path, item, &item->merge.real_target);
 	}
 	for (guint i = 0; i < moves->len; i++) {
 		struct clearing lift = { .path = g_array_index(moves, struct move, i).from };
@@ -64,7 +64,7 @@ static GArray *find_clearings(const struct layout *layout)
 }
 
 /* A directory stays if it holds what the sandbox never saw: hidden or new files. */
-static bool becomes_empty(const struct layout *layout, const char *dir)
+static bool becomes_empty(const struct schedule *schedule, const char *dir)
 {
 	g_autoptr(GPtrArray) names = NULL;
 
@@ -73,16 +73,16 @@ static bool becomes_empty(const struct layout *layout, const char *dir)
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path = path_join(dir, names->pdata[i]);
 
-		if (!g_hash_table_contains(layout->gone, path))
+		if (!g_hash_table_contains(schedule->gone, path))
 			return false;
 	}
 	return true;
 }
 
 /* Such as a hook that was applied with its repository. */
-static bool goes_with_repository(const struct layout *layout, const char *path)
+static bool goes_with_repository(const struct schedule *schedule, const char *path)
 {
-	const struct commits *commits = layout->plan->journal->commits;
+	const struct commits *commits = schedule->plan->journal->commits;
 
 	for (guint i = 0; commits && i < commits->records->len; i++) {
 		const struct commit_record *record = commits->records->pdata[i];
@@ -93,51 +93,52 @@ static bool goes_with_repository(const struct layout *layout, const char *path)
 	return false;
 }
 
-static int clear(struct layout *layout, const struct clearing *clearing)
+static int clear(struct schedule *schedule, const struct clearing *clearing)
 {
 	const char *path = clearing->path;
 	g_autofree char *above = path_parent(path);
 	bool is_dir = !clearing->item || S_ISDIR(clearing->real->mode);
 	struct folder *parent, *self = NULL;
 
-	if (g_hash_table_contains(layout->gone, path) || goes_with_repository(layout, path) ||
-	    (clearing->item && is_dir && !becomes_empty(layout, path)))
+	if (g_hash_table_contains(schedule->gone, path) || goes_with_repository(schedule, path) ||
+	    (clearing->item && is_dir && !becomes_empty(schedule, path)))
 		return 0;
 
-	int rc = layout_folder(layout, above, &parent);
+	int rc = schedule_folder(schedule, above, &parent);
 	if (rc == 0 && is_dir)
-		rc = layout_folder(layout, path, &self);
+		rc = schedule_folder(schedule, path, &self);
 	if (rc != 0)
 		return rc;
-	if (self && self->depot != parent->depot) /* A mount point stays. */
+	if (self && self->work_dir != parent->work_dir) /* A mount point stays. */
 		return clearing->item ? 0 : -EXDEV;
-	layout_unlock(layout, parent);
+	schedule_unlock(schedule, parent);
 	if (self)
-		layout_unlock(layout, self);
+		schedule_unlock(schedule, self);
 
-	struct step *step =
-		layout_step(layout, layout->renames, clearing->item ? STEP_TAKE : STEP_LIFT, path);
-	step->depot = parent->depot;
+	struct step *step = schedule_step(schedule, schedule->renames,
+					  clearing->item ? STEP_TAKE : STEP_LIFT, path);
+	step->work_dir = parent->work_dir;
 	if (clearing->item) {
-		layout_displace(layout, step, path, clearing->real, item_is_secret(clearing->item));
+		schedule_displace(schedule, step, path, clearing->real,
+				  item_is_secret(clearing->item));
 	} else if (self) {
 		step->old_mode = self->mode;
 		step->old.ino = self->ino;
-		g_hash_table_insert(layout->gone, (void *)path, step);
+		g_hash_table_insert(schedule->gone, (void *)path, step);
 	}
 	return 0;
 }
 
-int layout_clear(struct layout *layout)
+int schedule_clear(struct schedule *schedule)
 {
-	g_autoptr(GArray) clearings = find_clearings(layout);
+	g_autoptr(GArray) clearings = find_clearings(schedule);
 
 	for (guint i = 0; i < clearings->len; i++) {
 		const struct clearing *clearing = &g_array_index(clearings, struct clearing, i);
-		int rc = clear(layout, clearing);
+		int rc = clear(schedule, clearing);
 
 		if (rc < 0)
-			return ws_fail(layout->err, rc, "cannot %s '%s'",
+			return ws_fail(schedule->err, rc, "cannot %s '%s'",
 				       clearing->item ? "remove" : "move", clearing->path);
 	}
 	return 0;

@@ -6,7 +6,7 @@
 #define PLAIN_DIRECTORY (S_IFDIR | 0755)
 
 struct filling {
-	struct layout *layout;
+	struct schedule *schedule;
 	GHashTable *present; /* new path to struct folder */
 	GPtrArray *made;     /* owns the folders that are not real yet */
 };
@@ -27,11 +27,11 @@ struct occupant {
 static int find_occupant(const struct filling *filling, const struct folder *parent,
 			 const char *path, struct occupant *out)
 {
-	struct journal *journal = filling->layout->plan->journal;
+	struct journal *journal = filling->schedule->plan->journal;
 	g_autofree char *old = parent->path ? path_join(parent->path, path_name(path)) : NULL;
 
 	*out = (struct occupant){ 0 };
-	if (!old || g_hash_table_contains(filling->layout->gone, old))
+	if (!old || g_hash_table_contains(filling->schedule->gone, old))
 		return 0;
 	out->path = strcmp(old, path) == 0 ? path : journal_keep(journal, old);
 	return version_of_real(&out->real, old, journal->strings);
@@ -39,10 +39,10 @@ static int find_occupant(const struct filling *filling, const struct folder *par
 
 static int in_the_way(const struct filling *filling, const char *path)
 {
-	struct ws_error *err = filling->layout->err;
+	struct ws_error *err = filling->schedule->err;
 
 	ws_refuse(err, EEXIST, "cannot write '%s': something else is in the way", path);
-	if (filling->layout->plan->changes)
+	if (filling->schedule->plan->changes)
 		ws_hint(err,
 			"Apply the deletion or rename of what is there with it, or move that.");
 	else
@@ -53,40 +53,41 @@ static int in_the_way(const struct filling *filling, const char *path)
 static struct step *add_step(const struct filling *filling, enum step_kind kind, const char *path,
 			     struct folder *parent)
 {
-	struct step *step = layout_step(filling->layout, filling->layout->renames, kind, path);
+	struct step *step =
+		schedule_step(filling->schedule, filling->schedule->renames, kind, path);
 
-	layout_unlock(filling->layout, parent);
-	step->depot = parent->depot;
+	schedule_unlock(filling->schedule, parent);
+	step->work_dir = parent->work_dir;
 	return step;
 }
 
 static void make_directory(struct filling *filling, const char *path, uint32_t mode,
 			   struct folder *parent)
 {
-	struct layout *layout = filling->layout;
+	struct schedule *schedule = filling->schedule;
 	struct folder *folder = g_new(struct folder, 1);
 	struct load load = {
 		.step = add_step(filling, STEP_PUT, path, parent),
-		.effect = layout_effect(layout, path),
+		.effect = schedule_effect(schedule, path),
 		.group = parent->group,
 	};
 
 	/* An undo restores what was there; otherwise setgid is only ever inherited. */
-	if (layout->plan->changes)
+	if (schedule->plan->changes)
 		mode = (mode & ~(S_ISUID | S_ISGID)) | (parent->mode & S_ISGID);
 	load.effect->after.mode = mode;
 	load.step->new_mode = mode | S_IRWXU;
 	if (load.step->new_mode != mode) {
-		load.chmod = layout_step(layout, layout->modes, STEP_CHMOD, path);
+		load.chmod = schedule_step(schedule, schedule->modes, STEP_CHMOD, path);
 		load.chmod->old_mode = load.step->new_mode;
 		load.chmod->new_mode = mode;
 	}
-	g_array_append_val(layout->plan->loads, load);
+	g_array_append_val(schedule->plan->loads, load);
 
 	*folder = (struct folder){
 		.mode = mode,
 		.group = parent->group,
-		.depot = parent->depot,
+		.work_dir = parent->work_dir,
 		.unlocked = true,
 	};
 	g_ptr_array_add(filling->made, folder);
@@ -96,15 +97,15 @@ static void make_directory(struct filling *filling, const char *path, uint32_t m
 /* Finds the real directory that ends up at a new path; *out is NULL if none does. */
 static int find_folder(struct filling *filling, const char *path, struct folder **out)
 {
-	struct layout *layout = filling->layout;
+	struct schedule *schedule = filling->schedule;
 
 	*out = g_hash_table_lookup(filling->present, path);
 	if (*out)
 		return 0;
 
-	g_autofree char *old = moves_source(layout->moves, path);
+	g_autofree char *old = moves_source(schedule->moves, path);
 	struct file_info info;
-	if (!old || g_hash_table_contains(layout->gone, old))
+	if (!old || g_hash_table_contains(schedule->gone, old))
 		return 0;
 
 	int rc = real_stat(old, &info);
@@ -112,17 +113,17 @@ static int find_folder(struct filling *filling, const char *path, struct folder 
 		return real_is_missing(rc) ? 0 : rc;
 	if (!S_ISDIR(info.mode))
 		return in_the_way(filling, path);
-	rc = layout_folder(layout, old, out);
+	rc = schedule_folder(schedule, old, out);
 	if (rc == 0)
 		g_hash_table_insert(filling->present,
-				    (void *)journal_keep(layout->plan->journal, path), *out);
+				    (void *)journal_keep(schedule->plan->journal, path), *out);
 	return rc;
 }
 
 /* The directory that holds path. Makes those on the way that the user has removed. */
 static int find_parent(struct filling *filling, const char *path, struct folder **parent)
 {
-	const struct plan *plan = filling->layout->plan;
+	const struct plan *plan = filling->schedule->plan;
 	g_autoptr(GPtrArray) missing = g_ptr_array_new();
 
 	for (;;) {
@@ -150,16 +151,16 @@ static int find_parent(struct filling *filling, const char *path, struct folder 
 
 static int drop(struct filling *filling, const struct move *move, struct folder *parent)
 {
-	const struct step *lift = g_hash_table_lookup(filling->layout->gone, move->from);
+	const struct step *lift = g_hash_table_lookup(filling->schedule->gone, move->from);
 	struct step *step = add_step(filling, STEP_DROP, move->to, parent);
 
-	if (step->depot != lift->depot)
+	if (step->work_dir != lift->work_dir)
 		return -EXDEV;
 	step->slot = lift->slot;
 	step->new_mode = lift->old_mode;
 	step->new = lift->old;
 	g_hash_table_insert(filling->present, (void *)move->to,
-			    g_hash_table_lookup(filling->layout->folders, move->from));
+			    g_hash_table_lookup(filling->schedule->folders, move->from));
 	return 0;
 }
 
@@ -168,13 +169,13 @@ static void change_mode(const struct filling *filling, const char *path, struct 
 {
 	uint32_t was = folder->final_mode ?: folder->mode;
 
-	if (filling->layout->plan->changes)
+	if (filling->schedule->plan->changes)
 		mode &= was | ~(S_ISUID | S_ISGID);
 	if (mode == was)
 		return;
 	folder->final_mode = mode;
-	layout_effect(filling->layout, folder->path)->before.mode = was;
-	layout_effect(filling->layout, path)->after.mode = mode;
+	schedule_effect(filling->schedule, folder->path)->before.mode = was;
+	schedule_effect(filling->schedule, path)->after.mode = mode;
 }
 
 static int fill_directory(struct filling *filling, const struct item *item, struct folder *parent)
@@ -184,51 +185,51 @@ static int fill_directory(struct filling *filling, const struct item *item, stru
 	int rc = find_folder(filling, path, &folder);
 
 	if (rc == 0 && folder)
-		change_mode(filling, path, folder, item->met.result.mode);
+		change_mode(filling, path, folder, item->merge.result.mode);
 	else if (rc == 0)
-		make_directory(filling, path, item->met.result.mode, parent);
+		make_directory(filling, path, item->merge.result.mode, parent);
 	return rc;
 }
 
 /* The occupant as the item met it, so that a change since then is noticed; NULL if it did not. */
 static const struct version *as_met(const struct item *item, const struct occupant *occupant)
 {
-	const struct version *met = &item->met.real;
+	const struct version *merge = &item->merge.real;
 
 	if (strcmp(occupant->path, item_source(item)) != 0)
-		met = strcmp(occupant->path, item->change.path) == 0 ? &item->met.real_target
-								     : NULL;
-	return met && met->mode ? met : NULL;
+		merge = strcmp(occupant->path, item->change.path) == 0 ? &item->merge.real_target
+								       : NULL;
+	return merge && merge->mode ? merge : NULL;
 }
 
 static int fill_file(struct filling *filling, struct item *item, struct folder *parent,
 		     const struct occupant *occupant)
 {
-	struct layout *layout = filling->layout;
+	struct schedule *schedule = filling->schedule;
 	const char *path = item->change.path;
-	const struct version *met = occupant->real.mode ? as_met(item, occupant) : NULL;
+	const struct version *merge = occupant->real.mode ? as_met(item, occupant) : NULL;
 
 	/* All that a move brings along unmet is a file that the sandbox could not see. */
 	if (S_ISDIR(occupant->real.mode) ||
-	    (occupant->real.mode && !met && (occupant->path == path || !item_is_secret(item))))
+	    (occupant->real.mode && !merge && (occupant->path == path || !item_is_secret(item))))
 		return in_the_way(filling, path);
 
 	struct load load = {
 		.step = add_step(filling, occupant->real.mode ? STEP_SWAP : STEP_PUT, path, parent),
 		.item = item,
-		.effect = layout_effect(layout, path),
-		.model = item->met.real.mode ? item_source(item) : NULL,
+		.effect = schedule_effect(schedule, path),
+		.model = item->merge.real.mode ? item_source(item) : NULL,
 		.group = parent->group,
 	};
 
 	if (occupant->real.mode) {
-		layout_displace(layout, load.step, occupant->path, met ?: &occupant->real,
-				item_is_secret(item));
+		schedule_displace(schedule, load.step, occupant->path, merge ?: &occupant->real,
+				  item_is_secret(item));
 		load.model = load.model ?: occupant->path;
 	}
-	load.step->new_mode = item->met.result.mode;
+	load.step->new_mode = item->merge.result.mode;
 	load.effect->came_from = item->change.old_path;
-	g_array_append_val(layout->plan->loads, load);
+	g_array_append_val(schedule->plan->loads, load);
 	return 0;
 }
 
@@ -241,7 +242,7 @@ static int fill(struct filling *filling, const struct arrival *arrival)
 
 	if (rc < 0)
 		return rc;
-	if (item && S_ISDIR(item->met.result.mode))
+	if (item && S_ISDIR(item->merge.result.mode))
 		return fill_directory(filling, item, parent);
 	rc = find_occupant(filling, parent, arrival->path, &occupant);
 	if (rc < 0)
@@ -259,14 +260,14 @@ static int top_first(const void *left, const void *right)
 	return path_compare(a->path, b->path) ?: !!a->item - !!b->item;
 }
 
-static GArray *find_arrivals(const struct layout *layout)
+static GArray *find_arrivals(const struct schedule *schedule)
 {
-	const GArray *moves = layout->plan->journal->rebase.moves;
+	const GArray *moves = schedule->plan->journal->rebase.moves;
 	GArray *arrivals = g_array_new(false, false, sizeof(struct arrival));
 	GHashTableIter iter;
 	void *path, *item;
 
-	g_hash_table_iter_init(&iter, layout->wanted);
+	g_hash_table_iter_init(&iter, schedule->wanted);
 	while (g_hash_table_iter_next(&iter, &path, &item))
 		if (!((struct item *)item)->carried)
 			g_array_append_vals(arrivals, &(struct arrival){ path, item, NULL }, 1);
@@ -279,12 +280,12 @@ static GArray *find_arrivals(const struct layout *layout)
 	return arrivals;
 }
 
-int layout_fill(struct layout *layout)
+int schedule_fill(struct schedule *schedule)
 {
-	g_autoptr(GArray) arrivals = find_arrivals(layout);
+	g_autoptr(GArray) arrivals = find_arrivals(schedule);
 	g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
-	struct filling filling = { layout, present, made };
+	struct filling filling = { schedule, present, made };
 
 	for (guint i = 0; i < arrivals->len; i++) {
 		const struct arrival *arrival = &g_array_index(arrivals, struct arrival, i);
@@ -293,7 +294,7 @@ int layout_fill(struct layout *layout)
 		if (rc == -EEXIST)
 			return rc;
 		if (rc < 0)
-			return ws_fail(layout->err, rc, "cannot write '%s'", arrival->path);
+			return ws_fail(schedule->err, rc, "cannot write '%s'", arrival->path);
 	}
 	return 0;
 }

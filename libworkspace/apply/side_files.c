@@ -35,20 +35,20 @@ static void add_at(struct plan *plan, const struct item *main, const char *path,
 			.implied = true,
 		};
 		struct item *item = plan_add(plan, &change);
-		struct reconciled *met = &item->met;
+		struct reconciled *merge = &item->merge;
 
 		item->listed = listed;
-		*met = (struct reconciled){
-			.verdict = main->met.verdict,
-			.resolution = main->met.resolution,
+		*merge = (struct reconciled){
+			.verdict = main->merge.verdict,
+			.resolution = main->merge.resolution,
 			.real = real.sides[side],
-			.hidden = main->met.hidden,
+			.hidden = main->merge.hidden,
 			.result = view.sides[side],
 		};
-		met->result.mode &= ~(S_ISUID | S_ISGID);
-		if (met->resolution == RESOLVE_LEAVE) {
-			met->result = met->real;
-			met->merged = true;
+		merge->result.mode &= ~(S_ISUID | S_ISGID);
+		if (merge->resolution == RESOLVE_LEAVE) {
+			merge->result = merge->real;
+			merge->merged = true;
 		}
 	}
 }
@@ -95,7 +95,7 @@ int plan_check_side_files(const struct plan *plan, struct ws_error *err)
 	for (guint i = 0; i < plan->items->len; i++) {
 		const struct item *item = plan->items->pdata[i];
 
-		if (!item->change.is_database || item->met.resolution != RESOLVE_WRITE ||
+		if (!item->change.is_database || item->merge.resolution != RESOLVE_WRITE ||
 		    (!has_new_log(plan, item->change.path) &&
 		     !has_new_log(plan, item_source(item))))
 			continue;

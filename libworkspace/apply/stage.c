@@ -26,7 +26,7 @@ struct spot {
 
 static struct spot spot_of(const struct staging *staging, const struct step *step)
 {
-	return (struct spot){ depot_fd(staging->plan->journal->depots, step->depot),
+	return (struct spot){ work_dir_fd(staging->plan->journal->work_dirs, step->work_dir),
 			      slot_name(step->slot) };
 }
 
@@ -93,10 +93,10 @@ static int join_group(const struct spot *spot, gid_t group)
 static int copy_file(const struct staging *staging, const struct load *load,
 		     const struct spot *spot)
 {
-	const struct reconciled *met = &load->item->met;
-	const char *model = staging->plan->changes ? load->model : met->result.origin;
+	const struct reconciled *merge = &load->item->merge;
+	const char *model = staging->plan->changes ? load->model : merge->result.origin;
 	scoped_fd fd = create(spot->dir, spot->name.text);
-	int rc = fd < 0 ? fd : write_content(staging->store, fd, &met->result, met->bytes);
+	int rc = fd < 0 ? fd : write_content(staging->store, fd, &merge->result, merge->bytes);
 
 	if (rc == 0)
 		rc = join_group(spot, load->group);
@@ -106,16 +106,16 @@ static int copy_file(const struct staging *staging, const struct load *load,
 		inherit_attributes(fd, model);
 	if (staging->plan->changes)
 		rc = add_sandbox_xattrs(staging, fd, load->item->change.new);
-	return rc ?: tolerate(fchmod(fd, met->result.mode & ALLPERMS)) ?: close_written(&fd);
+	return rc ?: tolerate(fchmod(fd, merge->result.mode & ALLPERMS)) ?: close_written(&fd);
 }
 
 /* Whether the file at the result's origin is the result itself, and not just a source of bytes. */
 static bool is_at_origin(const struct staging *staging, const struct item *item)
 {
 	const struct plan *plan = staging->plan;
-	const struct version *result = &item->met.result;
+	const struct version *result = &item->merge.result;
 
-	if (item->met.bytes || result->content || !result->origin || item->is_partial)
+	if (item->merge.bytes || result->content || !result->origin || item->is_partial)
 		return false;
 	if (!plan->changes)
 		return true;
@@ -143,14 +143,15 @@ static bool link_origin(const struct staging *staging, const struct version *res
 static bool link_first_name(const struct staging *staging, const struct load *load,
 			    const struct spot *spot)
 {
-	const struct reconciled *met = &load->item->met;
+	const struct reconciled *merge = &load->item->merge;
 
-	if (!met->result.node || met->merged)
+	if (!merge->result.node || merge->merged)
 		return false;
 
-	const struct load *first = g_hash_table_lookup(staging->first_names, &met->result.node);
+	const struct load *first = g_hash_table_lookup(staging->first_names, &merge->result.node);
 	if (!first) {
-		g_hash_table_insert(staging->first_names, (void *)&met->result.node, (void *)load);
+		g_hash_table_insert(staging->first_names, (void *)&merge->result.node,
+				    (void *)load);
 		return false;
 	}
 	struct spot source = spot_of(staging, first->step);
@@ -170,22 +171,22 @@ static int stage_file(const struct staging *staging, const struct load *load,
 {
 	const struct item *item = load->item;
 	/* With its old time, an edited source would look older than what was built since. */
-	bool is_edit = item->met.bytes || (item->met.real.mode && !item->change.old_path);
+	bool is_edit = item->merge.bytes || (item->merge.real.mode && !item->change.old_path);
 
 	if (link_first_name(staging, load, spot))
 		return 0;
-	if (is_at_origin(staging, item) && link_origin(staging, &item->met.result, spot)) {
-		if (is_edit && path_within(item->met.result.origin, staging->plan->ws->dir) &&
+	if (is_at_origin(staging, item) && link_origin(staging, &item->merge.result, spot)) {
+		if (is_edit && path_within(item->merge.result.origin, staging->plan->ws->dir) &&
 		    !has_other_names(spot))
 			set_mtime(spot, staging->now);
 		return 0;
 	}
-	progress_expect(&staging->plan->options.progress, "Copying", 1, item->met.result.size);
-	sync_batch_add(staging->batch,
-		       path_join(depot_path(staging->plan->journal->depots, load->step->depot),
-				 spot->name.text));
+	progress_expect(&staging->plan->options.progress, "Copying", 1, item->merge.result.size);
+	sync_batch_add(staging->batch, path_join(work_dir_path(staging->plan->journal->work_dirs,
+							       load->step->work_dir),
+						 spot->name.text));
 	return copy_file(staging, load, spot)
-		       ?: set_mtime(spot, is_edit ? staging->now : item->met.result.mtime);
+		       ?: set_mtime(spot, is_edit ? staging->now : item->merge.result.mtime);
 }
 
 static int stage_other(const struct load *load, const struct spot *spot)
@@ -194,7 +195,7 @@ static int stage_other(const struct load *load, const struct spot *spot)
 	const char *name = spot->name.text;
 
 	if (S_ISLNK(mode))
-		return symlinkat(load->item->met.result.target, spot->dir, name) < 0
+		return symlinkat(load->item->merge.result.target, spot->dir, name) < 0
 			       ? -errno
 			       : join_group(spot, load->group);
 
@@ -226,11 +227,11 @@ static int keep_written(const struct staging *staging, const struct load *load)
 	struct journal *journal = staging->plan->journal;
 	struct item *item = load->item;
 	struct version *written = &item->written;
-	const char *origin = item->met.result.origin;
+	const char *origin = item->merge.result.origin;
 
-	*written = item->met.result;
+	*written = item->merge.result;
 	if (!S_ISREG(written->mode) ||
-	    (!item->met.bytes &&
+	    (!item->merge.bytes &&
 	     (written->content || !origin || path_within(origin, staging->plan->ws->dir))))
 		return 0;
 	if (written->size > MERGE_SIZE_MAX) {
@@ -247,17 +248,17 @@ static int keep_written(const struct staging *staging, const struct load *load)
 		.mtime = load->step->new.mtime,
 		.origin = journal_keep(journal, path),
 	};
-	struct version source = item->met.result;
+	struct version source = item->merge.result;
 	source.fingerprint = (struct fingerprint){ 0 };
-	return save(staging, path, &source, item->met.bytes, 0600);
+	return save(staging, path, &source, item->merge.bytes, 0600);
 }
 
 bool load_keeps_inode(const struct load *load)
 {
 	const struct item *item = load->item;
 
-	return item && item->change.old_path && item->met.real.size > MERGE_SIZE_MAX &&
-	       item->met.real.fingerprint.ino == load->step->new.ino;
+	return item && item->change.old_path && item->merge.real.size > MERGE_SIZE_MAX &&
+	       item->merge.real.fingerprint.ino == load->step->new.ino;
 }
 
 /* Such a file is its own old version, and undo renames it back. */
@@ -304,7 +305,7 @@ static int save_displaced(const struct staging *staging, struct ws_error *err)
 	for (guint i = 0; i < journal->steps->len; i++) {
 		const struct step *step = journal->steps->pdata[i];
 
-		if (step->depot && S_ISREG(step->old_mode))
+		if (step->work_dir && S_ISREG(step->old_mode))
 			g_hash_table_add(far, path_join(journal->dir, slot_name(step->slot).text));
 	}
 	for (guint i = 0; i < journal->effects->len; i++) {
@@ -328,7 +329,7 @@ int plan_stage(struct plan *plan, struct ws_error *err)
 	g_autoptr(GHashTable) batch = sync_batch_new();
 	g_autoptr(GHashTable) first_names = g_hash_table_new(g_int64_hash, g_int64_equal);
 	const struct staging staging = { plan, plan->ws->store, time_now(), batch, first_names };
-	int rc = depots_create(plan->journal->depots, err);
+	int rc = work_dirs_create(plan->journal->work_dirs, err);
 
 	for (guint i = 0; rc == 0 && i < plan->loads->len; i++) {
 		const struct load *load = &g_array_index(plan->loads, struct load, i);
@@ -342,6 +343,6 @@ int plan_stage(struct plan *plan, struct ws_error *err)
 		rc = save_displaced(&staging, err);
 	if (rc < 0)
 		return rc;
-	rc = depots_sync(plan->journal->depots, batch);
+	rc = work_dirs_sync(plan->journal->work_dirs, batch);
 	return rc < 0 ? ws_fail(err, rc, "cannot flush the new files to disk") : 0;
 }

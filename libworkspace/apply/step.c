@@ -171,10 +171,10 @@ static int backward(const struct step *step, struct place *real, struct place *s
 	return 0;
 }
 
-static int run(const struct step *step, struct depots *depots, bool is_forward)
+static int run(const struct step *step, struct work_dirs *work_dirs, bool is_forward)
 {
 	struct slot_name name = slot_name(step->slot);
-	struct place slot = { .dir = depot_fd(depots, step->depot), .name = name.text };
+	struct place slot = { .dir = work_dir_fd(work_dirs, step->work_dir), .name = name.text };
 	struct place real = { 0 };
 	scoped_fd dir = real_open_parent(step->path, &real.name);
 
@@ -185,14 +185,14 @@ static int run(const struct step *step, struct depots *depots, bool is_forward)
 	return rc == -EEXIST || rc == -ENOTEMPTY || real_is_missing(rc) ? -ESTALE : rc;
 }
 
-int step_do(const struct step *step, struct depots *depots)
+int step_do(const struct step *step, struct work_dirs *work_dirs)
 {
-	return run(step, depots, true);
+	return run(step, work_dirs, true);
 }
 
-int step_revert(const struct step *step, struct depots *depots)
+int step_revert(const struct step *step, struct work_dirs *work_dirs)
 {
-	int rc = run(step, depots, false);
+	int rc = run(step, work_dirs, false);
 
 	return rc == -ESTALE ? 1 : rc;
 }

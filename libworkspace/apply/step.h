@@ -20,7 +20,7 @@ enum step_kind {
 struct step {
 	enum step_kind kind;
 	const char *path; /* as it is called when the step's turn comes */
-	guint depot, slot;
+	guint work_dir, slot;
 
 	/* What is expected at path, and what comes there. */
 	uint32_t old_mode, new_mode;
@@ -31,10 +31,10 @@ struct step {
  * -ESTALE if the real file is not the one expected, -ETXTBSY if a program is using it. Revert a
  * step that failed, too.
  */
-int step_do(const struct step *step, struct depots *depots);
+int step_do(const struct step *step, struct work_dirs *work_dirs);
 
 /*
  * Takes a step back if it was done; later steps must be reverted first. It may be repeated.
  * Returns 1 if someone has changed the path since, so that the old file stays in its slot.
  */
-int step_revert(const struct step *step, struct depots *depots);
+int step_revert(const struct step *step, struct work_dirs *work_dirs);

@@ -123,7 +123,7 @@ static int sync_steps(const struct journal *journal, struct ws_error *err)
 		sync_batch_add(batch, step->kind == STEP_CHMOD ? g_strdup(step->path)
 							       : path_parent(step->path));
 	}
-	int rc = depots_sync(journal->depots, batch);
+	int rc = work_dirs_sync(journal->work_dirs, batch);
 	return rc < 0 ? ws_fail(err, rc, "cannot flush the real files to disk") : 0;
 }
 
@@ -132,7 +132,7 @@ static int do_steps(const struct journal *journal, const struct progress *progre
 {
 	for (guint i = 0; i < journal->steps->len; i++) {
 		const struct step *step = journal->steps->pdata[i];
-		int rc = step_do(step, journal->depots);
+		int rc = step_do(step, journal->work_dirs);
 
 		if (rc == -ESTALE) {
 			ws_refuse(err, rc, "cannot write '%s': it changed just now", step->path);
@@ -177,7 +177,7 @@ static int rescue(const struct ws_workspace *ws, const struct journal *journal,
 			"An interrupted %s was reversed, except for paths that have "
 			"changed since. What was at '%s' before is now '%s/%u'.",
 			verb_of(journal), stuck->path,
-			stuck->depot ? depot_path(journal->depots, stuck->depot) : dir,
+			stuck->work_dir ? work_dir_path(journal->work_dirs, stuck->work_dir) : dir,
 			stuck->slot);
 	return rc;
 }
@@ -190,7 +190,7 @@ static int reverse(const struct ws_workspace *ws, const struct journal *journal,
 
 	for (guint i = journal->steps->len; i-- > 0;) {
 		const struct step *step = journal->steps->pdata[i];
-		int rc = step_revert(step, journal->depots);
+		int rc = step_revert(step, journal->work_dirs);
 
 		if (rc < 0)
 			return ws_fail(err, rc, "cannot put '%s' back", step->path);
@@ -258,9 +258,9 @@ static int file_away(struct ws_workspace *ws, const struct journal *journal, cha
 		g_ptr_array_add(warnings, g_strdup(why.message));
 
 	drop_second_names(journal);
-	int rc = depots_remove(journal->depots);
+	int rc = work_dirs_remove(journal->work_dirs);
 	if (rc < 0)
-		return ws_fail(err, rc, "cannot remove '%s'", depot_path(journal->depots, 1));
+		return ws_fail(err, rc, "cannot remove '%s'", work_dir_path(journal->work_dirs, 1));
 	return move_dir(journal->dir, record, err);
 }
 
@@ -434,7 +434,7 @@ int apply_abandon(struct ws_workspace *ws, struct ws_error *err)
 		int rc = journal->commits ? commits_finish(journal->commits, err) : 0;
 
 		if (rc == 0)
-			depots_remove(journal->depots);
+			work_dirs_remove(journal->work_dirs);
 		return rc;
 	}
 	clear_git_locks(ws, journal);

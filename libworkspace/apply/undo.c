@@ -58,10 +58,10 @@ static void fill_opposite(struct layer_diff *diff, const GPtrArray *effects)
 
 static int meet(const struct undoing *undoing, struct item *item)
 {
-	int rc = plan_meet(undoing->plan, item, undoing->err);
+	int rc = plan_reconcile(undoing->plan, item, undoing->err);
 
 	/* The view then takes back the content that was applied, and needs no new copy. */
-	if (item->met.verdict == REAL_UNCHANGED && !item->change.is_database)
+	if (item->merge.verdict == REAL_UNCHANGED && !item->change.is_database)
 		item->copy = item->change.old->content;
 	return rc;
 }
@@ -87,7 +87,7 @@ static int add(const struct undoing *undoing, const struct change *change)
 		version_is_database(store, change->old) || version_is_database(store, change->new);
 	if (change->old->mode || !is_moved_off(undoing, change->path))
 		return meet(undoing, item);
-	item->met = (struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
+	item->merge = (struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
 	return 0;
 }
 
@@ -187,7 +187,7 @@ static void bring_back(const struct undoing *undoing, const struct item *item)
 	struct diff_entry lost = { .path = change->path, .old = *change->new, .new = *change->old };
 	const char *origin = lost.new.content ? NULL : lost.new.origin;
 
-	if (item->met.verdict != REAL_EQUAL || item->met.hidden || change->old_path ||
+	if (item->merge.verdict != REAL_EQUAL || item->merge.hidden || change->old_path ||
 	    change_is_dir(change) || (origin && !path_within(origin, undoing->plan->ws->dir)))
 		return;
 	lost.old.fingerprint = lost.new.fingerprint = (struct fingerprint){ 0 };
@@ -199,7 +199,7 @@ static int add_outcome(const struct undoing *undoing, const struct item *item)
 	const struct diff_entry *entry = layer_diff_find(undoing->layer, item->change.path);
 	const struct effect *effect =
 		g_hash_table_lookup(undoing->plan->effects, item->change.path);
-	struct version taken = item->written.mode ? item->written : item->met.result;
+	struct version taken = item->written.mode ? item->written : item->merge.result;
 	bool merged = false;
 	int rc = 0;
 
@@ -207,7 +207,7 @@ static int add_outcome(const struct undoing *undoing, const struct item *item)
 		taken = nothing;
 		merged = true;
 	} else if (entry && S_ISREG(entry->old.mode) && S_ISREG(taken.mode) &&
-		   version_same_data(undoing->layer->store, &entry->old, &item->met.real) != 1) {
+		   version_same_data(undoing->layer->store, &entry->old, &item->merge.real) != 1) {
 		rc = plan_change_base(undoing->plan, item, &entry->old, &taken, undoing->err);
 		merged = true;
 	} else if (!entry) {
@@ -299,7 +299,7 @@ static int undo(struct undoing *undoing, struct apply_report *report)
 		rc = commits_prepare_undo(&journal->commits, undoing->done->commits,
 					  undoing->done->dir, journal->dir, undoing->err);
 	if (rc == 0)
-		rc = plan_lay_out(plan, undoing->err);
+		rc = plan_schedule(plan, undoing->err);
 	if (rc == 0)
 		rc = plan_stage(plan, undoing->err);
 	if (rc == 0)

@@ -12,19 +12,19 @@ struct mount {
 	uint64_t id, dev;
 };
 
-struct depot {
+struct work_dir {
 	char *path;
 	struct mount mount;
 	int fd;
 };
 
-struct depots {
+struct work_dirs {
 	GArray *list;
 };
 
-static struct depot *depot_at(const struct depots *depots, guint number)
+static struct work_dir *work_dir_at(const struct work_dirs *work_dirs, guint number)
 {
-	return &g_array_index(depots->list, struct depot, number);
+	return &g_array_index(work_dirs->list, struct work_dir, number);
 }
 
 static int find_mount(const char *dir, struct mount *mount)
@@ -46,44 +46,44 @@ static bool same_mount(struct mount a, struct mount b)
 	return a.id == b.id && a.dev == b.dev;
 }
 
-static void add(struct depots *depots, const char *path, struct mount mount)
+static void add(struct work_dirs *work_dirs, const char *path, struct mount mount)
 {
-	struct depot depot = { g_strdup(path), mount, -1 };
+	struct work_dir work_dir = { g_strdup(path), mount, -1 };
 
-	g_array_append_val(depots->list, depot);
+	g_array_append_val(work_dirs->list, work_dir);
 }
 
-static char *link_path(const struct depots *depots, guint number)
+static char *link_path(const struct work_dirs *work_dirs, guint number)
 {
-	return g_strdup_printf("%s/depot%u", depot_path(depots, 0), number);
+	return g_strdup_printf("%s/depot%u", work_dir_path(work_dirs, 0), number);
 }
 
-struct depots *depots_load(const char *dir)
+struct work_dirs *work_dirs_load(const char *dir)
 {
-	struct depots *depots = g_new0(struct depots, 1);
+	struct work_dirs *work_dirs = g_new0(struct work_dirs, 1);
 	struct mount mount = { 0 };
 
-	depots->list = g_array_new(false, false, sizeof(struct depot));
+	work_dirs->list = g_array_new(false, false, sizeof(struct work_dir));
 	find_mount(dir, &mount);
-	add(depots, dir, mount);
+	add(work_dirs, dir, mount);
 	for (;;) {
-		g_autofree char *link = link_path(depots, depots->list->len);
+		g_autofree char *link = link_path(work_dirs, work_dirs->list->len);
 		g_autofree char *path = NULL;
 
 		if (real_readlink(link, &path) < 0)
-			return depots;
-		add(depots, path, (struct mount){ 0 });
+			return work_dirs;
+		add(work_dirs, path, (struct mount){ 0 });
 	}
 }
 
-void depots_free(struct depots *depots)
+void work_dirs_free(struct work_dirs *work_dirs)
 {
-	for (guint i = 0; i < depots->list->len; i++) {
-		close_fd(&depot_at(depots, i)->fd);
-		g_free(depot_at(depots, i)->path);
+	for (guint i = 0; i < work_dirs->list->len; i++) {
+		close_fd(&work_dir_at(work_dirs, i)->fd);
+		g_free(work_dir_at(work_dirs, i)->path);
 	}
-	g_array_unref(depots->list);
-	g_free(depots);
+	g_array_unref(work_dirs->list);
+	g_free(work_dirs);
 }
 
 /* The highest writable directory on the mount within the roots: no step moves that. */
@@ -104,28 +104,28 @@ static char *find_site(const char *dir, struct mount mount, const struct policy 
 	return g_steal_pointer(&above);
 }
 
-int depots_choose(struct depots *depots, const char *dir, const struct policy *policy)
+int work_dirs_choose(struct work_dirs *work_dirs, const char *dir, const struct policy *policy)
 {
 	struct mount mount = { 0 };
 	int rc = find_mount(dir, &mount);
 
 	if (rc < 0)
 		return rc;
-	for (guint i = 0; i < depots->list->len; i++)
-		if (same_mount(depot_at(depots, i)->mount, mount))
+	for (guint i = 0; i < work_dirs->list->len; i++)
+		if (same_mount(work_dir_at(work_dirs, i)->mount, mount))
 			return (int)i;
 
 	g_autofree char *site = find_site(dir, mount, policy);
 	g_autofree char *name = g_strdup_printf(".cowfs-%08x%08x", g_random_int(), g_random_int());
 	g_autofree char *path = path_join(site, name);
-	add(depots, path, mount);
-	return (int)depots->list->len - 1;
+	add(work_dirs, path, mount);
+	return (int)work_dirs->list->len - 1;
 }
 
-static int create(const struct depots *depots, guint number)
+static int create(const struct work_dirs *work_dirs, guint number)
 {
-	g_autofree char *link = link_path(depots, number);
-	const char *path = depot_path(depots, number), *name;
+	g_autofree char *link = link_path(work_dirs, number);
+	const char *path = work_dir_path(work_dirs, number), *name;
 	scoped_fd site = real_open_parent(path, &name);
 
 	if (site < 0)
@@ -134,46 +134,46 @@ static int create(const struct depots *depots, guint number)
 	return symlink(path, link) < 0 || mkdirat(site, name, 0700) < 0 ? -errno : 0;
 }
 
-int depots_create(struct depots *depots, struct ws_error *err)
+int work_dirs_create(struct work_dirs *work_dirs, struct ws_error *err)
 {
-	for (guint i = 1; i < depots->list->len; i++) {
-		int rc = create(depots, i);
+	for (guint i = 1; i < work_dirs->list->len; i++) {
+		int rc = create(work_dirs, i);
 
 		if (rc < 0)
-			return ws_fail(err, rc, "cannot create '%s'", depot_path(depots, i));
+			return ws_fail(err, rc, "cannot create '%s'", work_dir_path(work_dirs, i));
 	}
 	return 0;
 }
 
-const char *depot_path(const struct depots *depots, guint number)
+const char *work_dir_path(const struct work_dirs *work_dirs, guint number)
 {
-	return depot_at(depots, number)->path;
+	return work_dir_at(work_dirs, number)->path;
 }
 
-int depot_fd(struct depots *depots, guint number)
+int work_dir_fd(struct work_dirs *work_dirs, guint number)
 {
-	if (number >= depots->list->len)
+	if (number >= work_dirs->list->len)
 		return -ENOENT;
 
-	struct depot *depot = depot_at(depots, number);
-	if (depot->fd < 0)
-		depot->fd = real_open(depot->path, O_RDONLY | O_DIRECTORY);
-	return depot->fd;
+	struct work_dir *work_dir = work_dir_at(work_dirs, number);
+	if (work_dir->fd < 0)
+		work_dir->fd = real_open(work_dir->path, O_RDONLY | O_DIRECTORY);
+	return work_dir->fd;
 }
 
-int depots_sync(struct depots *depots, GHashTable *batch)
+int work_dirs_sync(struct work_dirs *work_dirs, GHashTable *batch)
 {
-	for (guint i = 0; i < depots->list->len; i++) {
-		sync_batch_add(batch, g_strdup(depot_path(depots, i)));
+	for (guint i = 0; i < work_dirs->list->len; i++) {
+		sync_batch_add(batch, g_strdup(work_dir_path(work_dirs, i)));
 		if (i > 0)
-			sync_batch_add(batch, path_parent(depot_path(depots, i)));
+			sync_batch_add(batch, path_parent(work_dir_path(work_dirs, i)));
 	}
 
 	int rc = sync_batch_flush(batch);
 	if (rc != -E2BIG)
 		return rc;
-	for (guint i = 0; i < depots->list->len; i++) {
-		int fd = depot_fd(depots, i);
+	for (guint i = 0; i < work_dirs->list->len; i++) {
+		int fd = work_dir_fd(work_dirs, i);
 
 		if (fd < 0 || syncfs(fd) < 0)
 			return fd < 0 ? fd : -errno;
@@ -181,12 +181,12 @@ int depots_sync(struct depots *depots, GHashTable *batch)
 	return 0;
 }
 
-int depots_remove(const struct depots *depots)
+int work_dirs_remove(const struct work_dirs *work_dirs)
 {
 	int rc = 0;
 
-	for (guint i = 1; rc == 0 && i < depots->list->len; i++)
-		rc = dirs_remove(depot_path(depots, i));
+	for (guint i = 1; rc == 0 && i < work_dirs->list->len; i++)
+		rc = dirs_remove(work_dir_path(work_dirs, i));
 	return rc;
 }
 

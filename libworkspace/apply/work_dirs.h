@@ -9,27 +9,27 @@
  * is a depot on each: number 0 is the journal's directory, and the others are hidden directories
  * among the real files, each named by a symlink in number 0.
  */
-struct depots;
+struct work_dirs;
 
-struct depots *depots_load(const char *dir);
-void depots_free(struct depots *depots);
+struct work_dirs *work_dirs_load(const char *dir);
+void work_dirs_free(struct work_dirs *work_dirs);
 
 /* The number of the depot for the entries of a real directory. Creates nothing. */
-int depots_choose(struct depots *depots, const char *dir, const struct policy *policy);
+int work_dirs_choose(struct work_dirs *work_dirs, const char *dir, const struct policy *policy);
 
 /* Creates those that were chosen. */
-int depots_create(struct depots *depots, struct ws_error *err);
+int work_dirs_create(struct work_dirs *work_dirs, struct ws_error *err);
 
-const char *depot_path(const struct depots *depots, guint number);
+const char *work_dir_path(const struct work_dirs *work_dirs, guint number);
 
 /* A descriptor that the depots own, or a negative errno. */
-int depot_fd(struct depots *depots, guint number);
+int work_dir_fd(struct work_dirs *work_dirs, guint number);
 
 /* Makes the depots' entries durable, and the paths of a sync batch, which lie on their mounts. */
-int depots_sync(struct depots *depots, GHashTable *batch);
+int work_dirs_sync(struct work_dirs *work_dirs, GHashTable *batch);
 
 /* Removes all but number 0. */
-int depots_remove(const struct depots *depots);
+int work_dirs_remove(const struct work_dirs *work_dirs);
 
 /* The name of a slot in a depot. */
 struct slot_name {

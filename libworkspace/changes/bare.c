@@ -135,9 +135,10 @@ const char *bare_find_needed_object(const struct layer_diff *diff)
 
 static bool is_behind(const struct layer_diff *diff, const struct change *change)
 {
-	scoped_reconciled met = { 0 };
+	scoped_reconciled merge = { 0 };
 
-	return reconcile(diff, change, FAVOR_NONE, &met, NULL) < 0 || met.verdict == REAL_CONFLICTS;
+	return reconcile(diff, change, FAVOR_NONE, &merge, NULL) < 0 ||
+	       merge.verdict == REAL_CONFLICTS;
 }
 
 /* After a gc on one side, the other's new refs may lead to objects that have gone. */

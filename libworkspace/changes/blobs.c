@@ -25,15 +25,16 @@ uint32_t blob_mode(const struct version *version)
 	return version->mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
 }
 
-bool blob_is_verbatim(struct store *store, const struct version *version, const struct leaf *leaf)
+bool blob_is_verbatim(struct store *store, const struct version *version,
+		      const struct tree_entry *tree_entry)
 {
 	g_autoptr(GBytes) content = NULL;
 
 	if (version_read(store, version, &content) < 0)
 		return false;
-	g_autofree char *id = object_id("blob", content, strlen(leaf->id));
+	g_autofree char *id = object_id("blob", content, strlen(tree_entry->id));
 
-	return !strcmp(id, leaf->id);
+	return !strcmp(id, tree_entry->id);
 }
 
 static int place(const struct bench *bench, const char *path, int source)
@@ -156,7 +157,7 @@ static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error 
 	g_autofree char *index = g_strconcat(bench->top, ".index", NULL);
 	g_autoptr(GPtrArray) seeds = deltas_new();
 	g_autoptr(GString) paths = g_string_new(NULL);
-	scoped(staging) staging = NULL;
+	scoped(index_file) index_file = NULL;
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++) {
@@ -171,16 +172,16 @@ static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error 
 	}
 	if (rc < 0 || !paths->len)
 		return rc;
-	if ((rc = staging_update(repo, index, seeds, NULL, err)) < 0 ||
+	if ((rc = index_update(repo, index, seeds, NULL, err)) < 0 ||
 	    (rc = add_files(bench, index, paths, err)) < 0 ||
-	    (rc = staging_read(&staging, repo, index, NULL, err)) < 0)
+	    (rc = index_read(&index_file, repo, index, NULL, err)) < 0)
 		return rc;
 	for (guint i = 0; i < blobs->len; i++) {
 		struct blob *blob = &g_array_index(blobs, struct blob, i);
-		struct leaf stored = staging_leaf(staging, blob->path);
+		struct tree_entry stored = index_tree_entry(index_file, blob->path);
 
 		if (S_ISREG(blob->version->mode) && stored.mode)
-			blob->leaf = leaf_make(blob_mode(blob->version), stored.id);
+			blob->tree_entry = tree_entry_make(blob_mode(blob->version), stored.id);
 	}
 	return 0;
 }
@@ -198,7 +199,7 @@ static int hash_symlinks(const struct blob_maker *maker, GArray *blobs, struct w
 		g_autofree char *id = object_id("blob", target, maker->digits);
 
 		g_ptr_array_add(targets, target);
-		blob->leaf = leaf_make(MODE_SYMLINK, id);
+		blob->tree_entry = tree_entry_make(MODE_SYMLINK, id);
 	}
 	return maker->ids_only ? 0
 			       : objects_write(maker->repo, "blob", targets, maker->scratch, err);

@@ -8,9 +8,10 @@
 struct blob {
 	const char *path; /* relative to the repository's top */
 	const struct version *version;
-	struct leaf like; /* what is committed there: git leaves committed CRLFs alone */
+	struct tree_entry like; /* what is committed there: git leaves committed CRLFs alone */
 
-	struct leaf leaf; /* the result; nothing for an absent version or a path that git refuses */
+	struct tree_entry tree_entry; /* the result; nothing for an absent version or a path that
+					 git refuses */
 };
 
 struct blob_maker {
@@ -29,7 +30,8 @@ struct blob_maker {
 int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *err);
 
 /* Whether a leaf holds just the bytes of a version. Past MERGE_SIZE_MAX, it is taken not to. */
-bool blob_is_verbatim(struct store *store, const struct version *version, const struct leaf *leaf);
+bool blob_is_verbatim(struct store *store, const struct version *version,
+		      const struct tree_entry *tree_entry);
 
 /* The mode that git gives a regular file or a symlink. */
 uint32_t blob_mode(const struct version *version);

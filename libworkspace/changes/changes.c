@@ -225,18 +225,18 @@ static void flag_conflict(struct change *change, const char *why)
 
 static int meet_real(const struct changes *changes, struct change *change, struct ws_error *err)
 {
-	scoped_reconciled met = { 0 };
-	int rc = reconcile_to_write(changes->diff, change, FAVOR_NONE, &met, err);
+	scoped_reconciled merge = { 0 };
+	int rc = reconcile_to_write(changes->diff, change, FAVOR_NONE, &merge, err);
 
 	/* One real directory that is closed to the user must not hide all other changes. */
 	if (rc == -EACCES) {
 		flag_conflict(change, "the real file is out of your reach");
 		return 0;
 	}
-	change->behind = met.verdict != REAL_UNCHANGED;
-	if (met.verdict == REAL_CONFLICTS)
+	change->behind = merge.verdict != REAL_UNCHANGED;
+	if (merge.verdict == REAL_CONFLICTS)
 		flag_conflict(change,
-			      branch_describe_conflict(changes->ws, change->path, met.conflict));
+			      branch_describe_conflict(changes->ws, change->path, merge.conflict));
 	return rc;
 }
 
@@ -248,14 +248,15 @@ int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err
 	if (changes->is_between || !some->len)
 		return 0;
 
-	int rc = inner_find_reverts(changes, &reverts, err) ?: parked_find(changes, &parked, err);
+	int rc =
+		gitstate_find_reverts(changes, &reverts, err) ?: parked_find(changes, &parked, err);
 	for (guint i = 0; i < some->len && rc >= 0; i++) {
 		struct change *change = some->pdata[i];
 
 		if (!change->implied)
 			rc = meet_real(changes, change, err);
 		if (g_hash_table_contains(reverts, change))
-			flag_conflict(change, INNER_REVERT_REASON);
+			flag_conflict(change, GITSTATE_REVERT_REASON);
 		else if (!change_is_dir(change) && parked_state(parked, change))
 			flag_conflict(change, PARKED_REASON);
 	}

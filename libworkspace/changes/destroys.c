@@ -16,7 +16,7 @@
 struct group {
 	struct git_repo *repo;
 	GPtrArray *changes;
-	GHashTable *leaves; /* of its HEAD */
+	GHashTable *tree_entries; /* of its HEAD */
 };
 
 static const char *source_of(const struct change *change)
@@ -142,9 +142,10 @@ static const char *name_in(const struct group *group, const struct change *chang
 
 static const char *committed_id(const struct group *group, const struct change *change)
 {
-	const struct leaf *leaf = g_hash_table_lookup(group->leaves, name_in(group, change));
+	const struct tree_entry *tree_entry =
+		g_hash_table_lookup(group->tree_entries, name_in(group, change));
 
-	return leaf ? leaf->id : NULL;
+	return tree_entry ? tree_entry->id : NULL;
 }
 
 static void judge_against_committed(const struct changes *changes, const struct group *group,
@@ -180,7 +181,7 @@ static GHashTable *find_clean(const struct group *group)
 			size += change->old->size;
 		}
 	}
-	return committed_find_clean(group->repo, group->leaves, names, size);
+	return committed_find_clean(group->repo, group->tree_entries, names, size);
 }
 
 static void judge_group(const struct changes *changes, struct group *group)
@@ -190,7 +191,7 @@ static void judge_group(const struct changes *changes, struct group *group)
 
 	for (guint i = 0; i < group->changes->len; i++)
 		g_ptr_array_add(names, (char *)name_in(group, group->changes->pdata[i]));
-	group->leaves = committed_leaves(group->repo, names);
+	group->tree_entries = committed_entries(group->repo, names);
 	g_autoptr(GHashTable) clean = find_clean(group);
 
 	for (guint i = 0; i < group->changes->len; i++) {
@@ -278,7 +279,7 @@ static void free_group(void *pointer)
 	struct group *group = pointer;
 
 	git_repo_free(group->repo);
-	g_clear_pointer(&group->leaves, g_hash_table_unref);
+	g_clear_pointer(&group->tree_entries, g_hash_table_unref);
 	g_ptr_array_unref(group->changes);
 	g_free(group);
 }

@@ -144,26 +144,26 @@ static bool has_new_repo(const struct layer_diff *diff, const char *dir)
 
 /* The real repository's index counts below a new one too: a new .git must hide no tracked file. */
 struct indexes {
-	struct staging *real, *new;
+	struct index_file *real, *new;
 };
 
 static bool is_tracked(const struct walk *walk, struct indexes indexes, const char *path)
 {
-	return (indexes.real && staging_holds(indexes.real, path_below(path, walk->repo->top))) ||
-	       (indexes.new &&staging_holds(indexes.new, path_below(path, walk->top)));
+	return (indexes.real && index_holds(indexes.real, path_below(path, walk->repo->top))) ||
+	       (indexes.new &&index_holds(indexes.new, path_below(path, walk->top)));
 }
 
 /* NULL if the sandbox has left it unreadable. */
-static struct staging *read_new_index(const struct walk *walk)
+static struct index_file *read_new_index(const struct walk *walk)
 {
 	scoped(gitdir) gitdir = created_open(walk->changes->ws, walk->changes->diff, walk->top);
 	const struct git_repo *shadow;
-	struct staging *index = NULL;
+	struct index_file *index = NULL;
 	g_autofree char *file = NULL;
 
 	if (gitdir && shadow_open(gitdir, &shadow, NULL) == 0 &&
 	    shadow_index(gitdir, SIDE_VIEW, &file, NULL) == 0)
-		staging_read(&index, shadow, file, NULL, NULL);
+		index_read(&index, shadow, file, NULL, NULL);
 	return index;
 }
 
@@ -255,8 +255,8 @@ static int enter_checkouts(const struct walk *walk, struct branch root)
 static int mark_all(const struct walk *walk, const GPtrArray *branches)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
-	scoped(staging) index = NULL;
-	scoped(staging) new_index = NULL;
+	scoped(index_file) index = NULL;
+	scoped(index_file) new_index = NULL;
 	int rc = 0;
 
 	for (guint i = 0; walk->repo && i < branches->len; i++) {
@@ -265,7 +265,7 @@ static int mark_all(const struct walk *walk, const GPtrArray *branches)
 		g_ptr_array_add(paths, (char *)path_below(branch->path, walk->repo->top));
 	}
 	if (paths->len && walk->rules == RULES_OF_VIEW)
-		rc = staging_read(&index, walk->repo, NULL, paths, walk->err);
+		rc = index_read(&index, walk->repo, NULL, paths, walk->err);
 	if (walk->is_new && branches->len && walk->rules == RULES_OF_VIEW)
 		new_index = read_new_index(walk);
 	for (guint i = 0; rc == 0 && i < branches->len; i++) {

@@ -73,9 +73,9 @@ void entries_choose(struct target *target, struct gitdir *pin)
 static int check_off_disk(const struct target *target, const struct index_change *entry,
 			  struct ws_error *err)
 {
-	struct leaf committed = draft_get(target->draft, entry->path);
+	struct tree_entry committed = tree_builder_get(target->builder, entry->path);
 
-	if (entry->was_skipped && leaf_equal(&committed, &entry->new))
+	if (entry->was_skipped && tree_entry_equal(&committed, &entry->new))
 		return 0;
 	ws_refuse(err, EINVAL,
 		  "cannot commit '%s' in '%s': the sandbox changed it, but its sparse checkout "
@@ -88,18 +88,19 @@ static int check_off_disk(const struct target *target, const struct index_change
 static int merge_entry(struct target *target, const struct index_change *entry,
 		       struct ws_error *err)
 {
-	const struct leaf *result = g_hash_table_lookup(target->results, entry->path);
-	struct leaf leaf = result ? *result : draft_get(target->draft, entry->path);
+	const struct tree_entry *result = g_hash_table_lookup(target->results, entry->path);
+	struct tree_entry tree_entry =
+		result ? *result : tree_builder_get(target->builder, entry->path);
 
 	if (entry->kind == ENTRY_OFF_DISK)
 		return check_off_disk(target, entry, err);
 	if (entry->kind == ENTRY_RENORMALISED)
-		leaf = leaf_at(target->taken, entry->path);
+		tree_entry = tree_entries_get(target->taken, entry->path);
 	if (entry->kind == ENTRY_UNTRACKED || entry->kind == ENTRY_SUBMODULE)
-		leaf = entry->new;
-	else if (S_ISREG(leaf.mode))
-		leaf.mode = entry->new.mode == MODE_PROGRAM ? MODE_PROGRAM : MODE_FILE;
-	leaves_put(target->results, entry->path, leaf);
+		tree_entry = entry->new;
+	else if (S_ISREG(tree_entry.mode))
+		tree_entry.mode = entry->new.mode == MODE_PROGRAM ? MODE_PROGRAM : MODE_FILE;
+	tree_entries_put(target->results, entry->path, tree_entry);
 	return 0;
 }
 
@@ -110,15 +111,15 @@ int entries_merge(struct target *target, struct ws_error *err)
 
 	for (guint i = 0; i < target->chosen->len; i++)
 		g_ptr_array_add(paths, ((struct index_change *)target->chosen->pdata[i])->path);
-	int rc = draft_load(target->draft, paths, err);
+	int rc = tree_builder_load(target->builder, paths, err);
 
 	for (guint i = 0; rc >= 0 && i < target->chosen->len; i++) {
 		const struct index_change *entry = target->chosen->pdata[i];
-		struct leaf committed = draft_get(target->draft, entry->path);
+		struct tree_entry committed = tree_builder_get(target->builder, entry->path);
 
 		if (entry_is_pending(entry))
 			rc = merge_entry(target, entry, err);
-		else if (!leaf_equal(&committed, &entry->new))
+		else if (!tree_entry_equal(&committed, &entry->new))
 			g_ptr_array_add(entry->kind == ENTRY_USERS ? users : superseded,
 					entry->path);
 	}

@@ -233,7 +233,7 @@ static void claim_files(const struct gitdir *source, const struct commit_request
 	}
 }
 
-void arrivals_prepare(const struct commit_request *request, struct commits *commits)
+void imports_prepare(const struct commit_request *request, struct commits *commits)
 {
 	g_autoptr(GPtrArray) created = created_list(request->changes->ws, request->changes->diff);
 

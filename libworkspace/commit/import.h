@@ -9,7 +9,7 @@
  */
 
 /* Adds a record for each that the request takes. One that cannot be read stays in the layer. */
-void arrivals_prepare(const struct commit_request *request, struct commits *commits);
+void imports_prepare(const struct commit_request *request, struct commits *commits);
 
 /* A checksum of a repository's refs. */
 int arrival_sum_refs(const struct git_repo *repo, char **sum, struct ws_error *err);

@@ -39,7 +39,7 @@ bool follow_is_stale(const char *git_dir, const char *path, size_t digits)
 	g_autofree char *kept = g_strconcat(path, ".before", NULL);
 	g_autoptr(GBytes) before = map_index(kept), now = map_index(real);
 
-	return !g_bytes_equal(before, now) && !staging_only_refreshed(before, now, digits);
+	return !g_bytes_equal(before, now) && !index_only_refreshed(before, now, digits);
 }
 
 /* Git replaces an index and never writes in it, so a second name keeps the old one. */
@@ -58,26 +58,29 @@ static int start_from_real(const struct site *site, const char *path, struct ws_
 }
 
 /* What is staged at a file's old name moves to its new one. */
-static void carry_renames(GHashTable *renames, GPtrArray *deltas, GHashTable *leaves)
+static void carry_renames(GHashTable *renames, GPtrArray *deltas, GHashTable *tree_entries)
 {
-	g_autoptr(GHashTable) removed = leaves_new();
+	g_autoptr(GHashTable) removed = tree_entries_new();
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 
 		if (!delta->new.mode)
-			leaves_put(removed, delta->path, delta->old);
+			tree_entries_put(removed, delta->path, delta->old);
 	}
 	for (guint i = 0; i < deltas->len; i++) {
 		struct delta *delta = deltas->pdata[i];
 		const char *old_path = g_hash_table_lookup(renames, delta->path);
 
-		if (!old_path || delta->old.mode || leaf_at(leaves, delta->path).mode ||
-		    !leaf_at(removed, old_path).mode || !leaf_at(leaves, old_path).mode)
+		if (!old_path || delta->old.mode ||
+		    tree_entries_get(tree_entries, delta->path).mode ||
+		    !tree_entries_get(removed, old_path).mode ||
+		    !tree_entries_get(tree_entries, old_path).mode)
 			continue;
-		delta->old = leaf_at(removed, old_path);
-		leaves_put(leaves, delta->path, leaf_at(leaves, old_path));
-		leaves_put(leaves, old_path, (struct leaf){ 0 });
+		delta->old = tree_entries_get(removed, old_path);
+		tree_entries_put(tree_entries, delta->path,
+				 tree_entries_get(tree_entries, old_path));
+		tree_entries_put(tree_entries, old_path, (struct tree_entry){ 0 });
 	}
 }
 
@@ -92,55 +95,57 @@ static int refuse(const struct site *site, const GPtrArray *paths, const char *w
 }
 
 /* "git add -N" stages an empty file in the place of one that is still untracked. */
-static struct leaf staged_leaf(const struct staging *staging, const struct delta *delta,
-			       const char *empty)
+static struct tree_entry staged_leaf(const struct index_file *index_file, const struct delta *delta,
+				     const char *empty)
 {
-	struct leaf leaf = staging_leaf(staging, delta->path);
+	struct tree_entry tree_entry = index_tree_entry(index_file, delta->path);
 
-	return !delta->old.mode && !strcmp(leaf.id, empty) ? delta->old : leaf;
+	return !delta->old.mode && !strcmp(tree_entry.id, empty) ? delta->old : tree_entry;
 }
 
 /* The entries to change. A removal leaves the user's staged version, which nothing else holds. */
 static int merge_staged(const struct site *site, const struct following *following,
-			GPtrArray *deltas, const struct staging *staging, GPtrArray *updates,
+			GPtrArray *deltas, const struct index_file *index_file, GPtrArray *updates,
 			struct ws_error *err)
 {
-	g_autoptr(GPtrArray) clashes = g_ptr_array_new(), unmerged = g_ptr_array_new();
-	g_autoptr(GHashTable) leaves = leaves_new(), results = deltas_results(deltas);
-	g_autoptr(GHashTable) users = leaves_new();
+	g_autoptr(GPtrArray) conflicts = g_ptr_array_new(), unmerged = g_ptr_array_new();
+	g_autoptr(GHashTable) tree_entries = tree_entries_new(), results = deltas_results(deltas);
+	g_autoptr(GHashTable) users = tree_entries_new();
 	g_autofree char *empty = object_id("blob", NULL, site->digits);
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
-		struct leaf leaf = staged_leaf(staging, delta, empty);
+		struct tree_entry tree_entry = staged_leaf(index_file, delta, empty);
 
-		leaves_put(leaves, delta->path, leaf);
-		if (!leaf_equal(&leaf, &delta->old))
-			leaves_put(users, delta->path, leaf);
-		if (staging_at(staging, delta->path).unmerged)
+		tree_entries_put(tree_entries, delta->path, tree_entry);
+		if (!tree_entry_equal(&tree_entry, &delta->old))
+			tree_entries_put(users, delta->path, tree_entry);
+		if (index_at(index_file, delta->path).unmerged)
 			g_ptr_array_add(unmerged, delta->path);
 	}
 	if (unmerged->len)
 		return refuse(site, unmerged, "a merge conflict there is not resolved", err);
 	if (following->renames)
-		carry_renames(following->renames, deltas, leaves);
-	int rc = transplant(site, deltas, leaves, following->favor, clashes, err);
+		carry_renames(following->renames, deltas, tree_entries);
+	int rc = cherry_pick(site, deltas, tree_entries, following->favor, conflicts, err);
 
-	for (guint i = clashes->len; i--;)
-		if (!leaf_at(results, clashes->pdata[i]).mode || following->favor == FAVOR_MARKERS)
-			g_ptr_array_remove_index(clashes, i);
-	if (rc >= 0 && clashes->len)
-		return refuse(site, clashes, "you have staged a change to the same lines", err);
+	for (guint i = conflicts->len; i--;)
+		if (!tree_entries_get(results, conflicts->pdata[i]).mode ||
+		    following->favor == FAVOR_MARKERS)
+			g_ptr_array_remove_index(conflicts, i);
+	if (rc >= 0 && conflicts->len)
+		return refuse(site, conflicts, "you have staged a change to the same lines", err);
 	for (guint i = 0; i < deltas->len; i++) {
 		const char *path = ((struct delta *)deltas->pdata[i])->path;
-		struct leaf before = staging_leaf(staging, path), after = leaf_at(leaves, path);
-		struct leaf committed = leaf_at(results, path);
+		struct tree_entry before = index_tree_entry(index_file, path),
+				  after = tree_entries_get(tree_entries, path);
+		struct tree_entry committed = tree_entries_get(results, path);
 
 		if (before.mode || after.mode)
 			deltas_add(updates, path, before, after);
 		if (following->staged &&
-		    (g_hash_table_contains(users, path) || !leaf_equal(&after, &committed)))
-			deltas_add(following->staged, path, leaf_at(users, path), after);
+		    (g_hash_table_contains(users, path) || !tree_entry_equal(&after, &committed)))
+			deltas_add(following->staged, path, tree_entries_get(users, path), after);
 	}
 	return rc;
 }
@@ -163,7 +168,7 @@ int follow_prepare(const struct site *site, const struct following *following, c
 		   struct ws_error *err)
 {
 	g_autoptr(GPtrArray) deltas = NULL, updates = deltas_new();
-	scoped(staging) staging = NULL;
+	scoped(index_file) index_file = NULL;
 	int rc = deltas_between(site->repo, following->from, following->to, &deltas, err);
 
 	if (rc < 0 || (rc = start_from_real(site, path, err)) < 0)
@@ -172,9 +177,9 @@ int follow_prepare(const struct site *site, const struct following *following, c
 		substitute(deltas, following->instead);
 	g_autoptr(GPtrArray) paths = deltas_paths(deltas);
 
-	if ((rc = staging_read(&staging, site->repo, path, paths, err)) < 0 ||
-	    (rc = merge_staged(site, following, deltas, staging, updates, err)) < 0 ||
+	if ((rc = index_read(&index_file, site->repo, path, paths, err)) < 0 ||
+	    (rc = merge_staged(site, following, deltas, index_file, updates, err)) < 0 ||
 	    site->dry_run)
 		return rc;
-	return staging_update(site->repo, path, updates, staging, err);
+	return index_update(site->repo, path, updates, index_file, err);
 }

@@ -78,9 +78,9 @@ static int check_ready(const struct target *target, struct ws_error *err)
 
 static int settle_clashes(struct target *target, struct ws_error *err)
 {
-	if (!target->clashes->len)
+	if (!target->conflicts->len)
 		return 0;
-	g_autofree char *which = describe_paths(target->clashes);
+	g_autofree char *which = describe_paths(target->conflicts);
 
 	if (target->request->options.favor == FAVOR_MARKERS) {
 		commits_warn(target->commits, "The commit leaves out the conflicting change to %s.",
@@ -105,15 +105,15 @@ static int settle_clashes(struct target *target, struct ws_error *err)
 static int write_tree(struct target *target, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) collisions = g_ptr_array_new();
-	int changed = leaves_to_draft(target->results, target->draft, collisions, err);
+	int changed = entries_to_builder(target->results, target->builder, collisions, err);
 
 	for (guint i = 0; i < collisions->len; i++)
-		g_ptr_array_add(target->clashes, g_strdup(collisions->pdata[i]));
+		g_ptr_array_add(target->conflicts, g_strdup(collisions->pdata[i]));
 	int rc = changed < 0 ? changed : settle_clashes(target, err);
 
 	return rc < 0 || !changed
 		       ? rc
-		       : draft_write(target->draft, target->site->dir, &target->tree, err);
+		       : tree_builder_write(target->builder, target->site->dir, &target->tree, err);
 }
 
 static int prepare_index(struct target *target, struct ws_error *err)
@@ -140,7 +140,7 @@ static int open_target(struct target *target, char **ours, struct ws_error *err)
 	if (rc < 0 || (rc = site_hold_objects(target->site, err)) < 0)
 		return rc;
 	if (request->options.branch)
-		return aside_open(target, ours, err);
+		return side_branch_open(target, ours, err);
 	target->ref = g_strdup(target->site->ref);
 	target->old_id = g_strdup(target->site->head);
 	target->start = g_strdup(target->site->head);
@@ -171,9 +171,10 @@ static int plan(struct target *target, struct ws_error *err)
 		return rc;
 	target->tip = g_strdup(target->old_id ?: target->start);
 	if (ours) {
-		draft_free(target->draft);
-		target->draft = draft_new(target->site->repo, target->tip, target->site->digits);
-		rc = aside_merge(target, ours, err);
+		tree_builder_free(target->builder);
+		target->builder =
+			tree_builder_new(target->site->repo, target->tip, target->site->digits);
+		rc = side_branch_merge(target, ours, err);
 	}
 	if (rc >= 0 && keeps_commits(target))
 		rc = replay_commits(target, err);
@@ -215,7 +216,7 @@ static int warn_of_branch(const struct target *target, struct ws_error *err)
 	struct ws_workspace *ws = target->request->changes->ws;
 	g_autofree char *began = NULL;
 	g_autofree char *where = describe_ref(target->ref);
-	int rc = strcmp(target->top, ws->project) ? 0 : inner_starting_branch(ws, &began, err);
+	int rc = strcmp(target->top, ws->project) ? 0 : gitstate_starting_branch(ws, &began, err);
 
 	if (began && !target->request->options.branch && strcmp(began, git_short_ref(target->ref)))
 		commits_warn(target->commits, "The work began on branch '%s', but goes to %s.",
@@ -334,7 +335,7 @@ int commits_prepare(struct commits **out, const struct commit_request *request,
 	if (rc < 0)
 		return rc;
 	if (!options->branch)
-		arrivals_prepare(request, commits);
+		imports_prepare(request, commits);
 	if ((rc = links_carry(request, commits, err)) < 0)
 		return rc;
 	if (!options->dry_run)

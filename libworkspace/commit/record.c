@@ -184,7 +184,8 @@ static bool unpack_deltas(GPtrArray *deltas, const json_t *array)
 			return false;
 		g_autofree char *path = g_strcompress(escaped);
 
-		deltas_add(deltas, path, leaf_make(old_mode, old_id), leaf_make(new_mode, new_id));
+		deltas_add(deltas, path, tree_entry_make(old_mode, old_id),
+			   tree_entry_make(new_mode, new_id));
 	}
 	return true;
 }

@@ -175,15 +175,15 @@ static int check_paths(const struct target *target, GHashTable *pending, const G
 
 static int replay_one(struct target *target, const struct revision *revision, struct ws_error *err)
 {
-	g_autofree char *clash = NULL;
-	int rc = transplant_commit(target->site, revision, target->draft,
-				   target->request->options.favor, &target->tip, &clash, err);
+	g_autofree char *conflict = NULL;
+	int rc = cherry_pick_commit(target->site, revision, target->builder,
+				    target->request->options.favor, &target->tip, &conflict, err);
 
-	if (rc >= 0 && clash) {
+	if (rc >= 0 && conflict) {
 		ws_refuse(err, EBUSY,
 			  "cannot replay commit " SHORT_ID
 			  " in '%s': it conflicts with yours in %s",
-			  revision->id, target->top, clash);
+			  revision->id, target->top, conflict);
 		ws_hint(err, SQUASH_HINT);
 		return -EBUSY;
 	}
@@ -202,8 +202,8 @@ static int put_on_tip(struct target *target, const GPtrArray *revisions, struct 
 		g_free(target->tip);
 		target->tip = g_strdup(last->id);
 		target->kept = revisions->len;
-		draft_free(target->draft);
-		target->draft = draft_new(site->repo, target->tip, site->digits);
+		tree_builder_free(target->builder);
+		target->builder = tree_builder_new(site->repo, target->tip, site->digits);
 		return 0;
 	}
 	for (guint i = 0; rc >= 0 && i < revisions->len; i++)
@@ -247,10 +247,10 @@ static int settle_unchanged(struct target *target, const GPtrArray *deltas, stru
 	for (guint i = 0; rc >= 0 && i < compared->len; i++) {
 		const struct delta *delta = compared->pdata[i];
 
-		if (strcmp(g_array_index(blobs, struct blob, i).leaf.id, delta->old.id))
+		if (strcmp(g_array_index(blobs, struct blob, i).tree_entry.id, delta->old.id))
 			g_ptr_array_add(swept, delta->path);
 		else
-			leaves_put(target->results, delta->path, delta->old);
+			tree_entries_put(target->results, delta->path, delta->old);
 	}
 	g_autofree char *which = swept->len ? describe_paths(swept) : NULL;
 
@@ -274,14 +274,14 @@ static int find_rest(struct target *target, GHashTable *pending, const char *bas
 		return rc;
 	for (guint i = 0; i < inside->len; i++) {
 		const struct delta *delta = inside->pdata[i];
-		const struct leaf *taken = g_hash_table_lookup(target->taken, delta->path);
-		bool clashed = g_ptr_array_find_with_equal_func(target->clashes, delta->path,
-								g_str_equal, &at);
+		const struct tree_entry *taken = g_hash_table_lookup(target->taken, delta->path);
+		bool conflicted = g_ptr_array_find_with_equal_func(target->conflicts, delta->path,
+								   g_str_equal, &at);
 
-		if (clashed || (taken && leaf_equal(taken, &delta->new)))
+		if (conflicted || (taken && tree_entry_equal(taken, &delta->new)))
 			g_hash_table_remove(target->results, delta->path);
-		if (clashed)
-			g_ptr_array_remove_index(target->clashes, at);
+		if (conflicted)
+			g_ptr_array_remove_index(target->conflicts, at);
 	}
 	for (guint i = 0; i < landed->len; i++) {
 		struct delta *delta = landed->pdata[i];

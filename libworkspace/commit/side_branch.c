@@ -51,7 +51,7 @@ static int recall(struct target *target, char **ours, struct ws_error *err)
 	return 0;
 }
 
-int aside_open(struct target *target, char **ours, struct ws_error *err)
+int side_branch_open(struct target *target, char **ours, struct ws_error *err)
 {
 	const char *name = target->request->options.branch;
 	const struct site *site = target->site;
@@ -78,9 +78,9 @@ int aside_open(struct target *target, char **ours, struct ws_error *err)
 	return -EEXIST;
 }
 
-int aside_merge(struct target *target, const char *ours, struct ws_error *err)
+int side_branch_merge(struct target *target, const char *ours, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) theirs = NULL, deltas = deltas_new(), clashes = g_ptr_array_new();
+	g_autoptr(GPtrArray) theirs = NULL, deltas = deltas_new(), conflicts = g_ptr_array_new();
 	int rc = deltas_between(target->site->repo, ours, target->old_id, &theirs, err);
 
 	for (guint i = 0; rc >= 0 && i < theirs->len; i++) {
@@ -88,15 +88,16 @@ int aside_merge(struct target *target, const char *ours, struct ws_error *err)
 
 		if (!g_hash_table_contains(target->results, delta->path))
 			continue;
-		deltas_add(deltas, delta->path, delta->old, leaf_at(target->results, delta->path));
-		leaves_put(target->results, delta->path, delta->new);
+		deltas_add(deltas, delta->path, delta->old,
+			   tree_entries_get(target->results, delta->path));
+		tree_entries_put(target->results, delta->path, delta->new);
 	}
 	if (rc >= 0)
-		rc = transplant(target->site, deltas, target->results,
-				target->request->options.favor, clashes, err);
-	if (rc < 0 || !clashes->len)
+		rc = cherry_pick(target->site, deltas, target->results,
+				 target->request->options.favor, conflicts, err);
+	if (rc < 0 || !conflicts->len)
 		return rc;
-	g_autofree char *which = describe_paths(clashes);
+	g_autofree char *which = describe_paths(conflicts);
 
 	ws_refuse(err, EBUSY, "cannot commit to branch '%s': a later commit there conflicts in %s",
 		  git_short_ref(target->ref), which);

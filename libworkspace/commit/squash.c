@@ -30,9 +30,9 @@ static GPtrArray *share_paths(const struct target *target)
 	return paths;
 }
 
-static struct leaf committed_leaf(const struct target *target, const struct share *share)
+static struct tree_entry committed_entry(const struct target *target, const struct share *share)
 {
-	return draft_get(target->draft, share->from ?: share->to);
+	return tree_builder_get(target->builder, share->from ?: share->to);
 }
 
 /* A rename or a change of mode, for which nothing needs hashing. */
@@ -40,7 +40,7 @@ static bool keeps_content(const struct target *target, const struct share *share
 {
 	const struct commit_file *file = share->file;
 
-	return share->from && committed_leaf(target, share).mode &&
+	return share->from && committed_entry(target, share).mode &&
 	       version_same_data(store_of(target), &file->base, &file->taken) == 1;
 }
 
@@ -62,39 +62,39 @@ static bool holes_fit(const struct target *target, const struct share *share, in
 	return true;
 }
 
-static bool is_wanted(const struct target *target, const struct staging *staging,
+static bool is_wanted(const struct target *target, const struct index_file *index_file,
 		      const struct share *share, const char *empty_id)
 {
 	const struct index_change *entry = index_find(target->entries, share->to ?: share->from);
 
-	if (share->to && draft_in_submodule(target->draft, share->to))
+	if (share->to && tree_builder_in_submodule(target->builder, share->to))
 		return false;
 	if (entry && entry->kind == ENTRY_UNTRACKED && !share->file->old_path)
 		return false;
 	if (!share->from)
 		return target->in_project || (entry && entry->new.mode) ||
-		       staging_leaf(staging, share->to).mode;
-	struct leaf staged = staging_leaf(staging, share->from);
+		       index_tree_entry(index_file, share->to).mode;
+	struct tree_entry staged = index_tree_entry(index_file, share->from);
 
 	/* "git add -N" stages an empty file in the place of one that is still untracked. */
 	return staged.mode &&
-	       (draft_get(target->draft, share->from).mode || strcmp(staged.id, empty_id));
+	       (tree_builder_get(target->builder, share->from).mode || strcmp(staged.id, empty_id));
 }
 
 /* Whether skip-worktree or assume-unchanged keeps the sandbox's git from seeing the change. */
-static bool is_overlooked(const struct target *target, const struct staging *staging,
+static bool is_overlooked(const struct target *target, const struct index_file *index_file,
 			  const struct share *share)
 {
 	const char *path = share->to ?: share->from;
 	const struct index_change *entry = index_find(target->entries, path);
-	struct staged real = staging_at(staging, path);
+	struct index_entry real = index_at(index_file, path);
 
 	/* With this setting, git marks every file. */
 	if (gitconfig_is_true(target->site->config, "core.ignorestat") || share->file->old_path)
 		return false;
 	if (!entry)
 		return real.skipped || real.assumed;
-	return (entry->skipped || entry->assumed) && leaf_equal(&entry->old, &entry->new);
+	return (entry->skipped || entry->assumed) && tree_entry_equal(&entry->old, &entry->new);
 }
 
 static void warn_left_out(const struct target *target, const GPtrArray *paths, const char *why)
@@ -112,23 +112,23 @@ int squash_choose(struct target *target, struct ws_error *err)
 	g_autoptr(GArray) offered = g_array_copy(target->shares);
 	g_autofree char *empty_id = object_id("blob", NULL, site->digits);
 	g_autoptr(GPtrArray) sparse = g_ptr_array_new(), overlooked = g_ptr_array_new();
-	scoped(staging) staging = NULL;
+	scoped(index_file) index_file = NULL;
 	int64_t room = HOLES_MAX;
 
-	target->draft = draft_new(site->repo, target->start, site->digits);
+	target->builder = tree_builder_new(site->repo, target->start, site->digits);
 	if (!paths->len)
 		return 0;
-	int rc = draft_load(target->draft, paths, err);
+	int rc = tree_builder_load(target->builder, paths, err);
 
-	if (rc < 0 || (rc = staging_read(&staging, site->repo, NULL, paths, err)) < 0)
+	if (rc < 0 || (rc = index_read(&index_file, site->repo, NULL, paths, err)) < 0)
 		return rc;
 	g_array_set_size(target->shares, 0);
 	for (guint i = 0; i < offered->len; i++) {
 		const struct share *share = &g_array_index(offered, struct share, i);
 
-		if (!is_wanted(target, staging, share, empty_id))
+		if (!is_wanted(target, index_file, share, empty_id))
 			continue;
-		if (is_overlooked(target, staging, share))
+		if (is_overlooked(target, index_file, share))
 			g_ptr_array_add(overlooked, (char *)share->file->path);
 		else if (holes_fit(target, share, &room))
 			g_array_append_vals(target->shares, share, 1);
@@ -156,10 +156,10 @@ static bool base_is_committed(const struct target *target, const struct share *s
 	}
 	g_autofree char *id = rc < 0 ? NULL : object_id("blob", content, target->site->digits);
 
-	return !id || !strcmp(id, committed_leaf(target, share).id);
+	return !id || !strcmp(id, committed_entry(target, share).id);
 }
 
-static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *leaves,
+static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *tree_entries,
 		      struct ws_error *err)
 {
 	const struct site *site = target->site;
@@ -168,13 +168,13 @@ static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *le
 	int rc = blobs_make(&maker, blobs, err);
 
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++)
-		leaves_put(leaves, g_array_index(blobs, struct blob, i).path,
-			   g_array_index(blobs, struct blob, i).leaf);
+		tree_entries_put(tree_entries, g_array_index(blobs, struct blob, i).path,
+				 g_array_index(blobs, struct blob, i).tree_entry);
 	return rc;
 }
 
 static void add_blob(GArray *blobs, const char *path, const struct version *version,
-		     struct leaf like)
+		     struct tree_entry like)
 {
 	struct blob blob = { .path = path, .version = version, .like = like };
 
@@ -211,7 +211,7 @@ static int follow_line_endings(const struct target *target, GArray *blobs, struc
 
 	for (guint i = 0; staged && rc >= 0 && i < asked->len; i++)
 		if (staged->pdata[i] && !has_crlf(staged->pdata[i]))
-			((struct blob *)asked->pdata[i])->like = (struct leaf){ 0 };
+			((struct blob *)asked->pdata[i])->like = (struct tree_entry){ 0 };
 	return rc;
 }
 
@@ -224,7 +224,7 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 
 	for (guint i = 0; i < target->shares->len; i++) {
 		const struct share *share = &g_array_index(target->shares, struct share, i);
-		struct leaf committed = committed_leaf(target, share);
+		struct tree_entry committed = committed_entry(target, share);
 
 		if (!share->to) {
 			add_blob(new, share->from, &absent, committed);
@@ -238,7 +238,7 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 		const struct index_change *entry = target->chosen->pdata[i];
 
 		if (entry->kind == ENTRY_RENORMALISED)
-			add_blob(new, entry->path, &entry->file, (struct leaf){ 0 });
+			add_blob(new, entry->path, &entry->file, (struct tree_entry){ 0 });
 	}
 	return follow_line_endings(target, new, err) ?: hash_blobs(target, old, bases, err) ?: hash_blobs(target, new, target->taken, err);
 }
@@ -247,7 +247,7 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 static uint32_t next_mode(const struct target *target, const struct share *share)
 {
 	GHashTable *config = target->site->config;
-	struct leaf committed = committed_leaf(target, share);
+	struct tree_entry committed = committed_entry(target, share);
 	uint32_t before = blob_mode(&share->file->base), after = blob_mode(&share->file->taken);
 
 	/* Where every file is executable, git is told to pay that no heed. */
@@ -259,8 +259,8 @@ static uint32_t next_mode(const struct target *target, const struct share *share
 static void add_delta(struct target *target, const struct share *share, GHashTable *bases,
 		      GPtrArray *deltas)
 {
-	struct leaf committed = committed_leaf(target, share), base = committed;
-	const struct leaf *taken = g_hash_table_lookup(target->taken, share->to);
+	struct tree_entry committed = committed_entry(target, share), base = committed;
+	const struct tree_entry *taken = g_hash_table_lookup(target->taken, share->to);
 
 	if (taken && !taken->mode) {
 		commits_warn(target->commits, "Git refuses the name '%s', so it is not committed.",
@@ -268,18 +268,19 @@ static void add_delta(struct target *target, const struct share *share, GHashTab
 		return;
 	}
 	if (share->from && g_hash_table_contains(bases, share->from))
-		base = leaf_make(committed.mode ?: MODE_FILE, leaf_at(bases, share->from).id);
+		base = tree_entry_make(committed.mode ?: MODE_FILE,
+				       tree_entries_get(bases, share->from).id);
 	if (share->from && strcmp(share->from, share->to))
 		g_hash_table_insert(target->renames, (char *)share->to, (char *)share->from);
-	leaves_put(target->results, share->to, committed);
+	tree_entries_put(target->results, share->to, committed);
 	deltas_add(deltas, share->to, base,
-		   leaf_make(next_mode(target, share), taken ? taken->id : committed.id));
+		   tree_entry_make(next_mode(target, share), taken ? taken->id : committed.id));
 }
 
 /* The committed file as its smudge filter gives it, or NULL if that is no other. */
 static GBytes *read_smudged(const struct target *target, const struct share *share)
 {
-	struct leaf committed = committed_leaf(target, share);
+	struct tree_entry committed = committed_entry(target, share);
 	g_autofree char *path = g_strconcat("--path=", share->from, NULL);
 	const struct git_call call = { .args = GIT_ARGS("cat-file", "--filters", path,
 							committed.id) };
@@ -306,7 +307,7 @@ static int merge_smudged(struct target *target, const struct share *share, struc
 	    merge_text(base, mine, taken, FAVOR_NONE, &merged) != MERGE_CLEAN)
 		return 0;
 	g_autofree char *path = path_join(target->site->dir, "merged");
-	struct leaf committed = committed_leaf(target, share);
+	struct tree_entry committed = committed_entry(target, share);
 	const struct version version = { .mode = next_mode(target, share), .origin = path };
 	int rc = write_file(path, g_bytes_get_data(merged, NULL), g_bytes_get_size(merged));
 
@@ -319,7 +320,7 @@ static int merge_smudged(struct target *target, const struct share *share, struc
 }
 
 /* Gives the deltas that have clashed two more chances: without filters, and with the favor. */
-static int merge_again(struct target *target, const GPtrArray *deltas, const GPtrArray *clashes,
+static int merge_again(struct target *target, const GPtrArray *deltas, const GPtrArray *conflicts,
 		       struct ws_error *err)
 {
 	g_autoptr(GHashTable) open = g_hash_table_new(g_str_hash, g_str_equal);
@@ -327,8 +328,8 @@ static int merge_again(struct target *target, const GPtrArray *deltas, const GPt
 	bool may_be_filtered = true;
 	int rc = 0;
 
-	for (guint i = 0; i < clashes->len; i++)
-		g_hash_table_add(open, clashes->pdata[i]);
+	for (guint i = 0; i < conflicts->len; i++)
+		g_hash_table_add(open, conflicts->pdata[i]);
 	/* Each try starts a process, so they end with the first that fails. */
 	for (guint i = 0; may_be_filtered && i < target->shares->len; i++) {
 		const struct share *share = &g_array_index(target->shares, struct share, i);
@@ -342,17 +343,17 @@ static int merge_again(struct target *target, const GPtrArray *deltas, const GPt
 		if (g_hash_table_contains(open, ((struct delta *)deltas->pdata[i])->path))
 			g_ptr_array_add(rest, deltas->pdata[i]);
 	if (rc >= 0)
-		rc = transplant(target->site, rest, target->results, target->request->options.favor,
-				left, err);
+		rc = cherry_pick(target->site, rest, target->results,
+				 target->request->options.favor, left, err);
 	for (guint i = 0; i < left->len; i++)
-		g_ptr_array_add(target->clashes, g_strdup(left->pdata[i]));
+		g_ptr_array_add(target->conflicts, g_strdup(left->pdata[i]));
 	return rc;
 }
 
 int squash_merge(struct target *target, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) deltas = deltas_new(), clashes = g_ptr_array_new();
-	g_autoptr(GHashTable) bases = leaves_new();
+	g_autoptr(GPtrArray) deltas = deltas_new(), conflicts = g_ptr_array_new();
+	g_autoptr(GHashTable) bases = tree_entries_new();
 	int rc = hash_sides(target, bases, err);
 
 	if (rc < 0)
@@ -362,10 +363,10 @@ int squash_merge(struct target *target, struct ws_error *err)
 
 		share->file->committed = true;
 		if (share->from && !g_hash_table_contains(target->results, share->from))
-			leaves_put(target->results, share->from, (struct leaf){ 0 });
+			tree_entries_put(target->results, share->from, (struct tree_entry){ 0 });
 		if (share->to)
 			add_delta(target, share, bases, deltas);
 	}
-	rc = transplant(target->site, deltas, target->results, FAVOR_NONE, clashes, err);
-	return rc < 0 || !clashes->len ? rc : merge_again(target, deltas, clashes, err);
+	rc = cherry_pick(target->site, deltas, target->results, FAVOR_NONE, conflicts, err);
+	return rc < 0 || !conflicts->len ? rc : merge_again(target, deltas, conflicts, err);
 }

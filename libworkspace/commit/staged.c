@@ -4,10 +4,10 @@
 #include "git/revisions.h"
 #include "record.h"
 
-static void add_blob(GString *ids, const struct leaf *leaf)
+static void add_blob(GString *ids, const struct tree_entry *tree_entry)
 {
-	if (leaf->mode && leaf->mode != MODE_SUBMODULE)
-		g_string_append_printf(ids, "%s\n", leaf->id);
+	if (tree_entry->mode && tree_entry->mode != MODE_SUBMODULE)
+		g_string_append_printf(ids, "%s\n", tree_entry->id);
 }
 
 int staged_keep(struct commit_record *record, const GPtrArray *deltas, struct ws_error *err)

@@ -14,7 +14,7 @@ static void target_free(void *data)
 {
 	struct target *target = data;
 
-	g_clear_pointer(&target->draft, draft_free);
+	g_clear_pointer(&target->builder, tree_builder_free);
 	g_clear_pointer(&target->repo, git_repo_free);
 	g_clear_pointer(&target->site, site_close);
 	g_clear_pointer(&target->own, g_ptr_array_unref);
@@ -24,7 +24,7 @@ static void target_free(void *data)
 	g_hash_table_unref(target->results);
 	g_hash_table_unref(target->taken);
 	g_hash_table_unref(target->renames);
-	g_ptr_array_unref(target->clashes);
+	g_ptr_array_unref(target->conflicts);
 	g_ptr_array_unref(target->staged);
 	g_free(target->ref);
 	g_free(target->old_id);
@@ -59,10 +59,10 @@ static struct target *target_for(struct finder *finder, struct git_repo *repo)
 		.in_project = path_within(repo->top, project),
 		.shares = g_array_new(false, false, sizeof(struct share)),
 		.chosen = g_ptr_array_new(),
-		.results = leaves_new(),
-		.taken = leaves_new(),
+		.results = tree_entries_new(),
+		.taken = tree_entries_new(),
 		.renames = g_hash_table_new(g_str_hash, g_str_equal),
-		.clashes = g_ptr_array_new_with_free_func(g_free),
+		.conflicts = g_ptr_array_new_with_free_func(g_free),
 		.staged = deltas_new(),
 	};
 	g_ptr_array_add(finder->targets, target);

@@ -30,12 +30,12 @@ struct target {
 	char *start;        /* the commit into which the change is merged */
 	char *replayed;     /* as in struct commit_record */
 
-	GHashTable *results; /* the leaves that the last commit is to have */
-	GHashTable *taken;   /* the leaves that the sandbox has, where they were hashed */
-	GHashTable *renames; /* from new path to old */
-	GPtrArray *clashes;  /* the paths at which the change cannot be had alone */
+	GHashTable *results;  /* the leaves that the last commit is to have */
+	GHashTable *taken;    /* the leaves that the sandbox has, where they were hashed */
+	GHashTable *renames;  /* from new path to old */
+	GPtrArray *conflicts; /* the paths at which the change cannot be had alone */
 
-	struct draft *draft;
+	struct tree_builder *builder;
 	char *tip;         /* old_id or start, then each of the sandbox's commits that is kept */
 	guint kept;        /* how many those are */
 	char *tree;        /* of the commit that is to follow tip, or NULL */
@@ -73,7 +73,7 @@ int squash_merge(struct target *target, struct ws_error *err);
 int replay_commits(struct target *target, struct ws_error *err);
 
 /* aside.c: for --branch, fills in ref, old_id, start and replayed. *ours is our last tip there. */
-int aside_open(struct target *target, char **ours, struct ws_error *err);
+int side_branch_open(struct target *target, char **ours, struct ws_error *err);
 
 /* aside.c: merges results around what others have committed on the branch since ours. */
-int aside_merge(struct target *target, const char *ours, struct ws_error *err);
+int side_branch_merge(struct target *target, const char *ours, struct ws_error *err);

@@ -62,25 +62,25 @@ static int is_pushed(const struct site *site, const struct commit_record *done,
 static int revert(const struct site *site, const struct commit_record *done, const char *subject,
 		  const char *tip, char **id, struct ws_error *err)
 {
-	scoped(draft) draft = draft_new(site->repo, tip, site->digits);
+	scoped(tree_builder) builder = tree_builder_new(site->repo, tip, site->digits);
 	g_autofree char *message =
 		g_strdup_printf("Revert \"%s\"\n\nThis reverts commit %s.", subject, done->new_id);
-	g_autofree char *clash = NULL, *tree = NULL;
+	g_autofree char *conflict = NULL, *tree = NULL;
 	g_autoptr(GPtrArray) deltas = NULL;
 	int rc = deltas_between(site->repo, done->new_id, base_of(done), &deltas, err);
 
 	if (rc >= 0)
-		rc = transplant_to_draft(site, deltas, draft, FAVOR_NONE, &clash, err);
-	if (rc >= 0 && clash) {
+		rc = cherry_pick_to_builder(site, deltas, builder, FAVOR_NONE, &conflict, err);
+	if (rc >= 0 && conflict) {
 		ws_refuse(err, EBUSY,
 			  "cannot revert " SHORT_ID " in '%s': a later commit conflicts in %s",
-			  done->new_id, done->top, clash);
+			  done->new_id, done->top, conflict);
 		ws_hint(err, "Take back the later commit first, or use 'git revert'.");
 		return -EBUSY;
 	}
 	if (rc <= 0)
 		return rc;
-	return site_check_identity(site, err) ?: draft_write(draft, site->dir, &tree, err) ?:
+	return site_check_identity(site, err) ?: tree_builder_write(builder, site->dir, &tree, err) ?:
 		       site_commit(site, tree, tip, message, NULL, id, err);
 }
 
@@ -157,7 +157,7 @@ static void tell_of_staged(struct commits *commits, const struct commit_record *
 	for (guint i = 0; i < done->staged->len; i++) {
 		const struct delta *delta = done->staged->pdata[i];
 
-		if (S_ISREG(delta->old.mode) && !leaf_equal(&delta->old, &delta->new))
+		if (S_ISREG(delta->old.mode) && !tree_entry_equal(&delta->old, &delta->new))
 			commits_warn(commits,
 				     "What you had staged in '%s/%s' is not staged again: 'git "
 				     "show " SHORT_ID "' prints it.",
@@ -225,5 +225,5 @@ int commits_give_back(struct ws_workspace *ws, const struct commits *done, struc
 	for (guint i = 0; i < done->sources->len; i++)
 		if (!has_stayed(done, done->sources->pdata[i]))
 			g_ptr_array_add(sources, done->sources->pdata[i]);
-	return sources->len ? inner_restore(ws, done->generation, sources, err) : 0;
+	return sources->len ? gitstate_restore(ws, done->generation, sources, err) : 0;
 }

@@ -12,19 +12,20 @@
 #define HASHED_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
 /* A record is "MODE TYPE ID", a tab and the path. */
-static void add_leaf(GHashTable *leaves, char *record)
+static void add_leaf(GHashTable *tree_entries, char *record)
 {
 	char *tab = strchr(record, '\t');
 
 	*tab = '\0';
-	leaves_put(leaves, tab + 1, leaf_make(strtoul(record, NULL, 8), strrchr(record, ' ') + 1));
+	tree_entries_put(tree_entries, tab + 1,
+			 tree_entry_make(strtoul(record, NULL, 8), strrchr(record, ' ') + 1));
 }
 
-GHashTable *committed_leaves(const struct git_repo *repo, const GPtrArray *paths)
+GHashTable *committed_entries(const struct git_repo *repo, const GPtrArray *paths)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autoptr(GPtrArray) records = NULL;
-	GHashTable *leaves = leaves_new();
+	GHashTable *tree_entries = tree_entries_new();
 
 	g_strv_builder_addv(builder, (const char **)GIT_ARGS("--literal-pathspecs", "ls-tree", "-r",
 							     "-z", "HEAD", "--"));
@@ -35,11 +36,11 @@ GHashTable *committed_leaves(const struct git_repo *repo, const GPtrArray *paths
 
 	if (git_run_fields(repo, &call, &records, NULL) == 0)
 		for (guint i = 0; i < records->len; i++)
-			add_leaf(leaves, records->pdata[i]);
-	return leaves;
+			add_leaf(tree_entries, records->pdata[i]);
+	return tree_entries;
 }
 
-static bool find_clean_by_hash(const struct git_repo *repo, GHashTable *leaves,
+static bool find_clean_by_hash(const struct git_repo *repo, GHashTable *tree_entries,
 			       const GPtrArray *paths, GHashTable *clean)
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
@@ -56,7 +57,7 @@ static bool find_clean_by_hash(const struct git_repo *repo, GHashTable *leaves,
 		return false;
 	g_auto(GStrv) ids = g_strsplit(g_bytes_get_data(output, NULL) ?: "", "\n", 0);
 	for (guint i = 0; i < paths->len && ids[i]; i++)
-		if (strcmp(ids[i], leaf_at(leaves, paths->pdata[i]).id) == 0)
+		if (strcmp(ids[i], tree_entries_get(tree_entries, paths->pdata[i]).id) == 0)
 			g_hash_table_add(clean, paths->pdata[i]);
 	return true;
 }
@@ -78,14 +79,14 @@ static void find_clean_by_times(const struct git_repo *repo, const GPtrArray *pa
 		g_hash_table_remove(clean, modified->pdata[i]);
 }
 
-GHashTable *committed_find_clean(const struct git_repo *repo, GHashTable *leaves,
+GHashTable *committed_find_clean(const struct git_repo *repo, GHashTable *tree_entries,
 				 const GPtrArray *paths, int64_t size)
 {
 	GHashTable *clean = g_hash_table_new(g_str_hash, g_str_equal);
 	bool is_little = paths->len <= HASHED_FILES_MAX && size <= HASHED_SIZE_MAX;
 
 	/* Hashing also fails when one file is unreadable, or has just gone. */
-	if (paths->len && !(is_little && find_clean_by_hash(repo, leaves, paths, clean)))
+	if (paths->len && !(is_little && find_clean_by_hash(repo, tree_entries, paths, clean)))
 		find_clean_by_times(repo, paths, clean);
 	return clean;
 }

@@ -5,26 +5,26 @@
 /* Git tries every pathspec on every entry, so past this many a whole listing is cheaper. */
 #define PATHSPECS_MAX 32
 
-struct staging {
+struct index_file {
 	char *text;
-	GArray *entries; /* struct staged, in strcmp() order; they point into text */
+	GArray *entries; /* struct index_entry, in strcmp() order; they point into text */
 };
 
 /* An entry is listed as "TAG MODE ID STAGE", a tab and its path. Takes over listing. */
-static struct staging *parse_listing(GBytes *listing)
+static struct index_file *parse_listing(GBytes *listing)
 {
-	struct staging *staging = g_new(struct staging, 1);
+	struct index_file *index_file = g_new(struct index_file, 1);
 	size_t size;
 
-	staging->text = g_bytes_unref_to_data(listing, &size);
-	staging->entries = g_array_new(false, false, sizeof(struct staged));
+	index_file->text = g_bytes_unref_to_data(listing, &size);
+	index_file->entries = g_array_new(false, false, sizeof(struct index_entry));
 	for (size_t at = 0; at < size;) {
-		char *line = staging->text + at, *tab = strchr(line, '\t'), *space;
+		char *line = index_file->text + at, *tab = strchr(line, '\t'), *space;
 
 		at += strlen(line) + 1;
 		if (!tab)
 			continue;
-		struct staged entry = {
+		struct index_entry entry = {
 			.path = tab + 1,
 			.mode = strtoul(line + 2, &space, 8),
 			.unmerged = tab[-1] != '0',
@@ -34,13 +34,13 @@ static struct staging *parse_listing(GBytes *listing)
 
 		entry.id = space + 1;
 		tab[-2] = '\0';
-		g_array_append_val(staging->entries, entry);
+		g_array_append_val(index_file->entries, entry);
 	}
-	return staging;
+	return index_file;
 }
 
-int staging_read(struct staging **out, const struct git_repo *repo, const char *index,
-		 const GPtrArray *paths, struct ws_error *err)
+int index_read(struct index_file **out, const struct git_repo *repo, const char *index,
+	       const GPtrArray *paths, struct ws_error *err)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	GBytes *listing;
@@ -58,24 +58,24 @@ int staging_read(struct staging **out, const struct git_repo *repo, const char *
 	return rc;
 }
 
-void staging_free(struct staging *staging)
+void index_free(struct index_file *index_file)
 {
-	g_array_unref(staging->entries);
-	g_free(staging->text);
-	g_free(staging);
+	g_array_unref(index_file->entries);
+	g_free(index_file->text);
+	g_free(index_file);
 }
 
-const struct staged *staging_nth(const struct staging *staging, guint place)
+const struct index_entry *index_nth(const struct index_file *index_file, guint place)
 {
-	GArray *entries = staging->entries;
+	GArray *entries = index_file->entries;
 
-	return place < entries->len ? &g_array_index(entries, struct staged, place) : NULL;
+	return place < entries->len ? &g_array_index(entries, struct index_entry, place) : NULL;
 }
 
-static const struct staged *first_from(const struct staging *staging, const char *path)
+static const struct index_entry *first_from(const struct index_file *index_file, const char *path)
 {
-	const struct staged *entries = (const void *)staging->entries->data;
-	guint low = 0, high = staging->entries->len;
+	const struct index_entry *entries = (const void *)index_file->entries->data;
+	guint low = 0, high = index_file->entries->len;
 
 	while (low < high) {
 		guint middle = low + (high - low) / 2;
@@ -85,29 +85,29 @@ static const struct staged *first_from(const struct staging *staging, const char
 		else
 			high = middle;
 	}
-	return staging_nth(staging, low);
+	return index_nth(index_file, low);
 }
 
-struct staged staging_at(const struct staging *staging, const char *path)
+struct index_entry index_at(const struct index_file *index_file, const char *path)
 {
-	const struct staged *entry = first_from(staging, path);
+	const struct index_entry *entry = first_from(index_file, path);
 
-	return entry && !strcmp(entry->path, path) ? *entry : (struct staged){ 0 };
+	return entry && !strcmp(entry->path, path) ? *entry : (struct index_entry){ 0 };
 }
 
-struct leaf staging_leaf(const struct staging *staging, const char *path)
+struct tree_entry index_tree_entry(const struct index_file *index_file, const char *path)
 {
-	struct staged entry = staging_at(staging, path);
+	struct index_entry entry = index_at(index_file, path);
 
-	return leaf_make(entry.mode, entry.id);
+	return tree_entry_make(entry.mode, entry.id);
 }
 
-bool staging_holds(const struct staging *staging, const char *path)
+bool index_holds(const struct index_file *index_file, const char *path)
 {
 	g_autofree char *prefix = g_strconcat(path, "/", NULL);
-	const struct staged *entry = first_from(staging, prefix);
+	const struct index_entry *entry = first_from(index_file, prefix);
 
-	return (entry && g_str_has_prefix(entry->path, prefix)) || staging_at(staging, path).id;
+	return (entry && g_str_has_prefix(entry->path, prefix)) || index_at(index_file, path).id;
 }
 
 static int mark(const struct git_repo *repo, const char *index, const char *option,
@@ -122,32 +122,32 @@ static int mark(const struct git_repo *repo, const char *index, const char *opti
 	return paths->len ? git_run(repo, &call, NULL, err) : 0;
 }
 
-int staging_skip(const struct git_repo *repo, const char *index, const GString *paths,
-		 struct ws_error *err)
+int index_skip(const struct git_repo *repo, const char *index, const GString *paths,
+	       struct ws_error *err)
 {
 	return mark(repo, index, "--skip-worktree", paths, err);
 }
 
 static int mark_again(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
-		      const struct staging *before, struct ws_error *err)
+		      const struct index_file *before, struct ws_error *err)
 {
 	g_autoptr(GString) skipped = g_string_new(NULL), assumed = g_string_new(NULL);
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
-		struct staged entry = staging_at(before, delta->path);
+		struct index_entry entry = index_at(before, delta->path);
 
 		if (delta->new.mode && entry.skipped)
 			g_string_append_printf(skipped, "%s%c", delta->path, '\0');
 		if (delta->new.mode && entry.assumed)
 			g_string_append_printf(assumed, "%s%c", delta->path, '\0');
 	}
-	return staging_skip(repo, index, skipped, err)
+	return index_skip(repo, index, skipped, err)
 		       ?: mark(repo, index, "--assume-unchanged", assumed, err);
 }
 
-int staging_update(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
-		   const struct staging *before, struct ws_error *err)
+int index_update(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
+		 const struct index_file *before, struct ws_error *err)
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
 	const struct git_call call = {
@@ -196,7 +196,7 @@ static size_t entry_size(const guchar *entry, size_t room, int version, size_t d
 	return size <= room ? size : 0;
 }
 
-bool staging_only_refreshed(GBytes *before, GBytes *after, size_t digits)
+bool index_only_refreshed(GBytes *before, GBytes *after, size_t digits)
 {
 	size_t size_a, size_b, at = HEADER_SIZE;
 	const guchar *a = g_bytes_get_data(before, &size_a), *b = g_bytes_get_data(after, &size_b);

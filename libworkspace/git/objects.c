@@ -10,35 +10,37 @@
 /* Git syncs each object by itself. Past this many, syncing the file system once is cheaper. */
 #define SYNCED_SINGLY_MAX 32
 
-struct leaf leaf_make(uint32_t mode, const char *id)
+struct tree_entry tree_entry_make(uint32_t mode, const char *id)
 {
-	struct leaf leaf = { .mode = mode };
+	struct tree_entry tree_entry = { .mode = mode };
 
 	if (mode)
-		g_strlcpy(leaf.id, id, MIN(sizeof(leaf.id), strspn(id, "0123456789abcdef") + 1));
-	return leaf;
+		g_strlcpy(tree_entry.id, id,
+			  MIN(sizeof(tree_entry.id), strspn(id, "0123456789abcdef") + 1));
+	return tree_entry;
 }
 
-bool leaf_equal(const struct leaf *a, const struct leaf *b)
+bool tree_entry_equal(const struct tree_entry *a, const struct tree_entry *b)
 {
 	return a->mode == b->mode && !strcmp(a->id, b->id);
 }
 
-GHashTable *leaves_new(void)
+GHashTable *tree_entries_new(void)
 {
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
-void leaves_put(GHashTable *leaves, const char *path, struct leaf leaf)
+void tree_entries_put(GHashTable *tree_entries, const char *path, struct tree_entry tree_entry)
 {
-	g_hash_table_insert(leaves, g_strdup(path), g_memdup2(&leaf, sizeof(leaf)));
+	g_hash_table_insert(tree_entries, g_strdup(path),
+			    g_memdup2(&tree_entry, sizeof(tree_entry)));
 }
 
-struct leaf leaf_at(GHashTable *leaves, const char *path)
+struct tree_entry tree_entries_get(GHashTable *tree_entries, const char *path)
 {
-	const struct leaf *leaf = g_hash_table_lookup(leaves, path);
+	const struct tree_entry *tree_entry = g_hash_table_lookup(tree_entries, path);
 
-	return leaf ? *leaf : (struct leaf){ 0 };
+	return tree_entry ? *tree_entry : (struct tree_entry){ 0 };
 }
 
 GChecksumType git_object_hash(const struct git_repo *repo)

@@ -19,18 +19,19 @@ enum {
 };
 
 /* What a tree or an index has at a path. */
-struct leaf {
+struct tree_entry {
 	uint32_t mode; /* 0: nothing */
 	char id[SHA256_DIGITS + 1];
 };
 
-struct leaf leaf_make(uint32_t mode, const char *id);
-bool leaf_equal(const struct leaf *a, const struct leaf *b);
+struct tree_entry tree_entry_make(uint32_t mode, const char *id);
+bool tree_entry_equal(const struct tree_entry *a, const struct tree_entry *b);
 
-/* An empty table from a path to its struct leaf. leaf_at() gives nothing for a missing path. */
-GHashTable *leaves_new(void);
-void leaves_put(GHashTable *leaves, const char *path, struct leaf leaf);
-struct leaf leaf_at(GHashTable *leaves, const char *path);
+/* An empty table from a path to its struct tree_entry. tree_entries_get() gives nothing for a
+ * missing path. */
+GHashTable *tree_entries_new(void);
+void tree_entries_put(GHashTable *tree_entries, const char *path, struct tree_entry tree_entry);
+struct tree_entry tree_entries_get(GHashTable *tree_entries, const char *path);
 
 /* The hash by which the repository names objects. Without a repository, git's default. */
 GChecksumType git_object_hash(const struct git_repo *repo);

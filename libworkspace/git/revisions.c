@@ -73,7 +73,8 @@ GPtrArray *deltas_new(void)
 	return g_ptr_array_new_with_free_func(delta_free);
 }
 
-struct delta *deltas_add(GPtrArray *deltas, const char *path, struct leaf old, struct leaf new)
+struct delta *deltas_add(GPtrArray *deltas, const char *path, struct tree_entry old,
+			 struct tree_entry new)
 {
 	struct delta *delta = g_new(struct delta, 1);
 
@@ -93,14 +94,14 @@ GPtrArray *deltas_paths(const GPtrArray *deltas)
 
 GHashTable *deltas_results(const GPtrArray *deltas)
 {
-	GHashTable *leaves = leaves_new();
+	GHashTable *tree_entries = tree_entries_new();
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 
-		leaves_put(leaves, delta->path, delta->new);
+		tree_entries_put(tree_entries, delta->path, delta->new);
 	}
-	return leaves;
+	return tree_entries;
 }
 
 /* Each delta comes as ":MODE MODE ID ID STATUS" and a path. A merge has more of ":", MODE and ID.
@@ -120,9 +121,9 @@ static int run_diff(const struct git_repo *repo, const struct git_call *call, GP
 
 		if (g_strv_length(words) == 2 * parents + 3)
 			deltas_add(*out, fields->pdata[i + 1],
-				   leaf_make(strtoul(words[0], NULL, 8), words[parents + 1]),
-				   leaf_make(strtoul(words[parents], NULL, 8),
-					     words[2 * parents + 1]));
+				   tree_entry_make(strtoul(words[0], NULL, 8), words[parents + 1]),
+				   tree_entry_make(strtoul(words[parents], NULL, 8),
+						   words[2 * parents + 1]));
 	}
 	return 0;
 }

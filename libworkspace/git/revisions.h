@@ -24,17 +24,18 @@ char *message_subject(const char *message);
 /* What becomes of one path. */
 struct delta {
 	char *path;
-	struct leaf old, new;
+	struct tree_entry old, new;
 };
 
 /* An empty array that owns its struct delta. */
 GPtrArray *deltas_new(void);
-struct delta *deltas_add(GPtrArray *deltas, const char *path, struct leaf old, struct leaf new);
+struct delta *deltas_add(GPtrArray *deltas, const char *path, struct tree_entry old,
+			 struct tree_entry new);
 
 /* Their paths, which the deltas still own. */
 GPtrArray *deltas_paths(const GPtrArray *deltas);
 
-/* Their new leaves, as a table from leaves_new(). */
+/* Their new leaves, as a table from tree_entries_new(). */
 GHashTable *deltas_results(const GPtrArray *deltas);
 
 /* From one commit or tree to another. NULL stands for the empty tree. */

@@ -7,7 +7,7 @@
 #define BRANCH_SETTING "branch"
 #define ON_BRANCH "ref: refs/heads/"
 
-int inner_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err)
+int gitstate_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err)
 {
 	int rc = store_setting(ws->store, BRANCH_SETTING, branch);
 
@@ -48,7 +48,7 @@ void branch_note(struct ws_workspace *ws)
 	g_autofree char *noted = NULL;
 	g_autofree char *current = current_branch(ws->project);
 
-	if (inner_starting_branch(ws, &noted, NULL) < 0)
+	if (gitstate_starting_branch(ws, &noted, NULL) < 0)
 		return;
 	if (g_strcmp0(noted, current) && !(noted && work_is_pending(ws)))
 		store_set_setting(ws->store, BRANCH_SETTING, current);
@@ -59,7 +59,7 @@ char *branch_describe_switch(struct ws_workspace *ws)
 	g_autofree char *began = NULL;
 	g_autofree char *current = current_branch(ws->project);
 
-	if (!ws->dir || inner_starting_branch(ws, &began, NULL) < 0 || !began ||
+	if (!ws->dir || gitstate_starting_branch(ws, &began, NULL) < 0 || !began ||
 	    !g_strcmp0(began, current))
 		return NULL;
 	return current ? g_strdup_printf("from branch '%s' to '%s'", began, current)

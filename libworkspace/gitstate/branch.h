@@ -2,7 +2,7 @@
 
 #include "changes/reconcile.h"
 
-/* Notes the project's branch for inner_starting_branch(), unless older work is pending. */
+/* Notes the project's branch for gitstate_starting_branch(), unless older work is pending. */
 void branch_note(struct ws_workspace *ws);
 
 /* "from branch 'a' to 'b'" as a new string, if the user has left that branch; else NULL. */

@@ -74,7 +74,7 @@ static int look(struct ws_workspace *ws, bool *is_free, struct ws_error *err)
 	return outcome;
 }
 
-int inner_follow(struct ws_workspace *ws, struct ws_error *err)
+int gitstate_follow(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
 	bool is_free;
@@ -88,7 +88,7 @@ int inner_follow(struct ws_workspace *ws, struct ws_error *err)
 	/* An apply moves the real HEAD too, and sees to the pin itself. */
 	if (busy_in_mount(activity.mountpoint) || ws_lock(ws, false, NULL) < 0)
 		return FOLLOW_BUSY;
-	rc = inner_unpin_unasked(ws, err);
+	rc = gitstate_unpin_unasked(ws, err);
 	ws_unlock(ws);
 	return rc == -EBUSY ? FOLLOW_BUSY : rc < 0 ? rc : FOLLOW_HELD;
 }

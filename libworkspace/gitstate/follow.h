@@ -13,4 +13,4 @@ enum follow_outcome {
  * For a workspace that is in use: drops each pin that the real repository has left behind, if the
  * sandbox has neither moved HEAD nor staged anything. Returns an enum follow_outcome.
  */
-int inner_follow(struct ws_workspace *ws, struct ws_error *err);
+int gitstate_follow(struct ws_workspace *ws, struct ws_error *err);

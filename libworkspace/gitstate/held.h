@@ -5,8 +5,8 @@
 /* Names what the sandbox has under .git. Each phrase is untrusted text, such as "2 stashes". */
 
 /*
- * What inner_list_work() leaves out, and no apply takes: refs of other kinds, commits that only the
- * reflog has, and stored files. The array owns them.
+ * What gitstate_list_work() leaves out, and no apply takes: refs of other kinds, commits that only
+ * the reflog has, and stored files. The array owns them.
  */
 GPtrArray *held_list(const struct changes *changes);
 

@@ -55,11 +55,12 @@ static bool is_valid_path(const char *path)
 	       !path_git_component(enclosed);
 }
 
-static void add_if_changed(GPtrArray *entries, const struct staged *old, const struct staged *new)
+static void add_if_changed(GPtrArray *entries, const struct index_entry *old,
+			   const struct index_entry *new)
 {
 	struct index_change entry = {
-		.old = leaf_make(old->mode, old->id),
-		.new = leaf_make(new->mode, new->id),
+		.old = tree_entry_make(old->mode, old->id),
+		.new = tree_entry_make(new->mode, new->id),
 		.skipped = new->skipped,
 		.was_skipped = old->skipped,
 		.assumed = new->assumed,
@@ -67,7 +68,7 @@ static void add_if_changed(GPtrArray *entries, const struct staged *old, const s
 	const char *path = old->path ?: new->path;
 
 	if (old->unmerged || new->unmerged ||
-	    (leaf_equal(&entry.old, &entry.new) && old->skipped == new->skipped &&
+	    (tree_entry_equal(&entry.old, &entry.new) && old->skipped == new->skipped &&
 	     old->assumed == new->assumed) ||
 	    !is_valid_path(path))
 		return;
@@ -86,29 +87,29 @@ static bool index_was_edited(const struct gitdir *gitdir)
 		return false;
 	gitdir_read(gitdir, SIDE_PINNED, dir, "index", &before, NULL);
 	gitdir_read(gitdir, SIDE_VIEW, dir, "index", &after, NULL);
-	return after && !(before && staging_only_refreshed(before, after, gitdir->digits));
+	return after && !(before && index_only_refreshed(before, after, gitdir->digits));
 }
 
-static struct staging *list_side(struct gitdir *gitdir, enum side side)
+static struct index_file *list_side(struct gitdir *gitdir, enum side side)
 {
 	g_autofree char *index = NULL;
-	struct staging *staging = NULL;
+	struct index_file *index_file = NULL;
 
 	if (shadow_index(gitdir, side, &index, NULL) >= 0)
-		staging_read(&staging, gitdir->shadow, index, NULL, NULL);
-	return staging;
+		index_read(&index_file, gitdir->shadow, index, NULL, NULL);
+	return index_file;
 }
 
 /* As index_changes(), without the kinds. */
 static GPtrArray *read_entries(struct gitdir *gitdir)
 {
-	static const struct staged none;
+	static const struct index_entry none;
 	GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
-	scoped(staging) view = index_was_edited(gitdir) ? list_side(gitdir, SIDE_VIEW) : NULL;
-	scoped(staging) pinned = view ? list_side(gitdir, SIDE_PINNED) : NULL;
+	scoped(index_file) view = index_was_edited(gitdir) ? list_side(gitdir, SIDE_VIEW) : NULL;
+	scoped(index_file) pinned = view ? list_side(gitdir, SIDE_PINNED) : NULL;
 
 	for (guint i = 0, k = 0; pinned;) {
-		const struct staged *old = staging_nth(pinned, i), *new = staging_nth(view, k);
+		const struct index_entry *old = index_nth(pinned, i), *new = index_nth(view, k);
 
 		if (!old && !new)
 			break;
@@ -156,18 +157,18 @@ static int compare_entries(const void *a, const void *b)
 static void add_taken_back(struct gitdir *gitdir, GPtrArray *entries)
 {
 	g_autoptr(GPtrArray) applied = list_applied(gitdir);
-	scoped(staging) view = applied && applied->len ? list_side(gitdir, SIDE_VIEW) : NULL;
+	scoped(index_file) view = applied && applied->len ? list_side(gitdir, SIDE_VIEW) : NULL;
 
-	if (!view || !staging_nth(view, 0))
+	if (!view || !index_nth(view, 0))
 		return;
 	GPtrArray *found = g_ptr_array_new_with_free_func(entry_free);
 
 	for (guint i = 0; i < applied->len; i++) {
 		const struct delta *delta = applied->pdata[i];
-		struct staged old = { .path = delta->path,
-				      .id = delta->new.id,
-				      .mode = delta->new.mode };
-		struct staged new = staging_at(view, delta->path);
+		struct index_entry old = { .path = delta->path,
+					   .id = delta->new.id,
+					   .mode = delta->new.mode };
+		struct index_entry new = index_at(view, delta->path);
 
 		if (old.mode != new.mode && !index_find(entries, delta->path))
 			add_if_changed(found, &old, &new);
@@ -182,9 +183,10 @@ static void add_taken_back(struct gitdir *gitdir, GPtrArray *entries)
 
 struct judge {
 	struct gitdir *gitdir;
-	GHashTable *config;    /* the real one */
-	struct draft *head;    /* the real one */
-	struct draft *rewound; /* the sandbox's HEAD if that is an ancestor of the pinned one */
+	GHashTable *config;        /* the real one */
+	struct tree_builder *head; /* the real one */
+	struct tree_builder
+		*rewound; /* the sandbox's HEAD if that is an ancestor of the pinned one */
 };
 
 /* The file of an entry, in the view and at its base. */
@@ -201,14 +203,14 @@ static struct diff_entry file_of(const struct gitdir *gitdir, const char *relati
 }
 
 static enum entry_kind judge_submodule(const struct judge *judge, const struct index_change *entry,
-				       const struct leaf *committed)
+				       const struct tree_entry *committed)
 {
 	g_autofree char *git_dir = path_join(entry->path, ".git");
 
 	if (!entry->old.mode && file_of(judge->gitdir, git_dir).old.mode &&
 	    !gitdir_pending(judge->gitdir, ".gitmodules"))
 		return ENTRY_USERS;
-	return leaf_equal(committed, &entry->old) ? ENTRY_SUBMODULE : ENTRY_SUPERSEDED;
+	return tree_entry_equal(committed, &entry->old) ? ENTRY_SUBMODULE : ENTRY_SUPERSEDED;
 }
 
 /* Whether the mode was staged by hand, and neither taken from the file nor overtaken by a chmod. */
@@ -226,23 +228,24 @@ static bool stages_mode(const struct judge *judge, const struct index_change *en
 
 static enum entry_kind judge_entry(const struct judge *judge, struct index_change *entry)
 {
-	const struct leaf *old = &entry->old, *new = &entry->new;
-	struct leaf committed = draft_get(judge->head, entry->path);
+	const struct tree_entry *old = &entry->old, *new = &entry->new;
+	struct tree_entry committed = tree_builder_get(judge->head, entry->path);
 
-	if (leaf_equal(old, new) || leaf_equal(&committed, new))
+	if (tree_entry_equal(old, new) || tree_entry_equal(&committed, new))
 		return ENTRY_FOLLOWS_FILE;
 	if (new->mode == MODE_SUBMODULE || (old->mode == MODE_SUBMODULE && !new->mode))
 		return judge_submodule(judge, entry, &committed);
 
 	struct diff_entry file = file_of(judge->gitdir, entry->path);
 	bool has_file = version_has_content(&file.new);
-	struct leaf earlier = judge->rewound ? draft_get(judge->rewound, entry->path) : *old;
+	struct tree_entry earlier =
+		judge->rewound ? tree_builder_get(judge->rewound, entry->path) : *old;
 
 	entry->file = file.new;
 	if (entry->skipped && !has_file)
 		return ENTRY_OFF_DISK;
 	/* "git reset HEAD~" only unstages. */
-	if (has_file && leaf_equal(&earlier, new))
+	if (has_file && tree_entry_equal(&earlier, new))
 		return ENTRY_FOLLOWS_FILE;
 	if (!new->mode)
 		return has_file || entry->was_skipped ? ENTRY_UNTRACKED : ENTRY_FOLLOWS_FILE;
@@ -253,7 +256,7 @@ static enum entry_kind judge_entry(const struct judge *judge, struct index_chang
 	if (!strcmp(old->id, new->id) || gitdir_pending(judge->gitdir, entry->path))
 		return ENTRY_FOLLOWS_FILE;
 	/* So far only a guess: see confirm_renormalised(). */
-	if (S_ISREG(file.new.mode) && S_ISREG(old->mode) && leaf_equal(&committed, old) &&
+	if (S_ISREG(file.new.mode) && S_ISREG(old->mode) && tree_entry_equal(&committed, old) &&
 	    version_holes(judge->gitdir->diff->store, &file.new) <= HOLES_MAX)
 		return ENTRY_RENORMALISED;
 	return has_file ? ENTRY_FOLLOWS_FILE : ENTRY_SUPERSEDED;
@@ -300,21 +303,23 @@ static void confirm_renormalised(const struct judge *judge, const GPtrArray *gue
 	for (guint i = 0; i < guesses->len; i++) {
 		struct index_change *entry = guesses->pdata[i];
 
-		if (!hashed || strcmp(g_array_index(after, struct blob, i).leaf.id, entry->new.id))
+		if (!hashed ||
+		    strcmp(g_array_index(after, struct blob, i).tree_entry.id, entry->new.id))
 			entry->kind = ENTRY_SUPERSEDED;
-		else if (strcmp(g_array_index(before, struct blob, i).leaf.id, entry->old.id) &&
+		else if (strcmp(g_array_index(before, struct blob, i).tree_entry.id,
+				entry->old.id) &&
 			 !blob_is_verbatim(maker.store, &entry->file, &entry->old))
 			entry->kind = ENTRY_FOLLOWS_FILE; /* it is the user's uncommitted edit */
 	}
 }
 
 /* NULL if it cannot be read. */
-static struct draft *load_tree(const struct gitdir *gitdir, const char *commit,
-			       const GPtrArray *paths)
+static struct tree_builder *load_tree(const struct gitdir *gitdir, const char *commit,
+				      const GPtrArray *paths)
 {
-	scoped(draft) draft = draft_new(gitdir->repo, commit, gitdir->digits);
+	scoped(tree_builder) builder = tree_builder_new(gitdir->repo, commit, gitdir->digits);
 
-	return draft_load(draft, paths, NULL) < 0 ? NULL : g_steal_pointer(&draft);
+	return tree_builder_load(builder, paths, NULL) < 0 ? NULL : g_steal_pointer(&builder);
 }
 
 static void judge_entries(struct gitdir *gitdir, const GPtrArray *entries)
@@ -328,7 +333,7 @@ static void judge_entries(struct gitdir *gitdir, const GPtrArray *entries)
 	for (guint i = 0; i < entries->len; i++) {
 		const struct index_change *entry = entries->pdata[i];
 
-		if (!leaf_equal(&entry->old, &entry->new))
+		if (!tree_entry_equal(&entry->old, &entry->new))
 			g_ptr_array_add(paths, entry->path);
 	}
 	if (!paths->len || gitconfig_load(gitdir->repo, &config, NULL) < 0 ||
@@ -338,14 +343,14 @@ static void judge_entries(struct gitdir *gitdir, const GPtrArray *entries)
 		return;
 	bool went_back = view.id && pinned.id && strcmp(view.id, pinned.id) &&
 			 git_is_ancestor(gitdir->repo, view.id, pinned.id, NULL) == 1;
-	scoped(draft) head = load_tree(gitdir, real.id, paths);
-	scoped(draft) rewound = went_back ? load_tree(gitdir, view.id, paths) : NULL;
+	scoped(tree_builder) head = load_tree(gitdir, real.id, paths);
+	scoped(tree_builder) rewound = went_back ? load_tree(gitdir, view.id, paths) : NULL;
 	const struct judge judge = { gitdir, config, head, rewound };
 
 	for (guint i = 0; head && i < entries->len; i++) {
 		struct index_change *entry = entries->pdata[i];
 
-		if (!leaf_equal(&entry->old, &entry->new))
+		if (!tree_entry_equal(&entry->old, &entry->new))
 			entry->kind = judge_entry(&judge, entry);
 		if (entry->kind == ENTRY_RENORMALISED)
 			g_ptr_array_add(guesses, entry);
@@ -403,7 +408,7 @@ int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *f
 		if (!delta->old.mode && !file.new.mode)
 			g_string_append_printf(paths, "%s%c", delta->path, '\0');
 	}
-	return rc < 0 ? rc : staging_skip(gitdir->shadow, index, paths, err);
+	return rc < 0 ? rc : index_skip(gitdir->shadow, index, paths, err);
 }
 
 GPtrArray *index_list_pending(const struct changes *changes)

@@ -26,7 +26,7 @@ enum entry_kind {
 
 struct index_change {
 	char *path; /* relative to the work tree */
-	struct leaf old, new;
+	struct tree_entry old, new;
 	bool skipped, was_skipped, assumed; /* skip-worktree and assume-unchanged */
 	bool is_taken_back;                 /* old is what an apply has committed since the pin */
 	enum entry_kind kind;

@@ -45,14 +45,14 @@ int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_er
 
 	if (rc < 0 || !pending->len)
 		return rc;
-	scoped(draft) tree = draft_new(gitdir->repo, real.id, gitdir->digits);
+	scoped(tree_builder) tree = tree_builder_new(gitdir->repo, real.id, gitdir->digits);
 
-	rc = draft_load(tree, pending, err);
+	rc = tree_builder_load(tree, pending, err);
 	for (guint i = 0; rc == 0 && i < pending->len; i++) {
-		struct leaf wanted = leaf_at(results, pending->pdata[i]);
-		struct leaf found = draft_get(tree, pending->pdata[i]);
+		struct tree_entry wanted = tree_entries_get(results, pending->pdata[i]);
+		struct tree_entry found = tree_builder_get(tree, pending->pdata[i]);
 
-		rc = !leaf_equal(&wanted, &found);
+		rc = !tree_entry_equal(&wanted, &found);
 	}
 	return rc;
 }
@@ -222,7 +222,7 @@ void own_refs_clear(struct own_refs *refs)
 }
 
 /* Returns 1 if neither the index's entries nor the commit that they are staged on have changed. */
-static int staging_untouched(struct gitdir *gitdir, struct ws_error *err)
+static int index_untouched(struct gitdir *gitdir, struct ws_error *err)
 {
 	const char *dir = gitdir->repo->dir;
 	g_autofree char *path = path_join(dir, "index");
@@ -237,7 +237,7 @@ static int staging_untouched(struct gitdir *gitdir, struct ws_error *err)
 
 	if (rc < 0 || (rc = gitdir_read(gitdir, SIDE_VIEW, dir, "index", &after, err)) < 0)
 		return rc;
-	return before && after && staging_only_refreshed(before, after, gitdir->digits);
+	return before && after && index_only_refreshed(before, after, gitdir->digits);
 }
 
 static int staged_on(struct gitdir *gitdir, enum side side, GPtrArray **deltas,
@@ -256,7 +256,7 @@ int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws
 {
 	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
 	g_autoptr(GString) text = g_string_new(NULL);
-	int rc = staging_untouched(gitdir, err);
+	int rc = index_untouched(gitdir, err);
 
 	*deltas = deltas_new();
 	*mark = NULL;
@@ -267,9 +267,9 @@ int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws
 
 	for (guint i = 0; i < view->len; i++) {
 		const struct delta *delta = view->pdata[i];
-		const struct leaf *theirs = g_hash_table_lookup(users, delta->path);
+		const struct tree_entry *theirs = g_hash_table_lookup(users, delta->path);
 
-		if (theirs && leaf_equal(theirs, &delta->new))
+		if (theirs && tree_entry_equal(theirs, &delta->new))
 			continue;
 		deltas_add(*deltas, delta->path, delta->old, delta->new);
 		g_string_append_printf(text, "%s %s\n", delta->new.id, delta->path);

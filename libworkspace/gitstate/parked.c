@@ -106,9 +106,10 @@ static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 	g_autoptr(GBytes) users = NULL, now = NULL, merged = NULL;
 
 	/* The user's edit is to have added or removed the file. */
-	if (!base->like.mode || !base->leaf.mode || !view->leaf.mode)
-		return !base->leaf.mode == !view->leaf.mode;
-	if (base->leaf.mode != base->like.mode && base->leaf.mode != view->leaf.mode)
+	if (!base->like.mode || !base->tree_entry.mode || !view->tree_entry.mode)
+		return !base->tree_entry.mode == !view->tree_entry.mode;
+	if (base->tree_entry.mode != base->like.mode &&
+	    base->tree_entry.mode != view->tree_entry.mode)
 		return false;
 	g_ptr_array_add(ids, (char *)base->like.id);
 	return objects_read(gitdir->repo, ids, &committed, NULL) == 0 &&
@@ -121,9 +122,9 @@ static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 static enum parked judge(const struct gitdir *gitdir, const struct blob *base,
 			 const struct blob *view)
 {
-	if (leaf_equal(&base->leaf, &base->like))
+	if (tree_entry_equal(&base->tree_entry, &base->like))
 		return NOT_PARKED;
-	if (leaf_equal(&view->leaf, &view->like))
+	if (tree_entry_equal(&view->tree_entry, &view->like))
 		return PARKED_ALONE;
 	return view_has_edit(gitdir, base, view) ? NOT_PARKED : PARKED_EDITED;
 }
@@ -140,7 +141,7 @@ static bool is_at_stake(const struct layer_diff *diff, const struct diff_entry *
 }
 
 static void add_blob(GArray *blobs, const char *path, const struct version *version,
-		     struct leaf committed)
+		     struct tree_entry committed)
 {
 	static const struct version absent;
 	struct blob blob = { path, version_has_content(version) ? version : &absent,
@@ -171,16 +172,16 @@ static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *e
 		    is_at_stake(gitdir->diff, entry))
 			g_ptr_array_add(paths, aside->pdata[i]);
 	}
-	scoped(draft) committed = draft_new(gitdir->repo, real.id, gitdir->digits);
+	scoped(tree_builder) committed = tree_builder_new(gitdir->repo, real.id, gitdir->digits);
 
-	if (!paths->len || (rc = draft_load(committed, paths, err)) < 0)
+	if (!paths->len || (rc = tree_builder_load(committed, paths, err)) < 0)
 		return rc;
 	for (guint i = 0; i < paths->len; i++) {
 		const char *path = paths->pdata[i];
 		const struct diff_entry *entry = gitdir_pending(gitdir, path);
 
-		add_blob(bases, path, &entry->old, draft_get(committed, path));
-		add_blob(views, path, &entry->new, draft_get(committed, path));
+		add_blob(bases, path, &entry->old, tree_builder_get(committed, path));
+		add_blob(views, path, &entry->new, tree_builder_get(committed, path));
 	}
 	rc = reverts_hash(gitdir, bases, err) ?: reverts_hash(gitdir, views, err);
 	for (guint i = 0; rc >= 0 && i < paths->len; i++)

@@ -104,7 +104,7 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
-		if (leaf_equal(&blob->leaf, &blob->like))
+		if (tree_entry_equal(&blob->tree_entry, &blob->like))
 			g_ptr_array_add(entries, suspects->pdata[i]);
 	}
 	return rc;
@@ -152,7 +152,7 @@ static int recall(const struct layer_diff *diff, GPtrArray *entries)
 	return 0;
 }
 
-int inner_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
+int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	g_autoptr(GPtrArray) entries = g_ptr_array_new();

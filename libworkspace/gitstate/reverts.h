@@ -11,5 +11,5 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err
 /* Gives each struct blob the id that it would have in the real repository. Stores nothing. */
 int reverts_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err);
 
-/* Lets inner_find_reverts() still know them once the pin has gone. */
+/* Lets gitstate_find_reverts() still know them once the pin has gone. */
 int reverts_note(struct store *store, const GPtrArray *entries);

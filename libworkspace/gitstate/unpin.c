@@ -372,12 +372,12 @@ static int unpin(struct ws_workspace *ws, bool is_unasked, GPtrArray *warnings,
 	return rc < 0 ? rc : resumed;
 }
 
-int inner_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
+int gitstate_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
 {
 	return unpin(ws, false, warnings, err);
 }
 
-int inner_unpin_unasked(struct ws_workspace *ws, struct ws_error *err)
+int gitstate_unpin_unasked(struct ws_workspace *ws, struct ws_error *err)
 {
 	return unpin(ws, true, NULL, err);
 }
@@ -443,8 +443,8 @@ static int restore_all(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED
 	return rc;
 }
 
-int inner_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
-		  struct ws_error *err)
+int gitstate_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
+		     struct ws_error *err)
 {
 	scoped(layer_diff) diff = NULL;
 	const struct policy *policy;

@@ -98,7 +98,7 @@ static void add_overwritten(GPtrArray *list, struct gitdir *gitdir, GArray *blob
 	for (guint i = 0; i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
-		if (rc < 0 || strcmp(blob->leaf.id, blob->like.id))
+		if (rc < 0 || strcmp(blob->tree_entry.id, blob->like.id))
 			add(list, blob->path, UNSHOWN_OVERWRITTEN);
 	}
 }

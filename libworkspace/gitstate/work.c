@@ -11,7 +11,7 @@
 
 static void commit_free(void *data)
 {
-	struct inner_commit *commit = data;
+	struct gitstate_commit *commit = data;
 
 	g_free(commit->id);
 	g_free(commit->subject);
@@ -20,7 +20,7 @@ static void commit_free(void *data)
 
 static void work_free(void *data)
 {
-	struct inner_work *work = data;
+	struct gitstate_work *work = data;
 
 	g_free(work->top);
 	g_free(work->branch);
@@ -32,9 +32,9 @@ static void work_free(void *data)
 	g_free(work);
 }
 
-static struct inner_work *add_work(GPtrArray *list, const struct gitdir *gitdir)
+static struct gitstate_work *add_work(GPtrArray *list, const struct gitdir *gitdir)
 {
-	struct inner_work *work = g_new0(struct inner_work, 1);
+	struct gitstate_work *work = g_new0(struct gitstate_work, 1);
 
 	work->top = g_strdup(gitdir->repo->top);
 	work->commits = g_ptr_array_new_with_free_func(commit_free);
@@ -84,7 +84,7 @@ static int find_unshown(struct gitdir *gitdir, const struct changes *changes, co
 }
 
 /* What `apply --commits` would do unexpectedly with the commits from base to view. */
-static int look_at_commits(struct inner_work *work, struct gitdir *gitdir,
+static int look_at_commits(struct gitstate_work *work, struct gitdir *gitdir,
 			   const struct changes *changes, const struct head *view, const char *base,
 			   struct ws_error *err)
 {
@@ -114,7 +114,7 @@ static void add_tips(GString *tips, GHashTable *refs, const char *prefix, const 
 }
 
 /* What `apply --refs` would publish on top of the commits that lead to view. */
-static int look_at_refs(struct inner_work *work, struct gitdir *gitdir,
+static int look_at_refs(struct gitstate_work *work, struct gitdir *gitdir,
 			const struct changes *changes, const struct head *view,
 			struct ws_error *err)
 {
@@ -145,14 +145,14 @@ static int add_pinned(GPtrArray *list, const struct changes *changes, struct git
 	if (!own.commits->len &&
 	    !(with_shared && (own.branches->len || own.tags->len || own.stashes)))
 		return 0;
-	struct inner_work *work = add_work(list, gitdir);
+	struct gitstate_work *work = add_work(list, gitdir);
 
 	work->lacks_objects = linked_falls_short(gitdir);
 	work->branch = head.ref ? g_strdup(git_short_ref(head.ref)) : NULL;
 	for (guint i = 0; i < own.commits->len; i++) {
 		const struct revision *revision = own.commits->pdata[i];
-		struct inner_commit commit = { g_strdup(revision->id),
-					       message_subject(revision->message) };
+		struct gitstate_commit commit = { g_strdup(revision->id),
+						  message_subject(revision->message) };
 
 		g_ptr_array_add(work->commits, g_memdup2(&commit, sizeof(commit)));
 	}
@@ -185,7 +185,7 @@ static bool tells_shared(const GPtrArray *pinned, const struct gitdir *gitdir)
 	return teller == gitdir;
 }
 
-int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err)
+int gitstate_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(work_free);
 	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->diff);
@@ -205,7 +205,7 @@ int inner_list_work(const struct changes *changes, GPtrArray **out, struct ws_er
 	return 0;
 }
 
-char *inner_describe_tags(const GPtrArray *tags)
+char *gitstate_describe_tags(const GPtrArray *tags)
 {
 	GString *text = g_string_new(tags->len == 1 ? "tag" : "tags");
 

@@ -9,7 +9,7 @@
 
 #define LOGGED_HOSTS_MAX 200
 
-struct gate {
+struct acl {
 	int references;
 	GArray *configured;
 	struct places places; /* home and state only */
@@ -46,8 +46,8 @@ static GArray *configured_rules(const struct policy *policy)
 	return rules;
 }
 
-int gate_open(struct gate **out, const struct places *places, const char *project,
-	      const struct policy *policy, struct store *store, struct ws_error *err)
+int acl_open(struct acl **out, const struct places *places, const char *project,
+	     const struct policy *policy, struct store *store, struct ws_error *err)
 {
 	struct store *own_store;
 	int rc = store_reopen(&own_store, store, err);
@@ -55,56 +55,56 @@ int gate_open(struct gate **out, const struct places *places, const char *projec
 	if (rc < 0)
 		return rc;
 
-	struct gate *gate = g_new0(struct gate, 1);
-	gate->references = 1;
-	gate->configured = configured_rules(policy);
-	gate->places.home = g_strdup(places->home);
-	gate->places.state = g_strdup(places->state);
-	gate->project = g_strdup(project);
-	gate->default_hosts = policy_switch(policy, OPTION_DEFAULT_HOSTS);
-	gate->local_registry = gate->default_hosts && registries_may_be_local(places);
-	gate->allowed = allowed_open(places, project);
-	gate->record_path = g_strdup(allowed_path(gate->allowed));
-	gate->store = own_store;
-	gate->reached = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	gate->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	pthread_mutex_init(&gate->registries_lock, NULL);
-	pthread_mutex_init(&gate->allowed_lock, NULL);
-	pthread_mutex_init(&gate->log_lock, NULL);
-	*out = gate;
+	struct acl *acl = g_new0(struct acl, 1);
+	acl->references = 1;
+	acl->configured = configured_rules(policy);
+	acl->places.home = g_strdup(places->home);
+	acl->places.state = g_strdup(places->state);
+	acl->project = g_strdup(project);
+	acl->default_hosts = policy_switch(policy, OPTION_DEFAULT_HOSTS);
+	acl->local_registry = acl->default_hosts && registries_may_be_local(places);
+	acl->allowed = allowed_open(places, project);
+	acl->record_path = g_strdup(allowed_path(acl->allowed));
+	acl->store = own_store;
+	acl->reached = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	acl->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	pthread_mutex_init(&acl->registries_lock, NULL);
+	pthread_mutex_init(&acl->allowed_lock, NULL);
+	pthread_mutex_init(&acl->log_lock, NULL);
+	*out = acl;
 	return 0;
 }
 
-void gate_unref(struct gate *gate)
+void acl_unref(struct acl *acl)
 {
-	if (!g_atomic_int_dec_and_test(&gate->references))
+	if (!g_atomic_int_dec_and_test(&acl->references))
 		return;
-	gate_stop_logging(gate);
-	g_array_unref(gate->configured);
-	places_clear(&gate->places);
-	g_free(gate->project);
-	g_free(gate->record_path);
-	g_clear_pointer(&gate->registries, g_array_unref);
-	allowed_close(gate->allowed);
-	g_hash_table_unref(gate->reached);
-	g_hash_table_unref(gate->blocked);
-	pthread_mutex_destroy(&gate->registries_lock);
-	pthread_mutex_destroy(&gate->allowed_lock);
-	pthread_mutex_destroy(&gate->log_lock);
-	g_free(gate);
+	acl_stop_logging(acl);
+	g_array_unref(acl->configured);
+	places_clear(&acl->places);
+	g_free(acl->project);
+	g_free(acl->record_path);
+	g_clear_pointer(&acl->registries, g_array_unref);
+	allowed_close(acl->allowed);
+	g_hash_table_unref(acl->reached);
+	g_hash_table_unref(acl->blocked);
+	pthread_mutex_destroy(&acl->registries_lock);
+	pthread_mutex_destroy(&acl->allowed_lock);
+	pthread_mutex_destroy(&acl->log_lock);
+	g_free(acl);
 }
 
-struct gate *gate_ref(struct gate *gate)
+struct acl *acl_ref(struct acl *acl)
 {
-	g_atomic_int_inc(&gate->references);
-	return gate;
+	g_atomic_int_inc(&acl->references);
+	return acl;
 }
 
-static const GArray *registry_rules(struct gate *gate)
+static const GArray *registry_rules(struct acl *acl)
 {
-	pthread_mutex_lock(&gate->registries_lock);
-	if (!gate->registries) {
-		g_autoptr(GPtrArray) registries = registries_list(&gate->places, gate->project);
+	pthread_mutex_lock(&acl->registries_lock);
+	if (!acl->registries) {
+		g_autoptr(GPtrArray) registries = registries_list(&acl->places, acl->project);
 		GArray *rules = rules_new();
 
 		for (unsigned i = 0; i < registries->len; i++) {
@@ -113,65 +113,65 @@ static const GArray *registry_rules(struct gate *gate)
 			rules_add(rules, registry->host,
 				  registry->built_in ? HOST_BUILT_IN : HOST_GIVEN);
 		}
-		gate->registries = rules;
+		acl->registries = rules;
 	}
-	pthread_mutex_unlock(&gate->registries_lock);
-	return gate->registries;
+	pthread_mutex_unlock(&acl->registries_lock);
+	return acl->registries;
 }
 
-static GArray *present_rules(struct gate *gate)
+static GArray *present_rules(struct acl *acl)
 {
-	GArray *rules = g_array_copy(gate->configured);
+	GArray *rules = g_array_copy(acl->configured);
 
 	/* Programs reach loopback without the proxy, so the port must be open beforehand. */
-	if (gate->local_registry) {
-		const GArray *registries = registry_rules(gate);
+	if (acl->local_registry) {
+		const GArray *registries = registry_rules(acl);
 
 		g_array_append_vals(rules, registries->data, registries->len);
 	}
-	pthread_mutex_lock(&gate->allowed_lock);
-	for (const char *const *host = allowed_hosts(gate->allowed); *host; host++)
+	pthread_mutex_lock(&acl->allowed_lock);
+	for (const char *const *host = allowed_hosts(acl->allowed); *host; host++)
 		rules_add(rules, *host, HOST_GIVEN);
-	pthread_mutex_unlock(&gate->allowed_lock);
+	pthread_mutex_unlock(&acl->allowed_lock);
 	return rules;
 }
 
-enum ruling gate_judge(struct gate *gate, const struct host *host)
+enum acl_verdict acl_judge(struct acl *acl, const struct host *host)
 {
-	g_autoptr(GArray) rules = present_rules(gate);
-	enum ruling ruling = rules_judge(rules, host);
+	g_autoptr(GArray) rules = present_rules(acl);
+	enum acl_verdict verdict = rules_judge(rules, host);
 
-	if (ruling == RULING_UNLISTED && gate->default_hosts)
-		return rules_judge(registry_rules(gate), host);
-	return ruling;
+	if (verdict == ACL_UNLISTED && acl->default_hosts)
+		return rules_judge(registry_rules(acl), host);
+	return verdict;
 }
 
-bool gate_is_users_registry(struct gate *gate, const struct host *host)
+bool acl_is_users_registry(struct acl *acl, const struct host *host)
 {
-	return gate->default_hosts && rules_judge(registry_rules(gate), host) == RULING_ANYWHERE;
+	return acl->default_hosts && rules_judge(registry_rules(acl), host) == ACL_ANYWHERE;
 }
 
-GArray *gate_local_ports(struct gate *gate)
+GArray *acl_local_ports(struct acl *acl)
 {
-	g_autoptr(GArray) rules = present_rules(gate);
+	g_autoptr(GArray) rules = present_rules(acl);
 	GArray *ports = g_array_new(FALSE, FALSE, sizeof(int));
 
 	for (unsigned i = 0; i < rules->len; i++) {
 		const struct host *host = &g_array_index(rules, struct host_rule, i).host;
 
 		if (host->port && address_names_loopback(host->name) &&
-		    rules_judge(rules, host) == RULING_ANYWHERE)
+		    rules_judge(rules, host) == ACL_ANYWHERE)
 			g_array_append_val(ports, host->port);
 	}
 	return ports;
 }
 
-const char *gate_record_path(const struct gate *gate)
+const char *acl_record_path(const struct acl *acl)
 {
-	return gate->record_path;
+	return acl->record_path;
 }
 
-char *gate_describe(const struct host *host)
+char *acl_describe(const struct host *host)
 {
 	struct host shown = *host;
 
@@ -180,32 +180,32 @@ char *gate_describe(const struct host *host)
 	return host_format(&shown);
 }
 
-static void log_once(struct gate *gate, GHashTable *seen, const char *type, const struct host *host,
+static void log_once(struct acl *acl, GHashTable *seen, const char *type, const struct host *host,
 		     bool denied)
 {
-	g_autofree char *name = gate_describe(host);
+	g_autofree char *name = acl_describe(host);
 
-	pthread_mutex_lock(&gate->log_lock);
-	if (gate->store && g_hash_table_size(seen) < LOGGED_HOSTS_MAX &&
+	pthread_mutex_lock(&acl->log_lock);
+	if (acl->store && g_hash_table_size(seen) < LOGGED_HOSTS_MAX &&
 	    g_hash_table_add(seen, g_strdup(name)))
-		log_add(gate->store, type, 0,
+		log_add(acl->store, type, 0,
 			json_pack("{ss so*}", "host", name, "denied", denied ? json_true() : NULL));
-	pthread_mutex_unlock(&gate->log_lock);
+	pthread_mutex_unlock(&acl->log_lock);
 }
 
-void gate_log_reached(struct gate *gate, const struct host *host)
+void acl_log_reached(struct acl *acl, const struct host *host)
 {
-	log_once(gate, gate->reached, "network", host, false);
+	log_once(acl, acl->reached, "network", host, false);
 }
 
-void gate_log_blocked(struct gate *gate, const struct host *host, enum ruling ruling)
+void acl_log_blocked(struct acl *acl, const struct host *host, enum acl_verdict verdict)
 {
-	log_once(gate, gate->blocked, "blocked", host, ruling == RULING_DENIED);
+	log_once(acl, acl->blocked, "blocked", host, verdict == ACL_DENIED);
 }
 
-void gate_stop_logging(struct gate *gate)
+void acl_stop_logging(struct acl *acl)
 {
-	pthread_mutex_lock(&gate->log_lock);
-	g_clear_pointer(&gate->store, store_close);
-	pthread_mutex_unlock(&gate->log_lock);
+	pthread_mutex_lock(&acl->log_lock);
+	g_clear_pointer(&acl->store, store_close);
+	pthread_mutex_unlock(&acl->log_lock);
 }

@@ -8,31 +8,31 @@
  * A run's host rules as they stand from moment to moment, and the log of what they decided. It is
  * safe from any thread, and counts references because a connection may outlast the run.
  */
-struct gate;
+struct acl;
 
 /* Keeps none of its arguments. */
-int gate_open(struct gate **out, const struct places *places, const char *project,
-	      const struct policy *policy, struct store *store, struct ws_error *err);
-struct gate *gate_ref(struct gate *gate);
-void gate_unref(struct gate *gate);
+int acl_open(struct acl **out, const struct places *places, const char *project,
+	     const struct policy *policy, struct store *store, struct ws_error *err);
+struct acl *acl_ref(struct acl *acl);
+void acl_unref(struct acl *acl);
 
 /* Asks the package managers only about a host that nothing else lists. */
-enum ruling gate_judge(struct gate *gate, const struct host *host);
+enum acl_verdict acl_judge(struct acl *acl, const struct host *host);
 
 /* Whether one of them is set to this very host. */
-bool gate_is_users_registry(struct gate *gate, const struct host *host);
+bool acl_is_users_registry(struct acl *acl, const struct host *host);
 
 /* A new array of int: the ports on loopback that the rules let through. */
-GArray *gate_local_ports(struct gate *gate);
+GArray *acl_local_ports(struct acl *acl);
 
 /* The file in which 'cowfs allow' records hosts. */
-const char *gate_record_path(const struct gate *gate);
+const char *acl_record_path(const struct acl *acl);
 
 /* The host as 'cowfs allow' should be given it, as a new string. */
-char *gate_describe(const struct host *host);
+char *acl_describe(const struct host *host);
 
 /* These log each host once, and only so many hosts. */
-void gate_log_reached(struct gate *gate, const struct host *host);
-void gate_log_blocked(struct gate *gate, const struct host *host, enum ruling ruling);
+void acl_log_reached(struct acl *acl, const struct host *host);
+void acl_log_blocked(struct acl *acl, const struct host *host, enum acl_verdict verdict);
 
-void gate_stop_logging(struct gate *gate);
+void acl_stop_logging(struct acl *acl);

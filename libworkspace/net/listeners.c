@@ -13,31 +13,32 @@
 
 /* One connection. */
 struct visit {
-	struct door door;
+	struct listener listener;
 	struct stream *client;
-	struct gate *gate;
+	struct acl *acl;
 	struct channel *channel;
 };
 
 /* Counted for the whole process, as its descriptors are. */
 static int visits;
 
-static void close_door(void *door)
+static void close_door(void *listener)
 {
-	close_fd(&((struct door *)door)->fd);
+	close_fd(&((struct listener *)listener)->fd);
 }
 
-GArray *doors_new(void)
+GArray *listeners_new(void)
 {
-	GArray *doors = g_array_new(FALSE, FALSE, sizeof(struct door));
+	GArray *listeners = g_array_new(FALSE, FALSE, sizeof(struct listener));
 
-	g_array_set_clear_func(doors, close_door);
-	return doors;
+	g_array_set_clear_func(listeners, close_door);
+	return listeners;
 }
 
-static int add_door(GArray *doors, struct door door, int family, struct channel *channel)
+static int add_door(GArray *listeners, struct listener listener, int family,
+		    struct channel *channel)
 {
-	const union address address = address_loopback(family, door.port);
+	const union address address = address_loopback(family, listener.port);
 	const int on = 1;
 	scoped_fd fd = channel_socket(channel, family);
 
@@ -47,25 +48,25 @@ static int add_door(GArray *doors, struct door door, int family, struct channel 
 	    bind(fd, &address.any, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0 ||
 	    fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
 		return -errno;
-	door.fd = take_fd(&fd);
-	g_array_append_val(doors, door);
+	listener.fd = take_fd(&fd);
+	g_array_append_val(listeners, listener);
 	return 0;
 }
 
-int doors_add(GArray *doors, enum door_kind kind, int port, struct channel *channel)
+int listeners_add(GArray *listeners, enum listener_kind kind, int port, struct channel *channel)
 {
-	const struct door door = { .kind = kind, .port = port };
-	int rc = add_door(doors, door, AF_INET, channel);
+	const struct listener listener = { .kind = kind, .port = port };
+	int rc = add_door(listeners, listener, AF_INET, channel);
 
-	if (rc == 0 && kind != DOOR_PROXY)
-		add_door(doors, door, AF_INET6, channel);
+	if (rc == 0 && kind != LISTENER_PROXY)
+		add_door(listeners, listener, AF_INET6, channel);
 	return rc;
 }
 
-bool doors_have_port(const GArray *doors, int port)
+bool listeners_have_port(const GArray *listeners, int port)
 {
-	for (unsigned i = 0; i < doors->len; i++)
-		if (g_array_index(doors, struct door, i).port == port)
+	for (unsigned i = 0; i < listeners->len; i++)
+		if (g_array_index(listeners, struct listener, i).port == port)
 			return true;
 	return false;
 }
@@ -82,12 +83,12 @@ static int connect_loopback(struct channel *channel, int family, int port)
 
 static void forward(const struct visit *visit)
 {
-	const struct host host = { .name = "localhost", .port = visit->door.port };
-	bool inward = visit->door.kind == DOOR_INWARD;
+	const struct host host = { .name = "localhost", .port = visit->listener.port };
+	bool inward = visit->listener.kind == LISTENER_INWARD;
 	struct channel *side = inward ? visit->channel : NULL;
 
 	/* The door closes a moment after its rule has gone. */
-	if (!inward && gate_judge(visit->gate, &host) != RULING_ANYWHERE)
+	if (!inward && acl_judge(visit->acl, &host) != ACL_ANYWHERE)
 		return;
 
 	scoped(stream) server = stream_new(connect_loopback(side, AF_INET, host.port));
@@ -96,14 +97,14 @@ static void forward(const struct visit *visit)
 	if (server->fd < 0)
 		return;
 	if (!inward)
-		gate_log_reached(visit->gate, &host);
+		acl_log_reached(visit->acl, &host);
 	relay_bytes(visit->client, server);
 }
 
 static void end_visit(struct visit *visit)
 {
 	stream_free(visit->client);
-	g_clear_pointer(&visit->gate, gate_unref);
+	g_clear_pointer(&visit->acl, acl_unref);
 	channel_unref(visit->channel);
 	g_free(visit);
 	g_atomic_int_add(&visits, -1);
@@ -113,8 +114,8 @@ static void *serve_visit(void *context)
 {
 	struct visit *visit = context;
 
-	if (visit->door.kind == DOOR_PROXY)
-		proxy_serve(visit->gate, visit->client);
+	if (visit->listener.kind == LISTENER_PROXY)
+		proxy_serve(visit->acl, visit->client);
 	else
 		forward(visit);
 	end_visit(visit);
@@ -131,17 +132,17 @@ static bool has_room(void)
 	return count < VISITS_MAX && (rlim_t)count * 2 + SPARE_DESCRIPTORS < limit.rlim_cur;
 }
 
-int door_admit(const struct door *door, struct gate *gate, struct channel *channel)
+int listener_admit(const struct listener *listener, struct acl *acl, struct channel *channel)
 {
 	if (!has_room())
 		return -EMFILE;
 
-	int fd = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC);
+	int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
 	if (fd < 0)
 		return -errno;
 
 	struct visit *visit = g_new(struct visit, 1);
-	*visit = (struct visit){ *door, stream_new(fd), gate ? gate_ref(gate) : NULL,
+	*visit = (struct visit){ *listener, stream_new(fd), acl ? acl_ref(acl) : NULL,
 				 channel_ref(channel) };
 	g_atomic_int_inc(&visits);
 	if (thread_start(NULL, serve_visit, visit) < 0) {
@@ -151,7 +152,7 @@ int door_admit(const struct door *door, struct gate *gate, struct channel *chann
 	return 0;
 }
 
-void doors_drain(void)
+void listeners_drain(void)
 {
 	for (int ms = 0; ms < DRAIN_MS && g_atomic_int_get(&visits) > 0; ms++)
 		g_usleep(1000);

@@ -18,12 +18,12 @@
 
 struct net {
 	enum net_mode mode;
-	struct gate *gate; /* only if filtered */
+	struct acl *acl; /* only if filtered */
 	struct channel *channel;
 	int proxy_port;
 	char *warning;
 
-	GArray *doors; /* the doorman's, once it runs */
+	GArray *listeners; /* the doorman's, once it runs */
 	pthread_t doorman;
 	int stop;  /* an eventfd, if the doorman runs */
 	int watch; /* inotify on what 'cowfs allow' records, if that is to be had */
@@ -45,7 +45,7 @@ static int publish(struct net *net, const struct setting *setting, const GArray 
 {
 	int port = port_parse(setting->value, err);
 
-	if (port < 0 || doors_have_port(net->doors, port))
+	if (port < 0 || listeners_have_port(net->listeners, port))
 		return MIN(port, 0);
 	if (has_port(outward, port)) {
 		ws_refuse(err, ELOOP, "cannot publish port %d: it also leads out of the sandbox",
@@ -54,7 +54,7 @@ static int publish(struct net *net, const struct setting *setting, const GArray 
 		return -ELOOP;
 	}
 
-	int rc = doors_add(net->doors, DOOR_INWARD, port, NULL);
+	int rc = listeners_add(net->listeners, LISTENER_INWARD, port, NULL);
 	if (rc < 0 && setting->rank == RANK_COMMAND_LINE)
 		return ws_fail(err, rc, "cannot publish port %d", port);
 
@@ -69,7 +69,7 @@ static int plan_ports(struct net *net, const struct policy *policy, struct ws_er
 {
 	g_autoptr(GPtrArray) published = policy_settings(policy, OPTION_PUBLISH);
 	g_autoptr(GArray) outward =
-		net->gate ? gate_local_ports(net->gate) : g_array_new(FALSE, FALSE, sizeof(int));
+		net->acl ? acl_local_ports(net->acl) : g_array_new(FALSE, FALSE, sizeof(int));
 
 	for (unsigned i = 0; i < published->len; i++) {
 		const struct setting *setting = published->pdata[i];
@@ -82,7 +82,8 @@ static int plan_ports(struct net *net, const struct policy *policy, struct ws_er
 			return rc;
 	}
 	net->proxy_port = PROXY_PORT;
-	while (has_port(outward, net->proxy_port) || doors_have_port(net->doors, net->proxy_port))
+	while (has_port(outward, net->proxy_port) ||
+	       listeners_have_port(net->listeners, net->proxy_port))
 		net->proxy_port++;
 	return 0;
 }
@@ -94,10 +95,10 @@ int net_open(struct net **out, const struct places *places, const char *project,
 	int rc = 0;
 
 	*net = (struct net){
-		.mode = policy_net(policy), .doors = doors_new(), .stop = -1, .watch = -1
+		.mode = policy_net(policy), .listeners = listeners_new(), .stop = -1, .watch = -1
 	};
 	if (net->mode == NET_FILTERED)
-		rc = gate_open(&net->gate, places, project, policy, store, err);
+		rc = acl_open(&net->acl, places, project, policy, store, err);
 	if (rc == 0 && net->mode != NET_HOST)
 		rc = plan_ports(net, policy, err);
 	if (rc == 0)
@@ -154,20 +155,21 @@ char **net_environment(const struct net *net, char **env)
 /* Makes the outward doors match the rules. Returns the last failure. */
 static int follow_rules(struct net *net, struct ws_error *err)
 {
-	g_autoptr(GArray) ports = gate_local_ports(net->gate);
+	g_autoptr(GArray) ports = acl_local_ports(net->acl);
 	int result = 0;
 
-	for (unsigned i = net->doors->len; i-- > 0;) {
-		const struct door *door = &g_array_index(net->doors, struct door, i);
+	for (unsigned i = net->listeners->len; i-- > 0;) {
+		const struct listener *listener =
+			&g_array_index(net->listeners, struct listener, i);
 
-		if (door->kind == DOOR_OUTWARD && !has_port(ports, door->port))
-			g_array_remove_index(net->doors, i);
+		if (listener->kind == LISTENER_OUTWARD && !has_port(ports, listener->port))
+			g_array_remove_index(net->listeners, i);
 	}
 	for (unsigned i = 0; i < ports->len; i++) {
 		int port = g_array_index(ports, int, i), rc = 0;
 
-		if (!doors_have_port(net->doors, port))
-			rc = doors_add(net->doors, DOOR_OUTWARD, port, net->channel);
+		if (!listeners_have_port(net->listeners, port))
+			rc = listeners_add(net->listeners, LISTENER_OUTWARD, port, net->channel);
 		if (rc < 0)
 			result = ws_fail(err, rc, "cannot offer localhost:%d in the sandbox", port);
 	}
@@ -179,20 +181,20 @@ static bool admit_all(struct net *net)
 {
 	bool all = true;
 
-	for (unsigned i = 0; i < net->doors->len; i++) {
+	for (unsigned i = 0; i < net->listeners->len; i++) {
 		int rc = 0;
 
 		for (int count = 0; count < 64 && rc == 0; count++)
-			rc = door_admit(&g_array_index(net->doors, struct door, i), net->gate,
-					net->channel);
+			rc = listener_admit(&g_array_index(net->listeners, struct listener, i),
+					    net->acl, net->channel);
 		all &= rc == 0 || rc == -EAGAIN;
 	}
 	return all;
 }
 
-static int watch_record(const struct gate *gate)
+static int watch_record(const struct acl *acl)
 {
-	g_autofree char *dir = path_parent(gate_record_path(gate));
+	g_autofree char *dir = path_parent(acl_record_path(acl));
 	scoped_fd watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 
 	if (watch < 0 || dirs_make(dir, NULL) < 0 ||
@@ -204,9 +206,9 @@ static int watch_record(const struct gate *gate)
 /* Returns false once it is time to stop. */
 static bool await_work(struct net *net, bool crowded)
 {
-	unsigned count = 2 + (crowded ? 0 : net->doors->len);
+	unsigned count = 2 + (crowded ? 0 : net->listeners->len);
 	g_autofree struct pollfd *waits = g_new0(struct pollfd, count);
-	bool unwatched = net->gate && net->watch < 0;
+	bool unwatched = net->acl && net->watch < 0;
 	int idle_ms = unwatched ? UNWATCHED_MS : -1;
 	char events[4096];
 
@@ -215,7 +217,7 @@ static bool await_work(struct net *net, bool crowded)
 	for (unsigned i = 0; i < count; i++) {
 		waits[i].events = POLLIN;
 		if (i >= 2)
-			waits[i].fd = g_array_index(net->doors, struct door, i - 2).fd;
+			waits[i].fd = g_array_index(net->listeners, struct listener, i - 2).fd;
 	}
 	poll(waits, count, crowded ? CROWDED_MS : idle_ms);
 	if (waits[0].revents)
@@ -223,7 +225,7 @@ static bool await_work(struct net *net, bool crowded)
 
 	/* Closing a watch takes the kernel 10 ms, so a short run goes without one. */
 	if (unwatched)
-		net->watch = watch_record(net->gate);
+		net->watch = watch_record(net->acl);
 	if (unwatched || (waits[1].revents && read(net->watch, events, sizeof(events)) > 0))
 		follow_rules(net, NULL);
 	return true;
@@ -241,7 +243,7 @@ static void *tend_doors(void *context)
 
 static int open_filtered(struct net *net, struct ws_error *err)
 {
-	int rc = doors_add(net->doors, DOOR_PROXY, net->proxy_port, net->channel);
+	int rc = listeners_add(net->listeners, LISTENER_PROXY, net->proxy_port, net->channel);
 
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot start the sandbox's proxy");
@@ -270,11 +272,11 @@ int net_start(struct net *net, int channel, struct ws_error *err)
 {
 	net->channel = channel_new(channel);
 
-	int rc = net->gate ? open_filtered(net, err) : 0;
+	int rc = net->acl ? open_filtered(net, err) : 0;
 	if (rc < 0)
 		return rc;
 	rc = channel_release(net->channel);
-	if (rc == 0 && net->doors->len > 0)
+	if (rc == 0 && net->listeners->len > 0)
 		rc = start_doorman(net);
 	return rc < 0 ? ws_fail(err, rc, "cannot start the sandbox's network") : 0;
 }
@@ -284,14 +286,14 @@ void net_close(struct net *net)
 	if (net->stop >= 0) {
 		eventfd_write(net->stop, 1);
 		pthread_join(net->doorman, NULL);
-		doors_drain();
+		listeners_drain();
 	}
-	if (net->gate) {
-		gate_stop_logging(net->gate);
-		gate_unref(net->gate);
+	if (net->acl) {
+		acl_stop_logging(net->acl);
+		acl_unref(net->acl);
 	}
 	g_clear_pointer(&net->channel, channel_unref);
-	g_array_unref(net->doors);
+	g_array_unref(net->listeners);
 	close_fd(&net->stop);
 	close_fd(&net->watch);
 	g_free(net->warning);

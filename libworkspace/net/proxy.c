@@ -12,7 +12,7 @@
 
 /* One request on its way. */
 struct passage {
-	struct gate *gate;
+	struct acl *acl;
 	const struct request *request;
 	struct upstream *upstream; /* its fields are NULL if there is none */
 	struct stream *server;
@@ -59,15 +59,15 @@ static void answer_failure(struct stream *client, int rc, const struct ws_error 
 	stream_copy_rest(client, -1);
 }
 
-static int refuse(const struct passage *passage, enum ruling ruling, struct ws_error *err)
+static int refuse(const struct passage *passage, enum acl_verdict verdict, struct ws_error *err)
 {
 	const struct host *host = &passage->request->host;
-	g_autofree char *name = gate_describe(host);
+	g_autofree char *name = acl_describe(host);
 
-	gate_log_blocked(passage->gate, host, ruling);
+	acl_log_blocked(passage->acl, host, verdict);
 	ws_refuse(err, BLOCKED, "the sandbox blocked %s%s", name,
-		  ruling == RULING_PUBLIC ? ", which has a local or private address" : "");
-	if (ruling == RULING_DENIED)
+		  verdict == ACL_PUBLIC ? ", which has a local or private address" : "");
+	if (verdict == ACL_DENIED)
 		ws_hint(err, "a deny-net rule forbids it, which 'cowfs allow' does not lift");
 	else
 		ws_hint(err, "if you need it, ask the user to run outside: cowfs allow %s", name);
@@ -111,26 +111,26 @@ static int connect_upstream(struct passage *passage, struct ws_error *err)
 static int connect_server(struct passage *passage, struct ws_error *err)
 {
 	const struct host *host = &passage->request->host;
-	enum ruling ruling = gate_judge(passage->gate, host);
+	enum acl_verdict verdict = acl_judge(passage->acl, host);
 	g_autoptr(GArray) addresses = NULL;
 
-	if (ruling == RULING_UNLISTED || ruling == RULING_DENIED)
-		return refuse(passage, ruling, err);
+	if (verdict == ACL_UNLISTED || verdict == ACL_DENIED)
+		return refuse(passage, verdict, err);
 
 	int chained = upstream_find(passage->upstream, host, passage->request->tunnel, err);
 	if (chained < 0)
 		return chained;
 
 	/* Behind a company's proxy, public names often resolve nowhere but there. */
-	if (!chained || ruling == RULING_PUBLIC) {
+	if (!chained || verdict == ACL_PUBLIC) {
 		int rc = dial_resolve(host, &addresses, chained ? NULL : err);
 
 		if (rc < 0 && !chained)
 			return rc;
 	}
-	if (ruling == RULING_PUBLIC && addresses && !dial_all_public(addresses) &&
-	    !gate_is_users_registry(passage->gate, host))
-		return refuse(passage, ruling, err);
+	if (verdict == ACL_PUBLIC && addresses && !dial_all_public(addresses) &&
+	    !acl_is_users_registry(passage->acl, host))
+		return refuse(passage, verdict, err);
 	return chained ? connect_upstream(passage, err)
 		       : connect_to(passage, addresses, host->name, err);
 }
@@ -139,7 +139,7 @@ static void carry(const struct passage *passage, struct stream *client)
 {
 	const struct request *request = passage->request;
 
-	gate_log_reached(passage->gate, &request->host);
+	acl_log_reached(passage->acl, &request->host);
 	if (request->tunnel) {
 		if (send_text(client->fd, "HTTP/1.1 200 Connection established\r\n\r\n") == 0)
 			relay_bytes(client, passage->server);
@@ -151,7 +151,7 @@ static void carry(const struct passage *passage, struct stream *client)
 		relay_exchange(client, passage->server, request);
 }
 
-void proxy_serve(struct gate *gate, struct stream *client)
+void proxy_serve(struct acl *acl, struct stream *client)
 {
 	g_autoptr(GString) head = g_string_new(NULL);
 	scoped_request request = { 0 };
@@ -165,7 +165,7 @@ void proxy_serve(struct gate *gate, struct stream *client)
 		return;
 
 	scoped(stream) server = stream_new(-1);
-	struct passage passage = { gate, &request, &upstream, server };
+	struct passage passage = { acl, &request, &upstream, server };
 
 	if (rc < 0)
 		ws_refuse(&err, -rc, "the request's header is over %d bytes", STREAM_BUFFER_SIZE);

@@ -4,4 +4,4 @@
 #include "stream.h"
 
 /* Serves one connection to the HTTP proxy, to its end: a tunnel, or a single request. */
-void proxy_serve(struct gate *gate, struct stream *client);
+void proxy_serve(struct acl *acl, struct stream *client);

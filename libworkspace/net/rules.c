@@ -30,24 +30,24 @@ static bool port_matches(const struct host_rule *rule, int port)
 	return rule->kind != HOST_BUILT_IN || port == 80 || port == 443;
 }
 
-static enum ruling ruling_of(const struct host_rule *rule)
+static enum acl_verdict ruling_of(const struct host_rule *rule)
 {
 	if (rule->kind == HOST_DENY)
-		return RULING_DENIED;
+		return ACL_DENIED;
 	if (rule->kind == HOST_GIVEN && rule->host.name[0] != '*')
-		return RULING_ANYWHERE;
-	return RULING_PUBLIC;
+		return ACL_ANYWHERE;
+	return ACL_PUBLIC;
 }
 
-enum ruling rules_judge(const GArray *rules, const struct host *host)
+enum acl_verdict rules_judge(const GArray *rules, const struct host *host)
 {
-	enum ruling ruling = RULING_UNLISTED;
+	enum acl_verdict verdict = ACL_UNLISTED;
 
 	for (unsigned i = 0; i < rules->len; i++) {
 		const struct host_rule *rule = &g_array_index(rules, struct host_rule, i);
 
 		if (name_matches(rule->host.name, host->name) && port_matches(rule, host->port))
-			ruling = MAX(ruling, ruling_of(rule));
+			verdict = MAX(verdict, ruling_of(rule));
 	}
-	return ruling;
+	return verdict;
 }

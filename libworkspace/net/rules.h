@@ -5,11 +5,11 @@
 /* Which hosts a sandbox may reach, by name alone. Rules come as a GArray of struct host_rule. */
 
 /* Of all the rules that match, the greatest decides. */
-enum ruling {
-	RULING_UNLISTED,
-	RULING_PUBLIC,   /* allowed, if its addresses are public */
-	RULING_ANYWHERE, /* the user gave this very name */
-	RULING_DENIED,
+enum acl_verdict {
+	ACL_UNLISTED,
+	ACL_PUBLIC,   /* allowed, if its addresses are public */
+	ACL_ANYWHERE, /* the user gave this very name */
+	ACL_DENIED,
 };
 
 enum host_rule_kind {
@@ -28,4 +28,4 @@ GArray *rules_new(void);
 /* Text that is no HOST[:PORT] adds nothing. */
 void rules_add(GArray *rules, const char *text, enum host_rule_kind kind);
 
-enum ruling rules_judge(const GArray *rules, const struct host *host);
+enum acl_verdict rules_judge(const GArray *rules, const struct host *host);

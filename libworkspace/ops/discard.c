@@ -68,7 +68,7 @@ static int drop_some(struct ws_workspace *ws, const struct changes *changes,
 
 	if (rc < 0 || !discard->request->purge)
 		return rc;
-	return thin_for_purge(ws->store, generation) ?: tidy_soon(ws->store);
+	return expire_for_purge(ws->store, generation) ?: gc_soon(ws->store);
 }
 
 static int edit_some(struct ws_workspace *ws, int64_t generation, void *context,
@@ -111,7 +111,7 @@ int discard_some(struct ws_workspace *ws, const struct discard_request *request,
 		return rc;
 
 	ws_unlock(ws);
-	rc = history_tidy(ws, err);
+	rc = history_gc(ws, err);
 	report->lingers = contents_ended_since(ws->store, discard.generation) > 0;
 	return rc;
 }
@@ -156,12 +156,12 @@ int discard_for_good(struct ws_workspace *ws, struct ws_error *err)
 	if (rc < 0)
 		return rc;
 
-	scoped_fd lock = sweep_lock(&ws->places, err);
+	scoped_fd lock = prune_lock(&ws->places, err);
 	if (lock < 0)
 		return lock;
 	g_autoptr(GArray) pools = NULL;
-	rc = sweep_plan(ws, &pools, err);
+	rc = prune_plan(ws, &pools, err);
 	if (rc == 0)
 		rc = ws_remove(ws, err);
-	return rc < 0 ? rc : sweep_pools(&ws->places, pools, err);
+	return rc < 0 ? rc : prune_pools(&ws->places, pools, err);
 }

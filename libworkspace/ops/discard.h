@@ -28,7 +28,7 @@ int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const
 
 /*
  * Drops the whole layer and empties its /tmp, in a time that does not depend on their size. Close
- * the workspace next, and call history_tidy() on a new handle to do the bulk of the work.
+ * the workspace next, and call history_gc() on a new handle to do the bulk of the work.
  */
 int discard_all(struct ws_workspace *ws, struct discard_report *report, struct ws_error *err);
 

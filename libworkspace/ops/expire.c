@@ -57,7 +57,7 @@ static bool stays(const struct checkpoint *checkpoint, const struct limits *limi
 	return !is_expired(checkpoint->time) && (checkpoint->id > limits->sparse_run || opens_day);
 }
 
-int thin_by_age(struct store *store)
+int expire_by_age(struct store *store)
 {
 	g_autoptr(GArray) all = NULL;
 	struct limits limits;
@@ -75,7 +75,7 @@ int thin_by_age(struct store *store)
 	return rc;
 }
 
-int thin_for_purge(struct store *store, int64_t generation)
+int expire_for_purge(struct store *store, int64_t generation)
 {
 	int64_t first = contents_ended_since(store, generation);
 	g_autoptr(GArray) all = NULL;

@@ -5,9 +5,9 @@
 /* Which checkpoints go by themselves. docs/history.md states the rule. */
 
 /* In a transaction: removes those that are due. */
-int thin_by_age(struct store *store);
+int expire_by_age(struct store *store);
 
 /*
  * In a purging edit: removes the automatic ones that hold what it dropped, unless undo needs them.
  */
-int thin_for_purge(struct store *store, int64_t generation);
+int expire_for_purge(struct store *store, int64_t generation);

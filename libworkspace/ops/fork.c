@@ -90,7 +90,7 @@ int history_fork(struct ws_workspace *ws, const char *name, struct ws_error *err
 		return rc;
 
 	/* Until the new workspace is listed, a sweep would not know of its share in the pools. */
-	scoped_fd lock = sweep_lock(&ws->places, err);
+	scoped_fd lock = prune_lock(&ws->places, err);
 	rc = lock < 0 ? lock : ws_create(&ws->places, name, ws->project, fill, &fork, err);
 
 	/* The fork stands, also without its line in this log. */

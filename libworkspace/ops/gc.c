@@ -12,7 +12,7 @@
 #define TIDIED "tidied" /* when */
 #define TIDY_AFTER_GENERATIONS 100
 
-int tidy_soon(struct store *store)
+int gc_soon(struct store *store)
 {
 	return store_set_number(store, TIDIED, 1);
 }
@@ -28,11 +28,11 @@ static bool is_due(struct ws_workspace *ws)
 
 	return (ABS(time_now() - tidied) > NS_PER_DAY ||
 		counters->generation - rows_horizon(store) > TIDY_AFTER_GENERATIONS ||
-		sweep_is_owed(ws)) &&
+		prune_is_owed(ws)) &&
 	       !is_mounted(ws);
 }
 
-bool history_needs_tidying(struct ws_workspace *ws)
+bool history_needs_gc(struct ws_workspace *ws)
 {
 	return ws->dir && (rows_are_ending(ws->store) || is_due(ws));
 }
@@ -72,7 +72,7 @@ static int drop_past(struct ws_workspace *ws, int64_t generation, void *events,
 	/* A run has just begun. It may have a deleted file open, of which only a past row tells. */
 	if (ws->pause >= 0)
 		return 0;
-	int rc = thin_by_age(store);
+	int rc = expire_by_age(store);
 	if (rc == 0)
 		rc = find_held(store, events, held);
 	if (rc == 0)
@@ -93,10 +93,10 @@ static int free_space(struct ws_workspace *ws, struct ws_error *err)
 		return rc;
 	apply_expire(ws);
 
-	scoped_fd lock = sweep_lock(&ws->places, err);
-	rc = lock < 0 ? lock : sweep_plan(ws, &pools, err);
+	scoped_fd lock = prune_lock(&ws->places, err);
+	rc = lock < 0 ? lock : prune_plan(ws, &pools, err);
 	if (rc == 0)
-		rc = sweep_pools(&ws->places, pools, err);
+		rc = prune_pools(&ws->places, pools, err);
 	if (rc == 0)
 		rc = shelf_clear(ws, events, err);
 
@@ -105,7 +105,7 @@ static int free_space(struct ws_workspace *ws, struct ws_error *err)
 	return rc;
 }
 
-int history_tidy(struct ws_workspace *ws, struct ws_error *err)
+int history_gc(struct ws_workspace *ws, struct ws_error *err)
 {
 	if (ws_lock(ws, false, NULL) < 0)
 		return 0;

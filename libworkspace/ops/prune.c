@@ -51,7 +51,7 @@ static bool overlap(const GArray *a, const GArray *b)
 	return false;
 }
 
-int sweep_lock(const struct places *places, struct ws_error *err)
+int prune_lock(const struct places *places, struct ws_error *err)
 {
 	g_autofree char *home = ws_content_home(places);
 	int rc = dirs_make(home, err);
@@ -64,7 +64,7 @@ int sweep_lock(const struct places *places, struct ws_error *err)
 	return take_fd(&fd);
 }
 
-int sweep_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err)
+int prune_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err)
 {
 	g_autofree char *home = ws_content_home(&ws->places);
 	g_autoptr(GArray) own = NULL;
@@ -85,7 +85,7 @@ int sweep_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err
 	return 0;
 }
 
-bool sweep_is_owed(const struct ws_workspace *ws)
+bool prune_is_owed(const struct ws_workspace *ws)
 {
 	g_autofree char *home = ws_content_home(&ws->places);
 	g_autoptr(GArray) own = NULL;
@@ -170,7 +170,7 @@ static bool is_in_use(int64_t content, void *context)
 	return false;
 }
 
-static int sweep_one(const char *home, GArray *users, int pool)
+static int prune_one(const char *home, GArray *users, int pool)
 {
 	bool is_open = false;
 
@@ -183,7 +183,7 @@ static int sweep_one(const char *home, GArray *users, int pool)
 		is_open |= adds_to(user, pool);
 	}
 
-	int64_t left = pool_sweep(home, pool, is_in_use, users);
+	int64_t left = pool_prune(home, pool, is_in_use, users);
 	if (left == 0 && !is_open) {
 		left = pool_delete(home, pool);
 		for (guint i = 0; i < users->len; i++)
@@ -194,7 +194,7 @@ static int sweep_one(const char *home, GArray *users, int pool)
 	return (int)MIN(left, 0);
 }
 
-int sweep_pools(const struct places *places, const GArray *pools, struct ws_error *err)
+int prune_pools(const struct places *places, const GArray *pools, struct ws_error *err)
 {
 	g_autofree char *home = ws_content_home(places);
 	g_autoptr(GArray) users = g_array_new(false, false, sizeof(struct user));
@@ -202,7 +202,7 @@ int sweep_pools(const struct places *places, const GArray *pools, struct ws_erro
 	g_array_set_clear_func(users, user_clear);
 	int rc = find_users(places, pools, users, err);
 	for (guint i = 0; rc == 0 && i < pools->len; i++) {
-		rc = sweep_one(home, users, g_array_index(pools, int, i));
+		rc = prune_one(home, users, g_array_index(pools, int, i));
 		if (rc < 0)
 			ws_fail(err, rc, "cannot free space in '%s'", home);
 	}

@@ -5,19 +5,19 @@
 /* Deletes the contents that no workspace refers to. Forks share them, so this looks at all. */
 
 /* Keeps out forks and other sweeps for as long as the returned descriptor is open. */
-int sweep_lock(const struct places *places, struct ws_error *err);
+int prune_lock(const struct places *places, struct ws_error *err);
 
 /* The pools (int) of a workspace and those left over, noted as left over until they are swept. */
-int sweep_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err);
+int prune_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err);
 
 /*
  * Hold the lock. A pool stays left over while the workspace that adds to it is mounted, since a
  * program may hold a file that never got a row, or while one that uses it cannot be read.
  */
-int sweep_pools(const struct places *places, const GArray *pools, struct ws_error *err);
+int prune_pools(const struct places *places, const GArray *pools, struct ws_error *err);
 
 /* Whether the workspace uses a pool that is left over. */
-bool sweep_is_owed(const struct ws_workspace *ws);
+bool prune_is_owed(const struct ws_workspace *ws);
 
 /* Sorts contents (int64_t) for contents_have(). */
 void contents_sort(GArray *contents);

@@ -120,12 +120,12 @@ static int mark_picked(const struct branch_move *move, GBytes **marked, struct w
 	return git_run(move->site.repo, &call, marked, err);
 }
 
-static int replay_one(struct branch_move *move, const struct revision *commit, struct draft *draft,
-		      struct ws_error *err)
+static int replay_one(struct branch_move *move, const struct revision *commit,
+		      struct tree_builder *builder, struct ws_error *err)
 {
 	g_autofree char *clash = NULL;
-	int rc = transplant_commit(&move->site, commit, draft, FAVOR_NONE, &move->next.id, &clash,
-				   err);
+	int rc = cherry_pick_commit(&move->site, commit, builder, FAVOR_NONE, &move->next.id,
+				    &clash, err);
 
 	if (rc >= 0 && clash)
 		return leave_to_git(move, g_strdup_printf("commit %.7s conflicts with yours in %s",
@@ -151,7 +151,8 @@ static int check_merge(struct branch_move *move, const struct revision *commit,
 
 static int replay(struct branch_move *move, struct ws_error *err)
 {
-	scoped(draft) draft = draft_new(move->site.repo, move->real.id, move->site.digits);
+	scoped(tree_builder) builder =
+		tree_builder_new(move->site.repo, move->real.id, move->site.digits);
 	g_autoptr(GBytes) marked = NULL;
 	int rc = move->commits->len ? mark_picked(move, &marked, err) : 0;
 
@@ -164,7 +165,7 @@ static int replay(struct branch_move *move, struct ws_error *err)
 			continue;
 		rc = check_merge(move, commit, err);
 		if (rc >= 0 && !move->result.obstacle)
-			rc = replay_one(move, commit, draft, err);
+			rc = replay_one(move, commit, builder, err);
 	}
 	move->result.dropped = move->commits->len - move->result.moved;
 	return rc;
@@ -175,7 +176,7 @@ static int unstage_inherited(const struct branch_move *move, const char *index, 
 			     struct ws_error *err)
 {
 	const struct site *site = &move->site;
-	scoped(draft) next = draft_new(site->repo, move->next.id, site->digits);
+	scoped(tree_builder) next = tree_builder_new(site->repo, move->next.id, site->digits);
 	g_autoptr(GPtrArray) staged = NULL, own = NULL;
 	g_autofree char *mark = NULL;
 	int rc = deltas_staged(site->repo, move->view.id, index, site->digits, &staged, err);
@@ -185,12 +186,13 @@ static int unstage_inherited(const struct branch_move *move, const char *index, 
 	g_autoptr(GPtrArray) paths = deltas_paths(staged);
 	g_autoptr(GHashTable) kept = deltas_results(own);
 
-	rc = draft_load(next, paths, err);
+	rc = tree_builder_load(next, paths, err);
 	for (guint i = 0; rc >= 0 && i < staged->len; i++) {
 		const struct delta *delta = staged->pdata[i];
 
 		if (!g_hash_table_contains(kept, delta->path))
-			deltas_add(resets, delta->path, delta->new, draft_get(next, delta->path));
+			deltas_add(resets, delta->path, delta->new,
+				   tree_builder_get(next, delta->path));
 	}
 	return rc;
 }
@@ -315,29 +317,29 @@ static int stage_new_files(const struct rebase *rebase, const struct branch_move
 {
 	g_autoptr(GPtrArray) paths = deltas_paths(deltas), added = deltas_new();
 	g_autofree char *index = NULL;
-	scoped(staging) staging = NULL;
+	scoped(index_file) index_file = NULL;
 	int rc = lend_index(move, &index, err);
 
-	if (rc < 0 || (rc = staging_read(&staging, move->site.repo, index, paths, err)) < 0)
+	if (rc < 0 || (rc = index_read(&index_file, move->site.repo, index, paths, err)) < 0)
 		return rc;
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 
-		if (!delta->old.mode && !staging_at(staging, delta->path).id &&
+		if (!delta->old.mode && !index_at(index_file, delta->path).id &&
 		    !gitdir_pending(move->gitdir, delta->path))
 			deltas_add(added, delta->path, delta->old, delta->new);
 	}
 	if (!added->len)
 		return 0;
 	rebase->report->edited = true;
-	return staging_update(move->site.repo, index, added, staging, err)
+	return index_update(move->site.repo, index, added, index_file, err)
 		       ?: repin_index(move->gitdir, rebase->layer, index);
 }
 
 static void note_merged(const struct rebase *rebase, const struct gitdir *gitdir,
 			const GPtrArray *deltas)
 {
-	g_autoptr(GHashTable) leaves = deltas_results(deltas);
+	g_autoptr(GHashTable) tree_entries = deltas_results(deltas);
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
 
 	for (guint i = 0; i < deltas->len; i++) {
@@ -346,7 +348,7 @@ static void note_merged(const struct rebase *rebase, const struct gitdir *gitdir
 		if (S_ISREG(delta->new.mode) && gitdir_pending(gitdir, delta->path))
 			g_ptr_array_add(files, delta->path);
 	}
-	g_autoptr(GHashTable) clean = committed_find_clean(gitdir->repo, leaves, files, 0);
+	g_autoptr(GHashTable) clean = committed_find_clean(gitdir->repo, tree_entries, files, 0);
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
@@ -540,7 +542,7 @@ int rebase_all(const struct changes *changes, struct layer *layer, const char *m
 		char *common_dir = ((struct gitdir *)pinned->pdata[i])->repo->common_dir;
 		g_autoptr(GPtrArray) moves = g_ptr_array_new_with_free_func(move_free);
 
-		/* Refs that cannot be read keep the pin, and inner_unpin() says so. */
+		/* Refs that cannot be read keep the pin, and gitstate_unpin() says so. */
 		if (g_hash_table_add(done, common_dir) &&
 		    find_moves(pinned, common_dir, moves, NULL) == 0 && moves->len)
 			rc = rebase_repository(&rebase, moves, err);

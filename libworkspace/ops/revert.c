@@ -82,8 +82,8 @@ static bool is_refreshed_index(const struct revert *revert, const char *path,
 	return !strcmp(path_name(path), "index") && S_ISREG(found->mode) && S_ISREG(view->mode) &&
 	       version_read(revert->store, found, &before) == 0 &&
 	       version_read(revert->store, view, &after) == 0 &&
-	       (staging_only_refreshed(before, after, SHA1_DIGITS) ||
-		staging_only_refreshed(before, after, SHA256_DIGITS));
+	       (index_only_refreshed(before, after, SHA1_DIGITS) ||
+		index_only_refreshed(before, after, SHA256_DIGITS));
 }
 
 static void note_later(struct revert *revert, const char *path)

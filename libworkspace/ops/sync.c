@@ -14,7 +14,7 @@ struct sync {
 	const struct changes *changes;
 	const struct stale *stale;
 	struct layer *layer;
-	GHashTable *reverts; /* from inner_find_reverts() */
+	GHashTable *reverts; /* from gitstate_find_reverts() */
 	const char *mountpoint;
 	struct sync_report *report;
 	int merged, conflicts; /* of files; merged counts those with markers too */
@@ -55,32 +55,33 @@ static int settle_equal(struct sync *sync, const char *path, struct version *rea
 	return layer_follow(sync->layer, path);
 }
 
-static int merge_in(struct sync *sync, const struct change *change, struct reconciled *met)
+static int merge_in(struct sync *sync, const struct change *change, struct reconciled *merge)
 {
-	struct version result = met->result;
+	struct version result = merge->result;
 	/* The bytes that were merged must be those that become the base. */
-	int rc = rebase(sync, change->old_path ?: change->path, &met->real);
+	int rc = rebase(sync, change->old_path ?: change->path, &merge->real);
 
-	if (rc == 0 && met->bytes)
-		rc = layer_import_bytes(sync->layer, &result, met->bytes);
+	if (rc == 0 && merge->bytes)
+		rc = layer_import_bytes(sync->layer, &result, merge->bytes);
 	result.mtime = 0;
-	if (rc == 0 && met->merged)
+	if (rc == 0 && merge->merged)
 		rc = layer_put(sync->layer, change->path, &result);
 	if (rc == 0)
-		note(sync, met->markers ? SYNC_MARKED : SYNC_MERGED, change->path, met->conflict);
+		note(sync, merge->markers ? SYNC_MARKED : SYNC_MERGED, change->path,
+		     merge->conflict);
 	return rc;
 }
 
 /* Where the user made a directory of the same name, lets the files in it show. */
-static int sync_directory(struct sync *sync, const struct change *change, struct reconciled *met)
+static int sync_directory(struct sync *sync, const struct change *change, struct reconciled *merge)
 {
 	const struct layer_diff *diff = sync->changes->diff;
 
-	if (change->kind == CHANGE_DELETED && !met->real.mode &&
+	if (change->kind == CHANGE_DELETED && !merge->real.mode &&
 	    !layer_diff_find(diff, change->path)->new.mode)
-		return settle_equal(sync, change->path, &met->real);
-	if (change->kind != CHANGE_ADDED || change->new->origin || !S_ISDIR(met->real.mode) ||
-	    policy_access(diff->policy, change->path, met->real.mode) == ACCESS_HIDDEN)
+		return settle_equal(sync, change->path, &merge->real);
+	if (change->kind != CHANGE_ADDED || change->new->origin || !S_ISDIR(merge->real.mode) ||
+	    policy_access(diff->policy, change->path, merge->real.mode) == ACCESS_HIDDEN)
 		return 0;
 	sync->edited = true;
 	return layer_join_real(sync->layer, change->path);
@@ -88,8 +89,8 @@ static int sync_directory(struct sync *sync, const struct change *change, struct
 
 static int sync_change(struct sync *sync, const struct change *change, struct ws_error *err)
 {
-	scoped_reconciled met = { 0 };
-	int rc = reconcile(sync->changes->diff, change, FAVOR_MARKERS, &met, err);
+	scoped_reconciled merge = { 0 };
+	int rc = reconcile(sync->changes->diff, change, FAVOR_MARKERS, &merge, err);
 
 	if (rc == -EACCES) {
 		*err = (struct ws_error){ 0 };
@@ -100,29 +101,29 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
 		return layer_follow(sync->layer, change->path);
 	}
-	if (rc < 0 || met.verdict == REAL_UNCHANGED)
+	if (rc < 0 || merge.verdict == REAL_UNCHANGED)
 		return rc;
-	if (met.verdict == REAL_CONFLICTS && !met.hidden && !change->old_path &&
+	if (merge.verdict == REAL_CONFLICTS && !merge.hidden && !change->old_path &&
 	    g_hash_table_contains(sync->report->git.merged, change->path)) {
 		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
-		return rebase(sync, change->path, &met.real);
+		return rebase(sync, change->path, &merge.real);
 	}
 	/* A file that was moved into an ignored tree gets no markers either. */
-	bool takes_markers = met.markers && !(change->flags & FLAGS_QUIET);
-	if (met.verdict == REAL_CONFLICTS && (!takes_markers || met.real_target.mode)) {
-		note(sync, SYNC_STUCK, change->path, met.conflict);
+	bool takes_markers = merge.markers && !(change->flags & FLAGS_QUIET);
+	if (merge.verdict == REAL_CONFLICTS && (!takes_markers || merge.real_target.mode)) {
+		note(sync, SYNC_STUCK, change->path, merge.conflict);
 		return 0;
 	}
-	if (met.hidden)
+	if (merge.hidden)
 		return 0;
 	if (change_is_dir(change))
-		return sync_directory(sync, change, &met);
-	if (met.verdict != REAL_EQUAL)
-		return merge_in(sync, change, &met);
+		return sync_directory(sync, change, &merge);
+	if (merge.verdict != REAL_EQUAL)
+		return merge_in(sync, change, &merge);
 	if (!change->old_path)
-		return settle_equal(sync, change->path, &met.real);
-	rc = settle_equal(sync, change->old_path, &met.real);
-	return rc < 0 ? rc : settle_equal(sync, change->path, &met.real_target);
+		return settle_equal(sync, change->path, &merge.real);
+	rc = settle_equal(sync, change->old_path, &merge.real);
+	return rc < 0 ? rc : settle_equal(sync, change->path, &merge.real_target);
 }
 
 /* A database that was only read gives way to the user's newer rows. */
@@ -220,7 +221,7 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 	scoped(stale) stale = NULL;
 	g_autoptr(GHashTable) reverts = NULL;
 	int rc = changes_load(&changes, ws, &query, err)
-			 ?: inner_find_reverts(changes, &reverts, err);
+			 ?: gitstate_find_reverts(changes, &reverts, err);
 
 	if (rc == 0)
 		rc = stale_find(&stale, changes, 0, err);

@@ -80,7 +80,7 @@ static int undo_edit(struct ws_workspace *ws, struct undo *undo, struct ws_error
 
 	/* A mere 'git status' since then is no later work. If its pin stays, the report says so. */
 	if (rows_same(ws->store, undo->event->generation, GENERATION_NOW) == 0)
-		inner_unpin(ws, undo->report->warnings, NULL);
+		gitstate_unpin(ws, undo->report->warnings, NULL);
 	rc = ws_edit(ws, edit, undo, err);
 	if (rc == 0)
 		shelf_restore(ws, undo->event->generation);
@@ -118,7 +118,7 @@ int history_undo(struct ws_workspace *ws, const struct progress *progress,
 	report->what = g_strdup(event->type);
 	if (strcmp(event->type, "apply") == 0) {
 		/* Under a later pin, the revived changes would seem to take back a commit. */
-		inner_unpin(ws, report->warnings, NULL);
+		gitstate_unpin(ws, report->warnings, NULL);
 		return apply_undo(ws, event, progress, &report->applied, err);
 	}
 	apply_unlock(ws);

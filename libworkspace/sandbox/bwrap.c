@@ -172,7 +172,7 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct orders orders,
 	bwrap_isolation(arguments, policy_net(spec->policy) != NET_HOST);
 	int rc = filter < 0 ? filter : places_find_program("cowfs-init", &init, err);
 	if (rc == 0)
-		rc = layout_arguments(spec, arguments, err);
+		rc = mounts_arguments(spec, arguments, err);
 	if (rc < 0)
 		return rc;
 

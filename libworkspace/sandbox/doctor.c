@@ -313,7 +313,7 @@ static void check_inotify(GPtrArray *findings)
 				"fs.inotify.max_user_watches=1048576");
 }
 
-GPtrArray *checkup_run(void)
+GPtrArray *doctor_run(void)
 {
 	GPtrArray *findings = g_ptr_array_new_with_free_func(free_finding);
 

@@ -18,4 +18,4 @@ struct finding {
 };
 
 /* Tries a mount and a sandbox, among other things. Returns an array that owns its findings. */
-GPtrArray *checkup_run(void);
+GPtrArray *doctor_run(void);

@@ -72,7 +72,7 @@ struct place {
 	char *path;
 };
 
-struct layout {
+struct mounts {
 	const struct sandbox_spec *spec;
 	GArray *places;
 };
@@ -90,12 +90,12 @@ static int compare_places(const void *a, const void *b)
 }
 
 /* The place that decides what is seen at path, or NULL. */
-static const struct place *place_over(const struct layout *layout, const char *path)
+static const struct place *place_over(const struct mounts *mounts, const char *path)
 {
 	const struct place *top = NULL;
 
-	for (guint i = 0; i < layout->places->len; i++) {
-		const struct place *place = &g_array_index(layout->places, struct place, i);
+	for (guint i = 0; i < mounts->places->len; i++) {
+		const struct place *place = &g_array_index(mounts->places, struct place, i);
 
 		if (path_within(path, place->path) && (!top || compare_places(place, top) > 0))
 			top = place;
@@ -103,28 +103,28 @@ static const struct place *place_over(const struct layout *layout, const char *p
 	return top;
 }
 
-static enum kind kind_at(const struct layout *layout, const char *path)
+static enum kind kind_at(const struct mounts *mounts, const char *path)
 {
-	const struct place *place = place_over(layout, path);
+	const struct place *place = place_over(mounts, path);
 
 	return place ? place->kind : KIND_EMPTY;
 }
 
 /* Whether path is in a directory that starts empty, not in one that mirrors real files. */
-static bool is_vacant(const struct layout *layout, const char *path)
+static bool is_vacant(const struct mounts *mounts, const char *path)
 {
-	return kind_at(layout, path) <= KIND_TMP;
+	return kind_at(mounts, path) <= KIND_TMP;
 }
 
-static void add(struct layout *layout, enum kind kind, const char *path)
+static void add(struct mounts *mounts, enum kind kind, const char *path)
 {
 	struct place place = { kind, g_strdup(path) };
 
-	g_array_append_val(layout->places, place);
+	g_array_append_val(mounts->places, place);
 }
 
 /* Repeats the symlinks on the way to an absolute path, so that it can be spelled as outside. */
-static void add_symlinks(struct layout *layout, const char *path)
+static void add_symlinks(struct mounts *mounts, const char *path)
 {
 	g_autofree char *rest = g_strdup(path);
 	g_autofree char *at = g_strdup("/");
@@ -141,8 +141,8 @@ static void add_symlinks(struct layout *layout, const char *path)
 			at = g_steal_pointer(&next);
 			continue;
 		}
-		if (is_vacant(layout, next))
-			add(layout, KIND_SYMLINK, next);
+		if (is_vacant(mounts, next))
+			add(mounts, KIND_SYMLINK, next);
 		if (target[0] == '/')
 			at[1] = '\0';
 		rest = g_strconcat(target, "/", parts[1], NULL);
@@ -150,38 +150,38 @@ static void add_symlinks(struct layout *layout, const char *path)
 	}
 }
 
-static void add_read_only(struct layout *layout, const char *spelling)
+static void add_read_only(struct mounts *mounts, const char *spelling)
 {
 	g_autofree char *path = path_resolve(spelling);
 
-	if (is_vacant(layout, path))
-		add(layout, KIND_SYSTEM, path);
-	add_symlinks(layout, spelling);
+	if (is_vacant(mounts, path))
+		add(mounts, KIND_SYSTEM, path);
+	add_symlinks(mounts, spelling);
 }
 
-static void add_system(struct layout *layout)
+static void add_system(struct mounts *mounts)
 {
-	g_autoptr(GPtrArray) borrowed = borrowed_objects(layout->spec->policy);
+	g_autoptr(GPtrArray) borrowed = borrowed_objects(mounts->spec->policy);
 
-	if (is_vacant(layout, "/var/tmp"))
-		add(layout, KIND_EMPTY, "/var/tmp");
+	if (is_vacant(mounts, "/var/tmp"))
+		add(mounts, KIND_EMPTY, "/var/tmp");
 	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
 		if (access(system_paths[i], F_OK) == 0)
-			add_read_only(layout, system_paths[i]);
+			add_read_only(mounts, system_paths[i]);
 	for (guint i = 0; i < borrowed->len; i++)
-		add_read_only(layout, borrowed->pdata[i]);
+		add_read_only(mounts, borrowed->pdata[i]);
 }
 
-static int stat_in_view(const struct layout *layout, const char *path, struct file_info *info)
+static int stat_in_view(const struct mounts *mounts, const char *path, struct file_info *info)
 {
-	g_autofree char *in_view = g_strconcat(layout->spec->view, path, NULL);
+	g_autofree char *in_view = g_strconcat(mounts->spec->view, path, NULL);
 
 	return real_stat(in_view, info);
 }
 
-static int add_roots(struct layout *layout, struct ws_error *err)
+static int add_roots(struct mounts *mounts, struct ws_error *err)
 {
-	g_auto(GStrv) roots = policy_roots(layout->spec->policy);
+	g_auto(GStrv) roots = policy_roots(mounts->spec->policy);
 
 	for (char **root = roots; *root; root++) {
 		struct file_info info;
@@ -196,19 +196,19 @@ static int add_roots(struct layout *layout, struct ws_error *err)
 		/* A service account may have no home. */
 		if (real_stat(*root, &info) == -ENOENT)
 			continue;
-		int rc = stat_in_view(layout, *root, &info);
+		int rc = stat_in_view(mounts, *root, &info);
 		if (rc == 0 && S_ISLNK(info.mode))
 			rc = -ELOOP;
 		if (rc < 0)
 			return ws_fail(err, rc, "cannot find '%s' in the workspace", *root);
-		add(layout, KIND_VIEW, *root);
+		add(mounts, KIND_VIEW, *root);
 	}
 	return 0;
 }
 
-static int check_share(const struct layout *layout, const char *path, struct ws_error *err)
+static int check_share(const struct mounts *mounts, const char *path, struct ws_error *err)
 {
-	const struct places *places = layout->spec->places;
+	const struct places *places = mounts->spec->places;
 	const char *const own[] = { places->state, places->runtime, SANDBOX_DIR, "/proc" };
 	struct file_info real, seen;
 	int rc = real_stat(path, &real);
@@ -225,8 +225,8 @@ static int check_share(const struct layout *layout, const char *path, struct ws_
 	}
 
 	/* A symlink in the layer would lead the mount elsewhere. */
-	if (kind_at(layout, path) == KIND_VIEW &&
-	    (stat_in_view(layout, path, &seen) < 0 || S_ISLNK(seen.mode) ||
+	if (kind_at(mounts, path) == KIND_VIEW &&
+	    (stat_in_view(mounts, path, &seen) < 0 || S_ISLNK(seen.mode) ||
 	     S_ISDIR(seen.mode) != S_ISDIR(real.mode))) {
 		rc = ws_refuse(
 			err, ENOENT,
@@ -237,71 +237,71 @@ static int check_share(const struct layout *layout, const char *path, struct ws_
 	return rc;
 }
 
-static int add_shares(struct layout *layout, struct ws_error *err)
+static int add_shares(struct mounts *mounts, struct ws_error *err)
 {
-	g_autoptr(GPtrArray) shares = policy_settings(layout->spec->policy, OPTION_SHARE);
+	g_autoptr(GPtrArray) shares = policy_settings(mounts->spec->policy, OPTION_SHARE);
 
 	for (guint i = 0; i < shares->len; i++) {
 		const struct setting *share = shares->pdata[i];
-		int rc = check_share(layout, share->target, err);
+		int rc = check_share(mounts, share->target, err);
 
 		if (rc < 0)
 			return rc;
-		add(layout, KIND_SHARE, share->target);
+		add(mounts, KIND_SHARE, share->target);
 	}
 	return 0;
 }
 
-static void add_spellings(struct layout *layout)
+static void add_spellings(struct mounts *mounts)
 {
 	static const enum option_key keys[] = { OPTION_DIR, OPTION_RO, OPTION_SHARE };
 	const char *const usual[] = { getenv("HOME"), getenv("PWD"), "/var/run" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
 		if (usual[i] && usual[i][0] == '/')
-			add_symlinks(layout, usual[i]);
+			add_symlinks(mounts, usual[i]);
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-		g_autoptr(GPtrArray) settings = policy_settings(layout->spec->policy, keys[i]);
+		g_autoptr(GPtrArray) settings = policy_settings(mounts->spec->policy, keys[i]);
 
 		for (guint j = 0; j < settings->len; j++) {
 			const struct setting *setting = settings->pdata[j];
 
 			if (setting->value[0] == '/')
-				add_symlinks(layout, setting->value);
+				add_symlinks(mounts, setting->value);
 		}
 	}
 }
 
 /* The daemon hides what is in the roots. In a system directory, only a mount can. */
-static void blank(struct layout *layout, const char *path)
+static void blank(struct mounts *mounts, const char *path)
 {
 	g_autofree char *resolved = path_resolve(path);
 
-	if (kind_at(layout, resolved) == KIND_SYSTEM && access(resolved, F_OK) == 0)
-		add(layout, KIND_BLANK, resolved);
+	if (kind_at(mounts, resolved) == KIND_SYSTEM && access(resolved, F_OK) == 0)
+		add(mounts, KIND_BLANK, resolved);
 }
 
 /* Whether path is in a system directory, or on the way to one. */
-static bool leads_to_system(const struct layout *layout, const char *path)
+static bool leads_to_system(const struct mounts *mounts, const char *path)
 {
-	for (guint i = 0; i < layout->places->len; i++) {
-		const struct place *place = &g_array_index(layout->places, struct place, i);
+	for (guint i = 0; i < mounts->places->len; i++) {
+		const struct place *place = &g_array_index(mounts->places, struct place, i);
 
 		if (place->kind == KIND_SYSTEM && path_within(place->path, path))
 			return true;
 	}
-	return kind_at(layout, path) == KIND_SYSTEM;
+	return kind_at(mounts, path) == KIND_SYSTEM;
 }
 
 /* Blanks path, or the system directories below it. */
-static void blank_tree(struct layout *layout, const char *path)
+static void blank_tree(struct mounts *mounts, const char *path)
 {
-	blank(layout, path);
-	for (guint i = 0; i < layout->places->len; i++) {
-		struct place place = g_array_index(layout->places, struct place, i);
+	blank(mounts, path);
+	for (guint i = 0; i < mounts->places->len; i++) {
+		struct place place = g_array_index(mounts->places, struct place, i);
 
 		if (place.kind == KIND_SYSTEM && path[1] && path_within(place.path, path))
-			blank(layout, place.path);
+			blank(mounts, place.path);
 	}
 }
 
@@ -349,7 +349,7 @@ static void push_matches(GQueue *queue, const char *dir, char **components)
 }
 
 /* glob(3) has no "**", and would also search the roots. */
-static void blank_matches(struct layout *layout, const char *pattern)
+static void blank_matches(struct mounts *mounts, const char *pattern)
 {
 	g_auto(GStrv) components = g_strsplit(pattern + 1, "/", 0);
 	GQueue queue = G_QUEUE_INIT;
@@ -359,11 +359,11 @@ static void blank_matches(struct layout *layout, const char *pattern)
 		g_autofree struct partial *at = g_queue_pop_head(&queue);
 		g_autofree char *path = at->path;
 
-		if (layout->places->len > MOUNTS_MAX || !leads_to_system(layout, path))
+		if (mounts->places->len > MOUNTS_MAX || !leads_to_system(mounts, path))
 			continue;
 		if (!*at->rest || !**at->rest) {
 			if (!*at->rest || S_ISDIR(path_mode(path)))
-				blank_tree(layout, path);
+				blank_tree(mounts, path);
 			continue;
 		}
 
@@ -378,24 +378,24 @@ static void blank_matches(struct layout *layout, const char *pattern)
 	}
 }
 
-static int add_blanks(struct layout *layout, struct ws_error *err)
+static int add_blanks(struct mounts *mounts, struct ws_error *err)
 {
-	const struct sandbox_spec *spec = layout->spec;
+	const struct sandbox_spec *spec = mounts->spec;
 	g_autoptr(GPtrArray) rules = policy_rules(spec->policy);
 
-	blank(layout, spec->places->state);
-	blank(layout, spec->places->runtime);
+	blank(mounts, spec->places->state);
+	blank(mounts, spec->places->runtime);
 	if (getuid() != 0)
-		blank(layout, SSH_INCLUDES);
+		blank(mounts, SSH_INCLUDES);
 	for (size_t i = 0; getuid() == 0 && i < G_N_ELEMENTS(root_secrets); i++)
-		blank_matches(layout, root_secrets[i]);
+		blank_matches(mounts, root_secrets[i]);
 	for (guint i = 0; i < rules->len; i++) {
 		const struct rule *rule = rules->pdata[i];
 
 		if (rule->kind != RULE_HIDE || rule->rank == RANK_BUILT_IN)
 			continue;
-		blank_matches(layout, rule->pattern);
-		if (layout->places->len <= MOUNTS_MAX)
+		blank_matches(mounts, rule->pattern);
+		if (mounts->places->len <= MOUNTS_MAX)
 			continue;
 
 		int rc = ws_refuse(err, E2BIG,
@@ -430,35 +430,35 @@ static int make_mount_point(const struct sandbox_spec *spec, const char *name, b
  * /tmp keeps what earlier runs left there, symlinks included. So all that goes below it goes into
  * a fresh file system on the first component, which is the only name that has to be made safe.
  */
-static int prepare_below_tmp(struct layout *layout, struct place place, struct ws_error *err)
+static int prepare_below_tmp(struct mounts *mounts, struct place place, struct ws_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(path_below(place.path, "/tmp"), "/", 2);
 	g_autofree char *inside = path_join("/tmp", parts[0]);
-	g_autofree char *outside = path_join(layout->spec->real_tmp, parts[0]);
+	g_autofree char *outside = path_join(mounts->spec->real_tmp, parts[0]);
 	g_autofree char *target = NULL;
 	int rc = 0;
 
-	if (parts[1] && kind_at(layout, inside) == KIND_TMP)
-		add(layout, KIND_EMPTY, inside);
+	if (parts[1] && kind_at(mounts, inside) == KIND_TMP)
+		add(mounts, KIND_EMPTY, inside);
 	if (parts[1] || place.kind != KIND_SYMLINK)
-		rc = make_mount_point(layout->spec, parts[0],
+		rc = make_mount_point(mounts->spec, parts[0],
 				      g_file_test(inside, G_FILE_TEST_IS_DIR));
 	else if (real_readlink(inside, &target) == 0)
 		rc = symlink(target, outside) < 0 && errno != EEXIST ? -errno : 0;
 	return rc < 0 ? ws_fail(err, rc, "cannot prepare '%s' in the sandbox", inside) : 0;
 }
 
-static int prepare_tmp(struct layout *layout, struct ws_error *err)
+static int prepare_tmp(struct mounts *mounts, struct ws_error *err)
 {
 	int rc = 0;
 
-	if (kind_at(layout, "/tmp") != KIND_TMP)
+	if (kind_at(mounts, "/tmp") != KIND_TMP)
 		return 0;
-	for (guint i = 0, count = layout->places->len; rc == 0 && i < count; i++) {
-		struct place place = g_array_index(layout->places, struct place, i);
+	for (guint i = 0, count = mounts->places->len; rc == 0 && i < count; i++) {
+		struct place place = g_array_index(mounts->places, struct place, i);
 
 		if (g_str_has_prefix(place.path, "/tmp/"))
-			rc = prepare_below_tmp(layout, place, err);
+			rc = prepare_below_tmp(mounts, place, err);
 	}
 	return rc;
 }
@@ -509,36 +509,36 @@ static void append_place(const struct sandbox_spec *spec, const struct place *pl
 }
 
 /* A write that nothing would capture must fail, not vanish with the run. */
-static void append_seals(const struct layout *layout, GPtrArray *arguments)
+static void append_seals(const struct mounts *mounts, GPtrArray *arguments)
 {
-	for (guint i = 0; i < layout->places->len; i++) {
-		const struct place *place = &g_array_index(layout->places, struct place, i);
+	for (guint i = 0; i < mounts->places->len; i++) {
+		const struct place *place = &g_array_index(mounts->places, struct place, i);
 		bool leads_on = place->kind == KIND_EMPTY && path_within(place->path, "/tmp");
 
 		if ((leads_on || place->kind == KIND_BLANK) &&
-		    place_over(layout, place->path) == place)
+		    place_over(mounts, place->path) == place)
 			append(arguments, "--remount-ro", NULL, place->path);
 	}
 }
 
-int layout_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err)
+int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err)
 {
 	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(struct place));
 	g_autofree char *runtime = sandbox_runtime_dir();
-	struct layout layout = { spec, places };
+	struct mounts mounts = { spec, places };
 
 	g_array_set_clear_func(places, clear_place);
-	add(&layout, KIND_TMP, "/tmp");
-	int rc = add_roots(&layout, err);
+	add(&mounts, KIND_TMP, "/tmp");
+	int rc = add_roots(&mounts, err);
 	if (rc == 0)
-		rc = add_shares(&layout, err);
+		rc = add_shares(&mounts, err);
 	if (rc < 0)
 		return rc;
-	add_system(&layout);
-	add_spellings(&layout);
-	rc = add_blanks(&layout, err);
+	add_system(&mounts);
+	add_spellings(&mounts);
+	rc = add_blanks(&mounts, err);
 	if (rc == 0)
-		rc = prepare_tmp(&layout, err);
+		rc = prepare_tmp(&mounts, err);
 	if (rc < 0)
 		return rc;
 
@@ -550,12 +550,12 @@ int layout_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, stru
 	g_array_sort(places, compare_places);
 	for (guint i = 0; i < places->len; i++)
 		append_place(spec, &g_array_index(places, struct place, i), arguments);
-	append_seals(&layout, arguments);
+	append_seals(&mounts, arguments);
 	append(arguments, "--remount-ro", NULL, "/");
 	return 0;
 }
 
-bool layout_is_shared(const struct policy *policy, const char *path)
+bool mounts_is_shared(const struct policy *policy, const char *path)
 {
 	g_autoptr(GPtrArray) shares = policy_settings(policy, OPTION_SHARE);
 
@@ -565,17 +565,17 @@ bool layout_is_shared(const struct policy *policy, const char *path)
 	return false;
 }
 
-bool layout_has_workplace(const struct policy *policy, const char *path)
+bool mounts_has_workplace(const struct policy *policy, const char *path)
 {
 	g_auto(GStrv) roots = policy_roots(policy);
 
 	for (char **root = roots; *root; root++)
 		if (path_within(path, *root))
 			return true;
-	return layout_is_shared(policy, path);
+	return mounts_is_shared(policy, path);
 }
 
-bool layout_is_system(const char *path)
+bool mounts_is_system(const char *path)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
 		if (path_within(path, system_paths[i]))
@@ -583,7 +583,7 @@ bool layout_is_system(const char *path)
 	return false;
 }
 
-bool layout_is_private(const char *path)
+bool mounts_is_private(const char *path)
 {
 	static const char *const own[] = { "/tmp", "/var/tmp", "/run", "/dev", "/proc" };
 

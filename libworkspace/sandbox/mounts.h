@@ -5,16 +5,16 @@
 /* The sandbox's file system: what is mounted where. */
 
 /* Appends bubblewrap's arguments for it as new strings, and prepares the mount points in /tmp. */
-int layout_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err);
+int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err);
 
 /* Whether a resolved path is passed through. */
-bool layout_is_shared(const struct policy *policy, const char *path);
+bool mounts_is_shared(const struct policy *policy, const char *path);
 
 /* Whether a resolved path is in a root or a share, so that it means the same inside. */
-bool layout_has_workplace(const struct policy *policy, const char *path);
+bool mounts_has_workplace(const struct policy *policy, const char *path);
 
 /* Whether a resolved path is in a system directory that every sandbox can read. */
-bool layout_is_system(const char *path);
+bool mounts_is_system(const char *path);
 
 /* Whether a resolved path is one of which each sandbox has its own, unless a root covers it. */
-bool layout_is_private(const char *path);
+bool mounts_is_private(const char *path);

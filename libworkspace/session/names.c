@@ -95,14 +95,14 @@ static bool claims(const struct places *places, const struct git_repo *repo, con
 		return true;
 	g_autofree char *plain = plain_project(places, here);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
-	scoped(staging) index = NULL;
+	scoped(index_file) index = NULL;
 
 	if (has_workspace(places, plain))
 		return false;
 	g_ptr_array_add(paths, (char *)path_below(here, repo->top));
 	return has_workspace(places, repo->top) ||
-	       staging_read(&index, repo, NULL, paths, NULL) < 0 ||
-	       staging_holds(index, paths->pdata[0]);
+	       index_read(&index, repo, NULL, paths, NULL) < 0 ||
+	       index_holds(index, paths->pdata[0]);
 }
 
 static struct git_repo *project_repo(const struct places *places, const char *here)

@@ -103,7 +103,7 @@ int64_t contents_ended_since(struct store *store, int64_t generation)
 			  VALUES(INT(generation)));
 }
 
-static int64_t sweep_bucket(const char *bucket, int pool, content_filter *spare, void *context)
+static int64_t prune_bucket(const char *bucket, int pool, content_filter *spare, void *context)
 {
 	scoped_fd dir = open(bucket, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	g_autoptr(GPtrArray) names = NULL;
@@ -122,7 +122,7 @@ static int64_t sweep_bucket(const char *bucket, int pool, content_filter *spare,
 	return left;
 }
 
-int64_t pool_sweep(const char *content_dir, int pool, content_filter *spare, void *context)
+int64_t pool_prune(const char *content_dir, int pool, content_filter *spare, void *context)
 {
 	g_autofree char *dir = g_strdup_printf("%s/%d", content_dir, pool);
 	g_autoptr(GPtrArray) buckets = NULL;
@@ -133,7 +133,7 @@ int64_t pool_sweep(const char *content_dir, int pool, content_filter *spare, voi
 		return real_is_missing(rc) ? 0 : rc;
 	for (guint i = 0; i < buckets->len; i++) {
 		g_autofree char *bucket = path_join(dir, buckets->pdata[i]);
-		int64_t left = sweep_bucket(bucket, pool, spare, context);
+		int64_t left = prune_bucket(bucket, pool, spare, context);
 
 		if (left < 0)
 			return left;

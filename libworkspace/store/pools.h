@@ -29,6 +29,6 @@ int64_t contents_ended_since(struct store *store, int64_t generation);
 typedef bool content_filter(int64_t content, void *context);
 
 /* Deletes each content of a pool that is not to be spared. Returns how many are left. */
-int64_t pool_sweep(const char *content_dir, int pool, content_filter *spare, void *context);
+int64_t pool_prune(const char *content_dir, int pool, content_filter *spare, void *context);
 
 int pool_delete(const char *content_dir, int pool);

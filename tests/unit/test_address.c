@@ -59,7 +59,7 @@ static void a_malformed_range_holds_nothing(G_GNUC_UNUSED void **state)
 	assert_false(address_within(&address, ""));
 }
 
-static enum ruling judge(const GArray *rules, const char *text)
+static enum acl_verdict judge(const GArray *rules, const char *text)
 {
 	struct host host;
 
@@ -74,9 +74,9 @@ static void only_a_name_given_exactly_may_be_local(G_GNUC_UNUSED void **state)
 	rules_add(rules, "*.cowfs.test", HOST_GIVEN);
 	rules_add(rules, "a.cowfs.test:81", HOST_GIVEN);
 	rules_add(rules, "other.test", HOST_BUILT_IN);
-	assert_int_equal(judge(rules, "a.cowfs.test:81"), RULING_ANYWHERE);
-	assert_int_equal(judge(rules, "a.cowfs.test:82"), RULING_PUBLIC);
-	assert_int_equal(judge(rules, "other.test:443"), RULING_PUBLIC);
+	assert_int_equal(judge(rules, "a.cowfs.test:81"), ACL_ANYWHERE);
+	assert_int_equal(judge(rules, "a.cowfs.test:82"), ACL_PUBLIC);
+	assert_int_equal(judge(rules, "other.test:443"), ACL_PUBLIC);
 }
 
 static void a_wildcard_covers_whole_labels_below_its_name(G_GNUC_UNUSED void **state)
@@ -84,10 +84,10 @@ static void a_wildcard_covers_whole_labels_below_its_name(G_GNUC_UNUSED void **s
 	g_autoptr(GArray) rules = rules_new();
 
 	rules_add(rules, "*.cowfs.test", HOST_GIVEN);
-	assert_int_equal(judge(rules, "a.b.cowfs.test:443"), RULING_PUBLIC);
-	assert_int_equal(judge(rules, "cowfs.test:443"), RULING_UNLISTED);
-	assert_int_equal(judge(rules, "notcowfs.test:443"), RULING_UNLISTED);
-	assert_int_equal(judge(rules, "a.cowfs.test.other.test:443"), RULING_UNLISTED);
+	assert_int_equal(judge(rules, "a.b.cowfs.test:443"), ACL_PUBLIC);
+	assert_int_equal(judge(rules, "cowfs.test:443"), ACL_UNLISTED);
+	assert_int_equal(judge(rules, "notcowfs.test:443"), ACL_UNLISTED);
+	assert_int_equal(judge(rules, "a.cowfs.test.other.test:443"), ACL_UNLISTED);
 }
 
 static void a_built_in_name_has_only_the_web_ports(G_GNUC_UNUSED void **state)
@@ -95,8 +95,8 @@ static void a_built_in_name_has_only_the_web_ports(G_GNUC_UNUSED void **state)
 	g_autoptr(GArray) rules = rules_new();
 
 	rules_add(rules, "other.test", HOST_BUILT_IN);
-	assert_int_equal(judge(rules, "other.test:80"), RULING_PUBLIC);
-	assert_int_equal(judge(rules, "other.test:22"), RULING_UNLISTED);
+	assert_int_equal(judge(rules, "other.test:80"), ACL_PUBLIC);
+	assert_int_equal(judge(rules, "other.test:22"), ACL_UNLISTED);
 }
 
 static void deny_wins_in_any_order_and_spelling(G_GNUC_UNUSED void **state)
@@ -107,8 +107,8 @@ static void deny_wins_in_any_order_and_spelling(G_GNUC_UNUSED void **state)
 	rules_add(rules, "a.cowfs.test", HOST_GIVEN);
 	rules_add(rules, "127.0.0.1:5432", HOST_GIVEN);
 	rules_add(rules, "localhost:5432", HOST_DENY);
-	assert_int_equal(judge(rules, "A.cowfs.test.:443"), RULING_DENIED);
-	assert_int_equal(judge(rules, "127.0.0.1:5432"), RULING_DENIED);
+	assert_int_equal(judge(rules, "A.cowfs.test.:443"), ACL_DENIED);
+	assert_int_equal(judge(rules, "127.0.0.1:5432"), ACL_DENIED);
 }
 
 int main(void)

@@ -35,13 +35,13 @@ static char *commit_all(const struct git_repo *repo)
 	return ask(repo, GIT_ARGS("rev-parse", "HEAD"));
 }
 
-static void load(struct draft *draft, const char *const *paths)
+static void load(struct tree_builder *builder, const char *const *paths)
 {
 	g_autoptr(GPtrArray) array = g_ptr_array_new();
 
 	for (; *paths; paths++)
 		g_ptr_array_add(array, (char *)*paths);
-	assert_int_equal(draft_load(draft, array, NULL), 0);
+	assert_int_equal(tree_builder_load(builder, array, NULL), 0);
 }
 
 /* Names on both sides of the slash in byte order, a swap of types, and a directory that empties. */
@@ -60,24 +60,24 @@ static void check_draft_against_git(const char *format, size_t digits)
 		scratch_write(name, "same");
 	}
 	g_autofree char *start = commit_all(repo);
-	scoped(draft) draft = draft_new(repo, start, digits);
+	scoped(tree_builder) builder = tree_builder_new(repo, start, digits);
 
-	load(draft, added);
-	load(draft, removed);
-	struct leaf leaf = draft_get(draft, "file");
+	load(builder, added);
+	load(builder, removed);
+	struct tree_entry tree_entry = tree_builder_get(builder, "file");
 
-	assert_false(draft_set(draft, "dir", leaf));
-	assert_false(draft_set(draft, "file/in/it", leaf));
+	assert_false(tree_builder_set(builder, "dir", tree_entry));
+	assert_false(tree_builder_set(builder, "file/in/it", tree_entry));
 	GIT(repo, "rm", "-rq", "dir", "file", "deep");
 	for (const char *const *path = removed; *path; path++)
-		assert_true(draft_set(draft, *path, (struct leaf){ 0 }));
+		assert_true(tree_builder_set(builder, *path, (struct tree_entry){ 0 }));
 	for (const char *const *path = added; *path; path++) {
 		g_autofree char *name = g_strconcat("repo/", *path, NULL);
 
 		scratch_write(name, "same");
-		assert_true(draft_set(draft, *path, leaf));
+		assert_true(tree_builder_set(builder, *path, tree_entry));
 	}
-	assert_int_equal(draft_write(draft, scratch_mkdir("work"), &tree, NULL), 0);
+	assert_int_equal(tree_builder_write(builder, scratch_mkdir("work"), &tree, NULL), 0);
 	GIT(repo, "ls-tree", "-r", tree);
 	GIT(repo, "add", "--all");
 	g_autofree char *expected = ask(repo, GIT_ARGS("write-tree"));
@@ -130,9 +130,9 @@ static void a_refresh_is_told_from_staging_in_every_index_version(void **state G
 		g_autoptr(GBytes) cut = g_bytes_new_from_bytes(refreshed, 0, 100);
 
 		assert_false(g_bytes_equal(before, refreshed));
-		assert_true(staging_only_refreshed(before, refreshed, SHA1_DIGITS));
-		assert_false(staging_only_refreshed(before, staged, SHA1_DIGITS));
-		assert_false(staging_only_refreshed(before, cut, SHA1_DIGITS));
+		assert_true(index_only_refreshed(before, refreshed, SHA1_DIGITS));
+		assert_false(index_only_refreshed(before, staged, SHA1_DIGITS));
+		assert_false(index_only_refreshed(before, cut, SHA1_DIGITS));
 	}
 }
 

@@ -73,17 +73,17 @@ static void the_index_knows_files_and_their_directories(void **state G_GNUC_UNUS
 	scratch_write("repo/a.b", "dot\n");
 	scratch_write("repo/a/tab\there", "text\n");
 	scoped(git_repo) repo = stage_all();
-	scoped(staging) index = NULL;
+	scoped(index_file) index = NULL;
 	g_autoptr(GPtrArray) blobs = NULL;
 
-	assert_int_equal(staging_read(&index, repo, NULL, NULL, NULL), 0);
-	assert_true(staging_holds(index, "a"));
-	assert_false(staging_holds(index, "a/tab"));
-	assert_null(staging_at(index, "a").id);
+	assert_int_equal(index_read(&index, repo, NULL, NULL, NULL), 0);
+	assert_true(index_holds(index, "a"));
+	assert_false(index_holds(index, "a/tab"));
+	assert_null(index_at(index, "a").id);
 
-	g_autoptr(GPtrArray) ids = array_of(GIT_ARGS(staging_at(index, "a.b").id,
+	g_autoptr(GPtrArray) ids = array_of(GIT_ARGS(index_at(index, "a.b").id,
 						     "0123456789012345678901234567890123456789",
-						     staging_at(index, "a/tab\there").id));
+						     index_at(index, "a/tab\there").id));
 	assert_int_equal(objects_read_present(repo, ids, &blobs, NULL), 0);
 	assert_null(blobs->pdata[1]);
 	assert_int_equal(g_bytes_get_size(blobs->pdata[2]), 5);
@@ -98,7 +98,7 @@ static void clean_files_are_found_among_little_and_much(void **state G_GNUC_UNUS
 	scratch_write("repo/edited", "three\n");
 	scoped(git_repo) repo = stage_all();
 	g_autoptr(GPtrArray) paths = array_of(GIT_ARGS("crlf", "edited", "\"quoted\n"));
-	g_autoptr(GHashTable) unborn = committed_leaves(repo, paths);
+	g_autoptr(GHashTable) unborn = committed_entries(repo, paths);
 	const struct git_call commit = {
 		.args = GIT_ARGS("-c", "user.name=Test", "-c", "user.email=test@example.com",
 				 "commit", "--message=Start"),
@@ -108,9 +108,10 @@ static void clean_files_are_found_among_little_and_much(void **state G_GNUC_UNUS
 	assert_int_equal(g_hash_table_size(unborn), 0);
 	assert_int_equal(git_run(repo, &commit, NULL, NULL), 0);
 	scratch_write("repo/edited", "four\n");
-	g_autoptr(GHashTable) leaves = committed_leaves(repo, paths);
+	g_autoptr(GHashTable) tree_entries = committed_entries(repo, paths);
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-		g_autoptr(GHashTable) clean = committed_find_clean(repo, leaves, paths, sizes[i]);
+		g_autoptr(GHashTable) clean =
+			committed_find_clean(repo, tree_entries, paths, sizes[i]);
 
 		assert_int_equal(g_hash_table_size(clean), 2);
 		assert_false(g_hash_table_contains(clean, "edited"));
