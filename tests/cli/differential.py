@@ -411,7 +411,12 @@ class Session:
         tip = self.rebased(refs["HEAD"])
         require(tip, "sync went through where git has a conflict")
         self.take_users_refs(refs)
-        git(self.copy, "read-tree", "-i", "-m", refs["HEAD"], tip)
+        if run(self.copy, "git", "read-tree", "-i", "-m", refs["HEAD"], tip).returncode:
+            # The agent has staged a file that the user has changed since, so that is merged too.
+            tree = git(self.copy, "write-tree")
+            staged = self.rebased(git(self.copy, "commit-tree", "-m", "Index", "-p", "HEAD", tree))
+            require(staged, "sync went through where what is staged has a conflict")
+            git(self.copy, "read-tree", "-i", "-m", tree, staged)
         git(self.copy, "update-ref", "HEAD", tip)
 
     def catch_up(self):
