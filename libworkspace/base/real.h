@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <glib.h>
+#include <linux/magic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -56,3 +57,27 @@ bool fingerprint_matches(const struct fingerprint *fingerprint, const struct fil
 int64_t time_now(void);
 int64_t time_from_parts(int64_t seconds, int64_t nanoseconds);
 struct timespec time_to_timespec(int64_t time);
+
+/*
+ * Whether a program has a real regular file open for writing, or holds a lock on it. Replacing such
+ * a file loses what the program writes afterwards. For a database a reader counts too: it would
+ * never see another row. On a network file system, and for another user's file, only locks are
+ * seen.
+ */
+bool real_is_busy(const char *path);
+bool real_is_busy_at(int dir, const char *name);
+
+/* Whether the file starts with SQLite's header. */
+bool file_is_database(int fd);
+
+/* File system types that the kernel's headers name only since Linux 5.17. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+#ifndef CEPH_SUPER_MAGIC
+#define CEPH_SUPER_MAGIC 0x00c36400
+#endif
+#ifndef CIFS_SUPER_MAGIC
+#define CIFS_SUPER_MAGIC 0xFF534D42
+#define SMB2_SUPER_MAGIC 0xFE534D42
+#endif

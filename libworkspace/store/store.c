@@ -1,15 +1,45 @@
 #include "store/store.h"
-
 #include "base/path.h"
 #include "store/content.h"
 #include "store/rewind.h"
-#include "store/schema.h"
 #include "store/sql.h"
 
 #define BUSY_MS 60000
 
 /* A smaller write-ahead log is left for the next verb: folding it in costs two disk syncs. */
 #define WAL_KEPT_BYTES (256 * 1024)
+
+/* The tables of format STORE_FORMAT. cowfs-format(5) says what they mean. */
+static const char schema[] =
+	"CREATE TABLE counters (generation, created, next_node, next_content, thaw);"
+	"INSERT INTO counters VALUES (2, 0, 2, 0, 0);"
+	"CREATE TABLE setting (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID;"
+
+	"CREATE TABLE node (id INTEGER, died INTEGER, born INTEGER, flags, mode, size, mtime,"
+	" content, origin, target, uid, gid, rdev, atime, ctime, names, unseen, ino, real_ino,"
+	" real_btime, xattrs, PRIMARY KEY (id, died)) WITHOUT ROWID;"
+	"CREATE INDEX node_born ON node (born);"
+	"CREATE INDEX node_died ON node (died) WHERE died < " ALIVE ";"
+	"CREATE INDEX node_ino ON node (ino) WHERE real_ino != 0 AND died = " ALIVE ";"
+	"CREATE INDEX node_origin ON node (origin) WHERE origin NOT NULL AND died = " ALIVE ";"
+
+	"CREATE TABLE entry (parent INTEGER, name BLOB, died INTEGER, born INTEGER, node INTEGER,"
+	" PRIMARY KEY (parent, name, died)) WITHOUT ROWID;"
+	"CREATE INDEX entry_born ON entry (born);"
+	"CREATE INDEX entry_node ON entry (node) WHERE node != 0;"
+	"CREATE INDEX entry_died ON entry (died) WHERE died < " ALIVE ";"
+
+	"CREATE TABLE base (dir BLOB, name BLOB, died INTEGER, born INTEGER, mode, size, mtime,"
+	" content, target, ino, ctime, nlink, PRIMARY KEY (dir, name, died)) WITHOUT ROWID;"
+	"CREATE INDEX base_born ON base (born);"
+	"CREATE INDEX base_died ON base (died) WHERE died < " ALIVE ";"
+
+	"CREATE TABLE checkpoint (id INTEGER PRIMARY KEY AUTOINCREMENT, generation INTEGER,"
+	" time INTEGER, kind INTEGER, label BLOB, event INTEGER);"
+
+	"CREATE TABLE event (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER, type TEXT,"
+	" generation INTEGER, undone INTEGER, detail TEXT);"
+	"CREATE INDEX event_type ON event (type);";
 
 static void finalize(void *statement)
 {
@@ -88,7 +118,7 @@ static int fill_new(struct store *store)
 				   "PRAGMA user_version = " G_STRINGIFY(STORE_FORMAT));
 
 	if (rc == 0)
-		rc = sql_script(store, store_schema);
+		rc = sql_script(store, schema);
 	if (rc == 0)
 		rc = sql_script(store, "COMMIT; PRAGMA synchronous = NORMAL");
 	if (rc == 0)
@@ -313,4 +343,49 @@ GPtrArray *store_settings(struct store *store, const char *prefix)
 	while (sql_step(store, query) > 0 && g_str_has_prefix(sql_string(query, 0), prefix))
 		g_ptr_array_add(keys, g_strdup(sql_string(query, 0)));
 	return keys;
+}
+
+/* Page by page: many times faster than row by row, which would build each index anew. */
+static int copy_pages(struct store *store, const char *file)
+{
+	struct store copy = { 0 };
+	sqlite3_backup *backup = NULL;
+	int status = sqlite3_open(file, &copy.db);
+
+	if (status == SQLITE_OK)
+		backup = sqlite3_backup_init(copy.db, "main", store->db, "main");
+	if (backup) {
+		status = sqlite3_backup_step(backup, -1);
+		sqlite3_backup_finish(backup);
+	}
+
+	int rc = status == SQLITE_DONE ? 0 : sql_failure(&copy);
+	sqlite3_close(copy.db);
+	return rc;
+}
+
+int store_copy(struct store *store, const char *dir)
+{
+	g_autofree char *file = path_join(dir, DATABASE);
+	g_autoptr(GArray) pools = NULL;
+	int rc = store->dir ? pools_read(store->dir, &pools) : 0;
+
+	if (pools)
+		rc = pools_add_all(dir, pools);
+	return rc < 0 ? rc : copy_pages(store, file);
+}
+
+int64_t store_forget_past(struct store *store)
+{
+	g_autoptr(GArray) none = g_array_new(false, false, sizeof(int64_t));
+	int64_t latest = sql_number(store, "SELECT max(id) FROM event", NULL);
+	int rc = latest < 0 ? (int)latest
+			    : sql_script(store,
+					 "DELETE FROM checkpoint;"
+					 "DELETE FROM sqlite_sequence WHERE name = 'checkpoint';"
+					 "DELETE FROM event WHERE type != 'apply' OR undone");
+
+	if (rc == 0)
+		rc = rows_drop_past(store, store->counters.generation - 1, none);
+	return rc < 0 ? rc : latest;
 }
