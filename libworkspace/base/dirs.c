@@ -51,7 +51,7 @@ int dirs_make_temporary(const char *parent, char **path, struct ws_error *err)
 }
 
 /* A walk holds one descriptor however deep it goes, and climbs back through "..". */
-struct walk {
+struct dir_walk {
 	int dir;
 	uint64_t dev;
 	bool removing;
@@ -59,22 +59,22 @@ struct walk {
 	GArray *levels;
 };
 
-struct level {
+struct open_dir {
 	GPtrArray *names; /* still to visit; the last one is being visited */
 	uint64_t ino;
 };
 
 static void level_clear(void *level)
 {
-	g_ptr_array_unref(((struct level *)level)->names);
+	g_ptr_array_unref(((struct open_dir *)level)->names);
 }
 
-static struct level *innermost(const struct walk *walk)
+static struct open_dir *innermost(const struct dir_walk *walk)
 {
-	return &g_array_index(walk->levels, struct level, walk->levels->len - 1);
+	return &g_array_index(walk->levels, struct open_dir, walk->levels->len - 1);
 }
 
-static int finish_name(struct walk *walk, int unlink_flags)
+static int finish_name(struct dir_walk *walk, int unlink_flags)
 {
 	GPtrArray *names = innermost(walk)->names;
 	g_autofree char *name = g_ptr_array_steal_index(names, names->len - 1);
@@ -84,9 +84,9 @@ static int finish_name(struct walk *walk, int unlink_flags)
 	return 0;
 }
 
-static int descend(struct walk *walk, const char *name, const struct file_info *info)
+static int descend(struct dir_walk *walk, const char *name, const struct file_info *info)
 {
-	struct level level = { .ino = info->ino };
+	struct open_dir level = { .ino = info->ino };
 	scoped_fd dir = openat(walk->dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (dir >= 0 && walk->removing && (info->mode & S_IRWXU) != S_IRWXU)
@@ -99,7 +99,7 @@ static int descend(struct walk *walk, const char *name, const struct file_info *
 	return 0;
 }
 
-static int ascend(struct walk *walk)
+static int ascend(struct dir_walk *walk)
 {
 	struct file_info info = { 0 };
 	int parent = openat(walk->dir, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -115,7 +115,7 @@ static int ascend(struct walk *walk)
 	return finish_name(walk, AT_REMOVEDIR);
 }
 
-static int step(struct walk *walk)
+static int step(struct dir_walk *walk)
 {
 	GPtrArray *names = innermost(walk)->names;
 	struct file_info info = { 0 };
@@ -130,7 +130,7 @@ static int step(struct walk *walk)
 	return finish_name(walk, 0);
 }
 
-static int walk_tree(const char *path, struct walk *walk)
+static int walk_tree(const char *path, struct dir_walk *walk)
 {
 	struct file_info parent = { 0 }, top = { 0 };
 	const char *name;
@@ -140,8 +140,8 @@ static int walk_tree(const char *path, struct walk *walk)
 	if (rc == 0)
 		rc = real_stat_at(walk->dir, name, &top);
 
-	struct level first = { g_ptr_array_new_with_free_func(g_free), parent.ino };
-	g_autoptr(GArray) levels = g_array_new(false, false, sizeof(struct level));
+	struct open_dir first = { g_ptr_array_new_with_free_func(g_free), parent.ino };
+	g_autoptr(GArray) levels = g_array_new(false, false, sizeof(struct open_dir));
 
 	g_ptr_array_add(first.names, g_strdup(name));
 	g_array_set_clear_func(levels, level_clear);
@@ -155,14 +155,14 @@ static int walk_tree(const char *path, struct walk *walk)
 
 int dirs_remove(const char *path)
 {
-	struct walk walk = { .removing = true };
+	struct dir_walk walk = { .removing = true };
 
 	return walk_tree(path, &walk);
 }
 
 int64_t dirs_size(const char *path)
 {
-	struct walk walk = { 0 };
+	struct dir_walk walk = { 0 };
 
 	walk_tree(path, &walk);
 	return walk.bytes;
@@ -188,7 +188,8 @@ bool dirs_is_allocated(int fd, int64_t end)
 	if (fstat(fd, &st) < 0 || end > st.st_size)
 		return false;
 
-	/* More than the file system's own records lies past the end, and may make up for holes. */
+	/* Blocks allocated past the end could hide holes, so allow only the file system's overhead.
+	 */
 	int64_t surplus = (int64_t)st.st_blocks * S_BLKSIZE - st.st_size;
 
 	return surplus >= 0 && surplus <= INT64_C(64) * DIRS_FILE_COST + st.st_size / 8192;

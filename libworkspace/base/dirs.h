@@ -21,7 +21,7 @@ int dirs_remove(const char *path);
 /* The disk space taken by path and all below it, in bytes. */
 int64_t dirs_size(const char *path);
 
-/* What a file is taken to cost beyond its bytes. */
+/* The disk space assumed for a file beyond its bytes. */
 #define DIRS_FILE_COST 4096
 
 /*
@@ -30,7 +30,7 @@ int64_t dirs_size(const char *path);
  */
 int64_t dirs_room(const struct statvfs *fs);
 
-/* Held from a look at the room until fallocate() has taken it, which may be all of it at once. */
+/* Held from the check of free space until fallocate() returns, which may take all of it. */
 extern pthread_mutex_t dirs_allocating;
 
 /* Whether a write that ends at this offset needs no room, since the file has no holes. */

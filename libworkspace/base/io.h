@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Whole reads, writes and copies, whatever the kernel does in one call. */
+/* Reads, writes and copies that go on after a short or interrupted system call. */
 
 int write_all(int fd, const void *data, size_t size);
 int write_all_at(int fd, const void *data, size_t size, int64_t offset);
@@ -35,7 +35,7 @@ int same_data(int a, int b);
 /* The same for their first size bytes. */
 int same_start(int a, int b, int64_t size);
 
-/* The path by which calls that take no descriptor reach fd. */
+/* /proc/self/fd/N, for calls that take no descriptor. */
 struct fd_path {
 	char text[32];
 };

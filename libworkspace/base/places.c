@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The XDG specification has relative values ignored. */
+/* The XDG specification says to ignore a relative value. */
 static const char *absolute_variable(const char *name)
 {
 	const char *value = getenv(name);

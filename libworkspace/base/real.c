@@ -228,7 +228,7 @@ static bool is_held_by_cowfs(const char *link)
 	       strcmp(name, "cowfsd\n") == 0;
 }
 
-/* Daemons keep open what they have read, so a refused lease is not enough. */
+/* cowfsd keeps open what it has read, so /proc must show a reader that is another program. */
 static bool has_reader(int fd)
 {
 	g_autofree char *path = g_file_read_link(fd_path(fd).text, NULL);

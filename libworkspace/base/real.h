@@ -23,7 +23,7 @@ struct file_info {
 	int64_t btime; /* tells a reused inode number apart; 0 where the file system has none */
 };
 
-/* Enough to see that a file was left alone. All zero matches no file. */
+/* Enough of a stat to see that a file is unchanged. All zero matches no file. */
 struct fingerprint {
 	uint64_t ino;
 	int64_t size, mtime, ctime;

@@ -27,7 +27,7 @@ static int collect(int fd, GBytes **out)
 	return lseek(fd, 0, SEEK_SET) < 0 ? -errno : read_to_end(fd, SIZE_MAX, out);
 }
 
-static _Noreturn void become(const struct spawn *spawn, const int streams[3], int report)
+static _Noreturn void exec_child(const struct spawn *spawn, const int streams[3], int report)
 {
 	sigset_t none;
 
@@ -59,7 +59,7 @@ static int run_on(const struct spawn *spawn, const int streams[3])
 	if (pid < 0)
 		return -errno;
 	if (pid == 0)
-		become(spawn, streams, writer);
+		exec_child(spawn, streams, writer);
 	close_fd(&writer);
 	read_all(reader, &code, sizeof(code));
 	int status = spawn_wait(pid);

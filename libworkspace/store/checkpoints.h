@@ -2,13 +2,13 @@
 
 #include "store/store.h"
 
-/* Generations that have a number, and are kept. Writing here needs no pause. */
+/* A checkpoint numbers a frozen generation and keeps it. Writing one needs no pause. */
 
 /* Who made a checkpoint. The values are stored. */
 enum checkpoint_kind {
 	CHECKPOINT_USER = 0,
 	CHECKPOINT_RUN = 1,    /* the start of a run */
-	CHECKPOINT_EDIT = 2,   /* what a discard, sync or rollback met */
+	CHECKPOINT_EDIT = 2,   /* the state before a discard, sync or rollback */
 	CHECKPOINT_INSIDE = 3, /* a program in the sandbox */
 	CHECKPOINT_REVIEW = 4, /* what a review showed */
 };
@@ -35,11 +35,11 @@ int checkpoint_get_labelled(struct store *store, const char *label, struct check
 /* All struct checkpoint, oldest first. */
 int checkpoints_read(struct store *store, GArray **out);
 
-/* Also removes the "checkpoint" event that tells of it. */
+/* Also removes its "checkpoint" event from the log. */
 int checkpoint_remove(struct store *store, int64_t id);
 
-/* The number of the newest one of a kind that has count newer ones of that kind, or 0. */
+/* Skips the count newest checkpoints of a kind, and returns the next one's number, or 0. */
 int64_t checkpoint_beyond(struct store *store, enum checkpoint_kind kind, int count);
 
-/* Ties the "checkpoint" event to it. */
+/* Records which "checkpoint" event belongs to it. */
 int checkpoint_set_event(struct store *store, int64_t id, int64_t event);

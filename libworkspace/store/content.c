@@ -31,7 +31,7 @@ int content_open(const struct store *store, int64_t content, int flags)
  * A writer that was killed may have left a file of this number, to which no row refers. It may be
  * a link to a real file, so it is never written to.
  */
-static int make_way(const char *path)
+static int remove_leftover(const char *path)
 {
 	g_autofree char *bucket = path_parent(path);
 
@@ -48,7 +48,7 @@ int content_create(const struct store *store, int64_t content)
 	if (fd != -ENOENT && fd != -EEXIST)
 		return fd;
 	g_autofree char *path = content_path(store, content);
-	return make_way(path) ?: content_open(store, content, flags);
+	return remove_leftover(path) ?: content_open(store, content, flags);
 }
 
 static int link_to(const char *path, int fd)
@@ -62,7 +62,7 @@ int content_link(const struct store *store, int64_t content, int fd)
 	g_autofree char *path = content_path(store, content);
 	int rc = link_to(path, fd);
 
-	return rc == -ENOENT || rc == -EEXIST ? make_way(path) ?: link_to(path, fd) : rc;
+	return rc == -ENOENT || rc == -EEXIST ? remove_leftover(path) ?: link_to(path, fd) : rc;
 }
 
 static int sync_directory(const char *path)
@@ -215,7 +215,7 @@ const char *content_home(const struct store *store)
 
 #define NAMES "pools"
 
-static char *name_of(const char *dir, int pool)
+static char *pool_marker(const char *dir, int pool)
 {
 	return g_strdup_printf("%s/" NAMES "/%d", dir, pool);
 }
@@ -239,7 +239,7 @@ int pools_read(const char *dir, GArray **pools)
 
 int pools_add(const char *dir, int pool)
 {
-	g_autofree char *name = name_of(dir, pool);
+	g_autofree char *name = pool_marker(dir, pool);
 	g_autofree char *names = path_parent(name);
 
 	if (mkdir(names, 0700) < 0 && errno != EEXIST)
@@ -250,7 +250,7 @@ int pools_add(const char *dir, int pool)
 
 void pools_remove(const char *dir, int pool)
 {
-	g_autofree char *name = name_of(dir, pool);
+	g_autofree char *name = pool_marker(dir, pool);
 
 	unlink(name);
 }
@@ -291,14 +291,14 @@ int contents_read(struct store *store, bool present, GArray *contents)
 	return collect_contents(store, query, contents);
 }
 
-int contents_let_go(struct store *store, const struct counters *met, GArray *contents)
+int contents_let_go(struct store *store, const struct counters *before, GArray *contents)
 {
 	scoped_query query = sql_query(
 		store,
 		"SELECT content FROM (SELECT content, died FROM node WHERE born >= ?1"
 		" UNION ALL SELECT content, died FROM base WHERE born >= ?1)"
 		" WHERE content >= ?2 AND content < ?3 GROUP BY content HAVING max(died) = ?1 + 1",
-		VALUES(INT(met->generation), INT(met->thaw), INT(met->next_content)));
+		VALUES(INT(before->generation), INT(before->thaw), INT(before->next_content)));
 
 	return collect_contents(store, query, contents);
 }
@@ -311,7 +311,7 @@ int64_t contents_ended_since(struct store *store, int64_t generation)
 			  VALUES(INT(generation)));
 }
 
-static int64_t prune_bucket(const char *bucket, int pool, content_filter *spare, void *context)
+static int64_t prune_bucket(const char *bucket, int pool, content_filter *is_needed, void *context)
 {
 	scoped_fd dir = open(bucket, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	g_autoptr(GPtrArray) names = NULL;
@@ -322,7 +322,7 @@ static int64_t prune_bucket(const char *bucket, int pool, content_filter *spare,
 	for (guint i = 0; left >= 0 && i < names->len; i++) {
 		int64_t serial = g_ascii_strtoll(names->pdata[i], NULL, 10);
 
-		if (spare(((int64_t)pool << CONTENT_POOL_SHIFT) + serial, context))
+		if (is_needed(((int64_t)pool << CONTENT_POOL_SHIFT) + serial, context))
 			left++;
 		else if (unlinkat(dir, names->pdata[i], 0) < 0 && errno != ENOENT)
 			return -errno;
@@ -330,7 +330,7 @@ static int64_t prune_bucket(const char *bucket, int pool, content_filter *spare,
 	return left;
 }
 
-int64_t pool_prune(const char *content_dir, int pool, content_filter *spare, void *context)
+int64_t pool_prune(const char *content_dir, int pool, content_filter *is_needed, void *context)
 {
 	g_autofree char *dir = g_strdup_printf("%s/%d", content_dir, pool);
 	g_autoptr(GPtrArray) buckets = NULL;
@@ -341,7 +341,7 @@ int64_t pool_prune(const char *content_dir, int pool, content_filter *spare, voi
 		return real_is_missing(rc) ? 0 : rc;
 	for (guint i = 0; i < buckets->len; i++) {
 		g_autofree char *bucket = path_join(dir, buckets->pdata[i]);
-		int64_t left = prune_bucket(bucket, pool, spare, context);
+		int64_t left = prune_bucket(bucket, pool, is_needed, context);
 
 		if (left < 0)
 			return left;

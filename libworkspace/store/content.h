@@ -16,7 +16,7 @@ char *content_path(const struct store *store, int64_t content);
 /* Returns a descriptor. */
 int content_open(const struct store *store, int64_t content, int flags);
 
-/* Makes the empty file of a number that counters->next_content gave; returns a descriptor. */
+/* Creates the empty file for a number taken from counters->next_content. Returns a descriptor. */
 int content_create(const struct store *store, int64_t content);
 
 /* The same as a hard link to the open file fd. Such a content must never be written or cut. */
@@ -37,7 +37,7 @@ int content_sync(const struct store *store, int64_t content, int fd);
 /* Syncs contents (int64_t), as far as they exist. */
 int contents_sync(const struct store *store, const GArray *contents);
 
-/* The same for those that were added since counters->next_content was first. */
+/* Syncs the contents that this connection has allocated, from number first on. */
 int contents_sync_new(struct store *store, int64_t first);
 
 /* Syncs the whole file system, which also waits for what other programs wrote. */
@@ -58,39 +58,37 @@ void content_remove(const struct store *store, int64_t content);
 
 bool content_is_frozen(const struct counters *counters, int64_t content);
 
-/* In a transaction: freezes all contents, and has new ones go to a pool that is new. */
+/* In a transaction: freezes all contents, and starts a new pool for later ones. */
 int content_new_pool(struct store *store);
 
 /* The directory that holds all pools. */
 const char *content_home(const struct store *store);
 
 /*
- * Who uses which contents. A layer's directory names its pools in plain files, so that its space
- * can be freed also when its database cannot be read.
+ * A layer's directory has a marker file for each pool that the layer uses, so that its space can
+ * be freed even if its database cannot be read.
  */
 
-/* The pools (int) that a directory names. */
+/* A new array of the pools (int) that dir has markers for. */
 int pools_read(const char *dir, GArray **pools);
 int pools_add(const char *dir, int pool);
 void pools_remove(const char *dir, int pool);
 
-/* Has dir name all of pools, durably. */
+/* Adds a marker for each of pools, and syncs them. */
 int pools_add_all(const char *dir, const GArray *pools);
 
-/* Appends the contents (int64_t) that the rows of the present, or else the other rows, refer to. */
+/* Appends the contents (int64_t) of the present rows or, if present is false, of past rows. */
 int contents_read(struct store *store, bool present, GArray *contents);
 
-/*
- * In an edit that met these counters: appends the contents that were not frozen, and that it drops.
- */
-int contents_let_go(struct store *store, const struct counters *met, GArray *contents);
+/* Appends the writable contents that the current edit drops. before is from the edit's start. */
+int contents_let_go(struct store *store, const struct counters *before, GArray *contents);
 
-/* The first generation in which a file that ended in generation had a content, or 0. */
+/* Of the files whose rows ended in generation: the oldest generation that holds data, or 0. */
 int64_t contents_ended_since(struct store *store, int64_t generation);
 
 typedef bool content_filter(int64_t content, void *context);
 
-/* Deletes each content of a pool that is not to be spared. Returns how many are left. */
-int64_t pool_prune(const char *content_dir, int pool, content_filter *spare, void *context);
+/* Deletes each content of a pool for which is_needed is false. Returns how many are left. */
+int64_t pool_prune(const char *content_dir, int pool, content_filter *is_needed, void *context);
 
 int pool_delete(const char *content_dir, int pool);

@@ -15,7 +15,7 @@
 #define DAMAGED "damaged:"
 
 /* Only contents that are not frozen can have changed without their row. */
-static int find_thawed(struct store *store, GArray *ids)
+static int find_writable(struct store *store, GArray *ids)
 {
 	scoped_query query = sql_query(
 		store, "SELECT id FROM node WHERE born = ? AND died = " ALIVE " AND content >= ?",
@@ -49,7 +49,7 @@ static int repair_size(struct store *store, int64_t id)
 int store_repair_sizes(struct store *store)
 {
 	g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int64_t));
-	int rc = find_thawed(store, ids);
+	int rc = find_writable(store, ids);
 
 	for (guint i = 0; rc == 0 && i < ids->len; i++)
 		rc = repair_size(store, g_array_index(ids, int64_t, i));
@@ -57,13 +57,13 @@ int store_repair_sizes(struct store *store)
 	return rc ?: unsynced_sync(store);
 }
 
-/* A listed content that is not whole. */
-struct loss {
+/* A content on the unsynced list that did not reach the disk whole. */
+struct lost_content {
 	struct unsynced listed;
-	bool is_settled; /* the first row that has it has decided on the rest */
+	bool is_decided; /* the fields below are set, and hold for all its rows */
 	bool has_earlier, follows;
-	struct content_state earlier; /* what its rows get instead; or with follows, the origin */
-	int64_t mtime;                /* of that, or 0 */
+	struct content_state earlier; /* what its rows get; if follows is set, their origin */
+	int64_t mtime;                /* of the earlier state, or 0 */
 };
 
 struct repair {
@@ -88,7 +88,7 @@ static int cut_back_to(const struct store *store, const struct content_state *st
 }
 
 /* A file that was overwritten after an fsync keeps the size it had then, as it may on any disk. */
-static int mark_torn(const struct store *store, struct loss *loss)
+static int mark_torn(const struct store *store, struct lost_content *loss)
 {
 	const struct content_state *fsynced = &loss->listed.fsynced;
 	scoped_fd fd = content_open_in_view(store, fsynced->content, O_RDONLY);
@@ -105,12 +105,12 @@ static int mark_torn(const struct store *store, struct loss *loss)
 	return content_mark_damaged(store, fsynced->content, DAMAGE_TORN);
 }
 
-/* Nothing older may take the place of what was fsynced. */
-static int go_back_to_fsync(const struct store *store, struct loss *loss)
+/* A file that was fsynced goes back to that state, and never to an older one. */
+static int go_back_to_fsync(const struct store *store, struct lost_content *loss)
 {
 	int rc = loss->listed.is_unchecked ? 0 : cut_back_to(store, &loss->listed.fsynced);
 
-	loss->is_settled = true;
+	loss->is_decided = true;
 	if (rc <= 0)
 		return rc ?: mark_torn(store, loss);
 	loss->earlier = loss->listed.fsynced;
@@ -118,8 +118,8 @@ static int go_back_to_fsync(const struct store *store, struct loss *loss)
 	return 0;
 }
 
-/* Returns 1 if the content is as it was listed. Without a checksum, only an fsync tells. */
-static int check(const struct store *store, const struct unsynced *listed)
+/* Returns 1 if the content matches its listing. One without a checksum must have been fsynced. */
+static int is_as_listed(const struct store *store, const struct unsynced *listed)
 {
 	g_autofree char *path = content_path(store, listed->written.content);
 
@@ -135,12 +135,12 @@ static int find_losses(struct repair *repair)
 	int rc = unsynced_read(repair->store, &all);
 
 	for (guint i = 0; rc >= 0 && i < all->len; i++) {
-		struct loss found = { .listed = g_array_index(all, struct unsynced, i) };
+		struct lost_content found = { .listed = g_array_index(all, struct unsynced, i) };
 
-		rc = check(repair->store, &found.listed);
+		rc = is_as_listed(repair->store, &found.listed);
 		if (rc != 0)
 			continue;
-		struct loss *loss = g_memdup2(&found, sizeof(found));
+		struct lost_content *loss = g_memdup2(&found, sizeof(found));
 
 		g_hash_table_insert(repair->losses, &loss->listed.written.content, loss);
 		if (loss->listed.fsynced.content)
@@ -171,20 +171,20 @@ static bool copy_again(const struct store *store, const struct base_row *base,
 	       cut_back_to(store, wanted) == 1;
 }
 
-/* A row that has a listed content. */
-struct user {
+/* A node or base row that refers to a lost content. */
+struct affected_row {
 	int64_t content, born;
 	int64_t node; /* or 0 for the base at path */
 	char *path;
 };
 
-static void user_clear(void *user)
+static void affected_row_clear(void *affected)
 {
-	g_free(((struct user *)user)->path);
+	g_free(((struct affected_row *)affected)->path);
 }
 
 /* Bases come first and old rows before new ones, so that each finds its earlier state repaired. */
-static int find_users(struct repair *repair, GArray *users)
+static int find_affected_rows(struct repair *repair, GArray *rows)
 {
 	scoped_query query = sql_query(
 		repair->store,
@@ -196,45 +196,47 @@ static int find_users(struct repair *repair, GArray *users)
 	int rc;
 
 	while ((rc = sql_step(repair->store, query)) > 0) {
-		struct user user = { .content = sqlite3_column_int64(query, 0),
-				     .born = sqlite3_column_int64(query, 1),
-				     .node = sqlite3_column_int64(query, 2) };
+		struct affected_row affected = { .content = sqlite3_column_int64(query, 0),
+						 .born = sqlite3_column_int64(query, 1),
+						 .node = sqlite3_column_int64(query, 2) };
 
-		if (!g_hash_table_contains(repair->losses, &user.content))
+		if (!g_hash_table_contains(repair->losses, &affected.content))
 			continue;
-		user.path = g_strdup(sql_string(query, 3));
-		g_array_append_val(users, user);
+		affected.path = g_strdup(sql_string(query, 3));
+		g_array_append_val(rows, affected);
 	}
 	return rc;
 }
 
 /* A base is copied again from the real file. Without a copy, an edit outside is a conflict. */
-static int repair_base(struct repair *repair, const struct user *user, struct loss *loss)
+static int repair_base(struct repair *repair, const struct affected_row *affected,
+		       struct lost_content *loss)
 {
-	g_autofree char *dir = path_parent(user->path);
+	g_autofree char *dir = path_parent(affected->path);
 	scoped_base_row base = { 0 };
-	int rc = base_get(repair->store, user->born, user->path, &base);
+	int rc = base_get(repair->store, affected->born, affected->path, &base);
 
 	if (rc <= 0)
 		return rc;
-	if (!loss->is_settled && copy_again(repair->store, &base, &loss->listed.written)) {
-		g_hash_table_remove(repair->losses, &user->content);
+	if (!loss->is_decided && copy_again(repair->store, &base, &loss->listed.written)) {
+		g_hash_table_remove(repair->losses, &affected->content);
 		return 0;
 	}
-	return sql_run(repair->store,
-		       "UPDATE base SET content = 0 WHERE dir = ? AND name = ? AND content = ?",
-		       VALUES(sql_name(dir), sql_name(path_name(user->path)), INT(user->content)));
+	return sql_run(
+		repair->store,
+		"UPDATE base SET content = 0 WHERE dir = ? AND name = ? AND content = ?",
+		VALUES(sql_name(dir), sql_name(path_name(affected->path)), INT(affected->content)));
 }
 
 static bool is_whole(const struct repair *repair, int64_t content)
 {
-	const struct loss *loss = g_hash_table_lookup(repair->losses, &content);
+	const struct lost_content *loss = g_hash_table_lookup(repair->losses, &content);
 	scoped_fd fd = content ? content_open(repair->store, content, O_PATH) : -1;
 
 	return fd >= 0 && (!loss || (loss->has_earlier && loss->earlier.content == content));
 }
 
-static void go_back_to(struct loss *loss, int64_t content, int64_t size, int64_t mtime)
+static void go_back_to(struct lost_content *loss, int64_t content, int64_t size, int64_t mtime)
 {
 	loss->has_earlier = true;
 	loss->earlier = (struct content_state){ content, size, 0 };
@@ -245,9 +247,10 @@ static void go_back_to(struct loss *loss, int64_t content, int64_t size, int64_t
  * The file in the generation before the row's, or the one that had its name then. Returns 0 if the
  * layer had neither. A deleted name reads as an empty file.
  */
-static int get_predecessor(struct store *store, const struct user *user, struct node_row *row)
+static int get_predecessor(struct store *store, const struct affected_row *affected,
+			   struct node_row *row)
 {
-	int rc = node_get(store, user->born - 1, user->node, row);
+	int rc = node_get(store, affected->born - 1, affected->node, row);
 
 	if (rc != 0)
 		return rc;
@@ -256,23 +259,23 @@ static int get_predecessor(struct store *store, const struct user *user, struct 
 			  "SELECT old.node FROM entry new INDEXED BY entry_node JOIN entry old"
 			  " USING (parent, name) WHERE new.node = ?1 AND new.node != 0"
 			  " AND new.born = ?2 AND old.died = ?2",
-			  VALUES(INT(user->node), INT(user->born)));
+			  VALUES(INT(affected->node), INT(affected->born)));
 
 	rc = sql_step(store, query);
 	if (rc <= 0 || sqlite3_column_int64(query, 0) == WHITEOUT)
 		return rc;
-	return node_get(store, user->born - 1, sqlite3_column_int64(query, 0), row);
+	return node_get(store, affected->born - 1, sqlite3_column_int64(query, 0), row);
 }
 
-static int go_back_to_base(struct repair *repair, const struct user *user,
-			   const struct node_row *row, struct loss *loss)
+static int go_back_to_base(struct repair *repair, const struct affected_row *affected,
+			   const struct node_row *row, struct lost_content *loss)
 {
 	g_autofree char *path = g_strdup(row->origin);
 	scoped_base_row base = { 0 };
-	int rc = path ? 1 : node_path(repair->store, user->node, &path);
+	int rc = path ? 1 : node_path(repair->store, affected->node, &path);
 
 	if (rc > 0)
-		rc = base_get(repair->store, user->born, path, &base);
+		rc = base_get(repair->store, affected->born, path, &base);
 	if (rc <= 0 || !S_ISREG(base.mode))
 		return MIN(rc, 0);
 	if (is_whole(repair, base.content)) {
@@ -284,19 +287,20 @@ static int go_back_to_base(struct repair *repair, const struct user *user,
 	return 0;
 }
 
-static int find_earlier(struct repair *repair, const struct user *user, struct loss *loss)
+static int find_earlier(struct repair *repair, const struct affected_row *affected,
+			struct lost_content *loss)
 {
 	scoped_node_row before = { 0 };
 	scoped_node_row row = { 0 };
-	int rc = node_get(repair->store, user->born, user->node, &row);
+	int rc = node_get(repair->store, affected->born, affected->node, &row);
 
-	loss->is_settled = true;
+	loss->is_decided = true;
 	if (rc > 0)
-		rc = get_predecessor(repair->store, user, &before);
+		rc = get_predecessor(repair->store, affected, &before);
 	if (rc < 0)
 		return rc;
 	if (rc == 0 || node_follows(&before))
-		return go_back_to_base(repair, user, &row, loss);
+		return go_back_to_base(repair, affected, &row, loss);
 	if (is_whole(repair, before.content))
 		go_back_to(loss, before.content, before.size, before.mtime);
 	return 0;
@@ -322,11 +326,12 @@ static int remove_if_git_object(struct store *store, int64_t node, const char *p
 	return rc ?: node_remove(store, node) ?: 1;
 }
 
-static int note_loss(struct repair *repair, const struct user *user, const struct loss *loss)
+static int report_loss(struct repair *repair, const struct affected_row *affected,
+		       const struct lost_content *loss)
 {
 	int64_t content = loss->earlier.content;
 	bool is_back = loss->has_earlier && (!content || is_whole(repair, content));
-	g_autofree char *key = g_strdup_printf(DAMAGED "%" G_GINT64_FORMAT, user->node);
+	g_autofree char *key = g_strdup_printf(DAMAGED "%" G_GINT64_FORMAT, affected->node);
 	g_autofree char *path = NULL;
 	int rc = is_back ? 0 : store_set_setting(repair->store, key, "");
 
@@ -334,13 +339,13 @@ static int note_loss(struct repair *repair, const struct user *user, const struc
 		rc = (int)sql_number(
 			repair->store,
 			"SELECT 1 FROM node WHERE id = ? AND born = ? AND died = " ALIVE,
-			VALUES(INT(user->node), INT(user->born)));
+			VALUES(INT(affected->node), INT(affected->born)));
 	if (rc > 0)
-		rc = node_path(repair->store, user->node, &path);
+		rc = node_path(repair->store, affected->node, &path);
 	if (rc <= 0)
 		return rc;
 
-	rc = is_back ? 1 : remove_if_git_object(repair->store, user->node, path);
+	rc = is_back ? 1 : remove_if_git_object(repair->store, affected->node, path);
 	if (rc < 0)
 		return rc;
 
@@ -350,9 +355,10 @@ static int note_loss(struct repair *repair, const struct user *user, const struc
 }
 
 /* Rows are changed in place: the checkpoints that name them cannot have the lost bytes either. */
-static int repair_node(struct repair *repair, const struct user *user, struct loss *loss)
+static int repair_node(struct repair *repair, const struct affected_row *affected,
+		       struct lost_content *loss)
 {
-	int rc = loss->is_settled ? 0 : find_earlier(repair, user, loss);
+	int rc = loss->is_decided ? 0 : find_earlier(repair, affected, loss);
 
 	if (rc == 0 && loss->has_earlier)
 		rc = sql_run(repair->store,
@@ -360,23 +366,23 @@ static int repair_node(struct repair *repair, const struct user *user, struct lo
 			     " mtime = coalesce(nullif(?, 0), mtime) WHERE id = ? AND born = ?",
 			     VALUES(INT(loss->earlier.content), INT(loss->earlier.size),
 				    INT(loss->follows ? NODE_OWN_DATA : 0), INT(loss->mtime),
-				    INT(user->node), INT(user->born)));
-	return rc ?: note_loss(repair, user, loss);
+				    INT(affected->node), INT(affected->born)));
+	return rc ?: report_loss(repair, affected, loss);
 }
 
 static int repair_rows(struct repair *repair)
 {
-	g_autoptr(GArray) users = g_array_new(false, false, sizeof(struct user));
+	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct affected_row));
 
-	g_array_set_clear_func(users, user_clear);
-	int rc = find_users(repair, users);
-	for (guint i = 0; rc == 0 && i < users->len; i++) {
-		const struct user *user = &g_array_index(users, struct user, i);
-		struct loss *loss = g_hash_table_lookup(repair->losses, &user->content);
+	g_array_set_clear_func(rows, affected_row_clear);
+	int rc = find_affected_rows(repair, rows);
+	for (guint i = 0; rc == 0 && i < rows->len; i++) {
+		const struct affected_row *affected = &g_array_index(rows, struct affected_row, i);
+		struct lost_content *loss = g_hash_table_lookup(repair->losses, &affected->content);
 
 		if (loss)
-			rc = user->node ? repair_node(repair, user, loss)
-					: repair_base(repair, user, loss);
+			rc = affected->node ? repair_node(repair, affected, loss)
+					    : repair_base(repair, affected, loss);
 	}
 	return rc;
 }

@@ -17,15 +17,15 @@
 #define ENTRY_VALUES "parent, name, node"
 #define BASE_VALUES "dir, name, mode, size, mtime, content, target, ino, ctime, nlink"
 
-/* The rows that hold in generation ?1 and not in ?2, and the other way round. */
-#define GONE(table)                                                                                \
+/* The rows that are valid in generation ?1 and not in ?2, and the other way round. */
+#define ENDED(table)                                                                               \
 	" FROM " table " INDEXED BY " table "_died"                                                \
 	" WHERE died > ?1 AND died <= ?2 AND died < " ALIVE " AND +born <= ?1"
-#define COME(table)                                                                                \
+#define ADDED(table)                                                                               \
 	" FROM " table " INDEXED BY " table "_born WHERE born > ?1 AND born <= ?2 AND +died > ?2"
 
 /* The same statements for each table. */
-struct table {
+struct table_statements {
 	const char *end_later, *revive, *differ, *end_all, *drop;
 };
 
@@ -35,19 +35,18 @@ struct table {
 			     " WHERE born > ?1 AND +died = " ALIVE,                                \
 		.revive = "INSERT INTO " table " (" values ", born, died)"                         \
 			  " SELECT " values ", ?2, " ALIVE                                         \
-			  GONE(table),                                                             \
-		.differ =                                                                          \
-			"SELECT EXISTS (SELECT " values GONE(table) " EXCEPT SELECT " values COME( \
-				table) ") OR EXISTS (SELECT " values                               \
-			COME(table) " EXCEPT SELECT " values                                       \
-			GONE(table) ")",                                                           \
+			  ENDED(table),                                                            \
+		.differ = "SELECT EXISTS (SELECT " values ENDED(table) " EXCEPT SELECT " values    \
+		ADDED(table) ") OR EXISTS (SELECT " values                                         \
+		ADDED(table) " EXCEPT SELECT " values                                              \
+		ENDED(table) ")",                                                                  \
 		.end_all = "UPDATE " table " SET died = ?1 WHERE +died = " ALIVE,                  \
 		.drop = "DELETE FROM " table " INDEXED BY " table "_died"                          \
 			" WHERE died <= ?1 AND died < " ALIVE " AND NOT EXISTS"                    \
 			" (SELECT 1 FROM held WHERE generation >= born AND generation < died)",    \
 	}
 
-static const struct table tables[] = {
+static const struct table_statements tables[] = {
 	TABLE("node", NODE_VALUES),
 	TABLE("entry", ENTRY_VALUES),
 	TABLE("base", BASE_VALUES),
@@ -75,32 +74,33 @@ int rows_same(struct store *store, int64_t from, int64_t to)
 	return differs < 0 ? (int)differs : !differs;
 }
 
-/* A directory. It has no path of its own: a chain of them would take the square of its depth. */
-struct place {
-	const struct place *parent;
+/* It stores only its name: whole paths would take memory quadratic in a tree's depth. */
+struct located_dir {
+	const struct located_dir *parent;
 	size_t length; /* of its path; 0 for "/" */
 	char name[];
 };
 
-/* Finds one generation's directories from their nodes. */
+/* Finds the paths of one generation's directories from their node ids, with a cache. */
 struct locator {
 	struct store *store;
 	int64_t generation;
-	GHashTable *known; /* node to struct place */
+	GHashTable *known; /* node to struct located_dir */
 };
 
-struct link {
+struct ancestor {
 	int64_t node;
 	char *name;
 };
 
-static void link_clear(void *link)
+static void ancestor_clear(void *ancestor)
 {
-	g_free(((struct link *)link)->name);
+	g_free(((struct ancestor *)ancestor)->name);
 }
 
-/* Appends the entry of a directory to links, and steps to its parent. Returns 0 if it has none. */
-static int climb(const struct locator *locator, int64_t *node, GArray *links)
+/* Appends the entry of a directory to ancestors, and steps to its parent. Returns 0 if it has none.
+ */
+static int climb(const struct locator *locator, int64_t *node, GArray *ancestors)
 {
 	scoped_query query =
 		sql_query(locator->store,
@@ -110,73 +110,74 @@ static int climb(const struct locator *locator, int64_t *node, GArray *links)
 	int rc = sql_step(locator->store, query);
 
 	if (rc > 0) {
-		struct link link = { *node, g_strdup(sql_string(query, 1) ?: "") };
+		struct ancestor ancestor = { *node, g_strdup(sql_string(query, 1) ?: "") };
 
-		g_array_append_val(links, link);
+		g_array_append_val(ancestors, ancestor);
 		*node = sqlite3_column_int64(query, 0);
 	}
 	return rc;
 }
 
-static struct place *place_new(const struct place *parent, const char *name)
+static struct located_dir *located_dir_new(const struct located_dir *parent, const char *name)
 {
 	size_t size = strlen(name) + 1;
-	struct place *place = g_malloc(sizeof(*place) + size);
+	struct located_dir *dir = g_malloc(sizeof(*dir) + size);
 
-	place->parent = parent;
-	place->length = parent->length + size;
-	memcpy(place->name, name, size);
-	return place;
+	dir->parent = parent;
+	dir->length = parent->length + size;
+	memcpy(dir->name, name, size);
+	return dir;
 }
 
-static char *path_of(const struct place *place)
+static char *path_of(const struct located_dir *dir)
 {
-	char *path = g_strnfill(MAX(place->length, 1), '/');
+	char *path = g_strnfill(MAX(dir->length, 1), '/');
 
-	for (; place->parent; place = place->parent)
-		memcpy(path + place->parent->length + 1, place->name,
-		       place->length - place->parent->length - 1);
+	for (; dir->parent; dir = dir->parent)
+		memcpy(path + dir->parent->length + 1, dir->name,
+		       dir->length - dir->parent->length - 1);
 	return path;
 }
 
-/* Returns 1 and a place that the locator owns, or 0 if nothing leads to the node. */
-static int locate(const struct locator *locator, int64_t node, const struct place **place)
+/* Returns 1 and a directory that the locator owns, or 0 if nothing leads to the node. */
+static int locate(const struct locator *locator, int64_t node, const struct located_dir **dir)
 {
-	static const struct place top;
-	g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct link));
+	static const struct located_dir top;
+	g_autoptr(GArray) ancestors = g_array_new(false, false, sizeof(struct ancestor));
 
-	g_array_set_clear_func(links, link_clear);
-	while (!(*place = node == ROOT_NODE ? &top : g_hash_table_lookup(locator->known, &node))) {
-		int rc = climb(locator, &node, links);
+	g_array_set_clear_func(ancestors, ancestor_clear);
+	while (!(*dir = node == ROOT_NODE ? &top : g_hash_table_lookup(locator->known, &node))) {
+		int rc = climb(locator, &node, ancestors);
 
 		if (rc <= 0)
 			return rc;
 		/* Only a damaged layer has a directory that lies within itself. */
-		if (links->len > locator->store->counters.next_node)
+		if (ancestors->len > locator->store->counters.next_node)
 			return -EUCLEAN;
 	}
-	for (guint i = links->len; i-- > 0;) {
-		const struct link *link = &g_array_index(links, struct link, i);
+	for (guint i = ancestors->len; i-- > 0;) {
+		const struct ancestor *ancestor = &g_array_index(ancestors, struct ancestor, i);
 
-		*place = place_new(*place, link->name);
-		g_hash_table_insert(locator->known, g_memdup2(&link->node, sizeof(link->node)),
-				    (void *)*place);
+		*dir = located_dir_new(*dir, ancestor->name);
+		g_hash_table_insert(locator->known,
+				    g_memdup2(&ancestor->node, sizeof(ancestor->node)),
+				    (void *)*dir);
 	}
 	return 1;
 }
 
-static GHashTable *places_by_node(void)
+static GHashTable *dirs_by_node(void)
 {
 	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
 }
 
 int node_path(struct store *store, int64_t node, char **out)
 {
-	g_autoptr(GHashTable) known = places_by_node();
-	const struct place *place;
-	int rc = locate(&(struct locator){ store, GENERATION_NOW, known }, node, &place);
+	g_autoptr(GHashTable) known = dirs_by_node();
+	const struct located_dir *dir;
+	int rc = locate(&(struct locator){ store, GENERATION_NOW, known }, node, &dir);
 
-	*out = rc > 0 ? path_of(place) : NULL;
+	*out = rc > 0 ? path_of(dir) : NULL;
 	return rc;
 }
 
@@ -184,24 +185,24 @@ int node_path(struct store *store, int64_t node, char **out)
 static int add_paths(struct store *store, const char *sql, const struct sql_value *span,
 		     int64_t generation, GHashTable *paths)
 {
-	g_autoptr(GHashTable) known = places_by_node();
+	g_autoptr(GHashTable) known = dirs_by_node();
 	const struct locator locator = { store, generation, known };
 	scoped_query query = sql_query(store, sql, span);
 	size_t long_paths_size = 0;
 	int rc;
 
 	while ((rc = sql_step(store, query)) > 0) {
-		const struct place *place;
+		const struct located_dir *dir;
 
-		rc = locate(&locator, sqlite3_column_int64(query, 0), &place);
+		rc = locate(&locator, sqlite3_column_int64(query, 0), &dir);
 		if (rc < 0)
 			break;
-		if (rc == 0 || (place->length > PATH_MAX &&
-				(long_paths_size += place->length) > LONG_PATHS_SIZE_MAX))
+		if (rc == 0 || (dir->length > PATH_MAX &&
+				(long_paths_size += dir->length) > LONG_PATHS_SIZE_MAX))
 			continue;
-		g_autofree char *dir = path_of(place);
+		g_autofree char *parent = path_of(dir);
 
-		g_hash_table_add(paths, path_join(dir, sql_string(query, 1) ?: ""));
+		g_hash_table_add(paths, path_join(parent, sql_string(query, 1) ?: ""));
 	}
 	return rc;
 }
@@ -216,12 +217,12 @@ int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray 
 {
 	g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	const struct sql_value *span = VALUES(INT(from), INT(to));
-	int rc = add_paths(store, NAMES(GONE, "?1"), span, from, paths);
+	int rc = add_paths(store, NAMES(ENDED, "?1"), span, from, paths);
 	GHashTableIter each;
 	void *path;
 
 	if (rc == 0)
-		rc = add_paths(store, NAMES(COME, "?2"), span, to, paths);
+		rc = add_paths(store, NAMES(ADDED, "?2"), span, to, paths);
 	if (rc < 0)
 		return rc;
 	*out = g_ptr_array_new_with_free_func(g_free);
@@ -235,7 +236,7 @@ int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray 
 
 int rows_exist(struct store *store)
 {
-	/* Whatever the layer holds, an entry leads there. */
+	/* Every row is reached through an entry of the root. */
 	return (int)sql_number(store, "SELECT 1 FROM entry WHERE parent = ? AND died = " ALIVE,
 			       VALUES(INT(ROOT_NODE)));
 }

@@ -2,24 +2,24 @@
 
 #include "store/store.h"
 
-/* Whole generations of rows. The cost follows the rows that differ, unless it says otherwise. */
+/* Comparing, restoring and dropping generations. Most calls read only the rows that differ. */
 
-/* As the first write of a generation: has the rows hold that held in an earlier one. */
+/* Makes the present rows equal to an earlier generation's. It must be the first write. */
 int rows_rewind(struct store *store, int64_t generation);
 
 /* Returns 1 if two generations, the earlier first, have rows with the same values, else 0. */
 int rows_same(struct store *store, int64_t from, int64_t to);
 
 /*
- * The paths whose entry or node was written after from, up to to. Sorted; the array owns them. They
- * are for people: of those past PATH_MAX, it has only the first megabytes.
+ * A new sorted array of the paths whose entry or node changed between two generations. It is for
+ * display: paths longer than PATH_MAX are left out once they add up to 16 MiB.
  */
 int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray **out);
 
 /* Returns 1 and a present path of a node, as a new string, or 0 if it has no name. */
 int node_path(struct store *store, int64_t node, char **out);
 
-/* Returns 1 if any row holds at present, else 0. */
+/* Returns 1 if the layer is not empty at present, else 0. */
 int rows_exist(struct store *store);
 
 /* Whether going through all rows, past ones included, takes long enough to be noticed. */
@@ -34,10 +34,10 @@ int rows_end_all(struct store *store);
 bool rows_are_ending(struct store *store);
 int rows_finish_ending(struct store *store);
 
-/* In a transaction: deletes the rows that ended by horizon, and hold in none of held (int64_t). */
+/* Deletes the rows that ended by horizon, unless a generation in held (int64_t) has them. */
 int rows_drop_past(struct store *store, int64_t horizon, const GArray *held);
 
-/* Outside a transaction: gives the disk back the room of dropped rows, if that is most of it. */
+/* Outside a transaction: vacuums the database if most of it is free pages. */
 int rows_shrink(struct store *store);
 
 /* The horizon of the latest rows_drop_past(), or 0. */

@@ -2,6 +2,8 @@
 #include "base/path.h"
 #include "store/sql.h"
 
+#include <assert.h>
+
 #define FIRST_COLUMNS "id, flags, mode, size, mtime, content, origin, target"
 #define NODE_COLUMNS                                                                               \
 	FIRST_COLUMNS ", uid, gid, rdev, atime, ctime, names, unseen, ino, real_ino, real_btime,"  \
@@ -98,6 +100,7 @@ int node_get(struct store *store, int64_t generation, int64_t id, struct node_ro
  */
 static int end_node(struct store *store, int64_t id)
 {
+	assert(store->writing);
 	return sql_run(store,
 		       "UPDATE node SET died = ?2 WHERE id = ?1 AND died = " ALIVE
 		       " AND +born < ?2",
@@ -137,7 +140,7 @@ int64_t node_with_ino(struct store *store, uint64_t ino)
 			  VALUES(INT(ino)));
 }
 
-/* Appends the nodes with an origin from first up to, but without, end. */
+/* Appends the nodes whose origin sorts at or after first, and before end. */
 static int read_nodes_by_origin(struct store *store, struct sql_value first, struct sql_value end,
 				GArray *rows)
 {
@@ -230,6 +233,7 @@ int entry_of_node(struct store *store, int64_t node, int64_t *parent, char **nam
 
 static int end_entry(struct store *store, int64_t parent, const char *name)
 {
+	assert(store->writing);
 	return sql_run(store,
 		       "UPDATE entry SET died = ?3 WHERE parent = ?1 AND name = ?2"
 		       " AND died = " ALIVE " AND +born < ?3",
@@ -367,6 +371,7 @@ int base_get(struct store *store, int64_t generation, const char *path, struct b
 
 static int end_base(struct store *store, const char *dir, const char *name)
 {
+	assert(store->writing);
 	return sql_run(store,
 		       "UPDATE base SET died = ?3 WHERE dir = ?1 AND name = ?2"
 		       " AND died = " ALIVE " AND +born < ?3",

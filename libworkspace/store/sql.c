@@ -25,7 +25,7 @@ static int errno_of(sqlite3 *db)
 		return EBUSY;
 	case SQLITE_CORRUPT:
 	case SQLITE_NOTADB:
-	case SQLITE_ERROR: /* our statements are sound, so the tables are not */
+	case SQLITE_ERROR: /* the SQL is constant, so the schema must be damaged */
 		return EUCLEAN;
 	case SQLITE_IOERR:
 	case SQLITE_CANTOPEN:

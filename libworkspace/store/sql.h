@@ -19,7 +19,7 @@ struct store {
 
 #define DATABASE "layer.db"
 
-/* The value of died in a row that holds now. */
+/* The value of the died column in a row of the present. */
 #define ALIVE "2147483647"
 
 struct sql_value {
@@ -65,10 +65,10 @@ int sql_script(struct store *store, const char *sql);
 /* A column as a string or NULL, valid until the next step. */
 const char *sql_string(sqlite3_stmt *query, int column);
 
-/* Notes the cause of the connection's latest failure, and returns it as a negative errno. */
+/* Stores the cause of the connection's latest failure, and returns it as a negative errno. */
 int sql_failure(struct store *store);
 
-/* The paths below a directory sort from first up to, but without, end. */
+/* The paths below a directory sort at or after first, and before end. */
 struct range {
 	char *first, *end;
 };

@@ -4,6 +4,8 @@
 #include "store/rewind.h"
 #include "store/sql.h"
 
+#include <assert.h>
+
 #define BUSY_MS 60000
 
 /* A smaller write-ahead log is left for the next verb: folding it in costs two disk syncs. */
@@ -247,7 +249,7 @@ int store_begin(struct store *store)
 	return rc;
 }
 
-/* Commits to a write-ahead log are whole but not synced; those to a plain journal are both. */
+/* SQLite does not sync a commit to a write-ahead log. With a rollback journal it already has. */
 int store_sync(struct store *store)
 {
 	sqlite3_file *journal = NULL;
@@ -260,6 +262,8 @@ int store_sync(struct store *store)
 
 int store_commit(struct store *store, bool durable)
 {
+	assert(store->writing);
+
 	const struct counters *now = &store->counters;
 	int rc = sql_run(store,
 			 "UPDATE counters SET generation = ?, created = ?, next_node = ?,"
@@ -295,6 +299,7 @@ int store_read_begin(struct store *store)
 
 void store_read_end(struct store *store)
 {
+	assert(store->readers > 0);
 	if (--store->readers == 0 && !store->writing)
 		store_abort(store);
 }

@@ -17,14 +17,14 @@ struct store;
 /* Files up to this size are merged, and keep a copy of their base. */
 #define MERGE_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
-/* As generations: one that never has a row, and the present. */
+/* A generation in which the layer is always empty, and one that stands for the present. */
 #define GENERATION_EMPTY 1
 #define GENERATION_NOW INT64_C(2147483646)
 
-/* What a writer hands out. It is saved with the writer's rows. */
+/* The next numbers to allocate. Each commit saves them. */
 struct counters {
 	int64_t generation; /* the one being written */
-	int64_t created;    /* when the layer was made; it knows no real file as of before that */
+	int64_t created;    /* when the layer was made; no base was taken before that */
 	int64_t next_node;
 	int64_t next_content;
 	int64_t thaw; /* contents from here to next_content may be written; others are frozen */
@@ -63,7 +63,7 @@ void store_abort(struct store *store);
 /* Makes this connection's commits durable. */
 int store_sync(struct store *store);
 
-/* Between these, reads see one state of the layer. They nest, also in a write transaction. */
+/* Reads between these two see one snapshot. They nest, also in a write transaction. */
 int store_read_begin(struct store *store);
 void store_read_end(struct store *store);
 
@@ -90,6 +90,7 @@ int store_copy(struct store *store, const char *dir);
 
 /*
  * In a transaction of such a copy: drops its past rows, its checkpoints and its log, but for the
- * applies, which tell which commits have arrived. Returns the id of the latest event that it had.
+ * applies, which record the commits that were applied. Returns the id of the latest event that it
+ * had.
  */
 int64_t store_forget_past(struct store *store);

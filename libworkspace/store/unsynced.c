@@ -77,7 +77,7 @@ int checksum_file(int fd, int64_t offset, int64_t end, uint64_t *out)
 	return 0;
 }
 
-/* The setting that names the mount. The table is there only while it is set. */
+/* The setting that identifies the disk's mount. The unsynced table exists only while it is set. */
 #define MOUNT "unsynced"
 #define SELECT                                                                                     \
 	"SELECT content, size, checksum, fsynced, fsynced_size, fsynced_checksum, unchecked"       \
@@ -88,7 +88,7 @@ int checksum_file(int fd, int64_t offset, int64_t end, uint64_t *out)
 #define STATX_MNT_ID_UNIQUE 0x4000U
 #endif
 
-/* While this stays the same, the kernel has all that was written, on the disk or in its cache. */
+/* Identifies this boot's mount of the disk. While that is unchanged, no write can be lost. */
 static char *name_mount(const struct store *store)
 {
 	g_autofree char *boot = NULL;

@@ -31,9 +31,8 @@ struct content_state {
 
 struct unsynced {
 	struct content_state written;
-	struct content_state
-		fsynced;   /* what the file held at its latest fsync; zero if it had none */
-	bool is_unchecked; /* it began as such a copy, so its checksums only tell that it changed */
+	struct content_state fsynced; /* as of its latest fsync; zero if it had none */
+	bool is_unchecked; /* it began as such a copy, so its checksums only show changes */
 };
 
 /* Returns 1, or 0 if the content is not listed. */
