@@ -184,7 +184,7 @@ test: packages
 	+@tests/run $(if $(TAG),-t $(TAG)) $(SUITES)
 
 test-newest-git: packages
-	+@tests/newest-git $(or $(SUITES),cli/commit cli/inner unit/git)
+	+@tests/newest-git $(or $(SUITES),cli/commit cli/inner cli/rebase unit/git)
 
 test-agents: packages
 	+@tests/agents/run

@@ -116,6 +116,7 @@ assert_inside() {
 	assert_contains "$output" 'is a merge'
 }
 
+# bats test_tags=newest-git
 @test "in a reftable, the command that it names moves the commits" {
 	git refs migrate --ref-format=reftable || skip 'this git has no reftable'
 	sandboxed 'git status' || skip 'the git inside has no reftable'
