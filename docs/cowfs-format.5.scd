@@ -29,7 +29,7 @@ _content/POOL/BUCKET/SERIAL_
 	The bytes of one file, readable by their owner. A content's number is
 	POOL times 2^40 plus SERIAL; BUCKET is SERIAL divided by 1,024. Number 0
 	is empty and has no file. Only one layer adds to a pool; forks share
-	pools. _content/pools/_ names those that await a sweep. After a power
+	pools. _content/pools/_ names those that are yet to be pruned. After a power
 	cut, the name of a content that is not whole ends in _.damaged_, or in
 	_.torn_ if it was overwritten after an fsync.
 
@@ -82,8 +82,8 @@ _verb.lock_, _write.lock_, _scratch/_
 
 # GENERATIONS
 
-A row of *node*, *entry* or *base* holds for the generations from *born* up to,
-but without, *died*. In a row that holds now, *died* is 2147483647. Writing a
+A row of *node*, *entry* or *base* is valid from generation *born* until just
+before *died*. In a row of the present, *died* is 2147483647. Writing a
 row of an earlier generation ends it and adds another. Generation 1 is always
 empty.
 
@@ -103,11 +103,11 @@ A file of any type. Node 1 is _/_ and has no row.
 	Its number and attributes.
 
 *origin*
-	The real path at which it began, or NULL.
+	The path of the real file that it was copied up from, or NULL.
 
 *flags*
-	1: mode, owner and extended attributes no longer follow the origin. 2:
-	nor do a file's bytes or a directory's names. 4: a base shares its
+	1: mode, owner and extended attributes are copied up. 2: a file's data
+	is copied up, or a directory is opaque. 4: a base shares its
 	content, which is therefore copied before a write. 8: the content is a
 	hard link to a real git object, and must never be written.
 
@@ -128,12 +128,12 @@ A file of any type. Node 1 is _/_ and has no row.
 
 ## entry
 
-The *name* in the directory *parent* leads to *node*, or with 0 is deleted. A
-name without an entry follows the directory's origin.
+The *name* in the directory *parent* leads to *node*; 0 is a whiteout. A name
+without an entry is looked up in the directory's origin.
 
 ## base
 
-The real file *name* in *dir*, as the layer first met it or as of the latest
+The real file *name* in *dir*, as of its copy-up or of the latest
 *sync*. Where nothing was, there is no row. *ino*, *size*, *mtime*, *ctime* and
 *nlink* tell whether it has changed since. *content* is 0 unless the file was
 overwritten and has at most 16 MiB.
@@ -154,8 +154,8 @@ Each little-endian word _w_ of 64 bits in sector _n_, counted from 1, adds
 ## checkpoint
 
 The number *id* and the *label* stand for a *generation*. *kind* is 0 for the
-user's, 1 for the start of a run, 2 for the state that a verb met, 3 for one made
-inside the sandbox, and 4 for what a review showed. *event* tells of it in the
+user's, 1 for the start of a run, 2 for the state before a verb, 3 for one made
+inside the sandbox, and 4 for what a review showed. *event* is its entry in the
 log.
 
 ## event
@@ -177,7 +177,7 @@ A *value* for each *key*.
 	newer commit of the user's; the branch on which the work began.
 
 *settled*
-	The latest apply that the layer has taken note of.
+	The latest apply after which the layer was rebased.
 
 *unsynced*
 	The boot, device and mount under which that table was filled. It is set
@@ -192,7 +192,7 @@ A *value* for each *key*.
 
 *forked*, *horizon*, *tidied*
 	The last event before a fork; the generation up to which unused rows are
-	gone; when that was.
+	gone; when garbage was last collected.
 
 # SEE ALSO
 

@@ -227,7 +227,7 @@ It names each file that it *destroys*, and at a terminal it asks first.
 	repositories are meant. It goes with *-n*, *--all*, *--flagged* and *--at*.
 
 *--conflict* agent|mine|markers
-	Settle conflicts that way. Without this, a conflict stops the apply
+	Resolve conflicts that way. Without this, a conflict stops the apply
 	before it writes anything.
 
 *--verify*
@@ -251,7 +251,7 @@ Drop those changes. Without a _PATH_, drop the whole workspace; that is refused
 while something runs in it.
 
 *--keep-ignored*
-	Spare build output and caches.
+	Keep build output and caches.
 
 *--purge*
 	Free the space now. This cannot be undone.
