@@ -63,7 +63,7 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
 
 	if (code == 0 && args_has(&args, "help"))
 		help_verb(verb);
-	else if (code == 0 && strcmp(verb->name, "checkpoint") != 0 && is_in_sandbox())
+	else if (code == 0 && strcmp(verb->name, "checkpoint") != 0 && ws_is_in_sandbox())
 		code = refuse_inside(verb);
 	else if (code == 0)
 		code = verb->run(&args);

@@ -27,6 +27,3 @@ void notify(const char *line);
 /* The generation of the checkpoint that an option such as --at names; 0 if it was not given. */
 int64_t option_generation(struct ws_workspace *ws, const struct args *args, const char *option,
 			  struct ws_error *err);
-
-/* A sandbox cannot see any workspace. */
-bool is_in_sandbox(void);

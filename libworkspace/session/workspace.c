@@ -309,3 +309,22 @@ int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err)
 	return places_make_runtime(&ws->places, err)
 		       ?: dirs_make_temporary(ws->places.runtime, path, err);
 }
+
+struct ws_info ws_info(const struct ws_workspace *ws)
+{
+	return (struct ws_info){ ws->name, ws->address, ws->project, &ws->places, ws->dir != NULL };
+}
+
+void ws_warn(const struct ws_workspace *ws, const char *hint, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	g_autofree char *line = g_strdup_vprintf(format, values);
+	va_end(values);
+
+	if (ws->notify)
+		ws->notify(line);
+	if (hint && ws->hint)
+		ws->hint(hint);
+}

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/places.h"
 #include "policy/policy.h"
 #include "store/store.h"
+#include <workspace.h>
 
 /* A workspace as one verb holds it, whether or not its daemon is running. */
 struct ws_workspace {
@@ -16,8 +16,9 @@ struct ws_workspace {
 
 	int pause; /* the connection on which a daemon is paused, or -1 */
 
-	/* Gets a line for people at once, such as before a wait. May be NULL. */
+	/* From struct ws_callbacks. */
 	void (*notify)(const char *line);
+	void (*hint)(const char *line);
 
 	/* Private. */
 	int apply_lock, verb_lock, write_lock;
@@ -25,16 +26,13 @@ struct ws_workspace {
 	struct policy *policy;
 };
 
-enum ws_open_mode {
-	WS_EXISTING, /* an unknown name is -ENOENT; a missing default workspace is an empty one */
-	WS_CREATE,
-};
-
 /* Opens what ws_resolve() finds, or for NULL the current project's default. Clears a dead mount. */
 int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
 	    struct ws_error *err);
-void ws_close(struct ws_workspace *ws);
-DEFINE_SCOPED(ws_workspace, ws_close)
+
+/* Sends a line to the notify callback, and then hint, unless it is NULL, to the hint callback. */
+void ws_warn(const struct ws_workspace *ws, const char *hint, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
 
 /* Fails, and says so, if the project was moved or deleted. */
 int ws_check_project(const struct ws_workspace *ws, struct ws_error *err);

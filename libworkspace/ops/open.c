@@ -1,0 +1,128 @@
+/* Opens a workspace for a verb: reports damage, recovers an interrupted apply, and unpins git. */
+
+#include "ops/open.h"
+
+#include "apply/lock.h"
+#include "gitstate/gitstate.h"
+#include "sandbox/wire.h"
+#include "session/names.h"
+#include "session/registry.h"
+#include "store/repair.h"
+
+#include <stdlib.h>
+
+bool ws_is_in_sandbox(void)
+{
+	const char *sandbox = getenv(SANDBOX_VARIABLE);
+
+	return (sandbox && *sandbox) || access(SANDBOX_SOCKET, F_OK) == 0;
+}
+
+static void report_if_foreign(const struct ws_workspace *ws, enum ws_open_mode mode,
+			      const struct ws_callbacks *callbacks)
+{
+	/* A run captures what is written here, so it warns outside a repository too. */
+	bool is_foreign = mode == WS_CREATE ? !project_is_here(&ws->places, ws->project)
+					    : project_is_foreign(&ws->places, ws->project);
+
+	if (is_foreign && callbacks->foreign)
+		callbacks->foreign(ws, mode);
+}
+
+static void report_condition(struct ws_workspace *ws, enum ws_open_mode mode,
+			     const struct ws_callbacks *callbacks)
+{
+	/* Reverted files are reported only once, so leave them for a caller that listens. */
+	if (!callbacks->opened)
+		return;
+
+	g_autoptr(GPtrArray) reverted = store_take_reverted(ws->store);
+	g_autoptr(GPtrArray) damaged = store_find_damaged(ws->store);
+	const struct ws_condition condition = {
+		.project_is_missing = mode == WS_EXISTING && access(ws->project, F_OK) < 0,
+		.reverted = reverted,
+		.damaged = damaged,
+	};
+
+	callbacks->opened(ws, &condition);
+}
+
+static int recover(struct ws_workspace *ws, enum ws_open_mode mode,
+		   const struct ws_callbacks *callbacks, struct ws_error *err)
+{
+	ws->notify = callbacks->notify;
+	ws->hint = callbacks->hint;
+	report_condition(ws, mode, callbacks);
+	return apply_recover_all(ws, err);
+}
+
+int ws_open_recovered(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+		      const struct ws_callbacks *callbacks, struct ws_error *err)
+{
+	scoped(ws_workspace) ws = NULL;
+	int rc = ws_open(&ws, name, mode, err);
+
+	if (rc != 0)
+		return rc;
+	report_if_foreign(ws, mode, callbacks);
+	rc = recover(ws, mode, callbacks, err);
+	if (rc == 0)
+		*out = g_steal_pointer(&ws);
+	return rc;
+}
+
+static gboolean has_same_id(const void *a, const void *b)
+{
+	return !strcmp(((const struct ws_workspace *)a)->id, ((const struct ws_workspace *)b)->id);
+}
+
+int ws_locate_all(GPtrArray **out, const GPtrArray *names, const struct ws_callbacks *callbacks,
+		  struct ws_error *err)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)ws_close);
+
+	for (guint i = 0; i < names->len; i++) {
+		scoped(ws_workspace) ws = NULL;
+		int rc = ws_locate(&ws, names->pdata[i], err);
+
+		if (rc != 0)
+			return rc;
+		if (g_ptr_array_find_with_equal_func(all, ws, has_same_id, NULL))
+			continue;
+		ws->notify = callbacks->notify;
+		ws->hint = callbacks->hint;
+		report_if_foreign(ws, WS_EXISTING, callbacks);
+		g_ptr_array_add(all, g_steal_pointer(&ws));
+	}
+	*out = g_steal_pointer(&all);
+	return 0;
+}
+
+int ws_open_located(struct ws_workspace **out, const struct ws_workspace *located,
+		    const struct ws_callbacks *callbacks, struct ws_error *err)
+{
+	scoped(ws_workspace) ws = NULL;
+	int rc = located->dir ? ws_open_id(&ws, located->id, err)
+			      : ws_open(&ws, NULL, WS_EXISTING, err);
+
+	if (rc == 0)
+		rc = recover(ws, WS_EXISTING, callbacks, err);
+	if (rc == 0)
+		*out = g_steal_pointer(&ws);
+	return rc;
+}
+
+void unpin_git(struct ws_workspace *ws)
+{
+	struct ws_error err = { 0 };
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	int rc = gitstate_unpin(ws, warnings, &err);
+
+	for (guint i = 0; i < warnings->len; i++)
+		ws_warn(ws, NULL, "%s", (char *)warnings->pdata[i]);
+	if (rc != 0)
+		ws_warn(ws,
+			"'cowfs discard .git' resets that repository inside, and keeps the changed "
+			"files.",
+			"git inside may lack your newest commits: %s", err.message);
+}
