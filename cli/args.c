@@ -2,7 +2,7 @@
 #include "verb.h"
 
 #include "base/text.h"
-#include "policy/options.h"
+#include "workspace.h"
 
 #include <getopt.h>
 
@@ -83,10 +83,9 @@ static int reject(const struct args *args, const GPtrArray *options, const char 
 
 static bool may_repeat(const struct verb *verb, const struct verb_option *option)
 {
-	int key = verb->more_options ? option_find(option->name) : -1;
-
-	if (key >= 0)
-		return option_repeats(key);
+	for (const struct ws_option *at = ws_sandbox_options(); at->name; at++)
+		if (verb->more_options && strcmp(at->name, option->name) == 0)
+			return at->repeats;
 	return verb->many_workspaces && strcmp(option->name, "workspace") == 0;
 }
 

@@ -1,45 +1,7 @@
 #include "open.h"
 #include "output.h"
 
-#include "base/io.h"
-#include "ops/checkpoint.h"
-#include "ops/inside.h"
-#include "sandbox/hooks.h"
-#include "sandbox/wire.h"
-#include "session/edit.h"
-
-#include <stdio.h>
-
-#define EVENT_SIZE_MAX (64 * 1024 * 1024)
-
-/* An event that cannot be read costs the label, not the checkpoint. */
-static char *label_from_hook(void)
-{
-	g_autoptr(GBytes) event = NULL;
-
-	read_to_end(STDIN_FILENO, EVENT_SIZE_MAX, &event);
-	return hooks_label(event);
-}
-
-static int64_t mark_outside(const struct args *args, const char *label, struct ws_error *err)
-{
-	scoped(ws_workspace) ws = NULL;
-	scoped_checkpoint made = { 0 };
-	int rc = open_workspace(&ws, args, WS_EXISTING, err);
-
-	if (rc != 0)
-		return rc;
-	if (!ws->dir) {
-		if (label)
-			tell("cowfs: the label is not kept: this project has no workspace yet. "
-			     "Checkpoint 0 always means the empty one.");
-		return 0;
-	}
-	rc = checkpoint_make(ws, CHECKPOINT_USER, label, &made, err);
-	if (rc == 0 && !args_has(args, "hook"))
-		rc = ws_sync(ws, NULL, err);
-	return rc < 0 ? rc : made.id;
-}
+#include <unistd.h>
 
 static int checkpoint(const struct args *args)
 {
@@ -51,10 +13,14 @@ static int checkpoint(const struct args *args)
 	if (is_hook && args->operand_count)
 		return args_misused(args, "--hook takes the label from standard input");
 
-	g_autofree char *label = is_hook ? label_from_hook() : g_strdup(args->operands[0]);
-	bool is_inside = getenv(SANDBOX_VARIABLE) || access(SANDBOX_SOCKET, F_OK) == 0;
-	int64_t number = is_inside ? inside_ask(SANDBOX_SOCKET, label, is_hook, &err)
-				   : mark_outside(args, label, &err);
+	g_autofree char *label =
+		is_hook ? ws_hook_label(STDIN_FILENO) : g_strdup(args->operands[0]);
+	scoped(ws_workspace) ws = NULL;
+
+	if (!ws_is_in_sandbox() && open_workspace(&ws, args, WS_EXISTING, &err) < 0)
+		return fail(&err);
+
+	int64_t number = ws_checkpoint(ws, label, is_hook, &err);
 	if (number < 0)
 		return fail(&err);
 

@@ -3,11 +3,11 @@
 #include "output.h"
 #include "verb.h"
 
-#include "sandbox/doctor.h"
+#include "workspace.h"
 
 typedef void printer(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-static void print_fix(printer *print, const struct finding *finding, int indent)
+static void print_fix(printer *print, const struct ws_finding *finding, int indent)
 {
 	g_auto(GStrv) lines = g_strsplit(finding->fix ?: "", "\n", 0);
 
@@ -17,11 +17,11 @@ static void print_fix(printer *print, const struct finding *finding, int indent)
 
 bool doctor_diagnose(void)
 {
-	g_autoptr(GPtrArray) findings = doctor_run();
+	g_autoptr(GPtrArray) findings = ws_doctor();
 	bool found = false;
 
 	for (guint i = 0; i < findings->len; i++) {
-		const struct finding *finding = findings->pdata[i];
+		const struct ws_finding *finding = findings->pdata[i];
 
 		if (finding->health != HEALTH_BROKEN)
 			continue;
@@ -39,11 +39,11 @@ static int doctor(G_GNUC_UNUSED const struct args *args)
 		[HEALTH_WEAK] = "warning",
 		[HEALTH_BROKEN] = "PROBLEM",
 	};
-	g_autoptr(GPtrArray) findings = doctor_run();
+	g_autoptr(GPtrArray) findings = ws_doctor();
 	int problems = 0;
 
 	for (guint i = 0; i < findings->len; i++) {
-		const struct finding *finding = findings->pdata[i];
+		const struct ws_finding *finding = findings->pdata[i];
 
 		say("%-8s %-16s %s", marks[finding->health], finding->subject, finding->text);
 		print_fix(say, finding, 13);

@@ -1,29 +1,20 @@
 #include "open.h"
 #include "output.h"
-#include "run_options.h"
-#include "unpin.h"
-
-#include "session/mount.h"
 
 static int mount_view(const struct args *args)
 {
-	const struct mount_options options = { args->operands[0], args_has(args, "allow-other") };
 	scoped(ws_workspace) ws = NULL;
-	scoped(policy) policy = NULL;
 	g_autofree char *mountpoint = NULL;
 	struct ws_error err = { 0 };
 
 	if (args->operand_count > 1)
 		return args_misused(args, "give at most one directory");
 	if (open_workspace(&ws, args, WS_CREATE, &err) < 0 ||
-	    load_policy(&policy, ws, args, NULL, &err) < 0)
-		return fail(&err);
-	unpin_git(ws);
-	if (ws_mount(ws, policy, &options, &mountpoint, &err) < 0)
+	    ws_mount(ws, args->operands[0], args_has(args, "allow-other"), &mountpoint, &err) < 0)
 		return fail(&err);
 	say("%s", mountpoint);
-	tell("cowfs: the project is at '%s%s' until 'cowfs unmount%s'.", mountpoint, ws->project,
-	     workspace_option());
+	tell("cowfs: the project is at '%s%s' until 'cowfs unmount%s'.", mountpoint,
+	     ws_info(ws).project, workspace_option());
 	tell("Git or an editor started there obeys what the sandbox wrote. "
 	     "The safe way is 'cowfs run $EDITOR'.");
 	return 0;

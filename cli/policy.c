@@ -1,121 +1,81 @@
 #include "open.h"
 #include "output.h"
-#include "policy_list.h"
 #include "run_options.h"
 #include "style.h"
 
-#include "base/path.h"
 #include "base/text.h"
-#include "policy/pattern.h"
-#include "sandbox/mounts.h"
 
-static void explain_hidden(const struct ws_workspace *ws, const struct policy *policy,
-			   const char *path, const struct rule *rule)
+#define LIST_INDENT 4
+
+static void print_wrapped(const GPtrArray *values)
 {
-	g_autofree char *option = policy_option_to_show(policy, path);
+	g_autoptr(GString) line = g_string_new(NULL);
+	int room = style_screen().columns - LIST_INDENT;
 
-	print_rule(ws, rule);
-	if (option)
-		say("  To reveal it: %s", option);
-}
+	for (guint i = 0; i < values->len; i++) {
+		g_autofree char *value = text_safe(values->pdata[i]);
 
-static void explain_outside(const struct policy *policy, const char *label, const char *path)
-{
-	g_autofree char *word = text_quote_word(path);
-	const struct rule *hide = policy_hide_rule(policy, path, path_mode(path));
-
-	if (hide) {
-		say("%s: hidden", label);
-		say("  hide %s  (%s)", hide->pattern, hide->source);
-	} else if (mounts_is_system(path)) {
-		say("%s: read-only", label);
-		say("  It is in a system directory.");
-	} else if (mounts_is_private(path)) {
-		say("%s: private", label);
-		say("  The sandbox has its own.");
-	} else {
-		say("%s: absent", label);
-		say("  It is outside every root. To bring it in: --ro %s", word);
+		if (line->len && style_width(line->str) + 2 + style_width(value) > room) {
+			say("%*s%s", LIST_INDENT, "", line->str);
+			g_string_truncate(line, 0);
+		}
+		g_string_append_printf(line, "%s%s", line->len ? "  " : "", value);
 	}
+	say("%*s%s", LIST_INDENT, "", line->str);
 }
 
-static const char *fate_of_writes(const struct policy *policy, const char *path, mode_t mode,
-				  const struct verdict *verdict)
+static int list_policy(struct ws_workspace *ws, const struct option_value *settings,
+		       struct ws_error *err)
 {
-	if (verdict->read_only_by)
-		return "read-only";
-	if (policy_is_kept(policy, path))
-		return "writable; writes are copied to the real files";
-	return policy_is_scratch(policy, path, mode)
-		       ? "writable; writes are captured, but not reviewed"
-		       : "writable; writes are captured";
-}
+	const struct stream stream = stream_for(stdout);
+	g_autoptr(GPtrArray) groups = NULL;
+	const char *section = "";
+	int rc = ws_list_policy(ws, settings, &groups, err);
 
-static void explain_visible(const struct ws_workspace *ws, const struct policy *policy,
-			    const char *path, mode_t mode, const struct verdict *verdict)
-{
-	const struct rule *rules[] = { verdict->root, verdict->shown_by, verdict->read_only_by,
-				       verdict->handled_by,
-				       policy_autorun_rule(policy, path, mode) };
+	for (guint i = 0; rc == 0 && i < groups->len; i++) {
+		const struct ws_policy_group *group = groups->pdata[i];
 
-	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-		if (rules[i])
-			print_rule(ws, rules[i]);
-	if (verdict->spared)
-		say("  Git tracks it, so it is not hidden with other %s.", verdict->spared->why);
-}
-
-/* Where a path leads. A link that is itself hidden leads nowhere, whatever holds for its target. */
-static char *place_of(const struct policy *policy, const char *typed)
-{
-	g_autofree char *target = path_resolve(typed);
-	g_autofree char *typed_dir = g_path_get_dirname(typed);
-	g_autofree char *dir = path_resolve(typed_dir);
-	g_autofree char *link = path_join(dir, path_name(typed));
-
-	if (S_ISLNK(path_mode(link)) && policy_judge(policy, link, S_IFLNK).hidden_by)
-		return g_steal_pointer(&link);
-	return g_steal_pointer(&target);
-}
-
-static void explain(const struct ws_workspace *ws, const struct policy *policy, const char *operand)
-{
-	g_autofree char *expanded = expand_home(operand, ws->places.home);
-	g_autofree char *path = place_of(policy, expanded);
-	g_autofree char *label = style_path(ws, path);
-	mode_t mode = path_mode(path) ?: S_IFREG;
-	const struct verdict verdict = policy_judge(policy, path, mode);
-
-	if (verdict.hidden_by) {
-		say("%s: hidden", label);
-		explain_hidden(ws, policy, path, verdict.hidden_by);
-	} else if (verdict.shared_by) {
-		say("%s: shared; writes are real", label);
-		print_rule(ws, verdict.shared_by);
-	} else if (!verdict.root) {
-		explain_outside(policy, label, path);
-	} else {
-		say("%s: %s", label, fate_of_writes(policy, path, mode, &verdict));
-		explain_visible(ws, policy, path, mode, &verdict);
+		if (strcmp(group->section, section) != 0) {
+			section = group->section;
+			stream_printf(&stream, COLOUR_BOLD, "%s", section);
+			stream_end(&stream);
+		}
+		if (group->values->len == 1) {
+			say("  %s %s  (%s)", group->name, (char *)group->values->pdata[0],
+			    group->origin);
+		} else {
+			say("  %s  (%s)", group->name, group->origin);
+			print_wrapped(group->values);
+		}
 	}
+	return rc;
+}
+
+static int explain_paths(struct ws_workspace *ws, const struct option_value *settings,
+			 const char *const *paths, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) lines = NULL;
+	int rc = ws_explain_policy(ws, settings, paths, style_path, &lines, err);
+
+	for (guint i = 0; rc == 0 && i < lines->len; i++)
+		say("%s", (const char *)lines->pdata[i]);
+	return rc;
 }
 
 static int show_policy(const struct args *args)
 {
+	g_autofree struct option_value *settings = sandbox_settings(args);
 	scoped(ws_workspace) ws = NULL;
-	scoped(policy) policy = NULL;
 	struct ws_error err = { 0 };
+	int rc = open_workspace(&ws, args, WS_EXISTING, &err);
 
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    load_policy(&policy, ws, args, NULL, &err) < 0) {
-		fail(&err);
-		return sandbox_options_misused(args) ? EXIT_USAGE : EXIT_FAILED;
-	}
-	if (!args->operand_count)
-		print_policy(ws, policy);
-	for (int i = 0; i < args->operand_count; i++)
-		explain(ws, policy, args->operands[i]);
-	return 0;
+	if (rc == 0)
+		rc = args->operand_count ? explain_paths(ws, settings, args->operands, &err)
+					 : list_policy(ws, settings, &err);
+	if (rc == 0)
+		return 0;
+	fail(&err);
+	return ws_settings_are_valid(settings) ? EXIT_FAILED : EXIT_USAGE;
 }
 
 const struct verb policy_verb = {

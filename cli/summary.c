@@ -4,7 +4,6 @@
 #include "status.h"
 
 #include "changes/patch.h"
-#include "store/rewind.h"
 
 #define LINE_WIDTH 80
 
@@ -52,14 +51,13 @@ static void print_dangers(const struct stream *stream, const struct listing *lis
 	stream_end(stream);
 }
 
-void summary_print(struct ws_workspace *ws, int64_t start, bool named)
+void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
 {
 	const struct stream stream = stream_for(stderr);
 	scoped(listing) listing = NULL;
 	struct ws_error err;
 
-	/* A run that only reads must not pay for a large layer. */
-	if (rows_same(ws->store, start, GENERATION_NOW) == 1) {
+	if (changed_nothing) {
 		stream_printf(&stream, COLOUR_DIM, "cowfs: this run changed nothing");
 		stream_end(&stream);
 		return;

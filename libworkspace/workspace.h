@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/places.h"
+#include "base/scoped.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -76,6 +77,127 @@ struct ws_info ws_info(const struct ws_workspace *ws);
 bool ws_is_in_sandbox(void);
 
 /* Running commands */
+
+/* An option of 'cowfs run', such as { "net", "none" }. Lists end in an empty element. */
+struct option_value {
+	const char *name;
+	const char *value; /* NULL for a switch */
+};
+
+struct ws_option {
+	const char *name;
+	const char *value; /* what its argument is called; NULL for a switch */
+	const char *help;
+	bool repeats; /* each value adds to the earlier ones */
+};
+
+/* The options that shape a sandbox, in a static list that ends in an empty element. */
+const struct ws_option *ws_sandbox_options(void);
+
+/* False if one of the settings has a value that could be right on no machine. */
+bool ws_settings_are_valid(const struct option_value *settings);
+
+struct ws_run_options {
+	const char *const *argv;
+	const struct option_value *settings; /* may be NULL */
+	bool quiet;                          /* leaves blocked and changed_nothing unset */
+
+	/*
+	 * Gets the ignored trees that the user has changed since the sandbox did. They were dropped
+	 * and are in checkpoint, or if that is 0, another run keeps them in place. May be NULL.
+	 */
+	void (*stale)(const struct ws_workspace *ws, const GPtrArray *roots, int64_t checkpoint);
+};
+
+/* A host or a hidden file that the command was denied. */
+struct ws_blocked {
+	char *host, *path; /* one is NULL */
+	char *remedy;      /* what to type to allow it */
+};
+
+#define WS_EXIT_NO_SANDBOX 125 /* exit_code if ws_run() fails */
+
+struct ws_run_result {
+	int exit_code;    /* 128+N after signal N; 126 or 127 if it could not be started */
+	bool interrupted; /* it died of Ctrl-C */
+	int start_error;  /* the errno with which it could not be started, or 0 */
+	char *start_hint; /* what to do about that, or NULL */
+	bool ask_doctor;  /* ws_run() failed for a reason that ws_doctor() may know */
+	int64_t event;    /* the run's entry in the log; 0 if it did not get that far */
+	bool changed_nothing;
+	bool net_filtered, net_off;
+	GPtrArray *removed_variables; /* names */
+	GPtrArray *blocked;           /* struct ws_blocked */
+};
+
+/*
+ * Runs a command in a sandbox and waits for it, forwarding signals. Leaves SIGPIPE ignored.
+ * Fills result even if it fails.
+ */
+int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
+	   struct ws_run_result *result, struct ws_error *err);
+void ws_run_result_clear(struct ws_run_result *result);
+
+/* Mounts the view at dir, or for NULL in the runtime directory, until ws_unmount(). */
+int ws_mount(struct ws_workspace *ws, const char *dir, bool allow_other, char **mountpoint,
+	     struct ws_error *err);
+
+/* Undoes ws_mount() and flushes the layer. A run in progress keeps the view until it ends. */
+int ws_unmount(struct ws_workspace *ws, struct ws_error *err);
+
+/*
+ * Makes a checkpoint and returns its number. A NULL ws means the sandbox that this process is in.
+ * label may be NULL. A hook's checkpoint is not flushed to disk, so that the agent does not wait.
+ */
+int64_t ws_checkpoint(struct ws_workspace *ws, const char *label, bool is_hook,
+		      struct ws_error *err);
+
+/* A checkpoint's label from the JSON that an agent gives to its hook, or NULL. */
+char *ws_hook_label(int fd);
+
+/* Fails unless host is a HOST[:PORT] that ws_allow() takes. */
+int ws_check_host(const char *host, struct ws_error *err);
+
+/*
+ * Allows the project's workspaces to reach a host, or takes that back. Calls recorded, and then
+ * warns of each line of the config that overrides it.
+ */
+int ws_allow(struct ws_workspace *ws, const char *host, bool allow,
+	     void (*recorded)(const char *host, const char *project, bool allow, bool changed),
+	     struct ws_error *err);
+
+/* The values that one source gives one option. */
+struct ws_policy_group {
+	const char *section, *name;
+	char *origin;
+	GPtrArray *values;
+};
+
+/* The rules that a run with these settings would have, as struct ws_policy_group by section. */
+int ws_list_policy(struct ws_workspace *ws, const struct option_value *settings, GPtrArray **all,
+		   struct ws_error *err);
+
+/* Lines that say what such a run could do with each path. label makes a path's name for people. */
+int ws_explain_policy(struct ws_workspace *ws, const struct option_value *settings,
+		      const char *const *paths,
+		      char *(*label)(const struct ws_workspace *ws, const char *path),
+		      GPtrArray **lines, struct ws_error *err);
+
+enum health {
+	HEALTH_FINE,
+	HEALTH_WEAK, /* runs work, with less protection */
+	HEALTH_BROKEN,
+};
+
+struct ws_finding {
+	enum health health;
+	const char *subject;
+	char *text;
+	char *fix; /* lines; NULL if it is fine */
+};
+
+/* Tries a mount and a sandbox, among other things. Returns an array that owns its findings. */
+GPtrArray *ws_doctor(void);
 
 /* Reviewing and applying changes */
 

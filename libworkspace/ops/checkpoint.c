@@ -1,5 +1,9 @@
 #include "checkpoint.h"
 
+#include "base/io.h"
+#include "ops/inside.h"
+#include "sandbox/hooks.h"
+#include "sandbox/wire.h"
 #include "session/edit.h"
 #include "store/log.h"
 
@@ -107,4 +111,36 @@ int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *
 	int rc = checkpoint_lookup(store, name, &checkpoint, err);
 
 	return rc < 0 ? rc : checkpoint.generation;
+}
+
+#define HOOK_EVENT_SIZE_MAX (64 * 1024 * 1024)
+
+char *ws_hook_label(int fd)
+{
+	g_autoptr(GBytes) event = NULL;
+
+	/* If the event cannot be read, the checkpoint is still made, without a label. */
+	read_to_end(fd, HOOK_EVENT_SIZE_MAX, &event);
+	return hooks_label(event);
+}
+
+int64_t ws_checkpoint(struct ws_workspace *ws, const char *label, bool is_hook,
+		      struct ws_error *err)
+{
+	scoped_checkpoint made = { 0 };
+
+	if (!ws)
+		return inside_ask(SANDBOX_SOCKET, label, is_hook, err);
+	if (!ws->dir) {
+		if (label)
+			ws_warn(ws, NULL,
+				"the label is not kept: this project has no workspace yet. "
+				"Checkpoint 0 always means the empty one.");
+		return 0;
+	}
+
+	int rc = checkpoint_make(ws, CHECKPOINT_USER, label, &made, err);
+	if (rc == 0 && !is_hook)
+		rc = ws_sync(ws, NULL, err);
+	return rc < 0 ? rc : made.id;
 }

@@ -152,7 +152,7 @@ int discard_for_good(struct ws_workspace *ws, struct ws_error *err)
 	int rc = lock_idle(ws, err) ?: apply_abandon(ws, err);
 
 	if (rc == 0 && is_mounted(ws))
-		rc = ws_unmount(ws, err);
+		rc = daemon_unmount(ws, err);
 	if (rc < 0)
 		return rc;
 

@@ -2,6 +2,7 @@
 
 #include "base/places.h"
 #include "policy/policy.h"
+#include "workspace.h"
 
 #include <stdint.h>
 
@@ -77,11 +78,6 @@ struct setting {
 	char *value;   /* checked; a switch is "true" or "false", a host is in lower case */
 	char *target; /* dir, share: the resolved path; path rules: the absolute pattern; else "" */
 	char *source; /* "command line", "profile claude", "FILE:LINE" */
-};
-
-struct option_value {
-	const char *name;
-	const char *value; /* NULL for a switch */
 };
 
 /*

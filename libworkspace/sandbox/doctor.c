@@ -1,4 +1,4 @@
-#include "doctor.h"
+#include "workspace.h"
 
 #include "base/path.h"
 #include "base/real.h"
@@ -30,7 +30,7 @@ static const struct program git = { "git", "git", "2.34" };
 
 static void free_finding(void *data)
 {
-	struct finding *finding = data;
+	struct ws_finding *finding = data;
 
 	g_free(finding->text);
 	g_free(finding->fix);
@@ -41,12 +41,12 @@ static void free_finding(void *data)
 static bool report(GPtrArray *findings, enum health health, const char *subject, const char *text,
 		   const char *fix)
 {
-	struct finding *finding = g_new(struct finding, 1);
+	struct ws_finding *finding = g_new(struct ws_finding, 1);
 
 	for (guint i = 0; fix && i < findings->len; i++)
-		if (g_strcmp0(((struct finding *)findings->pdata[i])->fix, fix) == 0)
+		if (g_strcmp0(((struct ws_finding *)findings->pdata[i])->fix, fix) == 0)
 			fix = "The same as above.";
-	*finding = (struct finding){ health, subject, g_strdup(text), g_strdup(fix) };
+	*finding = (struct ws_finding){ health, subject, g_strdup(text), g_strdup(fix) };
 	g_ptr_array_add(findings, finding);
 	return health != HEALTH_BROKEN;
 }
@@ -313,7 +313,7 @@ static void check_inotify(GPtrArray *findings)
 				"fs.inotify.max_user_watches=1048576");
 }
 
-GPtrArray *doctor_run(void)
+GPtrArray *ws_doctor(void)
 {
 	GPtrArray *findings = g_ptr_array_new_with_free_func(free_finding);
 

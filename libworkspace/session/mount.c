@@ -20,7 +20,7 @@ static int remember_rules(struct ws_workspace *ws, const struct policy *policy, 
 
 /* Asks for a join, or without a command for a hold. Hold the write lock. */
 static int enter(struct ws_workspace *ws, const struct policy *policy, const char *command,
-		 const struct mount_options *options, struct ws_run *run, struct ws_error *err)
+		 const struct mount_options *options, struct mount_hold *run, struct ws_error *err)
 {
 	g_autofree char *packed = policy_pack(policy);
 	const char *const *request = MESSAGE(command ? ASK_JOIN : ASK_HOLD, packed, command);
@@ -52,7 +52,7 @@ static int make_tmp(const struct ws_workspace *ws, struct ws_error *err)
 	return 0;
 }
 
-static int find_tmp(const struct ws_workspace *ws, struct ws_run *run, struct ws_error *err)
+static int find_tmp(const struct ws_workspace *ws, struct mount_hold *run, struct ws_error *err)
 {
 	run->tmp = daemon_tmp(ws);
 	if (!run->tmp)
@@ -62,11 +62,11 @@ static int find_tmp(const struct ws_workspace *ws, struct ws_run *run, struct ws
 }
 
 int ws_join(struct ws_workspace *ws, const struct policy *policy, const char *command,
-	    struct ws_run *run, struct ws_error *err)
+	    struct mount_hold *run, struct ws_error *err)
 {
 	int rc = ws_lock_writing(ws, err);
 
-	*run = (struct ws_run){ .socket = -1 };
+	*run = (struct mount_hold){ .socket = -1 };
 	if (rc < 0)
 		return rc;
 	rc = make_tmp(ws, err);
@@ -78,7 +78,7 @@ int ws_join(struct ws_workspace *ws, const struct policy *policy, const char *co
 	return rc;
 }
 
-int ws_leave(struct ws_workspace *ws, struct ws_run *run, struct ws_error *err)
+int ws_leave(struct ws_workspace *ws, struct mount_hold *run, struct ws_error *err)
 {
 	daemon_collect_pages(ws);
 
@@ -125,12 +125,12 @@ static int check_options(struct ws_workspace *ws, const struct mount_options *op
 	return -EBUSY;
 }
 
-int ws_mount(struct ws_workspace *ws, const struct policy *policy,
-	     const struct mount_options *options, char **mountpoint, struct ws_error *err)
+int daemon_mount(struct ws_workspace *ws, const struct policy *policy,
+		 const struct mount_options *options, char **mountpoint, struct ws_error *err)
 {
 	g_autofree char *dir = options->dir ? path_resolve(options->dir) : NULL;
 	const struct mount_options resolved = { dir, options->allow_other };
-	struct ws_run hold = { .socket = -1 };
+	struct mount_hold hold = { .socket = -1 };
 	int rc = ws_lock_writing(ws, err);
 
 	if (rc < 0)
@@ -167,7 +167,7 @@ static int release(struct ws_workspace *ws, struct ws_error *err)
 	return rc == -ESRCH ? 0 : rc;
 }
 
-int ws_unmount(struct ws_workspace *ws, struct ws_error *err)
+int daemon_unmount(struct ws_workspace *ws, struct ws_error *err)
 {
 	int rc = ws_lock_writing(ws, err);
 

@@ -5,7 +5,7 @@
 /* The daemon and its mount, from the outside. */
 
 /* One run's hold on the mount. */
-struct ws_run {
+struct mount_hold {
 	int socket;       /* becomes readable only if the daemon dies */
 	char *mountpoint; /* real path /a/b is at mountpoint/a/b */
 	char *tmp;        /* the workspace's own /tmp, as the daemon serves it */
@@ -16,20 +16,20 @@ struct ws_run {
 
 /* Starts the daemon if need be, and adds the policy's path rules to the view. */
 int ws_join(struct ws_workspace *ws, const struct policy *policy, const char *command,
-	    struct ws_run *run, struct ws_error *err);
+	    struct mount_hold *run, struct ws_error *err);
 
 /* Saves all that was written, and unmounts after the last run. Fails if that was not saved. */
-int ws_leave(struct ws_workspace *ws, struct ws_run *run, struct ws_error *err);
+int ws_leave(struct ws_workspace *ws, struct mount_hold *run, struct ws_error *err);
 
 struct mount_options {
 	const char *dir; /* NULL: below the runtime directory */
 	bool allow_other;
 };
 
-/* Keeps the view mounted until ws_unmount(). */
-int ws_mount(struct ws_workspace *ws, const struct policy *policy,
-	     const struct mount_options *options, char **mountpoint, struct ws_error *err);
-int ws_unmount(struct ws_workspace *ws, struct ws_error *err);
+/* Keeps the view mounted until daemon_unmount(). */
+int daemon_mount(struct ws_workspace *ws, const struct policy *policy,
+		 const struct mount_options *options, char **mountpoint, struct ws_error *err);
+int daemon_unmount(struct ws_workspace *ws, struct ws_error *err);
 
 struct ws_activity {
 	char *mountpoint;    /* NULL if nothing is mounted */

@@ -1,0 +1,404 @@
+/* Loads the policy of a run, and describes it to people. */
+
+#include "ops/policy.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "net/registries.h"
+#include "policy/hosts.h"
+#include "policy/pattern.h"
+#include "policy/rule.h"
+#include "policy/values.h"
+#include "sandbox/environment.h"
+#include "sandbox/mounts.h"
+
+#define ANY_DEPTH "/**/"
+
+const struct ws_option *ws_sandbox_options(void)
+{
+	static struct ws_option options[OPTION_COUNT + 1];
+	size_t count = 0;
+
+	for (int key = 0; key < OPTION_COUNT; key++) {
+		const struct run_option *option = &run_options[key];
+
+		if (!option->config_only)
+			options[count++] = (struct ws_option){ option->name, option->value,
+							       option->help, option_repeats(key) };
+	}
+	return options;
+}
+
+bool ws_settings_are_valid(const struct option_value *settings)
+{
+	for (; settings->name; settings++) {
+		g_autofree char *value = NULL;
+		int key = option_find(settings->name);
+
+		if (key < 0 || value_check(key, settings->value, &value, NULL) < 0)
+			return false;
+	}
+	return true;
+}
+
+int load_policy(struct policy **out, const struct ws_workspace *ws,
+		const struct option_value *settings, const char *command, struct ws_error *err)
+{
+	int rc = policy_load(out, &ws->places, ws->project, settings, command, err);
+
+	if (rc < 0)
+		return rc;
+
+	const GPtrArray *notes = policy_notes(*out);
+
+	for (guint i = 0; i < notes->len; i++)
+		ws_warn(ws, NULL, "%s", (const char *)notes->pdata[i]);
+	return 0;
+}
+
+char *remedy_for(const struct policy *policy, const json_t *blocked)
+{
+	const char *host = json_string_value(json_object_get(blocked, "host"));
+	const char *path = json_string_value(json_object_get(blocked, "path"));
+
+	if (!host)
+		return path ? policy_option_to_show(policy, path) : NULL;
+	if (json_is_true(json_object_get(blocked, "denied")))
+		return g_strdup("remove its deny-net rule");
+
+	g_autofree char *word = text_quote_word(host);
+
+	return g_strconcat("cowfs allow ", word, NULL);
+}
+
+static const char *const rule_names[RULE_KIND_COUNT] = {
+	[RULE_ROOT] = "dir",    [RULE_FORBID] = "hide",     [RULE_SECRET] = "hide",
+	[RULE_HIDE] = "hide",   [RULE_SHOW] = "show",       [RULE_REACH] = "show",
+	[RULE_SHARE] = "share", [RULE_READ_ONLY] = "ro",    [RULE_SCRATCH] = "scratch",
+	[RULE_KEEP] = "keep",   [RULE_AUTORUN] = "autorun",
+};
+
+/* A pattern as it would be typed. */
+static char *pattern_label(const struct ws_workspace *ws, const char *pattern)
+{
+	g_autofree char *project = pattern_escape(ws->project);
+	g_autofree char *home = pattern_escape(ws->places.home);
+	const char *in_project = path_below(pattern, project);
+
+	if (g_str_has_prefix(pattern, ANY_DEPTH))
+		return g_strdup(pattern + strlen(ANY_DEPTH));
+	if (in_project && *in_project && !path_within(home, project))
+		return path_join(".", in_project);
+	return path_abbreviate(pattern, home);
+}
+
+static char *rule_origin(const struct rule *rule)
+{
+	return g_strconcat(rule->source, *rule->why ? ": " : "", rule->why, NULL);
+}
+
+static void group_free(void *data)
+{
+	struct ws_policy_group *group = data;
+
+	g_ptr_array_unref(group->values);
+	g_free(group->origin);
+	g_free(group);
+}
+
+static void add_value(GPtrArray *groups, const char *name, const char *origin, const char *value)
+{
+	struct ws_policy_group *group = NULL;
+
+	for (guint i = groups->len; !group && i-- > 0;) {
+		struct ws_policy_group *other = groups->pdata[i];
+
+		if (strcmp(other->name, name) == 0 && strcmp(other->origin, origin) == 0)
+			group = other;
+	}
+	if (!group) {
+		group = g_new(struct ws_policy_group, 1);
+		*group = (struct ws_policy_group){ NULL, name, g_strdup(origin),
+						   g_ptr_array_new_with_free_func(g_free) };
+		g_ptr_array_add(groups, group);
+	}
+	if (!g_ptr_array_find_with_equal_func(group->values, value, g_str_equal, NULL))
+		g_ptr_array_add(group->values, g_strdup(value));
+}
+
+/* Moves groups to the end of all, under a title. */
+static void end_section(GPtrArray *all, const char *title, GPtrArray *groups)
+{
+	while (groups->len) {
+		struct ws_policy_group *group = g_ptr_array_steal_index(groups, 0);
+
+		group->section = title;
+		g_ptr_array_add(all, group);
+	}
+}
+
+static void add_rules(GPtrArray *groups, const struct ws_workspace *ws, const struct policy *policy,
+		      unsigned kinds, bool built_in)
+{
+	g_autoptr(GPtrArray) rules = policy_rules(policy);
+
+	for (guint i = 0; i < rules->len; i++) {
+		const struct rule *rule = rules->pdata[i];
+
+		if (!(kinds & RULE_BIT(rule->kind)) ||
+		    (strcmp(rule->source, BUILT_IN) == 0) != built_in)
+			continue;
+
+		g_autofree char *pattern = pattern_label(ws, rule->pattern);
+		g_autofree char *origin = rule_origin(rule);
+
+		add_value(groups, rule_names[rule->kind], origin, pattern);
+	}
+}
+
+static void add_settings(GPtrArray *groups, const struct policy *policy, enum option_key key)
+{
+	g_autoptr(GPtrArray) settings = policy_settings(policy, key);
+
+	for (guint i = 0; i < settings->len; i++) {
+		const struct setting *setting = settings->pdata[i];
+		size_t shown = strcspn(setting->value, key == OPTION_ENV ? "=" : "");
+
+		/* A variable's value may be a secret, and this list gets pasted into reports. */
+		g_autofree char *value = g_strdup_printf("%.*s%s", (int)shown, setting->value,
+							 setting->value[shown] ? "=..." : "");
+
+		add_value(groups, run_options[key].name, setting->source, value);
+	}
+}
+
+static void add_strongest(GPtrArray *groups, const struct policy *policy, enum option_key key)
+{
+	const struct setting *setting = policy_setting(policy, key);
+
+	if (setting)
+		add_value(groups, run_options[key].name, setting->source, setting->value);
+}
+
+static void add_hosts(GPtrArray *groups, const struct ws_workspace *ws, const struct policy *policy)
+{
+	const char *name = run_options[OPTION_ALLOW_NET].name;
+	scoped(allowed) allowed = allowed_open(&ws->places, ws->project);
+
+	add_settings(groups, policy, OPTION_DENY_NET);
+	add_settings(groups, policy, OPTION_ALLOW_NET);
+	for (const char *const *host = allowed_hosts(allowed); *host; host++)
+		add_value(groups, name, "cowfs allow", *host);
+	add_strongest(groups, policy, OPTION_DEFAULT_HOSTS);
+	if (!policy_switch(policy, OPTION_DEFAULT_HOSTS))
+		return;
+
+	g_autoptr(GPtrArray) registries = registries_list(&ws->places, ws->project);
+
+	for (guint i = 0; i < registries->len; i++) {
+		const struct registry *registry = registries->pdata[i];
+
+		add_value(groups, name, registry->source, registry->host);
+	}
+}
+
+static void add_network(GPtrArray *groups, const struct ws_workspace *ws,
+			const struct policy *policy)
+{
+	if (!policy_setting(policy, OPTION_NET))
+		add_value(groups, run_options[OPTION_NET].name, BUILT_IN, "filtered");
+	add_strongest(groups, policy, OPTION_NET);
+	if (policy_net(policy) == NET_FILTERED)
+		add_hosts(groups, ws, policy);
+	add_settings(groups, policy, OPTION_PUBLISH);
+}
+
+static void add_removed_variables(GPtrArray *groups, const struct policy *policy)
+{
+	g_autoptr(GPtrArray) removed = g_ptr_array_new_with_free_func(g_free);
+
+	g_strfreev(sandbox_environment((const char *const *)environ, policy, "", removed));
+	for (guint i = 0; i < removed->len; i++)
+		add_value(groups, "unset", BUILT_IN ": credentials; to pass one: --env NAME",
+			  removed->pdata[i]);
+}
+
+static void add_others(GPtrArray *groups, const struct policy *policy)
+{
+	static const enum option_key single[] = { OPTION_CLEAR_ENV, OPTION_TRACE, OPTION_MAX_SIZE,
+						  OPTION_COMMITS };
+
+	add_settings(groups, policy, OPTION_PROFILE);
+	add_settings(groups, policy, OPTION_ENV);
+	for (size_t i = 0; i < G_N_ELEMENTS(single); i++)
+		add_strongest(groups, policy, single[i]);
+}
+
+int ws_list_policy(struct ws_workspace *ws, const struct option_value *settings, GPtrArray **all,
+		   struct ws_error *err)
+{
+	/* The long built-in lists go first, so that the user's own rules stay on the screen. */
+	static const struct {
+		const char *title;
+		unsigned kinds;
+		bool built_in;
+	} sections[] = {
+		{ "Flagged in review", RULE_BIT(RULE_AUTORUN), true },
+		{ "Left out of review", RULE_BIT(RULE_SCRATCH), true },
+		{ "Hidden", RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SECRET), true },
+		{ "Overlaid", RULE_BIT(RULE_ROOT), true },
+		{ "Further rules for paths", ~RULE_BIT(RULE_REACH), false },
+	};
+	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
+	scoped(policy) policy = NULL;
+	int rc = load_policy(&policy, ws, settings, NULL, err);
+
+	if (rc < 0)
+		return rc;
+	*all = g_ptr_array_new_with_free_func(group_free);
+	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+		add_rules(groups, ws, policy, sections[i].kinds, sections[i].built_in);
+		end_section(*all, sections[i].title, groups);
+	}
+	add_network(groups, ws, policy);
+	end_section(*all, "Network", groups);
+	add_removed_variables(groups, policy);
+	end_section(*all, "Removed variables", groups);
+	add_others(groups, policy);
+	end_section(*all, "Other settings", groups);
+	return 0;
+}
+
+struct explanation {
+	const struct ws_workspace *ws;
+	char *(*label)(const struct ws_workspace *ws, const char *path);
+	GPtrArray *lines;
+};
+
+G_GNUC_PRINTF(2, 3) static void add_line(struct explanation *out, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	g_ptr_array_add(out->lines, g_strdup_vprintf(format, values));
+	va_end(values);
+}
+
+static void add_rule_line(struct explanation *out, const struct rule *rule)
+{
+	g_autofree char *pattern = pattern_label(out->ws, rule->pattern);
+	g_autofree char *origin = rule_origin(rule);
+	g_autofree char *link = *rule->link ? out->label(out->ws, rule->link) : NULL;
+
+	add_line(out, "  %s %s  (%s%s%s)", rule_names[rule->kind], pattern, origin,
+		 link ? "; through the link " : "", link ?: "");
+}
+
+static void explain_hidden(struct explanation *out, const struct policy *policy, const char *path,
+			   const struct rule *rule)
+{
+	g_autofree char *option = policy_option_to_show(policy, path);
+
+	add_rule_line(out, rule);
+	if (option)
+		add_line(out, "  To reveal it: %s", option);
+}
+
+static void explain_outside(struct explanation *out, const struct policy *policy, const char *label,
+			    const char *path)
+{
+	g_autofree char *word = text_quote_word(path);
+	const struct rule *hide = policy_hide_rule(policy, path, path_mode(path));
+
+	if (hide) {
+		add_line(out, "%s: hidden", label);
+		add_line(out, "  hide %s  (%s)", hide->pattern, hide->source);
+	} else if (mounts_is_system(path)) {
+		add_line(out, "%s: read-only", label);
+		add_line(out, "  It is in a system directory.");
+	} else if (mounts_is_private(path)) {
+		add_line(out, "%s: private", label);
+		add_line(out, "  The sandbox has its own.");
+	} else {
+		add_line(out, "%s: absent", label);
+		add_line(out, "  It is outside every root. To bring it in: --ro %s", word);
+	}
+}
+
+static const char *describe_writes(const struct policy *policy, const char *path, mode_t mode,
+				   const struct verdict *verdict)
+{
+	if (verdict->read_only_by)
+		return "read-only";
+	if (policy_is_kept(policy, path))
+		return "writable; writes are copied to the real files";
+	return policy_is_scratch(policy, path, mode)
+		       ? "writable; writes are captured, but not reviewed"
+		       : "writable; writes are captured";
+}
+
+static void explain_visible(struct explanation *out, const struct policy *policy, const char *path,
+			    mode_t mode, const struct verdict *verdict)
+{
+	const struct rule *rules[] = { verdict->root, verdict->shown_by, verdict->read_only_by,
+				       verdict->handled_by,
+				       policy_autorun_rule(policy, path, mode) };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+		if (rules[i])
+			add_rule_line(out, rules[i]);
+	if (verdict->spared)
+		add_line(out, "  Git tracks it, so it is not hidden with other %s.",
+			 verdict->spared->why);
+}
+
+/* Resolves a path, but not a last symlink that is itself hidden: the sandbox cannot follow that. */
+static char *resolve_unless_hidden(const struct policy *policy, const char *typed)
+{
+	g_autofree char *target = path_resolve(typed);
+	g_autofree char *typed_dir = g_path_get_dirname(typed);
+	g_autofree char *dir = path_resolve(typed_dir);
+	g_autofree char *link = path_join(dir, path_name(typed));
+
+	if (S_ISLNK(path_mode(link)) && policy_judge(policy, link, S_IFLNK).hidden_by)
+		return g_steal_pointer(&link);
+	return g_steal_pointer(&target);
+}
+
+static void explain(struct explanation *out, const struct policy *policy, const char *operand)
+{
+	g_autofree char *expanded = expand_home(operand, out->ws->places.home);
+	g_autofree char *path = resolve_unless_hidden(policy, expanded);
+	g_autofree char *label = out->label(out->ws, path);
+	mode_t mode = path_mode(path) ?: S_IFREG;
+	const struct verdict verdict = policy_judge(policy, path, mode);
+
+	if (verdict.hidden_by) {
+		add_line(out, "%s: hidden", label);
+		explain_hidden(out, policy, path, verdict.hidden_by);
+	} else if (verdict.shared_by) {
+		add_line(out, "%s: shared; writes are real", label);
+		add_rule_line(out, verdict.shared_by);
+	} else if (!verdict.root) {
+		explain_outside(out, policy, label, path);
+	} else {
+		add_line(out, "%s: %s", label, describe_writes(policy, path, mode, &verdict));
+		explain_visible(out, policy, path, mode, &verdict);
+	}
+}
+
+int ws_explain_policy(struct ws_workspace *ws, const struct option_value *settings,
+		      const char *const *paths,
+		      char *(*label)(const struct ws_workspace *ws, const char *path),
+		      GPtrArray **lines, struct ws_error *err)
+{
+	scoped(policy) policy = NULL;
+	int rc = load_policy(&policy, ws, settings, NULL, err);
+
+	if (rc < 0)
+		return rc;
+	*lines = g_ptr_array_new_with_free_func(g_free);
+	for (; *paths; paths++)
+		explain(&(struct explanation){ ws, label, *lines }, policy, *paths);
+	return 0;
+}
