@@ -2,11 +2,8 @@
 
 #include "style.h"
 
-#include "base/path.h"
 #include "base/text.h"
-#include "policy/tables.h"
-#include "session/registry.h"
-#include "store/checkpoints.h"
+#include "workspace.h"
 
 /* A command line, as far as it is typed. */
 struct line {
@@ -21,8 +18,9 @@ struct line {
 };
 
 /* Shells print what they are offered as it is, so a name that needs escaping is left out. */
-static void offer(const struct line *line, const char *word, const char *description)
+static void offer(const void *context, const char *word, const char *description)
 {
+	const struct line *line = context;
 	g_autofree char *safe_word = text_safe(word);
 	g_autofree char *safe_description = text_safe(description);
 
@@ -30,134 +28,12 @@ static void offer(const struct line *line, const char *word, const char *descrip
 		printf("%s%s\t%s\n", line->lead, word, safe_description);
 }
 
-static struct ws_workspace *open_quietly(const char *name)
+static void offer_from_library(const struct line *line, enum ws_word_kind kind)
 {
-	struct ws_workspace *ws = NULL;
+	const struct ws_completion request = { line->workspace, line->typed, style_time, offer,
+					       line };
 
-	return ws_open(&ws, name && *name ? name : NULL, WS_EXISTING, &(struct ws_error){ 0 }) < 0
-		       ? NULL
-		       : ws;
-}
-
-static void offer_workspaces(const struct line *line)
-{
-	g_autoptr(GPtrArray) ids = NULL;
-	struct places places = { 0 };
-	struct ws_error err;
-
-	if (places_find(&places, &err) == 0)
-		ws_ids(&places, &ids, &err);
-	for (guint i = 0; ids && i < ids->len; i++) {
-		scoped(ws_workspace) ws = NULL;
-
-		if (ws_locate_id(&ws, ids->pdata[i], &err) == 0)
-			offer(line, ws->address, ws->project ?: "");
-	}
-	places_clear(&places);
-}
-
-static void offer_checkpoints(const struct line *line)
-{
-	scoped(ws_workspace) ws = open_quietly(line->workspace);
-	g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GArray) all = NULL;
-
-	if (!ws || checkpoints_read(ws->store, &all) < 0)
-		return;
-	for (guint i = all->len; i-- > 0;) {
-		const struct checkpoint *checkpoint = &g_array_index(all, struct checkpoint, i);
-		const char *what =
-			checkpoint->kind == CHECKPOINT_RUN ? "start of a run" : checkpoint->label;
-		g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, checkpoint->id);
-		g_autofree char *time = style_time(checkpoint->time);
-		g_autofree char *description = g_strjoin(" ", time, what, NULL);
-
-		offer(line, number, description);
-		if (checkpoint->label && g_hash_table_add(labels, checkpoint->label))
-			offer(line, checkpoint->label, time);
-	}
-}
-
-/* Offers the first name of rest, or all of it if no other change lies below that name. */
-static void offer_below(const struct line *line, const char *dir, const char *rest, bool is_alone)
-{
-	bool misleads = !*dir && strchr("~-", *rest); /* it would pass for home, or an option */
-	size_t length = is_alone ? strlen(rest) : strcspn(rest, "/") + 1;
-	g_autofree char *word = g_strdup_printf("%s%.*s", misleads ? "./" : dir, (int)length, rest);
-
-	offer(line, word, "");
-}
-
-/* What follows dir in each name of the changes, sorted. */
-static GPtrArray *names_below(const struct changes *changes, const char *dir)
-{
-	GPtrArray *rests = g_ptr_array_new();
-
-	for (guint i = 0; i < changes->list->len; i++) {
-		const struct change *change = changes->list->pdata[i];
-		const char *names[] = { change->path, change->old_path };
-
-		for (int j = 0; j < 2 && names[j] && !change->implied; j++) {
-			const char *rest = path_below(names[j], dir);
-
-			if (rest && *rest)
-				g_ptr_array_add(rests, (void *)rest);
-		}
-	}
-	g_ptr_array_sort(rests, path_compare_elements);
-	return rests;
-}
-
-/* The ways out of the current directory, to changes that lie elsewhere. */
-static void offer_ways_out(const struct line *line, const struct changes *changes)
-{
-	const struct ws_workspace *ws = changes->ws;
-	g_autofree char *here = path_resolve(".");
-	bool has_project = false, has_home = false;
-
-	for (guint i = 0; i < changes->list->len; i++) {
-		const struct change *change = changes->list->pdata[i];
-
-		if (change->implied || change_is_quiet(change) || path_within(change->path, here))
-			continue;
-		if (path_within(change->path, ws->project) && path_within(here, ws->project))
-			has_project = true;
-		else
-			has_home |= path_within(change->path, ws->places.home);
-	}
-	if (has_project)
-		offer(line, "../", "");
-	if (has_home)
-		offer(line, "~/", "");
-}
-
-static void offer_changes(const struct line *line)
-{
-	scoped(ws_workspace) ws = open_quietly(line->workspace);
-	scoped(changes) changes = NULL;
-	const char *slash = strrchr(line->typed, '/');
-	g_autofree char *dir = g_strndup(line->typed, slash ? slash + 1 - line->typed : 0);
-
-	if (!ws || changes_load(&changes, ws, &(struct changes_query){ .quick = true },
-				&(struct ws_error){ 0 }) < 0)
-		return;
-
-	g_autofree char *expanded = g_str_has_prefix(dir, "~/")
-					    ? g_strconcat(ws->places.home, dir + 1, NULL)
-					    : g_strconcat(dir, ".", NULL);
-	g_autofree char *resolved = path_resolve(expanded);
-	g_autoptr(GPtrArray) rests = names_below(changes, resolved);
-
-	for (guint i = 0, run; i < rests->len; i += run) {
-		const char *rest = rests->pdata[i];
-		g_autofree char *name = g_strndup(rest, strcspn(rest, "/"));
-
-		for (run = 1; i + run < rests->len && path_within(rests->pdata[i + run], name);)
-			run++;
-		offer_below(line, dir, rest, run == 1);
-	}
-	if (!slash)
-		offer_ways_out(line, changes);
+	ws_complete(kind, &request);
 }
 
 static void complete_value(const struct line *line, const struct verb_option *option)
@@ -171,12 +47,11 @@ static void complete_value(const struct line *line, const struct verb_option *op
 	}
 	puts("words");
 	if (strcmp(option->name, "workspace") == 0)
-		offer_workspaces(line);
+		offer_from_library(line, WS_WORD_WORKSPACE);
 	if (strcmp(value, "CHECKPOINT") == 0)
-		offer_checkpoints(line);
+		offer_from_library(line, WS_WORD_CHECKPOINT);
 	if (strcmp(option->name, "profile") == 0)
-		for (const struct profile *profile = profiles; profile->name; profile++)
-			offer(line, profile->name, "");
+		offer_from_library(line, WS_WORD_PROFILE);
 	for (char **choice = choices; strchr(value, '|') && *choice; choice++)
 		if (**choice)
 			offer(line, *choice, "");
@@ -195,9 +70,9 @@ static void complete_operand(const struct line *line)
 	} else {
 		puts("words");
 		if (strstr(operands, "CHECKPOINT") && !line->operand_count)
-			offer_checkpoints(line);
+			offer_from_library(line, WS_WORD_CHECKPOINT);
 		else if (strstr(operands, "PATH"))
-			offer_changes(line);
+			offer_from_library(line, WS_WORD_CHANGE);
 	}
 }
 

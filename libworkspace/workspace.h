@@ -183,6 +183,24 @@ int ws_explain_policy(struct ws_workspace *ws, const struct option_value *settin
 		      char *(*label)(const struct ws_workspace *ws, const char *path),
 		      GPtrArray **lines, struct ws_error *err);
 
+enum ws_word_kind {
+	WS_WORD_WORKSPACE,
+	WS_WORD_CHECKPOINT,
+	WS_WORD_CHANGE,
+	WS_WORD_PROFILE
+};
+
+struct ws_completion {
+	const char *workspace; /* NULL or "" for the default one */
+	const char *typed;     /* the word so far; offer must drop those that do not match */
+	char *(*format_time)(int64_t time);
+	void (*offer)(const void *context, const char *word, const char *description);
+	const void *context;
+};
+
+/* Offers a shell the words of one kind. It neither recovers nor reports errors. */
+void ws_complete(enum ws_word_kind kind, const struct ws_completion *request);
+
 enum health {
 	HEALTH_FINE,
 	HEALTH_WEAK, /* runs work, with less protection */

@@ -19,7 +19,7 @@ int daemon_ask(struct ws_workspace *ws, const char *const *request, int *connect
 int daemon_start(struct ws_workspace *ws, const struct mount_options *options,
 		 struct ws_error *err);
 
-/* Has the kernel hand the daemon what programs wrote to mapped pages. */
+/* Makes the kernel write dirty mapped pages back to the daemon. */
 void daemon_collect_pages(const struct ws_workspace *ws);
 
 /* Unmounts and repairs what a killed daemon or a power cut left. */
@@ -28,7 +28,7 @@ int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err);
 /* With lazily it succeeds also while programs use the mount. */
 int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err);
 
-/* Where the view is mounted, or NULL. It asks nothing, so it works in a pause. */
+/* Where the view is mounted, or NULL. Sends no request, so it works during a pause. */
 char *daemon_mountpoint(const struct ws_workspace *ws);
 
 /* Where a run that has joined finds the workspace's /tmp. NULL if the daemon has ended. */

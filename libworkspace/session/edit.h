@@ -4,10 +4,10 @@
 
 /* One writer at a time: how a verb reads and changes a layer that may be mounted. */
 
-/* Has all that running programs wrote committed to the store. */
+/* Makes the daemon commit all that running programs have written to the store. */
 int ws_flush(struct ws_workspace *ws, struct ws_error *err);
 
-/* Freezes the present state, which can then be read at leisure. Returns its generation. */
+/* Ends the current generation and returns it. Later writes do not change what it holds. */
 int64_t ws_freeze(struct ws_workspace *ws, struct ws_error *err);
 
 /*
@@ -23,7 +23,8 @@ int ws_sync(struct ws_workspace *ws, const GArray *contents, struct ws_error *er
 int ws_pause(struct ws_workspace *ws, struct ws_error *err);
 int ws_resume(struct ws_workspace *ws, struct ws_error *err);
 
-/* Changes the store; generation is the edit's own, and the one before it is the state it met. */
+/* Changes the store; generation is the edit's own, and the one before it is the state before the
+ * edit. */
 typedef int ws_editor(struct ws_workspace *ws, int64_t generation, void *context,
 		      struct ws_error *err);
 

@@ -2,9 +2,9 @@
 
 #include "session/workspace.h"
 
-/* The daemon and its mount, from the outside. */
+/* How a verb starts, uses and stops the daemon that serves the view. */
 
-/* One run's hold on the mount. */
+/* One run's reference to the mount, which stays until the last is dropped. */
 struct mount_hold {
 	int socket;       /* becomes readable only if the daemon dies */
 	char *mountpoint; /* real path /a/b is at mountpoint/a/b */

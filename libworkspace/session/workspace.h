@@ -34,13 +34,13 @@ int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
 void ws_warn(const struct ws_workspace *ws, const char *hint, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-/* Fails, and says so, if the project was moved or deleted. */
+/* Fails with a message if the project was moved or deleted. */
 int ws_check_project(const struct ws_workspace *ws, struct ws_error *err);
 
-/* The rules of the latest runs, by which verbs judge the layer. The workspace owns them. */
+/* The policy of the latest runs, which classifies the changes. The workspace owns them. */
 int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_error *err);
 
-/* Makes policy the rules of the latest runs. Hold the write lock. */
+/* Stores the policy that ws_policy() returns. Hold the write lock. */
 int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err);
 
 /*
@@ -51,5 +51,5 @@ int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, str
 int ws_lock(struct ws_workspace *ws, bool wait, struct ws_error *err);
 void ws_unlock(struct ws_workspace *ws);
 
-/* A new directory for temporary files, in the workspace's. Leftovers are swept. */
+/* A new directory for temporary files, in the workspace's. Leftovers are removed later. */
 int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err);
