@@ -1,6 +1,5 @@
-#include "complete.h"
-
 #include "style.h"
+#include "verb.h"
 
 #include "base/text.h"
 #include "workspace.h"

@@ -1,5 +1,3 @@
-#include "doctor.h"
-
 #include "output.h"
 #include "verb.h"
 

@@ -1,5 +1,4 @@
-#include "help.h"
-
+#include "verb.h"
 #define HELP_COLUMNS 80
 #define VERB_COLUMNS 12
 #define OPTION_COLUMNS 26

@@ -1,5 +1,3 @@
-#include "complete.h"
-#include "help.h"
 #include "open.h"
 #include "output.h"
 #include "verb.h"
@@ -9,6 +7,34 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+
+/* Each verb is defined in the file of its name. Help lists them in this order. */
+
+extern const struct verb run_verb;
+extern const struct verb status_verb;
+extern const struct verb diff_verb;
+extern const struct verb review_verb;
+extern const struct verb apply_verb;
+extern const struct verb discard_verb;
+extern const struct verb undo_verb;
+extern const struct verb sync_verb;
+extern const struct verb checkpoint_verb;
+extern const struct verb rollback_verb;
+extern const struct verb fork_verb;
+extern const struct verb log_verb;
+extern const struct verb list_verb;
+extern const struct verb policy_verb;
+extern const struct verb allow_verb;
+extern const struct verb mount_verb;
+extern const struct verb unmount_verb;
+extern const struct verb doctor_verb;
+
+const struct verb *const verbs[] = {
+	&run_verb,  &status_verb, &diff_verb,       &review_verb,   &apply_verb,   &discard_verb,
+	&undo_verb, &sync_verb,   &checkpoint_verb, &rollback_verb, &fork_verb,    &log_verb,
+	&list_verb, &policy_verb, &allow_verb,      &mount_verb,    &unmount_verb, &doctor_verb,
+	NULL,
+};
 
 /* The verb that a word is a typo of, or that other tools call so; else NULL. */
 static const char *guess_verb(const char *word)
@@ -56,7 +82,7 @@ static int refuse_inside(const struct verb *verb)
 	return verb->takes_command ? EXIT_NO_SANDBOX : EXIT_FAILED;
 }
 
-static int run_verb(const struct verb *verb, int argc, char **argv)
+static int call_verb(const struct verb *verb, int argc, char **argv)
 {
 	struct args args;
 	int code = args_parse(&args, verb, argc, argv);
@@ -98,7 +124,7 @@ static int dispatch(int argc, char **argv)
 	if (!verb)
 		return reject_verb(argv[wants_help]);
 	if (!wants_help)
-		return run_verb(verb, argc, argv);
+		return call_verb(verb, argc, argv);
 	help_verb(verb);
 	return 0;
 }

@@ -1,7 +1,7 @@
 #include "open.h"
 #include "output.h"
-#include "run_options.h"
 #include "style.h"
+#include "verb.h"
 
 #include "base/text.h"
 

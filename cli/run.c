@@ -1,10 +1,9 @@
-#include "doctor.h"
 #include "gc.h"
 #include "open.h"
 #include "output.h"
-#include "run_options.h"
 #include "run_report.h"
 #include "summary.h"
+#include "verb.h"
 
 #include <signal.h>
 

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "workspace.h"
+
+#include <stdio.h>
 
 /* Verbs and their options as tables, from which parsing and help both come. */
 
 enum {
 	EXIT_FAILED = 1,
 	EXIT_USAGE = 2,
-	EXIT_NO_SANDBOX = 125, /* for both, where the other codes are a command's */
+	EXIT_NO_SANDBOX = WS_EXIT_NO_SANDBOX, /* for both, where the other codes are a command's */
 };
 
 struct verb_option {
@@ -71,3 +72,22 @@ GPtrArray *args_values(const struct args *args, const char *name);
 
 /* Says what is wrong with the call, and returns EXIT_USAGE. */
 int args_misused(const struct args *args, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void help_overview(FILE *out);
+void help_verb(const struct verb *verb);
+
+/*
+ * What the scripts in completion/ ask: given the words after "cowfs", of which the last is being
+ * typed, prints what may stand there. The first line is "files", "directories" or "commands" for
+ * the shell's own completion, or "words"; each further line is a word, a tab and its description.
+ */
+void complete(int count, char **words);
+
+/* Says on standard error what this machine lacks, and the fix. Returns whether it spoke. */
+bool doctor_diagnose(void);
+
+/* The options that shape a sandbox, for a verb's more_options. */
+const struct verb_option *sandbox_options(void);
+
+/* A new list of those that were given. It points into args. */
+struct option_value *sandbox_settings(const struct args *args);
