@@ -103,6 +103,10 @@ $(BUILD)/model/driver: $(call objects,tests/model/*.c) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call link,$(COMMON_PACKAGES))
 
+$(BUILD)/example/example: $(call objects,tests/example/*.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call link,$(CLI_PACKAGES))
+
 $(BUILD)/man/%: docs/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@

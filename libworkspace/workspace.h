@@ -100,7 +100,8 @@ bool ws_settings_are_valid(const struct option_value *settings);
 struct ws_run_options {
 	const char *const *argv;
 	const struct option_value *settings; /* may be NULL */
-	bool quiet;                          /* leaves blocked and changed_nothing unset */
+	const char *cowfs; /* the sandbox's cowfs command; NULL for this program */
+	bool quiet;        /* leaves blocked and changed_nothing unset */
 
 	/*
 	 * Gets the ignored trees that the user has changed since the sandbox did. They were dropped
@@ -132,7 +133,8 @@ struct ws_run_result {
 
 /*
  * Runs a command in a sandbox and waits for it, forwarding signals. Leaves SIGPIPE ignored.
- * Fills result even if it fails.
+ * Fills result even if it fails. The helper programs must be beside this program, or in
+ * ../libexec/cowfs from it.
  */
 int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	   struct ws_run_result *result, struct ws_error *err);

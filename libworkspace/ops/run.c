@@ -112,6 +112,7 @@ static int launch(struct run *run, const char *cwd, struct net *net, struct ws_e
 		.view = run->hold.mountpoint,
 		.tmp = run->hold.tmp,
 		.real_tmp = real_tmp,
+		.cowfs = run->options->cowfs,
 		.cwd = cwd,
 		.argv = (const char *const *)argv,
 		.env = (const char *const *)env,

@@ -161,7 +161,7 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct orders orders,
 {
 	g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
-	g_autofree char *self = path_resolve("/proc/self/exe");
+	g_autofree char *cowfs = path_resolve(spec->cowfs ?: "/proc/self/exe");
 	g_autofree char *init = NULL;
 	struct call call = { arguments, fds };
 	scoped_fd filter = filter_open(err);
@@ -179,7 +179,7 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct orders orders,
 	rc = pass_all(&call, spec, orders, channels, filter);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot prepare the sandbox");
-	append(arguments, "--ro-bind", self, SANDBOX_PROGRAM, "--ro-bind", init, SANDBOX_INIT,
+	append(arguments, "--ro-bind", cowfs, SANDBOX_PROGRAM, "--ro-bind", init, SANDBOX_INIT,
 	       SANDBOX_INIT, NULL);
 	g_ptr_array_add(arguments, NULL);
 	rc = spawn(&call);

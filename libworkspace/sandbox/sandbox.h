@@ -16,6 +16,7 @@ struct sandbox_spec {
 	const char *view;     /* real path /a/b is at view/a/b */
 	const char *tmp;      /* becomes /tmp */
 	const char *real_tmp; /* the directory behind it */
+	const char *cowfs;    /* bound in as the cowfs command; NULL for this program */
 	const char *cwd;
 	const char *const *argv;
 	const char *const *env;
