@@ -22,17 +22,17 @@
 #define ENDING_US ((int64_t)30 * G_USEC_PER_SEC)
 #define RETRY_US 2000
 
-struct record {
+struct daemon_record {
 	bool is_alive;
 	char *socket, *mountpoint; /* NULL if it is empty */
 };
 
-static void record_clear(struct record *record)
+static void record_clear(struct daemon_record *record)
 {
 	g_free(record->socket);
 	g_free(record->mountpoint);
 }
-#define scoped_record __attribute__((cleanup(record_clear))) struct record
+#define scoped_record __attribute__((cleanup(record_clear))) struct daemon_record
 
 static int open_record(const struct ws_workspace *ws, int flags)
 {
@@ -42,10 +42,10 @@ static int open_record(const struct ws_workspace *ws, int flags)
 	return fd < 0 ? -errno : fd;
 }
 
-static struct record read_record(const struct ws_workspace *ws)
+static struct daemon_record read_record(const struct ws_workspace *ws)
 {
 	scoped_fd fd = ws->dir ? open_record(ws, O_RDONLY) : -ENOENT;
-	struct record record = { .is_alive = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 };
+	struct daemon_record record = { .is_alive = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 };
 	g_autoptr(GBytes) bytes = NULL;
 	size_t size = 0;
 
@@ -59,7 +59,7 @@ static struct record read_record(const struct ws_workspace *ws)
 	return record;
 }
 
-static int write_record(const struct ws_workspace *ws, const struct record *record)
+static int write_record(const struct ws_workspace *ws, const struct daemon_record *record)
 {
 	g_autoptr(GString) text = g_string_new(record->socket);
 	scoped_fd fd = open_record(ws, O_RDWR | O_CREAT | O_TRUNC);
@@ -110,7 +110,7 @@ int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err)
 }
 
 /* It lies beside the socket, wherever the view is. */
-static char *tmp_mountpoint(const struct record *record)
+static char *tmp_mountpoint(const struct daemon_record *record)
 {
 	const char *ending = strrchr(record->socket, '.') ?: record->socket;
 
@@ -128,7 +128,7 @@ static void clear_mount(const char *mountpoint, const char *runtime)
 		rmdir(mountpoint);
 }
 
-static void clear_mounts(const struct record *record)
+static void clear_mounts(const struct daemon_record *record)
 {
 	g_autofree char *runtime = path_parent(record->socket);
 	g_autofree char *tmp = tmp_mountpoint(record);
@@ -154,7 +154,7 @@ static int repair_layer(struct store *store, struct ws_error *err)
 }
 
 /* A daemon that ended in good order may still have left contents that missed the disk. */
-static bool needs_clearing(const struct ws_workspace *ws, const struct record *record)
+static bool needs_clearing(const struct ws_workspace *ws, const struct daemon_record *record)
 {
 	return !record->is_alive &&
 	       (record->socket || (ws->store && unsynced_are_in_doubt(ws->store)));
@@ -191,7 +191,7 @@ int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err)
 	return rc;
 }
 
-static int refuse_unreachable(const struct record *record, struct ws_error *err)
+static int refuse_unreachable(const struct daemon_record *record, struct ws_error *err)
 {
 	ws_refuse(err, ETIMEDOUT, "cannot reach the workspace's daemon: nothing answers at '%s'",
 		  record->socket ?: "its socket");
@@ -277,7 +277,7 @@ static _Noreturn void become_daemon(const char *const *argv, int listener, int r
 	_exit(0);
 }
 
-static int launch(const struct ws_workspace *ws, const struct record *record,
+static int launch(const struct ws_workspace *ws, const struct daemon_record *record,
 		  const char *const *argv, struct ws_error *err)
 {
 	/* Connecting before the record exists makes this the daemon's first connection. */
