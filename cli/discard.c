@@ -1,9 +1,9 @@
 #include "gc.h"
 #include "open.h"
+#include "ops/open.h"
 #include "output.h"
 #include "run_report.h"
 #include "style.h"
-#include "unpin.h"
 
 #include "gitstate/held.h"
 #include "keep/keep.h"

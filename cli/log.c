@@ -1,9 +1,9 @@
 #include "json.h"
 #include "log_words.h"
 #include "open.h"
+#include "ops/policy.h"
 #include "output.h"
 #include "pager.h"
-#include "remedy.h"
 #include "style.h"
 
 #include "ops/record.h"

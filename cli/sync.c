@@ -1,7 +1,7 @@
 #include "open.h"
+#include "ops/open.h"
 #include "output.h"
 #include "style.h"
-#include "unpin.h"
 
 #include "ops/sync.h"
 

@@ -5,9 +5,9 @@
 #include "../open.h"
 #include "../output.h"
 #include "../status.h"
-#include "../unpin.h"
 #include "confirm.h"
 #include "keys.h"
+#include "ops/open.h"
 #include "terminal.h"
 
 #include "apply/lock.h"

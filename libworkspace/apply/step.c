@@ -1,8 +1,8 @@
 #include "apply/step.h"
 
 #include "apply/replace.h"
-#include "base/busy.h"
 #include "base/io.h"
+#include "base/real.h"
 
 #include <stdio.h>
 

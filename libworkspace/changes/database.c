@@ -1,7 +1,7 @@
 #include "changes/database.h"
 
-#include "base/busy.h"
 #include "base/io.h"
+#include "base/real.h"
 #include "changes/same_rows.h"
 
 #define PAGE_SIZE_MIN 512

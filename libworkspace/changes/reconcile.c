@@ -1,7 +1,7 @@
 #include "changes/reconcile.h"
 
-#include "base/busy.h"
 #include "base/path.h"
+#include "base/real.h"
 #include "changes/database.h"
 
 #define PERMISSIONS 07777

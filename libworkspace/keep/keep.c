@@ -8,7 +8,6 @@
 #include "session/edit.h"
 #include "session/registry.h"
 #include "store/content.h"
-#include "store/pools.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>

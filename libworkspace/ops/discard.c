@@ -12,7 +12,7 @@
 #include "session/mount.h"
 #include "session/registry.h"
 #include "shelf.h"
-#include "store/pools.h"
+#include "store/content.h"
 #include "store/rewind.h"
 
 struct discard {

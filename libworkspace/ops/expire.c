@@ -2,7 +2,7 @@
 
 #include "record.h"
 #include "runs.h"
-#include "store/pools.h"
+#include "store/content.h"
 
 /* Counted from the latest run. */
 #define RUNS_KEPT_FOR_GOOD 10

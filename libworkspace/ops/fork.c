@@ -4,10 +4,10 @@
 #include "prune.h"
 #include "session/edit.h"
 #include "session/registry.h"
-#include "store/clone.h"
 #include "store/content.h"
 #include "store/log.h"
 #include "store/rewind.h"
+#include "store/store.h"
 #include "store/unsynced.h"
 
 #define FORKED "forked"

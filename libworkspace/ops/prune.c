@@ -4,7 +4,6 @@
 #include "idle.h"
 #include "session/registry.h"
 #include "store/content.h"
-#include "store/pools.h"
 
 #include <stdlib.h>
 #include <sys/file.h>

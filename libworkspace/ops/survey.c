@@ -7,7 +7,6 @@
 #include "session/names.h"
 #include "session/registry.h"
 #include "store/content.h"
-#include "store/pools.h"
 
 #define BLOCK_BYTES 512
 

@@ -2,8 +2,8 @@
 
 #include "base/io.h"
 #include "base/xattrs.h"
-#include "store/checksum.h"
 #include "store/content.h"
+#include "store/unsynced.h"
 
 /* A file that keeps changing is taken as it is after this many copies. */
 #define TRIES 3

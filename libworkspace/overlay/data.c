@@ -3,8 +3,8 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/thread.h"
-#include "store/checksum.h"
 #include "store/content.h"
+#include "store/unsynced.h"
 
 /* Unlocks. Returns a descriptor through which the node's bytes may be changed. */
 static int borrow_writable(struct node *node, int64_t keep, struct open_file **file)

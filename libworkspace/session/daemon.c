@@ -1,8 +1,8 @@
 #include "session/daemon.h"
 
 #include "base/io.h"
-#include "base/magic.h"
 #include "base/path.h"
+#include "base/real.h"
 #include "base/spawn.h"
 #include "session/locks.h"
 #include "session/registry.h"

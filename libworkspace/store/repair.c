@@ -2,7 +2,6 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "store/checksum.h"
 #include "store/content.h"
 #include "store/log.h"
 #include "store/rewind.h"

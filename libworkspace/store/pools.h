@@ -1,1 +1,0 @@
-#include "store/content.h" /* forward */
