@@ -71,7 +71,7 @@ static int copy_batch(struct ws_workspace *ws, int64_t generation, void *context
 			g_hash_table_remove(batch->keeper->waiting, path);
 		}
 	}
-	return rc < 0 ? rc : contents_let_go(ws->store, &batch->met, batch->dropped);
+	return rc < 0 ? rc : contents_dropped(ws->store, &batch->met, batch->dropped);
 }
 
 /*

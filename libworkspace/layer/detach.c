@@ -16,7 +16,7 @@ int64_t follower_of(struct layer *layer, const char *dir)
 	for (guint i = 0; rc == 0 && i < rows->len; i++) {
 		const struct node_row *row = &g_array_index(rows, struct node_row, i);
 
-		if (S_ISDIR(row->mode) && node_follows(row) && row->names)
+		if (S_ISDIR(row->mode) && node_reads_origin(row) && row->names)
 			return row->id;
 	}
 	return rc;
@@ -102,9 +102,9 @@ int detach_directory(struct layer *layer, const char *dir, bool names)
 
 	if (rc <= 0)
 		return rc;
-	if (!(row.flags & NODE_OWN_ATTRS) && real_stat(dir, &real) == 0 && S_ISDIR(real.mode))
+	if (!(row.flags & NODE_UPPER_ATTRS) && real_stat(dir, &real) == 0 && S_ISDIR(real.mode))
 		row.mode = real.mode;
-	row.flags |= NODE_OWN_ATTRS;
+	row.flags |= NODE_UPPER_ATTRS;
 	rc = reshape_keep_base(layer, dir, false) ?: node_put(layer->store, &row);
 	return rc == 0 && names ? reshape_flatten(layer, node) : rc;
 }
@@ -129,13 +129,13 @@ static int copy_up_data(struct layer *layer, struct node_row *row, int64_t copy)
 
 	if (rc == 0 && kept >= 0 && version.fingerprint.ctime != -1)
 		version.content = copy;
-	if (rc == 0 && !(row->flags & NODE_OWN_ATTRS))
+	if (rc == 0 && !(row->flags & NODE_UPPER_ATTRS))
 		rc = version_xattrs(layer->store, NOW, &version, &row->xattrs);
 	if (rc == 0 || rc == -EACCES)
 		rc = layer_import(layer, &version);
 	if (rc < 0)
 		return rc == -ESTALE ? 0 : rc;
-	row->flags |= NODE_OWN_DATA | NODE_OWN_ATTRS;
+	row->flags |= NODE_UPPER_DATA | NODE_UPPER_ATTRS;
 	row->mode = version.mode;
 	row->size = version.size;
 	row->mtime = version.mtime;
@@ -151,7 +151,7 @@ int detach_data(struct layer *layer, const char *path, int64_t copy, GHashTable 
 	for (guint i = 0; rc == 0 && i < rows->len; i++) {
 		struct node_row *row = &g_array_index(rows, struct node_row, i);
 
-		if (S_ISREG(row->mode) && node_follows(row) &&
+		if (S_ISREG(row->mode) && node_reads_origin(row) &&
 		    row->names > GPOINTER_TO_UINT(g_hash_table_lookup(leaving, &row->id)))
 			rc = copy_up_data(layer, row, copy);
 	}

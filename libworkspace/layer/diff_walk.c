@@ -82,7 +82,7 @@ static void add_in_place(const struct walk *walk, struct diff_entry *entry,
 		base->old.mode = 0;
 	entry->old = entry->new;
 	entry->old.node = 0;
-	if (base && (row->flags & NODE_OWN_ATTRS))
+	if (base && (row->flags & NODE_UPPER_ATTRS))
 		entry->old.mode = base->old.mode;
 }
 
@@ -101,7 +101,7 @@ static void add_real_directory(struct walk *walk, struct diff_entry *entry,
 	if (origin_is_gone(&entry->new)) {
 		if (!in_place)
 			g_ptr_array_add(walk->emptied, entry);
-		else if (!(row->flags & NODE_OWN_ATTRS))
+		else if (!(row->flags & NODE_UPPER_ATTRS))
 			g_ptr_array_add(walk->orphans, entry);
 		return;
 	}
@@ -139,7 +139,7 @@ static struct diff_entry *add_pending(struct walk *walk, const char *name)
 /* Whether path is a real hard link of the node's origin, and the layer has changed neither. */
 static bool is_twin(const struct walk *walk, const char *path, const struct node_row *row)
 {
-	if (!S_ISREG(row->mode) || !node_follows(row) || (row->flags & NODE_OWN_ATTRS))
+	if (!S_ISREG(row->mode) || !node_reads_origin(row) || (row->flags & NODE_UPPER_ATTRS))
 		return false;
 
 	const struct diff_entry *own = find(walk->bases, path),
@@ -177,7 +177,7 @@ static int add_entry(const char *name, const struct node_row *row, void *context
 	} else if (strcmp(row->origin, entry->path) != 0) {
 		entry->came_from = g_string_chunk_insert(walk->diff->strings, row->origin);
 		g_ptr_array_add(walk->renamed, entry);
-	} else if (node_follows(row)) {
+	} else if (node_reads_origin(row)) {
 		add_in_place(walk, entry, row);
 	}
 	return 0;

@@ -83,7 +83,7 @@ static int release_below(struct layer *layer, const char *path)
 
 			if (row->names == 0) {
 				rc = node_remove(layer->store, row->id);
-			} else if (S_ISDIR(row->mode) && node_follows(row)) {
+			} else if (S_ISDIR(row->mode) && node_reads_origin(row)) {
 				rc = reshape_flatten(layer, row->id);
 				flattened = true;
 			}
@@ -147,7 +147,7 @@ static int row_for(struct layer *layer, const struct version *present,
 	row->xattrs = xattrs;
 	row->target = g_strdup(version->target);
 	row->names = 1;
-	row->flags = NODE_OWN_ATTRS | NODE_OWN_DATA;
+	row->flags = NODE_UPPER_ATTRS | NODE_UPPER_DATA;
 	row->mode = version->mode;
 	row->size = version->size;
 	row->content = version->content;
@@ -165,8 +165,8 @@ static int set_directory_mode(struct layer *layer, const char *path, uint32_t mo
 		rc = node_get(layer->store, NOW, path_walk_last(layer->walk)->node, &row);
 	if (rc <= 0)
 		return rc;
-	rc = node_follows(&row) ? reshape_keep_base(layer, row.origin, false) : 0;
-	row.flags |= NODE_OWN_ATTRS;
+	rc = node_reads_origin(&row) ? reshape_keep_base(layer, row.origin, false) : 0;
+	row.flags |= NODE_UPPER_ATTRS;
 	row.mode = mode;
 	return rc < 0 ? rc : node_put(layer->store, &row);
 }

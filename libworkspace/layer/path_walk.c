@@ -129,7 +129,7 @@ int path_walk_node(const struct path_walk *walk, const char *path, const struct 
 		.target = keep(walk->strings, row->target),
 		.node = row->id,
 	};
-	if (!node_follows(row))
+	if (!node_reads_origin(row))
 		return 0;
 
 	const char *origin = S_ISDIR(row->mode) ? origin_in_effect(row->origin, path) : row->origin;
@@ -141,7 +141,7 @@ int path_walk_node(const struct path_walk *walk, const char *path, const struct 
 	if ((real.mode & S_IFMT) == (row->mode & S_IFMT)) {
 		*out = real;
 		out->node = row->id;
-		if (row->flags & NODE_OWN_ATTRS)
+		if (row->flags & NODE_UPPER_ATTRS)
 			out->mode = row->mode;
 	} else if (!S_ISDIR(row->mode) && strcmp(origin, path) == 0) {
 		*out = (struct version){ 0 };

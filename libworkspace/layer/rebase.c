@@ -161,7 +161,7 @@ static int restore_seen_mode(const struct rebase_state *state, struct rebase_ite
 
 	g_autofree char *origin = moves_destination(state->moves, taken->origin);
 	int rc = node_get(state->layer->store, NOW, item->seen.node, &row);
-	if (rc > 0 && !(row.flags & NODE_OWN_ATTRS) && g_strcmp0(row.origin, origin) == 0)
+	if (rc > 0 && !(row.flags & NODE_UPPER_ATTRS) && g_strcmp0(row.origin, origin) == 0)
 		item->seen.mode = taken->mode;
 	return MIN(rc, 0);
 }
@@ -235,7 +235,7 @@ static int settle_directory(struct layer *layer, const char *path)
 		rc = node_get(layer->store, NOW, path_walk_last(layer->walk)->node, &row);
 	if (rc <= 0)
 		return rc;
-	row.flags &= ~NODE_OWN_ATTRS;
+	row.flags &= ~NODE_UPPER_ATTRS;
 	return node_put(layer->store, &row) ?: base_remove(layer->store, path);
 }
 

@@ -51,7 +51,7 @@ static int64_t new_directory(struct layer *layer)
 	int64_t now = time_now();
 	struct node_row row = {
 		.id = store_counters(layer->store)->next_node++,
-		.flags = NODE_OWN_ATTRS | NODE_OWN_DATA,
+		.flags = NODE_UPPER_ATTRS | NODE_UPPER_DATA,
 		.mode = S_IFDIR | 0755,
 		.uid = getuid(),
 		.gid = getgid(),
@@ -170,7 +170,7 @@ int reshape_flatten(struct layer *layer, int64_t node)
 	g_autoptr(GPtrArray) names = NULL;
 	int rc = node_get(layer->store, NOW, node, &dir);
 
-	if (rc <= 0 || !node_follows(&dir))
+	if (rc <= 0 || !node_reads_origin(&dir))
 		return MIN(rc, 0);
 	rc = catch_up(layer, &dir);
 	if (rc != 0)
@@ -188,7 +188,7 @@ int reshape_flatten(struct layer *layer, int64_t node)
 	if (rc == 0)
 		rc = reshape_keep_base(layer, dir.origin, false);
 
-	dir.flags |= NODE_OWN_DATA | NODE_OWN_ATTRS;
+	dir.flags |= NODE_UPPER_DATA | NODE_UPPER_ATTRS;
 	dir.ino = 0; /* The real directory may show again, under its own number. */
 	g_clear_pointer(&dir.origin, g_free);
 	reshape_forget(layer);
@@ -204,7 +204,7 @@ static int release_one(struct layer *layer, const char *path)
 	for (guint i = 0; rc == 0 && i < rows->len; i++) {
 		const struct node_row *row = &g_array_index(rows, struct node_row, i);
 
-		if (!S_ISDIR(row->mode) || !node_follows(row))
+		if (!S_ISDIR(row->mode) || !node_reads_origin(row))
 			continue;
 		rc = path_walk_go(layer->walk, path);
 		if (rc == 0 && path_walk_last(layer->walk)->node != row->id)
@@ -282,7 +282,7 @@ static int open_up(struct layer *layer, struct node_row *dir, const char *path)
 		return rc;
 	g_free(dir->origin);
 	dir->origin = g_strdup(path);
-	dir->flags = real.mode == dir->mode && !dir->xattrs ? 0 : NODE_OWN_ATTRS;
+	dir->flags = real.mode == dir->mode && !dir->xattrs ? 0 : NODE_UPPER_ATTRS;
 	rc = layer_set_base(layer, path, dir->flags ? &real : &(struct version){ 0 });
 	return rc < 0 ? rc : node_put(layer->store, dir);
 }
@@ -344,7 +344,7 @@ static int drop_node(struct layer *layer, int64_t node, const char *inside, GArr
 	if (!S_ISDIR(row.mode))
 		return node_remove(layer->store, node);
 
-	rc = node_follows(&row) && !(inside && path_within(row.origin, inside))
+	rc = node_reads_origin(&row) && !(inside && path_within(row.origin, inside))
 		     ? reshape_flatten(layer, node)
 		     : 0;
 	if (rc == 0)
@@ -405,7 +405,7 @@ static int prune_last(struct layer *layer)
 	int rc = entries_each(layer->store, NOW, step->node, stop_at_first, NULL);
 	if (rc == 0)
 		rc = node_get(layer->store, NOW, step->node, &row);
-	if (rc <= 0 || (row.flags & NODE_OWN_ATTRS))
+	if (rc <= 0 || (row.flags & NODE_UPPER_ATTRS))
 		return rc == -ENOTEMPTY ? 0 : MIN(rc, 0);
 
 	rc = base_remove(layer->store, step->origin);

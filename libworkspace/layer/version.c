@@ -166,7 +166,7 @@ int version_xattrs(struct store *store, int64_t generation, const struct version
 	*set = NULL;
 	if (rc < 0)
 		return rc;
-	if (row.flags & NODE_OWN_ATTRS) {
+	if (row.flags & NODE_UPPER_ATTRS) {
 		*set = g_steal_pointer(&row.xattrs);
 		return 0;
 	}

@@ -74,7 +74,7 @@ static int look_under(struct search *search, const char *path, const struct node
 		      int64_t parent_ctime)
 {
 	const struct covered_query *query = search->query;
-	bool follows = node_follows(row) && strcmp(row->origin, path) == 0;
+	bool follows = node_reads_origin(row) && strcmp(row->origin, path) == 0;
 	struct file_info real;
 
 	search->paths++;

@@ -95,7 +95,7 @@ static int restore_identity(const struct restoring *restoring, const struct diff
 	if (first)
 		return link_to(restoring, first, entry->path);
 	int rc = node_get(store, restoring->earlier->generation, entry->new.node, &then);
-	if (rc <= 0 || !(then.flags & NODE_OWN_ATTRS))
+	if (rc <= 0 || !(then.flags & NODE_UPPER_ATTRS))
 		return MIN(rc, 0);
 	rc = layer_view(restoring->layer, entry->path, &view);
 	if (rc == 0)

@@ -33,7 +33,7 @@ static struct file_info info_of_row(const struct node_row *row)
 
 static void lay_row_over(struct file_info *info, const struct node_row *row)
 {
-	if (row->flags & NODE_OWN_ATTRS) {
+	if (row->flags & NODE_UPPER_ATTRS) {
 		info->mode = row->mode;
 		info->uid = row->uid;
 		info->gid = row->gid;
@@ -239,7 +239,7 @@ int overlay_readlink(struct overlay *overlay, struct node *node, char **target)
 int overlay_xattrs(struct overlay *overlay, struct node *node, GBytes **set)
 {
 	overlay_lock(overlay);
-	bool owned = node->row && (node->row->flags & NODE_OWN_ATTRS);
+	bool owned = node->row && (node->row->flags & NODE_UPPER_ATTRS);
 
 	*set = owned && node->row->xattrs ? g_bytes_ref(node->row->xattrs) : NULL;
 	scoped_fd fd = owned ? -ESTALE : open_visible(node);

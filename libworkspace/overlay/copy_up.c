@@ -116,9 +116,9 @@ static void take_attrs(struct node *node, const struct file_info *real, GBytes *
 	struct found shown;
 
 	attrs_from(node, real, &shown);
-	if (!(row->flags & NODE_OWN_ATTRS))
+	if (!(row->flags & NODE_UPPER_ATTRS))
 		row->xattrs = xattrs ? g_bytes_ref(xattrs) : NULL;
-	row->flags |= NODE_OWN_ATTRS;
+	row->flags |= NODE_UPPER_ATTRS;
 	node->mode = row->mode = shown.info.mode;
 	row->uid = shown.info.uid;
 	row->gid = shown.info.gid;
@@ -135,7 +135,7 @@ int copy_up_attrs(struct node *node)
 	g_autoptr(GBytes) xattrs = NULL;
 	struct file_info real;
 
-	if (!node->row || (node->row->flags & NODE_OWN_ATTRS))
+	if (!node->row || (node->row->flags & NODE_UPPER_ATTRS))
 		return node->row ? 0 : -ESTALE;
 
 	g_autofree char *origin = g_strdup(node->row->origin);
@@ -198,7 +198,7 @@ static int copy_node(struct node *node, int64_t keep, bool is_link)
 		return rc;
 
 	take_attrs(node, rc == 0 ? &copy.real : NULL, xattrs);
-	node->row->flags |= NODE_OWN_DATA | (is_link ? NODE_LINKED | NODE_SHARED : 0);
+	node->row->flags |= NODE_UPPER_DATA | (is_link ? NODE_LINKED | NODE_SHARED : 0);
 	node_set_content(node, &copy.listed);
 	node->row->size = 0;
 	space_resize(node, copy.size);
@@ -214,7 +214,7 @@ static int copy_node(struct node *node, int64_t keep, bool is_link)
 static int take_data(struct node *node, int64_t keep, bool is_link)
 {
 	node_wait(node);
-	if (!node->row || !node_follows(node->row))
+	if (!node->row || !node_reads_origin(node->row))
 		return node->row ? 0 : -ESTALE;
 	node->busy = true;
 	int rc = copy_node(node, keep, is_link);

@@ -50,7 +50,7 @@ static void clear_entries(struct node *dir, GPtrArray *below)
 		else
 			dentry_detach(dentry);
 	}
-	dir->row->flags |= NODE_OWN_DATA;
+	dir->row->flags |= NODE_UPPER_DATA;
 	node_set_origin(dir, NULL);
 }
 
@@ -149,7 +149,7 @@ int copy_up_dentry(struct dentry *dentry, const struct file_info *real)
 
 	if (rc < 0)
 		return rc;
-	if (node->row->names++ == 0 && node_follows(node->row))
+	if (node->row->names++ == 0 && node_reads_origin(node->row))
 		follow_link(node, dentry);
 	node->row->unseen -= node->row->unseen > 0;
 	save_node(node);

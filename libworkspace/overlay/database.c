@@ -82,6 +82,6 @@ bool is_foreign_log(struct node *dir, const char *name)
 
 	return dentry && dentry->is_entry && dentry->id != WHITEOUT &&
 	       node_load(dir->overlay, dentry->id, &node) == 0 && S_ISREG(node->mode) &&
-	       !node_follows(node->row) &&
+	       !node_reads_origin(node->row) &&
 	       (g_str_has_suffix(name, WAL) || is_hot_journal(dir, name));
 }

@@ -50,7 +50,7 @@ static bool has_returned(const struct node *node, const struct node_row *row)
 	if ((row->mode & S_IFMT) != (node->mode & S_IFMT))
 		return false;
 	return row->id == node->row->id ||
-	       (!node_follows(row) && row->content == node->detached->content);
+	       (!node_reads_origin(row) && row->content == node->detached->content);
 }
 
 /* What the program wrote while the file was away comes on top of what returns. */
@@ -58,7 +58,7 @@ static bool take_later_writes(const struct node *node, struct node_row *row)
 {
 	if (row->content != node->detached->content || row->content == node->row->content)
 		return false;
-	row->flags = (row->flags & ~NODE_SHARED) | NODE_OWN_DATA | NODE_OWN_ATTRS;
+	row->flags = (row->flags & ~NODE_SHARED) | NODE_UPPER_DATA | NODE_UPPER_ATTRS;
 	row->content = node->row->content;
 	row->size = node->row->size;
 	row->mtime = node->row->mtime;

@@ -33,7 +33,7 @@ int leave_origin(struct node *node, const struct node *dir, const char *name)
 {
 	g_autofree char *place = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
 
-	if (!node->row || node->row->names < 2 || !node_follows(node->row) ||
+	if (!node->row || node->row->names < 2 || !node_reads_origin(node->row) ||
 	    g_strcmp0(place, node->row->origin) != 0)
 		return 0;
 	for (const struct dentry *dentry = node->dentries; dentry; dentry = dentry->next) {
@@ -55,7 +55,7 @@ static bool has_number(const char *path, uint64_t number)
 int part_twin(struct node *node, struct node *dir, const char *name)
 {
 	const struct dentry *dentry = dentry_find(dir, name);
-	uint64_t number = node->row->flags & NODE_OWN_ATTRS ? 0 : twin_number(dentry);
+	uint64_t number = node->row->flags & NODE_UPPER_ATTRS ? 0 : twin_number(dentry);
 
 	if (!number)
 		return 0;
@@ -67,7 +67,7 @@ int part_twin(struct node *node, struct node *dir, const char *name)
 	overlay_lock(node->overlay);
 
 	dentry = dentry_find(dir, name);
-	if (!dentry || dentry->node != node || !node->row || !node_follows(node->row))
+	if (!dentry || dentry->node != node || !node->row || !node_reads_origin(node->row))
 		return -EAGAIN;
 	if (together)
 		return 0;
@@ -90,7 +90,7 @@ int follow_real_rename(struct node *node, struct node *dir, const char *name)
 	overlay_lock(node->overlay);
 
 	struct dentry *dentry = dentry_find(dir, name);
-	if (!dentry || dentry->node != node || !node->row || !node_follows(node->row))
+	if (!dentry || dentry->node != node || !node->row || !node_reads_origin(node->row))
 		return -EAGAIN;
 	if (rc < 0 || base_find(node->overlay, place, &base) < 0 ||
 	    !is_renamed_origin(node->row, &base, &real))

@@ -114,7 +114,7 @@ static bool holds_work(struct node *top, bool or_deletions)
 		g_autoptr(GPtrArray) dentries = dir_dentries(dir);
 
 		pending = g_slist_delete_link(pending, pending);
-		found = found || (dir->row->flags & NODE_OWN_ATTRS);
+		found = found || (dir->row->flags & NODE_UPPER_ATTRS);
 		for (guint i = 0; !found && i < dentries->len; i++) {
 			const struct dentry *dentry = dentries->pdata[i];
 			scoped(node) node = NULL;
@@ -124,7 +124,8 @@ static bool holds_work(struct node *top, bool or_deletions)
 				continue;
 			}
 			found = node_load(dir->overlay, dentry->id, &node) != 0 ||
-				!node_follows(node->row) || !is_in_place(node, dir, dentry->name);
+				!node_reads_origin(node->row) ||
+				!is_in_place(node, dir, dentry->name);
 			if (!found && node->dir)
 				pending = g_slist_prepend(pending, g_steal_pointer(&node));
 		}
@@ -173,7 +174,7 @@ static int resolve_following(struct node *node, struct node *dir, const char *na
 	if (node->dir)
 		watch_dir(node);
 	int rc = look_unlocked(node->overlay, -1, origin, &real);
-	if (!node->row || !node_follows(node->row))
+	if (!node->row || !node_reads_origin(node->row))
 		return -EAGAIN;
 	if (rc == -ENOENT || (rc == 0 && (real.mode & S_IFMT) != (node->mode & S_IFMT))) {
 		attrs_from(node, NULL, found);
@@ -209,7 +210,7 @@ static int resolve_entry(struct dentry *dentry, struct found *found)
 	if (!dentry->node)
 		dentry_attach(dentry, node);
 
-	if (node_follows(node->row)) {
+	if (node_reads_origin(node->row)) {
 		g_autofree char *name = g_strdup(dentry->name);
 
 		rc = part_twin(node, dir, name) ?: resolve_following(node, dir, name, found);

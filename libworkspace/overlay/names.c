@@ -68,7 +68,7 @@ int overlay_create(struct overlay *overlay, struct node *dir, const char *name,
 {
 	LOCKED(overlay);
 	struct node_row row = {
-		.flags = NODE_OWN_ATTRS | NODE_OWN_DATA,
+		.flags = NODE_UPPER_ATTRS | NODE_UPPER_DATA,
 		.mode = file->mode,
 		.uid = file->uid,
 		.gid = file->gid,

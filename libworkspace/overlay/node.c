@@ -74,7 +74,7 @@ void node_set_row(struct node *node, struct node_row *row)
 	if (!node->ino)
 		node->ino = row->ino ?: synthetic_number(row->id);
 	if (node->dir)
-		node_set_origin(node, node_follows(row) ? row->origin : NULL);
+		node_set_origin(node, node_reads_origin(row) ? row->origin : NULL);
 	else if (row->real_ino)
 		g_hash_table_replace(node->overlay->by_ino, &node->ino, node);
 }
@@ -237,7 +237,7 @@ bool node_is_dead(const struct node *node)
 
 bool node_is_following(const struct node *node)
 {
-	return !node->row || node_follows(node->row);
+	return !node->row || node_reads_origin(node->row);
 }
 
 char *dentry_real_path(const struct dentry *dentry)

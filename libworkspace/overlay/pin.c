@@ -93,7 +93,7 @@ static int make_opaque(struct node *dir)
 		else if (dentry->id == WHITEOUT)
 			entry_clear(dentry);
 	}
-	dir->row->flags |= NODE_OWN_DATA;
+	dir->row->flags |= NODE_UPPER_DATA;
 	node_set_origin(dir, NULL);
 	save_node(dir);
 	return 0;

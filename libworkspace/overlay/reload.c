@@ -42,7 +42,7 @@ static void become(struct reload *reload, struct node *node, struct node_row *ro
 				    g_memdup2(&content, sizeof(content)));
 		file_replace(node, -1);
 	}
-	if (node->dir && row && !node_follows(row))
+	if (node->dir && row && !node_reads_origin(row))
 		node->ino = 0;
 	node->saved = row;
 	node_set_row(node, row);
@@ -240,7 +240,7 @@ static int reload_dirs(struct reload *reload)
 
 		if (!node_is_dead(dir))
 			continue;
-		dir->row->flags |= NODE_OWN_DATA;
+		dir->row->flags |= NODE_UPPER_DATA;
 		node_set_origin(dir, NULL);
 		rc = reload_dir(reload, dir);
 	}

@@ -291,7 +291,7 @@ int contents_read(struct store *store, bool present, GArray *contents)
 	return collect_contents(store, query, contents);
 }
 
-int contents_let_go(struct store *store, const struct counters *before, GArray *contents)
+int contents_dropped(struct store *store, const struct counters *before, GArray *contents)
 {
 	scoped_query query = sql_query(
 		store,

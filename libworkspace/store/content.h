@@ -81,7 +81,7 @@ int pools_add_all(const char *dir, const GArray *pools);
 int contents_read(struct store *store, bool present, GArray *contents);
 
 /* Appends the writable contents that the current edit drops. before is from the edit's start. */
-int contents_let_go(struct store *store, const struct counters *before, GArray *contents);
+int contents_dropped(struct store *store, const struct counters *before, GArray *contents);
 
 /* Of the files whose rows ended in generation: the oldest generation that holds data, or 0. */
 int64_t contents_ended_since(struct store *store, int64_t generation);

@@ -298,7 +298,7 @@ static int find_earlier(struct repair *repair, const struct affected_row *affect
 		rc = get_predecessor(repair->store, affected, &before);
 	if (rc < 0)
 		return rc;
-	if (rc == 0 || node_follows(&before))
+	if (rc == 0 || node_reads_origin(&before))
 		return go_back_to_base(repair, affected, &row, loss);
 	if (is_whole(repair, before.content))
 		go_back_to(loss, before.content, before.size, before.mtime);
@@ -364,7 +364,7 @@ static int repair_node(struct repair *repair, const struct affected_row *affecte
 			     "UPDATE node SET content = ?, size = ?, flags = flags & ~?,"
 			     " mtime = coalesce(nullif(?, 0), mtime) WHERE id = ? AND born = ?",
 			     VALUES(INT(loss->earlier.content), INT(loss->earlier.size),
-				    INT(loss->follows ? NODE_OWN_DATA : 0), INT(loss->mtime),
+				    INT(loss->follows ? NODE_UPPER_DATA : 0), INT(loss->mtime),
 				    INT(affected->node), INT(affected->born)));
 	return rc ?: report_loss(repair, affected, loss);
 }

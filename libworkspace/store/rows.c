@@ -14,7 +14,7 @@ struct node_row node_row_of_real(const char *origin, const struct file_info *inf
 	bool has_data = S_ISREG(info->mode) || S_ISDIR(info->mode);
 
 	return (struct node_row){
-		.flags = has_data ? 0 : NODE_OWN_DATA,
+		.flags = has_data ? 0 : NODE_UPPER_DATA,
 		.mode = info->mode,
 		.uid = info->uid,
 		.gid = info->gid,

@@ -13,10 +13,10 @@
 #define ROOT_NODE 1
 
 enum node_flag {
-	NODE_OWN_ATTRS = 1 << 0, /* mode, owner and xattrs are copied up */
-	NODE_OWN_DATA = 1 << 1,  /* a file's data is copied up; a directory is opaque */
-	NODE_SHARED = 1 << 2,    /* a base has the same content, so it is copied before a write */
-	NODE_LINKED = 1 << 3,    /* the content is a hard link to a real git object; also shared */
+	NODE_UPPER_ATTRS = 1 << 0, /* mode, owner and xattrs are copied up */
+	NODE_UPPER_DATA = 1 << 1,  /* a file's data is copied up; a directory is opaque */
+	NODE_SHARED = 1 << 2,      /* a base has the same content, so it is copied before a write */
+	NODE_LINKED = 1 << 3, /* the content is a hard link to a real git object; also shared */
 };
 
 struct node_row {
@@ -36,9 +36,9 @@ struct node_row {
 };
 
 /* Whether it is a metacopy file or a merged directory, which reads from its origin. */
-static inline bool node_follows(const struct node_row *row)
+static inline bool node_reads_origin(const struct node_row *row)
 {
-	return row->origin && !(row->flags & NODE_OWN_DATA);
+	return row->origin && !(row->flags & NODE_UPPER_DATA);
 }
 
 /* A metacopy of the real file at origin. The caller sets id, names and target. */

@@ -233,7 +233,7 @@ static void generations_are_read_alone_or_against_each_other(void **state G_GNUC
 static void a_tree_of_endless_paths_is_refused_by_name(void **state G_GNUC_UNUSED)
 {
 	g_autofree char *name = g_strnfill(255, 'x');
-	struct node_row dir = { .flags = NODE_OWN_DATA, .mode = S_IFDIR | 0755, .names = 1 };
+	struct node_row dir = { .flags = NODE_UPPER_DATA, .mode = S_IFDIR | 0755, .names = 1 };
 	struct layer_diff *diff = NULL;
 	struct ws_error err;
 
