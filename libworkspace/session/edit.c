@@ -109,7 +109,9 @@ static int64_t transact(struct ws_workspace *ws, ws_editor *editor, void *contex
 		int64_t first = store_counters(ws->store)->next_content;
 		int64_t way_back = checkpoint_beyond(ws->store, CHECKPOINT_EDIT, 0);
 
+		ws->editing = true;
 		rc = editor(ws, met + 1, context, &said);
+		ws->editing = false;
 		/* What the editor copied may be all that is left once the real file is replaced. */
 		if (rc >= 0)
 			rc = contents_sync_new(ws->store, first);
@@ -153,4 +155,14 @@ int ws_edit(struct ws_workspace *ws, ws_editor *editor, void *context, struct ws
 	int64_t met = transact_paused(ws, editor, context, err);
 
 	return met < 0 ? (int)met : 0;
+}
+
+bool ws_is_paused(const struct ws_workspace *ws)
+{
+	return ws->pauses > 0;
+}
+
+bool ws_is_editing(const struct ws_workspace *ws)
+{
+	return ws->editing;
 }

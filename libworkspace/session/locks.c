@@ -155,3 +155,18 @@ void ws_unlock_writing(struct ws_workspace *ws)
 	if (--ws->writers == 0)
 		give_back(&ws->write_lock);
 }
+
+bool ws_holds_apply_lock(const struct ws_workspace *ws)
+{
+	return !ws->dir || ws->apply_lock >= 0;
+}
+
+bool ws_holds_verb_lock(const struct ws_workspace *ws)
+{
+	return !ws->dir || ws->verb_lock >= 0;
+}
+
+bool ws_holds_write_lock(const struct ws_workspace *ws)
+{
+	return !ws->dir || ws->write_lock >= 0;
+}

@@ -23,6 +23,7 @@ struct ws_workspace {
 	/* Private. */
 	int apply_lock, verb_lock, write_lock;
 	int writers, pauses; /* how deeply each is nested */
+	bool editing;
 	struct policy *policy;
 };
 
@@ -50,6 +51,13 @@ int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, str
  */
 int ws_lock(struct ws_workspace *ws, bool wait, struct ws_error *err);
 void ws_unlock(struct ws_workspace *ws);
+
+/* For assertions. A workspace that does not exist on disk needs no locks, and counts as locked. */
+bool ws_holds_apply_lock(const struct ws_workspace *ws);
+bool ws_holds_verb_lock(const struct ws_workspace *ws);
+bool ws_holds_write_lock(const struct ws_workspace *ws);
+bool ws_is_paused(const struct ws_workspace *ws);  /* between ws_pause() and ws_resume() */
+bool ws_is_editing(const struct ws_workspace *ws); /* in the editor of a ws_edit() */
 
 /* A new directory for temporary files, in the workspace's. Leftovers are removed later. */
 int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err);
