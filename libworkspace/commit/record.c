@@ -8,19 +8,26 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#define TEXT_FIELD(name)                                                                           \
-	{                                                                                          \
-		G_STRINGIFY(name), offsetof(struct commit_record, name)                            \
-	}
-
+/* The keys are stored in journals and in the log, so they must never change. */
 static const struct {
 	const char *key;
 	size_t offset;
 } text_fields[] = {
-	TEXT_FIELD(top),    TEXT_FIELD(git_dir),  TEXT_FIELD(common_dir), TEXT_FIELD(ref),
-	TEXT_FIELD(old_id), TEXT_FIELD(new_id),   TEXT_FIELD(summary),    TEXT_FIELD(index),
-	TEXT_FIELD(dir),    TEXT_FIELD(arrival),  TEXT_FIELD(removal),    TEXT_FIELD(refs),
-	TEXT_FIELD(start),  TEXT_FIELD(replayed), TEXT_FIELD(hooks),
+	{ "top", offsetof(struct commit_record, top) },
+	{ "git_dir", offsetof(struct commit_record, git_dir) },
+	{ "common_dir", offsetof(struct commit_record, common_dir) },
+	{ "ref", offsetof(struct commit_record, ref) },
+	{ "old_id", offsetof(struct commit_record, old_id) },
+	{ "new_id", offsetof(struct commit_record, new_id) },
+	{ "summary", offsetof(struct commit_record, summary) },
+	{ "index", offsetof(struct commit_record, index) },
+	{ "dir", offsetof(struct commit_record, dir) },
+	{ "arrival", offsetof(struct commit_record, arrival) },
+	{ "removal", offsetof(struct commit_record, removal) },
+	{ "refs", offsetof(struct commit_record, refs) },
+	{ "start", offsetof(struct commit_record, start) },
+	{ "replayed", offsetof(struct commit_record, replayed) },
+	{ "hooks", offsetof(struct commit_record, hooks) },
 };
 
 static char **text_field(struct commit_record *record, size_t i)
