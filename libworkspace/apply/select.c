@@ -1,6 +1,5 @@
 #include "apply/select.h"
 
-#include "apply/depth.h"
 #include "apply/moving.h"
 #include "base/path.h"
 #include "changes/units.h"

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "changes/bare.h"
 #include "changes/database.h"
-#include "commit/used.h"
+#include "commit/record.h"
 #include "layer/diff_walk.h"
 #include "layer/moves.h"
 #include "session/edit.h"
@@ -322,6 +322,73 @@ static int load_done(struct journal **out, const struct ws_workspace *ws, const 
 	return -ENOENT;
 }
 
+/* Whether the apply created this path in the repository at top, or as a parent directory of it. */
+static bool came_with_import(const struct journal *done, const struct effect *effect,
+			     const char *top)
+{
+	const GArray *moves = done->rebase.moves;
+
+	if (effect->before.mode || effect->came_from)
+		return false;
+	for (guint i = 0; i < moves->len; i++)
+		if (path_within(effect->path, g_array_index(moves, struct move, i).to))
+			return false;
+	return path_within(effect->path, top) || path_within(top, effect->path);
+}
+
+/* Whether a file that the apply wrote within top has since been removed. */
+static bool lacks_a_file(const struct journal *done, const char *top)
+{
+	for (guint i = 0; i < done->effects->len; i++) {
+		const struct effect *effect = done->effects->pdata[i];
+		struct file_info info;
+
+		if (effect->after.mode && path_within(effect->path, top) &&
+		    real_is_missing(real_stat(effect->path, &info)))
+			return true;
+	}
+	return false;
+}
+
+static void keep_import(struct journal *done, const char *top)
+{
+	const GPtrArray *records = done->commits->records;
+
+	for (guint i = 0; i < records->len; i++) {
+		struct commit_record *record = records->pdata[i];
+
+		record->stays |= record->arrival && path_within(record->top, top);
+	}
+	for (guint i = done->effects->len; i-- > 0;)
+		if (came_with_import(done, done->effects->pdata[i], top))
+			g_ptr_array_remove_index(done->effects, i);
+}
+
+/*
+ * Finds the repositories that the apply imported and that the user has since worked in. Marks their
+ * records and drops their files from done, so that the undo removes neither. The times are those of
+ * import_was_used().
+ */
+static int keep_used_imports(struct journal *done, int64_t time, int64_t undone,
+			     struct ws_error *err)
+{
+	for (guint i = 0; i < done->commits->records->len; i++) {
+		const struct commit_record *record = done->commits->records->pdata[i];
+
+		if (!record->arrival || access(record->git_dir, F_OK) < 0)
+			continue;
+
+		int rc = lacks_a_file(done, record->top)
+				 ? 1
+				 : import_was_used(record, time, undone, err);
+		if (rc < 0)
+			return rc;
+		if (rc > 0)
+			keep_import(done, record->top);
+	}
+	return 0;
+}
+
 int apply_undo(struct ws_workspace *ws, const struct event *event, const struct progress *progress,
 	       struct apply_report *report, struct ws_error *err)
 {
@@ -333,7 +400,7 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
 	int rc = load_done(&done, ws, event, err) ?: ws_policy(ws, &policy, err);
 
 	if (rc == 0)
-		rc = used_leave_out(done, event->time, log_latest_time(ws->store, "undo"), err);
+		rc = keep_used_imports(done, event->time, log_latest_time(ws->store, "undo"), err);
 	if (rc != 0)
 		return rc;
 	int64_t generation = ws_freeze(ws, err);

@@ -1,6 +1,5 @@
 #include "base/path.h"
 
-#include <glib.h>
 #include <stdlib.h>
 
 static bool is_top(const char *path)
@@ -121,6 +120,16 @@ const char *path_git_component(const char *path)
 int path_compare_elements(const void *a, const void *b)
 {
 	return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+bool path_is_too_deep(const char *path)
+{
+	int depth = 0;
+
+	for (int i = 0; path[i]; i++)
+		if (i >= APPLY_PATH_KIB * 1024 || (path[i] == '/' && ++depth > APPLY_DEPTH_MAX))
+			return true;
+	return false;
 }
 
 mode_t path_mode(const char *path)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/stat.h>
@@ -41,6 +42,17 @@ int path_compare_elements(const void *a, const void *b);
 
 /* The first component of path that is ".git" in any letter case, or NULL. */
 const char *path_git_component(const char *path);
+
+/* Apply looks each path up from the top, so a chain of directories costs its depth squared. */
+#define APPLY_DEPTH_MAX 500
+#define APPLY_PATH_KIB 16
+
+/* Whether a path is deeper or longer than apply accepts. TOO_DEEP says so in a message. */
+bool path_is_too_deep(const char *path);
+
+#define TOO_DEEP                                                                                   \
+	"more than " G_STRINGIFY(APPLY_DEPTH_MAX) " levels deep, or longer than " G_STRINGIFY(     \
+		APPLY_PATH_KIB) " KiB"
 
 /* The type and permissions that lstat() finds, or 0. */
 mode_t path_mode(const char *path);

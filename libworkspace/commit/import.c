@@ -1,6 +1,5 @@
 #include "import.h"
 
-#include "apply/depth.h"
 #include "base/path.h"
 #include "base/sync.h"
 #include "git/config.h"

@@ -12,6 +12,13 @@ struct commit_record *record_add(struct commits *commits, const struct git_repo 
 
 struct git_repo *record_repo(const struct commit_record *record);
 
+/*
+ * Returns 1 if the user has worked in an imported repository since the apply, which ended at time.
+ * undone is the time of the latest undo, or 0.
+ */
+int import_was_used(const struct commit_record *record, int64_t time, int64_t undone,
+		    struct ws_error *err);
+
 /* A new directory for one record, in parent. */
 int record_make_dir(const char *parent, char **dir, struct ws_error *err);
 

@@ -1,6 +1,5 @@
 #include "target.h"
 
-#include "apply/depth.h"
 #include "base/path.h"
 #include "changes/blobs.h"
 #include "cherry_pick.h"

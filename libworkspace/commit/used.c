@@ -1,5 +1,3 @@
-#include "used.h"
-
 #include "base/path.h"
 #include "import.h"
 #include "record.h"
@@ -108,8 +106,10 @@ static int test_files(const struct git_repo *repo, const struct since *since, st
 	return head ? git_run(repo, &compare, NULL, err) : 0;
 }
 
-static int test_record(const struct commit_record *record, struct since since, struct ws_error *err)
+int import_was_used(const struct commit_record *record, int64_t time, int64_t undone,
+		    struct ws_error *err)
 {
+	struct since since = { .time = time, .undone = MAX(time, undone) };
 	scoped(git_repo) repo = record_repo(record);
 	g_autofree char *unused = path_join(repo->dir, "objects/info");
 	struct file_info info;
@@ -117,63 +117,4 @@ static int test_record(const struct commit_record *record, struct since since, s
 	since.by_ctime = real_stat(unused, &info) < 0 || info.ctime <= since.time;
 	return test_git_dir(repo, &since, err) ?: test_refs(repo, record->refs, err) ?:
 		       test_files(repo, &since, err);
-}
-
-/* What was the user's before the apply still goes back, and so does what it only moved. */
-static bool arrived_with(const struct journal *done, const struct effect *effect, const char *top)
-{
-	const GArray *moves = done->rebase.moves;
-
-	if (effect->before.mode || effect->came_from)
-		return false;
-	for (guint i = 0; i < moves->len; i++)
-		if (path_within(effect->path, g_array_index(moves, struct move, i).to))
-			return false;
-	return path_within(effect->path, top) || path_within(top, effect->path);
-}
-
-static bool lacks_a_file(const struct journal *done, const char *top)
-{
-	for (guint i = 0; i < done->effects->len; i++) {
-		const struct effect *effect = done->effects->pdata[i];
-		struct file_info info;
-
-		if (effect->after.mode && path_within(effect->path, top) &&
-		    real_is_missing(real_stat(effect->path, &info)))
-			return true;
-	}
-	return false;
-}
-
-static void leave(struct journal *done, const char *top)
-{
-	const GPtrArray *records = done->commits->records;
-
-	for (guint i = 0; i < records->len; i++) {
-		struct commit_record *record = records->pdata[i];
-
-		record->stays |= record->arrival && path_within(record->top, top);
-	}
-	for (guint i = done->effects->len; i-- > 0;)
-		if (arrived_with(done, done->effects->pdata[i], top))
-			g_ptr_array_remove_index(done->effects, i);
-}
-
-int used_leave_out(struct journal *done, int64_t time, int64_t undone, struct ws_error *err)
-{
-	const struct since since = { .time = time, .undone = MAX(time, undone) };
-
-	for (guint i = 0; i < done->commits->records->len; i++) {
-		const struct commit_record *record = done->commits->records->pdata[i];
-
-		if (!record->arrival || access(record->git_dir, F_OK) < 0)
-			continue;
-
-		int rc = lacks_a_file(done, record->top) ? 1 : test_record(record, since, err);
-		if (rc < 0)
-			return rc;
-		if (rc > 0)
-			leave(done, record->top);
-	}
-	return 0;
 }
