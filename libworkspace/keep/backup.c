@@ -1,4 +1,4 @@
-#include "keep/cut.h"
+#include "keep/keep.h"
 
 #include "apply/replace.h"
 #include "base/io.h"

@@ -1,8 +1,7 @@
-#include "keep/copy.h"
+#include "keep/keep.h"
 
 #include "apply/replace.h"
 #include "base/io.h"
-#include "keep/cut.h"
 
 #include <sys/stat.h>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "layer/layer.h"
+#include "layer/version.h"
 #include "session/workspace.h"
 
 /*
@@ -23,3 +25,53 @@ DEFINE_SCOPED(keeper, keeper_free)
 
 /* Copies at once what a killed run left behind, by the rules of the latest runs. */
 int keep_catch_up(struct ws_workspace *ws, struct ws_error *err);
+
+/* Which files of the layer are to be kept. */
+
+/* A new array of the policy's keep patterns, each split into its components. */
+GPtrArray *keep_patterns(const struct policy *policy);
+
+/* Returns 1, and its version, if the layer holds a file at path that may go to the real disk. */
+int keep_wants(struct store *store, struct layer *layer, const struct policy *policy,
+	       const char *path, struct version *version);
+
+/*
+ * Fills a new table from each such path to a struct version, which has no strings. It looks only
+ * where the patterns lead, so the rest of the layer costs nothing.
+ */
+int keep_find(struct store *store, const struct policy *policy, const GPtrArray *patterns,
+	      GHashTable **found);
+
+/*
+ * Brings the real file at path up to the view's version of it, after which the layer can drop its
+ * own. If both have changed, the outcome is as if both had written to one file: what each appended
+ * is there, and otherwise the later write stands. -ESTALE if the real file changes meanwhile.
+ */
+int keep_copy(struct ws_workspace *ws, const char *path, const struct version *view,
+	      struct ws_error *err);
+
+/*
+ * Earlier versions of the kept files that the sandbox cut short. They are private files in the
+ * state directory, and outlive the workspace. Each has a "cut" event, with "path", "saved" (the
+ * copy), "from" (its size) and "to" (the size that the file was cut to).
+ */
+
+/*
+ * In an edit, before view replaces real at path: if that cuts the file short, saves it durably and
+ * logs that. No version gives way to a later one: past the limits this fails with -EDQUOT.
+ */
+int cut_save(struct ws_workspace *ws, const char *path, const struct version *real,
+	     const struct version *view, struct ws_error *err);
+
+/*
+ * Logs the versions of path that were saved since view was written. A kill may have come between
+ * replacing the real file and committing the log.
+ */
+int cut_log_saved(struct ws_workspace *ws, const char *path, const struct version *view,
+		  struct ws_error *err);
+
+/* Removes the versions that are past their time. */
+void cuts_expire(const struct places *places);
+
+/* The "cut" events after the event since, if not 0, and all that this has never returned. */
+int cuts_take_news(struct store *store, int64_t since, GPtrArray **events);

@@ -1,7 +1,7 @@
-#include "databases.h"
+#include "ops/databases.h"
 
 #include "changes/database.h"
-#include "idle.h"
+#include "ops/idle.h"
 #include "session/edit.h"
 #include "store/rewind.h"
 

@@ -1,4 +1,4 @@
-#include "inside.h"
+#include "ops/inside.h"
 
 #include "session/edit.h"
 

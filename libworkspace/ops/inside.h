@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checkpoint.h"
+#include "ops/checkpoint.h"
 
 /*
  * The one request that a sandbox can make: a checkpoint. It is one message, "checkpoint", a

@@ -1,6 +1,6 @@
 /* Serves the view outside any sandbox. */
 
-#include "session/mount.h"
+#include "session/daemon.h"
 
 #include "ops/open.h"
 #include "ops/policy.h"

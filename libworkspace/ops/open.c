@@ -5,7 +5,6 @@
 #include "apply/lock.h"
 #include "gitstate/gitstate.h"
 #include "sandbox/wire.h"
-#include "session/names.h"
 #include "session/registry.h"
 #include "store/repair.h"
 

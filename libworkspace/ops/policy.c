@@ -9,8 +9,7 @@
 #include "policy/pattern.h"
 #include "policy/rule.h"
 #include "policy/values.h"
-#include "sandbox/environment.h"
-#include "sandbox/mounts.h"
+#include "sandbox/sandbox.h"
 
 #define ANY_DEPTH "/**/"
 

@@ -3,9 +3,8 @@
 #include "base/path.h"
 #include "base/real.h"
 #include "base/spawn.h"
-#include "bwrap.h"
-#include "machine.h"
-#include "scopes.h"
+#include "sandbox/internal.h"
+#include "sandbox/scopes.h"
 
 #include <fcntl.h>
 #include <pwd.h>

@@ -1,4 +1,4 @@
-#include "sandbox/environment.h"
+#include "sandbox/sandbox.h"
 
 #include "git/config.h"
 #include "policy/options.h"

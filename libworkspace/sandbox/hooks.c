@@ -1,7 +1,7 @@
-#include "hooks.h"
+#include "sandbox/sandbox.h"
 
 #include "policy/options.h"
-#include "wire.h"
+#include "sandbox/wire.h"
 
 #include <jansson.h>
 

@@ -1,4 +1,4 @@
-#include "sandbox/job.h"
+#include "sandbox/internal.h"
 
 #include "base/scoped.h"
 #include "sandbox/wire.h"

@@ -1,4 +1,4 @@
-#include "sandbox/machine.h"
+#include "sandbox/internal.h"
 
 #include <glib.h>
 #include <string.h>

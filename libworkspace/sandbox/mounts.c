@@ -1,8 +1,7 @@
-#include "mounts.h"
+#include "sandbox/sandbox.h"
 
 #include "base/path.h"
 #include "base/real.h"
-#include "environment.h"
 #include "policy/borrowed.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"

@@ -4,8 +4,7 @@
 #include "base/spawn.h"
 #include "net/net.h"
 #include "policy/options.h"
-#include "sandbox/bwrap.h"
-#include "sandbox/job.h"
+#include "sandbox/internal.h"
 
 #include <poll.h>
 #include <sys/mman.h>

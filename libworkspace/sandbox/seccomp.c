@@ -1,4 +1,4 @@
-#include "sandbox/filter.h"
+#include "sandbox/internal.h"
 
 #include "base/scoped.h"
 

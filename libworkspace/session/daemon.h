@@ -1,7 +1,45 @@
 #pragma once
 
 #include "session/control.h"
-#include "session/mount.h"
+#include "session/workspace.h"
+
+/* How a verb starts, uses and stops the daemon that serves the view. */
+
+/* One run's reference to the mount, which stays until the last is dropped. */
+struct mount_hold {
+	int socket;       /* becomes readable only if the daemon dies */
+	char *mountpoint; /* real path /a/b is at mountpoint/a/b */
+	char *tmp;        /* the workspace's own /tmp, as the daemon serves it */
+
+	/* The rules of the runs that were there first, or NULL if this one is alone. */
+	struct policy *joined;
+};
+
+/* Starts the daemon if need be, and adds the policy's path rules to the view. */
+int ws_join(struct ws_workspace *ws, const struct policy *policy, const char *command,
+	    struct mount_hold *run, struct ws_error *err);
+
+/* Saves all that was written, and unmounts after the last run. Fails if that was not saved. */
+int ws_leave(struct ws_workspace *ws, struct mount_hold *run, struct ws_error *err);
+
+struct mount_options {
+	const char *dir; /* NULL: below the runtime directory */
+	bool allow_other;
+};
+
+/* Keeps the view mounted until daemon_unmount(). */
+int daemon_mount(struct ws_workspace *ws, const struct policy *policy,
+		 const struct mount_options *options, char **mountpoint, struct ws_error *err);
+int daemon_unmount(struct ws_workspace *ws, struct ws_error *err);
+
+struct ws_activity {
+	char *mountpoint;    /* NULL if nothing is mounted */
+	GPtrArray *commands; /* of the runs in progress */
+};
+
+int ws_activity(struct ws_workspace *ws, struct ws_activity *activity, struct ws_error *err);
+void ws_activity_clear(struct ws_activity *activity);
+#define scoped_activity __attribute__((cleanup(ws_activity_clear))) struct ws_activity
 
 /*
  * Finding, starting and clearing up after a workspace's daemon. Its record, a file in the

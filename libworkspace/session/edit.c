@@ -1,7 +1,7 @@
 #include "session/edit.h"
 
 #include "session/daemon.h"
-#include "session/locks.h"
+#include "session/workspace.h"
 #include "store/checkpoints.h"
 #include "store/content.h"
 #include "store/unsynced.h"

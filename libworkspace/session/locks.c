@@ -1,4 +1,4 @@
-#include "session/locks.h"
+#include "session/workspace.h"
 
 #include "base/path.h"
 

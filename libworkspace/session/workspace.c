@@ -7,8 +7,6 @@
 #include "policy/links.h"
 #include "policy/options.h"
 #include "session/daemon.h"
-#include "session/locks.h"
-#include "session/names.h"
 #include "session/registry.h"
 
 #include <sys/statvfs.h>

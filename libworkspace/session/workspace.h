@@ -61,3 +61,20 @@ bool ws_is_editing(const struct ws_workspace *ws); /* in the editor of a ws_edit
 
 /* A new directory for temporary files, in the workspace's. Leftovers are removed later. */
 int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err);
+
+/*
+ * One lock for all workspaces, since they share the real files; see apply/lock.h. It fails as
+ * ws_lock() does.
+ */
+int ws_lock_applying(struct ws_workspace *ws, bool wait, struct ws_error *err);
+void ws_unlock_applying(struct ws_workspace *ws);
+
+/* Passes a line to ws->notify. */
+void ws_notify(const struct ws_workspace *ws, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/*
+ * The write lock is held to change the layer, and to start or join its daemon. It comes after
+ * ws_lock(), is held only briefly, and nests.
+ */
+int ws_lock_writing(struct ws_workspace *ws, struct ws_error *err);
+void ws_unlock_writing(struct ws_workspace *ws);

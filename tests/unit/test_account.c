@@ -1,6 +1,6 @@
 #include "support/scratch.h"
 
-#include "sandbox/account.h"
+#include "sandbox/internal.h"
 
 #include <glib.h>
 

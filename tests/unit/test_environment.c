@@ -1,6 +1,6 @@
 #include "support/scratch.h"
 
-#include "sandbox/environment.h"
+#include "sandbox/sandbox.h"
 
 static void credentials_are_known_by_name(void **state)
 {

@@ -1,6 +1,6 @@
 #include "support/scratch.h"
 
-#include "sandbox/hooks.h"
+#include "sandbox/sandbox.h"
 
 static void assert_label(const char *event, const char *expected)
 {

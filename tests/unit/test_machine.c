@@ -1,6 +1,6 @@
 #include "support/scratch.h"
 
-#include "sandbox/machine.h"
+#include "sandbox/internal.h"
 
 #include <glib.h>
 
