@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "policy/rule.h"
-#include "sandbox/wire.h"
 
 #include <sys/stat.h>
 
@@ -23,7 +22,7 @@ static char *harmless_lines(const char *text)
 }
 
 char **npmrc_stand_in(char **env, const struct places *places, const struct policy *policy,
-		      GHashTable *files)
+		      const char *dir, GHashTable *files)
 {
 	g_autofree char *name = path_join(places->home, ".npmrc");
 	g_autofree char *path = path_resolve(name);
@@ -40,6 +39,8 @@ char **npmrc_stand_in(char **env, const struct places *places, const struct poli
 	g_autofree char *lines = harmless_lines(text);
 	if (!*lines)
 		return env;
+
+	g_autofree char *inside = path_join(dir, STAND_IN);
 	g_hash_table_insert(files, g_strdup(STAND_IN), g_steal_pointer(&lines));
-	return g_environ_setenv(env, "npm_config_userconfig", SANDBOX_DIR "/" STAND_IN, TRUE);
+	return g_environ_setenv(env, "npm_config_userconfig", inside, TRUE);
 }

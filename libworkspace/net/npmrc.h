@@ -8,7 +8,7 @@
  * ask the public one, also for private packages. This gives npm a file with only those lines.
  *
  * Takes over the sandbox's environment and returns it. The file is added to files, as new strings,
- * by its name in SANDBOX_DIR.
+ * by its name in dir.
  */
 char **npmrc_stand_in(char **env, const struct places *places, const struct policy *policy,
-		      GHashTable *files);
+		      const char *dir, GHashTable *files);

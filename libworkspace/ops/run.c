@@ -104,7 +104,7 @@ static int launch(struct run *run, const char *cwd, struct net *net, struct ws_e
 		net, sandbox_environment((const char *const *)environ, run->policy, run->ws->name,
 					 run->result->removed_variables));
 
-	env = npmrc_stand_in(env, &run->ws->places, run->policy, files);
+	env = npmrc_stand_in(env, &run->ws->places, run->policy, SANDBOX_DIR, files);
 
 	const struct sandbox_spec spec = {
 		.places = &run->ws->places,
