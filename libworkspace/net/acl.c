@@ -1,8 +1,8 @@
-#include "acl.h"
+#include "net/acl.h"
 
-#include "address.h"
+#include "net/address.h"
+#include "net/registries.h"
 #include "policy/options.h"
-#include "registries.h"
 #include "store/log.h"
 
 #include <pthread.h>

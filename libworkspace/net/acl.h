@@ -1,7 +1,7 @@
 #pragma once
 
+#include "net/rules.h"
 #include "policy/policy.h"
-#include "rules.h"
 #include "store/store.h"
 
 /*

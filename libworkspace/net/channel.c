@@ -1,6 +1,6 @@
-#include "channel.h"
+#include "net/channel.h"
 
-#include "wire.h"
+#include "net/wire.h"
 
 #include <pthread.h>
 

@@ -1,4 +1,4 @@
-#include "dial.h"
+#include "net/dial.h"
 
 #include <fcntl.h>
 #include <ifaddrs.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "address.h"
+#include "net/address.h"
 #include "policy/hosts.h"
 
 /* Finding and reaching hosts from outside the sandbox. */

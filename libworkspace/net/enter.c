@@ -1,8 +1,9 @@
+#include "base/thread.h"
+#include "net/net.h"
+#include "net/wire.h"
+
 /* Init's end of the channel. */
 
-#include "base/thread.h"
-#include "net.h"
-#include "wire.h"
 
 static int send_socket(int channel, int family)
 {

@@ -1,4 +1,4 @@
-#include "http.h"
+#include "net/http.h"
 
 #define TOKEN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "!#$%&'*+-.^_`|~"
 #define HEX_DIGITS G_CSET_DIGITS "abcdefABCDEF"

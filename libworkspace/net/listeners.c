@@ -1,9 +1,9 @@
-#include "listeners.h"
+#include "net/listeners.h"
 
-#include "address.h"
 #include "base/thread.h"
-#include "proxy.h"
-#include "relay.h"
+#include "net/address.h"
+#include "net/proxy.h"
+#include "net/relay.h"
 
 #include <sys/resource.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "acl.h"
-#include "channel.h"
+#include "net/acl.h"
+#include "net/channel.h"
 
 /*
  * The listening ports by which connections cross the sandbox's wall, and the threads that serve

@@ -1,9 +1,9 @@
-#include "net.h"
+#include "net/net.h"
 
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/thread.h"
-#include "listeners.h"
+#include "net/listeners.h"
 #include "policy/options.h"
 
 #include <poll.h>

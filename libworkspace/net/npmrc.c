@@ -1,4 +1,4 @@
-#include "npmrc.h"
+#include "net/npmrc.h"
 
 #include "base/path.h"
 #include "policy/rule.h"

@@ -1,8 +1,8 @@
-#include "proxy.h"
+#include "net/proxy.h"
 
-#include "dial.h"
-#include "relay.h"
-#include "upstream.h"
+#include "net/dial.h"
+#include "net/relay.h"
+#include "net/upstream.h"
 
 #define HEAD_SECONDS 120
 #define LINGER_SECONDS 2

@@ -1,4 +1,4 @@
-#include "registries.h"
+#include "net/registries.h"
 
 #include "base/dirs.h"
 #include "base/io.h"

@@ -1,4 +1,4 @@
-#include "relay.h"
+#include "net/relay.h"
 
 #include "base/thread.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "http.h"
-#include "stream.h"
+#include "net/http.h"
+#include "net/stream.h"
 
 /* Carries a connection both ways at once, however long it idles, until both sides have ended. */
 

@@ -1,6 +1,6 @@
-#include "rules.h"
+#include "net/rules.h"
 
-#include "address.h"
+#include "net/address.h"
 
 GArray *rules_new(void)
 {

@@ -1,7 +1,7 @@
-#include "stream.h"
+#include "net/stream.h"
 
 #include "base/io.h"
-#include "http.h"
+#include "net/http.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
-#include "upstream.h"
+#include "net/upstream.h"
 
-#include "address.h"
+#include "net/address.h"
 
 /* The variable's value, in lower or else upper case; NULL if it is empty. */
 static const char *variable(const char *name)
