@@ -1,4 +1,4 @@
-#include "policy/git_places.h"
+#include "policy/git_paths.h"
 
 #include "base/path.h"
 #include "git/command.h"

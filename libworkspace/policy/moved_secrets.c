@@ -1,4 +1,4 @@
-#include "policy/carried.h"
+#include "policy/moved_secrets.h"
 
 #include "base/io.h"
 #include "base/path.h"
