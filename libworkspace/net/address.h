@@ -1,5 +1,7 @@
 #pragma once
 
+#include "policy/hosts.h"
+
 #include <netinet/in.h>
 #include <stdbool.h>
 
@@ -32,3 +34,14 @@ union address address_loopback(int family, int port);
 
 /* Whether a host name means this machine without being looked up. */
 bool address_names_loopback(const char *name);
+
+/* Finding and reaching hosts from outside the sandbox. */
+
+/* A new array of union address, never empty. */
+int dial_resolve(const struct host *host, GArray **addresses, struct ws_error *err);
+
+/* Whether all are public, and none belongs to this machine. */
+bool dial_all_public(const GArray *addresses);
+
+/* Returns a socket to the address that answers first. */
+int dial_any(const GArray *addresses);

@@ -1,7 +1,5 @@
 #include "net/channel.h"
 
-#include "net/wire.h"
-
 #include <pthread.h>
 
 struct channel {

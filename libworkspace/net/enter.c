@@ -1,9 +1,8 @@
 #include "base/thread.h"
+#include "net/channel.h"
 #include "net/net.h"
-#include "net/wire.h"
 
 /* Init's end of the channel. */
-
 
 static int send_socket(int channel, int family)
 {

@@ -1,8 +1,7 @@
 #include "net/proxy.h"
 
-#include "net/dial.h"
-#include "net/relay.h"
-#include "net/upstream.h"
+#include "net/address.h"
+#include "net/stream.h"
 
 #define HEAD_SECONDS 120
 #define LINGER_SECONDS 2

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/scoped.h"
+#include "net/http.h"
 
 #include <stdint.h>
 
@@ -29,3 +30,10 @@ int stream_copy_body(struct stream *stream, int target, int64_t size);
 int stream_copy_rest(struct stream *stream, int target);
 
 int send_text(int socket, const char *text);
+
+/* Carries a connection both ways at once, however long it idles, until both sides have ended. */
+
+void relay_bytes(struct stream *client, struct stream *server);
+
+/* The body of one request, whose head has been sent, and its response. */
+void relay_exchange(struct stream *client, struct stream *server, const struct request *request);

@@ -1,4 +1,4 @@
-#include "net/upstream.h"
+#include "net/proxy.h"
 
 #include "net/address.h"
 

@@ -1,8 +1,7 @@
-#include "policy/builtin.h"
+#include "policy/private.h"
 
 #include "base/path.h"
 #include "policy/pattern.h"
-#include "policy/private.h"
 #include "policy/tables.h"
 
 #include <stdlib.h>

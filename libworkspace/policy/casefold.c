@@ -1,4 +1,4 @@
-#include "policy/casefold.h"
+#include "policy/pattern.h"
 
 #include "base/path.h"
 #include "base/real.h"

@@ -1,11 +1,9 @@
-#include "policy/compile.h"
+#include "policy/private.h"
 
 #include "base/path.h"
 #include "policy/config.h"
 #include "policy/links.h"
-#include "policy/notes.h"
 #include "policy/pattern.h"
-#include "policy/private.h"
 
 #include <sys/stat.h>
 

@@ -2,9 +2,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "policy/ini.h"
+#include "policy/options.h"
 #include "policy/pattern.h"
-#include "policy/values.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,6 +1,12 @@
 #include "policy/hosts.h"
 
+#include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "base/real.h"
+
 #include <arpa/inet.h>
+#include <sys/file.h>
 
 int port_parse(const char *text, struct ws_error *err)
 {
@@ -113,4 +119,133 @@ char *host_format(const struct host *host)
 	if (host->port)
 		g_string_append_printf(text, ":%d", host->port);
 	return g_string_free(text, false);
+}
+
+#define RECORD_MAX (1 << 20)
+
+/* The record is a file with one host a line, in the state directory, out of the sandbox's reach. */
+struct allowed {
+	char *dir, *path;
+	struct fingerprint read; /* of the file that hosts came from */
+	GArray *hosts;           /* of strings, ending in NULL */
+};
+
+static void clear_host(void *host)
+{
+	g_free(*(char **)host);
+}
+
+static char **hosts_of(const struct allowed *allowed)
+{
+	return (char **)allowed->hosts->data;
+}
+
+static void add_host(struct allowed *allowed, const struct host *host)
+{
+	char *text = host_format(host);
+
+	g_array_append_val(allowed->hosts, text);
+}
+
+static void forget(struct allowed *allowed)
+{
+	g_array_set_size(allowed->hosts, 0);
+	allowed->read = (struct fingerprint){ 0 };
+}
+
+struct allowed *allowed_open(const struct places *places, const char *project)
+{
+	struct allowed *allowed = g_new0(struct allowed, 1);
+	g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
+
+	allowed->dir = path_join(places->state, "allowed");
+	allowed->path = path_join(allowed->dir, name);
+	allowed->hosts = g_array_sized_new(true, false, sizeof(char *), 1);
+	g_array_set_clear_func(allowed->hosts, clear_host);
+	return allowed;
+}
+
+void allowed_close(struct allowed *allowed)
+{
+	g_array_unref(allowed->hosts);
+	g_free(allowed->path);
+	g_free(allowed->dir);
+	g_free(allowed);
+}
+
+const char *allowed_path(const struct allowed *allowed)
+{
+	return allowed->path;
+}
+
+static int read_record(struct allowed *allowed)
+{
+	scoped_fd fd = real_open(allowed->path, O_RDONLY);
+	g_autoptr(GBytes) content = NULL;
+	int rc = fd < 0 ? fd : read_to_end(fd, RECORD_MAX, &content);
+
+	forget(allowed);
+	if (rc < 0 || !g_bytes_get_size(content))
+		return rc == -ENOENT ? 0 : rc;
+
+	g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(content, NULL), "\n", 0);
+	struct host host;
+
+	for (char **line = lines; *line; line++)
+		if (host_parse(&host, *line, NULL) == 0)
+			add_host(allowed, &host);
+	return 0;
+}
+
+const char *const *allowed_hosts(struct allowed *allowed)
+{
+	struct file_info info;
+
+	if (real_stat_at(AT_FDCWD, allowed->path, &info) < 0)
+		forget(allowed);
+	else if (!fingerprint_matches(&allowed->read, &info) && read_record(allowed) == 0)
+		allowed->read = fingerprint_of(&info);
+	return (const char *const *)hosts_of(allowed);
+}
+
+static int write_record(const struct allowed *allowed, struct ws_error *err)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	for (guint i = 0; i < allowed->hosts->len; i++)
+		g_string_append_printf(text, "%s\n", hosts_of(allowed)[i]);
+	if (g_file_set_contents_full(allowed->path, text->str, (gssize)text->len,
+				     G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
+		return 0;
+	return ws_refuse(err, EIO, "cannot record the allowed hosts: %s", error->message);
+}
+
+int allowed_set(struct allowed *allowed, const struct host *host, bool allow, struct ws_error *err)
+{
+	g_autofree char *text = host_format(host);
+	guint index = 0;
+	int rc = dirs_make(allowed->dir, err);
+
+	if (rc < 0)
+		return rc;
+
+	scoped_fd lock = real_open(allowed->dir, O_RDONLY | O_DIRECTORY);
+
+	if (lock < 0 || flock(lock, LOCK_EX) < 0)
+		return ws_fail(err, lock < 0 ? lock : errno, "cannot lock '%s'", allowed->dir);
+	rc = read_record(allowed);
+	if (rc < 0)
+		return ws_fail(err, rc, "cannot read '%s'", allowed->path);
+
+	while (index < allowed->hosts->len && strcmp(hosts_of(allowed)[index], text) != 0)
+		index++;
+	if ((index < allowed->hosts->len) == allow)
+		return false;
+	if (allow)
+		add_host(allowed, host);
+	else
+		g_array_remove_index(allowed->hosts, index);
+	rc = write_record(allowed, err);
+	return rc < 0 ? rc : true;
 }

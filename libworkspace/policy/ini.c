@@ -1,4 +1,4 @@
-#include "policy/ini.h"
+#include "policy/config.h"
 
 #include <errno.h>
 #include <stdbool.h>

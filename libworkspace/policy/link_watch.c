@@ -1,4 +1,4 @@
-#include "policy/link_watch.h"
+#include "policy/links.h"
 
 #include "base/io.h"
 #include "base/path.h"

@@ -1,7 +1,6 @@
 #include "policy/matcher.h"
 
 #include "base/path.h"
-#include "policy/casefold.h"
 #include "policy/pattern.h"
 
 #include <sys/stat.h>

@@ -120,3 +120,9 @@ const GPtrArray *policy_notes(const struct policy *policy);
  * "--show ~/.aws/config", or "--profile claude" for an agent's login. NULL if none would.
  */
 char *policy_option_to_show(const struct policy *policy, const char *path);
+
+/* Checks an option's value without looking at the disk, and gives it in its one spelling. */
+int value_check(enum option_key key, const char *text, char **value, struct ws_error *err);
+
+/* Reads a size such as 500M or 1.5 GiB; units are powers of 1024. Negative if it is none. */
+int64_t size_parse(const char *text);

@@ -1,7 +1,7 @@
 #include "policy/private.h"
 
+#include "policy/options.h"
 #include "policy/pattern.h"
-#include "policy/values.h"
 
 /*
  * One record a line, its fields apart by tabs and with C escapes:

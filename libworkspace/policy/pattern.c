@@ -1,7 +1,6 @@
 #include "policy/pattern.h"
 
 #include "base/path.h"
-#include "policy/casefold.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,9 +1,13 @@
 #pragma once
 
+#include "base/scoped.h"
 #include "base/thread.h"
 #include "policy/credentials.h"
 #include "policy/matcher.h"
-#include "policy/tracked.h"
+#include "policy/options.h"
+#include "policy/rule.h"
+
+#include <stdbool.h>
 
 /* Rules and settings are only ever added, so pointers to them last as long as the policy. */
 struct policy {
@@ -48,3 +52,63 @@ GArray *policy_find(const struct policy *policy, const struct matcher *matcher, 
 #define POLICY_READING(policy)                                                                     \
 	G_GNUC_UNUSED g_autoptr(GRWLockReaderLocker) locker =                                      \
 		g_rw_lock_reader_locker_new((GRWLock *)&(policy)->lock)
+
+/* Turns the tables into a policy's rules and settings, for this user and this environment. */
+
+void policy_add_built_in_rules(struct policy *policy, const struct places *places);
+
+/* The project's git directory, and the hooks and includes that git's config files name. */
+void policy_add_git_places(struct policy *policy);
+
+/* Each adds one built-in rule. name is a pattern below dir, or "" for dir itself. */
+void policy_add_root(struct policy *policy, const char *path, const char *why);
+void policy_add_autorun(struct policy *policy, const char *dir, const char *name,
+			unsigned conditions, const char *why);
+
+/* Adds the settings of the built-in profile of that name. Returns whether there is one. */
+bool policy_add_built_in_profile(struct policy *policy, const char *name);
+
+/* From settings to rules. */
+
+/* Where a setting's value points, for its target. A path must be fit for its use. */
+int setting_target(const struct policy *policy, const struct setting *setting, char **target,
+		   struct ws_error *err);
+
+/* Adds the rules of all settings, and refuses those that contradict each other. */
+int policy_compile(struct policy *policy, struct ws_error *err);
+
+/* Puts the option or the config line before an error's message. Returns rc. */
+int error_in_setting(struct ws_error *err, int rc, const struct setting *setting);
+
+/* What the real repositories track, remembered until their index changes. Safe from any thread. */
+struct tracked;
+
+struct tracked *tracked_new(void);
+void tracked_free(struct tracked *tracked);
+
+/*
+ * Whether the repository around place tracks path, or something below it. path is within place.
+ * A repository that is itself within place does not count, and nor does one that git cannot read.
+ */
+bool tracked_has(struct tracked *tracked, const char *place, const char *path);
+
+/* Finds the file that a hide or ro rule was probably meant for, when the rule matches nothing. */
+
+/* The directories read so far, and what is left of the bound on the work for all rules. */
+struct near_search;
+
+struct near_search *near_search_new(const struct policy *policy);
+void near_search_free(struct near_search *search);
+DEFINE_SCOPED(near_search, near_search_free)
+
+/*
+ * A new path that the setting misses by a slip and that no other rule protects. NULL if there is
+ * none, or if the setting matches a file.
+ */
+char *near_search_find(struct near_search *search, const struct setting *setting);
+
+/* Warnings about settings that are valid, and still do not do what they ask for. */
+
+/* Adds those about one setting to policy_notes(). The policy must have all its rules. */
+void policy_add_notes(struct policy *policy, const struct setting *setting,
+		      struct near_search *near);

@@ -1,4 +1,4 @@
-#include "policy/tracked.h"
+#include "policy/private.h"
 
 #include "base/path.h"
 #include "base/real.h"

@@ -3,7 +3,6 @@
 #include "support/fuzz.h"
 
 #include "policy/config.h"
-#include "policy/values.h"
 
 static void check_entry(const struct config_entry *entry, enum config_trust trust)
 {

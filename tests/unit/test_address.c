@@ -1,7 +1,7 @@
 #include "support/scratch.h"
 
+#include "net/acl.h"
 #include "net/address.h"
-#include "net/rules.h"
 
 static void assert_class(enum address_class class, const char *list)
 {

@@ -2,7 +2,6 @@
 
 #include "policy/config.h"
 #include "policy/hosts.h"
-#include "policy/values.h"
 
 #include <sys/stat.h>
 

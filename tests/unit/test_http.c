@@ -2,8 +2,8 @@
 
 #include "base/io.h"
 #include "net/http.h"
+#include "net/proxy.h"
 #include "net/stream.h"
-#include "net/upstream.h"
 
 #include <sys/mman.h>
 

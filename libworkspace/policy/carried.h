@@ -1,0 +1,1 @@
+#include "policy/moved_secrets.h" /* forward */

@@ -1,0 +1,1 @@
+#include "policy/git_paths.h" /* forward */
