@@ -1,9 +1,9 @@
 #include "changes/bare.h"
 
 #include "base/path.h"
+#include "changes/groups.h"
+#include "changes/internal.h"
 #include "changes/reconcile.h"
-#include "changes/steps.h"
-#include "changes/units.h"
 
 #define WHY_FLAGGED "a bare repository, which git obeys"
 #define WHY_STUCK "you changed this git directory too"

@@ -1,10 +1,10 @@
 #include "base/path.h"
 #include "changes/checkouts.h"
-#include "changes/steps.h"
+#include "changes/internal.h"
 #include "git/ignore.h"
 #include "git/index.h"
 #include "gitstate/created.h"
-#include "gitstate/shadow.h"
+#include "gitstate/safe_repo.h"
 
 /*
  * git is asked from the top down, in rounds that grow, and never about what lies below an ignored

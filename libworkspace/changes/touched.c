@@ -1,7 +1,7 @@
 #include "changes/touched.h"
 
 #include "base/path.h"
-#include "changes/steps.h"
+#include "changes/internal.h"
 
 int changes_of_touches(struct changes *touched, const struct changes *changes, struct ws_error *err)
 {

@@ -1,8 +1,8 @@
-#include "branch.h"
+#include "gitstate/branch.h"
 
 #include "base/path.h"
+#include "changes/git_work.h"
 #include "git/git.h"
-#include "gitstate.h"
 
 #define BRANCH_SETTING "branch"
 #define ON_BRANCH "ref: refs/heads/"

@@ -1,6 +1,5 @@
-#include "busy.h"
-
 #include "base/path.h"
+#include "gitstate/unpin.h"
 
 #include <sys/sysmacros.h>
 

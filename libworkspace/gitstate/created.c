@@ -1,7 +1,7 @@
-#include "created.h"
+#include "gitstate/created.h"
 
 #include "base/path.h"
-#include "refs.h"
+#include "gitstate/refs.h"
 
 #define POINTER "gitdir: "
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gitdir.h"
+#include "gitstate/gitdir.h"
 
 /* Repositories that were cloned or initialised in the sandbox. */
 

@@ -1,4 +1,4 @@
-#include "gitdir.h"
+#include "gitstate/gitdir.h"
 
 #include "base/dirs.h"
 #include "base/io.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "carry.h"
+#include "gitstate/preserve.h"
 
 /*
  * What becomes of the links to real objects (tree/live/objects.c) when a pin goes. They stay while

@@ -1,7 +1,7 @@
-#include "refs.h"
+#include "gitstate/refs.h"
 
 #include "base/path.h"
-#include "shadow.h"
+#include "gitstate/safe_repo.h"
 
 #define SYMBOLIC "ref: "
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gitdir.h"
+#include "gitstate/gitdir.h"
 
 /* The refs of a git directory in the layer. Names and ids that come out of here are well-formed. */
 

@@ -1,10 +1,10 @@
-#include "reverts.h"
+#include "gitstate/reverts.h"
 
+#include "changes/git_work.h"
 #include "git/config.h"
 #include "git/revisions.h"
-#include "gitstate.h"
+#include "gitstate/refs.h"
 #include "layer/path_walk.h"
-#include "refs.h"
 #include "store/log.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "changes/blobs.h"
-#include "gitdir.h"
+#include "gitstate/blobs.h"
+#include "gitstate/gitdir.h"
 
 /* Changes that return a path to its pinned state although the real HEAD has moved on. */
 

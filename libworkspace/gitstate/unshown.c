@@ -1,9 +1,9 @@
-#include "unshown.h"
+#include "gitstate/unshown.h"
 
 #include "base/path.h"
-#include "changes/blobs.h"
 #include "git/config.h"
 #include "git/revisions.h"
+#include "gitstate/blobs.h"
 
 #define NAMED_MAX 20
 

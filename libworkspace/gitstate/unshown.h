@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gitdir.h"
+#include "gitstate/gitdir.h"
 
 /* What commits would publish although the net change, which is what people review, lacks it. */
 

@@ -1,11 +1,11 @@
-#include "parked.h"
+#include "changes/git_conflicts.h"
 
 #include "base/path.h"
 #include "changes/merge.h"
 #include "git/tree_builder.h"
-#include "refs.h"
-#include "reverts.h"
-#include "shadow.h"
+#include "gitstate/refs.h"
+#include "gitstate/reverts.h"
+#include "gitstate/safe_repo.h"
 
 #define CHECKOUT "\tcheckout: moving from "
 

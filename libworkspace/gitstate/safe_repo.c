@@ -1,4 +1,4 @@
-#include "shadow.h"
+#include "gitstate/safe_repo.h"
 
 #include "base/dirs.h"
 #include "base/io.h"

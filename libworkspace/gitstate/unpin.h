@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gitdir.h"
+#include "gitstate/gitdir.h"
 
 /* Whether git is in the middle of something, and must not lose its directory. */
 

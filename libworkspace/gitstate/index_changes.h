@@ -1,7 +1,7 @@
 #pragma once
 
 #include "git/index.h"
-#include "gitdir.h"
+#include "gitstate/gitdir.h"
 
 /*
  * The sandbox's index against the pinned one. It says what is tracked, and with which mode. Content

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gitdir.h"
+#include "gitstate/gitdir.h"
 #include "layer/layer.h"
 
 /*

@@ -1,7 +1,7 @@
 #include "base/path.h"
 #include "changes/bare.h"
+#include "changes/internal.h"
 #include "changes/resolve.h"
-#include "changes/steps.h"
 #include "policy/git_places.h"
 
 #define CHAIN_MAX 40

@@ -1,11 +1,11 @@
-#include "index.h"
+#include "gitstate/index_changes.h"
 
 #include "base/path.h"
-#include "changes/blobs.h"
 #include "git/config.h"
 #include "git/tree_builder.h"
-#include "own.h"
-#include "shadow.h"
+#include "gitstate/blobs.h"
+#include "gitstate/safe_repo.h"
+#include "gitstate/unapplied.h"
 
 static void entry_free(void *entry)
 {

@@ -1,11 +1,11 @@
-#include "gitstate.h"
+#include "changes/git_work.h"
 
-#include "created.h"
 #include "git/refs.h"
-#include "linked.h"
-#include "own.h"
-#include "shadow.h"
-#include "unshown.h"
+#include "gitstate/created.h"
+#include "gitstate/linked.h"
+#include "gitstate/safe_repo.h"
+#include "gitstate/unapplied.h"
+#include "gitstate/unshown.h"
 
 #define TAGS_SHOWN 3
 

@@ -1,4 +1,4 @@
-#include "changes/blobs.h"
+#include "gitstate/blobs.h"
 
 #include "base/dirs.h"
 #include "base/io.h"

@@ -1,8 +1,7 @@
-#include "linked.h"
-
 #include "base/path.h"
-#include "refs.h"
-#include "shadow.h"
+#include "gitstate/linked.h"
+#include "gitstate/refs.h"
+#include "gitstate/safe_repo.h"
 #include "store/content.h"
 
 struct linked {

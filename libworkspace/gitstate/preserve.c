@@ -1,9 +1,9 @@
-#include "carry.h"
+#include "gitstate/preserve.h"
 
 #include "base/path.h"
 #include "base/text.h"
 #include "git/config.h"
-#include "refs.h"
+#include "gitstate/refs.h"
 
 struct file {
 	char *path, *text;

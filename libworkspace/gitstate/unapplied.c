@@ -1,9 +1,9 @@
-#include "own.h"
+#include "gitstate/unapplied.h"
 
 #include "base/path.h"
 #include "git/index.h"
 #include "git/tree_builder.h"
-#include "shadow.h"
+#include "gitstate/safe_repo.h"
 #include "store/log.h"
 
 #define TAGS "refs/tags/"

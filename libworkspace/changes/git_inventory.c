@@ -1,10 +1,9 @@
-#include "held.h"
-
 #include "base/path.h"
+#include "gitstate/held.h"
+#include "gitstate/safe_repo.h"
+#include "gitstate/unapplied.h"
 #include "layer/layer.h"
-#include "own.h"
 #include "session/edit.h"
-#include "shadow.h"
 
 #define PHRASES_SHOWN 8
 

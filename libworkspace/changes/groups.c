@@ -1,7 +1,7 @@
-#include "changes/units.h"
+#include "changes/groups.h"
 
 #include "base/path.h"
-#include "changes/steps.h"
+#include "changes/internal.h"
 
 void changes_tie(struct changes *changes, enum unit_kind kind, const GPtrArray *members)
 {

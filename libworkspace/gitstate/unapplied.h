@@ -1,7 +1,7 @@
 #pragma once
 
 #include "git/revisions.h"
-#include "refs.h"
+#include "gitstate/refs.h"
 
 /*
  * What in a pinned git directory is the sandbox's own work and not yet applied.

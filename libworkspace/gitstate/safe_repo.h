@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gitdir.h"
+#include "gitstate/gitdir.h"
 
 /*
  * How git reads what the sandbox committed: a git directory of our own that has the sandbox's

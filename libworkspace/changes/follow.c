@@ -1,9 +1,9 @@
-#include "follow.h"
+#include "changes/follow.h"
 
 #include "base/path.h"
-#include "busy.h"
-#include "gitstate.h"
-#include "own.h"
+#include "changes/git_work.h"
+#include "gitstate/unapplied.h"
+#include "gitstate/unpin.h"
 #include "session/edit.h"
 #include "session/mount.h"
 
