@@ -1,5 +1,3 @@
-#include "changes/bare.h"
-
 #include "base/path.h"
 #include "changes/groups.h"
 #include "changes/internal.h"

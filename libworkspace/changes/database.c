@@ -1,8 +1,11 @@
 #include "changes/database.h"
 
+#include "base/dirs.h"
 #include "base/io.h"
+#include "base/path.h"
 #include "base/real.h"
-#include "changes/same_rows.h"
+
+#include <sqlite3.h>
 
 #define PAGE_SIZE_MIN 512
 
@@ -139,6 +142,209 @@ bool database_has_log(struct store *store, const struct database *database)
 {
 	return database_replays(store, database, SIDE_WAL) ||
 	       database_replays(store, database, SIDE_JOURNAL);
+}
+
+#define DATABASE_SIZE_MAX ((int64_t)256 * 1024 * 1024) /* with its logs */
+#define COMPARISON_SECONDS 5
+#define STEPS_PER_LOOK 1000 /* of SQLite's, between two looks at the clock */
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+static bool is_small(const struct database *database)
+{
+	int64_t room = DATABASE_SIZE_MAX - MIN(database->main.size, DATABASE_SIZE_MAX + 1);
+
+	for (int side = 0; side < SIDE_SHM && room >= 0; side++)
+		room -= database->sides[side].size;
+	return room >= 0;
+}
+
+/* Such a journal ends in a path and this number. After a rollback, SQLite deletes that path. */
+static bool names_super_journal(int fd, int64_t size)
+{
+	static const unsigned char magic[] = { 0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7 };
+	unsigned char end[sizeof(magic)];
+
+	return read_all_at(fd, end, sizeof(end), size - (int64_t)sizeof(end)) != sizeof(end) ||
+	       memcmp(end, magic, sizeof(magic)) == 0;
+}
+
+static bool copy_file(struct store *store, const struct version *version, const char *path,
+		      bool is_journal)
+{
+	scoped_fd source = version_open(store, version);
+	scoped_fd copy = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	return source >= 0 && copy >= 0 && copy_data(copy, source, version->size) == 0 &&
+	       !(is_journal && names_super_journal(copy, version->size));
+}
+
+static bool copy_database(struct store *store, const struct database *database, const char *path)
+{
+	for (int side = 0; side < SIDE_FILES; side++) {
+		g_autofree char *side_path = database_side_path(path, side);
+
+		if (database_replays(store, database, side) &&
+		    !copy_file(store, &database->sides[side], side_path, side == SIDE_JOURNAL))
+			return false;
+	}
+	return copy_file(store, &database->main, path, false);
+}
+
+static int is_late(void *deadline)
+{
+	return g_get_monotonic_time() > *(int64_t *)deadline;
+}
+
+/* Nothing that the schema defines may run. */
+static bool distrust(sqlite3 *db, int64_t *deadline)
+{
+	static const int settings[][2] = {
+		{ SQLITE_DBCONFIG_DEFENSIVE, 1 },        { SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0 },
+		{ SQLITE_DBCONFIG_ENABLE_VIEW, 0 },      { SQLITE_DBCONFIG_ENABLE_TRIGGER, 0 },
+		{ SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1 },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+		if (sqlite3_db_config(db, settings[i][0], settings[i][1], NULL) != SQLITE_OK)
+			return false;
+	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, DATABASE_SIZE_MAX);
+	sqlite3_progress_handler(db, STEPS_PER_LOOK, is_late, deadline);
+	return sqlite3_drop_modules(db, NULL) == SQLITE_OK &&
+	       sqlite3_exec(db,
+			    "PRAGMA cell_size_check = ON; PRAGMA locking_mode = EXCLUSIVE;"
+			    "PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY",
+			    NULL, NULL, NULL) == SQLITE_OK;
+}
+
+static sqlite3 *open_copy(struct store *store, const struct database *database, const char *dir,
+			  const char *name, int64_t *deadline)
+{
+	g_autofree char *path = path_join(dir, name);
+	g_autoptr(sqlite3) db = NULL;
+
+	if (!copy_database(store, database, path) ||
+	    sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
+		return NULL;
+	return distrust(db, deadline) ? g_steal_pointer(&db) : NULL;
+}
+
+static sqlite3_stmt *prepare(sqlite3 *db, const char *sql)
+{
+	sqlite3_stmt *query = NULL;
+
+	sqlite3_prepare_v2(db, sql, -1, &query, NULL);
+	return query;
+}
+
+static bool same_value(sqlite3_stmt *a, sqlite3_stmt *b, int column)
+{
+	int type = sqlite3_column_type(a, column);
+
+	if (type != sqlite3_column_type(b, column))
+		return false;
+	if (type == SQLITE_INTEGER)
+		return sqlite3_column_int64(a, column) == sqlite3_column_int64(b, column);
+	if (type == SQLITE_FLOAT)
+		return sqlite3_column_double(a, column) == sqlite3_column_double(b, column);
+
+	const void *first = sqlite3_column_blob(a, column);
+	const void *second = sqlite3_column_blob(b, column);
+	int size = sqlite3_column_bytes(a, column);
+
+	return size == sqlite3_column_bytes(b, column) &&
+	       (!size || (first && second && memcmp(first, second, size) == 0));
+}
+
+static bool same_answer(sqlite3 *a, sqlite3 *b, const char *sql)
+{
+	g_autoptr(sqlite3_stmt) first = prepare(a, sql);
+	g_autoptr(sqlite3_stmt) second = prepare(b, sql);
+
+	while (first && second) {
+		int status = sqlite3_step(first);
+
+		if (status != sqlite3_step(second))
+			return false;
+		if (status != SQLITE_ROW)
+			return status == SQLITE_DONE;
+		for (int i = 0; i < sqlite3_column_count(first); i++)
+			if (!same_value(first, second, i))
+				return false;
+	}
+	return false;
+}
+
+/* Leaves out generated columns that are computed on reading, and the rowid, which VACUUM moves. */
+static bool same_table(sqlite3 *a, sqlite3 *b, const char *table)
+{
+	enum {
+		COLUMN_NAME = 1,
+		COLUMN_HIDDEN = 6,
+		HIDDEN_COMPUTED = 2,
+	};
+	char *pragma = sqlite3_mprintf("PRAGMA table_xinfo(%Q)", table);
+	g_autoptr(sqlite3_stmt) columns = prepare(a, pragma);
+	sqlite3_str *text = sqlite3_str_new(a);
+	int status;
+
+	sqlite3_str_appendall(text, "SELECT 0");
+	while ((status = sqlite3_step(columns)) == SQLITE_ROW)
+		if (sqlite3_column_int(columns, COLUMN_HIDDEN) != HIDDEN_COMPUTED)
+			sqlite3_str_appendf(text, ", \"%w\"",
+					    sqlite3_column_text(columns, COLUMN_NAME));
+	sqlite3_str_appendf(text, " FROM \"%w\" NOT INDEXED", table);
+
+	char *sql = sqlite3_str_finish(text);
+	bool is_same = status == SQLITE_DONE && same_answer(a, b, sql);
+
+	sqlite3_free(sql);
+	sqlite3_free(pragma);
+	return is_same;
+}
+
+/* A virtual table has no root page. Its rows are in ordinary tables. */
+static bool same_tables(sqlite3 *a, sqlite3 *b, int64_t *deadline)
+{
+	g_autoptr(sqlite3_stmt) tables =
+		prepare(a, "SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0");
+	int status;
+
+	while ((status = sqlite3_step(tables)) == SQLITE_ROW)
+		if (is_late(deadline) ||
+		    !same_table(a, b, (const char *)sqlite3_column_text(tables, 0)))
+			return false;
+	return status == SQLITE_DONE;
+}
+
+static bool compare_in(const char *dir, struct store *store, const struct database *a,
+		       const struct database *b)
+{
+	int64_t deadline = g_get_monotonic_time() + (int64_t)COMPARISON_SECONDS * G_USEC_PER_SEC;
+	g_autoptr(sqlite3) first = open_copy(store, a, dir, "a", &deadline);
+	g_autoptr(sqlite3) second = first ? open_copy(store, b, dir, "b", &deadline) : NULL;
+
+	return second && same_answer(first, second, "PRAGMA user_version") &&
+	       same_answer(first, second, "PRAGMA application_id") &&
+	       same_answer(
+		       first, second,
+		       "SELECT type, name, sql, rootpage > 0 FROM sqlite_schema ORDER BY 1, 2") &&
+	       same_tables(first, second, &deadline);
+}
+
+static bool same_rows(struct store *store, const struct database *a, const struct database *b)
+{
+	g_autofree char *scratch = store_scratch_dir(store);
+	g_autofree char *dir = NULL;
+
+	if (!is_small(a) || !is_small(b) || dirs_make_temporary(scratch, &dir, NULL) < 0)
+		return false;
+
+	bool is_same = compare_in(dir, store, a, b);
+
+	dirs_remove(dir);
+	return is_same;
 }
 
 static bool have_same_log(struct store *store, const struct database *a, const struct database *b,

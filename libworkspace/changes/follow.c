@@ -1,11 +1,74 @@
 #include "changes/follow.h"
 
 #include "base/path.h"
-#include "changes/git_work.h"
+#include "changes/changes.h"
+#include "git/git.h"
 #include "gitstate/unapplied.h"
 #include "gitstate/unpin.h"
 #include "session/edit.h"
 #include "session/mount.h"
+
+#define BRANCH_SETTING "branch"
+#define ON_BRANCH "ref: refs/heads/"
+
+int gitstate_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err)
+{
+	int rc = store_setting(ws->store, BRANCH_SETTING, branch);
+
+	return rc < 0 ? store_fail(ws->store, err, rc, "cannot read the workspace") : 0;
+}
+
+/* Read from the file, since this is on the way to every run. */
+static char *current_branch(const char *project)
+{
+	scoped(git_repo) repo = git_repo_find(project);
+	g_autofree char *path = repo ? path_join(repo->dir, "HEAD") : NULL;
+	g_autofree char *head = NULL;
+
+	if (!path || !g_file_get_contents(path, &head, NULL, NULL) ||
+	    !g_str_has_prefix(head, ON_BRANCH) || g_str_has_prefix(head, ON_BRANCH "."))
+		return NULL;
+	return g_strdup(g_strchomp(head + strlen(ON_BRANCH)));
+}
+
+static bool work_is_pending(struct ws_workspace *ws)
+{
+	scoped(changes) changes = NULL;
+
+	if (changes_load(&changes, ws, &(struct changes_query){ .quick = true }, NULL) < 0)
+		return true;
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (path_within(change->path, ws->project) && !change->implied &&
+		    !(change->flags & (FLAG_IGNORED | FLAG_SCRATCH)))
+			return true;
+	}
+	return false;
+}
+
+static void branch_note(struct ws_workspace *ws)
+{
+	g_autofree char *noted = NULL;
+	g_autofree char *current = current_branch(ws->project);
+
+	if (gitstate_starting_branch(ws, &noted, NULL) < 0)
+		return;
+	if (g_strcmp0(noted, current) && !(noted && work_is_pending(ws)))
+		store_set_setting(ws->store, BRANCH_SETTING, current);
+}
+
+char *branch_describe_switch(struct ws_workspace *ws)
+{
+	g_autofree char *began = NULL;
+	g_autofree char *current = current_branch(ws->project);
+
+	if (!ws->dir || gitstate_starting_branch(ws, &began, NULL) < 0 || !began ||
+	    !g_strcmp0(began, current))
+		return NULL;
+	return current ? g_strdup_printf("from branch '%s' to '%s'", began, current)
+		       : g_strdup_printf("away from branch '%s'", began);
+}
 
 /* Whether the real file is no longer the one that was pinned. */
 static bool has_changed(const struct layer_diff *diff, const char *dir, const char *name)
@@ -88,7 +151,16 @@ int gitstate_follow(struct ws_workspace *ws, struct ws_error *err)
 	/* An apply moves the real HEAD too, and sees to the pin itself. */
 	if (busy_in_mount(activity.mountpoint) || ws_lock(ws, false, NULL) < 0)
 		return FOLLOW_BUSY;
-	rc = gitstate_unpin_unasked(ws, err);
+	branch_note(ws);
+	rc = pins_drop(ws, true, NULL, err);
 	ws_unlock(ws);
 	return rc == -EBUSY ? FOLLOW_BUSY : rc < 0 ? rc : FOLLOW_HELD;
+}
+
+int gitstate_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
+{
+	if (!ws->dir)
+		return 0;
+	branch_note(ws);
+	return pins_drop(ws, false, warnings, err);
 }

@@ -1,6 +1,7 @@
 #include "changes/git_conflicts.h"
 
 #include "base/path.h"
+#include "changes/follow.h"
 #include "changes/merge.h"
 #include "git/tree_builder.h"
 #include "gitstate/refs.h"
@@ -210,4 +211,60 @@ enum parked parked_state(GHashTable *parked, const struct change *change)
 		GPOINTER_TO_INT(g_hash_table_lookup(parked, change->old_path ?: change->path));
 
 	return to == from ? to : PARKED_EDITED;
+}
+
+int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
+	g_autoptr(GPtrArray) entries = g_ptr_array_new();
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && changes->list->len && i < pinned->len; i++)
+		rc = reverts_find(pinned->pdata[i], entries, err);
+	if (rc < 0)
+		return rc;
+	rc = reverts_recall(changes->diff, entries);
+	if (rc < 0)
+		return store_fail(changes->diff->store, err, rc, "cannot read the workspace");
+	*out = g_hash_table_new(NULL, NULL);
+	for (guint i = 0; i < entries->len; i++) {
+		const char *path = ((struct diff_entry *)entries->pdata[i])->path;
+		guint at = changes_position(changes, path);
+		struct change *change = at < changes->list->len ? changes->list->pdata[at] : NULL;
+
+		if (change && !strcmp(change->path, path))
+			g_hash_table_add(*out, change);
+	}
+	return 0;
+}
+
+static const char *state_after_switch(enum conflict conflict)
+{
+	switch (conflict) {
+	case CONFLICT_LINES:
+		return "the same lines differ";
+	case CONFLICT_UNMERGEABLE:
+	case CONFLICT_DELETED_EDITED:
+		return "it differs";
+	case CONFLICT_BOTH_ADDED:
+	case CONFLICT_TARGET:
+		return "it exists";
+	case CONFLICT_EDITED_DELETED:
+	case CONFLICT_MOVED_GONE:
+	case CONFLICT_ORIGIN:
+		return "it is missing";
+	default:
+		return NULL;
+	}
+}
+
+const char *branch_describe_conflict(struct ws_workspace *ws, const char *path,
+				     enum conflict conflict)
+{
+	const char *state = path_within(path, ws->project) ? state_after_switch(conflict) : NULL;
+	g_autofree char *how = state ? branch_describe_switch(ws) : NULL;
+	g_autofree char *why =
+		how ? g_strdup_printf("you switched %s, and now %s", how, state) : NULL;
+
+	return why ? g_intern_string(why) : conflict_describe(conflict);
 }

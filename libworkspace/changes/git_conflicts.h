@@ -1,6 +1,6 @@
 #pragma once
 
-#include "changes/changes.h"
+#include "changes/reconcile.h"
 
 /*
  * Changes that would wipe the user's uncommitted work, which the sandbox has only put aside: in a
@@ -21,3 +21,16 @@ enum parked parked_state(GHashTable *parked, const struct change *change);
 #define PARKED_REASON                                                                              \
 	"the sandbox put your uncommitted work in a stash or in a commit that it has left; "       \
 	"pop or merge that there"
+
+/*
+ * Finds the changes that return a path to its pinned state although the real HEAD has moved on:
+ * they would take back the user's commits, so they are conflicts. *out is a set of the
+ * struct change pointers. Starts no program unless a HEAD has moved.
+ */
+int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err);
+
+#define GITSTATE_REVERT_REASON "it takes back what you have committed since"
+
+/* As conflict_describe(), but it names such a switch where that may be the cause. */
+const char *branch_describe_conflict(struct ws_workspace *ws, const char *path,
+				     enum conflict conflict);

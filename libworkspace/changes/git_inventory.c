@@ -1,5 +1,5 @@
 #include "base/path.h"
-#include "gitstate/held.h"
+#include "changes/git_work.h"
 #include "gitstate/safe_repo.h"
 #include "gitstate/unapplied.h"
 #include "layer/layer.h"

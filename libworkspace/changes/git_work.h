@@ -1,38 +1,41 @@
 #pragma once
 
 #include "changes/changes.h"
+#include "gitstate/gitdir.h"
+
+/* What commits would publish although the net change, which is what people review, lacks it. */
+
+enum unshown_reason {
+	UNSHOWN_SECRET,
+	UNSHOWN_IGNORED,
+	UNSHOWN_DELETED,     /* the view has no such file */
+	UNSHOWN_UNCHANGED,   /* the view has the real file: the user's own work, or taken back */
+	UNSHOWN_OVERWRITTEN, /* the view has other contents */
+	UNSHOWN_REASONS
+};
+
+struct unshown {
+	char *path; /* relative to the repository's top */
+	enum unshown_reason reason;
+};
+
+/*
+ * deltas are from deltas_in_commits(). The new array owns its struct unshown, and is in the order
+ * of their paths.
+ */
+GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
+			const GPtrArray *deltas);
+
+/* One word, for scripts. */
+const char *unshown_name(enum unshown_reason reason);
+
+/* A line for people about each reason that occurs, in a new array. */
+GPtrArray *unshown_describe(const GPtrArray *unshown);
+
+/* A format for a repository's top and one such line. */
+#define UNSHOWN_WARNING "Beyond the net change, the commits in '%s' hold %s"
 
 /* What the sandbox did with git: its pinned git directories, its commits, its new repositories. */
-
-/*
- * Lets each pinned git directory follow the real one again, unless it holds work of the sandbox's
- * own. Call it at the start of a run, before an undo, and after an apply, discard or sync is in the
- * log. What the sandbox made outlasts the pin. If something cannot, a checkpoint is made, and new
- * strings that name both are added to warnings, which may be NULL.
- */
-int gitstate_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err);
-
-/*
- * The same in the middle of a run. A pin also stays if the sandbox has moved HEAD at all, or if
- * there would be a warning. -EBUSY while a git runs in the view.
- */
-int gitstate_unpin_unasked(struct ws_workspace *ws, struct ws_error *err);
-
-/* Puts back what the layer had in a generation at each of paths that has since been unpinned. */
-int gitstate_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
-		     struct ws_error *err);
-
-/* The branch that the project was on when its pending work began, as a new string; or NULL. */
-int gitstate_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err);
-
-/*
- * Finds the changes that return a path to its pinned state although the real HEAD has moved on:
- * they would take back the user's commits, so they are conflicts. *out is a set of the
- * struct change pointers. Starts no program unless a HEAD has moved.
- */
-int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err);
-
-#define GITSTATE_REVERT_REASON "it takes back what you have committed since"
 
 struct gitstate_commit {
 	char *id, *subject;
@@ -59,3 +62,29 @@ int gitstate_list_work(const struct changes *changes, GPtrArray **out, struct ws
 
 /* "tag v1", or "tags v1, v2, v3 and 4 more", as a new string. There must be one. */
 char *gitstate_describe_tags(const GPtrArray *tags);
+
+/* Names what the sandbox has under .git. Each phrase is untrusted text, such as "2 stashes". */
+
+/*
+ * What gitstate_list_work() leaves out, and no apply takes: refs of other kinds, commits that only
+ * the reflog has, and stored files. The array owns them.
+ */
+GPtrArray *held_list(const struct changes *changes);
+
+/* The same with commits, branches, tags and stashes, for a verb that may drop them. */
+GPtrArray *held_list_all(struct ws_workspace *ws);
+
+/* Those of an earlier held_list_all() that are no more. before still owns them. */
+GPtrArray *held_gone(struct ws_workspace *ws, const GPtrArray *before);
+
+/* The first few of phrases as one, in a new string. */
+char *held_join(const GPtrArray *phrases);
+
+/* The set of their config and .git files, in whose place they arrive with git's own. */
+GHashTable *created_superseded(const struct changes *changes);
+
+/* Whether its work tree is ignored or scratch, as a package manager's checkouts are. */
+bool created_is_bulk(const struct gitdir *gitdir, const struct changes *changes);
+
+/* The pending entries of all repositories, with absolute paths. The array owns them. */
+GPtrArray *index_list_pending(const struct changes *changes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/scoped.h"
 #include "changes/changes.h"
 
 /* The steps of changes_load(), in their order. Only for this directory. */
@@ -21,3 +22,50 @@ void find_packages(struct changes *changes);
 
 /* What follows a git directory in path: "" for the directory itself, NULL outside any. */
 const char *changes_below_git(const struct changes *changes, const char *path);
+
+/*
+ * A step of changes_load(). What git has come to track is not ignored or scratch, and what a sparse
+ * checkout took off the disk moves from list to off_disk.
+ */
+void index_correct_changes(struct changes *changes);
+
+/* Finds, among many texts, the one most like another, in time that does not grow with them. */
+struct similar;
+
+/* Larger files are not worth comparing. */
+#define SIMILAR_FILE_MAX ((int64_t)1024 * 1024)
+
+struct similar *similar_new(void);
+void similar_free(struct similar *similar);
+DEFINE_SCOPED(similar, similar_free)
+
+void similar_add(struct similar *similar, GBytes *text, void *owner);
+
+/* The owner of a text that shares half its lines with this one, or NULL. Each goes once. */
+void *similar_take(struct similar *similar, GBytes *text);
+
+/*
+ * Git directories that are not called .git. They have no pin and are applied as files, so all of
+ * the change to one is flagged, is one unit, and cannot go once the user has changed it too.
+ */
+
+/* Two steps of changes_load(). */
+void flag_bare_repositories(struct changes *changes);
+void tie_bare_repositories(struct changes *changes);
+
+/* For the scan of an undo: an object that it removes, though newer refs may need it; else NULL. */
+const char *bare_find_needed_object(const struct layer_diff *diff);
+
+/*
+ * Fills touched with one flagged change for each touch of changes, in the same order, also where
+ * both sides are equal. It borrows the scan and the repository: free only its list.
+ */
+int changes_of_touches(struct changes *touched, const struct changes *changes,
+		       struct ws_error *err);
+
+/*
+ * Fills a new set with the directories that are not ignored themselves, but hold ignored touches
+ * and would ignore any new name, by a pattern that ends in a star. The project itself is none.
+ */
+int touches_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
+			       struct ws_error *err);

@@ -13,4 +13,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_odb_object, git_odb_object_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_treebuilder, git_treebuilder_free)
 
 /* Call before any use of libgit2. Starting it takes milliseconds, so only its users pay. */
-void libgit2_start(void);
+static inline void libgit2_start(void)
+{
+	static gsize started;
+
+	if (g_once_init_enter(&started)) {
+		git_libgit2_init();
+		g_once_init_leave(&started, 1);
+	}
+}

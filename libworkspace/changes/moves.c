@@ -1,7 +1,6 @@
 #include "base/path.h"
 #include "changes/groups.h"
 #include "changes/internal.h"
-#include "changes/similar.h"
 
 /*
  * Moves that are no renames, and so stay two changes: across the edge of the project or of an

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "changes/changes.h"
+#include "layer/diff.h"
 
 /* A PATH from the command line: a file, a directory or a glob. */
 struct pathspec {
@@ -22,3 +23,6 @@ bool pathspec_matches(const struct pathspec *spec, const struct change *change);
 
 /* Whether it names an ignored or scratch change at or below its quiet_root, and so asks for it. */
 bool pathspec_asks_for(const struct pathspec *spec, const struct change *change);
+
+/* Where the view's symlink at path leads. */
+char *resolve_target(const struct layer_diff *diff, const char *path, const char *target);

@@ -1,6 +1,5 @@
 #include "base/path.h"
 #include "changes/internal.h"
-#include "changes/similar.h"
 
 /* Each pass looks a file up in a table, so the work grows with the changes and not their square. */
 

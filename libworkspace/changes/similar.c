@@ -1,4 +1,4 @@
-#include "changes/similar.h"
+#include "changes/internal.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

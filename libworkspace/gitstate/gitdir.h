@@ -1,7 +1,9 @@
 #pragma once
 
-#include "changes/changes.h"
+#include "git/git.h"
 #include "git/objects.h"
+#include "layer/diff.h"
+#include "session/workspace.h"
 
 /*
  * A git directory in the layer: a real one that is pinned, or one that was made inside. All that
@@ -91,3 +93,18 @@ int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, co
 
 /* A directory for temporary files, which goes with gitdir. NULL after a failure. */
 const char *gitdir_scratch(struct gitdir *gitdir, struct ws_error *err);
+
+/* Repositories that were cloned or initialised in the sandbox. */
+
+/* Whether the view has a .git in dir where the real files had none. */
+bool created_at(const struct layer_diff *diff, const char *dir);
+
+/* The one whose work tree is top, or NULL. */
+struct gitdir *created_open(struct ws_workspace *ws, const struct layer_diff *diff,
+			    const char *top);
+
+/* All of them, in the order of their paths. */
+GPtrArray *created_list(struct ws_workspace *ws, const struct layer_diff *diff);
+
+/* A checksum of its place and its refs, by which an apply notes that it has arrived. */
+int created_mark(struct gitdir *gitdir, char **mark, struct ws_error *err);

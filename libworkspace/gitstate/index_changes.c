@@ -7,7 +7,7 @@
 #include "gitstate/safe_repo.h"
 #include "gitstate/unapplied.h"
 
-static void entry_free(void *entry)
+void index_change_free(void *entry)
 {
 	g_free(((struct index_change *)entry)->path);
 	g_free(entry);
@@ -104,7 +104,7 @@ static struct index_file *list_side(struct gitdir *gitdir, enum side side)
 static GPtrArray *read_entries(struct gitdir *gitdir)
 {
 	static const struct index_entry none;
-	GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
+	GPtrArray *entries = g_ptr_array_new_with_free_func(index_change_free);
 	scoped(index_file) view = index_was_edited(gitdir) ? list_side(gitdir, SIDE_VIEW) : NULL;
 	scoped(index_file) pinned = view ? list_side(gitdir, SIDE_PINNED) : NULL;
 
@@ -161,7 +161,7 @@ static void add_taken_back(struct gitdir *gitdir, GPtrArray *entries)
 
 	if (!view || !index_nth(view, 0))
 		return;
-	GPtrArray *found = g_ptr_array_new_with_free_func(entry_free);
+	GPtrArray *found = g_ptr_array_new_with_free_func(index_change_free);
 
 	for (guint i = 0; i < applied->len; i++) {
 		const struct delta *delta = applied->pdata[i];
@@ -411,27 +411,6 @@ int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *f
 	return rc < 0 ? rc : index_skip(gitdir->shadow, index, paths, err);
 }
 
-GPtrArray *index_list_pending(const struct changes *changes)
-{
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
-	GPtrArray *pending = g_ptr_array_new_with_free_func(entry_free);
-
-	for (guint i = 0; i < pinned->len; i++) {
-		struct gitdir *gitdir = pinned->pdata[i];
-		g_autoptr(GPtrArray) entries = index_changes(gitdir);
-
-		for (guint k = 0; k < entries->len; k++) {
-			struct index_change entry = *(struct index_change *)entries->pdata[k];
-
-			if (!entry_is_pending(&entry))
-				continue;
-			entry.path = path_join(gitdir->repo->top, entry.path);
-			g_ptr_array_add(pending, g_memdup2(&entry, sizeof(entry)));
-		}
-	}
-	return pending;
-}
-
 /* Adds path and the directories above it, up to top. */
 static void add_with_parents(GHashTable *set, const char *top, const char *relative)
 {
@@ -441,18 +420,7 @@ static void add_with_parents(GHashTable *set, const char *top, const char *relat
 		*strrchr(path, '/') = '\0';
 }
 
-static bool may_need_correcting(const struct changes *changes)
-{
-	for (guint i = 0; i < changes->list->len; i++) {
-		const struct change *change = changes->list->pdata[i];
-
-		if (change->kind == CHANGE_DELETED || change->flags & FLAGS_QUIET)
-			return true;
-	}
-	return false;
-}
-
-static void find_corrections(struct gitdir *gitdir, GHashTable *tracked, GHashTable *off_disk)
+void index_find_corrections(struct gitdir *gitdir, GHashTable *tracked, GHashTable *off_disk)
 {
 	g_autoptr(GPtrArray) entries = read_entries(gitdir);
 
@@ -464,33 +432,4 @@ static void find_corrections(struct gitdir *gitdir, GHashTable *tracked, GHashTa
 		else if (!entry->old.mode && gitdir_pending(gitdir, entry->path))
 			add_with_parents(tracked, gitdir->repo->top, entry->path);
 	}
-}
-
-void index_correct_changes(struct changes *changes)
-{
-	if (!may_need_correcting(changes))
-		return;
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
-	g_autoptr(GHashTable) tracked =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) off_disk =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	guint kept = 0;
-
-	for (guint i = 0; i < pinned->len; i++)
-		find_corrections(pinned->pdata[i], tracked, off_disk);
-	for (guint i = 0; i < changes->list->len; i++) {
-		struct change *change = changes->list->pdata[i];
-
-		if (change->kind == CHANGE_ADDED && g_hash_table_contains(tracked, change->path)) {
-			change->flags &= ~FLAGS_QUIET;
-			change->quiet_root = NULL;
-			change->newly_ignored = change->uncommitted = false;
-		}
-		if (change->kind == CHANGE_DELETED && g_hash_table_contains(off_disk, change->path))
-			changes->off_disk = g_slist_prepend(changes->off_disk, change);
-		else
-			changes->list->pdata[kept++] = change;
-	}
-	g_ptr_array_set_size(changes->list, (gint)kept);
 }

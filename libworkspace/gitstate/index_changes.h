@@ -54,11 +54,6 @@ bool index_holds_work(struct gitdir *gitdir);
 int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *from, const char *to,
 			 struct ws_error *err);
 
-/* The pending entries of all repositories, with absolute paths. The array owns them. */
-GPtrArray *index_list_pending(const struct changes *changes);
+void index_change_free(void *entry);
 
-/*
- * A step of changes_load(). What git has come to track is not ignored or scratch, and what a sparse
- * checkout took off the disk moves from list to off_disk.
- */
-void index_correct_changes(struct changes *changes);
+void index_find_corrections(struct gitdir *gitdir, GHashTable *tracked, GHashTable *off_disk);

@@ -1,5 +1,5 @@
 #include "base/path.h"
-#include "gitstate/linked.h"
+#include "gitstate/preserve.h"
 #include "gitstate/refs.h"
 #include "gitstate/safe_repo.h"
 #include "store/content.h"

@@ -1,6 +1,5 @@
 #include "gitstate/reverts.h"
 
-#include "changes/git_work.h"
 #include "git/config.h"
 #include "git/revisions.h"
 #include "gitstate/refs.h"
@@ -130,7 +129,7 @@ int reverts_note(struct store *store, const GPtrArray *entries)
 	return rc;
 }
 
-static int recall(const struct layer_diff *diff, GPtrArray *entries)
+int reverts_recall(const struct layer_diff *diff, GPtrArray *entries)
 {
 	g_autoptr(GPtrArray) keys = store_settings(diff->store, REVERT_SETTING);
 
@@ -148,31 +147,6 @@ static int recall(const struct layer_diff *diff, GPtrArray *entries)
 			return rc;
 		if (!g_strcmp0(noted, stamp))
 			g_ptr_array_add(entries, (void *)entry);
-	}
-	return 0;
-}
-
-int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
-{
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
-	g_autoptr(GPtrArray) entries = g_ptr_array_new();
-	int rc = 0;
-
-	for (guint i = 0; rc >= 0 && changes->list->len && i < pinned->len; i++)
-		rc = reverts_find(pinned->pdata[i], entries, err);
-	if (rc < 0)
-		return rc;
-	rc = recall(changes->diff, entries);
-	if (rc < 0)
-		return store_fail(changes->diff->store, err, rc, "cannot read the workspace");
-	*out = g_hash_table_new(NULL, NULL);
-	for (guint i = 0; i < entries->len; i++) {
-		const char *path = ((struct diff_entry *)entries->pdata[i])->path;
-		guint at = changes_position(changes, path);
-		struct change *change = at < changes->list->len ? changes->list->pdata[at] : NULL;
-
-		if (change && !strcmp(change->path, path))
-			g_hash_table_add(*out, change);
 	}
 	return 0;
 }

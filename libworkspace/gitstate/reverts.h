@@ -13,3 +13,5 @@ int reverts_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err);
 
 /* Lets gitstate_find_reverts() still know them once the pin has gone. */
 int reverts_note(struct store *store, const GPtrArray *entries);
+
+int reverts_recall(const struct layer_diff *diff, GPtrArray *entries);

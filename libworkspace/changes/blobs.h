@@ -1,0 +1,1 @@
+#include "gitstate/blobs.h" /* forward */

@@ -1,0 +1,1 @@
+#include "changes/internal.h" /* forward */

@@ -1,0 +1,1 @@
+#include "changes/groups.h" /* forward */

@@ -1,0 +1,1 @@
+#include "gitstate/unpin.h" /* forward */

@@ -1,0 +1,1 @@
+#include "changes/follow.h" /* forward */

@@ -1,0 +1,2 @@
+#include "changes/git_work.h"       /* forward */
+#include "gitstate/index_changes.h" /* forward */

@@ -1,0 +1,1 @@
+#include "gitstate/unapplied.h" /* forward */

@@ -1,0 +1,1 @@
+#include "changes/git_conflicts.h" /* forward */

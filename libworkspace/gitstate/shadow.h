@@ -1,0 +1,1 @@
+#include "gitstate/safe_repo.h" /* forward */
