@@ -2,7 +2,6 @@
 
 #include "base/dirs.h"
 #include "base/path.h"
-#include "git/command.h"
 #include "git/config.h"
 #include "git/index.h"
 #include "message.h"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "git/quarantine.h"
 #include "git/revisions.h"
 
 /* A real repository in which a commit is being prepared. */

@@ -19,3 +19,10 @@ bool gitconfig_is_false(GHashTable *config, const char *key);
 
 /* Adds a setting to those that an environment gives git. Takes over env, as g_environ_setenv(). */
 char **gitconfig_export(char **env, const char *key, const char *value);
+
+/*
+ * For a shell command in git's config, which git runs in the work tree top. Returns it with the
+ * scripts that it starts named by absolute path, and appends those paths to scripts.
+ * It reads only plain commands: it follows no "cd" and no variable but HOME.
+ */
+char *command_anchor(const char *command, const char *top, const char *home, GPtrArray *scripts);
