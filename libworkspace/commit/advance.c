@@ -1,12 +1,10 @@
-#include "commit.h"
+#include "target.h"
 
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/sync.h"
 #include "git/refs.h"
-#include "index_update.h"
-#include "record.h"
 
 #include <stdio.h>
 

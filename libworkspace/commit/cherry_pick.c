@@ -1,6 +1,4 @@
-#include "cherry_pick.h"
-
-#include "record.h"
+#include "target.h"
 
 enum outcome {
 	SETTLED,

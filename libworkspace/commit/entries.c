@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "changes/pathspec.h"
-#include "record.h"
 
 /* What the sandbox's index adds to the files: see changes/inner/index.h. */
 

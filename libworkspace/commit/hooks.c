@@ -1,11 +1,9 @@
-#include "hooks.h"
+#include "target.h"
 
 #include "base/dirs.h"
 #include "base/path.h"
 #include "git/config.h"
 #include "git/index.h"
-#include "message.h"
-#include "record.h"
 
 /* The hooks of one event. */
 struct event {

@@ -1,4 +1,4 @@
-#include "links.h"
+#include "target.h"
 
 #include "base/io.h"
 #include "base/path.h"

@@ -1,4 +1,4 @@
-#include "message.h"
+#include "target.h"
 
 #include "base/dirs.h"
 #include "base/io.h"

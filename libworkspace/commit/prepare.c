@@ -1,18 +1,9 @@
-#include "commit.h"
+#include "target.h"
 
 #include "base/path.h"
-#include "cherry_pick.h"
 #include "gitstate/gitstate.h"
 #include "gitstate/own.h"
 #include "gitstate/refs.h"
-#include "hooks.h"
-#include "import.h"
-#include "index_update.h"
-#include "links.h"
-#include "message.h"
-#include "record.h"
-#include "staged.h"
-#include "target.h"
 
 #define NO_COMMIT_HINT "To write the files without a commit, add --no-commit."
 

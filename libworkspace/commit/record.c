@@ -1,4 +1,4 @@
-#include "record.h"
+#include "target.h"
 
 #include "base/dirs.h"
 #include "base/path.h"

@@ -1,4 +1,4 @@
-#include "refs.h"
+#include "target.h"
 
 #include "base/path.h"
 #include "base/sync.h"
@@ -7,9 +7,7 @@
 #include "gitstate/refs.h"
 #include "gitstate/shadow.h"
 #include "gitstate/unshown.h"
-#include "record.h"
 #include "store/log.h"
-#include "target.h"
 
 #define HEADS "refs/heads/"
 #define TAGS "refs/tags/"

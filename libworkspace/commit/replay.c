@@ -2,11 +2,9 @@
 
 #include "base/path.h"
 #include "changes/blobs.h"
-#include "cherry_pick.h"
 #include "git/refs.h"
 #include "gitstate/refs.h"
 #include "gitstate/shadow.h"
-#include "record.h"
 
 /* --commits. Nothing is decided by the shadow: the commits are read again once they are checked. */
 

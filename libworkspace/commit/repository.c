@@ -1,9 +1,8 @@
-#include "repository.h"
+#include "target.h"
 
 #include "base/dirs.h"
 #include "base/path.h"
 #include "git/config.h"
-#include "record.h"
 
 /* New objects go to a directory of ours, and the real ones are only borrowed. */
 static int quarantine(struct site *site, struct ws_error *err)

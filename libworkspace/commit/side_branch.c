@@ -1,7 +1,5 @@
 #include "target.h"
 
-#include "cherry_pick.h"
-#include "record.h"
 #include "store/log.h"
 
 /*

@@ -3,10 +3,8 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "changes/blobs.h"
-#include "cherry_pick.h"
 #include "git/config.h"
 #include "git/index.h"
-#include "record.h"
 
 /* The taken files as one change to a commit: merge3(base, committed, taken) for each. */
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "commit.h"
-#include "git/tree_builder.h"
 #include "gitstate/index.h"
 #include "repository.h"
 
@@ -77,3 +76,93 @@ int side_branch_open(struct target *target, char **ours, struct ws_error *err);
 
 /* aside.c: merges results around what others have committed on the branch since ours. */
 int side_branch_merge(struct target *target, const char *ours, struct ws_error *err);
+
+struct commits *commits_new(void);
+void commits_warn(struct commits *commits, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds a record for repo, whose prepared files are in dir. */
+struct commit_record *record_add(struct commits *commits, const struct git_repo *repo,
+				 const char *dir);
+
+struct git_repo *record_repo(const struct commit_record *record);
+
+/*
+ * Returns 1 if the user has worked in an imported repository since the apply, which ended at time.
+ * undone is the time of the latest undo, or 0.
+ */
+int import_was_used(const struct commit_record *record, int64_t time, int64_t undone,
+		    struct ws_error *err);
+
+/* A new directory for one record, in parent. */
+int record_make_dir(const char *parent, char **dir, struct ws_error *err);
+
+/* "branch 'main'" or "the detached HEAD", as a new string. */
+char *describe_ref(const char *ref);
+
+/* "'a'", or "'a' and 2 more files", as a new string. */
+char *describe_paths(const GPtrArray *paths);
+
+/* As many digits of an id as people need. */
+#define SHORT_ID "%.10s"
+
+/*
+ * A repository that was made in the sandbox arrives as a new git directory, built by the user's git
+ * from checked objects, refs and remote URLs. No file of the sandbox's is copied into it.
+ */
+
+/* Adds a record for each that the request takes. One that cannot be read stays in the layer. */
+void imports_prepare(const struct commit_request *request, struct commits *commits);
+
+/* A checksum of a repository's refs. */
+int arrival_sum_refs(const struct git_repo *repo, char **sum, struct ws_error *err);
+
+/* apply --refs: the sandbox's branches and tags become the real repository's. */
+
+/* In place of commits_prepare(). Writes objects, but changes no ref. */
+int refs_prepare(struct commits **out, const struct commit_request *request, struct ws_error *err);
+
+/* Adds a record that takes back done's updates, apart from the refs that the user has taken up. */
+int refs_prepare_undo(struct commits *commits, const struct commit_record *done, const char *dir,
+		      struct ws_error *err);
+
+/*
+ * Sees to the symlinks of request that lead to what only the sandbox's git directory has. The
+ * content of git-annex is copied to the real or arriving repository. Anything else is refused.
+ */
+int links_carry(const struct commit_request *request, const struct commits *commits,
+		struct ws_error *err);
+
+/* Commit messages. */
+
+/* One made from the sandbox's own commits (struct revision), or else from the files. */
+char *message_compose(const GArray *files, const GPtrArray *revisions);
+
+/* Replaces *message by what the user leaves in their editor. site may be NULL. */
+int message_edit(const struct site *site, const struct commit_request *request, char **message,
+		 struct ws_error *err);
+
+/* A message goes to an editor or a hook in a file. Reading it back refuses an empty one. */
+int message_save(const char *path, const char *message, struct ws_error *err);
+int message_load(const char *path, bool drop_comments, char **message, struct ws_error *err);
+
+/* A repository's commit hooks. They are always the real scripts, as they were before the apply. */
+
+/*
+ * NULL if it has none, in its directory of hooks or in config. Otherwise a new string, by which
+ * commits_announce() tells that the post-commit hooks are unchanged.
+ */
+char *hooks_find(const struct site *site);
+
+/* Runs those that judge a commit of tree. They may change *message. */
+int hooks_verify(const struct site *site, const char *tree, char **message, struct ws_error *err);
+
+/*
+ * What the user had staged in the files of an apply. It may exist nowhere else once the sandbox's
+ * side has won a conflict, and git prunes what no index names, so the journal keeps it as a pack.
+ */
+
+/* Copies deltas into the record, and their blobs into a file beside its directory. */
+int staged_keep(struct commit_record *record, const GPtrArray *deltas, struct ws_error *err);
+
+/* Gives the repository those blobs again. done_dir is where the journal's directory is now. */
+int staged_fetch(const struct commit_record *done, const char *done_dir, struct ws_error *err);

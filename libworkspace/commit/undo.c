@@ -1,12 +1,7 @@
-#include "commit.h"
+#include "target.h"
 
 #include "base/path.h"
-#include "cherry_pick.h"
 #include "gitstate/gitstate.h"
-#include "index_update.h"
-#include "record.h"
-#include "refs.h"
-#include "staged.h"
 
 static int undo_arrival(struct commits *commits, const struct commit_record *done,
 			const char *parent, struct ws_error *err)
