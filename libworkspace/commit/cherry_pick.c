@@ -1,4 +1,4 @@
-#include "target.h"
+#include "commit/internal.h"
 
 enum outcome {
 	SETTLED,

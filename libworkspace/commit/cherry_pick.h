@@ -1,1 +1,1 @@
-#include "commit/repository.h" /* forward */
+#include "commit/worktree.h" /* forward */

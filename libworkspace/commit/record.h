@@ -1,1 +1,1 @@
-#include "commit/target.h" /* forward */
+#include "commit/internal.h" /* forward */

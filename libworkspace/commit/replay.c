@@ -1,4 +1,4 @@
-#include "target.h"
+#include "commit/internal.h"
 
 #include "base/path.h"
 #include "changes/blobs.h"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "commit.h"
+#include "commit/commit.h"
+#include "commit/worktree.h"
 #include "gitstate/index.h"
-#include "repository.h"
 
 /* One repository's share of an apply, on its way to a commit. Paths are relative to its top. */
 

@@ -1,4 +1,4 @@
-#include "target.h"
+#include "commit/internal.h"
 
 #include "base/io.h"
 #include "base/path.h"
