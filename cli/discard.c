@@ -2,7 +2,6 @@
 #include "open.h"
 #include "ops/open.h"
 #include "output.h"
-#include "run_report.h"
 #include "style.h"
 
 #include "gitstate/held.h"

@@ -1,14 +1,208 @@
 #include "json.h"
-#include "log_words.h"
 #include "open.h"
-#include "ops/policy.h"
 #include "output.h"
 #include "pager.h"
 #include "style.h"
 
+#include "ops/policy.h"
 #include "ops/record.h"
 #include "session/edit.h"
 #include "store/checkpoints.h"
+
+#define COMMAND_SHOWN 200
+#define PATHS_SHOWN 5
+
+struct line {
+	const struct ws_workspace *ws;
+	const struct event *event;
+	GString *text;
+};
+
+static const json_t *value_of(const struct line *line, const char *key)
+{
+	return json_object_get(line->event->detail, key);
+}
+
+static const char *text_of(const struct line *line, const char *key)
+{
+	return json_string_value(value_of(line, key)) ?: "";
+}
+
+G_GNUC_PRINTF(2, 3) static void add(const struct line *line, const char *format, ...)
+{
+	va_list values;
+
+	if (line->text->len)
+		g_string_append(line->text, "; ");
+	va_start(values, format);
+	g_string_append_vprintf(line->text, format, values);
+	va_end(values);
+}
+
+static void add_count(const struct line *line, const char *key, const char *noun)
+{
+	g_autofree char *count = style_count(event_number(line->event, key), noun);
+
+	if (value_of(line, key))
+		add(line, "%s", count);
+}
+
+static void add_paths(const struct line *line)
+{
+	const json_t *paths = value_of(line, "paths");
+	size_t count = json_array_size(paths);
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (size_t i = 0; i < MIN(count, PATHS_SHOWN); i++) {
+		const char *path = json_string_value(json_array_get(paths, i)) ?: "";
+		g_autofree char *shown = *path == '/' ? style_path(line->ws, path) : g_strdup(path);
+
+		g_string_append_printf(list, "%s%s", i ? ", " : "", shown);
+	}
+	if (count > PATHS_SHOWN)
+		g_string_append_printf(list, " and %zu more", count - PATHS_SHOWN);
+	if (count)
+		add(line, "%s", list->str);
+}
+
+static void tell_run(const struct line *line)
+{
+	g_autofree char *command = style_shorten(text_of(line, "command"), COMMAND_SHOWN);
+	int64_t seconds = (event_number(line->event, "ended") - line->event->time) / NS_PER_SECOND;
+
+	add(line, "%s", command);
+	if (!value_of(line, "ended")) {
+		add(line, "running, or killed");
+		return;
+	}
+	add(line, "exit %d after %d:%02d", (int)event_number(line->event, "exit"),
+	    (int)(MAX(seconds, 0) / 60), (int)(MAX(seconds, 0) % 60));
+	add_count(line, "changes", "change");
+}
+
+static void tell_checkpoint(const struct line *line)
+{
+	const char *label = text_of(line, "label");
+
+	/* First, so that no label can pass for one of the user's. */
+	if (event_flag(line->event, "inside"))
+		add(line, "from the sandbox%s%s", *label ? ": " : "", label);
+	else
+		add(line, "%s", label);
+}
+
+static void tell_apply(const struct line *line)
+{
+	const json_t *summaries = value_of(line, "summaries");
+
+	add_count(line, "changes", "change");
+	for (size_t i = 0; i < json_array_size(summaries); i++)
+		add(line, "%s", json_string_value(json_array_get(summaries, i)) ?: "");
+}
+
+static void tell_undo(const struct line *line)
+{
+	add(line, "of the %s", text_of(line, "what"));
+	tell_apply(line);
+}
+
+static void tell_discard(const struct line *line)
+{
+	add_paths(line);
+	add_count(line, "changes", "change");
+	if (!line->text->len)
+		add(line, "everything");
+	if (event_flag(line->event, "purged"))
+		add(line, "purged");
+}
+
+static void tell_rollback(const struct line *line)
+{
+	add(line, "to checkpoint %" G_GINT64_FORMAT, event_number(line->event, "to"));
+	add_paths(line);
+}
+
+static void tell_sync(const struct line *line)
+{
+	add_count(line, "merged", "merged file");
+	if (event_number(line->event, "conflicts"))
+		add_count(line, "conflicts", "conflict");
+	add_paths(line);
+}
+
+static void tell_drop(const struct line *line)
+{
+	add_paths(line);
+	add(line, "yours were newer");
+}
+
+static void tell_cut(const struct line *line)
+{
+	g_autofree char *path = style_path(line->ws, text_of(line, "path"));
+	g_autofree char *saved = style_path(line->ws, text_of(line, "saved"));
+	g_autofree char *from = style_size(event_number(line->event, "from"));
+	g_autofree char *to = style_size(event_number(line->event, "to"));
+
+	add(line, "%s, from %s to %s", path, from, to);
+	add(line, "the earlier version is in %s", saved);
+}
+
+static void tell_fork(const struct line *line)
+{
+	add(line, "'%s' from '%s'", text_of(line, "name"), text_of(line, "from"));
+}
+
+/* Blocked accesses, network requests and reads. */
+static void tell_access(const struct line *line)
+{
+	const char *path = text_of(line, "path");
+	g_autofree char *shown = *path ? style_path(line->ws, path) : NULL;
+
+	add(line, "%s", shown ?: text_of(line, "host"));
+	if (value_of(line, "remedy"))
+		add(line, "to allow: %s", text_of(line, "remedy"));
+	add_paths(line);
+}
+
+static char *event_words(const struct ws_workspace *ws, const struct event *event)
+{
+	static const struct {
+		const char *type;
+		void (*tell)(const struct line *line);
+	} tellers[] = {
+		{ "run", tell_run },         { "checkpoint", tell_checkpoint },
+		{ "apply", tell_apply },     { "undo", tell_undo },
+		{ "discard", tell_discard }, { "rollback", tell_rollback },
+		{ "sync", tell_sync },       { "fork", tell_fork },
+		{ "drop", tell_drop },       { "cut", tell_cut },
+		{ NULL, tell_access },
+	};
+	const struct line line = { ws, event, g_string_new(NULL) };
+	size_t i = 0;
+
+	while (tellers[i].type && strcmp(tellers[i].type, event->type) != 0)
+		i++;
+	tellers[i].tell(&line);
+	return g_string_free(line.text, false);
+}
+
+static json_t *event_commits(const struct event *event)
+{
+	scoped(commits) commits = NULL;
+	json_t *array = json_array();
+
+	if (commits_from_json(&commits, json_object_get(event->detail, "commits"), NULL) < 0)
+		return array;
+	for (guint i = 0; i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+		g_autofree char *top = g_utf8_make_valid(record->top, -1);
+		g_autofree char *ref = g_utf8_make_valid(record->ref ?: "HEAD", -1);
+
+		json_array_append_new(array, json_pack("{ss ss ss?}", "repository", top, "ref", ref,
+						       "id", record->new_id));
+	}
+	return array;
+}
 
 /* Takes the numbers of checkpoints that have been thinned out of the events. */
 static void forget_thinned(struct store *store, const GPtrArray *events)

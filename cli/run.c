@@ -1,11 +1,146 @@
 #include "gc.h"
 #include "open.h"
 #include "output.h"
-#include "run_report.h"
+#include "style.h"
 #include "summary.h"
 #include "verb.h"
 
+#include "base/path.h"
+#include "base/text.h"
+#include "keep/cut.h"
+#include "ops/record.h"
+
 #include <signal.h>
+
+/* The summary stays short; the log has everything. */
+#define BLOCKED_SHOWN 3
+#define VARIABLES_SHOWN 8
+#define TREES_SHOWN 5
+#define CUTS_SHOWN 5
+
+static void report_not_run(const struct ws_run_result *result, const char *command)
+{
+	bool searched = result->start_error == ENOENT && !strchr(command, '/');
+
+	tell("cowfs: cannot run '%s': %s", command,
+	     searched ? "command not found" : g_strerror(result->start_error));
+	if (result->start_hint)
+		tell("%s", result->start_hint);
+}
+
+/* Prints the first few hosts, or the first few files. Returns how many were left out. */
+static guint report_kind(const struct ws_workspace *ws, const GPtrArray *all, bool hosts)
+{
+	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (guint i = 0; i < all->len; i++) {
+		const struct ws_blocked *blocked = all->pdata[i];
+
+		if (hosts != (blocked->host != NULL))
+			continue;
+
+		g_autofree char *name =
+			hosts ? g_strdup(blocked->host) : style_path(ws, blocked->path);
+		char *line =
+			g_strdup_printf("cowfs: blocked %s (to allow: %s)", name, blocked->remedy);
+
+		if (g_hash_table_add(lines, line) && g_hash_table_size(lines) <= BLOCKED_SHOWN)
+			tell("%s", line);
+	}
+	return MAX(g_hash_table_size(lines), BLOCKED_SHOWN) - BLOCKED_SHOWN;
+}
+
+static void report_blocked(const struct ws_workspace *ws, const struct ws_run_result *result)
+{
+	guint more = report_kind(ws, result->blocked, true);
+
+	more += report_kind(ws, result->blocked, false);
+	if (more)
+		tell("cowfs: %u more blocked or hidden: see 'cowfs log%s'", more,
+		     workspace_option());
+}
+
+static void report_suspects(const struct ws_run_result *result)
+{
+	const GPtrArray *removed_variables = result->removed_variables;
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (guint i = 0; i < MIN(removed_variables->len, VARIABLES_SHOWN); i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "",
+				       (const char *)removed_variables->pdata[i]);
+	if (removed_variables->len > VARIABLES_SHOWN)
+		g_string_append_printf(names, " and %u more",
+				       removed_variables->len - VARIABLES_SHOWN);
+	if (names->len)
+		tell("cowfs: the command ran without %s (to pass one: --env NAME)", names->str);
+	if (result->net_filtered)
+		tell("cowfs: if it needs a server on this machine: --allow-net localhost:PORT");
+	else if (result->net_off)
+		tell("cowfs: it had no network (--net none)");
+}
+
+static void report_stale(const struct ws_workspace *ws, const GPtrArray *roots, int64_t checkpoint)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (guint i = 0; i < MIN(roots->len, TREES_SHOWN); i++) {
+		g_autofree char *path = style_path(ws, roots->pdata[i]);
+
+		g_string_append_printf(names, "%s%s", i ? ", " : "", path);
+	}
+	if (roots->len > TREES_SHOWN)
+		g_string_append_printf(names, " and %u more", roots->len - TREES_SHOWN);
+
+	if (checkpoint)
+		tell("cowfs: dropped the sandbox's %s for your newer files "
+		     "(to have one back: cowfs rollback%s %" G_GINT64_FORMAT " PATH)",
+		     names->str, workspace_option(), checkpoint);
+	else
+		tell("cowfs: another run is in progress, so the sandbox keeps its older %s "
+		     "(to take yours: cowfs sync%s)",
+		     names->str, workspace_option());
+}
+
+/* A path as a shell takes it. The sandbox chooses the names of kept files. */
+static char *shell_path(const struct ws_workspace *ws, const char *path)
+{
+	const char *below = path_below(path, ws_info(ws).places->home);
+	g_autofree char *word = text_quote_word(below ?: path);
+
+	return g_strconcat(below ? "~/" : "", word, NULL);
+}
+
+static void tell_cut(const struct ws_workspace *ws, const struct event *cut)
+{
+	g_autofree char *path =
+		shell_path(ws, json_string_value(json_object_get(cut->detail, "path")) ?: "");
+	g_autofree char *saved =
+		shell_path(ws, json_string_value(json_object_get(cut->detail, "saved")) ?: "");
+	g_autofree char *size = style_size(event_number(cut, "from"));
+
+	tell("cowfs: the sandbox %s %s (to have the earlier %s back: cp %s %s)",
+	     event_number(cut, "to") ? "cut short" : "emptied", path, size, saved, path);
+}
+
+void report_cuts(struct ws_workspace *ws, int64_t since)
+{
+	g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) cuts = NULL;
+
+	if (cuts_take_news(ws->store, since, &cuts) < 0)
+		return;
+	for (guint i = 0; i < cuts->len; i++) {
+		const struct event *cut = cuts->pdata[i];
+		const char *saved = json_string_value(json_object_get(cut->detail, "saved"));
+
+		if (saved && g_hash_table_add(told, (void *)saved) &&
+		    g_hash_table_size(told) <= CUTS_SHOWN)
+			tell_cut(ws, cut);
+	}
+	if (g_hash_table_size(told) > CUTS_SHOWN)
+		tell("cowfs: %u more earlier versions of kept files: see 'cowfs log%s'",
+		     g_hash_table_size(told) - CUTS_SHOWN, workspace_option());
+}
 
 static void summarize(struct ws_workspace *ws, const struct ws_run_result *result,
 		      const struct args *args)

@@ -1,5 +1,4 @@
 #include "apply_report.h"
-#include "effects.h"
 #include "gc.h"
 #include "open.h"
 #include "output.h"

@@ -91,3 +91,11 @@ const struct verb_option *sandbox_options(void);
 
 /* A new list of those that were given. It points into args. */
 struct option_value *sandbox_settings(const struct args *args);
+
+struct effects;
+
+/* Lists the first of what a rollback or an undo did to the view. */
+void print_effects(const struct ws_workspace *ws, const struct effects *effects);
+
+/* Names the kept files that were truncated after the event since, or were never reported. */
+void report_cuts(struct ws_workspace *ws, int64_t since);

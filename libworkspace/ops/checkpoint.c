@@ -1,6 +1,5 @@
-#include "checkpoint.h"
-
 #include "base/io.h"
+#include "ops/history.h"
 #include "ops/inside.h"
 #include "sandbox/hooks.h"
 #include "sandbox/wire.h"

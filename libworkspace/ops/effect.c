@@ -1,7 +1,6 @@
-#include "effect.h"
-
 #include "base/path.h"
 #include "layer/path_walk.h"
+#include "ops/history.h"
 #include "store/rewind.h"
 
 struct comparison {

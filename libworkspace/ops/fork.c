@@ -1,7 +1,4 @@
-#include "fork.h"
-
-#include "kept.h"
-#include "prune.h"
+#include "ops/history.h"
 #include "session/edit.h"
 #include "session/registry.h"
 #include "store/content.h"

@@ -1,5 +1,4 @@
-#include "idle.h"
-
+#include "ops/history.h"
 #include "session/mount.h"
 
 int require_idle(struct ws_workspace *ws, const char *what, const char *hint, struct ws_error *err)

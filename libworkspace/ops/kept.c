@@ -1,6 +1,5 @@
-#include "kept.h"
-
 #include "keep/find.h"
+#include "ops/history.h"
 
 struct kept {
 	GHashTable *views; /* path to struct version */

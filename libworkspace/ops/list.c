@@ -1,8 +1,6 @@
-#include "survey.h"
-
 #include "base/dirs.h"
 #include "changes/changes.h"
-#include "prune.h"
+#include "ops/history.h"
 #include "session/mount.h"
 #include "session/names.h"
 #include "session/registry.h"

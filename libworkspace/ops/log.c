@@ -1,6 +1,4 @@
-#include "record.h"
-
-#include "fork.h"
+#include "ops/history.h"
 #include "store/checkpoints.h"
 
 int64_t record_edit(struct store *store, const char *verb, int64_t generation, json_t *detail)

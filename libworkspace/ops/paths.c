@@ -1,6 +1,5 @@
-#include "paths.h"
-
 #include "base/path.h"
+#include "ops/history.h"
 
 GHashTable *paths_new(void)
 {

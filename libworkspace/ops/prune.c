@@ -1,7 +1,5 @@
-#include "prune.h"
-
 #include "base/dirs.h"
-#include "idle.h"
+#include "ops/history.h"
 #include "session/registry.h"
 #include "store/content.h"
 

@@ -1,14 +1,6 @@
-#include "rollback.h"
-
 #include "changes/database.h"
 #include "changes/pathspec.h"
-#include "empty_dirs.h"
-#include "fork.h"
-#include "idle.h"
-#include "kept.h"
-#include "record.h"
-#include "restore.h"
-#include "runs.h"
+#include "ops/history.h"
 #include "session/edit.h"
 #include "store/rewind.h"
 

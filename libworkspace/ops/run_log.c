@@ -1,6 +1,4 @@
-#include "runs.h"
-
-#include "record.h"
+#include "ops/history.h"
 #include "session/edit.h"
 #include "store/rewind.h"
 

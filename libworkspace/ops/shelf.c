@@ -1,8 +1,6 @@
-#include "shelf.h"
-
 #include "base/dirs.h"
 #include "base/path.h"
-#include "record.h"
+#include "ops/history.h"
 #include "session/registry.h"
 
 #include <stdio.h>

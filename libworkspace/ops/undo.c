@@ -1,12 +1,286 @@
-#include "undo.h"
-
 #include "apply/lock.h"
+#include "base/path.h"
+#include "changes/changes.h"
+#include "changes/database.h"
+#include "changes/merge.h"
+#include "git/index.h"
 #include "gitstate/gitstate.h"
-#include "kept.h"
-#include "record.h"
+#include "layer/sorted.h"
+#include "ops/history.h"
 #include "session/edit.h"
-#include "shelf.h"
 #include "store/rewind.h"
+
+struct revert {
+	struct store *store;
+	struct layer_diff *before, *after; /* of the edit */
+	struct changes *present;
+	GHashTable *later;      /* the paths that changed since */
+	GHashTable *above;      /* the directories that lead to those */
+	GPtrArray *ended;       /* the top-most of later that are now no directory, sorted */
+	GHashTable *busy_repos; /* the git directories that hold one */
+	GHashTable *databases;  /* those with a file in later */
+	GPtrArray *paths;       /* to restore */
+	GHashTable *merges;     /* path to the GBytes that it gets after that */
+	struct revert_report *report;
+};
+
+enum fate {
+	FATE_RESTORE,
+	FATE_LEAVE,
+	FATE_CONFLICT,
+};
+
+static void revert_clear(struct revert *revert)
+{
+	g_clear_pointer(&revert->before, layer_diff_free);
+	g_clear_pointer(&revert->after, layer_diff_free);
+	g_clear_pointer(&revert->present, changes_free);
+	g_hash_table_unref(revert->later);
+	g_hash_table_unref(revert->above);
+	g_hash_table_unref(revert->busy_repos);
+	g_hash_table_unref(revert->databases);
+	g_hash_table_unref(revert->merges);
+	g_ptr_array_unref(revert->ended);
+	g_ptr_array_unref(revert->paths);
+}
+
+static struct version view_of(const struct layer_diff *diff, const char *path)
+{
+	struct version version;
+
+	return layer_diff_view(diff, path, &version) < 0 ? (struct version){ 0 } : version;
+}
+
+/* What later work found at path. Where that was a real file, the user may have changed it since. */
+static struct version found_later(const struct revert *revert, const char *path)
+{
+	const struct diff_entry *now = layer_diff_find(revert->present->diff, path);
+
+	return now && !layer_diff_find(revert->after, path) ? now->old
+							    : view_of(revert->after, path);
+}
+
+/* The git directory that path is or lies in, as a new string, or NULL. */
+static char *git_dir_of(const struct revert *revert, const char *path)
+{
+	const struct git_repo *repo = revert->present->repo;
+	const char *git = path_git_component(path);
+
+	/* These are changes like others, and no part of a repository's state. */
+	if (changes_is_git_setting(revert->present, path))
+		return NULL;
+	if (git)
+		return g_strndup(path, git - path + strlen(".git"));
+	return repo && path_within(path, repo->common_dir) ? g_strdup(repo->common_dir) : NULL;
+}
+
+/* A 'git status' rewrites the index, and that is no work. */
+static bool is_refreshed_index(const struct revert *revert, const char *path,
+			       const struct version *found, const struct version *view)
+{
+	g_autoptr(GBytes) before = NULL, after = NULL;
+
+	return !strcmp(path_name(path), "index") && S_ISREG(found->mode) && S_ISREG(view->mode) &&
+	       version_read(revert->store, found, &before) == 0 &&
+	       version_read(revert->store, view, &after) == 0 &&
+	       (index_only_refreshed(before, after, SHA1_DIGITS) ||
+		index_only_refreshed(before, after, SHA256_DIGITS));
+}
+
+static void note_later(struct revert *revert, const char *path)
+{
+	struct version found = found_later(revert, path);
+	struct version view = view_of(revert->present->diff, path);
+	g_autofree char *git_dir = git_dir_of(revert, path);
+	g_autofree char *dir = path_parent(path);
+
+	/* A pin that was dropped held no work. */
+	if (versions_agree(revert->store, &found, &view) ||
+	    (git_dir && (!layer_diff_find(revert->present->diff, path) ||
+			 is_refreshed_index(revert, path, &found, &view))))
+		return;
+	g_hash_table_add(revert->later, (void *)path);
+	if (!S_ISDIR(view.mode) && !sorted_last_holds(revert->ended, path))
+		g_ptr_array_add(revert->ended, (void *)path);
+	if (git_dir)
+		g_hash_table_add(revert->busy_repos, g_steal_pointer(&git_dir));
+	paths_add_with_parents(revert->above, dir);
+
+	const struct layer_diff *present = revert->present->diff;
+	const struct diff_entry *main = layer_diff_find(present, database_path_for(present, path));
+	if (main && diff_entry_is_database(present, main))
+		g_hash_table_add(revert->databases, (void *)main->path);
+}
+
+static bool try_merge(struct revert *revert, const char *path, const struct version *wanted,
+		      const struct version *view)
+{
+	const struct version found = found_later(revert, path);
+	g_autoptr(GBytes) base = NULL;
+	g_autoptr(GBytes) later = NULL;
+	g_autoptr(GBytes) earlier = NULL;
+	g_autoptr(GBytes) merged = NULL;
+
+	if (!S_ISREG(found.mode) || !S_ISREG(wanted->mode) || !S_ISREG(view->mode) ||
+	    version_read(revert->store, &found, &base) < 0 ||
+	    version_read(revert->store, view, &later) < 0 ||
+	    version_read(revert->store, wanted, &earlier) < 0 ||
+	    merge_text(base, later, earlier, FAVOR_NONE, &merged) != MERGE_CLEAN)
+		return false;
+	g_hash_table_insert(revert->merges, (void *)path, g_steal_pointer(&merged));
+	return true;
+}
+
+static enum fate judge(struct revert *revert, const char *path)
+{
+	const struct diff_entry *entry = layer_diff_find(revert->before, path);
+	struct version wanted = view_of(revert->before, path);
+
+	if (g_hash_table_contains(revert->above, path)) {
+		if (wanted.mode && !S_ISDIR(wanted.mode))
+			return FATE_CONFLICT;
+		if (!entry || !wanted.mode || g_hash_table_contains(revert->later, path))
+			return FATE_LEAVE;
+	}
+	if (g_hash_table_contains(revert->later, path)) {
+		struct version view = view_of(revert->present->diff, path);
+		struct version found = found_later(revert, path);
+
+		if (versions_agree(revert->store, &wanted, &view) ||
+		    (S_ISDIR(wanted.mode) && S_ISDIR(found.mode)))
+			return FATE_LEAVE;
+		return try_merge(revert, path, &wanted, &view) ? FATE_RESTORE : FATE_CONFLICT;
+	}
+	/* Later work has removed a directory above it, or put a file in its place. */
+	if (sorted_holder(revert->ended, path))
+		return entry && wanted.mode ? FATE_CONFLICT : FATE_LEAVE;
+	return FATE_RESTORE;
+}
+
+static bool is_quiet(const struct changes *changes, const char *path)
+{
+	guint index = changes_position(changes, path);
+	const struct change *change =
+		index < changes->list->len ? changes->list->pdata[index] : NULL;
+
+	return change && change->quiet_root && path_within(path, change->quiet_root);
+}
+
+static void decide(struct revert *revert, const char *path)
+{
+	g_autofree char *git_dir = git_dir_of(revert, path);
+	GPtrArray *conflicts = revert->report->conflicts;
+
+	/* Half of one state of a repository and half of another would be neither. */
+	if (git_dir && g_hash_table_contains(revert->busy_repos, git_dir)) {
+		revert->report->left_git = true;
+		return;
+	}
+
+	enum fate fate = judge(revert, path);
+	const char *main = database_path_for(
+		layer_diff_find(revert->before, path) ? revert->before : revert->after, path);
+
+	/* So would a database of one time with the log of another. */
+	if (fate != FATE_LEAVE && g_hash_table_contains(revert->databases, main)) {
+		g_hash_table_remove(revert->merges, path);
+		fate = FATE_CONFLICT;
+		path = main;
+	}
+	if (fate == FATE_RESTORE)
+		g_ptr_array_add(revert->paths, (void *)path);
+	if (fate == FATE_CONFLICT && !is_quiet(revert->present, path) &&
+	    !policy_is_kept(revert->before->policy, path) &&
+	    !(conflicts->len && strcmp(conflicts->pdata[conflicts->len - 1], path) == 0))
+		g_ptr_array_add(conflicts, g_strdup(path));
+}
+
+/* What the edit changed, and the rest of each pin that it changed, which may have gone since. */
+static GPtrArray *find_edited(const struct revert *revert)
+{
+	g_autoptr(GPtrArray) edited = restore_candidates(revert->before, revert->after);
+	g_autoptr(GPtrArray) differing = restore_candidates(revert->before, revert->present->diff);
+	g_autoptr(GHashTable) repos = paths_new();
+	GPtrArray *paths = g_ptr_array_new();
+
+	for (guint i = 0; i < edited->len; i++) {
+		char *git_dir = git_dir_of(revert, edited->pdata[i]);
+
+		if (git_dir)
+			g_hash_table_add(repos, git_dir);
+		else
+			g_ptr_array_add(paths, edited->pdata[i]);
+	}
+	for (guint i = 0; i < differing->len; i++) {
+		g_autofree char *git_dir = git_dir_of(revert, differing->pdata[i]);
+
+		if (git_dir && g_hash_table_contains(repos, git_dir))
+			g_ptr_array_add(paths, differing->pdata[i]);
+	}
+	g_ptr_array_sort(paths, path_compare_elements);
+	return paths;
+}
+
+static int put_merge(const struct revert *revert, struct layer *layer, const char *path,
+		     GBytes *bytes)
+{
+	uint32_t mode = view_of(revert->present->diff, path).mode;
+	uint32_t changed = mode ^ found_later(revert, path).mode;
+	struct version version = { .mode = (view_of(revert->before, path).mode & ~changed) |
+					   (mode & changed) };
+	int rc = layer_import_bytes(layer, &version, bytes);
+
+	return rc < 0 ? rc : layer_put(layer, path, &version);
+}
+
+static int carry_out(const struct revert *revert, struct ws_error *err)
+{
+	scoped(layer) layer = layer_open(revert->store, revert->before->policy);
+	int rc = restore_paths(layer, revert->before, revert->paths, err);
+	GHashTableIter each;
+	void *path, *bytes;
+
+	g_hash_table_iter_init(&each, revert->merges);
+	while (rc == 0 && g_hash_table_iter_next(&each, &path, &bytes))
+		rc = put_merge(revert, layer, path, bytes);
+	return rc;
+}
+
+int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
+		struct revert_report *report, struct ws_error *err)
+{
+	const struct changes_query query = { .at = generation - 1, .quick = true };
+	__attribute__((cleanup(revert_clear))) struct revert revert = {
+		.store = ws->store,
+		.later = g_hash_table_new(g_str_hash, g_str_equal),
+		.above = paths_new(),
+		.busy_repos = paths_new(),
+		.databases = g_hash_table_new(g_str_hash, g_str_equal),
+		.ended = g_ptr_array_new(),
+		.paths = g_ptr_array_new(),
+		.merges = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+						(GDestroyNotify)g_bytes_unref),
+		.report = report,
+	};
+	int rc = changes_load(&revert.present, ws, &query, err);
+
+	if (rc == 0)
+		rc = layer_diff_load(&revert.before, ws->store, revert.present->diff->policy,
+				     undone - 1, err);
+	if (rc == 0)
+		rc = layer_diff_load(&revert.after, ws->store, revert.before->policy, undone, err);
+	if (rc != 0)
+		return rc;
+
+	g_autoptr(GPtrArray) since = restore_candidates(revert.after, revert.present->diff);
+	g_autoptr(GPtrArray) edited = find_edited(&revert);
+	for (guint i = 0; i < since->len; i++)
+		note_later(&revert, since->pdata[i]);
+	report->conflicts = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < edited->len; i++)
+		decide(&revert, edited->pdata[i]);
+	return report->conflicts->len ? -EEXIST : carry_out(&revert, err);
+}
 
 struct undo {
 	const struct event *event;
