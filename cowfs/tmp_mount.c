@@ -1,6 +1,6 @@
 #include "tmp_mount.h"
 
-#include "mounting.h"
+#include "connection.h"
 #include "tmp_requests.h"
 #include "workers.h"
 

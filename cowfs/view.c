@@ -1,7 +1,7 @@
 #include "view.h"
 
+#include "connection.h"
 #include "follower.h"
-#include "mounting.h"
 #include "notifier.h"
 #include "prefetch.h"
 #include "workers.h"

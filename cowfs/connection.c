@@ -1,4 +1,4 @@
-#include "mounting.h"
+#include "connection.h"
 
 #include "base/io.h"
 
