@@ -2,6 +2,7 @@
 
 #include "base/io.h"
 
+#include <linux/fuse.h>
 #include <sys/mman.h>
 
 #define MOUNT_OPTIONS "default_permissions,nosuid,nodev,fsname=cowfs,subtype=cowfs"
@@ -26,4 +27,49 @@ int mounting_start(struct fuse_session **session, const struct fuse_lowlevel_ops
 	read_all_at(errors, said, sizeof(said) - 1, 0);
 	return ws_refuse(err, ENODEV, "cannot mount on '%s': %s", mountpoint,
 			 g_strdelimit(g_strchomp(said), "\n", ' '));
+}
+
+/*
+ * Unless the daemon promises to clear setuid bits itself, the kernel asks for an attribute before
+ * every write. libfuse 3.14 cannot make that promise, so its answer is caught and amended.
+ */
+#define CLEARS_SETUID (1U << 28)
+
+struct request {
+	struct fuse_in_header header;
+	struct fuse_init_in body;
+};
+
+struct answer {
+	struct fuse_out_header header;
+	struct fuse_init_out body;
+	char later_fields[256];
+};
+
+static ssize_t catch_answer(struct fuse_session *session, const struct fuse_buf *request,
+			    struct answer *answer)
+{
+	int place = fuse_session_fd(session);
+	scoped_fd device = fcntl(place, F_DUPFD_CLOEXEC, 0);
+	scoped_fd catcher = memfd_create("answer", MFD_CLOEXEC);
+
+	if (device < 0 || catcher < 0 || dup3(catcher, place, O_CLOEXEC) < 0)
+		return -errno;
+	fuse_session_process_buf(session, request);
+	dup3(device, place, O_CLOEXEC);
+	return read_all_at(catcher, answer, sizeof(*answer), 0);
+}
+
+int handshake(struct fuse_session *session, struct fuse_buf *buffer, struct ws_error *err)
+{
+	struct answer answer = { 0 };
+	int rc = fuse_session_receive_buf(session, buffer);
+	ssize_t size = rc <= 0 ? rc ?: -ENODEV : catch_answer(session, buffer, &answer);
+
+	if (size >= 0) {
+		answer.body.flags |=
+			((const struct request *)buffer->mem)->body.flags & CLEARS_SETUID;
+		size = write_all(fuse_session_fd(session), &answer, size) ?: answer.header.error;
+	}
+	return size < 0 ? ws_fail(err, (int)size, "cannot agree with the kernel on FUSE") : 0;
 }

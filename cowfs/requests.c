@@ -1,6 +1,388 @@
 #include "requests.h"
 
+#include "prefetch.h"
+
+#include "base/io.h"
+#include "base/xattrs.h"
+
 #include <sys/utsname.h>
+
+/* How long the kernel may trust an answer: until a notice, or else for less than a second. */
+#define LASTING_SECONDS (365.0 * 24 * 60 * 60)
+#define BRIEF_SECONDS 0.5
+
+#define BLOCK 4096
+
+static double timeout(bool cacheable)
+{
+	return cacheable ? LASTING_SECONDS : BRIEF_SECONDS;
+}
+
+static double attr_timeout(const struct found *found)
+{
+	return found->info_is_volatile ? 0 : timeout(found->info_cacheable);
+}
+
+static struct stat stat_of(const struct file_info *info)
+{
+	return (struct stat){
+		.st_ino = info->ino,
+		.st_mode = info->mode,
+		.st_nlink = info->nlink,
+		.st_uid = info->uid,
+		.st_gid = info->gid,
+		.st_rdev = info->rdev,
+		.st_size = info->size,
+		.st_blksize = BLOCK,
+		.st_blocks = info->blocks,
+		.st_atim = time_to_timespec(info->atime),
+		.st_mtim = time_to_timespec(info->mtime),
+		.st_ctim = time_to_timespec(info->ctime),
+	};
+}
+
+static struct fuse_entry_param entry_of(struct overlay *overlay, const struct found *found)
+{
+	return (struct fuse_entry_param){
+		.ino = id_of(overlay, found->node),
+		.attr = stat_of(&found->info),
+		.attr_timeout = attr_timeout(found),
+		/* Each try at a hidden name is logged. */
+		.entry_timeout = found->hidden || found->name_is_volatile
+					 ? 0
+					 : timeout(found->name_cacheable),
+	};
+}
+
+static void reply_entry(fuse_req_t req, int rc, const struct found *found)
+{
+	struct overlay *overlay = overlay_of(req);
+
+	if (rc < 0) {
+		fuse_reply_err(req, -rc);
+		return;
+	}
+	struct fuse_entry_param entry = entry_of(overlay, found);
+	if (fuse_reply_entry(req, &entry) < 0 && found->node)
+		overlay_forget(overlay, found->node, 1);
+}
+
+static void reply_attr(fuse_req_t req, int rc, const struct found *found)
+{
+	struct stat st = stat_of(&found->info);
+
+	if (rc < 0)
+		fuse_reply_err(req, -rc);
+	else
+		fuse_reply_attr(req, &st, attr_timeout(found));
+}
+
+void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs)
+{
+	if (rc < 0)
+		fuse_reply_err(req, -rc);
+	else
+		fuse_reply_statfs(req, fs);
+}
+
+static void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
+{
+	struct found found;
+	int rc = overlay_lookup(overlay_of(req), node_of(req, dir), name, &found);
+
+	if (rc == -ENOENT && ((struct served *)fuse_req_userdata(req))->keeps_missing)
+		found.name_cacheable = false;
+	/* An entry without a node lets the kernel remember that the name is missing. */
+	reply_entry(req, rc == -ENOENT ? 0 : rc, &found);
+}
+
+static void op_forget(fuse_req_t req, fuse_ino_t id, uint64_t count)
+{
+	overlay_forget(overlay_of(req), node_of(req, id), count);
+	fuse_reply_none(req);
+}
+
+/*
+ * The kernel asks for a new name only if it believes it to be free. If it is not, the file has
+ * just appeared outside; ESTALE has the kernel look again, so that an open() succeeds.
+ */
+static void reply_new_name(fuse_req_t req, int rc, const struct found *found)
+{
+	reply_entry(req, rc == -EEXIST ? -ESTALE : rc, found);
+}
+
+static void create(fuse_req_t req, fuse_ino_t dir, const char *name, struct new_file file)
+{
+	struct found found;
+
+	file.uid = fuse_req_ctx(req)->uid;
+	file.gid = fuse_req_ctx(req)->gid;
+	reply_new_name(req, overlay_create(overlay_of(req), node_of(req, dir), name, &file, &found),
+		       &found);
+}
+
+static void op_mknod(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode, dev_t rdev)
+{
+	create(req, dir, name, (struct new_file){ .mode = mode, .rdev = rdev });
+}
+
+static void op_mkdir(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode)
+{
+	create(req, dir, name, (struct new_file){ .mode = S_IFDIR | mode });
+}
+
+static void op_symlink(fuse_req_t req, const char *target, fuse_ino_t dir, const char *name)
+{
+	create(req, dir, name,
+	       (struct new_file){ .mode = S_IFLNK | ACCESSPERMS, .target = target });
+}
+
+static void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *name)
+{
+	struct found found;
+	int rc = overlay_link(overlay_of(req), node_of(req, id), node_of(req, dir), name, &found);
+
+	reply_new_name(req, rc, &found);
+}
+
+static void op_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
+{
+	fuse_reply_err(req, -overlay_unlink(overlay_of(req), node_of(req, dir), name));
+}
+
+static void op_rmdir(fuse_req_t req, fuse_ino_t dir, const char *name)
+{
+	fuse_reply_err(req, -overlay_rmdir(overlay_of(req), node_of(req, dir), name));
+}
+
+static void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_dir,
+		      const char *new_name, unsigned flags)
+{
+	fuse_reply_err(req, -overlay_rename(overlay_of(req), node_of(req, dir), name,
+					    node_of(req, new_dir), new_name, flags));
+}
+
+struct page {
+	fuse_req_t req;
+	char *bytes;
+	size_t size, used;
+};
+
+static bool add_to_page(const char *name, const struct found *found, int64_t next, void *context)
+{
+	struct page *page = context;
+	struct fuse_entry_param entry = entry_of(overlay_of(page->req), found);
+	size_t room = page->size - page->used;
+	size_t size = fuse_add_direntry_plus(page->req, page->bytes + page->used, room, name,
+					     &entry, next);
+
+	if (size > room)
+		return false;
+	page->used += size;
+	return true;
+}
+
+static void op_readdirplus(fuse_req_t req, fuse_ino_t dir, size_t size, off_t position,
+			   G_GNUC_UNUSED struct fuse_file_info *file)
+{
+	g_autofree char *bytes = g_malloc(size);
+	struct page page = { req, bytes, size, 0 };
+	int rc = overlay_list(overlay_of(req), node_of(req, dir), position, add_to_page, &page);
+
+	if (rc < 0)
+		fuse_reply_err(req, -rc);
+	else
+		fuse_reply_buf(req, bytes, page.used);
+}
+
+static void op_getattr(fuse_req_t req, fuse_ino_t id, G_GNUC_UNUSED struct fuse_file_info *file)
+{
+	struct found found = { 0 };
+
+	reply_attr(req, overlay_getattr(overlay_of(req), node_of(req, id), &found), &found);
+}
+
+static unsigned fields_of(int asked)
+{
+	return (asked & FUSE_SET_ATTR_MODE ? SET_MODE : 0) |
+	       (asked & FUSE_SET_ATTR_UID ? SET_UID : 0) |
+	       (asked & FUSE_SET_ATTR_GID ? SET_GID : 0) |
+	       (asked & FUSE_SET_ATTR_SIZE ? SET_SIZE : 0) |
+	       (asked & FUSE_SET_ATTR_ATIME ? SET_ATIME : 0) |
+	       (asked & FUSE_SET_ATTR_MTIME ? SET_MTIME : 0);
+}
+
+static int64_t time_of(struct timespec given, bool now)
+{
+	return now ? time_now() : time_from_parts(given.tv_sec, given.tv_nsec);
+}
+
+static void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int asked,
+		       G_GNUC_UNUSED struct fuse_file_info *file)
+{
+	const struct file_info values = {
+		.mode = st->st_mode,
+		.uid = st->st_uid,
+		.gid = st->st_gid,
+		.size = st->st_size,
+		.atime = time_of(st->st_atim, asked & FUSE_SET_ATTR_ATIME_NOW),
+		.mtime = time_of(st->st_mtim, asked & FUSE_SET_ATTR_MTIME_NOW),
+	};
+	struct found found = { 0 };
+	int rc = overlay_setattr(overlay_of(req), node_of(req, id), fields_of(asked), &values,
+				 &found);
+
+	reply_attr(req, rc, &found);
+}
+
+static void op_readlink(fuse_req_t req, fuse_ino_t id)
+{
+	g_autofree char *target = NULL;
+	int rc = overlay_readlink(overlay_of(req), node_of(req, id), &target);
+
+	if (rc < 0)
+		fuse_reply_err(req, -rc);
+	else
+		fuse_reply_readlink(req, target);
+}
+
+/* Access control lists would be stored but not obeyed; without them programs use chmod. */
+static bool is_supported(const char *name)
+{
+	return g_str_has_prefix(name, "user.") || g_str_has_prefix(name, "security.") ||
+	       g_str_has_prefix(name, "trusted.");
+}
+
+/* With no room, the caller asks only for the size. */
+static void reply_value(fuse_req_t req, int rc, const void *value, size_t size, size_t room)
+{
+	if (rc < 0)
+		fuse_reply_err(req, -rc);
+	else if (room == 0)
+		fuse_reply_xattr(req, size);
+	else if (size > room)
+		fuse_reply_err(req, ERANGE);
+	else
+		fuse_reply_buf(req, value, size);
+}
+
+static void op_getxattr(fuse_req_t req, fuse_ino_t id, const char *name, size_t room)
+{
+	g_autoptr(GBytes) set = NULL;
+	struct xattr found = { 0 };
+	int rc = is_supported(name) ? overlay_xattrs(overlay_of(req), node_of(req, id), &set)
+				    : -ENOTSUP;
+
+	if (rc == 0 && !xattrs_find(set, name, &found))
+		rc = -ENODATA;
+	reply_value(req, rc, found.value, found.size, room);
+}
+
+static void op_listxattr(fuse_req_t req, fuse_ino_t id, size_t room)
+{
+	g_autoptr(GBytes) set = NULL;
+	g_autoptr(GString) names = g_string_new(NULL);
+	struct xattr xattr;
+	int rc = overlay_xattrs(overlay_of(req), node_of(req, id), &set);
+
+	for (size_t cursor = 0; xattrs_next(set, &cursor, &xattr);)
+		if (is_supported(xattr.name))
+			g_string_append_c(g_string_append(names, xattr.name), '\0');
+	reply_value(req, rc, names->str, names->len, room);
+}
+
+static void op_setxattr(fuse_req_t req, fuse_ino_t id, const char *name, const char *value,
+			size_t size, int flags)
+{
+	int rc = is_supported(name) ? overlay_set_xattr(overlay_of(req), node_of(req, id), name,
+							value, size, flags)
+				    : -ENOTSUP;
+
+	fuse_reply_err(req, -rc);
+}
+
+static void op_removexattr(fuse_req_t req, fuse_ino_t id, const char *name)
+{
+	op_setxattr(req, id, name, NULL, 0, 0);
+}
+
+static void op_statfs(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id)
+{
+	struct statvfs fs;
+
+	reply_statfs(req, overlay_statfs(overlay_of(req), &fs), &fs);
+}
+
+/* After this answer the kernel opens files without asking, and keeps their pages. */
+static void op_open(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id,
+		    G_GNUC_UNUSED struct fuse_file_info *file)
+{
+	fuse_reply_err(req, ENOSYS);
+}
+
+static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
+		    G_GNUC_UNUSED struct fuse_file_info *file)
+{
+	struct overlay *overlay = overlay_of(req);
+	g_autofree char *bytes = g_malloc(size);
+	struct open_file *borrowed;
+	int fd = overlay_borrow_file(overlay, node_of(req, id), &borrowed);
+	ssize_t count = fd < 0 ? fd : read_all_at(fd, bytes, size, offset);
+
+	if (count < 0)
+		fuse_reply_err(req, (int)-count);
+	else
+		fuse_reply_buf(req, bytes, count);
+	prefetch_note_read();
+	if (fd >= 0)
+		overlay_return_file(overlay, borrowed);
+}
+
+static void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_t offset,
+		     struct fuse_file_info *file)
+{
+	enum write_kind kind = file->flags & O_APPEND ? WRITE_APPEND : WRITE_AT;
+	ssize_t count = overlay_write(overlay_of(req), node_of(req, id), data, size, offset,
+				      file->writepage ? WRITE_MAPPED : kind);
+
+	if (count < 0)
+		fuse_reply_err(req, (int)-count);
+	else
+		fuse_reply_write(req, count);
+}
+
+static void op_fallocate(fuse_req_t req, fuse_ino_t id, int mode, off_t offset, off_t length,
+			 G_GNUC_UNUSED struct fuse_file_info *file)
+{
+	fuse_reply_err(req,
+		       -overlay_fallocate(overlay_of(req), node_of(req, id), mode, offset, length));
+}
+
+/* The kernel asks only where data and holes are. */
+static void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence,
+		     G_GNUC_UNUSED struct fuse_file_info *file)
+{
+	struct overlay *overlay = overlay_of(req);
+	struct open_file *borrowed;
+	int fd = overlay_borrow_file(overlay, node_of(req, id), &borrowed);
+
+	if (fd < 0) {
+		fuse_reply_err(req, -fd);
+		return;
+	}
+	off_t found = lseek(fd, offset, whence);
+	if (found < 0)
+		fuse_reply_err(req, errno);
+	else
+		fuse_reply_lseek(req, found);
+	overlay_return_file(overlay, borrowed);
+}
+
+static void op_fsync(fuse_req_t req, fuse_ino_t id, G_GNUC_UNUSED int only_data,
+		     G_GNUC_UNUSED struct fuse_file_info *file)
+{
+	fuse_reply_err(req, -overlay_fsync(overlay_of(req), node_of(req, id)));
+}
 
 #define EXPIRE_SINCE_MINOR 38
 

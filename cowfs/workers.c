@@ -1,6 +1,6 @@
 #include "workers.h"
 
-#include "handshake.h"
+#include "connection.h"
 
 #include "base/thread.h"
 

@@ -187,10 +187,6 @@ void nodes_free_all(struct overlay *overlay);
 
 /* former.c: nodes that a verb took away, and may bring back */
 
-void detached_note(struct node *node, struct node *dir, const char *name);
-/* For an entry that is new: returns 1 if it has attached such a node, which is to go on with row.
- */
-int detached_attach(struct dentry *dentry, struct node_row *row);
 /* Ends the note. Returns its directory, whose hold is now the caller's. */
 struct node *detached_unhook(struct node *node);
 
@@ -410,7 +406,6 @@ void watcher_stop(struct overlay *overlay);
 
 /* Unlocks. Returns whether the watch is new, so that what was seen before it is not covered. */
 bool watch_dir(struct node *dir);
-void watch_end(struct node *dir);
 
 /* Call the one when a watched directory gets a name, and the other when it loses its origin. */
 void watch_if_moved(struct node *dir);
