@@ -140,10 +140,9 @@ static int join(struct exchange *exchange)
 		rc = add_rules(exchange);
 	if (rc < 0)
 		return rc;
-	pthread_mutex_lock(&daemon_state.runs_lock);
+	HOLDING(&daemon_state.runs_lock);
 	client->command = g_strdup(exchange->arguments[1]);
 	daemon_state.runs = g_slist_append(daemon_state.runs, client);
-	pthread_mutex_unlock(&daemon_state.runs_lock);
 	return 0;
 }
 
@@ -224,10 +223,9 @@ static int resume_view(struct exchange *exchange)
 static int info(struct exchange *exchange)
 {
 	g_strv_builder_add(exchange->values, daemon_state.setup.mountpoint);
-	pthread_mutex_lock(&daemon_state.runs_lock);
+	HOLDING(&daemon_state.runs_lock);
 	for (const GSList *run = daemon_state.runs; run; run = run->next)
 		g_strv_builder_add(exchange->values, ((struct client *)run->data)->command);
-	pthread_mutex_unlock(&daemon_state.runs_lock);
 	return 0;
 }
 

@@ -19,7 +19,7 @@ struct message {
 	char name[];       /* empty for the node itself */
 };
 
-struct notifier {
+static struct {
 	const struct served *served;
 	int device;
 
@@ -28,18 +28,11 @@ struct notifier {
 	GQueue fresh, repeats;
 	uint64_t count, done; /* of fresh ones */
 	bool is_running;
+} notifier = {
+	.lock = PTHREAD_MUTEX_INITIALIZER,
+	.added = PTHREAD_COND_INITIALIZER,
+	.sent = PTHREAD_COND_INITIALIZER,
 };
-
-struct notifier *notifier_new(const struct served *served)
-{
-	struct notifier *notifier = g_new0(struct notifier, 1);
-
-	notifier->served = served;
-	pthread_mutex_init(&notifier->lock, NULL);
-	pthread_cond_init(&notifier->added, NULL);
-	pthread_cond_init(&notifier->sent, NULL);
-	return notifier;
-}
 
 static bool is_same(const struct message *a, const struct message *b)
 {
@@ -49,24 +42,23 @@ static bool is_same(const struct message *a, const struct message *b)
 
 void notifier_add(const struct invalidation *invalidation, void *context)
 {
-	struct notifier *notifier = context;
+	const struct served *served = context;
 	size_t length = invalidation->name ? strlen(invalidation->name) : 0;
 	struct message *message = g_malloc0(sizeof(*message) + length + 1);
 
-	message->id = id_of(notifier->served->overlay, invalidation->node);
+	message->id = id_of(served->overlay, invalidation->node);
 	message->gently = invalidation->gently;
 	message->moved = invalidation->moved;
 	memcpy(message->name, invalidation->name ?: "", length);
 
-	pthread_mutex_lock(&notifier->lock);
-	if (is_same(g_queue_peek_tail(&notifier->fresh), message)) {
+	HOLDING(&notifier.lock);
+	if (is_same(g_queue_peek_tail(&notifier.fresh), message)) {
 		g_free(message);
 	} else {
-		g_queue_push_tail(&notifier->fresh, message);
-		notifier->count++;
-		pthread_cond_signal(&notifier->added);
+		g_queue_push_tail(&notifier.fresh, message);
+		notifier.count++;
+		pthread_cond_signal(&notifier.added);
 	}
-	pthread_mutex_unlock(&notifier->lock);
 }
 
 /* It fails if the kernel has nothing to drop, which is as good. */
@@ -82,7 +74,7 @@ static void write_invalidation(int device, int code, const void *body, size_t si
 	(void)!writev(device, parts, G_N_ELEMENTS(parts));
 }
 
-static void send_message(const struct notifier *notifier, const struct message *message)
+static void send_message(const struct message *message)
 {
 	const struct fuse_notify_inval_inode_out node = { .ino = message->id };
 	/* A rename fails with ESTALE if it meets a directory that is cached under another name. */
@@ -93,13 +85,13 @@ static void send_message(const struct notifier *notifier, const struct message *
 	} name = { message->id, strlen(message->name), outright ? 0 : EXPIRE_ONLY };
 
 	/* An older kernel drops the name outright, which breaks getcwd() and mounts below it. */
-	bool is_safe = notifier->served->can_expire || !(message->gently || message->repeat_at);
+	bool is_safe = notifier.served->can_expire || !(message->gently || message->repeat_at);
 
 	if (!*message->name)
-		write_invalidation(notifier->device, FUSE_NOTIFY_INVAL_INODE, &node, sizeof(node),
+		write_invalidation(notifier.device, FUSE_NOTIFY_INVAL_INODE, &node, sizeof(node),
 				   "");
 	else if (is_safe)
-		write_invalidation(notifier->device, FUSE_NOTIFY_INVAL_ENTRY, &name, sizeof(name),
+		write_invalidation(notifier.device, FUSE_NOTIFY_INVAL_ENTRY, &name, sizeof(name),
 				   message->name);
 }
 
@@ -107,78 +99,75 @@ static void send_message(const struct notifier *notifier, const struct message *
  * A thread that waits in a notice cannot be killed. If it shared the daemon's descriptors, they
  * would stay open, and nobody would learn that the daemon is dead.
  */
-static void detach_descriptors(struct notifier *notifier)
+static void detach_descriptors(void)
 {
-	uint32_t shared = notifier->device;
+	uint32_t shared = notifier.device;
 
 	if (unshare(CLONE_FILES) < 0)
 		return;
 	int own = open("/dev/fuse", O_RDWR | O_CLOEXEC);
 	if (own < 0 || ioctl(own, FUSE_DEV_IOC_CLONE, &shared) < 0)
-		own = notifier->device;
-	notifier->device = dup2(own, STDIN_FILENO);
+		own = notifier.device;
+	notifier.device = dup2(own, STDIN_FILENO);
 	thread_close_from(STDERR_FILENO + 1);
 }
 
-static struct message *await_message(struct notifier *notifier)
+static struct message *await_message(void)
 {
-	while (g_queue_is_empty(&notifier->fresh)) {
-		const struct message *next = g_queue_peek_head(&notifier->repeats);
+	while (g_queue_is_empty(&notifier.fresh)) {
+		const struct message *next = g_queue_peek_head(&notifier.repeats);
 		struct timespec due = time_to_timespec(next ? next->repeat_at * 1000 : 0);
 
 		if (!next)
-			pthread_cond_wait(&notifier->added, &notifier->lock);
-		else if (pthread_cond_clockwait(&notifier->added, &notifier->lock, CLOCK_MONOTONIC,
+			pthread_cond_wait(&notifier.added, &notifier.lock);
+		else if (pthread_cond_clockwait(&notifier.added, &notifier.lock, CLOCK_MONOTONIC,
 						&due))
-			return g_queue_pop_head(&notifier->repeats);
+			return g_queue_pop_head(&notifier.repeats);
 	}
-	return g_queue_pop_head(&notifier->fresh);
+	return g_queue_pop_head(&notifier.fresh);
 }
 
-static void *keep_sending(void *context)
+static void *keep_sending(G_GNUC_UNUSED void *context)
 {
-	struct notifier *notifier = context;
-
-	pthread_mutex_lock(&notifier->lock);
-	detach_descriptors(notifier);
-	notifier->is_running = true;
-	pthread_cond_broadcast(&notifier->sent);
+	pthread_mutex_lock(&notifier.lock);
+	detach_descriptors();
+	notifier.is_running = true;
+	pthread_cond_broadcast(&notifier.sent);
 	for (;;) {
-		struct message *message = await_message(notifier);
+		struct message *message = await_message();
 
-		pthread_mutex_unlock(&notifier->lock);
-		send_message(notifier, message);
-		pthread_mutex_lock(&notifier->lock);
+		pthread_mutex_unlock(&notifier.lock);
+		send_message(message);
+		pthread_mutex_lock(&notifier.lock);
 		if (message->repeat_at) {
 			g_free(message);
 			continue;
 		}
 		message->repeat_at = g_get_monotonic_time() + REPEAT_US;
-		g_queue_push_tail(&notifier->repeats, message);
-		notifier->done++;
-		pthread_cond_broadcast(&notifier->sent);
+		g_queue_push_tail(&notifier.repeats, message);
+		notifier.done++;
+		pthread_cond_broadcast(&notifier.sent);
 	}
 	return NULL;
 }
 
-int notifier_start(struct notifier *notifier, int device, struct ws_error *err)
+int notifier_start(const struct served *served, int device, struct ws_error *err)
 {
-	notifier->device = device;
+	notifier.served = served;
+	notifier.device = device;
 
-	int rc = thread_start(NULL, keep_sending, notifier);
+	int rc = thread_start(NULL, keep_sending, NULL);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot start a thread");
-	pthread_mutex_lock(&notifier->lock);
-	while (!notifier->is_running)
-		pthread_cond_wait(&notifier->sent, &notifier->lock);
-	pthread_mutex_unlock(&notifier->lock);
+	HOLDING(&notifier.lock);
+	while (!notifier.is_running)
+		pthread_cond_wait(&notifier.sent, &notifier.lock);
 	return 0;
 }
 
-void notifier_wait(struct notifier *notifier)
+void notifier_wait(void)
 {
-	pthread_mutex_lock(&notifier->lock);
-	for (uint64_t count = notifier->count; notifier->done < count;)
-		pthread_cond_wait(&notifier->sent, &notifier->lock);
-	pthread_mutex_unlock(&notifier->lock);
+	HOLDING(&notifier.lock);
+	for (uint64_t count = notifier.count; notifier.done < count;)
+		pthread_cond_wait(&notifier.sent, &notifier.lock);
 }

@@ -6,13 +6,10 @@
  * Tells the kernel what to drop from its caches. That blocks behind waiting requests, so it has a
  * thread of its own, which lasts as long as the process.
  */
-struct notifier;
-
-struct notifier *notifier_new(const struct served *served);
-int notifier_start(struct notifier *notifier, int device, struct ws_error *err);
+int notifier_start(const struct served *served, int device, struct ws_error *err);
 
 /* For struct overlay_observer. */
 void notifier_add(const struct invalidation *invalidation, void *context);
 
 /* Waits until the kernel has acted on all notices so far. Requests must be served meanwhile. */
-void notifier_wait(struct notifier *notifier);
+void notifier_wait(void);

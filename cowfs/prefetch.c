@@ -45,15 +45,12 @@ void prefetch_prepare(const char *mountpoint)
 
 static char *await_path(void)
 {
-	pthread_mutex_lock(&prefetcher.lock);
+	HOLDING(&prefetcher.lock);
 	prefetcher.idle++;
 	while (g_queue_is_empty(&prefetcher.paths))
 		pthread_cond_wait(&prefetcher.added, &prefetcher.lock);
 	prefetcher.idle--;
-
-	char *path = g_queue_pop_head(&prefetcher.paths);
-	pthread_mutex_unlock(&prefetcher.lock);
-	return path;
+	return g_queue_pop_head(&prefetcher.paths);
 }
 
 /* If the daemon is killed, only the closing of the device ends a wait for its answer. */
@@ -81,14 +78,13 @@ static void *keep_prefetching(G_GNUC_UNUSED void *context)
 
 void prefetch_add(const char *path)
 {
-	pthread_mutex_lock(&prefetcher.lock);
+	HOLDING(&prefetcher.lock);
 	g_queue_push_head(&prefetcher.paths, g_strconcat(prefetcher.mountpoint, path, NULL));
 	if (prefetcher.paths.length > WAITING_MAX)
 		g_free(g_queue_pop_tail(&prefetcher.paths));
 	if (prefetcher.paths.length > prefetcher.idle && prefetcher.threads < THREADS_MAX)
 		prefetcher.threads += thread_start(NULL, keep_prefetching, NULL) == 0;
 	pthread_cond_signal(&prefetcher.added);
-	pthread_mutex_unlock(&prefetcher.lock);
 }
 
 static char *await_later_path(void)

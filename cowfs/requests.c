@@ -13,6 +13,18 @@
 
 #define BLOCK 4096
 
+static struct overlay *overlay_of(fuse_req_t req)
+{
+	return ((struct served *)fuse_req_userdata(req))->overlay;
+}
+
+/* The kernel knows a node by its address. */
+static struct node *node_of(fuse_req_t req, fuse_ino_t id)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return id == FUSE_ROOT_ID ? overlay_root(overlay_of(req)) : (struct node *)(uintptr_t)id;
+}
+
 static double timeout(bool cacheable)
 {
 	return cacheable ? LASTING_SECONDS : BRIEF_SECONDS;
@@ -75,6 +87,27 @@ static void reply_attr(fuse_req_t req, int rc, const struct found *found)
 		fuse_reply_err(req, -rc);
 	else
 		fuse_reply_attr(req, &st, attr_timeout(found));
+}
+
+void reply_read(fuse_req_t req, int fd, size_t size, off_t offset)
+{
+	g_autofree char *bytes = g_malloc(size);
+	ssize_t count = fd < 0 ? fd : read_all_at(fd, bytes, size, offset);
+
+	if (count < 0)
+		fuse_reply_err(req, (int)-count);
+	else
+		fuse_reply_buf(req, bytes, count);
+}
+
+void reply_lseek(fuse_req_t req, int fd, off_t offset, int whence)
+{
+	off_t found = fd < 0 ? -1 : lseek(fd, offset, whence);
+
+	if (found < 0)
+		fuse_reply_err(req, fd < 0 ? -fd : errno);
+	else
+		fuse_reply_lseek(req, found);
 }
 
 void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs)
@@ -324,15 +357,10 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 		    G_GNUC_UNUSED struct fuse_file_info *file)
 {
 	struct overlay *overlay = overlay_of(req);
-	g_autofree char *bytes = g_malloc(size);
 	struct open_file *borrowed;
 	int fd = overlay_borrow_file(overlay, node_of(req, id), &borrowed);
-	ssize_t count = fd < 0 ? fd : read_all_at(fd, bytes, size, offset);
 
-	if (count < 0)
-		fuse_reply_err(req, (int)-count);
-	else
-		fuse_reply_buf(req, bytes, count);
+	reply_read(req, fd, size, offset);
 	prefetch_note_read();
 	if (fd >= 0)
 		overlay_return_file(overlay, borrowed);
@@ -366,16 +394,9 @@ static void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence,
 	struct open_file *borrowed;
 	int fd = overlay_borrow_file(overlay, node_of(req, id), &borrowed);
 
-	if (fd < 0) {
-		fuse_reply_err(req, -fd);
-		return;
-	}
-	off_t found = lseek(fd, offset, whence);
-	if (found < 0)
-		fuse_reply_err(req, errno);
-	else
-		fuse_reply_lseek(req, found);
-	overlay_return_file(overlay, borrowed);
+	reply_lseek(req, fd, offset, whence);
+	if (fd >= 0)
+		overlay_return_file(overlay, borrowed);
 }
 
 static void op_fsync(fuse_req_t req, fuse_ino_t id, G_GNUC_UNUSED int only_data,

@@ -18,21 +18,12 @@ struct served {
 
 extern const struct fuse_lowlevel_ops request_handlers;
 
-static inline struct overlay *overlay_of(fuse_req_t req)
-{
-	return ((struct served *)fuse_req_userdata(req))->overlay;
-}
-
-/* The kernel knows a node by its address. */
-static inline struct node *node_of(fuse_req_t req, fuse_ino_t id)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	return id == FUSE_ROOT_ID ? overlay_root(overlay_of(req)) : (struct node *)(uintptr_t)id;
-}
-
 static inline fuse_ino_t id_of(struct overlay *overlay, const struct node *node)
 {
 	return node == overlay_root(overlay) ? FUSE_ROOT_ID : (uintptr_t)node;
 }
 
+/* Replies that the /tmp mount uses too. A negative fd or rc is sent as the error. */
+void reply_read(fuse_req_t req, int fd, size_t size, off_t offset);
+void reply_lseek(fuse_req_t req, int fd, off_t offset, int whence);
 void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs);

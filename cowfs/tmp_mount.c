@@ -312,13 +312,7 @@ static void on_release(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, struct fuse_
 static void on_read(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, size_t size, off_t offset,
 		    struct fuse_file_info *file)
 {
-	g_autofree char *bytes = g_malloc(size);
-	ssize_t count = read_all_at(fd_of(file), bytes, size, offset);
-
-	if (count < 0)
-		fuse_reply_err(req, (int)-count);
-	else
-		fuse_reply_buf(req, bytes, count);
+	reply_read(req, fd_of(file), size, offset);
 }
 
 static void on_write(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, const char *data, size_t size,
@@ -352,12 +346,7 @@ static void on_fallocate(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, int mode, 
 static void on_lseek(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, off_t offset, int whence,
 		     struct fuse_file_info *file)
 {
-	off_t found = lseek(fd_of(file), offset, whence);
-
-	if (found < 0)
-		fuse_reply_err(req, errno);
-	else
-		fuse_reply_lseek(req, found);
+	reply_lseek(req, fd_of(file), offset, whence);
 }
 
 static void on_fsync(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, int only_data,

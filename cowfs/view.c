@@ -13,7 +13,6 @@ struct view {
 	struct policy *policy;
 	struct fuse_session *session;
 	struct workers *workers;
-	struct notifier *notifier;
 };
 
 static struct overlay_rules rules_of(const struct policy *policy)
@@ -25,14 +24,14 @@ static struct overlay_rules rules_of(const struct policy *policy)
 static int open_tree(struct view *view, const struct view_setup *setup, struct ws_error *err)
 {
 	const struct overlay_rules rules = rules_of(view->policy);
-	const struct overlay_observer observer = { notifier_add, view->notifier, prefetch_add,
+	const struct overlay_observer observer = { notifier_add, &view->served, prefetch_add,
 						   prefetch_add_later, follower_note };
 	scoped(store) store = NULL;
 	int rc = store_open(&store, setup->dir, setup->content_dir, err);
 
-	return rc
-		       ?: overlay_open(&view->served.overlay, store, setup->project, &rules,
-				       &observer, err);
+	return rc < 0 ? rc
+		      : overlay_open(&view->served.overlay, store, setup->project, &rules,
+				     &observer, err);
 }
 
 int view_mount(struct view **out, const struct view_setup *setup, struct policy *policy,
@@ -43,7 +42,6 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 	prefetch_prepare(setup->mountpoint);
 	follower_prepare(setup->dir);
 	view.policy = policy;
-	view.notifier = notifier_new(&view.served);
 	int rc = open_tree(&view, setup, err);
 	if (rc == 0)
 		rc = mounting_start(&view.session, &request_handlers, &view.served,
@@ -51,7 +49,7 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 	if (rc < 0)
 		return rc;
 
-	rc = notifier_start(view.notifier, fuse_session_fd(view.session), err)
+	rc = notifier_start(&view.served, fuse_session_fd(view.session), err)
 		     ?: workers_start(&view.workers, view.session, err);
 	if (rc < 0)
 		fuse_session_unmount(view.session);
@@ -85,7 +83,7 @@ void view_welcome(struct view *view)
 {
 	overlay_restart_log(view->served.overlay);
 	overlay_catch_up(view->served.overlay);
-	notifier_wait(view->notifier);
+	notifier_wait();
 }
 
 int view_resume(struct view *view, struct ws_error *err)
@@ -94,7 +92,7 @@ int view_resume(struct view *view, struct ws_error *err)
 
 	workers_resume(view->workers);
 	overlay_catch_up(view->served.overlay);
-	notifier_wait(view->notifier);
+	notifier_wait();
 	workers_settle(view->workers);
 	overlay_reloaded(view->served.overlay);
 	return rc;
@@ -112,7 +110,7 @@ int view_set_policy(struct view *view, struct policy *policy, struct ws_error *e
 	unused = view->policy;
 	view->policy = policy;
 	workers_resume(view->workers);
-	notifier_wait(view->notifier);
+	notifier_wait();
 	return rc < 0 ? ws_fail(err, rc, "cannot measure the layer") : 0;
 }
 

@@ -64,38 +64,34 @@ static int call_worker(struct workers *all)
 
 static void call_for_backlog(struct workers *all)
 {
-	pthread_mutex_lock(&all->lock);
+	HOLDING(&all->lock);
 	/* The programs that make the requests need cores too. */
 	if (all->started - all->resting < all->cores / 2)
 		call_worker(all);
-	pthread_mutex_unlock(&all->lock);
 }
 
 static void rest(struct workers *all)
 {
-	pthread_mutex_lock(&all->lock);
+	HOLDING(&all->lock);
 	all->resting++;
 	while (all->calls == 0)
 		pthread_cond_wait(&all->called, &all->lock);
 	all->calls--;
-	pthread_mutex_unlock(&all->lock);
 }
 
 static void set_asleep(struct workers *all, bool asleep)
 {
-	pthread_mutex_lock(&all->lock);
+	HOLDING(&all->lock);
 	all->asleep = asleep;
 	if (!asleep)
 		pthread_cond_signal(&all->busy);
-	pthread_mutex_unlock(&all->lock);
 }
 
 static void await_resume(struct workers *all)
 {
-	pthread_mutex_lock(&all->lock);
+	HOLDING(&all->lock);
 	while (all->paused)
 		pthread_cond_wait(&all->resumed, &all->lock);
-	pthread_mutex_unlock(&all->lock);
 }
 
 /* Returns whether there was a request. A listener stops being one when it gets it. */
@@ -196,9 +192,8 @@ int workers_start(struct workers **out, struct fuse_session *session, struct ws_
 		return rc;
 	fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK);
 
-	pthread_mutex_lock(&all->lock);
+	HOLDING(&all->lock);
 	rc = call_worker(all) ?: thread_start(NULL, watch, all);
-	pthread_mutex_unlock(&all->lock);
 	return rc < 0 ? ws_fail(err, rc, "cannot start a thread") : 0;
 }
 
@@ -220,8 +215,7 @@ void workers_pause(struct workers *all)
 
 void workers_resume(struct workers *all)
 {
-	pthread_mutex_lock(&all->lock);
+	HOLDING(&all->lock);
 	all->paused = false;
 	pthread_cond_broadcast(&all->resumed);
-	pthread_mutex_unlock(&all->lock);
 }

@@ -1,7 +1,6 @@
 #include "internal.h"
 
 #include "base/xattrs.h"
-#include "store/content.h"
 
 #include <sys/xattr.h>
 
@@ -83,9 +82,7 @@ static int own_attrs_of(struct node *node, struct found *found)
 	if (content && node->row->size >= SPARSE_MIN) {
 		g_autofree char *path = content_path(node->overlay->store, content);
 
-		overlay_unlock(node->overlay);
-		counted = stat(path, &st) == 0;
-		overlay_lock(node->overlay);
+		counted = UNLOCKED(node->overlay, stat(path, &st) == 0);
 	}
 	attrs_from(node, NULL, found);
 	if (counted)

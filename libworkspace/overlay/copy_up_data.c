@@ -1,9 +1,6 @@
 #include "internal.h"
 
-#include "base/io.h"
 #include "base/xattrs.h"
-#include "store/content.h"
-#include "store/unsynced.h"
 
 /* A file that keeps changing is taken as it is after this many copies. */
 #define TRIES 3
@@ -216,9 +213,9 @@ static int take_data(struct node *node, int64_t keep, bool is_link)
 	node_wait(node);
 	if (!node->row || !node_reads_origin(node->row))
 		return node->row ? 0 : -ESTALE;
-	node->busy = true;
+	node_set_busy(node, true);
 	int rc = copy_node(node, keep, is_link);
-	node_done(node);
+	node_set_busy(node, false);
 	return rc;
 }
 
@@ -303,9 +300,9 @@ int copy_up_for_write(struct node *node, int64_t keep)
 		fd = prealloc_take(node->overlay, &copy.written.content);
 	if (keep > 0 && fd < 0) {
 		copy.written.content = node->overlay->counters.next_content++;
-		node->busy = true;
+		node_set_busy(node, true);
 		fd = copy_content(node, &copy);
-		node_done(node);
+		node_set_busy(node, false);
 		if (fd < 0)
 			return fd;
 	}
@@ -335,9 +332,7 @@ static char *uncopied_base_path(const struct node *dir, const char *name)
 
 	if (dir->dir->origin)
 		return dentry && dentry->base == BASE_PRINT ? dentry_real_path(dentry) : NULL;
-
-	g_autofree char *parent = shadows_real(dir) ? node_view_path(dir) : NULL;
-	return parent ? path_join(parent, name) : NULL;
+	return shadows_real(dir) ? child_view_path(dir, name) : NULL;
 }
 
 int keep_base(struct node *dir, const char *name)

@@ -150,7 +150,7 @@ int copy_up_dentry(struct dentry *dentry, const struct file_info *real)
 	if (rc < 0)
 		return rc;
 	if (node->row->names++ == 0 && node_reads_origin(node->row))
-		follow_link(node, dentry);
+		node_redirect(node, dentry_real_path(dentry));
 	node->row->unseen -= node->row->unseen > 0;
 	save_node(node);
 	dentry_cover(dentry, real);
@@ -170,9 +170,7 @@ static int copy_up_changing_dir(struct node *dir)
 	g_autofree char *place = dentry_real_path(dir->dentries);
 	if (g_strcmp0(place, dir->dir->origin) != 0)
 		return 0;
-	overlay_unlock(dir->overlay);
-	rc = real_look(dir->overlay, -1, place, &real);
-	overlay_lock(dir->overlay);
+	rc = UNLOCKED(dir->overlay, real_look(dir->overlay, -1, place, &real));
 	if (rc == 0 && S_ISDIR(real.mode) && dir->dentries && !dir->dentries->base)
 		dentry_cover(dir->dentries, &real);
 	return rc == -ENOENT ? 0 : rc;
@@ -210,9 +208,7 @@ int copy_up_metadata(struct node *node)
 	g_autofree char *path = node_real_path(node);
 
 	if (rc == 0 && path && S_ISLNK(real.mode)) {
-		overlay_unlock(node->overlay);
-		rc = real_readlink(path, &target);
-		overlay_lock(node->overlay);
+		rc = UNLOCKED(node->overlay, real_readlink(path, &target));
 	}
 	if (node->row)
 		return 0;

@@ -1,30 +1,26 @@
 #include "internal.h"
 
 #include "base/dirs.h"
-#include "base/io.h"
-#include "base/thread.h"
-#include "store/content.h"
-#include "store/unsynced.h"
 
-/* Unlocks. Returns a descriptor through which the node's bytes may be changed. */
-static int borrow_writable(struct node *node, int64_t keep, struct open_file **file)
+static int may_change_data(struct node *node)
 {
-	int rc = S_ISREG(node->mode) ? may_change_node(node) : -EINVAL;
+	return S_ISREG(node->mode) ? may_change_node(node) : -EINVAL;
+}
 
-	if (rc == 0)
-		rc = copy_up_metadata(node);
-	if (rc == 0)
-		rc = copy_up_for_write(node, keep);
+static int copy_up_and_open(struct node *node, struct open_file **file)
+{
+	int rc = copy_up_metadata(node) ?: copy_up_for_write(node, ALL_BYTES);
+
 	return rc < 0 ? rc : file_borrow(node, file);
 }
 
 /* The checksum grows by that of the new bytes, less that of the ones they replaced. */
-static void mark_written(struct node *node, int64_t size, uint64_t added, uint64_t removed)
+static void mark_written(struct node *node, int64_t size, uint64_t change)
 {
 	struct unsynced *state = node_unsynced(node);
 
 	if (state)
-		state->written.checksum += added - removed;
+		state->written.checksum += change;
 	space_resize(node, size);
 	node->row->mtime = node->row->ctime = time_now();
 	save_node(node);
@@ -41,12 +37,29 @@ static bool is_outdated_page(struct node *node)
 	scoped_fd old = content_open(node->overlay->store, *before, O_RDONLY);
 	int now = file_borrow(node, &file);
 
-	overlay_unlock(node->overlay);
-	bool same = old >= 0 && now >= 0 && same_data(old, now) > 0;
-	overlay_lock(node->overlay);
+	bool same = UNLOCKED(node->overlay, old >= 0 && now >= 0 && same_data(old, now) > 0);
 	if (same)
 		g_hash_table_remove(node->overlay->replaced, node);
 	return !same;
+}
+
+static ssize_t write_content(struct node *node, int fd, const void *data, size_t size,
+			     int64_t offset, uint64_t *change)
+{
+	int64_t old_end = MIN(node->row->size, offset + (int64_t)size);
+	uint64_t added = 0, removed;
+
+	overlay_unlock(node->overlay);
+	ssize_t written = checksum_file(fd, offset, old_end, &removed);
+	if (written == 0 && (written = pwrite(fd, data, size, offset)) < 0)
+		written = -errno;
+	if (written > 0) {
+		/* A short write has left the rest of the old bytes. */
+		checksum_file(fd, offset + written, old_end, &added);
+		*change = added + checksum_bytes(data, written, offset) - removed;
+	}
+	overlay_lock(node->overlay);
+	return written;
 }
 
 ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
@@ -57,7 +70,7 @@ ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *da
 
 	if (kind == WRITE_MAPPED && is_outdated_page(node))
 		return (ssize_t)size;
-	int fd = borrow_writable(node, ALL_BYTES, &file);
+	int fd = may_change_data(node) ?: copy_up_and_open(node, &file);
 	if (fd < 0)
 		return fd;
 	if (kind == WRITE_APPEND && offset != node->row->size) {
@@ -68,24 +81,13 @@ ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *da
 	if (rc < 0 && !dirs_is_allocated(fd, offset + (int64_t)size))
 		return rc;
 
-	int64_t old_end = MIN(node->row->size, offset + (int64_t)size);
-	uint64_t added = 0, removed;
-
-	overlay_unlock(overlay);
-	ssize_t written = checksum_file(fd, offset, old_end, &removed);
-	if (written == 0 && (written = pwrite(fd, data, size, offset)) < 0)
-		written = -errno;
-	if (written > 0) {
-		/* A short write has left the rest of the old bytes. */
-		checksum_file(fd, offset + written, old_end, &added);
-		added += checksum_bytes(data, written, offset);
-	}
-	overlay_lock(overlay);
+	uint64_t change = 0;
+	ssize_t written = write_content(node, fd, data, size, offset, &change);
 	if (written <= 0)
 		return written;
 	if (kind != WRITE_MAPPED)
 		drop_setid(node);
-	mark_written(node, MAX(node->row->size, offset + written), added, removed);
+	mark_written(node, MAX(node->row->size, offset + written), change);
 	return written;
 }
 
@@ -116,7 +118,7 @@ int node_truncate(struct node *node, int64_t size)
 		overlay_lock(node->overlay);
 	}
 	if (rc == 0)
-		mark_written(node, size, added, removed);
+		mark_written(node, size, added - removed);
 	return rc;
 }
 
@@ -127,7 +129,7 @@ int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int6
 	LOCKED(overlay);
 	scoped(open_file) file = NULL;
 	struct stat st;
-	int fd = borrow_writable(node, ALL_BYTES, &file);
+	int fd = may_change_data(node) ?: copy_up_and_open(node, &file);
 	int rc = MIN(fd, 0);
 
 	if (rc == 0 && !(mode & FALLOC_FL_PUNCH_HOLE))
@@ -149,7 +151,7 @@ int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int6
 	overlay_lock(overlay);
 	drop_setid(node);
 	if (sized)
-		mark_written(node, st.st_size, added, removed);
+		mark_written(node, st.st_size, added - removed);
 	return rc;
 }
 
@@ -229,7 +231,7 @@ static void note_fsynced(struct node *node, const struct content_state *state)
 		return;
 	if (fsynced->content && fsynced->content != state->content) {
 		save_garbage(node->overlay, fsynced->content);
-		node->overlay->unsaved->durable = true;
+		save_durably(node->overlay);
 	}
 	*fsynced = *state;
 	save_node(node);

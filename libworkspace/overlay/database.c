@@ -1,8 +1,5 @@
 #include "internal.h"
 
-#include "base/io.h"
-#include "base/path.h"
-
 /*
  * A SQLite database and its log are one unit: the log of one copy, replayed on another, corrupts
  * it. So a write to either copies both into the layer, and a real log that comes later stays out.
@@ -27,7 +24,7 @@ static char *without_suffix(const char *name, const char *suffix)
 static bool is_hot_journal(const struct node *dir, const char *name)
 {
 	static const unsigned char magic[] = { 0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7 };
-	g_autofree char *path = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
+	g_autofree char *path = child_real_path(dir, name);
 	unsigned char start[sizeof(magic)];
 	struct file_info info;
 

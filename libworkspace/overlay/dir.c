@@ -238,8 +238,7 @@ struct end {
 
 static bool is_held_in_place(const struct end *end)
 {
-	g_autofree char *parent = node_view_path(end->dir);
-	g_autofree char *path = parent ? path_join(parent, end->name) : NULL;
+	g_autofree char *path = child_view_path(end->dir, end->name);
 
 	return path && policy_holds_in_place(end->dir->overlay->rules.policy, path);
 }

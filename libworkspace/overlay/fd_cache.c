@@ -1,7 +1,5 @@
 #include "internal.h"
 
-#include "store/content.h"
-
 /* Well within the usual limit of 1,024 descriptors. */
 #define FILES_MAX 512
 #define HELD_FILES_MAX 256
@@ -98,10 +96,7 @@ static int open_content(struct node *node)
 	int64_t content = node->row->content;
 	int flags = !content || node_owns_content(node) ? O_RDWR : O_RDONLY;
 
-	overlay_unlock(node->overlay);
-	int fd = content_open_in_view(node->overlay->store, content, flags);
-	overlay_lock(node->overlay);
-	return fd;
+	return UNLOCKED(node->overlay, content_open_in_view(node->overlay->store, content, flags));
 }
 
 int file_borrow(struct node *node, struct open_file **file)

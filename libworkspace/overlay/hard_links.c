@@ -22,23 +22,14 @@ static uint64_t twin_number(const struct dentry *dentry)
 	return own.fingerprint.ino == other.fingerprint.ino ? own.fingerprint.ino : 0;
 }
 
-void follow_link(struct node *node, const struct dentry *dentry)
-{
-	g_free(node->row->origin);
-	node->row->origin = dentry_real_path(dentry);
-	save_node(node);
-}
-
 int leave_origin(struct node *node, const struct node *dir, const char *name)
 {
-	g_autofree char *place = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
-
 	if (!node->row || node->row->names < 2 || !node_reads_origin(node->row) ||
-	    g_strcmp0(place, node->row->origin) != 0)
+	    !node_is_in_place(node, dir, name))
 		return 0;
 	for (const struct dentry *dentry = node->dentries; dentry; dentry = dentry->next) {
 		if (twin_number(dentry)) {
-			follow_link(node, dentry);
+			node_redirect(node, dentry_real_path(dentry));
 			return 0;
 		}
 	}
@@ -62,9 +53,8 @@ int part_twin(struct node *node, struct node *dir, const char *name)
 
 	g_autofree char *place = dentry_real_path(dentry);
 	g_autofree char *origin = g_strdup(node->row->origin);
-	overlay_unlock(node->overlay);
-	bool together = has_number(place, number) && has_number(origin, number);
-	overlay_lock(node->overlay);
+	bool together =
+		UNLOCKED(node->overlay, has_number(place, number) && has_number(origin, number));
 
 	dentry = dentry_find(dir, name);
 	if (!dentry || dentry->node != node || !node->row || !node_reads_origin(node->row))
@@ -78,16 +68,13 @@ int part_twin(struct node *node, struct node *dir, const char *name)
 int follow_real_rename(struct node *node, struct node *dir, const char *name)
 {
 	/* A new directory has no origin, but the real one may have been made alike too. */
-	g_autofree char *parent = g_strdup(dir->dir->origin) ?: node_view_path(dir);
-	g_autofree char *place = parent ? path_join(parent, name) : NULL;
+	g_autofree char *place = child_real_path(dir, name) ?: child_view_path(dir, name);
 	scoped_base_row base = { 0 };
 	struct file_info real;
 
 	if (!place)
 		return 0;
-	overlay_unlock(node->overlay);
-	int rc = real_look(node->overlay, -1, place, &real);
-	overlay_lock(node->overlay);
+	int rc = UNLOCKED(node->overlay, real_look(node->overlay, -1, place, &real));
 
 	struct dentry *dentry = dentry_find(dir, name);
 	if (!dentry || dentry->node != node || !node->row || !node_reads_origin(node->row))
@@ -95,9 +82,7 @@ int follow_real_rename(struct node *node, struct node *dir, const char *name)
 	if (rc < 0 || base_find(node->overlay, place, &base) < 0 ||
 	    !is_renamed_origin(node->row, &base, &real))
 		return 0;
-	g_free(node->row->origin);
-	node->row->origin = g_steal_pointer(&place);
-	save_node(node);
+	node_redirect(node, g_steal_pointer(&place));
 	if (dir->dir->origin)
 		dentry_cover(dentry, &real);
 	return -EAGAIN;

@@ -1,7 +1,11 @@
 #pragma once
 
-#include "base/path.h"
 #include "overlay.h"
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/thread.h"
+#include "store/content.h"
 #include "store/rows.h"
 #include "store/unsynced.h"
 
@@ -77,26 +81,6 @@ struct node {
 	bool synced : 1;  /* its content was fsynced */
 };
 
-struct entry_change {
-	int64_t parent, node; /* node is NO_ENTRY to remove it */
-	char *name;
-};
-#define NO_ENTRY (-1)
-
-/* What the store has yet to hear. */
-struct batch {
-	GPtrArray *nodes;  /* held */
-	GArray *rows;      /* theirs, as of when the batch was closed */
-	GArray *entries;   /* struct entry_change, in order */
-	GHashTable *bases; /* by path; mode 0 removes */
-	GPtrArray *pins, *blocked, *read;
-	GArray *unsynced; /* struct unsynced */
-	GArray *synced;   /* frozen contents that need be listed no longer */
-	GArray *garbage;  /* contents to delete afterwards */
-	struct counters counters;
-	bool durable;
-};
-
 struct overlay {
 	pthread_mutex_t lock;
 	pthread_cond_t idle;
@@ -140,6 +124,15 @@ static inline void overlay_unlock(struct overlay *overlay)
 DEFINE_SCOPED(overlay, overlay_unlock)
 #define LOCKED(overlay) __attribute__((unused)) scoped(overlay) locked = overlay_lock(overlay)
 
+/* Drops the lock, evaluates the expression, takes the lock again, and yields the value. */
+#define UNLOCKED(overlay, expression)                                                              \
+	({                                                                                         \
+		overlay_unlock(overlay);                                                           \
+		__auto_type value = (expression);                                                  \
+		overlay_lock(overlay);                                                             \
+		value;                                                                             \
+	})
+
 /* node.c: nodes and links in memory */
 
 /* These return a held node. */
@@ -153,8 +146,13 @@ DEFINE_SCOPED(node, node_release)
 /* Gives a node a row, which it takes over, in place of the one it had. NULL makes it real. */
 void node_set_row(struct node *node, struct node_row *row);
 void node_set_origin(struct node *node, const char *origin);
+
+/* Points a metacopy file or a merged directory at another real path, and takes that string over. */
+void node_redirect(struct node *node, char *origin);
+
+/* A node is busy while one thread copies or pins it. node_wait() unlocks until the node is not. */
+void node_set_busy(struct node *node, bool busy);
 void node_wait(struct node *node);
-void node_done(struct node *node);
 
 /* Whether no name leads to it any more, in the layer or among the real files. */
 bool node_is_dead(const struct node *node);
@@ -167,6 +165,11 @@ bool node_owns_content(const struct node *node);
 char *node_real_path(const struct node *node);
 char *node_view_path(const struct node *node);
 char *dentry_real_path(const struct dentry *dentry);
+char *child_real_path(const struct node *dir, const char *name);
+char *child_view_path(const struct node *dir, const char *name);
+
+/* Whether the origin of a copied-up node is the real path of name in dir. */
+bool node_is_in_place(const struct node *node, const struct node *dir, const char *name);
 
 struct dentry *dentry_find(const struct node *dir, const char *name);
 struct dentry *dentry_get(struct node *dir, const char *name); /* finds or adds */
@@ -238,6 +241,9 @@ void drop_setid(struct node *node);
 
 /* Unlocks. The names that may be in the view of dir. */
 int dir_names(struct node *dir, GPtrArray **out);
+
+/* Unlocks. Returns an O_PATH descriptor of the real directory that shows in dir. */
+int dir_open_origin(struct node *dir);
 void listing_release(struct listing *listing);
 
 /* Call when the kernel reads a file, after which it no longer trusts the file's attributes. */
@@ -306,8 +312,6 @@ int entry_delete(struct dentry *dentry);
 int drop_vanished(struct node *dir, const char *name);
 
 /* twins.c: real hard links of a file that follows its origin */
-
-void follow_link(struct node *node, const struct dentry *dentry);
 
 /* Unlocks. Before a node loses a name: if that is its origin, it gets another, or a copy. */
 int leave_origin(struct node *node, const struct node *dir, const char *name);
@@ -383,6 +387,8 @@ int space_count(struct overlay *overlay);
 
 /* save.c */
 
+#define NO_ENTRY (-1)
+
 int writeback_start(struct overlay *overlay, struct ws_error *err);
 void writeback_stop(struct overlay *overlay);
 void save_node(struct node *node);
@@ -391,6 +397,7 @@ void save_base(struct overlay *overlay, const struct base_row *base);
 void save_unsynced(struct overlay *overlay, const struct unsynced *content);
 void save_synced(struct overlay *overlay, int64_t content);
 void save_pin(struct overlay *overlay, const char *git_dir);
+void save_durably(struct overlay *overlay);
 void save_garbage(struct overlay *overlay, int64_t content);
 void save_memory(struct overlay *overlay); /* gives it back once most nodes are forgotten */
 void log_blocked(struct overlay *overlay, const char *path);

@@ -1,7 +1,5 @@
 #include "internal.h"
 
-#include "base/io.h"
-
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -109,9 +107,7 @@ static void invalidate_real_names(struct node *dir)
 
 	if (!origin)
 		return;
-	overlay_unlock(dir->overlay);
-	real_list(origin, &names);
-	overlay_lock(dir->overlay);
+	UNLOCKED(dir->overlay, real_list(origin, &names));
 	for (guint i = 0; names && i < names->len; i++)
 		if (!dentry_find(dir, names->pdata[i]))
 			invalidate_name(dir, names->pdata[i]);
@@ -186,9 +182,7 @@ bool watch_dir(struct node *dir)
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 	uint64_t stamp;
 
-	overlay_unlock(dir->overlay);
-	int watch = add_watch(watcher, origin, &stamp);
-	overlay_lock(dir->overlay);
+	int watch = UNLOCKED(dir->overlay, add_watch(watcher, origin, &stamp));
 	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin)
 		return true;
 	if (!g_hash_table_contains(watcher->moved, dir))
@@ -258,8 +252,8 @@ static void handle_events(struct overlay *overlay)
 {
 	_Alignas(struct inotify_event) char buffer[65536];
 	int queued = 0;
+	HOLDING(&overlay->watcher->turn);
 
-	pthread_mutex_lock(&overlay->watcher->turn);
 	/* Only those that are there now, or a busy directory would keep a verb waiting. */
 	ioctl(overlay->watcher->fd, FIONREAD, &queued);
 	for (ssize_t size; queued > 0; queued -= (int)size) {
@@ -273,18 +267,12 @@ static void handle_events(struct overlay *overlay)
 			at += (ssize_t)(sizeof(*event) + event->len);
 		}
 	}
-	pthread_mutex_unlock(&overlay->watcher->turn);
 }
 
-/* Unlocks. */
 static void check_origin(struct node *dir)
 {
-	g_autofree char *origin = g_strdup(dir->dir->origin);
-
-	overlay_unlock(dir->overlay);
-	scoped_fd fd = origin ? real_open(origin, O_PATH | O_DIRECTORY) : -ENOENT;
-	uint64_t stamp = stamp_of(fd);
-	overlay_lock(dir->overlay);
+	scoped_fd fd = dir_open_origin(dir);
+	uint64_t stamp = UNLOCKED(dir->overlay, stamp_of(fd));
 
 	if (stamp == dir->dir->stamp)
 		return;

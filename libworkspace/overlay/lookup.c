@@ -22,20 +22,13 @@ int real_look(const struct overlay *overlay, int dir, const char *path, struct f
 	return policy_access(overlay->rules.policy, path, info->mode) == ACCESS_HIDDEN ? HIDDEN : 0;
 }
 
-static int look_unlocked(struct overlay *overlay, int dir, const char *path, struct file_info *info)
-{
-	overlay_unlock(overlay);
-	int rc = real_look(overlay, dir, path, info);
-	overlay_lock(overlay);
-	return rc;
-}
-
 int node_look(struct node *node, struct file_info *real)
 {
 	for (;;) {
 		g_autofree char *path = node_real_path(node);
 		const struct dentry *dentry = node->dentries;
-		int rc = path ? look_unlocked(node->overlay, -1, path, real) : -ENOENT;
+		int rc = path ? UNLOCKED(node->overlay, real_look(node->overlay, -1, path, real))
+			      : -ENOENT;
 		bool is_lost = rc == -ENOENT || (rc == 0 && !node_is(node, real));
 
 		if (!is_lost || node->row || !node->dentries || !node->dentries->next)
@@ -96,13 +89,6 @@ static struct node *succeed(struct node *old, const struct file_info *real)
 	return node;
 }
 
-static bool is_in_place(const struct node *node, const struct node *dir, const char *name)
-{
-	g_autofree char *place = dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
-
-	return g_strcmp0(place, node->row->origin) == 0;
-}
-
 /* Whether a directory whose origin is gone has anything in it that did not go with that. */
 static bool holds_work(struct node *top, bool or_deletions)
 {
@@ -125,7 +111,7 @@ static bool holds_work(struct node *top, bool or_deletions)
 			}
 			found = node_load(dir->overlay, dentry->id, &node) != 0 ||
 				!node_reads_origin(node->row) ||
-				!is_in_place(node, dir, dentry->name);
+				!node_is_in_place(node, dir, dentry->name);
 			if (!found && node->dir)
 				pending = g_slist_prepend(pending, g_steal_pointer(&node));
 		}
@@ -136,7 +122,7 @@ static bool holds_work(struct node *top, bool or_deletions)
 /* For a node whose origin is gone. Returns -EAGAIN if it has another one now. */
 static int resolve_orphan(struct node *node, struct node *dir, const char *name)
 {
-	if (is_in_place(node, dir, name))
+	if (node_is_in_place(node, dir, name))
 		return node->dir && holds_work(node, false) ? 0 : -ENOENT;
 	if (!node->dir)
 		return follow_real_rename(node, dir, name);
@@ -145,10 +131,7 @@ static int resolve_orphan(struct node *node, struct node *dir, const char *name)
 	if (!path || policy_is_forbidden(node->overlay->rules.policy, path) ||
 	    origin_in_effect(node->row->origin, path) != path)
 		return 0;
-	g_free(node->row->origin);
-	node->row->origin = g_steal_pointer(&path);
-	node_set_origin(node, node->row->origin);
-	save_node(node);
+	node_redirect(node, g_steal_pointer(&path));
 	return -EAGAIN;
 }
 
@@ -173,7 +156,7 @@ static int resolve_following(struct node *node, struct node *dir, const char *na
 
 	if (node->dir)
 		watch_dir(node);
-	int rc = look_unlocked(node->overlay, -1, origin, &real);
+	int rc = UNLOCKED(node->overlay, real_look(node->overlay, -1, origin, &real));
 	if (!node->row || !node_reads_origin(node->row))
 		return -EAGAIN;
 	if (rc == -ENOENT || (rc == 0 && (real.mode & S_IFMT) != (node->mode & S_IFMT))) {
@@ -270,7 +253,7 @@ static int resolve_real(struct node *dir, const char *name, int real_dir, struct
 	struct file_info real;
 
 	watch_dir(dir);
-	int rc = look_unlocked(dir->overlay, real_dir, path, &real);
+	int rc = UNLOCKED(dir->overlay, real_look(dir->overlay, real_dir, path, &real));
 	struct dentry *dentry = dentry_find(dir, name);
 
 	if (!dir->dir->origin || (dentry && dentry->is_entry))

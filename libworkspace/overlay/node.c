@@ -1,7 +1,5 @@
 #include "internal.h"
 
-#include "store/content.h"
-
 #include <stddef.h>
 
 static struct dentry *dentry_of_name(const char *name)
@@ -46,6 +44,15 @@ void node_set_origin(struct node *node, const char *origin)
 	g_free(dir->origin);
 	dir->origin = g_strdup(origin);
 	dir->git = GIT_UNKNOWN;
+}
+
+void node_redirect(struct node *node, char *origin)
+{
+	g_free(node->row->origin);
+	node->row->origin = origin;
+	if (node->dir)
+		node_set_origin(node, origin);
+	save_node(node);
 }
 
 static void drop_row(struct node *node)
@@ -224,10 +231,11 @@ void node_wait(struct node *node)
 		pthread_cond_wait(&node->overlay->idle, &node->overlay->lock);
 }
 
-void node_done(struct node *node)
+void node_set_busy(struct node *node, bool busy)
 {
-	node->busy = false;
-	pthread_cond_broadcast(&node->overlay->idle);
+	node->busy = busy;
+	if (!busy)
+		pthread_cond_broadcast(&node->overlay->idle);
 }
 
 bool node_is_dead(const struct node *node)
@@ -240,11 +248,28 @@ bool node_is_following(const struct node *node)
 	return !node->row || node_reads_origin(node->row);
 }
 
+char *child_real_path(const struct node *dir, const char *name)
+{
+	return dir->dir->origin ? path_join(dir->dir->origin, name) : NULL;
+}
+
+char *child_view_path(const struct node *dir, const char *name)
+{
+	g_autofree char *parent = node_view_path(dir);
+
+	return parent ? path_join(parent, name) : NULL;
+}
+
 char *dentry_real_path(const struct dentry *dentry)
 {
-	const char *dir = dentry->dir->dir->origin;
+	return child_real_path(dentry->dir, dentry->name);
+}
 
-	return dir ? path_join(dir, dentry->name) : NULL;
+bool node_is_in_place(const struct node *node, const struct node *dir, const char *name)
+{
+	g_autofree char *place = child_real_path(dir, name);
+
+	return g_strcmp0(place, node->row->origin) == 0;
 }
 
 char *node_real_path(const struct node *node)

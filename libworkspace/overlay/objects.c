@@ -1,7 +1,5 @@
 #include "internal.h"
 
-#include "store/content.h"
-
 /*
  * The user's git does not see the sandbox's refs and index, so its gc may prune any object that
  * they need. Objects and packs never change, so the layer keeps them as hard links. Checkpoints,
@@ -58,11 +56,9 @@ static int newest_first(const void *a, const void *b)
 /* What no commit of the user's holds yet is the most likely to be pruned. */
 static void choose_newest(struct node *dir, GArray *objects)
 {
-	g_autofree char *origin = g_strdup(dir->dir->origin);
+	scoped_fd fd = dir_open_origin(dir);
 
 	overlay_unlock(dir->overlay);
-	scoped_fd fd = origin ? real_open(origin, O_PATH | O_DIRECTORY) : -ENOENT;
-
 	for (guint i = 0; fd >= 0 && i < objects->len; i++) {
 		struct object *object = &g_array_index(objects, struct object, i);
 		struct file_info info;
@@ -135,10 +131,7 @@ static int sync_links(struct overlay *overlay, int64_t first)
 {
 	int64_t end = overlay->counters.next_content;
 
-	overlay_unlock(overlay);
-	int rc = contents_sync_names(overlay->store, first, end);
-	overlay_lock(overlay);
-	return rc;
+	return UNLOCKED(overlay, contents_sync_names(overlay->store, first, end));
 }
 
 int objects_keep_in(struct node *dir)

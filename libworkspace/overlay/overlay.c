@@ -1,29 +1,8 @@
 #include "internal.h"
 
 #include "base/dirs.h"
-#include "store/content.h"
 
 #include <limits.h>
-
-static struct overlay *overlay_new(const struct overlay_rules *rules,
-				   const struct overlay_observer *observer)
-{
-	struct overlay *overlay = g_new0(struct overlay, 1);
-
-	pthread_mutex_init(&overlay->lock, NULL);
-	pthread_cond_init(&overlay->idle, NULL);
-	overlay->rules = *rules;
-	if (observer)
-		overlay->observer = *observer;
-	overlay->epoch = 1;
-	overlay->all = g_hash_table_new(NULL, NULL);
-	overlay->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-	overlay->by_ino = g_hash_table_new(g_int64_hash, g_int64_equal);
-	overlay->replaced = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	overlay->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	overlay->read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	return overlay;
-}
 
 static int load_root(struct overlay *overlay, const char *home)
 {
@@ -50,9 +29,22 @@ int overlay_open(struct overlay **out, const struct store *store, const char *ho
 		 const struct overlay_rules *rules, const struct overlay_observer *observer,
 		 struct ws_error *err)
 {
-	struct overlay *overlay = overlay_new(rules, observer);
-	int rc = store_reopen(&overlay->store, store, err);
+	struct overlay *overlay = g_new0(struct overlay, 1);
 
+	pthread_mutex_init(&overlay->lock, NULL);
+	pthread_cond_init(&overlay->idle, NULL);
+	overlay->rules = *rules;
+	if (observer)
+		overlay->observer = *observer;
+	overlay->epoch = 1;
+	overlay->all = g_hash_table_new(NULL, NULL);
+	overlay->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+	overlay->by_ino = g_hash_table_new(g_int64_hash, g_int64_equal);
+	overlay->replaced = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	overlay->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	overlay->read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	int rc = store_reopen(&overlay->store, store, err);
 	if (rc == 0) {
 		rc = load_root(overlay, home);
 		rc = rc < 0 ? store_fail(overlay->store, err, rc, "cannot read the layer")

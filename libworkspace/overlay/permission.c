@@ -36,8 +36,7 @@ int may_change_node(struct node *node)
 
 	for (const struct dentry *dentry = node->dentries; rc == 0 && dentry;
 	     dentry = dentry->next) {
-		g_autofree char *parent = node_view_path(dentry->dir);
-		g_autofree char *path = parent ? path_join(parent, dentry->name) : NULL;
+		g_autofree char *path = child_view_path(dentry->dir, dentry->name);
 
 		rc = check_path(node->overlay, path, node->mode);
 	}

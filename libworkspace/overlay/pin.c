@@ -247,16 +247,10 @@ static int pin_once(struct node *dir)
 	node_wait(dir);
 	if (is_pinned(dir) || !dir->dir->origin)
 		return 0;
-	dir->busy = true;
+	node_set_busy(dir, true);
 	int rc = pin(dir);
-	node_done(dir);
+	node_set_busy(dir, false);
 	return rc;
-}
-
-/* Also true of a linked work tree's directory, and during the pin. */
-static bool has_own_state(const struct node *dir)
-{
-	return is_pinned(dir) || (dir->busy && dir->dir->git == GIT_DIRECTORY);
 }
 
 static void tell_observer(const struct overlay *overlay, bool outside)
@@ -268,7 +262,7 @@ static void tell_observer(const struct overlay *overlay, bool outside)
 /* Whatever git does to HEAD, its branch or the index, it takes a lock beside them. */
 void pin_note_outside(const struct node *dir)
 {
-	if (has_own_state(dir))
+	if (is_pinned(dir) || (dir->busy && dir->dir->git == GIT_DIRECTORY))
 		tell_observer(dir->overlay, true);
 }
 

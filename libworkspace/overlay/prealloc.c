@@ -1,8 +1,5 @@
 #include "internal.h"
 
-#include "base/thread.h"
-#include "store/content.h"
-
 /*
  * Creating a content file takes longer than a request does. Once programs make many files, a
  * thread creates the next ones beforehand. None outlasts a pause, in which it would be frozen.
@@ -40,9 +37,7 @@ static void *keep_making(void *context)
 		}
 		struct spare *spare = &prealloc->ring[prealloc->made % SPARES_MAX];
 
-		overlay_unlock(overlay);
-		spare->fd = content_create(overlay->store, spare->content);
-		overlay_lock(overlay);
+		spare->fd = UNLOCKED(overlay, content_create(overlay->store, spare->content));
 		prealloc->made++;
 	}
 	return NULL;

@@ -30,9 +30,7 @@ int dir_names(struct node *dir, GPtrArray **out)
 
 	if (origin) {
 		watch_dir(dir);
-		overlay_unlock(dir->overlay);
-		rc = real_list(origin, &real);
-		overlay_lock(dir->overlay);
+		rc = UNLOCKED(dir->overlay, real_list(origin, &real));
 	}
 	/* The sandbox may have given itself the right to list what the user has none for. */
 	if (rc < 0 && !real_is_missing(rc) && !(rc == -EACCES && dir->row))
@@ -133,16 +131,11 @@ static bool list_dots(struct node *dir, int64_t position, overlay_lister *take, 
 	       (position >= AFTER_DOT_DOT || take("..", &up, AFTER_DOT_DOT, context));
 }
 
-static int open_origin(struct node *dir)
+int dir_open_origin(struct node *dir)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 
-	if (!origin)
-		return -ENOENT;
-	overlay_unlock(dir->overlay);
-	int fd = real_open(origin, O_PATH | O_DIRECTORY);
-	overlay_lock(dir->overlay);
-	return fd;
+	return origin ? UNLOCKED(dir->overlay, real_open(origin, O_PATH | O_DIRECTORY)) : -ENOENT;
 }
 
 /* Returns whether there is room for more. */
@@ -193,7 +186,7 @@ int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, ov
 		listing_release(g_steal_pointer(&dir->dir->listing));
 		return 0;
 	}
-	scoped_fd real_dir = open_origin(dir);
+	scoped_fd real_dir = dir_open_origin(dir);
 	while (next < listing->order->len &&
 	       list_one(dir, real_dir, &g_array_index(listing->order, struct listed, next), take,
 			context))

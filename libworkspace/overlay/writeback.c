@@ -1,10 +1,46 @@
 #include "internal.h"
 
-#include "base/thread.h"
-#include "store/content.h"
 #include "store/log.h"
 
 #include <malloc.h>
+
+/* With the time that a commit takes, changes are saved within 200 ms. */
+#define GATHER_NS (NS_PER_SECOND / 10)
+#define RETRY_NS NS_PER_SECOND
+
+/* Past these, a run logs no more. */
+#define BLOCKED_MAX 1000
+#define READ_MAX 200000
+
+struct writeback {
+	pthread_t thread;
+	pthread_cond_t wake;
+	bool wanted, stopping; /* under the tree's lock */
+
+	pthread_mutex_t turn; /* taken before the tree's lock; guards the rest */
+	struct store *store;
+	bool synced;   /* no commit has come since the latest durable one */
+	GArray *bases; /* the contents (int64_t) of the bases in those commits */
+};
+
+struct entry_change {
+	int64_t parent, node; /* node is NO_ENTRY to remove it */
+	char *name;
+};
+
+/* What the store has yet to hear. */
+struct batch {
+	GPtrArray *nodes;  /* held */
+	GArray *rows;      /* theirs, as of when the batch was closed */
+	GArray *entries;   /* struct entry_change, in order */
+	GHashTable *bases; /* by path; mode 0 removes */
+	GPtrArray *pins, *blocked, *read;
+	GArray *unsynced; /* struct unsynced */
+	GArray *synced;   /* frozen contents that need be listed no longer */
+	GArray *garbage;  /* contents to delete afterwards */
+	struct counters counters;
+	bool durable;
+};
 
 static void clear_entry(void *change)
 {
@@ -57,11 +93,6 @@ static bool has_rows(const struct batch *batch)
 	return batch->nodes->len || g_hash_table_size(batch->bases) || batch->pins->len ||
 	       batch->blocked->len || batch->read->len || batch->unsynced->len ||
 	       batch->synced->len;
-}
-
-static bool batch_is_empty(const struct batch *batch)
-{
-	return !has_rows(batch) && !batch->garbage->len;
 }
 
 static void batch_close(struct batch *batch, const struct overlay *overlay)
@@ -155,7 +186,10 @@ static int commit(const struct batch *batch, struct store *store)
 	*store_counters(store) = batch->counters;
 	rc = write_namespace(batch, store);
 	if (rc == 0)
-		rc = unsynced_put(store, batch->unsynced) ?: unsynced_remove(store, batch->synced) ?: unsynced_remove(store, batch->garbage);
+		rc = unsynced_put(store, batch->unsynced);
+	if (rc == 0)
+		rc = unsynced_remove(store, batch->synced)
+			     ?: unsynced_remove(store, batch->garbage);
 	if (rc == 0)
 		rc = write_log(batch, store);
 	if (rc == 0)
@@ -175,25 +209,6 @@ static int batch_write(const struct batch *batch, struct store *store)
 		content_remove(store, g_array_index(batch->garbage, int64_t, i));
 	return rc;
 }
-
-/* With the time that a commit takes, changes are saved within 200 ms. */
-#define GATHER_NS (NS_PER_SECOND / 10)
-#define RETRY_NS NS_PER_SECOND
-
-/* Past these, a run logs no more. */
-#define BLOCKED_MAX 1000
-#define READ_MAX 200000
-
-struct writeback {
-	pthread_t thread;
-	pthread_cond_t wake;
-	bool wanted, stopping; /* under the tree's lock */
-
-	pthread_mutex_t turn; /* taken before the tree's lock; guards the rest */
-	struct store *store;
-	bool synced;   /* no commit has come since the latest durable one */
-	GArray *bases; /* the contents (int64_t) of the bases in those commits */
-};
 
 static struct batch *unsaved(struct overlay *overlay)
 {
@@ -262,6 +277,11 @@ void save_pin(struct overlay *overlay, const char *git_dir)
 	g_ptr_array_add(unsaved(overlay)->pins, g_strdup(git_dir));
 }
 
+void save_durably(struct overlay *overlay)
+{
+	overlay->unsaved->durable = true;
+}
+
 void save_garbage(struct overlay *overlay, int64_t content)
 {
 	if (content)
@@ -296,13 +316,12 @@ static void retire(struct overlay *overlay)
 {
 	struct batch *batch = g_steal_pointer(&overlay->saving);
 	GHashTableIter each;
-	void *base;
+	struct base_row *base;
 
-	for (g_hash_table_iter_init(&each, batch->bases);
-	     g_hash_table_iter_next(&each, NULL, &base);)
-		if (((struct base_row *)base)->content)
-			g_array_append_val(overlay->writeback->bases,
-					   ((struct base_row *)base)->content);
+	g_hash_table_iter_init(&each, batch->bases);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&base))
+		if (base->content)
+			g_array_append_val(overlay->writeback->bases, base->content);
 	for (guint i = 0; i < batch->nodes->len; i++) {
 		struct node *node = batch->nodes->pdata[i];
 
@@ -321,15 +340,13 @@ static int write_next(struct overlay *overlay)
 	LOCKED(overlay);
 
 	if (!overlay->saving) {
-		if (batch_is_empty(overlay->unsaved))
+		if (!has_rows(overlay->unsaved) && !overlay->unsaved->garbage->len)
 			return 0;
 		overlay->saving = overlay->unsaved;
 		overlay->unsaved = batch_new();
 		batch_close(overlay->saving, overlay);
 	}
-	overlay_unlock(overlay);
-	int rc = batch_write(overlay->saving, overlay->writeback->store);
-	overlay_lock(overlay);
+	int rc = UNLOCKED(overlay, batch_write(overlay->saving, overlay->writeback->store));
 
 	overlay->writeback->synced = false;
 	if (rc == 0)
@@ -340,9 +357,9 @@ static int write_next(struct overlay *overlay)
 int overlay_save(struct overlay *overlay, bool durable, struct ws_error *err)
 {
 	struct writeback *writeback = overlay->writeback;
-
-	pthread_mutex_lock(&writeback->turn);
+	HOLDING(&writeback->turn);
 	int rc = overlay->saving ? write_next(overlay) : 0;
+
 	if (rc == 0)
 		rc = write_next(overlay);
 	if (rc == 0 && durable && !writeback->synced) {
@@ -354,7 +371,6 @@ int overlay_save(struct overlay *overlay, bool durable, struct ws_error *err)
 	}
 	if (rc < 0)
 		store_fail(writeback->store, err, rc, "cannot save the layer");
-	pthread_mutex_unlock(&writeback->turn);
 	return rc;
 }
 

@@ -26,16 +26,28 @@ struct tmp_node {
 	int pin; /* O_PATH, for the one in the root; else -1 */
 };
 
-struct tmp_nodes {
-	char *path; /* of the root */
-	struct tmp_node root;
-	GHashTable *by_ino, *names;
-};
-
 struct name {
 	struct tmp_node *dir;
 	char *text;
 	struct tmp_node *node;
+};
+
+/* The lowest numbers are left to the view, so that neither makes the other go short. */
+#define VIEW_DESCRIPTORS 768
+
+/* The kernel gives every write its offset, and aligns no buffer. */
+#define PASSED_FLAGS (O_ACCMODE | O_TRUNC)
+
+struct tmp {
+	char *path; /* of the root */
+	char *name; /* the only one in the root */
+	int disk;
+	int first_fd;
+
+	/* Guards nodes, and is held across each change of a real name, so that the two agree. */
+	pthread_mutex_t lock;
+	struct tmp_node root;
+	GHashTable *by_ino, *names;
 };
 
 static guint hash_name(const void *key)
@@ -52,52 +64,42 @@ static gboolean same_name(const void *a, const void *b)
 	return left->dir == right->dir && strcmp(left->text, right->text) == 0;
 }
 
-static void tmp_nodes_init(struct tmp_nodes *nodes, const char *path)
+static struct name *find_name(const struct tmp *tmp, struct tmp_node *dir, const char *text)
 {
-	*nodes = (struct tmp_nodes){
-		.path = g_strdup(path),
-		.root = { .type = S_IFDIR, .holds = UINT32_MAX, .fd = -1, .pin = -1 },
-		.by_ino = g_hash_table_new(g_int64_hash, g_int64_equal),
-		.names = g_hash_table_new(hash_name, same_name),
-	};
+	return g_hash_table_lookup(tmp->names, &(struct name){ dir, (char *)text, NULL });
 }
 
-static struct name *find_name(const struct tmp_nodes *nodes, struct tmp_node *dir, const char *text)
-{
-	return g_hash_table_lookup(nodes->names, &(struct name){ dir, (char *)text, NULL });
-}
-
-static struct tmp_node *tmp_nodes_find(const struct tmp_nodes *nodes, struct tmp_node *dir,
+static struct tmp_node *tmp_nodes_find(const struct tmp *tmp, struct tmp_node *dir,
 				       const char *name)
 {
-	const struct name *known = find_name(nodes, dir, name);
+	const struct name *known = find_name(tmp, dir, name);
 
 	return known ? known->node : NULL;
 }
 
 /* Returns the directory, whose hold the caller must release. */
-static struct tmp_node *drop_name(struct tmp_nodes *nodes, struct name *name)
+static struct tmp_node *drop_name(struct tmp *tmp, struct name *name)
 {
 	struct tmp_node *dir = name->dir;
 
-	g_hash_table_remove(nodes->names, name);
+	g_hash_table_remove(tmp->names, name);
 	name->node->names = g_slist_remove(name->node->names, name);
 	g_free(name->text);
 	g_free(name);
 	return dir;
 }
 
-static void tmp_nodes_release(struct tmp_nodes *nodes, struct tmp_node *node, uint64_t count)
+static void tmp_nodes_release(struct tmp *tmp, struct tmp_node *node, uint64_t count)
 {
 	/* Climbs in a loop, since a tree may be deeper than the stack. */
 	while (node && (node->holds -= count) == 0) {
 		while (node->names && node->names->next)
-			tmp_nodes_release(nodes, drop_name(nodes, node->names->data), 1);
+			tmp_nodes_release(tmp, drop_name(tmp, node->names->data), 1);
 
-		struct tmp_node *dir = node->names ? drop_name(nodes, node->names->data) : NULL;
+		struct tmp_node *dir = node->names ? drop_name(tmp, node->names->data) : NULL;
 
-		if (g_hash_table_lookup(nodes->by_ino, &node->ino) == node)
-			g_hash_table_remove(nodes->by_ino, &node->ino);
+		if (g_hash_table_lookup(tmp->by_ino, &node->ino) == node)
+			g_hash_table_remove(tmp->by_ino, &node->ino);
 		close_fd(&node->fd);
 		close_fd(&node->pin);
 		g_free(node);
@@ -106,37 +108,36 @@ static void tmp_nodes_release(struct tmp_nodes *nodes, struct tmp_node *node, ui
 	}
 }
 
-static void add_name(struct tmp_nodes *nodes, struct tmp_node *dir, const char *text,
-		     struct tmp_node *node)
+static void add_name(struct tmp *tmp, struct tmp_node *dir, const char *text, struct tmp_node *node)
 {
 	struct name *name = g_new(struct name, 1);
 
 	*name = (struct name){ dir, g_strdup(text), node };
 	dir->holds++;
 	if (S_ISDIR(node->type) && node->names)
-		tmp_nodes_release(nodes, drop_name(nodes, node->names->data), 1);
+		tmp_nodes_release(tmp, drop_name(tmp, node->names->data), 1);
 	node->names = g_slist_prepend(node->names, name);
-	g_hash_table_add(nodes->names, name);
+	g_hash_table_add(tmp->names, name);
 	close_fd(&node->fd);
 }
 
-static void tmp_nodes_assign(struct tmp_nodes *nodes, struct tmp_node *dir, const char *name,
+static void tmp_nodes_assign(struct tmp *tmp, struct tmp_node *dir, const char *name,
 			     struct tmp_node *node, int fd)
 {
 	scoped_fd former_fd = fd;
-	struct name *known = find_name(nodes, dir, name);
+	struct name *known = find_name(tmp, dir, name);
 	struct tmp_node *former = known ? known->node : NULL;
 
 	if (former == node)
 		return;
 	if (former)
-		drop_name(nodes, known);
+		drop_name(tmp, known);
 	if (former && !former->names)
 		former->fd = take_fd(&former_fd);
 	if (node)
-		add_name(nodes, dir, name, node);
+		add_name(tmp, dir, name, node);
 	if (former)
-		tmp_nodes_release(nodes, dir, 1);
+		tmp_nodes_release(tmp, dir, 1);
 }
 
 static const struct name *name_of(const struct tmp_node *node)
@@ -151,10 +152,10 @@ static bool is_within(const struct tmp_node *node, const struct tmp_node *dir)
 	return node == dir;
 }
 
-static int tmp_nodes_reach(const struct tmp_nodes *nodes, const struct tmp_node *node)
+static int tmp_nodes_reach(const struct tmp *tmp, const struct tmp_node *node)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	g_autoptr(GString) path = g_string_new(nodes->path);
+	g_autoptr(GString) path = g_string_new(tmp->path);
 
 	if (node->fd >= 0) {
 		int copy = fcntl(node->fd, F_DUPFD_CLOEXEC, 0);
@@ -163,50 +164,12 @@ static int tmp_nodes_reach(const struct tmp_nodes *nodes, const struct tmp_node 
 	}
 	for (; node->names; node = name_of(node)->dir)
 		g_ptr_array_add(names, name_of(node)->text);
-	if (node != &nodes->root)
+	if (node != &tmp->root)
 		return -ESTALE;
 	for (guint i = names->len; i-- > 0;)
 		g_string_append(g_string_append_c(path, '/'), names->pdata[i]);
 	return real_open(path->str, O_PATH);
 }
-
-static int tmp_nodes_meet(struct tmp_nodes *nodes, struct tmp_node *dir, const char *name,
-			  const struct stat *st, bool is_new, struct tmp_node **node)
-{
-	struct tmp_node *met = g_hash_table_lookup(nodes->by_ino, &st->st_ino);
-
-	/* What a discard removed may still have a node when its number is used again. */
-	if (!met || is_new || met->type != (st->st_mode & S_IFMT)) {
-		met = g_new(struct tmp_node, 1);
-		*met = (struct tmp_node){ st->st_ino, st->st_mode & S_IFMT, .fd = -1, .pin = -1 };
-		g_hash_table_replace(nodes->by_ino, &met->ino, met);
-	} else if (is_within(dir, met)) {
-		return -ELOOP;
-	}
-	met->holds++;
-	tmp_nodes_assign(nodes, dir, name, met, -1);
-	/* Or its successor after a discard could get its number, and the names cached below it. */
-	if (dir == &nodes->root && met->pin < 0)
-		met->pin = tmp_nodes_reach(nodes, met);
-	*node = met;
-	return 0;
-}
-
-/* The lowest numbers are left to the view, so that neither makes the other go short. */
-#define VIEW_DESCRIPTORS 768
-
-/* The kernel gives every write its offset, and aligns no buffer. */
-#define PASSED_FLAGS (O_ACCMODE | O_TRUNC)
-
-struct tmp {
-	char *name; /* the only one in the root */
-	int disk;
-	int first_fd;
-
-	/* Guards nodes, and is held across each change of a real name, so that the two agree. */
-	pthread_mutex_t lock;
-	struct tmp_nodes nodes;
-};
 
 static int raise_fd_limit(void)
 {
@@ -221,23 +184,26 @@ static int raise_fd_limit(void)
 struct tmp *tmp_new(const char *dir)
 {
 	g_autofree char *parent = path_parent(dir);
-	g_autofree char *root = path_resolve(parent);
+	char *root = path_resolve(parent);
 	struct tmp *tmp = g_new(struct tmp, 1);
 	int limit = raise_fd_limit();
 
 	*tmp = (struct tmp){
+		.path = root,
 		.name = g_strdup(path_name(dir)),
 		.disk = open(root, O_PATH | O_CLOEXEC),
 		.first_fd = MIN(VIEW_DESCRIPTORS, limit / 4 * 3),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.root = { .type = S_IFDIR, .holds = UINT32_MAX, .fd = -1, .pin = -1 },
+		.by_ino = g_hash_table_new(g_int64_hash, g_int64_equal),
+		.names = g_hash_table_new(hash_name, same_name),
 	};
-	tmp_nodes_init(&tmp->nodes, root);
 	return tmp;
 }
 
 struct tmp_node *tmp_root(struct tmp *tmp)
 {
-	return &tmp->nodes.root;
+	return &tmp->root;
 }
 
 int tmp_statfs(const struct tmp *tmp, struct statvfs *fs)
@@ -273,7 +239,7 @@ static int reach_dir(struct tmp *tmp, struct tmp_name name)
 {
 	if (name.dir == tmp_root(tmp) && strcmp(name.text, tmp->name) != 0)
 		return -EACCES;
-	return tmp_nodes_reach(&tmp->nodes, name.dir);
+	return tmp_nodes_reach(tmp, name.dir);
 }
 
 static int reach_dir_to_grow(struct tmp *tmp, struct tmp_name name)
@@ -284,9 +250,27 @@ static int reach_dir_to_grow(struct tmp *tmp, struct tmp_name name)
 static int meet(struct tmp *tmp, int dir, struct tmp_name name, bool is_new,
 		struct tmp_found *found)
 {
-	if (fstatat(dir, name.text, &found->st, AT_SYMLINK_NOFOLLOW) < 0)
+	struct stat *st = &found->st;
+
+	if (fstatat(dir, name.text, st, AT_SYMLINK_NOFOLLOW) < 0)
 		return -errno;
-	return tmp_nodes_meet(&tmp->nodes, name.dir, name.text, &found->st, is_new, &found->node);
+
+	struct tmp_node *node = g_hash_table_lookup(tmp->by_ino, &st->st_ino);
+	/* A file that a discard removed may still have a node when its inode number is reused. */
+	if (!node || is_new || node->type != (st->st_mode & S_IFMT)) {
+		node = g_new(struct tmp_node, 1);
+		*node = (struct tmp_node){ st->st_ino, st->st_mode & S_IFMT, .fd = -1, .pin = -1 };
+		g_hash_table_replace(tmp->by_ino, &node->ino, node);
+	} else if (is_within(name.dir, node)) {
+		return -ELOOP;
+	}
+	node->holds++;
+	tmp_nodes_assign(tmp, name.dir, name.text, node, -1);
+	/* Kept open, so that its replacement after a discard cannot get the same inode number. */
+	if (name.dir == &tmp->root && node->pin < 0)
+		node->pin = tmp_nodes_reach(tmp, node);
+	found->node = node;
+	return 0;
 }
 
 int tmp_lookup(struct tmp *tmp, struct tmp_name name, struct tmp_found *found)
@@ -300,7 +284,7 @@ int tmp_lookup(struct tmp *tmp, struct tmp_name name, struct tmp_found *found)
 void tmp_forget(struct tmp *tmp, struct tmp_node *node, uint64_t count)
 {
 	HOLDING(&tmp->lock);
-	tmp_nodes_release(&tmp->nodes, node, count);
+	tmp_nodes_release(tmp, node, count);
 }
 
 /* Gives a new file the bits that this process's umask took. */
@@ -354,7 +338,7 @@ int tmp_create(struct tmp *tmp, struct tmp_name name, mode_t mode, int flags,
 int tmp_link(struct tmp *tmp, struct tmp_node *node, struct tmp_name name, struct tmp_found *found)
 {
 	HOLDING(&tmp->lock);
-	scoped_fd file = tmp_nodes_reach(&tmp->nodes, node);
+	scoped_fd file = tmp_nodes_reach(tmp, node);
 	scoped_fd dir = file < 0 ? file : reach_dir_to_grow(tmp, name);
 
 	if (dir < 0)
@@ -381,16 +365,15 @@ int tmp_remove(struct tmp *tmp, struct tmp_name name, int flags)
 	scoped_fd removed = hold_on_to(tmp, dir, name.text);
 	if (unlinkat(dir, name.text, flags) < 0)
 		return -errno;
-	tmp_nodes_assign(&tmp->nodes, name.dir, name.text, NULL, take_fd(&removed));
+	tmp_nodes_assign(tmp, name.dir, name.text, NULL, take_fd(&removed));
 	return 0;
 }
 
 int tmp_rename(struct tmp *tmp, struct tmp_name from, struct tmp_name to, unsigned flags)
 {
 	HOLDING(&tmp->lock);
-	struct tmp_nodes *nodes = &tmp->nodes;
-	struct tmp_node *moved = tmp_nodes_find(nodes, from.dir, from.text);
-	struct tmp_node *other = tmp_nodes_find(nodes, to.dir, to.text);
+	struct tmp_node *moved = tmp_nodes_find(tmp, from.dir, from.text);
+	struct tmp_node *other = tmp_nodes_find(tmp, to.dir, to.text);
 	scoped_fd from_dir = reach_dir(tmp, from);
 	scoped_fd to_dir = from_dir < 0 ? from_dir : reach_dir(tmp, to);
 
@@ -400,15 +383,15 @@ int tmp_rename(struct tmp *tmp, struct tmp_name from, struct tmp_name to, unsign
 	scoped_fd replaced = other ? hold_on_to(tmp, to_dir, to.text) : -1;
 	if (renameat2(from_dir, from.text, to_dir, to.text, flags) < 0)
 		return -errno;
-	tmp_nodes_assign(nodes, to.dir, to.text, moved, take_fd(&replaced));
-	tmp_nodes_assign(nodes, from.dir, from.text, flags & RENAME_EXCHANGE ? other : NULL, -1);
+	tmp_nodes_assign(tmp, to.dir, to.text, moved, take_fd(&replaced));
+	tmp_nodes_assign(tmp, from.dir, from.text, flags & RENAME_EXCHANGE ? other : NULL, -1);
 	return 0;
 }
 
 int tmp_reach(struct tmp *tmp, const struct tmp_node *node)
 {
 	HOLDING(&tmp->lock);
-	return tmp_nodes_reach(&tmp->nodes, node);
+	return tmp_nodes_reach(tmp, node);
 }
 
 int tmp_open(struct tmp *tmp, const struct tmp_node *node, int flags)
