@@ -1,13 +1,19 @@
 /* cowfsd: serves one workspace's view. Verbs start it; see session/daemon.h. */
 
-#include "clients.h"
+#include "tmp_mount.h"
 
+#include "base/path.h"
+#include "base/thread.h"
+#include "policy/carried.h"
+#include "policy/link_watch.h"
 #include "session/control.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -28,6 +34,316 @@ enum {
 #define RETRY_US 10000
 
 #define USUAL_DESCRIPTORS 1024
+
+struct client {
+	int connection;
+	bool is_starter; /* it has yet to join or hold */
+	bool has_paused;
+	char *command; /* of its run, or NULL */
+};
+
+static struct {
+	struct view_setup setup;
+	const char *socket_path;
+	struct view *_Atomic view; /* NULL until the first join or hold */
+
+	/* Held for each request that changes something, and for all of a pause. Guards the rest. */
+	pthread_mutex_t turn;
+	char *rules;      /* packed: those in force */
+	char *held_rules; /* packed: those of a hold, or NULL */
+	struct link_watch *links;
+	bool awaits_starter;
+
+	pthread_mutex_t runs_lock; /* taken after turn; runs changes only under both */
+	GSList *runs;
+} daemon_state = {
+	.turn = PTHREAD_MUTEX_INITIALIZER,
+	.runs_lock = PTHREAD_MUTEX_INITIALIZER,
+	.awaits_starter = true,
+};
+
+/* One request, and what to answer. */
+struct exchange {
+	struct client *client;
+	char **arguments;
+	GStrvBuilder *values;
+	struct ws_error err;
+};
+
+static int shut_down(struct ws_error *err)
+{
+	g_autofree char *runtime = path_parent(daemon_state.socket_path);
+	const char *mountpoint = daemon_state.setup.mountpoint;
+
+	unlink(daemon_state.socket_path);
+	int rc = daemon_state.view ? view_unmount(daemon_state.view, err) : 0;
+	tmp_unmount(&daemon_state.setup);
+	if (path_within(mountpoint, runtime))
+		rmdir(mountpoint);
+	/* A record that stays tells the next verb to repair the layer. */
+	if (rc == 0)
+		(void)!ftruncate(DAEMON_RECORD_FD, 0);
+	close(DAEMON_RECORD_FD);
+	return rc;
+}
+
+static _Noreturn void clients_end(void)
+{
+	pthread_mutex_lock(&daemon_state.turn);
+	_exit(shut_down(NULL) < 0);
+}
+
+static int put_in_force(struct policy *policy, struct ws_error *err)
+{
+	struct view *view = daemon_state.view;
+	int rc = policy_add_carried(policy, daemon_state.setup.state, err);
+
+	if (rc < 0) {
+		policy_free(policy);
+		return rc;
+	}
+	g_autofree char *packed = policy_pack(policy);
+
+	policy_forbid(policy, daemon_state.setup.mountpoint);
+	rc = view ? view_set_policy(view, policy, err)
+		  : view_mount(&view, &daemon_state.setup, policy, err);
+	if (rc < 0)
+		return rc;
+	daemon_state.view = view;
+	g_free(daemon_state.rules);
+	daemon_state.rules = g_steal_pointer(&packed);
+	link_watch_renew(daemon_state.links);
+	return 0;
+}
+
+static int follow_new_links(struct lookout lookout)
+{
+	HOLDING(&daemon_state.turn);
+	scoped(policy) policy = NULL;
+	int rc = policy_unpack(&policy, daemon_state.rules, NULL);
+
+	lookout.avoid = daemon_state.setup.mountpoint;
+	if (rc < 0 || !policy_follow_new_links(policy, lookout))
+		return rc;
+	return put_in_force(g_steal_pointer(&policy), NULL);
+}
+
+static int add_rules(struct exchange *exchange)
+{
+	struct ws_error *err = &exchange->err;
+	scoped(policy) joining = NULL;
+	scoped(policy) merged = NULL;
+	int rc = policy_unpack(&joining, exchange->arguments[0], err);
+
+	g_strv_builder_add_many(exchange->values, daemon_state.setup.mountpoint,
+				daemon_state.rules ?: "", NULL);
+	if (rc == 0 && !daemon_state.links)
+		rc = link_watch_start(&daemon_state.links, follow_new_links, err);
+	if (rc < 0 || !daemon_state.rules)
+		return rc ?: put_in_force(g_steal_pointer(&joining), err);
+
+	rc = policy_unpack(&merged, daemon_state.rules, err);
+	if (rc == 0 && policy_merge(merged, joining))
+		rc = put_in_force(g_steal_pointer(&merged), err);
+	view_welcome(daemon_state.view);
+	return rc;
+}
+
+static int join(struct exchange *exchange)
+{
+	struct client *client = exchange->client;
+	int rc = client->command ? -EPROTO : tmp_mount(&daemon_state.setup, &exchange->err);
+
+	if (rc == 0)
+		rc = add_rules(exchange);
+	if (rc < 0)
+		return rc;
+	HOLDING(&daemon_state.runs_lock);
+	client->command = g_strdup(exchange->arguments[1]);
+	daemon_state.runs = g_slist_append(daemon_state.runs, client);
+	return 0;
+}
+
+static int leave(struct exchange *exchange)
+{
+	struct client *client = exchange->client;
+	struct policy *policy = NULL;
+
+	pthread_mutex_lock(&daemon_state.runs_lock);
+	daemon_state.runs = g_slist_remove(daemon_state.runs, client);
+	g_clear_pointer(&client->command, g_free);
+	pthread_mutex_unlock(&daemon_state.runs_lock);
+
+	const char *held = daemon_state.held_rules;
+	if (!daemon_state.runs && !held)
+		return 0;
+	if (daemon_state.runs || strcmp(held, daemon_state.rules) == 0)
+		return view_save(daemon_state.view, &exchange->err);
+
+	int rc = policy_unpack(&policy, held, &exchange->err);
+	if (rc < 0)
+		return rc;
+	policy_follow_new_links(policy, (struct lookout){ .avoid = daemon_state.setup.mountpoint });
+	return put_in_force(policy, &exchange->err);
+}
+
+static int hold(struct exchange *exchange)
+{
+	int rc = add_rules(exchange);
+
+	if (rc == 0) {
+		g_free(daemon_state.held_rules);
+		daemon_state.held_rules = g_strdup(exchange->arguments[0]);
+	}
+	return rc;
+}
+
+static int release(G_GNUC_UNUSED struct exchange *exchange)
+{
+	g_clear_pointer(&daemon_state.held_rules, g_free);
+	return 0;
+}
+
+static int hide(struct exchange *exchange)
+{
+	struct policy *policy = NULL;
+
+	if (!daemon_state.rules)
+		return 0;
+	return policy_unpack(&policy, daemon_state.rules, &exchange->err)
+		       ?: put_in_force(policy, &exchange->err);
+}
+
+static int save(struct exchange *exchange)
+{
+	return daemon_state.view ? view_save(daemon_state.view, &exchange->err) : 0;
+}
+
+static int pause_view(struct exchange *exchange)
+{
+	struct client *client = exchange->client;
+
+	if (client->has_paused || !daemon_state.view)
+		return 0;
+	int rc = view_pause(daemon_state.view, &exchange->err);
+	client->has_paused = rc == 0;
+	return rc;
+}
+
+static int resume_view(struct exchange *exchange)
+{
+	if (!exchange->client->has_paused)
+		return 0;
+	exchange->client->has_paused = false;
+	return view_resume(daemon_state.view, &exchange->err);
+}
+
+static int info(struct exchange *exchange)
+{
+	g_strv_builder_add(exchange->values, daemon_state.setup.mountpoint);
+	HOLDING(&daemon_state.runs_lock);
+	for (const GSList *run = daemon_state.runs; run; run = run->next)
+		g_strv_builder_add(exchange->values, ((struct client *)run->data)->command);
+	return 0;
+}
+
+static const struct handler {
+	const char *word;
+	guint arguments;
+	bool takes_turn;
+	int (*handle)(struct exchange *exchange);
+} handlers[] = {
+	{ ASK_JOIN, 2, true, join },          { ASK_LEAVE, 0, true, leave },
+	{ ASK_HOLD, 1, true, hold },          { ASK_RELEASE, 0, true, release },
+	{ ASK_SAVE, 0, false, save },         { ASK_PAUSE, 0, true, pause_view },
+	{ ASK_RESUME, 0, true, resume_view }, { ASK_INFO, 0, false, info },
+	{ ASK_HIDE, 0, true, hide },
+};
+
+static const struct handler *find_handler(char **request)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
+		if (strcmp(handlers[i].word, request[0]) == 0 &&
+		    handlers[i].arguments == g_strv_length(request + 1))
+			return &handlers[i];
+	return NULL;
+}
+
+static void answer(struct exchange *exchange, int rc)
+{
+	g_auto(GStrv) values = g_strv_builder_end(exchange->values);
+
+	control_answer(exchange->client->connection, rc, &exchange->err, (const char **)values);
+}
+
+static int take_turn(const struct handler *handler, struct exchange *exchange)
+{
+	struct client *client = exchange->client;
+
+	if (!client->has_paused)
+		pthread_mutex_lock(&daemon_state.turn);
+	int rc = handler->handle(exchange);
+
+	if (client->is_starter)
+		daemon_state.awaits_starter = false;
+	if (!daemon_state.runs && !daemon_state.held_rules && !daemon_state.awaits_starter) {
+		int ended = shut_down(rc < 0 ? NULL : &exchange->err);
+
+		answer(exchange, rc ?: ended);
+		_exit(0);
+	}
+	if (!client->has_paused)
+		pthread_mutex_unlock(&daemon_state.turn);
+	return rc;
+}
+
+static void handle(struct client *client, const char *const *message)
+{
+	g_autoptr(GStrvBuilder) values = g_strv_builder_new();
+	char **request = (char **)message;
+	struct exchange exchange = { .client = client, .arguments = request + 1, .values = values };
+	const struct handler *handler = find_handler(request);
+	int rc;
+
+	if (!handler)
+		rc = ws_refuse(&exchange.err, EPROTO,
+			       "cannot use the workspace: its daemon is from another version");
+	else
+		rc = handler->takes_turn ? take_turn(handler, &exchange)
+					 : handler->handle(&exchange);
+	answer(&exchange, rc);
+}
+
+static void *serve(void *context)
+{
+	g_autofree struct client *client = context;
+
+	for (char **request; control_receive(client->connection, &request) == 0;) {
+		handle(client, (const char *const *)request);
+		g_strfreev(request);
+	}
+	if (client->has_paused)
+		handle(client, MESSAGE(ASK_RESUME));
+	if (client->command || client->is_starter)
+		handle(client, MESSAGE(ASK_LEAVE));
+	close(client->connection);
+	return NULL;
+}
+
+static void clients_add(int connection)
+{
+	static bool has_had_one;
+	struct client *client = g_new(struct client, 1);
+
+	*client = (struct client){ connection, .is_starter = !has_had_one };
+	has_had_one = true;
+	if (thread_start(NULL, serve, client) == 0)
+		return;
+	if (client->is_starter)
+		clients_end();
+	close(connection);
+	g_free(client);
+}
 
 /* Returns a descriptor that becomes readable when the daemon is to end. */
 static int take_signals(void)
@@ -63,7 +379,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	const struct view_setup setup = {
+	daemon_state.setup = (struct view_setup){
 		.dir = argv[ARG_DIR],
 		.content_dir = argv[ARG_CONTENT_DIR],
 		.state = argv[ARG_STATE],
@@ -78,7 +394,7 @@ int main(int argc, char **argv)
 
 	grow_descriptor_table();
 	umask(S_IRWXG | S_IRWXO);
-	clients_prepare(&setup, argv[ARG_SOCKET]);
+	daemon_state.socket_path = argv[ARG_SOCKET];
 	while (poll(waits, G_N_ELEMENTS(waits), -1) < 0 || !waits[0].revents) {
 		int connection = accept4(DAEMON_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC);
 
