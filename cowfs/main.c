@@ -8,6 +8,7 @@
 #include "policy/link_watch.h"
 #include "session/control.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -75,6 +76,7 @@ static int shut_down(struct ws_error *err)
 	g_autofree char *runtime = path_parent(daemon_state.socket_path);
 	const char *mountpoint = daemon_state.setup.mountpoint;
 
+	assert(mutex_is_held(&daemon_state.turn));
 	unlink(daemon_state.socket_path);
 	int rc = daemon_state.view ? view_unmount(daemon_state.view, err) : 0;
 	tmp_unmount(&daemon_state.setup);
@@ -89,12 +91,13 @@ static int shut_down(struct ws_error *err)
 
 static _Noreturn void clients_end(void)
 {
-	pthread_mutex_lock(&daemon_state.turn);
+	mutex_lock(&daemon_state.turn);
 	_exit(shut_down(NULL) < 0);
 }
 
 static int put_in_force(struct policy *policy, struct ws_error *err)
 {
+	assert(mutex_is_held(&daemon_state.turn));
 	struct view *view = daemon_state.view;
 	int rc = policy_add_carried(policy, daemon_state.setup.state, err);
 
@@ -169,10 +172,10 @@ static int leave(struct exchange *exchange)
 	struct client *client = exchange->client;
 	struct policy *policy = NULL;
 
-	pthread_mutex_lock(&daemon_state.runs_lock);
+	mutex_lock(&daemon_state.runs_lock);
 	daemon_state.runs = g_slist_remove(daemon_state.runs, client);
 	g_clear_pointer(&client->command, g_free);
-	pthread_mutex_unlock(&daemon_state.runs_lock);
+	mutex_unlock(&daemon_state.runs_lock);
 
 	const char *held = daemon_state.held_rules;
 	if (!daemon_state.runs && !held)
@@ -281,7 +284,7 @@ static int take_turn(const struct handler *handler, struct exchange *exchange)
 	struct client *client = exchange->client;
 
 	if (!client->has_paused)
-		pthread_mutex_lock(&daemon_state.turn);
+		mutex_lock(&daemon_state.turn);
 	int rc = handler->handle(exchange);
 
 	if (client->is_starter)
@@ -293,7 +296,7 @@ static int take_turn(const struct handler *handler, struct exchange *exchange)
 		_exit(0);
 	}
 	if (!client->has_paused)
-		pthread_mutex_unlock(&daemon_state.turn);
+		mutex_unlock(&daemon_state.turn);
 	return rc;
 }
 

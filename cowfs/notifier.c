@@ -2,6 +2,7 @@
 
 #include "base/thread.h"
 
+#include <assert.h>
 #include <linux/fuse.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -114,6 +115,7 @@ static void detach_descriptors(void)
 
 static struct message *await_message(void)
 {
+	assert(mutex_is_held(&notifier.lock));
 	while (g_queue_is_empty(&notifier.fresh)) {
 		const struct message *next = g_queue_peek_head(&notifier.repeats);
 		struct timespec due = time_to_timespec(next ? next->repeat_at * 1000 : 0);
@@ -129,16 +131,16 @@ static struct message *await_message(void)
 
 static void *keep_sending(G_GNUC_UNUSED void *context)
 {
-	pthread_mutex_lock(&notifier.lock);
+	mutex_lock(&notifier.lock);
 	detach_descriptors();
 	notifier.is_running = true;
 	pthread_cond_broadcast(&notifier.sent);
 	for (;;) {
 		struct message *message = await_message();
 
-		pthread_mutex_unlock(&notifier.lock);
+		mutex_unlock(&notifier.lock);
 		send_message(message);
-		pthread_mutex_lock(&notifier.lock);
+		mutex_lock(&notifier.lock);
 		if (message->repeat_at) {
 			g_free(message);
 			continue;

@@ -4,6 +4,7 @@
 
 #include "base/thread.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <signal.h>
 
@@ -48,6 +49,7 @@ static void *work(void *context);
 /* Hold the lock. */
 static int call_worker(struct workers *all)
 {
+	assert(mutex_is_held(&all->lock));
 	if (all->resting > 0) {
 		all->resting--;
 		all->calls++;
@@ -164,12 +166,12 @@ static void *watch(void *context)
 		unsigned before = all->taken;
 
 		g_usleep(WATCH_US);
-		pthread_mutex_lock(&all->lock);
+		mutex_lock(&all->lock);
 		if (all->taken == before && !all->paused && has_waiting_request(all))
 			call_worker(all);
 		while (all->taken == before && all->asleep)
 			pthread_cond_wait(&all->busy, &all->lock);
-		pthread_mutex_unlock(&all->lock);
+		mutex_unlock(&all->lock);
 	}
 	return NULL;
 }

@@ -1,10 +1,38 @@
 #include "base/thread.h"
 
+#include <assert.h>
 #include <glib.h>
 #include <signal.h>
 #include <unistd.h>
 
 #define STACK_SIZE ((size_t)1024 * 1024)
+
+/* The mutexes that this thread holds, outermost first. */
+static _Thread_local const pthread_mutex_t *held[16];
+static _Thread_local size_t held_count;
+
+bool mutex_is_held(const pthread_mutex_t *mutex)
+{
+	for (size_t i = 0; i < held_count; i++)
+		if (held[i] == mutex)
+			return true;
+	return false;
+}
+
+pthread_mutex_t *mutex_lock(pthread_mutex_t *mutex)
+{
+	assert(!mutex_is_held(mutex) && held_count < G_N_ELEMENTS(held));
+	pthread_mutex_lock(mutex);
+	held[held_count++] = mutex;
+	return mutex;
+}
+
+void mutex_unlock(pthread_mutex_t *mutex)
+{
+	assert(held_count > 0 && held[held_count - 1] == mutex);
+	held_count--;
+	pthread_mutex_unlock(mutex);
+}
 
 int thread_start(pthread_t *thread, void *(*work)(void *), void *context)
 {

@@ -2,6 +2,7 @@
 
 void entry_set(struct dentry *dentry, struct node *node)
 {
+	assert(node->row && dentry->dir->row);
 	dentry->is_entry = true;
 	if (dentry->node != node) {
 		dentry_detach(dentry);
@@ -107,6 +108,7 @@ static void copy_up_one_dir(struct node *dir)
 		.origin = g_strdup(dir->dir->origin),
 	};
 
+	assert(!dir->row && dir->dentries->dir->row);
 	node_set_row(dir, &row);
 	save_node(dir);
 	entry_set(dir->dentries, dir);

@@ -19,6 +19,7 @@ static void mark_written(struct node *node, int64_t size, uint64_t change)
 {
 	struct unsynced *state = node_unsynced(node);
 
+	assert(!node_is_following(node));
 	if (state)
 		state->written.checksum += change;
 	space_resize(node, size);

@@ -14,6 +14,7 @@ struct open_file {
 
 void file_return(struct open_file *file)
 {
+	assert(file->users > 0);
 	if (--file->users > 0)
 		return;
 	close(file->fd);
@@ -101,6 +102,7 @@ static int open_content(struct node *node)
 
 int file_borrow(struct node *node, struct open_file **file)
 {
+	assert_locked(node->overlay);
 	while (!node->file) {
 		uint32_t turn = node->turn;
 		scoped_fd fd = node_is_following(node) ? open_real(node) : open_content(node);

@@ -9,7 +9,7 @@
 #include "store/rows.h"
 #include "store/unsynced.h"
 
-#include <pthread.h>
+#include <assert.h>
 
 /*
  * tree->lock guards all here unless a field says otherwise, and every function expects it held.
@@ -112,14 +112,17 @@ struct overlay {
 
 static inline struct overlay *overlay_lock(struct overlay *overlay)
 {
-	pthread_mutex_lock(&overlay->lock);
+	mutex_lock(&overlay->lock);
 	return overlay;
 }
 
 static inline void overlay_unlock(struct overlay *overlay)
 {
-	pthread_mutex_unlock(&overlay->lock);
+	mutex_unlock(&overlay->lock);
 }
+
+#define assert_locked(overlay) assert(mutex_is_held(&(overlay)->lock))
+#define assert_unlocked(overlay) assert(!mutex_is_held(&(overlay)->lock))
 
 DEFINE_SCOPED(overlay, overlay_unlock)
 #define LOCKED(overlay) __attribute__((unused)) scoped(overlay) locked = overlay_lock(overlay)

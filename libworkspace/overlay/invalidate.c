@@ -238,6 +238,7 @@ static void handle_event(struct overlay *overlay, const struct inotify_event *ev
 		g_hash_table_lookup(overlay->watcher->dirs, GINT_TO_POINTER(event->wd));
 	scoped(node) dir = watched ? node_hold(watched) : NULL;
 
+	assert(mutex_is_held(&overlay->watcher->turn));
 	if (event->mask & IN_Q_OVERFLOW)
 		invalidate_all(overlay->root, true);
 	else if (dir && event->len)

@@ -347,6 +347,7 @@ void overlay_forget(struct overlay *overlay, struct node *node, uint64_t count)
 	if (node == overlay->root || count == 0)
 		return;
 	save_memory(overlay);
+	assert(count <= node->holds);
 	node->holds -= count - 1;
 	node_release(node);
 }

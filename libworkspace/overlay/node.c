@@ -30,6 +30,8 @@ struct node *node_new(struct overlay *overlay, uint32_t mode)
 
 struct node *node_hold(struct node *node)
 {
+	assert_locked(node->overlay);
+	assert(node->holds > 0);
 	node->holds++;
 	return node;
 }
@@ -189,7 +191,10 @@ void node_release(struct node *node)
 	GSList *more = NULL;
 
 	while (node) {
+		assert_locked(node->overlay);
+		assert(node->holds > 0);
 		if (--node->holds == 0) {
+			assert(!node->dirty && !node->busy);
 			while (node->dentries)
 				more = g_slist_prepend(more, unhook(node, node->dentries));
 			if (node->detached)
@@ -233,6 +238,7 @@ void node_wait(struct node *node)
 
 void node_set_busy(struct node *node, bool busy)
 {
+	assert(node->busy != busy);
 	node->busy = busy;
 	if (!busy)
 		pthread_cond_broadcast(&node->overlay->idle);
@@ -306,6 +312,7 @@ char *node_view_path(const struct node *node)
 
 struct dentry *dentry_find(const struct node *dir, const char *name)
 {
+	assert_locked(dir->overlay);
 	return dentry_of_name(g_hash_table_lookup(dir->dir->dentries, name));
 }
 
@@ -326,6 +333,7 @@ struct dentry *dentry_get(struct node *dir, const char *name)
 
 void dentry_attach(struct dentry *dentry, struct node *node)
 {
+	assert(!dentry->node);
 	node_hold(dentry->dir);
 	dentry->node = node;
 	dentry->next = node->dentries;

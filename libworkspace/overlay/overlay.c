@@ -6,6 +6,7 @@
 
 static int load_root(struct overlay *overlay, const char *home)
 {
+	LOCKED(overlay);
 	struct node_row row = {
 		.id = ROOT_NODE,
 		.mode = S_IFDIR | 0755,

@@ -212,6 +212,7 @@ static int batch_write(const struct batch *batch, struct store *store)
 
 static struct batch *unsaved(struct overlay *overlay)
 {
+	assert_locked(overlay);
 	if (!overlay->writeback->wanted)
 		pthread_cond_signal(&overlay->writeback->wake);
 	overlay->writeback->wanted = true;
@@ -220,6 +221,7 @@ static struct batch *unsaved(struct overlay *overlay)
 
 void save_node(struct node *node)
 {
+	assert(node->row);
 	if (!node->dirty)
 		g_ptr_array_add(unsaved(node->overlay)->nodes, node_hold(node));
 	node->dirty = true;
@@ -339,6 +341,7 @@ static int write_next(struct overlay *overlay)
 {
 	LOCKED(overlay);
 
+	assert(mutex_is_held(&overlay->writeback->turn));
 	if (!overlay->saving) {
 		if (!has_rows(overlay->unsaved) && !overlay->unsaved->garbage->len)
 			return 0;
@@ -357,9 +360,10 @@ static int write_next(struct overlay *overlay)
 int overlay_save(struct overlay *overlay, bool durable, struct ws_error *err)
 {
 	struct writeback *writeback = overlay->writeback;
+
+	assert_unlocked(overlay);
 	HOLDING(&writeback->turn);
 	int rc = overlay->saving ? write_next(overlay) : 0;
-
 	if (rc == 0)
 		rc = write_next(overlay);
 	if (rc == 0 && durable && !writeback->synced) {

@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "base/thread.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -91,6 +92,7 @@ static struct tmp_node *drop_name(struct tmp *tmp, struct name *name)
 
 static void tmp_nodes_release(struct tmp *tmp, struct tmp_node *node, uint64_t count)
 {
+	assert(mutex_is_held(&tmp->lock) && count <= node->holds);
 	/* Climbs in a loop, since a tree may be deeper than the stack. */
 	while (node && (node->holds -= count) == 0) {
 		while (node->names && node->names->next)
@@ -157,6 +159,7 @@ static int tmp_nodes_reach(const struct tmp *tmp, const struct tmp_node *node)
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GString) path = g_string_new(tmp->path);
 
+	assert(mutex_is_held(&tmp->lock));
 	if (node->fd >= 0) {
 		int copy = fcntl(node->fd, F_DUPFD_CLOEXEC, 0);
 
