@@ -2,7 +2,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "reshape.h"
+#include "internal.h"
 #include "store/content.h"
 
 #define NOW GENERATION_NOW

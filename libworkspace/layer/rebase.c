@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "detach.h"
-#include "reshape.h"
+#include "internal.h"
 #include "spots.h"
 
 /*

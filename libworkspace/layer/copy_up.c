@@ -1,7 +1,7 @@
 #include "detach.h"
 
 #include "base/path.h"
-#include "reshape.h"
+#include "internal.h"
 #include "store/content.h"
 
 #define NOW GENERATION_NOW

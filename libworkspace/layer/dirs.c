@@ -1,4 +1,4 @@
-#include "reshape.h"
+#include "internal.h"
 
 #include "base/path.h"
 #include "store/rewind.h"
