@@ -5,7 +5,6 @@
 #include "changes/bare.h"
 #include "changes/database.h"
 #include "commit/record.h"
-#include "layer/diff_walk.h"
 #include "layer/moves.h"
 #include "session/edit.h"
 

@@ -1,7 +1,6 @@
-#include "detach.h"
+#include "internal.h"
 
 #include "base/path.h"
-#include "internal.h"
 #include "store/content.h"
 
 #define NOW GENERATION_NOW

@@ -66,3 +66,6 @@ size_t layer_diff_position(const struct layer_diff *diff, const char *path);
 
 /* What the view has at any path, touched or not. It lives as long as the scan. */
 int layer_diff_view(const struct layer_diff *diff, const char *path, struct version *out);
+
+/* Compares two pointers to diff entries by path, for sorting. */
+int diff_entries_compare(const void *a, const void *b);
