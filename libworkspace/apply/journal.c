@@ -131,7 +131,7 @@ static void code_effect(struct codec *codec, void *element)
 
 static void code_outcome(struct codec *codec, void *element)
 {
-	struct rebase_outcome *outcome = element;
+	struct rebase_item *outcome = element;
 
 	code_path(codec, &outcome->path);
 	code_version(codec, &outcome->taken);
@@ -206,7 +206,7 @@ static void code_journal(struct codec *codec)
 	code_text(codec, &journal->undone_name);
 	code_pointers(codec, journal->steps, sizeof(struct step), code_step);
 	code_pointers(codec, journal->effects, sizeof(struct effect), code_effect);
-	code_array(codec, journal->rebase.outcomes, code_outcome);
+	code_array(codec, journal->rebase.items, code_outcome);
 	code_array(codec, journal->rebase.moves, code_move);
 	code_array(codec, journal->lapsed, code_touch);
 	code_commits(codec, &journal->commits);
@@ -238,7 +238,7 @@ static struct journal *journal_new(const char *dir)
 	journal->work_dirs = work_dirs_load(dir);
 	journal->steps = g_ptr_array_new_with_free_func(g_free);
 	journal->effects = g_ptr_array_new_with_free_func(g_free);
-	journal->rebase.outcomes = g_array_new(false, true, sizeof(struct rebase_outcome));
+	journal->rebase.items = g_array_new(false, true, sizeof(struct rebase_item));
 	journal->rebase.moves = g_array_new(false, true, sizeof(struct move));
 	journal->lapsed = g_array_new(false, true, sizeof(struct diff_entry));
 	return journal;
@@ -250,7 +250,7 @@ void journal_free(struct journal *journal)
 	work_dirs_free(journal->work_dirs);
 	g_ptr_array_unref(journal->steps);
 	g_ptr_array_unref(journal->effects);
-	g_array_unref(journal->rebase.outcomes);
+	g_array_unref(journal->rebase.items);
 	g_array_unref(journal->rebase.moves);
 	g_array_unref(journal->lapsed);
 	g_string_chunk_free(journal->strings);

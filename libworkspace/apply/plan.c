@@ -128,16 +128,16 @@ void plan_add_outcomes(const struct plan *plan, const struct item *item,
 {
 	const struct change *change = &item->change;
 	const struct rebase *rebase = &plan->journal->rebase;
-	struct rebase_outcome removal = { .path = item_source(item), .copy = item->copy };
-	struct rebase_outcome write = { change->path, *taken, merged, 0 };
+	struct rebase_item removal = { .path = item_source(item), .copy = item->copy };
+	struct rebase_item write = { .path = change->path, .taken = *taken, .merged = merged };
 
 	/* With moves, one path may mean two places. */
 	if (!taken->mode || change->old_path || (change->old->mode && rebase->moves->len))
-		g_array_append_val(rebase->outcomes, removal);
+		g_array_append_val(rebase->items, removal);
 	else
 		write.copy = item->copy;
 	if (taken->mode)
-		g_array_append_val(rebase->outcomes, write);
+		g_array_append_val(rebase->items, write);
 }
 
 /* A sync, or the rebase that it asks for, may leave markers. Without one no file is read. */

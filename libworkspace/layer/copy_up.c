@@ -3,9 +3,9 @@
 #include "base/path.h"
 #include "store/content.h"
 
-#define NOW GENERATION_NOW
+/* Copies up real files before an apply changes them, so that the view does not change too. */
 
-int64_t follower_of(struct layer *layer, const char *dir)
+int64_t layer_find_merged_dir(struct layer *layer, const char *dir)
 {
 	g_autoptr(GArray) rows = NULL;
 
@@ -21,8 +21,12 @@ int64_t follower_of(struct layer *layer, const char *dir)
 	return rc;
 }
 
-/* Gives path an entry in parent if the real file shows through there. Returns its new row, or 0. */
-static int64_t adopt(struct layer *layer, int64_t parent, const char *path, bool only_directory)
+/*
+ * Copies up the real file at path into parent, or adds a whiteout if there is none. Does nothing if
+ * the name has an entry. Returns the new node, or 0.
+ */
+static int64_t copy_up_entry(struct layer *layer, int64_t parent, const char *path,
+			     bool only_directory)
 {
 	struct version real;
 	int64_t node;
@@ -33,30 +37,30 @@ static int64_t adopt(struct layer *layer, int64_t parent, const char *path, bool
 	rc = path_walk_real(layer->walk, path, &real);
 	if (rc < 0 || (only_directory && !S_ISDIR(real.mode)))
 		return rc;
-	node = real.mode ? reshape_adopt(layer, path) : WHITEOUT;
+	node = real.mode ? layer_add_metacopy(layer, path) : WHITEOUT;
 	if (node < 0)
 		return node;
 	return entry_put(layer->store, parent, path_name(path), node) ?: node;
 }
 
-/* The latest directory that was reached, which spares its neighbours the way there. */
-struct way {
-	const char *dir; /* its first length bytes */
+/* The directory that copy_up_parent() found last. The next path's search stops there. */
+struct last_dir {
+	const char *dir; /* only the first length bytes count */
 	size_t length;
 	int64_t node;
 };
 
-/* As follower_of() for the parent of path, but gives rows to directories that have none. */
-static int64_t reach_parent(struct layer *layer, struct way *way, const char *path)
+/* Returns the node of the merged directory of path's parent, and copies that up if needed. */
+static int64_t copy_up_parent(struct layer *layer, struct last_dir *last, const char *path)
 {
 	g_autofree char *dir = path_parent(path);
 	size_t whole = strlen(dir), length = whole;
 	int64_t node;
 
 	for (;;) {
-		bool is_known = length == way->length && memcmp(dir, way->dir, length) == 0;
+		bool is_known = length == last->length && memcmp(dir, last->dir, length) == 0;
 
-		node = is_known ? way->node : follower_of(layer, length ? dir : "/");
+		node = is_known ? last->node : layer_find_merged_dir(layer, length ? dir : "/");
 		if (node || is_known)
 			break;
 		length = (const char *)memrchr(dir, '/', length) - dir;
@@ -65,38 +69,38 @@ static int64_t reach_parent(struct layer *layer, struct way *way, const char *pa
 	while (node > 0 && length < whole) {
 		dir[length] = '/';
 		length += strlen(dir + length);
-		node = adopt(layer, node, dir, true);
+		node = copy_up_entry(layer, node, dir, true);
 	}
-	*way = (struct way){ path, whole, node };
+	*last = (struct last_dir){ path, whole, node };
 	return node;
 }
 
-static int detach_name(struct layer *layer, int64_t parent, const char *path)
+static int copy_up_name(struct layer *layer, int64_t parent, const char *path)
 {
-	int64_t node = adopt(layer, parent, path, false);
+	int64_t node = copy_up_entry(layer, parent, path, false);
 
-	return node > 0 ? reshape_keep_base(layer, path, false) : (int)node;
+	return node > 0 ? layer_record_base(layer, path, false) : (int)node;
 }
 
-int detach_names(struct layer *layer, const GPtrArray *paths)
+int layer_copy_up_names(struct layer *layer, const GPtrArray *paths)
 {
-	struct way way = { "", 0, ROOT_NODE };
+	struct last_dir last = { "", 0, ROOT_NODE };
 	int rc = 0;
 
 	for (guint i = 0; rc == 0 && i < paths->len; i++) {
-		int64_t parent = reach_parent(layer, &way, paths->pdata[i]);
+		int64_t parent = copy_up_parent(layer, &last, paths->pdata[i]);
 
-		rc = parent > 0 ? detach_name(layer, parent, paths->pdata[i]) : (int)parent;
+		rc = parent > 0 ? copy_up_name(layer, parent, paths->pdata[i]) : (int)parent;
 	}
-	reshape_forget(layer);
+	layer_invalidate_walk(layer);
 	return rc;
 }
 
-int detach_directory(struct layer *layer, const char *dir, bool names)
+int layer_copy_up_dir(struct layer *layer, const char *dir, bool names)
 {
 	scoped_node_row row = { 0 };
 	struct file_info real;
-	int64_t node = follower_of(layer, dir);
+	int64_t node = layer_find_merged_dir(layer, dir);
 	int rc = node > 0 ? node_get(layer->store, NOW, node, &row) : (int)node;
 
 	if (rc <= 0)
@@ -104,11 +108,11 @@ int detach_directory(struct layer *layer, const char *dir, bool names)
 	if (!(row.flags & NODE_UPPER_ATTRS) && real_stat(dir, &real) == 0 && S_ISDIR(real.mode))
 		row.mode = real.mode;
 	row.flags |= NODE_UPPER_ATTRS;
-	rc = reshape_keep_base(layer, dir, false) ?: node_put(layer->store, &row);
-	return rc == 0 && names ? reshape_flatten(layer, node) : rc;
+	rc = layer_record_base(layer, dir, false) ?: node_put(layer->store, &row);
+	return rc == 0 && names ? layer_make_opaque(layer, node) : rc;
 }
 
-/* Should the real file stay after all, later edits on both sides can still be merged. */
+/* Gives the base the copied data too, so that a merge still works if the apply is rolled back. */
 static int share_with_base(struct layer *layer, const char *path, const struct version *version)
 {
 	scoped_base_row base = { 0 };
@@ -142,7 +146,7 @@ static int copy_up_data(struct layer *layer, struct node_row *row, int64_t copy)
 	return node_put(layer->store, row) ?: share_with_base(layer, row->origin, &version);
 }
 
-int detach_data(struct layer *layer, const char *path, int64_t copy, GHashTable *leaving)
+int layer_copy_up_file(struct layer *layer, const char *path, int64_t copy, GHashTable *leaving)
 {
 	g_autoptr(GArray) rows = NULL;
 	int rc = nodes_from(layer->store, path, false, &rows);

@@ -8,27 +8,27 @@
 #include <stdlib.h>
 
 /*
- * A walk goes through the view's directories that differ from real ones, in the order of a scan,
- * and then joins what it has seen with the bases.
+ * Walks the view's directories that have rows or are redirected, in path order, and then joins the
+ * entries that it found there with the bases.
  */
 
-/* The total for paths past PATH_MAX: a chain of directories takes the square of its depth. */
+/* Caps the memory for paths past PATH_MAX, which grows with the square of a tree's depth. */
 #define LONG_PATHS_MIB 512
 
-struct walk {
+struct diff_walk {
 	struct layer_diff *diff;
-	GPtrArray *seen;    /* touches with a new side, in order */
-	GPtrArray *pending; /* those still to be seen, the next one last */
-	GPtrArray *bases;   /* touches with an old side, in order */
-	GPtrArray *carried; /* more of those, in no order */
+	GPtrArray *seen;    /* entries with a new side, in order */
+	GPtrArray *pending; /* a stack of entries that are still to be visited */
+	GPtrArray *bases;   /* entries with an old side, in order */
+	GPtrArray *carried; /* old sides of files in renamed directories, in no order */
 
-	const struct diff_entry *dir; /* the one being read */
-	GHashTable *named;            /* its entries, if it has moved */
+	const struct diff_entry *dir; /* the directory being read */
+	GHashTable *named;            /* if dir is redirected: the names that have rows */
 
-	GArray *stayed;     /* struct move: in place, below a directory that is not */
-	GPtrArray *orphans; /* touches of directories that only stood for a real one that is gone */
-	GPtrArray *emptied; /* touches of moved directories whose real one is gone */
-	GPtrArray *renamed; /* touches of files that came from elsewhere */
+	GArray *stayed;     /* struct move: directories at their real path, unlike their parent */
+	GPtrArray *orphans; /* unchanged merged directories whose origin is gone */
+	GPtrArray *emptied; /* redirected directories whose origin is gone */
+	GPtrArray *renamed; /* files that were renamed */
 	size_t long_paths_size;
 };
 
@@ -48,7 +48,7 @@ static struct diff_entry *find(const GPtrArray *entries, const char *path)
 
 static int add_base(const struct base_row *row, void *context)
 {
-	struct walk *walk = context;
+	struct diff_walk *walk = context;
 	struct diff_entry *entry = arena_alloc(&walk->diff->arena, sizeof(*entry));
 
 	entry->path = g_string_chunk_insert(walk->diff->strings, row->path);
@@ -57,8 +57,8 @@ static int add_base(const struct base_row *row, void *context)
 	return 0;
 }
 
-/* A real file that moved with its directory has no base but itself. */
-static void add_carried(struct walk *walk, const struct version *real)
+/* Adds the old side of a real file that was renamed with a directory: the file as it is now. */
+static void add_carried(struct diff_walk *walk, const struct version *real)
 {
 	struct diff_entry *entry = arena_alloc(&walk->diff->arena, sizeof(*entry));
 
@@ -69,8 +69,8 @@ static void add_carried(struct walk *walk, const struct version *real)
 	g_ptr_array_add(walk->carried, entry);
 }
 
-/* The base of what still follows the real file in its place is that file, as it is now. */
-static void add_in_place(const struct walk *walk, struct diff_entry *entry,
+/* Sets the old side of a metacopy that was not renamed: the real file as it is now. */
+static void add_in_place(const struct diff_walk *walk, struct diff_entry *entry,
 			 const struct node_row *row)
 {
 	struct diff_entry *base = find(walk->bases, entry->path);
@@ -90,7 +90,8 @@ static bool origin_is_gone(const struct version *version)
 	return version->origin && version->fingerprint.ctime == -1;
 }
 
-static void add_real_directory(struct walk *walk, struct diff_entry *entry,
+/* Fills in the entry of a merged directory, and notes a move if it is redirected. */
+static void add_real_directory(struct diff_walk *walk, struct diff_entry *entry,
 			       const struct node_row *row)
 {
 	const char *origin = entry->new.origin, *above = walk->dir->new.origin;
@@ -115,8 +116,8 @@ static void add_real_directory(struct walk *walk, struct diff_entry *entry,
 		g_array_append_val(in_place ? walk->stayed : walk->diff->moves, move);
 }
 
-/* A touch for a name in the directory being read; NULL if the tree is too deep. */
-static struct diff_entry *add_pending(struct walk *walk, const char *name)
+/* Pushes an entry for a name in the directory being read. Returns NULL if the tree is too deep. */
+static struct diff_entry *add_pending(struct diff_walk *walk, const char *name)
 {
 	const char *dir = walk->dir->path[1] ? walk->dir->path : "";
 	size_t size = strlen(dir) + strlen(name) + 2;
@@ -136,7 +137,8 @@ static struct diff_entry *add_pending(struct walk *walk, const char *name)
 }
 
 /* Whether path is a real hard link of the node's origin, and the layer has changed neither. */
-static bool is_twin(const struct walk *walk, const char *path, const struct node_row *row)
+static bool is_lower_hard_link(const struct diff_walk *walk, const char *path,
+			       const struct node_row *row)
 {
 	if (!S_ISREG(row->mode) || !node_reads_origin(row) || (row->flags & NODE_UPPER_ATTRS))
 		return false;
@@ -149,7 +151,7 @@ static bool is_twin(const struct walk *walk, const char *path, const struct node
 
 static int add_entry(const char *name, const struct node_row *row, void *context)
 {
-	struct walk *walk = context;
+	struct diff_walk *walk = context;
 
 	if (walk->named)
 		g_hash_table_add(walk->named, g_strdup(name));
@@ -157,14 +159,14 @@ static int add_entry(const char *name, const struct node_row *row, void *context
 		return 0;
 
 	struct diff_entry *entry = add_pending(walk, name);
-	struct node_row twin;
+	struct node_row link;
 
 	if (!entry)
 		return -ENAMETOOLONG;
-	if (is_twin(walk, entry->path, row)) {
-		twin = *row;
-		twin.origin = (char *)entry->path;
-		row = &twin;
+	if (is_lower_hard_link(walk, entry->path, row)) {
+		link = *row;
+		link.origin = (char *)entry->path;
+		row = &link;
 	}
 
 	int rc = path_walk_node(walk->diff->walk, entry->path, row, &entry->new);
@@ -182,7 +184,7 @@ static int add_entry(const char *name, const struct node_row *row, void *context
 	return 0;
 }
 
-static int add_real_child(struct walk *walk, const char *name)
+static int add_real_child(struct diff_walk *walk, const char *name)
 {
 	g_autofree char *origin = path_join(walk->dir->new.origin, name);
 	struct version real;
@@ -201,7 +203,8 @@ static int add_real_child(struct walk *walk, const char *name)
 	return 0;
 }
 
-static int add_real_children(struct walk *walk)
+/* Pushes entries for the real names that show through a redirected directory. */
+static int add_real_children(struct diff_walk *walk)
 {
 	g_autoptr(GPtrArray) names = NULL;
 	int rc = real_list(walk->dir->new.origin, &names);
@@ -224,7 +227,8 @@ static void reverse(void **items, guint count)
 	}
 }
 
-static int read_directory(struct walk *walk, const struct diff_entry *dir)
+/* Pushes entries for dir's children, so that they are popped in path order. */
+static int read_directory(struct diff_walk *walk, const struct diff_entry *dir)
 {
 	const struct layer_diff *diff = walk->diff;
 	bool moved = dir->new.origin &&strcmp(dir->new.origin, dir->path) != 0;
@@ -242,7 +246,7 @@ static int read_directory(struct walk *walk, const struct diff_entry *dir)
 	if (rc < 0 || walk->pending->len == first)
 		return rc;
 
-	/* Entries come in order, real names in none. */
+	/* Rows come sorted, but real names do not. */
 	if (moved)
 		qsort(walk->pending->pdata + first, walk->pending->len - first, sizeof(void *),
 		      diff_entries_compare);
@@ -250,7 +254,7 @@ static int read_directory(struct walk *walk, const struct diff_entry *dir)
 	return 0;
 }
 
-static int read_layer(struct walk *walk)
+static int read_layer(struct diff_walk *walk)
 {
 	static const struct diff_entry top = { "/", .new = { .origin = "/", .node = ROOT_NODE } };
 	int rc = bases_each(walk->diff->store, walk->diff->generation, "/", true, add_base, walk);
@@ -269,7 +273,9 @@ static int read_layer(struct walk *walk)
 	return rc;
 }
 
-/* Merges two ordered lists. Of touches with one path the first stays, and takes an old side. */
+/*
+ * Merges two sorted lists. Of entries with one path it keeps the first, and fills in its old side.
+ */
 static void join(GPtrArray *out, const GPtrArray *a, const GPtrArray *b)
 {
 	for (guint i = 0, j = 0; i < a->len || j < b->len;) {
@@ -293,7 +299,7 @@ static int compare_moves(const void *a, const void *b)
 	return path_compare(((const struct move *)a)->to, ((const struct move *)b)->to);
 }
 
-/* A directory that was left behind when its parent moved has to be moved back out of that. */
+/* Adds a move onto itself for each directory that stayed when a real ancestor was renamed. */
 static void add_stayed(struct layer_diff *diff, const GArray *stayed)
 {
 	guint count = diff->moves->len;
@@ -323,8 +329,10 @@ static bool holds_something(const struct layer_diff *diff, const char *dir)
 	return false;
 }
 
-/* A large file that was renamed without a copy takes the user's later edits along. */
-static void follow_renamed(const struct layer_diff *diff, const struct diff_entry *entry)
+/*
+ * A renamed metacopy shows the user's later edits, so the old side at its old path gets them too.
+ */
+static void rebase_renamed_source(const struct layer_diff *diff, const struct diff_entry *entry)
 {
 	if (!S_ISREG(entry->new.mode) || !entry->new.origin || origin_is_gone(&entry->new))
 		return;
@@ -347,7 +355,8 @@ static void mark_lost(const struct layer_diff *diff, const struct diff_entry *mo
 		source->lost = true;
 }
 
-static void finish(struct walk *walk)
+/* Builds the diff's entries and moves from what the walk has collected. */
+static void finish(struct diff_walk *walk)
 {
 	g_autoptr(GPtrArray) olds = g_ptr_array_new();
 	struct layer_diff *diff = walk->diff;
@@ -369,7 +378,7 @@ static void finish(struct walk *walk)
 	for (guint i = 0; i < walk->emptied->len; i++)
 		mark_lost(diff, walk->emptied->pdata[i]);
 	for (guint i = 0; i < walk->renamed->len; i++)
-		follow_renamed(diff, walk->renamed->pdata[i]);
+		rebase_renamed_source(diff, walk->renamed->pdata[i]);
 	for (guint i = 0; i < diff->entries->len; i++) {
 		struct diff_entry *entry = diff->entries->pdata[i];
 
@@ -397,7 +406,7 @@ static int walk_layer(struct layer_diff *diff, struct ws_error *err)
 	g_autoptr(GPtrArray) orphans = g_ptr_array_new(), renamed = g_ptr_array_new();
 	g_autoptr(GPtrArray) emptied = g_ptr_array_new();
 	g_autoptr(GArray) stayed = g_array_new(false, false, sizeof(struct move));
-	struct walk walk = {
+	struct diff_walk walk = {
 		diff,
 		seen,
 		pending,
@@ -466,9 +475,7 @@ struct diff_entry *layer_diff_entry(const struct layer_diff *diff, size_t index)
 
 const struct diff_entry *layer_diff_find(const struct layer_diff *diff, const char *path)
 {
-	const struct diff_entry *entry = layer_diff_entry(diff, layer_diff_position(diff, path));
-
-	return entry && strcmp(entry->path, path) == 0 ? entry : NULL;
+	return find(diff->entries, path);
 }
 
 int layer_diff_view(const struct layer_diff *diff, const char *path, struct version *out)
@@ -481,15 +488,15 @@ int layer_diff_view(const struct layer_diff *diff, const char *path, struct vers
 	return 0;
 }
 
-/* Gives a touch the earlier view as its old side. before is the earlier touch at its path. */
-static int look_back(const struct layer_diff *earlier, const struct diff_entry *before,
-		     struct diff_entry *entry)
+/* Makes the earlier view an entry's old side. before is the earlier entry at its path, or NULL. */
+static int set_earlier_view(const struct layer_diff *earlier, const struct diff_entry *before,
+			    struct diff_entry *entry)
 {
 	if (before) {
 		entry->old = before->new;
 		return 0;
 	}
-	/* What was untouched then was as its base, whatever the user has done to it since. */
+	/* A path without an earlier entry equalled its base, whatever the user has done since. */
 	if (entry->old.mode || !S_ISDIR(entry->new.mode))
 		return 0;
 
@@ -499,34 +506,34 @@ static int look_back(const struct layer_diff *earlier, const struct diff_entry *
 	return rc;
 }
 
-/* places has the earlier path of each node. */
-static void trace_back(GHashTable *places, const struct diff_entry *before,
-		       struct diff_entry *entry)
+/* Makes came_from relative to the earlier view. paths maps each node to its earlier path. */
+static void set_earlier_path(GHashTable *paths, const struct diff_entry *before,
+			     struct diff_entry *entry)
 {
 	if (before && g_strcmp0(before->came_from, entry->came_from) == 0)
 		entry->came_from = NULL;
 	if (!(before && before->new.node == entry->new.node))
-		entry->came_from =
-			g_hash_table_lookup(places, &entry->new.node) ?: entry->came_from;
+		entry->came_from = g_hash_table_lookup(paths, &entry->new.node) ?: entry->came_from;
 }
 
-static GHashTable *places_of_nodes(const struct layer_diff *diff)
+static GHashTable *paths_by_node(const struct layer_diff *diff)
 {
-	GHashTable *places = g_hash_table_new(g_int64_hash, g_int64_equal);
+	GHashTable *paths = g_hash_table_new(g_int64_hash, g_int64_equal);
 
 	for (guint i = 0; i < diff->entries->len; i++) {
 		struct diff_entry *entry = diff->entries->pdata[i];
 
 		if (entry->new.node)
-			g_hash_table_insert(places, &entry->new.node, (void *)entry->path);
+			g_hash_table_insert(paths, &entry->new.node, (void *)entry->path);
 	}
-	return places;
+	return paths;
 }
 
+/* Turns a diff against the bases into one against diff->earlier. */
 static int join_earlier(struct layer_diff *diff)
 {
 	const struct layer_diff *earlier = diff->earlier;
-	g_autoptr(GHashTable) places = places_of_nodes(earlier);
+	g_autoptr(GHashTable) paths = paths_by_node(earlier);
 	GPtrArray *joined = g_ptr_array_new();
 	int rc = 0;
 
@@ -547,8 +554,8 @@ static int join_earlier(struct layer_diff *diff)
 			rc = path_walk_view(diff->walk, entry->path, &entry->new);
 		}
 		g_ptr_array_add(joined, entry);
-		trace_back(places, before, entry);
-		rc = rc ?: look_back(earlier, before, entry);
+		set_earlier_path(paths, before, entry);
+		rc = rc ?: set_earlier_view(earlier, before, entry);
 	}
 	g_ptr_array_unref(diff->entries);
 	diff->entries = joined;

@@ -3,16 +3,16 @@
 #include "base/path.h"
 #include "store/rewind.h"
 
-#define NOW GENERATION_NOW
+/* Copies up, prunes and removes directories, and switches them between merged and opaque. */
 
-void reshape_forget(struct layer *layer)
+void layer_invalidate_walk(struct layer *layer)
 {
-	path_walk_cut(layer->walk, 1);
-	g_clear_pointer(&layer->aligned, g_free);
-	g_clear_pointer(&layer->unmoved, g_free);
+	path_walk_truncate(layer->walk, 1);
+	g_clear_pointer(&layer->known_merged, g_free);
+	g_clear_pointer(&layer->known_unredirected, g_free);
 }
 
-int64_t reshape_adopt(struct layer *layer, const char *origin)
+int64_t layer_add_metacopy(struct layer *layer, const char *origin)
 {
 	scoped_node_row row = { 0 };
 	struct file_info info;
@@ -30,7 +30,7 @@ int64_t reshape_adopt(struct layer *layer, const char *origin)
 	return rc < 0 ? rc : row.id;
 }
 
-int reshape_keep_base(struct layer *layer, const char *path, bool with_content)
+int layer_record_base(struct layer *layer, const char *path, bool with_content)
 {
 	scoped_base_row base = { 0 };
 	struct version real;
@@ -65,8 +65,8 @@ static int64_t new_directory(struct layer *layer)
 	return rc < 0 ? rc : row.id;
 }
 
-/* Gives the trail's step a row, and creates the directory if the view lacks it. */
-static int reach_step(struct layer *layer, guint index)
+/* Gives the walk's directory at index a row, and creates it if the view lacks it. */
+static int copy_up_step(struct layer *layer, guint index)
 {
 	struct walk_step *step = path_walk_step(layer->walk, index);
 	int64_t parent = path_walk_step(layer->walk, index - 1)->node, taken = WHITEOUT;
@@ -78,7 +78,8 @@ static int reach_step(struct layer *layer, guint index)
 	if (rc < 0 || taken != WHITEOUT)
 		return rc < 0 ? rc : -ENOTDIR;
 
-	int64_t node = step->exists ? reshape_adopt(layer, step->origin) : new_directory(layer);
+	int64_t node =
+		step->exists ? layer_add_metacopy(layer, step->origin) : new_directory(layer);
 	if (node < 0)
 		return (int)node;
 	step->node = node;
@@ -86,15 +87,15 @@ static int reach_step(struct layer *layer, guint index)
 	return entry_put(layer->store, parent, path_name(path), node);
 }
 
-int reshape_reach(struct layer *layer, const char *dir)
+int layer_copy_up_path(struct layer *layer, const char *dir)
 {
-	int rc = path_walk_go(layer->walk, dir);
+	int rc = path_walk_to(layer->walk, dir);
 	guint first = layer->walk->steps->len;
 
 	while (!path_walk_step(layer->walk, first - 1)->node)
 		first--;
 	for (guint i = first; rc == 0 && i < layer->walk->steps->len; i++)
-		rc = reach_step(layer, i);
+		rc = copy_up_step(layer, i);
 	return rc;
 }
 
@@ -104,32 +105,33 @@ static int collect_entry(const char *name, int64_t node, void *entries)
 	return 0;
 }
 
-/* A table from names to node ids. */
+/* Makes a table from each name that has an entry in dir to its node id. */
 static int read_entries(struct layer *layer, int64_t dir, GHashTable **entries)
 {
 	*entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	return entries_each(layer->store, NOW, dir, collect_entry, *entries);
 }
 
-static int flatten_name(struct layer *layer, const struct node_row *dir, const char *name,
-			const int64_t *entry)
+/* Copies up one real name of dir and records its base. entry is the name's node, or NULL. */
+static int copy_up_child(struct layer *layer, const struct node_row *dir, const char *name,
+			 const int64_t *entry)
 {
 	g_autofree char *origin = path_join(dir->origin, name);
 	scoped_node_row child = { 0 };
 	struct version real;
 	int rc = entry ? node_get(layer->store, NOW, *entry, &child) : 0;
 
-	/* Only a directory that merely leads to changes covers a real name without a base. */
+	/* A name with an entry has a base already, unless it is a merged subdirectory. */
 	if (rc < 0 || (entry && !(S_ISDIR(child.mode) && g_strcmp0(child.origin, origin) == 0)))
 		return MIN(rc, 0);
 	rc = path_walk_real(layer->walk, origin, &real);
 	if (rc < 0 || !real.mode)
 		return rc;
-	rc = reshape_keep_base(layer, origin, false);
+	rc = layer_record_base(layer, origin, false);
 	if (rc < 0 || entry)
 		return rc;
 
-	int64_t node = reshape_adopt(layer, origin);
+	int64_t node = layer_add_metacopy(layer, origin);
 	return node < 0 ? (int)node : entry_put(layer->store, dir->id, name, node);
 }
 
@@ -146,8 +148,8 @@ static int remove_whiteouts(struct layer *layer, int64_t dir, GHashTable *entrie
 	return rc;
 }
 
-/* Where the real directory has made the same move, has dir follow it there. Returns 1 if so. */
-static int catch_up(struct layer *layer, struct node_row *dir)
+/* If the user has renamed dir's origin to dir's own path, makes that the origin. Returns 1 then. */
+static int end_redirect_if_renamed(struct layer *layer, struct node_row *dir)
 {
 	g_autofree char *path = NULL;
 	struct file_info real;
@@ -159,11 +161,11 @@ static int catch_up(struct layer *layer, struct node_row *dir)
 		return MIN(rc, 0);
 	g_free(dir->origin);
 	dir->origin = g_steal_pointer(&path);
-	reshape_forget(layer);
+	layer_invalidate_walk(layer);
 	return node_put(layer->store, dir) ?: 1;
 }
 
-int reshape_flatten(struct layer *layer, int64_t node)
+int layer_make_opaque(struct layer *layer, int64_t node)
 {
 	scoped_node_row dir = { 0 };
 	g_autoptr(GHashTable) entries = NULL;
@@ -172,7 +174,7 @@ int reshape_flatten(struct layer *layer, int64_t node)
 
 	if (rc <= 0 || !node_reads_origin(&dir))
 		return MIN(rc, 0);
-	rc = catch_up(layer, &dir);
+	rc = end_redirect_if_renamed(layer, &dir);
 	if (rc != 0)
 		return MIN(rc, 0);
 	rc = real_list(dir.origin, &names);
@@ -181,22 +183,22 @@ int reshape_flatten(struct layer *layer, int64_t node)
 
 	rc = read_entries(layer, node, &entries);
 	for (guint i = 0; rc == 0 && names && i < names->len; i++)
-		rc = flatten_name(layer, &dir, names->pdata[i],
-				  g_hash_table_lookup(entries, names->pdata[i]));
+		rc = copy_up_child(layer, &dir, names->pdata[i],
+				   g_hash_table_lookup(entries, names->pdata[i]));
 	if (rc == 0)
 		rc = remove_whiteouts(layer, node, entries);
 	if (rc == 0)
-		rc = reshape_keep_base(layer, dir.origin, false);
+		rc = layer_record_base(layer, dir.origin, false);
 
 	dir.flags |= NODE_UPPER_DATA | NODE_UPPER_ATTRS;
 	dir.ino = 0; /* The real directory may show again, under its own number. */
 	g_clear_pointer(&dir.origin, g_free);
-	reshape_forget(layer);
+	layer_invalidate_walk(layer);
 	return rc < 0 ? rc : node_put(layer->store, &dir);
 }
 
-/* Flattens the directory that follows the real one at path, unless it stands there. */
-static int release_one(struct layer *layer, const char *path)
+/* Makes opaque any directory that is redirected to the real one at path. */
+static int end_redirect_to(struct layer *layer, const char *path)
 {
 	g_autoptr(GArray) rows = NULL;
 	int rc = nodes_from(layer->store, path, false, &rows);
@@ -206,22 +208,22 @@ static int release_one(struct layer *layer, const char *path)
 
 		if (!S_ISDIR(row->mode) || !node_reads_origin(row))
 			continue;
-		rc = path_walk_go(layer->walk, path);
+		rc = path_walk_to(layer->walk, path);
 		if (rc == 0 && path_walk_last(layer->walk)->node != row->id)
-			rc = reshape_flatten(layer, row->id);
+			rc = layer_make_opaque(layer, row->id);
 	}
 	return rc;
 }
 
-/* How much of path lies on the way to dir, which may be NULL. */
+/* Returns the length of the deepest directory that holds both path and dir. dir may be NULL. */
 static size_t known_length(const char *dir, const char *path)
 {
 	return dir ? path_common(dir, path) : 0;
 }
 
-/* Visits each directory on the way to dir, and dir itself, whose path is longer than known. */
-static int each_on_way(struct layer *layer, const char *dir, size_t known,
-		       int (*visit)(struct layer *layer, const char *path))
+/* Visits the ancestors of dir from the top, then dir. Skips those within the first known bytes. */
+static int each_ancestor(struct layer *layer, const char *dir, size_t known,
+			 int (*visit)(struct layer *layer, const char *path))
 {
 	g_autofree char *prefix = g_strdup(dir);
 	int rc = 0;
@@ -237,10 +239,12 @@ static int each_on_way(struct layer *layer, const char *dir, size_t known,
 	return rc;
 }
 
-int reshape_stop_moving(struct layer *layer, const char *dir)
+int layer_end_redirects(struct layer *layer, const char *dir)
 {
-	size_t known = MAX(known_length(layer->aligned, dir), known_length(layer->unmoved, dir));
-	int rc = each_on_way(layer, dir, known, release_one) ?: path_walk_go(layer->walk, dir);
+	size_t known = MAX(known_length(layer->known_merged, dir),
+			   known_length(layer->known_unredirected, dir));
+	int rc =
+		each_ancestor(layer, dir, known, end_redirect_to) ?: path_walk_to(layer->walk, dir);
 
 	for (guint i = path_walk_steps_to(layer->walk, known);
 	     rc == 0 && i < layer->walk->steps->len; i++) {
@@ -248,10 +252,10 @@ int reshape_stop_moving(struct layer *layer, const char *dir)
 
 		if (step->origin && (strlen(step->origin) != step->length ||
 				     strncmp(step->origin, dir, step->length) != 0))
-			rc = reshape_flatten(layer, step->node) ?: path_walk_go(layer->walk, dir);
+			rc = layer_make_opaque(layer, step->node) ?: path_walk_to(layer->walk, dir);
 	}
-	g_free(layer->unmoved);
-	layer->unmoved = rc == 0 ? g_strdup(dir) : NULL;
+	g_free(layer->known_unredirected);
+	layer->known_unredirected = rc == 0 ? g_strdup(dir) : NULL;
 	return rc;
 }
 
@@ -261,8 +265,8 @@ static int collect_base_name(const struct base_row *row, void *names)
 	return 0;
 }
 
-/* Lets the real directory show through dir, but for what the sandbox deleted from it. */
-static int open_up(struct layer *layer, struct node_row *dir, const char *path)
+/* Merges the opaque dir with the real one at path. Names that were deleted get whiteouts. */
+static int merge_real_dir(struct layer *layer, struct node_row *dir, const char *path)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	int rc = bases_each(layer->store, NOW, path, false, collect_base_name, names);
@@ -287,13 +291,13 @@ static int open_up(struct layer *layer, struct node_row *dir, const char *path)
 	return rc < 0 ? rc : node_put(layer->store, dir);
 }
 
-/* The same as reshape_align(), for a directory whose parent is in place. */
-static int align_one(struct layer *layer, const char *path)
+/* Does the work of layer_make_merged() for one directory, whose parent is merged already. */
+static int make_one_merged(struct layer *layer, const char *path)
 {
-	int rc = release_one(layer, path);
+	int rc = end_redirect_to(layer, path);
 
 	if (rc == 0)
-		rc = path_walk_go(layer->walk, path);
+		rc = path_walk_to(layer->walk, path);
 	if (rc < 0 || g_strcmp0(path_walk_last(layer->walk)->origin, path) == 0)
 		return rc;
 
@@ -301,34 +305,34 @@ static int align_one(struct layer *layer, const char *path)
 	struct file_info real;
 	bool deleted = !path_walk_last(layer->walk)->exists;
 
-	rc = reshape_reach(layer, path);
+	rc = layer_copy_up_path(layer, path);
 	int64_t node = path_walk_last(layer->walk)->node;
 	guint depth = layer->walk->steps->len;
 	if (rc == 0)
-		rc = reshape_flatten(layer, node);
+		rc = layer_make_opaque(layer, node);
 	if (rc == 0)
 		rc = node_get(layer->store, NOW, node, &dir);
 	if (rc < 0)
 		return rc;
 	if (deleted && real_stat(path, &real) == 0)
 		dir.mode = real.mode;
-	path_walk_cut(layer->walk, depth - 1);
-	return open_up(layer, &dir, path);
+	path_walk_truncate(layer->walk, depth - 1);
+	return merge_real_dir(layer, &dir, path);
 }
 
-int reshape_align(struct layer *layer, const char *dir)
+int layer_make_merged(struct layer *layer, const char *dir)
 {
-	size_t known = known_length(layer->aligned, dir);
-	int rc = each_on_way(layer, dir, known, align_one);
+	size_t known = known_length(layer->known_merged, dir);
+	int rc = each_ancestor(layer, dir, known, make_one_merged);
 
 	if (known < strlen(dir)) {
-		g_free(layer->aligned);
-		layer->aligned = rc == 0 ? g_strdup(dir) : NULL;
+		g_free(layer->known_merged);
+		layer->known_merged = rc == 0 ? g_strdup(dir) : NULL;
 	}
-	return rc < 0 ? rc : path_walk_go(layer->walk, dir);
+	return rc < 0 ? rc : path_walk_to(layer->walk, dir);
 }
 
-/* Takes one name from a node. A directory's children are added to pending. */
+/* Takes one name from a node, and removes it with the last. Adds its children to pending. */
 static int drop_node(struct layer *layer, int64_t node, const char *inside, GArray *pending)
 {
 	g_autoptr(GHashTable) entries = NULL;
@@ -345,7 +349,7 @@ static int drop_node(struct layer *layer, int64_t node, const char *inside, GArr
 		return node_remove(layer->store, node);
 
 	rc = node_reads_origin(&row) && !(inside && path_within(row.origin, inside))
-		     ? reshape_flatten(layer, node)
+		     ? layer_make_opaque(layer, node)
 		     : 0;
 	if (rc == 0)
 		rc = read_entries(layer, node, &entries);
@@ -362,7 +366,7 @@ static int drop_node(struct layer *layer, int64_t node, const char *inside, GArr
 	return rc < 0 ? rc : node_remove(layer->store, node);
 }
 
-int reshape_drop(struct layer *layer, int64_t parent, const char *name, const char *inside)
+int layer_remove_tree(struct layer *layer, int64_t parent, const char *name, const char *inside)
 {
 	g_autoptr(GArray) pending = g_array_new(false, false, sizeof(int64_t));
 	int64_t node;
@@ -387,7 +391,7 @@ static int stop_at_first(const char *name, int64_t node, void *context)
 	return -ENOTEMPTY;
 }
 
-/* Returns 1 if the last step's row was removed. */
+/* Removes the row of the walk's last directory if that changes nothing. Returns 1 if it did. */
 static int prune_last(struct layer *layer)
 {
 	struct path_walk *walk = layer->walk;
@@ -410,12 +414,12 @@ static int prune_last(struct layer *layer)
 
 	rc = base_remove(layer->store, step->origin);
 	if (rc == 0)
-		rc = reshape_drop(layer, parent->node, name, step->origin);
-	path_walk_cut(walk, walk->steps->len - 1);
+		rc = layer_remove_tree(layer, parent->node, name, step->origin);
+	path_walk_truncate(walk, walk->steps->len - 1);
 	return rc < 0 ? rc : 1;
 }
 
-int reshape_prune(struct layer *layer)
+int layer_prune_dirs(struct layer *layer)
 {
 	int rc = 1;
 

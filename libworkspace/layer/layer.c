@@ -5,8 +5,6 @@
 #include "internal.h"
 #include "store/content.h"
 
-#define NOW GENERATION_NOW
-
 struct layer *layer_open(struct store *store, const struct policy *policy)
 {
 	struct layer *layer = g_new0(struct layer, 1);
@@ -21,8 +19,8 @@ void layer_close(struct layer *layer)
 {
 	path_walk_free(layer->walk);
 	g_string_chunk_free(layer->strings);
-	g_free(layer->aligned);
-	g_free(layer->unmoved);
+	g_free(layer->known_merged);
+	g_free(layer->known_unredirected);
 	g_free(layer);
 }
 
@@ -41,7 +39,7 @@ static int collect_name(const char *name, int64_t node, void *names)
 int layer_names(struct layer *layer, const char *dir, GPtrArray **out)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	int rc = path_walk_go(layer->walk, dir);
+	int rc = path_walk_to(layer->walk, dir);
 
 	if (rc == 0 && path_walk_last(layer->walk)->node)
 		rc = entries_each(layer->store, NOW, path_walk_last(layer->walk)->node,
@@ -68,24 +66,24 @@ static int drop_bases(struct layer *layer, const char *path)
 }
 
 /*
- * The real files at path are about to show again, so directories that moved away from there become
- * copies, and what was kept only for a deleted name's other hard links goes.
+ * Prepares for the real files at path to show again. Makes opaque each directory that is redirected
+ * to one of them, and removes nameless nodes that were kept only for their other hard links.
  */
-static int release_below(struct layer *layer, const char *path)
+static int release_origins(struct layer *layer, const char *path)
 {
-	for (bool flattened = true; flattened;) {
+	for (bool made_opaque = true; made_opaque;) {
 		g_autoptr(GArray) rows = NULL;
 		int rc = nodes_from(layer->store, path, true, &rows);
 
-		flattened = false;
+		made_opaque = false;
 		for (guint i = 0; rc == 0 && i < rows->len; i++) {
 			const struct node_row *row = &g_array_index(rows, struct node_row, i);
 
 			if (row->names == 0) {
 				rc = node_remove(layer->store, row->id);
 			} else if (S_ISDIR(row->mode) && node_reads_origin(row)) {
-				rc = reshape_flatten(layer, row->id);
-				flattened = true;
+				rc = layer_make_opaque(layer, row->id);
+				made_opaque = true;
 			}
 		}
 		if (rc < 0)
@@ -101,30 +99,32 @@ int layer_follow(struct layer *layer, const char *path)
 	int rc = version_of_real(&real, path, layer->strings);
 
 	if (rc == 0 || rc == -EACCES)
-		rc = real.mode ? reshape_align(layer, dir) : reshape_stop_moving(layer, dir);
+		rc = real.mode ? layer_make_merged(layer, dir) : layer_end_redirects(layer, dir);
 	if (rc < 0)
 		return rc;
-	if (layer->aligned && path_within(layer->aligned, path))
-		layer->aligned[strlen(dir)] = '\0';
+	if (layer->known_merged && path_within(layer->known_merged, path))
+		layer->known_merged[strlen(dir)] = '\0';
 
 	int64_t parent = path_walk_last(layer->walk)->node;
 	if (parent)
-		rc = reshape_drop(layer, parent, path_name(path), path);
+		rc = layer_remove_tree(layer, parent, path_name(path), path);
 	if (rc == 0)
-		rc = release_below(layer, path);
+		rc = release_origins(layer, path);
 	if (rc == 0)
 		rc = drop_bases(layer, path);
 	if (rc == 0)
-		rc = path_walk_go(layer->walk, dir);
-	return rc < 0 ? rc : reshape_prune(layer);
+		rc = path_walk_to(layer->walk, dir);
+	return rc < 0 ? rc : layer_prune_dirs(layer);
 }
 
 int layer_join_real(struct layer *layer, const char *dir)
 {
-	return reshape_align(layer, dir) ?: reshape_prune(layer);
+	return layer_make_merged(layer, dir) ?: layer_prune_dirs(layer);
 }
 
-/* The row for version at a path that had present, whose owner and attributes it keeps. */
+/*
+ * Builds the row for version. It keeps the owner and xattrs of present, if that has the same type.
+ */
 static int row_for(struct layer *layer, const struct version *present,
 		   const struct version *version, struct node_row *row)
 {
@@ -156,16 +156,17 @@ static int row_for(struct layer *layer, const struct version *present,
 	return 0;
 }
 
+/* Copies up the directory at path, and gives it mode. */
 static int set_directory_mode(struct layer *layer, const char *path, uint32_t mode)
 {
 	scoped_node_row row = { 0 };
-	int rc = reshape_reach(layer, path);
+	int rc = layer_copy_up_path(layer, path);
 
 	if (rc == 0)
 		rc = node_get(layer->store, NOW, path_walk_last(layer->walk)->node, &row);
 	if (rc <= 0)
 		return rc;
-	rc = node_reads_origin(&row) ? reshape_keep_base(layer, row.origin, false) : 0;
+	rc = node_reads_origin(&row) ? layer_record_base(layer, row.origin, false) : 0;
 	row.flags |= NODE_UPPER_ATTRS;
 	row.mode = mode;
 	return rc < 0 ? rc : node_put(layer->store, &row);
@@ -176,10 +177,10 @@ static int clear_path(struct layer *layer, const char *path, const struct versio
 		      bool keep_content)
 {
 	g_autofree char *dir = path_parent(path);
-	int rc = reshape_reach(layer, S_ISDIR(present->mode) ? path : dir);
+	int rc = layer_copy_up_path(layer, S_ISDIR(present->mode) ? path : dir);
 
 	if (rc == 0)
-		rc = path_walk_go(layer->walk, dir);
+		rc = path_walk_to(layer->walk, dir);
 	if (rc < 0)
 		return rc;
 
@@ -189,15 +190,15 @@ static int clear_path(struct layer *layer, const char *path, const struct versio
 	scoped_base_row base = { 0 };
 
 	if (real && !present->node)
-		rc = reshape_keep_base(layer, real, keep_content);
+		rc = layer_record_base(layer, real, keep_content);
 	if (rc == 0)
-		rc = reshape_drop(layer, parent, path_name(path), NULL);
+		rc = layer_remove_tree(layer, parent, path_name(path), NULL);
 	if (rc == 0 && real)
 		rc = base_get(layer->store, NOW, real, &base);
 	if (rc > 0)
 		rc = entry_put(layer->store, parent, path_name(path), WHITEOUT);
 	if (S_ISDIR(present->mode))
-		reshape_forget(layer);
+		layer_invalidate_walk(layer);
 	return rc;
 }
 
@@ -222,7 +223,7 @@ int layer_put(struct layer *layer, const char *path, const struct version *wante
 	if (rc < 0 || !version.mode)
 		return rc;
 
-	rc = reshape_reach(layer, dir);
+	rc = layer_copy_up_path(layer, dir);
 	if (rc == 0)
 		rc = node_put(layer->store, &row);
 	if (rc < 0)
@@ -245,7 +246,7 @@ int layer_set_base(struct layer *layer, const char *path, const struct version *
 	return base->mode ? base_put(layer->store, &row) : base_remove(layer->store, path);
 }
 
-/* Opens a new content, and makes it the version's. */
+/* Creates an empty content and points version at it. Returns a descriptor for writing. */
 static int add_content(struct layer *layer, struct version *version)
 {
 	version->content = store_counters(layer->store)->next_content++;

@@ -3,8 +3,8 @@
 #include "diff.h"
 
 /*
- * Changes the layer by path, straight in the store: how verbs write. Use it inside a write
- * transaction. Directories on the way to a path are created in the view as needed.
+ * Reads and edits the layer by path, directly in the store. Edits need a write transaction, and
+ * create missing parent directories in the view.
  */
 struct layer;
 
@@ -12,26 +12,28 @@ struct layer *layer_open(struct store *store, const struct policy *policy);
 void layer_close(struct layer *layer);
 DEFINE_SCOPED(layer, layer_close)
 
-/* What the view has at path now. Its strings live as long as the layer. */
+/* Looks up path in the view; mode 0 if nothing is there. out's strings last as long as layer. */
 int layer_view(struct layer *layer, const char *path, struct version *out);
 
-/* The names that the layer has added to, replaced in or deleted from a directory of the view. */
+/* Lists the names that have an entry or a whiteout in a directory of the view. */
 int layer_names(struct layer *layer, const char *dir, GPtrArray **out);
 
-/* Drops all that the layer has at and below path, which then follows the real files. */
+/* Drops all entries and bases at and below path, so that the view shows the real files there. */
 int layer_follow(struct layer *layer, const char *path);
 
-/* Has the names in the real directory at dir show beside those that the layer has there. */
+/* Makes dir a merged directory: the names of the real one show beside the layer's own. */
 int layer_join_real(struct layer *layer, const char *dir);
 
-/* Puts wanted at path in the view; mode 0 deletes. A directory keeps what is in it. */
+/* Puts wanted at path in the view; mode 0 deletes. An existing directory keeps its children. */
 int layer_put(struct layer *layer, const char *path, const struct version *wanted);
 
-/* Replaces a touched path's base. Its print must be zero unless the real file equals it. */
+/*
+ * Sets path's base; mode 0 removes it. The fingerprint must be zero unless the real file is equal.
+ */
 int layer_set_base(struct layer *layer, const char *path, const struct version *base);
 
-/* Copies the bytes of a version from its origin, which may be any file, into the store. */
+/* Copies a version's data from its origin into a new content, and points the version at that. */
 int layer_import(struct layer *layer, struct version *version);
 
-/* Stores bytes as the content of a regular file's version. */
+/* Stores bytes in a new content, and points a regular file's version at that. */
 int layer_import_bytes(struct layer *layer, struct version *version, GBytes *bytes);

@@ -2,33 +2,37 @@
 
 #include "base/path.h"
 
-/* The moves by one of their two paths. */
-struct side {
+/* The moves, keyed by either their from or their to. */
+struct move_index {
 	GHashTable *by_path;
-	size_t longest;
+	size_t longest; /* the length of the longest key */
 };
 
 struct moves {
-	struct side from, to;
+	struct move_index from, to;
 };
 
-static void side_add(struct side *side, const char *path, const struct move *move)
+static void index_add(struct move_index *index, const char *path, const struct move *move)
 {
-	g_hash_table_insert(side->by_path, (void *)path, (void *)move);
-	side->longest = MAX(side->longest, strlen(path));
+	g_hash_table_insert(index->by_path, (void *)path, (void *)move);
+	index->longest = MAX(index->longest, strlen(path));
 }
 
-/* The innermost move that holds path in fewer than *limit bytes. Lowers *limit for the next. */
-static const struct move *next_around(const struct side *side, const char *path, size_t *limit)
+/*
+ * Finds the move whose key is path or its deepest ancestor, among keys shorter than *limit. Sets
+ * *limit to the key's length, so that the next call finds the next move further up.
+ */
+static const struct move *next_around(const struct move_index *index, const char *path,
+				      size_t *limit)
 {
-	size_t length = strnlen(path, MIN(side->longest, *limit - 1));
+	size_t length = strnlen(path, MIN(index->longest, *limit - 1));
 	g_autofree char *head = g_strndup(path, length);
 
 	for (; length > 0; head[--length] = '\0') {
 		const struct move *move = NULL;
 
 		if (!path[length] || path[length] == '/')
-			move = g_hash_table_lookup(side->by_path, head);
+			move = g_hash_table_lookup(index->by_path, head);
 		if (move) {
 			*limit = length;
 			return move;
@@ -37,11 +41,11 @@ static const struct move *next_around(const struct side *side, const char *path,
 	return NULL;
 }
 
-static const struct move *innermost(const struct side *side, const char *path)
+static const struct move *innermost(const struct move_index *index, const char *path)
 {
 	size_t limit = SIZE_MAX;
 
-	return next_around(side, path, &limit);
+	return next_around(index, path, &limit);
 }
 
 struct moves *moves_index(const GArray *list)
@@ -53,8 +57,8 @@ struct moves *moves_index(const GArray *list)
 	for (guint i = 0; i < list->len; i++) {
 		const struct move *move = &g_array_index(list, struct move, i);
 
-		side_add(&moves->from, move->from, move);
-		side_add(&moves->to, move->to, move);
+		index_add(&moves->from, move->from, move);
+		index_add(&moves->to, move->to, move);
 	}
 	return moves;
 }
@@ -98,12 +102,12 @@ bool moves_take(const struct moves *moves, const char *path)
 	return innermost(&moves->from, path) != NULL;
 }
 
-static void mark_around(GHashTable *marked, const struct side *side, const char *path)
+static void mark_around(GHashTable *marked, const struct move_index *index, const char *path)
 {
 	size_t limit = SIZE_MAX;
 	const struct move *move;
 
-	while ((move = next_around(side, path, &limit)))
+	while ((move = next_around(index, path, &limit)))
 		g_hash_table_add(marked, (void *)move);
 }
 

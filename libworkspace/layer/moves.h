@@ -2,30 +2,30 @@
 
 #include "diff.h"
 
-/* What renaming real directories, all at once, does to paths. */
+/* Maps paths across a set of directory renames that all happen at once. */
 
-/* Lookups in an array of struct move, which must outlive them. */
+/* An index of an array of struct move. The array must outlive it. */
 struct moves;
 
 struct moves *moves_index(const GArray *list);
 void moves_free(struct moves *moves);
 DEFINE_SCOPED(moves, moves_free)
 
-/* Where the real file at path ends up, unless another directory takes the place. A new string. */
+/* Returns, as a new string, the path that the real file at path has after the moves. */
 char *moves_destination(const struct moves *moves, const char *path);
 
-/* The path whose real file would end up at path, as a new string; NULL if there is none. */
+/* The reverse: the old path of what the moves leave at path, or NULL if they leave it empty. */
 char *moves_source(const struct moves *moves, const char *path);
 
-/* Whether the real file at from ends up at to. */
+/* Whether the real file at from is at to after the moves. The two may be equal. */
 bool moves_carry(const struct moves *moves, const char *from, const char *to);
 
-/* Whether dir itself is renamed. */
+/* Whether one of the moves renames dir itself. */
 bool moves_start_at(const struct moves *moves, const char *dir);
 
-/* Whether path is such a directory, or lies in one. */
+/* Whether one of the moves renames path or an ancestor of it. */
 bool moves_take(const struct moves *moves, const char *path);
 
-/* Adds to a set each struct move whose old, or whose new, directory holds path. */
+/* Adds to the set marked each struct move whose from, or whose to, is path or an ancestor. */
 void moves_mark_from(const struct moves *moves, const char *path, GHashTable *marked);
 void moves_mark_to(const struct moves *moves, const char *path, GHashTable *marked);

@@ -56,7 +56,7 @@ guint path_walk_steps_to(const struct path_walk *walk, size_t length)
 	return count;
 }
 
-void path_walk_cut(struct path_walk *walk, guint count)
+void path_walk_truncate(struct path_walk *walk, guint count)
 {
 	g_array_set_size(walk->steps, CLAMP(count, 1, walk->steps->len));
 	g_string_truncate(walk->path, path_walk_last(walk)->length);
@@ -82,7 +82,7 @@ bool is_renamed_origin(const struct node_row *row, const struct base_row *base,
 	       row->mtime == real->mtime && !(base->mode && base->fingerprint.ino == real->ino);
 }
 
-static const char *keep(GStringChunk *strings, const char *text)
+static const char *keep_string(GStringChunk *strings, const char *text)
 {
 	return text ? g_string_chunk_insert(strings, text) : NULL;
 }
@@ -99,8 +99,8 @@ int path_walk_real(const struct path_walk *walk, const char *path, struct versio
 	return rc == -EACCES ? 0 : rc;
 }
 
-/* The real file that a following one at path shows: its origin, unless that was renamed alike. */
-static int follow_file(const struct path_walk *walk, const char *path, const struct node_row *row,
+/* Finds the real file that a metacopy at path reads: its origin, or path after the same rename. */
+static int read_origin(const struct path_walk *walk, const char *path, const struct node_row *row,
 		       struct version *out)
 {
 	scoped_base_row base = { 0 };
@@ -126,7 +126,7 @@ int path_walk_node(const struct path_walk *walk, const char *path, const struct 
 		.size = row->size,
 		.mtime = row->mtime,
 		.content = row->content,
-		.target = keep(walk->strings, row->target),
+		.target = keep_string(walk->strings, row->target),
 		.node = row->id,
 	};
 	if (!node_reads_origin(row))
@@ -134,7 +134,7 @@ int path_walk_node(const struct path_walk *walk, const char *path, const struct 
 
 	const char *origin = S_ISDIR(row->mode) ? origin_in_effect(row->origin, path) : row->origin;
 	int rc = S_ISDIR(row->mode) ? version_of_real(&real, origin, walk->strings)
-				    : follow_file(walk, path, row, &real);
+				    : read_origin(walk, path, row, &real);
 	if (rc < 0 && rc != -EACCES)
 		return rc;
 
@@ -146,16 +146,16 @@ int path_walk_node(const struct path_walk *walk, const char *path, const struct 
 	} else if (!S_ISDIR(row->mode) && strcmp(origin, path) == 0) {
 		*out = (struct version){ 0 };
 	} else {
-		/* A print that matches nothing keeps a hidden or retyped origin from being read. */
-		out->origin = keep(walk->strings, origin);
+		/* This fingerprint matches no file, so a hidden or retyped origin is never read. */
+		out->origin = keep_string(walk->strings, origin);
 		out->fingerprint.ctime = -1;
 	}
 	return 0;
 }
 
 /* Looks up the last component of path in dir. *row is left empty for a real file. */
-static int look(struct path_walk *walk, const struct walk_step *dir, const char *path,
-		struct node_row *row, struct version *out)
+static int lookup(struct path_walk *walk, const struct walk_step *dir, const char *path,
+		  struct node_row *row, struct version *out)
 {
 	int64_t node = WHITEOUT;
 	int rc = 0;
@@ -173,6 +173,7 @@ static int look(struct path_walk *walk, const struct walk_step *dir, const char 
 	return rc < 0 || !row->id ? MIN(rc, 0) : path_walk_node(walk, path, row, out);
 }
 
+/* Appends one component to the walk's path, and a step for it. */
 static int descend(struct path_walk *walk, const char *name, size_t length)
 {
 	scoped_node_row row = { 0 };
@@ -182,19 +183,19 @@ static int descend(struct path_walk *walk, const char *name, size_t length)
 		g_string_append_c(walk->path, '/');
 	g_string_append_len(walk->path, name, (gssize)length);
 
-	int rc = look(walk, path_walk_last(walk), walk->path->str, &row, &version);
+	int rc = lookup(walk, path_walk_last(walk), walk->path->str, &row, &version);
 	struct walk_step step = { .length = walk->path->len };
 	if (rc == 0 && S_ISDIR(version.mode))
 		step = (struct walk_step){ true, row.id, g_strdup(version.origin), step.length };
 	g_array_append_val(walk->steps, step);
 	if (rc < 0)
-		path_walk_cut(walk, walk->steps->len - 1);
+		path_walk_truncate(walk, walk->steps->len - 1);
 	return rc;
 }
 
-int path_walk_go(struct path_walk *walk, const char *dir)
+int path_walk_to(struct path_walk *walk, const char *dir)
 {
-	path_walk_cut(walk, path_walk_steps_to(walk, path_common(dir, walk->path->str)));
+	path_walk_truncate(walk, path_walk_steps_to(walk, path_common(dir, walk->path->str)));
 
 	int rc = 0;
 	for (const char *name = path_below(dir, walk->path->str); rc == 0 && *name;) {
@@ -210,8 +211,8 @@ int path_walk_view(struct path_walk *walk, const char *path, struct version *out
 {
 	g_autofree char *parent = path_parent(path);
 	scoped_node_row row = { 0 };
-	int rc = path_walk_go(walk, parent);
+	int rc = path_walk_to(walk, parent);
 
 	*out = (struct version){ 0 };
-	return rc < 0 ? rc : look(walk, path_walk_last(walk), path, &row, out);
+	return rc < 0 ? rc : lookup(walk, path_walk_last(walk), path, &row, out);
 }

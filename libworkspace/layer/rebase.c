@@ -4,33 +4,18 @@
 #include "internal.h"
 #include "moves.h"
 
+#include <assert.h>
+
 /*
- * First the view is detached from every real name that changes, so that it cannot notice. At the
- * end, origins and bases go along with the moves, and what the real files now hold as the view does
- * leaves the layer. The view may have changed in any way since the outcomes were chosen.
+ * The sandbox may have changed the view in any way since the items were chosen, so both phases
+ * compare each item with the view as it is now.
  */
-
-#define NOW GENERATION_NOW
-
-/* An outcome's name in its real directory, which may itself move. */
-struct rebase_item {
-	const struct rebase_outcome *outcome;
-	char *before;        /* NULL if what was at after moves away */
-	char *after;         /* NULL if a directory that moves takes the place */
-	struct version seen; /* in the view, at after */
-	bool is_settled;     /* the view is to follow the real file */
-	uint32_t real_mode;
-
-	struct rebase_item *parent; /* if that is written too */
-	guint whole_children;
-	bool is_whole; /* settled, with all that the view has below it */
-};
 
 struct rebase_state {
 	struct layer *layer;
 	const GArray *list; /* struct move */
 	struct moves *moves;
-	GArray *items; /* parents first */
+	GArray *items; /* a copy of the caller's, sorted with parents first */
 };
 
 #define scoped_rebase_state __attribute__((cleanup(rebase_state_clear))) struct rebase_state
@@ -47,23 +32,21 @@ static struct rebase_item *item_at(const struct rebase_state *state, guint index
 
 static bool is_removal(const struct rebase_item *item)
 {
-	return !item->outcome->taken.mode;
+	return !item->taken.mode;
 }
 
-static struct rebase_item item_of(const struct moves *moves, const struct rebase_outcome *outcome)
+/* Sets the item's paths before and after the moves. */
+static void locate(const struct moves *moves, struct rebase_item *item)
 {
-	struct rebase_item item = { .outcome = outcome };
-
-	if (outcome->taken.mode) {
-		item.before = moves_source(moves, outcome->path);
-		item.after = g_strdup(outcome->path);
+	if (is_removal(item)) {
+		item->before = g_strdup(item->path);
+		item->after = moves_destination(moves, item->path);
+		if (!moves_carry(moves, item->before, item->after))
+			g_clear_pointer(&item->after, g_free);
 	} else {
-		item.before = g_strdup(outcome->path);
-		item.after = moves_destination(moves, outcome->path);
-		if (!moves_carry(moves, item.before, item.after))
-			g_clear_pointer(&item.after, g_free);
+		item->before = moves_source(moves, item->path);
+		item->after = g_strdup(item->path);
 	}
-	return item;
 }
 
 static void item_clear(void *item)
@@ -72,34 +55,35 @@ static void item_clear(void *item)
 	g_free(((struct rebase_item *)item)->after);
 }
 
-static int compare_spots(const void *left, const void *right)
+static int compare_items(const void *left, const void *right)
 {
 	const struct rebase_item *a = left, *b = right;
 
-	return path_compare(a->outcome->path, b->outcome->path);
+	return path_compare(a->path, b->path);
 }
 
-static void add_spots(struct rebase_state *state, const GArray *outcomes)
+/* Copies items into the state, except for removals whose place is written afterwards. */
+static void add_items(struct rebase_state *state, const GArray *items)
 {
 	g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (guint i = 0; i < outcomes->len; i++) {
-		const struct rebase_outcome *outcome =
-			&g_array_index(outcomes, struct rebase_outcome, i);
+	for (guint i = 0; i < items->len; i++) {
+		const struct rebase_item *item = &g_array_index(items, struct rebase_item, i);
 
-		if (outcome->taken.mode)
-			g_hash_table_add(written, (void *)outcome->path);
+		if (!is_removal(item))
+			g_hash_table_add(written, (void *)item->path);
 	}
-	for (guint i = 0; i < outcomes->len; i++) {
-		struct rebase_item item =
-			item_of(state->moves, &g_array_index(outcomes, struct rebase_outcome, i));
+	for (guint i = 0; i < items->len; i++) {
+		struct rebase_item item = g_array_index(items, struct rebase_item, i);
 
+		assert(!item.before && !item.after);
+		locate(state->moves, &item);
 		if (is_removal(&item) && item.after && g_hash_table_contains(written, item.after))
 			item_clear(&item);
 		else
 			g_array_append_val(state->items, item);
 	}
-	g_array_sort(state->items, compare_spots);
+	g_array_sort(state->items, compare_items);
 }
 
 static void find_parents(const struct rebase_state *state)
@@ -129,7 +113,7 @@ static struct rebase_state rebase_state_of(struct layer *layer, const struct reb
 	};
 
 	g_array_set_clear_func(state.items, item_clear);
-	add_spots(&state, rebase->outcomes);
+	add_items(&state, rebase->items);
 	find_parents(&state);
 	return state;
 }
@@ -140,19 +124,20 @@ static void rebase_state_clear(struct rebase_state *state)
 	g_array_unref(state->items);
 }
 
+/* Whether the view still has the stored state that was taken. origin is that of a metacopy. */
 static bool item_is_taken(const struct rebase_item *item, const char *origin)
 {
-	const struct version *seen = &item->seen, *taken = &item->outcome->taken;
+	const struct version *view = &item->view, *taken = &item->taken;
 
-	if (seen->mode != taken->mode)
+	if (view->mode != taken->mode)
 		return false;
-	if (S_ISREG(seen->mode) && !seen->content && !taken->content && seen->origin)
-		return g_strcmp0(seen->origin, origin) == 0;
-	return S_ISDIR(seen->mode) || version_identical(seen, taken);
+	if (S_ISREG(view->mode) && !view->content && !taken->content && view->origin)
+		return g_strcmp0(view->origin, origin) == 0;
+	return S_ISDIR(view->mode) || version_identical(view, taken);
 }
 
-/* The names that moves leave and take, and those of the spots. */
-static int detach_all_names(const struct rebase_state *state)
+/* Copies up the names that the moves vacate and take, and those of the items. */
+static int copy_up_names(const struct rebase_state *state)
 {
 	g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
@@ -170,48 +155,49 @@ static int detach_all_names(const struct rebase_state *state)
 	for (guint i = 0; i < state->items->len; i++)
 		if (item_at(state, i)->before)
 			g_ptr_array_add(paths, item_at(state, i)->before);
-	return detach_names(state->layer, paths);
+	return layer_copy_up_names(state->layer, paths);
 }
 
-/* Counts, by node, the names that are about to follow a real file, and so need no copy. */
+/* Counts, by node, the applied names of metacopies. They will leave the layer, and need no copy. */
 static int count_leaving(const struct rebase_state *state, GHashTable *leaving)
 {
 	for (guint i = 0; i < state->items->len; i++) {
 		struct rebase_item *item = item_at(state, i);
-		const struct version *taken = &item->outcome->taken;
+		const struct version *taken = &item->taken;
 
 		if (!S_ISREG(taken->mode) || taken->content)
 			continue;
-		int rc = layer_view(state->layer, item->after, &item->seen);
+		int rc = layer_view(state->layer, item->after, &item->view);
 		if (rc < 0)
 			return rc;
-		guint names = GPOINTER_TO_UINT(g_hash_table_lookup(leaving, &item->seen.node));
+		guint names = GPOINTER_TO_UINT(g_hash_table_lookup(leaving, &item->view.node));
 		if (item_is_taken(item, taken->origin))
-			g_hash_table_insert(leaving, &item->seen.node, GUINT_TO_POINTER(names + 1));
+			g_hash_table_insert(leaving, &item->view.node, GUINT_TO_POINTER(names + 1));
 	}
 	return 0;
 }
 
-static int detach_spot(const struct rebase_state *state, const struct rebase_item *item,
-		       GHashTable *leaving)
+/* Copies up a file's data or a directory's mode. A directory that goes is made opaque. */
+static int copy_up_item(const struct rebase_state *state, const struct rebase_item *item,
+			GHashTable *leaving)
 {
-	bool is_dir = S_ISDIR(item->outcome->taken.mode);
+	bool is_dir = S_ISDIR(item->taken.mode);
 
 	if (moves_start_at(state->moves, item->before))
-		return is_dir ? detach_directory(state->layer, item->before, false) : 0;
-	return detach_data(state->layer, item->before, item->outcome->copy, leaving)
-		       ?: detach_directory(state->layer, item->before, !is_dir);
+		return is_dir ? layer_copy_up_dir(state->layer, item->before, false) : 0;
+	return layer_copy_up_file(state->layer, item->before, item->copy, leaving)
+		       ?: layer_copy_up_dir(state->layer, item->before, !is_dir);
 }
 
 int rebase_prepare(struct layer *layer, const struct rebase *rebase)
 {
 	g_autoptr(GHashTable) leaving = g_hash_table_new(g_int64_hash, g_int64_equal);
 	scoped_rebase_state state = rebase_state_of(layer, rebase);
-	int rc = detach_all_names(&state) ?: count_leaving(&state, leaving);
+	int rc = copy_up_names(&state) ?: count_leaving(&state, leaving);
 
 	for (guint i = 0; rc == 0 && i < state.items->len; i++)
 		if (item_at(&state, i)->before)
-			rc = detach_spot(&state, item_at(&state, i), leaving);
+			rc = copy_up_item(&state, item_at(&state, i), leaving);
 	return rc;
 }
 
@@ -235,7 +221,7 @@ static int collect_bases(struct store *store, const char *dir, GArray *bases)
 	return rc ?: bases_each(store, NOW, dir, true, collect_base, bases);
 }
 
-/* All are read before any is written, since two directories may have swapped places. */
+/* Renames the bases along with the moves. Reads all first, since directories may swap places. */
 static int move_bases(const struct rebase_state *state)
 {
 	struct store *store = state->layer->store;
@@ -259,6 +245,7 @@ static int move_bases(const struct rebase_state *state)
 	return rc;
 }
 
+/* Points the nodes whose origins were moved at the new real paths. */
 static int move_origins(const struct rebase_state *state)
 {
 	struct store *store = state->layer->store;
@@ -283,49 +270,51 @@ static int move_origins(const struct rebase_state *state)
 			rc = node_put(store, &row);
 		}
 	}
-	reshape_forget(state->layer);
+	layer_invalidate_walk(state->layer);
 	return rc;
 }
 
-/* A name that was left following a real file now shows the mode of whatever has replaced that. */
-static int restore_seen_mode(const struct rebase_state *state, struct rebase_item *item)
+/* A metacopy shows the mode of the file that replaced its origin. Puts back the taken mode. */
+static int restore_view_mode(const struct rebase_state *state, struct rebase_item *item)
 {
-	const struct version *taken = &item->outcome->taken;
+	const struct version *taken = &item->taken;
 	scoped_node_row row = { 0 };
 
-	if (!S_ISREG(item->seen.mode) || item->seen.content || !S_ISREG(taken->mode) ||
+	if (!S_ISREG(item->view.mode) || item->view.content || !S_ISREG(taken->mode) ||
 	    !taken->origin)
 		return 0;
 
 	g_autofree char *origin = moves_destination(state->moves, taken->origin);
-	int rc = node_get(state->layer->store, NOW, item->seen.node, &row);
+	int rc = node_get(state->layer->store, NOW, item->view.node, &row);
 	if (rc > 0 && !(row.flags & NODE_UPPER_ATTRS) && g_strcmp0(row.origin, origin) == 0)
-		item->seen.mode = taken->mode;
+		item->view.mode = taken->mode;
 	return MIN(rc, 0);
 }
 
-/* Whether the view, apart from what apply never takes, has just what was taken from it. */
+/* Whether the view still has what was taken. Ignores the setuid, setgid and sticky bits. */
 static bool shows_taken(const struct rebase_state *state, const struct rebase_item *item,
 			const struct version *real)
 {
-	const struct version *taken = &item->outcome->taken;
+	const struct version *taken = &item->taken;
 	const uint32_t compared = S_IFMT | ACCESSPERMS;
 
-	if ((item->seen.mode & compared) != (taken->mode & compared))
+	if ((item->view.mode & compared) != (taken->mode & compared))
 		return false;
 
 	g_autofree char *origin =
 		taken->origin ? moves_destination(state->moves, taken->origin) : NULL;
 	struct store *store = state->layer->store;
 
-	return item_is_taken(item, origin) || version_same_data(store, &item->seen, real) > 0 ||
-	       (item->outcome->merged && version_same_data(store, &item->seen, taken) > 0);
+	return item_is_taken(item, origin) || version_same_data(store, &item->view, real) > 0 ||
+	       (item->merged && version_same_data(store, &item->view, taken) > 0);
 }
 
-static int rebase(struct layer *layer, const struct rebase_item *item, const struct version *real)
+/* Makes what was taken the base of a path that the sandbox has changed since. */
+static int set_new_base(struct layer *layer, const struct rebase_item *item,
+			const struct version *real)
 {
-	struct version base = item->outcome->taken;
-	bool as_real = !item->outcome->merged && (real->mode & S_IFMT) == (base.mode & S_IFMT);
+	struct version base = item->taken;
+	bool as_real = !item->merged && (real->mode & S_IFMT) == (base.mode & S_IFMT);
 	int64_t content = base.content;
 	int rc = 0;
 
@@ -341,33 +330,33 @@ static int rebase(struct layer *layer, const struct rebase_item *item, const str
 							 : rc;
 }
 
-/* Finds whether a spot is settled, and if not gives it its new base. */
-static int judge(const struct rebase_state *state, struct rebase_item *item)
+/* Sets the item's is_applied. A written path that stays in the layer gets its new base. */
+static int compare_with_real(const struct rebase_state *state, struct rebase_item *item)
 {
 	struct layer *layer = state->layer;
 	struct version real;
 	int rc = version_of_real(&real, item->after, layer->strings);
 
 	if (rc == 0 || rc == -EACCES)
-		rc = layer_view(layer, item->after, &item->seen) ?: restore_seen_mode(state, item);
+		rc = layer_view(layer, item->after, &item->view) ?: restore_view_mode(state, item);
 	if (rc < 0)
 		return rc;
 	item->real_mode = real.mode;
 	if (is_removal(item)) {
-		/* What stayed is the user's, and shows. */
-		item->is_settled = real.mode && (!item->seen.mode ||
-						 (S_ISDIR(real.mode) && S_ISDIR(item->seen.mode)));
+		/* A real file that outlasted its removal is the user's, and has to show. */
+		item->is_applied = real.mode && (!item->view.mode ||
+						 (S_ISDIR(real.mode) && S_ISDIR(item->view.mode)));
 		return 0;
 	}
-	item->is_settled = shows_taken(state, item, &real);
-	return item->is_settled ? 0 : rebase(layer, item, &real);
+	item->is_applied = shows_taken(state, item, &real);
+	return item->is_applied ? 0 : set_new_base(layer, item, &real);
 }
 
-/* What is in a directory has outcomes of its own, or stays pending. */
-static int settle_directory(struct layer *layer, const char *path)
+/* Merges a directory with the real one, and drops its own mode and base. Its children stay. */
+static int drop_directory_attrs(struct layer *layer, const char *path)
 {
 	scoped_node_row row = { 0 };
-	int rc = reshape_align(layer, path);
+	int rc = layer_make_merged(layer, path);
 
 	if (rc == 0)
 		rc = node_get(layer->store, NOW, path_walk_last(layer->walk)->node, &row);
@@ -391,25 +380,25 @@ static int count_base(const struct base_row *row G_GNUC_UNUSED, void *count)
 
 static bool shows_real_names(const struct rebase_item *item)
 {
-	const char *origin = item->seen.origin;
+	const char *origin = item->view.origin;
 
 	return origin && (S_ISDIR(item->real_mode) || strcmp(origin, item->after) != 0);
 }
 
 /*
- * A directory in which all is settled leaves the layer at one stroke, if it is new or the user has
- * removed it. Children go first.
+ * Sets is_whole if the item and all below it are applied, so that one call can drop the tree. A
+ * directory that shows real names never qualifies. Call it for children before their parents.
  */
 static int find_whole(struct store *store, struct rebase_item *item)
 {
-	bool is_dir = S_ISDIR(item->seen.mode);
+	bool is_dir = S_ISDIR(item->view.mode);
 	guint entries = 0, bases = 0;
 	int rc = 0;
 
-	if (!item->is_settled || is_removal(item) || (is_dir && shows_real_names(item)))
+	if (!item->is_applied || is_removal(item) || (is_dir && shows_real_names(item)))
 		return 0;
 	if (is_dir)
-		rc = entries_each(store, NOW, item->seen.node, count_entry, &entries)
+		rc = entries_each(store, NOW, item->view.node, count_entry, &entries)
 			     ?: bases_each(store, NOW, item->after, false, count_base, &bases);
 	item->is_whole = entries == item->whole_children && !bases;
 	if (item->is_whole && item->parent)
@@ -417,53 +406,57 @@ static int find_whole(struct store *store, struct rebase_item *item)
 	return rc;
 }
 
-static int follow(struct layer *layer, const struct rebase_item *item)
+/* Drops an applied item from the layer, so that the view shows the real file. */
+static int drop_if_applied(struct layer *layer, const struct rebase_item *item)
 {
 	int rc = 0;
 
-	if (!item->is_settled || (item->parent && item->parent->is_whole))
+	if (!item->is_applied || (item->parent && item->parent->is_whole))
 		return 0;
-	if (item->is_whole || !S_ISDIR(is_removal(item) ? item->real_mode : item->seen.mode))
+	if (item->is_whole || !S_ISDIR(is_removal(item) ? item->real_mode : item->view.mode))
 		rc = layer_follow(layer, item->after);
 	else if (S_ISDIR(item->real_mode))
-		rc = settle_directory(layer, item->after);
-	/* The view has meanwhile got a file in place of a directory on the way. */
+		rc = drop_directory_attrs(layer, item->after);
+	/* The sandbox has since replaced an ancestor with a file. */
 	return rc == -ENOTDIR ? 0 : rc;
 }
 
-/* A whiteout over nothing would hide what the user puts there later. */
+/* Removes a whiteout that covers no real file. It would hide what the user puts there later. */
 static int drop_whiteout(struct layer *layer, const char *path)
 {
 	g_autofree char *dir = path_parent(path);
-	int64_t parent = follower_of(layer, dir), node = WHITEOUT;
+	int64_t parent = layer_find_merged_dir(layer, dir), node = WHITEOUT;
 	struct file_info info;
 	int rc = parent > 0 ? entry_get(layer->store, NOW, parent, path_name(path), &node)
 			    : (int)parent;
 
 	if (rc <= 0 || node != WHITEOUT || !real_is_missing(real_stat(path, &info)))
 		return MIN(rc, 0);
-	rc = entry_remove(layer->store, parent, path_name(path)) ?: path_walk_go(layer->walk, dir);
-	return rc ?: reshape_prune(layer);
+	rc = entry_remove(layer->store, parent, path_name(path)) ?: path_walk_to(layer->walk, dir);
+	return rc ?: layer_prune_dirs(layer);
 }
 
-static int tidy_spot(struct layer *layer, const struct rebase_item *item)
+/* Removes the directory rows or the whiteout that an item has left without a purpose. */
+static int prune_item(struct layer *layer, const struct rebase_item *item)
 {
 	if (S_ISDIR(item->real_mode))
-		return path_walk_go(layer->walk, item->after) ?: reshape_prune(layer);
+		return path_walk_to(layer->walk, item->after) ?: layer_prune_dirs(layer);
 	return is_removal(item) && !item->real_mode ? drop_whiteout(layer, item->after) : 0;
 }
 
-static int tidy_move(const struct rebase_state *state, const struct move *move)
+/* Does the same for both ends of a move. */
+static int prune_move(const struct rebase_state *state, const struct move *move)
 {
 	struct layer *layer = state->layer;
 	g_autofree char *parent = path_parent(move->from);
 	g_autofree char *dir = moves_destination(state->moves, parent);
 	g_autofree char *vacated = path_join(dir, path_name(move->from));
 
-	return drop_whiteout(layer, vacated) ?: path_walk_go(layer->walk, move->to)
-						     ?: reshape_prune(layer);
+	return drop_whiteout(layer, vacated) ?: path_walk_to(layer->walk, move->to)
+						     ?: layer_prune_dirs(layer);
 }
 
+/* Brings the bases and origins up to date with the real files, and finds the applied items. */
 static int set_bases(const struct rebase_state *state)
 {
 	struct layer *layer = state->layer;
@@ -475,27 +468,27 @@ static int set_bases(const struct rebase_state *state)
 	if (rc == 0)
 		rc = move_bases(state) ?: move_origins(state);
 	for (guint i = 0; rc == 0 && i < state->list->len; i++)
-		rc = reshape_keep_base(layer, move_at(state, i)->to, false);
+		rc = layer_record_base(layer, move_at(state, i)->to, false);
 	for (guint i = 0; rc == 0 && i < state->items->len; i++)
 		if (item_at(state, i)->after)
-			rc = judge(state, item_at(state, i));
+			rc = compare_with_real(state, item_at(state, i));
 	return rc;
 }
 
 int rebase_finish(struct layer *layer, const struct rebase *rebase)
 {
 	scoped_rebase_state state = rebase_state_of(layer, rebase);
-	/* Bases come first: a directory that starts to follow hides the names that have one. */
+	/* Bases come first: a directory that becomes merged gets a whiteout for each base. */
 	int rc = set_bases(&state);
 
 	for (guint i = state.items->len; rc == 0 && i-- > 0;)
 		rc = find_whole(layer->store, item_at(&state, i));
 	for (guint i = 0; rc == 0 && i < state.items->len; i++)
-		rc = follow(layer, item_at(&state, i));
+		rc = drop_if_applied(layer, item_at(&state, i));
 	for (guint i = state.items->len; rc == 0 && i-- > 0;)
 		if (item_at(&state, i)->after && !item_at(&state, i)->is_whole)
-			rc = tidy_spot(layer, item_at(&state, i));
+			rc = prune_item(layer, item_at(&state, i));
 	for (guint i = 0; rc == 0 && i < state.list->len; i++)
-		rc = tidy_move(&state, move_at(&state, i));
+		rc = prune_move(&state, move_at(&state, i));
 	return rc;
 }

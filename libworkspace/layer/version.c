@@ -45,7 +45,7 @@ bool version_is_lost(const struct store *store, const struct version *version)
 	return fd == -ENOENT;
 }
 
-/* The block count would not do: file systems compress, and allocate without writing. */
+/* Seeks, since the block count misleads: file systems compress, and allocate without writing. */
 int64_t version_holes(struct store *store, const struct version *version)
 {
 	scoped_fd fd = version->size >= SPARSE_SIZE_MIN ? version_open(store, version) : -1;
@@ -74,22 +74,23 @@ int version_read(struct store *store, const struct version *version, GBytes **ou
 	return fd < 0 ? fd : read_to_end(fd, MERGE_SIZE_MAX, out);
 }
 
-static bool same_print(const struct fingerprint *a, const struct fingerprint *b)
+static bool same_fingerprint(const struct fingerprint *a, const struct fingerprint *b)
 {
 	return a->ino == b->ino && a->size == b->size && a->mtime == b->mtime &&
 	       a->ctime == b->ctime;
 }
 
+/* Whether both refer to the same content, or to the same unchanged real file. Reads no data. */
 static bool same_stored_data(const struct version *a, const struct version *b)
 {
 	if (!S_ISREG(a->mode))
 		return g_strcmp0(a->target, b->target) == 0;
-	if (a->fingerprint.ctime && same_print(&a->fingerprint, &b->fingerprint))
+	if (a->fingerprint.ctime && same_fingerprint(&a->fingerprint, &b->fingerprint))
 		return true;
 	if (a->content || b->content)
 		return a->content == b->content;
 	return a->size == b->size && g_strcmp0(a->origin, b->origin) == 0 &&
-	       (a->origin ? same_print(&a->fingerprint, &b->fingerprint) : a->size == 0);
+	       (a->origin ? same_fingerprint(&a->fingerprint, &b->fingerprint) : a->size == 0);
 }
 
 bool version_identical(const struct version *a, const struct version *b)
