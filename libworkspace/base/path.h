@@ -56,3 +56,15 @@ bool path_is_too_deep(const char *path);
 
 /* The type and permissions that lstat() finds, or 0. */
 mode_t path_mode(const char *path);
+
+/*
+ * These search arrays that are in path_compare() order. The first returns the index of the first
+ * element at or after path. Each element points to a struct that has its path at offset.
+ */
+guint sorted_position(const GPtrArray *elements, size_t offset, const char *path);
+
+/* Whether path is, or lies below, the last of paths. */
+bool sorted_last_holds(const GPtrArray *paths, const char *path);
+
+/* Returns the one of paths that is path or its ancestor, or NULL. None may lie below another. */
+const char *sorted_holder(const GPtrArray *paths, const char *path);

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "path_walk.h"
-#include "sorted.h"
 
 #include <limits.h>
 #include <stdlib.h>
