@@ -15,7 +15,7 @@ static void print_raw(const struct diff_line *line, void *context G_GNUC_UNUSED)
 	putchar('\n');
 }
 
-static void print_patch(const struct listing *listing, struct patch_style style,
+static void print_patch(const struct ws_listing *listing, struct patch_style style,
 			struct stream *stream)
 {
 	const struct line_sink sink = { style.for_people ? stream_diff_line : print_raw, stream };
@@ -35,7 +35,7 @@ static void print_patch(const struct listing *listing, struct patch_style style,
 }
 
 /* A damaged store must not pass for a whole diff. Returns whether it is whole. */
-static bool check_contents(const struct listing *listing)
+static bool check_contents(const struct ws_listing *listing)
 {
 	const struct store *store = listing->changes->diff->store;
 	guint lost = 0;
@@ -54,7 +54,7 @@ static bool check_contents(const struct listing *listing)
 static int run_diff(const struct args *args)
 {
 	scoped(ws_workspace) ws = NULL;
-	scoped(listing) listing = NULL;
+	scoped(ws_listing) listing = NULL;
 	struct ws_error err;
 	struct stream stream;
 

@@ -69,7 +69,7 @@ static void print_totals(const struct stream *stream, guint files, int64_t added
 	stream_end(stream);
 }
 
-void print_diff_stat(const struct listing *listing, int columns, const struct stream *stream)
+void print_diff_stat(const struct ws_listing *listing, int columns, const struct stream *stream)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct stat_line));
 	int64_t added = 0, removed = 0;

@@ -47,7 +47,7 @@ bool print_index_changes(const struct changes *changes, const struct stream *str
 	return entries->len > 0;
 }
 
-void warn_of_index_changes(const struct listing *listing)
+void warn_of_index_changes(const struct ws_listing *listing)
 {
 	g_autoptr(GPtrArray) entries = index_list_pending(listing->changes);
 	guint count = 0;

@@ -5,7 +5,7 @@
 #include "output.h"
 #include "pager.h"
 
-int listing_from_args(struct listing **out, struct ws_workspace *ws, const struct args *args,
+int listing_from_args(struct ws_listing **out, struct ws_workspace *ws, const struct args *args,
 		      bool quick, struct ws_error *err)
 {
 	int64_t at = option_generation(ws, args, "at", err);
@@ -29,7 +29,7 @@ static int show(const struct ws_workspace *located, const struct args *args,
 		const struct stream *stream, bool is_one_of_many, json_t *documents)
 {
 	scoped(ws_workspace) ws = NULL;
-	scoped(listing) listing = NULL;
+	scoped(ws_listing) listing = NULL;
 	struct ws_error err;
 
 	if (open_located(&ws, located, args, &err) < 0 ||

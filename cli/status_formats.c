@@ -23,7 +23,7 @@ static void clear_record(void *record)
 	g_free(((struct record *)record)->path);
 }
 
-static GArray *sorted_records(const struct listing *listing)
+static GArray *sorted_records(const struct ws_listing *listing)
 {
 	GArray *records = g_array_new(false, false, sizeof(struct record));
 
@@ -62,7 +62,7 @@ static void print_path_field(const char *path, bool with_nul)
 	printf("%c%s", with_nul ? '\0' : '\t', quoted ?: path);
 }
 
-void print_porcelain(const struct listing *listing, const char *workspace, bool with_nul)
+void print_porcelain(const struct ws_listing *listing, const char *workspace, bool with_nul)
 {
 	g_autoptr(GArray) records = sorted_records(listing);
 
@@ -100,7 +100,7 @@ static json_t *record_to_json(const struct record *record)
 	return object;
 }
 
-json_t *status_to_json(const struct listing *listing)
+json_t *status_to_json(const struct ws_listing *listing)
 {
 	const struct ws_workspace *ws = listing->changes->ws;
 	g_autoptr(GArray) records = sorted_records(listing);

@@ -23,7 +23,7 @@ static bool has_heading(const struct outline *outline, enum section section)
 	return section_headings[section] && rows[section]->len;
 }
 
-static guint count_behind(const struct listing *listing)
+static guint count_behind(const struct ws_listing *listing)
 {
 	guint count = 0;
 
@@ -63,7 +63,7 @@ static void fit_screen(struct outline *outline, int lines, guint limits[SECTION_
 	}
 }
 
-static void print_title(const struct listing *listing, const struct args *args,
+static void print_title(const struct ws_listing *listing, const struct args *args,
 			const struct stream *stream)
 {
 	struct ws_workspace *ws = listing->changes->ws;
@@ -95,7 +95,7 @@ static void print_heading(const struct stream *stream, const char *heading, enum
 }
 
 /* Unless is_long, they take about so many lines, not counting empty ones. */
-static void print_sections(const struct listing *listing, bool is_long, int lines,
+static void print_sections(const struct ws_listing *listing, bool is_long, int lines,
 			   const struct stream *stream)
 {
 	const struct ws_workspace *ws = listing->changes->ws;
@@ -118,10 +118,10 @@ static void print_sections(const struct listing *listing, bool is_long, int line
 	}
 }
 
-static void append_heap_names(GString *out, const struct ws_workspace *ws, const GArray *heaps)
+static void append_heap_names(GString *out, const struct ws_workspace *ws, const GArray *trees)
 {
-	for (guint i = 0; i < heaps->len; i++) {
-		const struct heap *heap = &g_array_index(heaps, struct heap, i);
+	for (guint i = 0; i < trees->len; i++) {
+		const struct quiet_tree *heap = &g_array_index(trees, struct quiet_tree, i);
 		g_autofree char *name = style_path(ws, heap->root);
 
 		if (i && style_width(out->str) + style_width(name) > QUIET_NAMES_WIDTH - 8) {
@@ -132,8 +132,8 @@ static void append_heap_names(GString *out, const struct ws_workspace *ws, const
 	}
 }
 
-static void print_tally(const struct ws_workspace *ws, const char *flag, const struct tally *tally,
-			const struct stream *stream)
+static void print_tally(const struct ws_workspace *ws, const char *flag,
+			const struct quiet_total *tally, const struct stream *stream)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	g_autofree char *files = style_count(tally->files, "file");
@@ -141,7 +141,7 @@ static void print_tally(const struct ws_workspace *ws, const char *flag, const s
 
 	if (!tally->files)
 		return;
-	append_heap_names(names, ws, tally->heaps);
+	append_heap_names(names, ws, tally->trees);
 	stream_printf(stream, COLOUR_PLAIN, "  %s: %s", flag, files);
 	if (tally->deleted && tally->deleted < tally->files)
 		stream_printf(stream, COLOUR_PLAIN, " (%u deleted)", tally->deleted);
@@ -161,7 +161,7 @@ static void append_option(GString *out, const struct args *args, const char *nam
 		g_string_append_printf(out, " %s %s", flag, quoted);
 }
 
-static void print_next_step(const struct listing *listing, const struct args *args,
+static void print_next_step(const struct ws_listing *listing, const struct args *args,
 			    const struct stream *stream)
 {
 	bool is_past = args_has(args, "at") || args_has(args, "since");
@@ -194,7 +194,7 @@ static void print_next_step(const struct listing *listing, const struct args *ar
 	stream_end(stream);
 }
 
-static void print_footer(const struct listing *listing, const struct args *args,
+static void print_footer(const struct ws_listing *listing, const struct args *args,
 			 const struct stream *stream)
 {
 	if (listing->ignored.files || listing->scratch.files) {
@@ -235,7 +235,7 @@ static struct stream stream_in_memory(const struct stream *like, char **text, si
 }
 
 /* The footer is made first, to know the room for rows. The gaps are the first thing to go. */
-void print_status_screen(const struct listing *listing, const struct args *args,
+void print_status_screen(const struct ws_listing *listing, const struct args *args,
 			 const struct stream *stream)
 {
 	g_autofree char *footer = NULL;

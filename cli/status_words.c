@@ -35,7 +35,7 @@ char *describe_row(const struct ws_workspace *ws, const struct row *row)
 	return from ? style_rename(from, to) : g_steal_pointer(&to);
 }
 
-char *describe_totals(const struct listing *listing)
+char *describe_totals(const struct ws_listing *listing)
 {
 	static const char *const places[SECTION_COUNT] = {
 		[SECTION_PROJECT] = "in the project",
@@ -67,7 +67,7 @@ char *describe_totals(const struct listing *listing)
 }
 
 /* What a call of apply needs in order to take anything. */
-static const char *apply_operand(const struct listing *listing)
+static const char *apply_operand(const struct ws_listing *listing)
 {
 	const char *operand = " PATH";
 
@@ -87,7 +87,7 @@ static const char *apply_operand(const struct listing *listing)
 }
 
 /* The listing's one path as it was typed, if that needs no quotes. */
-static char *typed_operand(const struct listing *listing)
+static char *typed_operand(const struct ws_listing *listing)
 {
 	if (!listing->specs->len)
 		return g_strdup("");
@@ -98,7 +98,7 @@ static char *typed_operand(const struct listing *listing)
 	return g_strconcat(" ", is_plain ? quoted : "PATH", NULL);
 }
 
-char *describe_next_step(const struct listing *listing, const char *look, bool named)
+char *describe_next_step(const struct ws_listing *listing, const char *look, bool named)
 {
 	g_autofree char *path = typed_operand(listing);
 	g_autofree char *rest =

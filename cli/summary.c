@@ -7,7 +7,7 @@
 
 #define LINE_WIDTH 80
 
-static void print_totals(const struct stream *stream, const struct listing *listing)
+static void print_totals(const struct stream *stream, const struct ws_listing *listing)
 {
 	guint ignored = listing->ignored.files;
 	g_autofree char *totals = describe_totals(listing);
@@ -20,7 +20,7 @@ static void print_totals(const struct stream *stream, const struct listing *list
 }
 
 /* Names as many as fit on a line; if there is only one, says why. */
-static void print_dangers(const struct stream *stream, const struct listing *listing)
+static void print_dangers(const struct stream *stream, const struct ws_listing *listing)
 {
 	scoped(outline) outline = outline_new(listing, true);
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
@@ -54,7 +54,7 @@ static void print_dangers(const struct stream *stream, const struct listing *lis
 void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
 {
 	const struct stream stream = stream_for(stderr);
-	scoped(listing) listing = NULL;
+	scoped(ws_listing) listing = NULL;
 	struct ws_error err;
 
 	if (changed_nothing) {

@@ -221,4 +221,179 @@ GPtrArray *ws_doctor(void);
 
 /* Reviewing and applying changes */
 
+enum change_kind {
+	CHANGE_ADDED = 'A',
+	CHANGE_MODIFIED = 'M',
+	CHANGE_DELETED = 'D',
+	CHANGE_RENAMED = 'R',
+	CHANGE_RETYPED = 'T',
+};
+
+enum change_flag {
+	FLAG_AUTORUN = 1 << 0,  /* the file would run without being asked to, as a git hook does */
+	FLAG_SECRET = 1 << 1,   /* it is among the files that are hidden from the sandbox */
+	FLAG_DESTROYS = 1 << 2, /* applying it removes content of which git has no copy */
+	FLAG_CONFLICT = 1 << 3,
+	FLAG_IGNORED = 1 << 4,
+	FLAG_SCRATCH = 1 << 5,                      /* a cache or the like, by the policy */
+	FLAGS_GUARDED = FLAG_AUTORUN | FLAG_SECRET, /* applied only when asked for */
+	FLAGS_DANGEROUS = FLAGS_GUARDED | FLAG_DESTROYS | FLAG_CONFLICT,
+	FLAGS_QUIET = FLAG_IGNORED | FLAG_SCRATCH, /* counted, but not listed or applied unasked */
+};
+extern const char *const change_flag_names[]; /* of flag 1 << i; ends in NULL */
+
+struct changes; /* all net differences between base and view; owns each struct change */
+
+/* A file that became a directory, or the reverse, is a deletion and then an addition. */
+struct change {
+	enum change_kind kind;
+	unsigned flags;
+	const char *path, *old_path;          /* absolute; only a rename has old_path */
+	const struct version *old, *new;      /* in the base, and in the view */
+	struct change *moved_to, *moved_from; /* the other half, if a move is two changes */
+	const char *why_autorun, *why_conflict;
+	const char *quiet_root; /* the highest path above or at it that has FLAGS_QUIET */
+	bool newly_ignored;     /* only the sandbox's own edit to a .gitignore ignores it */
+	bool behind;            /* the real file has changed since the base */
+
+	/* For the library: see changes/changes.h. */
+	bool implied, is_database, may_be_work, uncommitted;
+	const char *git_dir, *why_stuck;
+};
+
+uint32_t version_mode(const struct version *version); /* 0 if nothing is there */
+int64_t version_size(const struct version *version);
+const char *version_target(const struct version *symlink);
+bool change_is_dir(const struct change *change);
+bool change_is_in_git_dir(const struct change *change); /* then it is applied only if named */
+const char *change_why_inapplicable(const struct change *change); /* NULL if it can be applied */
+char *patch_warning(const struct change *change); /* explains its FLAGS_DANGEROUS; may be "" */
+char *patch_label(const struct ws_workspace *ws, const char *path); /* as "src/a.c" or "~/b" */
+
+/* The quiet files at or below one quiet_root. */
+struct quiet_tree {
+	const char *root;
+	guint files;
+	bool is_dir;
+};
+
+struct quiet_total {
+	guint files, deleted;
+	int64_t size;
+	GArray *trees; /* struct quiet_tree, the largest first */
+};
+
+/* The changes that were asked for. The workspace must stay open while a listing is in use. */
+struct ws_listing {
+	struct ws_workspace *ws;
+	struct changes *changes;
+	GPtrArray *shown; /* struct change, by path */
+	struct quiet_total scratch, ignored, newly_ignored, already_ignored; /* not in shown */
+	guint sparse_files; /* missing from the view only because of a sparse checkout */
+	GPtrArray *specs;   /* for the library, like checkpoint */
+	int64_t checkpoint;
+};
+
+struct ws_status_options {
+	const char *const *paths; /* files, directories or globs, as typed; NULL or none for all */
+	const char *at, *since;   /* checkpoints to use in place of the view and the base */
+	bool with_quiet;
+	bool quick; /* leaves out FLAG_DESTROYS and FLAG_CONFLICT, which are slow to find */
+};
+
+int ws_status(struct ws_listing **out, struct ws_workspace *ws,
+	      const struct ws_status_options *options, struct ws_error *err);
+void ws_listing_free(struct ws_listing *listing);
+DEFINE_SCOPED(ws_listing, ws_listing_free)
+
+/* The shown changes, with the halves of each move joined into a rename. */
+GPtrArray *listing_for_people(const struct ws_listing *listing);
+
+enum line_kind {
+	LINE_HEADER,
+	LINE_RANGE, /* @@ -1,2 +1,3 @@ */
+	LINE_CONTEXT,
+	LINE_ADDED,
+	LINE_REMOVED,
+	LINE_NOTE,    /* about the lines, or in place of them */
+	LINE_WARNING, /* why a change is flagged */
+};
+
+struct diff_line {
+	enum line_kind kind;
+	const char *mark, *text; /* "+", "-", " " or ""; then raw bytes, without newline or NUL */
+	size_t length;
+};
+
+struct line_sink {
+	void (*take)(const struct diff_line *line, void *context);
+	void *context;
+};
+
+/* The hunks of a text file, to choose from. At first none is chosen. */
+struct hunks;
+void hunks_free(struct hunks *hunks);
+DEFINE_SCOPED(hunks, hunks_free)
+guint hunks_split(struct hunks *hunks, guint index); /* returns how many hunks replace it */
+void hunks_render(const struct hunks *hunks, guint index, const struct line_sink *sink);
+void hunks_choose(struct hunks *hunks, guint index, bool chosen);
+GBytes *hunks_build(const struct hunks *hunks); /* the old text with the chosen hunks applied */
+
+/* A change that was chosen, wholly or in part. */
+struct pick {
+	const struct change *change;
+	GBytes *part;     /* from hunks_build(), or NULL for the whole change */
+	bool is_in_group; /* not chosen singly, so it goes only with the rest of its package */
+};
+
+GArray *picks_new(void); /* of struct pick; it frees their parts */
+
+/* What an apply takes, and the struct change that it leaves pending, by reason. */
+struct selection {
+	GArray *picks;
+	GPtrArray *held, *special, *ignored; /* guarded; inapplicable; quiet */
+	GPtrArray *partial;                  /* chosen without the rest of a move or package */
+	GHashTable *lacks;                   /* maps each of partial to a change that it needs */
+	guint elsewhere;                     /* how many are outside the project or the paths */
+};
+
+enum merge_favor {
+	FAVOR_NONE, /* a conflict stops the merge */
+	FAVOR_MINE,
+	FAVOR_AGENT,
+	FAVOR_MARKERS,
+};
+
+/* As the options of 'cowfs apply'. All zero makes one commit with a composed message. */
+struct commit_options {
+	const char *message, *branch;
+	enum merge_favor favor;
+	bool edit, verify, flagged, keep_commits, refs, no_commit, dry_run;
+};
+
+/* done equals total when an activity ends. It is 0 only before work that cannot be counted. */
+struct progress {
+	void (*tell)(const char *activity, size_t done, size_t total, void *context); /* or NULL */
+	void *context;
+};
+
+struct plan_conflict {
+	const char *path, *why;
+};
+
+/* A real file that loses content of which git has no copy. An undo restores it for UNDO_DAYS. */
+struct plan_loss {
+	const char *path;
+	bool is_deleted;
+};
+#define UNDO_DAYS 14
+
+struct apply_report {
+	guint changes;
+	GPtrArray *summaries, *warnings; /* lines; there is a summary for each repository */
+	GPtrArray *marked;               /* the paths that got conflict markers */
+	char *history;                   /* the private history repository, if it got a commit */
+};
+void apply_report_clear(struct apply_report *report);
+
 /* History and housekeeping */

@@ -113,7 +113,7 @@ static void draw_page(const struct view *view, struct panes panes)
 	}
 }
 
-static void draw_title(const struct listing *listing)
+static void draw_title(const struct ws_listing *listing)
 {
 	struct span span = { 0, 0, COLS, A_REVERSE };
 	g_autofree char *totals = describe_totals(listing);
@@ -132,7 +132,7 @@ static char *describe_marks(const struct entries *entries)
 
 static void draw_counts(const struct view *view, int rows)
 {
-	const struct listing *listing = view->entries->listing;
+	const struct ws_listing *listing = view->entries->listing;
 	struct span span = { LINES - 2, 0, COLS, A_REVERSE };
 	guint length = view->page->rows->len;
 	guint quiet = listing->ignored.files + listing->scratch.files;

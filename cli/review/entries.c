@@ -104,7 +104,7 @@ static void add_section(struct entries *entries, struct entry *heading, enum sec
 		g_free(leaves[i].label);
 }
 
-struct entries *entries_new(const struct listing *listing)
+struct entries *entries_new(const struct ws_listing *listing)
 {
 	scoped(outline) outline = outline_new(listing, false);
 	struct entries *entries = g_new(struct entries, 1);

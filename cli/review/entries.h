@@ -35,11 +35,11 @@ struct entry {
 };
 
 struct entries {
-	const struct listing *listing;
+	const struct ws_listing *listing;
 	struct entry *first, *end;
 };
 
-struct entries *entries_new(const struct listing *listing);
+struct entries *entries_new(const struct ws_listing *listing);
 void entries_free(struct entries *entries);
 DEFINE_SCOPED(entries, entries_free)
 

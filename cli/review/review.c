@@ -74,7 +74,7 @@ static int discard_marked(const struct review *review)
 
 static void print_rest(struct ws_workspace *ws)
 {
-	scoped(listing) rest = NULL;
+	scoped(ws_listing) rest = NULL;
 	const struct listing_query query = { .changes.quick = true };
 	struct ws_error err;
 
@@ -150,7 +150,7 @@ static int review_checkpoint(struct review *review, const struct checkpoint *che
 		.paths = review->args->operands,
 		.with_quiet = args_has(review->args, "ignored"),
 	};
-	scoped(listing) listing = NULL;
+	scoped(ws_listing) listing = NULL;
 	struct ws_error err = { 0 };
 
 	if (listing_load(&listing, review->ws, &query, &err) < 0)

@@ -20,24 +20,12 @@
  * last.
  */
 
-#define UNDO_DAYS 14
-
 struct apply_options {
 	struct commit_options commit; /* its favor and dry_run hold for the files too */
 	const char *const *scope;     /* as in struct commit_request */
 	struct progress progress;
 };
 
-/* Texts are raw: whoever prints them escapes them. */
-struct apply_report {
-	guint changes;        /* how many were taken */
-	GPtrArray *summaries; /* a line for each repository */
-	GPtrArray *warnings;
-	GPtrArray *marked; /* the paths that got conflict markers */
-	char *history;     /* the private history repository, if that got a commit */
-};
-
-void apply_report_clear(struct apply_report *report);
 #define scoped_report __attribute__((cleanup(apply_report_clear))) struct apply_report
 
 struct plan;
@@ -51,21 +39,11 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 void plan_free(struct plan *plan);
 DEFINE_SCOPED(plan, plan_free)
 
-struct plan_conflict {
-	const char *path;
-	const char *why; /* a few words for people */
-};
-
 /* The struct plan_conflict that the favor does not settle. A plan that has any cannot be run. */
 const GArray *plan_conflicts(const struct plan *plan);
 
 /* Whether a picked change stays pending, since it would wipe work that the sandbox put aside. */
 bool plan_leaves(const struct plan *plan, const struct change *change);
-
-struct plan_loss {
-	const char *path;
-	bool is_deleted; /* else it is overwritten */
-};
 
 /* Appends a struct plan_loss for each real file of which the plan removes what git lacks. */
 int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err);

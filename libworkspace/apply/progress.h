@@ -1,14 +1,8 @@
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include <workspace.h>
 
-/* How far a long apply or undo has got. Each progress may be NULL. */
-struct progress {
-	/* done is 0 only before a long stretch that cannot be counted, and total at the end. */
-	void (*tell)(const char *activity, size_t done, size_t total, void *context); /* or NULL */
-	void *context;
-};
+/* Reports how far a long apply or undo has got. Each progress may be NULL. */
 
 void progress_tell(const struct progress *progress, const char *activity, size_t done,
 		   size_t total);

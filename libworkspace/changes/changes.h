@@ -6,63 +6,18 @@
 
 /* Net differences between base and view: what people review. */
 
-enum change_kind {
-	CHANGE_ADDED = 'A',
-	CHANGE_MODIFIED = 'M',
-	CHANGE_DELETED = 'D',
-	CHANGE_RENAMED = 'R',
-	CHANGE_RETYPED = 'T',
-};
-
-enum change_flag {
-	FLAG_AUTORUN = 1 << 0,
-	FLAG_SECRET = 1 << 1,
-	FLAG_DESTROYS = 1 << 2,
-	FLAG_CONFLICT = 1 << 3,
-	FLAG_IGNORED = 1 << 4,
-	FLAG_SCRATCH = 1 << 5,
-
-	FLAGS_GUARDED = FLAG_AUTORUN | FLAG_SECRET, /* applied only when asked for */
-	FLAGS_DANGEROUS = FLAGS_GUARDED | FLAG_DESTROYS | FLAG_CONFLICT,
-	FLAGS_QUIET = FLAG_IGNORED | FLAG_SCRATCH,
-};
-
-/* The name of flag 1 << i. Ends in NULL. */
-extern const char *const change_flag_names[];
-
 /*
- * Both sides are directories or absent, or neither is a directory: a file that became a directory
- * is two changes with one path, the deletion first. A rename never crosses the project's edge, and
- * its two names agree in FLAGS_QUIET.
+ * More about struct change, which workspace.h defines. Both sides are directories or absent, or
+ * neither is a directory. A rename never crosses the project's edge, and its two names agree in
+ * FLAGS_QUIET. moved_to is set on the deletion: see units.h.
+ *
+ * implied      a directory's creation or deletion that follows from changes below it, or its chmod
+ * is_database  it covers a SQLite database and its side files, which are not listed
+ * may_be_work  it is in a repository that no tool made, so it is never dropped as stale
+ * uncommitted  its repository ignores it, even if it lacks FLAG_IGNORED
+ * git_dir      the git directory that it is part of, if that is not called .git
+ * why_stuck    why that git directory cannot be applied, or NULL
  */
-struct change {
-	enum change_kind kind;
-	unsigned flags;
-	const char *path;
-	const char *old_path; /* of a rename, else NULL */
-	const struct version *old, *new;
-
-	/* A directory's coming or going that the changes below it tell, or its change of mode. */
-	bool implied;
-
-	/* It stands for a SQLite database with its side files, which are not listed. */
-	bool is_database;
-
-	/* With FLAG_IGNORED or FLAG_SCRATCH: the highest path on the way that has the flag. */
-	const char *quiet_root;
-	bool newly_ignored; /* only the sandbox's own edit to a .gitignore ignores it */
-	bool may_be_work;   /* in a repository that is no tool's, so never dropped as stale */
-	bool uncommitted;   /* its repository ignores it, even if it lacks FLAG_IGNORED */
-
-	const char *git_dir;   /* the one that it is a part of, if that is not called .git */
-	const char *why_stuck; /* why that cannot be applied, or NULL */
-
-	/* The other half of a move that is no rename: moved_to on the deletion. See units.h. */
-	struct change *moved_to, *moved_from;
-
-	bool behind;                            /* the real file has changed since the base */
-	const char *why_autorun, *why_conflict; /* a few words for people */
-};
 
 struct changes {
 	struct ws_workspace *ws;
@@ -107,8 +62,6 @@ const struct change *changes_find_log(const struct changes *changes, const char 
 
 /* Whether path is among a repository's hooks and config. */
 bool changes_is_git_setting(const struct changes *changes, const char *path);
-
-bool change_is_dir(const struct change *change);
 
 /* Whether it is build output or a cache, which status only counts. */
 bool change_is_quiet(const struct change *change);

@@ -3,18 +3,18 @@
 #include "changes/pathspec.h"
 #include "changes/units.h"
 
-static void count(struct tally *tally, const struct change *change)
+static void count(struct quiet_total *tally, const struct change *change)
 {
-	GArray *heaps = tally->heaps;
+	GArray *trees = tally->trees;
 
-	if (!heaps->len ||
-	    g_array_index(heaps, struct heap, heaps->len - 1).root != change->quiet_root) {
-		const struct heap heap = { change->quiet_root, 0,
-					   strcmp(change->quiet_root, change->path) != 0 };
+	if (!trees->len ||
+	    g_array_index(trees, struct quiet_tree, trees->len - 1).root != change->quiet_root) {
+		const struct quiet_tree heap = { change->quiet_root, 0,
+						 strcmp(change->quiet_root, change->path) != 0 };
 
-		g_array_append_val(heaps, heap);
+		g_array_append_val(trees, heap);
 	}
-	g_array_index(heaps, struct heap, heaps->len - 1).files++;
+	g_array_index(trees, struct quiet_tree, trees->len - 1).files++;
 	tally->files++;
 	tally->deleted += change->kind == CHANGE_DELETED;
 	tally->size += MIN(change->new->size, INT64_MAX - tally->size);
@@ -22,12 +22,13 @@ static void count(struct tally *tally, const struct change *change)
 
 static int compare_heaps(const void *a, const void *b)
 {
-	guint left = ((const struct heap *)a)->files, right = ((const struct heap *)b)->files;
+	guint left = ((const struct quiet_tree *)a)->files,
+	      right = ((const struct quiet_tree *)b)->files;
 
 	return (left < right) - (left > right);
 }
 
-static void place(struct listing *listing, struct change *change, bool with_quiet)
+static void place(struct ws_listing *listing, struct change *change, bool with_quiet)
 {
 	const GPtrArray *specs = listing->specs;
 	bool is_wanted = !specs->len;
@@ -52,17 +53,19 @@ static void place(struct listing *listing, struct change *change, bool with_quie
 	}
 }
 
-int listing_load(struct listing **out, struct ws_workspace *ws, const struct listing_query *query,
-		 struct ws_error *err)
+int listing_load(struct ws_listing **out, struct ws_workspace *ws,
+		 const struct listing_query *query, struct ws_error *err)
 {
-	scoped(listing) listing = g_new0(struct listing, 1);
+	scoped(ws_listing) listing = g_new0(struct ws_listing, 1);
 	struct changes_query quickly = query->changes;
-	struct tally *const tallies[] = { &listing->ignored, &listing->scratch,
-					  &listing->newly_ignored, &listing->already_ignored };
+	struct quiet_total *const tallies[] = { &listing->ignored, &listing->scratch,
+						&listing->newly_ignored,
+						&listing->already_ignored };
 
+	listing->ws = ws;
 	listing->shown = g_ptr_array_new();
 	for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)
-		tallies[i]->heaps = g_array_new(false, false, sizeof(struct heap));
+		tallies[i]->trees = g_array_new(false, false, sizeof(struct quiet_tree));
 	quickly.quick = true;
 	int rc = changes_load(&listing->changes, ws, &quickly, err);
 	if (rc < 0)
@@ -74,7 +77,7 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 	for (guint i = 0; i < changes->list->len; i++)
 		place(listing, changes->list->pdata[i], query->with_quiet);
 	for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)
-		g_array_sort(tallies[i]->heaps, compare_heaps);
+		g_array_sort(tallies[i]->trees, compare_heaps);
 
 	rc = query->changes.quick ? 0 : changes_judge(changes, listing->shown, err);
 	if (rc < 0)
@@ -83,7 +86,7 @@ int listing_load(struct listing **out, struct ws_workspace *ws, const struct lis
 	return 0;
 }
 
-GPtrArray *listing_for_people(const struct listing *listing)
+GPtrArray *listing_for_people(const struct ws_listing *listing)
 {
 	g_autoptr(GHashTable) moves = g_hash_table_new(NULL, NULL);
 	GPtrArray *list = g_ptr_array_sized_new(listing->shown->len);
@@ -98,13 +101,13 @@ GPtrArray *listing_for_people(const struct listing *listing)
 	return list;
 }
 
-void listing_free(struct listing *listing)
+void ws_listing_free(struct ws_listing *listing)
 {
 	g_ptr_array_unref(listing->shown);
-	g_array_unref(listing->ignored.heaps);
-	g_array_unref(listing->scratch.heaps);
-	g_array_unref(listing->newly_ignored.heaps);
-	g_array_unref(listing->already_ignored.heaps);
+	g_array_unref(listing->ignored.trees);
+	g_array_unref(listing->scratch.trees);
+	g_array_unref(listing->newly_ignored.trees);
+	g_array_unref(listing->already_ignored.trees);
 	g_clear_pointer(&listing->specs, g_ptr_array_unref);
 	g_clear_pointer(&listing->changes, changes_free);
 	g_free(listing);

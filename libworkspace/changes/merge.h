@@ -1,17 +1,8 @@
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include <workspace.h>
 
 /* Three-way merge of text. */
-
-/* What becomes of lines that both sides changed. */
-enum merge_favor {
-	FAVOR_NONE, /* a conflict, and no result */
-	FAVOR_MINE,
-	FAVOR_AGENT,
-	FAVOR_MARKERS,
-};
 
 enum merge_status {
 	MERGE_CLEAN,

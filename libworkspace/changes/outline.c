@@ -59,7 +59,7 @@ static enum section section_of(const struct ws_workspace *ws, const struct chang
 	return change->flags & FLAG_DESTROYS ? SECTION_DESTROYS : outline_place(ws, change->path);
 }
 
-static bool may_fold(const struct listing *listing, const char *dir)
+static bool may_fold(const struct ws_listing *listing, const char *dir)
 {
 	const struct ws_workspace *ws = listing->changes->ws;
 
@@ -74,7 +74,7 @@ struct wholes {
 	GPtrArray *new, *old;
 };
 
-static void find_wholes(const struct listing *listing, const struct wholes *wholes)
+static void find_wholes(const struct ws_listing *listing, const struct wholes *wholes)
 {
 	const GPtrArray *entries = listing->changes->diff->entries;
 
@@ -98,7 +98,7 @@ static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t f
 }
 
 /* An empty row for the directory that came, went or moved with a change; NULL if none did. */
-static struct row *fold_for(const struct listing *listing, const struct wholes *wholes,
+static struct row *fold_for(const struct ws_listing *listing, const struct wholes *wholes,
 			    const struct change *change)
 {
 	const char *path = change->old_path ?: change->path;
@@ -190,7 +190,7 @@ static void tidy(GPtrArray *rows, guint fold_min)
 	g_ptr_array_sort(rows, compare_rows);
 }
 
-struct outline *outline_new(const struct listing *listing, bool fold)
+struct outline *outline_new(const struct ws_listing *listing, bool fold)
 {
 	g_autoptr(GHashTable) folds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) new = g_ptr_array_new(), old = g_ptr_array_new();
@@ -250,7 +250,7 @@ static struct row *merge_rows(const char *dir, struct row **rows, size_t count)
 }
 
 /* Folds each directory at depth that takes at least fold_min rows, while rows are too many. */
-static void squeeze_at(const struct listing *listing, GPtrArray *rows, guint limit, int depth,
+static void squeeze_at(const struct ws_listing *listing, GPtrArray *rows, guint limit, int depth,
 		       size_t fold_min)
 {
 	size_t count;

@@ -23,7 +23,7 @@ struct row {
 };
 
 struct outline {
-	const struct listing *listing;
+	const struct ws_listing *listing;
 	GPtrArray *sections[SECTION_COUNT]; /* rows */
 };
 
@@ -31,7 +31,7 @@ struct outline {
  * With fold, a directory that is new, deleted or moved as a whole is one row, unless one of the
  * listing's paths lies in it.
  */
-struct outline *outline_new(const struct listing *listing, bool fold);
+struct outline *outline_new(const struct ws_listing *listing, bool fold);
 void outline_free(struct outline *outline);
 DEFINE_SCOPED(outline, outline_free)
 

@@ -17,9 +17,3 @@ struct patch_style {
 /* Returns NULL, or why the content is missing from a patch that is not for people. */
 const char *patch_render(const struct changes *changes, const struct change *change,
 			 const struct patch_style *style, const struct line_sink *sink);
-
-/* A path for people: relative to the project, else starting with ~, else absolute. */
-char *patch_label(const struct ws_workspace *ws, const char *path);
-
-/* A few words on each of a change's dangerous flags, as a new string; empty if it has none. */
-char *patch_warning(const struct change *change);

@@ -31,17 +31,6 @@ struct commit_file {
 	bool committed; /* set by commits_prepare() if a repository took it */
 };
 
-struct commit_options {
-	const char *message; /* NULL: composed */
-	const char *branch;  /* NULL: the current one */
-	enum merge_favor favor;
-	bool edit, verify, flagged;
-	bool keep_commits; /* those made in the sandbox */
-	bool refs;         /* only branches and tags are brought: see refs.h */
-	bool no_commit;    /* new repositories still arrive */
-	bool dry_run;      /* refuses the same, and leaves nothing in any repository */
-};
-
 struct commit_request {
 	const struct changes *changes; /* all that is pending, taken or not */
 	GArray *files;                 /* struct commit_file; may be empty */

@@ -54,10 +54,10 @@ static int teardown(void **state)
 
 #define changes_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
-static struct listing *list(const char *const *paths)
+static struct ws_listing *list(const char *const *paths)
 {
 	const struct listing_query query = { .paths = paths };
-	struct listing *listing = NULL;
+	struct ws_listing *listing = NULL;
 
 	view_close();
 	assert_int_equal(listing_load(&listing, ws, &query, NULL), 0);
@@ -76,7 +76,7 @@ static void append_name(GString *out, const char *before, const char *path)
 /* Each change is "KIND NAME", then "<OLD_NAME" and ":FLAG" where they apply. */
 static void assert_listed(const char *const *paths, const char *expected)
 {
-	scoped(listing) listing = list(paths);
+	scoped(ws_listing) listing = list(paths);
 	g_autoptr(GString) found = g_string_new(NULL);
 
 	for (guint i = 0; i < listing->shown->len; i++) {
@@ -183,11 +183,11 @@ static void quiet_files_are_counted_but_dangers_among_them_listed(void **state G
 	view_write(APP "build/deep/c", "333");
 	view_write(APP "build/deep/.envrc", "");
 	view_write("home/.cache/tool/d", "4444");
-	scoped(listing) listing = list(NULL);
+	scoped(ws_listing) listing = list(NULL);
 
 	assert_int_equal(listing->ignored.files, 3);
 	assert_int_equal(listing->ignored.size, 6);
-	assert_string_equal(g_array_index(listing->ignored.heaps, struct heap, 0).root,
+	assert_string_equal(g_array_index(listing->ignored.trees, struct quiet_tree, 0).root,
 			    scratch_path(APP "build"));
 	assert_int_equal(listing->scratch.files, 1);
 	assert_listed(NULL, "A build/deep/.envrc:autorun:ignored");
@@ -221,7 +221,7 @@ static void whole_directories_fold_but_no_danger_goes_with_them(void **state G_G
 	view_write(APP "new/deep/b", "b\n");
 	view_write(APP "new/deep/.envrc", "evil\n");
 	view_write("home/note", "");
-	scoped(listing) listing = list(NULL);
+	scoped(ws_listing) listing = list(NULL);
 	scoped(outline) outline = outline_new(listing, true);
 
 	assert_rows(outline, SECTION_GUARDED, "A new/deep/.envrc 1");
@@ -234,7 +234,7 @@ static void a_crowded_section_folds_by_directory(void **state G_GNUC_UNUSED)
 	view_write(APP "src/main.c", "edited\n");
 	view_write(APP "src/new.c", "new\n");
 	view_write(APP "top", "top\n");
-	scoped(listing) listing = list(NULL);
+	scoped(ws_listing) listing = list(NULL);
 	scoped(outline) outline = outline_new(listing, true);
 
 	outline_squeeze(outline, SECTION_PROJECT, 3);
