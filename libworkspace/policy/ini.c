@@ -17,37 +17,24 @@ static const struct quotes {
 	{ "\u2018", "\u2019" },
 };
 
-static char *decode(const char *data, size_t size, size_t *length)
-{
-	if (size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0))
-		return g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, length, NULL);
-	*length = size;
-	return g_strndup(size ? data : "", size);
-}
-
 int ini_split(GBytes *content, char ***lines, struct ws_error *err)
 {
-	size_t size, length;
-	const char *data = g_bytes_get_data(content, &size);
-	g_autofree char *text = decode(data, size, &length);
+	size_t size;
+	const char *data = g_bytes_get_data(content, &size) ?: "";
+	/* GLib has no call that picks the encoding by the byte order mark. */
+	bool is_utf16 = size >= 2 && (!memcmp(data, "\xff\xfe", 2) || !memcmp(data, "\xfe\xff", 2));
+	g_autofree char *text =
+		is_utf16 ? g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL)
+			 : g_strndup(data, size);
 
-	if (!text || strlen(text) != length) {
+	if (!text || strlen(text) != size) {
 		int rc = ws_refuse(err, EILSEQ, "this is not a text file");
 
 		ws_hint(err, "Save it as UTF-8.");
 		return rc;
 	}
-
-	GPtrArray *found = g_ptr_array_new();
-
-	for (const char *line = text; *line;) {
-		length = strcspn(line, "\r\n");
-		g_ptr_array_add(found, g_strndup(line, length));
-		line += length;
-		line += line[0] == '\r' && line[1] == '\n' ? 2 : *line != '\0';
-	}
-	g_ptr_array_add(found, NULL);
-	*lines = (char **)g_ptr_array_free(found, false);
+	/* Raw, because a path need not be valid UTF-8. */
+	*lines = g_regex_split_simple("\r\n?|\n", text, G_REGEX_RAW, 0);
 	return 0;
 }
 
