@@ -1,11 +1,10 @@
 #include "net/acl.h"
 
+#include "base/thread.h"
 #include "net/address.h"
 #include "net/registries.h"
 #include "policy/options.h"
 #include "store/log.h"
-
-#include <pthread.h>
 
 GArray *rules_new(void)
 {
@@ -63,7 +62,7 @@ struct acl {
 	int references;
 	GArray *configured;
 	struct places places; /* home and state only */
-	char *project, *record_path;
+	char *project;
 	bool default_hosts, local_registry;
 
 	pthread_mutex_t registries_lock;
@@ -88,11 +87,8 @@ static GArray *configured_rules(const struct policy *policy)
 
 		rules_add(rules, allow->value, allow->built_in ? HOST_BUILT_IN : HOST_GIVEN);
 	}
-	for (unsigned i = 0; i < denials->len; i++) {
-		const struct setting *denial = denials->pdata[i];
-
-		rules_add(rules, denial->value, HOST_DENY);
-	}
+	for (unsigned i = 0; i < denials->len; i++)
+		rules_add(rules, ((struct setting *)denials->pdata[i])->value, HOST_DENY);
 	return rules;
 }
 
@@ -114,7 +110,6 @@ int acl_open(struct acl **out, const struct places *places, const char *project,
 	acl->default_hosts = policy_switch(policy, OPTION_DEFAULT_HOSTS);
 	acl->local_registry = acl->default_hosts && registries_may_be_local(places);
 	acl->allowed = allowed_open(places, project);
-	acl->record_path = g_strdup(allowed_path(acl->allowed));
 	acl->store = own_store;
 	acl->reached = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	acl->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -133,7 +128,6 @@ void acl_unref(struct acl *acl)
 	g_array_unref(acl->configured);
 	places_clear(&acl->places);
 	g_free(acl->project);
-	g_free(acl->record_path);
 	g_clear_pointer(&acl->registries, g_array_unref);
 	allowed_close(acl->allowed);
 	g_hash_table_unref(acl->reached);
@@ -152,20 +146,20 @@ struct acl *acl_ref(struct acl *acl)
 
 static const GArray *registry_rules(struct acl *acl)
 {
-	pthread_mutex_lock(&acl->registries_lock);
-	if (!acl->registries) {
-		g_autoptr(GPtrArray) registries = registries_list(&acl->places, acl->project);
-		GArray *rules = rules_new();
+	HOLDING(&acl->registries_lock);
 
-		for (unsigned i = 0; i < registries->len; i++) {
-			const struct registry *registry = registries->pdata[i];
+	if (acl->registries)
+		return acl->registries;
 
-			rules_add(rules, registry->host,
-				  registry->built_in ? HOST_BUILT_IN : HOST_GIVEN);
-		}
-		acl->registries = rules;
+	g_autoptr(GPtrArray) registries = registries_list(&acl->places, acl->project);
+
+	acl->registries = rules_new();
+	for (unsigned i = 0; i < registries->len; i++) {
+		const struct registry *registry = registries->pdata[i];
+
+		rules_add(acl->registries, registry->host,
+			  registry->built_in ? HOST_BUILT_IN : HOST_GIVEN);
 	}
-	pthread_mutex_unlock(&acl->registries_lock);
 	return acl->registries;
 }
 
@@ -218,7 +212,7 @@ GArray *acl_local_ports(struct acl *acl)
 
 const char *acl_record_path(const struct acl *acl)
 {
-	return acl->record_path;
+	return allowed_path(acl->allowed);
 }
 
 char *acl_describe(const struct host *host)
@@ -234,13 +228,12 @@ static void log_once(struct acl *acl, GHashTable *seen, const char *type, const 
 		     bool denied)
 {
 	g_autofree char *name = acl_describe(host);
+	HOLDING(&acl->log_lock);
 
-	pthread_mutex_lock(&acl->log_lock);
 	if (acl->store && g_hash_table_size(seen) < LOGGED_HOSTS_MAX &&
 	    g_hash_table_add(seen, g_strdup(name)))
 		log_add(acl->store, type, 0,
 			json_pack("{ss so*}", "host", name, "denied", denied ? json_true() : NULL));
-	pthread_mutex_unlock(&acl->log_lock);
 }
 
 void acl_log_reached(struct acl *acl, const struct host *host)

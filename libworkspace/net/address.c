@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <glib.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 #include "net/channel.h"
 
-#include <pthread.h>
+#include "base/thread.h"
 
 struct channel {
 	pthread_mutex_t lock; /* pairs each question with its answer */
@@ -62,12 +62,8 @@ int channel_socket(struct channel *channel, int family)
 	if (!channel)
 		return wire_socket(family);
 
-	pthread_mutex_lock(&channel->lock);
-	int rc = ask(channel, family);
-	if (rc == 0)
-		rc = receive_socket(channel->fd);
-	pthread_mutex_unlock(&channel->lock);
-	return rc;
+	HOLDING(&channel->lock);
+	return ask(channel, family) ?: receive_socket(channel->fd);
 }
 
 int channel_release(struct channel *channel)

@@ -2,7 +2,6 @@
 
 #include "base/scoped.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 
 /*

@@ -15,6 +15,14 @@
 #include <sys/inotify.h>
 #include <sys/resource.h>
 
+/* Below the ephemeral ports, and no well-known server's. */
+#define PROXY_PORT 28417
+#define UNWATCHED_MS 200
+#define CROWDED_MS 20
+#define VISITS_MAX 4096
+#define SPARE_DESCRIPTORS 128
+#define DRAIN_MS 250
+
 /*
  * The listening ports by which connections cross the sandbox's wall, and the threads that serve
  * them. A list of doors is a GArray of struct listener, for one thread at a time.
@@ -32,27 +40,6 @@ struct listener {
 	int fd;
 };
 
-/* Removing a door closes it. */
-GArray *listeners_new(void);
-
-/* Listens on IPv4's loopback, and on IPv6's if it can. LISTENER_INWARD needs no channel. */
-int listeners_add(GArray *listeners, enum listener_kind kind, int port, struct channel *channel);
-
-bool listeners_have_port(const GArray *listeners, int port);
-
-/*
- * Hands a waiting connection to a thread of its own. -EAGAIN if there is none; another error means
- * that there is no room for it now. gate may be NULL for LISTENER_INWARD.
- */
-int listener_admit(const struct listener *listener, struct acl *acl, struct channel *channel);
-
-/* Gives connections a moment to deliver what the sandbox sent last. */
-void listeners_drain(void);
-
-#define VISITS_MAX 4096
-#define SPARE_DESCRIPTORS 128
-#define DRAIN_MS 250
-
 /* One connection. */
 struct visit {
 	struct listener listener;
@@ -67,14 +54,6 @@ static int visits;
 static void close_door(void *listener)
 {
 	close_fd(&((struct listener *)listener)->fd);
-}
-
-GArray *listeners_new(void)
-{
-	GArray *listeners = g_array_new(FALSE, FALSE, sizeof(struct listener));
-
-	g_array_set_clear_func(listeners, close_door);
-	return listeners;
 }
 
 static int add_door(GArray *listeners, struct listener listener, int family,
@@ -95,7 +74,8 @@ static int add_door(GArray *listeners, struct listener listener, int family,
 	return 0;
 }
 
-int listeners_add(GArray *listeners, enum listener_kind kind, int port, struct channel *channel)
+static int listeners_add(GArray *listeners, enum listener_kind kind, int port,
+			 struct channel *channel)
 {
 	const struct listener listener = { .kind = kind, .port = port };
 	int rc = add_door(listeners, listener, AF_INET, channel);
@@ -105,7 +85,7 @@ int listeners_add(GArray *listeners, enum listener_kind kind, int port, struct c
 	return rc;
 }
 
-bool listeners_have_port(const GArray *listeners, int port)
+static bool listeners_have_port(const GArray *listeners, int port)
 {
 	for (unsigned i = 0; i < listeners->len; i++)
 		if (g_array_index(listeners, struct listener, i).port == port)
@@ -140,7 +120,7 @@ static void forward(const struct visit *visit)
 		return;
 	if (!inward)
 		acl_log_reached(visit->acl, &host);
-	relay_bytes(visit->client, server);
+	relay(visit->client, server, NULL);
 }
 
 static void end_visit(struct visit *visit)
@@ -174,7 +154,7 @@ static bool has_room(void)
 	return count < VISITS_MAX && (rlim_t)count * 2 + SPARE_DESCRIPTORS < limit.rlim_cur;
 }
 
-int listener_admit(const struct listener *listener, struct acl *acl, struct channel *channel)
+static int listener_admit(const struct listener *listener, struct acl *acl, struct channel *channel)
 {
 	if (!has_room())
 		return -EMFILE;
@@ -193,17 +173,6 @@ int listener_admit(const struct listener *listener, struct acl *acl, struct chan
 	}
 	return 0;
 }
-
-void listeners_drain(void)
-{
-	for (int ms = 0; ms < DRAIN_MS && g_atomic_int_get(&visits) > 0; ms++)
-		g_usleep(1000);
-}
-
-/* Below the ephemeral ports, and no well-known server's. */
-#define PROXY_PORT 28417
-#define UNWATCHED_MS 200
-#define CROWDED_MS 20
 
 struct net {
 	enum net_mode mode;
@@ -283,9 +252,9 @@ int net_open(struct net **out, const struct places *places, const char *project,
 	scoped(net) net = g_new(struct net, 1);
 	int rc = 0;
 
-	*net = (struct net){
-		.mode = policy_net(policy), .listeners = listeners_new(), .stop = -1, .watch = -1
-	};
+	*net = (struct net){ .mode = policy_net(policy), .stop = -1, .watch = -1 };
+	net->listeners = g_array_new(FALSE, FALSE, sizeof(struct listener));
+	g_array_set_clear_func(net->listeners, close_door);
 	if (net->mode == NET_FILTERED)
 		rc = acl_open(&net->acl, places, project, policy, store, err);
 	if (rc == 0 && net->mode != NET_HOST)
@@ -430,15 +399,6 @@ static void *tend_doors(void *context)
 	return NULL;
 }
 
-static int open_filtered(struct net *net, struct ws_error *err)
-{
-	int rc = listeners_add(net->listeners, LISTENER_PROXY, net->proxy_port, net->channel);
-
-	if (rc < 0)
-		return ws_fail(err, rc, "cannot start the sandbox's proxy");
-	return follow_rules(net, err);
-}
-
 static int start_doorman(struct net *net)
 {
 	struct rlimit limit;
@@ -460,11 +420,17 @@ static int start_doorman(struct net *net)
 int net_start(struct net *net, int channel, struct ws_error *err)
 {
 	net->channel = channel_new(channel);
+	if (net->acl) {
+		int rc = listeners_add(net->listeners, LISTENER_PROXY, net->proxy_port,
+				       net->channel);
 
-	int rc = net->acl ? open_filtered(net, err) : 0;
-	if (rc < 0)
-		return rc;
-	rc = channel_release(net->channel);
+		if (rc < 0)
+			return ws_fail(err, rc, "cannot start the sandbox's proxy");
+		if ((rc = follow_rules(net, err)) < 0)
+			return rc;
+	}
+
+	int rc = channel_release(net->channel);
 	if (rc == 0 && net->listeners->len > 0)
 		rc = start_doorman(net);
 	return rc < 0 ? ws_fail(err, rc, "cannot start the sandbox's network") : 0;
@@ -475,7 +441,9 @@ void net_close(struct net *net)
 	if (net->stop >= 0) {
 		eventfd_write(net->stop, 1);
 		pthread_join(net->doorman, NULL);
-		listeners_drain();
+		/* Give connections a moment to deliver what the sandbox sent last. */
+		for (int ms = 0; ms < DRAIN_MS && g_atomic_int_get(&visits) > 0; ms++)
+			g_usleep(1000);
 	}
 	if (net->acl) {
 		acl_stop_logging(net->acl);

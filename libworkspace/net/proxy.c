@@ -1,7 +1,6 @@
 #include "net/proxy.h"
 
 #include "net/address.h"
-#include "net/stream.h"
 
 #define HEAD_SECONDS 120
 #define LINGER_SECONDS 2
@@ -141,13 +140,13 @@ static void carry(const struct passage *passage, struct stream *client)
 	acl_log_reached(passage->acl, &request->host);
 	if (request->tunnel) {
 		if (send_text(client->fd, "HTTP/1.1 200 Connection established\r\n\r\n") == 0)
-			relay_bytes(client, passage->server);
+			relay(client, passage->server, NULL);
 		return;
 	}
 
 	g_autofree char *head = request_format(request, passage->upstream->fields);
 	if (send_text(passage->server->fd, head) == 0)
-		relay_exchange(client, passage->server, request);
+		relay(client, passage->server, request);
 }
 
 void proxy_serve(struct acl *acl, struct stream *client)

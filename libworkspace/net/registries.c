@@ -8,7 +8,6 @@
 #include "policy/rule.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #define SETTINGS_SIZE_MAX (1024 * 1024)
 #define ANSWER_SECONDS "15"
@@ -126,10 +125,10 @@ static char **read_settings(const struct places *places, const struct manager *m
 		if (fd < 0 || read_to_end(fd, SETTINGS_SIZE_MAX, &content) < 0)
 			continue;
 
-		const char *text = g_bytes_get_data(content, NULL);
-		if (text && g_str_has_prefix(text, "\xef\xbb\xbf"))
+		const char *text = g_bytes_get_data(content, NULL) ?: "";
+		if (g_str_has_prefix(text, "\xef\xbb\xbf"))
 			text += 3;
-		g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+		g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 		for (char **line = lines; *line; line++)
 			if (!strchr("#;", (*line)[strspn(*line, " \t\r")]))
 				g_strv_builder_add(kept, *line);

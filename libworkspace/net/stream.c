@@ -2,7 +2,6 @@
 
 #include "base/io.h"
 #include "base/thread.h"
-#include "net/http.h"
 
 #include <inttypes.h>
 #include <netinet/in.h>
@@ -188,20 +187,15 @@ static void tune(int socket)
 	setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
 }
 
-void relay_exchange(struct stream *client, struct stream *server, const struct request *request)
+void relay(struct stream *client, struct stream *server, const struct request *request)
 {
-	struct relay relay = { client, server, request };
+	struct relay both = { client, server, request };
 	pthread_t down;
 
 	tune(client->fd);
 	tune(server->fd);
-	if (thread_start(&down, send_down, &relay) < 0)
+	if (thread_start(&down, send_down, &both) < 0)
 		return;
-	finish(server->fd, request ? copy_request(&relay) : stream_copy_rest(client, server->fd));
+	finish(server->fd, request ? copy_request(&both) : stream_copy_rest(client, server->fd));
 	pthread_join(down, NULL);
-}
-
-void relay_bytes(struct stream *client, struct stream *server)
-{
-	relay_exchange(client, server, NULL);
 }

@@ -31,9 +31,9 @@ int stream_copy_rest(struct stream *stream, int target);
 
 int send_text(int socket, const char *text);
 
-/* Carries a connection both ways at once, however long it idles, until both sides have ended. */
-
-void relay_bytes(struct stream *client, struct stream *server);
-
-/* The body of one request, whose head has been sent, and its response. */
-void relay_exchange(struct stream *client, struct stream *server, const struct request *request);
+/*
+ * Copies both directions at once until both have ended, with no idle timeout. With a NULL request
+ * it copies plain bytes. Otherwise the head has been sent, and it copies the one request body and
+ * the response.
+ */
+void relay(struct stream *client, struct stream *server, const struct request *request);

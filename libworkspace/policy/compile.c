@@ -5,7 +5,7 @@
 #include "policy/links.h"
 #include "policy/pattern.h"
 
-#include <sys/stat.h>
+#include <assert.h>
 
 int error_in_setting(struct ws_error *err, int rc, const struct setting *setting)
 {
@@ -114,44 +114,29 @@ static struct rule rule_for(const struct setting *setting, enum rule_kind kind)
 			      .source = setting->source };
 }
 
-static void add_rule(struct policy *policy, const struct setting *setting, enum rule_kind kind)
-{
-	struct rule rule = rule_for(setting, kind);
-
-	policy_add_rule(policy, &rule);
-}
-
 static void add_rules(struct policy *policy, const struct setting *setting)
 {
-	bool names_a_place = !strstr(setting->target, "/**/") && setting->rank != RANK_PROJECT_FILE;
+	static const enum rule_kind kinds[] = {
+		[OPTION_DIR] = RULE_ROOT,        [OPTION_RO] = RULE_READ_ONLY,
+		[OPTION_HIDE] = RULE_HIDE,       [OPTION_SHOW] = RULE_SHOW,
+		[OPTION_SCRATCH] = RULE_SCRATCH, [OPTION_KEEP] = RULE_KEEP,
+		[OPTION_AUTORUN] = RULE_AUTORUN, [OPTION_SHARE] = RULE_SHARE,
+	};
 
-	switch (setting->key) {
-	case OPTION_DIR:
-		policy_add_place(policy, rule_for(setting, RULE_ROOT), setting->target);
-		break;
-	case OPTION_SHARE:
-		policy_add_place(policy, rule_for(setting, RULE_SHARE), setting->target);
-		break;
-	case OPTION_HIDE:
-		add_rule(policy, setting, RULE_HIDE);
-		break;
-	case OPTION_SHOW:
-		add_rule(policy, setting, RULE_SHOW);
-		break;
-	case OPTION_SCRATCH:
-		add_rule(policy, setting, RULE_SCRATCH);
-		break;
-	case OPTION_AUTORUN:
-		add_rule(policy, setting, RULE_AUTORUN);
-		break;
-	case OPTION_RO:
-	case OPTION_KEEP:
-		add_rule(policy, setting, setting->key == OPTION_RO ? RULE_READ_ONLY : RULE_KEEP);
-		if (names_a_place)
-			add_rule(policy, setting, RULE_REACH);
-		break;
-	default:
-		break;
+	static_assert(G_N_ELEMENTS(kinds) == 8, "the path options come first, without a gap");
+	if (setting->key >= G_N_ELEMENTS(kinds))
+		return;
+
+	struct rule rule = rule_for(setting, kinds[setting->key]);
+
+	if (rule.kind == RULE_ROOT || rule.kind == RULE_SHARE)
+		policy_add_place(policy, rule, setting->target);
+	else
+		policy_add_rule(policy, &rule);
+	if ((rule.kind == RULE_READ_ONLY || rule.kind == RULE_KEEP) &&
+	    !strstr(setting->target, "/**/") && setting->rank != RANK_PROJECT_FILE) {
+		rule.kind = RULE_REACH;
+		policy_add_rule(policy, &rule);
 	}
 }
 
@@ -243,13 +228,6 @@ static int check_visible(const struct policy *policy, const char *root, struct w
 	return rc;
 }
 
-static int check_setting(struct policy *policy, const struct setting *setting, struct ws_error *err)
-{
-	if (setting->key == OPTION_SHARE)
-		return check_share(policy, setting, err);
-	return setting->key == OPTION_DIR ? check_visible(policy, setting->target, err) : 0;
-}
-
 int policy_compile(struct policy *policy, struct ws_error *err)
 {
 	const GPtrArray *settings = policy->settings;
@@ -265,16 +243,17 @@ int policy_compile(struct policy *policy, struct ws_error *err)
 			return error_in_setting(err, rc, setting);
 	}
 	policy_follow_links(policy, 0, false);
-
-	scoped(near_search) near = near_search_new(policy);
-
+	policy_warn_about_settings(policy);
 	for (guint i = 0; i < settings->len; i++) {
-		policy_add_notes(policy, settings->pdata[i], near);
+		const struct setting *setting = settings->pdata[i];
+		int rc = 0;
 
-		int rc = check_setting(policy, settings->pdata[i], err);
-
+		if (setting->key == OPTION_SHARE)
+			rc = check_share(policy, setting, err);
+		else if (setting->key == OPTION_DIR)
+			rc = check_visible(policy, setting->target, err);
 		if (rc < 0)
-			return error_in_setting(err, rc, settings->pdata[i]);
+			return error_in_setting(err, rc, setting);
 	}
 	return check_visible(policy, policy->project, err);
 }

@@ -2,7 +2,6 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "policy/options.h"
 #include "policy/pattern.h"
 
 #include <fcntl.h>

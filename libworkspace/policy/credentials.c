@@ -5,8 +5,6 @@
 #include "base/scoped.h"
 #include "base/thread.h"
 
-#include <glib.h>
-
 /* Anything shorter is a name or a setting. */
 #define TOKEN_LENGTH_MIN 20
 
@@ -64,7 +62,7 @@ static bool is_bare_key(const char *text, size_t size)
 	return length >= 32 && length + strspn(text + length, "\r\n") == size;
 }
 
-bool text_holds_key(const char *text, size_t size)
+static bool text_holds_key(const char *text, size_t size)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(key_markers); i++)
 		if (memmem(text, size, key_markers[i], strlen(key_markers[i])))
@@ -110,7 +108,7 @@ static bool has_login_in_url(const char *text)
 	return false;
 }
 
-bool text_holds_login(const char *text, size_t size)
+static bool text_holds_login(const char *text, size_t size)
 {
 	g_autofree char *lower = g_ascii_strdown(text, (gssize)size);
 

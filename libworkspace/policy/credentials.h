@@ -1,7 +1,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /* Which real files hold a credential, remembered until they change. Safe from any thread. */
 struct credentials;
@@ -19,13 +18,6 @@ bool credentials_in(struct credentials *credentials, const char *path, enum cred
 
 /* Whether the name marks a file as one to copy and fill in, like .env.example. */
 bool name_is_sample(const char *name);
-
-/* What credentials look like. Each text is followed by a NUL. */
-
-bool text_holds_key(const char *text, size_t size);
-
-/* Whether a file of settings has a token or password, and not just a variable's name. */
-bool text_holds_login(const char *text, size_t size);
 
 /* Whether a variable's value is a token, or has a login in a URL, a DSN, options or JSON. */
 bool value_holds_credential(const char *value);

@@ -4,8 +4,6 @@
 #include "base/real.h"
 #include "policy/pattern.h"
 
-#include <sys/stat.h>
-
 static const struct hit *hit_at(const GArray *hits, guint i)
 {
 	return &g_array_index(hits, struct hit, i);
@@ -185,8 +183,10 @@ static guint add_ways_through(const struct policy *policy, const char *dir, GArr
 	return hits->len - before;
 }
 
-static const struct rule *rule_of(const struct hit *hit)
+static const struct rule *deepest_rule(const GArray *hits, enum rule_kind kind)
 {
+	const struct hit *hit = deepest(hits, kind);
+
 	return hit ? hit->rule : NULL;
 }
 
@@ -194,9 +194,9 @@ struct verdict policy_judge(const struct policy *policy, const char *path, mode_
 {
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
 	struct verdict verdict = {
-		.root = rule_of(deepest(hits, RULE_ROOT)),
-		.hidden_by = rule_of(deepest(hits, RULE_FORBID)),
-		.shared_by = rule_of(deepest(hits, RULE_SHARE)),
+		.root = deepest_rule(hits, RULE_ROOT),
+		.hidden_by = deepest_rule(hits, RULE_FORBID),
+		.shared_by = deepest_rule(hits, RULE_SHARE),
 		.read_only_by = strongest_in_root(hits, RULE_READ_ONLY, RULE_READ_ONLY),
 		.handled_by = strongest_in_root(hits, RULE_SCRATCH, RULE_KEEP),
 	};
@@ -214,7 +214,7 @@ const struct rule *policy_hide_rule(const struct policy *policy, const char *pat
 {
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
 
-	return rule_of(deepest(hits, RULE_HIDE));
+	return deepest_rule(hits, RULE_HIDE);
 }
 
 static bool leads_to(const struct policy *policy, const char *dir, unsigned kinds)
@@ -265,16 +265,16 @@ bool policy_holds_in_place(const struct policy *policy, const char *dir)
 
 bool policy_is_shared(const struct policy *policy, const char *path)
 {
-	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, 0);
+	POLICY_READING(policy);
 
-	return deepest(hits, RULE_SHARE) != NULL;
+	return matcher_kinds(policy->view, path, 0) & RULE_BIT(RULE_SHARE);
 }
 
 bool policy_is_forbidden(const struct policy *policy, const char *path)
 {
-	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, 0);
+	POLICY_READING(policy);
 
-	return deepest(hits, RULE_FORBID) != NULL;
+	return matcher_kinds(policy->view, path, 0) & RULE_BIT(RULE_FORBID);
 }
 
 bool policy_is_secret(const struct policy *policy, const char *path)

@@ -3,12 +3,9 @@
 #include "base/path.h"
 #include "base/real.h"
 #include "git/command.h"
-#include "git/git.h"
 #include "policy/config.h"
 #include "policy/pattern.h"
 #include "policy/private.h"
-
-#include <sys/stat.h>
 
 #define HOOK "is a git hook"
 #define CONFIG "is git config, which can name programs"
@@ -25,13 +22,6 @@ static void place_clear(void *place)
 static void add(GArray *places, char *path, bool is_hooks, const char *why)
 {
 	g_array_append_vals(places, &(struct git_place){ path, is_hooks, why }, 1);
-}
-
-static char *named_path(const struct policy *policy, const char *value, const char *dir)
-{
-	g_autofree char *path = expand_home(value, policy->home);
-
-	return g_canonicalize_filename(path, dir);
 }
 
 /* The keys whose value is a command that git runs unasked. */
@@ -74,11 +64,11 @@ static void add_named_in(const struct policy *policy, const char *top, const cha
 		if (rc < 0 || line.kind != INI_ENTRY || !line.value || !*line.value)
 			continue;
 		if (strcmp(line.name, "hookspath") == 0) {
-			add(places, named_path(policy, line.value, top), true, HOOK);
+			add(places, expand_path(line.value, policy->home, top), true, HOOK);
 		} else if (names_command(line.name)) {
 			add_scripts(policy, top, line.value, places);
 		} else if (including && strcmp(line.name, "path") == 0) {
-			char *included = named_path(policy, line.value, dir);
+			char *included = expand_path(line.value, policy->home, dir);
 
 			add(places, g_strdup(included), false, CONFIG);
 			g_ptr_array_add(files, included);

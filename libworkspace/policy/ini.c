@@ -1,8 +1,5 @@
 #include "policy/config.h"
 
-#include <errno.h>
-#include <stdbool.h>
-
 /* Besides ASCII's: the no-break, zero-width and ideographic spaces, and the byte order mark. */
 static const char *const blanks[] = {
 	" ", "\t", "\f", "\v", "\x1a", "\u00a0", "\u202f", "\u200b", "\u3000", "\ufeff",

@@ -115,6 +115,9 @@ static void *keep_watching(void *context)
 {
 	struct link_watch *watch = context;
 
+	watch->dirs = g_hash_table_new(NULL, NULL);
+	watch->tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	watch->sought = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (;;) {
 		struct pollfd waits[] = { { watch->wake, POLLIN, 0 },
 					  { watch->events, POLLIN, 0 } };
@@ -135,13 +138,7 @@ int link_watch_start(struct link_watch **out, link_searcher *search, struct ws_e
 {
 	struct link_watch *watch = g_new(struct link_watch, 1);
 
-	*watch = (struct link_watch){
-		.search = search,
-		.events = -1,
-		.dirs = g_hash_table_new(NULL, NULL),
-		.tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.sought = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-	};
+	*watch = (struct link_watch){ .search = search, .events = -1 };
 	watch->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
 	int rc = watch->wake < 0 ? -errno : thread_start(NULL, keep_watching, watch);
@@ -151,9 +148,6 @@ int link_watch_start(struct link_watch **out, link_searcher *search, struct ws_e
 		return 0;
 	}
 	close_fd(&watch->wake);
-	g_hash_table_unref(watch->sought);
-	g_hash_table_unref(watch->tried);
-	g_hash_table_unref(watch->dirs);
 	g_free(watch);
 	return ws_fail(err, rc, "cannot watch for links to secrets");
 }

@@ -5,7 +5,6 @@
 #include "policy/private.h"
 
 #include <dirent.h>
-#include <sys/stat.h>
 
 /* The search is bounded, so that a large directory or a circle of links does not slow a run. */
 #define HOPS_MAX 8
@@ -85,14 +84,22 @@ static void listing_free(void *data)
 	g_free(listing);
 }
 
-static void read_listing(struct search *search, const char *path, struct listing *listing)
+static const struct listing *listing_of(struct search *search, const char *path)
 {
+	struct listing *listing = g_hash_table_lookup(search->listings, path);
+
+	if (listing)
+		return listing;
+	listing = g_new(struct listing, 1);
+	listing->links = g_ptr_array_new_with_free_func(g_free);
+	listing->dirs = g_ptr_array_new_with_free_func(g_free);
+	g_hash_table_insert(search->listings, g_strdup(path), listing);
+	watch(search, path, "");
+
 	DIR *dir = opendir(path);
 	const struct dirent *entry;
 
-	if (!dir)
-		return;
-	for (int left = ENTRIES_PER_DIRECTORY; left && (entry = readdir(dir)); left--) {
+	for (int left = ENTRIES_PER_DIRECTORY; dir && left && (entry = readdir(dir)); left--) {
 		if (entry->d_type == DT_REG || strcmp(entry->d_name, ".") == 0 ||
 		    strcmp(entry->d_name, "..") == 0)
 			continue;
@@ -105,21 +112,8 @@ static void read_listing(struct search *search, const char *path, struct listing
 			g_ptr_array_add(S_ISLNK(type) ? listing->links : listing->dirs,
 					g_steal_pointer(&child));
 	}
-	closedir(dir);
-}
-
-static const struct listing *listing_of(struct search *search, const char *path)
-{
-	struct listing *listing = g_hash_table_lookup(search->listings, path);
-
-	if (!listing) {
-		listing = g_new(struct listing, 1);
-		listing->links = g_ptr_array_new_with_free_func(g_free);
-		listing->dirs = g_ptr_array_new_with_free_func(g_free);
-		watch(search, path, "");
-		read_listing(search, path, listing);
-		g_hash_table_insert(search->listings, g_strdup(path), listing);
-	}
+	if (dir)
+		closedir(dir);
 	return listing;
 }
 

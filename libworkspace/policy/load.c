@@ -5,7 +5,6 @@
 #include "git/git.h"
 #include "policy/config.h"
 #include "policy/moved_secrets.h"
-#include "policy/options.h"
 #include "policy/pattern.h"
 #include "policy/tables.h"
 
@@ -52,8 +51,7 @@ static void note_if_stray(struct policy *policy, const struct config_section *se
 	else if (!strpbrk(path, "*?[") && !path_mode(path))
 		why = g_strdup_printf("'%s' does not exist", path);
 	if (why)
-		g_ptr_array_add(policy->notes, g_strdup_printf("%s: this section has no effect: %s",
-							       section->source, why));
+		policy_warn(policy, "%s: this section has no effect: %s", section->source, why);
 }
 
 /* Whether each component of the pattern matches that of the real path. */
@@ -111,11 +109,9 @@ static void note_deeper_project_files(struct policy *policy)
 		char *parent = path_parent(dir);
 
 		if (path_mode(path))
-			g_ptr_array_add(
-				policy->notes,
-				g_strdup_printf(
-					"%s: this file has no effect: only the one in '%s' is read",
-					path, policy->project));
+			policy_warn(policy,
+				    "%s: this file has no effect: only the one in '%s' is read",
+				    path, policy->project);
 		g_free(dir);
 		dir = parent;
 	}
@@ -138,9 +134,7 @@ static void note_misnamed(struct policy *policy, const char *dir, const char *st
 		    (stat(path, &read) == 0 && read.st_dev == info.st_dev &&
 		     read.st_ino == info.st_ino))
 			continue;
-		g_ptr_array_add(policy->notes,
-				g_strdup_printf("%s: this file has no effect: only '%s' is read",
-						near, path));
+		policy_warn(policy, "%s: this file has no effect: only '%s' is read", near, path);
 	}
 }
 

@@ -3,8 +3,6 @@
 #include "base/path.h"
 #include "policy/pattern.h"
 
-#include <sys/stat.h>
-
 struct node {
 	char *text;        /* the component that leads here: a name, or a glob */
 	size_t head, tail; /* of a glob: how many bytes at each end are plain */

@@ -1,6 +1,5 @@
 #include "policy/private.h"
 
-#include "policy/options.h"
 #include "policy/pattern.h"
 
 /*

@@ -27,6 +27,13 @@ char *expand_home(const char *text, const char *home)
 	return rest ? g_strconcat(home, rest, NULL) : g_strdup(text);
 }
 
+char *expand_path(const char *text, const char *home, const char *dir)
+{
+	g_autofree char *path = expand_home(text, home);
+
+	return g_canonicalize_filename(path, dir);
+}
+
 /* The first of the wanted characters that no backslash protects, or NULL. */
 static const char *find_unescaped(const char *text, const char *wanted)
 {

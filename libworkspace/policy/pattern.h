@@ -25,6 +25,9 @@ const char *pattern_after_home(const char *text);
 /* A path with that replaced by home. */
 char *expand_home(const char *text, const char *home);
 
+/* Like expand_home(), but also makes the path absolute from dir, and removes "." and "..". */
+char *expand_path(const char *text, const char *home, const char *dir);
+
 /* The pattern that matches just this path. */
 char *pattern_escape(const char *path);
 

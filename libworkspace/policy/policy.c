@@ -3,6 +3,10 @@
 #include "base/path.h"
 #include "policy/pattern.h"
 
+#define PLACE_KINDS                                                                                \
+	(RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SHOW) |                       \
+	 RULE_BIT(RULE_REACH) | RULE_BIT(RULE_SHARE) | RULE_BIT(RULE_READ_ONLY))
+
 struct policy *policy_new(const char *home, const char *project)
 {
 	struct policy *policy = g_new0(struct policy, 1);
@@ -71,13 +75,7 @@ const struct rule *policy_latest_like(const struct policy *policy, const struct 
 	return g_hash_table_lookup(policy->latest, identity);
 }
 
-static bool is_place(enum rule_kind kind)
-{
-	return kind == RULE_ROOT || kind == RULE_FORBID || kind == RULE_SHOW ||
-	       kind == RULE_REACH || kind == RULE_SHARE || kind == RULE_READ_ONLY;
-}
-
-const struct rule *policy_add_rule(struct policy *policy, const struct rule *rule)
+bool policy_add_rule(struct policy *policy, const struct rule *rule)
 {
 	G_GNUC_UNUSED g_autoptr(GRWLockWriterLocker) locker =
 		g_rw_lock_writer_locker_new(&policy->lock);
@@ -85,7 +83,7 @@ const struct rule *policy_add_rule(struct policy *policy, const struct rule *rul
 	const struct rule *earlier = g_hash_table_lookup(policy->latest, identity);
 
 	if (earlier && earlier->kind == rule->kind)
-		return NULL;
+		return false;
 
 	struct rule *copy = g_memdup2(rule, sizeof(*rule));
 
@@ -96,20 +94,20 @@ const struct rule *policy_add_rule(struct policy *policy, const struct rule *rul
 	copy->profile = intern(policy, rule->profile);
 	copy->link = intern(policy, rule->link);
 	g_ptr_array_add(policy->rules, copy);
-	if (is_place(copy->kind))
+	if (RULE_BIT(copy->kind) & PLACE_KINDS)
 		g_ptr_array_add(policy->places, copy);
 	g_hash_table_insert(policy->latest, g_steal_pointer(&identity), copy);
 	if (copy->kind != RULE_AUTORUN)
 		matcher_add(policy->view, copy);
-	return copy;
+	return true;
 }
 
-const struct rule *policy_add_place(struct policy *policy, struct rule rule, const char *path)
+void policy_add_place(struct policy *policy, struct rule rule, const char *path)
 {
 	g_autofree char *pattern = pattern_escape(path);
 
 	rule.pattern = pattern;
-	return policy_add_rule(policy, &rule);
+	policy_add_rule(policy, &rule);
 }
 
 void policy_add_setting(struct policy *policy, const struct setting *setting)
@@ -171,6 +169,15 @@ const struct setting *policy_setting(const struct policy *policy, enum option_ke
 			return setting;
 	}
 	return NULL;
+}
+
+void policy_warn(struct policy *policy, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(policy->notes, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
 }
 
 const GPtrArray *policy_notes(const struct policy *policy)

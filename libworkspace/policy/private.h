@@ -1,13 +1,8 @@
 #pragma once
 
-#include "base/scoped.h"
 #include "base/thread.h"
 #include "policy/credentials.h"
 #include "policy/matcher.h"
-#include "policy/options.h"
-#include "policy/rule.h"
-
-#include <stdbool.h>
 
 /* Rules and settings are only ever added, so pointers to them last as long as the policy. */
 struct policy {
@@ -32,10 +27,10 @@ struct policy {
 struct policy *policy_new(const char *home, const char *project);
 
 /* Copies a rule, whose strings may be NULL for empty. Returns NULL if it would change nothing. */
-const struct rule *policy_add_rule(struct policy *policy, const struct rule *rule);
+bool policy_add_rule(struct policy *policy, const struct rule *rule);
 
 /* The same for a rule about exactly one path. */
-const struct rule *policy_add_place(struct policy *policy, struct rule rule, const char *path);
+void policy_add_place(struct policy *policy, struct rule rule, const char *path);
 
 /* The rule that this one would replace or repeat, or NULL. */
 const struct rule *policy_latest_like(const struct policy *policy, const struct rule *rule);
@@ -92,23 +87,7 @@ void tracked_free(struct tracked *tracked);
  */
 bool tracked_has(struct tracked *tracked, const char *place, const char *path);
 
-/* Finds the file that a hide or ro rule was probably meant for, when the rule matches nothing. */
+void policy_warn(struct policy *policy, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The directories read so far, and what is left of the bound on the work for all rules. */
-struct near_search;
-
-struct near_search *near_search_new(const struct policy *policy);
-void near_search_free(struct near_search *search);
-DEFINE_SCOPED(near_search, near_search_free)
-
-/*
- * A new path that the setting misses by a slip and that no other rule protects. NULL if there is
- * none, or if the setting matches a file.
- */
-char *near_search_find(struct near_search *search, const struct setting *setting);
-
-/* Warnings about settings that are valid, and still do not do what they ask for. */
-
-/* Adds those about one setting to policy_notes(). The policy must have all its rules. */
-void policy_add_notes(struct policy *policy, const struct setting *setting,
-		      struct near_search *near);
+/* Warns about each valid setting that cannot have its effect. Call it once all rules are added. */
+void policy_warn_about_settings(struct policy *policy);

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/real.h"
-#include "base/thread.h"
 #include "git/git.h"
 
 struct tracked {

@@ -41,24 +41,6 @@ static void name_clear(void *data)
 	g_free(((struct name *)data)->folded);
 }
 
-struct near_search *near_search_new(const struct policy *policy)
-{
-	const struct near_search search = {
-		policy,
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-				      (GDestroyNotify)g_array_unref),
-		COMPARISONS_MAX,
-	};
-
-	return g_memdup2(&search, sizeof(search));
-}
-
-void near_search_free(struct near_search *search)
-{
-	g_hash_table_unref(search->listings);
-	g_free(search);
-}
-
 static char *fold(const char *name)
 {
 	return g_strdelimit(casefold_name(name) ?: g_strdup(name), "_-", ' ');
@@ -212,8 +194,7 @@ static bool search_pattern(struct near_search *search, enum option_key key, cons
 static bool is_within_name(const char *text, const char *cut, const char *home, const char *dir)
 {
 	g_autofree char *head = g_strndup(text, strchrnul(cut, '/') - text);
-	g_autofree char *expanded = expand_home(head, home);
-	g_autofree char *path = g_canonicalize_filename(expanded, dir);
+	g_autofree char *path = expand_path(head, home, dir);
 
 	return path_mode(path) != 0;
 }
@@ -273,7 +254,7 @@ static void search_other_starts(struct near_search *search, const struct setting
 		search_text(search, setting->key, from_home, here, found);
 }
 
-char *near_search_find(struct near_search *search, const struct setting *setting)
+static char *near_search_find(struct near_search *search, const struct setting *setting)
 {
 	const struct policy *policy = search->policy;
 	g_autofree char *found = NULL;
@@ -307,8 +288,7 @@ static bool restricts(const struct setting *setting)
 
 static bool names_something(const struct policy *policy, const char *text)
 {
-	g_autofree char *expanded = expand_home(text, policy->home);
-	g_autofree char *path = g_canonicalize_filename(expanded, policy->project);
+	g_autofree char *path = expand_path(text, policy->home, policy->project);
 
 	return path_mode(path) != 0;
 }
@@ -403,6 +383,9 @@ static const char *profile_futility(const struct policy *policy, const struct se
 
 static const char *futility(const struct policy *policy, const struct setting *setting)
 {
+	bool is_pattern =
+		setting->key == OPTION_RO || run_options[setting->key].type == VALUE_PATTERN;
+
 	if (setting->built_in)
 		return profile_futility(policy, setting);
 	switch (setting->key) {
@@ -415,12 +398,8 @@ static const char *futility(const struct policy *policy, const struct setting *s
 		    !policy_switch(policy, setting->key))
 			return NULL;
 		return strcmp(policy->home, policy->project) == 0 ? "home is the project" : NULL;
-	case OPTION_RO:
-		return pattern_futility(policy, setting);
 	default:
-		return run_options[setting->key].type == VALUE_PATTERN
-			       ? pattern_futility(policy, setting)
-			       : NULL;
+		return is_pattern ? pattern_futility(policy, setting) : NULL;
 	}
 }
 
@@ -443,43 +422,41 @@ static void note_lost_rules(struct policy *policy, const struct setting *share)
 		const struct rule *rule = policy->rules->pdata[i];
 
 		if (is_lost_in(rule, share->target))
-			g_ptr_array_add(
-				policy->notes,
-				g_strdup_printf("%s: the rule for '%s' (%s) does not hold in "
-						"the shared '%s'",
-						share->source, rule->pattern,
-						*rule->why ? rule->why : rule->source,
-						share->value));
+			policy_warn(policy,
+				    "%s: the rule for '%s' (%s) does not hold in the shared '%s'",
+				    share->source, rule->pattern,
+				    *rule->why ? rule->why : rule->source, share->value);
 	}
 }
 
-static void note_near_name(struct policy *policy, const struct setting *setting,
-			   struct near_search *near)
+static void suggest_name(struct policy *policy, const struct setting *setting,
+			 struct near_search *search)
 {
-	g_autofree char *path = near_search_find(near, setting);
+	g_autofree char *path = near_search_find(search, setting);
 	g_autofree char *label = path ? path_abbreviate(path, policy->home) : NULL;
 
 	if (path)
-		g_ptr_array_add(policy->notes,
-				g_strdup_printf("%s: '%s = %s' %s nothing; did you mean '%s'?",
-						setting->source, run_options[setting->key].name,
-						setting->value,
-						setting->key == OPTION_HIDE ? "hides" : "protects",
-						label));
+		policy_warn(policy, "%s: '%s = %s' %s nothing; did you mean '%s'?", setting->source,
+			    run_options[setting->key].name, setting->value,
+			    setting->key == OPTION_HIDE ? "hides" : "protects", label);
 }
 
-void policy_add_notes(struct policy *policy, const struct setting *setting,
-		      struct near_search *near)
+void policy_warn_about_settings(struct policy *policy)
 {
-	const char *why = futility(policy, setting);
+	g_autoptr(GHashTable) listings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							       (GDestroyNotify)g_array_unref);
+	struct near_search search = { policy, listings, COMPARISONS_MAX };
 
-	if (why)
-		g_ptr_array_add(policy->notes,
-				g_strdup_printf("%s: '%s = %s' has no effect: %s", setting->source,
-						run_options[setting->key].name, setting->value,
-						why));
-	else if (restricts(setting) && !setting->built_in)
-		note_near_name(policy, setting, near);
-	if (setting->key == OPTION_SHARE && S_ISDIR(path_mode(setting->target)))
-		note_lost_rules(policy, setting);
+	for (guint i = 0; i < policy->settings->len; i++) {
+		const struct setting *setting = policy->settings->pdata[i];
+		const char *why = futility(policy, setting);
+
+		if (why)
+			policy_warn(policy, "%s: '%s = %s' has no effect: %s", setting->source,
+				    run_options[setting->key].name, setting->value, why);
+		else if (restricts(setting) && !setting->built_in)
+			suggest_name(policy, setting, &search);
+		if (setting->key == OPTION_SHARE && S_ISDIR(path_mode(setting->target)))
+			note_lost_rules(policy, setting);
+	}
 }
