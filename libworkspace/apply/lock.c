@@ -45,9 +45,9 @@ static void recover_other(const struct ws_workspace *holder, const char *id)
 		rc = apply_recover(ws, &note, &err);
 	}
 	if (rc != 0)
-		ws_notify(holder, "in '%s', an apply is unfinished: %s", id, err.message);
+		ws_warn(holder, NULL, "in '%s', an apply is unfinished: %s", id, err.message);
 	else if (note)
-		ws_notify(holder, "in '%s': %s", ws->address, note);
+		ws_warn(holder, NULL, "in '%s': %s", ws->address, note);
 }
 
 /* In its turn. ws need not be open. */
@@ -62,7 +62,7 @@ static int recover_in_turn(struct ws_workspace *ws, struct ws_error *err)
 
 	int rc = ws->store ? apply_recover(ws, &note, err) : 0;
 	if (note)
-		ws_notify(ws, "%s", note);
+		ws_warn(ws, NULL, "%s", note);
 	return rc;
 }
 
@@ -101,7 +101,7 @@ void apply_recover_any(const struct places *places, void (*notify)(const char *l
 		return;
 	ws->notify = notify;
 	if (recover_if_free(ws, &err) < 0)
-		ws_notify(ws, "in '%s', an apply is unfinished: %s", ws->address, err.message);
+		ws_warn(ws, NULL, "in '%s', an apply is unfinished: %s", ws->address, err.message);
 }
 
 int apply_recover_all(struct ws_workspace *ws, struct ws_error *err)

@@ -283,7 +283,7 @@ static int run_paused(struct ws_workspace *ws, struct journal *journal,
 		      const struct progress *progress, bool *is_committed, struct ws_error *err)
 {
 	/* Undo needs the layer's contents, and no base can be copied again once the steps begin. */
-	int rc = ws_edit(ws, prepare_layer, journal, err) ?: ws_sync(ws, NULL, err);
+	int rc = ws_edit(ws, prepare_layer, journal, err) ?: ws_fsync(ws, NULL, err);
 
 	if (rc == 0)
 		rc = journal_write(journal, err);
@@ -345,7 +345,7 @@ static void clear_git_locks(const struct ws_workspace *ws, const struct journal 
 
 	commits_clear_locks(journal->commits);
 	for (guint i = 0; i < warnings->len; i++)
-		ws_notify(ws, "%s", (const char *)warnings->pdata[i]);
+		ws_warn(ws, NULL, "%s", (const char *)warnings->pdata[i]);
 }
 
 static int go_forward(struct ws_workspace *ws, struct journal *journal, char **note,

@@ -140,6 +140,6 @@ int64_t ws_checkpoint(struct ws_workspace *ws, const char *label, bool is_hook,
 
 	int rc = checkpoint_make(ws, CHECKPOINT_USER, label, &made, err);
 	if (rc == 0 && !is_hook)
-		rc = ws_sync(ws, NULL, err);
+		rc = ws_fsync(ws, NULL, err);
 	return rc < 0 ? rc : made.id;
 }

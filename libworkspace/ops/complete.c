@@ -10,7 +10,8 @@ static struct ws_workspace *open_quietly(const char *name)
 {
 	struct ws_workspace *ws = NULL;
 
-	return ws_open(&ws, name && *name ? name : NULL, WS_EXISTING, &(struct ws_error){ 0 }) < 0
+	return ws_open_name(&ws, name && *name ? name : NULL, WS_EXISTING,
+			    &(struct ws_error){ 0 }) < 0
 		       ? NULL
 		       : ws;
 }

@@ -82,7 +82,7 @@ int history_fork(struct ws_workspace *ws, const char *name, struct ws_error *err
 	fork.generation = ws->dir ? ws_freeze(ws, err) : GENERATION_EMPTY;
 	if (fork.generation < 0)
 		return (int)fork.generation;
-	rc = ws_sync(ws, NULL, err);
+	rc = ws_fsync(ws, NULL, err);
 	if (rc < 0)
 		return rc;
 

@@ -37,7 +37,7 @@ void inside_serve(int connection, void *workspace)
 		label ? checkpoint_make(workspace, CHECKPOINT_INSIDE, label, &made, &err) : -EINVAL;
 
 	if (rc == 0 && !g_str_has_prefix(message, HOOK_REQUEST))
-		rc = ws_sync(workspace, NULL, &err);
+		rc = ws_fsync(workspace, NULL, &err);
 	/* The full message may name places that the sandbox is not to know. */
 	if (rc < 0)
 		g_snprintf(message, sizeof(message), "0 %s", g_strerror(-rc));

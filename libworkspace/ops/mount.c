@@ -15,8 +15,7 @@ int ws_mount(struct ws_workspace *ws, const char *dir, bool allow_other, char **
 	if (rc < 0)
 		return rc;
 	unpin_git(ws);
-	return daemon_mount(ws, policy, &(struct mount_options){ dir, allow_other }, mountpoint,
-			    err);
+	return daemon_mount(ws, policy, dir, allow_other, mountpoint, err);
 }
 
 int ws_unmount(struct ws_workspace *ws, struct ws_error *err)
@@ -29,7 +28,7 @@ int ws_unmount(struct ws_workspace *ws, struct ws_error *err)
 	if (rc >= 0 && ws->dir)
 		rc = ws_freeze(ws, err);
 	if (rc >= 0 && ws->dir)
-		rc = ws_sync(ws, NULL, err);
+		rc = ws_fsync(ws, NULL, err);
 	if (rc < 0)
 		return rc;
 	if (activity.commands->len > 0)

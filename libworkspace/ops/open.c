@@ -59,7 +59,7 @@ int ws_open_recovered(struct ws_workspace **out, const char *name, enum ws_open_
 		      const struct ws_callbacks *callbacks, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
-	int rc = ws_open(&ws, name, mode, err);
+	int rc = ws_open_name(&ws, name, mode, err);
 
 	if (rc != 0)
 		return rc;
@@ -102,7 +102,7 @@ int ws_open_located(struct ws_workspace **out, const struct ws_workspace *locate
 {
 	scoped(ws_workspace) ws = NULL;
 	int rc = located->dir ? ws_open_id(&ws, located->id, err)
-			      : ws_open(&ws, NULL, WS_EXISTING, err);
+			      : ws_open_name(&ws, NULL, WS_EXISTING, err);
 
 	if (rc == 0)
 		rc = recover(ws, WS_EXISTING, callbacks, err);

@@ -28,7 +28,7 @@ struct run {
 	struct ws_run_result *result;
 	char *command; /* argv as one line */
 	struct policy *policy;
-	struct mount_hold hold;
+	struct mount_ref hold;
 	struct keeper *keeper;
 	struct sandbox *sandbox;
 	struct run_record record;

@@ -82,7 +82,7 @@ int run_record_end(struct ws_workspace *ws, const struct run_record *record, int
 	log_extend(ws->store, record->event, detail);
 	if (end <= 0)
 		return (int)end;
-	return ws_sync(ws, changes && find_work(changes, work) == 0 ? work : NULL, err);
+	return ws_fsync(ws, changes && find_work(changes, work) == 0 ? work : NULL, err);
 }
 
 static int refuse_thinned(const struct event *run, struct ws_error *err)

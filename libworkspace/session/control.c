@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #define MESSAGE_BYTES_MAX (64U << 20)
-#define ANSWER_HEAD 3
+#define ANSWER_HEAD 3 /* errno, message, hint */
 
 static int control_send(int connection, const char *const *message)
 {

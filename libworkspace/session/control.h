@@ -3,33 +3,35 @@
 #include "base/error.h"
 
 /*
- * What verbs and the daemon say to each other. A message is a list of strings: on the wire, its
- * size as 32 bits, then each string with a NUL. A request starts with one of the words below. An
- * answer starts with an errno, a message and a hint, and goes on with its values.
+ * The protocol of the daemon's control socket. A message is a list of strings: a 32-bit size, then
+ * each string with its NUL. A request is one of the words below, then its arguments. An answer is
+ * an errno, an error message and a hint, then its values.
  */
 
-#define ASK_JOIN "join"       /* policy, command: answers the mount point and the earlier rules */
-#define ASK_LEAVE "leave"     /* closing the connection does the same */
-#define ASK_HOLD "hold"       /* policy: as join, until a release */
-#define ASK_RELEASE "release" /* undoes a hold */
-#define ASK_SAVE "save"       /* commits what has reached the daemon */
-#define ASK_PAUSE "pause"     /* saves, and takes no more requests from the kernel */
-#define ASK_RESUME "resume"   /* closing the connection does the same */
-#define ASK_HIDE "hide"       /* reads the record of policy/carried.h again */
-#define ASK_INFO "info"       /* answers the mount point and the commands of the runs */
+/* Adds a run. Takes a packed policy and a command; answers the mount point and the prior policy. */
+#define ASK_JOIN "join"
+#define ASK_LEAVE "leave"     /* ends a join, as closing the connection does */
+#define ASK_HOLD "hold"       /* a join without a command, which outlasts the connection */
+#define ASK_RELEASE "release" /* ends a hold */
+#define ASK_SAVE "save"       /* commits the daemon's pending changes to the store */
+#define ASK_PAUSE "pause"     /* saves, and blocks FUSE requests */
+#define ASK_RESUME "resume"   /* ends a pause, as closing the connection does */
+#define ASK_HIDE "hide"       /* reloads the hidden paths that carried_add() has recorded */
+#define ASK_INFO "info"       /* answers the mount point and the command of each run */
 
-/* What the daemon inherits. */
+/* The descriptors that the daemon inherits. */
 enum {
 	DAEMON_LISTENER_FD = 3,
-	DAEMON_RECORD_FD, /* locked; the daemon empties it when it ends in good order */
+	DAEMON_RECORD_FD, /* its locked record (see daemon.h), which it truncates on a clean exit */
 };
 
 #define MESSAGE(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* Fails with -ENOTCONN if the other side has gone. Free messages with g_strfreev(). */
+/* Reads one message, to be freed with g_strfreev(). -ENOTCONN if the peer has gone. */
 int control_receive(int connection, char ***message);
 
-/* Sends a request and returns what the daemon does. values may be NULL. */
+/* Sends a request and waits for the answer. Returns the daemon's result. values may be NULL. */
 int control_ask(int connection, const char *const *request, char ***values, struct ws_error *err);
 
+/* The daemon's side: sends rc, err and values as the answer to a request. */
 int control_answer(int connection, int rc, const struct ws_error *err, const char *const *values);

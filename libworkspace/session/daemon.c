@@ -5,10 +5,10 @@
 #include "base/spawn.h"
 #include "session/edit.h"
 #include "session/registry.h"
-#include "session/workspace.h"
 #include "store/content.h"
 #include "store/repair.h"
 #include "store/unsynced.h"
+#include <assert.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/statfs.h>
@@ -17,13 +17,18 @@
 #define RECORD_FILE "daemon"
 #define RECORD_BYTES_MAX 16384
 
-/* A daemon that takes no connections is saving its last changes. */
-#define ENDING_US ((int64_t)30 * G_USEC_PER_SEC)
+/* How long to wait for a daemon that accepts no connection: it may be saving before it exits. */
+#define EXIT_WAIT_US ((int64_t)30 * G_USEC_PER_SEC)
 #define RETRY_US 2000
 
 struct daemon_record {
 	bool is_alive;
-	char *socket, *mountpoint; /* NULL if it is empty */
+	char *socket, *mountpoint; /* NULL if the record is empty or missing */
+};
+
+struct mount_options {
+	const char *dir; /* NULL for the runtime directory */
+	bool allow_other;
 };
 
 static void record_clear(struct daemon_record *record)
@@ -58,6 +63,7 @@ static struct daemon_record read_record(const struct ws_workspace *ws)
 	return record;
 }
 
+/* Returns a descriptor that holds the record's lock. */
 static int write_record(const struct ws_workspace *ws, const struct daemon_record *record)
 {
 	g_autoptr(GString) text = g_string_new(record->socket);
@@ -71,7 +77,7 @@ static int write_record(const struct ws_workspace *ws, const struct daemon_recor
 	return write_all(fd, text->str, text->len) ?: take_fd(&fd);
 }
 
-/* Goes through a descriptor, since a socket's address is much shorter than a path may be. */
+/* Connects or listens through /proc/self/fd, since path may be too long for a socket address. */
 static int open_socket(const char *path, bool listening)
 {
 	const char *name;
@@ -91,7 +97,7 @@ static int open_socket(const char *path, bool listening)
 	return take_fd(&fd);
 }
 
-int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err)
+static int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err)
 {
 	const struct spawn spawn = {
 		.argv = MESSAGE("fusermount3", lazily ? "-uz" : "-u", "--", mountpoint),
@@ -102,13 +108,13 @@ int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err)
 
 	if (status <= 0)
 		return status;
-	g_autofree char *said = g_strchomp(g_strdup(g_bytes_get_data(result.errors, NULL)));
-	const char *why = strrchr(said, ':');
+	g_autofree char *reported = g_strchomp(g_strdup(g_bytes_get_data(result.errors, NULL)));
+	const char *why = strrchr(reported, ':');
 
 	return ws_refuse(err, EBUSY, "cannot unmount '%s'%s", mountpoint, why ?: "");
 }
 
-/* It lies beside the socket, wherever the view is. */
+/* The mount point for /tmp: beside the socket, wherever the view is mounted. */
 static char *tmp_mountpoint(const struct daemon_record *record)
 {
 	const char *ending = strrchr(record->socket, '.') ?: record->socket;
@@ -116,7 +122,7 @@ static char *tmp_mountpoint(const struct daemon_record *record)
 	return g_strdup_printf("%.*s.tmp", (int)(ending - record->socket), record->socket);
 }
 
-/* The mount point may be the user's, and have something else on it by now. */
+/* Unmounts only a dead FUSE mount: the user may have mounted something else there since. */
 static void clear_mount(const char *mountpoint, const char *runtime)
 {
 	struct statfs fs;
@@ -125,16 +131,6 @@ static void clear_mount(const char *mountpoint, const char *runtime)
 		fuse_unmount_at(mountpoint, true, NULL);
 	if (path_within(mountpoint, runtime))
 		rmdir(mountpoint);
-}
-
-static void clear_mounts(const struct daemon_record *record)
-{
-	g_autofree char *runtime = path_parent(record->socket);
-	g_autofree char *tmp = tmp_mountpoint(record);
-
-	clear_mount(record->mountpoint, runtime);
-	clear_mount(tmp, runtime);
-	unlink(record->socket);
 }
 
 static int repair_layer(struct store *store, struct ws_error *err)
@@ -152,7 +148,7 @@ static int repair_layer(struct store *store, struct ws_error *err)
 	return store_fail(store, err, rc, "cannot repair the layer after its daemon died");
 }
 
-/* A daemon that ended in good order may still have left contents that missed the disk. */
+/* True after a crash, and after a clean exit if a power cut may have lost unsynced contents. */
 static bool needs_clearing(const struct ws_workspace *ws, const struct daemon_record *record)
 {
 	return !record->is_alive &&
@@ -163,10 +159,17 @@ static int clear_if_dead(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_record record = read_record(ws);
 
+	assert(ws_holds_write_lock(ws));
 	if (!needs_clearing(ws, &record))
 		return 0;
-	if (record.socket)
-		clear_mounts(&record);
+	if (record.socket) {
+		g_autofree char *runtime = path_parent(record.socket);
+		g_autofree char *tmp = tmp_mountpoint(&record);
+
+		clear_mount(record.mountpoint, runtime);
+		clear_mount(tmp, runtime);
+		unlink(record.socket);
+	}
 	if (!ws->store)
 		return 0;
 
@@ -201,20 +204,20 @@ static int refuse_unreachable(const struct daemon_record *record, struct ws_erro
 int daemon_ask(struct ws_workspace *ws, const char *const *request, int *connection, char ***values,
 	       struct ws_error *err)
 {
-	for (int64_t end = g_get_monotonic_time() + ENDING_US;; g_usleep(RETRY_US)) {
+	for (int64_t end = g_get_monotonic_time() + EXIT_WAIT_US;; g_usleep(RETRY_US)) {
 		scoped_record record = read_record(ws);
-		struct ws_error said = { 0 };
+		struct ws_error reported = { 0 };
 
 		if (!record.is_alive)
 			return daemon_clear_dead(ws, err) ?: -ESRCH;
 
 		scoped_fd fd = record.socket ? open_socket(record.socket, false) : -ENOENT;
-		int rc = fd < 0 ? -ENOTCONN : control_ask(fd, request, values, &said);
+		int rc = fd < 0 ? -ENOTCONN : control_ask(fd, request, values, &reported);
 
 		if (rc == 0 && connection)
 			*connection = take_fd(&fd);
 		if (rc < 0 && rc != -ENOTCONN && err)
-			*err = said;
+			*err = reported;
 		if (rc != -ENOTCONN)
 			return rc;
 		if (g_get_monotonic_time() > end)
@@ -229,7 +232,8 @@ char *daemon_mountpoint(const struct ws_workspace *ws)
 	return record.is_alive ? g_steal_pointer(&record.mountpoint) : NULL;
 }
 
-char *daemon_tmp(const struct ws_workspace *ws)
+/* Returns the path of the workspace's /tmp in the second mount, or NULL if the record is empty. */
+static char *daemon_tmp(const struct ws_workspace *ws)
 {
 	scoped_record record = read_record(ws);
 	g_autofree char *mountpoint = record.socket ? tmp_mountpoint(&record) : NULL;
@@ -238,7 +242,7 @@ char *daemon_tmp(const struct ws_workspace *ws)
 	return mountpoint ? path_join(mountpoint, path_name(real)) : NULL;
 }
 
-static void collect_pages(const char *dir)
+static void write_back(const char *dir)
 {
 	scoped_fd root = dir ? open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	struct statfs fs;
@@ -246,20 +250,20 @@ static void collect_pages(const char *dir)
 	if (root < 0 || fstatfs(root, &fs) < 0 || fs.f_type != FUSE_SUPER_MAGIC)
 		return;
 	syncfs(root);
-	/* That only queues the pages. This request is answered after they have been taken. */
+	/* syncfs() only queues the writes. The kernel sends this request after them. */
 	fstatfs(root, &fs);
 }
 
-void daemon_collect_pages(const struct ws_workspace *ws)
+void daemon_write_back(const struct ws_workspace *ws)
 {
 	g_autofree char *view = daemon_mountpoint(ws);
 	g_autofree char *tmp = view ? daemon_tmp(ws) : NULL;
 
-	collect_pages(view);
-	collect_pages(tmp);
+	write_back(view);
+	write_back(tmp);
 }
 
-/* Runs between fork and exec. The daemon is nobody's child, and has no terminal. */
+/* In the child: forks again and execs argv, so that the daemon has no parent and no terminal. */
 static _Noreturn void become_daemon(const char *const *argv, int listener, int record)
 {
 	int nowhere = open("/dev/null", O_RDWR);
@@ -276,8 +280,9 @@ static _Noreturn void become_daemon(const char *const *argv, int listener, int r
 	_exit(0);
 }
 
-static int launch(const struct ws_workspace *ws, const struct daemon_record *record,
-		  const char *const *argv, struct ws_error *err)
+/* Creates the socket and the record, and hands both to a new daemon. Returns a connection. */
+static int spawn_daemon(const struct ws_workspace *ws, const struct daemon_record *record,
+			const char *const *argv, struct ws_error *err)
 {
 	/* Connecting before the record exists makes this the daemon's first connection. */
 	scoped_fd listener = open_socket(record->socket, true);
@@ -298,8 +303,12 @@ static int launch(const struct ws_workspace *ws, const struct daemon_record *rec
 	return take_fd(&connection);
 }
 
-int daemon_start(struct ws_workspace *ws, const struct mount_options *options, struct ws_error *err)
+/* Returns a connection to a new daemon, which mounts at the first join or hold. */
+static int daemon_start(struct ws_workspace *ws, const struct mount_options *options,
+			struct ws_error *err)
 {
+	assert(ws_holds_write_lock(ws));
+
 	g_autofree char *program = NULL;
 	int rc = places_find_program("cowfsd", &program, err)
 			 ?: places_make_runtime(&ws->places, err);
@@ -324,14 +333,14 @@ int daemon_start(struct ws_workspace *ws, const struct mount_options *options, s
 		clear_mount(record.mountpoint, runtime);
 		mkdir(record.mountpoint, 0700);
 	}
-	return launch(ws, &record,
-		      MESSAGE(program, ws->dir, content_home(ws->store), ws->places.state,
-			      ws->project, record.socket, tmp, tmp_point, record.mountpoint,
-			      options->allow_other ? "--allow-other" : NULL),
-		      err);
+	return spawn_daemon(ws, &record,
+			    MESSAGE(program, ws->dir, content_home(ws->store), ws->places.state,
+				    ws->project, record.socket, tmp, tmp_point, record.mountpoint,
+				    options->allow_other ? "--allow-other" : NULL),
+			    err);
 }
 
-/* Verbs judge the layer by the rules of all who are in it. */
+/* Stores policy merged with the one that was in force, so that verbs see the rules of all runs. */
 static int remember_rules(struct ws_workspace *ws, const struct policy *policy, const char *earlier,
 			  struct ws_error *err)
 {
@@ -343,10 +352,12 @@ static int remember_rules(struct ws_workspace *ws, const struct policy *policy, 
 	return rc < 0 ? rc : ws_remember_policy(ws, merged ?: policy, err);
 }
 
-/* Asks for a join, or without a command for a hold. Hold the write lock. */
-static int enter(struct ws_workspace *ws, const struct policy *policy, const char *command,
-		 const struct mount_options *options, struct mount_hold *run, struct ws_error *err)
+/* Sends a join, or for a NULL command a hold. Starts the daemon if none is running. */
+static int attach(struct ws_workspace *ws, const struct policy *policy, const char *command,
+		  const struct mount_options *options, struct mount_ref *ref, struct ws_error *err)
 {
+	assert(ws_holds_write_lock(ws));
+
 	g_autofree char *packed = policy_pack(policy);
 	const char *const *request = MESSAGE(command ? ASK_JOIN : ASK_HOLD, packed, command);
 	g_auto(GStrv) values = NULL;
@@ -360,64 +371,51 @@ static int enter(struct ws_workspace *ws, const struct policy *policy, const cha
 	if (rc == 0)
 		rc = remember_rules(ws, policy, values[1], err);
 	if (rc == 0 && command && *values[1])
-		rc = policy_unpack(&run->joined, values[1], err);
+		rc = policy_unpack(&ref->joined, values[1], err);
 	if (rc != 0)
 		return rc;
-	run->mountpoint = g_strdup(values[0]);
-	run->socket = take_fd(&connection);
-	return 0;
-}
-
-static int make_tmp(const struct ws_workspace *ws, struct ws_error *err)
-{
-	g_autofree char *tmp = ws_tmp(ws);
-
-	if (mkdir(tmp, 0700) < 0 && errno != EEXIST)
-		return ws_fail(err, errno, "cannot create '%s'", tmp);
-	return 0;
-}
-
-static int find_tmp(const struct ws_workspace *ws, struct mount_hold *run, struct ws_error *err)
-{
-	run->tmp = daemon_tmp(ws);
-	if (!run->tmp)
-		return ws_refuse(err, ENOTCONN, "cannot join the workspace: its daemon has ended");
-	chmod(run->tmp, S_ISVTX | ACCESSPERMS);
+	ref->mountpoint = g_strdup(values[0]);
+	ref->socket = take_fd(&connection);
 	return 0;
 }
 
 int ws_join(struct ws_workspace *ws, const struct policy *policy, const char *command,
-	    struct mount_hold *run, struct ws_error *err)
+	    struct mount_ref *ref, struct ws_error *err)
 {
+	g_autofree char *tmp = ws_tmp(ws);
 	int rc = ws_lock_writing(ws, err);
 
-	*run = (struct mount_hold){ .socket = -1 };
+	*ref = (struct mount_ref){ .socket = -1 };
 	if (rc < 0)
 		return rc;
-	rc = make_tmp(ws, err);
+	if (mkdir(tmp, 0700) < 0 && errno != EEXIST)
+		rc = ws_fail(err, errno, "cannot create '%s'", tmp);
 	if (rc == 0)
-		rc = enter(ws, policy, command, &(struct mount_options){ 0 }, run, err);
-	if (rc == 0)
-		rc = find_tmp(ws, run, err);
+		rc = attach(ws, policy, command, &(struct mount_options){ 0 }, ref, err);
+	if (rc == 0 && (ref->tmp = daemon_tmp(ws)))
+		chmod(ref->tmp, S_ISVTX | ACCESSPERMS);
+	else if (rc == 0)
+		rc = ws_refuse(err, ENOTCONN, "cannot join the workspace: its daemon has ended");
 	ws_unlock_writing(ws);
 	return rc;
 }
 
-int ws_leave(struct ws_workspace *ws, struct mount_hold *run, struct ws_error *err)
+int ws_leave(struct ws_workspace *ws, struct mount_ref *ref, struct ws_error *err)
 {
-	daemon_collect_pages(ws);
+	daemon_write_back(ws);
 
-	int rc = control_ask(run->socket, MESSAGE(ASK_LEAVE), NULL, err);
-	close_fd(&run->socket);
-	g_clear_pointer(&run->mountpoint, g_free);
-	g_clear_pointer(&run->tmp, g_free);
-	g_clear_pointer(&run->joined, policy_free);
-	/* Asking waits until a dying daemon is gone, and then clears its mount. */
+	int rc = control_ask(ref->socket, MESSAGE(ASK_LEAVE), NULL, err);
+	close_fd(&ref->socket);
+	g_clear_pointer(&ref->mountpoint, g_free);
+	g_clear_pointer(&ref->tmp, g_free);
+	g_clear_pointer(&ref->joined, policy_free);
+	/* daemon_ask() waits until the dying daemon is gone, and then removes its mounts. */
 	if (rc == -ENOTCONN)
 		daemon_ask(ws, MESSAGE(ASK_INFO), NULL, NULL, NULL);
 	return rc;
 }
 
+/* Creates dir if need be. It must be empty, and not cover what the daemon has to read. */
 static int check_mountpoint(const struct ws_workspace *ws, const char *dir, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) names = NULL;
@@ -434,6 +432,7 @@ static int check_mountpoint(const struct ws_workspace *ws, const char *dir, stru
 	return rc < 0 ? ws_fail(err, rc, "cannot mount on '%s'", dir) : 0;
 }
 
+/* Fails if the view cannot be mounted this way, or is mounted in another way already. */
 static int check_options(struct ws_workspace *ws, const struct mount_options *options,
 			 struct ws_error *err)
 {
@@ -450,24 +449,24 @@ static int check_options(struct ws_workspace *ws, const struct mount_options *op
 	return -EBUSY;
 }
 
-int daemon_mount(struct ws_workspace *ws, const struct policy *policy,
-		 const struct mount_options *options, char **mountpoint, struct ws_error *err)
+int daemon_mount(struct ws_workspace *ws, const struct policy *policy, const char *dir,
+		 bool allow_other, char **mountpoint, struct ws_error *err)
 {
-	g_autofree char *dir = options->dir ? path_resolve(options->dir) : NULL;
-	const struct mount_options resolved = { dir, options->allow_other };
-	struct mount_hold hold = { .socket = -1 };
+	g_autofree char *resolved = dir ? path_resolve(dir) : NULL;
+	const struct mount_options options = { resolved, allow_other };
+	struct mount_ref hold = { .socket = -1 };
 	int rc = ws_lock_writing(ws, err);
 
 	if (rc < 0)
 		return rc;
-	rc = check_options(ws, &resolved, err) ?: enter(ws, policy, NULL, &resolved, &hold, err);
+	rc = check_options(ws, &options, err) ?: attach(ws, policy, NULL, &options, &hold, err);
 	ws_unlock_writing(ws);
 	close_fd(&hold.socket);
 	*mountpoint = hold.mountpoint;
 	return rc;
 }
 
-/* The daemon itself may be listing a directory for a moment. */
+/* Tries twice, since the daemon's own prefetching may keep the mount busy for a moment. */
 static int unmount_unused(const char *mountpoint, struct ws_error *err)
 {
 	if (fuse_unmount_at(mountpoint, false, err) == 0)
@@ -483,7 +482,7 @@ static int release(struct ws_workspace *ws, struct ws_error *err)
 
 	if (rc < 0 || !activity.mountpoint)
 		return rc;
-	/* The daemon would take the mount from under the programs that use it. */
+	/* Unmount here first: this fails if the mount is in use, where the daemon would not. */
 	if (activity.commands->len == 0 && unmount_unused(activity.mountpoint, err) < 0) {
 		ws_hint(err, "Leave that directory and end the programs that use it.");
 		return -EBUSY;

@@ -1,15 +1,17 @@
 #include "session/edit.h"
 
 #include "session/daemon.h"
-#include "session/workspace.h"
 #include "store/checkpoints.h"
 #include "store/content.h"
 #include "store/unsynced.h"
 
+#include <assert.h>
+
+/* Writes dirty pages back and sends request. Succeeds if no daemon runs. */
 static int tell_daemon(struct ws_workspace *ws, const char *request, int *connection,
 		       struct ws_error *err)
 {
-	daemon_collect_pages(ws);
+	daemon_write_back(ws);
 
 	int rc = daemon_ask(ws, MESSAGE(request), connection, NULL, err);
 	return rc == -ESRCH ? 0 : rc;
@@ -20,6 +22,7 @@ int ws_flush(struct ws_workspace *ws, struct ws_error *err)
 	return ws->pauses ? 0 : tell_daemon(ws, ASK_SAVE, NULL, err);
 }
 
+/* Returns a new array with the struct unsynced of each of contents that has one. */
 static int read_listed(struct store *store, const GArray *contents, GArray **out)
 {
 	struct unsynced listed;
@@ -34,6 +37,7 @@ static int read_listed(struct store *store, const GArray *contents, GArray **out
 	return MIN(rc, 0);
 }
 
+/* Appends the contents that are frozen and unsynced to found. among may be NULL for all. */
 static int find_unsynced(struct store *store, const GArray *among, GArray *found)
 {
 	g_autoptr(GArray) listed = NULL;
@@ -50,7 +54,7 @@ static int find_unsynced(struct store *store, const GArray *among, GArray *found
 	return rc;
 }
 
-int ws_sync(struct ws_workspace *ws, const GArray *contents, struct ws_error *err)
+int ws_fsync(struct ws_workspace *ws, const GArray *contents, struct ws_error *err)
 {
 	g_autoptr(GArray) due = g_array_new(false, false, sizeof(int64_t));
 	struct store *store = ws->store;
@@ -88,48 +92,51 @@ int ws_resume(struct ws_workspace *ws, struct ws_error *err)
 {
 	int rc = 0;
 
+	assert(ws_is_paused(ws));
 	if (--ws->pauses == 0 && ws->pause >= 0) {
 		rc = control_ask(ws->pause, MESSAGE(ASK_RESUME), NULL, err);
 		close_fd(&ws->pause);
 	}
 	ws_unlock_writing(ws);
-	/* A daemon that has died shows nobody anything. */
+	/* If the daemon has died, no stale view is left to update. */
 	return rc == -ENOTCONN ? 0 : rc;
 }
 
-/* Returns the generation that it met. Without an editor it only freezes that. */
+/* Freezes the current generation, and returns its number. editor, if any, gets the next one. */
 static int64_t transact(struct ws_workspace *ws, ws_editor *editor, void *context,
 			struct ws_error *err)
 {
-	struct ws_error said = { 0 };
+	assert(ws_is_paused(ws) && ws_holds_write_lock(ws));
+
+	struct ws_error why = { 0 };
 	int rc = store_begin(ws->store);
-	int64_t met = rc < 0 ? 0 : store_freeze(ws->store);
+	int64_t frozen = rc < 0 ? 0 : store_freeze(ws->store);
 
 	if (rc == 0 && editor) {
 		int64_t first = store_counters(ws->store)->next_content;
-		int64_t way_back = checkpoint_beyond(ws->store, CHECKPOINT_EDIT, 0);
+		int64_t undo_point = checkpoint_beyond(ws->store, CHECKPOINT_EDIT, 0);
 
 		ws->editing = true;
-		rc = editor(ws, met + 1, context, &said);
+		rc = editor(ws, frozen + 1, context, &why);
 		ws->editing = false;
-		/* What the editor copied may be all that is left once the real file is replaced. */
+		/* A content that the editor added may be the only copy of a replaced real file. */
 		if (rc >= 0)
 			rc = contents_sync_new(ws->store, first);
-		/* Undo needs the state that it met. Runs that have ended have synced their part. */
+		/* A new checkpoint for undo must include what runs in progress have written. */
 		if (rc == 0 && ws->pause >= 0 &&
-		    checkpoint_beyond(ws->store, CHECKPOINT_EDIT, 0) != way_back)
+		    checkpoint_beyond(ws->store, CHECKPOINT_EDIT, 0) != undo_point)
 			rc = unsynced_sync(ws->store);
 		store_freeze(ws->store);
 	}
 	if (rc >= 0)
 		rc = store_commit(ws->store, editor);
 	if (rc == 0)
-		return met;
-	if (!said.message[0])
-		store_fail(ws->store, &said, rc, "cannot change the layer");
+		return frozen;
+	if (!why.message[0])
+		store_fail(ws->store, &why, rc, "cannot change the layer");
 	store_abort(ws->store);
 	if (err)
-		*err = said;
+		*err = why;
 	return rc;
 }
 
@@ -140,9 +147,9 @@ static int64_t transact_paused(struct ws_workspace *ws, ws_editor *editor, void 
 
 	if (rc < 0)
 		return rc;
-	int64_t met = transact(ws, editor, context, err);
-	rc = ws_resume(ws, met < 0 ? NULL : err);
-	return met >= 0 && rc < 0 ? rc : met;
+	int64_t frozen = transact(ws, editor, context, err);
+	rc = ws_resume(ws, frozen < 0 ? NULL : err);
+	return frozen >= 0 && rc < 0 ? rc : frozen;
 }
 
 int64_t ws_freeze(struct ws_workspace *ws, struct ws_error *err)
@@ -152,17 +159,7 @@ int64_t ws_freeze(struct ws_workspace *ws, struct ws_error *err)
 
 int ws_edit(struct ws_workspace *ws, ws_editor *editor, void *context, struct ws_error *err)
 {
-	int64_t met = transact_paused(ws, editor, context, err);
+	int64_t frozen = transact_paused(ws, editor, context, err);
 
-	return met < 0 ? (int)met : 0;
-}
-
-bool ws_is_paused(const struct ws_workspace *ws)
-{
-	return ws->pauses > 0;
-}
-
-bool ws_is_editing(const struct ws_workspace *ws)
-{
-	return ws->editing;
+	return (int)MIN(frozen, 0);
 }

@@ -1,7 +1,10 @@
+/* The three file locks of workspace.h: apply.lock, verb.lock and write.lock. */
+
 #include "session/workspace.h"
 
 #include "base/path.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <sys/file.h>
 
@@ -13,19 +16,9 @@ static int refuse_removed(const struct ws_workspace *ws, struct ws_error *err)
 			 ws->name);
 }
 
-void ws_notify(const struct ws_workspace *ws, const char *format, ...)
-{
-	va_list values;
-
-	va_start(values, format);
-	g_autofree char *line = g_strdup_vprintf(format, values);
-	va_end(values);
-	if (ws->notify)
-		ws->notify(line);
-}
-
-static int take(const struct ws_workspace *ws, const char *path, bool wait, int *lock,
-		struct ws_error *err)
+/* Stores the locked descriptor in lock. Without wait, -EBUSY if another process has the lock. */
+static int take_lock(const struct ws_workspace *ws, const char *path, bool wait, int *lock,
+		     struct ws_error *err)
 {
 	scoped_fd fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
@@ -34,7 +27,7 @@ static int take(const struct ws_workspace *ws, const char *path, bool wait, int 
 	if (fd < 0)
 		return ws_fail(err, errno, "cannot write to the workspace in '%s'", ws->dir);
 	if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX | (wait ? 0 : LOCK_NB))) == 0) {
-		/* By now the name may even be a new workspace's. */
+		/* The workspace may have been removed meanwhile, and another made at its path. */
 		if (ws->store && store_is_removed(ws->store))
 			return refuse_removed(ws, err);
 		*lock = take_fd(&fd);
@@ -46,7 +39,7 @@ static int take(const struct ws_workspace *ws, const char *path, bool wait, int 
 	return ws_fail(err, errno, "cannot lock '%s'", path);
 }
 
-/* The number that follows the last label in a file, or 0. */
+/* Returns the number after the last occurrence of label in a file, or 0. */
 static int64_t read_number(const char *path, const char *label)
 {
 	g_autofree char *text = NULL;
@@ -70,15 +63,15 @@ static bool is_held_by_ancestor(const char *path)
 }
 
 /*
- * For a lock that may span a hook or an editor. Its file names the holder, so that a cowfs which
- * those start does not wait for ever. Nor does one wait under an apply, for which the holder of any
- * other lock may be waiting.
+ * Takes a lock that may span a hook or an editor, and writes this process's id into its file. A
+ * cowfs that such a hook starts then fails instead of waiting for ever. So does one started by the
+ * holder of apply.lock, since the holder of any other lock may be waiting for that one.
  */
-static int take_long(const struct ws_workspace *ws, const char *path, const char *holder, bool wait,
-		     int *lock, struct ws_error *err)
+static int take_owned_lock(const struct ws_workspace *ws, const char *path, const char *holder,
+			   bool wait, int *lock, struct ws_error *err)
 {
 	g_autofree char *apply_lock = path_join(ws->places.state, APPLY_LOCK);
-	int rc = take(ws, path, false, lock, err);
+	int rc = take_lock(ws, path, false, lock, err);
 
 	if (rc == -EBUSY && wait) {
 		if (is_held_by_ancestor(path) || is_held_by_ancestor(apply_lock)) {
@@ -89,62 +82,63 @@ static int take_long(const struct ws_workspace *ws, const char *path, const char
 			ws_hint(err, "Run it after that apply, not from its hook or editor.");
 			return -EDEADLK;
 		}
-		ws_notify(ws, "waiting for %s", holder);
-		rc = take(ws, path, true, lock, err);
+		ws_warn(ws, NULL, "waiting for %s", holder);
+		rc = take_lock(ws, path, true, lock, err);
 	}
-	/* On a full disk the lock still holds. */
+	/* This write may fail on a full disk. The lock is held all the same. */
 	if (rc == 0)
 		dprintf(*lock, "pid %-10d\n", getpid());
 	return rc;
 }
 
-/* Closing is not enough while a child that has yet to exec shares the descriptor. */
-static void give_back(int *lock)
+/* Unlocks before closing: a child between fork and exec shares the descriptor and its lock. */
+static void release_lock(int *lock)
 {
 	if (*lock >= 0)
 		flock(*lock, LOCK_UN);
 	close_fd(lock);
 }
 
-static void give_back_long(int *lock)
+static void release_owned_lock(int *lock)
 {
 	if (*lock >= 0 && lseek(*lock, 0, SEEK_SET) == 0)
 		dprintf(*lock, "pid %-10d\n", 0);
-	give_back(lock);
+	release_lock(lock);
 }
 
 int ws_lock_applying(struct ws_workspace *ws, bool wait, struct ws_error *err)
 {
-	if (!ws->dir || ws->apply_lock >= 0)
+	if (ws_holds_apply_lock(ws))
 		return 0;
 
 	g_autofree char *path = path_join(ws->places.state, APPLY_LOCK);
-	return take_long(ws, path, "another apply or undo", wait, &ws->apply_lock, err);
+	return take_owned_lock(ws, path, "another apply or undo", wait, &ws->apply_lock, err);
 }
 
 void ws_unlock_applying(struct ws_workspace *ws)
 {
-	give_back_long(&ws->apply_lock);
+	release_owned_lock(&ws->apply_lock);
 }
 
 int ws_lock(struct ws_workspace *ws, bool wait, struct ws_error *err)
 {
-	if (!ws->dir || ws->verb_lock >= 0)
+	if (ws_holds_verb_lock(ws))
 		return 0;
 
 	g_autofree char *path = path_join(ws->dir, "verb.lock");
-	return take_long(ws, path, "another command in this workspace", wait, &ws->verb_lock, err);
+	return take_owned_lock(ws, path, "another command in this workspace", wait, &ws->verb_lock,
+			       err);
 }
 
 void ws_unlock(struct ws_workspace *ws)
 {
-	give_back_long(&ws->verb_lock);
+	release_owned_lock(&ws->verb_lock);
 }
 
 int ws_lock_writing(struct ws_workspace *ws, struct ws_error *err)
 {
 	g_autofree char *path = ws->dir ? path_join(ws->dir, "write.lock") : NULL;
-	int rc = path && ws->write_lock < 0 ? take(ws, path, true, &ws->write_lock, err) : 0;
+	int rc = path && ws->write_lock < 0 ? take_lock(ws, path, true, &ws->write_lock, err) : 0;
 
 	ws->writers += rc == 0;
 	return rc;
@@ -152,21 +146,7 @@ int ws_lock_writing(struct ws_workspace *ws, struct ws_error *err)
 
 void ws_unlock_writing(struct ws_workspace *ws)
 {
+	assert(ws->writers > 0);
 	if (--ws->writers == 0)
-		give_back(&ws->write_lock);
-}
-
-bool ws_holds_apply_lock(const struct ws_workspace *ws)
-{
-	return !ws->dir || ws->apply_lock >= 0;
-}
-
-bool ws_holds_verb_lock(const struct ws_workspace *ws)
-{
-	return !ws->dir || ws->verb_lock >= 0;
-}
-
-bool ws_holds_write_lock(const struct ws_workspace *ws)
-{
-	return !ws->dir || ws->write_lock >= 0;
+		release_lock(&ws->write_lock);
 }

@@ -5,7 +5,6 @@
 #include "git/ignore.h"
 #include "git/index.h"
 #include "session/daemon.h"
-#include "session/workspace.h"
 #include <stdio.h>
 
 #define NAME_BYTES_MAX 100
@@ -13,7 +12,7 @@
 #define PUNCTUATION "._-+@"
 #define HASH_DIGITS 8
 
-bool name_is_valid(const char *name)
+static bool name_is_valid(const char *name)
 {
 	if (!*name || strchr(".-", *name) || strlen(name) > NAME_BYTES_MAX ||
 	    !g_utf8_validate(name, -1, NULL))
@@ -24,7 +23,7 @@ bool name_is_valid(const char *name)
 	return true;
 }
 
-int name_check(const char *name, struct ws_error *err)
+static int name_check(const char *name, struct ws_error *err)
 {
 	if (name_is_valid(name))
 		return 0;
@@ -76,8 +75,11 @@ static bool has_workspace(const struct places *places, const char *project)
 	return access(dir, F_OK) == 0;
 }
 
-/* Without git, only a workspace tells where a project begins. Home's does not claim all in it. */
-static char *plain_project(const struct places *places, const char *here)
+/*
+ * Returns the nearest directory, from here upwards, that has a default workspace; here if none has.
+ * The search stops below home, or a workspace made in home would take in every project.
+ */
+static char *project_without_git(const struct places *places, const char *here)
 {
 	g_autofree char *dir = g_strdup(here);
 
@@ -91,12 +93,16 @@ static char *plain_project(const struct places *places, const char *here)
 	return g_strdup(here);
 }
 
-/* A repository of dotfiles claims a directory only if it tracks something there. */
-static bool claims(const struct places *places, const struct git_repo *repo, const char *here)
+/*
+ * Whether repo, which contains here, is its project. A dotfiles repository over all of home is so
+ * only if no nearer directory has a workspace, and it has one itself or tracks a file below here.
+ */
+static bool is_project_of(const struct places *places, const struct git_repo *repo,
+			  const char *here)
 {
 	if (strcmp(here, repo->top) == 0 || !git_ignores_home(repo, places->home))
 		return true;
-	g_autofree char *plain = plain_project(places, here);
+	g_autofree char *plain = project_without_git(places, here);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	scoped(index_file) index = NULL;
 
@@ -112,7 +118,7 @@ static struct git_repo *project_repo(const struct places *places, const char *he
 {
 	scoped(git_repo) repo = git_repo_find(here);
 
-	return repo && claims(places, repo, here) ? g_steal_pointer(&repo) : NULL;
+	return repo && is_project_of(places, repo, here) ? g_steal_pointer(&repo) : NULL;
 }
 
 int project_find(const struct places *places, char **project, struct ws_error *err)
@@ -123,7 +129,7 @@ int project_find(const struct places *places, char **project, struct ws_error *e
 		return ws_fail(err, errno, "cannot find the current directory");
 
 	scoped(git_repo) repo = project_repo(places, here);
-	*project = repo ? g_strdup(repo->top) : plain_project(places, here);
+	*project = repo ? g_strdup(repo->top) : project_without_git(places, here);
 	return 0;
 }
 
@@ -137,7 +143,7 @@ bool project_is_here(const struct places *places, const char *project)
 
 	if (repo)
 		return strcmp(repo->top, project) == 0;
-	/* As above, home does not claim all in it. */
+	/* A project that contains home does not extend to its subdirectories. */
 	return path_within(places->home, project) ? strcmp(here, project) == 0
 						  : path_within(here, project);
 }
@@ -267,13 +273,13 @@ static int write_project(const char *dir, const char *project, struct ws_error *
 	return ws_refuse(err, EIO, "cannot create the workspace: %s", error->message);
 }
 
-/* -EEXIST, with no message, if id is taken. */
-static int move_to(const char *made, const struct places *places, const char *id,
+/* Renames the directory temporary to id. -EEXIST, with no message, if id is taken. */
+static int move_to(const char *temporary, const struct places *places, const char *id,
 		   struct ws_error *err)
 {
 	g_autofree char *dir = ws_directory(places, id);
 
-	if (rename(made, dir) == 0) {
+	if (rename(temporary, dir) == 0) {
 		sync_parent(dir);
 		return 0;
 	}
@@ -282,16 +288,17 @@ static int move_to(const char *made, const struct places *places, const char *id
 	return ws_fail(err, errno, "cannot create '%s'", dir);
 }
 
-static int move_into_place(const char *made, const struct places *places, const char *name,
+/* Uses the short name as the id, or the full name if another project has the short one. */
+static int move_into_place(const char *temporary, const struct places *places, const char *name,
 			   const char *project, struct ws_error *err)
 {
 	g_autofree char *full = name_in_full(name, project);
 	g_autofree char *full_dir = ws_directory(places, full);
-	int rc = access(full_dir, F_OK) == 0 ? -EEXIST : move_to(made, places, name, err);
+	int rc = access(full_dir, F_OK) == 0 ? -EEXIST : move_to(temporary, places, name, err);
 	g_autofree char *owner = rc == -EEXIST ? ws_read_project(places, name) : NULL;
 
 	if (owner && strcmp(owner, project) != 0)
-		rc = move_to(made, places, full, err);
+		rc = move_to(temporary, places, full, err);
 	if (rc == -EEXIST)
 		ws_refuse(err, rc, "cannot create the workspace '%s': it exists already", name);
 	return rc;
@@ -301,31 +308,31 @@ int ws_create(const struct places *places, const char *name, const char *project
 	      void *context, struct ws_error *err)
 {
 	g_autofree char *registry = registry_of(places);
-	g_autofree char *made = NULL;
-	int rc = name_check(name, err) ?: dirs_make_temporary(registry, &made, err);
+	g_autofree char *temporary = NULL;
+	int rc = name_check(name, err) ?: dirs_make_temporary(registry, &temporary, err);
 
 	if (rc != 0)
 		return rc;
 	chmod(places->state, 0700);
-	rc = write_project(made, project, err);
+	rc = write_project(temporary, project, err);
 	if (rc == 0)
-		rc = fill(made, context, err);
+		rc = fill(temporary, context, err);
 	if (rc == 0)
-		rc = move_into_place(made, places, name, project, err);
+		rc = move_into_place(temporary, places, name, project, err);
 	if (rc < 0)
-		dirs_remove(made);
+		dirs_remove(temporary);
 	return rc;
 }
 
-/* The name goes first, so that no verb finds half a workspace. A full disk may prevent that. */
+/* Renames the directory first, so that no verb finds half a workspace, unless the disk is full. */
 static int remove_directory(const struct ws_workspace *ws, struct ws_error *err)
 {
 	g_autofree char *registry = registry_of(&ws->places);
-	g_autofree char *aside = NULL;
-	int rc = dirs_make_temporary(registry, &aside, NULL);
+	g_autofree char *doomed = NULL;
+	int rc = dirs_make_temporary(registry, &doomed, NULL);
 
-	if (rc == 0 && rename(ws->dir, aside) == 0)
-		rc = dirs_remove(aside);
+	if (rc == 0 && rename(ws->dir, doomed) == 0)
+		rc = dirs_remove(doomed);
 	else
 		rc = dirs_remove(ws->dir);
 	return rc < 0 ? ws_fail(err, rc, "cannot remove '%s'", ws->dir) : 0;

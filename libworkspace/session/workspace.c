@@ -9,6 +9,7 @@
 #include "session/daemon.h"
 #include "session/registry.h"
 
+#include <assert.h>
 #include <sys/statvfs.h>
 
 #define POLICY_KEY "policy"
@@ -32,6 +33,7 @@ static int refuse_unknown(const struct ws_workspace *ws, struct ws_error *err)
 	return -ENOENT;
 }
 
+/* Returns the short name if that resolves to ws in the current directory, else the full name. */
 static char *address_of(const struct ws_workspace *ws)
 {
 	g_autofree char *meant = NULL;
@@ -40,7 +42,7 @@ static char *address_of(const struct ws_workspace *ws)
 	return g_strcmp0(meant, ws->id) ? name_in_full(ws->name, ws->project) : g_strdup(ws->name);
 }
 
-/* Leaves ws->dir NULL if there is no such workspace. */
+/* Sets ws->dir and ws->project from ws->id. Leaves ws->dir NULL if there is no such workspace. */
 static int find_directory(struct ws_workspace *ws, struct ws_error *err)
 {
 	g_autofree char *dir = ws_directory(&ws->places, ws->id);
@@ -80,16 +82,6 @@ static int find_named(struct ws_workspace *ws, const char *name, struct ws_error
 	return ws->id ? find_directory(ws, err) : 0;
 }
 
-static int find_by_id(struct ws_workspace *ws, const char *id, struct ws_error *err)
-{
-	ws->id = g_strdup(id);
-	ws->name = name_in_short(id);
-
-	int rc = find_directory(ws, err);
-	ws->address = address_of(ws);
-	return rc == 0 && !ws->dir ? refuse_unknown(ws, err) : rc;
-}
-
 static struct ws_workspace *ws_new(void)
 {
 	struct ws_workspace *ws = g_new0(struct ws_workspace, 1);
@@ -98,6 +90,7 @@ static struct ws_workspace *ws_new(void)
 	return ws;
 }
 
+/* Returns a handle without a store. Its dir is NULL if the workspace does not exist. */
 static int locate(struct ws_workspace **out, const char *name, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = ws_new();
@@ -117,10 +110,8 @@ int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err)
 
 	if (rc != 0)
 		return rc;
-	if (name && !ws->dir) {
-		refuse_unknown(ws, err);
-		return -ENOENT;
-	}
+	if (name && !ws->dir)
+		return refuse_unknown(ws, err);
 	*out = g_steal_pointer(&ws);
 	return 0;
 }
@@ -128,8 +119,16 @@ int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err)
 int ws_locate_id(struct ws_workspace **out, const char *id, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = ws_new();
-	int rc = places_find(&ws->places, err) ?: find_by_id(ws, id, err);
+	int rc = places_find(&ws->places, err);
 
+	if (rc != 0)
+		return rc;
+	ws->id = g_strdup(id);
+	ws->name = name_in_short(id);
+	rc = find_directory(ws, err);
+	ws->address = address_of(ws);
+	if (rc == 0 && !ws->dir)
+		rc = refuse_unknown(ws, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;
@@ -142,13 +141,14 @@ static int make_layer(const char *dir, void *content_dir, struct ws_error *err)
 	return store_create(&store, dir, content_dir, err);
 }
 
-static int create(struct ws_workspace *ws, char *content_dir, struct ws_error *err)
+static int create(struct ws_workspace *ws, struct ws_error *err)
 {
+	g_autofree char *content_dir = ws_content_home(&ws->places);
 	int rc = ws->project ? 0 : project_find(&ws->places, &ws->project, err);
 
 	if (rc == 0)
 		rc = ws_create(&ws->places, ws->name, ws->project, make_layer, content_dir, err);
-	/* Another run may have been faster. */
+	/* Another process may have created it first. */
 	if (rc < 0 && rc != -EEXIST)
 		return rc;
 
@@ -159,12 +159,17 @@ static int create(struct ws_workspace *ws, char *content_dir, struct ws_error *e
 	return rc < 0 ? rc : find_directory(ws, err);
 }
 
-static int open_layer(struct ws_workspace *ws, const char *content_dir, struct ws_error *err)
+/* Opens ws->store: an empty one in memory if the workspace does not exist. */
+static int open_layer(struct ws_workspace *ws, struct ws_error *err)
 {
+	g_autofree char *content_dir = ws_content_home(&ws->places);
+
+	if (!ws->dir)
+		return store_create(&ws->store, NULL, content_dir, err);
+
 	int rc = ws->project ? store_open(&ws->store, ws->dir, content_dir, err)
 			     : ws_refuse(err, EUCLEAN, "cannot open '%s': its file '%s' is damaged",
 					 ws->dir, PROJECT_FILE);
-
 	if (!ws->project || rc == -ENOENT)
 		ws_hint(err,
 			"The real files are untouched. 'cowfs discard --purge -w %s' starts "
@@ -173,21 +178,16 @@ static int open_layer(struct ws_workspace *ws, const char *content_dir, struct w
 	return rc < 0 ? rc : daemon_clear_dead(ws, err);
 }
 
-int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
-	    struct ws_error *err)
+int ws_open_name(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+		 struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
 	int rc = mode == WS_CREATE ? locate(&ws, name, err) : ws_locate(&ws, name, err);
 
-	if (rc != 0)
-		return rc;
-
-	g_autofree char *content_dir = ws_content_home(&ws->places);
-	if (!ws->dir && mode == WS_CREATE)
-		rc = create(ws, content_dir, err);
+	if (rc == 0 && !ws->dir && mode == WS_CREATE)
+		rc = create(ws, err);
 	if (rc == 0)
-		rc = ws->dir ? open_layer(ws, content_dir, err)
-			     : store_create(&ws->store, NULL, content_dir, err);
+		rc = open_layer(ws, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;
@@ -196,13 +196,8 @@ int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
 int ws_open_id(struct ws_workspace **out, const char *id, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
-	int rc = ws_locate_id(&ws, id, err);
+	int rc = ws_locate_id(&ws, id, err) ?: open_layer(ws, err);
 
-	if (rc != 0)
-		return rc;
-
-	g_autofree char *content_dir = ws_content_home(&ws->places);
-	rc = open_layer(ws, content_dir, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;
@@ -255,7 +250,7 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 		if (rc == 0 && packed)
 			rc = policy_add_carried(ws->policy, ws->places.state, err);
 
-		/* A verb that looked into the mount during its own pause would wait for ever. */
+		/* Hide the mount point: a verb that read it during its own pause would hang. */
 		g_autofree char *mountpoint = daemon_mountpoint(ws);
 		if (rc == 0 && mountpoint)
 			policy_forbid(ws->policy, mountpoint);
@@ -268,6 +263,8 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 
 int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err)
 {
+	assert(ws_holds_write_lock(ws));
+
 	g_autofree char *before = NULL;
 	g_autofree char *packed = policy_pack(policy);
 	scoped(policy) earlier = NULL;
@@ -301,7 +298,7 @@ int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err)
 {
 	g_autofree char *parent = ws->dir ? path_join(ws->dir, "scratch") : NULL;
 
-	/* A workspace can still be looked at when its disk is full. */
+	/* Fall back to the runtime directory, so that status and diff work on a full disk. */
 	if (parent && has_room(ws->dir) && dirs_make_temporary(parent, path, NULL) == 0)
 		return 0;
 	return places_make_runtime(&ws->places, err)

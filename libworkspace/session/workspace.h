@@ -4,32 +4,42 @@
 #include "store/store.h"
 #include <workspace.h>
 
-/* A workspace as one verb holds it, whether or not its daemon is running. */
+/* The handle of an open workspace: its names, store, policy and locks. */
 struct ws_workspace {
 	char *name;
-	char *id;      /* see registry.h */
-	char *address; /* what follows -w to mean it in the current directory */
+	char *id;      /* the name of dir; see registry.h */
+	char *address; /* what to give to -w in the current directory */
 	char *project;
-	char *dir; /* NULL for the empty stand-in of a project that has no workspace yet */
+	char *dir; /* NULL if the project has no workspace yet; store is then empty, in memory */
 	struct places places;
-	struct store *store;
+	struct store *store; /* NULL after ws_locate() */
 
-	int pause; /* the connection on which a daemon is paused, or -1 */
+	int pause; /* the connection to a paused daemon; -1 outside a pause, or if none runs */
 
 	/* From struct ws_callbacks. */
 	void (*notify)(const char *line);
 	void (*hint)(const char *line);
 
-	/* Private. */
-	int apply_lock, verb_lock, write_lock;
-	int writers, pauses; /* how deeply each is nested */
+	/* Private to session/. */
+	int apply_lock, verb_lock, write_lock; /* descriptors, or -1 */
+	int writers, pauses;                   /* nesting depths of the write lock and the pause */
 	bool editing;
 	struct policy *policy;
 };
 
-/* Opens what ws_resolve() finds, or for NULL the current project's default. Clears a dead mount. */
-int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
-	    struct ws_error *err);
+/*
+ * Opens the workspace that ws_resolve() finds, or for NULL the current project's default one.
+ * Cleans up after a dead daemon. Unlike ws_open(), it leaves an interrupted apply as it is.
+ */
+int ws_open_name(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+		 struct ws_error *err);
+
+/* Finds an existing workspace without opening its store, so it works on a damaged one. */
+int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err);
+
+/* The same two by id, which does not depend on the current directory. */
+int ws_open_id(struct ws_workspace **out, const char *id, struct ws_error *err);
+int ws_locate_id(struct ws_workspace **out, const char *id, struct ws_error *err);
 
 /* Sends a line to the notify callback, and then hint, unless it is NULL, to the hint callback. */
 void ws_warn(const struct ws_workspace *ws, const char *hint, const char *format, ...)
@@ -38,43 +48,38 @@ void ws_warn(const struct ws_workspace *ws, const char *hint, const char *format
 /* Fails with a message if the project was moved or deleted. */
 int ws_check_project(const struct ws_workspace *ws, struct ws_error *err);
 
-/* The policy of the latest runs, which classifies the changes. The workspace owns them. */
+/* Returns the policy of the latest runs, or the config's if there was no run. ws owns it. */
 int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_error *err);
 
-/* Stores the policy that ws_policy() returns. Hold the write lock. */
+/* Stores policy for ws_policy(), with the roots of earlier runs added. Hold the write lock. */
 int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err);
 
-/*
- * Keeps out other verbs that change real files or drop history, until ws_unlock() or ws_close().
- * It does not stop runs, so it may span a prompt. Without wait, -EBUSY if it is taken.
- * -EDEADLK if its holder is waiting for this process, as for a hook or an editor.
- */
-int ws_lock(struct ws_workspace *ws, bool wait, struct ws_error *err);
-void ws_unlock(struct ws_workspace *ws);
-
-/* For assertions. A workspace that does not exist on disk needs no locks, and counts as locked. */
-bool ws_holds_apply_lock(const struct ws_workspace *ws);
-bool ws_holds_verb_lock(const struct ws_workspace *ws);
-bool ws_holds_write_lock(const struct ws_workspace *ws);
-bool ws_is_paused(const struct ws_workspace *ws);  /* between ws_pause() and ws_resume() */
-bool ws_is_editing(const struct ws_workspace *ws); /* in the editor of a ws_edit() */
-
-/* A new directory for temporary files, in the workspace's. Leftovers are removed later. */
+/* Creates a temporary directory. If the caller does not remove it, a later cleanup does. */
 int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err);
 
 /*
- * One lock for all workspaces, since they share the real files; see apply/lock.h. It fails as
- * ws_lock() does.
+ * The locks, outermost first. ws_close() releases them. The first two do nothing if they are held
+ * already. Without wait they fail with -EBUSY if another process has the lock, and with wait with
+ * -EDEADLK if that process is waiting for this one, as for a hook or an editor.
  */
+
+/* apply.lock is held to write real files. All workspaces share it, since they share those. */
 int ws_lock_applying(struct ws_workspace *ws, bool wait, struct ws_error *err);
 void ws_unlock_applying(struct ws_workspace *ws);
 
-/* Passes a line to ws->notify. */
-void ws_notify(const struct ws_workspace *ws, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* verb.lock excludes other verbs that write real files or drop history. Runs go on. */
+int ws_lock(struct ws_workspace *ws, bool wait, struct ws_error *err);
+void ws_unlock(struct ws_workspace *ws);
 
-/*
- * The write lock is held to change the layer, and to start or join its daemon. It comes after
- * ws_lock(), is held only briefly, and nests.
- */
+/* write.lock is held briefly, to change the layer or to start or join the daemon. It nests. */
 int ws_lock_writing(struct ws_workspace *ws, struct ws_error *err);
 void ws_unlock_writing(struct ws_workspace *ws);
+
+/* For assertions. A workspace that does not exist on disk needs no locks, and counts as locked. */
+#define ws_holds_apply_lock(ws) (!(ws)->dir || (ws)->apply_lock >= 0)
+#define ws_holds_verb_lock(ws) (!(ws)->dir || (ws)->verb_lock >= 0)
+#define ws_holds_write_lock(ws) (!(ws)->dir || (ws)->write_lock >= 0)
+#define ws_is_paused(ws) ((ws)->pauses > 0)
+#define ws_is_editing(ws) ((ws)->editing) /* in the editor of a ws_edit() */
+
+#define ws_open ws_open_name /* forward */
