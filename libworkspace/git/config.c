@@ -1,7 +1,7 @@
 #include "git/config.h"
 
-static int list(const struct git_repo *repo, const struct git_call *call, GHashTable **config,
-		struct ws_error *err)
+static int list_config(const struct git_repo *repo, const struct git_call *call,
+		       GHashTable **config, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) fields = NULL;
 	int rc = git_run_fields(repo, call, &fields, err);
@@ -25,7 +25,7 @@ int gitconfig_load(const struct git_repo *repo, GHashTable **config, struct ws_e
 	const struct git_call call = { .args = GIT_ARGS("config", "-z", "--list"),
 				       .with_hooks = true };
 
-	return list(repo, &call, config, err);
+	return list_config(repo, &call, config, err);
 }
 
 int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **config,
@@ -36,7 +36,7 @@ int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **conf
 		.input = file,
 	};
 
-	return list(repo, &call, config, err);
+	return list_config(repo, &call, config, err);
 }
 
 GPtrArray *gitconfig_includes(const struct git_repo *repo, GBytes *file)
@@ -85,6 +85,7 @@ char **gitconfig_export(char **env, const char *key, const char *value)
 	return g_environ_setenv(env, "GIT_CONFIG_COUNT", total, true);
 }
 
+/* The parts of a pattern that finds each program or script that a shell command starts. */
 #define COMMAND_START "(?:^|[;&|(\\n])\\s*(?:(?:\\w+=\\S*|exec|env)\\s+)*"
 #define INTERPRETER                                                                                \
 	"((?:\\S*/"                                                                                \
@@ -111,7 +112,7 @@ char *command_anchor(const char *command, const char *top, const char *home, GPt
 		g_regex_new(COMMAND_START INTERPRETER PROGRAM, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	g_autofree char *quoted_top = g_shell_quote(top);
-	GString *anchored = g_string_new(NULL);
+	GString *absolute = g_string_new(NULL);
 	int copied = 0, start;
 
 	for (g_regex_match(regex, command, 0, &match); g_match_info_matches(match);
@@ -122,7 +123,7 @@ char *command_anchor(const char *command, const char *top, const char *home, GPt
 
 		if (!strcmp(name, "cd"))
 			break;
-		/* A bare name is looked up in PATH, unless an interpreter is given it. */
+		/* A bare name is looked up in PATH, unless it is an interpreter's script. */
 		if (!in_home && !strchr(name, '/') &&
 		    !(has_group(match, GROUP_INTERPRETER) &&
 		      g_file_test(path, G_FILE_TEST_IS_REGULAR)))
@@ -131,9 +132,9 @@ char *command_anchor(const char *command, const char *top, const char *home, GPt
 		if (in_home || name[0] == '/')
 			continue;
 		g_match_info_fetch_pos(match, GROUP_WORD, &start, NULL);
-		g_string_append_printf(anchored, "%.*s%s/", start - copied, command + copied,
+		g_string_append_printf(absolute, "%.*s%s/", start - copied, command + copied,
 				       quoted_top);
 		copied = start;
 	}
-	return g_string_free(g_string_append(anchored, command + copied), false);
+	return g_string_free(g_string_append(absolute, command + copied), false);
 }

@@ -2,14 +2,18 @@
 
 #include "git/git.h"
 
-/* A table from each key of a repository's configuration, as git spells it, to its last value. */
+/* Reads git's configuration, by asking git. */
+
+/*
+ * Loads a repository's configuration as a table from each key, as git spells it, to its last value.
+ */
 int gitconfig_load(const struct git_repo *repo, GHashTable **config, struct ws_error *err);
 
-/* The same for one file alone, whose includes are not followed. It may be untrusted. */
+/* The same for the content of one file, which may be untrusted. Includes are not followed. */
 int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **config,
 		    struct ws_error *err);
 
-/* The paths that such a file includes, as it spells them and whatever the condition. */
+/* The include.path and includeIf.*.path values in file, unexpanded, whatever their conditions. */
 GPtrArray *gitconfig_includes(const struct git_repo *repo, GBytes *file);
 
 bool gitconfig_is_true(GHashTable *config, const char *key);
@@ -17,12 +21,12 @@ bool gitconfig_is_true(GHashTable *config, const char *key);
 /* A key that is not set is neither true nor false. */
 bool gitconfig_is_false(GHashTable *config, const char *key);
 
-/* Adds a setting to those that an environment gives git. Takes over env, as g_environ_setenv(). */
+/* Adds a setting to env through GIT_CONFIG_COUNT. Consumes env, like g_environ_setenv(). */
 char **gitconfig_export(char **env, const char *key, const char *value);
 
 /*
- * For a shell command in git's config, which git runs in the work tree top. Returns it with the
- * scripts that it starts named by absolute path, and appends those paths to scripts.
- * It reads only plain commands: it follows no "cd" and no variable but HOME.
+ * Rewrites a shell command from git's config, which git would run in top, so that it names its
+ * scripts by absolute path. Returns a new string, and appends those paths to scripts. Only plain
+ * commands are understood: it stops at a "cd", and expands no variable but HOME.
  */
 char *command_anchor(const char *command, const char *top, const char *home, GPtrArray *scripts);

@@ -7,9 +7,12 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#define NEARLY_FULL 65536 /* bytes; a git that fails gives back what it had written */
+#define NEARLY_FULL 65536 /* free bytes; not 0, since a git that fails removes what it wrote */
 
-/* The path that a one-line file of git's names after prefix, relative to the file's directory. */
+/*
+ * Reads dir/name, which holds prefix and a path ("gitdir: ../x"). Returns that path resolved, or
+ * NULL.
+ */
 static char *read_pointer(const char *dir, const char *name, const char *prefix)
 {
 	g_autofree char *file = path_join(dir, name);
@@ -46,7 +49,10 @@ static struct git_repo *real_repo(const char *top, const char *dir)
 	return repo;
 }
 
-/* Naming the git directory switches off git's check of its owner, so git is asked beforehand. */
+/*
+ * Whether git accepts another user's repository as a safe.directory. Setting GIT_DIR, as git_run()
+ * does, skips git's own check. The answer is cached.
+ */
 static bool git_trusts(const char *top)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -67,6 +73,7 @@ static bool git_trusts(const char *top)
 	return trusted;
 }
 
+/* The repository whose .git entry is directly in top, or NULL. */
 static struct git_repo *repo_at(const char *top)
 {
 	g_autofree char *entry = path_join(top, ".git");
@@ -95,6 +102,7 @@ struct git_repo *git_repo_find(const char *path)
 	}
 }
 
+/* The work tree of an ordinary git directory, a linked work tree's or a submodule's; else dir. */
 static char *work_tree_of(const char *dir)
 {
 	if (!strcmp(path_name(dir), ".git"))
@@ -182,19 +190,19 @@ static bool disk_is_full(const char *path)
 	       fs.f_bavail * fs.f_frsize < NEARLY_FULL;
 }
 
-static int report(const struct git_repo *repo, const struct git_call *call, GBytes *errors,
-		  struct ws_error *err)
+static int report_failure(const struct git_repo *repo, const struct git_call *call, GBytes *errors,
+			  struct ws_error *err)
 {
-	g_autofree char *said = g_strdup(g_bytes_get_data(errors, NULL) ?: "");
+	g_autofree char *message = g_strdup(g_bytes_get_data(errors, NULL) ?: "");
 
-	g_strdelimit(g_strstrip(said), "\n", ' ');
-	/* For a ref, git says only that it could not write. */
+	g_strdelimit(g_strstrip(message), "\n", ' ');
+	/* When git cannot write a ref, it does not say that the disk is full. */
 	return ws_refuse(err, EIO, "git %s failed in '%s': %s%s", subcommand(call->args), repo->top,
-			 *said ? said : "it gave no reason",
+			 *message ? message : "it gave no reason",
 			 disk_is_full(repo->common_dir) ? " (its disk is full)" : "");
 }
 
-/* Settings that keep plumbing from starting programs. A git ignores those that it does not know. */
+/* Settings that keep plumbing from starting programs. Git ignores keys that it does not know. */
 static const char *const no_programs[] = {
 	"core.fsmonitor=false",
 	"core.hooksPath=/dev/null",
@@ -208,8 +216,9 @@ static const char *const no_programs[] = {
 #define FILTER_KEYS "^filter\\..*\\.(clean|process|required)$"
 
 /*
- * Git can switch off filters, and the hooks in config of 2.54, only by name. Any write of an index
- * may filter racily clean files, by which time the filter's script may be the sandbox's.
+ * Adds settings to env that switch off each filter and each hook in config (git 2.54), which can
+ * only be done by name. Any write of an index may run filters on racily clean files, and by then
+ * the apply may have replaced the filter's script with the sandbox's.
  */
 static char **disable_named_programs(char **env, const struct git_repo *repo, bool with_filters)
 {
@@ -248,13 +257,16 @@ int git_run(const struct git_repo *repo, const struct git_call *call, GBytes **o
 	g_strv_builder_add(builder, "git");
 	for (size_t i = 0; i < G_N_ELEMENTS(no_programs) && !call->with_hooks; i++)
 		g_strv_builder_addv(builder, (const char **)GIT_ARGS("-c", no_programs[i]));
+	if (call->setting)
+		g_strv_builder_add_many(builder, "-c", call->setting, NULL);
 	g_strv_builder_addv(builder, (const char **)call->args);
+	for (guint i = 0; call->paths && i < call->paths->len; i++)
+		g_strv_builder_add(builder, call->paths->pdata[i]);
 
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 	g_auto(GStrv) env = git_environment(repo, call);
 
-	/* In a partial clone, any id that the sandbox made up would start ssh or a remote helper.
-	 */
+	/* In a partial clone, an id that the sandbox made up would start a fetch. */
 	env = g_environ_setenv(env, "GIT_NO_LAZY_FETCH", "1", false);
 	if (writes_refs_or_index(call))
 		env = disable_named_programs(env, repo, call->with_filters);
@@ -277,7 +289,7 @@ int git_run(const struct git_repo *repo, const struct git_call *call, GBytes **o
 		return status;
 	}
 	if (status > (call->answers_no ? 1 : 0))
-		return report(repo, call, result.errors, err);
+		return report_failure(repo, call, result.errors, err);
 	if (output)
 		*output = g_steal_pointer(&result.output);
 	return status;
@@ -293,6 +305,17 @@ int git_run_line(const struct git_repo *repo, const struct git_call *call, char 
 		return rc;
 	const char *text = g_bytes_get_data(output, NULL) ?: "";
 	*line = g_strndup(text, strcspn(text, "\n"));
+	return rc;
+}
+
+int git_run_lines(const struct git_repo *repo, const struct git_call *call, char ***lines,
+		  struct ws_error *err)
+{
+	g_autoptr(GBytes) output = NULL;
+	int rc = git_run(repo, call, &output, err);
+
+	if (rc >= 0)
+		*lines = g_strsplit_set(g_bytes_get_data(output, NULL) ?: "", "\n", 0);
 	return rc;
 }
 
@@ -313,9 +336,9 @@ int git_run_fields(const struct git_repo *repo, const struct git_call *call, GPt
 	return rc;
 }
 
-/* Asks a question whose answer is a line, or no. */
-static int ask(const struct git_repo *repo, const char *const *args, char **answer,
-	       struct ws_error *err)
+/* Gives the first line of git's output, or NULL if git exits with status 1. */
+static int query(const struct git_repo *repo, const char *const *args, char **answer,
+		 struct ws_error *err)
 {
 	g_autofree char *line = NULL;
 	int rc = git_run_line(repo, &(struct git_call){ .args = args, .answers_no = true }, &line,
@@ -329,12 +352,12 @@ int git_resolve(const struct git_repo *repo, const char *name, char **id, struct
 {
 	g_autofree char *commit = g_strconcat(name, "^{commit}", NULL);
 
-	return ask(repo, GIT_ARGS("rev-parse", "--quiet", "--verify", commit), id, err);
+	return query(repo, GIT_ARGS("rev-parse", "--quiet", "--verify", commit), id, err);
 }
 
 int git_current_ref(const struct git_repo *repo, char **ref, struct ws_error *err)
 {
-	int rc = ask(repo, GIT_ARGS("symbolic-ref", "--quiet", "HEAD"), ref, err);
+	int rc = query(repo, GIT_ARGS("symbolic-ref", "--quiet", "HEAD"), ref, err);
 
 	if (rc == 0 && !*ref)
 		*ref = g_strdup("HEAD");
@@ -345,7 +368,7 @@ int git_is_ancestor(const struct git_repo *repo, const char *ancestor, const cha
 		    struct ws_error *err)
 {
 	g_autofree char *yes = NULL;
-	int rc = ask(repo, GIT_ARGS("merge-base", "--is-ancestor", ancestor, commit), &yes, err);
+	int rc = query(repo, GIT_ARGS("merge-base", "--is-ancestor", ancestor, commit), &yes, err);
 
 	return rc < 0 ? rc : yes != NULL;
 }

@@ -29,6 +29,7 @@ void git_ignore_free(struct git_ignore *ignore)
 	g_free(ignore);
 }
 
+/* Whether the ignore file dir/name has a pattern that matches every name, such as "*". */
 static bool has_catch_all(const char *dir, const char *name)
 {
 	g_autofree char *file = g_canonicalize_filename(name, dir);
@@ -69,7 +70,7 @@ int git_ignore_add_dir(struct git_ignore *ignore, const char *dir, GBytes *rules
 	g_autofree char *path = path_join(ignore->tree, dir);
 	int rc = mkdir(path, 0700) < 0 ? -errno : 0;
 
-	/* A directory that was called .gitignore may have given way to a file. */
+	/* dir may be named .gitignore, or lie below such a name, where a file was written. */
 	if (rc == -EEXIST || rc == -ENOTDIR)
 		return 0;
 	if (rc == 0 && rules)
@@ -77,8 +78,8 @@ int git_ignore_add_dir(struct git_ignore *ignore, const char *dir, GBytes *rules
 	return rc < 0 ? ws_fail(err, rc, "cannot write in '%s'", ignore->scratch) : 0;
 }
 
-/* git answers only in a repository. */
-static int borrow_repository(struct git_ignore *ignore, struct ws_error *err)
+/* "git check-ignore" works only in a repository. */
+static int init_empty_repository(struct git_ignore *ignore, struct ws_error *err)
 {
 	const struct git_call call = { .args = GIT_ARGS("init", "--quiet", "--template=") };
 
@@ -103,14 +104,14 @@ int git_ignore_check(struct git_ignore *ignore, GPtrArray *paths, bool *ignored,
 		.input = input,
 		.answers_no = true,
 	};
-	int rc = ignore->repo.dir ? 0 : borrow_repository(ignore, err);
+	int rc = ignore->repo.dir ? 0 : init_empty_repository(ignore, err);
 
 	if (rc == 0)
 		rc = git_run(&ignore->repo, &call, &output, err);
 	if (rc < 0)
 		return rc;
 
-	/* The ignored ones come back as they were sent, in order. */
+	/* Git prints the ignored paths as they were sent, in the same order. */
 	size_t size, at = 0;
 	const char *answers = g_bytes_get_data(output, &size);
 	for (guint i = 0; i < paths->len; i++) {

@@ -1,4 +1,4 @@
-#include "index.h"
+#include "git/index.h"
 
 #include <stdlib.h>
 
@@ -10,7 +10,9 @@ struct index_file {
 	GArray *entries; /* struct index_entry, in strcmp() order; they point into text */
 };
 
-/* An entry is listed as "TAG MODE ID STAGE", a tab and its path. Takes over listing. */
+/*
+ * Parses "git ls-files --stage -v -z": "TAG MODE ID STAGE\tPATH" for each entry. Consumes listing.
+ */
 static struct index_file *parse_listing(GBytes *listing)
 {
 	struct index_file *index_file = g_new(struct index_file, 1);
@@ -42,15 +44,12 @@ static struct index_file *parse_listing(GBytes *listing)
 int index_read(struct index_file **out, const struct git_repo *repo, const char *index,
 	       const GPtrArray *paths, struct ws_error *err)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	const struct git_call call = {
+		.args = GIT_ARGS("--literal-pathspecs", "ls-files", "--stage", "-v", "-z", "--"),
+		.paths = paths && paths->len <= PATHSPECS_MAX ? paths : NULL,
+		.index = index,
+	};
 	GBytes *listing;
-
-	g_strv_builder_addv(builder, (const char **)GIT_ARGS("--literal-pathspecs", "ls-files",
-							     "--stage", "-v", "-z", "--"));
-	for (guint i = 0; paths && paths->len <= PATHSPECS_MAX && i < paths->len; i++)
-		g_strv_builder_add(builder, paths->pdata[i]);
-	g_auto(GStrv) args = g_strv_builder_end(builder);
-	const struct git_call call = { .args = (const char *const *)args, .index = index };
 	int rc = git_run(repo, &call, &listing, err);
 
 	if (rc == 0)
@@ -65,14 +64,16 @@ void index_free(struct index_file *index_file)
 	g_free(index_file);
 }
 
-const struct index_entry *index_nth(const struct index_file *index_file, guint place)
+const struct index_entry *index_nth(const struct index_file *index_file, guint position)
 {
 	GArray *entries = index_file->entries;
 
-	return place < entries->len ? &g_array_index(entries, struct index_entry, place) : NULL;
+	return position < entries->len ? &g_array_index(entries, struct index_entry, position)
+				       : NULL;
 }
 
-static const struct index_entry *first_from(const struct index_file *index_file, const char *path)
+/* The first entry that does not sort before path, or NULL. */
+static const struct index_entry *lower_bound(const struct index_file *index_file, const char *path)
 {
 	const struct index_entry *entries = (const void *)index_file->entries->data;
 	guint low = 0, high = index_file->entries->len;
@@ -90,7 +91,7 @@ static const struct index_entry *first_from(const struct index_file *index_file,
 
 struct index_entry index_at(const struct index_file *index_file, const char *path)
 {
-	const struct index_entry *entry = first_from(index_file, path);
+	const struct index_entry *entry = lower_bound(index_file, path);
 
 	return entry && !strcmp(entry->path, path) ? *entry : (struct index_entry){ 0 };
 }
@@ -105,13 +106,13 @@ struct tree_entry index_tree_entry(const struct index_file *index_file, const ch
 bool index_holds(const struct index_file *index_file, const char *path)
 {
 	g_autofree char *prefix = g_strconcat(path, "/", NULL);
-	const struct index_entry *entry = first_from(index_file, prefix);
+	const struct index_entry *entry = lower_bound(index_file, prefix);
 
 	return (entry && g_str_has_prefix(entry->path, prefix)) || index_at(index_file, path).id;
 }
 
-static int mark(const struct git_repo *repo, const char *index, const char *option,
-		const GString *paths, struct ws_error *err)
+static int set_flag(const struct git_repo *repo, const char *index, const char *option,
+		    const GString *paths, struct ws_error *err)
 {
 	const struct git_call call = {
 		.args = GIT_ARGS("update-index", option, "-z", "--stdin"),
@@ -125,11 +126,12 @@ static int mark(const struct git_repo *repo, const char *index, const char *opti
 int index_skip(const struct git_repo *repo, const char *index, const GString *paths,
 	       struct ws_error *err)
 {
-	return mark(repo, index, "--skip-worktree", paths, err);
+	return set_flag(repo, index, "--skip-worktree", paths, err);
 }
 
-static int mark_again(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
-		      const struct index_file *before, struct ws_error *err)
+/* "update-index --index-info" clears skip-worktree and assume-unchanged; this sets them again. */
+static int restore_flags(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
+			 const struct index_file *before, struct ws_error *err)
 {
 	g_autoptr(GString) skipped = g_string_new(NULL), assumed = g_string_new(NULL);
 
@@ -143,7 +145,7 @@ static int mark_again(const struct git_repo *repo, const char *index, const GPtr
 			g_string_append_printf(assumed, "%s%c", delta->path, '\0');
 	}
 	return index_skip(repo, index, skipped, err)
-		       ?: mark(repo, index, "--assume-unchanged", assumed, err);
+		       ?: set_flag(repo, index, "--assume-unchanged", assumed, err);
 }
 
 int index_update(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
@@ -166,7 +168,7 @@ int index_update(const struct git_repo *repo, const char *index, const GPtrArray
 	}
 	int rc = deltas->len ? git_run(repo, &call, NULL, err) : 0;
 
-	return rc < 0 || !before ? rc : mark_again(repo, index, deltas, before, err);
+	return rc < 0 || !before ? rc : restore_flags(repo, index, deltas, before, err);
 }
 
 /* The layout of an index file: see gitformat-index(5). */
@@ -184,7 +186,7 @@ static size_t entry_size(const guchar *entry, size_t room, int version, size_t d
 		return 0;
 	if (entry[flags] & FLAG_EXTENDED)
 		at += 2;
-	/* Version 4 starts a path with a number: how much of the one before it to drop. */
+	/* In version 4 a path starts with a varint: how much of the previous path to drop. */
 	while (version == 4 && at < room && entry[at++] & 0x80)
 		;
 	const guchar *nul = at < room ? memchr(entry + at, '\0', room - at) : NULL;
@@ -214,7 +216,7 @@ bool index_only_refreshed(GBytes *before, GBytes *after, size_t digits)
 			return false;
 		at += length;
 	}
-	/* A split index says in its first extension which entries of another file count. */
+	/* A split index has more entries in its first extension, which is not compared. */
 	return !(size_a - at >= 4 && !memcmp(a + at, "link", 4)) &&
 	       !(size_b - at >= 4 && !memcmp(b + at, "link", 4));
 }

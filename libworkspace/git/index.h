@@ -1,8 +1,8 @@
 #pragma once
 
-#include "revisions.h"
+#include "git/revisions.h"
 
-/* Reading and editing an index file through git. A NULL index is the repository's own. */
+/* Reads and edits an index through git. index is its path, or NULL for the repository's own. */
 
 struct index_file;
 
@@ -12,25 +12,25 @@ struct index_entry {
 	bool unmerged, skipped, assumed; /* the last two: skip-worktree, assume-unchanged */
 };
 
-/* Reads at least the entries at paths; for NULL, all. */
+/* Reads the entries at paths, and possibly more. If paths is NULL, reads all. */
 int index_read(struct index_file **out, const struct git_repo *repo, const char *index,
 	       const GPtrArray *paths, struct ws_error *err);
 void index_free(struct index_file *index_file);
 DEFINE_SCOPED(index_file, index_free)
 
-/* The entry at path. If that is untracked, its id is NULL and all else zero. */
+/* The entry at path. For an untracked path, its id is NULL and all else is zero. */
 struct index_entry index_at(const struct index_file *index_file, const char *path);
 struct tree_entry index_tree_entry(const struct index_file *index_file, const char *path);
 
-/* An entry by its place in strcmp() order, or NULL past the last. */
-const struct index_entry *index_nth(const struct index_file *index_file, guint place);
+/* The entry at a position in strcmp() order, or NULL past the last. */
+const struct index_entry *index_nth(const struct index_file *index_file, guint position);
 
 /* Whether path, or anything below it, is tracked. */
 bool index_holds(const struct index_file *index_file, const char *path);
 
 /*
- * Gives each path its delta's new leaf. Entries that were marked skip-worktree or
- * assume-unchanged in before, which may be NULL, stay so.
+ * Sets the entry at each delta's path to delta->new. Entries that have skip-worktree or
+ * assume-unchanged in before keep those flags. If before is NULL, GIT_PLAIN_INDEX is used.
  */
 int index_update(const struct git_repo *repo, const char *index, const GPtrArray *deltas,
 		 const struct index_file *before, struct ws_error *err);
@@ -39,10 +39,13 @@ int index_update(const struct git_repo *repo, const char *index, const GPtrArray
 int index_skip(const struct git_repo *repo, const char *index, const GString *paths,
 	       struct ws_error *err);
 
-/* Whether two index files are seen to differ in nothing but cached file times and extensions. */
+/*
+ * Whether the contents of two index files differ only in cached stat data and extensions. False if
+ * that cannot be told, as for a split index.
+ */
 bool index_only_refreshed(GBytes *before, GBytes *after, size_t digits);
 
-/* Options for an index of cowfs's own, which must not leave files in the git directory. */
+/* Options for a temporary index, so that it leaves no files in the git directory. */
 #define GIT_PLAIN_INDEX                                                                            \
 	"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c",                    \
 		"core.untrackedCache=false", "-c", "core.ignoreStat=false"

@@ -6,6 +6,7 @@
 #include "base/real.h"
 #include "base/sync.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -127,20 +128,10 @@ int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **
 	return 0;
 }
 
-static int run_with(const struct git_repo *repo, const char *setting, struct git_call call,
-		    struct ws_error *err)
-{
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-
-	g_strv_builder_add_many(builder, "-c", setting, NULL);
-	g_strv_builder_addv(builder, (const char **)call.args);
-
-	g_auto(GStrv) args = g_strv_builder_end(builder);
-	call.args = (const char *const *)args;
-	return git_run(repo, &call, NULL, err);
-}
-
-/* Git's own batch mode would do this, but it loses a pack that it begins after a loose object. */
+/*
+ * Lets git write unsynced into a quarantine, and syncs that once. core.fsyncMethod=batch would do
+ * the same, but it loses a pack that git begins after a loose object.
+ */
 static int run_in_quarantine(const struct git_repo *repo, struct git_call call,
 			     struct ws_error *err)
 {
@@ -154,17 +145,23 @@ static int run_in_quarantine(const struct git_repo *repo, struct git_call call,
 	g_auto(GStrv) env = g_environ_setenv(g_strdupv((char **)call.env), "GIT_OBJECT_DIRECTORY",
 					     quarantine->dir, true);
 	call.env = (const char *const *)env;
-	return run_with(repo, "core.fsync=none", call, err) ?: quarantine_migrate(quarantine, err);
+	return git_run(repo, &call, NULL, err) ?: quarantine_migrate(quarantine, err);
 }
 
 int objects_run_writer(const struct git_repo *repo, const struct git_call *call, size_t count,
 		       struct ws_error *err)
 {
-	/* A dry run's objects, which are thrown away. */
+	struct git_call writer = *call;
+
+	assert(!call->setting);
+	writer.setting = "core.fsync=none";
+	/* These objects go to the caller's own quarantine, or a dry run throws them away. */
 	if (g_environ_getenv(repo->env, "GIT_OBJECT_DIRECTORY"))
-		return run_with(repo, "core.fsync=none", *call, err);
-	return count > SYNCED_SINGLY_MAX ? run_in_quarantine(repo, *call, err)
-					 : run_with(repo, "core.fsync=loose-object", *call, err);
+		return git_run(repo, &writer, NULL, err);
+	if (count > SYNCED_SINGLY_MAX)
+		return run_in_quarantine(repo, writer, err);
+	writer.setting = "core.fsync=loose-object";
+	return git_run(repo, &writer, NULL, err);
 }
 
 int objects_write(const struct git_repo *repo, const char *type, const GPtrArray *contents,
@@ -190,31 +187,27 @@ int objects_write(const struct git_repo *repo, const char *type, const GPtrArray
 	return contents->len ? objects_run_writer(repo, &call, contents->len, err) : 0;
 }
 
-/* Appends "^ID" for each of the ids that repo has. */
+/* Appends a line "^ID" to revisions for each id in known that repo has. */
 static int exclude_known(const struct git_repo *repo, const GString *known, GString *revisions,
 			 struct ws_error *err)
 {
-	g_autoptr(GBytes) output = NULL;
+	g_auto(GStrv) lines = NULL;
 	const struct git_call call = {
 		.args = GIT_ARGS("cat-file", "--batch-check=^%(objectname)"),
 		.text = known,
 	};
-	int rc = git_run(repo, &call, &output, err);
+	int rc = git_run_lines(repo, &call, &lines, err);
 
-	if (rc < 0)
-		return rc;
-	g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(output, NULL) ?: "", "\n", 0);
-
-	for (char **line = lines; *line; line++)
+	for (char **line = lines; rc >= 0 && *line; line++)
 		if (**line == '^')
 			g_string_append_printf(revisions, "%s\n", *line);
-	return 0;
+	return rc;
 }
 
 int objects_transfer(const struct git_repo *from, const struct git_repo *to, const GString *tips,
 		     const GString *known, struct ws_error *err)
 {
-	/* Old histories are full of these slips, which do no harm. */
+	/* These fsck errors are harmless, and common in old histories. */
 	static const char strict[] = "--strict=zeroPaddedFilemode=ignore,badTimezone=ignore,"
 				     "missingSpaceBeforeDate=ignore,missingTaggerEntry=ignore";
 	g_autoptr(GString) revisions = g_string_new(tips->str);
@@ -230,7 +223,7 @@ int objects_transfer(const struct git_repo *from, const struct git_repo *to, con
 		.args = GIT_ARGS("index-pack", strict, "--stdin"),
 		.input_fd = pack,
 	};
-	/* A pack can be sound and still not be the one that was asked for. */
+	/* The connectivity check: a valid pack may still lack the requested objects. */
 	const struct git_call check = {
 		.args = GIT_ARGS("rev-list", "--quiet", "--objects", "--stdin"),
 		.text = revisions,
@@ -268,8 +261,8 @@ int quarantine_open(struct quarantine **out, const char *objects, struct ws_erro
 	return 0;
 }
 
-/* Moves what is in from to the same names in to. Adds the directories that it fills to filled. */
-static int merge(const char *from, const char *to, GPtrArray *filled)
+/* Moves everything in from into to, merging directories. Adds each destination to filled. */
+static int move_contents(const char *from, const char *to, GPtrArray *filled)
 {
 	g_autoptr(GPtrArray) names = NULL;
 	int rc = real_list(from, &names);
@@ -281,7 +274,7 @@ static int merge(const char *from, const char *to, GPtrArray *filled)
 
 		if (rename(source, target) < 0)
 			rc = errno == ENOTEMPTY || errno == EEXIST || errno == ENOTDIR
-				     ? merge(source, target, filled)
+				     ? move_contents(source, target, filled)
 				     : -errno;
 	}
 	return rc;
@@ -294,7 +287,7 @@ int quarantine_migrate(const struct quarantine *quarantine, struct ws_error *err
 	int rc = dirs_remove(info) ?: sync_tree(quarantine->dir);
 
 	if (rc == 0)
-		rc = merge(quarantine->dir, quarantine->objects, filled);
+		rc = move_contents(quarantine->dir, quarantine->objects, filled);
 	for (guint i = 0; rc == 0 && i < filled->len; i++)
 		rc = sync_path(filled->pdata[i]);
 	return rc < 0 ? ws_fail(err, rc, "cannot add objects to '%s'", quarantine->objects) : 0;

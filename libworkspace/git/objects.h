@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-/* Git's objects, read and written many at a time. */
+/* Reads and writes git's objects, many in one run of git. */
 
 #define SHA1_DIGITS 40
 #define SHA256_DIGITS 64
@@ -18,52 +18,52 @@ enum {
 	MODE_SUBMODULE = 0160000,
 };
 
-/* What a tree or an index has at a path. */
+/* The mode and object id that a tree or an index has at a path. */
 struct tree_entry {
-	uint32_t mode; /* 0: nothing */
+	uint32_t mode; /* 0: the path does not exist */
 	char id[SHA256_DIGITS + 1];
 };
 
 struct tree_entry tree_entry_make(uint32_t mode, const char *id);
 bool tree_entry_equal(const struct tree_entry *a, const struct tree_entry *b);
 
-/* An empty table from a path to its struct tree_entry. tree_entries_get() gives nothing for a
- * missing path. */
+/* A table from a path to its struct tree_entry. For a missing path, _get() gives mode 0. */
 GHashTable *tree_entries_new(void);
 void tree_entries_put(GHashTable *tree_entries, const char *path, struct tree_entry tree_entry);
 struct tree_entry tree_entries_get(GHashTable *tree_entries, const char *path);
 
-/* The hash by which the repository names objects. Without a repository, git's default. */
+/* The repository's hash function. If repo is NULL, git's default. */
 GChecksumType git_object_hash(const struct git_repo *repo);
 
 /* Whether text starts with an object id of that many digits. */
 bool is_object_id(const char *text, size_t digits);
 
-/* The id that an object of this type and content has, as a new string. NULL content is empty. */
+/* Computes the id of an object, as a new string. NULL content counts as empty. */
 char *object_id(const char *type, GBytes *content, size_t digits);
 
 /* An empty array of GBytes, which may also hold NULL. */
 GPtrArray *contents_new(void);
 
-/* The contents of the objects with these ids, in order. */
+/* Reads the contents of the objects with these ids, in order. Fails if one is missing. */
 int objects_read(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
 		 struct ws_error *err);
 
-/* The same, with NULL for an object that the repository lacks. */
+/* The same, but gives NULL for a missing object. */
 int objects_read_present(const struct git_repo *repo, const GPtrArray *ids, GPtrArray **contents,
 			 struct ws_error *err);
 
-/* Runs a git that writes count objects. None gets its name before its bytes are on disk. */
+/* Runs a git command that writes count objects. Each is on disk before it gets its final name. */
 int objects_run_writer(const struct git_repo *repo, const struct git_call *call, size_t count,
 		       struct ws_error *err);
 
-/* Stores the contents as they are, by way of files in the directory scratch. */
+/* Stores each of contents as an object, unfiltered. Temporary files go in the directory scratch. */
 int objects_write(const struct git_repo *repo, const char *type, const GPtrArray *contents,
 		  const char *scratch, struct ws_error *err);
 
 /*
- * Copies what tips reach and known ones do not, as a pack that is checked on arrival: nothing
- * that from holds is trusted. Both are lines of ids; known may be NULL, or name lost objects.
+ * Copies the objects that are reachable from tips but not from known. from is not trusted: the pack
+ * is checked by fsck and for connectivity. tips and known have one id on each line. known may be
+ * NULL, and may name missing objects.
  */
 int objects_transfer(const struct git_repo *from, const struct git_repo *to, const GString *tips,
 		     const GString *known, struct ws_error *err);
@@ -72,9 +72,9 @@ int objects_transfer(const struct git_repo *from, const struct git_repo *to, con
 #define GIT_DURABLY "-c", "core.fsync=loose-object,reference"
 
 /*
- * A temporary object directory, whose objects join the repository's once they are on disk. Written
- * in place without a sync, an object could be empty after a power cut. Git would take it for
- * present, and never write it again.
+ * A temporary object directory, as in git-receive-pack(1). Its objects move into the repository
+ * only once they are on disk. An object written in place without a sync could be empty after a
+ * power cut; git would take it for present, and never write it again.
  */
 struct quarantine {
 	char *dir;
@@ -82,8 +82,10 @@ struct quarantine {
 };
 
 int quarantine_open(struct quarantine **out, const char *objects, struct ws_error *err);
+
+/* Syncs the objects, and moves them into the repository. */
 int quarantine_migrate(const struct quarantine *quarantine, struct ws_error *err);
 
-/* Drops what has not migrated. */
+/* Deletes the objects that have not been migrated. */
 void quarantine_close(struct quarantine *quarantine);
 DEFINE_SCOPED(quarantine, quarantine_close)

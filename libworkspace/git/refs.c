@@ -5,23 +5,12 @@
 #include "base/sync.h"
 #include "git/objects.h"
 
-static int run_lines(const struct git_repo *repo, const struct git_call *call, char ***lines,
-		     struct ws_error *err)
-{
-	g_autoptr(GBytes) output = NULL;
-	int rc = git_run(repo, call, &output, err);
-
-	if (rc >= 0)
-		*lines = g_strsplit_set(g_bytes_get_data(output, NULL) ?: "", "\n", 0);
-	return rc;
-}
-
 int git_list_refs(const struct git_repo *repo, GHashTable **refs, struct ws_error *err)
 {
 	const struct git_call call = { .args = GIT_ARGS("for-each-ref",
 							"--format=%(objectname) %(refname)") };
 	g_auto(GStrv) lines = NULL;
-	int rc = run_lines(repo, &call, &lines, err);
+	int rc = git_run_lines(repo, &call, &lines, err);
 
 	if (rc < 0)
 		return rc;
@@ -47,7 +36,9 @@ int git_list_tips(const struct git_repo *repo, GString *ids, struct ws_error *er
 	return rc;
 }
 
-/* During a rebase or a bisection HEAD is detached, and git returns to the branch afterwards. */
+/*
+ * Adds the branch that git will return to after the rebase or bisection in the git directory dir.
+ */
 static void add_suspended(const char *dir, GHashTable *names)
 {
 	const char *const *name =
@@ -70,7 +61,7 @@ int git_list_checked_out(const struct git_repo *repo, GHashTable *names, struct 
 	g_autofree char *parent = path_join(repo->common_dir, "worktrees");
 	g_autoptr(GPtrArray) linked = NULL;
 	g_auto(GStrv) lines = NULL;
-	int rc = run_lines(repo, &call, &lines, err);
+	int rc = git_run_lines(repo, &call, &lines, err);
 
 	for (char **line = lines; rc >= 0 && *line; line++)
 		if (g_str_has_prefix(*line, "branch "))
@@ -118,7 +109,7 @@ int ref_updates_peel(const struct git_repo *repo, const GPtrArray *updates, char
 	for (guint i = 0; i < updates->len; i++)
 		g_string_append_printf(names, "%s^{commit}\n",
 				       ((struct ref_update *)updates->pdata[i])->new_id ?: "");
-	int rc = run_lines(repo, &call, commits, err);
+	int rc = git_run_lines(repo, &call, commits, err);
 
 	for (char **line = *commits; rc >= 0 && *line; line++)
 		if (g_str_has_suffix(*line, " missing"))
@@ -127,7 +118,7 @@ int ref_updates_peel(const struct git_repo *repo, const GPtrArray *updates, char
 }
 
 /* Git syncs a ref's bytes, but not the directories that lead to it. */
-static void sync_names(const struct git_repo *repo, const GPtrArray *updates)
+static void sync_ref_dirs(const struct git_repo *repo, const GPtrArray *updates)
 {
 	g_autoptr(GHashTable) synced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autofree char *tables = path_join(repo->common_dir, "reftable");
@@ -154,8 +145,7 @@ int ref_updates_commit(const struct git_repo *repo, const GPtrArray *updates, co
 		.text = script,
 	};
 
-	/* An empty value stands for no ref. A name starts with "refs/", so git takes it unquoted.
-	 */
+	/* An empty id means no ref. A name starts with "refs/", so it needs no quotes. */
 	for (guint i = 0; i < updates->len; i++) {
 		const struct ref_update *update = updates->pdata[i];
 
@@ -165,6 +155,6 @@ int ref_updates_commit(const struct git_repo *repo, const GPtrArray *updates, co
 	g_string_append(script, "commit\n");
 	int rc = git_run(repo, &call, NULL, err);
 
-	sync_names(repo, updates);
+	sync_ref_dirs(repo, updates);
 	return rc;
 }

@@ -2,15 +2,15 @@
 
 #include "git/git.h"
 
-/* A real repository's refs, read and written many at a time. */
+/* Reads and writes a real repository's refs, many in one run of git. */
 
 /* A new table from each ref's name to its id. */
 int git_list_refs(const struct git_repo *repo, GHashTable **refs, struct ws_error *err);
 
-/* Appends the id of each ref, as a line. */
+/* Appends the id of each ref to ids, one on each line. */
 int git_list_tips(const struct git_repo *repo, GString *ids, struct ws_error *err);
 
-/* Adds to a table the branches that work trees are on or are rebasing, even unborn ones. */
+/* Adds to names each branch, even unborn, that a work tree is on, is rebasing or is bisecting. */
 int git_list_checked_out(const struct git_repo *repo, GHashTable *names, struct ws_error *err);
 
 struct ref_update {
@@ -22,7 +22,7 @@ struct ref_update {
 GPtrArray *ref_updates_new(void);
 void ref_updates_add(GPtrArray *updates, const char *name, const char *old_id, const char *new_id);
 
-/* For each update, the commit that its new id leads to, or "". */
+/* Peels each update's new id to a commit id, or to "" if it leads to no commit. */
 int ref_updates_peel(const struct git_repo *repo, const GPtrArray *updates, char ***commits,
 		     struct ws_error *err);
 

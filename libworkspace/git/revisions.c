@@ -106,7 +106,9 @@ GHashTable *deltas_results(const GPtrArray *deltas)
 	return tree_entries;
 }
 
-/* Each delta comes as ":MODE MODE ID ID STATUS" and a path. A merge has more of ":", MODE and ID.
+/*
+ * Runs a raw diff and parses it. Each delta is ":MODE MODE ID ID STATUS" and a path. A merge has
+ * one more ":", MODE and ID for each further parent.
  */
 static int run_diff(const struct git_repo *repo, const struct git_call *call, GPtrArray **out,
 		    struct ws_error *err)
@@ -140,7 +142,7 @@ int deltas_between(const struct git_repo *repo, const char *from, const char *to
 		return 0;
 	}
 	g_autofree char *empty = object_id("tree", NULL, strlen(from ?: to));
-	/* Git would read the whole index, and has no use for it. */
+	/* Naming a missing index keeps git from needlessly reading the real one. */
 	const struct git_call call = {
 		.args = GIT_ARGS("diff-tree", "-r", RAW_DIFF, from ?: empty, to ?: empty, "--"),
 		.index = "/nonexistent/index",
@@ -187,15 +189,15 @@ int deltas_staged(const struct git_repo *repo, const char *commit, const char *i
 	return run_diff(repo, &call, out, err);
 }
 
-/* Git tries every pathspec on every name that it meets; past this many, listing all is cheaper. */
+/* Git tries every pathspec on every name, so past this many a whole listing is cheaper. */
 #define PATHSPECS_MAX 500
 
 /* Hashing more than this is slower than letting git look at the times of every tracked file. */
 #define HASHED_FILES_MAX 1000
 #define HASHED_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
-/* A record is "MODE TYPE ID", a tab and the path. */
-static void add_leaf(GHashTable *tree_entries, char *record)
+/* Parses one record of "git ls-tree": "MODE TYPE ID\tPATH". */
+static void add_listed_entry(GHashTable *tree_entries, char *record)
 {
 	char *tab = strchr(record, '\t');
 
@@ -206,28 +208,25 @@ static void add_leaf(GHashTable *tree_entries, char *record)
 
 GHashTable *committed_entries(const struct git_repo *repo, const GPtrArray *paths)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	const struct git_call call = {
+		.args = GIT_ARGS("--literal-pathspecs", "ls-tree", "-r", "-z", "HEAD", "--"),
+		.paths = paths->len <= PATHSPECS_MAX ? paths : NULL,
+	};
 	g_autoptr(GPtrArray) records = NULL;
 	GHashTable *tree_entries = tree_entries_new();
 
-	g_strv_builder_addv(builder, (const char **)GIT_ARGS("--literal-pathspecs", "ls-tree", "-r",
-							     "-z", "HEAD", "--"));
-	for (guint i = 0; paths->len <= PATHSPECS_MAX && i < paths->len; i++)
-		g_strv_builder_add(builder, paths->pdata[i]);
-	g_auto(GStrv) args = g_strv_builder_end(builder);
-	const struct git_call call = { .args = (const char *const *)args };
-
 	if (git_run_fields(repo, &call, &records, NULL) == 0)
 		for (guint i = 0; i < records->len; i++)
-			add_leaf(tree_entries, records->pdata[i]);
+			add_listed_entry(tree_entries, records->pdata[i]);
 	return tree_entries;
 }
 
+/* Hashes the files, and adds those that match tree_entries to clean. False if git fails. */
 static bool find_clean_by_hash(const struct git_repo *repo, GHashTable *tree_entries,
 			       const GPtrArray *paths, GHashTable *clean)
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
-	g_autoptr(GBytes) output = NULL;
+	g_auto(GStrv) ids = NULL;
 	const struct git_call call = { .args = GIT_ARGS("hash-object", "--stdin-paths"),
 				       .text = lines };
 
@@ -236,15 +235,15 @@ static bool find_clean_by_hash(const struct git_repo *repo, GHashTable *tree_ent
 
 		g_string_append_printf(lines, "%s\n", quoted);
 	}
-	if (git_run(repo, &call, &output, NULL) < 0)
+	if (git_run_lines(repo, &call, &ids, NULL) < 0)
 		return false;
-	g_auto(GStrv) ids = g_strsplit(g_bytes_get_data(output, NULL) ?: "", "\n", 0);
 	for (guint i = 0; i < paths->len && ids[i]; i++)
 		if (strcmp(ids[i], tree_entries_get(tree_entries, paths->pdata[i]).id) == 0)
 			g_hash_table_add(clean, paths->pdata[i]);
 	return true;
 }
 
+/* Adds to clean the paths that "git diff-index HEAD" does not list; it goes by stat data. */
 static void find_clean_by_times(const struct git_repo *repo, const GPtrArray *paths,
 				GHashTable *clean)
 {
@@ -266,10 +265,10 @@ GHashTable *committed_find_clean(const struct git_repo *repo, GHashTable *tree_e
 				 const GPtrArray *paths, int64_t size)
 {
 	GHashTable *clean = g_hash_table_new(g_str_hash, g_str_equal);
-	bool is_little = paths->len <= HASHED_FILES_MAX && size <= HASHED_SIZE_MAX;
+	bool is_small = paths->len <= HASHED_FILES_MAX && size <= HASHED_SIZE_MAX;
 
 	/* Hashing also fails when one file is unreadable, or has just gone. */
-	if (paths->len && !(is_little && find_clean_by_hash(repo, tree_entries, paths, clean)))
+	if (paths->len && !(is_small && find_clean_by_hash(repo, tree_entries, paths, clean)))
 		find_clean_by_times(repo, paths, clean);
 	return clean;
 }

@@ -1,39 +1,40 @@
-#include "tree_builder.h"
+#include "git/tree_builder.h"
 
 #include "base/path.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-struct folder {
-	char *path; /* "" for the top */
-	GHashTable *tree_entries;
+struct subtree {
+	char *path;               /* "" for the top */
+	GHashTable *tree_entries; /* by name */
 	bool edited;
 };
 
 struct tree_builder {
 	const struct git_repo *repo;
-	char *start; /* names the top tree until that is read */
+	char *start; /* "COMMIT^{tree}" until the top tree is read, then NULL */
 	size_t digits;
-	GHashTable *folders; /* those that were read or made, by path */
+	GHashTable *subtrees; /* the directories that were read or created, by path */
 };
 
-static void folder_free(void *data)
+static void subtree_free(void *data)
 {
-	struct folder *folder = data;
+	struct subtree *subtree = data;
 
-	g_hash_table_unref(folder->tree_entries);
-	g_free(folder->path);
-	g_free(folder);
+	g_hash_table_unref(subtree->tree_entries);
+	g_free(subtree->path);
+	g_free(subtree);
 }
 
-static struct folder *add_folder(struct tree_builder *builder, const char *path)
+static struct subtree *add_subtree(struct tree_builder *builder, const char *path)
 {
-	struct folder *folder = g_new0(struct folder, 1);
+	struct subtree *subtree = g_new0(struct subtree, 1);
 
-	folder->path = g_strdup(path);
-	folder->tree_entries = tree_entries_new();
-	g_hash_table_replace(builder->folders, folder->path, folder);
-	return folder;
+	subtree->path = g_strdup(path);
+	subtree->tree_entries = tree_entries_new();
+	g_hash_table_replace(builder->subtrees, subtree->path, subtree);
+	return subtree;
 }
 
 struct tree_builder *tree_builder_new(const struct git_repo *repo, const char *commit,
@@ -43,51 +44,55 @@ struct tree_builder *tree_builder_new(const struct git_repo *repo, const char *c
 
 	builder->repo = repo;
 	builder->digits = digits;
-	builder->folders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, folder_free);
+	builder->subtrees = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, subtree_free);
 	if (commit)
 		builder->start = g_strconcat(commit, "^{tree}", NULL);
 	else
-		add_folder(builder, "");
+		add_subtree(builder, "");
 	return builder;
 }
 
 void tree_builder_free(struct tree_builder *builder)
 {
-	g_hash_table_unref(builder->folders);
+	g_hash_table_unref(builder->subtrees);
 	g_free(builder->start);
 	g_free(builder);
 }
 
-static struct folder *parent_of(const struct tree_builder *builder, const char *path)
+static struct subtree *parent_of(const struct tree_builder *builder, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	g_autofree char *parent = g_strndup(path, slash ? slash - path : 0);
 
-	return g_hash_table_lookup(builder->folders, parent);
+	return g_hash_table_lookup(builder->subtrees, parent);
 }
 
-static struct tree_entry any_leaf(const struct tree_builder *builder, const char *path)
+/* The entry at path, which may be a tree. Its mode is 0 if the parent is not in memory. */
+static struct tree_entry lookup(const struct tree_builder *builder, const char *path)
 {
-	const struct folder *parent = parent_of(builder, path);
+	const struct subtree *parent = parent_of(builder, path);
 
 	return parent ? tree_entries_get(parent->tree_entries, path_name(path))
 		      : (struct tree_entry){ 0 };
 }
 
-/* The first directory on the way to path that is not in memory, or NULL. Skips *known bytes. */
-static char *next_gap(const struct tree_builder *builder, const char *path, size_t *known)
+/*
+ * The first directory on the way to path that is not in memory, or NULL. The search starts at
+ * offset *known in path, and advances it.
+ */
+static char *first_unloaded_dir(const struct tree_builder *builder, const char *path, size_t *known)
 {
 	for (const char *slash; (slash = strchr(path + *known, '/')); *known = slash + 1 - path) {
 		g_autofree char *dir = g_strndup(path, slash - path);
 
-		if (!g_hash_table_contains(builder->folders, dir))
+		if (!g_hash_table_contains(builder->subtrees, dir))
 			return g_steal_pointer(&dir);
 	}
 	return NULL;
 }
 
-/* A tree is a row of "MODE NAME", a NUL, and the id in binary. */
-static bool parse_tree(struct folder *folder, GBytes *content, size_t digits)
+/* A tree object is a series of "MODE NAME", a NUL, and the id in binary. False if it is damaged. */
+static bool parse_tree(struct subtree *subtree, GBytes *content, size_t digits)
 {
 	size_t size;
 	const char *at = g_bytes_get_data(content, &size);
@@ -105,13 +110,13 @@ static bool parse_tree(struct folder *folder, GBytes *content, size_t digits)
 		for (size_t i = 0; i < digits; i++)
 			tree_entry.id[i] =
 				"0123456789abcdef"[(guchar)nul[1 + i / 2] >> (i % 2 ? 0 : 4) & 15];
-		tree_entries_put(folder->tree_entries, space + 1, tree_entry);
+		tree_entries_put(subtree->tree_entries, space + 1, tree_entry);
 		at = nul + 1 + digits / 2;
 	}
 	return true;
 }
 
-/* Reads one more level of directories. Returns how many there were. */
+/* Reads the next level of directories on the way to paths. Returns how many it read. */
 static int load_level(struct tree_builder *builder, const GPtrArray *paths, size_t *known,
 		      struct ws_error *err)
 {
@@ -125,11 +130,11 @@ static int load_level(struct tree_builder *builder, const GPtrArray *paths, size
 		g_ptr_array_add(ids, g_steal_pointer(&builder->start));
 	}
 	for (guint i = 0; i < paths->len; i++) {
-		char *dir = next_gap(builder, paths->pdata[i], &known[i]);
+		char *dir = first_unloaded_dir(builder, paths->pdata[i], &known[i]);
 
 		if (!dir || !g_hash_table_add(seen, dir))
 			continue;
-		struct tree_entry tree_entry = any_leaf(builder, dir);
+		struct tree_entry tree_entry = lookup(builder, dir);
 
 		if (tree_entry.mode == MODE_TREE) {
 			g_ptr_array_add(dirs, g_strdup(dir));
@@ -139,7 +144,7 @@ static int load_level(struct tree_builder *builder, const GPtrArray *paths, size
 	int rc = objects_read(builder->repo, ids, &contents, err);
 
 	for (guint i = 0; rc >= 0 && i < dirs->len; i++)
-		if (!parse_tree(add_folder(builder, dirs->pdata[i]), contents->pdata[i],
+		if (!parse_tree(add_subtree(builder, dirs->pdata[i]), contents->pdata[i],
 				builder->digits))
 			rc = ws_refuse(err, EIO, "the tree %s in '%s' is damaged",
 				       (char *)ids->pdata[i], builder->repo->top);
@@ -158,55 +163,56 @@ int tree_builder_load(struct tree_builder *builder, const GPtrArray *paths, stru
 
 struct tree_entry tree_builder_get(const struct tree_builder *builder, const char *path)
 {
-	struct tree_entry tree_entry = any_leaf(builder, path);
+	struct tree_entry tree_entry = lookup(builder, path);
 
 	return tree_entry.mode == MODE_TREE ? (struct tree_entry){ 0 } : tree_entry;
 }
 
 bool tree_builder_in_submodule(const struct tree_builder *builder, const char *path)
 {
-	g_autofree char *dir = next_gap(builder, path, &(size_t){ 0 });
+	g_autofree char *dir = first_unloaded_dir(builder, path, &(size_t){ 0 });
 
-	return dir && any_leaf(builder, dir).mode == MODE_SUBMODULE;
+	return dir && lookup(builder, dir).mode == MODE_SUBMODULE;
 }
 
-/* Also removes the directories that this leaves empty. */
-static void remove_leaf(struct tree_builder *builder, const char *path)
+/* Removes the entry at path, and the directories that this leaves empty. */
+static void remove_entry(struct tree_builder *builder, const char *path)
 {
-	struct folder *parent = parent_of(builder, path);
+	struct subtree *parent = parent_of(builder, path);
 
 	g_hash_table_remove(parent->tree_entries, path_name(path));
 	while (*parent->path && !g_hash_table_size(parent->tree_entries)) {
-		struct folder *empty = parent;
+		struct subtree *empty = parent;
 
 		parent = parent_of(builder, empty->path);
 		g_hash_table_remove(parent->tree_entries, path_name(empty->path));
-		g_hash_table_remove(builder->folders, empty->path);
+		g_hash_table_remove(builder->subtrees, empty->path);
 	}
 	parent->edited = true;
 }
 
 bool tree_builder_set(struct tree_builder *builder, const char *path, struct tree_entry tree_entry)
 {
+	assert(!builder->start);
 	if (!tree_entry.mode) {
 		if (tree_builder_get(builder, path).mode)
-			remove_leaf(builder, path);
+			remove_entry(builder, path);
 		return true;
 	}
 	for (size_t known = 0;;) {
-		g_autofree char *dir = next_gap(builder, path, &known);
+		g_autofree char *dir = first_unloaded_dir(builder, path, &known);
 
 		if (!dir)
 			break;
-		if (any_leaf(builder, dir).mode)
+		if (lookup(builder, dir).mode)
 			return false;
 		tree_entries_put(parent_of(builder, dir)->tree_entries, path_name(dir),
 				 tree_entry_make(MODE_TREE, ""));
-		add_folder(builder, dir);
+		add_subtree(builder, dir);
 	}
-	if (any_leaf(builder, path).mode == MODE_TREE)
+	if (lookup(builder, path).mode == MODE_TREE)
 		return false;
-	struct folder *parent = parent_of(builder, path);
+	struct subtree *parent = parent_of(builder, path);
 
 	tree_entries_put(parent->tree_entries, path_name(path), tree_entry);
 	parent->edited = true;
@@ -226,14 +232,14 @@ static int compare_names(const void *left, const void *right, void *tree_entries
 	return end_a - end_b;
 }
 
-static GBytes *format_tree(const struct folder *folder)
+static GBytes *format_tree(const struct subtree *subtree)
 {
-	g_autoptr(GList) names = g_list_sort_with_data(g_hash_table_get_keys(folder->tree_entries),
-						       compare_names, folder->tree_entries);
+	g_autoptr(GList) names = g_list_sort_with_data(g_hash_table_get_keys(subtree->tree_entries),
+						       compare_names, subtree->tree_entries);
 	GString *tree = g_string_new(NULL);
 
 	for (const GList *name = names; name; name = name->next) {
-		struct tree_entry tree_entry = tree_entries_get(folder->tree_entries, name->data);
+		struct tree_entry tree_entry = tree_entries_get(subtree->tree_entries, name->data);
 
 		g_string_append_printf(tree, "%o %s%c", tree_entry.mode, (char *)name->data, '\0');
 		for (const char *digit = tree_entry.id; *digit; digit += 2)
@@ -245,30 +251,30 @@ static GBytes *format_tree(const struct folder *folder)
 
 static int children_first(const void *a, const void *b)
 {
-	return strcmp(((const struct folder *)b)->path, ((const struct folder *)a)->path);
+	return strcmp(((const struct subtree *)b)->path, ((const struct subtree *)a)->path);
 }
 
 int tree_builder_write(struct tree_builder *builder, const char *scratch, char **id,
 		       struct ws_error *err)
 {
-	g_autoptr(GList) folders =
-		g_list_sort(g_hash_table_get_values(builder->folders), children_first);
+	g_autoptr(GList) subtrees =
+		g_list_sort(g_hash_table_get_values(builder->subtrees), children_first);
 	g_autoptr(GPtrArray) trees = contents_new();
 
-	for (const GList *link = folders; link; link = link->next) {
-		struct folder *folder = link->data;
+	for (const GList *link = subtrees; link; link = link->next) {
+		struct subtree *subtree = link->data;
 
-		if (!folder->edited && *folder->path)
+		if (!subtree->edited && *subtree->path)
 			continue;
-		GBytes *tree = format_tree(folder);
+		GBytes *tree = format_tree(subtree);
 		g_autofree char *tree_id = object_id("tree", tree, builder->digits);
 
 		g_ptr_array_add(trees, tree);
-		folder->edited = false;
-		if (*folder->path) {
-			struct folder *parent = parent_of(builder, folder->path);
+		subtree->edited = false;
+		if (*subtree->path) {
+			struct subtree *parent = parent_of(builder, subtree->path);
 
-			tree_entries_put(parent->tree_entries, path_name(folder->path),
+			tree_entries_put(parent->tree_entries, path_name(subtree->path),
 					 tree_entry_make(MODE_TREE, tree_id));
 			parent->edited = true;
 		} else {
