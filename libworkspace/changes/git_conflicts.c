@@ -4,24 +4,12 @@
 #include "changes/follow.h"
 #include "changes/merge.h"
 #include "git/tree_builder.h"
+#include "gitstate/blobs.h"
 #include "gitstate/refs.h"
 #include "gitstate/reverts.h"
 #include "gitstate/safe_repo.h"
 
 #define CHECKOUT "\tcheckout: moving from "
-
-static int add_stashes(struct gitdir *gitdir, GString *tips, struct ws_error *err)
-{
-	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
-	int rc = refs_stashes(gitdir, SIDE_VIEW, &view, err);
-
-	if (rc < 0 || (rc = refs_stashes(gitdir, SIDE_PINNED, &pinned, err)) < 0)
-		return rc;
-	for (guint i = 0; i < view->len; i++)
-		if (!g_ptr_array_find_with_equal_func(pinned, view->pdata[i], g_str_equal, NULL))
-			g_string_append_printf(tips, "%s\n", (char *)view->pdata[i]);
-	return 0;
-}
 
 static int add_branches(struct gitdir *gitdir, GString *tips, struct ws_error *err)
 {
@@ -83,8 +71,8 @@ static int list_aside(struct gitdir *gitdir, GPtrArray **paths, struct ws_error 
 	const struct git_repo *shadow;
 	int rc = add_detached(gitdir, revisions, err);
 
-	if (rc >= 0 && refs_touched(gitdir))
-		rc = add_stashes(gitdir, revisions, err) ?: add_branches(gitdir, revisions, err);
+	if (rc >= 0 && refs_touched(gitdir) && (rc = refs_new_stashes(gitdir, revisions, err)) >= 0)
+		rc = add_branches(gitdir, revisions, err);
 	if (rc < 0 || !revisions->len)
 		return rc;
 	for (enum side side = 0; side < SIDES; side++) {
@@ -184,7 +172,7 @@ static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *e
 		add_blob(bases, path, &entry->old, tree_builder_get(committed, path));
 		add_blob(views, path, &entry->new, tree_builder_get(committed, path));
 	}
-	rc = reverts_hash(gitdir, bases, err) ?: reverts_hash(gitdir, views, err);
+	rc = blobs_hash(gitdir, bases, err) ?: blobs_hash(gitdir, views, err);
 	for (guint i = 0; rc >= 0 && i < paths->len; i++)
 		g_hash_table_insert(
 			parked, path_join(gitdir->repo->top, paths->pdata[i]),

@@ -1,7 +1,6 @@
 #include "changes/git_work.h"
 
 #include "base/path.h"
-#include "git/config.h"
 #include "git/refs.h"
 #include "git/revisions.h"
 #include "gitstate/blobs.h"
@@ -87,20 +86,8 @@ static bool view_has_file(const struct layer_diff *diff, const char *path)
 /* Each blob is like its one committed version. What cannot be hashed counts as different. */
 static void add_overwritten(GPtrArray *list, struct gitdir *gitdir, GArray *blobs)
 {
-	g_autoptr(GHashTable) config = NULL;
-	const char *scratch = gitdir_scratch(gitdir, NULL);
-	int rc = scratch ? gitconfig_load(gitdir->repo, &config, NULL) : -EIO;
-	const struct blob_maker maker = {
-		.repo = gitdir->repo,
-		.store = gitdir->diff->store,
-		.config = config,
-		.digits = gitdir->digits,
-		.scratch = scratch,
-		.ids_only = true,
-	};
+	int rc = blobs_hash(gitdir, blobs, NULL);
 
-	if (rc >= 0)
-		rc = blobs_make(&maker, blobs, NULL);
 	for (guint i = 0; i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
@@ -226,12 +213,6 @@ static int drop_brought(struct gitdir *gitdir, GPtrArray *branches, struct ws_er
 	return 0;
 }
 
-static void add_id(GString *ids, const char *id)
-{
-	if (id)
-		g_string_append_printf(ids, "%s\n", id);
-}
-
 /* Replaces *out with what is unshown in the commits that tips reach and known ones do not. */
 static int find_unshown(struct gitdir *gitdir, const struct changes *changes, const GString *tips,
 			const GString *known, GPtrArray **out, struct ws_error *err)
@@ -261,10 +242,10 @@ static int look_at_commits(struct gitstate_work *work, struct gitdir *gitdir,
 		return rc;
 	work->has_switched =
 		view->ref && g_strcmp0(view->ref, pinned.ref) && g_strcmp0(view->ref, real.ref);
-	add_id(tips, view->id);
-	add_id(known, base);
-	add_id(known, pinned.id);
-	add_id(known, real.id);
+	id_lines_add(tips, view->id);
+	id_lines_add(known, base);
+	id_lines_add(known, pinned.id);
+	id_lines_add(known, real.id);
 	return find_unshown(gitdir, changes, tips, known, &work->unshown, err);
 }
 
@@ -273,7 +254,7 @@ static void add_tips(GString *tips, GHashTable *refs, const char *prefix, const 
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *name = g_strconcat(prefix, names->pdata[i], NULL);
 
-		add_id(tips, g_hash_table_lookup(refs, name));
+		id_lines_add(tips, g_hash_table_lookup(refs, name));
 	}
 }
 
@@ -290,7 +271,7 @@ static int look_at_refs(struct gitstate_work *work, struct gitdir *gitdir,
 		return rc;
 	add_tips(tips, refs, "refs/heads/", work->branches);
 	add_tips(tips, refs, "refs/tags/", work->tags);
-	add_id(known, view->id);
+	id_lines_add(known, view->id);
 	return find_unshown(gitdir, changes, tips, known, &work->unshown_in_refs, err);
 }
 

@@ -3,6 +3,7 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "git/config.h"
 #include "git/index.h"
 
 #include <stdlib.h>
@@ -222,4 +223,21 @@ int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *e
 
 	dirs_remove(top);
 	return rc < 0 ? rc : hash_symlinks(maker, blobs, err);
+}
+
+int blobs_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
+{
+	g_autoptr(GHashTable) config = NULL;
+	const char *scratch = gitdir_scratch(gitdir, err);
+	int rc = scratch ? gitconfig_load(gitdir->repo, &config, err) : -EIO;
+	const struct blob_maker maker = {
+		.repo = gitdir->repo,
+		.store = gitdir->diff->store,
+		.config = config,
+		.digits = gitdir->digits,
+		.scratch = scratch,
+		.ids_only = true,
+	};
+
+	return rc < 0 ? rc : blobs_make(&maker, blobs, err);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "git/objects.h"
-#include "layer/version.h"
+#include "gitstate/gitdir.h"
 
 /* Versions of files as a repository would store them: after its filters and line-ending rules. */
 
@@ -28,6 +27,8 @@ struct blob_maker {
  * filters that it picks are always the real programs.
  */
 int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *err);
+
+int blobs_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err);
 
 /* Whether a leaf holds just the bytes of a version. Past MERGE_SIZE_MAX, it is taken not to. */
 bool blob_is_verbatim(struct store *store, const struct version *version,

@@ -52,11 +52,6 @@ void gitdir_free(struct gitdir *gitdir)
 	g_free(gitdir);
 }
 
-GPtrArray *gitdirs_new(void)
-{
-	return g_ptr_array_new_with_free_func((GDestroyNotify)gitdir_free);
-}
-
 GPtrArray *gitdir_candidates(struct store *store)
 {
 	GPtrArray *dirs = store_settings(store, PIN_SETTING);
@@ -174,7 +169,7 @@ static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct
 GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct layer_diff *diff)
 {
 	g_autoptr(GPtrArray) dirs = gitdir_candidates(ws->store);
-	GPtrArray *pinned = gitdirs_new();
+	GPtrArray *pinned = g_ptr_array_new_with_free_func((GDestroyNotify)gitdir_free);
 
 	for (guint i = 0; i < dirs->len; i++) {
 		g_autoptr(GPtrArray) linked = diff_entries_below(diff, dirs->pdata[i], "worktrees");
@@ -341,7 +336,7 @@ struct gitdir *created_open(struct ws_workspace *ws, const struct layer_diff *di
 
 GPtrArray *created_list(struct ws_workspace *ws, const struct layer_diff *diff)
 {
-	GPtrArray *found = gitdirs_new();
+	GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)gitdir_free);
 
 	for (guint i = 0; i < diff->entries->len; i++) {
 		const struct diff_entry *entry = diff->entries->pdata[i];

@@ -36,9 +36,6 @@ struct gitdir *gitdir_new(struct ws_workspace *ws, const struct layer_diff *diff
 void gitdir_free(struct gitdir *gitdir);
 DEFINE_SCOPED(gitdir, gitdir_free)
 
-/* An empty array that owns its struct gitdir. */
-GPtrArray *gitdirs_new(void);
-
 /* The directories that have ever been pinned, or made inside and applied. */
 GPtrArray *gitdir_candidates(struct store *store);
 

@@ -4,28 +4,6 @@
 #include "gitstate/safe_repo.h"
 #include "store/content.h"
 
-struct linked {
-	GHashTable *staying; /* a set of paths, which the scan owns */
-	GHashTable *packs;   /* from the path in the view to the temporary file */
-};
-
-struct linked *linked_new(void)
-{
-	struct linked linked = {
-		.staying = g_hash_table_new(g_str_hash, g_str_equal),
-		.packs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-	};
-
-	return g_memdup2(&linked, sizeof(linked));
-}
-
-void linked_free(struct linked *linked)
-{
-	g_hash_table_unref(linked->staying);
-	g_hash_table_unref(linked->packs);
-	g_free(linked);
-}
-
 /* Packs what the tips reach and the real HEAD does not. */
 static int repack(struct linked *linked, struct gitdir *gitdir, GString *tips)
 {
@@ -83,11 +61,6 @@ void linked_add(struct linked *linked, struct gitdir *gitdir, const struct carry
 		return;
 	for (guint i = 0; i < gone->len; i++)
 		g_hash_table_add(linked->staying, gone->pdata[i]);
-}
-
-bool linked_stays(const struct linked *linked, const char *path)
-{
-	return g_hash_table_contains(linked->staying, path);
 }
 
 int linked_put(const struct linked *linked, struct layer *layer)

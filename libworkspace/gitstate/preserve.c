@@ -5,6 +5,8 @@
 #include "git/config.h"
 #include "gitstate/refs.h"
 
+#include <assert.h>
+
 struct file {
 	char *path, *text;
 	char *base; /* the user's text, against which the next unpin compares; or NULL */
@@ -286,18 +288,10 @@ static int name_switch(struct carry *carry, struct gitdir *gitdir, const struct 
 	return 0;
 }
 
-/* Only git can merge reftables. */
-static void name_reftable_log(struct carry *carry, const struct git_repo *repo)
-{
-	g_ptr_array_add(carry->dropped,
-			g_strdup_printf("dropped the sandbox's reflog in '%s'; "
-					"'git fsck --lost-found' there finds its commits",
-					repo->top));
-}
-
 int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTable *marks,
 		     struct ws_error *err)
 {
+	assert(work_trees->len > 0);
 	struct gitdir *first = work_trees->pdata[0];
 	g_autoptr(GPtrArray) checked_out = g_ptr_array_new_with_free_func(g_free);
 
@@ -317,8 +311,12 @@ int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTabl
 	}
 	if (!refs_touched(first))
 		return 0;
+	/* Only git can merge reftables. */
 	if (gitdir_uses_reftable(first->repo))
-		name_reftable_log(carry, first->repo);
+		g_ptr_array_add(carry->dropped,
+				g_strdup_printf("dropped the sandbox's reflog in '%s'; "
+						"'git fsck --lost-found' there finds its commits",
+						first->repo->top));
 	add_symbolic(carry, first);
 	return compare_refs(&(struct comparison){ carry, first, first->repo, marks, checked_out },
 			    err);

@@ -43,16 +43,13 @@ int carry_put(const struct carry *carry, struct layer *layer);
  * carried refs may need them. Once the user's gc has removed the real files, the links take space,
  * so one small pack takes their place.
  */
-struct linked;
-
-struct linked *linked_new(void);
-void linked_free(struct linked *linked);
-DEFINE_SCOPED(linked, linked_free)
+struct linked {
+	GHashTable *staying; /* the set of the links' paths that stay; the layer diff owns them */
+	GHashTable *packs;   /* new packs: from the path in the view to the temporary file */
+};
 
 /* Decides for one repository. gitdir must last until linked_put(). */
 void linked_add(struct linked *linked, struct gitdir *gitdir, const struct carry *carry);
-
-bool linked_stays(const struct linked *linked, const char *path);
 
 /* Writes the new packs. */
 int linked_put(const struct linked *linked, struct layer *layer);

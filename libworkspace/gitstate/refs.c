@@ -3,6 +3,8 @@
 #include "base/path.h"
 #include "gitstate/safe_repo.h"
 
+#include <assert.h>
+
 #define SYMBOLIC "ref: "
 
 /* What HEAD holds where the refs are in a reftable, which only git reads. */
@@ -136,6 +138,7 @@ int refs_list(struct gitdir *gitdir, enum side side, GHashTable **refs, struct w
 	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "refs");
 	int rc = load(gitdir, side, err);
 
+	assert(side != SIDE_REAL); /* loose refs are found through the layer diff */
 	if (rc < 0)
 		return rc;
 	g_auto(GStrv) lines = g_strsplit_set(gitdir->texts[side].packed, "\n", 0);
@@ -177,6 +180,23 @@ int refs_stashes(struct gitdir *gitdir, enum side side, GPtrArray **ids, struct 
 	return 0;
 }
 
+int refs_new_stashes(struct gitdir *gitdir, GString *ids, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
+	int count = refs_stashes(gitdir, SIDE_VIEW, &view, err);
+
+	if (count < 0 || (count = refs_stashes(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return count;
+	for (guint i = 0; i < view->len; i++) {
+		if (g_ptr_array_find_with_equal_func(pinned, view->pdata[i], g_str_equal, NULL))
+			continue;
+		if (ids)
+			id_lines_add(ids, view->pdata[i]);
+		count++;
+	}
+	return count;
+}
+
 static bool any_differs(const struct layer_diff *diff, const char *dir, const char *name)
 {
 	g_autoptr(GPtrArray) entries = diff_entries_below(diff, dir, name);
@@ -195,4 +215,10 @@ bool refs_touched(const struct gitdir *gitdir)
 	return any_differs(diff, own, "HEAD") || any_differs(diff, own, "reftable") ||
 	       any_differs(diff, common, "refs") || any_differs(diff, common, "packed-refs") ||
 	       any_differs(diff, common, "reftable");
+}
+
+void id_lines_add(GString *ids, const char *id)
+{
+	if (id)
+		g_string_append_printf(ids, "%s\n", id);
 }

@@ -26,5 +26,9 @@ int refs_list(struct gitdir *gitdir, enum side side, GHashTable **refs, struct w
 /* The ids of the stashes, oldest first. */
 int refs_stashes(struct gitdir *gitdir, enum side side, GPtrArray **ids, struct ws_error *err);
 
+int refs_new_stashes(struct gitdir *gitdir, GString *ids, struct ws_error *err);
+
 /* Whether the sandbox has changed HEAD or any ref. Starts no program. */
 bool refs_touched(const struct gitdir *gitdir);
+
+void id_lines_add(GString *ids, const char *id);

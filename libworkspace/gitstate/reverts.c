@@ -1,7 +1,7 @@
 #include "gitstate/reverts.h"
 
-#include "git/config.h"
 #include "git/revisions.h"
+#include "gitstate/blobs.h"
 #include "gitstate/refs.h"
 #include "layer/path_walk.h"
 #include "store/log.h"
@@ -28,23 +28,6 @@ static int way_back(struct gitdir *gitdir, GPtrArray **deltas, struct ws_error *
 		return rc;
 	*deltas = deltas_new();
 	return 0;
-}
-
-int reverts_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err)
-{
-	g_autoptr(GHashTable) config = NULL;
-	const char *scratch = gitdir_scratch(gitdir, err);
-	int rc = scratch ? gitconfig_load(gitdir->repo, &config, err) : -EIO;
-	const struct blob_maker maker = {
-		.repo = gitdir->repo,
-		.store = gitdir->diff->store,
-		.config = config,
-		.digits = gitdir->digits,
-		.scratch = scratch,
-		.ids_only = true,
-	};
-
-	return rc < 0 ? rc : blobs_make(&maker, blobs, err);
 }
 
 /* Whether the view had this already when an apply of an earlier checkpoint made it a change. */
@@ -99,7 +82,7 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err
 		}
 	}
 	if (blobs->len)
-		rc = reverts_hash(gitdir, blobs, err);
+		rc = blobs_hash(gitdir, blobs, err);
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 

@@ -57,18 +57,12 @@ int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_er
 	return rc;
 }
 
-static void add_id(GString *ids, const char *id)
-{
-	if (id)
-		g_string_append_printf(ids, "%s\n", id);
-}
-
 static int add_head(struct gitdir *gitdir, enum side side, GString *ids, struct ws_error *err)
 {
 	scoped_head head = { 0 };
 	int rc = refs_head(gitdir, side, &head, err);
 
-	add_id(ids, head.id);
+	id_lines_add(ids, head.id);
 	return rc;
 }
 
@@ -135,24 +129,11 @@ static int commits_on(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinn
 	int rc = name ? refs_resolve(gitdir, SIDE_REAL, name, &real, err) : 0;
 	g_autoptr(GList) all = before ? NULL : g_hash_table_get_values(pinned);
 
-	add_id(known, real);
-	add_id(known, before);
+	id_lines_add(known, real);
+	id_lines_add(known, before);
 	for (const GList *id = all; id; id = id->next)
-		add_id(known, id->data);
+		id_lines_add(known, id->data);
 	return rc < 0 ? rc : commits_to(gitdir, marks, tip, known->str, revisions, err);
-}
-
-static int count_stashes(struct gitdir *gitdir, struct ws_error *err)
-{
-	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
-	int count = refs_stashes(gitdir, SIDE_VIEW, &view, err);
-
-	if (count < 0 || (count = refs_stashes(gitdir, SIDE_PINNED, &pinned, err)) < 0)
-		return count;
-	for (guint i = 0; i < view->len; i++)
-		count += !g_ptr_array_find_with_equal_func(pinned, view->pdata[i], g_str_equal,
-							   NULL);
-	return count;
 }
 
 static int add_tag(struct gitdir *gitdir, const char *name, const char *tip, GPtrArray *tags,
@@ -208,7 +189,7 @@ int own_refs(struct gitdir *gitdir, GHashTable *marks, struct own_refs *out, str
 				  .tags = g_ptr_array_new_with_free_func(g_free) };
 	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
 	    (rc = commits_on(gitdir, marks, pinned, view.ref, view.id, &out->commits, err)) < 0 ||
-	    (rc = count_stashes(gitdir, err)) < 0)
+	    (rc = refs_new_stashes(gitdir, NULL, err)) < 0)
 		return rc;
 	out->stashes = rc;
 	return look_at_names(gitdir, marks, pinned, view.ref, out, err);

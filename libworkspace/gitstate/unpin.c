@@ -10,6 +10,7 @@
 #include "session/mount.h"
 #include "store/checkpoints.h"
 
+#include <assert.h>
 #include <sys/sysmacros.h>
 
 /* 0 if it is not known. Asking for no attribute, the kernel answers alone. */
@@ -81,7 +82,7 @@ struct unpinning {
 	GPtrArray *carries;  /* struct carry, of each arrived in turn, and then of the unpinned */
 	GPtrArray *dropped;  /* the sentences of all of them */
 	int64_t checkpoint;  /* that has what is dropped */
-	struct linked *linked;
+	struct linked linked;
 	bool is_unasked; /* no verb is there to tell the user anything */
 };
 
@@ -166,7 +167,7 @@ static int choose_repository(struct unpinning *unpinning, const GPtrArray *work_
 		return MIN(rc, 0);
 	if (unpinning->is_unasked && carry->dropped->len)
 		return 0;
-	linked_add(unpinning->linked, work_trees->pdata[0], carry);
+	linked_add(&unpinning->linked, work_trees->pdata[0], carry);
 	g_ptr_array_add(unpinning->unpinned, dir);
 	add_carry(unpinning, g_steal_pointer(&carry));
 	return 0;
@@ -271,7 +272,7 @@ static int drop_pin(struct layer *layer, const struct unpinning *unpinning, cons
 			const char *inside = path_below(path, top);
 
 			if (gitdir_part(inside) == PART_APART ||
-			    linked_stays(unpinning->linked, path))
+			    g_hash_table_contains(unpinning->linked.staying, path))
 				continue;
 			if (follows(diff, path, inside))
 				rc = layer_follow(layer, path);
@@ -327,6 +328,8 @@ static int drop_chosen(struct ws_workspace *ws, int64_t generation, void *contex
 	struct unpinning *unpinning = context;
 	scoped(layer) layer = layer_open(ws->store, unpinning->diff->policy);
 
+	assert(unpinning->carries->len >= unpinning->arrived->len);
+	assert(!unpinning->is_unasked || !unpinning->dropped->len);
 	if (unpinning->dropped->len)
 		unpinning->checkpoint =
 			checkpoint_insert(ws->store, generation - 1, CHECKPOINT_EDIT, NULL);
@@ -339,7 +342,7 @@ static int drop_chosen(struct ws_workspace *ws, int64_t generation, void *contex
 				  unpinning->carries->pdata[i]);
 	for (guint i = 0; rc >= 0 && i < unpinning->carries->len; i++)
 		rc = carry_put(unpinning->carries->pdata[i], layer);
-	return rc < 0 ? rc : linked_put(unpinning->linked, layer);
+	return rc < 0 ? rc : linked_put(&unpinning->linked, layer);
 }
 
 static void name_dropped(const struct unpinning *unpinning, GPtrArray *warnings)
@@ -370,10 +373,14 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 	g_autoptr(GPtrArray) reverts = g_ptr_array_new(), candidates = gitdir_candidates(ws->store);
 	g_autoptr(GPtrArray) carries = g_ptr_array_new_with_free_func((GDestroyNotify)carry_free);
 	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
-	scoped(linked) linked = linked_new();
-	struct unpinning unpinning = { diff,    marks,   mounted, unpinned, arrived,   reverts,
-				       carries, dropped, 0,       linked,   is_unasked };
+	g_autoptr(GHashTable) staying = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) packs =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	struct unpinning unpinning = { diff,      marks,   mounted, unpinned, arrived,
+				       reverts,   carries, dropped, 0,        { staying, packs },
+				       is_unasked };
 
+	assert(ws_is_paused(ws));
 	if (!is_unasked)
 		choose_arrived(&unpinning, created);
 	/* A git directory that cannot be read stays pinned, and does not hold up the others. */
