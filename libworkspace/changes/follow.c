@@ -18,7 +18,7 @@ int gitstate_starting_branch(struct ws_workspace *ws, char **branch, struct ws_e
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot read the workspace") : 0;
 }
 
-/* Read from the file, since this is on the way to every run. */
+/* The real branch's name, or NULL. Reads HEAD itself: starting git would slow every run. */
 static char *current_branch(const char *project)
 {
 	scoped(git_repo) repo = git_repo_find(project);
@@ -47,14 +47,15 @@ static bool work_is_pending(struct ws_workspace *ws)
 	return false;
 }
 
-static void branch_note(struct ws_workspace *ws)
+/* Makes the current branch the starting branch, unless work from the saved one is pending. */
+static void save_starting_branch(struct ws_workspace *ws)
 {
-	g_autofree char *noted = NULL;
+	g_autofree char *saved = NULL;
 	g_autofree char *current = current_branch(ws->project);
 
-	if (gitstate_starting_branch(ws, &noted, NULL) < 0)
+	if (gitstate_starting_branch(ws, &saved, NULL) < 0)
 		return;
-	if (g_strcmp0(noted, current) && !(noted && work_is_pending(ws)))
+	if (g_strcmp0(saved, current) && !(saved && work_is_pending(ws)))
 		store_set_setting(ws->store, BRANCH_SETTING, current);
 }
 
@@ -88,8 +89,8 @@ static bool heads_differ(const struct head *a, const struct head *b)
 	return g_strcmp0(a->id, b->id) || g_strcmp0(a->ref, b->ref);
 }
 
-/* Sets *is_free if the pin is behind and seems to hold nothing. Returns 1 if it is behind. */
-static int look_at(struct gitdir *gitdir, bool *is_free, struct ws_error *err)
+/* Returns 1 if the pin is out of date, and then sets *can_drop if it seems to hold no work. */
+static int check_pin(struct gitdir *gitdir, bool *can_drop, struct ws_error *err)
 {
 	const struct git_repo *repo = gitdir->repo;
 	g_autoptr(GPtrArray) staged = NULL;
@@ -110,28 +111,29 @@ static int look_at(struct gitdir *gitdir, bool *is_free, struct ws_error *err)
 	if (heads_differ(&view, &pinned))
 		return 1;
 	rc = own_staged(gitdir, &staged, &mark, err);
-	*is_free |= rc == 0 && !mark;
+	*can_drop |= rc == 0 && !mark;
 	return rc < 0 ? rc : 1;
 }
 
-/* Needs no pause, so that programs are held up only when a pin is likely to go. */
-static int look(struct ws_workspace *ws, bool *is_free, struct ws_error *err)
+/* Returns FOLLOW_HELD if a pin is out of date. It does not pause the mount, as pins_drop() does. */
+static int check_pins(struct ws_workspace *ws, bool *can_drop, struct ws_error *err)
 {
 	scoped(layer_diff) diff = NULL;
 	const struct policy *policy;
 	int outcome = FOLLOW_DONE;
 	int rc = ws_policy(ws, &policy, err) ?: ws_flush(ws, err);
 
-	*is_free = false;
+	*can_drop = false;
 	if (rc < 0 || (rc = layer_diff_load(&diff, ws->store, policy, GENERATION_NOW, err)) < 0)
 		return rc;
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff);
 
-	/* One that cannot be read does not hold up the others. */
+	/* A git directory that cannot be read does not hold up the others. */
 	for (guint i = 0; i < pinned->len; i++) {
 		struct gitdir *gitdir = pinned->pdata[i];
 
-		if (gitdir_has_head(diff, gitdir->repo->dir) && look_at(gitdir, is_free, NULL) != 0)
+		if (gitdir_has_head(diff, gitdir->repo->dir) &&
+		    check_pin(gitdir, can_drop, NULL) != 0)
 			outcome = FOLLOW_HELD;
 	}
 	return outcome;
@@ -140,18 +142,18 @@ static int look(struct ws_workspace *ws, bool *is_free, struct ws_error *err)
 int gitstate_follow(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
-	bool is_free;
-	int rc = look(ws, &is_free, err);
+	bool can_drop;
+	int rc = check_pins(ws, &can_drop, err);
 
-	if (rc < 0 || !is_free)
+	if (rc < 0 || !can_drop)
 		return rc;
 	rc = ws_activity(ws, &activity, err);
 	if (rc < 0 || !activity.mountpoint)
 		return rc;
-	/* An apply moves the real HEAD too, and sees to the pin itself. */
+	/* An apply, which holds the verb lock, moves the real HEAD too and drops the pin itself. */
 	if (busy_in_mount(activity.mountpoint) || ws_lock(ws, false, NULL) < 0)
 		return FOLLOW_BUSY;
-	branch_note(ws);
+	save_starting_branch(ws);
 	rc = pins_drop(ws, true, NULL, err);
 	ws_unlock(ws);
 	return rc == -EBUSY ? FOLLOW_BUSY : rc < 0 ? rc : FOLLOW_HELD;
@@ -161,6 +163,6 @@ int gitstate_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error
 {
 	if (!ws->dir)
 		return 0;
-	branch_note(ws);
+	save_starting_branch(ws);
 	return pins_drop(ws, false, warnings, err);
 }

@@ -11,6 +11,7 @@
 
 #define CHECKOUT "\tcheckout: moving from "
 
+/* Appends the tips of the branches and tags that the sandbox moved, except for its HEAD. */
 static int add_branches(struct gitdir *gitdir, GString *tips, struct ws_error *err)
 {
 	g_autoptr(GHashTable) view = NULL, pinned = NULL;
@@ -31,7 +32,7 @@ static int add_branches(struct gitdir *gitdir, GString *tips, struct ws_error *e
 	return 0;
 }
 
-/* The commits that the sandbox made on a detached HEAD and then left. Only the reflog has them. */
+/* Appends the commits that the sandbox made on a detached HEAD and then left, from the reflog. */
 static int add_detached(struct gitdir *gitdir, GString *tips, struct ws_error *err)
 {
 	const char *dir = gitdir->repo->dir;
@@ -59,8 +60,8 @@ static int add_detached(struct gitdir *gitdir, GString *tips, struct ws_error *e
 	return 0;
 }
 
-/* The paths that the commits which were put aside touch. *paths stays NULL if there are none. */
-static int list_aside(struct gitdir *gitdir, GPtrArray **paths, struct ws_error *err)
+/* Lists the paths that the commits set aside change. *paths stays NULL if there are no commits. */
+static int list_stashed_paths(struct gitdir *gitdir, GPtrArray **paths, struct ws_error *err)
 {
 	g_autoptr(GString) revisions = g_string_new(NULL);
 	const struct git_call call = {
@@ -86,7 +87,7 @@ static int list_aside(struct gitdir *gitdir, GPtrArray **paths, struct ws_error 
 	return shadow_open(gitdir, &shadow, err) ?: git_run_fields(shadow, &call, paths, err);
 }
 
-/* Whether the view has the edit from committed to the base, besides edits of its own. */
+/* Whether the view still has the user's uncommitted edit, that from base->like to base. */
 static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 			  const struct blob *view)
 {
@@ -108,8 +109,9 @@ static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 	       g_bytes_equal(merged, now);
 }
 
-static enum parked judge(const struct gitdir *gitdir, const struct blob *base,
-			 const struct blob *view)
+/* Classifies one file. In both blobs, like is what the real HEAD has. */
+static enum parked classify(const struct gitdir *gitdir, const struct blob *base,
+			    const struct blob *view)
 {
 	if (tree_entry_equal(&base->tree_entry, &base->like))
 		return NOT_PARKED;
@@ -118,7 +120,7 @@ static enum parked judge(const struct gitdir *gitdir, const struct blob *base,
 	return view_has_edit(gitdir, base, view) ? NOT_PARKED : PARKED_EDITED;
 }
 
-/* Whether git can be asked about it, and the user has not since made the same change. */
+/* Whether the file can be hashed, and the user has not made the same change since. */
 static bool is_at_stake(const struct layer_diff *diff, const struct diff_entry *entry)
 {
 	struct version real;
@@ -139,27 +141,28 @@ static void add_blob(GArray *blobs, const char *path, const struct version *vers
 	g_array_append_val(blobs, blob);
 }
 
-static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *err)
+/* Adds the state of each affected file of one work tree to the table, by absolute path. */
+static int find_stashed_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *err)
 {
 	g_autoptr(GArray) bases = g_array_new(false, true, sizeof(struct blob));
 	g_autoptr(GArray) views = g_array_new(false, true, sizeof(struct blob));
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) aside = NULL, paths = g_ptr_array_new();
+	g_autoptr(GPtrArray) stashed_paths = NULL, paths = g_ptr_array_new();
 	scoped_head real = { 0 };
 
-	/* A damaged git directory must not hold up the files. What they destroy is still named. */
-	if (list_aside(gitdir, &aside, NULL) < 0 || !aside)
+	/* A damaged git directory must not block an apply. FLAG_DESTROYS still warns of losses. */
+	if (list_stashed_paths(gitdir, &stashed_paths, NULL) < 0 || !stashed_paths)
 		return 0;
 	int rc = refs_head(gitdir, SIDE_REAL, &real, err);
 
 	if (rc < 0)
 		return rc;
-	for (guint i = 0; i < aside->len; i++) {
-		const struct diff_entry *entry = gitdir_pending(gitdir, aside->pdata[i]);
+	for (guint i = 0; i < stashed_paths->len; i++) {
+		const struct diff_entry *entry = gitdir_pending(gitdir, stashed_paths->pdata[i]);
 
 		if (entry && g_hash_table_add(seen, (void *)entry) &&
 		    is_at_stake(gitdir->diff, entry))
-			g_ptr_array_add(paths, aside->pdata[i]);
+			g_ptr_array_add(paths, stashed_paths->pdata[i]);
 	}
 	scoped(tree_builder) committed = tree_builder_new(gitdir->repo, real.id, gitdir->digits);
 
@@ -176,8 +179,8 @@ static int find_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *e
 	for (guint i = 0; rc >= 0 && i < paths->len; i++)
 		g_hash_table_insert(
 			parked, path_join(gitdir->repo->top, paths->pdata[i]),
-			GINT_TO_POINTER(judge(gitdir, &g_array_index(bases, struct blob, i),
-					      &g_array_index(views, struct blob, i))));
+			GINT_TO_POINTER(classify(gitdir, &g_array_index(bases, struct blob, i),
+						 &g_array_index(views, struct blob, i))));
 	return rc;
 }
 
@@ -188,7 +191,7 @@ int parked_find(const struct changes *changes, GHashTable **out, struct ws_error
 
 	*out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (guint i = 0; rc >= 0 && changes->list->len && i < pinned->len; i++)
-		rc = find_in(pinned->pdata[i], *out, err);
+		rc = find_stashed_in(pinned->pdata[i], *out, err);
 	return MIN(rc, 0);
 }
 
@@ -211,7 +214,7 @@ int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struc
 		rc = reverts_find(pinned->pdata[i], entries, err);
 	if (rc < 0)
 		return rc;
-	rc = reverts_recall(changes->diff, entries);
+	rc = reverts_load(changes->diff, entries);
 	if (rc < 0)
 		return store_fail(changes->diff->store, err, rc, "cannot read the workspace");
 	*out = g_hash_table_new(NULL, NULL);

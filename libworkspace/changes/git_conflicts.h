@@ -3,8 +3,10 @@
 #include "changes/reconcile.h"
 
 /*
- * Changes that would wipe the user's uncommitted work, which the sandbox has only put aside: in a
- * stash, or on a branch or detached HEAD that it has left.
+ * Conflicts that only git's state reveals.
+ *
+ * A change is stashed if it would wipe uncommitted work of the user's that the sandbox only set
+ * aside: in a stash, or in a commit on a branch or detached HEAD that it then left.
  */
 
 enum parked {
@@ -13,7 +15,9 @@ enum parked {
 	PARKED_EDITED, /* the sandbox has changed the file since */
 };
 
-/* A set of them. Starts no program unless the sandbox has committed or changed a ref. */
+/*
+ * Makes a table for parked_state(). Starts no program unless the sandbox committed or moved a ref.
+ */
 int parked_find(const struct changes *changes, GHashTable **out, struct ws_error *err);
 
 enum parked parked_state(GHashTable *parked, const struct change *change);
@@ -23,14 +27,13 @@ enum parked parked_state(GHashTable *parked, const struct change *change);
 	"pop or merge that there"
 
 /*
- * Finds the changes that return a path to its pinned state although the real HEAD has moved on:
- * they would take back the user's commits, so they are conflicts. *out is a set of the
- * struct change pointers. Starts no program unless a HEAD has moved.
+ * Makes the set of the changes (struct change) that would undo commits of the user's: see
+ * gitstate/reverts.h. Starts no program unless a real HEAD has moved.
  */
 int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err);
 
 #define GITSTATE_REVERT_REASON "it takes back what you have committed since"
 
-/* As conflict_describe(), but it names such a switch where that may be the cause. */
+/* Like conflict_describe(), but names the user's switch of branch where that may be the cause. */
 const char *branch_describe_conflict(struct ws_workspace *ws, const char *path,
 				     enum conflict conflict);

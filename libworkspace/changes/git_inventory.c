@@ -5,35 +5,40 @@
 #include "layer/layer.h"
 #include "session/edit.h"
 
+/* Lists in short phrases what the sandbox has under .git, so that a verb can say what it drops. */
+
 #define PHRASES_SHOWN 8
 
-struct listing {
+struct inventory {
 	GPtrArray *phrases;
-	GHashTable *seen; /* work trees share most of it */
+	GHashTable *seen; /* against duplicates, since work trees share refs */
 	GHashTable *marks;
 	bool with_work;
 };
 
-/* Takes over what. */
-static void add(const struct listing *listing, const struct gitdir *gitdir, char *what)
+/* Adds what, followed by the repository's path unless that is the project. Frees what. */
+static void add_phrase(const struct inventory *inventory, const struct gitdir *gitdir, char *what)
 {
 	g_autofree char *owned = what;
 	const char *top = gitdir->repo->top;
 
-	if (g_hash_table_add(listing->seen, path_join(gitdir->repo->common_dir, what)))
-		g_ptr_array_add(listing->phrases, strcmp(top, gitdir->ws->project)
-							  ? g_strdup_printf("%s in '%s'", what, top)
-							  : g_steal_pointer(&owned));
+	if (g_hash_table_add(inventory->seen, path_join(gitdir->repo->common_dir, what)))
+		g_ptr_array_add(inventory->phrases,
+				strcmp(top, gitdir->ws->project)
+					? g_strdup_printf("%s in '%s'", what, top)
+					: g_steal_pointer(&owned));
 }
 
-static void add_count(const struct listing *listing, const struct gitdir *gitdir, guint count,
+static void add_count(const struct inventory *inventory, const struct gitdir *gitdir, guint count,
 		      const char *one, const char *many)
 {
 	if (count)
-		add(listing, gitdir, g_strdup_printf("%u %s", count, count == 1 ? one : many));
+		add_phrase(inventory, gitdir,
+			   g_strdup_printf("%u %s", count, count == 1 ? one : many));
 }
 
-static void add_refs(const struct listing *listing, struct gitdir *gitdir, GHashTable *view)
+/* Adds the name of each ref in view that differs from both the pinned and the real one. */
+static void add_refs(const struct inventory *inventory, struct gitdir *gitdir, GHashTable *view)
 {
 	g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(view), (GCompareFunc)strcmp);
 	g_autoptr(GHashTable) pinned = NULL;
@@ -45,16 +50,17 @@ static void add_refs(const struct listing *listing, struct gitdir *gitdir, GHash
 		bool is_work = path_within(name, "refs/heads") || path_within(name, "refs/tags");
 		g_autofree char *real = NULL;
 
-		if ((is_work && !listing->with_work) || !strcmp(name, "refs/stash") ||
+		if ((is_work && !inventory->with_work) || !strcmp(name, "refs/stash") ||
 		    !g_strcmp0(id, g_hash_table_lookup(pinned, name)))
 			continue;
 		refs_resolve(gitdir, SIDE_REAL, name, &real, NULL);
 		if (g_strcmp0(id, real))
-			add(listing, gitdir, g_strdup(name));
+			add_phrase(inventory, gitdir, g_strdup(name));
 	}
 }
 
-/* Adds the new id of each entry of HEAD's reflog to ids, and the tips that sync has moved to moved.
+/*
+ * Adds the new id of each entry of HEAD's reflog to ids, and the tips that sync rebased to moved.
  */
 static void read_reflog(struct gitdir *gitdir, enum side side, GHashTable *ids, GHashTable *moved)
 {
@@ -72,6 +78,7 @@ static void read_reflog(struct gitdir *gitdir, enum side side, GHashTable *ids, 
 	}
 }
 
+/* Appends "^id" for each of ids, and frees the list. */
 static void exclude(GString *input, GList *ids, size_t digits)
 {
 	for (const GList *id = ids; id; id = id->next)
@@ -80,11 +87,11 @@ static void exclude(GString *input, GList *ids, size_t digits)
 	g_list_free(ids);
 }
 
-/* The commits in the sandbox's reflog that were neither applied nor moved, and that no ref leads
- * to. */
-static guint count_lost(const struct listing *listing, struct gitdir *gitdir, GHashTable *refs)
+/* Counts the commits that only the sandbox's reflog reaches, unless applied or rebased by sync. */
+static guint count_lost(const struct inventory *inventory, struct gitdir *gitdir, GHashTable *refs)
 {
-	g_autoptr(GHashTable) own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) sandbox =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) input = g_string_new(NULL);
 	g_autofree char *count = NULL;
@@ -95,19 +102,19 @@ static guint count_lost(const struct listing *listing, struct gitdir *gitdir, GH
 
 	if (refs_head(gitdir, SIDE_VIEW, &head, NULL) < 0)
 		return 0;
-	read_reflog(gitdir, SIDE_VIEW, own, known);
+	read_reflog(gitdir, SIDE_VIEW, sandbox, known);
 	read_reflog(gitdir, SIDE_PINNED, known, known);
-	g_hash_table_iter_init(&iter, own);
+	g_hash_table_iter_init(&iter, sandbox);
 	while (g_hash_table_iter_next(&iter, (void **)&id, NULL))
 		if (!g_hash_table_contains(known, id) && g_strcmp0(id, head.id) &&
-		    !g_hash_table_contains(listing->marks, id))
+		    !g_hash_table_contains(inventory->marks, id))
 			g_string_append_printf(input, "%s\n", id);
 	if (!input->len || shadow_open(gitdir, &shadow, NULL) < 0)
 		return 0;
 	if (head.id)
 		g_string_append_printf(input, "^%s\n", head.id);
 	exclude(input, g_hash_table_get_keys(known), gitdir->digits);
-	exclude(input, g_hash_table_get_keys(listing->marks), gitdir->digits);
+	exclude(input, g_hash_table_get_keys(inventory->marks), gitdir->digits);
 	exclude(input, g_hash_table_get_values(refs), gitdir->digits);
 	const struct git_call call = {
 		.args = GIT_ARGS("rev-list", "--count", "--ignore-missing", "--stdin", "--"),
@@ -118,25 +125,26 @@ static guint count_lost(const struct listing *listing, struct gitdir *gitdir, GH
 							     : g_ascii_strtoull(count, NULL, 10);
 }
 
-static void add_state(const struct listing *listing, struct gitdir *gitdir)
+/* Adds the commits, stashes and refs of one pinned work tree. */
+static void add_state(const struct inventory *inventory, struct gitdir *gitdir)
 {
 	g_autoptr(GHashTable) refs = NULL;
-	scoped_own_refs own = { 0 };
+	scoped_unapplied_refs sandbox = { 0 };
 
 	if (refs_list(gitdir, SIDE_VIEW, &refs, NULL) < 0)
 		return;
-	if (listing->with_work && refs_touched(gitdir) &&
-	    own_refs(gitdir, listing->marks, &own, NULL) >= 0) {
-		add_count(listing, gitdir, own.commits->len, "commit", "commits");
-		add_count(listing, gitdir, own.stashes, "stash", "stashes");
+	if (inventory->with_work && refs_touched(gitdir) &&
+	    unapplied_refs(gitdir, inventory->marks, &sandbox, NULL) >= 0) {
+		add_count(inventory, gitdir, sandbox.commits->len, "commit", "commits");
+		add_count(inventory, gitdir, sandbox.stashes, "stash", "stashes");
 	}
-	add_refs(listing, gitdir, refs);
-	add_count(listing, gitdir, count_lost(listing, gitdir, refs),
+	add_refs(inventory, gitdir, refs);
+	add_count(inventory, gitdir, count_lost(inventory, gitdir, refs),
 		  "commit that only the reflog has", "commits that only the reflog has");
 }
 
-/* Names each entry of the git directory below which the sandbox has stored something. */
-static void add_data(const struct listing *listing, const struct gitdir *gitdir)
+/* Adds each top-level name in the git directory below which the sandbox stored other files. */
+static void add_data(const struct inventory *inventory, const struct gitdir *gitdir)
 {
 	const char *dir = gitdir->repo->dir;
 	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "");
@@ -146,47 +154,48 @@ static void add_data(const struct listing *listing, const struct gitdir *gitdir)
 		const char *inside = path_below(entry->path, dir);
 
 		if (version_has_content(&entry->new) && !path_within(inside, "objects") &&
-		    !path_within(inside, "worktrees") && gitdir_part(inside) == PART_DATA &&
+		    !path_within(inside, "worktrees") && gitdir_classify(inside) == GITDIR_DATA &&
 		    diff_entry_differs(gitdir->diff, entry))
-			add(listing, gitdir,
-			    g_strdup_printf(".git/%.*s", (int)strcspn(inside, "/"), inside));
+			add_phrase(inventory, gitdir,
+				   g_strdup_printf(".git/%.*s", (int)strcspn(inside, "/"), inside));
 	}
 }
 
-static GPtrArray *list(struct ws_workspace *ws, const struct layer_diff *diff, bool with_work)
+static GPtrArray *list_phrases(struct ws_workspace *ws, const struct layer_diff *diff,
+			       bool with_work)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff), dirs = gitdir_candidates(ws->store);
+	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff), dirs = gitdir_list_known(ws->store);
 	GPtrArray *phrases = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) marks = NULL;
 
 	if (!dirs->len || own_load_marks(ws->store, &marks, NULL) < 0)
 		return phrases;
-	const struct listing listing = { phrases, seen, marks, with_work };
+	const struct inventory inventory = { phrases, seen, marks, with_work };
 
 	for (guint i = 0; i < pinned->len; i++)
-		add_state(&listing, pinned->pdata[i]);
+		add_state(&inventory, pinned->pdata[i]);
 	for (guint i = 0; i < dirs->len; i++) {
 		const struct diff_entry *entry = layer_diff_find(diff, dirs->pdata[i]);
 
-		if (!entry || !entry->old.mode || gitdir_is_plain(ws, entry->path))
+		if (!entry || !entry->old.mode || gitdir_is_bare(ws, entry->path))
 			continue;
 		scoped(gitdir) gitdir = gitdir_new(ws, diff, git_repo_of_dir(entry->path));
 
-		add_data(&listing, gitdir);
+		add_data(&inventory, gitdir);
 	}
 	return phrases;
 }
 
 GPtrArray *held_list(const struct changes *changes)
 {
-	return list(changes->ws, changes->diff, false);
+	return list_phrases(changes->ws, changes->diff, false);
 }
 
-/* Spares the scan where git has left nothing in the layer. */
+/* Whether the layer has any known git directory. It is much cheaper than loading the layer diff. */
 static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy)
 {
-	g_autoptr(GPtrArray) dirs = gitdir_candidates(ws->store);
+	g_autoptr(GPtrArray) dirs = gitdir_list_known(ws->store);
 	scoped(layer) layer = layer_open(ws->store, policy);
 	struct version dir;
 
@@ -205,7 +214,7 @@ GPtrArray *held_list_all(struct ws_workspace *ws)
 	    !any_in_layer(ws, policy) ||
 	    layer_diff_load(&diff, ws->store, policy, GENERATION_NOW, NULL) < 0)
 		return g_ptr_array_new();
-	return list(ws, diff, true);
+	return list_phrases(ws, diff, true);
 }
 
 GPtrArray *held_gone(struct ws_workspace *ws, const GPtrArray *before)

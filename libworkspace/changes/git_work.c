@@ -28,7 +28,7 @@ static void unshown_free(void *data)
 	g_free(data);
 }
 
-static void add(GPtrArray *list, const char *path, enum unshown_reason reason)
+static void add_file(GPtrArray *list, const char *path, enum unshown_reason reason)
 {
 	struct unshown unshown = { g_strdup(path), reason };
 
@@ -40,8 +40,8 @@ static int compare(const void *a, const void *b)
 	return strcmp((*(struct unshown *const *)a)->path, (*(struct unshown *const *)b)->path);
 }
 
-/* A table from each path that gets contents to its delta, or to NULL if it gets several. */
-static GHashTable *index_contents(const GPtrArray *deltas)
+/* A table from each path that gets new content to its delta, or to NULL if it gets several. */
+static GHashTable *deltas_by_path(const GPtrArray *deltas)
 {
 	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -83,7 +83,7 @@ static bool view_has_file(const struct layer_diff *diff, const char *path)
 		     : real_stat(path, &info) == 0 && !S_ISDIR(info.mode);
 }
 
-/* Each blob is like its one committed version. What cannot be hashed counts as different. */
+/* Adds each blob that does not hash to its committed version, which is in like. */
 static void add_overwritten(GPtrArray *list, struct gitdir *gitdir, GArray *blobs)
 {
 	int rc = blobs_hash(gitdir, blobs, NULL);
@@ -92,7 +92,7 @@ static void add_overwritten(GPtrArray *list, struct gitdir *gitdir, GArray *blob
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
 		if (rc < 0 || strcmp(blob->tree_entry.id, blob->like.id))
-			add(list, blob->path, UNSHOWN_OVERWRITTEN);
+			add_file(list, blob->path, UNSHOWN_OVERWRITTEN);
 	}
 }
 
@@ -101,7 +101,7 @@ GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
 {
 	const struct layer_diff *diff = changes->diff;
 	GPtrArray *list = g_ptr_array_new_with_free_func(unshown_free);
-	g_autoptr(GHashTable) contents = index_contents(deltas);
+	g_autoptr(GHashTable) contents = deltas_by_path(deltas);
 	g_autoptr(GList) names = g_hash_table_get_keys(contents);
 	g_autoptr(GArray) blobs = g_array_new(false, true, sizeof(struct blob));
 
@@ -112,14 +112,14 @@ GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
 		const struct change *change = find_write(changes, path);
 
 		if (change ? change->flags & FLAG_SECRET : policy_is_secret(diff->policy, path))
-			add(list, name, UNSHOWN_SECRET);
+			add_file(list, name, UNSHOWN_SECRET);
 		else if (!change)
-			add(list, name,
-			    view_has_file(diff, path) ? UNSHOWN_UNCHANGED : UNSHOWN_DELETED);
+			add_file(list, name,
+				 view_has_file(diff, path) ? UNSHOWN_UNCHANGED : UNSHOWN_DELETED);
 		else if (change_is_quiet(change))
-			add(list, name, UNSHOWN_IGNORED);
+			add_file(list, name, UNSHOWN_IGNORED);
 		else if (!only || version_holes(diff->store, change->new) > HOLES_MAX)
-			add(list, name, UNSHOWN_OVERWRITTEN);
+			add_file(list, name, UNSHOWN_OVERWRITTEN);
 		else
 			g_array_append_vals(
 				blobs, &(struct blob){ name, change->new, .like = only->new }, 1);
@@ -183,6 +183,7 @@ static void work_free(void *data)
 	g_free(work);
 }
 
+/* Adds an empty entry for gitdir to list, and returns it. */
 static struct gitstate_work *add_work(GPtrArray *list, const struct gitdir *gitdir)
 {
 	struct gitstate_work *work = g_new0(struct gitstate_work, 1);
@@ -197,8 +198,8 @@ static struct gitstate_work *add_work(GPtrArray *list, const struct gitdir *gitd
 	return work;
 }
 
-/* Drops the branches that the real repository has at the same commit, as after apply --refs. */
-static int drop_brought(struct gitdir *gitdir, GPtrArray *branches, struct ws_error *err)
+/* Removes the branches that the real repository has at the same commit, as after apply --refs. */
+static int drop_applied_branches(struct gitdir *gitdir, GPtrArray *branches, struct ws_error *err)
 {
 	for (guint i = branches->len; i--;) {
 		g_autofree char *name = g_strconcat("refs/heads/", branches->pdata[i], NULL);
@@ -213,7 +214,7 @@ static int drop_brought(struct gitdir *gitdir, GPtrArray *branches, struct ws_er
 	return 0;
 }
 
-/* Replaces *out with what is unshown in the commits that tips reach and known ones do not. */
+/* Replaces *out with unshown_find() of the commits that tips reach and known does not. */
 static int find_unshown(struct gitdir *gitdir, const struct changes *changes, const GString *tips,
 			const GString *known, GPtrArray **out, struct ws_error *err)
 {
@@ -228,8 +229,8 @@ static int find_unshown(struct gitdir *gitdir, const struct changes *changes, co
 	return 0;
 }
 
-/* What `apply --commits` would do unexpectedly with the commits from base to view. */
-static int look_at_commits(struct gitstate_work *work, struct gitdir *gitdir,
+/* Sets has_switched and unshown for the commits from base to view, which apply --commits takes. */
+static int inspect_commits(struct gitstate_work *work, struct gitdir *gitdir,
 			   const struct changes *changes, const struct head *view, const char *base,
 			   struct ws_error *err)
 {
@@ -258,8 +259,8 @@ static void add_tips(GString *tips, GHashTable *refs, const char *prefix, const 
 	}
 }
 
-/* What `apply --refs` would publish on top of the commits that lead to view. */
-static int look_at_refs(struct gitstate_work *work, struct gitdir *gitdir,
+/* Sets unshown_in_refs for the commits that apply --refs would take besides those of view. */
+static int inspect_refs(struct gitstate_work *work, struct gitdir *gitdir,
 			const struct changes *changes, const struct head *view,
 			struct ws_error *err)
 {
@@ -275,59 +276,65 @@ static int look_at_refs(struct gitstate_work *work, struct gitdir *gitdir,
 	return find_unshown(gitdir, changes, tips, known, &work->unshown_in_refs, err);
 }
 
+/*
+ * Adds the work in one pinned work tree, if any; with_shared includes branches, tags and stashes.
+ */
 static int add_pinned(GPtrArray *list, const struct changes *changes, struct gitdir *gitdir,
 		      bool with_shared, struct ws_error *err)
 {
 	g_autoptr(GHashTable) marks = NULL;
-	scoped_own_refs own = { 0 };
+	scoped_unapplied_refs unapplied = { 0 };
 	scoped_head head = { 0 };
 	int rc = own_load_marks(gitdir->ws->store, &marks, err);
 
-	if (rc < 0 || (rc = own_refs(gitdir, marks, &own, err)) < 0 ||
-	    (rc = drop_brought(gitdir, own.branches, err)) < 0 ||
+	if (rc < 0 || (rc = unapplied_refs(gitdir, marks, &unapplied, err)) < 0 ||
+	    (rc = drop_applied_branches(gitdir, unapplied.branches, err)) < 0 ||
 	    (rc = refs_head(gitdir, SIDE_VIEW, &head, err)) < 0)
 		return rc;
-	if (!own.commits->len &&
-	    !(with_shared && (own.branches->len || own.tags->len || own.stashes)))
+	if (!unapplied.commits->len &&
+	    !(with_shared && (unapplied.branches->len || unapplied.tags->len || unapplied.stashes)))
 		return 0;
 	struct gitstate_work *work = add_work(list, gitdir);
 
-	work->lacks_objects = linked_falls_short(gitdir);
+	work->lacks_objects = object_links_are_incomplete(gitdir);
 	work->branch = head.ref ? g_strdup(git_short_ref(head.ref)) : NULL;
-	for (guint i = 0; i < own.commits->len; i++) {
-		const struct revision *revision = own.commits->pdata[i];
+	for (guint i = 0; i < unapplied.commits->len; i++) {
+		const struct revision *revision = unapplied.commits->pdata[i];
 		struct gitstate_commit commit = { g_strdup(revision->id),
 						  message_subject(revision->message) };
 
 		g_ptr_array_add(work->commits, g_memdup2(&commit, sizeof(commit)));
 	}
 	if (with_shared) {
-		g_ptr_array_extend_and_steal(work->branches, g_steal_pointer(&own.branches));
-		g_ptr_array_extend_and_steal(work->tags, g_steal_pointer(&own.tags));
-		work->stashes = own.stashes;
+		g_ptr_array_extend_and_steal(work->branches, g_steal_pointer(&unapplied.branches));
+		g_ptr_array_extend_and_steal(work->tags, g_steal_pointer(&unapplied.tags));
+		work->stashes = unapplied.stashes;
 	}
 	if (work->branches->len || work->tags->len)
-		rc = look_at_refs(work, gitdir, changes, &head, err);
-	if (rc < 0 || !own.commits->len)
+		rc = inspect_refs(work, gitdir, changes, &head, err);
+	if (rc < 0 || !unapplied.commits->len)
 		return rc;
-	const struct revision *first = own.commits->pdata[0];
+	const struct revision *first = unapplied.commits->pdata[0];
 
-	return look_at_commits(work, gitdir, changes, &head, first->parents[0], err);
+	return inspect_commits(work, gitdir, changes, &head, first->parents[0], err);
 }
 
-/* Work trees share branches and stashes. They are told once, for the project if it is one. */
-static bool tells_shared(const GPtrArray *pinned, const struct gitdir *gitdir)
+/*
+ * Whether gitdir is the one work tree of its repository whose entry lists the shared refs. That is
+ * the project if possible, and otherwise the first.
+ */
+static bool reports_shared(const GPtrArray *pinned, const struct gitdir *gitdir)
 {
-	const struct gitdir *teller = NULL;
+	const struct gitdir *reporter = NULL;
 
 	for (guint i = 0; i < pinned->len; i++) {
 		const struct gitdir *other = pinned->pdata[i];
 
 		if (!strcmp(other->repo->common_dir, gitdir->repo->common_dir) &&
-		    (!teller || !strcmp(other->repo->top, other->ws->project)))
-			teller = other;
+		    (!reporter || !strcmp(other->repo->top, other->ws->project)))
+			reporter = other;
 	}
-	return teller == gitdir;
+	return reporter == gitdir;
 }
 
 int gitstate_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err)
@@ -340,7 +347,7 @@ int gitstate_list_work(const struct changes *changes, GPtrArray **out, struct ws
 	for (guint i = 0; rc >= 0 && i < pinned->len; i++)
 		if (refs_touched(pinned->pdata[i]))
 			rc = add_pinned(list, changes, pinned->pdata[i],
-					tells_shared(pinned, pinned->pdata[i]), err);
+					reports_shared(pinned, pinned->pdata[i]), err);
 	if (rc < 0)
 		return rc;
 	for (guint i = 0; i < created->len; i++)

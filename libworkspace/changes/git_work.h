@@ -3,8 +3,9 @@
 #include "changes/changes.h"
 #include "gitstate/gitdir.h"
 
-/* What commits would publish although the net change, which is what people review, lacks it. */
+/* Reports what the sandbox did with git: its commits, refs, stashes and new repositories. */
 
+/* Why the net change, which is what people review, lacks a file's content that a commit has. */
 enum unshown_reason {
 	UNSHOWN_SECRET,
 	UNSHOWN_IGNORED,
@@ -20,13 +21,13 @@ struct unshown {
 };
 
 /*
- * deltas are from deltas_in_commits(). The new array owns its struct unshown, and is in the order
- * of their paths.
+ * Lists the files in deltas, from deltas_in_commits(), whose content the net change lacks. Returns
+ * a new array of struct unshown, in path order.
  */
 GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
 			const GPtrArray *deltas);
 
-/* One word, for scripts. */
+/* The reason as one word, for scripts. */
 const char *unshown_name(enum unshown_reason reason);
 
 /* A line for people about each reason that occurs, in a new array. */
@@ -35,13 +36,11 @@ GPtrArray *unshown_describe(const GPtrArray *unshown);
 /* A format for a repository's top and one such line. */
 #define UNSHOWN_WARNING "Beyond the net change, the commits in '%s' hold %s"
 
-/* What the sandbox did with git: its pinned git directories, its commits, its new repositories. */
-
 struct gitstate_commit {
 	char *id, *subject;
 };
 
-/* One repository's share of it. All text is the sandbox's. */
+/* The sandbox's work in one repository. All text is untrusted. */
 struct gitstate_work {
 	char *top;
 	bool created;        /* cloned or initialised inside; the rest is then empty */
@@ -53,38 +52,38 @@ struct gitstate_work {
 
 	GPtrArray *unshown;         /* struct unshown: what commits hold beyond the net change */
 	GPtrArray *unshown_in_refs; /* the same for the further commits of branches and tags */
-	bool lacks_objects;         /* the layer keeps only some of the user's from a gc */
+	bool lacks_objects;         /* not all of the user's objects are safe from a gc */
 	bool has_switched;          /* commits are on another branch than the user's */
 };
 
-/* A struct gitstate_work for each repository that has any. The array owns them. */
+/* Makes an array with a struct gitstate_work for each repository that has any work. */
 int gitstate_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err);
 
-/* "tag v1", or "tags v1, v2, v3 and 4 more", as a new string. There must be one. */
+/* "tag v1", or "tags v1, v2, v3 and 4 more", as a new string. tags must not be empty. */
 char *gitstate_describe_tags(const GPtrArray *tags);
 
-/* Names what the sandbox has under .git. Each phrase is untrusted text, such as "2 stashes". */
+/* An inventory (git_inventory.c) is a new array of untrusted phrases, such as "2 stashes". */
 
 /*
- * What gitstate_list_work() leaves out, and no apply takes: refs of other kinds, commits that only
- * the reflog has, and stored files. The array owns them.
+ * Lists what gitstate_list_work() omits and no apply takes: refs of other kinds, commits that only
+ * the reflog has, and other files under .git.
  */
 GPtrArray *held_list(const struct changes *changes);
 
-/* The same with commits, branches, tags and stashes, for a verb that may drop them. */
+/* Lists those and the commits, branches, tags and stashes, for a verb that may drop them. */
 GPtrArray *held_list_all(struct ws_workspace *ws);
 
-/* Those of an earlier held_list_all() that are no more. before still owns them. */
+/* Lists the phrases of an earlier held_list_all() that no longer apply. before owns them. */
 GPtrArray *held_gone(struct ws_workspace *ws, const GPtrArray *before);
 
-/* The first few of phrases as one, in a new string. */
+/* Joins the first few phrases with commas, in a new string. */
 char *held_join(const GPtrArray *phrases);
 
-/* The set of their config and .git files, in whose place they arrive with git's own. */
+/* The set of the created repositories' config and .git files. An import writes its own instead. */
 GHashTable *created_superseded(const struct changes *changes);
 
-/* Whether its work tree is ignored or scratch, as a package manager's checkouts are. */
+/* Whether a created repository's files are all ignored or scratch, as a package manager's are. */
 bool created_is_bulk(const struct gitdir *gitdir, const struct changes *changes);
 
-/* The pending entries of all repositories, with absolute paths. The array owns them. */
+/* A new array of the pending index entries of all pinned repositories, with absolute paths. */
 GPtrArray *index_list_pending(const struct changes *changes);

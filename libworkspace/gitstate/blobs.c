@@ -11,12 +11,12 @@
 /* From this many files on, one pack is cheaper than a file for each object. */
 #define PACK_THRESHOLD 100
 
-/* A temporary work tree. It holds only regular files and directories. */
-struct bench {
+/* The temporary work tree in which git hashes the files. It never holds a symlink. */
+struct temp_tree {
 	const struct blob_maker *maker;
 	char *top;
 	GHashTable *paths; /* of the blobs */
-	GHashTable *dirs;  /* that were made */
+	GHashTable *dirs;  /* that have been created */
 };
 
 uint32_t blob_mode(const struct version *version)
@@ -38,36 +38,38 @@ bool blob_is_verbatim(struct store *store, const struct version *version,
 	return !strcmp(id, tree_entry->id);
 }
 
-static int place(const struct bench *bench, const char *path, int source)
+static int copy_in(const struct temp_tree *tree, const char *path, int source)
 {
-	g_autofree char *name = path_join(bench->top, path);
+	g_autofree char *name = path_join(tree->top, path);
 
 	return copy_to_new(name, 0600, source);
 }
 
-static int place_attributes(const struct bench *bench, const char *dir)
+/* Copies dir's real .gitattributes into the tree, unless one of the blobs replaces it. */
+static int copy_attributes(const struct temp_tree *tree, const char *dir)
 {
 	g_autofree char *path = g_strconcat(dir, *dir ? "/" : "", ".gitattributes", NULL);
-	g_autofree char *real = path_join(bench->maker->repo->top, path);
+	g_autofree char *real = path_join(tree->maker->repo->top, path);
 	struct file_info info;
 
-	if (g_hash_table_contains(bench->paths, path) || real_stat(real, &info) < 0 ||
+	if (g_hash_table_contains(tree->paths, path) || real_stat(real, &info) < 0 ||
 	    !S_ISREG(info.mode))
 		return 0;
 	scoped_fd source = real_open(real, O_RDONLY);
 
-	return source < 0 ? source : place(bench, path, source);
+	return source < 0 ? source : copy_in(tree, path, source);
 }
 
-static int make_way(const struct bench *bench, const char *path)
+/* Creates the directories above path in the tree, each with its .gitattributes. */
+static int make_parents(const struct temp_tree *tree, const char *path)
 {
 	for (const char *end = path; end; end = strchr(end + 1, '/')) {
 		char *dir = g_strndup(path, end - path);
 
-		if (!g_hash_table_add(bench->dirs, dir))
+		if (!g_hash_table_add(tree->dirs, dir))
 			continue;
-		g_autofree char *name = path_join(bench->top, dir);
-		int rc = *dir && mkdir(name, 0700) < 0 ? -errno : place_attributes(bench, dir);
+		g_autofree char *name = path_join(tree->top, dir);
+		int rc = *dir && mkdir(name, 0700) < 0 ? -errno : copy_attributes(tree, dir);
 
 		if (rc < 0)
 			return rc;
@@ -75,13 +77,13 @@ static int make_way(const struct bench *bench, const char *path)
 	return 0;
 }
 
-static int place_blob(const struct bench *bench, const struct blob *blob, struct ws_error *err)
+static int copy_blob(const struct temp_tree *tree, const struct blob *blob, struct ws_error *err)
 {
-	scoped_fd source = version_open(bench->maker->store, blob->version);
-	int rc = source < 0 ? source : make_way(bench, blob->path);
+	scoped_fd source = version_open(tree->maker->store, blob->version);
+	int rc = source < 0 ? source : make_parents(tree, blob->path);
 
 	if (rc >= 0)
-		rc = place(bench, blob->path, source);
+		rc = copy_in(tree, blob->path, source);
 	if (rc >= 0)
 		return 0;
 	ws_fail(err, rc, "cannot hand '%s' to git", blob->path);
@@ -97,9 +99,9 @@ static void add_setting(GStrvBuilder *args, const char *key, const char *value)
 }
 
 /*
- * Git starts a filter in the work tree, where ./clean.sh would be what the sandbox wrote, so each
- * is sent to the real one. Git LFS stays: it runs nothing from there, and it trusts the size of the
- * file that it finds.
+ * Adds options that make each clean filter start in the real work tree. In the temporary one,
+ * ./clean.sh would be what the sandbox wrote. Git LFS is exempt: it runs nothing from the work
+ * tree, and it trusts the size of the file that it finds there.
  */
 static void redirect_filters(GStrvBuilder *args, GHashTable *config)
 {
@@ -121,13 +123,14 @@ static void redirect_filters(GStrvBuilder *args, GHashTable *config)
 	}
 }
 
-static int add_files(const struct bench *bench, const char *index, const GString *paths,
+/* Runs git update-index, which filters and hashes paths and records their ids in index. */
+static int add_files(const struct temp_tree *tree, const char *index, const GString *paths,
 		     struct ws_error *err)
 {
-	const struct blob_maker *maker = bench->maker;
+	const struct blob_maker *maker = tree->maker;
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autofree char *top = g_strconcat("COWFS_TOP=", maker->repo->top, NULL);
-	size_t count = g_hash_table_size(bench->paths);
+	size_t count = g_hash_table_size(tree->paths);
 
 	redirect_filters(builder, maker->config);
 	if (maker->ids_only)
@@ -144,7 +147,7 @@ static int add_files(const struct bench *bench, const char *index, const GString
 	const struct git_call call = {
 		.args = (const char *const *)args,
 		.env = GIT_ARGS(top),
-		.work_tree = bench->top,
+		.work_tree = tree->top,
 		.index = index,
 		.text = paths,
 		.with_filters = true,
@@ -152,11 +155,11 @@ static int add_files(const struct bench *bench, const char *index, const GString
 	return objects_run_writer(maker->repo, &call, maker->ids_only ? 0 : count, err);
 }
 
-static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error *err)
+static int hash_files(const struct temp_tree *tree, GArray *blobs, struct ws_error *err)
 {
-	const struct git_repo *repo = bench->maker->repo;
-	g_autofree char *index = g_strconcat(bench->top, ".index", NULL);
-	g_autoptr(GPtrArray) seeds = deltas_new();
+	const struct git_repo *repo = tree->maker->repo;
+	g_autofree char *index = g_strconcat(tree->top, ".index", NULL);
+	g_autoptr(GPtrArray) committed = deltas_new();
 	g_autoptr(GString) paths = g_string_new(NULL);
 	scoped(index_file) index_file = NULL;
 	int rc = 0;
@@ -166,15 +169,15 @@ static int hash_files(const struct bench *bench, GArray *blobs, struct ws_error 
 
 		if (!S_ISREG(blob->version->mode))
 			continue;
-		rc = place_blob(bench, blob, err);
+		rc = copy_blob(tree, blob, err);
 		g_string_append_len(paths, blob->path, strlen(blob->path) + 1);
 		if (S_ISREG(blob->like.mode))
-			deltas_add(seeds, blob->path, blob->like, blob->like);
+			deltas_add(committed, blob->path, blob->like, blob->like);
 	}
 	if (rc < 0 || !paths->len)
 		return rc;
-	if ((rc = index_update(repo, index, seeds, NULL, err)) < 0 ||
-	    (rc = add_files(bench, index, paths, err)) < 0 ||
+	if ((rc = index_update(repo, index, committed, NULL, err)) < 0 ||
+	    (rc = add_files(tree, index, paths, err)) < 0 ||
 	    (rc = index_read(&index_file, repo, index, NULL, err)) < 0)
 		return rc;
 	for (guint i = 0; i < blobs->len; i++) {
@@ -211,7 +214,7 @@ int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *e
 	g_autofree char *top = path_join(maker->scratch, "files-XXXXXX");
 	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	const struct bench bench = { maker, top, paths, dirs };
+	const struct temp_tree tree = { maker, top, paths, dirs };
 
 	if (!blobs->len)
 		return 0;
@@ -219,7 +222,7 @@ int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *e
 		return ws_fail(err, errno, "cannot create a directory in '%s'", maker->scratch);
 	for (guint i = 0; i < blobs->len; i++)
 		g_hash_table_add(paths, (char *)g_array_index(blobs, struct blob, i).path);
-	int rc = hash_files(&bench, blobs, err);
+	int rc = hash_files(&tree, blobs, err);
 
 	dirs_remove(top);
 	return rc < 0 ? rc : hash_symlinks(maker, blobs, err);

@@ -2,15 +2,14 @@
 
 #include "gitstate/gitdir.h"
 
-/* Versions of files as a repository would store them: after its filters and line-ending rules. */
+/* Turns versions of files into git blobs, by the repository's filters and line-ending rules. */
 
 struct blob {
 	const char *path; /* relative to the repository's top */
 	const struct version *version;
-	struct tree_entry like; /* what is committed there: git leaves committed CRLFs alone */
+	struct tree_entry like; /* what is committed at path: git keeps committed CRLFs */
 
-	struct tree_entry tree_entry; /* the result; nothing for an absent version or a path that
-					 git refuses */
+	struct tree_entry tree_entry; /* the result; mode 0 if absent, or refused by git */
 };
 
 struct blob_maker {
@@ -18,19 +17,20 @@ struct blob_maker {
 	struct store *store;
 	GHashTable *config;  /* from gitconfig_load() */
 	size_t digits;       /* of an object id */
-	const char *scratch; /* a directory */
-	bool ids_only;       /* stores nothing in the repository */
+	const char *scratch; /* a directory for temporary files */
+	bool ids_only;       /* compute the ids, but write no objects */
 };
 
 /*
- * Fills in each struct blob. A .gitattributes among them counts in place of the real one, but the
- * filters that it picks are always the real programs.
+ * Fills in the tree_entry of each struct blob. A .gitattributes among the blobs replaces the real
+ * one, but the filters that it selects are always the real programs.
  */
 int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *err);
 
+/* blobs_make() with ids_only, for the real repository of gitdir. */
 int blobs_hash(struct gitdir *gitdir, GArray *blobs, struct ws_error *err);
 
-/* Whether a leaf holds just the bytes of a version. Past MERGE_SIZE_MAX, it is taken not to. */
+/* Whether tree_entry's blob has exactly the version's bytes. False past MERGE_SIZE_MAX. */
 bool blob_is_verbatim(struct store *store, const struct version *version,
 		      const struct tree_entry *tree_entry);
 

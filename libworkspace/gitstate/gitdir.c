@@ -10,6 +10,7 @@
 #define TABLE_SIZE_MAX ((int64_t)1024 * 1024 * 1024)
 #define TEXT_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
+/* The length of the repository's object ids in hex, according to its config. */
 static size_t id_digits(const struct gitdir *gitdir)
 {
 	const char *dir = gitdir->repo->common_dir;
@@ -52,7 +53,7 @@ void gitdir_free(struct gitdir *gitdir)
 	g_free(gitdir);
 }
 
-GPtrArray *gitdir_candidates(struct store *store)
+GPtrArray *gitdir_list_known(struct store *store)
 {
 	GPtrArray *dirs = store_settings(store, PIN_SETTING);
 
@@ -73,7 +74,7 @@ void gitdir_add_candidate(struct store *store, const char *dir)
 
 void gitdir_add_moved(const struct layer_diff *diff)
 {
-	g_autoptr(GPtrArray) dirs = gitdir_candidates(diff->store);
+	g_autoptr(GPtrArray) dirs = gitdir_list_known(diff->store);
 
 	for (guint i = 0; i < diff->moves->len; i++) {
 		const struct move *move = &g_array_index(diff->moves, struct move, i);
@@ -116,9 +117,9 @@ bool gitdir_uses_reftable(const struct git_repo *repo)
 	return S_ISDIR(path_mode(path));
 }
 
-enum part gitdir_part(const char *inside)
+enum gitdir_classify gitdir_classify(const char *inside)
 {
-	/* The last line is what git derives from the refs and packs. */
+	/* Group 2 is GITDIR_SEPARATE. The last line is what git derives from refs and packs. */
 	static const char pattern[] =
 		"^(worktrees/[^/]+/)?(?:(hooks|config|config\\.worktree|modules)|"
 		"index|sharedindex\\.\\w+|refs|packed-refs|reftable|logs|\\w*HEAD|\\w*MSG|AUTO_"
@@ -135,12 +136,12 @@ enum part gitdir_part(const char *inside)
 		g_once_init_leave(&regex, g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY,
 						      0, NULL));
 	if (!g_regex_match(regex, inside, 0, &match))
-		return PART_DATA;
+		return GITDIR_DATA;
 	g_match_info_fetch_pos(match, 2, &start, NULL);
-	return start < 0 ? PART_STATE : PART_APART;
+	return start < 0 ? GITDIR_STATE : GITDIR_SEPARATE;
 }
 
-bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir)
+bool gitdir_is_bare(const struct ws_workspace *ws, const char *dir)
 {
 	if (path_git_component(dir))
 		return false;
@@ -149,15 +150,16 @@ bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir)
 	return !project || !path_within(dir, project->common_dir);
 }
 
+/* Adds a struct gitdir for dir, if dir is pinned, is not bare and is not yet in gitdirs. */
 static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct layer_diff *diff,
 		       const char *dir)
 {
 	for (guint i = 0; i < gitdirs->len; i++)
 		if (!strcmp(((struct gitdir *)gitdirs->pdata[i])->repo->dir, dir))
 			return;
-	if (!gitdir_is_pinned(diff, dir) || gitdir_is_plain(ws, dir))
+	if (!gitdir_is_pinned(diff, dir) || gitdir_is_bare(ws, dir))
 		return;
-	/* A git directory that lies apart from its work tree does not always name it. */
+	/* A separate git directory does not always name its work tree, so try the project. */
 	scoped(git_repo) project = git_repo_find(ws->project);
 	bool is_project = project && !strcmp(project->dir, dir);
 
@@ -168,7 +170,7 @@ static void add_pinned(GPtrArray *gitdirs, struct ws_workspace *ws, const struct
 
 GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct layer_diff *diff)
 {
-	g_autoptr(GPtrArray) dirs = gitdir_candidates(ws->store);
+	g_autoptr(GPtrArray) dirs = gitdir_list_known(ws->store);
 	GPtrArray *pinned = g_ptr_array_new_with_free_func((GDestroyNotify)gitdir_free);
 
 	for (guint i = 0; i < dirs->len; i++) {
@@ -241,8 +243,8 @@ int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, co
 	return S_ISREG(version.mode) ? version_open(gitdir->diff->store, &version) : -ENOENT;
 }
 
-/* The size is looked at first, since reading up to the limit is slow. */
-static int read_state(int fd, const char *name, GBytes **out)
+/* Reads the whole file. Checks the size first, since reading up to the limit is slow. */
+static int read_limited(int fd, const char *name, GBytes **out)
 {
 	bool is_table = strcmp(name, "index") == 0 || strcmp(name, "packed-refs") == 0;
 	int64_t limit = is_table ? TABLE_SIZE_MAX : TEXT_SIZE_MAX;
@@ -261,7 +263,7 @@ int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, co
 	*out = NULL;
 	if (real_is_missing(fd) || (fd == -ESTALE && side != SIDE_VIEW))
 		return 0;
-	int rc = fd < 0 ? fd : read_state(fd, name, out);
+	int rc = fd < 0 ? fd : read_limited(fd, name, out);
 
 	return rc < 0 ? ws_fail(err, rc, "cannot read '%s/%s' in the workspace", dir, name) : 0;
 }
@@ -275,8 +277,9 @@ const char *gitdir_scratch(struct gitdir *gitdir, struct ws_error *err)
 
 #define POINTER "gitdir: "
 
-static const struct diff_entry *new_touch(const struct layer_diff *diff, const char *dir,
-					  const char *name)
+/* The diff entry of dir/name if only the view has that path; else NULL. */
+static const struct diff_entry *find_added(const struct layer_diff *diff, const char *dir,
+					   const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
 	const struct diff_entry *entry = layer_diff_find(diff, path);
@@ -286,10 +289,10 @@ static const struct diff_entry *new_touch(const struct layer_diff *diff, const c
 
 bool created_at(const struct layer_diff *diff, const char *dir)
 {
-	return new_touch(diff, dir, ".git") != NULL;
+	return find_added(diff, dir, ".git") != NULL;
 }
 
-/* A new submodule's .git is a file that points into its parent's. */
+/* The git directory that the .git at entry is or points to, as a submodule's does; or NULL. */
 static char *git_dir_of(const struct layer_diff *diff, const char *top,
 			const struct diff_entry *entry)
 {
@@ -306,7 +309,7 @@ static char *git_dir_of(const struct layer_diff *diff, const char *top,
 		       : NULL;
 }
 
-/* A real repository that is moved goes along as it is. */
+/* Whether path is only a real file below a directory that the sandbox renamed. */
 static bool was_moved(const struct layer_diff *diff, const char *path)
 {
 	for (guint i = 0; i < diff->moves->len; i++) {
@@ -324,11 +327,11 @@ static bool was_moved(const struct layer_diff *diff, const char *path)
 
 struct gitdir *created_open(struct ws_workspace *ws, const struct layer_diff *diff, const char *top)
 {
-	const struct diff_entry *entry = new_touch(diff, top, ".git");
+	const struct diff_entry *entry = find_added(diff, top, ".git");
 	g_autofree char *dir = entry ? git_dir_of(diff, top, entry) : NULL;
 
-	if (!dir || gitdir_is_plain(ws, dir) || path_git_component(top) ||
-	    !new_touch(diff, dir, "HEAD") || !new_touch(diff, dir, "objects") ||
+	if (!dir || gitdir_is_bare(ws, dir) || path_git_component(top) ||
+	    !find_added(diff, dir, "HEAD") || !find_added(diff, dir, "objects") ||
 	    was_moved(diff, entry->path))
 		return NULL;
 	return gitdir_new(ws, diff, git_repo_new(top, dir));

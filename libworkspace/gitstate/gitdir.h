@@ -6,10 +6,14 @@
 #include "session/workspace.h"
 
 /*
- * A git directory in the layer: a real one that is pinned, or one that was made inside. All that
- * it holds is untrusted. It is read as data, and git sees it only through the shadow (shadow.h).
+ * Reads the git directories in the layer: real ones that are pinned, and ones created in the
+ * sandbox. Their content is untrusted, so git sees it only through a safe repo (safe_repo.h).
+ *
+ * A pin is a copy of a repository's HEAD, refs and index in the layer. It hides the user's later
+ * changes to them from the sandbox. overlay/pin.c makes it, and unpin.h drops it.
  */
 
+/* The three states of a git directory that can be read. */
 enum side {
 	SIDE_VIEW,
 	SIDE_PINNED, /* the real state at the time of the pin */
@@ -20,7 +24,7 @@ enum side {
 struct gitdir {
 	struct ws_workspace *ws;
 	const struct layer_diff *diff;
-	struct git_repo *repo; /* for one that was made inside, only paths in the view */
+	struct git_repo *repo; /* if created in the sandbox, its paths exist only in the view */
 	size_t digits;         /* of an object id */
 
 	struct {
@@ -30,78 +34,85 @@ struct gitdir {
 	struct git_repo *shadow; /* private */
 };
 
-/* Takes over repo. */
+/* Takes ownership of repo. diff must outlive the result. */
 struct gitdir *gitdir_new(struct ws_workspace *ws, const struct layer_diff *diff,
 			  struct git_repo *repo);
 void gitdir_free(struct gitdir *gitdir);
 DEFINE_SCOPED(gitdir, gitdir_free)
 
-/* The directories that have ever been pinned, or made inside and applied. */
-GPtrArray *gitdir_candidates(struct store *store);
+/* The paths of all git directories that were ever pinned or imported, in a new array. */
+GPtrArray *gitdir_list_known(struct store *store);
 
-/* Adds dir to them. */
+/* Adds dir to the known git directories in the store. */
 void gitdir_add_candidate(struct store *store, const char *dir);
 
-/* Adds the places to which the view has moved any of them. */
+/* Adds the new path of each known git directory that the sandbox has moved. */
 void gitdir_add_moved(const struct layer_diff *diff);
 
 /*
- * Whether dir is neither a .git nor the project's git directory. The sandbox's files in it are then
- * applied like any others, so git must never obey it.
+ * Whether dir is neither within a .git nor the project's git directory. Apply treats what the
+ * sandbox writes there as ordinary files, so cowfs must never run git on it.
  */
-bool gitdir_is_plain(const struct ws_workspace *ws, const char *dir);
+bool gitdir_is_bare(const struct ws_workspace *ws, const char *dir);
 
-/* One for each work tree of a real repository that is pinned, and not plain. */
+/*
+ * A new array with a struct gitdir for each work tree of each pinned repository that is not bare.
+ */
 GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct layer_diff *diff);
 
-/* Whether the layer has its own HEAD in place of the real one of dir. */
+/* Whether the layer covers the real HEAD of dir with a copy, which marks a full pin. */
 bool gitdir_has_head(const struct layer_diff *diff, const char *dir);
 
-/* Whether it has that, or refs or reflogs that have outlasted it (carry.h). */
+/* Whether dir has a full pin, or refs or reflogs preserved from an earlier one (preserve.h). */
 bool gitdir_is_pinned(const struct layer_diff *diff, const char *dir);
 
-/* Of a real repository. */
+/* Whether a real repository stores its refs in a reftable. */
 bool gitdir_uses_reftable(const struct git_repo *repo);
 
-enum part {
-	PART_STATE, /* has to follow the user's repository: HEAD, index, refs */
-	PART_APART, /* hooks and config, which are listed as changes; submodules, which have pins */
-	PART_DATA,  /* all else: objects, and what git's extensions store */
+enum gitdir_classify {
+	GITDIR_STATE,    /* HEAD, index, refs and the like: dropped with the pin */
+	GITDIR_SEPARATE, /* hooks and config, which are changes; submodules, which have pins */
+	GITDIR_DATA,     /* all else: objects, and what git's extensions store */
 };
 
-/* What a path is, relative to a git directory. */
-enum part gitdir_part(const char *inside);
+/* Classifies a path that is relative to a git directory. */
+enum gitdir_classify gitdir_classify(const char *inside);
 
-/* The touches below dir/name, which the scan still owns. */
+/* A new array of the diff's entries at and below dir/name. name may be "". */
 GPtrArray *diff_entries_below(const struct layer_diff *diff, const char *dir, const char *name);
 
-/* Whether the view has other bytes than the base, or cannot be compared with it. */
+/* Whether the view has other bytes than the base, or the two cannot be compared. */
 bool diff_entry_differs(const struct layer_diff *diff, const struct diff_entry *entry);
 
-/* The touch at a path relative to the work tree, if git would see a change there; else NULL. */
+/*
+ * The diff entry at a path relative to the work tree, if git would see a change there; else NULL.
+ */
 const struct diff_entry *gitdir_pending(const struct gitdir *gitdir, const char *relative);
 
-/* Opens the regular file dir/name on one side. -ENOENT if something else is there. */
+/* Opens dir/name on one side, and returns the descriptor. -ENOENT if it is no regular file. */
 int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name);
 
-/* Its bytes and a NUL. *out is NULL if there is no such file. */
+/* Reads dir/name on one side, and adds a NUL. *out is NULL if there is no such file. */
 int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, const char *name,
 		GBytes **out, struct ws_error *err);
 
-/* A directory for temporary files, which goes with gitdir. NULL after a failure. */
+/* A directory for temporary files, which gitdir_free() removes. NULL on failure. */
 const char *gitdir_scratch(struct gitdir *gitdir, struct ws_error *err);
 
-/* Repositories that were cloned or initialised in the sandbox. */
+/* Repositories created in the sandbox, by git clone or git init. Apply imports them. */
 
 /* Whether the view has a .git in dir where the real files had none. */
 bool created_at(const struct layer_diff *diff, const char *dir);
 
-/* The one whose work tree is top, or NULL. */
+/* Opens the created repository whose work tree is top. NULL if there is none. */
 struct gitdir *created_open(struct ws_workspace *ws, const struct layer_diff *diff,
 			    const char *top);
 
-/* All of them, in the order of their paths. */
+/* A new array with a struct gitdir for each created repository, in path order. */
 GPtrArray *created_list(struct ws_workspace *ws, const struct layer_diff *diff);
 
-/* A checksum of its place and its refs, by which an apply notes that it has arrived. */
+/*
+ * Computes a checksum of the repository's path and refs. An apply logs it as a mark (unapplied.h)
+ * when it imports the repository.
+ */
 int created_mark(struct gitdir *gitdir, char **mark, struct ws_error *err);

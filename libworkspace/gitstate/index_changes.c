@@ -44,9 +44,9 @@ const char *entry_describe(const struct index_change *entry)
 	return entry->kind == ENTRY_RENORMALISED ? "renormalised" : "no longer tracked";
 }
 
-/* Reading */
+/* Reading the two indexes */
 
-/* Git does not check the paths of an index that it only lists. */
+/* Whether path stays within the work tree. Git does not check that when it only lists an index. */
 static bool is_valid_path(const char *path)
 {
 	g_autofree char *enclosed = g_strconcat("/", path, "/", NULL);
@@ -76,6 +76,7 @@ static void add_if_changed(GPtrArray *entries, const struct index_entry *old,
 	g_ptr_array_add(entries, g_memdup2(&entry, sizeof(entry)));
 }
 
+/* Whether the sandbox changed the entries of the index, and not just their stat data. */
 static bool index_was_edited(const struct gitdir *gitdir)
 {
 	const char *dir = gitdir->repo->dir;
@@ -90,7 +91,8 @@ static bool index_was_edited(const struct gitdir *gitdir)
 	return after && !(before && index_only_refreshed(before, after, gitdir->digits));
 }
 
-static struct index_file *list_side(struct gitdir *gitdir, enum side side)
+/* NULL if that side's index cannot be read. */
+static struct index_file *read_index(struct gitdir *gitdir, enum side side)
 {
 	g_autofree char *index = NULL;
 	struct index_file *index_file = NULL;
@@ -100,13 +102,13 @@ static struct index_file *list_side(struct gitdir *gitdir, enum side side)
 	return index_file;
 }
 
-/* As index_changes(), without the kinds. */
+/* Lists the entries that differ between the pinned index and the view's, without their kinds. */
 static GPtrArray *read_entries(struct gitdir *gitdir)
 {
 	static const struct index_entry none;
 	GPtrArray *entries = g_ptr_array_new_with_free_func(index_change_free);
-	scoped(index_file) view = index_was_edited(gitdir) ? list_side(gitdir, SIDE_VIEW) : NULL;
-	scoped(index_file) pinned = view ? list_side(gitdir, SIDE_PINNED) : NULL;
+	scoped(index_file) view = index_was_edited(gitdir) ? read_index(gitdir, SIDE_VIEW) : NULL;
+	scoped(index_file) pinned = view ? read_index(gitdir, SIDE_PINNED) : NULL;
 
 	for (guint i = 0, k = 0; pinned;) {
 		const struct index_entry *old = index_nth(pinned, i), *new = index_nth(view, k);
@@ -122,11 +124,13 @@ static GPtrArray *read_entries(struct gitdir *gitdir)
 	return entries;
 }
 
-/* From the pinned HEAD to the last of the sandbox's commits that were applied since; or NULL. */
+/*
+ * The deltas from the pinned HEAD to the last of the sandbox's commits that was applied; or NULL.
+ */
 static GPtrArray *list_applied(struct gitdir *gitdir)
 {
 	g_autoptr(GHashTable) marks = NULL;
-	g_autoptr(GPtrArray) own = NULL;
+	g_autoptr(GPtrArray) unapplied = NULL;
 	GPtrArray *deltas = NULL;
 	scoped_head pinned = { 0 };
 	scoped_head view = { 0 };
@@ -135,9 +139,10 @@ static GPtrArray *list_applied(struct gitdir *gitdir)
 	if (!refs_touched(gitdir) || own_load_marks(gitdir->ws->store, &marks, NULL) < 0 ||
 	    !g_hash_table_size(marks) || refs_head(gitdir, SIDE_PINNED, &pinned, NULL) < 0 ||
 	    refs_head(gitdir, SIDE_VIEW, &view, NULL) < 0 ||
-	    own_commits(gitdir, marks, &own, NULL) < 0)
+	    own_commits(gitdir, marks, &unapplied, NULL) < 0)
 		return NULL;
-	const char *last = own->len ? ((struct revision *)own->pdata[0])->parents[0] : view.id;
+	const char *last =
+		unapplied->len ? ((struct revision *)unapplied->pdata[0])->parents[0] : view.id;
 
 	if (last && g_strcmp0(last, pinned.id) && g_hash_table_contains(marks, last) &&
 	    shadow_open(gitdir, &shadow, NULL) >= 0)
@@ -151,13 +156,13 @@ static int compare_entries(const void *a, const void *b)
 }
 
 /*
- * A pin can outlast an apply. An entry that then returns to its pinned state has changed too, as
- * when a file that the apply added is untracked.
+ * Adds the entries that undo an applied commit, as when a file that it added is untracked again.
+ * They equal the pinned index, which can outlast an apply, so read_entries() misses them.
  */
-static void add_taken_back(struct gitdir *gitdir, GPtrArray *entries)
+static void add_undoing_applied(struct gitdir *gitdir, GPtrArray *entries)
 {
 	g_autoptr(GPtrArray) applied = list_applied(gitdir);
-	scoped(index_file) view = applied && applied->len ? list_side(gitdir, SIDE_VIEW) : NULL;
+	scoped(index_file) view = applied && applied->len ? read_index(gitdir, SIDE_VIEW) : NULL;
 
 	if (!view || !index_nth(view, 0))
 		return;
@@ -174,14 +179,14 @@ static void add_taken_back(struct gitdir *gitdir, GPtrArray *entries)
 			add_if_changed(found, &old, &new);
 	}
 	for (guint i = 0; i < found->len; i++)
-		((struct index_change *)found->pdata[i])->is_taken_back = true;
+		((struct index_change *)found->pdata[i])->undoes_applied = true;
 	g_ptr_array_extend_and_steal(entries, found);
 	g_ptr_array_sort(entries, compare_entries);
 }
 
-/* Telling the kinds apart */
+/* Classifying the entries */
 
-struct judge {
+struct index_classifier {
 	struct gitdir *gitdir;
 	GHashTable *config;        /* the real one */
 	struct tree_builder *head; /* the real one */
@@ -189,7 +194,7 @@ struct judge {
 		*rewound; /* the sandbox's HEAD if that is an ancestor of the pinned one */
 };
 
-/* The file of an entry, in the view and at its base. */
+/* The base and the view of a file in the work tree, whether or not the layer has it. */
 static struct diff_entry file_of(const struct gitdir *gitdir, const char *relative)
 {
 	g_autofree char *path = path_join(gitdir->repo->top, relative);
@@ -202,44 +207,47 @@ static struct diff_entry file_of(const struct gitdir *gitdir, const char *relati
 	return (struct diff_entry){ .old = version, .new = version };
 }
 
-static enum entry_kind judge_submodule(const struct judge *judge, const struct index_change *entry,
-				       const struct tree_entry *committed)
+static enum entry_kind classify_submodule(const struct index_classifier *classifier,
+					  const struct index_change *entry,
+					  const struct tree_entry *committed)
 {
 	g_autofree char *git_dir = path_join(entry->path, ".git");
 
-	if (!entry->old.mode && file_of(judge->gitdir, git_dir).old.mode &&
-	    !gitdir_pending(judge->gitdir, ".gitmodules"))
+	if (!entry->old.mode && file_of(classifier->gitdir, git_dir).old.mode &&
+	    !gitdir_pending(classifier->gitdir, ".gitmodules"))
 		return ENTRY_USERS;
 	return tree_entry_equal(committed, &entry->old) ? ENTRY_SUBMODULE : ENTRY_SUPERSEDED;
 }
 
-/* Whether the mode was staged by hand, and neither taken from the file nor overtaken by a chmod. */
-static bool stages_mode(const struct judge *judge, const struct index_change *entry,
+/* Whether the mode was staged by hand (git add --chmod), and no chmod of the file overrides it. */
+static bool stages_mode(const struct index_classifier *classifier, const struct index_change *entry,
 			const struct diff_entry *file)
 {
 	if (!S_ISREG(entry->new.mode) || !S_ISREG(file->new.mode) ||
 	    entry->new.mode == (S_ISREG(entry->old.mode) ? entry->old.mode : MODE_FILE))
 		return false;
-	if (gitconfig_is_false(judge->config, "core.filemode"))
+	if (gitconfig_is_false(classifier->config, "core.filemode"))
 		return true;
-	return (entry->is_taken_back || blob_mode(&file->new) != entry->new.mode) &&
+	return (entry->undoes_applied || blob_mode(&file->new) != entry->new.mode) &&
 	       (!file->old.mode || blob_mode(&file->old) == blob_mode(&file->new));
 }
 
-static enum entry_kind judge_entry(const struct judge *judge, struct index_change *entry)
+/* Returns the kind of an entry that differs from the pinned one, and may set entry->file. */
+static enum entry_kind classify_entry(const struct index_classifier *classifier,
+				      struct index_change *entry)
 {
 	const struct tree_entry *old = &entry->old, *new = &entry->new;
-	struct tree_entry committed = tree_builder_get(judge->head, entry->path);
+	struct tree_entry committed = tree_builder_get(classifier->head, entry->path);
 
 	if (tree_entry_equal(old, new) || tree_entry_equal(&committed, new))
 		return ENTRY_FOLLOWS_FILE;
 	if (new->mode == MODE_SUBMODULE || (old->mode == MODE_SUBMODULE && !new->mode))
-		return judge_submodule(judge, entry, &committed);
+		return classify_submodule(classifier, entry, &committed);
 
-	struct diff_entry file = file_of(judge->gitdir, entry->path);
+	struct diff_entry file = file_of(classifier->gitdir, entry->path);
 	bool has_file = version_has_content(&file.new);
 	struct tree_entry earlier =
-		judge->rewound ? tree_builder_get(judge->rewound, entry->path) : *old;
+		classifier->rewound ? tree_builder_get(classifier->rewound, entry->path) : *old;
 
 	entry->file = file.new;
 	if (entry->skipped && !has_file)
@@ -251,17 +259,18 @@ static enum entry_kind judge_entry(const struct judge *judge, struct index_chang
 		return has_file || entry->was_skipped ? ENTRY_UNTRACKED : ENTRY_FOLLOWS_FILE;
 	if (!old->mode && !committed.mode && version_has_content(&file.old))
 		return ENTRY_USERS;
-	if (committed.mode != new->mode && stages_mode(judge, entry, &file))
+	if (committed.mode != new->mode && stages_mode(classifier, entry, &file))
 		return ENTRY_MODE;
-	if (!strcmp(old->id, new->id) || gitdir_pending(judge->gitdir, entry->path))
+	if (!strcmp(old->id, new->id) || gitdir_pending(classifier->gitdir, entry->path))
 		return ENTRY_FOLLOWS_FILE;
 	/* So far only a guess: see confirm_renormalised(). */
 	if (S_ISREG(file.new.mode) && S_ISREG(old->mode) && tree_entry_equal(&committed, old) &&
-	    version_holes(judge->gitdir->diff->store, &file.new) <= HOLES_MAX)
+	    version_holes(classifier->gitdir->diff->store, &file.new) <= HOLES_MAX)
 		return ENTRY_RENORMALISED;
 	return has_file ? ENTRY_FOLLOWS_FILE : ENTRY_SUPERSEDED;
 }
 
+/* Adds a struct blob for each .gitattributes that the sandbox changed. */
 static void add_edited_attributes(const struct gitdir *gitdir, GArray *blobs)
 {
 	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, gitdir->repo->top, "");
@@ -278,13 +287,14 @@ static void add_edited_attributes(const struct gitdir *gitdir, GArray *blobs)
 }
 
 /*
- * These entries have changed and their files have not. That is renormalising if the file was clean
- * before, and the user's git makes the new entry of it under the view's attributes.
+ * Checks entries that changed although their files did not. Each stays ENTRY_RENORMALISED only if
+ * its file was clean before, and hashes to the new id under the view's attributes.
  */
-static void confirm_renormalised(const struct judge *judge, const GPtrArray *guesses)
+static void confirm_renormalised(const struct index_classifier *classifier,
+				 const GPtrArray *guesses)
 {
-	struct gitdir *gitdir = judge->gitdir;
-	const struct blob_maker maker = { gitdir->repo,   gitdir->diff->store, judge->config,
+	struct gitdir *gitdir = classifier->gitdir;
+	const struct blob_maker maker = { gitdir->repo,   gitdir->diff->store, classifier->config,
 					  gitdir->digits, gitdir->scratch,     .ids_only = true };
 	g_autoptr(GArray) before = g_array_new(false, false, sizeof(struct blob));
 	g_autoptr(GArray) after = g_array_new(false, false, sizeof(struct blob));
@@ -313,7 +323,7 @@ static void confirm_renormalised(const struct judge *judge, const GPtrArray *gue
 	}
 }
 
-/* NULL if it cannot be read. */
+/* Loads what commit has at paths. NULL if it cannot be read. */
 static struct tree_builder *load_tree(const struct gitdir *gitdir, const char *commit,
 				      const GPtrArray *paths)
 {
@@ -322,7 +332,8 @@ static struct tree_builder *load_tree(const struct gitdir *gitdir, const char *c
 	return tree_builder_load(builder, paths, NULL) < 0 ? NULL : g_steal_pointer(&builder);
 }
 
-static void judge_entries(struct gitdir *gitdir, const GPtrArray *entries)
+/* Sets the kind of each entry. If the repository cannot be read, all stay ENTRY_FOLLOWS_FILE. */
+static void classify_entries(struct gitdir *gitdir, const GPtrArray *entries)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new(), guesses = g_ptr_array_new();
 	g_autoptr(GHashTable) config = NULL;
@@ -345,32 +356,32 @@ static void judge_entries(struct gitdir *gitdir, const GPtrArray *entries)
 			 git_is_ancestor(gitdir->repo, view.id, pinned.id, NULL) == 1;
 	scoped(tree_builder) head = load_tree(gitdir, real.id, paths);
 	scoped(tree_builder) rewound = went_back ? load_tree(gitdir, view.id, paths) : NULL;
-	const struct judge judge = { gitdir, config, head, rewound };
+	const struct index_classifier classifier = { gitdir, config, head, rewound };
 
 	for (guint i = 0; head && i < entries->len; i++) {
 		struct index_change *entry = entries->pdata[i];
 
 		if (!tree_entry_equal(&entry->old, &entry->new))
-			entry->kind = judge_entry(&judge, entry);
+			entry->kind = classify_entry(&classifier, entry);
 		if (entry->kind == ENTRY_RENORMALISED)
 			g_ptr_array_add(guesses, entry);
 	}
 	if (guesses->len)
-		confirm_renormalised(&judge, guesses);
+		confirm_renormalised(&classifier, guesses);
 }
 
 GPtrArray *index_changes(struct gitdir *gitdir)
 {
 	GPtrArray *entries = read_entries(gitdir);
 
-	add_taken_back(gitdir, entries);
-	judge_entries(gitdir, entries);
+	add_undoing_applied(gitdir, entries);
+	classify_entries(gitdir, entries);
 	return entries;
 }
 
-/* What follows from them */
+/* Queries */
 
-/* The touch of a real file that the sandbox's sparse checkout took off the disk, or NULL. */
+/* The diff entry of a real file that the sandbox's sparse checkout removed, or NULL. */
 static const struct diff_entry *left_off_disk(const struct gitdir *gitdir,
 					      const struct index_change *entry)
 {
@@ -411,7 +422,7 @@ int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *f
 	return rc < 0 ? rc : index_skip(gitdir->shadow, index, paths, err);
 }
 
-/* Adds path and the directories above it, up to top. */
+/* Adds top/relative to set, and each directory between top and it. */
 static void add_with_parents(GHashTable *set, const char *top, const char *relative)
 {
 	g_autofree char *path = path_join(top, relative);

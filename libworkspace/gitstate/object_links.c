@@ -4,8 +4,10 @@
 #include "gitstate/safe_repo.h"
 #include "store/content.h"
 
-/* Packs what the tips reach and the real HEAD does not. */
-static int repack(struct linked *linked, struct gitdir *gitdir, GString *tips)
+/* Decides what becomes of the layer's links to real objects when a pin is dropped (preserve.h). */
+
+/* Packs the objects that tips reach and the real HEAD does not, and adds the pack to links. */
+static int repack(struct object_links *links, struct gitdir *gitdir, GString *tips)
 {
 	static const char *const endings[] = { "pack", "idx" };
 	const struct git_call list = {
@@ -31,18 +33,19 @@ static int repack(struct linked *linked, struct gitdir *gitdir, GString *tips)
 
 	rc = git_run_line(shadow, &pack, &hash, NULL);
 	for (size_t i = 0; rc >= 0 && i < G_N_ELEMENTS(endings); i++)
-		g_hash_table_insert(linked->packs,
+		g_hash_table_insert(links->packs,
 				    g_strdup_printf("%s/objects/pack/pack-%s.%s",
 						    gitdir->repo->common_dir, hash, endings[i]),
 				    g_strdup_printf("%s-%s.%s", stem, hash, endings[i]));
 	return rc;
 }
 
-void linked_add(struct linked *linked, struct gitdir *gitdir, const struct carry *carry)
+void object_links_plan(struct object_links *links, struct gitdir *gitdir,
+		       const struct preserved *preserved)
 {
 	g_autoptr(GPtrArray) entries =
 		diff_entries_below(gitdir->diff, gitdir->repo->common_dir, "objects");
-	g_autoptr(GString) tips = carry_tips(carry, gitdir->digits);
+	g_autoptr(GString) tips = preserved_tips(preserved, gitdir->digits);
 	g_autoptr(GPtrArray) gone = g_ptr_array_new();
 
 	for (guint i = 0; tips->len && i < entries->len; i++) {
@@ -53,24 +56,24 @@ void linked_add(struct linked *linked, struct gitdir *gitdir, const struct carry
 		    entry->new.content != entry->old.content)
 			continue;
 		if (real_stat(entry->path, &real) == 0)
-			g_hash_table_add(linked->staying, (char *)entry->path);
+			g_hash_table_add(links->staying, (char *)entry->path);
 		else
 			g_ptr_array_add(gone, (char *)entry->path);
 	}
-	if (!gone->len || repack(linked, gitdir, tips) >= 0)
+	if (!gone->len || repack(links, gitdir, tips) >= 0)
 		return;
 	for (guint i = 0; i < gone->len; i++)
-		g_hash_table_add(linked->staying, gone->pdata[i]);
+		g_hash_table_add(links->staying, gone->pdata[i]);
 }
 
-int linked_put(const struct linked *linked, struct layer *layer)
+int object_links_write_packs(const struct object_links *links, struct layer *layer)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
 	GHashTableIter each;
 	char *path, *source;
 	int rc = 0;
 
-	g_hash_table_iter_init(&each, linked->packs);
+	g_hash_table_iter_init(&each, links->packs);
 	while (rc >= 0 && g_hash_table_iter_next(&each, (void **)&path, (void **)&source)) {
 		g_autofree char *dir = path_parent(path);
 		struct version version;
@@ -82,6 +85,7 @@ int linked_put(const struct linked *linked, struct layer *layer)
 	return rc;
 }
 
+/* Whether the directory objects/XX hit the limit on links, so that some real object has none. */
 static bool has_too_many_loose(const struct gitdir *gitdir, int first_byte)
 {
 	g_autofree char *dir =
@@ -100,6 +104,7 @@ static bool has_too_many_loose(const struct gitdir *gitdir, int first_byte)
 	return false;
 }
 
+/* Whether the packs on another file system, which cannot be linked, exceed the limit on copies. */
 static bool has_too_much_to_copy(const struct gitdir *gitdir)
 {
 	g_autofree char *dir = path_join(gitdir->repo->common_dir, "objects/pack");
@@ -118,7 +123,7 @@ static bool has_too_much_to_copy(const struct gitdir *gitdir)
 	return size > KEPT_COPIES_MAX;
 }
 
-bool linked_falls_short(const struct gitdir *gitdir)
+bool object_links_are_incomplete(const struct gitdir *gitdir)
 {
 	for (int byte = 0; byte <= UINT8_MAX; byte++)
 		if (has_too_many_loose(gitdir, byte))

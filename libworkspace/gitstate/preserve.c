@@ -7,23 +7,23 @@
 
 #include <assert.h>
 
-struct file {
+struct preserved_file {
 	char *path, *text;
-	char *base; /* the user's text, against which the next unpin compares; or NULL */
+	char *base; /* the real file's text, with which the next unpin compares; or NULL */
 };
 
-/* One repository's refs while they are compared. */
-struct comparison {
-	struct carry *carry;
+/* The context for merging the sandbox's refs of one repository with the real ones. */
+struct ref_merge {
+	struct preserved *preserved;
 	struct gitdir *gitdir;
 	const struct git_repo *real;
 	GHashTable *marks;      /* or NULL */
-	GPtrArray *checked_out; /* the refs that go with an index of the user's; or NULL */
+	GPtrArray *checked_out; /* refs never to cover: checked-out branches, the stash */
 };
 
 static void file_free(void *data)
 {
-	struct file *file = data;
+	struct preserved_file *file = data;
 
 	g_free(file->path);
 	g_free(file->text);
@@ -31,40 +31,40 @@ static void file_free(void *data)
 	g_free(file);
 }
 
-struct carry *carry_new(void)
+struct preserved *preserved_new(void)
 {
-	struct carry carry = { .files = g_ptr_array_new_with_free_func(file_free),
-			       .dropped = g_ptr_array_new_with_free_func(g_free) };
+	struct preserved preserved = { .files = g_ptr_array_new_with_free_func(file_free),
+				       .dropped = g_ptr_array_new_with_free_func(g_free) };
 
-	return g_memdup2(&carry, sizeof(carry));
+	return g_memdup2(&preserved, sizeof(preserved));
 }
 
-void carry_free(struct carry *carry)
+void preserved_free(struct preserved *preserved)
 {
-	g_ptr_array_unref(carry->files);
-	g_ptr_array_unref(carry->dropped);
-	g_free(carry);
+	g_ptr_array_unref(preserved->files);
+	g_ptr_array_unref(preserved->dropped);
+	g_free(preserved);
 }
 
-static void add_file(struct carry *carry, const char *dir, const char *name, const char *text,
-		     const char *base)
+static void add_file(struct preserved *preserved, const char *dir, const char *name,
+		     const char *text, const char *base)
 {
-	struct file file = { path_join(dir, name), g_strdup(text), g_strdup(base) };
+	struct preserved_file file = { path_join(dir, name), g_strdup(text), g_strdup(base) };
 
-	g_ptr_array_add(carry->files, g_memdup2(&file, sizeof(file)));
+	g_ptr_array_add(preserved->files, g_memdup2(&file, sizeof(file)));
 }
 
-static void add_ref(struct carry *carry, const char *dir, const char *name, const char *id,
+static void add_ref(struct preserved *preserved, const char *dir, const char *name, const char *id,
 		    const char *base)
 {
 	g_autofree char *line = g_strconcat(id, "\n", NULL);
 	g_autofree char *base_line = base ? g_strconcat(base, "\n", NULL) : NULL;
 
-	add_file(carry, dir, name, line, base_line);
+	add_file(preserved, dir, name, line, base_line);
 }
 
-/* "refs/tags/a" and "refs/tags/a/b" cannot both be files. */
-static bool has_room(const char *dir, const char *name)
+/* Whether dir/name is absent or a file. "refs/tags/a" and "refs/tags/a/b" cannot both exist. */
+static bool can_be_file(const char *dir, const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
 	struct file_info info;
@@ -78,8 +78,8 @@ static const char *text_of(GBytes *bytes)
 	return (bytes ? g_bytes_get_data(bytes, NULL) : NULL) ?: "";
 }
 
-/* The time of a reflog entry follows the address. */
-static int compare_entries(const void *a, const void *b)
+/* Orders reflog lines by their time, which follows the e-mail address. */
+static int compare_times(const void *a, const void *b)
 {
 	int64_t first = g_ascii_strtoll(strstr(*(char *const *)a, "> ") + 2, NULL, 10);
 	int64_t second = g_ascii_strtoll(strstr(*(char *const *)b, "> ") + 2, NULL, 10);
@@ -110,14 +110,14 @@ static void reflog_clear(struct reflog *log)
 }
 #define scoped_reflog __attribute__((cleanup(reflog_clear))) struct reflog
 
-/* The user's reflog with the sandbox's own entries among them. NULL if it has none. */
+/* Merges the sandbox's new reflog entries into the user's reflog. NULL if there are none. */
 static char *merge_reflog(const char *view_text, const char *pinned_text, const char *real_text)
 {
 	scoped_reflog view = reflog_split(view_text);
 	scoped_reflog pinned = reflog_split(pinned_text);
 	scoped_reflog real = reflog_split(real_text);
 	g_autoptr(GPtrArray) entries = g_ptr_array_new();
-	bool has_own = false;
+	bool has_new = false;
 
 	for (char **line = view.lines; *line; line++) {
 		bool is_real = g_hash_table_contains(real.set, *line);
@@ -125,21 +125,22 @@ static char *merge_reflog(const char *view_text, const char *pinned_text, const 
 		if (!strstr(*line, "> ") || (!is_real && g_hash_table_contains(pinned.set, *line)))
 			continue;
 		g_ptr_array_add(entries, *line);
-		has_own |= !is_real;
+		has_new |= !is_real;
 	}
-	if (!has_own)
+	if (!has_new)
 		return NULL;
 	for (char **line = real.lines; *line; line++)
 		if (strstr(*line, "> ") && !g_hash_table_contains(view.set, *line))
 			g_ptr_array_add(entries, *line);
-	g_ptr_array_sort(entries, compare_entries);
+	g_ptr_array_sort(entries, compare_times);
 	g_ptr_array_add(entries, (char *)"");
 	g_ptr_array_add(entries, NULL);
 	return g_strjoinv("\n", (char **)entries->pdata);
 }
 
-static int add_reflog(struct carry *carry, struct gitdir *gitdir, const char *from, const char *to,
-		      const char *ref, struct ws_error *err)
+/* Preserves ref's reflog from the view's git directory from, merged with the real one in to. */
+static int add_reflog(struct preserved *preserved, struct gitdir *gitdir, const char *from,
+		      const char *to, const char *ref, struct ws_error *err)
 {
 	g_autofree char *name = path_join("logs", ref);
 	g_autoptr(GBytes) view = NULL, pinned = NULL, real = NULL;
@@ -150,49 +151,53 @@ static int add_reflog(struct carry *carry, struct gitdir *gitdir, const char *fr
 		return rc;
 	g_autofree char *merged = merge_reflog(text_of(view), text_of(pinned), text_of(real));
 
-	carry->is_stale |= strcmp(text_of(pinned), text_of(real)) != 0;
-	if (merged && has_room(to, name))
-		add_file(carry, to, name, merged, real ? text_of(real) : NULL);
+	preserved->is_stale |= strcmp(text_of(pinned), text_of(real)) != 0;
+	if (merged && can_be_file(to, name))
+		add_file(preserved, to, name, merged, real ? text_of(real) : NULL);
 	return 0;
 }
 
-static void name_ref(const struct comparison *comparison, const char *name, const char *id)
+static void warn_dropped_ref(const struct ref_merge *merge, const char *name, const char *id)
 {
-	g_autofree char *top = text_quote_word(comparison->real->top);
+	g_autofree char *top = text_quote_word(merge->real->top);
 	g_autofree char *word = text_quote_word(name);
 
-	g_ptr_array_add(comparison->carry->dropped,
+	g_ptr_array_add(merge->preserved->dropped,
 			g_strdup_printf("dropped the sandbox's %s; to set it again, run there: "
 					"git -C %s update-ref %s %s",
 					name, top, word, id));
 }
 
 /* Whether the sandbox's commit was applied, or the user has moved the ref past it. */
-static bool is_absorbed(const struct comparison *comparison, const char *view, const char *pinned,
+static bool is_absorbed(const struct ref_merge *merge, const char *view, const char *pinned,
 			const char *real)
 {
-	return (comparison->marks && g_hash_table_contains(comparison->marks, view)) ||
+	return (merge->marks && g_hash_table_contains(merge->marks, view)) ||
 	       (real && g_strcmp0(real, pinned) &&
-		git_is_ancestor(comparison->real, view, real, NULL) == 1);
+		git_is_ancestor(merge->real, view, real, NULL) == 1);
 }
 
-static int compare_ref(const struct comparison *comparison, const char *name, const char *view,
-		       const char *pinned, const char *real, struct ws_error *err)
+/*
+ * Preserves a ref that the sandbox moved, if the user has neither moved it nor checked it out.
+ * Otherwise warns that it is dropped. view, pinned and real are its ids; the last two may be NULL.
+ */
+static int merge_ref(const struct ref_merge *merge, const char *name, const char *view,
+		     const char *pinned, const char *real, struct ws_error *err)
 {
-	const char *dir = comparison->real->common_dir;
-	bool is_free =
-		!g_strcmp0(real, pinned) && !gitdir_uses_reftable(comparison->real) &&
-		has_room(dir, name) &&
-		!g_ptr_array_find_with_equal_func(comparison->checked_out, name, g_str_equal, NULL);
+	const char *dir = merge->real->common_dir;
+	bool can_preserve =
+		!g_strcmp0(real, pinned) && !gitdir_uses_reftable(merge->real) &&
+		can_be_file(dir, name) &&
+		!g_ptr_array_find_with_equal_func(merge->checked_out, name, g_str_equal, NULL);
 
-	comparison->carry->is_stale |= !is_free;
-	if (is_free) {
-		add_ref(comparison->carry, dir, name, view, real);
-		return add_reflog(comparison->carry, comparison->gitdir,
-				  comparison->gitdir->repo->common_dir, dir, name, err);
+	merge->preserved->is_stale |= !can_preserve;
+	if (can_preserve) {
+		add_ref(merge->preserved, dir, name, view, real);
+		return add_reflog(merge->preserved, merge->gitdir, merge->gitdir->repo->common_dir,
+				  dir, name, err);
 	}
-	if (g_strcmp0(view, real) && !is_absorbed(comparison, view, pinned, real))
-		name_ref(comparison, name, view);
+	if (g_strcmp0(view, real) && !is_absorbed(merge, view, pinned, real))
+		warn_dropped_ref(merge, name, view);
 	return 0;
 }
 
@@ -201,8 +206,9 @@ static GList *sorted_names(GHashTable *table)
 	return g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
 }
 
-static int name_deleted(const struct comparison *comparison, GHashTable *view, GHashTable *pinned,
-			struct ws_error *err)
+/* Warns of each real ref that the sandbox deleted, since it will reappear in the view. */
+static int warn_deleted_refs(const struct ref_merge *merge, GHashTable *view, GHashTable *pinned,
+			     struct ws_error *err)
 {
 	g_autoptr(GList) names = sorted_names(pinned);
 	int rc = 0;
@@ -213,20 +219,20 @@ static int name_deleted(const struct comparison *comparison, GHashTable *view, G
 
 		if (g_hash_table_contains(view, name) || g_str_has_prefix(name, "refs/remotes/"))
 			continue;
-		rc = refs_resolve(comparison->gitdir, SIDE_REAL, name, &real, err);
+		rc = refs_resolve(merge->gitdir, SIDE_REAL, name, &real, err);
 		if (real)
 			g_ptr_array_add(
-				comparison->carry->dropped,
+				merge->preserved->dropped,
 				g_strdup_printf("your %s in '%s' shows in the sandbox again, "
 						"which had deleted it",
-						name, comparison->real->top));
+						name, merge->real->top));
 	}
 	return rc;
 }
 
-static int compare_refs(const struct comparison *comparison, struct ws_error *err)
+static int merge_refs(const struct ref_merge *merge, struct ws_error *err)
 {
-	struct gitdir *gitdir = comparison->gitdir;
+	struct gitdir *gitdir = merge->gitdir;
 	g_autoptr(GHashTable) view = NULL, pinned = NULL;
 	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
 
@@ -243,13 +249,13 @@ static int compare_refs(const struct comparison *comparison, struct ws_error *er
 			continue;
 		rc = refs_resolve(gitdir, SIDE_REAL, name, &real, err);
 		if (rc >= 0)
-			rc = compare_ref(comparison, name, id, before, real, err);
+			rc = merge_ref(merge, name, id, before, real, err);
 	}
-	return rc < 0 ? rc : name_deleted(comparison, view, pinned, err);
+	return rc < 0 ? rc : warn_deleted_refs(merge, view, pinned, err);
 }
 
-/* refs_list() leaves these out. A clone or fetch makes one for each remote. */
-static void add_symbolic(struct carry *carry, struct gitdir *gitdir)
+/* Preserves new symbolic refs, which refs_list() omits. A clone or fetch makes one per remote. */
+static void add_symbolic(struct preserved *preserved, struct gitdir *gitdir)
 {
 	const char *dir = gitdir->repo->common_dir;
 	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "refs");
@@ -263,13 +269,14 @@ static void add_symbolic(struct carry *carry, struct gitdir *gitdir)
 			continue;
 		gitdir_read(gitdir, SIDE_VIEW, dir, name, &view, NULL);
 		gitdir_read(gitdir, SIDE_REAL, dir, name, &users, NULL);
-		if (g_str_has_prefix(text_of(view), "ref: ") && !users && has_room(dir, name))
-			add_file(carry, dir, name, text_of(view), NULL);
+		if (g_str_has_prefix(text_of(view), "ref: ") && !users && can_be_file(dir, name))
+			add_file(preserved, dir, name, text_of(view), NULL);
 	}
 }
 
-static int name_switch(struct carry *carry, struct gitdir *gitdir, const struct head *real,
-		       GHashTable *marks, struct ws_error *err)
+/* Warns if the sandbox had switched to a branch or commit that it now has to leave. */
+static int warn_dropped_head(struct preserved *preserved, struct gitdir *gitdir,
+			     const struct head *real, GHashTable *marks, struct ws_error *err)
 {
 	scoped_head view = { 0 };
 	scoped_head pinned = { 0 };
@@ -282,20 +289,20 @@ static int name_switch(struct carry *carry, struct gitdir *gitdir, const struct 
 	if (g_strcmp0(place, pinned.ref ?: pinned.id) && g_strcmp0(place, real->ref ?: real->id) &&
 	    !(view.id && g_hash_table_contains(marks, view.id)))
 		g_ptr_array_add(
-			carry->dropped,
+			preserved->dropped,
 			g_strdup_printf("the sandbox has left %s in '%s', to follow your HEAD",
 					place, gitdir->repo->top));
 	return 0;
 }
 
-int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTable *marks,
-		     struct ws_error *err)
+int preserved_add_pinned(struct preserved *preserved, const GPtrArray *work_trees,
+			 GHashTable *marks, struct ws_error *err)
 {
 	assert(work_trees->len > 0);
 	struct gitdir *first = work_trees->pdata[0];
 	g_autoptr(GPtrArray) checked_out = g_ptr_array_new_with_free_func(g_free);
 
-	/* A stash is its reflog, so the ref alone is of no use. */
+	/* The stashes are the entries of a reflog, so the ref alone is of no use. */
 	g_ptr_array_add(checked_out, g_strdup("refs/stash"));
 	for (guint i = 0; i < work_trees->len; i++) {
 		struct gitdir *gitdir = work_trees->pdata[i];
@@ -303,8 +310,8 @@ int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTabl
 		scoped_head real = { 0 };
 		int rc = refs_head(gitdir, SIDE_REAL, &real, err);
 
-		if (rc < 0 || (rc = add_reflog(carry, gitdir, dir, dir, "HEAD", err)) < 0 ||
-		    (rc = name_switch(carry, gitdir, &real, marks, err)) < 0)
+		if (rc < 0 || (rc = add_reflog(preserved, gitdir, dir, dir, "HEAD", err)) < 0 ||
+		    (rc = warn_dropped_head(preserved, gitdir, &real, marks, err)) < 0)
 			return rc;
 		if (real.ref)
 			g_ptr_array_add(checked_out, g_strdup(real.ref));
@@ -313,34 +320,35 @@ int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTabl
 		return 0;
 	/* Only git can merge reftables. */
 	if (gitdir_uses_reftable(first->repo))
-		g_ptr_array_add(carry->dropped,
+		g_ptr_array_add(preserved->dropped,
 				g_strdup_printf("dropped the sandbox's reflog in '%s'; "
 						"'git fsck --lost-found' there finds its commits",
 						first->repo->top));
-	add_symbolic(carry, first);
-	return compare_refs(&(struct comparison){ carry, first, first->repo, marks, checked_out },
-			    err);
+	add_symbolic(preserved, first);
+	return merge_refs(&(struct ref_merge){ preserved, first, first->repo, marks, checked_out },
+			  err);
 }
 
-static int name_settings(struct carry *carry, struct gitdir *gitdir, const struct git_repo *real,
-			 struct ws_error *err)
+/* Warns of the config keys of a created repository that its imported copy lacks. */
+static int warn_dropped_config(struct preserved *preserved, struct gitdir *gitdir,
+			       const struct git_repo *real, struct ws_error *err)
 {
-	g_autoptr(GHashTable) made = NULL, arrived = NULL;
+	g_autoptr(GHashTable) made = NULL, imported = NULL;
 	g_autoptr(GString) keys = g_string_new(NULL);
 	g_autoptr(GBytes) file = NULL;
 	int rc = gitdir_read(gitdir, SIDE_VIEW, gitdir->repo->dir, "config", &file, err);
 
 	if (rc < 0 || !file || (rc = gitconfig_parse(real, file, &made, err)) < 0 ||
-	    (rc = gitconfig_load(real, &arrived, err)) < 0)
+	    (rc = gitconfig_load(real, &imported, err)) < 0)
 		return rc;
 	g_autoptr(GList) names = sorted_names(made);
 
 	for (const GList *key = names; key; key = key->next)
-		if (!g_hash_table_contains(arrived, key->data) &&
+		if (!g_hash_table_contains(imported, key->data) &&
 		    strcmp(key->data, "core.worktree"))
 			g_string_append_printf(keys, " %s", (char *)key->data);
 	if (keys->len)
-		g_ptr_array_add(carry->dropped,
+		g_ptr_array_add(preserved->dropped,
 				g_strdup_printf("dropped the sandbox's settings in '%s':%.500s",
 						real->top, keys->str));
 	return 0;
@@ -378,11 +386,11 @@ static int lacks_objects(struct gitdir *gitdir, GHashTable *refs, const struct g
 	return strstr(text_of(answers), " missing\n") != NULL;
 }
 
-int carry_add_arrived(struct carry *carry, struct gitdir *gitdir, const struct git_repo *real,
-		      struct ws_error *err)
+int preserved_add_imported(struct preserved *preserved, struct gitdir *gitdir,
+			   const struct git_repo *real, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) none = g_ptr_array_new();
-	const struct comparison comparison = { carry, gitdir, real, NULL, none };
+	const struct ref_merge merge = { preserved, gitdir, real, NULL, none };
 	const struct git_call list = { .args = GIT_ARGS("for-each-ref", "--format=%(refname)") };
 	g_autoptr(GHashTable) view = NULL;
 	g_autoptr(GBytes) output = NULL;
@@ -390,24 +398,24 @@ int carry_add_arrived(struct carry *carry, struct gitdir *gitdir, const struct g
 
 	if (rc < 0 || (rc = git_run(real, &list, &output, err)) < 0)
 		return rc;
-	g_auto(GStrv) arrived = g_strsplit_set(text_of(output), "\n", 0);
+	g_auto(GStrv) imported = g_strsplit_set(text_of(output), "\n", 0);
 
-	for (char **name = arrived; *name; name++)
+	for (char **name = imported; *name; name++)
 		g_hash_table_remove(view, *name);
 	g_autoptr(GList) names = sorted_names(view);
 
 	for (const GList *name = names; rc >= 0 && name; name = name->next)
-		rc = compare_ref(&comparison, name->data, g_hash_table_lookup(view, name->data),
-				 NULL, NULL, err);
+		rc = merge_ref(&merge, name->data, g_hash_table_lookup(view, name->data), NULL,
+			       NULL, err);
 	if (rc >= 0)
 		rc = lacks_objects(gitdir, view, real, err);
-	carry->needs_objects = rc > 0;
+	preserved->needs_objects = rc > 0;
 	if (rc > 0 && !gitdir_uses_reftable(real))
-		rc = add_reflog(carry, gitdir, gitdir->repo->dir, real->dir, "HEAD", err);
-	return rc < 0 ? rc : name_settings(carry, gitdir, real, err);
+		rc = add_reflog(preserved, gitdir, gitdir->repo->dir, real->dir, "HEAD", err);
+	return rc < 0 ? rc : warn_dropped_config(preserved, gitdir, real, err);
 }
 
-int carry_add_forced(struct carry *carry, struct gitdir *gitdir, struct ws_error *err)
+int preserved_add_forced(struct preserved *preserved, struct gitdir *gitdir, struct ws_error *err)
 {
 	g_autoptr(GHashTable) view = NULL, pinned = NULL;
 	scoped_head head = { 0 };
@@ -426,12 +434,13 @@ int carry_add_forced(struct carry *carry, struct gitdir *gitdir, struct ws_error
 		const char *before = g_hash_table_lookup(pinned, name);
 
 		if (g_strcmp0(id, before) || !g_strcmp0(name, head.ref))
-			add_ref(carry, gitdir->repo->common_dir, name, id, before);
+			add_ref(preserved, gitdir->repo->common_dir, name, id, before);
 	}
 	return 0;
 }
 
-static void add_tips(GString *tips, const struct file *file, size_t digits)
+/* Appends the ids in those lines of a ref or reflog that the user's version does not have. */
+static void add_tips(GString *tips, const struct preserved_file *file, size_t digits)
 {
 	g_auto(GStrv) lines = g_strsplit_set(file->text, "\n", 0);
 	g_auto(GStrv) base_lines = g_strsplit_set(file->base ?: "", "\n", 0);
@@ -448,16 +457,16 @@ static void add_tips(GString *tips, const struct file *file, size_t digits)
 	}
 }
 
-GString *carry_tips(const struct carry *carry, size_t digits)
+GString *preserved_tips(const struct preserved *preserved, size_t digits)
 {
 	GString *tips = g_string_new(NULL);
 
-	for (guint i = 0; i < carry->files->len; i++)
-		add_tips(tips, carry->files->pdata[i], digits);
+	for (guint i = 0; i < preserved->files->len; i++)
+		add_tips(tips, preserved->files->pdata[i], digits);
 	return tips;
 }
 
-/* For NULL, the version of a missing file. */
+/* Stores text as a file's content and fills in version. NULL gives an absent version. */
 static int import_text(struct layer *layer, const char *text, struct version *version)
 {
 	g_autoptr(GBytes) bytes = text ? g_bytes_new_static(text, strlen(text)) : NULL;
@@ -466,12 +475,12 @@ static int import_text(struct layer *layer, const char *text, struct version *ve
 	return text ? layer_import_bytes(layer, version, bytes) : 0;
 }
 
-int carry_put(const struct carry *carry, struct layer *layer)
+int preserved_write(const struct preserved *preserved, struct layer *layer)
 {
 	int rc = 0;
 
-	for (guint i = 0; rc >= 0 && i < carry->files->len; i++) {
-		const struct file *file = carry->files->pdata[i];
+	for (guint i = 0; rc >= 0 && i < preserved->files->len; i++) {
+		const struct preserved_file *file = preserved->files->pdata[i];
 		g_autofree char *dir = path_parent(file->path);
 		struct version own, base;
 

@@ -4,55 +4,59 @@
 #include "layer/layer.h"
 
 /*
- * The refs and reflog entries that the sandbox made outlast its pin: they are written as loose
- * files over the real ones. The user's version wins where both have moved a ref.
+ * Preserves the sandbox's refs and reflog entries when its pin is dropped, by writing them to the
+ * layer as loose files over the real ones. Where both have moved a ref, the user's version wins.
  */
-struct carry {
+struct preserved {
 	GPtrArray *files;   /* private */
-	GPtrArray *dropped; /* a sentence for each thing that cannot be carried */
-	bool is_stale;      /* the user has changed a ref or reflog that the sandbox changed too */
-	bool needs_objects; /* not all of a new repository's have arrived */
+	GPtrArray *dropped; /* a warning for each thing that cannot be preserved */
+	bool is_stale;      /* a ref or reflog that the sandbox changed must be merged anew */
+	bool needs_objects; /* the import of a created repository left some objects out */
 };
 
-struct carry *carry_new(void);
-void carry_free(struct carry *carry);
-DEFINE_SCOPED(carry, carry_free)
+struct preserved *preserved_new(void);
+void preserved_free(struct preserved *preserved);
+DEFINE_SCOPED(preserved, preserved_free)
 
 /*
- * Adds what the sandbox made in one repository, given as the struct gitdir of its work trees.
- * marks are those of own_load_marks().
+ * Adds the sandbox's refs and reflogs in one pinned repository. work_trees has a struct gitdir for
+ * each of its work trees. marks are those of own_load_marks().
  */
-int carry_add_pinned(struct carry *carry, const GPtrArray *work_trees, GHashTable *marks,
-		     struct ws_error *err);
+int preserved_add_pinned(struct preserved *preserved, const GPtrArray *work_trees,
+			 GHashTable *marks, struct ws_error *err);
 
-/* The same for a repository that was made inside, and has arrived as real. */
-int carry_add_arrived(struct carry *carry, struct gitdir *gitdir, const struct git_repo *real,
-		      struct ws_error *err);
+/* Adds the refs of a created repository that real, its imported copy, did not get. */
+int preserved_add_imported(struct preserved *preserved, struct gitdir *gitdir,
+			   const struct git_repo *real, struct ws_error *err);
 
 /* Adds HEAD's branch and the refs that the sandbox moved, whatever the user has done to them. */
-int carry_add_forced(struct carry *carry, struct gitdir *gitdir, struct ws_error *err);
+int preserved_add_forced(struct preserved *preserved, struct gitdir *gitdir, struct ws_error *err);
 
-/* The ids in the sandbox's own refs and reflog entries, one a line. */
-GString *carry_tips(const struct carry *carry, size_t digits);
+/* The ids in the preserved refs and reflog entries, one a line, as a new string. */
+GString *preserved_tips(const struct preserved *preserved, size_t digits);
 
-/* Writes the files, except where the layer has one. */
-int carry_put(const struct carry *carry, struct layer *layer);
+/* Writes the files to the layer, except at paths where the layer already has one. */
+int preserved_write(const struct preserved *preserved, struct layer *layer);
 
 /*
- * What becomes of the links to real objects (tree/live/objects.c) when a pin goes. They stay while
- * carried refs may need them. Once the user's gc has removed the real files, the links take space,
- * so one small pack takes their place.
+ * The layer has hard links to the real objects, which protect them from the user's git gc. When a
+ * pin is dropped, the links stay if preserved refs may need them. Links whose real files are gone
+ * take space, so one small pack replaces them.
  */
-struct linked {
+struct object_links {
 	GHashTable *staying; /* the set of the links' paths that stay; the layer diff owns them */
 	GHashTable *packs;   /* new packs: from the path in the view to the temporary file */
 };
 
-/* Decides for one repository. gitdir must last until linked_put(). */
-void linked_add(struct linked *linked, struct gitdir *gitdir, const struct carry *carry);
+/*
+ * Records which links of one repository stay, and builds its pack. The pack is a temporary file of
+ * gitdir, which must live until object_links_write_packs().
+ */
+void object_links_plan(struct object_links *links, struct gitdir *gitdir,
+		       const struct preserved *preserved);
 
-/* Writes the new packs. */
-int linked_put(const struct linked *linked, struct layer *layer);
+/* Copies the new packs into the layer. */
+int object_links_write_packs(const struct object_links *links, struct layer *layer);
 
-/* Whether the real objects are past a limit, so that the layer does not keep all of them. */
-bool linked_falls_short(const struct gitdir *gitdir);
+/* Whether the real objects exceed a limit, so that the layer does not protect all of them. */
+bool object_links_are_incomplete(const struct gitdir *gitdir);

@@ -10,7 +10,7 @@
 /* What HEAD holds where the refs are in a reftable, which only git reads. */
 #define REFTABLE_HEAD SYMBOLIC "refs/heads/.invalid"
 
-/* As git-check-ref-format(1) has it. */
+/* Whether name is below refs/ and obeys git-check-ref-format(1). */
 static bool is_ref_name(const char *name)
 {
 	for (const char *c = name; *c; c++)
@@ -33,7 +33,7 @@ static int read_text(const struct gitdir *gitdir, enum side side, const char *di
 	return rc;
 }
 
-/* Has git spell out a reftable as HEAD and packed-refs would. */
+/* Asks git for a reftable's refs, and returns them in the formats of HEAD and packed-refs. */
 static int read_reftable(struct gitdir *gitdir, enum side side, char **head, char **packed,
 			 struct ws_error *err)
 {
@@ -42,7 +42,7 @@ static int read_reftable(struct gitdir *gitdir, enum side side, char **head, cha
 	scoped(git_repo) repo = NULL;
 	g_autoptr(GBytes) output = NULL;
 	g_autofree char *ref = NULL;
-	int rc = shadow_reftable(gitdir, side, &repo, err);
+	int rc = safe_repo_reftable(gitdir, side, &repo, err);
 
 	if (rc < 0 || (rc = git_run(repo, &list, &output, err)) < 0 ||
 	    (rc = git_current_ref(repo, &ref, err)) < 0)
@@ -54,7 +54,8 @@ static int read_reftable(struct gitdir *gitdir, enum side side, char **head, cha
 	return 0;
 }
 
-static int load(struct gitdir *gitdir, enum side side, struct ws_error *err)
+/* Caches one side's HEAD and packed-refs in gitdir->texts. */
+static int load_texts(struct gitdir *gitdir, enum side side, struct ws_error *err)
 {
 	const struct git_repo *repo = gitdir->repo;
 	g_autofree char *head = NULL, *packed = NULL;
@@ -76,6 +77,7 @@ static int load(struct gitdir *gitdir, enum side side, struct ws_error *err)
 	return 0;
 }
 
+/* A copy of the object id with which text starts, or NULL. */
 static char *id_at(const struct gitdir *gitdir, const char *text)
 {
 	return is_object_id(text, gitdir->digits) ? g_strndup(text, gitdir->digits) : NULL;
@@ -86,7 +88,7 @@ int refs_resolve(struct gitdir *gitdir, enum side side, const char *name, char *
 {
 	g_autofree char *loose = NULL;
 	g_autofree char *ending = g_strconcat(" ", name, "\n", NULL);
-	int rc = load(gitdir, side, err);
+	int rc = load_texts(gitdir, side, err);
 
 	if (rc < 0 ||
 	    (rc = read_text(gitdir, side, gitdir->repo->common_dir, name, &loose, err)) < 0)
@@ -102,7 +104,7 @@ int refs_resolve(struct gitdir *gitdir, enum side side, const char *name, char *
 
 int refs_head(struct gitdir *gitdir, enum side side, struct head *head, struct ws_error *err)
 {
-	int rc = load(gitdir, side, err);
+	int rc = load_texts(gitdir, side, err);
 
 	if (rc < 0)
 		return rc;
@@ -136,7 +138,7 @@ int refs_list(struct gitdir *gitdir, enum side side, GHashTable **refs, struct w
 {
 	const char *dir = gitdir->repo->common_dir;
 	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "refs");
-	int rc = load(gitdir, side, err);
+	int rc = load_texts(gitdir, side, err);
 
 	assert(side != SIDE_REAL); /* loose refs are found through the layer diff */
 	if (rc < 0)

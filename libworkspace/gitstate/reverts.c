@@ -10,8 +10,8 @@
 
 #define REVERT_SETTING "revert:"
 
-/* From the real HEAD back to the pinned one. */
-static int way_back(struct gitdir *gitdir, GPtrArray **deltas, struct ws_error *err)
+/* Lists the differences from the real HEAD back to the pinned one. */
+static int diff_real_to_pinned(struct gitdir *gitdir, GPtrArray **deltas, struct ws_error *err)
 {
 	scoped_head pinned = { 0 };
 	scoped_head real = { 0 };
@@ -30,7 +30,10 @@ static int way_back(struct gitdir *gitdir, GPtrArray **deltas, struct ws_error *
 	return 0;
 }
 
-/* Whether the view had this already when an apply of an earlier checkpoint made it a change. */
+/*
+ * Whether entry is a change only because an earlier checkpoint was applied: the apply replaced its
+ * base, and the view still has what it had then.
+ */
 static bool predates_apply(const struct layer_diff *diff, const GPtrArray *applies,
 			   const struct diff_entry *entry)
 {
@@ -60,7 +63,7 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err
 	g_autoptr(GArray) blobs = g_array_new(false, true, sizeof(struct blob));
 	g_autoptr(GPtrArray) suspects = g_ptr_array_new(), deltas = NULL;
 	g_autoptr(GPtrArray) applies = NULL;
-	int rc = way_back(gitdir, &deltas, err);
+	int rc = diff_real_to_pinned(gitdir, &deltas, err);
 
 	if (rc >= 0 && deltas->len && (rc = log_read(gitdir->diff->store, "apply", &applies)) < 0)
 		return store_fail(gitdir->diff->store, err, rc, "cannot read the log");
@@ -92,13 +95,13 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err
 	return rc;
 }
 
-/* Tells this change from any later one at its path. */
+/* A string that distinguishes this change from any later one at its path. */
 static char *stamp_of(const struct diff_entry *entry)
 {
 	return g_strdup_printf("%" PRId64 " %" PRId64, entry->old.mtime, entry->new.mtime);
 }
 
-int reverts_note(struct store *store, const GPtrArray *entries)
+int reverts_save(struct store *store, const GPtrArray *entries)
 {
 	int rc = 0;
 
@@ -112,7 +115,7 @@ int reverts_note(struct store *store, const GPtrArray *entries)
 	return rc;
 }
 
-int reverts_recall(const struct layer_diff *diff, GPtrArray *entries)
+int reverts_load(const struct layer_diff *diff, GPtrArray *entries)
 {
 	g_autoptr(GPtrArray) keys = store_settings(diff->store, REVERT_SETTING);
 

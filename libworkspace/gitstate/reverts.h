@@ -2,12 +2,16 @@
 
 #include "gitstate/gitdir.h"
 
-/* Changes that return a path to its pinned state although the real HEAD has moved on. */
+/*
+ * Finds reverts: changes that put a path back to its state in the pinned commit, although the user
+ * has committed another state since. Applying one would undo the user's commit.
+ */
 
-/* Adds their touches, which the scan still owns. Starts no program unless that HEAD has moved. */
+/* Adds the diff entries of the reverts. Starts no program unless the real HEAD has moved. */
 int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err);
 
-/* Lets gitstate_find_reverts() still know them once the pin has gone. */
-int reverts_note(struct store *store, const GPtrArray *entries);
+/* Records such entries in the store, since they cannot be found once the pin is dropped. */
+int reverts_save(struct store *store, const GPtrArray *entries);
 
-int reverts_recall(const struct layer_diff *diff, GPtrArray *entries);
+/* Adds the diff entries that reverts_save() recorded and that have not changed since. */
+int reverts_load(const struct layer_diff *diff, GPtrArray *entries);

@@ -15,8 +15,10 @@ static int write_text(const char *dir, const char *name, const char *text, struc
 	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", path) : 0;
 }
 
-/* A link to the stored bytes where they have a name, since a pack may be huge. */
-static int lend_to(const char *path, int source)
+/*
+ * Makes path a symlink to the open file source, since a pack may be huge; a copy if it has no name.
+ */
+static int link_or_copy(const char *path, int source)
 {
 	g_autofree char *name = g_file_read_link(fd_path(source).text, NULL);
 	struct stat st;
@@ -26,9 +28,9 @@ static int lend_to(const char *path, int source)
 	return copy_to_new(path, 0666, source);
 }
 
-/* Makes from/name, if that side has it, readable as path. */
-static int lend(const struct gitdir *gitdir, enum side side, const char *from, const char *name,
-		const char *path, struct ws_error *err)
+/* Makes one side's from/name readable at path. Does nothing if that side lacks the file. */
+static int expose(const struct gitdir *gitdir, enum side side, const char *from, const char *name,
+		  const char *path, struct ws_error *err)
 {
 	g_autofree char *parent = path_parent(path);
 	scoped_fd source = gitdir_open(gitdir, side, from, name);
@@ -38,13 +40,13 @@ static int lend(const struct gitdir *gitdir, enum side side, const char *from, c
 	int rc = source < 0 ? source : dirs_make(parent, NULL);
 
 	if (rc >= 0)
-		rc = lend_to(path, source);
+		rc = link_or_copy(path, source);
 	if (rc < 0 && rc != -EEXIST)
 		return ws_fail(err, rc, "cannot read '%s/%s' in the workspace", from, name);
 	return 0;
 }
 
-/* The layer has links to thousands of real objects, which the shadow borrows anyway. */
+/* Whether entry is only a link to a real loose object, which the alternate provides anyway. */
 static bool is_real_object(const struct diff_entry *entry, const char *name)
 {
 	return g_str_has_prefix(name, "objects/") && !g_str_has_prefix(name, "objects/pack/") &&
@@ -52,10 +54,10 @@ static bool is_real_object(const struct diff_entry *entry, const char *name)
 	       entry->new.content == entry->old.content &&access(entry->path, F_OK) == 0;
 }
 
-/* Lends each file of the layer below from/within whose path from there matches pattern. */
-static int lend_matching(const struct gitdir *gitdir, enum side side, const char *from,
-			 const char *within, const char *pattern, const char *to,
-			 struct ws_error *err)
+/* Exposes in to each file of the layer below from/within whose path below from matches pattern. */
+static int expose_matching(const struct gitdir *gitdir, enum side side, const char *from,
+			   const char *within, const char *pattern, const char *to,
+			   struct ws_error *err)
 {
 	g_autoptr(GRegex) regex =
 		g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
@@ -68,12 +70,12 @@ static int lend_matching(const struct gitdir *gitdir, enum side side, const char
 		g_autofree char *path = path_join(to, name);
 
 		if (!is_real_object(entry, name) && g_regex_match(regex, name, 0, NULL))
-			rc = lend(gitdir, side, from, name, path, err);
+			rc = expose(gitdir, side, from, name, path, err);
 	}
 	return rc;
 }
 
-/* An empty git directory, which git reads with no configuration but this. */
+/* Creates an empty git directory, for which git reads no global or system config. */
 static int make_repo(struct gitdir *gitdir, const char *name, const char *extensions,
 		     struct git_repo **out, struct ws_error *err)
 {
@@ -113,7 +115,10 @@ int shadow_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_
 	return checked->len ? write_text(dir, "shallow", checked->str, err) : 0;
 }
 
-static int fill(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
+/*
+ * Gives the safe repo in dir the sandbox's objects and, if pinned, the real ones as an alternate.
+ */
+static int add_objects(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
 {
 	const char *common = gitdir->repo->common_dir;
 	g_autofree char *objects = path_join(common, "objects");
@@ -125,10 +130,10 @@ static int fill(const struct gitdir *gitdir, const char *dir, struct ws_error *e
 		rc = write_text(dir, "objects/info/alternates", line, err);
 	if (rc < 0)
 		return rc;
-	return lend_matching(gitdir, SIDE_VIEW, common, "objects",
-			     "^objects/([0-9a-f]{2}/[0-9a-f]{38,62}|"
-			     "pack/[a-z]{1,9}-[0-9a-f]{40,64}\\.(pack|idx))$",
-			     dir, err);
+	return expose_matching(gitdir, SIDE_VIEW, common, "objects",
+			       "^objects/([0-9a-f]{2}/[0-9a-f]{38,62}|"
+			       "pack/[a-z]{1,9}-[0-9a-f]{40,64}\\.(pack|idx))$",
+			       dir, err);
 }
 
 int shadow_open(struct gitdir *gitdir, const struct git_repo **shadow, struct ws_error *err)
@@ -137,7 +142,7 @@ int shadow_open(struct gitdir *gitdir, const struct git_repo **shadow, struct ws
 		scoped(git_repo) repo = NULL;
 		int rc = make_repo(gitdir, "shadow", "", &repo, err);
 
-		if (rc < 0 || (rc = fill(gitdir, repo->dir, err)) < 0)
+		if (rc < 0 || (rc = add_objects(gitdir, repo->dir, err)) < 0)
 			return rc;
 		gitdir->shadow = g_steal_pointer(&repo);
 	}
@@ -154,14 +159,14 @@ int shadow_index(struct gitdir *gitdir, enum side side, char **path, struct ws_e
 	if (rc < 0)
 		return rc;
 	*path = g_strdup_printf("%s/index-%d", shadow->dir, side);
-	rc = lend_matching(gitdir, side, from, "", "^sharedindex\\.[0-9a-f]{40,64}$", shadow->dir,
-			   err);
-	return rc < 0 ? rc : lend(gitdir, side, from, "index", *path, err);
+	rc = expose_matching(gitdir, side, from, "", "^sharedindex\\.[0-9a-f]{40,64}$", shadow->dir,
+			     err);
+	return rc < 0 ? rc : expose(gitdir, side, from, "index", *path, err);
 }
 
-/* The list names files, so it is written anew with only the harmless names. */
-static int lend_tables(const struct gitdir *gitdir, enum side side, const char *from,
-		       const char *to, struct ws_error *err)
+/* Exposes the reftables of from in to. tables.list is rewritten with only the harmless names. */
+static int expose_reftables(const struct gitdir *gitdir, enum side side, const char *from,
+			    const char *to, struct ws_error *err)
 {
 	g_autoptr(GString) checked = g_string_new(NULL);
 	g_autoptr(GBytes) list = NULL;
@@ -176,13 +181,13 @@ static int lend_tables(const struct gitdir *gitdir, enum side side, const char *
 		if (!g_regex_match_simple("^[0-9a-fx-]{1,99}\\.(ref|log)$", *line, G_REGEX_RAW, 0))
 			continue;
 		g_string_append_printf(checked, "%s\n", *line);
-		rc = lend(gitdir, side, from, name, path, err);
+		rc = expose(gitdir, side, from, name, path, err);
 	}
 	return rc < 0 ? rc : write_text(to, "reftable/tables.list", checked->str, err);
 }
 
-int shadow_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out,
-		    struct ws_error *err)
+int safe_repo_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out,
+		       struct ws_error *err)
 {
 	const struct git_repo *repo = gitdir->repo, *shadow;
 	g_autofree char *name = g_strdup_printf("refs-%d", side);
@@ -193,7 +198,7 @@ int shadow_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out
 	g_autofree char *objects = path_join(shadow->dir, "objects");
 
 	git_repo_setenv(*out, "GIT_OBJECT_DIRECTORY", objects);
-	rc = lend_tables(gitdir, side, repo->common_dir, (*out)->dir, err);
+	rc = expose_reftables(gitdir, side, repo->common_dir, (*out)->dir, err);
 	if (rc < 0 || !strcmp(repo->dir, repo->common_dir))
 		return rc;
 
@@ -203,7 +208,7 @@ int shadow_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out
 	if ((rc = write_text((*out)->dir, "commondir", "../..\n", err)) < 0 ||
 	    (rc = write_text((*out)->dir, "HEAD", "ref: refs/heads/none\n", err)) < 0)
 		return rc;
-	return lend_tables(gitdir, side, repo->dir, (*out)->dir, err);
+	return expose_reftables(gitdir, side, repo->dir, (*out)->dir, err);
 }
 
 static int copy_lfs_object(const struct gitdir *gitdir, const struct diff_entry *entry,

@@ -3,23 +3,23 @@
 #include "gitstate/gitdir.h"
 
 /*
- * How git reads what the sandbox committed: a git directory of our own that has the sandbox's
- * object files and borrows the real ones. It has no refs, hooks or includes, and its config and
- * alternates are ours, so nothing in it can make git run a program.
+ * A safe repo is a temporary git directory through which git reads what the sandbox committed. It
+ * has the sandbox's object files, and the real objects as an alternate. cowfs writes its config,
+ * and it has no refs or hooks, so nothing in it can make git run a program.
  */
 
-/* gitdir owns the shadow. */
+/* Returns gitdir's safe repo, which the first call creates. gitdir owns it. */
 int shadow_open(struct gitdir *gitdir, const struct git_repo **shadow, struct ws_error *err);
 
-/* Puts one side's index into the shadow. *path may then name no file, which is an empty index. */
+/* Puts one side's index into the safe repo at *path. A missing index gives a missing file. */
 int shadow_index(struct gitdir *gitdir, enum side side, char **path, struct ws_error *err);
 
-/* A second such directory, with one side's reftables as its refs. */
-int shadow_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out,
-		    struct ws_error *err);
+/* Creates another safe repo, with one side's reftables as its refs. The caller frees it. */
+int safe_repo_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out,
+		       struct ws_error *err);
 
-/* Copies the list of the commits at which the view's history is cut off to a git directory. */
+/* Copies the valid lines of the view's "shallow" file to the git directory dir. */
 int shadow_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_error *err);
 
-/* Copies the sandbox's Git LFS objects to a git directory, each checked against its name. */
+/* Copies the sandbox's Git LFS objects to the git directory dir, but none with a wrong hash. */
 int shadow_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_error *err);

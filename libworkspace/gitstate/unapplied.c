@@ -29,7 +29,7 @@ int own_load_marks(struct store *store, GHashTable **marks, struct ws_error *err
 	return 0;
 }
 
-int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err)
+int deltas_are_unapplied(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err)
 {
 	g_autoptr(GHashTable) results = deltas_results(deltas);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
@@ -66,7 +66,7 @@ static int add_head(struct gitdir *gitdir, enum side side, GString *ids, struct 
 	return rc;
 }
 
-/* Drops the commits up to the last one that was applied in full. */
+/* Removes from revisions all commits up to the last one that was applied in full. */
 static int drop_applied(struct gitdir *gitdir, GHashTable *marks, GPtrArray *revisions,
 			struct ws_error *err)
 {
@@ -79,7 +79,7 @@ static int drop_applied(struct gitdir *gitdir, GHashTable *marks, GPtrArray *rev
 			continue;
 		int rc = deltas_between(gitdir->shadow, first->parents[0], last->id, &deltas, err);
 
-		if (rc < 0 || (rc = own_outstanding(gitdir, deltas, err)) < 0)
+		if (rc < 0 || (rc = deltas_are_unapplied(gitdir, deltas, err)) < 0)
 			return rc;
 		if (rc == 0) {
 			g_ptr_array_remove_range(revisions, 0, count);
@@ -89,7 +89,7 @@ static int drop_applied(struct gitdir *gitdir, GHashTable *marks, GPtrArray *rev
 	return 0;
 }
 
-/* The commits that lead to tip, but not to a HEAD from outside or to one of the lines of known. */
+/* Lists the unapplied commits that tip reaches, and known or the pinned or real HEAD does not. */
 static int commits_to(struct gitdir *gitdir, GHashTable *marks, const char *tip, const char *known,
 		      GPtrArray **revisions, struct ws_error *err)
 {
@@ -118,7 +118,7 @@ int own_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
 	return rc < 0 ? rc : commits_to(gitdir, marks, view.id, "", revisions, err);
 }
 
-/* The commits that the sandbox added to a ref; for a NULL name, to a detached HEAD. */
+/* Lists the commits that the sandbox added to a ref; for a NULL name, to a detached HEAD. */
 static int commits_on(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinned,
 		      const char *name, const char *tip, GPtrArray **revisions,
 		      struct ws_error *err)
@@ -136,6 +136,7 @@ static int commits_on(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinn
 	return rc < 0 ? rc : commits_to(gitdir, marks, tip, known->str, revisions, err);
 }
 
+/* Adds the tag to tags, unless the real repository has it at the same id. */
 static int add_tag(struct gitdir *gitdir, const char *name, const char *tip, GPtrArray *tags,
 		   struct ws_error *err)
 {
@@ -147,8 +148,10 @@ static int add_tag(struct gitdir *gitdir, const char *name, const char *tip, GPt
 	return rc;
 }
 
-static int look_at_names(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinned,
-			 const char *current, struct own_refs *out, struct ws_error *err)
+/* Records in out the branches and tags that the sandbox created or moved. */
+static int add_branches_and_tags(struct gitdir *gitdir, GHashTable *marks, GHashTable *pinned,
+				 const char *current, struct unapplied_refs *out,
+				 struct ws_error *err)
 {
 	g_autoptr(GHashTable) view = NULL;
 	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
@@ -165,44 +168,45 @@ static int look_at_names(struct gitdir *gitdir, GHashTable *marks, GHashTable *p
 
 		if (!g_strcmp0(tip, before) || !(is_branch || g_str_has_prefix(name, TAGS)))
 			continue;
-		out->new_names |= !before;
+		out->has_new_names |= !before;
 		if (!is_branch)
 			rc = add_tag(gitdir, name, tip, out->tags, err);
 		if (!is_branch || !g_strcmp0(name, current))
 			continue;
 		g_ptr_array_add(out->branches, g_strdup(git_short_ref(name)));
-		/* git-annex keeps its books on a branch, which nobody checks out or applies. */
-		if (!out->side_commits && strcmp(path_name(name), "git-annex"))
+		/* git-annex keeps its metadata on a branch, which nobody checks out or applies. */
+		if (!out->has_other_commits && strcmp(path_name(name), "git-annex"))
 			rc = commits_on(gitdir, marks, pinned, name, tip, &revisions, err);
-		out->side_commits |= revisions && revisions->len;
+		out->has_other_commits |= revisions && revisions->len;
 	}
 	return rc;
 }
 
-int own_refs(struct gitdir *gitdir, GHashTable *marks, struct own_refs *out, struct ws_error *err)
+int unapplied_refs(struct gitdir *gitdir, GHashTable *marks, struct unapplied_refs *out,
+		   struct ws_error *err)
 {
 	g_autoptr(GHashTable) pinned = NULL;
 	scoped_head view = { 0 };
 	int rc = refs_head(gitdir, SIDE_VIEW, &view, err);
 
-	*out = (struct own_refs){ .branches = g_ptr_array_new_with_free_func(g_free),
-				  .tags = g_ptr_array_new_with_free_func(g_free) };
+	*out = (struct unapplied_refs){ .branches = g_ptr_array_new_with_free_func(g_free),
+					.tags = g_ptr_array_new_with_free_func(g_free) };
 	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
 	    (rc = commits_on(gitdir, marks, pinned, view.ref, view.id, &out->commits, err)) < 0 ||
 	    (rc = refs_new_stashes(gitdir, NULL, err)) < 0)
 		return rc;
 	out->stashes = rc;
-	return look_at_names(gitdir, marks, pinned, view.ref, out, err);
+	return add_branches_and_tags(gitdir, marks, pinned, view.ref, out, err);
 }
 
-void own_refs_clear(struct own_refs *refs)
+void unapplied_refs_clear(struct unapplied_refs *refs)
 {
 	g_clear_pointer(&refs->commits, g_ptr_array_unref);
 	g_clear_pointer(&refs->branches, g_ptr_array_unref);
 	g_clear_pointer(&refs->tags, g_ptr_array_unref);
 }
 
-/* Returns 1 if neither the index's entries nor the commit that they are staged on have changed. */
+/* Returns 1 if the sandbox has changed neither a ref nor the entries of the index. */
 static int index_untouched(struct gitdir *gitdir, struct ws_error *err)
 {
 	const char *dir = gitdir->repo->dir;
@@ -221,8 +225,9 @@ static int index_untouched(struct gitdir *gitdir, struct ws_error *err)
 	return before && after && index_only_refreshed(before, after, gitdir->digits);
 }
 
-static int staged_on(struct gitdir *gitdir, enum side side, GPtrArray **deltas,
-		     struct ws_error *err)
+/* Lists the differences between one side's HEAD and its index. */
+static int list_staged(struct gitdir *gitdir, enum side side, GPtrArray **deltas,
+		       struct ws_error *err)
 {
 	g_autofree char *index = NULL;
 	scoped_head head = { 0 };
@@ -241,8 +246,8 @@ int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws
 
 	*deltas = deltas_new();
 	*mark = NULL;
-	if (rc != 0 || (rc = staged_on(gitdir, SIDE_VIEW, &view, err)) < 0 || !view->len ||
-	    (rc = staged_on(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+	if (rc != 0 || (rc = list_staged(gitdir, SIDE_VIEW, &view, err)) < 0 || !view->len ||
+	    (rc = list_staged(gitdir, SIDE_PINNED, &pinned, err)) < 0)
 		return MIN(rc, 0);
 	g_autoptr(GHashTable) users = deltas_results(pinned);
 

@@ -4,34 +4,39 @@
 #include "gitstate/refs.h"
 
 /*
- * What in a pinned git directory is the sandbox's own work and not yet applied.
+ * Finds the sandbox's work in a pinned git directory that has not been applied yet.
  *
- * An apply notes marks in its event: the sandbox's HEAD, and a checksum of what it had staged.
- * Marked work stops counting once none of the paths that it changes is pending any more.
+ * An apply logs marks: the id of the sandbox's HEAD, and a checksum of what the sandbox had staged.
+ * Marked work counts as applied once none of the paths that it changes is pending.
  */
 
-/* The marks of the applies that were not undone, as a set. */
+/* Makes the set of the marks of all applies that were not undone. */
 int own_load_marks(struct store *store, GHashTable **marks, struct ws_error *err);
 
-/* The commits that lead to the view's HEAD and that the real HEAD lacks, oldest first. */
+/*
+ * Lists the unapplied commits that lead to the view's HEAD, as struct revision, oldest first.
+ * Commits that the pinned or the real HEAD reaches are left out.
+ */
 int own_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
 		struct ws_error *err);
 
-struct own_refs {
-	GPtrArray *commits;  /* as from own_commits(); none if it only switched to another branch */
-	GPtrArray *branches; /* the short names of the other branches that were made or moved */
-	GPtrArray *tags;   /* the short names of those made or moved, unless the real one agrees */
-	bool side_commits; /* one of those has commits that nothing else has */
-	bool new_names;    /* a branch or tag was made */
+struct unapplied_refs {
+	GPtrArray *commits;     /* those added to the current branch; a switch adds none */
+	GPtrArray *branches;    /* short names of the other branches created or moved */
+	GPtrArray *tags;        /* short names of the tags that differ from pinned and real */
+	bool has_other_commits; /* one of branches has unapplied commits */
+	bool has_new_names;     /* a branch or tag was created */
 	int stashes;
 };
 
-int own_refs(struct gitdir *gitdir, GHashTable *marks, struct own_refs *out, struct ws_error *err);
-void own_refs_clear(struct own_refs *refs);
-#define scoped_own_refs __attribute__((cleanup(own_refs_clear))) struct own_refs
+/* Fills out with what the sandbox did to its refs. Clear out even after a failure. */
+int unapplied_refs(struct gitdir *gitdir, GHashTable *marks, struct unapplied_refs *out,
+		   struct ws_error *err);
+void unapplied_refs_clear(struct unapplied_refs *refs);
+#define scoped_unapplied_refs __attribute__((cleanup(unapplied_refs_clear))) struct unapplied_refs
 
-/* What the sandbox itself has staged, and its mark: NULL if that is nothing. */
+/* Lists what the sandbox has staged beyond what the user had. *mark is NULL if that is nothing. */
 int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws_error *err);
 
-/* Returns 1 if a delta's path is pending, and the real HEAD does not have its new leaf. */
-int own_outstanding(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err);
+/* Returns 1 if some delta's path is pending and the real HEAD lacks that delta's result; else 0. */
+int deltas_are_unapplied(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err);

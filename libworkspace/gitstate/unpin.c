@@ -13,7 +13,7 @@
 #include <assert.h>
 #include <sys/sysmacros.h>
 
-/* 0 if it is not known. Asking for no attribute, the kernel answers alone. */
+/* The device of path, or 0. With no attribute requested, the kernel sends no FUSE request. */
 static dev_t device_of(const char *path)
 {
 	struct statx st;
@@ -56,8 +56,8 @@ bool busy_in_gitdir(const struct gitdir *gitdir, bool mounted)
 
 	for (guint i = 0; i < entries->len; i++) {
 		const struct diff_entry *entry = entries->pdata[i];
-		const char *own = path_below(entry->path, repo->dir) ?: "";
-		g_autofree char *first = g_strndup(own, strcspn(own, "/"));
+		const char *unapplied = path_below(entry->path, repo->dir) ?: "";
+		g_autofree char *first = g_strndup(unapplied, strcspn(unapplied, "/"));
 		bool is_lock = mounted && g_str_has_suffix(entry->path, ".lock");
 		bool is_work_tree =
 			!entry->old.mode && !strcmp(path_name(entry->path), "commondir");
@@ -72,20 +72,22 @@ bool busy_in_gitdir(const struct gitdir *gitdir, bool mounted)
 
 #define DROPPED_SHOWN 10
 
+/* What one pins_drop() has chosen to do. */
 struct unpinning {
 	const struct layer_diff *diff;
 	GHashTable *marks;
 	bool mounted;
-	GPtrArray *unpinned; /* git directories */
-	GPtrArray *arrived;  /* struct gitdir, made inside and now real */
-	GPtrArray *reverts;  /* struct diff_entry */
-	GPtrArray *carries;  /* struct carry, of each arrived in turn, and then of the unpinned */
-	GPtrArray *dropped;  /* the sentences of all of them */
-	int64_t checkpoint;  /* that has what is dropped */
-	struct linked linked;
-	bool is_unasked; /* no verb is there to tell the user anything */
+	GPtrArray *unpinned;      /* paths of the git directories to unpin */
+	GPtrArray *imported;      /* struct gitdir, created in the sandbox and now real */
+	GPtrArray *reverts;       /* struct diff_entry */
+	GPtrArray *all_preserved; /* struct preserved: one for each imported, then the rest */
+	GPtrArray *dropped;       /* the warnings of all_preserved */
+	int64_t checkpoint;       /* made if dropped is not empty */
+	struct object_links links;
+	bool is_automatic; /* see pins_drop() */
 };
 
+/* Whether the layer itself has dir/name, so that the view does not just show the real file. */
 static bool layer_has(struct layer *layer, const char *dir, const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
@@ -94,31 +96,33 @@ static bool layer_has(struct layer *layer, const char *dir, const char *name)
 	return layer_view(layer, path, &version) == 0 && version.mode && version.node;
 }
 
-static int holds_refs(struct gitdir *gitdir, GHashTable *marks, bool is_unasked,
+/* Returns 1 if the pin must stay because of the sandbox's commits, stashes or HEAD. */
+static int holds_refs(struct gitdir *gitdir, GHashTable *marks, bool is_automatic,
 		      struct ws_error *err)
 {
-	scoped_own_refs own = { 0 };
+	scoped_unapplied_refs unapplied = { 0 };
 	scoped_head view = { 0 };
 	scoped_head pinned = { 0 };
 	scoped_head real = { 0 };
-	int rc = own_refs(gitdir, marks, &own, err);
+	int rc = unapplied_refs(gitdir, marks, &unapplied, err);
 
 	if (rc < 0 || (rc = refs_head(gitdir, SIDE_VIEW, &view, err)) < 0 ||
 	    (rc = refs_head(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
 	    (rc = refs_head(gitdir, SIDE_REAL, &real, err)) < 0)
 		return rc;
-	if (own.commits->len || own.side_commits || own.stashes)
+	if (unapplied.commits->len || unapplied.has_other_commits || unapplied.stashes)
 		return 1;
-	/* A switch of branch, or a name that cannot be carried, lasts while it hides no commit. */
-	bool wandered = (own.new_names && gitdir_uses_reftable(gitdir->repo)) || !view.id ||
-			g_strcmp0(view.ref, pinned.ref);
+	/* A branch switch or a new reftable ref keeps the pin until the user's HEAD moves. */
+	bool has_left_branch = (unapplied.has_new_names && gitdir_uses_reftable(gitdir->repo)) ||
+			       !view.id || g_strcmp0(view.ref, pinned.ref);
 
-	if (is_unasked)
-		return wandered || g_strcmp0(view.id, pinned.id);
-	return wandered && !g_strcmp0(pinned.id, real.id) && !g_strcmp0(pinned.ref, real.ref);
+	if (is_automatic)
+		return has_left_branch || g_strcmp0(view.id, pinned.id);
+	return has_left_branch && !g_strcmp0(pinned.id, real.id) &&
+	       !g_strcmp0(pinned.ref, real.ref);
 }
 
-/* Returns 1 if the pin has to stay. */
+/* Returns 1 if the pin must stay: git is busy, or has unapplied commits or staged changes. */
 static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
 		      struct ws_error *err)
 {
@@ -127,27 +131,31 @@ static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
 	int rc = busy_in_gitdir(gitdir, unpinning->mounted);
 
 	if (rc == 0 && refs_touched(gitdir))
-		rc = holds_refs(gitdir, unpinning->marks, unpinning->is_unasked, err);
+		rc = holds_refs(gitdir, unpinning->marks, unpinning->is_automatic, err);
 	if (rc == 0)
 		rc = index_holds_work(gitdir);
 	if (rc != 0 || (rc = own_staged(gitdir, &staged, &mark, err)) < 0 || !mark)
 		return rc;
-	return g_hash_table_contains(unpinning->marks, mark) ? own_outstanding(gitdir, staged, err)
-							     : 1;
+	return g_hash_table_contains(unpinning->marks, mark)
+		       ? deltas_are_unapplied(gitdir, staged, err)
+		       : 1;
 }
 
-static void add_carry(struct unpinning *unpinning, struct carry *carry)
+static void add_preserved(struct unpinning *unpinning, struct preserved *preserved)
 {
-	g_ptr_array_extend(unpinning->dropped, carry->dropped, NULL, NULL);
-	g_ptr_array_add(unpinning->carries, carry);
+	g_ptr_array_extend(unpinning->dropped, preserved->dropped, NULL, NULL);
+	g_ptr_array_add(unpinning->all_preserved, preserved);
 }
 
-/* Work trees share their objects and refs, so they are unpinned together or not at all. */
+/*
+ * Chooses a repository for unpinning, unless one of its work trees holds work. They share objects
+ * and refs, so they are unpinned together or not at all.
+ */
 static int choose_repository(struct unpinning *unpinning, const GPtrArray *work_trees,
 			     struct ws_error *err)
 {
 	char *dir = ((struct gitdir *)work_trees->pdata[0])->repo->common_dir;
-	scoped(carry) carry = carry_new();
+	scoped(preserved) preserved = preserved_new();
 	bool has_head = false;
 	int rc = 0;
 
@@ -162,17 +170,18 @@ static int choose_repository(struct unpinning *unpinning, const GPtrArray *work_
 			rc = reverts_find(gitdir, unpinning->reverts, err);
 	}
 	if (rc == 0)
-		rc = carry_add_pinned(carry, work_trees, unpinning->marks, err);
-	if (rc != 0 || !(has_head || carry->is_stale))
+		rc = preserved_add_pinned(preserved, work_trees, unpinning->marks, err);
+	if (rc != 0 || !(has_head || preserved->is_stale))
 		return MIN(rc, 0);
-	if (unpinning->is_unasked && carry->dropped->len)
+	if (unpinning->is_automatic && preserved->dropped->len)
 		return 0;
-	linked_add(&unpinning->linked, work_trees->pdata[0], carry);
+	object_links_plan(&unpinning->links, work_trees->pdata[0], preserved);
 	g_ptr_array_add(unpinning->unpinned, dir);
-	add_carry(unpinning, g_steal_pointer(&carry));
+	add_preserved(unpinning, g_steal_pointer(&preserved));
 	return 0;
 }
 
+/* Calls choose_repository() for each repository. A failure does not stop the others. */
 static int choose_pinned(struct unpinning *unpinning, const GPtrArray *pinned, struct ws_error *err)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -192,22 +201,23 @@ static int choose_pinned(struct unpinning *unpinning, const GPtrArray *pinned, s
 	return failure;
 }
 
-static void choose_arrived(struct unpinning *unpinning, const GPtrArray *created)
+/* Chooses the created repositories that an apply has imported with their present refs. */
+static void choose_imported(struct unpinning *unpinning, const GPtrArray *created)
 {
 	for (guint i = 0; g_hash_table_size(unpinning->marks) && i < created->len; i++) {
 		struct gitdir *gitdir = created->pdata[i];
 		scoped(git_repo) real = git_repo_find(gitdir->repo->top);
-		scoped(carry) carry = carry_new();
+		scoped(preserved) preserved = preserved_new();
 		g_autofree char *mark = NULL;
 
 		if (!real || strcmp(real->top, gitdir->repo->top) ||
 		    created_mark(gitdir, &mark, NULL) < 0 ||
 		    !g_hash_table_contains(unpinning->marks, mark) ||
 		    busy_in_gitdir(gitdir, unpinning->mounted) ||
-		    carry_add_arrived(carry, gitdir, real, NULL) < 0)
+		    preserved_add_imported(preserved, gitdir, real, NULL) < 0)
 			continue;
-		g_ptr_array_add(unpinning->arrived, gitdir);
-		add_carry(unpinning, g_steal_pointer(&carry));
+		g_ptr_array_add(unpinning->imported, gitdir);
+		add_preserved(unpinning, g_steal_pointer(&preserved));
 	}
 }
 
@@ -224,25 +234,26 @@ static bool any_pending(const struct layer_diff *diff, const char *dir)
 	return false;
 }
 
-/* In a bare repository, such as a test's fixture, each changed file is pending work. */
-static void choose_plain(struct unpinning *unpinning, struct ws_workspace *ws,
-			 const GPtrArray *dirs)
+/* Chooses the pinned bare repositories in which the sandbox has changed no file. */
+static void choose_bare(struct unpinning *unpinning, struct ws_workspace *ws, const GPtrArray *dirs)
 {
 	for (guint i = 0; i < dirs->len; i++)
-		if (gitdir_is_plain(ws, dirs->pdata[i]) &&
+		if (gitdir_is_bare(ws, dirs->pdata[i]) &&
 		    gitdir_has_head(unpinning->diff, dirs->pdata[i]) &&
 		    !any_pending(unpinning->diff, dirs->pdata[i]))
 			g_ptr_array_add(unpinning->unpinned, dirs->pdata[i]);
 }
 
-/* Whether a name in a git directory goes back to the real one. inside is its path from there. */
-static bool follows(const struct layer_diff *diff, const char *path, const char *inside)
+/*
+ * Whether the layer drops path in favour of the real file. inside is path below the git directory.
+ */
+static bool should_drop(const struct layer_diff *diff, const char *path, const char *inside)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
 	const struct diff_entry *entry = layer_diff_find(diff, path);
 	struct version real;
 
-	if (!entry || gitdir_part(inside) == PART_STATE)
+	if (!entry || gitdir_classify(inside) == GITDIR_STATE)
 		return true;
 	/* The user's refs need the packs and work trees that a gc inside has deleted. */
 	if (!entry->new.mode)
@@ -254,7 +265,10 @@ static bool follows(const struct layer_diff *diff, const char *path, const char 
 		versions_agree(diff->store, &entry->new, &real));
 }
 
-/* Drops the state. What else the sandbox has made stays, and the real files show beside it. */
+/*
+ * Drops the state of the git directory top from the layer, and makes its directories non-opaque.
+ * Other files that the sandbox made there stay.
+ */
 static int drop_pin(struct layer *layer, const struct unpinning *unpinning, const char *top)
 {
 	const struct layer_diff *diff = unpinning->diff;
@@ -271,10 +285,10 @@ static int drop_pin(struct layer *layer, const struct unpinning *unpinning, cons
 			g_autofree char *path = path_join(dirs->pdata[i], names->pdata[k]);
 			const char *inside = path_below(path, top);
 
-			if (gitdir_part(inside) == PART_APART ||
-			    g_hash_table_contains(unpinning->linked.staying, path))
+			if (gitdir_classify(inside) == GITDIR_SEPARATE ||
+			    g_hash_table_contains(unpinning->links.staying, path))
 				continue;
-			if (follows(diff, path, inside))
+			if (should_drop(diff, path, inside))
 				rc = layer_follow(layer, path);
 			else if (S_ISDIR(layer_diff_find(diff, path)->new.mode) &&
 				 !S_ISREG(path_mode(path)))
@@ -284,21 +298,25 @@ static int drop_pin(struct layer *layer, const struct unpinning *unpinning, cons
 	return rc;
 }
 
-/* Hooks that the sandbox wrote did not arrive, so they stay pending. */
-static bool stays_behind(const struct diff_entry *entry, const char *inside,
-			 const struct carry *carry)
+/* Whether the import left this file out, as it does hooks, so that the layer must keep it. */
+static bool stays_in_layer(const struct diff_entry *entry, const char *inside,
+			   const struct preserved *preserved)
 {
 	if (!version_has_content(&entry->new))
 		return false;
-	if (path_within(inside, "objects") && !carry->needs_objects)
+	if (path_within(inside, "objects") && !preserved->needs_objects)
 		return false;
 	if (path_within(inside, "hooks"))
 		return !g_str_has_suffix(inside, ".sample");
-	return gitdir_part(inside) == PART_DATA;
+	return gitdir_classify(inside) == GITDIR_DATA;
 }
 
-/* The arrived directory is always the .git, also where the sandbox's was only named in that. */
-static int drop_arrived(struct layer *layer, const struct gitdir *gitdir, const struct carry *carry)
+/*
+ * Replaces a created repository in the view with its imported copy, plus the files that the import
+ * left out. The copy is always at .git, even if the sandbox's .git only pointed elsewhere.
+ */
+static int drop_imported(struct layer *layer, const struct gitdir *gitdir,
+			 const struct preserved *preserved)
 {
 	const char *dir = gitdir->repo->dir;
 	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "");
@@ -313,7 +331,7 @@ static int drop_arrived(struct layer *layer, const struct gitdir *gitdir, const 
 		g_autofree char *parent = path_parent(path);
 		struct version real;
 
-		if (!stays_behind(entry, path_below(entry->path, dir), carry) ||
+		if (!stays_in_layer(entry, path_below(entry->path, dir), preserved) ||
 		    (rc = layer_view(layer, path, &real)) < 0 ||
 		    versions_agree(gitdir->diff->store, &entry->new, &real))
 			continue;
@@ -322,30 +340,31 @@ static int drop_arrived(struct layer *layer, const struct gitdir *gitdir, const 
 	return rc;
 }
 
+/* The ws_editor that carries out an unpinning. */
 static int drop_chosen(struct ws_workspace *ws, int64_t generation, void *context,
 		       struct ws_error *err G_GNUC_UNUSED)
 {
 	struct unpinning *unpinning = context;
 	scoped(layer) layer = layer_open(ws->store, unpinning->diff->policy);
 
-	assert(unpinning->carries->len >= unpinning->arrived->len);
-	assert(!unpinning->is_unasked || !unpinning->dropped->len);
+	assert(unpinning->all_preserved->len >= unpinning->imported->len);
+	assert(!unpinning->is_automatic || !unpinning->dropped->len);
 	if (unpinning->dropped->len)
 		unpinning->checkpoint =
 			checkpoint_insert(ws->store, generation - 1, CHECKPOINT_EDIT, NULL);
-	int rc = (int)MIN(unpinning->checkpoint, 0) ?: reverts_note(ws->store, unpinning->reverts);
+	int rc = (int)MIN(unpinning->checkpoint, 0) ?: reverts_save(ws->store, unpinning->reverts);
 
 	for (guint i = 0; rc >= 0 && i < unpinning->unpinned->len; i++)
 		rc = drop_pin(layer, unpinning, unpinning->unpinned->pdata[i]);
-	for (guint i = 0; rc >= 0 && i < unpinning->arrived->len; i++)
-		rc = drop_arrived(layer, unpinning->arrived->pdata[i],
-				  unpinning->carries->pdata[i]);
-	for (guint i = 0; rc >= 0 && i < unpinning->carries->len; i++)
-		rc = carry_put(unpinning->carries->pdata[i], layer);
-	return rc < 0 ? rc : linked_put(&unpinning->linked, layer);
+	for (guint i = 0; rc >= 0 && i < unpinning->imported->len; i++)
+		rc = drop_imported(layer, unpinning->imported->pdata[i],
+				   unpinning->all_preserved->pdata[i]);
+	for (guint i = 0; rc >= 0 && i < unpinning->all_preserved->len; i++)
+		rc = preserved_write(unpinning->all_preserved->pdata[i], layer);
+	return rc < 0 ? rc : object_links_write_packs(&unpinning->links, layer);
 }
 
-static void name_dropped(const struct unpinning *unpinning, GPtrArray *warnings)
+static void add_warnings(const struct unpinning *unpinning, GPtrArray *warnings)
 {
 	const GPtrArray *dropped = unpinning->dropped;
 
@@ -360,7 +379,7 @@ static void name_dropped(const struct unpinning *unpinning, GPtrArray *warnings)
 }
 
 static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bool mounted,
-			bool is_unasked, GPtrArray *warnings, struct ws_error *err)
+			bool is_automatic, GPtrArray *warnings, struct ws_error *err)
 {
 	g_autoptr(GHashTable) marks = NULL;
 	scoped(layer_diff) diff = NULL;
@@ -369,31 +388,34 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 	if (rc < 0 || (rc = own_load_marks(ws->store, &marks, err)) < 0)
 		return rc;
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff), created = created_list(ws, diff);
-	g_autoptr(GPtrArray) unpinned = g_ptr_array_new(), arrived = g_ptr_array_new();
-	g_autoptr(GPtrArray) reverts = g_ptr_array_new(), candidates = gitdir_candidates(ws->store);
-	g_autoptr(GPtrArray) carries = g_ptr_array_new_with_free_func((GDestroyNotify)carry_free);
+	g_autoptr(GPtrArray) unpinned = g_ptr_array_new(), imported = g_ptr_array_new();
+	g_autoptr(GPtrArray) reverts = g_ptr_array_new(), candidates = gitdir_list_known(ws->store);
+	g_autoptr(GPtrArray) all_preserved =
+		g_ptr_array_new_with_free_func((GDestroyNotify)preserved_free);
 	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
 	g_autoptr(GHashTable) staying = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) packs =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	struct unpinning unpinning = { diff,      marks,   mounted, unpinned, arrived,
-				       reverts,   carries, dropped, 0,        { staying, packs },
-				       is_unasked };
+	struct unpinning unpinning = {
+		diff,          marks,   mounted, unpinned,           imported,    reverts,
+		all_preserved, dropped, 0,       { staying, packs }, is_automatic
+	};
 
 	assert(ws_is_paused(ws));
-	if (!is_unasked)
-		choose_arrived(&unpinning, created);
+	if (!is_automatic)
+		choose_imported(&unpinning, created);
 	/* A git directory that cannot be read stays pinned, and does not hold up the others. */
-	int unread = choose_pinned(&unpinning, pinned, err);
+	int read_failure = choose_pinned(&unpinning, pinned, err);
 
-	choose_plain(&unpinning, ws, candidates);
-	if (unpinned->len || arrived->len)
+	choose_bare(&unpinning, ws, candidates);
+	if (unpinned->len || imported->len)
 		rc = ws_edit(ws, drop_chosen, &unpinning, err);
 	if (rc >= 0 && warnings && dropped->len)
-		name_dropped(&unpinning, warnings);
-	return rc < 0 ? rc : unread;
+		add_warnings(&unpinning, warnings);
+	return rc < 0 ? rc : read_failure;
 }
 
+/* Whether any of dirs may be pinned. It is much cheaper than loading the layer diff. */
 static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy,
 			 const GPtrArray *dirs)
 {
@@ -407,12 +429,12 @@ static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy,
 	return false;
 }
 
-int pins_drop(struct ws_workspace *ws, bool is_unasked, GPtrArray *warnings, struct ws_error *err)
+int pins_drop(struct ws_workspace *ws, bool is_automatic, GPtrArray *warnings, struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
 	const struct policy *policy;
 
-	g_autoptr(GPtrArray) dirs = gitdir_candidates(ws->store);
+	g_autoptr(GPtrArray) dirs = gitdir_list_known(ws->store);
 
 	if (!dirs->len)
 		return 0;
@@ -422,40 +444,43 @@ int pins_drop(struct ws_workspace *ws, bool is_unasked, GPtrArray *warnings, str
 	    (rc = ws_activity(ws, &activity, err)) < 0 || (rc = ws_pause(ws, err)) < 0)
 		return rc;
 	if (!activity.mountpoint || !busy_in_mount(activity.mountpoint))
-		rc = unpin_paused(ws, policy, activity.mountpoint != NULL, is_unasked, warnings,
+		rc = unpin_paused(ws, policy, activity.mountpoint != NULL, is_automatic, warnings,
 				  err);
-	else if (is_unasked)
+	else if (is_automatic)
 		rc = -EBUSY;
 	int resumed = ws_resume(ws, rc < 0 ? NULL : err);
 
 	return rc < 0 ? rc : resumed;
 }
 
-struct restoring {
+struct pin_restore {
 	const struct layer_diff *diff;
 	const GPtrArray *paths;
 };
 
-/* A file that outlasted the pin may have been written since. */
-static bool has_outlasted(struct layer *layer, const char *path)
+/* A file that stayed in the layer after the unpin may have been written since. */
+static bool is_file_in_layer(struct layer *layer, const char *path)
 {
 	struct version now;
 
 	return layer_view(layer, path, &now) == 0 && now.node && !S_ISDIR(now.mode);
 }
 
-/* A ref that the sandbox had packed would be hidden by the loose one that the apply wrote. */
+/* Writes the sandbox's refs as loose files: the apply's loose refs would hide packed ones. */
 static int restore_refs(struct ws_workspace *ws, struct layer *layer, const struct layer_diff *diff,
 			const char *dir)
 {
 	scoped(gitdir) gitdir = gitdir_new(ws, diff, git_repo_of_dir(dir));
-	scoped(carry) carry = carry_new();
+	scoped(preserved) preserved = preserved_new();
 
-	return carry_add_forced(carry, gitdir, NULL) < 0 ? 0 : carry_put(carry, layer);
+	return preserved_add_forced(preserved, gitdir, NULL) < 0
+		       ? 0
+		       : preserved_write(preserved, layer);
 }
 
-static int restore_path(struct ws_workspace *ws, struct layer *layer, const struct layer_diff *diff,
-			const char *path)
+/* Puts back into the layer what diff, of an earlier generation, has in the git directory path. */
+static int restore_gitdir(struct ws_workspace *ws, struct layer *layer,
+			  const struct layer_diff *diff, const char *path)
 {
 	g_autoptr(GPtrArray) entries = diff_entries_below(diff, path, "");
 	bool was_created = entries->len && !((struct diff_entry *)entries->pdata[0])->old.mode;
@@ -464,13 +489,13 @@ static int restore_path(struct ws_workspace *ws, struct layer *layer, const stru
 	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
 		const struct diff_entry *entry = entries->pdata[i];
 		const char *inside = path_below(entry->path, path);
-		enum part part = gitdir_part(inside);
+		enum gitdir_classify part = gitdir_classify(inside);
 		/* Older releases dropped the sandbox's objects too. */
-		bool is_wanted = part == PART_STATE
+		bool is_wanted = part == GITDIR_STATE
 					 ? entry->new.mode || !S_ISDIR(entry->old.mode)
-					 : part == PART_DATA &&version_has_content(&entry->new);
+					 : part == GITDIR_DATA &&version_has_content(&entry->new);
 
-		if (!was_created && (!is_wanted || has_outlasted(layer, entry->path)))
+		if (!was_created && (!is_wanted || is_file_in_layer(layer, entry->path)))
 			continue;
 		rc = layer_put(layer, entry->path, &entry->new);
 		if (rc >= 0)
@@ -482,13 +507,13 @@ static int restore_path(struct ws_workspace *ws, struct layer *layer, const stru
 static int restore_all(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED, void *context,
 		       struct ws_error *err G_GNUC_UNUSED)
 {
-	const struct restoring *restoring = context;
-	scoped(layer) layer = layer_open(ws->store, restoring->diff->policy);
+	const struct pin_restore *restore = context;
+	scoped(layer) layer = layer_open(ws->store, restore->diff->policy);
 	int rc = 0;
 
-	for (guint i = 0; rc >= 0 && i < restoring->paths->len; i++)
-		if (!layer_has(layer, restoring->paths->pdata[i], "HEAD"))
-			rc = restore_path(ws, layer, restoring->diff, restoring->paths->pdata[i]);
+	for (guint i = 0; rc >= 0 && i < restore->paths->len; i++)
+		if (!layer_has(layer, restore->paths->pdata[i], "HEAD"))
+			rc = restore_gitdir(ws, layer, restore->diff, restore->paths->pdata[i]);
 	return rc;
 }
 
@@ -502,5 +527,5 @@ int gitstate_restore(struct ws_workspace *ws, int64_t generation, const GPtrArra
 
 	if (rc < 0 || (rc = layer_diff_load(&diff, ws->store, policy, generation, err)) < 0)
 		return rc;
-	return ws_edit(ws, restore_all, &(struct restoring){ diff, paths }, err);
+	return ws_edit(ws, restore_all, &(struct pin_restore){ diff, paths }, err);
 }

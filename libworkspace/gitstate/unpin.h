@@ -2,18 +2,29 @@
 
 #include "gitstate/gitdir.h"
 
-/* Whether git is in the middle of something, and must not lose its directory. */
+/* Drops pins (gitdir.h), so that the sandbox sees the user's repositories as they are now. */
 
 /* Whether a git process has its working directory in the mount. Sends the daemon no request. */
 bool busy_in_mount(const char *mountpoint);
 
 /*
- * A merge, rebase or the like, or a work tree of the sandbox's own. Locks count if it is mounted.
+ * Whether the sandbox has a merge, rebase or the like in progress, or has added a work tree. If the
+ * workspace is mounted, a lock file counts too.
  */
 bool busy_in_gitdir(const struct gitdir *gitdir, bool mounted);
 
-int pins_drop(struct ws_workspace *ws, bool is_unasked, GPtrArray *warnings, struct ws_error *err);
+/*
+ * Drops each pin that holds no unapplied work, and the layer's copy of each imported repository.
+ * The sandbox's refs and reflogs are preserved. If some cannot be, makes a checkpoint and adds new
+ * strings that explain this to warnings, which may be NULL. Does nothing while git runs in the
+ * view.
+ *
+ * is_automatic is for the middle of a run. A pin then also stays if the sandbox has moved HEAD or
+ * if there would be a warning, and a running git gives -EBUSY.
+ */
+int pins_drop(struct ws_workspace *ws, bool is_automatic, GPtrArray *warnings,
+	      struct ws_error *err);
 
-/* Puts back what the layer had in a generation at each of paths that has since been unpinned. */
+/* For undo: restores each git directory in paths that was unpinned since generation. */
 int gitstate_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
 		     struct ws_error *err);
