@@ -117,7 +117,7 @@ bool gitdir_uses_reftable(const struct git_repo *repo)
 	return S_ISDIR(path_mode(path));
 }
 
-enum gitdir_classify gitdir_classify(const char *inside)
+enum gitdir_content gitdir_classify(const char *inside)
 {
 	/* Group 2 is GITDIR_SEPARATE. The last line is what git derives from refs and packs. */
 	static const char pattern[] =

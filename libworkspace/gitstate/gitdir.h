@@ -69,14 +69,14 @@ bool gitdir_is_pinned(const struct layer_diff *diff, const char *dir);
 /* Whether a real repository stores its refs in a reftable. */
 bool gitdir_uses_reftable(const struct git_repo *repo);
 
-enum gitdir_classify {
+enum gitdir_content {
 	GITDIR_STATE,    /* HEAD, index, refs and the like: dropped with the pin */
 	GITDIR_SEPARATE, /* hooks and config, which are changes; submodules, which have pins */
 	GITDIR_DATA,     /* all else: objects, and what git's extensions store */
 };
 
 /* Classifies a path that is relative to a git directory. */
-enum gitdir_classify gitdir_classify(const char *inside);
+enum gitdir_content gitdir_classify(const char *inside);
 
 /* A new array of the diff's entries at and below dir/name. name may be "". */
 GPtrArray *diff_entries_below(const struct layer_diff *diff, const char *dir, const char *name);

@@ -20,7 +20,7 @@ enum entry_kind {
 	ENTRY_RENORMALISED,
 	ENTRY_OFF_DISK, /* new content outside a sparse checkout */
 
-	/* Only --commits all_preserved these. */
+	/* Only apply --commits takes these, as part of the sandbox's commits. */
 	ENTRY_USERS,      /* adds a file of the user's that was untracked */
 	ENTRY_SUPERSEDED, /* the file, or the user's newer commit, says otherwise */
 };

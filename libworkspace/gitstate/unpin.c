@@ -489,7 +489,7 @@ static int restore_gitdir(struct ws_workspace *ws, struct layer *layer,
 	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
 		const struct diff_entry *entry = entries->pdata[i];
 		const char *inside = path_below(entry->path, path);
-		enum gitdir_classify part = gitdir_classify(inside);
+		enum gitdir_content part = gitdir_classify(inside);
 		/* Older releases dropped the sandbox's objects too. */
 		bool is_wanted = part == GITDIR_STATE
 					 ? entry->new.mode || !S_ISDIR(entry->old.mode)
