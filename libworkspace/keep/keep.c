@@ -1,4 +1,5 @@
 #include "keep/keep.h"
+
 #include "base/io.h"
 #include "base/path.h"
 #include "base/thread.h"
@@ -9,23 +10,24 @@
 #include "session/registry.h"
 #include "store/content.h"
 #include "store/rows.h"
+
 #include <fnmatch.h>
 #include <limits.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
 
-/* A path to look at, and what must still match below it. */
-struct lead {
+/* A path that a pattern has matched so far, and the pattern's remaining components. */
+struct candidate {
 	char *path;
 	char **rest;
 };
 
-struct search {
+struct keep_search {
 	struct store *store;
 	const struct policy *policy;
 	struct layer *layer;
-	GArray *leads;
+	GArray *stack;
 	GHashTable *found;
 };
 
@@ -43,7 +45,7 @@ GPtrArray *keep_patterns(const struct policy *policy)
 	return patterns;
 }
 
-/* A database begins as an empty file, and its companions have no header of their own. */
+/* Goes by name, since a new SQLite database is empty and its side files lack the header. */
 static bool has_database_name(const char *path)
 {
 	static const char *const endings[] = { "-wal", "-shm",    "-journal",
@@ -65,11 +67,11 @@ static bool has_database_header(int file)
 }
 
 /*
- * Whether it was written without sight of the real file, as when that was hidden. Copying it would
- * let any command replace an agent's login, unreviewed and for good.
+ * Whether the sandbox created the file over an older real one that it could not see. Copying it
+ * would let any command replace an agent's login without review.
  */
-static bool was_written_blind(struct store *store, const char *path, const struct version *version,
-			      const struct file_info *real)
+static bool was_hidden_from_writer(struct store *store, const char *path,
+				   const struct version *version, const struct file_info *real)
 {
 	scoped_base_row base = { 0 };
 
@@ -77,8 +79,9 @@ static bool was_written_blind(struct store *store, const char *path, const struc
 	       (base_get(store, GENERATION_NOW, path, &base) < 0 || !base.mode);
 }
 
-int keep_wants(struct store *store, struct layer *layer, const struct policy *policy,
-	       const char *path, struct version *version)
+/* Returns 1 if the layer has a kept file at path that is safe to copy. Always fills version. */
+static int may_copy(struct store *store, struct layer *layer, const struct policy *policy,
+		    const char *path, struct version *version)
 {
 	struct file_info info;
 	int rc = layer_view(layer, path, version);
@@ -88,7 +91,7 @@ int keep_wants(struct store *store, struct layer *layer, const struct policy *po
 		return MIN(rc, 0);
 
 	bool is_file = real_stat(path, &info) == 0 && S_ISREG(info.mode);
-	if (is_file && was_written_blind(store, path, version, &info))
+	if (is_file && was_hidden_from_writer(store, path, version, &info))
 		return 0;
 
 	scoped_fd ours = version_open(store, version);
@@ -96,47 +99,51 @@ int keep_wants(struct store *store, struct layer *layer, const struct policy *po
 	return !has_database_header(ours) && !has_database_header(real);
 }
 
-static void add_lead(struct search *search, const char *dir, const char *name, char **rest)
+static void push_candidate(struct keep_search *search, const char *dir, const char *name,
+			   char **rest)
 {
-	struct lead lead = { path_join(dir, name), rest };
+	struct candidate candidate = { path_join(dir, name), rest };
 
-	g_array_append_val(search->leads, lead);
+	g_array_append_val(search->stack, candidate);
 }
 
-static int add_children(struct search *search, const struct lead *lead)
+/* Pushes the children of a directory that match the pattern's next component. */
+static int push_children(struct keep_search *search, const struct candidate *candidate)
 {
-	const char *part = lead->rest[0];
+	const char *part = candidate->rest[0];
 	bool takes_all = !part || !*part || !strcmp(part, "**");
 	g_autofree char *literal = takes_all ? NULL : pattern_literal(part);
 	g_autoptr(GPtrArray) names = NULL;
 
 	if (literal) {
-		add_lead(search, lead->path, literal, lead->rest + 1);
+		push_candidate(search, candidate->path, literal, candidate->rest + 1);
 		return 0;
 	}
 
-	int rc = layer_names(search->layer, lead->path, &names);
+	int rc = layer_names(search->layer, candidate->path, &names);
 	for (guint i = 0; rc == 0 && i < names->len; i++)
 		if (takes_all || fnmatch(part, names->pdata[i], 0) == 0)
-			add_lead(search, lead->path, names->pdata[i], lead->rest + !takes_all);
+			push_candidate(search, candidate->path, names->pdata[i],
+				       candidate->rest + !takes_all);
 	return rc;
 }
 
-static int follow_lead(struct search *search, const struct lead *lead)
+static int visit_candidate(struct keep_search *search, const struct candidate *candidate)
 {
-	/* Making each directory of a very deep path would take minutes. It stays a change. */
-	if (strlen(lead->path) >= PATH_MAX)
+	/* Creating every directory of so deep a path would take minutes. The file stays a change.
+	 */
+	if (strlen(candidate->path) >= PATH_MAX)
 		return 0;
 
 	struct version version;
-	int rc = keep_wants(search->store, search->layer, search->policy, lead->path, &version);
+	int rc = may_copy(search->store, search->layer, search->policy, candidate->path, &version);
 
 	if (rc > 0) {
 		version.origin = NULL;
-		g_hash_table_insert(search->found, g_strdup(lead->path),
+		g_hash_table_insert(search->found, g_strdup(candidate->path),
 				    g_memdup2(&version, sizeof(version)));
 	}
-	return rc == 0 && S_ISDIR(version.mode) && version.node ? add_children(search, lead)
+	return rc == 0 && S_ISDIR(version.mode) && version.node ? push_children(search, candidate)
 								: MIN(rc, 0);
 }
 
@@ -149,20 +156,20 @@ int keep_find(struct store *store, const struct policy *policy, const GPtrArray 
 		return rc;
 
 	scoped(layer) layer = layer_open(store, policy);
-	g_autoptr(GArray) leads = g_array_new(FALSE, FALSE, sizeof(struct lead));
+	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 	g_autoptr(GHashTable) table =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	struct search search = { store, policy, layer, leads, table };
+	struct keep_search search = { store, policy, layer, stack, table };
 
 	for (guint i = 0; rc == 0 && i < patterns->len; i++)
-		rc = add_children(&search, &(struct lead){ (char *)"/", patterns->pdata[i] });
-	while (leads->len > 0) {
-		struct lead lead = g_array_index(leads, struct lead, leads->len - 1);
+		rc = push_children(&search, &(struct candidate){ (char *)"/", patterns->pdata[i] });
+	while (stack->len > 0) {
+		struct candidate candidate = g_array_index(stack, struct candidate, stack->len - 1);
 
-		g_array_set_size(leads, leads->len - 1);
+		g_array_set_size(stack, stack->len - 1);
 		if (rc == 0)
-			rc = follow_lead(&search, &lead);
-		g_free(lead.path);
+			rc = visit_candidate(&search, &candidate);
+		g_free(candidate.path);
 	}
 	store_read_end(store);
 	if (rc == 0)
@@ -170,42 +177,42 @@ int keep_find(struct store *store, const struct policy *policy, const GPtrArray 
 	return rc;
 }
 
-/* A file is copied once it has rested between two looks, or when it has been busy this long. */
-#define LOOK_MS 300
+/* A file is copied when two scans find it unchanged, or when it has kept changing for BUSY_MAX. */
+#define SCAN_MS 300
 #define BUSY_MAX (3 * G_TIME_SPAN_SECOND)
 
-/* Copying pauses the mount, so after a slow copy the next waits this many times as long. */
-#define REST_FACTOR 10
+/* Copying pauses the mount, so the next scan waits this many times as long as the last one took. */
+#define BACKOFF_FACTOR 10
 
 struct keeper {
-	struct ws_workspace *ws; /* NULL if nothing is kept */
+	struct ws_workspace *ws; /* the thread's own handle; NULL if there are no keep rules */
 	struct policy *policy;
 	GPtrArray *patterns;
-	GHashTable *waiting; /* path to struct sighting */
+	GHashTable *waiting; /* path to struct pending_file */
 
 	pthread_t thread;
 	int stop; /* an eventfd, while the thread runs */
 };
 
-struct sighting {
+struct pending_file {
 	struct version version;
-	int64_t since;
-	bool failed; /* not tried again until it changes, or the run ends */
+	int64_t since; /* when a scan first found it */
+	bool failed;   /* not tried again until it changes, or the run ends */
 };
 
-struct batch {
+struct copy_batch {
 	struct keeper *keeper;
 	GPtrArray *paths;
-	int failure; /* the last, of a single file */
+	int failure; /* the latest error of a single file, which does not stop the others */
 	struct ws_error *err;
-	struct counters met;
-	GArray *dropped; /* contents */
+	struct counters before_edit;
+	GArray *dropped; /* the contents that the edit has made unreachable */
 };
 
-static int copy_batch(struct ws_workspace *ws, int64_t generation, void *context,
-		      struct ws_error *err)
+static int copy_in_edit(struct ws_workspace *ws, int64_t generation, void *context,
+			struct ws_error *err)
 {
-	struct batch *batch = context;
+	struct copy_batch *batch = context;
 	const struct policy *policy = batch->keeper->policy;
 	scoped(layer) layer = layer_open(ws->store, policy);
 	int rc = 0;
@@ -213,41 +220,44 @@ static int copy_batch(struct ws_workspace *ws, int64_t generation, void *context
 	(void)generation, (void)err;
 	for (guint i = 0; rc >= 0 && i < batch->paths->len; i++) {
 		const char *path = batch->paths->pdata[i];
-		struct sighting *sighting = g_hash_table_lookup(batch->keeper->waiting, path);
+		struct pending_file *pending = g_hash_table_lookup(batch->keeper->waiting, path);
 		struct version version;
 
-		if ((rc = keep_wants(ws->store, layer, policy, path, &version)) <= 0)
+		if ((rc = may_copy(ws->store, layer, policy, path, &version)) <= 0)
 			continue;
 
 		int copied = keep_copy(ws, path, &version, batch->err);
 		if (copied < 0) {
 			batch->failure = copied;
-			sighting->failed = copied != -ESTALE;
+			pending->failed = copied != -ESTALE;
 		} else {
 			rc = layer_follow(layer, path);
 			g_hash_table_remove(batch->keeper->waiting, path);
 		}
 	}
-	return rc < 0 ? rc : contents_dropped(ws->store, &batch->met, batch->dropped);
+	return rc < 0 ? rc : contents_dropped(ws->store, &batch->before_edit, batch->dropped);
 }
 
 /*
- * Each write to a kept file copies it into the layer again, and nothing is swept while a run lasts.
- * So what no checkpoint can hold is deleted here, or a long transcript would fill the disk.
+ * Copies the files out and drops them from the layer. It also deletes their contents, unless a
+ * checkpoint may need them: each write copies a kept file up again, and no gc runs during a run, so
+ * a long transcript would fill the disk.
  */
 static int copy_paths(struct keeper *keeper, GPtrArray *paths, struct ws_error *err)
 {
 	g_autoptr(GArray) dropped = g_array_new(FALSE, FALSE, sizeof(int64_t));
-	struct batch batch = { .keeper = keeper, .paths = paths, .err = err, .dropped = dropped };
+	struct copy_batch batch = {
+		.keeper = keeper, .paths = paths, .err = err, .dropped = dropped
+	};
 	struct ws_workspace *ws = keeper->ws;
 	int rc = ws_pause(ws, err);
 
 	if (rc < 0)
 		return rc;
 	rc = store_load_counters(ws->store);
-	batch.met = *store_counters(ws->store);
+	batch.before_edit = *store_counters(ws->store);
 	rc = rc < 0 ? store_fail(ws->store, err, rc, "cannot read the layer")
-		    : ws_edit(ws, copy_batch, &batch, err);
+		    : ws_edit(ws, copy_in_edit, &batch, err);
 
 	int resumed = ws_resume(ws, rc < 0 ? NULL : err);
 	if (rc < 0 || resumed < 0)
@@ -262,8 +272,10 @@ static bool is_unchanged(const struct version *a, const struct version *b)
 	return a->node == b->node && a->size == b->size && a->mtime == b->mtime;
 }
 
-/* Notes the files that were found, and adds those to due whose time has come. */
-static void take_note(struct keeper *keeper, GHashTable *found, bool at_once, GPtrArray *due)
+/*
+ * Replaces keeper->waiting with the files in found, and adds those that are ready to copy to due.
+ */
+static void update_pending(struct keeper *keeper, GHashTable *found, bool at_once, GPtrArray *due)
 {
 	g_autoptr(GHashTable) earlier = keeper->waiting;
 	int64_t now = g_get_monotonic_time();
@@ -273,21 +285,24 @@ static void take_note(struct keeper *keeper, GHashTable *found, bool at_once, GP
 	keeper->waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_hash_table_iter_init(&each, found);
 	while (g_hash_table_iter_next(&each, &path, &version)) {
-		const struct sighting *before = earlier ? g_hash_table_lookup(earlier, path) : NULL;
-		bool rested = before && is_unchanged(&before->version, version);
-		struct sighting sighting = { *(struct version *)version,
-					     before && !before->failed ? before->since : now,
-					     rested && before->failed };
+		const struct pending_file *before =
+			earlier ? g_hash_table_lookup(earlier, path) : NULL;
+		bool is_stable = before && is_unchanged(&before->version, version);
+		struct pending_file pending = { *(struct version *)version,
+						before && !before->failed ? before->since : now,
+						is_stable && before->failed };
 
-		if (at_once || (!sighting.failed && (rested || now - sighting.since > BUSY_MAX)))
+		if (at_once || (!pending.failed && (is_stable || now - pending.since > BUSY_MAX)))
 			g_ptr_array_add(due, path);
 		g_hash_table_insert(keeper->waiting, g_strdup(path),
-				    g_memdup2(&sighting, sizeof(sighting)));
+				    g_memdup2(&pending, sizeof(pending)));
 	}
 }
 
-/* Pauses the mount only if something is to be copied. */
-static int look(struct keeper *keeper, bool at_once, struct ws_error *err)
+/*
+ * Copies the kept files that are due, or with at_once all. Pauses the mount only if there are any.
+ */
+static int scan(struct keeper *keeper, bool at_once, struct ws_error *err)
 {
 	g_autoptr(GHashTable) found = NULL;
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
@@ -295,17 +310,17 @@ static int look(struct keeper *keeper, bool at_once, struct ws_error *err)
 
 	if (rc < 0)
 		return store_fail(keeper->ws->store, err, rc, "cannot look for files to keep");
-	take_note(keeper, found, at_once, due);
+	update_pending(keeper, found, at_once, due);
 	return due->len > 0 ? copy_paths(keeper, due, err) : 0;
 }
 
-static gboolean is_pending(void *path, void *sighting, void *context)
+static gboolean needs_retry(void *path, void *pending, void *context)
 {
 	(void)path, (void)context;
-	return !((struct sighting *)sighting)->failed;
+	return !((struct pending_file *)pending)->failed;
 }
 
-/* Every commit to the layer writes to a file in the workspace's directory. */
+/* Returns an inotify descriptor that every commit to the store makes readable, or -1. */
 static int watch_store(const struct ws_workspace *ws)
 {
 	scoped_fd watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
@@ -315,52 +330,37 @@ static int watch_store(const struct ws_workspace *ws)
 	return take_fd(&watch);
 }
 
-/* Sleeps for rest_ms at least, and until there is something to look at. False means stop. */
-static bool await_work(const struct keeper *keeper, int watch, bool idle, int rest_ms)
+/* If idle, waits for a commit. Then sleeps for delay_ms. Returns false if the thread must stop. */
+static bool await_work(const struct keeper *keeper, int watch, bool idle, int delay_ms)
 {
 	struct pollfd waits[] = { { keeper->stop, POLLIN, 0 }, { watch, POLLIN, 0 } };
 	char events[4096];
 
 	if (idle && watch >= 0)
 		poll(waits, 2, -1);
-	if (poll(waits, 1, rest_ms) > 0)
+	if (poll(waits, 1, delay_ms) > 0)
 		return false;
 	while (watch >= 0 && read(watch, events, sizeof(events)) > 0)
 		;
 	return true;
 }
 
-static void *keep_looking(void *context)
+static void *keeper_main(void *context)
 {
 	struct keeper *keeper = context;
 	scoped_fd watch = watch_store(keeper->ws);
-	int rest_ms = LOOK_MS;
+	int delay_ms = SCAN_MS;
 
-	for (bool idle = false; await_work(keeper, watch, idle, rest_ms);) {
+	for (bool idle = false; await_work(keeper, watch, idle, delay_ms);) {
 		int64_t start = g_get_monotonic_time();
-		struct ws_error err = { 0 };
 
 		/* Whatever fails here is tried again at the end of the run, and reported then. */
-		look(keeper, false, &err);
-		idle = !keeper->waiting || !g_hash_table_find(keeper->waiting, is_pending, NULL);
-		rest_ms = (int)CLAMP((g_get_monotonic_time() - start) * REST_FACTOR / 1000, LOOK_MS,
-				     BUSY_MAX / 1000);
+		scan(keeper, false, &(struct ws_error){ 0 });
+		idle = !keeper->waiting || !g_hash_table_find(keeper->waiting, needs_retry, NULL);
+		delay_ms = (int)CLAMP((g_get_monotonic_time() - start) * BACKOFF_FACTOR / 1000,
+				      SCAN_MS, BUSY_MAX / 1000);
 	}
 	return NULL;
-}
-
-static int take_up(struct keeper *keeper, const struct ws_workspace *ws,
-		   const struct policy *policy, const struct policy *joined, struct ws_error *err)
-{
-	g_autofree char *rules = policy_pack(joined ?: policy);
-	int rc = policy_unpack(&keeper->policy, rules, err);
-
-	if (rc < 0)
-		return rc;
-	if (joined)
-		policy_merge(keeper->policy, policy);
-	keeper->patterns = keep_patterns(keeper->policy);
-	return ws_open_id(&keeper->ws, ws->id, err);
 }
 
 static int keeper_open(struct keeper **out, const struct ws_workspace *ws,
@@ -371,22 +371,30 @@ static int keeper_open(struct keeper **out, const struct ws_workspace *ws,
 	int rc = 0;
 
 	keeper->stop = -1;
-	cuts_expire(&ws->places);
-	if (policy_setting(policy, OPTION_KEEP) || (joined && policy_setting(joined, OPTION_KEEP)))
-		rc = take_up(keeper, ws, policy, joined, err);
+	backups_expire(&ws->places);
+	if (policy_setting(policy, OPTION_KEEP) ||
+	    (joined && policy_setting(joined, OPTION_KEEP))) {
+		g_autofree char *rules = policy_pack(joined ?: policy);
+
+		rc = policy_unpack(&keeper->policy, rules, err);
+		if (rc < 0)
+			return rc;
+		if (joined)
+			policy_merge(keeper->policy, policy);
+		keeper->patterns = keep_patterns(keeper->policy);
+		rc = ws_open_id(&keeper->ws, ws->id, err);
+	}
 	if (rc == 0)
 		*out = g_steal_pointer(&keeper);
 	return rc;
 }
 
-static int start_looking(struct keeper *keeper, struct ws_error *err)
+static int start_thread(struct keeper *keeper, struct ws_error *err)
 {
-	struct ws_error later = { 0 };
-
-	look(keeper, true, &later);
+	scan(keeper, true, &(struct ws_error){ 0 });
 	keeper->stop = eventfd(0, EFD_CLOEXEC);
 
-	int rc = keeper->stop < 0 ? -errno : thread_start(&keeper->thread, keep_looking, keeper);
+	int rc = keeper->stop < 0 ? -errno : thread_start(&keeper->thread, keeper_main, keeper);
 	if (rc < 0) {
 		close_fd(&keeper->stop);
 		return ws_fail(err, rc, "cannot watch the files to keep");
@@ -401,13 +409,13 @@ int keeper_start(struct keeper **out, const struct ws_workspace *ws, const struc
 	int rc = keeper_open(&keeper, ws, policy, joined, err);
 
 	if (rc == 0 && keeper->ws)
-		rc = start_looking(keeper, err);
+		rc = start_thread(keeper, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&keeper);
 	return rc;
 }
 
-static void stop_looking(struct keeper *keeper)
+static void stop_thread(struct keeper *keeper)
 {
 	if (keeper->stop < 0)
 		return;
@@ -418,13 +426,13 @@ static void stop_looking(struct keeper *keeper)
 
 int keeper_finish(struct keeper *keeper, struct ws_error *err)
 {
-	stop_looking(keeper);
-	return keeper->ws ? look(keeper, true, err) : 0;
+	stop_thread(keeper);
+	return keeper->ws ? scan(keeper, true, err) : 0;
 }
 
 void keeper_free(struct keeper *keeper)
 {
-	stop_looking(keeper);
+	stop_thread(keeper);
 	g_clear_pointer(&keeper->waiting, g_hash_table_unref);
 	g_clear_pointer(&keeper->patterns, g_ptr_array_unref);
 	g_clear_pointer(&keeper->policy, policy_free);

@@ -58,7 +58,7 @@ static int choose_directory(const struct run *run, char **dir, struct ws_error *
 	g_autofree char *here = getcwd(NULL, 0);
 	struct file_info info;
 
-	if (here && mounts_has_workplace(run->policy, here)) {
+	if (here && mounts_in_root_or_share(run->policy, here)) {
 		*dir = g_steal_pointer(&here);
 	} else {
 		*dir = g_strdup(run->ws->project);
@@ -231,7 +231,7 @@ static int run_mounted(struct run *run, struct ws_error *err)
 
 static bool is_inside(const struct policy *policy, const char *path)
 {
-	return mounts_has_workplace(policy, path) || mounts_is_system(path);
+	return mounts_in_root_or_share(policy, path) || mounts_is_system(path);
 }
 
 /* Advice on a command that was not found in the sandbox, or NULL. */

@@ -1,16 +1,20 @@
+/* Builds bubblewrap's command line and descriptors, and starts it. */
+
+#include "sandbox/internal.h"
+
 #include "base/io.h"
 #include "base/path.h"
 #include "policy/options.h"
-#include "sandbox/internal.h"
-#include "sandbox/sandbox.h"
+
+#include <assert.h>
 #include <fcntl.h>
-#include <glib.h>
 #include <spawn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
-static bool lists(const char *text, uid_t uid)
+#define ACCOUNTS_FILE "/etc/passwd"
+
+static bool lists_user(const char *text, uid_t uid)
 {
 	FILE *file = fmemopen((char *)text, strlen(text), "r");
 	const struct passwd *entry = NULL;
@@ -25,7 +29,7 @@ static bool lists(const char *text, uid_t uid)
 
 char *account_add(const char *text, uid_t uid, struct passwd *(*look_up)(uid_t))
 {
-	const struct passwd *user = lists(text, uid) ? NULL : look_up(uid);
+	const struct passwd *user = lists_user(text, uid) ? NULL : look_up(uid);
 
 	if (!user)
 		return NULL;
@@ -36,22 +40,12 @@ char *account_add(const char *text, uid_t uid, struct passwd *(*look_up)(uid_t))
 			       full_name, user->pw_dir, user->pw_shell, text);
 }
 
-char *account_file(void)
-{
-	g_autofree char *text = NULL;
-
-	if (!g_file_get_contents(ACCOUNTS_FILE, &text, NULL, NULL))
-		return NULL;
-	return account_add(text, getuid(), getpwuid);
-}
-
-/* A call of bubblewrap in the making. */
-struct call {
+struct bwrap_call {
 	GPtrArray *arguments;
-	GArray *fds; /* its own; each becomes the descriptor of its index, unless it is -1 */
+	GArray *fds; /* owned; bubblewrap gets element N as descriptor N, unless it is -1 */
 };
 
-G_GNUC_NULL_TERMINATED static void append(GPtrArray *arguments, ...)
+void bwrap_append(GPtrArray *arguments, ...)
 {
 	va_list words;
 
@@ -63,41 +57,44 @@ G_GNUC_NULL_TERMINATED static void append(GPtrArray *arguments, ...)
 
 static void append_number(GPtrArray *arguments, const char *option, guint number)
 {
-	append(arguments, option, NULL);
+	bwrap_append(arguments, option, NULL);
 	g_ptr_array_add(arguments, g_strdup_printf("%u", number));
 }
 
 void bwrap_isolation(GPtrArray *arguments, bool own_network)
 {
-	append(arguments, "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
-	       "--die-with-parent", NULL);
+	bwrap_append(arguments, "--unshare-pid", "--unshare-ipc", "--unshare-uts",
+		     "--unshare-cgroup-try", "--die-with-parent", NULL);
 	if (own_network)
-		append(arguments, "--unshare-net", NULL);
+		bwrap_append(arguments, "--unshare-net", NULL);
 
 	/* Root needs no user namespace, and without one sees the true owners of files. */
 	if (getuid() == 0)
-		append(arguments, "--cap-drop", "ALL", NULL);
+		bwrap_append(arguments, "--cap-drop", "ALL", NULL);
 	else
-		append(arguments, "--unshare-user", NULL);
+		bwrap_append(arguments, "--unshare-user", NULL);
 }
 
-/* Passes a copy of fd as number. Copies lie above all numbers, so none is overwritten too early. */
-static int pass(struct call *call, guint number, int fd)
+/* Makes fd bubblewrap's descriptor number. The copy is above all targets, so no dup2() hits it. */
+static int pass_fd(struct bwrap_call *call, guint number, int fd)
 {
+	assert(number < call->fds->len);
+
 	int copy = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, (int)call->fds->len);
 
 	g_array_index(call->fds, int, number) = copy;
 	return fd >= 0 && copy < 0 ? -errno : 0;
 }
 
-static int pass_data(struct call *call, guint number, const void *data, size_t size)
+static int pass_data(struct bwrap_call *call, guint number, const void *data, size_t size)
 {
 	scoped_fd fd = memfd_create("cowfs", MFD_CLOEXEC);
 	int rc = fd < 0 ? -errno : write_all_at(fd, data, size, 0);
 
-	return rc < 0 ? rc : pass(call, number, fd);
+	return rc < 0 ? rc : pass_fd(call, number, fd);
 }
 
+/* Appends each string with its NUL, and returns their number. */
 static int append_strings(GString *text, const char *const *strings)
 {
 	int count = 0;
@@ -107,18 +104,19 @@ static int append_strings(GString *text, const char *const *strings)
 	return count;
 }
 
-static int pass_orders(struct call *call, const struct sandbox_spec *spec, struct orders orders)
+static int pass_command(struct bwrap_call *call, const struct sandbox_spec *spec,
+			struct orders header)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	append_strings(text, (const char *[]){ spec->cwd, NULL });
-	orders.argument_count = append_strings(text, spec->argv);
-	orders.variable_count = append_strings(text, spec->env);
-	g_string_prepend_len(text, (const char *)&orders, sizeof(orders));
+	header.argument_count = append_strings(text, spec->argv);
+	header.variable_count = append_strings(text, spec->env);
+	g_string_prepend_len(text, (const char *)&header, sizeof(header));
 	return pass_data(call, WIRE_ORDERS, text->str, text->len);
 }
 
-static int pass_files(struct call *call, GHashTable *files)
+static int pass_files(struct bwrap_call *call, GHashTable *files)
 {
 	GHashTableIter iterator;
 	void *name, *text;
@@ -134,9 +132,16 @@ static int pass_files(struct call *call, GHashTable *files)
 	return rc;
 }
 
-static int pass_accounts(struct call *call)
+/*
+ * A user whom only a directory service knows (LDAP, systemd-homed) would have no name inside, where
+ * that service is out of reach. For such a user, this binds a passwd file with one more line.
+ */
+static int pass_accounts(struct bwrap_call *call)
 {
-	g_autofree char *text = account_file();
+	g_autofree char *real = NULL;
+	g_autofree char *text = g_file_get_contents(ACCOUNTS_FILE, &real, NULL, NULL)
+					? account_add(real, getuid(), getpwuid)
+					: NULL;
 
 	if (!text)
 		return 0;
@@ -145,31 +150,29 @@ static int pass_accounts(struct call *call)
 	return pass_data(call, WIRE_ACCOUNTS, text, strlen(text));
 }
 
-static int pass_all(struct call *call, const struct sandbox_spec *spec, struct orders orders,
+static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec, struct orders header,
 		    const struct bwrap_channels *channels, int filter)
 {
 	const int passed[][2] = {
-		{ STDERR_FILENO, channels->complaints }, { WIRE_STDERR, STDERR_FILENO },
-		{ WIRE_CONTROL, channels->control },     { WIRE_NET, channels->net },
-		{ WIRE_SERVICE, channels->service },     { WIRE_FILTER, filter },
+		{ STDERR_FILENO, channels->errors }, { WIRE_STDERR, STDERR_FILENO },
+		{ WIRE_CONTROL, channels->control }, { WIRE_NET, channels->net },
+		{ WIRE_SERVICE, channels->service }, { WIRE_FILTER, filter },
 	};
-	guint count = WIRE_FILES + (spec->files ? g_hash_table_size(spec->files) : 0);
+	guint count = WIRE_FILES + g_hash_table_size(spec->files);
 	int rc = 0;
 
 	while (call->fds->len < count)
 		g_array_append_val(call->fds, (int){ -1 });
 	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(passed); i++)
-		rc = pass(call, passed[i][0], passed[i][1]);
+		rc = pass_fd(call, passed[i][0], passed[i][1]);
 	if (rc == 0)
-		rc = pass_accounts(call);
-	if (rc == 0 && spec->files)
-		rc = pass_files(call, spec->files);
-	orders.net = channels->net >= 0;
-	orders.service = channels->service >= 0;
-	return rc < 0 ? rc : pass_orders(call, spec, orders);
+		rc = pass_accounts(call) ?: pass_files(call, spec->files);
+	header.net = channels->net >= 0;
+	header.service = channels->service >= 0;
+	return rc < 0 ? rc : pass_command(call, spec, header);
 }
 
-static int spawn(const struct call *call)
+static int spawn(const struct bwrap_call *call)
 {
 	char **argv = (char **)call->arguments->pdata;
 	posix_spawn_file_actions_t actions;
@@ -190,18 +193,18 @@ static int spawn(const struct call *call)
 	return code ? -code : pid;
 }
 
-int bwrap_spawn(const struct sandbox_spec *spec, struct orders orders,
+int bwrap_spawn(const struct sandbox_spec *spec, struct orders header,
 		const struct bwrap_channels *channels, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
 	g_autofree char *cowfs = path_resolve(spec->cowfs ?: "/proc/self/exe");
 	g_autofree char *init = NULL;
-	struct call call = { arguments, fds };
+	struct bwrap_call call = { arguments, fds };
 	scoped_fd filter = filter_open(err);
 
 	g_array_set_clear_func(fds, (GDestroyNotify)close_fd);
-	append(arguments, "bwrap", "--as-pid-1", "--chdir", "/", NULL);
+	bwrap_append(arguments, "bwrap", "--as-pid-1", "--chdir", "/", NULL);
 	append_number(arguments, "--seccomp", WIRE_FILTER);
 	bwrap_isolation(arguments, policy_net(spec->policy) != NET_HOST);
 	int rc = filter < 0 ? filter : places_find_program("cowfs-init", &init, err);
@@ -210,11 +213,11 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct orders orders,
 	if (rc < 0)
 		return rc;
 
-	rc = pass_all(&call, spec, orders, channels, filter);
+	rc = pass_all(&call, spec, header, channels, filter);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot prepare the sandbox");
-	append(arguments, "--ro-bind", cowfs, SANDBOX_PROGRAM, "--ro-bind", init, SANDBOX_INIT,
-	       SANDBOX_INIT, NULL);
+	bwrap_append(arguments, "--ro-bind", cowfs, SANDBOX_PROGRAM, "--ro-bind", init,
+		     SANDBOX_INIT, SANDBOX_INIT, NULL);
 	g_ptr_array_add(arguments, NULL);
 	rc = spawn(&call);
 	return rc < 0 ? ws_refuse(err, ECHILD, "cannot run bwrap: %s", g_strerror(-rc)) : rc;

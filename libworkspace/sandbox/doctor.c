@@ -1,3 +1,5 @@
+/* ws_doctor(): checks that this machine has what cowfs needs, and says how to fix what it lacks. */
+
 #include "workspace.h"
 
 #include "base/path.h"
@@ -36,7 +38,7 @@ static void free_finding(void *data)
 	g_free(finding);
 }
 
-/* Returns whether runs can do with it. */
+/* Adds a finding. Returns false if it is one that keeps runs from working. */
 static bool report(GPtrArray *findings, enum health health, const char *subject, const char *text,
 		   const char *fix)
 {
@@ -73,8 +75,8 @@ static bool check_version(GPtrArray *findings, const char *subject, const char *
 	return broken(findings, subject, why, fix);
 }
 
-/* Returns NULL if the program succeeded, else the first line of its complaint. */
-static char *attempt(const struct spawn *spawn)
+/* Returns NULL if the program succeeded, or else the first line of its error output. */
+static char *try_program(const struct spawn *spawn)
 {
 	scoped_result result = { 0 };
 	struct ws_error err;
@@ -82,10 +84,10 @@ static char *attempt(const struct spawn *spawn)
 
 	if (status <= 0)
 		return status == 0 ? NULL : g_strdup(err.message);
-	const char *said = g_bytes_get_data(result.errors, NULL);
-	if (!said || !said[0])
+	const char *errors = g_bytes_get_data(result.errors, NULL);
+	if (!errors || !errors[0])
 		return g_strdup_printf("%s ended with status %d", spawn->argv[0], status);
-	return g_strndup(said, strcspn(said, "\n"));
+	return g_strndup(errors, strcspn(errors, "\n"));
 }
 
 static bool check_program(GPtrArray *findings, const struct program *program)
@@ -111,7 +113,7 @@ static void check_system(GPtrArray *findings)
 		      "Update your system's SQLite library.");
 }
 
-/* Without it no file can be reached, so all that follows would fail with a wrong cause. */
+/* cowfs opens every real file with openat2(), so without it the later checks would mislead. */
 static bool check_openat2(GPtrArray *findings)
 {
 	scoped_fd fd = real_open("/", O_PATH);
@@ -156,15 +158,15 @@ static bool check_device(GPtrArray *findings)
 		      code == ENOENT ? "it does not exist" : g_strerror(code), container ?: fix);
 }
 
-/* Mounts as libfuse does: fusermount3 sends the device back over a socket. */
-static char *attempt_mount(const char *dir)
+/* Mounts and unmounts dir through fusermount3, as libfuse does. Returns the error text, or NULL. */
+static char *try_mount(const char *dir)
 {
 	g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "_FUSE_COMMFD", "0", TRUE);
 	int pair[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return g_strdup(g_strerror(errno));
-	char *failure = attempt(&(struct spawn){
+	char *failure = try_program(&(struct spawn){
 		.argv = (const char *[]){ fusermount.name, "--", dir, NULL },
 		.env = (const char *const *)env,
 		.input_fd = pair[0],
@@ -173,10 +175,11 @@ static char *attempt_mount(const char *dir)
 	close(pair[1]);
 	if (failure)
 		return failure;
-	return attempt(&(struct spawn){
+	return try_program(&(struct spawn){
 		.argv = (const char *[]){ fusermount.name, "-u", "-z", "--", dir, NULL } });
 }
 
+/* Returns advice for the likeliest reason why a mount failed. */
 static char *mount_fix(void)
 {
 	g_autofree char *program = g_find_program_in_path(fusermount.name);
@@ -202,7 +205,7 @@ static char *mount_fix(void)
 static void check_mount(GPtrArray *findings, const char *runtime)
 {
 	g_autofree char *dir = path_join(runtime, "doctor.XXXXXX");
-	g_autofree char *failure = mkdtemp(dir) ? attempt_mount(dir) : g_strdup(g_strerror(errno));
+	g_autofree char *failure = mkdtemp(dir) ? try_mount(dir) : g_strdup(g_strerror(errno));
 	g_autofree char *fix = failure ? mount_fix() : NULL;
 
 	rmdir(dir);
@@ -247,6 +250,7 @@ static void check_places(GPtrArray *findings, bool can_try_mount)
 	places_clear(&places);
 }
 
+/* Reports why bubblewrap could not create its namespaces. */
 static void blame_namespaces(GPtrArray *findings, const char *failure)
 {
 	const struct obstacle *setting = machine_namespace_obstacle("/");
@@ -269,17 +273,16 @@ static void blame_namespaces(GPtrArray *findings, const char *failure)
 
 static void check_namespaces(GPtrArray *findings)
 {
-	static const char *const trial[] = { "--ro-bind", "/",     "/",    "--proc",
-					     "/proc",     "--dev", "/dev", "--",
-					     "/bin/sh",   "-c",    ":",    NULL };
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
 
-	g_ptr_array_add(argv, g_strdup(bwrap.name));
+	bwrap_append(argv, bwrap.name, NULL);
 	bwrap_isolation(argv, true);
-	for (size_t i = 0; i < G_N_ELEMENTS(trial); i++)
-		g_ptr_array_add(argv, g_strdup(trial[i]));
+	bwrap_append(argv, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--",
+		     "/bin/sh", "-c", ":", NULL);
+	g_ptr_array_add(argv, NULL);
 
-	g_autofree char *failure = attempt(&(struct spawn){ .argv = (const char **)argv->pdata });
+	g_autofree char *failure =
+		try_program(&(struct spawn){ .argv = (const char **)argv->pdata });
 
 	if (failure)
 		blame_namespaces(findings, failure);

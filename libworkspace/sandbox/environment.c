@@ -1,13 +1,14 @@
-#include "sandbox/sandbox.h"
+/* Builds the command's environment: the user's, without credentials and addresses of services. */
+
+#include "sandbox/internal.h"
 
 #include "git/config.h"
 #include "policy/options.h"
 #include "policy/secret_text.h"
-#include "sandbox/wire.h"
 
 #include <fnmatch.h>
 
-/* Patterns for a name in upper case between underscores: "*_KEY_*" matches KEY as a whole word. */
+/* These match the name in upper case with "_" at both ends, so "*_KEY_*" matches KEY as a word. */
 static const char *const credential_names[] = {
 	"*TOKEN_*",
 	"*SECRET_*",
@@ -56,7 +57,7 @@ static const char *const harmless_names[] = {
 	"*PUBKEY_",          "*_VALKEY_",         NULL,
 };
 
-/* Ways to programs outside. None of them leads anywhere inside. */
+/* Addresses of programs outside, which the sandbox cannot reach. They are dropped silently. */
 static const char *const address_names[] = {
 	"SSH_AUTH_SOCK",
 	"SSH_AGENT_PID",
@@ -115,7 +116,7 @@ static bool names_credential(const char *name)
 {
 	size_t length = strlen(name);
 
-	/* API_KEY2 is one more API_KEY. */
+	/* Treat API_KEY2 as API_KEY. */
 	while (length && g_ascii_isdigit(name[length - 1]))
 		length--;
 
@@ -125,20 +126,16 @@ static bool names_credential(const char *name)
 	return matches_any(credential_names, words) && !matches_any(harmless_names, words);
 }
 
-/* GH_TOKENS holds some, where MAX_THINKING_TOKENS counts them. */
+/* True for GH_TOKENS=abc,def but not for a count such as MAX_THINKING_TOKENS=8k. */
 static bool lists_tokens(const char *name, const char *value)
 {
 	return strcasestr(name, "TOKENS") && value[strspn(value, G_CSET_DIGITS "_,.kKmM")];
 }
 
-static bool is_credential(const char *name, const char *value)
-{
-	return names_credential(name) || lists_tokens(name, value) || value_holds_credential(value);
-}
-
 bool variable_is_sensitive(const char *name, const char *value)
 {
-	return matches_any(address_names, name) || is_credential(name, value);
+	return matches_any(address_names, name) || names_credential(name) ||
+	       lists_tokens(name, value) || value_holds_credential(value);
 }
 
 char *sandbox_runtime_dir(void)
@@ -146,6 +143,7 @@ char *sandbox_runtime_dir(void)
 	return g_strdup_printf("/run/user/%u", getuid());
 }
 
+/* Whether an --env setting asks to pass the variable in unchanged. */
 static bool is_passed(const GPtrArray *settings, const char *name)
 {
 	for (guint i = 0; i < settings->len; i++) {
@@ -157,6 +155,7 @@ static bool is_passed(const GPtrArray *settings, const char *name)
 	return false;
 }
 
+/* Copies the variables that the sandbox may have. Adds the names of credentials to removed. */
 static char **inherit(const char *const *outside, const GPtrArray *settings, bool minimal,
 		      GPtrArray *removed)
 {
@@ -179,7 +178,7 @@ static char **inherit(const char *const *outside, const GPtrArray *settings, boo
 	return (char **)g_ptr_array_free(env, FALSE);
 }
 
-/* For a variable that names a directory which is another one inside. */
+/* Points a variable at dir, if it is set and --env does not pass it. */
 static char **relocate(char **env, const GPtrArray *settings, const char *name, const char *dir)
 {
 	if (!g_environ_getenv(env, name) || is_passed(settings, name))
@@ -187,7 +186,7 @@ static char **relocate(char **env, const GPtrArray *settings, const char *name, 
 	return g_environ_setenv(env, name, dir, TRUE);
 }
 
-/* The real ones are hidden, so every shell would leave a change that replaces a secret. */
+/* The real history files are hidden, so each shell would leave a change that overwrites one. */
 static char **redirect_histories(char **env, const GPtrArray *settings)
 {
 	static const char *const histories[][2] = {
@@ -203,6 +202,7 @@ static char **redirect_histories(char **env, const GPtrArray *settings)
 	return env;
 }
 
+/* Applies the settings of the form --env NAME=VALUE. */
 static char **assign(char **env, const GPtrArray *settings)
 {
 	for (guint i = 0; i < settings->len; i++) {
@@ -215,29 +215,22 @@ static char **assign(char **env, const GPtrArray *settings)
 	return env;
 }
 
-static unsigned long count_git_settings(char **env)
-{
-	return strtoul(g_environ_getenv(env, "GIT_CONFIG_COUNT") ?: "0", NULL, 10);
-}
-
-static char **put_git_setting(char **env, unsigned long number, const char *key, const char *value)
-{
-	g_autofree char *key_name = g_strdup_printf("GIT_CONFIG_KEY_%lu", number);
-	g_autofree char *value_name = g_strdup_printf("GIT_CONFIG_VALUE_%lu", number);
-
-	env = g_environ_setenv(env, key_name, key, TRUE);
-	return g_environ_setenv(env, value_name, value, TRUE);
-}
-
-/* Git refuses to work with a gap in its numbered settings. */
+/* Puts a dummy setting where a GIT_CONFIG_KEY_N or _VALUE_N was removed: git refuses a gap. */
 static char **fill_git_gaps(char **env, const GPtrArray *removed)
 {
-	for (guint i = 0; i < removed->len && count_git_settings(env); i++) {
+	bool has_settings = strtoul(g_environ_getenv(env, "GIT_CONFIG_COUNT") ?: "0", NULL, 10);
+
+	for (guint i = 0; has_settings && i < removed->len; i++) {
 		const char *name = removed->pdata[i];
 
-		if (fnmatch("GIT_CONFIG_[KV]*_[0-9]*", name, 0) == 0)
-			env = put_git_setting(env, strtoul(strrchr(name, '_') + 1, NULL, 10),
-					      "cowfs.removed", "true");
+		if (fnmatch("GIT_CONFIG_[KV]*_[0-9]*", name, 0) != 0)
+			continue;
+		unsigned long number = strtoul(strrchr(name, '_') + 1, NULL, 10);
+		g_autofree char *key = g_strdup_printf("GIT_CONFIG_KEY_%lu", number);
+		g_autofree char *value = g_strdup_printf("GIT_CONFIG_VALUE_%lu", number);
+
+		env = g_environ_setenv(env, key, "cowfs.removed", TRUE);
+		env = g_environ_setenv(env, value, "true", TRUE);
 	}
 	return env;
 }
@@ -252,7 +245,7 @@ char **sandbox_environment(const char *const *outside, const struct policy *poli
 	env = relocate(env, settings, "XDG_RUNTIME_DIR", runtime);
 	env = relocate(env, settings, "TMPDIR", "/tmp");
 	env = fill_git_gaps(env, removed);
-	/* The keys are hidden, and any repository may ask for them. An apply signs the commits. */
+	/* The signing keys are hidden, so turn signing off inside. An apply signs the commits. */
 	env = gitconfig_export(env, "commit.gpgSign", "false");
 	env = gitconfig_export(env, "tag.gpgSign", "false");
 	env = gitconfig_export(env, "tag.forceSignAnnotated", "false");

@@ -1,7 +1,8 @@
+/* Installs cowfs's hooks in Claude Code and Codex by options, without editing their settings. */
+
 #include "sandbox/sandbox.h"
 
 #include "policy/options.h"
-#include "sandbox/wire.h"
 
 #include <jansson.h>
 
@@ -10,7 +11,7 @@
 
 #define NOTE_FILE "note"
 
-/* Laid out as a plugin, whose hooks file is also a valid settings file. */
+/* The directory has a plugin's layout, and its hooks file is also a valid settings file. */
 #define CLAUDE_PLUGIN "claude"
 #define CLAUDE_HOOKS CLAUDE_PLUGIN "/hooks/hooks.json"
 
@@ -68,7 +69,7 @@ static void attach_to_claude(GPtrArray *words, const char *const *argv, GHashTab
 						: "--settings=" SANDBOX_DIR "/" CLAUDE_HOOKS));
 }
 
-/* Codex knows a hook by the hash of this JSON: compact, with sorted keys and its defaults. */
+/* Codex identifies a hook by the hash of this JSON: compact, with sorted keys and all defaults. */
 static char *codex_hash(const struct hook *hook)
 {
 	g_autofree char *identity = g_strdup_printf(
@@ -79,12 +80,11 @@ static char *codex_hash(const struct hook *hook)
 	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
 }
 
-/* Vouches for these hooks alone: whether to trust any other is still the user's decision. */
-static void attach_to_codex(GPtrArray *words, const char *const *argv, GHashTable *files)
+/* Adds the hooks and marks only them as trusted, so that Codex still asks about any others. */
+static void attach_to_codex(GPtrArray *words)
 {
 	GString *trust = g_string_new("--config=hooks.state={");
 
-	(void)argv, (void)files;
 	for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++) {
 		g_autofree char *hash = codex_hash(&hooks[i]);
 
@@ -99,33 +99,26 @@ static void attach_to_codex(GPtrArray *words, const char *const *argv, GHashTabl
 	g_ptr_array_add(words, g_string_free(g_string_append_c(trust, '}'), FALSE));
 }
 
-static const struct {
-	const char *name;
-	void (*attach)(GPtrArray *words, const char *const *argv, GHashTable *files);
-} agents[] = {
-	{ "claude", attach_to_claude },
-	{ "codex", attach_to_codex },
-};
-
 char **hooks_attach(const char *const *argv, const struct policy *policy, GHashTable *files)
 {
 	g_autofree char *name = g_path_get_basename(argv[0]);
+	bool is_claude = !strcmp(name, "claude"), is_codex = !strcmp(name, "codex");
 	GPtrArray *words = g_ptr_array_new();
 
 	g_ptr_array_add(words, g_strdup(argv[0]));
-	for (size_t i = 0; i < G_N_ELEMENTS(agents); i++) {
-		if (!strcmp(name, agents[i].name)) {
-			g_hash_table_insert(files, g_strdup(NOTE_FILE), note_for(policy));
-			agents[i].attach(words, argv, files);
-		}
-	}
+	if (is_claude || is_codex)
+		g_hash_table_insert(files, g_strdup(NOTE_FILE), note_for(policy));
+	if (is_claude)
+		attach_to_claude(words, argv, files);
+	if (is_codex)
+		attach_to_codex(words);
 	while (*++argv)
 		g_ptr_array_add(words, g_strdup(*argv));
 	g_ptr_array_add(words, NULL);
 	return (char **)g_ptr_array_free(words, FALSE);
 }
 
-/* The start of the prompt, on one line. */
+/* Returns the start of the prompt, on one line. */
 static char *abridge(const char *prompt)
 {
 	GString *label = g_string_new(NULL);
@@ -162,6 +155,6 @@ char *hooks_label(GBytes *event)
 	if (!*label)
 		return g_strdup("turn");
 
-	/* A bare number, as in the answer to a list of choices, would read as a checkpoint's. */
+	/* A prompt that is only a number would be taken for a checkpoint's number. */
 	return g_strconcat(label[strspn(label, G_CSET_DIGITS)] ? "" : "prompt ", label, NULL);
 }

@@ -1,85 +1,79 @@
 #pragma once
 
-#include "base/error.h"
 #include "sandbox/sandbox.h"
+
 #include <pwd.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <termios.h>
 
-/* The descriptors through which the supervisor keeps in touch. One that is not in use is -1. */
+/* What the files of sandbox/ share with each other. */
+
+/* The descriptors that connect the supervisor with the sandbox. An unused one is -1. */
 struct bwrap_channels {
-	int control, net, service;
-	int complaints; /* takes what bubblewrap and init say when they fail */
+	int control, net, service; /* see WIRE_CONTROL, WIRE_NET and WIRE_SERVICE */
+	int errors;                /* a memfd: the standard error of bubblewrap and init */
 };
 
-/*
- * Starts bubblewrap, with init in it, and returns its process id. Of orders, only the fields
- * about the process group need to be set.
- */
-int bwrap_spawn(const struct sandbox_spec *spec, struct orders orders,
+/* Starts bubblewrap and returns its process id. Of header, set only own_group and foreground. */
+int bwrap_spawn(const struct sandbox_spec *spec, struct orders header,
 		const struct bwrap_channels *channels, struct ws_error *err);
 
-/* Appends bubblewrap's arguments for the namespaces and privileges, as new strings. */
+/* Appends copies of strings to an array. The list ends in NULL. */
+G_GNUC_NULL_TERMINATED void bwrap_append(GPtrArray *arguments, ...);
+
+/* Appends bubblewrap's arguments for the namespaces and privileges. */
 void bwrap_isolation(GPtrArray *arguments, bool own_network);
 
-/*
- * A user whom only a directory service knows (LDAP, systemd-homed) would have no name inside, where
- * that service cannot be asked. The sandbox then gets a passwd file with one more line.
- */
+/* Appends bubblewrap's arguments for all mounts, and prepares the mount points in /tmp. */
+int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err);
 
-#define ACCOUNTS_FILE "/etc/passwd"
-
-/* The new text for this process's user, or NULL if the real file will do. */
-char *account_file(void);
-
-/* The same, from a file's text and a getpwuid(). */
-char *account_add(const char *text, uid_t uid, struct passwd *(*look_up)(uid_t));
-
-/* Returns a descriptor from which bubblewrap can read the sandbox's seccomp program. */
+/* Returns a descriptor from which bubblewrap can read the sandbox's seccomp filter. */
 int filter_open(struct ws_error *err);
 
+/* Returns the passwd file text with a line added for uid. NULL if uid is listed, or unknown. */
+char *account_add(const char *text, uid_t uid, struct passwd *(*look_up)(uid_t));
+
+/* XDG_RUNTIME_DIR inside, as a new string. */
+char *sandbox_runtime_dir(void);
+
 /*
- * Makes the supervisor and the command look like one job to a shell: signals go in, and a stop
- * comes out. The command keeps the terminal itself; the system call filter makes that safe.
+ * Job control. To a shell, the supervisor and the command look like one job: the supervisor
+ * forwards signals, and stops when the command stops. The command uses the terminal directly; the
+ * seccomp filter makes that safe.
  */
 struct job {
-	int signals;  /* readable when job_forward() has something to do */
-	int terminal; /* the controlling one, or -1 */
-	bool own_group;
+	int signals;    /* a signalfd, for job_forward() */
+	int terminal;   /* the controlling terminal, or -1 */
+	bool own_group; /* the command gets a process group of its own */
 	bool has_modes;
 	struct termios modes; /* as they were at the start */
 	sigset_t caught, mask_before;
 };
 
-/* Blocks the signals; a child that is forked afterwards inherits that. */
+/* Blocks the signals that are forwarded, until job_end(). Children inherit the mask. */
 int job_begin(struct job *job);
-
-/* Lets signals act on this process again. */
 void job_end(struct job *job);
 
-/* Whether this process's group has the terminal. */
+/* Whether this process's group is the terminal's foreground group. */
 bool job_in_foreground(const struct job *job);
 
-/* These talk to init over control. */
+/* Sends the pending signals to init. */
 void job_forward(const struct job *job, int control);
+
+/* The command was stopped by signal: stops this process too, and later continues the command. */
 void job_stop(const struct job *job, int control, int signal);
 
-/* After the sandbox is gone. killed says that the command had no chance to restore the modes. */
+/* Takes the terminal back from a dead group. With killed, also restores the terminal's modes. */
 void job_reclaim_terminal(const struct job *job, bool killed);
 
-/*
- * What a machine's files tell about it, and the advice that follows. root is "/", or a directory
- * that stands in for it.
- */
+/* Advice for ws_doctor(), from the files below root, which is "/" except in tests. */
 
 /* The command that installs or updates a package, as a new string. */
 char *machine_install_command(const char *root, const char *package);
 
-/* The lines that let a container run cowfs; NULL outside one. */
+/* The lines that tell how to let a container run cowfs; NULL outside a container. */
 const char *machine_container_fix(const char *root);
 
-/* Why something is refused, and the lines that fix it. Both are constants. */
 struct obstacle {
 	const char *cause, *fix;
 };
@@ -89,5 +83,4 @@ const struct obstacle *machine_namespace_obstacle(const char *root);
 
 /* The first dotted number in text, as a new string; NULL if there is none. */
 char *version_find(const char *text);
-
 bool version_at_least(const char *version, const char *minimum);

@@ -1,7 +1,8 @@
+/* Job control across the sandbox: signals, stops and the terminal. See struct job. */
+
 #include "sandbox/internal.h"
 
 #include "base/scoped.h"
-#include "sandbox/wire.h"
 
 #include <fcntl.h>
 #include <sys/signalfd.h>
@@ -18,9 +19,9 @@ static bool is_pipe(int fd)
 }
 
 /*
- * A group made outside has no number inside, which upsets shells, so the command gets its own.
- * The exception is a job that holds other programs too, a script or a pipeline: a terminal serves
- * one group at a time, and they need their share of its input and its Ctrl-C.
+ * A process group made outside has no id in the sandbox's pid namespace, which confuses shells, so
+ * the command normally gets its own. It stays in ours if that holds other programs too, as in a
+ * script or a pipeline: they would otherwise lose the terminal's input and Ctrl-C.
  */
 static bool wants_own_group(int terminal)
 {
@@ -45,7 +46,7 @@ int job_begin(struct job *job)
 
 void job_end(struct job *job)
 {
-	/* Those that came too late for the command must not replace its exit code. */
+	/* Discard signals that came too late for the command: they would replace its exit code. */
 	while (sigtimedwait(&job->caught, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
 	pthread_sigmask(SIG_SETMASK, &job->mask_before, NULL);
@@ -79,7 +80,9 @@ void job_forward(const struct job *job, int control)
 	}
 }
 
-/* Returns false if the kernel ignored the stop, since no shell is left to continue the job. */
+/*
+ * Stops this job with signal. Returns false if the kernel ignored that, as for an orphaned group.
+ */
 static bool stop_until_continued(int signal)
 {
 	sigset_t stop, resume, before;
@@ -103,9 +106,7 @@ void job_stop(const struct job *job, int control, int signal)
 	if (job->terminal < 0)
 		return;
 
-	/*
-	 * After 'fg' on a job that was running, the terminal is here and only has to be passed on.
-	 */
+	/* After 'fg' on a running job we have the terminal, and only need to pass it on. */
 	if (!needs_terminal || !job_in_foreground(job)) {
 		bool continued = stop_until_continued(signal);
 

@@ -1,10 +1,9 @@
+/* Recognises the distribution, a container and kernel settings, for the advice of ws_doctor(). */
+
 #include "sandbox/internal.h"
 
-#include <glib.h>
-#include <string.h>
-
 static const struct {
-	const char *sign, *command;
+	const char *program, *command;
 } package_managers[] = {
 	{ "usr/bin/apt-get", "apt-get install" },
 	{ "usr/bin/dnf", "dnf install" },
@@ -13,9 +12,9 @@ static const struct {
 	{ "sbin/apk", "apk add" },
 };
 
-static const char *const container_signs[] = { ".dockerenv", "run/.containerenv",
-					       "run/systemd/container",
-					       "run/secrets/kubernetes.io" };
+static const char *const container_markers[] = { ".dockerenv", "run/.containerenv",
+						 "run/systemd/container",
+						 "run/secrets/kubernetes.io" };
 
 static const char container_fix[] =
 	"This is a container. Start it with these options of docker or podman:\n"
@@ -47,14 +46,14 @@ static const struct {
 	    "sudo apparmor_parser --replace /etc/apparmor.d/bwrap" } },
 };
 
-static bool has(const char *root, const char *name)
+static bool file_exists(const char *root, const char *name)
 {
 	g_autofree char *path = g_build_filename(root, name, NULL);
 
 	return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static bool holds(const char *root, const char *name, const char *value)
+static bool file_equals(const char *root, const char *name, const char *value)
 {
 	g_autofree char *path = g_build_filename(root, name, NULL);
 	g_autofree char *text = NULL;
@@ -65,15 +64,15 @@ static bool holds(const char *root, const char *name, const char *value)
 char *machine_install_command(const char *root, const char *package)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(package_managers); i++)
-		if (has(root, package_managers[i].sign))
+		if (file_exists(root, package_managers[i].program))
 			return g_strdup_printf("sudo %s %s", package_managers[i].command, package);
 	return g_strdup_printf("Install your system's package of %s.", package);
 }
 
 const char *machine_container_fix(const char *root)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(container_signs); i++)
-		if (has(root, container_signs[i]))
+	for (size_t i = 0; i < G_N_ELEMENTS(container_markers); i++)
+		if (file_exists(root, container_markers[i]))
 			return container_fix;
 	return NULL;
 }
@@ -81,7 +80,7 @@ const char *machine_container_fix(const char *root)
 const struct obstacle *machine_namespace_obstacle(const char *root)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(namespace_settings); i++)
-		if (holds(root, namespace_settings[i].setting, namespace_settings[i].value))
+		if (file_equals(root, namespace_settings[i].setting, namespace_settings[i].value))
 			return &namespace_settings[i].obstacle;
 	return NULL;
 }

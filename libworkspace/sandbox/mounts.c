@@ -1,4 +1,6 @@
-#include "sandbox/sandbox.h"
+/* Decides what is mounted where in the sandbox. Start reading at mounts_arguments(). */
+
+#include "sandbox/internal.h"
 
 #include "base/path.h"
 #include "base/real.h"
@@ -9,7 +11,7 @@
 #include <dirent.h>
 #include <stdio.h>
 
-/* Read-only inside. None is a usual home of sockets, which a read-only mount leaves usable. */
+/* Bound read-only. Sockets stay usable in such a mount, so none of these normally holds any. */
 static const char *const system_paths[] = {
 	"/usr",
 	"/usr/local", /* a symlink into /var, where /usr is an image */
@@ -40,7 +42,7 @@ static const char *const system_paths[] = {
 	"/etc/resolv.conf", /* often a symlink into /run */
 };
 
-/* Root can read these without any capability. */
+/* Masked when root runs cowfs, since root owns them and needs no capability to read them. */
 static const char *const root_secrets[] = {
 	"/etc/shadow*",     "/etc/gshadow*",        "/etc/ssh/ssh_host_*_key",
 	"/etc/ssl/private", "/etc/pki/tls/private", "/etc/krb5.keytab",
@@ -55,74 +57,75 @@ static const char *const root_secrets[] = {
 /* bubblewrap takes 9,000 arguments, and a mount needs up to five. */
 #define MOUNTS_MAX 1700
 
-/* Of two at one path, the later kind lies on top. */
-enum kind {
-	KIND_EMPTY,
-	KIND_TMP,
-	KIND_SYSTEM,
-	KIND_BLANK, /* an empty directory or file over a real one */
-	KIND_VIEW,
-	KIND_SHARE,
-	KIND_SYMLINK,
+/* Of two mounts at one path, the later kind lies on top. */
+enum mount_kind {
+	KIND_EMPTY,   /* a tmpfs */
+	KIND_TMP,     /* the workspace's /tmp */
+	KIND_SYSTEM,  /* a real path, read-only */
+	KIND_MASK,    /* an empty directory or file that hides a real one */
+	KIND_VIEW,    /* a root, from the daemon's mount */
+	KIND_SHARE,   /* a real path, writable */
+	KIND_SYMLINK, /* no mount: a copy of a real symlink */
 };
 
-struct place {
-	enum kind kind;
+struct mount_entry {
+	enum mount_kind kind;
 	char *path;
 };
 
 struct mounts {
 	const struct sandbox_spec *spec;
-	GArray *places;
+	GArray *list;
 };
 
-static void clear_place(void *place)
+static void mount_clear(void *mount)
 {
-	g_free(((struct place *)place)->path);
+	g_free(((struct mount_entry *)mount)->path);
 }
 
-static int compare_places(const void *a, const void *b)
+static int compare_mounts(const void *a, const void *b)
 {
-	const struct place *left = a, *right = b;
+	const struct mount_entry *left = a, *right = b;
 
 	return path_compare(left->path, right->path) ?: (int)left->kind - (int)right->kind;
 }
 
-/* The place that decides what is seen at path, or NULL. */
-static const struct place *place_over(const struct mounts *mounts, const char *path)
+/* Returns the topmost mount that contains path, or NULL. */
+static const struct mount_entry *mount_over(const struct mounts *mounts, const char *path)
 {
-	const struct place *top = NULL;
+	const struct mount_entry *top = NULL;
 
-	for (guint i = 0; i < mounts->places->len; i++) {
-		const struct place *place = &g_array_index(mounts->places, struct place, i);
+	for (guint i = 0; i < mounts->list->len; i++) {
+		const struct mount_entry *mount =
+			&g_array_index(mounts->list, struct mount_entry, i);
 
-		if (path_within(path, place->path) && (!top || compare_places(place, top) > 0))
-			top = place;
+		if (path_within(path, mount->path) && (!top || compare_mounts(mount, top) > 0))
+			top = mount;
 	}
 	return top;
 }
 
-static enum kind kind_at(const struct mounts *mounts, const char *path)
+static enum mount_kind kind_at(const struct mounts *mounts, const char *path)
 {
-	const struct place *place = place_over(mounts, path);
+	const struct mount_entry *mount = mount_over(mounts, path);
 
-	return place ? place->kind : KIND_EMPTY;
+	return mount ? mount->kind : KIND_EMPTY;
 }
 
 /* Whether path is in a directory that starts empty, not in one that mirrors real files. */
-static bool is_vacant(const struct mounts *mounts, const char *path)
+static bool is_in_empty_dir(const struct mounts *mounts, const char *path)
 {
 	return kind_at(mounts, path) <= KIND_TMP;
 }
 
-static void add(struct mounts *mounts, enum kind kind, const char *path)
+static void add(struct mounts *mounts, enum mount_kind kind, const char *path)
 {
-	struct place place = { kind, g_strdup(path) };
+	struct mount_entry mount = { kind, g_strdup(path) };
 
-	g_array_append_val(mounts->places, place);
+	g_array_append_val(mounts->list, mount);
 }
 
-/* Repeats the symlinks on the way to an absolute path, so that it can be spelled as outside. */
+/* Recreates the symlinks met in resolving path, so that the same spelling works inside. */
 static void add_symlinks(struct mounts *mounts, const char *path)
 {
 	g_autofree char *rest = g_strdup(path);
@@ -140,7 +143,7 @@ static void add_symlinks(struct mounts *mounts, const char *path)
 			at = g_steal_pointer(&next);
 			continue;
 		}
-		if (is_vacant(mounts, next))
+		if (is_in_empty_dir(mounts, next))
 			add(mounts, KIND_SYMLINK, next);
 		if (target[0] == '/')
 			at[1] = '\0';
@@ -153,7 +156,7 @@ static void add_read_only(struct mounts *mounts, const char *spelling)
 {
 	g_autofree char *path = path_resolve(spelling);
 
-	if (is_vacant(mounts, path))
+	if (is_in_empty_dir(mounts, path))
 		add(mounts, KIND_SYSTEM, path);
 	add_symlinks(mounts, spelling);
 }
@@ -162,7 +165,7 @@ static void add_system(struct mounts *mounts)
 {
 	g_autoptr(GPtrArray) borrowed = borrowed_objects(mounts->spec->policy);
 
-	if (is_vacant(mounts, "/var/tmp"))
+	if (is_in_empty_dir(mounts, "/var/tmp"))
 		add(mounts, KIND_EMPTY, "/var/tmp");
 	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
 		if (access(system_paths[i], F_OK) == 0)
@@ -205,6 +208,7 @@ static int add_roots(struct mounts *mounts, struct ws_error *err)
 	return 0;
 }
 
+/* Fails if path is missing, overlaps cowfs's own directories, or is not intact in the view. */
 static int check_share(const struct mounts *mounts, const char *path, struct ws_error *err)
 {
 	const struct places *places = mounts->spec->places;
@@ -223,7 +227,7 @@ static int check_share(const struct mounts *mounts, const char *path, struct ws_
 		return rc;
 	}
 
-	/* A symlink in the layer would lead the mount elsewhere. */
+	/* A symlink in the layer would redirect the mount. */
 	if (kind_at(mounts, path) == KIND_VIEW &&
 	    (stat_in_view(mounts, path, &seen) < 0 || S_ISLNK(seen.mode) ||
 	     S_ISDIR(seen.mode) != S_ISDIR(real.mode))) {
@@ -251,7 +255,8 @@ static int add_shares(struct mounts *mounts, struct ws_error *err)
 	return 0;
 }
 
-static void add_spellings(struct mounts *mounts)
+/* Recreates the symlinks in $HOME, $PWD, /var/run and the paths that the user gave as options. */
+static void add_user_symlinks(struct mounts *mounts)
 {
 	static const enum option_key keys[] = { OPTION_DIR, OPTION_RO, OPTION_SHARE };
 	const char *const usual[] = { getenv("HOME"), getenv("PWD"), "/var/run" };
@@ -271,48 +276,49 @@ static void add_spellings(struct mounts *mounts)
 	}
 }
 
-/* The daemon hides what is in the roots. In a system directory, only a mount can. */
-static void blank(struct mounts *mounts, const char *path)
+/* Masks path if it is in a system directory. In the roots, the daemon hides files itself. */
+static void mask(struct mounts *mounts, const char *path)
 {
 	g_autofree char *resolved = path_resolve(path);
 
 	if (kind_at(mounts, resolved) == KIND_SYSTEM && access(resolved, F_OK) == 0)
-		add(mounts, KIND_BLANK, resolved);
+		add(mounts, KIND_MASK, resolved);
 }
 
-/* Whether path is in a system directory, or on the way to one. */
+/* Whether path is in a system directory, or above one. */
 static bool leads_to_system(const struct mounts *mounts, const char *path)
 {
-	for (guint i = 0; i < mounts->places->len; i++) {
-		const struct place *place = &g_array_index(mounts->places, struct place, i);
+	for (guint i = 0; i < mounts->list->len; i++) {
+		const struct mount_entry *mount =
+			&g_array_index(mounts->list, struct mount_entry, i);
 
-		if (place->kind == KIND_SYSTEM && path_within(place->path, path))
+		if (mount->kind == KIND_SYSTEM && path_within(mount->path, path))
 			return true;
 	}
 	return kind_at(mounts, path) == KIND_SYSTEM;
 }
 
-/* Blanks path, or the system directories below it. */
-static void blank_tree(struct mounts *mounts, const char *path)
+/* Masks path, and the system directories below it. */
+static void mask_tree(struct mounts *mounts, const char *path)
 {
-	blank(mounts, path);
-	for (guint i = 0; i < mounts->places->len; i++) {
-		struct place place = g_array_index(mounts->places, struct place, i);
+	mask(mounts, path);
+	for (guint i = 0; i < mounts->list->len; i++) {
+		struct mount_entry mount = g_array_index(mounts->list, struct mount_entry, i);
 
-		if (place.kind == KIND_SYSTEM && path[1] && path_within(place.path, path))
-			blank(mounts, place.path);
+		if (mount.kind == KIND_SYSTEM && path[1] && path_within(mount.path, path))
+			mask(mounts, mount.path);
 	}
 }
 
-/* A pattern, matched as far as path. */
-struct partial {
+/* A path that a pattern has matched so far, and the pattern's remaining components. */
+struct partial_match {
 	char *path;
 	char **rest;
 };
 
 static void push_partial(GQueue *queue, const char *path, char **rest)
 {
-	const struct partial partial = { g_strdup(path), rest };
+	const struct partial_match partial = { g_strdup(path), rest };
 
 	g_queue_push_tail(queue, g_memdup2(&partial, sizeof(partial)));
 }
@@ -347,22 +353,22 @@ static void push_matches(GQueue *queue, const char *dir, char **components)
 	closedir(stream);
 }
 
-/* glob(3) has no "**", and would also search the roots. */
-static void blank_matches(struct mounts *mounts, const char *pattern)
+/* Masks all matches of pattern. glob(3) has no "**", and would also search the roots. */
+static void mask_matches(struct mounts *mounts, const char *pattern)
 {
 	g_auto(GStrv) components = g_strsplit(pattern + 1, "/", 0);
 	GQueue queue = G_QUEUE_INIT;
 
 	push_partial(&queue, "/", components);
 	while (queue.length) {
-		g_autofree struct partial *at = g_queue_pop_head(&queue);
+		g_autofree struct partial_match *at = g_queue_pop_head(&queue);
 		g_autofree char *path = at->path;
 
-		if (mounts->places->len > MOUNTS_MAX || !leads_to_system(mounts, path))
+		if (mounts->list->len > MOUNTS_MAX || !leads_to_system(mounts, path))
 			continue;
 		if (!*at->rest || !**at->rest) {
 			if (!*at->rest || S_ISDIR(path_mode(path)))
-				blank_tree(mounts, path);
+				mask_tree(mounts, path);
 			continue;
 		}
 
@@ -377,24 +383,24 @@ static void blank_matches(struct mounts *mounts, const char *pattern)
 	}
 }
 
-static int add_blanks(struct mounts *mounts, struct ws_error *err)
+static int add_masks(struct mounts *mounts, struct ws_error *err)
 {
 	const struct sandbox_spec *spec = mounts->spec;
 	g_autoptr(GPtrArray) rules = policy_rules(spec->policy);
 
-	blank(mounts, spec->places->state);
-	blank(mounts, spec->places->runtime);
+	mask(mounts, spec->places->state);
+	mask(mounts, spec->places->runtime);
 	if (getuid() != 0)
-		blank(mounts, SSH_INCLUDES);
+		mask(mounts, SSH_INCLUDES);
 	for (size_t i = 0; getuid() == 0 && i < G_N_ELEMENTS(root_secrets); i++)
-		blank_matches(mounts, root_secrets[i]);
+		mask_matches(mounts, root_secrets[i]);
 	for (guint i = 0; i < rules->len; i++) {
 		const struct rule *rule = rules->pdata[i];
 
 		if (rule->kind != RULE_HIDE || rule->rank == RANK_BUILT_IN)
 			continue;
-		blank_matches(mounts, rule->pattern);
-		if (mounts->places->len <= MOUNTS_MAX)
+		mask_matches(mounts, rule->pattern);
+		if (mounts->list->len <= MOUNTS_MAX)
 			continue;
 
 		int rc = ws_refuse(err, E2BIG,
@@ -408,8 +414,9 @@ static int add_blanks(struct mounts *mounts, struct ws_error *err)
 }
 
 /*
- * Puts a directory, or for a mount of anything else a file, where the sandbox left whatever. The
- * kernel must see a name go. One is made past the daemon, which would refuse on a nearly full disk.
+ * Makes name in /tmp a directory or a regular file, replacing what an earlier run left there. The
+ * removal goes through the mount, so that the kernel drops its dentry. The creation bypasses it,
+ * since the daemon would refuse on a nearly full disk.
  */
 static int make_mount_point(const struct sandbox_spec *spec, const char *name, bool directory)
 {
@@ -426,12 +433,12 @@ static int make_mount_point(const struct sandbox_spec *spec, const char *name, b
 }
 
 /*
- * /tmp keeps what earlier runs left there, symlinks included. So all that goes below it goes into
- * a fresh file system on the first component, which is the only name that has to be made safe.
+ * /tmp keeps what earlier runs left there, so a symlink could redirect a mount below it. This puts
+ * a tmpfs on the mount's first component, so that only that one name has to be made safe.
  */
-static int prepare_below_tmp(struct mounts *mounts, struct place place, struct ws_error *err)
+static int prepare_below_tmp(struct mounts *mounts, struct mount_entry mount, struct ws_error *err)
 {
-	g_auto(GStrv) parts = g_strsplit(path_below(place.path, "/tmp"), "/", 2);
+	g_auto(GStrv) parts = g_strsplit(path_below(mount.path, "/tmp"), "/", 2);
 	g_autofree char *inside = path_join("/tmp", parts[0]);
 	g_autofree char *outside = path_join(mounts->spec->real_tmp, parts[0]);
 	g_autofree char *target = NULL;
@@ -439,7 +446,7 @@ static int prepare_below_tmp(struct mounts *mounts, struct place place, struct w
 
 	if (parts[1] && kind_at(mounts, inside) == KIND_TMP)
 		add(mounts, KIND_EMPTY, inside);
-	if (parts[1] || place.kind != KIND_SYMLINK)
+	if (parts[1] || mount.kind != KIND_SYMLINK)
 		rc = make_mount_point(mounts->spec, parts[0],
 				      g_file_test(inside, G_FILE_TEST_IS_DIR));
 	else if (real_readlink(inside, &target) == 0)
@@ -453,104 +460,93 @@ static int prepare_tmp(struct mounts *mounts, struct ws_error *err)
 
 	if (kind_at(mounts, "/tmp") != KIND_TMP)
 		return 0;
-	for (guint i = 0, count = mounts->places->len; rc == 0 && i < count; i++) {
-		struct place place = g_array_index(mounts->places, struct place, i);
+	for (guint i = 0, count = mounts->list->len; rc == 0 && i < count; i++) {
+		struct mount_entry mount = g_array_index(mounts->list, struct mount_entry, i);
 
-		if (g_str_has_prefix(place.path, "/tmp/"))
-			rc = prepare_below_tmp(mounts, place, err);
+		if (g_str_has_prefix(mount.path, "/tmp/"))
+			rc = prepare_below_tmp(mounts, mount, err);
 	}
 	return rc;
 }
 
-static void append(GPtrArray *arguments, const char *option, const char *source, const char *path)
-{
-	g_ptr_array_add(arguments, g_strdup(option));
-	if (source)
-		g_ptr_array_add(arguments, g_strdup(source));
-	g_ptr_array_add(arguments, g_strdup(path));
-}
-
-static void append_place(const struct sandbox_spec *spec, const struct place *place,
+static void append_mount(const struct sandbox_spec *spec, const struct mount_entry *mount,
 			 GPtrArray *arguments)
 {
-	const char *path = place->path;
+	const char *path = mount->path;
 	g_autofree char *source = NULL;
 	g_autofree char *parent = path_parent(path);
 
-	switch (place->kind) {
+	switch (mount->kind) {
 	case KIND_EMPTY:
-		append(arguments, "--tmpfs", NULL, path);
+		bwrap_append(arguments, "--tmpfs", path, NULL);
 		break;
 	case KIND_TMP:
-		append(arguments, "--bind", spec->tmp, path);
+		bwrap_append(arguments, "--bind", spec->tmp, path, NULL);
 		break;
 	case KIND_SYSTEM:
-		append(arguments, "--ro-bind", path, path);
+		bwrap_append(arguments, "--ro-bind", path, path, NULL);
 		break;
-	case KIND_BLANK:
+	case KIND_MASK:
 		if (g_file_test(path, G_FILE_TEST_IS_DIR))
-			append(arguments, "--tmpfs", NULL, path);
+			bwrap_append(arguments, "--tmpfs", path, NULL);
 		else
-			append(arguments, "--ro-bind", "/dev/null", path);
+			bwrap_append(arguments, "--ro-bind", "/dev/null", path, NULL);
 		break;
 	case KIND_VIEW:
 		source = g_strconcat(spec->view, path, NULL);
-		append(arguments, "--bind", source, path);
+		bwrap_append(arguments, "--bind", source, path, NULL);
 		break;
 	case KIND_SHARE:
-		append(arguments, path_within(path, "/dev") ? "--dev-bind" : "--bind", path, path);
+		bwrap_append(arguments, path_within(path, "/dev") ? "--dev-bind" : "--bind", path,
+			     path, NULL);
 		break;
 	case KIND_SYMLINK:
 		if (strcmp(parent, "/tmp") != 0 && real_readlink(path, &source) == 0)
-			append(arguments, "--symlink", source, path);
+			bwrap_append(arguments, "--symlink", source, path, NULL);
 		break;
 	}
 }
 
-/* A write that nothing would capture must fail, not vanish with the run. */
-static void append_seals(const struct mounts *mounts, GPtrArray *arguments)
+/*
+ * Makes the masks and the tmpfs mounts in /tmp read-only: a write there would vanish with the run.
+ */
+static void append_remounts(const struct mounts *mounts, GPtrArray *arguments)
 {
-	for (guint i = 0; i < mounts->places->len; i++) {
-		const struct place *place = &g_array_index(mounts->places, struct place, i);
-		bool leads_on = place->kind == KIND_EMPTY && path_within(place->path, "/tmp");
+	for (guint i = 0; i < mounts->list->len; i++) {
+		const struct mount_entry *mount =
+			&g_array_index(mounts->list, struct mount_entry, i);
+		bool is_below_tmp = mount->kind == KIND_EMPTY && path_within(mount->path, "/tmp");
 
-		if ((leads_on || place->kind == KIND_BLANK) &&
-		    place_over(mounts, place->path) == place)
-			append(arguments, "--remount-ro", NULL, place->path);
+		if ((is_below_tmp || mount->kind == KIND_MASK) &&
+		    mount_over(mounts, mount->path) == mount)
+			bwrap_append(arguments, "--remount-ro", mount->path, NULL);
 	}
 }
 
 int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err)
 {
-	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(struct place));
+	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct mount_entry));
 	g_autofree char *runtime = sandbox_runtime_dir();
-	struct mounts mounts = { spec, places };
+	struct mounts mounts = { spec, list };
 
-	g_array_set_clear_func(places, clear_place);
+	g_array_set_clear_func(list, mount_clear);
 	add(&mounts, KIND_TMP, "/tmp");
-	int rc = add_roots(&mounts, err);
-	if (rc == 0)
-		rc = add_shares(&mounts, err);
+	int rc = add_roots(&mounts, err) ?: add_shares(&mounts, err);
 	if (rc < 0)
 		return rc;
 	add_system(&mounts);
-	add_spellings(&mounts);
-	rc = add_blanks(&mounts, err);
-	if (rc == 0)
-		rc = prepare_tmp(&mounts, err);
+	add_user_symlinks(&mounts);
+	rc = add_masks(&mounts, err) ?: prepare_tmp(&mounts, err);
 	if (rc < 0)
 		return rc;
 
-	append(arguments, "--proc", NULL, "/proc");
-	append(arguments, "--dev", NULL, "/dev");
-	append(arguments, "--tmpfs", NULL, "/run");
-	append(arguments, "--perms", NULL, "0700");
-	append(arguments, "--dir", NULL, runtime);
-	g_array_sort(places, compare_places);
-	for (guint i = 0; i < places->len; i++)
-		append_place(spec, &g_array_index(places, struct place, i), arguments);
-	append_seals(&mounts, arguments);
-	append(arguments, "--remount-ro", NULL, "/");
+	bwrap_append(arguments, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/run", NULL);
+	bwrap_append(arguments, "--perms", "0700", "--dir", runtime, NULL);
+	g_array_sort(list, compare_mounts);
+	for (guint i = 0; i < list->len; i++)
+		append_mount(spec, &g_array_index(list, struct mount_entry, i), arguments);
+	append_remounts(&mounts, arguments);
+	bwrap_append(arguments, "--remount-ro", "/", NULL);
 	return 0;
 }
 
@@ -564,7 +560,7 @@ bool mounts_is_shared(const struct policy *policy, const char *path)
 	return false;
 }
 
-bool mounts_has_workplace(const struct policy *policy, const char *path)
+bool mounts_in_root_or_share(const struct policy *policy, const char *path)
 {
 	g_auto(GStrv) roots = policy_roots(policy);
 

@@ -1,3 +1,5 @@
+/* The supervisor: starts bubblewrap, relays signals and waits for the command. */
+
 #include "sandbox/sandbox.h"
 
 #include "base/io.h"
@@ -6,6 +8,7 @@
 #include "policy/options.h"
 #include "sandbox/internal.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -19,7 +22,7 @@ struct sandbox {
 	struct job job;
 	pid_t bwrap; /* 0 once it has been waited for */
 	struct bwrap_channels channels;
-	bool ended; /* init has told how the command ended: */
+	bool ended; /* init has reported the command's wait status */
 	int status, start_error;
 };
 
@@ -39,11 +42,11 @@ static int open_channels(struct sandbox *sandbox, int *init_control, int *init_n
 	const struct sandbox_spec *spec = sandbox->spec;
 	struct bwrap_channels *channels = &sandbox->channels;
 
-	channels->complaints = memfd_create("complaints", MFD_CLOEXEC);
-	if (channels->complaints < 0)
+	channels->errors = memfd_create("complaints", MFD_CLOEXEC);
+	if (channels->errors < 0)
 		return -errno;
 
-	/* Init gives it its name, which then exists only inside. */
+	/* Init binds this socket, so its name exists only inside. */
 	if (spec->serve) {
 		channels->service =
 			socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -56,7 +59,7 @@ static int open_channels(struct sandbox *sandbox, int *init_control, int *init_n
 	return rc;
 }
 
-/* Through a directory's descriptor, every real file can be reached. */
+/* Refuses a directory as a standard stream: through it the command could open any real file. */
 static int check_streams(struct ws_error *err)
 {
 	struct stat info;
@@ -79,21 +82,21 @@ static int launch(struct sandbox *sandbox, struct ws_error *err)
 		return ws_fail(err, rc, "cannot prepare the sandbox");
 
 	struct bwrap_channels passed = sandbox->channels;
-	struct orders orders = { .own_group = sandbox->job.own_group,
+	struct orders header = { .own_group = sandbox->job.own_group,
 				 .foreground = job_in_foreground(&sandbox->job) };
 	passed.control = init_control;
 	passed.net = init_net;
 	rc = check_streams(err);
 	if (rc == 0)
-		rc = bwrap_spawn(sandbox->spec, orders, &passed, err);
+		rc = bwrap_spawn(sandbox->spec, header, &passed, err);
 	if (rc < 0)
 		return rc;
 	sandbox->bwrap = rc;
 	return 0;
 }
 
-/* Init leaves when its channels close, and the kernel then kills all else inside. */
-static void end(struct sandbox *sandbox)
+/* Closes the channels and reaps bubblewrap. Init then exits, which kills everything inside. */
+static void shut_down(struct sandbox *sandbox)
 {
 	if (!sandbox->bwrap)
 		return;
@@ -104,15 +107,16 @@ static void end(struct sandbox *sandbox)
 	job_reclaim_terminal(&sandbox->job, !sandbox->ended || WIFSIGNALED(sandbox->status));
 }
 
-/* Fills err with what bubblewrap or init said as they gave up. */
-static int explain(struct sandbox *sandbox, int code, const char *what, struct ws_error *err)
+/* Shuts down, and fills err with the error output of bubblewrap and init. */
+static int fail_with_output(struct sandbox *sandbox, int code, const char *what,
+			    struct ws_error *err)
 {
-	char said[512] = "";
+	char output[512] = "";
 
-	end(sandbox);
-	read_all_at(sandbox->channels.complaints, said, sizeof(said) - 1, 0);
-	g_strdelimit(g_strstrip(said), "\n", ' ');
-	return ws_refuse(err, code, "%s: %s", what, said[0] ? said : "it was killed");
+	shut_down(sandbox);
+	read_all_at(sandbox->channels.errors, output, sizeof(output) - 1, 0);
+	g_strdelimit(g_strstrip(output), "\n", ' ');
+	return ws_refuse(err, code, "%s: %s", what, output[0] ? output : "it was killed");
 }
 
 int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct ws_error *err)
@@ -129,7 +133,7 @@ int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct 
 		return rc;
 	if (rc < 0 || !wire_receive(sandbox->channels.control, &first) ||
 	    first.type != MESSAGE_READY)
-		return explain(sandbox, ECHILD, "cannot set up the sandbox", err);
+		return fail_with_output(sandbox, ECHILD, "cannot set up the sandbox", err);
 	*out = g_steal_pointer(&sandbox);
 	return 0;
 }
@@ -146,8 +150,8 @@ static void serve(const struct sandbox *sandbox)
 	sandbox->spec->serve(connection, sandbox->spec->context);
 }
 
-/* Returns false once init is gone. */
-static bool hear_init(struct sandbox *sandbox)
+/* Handles one message. Returns false once init is gone. */
+static bool read_init_message(struct sandbox *sandbox)
 {
 	int control = sandbox->channels.control;
 	struct message message;
@@ -165,16 +169,17 @@ static bool hear_init(struct sandbox *sandbox)
 	return true;
 }
 
-static int supervise(struct sandbox *sandbox, int alarm)
+/* Relays signals and answers requests until init exits, or cancel becomes readable. */
+static int supervise(struct sandbox *sandbox, int cancel)
 {
 	enum {
-		ALARM,
+		CANCEL,
 		SIGNALS,
 		CONTROL,
 		SERVICE
 	};
 	struct pollfd watched[] = {
-		[ALARM] = { .fd = alarm, .events = POLLIN },
+		[CANCEL] = { .fd = cancel, .events = POLLIN },
 		[SIGNALS] = { .fd = sandbox->job.signals, .events = POLLIN },
 		[CONTROL] = { .fd = sandbox->channels.control, .events = POLLIN },
 		[SERVICE] = { .fd = sandbox->channels.service, .events = POLLIN },
@@ -183,28 +188,30 @@ static int supervise(struct sandbox *sandbox, int alarm)
 	for (;;) {
 		if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) < 0)
 			return -errno;
-		if (watched[ALARM].revents)
+		if (watched[CANCEL].revents)
 			return -ENOTCONN;
 		if (watched[SIGNALS].revents)
 			job_forward(&sandbox->job, sandbox->channels.control);
-		if (watched[CONTROL].revents && !hear_init(sandbox))
+		if (watched[CONTROL].revents && !read_init_message(sandbox))
 			return 0;
 		if (watched[SERVICE].revents)
 			serve(sandbox);
 	}
 }
 
-int sandbox_wait(struct sandbox *sandbox, int alarm, struct sandbox_exit *exit,
+int sandbox_wait(struct sandbox *sandbox, int cancel, struct sandbox_exit *exit,
 		 struct ws_error *err)
 {
-	int rc = supervise(sandbox, alarm);
+	assert(sandbox->bwrap > 0);
+
+	int rc = supervise(sandbox, cancel);
 	int status = sandbox->status;
 
-	end(sandbox);
+	shut_down(sandbox);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot watch the sandbox");
 	if (!sandbox->ended)
-		return explain(sandbox, EIO, "the sandbox ended early", err);
+		return fail_with_output(sandbox, EIO, "the sandbox ended early", err);
 	*exit = (struct sandbox_exit){
 		.code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
 		.start_error = sandbox->start_error,
@@ -216,11 +223,11 @@ int sandbox_wait(struct sandbox *sandbox, int alarm, struct sandbox_exit *exit,
 
 void sandbox_free(struct sandbox *sandbox)
 {
-	end(sandbox);
+	shut_down(sandbox);
 	job_end(&sandbox->job);
 	close_fd(&sandbox->channels.control);
 	close_fd(&sandbox->channels.net);
 	close_fd(&sandbox->channels.service);
-	close_fd(&sandbox->channels.complaints);
+	close_fd(&sandbox->channels.errors);
 	g_free(sandbox);
 }

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* From Linux 6.12, whose headers the building machine may lack. */
+/* Copied from Linux 6.12, since the build machine's headers may be older. */
 enum {
 	ASK_FOR_VERSION = 1,
 	FIRST_VERSION_WITH_SCOPES = 6,

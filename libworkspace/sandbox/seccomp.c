@@ -1,3 +1,5 @@
+/* Builds the sandbox's seccomp filter, which allows all that the tables below do not list. */
+
 #include "sandbox/internal.h"
 
 #include "base/scoped.h"
@@ -8,9 +10,9 @@
 #include <sys/socket.h>
 
 /*
- * What no build or agent needs, and what either reaches past namespaces or is a well-trodden way
- * into the kernel. ptrace, mount, unshare and seccomp stay, for debuggers, browsers and nested
- * sandboxes. ENOSYS is for calls that programs can do without: it makes them fall back.
+ * Calls that no build or agent needs, and that namespaces do not confine or kernel exploits often
+ * use. ptrace, mount, unshare and seccomp stay, for debuggers, browsers and nested sandboxes.
+ * ENOSYS makes a program fall back to another call.
  */
 static const struct {
 	int call, error;
@@ -29,7 +31,7 @@ static const struct {
 /* These type into the terminal, paste there, or change its line discipline. */
 static const unsigned refused_ioctls[] = { TIOCSTI, TIOCLINUX, TIOCSETD };
 
-/* No network namespace holds the first, which leads to a virtual machine's host. */
+/* AF_VSOCK reaches a virtual machine's host from any network namespace. */
 static const unsigned refused_families[] = { AF_VSOCK, AF_ALG };
 
 /* The 32-bit programs that a machine can run get the same rules. */

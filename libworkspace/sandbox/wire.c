@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* A failure needs no report: whoever sends also receives, and sees the end there. */
+/* Ignores a failure: the sender learns from wire_receive() that the peer is gone. */
 void wire_send(int socket, enum message_type type, int value)
 {
 	const struct message message = { type, value };
@@ -16,7 +16,7 @@ bool wire_receive(int socket, struct message *message)
 {
 	ssize_t size;
 
-	/* A side that left with mail unread causes one ECONNRESET, ahead of its last words. */
+	/* A peer that exits with unread messages causes one ECONNRESET before its last ones. */
 	do
 		size = recv(socket, message, sizeof(*message), 0);
 	while (size < 0 && (errno == EINTR || errno == ECONNRESET));

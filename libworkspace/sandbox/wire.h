@@ -2,39 +2,39 @@
 
 #include <stdbool.h>
 
-/* What the supervisor outside and the init inside agree on. Init needs nothing but libc for it. */
+/* The protocol between the supervisor outside and cowfs-init inside. It needs only libc. */
 
-/* Places inside. */
+/* Paths inside the sandbox. */
 #define SANDBOX_DIR "/run/cowfs"
 #define SANDBOX_BIN SANDBOX_DIR "/bin"
 #define SANDBOX_PROGRAM SANDBOX_BIN "/cowfs"
 #define SANDBOX_INIT SANDBOX_DIR "/init"
 #define SANDBOX_SOCKET SANDBOX_DIR "/socket"
 
-/* Holds the workspace's name inside. */
+/* The environment variable that holds the workspace's name inside. */
 #define SANDBOX_VARIABLE "COWFS_SANDBOX"
 
-/* The descriptors that bubblewrap starts with, beyond the three streams. */
+/* The descriptors that bubblewrap starts with, besides the standard streams. */
 enum {
 	WIRE_CONTROL = 3, /* carries struct message */
 	WIRE_ORDERS,      /* a file: struct orders, then its strings */
-	WIRE_STDERR,      /* the command's; descriptor 2 collects why a start failed */
+	WIRE_STDERR,      /* the command's standard error; descriptor 2 takes errors of the setup */
 	WIRE_NET,         /* for net_enter() */
-	WIRE_SERVICE,     /* a socket, to listen at SANDBOX_SOCKET */
-	WIRE_FILTER,      /* this and all later ones are for bubblewrap itself */
+	WIRE_SERVICE,     /* a socket that init binds to SANDBOX_SOCKET */
+	WIRE_FILTER, /* the seccomp filter; this and all later ones are for bubblewrap itself */
 	WIRE_ACCOUNTS,
 	WIRE_FILES,
 };
 
 /*
- * The command. It travels apart from bubblewrap's own arguments and environment, so that a
- * variable such as LD_PRELOAD reaches neither bubblewrap nor init.
+ * The header of the command. It is passed in a file, not as bubblewrap's arguments and environment,
+ * so that a variable such as LD_PRELOAD reaches neither bubblewrap nor init.
  */
 struct orders {
 	int argument_count, variable_count; /* the strings: directory, arguments, variables */
-	bool own_group;                     /* it leads a new process group */
-	bool foreground;                    /* which gets the terminal */
-	bool net, service;                  /* whether these descriptors are in use */
+	bool own_group;                     /* the command leads a new process group */
+	bool foreground;                    /* that group gets the terminal */
+	bool net, service;                  /* WIRE_NET and WIRE_SERVICE are in use */
 };
 
 enum message_type {
