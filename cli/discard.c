@@ -1,108 +1,74 @@
-#include "gc.h"
 #include "open.h"
-#include "ops/open.h"
 #include "output.h"
 #include "style.h"
 
-#include "gitstate/held.h"
-#include "keep/keep.h"
-#include "ops/discard.h"
-#include "session/names.h"
-
-static void report_discard(const struct discard_request *request,
-			   const struct discard_report *report)
+static void report_discard(const struct ws_discard_options *options,
+			   const struct ws_discard_result *result)
 {
-	g_autofree char *count = style_count(report->changes, "change");
-	g_autofree char *spared = style_count(report->spared, "ignored change");
-	const char *what = report->changes < 0 ? "all changes" : count;
+	g_autofree char *count = style_count(result->changes, "change");
+	g_autofree char *spared = style_count(result->spared, "ignored change");
+	const char *what = result->changes < 0 ? "all changes" : count;
 
-	if (!report->changes)
+	if (!result->changes)
 		what = "only what status does not list, such as git state";
-	if (!report->dropped)
+	if (!result->dropped)
 		say("Nothing to discard.");
-	else if (request->purge)
+	else if (options->purge)
 		say("Discarded %s, for good.", what);
 	else
 		say("Discarded %s. To take that back: 'cowfs undo%s'.", what, workspace_option());
-	if (report->spared)
+	if (result->spared)
 		say("Kept %s.", spared);
-	if (report->lingers)
+	if (result->lingers)
 		say("Some space stays in use while a run, a checkpoint of yours or an undo needs "
 		    "it.");
+	if (result->git_work)
+		say("That includes the sandbox's git work: %s.", result->git_work);
 }
 
-static void report_git(struct ws_workspace *ws, GPtrArray *held, bool is_whole)
-{
-	g_autoptr(GPtrArray) gone =
-		is_whole || !held->len ? g_ptr_array_ref(held) : held_gone(ws, held);
-	g_autofree char *text = held_join(gone);
-
-	if (gone->len)
-		say("That includes the sandbox's git work: %s.", text);
-}
-
-/* A token that a killed run had no time to copy must not go with the rest. */
-static void rescue_kept(struct ws_workspace *ws)
-{
-	struct ws_error err = { 0 };
-
-	if (keep_catch_up(ws, &err) < 0)
-		fail(&err);
-	if (ws->store)
-		report_cuts(ws, 0);
-}
-
-/* It must work on a workspace that no other verb can open. */
-static int purge(struct ws_workspace *located, const struct args *args)
+static int destroy(struct ws_workspace *located, const struct ws_discard_options *options,
+		   const struct args *args)
 {
 	scoped(ws_workspace) opened = NULL;
 	struct ws_error err = { 0 };
 
-	/* An apply that was interrupted is finished if it can be. */
+	/* Opening recovers an interrupted apply, but a damaged workspace must be removable too. */
 	struct ws_workspace *ws =
 		open_located(&opened, located, args, &err) == 0 ? opened : located;
-	if (!ws->dir) {
+	if (!ws_info(ws).exists) {
 		say("Nothing to discard.");
 		return 0;
 	}
-	rescue_kept(ws);
-	if (discard_for_good(ws, &err) < 0)
+	if (ws_destroy(ws, options, &err) < 0)
 		return fail(&err);
-	if (!ws->project || project_is_here(&ws->places, ws->project))
-		say("Removed the workspace '%s' for good.", ws->name);
+
+	const struct ws_info info = ws_info(ws);
+	if (!info.project || ws_is_here(ws))
+		say("Removed the workspace '%s' for good.", info.name);
 	else
-		say("Removed the workspace '%s' of '%s' for good.", ws->name, ws->project);
+		say("Removed the workspace '%s' of '%s' for good.", info.name, info.project);
 	return 0;
 }
 
 static int discard_in(struct ws_workspace *located, const struct args *args)
 {
-	const struct discard_request request = {
+	const struct ws_discard_options options = {
 		.paths = args->operands,
 		.keep_ignored = args_has(args, "keep-ignored"),
 		.purge = args_has(args, "purge"),
+		.truncated = report_truncations,
 	};
-	bool is_whole = !args->operand_count && !request.keep_ignored;
+	__attribute__((cleanup(ws_discard_result_clear))) struct ws_discard_result result = { 0 };
 	scoped(ws_workspace) ws = NULL;
-	struct discard_report report;
 	struct ws_error err = { 0 };
 
-	if (is_whole && request.purge)
-		return purge(located, args);
-	if (open_located(&ws, located, args, &err) < 0)
+	if (options.purge && !args->operand_count && !options.keep_ignored)
+		return destroy(located, &options, args);
+	if (open_located(&ws, located, args, &err) < 0 ||
+	    ws_discard(ws, &options, &result, &err) < 0)
 		return fail(&err);
-	if (!args->operand_count)
-		rescue_kept(ws);
-	g_autoptr(GPtrArray) held = held_list_all(ws);
-
-	if ((is_whole ? discard_all(ws, &report, &err)
-		      : discard_some(ws, &request, &report, &err)) < 0)
-		return fail(&err);
-	report_discard(&request, &report);
-	report_git(ws, held, is_whole);
-	if (!is_whole)
-		unpin_git(ws);
-	close_and_gc(g_steal_pointer(&ws));
+	report_discard(&options, &result);
+	ws_close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }
 
@@ -112,10 +78,9 @@ static bool may_purge(const struct ws_workspace *ws)
 	g_autofree char *answer = NULL;
 	size_t size = 0;
 
-	if (!project_is_foreign(&ws->places, ws->project) || !isatty(STDIN_FILENO) ||
-	    !isatty(STDERR_FILENO))
+	if (!ws_is_foreign(ws) || !isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
 		return true;
-	tell("Discard the work in '%s' for good? [y/N]", ws->name);
+	tell("Discard the work in '%s' for good? [y/N]", ws_info(ws).name);
 	if (getline(&answer, &size, stdin) < 0)
 		return false;
 	g_strstrip(answer);
@@ -140,7 +105,7 @@ static int discard(const struct args *args)
 		struct ws_workspace *ws = all->pdata[i];
 
 		if (all->len > 1)
-			say("Workspace %s:", ws->address);
+			say("Workspace %s:", ws_info(ws).address);
 		fflush(stdout);
 		code = discard_in(ws, args) ?: code;
 	}

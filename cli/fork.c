@@ -1,25 +1,20 @@
 #include "open.h"
 #include "output.h"
 
-#include "ops/fork.h"
-#include "session/names.h"
-
 static int fork_workspace(const struct args *args)
 {
 	const char *name = args->operands[0];
 	scoped(ws_workspace) ws = NULL;
+	g_autofree char *address = NULL;
 	struct ws_error err = { 0 };
 
 	if (args->operand_count != 1)
 		return args_misused(args, "give the new workspace one name");
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || history_fork(ws, name, &err) < 0)
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
+	    ws_fork(ws, name, &address, &err) < 0)
 		return fail(&err);
-
-	/* Here, the short name may mean the current project's. */
-	g_autofree char *full = name_in_full(name, ws->project);
-	bool is_here = project_is_here(&ws->places, ws->project);
-	say("Made the workspace '%s' from '%s'. Use it with 'cowfs run -w %s'.", name, ws->name,
-	    is_here ? name : full);
+	say("Made the workspace '%s' from '%s'. Use it with 'cowfs run -w %s'.", name,
+	    ws_info(ws).name, address);
 	return 0;
 }
 

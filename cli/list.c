@@ -3,10 +3,8 @@
 #include "output.h"
 #include "style.h"
 
-#include "apply/lock.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "ops/survey.h"
 
 enum column {
 	COLUMN_NAME,
@@ -20,36 +18,37 @@ enum column {
 
 #define COMMAND_SHOWN 40
 
-static char *describe_project(const struct survey *survey, const char *home)
+static char *describe_project(const struct ws_summary *summary, const char *home)
 {
-	g_autofree char *project = survey->project ? path_abbreviate(survey->project, home) : NULL;
+	g_autofree char *project =
+		summary->project ? path_abbreviate(summary->project, home) : NULL;
 
 	return text_safe(project ?: "?");
 }
 
-static char *describe_state(const struct survey *survey)
+static char *describe_state(const struct ws_summary *summary)
 {
-	if (!survey->command && survey->problem)
+	if (!summary->command && summary->problem)
 		return g_strdup("unreadable");
-	if (!survey->command)
-		return g_strdup(survey->mountpoint ? "mounted" : "idle");
+	if (!summary->command)
+		return g_strdup(summary->mountpoint ? "mounted" : "idle");
 
-	g_autofree char *command = text_safe(survey->command);
+	g_autofree char *command = text_safe(summary->command);
 	g_autofree char *start = style_shorten(command, COMMAND_SHOWN);
 	return g_strconcat("running: ", start, NULL);
 }
 
-static void add_row(GPtrArray *cells, const struct survey *survey, const char *home)
+static void add_row(GPtrArray *cells, const struct ws_summary *summary, const char *home)
 {
-	bool is_known = !survey->problem;
+	bool is_known = !summary->problem;
 
-	g_ptr_array_add(cells, text_safe(survey->name));
-	g_ptr_array_add(cells, describe_project(survey, home));
-	g_ptr_array_add(cells, is_known ? g_strdup_printf("%" G_GINT64_FORMAT, survey->changes)
+	g_ptr_array_add(cells, text_safe(summary->name));
+	g_ptr_array_add(cells, describe_project(summary, home));
+	g_ptr_array_add(cells, is_known ? g_strdup_printf("%" G_GINT64_FORMAT, summary->changes)
 					: g_strdup("?"));
-	g_ptr_array_add(cells, is_known ? style_size(survey->size) : g_strdup("?"));
-	g_ptr_array_add(cells, survey->last_use ? style_time(survey->last_use) : g_strdup("?"));
-	g_ptr_array_add(cells, describe_state(survey));
+	g_ptr_array_add(cells, is_known ? style_size(summary->size) : g_strdup("?"));
+	g_ptr_array_add(cells, summary->last_use ? style_time(summary->last_use) : g_strdup("?"));
+	g_ptr_array_add(cells, describe_state(summary));
 }
 
 static void print_cells(const GPtrArray *cells)
@@ -74,7 +73,7 @@ static void print_cells(const GPtrArray *cells)
 	}
 }
 
-static void print_table(const GArray *surveys, const char *home)
+static void print_table(const GArray *summaries, const char *home)
 {
 	static const char *const titles[COLUMN_COUNT] = { "NAME", "PROJECT",  "CHANGES",
 							  "SIZE", "LAST USE", "STATE" };
@@ -82,42 +81,42 @@ static void print_table(const GArray *surveys, const char *home)
 
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		g_ptr_array_add(cells, g_strdup(titles[i]));
-	for (guint i = 0; i < surveys->len; i++)
-		add_row(cells, &g_array_index(surveys, struct survey, i), home);
+	for (guint i = 0; i < summaries->len; i++)
+		add_row(cells, &g_array_index(summaries, struct ws_summary, i), home);
 	print_cells(cells);
 	fflush(stdout);
 
-	for (guint i = 0; i < surveys->len; i++) {
-		const struct survey *survey = &g_array_index(surveys, struct survey, i);
+	for (guint i = 0; i < summaries->len; i++) {
+		const struct ws_summary *summary = &g_array_index(summaries, struct ws_summary, i);
 
-		if (survey->problem)
-			tell("cowfs: %s: %s", survey->name, survey->problem);
+		if (summary->problem)
+			tell("cowfs: %s: %s", summary->name, summary->problem);
 	}
 }
 
-static json_t *number_or_null(const struct survey *survey, int64_t number)
+static json_t *number_or_null(const struct ws_summary *summary, int64_t number)
 {
-	return survey->problem ? json_null() : json_integer(number);
+	return summary->problem ? json_null() : json_integer(number);
 }
 
-static void print_array(const GArray *surveys)
+static void print_array(const GArray *summaries)
 {
 	json_auto_t *document = json_array();
 
-	for (guint i = 0; i < surveys->len; i++) {
-		const struct survey *survey = &g_array_index(surveys, struct survey, i);
+	for (guint i = 0; i < summaries->len; i++) {
+		const struct ws_summary *summary = &g_array_index(summaries, struct ws_summary, i);
 		json_t *object = json_object();
 
-		set_json_name(object, "name", survey->name);
-		set_json_name(object, "project", survey->project);
-		json_object_set_new(object, "changes", number_or_null(survey, survey->changes));
-		json_object_set_new(object, "size", number_or_null(survey, survey->size));
+		set_json_name(object, "name", summary->name);
+		set_json_name(object, "project", summary->project);
+		json_object_set_new(object, "changes", number_or_null(summary, summary->changes));
+		json_object_set_new(object, "size", number_or_null(summary, summary->size));
 		json_object_set_new(object, "history_size",
-				    number_or_null(survey, survey->history_size));
-		set_json_time(object, "last_use", survey->last_use);
-		json_object_set_new(object, "running", json_boolean(survey->command));
-		set_json_name(object, "mountpoint", survey->mountpoint);
-		set_json_name(object, "error", survey->problem);
+				    number_or_null(summary, summary->history_size));
+		set_json_time(object, "last_use", summary->last_use);
+		json_object_set_new(object, "running", json_boolean(summary->command));
+		set_json_name(object, "mountpoint", summary->mountpoint);
+		set_json_name(object, "error", summary->problem);
 		json_array_append_new(document, object);
 	}
 	print_json(document);
@@ -126,18 +125,15 @@ static void print_array(const GArray *surveys)
 static int list(const struct args *args)
 {
 	__attribute__((cleanup(places_clear))) struct places places = { 0 };
-	g_autoptr(GArray) surveys = NULL;
+	g_autoptr(GArray) summaries = NULL;
 	struct ws_error err = { 0 };
 
-	if (places_find(&places, &err) < 0)
-		return fail(&err);
-	apply_recover_any(&places, notify);
-	if (survey_all(&places, &surveys, &err) < 0)
+	if (places_find(&places, &err) < 0 || ws_list(&places, notify, &summaries, &err) < 0)
 		return fail(&err);
 	if (args_has(args, "json"))
-		print_array(surveys);
-	else if (surveys->len)
-		print_table(surveys, places.home);
+		print_array(summaries);
+	else if (summaries->len)
+		print_table(summaries, places.home);
 	else
 		say("No workspaces yet. 'cowfs run' makes one.");
 	return 0;

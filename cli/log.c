@@ -4,10 +4,8 @@
 #include "pager.h"
 #include "style.h"
 
-#include "ops/policy.h"
-#include "ops/record.h"
-#include "session/edit.h"
-#include "store/checkpoints.h"
+#include "base/event.h"
+#include "base/real.h"
 
 #define COMMAND_SHOWN 200
 #define PATHS_SHOWN 5
@@ -186,54 +184,6 @@ static char *event_words(const struct ws_workspace *ws, const struct event *even
 	return g_string_free(line.text, false);
 }
 
-static json_t *event_commits(const struct event *event)
-{
-	scoped(commits) commits = NULL;
-	json_t *array = json_array();
-
-	if (commits_from_json(&commits, json_object_get(event->detail, "commits"), NULL) < 0)
-		return array;
-	for (guint i = 0; i < commits->records->len; i++) {
-		const struct commit_record *record = commits->records->pdata[i];
-		g_autofree char *top = g_utf8_make_valid(record->top, -1);
-		g_autofree char *ref = g_utf8_make_valid(record->ref ?: "HEAD", -1);
-
-		json_array_append_new(array, json_pack("{ss ss ss?}", "repository", top, "ref", ref,
-						       "id", record->new_id));
-	}
-	return array;
-}
-
-/* Takes the numbers of checkpoints that have been thinned out of the events. */
-static void forget_thinned(struct store *store, const GPtrArray *events)
-{
-	for (guint i = 0; i < events->len; i++) {
-		const struct event *event = events->pdata[i];
-		int64_t number = event_number(event, "checkpoint");
-		scoped_checkpoint checkpoint = { 0 };
-
-		if (number && checkpoint_get(store, number, &checkpoint) == 0)
-			json_object_del(event->detail, "checkpoint");
-	}
-}
-
-static void add_remedies(struct ws_workspace *ws, const GPtrArray *events)
-{
-	const struct policy *policy;
-
-	for (guint i = 0; i < events->len; i++) {
-		const struct event *event = events->pdata[i];
-
-		if (strcmp(event->type, "blocked") != 0 || ws_policy(ws, &policy, NULL) < 0)
-			continue;
-
-		g_autofree char *remedy = remedy_for(policy, event->detail);
-
-		if (remedy)
-			json_object_set_new(event->detail, "remedy", json_string(remedy));
-	}
-}
-
 static void print_event(const struct stream *stream, const struct ws_workspace *ws,
 			const struct event *event)
 {
@@ -281,9 +231,6 @@ static json_t *event_to_json(const struct event *event)
 	json_object_update_missing(object, event->detail);
 	if (ended)
 		set_json_time(object, "ended", ended);
-	if (json_object_get(object, "commits"))
-		json_object_set_new(object, "commits", event_commits(event));
-	json_object_del(object, "data");
 	return object;
 }
 
@@ -293,15 +240,8 @@ static int show_log(const struct args *args)
 	g_autoptr(GPtrArray) events = NULL;
 	struct ws_error err = { 0 };
 
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || ws_flush(ws, &err) < 0)
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || ws_log(ws, &events, &err) < 0)
 		return fail(&err);
-	int rc = log_read(ws->store, NULL, &events);
-	if (rc < 0) {
-		store_fail(ws->store, &err, rc, "cannot read the log");
-		return fail(&err);
-	}
-	forget_thinned(ws->store, events);
-	add_remedies(ws, events);
 	pager_allow_leaving(0);
 	if (!args_has(args, "json")) {
 		print_log(ws, events);

@@ -1,23 +1,20 @@
-#include "gc.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"
 
-#include "ops/rollback.h"
-
 #define EFFECTS_SHOWN 20
 
-void print_effects(const struct ws_workspace *ws, const struct effects *effects)
+void print_effects(const struct ws_workspace *ws, const struct ws_effects *effects)
 {
 	static const char *const words[] = {
 		[EFFECT_REMOVED] = "removed",
-		[EFFECT_RETURNED] = "restored",
+		[EFFECT_RESTORED] = "restored",
 		[EFFECT_REVERTED] = "reverted",
 	};
 	guint count = effects->list->len;
 
 	for (guint i = 0; i < MIN(count, EFFECTS_SHOWN); i++) {
-		const struct effect *effect = &g_array_index(effects->list, struct effect, i);
+		const struct ws_effect *effect = &g_array_index(effects->list, struct ws_effect, i);
 		g_autofree char *path = style_path(ws, effect->path);
 
 		say("  %-9s %s%s", words[effect->kind], path, effect->is_dir ? "/" : "");
@@ -35,51 +32,50 @@ void print_effects(const struct ws_workspace *ws, const struct effects *effects)
 
 #define COMMAND_SHOWN 200
 
-static void report_rollback(const struct ws_workspace *ws, const struct rollback_report *report)
+static void report_rollback(const struct ws_workspace *ws, const struct ws_rollback_result *result)
 {
-	const struct checkpoint *target = &report->target;
 	g_autofree char *command =
-		report->command ? style_shorten(report->command, COMMAND_SHOWN) : NULL;
+		result->command ? style_shorten(result->command, COMMAND_SHOWN) : NULL;
 	g_autoptr(GString) place = g_string_new(NULL);
 
-	g_string_printf(place, "checkpoint %" G_GINT64_FORMAT, target->id);
+	g_string_printf(place, "checkpoint %" G_GINT64_FORMAT, result->target);
 	if (command)
 		g_string_append_printf(place, ", before the run of: %s", command);
-	else if (target->label)
-		g_string_append_printf(place, " (%s)", target->label);
+	else if (result->label)
+		g_string_append_printf(place, " (%s)", result->label);
 
-	if (report->saved) {
+	if (result->saved) {
 		say("Rolled back to %s", place->str);
-		print_effects(ws, &report->effects);
+		print_effects(ws, &result->effects);
 		say("To go forward again: 'cowfs undo%s', or roll back to checkpoint "
 		    "%" G_GINT64_FORMAT ".",
-		    workspace_option(), report->saved);
+		    workspace_option(), result->saved);
 	} else {
 		say("Nothing to roll back: the layer is as at %s", place->str);
 	}
-	if (!report->applies)
+	if (!result->applies)
 		return;
 	say("That is before an apply. The real files stay as they are, and still show in the "
 	    "view.");
 	say("To take the apply back: 'cowfs undo%s'%s.", workspace_option(),
-	    report->saved ? " for this rollback, then again for the apply" : "");
+	    result->saved ? " for this rollback, then again for the apply" : "");
 }
 
 static int rollback(const struct args *args)
 {
 	const char *name = args->operands[0];
 	scoped(ws_workspace) ws = NULL;
-	scoped_rollback_report report = { 0 };
+	__attribute__((cleanup(ws_rollback_result_clear))) struct ws_rollback_result result = { 0 };
 	struct ws_error err = { 0 };
 
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    history_rollback(ws, name, args->operands + (name != NULL), &report, &err) < 0)
+	    ws_rollback(ws, name, args->operands + (name != NULL), &result, &err) < 0)
 		return fail(&err);
-	if (report.target.generation)
-		report_rollback(ws, &report);
+	if (result.found)
+		report_rollback(ws, &result);
 	else
 		say("Nothing to roll back: no run has made a listed change.");
-	close_and_gc(g_steal_pointer(&ws));
+	ws_close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }
 

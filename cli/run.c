@@ -1,14 +1,12 @@
-#include "gc.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"
 #include "summary.h"
 #include "verb.h"
 
+#include "base/event.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "keep/cut.h"
-#include "ops/record.h"
 
 #include <signal.h>
 
@@ -122,13 +120,10 @@ static void tell_cut(const struct ws_workspace *ws, const struct event *cut)
 	     event_number(cut, "to") ? "cut short" : "emptied", path, size, saved, path);
 }
 
-void report_cuts(struct ws_workspace *ws, int64_t since)
+void report_truncations(const struct ws_workspace *ws, const GPtrArray *cuts)
 {
 	g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GPtrArray) cuts = NULL;
 
-	if (cuts_take_news(ws->store, since, &cuts) < 0)
-		return;
 	for (guint i = 0; i < cuts->len; i++) {
 		const struct event *cut = cuts->pdata[i];
 		const char *saved = json_string_value(json_object_get(cut->detail, "saved"));
@@ -177,11 +172,14 @@ static int run_command(const struct args *args)
 		report_not_run(&result, options.argv[0]);
 	else if (rc == 0 && !options.quiet)
 		summarize(ws, &result, args);
-	if (result.event)
-		report_cuts(ws, result.event);
+	if (result.event) {
+		g_autoptr(GPtrArray) truncations = ws_take_truncations(ws, result.event);
+
+		report_truncations(ws, truncations);
+	}
 	if (rc < 0)
 		return EXIT_NO_SANDBOX;
-	close_and_gc(g_steal_pointer(&ws));
+	ws_close_and_gc(g_steal_pointer(&ws));
 
 	/* A shell ends a loop on Ctrl-C only if the program died of it. */
 	if (result.interrupted)

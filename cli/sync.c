@@ -1,11 +1,8 @@
 #include "open.h"
-#include "ops/open.h"
 #include "output.h"
 #include "style.h"
 
-#include "ops/sync.h"
-
-static void print_synced(const struct ws_workspace *ws, const struct synced *synced)
+static void print_synced(const struct ws_workspace *ws, const struct ws_synced *synced)
 {
 	g_autofree char *path = style_path(ws, synced->path);
 
@@ -24,8 +21,9 @@ static void print_synced(const struct ws_workspace *ws, const struct synced *syn
 /* Returns whether the commits had to stay. */
 static bool print_rebased(const struct ws_workspace *ws, const struct rebased *rebased)
 {
-	g_autofree char *place = strcmp(rebased->top, ws->project) ? style_path(ws, rebased->top)
-								   : g_strdup("the project");
+	g_autofree char *place = strcmp(rebased->top, ws_info(ws).project)
+					 ? style_path(ws, rebased->top)
+					 : g_strdup("the project");
 	g_autofree char *moved = style_count(rebased->moved, "commit");
 	g_autofree char *dropped = style_count(rebased->dropped, "commit");
 
@@ -47,9 +45,9 @@ static bool print_rebased(const struct ws_workspace *ws, const struct rebased *r
 	return false;
 }
 
-static int report_sync(const struct ws_workspace *ws, const struct sync_report *report)
+static int report_sync(const struct ws_workspace *ws, const struct ws_sync_result *result)
 {
-	const GArray *results = report->files, *trees = report->git.trees;
+	const GArray *results = result->files, *trees = result->trees;
 	bool has[SYNC_LEFT + 1] = { 0 }, commits_stay = false;
 
 	for (guint i = 0; trees && i < trees->len; i++)
@@ -57,17 +55,17 @@ static int report_sync(const struct ws_workspace *ws, const struct sync_report *
 	if (results->len)
 		say("Your newer edits, in the view:");
 	else if (!trees || !trees->len)
-		say(report->git.edited ? "The sandbox has your newest branches and tags."
-				       : "Nothing to sync: the workspace has your latest edits.");
+		say(result->git_changed ? "The sandbox has your newest branches and tags."
+					: "Nothing to sync: the workspace has your latest edits.");
 	for (guint i = 0; i < results->len; i++) {
-		const struct synced *synced = &g_array_index(results, struct synced, i);
+		const struct ws_synced *synced = &g_array_index(results, struct ws_synced, i);
 
 		print_synced(ws, synced);
 		has[synced->outcome] = true;
 	}
 	if (has[SYNC_DROPPED])
 		say("To have the sandbox's back: 'cowfs rollback%s %" G_GINT64_FORMAT " PATH'.",
-		    workspace_option(), report->checkpoint);
+		    workspace_option(), result->checkpoint);
 	if (has[SYNC_MARKED])
 		tell("cowfs: the view has conflict markers. Have the agent resolve them, or take "
 		     "the sync back with 'cowfs undo%s'.",
@@ -82,13 +80,12 @@ static int report_sync(const struct ws_workspace *ws, const struct sync_report *
 static int sync_view(const struct args *args)
 {
 	scoped(ws_workspace) ws = NULL;
-	scoped_sync_report report = { 0 };
+	__attribute__((cleanup(ws_sync_result_clear))) struct ws_sync_result result = { 0 };
 	struct ws_error err = { 0 };
 
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || history_sync(ws, &report, &err) < 0)
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || ws_sync(ws, &result, &err) < 0)
 		return fail(&err);
-	unpin_git(ws);
-	return report_sync(ws, &report);
+	return report_sync(ws, &result);
 }
 
 const struct verb sync_verb = {

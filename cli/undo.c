@@ -1,10 +1,7 @@
 #include "apply_report.h"
-#include "gc.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"
-
-#include "ops/undo.h"
 
 #define CONFLICTS_SHOWN 20
 
@@ -25,41 +22,41 @@ static int refuse(const struct ws_workspace *ws, const GPtrArray *conflicts,
 	return EXIT_FAILED;
 }
 
-static void report_undo(const struct ws_workspace *ws, const struct undo_report *report)
+static void report_undo(const struct ws_workspace *ws, const struct ws_undo_result *result)
 {
-	if (!report->what) {
+	if (!result->what) {
 		say("Nothing to undo in the last %d days.", UNDO_DAYS);
-	} else if (!report->checkpoint) {
+	} else if (!result->checkpoint) {
 		say("Undid the apply%s.",
-		    report->applied.changes ? "; its changes are pending again" : "");
-		print_apply_report(ws, &report->applied);
+		    result->applied.changes ? "; its changes are pending again" : "");
+		print_apply_report(ws, &result->applied);
 	} else {
-		say("Undid the %s.", report->what);
-		print_effects(ws, &report->effects);
+		say("Undid the %s.", result->what);
+		print_effects(ws, &result->effects);
 	}
-	if (report->reverted.left_git)
+	if (result->left_git)
 		say("The sandbox's git state has changed since, and stays. For the earlier one: "
 		    "'cowfs rollback%s %" G_GINT64_FORMAT " .git'.",
-		    workspace_option(), report->checkpoint);
+		    workspace_option(), result->checkpoint);
 }
 
 static int undo(const struct args *args)
 {
 	const struct progress progress = progress_on_terminal();
 	scoped(ws_workspace) ws = NULL;
-	scoped_undo_report report = { 0 };
+	__attribute__((cleanup(ws_undo_result_clear))) struct ws_undo_result result = { 0 };
 	struct ws_error err = { 0 };
 
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0)
 		return fail(&err);
-	int rc = history_undo(ws, &progress, &report, &err);
+	int rc = ws_undo(ws, &progress, &result, &err);
 	progress_end();
-	for (guint i = 0; i < report.warnings->len; i++)
-		tell("cowfs: %s", (char *)report.warnings->pdata[i]);
+	for (guint i = 0; i < result.warnings->len; i++)
+		tell("cowfs: %s", (char *)result.warnings->pdata[i]);
 	if (rc < 0)
-		return refuse(ws, report.reverted.conflicts, &err);
-	report_undo(ws, &report);
-	close_and_gc(g_steal_pointer(&ws));
+		return refuse(ws, result.conflicts, &err);
+	report_undo(ws, &result);
+	ws_close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }
 

@@ -92,10 +92,8 @@ const struct verb_option *sandbox_options(void);
 /* A new list of those that were given. It points into args. */
 struct option_value *sandbox_settings(const struct args *args);
 
-struct effects;
+/* Lists the first few paths that a rollback or an undo changed in the view. */
+void print_effects(const struct ws_workspace *ws, const struct ws_effects *effects);
 
-/* Lists the first of what a rollback or an undo did to the view. */
-void print_effects(const struct ws_workspace *ws, const struct effects *effects);
-
-/* Names the kept files that were truncated after the event since, or were never reported. */
-void report_cuts(struct ws_workspace *ws, int64_t since);
+/* Says how to get each file of ws_take_truncations() back, on standard error. */
+void report_truncations(const struct ws_workspace *ws, const GPtrArray *cuts);

@@ -1,6 +1,5 @@
 #include "../apply.h"
 #include "../apply_report.h"
-#include "../gc.h"
 #include "../index.h"
 #include "../open.h"
 #include "../output.h"
@@ -55,7 +54,7 @@ static int discard_marked(const struct review *review)
 {
 	g_autoptr(GArray) picks = entries_pick(review->entries, MARK_DISCARD);
 	g_autoptr(GPtrArray) spared = g_ptr_array_new();
-	struct discard_report report;
+	struct ws_discard_result report;
 	struct ws_error err = { 0 };
 
 	if (!picks->len)
@@ -195,7 +194,7 @@ static int run_review(const struct args *args)
 	review.ws = ws;
 
 	int code = review_checkpoint(&review, &checkpoint);
-	close_and_gc(g_steal_pointer(&ws));
+	ws_close_and_gc(g_steal_pointer(&ws));
 	return code;
 }
 

@@ -4,13 +4,18 @@
 #include "changes/database.h"
 #include "changes/pathspec.h"
 #include "changes/units.h"
+#include "gitstate/held.h"
+#include "keep/keep.h"
 #include "layer/sorted.h"
 #include "ops/history.h"
+#include "ops/open.h"
 #include "session/edit.h"
 #include "session/mount.h"
 #include "session/registry.h"
 #include "store/content.h"
 #include "store/rewind.h"
+
+#include <assert.h>
 
 /* Which paths of the layer a discard lets follow the real files again. */
 struct choice {
@@ -238,8 +243,8 @@ static void choice_clear(struct choice *choice)
 }
 
 struct discard {
-	const struct discard_request *request;
-	struct discard_report *report;
+	const struct ws_discard_options *options;
+	struct ws_discard_result *result;
 	bool takes_tmp;
 	int64_t generation; /* of its edit */
 };
@@ -272,7 +277,7 @@ int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const
 			ws_hint(err, "A file stands where its directory was. Discard that one.");
 		return rc;
 	}
-	return prune_emptied(layer, diff, NULL, paths);
+	return remove_empty_parents(layer, diff, NULL, paths);
 }
 
 static int drop_some(struct ws_workspace *ws, const struct changes *changes,
@@ -281,16 +286,14 @@ static int drop_some(struct ws_workspace *ws, const struct changes *changes,
 {
 	int64_t generation = store_counters(ws->store)->generation;
 	json_t *detail =
-		json_pack("{so sI sb}", "paths", record_paths(discard->request->paths), "changes",
-			  (json_int_t)choice->taken, "purged", discard->request->purge);
-	int64_t id = discard->request->purge
+		json_pack("{so sI sb}", "paths", record_paths(discard->options->paths), "changes",
+			  (json_int_t)choice->taken, "purged", discard->options->purge);
+	int64_t id = discard->options->purge
 			     ? log_add(ws->store, "discard", generation, detail)
 			     : record_edit(ws->store, "discard", generation, detail);
 	int rc = id < 0 ? (int)id : discard_follow(ws, changes->diff, choice->paths, err);
 
-	if (rc < 0 || !discard->request->purge)
-		return rc;
-	return expire_for_purge(ws->store, generation) ?: gc_soon(ws->store);
+	return rc < 0 || !discard->options->purge ? rc : gc_after_purge(ws->store, generation);
 }
 
 static int edit_some(struct ws_workspace *ws, int64_t generation, void *context,
@@ -303,38 +306,37 @@ static int edit_some(struct ws_workspace *ws, int64_t generation, void *context,
 	int rc = changes_load(&changes, ws, &query, err);
 
 	if (rc == 0)
-		rc = choice_make(&choice, changes, discard->request->paths,
-				 discard->request->keep_ignored, err);
+		rc = choice_make(&choice, changes, discard->options->paths,
+				 discard->options->keep_ignored, err);
 	if (rc != 0)
 		return rc;
 	discard->generation = generation;
-	discard->report->dropped = choice.paths->len || (discard->takes_tmp && shelf_is_needed(ws));
-	discard->report->changes = choice.taken;
-	discard->report->spared = choice.spared;
-	return discard->report->dropped ? drop_some(ws, changes, &choice, discard, err) : 0;
+	discard->result->dropped = choice.paths->len || (discard->takes_tmp && shelf_is_needed(ws));
+	discard->result->changes = choice.taken;
+	discard->result->spared = choice.spared;
+	return discard->result->dropped ? drop_some(ws, changes, &choice, discard, err) : 0;
 }
 
-int discard_some(struct ws_workspace *ws, const struct discard_request *request,
-		 struct discard_report *report, struct ws_error *err)
+static int discard_some(struct ws_workspace *ws, const struct ws_discard_options *options,
+			struct ws_discard_result *result, struct ws_error *err)
 {
-	struct discard discard = { .request = request, .report = report };
+	struct discard discard = { .options = options, .result = result };
 
-	*report = (struct discard_report){ 0 };
 	if (!ws->dir)
 		return edit_some(ws, GENERATION_NOW, &discard, err);
 
-	int rc = *request->paths ? ws_lock(ws, true, err) : lock_idle(ws, err);
-	discard.takes_tmp = !*request->paths;
+	int rc = *options->paths ? ws_lock(ws, true, err) : lock_idle(ws, err);
+	discard.takes_tmp = !*options->paths;
 	if (rc == 0)
 		rc = ws_edit(ws, edit_some, &discard, err);
-	if (rc == 0 && discard.takes_tmp && report->dropped)
+	if (rc == 0 && discard.takes_tmp && result->dropped)
 		rc = shelf_put(ws, discard.generation, err);
-	if (rc < 0 || !request->purge)
+	if (rc < 0 || !options->purge)
 		return rc;
 
 	ws_unlock(ws);
-	rc = history_gc(ws, err);
-	report->lingers = contents_ended_since(ws->store, discard.generation) > 0;
+	rc = gc_if_due(ws, err);
+	result->lingers = contents_ended_since(ws->store, discard.generation) > 0;
 	return rc;
 }
 
@@ -347,7 +349,7 @@ static int edit_all(struct ws_workspace *ws, int64_t generation, void *context,
 	if (rc <= 0)
 		return rc;
 	discard->generation = generation;
-	discard->report->dropped = true;
+	discard->result->dropped = true;
 	int64_t saved = record_edit(ws->store, "discard", generation, json_pack("{s[]}", "paths"));
 	rc = saved < 0 ? (int)saved : rows_end_all(ws->store);
 
@@ -355,24 +357,75 @@ static int edit_all(struct ws_workspace *ws, int64_t generation, void *context,
 	return rc < 0 || ws->pause < 0 ? rc : rows_finish_ending(ws->store);
 }
 
-int discard_all(struct ws_workspace *ws, struct discard_report *report, struct ws_error *err)
+/* Takes constant time: the rows are ended when the store is next opened, as gc does. */
+static int discard_all(struct ws_workspace *ws, struct ws_discard_result *result,
+		       struct ws_error *err)
 {
-	struct discard discard = { .report = report };
+	struct discard discard = { .result = result };
 
-	*report = (struct discard_report){ .changes = -1 };
+	result->changes = -1;
 	if (!ws->dir)
 		return 0;
 
 	int rc = lock_idle(ws, err);
 	if (rc == 0)
 		rc = ws_edit(ws, edit_all, &discard, err);
-	return rc < 0 || !report->dropped ? rc : shelf_put(ws, discard.generation, err);
+	return rc < 0 || !result->dropped ? rc : shelf_put(ws, discard.generation, err);
 }
 
-int discard_for_good(struct ws_workspace *ws, struct ws_error *err)
+/* Copies out the kept files that a killed run left in the layer, such as a refreshed login. */
+static void rescue_kept(struct ws_workspace *ws, const struct ws_discard_options *options)
 {
-	int rc = lock_idle(ws, err) ?: apply_abandon(ws, err);
+	struct ws_error err = { 0 };
 
+	if (keep_catch_up(ws, &err) < 0)
+		ws_warn(ws, err.hint[0] ? err.hint : NULL, "%s", err.message);
+	if (!ws->store || !options->truncated)
+		return;
+
+	g_autoptr(GPtrArray) events = ws_take_truncations(ws, 0);
+	options->truncated(ws, events);
+}
+
+/* Names the git work that the sandbox had before the discard and has no longer, or returns NULL. */
+static char *describe_lost_git_work(struct ws_workspace *ws, GPtrArray *before, bool is_whole)
+{
+	g_autoptr(GPtrArray) gone =
+		is_whole || !before->len ? g_ptr_array_ref(before) : held_gone(ws, before);
+
+	return gone->len ? held_join(gone) : NULL;
+}
+
+int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options,
+	       struct ws_discard_result *result, struct ws_error *err)
+{
+	bool is_whole = !*options->paths && !options->keep_ignored && !options->purge;
+
+	if (!*options->paths)
+		rescue_kept(ws, options);
+	g_autoptr(GPtrArray) git_work = held_list_all(ws);
+	int rc = is_whole ? discard_all(ws, result, err) : discard_some(ws, options, result, err);
+
+	if (rc < 0)
+		return rc;
+	result->git_work = describe_lost_git_work(ws, git_work, is_whole);
+	if (!is_whole)
+		unpin_git(ws);
+	return 0;
+}
+
+void ws_discard_result_clear(struct ws_discard_result *result)
+{
+	g_clear_pointer(&result->git_work, g_free);
+}
+
+int ws_destroy(struct ws_workspace *ws, const struct ws_discard_options *options,
+	       struct ws_error *err)
+{
+	assert(ws->dir);
+	rescue_kept(ws, options);
+
+	int rc = lock_idle(ws, err) ?: apply_abandon(ws, err);
 	if (rc == 0 && is_mounted(ws))
 		rc = daemon_unmount(ws, err);
 	if (rc < 0)

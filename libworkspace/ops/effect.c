@@ -6,7 +6,7 @@
 struct comparison {
 	struct store *store;
 	struct path_walk *before, *after;
-	struct effects *effects;
+	struct ws_effects *effects;
 	const char *told; /* the latest directory that stands for all in it */
 };
 
@@ -33,9 +33,10 @@ static int compare(struct comparison *comparison, const char *path)
 		return 0;
 	}
 
-	struct effect effect = { EFFECT_REVERTED, g_strdup(path), S_ISDIR(new.mode ?: old.mode) };
+	struct ws_effect effect = { EFFECT_REVERTED, g_strdup(path),
+				    S_ISDIR(new.mode ?: old.mode) };
 	if (!old.mode || !new.mode)
-		effect.kind = new.mode ? EFFECT_RETURNED : EFFECT_REMOVED;
+		effect.kind = new.mode ? EFFECT_RESTORED : EFFECT_REMOVED;
 	if (S_ISDIR(old.mode) != S_ISDIR(new.mode))
 		comparison->told = path;
 	g_array_append_val(comparison->effects->list, effect);
@@ -44,10 +45,10 @@ static int compare(struct comparison *comparison, const char *path)
 
 static void effect_clear(void *effect)
 {
-	g_free(((struct effect *)effect)->path);
+	g_free(((struct ws_effect *)effect)->path);
 }
 
-int effects_find(struct effects *out, struct store *store, const struct policy *policy,
+int effects_find(struct ws_effects *out, struct store *store, const struct policy *policy,
 		 int64_t generation)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
@@ -60,7 +61,7 @@ int effects_find(struct effects *out, struct store *store, const struct policy *
 	};
 	int rc = rows_changed_paths(store, generation - 1, generation, &paths);
 
-	*out = (struct effects){ .list = g_array_new(false, false, sizeof(struct effect)) };
+	*out = (struct ws_effects){ .list = g_array_new(false, false, sizeof(struct ws_effect)) };
 	g_array_set_clear_func(out->list, effect_clear);
 	for (guint i = 0; rc == 0 && i < paths->len; i++)
 		if (!comparison.told || !path_within(paths->pdata[i], comparison.told))
@@ -68,9 +69,4 @@ int effects_find(struct effects *out, struct store *store, const struct policy *
 	path_walk_free(comparison.before);
 	path_walk_free(comparison.after);
 	return rc;
-}
-
-void effects_clear(struct effects *effects)
-{
-	g_clear_pointer(&effects->list, g_array_unref);
 }

@@ -1,5 +1,6 @@
 #include "ops/history.h"
 #include "session/edit.h"
+#include "session/names.h"
 #include "session/registry.h"
 #include "store/content.h"
 #include "store/log.h"
@@ -40,7 +41,7 @@ static int make_independent(struct store *store, const struct fork *fork)
 	if (rc == 0)
 		rc = rows_rewind(store, fork->generation);
 	if (rc == 0)
-		rc = kept_reinstate(NULL, store, fork->policy);
+		rc = kept_restore(NULL, store, fork->policy);
 	if (rc < 0)
 		return rc;
 	store_freeze(store);
@@ -70,7 +71,7 @@ static int fill(const char *dir, void *context, struct ws_error *err)
 	return rc < 0 ? store_fail(store, err, rc, "cannot fork the layer") : 0;
 }
 
-int history_fork(struct ws_workspace *ws, const char *name, struct ws_error *err)
+int ws_fork(struct ws_workspace *ws, const char *name, char **address, struct ws_error *err)
 {
 	struct fork fork = { .source = ws, .name = name };
 	int rc = ws->dir ? ws_lock(ws, true, err) : 0;
@@ -89,9 +90,13 @@ int history_fork(struct ws_workspace *ws, const char *name, struct ws_error *err
 	/* Until the new workspace is listed, a sweep would not know of its share in the pools. */
 	scoped_fd lock = prune_lock(&ws->places, err);
 	rc = lock < 0 ? lock : ws_create(&ws->places, name, ws->project, fill, &fork, err);
+	if (rc < 0)
+		return rc;
 
-	/* The fork stands, also without its line in this log. */
-	if (rc == 0)
-		log_fork(ws->store, &fork);
-	return rc;
+	/* The fork exists now, even if the source cannot log it. */
+	log_fork(ws->store, &fork);
+
+	/* In another project, the short name could mean that project's workspace. */
+	*address = ws_is_here(ws) ? g_strdup(name) : name_in_full(name, ws->project);
+	return 0;
 }

@@ -1,8 +1,12 @@
+#include "apply/apply.h"
 #include "ops/history.h"
 #include "session/edit.h"
+#include "session/registry.h"
 #include "store/checkpoints.h"
 #include "store/content.h"
 #include "store/rewind.h"
+
+#include <stdio.h>
 
 /* Counted from the latest run. */
 #define RUNS_KEPT_FOR_GOOD 10
@@ -75,7 +79,10 @@ static int expire_by_age(struct store *store)
 	return rc;
 }
 
-int expire_for_purge(struct store *store, int64_t generation)
+#define TIDIED "tidied" /* when */
+#define TIDY_AFTER_GENERATIONS 100
+
+static int expire_for_purge(struct store *store, int64_t generation)
 {
 	int64_t first = contents_ended_since(store, generation);
 	g_autoptr(GArray) all = NULL;
@@ -93,12 +100,9 @@ int expire_for_purge(struct store *store, int64_t generation)
 	return rc;
 }
 
-#define TIDIED "tidied" /* when */
-#define TIDY_AFTER_GENERATIONS 100
-
-int gc_soon(struct store *store)
+int gc_after_purge(struct store *store, int64_t generation)
 {
-	return store_set_number(store, TIDIED, 1);
+	return expire_for_purge(store, generation) ?: store_set_number(store, TIDIED, 1);
 }
 
 static bool is_due(struct ws_workspace *ws)
@@ -112,13 +116,8 @@ static bool is_due(struct ws_workspace *ws)
 
 	return (ABS(time_now() - tidied) > NS_PER_DAY ||
 		counters->generation - rows_horizon(store) > TIDY_AFTER_GENERATIONS ||
-		prune_is_owed(ws)) &&
+		prune_is_pending(ws)) &&
 	       !is_mounted(ws);
-}
-
-bool history_needs_gc(struct ws_workspace *ws)
-{
-	return ws->dir && (rows_are_ending(ws->store) || is_due(ws));
 }
 
 static void hold(GArray *held, int64_t generation)
@@ -182,18 +181,60 @@ static int free_space(struct ws_workspace *ws, struct ws_error *err)
 	if (rc == 0)
 		rc = prune_pools(&ws->places, pools, err);
 	if (rc == 0)
-		rc = shelf_clear(ws, events, err);
+		rc = shelf_prune(ws, events, err);
 
 	/* Last, since it needs room itself. Without it, the pages are used again all the same. */
 	rows_shrink(ws->store);
 	return rc;
 }
 
-int history_gc(struct ws_workspace *ws, struct ws_error *err)
+int gc_if_due(struct ws_workspace *ws, struct ws_error *err)
 {
 	if (ws_lock(ws, false, NULL) < 0)
 		return 0;
 	int rc = is_due(ws) ? free_space(ws, err) : 0;
 	ws_unlock(ws);
 	return rc;
+}
+
+static int gc_by_id(const char *id, struct ws_error *err)
+{
+	scoped(ws_workspace) ws = NULL;
+
+	return ws_open_id(&ws, id, err) ?: gc_if_due(ws, err);
+}
+
+/* If the child fails or is killed, gc is still due, and a later verb does it. */
+static void gc_in_background(const char *id)
+{
+	fflush(NULL);
+	if (fork() != 0)
+		return;
+
+	int nowhere = open("/dev/null", O_RDWR);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(nowhere, fd);
+	closefrom(STDERR_FILENO + 1);
+	if (setsid() >= 0 && chdir("/") == 0)
+		gc_by_id(id, &(struct ws_error){ 0 });
+	_exit(0);
+}
+
+void ws_close_and_gc(struct ws_workspace *ws)
+{
+	g_autofree char *id = g_strdup(ws->id);
+	void (*notify)(const char *line) = ws->notify;
+	bool has_work = ws->dir && (rows_are_ending(ws->store) || is_due(ws));
+	bool takes_long = has_work && rows_are_many(ws->store);
+	struct ws_error err = { 0 };
+	int rc = 0;
+
+	/* An SQLite connection must not cross a fork(), so gc opens the workspace again. */
+	ws_close(ws);
+	if (takes_long)
+		gc_in_background(id);
+	else if (has_work)
+		rc = gc_by_id(id, &err);
+	if (rc < 0 && rc != -ENOENT && notify)
+		notify(err.message);
 }

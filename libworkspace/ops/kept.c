@@ -24,7 +24,7 @@ static int note_base(struct kept *kept, struct store *store, char *path)
 	return MIN(rc, 0);
 }
 
-int kept_note(struct kept **out, struct store *store, const struct policy *policy)
+int kept_save(struct kept **out, struct store *store, const struct policy *policy)
 {
 	scoped(kept) kept = g_new0(struct kept, 1);
 	GHashTableIter each;
@@ -63,7 +63,7 @@ static int put_back(struct layer *layer, const char *path, const struct version 
 	return rc < 0 ? rc : layer_set_base(layer, path, base);
 }
 
-int kept_reinstate(const struct kept *kept, struct store *store, const struct policy *policy)
+int kept_restore(const struct kept *kept, struct store *store, const struct policy *policy)
 {
 	scoped(layer) layer = layer_open(store, policy);
 	g_autoptr(GHashTable) found = NULL;

@@ -1,3 +1,4 @@
+#include "apply/lock.h"
 #include "base/dirs.h"
 #include "changes/changes.h"
 #include "ops/history.h"
@@ -35,7 +36,7 @@ static int64_t space_within(const char *dir)
 	return stat(dir, &st) < 0 ? 0 : MAX(dirs_size(dir) - st.st_blocks * BLOCK_BYTES, 0);
 }
 
-static int measure(struct ws_workspace *ws, struct survey *survey, struct ws_error *err)
+static int measure(struct ws_workspace *ws, struct ws_summary *summary, struct ws_error *err)
 {
 	g_autoptr(GArray) present = g_array_new(false, false, sizeof(int64_t));
 	g_autoptr(GArray) past = g_array_new(false, false, sizeof(int64_t));
@@ -48,13 +49,13 @@ static int measure(struct ws_workspace *ws, struct survey *survey, struct ws_err
 		return store_fail(ws->store, err, rc, "cannot measure the layer");
 
 	int64_t in_tmp = space_within(tmp);
-	survey->history_size =
+	summary->history_size =
 		space_of(ws->store, past, present) + MAX(space_within(ws->dir) - in_tmp, 0);
-	survey->size = space_of(ws->store, present, NULL) + in_tmp + survey->history_size;
+	summary->size = space_of(ws->store, present, NULL) + in_tmp + summary->history_size;
 	return 0;
 }
 
-static int inspect(struct ws_workspace *ws, struct survey *survey, struct ws_error *err)
+static int inspect(struct ws_workspace *ws, struct ws_summary *summary, struct ws_error *err)
 {
 	const struct changes_query query = { .quick = true };
 	scoped_activity activity = { 0 };
@@ -63,56 +64,58 @@ static int inspect(struct ws_workspace *ws, struct survey *survey, struct ws_err
 
 	if (rc < 0)
 		return rc;
-	survey->mountpoint = g_strdup(activity.mountpoint);
+	summary->mountpoint = g_strdup(activity.mountpoint);
 	if (activity.commands && activity.commands->len)
-		survey->command = g_strdup(activity.commands->pdata[0]);
+		summary->command = g_strdup(activity.commands->pdata[0]);
 	rc = changes_load(&changes, ws, &query, err);
 	if (rc < 0)
 		return rc;
-	survey->changes = changes_count_listed(changes);
-	return measure(ws, survey, err);
+	summary->changes = changes_count_listed(changes);
+	return measure(ws, summary, err);
 }
 
-static struct survey survey_one(const char *id)
+static struct ws_summary summarize(const char *id)
 {
-	struct survey survey = { .name = name_in_short(id) };
+	struct ws_summary summary = { .name = name_in_short(id) };
 	scoped(ws_workspace) ws = NULL;
 	struct ws_error err = { 0 };
 	int rc = ws_open_id(&ws, id, &err);
 
 	if (rc == 0 || ws_locate_id(&ws, id, NULL) == 0) {
-		survey.project = g_strdup(ws->project);
-		survey.last_use = ws_last_use(ws);
+		summary.project = g_strdup(ws->project);
+		summary.last_use = ws_last_use(ws);
 	}
-	if (rc < 0 || inspect(ws, &survey, &err) < 0)
-		survey.problem = g_strdup(err.message);
-	return survey;
+	if (rc < 0 || inspect(ws, &summary, &err) < 0)
+		summary.problem = g_strdup(err.message);
+	return summary;
 }
 
-static void survey_clear(void *element)
+static void summary_clear(void *element)
 {
-	struct survey *survey = element;
+	struct ws_summary *summary = element;
 
-	g_free(survey->name);
-	g_free(survey->project);
-	g_free(survey->problem);
-	g_free(survey->mountpoint);
-	g_free(survey->command);
+	g_free(summary->name);
+	g_free(summary->project);
+	g_free(summary->problem);
+	g_free(summary->mountpoint);
+	g_free(summary->command);
 }
 
-int survey_all(const struct places *places, GArray **surveys, struct ws_error *err)
+int ws_list(const struct places *places, void (*notify)(const char *line), GArray **summaries,
+	    struct ws_error *err)
 {
 	g_autoptr(GPtrArray) ids = NULL;
-	int rc = ws_ids(places, &ids, err);
 
+	apply_recover_any(places, notify);
+	int rc = ws_ids(places, &ids, err);
 	if (rc < 0)
 		return rc;
-	*surveys = g_array_new(false, false, sizeof(struct survey));
-	g_array_set_clear_func(*surveys, survey_clear);
+	*summaries = g_array_new(false, false, sizeof(struct ws_summary));
+	g_array_set_clear_func(*summaries, summary_clear);
 	for (guint i = 0; i < ids->len; i++) {
-		struct survey survey = survey_one(ids->pdata[i]);
+		struct ws_summary summary = summarize(ids->pdata[i]);
 
-		g_array_append_val(*surveys, survey);
+		g_array_append_val(*summaries, summary);
 	}
 	return 0;
 }

@@ -1,4 +1,9 @@
+#include "apply/apply.h"
+#include "commit/commit.h"
+#include "keep/cut.h"
 #include "ops/history.h"
+#include "ops/policy.h"
+#include "session/edit.h"
 #include "store/checkpoints.h"
 
 int64_t record_edit(struct store *store, const char *verb, int64_t generation, json_t *detail)
@@ -25,16 +30,6 @@ json_t *record_paths(const char *const *paths)
 		json_array_append_new(array, json_string(valid));
 	}
 	return array;
-}
-
-int64_t event_number(const struct event *event, const char *key)
-{
-	return json_integer_value(json_object_get(event->detail, key));
-}
-
-bool event_flag(const struct event *event, const char *key)
-{
-	return json_is_true(json_object_get(event->detail, key));
 }
 
 bool is_expired(int64_t time)
@@ -76,4 +71,75 @@ int undoable_events(struct store *store, GPtrArray **out)
 	g_ptr_array_sort(all, compare_events);
 	*out = g_steal_pointer(&all);
 	return 0;
+}
+
+/* Removes the key "checkpoint" if that checkpoint has expired. */
+static void hide_expired_checkpoint(struct store *store, const struct event *event)
+{
+	int64_t number = event_number(event, "checkpoint");
+	scoped_checkpoint checkpoint = { 0 };
+
+	if (number && checkpoint_get(store, number, &checkpoint) == 0)
+		json_object_del(event->detail, "checkpoint");
+}
+
+/* Adds the key "remedy" to a "blocked" event: what the user can type to allow the access. */
+static void add_remedy(struct ws_workspace *ws, const struct event *event)
+{
+	const struct policy *policy;
+
+	if (strcmp(event->type, "blocked") != 0 || ws_policy(ws, &policy, NULL) < 0)
+		return;
+
+	g_autofree char *remedy = remedy_for(policy, event->detail);
+	if (remedy)
+		json_object_set_new(event->detail, "remedy", json_string(remedy));
+}
+
+/* Reduces the stored "commits" of an apply or undo to the documented keys. */
+static json_t *public_commits(const json_t *stored)
+{
+	scoped(commits) commits = NULL;
+	json_t *array = json_array();
+
+	if (commits_from_json(&commits, stored, NULL) < 0)
+		return array;
+	for (guint i = 0; i < commits->records->len; i++) {
+		const struct commit_record *record = commits->records->pdata[i];
+		g_autofree char *top = g_utf8_make_valid(record->top, -1);
+		g_autofree char *ref = g_utf8_make_valid(record->ref ?: "HEAD", -1);
+
+		json_array_append_new(array, json_pack("{ss ss ss?}", "repository", top, "ref", ref,
+						       "id", record->new_id));
+	}
+	return array;
+}
+
+int ws_log(struct ws_workspace *ws, GPtrArray **events, struct ws_error *err)
+{
+	int rc = ws_flush(ws, err);
+
+	if (rc < 0)
+		return rc;
+	rc = log_read(ws->store, NULL, events);
+	if (rc < 0)
+		return store_fail(ws->store, err, rc, "cannot read the log");
+	for (guint i = 0; i < (*events)->len; i++) {
+		const struct event *event = (*events)->pdata[i];
+		const json_t *commits = json_object_get(event->detail, "commits");
+
+		hide_expired_checkpoint(ws->store, event);
+		add_remedy(ws, event);
+		if (commits)
+			json_object_set_new(event->detail, "commits", public_commits(commits));
+		json_object_del(event->detail, "data");
+	}
+	return 0;
+}
+
+GPtrArray *ws_take_truncations(struct ws_workspace *ws, int64_t since)
+{
+	GPtrArray *events = NULL;
+
+	return cuts_take_news(ws->store, since, &events) < 0 ? g_ptr_array_new() : events;
 }

@@ -82,7 +82,7 @@ int prune_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err
 	return 0;
 }
 
-bool prune_is_owed(const struct ws_workspace *ws)
+bool prune_is_pending(const struct ws_workspace *ws)
 {
 	g_autofree char *home = ws_content_home(&ws->places);
 	g_autoptr(GArray) own = NULL;

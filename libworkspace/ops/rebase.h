@@ -8,14 +8,6 @@
  * as if it had been made now. Git works in the shadow, and what it writes goes into the layer.
  */
 
-/* What became of one work tree. */
-struct rebased {
-	char *top;
-	guint moved, dropped; /* commits; the user has the dropped ones already */
-	char *obstacle;       /* why its commits stay as they were, or NULL */
-	char *command;        /* with an obstacle: what moves them in the sandbox, or NULL */
-};
-
 struct rebase_report {
 	GArray *trees; /* struct rebased */
 	guint moved;   /* commits, in all of them */

@@ -220,8 +220,8 @@ static int prune_above(struct layer *layer, const struct layer_diff *diff,
 	}
 }
 
-int prune_emptied(struct layer *layer, const struct layer_diff *diff,
-		  const struct layer_diff *spared, const GPtrArray *paths)
+int remove_empty_parents(struct layer *layer, const struct layer_diff *diff,
+			 const struct layer_diff *spared, const GPtrArray *paths)
 {
 	g_autoptr(GHashTable) seen = paths_new();
 	int rc = 0;

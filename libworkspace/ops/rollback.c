@@ -7,14 +7,15 @@
 struct rollback {
 	const struct policy *policy;
 	const char *const *paths;
-	struct rollback_report *report;
+	int64_t generation; /* of the target checkpoint */
+	struct ws_rollback_result *result;
 };
 
-void rollback_report_clear(struct rollback_report *report)
+void ws_rollback_result_clear(struct ws_rollback_result *result)
 {
-	checkpoint_clear(&report->target);
-	effects_clear(&report->effects);
-	g_free(report->command);
+	g_clear_pointer(&result->effects.list, g_array_unref);
+	g_free(result->label);
+	g_free(result->command);
 }
 
 static bool covers_any(const struct pathspec *spec, const struct layer_diff *diff)
@@ -68,7 +69,7 @@ static int restore_named(const struct rollback *rollback, const struct layer_dif
 	}
 	if (rc == 0)
 		rc = restore_paths(layer, earlier, paths, err);
-	return rc < 0 ? rc : prune_emptied(layer, present, earlier, paths);
+	return rc < 0 ? rc : remove_empty_parents(layer, present, earlier, paths);
 }
 
 static int roll_paths_back(struct store *store, const struct rollback *rollback, int64_t generation,
@@ -76,15 +77,14 @@ static int roll_paths_back(struct store *store, const struct rollback *rollback,
 {
 	scoped(layer_diff) earlier = NULL;
 	scoped(layer_diff) present = NULL;
-	int rc = layer_diff_load(&earlier, store, rollback->policy,
-				 rollback->report->target.generation, err);
+	int rc = layer_diff_load(&earlier, store, rollback->policy, rollback->generation, err);
 
 	if (rc == 0)
 		rc = layer_diff_load(&present, store, rollback->policy, generation - 1, err);
 	return rc != 0 ? rc : restore_named(rollback, earlier, present, err);
 }
 
-static int count_applies(struct store *store, struct rollback_report *report)
+static int count_applies(struct store *store, const struct rollback *rollback)
 {
 	g_autoptr(GPtrArray) events = NULL;
 	int rc = log_read_after(store, "apply", fork_point(store), &events);
@@ -92,7 +92,8 @@ static int count_applies(struct store *store, struct rollback_report *report)
 	for (guint i = 0; rc == 0 && i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 
-		report->applies += !event->undone && event->generation > report->target.generation;
+		rollback->result->applies +=
+			!event->undone && event->generation > rollback->generation;
 	}
 	return rc;
 }
@@ -100,51 +101,61 @@ static int count_applies(struct store *store, struct rollback_report *report)
 static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
 {
 	const struct rollback *rollback = context;
-	struct rollback_report *report = rollback->report;
+	struct ws_rollback_result *result = rollback->result;
 	scoped(kept) kept = NULL;
-	int rc = kept_note(&kept, ws->store, rollback->policy);
+	int rc = kept_save(&kept, ws->store, rollback->policy);
 
 	if (rc == 0)
 		rc = *rollback->paths ? roll_paths_back(ws->store, rollback, generation, err)
-				      : rows_rewind(ws->store, report->target.generation);
+				      : rows_rewind(ws->store, rollback->generation);
 	if (rc == 0)
-		rc = kept_reinstate(kept, ws->store, rollback->policy);
+		rc = kept_restore(kept, ws->store, rollback->policy);
 	if (rc == 0)
-		rc = effects_find(&report->effects, ws->store, rollback->policy, generation);
+		rc = effects_find(&result->effects, ws->store, rollback->policy, generation);
 	if (rc == 0)
-		rc = count_applies(ws->store, report);
+		rc = count_applies(ws->store, rollback);
 
 	/* Undo must not stop at a step that did nothing. */
-	if (rc == 0 && !report->effects.list->len)
+	if (rc == 0 && !result->effects.list->len)
 		rc = rows_same(ws->store, generation - 1, generation);
 	if (rc != 0)
 		return MIN(rc, 0);
-	report->saved = record_edit(ws->store, "rollback", generation,
-				    json_pack("{sI so}", "to", (json_int_t)report->target.id,
-					      "paths", record_paths(rollback->paths)));
-	return (int)MIN(report->saved, 0);
+	result->saved = record_edit(ws->store, "rollback", generation,
+				    json_pack("{sI so}", "to", (json_int_t)result->target, "paths",
+					      record_paths(rollback->paths)));
+	return (int)MIN(result->saved, 0);
 }
 
-static int find_default(struct ws_workspace *ws, struct rollback_report *report,
-			struct ws_error *err)
+/* Finds the named checkpoint or the latest run's start. If there is no such run, target stays 0. */
+static int find_target(struct ws_workspace *ws, const char *name, struct checkpoint *target,
+		       char **command, struct ws_error *err)
 {
+	if (name)
+		return checkpoint_lookup(ws->store, name, target, err);
+
 	int rc = require_idle(ws, "roll the workspace's latest run back",
 			      "End it first, or name a checkpoint: 'cowfs log' shows them.", err);
-
-	return rc < 0 ? rc : run_find_latest(ws, &report->target, &report->command, err);
+	if (rc == 0)
+		rc = run_find_latest(ws, target, command, err);
+	return MIN(rc, 0);
 }
 
-int history_rollback(struct ws_workspace *ws, const char *name, const char *const *paths,
-		     struct rollback_report *report, struct ws_error *err)
+int ws_rollback(struct ws_workspace *ws, const char *name, const char *const *paths,
+		struct ws_rollback_result *result, struct ws_error *err)
 {
-	struct rollback rollback = { .paths = paths, .report = report };
-	int rc = ws->dir ? ws_lock(ws, true, err) : 0;
+	scoped_checkpoint target = { 0 };
+	int rc = ws_lock(ws, true, err) ?: find_target(ws, name, &target, &result->command, err);
 
-	if (rc == 0)
-		rc = name ? checkpoint_lookup(ws->store, name, &report->target, err)
-			  : find_default(ws, report, err);
-	if (rc < 0 || !ws->dir || !report->target.generation)
+	if (rc < 0 || !target.generation)
 		return rc;
-	rc = ws_policy(ws, &rollback.policy, err);
-	return rc < 0 ? rc : ws_edit(ws, edit, &rollback, err);
+	result->found = true;
+	result->target = target.id;
+	result->label = g_strdup(target.label);
+	if (!ws->dir)
+		return 0;
+
+	struct rollback rollback = { .paths = paths,
+				     .generation = target.generation,
+				     .result = result };
+	return ws_policy(ws, &rollback.policy, err) ?: ws_edit(ws, edit, &rollback, err);
 }

@@ -1,3 +1,4 @@
+#include "changes/changes.h"
 #include "ops/history.h"
 #include "session/edit.h"
 #include "store/rewind.h"

@@ -14,7 +14,7 @@ struct dropping {
 	const struct changes *seen;
 	const GArray *picks;
 	GPtrArray *spared;
-	struct discard_report *report;
+	struct ws_discard_result *report;
 
 	struct layer_diff *present;
 	GHashTable *whole;  /* the struct change that go whole */
@@ -202,7 +202,8 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 	dropping->present = present;
 
 	g_autoptr(GPtrArray) taken = sort_picks(dropping);
-	*dropping->report = (struct discard_report){ .dropped = taken->len, .changes = taken->len };
+	*dropping->report =
+		(struct ws_discard_result){ .dropped = taken->len, .changes = taken->len };
 	if (!taken->len)
 		return 0;
 
@@ -215,7 +216,7 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 }
 
 int discard_seen(const struct changes *seen, const GArray *picks, GPtrArray *spared,
-		 struct discard_report *report, struct ws_error *err)
+		 struct ws_discard_result *report, struct ws_error *err)
 {
 	g_autoptr(GHashTable) whole = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) newer = paths_new();

@@ -10,4 +10,4 @@
  * since, or that would take other changes with it, is left and added to spared. Hold ws_lock().
  */
 int discard_seen(const struct changes *seen, const GArray *picks, GPtrArray *spared,
-		 struct discard_report *report, struct ws_error *err);
+		 struct ws_discard_result *report, struct ws_error *err);

@@ -97,7 +97,7 @@ static bool is_undoable(const GPtrArray *events, int64_t generation)
 	return false;
 }
 
-int shelf_clear(const struct ws_workspace *ws, const GPtrArray *events, struct ws_error *err)
+int shelf_prune(const struct ws_workspace *ws, const GPtrArray *events, struct ws_error *err)
 {
 	g_autofree char *shelf = path_join(ws->dir, SHELF);
 	g_autoptr(GPtrArray) names = NULL;

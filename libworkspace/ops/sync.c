@@ -1,11 +1,11 @@
-#include "sync.h"
-
 #include "base/path.h"
 #include "changes/database.h"
 #include "changes/reconcile.h"
 #include "gitstate/gitstate.h"
 #include "layer/layer.h"
-#include "record.h"
+#include "ops/history.h"
+#include "ops/open.h"
+#include "ops/rebase.h"
 #include "session/edit.h"
 #include "session/mount.h"
 #include "stale.h"
@@ -16,17 +16,18 @@ struct sync {
 	struct layer *layer;
 	GHashTable *reverts; /* from gitstate_find_reverts() */
 	const char *mountpoint;
-	struct sync_report *report;
+	struct rebase_report *git;
+	struct ws_sync_result *result;
 	int merged, conflicts; /* of files; merged counts those with markers too */
 	bool edited;
 };
 
-static void note(struct sync *sync, enum sync_outcome outcome, const char *path,
+static void note(struct sync *sync, enum ws_sync_outcome outcome, const char *path,
 		 enum conflict conflict)
 {
-	struct synced synced = { outcome, g_strdup(path), conflict_describe(conflict) };
+	struct ws_synced synced = { outcome, g_strdup(path), conflict_describe(conflict) };
 
-	g_array_append_val(sync->report->files, synced);
+	g_array_append_val(sync->result->files, synced);
 	sync->merged += outcome == SYNC_MERGED || outcome == SYNC_MARKED;
 	sync->conflicts += outcome == SYNC_MARKED || outcome == SYNC_STUCK;
 	sync->edited |= outcome != SYNC_STUCK && outcome != SYNC_LEFT;
@@ -104,7 +105,7 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 	if (rc < 0 || merge.verdict == REAL_UNCHANGED)
 		return rc;
 	if (merge.verdict == REAL_CONFLICTS && !merge.hidden && !change->old_path &&
-	    g_hash_table_contains(sync->report->git.merged, change->path)) {
+	    g_hash_table_contains(sync->git->merged, change->path)) {
 		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
 		return rebase(sync, change->path, &merge.real);
 	}
@@ -182,8 +183,7 @@ static int explain(const struct sync *sync, int rc, const char *path, struct ws_
 /* Whether the file is left to git in the sandbox, or goes with a stale tree. */
 static bool is_decided(const struct sync *sync, const char *path)
 {
-	return g_hash_table_contains(sync->report->git.waiting, path) ||
-	       stale_decides(sync->stale, path);
+	return g_hash_table_contains(sync->git->waiting, path) || stale_decides(sync->stale, path);
 }
 
 static int sync_all(struct sync *sync, struct ws_error *err)
@@ -215,7 +215,7 @@ static int sync_all(struct sync *sync, struct ws_error *err)
 static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
 {
 	struct sync *sync = context;
-	struct sync_report *report = sync->report;
+	struct ws_sync_result *result = sync->result;
 	const struct changes_query query = { .at = generation - 1, .quick = true };
 	scoped(changes) changes = NULL;
 	scoped(stale) stale = NULL;
@@ -235,47 +235,55 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 		.layer = layer,
 		.reverts = reverts,
 		.mountpoint = sync->mountpoint,
-		.report = report,
+		.git = sync->git,
+		.result = result,
 	};
-	rc = rebase_all(changes, layer, sync->mountpoint, &report->git, err) ?: sync_all(sync, err);
-	if (rc < 0 || !(sync->edited || report->git.edited))
+	rc = rebase_all(changes, layer, sync->mountpoint, sync->git, err) ?: sync_all(sync, err);
+	if (rc < 0 || !(sync->edited || sync->git->edited))
 		return rc;
-	report->checkpoint = record_edit(
+	result->checkpoint = record_edit(
 		ws->store, "sync", generation,
 		json_pack("{si si si so}", "merged", sync->merged, "conflicts", sync->conflicts,
-			  "moved", (int)report->git.moved, "paths", stale_paths(stale)));
-	return (int)MIN(report->checkpoint, 0);
+			  "moved", (int)sync->git->moved, "paths", stale_paths(stale)));
+	return (int)MIN(result->checkpoint, 0);
 }
 
 static void synced_clear(void *synced)
 {
-	g_free(((struct synced *)synced)->path);
+	g_free(((struct ws_synced *)synced)->path);
 }
 
 static int compare_synced(const void *a, const void *b)
 {
-	return path_compare(((const struct synced *)a)->path, ((const struct synced *)b)->path);
+	return path_compare(((const struct ws_synced *)a)->path,
+			    ((const struct ws_synced *)b)->path);
 }
 
-int history_sync(struct ws_workspace *ws, struct sync_report *report, struct ws_error *err)
+int ws_sync(struct ws_workspace *ws, struct ws_sync_result *result, struct ws_error *err)
 {
+	__attribute__((cleanup(rebase_report_clear))) struct rebase_report git = { 0 };
 	scoped_activity activity = { 0 };
 
-	report->files = g_array_new(false, false, sizeof(struct synced));
-	g_array_set_clear_func(report->files, synced_clear);
+	result->files = g_array_new(false, false, sizeof(struct ws_synced));
+	g_array_set_clear_func(result->files, synced_clear);
 	if (!ws->dir)
 		return 0;
 	int rc = ws_lock(ws, true, err) ?: ws_activity(ws, &activity, err);
-	struct sync sync = { .mountpoint = activity.mountpoint, .report = report };
+	struct sync sync = { .mountpoint = activity.mountpoint, .git = &git, .result = result };
 
 	if (rc == 0)
 		rc = ws_edit(ws, edit, &sync, err);
-	g_array_sort(report->files, compare_synced);
-	return MIN(rc, 0);
+	if (rc < 0)
+		return rc;
+	g_array_sort(result->files, compare_synced);
+	result->trees = g_steal_pointer(&git.trees);
+	result->git_changed = git.edited;
+	unpin_git(ws);
+	return 0;
 }
 
-void sync_report_clear(struct sync_report *report)
+void ws_sync_result_clear(struct ws_sync_result *result)
 {
-	g_clear_pointer(&report->files, g_array_unref);
-	rebase_report_clear(&report->git);
+	g_clear_pointer(&result->files, g_array_unref);
+	g_clear_pointer(&result->trees, g_array_unref);
 }

@@ -1,3 +1,4 @@
+#include "apply/apply.h"
 #include "apply/lock.h"
 #include "base/path.h"
 #include "changes/changes.h"
@@ -21,7 +22,7 @@ struct revert {
 	GHashTable *databases;  /* those with a file in later */
 	GPtrArray *paths;       /* to restore */
 	GHashTable *merges;     /* path to the GBytes that it gets after that */
-	struct revert_report *report;
+	struct ws_undo_result *result;
 };
 
 enum fate {
@@ -169,11 +170,11 @@ static bool is_quiet(const struct changes *changes, const char *path)
 static void decide(struct revert *revert, const char *path)
 {
 	g_autofree char *git_dir = git_dir_of(revert, path);
-	GPtrArray *conflicts = revert->report->conflicts;
+	GPtrArray *conflicts = revert->result->conflicts;
 
 	/* Half of one state of a repository and half of another would be neither. */
 	if (git_dir && g_hash_table_contains(revert->busy_repos, git_dir)) {
-		revert->report->left_git = true;
+		revert->result->left_git = true;
 		return;
 	}
 
@@ -246,8 +247,8 @@ static int carry_out(const struct revert *revert, struct ws_error *err)
 	return rc;
 }
 
-int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
-		struct revert_report *report, struct ws_error *err)
+static int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
+		       struct ws_undo_result *result, struct ws_error *err)
 {
 	const struct changes_query query = { .at = generation - 1, .quick = true };
 	__attribute__((cleanup(revert_clear))) struct revert revert = {
@@ -260,7 +261,7 @@ int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
 		.paths = g_ptr_array_new(),
 		.merges = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 						(GDestroyNotify)g_bytes_unref),
-		.report = report,
+		.result = result,
 	};
 	int rc = changes_load(&revert.present, ws, &query, err);
 
@@ -276,35 +277,35 @@ int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
 	g_autoptr(GPtrArray) edited = find_edited(&revert);
 	for (guint i = 0; i < since->len; i++)
 		note_later(&revert, since->pdata[i]);
-	report->conflicts = g_ptr_array_new_with_free_func(g_free);
+	result->conflicts = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; i < edited->len; i++)
 		decide(&revert, edited->pdata[i]);
-	return report->conflicts->len ? -EEXIST : carry_out(&revert, err);
+	return result->conflicts->len ? -EEXIST : carry_out(&revert, err);
 }
 
 struct undo {
 	const struct event *event;
 	const struct policy *policy;
-	struct undo_report *report;
+	struct ws_undo_result *result;
 };
 
-void undo_report_clear(struct undo_report *report)
+void ws_undo_result_clear(struct ws_undo_result *result)
 {
-	g_free(report->what);
-	g_clear_pointer(&report->warnings, g_ptr_array_unref);
-	apply_report_clear(&report->applied);
-	effects_clear(&report->effects);
-	g_clear_pointer(&report->reverted.conflicts, g_ptr_array_unref);
+	g_free(result->what);
+	g_clear_pointer(&result->warnings, g_ptr_array_unref);
+	apply_report_clear(&result->applied);
+	g_clear_pointer(&result->effects.list, g_array_unref);
+	g_clear_pointer(&result->conflicts, g_ptr_array_unref);
 }
 
-static int refuse_conflicts(const struct undo_report *report, struct ws_error *err)
+static int refuse_conflicts(const struct ws_undo_result *result, struct ws_error *err)
 {
 	ws_refuse(err, EEXIST, "cannot undo the %s: later work changed the same files",
-		  report->what);
+		  result->what);
 	ws_hint(err,
 		"Nothing was changed. 'cowfs rollback %" G_GINT64_FORMAT
 		" [PATH...]' returns to the state before it, and saves the present one.",
-		report->checkpoint);
+		result->checkpoint);
 	return -EEXIST;
 }
 
@@ -316,22 +317,22 @@ static int take_back(struct ws_workspace *ws, const struct undo *undo, int64_t g
 
 	if (rc != 0)
 		return rc < 0 ? rc : rows_rewind(ws->store, undone - 1);
-	rc = revert_edit(ws, undone, generation, &undo->report->reverted, err);
-	return rc == -EEXIST ? refuse_conflicts(undo->report, err) : rc;
+	rc = revert_edit(ws, undone, generation, undo->result, err);
+	return rc == -EEXIST ? refuse_conflicts(undo->result, err) : rc;
 }
 
 static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
 {
 	const struct undo *undo = context;
 	scoped(kept) kept = NULL;
-	int rc = kept_note(&kept, ws->store, undo->policy);
+	int rc = kept_save(&kept, ws->store, undo->policy);
 
 	if (rc == 0)
 		rc = take_back(ws, undo, generation, err);
 	if (rc == 0)
-		rc = kept_reinstate(kept, ws->store, undo->policy);
+		rc = kept_restore(kept, ws->store, undo->policy);
 	if (rc == 0)
-		rc = effects_find(&undo->report->effects, ws->store, undo->policy, generation);
+		rc = effects_find(&undo->result->effects, ws->store, undo->policy, generation);
 	if (rc == 0)
 		rc = log_mark_undone(ws->store, undo->event->id);
 	if (rc < 0)
@@ -343,21 +344,24 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 	return (int)MIN(id, 0);
 }
 
-static int undo_edit(struct ws_workspace *ws, struct undo *undo, struct ws_error *err)
+static int undo_edit(struct ws_workspace *ws, const struct event *event,
+		     struct ws_undo_result *result, struct ws_error *err)
 {
-	int rc = ws_policy(ws, &undo->policy, err);
+	struct undo undo = { .event = event, .result = result };
+	int rc = ws_policy(ws, &undo.policy, err);
 
+	result->checkpoint = event_number(event, "checkpoint");
 	if (rc == 0)
 		rc = ws_flush(ws, err);
 	if (rc < 0)
 		return rc;
 
-	/* A mere 'git status' since then is no later work. If its pin stays, the report says so. */
-	if (rows_same(ws->store, undo->event->generation, GENERATION_NOW) == 0)
-		gitstate_unpin(ws, undo->report->warnings, NULL);
-	rc = ws_edit(ws, edit, undo, err);
+	/* A mere 'git status' since then is no later work. If its pin stays, the result says so. */
+	if (rows_same(ws->store, event->generation, GENERATION_NOW) == 0)
+		gitstate_unpin(ws, result->warnings, NULL);
+	rc = ws_edit(ws, edit, &undo, err);
 	if (rc == 0)
-		shelf_restore(ws, undo->event->generation);
+		shelf_restore(ws, event->generation);
 	return rc;
 }
 
@@ -373,13 +377,13 @@ static int pass_purge(struct store *store, const struct event *event, struct ws_
 	return -ENOENT;
 }
 
-int history_undo(struct ws_workspace *ws, const struct progress *progress,
-		 struct undo_report *report, struct ws_error *err)
+int ws_undo(struct ws_workspace *ws, const struct progress *progress, struct ws_undo_result *result,
+	    struct ws_error *err)
 {
 	g_autoptr(GPtrArray) events = NULL;
 	int rc = apply_lock(ws, err);
 
-	report->warnings = g_ptr_array_new_with_free_func(g_free);
+	result->warnings = g_ptr_array_new_with_free_func(g_free);
 	if (rc < 0)
 		return rc;
 	rc = undoable_events(ws->store, &events);
@@ -389,15 +393,14 @@ int history_undo(struct ws_workspace *ws, const struct progress *progress,
 		return 0;
 
 	const struct event *event = events->pdata[events->len - 1];
-	report->what = g_strdup(event->type);
+	result->what = g_strdup(event->type);
 	if (strcmp(event->type, "apply") == 0) {
 		/* Under a later pin, the revived changes would seem to take back a commit. */
-		gitstate_unpin(ws, report->warnings, NULL);
-		return apply_undo(ws, event, progress, &report->applied, err);
+		gitstate_unpin(ws, result->warnings, NULL);
+		return apply_undo(ws, event, progress, &result->applied, err);
 	}
 	apply_unlock(ws);
 	if (event_flag(event, "purged"))
 		return pass_purge(ws->store, event, err);
-	report->checkpoint = event_number(event, "checkpoint");
-	return undo_edit(ws, &(struct undo){ .event = event, .report = report }, err);
+	return undo_edit(ws, event, result, err);
 }

@@ -1,18 +1,9 @@
 #pragma once
 
+#include "base/event.h"
 #include "store/store.h"
 
-#include <jansson.h>
-
 /* What happened in a workspace. Writing here needs no pause. */
-
-struct event {
-	int64_t id, time;
-	char *type;         /* the verb's name */
-	int64_t generation; /* the one in which it changed the layer, or 0 */
-	bool undone;
-	json_t *detail; /* an object */
-};
 
 /* Takes over detail, which may be NULL. Returns the event's id. */
 int64_t log_add(struct store *store, const char *type, int64_t generation, json_t *detail);

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* An entry of a workspace's log, as the store reads it and ws_log() returns it. */
+
+struct event {
+	int64_t id, time;
+	char *type;         /* the verb's name */
+	int64_t generation; /* the one in which it changed the layer, or 0 */
+	bool undone;
+	json_t *detail; /* an object */
+};
+
+/* These read a key of detail. A missing key gives 0, false or NULL. */
+
+static inline int64_t event_number(const struct event *event, const char *key)
+{
+	return json_integer_value(json_object_get(event->detail, key));
+}
+
+static inline bool event_flag(const struct event *event, const char *key)
+{
+	return json_is_true(json_object_get(event->detail, key));
+}
+
+static inline const char *event_text(const struct event *event, const char *key)
+{
+	return json_string_value(json_object_get(event->detail, key));
+}
