@@ -1,5 +1,4 @@
-#include "apply_report.h"
-
+#include "apply.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"

@@ -1,9 +1,126 @@
 #include "status.h"
-
 #include "json.h"
 #include "open.h"
 #include "output.h"
 #include "pager.h"
+
+#include "base/text.h"
+#include "changes/patch.h"
+
+/* --porcelain and --json. */
+
+struct record {
+	const struct change *change;
+	char *path; /* a directory's ends in a slash */
+};
+
+static int compare_records(const void *a, const void *b)
+{
+	return strcmp(((const struct record *)a)->path, ((const struct record *)b)->path);
+}
+
+static void clear_record(void *record)
+{
+	g_free(((struct record *)record)->path);
+}
+
+static GArray *sorted_records(const struct ws_listing *listing)
+{
+	GArray *records = g_array_new(false, false, sizeof(struct record));
+
+	g_array_set_clear_func(records, clear_record);
+	for (guint i = 0; i < listing->shown->len; i++) {
+		const struct change *change = listing->shown->pdata[i];
+		struct record record = {
+			change,
+			g_strconcat(change->path, change_is_dir(change) ? "/" : "", NULL),
+		};
+
+		g_array_append_val(records, record);
+	}
+	g_array_sort(records, compare_records);
+	return records;
+}
+
+static void print_flags(unsigned flags)
+{
+	const char *comma = "";
+
+	for (int i = 0; change_flag_names[i]; i++) {
+		if (flags & 1U << i) {
+			printf("%s%s", comma, change_flag_names[i]);
+			comma = ",";
+		}
+	}
+	if (!flags)
+		putchar('-');
+}
+
+static void print_path_field(const char *path, bool with_nul)
+{
+	g_autofree char *quoted = with_nul ? NULL : text_quote_path(path);
+
+	printf("%c%s", with_nul ? '\0' : '\t', quoted ?: path);
+}
+
+void print_porcelain(const struct ws_listing *listing, const char *workspace, bool with_nul)
+{
+	g_autoptr(GArray) records = sorted_records(listing);
+
+	for (guint i = 0; i < records->len; i++) {
+		const struct record *record = &g_array_index(records, struct record, i);
+
+		if (workspace)
+			printf("%s%c", workspace, with_nul ? '\0' : '\t');
+		printf("%c%c", record->change->kind, with_nul ? '\0' : '\t');
+		print_flags(record->change->flags);
+		print_path_field(record->path, with_nul);
+		if (record->change->old_path)
+			print_path_field(record->change->old_path, with_nul);
+		putchar(with_nul ? '\0' : '\n');
+	}
+}
+
+static json_t *record_to_json(const struct record *record)
+{
+	const struct change *change = record->change;
+	const char kind[] = { (char)change->kind, '\0' };
+	g_autofree char *warning = patch_warning(change);
+	json_t *flags = json_array();
+	json_t *object = json_pack("{ss so}", "kind", kind, "flags", flags);
+
+	for (int i = 0; change_flag_names[i]; i++)
+		if (change->flags & 1U << i)
+			json_array_append_new(flags, json_string(change_flag_names[i]));
+	set_json_name(object, "path", record->path);
+	set_json_name(object, "old_path", change->old_path);
+	set_json_name(object, "moved_to", change->moved_to ? change->moved_to->path : NULL);
+	set_json_name(object, "moved_from", change->moved_from ? change->moved_from->path : NULL);
+	json_object_set_new(object, "behind", json_boolean(change->behind));
+	json_object_set_new(object, "warning", *warning ? json_string(warning) : json_null());
+	return object;
+}
+
+json_t *status_to_json(const struct ws_listing *listing)
+{
+	const struct ws_workspace *ws = listing->changes->ws;
+	g_autoptr(GArray) records = sorted_records(listing);
+	json_t *document = json_object();
+	json_t *changes = json_array();
+
+	for (guint i = 0; i < records->len; i++)
+		json_array_append_new(changes,
+				      record_to_json(&g_array_index(records, struct record, i)));
+	set_json_name(document, "workspace", ws->name);
+	set_json_name(document, "project", ws->project);
+	json_object_set_new(document, "changes", changes);
+	json_object_set_new(document, "unlisted",
+			    json_pack("{si si}", "ignored", listing->ignored.files, "scratch",
+				      listing->scratch.files));
+	json_object_set_new(document, "repositories", gitstate_work_json(listing->changes));
+	json_object_set_new(document, "index", index_changes_json(listing->changes));
+	return document;
+}
 
 int listing_from_args(struct ws_listing **out, struct ws_workspace *ws, const struct args *args,
 		      bool quick, struct ws_error *err)

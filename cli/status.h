@@ -1,8 +1,11 @@
 #pragma once
 
 #include "style.h"
+#include "workspace.h"
 
+#include "changes/listing.h"
 #include "changes/outline.h"
+#include "commit/commit.h"
 
 #include <jansson.h>
 
@@ -38,3 +41,32 @@ char *describe_totals(const struct ws_listing *listing);
 
 /* The commands to type next, starting with the verb look. named adds -w to them. */
 char *describe_next_step(const struct ws_listing *listing, const char *look, bool named);
+
+/* Commits, branches, stashes and repositories made in the sandbox, as `status` reports them. */
+
+/* Prints them for people, or a warning if they cannot be read. Returns whether there were any. */
+bool print_inner_work(const struct changes *changes, const struct stream *stream);
+
+/* Before `apply --commits`: warns of what it is about to do unexpectedly. scope may be NULL. */
+void warn_of_commits(const struct changes *changes, const struct commit_options *options,
+		     const char *const *scope);
+
+/* The work as an array, for the key "repositories". */
+json_t *gitstate_work_json(const struct changes *changes);
+
+/* What only the sandbox's index tells. */
+
+/* Returns whether any of it is pending. */
+bool print_index_changes(const struct changes *changes, const struct stream *stream);
+
+/* For the verbs that show only files. */
+void warn_of_index_changes(const struct ws_listing *listing);
+
+json_t *index_changes_json(const struct changes *changes);
+
+/*
+ * The short version of status, on standard error: what is pending, what of it is dangerous, and
+ * what to type next. named says that the user chose the
+ * workspace with -w. A failure is only mentioned.
+ */
+void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named);

@@ -1,9 +1,115 @@
-#include "summary.h"
-
 #include "output.h"
 #include "status.h"
 
+#include "base/text.h"
 #include "changes/patch.h"
+#include "changes/pathspec.h"
+
+/* What the status screen and the summary both say. */
+
+const char *const section_headings[SECTION_COUNT] = {
+	[SECTION_GUARDED] = "Check first",
+	[SECTION_PROJECT] = "Project",
+	[SECTION_HOME] = "Home",
+	[SECTION_ELSEWHERE] = "Elsewhere",
+};
+
+/* A name that is longer than both loses its middle. */
+#define NAME_HEAD 60
+#define NAME_TAIL 160
+
+static char *label(const struct ws_workspace *ws, const char *path, bool is_dir)
+{
+	g_autofree char *name = style_path(ws, path);
+	long length = g_utf8_strlen(name, -1);
+	bool is_cut = length > NAME_HEAD + NAME_TAIL;
+	g_autofree char *head = is_cut ? style_shorten(name, NAME_HEAD) : g_strdup("");
+
+	return g_strconcat(head, g_utf8_offset_to_pointer(name, is_cut ? length - NAME_TAIL : 0),
+			   is_dir ? "/" : "", NULL);
+}
+
+char *describe_row(const struct ws_workspace *ws, const struct row *row)
+{
+	g_autofree char *to = label(ws, row->path, row_is_dir(row));
+	g_autofree char *from = row->old_path ? label(ws, row->old_path, row_is_dir(row)) : NULL;
+
+	return from ? style_rename(from, to) : g_steal_pointer(&to);
+}
+
+char *describe_totals(const struct ws_listing *listing)
+{
+	static const char *const places[SECTION_COUNT] = {
+		[SECTION_PROJECT] = "in the project",
+		[SECTION_HOME] = "in home",
+		[SECTION_ELSEWHERE] = "elsewhere",
+	};
+	guint counts[SECTION_COUNT] = { 0 };
+	GString *out = g_string_new(NULL);
+
+	for (guint i = 0; i < listing->shown->len; i++) {
+		const struct change *change = listing->shown->pdata[i];
+
+		counts[outline_place(listing->changes->ws, change->path)]++;
+	}
+	for (int i = SECTION_PROJECT; i < SECTION_COUNT; i++) {
+		g_autofree char *count = style_count(counts[i], "change");
+
+		if (counts[i] && out->len)
+			g_string_append_printf(out, ", %.*s %s", (int)strcspn(count, " "), count,
+					       places[i]);
+		else if (counts[i])
+			g_string_printf(out, "%s %s", count, places[i]);
+	}
+	if (!out->len)
+		g_string_assign(out, listing->ignored.files || listing->scratch.files
+					     ? "no changes to review"
+					     : "no changes");
+	return g_string_free(out, false);
+}
+
+/* What a call of apply needs in order to take anything. */
+static const char *apply_operand(const struct ws_listing *listing)
+{
+	const char *operand = " PATH";
+
+	for (guint i = 0; i < listing->shown->len; i++) {
+		const struct change *change = listing->shown->pdata[i];
+		const struct change *other = change->moved_to ?: change->moved_from ?: change;
+
+		if (change->flags & (FLAGS_GUARDED | FLAGS_QUIET) ||
+		    (change->moved_to && other->flags & (FLAGS_GUARDED | FLAGS_QUIET)))
+			continue;
+		if (outline_place(listing->changes->ws, change->path) == SECTION_PROJECT &&
+		    outline_place(listing->changes->ws, other->path) == SECTION_PROJECT)
+			return "";
+		operand = " --all";
+	}
+	return operand;
+}
+
+/* The listing's one path as it was typed, if that needs no quotes. */
+static char *typed_operand(const struct ws_listing *listing)
+{
+	if (!listing->specs->len)
+		return g_strdup("");
+	const struct pathspec *spec = listing->specs->pdata[0];
+	g_autofree char *quoted = text_quote_word(spec->typed);
+	bool is_plain = listing->specs->len == 1 && *quoted != '\'' && *quoted != '-';
+
+	return g_strconcat(" ", is_plain ? quoted : "PATH", NULL);
+}
+
+char *describe_next_step(const struct ws_listing *listing, const char *look, bool named)
+{
+	g_autofree char *path = typed_operand(listing);
+	g_autofree char *rest =
+		named ? g_strconcat(" -w ", listing->changes->ws->address, path, NULL)
+		      : g_strdup(path);
+
+	return g_strdup_printf("'cowfs %s%s', then 'cowfs apply%s%s' or 'cowfs discard%s'", look,
+			       rest, rest, *path ? "" : apply_operand(listing), rest);
+}
 
 #define LINE_WIDTH 80
 

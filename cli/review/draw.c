@@ -1,7 +1,6 @@
-#include "draw.h"
-
 #include "../status.h"
 #include "terminal.h"
+#include "view.h"
 
 #include "base/text.h"
 

@@ -1,6 +1,7 @@
 #include "terminal.h"
-
 #include "../output.h"
+
+#include "base/text.h"
 
 #include <langinfo.h>
 #include <locale.h>
@@ -192,4 +193,192 @@ void span_write_last(struct span *span, enum colour colour, const char *text)
 void span_fill(struct span *span)
 {
 	span_printf(span, COLOUR_PLAIN, "%*s", MAX(span->end - span->x, 0), "");
+}
+
+struct sheet {
+	const char *title;
+	GPtrArray *lines;
+	GArray *tones;
+	int top;
+};
+
+static struct span start_question(struct backdrop backdrop, const char *text)
+{
+	struct span span = { LINES - 1, 0, COLS, A_NORMAL };
+
+	backdrop.draw(backdrop.context);
+	move(span.y, 0);
+	clrtoeol();
+	span_printf(&span, COLOUR_BOLD, " %s", text);
+	return span;
+}
+
+/* Takes the keys that scroll the backdrop. Returns 0 for those. */
+static int next_key(struct backdrop backdrop)
+{
+	int key = terminal_key(), page = MAX(LINES - 3, 1);
+	int count = (key == SPECIAL(KEY_DOWN)) - (key == SPECIAL(KEY_UP)) +
+		    page * ((key == SPECIAL(KEY_NPAGE)) - (key == SPECIAL(KEY_PPAGE)));
+
+	if (count && backdrop.move_by)
+		backdrop.move_by(backdrop.context, count);
+	return count ? 0 : key;
+}
+
+static bool backs_out(int key)
+{
+	return key == ESCAPE || key == CONTROL('c') || key == CONTROL('g') || key == HANG_UP;
+}
+
+int dialog_ask(struct backdrop backdrop, const char *question, const char *keys)
+{
+	for (;;) {
+		start_question(backdrop, question);
+
+		int key = next_key(backdrop);
+		if (backs_out(key) || key == 'n' || key == 'q')
+			return 0;
+		if (key > 0 && key < 0x80 && strchr(keys, key))
+			return key;
+	}
+}
+
+static size_t word_start(const char *text, size_t at)
+{
+	while (at && text[at - 1] == ' ')
+		at--;
+	while (at && text[at - 1] != ' ')
+		at--;
+	return at;
+}
+
+static size_t erase_range(GString *text, size_t from, size_t to)
+{
+	g_string_erase(text, (gssize)from, (gssize)(to - from));
+	return from;
+}
+
+/* Returns where the cursor is afterwards. */
+static size_t edit_by_key(GString *text, size_t at, int key)
+{
+	size_t before = at ? (size_t)(g_utf8_prev_char(text->str + at) - text->str) : 0;
+	size_t after = at < text->len ? (size_t)(g_utf8_next_char(text->str + at) - text->str) : at;
+
+	switch (key) {
+	case SPECIAL(KEY_LEFT):
+		return before;
+	case SPECIAL(KEY_RIGHT):
+		return after;
+	case SPECIAL(KEY_HOME):
+	case CONTROL('a'):
+		return 0;
+	case SPECIAL(KEY_END):
+	case CONTROL('e'):
+		return text->len;
+	case '\b':
+		return erase_range(text, before, at);
+	case SPECIAL(KEY_DC):
+	case CONTROL('d'):
+		return erase_range(text, at, after);
+	case CONTROL('w'):
+		return erase_range(text, word_start(text->str, at), at);
+	case CONTROL('u'):
+		return erase_range(text, 0, at);
+	case CONTROL('k'):
+		return erase_range(text, at, text->len);
+	default:
+		if (key < ' ' || !g_unichar_validate(key))
+			return at;
+		g_string_insert_unichar(text, (gssize)at, key);
+		return at + g_unichar_to_utf8(key, NULL);
+	}
+}
+
+/* A long line loses its start, so that the cursor stays in sight. */
+static void draw_field(struct span *span, const GString *text, size_t at)
+{
+	g_autofree char *typed = g_strndup(text->str, at);
+	g_autofree char *before = text_safe(typed);
+	g_autofree char *after = text_safe(text->str + at);
+	const char *shown = before;
+
+	while (*shown && text_columns(shown) >= span->end - span->x)
+		shown = g_utf8_next_char(shown);
+	span_printf(span, COLOUR_PLAIN, "%s", shown);
+
+	int x = span->x;
+	span_printf(span, COLOUR_PLAIN, "%s", after);
+	move(span->y, x);
+}
+
+bool dialog_edit(struct backdrop backdrop, const char *label, GString *text)
+{
+	size_t at = text->len;
+	int key = 0;
+
+	curs_set(1);
+	while (key != '\n' && !backs_out(key)) {
+		struct span span = start_question(backdrop, label);
+
+		draw_field(&span, text, at);
+		key = next_key(backdrop);
+		at = edit_by_key(text, at, key);
+	}
+	curs_set(0);
+	return key == '\n';
+}
+
+struct sheet *sheet_new(const char *title)
+{
+	struct sheet *sheet = g_new0(struct sheet, 1);
+
+	sheet->title = title;
+	sheet->lines = g_ptr_array_new_with_free_func(g_free);
+	sheet->tones = g_array_new(false, false, sizeof(enum colour));
+	return sheet;
+}
+
+void sheet_free(struct sheet *sheet)
+{
+	g_ptr_array_unref(sheet->lines);
+	g_array_unref(sheet->tones);
+	g_free(sheet);
+}
+
+void sheet_add(struct sheet *sheet, enum colour colour, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	g_autofree char *text = g_strdup_vprintf(format, values);
+	va_end(values);
+	g_ptr_array_add(sheet->lines, text_safe(text));
+	g_array_append_val(sheet->tones, colour);
+}
+
+static void draw_sheet(void *context)
+{
+	struct sheet *sheet = context;
+	struct span title = { 0, 0, COLS, A_REVERSE };
+	int rows = LINES - 2, count = (int)sheet->lines->len;
+
+	sheet->top = MAX(MIN(sheet->top, count - rows), 0);
+	erase();
+	if (count > rows)
+		span_write_last(&title, COLOUR_PLAIN, " the arrow keys scroll ");
+	span_printf(&title, COLOUR_PLAIN, " %s", sheet->title);
+	span_fill(&title);
+	for (int i = sheet->top; i < MIN(count, sheet->top + rows); i++)
+		span_fit(&(struct span){ 1 + i - sheet->top, 1, COLS, A_NORMAL },
+			 g_array_index(sheet->tones, enum colour, i), sheet->lines->pdata[i]);
+}
+
+static void move_sheet(void *sheet, int count)
+{
+	((struct sheet *)sheet)->top += count;
+}
+
+struct backdrop sheet_backdrop(struct sheet *sheet)
+{
+	return (struct backdrop){ draw_sheet, move_sheet, sheet };
 }

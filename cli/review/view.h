@@ -56,3 +56,9 @@ void view_read_on(struct view *view, int step);
 
 /* Goes to the next or previous match of the query, in any file. */
 void view_search(struct view *view, int step);
+
+/* Draws the whole screen of a review; context is a struct view. */
+void draw_view(void *context);
+
+/* Shows the review and obeys keys. Returns true to confirm the marks, and false to quit. */
+bool browse(struct view *view);
