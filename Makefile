@@ -93,6 +93,8 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/support/*
 	@mkdir -p $(@D)
 	$(call link,$(CLI_PACKAGES) cmocka)
 
+$(BUILD)/unit/test_changes: $(call objects,cli/outline.c)
+
 # A fuzz target's main() is libFuzzer's, or else one that replays the seeds.
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(if $(LIBFUZZER),,$(call objects,tests/fuzz/support/*.c)) \
 		$(LIBRARY)

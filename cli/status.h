@@ -4,8 +4,8 @@
 #include "workspace.h"
 
 #include "changes/listing.h"
-#include "changes/outline.h"
 #include "commit/commit.h"
+#include "outline.h"
 
 #include <jansson.h>
 

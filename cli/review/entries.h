@@ -1,8 +1,8 @@
 #pragma once
 
+#include "../outline.h"
 #include "apply/select.h"
 #include "changes/hunks.h"
-#include "changes/outline.h"
 
 /* The tree of a review: headings, directories and files, and what is decided about each. */
 

@@ -1,7 +1,7 @@
 #include "support/view.h"
 
+#include "../../cli/outline.h"
 #include "base/path.h"
-#include "changes/outline.h"
 #include "changes/patch.h"
 
 #define APP "home/app/"

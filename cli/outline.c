@@ -1,4 +1,4 @@
-#include "changes/outline.h"
+#include "outline.h"
 
 #include "base/path.h"
 #include "changes/pathspec.h"
