@@ -1,8 +1,7 @@
 #include "apply/plan.h"
 
-#include "apply/archive.h"
+#include "apply/schedule.h"
 #include "commit/refs.h"
-#include "schedule.h"
 
 /* Runs the plan of an apply: its commits, and what becomes of the layer. */
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "apply/progress.h"
 #include "apply/select.h"
 #include "commit/commit.h"
+#include "session/workspace.h"
 #include "store/log.h"
 
 /*
@@ -76,3 +76,26 @@ int apply_abandon(struct ws_workspace *ws, struct ws_error *err);
 
 /* Removes what was kept to undo applies older than UNDO_DAYS. */
 void apply_expire(const struct ws_workspace *ws);
+
+/*
+ * Applies, undos and their recoveries take turns across all workspaces. Whoever gets a turn first
+ * ends those that were interrupted, so no one meets half of another's work.
+ */
+
+/*
+ * Waits for the turn, and takes ws_lock(). Call it before reading real files or refs. The turn ends
+ * with the transaction, or with apply_unlock() or ws_close().
+ */
+int apply_lock(struct ws_workspace *ws, struct ws_error *err);
+
+/* Ends the turn, but keeps ws_lock(). */
+void apply_unlock(struct ws_workspace *ws);
+
+/*
+ * Completes or reverses each interrupted apply or undo, and tells ws->notify. While another has the
+ * turn, that is left to it. Fails only for the one in ws.
+ */
+int apply_recover_all(struct ws_workspace *ws, struct ws_error *err);
+
+/* The same without a workspace. */
+void apply_recover_any(const struct places *places, void (*notify)(const char *line));

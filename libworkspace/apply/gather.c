@@ -1,12 +1,137 @@
-#include "plan.h"
+#include "apply/plan.h"
 
 #include "base/path.h"
+#include "changes/changes.h"
 #include "changes/database.h"
-#include "earlier.h"
 #include "gitstate/gitstate.h"
 #include "gitstate/parked.h"
-#include "moving.h"
-#include "side_files.h"
+#include "layer/moves.h"
+#include "store/log.h"
+
+static int earlier_find(const struct layer_diff *diff, GArray *applies)
+{
+	g_autoptr(GPtrArray) events = NULL;
+	int rc = log_read(diff->store, "apply", &events);
+
+	if (rc < 0)
+		return rc;
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		int64_t taken = json_integer_value(json_object_get(event->detail, "taken"));
+
+		if (!event->undone && event->generation > diff->generation && taken &&
+		    taken <= diff->generation)
+			g_array_append_val(applies, event->generation);
+	}
+	return 0;
+}
+
+/* Returns 1 if the apply of that generation replaced or removed the base of path. */
+static int find_base(const struct layer_diff *diff, int64_t apply, const char *path,
+		     struct version *out)
+{
+	scoped_base_row after = { 0 };
+	int rc = base_get_changed(diff->store, apply, path, &after);
+
+	*out = after.mode ? version_of_base(&after, diff->strings) : (struct version){ 0 };
+	return rc;
+}
+
+static int rebase_on(const struct layer_diff *diff, int64_t apply, struct change *change,
+		     struct version *base)
+{
+	struct version here, source = { 0 };
+	int is_new_here = find_base(diff, apply, change->path, &here);
+	int is_new_there = change->old_path ? find_base(diff, apply, change->old_path, &source) : 0;
+
+	if (is_new_here < 0 || is_new_there < 0)
+		return MIN(is_new_here, is_new_there);
+	if (is_new_here && here.mode && !S_ISDIR(here.mode) && !source.mode) {
+		*base = here;
+		change->old_path = NULL;
+	} else if (is_new_there && source.mode && !S_ISDIR(source.mode)) {
+		*base = source;
+	} else {
+		return 0;
+	}
+	change->old = base;
+	return 0;
+}
+
+static int earlier_rebase(const struct layer_diff *diff, const GArray *applies,
+			  struct change *change, struct version *base)
+{
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < applies->len && !change_is_dir(change); i++)
+		rc = rebase_on(diff, g_array_index(applies, int64_t, i), change, base);
+	return rc;
+}
+
+/* Whether a move would do more than was asked if it went ahead of this change, which stays. */
+static bool holds_moves_back(const struct changes *changes, const struct change *change)
+{
+	if (change->implied || change_rides_along(changes, change))
+		return false;
+	return !(change->flags & FLAGS_QUIET) || change->flags & FLAGS_GUARDED;
+}
+
+static bool is_possible(const struct move *move)
+{
+	struct file_info info;
+
+	return !path_git_component(move->from) && !path_git_component(move->to) &&
+	       real_stat(move->from, &info) == 0 && S_ISDIR(info.mode);
+}
+
+static bool stays(const struct move *move)
+{
+	return strcmp(move->from, move->to) == 0;
+}
+
+/* A directory that the view keeps in its place must not go along with one above it. */
+static void add_staying(GArray *list, const GArray *all)
+{
+	g_autoptr(GArray) chosen = g_array_copy(list);
+	scoped(moves) moves = moves_index(chosen);
+
+	for (guint i = 0; i < all->len; i++) {
+		const struct move *move = &g_array_index(all, struct move, i);
+
+		if (stays(move) && moves_take(moves, move->from))
+			g_array_append_vals(list, move, 1);
+	}
+}
+
+static void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken)
+{
+	const GArray *all = changes->diff->moves;
+	scoped(moves) moves = moves_index(all);
+	g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) spoiled = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; all->len && i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+		const char *names[] = { change->path, change->old_path };
+
+		if (g_hash_table_contains(taken, change)) {
+			moves_mark_to(moves, change->path, asked);
+			continue;
+		}
+		for (int j = 0; j < 2 && names[j] && holds_moves_back(changes, change); j++) {
+			moves_mark_from(moves, names[j], spoiled);
+			moves_mark_to(moves, names[j], spoiled);
+		}
+	}
+	for (guint i = 0; i < all->len; i++) {
+		const struct move *move = &g_array_index(all, struct move, i);
+
+		if (g_hash_table_contains(asked, move) && !g_hash_table_contains(spoiled, move) &&
+		    !stays(move) && is_possible(move))
+			g_array_append_vals(list, move, 1);
+	}
+	add_staying(list, all);
+}
 
 /* From the picks of an apply to a plan's items: the picks themselves, and all that they entail. */
 

@@ -1,8 +1,11 @@
 #pragma once
 
+#include "apply/apply.h"
 #include "apply/step.h"
 #include "commit/commit.h"
 #include "layer/rebase.h"
+
+#include <workspace.h>
 
 /*
  * All that is needed to complete, reverse or later undo one apply or undo. It lives in the
@@ -81,3 +84,54 @@ enum journal_state journal_state(const struct journal *journal);
 
 /* Removes the directory and the depots. If that fails, the next verb does it. */
 void journal_discard(const struct journal *journal);
+
+/*
+ * Carries out a journal whose files are staged: all of it or, on failure, nothing. Either way the
+ * journal's directory is no longer the caller's to discard.
+ */
+int transaction_run(struct ws_workspace *ws, struct journal *journal,
+		    const struct progress *progress, struct apply_report *report,
+		    struct ws_error *err);
+
+/* Reports how far a long apply or undo has got. Each progress may be NULL. */
+
+void progress_tell(const struct progress *progress, const char *activity, size_t done,
+		   size_t total);
+
+/* Announces a stretch that cannot be counted, if that many files and bytes make it a long one. */
+void progress_expect(const struct progress *progress, const char *activity, size_t files,
+		     int64_t bytes);
+
+/* Ends such a stretch. */
+void progress_pause(const struct progress *progress);
+
+/*
+ * Rules go by paths, so a hidden file would show once a directory above it is moved, or the symlink
+ * through which its rule found it is gone. See policy/carried.h.
+ */
+
+/*
+ * Before the journal's steps, and outside a pause: has such files stay hidden, also from what is
+ * running. Adds a line to notes for them.
+ */
+int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, GPtrArray *notes,
+			struct ws_error *err);
+
+/* Once the steps are all done or all taken back: forgets the places that they have left empty. */
+void secrets_tidy(const struct ws_workspace *ws, const struct journal *journal);
+
+/*
+ * The private history: a bare git repository in the state directory, for applied files that no
+ * repository of the user's takes. Its paths are relative to /.
+ */
+
+/* Whether a file at path is worth a place there: no bulk, and a name that git can hold. */
+bool archive_accepts(const char *path);
+
+/*
+ * Commits the journal's archived effects as they were, then as they are. It may be repeated.
+ * If there are any, *place is the repository's path. -EUCLEAN says that they were committed after a
+ * repair, which err describes.
+ */
+int archive_record(const struct ws_workspace *ws, const struct journal *journal, char **place,
+		   struct ws_error *err);

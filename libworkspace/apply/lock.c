@@ -1,6 +1,5 @@
-#include "apply/lock.h"
-
 #include "apply/apply.h"
+
 #include "session/locks.h"
 #include "session/registry.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "apply/plan.h"
 #include "layer/moves.h"
-#include "plan.h"
 
 /*
  * A plan's steps come in four runs, which is why rename chains, cycles and swaps of files with

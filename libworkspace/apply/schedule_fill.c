@@ -1,4 +1,4 @@
-#include "schedule.h"
+#include "apply/schedule.h"
 
 #include "base/path.h"
 

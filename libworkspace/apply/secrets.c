@@ -1,4 +1,4 @@
-#include "apply/secrets.h"
+#include "apply/journal.h"
 
 #include "base/path.h"
 #include "commit/record.h"

@@ -1,6 +1,5 @@
 #include "apply/select.h"
 
-#include "apply/moving.h"
 #include "base/path.h"
 #include "changes/units.h"
 #include "gitstate/created.h"
@@ -44,6 +43,23 @@ const char *change_why_inapplicable(const struct change *change)
 bool change_is_applicable(const struct change *change)
 {
 	return !change_why_inapplicable(change);
+}
+
+bool change_rides_along(const struct changes *changes, const struct change *change)
+{
+	const char *inside = path_git_component(change->path);
+	const struct diff_entry *entry =
+		inside ? layer_diff_find(changes->diff, change->path) : NULL;
+
+	if (!entry || !change->new->mode)
+		return entry && entry->carried;
+
+	const char *from = entry->came_from;
+	const struct diff_entry *source = from ? layer_diff_find(changes->diff, from) : NULL;
+	if (!source || g_strcmp0(inside, path_git_component(from)) != 0 ||
+	    change->new->mode != source->old.mode)
+		return false;
+	return version_same_data(changes->diff->store, &source->old, change->new) == 1;
 }
 
 static enum request request_by(const struct pathspec *spec, const struct change *change)

@@ -29,3 +29,6 @@ void selection_clear(struct selection *selection);
 #define scoped_selection __attribute__((cleanup(selection_clear))) struct selection
 
 bool change_is_applicable(const struct change *change);
+
+/* Whether a change is a file below a .git that only went along with a directory above that. */
+bool change_rides_along(const struct changes *changes, const struct change *change);

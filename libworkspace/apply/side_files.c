@@ -1,4 +1,4 @@
-#include "apply/side_files.h"
+#include "apply/plan.h"
 
 #include "changes/database.h"
 

@@ -1,7 +1,5 @@
-#include "apply/transaction.h"
+#include "apply/journal.h"
 
-#include "apply/archive.h"
-#include "apply/secrets.h"
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/sync.h"

@@ -1,6 +1,5 @@
 #include "apply/plan.h"
 
-#include "apply/side_files.h"
 #include "base/path.h"
 #include "changes/bare.h"
 #include "changes/database.h"

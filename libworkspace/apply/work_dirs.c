@@ -1,4 +1,4 @@
-#include "work_dirs.h"
+#include "apply/step.h"
 
 #include "base/dirs.h"
 #include "base/path.h"
