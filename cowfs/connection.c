@@ -7,9 +7,9 @@
 
 #define MOUNT_OPTIONS "default_permissions,nosuid,nodev,fsname=cowfs,subtype=cowfs"
 
-/* libfuse and fusermount3 say what is wrong only on standard error. */
-int mounting_start(struct fuse_session **session, const struct fuse_lowlevel_ops *handlers,
-		   void *context, const char *mountpoint, bool allow_other, struct ws_error *err)
+/* libfuse and fusermount3 report errors only on standard error, so that is captured. */
+int connection_mount(struct fuse_session **session, const struct fuse_lowlevel_ops *handlers,
+		     void *context, const char *mountpoint, bool allow_other, struct ws_error *err)
 {
 	const char *argv[] = { "cowfsd", "-o",
 			       allow_other ? MOUNT_OPTIONS ",allow_other" : MOUNT_OPTIONS };
@@ -30,46 +30,47 @@ int mounting_start(struct fuse_session **session, const struct fuse_lowlevel_ops
 }
 
 /*
- * Unless the daemon promises to clear setuid bits itself, the kernel asks for an attribute before
- * every write. libfuse 3.14 cannot make that promise, so its answer is caught and amended.
+ * FUSE_HANDLE_KILLPRIV_V2 promises that the daemon clears setuid bits itself. Without it, the
+ * kernel sends a getxattr before every write. libfuse 3.14 cannot set it, so its reply is amended.
  */
-#define CLEARS_SETUID (1U << 28)
+#define HANDLE_KILLPRIV_V2 (1U << 28)
 
-struct request {
+struct init_request {
 	struct fuse_in_header header;
 	struct fuse_init_in body;
 };
 
-struct answer {
+struct init_reply {
 	struct fuse_out_header header;
 	struct fuse_init_out body;
 	char later_fields[256];
 };
 
-static ssize_t catch_answer(struct fuse_session *session, const struct fuse_buf *request,
-			    struct answer *answer)
+/* Lets libfuse handle the request with a memfd in place of the device, and reads back the reply. */
+static ssize_t capture_reply(struct fuse_session *session, const struct fuse_buf *request,
+			     struct init_reply *reply)
 {
-	int place = fuse_session_fd(session);
-	scoped_fd device = fcntl(place, F_DUPFD_CLOEXEC, 0);
-	scoped_fd catcher = memfd_create("answer", MFD_CLOEXEC);
+	int session_fd = fuse_session_fd(session);
+	scoped_fd device = fcntl(session_fd, F_DUPFD_CLOEXEC, 0);
+	scoped_fd capture = memfd_create("answer", MFD_CLOEXEC);
 
-	if (device < 0 || catcher < 0 || dup3(catcher, place, O_CLOEXEC) < 0)
+	if (device < 0 || capture < 0 || dup3(capture, session_fd, O_CLOEXEC) < 0)
 		return -errno;
 	fuse_session_process_buf(session, request);
-	dup3(device, place, O_CLOEXEC);
-	return read_all_at(catcher, answer, sizeof(*answer), 0);
+	dup3(device, session_fd, O_CLOEXEC);
+	return read_all_at(capture, reply, sizeof(*reply), 0);
 }
 
-int handshake(struct fuse_session *session, struct fuse_buf *buffer, struct ws_error *err)
+int connection_init(struct fuse_session *session, struct fuse_buf *buffer, struct ws_error *err)
 {
-	struct answer answer = { 0 };
+	struct init_reply reply = { 0 };
 	int rc = fuse_session_receive_buf(session, buffer);
-	ssize_t size = rc <= 0 ? rc ?: -ENODEV : catch_answer(session, buffer, &answer);
+	ssize_t size = rc <= 0 ? rc ?: -ENODEV : capture_reply(session, buffer, &reply);
 
 	if (size >= 0) {
-		answer.body.flags |=
-			((const struct request *)buffer->mem)->body.flags & CLEARS_SETUID;
-		size = write_all(fuse_session_fd(session), &answer, size) ?: answer.header.error;
+		reply.body.flags |=
+			((const struct init_request *)buffer->mem)->body.flags & HANDLE_KILLPRIV_V2;
+		size = write_all(fuse_session_fd(session), &reply, size) ?: reply.header.error;
 	}
 	return size < 0 ? ws_fail(err, (int)size, "cannot agree with the kernel on FUSE") : 0;
 }

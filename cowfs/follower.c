@@ -6,13 +6,13 @@
 #include "base/thread.h"
 #include "gitstate/follow.h"
 
-/* Lets a git command come to its end. */
+/* The wait before a run, which lets a git command finish. */
 #define GATHER_US (100 * G_TIME_SPAN_MILLISECOND)
 
-/* A look reads the whole layer, so the next one waits this many times as long as it took. */
+/* A run reads the whole layer, so the next one waits this many times as long as it took. */
 #define REST_FACTOR 4
 
-/* While a git or a verb stays busy, the waits grow to this. */
+/* While git or a cowfs command keeps the workspace busy, the waits grow up to this. */
 #define RETRY_US_MAX G_TIME_SPAN_SECOND
 
 static struct {
@@ -21,7 +21,7 @@ static struct {
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t wake;
 	bool has_thread, is_due;
-	bool may_be_behind; /* so the sandbox's git may be giving up the work that held its pin */
+	bool may_be_behind; /* a pin may be outdated, so the sandbox's git triggers runs too */
 } follower = {
 	.lock = PTHREAD_MUTEX_INITIALIZER,
 	.wake = PTHREAD_COND_INITIALIZER,
@@ -57,6 +57,7 @@ static void take_outcome(int outcome)
 	follower.may_be_behind = outcome != FOLLOW_DONE;
 }
 
+/* Runs cowfs-follow, and returns its exit status. */
 static int follow(void)
 {
 	g_autofree char *program = NULL;
@@ -66,7 +67,7 @@ static int follow(void)
 	return rc < 0 ? rc : spawn_run(&(struct spawn){ .argv = argv }, NULL, NULL);
 }
 
-static void *keep_following(G_GNUC_UNUSED void *context)
+static void *follower_thread(G_GNUC_UNUSED void *context)
 {
 	for (int64_t retry = 0;;) {
 		await_due();
@@ -90,6 +91,6 @@ void follower_note(bool outside)
 	if (!outside && !follower.may_be_behind)
 		return;
 	follower.is_due = true;
-	follower.has_thread = follower.has_thread || thread_start(NULL, keep_following, NULL) == 0;
+	follower.has_thread = follower.has_thread || thread_start(NULL, follower_thread, NULL) == 0;
 	pthread_cond_signal(&follower.wake);
 }

@@ -1,4 +1,7 @@
-/* cowfsd: serves one workspace's view. Verbs start it; see session/daemon.h. */
+/*
+ * cowfsd mounts one workspace's view, and serves the commands that connect to its control socket
+ * (session/control.h). The first run or mount starts it, and it exits when the last one has left.
+ */
 
 #include "tmp_mount.h"
 
@@ -36,9 +39,10 @@ enum {
 
 #define USUAL_DESCRIPTORS 1024
 
+/* A connected command. Each has a thread of its own. */
 struct client {
 	int connection;
-	bool is_starter; /* it has yet to join or hold */
+	bool is_starter; /* it started the daemon, which waits for its first request */
 	bool has_paused;
 	char *command; /* of its run, or NULL */
 };
@@ -46,24 +50,24 @@ struct client {
 static struct {
 	struct view_setup setup;
 	const char *socket_path;
-	struct view *_Atomic view; /* NULL until the first join or hold */
+	struct view_mount *_Atomic view; /* NULL until the first join or hold */
 
 	/* Held for each request that changes something, and for all of a pause. Guards the rest. */
-	pthread_mutex_t turn;
-	char *rules;      /* packed: those in force */
-	char *held_rules; /* packed: those of a hold, or NULL */
+	pthread_mutex_t lock;
+	char *rules;      /* the packed policy that is in force */
+	char *held_rules; /* the packed policy of 'cowfs mount', or NULL */
 	struct link_watch *links;
 	bool awaits_starter;
 
-	pthread_mutex_t runs_lock; /* taken after turn; runs changes only under both */
+	pthread_mutex_t runs_lock; /* taken after lock; runs changes only under both */
 	GSList *runs;
 } daemon_state = {
-	.turn = PTHREAD_MUTEX_INITIALIZER,
+	.lock = PTHREAD_MUTEX_INITIALIZER,
 	.runs_lock = PTHREAD_MUTEX_INITIALIZER,
 	.awaits_starter = true,
 };
 
-/* One request, and what to answer. */
+/* One request from a client, and the values or error for the reply. */
 struct exchange {
 	struct client *client;
 	char **arguments;
@@ -71,34 +75,36 @@ struct exchange {
 	struct ws_error err;
 };
 
+/* Removes the socket, saves the layer and unmounts both mounts. */
 static int shut_down(struct ws_error *err)
 {
 	g_autofree char *runtime = path_parent(daemon_state.socket_path);
 	const char *mountpoint = daemon_state.setup.mountpoint;
 
-	assert(mutex_is_held(&daemon_state.turn));
+	assert(mutex_is_held(&daemon_state.lock));
 	unlink(daemon_state.socket_path);
 	int rc = daemon_state.view ? view_unmount(daemon_state.view, err) : 0;
 	tmp_unmount(&daemon_state.setup);
 	if (path_within(mountpoint, runtime))
 		rmdir(mountpoint);
-	/* A record that stays tells the next verb to repair the layer. */
+	/* A record that is not emptied tells the next command to repair the layer. */
 	if (rc == 0)
 		(void)!ftruncate(DAEMON_RECORD_FD, 0);
 	close(DAEMON_RECORD_FD);
 	return rc;
 }
 
-static _Noreturn void clients_end(void)
+static _Noreturn void exit_daemon(void)
 {
-	mutex_lock(&daemon_state.turn);
+	mutex_lock(&daemon_state.lock);
 	_exit(shut_down(NULL) < 0);
 }
 
-static int put_in_force(struct policy *policy, struct ws_error *err)
+/* Takes over a policy and enforces it. The first call mounts the view. */
+static int enforce_policy(struct policy *policy, struct ws_error *err)
 {
-	assert(mutex_is_held(&daemon_state.turn));
-	struct view *view = daemon_state.view;
+	assert(mutex_is_held(&daemon_state.lock));
+	struct view_mount *view = daemon_state.view;
 	int rc = policy_add_carried(policy, daemon_state.setup.state, err);
 
 	if (rc < 0) {
@@ -119,18 +125,20 @@ static int put_in_force(struct policy *policy, struct ws_error *err)
 	return 0;
 }
 
+/* Called when a symlink may have appeared on a rule's path. Extends the rules to its target. */
 static int follow_new_links(struct lookout lookout)
 {
-	HOLDING(&daemon_state.turn);
+	HOLDING(&daemon_state.lock);
 	scoped(policy) policy = NULL;
 	int rc = policy_unpack(&policy, daemon_state.rules, NULL);
 
 	lookout.avoid = daemon_state.setup.mountpoint;
 	if (rc < 0 || !policy_follow_new_links(policy, lookout))
 		return rc;
-	return put_in_force(g_steal_pointer(&policy), NULL);
+	return enforce_policy(g_steal_pointer(&policy), NULL);
 }
 
+/* Merges the request's policy into the daemon's. Replies with the mount point and old policy. */
 static int add_rules(struct exchange *exchange)
 {
 	struct ws_error *err = &exchange->err;
@@ -143,15 +151,16 @@ static int add_rules(struct exchange *exchange)
 	if (rc == 0 && !daemon_state.links)
 		rc = link_watch_start(&daemon_state.links, follow_new_links, err);
 	if (rc < 0 || !daemon_state.rules)
-		return rc ?: put_in_force(g_steal_pointer(&joining), err);
+		return rc ?: enforce_policy(g_steal_pointer(&joining), err);
 
 	rc = policy_unpack(&merged, daemon_state.rules, err);
 	if (rc == 0 && policy_merge(merged, joining))
-		rc = put_in_force(g_steal_pointer(&merged), err);
-	view_welcome(daemon_state.view);
+		rc = enforce_policy(g_steal_pointer(&merged), err);
+	view_prepare_run(daemon_state.view);
 	return rc;
 }
 
+/* Registers a run, which keeps the daemon alive until it leaves. */
 static int join(struct exchange *exchange)
 {
 	struct client *client = exchange->client;
@@ -167,6 +176,7 @@ static int join(struct exchange *exchange)
 	return 0;
 }
 
+/* Ends a run. After the last one, a view that stays mounted returns to the mount's own rules. */
 static int leave(struct exchange *exchange)
 {
 	struct client *client = exchange->client;
@@ -187,9 +197,10 @@ static int leave(struct exchange *exchange)
 	if (rc < 0)
 		return rc;
 	policy_follow_new_links(policy, (struct lookout){ .avoid = daemon_state.setup.mountpoint });
-	return put_in_force(policy, &exchange->err);
+	return enforce_policy(policy, &exchange->err);
 }
 
+/* Keeps the view mounted without a run, until release(). */
 static int hold(struct exchange *exchange)
 {
 	int rc = add_rules(exchange);
@@ -207,14 +218,15 @@ static int release(G_GNUC_UNUSED struct exchange *exchange)
 	return 0;
 }
 
-static int hide(struct exchange *exchange)
+/* Enforces the same policy again, which rereads the recorded paths that are hidden too. */
+static int reload_hidden(struct exchange *exchange)
 {
 	struct policy *policy = NULL;
 
 	if (!daemon_state.rules)
 		return 0;
 	return policy_unpack(&policy, daemon_state.rules, &exchange->err)
-		       ?: put_in_force(policy, &exchange->err);
+		       ?: enforce_policy(policy, &exchange->err);
 }
 
 static int save(struct exchange *exchange)
@@ -253,14 +265,14 @@ static int info(struct exchange *exchange)
 static const struct handler {
 	const char *word;
 	guint arguments;
-	bool takes_turn;
+	bool needs_lock;
 	int (*handle)(struct exchange *exchange);
 } handlers[] = {
 	{ ASK_JOIN, 2, true, join },          { ASK_LEAVE, 0, true, leave },
 	{ ASK_HOLD, 1, true, hold },          { ASK_RELEASE, 0, true, release },
 	{ ASK_SAVE, 0, false, save },         { ASK_PAUSE, 0, true, pause_view },
 	{ ASK_RESUME, 0, true, resume_view }, { ASK_INFO, 0, false, info },
-	{ ASK_HIDE, 0, true, hide },
+	{ ASK_HIDE, 0, true, reload_hidden },
 };
 
 static const struct handler *find_handler(char **request)
@@ -279,12 +291,13 @@ static void answer(struct exchange *exchange, int rc)
 	control_answer(exchange->client->connection, rc, &exchange->err, (const char **)values);
 }
 
-static int take_turn(const struct handler *handler, struct exchange *exchange)
+/* Runs a handler under the lock, which a pause keeps. Exits once nothing needs the daemon. */
+static int handle_locked(const struct handler *handler, struct exchange *exchange)
 {
 	struct client *client = exchange->client;
 
 	if (!client->has_paused)
-		mutex_lock(&daemon_state.turn);
+		mutex_lock(&daemon_state.lock);
 	int rc = handler->handle(exchange);
 
 	if (client->is_starter)
@@ -296,7 +309,7 @@ static int take_turn(const struct handler *handler, struct exchange *exchange)
 		_exit(0);
 	}
 	if (!client->has_paused)
-		mutex_unlock(&daemon_state.turn);
+		mutex_unlock(&daemon_state.lock);
 	return rc;
 }
 
@@ -312,11 +325,12 @@ static void handle(struct client *client, const char *const *message)
 		rc = ws_refuse(&exchange.err, EPROTO,
 			       "cannot use the workspace: its daemon is from another version");
 	else
-		rc = handler->takes_turn ? take_turn(handler, &exchange)
+		rc = handler->needs_lock ? handle_locked(handler, &exchange)
 					 : handler->handle(&exchange);
 	answer(&exchange, rc);
 }
 
+/* A client's thread. When the connection closes, it ends the client's pause and run. */
 static void *serve(void *context)
 {
 	g_autofree struct client *client = context;
@@ -333,7 +347,8 @@ static void *serve(void *context)
 	return NULL;
 }
 
-static void clients_add(int connection)
+/* Starts a thread for a connection. The first is from the command that started the daemon. */
+static void add_client(int connection)
 {
 	static bool has_had_one;
 	struct client *client = g_new(struct client, 1);
@@ -343,7 +358,7 @@ static void clients_add(int connection)
 	if (thread_start(NULL, serve, client) == 0)
 		return;
 	if (client->is_starter)
-		clients_end();
+		exit_daemon();
 	close(connection);
 	g_free(client);
 }
@@ -366,7 +381,7 @@ static int take_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-/* Once there are threads, the kernel stalls for milliseconds each time that the table grows. */
+/* Grows the table now: once there are threads, each growth stalls for milliseconds. */
 static void grow_descriptor_table(void)
 {
 	scoped_fd last = fcntl(DAEMON_RECORD_FD, F_DUPFD_CLOEXEC, USUAL_DESCRIPTORS - 1);
@@ -402,9 +417,9 @@ int main(int argc, char **argv)
 		int connection = accept4(DAEMON_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC);
 
 		if (connection >= 0)
-			clients_add(connection);
+			add_client(connection);
 		else
 			g_usleep(RETRY_US);
 	}
-	clients_end();
+	exit_daemon();
 }

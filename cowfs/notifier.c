@@ -8,12 +8,13 @@
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
-/* An answer that was on its way when a notice came is cached after it, so each is sent twice. */
+/* A reply that races with an invalidation can be cached after it, so each is repeated this late. */
 #define REPEAT_US 150000
 
+/* FUSE_EXPIRE_ONLY: the kernel revalidates the dentry at its next use, and does not unhash it. */
 #define EXPIRE_ONLY 1
 
-struct message {
+struct notification {
 	uint64_t id;
 	bool gently, moved;
 	int64_t repeat_at; /* 0 until it has been sent */
@@ -27,7 +28,7 @@ static struct {
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t added, sent;
 	GQueue fresh, repeats;
-	uint64_t count, done; /* of fresh ones */
+	uint64_t count, done; /* how many were added to fresh, and how many of those were sent */
 	bool is_running;
 } notifier = {
 	.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -35,7 +36,7 @@ static struct {
 	.sent = PTHREAD_COND_INITIALIZER,
 };
 
-static bool is_same(const struct message *a, const struct message *b)
+static bool is_same(const struct notification *a, const struct notification *b)
 {
 	return a && a->id == b->id && a->gently == b->gently && a->moved == b->moved &&
 	       strcmp(a->name, b->name) == 0;
@@ -45,7 +46,7 @@ void notifier_add(const struct invalidation *invalidation, void *context)
 {
 	const struct served *served = context;
 	size_t length = invalidation->name ? strlen(invalidation->name) : 0;
-	struct message *message = g_malloc0(sizeof(*message) + length + 1);
+	struct notification *message = g_malloc0(sizeof(*message) + length + 1);
 
 	message->id = id_of(served->overlay, invalidation->node);
 	message->gently = invalidation->gently;
@@ -62,7 +63,7 @@ void notifier_add(const struct invalidation *invalidation, void *context)
 	}
 }
 
-/* It fails if the kernel has nothing to drop, which is as good. */
+/* Errors are ignored: the write fails if the kernel has nothing to drop. */
 static void write_invalidation(int device, int code, const void *body, size_t size,
 			       const char *name)
 {
@@ -75,10 +76,10 @@ static void write_invalidation(int device, int code, const void *body, size_t si
 	(void)!writev(device, parts, G_N_ELEMENTS(parts));
 }
 
-static void send_message(const struct message *message)
+static void send_message(const struct notification *message)
 {
 	const struct fuse_notify_inval_inode_out node = { .ino = message->id };
-	/* A rename fails with ESTALE if it meets a directory that is cached under another name. */
+	/* Drop a moved directory's old name at once: while it is cached, renames give ESTALE. */
 	bool outright = message->moved && !message->repeat_at;
 	const struct {
 		uint64_t dir;
@@ -97,8 +98,9 @@ static void send_message(const struct message *message)
 }
 
 /*
- * A thread that waits in a notice cannot be killed. If it shared the daemon's descriptors, they
- * would stay open, and nobody would learn that the daemon is dead.
+ * Gives this thread its own descriptor table, with only a clone of the FUSE device. A thread that
+ * is blocked in an invalidation cannot be killed. If it shared the daemon's descriptors, they would
+ * stay open, and nobody would learn that the daemon is dead.
  */
 static void detach_descriptors(void)
 {
@@ -113,11 +115,12 @@ static void detach_descriptors(void)
 	thread_close_from(STDERR_FILENO + 1);
 }
 
-static struct message *await_message(void)
+/* Waits for a new invalidation, or until the oldest repeat is due. */
+static struct notification *await_message(void)
 {
 	assert(mutex_is_held(&notifier.lock));
 	while (g_queue_is_empty(&notifier.fresh)) {
-		const struct message *next = g_queue_peek_head(&notifier.repeats);
+		const struct notification *next = g_queue_peek_head(&notifier.repeats);
 		struct timespec due = time_to_timespec(next ? next->repeat_at * 1000 : 0);
 
 		if (!next)
@@ -129,14 +132,14 @@ static struct message *await_message(void)
 	return g_queue_pop_head(&notifier.fresh);
 }
 
-static void *keep_sending(G_GNUC_UNUSED void *context)
+static void *notifier_thread(G_GNUC_UNUSED void *context)
 {
 	mutex_lock(&notifier.lock);
 	detach_descriptors();
 	notifier.is_running = true;
 	pthread_cond_broadcast(&notifier.sent);
 	for (;;) {
-		struct message *message = await_message();
+		struct notification *message = await_message();
 
 		mutex_unlock(&notifier.lock);
 		send_message(message);
@@ -158,7 +161,7 @@ int notifier_start(const struct served *served, int device, struct ws_error *err
 	notifier.served = served;
 	notifier.device = device;
 
-	int rc = thread_start(NULL, keep_sending, NULL);
+	int rc = thread_start(NULL, notifier_thread, NULL);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot start a thread");
 	HOLDING(&notifier.lock);

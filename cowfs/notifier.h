@@ -3,13 +3,13 @@
 #include "requests.h"
 
 /*
- * Tells the kernel what to drop from its caches. That blocks behind waiting requests, so it has a
- * thread of its own, which lasts as long as the process.
+ * Sends invalidations to the kernel. The kernel may block one until a request is answered, so a
+ * thread of its own sends them, and holds no lock meanwhile.
  */
 int notifier_start(const struct served *served, int device, struct ws_error *err);
 
-/* For struct overlay_observer. */
+/* The observer's invalidation callback, which queues one. context is the struct served. */
 void notifier_add(const struct invalidation *invalidation, void *context);
 
-/* Waits until the kernel has acted on all notices so far. Requests must be served meanwhile. */
+/* Waits until the kernel has handled all invalidations so far. The workers must be running. */
 void notifier_wait(void);

@@ -7,19 +7,19 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-/* Each waits in line with the program's threads, of which git has 20. */
+/* Each thread's requests queue with those of the program's threads, of which git has 20. */
 #define THREADS_MAX 16
 
-/* A program has long left a directory that has waited behind more. */
+/* The oldest paths are dropped beyond this, since the program has left those directories. */
 #define WAITING_MAX 32
 
-/* Listing a larger one for the sake of a few files would cost too much. */
+/* Listing a larger directory for the sake of a few files would cost too much. */
 #define DIRECTORY_BYTES_MAX ((int64_t)128 * 1024)
 
-/* So long without a read, and listing again is in nobody's way. */
+/* Postponed listings start after this long without a read. */
 #define LULL_US 5000
 
-/* For a program that never stops reading. */
+/* Bounds the postponed listings, for a program that never stops reading. */
 #define LATER_MAX 16384
 
 static struct {
@@ -34,7 +34,7 @@ static struct {
 	_Atomic int64_t read_at;
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t added;
-	GQueue paths; /* the oldest first, in which order a second search would need them */
+	GQueue paths; /* the oldest first, as a second search would need them */
 	bool has_thread;
 } later = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 
@@ -53,7 +53,7 @@ static char *await_path(void)
 	return g_queue_pop_head(&prefetcher.paths);
 }
 
-/* If the daemon is killed, only the closing of the device ends a wait for its answer. */
+/* Closes this thread's copy of the FUSE device, or its request hangs if the daemon is killed. */
 static bool drop_descriptors(void)
 {
 	if (unshare(CLONE_FILES) < 0)
@@ -62,7 +62,7 @@ static bool drop_descriptors(void)
 	return true;
 }
 
-static void *keep_prefetching(G_GNUC_UNUSED void *context)
+static void *prefetch_thread(G_GNUC_UNUSED void *context)
 {
 	if (!drop_descriptors())
 		return NULL;
@@ -83,7 +83,7 @@ void prefetch_add(const char *path)
 	if (prefetcher.paths.length > WAITING_MAX)
 		g_free(g_queue_pop_tail(&prefetcher.paths));
 	if (prefetcher.paths.length > prefetcher.idle && prefetcher.threads < THREADS_MAX)
-		prefetcher.threads += thread_start(NULL, keep_prefetching, NULL) == 0;
+		prefetcher.threads += thread_start(NULL, prefetch_thread, NULL) == 0;
 	pthread_cond_signal(&prefetcher.added);
 }
 
@@ -102,14 +102,13 @@ static void list_anew(const char *path)
 	g_autoptr(GPtrArray) names = NULL;
 	struct file_info info;
 
-	/* The kernel must drop the listing that it has. A new one outdates the directory's atime.
-	 */
+	/* Drop the kernel's cached listing first. The last stat refreshes the cached atime. */
 	if (dir >= 0 && posix_fadvise(dir, 0, 0, POSIX_FADV_DONTNEED) == 0 &&
 	    real_list_at(dir, ".", &names) == 0)
 		real_stat_at(dir, "", &info);
 }
 
-static void *keep_relisting(G_GNUC_UNUSED void *context)
+static void *relist_thread(G_GNUC_UNUSED void *context)
 {
 	if (!drop_descriptors())
 		return NULL;
@@ -126,7 +125,7 @@ void prefetch_add_later(const char *path)
 {
 	HOLDING(&later.lock);
 
-	later.has_thread = later.has_thread || thread_start(NULL, keep_relisting, NULL) == 0;
+	later.has_thread = later.has_thread || thread_start(NULL, relist_thread, NULL) == 0;
 	if (later.paths.length < LATER_MAX)
 		g_queue_push_tail(&later.paths, g_strconcat(prefetcher.mountpoint, path, NULL));
 	pthread_cond_signal(&later.added);
@@ -137,7 +136,7 @@ void prefetch_note_read(void)
 	later.read_at = g_get_monotonic_time();
 }
 
-void prefetch_give_up(void)
+void prefetch_cancel(void)
 {
 	HOLDING(&later.lock);
 

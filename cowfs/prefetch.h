@@ -1,17 +1,18 @@
 #pragma once
 
 /*
- * Lists directories through the mount, which hands the kernel all their files at once where a
- * program would ask for them one by one. Its threads last as long as the process.
+ * Lists directories through the daemon's own mount. One READDIRPLUS fills the kernel's caches for
+ * all the files that a program would look up one by one. The threads last as long as the process.
  */
 
 void prefetch_prepare(const char *mountpoint);
 
-/* For struct overlay_observer: the one lists at once, the other anew when the reading stops. */
+/* The observer's callbacks. The first lists a directory at once, the second when reads pause. */
 void prefetch_add(const char *path);
 void prefetch_add_later(const char *path);
 
+/* Call for each read request. It postpones the listings of prefetch_add_later(). */
 void prefetch_note_read(void);
 
-/* Drops what is to be listed later, which would keep the mount busy. */
-void prefetch_give_up(void);
+/* Cancels the postponed listings, which would keep the mount busy. */
+void prefetch_cancel(void);

@@ -7,8 +7,8 @@
 
 #include <sys/utsname.h>
 
-/* How long the kernel may trust an answer: until a notice, or else for less than a second. */
-#define LASTING_SECONDS (365.0 * 24 * 60 * 60)
+/* How long the kernel may cache a reply: until it is invalidated, or else only briefly. */
+#define FOREVER_SECONDS (365.0 * 24 * 60 * 60)
 #define BRIEF_SECONDS 0.5
 
 #define BLOCK 4096
@@ -27,7 +27,7 @@ static struct node *node_of(fuse_req_t req, fuse_ino_t id)
 
 static double timeout(bool cacheable)
 {
-	return cacheable ? LASTING_SECONDS : BRIEF_SECONDS;
+	return cacheable ? FOREVER_SECONDS : BRIEF_SECONDS;
 }
 
 static double attr_timeout(const struct found *found)
@@ -59,7 +59,7 @@ static struct fuse_entry_param entry_of(struct overlay *overlay, const struct fo
 		.ino = id_of(overlay, found->node),
 		.attr = stat_of(&found->info),
 		.attr_timeout = attr_timeout(found),
-		/* Each try at a hidden name is logged. */
+		/* A hidden name is not cached, so that each run's attempt is logged. */
 		.entry_timeout = found->hidden || found->name_is_volatile
 					 ? 0
 					 : timeout(found->name_cacheable),
@@ -123,9 +123,9 @@ static void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
 	struct found found;
 	int rc = overlay_lookup(overlay_of(req), node_of(req, dir), name, &found);
 
-	if (rc == -ENOENT && ((struct served *)fuse_req_userdata(req))->keeps_missing)
+	if (rc == -ENOENT && ((struct served *)fuse_req_userdata(req))->keeps_negatives)
 		found.name_cacheable = false;
-	/* An entry without a node lets the kernel remember that the name is missing. */
+	/* A reply with node id 0 makes the kernel cache a negative dentry. */
 	reply_entry(req, rc == -ENOENT ? 0 : rc, &found);
 }
 
@@ -136,8 +136,8 @@ static void op_forget(fuse_req_t req, fuse_ino_t id, uint64_t count)
 }
 
 /*
- * The kernel asks for a new name only if it believes it to be free. If it is not, the file has
- * just appeared outside; ESTALE has the kernel look again, so that an open() succeeds.
+ * The kernel creates a name only if it believes it to be free, so EEXIST means that the file has
+ * just appeared outside. ESTALE makes the kernel look it up again, and an open() then succeeds.
  */
 static void reply_new_name(fuse_req_t req, int rc, const struct found *found)
 {
@@ -195,23 +195,23 @@ static void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino
 					    node_of(req, new_dir), new_name, flags));
 }
 
-struct page {
+struct dirent_buffer {
 	fuse_req_t req;
 	char *bytes;
 	size_t size, used;
 };
 
-static bool add_to_page(const char *name, const struct found *found, int64_t next, void *context)
+static bool add_dirent(const char *name, const struct found *found, int64_t next, void *context)
 {
-	struct page *page = context;
-	struct fuse_entry_param entry = entry_of(overlay_of(page->req), found);
-	size_t room = page->size - page->used;
-	size_t size = fuse_add_direntry_plus(page->req, page->bytes + page->used, room, name,
+	struct dirent_buffer *buffer = context;
+	struct fuse_entry_param entry = entry_of(overlay_of(buffer->req), found);
+	size_t room = buffer->size - buffer->used;
+	size_t size = fuse_add_direntry_plus(buffer->req, buffer->bytes + buffer->used, room, name,
 					     &entry, next);
 
 	if (size > room)
 		return false;
-	page->used += size;
+	buffer->used += size;
 	return true;
 }
 
@@ -219,13 +219,13 @@ static void op_readdirplus(fuse_req_t req, fuse_ino_t dir, size_t size, off_t po
 			   G_GNUC_UNUSED struct fuse_file_info *file)
 {
 	g_autofree char *bytes = g_malloc(size);
-	struct page page = { req, bytes, size, 0 };
-	int rc = overlay_list(overlay_of(req), node_of(req, dir), position, add_to_page, &page);
+	struct dirent_buffer buffer = { req, bytes, size, 0 };
+	int rc = overlay_list(overlay_of(req), node_of(req, dir), position, add_dirent, &buffer);
 
 	if (rc < 0)
 		fuse_reply_err(req, -rc);
 	else
-		fuse_reply_buf(req, bytes, page.used);
+		fuse_reply_buf(req, bytes, buffer.used);
 }
 
 static void op_getattr(fuse_req_t req, fuse_ino_t id, G_GNUC_UNUSED struct fuse_file_info *file)
@@ -279,14 +279,14 @@ static void op_readlink(fuse_req_t req, fuse_ino_t id)
 		fuse_reply_readlink(req, target);
 }
 
-/* Access control lists would be stored but not obeyed; without them programs use chmod. */
+/* Access control lists would be stored but not enforced. Refused, programs fall back to chmod. */
 static bool is_supported(const char *name)
 {
 	return g_str_has_prefix(name, "user.") || g_str_has_prefix(name, "security.") ||
 	       g_str_has_prefix(name, "trusted.");
 }
 
-/* With no room, the caller asks only for the size. */
+/* Replies to getxattr or listxattr. If room is 0, the caller asks only for the size. */
 static void reply_value(fuse_req_t req, int rc, const void *value, size_t size, size_t room)
 {
 	if (rc < 0)
@@ -346,7 +346,7 @@ static void op_statfs(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id)
 	reply_statfs(req, overlay_statfs(overlay_of(req), &fs), &fs);
 }
 
-/* After this answer the kernel opens files without asking, and keeps their pages. */
+/* After ENOSYS the kernel sends no more open requests, and keeps files' pages cached. */
 static void op_open(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id,
 		    G_GNUC_UNUSED struct fuse_file_info *file)
 {
@@ -386,7 +386,7 @@ static void op_fallocate(fuse_req_t req, fuse_ino_t id, int mode, off_t offset, 
 		       -overlay_fallocate(overlay_of(req), node_of(req, id), mode, offset, length));
 }
 
-/* The kernel asks only where data and holes are. */
+/* The kernel sends only SEEK_DATA and SEEK_HOLE. */
 static void op_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence,
 		     G_GNUC_UNUSED struct fuse_file_info *file)
 {
@@ -407,11 +407,11 @@ static void op_fsync(fuse_req_t req, fuse_ino_t id, G_GNUC_UNUSED int only_data,
 
 #define EXPIRE_SINCE_MINOR 38
 
-/* So that pages being written back queue with all other requests, and not behind them. */
+/* High, so that the kernel does not hold back page writeback behind all other requests. */
 #define BACKGROUND_MAX 65535
 
-/* A bug of these kernels. Late releases of 7.1 have the fix, and only lose a little speed here. */
-static bool kernel_keeps_missing_names(void)
+/* A kernel bug. Late 7.1 releases have the fix, and only lose a little speed by counting here. */
+static bool kernel_keeps_negatives(void)
 {
 	struct utsname system = { 0 };
 
@@ -426,14 +426,14 @@ static void op_init(void *context, struct fuse_conn_info *connection)
 	connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
 	/* With no open request to carry it, O_TRUNC must come as a change of size. */
 	connection->want &= ~FUSE_CAP_ATOMIC_O_TRUNC;
-	/* Every listing brings attributes. For setuid bits, see handshake.c. */
+	/* Always use READDIRPLUS. For setuid bits, see connection.c. */
 	connection->want &= ~(FUSE_CAP_HANDLE_KILLPRIV | FUSE_CAP_READDIRPLUS_AUTO);
 	connection->max_background = connection->congestion_threshold = BACKGROUND_MAX;
 	served->can_expire = connection->proto_minor >= EXPIRE_SINCE_MINOR;
-	served->keeps_missing = kernel_keeps_missing_names();
+	served->keeps_negatives = kernel_keeps_negatives();
 }
 
-/* Without a handler for create, the kernel makes files with mknod, and never closes them. */
+/* With no create handler, the kernel creates files with mknod, and sends no release for them. */
 const struct fuse_lowlevel_ops request_handlers = {
 	.init = op_init,
 	.lookup = op_lookup,

@@ -7,17 +7,18 @@
 #include <fuse_lowlevel.h>
 #include <stdatomic.h>
 
-/* The kernel's requests as calls to the tree. Handlers translate, and reply once. */
+/* The view's FUSE handlers. Each turns a request into a call of overlay.h, and replies once. */
 
-/* What the handlers serve. */
+/* The handlers' context. */
 struct served {
 	struct overlay *overlay;
-	atomic_bool can_expire; /* whether the kernel can mark a name stale without dropping it */
-	bool keeps_missing;     /* whether it ignores notices about missing names */
+	atomic_bool can_expire; /* the kernel can expire a dentry without unhashing it */
+	bool keeps_negatives;   /* the kernel ignores invalidations of negative dentries */
 };
 
 extern const struct fuse_lowlevel_ops request_handlers;
 
+/* The FUSE node id of a node, which is its address. */
 static inline fuse_ino_t id_of(struct overlay *overlay, const struct node *node)
 {
 	return node == overlay_root(overlay) ? FUSE_ROOT_ID : (uintptr_t)node;

@@ -13,10 +13,13 @@
 #include <limits.h>
 #include <sys/xattr.h>
 
-/* Verbs add names unseen, so no missing one is cached. A discard replaces the one in the root. */
+/*
+ * For attributes and existing names. Commands add files to the real directory, so missing names are
+ * not cached. Nor is the name in the root, which a discard replaces.
+ */
 #define CACHE_SECONDS 86400.0
 
-/* Programs size their buffers by it, and each write costs a request. */
+/* The st_blksize shown. Programs size their buffers by it, and each write costs a request. */
 #define BLOCK_BYTES 65536
 
 static struct tmp *tmp_of(fuse_req_t req)
@@ -66,6 +69,7 @@ static void reply_found(fuse_req_t req, int rc, fuse_ino_t dir, const struct tmp
 		fuse_reply_entry(req, &entry);
 }
 
+/* Replies with errno if a system call's result is negative, and else with success. */
 static void reply_result(fuse_req_t req, int result)
 {
 	fuse_reply_err(req, result < 0 ? errno : 0);
@@ -73,7 +77,7 @@ static void reply_result(fuse_req_t req, int result)
 
 static void on_init(G_GNUC_UNUSED void *context, struct fuse_conn_info *connection)
 {
-	/* Pages never go stale, so no read needs a look at the attributes first. */
+	/* Data changes only through this mount, so a read needs no getattr first. */
 	connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV);
 }
 
@@ -160,8 +164,8 @@ static void reply_stat(fuse_req_t req, int rc, int fd)
 
 static void on_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 {
-	scoped_fd reached = file ? -1 : tmp_reach(tmp_of(req), node_at(req, id));
-	int fd = file ? fd_of(file) : reached;
+	scoped_fd opened = file ? -1 : tmp_open_path(tmp_of(req), node_at(req, id));
+	int fd = file ? fd_of(file) : opened;
 
 	reply_stat(req, fd, fd);
 }
@@ -173,7 +177,7 @@ static struct timespec time_to_set(struct timespec given, bool asked, bool now)
 	return asked ? given : (struct timespec){ .tv_nsec = UTIME_OMIT };
 }
 
-/* An open file can be cut whatever its mode is by now. */
+/* With is_open, truncates through the descriptor, which works even if the file is read-only. */
 static int set_attributes(int fd, bool is_open, const struct stat *st, int asked)
 {
 	const struct fd_path path = fd_path(fd);
@@ -199,8 +203,8 @@ static int set_attributes(int fd, bool is_open, const struct stat *st, int asked
 static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int asked,
 		       struct fuse_file_info *file)
 {
-	scoped_fd reached = file ? -1 : tmp_reach(tmp_of(req), node_at(req, id));
-	int fd = file ? fd_of(file) : reached;
+	scoped_fd opened = file ? -1 : tmp_open_path(tmp_of(req), node_at(req, id));
+	int fd = file ? fd_of(file) : opened;
 
 	reply_stat(req, fd < 0 ? fd : set_attributes(fd, file != NULL, st, asked), fd);
 }
@@ -208,7 +212,7 @@ static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int asked
 static void on_readlink(fuse_req_t req, fuse_ino_t id)
 {
 	char target[PATH_MAX + 1] = "";
-	scoped_fd fd = tmp_reach(tmp_of(req), node_at(req, id));
+	scoped_fd fd = tmp_open_path(tmp_of(req), node_at(req, id));
 
 	if (fd < 0 || readlinkat(fd, "", target, PATH_MAX) < 0)
 		fuse_reply_err(req, fd < 0 ? -fd : errno);
@@ -216,19 +220,19 @@ static void on_readlink(fuse_req_t req, fuse_ino_t id)
 		fuse_reply_readlink(req, target);
 }
 
-/* The daemon may be root, and the kernel would not obey an access control list. */
-static int reach_for_xattr(fuse_req_t req, fuse_ino_t id, const char *name)
+/* Opens a node for a "user." attribute only: the daemon may be root, and ACLs are not enforced. */
+static int open_for_xattr(fuse_req_t req, fuse_ino_t id, const char *name)
 {
 	if (name && !g_str_has_prefix(name, "user."))
 		return -ENOTSUP;
-	return tmp_reach(tmp_of(req), node_at(req, id));
+	return tmp_open_path(tmp_of(req), node_at(req, id));
 }
 
-/* Without a name, it lists the names. With no room, the caller asks only for the size. */
+/* With a NULL name, lists the names. If room is 0, the caller asks only for the size. */
 static void on_getxattr(fuse_req_t req, fuse_ino_t id, const char *name, size_t room)
 {
 	g_autofree char *value = g_malloc(room);
-	scoped_fd fd = reach_for_xattr(req, id, name);
+	scoped_fd fd = open_for_xattr(req, id, name);
 	const struct fd_path path = fd_path(fd);
 	ssize_t size = -1;
 
@@ -251,7 +255,7 @@ static void on_listxattr(fuse_req_t req, fuse_ino_t id, size_t room)
 static void on_setxattr(fuse_req_t req, fuse_ino_t id, const char *name, const char *value,
 			size_t size, int flags)
 {
-	scoped_fd fd = tmp_check_room(tmp_of(req), (int64_t)size) ?: reach_for_xattr(req, id, name);
+	scoped_fd fd = tmp_check_room(tmp_of(req), (int64_t)size) ?: open_for_xattr(req, id, name);
 
 	if (fd < 0)
 		fuse_reply_err(req, -fd);
@@ -261,7 +265,7 @@ static void on_setxattr(fuse_req_t req, fuse_ino_t id, const char *name, const c
 
 static void on_removexattr(fuse_req_t req, fuse_ino_t id, const char *name)
 {
-	scoped_fd fd = reach_for_xattr(req, id, name);
+	scoped_fd fd = open_for_xattr(req, id, name);
 
 	if (fd < 0)
 		fuse_reply_err(req, -fd);
@@ -429,8 +433,8 @@ int tmp_mount(const struct view_setup *setup, struct ws_error *err)
 		mount.tmp = tmp_new(setup->tmp_dir);
 	mkdir(setup->tmp_mountpoint, 0700);
 
-	int rc = mounting_start(&mount.session, &tmp_handlers, mount.tmp, setup->tmp_mountpoint,
-				false, err);
+	int rc = connection_mount(&mount.session, &tmp_handlers, mount.tmp, setup->tmp_mountpoint,
+				  false, err);
 	if (rc < 0)
 		return rc;
 	rc = workers_start(&mount.workers, mount.session, err);

@@ -8,7 +8,7 @@
 
 #include "policy/options.h"
 
-struct view {
+struct view_mount {
 	struct served served;
 	struct policy *policy;
 	struct fuse_session *session;
@@ -21,7 +21,8 @@ static struct overlay_rules rules_of(const struct policy *policy)
 				       policy_switch(policy, OPTION_TRACE) };
 }
 
-static int open_tree(struct view *view, const struct view_setup *setup, struct ws_error *err)
+static int open_overlay(struct view_mount *view, const struct view_setup *setup,
+			struct ws_error *err)
 {
 	const struct overlay_rules rules = rules_of(view->policy);
 	const struct overlay_observer observer = { notifier_add, &view->served, prefetch_add,
@@ -34,18 +35,18 @@ static int open_tree(struct view *view, const struct view_setup *setup, struct w
 				     &observer, err);
 }
 
-int view_mount(struct view **out, const struct view_setup *setup, struct policy *policy,
+int view_mount(struct view_mount **out, const struct view_setup *setup, struct policy *policy,
 	       struct ws_error *err)
 {
-	static struct view view;
+	static struct view_mount view;
 
 	prefetch_prepare(setup->mountpoint);
 	follower_prepare(setup->dir);
 	view.policy = policy;
-	int rc = open_tree(&view, setup, err);
+	int rc = open_overlay(&view, setup, err);
 	if (rc == 0)
-		rc = mounting_start(&view.session, &request_handlers, &view.served,
-				    setup->mountpoint, setup->allow_other, err);
+		rc = connection_mount(&view.session, &request_handlers, &view.served,
+				      setup->mountpoint, setup->allow_other, err);
 	if (rc < 0)
 		return rc;
 
@@ -58,15 +59,15 @@ int view_mount(struct view **out, const struct view_setup *setup, struct policy 
 	return rc;
 }
 
-int view_save(struct view *view, struct ws_error *err)
+int view_save(struct view_mount *view, struct ws_error *err)
 {
-	/* An unmount may follow. */
-	prefetch_give_up();
-	workers_settle(view->workers);
+	/* An unmount may follow, which a prefetch would make fail as busy. */
+	prefetch_cancel();
+	workers_drain(view->workers);
 	return overlay_save(view->served.overlay, false, err);
 }
 
-int view_pause(struct view *view, struct ws_error *err)
+int view_pause(struct view_mount *view, struct ws_error *err)
 {
 	/* Most of the saving can be done while programs still run. */
 	overlay_save(view->served.overlay, false, NULL);
@@ -79,26 +80,26 @@ int view_pause(struct view *view, struct ws_error *err)
 	return rc;
 }
 
-void view_welcome(struct view *view)
+void view_prepare_run(struct view_mount *view)
 {
 	overlay_restart_log(view->served.overlay);
 	overlay_catch_up(view->served.overlay);
 	notifier_wait();
 }
 
-int view_resume(struct view *view, struct ws_error *err)
+int view_resume(struct view_mount *view, struct ws_error *err)
 {
 	int rc = overlay_reload(view->served.overlay, err);
 
 	workers_resume(view->workers);
 	overlay_catch_up(view->served.overlay);
 	notifier_wait();
-	workers_settle(view->workers);
+	workers_drain(view->workers);
 	overlay_reloaded(view->served.overlay);
 	return rc;
 }
 
-int view_set_policy(struct view *view, struct policy *policy, struct ws_error *err)
+int view_set_policy(struct view_mount *view, struct policy *policy, struct ws_error *err)
 {
 	const struct overlay_rules rules = rules_of(policy);
 	scoped(policy) unused = policy;
@@ -114,7 +115,7 @@ int view_set_policy(struct view *view, struct policy *policy, struct ws_error *e
 	return rc < 0 ? ws_fail(err, rc, "cannot measure the layer") : 0;
 }
 
-int view_unmount(struct view *view, struct ws_error *err)
+int view_unmount(struct view_mount *view, struct ws_error *err)
 {
 	workers_pause(view->workers);
 

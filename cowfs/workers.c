@@ -9,20 +9,20 @@
 #include <signal.h>
 
 /*
- * Waking a thread costs more than most requests do. So one worker listens, and the others rest
- * until requests pile up, or until a watchman sees that all who are awake are stuck in slow ones.
+ * Waking a thread costs more than most requests do. So one worker, the listener, polls the device.
+ * The others sleep until requests pile up, or until the watchdog finds all awake ones stuck.
  */
 
 #define WORKERS_MAX 32
 
-/* How long the listener looks for the next request before it sleeps. */
+/* How long the listener spins for the next request before it blocks in poll(). */
 #define SPIN_US 50
 
-/* So many requests in a row that were waiting already call for another worker. */
+/* A worker that finds this many requests waiting in a row wakes another. */
 #define BACKLOG 16
 
 #define WATCH_US 1000
-#define SETTLE_US 50
+#define DRAIN_US 50
 
 struct worker {
 	struct workers *all;
@@ -38,47 +38,48 @@ struct workers {
 	atomic_uint taken; /* counts requests */
 
 	pthread_mutex_t lock; /* guards the rest */
-	pthread_cond_t called, resumed, busy;
-	int started, resting, calls;
-	bool asleep; /* the listener is, so the watchman may be too */
+	pthread_cond_t woken, resumed, busy;
+	int started, sleeping, wakeups;
+	bool asleep; /* the listener is blocked in poll(), so the watchdog may sleep too */
 	struct worker list[WORKERS_MAX];
 };
 
-static void *work(void *context);
+static void *worker_thread(void *context);
 
-/* Hold the lock. */
-static int call_worker(struct workers *all)
+/* Wakes a sleeping worker, or starts a new one. */
+static int wake_worker(struct workers *all)
 {
 	assert(mutex_is_held(&all->lock));
-	if (all->resting > 0) {
-		all->resting--;
-		all->calls++;
-		return -pthread_cond_signal(&all->called);
+	if (all->sleeping > 0) {
+		all->sleeping--;
+		all->wakeups++;
+		return -pthread_cond_signal(&all->woken);
 	}
 	if (all->started == WORKERS_MAX)
 		return 0;
 	all->list[all->started].all = all;
 
-	int rc = thread_start(NULL, work, &all->list[all->started]);
+	int rc = thread_start(NULL, worker_thread, &all->list[all->started]);
 	all->started += rc == 0;
 	return rc;
 }
 
-static void call_for_backlog(struct workers *all)
+static void wake_for_backlog(struct workers *all)
 {
 	HOLDING(&all->lock);
 	/* The programs that make the requests need cores too. */
-	if (all->started - all->resting < all->cores / 2)
-		call_worker(all);
+	if (all->started - all->sleeping < all->cores / 2)
+		wake_worker(all);
 }
 
-static void rest(struct workers *all)
+/* Sleeps until wake_worker() picks this thread. */
+static void sleep_until_woken(struct workers *all)
 {
 	HOLDING(&all->lock);
-	all->resting++;
-	while (all->calls == 0)
-		pthread_cond_wait(&all->called, &all->lock);
-	all->calls--;
+	all->sleeping++;
+	while (all->wakeups == 0)
+		pthread_cond_wait(&all->woken, &all->lock);
+	all->wakeups--;
 }
 
 static void set_asleep(struct workers *all, bool asleep)
@@ -96,7 +97,7 @@ static void await_resume(struct workers *all)
 		pthread_cond_wait(&all->resumed, &all->lock);
 }
 
-/* Returns whether there was a request. A listener stops being one when it gets it. */
+/* Serves a waiting request, or returns false. A listener that gets one gives up its role. */
 static bool serve_one(struct worker *worker, bool listening)
 {
 	struct workers *all = worker->all;
@@ -136,7 +137,7 @@ static void listen_for_one(struct worker *worker)
 	}
 }
 
-static void *work(void *context)
+static void *worker_thread(void *context)
 {
 	struct worker *worker = context;
 	struct workers *all = worker->all;
@@ -144,9 +145,9 @@ static void *work(void *context)
 	for (;;) {
 		for (unsigned row = 1; serve_one(worker, false); row++)
 			if (row % BACKLOG == 0)
-				call_for_backlog(all);
+				wake_for_backlog(all);
 		if (atomic_exchange(&all->has_listener, true))
-			rest(all);
+			sleep_until_woken(all);
 		else
 			listen_for_one(worker);
 	}
@@ -158,7 +159,8 @@ static bool has_waiting_request(const struct workers *all)
 	return poll(&(struct pollfd){ fuse_session_fd(all->session), POLLIN, 0 }, 1, 0) > 0;
 }
 
-static void *watch(void *context)
+/* Wakes another worker whenever a request is waiting and none was read for WATCH_US. */
+static void *watchdog_thread(void *context)
 {
 	struct workers *all = context;
 
@@ -168,7 +170,7 @@ static void *watch(void *context)
 		g_usleep(WATCH_US);
 		mutex_lock(&all->lock);
 		if (all->taken == before && !all->paused && has_waiting_request(all))
-			call_worker(all);
+			wake_worker(all);
 		while (all->taken == before && all->asleep)
 			pthread_cond_wait(&all->busy, &all->lock);
 		mutex_unlock(&all->lock);
@@ -185,34 +187,34 @@ int workers_start(struct workers **out, struct fuse_session *session, struct ws_
 	all->session = session;
 	all->cores = (int)g_get_num_processors();
 	pthread_mutex_init(&all->lock, NULL);
-	pthread_cond_init(&all->called, NULL);
+	pthread_cond_init(&all->woken, NULL);
 	pthread_cond_init(&all->resumed, NULL);
 	pthread_cond_init(&all->busy, NULL);
 
-	int rc = handshake(session, &all->list[0].buffer, err);
+	int rc = connection_init(session, &all->list[0].buffer, err);
 	if (rc < 0)
 		return rc;
 	fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK);
 
 	HOLDING(&all->lock);
-	rc = call_worker(all) ?: thread_start(NULL, watch, all);
+	rc = wake_worker(all) ?: thread_start(NULL, watchdog_thread, all);
 	return rc < 0 ? ws_fail(err, rc, "cannot start a thread") : 0;
 }
 
-void workers_settle(struct workers *all)
+void workers_drain(struct workers *all)
 {
 	for (int i = 0; i < WORKERS_MAX; i++) {
 		unsigned steps = all->list[i].steps;
 
 		while (steps % 2 && all->list[i].steps == steps)
-			g_usleep(SETTLE_US);
+			g_usleep(DRAIN_US);
 	}
 }
 
 void workers_pause(struct workers *all)
 {
 	all->paused = true;
-	workers_settle(all);
+	workers_drain(all);
 }
 
 void workers_resume(struct workers *all)

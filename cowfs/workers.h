@@ -2,15 +2,15 @@
 
 #include "requests.h"
 
-/* The threads that take requests from the kernel. */
+/* The pool of threads that read and serve the requests of one FUSE connection. */
 struct workers;
 
-/* They raise SIGTERM when the mount is gone. They last as long as the process. */
+/* Answers FUSE_INIT, and starts the threads. They raise SIGTERM when the mount is gone. */
 int workers_start(struct workers **out, struct fuse_session *session, struct ws_error *err);
 
-/* Waits for the requests that have been taken so far. */
-void workers_settle(struct workers *all);
+/* Waits until the requests that are in progress have been served. */
+void workers_drain(struct workers *all);
 
-/* The same, and further requests wait in the kernel until workers_resume(). */
+/* The same, and later requests wait in the kernel until workers_resume(). */
 void workers_pause(struct workers *all);
 void workers_resume(struct workers *all);

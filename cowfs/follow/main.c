@@ -1,4 +1,7 @@
-/* cowfs-follow: the daemon runs it with a workspace's id. It exits with an enum follow_outcome. */
+/*
+ * cowfs-follow drops the pins of a workspace's git repositories that hold no work, so that the
+ * sandbox sees the user's new commits. cowfsd runs it, and reads the outcome from the exit status.
+ */
 
 #include "gitstate/follow.h"
 #include "session/registry.h"
@@ -16,6 +19,6 @@ int main(int argc, char **argv)
 	}
 	int rc = ws_open_id(&ws, argv[1], &err) ?: gitstate_follow(ws, &err);
 
-	/* The next run meets the same failure, and tells the user. */
+	/* Nothing is printed: the next run hits the same failure, and tells the user. */
 	return rc < 0 ? 1 : rc;
 }

@@ -1,6 +1,7 @@
 /*
- * cowfs-init is process 1 of a sandbox. It starts the command, passes signals in and the command's
- * fate out, and collects orphans. When it exits, the kernel kills all else inside.
+ * cowfs-init is process 1 of a sandbox. It starts the command, forwards signals to it, reports its
+ * status to the supervisor ('cowfs run'), and reaps orphans. When it exits, the kernel kills all
+ * other processes in the sandbox.
  */
 #include "net/net.h"
 #include "sandbox/scopes.h"
@@ -25,7 +26,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The command as the supervisor ordered it. */
+/* The command to run, as the supervisor sent it. */
 struct command {
 	struct orders orders;
 	const char *cwd;
@@ -38,18 +39,20 @@ enum {
 	EXIT_NOT_FOUND = 127,
 };
 
-static _Noreturn void give_up(const char *what)
+/* Prints what failed, with errno's reason, for the supervisor to report, and exits. */
+static _Noreturn void die(const char *what)
 {
 	perror(what);
 	_exit(EXIT_NO_SANDBOX);
 }
 
+/* Returns a NULL-terminated array of the next count strings at *cursor, and moves past them. */
 static char **take_strings(char **cursor, int count)
 {
 	char **strings = calloc((size_t)count + 1, sizeof(*strings));
 
 	if (!strings)
-		give_up("cannot read the command");
+		die("cannot read the command");
 	for (int i = 0; i < count; i++) {
 		strings[i] = *cursor;
 		*cursor += strlen(*cursor) + 1;
@@ -65,7 +68,7 @@ static void command_read(struct command *command)
 	if (fstat(WIRE_ORDERS, &info) == 0)
 		data = mmap(NULL, info.st_size, PROT_READ, MAP_PRIVATE, WIRE_ORDERS, 0);
 	if (data == MAP_FAILED)
-		give_up("cannot read the command");
+		die("cannot read the command");
 
 	memcpy(&command->orders, data, sizeof(command->orders));
 	command->cwd = data + sizeof(command->orders);
@@ -74,8 +77,8 @@ static void command_read(struct command *command)
 	command->env = take_strings(&cursor, command->orders.variable_count);
 }
 
-/* Init's descriptors, and whatever cowfs itself inherited, end at exec. */
-static void keep_only_streams(void)
+/* Marks all descriptors but the three standard streams close-on-exec. */
+static void set_cloexec_on_others(void)
 {
 	if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0)
 		return;
@@ -83,7 +86,7 @@ static void keep_only_streams(void)
 	/* That call needs Linux 5.11. */
 	DIR *open_fds = opendir("/proc/self/fd");
 	if (!open_fds)
-		give_up("cannot list descriptors");
+		die("cannot list descriptors");
 	for (const struct dirent *entry; (entry = readdir(open_fds));) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 
@@ -93,7 +96,7 @@ static void keep_only_streams(void)
 	closedir(open_fds);
 }
 
-/* execvp() also says EACCES when it could not look into a directory of PATH. */
+/* Whether the program exists. execvp() also says EACCES if it cannot search a directory of PATH. */
 static bool is_on_path(const char *name)
 {
 	char *dirs = strdup(getenv("PATH") ?: "");
@@ -111,7 +114,8 @@ static bool is_on_path(const char *name)
 	return found;
 }
 
-static _Noreturn void become(const struct command *command, int terminal)
+/* In the child: enters the process group, Landlock and the working directory, and calls exec. */
+static _Noreturn void exec_command(const struct command *command, int terminal)
 {
 	sigset_t none;
 
@@ -120,12 +124,12 @@ static _Noreturn void become(const struct command *command, int terminal)
 		if (command->orders.foreground)
 			tcsetpgrp(terminal, getpid());
 	}
-	keep_only_streams();
+	set_cloexec_on_others();
 	errno = -scopes_enter();
 	if (errno)
-		give_up("cannot enter Landlock's scopes");
+		die("cannot enter Landlock's scopes");
 	if (chdir(command->cwd) < 0)
-		give_up(command->cwd);
+		die(command->cwd);
 	wire_send(WIRE_CONTROL, MESSAGE_READY, 0);
 
 	dup2(WIRE_STDERR, STDERR_FILENO);
@@ -141,14 +145,15 @@ static _Noreturn void become(const struct command *command, int terminal)
 	_exit(code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
+/* Returns the command's process id. terminal is the controlling terminal, or -1. */
 static pid_t command_start(const struct command *command, int terminal)
 {
 	pid_t pid = fork();
 
 	if (pid < 0)
-		give_up("cannot start the command");
+		die("cannot start the command");
 	if (pid == 0)
-		become(command, terminal);
+		exec_command(command, terminal);
 	return pid;
 }
 
@@ -158,7 +163,7 @@ static pid_t command_start(const struct command *command, int terminal)
 struct init {
 	pid_t command;
 	int terminal; /* or -1 */
-	int children; /* readable when one has stopped or ended */
+	int children; /* a signalfd, readable when a child has stopped or ended */
 };
 
 static int watch_children(void)
@@ -171,17 +176,18 @@ static int watch_children(void)
 	sigprocmask(SIG_BLOCK, &child, NULL);
 	int fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (fd < 0)
-		give_up("cannot watch the command");
+		die("cannot watch the command");
 	return fd;
 }
 
+/* Binds the socket through which cowfs commands in the sandbox reach the supervisor. */
 static void open_service(void)
 {
 	const struct sockaddr_un address = { AF_UNIX, SANDBOX_SOCKET };
 
 	if (bind(WIRE_SERVICE, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    listen(WIRE_SERVICE, SOMAXCONN) < 0)
-		give_up("cannot listen at " SANDBOX_SOCKET);
+		die("cannot listen at " SANDBOX_SOCKET);
 	close(WIRE_SERVICE);
 }
 
@@ -195,7 +201,7 @@ static void open_network(void)
 	}
 }
 
-static void acknowledge(const struct init *init)
+static void drain_signals(const struct init *init)
 {
 	struct signalfd_siginfo info;
 
@@ -203,12 +209,12 @@ static void acknowledge(const struct init *init)
 		continue;
 }
 
-/* Returns false once the command has ended. */
-static bool collect_children(const struct init *init)
+/* Reaps children, and reports when the command stops or ends. Returns false once it has ended. */
+static bool reap_children(const struct init *init)
 {
 	int status;
 
-	acknowledge(init);
+	drain_signals(init);
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
 		if (pid != init->command)
 			continue;
@@ -221,7 +227,8 @@ static bool collect_children(const struct init *init)
 	return true;
 }
 
-static void obey(const struct init *init)
+/* Reads a message from the supervisor, and sends its signal to the command or its group. */
+static void forward_signal(const struct init *init)
 {
 	pid_t group = getpgid(init->command); /* 0 while it is in the supervisor's */
 	struct message message;
@@ -244,7 +251,8 @@ static int64_t milliseconds(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static void dismiss_leftovers(const struct init *init)
+/* Sends SIGTERM to all remaining processes, and waits up to GRACE_MS for them to exit. */
+static void terminate_remaining(const struct init *init)
 {
 	struct pollfd watched = { .fd = init->children, .events = POLLIN };
 	int64_t deadline = milliseconds() + GRACE_MS;
@@ -257,7 +265,7 @@ static void dismiss_leftovers(const struct init *init)
 		if (pid < 0)
 			return;
 		if (pid == 0 && poll(&watched, 1, (int)left) > 0)
-			acknowledge(init);
+			drain_signals(init);
 	}
 }
 
@@ -285,9 +293,9 @@ int main(void)
 
 	struct pollfd watched[] = { { .fd = WIRE_CONTROL, .events = POLLIN },
 				    { .fd = init.children, .events = POLLIN } };
-	while (collect_children(&init))
+	while (reap_children(&init))
 		if (poll(watched, 2, -1) > 0 && watched[0].revents)
-			obey(&init);
-	dismiss_leftovers(&init);
+			forward_signal(&init);
+	terminate_remaining(&init);
 	_exit(0);
 }

@@ -1,3 +1,5 @@
+/* Reads and changes attributes: getattr, setattr, readlink and extended attributes. */
+
 #include "internal.h"
 
 #include "base/xattrs.h"
@@ -6,10 +8,10 @@
 
 #define BLOCK 4096
 
-/* Smaller files are taken to have no holes. */
+/* A smaller file is assumed to have no holes, so its blocks are computed from its size. */
 #define SPARSE_MIN ((int64_t)64 * 1024)
 
-/* All of one file's extended attributes; more could not be listed. */
+/* The limit for all of one file's extended attributes; a larger set could not be listed. */
 #define XATTRS_MAX ((size_t)128 * 1024)
 
 static struct file_info info_of_row(const struct node_row *row)
@@ -30,7 +32,8 @@ static struct file_info info_of_row(const struct node_row *row)
 	};
 }
 
-static void lay_row_over(struct file_info *info, const struct node_row *row)
+/* Overrides a real file's info with the row's attributes, and with its times if they are newer. */
+static void apply_row(struct file_info *info, const struct node_row *row)
 {
 	if (row->flags & NODE_UPPER_ATTRS) {
 		info->mode = row->mode;
@@ -46,7 +49,7 @@ static void lay_row_over(struct file_info *info, const struct node_row *row)
 
 static bool info_cacheable(const struct node *node, const struct file_info *real)
 {
-	if (!node_is_following(node))
+	if (!node_reads_lower(node))
 		return true;
 	if (node->dir)
 		return real && dir_is_cacheable(node);
@@ -60,20 +63,19 @@ void attrs_from(const struct node *node, const struct file_info *real, struct fo
 	struct file_info *info = &found->info;
 
 	*info = real ? *real : info_of_row(row);
-	info->ino = node->dir && real ? real_number(node->overlay, real) : node->ino;
+	info->ino = node->dir && real ? real_ino_of(node->overlay, real) : node->ino;
 	found->info_cacheable = info_cacheable(node, real);
 	/* The kernel looks at a directory's time before it uses its cached listing. */
 	found->info_is_volatile = node->dir && is_pack_dir(node);
 	if (!row)
 		return;
-	lay_row_over(info, row);
-	/*
-	 * To find and its kin, a directory with one link has an unknown number of subdirectories.
-	 */
+	apply_row(info, row);
+	/* A directory gets one link, which tells find(1) not to count on the number. */
 	info->nlink = row->names + row->unseen;
 }
 
-static int own_attrs_of(struct node *node, struct found *found)
+/* Unlocks. Fills in the attributes of a node that no longer reads from a real file. */
+static int upper_attrs(struct node *node, struct found *found)
 {
 	int64_t content = node->row->content;
 	struct stat st;
@@ -90,8 +92,8 @@ static int own_attrs_of(struct node *node, struct found *found)
 	return 0;
 }
 
-/* A real file that was replaced or removed can still be read while its descriptor is cached. */
-static int departed_attrs(struct node *node, struct found *found)
+/* Unlocks. Gets the attributes of a removed or replaced real file from its cached descriptor. */
+static int removed_file_attrs(struct node *node, struct found *found)
 {
 	scoped(open_file) file = NULL;
 	struct file_info real;
@@ -111,22 +113,22 @@ int node_attrs(struct node *node, struct found *found)
 	struct file_info real;
 	int rc = -ENOENT;
 
-	if (node_is_following(node)) {
+	if (node_reads_lower(node)) {
 		if (node->dir)
 			watch_dir(node);
-		rc = node_look(node, &real);
+		rc = node_stat_lower(node, &real);
 	}
-	if (!node_is_following(node))
-		return own_attrs_of(node, found);
+	if (!node_reads_lower(node))
+		return upper_attrs(node, found);
 
-	if (rc == 0 && node_is(node, &real)) {
+	if (rc == 0 && node_matches(node, &real)) {
 		attrs_from(node, &real, found);
 		return 0;
 	}
 	if (rc < 0 && rc != -ENOENT)
 		return rc == HIDDEN ? -ESTALE : rc;
 	if (!node->row || (rc == 0 && S_ISREG(real.mode) && !node->dir && !node_is_dead(node)))
-		return departed_attrs(node, found);
+		return removed_file_attrs(node, found);
 	attrs_from(node, NULL, found);
 	return 0;
 }
@@ -138,17 +140,17 @@ int overlay_getattr(struct overlay *overlay, struct node *node, struct found *fo
 	return node_attrs(node, found);
 }
 
-/* Makes a node's row ready for a change, with the times that the view shows. */
-static int begin_change(struct node *node, bool owned)
+/* Unlocks. Checks the rules and copies up the node; with_attrs adds its mode, owner and xattrs. */
+static int copy_up_for_setattr(struct node *node, bool with_attrs)
 {
 	struct found now;
 	int rc = may_change_node(node);
 
 	if (rc == 0)
 		rc = copy_up_metadata(node);
-	if (rc == 0 && owned)
+	if (rc == 0 && with_attrs)
 		rc = copy_up_attrs(node);
-	if (rc < 0 || !node_is_following(node))
+	if (rc < 0 || !node_reads_lower(node))
 		return rc;
 
 	rc = node_attrs(node, &now);
@@ -173,7 +175,7 @@ int overlay_setattr(struct overlay *overlay, struct node *node, unsigned fields,
 		    const struct file_info *values, struct found *found)
 {
 	LOCKED(overlay);
-	int rc = begin_change(node, fields & (SET_MODE | SET_UID | SET_GID));
+	int rc = copy_up_for_setattr(node, fields & (SET_MODE | SET_UID | SET_GID));
 
 	if (rc == 0 && (fields & SET_SIZE))
 		rc = node_truncate(node, values->size);
@@ -196,18 +198,18 @@ int overlay_setattr(struct overlay *overlay, struct node *node, unsigned fields,
 	if (fields & SET_MTIME)
 		row->mtime = values->mtime;
 	row->ctime = time_now();
-	save_node(node);
+	node_mark_dirty(node);
 	return node_attrs(node, found);
 }
 
-/* Unlocks. Opens the real file that a node stands for, if the rules still show it. */
+/* Unlocks. Opens a node's real file with O_PATH. Returns -ESTALE if it is gone or hidden. */
 static int open_visible(struct node *node)
 {
 	g_autofree char *path = node_real_path(node);
 	struct file_info real;
 
 	overlay_unlock(node->overlay);
-	int rc = path ? real_look(node->overlay, -1, path, &real) : -ENOENT;
+	int rc = path ? real_stat_visible(node->overlay, -1, path, &real) : -ENOENT;
 	int fd = rc < 0 ? rc : real_open(path, O_PATH);
 	overlay_lock(node->overlay);
 	return fd == HIDDEN || real_is_missing(fd) ? -ESTALE : fd;
@@ -236,10 +238,10 @@ int overlay_readlink(struct overlay *overlay, struct node *node, char **target)
 int overlay_xattrs(struct overlay *overlay, struct node *node, GBytes **set)
 {
 	overlay_lock(overlay);
-	bool owned = node->row && (node->row->flags & NODE_UPPER_ATTRS);
+	bool is_upper = node->row && (node->row->flags & NODE_UPPER_ATTRS);
 
-	*set = owned && node->row->xattrs ? g_bytes_ref(node->row->xattrs) : NULL;
-	scoped_fd fd = owned ? -ESTALE : open_visible(node);
+	*set = is_upper && node->row->xattrs ? g_bytes_ref(node->row->xattrs) : NULL;
+	scoped_fd fd = is_upper ? -ESTALE : open_visible(node);
 	overlay_unlock(overlay);
 	if (fd < 0)
 		return fd == -ESTALE ? 0 : fd;
@@ -251,7 +253,7 @@ int overlay_set_xattr(struct overlay *overlay, struct node *node, const char *na
 {
 	LOCKED(overlay);
 	struct xattr old;
-	int rc = begin_change(node, true);
+	int rc = copy_up_for_setattr(node, true);
 
 	if (rc < 0)
 		return rc;
@@ -268,6 +270,6 @@ int overlay_set_xattr(struct overlay *overlay, struct node *node, const char *na
 	g_bytes_unref(row->xattrs);
 	row->xattrs = g_steal_pointer(&set);
 	row->ctime = time_now();
-	save_node(node);
+	node_mark_dirty(node);
 	return 0;
 }

@@ -1,21 +1,23 @@
+/* Copies up data and attributes, copies shared contents before a write, and records bases. */
+
 #include "internal.h"
 
 #include "base/xattrs.h"
 
-/* A file that keeps changing is taken as it is after this many copies. */
+/* If a real file changes during each of this many copies, the last copy is used. */
 #define TRIES 3
 
-/* One real file on its way into the layer. It is filled without the lock. */
+/* The parameters and results of copying one real file into a content. */
 struct copy {
 	const char *path;
-	int64_t keep;    /* how much of a large file matters */
+	int64_t keep;    /* the bytes to copy if the file is too large to merge */
 	int64_t content; /* 0 afterwards if nothing was copied */
 	int64_t size;
-	struct unsynced listed;
+	struct unsynced unsynced;
 	struct file_info real;
 	GBytes *xattrs;
-	bool steady;  /* the file stood still meanwhile */
-	bool is_link; /* a hard link is made, and no copy */
+	bool is_stable; /* the real file did not change during the copy */
+	bool is_link;   /* make a hard link instead of a copy */
 };
 
 static int take_checksum(int fd, struct unsynced *copy)
@@ -26,6 +28,7 @@ static int take_checksum(int fd, struct unsynced *copy)
 		       : checksum_file(fd, 0, copy->written.size, &copy->written.checksum);
 }
 
+/* Creates a content from the first size bytes of source. Returns its descriptor. */
 static int fill_content(const struct store *store, int64_t content, int source, int64_t size)
 {
 	scoped_fd target = content_create(store, content);
@@ -36,7 +39,7 @@ static int fill_content(const struct store *store, int64_t content, int source, 
 	return rc < 0 ? rc : take_fd(&target);
 }
 
-/* Whether the disk has room for a copy of the first size bytes of a file. */
+/* Takes the lock. Fails unless the disk has room for the first size bytes of a file. */
 static int check_disk(struct overlay *overlay, const struct file_info *file, int64_t size)
 {
 	LOCKED(overlay);
@@ -60,54 +63,55 @@ static int copy_once(struct overlay *overlay, int source, struct copy *copy)
 			rc < 0 ? rc
 			       : fill_content(overlay->store, copy->content, source, copy->size);
 
-		copy->listed.written = (struct content_state){ copy->content, copy->size, 0 };
-		rc = target < 0 ? target : take_checksum(target, &copy->listed);
+		copy->unsynced.written = (struct content_state){ copy->content, copy->size, 0 };
+		rc = target < 0 ? target : take_checksum(target, &copy->unsynced);
 		if (rc < 0)
 			return rc;
 	}
 
 	struct fingerprint before = fingerprint_of(&copy->real);
-	copy->steady =
+	copy->is_stable =
 		real_stat_at(source, "", &after) == 0 && fingerprint_matches(&before, &after);
 	return 0;
 }
 
-static int dentry_once(struct overlay *overlay, int source, struct copy *copy)
+static int link_once(struct overlay *overlay, int source, struct copy *copy)
 {
 	int rc = content_link(overlay->store, copy->content, source)
 			 ?: real_stat_at(source, "", &copy->real);
 
 	copy->size = copy->real.size;
-	copy->listed.written = (struct content_state){ copy->content, copy->size, 0 };
-	copy->steady = true;
+	copy->unsynced.written = (struct content_state){ copy->content, copy->size, 0 };
+	copy->is_stable = true;
 	return rc;
 }
 
-/* Unlocks. */
+/* Unlocks. Copies the file at copy->path to a new content. Returns -ESTALE if the file is gone. */
 static int copy_real(struct overlay *overlay, struct copy *copy)
 {
 	copy->content = overlay->counters.next_content++;
 	overlay_unlock(overlay);
 
-	int rc = real_look(overlay, -1, copy->path, &copy->real);
+	int rc = real_stat_visible(overlay, -1, copy->path, &copy->real);
 	scoped_fd source = rc < 0 ? rc : real_open(copy->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 
 	rc = source < 0 ? source : xattrs_read(source, &copy->xattrs);
-	for (int i = 0; rc == 0 && i < TRIES && !copy->steady; i++)
-		rc = copy->is_link ? dentry_once(overlay, source, copy)
+	for (int i = 0; rc == 0 && i < TRIES && !copy->is_stable; i++)
+		rc = copy->is_link ? link_once(overlay, source, copy)
 				   : copy_once(overlay, source, copy);
 	if (copy->size == 0) {
 		copy->content = 0;
-		copy->listed = (struct unsynced){ 0 };
+		copy->unsynced = (struct unsynced){ 0 };
 	}
 	overlay_lock(overlay);
-	/* A repair would cut a listed content back, and with a link, the real file too. */
+	/* Never list a hard link as unsynced: a repair would truncate the real file with it. */
 	if (rc == 0 && copy->content && !copy->is_link)
-		save_unsynced(overlay, &copy->listed);
+		queue_unsynced(overlay, &copy->unsynced);
 	return rc == HIDDEN || real_is_missing(rc) ? -ESTALE : rc;
 }
 
-static void take_attrs(struct node *node, const struct file_info *real, GBytes *xattrs)
+/* Stores in the row the attributes that the view shows now. real and xattrs may be NULL. */
+static void set_upper_attrs(struct node *node, const struct file_info *real, GBytes *xattrs)
 {
 	struct node_row *row = node->row;
 	struct found shown;
@@ -124,7 +128,7 @@ static void take_attrs(struct node *node, const struct file_info *real, GBytes *
 	row->ctime = shown.info.ctime;
 	if (node->dir)
 		row->ino = node->ino = shown.info.ino;
-	save_node(node);
+	node_mark_dirty(node);
 }
 
 int copy_up_attrs(struct node *node)
@@ -143,11 +147,13 @@ int copy_up_attrs(struct node *node)
 
 	if (!node->row)
 		return -ESTALE;
-	found = found && node_is(node, &real);
-	take_attrs(node, found && node_is_following(node) ? &real : NULL, found ? xattrs : NULL);
+	found = found && node_matches(node, &real);
+	set_upper_attrs(node, found && node_reads_lower(node) ? &real : NULL,
+			found ? xattrs : NULL);
 	return 0;
 }
 
+/* The base for a copied file. If the file changed meanwhile, the fingerprint never matches. */
 static struct base_row base_of(const struct copy *copy)
 {
 	struct base_row base = {
@@ -157,28 +163,32 @@ static struct base_row base_of(const struct copy *copy)
 		.fingerprint = fingerprint_of(&copy->real),
 	};
 
-	if (!copy->steady)
+	if (!copy->is_stable)
 		base.fingerprint.ctime = 0;
 	return base;
 }
 
-/* Up to now the view has followed the real file, so that is the base, if it stands in its place. */
-static void renew_base(struct node *node, const struct copy *copy)
+/*
+ * Makes the copy the base of the node's origin, if the node still has that name. Until now the view
+ * showed the real file's data, so outside edits up to this point are no conflict.
+ */
+static void update_base(struct node *node, const struct copy *copy)
 {
 	struct base_row base = base_of(copy);
 
 	for (struct dentry *dentry = node->dentries; dentry; dentry = dentry->next) {
-		g_autofree char *place = dentry_real_path(dentry);
+		g_autofree char *path = dentry_real_path(dentry);
 
-		if (dentry->base == BASE_KEPT || g_strcmp0(place, copy->path) != 0)
+		if (dentry->base == BASE_COPIED || g_strcmp0(path, copy->path) != 0)
 			continue;
-		save_base(node->overlay, &base);
-		dentry->base = base.content ? BASE_KEPT : BASE_PRINT;
+		queue_base(node->overlay, &base);
+		dentry->base = base.content ? BASE_COPIED : BASE_FINGERPRINT;
 		if (base.content)
 			node->row->flags |= NODE_SHARED;
 	}
 }
 
+/* Unlocks. Copies or links the origin of a busy node, and switches the node to the new content. */
 static int copy_node(struct node *node, int64_t keep, bool is_link)
 {
 	g_autofree char *origin = g_strdup(node->row->origin);
@@ -186,29 +196,30 @@ static int copy_node(struct node *node, int64_t keep, bool is_link)
 	int rc = copy_real(node->overlay, &copy);
 	g_autoptr(GBytes) xattrs = copy.xattrs;
 
-	if (rc == 0 && (!node->row || (node->real_ino && !node_is(node, &copy.real)))) {
-		save_garbage(node->overlay, copy.content);
+	if (rc == 0 && (!node->row || (node->real_ino && !node_matches(node, &copy.real)))) {
+		queue_garbage(node->overlay, copy.content);
 		return -ESTALE;
 	}
-	/* A file that is emptied needs nothing from an origin that cannot be read. */
+	/* Truncating to zero succeeds even if the origin is gone or unreadable. */
 	if (rc < 0 && (keep > 0 || !node->row || (rc != -ESTALE && rc != -EACCES)))
 		return rc;
 
-	take_attrs(node, rc == 0 ? &copy.real : NULL, xattrs);
+	set_upper_attrs(node, rc == 0 ? &copy.real : NULL, xattrs);
 	node->row->flags |= NODE_UPPER_DATA | (is_link ? NODE_LINKED | NODE_SHARED : 0);
-	node_set_content(node, &copy.listed);
+	node_set_content(node, &copy.unsynced);
 	node->row->size = 0;
 	space_resize(node, copy.size);
 	file_replace(node, -1);
-	/* The kernel's pages may predate an outside edit, whose event would now be ignored. */
+	/* Cached pages may predate an outside edit, whose inotify event is ignored from now on. */
 	if (keep > 0)
 		invalidate_node(node);
 	if (rc == 0)
-		renew_base(node, &copy);
+		update_base(node, &copy);
 	return 0;
 }
 
-static int take_data(struct node *node, int64_t keep, bool is_link)
+/* Unlocks. Copies up the data, unless another thread has done so. */
+static int copy_up_once(struct node *node, int64_t keep, bool is_link)
 {
 	node_wait(node);
 	if (!node->row || !node_reads_origin(node->row))
@@ -221,28 +232,28 @@ static int take_data(struct node *node, int64_t keep, bool is_link)
 
 int copy_up_data(struct node *node, int64_t keep)
 {
-	return take_data(node, keep, false);
+	return copy_up_once(node, keep, false);
 }
 
-int own_data_by_link(struct node *node)
+int copy_up_by_link(struct node *node)
 {
-	return take_data(node, ALL_BYTES, true);
+	return copy_up_once(node, ALL_BYTES, true);
 }
 
 int copy_up_small_data(struct node *node)
 {
 	struct found now;
 
-	if (!S_ISREG(node->mode) || !node_is_following(node))
+	if (!S_ISREG(node->mode) || !node_reads_lower(node))
 		return 0;
 	int rc = node_attrs(node, &now);
 	if (rc == 0 && now.info.size <= MERGE_SIZE_MAX)
 		rc = copy_up_data(node, ALL_BYTES);
-	/* What cannot be read can still be renamed. */
+	/* An unreadable file can still be renamed or have its mode changed. */
 	return node->row && (rc == -EACCES || rc == -ESTALE) ? 0 : rc;
 }
 
-/* Unlocks. Returns a descriptor of the new content. */
+/* Unlocks. Copies the node's content to the one that copy names. Returns the new descriptor. */
 static int copy_content(struct node *node, struct unsynced *copy)
 {
 	struct overlay *overlay = node->overlay;
@@ -272,22 +283,21 @@ static int copy_content(struct node *node, struct unsynced *copy)
 	return fd == -ENOENT ? -EIO : fd;
 }
 
-/* The first write to a real file adds all that is kept of it to the layer. */
-static int check_layer(struct node *node, int64_t keep)
+/* Unlocks. Fails if copying up the first keep bytes would exceed the layer's size limit. */
+static int check_size_limit(struct node *node, int64_t keep)
 {
 	struct found now;
 
-	if (!node->overlay->rules.max_size || !node_is_following(node) ||
-	    node_attrs(node, &now) < 0)
+	if (!node->overlay->rules.max_size || !node_reads_lower(node) || node_attrs(node, &now) < 0)
 		return 0;
 	return space_check(node->overlay, MIN(now.info.size, keep), 0);
 }
 
 int copy_up_for_write(struct node *node, int64_t keep)
 {
-	int rc = check_layer(node, keep) ?: copy_up_data(node, keep);
+	int rc = check_size_limit(node, keep) ?: copy_up_data(node, keep);
 
-	/* A file that is emptied leaves what was fsynced in it alone, until the next fsync. */
+	/* Truncating to zero must not touch an fsynced content, which a power cut may need. */
 	if (rc < 0 || (node_owns_content(node) && (keep > 0 || !node_is_fsynced(node))))
 		return rc;
 
@@ -306,18 +316,18 @@ int copy_up_for_write(struct node *node, int64_t keep)
 		if (fd < 0)
 			return fd;
 	}
-	/* A link took no space. */
+	/* A hard link did not count towards the layer's size, and the copy does. */
 	if (row->flags & NODE_LINKED)
 		row->size = 0;
 	row->flags &= ~(NODE_SHARED | NODE_LINKED);
 	space_resize(node, size);
 	node_set_content(node, &copy);
 	file_replace(node, fd);
-	save_node(node);
+	node_mark_dirty(node);
 	return 0;
 }
 
-/* Whether dir is new, and stands in or below the place of a real directory. */
+/* Whether dir, or an ancestor, is an opaque directory that has replaced a real one. */
 static bool shadows_real(const struct node *dir)
 {
 	for (; !dir->dir->origin && dir->dentries; dir = dir->dentries->dir)
@@ -326,16 +336,17 @@ static bool shadows_real(const struct node *dir)
 	return false;
 }
 
+/* The path of the base that a name may have without a copy of its data, or NULL. */
 static char *uncopied_base_path(const struct node *dir, const char *name)
 {
 	const struct dentry *dentry = dentry_find(dir, name);
 
 	if (dir->dir->origin)
-		return dentry && dentry->base == BASE_PRINT ? dentry_real_path(dentry) : NULL;
+		return dentry && dentry->base == BASE_FINGERPRINT ? dentry_real_path(dentry) : NULL;
 	return shadows_real(dir) ? child_view_path(dir, name) : NULL;
 }
 
-int keep_base(struct node *dir, const char *name)
+int copy_base_data(struct node *dir, const char *name)
 {
 	g_autofree char *path = uncopied_base_path(dir, name);
 	scoped_base_row base = { 0 };
@@ -350,15 +361,15 @@ int keep_base(struct node *dir, const char *name)
 	g_bytes_unref(copy.xattrs);
 	if (rc < 0)
 		return rc == -ESTALE || rc == -EACCES ? 0 : rc;
-	if (!copy.steady || !fingerprint_matches(&base.fingerprint, &copy.real)) {
-		save_garbage(dir->overlay, copy.content);
+	if (!copy.is_stable || !fingerprint_matches(&base.fingerprint, &copy.real)) {
+		queue_garbage(dir->overlay, copy.content);
 		return 0;
 	}
 
 	struct dentry *dentry = dentry_find(dir, name);
 	base.content = copy.content;
-	save_base(dir->overlay, &base);
+	queue_base(dir->overlay, &base);
 	if (dentry && dentry->base)
-		dentry->base = BASE_KEPT;
+		dentry->base = BASE_COPIED;
 	return 0;
 }

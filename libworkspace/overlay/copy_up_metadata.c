@@ -1,3 +1,5 @@
+/* Edits the layer's entries, and copies up metadata: gives real files rows, entries and bases. */
+
 #include "internal.h"
 
 void entry_set(struct dentry *dentry, struct node *node)
@@ -9,12 +11,12 @@ void entry_set(struct dentry *dentry, struct node *node)
 		dentry_attach(dentry, node);
 	}
 	dentry->id = node->row->id;
-	save_entry(dentry->dir, dentry->name, dentry->id);
+	queue_entry(dentry->dir, dentry->name, dentry->id);
 }
 
 void entry_clear(struct dentry *dentry)
 {
-	save_entry(dentry->dir, dentry->name, dentry->base ? WHITEOUT : NO_ENTRY);
+	queue_entry(dentry->dir, dentry->name, dentry->base ? WHITEOUT : NO_ENTRY);
 	dentry->is_entry = dentry->base;
 	dentry->id = WHITEOUT;
 	dentry_detach(dentry);
@@ -25,11 +27,11 @@ static void drop_base(struct dentry *dentry)
 	g_autofree char *path = dentry_real_path(dentry);
 
 	if (path)
-		save_base(dentry->dir->overlay, &(struct base_row){ .path = path });
+		queue_base(dentry->dir->overlay, &(struct base_row){ .path = path });
 	dentry->base = BASE_NONE;
 }
 
-/* Adds the subdirectories that it drops to below, held. */
+/* Removes all entries of dir and makes it opaque. Adds its subdirectories to below, held. */
 static void clear_entries(struct node *dir, GPtrArray *below)
 {
 	g_autoptr(GPtrArray) dentries = dir_dentries(dir);
@@ -40,7 +42,7 @@ static void clear_entries(struct node *dir, GPtrArray *below)
 
 		if (dentry->id != WHITEOUT && node_load(dir->overlay, dentry->id, &node) == 0) {
 			node->row->names--;
-			save_node(node);
+			node_mark_dirty(node);
 			drop_base(dentry);
 			if (node->dir)
 				g_ptr_array_add(below, node_hold(node));
@@ -55,7 +57,7 @@ static void clear_entries(struct node *dir, GPtrArray *below)
 	node_set_origin(dir, NULL);
 }
 
-/* All that is left in a directory that looks empty stands for nothing. */
+/* Empties a deleted directory, which may still have whiteouts and entries of vanished files. */
 static void clear_tree(struct node *top)
 {
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
@@ -81,11 +83,11 @@ int entry_delete(struct dentry *dentry)
 	if (--node->row->names == 0 && node->row->content && !(node->row->flags & NODE_LINKED))
 		node->overlay->used -= node->row->size;
 	node->row->ctime = time_now();
-	save_node(node);
+	node_mark_dirty(node);
 	return 0;
 }
 
-int drop_vanished(struct node *dir, const char *name)
+int entry_drop_vanished(struct node *dir, const char *name)
 {
 	struct dentry *dentry = dentry_find(dir, name);
 
@@ -95,7 +97,7 @@ int drop_vanished(struct node *dir, const char *name)
 	return entry_delete(dentry);
 }
 
-/* Its times are older than any, so the real ones show. */
+/* Gives a real directory a row and an entry. The row's ctime is 0, so the real times still show. */
 static void copy_up_one_dir(struct node *dir)
 {
 	struct node_row row = {
@@ -110,7 +112,7 @@ static void copy_up_one_dir(struct node *dir)
 
 	assert(!dir->row && dir->dentries->dir->row);
 	node_set_row(dir, &row);
-	save_node(dir);
+	node_mark_dirty(dir);
 	entry_set(dir->dentries, dir);
 }
 
@@ -119,18 +121,18 @@ int copy_up_dir(struct node *dir)
 	if (dir->row)
 		return node_is_dead(dir) ? -ENOENT : 0;
 
-	g_autoptr(GPtrArray) way = g_ptr_array_new();
+	g_autoptr(GPtrArray) ancestors = g_ptr_array_new();
 	for (; !dir->row; dir = dir->dentries->dir) {
 		if (!dir->dentries)
 			return -ENOENT;
-		g_ptr_array_add(way, dir);
+		g_ptr_array_add(ancestors, dir);
 	}
-	while (way->len > 0)
-		copy_up_one_dir(g_ptr_array_remove_index(way, way->len - 1));
+	while (ancestors->len > 0)
+		copy_up_one_dir(g_ptr_array_remove_index(ancestors, ancestors->len - 1));
 	return 0;
 }
 
-void dentry_cover(struct dentry *dentry, const struct file_info *real)
+void dentry_record_base(struct dentry *dentry, const struct file_info *real)
 {
 	g_autofree char *path = dentry_real_path(dentry);
 	struct base_row base = {
@@ -140,8 +142,8 @@ void dentry_cover(struct dentry *dentry, const struct file_info *real)
 		.fingerprint = fingerprint_of(real),
 	};
 
-	save_base(dentry->dir->overlay, &base);
-	dentry->base = BASE_PRINT;
+	queue_base(dentry->dir->overlay, &base);
+	dentry->base = BASE_FINGERPRINT;
 }
 
 int copy_up_dentry(struct dentry *dentry, const struct file_info *real)
@@ -154,13 +156,13 @@ int copy_up_dentry(struct dentry *dentry, const struct file_info *real)
 	if (node->row->names++ == 0 && node_reads_origin(node->row))
 		node_redirect(node, dentry_real_path(dentry));
 	node->row->unseen -= node->row->unseen > 0;
-	save_node(node);
-	dentry_cover(dentry, real);
+	node_mark_dirty(node);
+	dentry_record_base(dentry, real);
 	entry_set(dentry, node);
 	return 0;
 }
 
-/* A directory that merely leads to changes has a row, but gets a base only when it changes. */
+/* Unlocks. Copies up a directory that is itself changed. Unlike a mere parent, it gets a base. */
 static int copy_up_changing_dir(struct node *dir)
 {
 	struct file_info real;
@@ -169,16 +171,16 @@ static int copy_up_changing_dir(struct node *dir)
 	if (rc < 0 || !dir->dentries || dir->dentries->base || !dir->dir->origin)
 		return rc == -ENOENT && dir->row ? 0 : rc;
 
-	g_autofree char *place = dentry_real_path(dir->dentries);
-	if (g_strcmp0(place, dir->dir->origin) != 0)
+	g_autofree char *path = dentry_real_path(dir->dentries);
+	if (g_strcmp0(path, dir->dir->origin) != 0)
 		return 0;
-	rc = UNLOCKED(dir->overlay, real_look(dir->overlay, -1, place, &real));
+	rc = UNLOCKED(dir->overlay, real_stat_visible(dir->overlay, -1, path, &real));
 	if (rc == 0 && S_ISDIR(real.mode) && dir->dentries && !dir->dentries->base)
-		dentry_cover(dir->dentries, &real);
+		dentry_record_base(dir->dentries, &real);
 	return rc == -ENOENT ? 0 : rc;
 }
 
-/* Looking a name up makes it an entry if it still leads to the node, and else takes it away. */
+/* Unlocks. Looks up the node's other cached names, which copies up each that is still its link. */
 static void copy_up_other_names(struct node *node)
 {
 	for (struct dentry *dentry = node->dentries; dentry;) {
@@ -191,7 +193,7 @@ static void copy_up_other_names(struct node *node)
 		struct found found = { 0 };
 
 		dentry_detach(dentry);
-		if (resolve(dir, name, -1, &found) == 0)
+		if (lookup_name(dir, name, -1, &found) == 0)
 			node_release(found.node);
 		dentry = node->dentries;
 	}
@@ -206,7 +208,7 @@ int copy_up_metadata(struct node *node)
 
 	g_autofree char *target = NULL;
 	struct file_info real;
-	int rc = node_look(node, &real);
+	int rc = node_stat_lower(node, &real);
 	g_autofree char *path = node_real_path(node);
 
 	if (rc == 0 && path && S_ISLNK(real.mode)) {
@@ -214,7 +216,7 @@ int copy_up_metadata(struct node *node)
 	}
 	if (node->row)
 		return 0;
-	if (rc < 0 || !path || !node->dentries || !node_is(node, &real))
+	if (rc < 0 || !path || !node->dentries || !node_matches(node, &real))
 		return rc < 0 && rc != -ENOENT && rc != HIDDEN ? rc : -ESTALE;
 	rc = copy_up_dir(node->dentries->dir);
 	if (rc < 0)

@@ -1,3 +1,8 @@
+/*
+ * Changes a file's data: write, truncate, fallocate and fsync. Each change updates the content's
+ * checksum, which shows after a power cut whether the data reached the disk (store/unsynced.h).
+ */
+
 #include "internal.h"
 
 #include "base/dirs.h"
@@ -7,6 +12,7 @@ static int may_change_data(struct node *node)
 	return S_ISREG(node->mode) ? may_change_node(node) : -EINVAL;
 }
 
+/* Unlocks. Copies up a file's metadata and data, and returns a descriptor for writing. */
 static int copy_up_and_open(struct node *node, struct open_file **file)
 {
 	int rc = copy_up_metadata(node) ?: copy_up_for_write(node, ALL_BYTES);
@@ -14,20 +20,23 @@ static int copy_up_and_open(struct node *node, struct open_file **file)
 	return rc < 0 ? rc : file_borrow(node, file);
 }
 
-/* The checksum grows by that of the new bytes, less that of the ones they replaced. */
+/* Records the new size and times, adds change to the checksum, and marks the node dirty. */
 static void mark_written(struct node *node, int64_t size, uint64_t change)
 {
 	struct unsynced *state = node_unsynced(node);
 
-	assert(!node_is_following(node));
+	assert(!node_reads_lower(node));
 	if (state)
 		state->written.checksum += change;
 	space_resize(node, size);
 	node->row->mtime = node->row->ctime = time_now();
-	save_node(node);
+	node_mark_dirty(node);
 }
 
-/* Dropping the kernel's pages after a reload writes out the changed ones, with their old bytes. */
+/*
+ * Unlocks. Whether a reload has just replaced the file's data. Invalidating the file makes the
+ * kernel write back its dirty pages, and those must not overwrite the new data.
+ */
 static bool is_outdated_page(struct node *node)
 {
 	const int64_t *before = g_hash_table_lookup(node->overlay->replaced, node);
@@ -44,6 +53,7 @@ static bool is_outdated_page(struct node *node)
 	return !same;
 }
 
+/* Unlocks. Does the pwrite(), and sets *change to the difference that it makes to the checksum. */
 static ssize_t write_content(struct node *node, int fd, const void *data, size_t size,
 			     int64_t offset, uint64_t *change)
 {
@@ -63,6 +73,7 @@ static ssize_t write_content(struct node *node, int fd, const void *data, size_t
 	return written;
 }
 
+/* A write: check the rules, copy up, check the space, write, and mark the node dirty. */
 ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
 		      int64_t offset, enum write_kind kind)
 {
@@ -71,6 +82,7 @@ ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *da
 
 	if (kind == WRITE_MAPPED && is_outdated_page(node))
 		return (ssize_t)size;
+
 	int fd = may_change_data(node) ?: copy_up_and_open(node, &file);
 	if (fd < 0)
 		return fd;
@@ -107,7 +119,7 @@ int node_truncate(struct node *node, int64_t size)
 			return fd;
 		const struct unsynced *state = node_unsynced(node);
 		int64_t old_size = node->row->size;
-		/* Read the shorter part: what stays, or what goes. */
+		/* To update the checksum, read the shorter part: what stays, or what goes. */
 		bool little_stays = state && size < old_size / 2;
 
 		removed = little_stays ? state->written.checksum : 0;
@@ -138,7 +150,7 @@ int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int6
 	if (rc < 0)
 		return rc;
 
-	/* All modes but the plain ones put zeros in the place of bytes. */
+	/* Every mode but plain allocation replaces the range with zeros. */
 	int64_t end = mode & ~FALLOC_FL_KEEP_SIZE ? offset + length : offset;
 	uint64_t added, removed;
 
@@ -147,7 +159,7 @@ int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int6
 	if (rc == 0 && fallocate(fd, mode, offset, length) < 0)
 		rc = -errno;
 	checksum_file(fd, offset, end, &added);
-	/* One that fails half-way may have changed the size too. */
+	/* A call that fails half-way may have changed the size too. */
 	bool sized = fstat(fd, &st) == 0;
 	overlay_lock(overlay);
 	drop_setid(node);
@@ -156,12 +168,13 @@ int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int6
 	return rc;
 }
 
-static bool is_current(const struct node *node)
+/* Whether node->unsynced describes the node's present content. */
+static bool has_unsynced_state(const struct node *node)
 {
 	return node->unsynced && node->unsynced->written.content == node->row->content;
 }
 
-static void remember(struct node *node, const struct unsynced *state)
+static void set_unsynced(struct node *node, const struct unsynced *state)
 {
 	node->unsynced = node->unsynced ?: g_new(struct unsynced, 1);
 	*node->unsynced = *state;
@@ -173,10 +186,10 @@ struct unsynced *node_unsynced(struct node *node)
 
 	if (!node->row || !node_owns_content(node))
 		return NULL;
-	if (!is_current(node)) {
+	if (!has_unsynced_state(node)) {
 		if (unsynced_get(node->overlay->store, node->row->content, &listed) <= 0)
 			return NULL;
-		remember(node, &listed);
+		set_unsynced(node, &listed);
 	}
 	node->unsynced->written.size = node->row->size;
 	return node->unsynced;
@@ -193,15 +206,15 @@ void node_set_content(struct node *node, const struct unsynced *content)
 {
 	struct unsynced state = *content;
 
-	/* An emptied file goes back to its fsynced content. A frozen one is in an earlier row. */
-	if (is_current(node) && (!node->row->content || node_owns_content(node)))
+	/* Carry over the last fsynced state, unless an earlier row holds it as a frozen content. */
+	if (has_unsynced_state(node) && (!node->row->content || node_owns_content(node)))
 		state.fsynced = node->unsynced->fsynced;
-	remember(node, &state);
+	set_unsynced(node, &state);
 	node->row->content = state.written.content;
 	node->synced = false;
 }
 
-/* Unlocks. */
+/* Unlocks. Syncs the node's content and, the first time, the directories that name it. */
 static int sync_content(struct node *node)
 {
 	struct overlay *overlay = node->overlay;
@@ -220,10 +233,11 @@ static int sync_content(struct node *node)
 	overlay_lock(overlay);
 	node->synced = rc == 0 && content == node->row->content;
 	if (rc == 0 && !named && content_is_frozen(&overlay->counters, content))
-		save_synced(overlay, content);
+		queue_synced(overlay, content);
 	return rc;
 }
 
+/* Records the state that an fsync has made durable, and frees the content that it supersedes. */
 static void note_fsynced(struct node *node, const struct content_state *state)
 {
 	struct content_state *fsynced = &node->unsynced->fsynced;
@@ -231,11 +245,11 @@ static void note_fsynced(struct node *node, const struct content_state *state)
 	if (memcmp(fsynced, state, sizeof(*state)) == 0)
 		return;
 	if (fsynced->content && fsynced->content != state->content) {
-		save_garbage(node->overlay, fsynced->content);
-		save_durably(node->overlay);
+		queue_garbage(node->overlay, fsynced->content);
+		queue_durable(node->overlay);
 	}
 	*fsynced = *state;
-	save_node(node);
+	node_mark_dirty(node);
 }
 
 int node_fsync(struct node *node)
@@ -243,7 +257,8 @@ int node_fsync(struct node *node)
 	if (!node->row)
 		return 0;
 
-	bool is_tracked = node->row->content ? node_unsynced(node) != NULL : is_current(node);
+	bool is_tracked =
+		node->row->content ? node_unsynced(node) != NULL : has_unsynced_state(node);
 	struct content_state state =
 		is_tracked ? node->unsynced->written : (struct content_state){ 0 };
 	int rc = node->row->content ? sync_content(node) : 0;

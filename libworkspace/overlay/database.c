@@ -1,9 +1,10 @@
-#include "internal.h"
-
 /*
- * A SQLite database and its log are one unit: the log of one copy, replayed on another, corrupts
- * it. So a write to either copies both into the layer, and a real log that comes later stays out.
+ * Copies up a SQLite database together with its log (its -wal or -journal file). Replaying one
+ * copy's log on another copy corrupts it. So a write to either file copies up both, and a real log
+ * that appears later is left out of the view.
  */
+
+#include "internal.h"
 
 #define WAL "-wal"
 #define SHM "-shm"
@@ -20,7 +21,7 @@ static char *without_suffix(const char *name, const char *suffix)
 					      : NULL;
 }
 
-/* Ordinary files have such names too, so the header decides. */
+/* Whether the real file of that name starts with the magic number of a rollback journal. */
 static bool is_hot_journal(const struct node *dir, const char *name)
 {
 	static const unsigned char magic[] = { 0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7 };
@@ -36,11 +37,12 @@ static bool is_hot_journal(const struct node *dir, const char *name)
 	       memcmp(start, magic, sizeof(magic)) == 0;
 }
 
-static int pin(struct node *dir, const char *name, bool with_data)
+/* Unlocks. Copies up the regular file of that name, if there is one that can be read. */
+static int copy_up_named(struct node *dir, const char *name, bool with_data)
 {
 	struct found found = { 0 };
 
-	if (!*name || resolve(dir, name, -1, &found) < 0)
+	if (!*name || lookup_name(dir, name, -1, &found) < 0)
 		return 0;
 
 	scoped(node) node = found.node;
@@ -51,27 +53,27 @@ static int pin(struct node *dir, const char *name, bool with_data)
 	return rc == -ESTALE || rc == -EACCES ? 0 : rc;
 }
 
-int pin_if_database(struct node *dir, const char *name, bool is_real)
+int copy_up_database(struct node *dir, const char *name, bool is_real)
 {
 	g_autofree char *logged = without_suffix(name, WAL);
 	g_autofree char *indexed = without_suffix(name, SHM);
 
 	if (logged)
-		return pin(dir, logged, true);
-	/* Readers write the -shm too. The database's base then leads verbs to what they left. */
+		return copy_up_named(dir, logged, true);
+	/* Readers write the -shm too. Record only a base, by which commands find the database. */
 	if (indexed)
-		return pin(dir, indexed, false);
+		return copy_up_named(dir, indexed, false);
 	if (!is_real)
 		return 0;
 
 	g_autofree char *wal = g_strconcat(name, WAL, NULL);
 	g_autofree char *journal = g_strconcat(name, JOURNAL, NULL);
-	int rc = pin(dir, wal, true);
+	int rc = copy_up_named(dir, wal, true);
 
-	return rc == 0 && is_hot_journal(dir, journal) ? pin(dir, journal, true) : rc;
+	return rc == 0 && is_hot_journal(dir, journal) ? copy_up_named(dir, journal, true) : rc;
 }
 
-bool is_foreign_log(struct node *dir, const char *name)
+bool is_stale_log(struct node *dir, const char *name)
 {
 	g_autofree char *database = without_suffix(name, WAL) ?: without_suffix(name, JOURNAL);
 	const struct dentry *dentry = database ? dentry_find(dir, database) : NULL;

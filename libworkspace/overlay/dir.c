@@ -1,39 +1,40 @@
+/*
+ * Changes directories: create, link, unlink, rmdir and rename. Each operation first does all that
+ * can fail or that unlocks, and then edits the dentries under one hold of the lock. The kernel
+ * keeps other operations from changing the same directory in between.
+ */
+
 #include "internal.h"
 
 #include <stdio.h>
 
-/*
- * Each change first does all that can fail or that unlocks, and then rearranges the links in one
- * go. The caller keeps the names from changing in between.
- */
-
 #define LINKS_MAX 65000
 
-static void mark_changed(struct node *dir)
+static void touch_dir(struct node *dir)
 {
 	dir->row->mtime = dir->row->ctime = time_now();
-	save_node(dir);
+	node_mark_dirty(dir);
 }
 
-/* Unlocks. *node is held, or NULL if nothing is there that the sandbox sees. */
-static int find(struct node *dir, const char *name, struct node **node)
+/* Unlocks. Sets *node to the held node of a name, or to NULL if the name is missing or hidden. */
+static int find_child(struct node *dir, const char *name, struct node **node)
 {
 	struct found found = { 0 };
-	int rc = resolve(dir, name, -1, &found);
+	int rc = lookup_name(dir, name, -1, &found);
 	const struct dentry *dentry = rc == HIDDEN ? dentry_find(dir, name) : NULL;
 
 	*node = found.node;
-	/* The layer's own hidden work must not be replaced. */
+	/* A hidden file that has changes in the layer must not be replaced. */
 	if (dentry && dentry->is_entry)
 		return -EACCES;
 	return rc == -ENOENT || rc == HIDDEN ? 0 : rc;
 }
 
-/* Unlocks. Makes a name that is not in the view ready for a file of that mode. */
+/* Unlocks. Checks that a file of this mode may be created under name, and copies up dir. */
 static int prepare_new_name(struct node *dir, const char *name, uint32_t mode)
 {
 	scoped(node) there = NULL;
-	int rc = find(dir, name, &there);
+	int rc = find_child(dir, name, &there);
 
 	if (rc < 0 || there)
 		return rc ?: -EEXIST;
@@ -41,13 +42,13 @@ static int prepare_new_name(struct node *dir, const char *name, uint32_t mode)
 	if (rc == 0)
 		rc = space_check(dir->overlay, 0, 1);
 	if (rc == 0)
-		rc = drop_vanished(dir, name);
+		rc = entry_drop_vanished(dir, name);
 	if (rc == 0 && S_ISREG(mode))
-		rc = keep_base(dir, name);
+		rc = copy_base_data(dir, name);
 	return rc < 0 ? rc : copy_up_dir(dir);
 }
 
-/* Unlocks. */
+/* Unlocks. If dir is setgid, gives the row of a new file dir's group. */
 static int inherit_group(struct node *dir, struct node_row *row)
 {
 	struct found parent;
@@ -89,10 +90,10 @@ int overlay_create(struct overlay *overlay, struct node *dir, const char *name,
 	row.atime = row.mtime = row.ctime = time_now();
 	node_set_row(node, &row);
 	if (!is_log_name(name))
-		node->cleared = overlay->epoch;
-	save_node(node);
+		node->checked = overlay->epoch;
+	node_mark_dirty(node);
 	entry_set(dentry_get(dir, name), node);
-	mark_changed(dir);
+	touch_dir(dir);
 
 	*found = (struct found){ .node = node,
 				 .name_cacheable = true,
@@ -101,13 +102,13 @@ int overlay_create(struct overlay *overlay, struct node *dir, const char *name,
 	return 0;
 }
 
-/* Unlocks. A node is about to get or lose a name, which moves its ctime but not its mtime. */
+/* Unlocks. Copies up a node before a link or rename, which moves its ctime but not its mtime. */
 static int prepare_node(struct node *node)
 {
 	struct found now;
 	int rc = copy_up_metadata(node);
 
-	if (rc < 0 || !node_is_following(node))
+	if (rc < 0 || !node_reads_lower(node))
 		return rc;
 	rc = node_attrs(node, &now);
 	if (rc < 0 || !node->row)
@@ -122,7 +123,7 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 	LOCKED(overlay);
 	int rc = node->dir ? -EPERM : may_change_node(node);
 
-	/* As across a read-only mount, where programs know to copy instead. */
+	/* EXDEV makes programs fall back to a copy, as they do across mounts. */
 	if (rc < 0)
 		return rc == -EROFS ? -EXDEV : rc;
 	rc = prepare_node(node);
@@ -137,9 +138,9 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 
 	node->row->names++;
 	node->row->ctime = time_now();
-	save_node(node);
+	node_mark_dirty(node);
 	entry_set(dentry_get(dir, name), node);
-	mark_changed(dir);
+	touch_dir(dir);
 
 	*found = (struct found){ 0 };
 	if (node_attrs(node, found) < 0)
@@ -149,28 +150,28 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 	return 0;
 }
 
-/* Unlocks. Real files that the sandbox does not see do not count; they stay where they are. */
+/* Unlocks. Returns -ENOTEMPTY, and remembers name, if it exists. Hidden real files do not count. */
 static int check_absent(struct node *dir, const char *name)
 {
 	scoped(node) child = NULL;
-	int rc = find(dir, name, &child);
+	int rc = find_child(dir, name, &child);
 
 	if (!child && rc != -EACCES)
 		return rc;
-	g_free(dir->dir->witness);
-	dir->dir->witness = g_strdup(name);
+	g_free(dir->dir->known_child);
+	dir->dir->known_child = g_strdup(name);
 	return -ENOTEMPTY;
 }
 
 /*
- * Unlocks. git tries to remove a directory after each of its files. A witness spares listing it
- * every time, and a random one lasts long in whatever order they go.
+ * Unlocks. Returns -ENOTEMPTY unless dir is empty. Git tries rmdir after each file that it deletes,
+ * so a name from the last try is checked before dir is listed. A random name tends to last longest.
  */
 static int check_empty(struct node *dir)
 {
-	g_autofree char *witness = g_steal_pointer(&dir->dir->witness);
+	g_autofree char *known_child = g_steal_pointer(&dir->dir->known_child);
 	g_autoptr(GPtrArray) names = NULL;
-	int rc = witness ? check_absent(dir, witness) : 0;
+	int rc = known_child ? check_absent(dir, known_child) : 0;
 	guint first = g_random_int() / 2;
 
 	if (rc == 0)
@@ -180,17 +181,17 @@ static int check_empty(struct node *dir)
 	return rc;
 }
 
-/* Unlocks. Makes node ready to lose its name to a file that is or is no directory. */
+/* Unlocks. Checks that node can be unlinked (with as_dir: removed by rmdir), and copies it up. */
 static int prepare_removal(struct node *node, const struct node *dir, const char *name, bool as_dir)
 {
 	if (as_dir != !!node->dir)
 		return as_dir ? -ENOTDIR : -EISDIR;
 
 	int rc = as_dir ? check_empty(node) : 0;
-	return rc ?: copy_up_metadata(node) ?: leave_origin(node, dir, name);
+	return rc ?: copy_up_metadata(node) ?: move_origin_off(node, dir, name);
 }
 
-/* The entry of a name that was prepared, unless an outside edit has come between. */
+/* The layer's entry of that name, or NULL if an outside edit has parted the name from node. */
 static struct dentry *entry_of(const struct node *dir, const char *name, const struct node *node)
 {
 	struct dentry *dentry = dentry_find(dir, name);
@@ -202,7 +203,7 @@ static int remove_name(struct overlay *overlay, struct node *dir, const char *na
 {
 	LOCKED(overlay);
 	scoped(node) node = NULL;
-	int rc = find(dir, name, &node);
+	int rc = find_child(dir, name, &node);
 
 	if (rc < 0 || !node)
 		return rc ?: -ENOENT;
@@ -215,7 +216,7 @@ static int remove_name(struct overlay *overlay, struct node *dir, const char *na
 	struct dentry *dentry = entry_of(dir, name, node);
 	rc = dentry ? entry_delete(dentry) : -ESTALE;
 	if (rc == 0)
-		mark_changed(dir);
+		touch_dir(dir);
 	return rc;
 }
 
@@ -229,44 +230,47 @@ int overlay_rmdir(struct overlay *overlay, struct node *dir, const char *name)
 	return remove_name(overlay, dir, name, true);
 }
 
-/* One end of a rename. */
-struct end {
+/* The source or the target of a rename. */
+struct rename_side {
 	struct node *dir;
 	const char *name;
 	struct node *node; /* what is there, or NULL */
 };
 
-static bool is_held_in_place(const struct end *end)
+/* Whether moving a directory from or to this name would move a path that the rules fix in place. */
+static bool is_immovable(const struct rename_side *side)
 {
-	g_autofree char *path = child_view_path(end->dir, end->name);
+	g_autofree char *path = child_view_path(side->dir, side->name);
 
-	return path && policy_holds_in_place(end->dir->overlay->rules.policy, path);
+	return path && policy_holds_in_place(side->dir->overlay->rules.policy, path);
 }
 
-/* Unlocks. Makes the node at from ready to stand at to. */
-static int prepare_move(const struct end *from, const struct end *to)
+/* Unlocks. Copies up the node at from. A directory or large file becomes a redirect. */
+static int prepare_move(const struct rename_side *from, const struct rename_side *to)
 {
 	struct node *node = from->node;
 
-	if (node->dir && (is_held_in_place(from) || is_held_in_place(to)))
+	if (node->dir && (is_immovable(from) || is_immovable(to)))
 		return -EBUSY;
 
 	int rc = prepare_node(node);
 	if (rc == 0)
 		rc = copy_up_small_data(node);
 	if (rc == 0 && S_ISREG(node->mode))
-		rc = keep_base(to->dir, to->name);
+		rc = copy_base_data(to->dir, to->name);
 	return rc;
 }
 
-static int prepare_rename(const struct end *from, const struct end *to, bool exchange)
+/* Unlocks. Checks the rules for both names, and copies up both nodes and both directories. */
+static int prepare_rename(const struct rename_side *from, const struct rename_side *to,
+			  bool exchange)
 {
 	int rc = may_change_name(from->dir, from->name, from->node->mode);
 
 	if (rc == 0)
 		rc = may_change_name(to->dir, to->name, from->node->mode);
 	if (rc == 0 && !to->node)
-		rc = drop_vanished(to->dir, to->name);
+		rc = entry_drop_vanished(to->dir, to->name);
 	else if (rc == 0)
 		rc = exchange ? prepare_move(to, from)
 			      : prepare_removal(to->node, to->dir, to->name, from->node->dir);
@@ -275,15 +279,17 @@ static int prepare_rename(const struct end *from, const struct end *to, bool exc
 	return rc < 0 ? rc : copy_up_dir(to->dir);
 }
 
-static void arrive(struct node *node, const struct end *end)
+static void add_renamed_entry(struct node *node, const struct rename_side *side)
 {
-	entry_set(dentry_get(end->dir, end->name), node);
+	entry_set(dentry_get(side->dir, side->name), node);
 	node->row->ctime = time_now();
-	save_node(node);
-	mark_changed(end->dir);
+	node_mark_dirty(node);
+	touch_dir(side->dir);
 }
 
-static int rename_prepared(const struct end *from, const struct end *to, bool exchange)
+/* Moves the entries, without unlocking. Returns -ESTALE if an outside edit has come between. */
+static int rename_prepared(const struct rename_side *from, const struct rename_side *to,
+			   bool exchange)
 {
 	struct dentry *source = entry_of(from->dir, from->name, from->node);
 	struct dentry *target = to->node ? entry_of(to->dir, to->name, to->node) : NULL;
@@ -299,10 +305,10 @@ static int rename_prepared(const struct end *from, const struct end *to, bool ex
 		entry_clear(target);
 	}
 	entry_clear(source);
-	mark_changed(from->dir);
-	arrive(from->node, to);
+	touch_dir(from->dir);
+	add_renamed_entry(from->node, to);
 	if (target && exchange)
-		arrive(to->node, from);
+		add_renamed_entry(to->node, from);
 	return 0;
 }
 
@@ -316,9 +322,9 @@ int overlay_rename(struct overlay *overlay, struct node *dir, const char *name,
 
 	if (flags & ~(RENAME_NOREPLACE | RENAME_EXCHANGE))
 		return -EINVAL;
-	int rc = find(dir, name, &source);
+	int rc = find_child(dir, name, &source);
 	if (rc == 0)
-		rc = find(new_dir, new_name, &target);
+		rc = find_child(new_dir, new_name, &target);
 	if (rc < 0 || !source || (exchange && !target))
 		return rc ?: -ENOENT;
 	if (target && (flags & RENAME_NOREPLACE))
@@ -326,8 +332,8 @@ int overlay_rename(struct overlay *overlay, struct node *dir, const char *name,
 	if (source == target)
 		return 0;
 
-	struct end from = { dir, name, source }, to = { new_dir, new_name, target };
-	/* A power cut must leave one of the two, and the target's content is about to go. */
+	struct rename_side from = { dir, name, source }, to = { new_dir, new_name, target };
+	/* The target's fsynced content is about to go, so the source must survive a power cut. */
 	if (target && !exchange && node_is_fsynced(target))
 		rc = node_fsync(source);
 	if (rc == 0)

@@ -1,3 +1,5 @@
+/* A bounded LRU cache of descriptors, one for each node, of its content or of its real file. */
+
 #include "internal.h"
 
 /* Well within the usual limit of 1,024 descriptors. */
@@ -6,10 +8,10 @@
 
 struct open_file {
 	int fd;
-	unsigned users;    /* the cache is one while node is set */
-	struct node *node; /* or NULL */
-	GQueue *queue;     /* tree->files or tree->held_files */
-	GList place;
+	unsigned users;    /* borrowers, plus one while the file is in the cache */
+	struct node *node; /* NULL once it has left the cache */
+	GQueue *queue;     /* overlay->files or overlay->held_files */
+	GList link;
 };
 
 void file_return(struct open_file *file)
@@ -23,7 +25,7 @@ void file_return(struct open_file *file)
 
 static void uncache(struct open_file *file)
 {
-	g_queue_unlink(file->queue, &file->place);
+	g_queue_unlink(file->queue, &file->link);
 	file->node->file = NULL;
 	file->node = NULL;
 	file_return(file);
@@ -38,17 +40,17 @@ static void cache(struct node *node, int fd)
 	if (files->length + node->overlay->held_files.length >= FILES_MAX)
 		uncache(files->tail->data);
 	node->file = file;
-	g_queue_push_head_link(files, &file->place);
+	g_queue_push_head_link(files, &file->link);
 }
 
 static void move_to_front(struct open_file *file, GQueue *queue)
 {
-	g_queue_unlink(file->queue, &file->place);
-	g_queue_push_head_link(queue, &file->place);
+	g_queue_unlink(file->queue, &file->link);
+	g_queue_push_head_link(queue, &file->link);
 	file->queue = queue;
 }
 
-void file_hold(struct node *node)
+void file_keep_open(struct node *node)
 {
 	struct overlay *overlay = node->overlay;
 
@@ -60,13 +62,14 @@ void file_hold(struct node *node)
 
 void file_replace(struct node *node, int fd)
 {
-	node->turn++;
+	node->fd_version++;
 	if (node->file)
 		uncache(node->file);
 	if (fd >= 0)
 		cache(node, fd);
 }
 
+/* Unlocks. Opens a node's real file. Returns -ESTALE if that is gone, hidden or replaced. */
 static int open_real(struct node *node)
 {
 	struct overlay *overlay = node->overlay;
@@ -76,7 +79,7 @@ static int open_real(struct node *node)
 	if (!path)
 		return -ESTALE;
 	overlay_unlock(overlay);
-	/* Whatever has taken the file's place must not block the open. */
+	/* O_NONBLOCK, in case a FIFO has replaced the file. */
 	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	int rc = fd < 0 ? fd : real_stat_at(fd, "", &real);
 	if (rc == 0 && policy_access(overlay->rules.policy, path, real.mode) == ACCESS_HIDDEN)
@@ -85,13 +88,14 @@ static int open_real(struct node *node)
 
 	if (rc != 0)
 		return real_is_missing(rc) ? -ESTALE : rc;
-	if (!S_ISREG(real.mode) || (node->real_ino && !node_is(node, &real)))
+	if (!S_ISREG(real.mode) || (node->real_ino && !node_matches(node, &real)))
 		return -ESTALE;
 	if (overlay->rules.trace)
 		log_reading(overlay, path);
 	return take_fd(&fd);
 }
 
+/* Unlocks. Opens a node's content: read-only if it is shared or frozen. */
 static int open_content(struct node *node)
 {
 	int64_t content = node->row->content;
@@ -104,10 +108,10 @@ int file_borrow(struct node *node, struct open_file **file)
 {
 	assert_locked(node->overlay);
 	while (!node->file) {
-		uint32_t turn = node->turn;
-		scoped_fd fd = node_is_following(node) ? open_real(node) : open_content(node);
+		uint32_t fd_version = node->fd_version;
+		scoped_fd fd = node_reads_lower(node) ? open_real(node) : open_content(node);
 
-		if (turn != node->turn || node->file)
+		if (fd_version != node->fd_version || node->file)
 			continue;
 		if (fd < 0)
 			return fd;
@@ -123,7 +127,7 @@ int overlay_borrow_file(struct overlay *overlay, struct node *node, struct open_
 {
 	LOCKED(overlay);
 
-	listing_note_read(node);
+	readdir_note_read(node);
 	return S_ISREG(node->mode) ? file_borrow(node, file) : -EINVAL;
 }
 

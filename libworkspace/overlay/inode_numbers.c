@@ -1,10 +1,14 @@
+/*
+ * Assigns the view's inode numbers, and finds the one node that a real file's hard links share.
+ *
+ * As with overlayfs's xino, a real file shows its own number, with a tag for its device in the high
+ * bits. If the file system reuses a number that a copied-up node still shows, the new file gets the
+ * DISPLACED bit. A file created in the layer gets its row id with the SYNTHETIC bit. On usual file
+ * systems all numbers stay below 2^53, which JavaScript represents exactly.
+ */
+
 #include "internal.h"
 
-/*
- * A real file shows its own inode number, with a tag for its device. The file system reuses a
- * number that a layer node may still show; the newcomer is then displaced. All numbers of usual
- * file systems stay below 2^53, which JavaScript counts exactly.
- */
 #define TAG_SHIFT 40
 #define TAG_COUNT 2047
 #define DISPLACED (UINT64_C(1) << 51)
@@ -22,7 +26,7 @@ static bool tag_is_taken(const GArray *devices, uint64_t tag)
 	return false;
 }
 
-/* The first device has tag 0. The others' follow from their numbers, so they survive a remount. */
+/* The first device has tag 0. Other tags derive from the device number, to survive a remount. */
 static uint64_t tag_of(struct overlay *overlay, uint64_t dev)
 {
 	struct device device = { dev, 0 };
@@ -38,38 +42,38 @@ static uint64_t tag_of(struct overlay *overlay, uint64_t dev)
 	return device.tag;
 }
 
-uint64_t real_number(struct overlay *overlay, const struct file_info *info)
+uint64_t real_ino_of(struct overlay *overlay, const struct file_info *info)
 {
 	return info->ino ^ tag_of(overlay, info->dev) << TAG_SHIFT;
 }
 
-uint64_t synthetic_number(int64_t id)
+uint64_t synthetic_ino(int64_t id)
 {
 	return SYNTHETIC | (uint64_t)id;
 }
 
 void node_identify(struct node *node, const struct file_info *real)
 {
-	node->real_ino = real_number(node->overlay, real);
+	node->real_ino = real_ino_of(node->overlay, real);
 	node->btime = real->btime;
 }
 
-bool node_is(const struct node *node, const struct file_info *real)
+bool node_matches(const struct node *node, const struct file_info *real)
 {
 	if ((node->mode & S_IFMT) != (real->mode & S_IFMT))
 		return false;
-	/* A directory stands for its path, so that programs in it survive its replacement. */
+	/* A directory is identified by its path, so a working directory survives a replacement. */
 	return node->dir ||
-	       (node->real_ino == real_number(node->overlay, real) && node->btime == real->btime);
+	       (node->real_ino == real_ino_of(node->overlay, real) && node->btime == real->btime);
 }
 
-void node_unlist_number(struct node *node)
+void node_unhash_ino(struct node *node)
 {
 	if (g_hash_table_lookup(node->overlay->by_ino, &node->ino) == node)
 		g_hash_table_remove(node->overlay->by_ino, &node->ino);
 }
 
-/* The held node that shows ino, or NULL. */
+/* Sets *holder to the held node that shows ino, from memory or from the store, or to NULL. */
 static int find_holder(struct overlay *overlay, const struct file_info *real, uint64_t ino,
 		       struct node **holder)
 {
@@ -78,7 +82,7 @@ static int find_holder(struct overlay *overlay, const struct file_info *real, ui
 		node_hold(*holder);
 		return 0;
 	}
-	/* A file with one name that is older than the layer has had its number all along. */
+	/* No row can have the number of a file that has one link and predates the layer. */
 	if (real->nlink == 1 && real->ctime < overlay->counters.created)
 		return 0;
 
@@ -86,19 +90,20 @@ static int find_holder(struct overlay *overlay, const struct file_info *real, ui
 	return id <= 0 ? (int)id : node_load(overlay, id, holder);
 }
 
-static bool stands_for(const struct node *holder, const struct file_info *real)
+/* Whether real is holder's file, or one of its hard links that has no entry yet. */
+static bool is_node_of(const struct node *holder, const struct file_info *real)
 {
-	return holder && node_is(holder, real) && (!holder->row || holder->row->unseen);
+	return holder && node_matches(holder, real) && (!holder->row || holder->row->unseen);
 }
 
 int node_of_real(struct overlay *overlay, const struct file_info *real, struct node **out)
 {
-	uint64_t number = real_number(overlay, real), ino = number;
+	uint64_t number = real_ino_of(overlay, real), ino = number;
 	struct node *displaced =
 		g_hash_table_lookup(overlay->by_ino, &(uint64_t){ number ^ DISPLACED });
 
-	/* Whatever displaced another of its names may be gone by now. */
-	if (stands_for(displaced, real)) {
+	/* Another link of the file may have a displaced number, though the usual one is free. */
+	if (is_node_of(displaced, real)) {
 		*out = node_hold(displaced);
 		return 0;
 	}
@@ -108,11 +113,11 @@ int node_of_real(struct overlay *overlay, const struct file_info *real, struct n
 
 		if (rc < 0)
 			return rc;
-		if (stands_for(holder, real)) {
+		if (is_node_of(holder, real)) {
 			*out = g_steal_pointer(&holder);
 			return 0;
 		}
-		/* A real file whose number another one has is gone. */
+		/* A holder without a row is a deleted real file, whose number can be taken over. */
 		if (!holder || (!holder->row && holder->real_ino == number))
 			break;
 	}
@@ -123,18 +128,18 @@ int node_of_real(struct overlay *overlay, const struct file_info *real, struct n
 	return 0;
 }
 
-static bool number_is_free(const struct node *node)
+static bool ino_is_free(const struct node *node)
 {
 	return !g_hash_table_contains(node->overlay->by_ino, &node->ino) &&
 	       node_with_ino(node->overlay->store, node->ino) == 0;
 }
 
-bool node_claim_number(struct node *node, const struct file_info *real)
+bool node_claim_ino(struct node *node, const struct file_info *real)
 {
 	scoped(node) other = NULL;
 
-	node_unlist_number(node);
-	if (real->nlink > 1 || !number_is_free(node)) {
+	node_unhash_ino(node);
+	if (real->nlink > 1 || !ino_is_free(node)) {
 		if (node_of_real(node->overlay, real, &other) != 0 || other->dentries || other->row)
 			return false;
 		node->ino = other->ino;

@@ -12,20 +12,25 @@
 #include <assert.h>
 
 /*
- * tree->lock guards all here unless a field says otherwise, and every function expects it held.
- * Those marked "unlocks" drop it around disk I/O: across them, hold nodes and keep no link.
+ * What the files of overlay/ share. overlay->lock guards all data here unless a field says
+ * otherwise, and every function needs it held. Those marked "Unlocks" drop it around disk I/O.
+ * Across such a call, hold each node that you use, and keep no pointer to a dentry.
+ *
+ * A node is a real (lower) file while it has no row. Its first change copies up its metadata: it
+ * gets a row, as do its parents, and is then a metacopy or merged directory that reads from its
+ * origin. Its first write copies up its data into a content. A dirty node is held until its commit.
  */
 
 enum base_state {
 	BASE_NONE,
-	BASE_PRINT, /* the name covers a real one, whose content was not copied */
-	BASE_KEPT,
+	BASE_FINGERPRINT, /* the name covers a real file, whose data was not copied */
+	BASE_COPIED,      /* the name covers a real file, and the base has its data */
 };
 
 /* A name in a directory: an entry of the layer, or a real name whose node is in memory. */
 struct dentry {
 	struct node *dir;
-	struct node *node;   /* if it is in memory; dir is then held */
+	struct node *node;   /* NULL unless it is in memory; dir is then held */
 	struct dentry *next; /* another name of node */
 	int64_t id;          /* of an entry: its node's row, or WHITEOUT */
 	bool is_entry;
@@ -44,41 +49,43 @@ enum git_state {
 	GIT_DIRECTORY,
 };
 
+/* The part of a node that only a directory has. */
 struct dir {
-	GHashTable *dentries; /* a set of their names; it has all entries */
-	char *origin;         /* the real directory that shows through, or NULL */
-	GHashTable *detached; /* name to the node that a verb took from it; may be NULL */
-	struct listing *listing;
-	char *witness;         /* the name that last showed it not to be empty */
-	uint64_t stamp;        /* tells the watched directory from another at its path */
-	int watch;             /* inotify's number, if positive */
-	unsigned lookups;      /* of real files */
-	unsigned reads;        /* of real files, since it was listed */
-	uint32_t objects_kept; /* of a git directory: the epoch in which they last were */
-	bool is_listed;        /* the kernel may have its listing */
+	GHashTable *dentries;    /* the set of their names; includes all of the layer's entries */
+	char *origin;            /* the real directory that is merged in, or NULL if opaque */
+	GHashTable *detached;    /* from name to a node that a command deleted; may be NULL */
+	struct dir_cache *cache; /* the sorted names during a readdir, or NULL */
+	char *known_child;       /* the name that last made an rmdir fail */
+	uint64_t origin_id;      /* tells the watched directory from another at its path */
+	int watch;               /* the inotify watch descriptor, if positive */
+	unsigned lookups;        /* of real files */
+	unsigned reads;          /* of real files, since it was listed */
+	uint32_t objects_linked; /* of a git directory: the epoch of its last objects_link() */
+	bool is_listed;          /* the kernel may have its listing */
 	enum git_state git;
 };
 
+/* An inode of the view. The kernel knows it by its address. */
 struct node {
 	struct overlay *overlay;
 	struct dentry *dentries;
-	struct node_row *row; /* NULL while the layer has no part in it */
-	struct dir *dir;
-	struct open_file *file;
+	struct node_row *row;      /* NULL until it is copied up */
+	struct dir *dir;           /* NULL unless it is a directory */
+	struct open_file *file;    /* its cached descriptor, or NULL */
 	struct unsynced *unsynced; /* NULL, or see node_unsynced() */
-	struct detached *detached; /* the name that a verb took from it, or NULL */
-	uint64_t holds;
-	uint64_t ino;      /* as shown */
-	uint64_t real_ino; /* with btime: the real file that it stands for, or 0 */
+	struct detached *detached; /* the name that a command deleted, or NULL */
+	uint64_t refs;
+	uint64_t ino;      /* as the view shows it */
+	uint64_t real_ino; /* with btime: identifies its real file; 0 if it has none */
 	int64_t btime;
-	uint32_t mode;    /* as last seen */
-	uint32_t cleared; /* the epoch in which the rules allowed changing it */
-	uint32_t turn;    /* counts the times that its bytes moved to another file */
-	bool dirty : 1;   /* its row is in tree->unsaved */
-	bool saved : 1;   /* the store may have its row */
-	bool busy : 1;    /* being copied or pinned: wait on tree->idle */
-	bool cached : 1;  /* a real file whose attributes the kernel has, with no notice since */
-	bool synced : 1;  /* its content was fsynced */
+	uint32_t mode;       /* as last seen */
+	uint32_t checked;    /* the epoch in which may_change_node() last succeeded */
+	uint32_t fd_version; /* counts calls of file_replace() */
+	bool dirty : 1;      /* it is in overlay->unsaved */
+	bool saved : 1;      /* the store may have its row */
+	bool busy : 1;       /* being copied or pinned: wait on overlay->idle */
+	bool cached : 1;     /* a real file whose attributes the kernel has cached */
+	bool synced : 1;     /* its content was fsynced */
 };
 
 struct overlay {
@@ -93,20 +100,20 @@ struct overlay {
 	struct node *root;
 	GHashTable *all; /* every node, as a set */
 	GHashTable *by_id, *by_ino;
-	GArray *devices;            /* in the order in which they were met */
-	GQueue files;               /* open ones, the latest first */
-	GQueue held_files;          /* the same for those that could not be opened again */
+	GArray *devices;            /* the real devices seen so far, with their tags */
+	GQueue files;               /* cached descriptors, the most recently used first */
+	GQueue held_files;          /* the same for those of file_keep_open() */
 	GHashTable *replaced;       /* from node to the content that it had before a reload */
 	GHashTable *blocked, *read; /* paths that were logged already */
-	guint most_nodes;           /* since memory was last given back */
+	guint most_nodes;           /* the peak since the last malloc_trim() */
 
-	int64_t used, budget; /* see space.c */
+	int64_t used, budget; /* see space_check() */
 
-	struct batch *unsaved;
-	struct batch *saving; /* being written, or waiting for another try */
+	struct batch *unsaved; /* collects changes */
+	struct batch *saving;  /* being written, or waiting for another try */
 	struct writeback *writeback;
 	struct prealloc *prealloc; /* NULL until many contents have been created */
-	uint64_t created;          /* empty contents, since the spares were dropped */
+	uint64_t created;          /* calls of prealloc_take() since the last pause */
 	struct watcher *watcher;
 };
 
@@ -136,299 +143,299 @@ DEFINE_SCOPED(overlay, overlay_unlock)
 		value;                                                                             \
 	})
 
-/* node.c: nodes and links in memory */
+/* node.c. The first three give the caller a reference, which node_release() drops. */
 
-/* These return a held node. */
 struct node *node_new(struct overlay *overlay, uint32_t mode);
 struct node *node_hold(struct node *node);
 int node_load(struct overlay *overlay, int64_t id, struct node **out);
-
 void node_release(struct node *node);
 DEFINE_SCOPED(node, node_release)
 
-/* Gives a node a row, which it takes over, in place of the one it had. NULL makes it real. */
+/* Replaces a node's row, and takes over what row points to. NULL leaves the node without one. */
 void node_set_row(struct node *node, struct node_row *row);
+
+/* Sets the real directory that is merged into a directory, in memory only. */
 void node_set_origin(struct node *node, const char *origin);
 
-/* Points a metacopy file or a merged directory at another real path, and takes that string over. */
+/* Points a metacopy or a merged directory at another real path, and takes that string over. */
 void node_redirect(struct node *node, char *origin);
 
 /* A node is busy while one thread copies or pins it. node_wait() unlocks until the node is not. */
 void node_set_busy(struct node *node, bool busy);
 void node_wait(struct node *node);
 
-/* Whether no name leads to it any more, in the layer or among the real files. */
+/* Whether it was copied up and has no name left, in the layer or among the real files. */
 bool node_is_dead(const struct node *node);
-bool node_is_following(const struct node *node);
 
-/* Whether an enrolled node has a content that is neither shared nor frozen. */
+/* Whether it reads from a real file: it has no row, or is a metacopy or a merged directory. */
+bool node_reads_lower(const struct node *node);
+
+/* Whether a copied-up node has a content that is neither shared nor frozen by a checkpoint. */
 bool node_owns_content(const struct node *node);
 
-/* These return new strings, or NULL if there is no such path. */
+/* Whether the origin of a copied-up node is the real path of name in dir: it has no redirect. */
+bool node_is_in_place(const struct node *node, const struct node *dir, const char *name);
+
+/* Paths among the real files or in the view. These return new strings, or NULL if there is none. */
 char *node_real_path(const struct node *node);
 char *node_view_path(const struct node *node);
-char *dentry_real_path(const struct dentry *dentry);
 char *child_real_path(const struct node *dir, const char *name);
 char *child_view_path(const struct node *dir, const char *name);
-
-/* Whether the origin of a copied-up node is the real path of name in dir. */
-bool node_is_in_place(const struct node *node, const struct node *dir, const char *name);
+char *dentry_real_path(const struct dentry *dentry);
 
 struct dentry *dentry_find(const struct node *dir, const char *name);
 struct dentry *dentry_get(struct node *dir, const char *name); /* finds or adds */
 void dentry_attach(struct dentry *dentry, struct node *node);
 
-/* Takes the node from a link, and frees a link that is no entry. */
+/* Separates a dentry from its node, and frees the dentry unless it is an entry. */
 void dentry_detach(struct dentry *dentry);
 
-/* A directory's links, as a new array. */
+/* A directory's dentries, as a new array. */
 GPtrArray *dir_dentries(const struct node *dir);
 
-/* Adds links for the entries that the store has. */
+/* Adds a dentry for each entry that the store has in dir. */
 int dir_load(struct node *dir);
 
-/* Makes garbage of the contents of deleted files that are still held. */
-void nodes_give_up_deleted(struct overlay *overlay);
+/* Queues as garbage the contents of the deleted files that are still in memory. */
+void nodes_drop_deleted(struct overlay *overlay);
 void nodes_free_all(struct overlay *overlay);
 
-/* former.c: nodes that a verb took away, and may bring back */
+/* inode_numbers.c. The first two give the number of a real file, and of a new file's row. */
 
-/* Ends the note. Returns its directory, whose hold is now the caller's. */
-struct node *detached_unhook(struct node *node);
+uint64_t real_ino_of(struct overlay *overlay, const struct file_info *info);
+uint64_t synthetic_ino(int64_t id);
+void node_unhash_ino(struct node *node);
 
-/* identity.c: inode numbers */
-
-uint64_t real_number(struct overlay *overlay, const struct file_info *info);
-uint64_t synthetic_number(int64_t id);
+/* Record a node's real file, and test whether real is still that file. */
 void node_identify(struct node *node, const struct file_info *real);
-bool node_is(const struct node *node, const struct file_info *real);
-void node_unlist_number(struct node *node);
+bool node_matches(const struct node *node, const struct file_info *real);
 
-/* The held node of a real file that is no directory: new, or the one its other names have. */
+/* The held node of a real file that is no directory: a new one, or that of its other hard links. */
 int node_of_real(struct overlay *overlay, const struct file_info *real, struct node **out);
 
 /*
- * Numbers a node that is to go on as a real file. It keeps its number unless that is taken, or
- * other hard links must find it. Returns false if another node stands for that file.
+ * Numbers a node that is reused for a real file. It keeps its number unless that is taken, or
+ * other hard links must find it. Returns false if that file has another node.
  */
-bool node_claim_number(struct node *node, const struct file_info *real);
+bool node_claim_ino(struct node *node, const struct file_info *real);
 
 /* lookup.c */
 
-/* In place of -ENOENT, inside the tree: the rules hide what is there. */
+/* The error for a file that the rules hide. Callers of overlay.h get -ENOENT or -ESTALE instead. */
 #define HIDDEN (-EKEYREJECTED)
 
-/* Needs no lock. dir may be an open parent of path, or -1. */
-int real_look(const struct overlay *overlay, int dir, const char *path, struct file_info *info);
+/* Stats a real path under the rules. Needs no lock. dir may be path's open parent, or -1. */
+int real_stat_visible(const struct overlay *overlay, int dir, const char *path,
+		      struct file_info *info);
 
-/*
- * Unlocks. Looks at what a node follows. A hard link that was lost outside gives way to the next.
- */
-int node_look(struct node *node, struct file_info *real);
+/* Unlocks. Stats a node's real file. Hard links that were removed outside are detached. */
+int node_stat_lower(struct node *node, struct file_info *real);
 
-/* Unlocks. real_dir may be dir's open origin, or -1. */
-int resolve(struct node *dir, const char *name, int real_dir, struct found *found);
+/* Unlocks. Looks up a name, and holds found->node. real_dir may be dir's open origin, or -1. */
+int lookup_name(struct node *dir, const char *name, int real_dir, struct found *found);
 
 /* attrs.c */
 
-/* Unlocks. Fills in info and info_cacheable. */
+/* Unlocks. Fills in found->info and its cache flags. */
 int node_attrs(struct node *node, struct found *found);
 
-/* The same from real, which is what the node follows, or NULL. */
+/* The same without I/O. real is the info of the node's real file, or NULL to use only the row. */
 void attrs_from(const struct node *node, const struct file_info *real, struct found *found);
 
-/* As a write or a new owner must. The node has attributes of its own. */
+/* Clears setuid and setgid, as a write or chown must. The node's attributes must be copied up. */
 void drop_setid(struct node *node);
 
-/* listing.c */
+/* readdir.c */
 
-/* Unlocks. The names that may be in the view of dir. */
+/* Unlocks. Merges dir's entries and real names. Some may turn out hidden or gone at lookup. */
 int dir_names(struct node *dir, GPtrArray **out);
 
-/* Unlocks. Returns an O_PATH descriptor of the real directory that shows in dir. */
+/* Unlocks. Returns an O_PATH descriptor of the real directory that is merged into dir. */
 int dir_open_origin(struct node *dir);
-void listing_release(struct listing *listing);
+void dir_cache_release(struct dir_cache *cache);
 
-/* Call when the kernel reads a file, after which it no longer trusts the file's attributes. */
-void listing_note_read(struct node *node);
+/* Counts a read, which drops the file's cached attributes. After many, suggests a new listing. */
+void readdir_note_read(struct node *node);
 
-/* guard.c: what the rules allow. Both unlock, and pin a repository or database beforehand. */
+/* permission.c. Both unlock. Call one before each change; it fails if the rules forbid that. */
 
 int may_change_name(struct node *dir, const char *name, uint32_t mode);
 int may_change_node(struct node *node);
 
 /* pin.c */
 
-/* Unlocks. */
+/* Unlocks. Before a change to name: pins its repository, or links its objects, as needed. */
 int pin_if_git(struct node *dir, const char *name, const char *view_path);
 
-/* Call when a real name in dir has come or gone. */
+/* Call when a real name in dir has come or gone. Tells the observer if dir is pinned. */
 void pin_note_outside(const struct node *dir);
 
-/* objects.c: real git objects that the user's git may prune. All unlock. */
+/* objects.c. Both unlock, and link the objects of a repository, or of one directory in objects/. */
 
-/* Takes those of a git directory into the layer, or those in one directory of its objects. */
-int objects_keep(struct node *git_dir);
-int objects_keep_in(struct node *dir);
+int objects_link(struct node *git_dir);
+int objects_link_dir(struct node *dir);
 
-/* volatile.c: the real files that the user's git replaces under the sandbox's */
+/* volatile.c */
 
 bool is_loose_name(const char *name);
 bool is_pack_dir(const struct node *dir);
 bool is_object_dir(const struct node *dir);
 bool name_is_volatile(const struct node *dir, const char *name);
 
-/* Unlocks. Call when a name is found, so that it stays readable. -ESTALE if it has just gone. */
+/* Unlocks. Opens a volatile file at lookup, so that it stays readable. -ESTALE if it is gone. */
 int open_early(struct node *dir, const char *name, struct node *node, bool is_listing);
 
 /* database.c */
 
 bool is_log_name(const char *name);
 
-/* Unlocks. Before a file changes; is_real says that its bytes are still the real file's. */
-int pin_if_database(struct node *dir, const char *name, bool is_real);
+/* Unlocks. Copies up a database's other files before name changes. is_real: name reads lower. */
+int copy_up_database(struct node *dir, const char *name, bool is_real);
 
-/* Whether a real file of that name would be the log of a database that the layer holds. */
-bool is_foreign_log(struct node *dir, const char *name);
+/* Whether a real file of that name is the log of a database whose data has been copied up. */
+bool is_stale_log(struct node *dir, const char *name);
 
-/* enrol.c: giving real files rows, entries and bases */
+/* copy_up_metadata.c */
 
+/* Gives dir and its parents rows and entries, but no bases. Returns -ENOENT if dir was deleted. */
 int copy_up_dir(struct node *dir);
 
-/* Records the real file that an entry covers as its base. */
-void dentry_cover(struct dentry *dentry, const struct file_info *real);
-/* Makes a real name an entry of its node, which has a row. */
-int copy_up_dentry(struct dentry *dentry, const struct file_info *real);
-
-/* Unlocks. Gives a node a row, and its names entries and bases. */
+/* Unlocks. Gives a node and its parents rows, and its names entries and bases. Copies no data. */
 int copy_up_metadata(struct node *node);
 
+/* Makes a real name an entry of its node, which has a row already, and records its base. */
+int copy_up_dentry(struct dentry *dentry, const struct file_info *real);
+void dentry_record_base(struct dentry *dentry, const struct file_info *real);
+
+/* Makes dentry an entry for node. The caller updates the node's link count. */
 void entry_set(struct dentry *dentry, struct node *node);
 
-/* Leaves a whiteout if the name covers a real one. The link may be freed. */
+/* Removes an entry, or makes it a whiteout if it covers a real name. The dentry may be freed. */
 void entry_clear(struct dentry *dentry);
 
-/* The same, and the node loses the name. */
+/* As entry_clear(), and also lowers the node's link count and empties a directory. */
 int entry_delete(struct dentry *dentry);
 
-/* For a name that is not in the view: an entry whose real file has gone goes too, with its base. */
-int drop_vanished(struct node *dir, const char *name);
+/* For a name that the view does not show: deletes its entry and base, if its real file is gone. */
+int entry_drop_vanished(struct node *dir, const char *name);
 
-/* twins.c: real hard links of a file that follows its origin */
+/* hard_links.c. All unlock. -EAGAIN means that the lookup must restart. */
 
-/* Unlocks. Before a node loses a name: if that is its origin, it gets another, or a copy. */
-int leave_origin(struct node *node, const struct node *dir, const char *name);
+/* Before a node's origin is unlinked: redirects it to another hard link, or copies it if small. */
+int move_origin_off(struct node *node, const struct node *dir, const char *name);
 
-/*
- * Unlocks. Returns -EAGAIN once a name whose link with the origin was broken outside is real again.
- */
-int part_twin(struct node *node, struct node *dir, const char *name);
-/* Unlocks. For a lost origin: returns -EAGAIN if that has got the same name, and is followed there.
- */
-int follow_real_rename(struct node *node, struct node *dir, const char *name);
+/* Drops the entry of a name that was a real hard link of the node's origin, and is one no more. */
+int drop_broken_link(struct node *node, struct node *dir, const char *name);
 
-/* copy_up.c. All unlock, and take a node that has a row. */
+/* For a renamed metacopy whose origin is gone: redirects it if the user made the same rename. */
+int redirect_to_rename(struct node *node, struct node *dir, const char *name);
+
+/* copy_up_data.c. All unlock, and take a node that has a row. */
 
 #define ALL_BYTES INT64_MAX
 
+/* Copies up the mode, owner and extended attributes. */
 int copy_up_attrs(struct node *node);
 
-/* Copies a following file, of which only the first keep bytes matter if it is large. */
+/* Copies up a metacopy's data: all of it if it is small enough to merge, else keep bytes. */
 int copy_up_data(struct node *node, int64_t keep);
 
-/* For a file that nobody changes: makes a hard link in place of the copy. */
-int own_data_by_link(struct node *node);
+/* The same with a hard link in place of the copy, for a file that never changes. */
+int copy_up_by_link(struct node *node);
 
-/* Copies a following file if it is small enough to merge. */
+/* Copies up a metacopy's data only if it is small enough to merge. */
 int copy_up_small_data(struct node *node);
 
-/* Leaves the node with a content that is its alone and not frozen, or with keep 0, maybe none. */
+/* Gives the node a writable content with its first keep bytes. With keep 0 it may get none. */
 int copy_up_for_write(struct node *node, int64_t keep);
 
-/* Copies the base of a name in dir, for which another file is about to stand in. */
-int keep_base(struct node *dir, const char *name);
+/* Before another file takes a name: adds the real file's data to the name's base, for a merge. */
+int copy_base_data(struct node *dir, const char *name);
 
-/* files.c: the bounded cache of descriptors */
+/* fd_cache.c */
 
-/* Unlocks. Returns the descriptor. */
+/* Unlocks. Returns a descriptor of the node's data, which is valid until file_return(). */
 int file_borrow(struct node *node, struct open_file **file);
 void file_return(struct open_file *file);
 DEFINE_SCOPED(open_file, file_return)
 
-/* Keeps the node's descriptor, if it has one, however many other files are opened. */
-void file_hold(struct node *node);
+/* Protects the node's cached descriptor from eviction, for a file that may not open again. */
+void file_keep_open(struct node *node);
 
-/* Call when the node's bytes move to another file, whose descriptor may be given, else -1. */
+/* Drops the node's cached descriptor, and caches fd instead unless that is -1. */
 void file_replace(struct node *node, int fd);
 
-/* spares.c. Returns the descriptor of a new empty content, or fails if none is ready. */
+/* prealloc.c. Returns the descriptor of a new empty content, or fails if none is ready. */
 int prealloc_take(struct overlay *overlay, int64_t *content);
 
-/* data.c. Unlocks. */
+/* reload.c. Forgets a detached node's name. Returns its directory, for the caller to release. */
+struct node *detached_clear(struct node *node);
+
+/* data.c */
+
+/* Both unlock. node_fsync() syncs the content, but commits no row. */
 int node_truncate(struct node *node, int64_t size);
+int node_fsync(struct node *node);
 
-/* fsync.c: what a power cut would leave of a node's content */
-
-/* The state of a content that the node owns, else NULL. Its size is the row's. */
+/* The checksum and last fsync of the content that the node owns, or NULL if it owns none. */
 struct unsynced *node_unsynced(struct node *node);
 
 /* Whether a program has fsynced the content that the node owns. */
 bool node_is_fsynced(struct node *node);
 
-/* Gives an enrolled node a new content, which may be number 0. */
+/* Gives a copied-up node a new content, which may be number 0. */
 void node_set_content(struct node *node, const struct unsynced *content);
 
-/* Unlocks. Syncs the content, but not the rows. */
-int node_fsync(struct node *node);
+/* overlay.c */
 
-/* space.c */
-
-/* Whether there is room for the layer to grow by growth, and for written bytes on the disk. */
+/* Returns -ENOSPC unless the layer may grow by growth, and the disk has room for written bytes. */
 int space_check(struct overlay *overlay, int64_t growth, int64_t written);
+
+/* Keep overlay->used right: set the size in a node's row, or sum up all rows again. */
 void space_resize(struct node *node, int64_t size);
 int space_count(struct overlay *overlay);
 
-/* save.c */
-
-#define NO_ENTRY (-1)
+/* writeback.c */
 
 int writeback_start(struct overlay *overlay, struct ws_error *err);
 void writeback_stop(struct overlay *overlay);
-void save_node(struct node *node);
-void save_entry(struct node *dir, const char *name, int64_t node);
-void save_base(struct overlay *overlay, const struct base_row *base);
-void save_unsynced(struct overlay *overlay, const struct unsynced *content);
-void save_synced(struct overlay *overlay, int64_t content);
-void save_pin(struct overlay *overlay, const char *git_dir);
-void save_durably(struct overlay *overlay);
-void save_garbage(struct overlay *overlay, int64_t content);
-void save_memory(struct overlay *overlay); /* gives it back once most nodes are forgotten */
+
+/* These add a change to the next commit. NO_ENTRY removes an entry, and mode 0 a base. */
+#define NO_ENTRY (-1)
+void node_mark_dirty(struct node *node);
+void queue_entry(struct node *dir, const char *name, int64_t node);
+void queue_base(struct overlay *overlay, const struct base_row *base);
+void queue_unsynced(struct overlay *overlay, const struct unsynced *content);
+void queue_synced(struct overlay *overlay, int64_t content);
+void queue_pin(struct overlay *overlay, const char *git_dir);
+void queue_garbage(struct overlay *overlay, int64_t content); /* deleted after the commit */
+void queue_durable(struct overlay *overlay);                  /* the commit is synced */
+void queue_trim(struct overlay *overlay); /* malloc_trim(), if most nodes have been freed */
 void log_blocked(struct overlay *overlay, const char *path);
 void log_reading(struct overlay *overlay, const char *path);
 
-/* As base_get(), for the present. */
+/* As base_get() for the present generation, including changes that are not committed yet. */
 int base_find(struct overlay *overlay, const char *path, struct base_row *base);
 
-/* watch.c: outside edits */
+/* invalidate.c. The first two are called without the lock. */
 
 void watcher_start(struct overlay *overlay);
 void watcher_stop(struct overlay *overlay);
 
-/* Unlocks. Returns whether the watch is new, so that what was seen before it is not covered. */
+/* Unlocks. Watches dir's origin. Returns true if the watch is new: an earlier stat may be stale. */
 bool watch_dir(struct node *dir);
 
-/* Call the one when a watched directory gets a name, and the other when it loses its origin. */
-void watch_if_moved(struct node *dir);
+/* Start polling dir's origin if dir is redirected; stop watching and polling it. */
+void watch_if_redirected(struct node *dir);
 void watch_forget(struct node *dir);
 
-/* Whether outside edits in a directory are noticed, or cannot matter. */
+/* Whether dir is watched or opaque, so that no outside edit goes unnoticed. */
 bool dir_is_cacheable(const struct node *dir);
 
-/* notice.c */
-
+/* Invalidate a node's attributes and data, a dentry, or the old dentry of a renamed directory. */
 void invalidate_node(struct node *node);
 void invalidate_name(const struct node *dir, const char *name);
 void invalidate_move(const struct node *dir, const char *name);
 
-/* Unlocks. Gives notice of all that is or might be cached in top, and with deep, below it. */
+/* Unlocks. Invalidates all that the kernel may have cached in top and, with deep, below it. */
 void invalidate_all(struct node *top, bool deep);

@@ -1,3 +1,8 @@
+/*
+ * Keeps the kernel's caches valid. A thread watches real directories with inotify, and turns
+ * outside edits into invalidations, which the observer passes to the kernel.
+ */
+
 #include "internal.h"
 
 #include <poll.h>
@@ -11,19 +16,19 @@
 #define SELF_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF)
 #define EVENTS (NAME_EVENTS | SELF_EVENTS | IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE)
 
-/* Lets a burst of outside writes gather, so that it causes few notices. */
+/* The pause between reads of events, so that a burst of outside writes causes few invalidations. */
 #define GATHER_MS 20
 
-/* Nothing may watch the way to the origin of a directory that the layer has moved. */
-#define MOVED_CHECK_MS 400
+/* How often the origins of redirected directories are polled, since their parents are unwatched. */
+#define REDIRECT_POLL_MS 400
 
 struct watcher {
 	int fd, wake;
 	atomic_bool stopping;
 	pthread_t thread;
-	pthread_mutex_t turn; /* taken before the tree's lock, to read events */
-	GHashTable *dirs;     /* by watch number; under the tree's lock */
-	GHashTable *moved;    /* a set of directories; under the tree's lock */
+	pthread_mutex_t lock;   /* held to read and handle events; taken before overlay->lock */
+	GHashTable *dirs;       /* by watch descriptor; under overlay->lock */
+	GHashTable *redirected; /* the set of redirected directories; under overlay->lock */
 	guint limit;
 };
 
@@ -43,7 +48,7 @@ static void watch_end(struct node *dir)
 	dir->dir->watch = WATCH_UNTRIED;
 }
 
-static void send(const struct overlay *overlay, struct invalidation invalidation)
+static void send_invalidation(const struct overlay *overlay, struct invalidation invalidation)
 {
 	if (overlay->observer.invalidation)
 		overlay->observer.invalidation(&invalidation, overlay->observer.context);
@@ -54,10 +59,11 @@ void invalidate_node(struct node *node)
 	node->cached = false;
 	if (node->dir)
 		node->dir->is_listed = false;
-	send(node->overlay, (struct invalidation){ .node = node });
+	send_invalidation(node->overlay, (struct invalidation){ .node = node });
 }
 
-static bool may_bear_mount(const struct dentry *dentry)
+/* Whether the dentry may be a mount point or a working directory, which must not be unhashed. */
+static bool may_be_mount_point(const struct dentry *dentry)
 {
 	if (!dentry || !dentry->node)
 		return false;
@@ -70,18 +76,20 @@ static bool may_bear_mount(const struct dentry *dentry)
 
 void invalidate_name(const struct node *dir, const char *name)
 {
-	bool gently = may_bear_mount(dentry_find(dir, name));
+	bool gently = may_be_mount_point(dentry_find(dir, name));
 
-	send(dir->overlay, (struct invalidation){ .node = dir, .name = name, .gently = gently });
+	send_invalidation(dir->overlay,
+			  (struct invalidation){ .node = dir, .name = name, .gently = gently });
 }
 
 void invalidate_move(const struct node *dir, const char *name)
 {
-	send(dir->overlay, (struct invalidation){ .node = dir, .name = name, .moved = true });
+	send_invalidation(dir->overlay,
+			  (struct invalidation){ .node = dir, .name = name, .moved = true });
 }
 
-/* Adds the subdirectories that are in memory to below, held. */
-static void invalidate_links(struct node *dir, GPtrArray *below)
+/* Invalidates dir and its dentries. Adds its subdirectories to below, held, unless that is NULL. */
+static void invalidate_dentries(struct node *dir, GPtrArray *below)
 {
 	g_autoptr(GPtrArray) dentries = dir_dentries(dir);
 
@@ -92,14 +100,12 @@ static void invalidate_links(struct node *dir, GPtrArray *below)
 		invalidate_name(dir, dentry->name);
 		if (dentry->node && dentry->node->dir && below)
 			g_ptr_array_add(below, node_hold(dentry->node));
-		else if (dentry->node && node_is_following(dentry->node))
+		else if (dentry->node && node_reads_lower(dentry->node))
 			invalidate_node(dentry->node);
 	}
 }
 
-/*
- * The kernel tells nobody which names it holds as missing; wrong ones are among those that exist.
- */
+/* Unlocks. Invalidates each real name that the kernel may have cached as a negative dentry. */
 static void invalidate_real_names(struct node *dir)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
@@ -124,7 +130,7 @@ void invalidate_all(struct node *top, bool deep)
 		/* The watch may be on a directory that is no longer at this path. */
 		if (deep)
 			watch_end(dir);
-		invalidate_links(dir, deep ? pending : NULL);
+		invalidate_dentries(dir, deep ? pending : NULL);
 		watch_dir(dir);
 		invalidate_real_names(dir);
 	}
@@ -134,33 +140,35 @@ void watch_forget(struct node *dir)
 {
 	watch_end(dir);
 	if (dir->overlay->watcher)
-		g_hash_table_remove(dir->overlay->watcher->moved, dir);
+		g_hash_table_remove(dir->overlay->watcher->redirected, dir);
 }
 
-void watch_if_moved(struct node *dir)
+void watch_if_redirected(struct node *dir)
 {
 	struct watcher *watcher = dir->overlay->watcher;
 
 	if (!watcher || !dir->row || !dir->dentries)
 		return;
-	g_autofree char *place = dentry_real_path(dir->dentries);
-	if (g_strcmp0(place, dir->dir->origin) != 0 && g_hash_table_add(watcher->moved, dir) &&
-	    g_hash_table_size(watcher->moved) == 1)
+	g_autofree char *path = dentry_real_path(dir->dentries);
+	if (g_strcmp0(path, dir->dir->origin) != 0 && g_hash_table_add(watcher->redirected, dir) &&
+	    g_hash_table_size(watcher->redirected) == 1)
 		eventfd_write(watcher->wake, 1);
 }
 
-static uint64_t stamp_of(int fd)
+/* A number that differs for another directory at the same path, or 0 if fd is an error. */
+static uint64_t identity_of(int fd)
 {
 	struct file_info info;
 
 	return fd < 0 || real_stat_at(fd, "", &info) < 0 ? 0 : info.ino ^ (uint64_t)info.btime;
 }
 
-static int add_watch(const struct watcher *watcher, const char *path, uint64_t *stamp)
+/* Returns a watch descriptor, WATCH_UNTRIED if path cannot be opened, or WATCH_IMPOSSIBLE. */
+static int add_watch(const struct watcher *watcher, const char *path, uint64_t *origin_id)
 {
 	scoped_fd fd = real_open(path, O_PATH | O_DIRECTORY);
 
-	*stamp = stamp_of(fd);
+	*origin_id = identity_of(fd);
 	if (fd < 0)
 		return WATCH_UNTRIED;
 	if (real_is_remote(fd))
@@ -180,16 +188,16 @@ bool watch_dir(struct node *dir)
 	}
 
 	g_autofree char *origin = g_strdup(dir->dir->origin);
-	uint64_t stamp;
+	uint64_t origin_id;
 
-	int watch = UNLOCKED(dir->overlay, add_watch(watcher, origin, &stamp));
+	int watch = UNLOCKED(dir->overlay, add_watch(watcher, origin, &origin_id));
 	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin)
 		return true;
-	if (!g_hash_table_contains(watcher->moved, dir))
-		dir->dir->stamp = stamp;
-	watch_if_moved(dir);
+	if (!g_hash_table_contains(watcher->redirected, dir))
+		dir->dir->origin_id = origin_id;
+	watch_if_redirected(dir);
 
-	/* One directory has one watch, though it may show in two places. */
+	/* inotify has one watch for each real directory, even if that shows at two paths. */
 	struct node *other = g_hash_table_lookup(watcher->dirs, GINT_TO_POINTER(watch));
 	dir->dir->watch = watch;
 	if (watch > 0)
@@ -201,6 +209,7 @@ bool watch_dir(struct node *dir)
 	return watch > 0;
 }
 
+/* Unlocks. Invalidates what an event about one name in dir makes stale. */
 static void handle_name(struct node *dir, const struct inotify_event *event)
 {
 	const struct dentry *dentry = dentry_find(dir, event->name);
@@ -211,9 +220,9 @@ static void handle_name(struct node *dir, const struct inotify_event *event)
 		invalidate_node(dir);
 		pin_note_outside(dir);
 	}
-	if (dentry && dentry->is_entry && !(node && node_is_following(node)))
+	if (dentry && dentry->is_entry && !(node && node_reads_lower(node)))
 		return;
-	/* New content may bring a file under a rule, or take it out. */
+	/* The rules also look at a file's data, so a write may hide the name or reveal it. */
 	if (!(event->mask & IN_ISDIR) || renamed)
 		invalidate_name(dir, event->name);
 	if (!node) {
@@ -223,7 +232,7 @@ static void handle_name(struct node *dir, const struct inotify_event *event)
 	}
 	/* A program may still have it open or mapped. */
 	if (event->mask & (IN_DELETE | IN_MOVE))
-		file_hold(node);
+		file_keep_open(node);
 	invalidate_node(node);
 	if (node->dir && renamed)
 		invalidate_all(node, true);
@@ -238,7 +247,7 @@ static void handle_event(struct overlay *overlay, const struct inotify_event *ev
 		g_hash_table_lookup(overlay->watcher->dirs, GINT_TO_POINTER(event->wd));
 	scoped(node) dir = watched ? node_hold(watched) : NULL;
 
-	assert(mutex_is_held(&overlay->watcher->turn));
+	assert(mutex_is_held(&overlay->watcher->lock));
 	if (event->mask & IN_Q_OVERFLOW)
 		invalidate_all(overlay->root, true);
 	else if (dir && event->len)
@@ -249,13 +258,14 @@ static void handle_event(struct overlay *overlay, const struct inotify_event *ev
 		invalidate_node(dir);
 }
 
+/* Takes the locks, and handles the events that are queued. */
 static void handle_events(struct overlay *overlay)
 {
 	_Alignas(struct inotify_event) char buffer[65536];
 	int queued = 0;
-	HOLDING(&overlay->watcher->turn);
+	HOLDING(&overlay->watcher->lock);
 
-	/* Only those that are there now, or a busy directory would keep a verb waiting. */
+	/* Later events are left, or a busy directory would keep a command waiting. */
 	ioctl(overlay->watcher->fd, FIONREAD, &queued);
 	for (ssize_t size; queued > 0; queued -= (int)size) {
 		size = read(overlay->watcher->fd, buffer, sizeof(buffer));
@@ -270,22 +280,23 @@ static void handle_events(struct overlay *overlay)
 	}
 }
 
+/* Unlocks. Invalidates a redirected directory if its origin was removed or replaced. */
 static void check_origin(struct node *dir)
 {
 	scoped_fd fd = dir_open_origin(dir);
-	uint64_t stamp = UNLOCKED(dir->overlay, stamp_of(fd));
+	uint64_t origin_id = UNLOCKED(dir->overlay, identity_of(fd));
 
-	if (stamp == dir->dir->stamp)
+	if (origin_id == dir->dir->origin_id)
 		return;
-	dir->dir->stamp = stamp;
+	dir->dir->origin_id = origin_id;
 	invalidate_all(dir, true);
 }
 
-/* Returns whether there are any. */
-static bool check_moved(struct overlay *overlay)
+/* Takes the lock, and polls all redirected directories. Returns whether there are any. */
+static bool check_redirected(struct overlay *overlay)
 {
 	LOCKED(overlay);
-	g_autoptr(GList) dirs = g_hash_table_get_keys(overlay->watcher->moved);
+	g_autoptr(GList) dirs = g_hash_table_get_keys(overlay->watcher->redirected);
 
 	for (const GList *dir = dirs; dir; dir = dir->next)
 		node_hold(dir->data);
@@ -293,28 +304,28 @@ static bool check_moved(struct overlay *overlay)
 		check_origin(dir->data);
 		node_release(dir->data);
 	}
-	return g_hash_table_size(overlay->watcher->moved) > 0;
+	return g_hash_table_size(overlay->watcher->redirected) > 0;
 }
 
-static void *keep_watching(void *context)
+static void *watcher_thread(void *context)
 {
 	struct overlay *overlay = context;
 	struct watcher *watcher = overlay->watcher;
 	struct pollfd waits[] = { { watcher->wake, POLLIN, 0 }, { watcher->fd, POLLIN, 0 } };
-	bool has_moved = false;
+	bool has_redirects = false;
 
 	for (int64_t due = 0;; poll(waits, 1, GATHER_MS)) {
 		eventfd_t wakes;
 
-		poll(waits, 2, has_moved ? MOVED_CHECK_MS : -1);
+		poll(waits, 2, has_redirects ? REDIRECT_POLL_MS : -1);
 		if (eventfd_read(watcher->wake, &wakes) == 0)
-			has_moved = true;
+			has_redirects = true;
 		if (watcher->stopping)
 			break;
 		handle_events(overlay);
-		if (has_moved && g_get_monotonic_time() >= due) {
-			due = g_get_monotonic_time() + MOVED_CHECK_MS * G_TIME_SPAN_MILLISECOND;
-			has_moved = check_moved(overlay);
+		if (has_redirects && g_get_monotonic_time() >= due) {
+			due = g_get_monotonic_time() + REDIRECT_POLL_MS * G_TIME_SPAN_MILLISECOND;
+			has_redirects = check_redirected(overlay);
 		}
 	}
 	return NULL;
@@ -325,10 +336,10 @@ void overlay_catch_up(struct overlay *overlay)
 	if (!overlay->watcher)
 		return;
 	handle_events(overlay);
-	check_moved(overlay);
+	check_redirected(overlay);
 }
 
-/* Half of what the user may have, since editors need watches too. */
+/* Half of the user's limit on inotify watches, since editors need watches too. */
 static guint watch_limit(void)
 {
 	static const char *const files[] = { "/proc/sys/fs/inotify/max_user_watches",
@@ -348,25 +359,25 @@ static void watcher_free(struct watcher *watcher)
 {
 	close_fd(&watcher->fd);
 	close_fd(&watcher->wake);
-	g_hash_table_unref(watcher->moved);
+	g_hash_table_unref(watcher->redirected);
 	g_hash_table_unref(watcher->dirs);
 	g_free(watcher);
 }
 
-/* Without a watcher nothing lasts, which is slower but as right. */
+/* If this fails, nothing real is cacheable, which is slower but still correct. */
 void watcher_start(struct overlay *overlay)
 {
 	struct watcher *watcher = g_new0(struct watcher, 1);
 
 	watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	watcher->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-	watcher->moved = g_hash_table_new(NULL, NULL);
+	watcher->redirected = g_hash_table_new(NULL, NULL);
 	watcher->dirs = g_hash_table_new(NULL, NULL);
 	watcher->limit = watch_limit();
-	pthread_mutex_init(&watcher->turn, NULL);
+	pthread_mutex_init(&watcher->lock, NULL);
 	overlay->watcher = watcher;
 	if (watcher->fd < 0 || watcher->wake < 0 ||
-	    pthread_create(&watcher->thread, NULL, keep_watching, overlay) != 0)
+	    pthread_create(&watcher->thread, NULL, watcher_thread, overlay) != 0)
 		g_clear_pointer(&overlay->watcher, watcher_free);
 }
 

@@ -1,15 +1,19 @@
+/* Looks up a name: first among the layer's entries, then in the real directory. */
+
 #include "internal.h"
 
 #include "layer/path_walk.h"
 
 #include <limits.h>
 
+/* After this many lookups of real files in one directory, the observer is asked to prefetch it. */
 #define LOOKUPS_BEFORE_LISTING 4
 #define OPEN_TRIES 3
 
-int real_look(const struct overlay *overlay, int dir, const char *path, struct file_info *info)
+int real_stat_visible(const struct overlay *overlay, int dir, const char *path,
+		      struct file_info *info)
 {
-	/* Asking about our own mount would have us wait for ourselves. */
+	/* A stat inside the daemon's own mount would deadlock. */
 	if (policy_is_forbidden(overlay->rules.policy, path))
 		return -ENOENT;
 
@@ -22,14 +26,15 @@ int real_look(const struct overlay *overlay, int dir, const char *path, struct f
 	return policy_access(overlay->rules.policy, path, info->mode) == ACCESS_HIDDEN ? HIDDEN : 0;
 }
 
-int node_look(struct node *node, struct file_info *real)
+int node_stat_lower(struct node *node, struct file_info *real)
 {
 	for (;;) {
 		g_autofree char *path = node_real_path(node);
 		const struct dentry *dentry = node->dentries;
-		int rc = path ? UNLOCKED(node->overlay, real_look(node->overlay, -1, path, real))
+		int rc = path ? UNLOCKED(node->overlay,
+					 real_stat_visible(node->overlay, -1, path, real))
 			      : -ENOENT;
-		bool is_lost = rc == -ENOENT || (rc == 0 && !node_is(node, real));
+		bool is_lost = rc == -ENOENT || (rc == 0 && !node_matches(node, real));
 
 		if (!is_lost || node->row || !node->dentries || !node->dentries->next)
 			return rc;
@@ -40,7 +45,7 @@ int node_look(struct node *node, struct file_info *real)
 	}
 }
 
-/* The layer's version of a real file is hidden with it. */
+/* Unlocks. Whether the rules hide the node's origin, or the real file that dentry covers. */
 static bool is_hidden(struct node *node, const struct dentry *dentry)
 {
 	const struct policy *policy = node->overlay->rules.policy;
@@ -57,25 +62,28 @@ static bool is_hidden(struct node *node, const struct dentry *dentry)
 		const char *path = i ? covered : origin;
 
 		hidden = path && policy_access(policy, path, mode) == ACCESS_HIDDEN &&
-			 real_look(node->overlay, -1, path, &real) == HIDDEN;
+			 real_stat_visible(node->overlay, -1, path, &real) == HIDDEN;
 	}
 	overlay_lock(node->overlay);
 	return hidden;
 }
 
-/* Programs that hold the old node must not read on in the file that has replaced its origin. */
-static struct node *succeed(struct node *old, const struct file_info *real)
+/*
+ * Moves the row and entries of a metacopy whose origin was replaced to a new node, and returns that
+ * held. A program that has the old node open thus never reads a mixture of the two files.
+ */
+static struct node *replace_node(struct node *old, const struct file_info *real)
 {
 	struct node *node = node_new(old->overlay, old->mode);
 	struct node_row row = node_row_copy(old->row);
 
-	row.real_ino = real_number(old->overlay, real);
+	row.real_ino = real_ino_of(old->overlay, real);
 	row.real_btime = real->btime;
 	row.unseen = 0;
 	node_set_row(old, NULL);
 	node_set_row(node, &row);
 	node->saved = old->saved;
-	save_node(node);
+	node_mark_dirty(node);
 	while (old->dentries) {
 		struct dentry *dentry = old->dentries;
 		scoped(node) dir = node_hold(dentry->dir);
@@ -89,8 +97,8 @@ static struct node *succeed(struct node *old, const struct file_info *real)
 	return node;
 }
 
-/* Whether a directory whose origin is gone has anything in it that did not go with that. */
-static bool holds_work(struct node *top, bool or_deletions)
+/* Whether the tree at top has changes that outlast its origin. or_deletions counts whiteouts. */
+static bool has_upper_changes(struct node *top, bool or_deletions)
 {
 	GSList *pending = g_slist_prepend(NULL, node_hold(top));
 	bool found = false;
@@ -119,13 +127,17 @@ static bool holds_work(struct node *top, bool or_deletions)
 	return found;
 }
 
-/* For a node whose origin is gone. Returns -EAGAIN if it has another one now. */
-static int resolve_orphan(struct node *node, struct node *dir, const char *name)
+/*
+ * Unlocks. Decides on a node whose origin is gone: 0 if it stays in the view, -ENOENT if it
+ * vanishes too, or -EAGAIN if the same rename was made outside, and the node has been redirected
+ * there.
+ */
+static int lookup_lost_origin(struct node *node, struct node *dir, const char *name)
 {
 	if (node_is_in_place(node, dir, name))
-		return node->dir && holds_work(node, false) ? 0 : -ENOENT;
+		return node->dir && has_upper_changes(node, false) ? 0 : -ENOENT;
 	if (!node->dir)
-		return follow_real_rename(node, dir, name);
+		return redirect_to_rename(node, dir, name);
 
 	g_autofree char *path = node_view_path(node);
 	if (!path || policy_is_forbidden(node->overlay->rules.policy, path) ||
@@ -135,51 +147,52 @@ static int resolve_orphan(struct node *node, struct node *dir, const char *name)
 	return -EAGAIN;
 }
 
-/* An entry that stands for nothing must not keep a real file of another type out of the view. */
-static int give_way(struct node *node, struct node *dir, const char *name)
+/* Drops an entry whose real file has changed its type, unless changes lie below the entry. */
+static int drop_replaced_entry(struct node *node, struct node *dir, const char *name)
 {
 	const struct dentry *dentry = dentry_find(dir, name);
 
 	if (!dentry || dentry->node != node)
 		return -EAGAIN;
-	if (node->dir && holds_work(node, true))
+	if (node->dir && has_upper_changes(node, true))
 		return -ENOENT;
-	return drop_vanished(dir, name) ?: -EAGAIN;
+	return entry_drop_vanished(dir, name) ?: -EAGAIN;
 }
 
-/* Returns -EAGAIN if the node has changed meanwhile. */
-static int resolve_following(struct node *node, struct node *dir, const char *name,
-			     struct found *found)
+/* Unlocks. Looks up a metacopy or a merged directory. Returns -EAGAIN to restart the lookup. */
+static int lookup_metacopy(struct node *node, struct node *dir, const char *name,
+			   struct found *found)
 {
 	g_autofree char *origin = g_strdup(node->row->origin);
 	struct file_info real;
 
 	if (node->dir)
 		watch_dir(node);
-	int rc = UNLOCKED(node->overlay, real_look(node->overlay, -1, origin, &real));
+	int rc = UNLOCKED(node->overlay, real_stat_visible(node->overlay, -1, origin, &real));
 	if (!node->row || !node_reads_origin(node->row))
 		return -EAGAIN;
 	if (rc == -ENOENT || (rc == 0 && (real.mode & S_IFMT) != (node->mode & S_IFMT))) {
 		attrs_from(node, NULL, found);
 		bool is_replaced = rc == 0;
 
-		rc = resolve_orphan(node, dir, name);
-		return rc == -ENOENT && is_replaced ? give_way(node, dir, name) : rc;
+		rc = lookup_lost_origin(node, dir, name);
+		return rc == -ENOENT && is_replaced ? drop_replaced_entry(node, dir, name) : rc;
 	}
 	if (rc < 0)
 		return rc;
 
 	if (!node->dir && !node->real_ino)
 		node_identify(node, &real);
-	if (!node_is(node, &real)) {
-		node_release(succeed(node, &real));
+	if (!node_matches(node, &real)) {
+		node_release(replace_node(node, &real));
 		return -EAGAIN;
 	}
 	attrs_from(node, &real, found);
 	return 0;
 }
 
-static int resolve_entry(struct dentry *dentry, struct found *found)
+/* Unlocks. Looks up a name that has an entry in the layer. Returns -EAGAIN to restart. */
+static int lookup_upper(struct dentry *dentry, struct found *found)
 {
 	struct node *dir = dentry->dir;
 	scoped(node) node = NULL;
@@ -196,7 +209,7 @@ static int resolve_entry(struct dentry *dentry, struct found *found)
 	if (node_reads_origin(node->row)) {
 		g_autofree char *name = g_strdup(dentry->name);
 
-		rc = part_twin(node, dir, name) ?: resolve_following(node, dir, name, found);
+		rc = drop_broken_link(node, dir, name) ?: lookup_metacopy(node, dir, name, found);
 		found->name_cacheable = dir_is_cacheable(dir) && found->info_cacheable;
 	} else {
 		rc = is_hidden(node, dentry) ? HIDDEN : node_attrs(node, found);
@@ -206,13 +219,13 @@ static int resolve_entry(struct dentry *dentry, struct found *found)
 	return rc;
 }
 
-/* Points a real name at the node of the file that it has now. */
-static int bind_real(struct node *dir, const char *name, const char *path,
-		     const struct file_info *real, struct node **out)
+/* Attaches a real name to the node of the file that is there now. Sets *out to that node, held. */
+static int attach_real(struct node *dir, const char *name, const char *path,
+		       const struct file_info *real, struct node **out)
 {
 	struct dentry *dentry = dentry_find(dir, name);
 
-	if (dentry && node_is(dentry->node, real)) {
+	if (dentry && node_matches(dentry->node, real)) {
 		*out = node_hold(dentry->node);
 	} else if (S_ISDIR(real->mode)) {
 		*out = node_new(dir->overlay, real->mode);
@@ -227,7 +240,7 @@ static int bind_real(struct node *dir, const char *name, const char *path,
 	struct node *node = *out;
 	if (dentry)
 		dentry_detach(dentry);
-	/* Names that it has lost outside must not become entries. */
+	/* The node's other names were removed outside, and must not be copied up. */
 	while (!node->row && node->dentries && real->nlink == 1)
 		dentry_detach(node->dentries);
 	dentry = dentry_get(dir, name);
@@ -235,36 +248,37 @@ static int bind_real(struct node *dir, const char *name, const char *path,
 	if (node->row) {
 		int rc = copy_up_dentry(dentry, real);
 
-		/* The directory has lost its own name, and all of this node's must be entries. */
+		/* dir was deleted, and a copied-up node may have no name that is not an entry. */
 		if (rc < 0)
 			dentry_detach(dentry);
 		return rc;
 	}
 	node->mode = real->mode;
 	if (node->dir)
-		node->ino = real_number(dir->overlay, real);
+		node->ino = real_ino_of(dir->overlay, real);
 	return 0;
 }
 
-static int resolve_real(struct node *dir, const char *name, int real_dir, struct found *found)
+/* Unlocks. Looks up a name in dir's real directory. Returns -EAGAIN to restart. */
+static int lookup_lower(struct node *dir, const char *name, int real_dir, struct found *found)
 {
 	g_autofree char *path = path_join(dir->dir->origin, name);
 	scoped(node) node = NULL;
 	struct file_info real;
 
 	watch_dir(dir);
-	int rc = UNLOCKED(dir->overlay, real_look(dir->overlay, real_dir, path, &real));
+	int rc = UNLOCKED(dir->overlay, real_stat_visible(dir->overlay, real_dir, path, &real));
 	struct dentry *dentry = dentry_find(dir, name);
 
 	if (!dir->dir->origin || (dentry && dentry->is_entry))
 		return -EAGAIN;
 	found->name_cacheable = dir_is_cacheable(dir);
-	if (rc == 0 && is_foreign_log(dir, name))
+	if (rc == 0 && is_stale_log(dir, name))
 		rc = -ENOENT;
 	if (dentry && (rc == -ENOENT || rc == HIDDEN))
 		dentry_detach(dentry);
 	if (rc == 0)
-		rc = bind_real(dir, name, path, &real, &node);
+		rc = attach_real(dir, name, path, &real, &node);
 	if (rc != 0)
 		return rc;
 	if (node->row)
@@ -281,7 +295,7 @@ static int resolve_real(struct node *dir, const char *name, int real_dir, struct
 	return 0;
 }
 
-int resolve(struct node *dir, const char *name, int real_dir, struct found *found)
+int lookup_name(struct node *dir, const char *name, int real_dir, struct found *found)
 {
 	int rc = -EAGAIN, tries = 0;
 
@@ -294,9 +308,9 @@ int resolve(struct node *dir, const char *name, int real_dir, struct found *foun
 
 		*found = (struct found){ .name_cacheable = true };
 		if (dentry && dentry->is_entry)
-			rc = resolve_entry(dentry, found);
+			rc = lookup_upper(dentry, found);
 		else
-			rc = dir->dir->origin ? resolve_real(dir, name, real_dir, found) : -ENOENT;
+			rc = dir->dir->origin ? lookup_lower(dir, name, real_dir, found) : -ENOENT;
 		if (rc == 0 && open_early(dir, name, found->node, real_dir >= 0) < 0 &&
 		    tries++ < OPEN_TRIES) {
 			node_release(found->node);
@@ -323,13 +337,13 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name, 
 	LOCKED(overlay);
 
 	*found = (struct found){ 0 };
-	int rc = resolve(dir, name, -1, found);
+	int rc = lookup_name(dir, name, -1, found);
 	if (rc == 0 && found->node->cached)
 		count_lookup(dir);
 	if (rc != HIDDEN)
 		return rc;
 
-	/* What lies beside the way to the roots is not kept from anyone; it is just not there. */
+	/* Log the attempt, unless dir is above the roots, where only the way to them exists. */
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 	if (origin && policy_access(overlay->rules.policy, origin, dir->mode) != ACCESS_PASSAGE) {
 		g_autofree char *path = path_join(origin, name);
@@ -346,8 +360,8 @@ void overlay_forget(struct overlay *overlay, struct node *node, uint64_t count)
 
 	if (node == overlay->root || count == 0)
 		return;
-	save_memory(overlay);
-	assert(count <= node->holds);
-	node->holds -= count - 1;
+	queue_trim(overlay);
+	assert(count <= node->refs);
+	node->refs -= count - 1;
 	node_release(node);
 }

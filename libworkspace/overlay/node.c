@@ -1,13 +1,16 @@
+/* Nodes and dentries in memory: their creation, reference counts and paths. */
+
 #include "internal.h"
 
 #include <stddef.h>
 
+/* A directory's hash table stores only the names. Returns the dentry that contains one. */
 static struct dentry *dentry_of_name(const char *name)
 {
 	return name ? (struct dentry *)(name - offsetof(struct dentry, name)) : NULL;
 }
 
-static void free_link_of_name(void *name)
+static void free_dentry_of_name(void *name)
 {
 	g_free(dentry_of_name(name));
 }
@@ -18,11 +21,11 @@ struct node *node_new(struct overlay *overlay, uint32_t mode)
 
 	node->overlay = overlay;
 	node->mode = mode;
-	node->holds = 1;
+	node->refs = 1;
 	if (S_ISDIR(mode)) {
 		node->dir = g_new0(struct dir, 1);
 		node->dir->dentries =
-			g_hash_table_new_full(g_str_hash, g_str_equal, free_link_of_name, NULL);
+			g_hash_table_new_full(g_str_hash, g_str_equal, free_dentry_of_name, NULL);
 	}
 	g_hash_table_add(overlay->all, node);
 	return node;
@@ -31,8 +34,8 @@ struct node *node_new(struct overlay *overlay, uint32_t mode)
 struct node *node_hold(struct node *node)
 {
 	assert_locked(node->overlay);
-	assert(node->holds > 0);
-	node->holds++;
+	assert(node->refs > 0);
+	node->refs++;
 	return node;
 }
 
@@ -54,7 +57,7 @@ void node_redirect(struct node *node, char *origin)
 	node->row->origin = origin;
 	if (node->dir)
 		node_set_origin(node, origin);
-	save_node(node);
+	node_mark_dirty(node);
 }
 
 static void drop_row(struct node *node)
@@ -81,7 +84,7 @@ void node_set_row(struct node *node, struct node_row *row)
 	node->real_ino = row->real_ino;
 	node->btime = row->real_btime;
 	if (!node->ino)
-		node->ino = row->ino ?: synthetic_number(row->id);
+		node->ino = row->ino ?: synthetic_ino(row->id);
 	if (node->dir)
 		node_set_origin(node, node_reads_origin(row) ? row->origin : NULL);
 	else if (row->real_ino)
@@ -94,7 +97,7 @@ static int load_entry(const char *name, int64_t id, void *dir)
 
 	dentry->is_entry = true;
 	dentry->id = id;
-	dentry->base = id == WHITEOUT ? BASE_PRINT : BASE_NONE;
+	dentry->base = id == WHITEOUT ? BASE_FINGERPRINT : BASE_NONE;
 	return 0;
 }
 
@@ -103,7 +106,7 @@ static int load_base(const struct base_row *base, void *dir)
 	struct dentry *dentry = dentry_find(dir, path_name(base->path));
 
 	if (dentry && dentry->is_entry)
-		dentry->base = base->content ? BASE_KEPT : BASE_PRINT;
+		dentry->base = base->content ? BASE_COPIED : BASE_FINGERPRINT;
 	return 0;
 }
 
@@ -141,7 +144,7 @@ int node_load(struct overlay *overlay, int64_t id, struct node **out)
 
 static void node_free(struct node *node)
 {
-	node_unlist_number(node);
+	node_unhash_ino(node);
 	file_replace(node, -1);
 	drop_row(node);
 	g_hash_table_remove(node->overlay->replaced, node);
@@ -149,8 +152,8 @@ static void node_free(struct node *node)
 		node_set_origin(node, NULL);
 		g_hash_table_unref(node->dir->dentries);
 		g_clear_pointer(&node->dir->detached, g_hash_table_unref);
-		listing_release(node->dir->listing);
-		g_free(node->dir->witness);
+		dir_cache_release(node->dir->cache);
+		g_free(node->dir->known_child);
 		g_free(node->dir);
 	}
 	g_free(node->detached);
@@ -158,8 +161,8 @@ static void node_free(struct node *node)
 	g_free(node);
 }
 
-/* Returns the directory, whose hold is now the caller's. */
-static struct node *unhook(struct node *node, struct dentry *dentry)
+/* Unlinks dentry from node, and frees it unless it is an entry. The caller releases the result. */
+static struct node *unlink_dentry(struct node *node, struct dentry *dentry)
 {
 	struct node *dir = dentry->dir;
 	struct dentry **at = &node->dentries;
@@ -180,6 +183,7 @@ bool node_owns_content(const struct node *node)
 	       !content_is_frozen(&node->overlay->counters, node->row->content);
 }
 
+/* Whether the node is deleted and has a content that nothing else refers to. */
 static bool leaves_garbage(const struct node *node)
 {
 	return node_is_dead(node) && node_owns_content(node);
@@ -187,20 +191,20 @@ static bool leaves_garbage(const struct node *node)
 
 void node_release(struct node *node)
 {
-	/* Freeing a node releases its directories, and a tree may be too deep for recursion. */
+	/* Freeing a node releases its parents. A tree may be too deep to do that recursively. */
 	GSList *more = NULL;
 
 	while (node) {
 		assert_locked(node->overlay);
-		assert(node->holds > 0);
-		if (--node->holds == 0) {
+		assert(node->refs > 0);
+		if (--node->refs == 0) {
 			assert(!node->dirty && !node->busy);
 			while (node->dentries)
-				more = g_slist_prepend(more, unhook(node, node->dentries));
+				more = g_slist_prepend(more, unlink_dentry(node, node->dentries));
 			if (node->detached)
-				more = g_slist_prepend(more, detached_unhook(node));
+				more = g_slist_prepend(more, detached_clear(node));
 			if (leaves_garbage(node))
-				save_garbage(node->overlay, node->row->content);
+				queue_garbage(node->overlay, node->row->content);
 			g_hash_table_remove(node->overlay->all, node);
 			node_free(node);
 		}
@@ -209,7 +213,7 @@ void node_release(struct node *node)
 	}
 }
 
-void nodes_give_up_deleted(struct overlay *overlay)
+void nodes_drop_deleted(struct overlay *overlay)
 {
 	GHashTableIter each;
 	void *node;
@@ -217,7 +221,7 @@ void nodes_give_up_deleted(struct overlay *overlay)
 	g_hash_table_iter_init(&each, overlay->all);
 	while (g_hash_table_iter_next(&each, &node, NULL))
 		if (leaves_garbage(node))
-			save_garbage(overlay, ((struct node *)node)->row->content);
+			queue_garbage(overlay, ((struct node *)node)->row->content);
 }
 
 void nodes_free_all(struct overlay *overlay)
@@ -249,7 +253,7 @@ bool node_is_dead(const struct node *node)
 	return node->row && !node->row->names && !node->row->unseen;
 }
 
-bool node_is_following(const struct node *node)
+bool node_reads_lower(const struct node *node)
 {
 	return !node->row || node_reads_origin(node->row);
 }
@@ -273,9 +277,9 @@ char *dentry_real_path(const struct dentry *dentry)
 
 bool node_is_in_place(const struct node *node, const struct node *dir, const char *name)
 {
-	g_autofree char *place = child_real_path(dir, name);
+	g_autofree char *path = child_real_path(dir, name);
 
-	return g_strcmp0(place, node->row->origin) == 0;
+	return g_strcmp0(path, node->row->origin) == 0;
 }
 
 char *node_real_path(const struct node *node)
@@ -339,13 +343,13 @@ void dentry_attach(struct dentry *dentry, struct node *node)
 	dentry->next = node->dentries;
 	node->dentries = dentry;
 	if (node->dir && node->dir->watch > 0)
-		watch_if_moved(node);
+		watch_if_redirected(node);
 }
 
 void dentry_detach(struct dentry *dentry)
 {
 	if (dentry->node)
-		node_release(unhook(dentry->node, dentry));
+		node_release(unlink_dentry(dentry->node, dentry));
 	else if (!dentry->is_entry)
 		g_hash_table_remove(dentry->dir->dir->dentries, dentry->name);
 }

@@ -1,3 +1,5 @@
+/* Opens and closes an overlay, replaces its rules, and accounts for its space. */
+
 #include "internal.h"
 
 #include "base/dirs.h"
@@ -15,9 +17,9 @@ static int load_root(struct overlay *overlay, const char *home)
 	};
 	struct file_info info;
 
-	/* The first device to be met keeps its numbers. */
+	/* Register home's device first, so that its inode numbers show unchanged. */
 	if (real_stat(home, &info) == 0)
-		real_number(overlay, &info);
+		real_ino_of(overlay, &info);
 	overlay->counters = *store_counters(overlay->store);
 	overlay->root = node_new(overlay, row.mode);
 	node_set_row(overlay->root, &row);
@@ -92,7 +94,7 @@ int overlay_set_rules(struct overlay *overlay, const struct overlay_rules *rules
 	overlay->rules = *rules;
 	overlay->epoch++;
 	g_hash_table_remove_all(overlay->read);
-	/* The rules are asked when a real file is opened. */
+	/* Close all cached descriptors, since the rules are checked when a real file is opened. */
 	g_hash_table_iter_init(&each, overlay->all);
 	while (g_hash_table_iter_next(&each, &node, NULL))
 		file_replace(node, -1);
@@ -101,11 +103,11 @@ int overlay_set_rules(struct overlay *overlay, const struct overlay_rules *rules
 }
 
 /*
- * Two limits: the size that the user gave for the layer's files, against tree->used, and a reserve
- * on the real disk, which is looked at again whenever tree->budget is spent.
+ * Space has two limits. overlay->used must stay within rules.max_size. And the disk must keep a
+ * reserve: statvfs() is called again whenever writes have used up overlay->budget.
  */
 
-/* Others write to the disk too, so this is well below the smallest reserve. */
+/* Other programs write to the disk too, so this is well below the smallest reserve. */
 #define BUDGET_MAX (INT64_C(256) * 1024)
 
 int space_check(struct overlay *overlay, int64_t growth, int64_t written)

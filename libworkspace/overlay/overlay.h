@@ -6,33 +6,33 @@
 #include <sys/statvfs.h>
 
 /*
- * The view as a file system: the layer in memory over the real files, saved in the background.
- * Calls are safe from any thread. As the kernel does, the caller checks permissions, and makes no
- * two changes to one directory at once.
+ * The view as a file system. The workspace's layer is the upper, cached in memory and written back
+ * to the store in the background; the real files are the lower. Calls are safe from any thread. The
+ * caller must do what the kernel does: check permissions, and serialise changes to a directory.
  */
 struct overlay;
 struct node;
 
-/* What a cache of the tree must drop. The node may be gone, and only names the cached one. */
+/* What the kernel must drop from its caches. node may be freed already: use only its address. */
 struct invalidation {
 	const struct node *node;
 	const char *name; /* in the directory node; NULL for node's own attributes and data */
-	bool gently;      /* name may still be a directory that programs are in, or a mount point */
-	bool moved;       /* name was a directory that has another one now */
+	bool gently;      /* name may be a working directory or a mount point: only expire it */
+	bool moved;       /* name was a directory that has been renamed */
 };
 
-/* Its functions must not block or call back. */
+/* Optional callbacks. They run under the overlay's lock, and must not block or call the overlay. */
 struct overlay_observer {
 	void (*invalidation)(const struct invalidation *invalidation, void *context);
 	void *context;
 
-	/* The real files of the directory at this path are being looked up one by one. */
+	/* A program is looking up the real files of this directory one by one. */
 	void (*suggest_listing)(const char *path);
 
-	/* Many of them were read, after which the kernel asks for the attributes of each again. */
+	/* Many files in this directory were read, which made the kernel drop their attributes. */
 	void (*suggest_relisting)(const char *path);
 
-	/* Git is at work in a pinned git directory: the user's, or else the sandbox's. */
+	/* Git has written in a pinned git directory. outside says that it may be the user's git. */
 	void (*git_ran)(bool outside);
 };
 
@@ -42,46 +42,50 @@ struct overlay_rules {
 	bool trace;                  /* logs which real files are read */
 };
 
-/* Inode numbers on the file system of the directory home are shown as they are. */
+/* Opens its own connections to store. Files on home's device show their real inode numbers. */
 int overlay_open(struct overlay **out, const struct store *store, const char *home,
 		 const struct overlay_rules *rules, const struct overlay_observer *observer,
 		 struct ws_error *err);
 
-/* Does not save. */
+/* Frees the overlay, and discards any changes that were not saved. */
 void overlay_close(struct overlay *overlay);
 
-/* Commits all that has changed. */
+/* Commits all changes so far to the store. With durable, also syncs the commit to the disk. */
 int overlay_save(struct overlay *overlay, bool durable, struct ws_error *err);
 
-/* The last save, when no node is in use any more. It frees the contents of deleted files. */
+/* Saves for the last time, and frees the contents of deleted files. Use no node afterwards. */
 int overlay_finish(struct overlay *overlay, struct ws_error *err);
 
 /*
- * Removes the content files that were made in advance. Call it before another writer has the store,
- * with no other call in progress.
+ * Removes the preallocated content files. Call it before a command edits the store, with no other
+ * call in progress.
  */
 void overlay_drop_prealloc(struct overlay *overlay);
 
-/* These two need a saved tree, and no other call in progress. */
+/*
+ * Replace the rules, or read what a command has changed in the store, and send the invalidations.
+ * Both need a saved overlay, and no other call in progress.
+ */
 int overlay_set_rules(struct overlay *overlay, const struct overlay_rules *rules);
 int overlay_reload(struct overlay *overlay, struct ws_error *err);
 
-/* Says that the notices of a reload have been acted on. */
+/* Call when the kernel has handled a reload's invalidations. Mapped writes are accepted again. */
 void overlay_reloaded(struct overlay *overlay);
 
-/* Gives notice of all outside edits up to now. */
+/* Sends the invalidations for all outside edits up to now. */
 void overlay_catch_up(struct overlay *overlay);
 
-/* Has paths be logged again that an earlier run asked for. */
+/* Forgets which hidden paths were logged, so that a new run logs its attempts too. */
 void overlay_restart_log(struct overlay *overlay);
 
 struct node *overlay_root(struct overlay *overlay);
 
+/* The result of a lookup, or of a call that returns attributes. */
 struct found {
 	struct node *node; /* held until overlay_forget() */
 	struct file_info info;
 
-	/* Whether a notice will come before the name or the info is out of date. */
+	/* Whether it may be cached until it is invalidated; otherwise only briefly. */
 	bool name_cacheable, info_cacheable;
 	bool name_is_volatile, info_is_volatile; /* not to be cached at all */
 	bool hidden; /* with -ENOENT: something is there that the rules hide */
@@ -91,7 +95,7 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 		   struct found *found);
 void overlay_forget(struct overlay *overlay, struct node *node, uint64_t count);
 
-/* Fills in info and info_cacheable. */
+/* Fills in found->info and its cache flags, but not found->node. */
 int overlay_getattr(struct overlay *overlay, struct node *node, struct found *found);
 
 enum attr_field {
@@ -108,7 +112,7 @@ int overlay_setattr(struct overlay *overlay, struct node *node, unsigned fields,
 
 int overlay_readlink(struct overlay *overlay, struct node *node, char **target);
 
-/* The set is as in base/xattrs.h. A NULL value removes; flags are those of setxattr(). */
+/* Extended attributes, packed as in base/xattrs.h. A NULL value removes; flags are setxattr()'s. */
 int overlay_xattrs(struct overlay *overlay, struct node *node, GBytes **set);
 int overlay_set_xattr(struct overlay *overlay, struct node *node, const char *name,
 		      const void *value, size_t size, int flags);
@@ -131,18 +135,18 @@ int overlay_rename(struct overlay *overlay, struct node *dir, const char *name,
 		   struct node *new_dir, const char *new_name, unsigned flags);
 
 /*
- * Takes one name, with the hold on its node, or returns false to stop before it. "." and "..", and
- * files that were found before and have not changed, come without a node. next resumes the listing
- * after the name, whatever changes meanwhile.
+ * Receives one name and the hold on its node, or returns false to refuse it and end the listing.
+ * ".", ".." and files whose attributes the kernel has cached come without a node. next is the
+ * position that resumes the listing after this name, whatever changes meanwhile.
  */
 typedef bool overlay_lister(const char *name, const struct found *found, int64_t next,
 			    void *context);
 
-/* position is 0 or an earlier next. */
+/* Calls take for each name after position, which is 0 or an earlier next. */
 int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, overlay_lister *take,
 		 void *context);
 
-/* A descriptor from which to read a file's bytes, until it is given back. */
+/* Returns a descriptor for reading a file's data. It is valid until overlay_return_file(). */
 struct open_file;
 int overlay_borrow_file(struct overlay *overlay, struct node *node, struct open_file **file);
 void overlay_return_file(struct overlay *overlay, struct open_file *file);

@@ -1,6 +1,11 @@
+/*
+ * Checks a change against the rules, and pins the repository or database that it affects. A rule
+ * applies both to a file's path in the view and to its real path.
+ */
+
 #include "internal.h"
 
-/* Rules hold for where a file stands in the view, and for where it really is. */
+/* Returns -EACCES or -EROFS if the rules forbid a write at path. A NULL path is allowed. */
 static int check_path(const struct overlay *overlay, const char *path, uint32_t mode)
 {
 	if (path && policy_is_forbidden(overlay->rules.policy, path))
@@ -28,7 +33,7 @@ int may_change_name(struct node *dir, const char *name, uint32_t mode)
 
 int may_change_node(struct node *node)
 {
-	if (node->cleared == node->overlay->epoch)
+	if (node->checked == node->overlay->epoch)
 		return 0;
 
 	g_autofree char *origin = node_real_path(node);
@@ -51,9 +56,9 @@ int may_change_node(struct node *node)
 		scoped(node) dir = node_hold(node->dentries->dir);
 		g_autofree char *name = g_strdup(node->dentries->name);
 
-		rc = pin_if_database(dir, name, node_is_following(node));
+		rc = copy_up_database(dir, name, node_reads_lower(node));
 	}
 	if (rc == 0)
-		node->cleared = node->overlay->epoch;
+		node->checked = node->overlay->epoch;
 	return rc;
 }

@@ -1,9 +1,10 @@
-#include "internal.h"
-
 /*
- * With the user's new HEAD and its own old index, the sandbox's next commit would delete the
- * user's new files. So the first write to a repository's state copies all of it into the layer.
+ * Pins a git repository: the first write to its refs, index or HEAD copies up all of them.
+ * Otherwise the sandbox could combine the user's new HEAD with its own old index, and its next
+ * commit would delete the user's new files.
  */
+
+#include "internal.h"
 
 #define WORK_TREES "worktrees"
 
@@ -15,8 +16,8 @@
 #define LOCK_WAIT_US 2000
 
 /*
- * These follow the refs, in this order. The user's git packs a ref before it removes the loose one,
- * and an index that is newer than HEAD only looks staged. HEAD marks the pin.
+ * These are copied after the refs, in this order. Git packs a ref before it removes the loose one,
+ * and an index that is newer than HEAD only looks staged. An entry for HEAD marks the pin as done.
  */
 static const char *const last_files[] = { "packed-refs", "index", "HEAD", NULL };
 
@@ -24,8 +25,8 @@ static const char *const state_dirs[] = {
 	"refs", "logs", "reftable", "rebase-merge", "rebase-apply", "sequencer", NULL,
 };
 
-/* What the user's git may create later. */
-static const char *const state_to_come[] = {
+/* Files that the user's git may create later. The pin covers them with whiteouts. */
+static const char *const future_state[] = {
 	"index",        "index.lock",   "HEAD.lock",        "packed-refs", "packed-refs.lock",
 	"shallow",      "ORIG_HEAD",    "FETCH_HEAD",       "MERGE_HEAD",  "MERGE_MSG",
 	"MERGE_MODE",   "AUTO_MERGE",   "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD",
@@ -50,7 +51,7 @@ static bool has_real(const char *dir, const char *name, uint32_t type)
 	return real_stat(path, &info) == 0 && (info.mode & S_IFMT) == type;
 }
 
-/* Unlocks. */
+/* Unlocks. Whether the node's real directory is a git directory. The node caches the answer. */
 static bool is_git_dir(struct node *node)
 {
 	g_autofree char *origin = node->dir->git ? NULL : g_strdup(node->dir->origin);
@@ -73,7 +74,7 @@ static bool is_pinned(const struct node *dir)
 	return head && head->is_entry;
 }
 
-/* From now on the user's new names do not show in dir. */
+/* Unlocks. Makes dir opaque, so that it shows only the entries that it has now. */
 static int make_opaque(struct node *dir)
 {
 	int rc = copy_up_metadata(dir);
@@ -95,22 +96,23 @@ static int make_opaque(struct node *dir)
 	}
 	dir->row->flags |= NODE_UPPER_DATA;
 	node_set_origin(dir, NULL);
-	save_node(dir);
+	node_mark_dirty(dir);
 	return 0;
 }
 
-enum place {
-	IN_GIT_DIR, /* or in that of a linked work tree */
+enum pin_dir_kind {
+	IN_GIT_DIR, /* also the git directory of a linked work tree */
 	IN_WORK_TREES,
 	IN_STATE_DIR,
 };
 
-struct visit {
+struct pin_dir {
 	struct node *dir; /* held */
-	enum place place;
+	enum pin_dir_kind kind;
 };
 
-static int hide(struct node *dir, const char *name)
+/* Deletes the entry of a name, which leaves a whiteout over a real file. */
+static int white_out(struct node *dir, const char *name)
 {
 	struct dentry *dentry = dentry_find(dir, name);
 
@@ -123,82 +125,83 @@ static int pin_file(struct node *dir, const char *name, struct node *node)
 	bool is_real = !node->row;
 	int rc = copy_up_metadata(node);
 
-	/* The lock of a git that is running outside would never go away. */
+	/* A copy of a lock file of the user's git would never be removed. */
 	if (rc == 0 && is_real && g_str_has_suffix(name, ".lock"))
-		return hide(dir, name);
+		return white_out(dir, name);
 	return rc == 0 && S_ISREG(node->mode) ? copy_up_data(node, ALL_BYTES) : rc;
 }
 
-static int try_name(const struct visit *visit, const char *name, GArray *visits)
+/* Unlocks. Copies up a state file, or appends a state directory to the queue. */
+static int try_pin_name(const struct pin_dir *at, const char *name, GArray *queue)
 {
 	struct found found = { 0 };
 
-	if (visit->place == IN_GIT_DIR && !is_state_file(name))
+	if (at->kind == IN_GIT_DIR && !is_state_file(name))
 		return 0;
-	int rc = resolve(visit->dir, name, -1, &found);
+	int rc = lookup_name(at->dir, name, -1, &found);
 	if (rc < 0)
 		return rc == -ENOENT || rc == HIDDEN ? 0 : rc;
 
 	scoped(node) node = found.node;
 	if (!node->dir)
-		return pin_file(visit->dir, name, node);
+		return pin_file(at->dir, name, node);
 
-	struct visit next = { node, visit->place == IN_WORK_TREES ? IN_GIT_DIR : IN_STATE_DIR };
-	if (visit->place == IN_GIT_DIR && strcmp(name, WORK_TREES) == 0)
-		next.place = IN_WORK_TREES;
-	else if (visit->place == IN_GIT_DIR && !g_strv_contains(state_dirs, name))
+	struct pin_dir next = { node, at->kind == IN_WORK_TREES ? IN_GIT_DIR : IN_STATE_DIR };
+	if (at->kind == IN_GIT_DIR && strcmp(name, WORK_TREES) == 0)
+		next.kind = IN_WORK_TREES;
+	else if (at->kind == IN_GIT_DIR && !g_strv_contains(state_dirs, name))
 		return 0;
 	if (!node->dir->origin)
 		return 0;
 	node_hold(node);
-	g_array_append_val(visits, next);
-	/* Sealing its parent keeps only what is an entry by then. */
+	g_array_append_val(queue, next);
+	/* The parent may be made opaque, after which it shows only its entries. */
 	return copy_up_metadata(node);
 }
 
-static int pin_name(const struct visit *visit, const char *name, GArray *visits)
+static int pin_name(const struct pin_dir *at, const char *name, GArray *queue)
 {
 	int rc = -ESTALE;
 
 	for (int i = 0; rc == -ESTALE && i < COPY_TRIES; i++)
-		rc = try_name(visit, name, visits);
+		rc = try_pin_name(at, name, queue);
 
-	/* A file that went before it was copied must not show when the user makes it anew. */
-	const struct dentry *dentry = dentry_find(visit->dir, name);
+	/* The real file vanished before its data was copied. It must not show if it returns. */
+	const struct dentry *dentry = dentry_find(at->dir, name);
 	struct node *node = dentry && dentry->is_entry ? dentry->node : NULL;
 
-	if (rc == 0 && node && S_ISREG(node->mode) && node_is_following(node))
-		return hide(visit->dir, name);
+	if (rc == 0 && node && S_ISREG(node->mode) && node_reads_lower(node))
+		return white_out(at->dir, name);
 	return rc == -ESTALE ? 0 : rc;
 }
 
-static int keep_out_state(struct node *dir)
+static int white_out_future_state(struct node *dir)
 {
 	int rc = copy_up_dir(dir);
 
-	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(state_to_come); i++) {
-		if (dentry_find(dir, state_to_come[i]))
+	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(future_state); i++) {
+		if (dentry_find(dir, future_state[i]))
 			continue;
-		struct dentry *dentry = dentry_get(dir, state_to_come[i]);
+		struct dentry *dentry = dentry_get(dir, future_state[i]);
 
-		dentry->base = BASE_PRINT;
+		dentry->base = BASE_FINGERPRINT;
 		entry_clear(dentry);
 	}
 	return rc;
 }
 
-static int pin_names(const struct visit *visit, GArray *visits)
+static int pin_names(const struct pin_dir *at, GArray *queue)
 {
 	g_autoptr(GPtrArray) names = NULL;
-	int rc = dir_names(visit->dir, &names);
+	int rc = dir_names(at->dir, &names);
 
 	for (guint i = 0; rc == 0 && i < names->len; i++)
-		if (visit->place != IN_GIT_DIR || !g_strv_contains(last_files, names->pdata[i]))
-			rc = pin_name(visit, names->pdata[i], visits);
-	return rc == 0 && visit->place == IN_STATE_DIR ? make_opaque(visit->dir) : rc;
+		if (at->kind != IN_GIT_DIR || !g_strv_contains(last_files, names->pdata[i]))
+			rc = pin_name(at, names->pdata[i], queue);
+	return rc == 0 && at->kind == IN_STATE_DIR ? make_opaque(at->dir) : rc;
 }
 
-/* Unlocks. */
+/* Unlocks. Waits briefly for the user's git to release index.lock. */
 static void await_index(struct node *dir)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
@@ -209,36 +212,37 @@ static void await_index(struct node *dir)
 	overlay_lock(dir->overlay);
 }
 
-static int pin_last_files(const struct visit *visit, GArray *visits)
+static int pin_last_files(const struct pin_dir *at, GArray *queue)
 {
-	int rc = pin_name(visit, "packed-refs", visits);
+	int rc = pin_name(at, "packed-refs", queue);
 
-	await_index(visit->dir);
-	rc = rc ?: pin_name(visit, "index", visits) ?: keep_out_state(visit->dir);
-	return rc ?: pin_name(visit, "HEAD", visits);
+	await_index(at->dir);
+	rc = rc ?: pin_name(at, "index", queue) ?: white_out_future_state(at->dir);
+	return rc ?: pin_name(at, "HEAD", queue);
 }
 
+/* Unlocks. Copies up the state directories breadth first, then each git directory's last_files. */
 static int pin(struct node *dir)
 {
-	g_autoptr(GArray) visits = g_array_new(false, false, sizeof(struct visit));
-	struct visit top = { node_hold(dir), IN_GIT_DIR };
+	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(struct pin_dir));
+	struct pin_dir top = { node_hold(dir), IN_GIT_DIR };
 	int rc = 0;
 
-	save_pin(dir->overlay, dir->dir->origin);
-	g_array_append_val(visits, top);
-	for (guint i = 0; rc == 0 && i < visits->len; i++) {
-		struct visit visit = g_array_index(visits, struct visit, i);
+	queue_pin(dir->overlay, dir->dir->origin);
+	g_array_append_val(queue, top);
+	for (guint i = 0; rc == 0 && i < queue->len; i++) {
+		struct pin_dir at = g_array_index(queue, struct pin_dir, i);
 
-		rc = pin_names(&visit, visits);
+		rc = pin_names(&at, queue);
 	}
-	for (guint i = visits->len; rc == 0 && i-- > 0;) {
-		struct visit visit = g_array_index(visits, struct visit, i);
+	for (guint i = queue->len; rc == 0 && i-- > 0;) {
+		struct pin_dir at = g_array_index(queue, struct pin_dir, i);
 
-		if (visit.place == IN_GIT_DIR)
-			rc = pin_last_files(&visit, visits);
+		if (at.kind == IN_GIT_DIR)
+			rc = pin_last_files(&at, queue);
 	}
-	for (guint i = 0; i < visits->len; i++)
-		node_release(g_array_index(visits, struct visit, i).dir);
+	for (guint i = 0; i < queue->len; i++)
+		node_release(g_array_index(queue, struct pin_dir, i).dir);
 	return rc;
 }
 
@@ -259,14 +263,15 @@ static void tell_observer(const struct overlay *overlay, bool outside)
 		overlay->observer.git_ran(outside);
 }
 
-/* Whatever git does to HEAD, its branch or the index, it takes a lock beside them. */
+/* Git creates a lock file in the git directory for any change to HEAD, its branch or the index. */
 void pin_note_outside(const struct node *dir)
 {
 	if (is_pinned(dir) || (dir->busy && dir->dir->git == GIT_DIRECTORY))
 		tell_observer(dir->overlay, true);
 }
 
-static int64_t own_size(const struct node *dir, const char *name)
+/* The size of a copied-up file that is in memory, else 0. */
+static int64_t upper_size(const struct node *dir, const char *name)
 {
 	const struct dentry *dentry = dentry_find(dir, name);
 
@@ -274,38 +279,42 @@ static int64_t own_size(const struct node *dir, const char *name)
 }
 
 /*
- * A refresh rewrites only the stat data. Staging also adds or removes entries, or cuts trees out
- * of the cache tree, so the new index has another size.
+ * Whether a change to name is at most a refresh of the index's stat data. Staging also adds or
+ * removes entries, or cuts trees out of the cache tree, so the new index has another size.
  */
 static bool is_index_refresh(const struct node *git_dir, const char *name)
 {
-	int64_t size = own_size(git_dir, "index.lock");
+	int64_t size = upper_size(git_dir, "index.lock");
 
 	if (strcmp(name, "index") == 0 && size)
-		return size == own_size(git_dir, "index");
+		return size == upper_size(git_dir, "index");
 	return strstr(name, "index");
 }
 
+/* Unlocks. Before a change to a state file: pins the repository and links its objects. */
 static int change_state(struct node *git_dir, const char *name)
 {
 	int rc = pin_once(git_dir);
 
 	tell_observer(git_dir->overlay, !dir_is_cacheable(git_dir));
-	/* A refreshed index is not worth the links. */
-	return rc < 0 || is_index_refresh(git_dir, name) ? rc : objects_keep(git_dir);
+	/* A refresh needs no objects, so 'git status' does not pay for the links. */
+	return rc < 0 || is_index_refresh(git_dir, name) ? rc : objects_link(git_dir);
 }
 
-/* Git touches an object that it finds, in place of writing it. That may be newer than the pin. */
+/*
+ * Unlocks. Before a change below objects/: links the objects of a pinned repository. Git only
+ * touches an object that exists already, so one that is newer than the links is linked as well.
+ */
 static int change_object(struct node *git_dir, struct node *dir, const char *name)
 {
 	if (!is_pinned(git_dir))
 		return 0;
-	int rc = objects_keep(git_dir);
+	int rc = objects_link(git_dir);
 	const struct dentry *dentry = dentry_find(dir, name);
 
 	if (rc == 0 && dentry && dentry->node && !dentry->node->dir &&
-	    node_is_following(dentry->node))
-		rc = objects_keep_in(dir);
+	    node_reads_lower(dentry->node))
+		rc = objects_link_dir(dir);
 	return rc;
 }
 

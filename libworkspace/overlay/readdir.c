@@ -1,24 +1,25 @@
-#include "internal.h"
-
 /*
- * Nothing says when a directory is opened or closed, so a position must mean the same in every
- * listing: it is a hash of the name, as on ext4. A listing only saves sorting them again.
+ * Lists merged directories. The kernel sends no opendir or releasedir, so a position must mean the
+ * same in every listing: it is a hash of the name, as on ext4.
  */
+
+#include "internal.h"
 
 #define AFTER_DOT 1
 #define AFTER_DOT_DOT 2
 
-/* One request costs about as much as listing so many names. */
+/* One getattr request costs about as much as listing this many names. */
 #define NAMES_PER_REQUEST 4
 
-struct listed {
+struct dir_cache_entry {
 	int64_t position;
 	const char *name;
 };
 
-struct listing {
+/* A directory's names, sorted by position, and cached between the requests of one readdir. */
+struct dir_cache {
 	GPtrArray *names;
-	GArray *order; /* struct listed */
+	GArray *order; /* struct dir_cache_entry */
 	unsigned users;
 };
 
@@ -32,7 +33,7 @@ int dir_names(struct node *dir, GPtrArray **out)
 		watch_dir(dir);
 		rc = UNLOCKED(dir->overlay, real_list(origin, &real));
 	}
-	/* The sandbox may have given itself the right to list what the user has none for. */
+	/* The sandbox may have made a directory readable whose real one is not. */
 	if (rc < 0 && !real_is_missing(rc) && !(rc == -EACCES && dir->row))
 		return rc;
 
@@ -67,42 +68,44 @@ static int64_t position_of(const char *name)
 
 static int compare_listed(const void *a, const void *b)
 {
-	int64_t left = ((const struct listed *)a)->position;
-	int64_t right = ((const struct listed *)b)->position;
+	int64_t left = ((const struct dir_cache_entry *)a)->position;
+	int64_t right = ((const struct dir_cache_entry *)b)->position;
 
 	return (left > right) - (left < right);
 }
 
-void listing_release(struct listing *listing)
+void dir_cache_release(struct dir_cache *cache)
 {
-	if (!listing || --listing->users > 0)
+	if (!cache || --cache->users > 0)
 		return;
-	g_ptr_array_unref(listing->names);
-	g_array_unref(listing->order);
-	g_free(listing);
+	g_ptr_array_unref(cache->names);
+	g_array_unref(cache->order);
+	g_free(cache);
 }
-DEFINE_SCOPED(listing, listing_release)
+DEFINE_SCOPED(dir_cache, dir_cache_release)
 
-static int renew_listing(struct node *dir)
+/* Unlocks. Replaces dir's cached listing with a new one. */
+static int dir_cache_fill(struct node *dir)
 {
-	struct listing listing = { .users = 1 };
-	int rc = dir_names(dir, &listing.names);
+	struct dir_cache cache = { .users = 1 };
+	int rc = dir_names(dir, &cache.names);
 
 	if (rc != 0)
 		return rc;
 	overlay_unlock(dir->overlay);
-	listing.order = g_array_sized_new(false, false, sizeof(struct listed), listing.names->len);
-	for (guint i = 0; i < listing.names->len; i++) {
-		struct listed listed = { position_of(listing.names->pdata[i]),
-					 listing.names->pdata[i] };
+	cache.order =
+		g_array_sized_new(false, false, sizeof(struct dir_cache_entry), cache.names->len);
+	for (guint i = 0; i < cache.names->len; i++) {
+		struct dir_cache_entry listed = { position_of(cache.names->pdata[i]),
+						  cache.names->pdata[i] };
 
-		g_array_append_val(listing.order, listed);
+		g_array_append_val(cache.order, listed);
 	}
-	g_array_sort(listing.order, compare_listed);
+	g_array_sort(cache.order, compare_listed);
 	overlay_lock(dir->overlay);
 
-	listing_release(dir->dir->listing);
-	dir->dir->listing = g_memdup2(&listing, sizeof(listing));
+	dir_cache_release(dir->dir->cache);
+	dir->dir->cache = g_memdup2(&cache, sizeof(cache));
 	return 0;
 }
 
@@ -113,7 +116,7 @@ static guint first_after(const GArray *order, int64_t position)
 	while (low < high) {
 		guint middle = low + (high - low) / 2;
 
-		if (g_array_index(order, struct listed, middle).position <= position)
+		if (g_array_index(order, struct dir_cache_entry, middle).position <= position)
 			low = middle + 1;
 		else
 			high = middle;
@@ -138,8 +141,8 @@ int dir_open_origin(struct node *dir)
 	return origin ? UNLOCKED(dir->overlay, real_open(origin, O_PATH | O_DIRECTORY)) : -ENOENT;
 }
 
-/* Returns whether there is room for more. */
-static bool list_one(struct node *dir, int real_dir, const struct listed *listed,
+/* Unlocks. Passes one name to take, unless it has vanished. Returns false if take refuses it. */
+static bool list_one(struct node *dir, int real_dir, const struct dir_cache_entry *listed,
 		     overlay_lister *take, void *context)
 {
 	const struct dentry *dentry = dentry_find(dir, listed->name);
@@ -151,11 +154,11 @@ static bool list_one(struct node *dir, int real_dir, const struct listed *listed
 		return take(listed->name, &found, listed->position, context);
 	}
 
-	int rc = resolve(dir, listed->name, real_dir, &found);
+	int rc = lookup_name(dir, listed->name, real_dir, &found);
 
 	if (rc == -ENOENT || rc == HIDDEN)
 		return true;
-	/* A name that cannot be looked at is listed all the same, as on any file system. */
+	/* A name whose stat fails is listed all the same, as on any file system. */
 	if (rc < 0)
 		found = (struct found){ .info.ino = UINT32_MAX };
 	if (take(listed->name, &found, listed->position, context))
@@ -172,29 +175,29 @@ int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, ov
 
 	if (!dir->dir)
 		return -ENOTDIR;
-	int rc = position == 0 || !dir->dir->listing ? renew_listing(dir) : 0;
+	int rc = position == 0 || !dir->dir->cache ? dir_cache_fill(dir) : 0;
 	if (rc < 0 || !list_dots(dir, position, take, context))
 		return rc;
 
-	scoped(listing) listing = dir->dir->listing;
-	guint next = first_after(listing->order, position);
+	scoped(dir_cache) cache = dir->dir->cache;
+	guint next = first_after(cache->order, position);
 
 	dir->dir->is_listed = true;
 	dir->dir->reads = 0;
-	listing->users++;
-	if (next == listing->order->len) {
-		listing_release(g_steal_pointer(&dir->dir->listing));
+	cache->users++;
+	if (next == cache->order->len) {
+		dir_cache_release(g_steal_pointer(&dir->dir->cache));
 		return 0;
 	}
 	scoped_fd real_dir = dir_open_origin(dir);
-	while (next < listing->order->len &&
-	       list_one(dir, real_dir, &g_array_index(listing->order, struct listed, next), take,
-			context))
+	while (next < cache->order->len &&
+	       list_one(dir, real_dir, &g_array_index(cache->order, struct dir_cache_entry, next),
+			take, context))
 		next++;
 	return 0;
 }
 
-void listing_note_read(struct node *node)
+void readdir_note_read(struct node *node)
 {
 	const struct overlay_observer *observer = &node->overlay->observer;
 	struct node *dir = node->cached && node->dentries ? node->dentries->dir : NULL;

@@ -1,19 +1,23 @@
+/*
+ * Updates the nodes in memory after a command has edited the store. Open files and working
+ * directories must survive, so a node is reused for whatever now has its row, or else its name.
+ */
+
 #include "internal.h"
 
 #include "store/rewind.h"
 
 /*
- * A program may hold a file or directory that a verb takes away. The name that it had is noted, so
- * that it goes on when a later verb brings it back.
+ * The last name of a node that a command deleted while a program had it open. If a later command
+ * restores the file under that name, the node is reused for it.
  */
-
 struct detached {
 	struct node *dir; /* held */
-	int64_t content;  /* as the verb left it */
+	int64_t content;  /* the node's content when it lost the name */
 	char name[];
 };
 
-struct node *detached_unhook(struct node *node)
+struct node *detached_clear(struct node *node)
 {
 	g_autofree struct detached *detached = g_steal_pointer(&node->detached);
 
@@ -21,11 +25,12 @@ struct node *detached_unhook(struct node *node)
 	return detached->dir;
 }
 
-static struct node *find(const struct node *dir, const char *name)
+static struct node *find_detached(const struct node *dir, const char *name)
 {
 	return dir->dir->detached ? g_hash_table_lookup(dir->dir->detached, name) : NULL;
 }
 
+/* Records that a deleted node had this name, in place of any other node that had it before. */
 static void detached_note(struct node *node, struct node *dir, const char *name)
 {
 	if (node->detached)
@@ -33,21 +38,21 @@ static void detached_note(struct node *node, struct node *dir, const char *name)
 
 	size_t size = strlen(name) + 1;
 	struct detached *detached = g_malloc(sizeof(*detached) + size);
-	struct node *older = find(dir, name);
+	struct node *older = find_detached(dir, name);
 
 	detached->dir = node_hold(dir);
 	detached->content = node->row->content;
 	memcpy(detached->name, name, size);
 	if (older)
-		node_release(detached_unhook(older));
+		node_release(detached_clear(older));
 	if (!dir->dir->detached)
 		dir->dir->detached = g_hash_table_new(g_str_hash, g_str_equal);
 	g_hash_table_insert(dir->dir->detached, detached->name, node);
 	node->detached = detached;
 }
 
-/* Undoing around later work makes new rows, with the old contents. */
-static bool has_returned(const struct node *node, const struct node_row *row)
+/* Whether row restores the detached node. An undo may use a new row with the old content. */
+static bool is_restored_by(const struct node *node, const struct node_row *row)
 {
 	if ((row->mode & S_IFMT) != (node->mode & S_IFMT))
 		return false;
@@ -55,7 +60,7 @@ static bool has_returned(const struct node *node, const struct node_row *row)
 	       (!node_reads_origin(row) && row->content == node->detached->content);
 }
 
-/* What the program wrote while the file was away comes on top of what returns. */
+/* Updates row with what a program wrote to the detached node. Returns whether it wrote anything. */
 static bool take_later_writes(const struct node *node, struct node_row *row)
 {
 	if (row->content != node->detached->content || row->content == node->row->content)
@@ -68,69 +73,66 @@ static bool take_later_writes(const struct node *node, struct node_row *row)
 	return true;
 }
 
-/* Only a real file, which showed meanwhile, makes way. Programs stay in a real directory. */
-static bool has_room(const struct dentry *dentry, const struct node *node)
+/* Whether node may replace dentry's node: only a real one, and no directory with a directory. */
+static bool may_replace(const struct dentry *dentry, const struct node *node)
 {
 	return !dentry->node || (!dentry->node->row && !(dentry->node->dir && node->dir));
 }
 
+/* Attaches the detached node that a new entry restores, if any. Then fills in row and returns 1. */
 static int detached_attach(struct dentry *dentry, struct node_row *row)
 {
 	struct overlay *overlay = dentry->dir->overlay;
-	struct node *node = find(dentry->dir, dentry->name);
+	struct node *node = find_detached(dentry->dir, dentry->name);
 
-	if (!node || dentry->id == WHITEOUT || !has_room(dentry, node) ||
+	if (!node || dentry->id == WHITEOUT || !may_replace(dentry, node) ||
 	    g_hash_table_contains(overlay->by_id, &dentry->id))
 		return 0;
 	int rc = node_get(overlay->store, GENERATION_NOW, dentry->id, row);
-	if (rc <= 0 || !has_returned(node, row))
+	if (rc <= 0 || !is_restored_by(node, row))
 		return MIN(rc, 0);
 	if (take_later_writes(node, row))
-		save_node(node);
+		node_mark_dirty(node);
 	if (dentry->node) {
 		invalidate_node(dentry->node);
 		dentry_detach(dentry);
 	}
 	dentry_attach(dentry, node);
-	node_release(detached_unhook(node));
+	node_release(detached_clear(node));
 	return 1;
 }
 
-/*
- * After a verb has changed the rows. A node in memory goes on as whatever now has its row, or else
- * its name, so that open files and working directories survive.
- */
-
 struct reload {
 	struct overlay *overlay;
-	GHashTable *outdated; /* directories whose entries must be read again */
-	GHashTable *reshaped; /* held directories in which other real names show than before */
-	GPtrArray *pending;   /* held: all that were outdated, in order */
-	GPtrArray *moved;     /* held: directories that have lost their name, but not their row */
+	GHashTable *outdated;   /* the set of directories whose entries must be read again */
+	GHashTable *redirected; /* the set of held directories whose origin has changed */
+	GPtrArray *pending;     /* every directory that was added to outdated, in order; held */
+	GPtrArray *moved;       /* directories that have lost their name, but not their row; held */
 };
 
-static void outdate(struct reload *reload, struct node *dir)
+static void mark_outdated(struct reload *reload, struct node *dir)
 {
 	if (g_hash_table_add(reload->outdated, dir))
 		g_ptr_array_add(reload->pending, node_hold(dir));
 }
 
-static void reshape(struct reload *reload, struct node *dir)
+static void mark_redirected(struct reload *reload, struct node *dir)
 {
-	if (!g_hash_table_contains(reload->reshaped, dir))
-		g_hash_table_add(reload->reshaped, node_hold(dir));
+	if (!g_hash_table_contains(reload->redirected, dir))
+		g_hash_table_add(reload->redirected, node_hold(dir));
 }
 
-/* Has node go on with row, or without one as what is really at path. */
-static void become(struct reload *reload, struct node *node, struct node_row *row, const char *path)
+/* Gives node the row or, if row is NULL, makes it the real file at path. Invalidates the node. */
+static void rebind_node(struct reload *reload, struct node *node, struct node_row *row,
+			const char *path)
 {
 	g_autofree char *origin = node->dir ? g_strdup(node->dir->origin) : NULL;
 	int64_t content = node->row ? node->row->content : 0;
 	bool same_bytes = row && content && row->content == content;
 
-	/* It may have lost one name before another turned out to go on. */
+	/* The node may have been detached from one name before another name was reloaded. */
 	if (node->detached)
-		node_release(detached_unhook(node));
+		node_release(detached_clear(node));
 	if (S_ISREG(node->mode) && !same_bytes) {
 		g_hash_table_insert(node->overlay->replaced, node,
 				    g_memdup2(&content, sizeof(content)));
@@ -145,27 +147,27 @@ static void become(struct reload *reload, struct node *node, struct node_row *ro
 		return;
 	if (!node->row)
 		node_set_origin(node, path);
-	outdate(reload, node);
+	mark_outdated(reload, node);
 	if (g_strcmp0(origin, node->dir->origin) != 0)
-		reshape(reload, node);
+		mark_redirected(reload, node);
 }
 
-/* A node whose row is gone is as if deleted, until its name turns out to go on. */
+/* Reads a node's row again. If the row is gone, the node counts as deleted until it is reused. */
 static int reload_node(struct reload *reload, struct node *node)
 {
 	struct node_row row;
 	int rc = node_get(reload->overlay->store, GENERATION_NOW, node->row->id, &row);
 
 	if (rc > 0) {
-		become(reload, node, &row, NULL);
+		rebind_node(reload, node, &row, NULL);
 	} else if (rc == 0) {
 		g_hash_table_remove(reload->overlay->by_id, &node->row->id);
-		node_unlist_number(node);
+		node_unhash_ino(node);
 		node->row->names = node->row->unseen = 0;
 		node->saved = false;
 		invalidate_node(node);
 		if (node->dir)
-			outdate(reload, node);
+			mark_outdated(reload, node);
 	}
 	return MIN(rc, 0);
 }
@@ -181,21 +183,21 @@ static void drop_other_names(struct node *node, const struct dentry *kept)
 	}
 }
 
-/* Has the link's node go on with another row than its own. */
-static void take_over(struct reload *reload, struct dentry *dentry, struct node_row *row)
+/* Reuses dentry's node for a row that is not its own, and detaches the node's other names. */
+static void reuse_node(struct reload *reload, struct dentry *dentry, struct node_row *row)
 {
 	struct node *node = dentry->node;
 
 	drop_other_names(node, dentry);
-	/* The other hard links of the row's real file find the node by its number. */
-	node_unlist_number(node);
+	/* Renumber the node, since the hard links of the row's real file find it by number. */
+	node_unhash_ino(node);
 	if (!node->dir)
 		node->ino = 0;
-	become(reload, node, row, NULL);
+	rebind_node(reload, node, row, NULL);
 }
 
-/* Returns 1 if the link's node can go on as the entry's. */
-static int follow_entry(struct reload *reload, struct dentry *dentry)
+/* Returns 1 if dentry's node is the entry's node, or has now been reused for the entry's row. */
+static int reuse_for_entry(struct reload *reload, struct dentry *dentry)
 {
 	struct node *node = dentry->node;
 	scoped_node_row row = { 0 };
@@ -209,22 +211,22 @@ static int follow_entry(struct reload *reload, struct dentry *dentry)
 	int rc = node_get(reload->overlay->store, GENERATION_NOW, dentry->id, &row);
 	if (rc <= 0 || (row.mode & S_IFMT) != (node->mode & S_IFMT))
 		return MIN(rc, 0);
-	take_over(reload, dentry, &row);
+	reuse_node(reload, dentry, &row);
 	return 1;
 }
 
-static int bring_back(struct reload *reload, struct dentry *dentry)
+static int restore_detached(struct reload *reload, struct dentry *dentry)
 {
 	scoped_node_row row = { 0 };
 	int rc = detached_attach(dentry, &row);
 
 	if (rc > 0)
-		take_over(reload, dentry, &row);
+		reuse_node(reload, dentry, &row);
 	return MIN(rc, 0);
 }
 
-/* Whether the link's node can go on as the real file of its name. */
-static bool follow_real(struct reload *reload, struct dentry *dentry)
+/* Whether dentry's node is the real file of that name, or has now been reused for that file. */
+static bool reuse_for_real(struct reload *reload, struct dentry *dentry)
 {
 	g_autofree char *path = dentry_real_path(dentry);
 	struct node *node = dentry->node;
@@ -234,25 +236,26 @@ static bool follow_real(struct reload *reload, struct dentry *dentry)
 		return false;
 	if (!node->row && (!node->dir || strcmp(node->dir->origin, path) == 0))
 		return true;
-	if (real_look(reload->overlay, -1, path, &real) < 0 ||
+	if (real_stat_visible(reload->overlay, -1, path, &real) < 0 ||
 	    (real.mode & S_IFMT) != (node->mode & S_IFMT) ||
-	    (!node->dir && !node_claim_number(node, &real)))
+	    (!node->dir && !node_claim_ino(node, &real)))
 		return false;
 	drop_other_names(node, dentry);
-	become(reload, node, NULL, path);
+	rebind_node(reload, node, NULL, path);
 	node_identify(node, &real);
 	return true;
 }
 
-static int reload_link(struct reload *reload, struct dentry *dentry)
+/* Keeps or reuses dentry's node if possible. Otherwise detaches it and invalidates the name. */
+static int reload_dentry(struct reload *reload, struct dentry *dentry)
 {
 	scoped(node) node = dentry->node ? node_hold(dentry->node) : NULL;
-	int goes_on = 0;
+	int is_kept = 0;
 
 	if (node)
-		goes_on = dentry->is_entry ? follow_entry(reload, dentry)
-					   : follow_real(reload, dentry);
-	if (goes_on > 0)
+		is_kept = dentry->is_entry ? reuse_for_entry(reload, dentry)
+					   : reuse_for_real(reload, dentry);
+	if (is_kept > 0)
 		return 0;
 
 	struct node *dir = dentry->dir;
@@ -260,7 +263,7 @@ static int reload_link(struct reload *reload, struct dentry *dentry)
 
 	dentry_detach(dentry);
 	if (!node)
-		return goes_on;
+		return is_kept;
 	if (node_is_dead(node))
 		detached_note(node, dir, name);
 	if (node->dir && node->row && !node_is_dead(node)) {
@@ -270,9 +273,10 @@ static int reload_link(struct reload *reload, struct dentry *dentry)
 		invalidate_name(dir, name);
 	}
 	invalidate_node(node);
-	return goes_on;
+	return is_kept;
 }
 
+/* Reads dir's entries again, invalidates those that changed, and reloads each dentry. */
 static int reload_dir(struct reload *reload, struct node *dir)
 {
 	g_autoptr(GPtrArray) before = dir_dentries(dir);
@@ -300,13 +304,13 @@ static int reload_dir(struct reload *reload, struct node *dir)
 		if (has_changed)
 			invalidate_name(dir, dentry->name);
 		if (rc == 0 && has_changed)
-			rc = bring_back(reload, dentry);
+			rc = restore_detached(reload, dentry);
 		g_ptr_array_add(names, g_strdup(dentry->name));
 	}
-	/* By name, since a node that goes on under one may lose its others. */
+	/* Find each by name: reusing a node frees its other dentries. */
 	for (guint i = 0; i < names->len; i++) {
 		struct dentry *dentry = dentry_find(dir, names->pdata[i]);
-		int failed = dentry ? reload_link(reload, dentry) : 0;
+		int failed = dentry ? reload_dentry(reload, dentry) : 0;
 
 		rc = rc ?: failed;
 	}
@@ -314,7 +318,7 @@ static int reload_dir(struct reload *reload, struct node *dir)
 	return rc;
 }
 
-/* A deleted directory comes after its parent, which decides whether it goes on. */
+/* Reloads the outdated directories. Deleted ones come last, since a parent may reuse them. */
 static int reload_dirs(struct reload *reload)
 {
 	g_autoptr(GPtrArray) deleted = g_ptr_array_new();
@@ -341,8 +345,8 @@ static int reload_dirs(struct reload *reload)
 	return rc;
 }
 
-/* Programs may be in a directory that has moved, and never look up its new name. */
-static int find_new_place(struct node *moved)
+/* Attaches a renamed directory to its new name, which programs inside it might never look up. */
+static int attach_renamed_dir(struct node *moved)
 {
 	struct overlay *overlay = moved->overlay;
 
@@ -363,22 +367,23 @@ static int find_new_place(struct node *moved)
 	return 0;
 }
 
+/* The dentry of node that has this real path, or NULL. */
 static const struct dentry *dentry_at(const struct node *node, const char *path)
 {
 	for (const struct dentry *dentry = node->dentries; path && dentry; dentry = dentry->next) {
-		g_autofree char *place = dentry_real_path(dentry);
+		g_autofree char *real_path = dentry_real_path(dentry);
 
-		if (g_strcmp0(place, path) == 0)
+		if (g_strcmp0(real_path, path) == 0)
 			return dentry;
 	}
 	return NULL;
 }
 
 /*
- * A row that has come back takes over the hard links of its real file that have no entry. Under the
- * row's own name, the real file's node goes on.
+ * For a restored row whose real file has other hard links: detaches those names from the real
+ * file's node, so that their next lookup finds the row. The node keeps the row's own name.
  */
-static int reclaim_links(struct overlay *overlay, int64_t id)
+static int detach_hard_links(struct overlay *overlay, int64_t id)
 {
 	scoped_node_row row = { 0 };
 	g_autofree char *path = NULL;
@@ -387,7 +392,7 @@ static int reclaim_links(struct overlay *overlay, int64_t id)
 
 	if (real && !real->row) {
 		rc = node_path(overlay->store, id, &path);
-		node_unlist_number(real);
+		node_unhash_ino(real);
 		drop_other_names(real, dentry_at(real, path));
 	}
 	return MIN(rc, 0);
@@ -403,29 +408,29 @@ static int reload_changes(struct reload *reload, const struct row_changes *chang
 			g_hash_table_lookup(by_id, &g_array_index(changes->parents, int64_t, i));
 
 		if (dir && dir->dir)
-			outdate(reload, dir);
+			mark_outdated(reload, dir);
 	}
 	for (guint i = 0; rc == 0 && i < changes->nodes->len; i++) {
 		int64_t id = g_array_index(changes->nodes, int64_t, i);
 		struct node *node = g_hash_table_lookup(by_id, &id);
 
-		rc = node ? reload_node(reload, node) : reclaim_links(reload->overlay, id);
+		rc = node ? reload_node(reload, node) : detach_hard_links(reload->overlay, id);
 	}
 	if (rc == 0)
 		rc = reload_dirs(reload);
 	for (guint i = 0; rc == 0 && i < reload->moved->len; i++)
-		rc = find_new_place(reload->moved->pdata[i]);
+		rc = attach_renamed_dir(reload->moved->pdata[i]);
 	return rc;
 }
 
 static int reload_since(struct overlay *overlay, int64_t generation)
 {
 	g_autoptr(GHashTable) outdated = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) reshaped =
+	g_autoptr(GHashTable) redirected =
 		g_hash_table_new_full(NULL, NULL, (GDestroyNotify)node_release, NULL);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new_with_free_func((GDestroyNotify)node_release);
 	g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func((GDestroyNotify)node_release);
-	struct reload reload = { overlay, outdated, reshaped, pending, moved };
+	struct reload reload = { overlay, outdated, redirected, pending, moved };
 	struct row_changes changes;
 	GHashTableIter each;
 	void *dir;
@@ -439,7 +444,7 @@ static int reload_since(struct overlay *overlay, int64_t generation)
 	}
 	row_changes_clear(&changes);
 
-	g_hash_table_iter_init(&each, reshaped);
+	g_hash_table_iter_init(&each, redirected);
 	while (g_hash_table_iter_next(&each, &dir, NULL))
 		invalidate_all(dir, false);
 	return rc;

@@ -1,11 +1,11 @@
-#include "internal.h"
-
 /*
- * Two gits share a repository by the order of their steps: an object comes before the ref to it, a
- * pack before the loose files go. A notice comes too late to keep that order, so the kernel must
- * not cache these names. And git dies if it cannot read a file that it has opened. The kernel tells
- * of no open, so the lookup stands in for it.
+ * Names the real git files that the kernel must not cache. Two git processes share a repository by
+ * ordering their steps: an object before the ref to it, a pack before the loose objects go. An
+ * invalidation arrives too late to keep that order. Git also dies if a file that it has opened
+ * becomes unreadable. The kernel reports no open, so these files are opened at their lookup.
  */
+
+#include "internal.h"
 
 #define LOOSE_NAME_MIN 38
 
@@ -29,18 +29,18 @@ bool is_object_dir(const struct node *dir)
 	       (is_pack_dir(dir) || path_git_component(origin));
 }
 
-/* Once the layer has the objects, git inside needs none that come or go outside. */
-static bool has_unkept_objects(const struct node *dir)
+/* Whether dir is objects/ or a directory in it, and objects_link() has not run in this epoch. */
+static bool has_unlinked_objects(const struct node *dir)
 {
 	if (is_object_dir(dir) && dir->dentries)
 		dir = dir->dentries->dir;
 	return dir->dentries && strcmp(dir->dentries->name, "objects") == 0 &&
-	       dir->dentries->dir->dir->objects_kept != dir->overlay->epoch;
+	       dir->dentries->dir->dir->objects_linked != dir->overlay->epoch;
 }
 
 bool name_is_volatile(const struct node *dir, const char *name)
 {
-	/* A cached name lasts through a rename, so the index's lock counts too. */
+	/* A cached dentry survives a rename, so index.lock counts too. */
 	static const char *const names[] = { "index", "index.lock", "packed-refs", NULL };
 	const char *origin = dir->dir->origin;
 
@@ -49,14 +49,14 @@ bool name_is_volatile(const struct node *dir, const char *name)
 	if (!origin || (dir->dir->git != GIT_DIRECTORY && !path_git_component(origin)))
 		return false;
 	return g_strv_contains(names, name) || strstr(origin, "/refs/heads") ||
-	       has_unkept_objects(dir);
+	       has_unlinked_objects(dir);
 }
 
 int open_early(struct node *dir, const char *name, struct node *node, bool is_listing)
 {
 	scoped(open_file) file = NULL;
 
-	if (!S_ISREG(node->mode) || !node_is_following(node))
+	if (!S_ISREG(node->mode) || !node_reads_lower(node))
 		return 0;
 	/* Packs and commit graphs are few, and stay mapped for as long as git runs. */
 	bool is_mapped = is_object_dir(dir) && !is_loose_name(name);
@@ -66,6 +66,6 @@ int open_early(struct node *dir, const char *name, struct node *node, bool is_li
 	int fd = file_borrow(node, &file);
 
 	if (is_mapped)
-		file_hold(node);
+		file_keep_open(node);
 	return fd == -ESTALE ? fd : 0;
 }

@@ -1,3 +1,5 @@
+/* Commits changes to the store in batches, from a thread of its own or when asked to. */
+
 #include "internal.h"
 
 #include "store/log.h"
@@ -8,19 +10,19 @@
 #define GATHER_NS (NS_PER_SECOND / 10)
 #define RETRY_NS NS_PER_SECOND
 
-/* Past these, a run logs no more. */
+/* The most paths that are logged as blocked, and as read. */
 #define BLOCKED_MAX 1000
 #define READ_MAX 200000
 
 struct writeback {
 	pthread_t thread;
 	pthread_cond_t wake;
-	bool wanted, stopping; /* under the tree's lock */
+	bool wanted, stopping; /* under overlay->lock */
 
-	pthread_mutex_t turn; /* taken before the tree's lock; guards the rest */
+	pthread_mutex_t lock; /* held for a commit, and guards the rest; before overlay->lock */
 	struct store *store;
 	bool synced;   /* no commit has come since the latest durable one */
-	GArray *bases; /* the contents (int64_t) of the bases in those commits */
+	GArray *bases; /* the contents (int64_t) of bases committed since then */
 };
 
 struct entry_change {
@@ -28,15 +30,15 @@ struct entry_change {
 	char *name;
 };
 
-/* What the store has yet to hear. */
+/* The changes for one transaction. */
 struct batch {
-	GPtrArray *nodes;  /* held */
-	GArray *rows;      /* theirs, as of when the batch was closed */
+	GPtrArray *nodes;  /* the dirty nodes; held */
+	GArray *rows;      /* copies of their rows, made by batch_close() */
 	GArray *entries;   /* struct entry_change, in order */
 	GHashTable *bases; /* by path; mode 0 removes */
 	GPtrArray *pins, *blocked, *read;
 	GArray *unsynced; /* struct unsynced */
-	GArray *synced;   /* frozen contents that need be listed no longer */
+	GArray *synced;   /* frozen contents to take off the unsynced list */
 	GArray *garbage;  /* contents to delete afterwards */
 	struct counters counters;
 	bool durable;
@@ -95,6 +97,7 @@ static bool has_rows(const struct batch *batch)
 	       batch->synced->len;
 }
 
+/* Copies the dirty rows into the batch, so that writing it needs no lock. Marks the nodes clean. */
 static void batch_close(struct batch *batch, const struct overlay *overlay)
 {
 	batch->counters = overlay->counters;
@@ -118,6 +121,7 @@ static void batch_close(struct batch *batch, const struct overlay *overlay)
 	}
 }
 
+/* Writes the batch's nodes, entries, bases and pins. */
 static int write_namespace(const struct batch *batch, struct store *store)
 {
 	GHashTableIter each;
@@ -177,7 +181,7 @@ static int write_log(const struct batch *batch, struct store *store)
 	return (int)MIN(id, 0);
 }
 
-static int commit(const struct batch *batch, struct store *store)
+static int batch_commit(const struct batch *batch, struct store *store)
 {
 	int rc = store_begin(store);
 
@@ -198,19 +202,19 @@ static int commit(const struct batch *batch, struct store *store)
 	return rc;
 }
 
+/* Commits a closed batch and deletes its garbage. Call it without the lock. */
 static int batch_write(const struct batch *batch, struct store *store)
 {
-	int rc = has_rows(batch) ? commit(batch, store) : 0;
+	int rc = has_rows(batch) ? batch_commit(batch, store) : 0;
 
-	/*
-	 * Even if that failed: garbage is what earlier commits dropped, and the disk may be full.
-	 */
+	/* Even after a failure: earlier commits dropped these, and the disk may be full. */
 	for (guint i = 0; i < batch->garbage->len; i++)
 		content_remove(store, g_array_index(batch->garbage, int64_t, i));
 	return rc;
 }
 
-static struct batch *unsaved(struct overlay *overlay)
+/* Returns the batch that collects changes, and wakes the writeback thread. */
+static struct batch *open_batch(struct overlay *overlay)
 {
 	assert_locked(overlay);
 	if (!overlay->writeback->wanted)
@@ -219,21 +223,21 @@ static struct batch *unsaved(struct overlay *overlay)
 	return overlay->unsaved;
 }
 
-void save_node(struct node *node)
+void node_mark_dirty(struct node *node)
 {
 	assert(node->row);
 	if (!node->dirty)
-		g_ptr_array_add(unsaved(node->overlay)->nodes, node_hold(node));
+		g_ptr_array_add(open_batch(node->overlay)->nodes, node_hold(node));
 	node->dirty = true;
 }
 
-void save_entry(struct node *dir, const char *name, int64_t node)
+void queue_entry(struct node *dir, const char *name, int64_t node)
 {
 	struct entry_change change = { dir->row->id, node, g_strdup(name) };
 
-	/* That keeps dir in memory for as long as the store's entries are out of date. */
-	save_node(dir);
-	g_array_append_val(unsaved(dir->overlay)->entries, change);
+	/* A dirty dir stays in memory for as long as the store's entries are out of date. */
+	node_mark_dirty(dir);
+	g_array_append_val(open_batch(dir->overlay)->entries, change);
 }
 
 static struct base_row copy_base(const struct base_row *base)
@@ -245,11 +249,11 @@ static struct base_row copy_base(const struct base_row *base)
 	return copy;
 }
 
-void save_base(struct overlay *overlay, const struct base_row *base)
+void queue_base(struct overlay *overlay, const struct base_row *base)
 {
 	struct base_row copy = copy_base(base);
 
-	g_hash_table_replace(unsaved(overlay)->bases, copy.path, g_memdup2(&copy, sizeof(copy)));
+	g_hash_table_replace(open_batch(overlay)->bases, copy.path, g_memdup2(&copy, sizeof(copy)));
 }
 
 int base_find(struct overlay *overlay, const char *path, struct base_row *base)
@@ -264,47 +268,48 @@ int base_find(struct overlay *overlay, const char *path, struct base_row *base)
 	return found->mode != 0;
 }
 
-void save_unsynced(struct overlay *overlay, const struct unsynced *content)
+void queue_unsynced(struct overlay *overlay, const struct unsynced *content)
 {
-	g_array_append_vals(unsaved(overlay)->unsynced, content, 1);
+	g_array_append_vals(open_batch(overlay)->unsynced, content, 1);
 }
 
-void save_synced(struct overlay *overlay, int64_t content)
+void queue_synced(struct overlay *overlay, int64_t content)
 {
-	g_array_append_val(unsaved(overlay)->synced, content);
+	g_array_append_val(open_batch(overlay)->synced, content);
 }
 
-void save_pin(struct overlay *overlay, const char *git_dir)
+void queue_pin(struct overlay *overlay, const char *git_dir)
 {
-	g_ptr_array_add(unsaved(overlay)->pins, g_strdup(git_dir));
+	g_ptr_array_add(open_batch(overlay)->pins, g_strdup(git_dir));
 }
 
-void save_durably(struct overlay *overlay)
+void queue_durable(struct overlay *overlay)
 {
 	overlay->unsaved->durable = true;
 }
 
-void save_garbage(struct overlay *overlay, int64_t content)
+void queue_garbage(struct overlay *overlay, int64_t content)
 {
 	if (content)
-		g_array_append_val(unsaved(overlay)->garbage, content);
+		g_array_append_val(open_batch(overlay)->garbage, content);
 }
 
-static bool is_news(GHashTable *logged, const char *path, guint limit)
+/* Adds path to the set logged. Returns false if it was there already, or if the set is full. */
+static bool add_if_new(GHashTable *logged, const char *path, guint limit)
 {
 	return g_hash_table_size(logged) < limit && g_hash_table_add(logged, g_strdup(path));
 }
 
 void log_blocked(struct overlay *overlay, const char *path)
 {
-	if (is_news(overlay->blocked, path, BLOCKED_MAX))
-		g_ptr_array_add(unsaved(overlay)->blocked, g_strdup(path));
+	if (add_if_new(overlay->blocked, path, BLOCKED_MAX))
+		g_ptr_array_add(open_batch(overlay)->blocked, g_strdup(path));
 }
 
 void log_reading(struct overlay *overlay, const char *path)
 {
-	if (is_news(overlay->read, path, READ_MAX))
-		g_ptr_array_add(unsaved(overlay)->read, g_strdup(path));
+	if (add_if_new(overlay->read, path, READ_MAX))
+		g_ptr_array_add(open_batch(overlay)->read, g_strdup(path));
 }
 
 void overlay_restart_log(struct overlay *overlay)
@@ -314,7 +319,8 @@ void overlay_restart_log(struct overlay *overlay)
 	g_hash_table_remove_all(overlay->blocked);
 }
 
-static void retire(struct overlay *overlay)
+/* Frees the batch that has just been committed, and releases its nodes. */
+static void finish_batch(struct overlay *overlay)
 {
 	struct batch *batch = g_steal_pointer(&overlay->saving);
 	GHashTableIter each;
@@ -327,7 +333,7 @@ static void retire(struct overlay *overlay)
 	for (guint i = 0; i < batch->nodes->len; i++) {
 		struct node *node = batch->nodes->pdata[i];
 
-		/* A rollback may bring the row back, for a node of its own. */
+		/* Unhash a deleted node, so that a row that a rollback restores gets a new one. */
 		if (node_is_dead(node) && !node->dirty &&
 		    g_hash_table_lookup(overlay->by_id, &node->row->id) == node)
 			g_hash_table_remove(overlay->by_id, &node->row->id);
@@ -336,12 +342,12 @@ static void retire(struct overlay *overlay)
 	batch_free(batch);
 }
 
-/* Writes the batch that failed before, or else all that is unsaved. */
-static int write_next(struct overlay *overlay)
+/* Takes the lock. Writes the batch that failed before, or else all that is unsaved. */
+static int write_next_batch(struct overlay *overlay)
 {
 	LOCKED(overlay);
 
-	assert(mutex_is_held(&overlay->writeback->turn));
+	assert(mutex_is_held(&overlay->writeback->lock));
 	if (!overlay->saving) {
 		if (!has_rows(overlay->unsaved) && !overlay->unsaved->garbage->len)
 			return 0;
@@ -353,7 +359,7 @@ static int write_next(struct overlay *overlay)
 
 	overlay->writeback->synced = false;
 	if (rc == 0)
-		retire(overlay);
+		finish_batch(overlay);
 	return rc;
 }
 
@@ -362,10 +368,10 @@ int overlay_save(struct overlay *overlay, bool durable, struct ws_error *err)
 	struct writeback *writeback = overlay->writeback;
 
 	assert_unlocked(overlay);
-	HOLDING(&writeback->turn);
-	int rc = overlay->saving ? write_next(overlay) : 0;
+	HOLDING(&writeback->lock);
+	int rc = overlay->saving ? write_next_batch(overlay) : 0;
 	if (rc == 0)
-		rc = write_next(overlay);
+		rc = write_next_batch(overlay);
 	if (rc == 0 && durable && !writeback->synced) {
 		rc = contents_sync(writeback->store, writeback->bases)
 			     ?: store_sync(writeback->store);
@@ -386,13 +392,13 @@ int overlay_finish(struct overlay *overlay, struct ws_error *err)
 	if (rc < 0)
 		return rc;
 	overlay_lock(overlay);
-	nodes_give_up_deleted(overlay);
+	nodes_drop_deleted(overlay);
 	overlay_unlock(overlay);
 	rc = overlay_save(overlay, false, err);
 	if (rc < 0)
 		return rc;
 
-	HOLDING(&overlay->writeback->turn);
+	HOLDING(&overlay->writeback->lock);
 	rc = unsynced_sync_unchecked(overlay->writeback->store);
 	return rc < 0 ? store_fail(overlay->writeback->store, err, rc, "cannot sync the layer") : 0;
 }
@@ -406,7 +412,8 @@ static void sleep_unless_stopped(struct overlay *overlay, int64_t duration)
 		continue;
 }
 
-static void *keep_saving(void *context)
+/* The writeback thread. It also returns memory to the system when the nodes have halved. */
+static void *writeback_thread(void *context)
 {
 	struct overlay *overlay = context;
 	struct writeback *writeback = overlay->writeback;
@@ -436,13 +443,13 @@ static void *keep_saving(void *context)
 	return NULL;
 }
 
-void save_memory(struct overlay *overlay)
+void queue_trim(struct overlay *overlay)
 {
 	guint count = g_hash_table_size(overlay->all);
 
 	overlay->most_nodes = MAX(overlay->most_nodes, count);
 	if (count < overlay->most_nodes / 2)
-		unsaved(overlay);
+		open_batch(overlay);
 }
 
 int writeback_start(struct overlay *overlay, struct ws_error *err)
@@ -451,13 +458,13 @@ int writeback_start(struct overlay *overlay, struct ws_error *err)
 	int rc = store_reopen(&writeback->store, overlay->store, err);
 
 	pthread_cond_init(&writeback->wake, NULL);
-	pthread_mutex_init(&writeback->turn, NULL);
+	pthread_mutex_init(&writeback->lock, NULL);
 	writeback->bases = g_array_new(false, false, sizeof(int64_t));
 	overlay->unsaved = batch_new();
 	overlay->writeback = writeback;
 	if (rc < 0)
 		return rc;
-	rc = pthread_create(&writeback->thread, NULL, keep_saving, overlay);
+	rc = pthread_create(&writeback->thread, NULL, writeback_thread, overlay);
 	if (rc == 0)
 		return 0;
 	store_close(g_steal_pointer(&writeback->store));

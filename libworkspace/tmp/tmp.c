@@ -12,40 +12,35 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-/*
- * The files of a real directory tree that the kernel knows, and the names by which to reach them.
- * Only the one in the root, and a file that has lost its last name, take a descriptor. The caller
- * does the locking.
- */
-
+/* A file that the kernel knows. It is opened by its path for each request, to save descriptors. */
 struct tmp_node {
 	ino_t ino;
 	mode_t type;
-	uint64_t holds; /* by the kernel, and by each name in it */
+	uint64_t refs; /* by the kernel, and by each dentry in this directory */
 	GSList *names;
 	int fd;  /* O_PATH, while it has no name; else -1 */
-	int pin; /* O_PATH, for the one in the root; else -1 */
+	int pin; /* O_PATH, for the directory in the root; else -1 */
 };
 
-struct name {
+struct tmp_dentry {
 	struct tmp_node *dir;
 	char *text;
 	struct tmp_node *node;
 };
 
-/* The lowest numbers are left to the view, so that neither makes the other go short. */
+/* Open files get descriptors from this number up, so that the view's mount never runs out. */
 #define VIEW_DESCRIPTORS 768
 
-/* The kernel gives every write its offset, and aligns no buffer. */
+/* O_APPEND is dropped since each write has an offset, and O_DIRECT since no buffer is aligned. */
 #define PASSED_FLAGS (O_ACCMODE | O_TRUNC)
 
 struct tmp {
 	char *path; /* of the root */
-	char *name; /* the only one in the root */
+	char *name; /* the only name in the root */
 	int disk;
 	int first_fd;
 
-	/* Guards nodes, and is held across each change of a real name, so that the two agree. */
+	/* Guards the rest. It is held across each change of a real name, so that the two agree. */
 	pthread_mutex_t lock;
 	struct tmp_node root;
 	GHashTable *by_ino, *names;
@@ -53,33 +48,32 @@ struct tmp {
 
 static guint hash_name(const void *key)
 {
-	const struct name *name = key;
+	const struct tmp_dentry *name = key;
 
 	return g_str_hash(name->text) ^ g_direct_hash(name->dir);
 }
 
 static gboolean same_name(const void *a, const void *b)
 {
-	const struct name *left = a, *right = b;
+	const struct tmp_dentry *left = a, *right = b;
 
 	return left->dir == right->dir && strcmp(left->text, right->text) == 0;
 }
 
-static struct name *find_name(const struct tmp *tmp, struct tmp_node *dir, const char *text)
+static struct tmp_dentry *find_name(const struct tmp *tmp, struct tmp_node *dir, const char *text)
 {
-	return g_hash_table_lookup(tmp->names, &(struct name){ dir, (char *)text, NULL });
+	return g_hash_table_lookup(tmp->names, &(struct tmp_dentry){ dir, (char *)text, NULL });
 }
 
-static struct tmp_node *tmp_nodes_find(const struct tmp *tmp, struct tmp_node *dir,
-				       const char *name)
+static struct tmp_node *find_node(const struct tmp *tmp, struct tmp_node *dir, const char *name)
 {
-	const struct name *known = find_name(tmp, dir, name);
+	const struct tmp_dentry *known = find_name(tmp, dir, name);
 
 	return known ? known->node : NULL;
 }
 
-/* Returns the directory, whose hold the caller must release. */
-static struct tmp_node *drop_name(struct tmp *tmp, struct name *name)
+/* Frees a dentry. Returns its directory, which the caller must release. */
+static struct tmp_node *drop_name(struct tmp *tmp, struct tmp_dentry *name)
 {
 	struct tmp_node *dir = name->dir;
 
@@ -90,13 +84,14 @@ static struct tmp_node *drop_name(struct tmp *tmp, struct name *name)
 	return dir;
 }
 
-static void tmp_nodes_release(struct tmp *tmp, struct tmp_node *node, uint64_t count)
+/* Drops count references. Frees an unused node, and releases the directories of its names. */
+static void release_node(struct tmp *tmp, struct tmp_node *node, uint64_t count)
 {
-	assert(mutex_is_held(&tmp->lock) && count <= node->holds);
-	/* Climbs in a loop, since a tree may be deeper than the stack. */
-	while (node && (node->holds -= count) == 0) {
+	assert(mutex_is_held(&tmp->lock) && count <= node->refs);
+	/* A loop, since a tree may be too deep for recursion. */
+	while (node && (node->refs -= count) == 0) {
 		while (node->names && node->names->next)
-			tmp_nodes_release(tmp, drop_name(tmp, node->names->data), 1);
+			release_node(tmp, drop_name(tmp, node->names->data), 1);
 
 		struct tmp_node *dir = node->names ? drop_name(tmp, node->names->data) : NULL;
 
@@ -112,37 +107,41 @@ static void tmp_nodes_release(struct tmp *tmp, struct tmp_node *node, uint64_t c
 
 static void add_name(struct tmp *tmp, struct tmp_node *dir, const char *text, struct tmp_node *node)
 {
-	struct name *name = g_new(struct name, 1);
+	struct tmp_dentry *name = g_new(struct tmp_dentry, 1);
 
-	*name = (struct name){ dir, g_strdup(text), node };
-	dir->holds++;
+	*name = (struct tmp_dentry){ dir, g_strdup(text), node };
+	dir->refs++;
 	if (S_ISDIR(node->type) && node->names)
-		tmp_nodes_release(tmp, drop_name(tmp, node->names->data), 1);
+		release_node(tmp, drop_name(tmp, node->names->data), 1);
 	node->names = g_slist_prepend(node->names, name);
 	g_hash_table_add(tmp->names, name);
 	close_fd(&node->fd);
 }
 
-static void tmp_nodes_assign(struct tmp *tmp, struct tmp_node *dir, const char *name,
-			     struct tmp_node *node, int fd)
+/*
+ * Points a name at node, or removes it if node is NULL. Takes over fd, which is -1 or a descriptor
+ * of the file that had the name. That file keeps fd if it has no name left.
+ */
+static void assign_name(struct tmp *tmp, struct tmp_node *dir, const char *name,
+			struct tmp_node *node, int fd)
 {
-	scoped_fd former_fd = fd;
-	struct name *known = find_name(tmp, dir, name);
-	struct tmp_node *former = known ? known->node : NULL;
+	scoped_fd old_fd = fd;
+	struct tmp_dentry *known = find_name(tmp, dir, name);
+	struct tmp_node *old = known ? known->node : NULL;
 
-	if (former == node)
+	if (old == node)
 		return;
-	if (former)
+	if (old)
 		drop_name(tmp, known);
-	if (former && !former->names)
-		former->fd = take_fd(&former_fd);
+	if (old && !old->names)
+		old->fd = take_fd(&old_fd);
 	if (node)
 		add_name(tmp, dir, name, node);
-	if (former)
-		tmp_nodes_release(tmp, dir, 1);
+	if (old)
+		release_node(tmp, dir, 1);
 }
 
-static const struct name *name_of(const struct tmp_node *node)
+static const struct tmp_dentry *name_of(const struct tmp_node *node)
 {
 	return node->names ? node->names->data : NULL;
 }
@@ -154,7 +153,8 @@ static bool is_within(const struct tmp_node *node, const struct tmp_node *dir)
 	return node == dir;
 }
 
-static int tmp_nodes_reach(const struct tmp *tmp, const struct tmp_node *node)
+/* Returns a new O_PATH descriptor of a node. No symlink is followed. */
+static int open_node(const struct tmp *tmp, const struct tmp_node *node)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GString) path = g_string_new(tmp->path);
@@ -197,7 +197,7 @@ struct tmp *tmp_new(const char *dir)
 		.disk = open(root, O_PATH | O_CLOEXEC),
 		.first_fd = MIN(VIEW_DESCRIPTORS, limit / 4 * 3),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.root = { .type = S_IFDIR, .holds = UINT32_MAX, .fd = -1, .pin = -1 },
+		.root = { .type = S_IFDIR, .refs = UINT32_MAX, .fd = -1, .pin = -1 },
 		.by_ino = g_hash_table_new(g_int64_hash, g_int64_equal),
 		.names = g_hash_table_new(hash_name, same_name),
 	};
@@ -227,8 +227,8 @@ int tmp_check_room(const struct tmp *tmp, int64_t bytes)
 	return bytes > dirs_room(&fs) - DIRS_FILE_COST ? -ENOSPC : 0;
 }
 
-/* Takes over the result of an open. */
-static int keep_open(const struct tmp *tmp, int result)
+/* Moves the result of an open() to a number from first_fd up. Returns that, or a negative errno. */
+static int move_fd_up(const struct tmp *tmp, int result)
 {
 	scoped_fd fd = result < 0 ? -errno : result;
 
@@ -238,20 +238,22 @@ static int keep_open(const struct tmp *tmp, int result)
 	return kept < 0 ? -ENFILE : kept;
 }
 
-static int reach_dir(struct tmp *tmp, struct tmp_name name)
+/* Opens the directory of a name. Refuses all names in the root but one. */
+static int open_parent(struct tmp *tmp, struct tmp_name name)
 {
 	if (name.dir == tmp_root(tmp) && strcmp(name.text, tmp->name) != 0)
 		return -EACCES;
-	return tmp_nodes_reach(tmp, name.dir);
+	return open_node(tmp, name.dir);
 }
 
-static int reach_dir_to_grow(struct tmp *tmp, struct tmp_name name)
+static int open_parent_to_add(struct tmp *tmp, struct tmp_name name)
 {
-	return tmp_check_room(tmp, 0) ?: reach_dir(tmp, name);
+	return tmp_check_room(tmp, 0) ?: open_parent(tmp, name);
 }
 
-static int meet(struct tmp *tmp, int dir, struct tmp_name name, bool is_new,
-		struct tmp_found *found)
+/* Stats a name in the open directory dir, and holds its node, which is created if need be. */
+static int lookup_at(struct tmp *tmp, int dir, struct tmp_name name, bool is_new,
+		     struct tmp_found *found)
 {
 	struct stat *st = &found->st;
 
@@ -267,11 +269,11 @@ static int meet(struct tmp *tmp, int dir, struct tmp_name name, bool is_new,
 	} else if (is_within(name.dir, node)) {
 		return -ELOOP;
 	}
-	node->holds++;
-	tmp_nodes_assign(tmp, name.dir, name.text, node, -1);
+	node->refs++;
+	assign_name(tmp, name.dir, name.text, node, -1);
 	/* Kept open, so that its replacement after a discard cannot get the same inode number. */
 	if (name.dir == &tmp->root && node->pin < 0)
-		node->pin = tmp_nodes_reach(tmp, node);
+		node->pin = open_node(tmp, node);
 	found->node = node;
 	return 0;
 }
@@ -279,22 +281,22 @@ static int meet(struct tmp *tmp, int dir, struct tmp_name name, bool is_new,
 int tmp_lookup(struct tmp *tmp, struct tmp_name name, struct tmp_found *found)
 {
 	HOLDING(&tmp->lock);
-	scoped_fd dir = reach_dir(tmp, name);
+	scoped_fd dir = open_parent(tmp, name);
 
-	return dir < 0 ? dir : meet(tmp, dir, name, false, found);
+	return dir < 0 ? dir : lookup_at(tmp, dir, name, false, found);
 }
 
 void tmp_forget(struct tmp *tmp, struct tmp_node *node, uint64_t count)
 {
 	HOLDING(&tmp->lock);
-	tmp_nodes_release(tmp, node, count);
+	release_node(tmp, node, count);
 }
 
-/* Gives a new file the bits that this process's umask took. */
-static int finish(struct tmp *tmp, int dir, struct tmp_name name, mode_t mode,
-		  struct tmp_found *found)
+/* Looks up a file that was just created, and restores the mode bits that the umask cleared. */
+static int finish_create(struct tmp *tmp, int dir, struct tmp_name name, mode_t mode,
+			 struct tmp_found *found)
 {
-	int rc = meet(tmp, dir, name, true, found);
+	int rc = lookup_at(tmp, dir, name, true, found);
 
 	mode = (mode | found->st.st_mode) & ALLPERMS;
 	if (rc == 0 && !S_ISLNK(found->st.st_mode) && fchmodat(dir, name.text, mode, 0) == 0)
@@ -313,95 +315,95 @@ int tmp_make(struct tmp *tmp, struct tmp_name name, mode_t mode, const char *tar
 	     struct tmp_found *found)
 {
 	HOLDING(&tmp->lock);
-	scoped_fd dir = reach_dir_to_grow(tmp, name);
+	scoped_fd dir = open_parent_to_add(tmp, name);
 
 	if (dir < 0)
 		return dir;
 	if (make_at(dir, name.text, mode, target) < 0)
 		return -errno;
-	return finish(tmp, dir, name, mode, found);
+	return finish_create(tmp, dir, name, mode, found);
 }
 
 int tmp_create(struct tmp *tmp, struct tmp_name name, mode_t mode, int flags,
 	       struct tmp_found *found)
 {
 	HOLDING(&tmp->lock);
-	scoped_fd dir = reach_dir_to_grow(tmp, name);
+	scoped_fd dir = open_parent_to_add(tmp, name);
 
 	if (dir < 0)
 		return dir;
 	flags = (flags & PASSED_FLAGS) | O_CREAT | O_EXCL | O_CLOEXEC;
 
-	scoped_fd fd = keep_open(tmp, openat(dir, name.text, flags, mode & ALLPERMS));
+	scoped_fd fd = move_fd_up(tmp, openat(dir, name.text, flags, mode & ALLPERMS));
 	if (fd == -ENFILE)
 		unlinkat(dir, name.text, 0);
-	return fd < 0 ? fd : finish(tmp, dir, name, mode, found) ?: take_fd(&fd);
+	return fd < 0 ? fd : finish_create(tmp, dir, name, mode, found) ?: take_fd(&fd);
 }
 
 int tmp_link(struct tmp *tmp, struct tmp_node *node, struct tmp_name name, struct tmp_found *found)
 {
 	HOLDING(&tmp->lock);
-	scoped_fd file = tmp_nodes_reach(tmp, node);
-	scoped_fd dir = file < 0 ? file : reach_dir_to_grow(tmp, name);
+	scoped_fd file = open_node(tmp, node);
+	scoped_fd dir = file < 0 ? file : open_parent_to_add(tmp, name);
 
 	if (dir < 0)
 		return dir;
 	if (linkat(AT_FDCWD, fd_path(file).text, dir, name.text, AT_SYMLINK_FOLLOW) < 0)
 		return -errno;
-	return meet(tmp, dir, name, false, found);
+	return lookup_at(tmp, dir, name, false, found);
 }
 
-/* A file that is about to lose a name may still be in use. */
-static int hold_on_to(const struct tmp *tmp, int dir, const char *name)
+/* Opens a file that is about to lose its name, since a program may go on using it. */
+static int open_before_unlink(const struct tmp *tmp, int dir, const char *name)
 {
-	return keep_open(tmp, openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+	return move_fd_up(tmp, openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 }
 
 int tmp_remove(struct tmp *tmp, struct tmp_name name, int flags)
 {
 	HOLDING(&tmp->lock);
-	scoped_fd dir = reach_dir(tmp, name);
+	scoped_fd dir = open_parent(tmp, name);
 
 	if (dir < 0)
 		return dir;
 
-	scoped_fd removed = hold_on_to(tmp, dir, name.text);
+	scoped_fd removed = open_before_unlink(tmp, dir, name.text);
 	if (unlinkat(dir, name.text, flags) < 0)
 		return -errno;
-	tmp_nodes_assign(tmp, name.dir, name.text, NULL, take_fd(&removed));
+	assign_name(tmp, name.dir, name.text, NULL, take_fd(&removed));
 	return 0;
 }
 
 int tmp_rename(struct tmp *tmp, struct tmp_name from, struct tmp_name to, unsigned flags)
 {
 	HOLDING(&tmp->lock);
-	struct tmp_node *moved = tmp_nodes_find(tmp, from.dir, from.text);
-	struct tmp_node *other = tmp_nodes_find(tmp, to.dir, to.text);
-	scoped_fd from_dir = reach_dir(tmp, from);
-	scoped_fd to_dir = from_dir < 0 ? from_dir : reach_dir(tmp, to);
+	struct tmp_node *moved = find_node(tmp, from.dir, from.text);
+	struct tmp_node *other = find_node(tmp, to.dir, to.text);
+	scoped_fd from_dir = open_parent(tmp, from);
+	scoped_fd to_dir = from_dir < 0 ? from_dir : open_parent(tmp, to);
 
 	if (to_dir < 0)
 		return to_dir;
 
-	scoped_fd replaced = other ? hold_on_to(tmp, to_dir, to.text) : -1;
+	scoped_fd replaced = other ? open_before_unlink(tmp, to_dir, to.text) : -1;
 	if (renameat2(from_dir, from.text, to_dir, to.text, flags) < 0)
 		return -errno;
-	tmp_nodes_assign(tmp, to.dir, to.text, moved, take_fd(&replaced));
-	tmp_nodes_assign(tmp, from.dir, from.text, flags & RENAME_EXCHANGE ? other : NULL, -1);
+	assign_name(tmp, to.dir, to.text, moved, take_fd(&replaced));
+	assign_name(tmp, from.dir, from.text, flags & RENAME_EXCHANGE ? other : NULL, -1);
 	return 0;
 }
 
-int tmp_reach(struct tmp *tmp, const struct tmp_node *node)
+int tmp_open_path(struct tmp *tmp, const struct tmp_node *node)
 {
 	HOLDING(&tmp->lock);
-	return tmp_nodes_reach(tmp, node);
+	return open_node(tmp, node);
 }
 
 int tmp_open(struct tmp *tmp, const struct tmp_node *node, int flags)
 {
-	scoped_fd file = node == tmp_root(tmp) ? -EACCES : tmp_reach(tmp, node);
+	scoped_fd file = node == tmp_root(tmp) ? -EACCES : tmp_open_path(tmp, node);
 
 	if (file < 0)
 		return file;
-	return keep_open(tmp, open(fd_path(file).text, (flags & PASSED_FLAGS) | O_CLOEXEC));
+	return move_fd_up(tmp, open(fd_path(file).text, (flags & PASSED_FLAGS) | O_CLOEXEC));
 }
