@@ -1,6 +1,6 @@
-#include "connection.h"
+/* Sets up a FUSE connection: the mount, and the INIT request. */
 
-#include "base/io.h"
+#include "daemon.h"
 
 #include <linux/fuse.h>
 #include <sys/mman.h>

@@ -1,9 +1,13 @@
-#include "follower.h"
+/*
+ * Runs cowfs-follow in the background when the user's git has written in a pinned repository. That
+ * program locks and pauses the workspace like any command, and drops pins that hold no work.
+ */
+
+#include "daemon.h"
 
 #include "base/path.h"
 #include "base/places.h"
 #include "base/spawn.h"
-#include "base/thread.h"
 #include "gitstate/follow.h"
 
 /* The wait before a run, which lets a git command finish. */

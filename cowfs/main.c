@@ -3,19 +3,16 @@
  * (session/control.h). The first run or mount starts it, and it exits when the last one has left.
  */
 
-#include "tmp_mount.h"
+#include "daemon.h"
 
 #include "base/path.h"
-#include "base/thread.h"
 #include "policy/carried.h"
 #include "policy/link_watch.h"
 #include "session/control.h"
 
-#include <assert.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>

@@ -1,8 +1,10 @@
-#include "notifier.h"
+/*
+ * Sends invalidations to the kernel. The kernel may block one until a request is answered, so a
+ * thread of its own sends them, and holds no lock meanwhile.
+ */
 
-#include "base/thread.h"
+#include "daemon.h"
 
-#include <assert.h>
 #include <linux/fuse.h>
 #include <sched.h>
 #include <sys/ioctl.h>

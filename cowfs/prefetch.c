@@ -1,11 +1,13 @@
-#include "prefetch.h"
+/*
+ * Lists directories through the daemon's own mount. One READDIRPLUS fills the kernel's caches for
+ * all the files that a program would look up one by one. The threads last as long as the process.
+ */
+
+#include "daemon.h"
 
 #include "base/real.h"
-#include "base/scoped.h"
-#include "base/thread.h"
 
 #include <sched.h>
-#include <stdatomic.h>
 
 /* Each thread's requests queue with those of the program's threads, of which git has 20. */
 #define THREADS_MAX 16

@@ -1,8 +1,7 @@
-#include "requests.h"
+/* The view's FUSE handlers. Each turns a request into a call of overlay.h, and replies once. */
 
-#include "prefetch.h"
+#include "daemon.h"
 
-#include "base/io.h"
 #include "base/xattrs.h"
 
 #include <sys/utsname.h>

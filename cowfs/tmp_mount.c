@@ -1,12 +1,8 @@
-#include "tmp_mount.h"
+/* The daemon's second mount, which serves the workspace's /tmp, even while the view is paused. */
 
-#include "connection.h"
-#include "workers.h"
+#include "daemon.h"
 
 #include "base/dirs.h"
-#include "base/io.h"
-#include "base/scoped.h"
-#include "base/thread.h"
 #include "tmp/tmp.h"
 
 #include <dirent.h>

@@ -1,10 +1,9 @@
-#include "view.h"
+/*
+ * The mounted view: the overlay, its FUSE connection and its threads. Only view_save() may be
+ * called while another call is in progress.
+ */
 
-#include "connection.h"
-#include "follower.h"
-#include "notifier.h"
-#include "prefetch.h"
-#include "workers.h"
+#include "daemon.h"
 
 #include "policy/options.h"
 

@@ -1,10 +1,7 @@
-#include "workers.h"
+/* The pool of threads that read and serve the requests of one FUSE connection. */
 
-#include "connection.h"
+#include "daemon.h"
 
-#include "base/thread.h"
-
-#include <assert.h>
 #include <poll.h>
 #include <signal.h>
 
