@@ -14,8 +14,6 @@
 
 /* view.c */
 
-struct view_mount;
-
 struct view_setup {
 	const char *dir, *content_dir; /* of the layer */
 	const char *state;             /* as in struct places */
@@ -25,25 +23,24 @@ struct view_setup {
 	bool allow_other;
 };
 
-/* These two take the policy over. A view lasts as long as the process. */
-int view_mount(struct view_mount **out, const struct view_setup *setup, struct policy *policy,
-	       struct ws_error *err);
-int view_set_policy(struct view_mount *view, struct policy *policy, struct ws_error *err);
+/* These two take the policy over. The process has one view, which lasts as long as it does. */
+int view_mount(const struct view_setup *setup, struct policy *policy, struct ws_error *err);
+int view_set_policy(struct policy *policy, struct ws_error *err);
 
 /* Waits for the requests in progress, and commits all changes so far. */
-int view_save(struct view_mount *view, struct ws_error *err);
+int view_save(struct ws_error *err);
 
 /* Stops serving requests and saves, so that a command can edit the store. Resumes on failure. */
-int view_pause(struct view_mount *view, struct ws_error *err);
+int view_pause(struct ws_error *err);
 
 /* Reloads the store and serves requests again. On return, programs see what the command changed. */
-int view_resume(struct view_mount *view, struct ws_error *err);
+int view_resume(struct ws_error *err);
 
 /* Prepares for one more run: invalidates what outside edits have changed, and restarts the log. */
-void view_prepare_run(struct view_mount *view);
+void view_prepare_run(void);
 
 /* Saves for the last time, and unmounts even if that fails. */
-int view_unmount(struct view_mount *view, struct ws_error *err);
+int view_unmount(struct ws_error *err);
 
 /* requests.c */
 

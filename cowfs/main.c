@@ -47,7 +47,7 @@ struct client {
 static struct {
 	struct view_setup setup;
 	const char *socket_path;
-	struct view_mount *_Atomic view; /* NULL until the first join or hold */
+	atomic_bool is_mounted; /* false until the first join or hold */
 
 	/* Held for each request that changes something, and for all of a pause. Guards the rest. */
 	pthread_mutex_t lock;
@@ -80,7 +80,7 @@ static int shut_down(struct ws_error *err)
 
 	assert(mutex_is_held(&daemon_state.lock));
 	unlink(daemon_state.socket_path);
-	int rc = daemon_state.view ? view_unmount(daemon_state.view, err) : 0;
+	int rc = daemon_state.is_mounted ? view_unmount(err) : 0;
 	tmp_unmount(&daemon_state.setup);
 	if (path_within(mountpoint, runtime))
 		rmdir(mountpoint);
@@ -101,7 +101,6 @@ static _Noreturn void exit_daemon(void)
 static int enforce_policy(struct policy *policy, struct ws_error *err)
 {
 	assert(mutex_is_held(&daemon_state.lock));
-	struct view_mount *view = daemon_state.view;
 	int rc = policy_add_carried(policy, daemon_state.setup.state, err);
 
 	if (rc < 0) {
@@ -111,11 +110,11 @@ static int enforce_policy(struct policy *policy, struct ws_error *err)
 	g_autofree char *packed = policy_pack(policy);
 
 	policy_forbid(policy, daemon_state.setup.mountpoint);
-	rc = view ? view_set_policy(view, policy, err)
-		  : view_mount(&view, &daemon_state.setup, policy, err);
+	rc = daemon_state.is_mounted ? view_set_policy(policy, err)
+				     : view_mount(&daemon_state.setup, policy, err);
 	if (rc < 0)
 		return rc;
-	daemon_state.view = view;
+	daemon_state.is_mounted = true;
 	g_free(daemon_state.rules);
 	daemon_state.rules = g_steal_pointer(&packed);
 	link_watch_renew(daemon_state.links);
@@ -153,7 +152,7 @@ static int add_rules(struct exchange *exchange)
 	rc = policy_unpack(&merged, daemon_state.rules, err);
 	if (rc == 0 && policy_merge(merged, joining))
 		rc = enforce_policy(g_steal_pointer(&merged), err);
-	view_prepare_run(daemon_state.view);
+	view_prepare_run();
 	return rc;
 }
 
@@ -188,7 +187,7 @@ static int leave(struct exchange *exchange)
 	if (!daemon_state.runs && !held)
 		return 0;
 	if (daemon_state.runs || strcmp(held, daemon_state.rules) == 0)
-		return view_save(daemon_state.view, &exchange->err);
+		return view_save(&exchange->err);
 
 	int rc = policy_unpack(&policy, held, &exchange->err);
 	if (rc < 0)
@@ -228,16 +227,16 @@ static int reload_hidden(struct exchange *exchange)
 
 static int save(struct exchange *exchange)
 {
-	return daemon_state.view ? view_save(daemon_state.view, &exchange->err) : 0;
+	return daemon_state.is_mounted ? view_save(&exchange->err) : 0;
 }
 
 static int pause_view(struct exchange *exchange)
 {
 	struct client *client = exchange->client;
 
-	if (client->has_paused || !daemon_state.view)
+	if (client->has_paused || !daemon_state.is_mounted)
 		return 0;
-	int rc = view_pause(daemon_state.view, &exchange->err);
+	int rc = view_pause(&exchange->err);
 	client->has_paused = rc == 0;
 	return rc;
 }
@@ -247,7 +246,7 @@ static int resume_view(struct exchange *exchange)
 	if (!exchange->client->has_paused)
 		return 0;
 	exchange->client->has_paused = false;
-	return view_resume(daemon_state.view, &exchange->err);
+	return view_resume(&exchange->err);
 }
 
 static int info(struct exchange *exchange)

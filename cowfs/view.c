@@ -7,12 +7,12 @@
 
 #include "policy/options.h"
 
-struct view_mount {
+static struct {
 	struct served served;
 	struct policy *policy;
 	struct fuse_session *session;
 	struct workers *workers;
-};
+} view;
 
 static struct overlay_rules rules_of(const struct policy *policy)
 {
@@ -20,29 +20,25 @@ static struct overlay_rules rules_of(const struct policy *policy)
 				       policy_switch(policy, OPTION_TRACE) };
 }
 
-static int open_overlay(struct view_mount *view, const struct view_setup *setup,
-			struct ws_error *err)
+static int open_overlay(const struct view_setup *setup, struct ws_error *err)
 {
-	const struct overlay_rules rules = rules_of(view->policy);
-	const struct overlay_observer observer = { notifier_add, &view->served, prefetch_add,
+	const struct overlay_rules rules = rules_of(view.policy);
+	const struct overlay_observer observer = { notifier_add, &view.served, prefetch_add,
 						   prefetch_add_later, follower_note };
 	scoped(store) store = NULL;
 	int rc = store_open(&store, setup->dir, setup->content_dir, err);
 
 	return rc < 0 ? rc
-		      : overlay_open(&view->served.overlay, store, setup->project, &rules,
-				     &observer, err);
+		      : overlay_open(&view.served.overlay, store, setup->project, &rules, &observer,
+				     err);
 }
 
-int view_mount(struct view_mount **out, const struct view_setup *setup, struct policy *policy,
-	       struct ws_error *err)
+int view_mount(const struct view_setup *setup, struct policy *policy, struct ws_error *err)
 {
-	static struct view_mount view;
-
 	prefetch_prepare(setup->mountpoint);
 	follower_prepare(setup->dir);
 	view.policy = policy;
-	int rc = open_overlay(&view, setup, err);
+	int rc = open_overlay(setup, err);
 	if (rc == 0)
 		rc = connection_mount(&view.session, &request_handlers, &view.served,
 				      setup->mountpoint, setup->allow_other, err);
@@ -53,72 +49,70 @@ int view_mount(struct view_mount **out, const struct view_setup *setup, struct p
 		     ?: workers_start(&view.workers, view.session, err);
 	if (rc < 0)
 		fuse_session_unmount(view.session);
-	else
-		*out = &view;
 	return rc;
 }
 
-int view_save(struct view_mount *view, struct ws_error *err)
+int view_save(struct ws_error *err)
 {
 	/* An unmount may follow, which a prefetch would make fail as busy. */
 	prefetch_cancel();
-	workers_drain(view->workers);
-	return overlay_save(view->served.overlay, false, err);
+	workers_drain(view.workers);
+	return overlay_save(view.served.overlay, false, err);
 }
 
-int view_pause(struct view_mount *view, struct ws_error *err)
+int view_pause(struct ws_error *err)
 {
 	/* Most of the saving can be done while programs still run. */
-	overlay_save(view->served.overlay, false, NULL);
-	workers_pause(view->workers);
-	overlay_drop_prealloc(view->served.overlay);
+	overlay_save(view.served.overlay, false, NULL);
+	workers_pause(view.workers);
+	overlay_drop_prealloc(view.served.overlay);
 
-	int rc = overlay_save(view->served.overlay, false, err);
+	int rc = overlay_save(view.served.overlay, false, err);
 	if (rc < 0)
-		workers_resume(view->workers);
+		workers_resume(view.workers);
 	return rc;
 }
 
-void view_prepare_run(struct view_mount *view)
+void view_prepare_run(void)
 {
-	overlay_restart_log(view->served.overlay);
-	overlay_catch_up(view->served.overlay);
+	overlay_restart_log(view.served.overlay);
+	overlay_catch_up(view.served.overlay);
 	notifier_wait();
 }
 
-int view_resume(struct view_mount *view, struct ws_error *err)
+int view_resume(struct ws_error *err)
 {
-	int rc = overlay_reload(view->served.overlay, err);
+	int rc = overlay_reload(view.served.overlay, err);
 
-	workers_resume(view->workers);
-	overlay_catch_up(view->served.overlay);
+	workers_resume(view.workers);
+	overlay_catch_up(view.served.overlay);
 	notifier_wait();
-	workers_drain(view->workers);
-	overlay_reloaded(view->served.overlay);
+	workers_drain(view.workers);
+	overlay_reloaded(view.served.overlay);
 	return rc;
 }
 
-int view_set_policy(struct view_mount *view, struct policy *policy, struct ws_error *err)
+int view_set_policy(struct policy *policy, struct ws_error *err)
 {
 	const struct overlay_rules rules = rules_of(policy);
 	scoped(policy) unused = policy;
-	int rc = view_pause(view, err);
+	int rc = view_pause(err);
 
 	if (rc < 0)
 		return rc;
-	rc = overlay_set_rules(view->served.overlay, &rules);
-	unused = view->policy;
-	view->policy = policy;
-	workers_resume(view->workers);
+	rc = overlay_set_rules(view.served.overlay, &rules);
+	unused = view.policy;
+	view.policy = policy;
+	workers_resume(view.workers);
 	notifier_wait();
 	return rc < 0 ? ws_fail(err, rc, "cannot measure the layer") : 0;
 }
 
-int view_unmount(struct view_mount *view, struct ws_error *err)
+int view_unmount(struct ws_error *err)
 {
-	workers_pause(view->workers);
+	workers_pause(view.workers);
 
-	int rc = overlay_finish(view->served.overlay, err);
-	fuse_session_unmount(view->session);
+	int rc = overlay_finish(view.served.overlay, err);
+	fuse_session_unmount(view.session);
 	return rc;
 }
