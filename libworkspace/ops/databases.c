@@ -1,4 +1,4 @@
-#include "ops/databases.h"
+#include "ops/run.h"
 
 #include "changes/database.h"
 #include "ops/idle.h"

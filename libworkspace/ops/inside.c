@@ -1,4 +1,4 @@
-#include "ops/inside.h"
+#include "ops/run.h"
 
 #include "session/edit.h"
 

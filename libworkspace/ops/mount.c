@@ -2,8 +2,7 @@
 
 #include "session/daemon.h"
 
-#include "ops/open.h"
-#include "ops/policy.h"
+#include "ops/run.h"
 #include "session/edit.h"
 
 int ws_mount(struct ws_workspace *ws, const char *dir, bool allow_other, char **mountpoint,

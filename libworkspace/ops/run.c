@@ -1,14 +1,11 @@
 /* A run from start to end. Start reading at ws_run(). */
 
+#include "ops/run.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "keep/keep.h"
 #include "net/net.h"
 #include "net/npmrc.h"
-#include "ops/databases.h"
-#include "ops/inside.h"
-#include "ops/open.h"
-#include "ops/policy.h"
 #include "ops/runs.h"
 #include "ops/stale.h"
 #include "sandbox/environment.h"

@@ -2,7 +2,7 @@
 
 #include "support/fuzz.h"
 
-#include "ops/inside.h"
+#include "ops/run.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
