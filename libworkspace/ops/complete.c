@@ -1,4 +1,4 @@
-/* Finds the words that a shell can complete. Errors only mean fewer words. */
+/* ws_complete(): the words that a shell can complete. An error only means fewer words. */
 
 #include "base/path.h"
 #include "changes/changes.h"
@@ -6,14 +6,13 @@
 #include "session/registry.h"
 #include "store/checkpoints.h"
 
+/* Returns NULL on any failure, and leaves an interrupted apply alone. */
 static struct ws_workspace *open_quietly(const char *name)
 {
 	struct ws_workspace *ws = NULL;
 
-	return ws_open_name(&ws, name && *name ? name : NULL, WS_EXISTING,
-			    &(struct ws_error){ 0 }) < 0
-		       ? NULL
-		       : ws;
+	ws_open_name(&ws, name && *name ? name : NULL, WS_EXISTING, &(struct ws_error){ 0 });
+	return ws;
 }
 
 static void offer_workspaces(const struct ws_completion *request)
@@ -55,18 +54,19 @@ static void offer_checkpoints(const struct ws_completion *request)
 	}
 }
 
-/* Offers the first name of rest, or all of it if no other change lies below that name. */
+/* Offers dir and the first component of rest; all of rest if no other change shares that one. */
 static void offer_below(const struct ws_completion *request, const char *dir, const char *rest,
 			bool is_alone)
 {
-	bool misleads = !*dir && strchr("~-", *rest); /* it would pass for home, or an option */
+	bool is_ambiguous = !*dir && strchr("~-", *rest); /* it would read as home, or an option */
 	size_t length = is_alone ? strlen(rest) : strcspn(rest, "/") + 1;
-	g_autofree char *word = g_strdup_printf("%s%.*s", misleads ? "./" : dir, (int)length, rest);
+	g_autofree char *word =
+		g_strdup_printf("%s%.*s", is_ambiguous ? "./" : dir, (int)length, rest);
 
 	request->offer(request->context, word, "");
 }
 
-/* What follows dir in each name of the changes, sorted. */
+/* Returns the paths of the changes below dir, relative to it and sorted. changes owns them. */
 static GPtrArray *names_below(const struct changes *changes, const char *dir)
 {
 	GPtrArray *rests = g_ptr_array_new();
@@ -87,7 +87,8 @@ static GPtrArray *names_below(const struct changes *changes, const char *dir)
 }
 
 /* Offers ../ and ~/ if they lead to changes outside the current directory. */
-static void offer_ways_out(const struct ws_completion *request, const struct changes *changes)
+static void offer_parent_and_home(const struct ws_completion *request,
+				  const struct changes *changes)
 {
 	const struct ws_workspace *ws = changes->ws;
 	g_autofree char *here = path_resolve(".");
@@ -126,16 +127,17 @@ static void offer_changes(const struct ws_completion *request)
 	g_autofree char *resolved = path_resolve(expanded);
 	g_autoptr(GPtrArray) rests = names_below(changes, resolved);
 
-	for (guint i = 0, run; i < rests->len; i += run) {
+	for (guint i = 0, count; i < rests->len; i += count) {
 		const char *rest = rests->pdata[i];
 		g_autofree char *name = g_strndup(rest, strcspn(rest, "/"));
 
-		for (run = 1; i + run < rests->len && path_within(rests->pdata[i + run], name);)
-			run++;
-		offer_below(request, dir, rest, run == 1);
+		for (count = 1;
+		     i + count < rests->len && path_within(rests->pdata[i + count], name);)
+			count++;
+		offer_below(request, dir, rest, count == 1);
 	}
 	if (!slash)
-		offer_ways_out(request, changes);
+		offer_parent_and_home(request, changes);
 }
 
 void ws_complete(enum ws_word_kind kind, const struct ws_completion *request)

@@ -1,68 +1,64 @@
+/* Drops the SQLite databases that were copied up but whose rows did not change. */
+
 #include "ops/run.h"
 
 #include "changes/database.h"
-#include "ops/idle.h"
+#include "ops/history.h"
 #include "session/edit.h"
 #include "store/rewind.h"
 
-/* The setting that holds the latest generation in which there was nothing to release. */
+/* The setting that holds the latest generation in which there was nothing to drop. */
 #define CHECKED "databases checked"
 
-struct search {
+struct database_search {
 	struct store *store;
 	const struct policy *policy;
 	GStringChunk *strings;
 	bool found;
 };
 
-/* Spares most runs a scan of the layer. */
-static int look_at_base(const struct base_row *row, void *context)
+/* Sets found if the base is a database. Reading only the bases spares most runs a layer diff. */
+static int check_base(const struct base_row *row, void *context)
 {
-	struct search *search = context;
+	struct database_search *search = context;
 	struct version base = version_of_base(row, search->strings);
 
-	base.fingerprint.ctime =
-		0; /* Without a copy of the base, a newer real file tells as much. */
+	/* If the store has no copy of the base, read the real file even if that has changed since.
+	 */
+	base.fingerprint.ctime = 0;
 	search->found = search->found || (version_is_database(search->store, &base) &&
 					  !policy_is_scratch(search->policy, row->path, S_IFREG));
 	return 0;
 }
 
-static void find_unchanged(const struct layer_diff *diff, GPtrArray *paths)
-{
-	for (guint i = 0; i < diff->entries->len; i++) {
-		const struct diff_entry *entry = diff->entries->pdata[i];
-
-		if (diff_entry_is_database(diff, entry) && database_is_unchanged(diff, entry))
-			g_ptr_array_add(paths, (void *)entry->path);
-	}
-}
-
-struct release {
+struct database_drop {
 	const struct layer_diff *diff;
 	const GPtrArray *paths;
 };
 
-static int edit(struct ws_workspace *ws, int64_t generation, void *context,
-		struct ws_error *err G_GNUC_UNUSED)
+static int drop_in_edit(struct ws_workspace *ws, int64_t generation, void *context,
+			struct ws_error *err G_GNUC_UNUSED)
 {
-	const struct release *release = context;
-	scoped(layer) layer = layer_open(ws->store, release->diff->policy);
+	const struct database_drop *drop = context;
+	scoped(layer) layer = layer_open(ws->store, drop->diff->policy);
 	int rc = 0;
 
 	/* A run may have started during the comparison. */
-	if (ws->pause >= 0 || rows_same(ws->store, release->diff->generation, generation) != 1)
+	if (ws->pause >= 0 || rows_same(ws->store, drop->diff->generation, generation) != 1)
 		return 0;
-	for (guint i = 0; rc == 0 && i < release->paths->len; i++)
-		rc = database_follow(layer, release->paths->pdata[i]);
+	for (guint i = 0; rc == 0 && i < drop->paths->len; i++)
+		rc = database_follow(layer, drop->paths->pdata[i]);
 	return rc;
 }
 
-int databases_release(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err)
+int databases_drop_unchanged(struct ws_workspace *ws, const struct policy *policy,
+			     struct ws_error *err)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
-	struct search search = { .store = ws->store, .policy = policy, .strings = strings };
+	struct database_search search = { .store = ws->store,
+					  .policy = policy,
+					  .strings = strings };
 	scoped(layer_diff) diff = NULL;
 	int64_t checked = store_number(ws->store, CHECKED);
 
@@ -73,7 +69,7 @@ int databases_release(struct ws_workspace *ws, const struct policy *policy, stru
 	if (generation < 0)
 		return (int)generation;
 
-	int rc = bases_each(ws->store, generation, "/", true, look_at_base, &search);
+	int rc = bases_each(ws->store, generation, "/", true, check_base, &search);
 	if (rc < 0)
 		return store_fail(ws->store, err, rc, "cannot read the layer");
 	if (search.found) {
@@ -82,10 +78,15 @@ int databases_release(struct ws_workspace *ws, const struct policy *policy, stru
 		rc = layer_diff_load(&diff, ws->store, policy, generation, err);
 		if (rc < 0)
 			return rc;
-		find_unchanged(diff, paths);
+	}
+	for (guint i = 0; diff && i < diff->entries->len; i++) {
+		const struct diff_entry *entry = diff->entries->pdata[i];
+
+		if (diff_entry_is_database(diff, entry) && database_is_unchanged(diff, entry))
+			g_ptr_array_add(paths, (void *)entry->path);
 	}
 	if (paths->len)
-		return ws_edit(ws, edit, &(struct release){ diff, paths }, err);
+		return ws_edit(ws, drop_in_edit, &(struct database_drop){ diff, paths }, err);
 	rc = store_set_number(ws->store, CHECKED, generation);
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot change the layer") : 0;
 }

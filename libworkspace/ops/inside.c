@@ -1,5 +1,11 @@
-#include "ops/run.h"
+/*
+ * The one request that a sandbox can make: a checkpoint. The request is "checkpoint", a newline and
+ * the label; with "hook" as its first word, the checkpoint is not synced to disk. The answer is the
+ * checkpoint's number, or "0 " and an error text.
+ */
 
+#include "ops/history.h"
+#include "ops/run.h"
 #include "session/edit.h"
 
 #include <sys/socket.h>
@@ -20,7 +26,7 @@ char *inside_parse(const char *message, size_t size)
 	char *label = g_utf8_make_valid(raw, (gssize)strcspn(raw, "\n"));
 	const char *end;
 
-	/* The cut must not fall within a character. */
+	/* Truncate at a character boundary. */
 	g_utf8_validate(label, (gssize)strnlen(label, LABEL_BYTES_MAX), &end);
 	label[end - label] = '\0';
 	return label;
@@ -38,7 +44,7 @@ void inside_serve(int connection, void *workspace)
 
 	if (rc == 0 && !g_str_has_prefix(message, HOOK_REQUEST))
 		rc = ws_fsync(workspace, NULL, &err);
-	/* The full message may name places that the sandbox is not to know. */
+	/* Send only the errno's text: err may name paths that the sandbox must not learn. */
 	if (rc < 0)
 		g_snprintf(message, sizeof(message), "0 %s", g_strerror(-rc));
 	else

@@ -1,4 +1,4 @@
-/* Serves the view outside any sandbox. */
+/* ws_mount() and ws_unmount(): the view as a plain mount, without a sandbox. */
 
 #include "session/daemon.h"
 
@@ -20,10 +20,8 @@ int ws_mount(struct ws_workspace *ws, const char *dir, bool allow_other, char **
 int ws_unmount(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
-	int rc = daemon_unmount(ws, err);
+	int rc = daemon_unmount(ws, err) ?: ws_activity(ws, &activity, err);
 
-	if (rc >= 0)
-		rc = ws_activity(ws, &activity, err);
 	if (rc >= 0 && ws->dir)
 		rc = ws_freeze(ws, err);
 	if (rc >= 0 && ws->dir)

@@ -1,4 +1,4 @@
-/* Loads the policy of a run, and describes it to people. */
+/* Loads the policy of a run, describes it to people, and edits the allowed hosts. */
 
 #include "base/path.h"
 #include "base/text.h"
@@ -79,7 +79,7 @@ static const char *const rule_names[RULE_KIND_COUNT] = {
 	[RULE_KEEP] = "keep",   [RULE_AUTORUN] = "autorun",
 };
 
-/* A pattern as it would be typed. */
+/* Returns a pattern as the user would type it, relative to the project or to home. */
 static char *pattern_label(const struct ws_workspace *ws, const char *pattern)
 {
 	g_autofree char *project = pattern_escape(ws->project);
@@ -107,6 +107,7 @@ static void group_free(void *data)
 	g_free(group);
 }
 
+/* Adds value to the group for this option name and origin, which is created if need be. */
 static void add_value(GPtrArray *groups, const char *name, const char *origin, const char *value)
 {
 	struct ws_policy_group *group = NULL;
@@ -127,7 +128,7 @@ static void add_value(GPtrArray *groups, const char *name, const char *origin, c
 		g_ptr_array_add(group->values, g_strdup(value));
 }
 
-/* Moves groups to the end of all, under a title. */
+/* Moves all groups to the end of all, and sets their section to title. */
 static void end_section(GPtrArray *all, const char *title, GPtrArray *groups)
 {
 	while (groups->len) {
@@ -138,6 +139,7 @@ static void end_section(GPtrArray *all, const char *title, GPtrArray *groups)
 	}
 }
 
+/* Adds the rules whose kind is in the mask kinds: either the built-in ones or all others. */
 static void add_rules(GPtrArray *groups, const struct ws_workspace *ws, const struct policy *policy,
 		      unsigned kinds, bool built_in)
 {
@@ -173,6 +175,7 @@ static void add_settings(GPtrArray *groups, const struct policy *policy, enum op
 	}
 }
 
+/* Adds the one setting of key that takes precedence, if key is set at all. */
 static void add_strongest(GPtrArray *groups, const struct policy *policy, enum option_key key)
 {
 	const struct setting *setting = policy_setting(policy, key);
@@ -295,16 +298,7 @@ static void add_rule_line(struct explanation *out, const struct rule *rule)
 		 link ? "; through the link " : "", link ?: "");
 }
 
-static void explain_hidden(struct explanation *out, const struct policy *policy, const char *path,
-			   const struct rule *rule)
-{
-	g_autofree char *option = policy_option_to_show(policy, path);
-
-	add_rule_line(out, rule);
-	if (option)
-		add_line(out, "  To reveal it: %s", option);
-}
-
+/* Explains a path that lies in no root and no share. */
 static void explain_outside(struct explanation *out, const struct policy *policy, const char *label,
 			    const char *path)
 {
@@ -338,6 +332,7 @@ static const char *describe_writes(const struct policy *policy, const char *path
 		       : "writable; writes are captured";
 }
 
+/* Adds a line for each rule that applies to a visible path in a root. */
 static void explain_visible(struct explanation *out, const struct policy *policy, const char *path,
 			    mode_t mode, const struct verdict *verdict)
 {
@@ -353,7 +348,7 @@ static void explain_visible(struct explanation *out, const struct policy *policy
 			 verdict->spared->why);
 }
 
-/* Resolves a path, but not a last symlink that is itself hidden: the sandbox cannot follow that. */
+/* Resolves a path, except for a final symlink that is hidden: the sandbox cannot follow that. */
 static char *resolve_unless_hidden(const struct policy *policy, const char *typed)
 {
 	g_autofree char *target = path_resolve(typed);
@@ -366,6 +361,7 @@ static char *resolve_unless_hidden(const struct policy *policy, const char *type
 	return g_steal_pointer(&target);
 }
 
+/* Adds a line that says what a run can do with the path, and then the rules that decide it. */
 static void explain(struct explanation *out, const struct policy *policy, const char *operand)
 {
 	g_autofree char *expanded = expand_home(operand, out->ws->places.home);
@@ -375,8 +371,12 @@ static void explain(struct explanation *out, const struct policy *policy, const 
 	const struct verdict verdict = policy_judge(policy, path, mode);
 
 	if (verdict.hidden_by) {
+		g_autofree char *option = policy_option_to_show(policy, path);
+
 		add_line(out, "%s: hidden", label);
-		explain_hidden(out, policy, path, verdict.hidden_by);
+		add_rule_line(out, verdict.hidden_by);
+		if (option)
+			add_line(out, "  To reveal it: %s", option);
 	} else if (verdict.shared_by) {
 		add_line(out, "%s: shared; writes are real", label);
 		add_rule_line(out, verdict.shared_by);
@@ -404,9 +404,7 @@ int ws_explain_policy(struct ws_workspace *ws, const struct option_value *settin
 	return 0;
 }
 
-/* Edits the hosts that 'cowfs allow' has recorded for a project. */
-
-static bool matches(const struct setting *setting, const struct host *host)
+static bool setting_matches_host(const struct setting *setting, const struct host *host)
 {
 	g_autoptr(GArray) rules = rules_new();
 
@@ -429,7 +427,7 @@ static void compare_with_config(const struct ws_workspace *ws, const struct poli
 		policy_settings(policy, allow ? OPTION_DENY_NET : OPTION_ALLOW_NET);
 
 	for (guint i = 0; i < settings->len; i++)
-		if (matches(settings->pdata[i], host))
+		if (setting_matches_host(settings->pdata[i], host))
 			warn_of_setting(ws, settings->pdata[i],
 					allow ? "still blocks it" : "still allows it");
 	if (allow && policy_net(policy) == NET_NONE)

@@ -1,4 +1,4 @@
-#include "rebase.h"
+#include "ops/rebase.h"
 
 #include "base/path.h"
 #include "commit/cherry_pick.h"
@@ -10,25 +10,27 @@
 #include "gitstate/index.h"
 #include "gitstate/own.h"
 #include "gitstate/shadow.h"
-#include "repin.h"
+#include "ops/repin.h"
 
-struct rebase {
+#include <assert.h>
+
+struct sync_rebase {
 	struct layer *layer;
-	GHashTable *marks;
-	bool mounted, git_runs;
+	GHashTable *marks;      /* from applied_marks_load() */
+	bool mounted, git_runs; /* the view is mounted; a git process runs in it */
 	struct rebase_report *report;
 };
 
-/* One work tree on its way to the user's HEAD. */
+/* The plan for moving one work tree's commits onto the user's HEAD. */
 struct branch_move {
 	struct gitdir *gitdir;
 	struct head view, pinned, real;
 	struct head next;   /* the view's HEAD afterwards */
-	GPtrArray *commits; /* from own_commits() */
+	GPtrArray *commits; /* the sandbox's, which no apply has taken */
 	bool has_real;      /* the user's HEAD is in the view's history already */
-	struct site site;   /* the shadow */
+	struct site site;   /* the safe repo, where git does the work */
 	char *committer;
-	char *index; /* the next one, or NULL to leave it */
+	char *index; /* the path of the view's next index, or NULL to keep the present one */
 	struct rebased result;
 };
 
@@ -64,14 +66,16 @@ static bool user_has_moved(const struct branch_move *move)
 	       g_strcmp0(move->pinned.ref, move->real.ref);
 }
 
-/* The commit on which the sandbox's own are built; NULL if they start a history. */
+/* The commit that the sandbox's commits are based on; NULL if the first is a root commit. */
 static const char *fork_point_of(const struct branch_move *move)
 {
 	return move->commits->len ? ((struct revision *)move->commits->pdata[0])->parents[0]
 				  : move->view.id;
 }
 
-/* Takes over why. */
+/*
+ * Gives up on the move, and records why (owned) and a git command that does it inside. Returns 0.
+ */
 static int leave_to_git(struct branch_move *move, char *why)
 {
 	move->result.obstacle = why;
@@ -80,7 +84,7 @@ static int leave_to_git(struct branch_move *move, char *why)
 	return 0;
 }
 
-/* The shadow reads no configuration, so it is told who the user is. */
+/* Opens the safe repo. Git reads no config there, so this passes in the user's identity. */
 static int open_site(struct branch_move *move, struct ws_error *err)
 {
 	const struct git_call ask = { .args = GIT_ARGS("var", "GIT_COMMITTER_IDENT") };
@@ -109,7 +113,7 @@ static int open_site(struct branch_move *move, struct ws_error *err)
 	return 0;
 }
 
-/* Lines of "=ID" for the commits whose patch the user has, and of "+ID" for the others. */
+/* Returns lines of "=ID" for the commits whose patch the user has, and of "+ID" for the others. */
 static int mark_picked(const struct branch_move *move, GBytes **marked, struct ws_error *err)
 {
 	g_autofree char *range = g_strconcat(move->real.id, "...", move->view.id, NULL);
@@ -123,18 +127,20 @@ static int mark_picked(const struct branch_move *move, GBytes **marked, struct w
 static int replay_one(struct branch_move *move, const struct revision *commit,
 		      struct tree_builder *builder, struct ws_error *err)
 {
-	g_autofree char *clash = NULL;
+	g_autofree char *conflict = NULL;
 	int rc = cherry_pick_commit(&move->site, commit, builder, FAVOR_NONE, &move->next.id,
-				    &clash, err);
+				    &conflict, err);
 
-	if (rc >= 0 && clash)
+	if (rc >= 0 && conflict)
 		return leave_to_git(move, g_strdup_printf("commit %.7s conflicts with yours in %s",
-							  commit->id, clash));
+							  commit->id, conflict));
 	move->result.moved += rc > 0;
 	return MIN(rc, 0);
 }
 
-/* A merge keeps its other parents, which would bring back commits that the user has rewritten. */
+/*
+ * Gives up on a merge if the user has rewritten history: its other parents would bring that back.
+ */
 static int check_merge(struct branch_move *move, const struct revision *commit,
 		       struct ws_error *err)
 {
@@ -149,6 +155,7 @@ static int check_merge(struct branch_move *move, const struct revision *commit,
 				      commit->id));
 }
 
+/* Cherry-picks the commits that the user lacks onto the user's HEAD, and sets move->next.id. */
 static int replay(struct branch_move *move, struct ws_error *err)
 {
 	scoped(tree_builder) builder =
@@ -171,7 +178,7 @@ static int replay(struct branch_move *move, struct ws_error *err)
 	return rc;
 }
 
-/* What the user had staged at the pin is out of date, and gives way to the next commit's. */
+/* Adds a reset for each path that the user, not the sandbox, had staged when the pin was made. */
 static int unstage_inherited(const struct branch_move *move, const char *index, GPtrArray *resets,
 			     struct ws_error *err)
 {
@@ -197,26 +204,27 @@ static int unstage_inherited(const struct branch_move *move, const char *index, 
 	return rc;
 }
 
-/* Prepares the view's index as the shadow's own. */
-static int lend_index(const struct branch_move *move, char **index, struct ws_error *err)
+/* Copies the view's index into the safe repo, and returns the copy's path. */
+static int copy_view_index(const struct branch_move *move, char **index, struct ws_error *err)
 {
-	g_autofree char *lent = NULL;
-	int rc = shadow_index(move->gitdir, SIDE_VIEW, &lent, err);
+	g_autofree char *source = NULL;
+	int rc = shadow_index(move->gitdir, SIDE_VIEW, &source, err);
 
 	if (rc < 0)
 		return rc;
 	*index = path_join(move->site.repo->dir, "index");
 	unlink(*index);
-	rc = follow_copy_index(lent, *index);
+	rc = follow_copy_index(source, *index);
 	return rc < 0 && rc != -ENOENT ? ws_fail(err, rc, "cannot write '%s'", *index) : 0;
 }
 
+/* Builds move->index for the new HEAD, keeping what the sandbox has staged. */
 static int move_index(struct branch_move *move, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) resets = deltas_new();
 	const struct following following = { move->view.id, move->next.id, .instead = resets };
 	g_autofree char *index = NULL, *next = path_join(move->site.dir, "next-index");
-	int rc = lend_index(move, &index, err) ?: unstage_inherited(move, index, resets, err);
+	int rc = copy_view_index(move, &index, err) ?: unstage_inherited(move, index, resets, err);
 
 	if (rc >= 0)
 		rc = follow_prepare(&move->site, &following, next, err);
@@ -230,8 +238,8 @@ static int move_index(struct branch_move *move, struct ws_error *err)
 	return leave_to_git(move, g_strdup("what is staged there conflicts with your commits"));
 }
 
-/* Returns 1 if the sandbox has gone to another of the user's branches, or back in history. */
-static int is_elsewhere(struct branch_move *move, struct ws_error *err)
+/* Returns 1, with an obstacle, if the view's HEAD is on another of the user's branches or older. */
+static int left_user_branch(struct branch_move *move, struct ws_error *err)
 {
 	g_autofree char *users = NULL;
 	int rc = move->view.id && move->pinned.id
@@ -249,7 +257,10 @@ static int is_elsewhere(struct branch_move *move, struct ws_error *err)
 	return 1;
 }
 
-/* On the user's branch, the sandbox switches with the user, unless it has work on the new one. */
+/*
+ * Sets move->next.ref. The view switches branch with the user, unless it has switched itself or has
+ * changed the user's new branch.
+ */
 static int choose_branch(struct branch_move *move, struct ws_error *err)
 {
 	g_autofree char *before = NULL, *now = NULL;
@@ -272,7 +283,7 @@ static int has_real_head(const struct branch_move *move, struct ws_error *err)
 
 	if (rc <= 0 || !pinned || !strcmp(pinned, real))
 		return rc;
-	/* After the user's 'git reset', the view has it below commits that must go. */
+	/* After the user's 'git reset', the real HEAD is an ancestor without any merge inside. */
 	rc = git_is_ancestor(repo, real, pinned, err);
 	if (rc > 0)
 		rc = git_is_ancestor(repo, pinned, view, err);
@@ -280,7 +291,8 @@ static int has_real_head(const struct branch_move *move, struct ws_error *err)
 }
 
 /* Decides the next HEAD and index, or finds an obstacle. Changes nothing in the layer. */
-static int prepare(const struct rebase *rebase, struct branch_move *move, struct ws_error *err)
+static int plan_move(const struct sync_rebase *rebase, struct branch_move *move,
+		     struct ws_error *err)
 {
 	struct gitdir *gitdir = move->gitdir;
 	int rc = choose_branch(move, err);
@@ -303,7 +315,7 @@ static int prepare(const struct rebase *rebase, struct branch_move *move, struct
 		move->next.id = g_strdup(move->view.id);
 		return 0;
 	}
-	if ((rc = is_elsewhere(move, err)) != 0)
+	if ((rc = left_user_branch(move, err)) != 0)
 		return MIN(rc, 0);
 	if (gitdir_uses_reftable(gitdir->repo))
 		return leave_to_git(move, g_strdup("cowfs cannot write a reftable"));
@@ -311,14 +323,14 @@ static int prepare(const struct rebase *rebase, struct branch_move *move, struct
 	return rc < 0 || move->result.obstacle ? rc : move_index(move, err);
 }
 
-/* The user's new files show inside as untracked ones, which a rebase refuses to overwrite. */
-static int stage_new_files(const struct rebase *rebase, const struct branch_move *move,
+/* Stages the user's new files in the view: git would not rebase over them while untracked. */
+static int stage_new_files(const struct sync_rebase *rebase, const struct branch_move *move,
 			   const GPtrArray *deltas, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) paths = deltas_paths(deltas), added = deltas_new();
 	g_autofree char *index = NULL;
 	scoped(index_file) index_file = NULL;
-	int rc = lend_index(move, &index, err);
+	int rc = copy_view_index(move, &index, err);
 
 	if (rc < 0 || (rc = index_read(&index_file, move->site.repo, index, paths, err)) < 0)
 		return rc;
@@ -336,8 +348,9 @@ static int stage_new_files(const struct rebase *rebase, const struct branch_move
 		       ?: repin_index(move->gitdir, rebase->layer, index);
 }
 
-static void note_merged(const struct rebase *rebase, const struct gitdir *gitdir,
-			const GPtrArray *deltas)
+/* Adds the changed paths whose real file is as the user committed it to report->merged. */
+static void record_merged(const struct sync_rebase *rebase, const struct gitdir *gitdir,
+			  const GPtrArray *deltas)
 {
 	g_autoptr(GHashTable) tree_entries = deltas_results(deltas);
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
@@ -361,9 +374,11 @@ static void note_merged(const struct rebase *rebase, const struct gitdir *gitdir
 	}
 }
 
-/* Where git in the sandbox does the merging, the files must not be merged a second time. */
-static int share_with_git(const struct rebase *rebase, const struct branch_move *move,
-			  struct ws_error *err)
+/*
+ * Records the paths that git inside has merged or will merge, so that sync does not merge them too.
+ */
+static int record_git_paths(const struct sync_rebase *rebase, const struct branch_move *move,
+			    struct ws_error *err)
 {
 	const struct gitdir *gitdir = move->gitdir;
 	g_autoptr(GPtrArray) deltas = NULL;
@@ -375,7 +390,7 @@ static int share_with_git(const struct rebase *rebase, const struct branch_move 
 	if (rc < 0)
 		return rc;
 	if (move->has_real) {
-		note_merged(rebase, gitdir, deltas);
+		record_merged(rebase, gitdir, deltas);
 		return 0;
 	}
 	for (guint i = 0; i < deltas->len; i++)
@@ -385,14 +400,14 @@ static int share_with_git(const struct rebase *rebase, const struct branch_move 
 	return stage_new_files(rebase, move, deltas, err);
 }
 
-static int write_move(const struct rebase *rebase, const struct branch_move *move, GHashTable *view,
-		      GHashTable *real, struct ws_error *err)
+/* Writes the planned index and HEAD into the layer, and updates the table of the view's refs. */
+static int write_move(const struct sync_rebase *rebase, const struct branch_move *move,
+		      GHashTable *view, GHashTable *real, struct ws_error *err)
 {
 	const char *left = move->view.ref;
 	int rc = move->index ? repin_index(move->gitdir, rebase->layer, move->index) : 0;
 
-	/* The commits went along to another branch, so the one that they were on is the user's
-	 * again. */
+	/* The commits have moved to another branch, so reset the old one to the user's. */
 	if (left && g_strcmp0(left, move->next.ref)) {
 		g_hash_table_remove(view, left);
 		if (g_hash_table_contains(real, left))
@@ -419,7 +434,8 @@ static bool refs_differ(GHashTable *a, GHashTable *b)
 	return g_hash_table_size(a) != g_hash_table_size(b);
 }
 
-static int renew_pin(const struct rebase *rebase, const GPtrArray *moves, bool has_moved,
+/* Writes all moves, and makes the pin what it would be if it were made now. */
+static int renew_pin(const struct sync_rebase *rebase, const GPtrArray *moves, bool has_moved,
 		     struct ws_error *err)
 {
 	struct gitdir *gitdir = ((struct branch_move *)moves->pdata[0])->gitdir;
@@ -442,7 +458,7 @@ static int renew_pin(const struct rebase *rebase, const GPtrArray *moves, bool h
 }
 
 /* Work trees share their refs, so all of them move or none does. */
-static int rebase_repository(const struct rebase *rebase, const GPtrArray *moves,
+static int rebase_repository(const struct sync_rebase *rebase, const GPtrArray *moves,
 			     struct ws_error *err)
 {
 	bool has_moved = false, is_blocked = false, is_writable = !rebase->git_runs;
@@ -452,10 +468,10 @@ static int rebase_repository(const struct rebase *rebase, const GPtrArray *moves
 		struct branch_move *move = moves->pdata[i];
 		struct ws_error why = { 0 };
 
-		/* History that git cannot read does not hold up the files. */
-		if (prepare(rebase, move, &why) < 0)
+		/* If git cannot read the history, the files are still synced. */
+		if (plan_move(rebase, move, &why) < 0)
 			move->result.obstacle = g_strdup(why.message);
-		rc = share_with_git(rebase, move, err);
+		rc = record_git_paths(rebase, move, err);
 		if (rc >= 0 && move->result.command)
 			rc = repin_objects(move->gitdir, rebase->layer, err);
 		has_moved |= user_has_moved(move);
@@ -478,8 +494,8 @@ static int rebase_repository(const struct rebase *rebase, const GPtrArray *moves
 	return rc;
 }
 
-/* Returns 1 if the sandbox has done any git work. Without that, the pin simply goes. */
-static int has_work(struct gitdir *gitdir, struct ws_error *err)
+/* Returns 1 if the sandbox has changed a ref or staged something. Otherwise the pin is dropped. */
+static int has_git_work(struct gitdir *gitdir, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) staged = NULL;
 	g_autofree char *mark = NULL;
@@ -507,7 +523,7 @@ static int find_moves(const GPtrArray *pinned, const char *common_dir, GPtrArray
 		g_ptr_array_add(moves, move);
 		int rc = refs_head(gitdir, SIDE_VIEW, &move->view, err)
 				 ?: refs_head(gitdir, SIDE_PINNED, &move->pinned, err)
-				 ?: refs_head(gitdir, SIDE_REAL, &move->real, err) ?: has_work(gitdir, err);
+				 ?: refs_head(gitdir, SIDE_REAL, &move->real, err) ?: has_git_work(gitdir, err);
 
 		if (rc < 0)
 			return rc;
@@ -523,10 +539,12 @@ static int find_moves(const GPtrArray *pinned, const char *common_dir, GPtrArray
 int rebase_all(const struct changes *changes, struct layer *layer, const char *mountpoint,
 	       struct rebase_report *report, struct ws_error *err)
 {
+	assert(ws_is_editing(changes->ws));
+
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	g_autoptr(GHashTable) marks = NULL, done = g_hash_table_new(g_str_hash, g_str_equal);
 	int rc = own_load_marks(changes->ws->store, &marks, err);
-	const struct rebase rebase = {
+	const struct sync_rebase rebase = {
 		layer,
 		marks,
 		mountpoint != NULL,
@@ -542,7 +560,7 @@ int rebase_all(const struct changes *changes, struct layer *layer, const char *m
 		char *common_dir = ((struct gitdir *)pinned->pdata[i])->repo->common_dir;
 		g_autoptr(GPtrArray) moves = g_ptr_array_new_with_free_func(move_free);
 
-		/* Refs that cannot be read keep the pin, and gitstate_unpin() says so. */
+		/* Refs that cannot be read keep the pin, and unpin_git() warns of that. */
 		if (g_hash_table_add(done, common_dir) &&
 		    find_moves(pinned, common_dir, moves, NULL) == 0 && moves->len)
 			rc = rebase_repository(&rebase, moves, err);

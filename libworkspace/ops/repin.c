@@ -1,4 +1,8 @@
-#include "repin.h"
+/*
+ * Writes objects, refs, HEAD and the index into a pinned git directory, without running git there.
+ */
+
+#include "ops/repin.h"
 
 #include "base/path.h"
 
@@ -20,7 +24,10 @@ static int put_text(struct layer *layer, const char *dir, const char *name, cons
 	return import_text(layer, text, &version) ?: layer_put(layer, path, &version);
 }
 
-/* Links are left out: in the shadow they stand for what the layer has already. */
+/*
+ * Puts the real file from into the layer at to. Skips symlinks: in the safe repo, they point at
+ * what the layer has already.
+ */
 static int put_copy(const struct gitdir *gitdir, struct layer *layer, const char *from,
 		    const char *to)
 {
@@ -30,6 +37,7 @@ static int put_copy(const struct gitdir *gitdir, struct layer *layer, const char
 	return rc < 0 || !S_ISREG(version.mode) ? rc : layer_put(layer, to, &version);
 }
 
+/* Removes the whiteouts and opaque directories that hide real objects in the view. */
 static int show_real_objects(const struct gitdir *gitdir, struct layer *layer)
 {
 	g_autoptr(GPtrArray) entries =
@@ -51,6 +59,7 @@ static int show_real_objects(const struct gitdir *gitdir, struct layer *layer)
 	return rc;
 }
 
+/* Copies one fan-out directory of loose objects from the safe repo into the layer. */
 static int add_new_objects(const struct gitdir *gitdir, struct layer *layer, int first_byte)
 {
 	g_autofree char *from = g_strdup_printf("%s/objects/%02x", gitdir->shadow->dir, first_byte);
@@ -139,7 +148,10 @@ static char *format_packed(GHashTable *refs)
 	return g_string_free(text, false);
 }
 
-/* A loose ref would override the packed one. Symbolic refs cannot be packed, and stay. */
+/*
+ * Deletes a loose ref, which would override the packed one. Symbolic refs cannot be packed: they
+ * stay.
+ */
 static int drop_loose(const struct gitdir *gitdir, struct layer *layer,
 		      const struct diff_entry *entry)
 {
@@ -182,6 +194,7 @@ static int append_log(const struct gitdir *gitdir, struct layer *layer, const ch
 	return rc < 0 ? rc : put_text(layer, dir, name, text);
 }
 
+/* Sets ORIG_HEAD, and appends the step from old_id to the reflogs of HEAD and its branch. */
 static int log_step(const struct gitdir *gitdir, struct layer *layer, const struct head *head,
 		    const char *old_id, const char *committer, struct ws_error *err)
 {
@@ -197,6 +210,7 @@ static int log_step(const struct gitdir *gitdir, struct layer *layer, const stru
 		       : append_log(gitdir, layer, repo->common_dir, head->ref, line, err);
 }
 
+/* Makes the real file of this name in the git directory the base, that is, the pinned version. */
 static int pin_real(const struct gitdir *gitdir, struct layer *layer, const char *name)
 {
 	g_autofree char *path = path_join(gitdir->repo->dir, name);

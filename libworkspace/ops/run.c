@@ -1,22 +1,21 @@
 /* A run from start to end. Start reading at ws_run(). */
 
 #include "ops/run.h"
+
 #include "base/path.h"
 #include "base/text.h"
 #include "keep/keep.h"
 #include "net/net.h"
 #include "net/npmrc.h"
-#include "ops/runs.h"
+#include "ops/history.h"
 #include "ops/stale.h"
-#include "sandbox/environment.h"
-#include "sandbox/hooks.h"
-#include "sandbox/mounts.h"
 #include "sandbox/sandbox.h"
-#include "session/mount.h"
+#include "session/daemon.h"
 #include "session/registry.h"
 #include "store/log.h"
 #include "store/rewind.h"
 
+#include <assert.h>
 #include <signal.h>
 
 struct run {
@@ -25,7 +24,9 @@ struct run {
 	struct ws_run_result *result;
 	char *command; /* argv as one line */
 	struct policy *policy;
-	struct mount_ref hold;
+	struct mount_ref mount;
+	char *cwd;
+	struct net *net;
 	struct keeper *keeper;
 	struct sandbox *sandbox;
 	struct run_record record;
@@ -49,38 +50,84 @@ static char *command_line(const char *const *argv)
 	return g_string_free(line, FALSE);
 }
 
-/* Where the command starts: here, unless a named workspace is used from outside its roots. */
-static int choose_directory(const struct run *run, char **dir, struct ws_error *err)
+/* Sets run->cwd to the current directory, or to the project if the sandbox lacks that one. */
+static int choose_directory(struct run *run, struct ws_error *err)
 {
 	g_autofree char *here = getcwd(NULL, 0);
 	struct file_info info;
 
 	if (here && mounts_in_root_or_share(run->policy, here)) {
-		*dir = g_steal_pointer(&here);
+		run->cwd = g_steal_pointer(&here);
 	} else {
-		*dir = g_strdup(run->ws->project);
-		setenv("PWD", *dir, true);
+		run->cwd = g_strdup(run->ws->project);
+		setenv("PWD", run->cwd, true);
 		ws_warn(run->ws, NULL, "this directory is not in the workspace; starting in '%s'",
-			*dir);
+			run->cwd);
 	}
 
-	g_autofree char *in_view = g_strconcat(run->hold.mountpoint, *dir, NULL);
-	if (mounts_is_shared(run->policy, *dir) || !real_is_missing(real_stat(in_view, &info)))
+	g_autofree char *in_view = g_strconcat(run->mount.mountpoint, run->cwd, NULL);
+	if (mounts_is_shared(run->policy, run->cwd) || !real_is_missing(real_stat(in_view, &info)))
 		return 0;
 	int rc = ws_refuse(err, ENOENT,
-			   "cannot start in '%s': the workspace has removed or hides it", *dir);
+			   "cannot start in '%s': the workspace has removed or hides it", run->cwd);
 	ws_hint(err, "Start in another directory, or bring this one back with 'cowfs discard .' or "
 		     "--show.");
 	return rc;
 }
 
-static int supervise(struct run *run, const struct sandbox_spec *spec, struct ws_error *err)
+/* Opens the proxy, starts the keeper's thread, and logs the start of the run with a checkpoint. */
+static int prepare_run(struct run *run, struct ws_error *err)
 {
-	int rc = sandbox_start(&run->sandbox, spec, err);
+	struct ws_workspace *ws = run->ws;
+	int rc = choose_directory(run, err);
+
+	if (rc == 0)
+		rc = net_open(&run->net, &ws->places, ws->project, run->policy, ws->store, err);
+	if (rc == 0)
+		rc = keeper_start(&run->keeper, ws, run->policy, run->mount.joined, err);
+	if (rc == 0)
+		rc = run_record_start(ws, run->command, &run->record, err);
+	if (rc == 0 && net_warning(run->net))
+		ws_warn(ws, NULL, "%s", net_warning(run->net));
+	return rc;
+}
+
+/* Starts the command in a sandbox, and waits until it ends or the daemon dies. */
+static int run_sandbox(struct run *run, struct ws_error *err)
+{
+	/* Without the checkpoint that this event names, the run could not be rolled back. */
+	assert(run->record.event);
+
+	g_autoptr(GHashTable) files =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autofree char *real_tmp = ws_tmp(run->ws);
+	g_auto(GStrv) argv = hooks_attach(run->options->argv, run->policy, files);
+	g_auto(GStrv) env = net_environment(
+		run->net, sandbox_environment((const char *const *)environ, run->policy,
+					      run->ws->name, run->result->removed_variables));
+
+	env = npmrc_stand_in(env, &run->ws->places, run->policy, SANDBOX_DIR, files);
+
+	const struct sandbox_spec spec = {
+		.places = &run->ws->places,
+		.policy = run->policy,
+		.view = run->mount.mountpoint,
+		.tmp = run->mount.tmp,
+		.real_tmp = real_tmp,
+		.cowfs = run->options->cowfs,
+		.cwd = run->cwd,
+		.argv = (const char *const *)argv,
+		.env = (const char *const *)env,
+		.files = files,
+		.net = run->net,
+		.serve = inside_serve,
+		.context = run->ws,
+	};
+	int rc = sandbox_start(&run->sandbox, &spec, err);
 
 	run->result->ask_doctor = rc == -ECHILD;
 	if (rc == 0)
-		rc = sandbox_wait(run->sandbox, run->hold.socket, &run->exit, err);
+		rc = sandbox_wait(run->sandbox, run->mount.socket, &run->exit, err);
 	if (rc == -ENOTCONN) {
 		ws_refuse(err, rc,
 			  "the command was ended: the workspace's daemon, cowfsd, has died");
@@ -91,89 +138,30 @@ static int supervise(struct run *run, const struct sandbox_spec *spec, struct ws
 	return rc;
 }
 
-static int launch(struct run *run, const char *cwd, struct net *net, struct ws_error *err)
-{
-	g_autoptr(GHashTable) files =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autofree char *real_tmp = ws_tmp(run->ws);
-	g_auto(GStrv) argv = hooks_attach(run->options->argv, run->policy, files);
-	g_auto(GStrv) env = net_environment(
-		net, sandbox_environment((const char *const *)environ, run->policy, run->ws->name,
-					 run->result->removed_variables));
-
-	env = npmrc_stand_in(env, &run->ws->places, run->policy, SANDBOX_DIR, files);
-
-	const struct sandbox_spec spec = {
-		.places = &run->ws->places,
-		.policy = run->policy,
-		.view = run->hold.mountpoint,
-		.tmp = run->hold.tmp,
-		.real_tmp = real_tmp,
-		.cowfs = run->options->cowfs,
-		.cwd = cwd,
-		.argv = (const char *const *)argv,
-		.env = (const char *const *)env,
-		.files = files,
-		.net = net,
-		.serve = inside_serve,
-		.context = run->ws,
-	};
-
-	return supervise(run, &spec, err);
-}
-
-static int run_in_view(struct run *run, struct ws_error *err)
-{
-	struct ws_workspace *ws = run->ws;
-	g_autofree char *cwd = NULL;
-	scoped(net) net = NULL;
-	int rc = choose_directory(run, &cwd, err);
-
-	if (rc == 0)
-		rc = net_open(&net, &ws->places, ws->project, run->policy, ws->store, err);
-	if (rc == 0)
-		rc = keeper_start(&run->keeper, ws, run->policy, run->hold.joined, err);
-	if (rc == 0)
-		rc = run_record_start(ws, run->command, &run->record, err);
-	if (rc < 0)
-		return rc;
-	if (net_warning(net))
-		ws_warn(ws, NULL, "%s", net_warning(net));
-	return launch(run, cwd, net, err);
-}
-
-/* Copies the kept files out. One that cannot be copied stays in the layer, so this only warns. */
-static void finish_keeping(struct run *run)
-{
-	scoped(keeper) keeper = g_steal_pointer(&run->keeper);
-	struct ws_error err = { 0 };
-
-	if (keeper && keeper_finish(keeper, &err) < 0)
-		warn_of_error(run->ws, &err);
-}
-
 /* A failure leaves the databases in the layer, so this only warns. */
-static void release_databases(struct run *run)
+static void drop_unchanged_databases(struct run *run)
 {
 	struct ws_error err = { 0 };
 
-	if (databases_release(run->ws, run->policy, &err) < 0)
+	if (databases_drop_unchanged(run->ws, run->policy, &err) < 0)
 		warn_of_error(run->ws, &err);
 }
 
 /* Drops the ignored trees that are older than the user's. A failure only warns. */
 static void drop_stale(const struct run *run)
 {
-	scoped_stale_report report = { 0 };
+	g_autoptr(GPtrArray) roots = g_ptr_array_new_with_free_func(g_free);
 	struct ws_error err = { 0 };
+	int64_t checkpoint = stale_drop_before_run(run->ws, roots, &err);
 
-	if (stale_drop_before_run(run->ws, &report, &err) < 0)
+	if (checkpoint < 0)
 		ws_warn(run->ws, NULL, "the sandbox's ignored files may be older than yours: %s",
 			err.message);
-	else if (report.roots->len && run->options->stale)
-		run->options->stale(run->ws, report.roots, report.checkpoint);
+	else if (roots->len && run->options->stale)
+		run->options->stale(run->ws, roots, checkpoint);
 }
 
+/* Warns of each setting of other that shows files which policy hides. */
 static void warn_of_revealed(const struct ws_workspace *ws, const char *who_sees,
 			     const struct policy *policy, const struct policy *other)
 {
@@ -191,39 +179,44 @@ static void warn_of_revealed(const struct ws_workspace *ws, const char *who_sees
 	}
 }
 
-/* Runs share one view, so each sees what the rules of any of them show. */
-static void warn_of_other_runs(const struct run *run)
+/* Starts or joins the daemon. Runs share one view, so it warns of what each reveals to the others.
+ */
+static int join_mount(struct run *run, struct ws_error *err)
 {
-	const struct policy *joined = run->hold.joined, *joining = run->policy;
+	int rc = ws_join(run->ws, run->policy, run->command, &run->mount, err);
+	const struct policy *joined = run->mount.joined, *joining = run->policy;
 
+	run->result->ask_doctor = rc < 0;
+	if (rc < 0 || !joined)
+		return rc;
 	warn_of_revealed(run->ws, "the other runs in this workspace now also see", joined, joining);
 	if (!run->options->quiet)
 		warn_of_revealed(run->ws,
 				 "through another run in this workspace, this one also sees",
 				 joining, joined);
+	return 0;
 }
 
-/* Keeps the view mounted while the command runs, and saves what it wrote. */
-static int run_mounted(struct run *run, struct ws_error *err)
+/* Saves what the command wrote, and undoes join_mount(), prepare_run() and run_sandbox(). */
+static int leave_mount(struct run *run, struct ws_error *err)
 {
-	int rc = ws_join(run->ws, run->policy, run->command, &run->hold, err);
-	if (rc < 0) {
-		run->result->ask_doctor = true;
-		return rc;
-	}
-	if (run->hold.joined)
-		warn_of_other_runs(run);
+	struct ws_error keep_err = { 0 };
 
-	rc = run_in_view(run, err);
-	int left = ws_leave(run->ws, &run->hold, rc < 0 ? NULL : err);
+	g_clear_pointer(&run->net, net_close);
+	g_clear_pointer(&run->cwd, g_free);
+	int rc = ws_leave(run->ws, &run->mount, err);
 
 	/* A closed pipe must not kill this process and replace the command's exit code. */
 	signal(SIGPIPE, SIG_IGN);
-	finish_keeping(run);
 
-	/* Only now may a signal end this process: the work is saved. */
+	/* A kept file that cannot be copied out stays in the layer, so this only warns. */
+	if (run->keeper && keeper_finish(run->keeper, &keep_err) < 0)
+		warn_of_error(run->ws, &keep_err);
+	g_clear_pointer(&run->keeper, keeper_free);
+
+	/* This unblocks the signals. Only now may one end this process: the work is saved. */
 	g_clear_pointer(&run->sandbox, sandbox_free);
-	return rc < 0 ? rc : left;
+	return rc;
 }
 
 static bool is_inside(const struct policy *policy, const char *path)
@@ -242,7 +235,7 @@ static char *hint_for_missing(const struct policy *policy, const char *command)
 	if (!found)
 		return NULL;
 
-	/* The name on PATH may be a link, and both its ends must be there. */
+	/* The name on PATH may be a symlink. The sandbox needs both the link and its target. */
 	g_autofree char *program = path_resolve(found);
 	g_autofree char *listed = g_path_get_dirname(found);
 	g_autofree char *dir =
@@ -270,7 +263,7 @@ static void blocked_free(void *data)
 	g_free(blocked);
 }
 
-/* Leaves out the files that no option reveals, and those that another run's rules hide. */
+/* Lists the hosts and files that the run was denied, if an option could allow them. */
 static void collect_blocked(const struct run *run)
 {
 	g_autoptr(GPtrArray) events = NULL;
@@ -307,7 +300,7 @@ static void fill_result(const struct run *run)
 	if (run->options->quiet)
 		return;
 
-	/* This spares a run that only reads the cost of listing a large layer. */
+	/* With this flag, the caller need not list a large layer after a run that only read. */
 	result->changed_nothing = rows_same(run->ws->store, run->record.start, GENERATION_NOW) == 1;
 	collect_blocked(run);
 }
@@ -340,13 +333,23 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 		.ws = ws, .options = options, .result = result, .command = command, .policy = policy
 	};
 
+	/* Drop from the layer what would only hide the user's newer files from the command. */
 	unpin_git(ws);
-	release_databases(&run);
+	drop_unchanged_databases(&run);
 	drop_stale(&run);
-	rc = run_mounted(&run, err);
+
+	rc = join_mount(&run, err);
+	if (rc < 0)
+		return rc;
+	rc = prepare_run(&run, err);
+	if (rc == 0)
+		rc = run_sandbox(&run, err);
+	int left = leave_mount(&run, rc < 0 ? NULL : err);
+	rc = rc < 0 ? rc : left;
+
 	if (!run.record.event)
 		return rc;
-	release_databases(&run);
+	drop_unchanged_databases(&run);
 	if (rc == 0)
 		fill_result(&run);
 	log_end(&run);

@@ -1,37 +1,35 @@
-#include "stale.h"
+#include "ops/stale.h"
 
 #include "base/path.h"
 #include "changes/database.h"
 #include "changes/touched.h"
 #include "changes/units.h"
-#include "covered.h"
-#include "discard.h"
-#include "idle.h"
 #include "layer/sorted.h"
-#include "paths.h"
-#include "record.h"
+#include "ops/covered.h"
+#include "ops/history.h"
 #include "session/edit.h"
-#include "session/locks.h"
 #include "store/checkpoints.h"
 
-/* The setting that holds the time up to which the user's changes have been dealt with. */
+#include <assert.h>
+
+/* The setting that holds the time of the latest search. Older changes of the user's are ignored. */
 #define CHECKED "stale checked"
 
 /* File times come from a clock that may lag by one tick. */
 #define CLOCK_TICK (NS_PER_SECOND / 100)
 
-struct tree {
-	GPtrArray *roots; /* one, or several that tree_key() ties together */
+struct ignored_tree {
+	GPtrArray *roots; /* all that have the same tree_key() */
 	int64_t written;  /* when the sandbox last changed it */
 };
 
 static void tree_free(void *tree)
 {
-	g_ptr_array_unref(((struct tree *)tree)->roots);
+	g_ptr_array_unref(((struct ignored_tree *)tree)->roots);
 	g_free(tree);
 }
 
-/* Each program has a tree of its own in the cache directory, which itself is in none. */
+/* Returns the root of a change's tree, or NULL. Each child of the cache directory is a root. */
 static const char *root_of(const struct changes *touched, const struct change *change,
 			   const char *caches)
 {
@@ -43,7 +41,10 @@ static const char *root_of(const struct changes *touched, const struct change *c
 	return *name ? g_string_chunk_insert_const(touched->diff->strings, root) : NULL;
 }
 
-/* All in a directory that ignores any name is one tree, and so is a database with its logs. */
+/*
+ * Returns a key for the roots that are dropped together: those in a directory that ignores every
+ * name, or a SQLite database and its side files.
+ */
 static char *tree_key(const char *root, GHashTable *ignoring)
 {
 	static const char *const endings[] = { "-wal", "-shm", "-journal" };
@@ -57,13 +58,13 @@ static char *tree_key(const char *root, GHashTable *ignoring)
 	return g_strdup(root);
 }
 
-static struct tree *add_root(GHashTable *trees, const char *root, GHashTable *ignoring)
+static struct ignored_tree *add_root(GHashTable *trees, const char *root, GHashTable *ignoring)
 {
 	g_autofree char *key = tree_key(root, ignoring);
-	struct tree *tree = g_hash_table_lookup(trees, key);
+	struct ignored_tree *tree = g_hash_table_lookup(trees, key);
 
 	if (!tree) {
-		tree = g_new0(struct tree, 1);
+		tree = g_new0(struct ignored_tree, 1);
 		tree->roots = g_ptr_array_new();
 		g_hash_table_insert(trees, g_steal_pointer(&key), tree);
 	}
@@ -71,7 +72,7 @@ static struct tree *add_root(GHashTable *trees, const char *root, GHashTable *ig
 	return tree;
 }
 
-/* Dropping the destination of a move would leave only its deletion. */
+/* Whether the entry was moved into root from outside. Dropping it would leave only the deletion. */
 static bool was_moved_in(const struct layer_diff *diff, const struct diff_entry *entry,
 			 const char *root)
 {
@@ -82,7 +83,7 @@ static bool was_moved_in(const struct layer_diff *diff, const struct diff_entry 
 	       layer_diff_view(diff, entry->came_from, &source) == 0 && !source.mode;
 }
 
-/* The same goes for a move that was made by copying, or whose old name is in use again. */
+/* Spares the destinations of moves that were made by copying, or whose old name is in use again. */
 static void spare_moves(struct stale *stale, const struct changes *changes)
 {
 	for (const struct unit *unit = changes->units; unit; unit = unit->next) {
@@ -98,13 +99,14 @@ static void spare_moves(struct stale *stale, const struct changes *changes)
 	}
 }
 
+/* Sorts each changed path into stale->members and its tree, or into stale->spared. */
 static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *ignoring)
 {
 	const struct changes *touched = &stale->touched;
 	const struct layer_diff *diff = touched->diff;
 	g_autofree char *caches = path_resolve(g_get_user_cache_dir());
 	const char *latest = NULL; /* the root of tree */
-	struct tree *tree = NULL;
+	struct ignored_tree *tree = NULL;
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && i < touched->list->len; i++) {
@@ -113,7 +115,7 @@ static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *igno
 		const char *main = database_path_for(diff, change->path);
 		scoped_node_row row = { 0 };
 
-		/* A log goes or stays with its database, which came before it. */
+		/* A side file shares the fate of its database, which sorts before it. */
 		if (main != change->path)
 			root = stale_decides(stale, main) ? root ?: change->path : NULL;
 		if (!root || change->may_be_work ||
@@ -135,7 +137,7 @@ static int gather_trees(struct stale *stale, GHashTable *trees, GHashTable *igno
 	return MIN(rc, 0);
 }
 
-/* A tree must not bring back a directory above it that the sandbox removed or moved. */
+/* False if the sandbox removed or moved root's parent, which dropping the tree would bring back. */
 static bool has_parent_in_place(const struct layer_diff *diff, const char *root)
 {
 	g_autofree char *dir = path_parent(root);
@@ -145,7 +147,9 @@ static bool has_parent_in_place(const struct layer_diff *diff, const char *root)
 	       (!view.origin || strcmp(view.origin, dir) == 0);
 }
 
-static int changed_outside(const struct stale *stale, const struct tree *tree, int64_t since)
+/* Returns 1 if a real file that the tree covers has changed after since. */
+static int changed_outside(const struct stale *stale, const struct ignored_tree *tree,
+			   int64_t since)
 {
 	const struct layer_diff *diff = stale->touched.diff;
 	const struct covered_query query = { .since = since,
@@ -160,10 +164,11 @@ static int changed_outside(const struct stale *stale, const struct tree *tree, i
 	return rc;
 }
 
-static int judge_trees(struct stale *stale, GHashTable *trees, int64_t since)
+/* Fills stale->roots and stale->newer. */
+static int classify_trees(struct stale *stale, GHashTable *trees, int64_t since)
 {
 	GHashTableIter each;
-	struct tree *tree;
+	struct ignored_tree *tree;
 	int rc = 0;
 
 	g_hash_table_iter_init(&each, trees);
@@ -206,7 +211,7 @@ int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 		.merged = latest_merge(store),
 		.time = time_now() - CLOCK_TICK,
 	};
-	/* A reinstall of the same bytes is no change, yet covers the real files. */
+	/* Include the files that were rewritten with the same bytes: they cover real ones too. */
 	int rc = changes_of_touches(&stale->touched, changes, err)
 			 ?: touches_find_ignoring_dirs(&stale->touched, &ignoring, err);
 	if (rc < 0)
@@ -215,7 +220,7 @@ int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 	spare_moves(stale, changes);
 	rc = store_read_begin(store);
 	if (rc == 0) {
-		rc = gather_trees(stale, trees, ignoring) ?: judge_trees(stale, trees, since);
+		rc = gather_trees(stale, trees, ignoring) ?: classify_trees(stale, trees, since);
 		store_read_end(store);
 	}
 	if (rc < 0) {
@@ -249,8 +254,8 @@ json_t *stale_paths(const struct stale *stale)
 	return record_paths((const char *const *)roots->pdata);
 }
 
-/* Has the real files show in a directory that stays for the spared files in it. */
-static int join_real(const struct layer_diff *diff, const char *dir)
+/* Makes dir a merged directory. It stays in the layer because it holds spared files. */
+static int merge_real(const struct layer_diff *diff, const char *dir)
 {
 	scoped(layer) layer = layer_open(diff->store, diff->policy);
 	struct version view;
@@ -263,6 +268,8 @@ static int join_real(const struct layer_diff *diff, const char *dir)
 
 int stale_drop(const struct stale *stale, struct ws_error *err)
 {
+	assert(ws_is_editing(stale->touched.ws));
+
 	const struct layer_diff *diff = stale->touched.diff;
 	g_autoptr(GHashTable) staying = paths_new();
 	g_autoptr(GPtrArray) topmost = g_ptr_array_new();
@@ -281,7 +288,7 @@ int stale_drop(const struct stale *stale, struct ws_error *err)
 		if (sorted_last_holds(topmost, path) || !sorted_holder(stale->roots, path))
 			continue;
 		if (g_hash_table_contains(staying, path))
-			rc = join_real(diff, path);
+			rc = merge_real(diff, path);
 		else
 			g_ptr_array_add(topmost, (void *)path);
 	}
@@ -290,7 +297,7 @@ int stale_drop(const struct stale *stale, struct ws_error *err)
 	return rc < 0 ? rc : store_set_number(diff->store, CHECKED, stale->time);
 }
 
-/* Whether an event may have brought back a stale tree that the user did not ask for. */
+/* Whether an undo or a rollback may have brought back a stale tree as a side effect. */
 static bool may_revive(struct store *store, const struct event *event)
 {
 	scoped_checkpoint target = { 0 };
@@ -302,7 +309,7 @@ static bool may_revive(struct store *store, const struct event *event)
 	       !json_array_size(json_object_get(event->detail, "paths"));
 }
 
-/* The time up to which the user's changes have been dealt with, or 0. */
+/* Returns the CHECKED time, or 0 if a later undo or rollback has made it invalid. */
 static int64_t checked_until(struct store *store)
 {
 	static const char *const verbs[] = { "rollback", "undo" };
@@ -324,26 +331,26 @@ static int64_t checked_until(struct store *store)
 	return checked;
 }
 
-struct drop {
+struct stale_edit {
 	const struct stale *stale;
-	struct stale_report *report;
+	int64_t checkpoint;
 };
 
-static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
-{
-	const struct drop *drop = context;
-
-	drop->report->checkpoint =
-		record_edit(ws->store, "drop", generation,
-			    json_pack("{so}", "paths", stale_paths(drop->stale)));
-	return drop->report->checkpoint < 0 ? (int)drop->report->checkpoint
-					    : stale_drop(drop->stale, err);
-}
-
-/* Hold the write lock, so that no run starts meanwhile. */
-static int drop_if_idle(struct ws_workspace *ws, int64_t since, struct stale_report *report,
+static int drop_in_edit(struct ws_workspace *ws, int64_t generation, void *context,
 			struct ws_error *err)
 {
+	struct stale_edit *edit = context;
+
+	edit->checkpoint = record_edit(ws->store, "drop", generation,
+				       json_pack("{so}", "paths", stale_paths(edit->stale)));
+	return edit->checkpoint < 0 ? (int)edit->checkpoint : stale_drop(edit->stale, err);
+}
+
+static int64_t drop_if_idle(struct ws_workspace *ws, int64_t since, GPtrArray *roots,
+			    struct ws_error *err)
+{
+	assert(ws_holds_write_lock(ws)); /* so that no run starts meanwhile */
+
 	scoped(changes) changes = NULL;
 	scoped(stale) stale = NULL;
 	int rc = changes_load(&changes, ws, &(struct changes_query){ .quick = true }, err)
@@ -356,22 +363,22 @@ static int drop_if_idle(struct ws_workspace *ws, int64_t since, struct stale_rep
 		return rc < 0 ? store_fail(ws->store, err, rc, "cannot change the layer") : 0;
 	}
 	for (guint i = 0; i < stale->roots->len; i++)
-		g_ptr_array_add(report->roots, g_strdup(stale->roots->pdata[i]));
+		g_ptr_array_add(roots, g_strdup(stale->roots->pdata[i]));
 	if (require_idle(ws, "drop them", "", &(struct ws_error){ 0 }) < 0)
 		return 0;
-	return ws_edit(ws, edit, &(struct drop){ stale, report }, err);
+
+	struct stale_edit edit = { .stale = stale };
+	return ws_edit(ws, drop_in_edit, &edit, err) ?: edit.checkpoint;
 }
 
-int stale_drop_before_run(struct ws_workspace *ws, struct stale_report *report,
-			  struct ws_error *err)
+int64_t stale_drop_before_run(struct ws_workspace *ws, GPtrArray *roots, struct ws_error *err)
 {
 	const struct covered_query query = { .since = checked_until(ws->store),
 					     .merged = latest_merge(ws->store),
 					     .quick = true };
 	const struct policy *policy;
-
-	*report = (struct stale_report){ .roots = g_ptr_array_new_with_free_func(g_free) };
 	int rc = ws_flush(ws, err) ?: ws_policy(ws, &policy, err);
+
 	if (rc != 0)
 		return rc;
 
@@ -383,12 +390,7 @@ int stale_drop_before_run(struct ws_workspace *ws, struct stale_report *report,
 	rc = ws_lock_writing(ws, err);
 	if (rc < 0)
 		return rc;
-	rc = drop_if_idle(ws, query.since, report, err);
+	int64_t checkpoint = drop_if_idle(ws, query.since, roots, err);
 	ws_unlock_writing(ws);
-	return rc;
-}
-
-void stale_report_clear(struct stale_report *report)
-{
-	g_clear_pointer(&report->roots, g_ptr_array_unref);
+	return checkpoint;
 }

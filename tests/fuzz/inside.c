@@ -2,6 +2,7 @@
 
 #include "support/fuzz.h"
 
+#include "ops/history.h"
 #include "ops/run.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
