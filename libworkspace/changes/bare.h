@@ -1,1 +1,1 @@
-#include "changes/internal.h" /* forward */
+#include "changes/changes.h" /* forward */

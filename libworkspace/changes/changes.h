@@ -60,6 +60,9 @@ guint changes_end(const struct changes *changes, const char *dir);
 /* The unlisted change to a database's -wal or -journal at path, or NULL. */
 const struct change *changes_find_log(const struct changes *changes, const char *path);
 
+/* What follows a git directory in path: "" for the directory itself, NULL outside any. */
+const char *changes_below_git(const struct changes *changes, const char *path);
+
 /* Whether path is among a repository's hooks and config. */
 bool changes_is_git_setting(const struct changes *changes, const char *path);
 
@@ -68,3 +71,20 @@ bool change_is_quiet(const struct change *change);
 
 /* How many of them status lists. */
 guint changes_count_listed(const struct changes *changes);
+
+/* For the scan of an undo: an object that it removes, though newer refs may need it; else NULL. */
+const char *bare_find_needed_object(const struct layer_diff *diff);
+
+/*
+ * Fills touched with one flagged change for each touch of changes, in the same order, also where
+ * both sides are equal. It borrows the scan and the repository: free only its list.
+ */
+int changes_of_touches(struct changes *touched, const struct changes *changes,
+		       struct ws_error *err);
+
+/*
+ * Fills a new set with the directories that are not ignored themselves, but hold ignored touches
+ * and would ignore any new name, by a pattern that ends in a star. The project itself is none.
+ */
+int touches_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
+			       struct ws_error *err);

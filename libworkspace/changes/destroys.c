@@ -1,7 +1,7 @@
 #include "base/path.h"
 #include "changes/database.h"
+#include "changes/hunks.h"
 #include "changes/internal.h"
-#include "changes/lines.h"
 #include "git/committed.h"
 
 /*

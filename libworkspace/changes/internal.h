@@ -20,9 +20,6 @@ void find_renames(struct changes *changes);
 void find_moves(struct changes *changes);
 void find_packages(struct changes *changes);
 
-/* What follows a git directory in path: "" for the directory itself, NULL outside any. */
-const char *changes_below_git(const struct changes *changes, const char *path);
-
 /*
  * A step of changes_load(). What git has come to track is not ignored or scratch, and what a sparse
  * checkout took off the disk moves from list to off_disk.
@@ -52,20 +49,3 @@ void *similar_take(struct similar *similar, GBytes *text);
 /* Two steps of changes_load(). */
 void flag_bare_repositories(struct changes *changes);
 void tie_bare_repositories(struct changes *changes);
-
-/* For the scan of an undo: an object that it removes, though newer refs may need it; else NULL. */
-const char *bare_find_needed_object(const struct layer_diff *diff);
-
-/*
- * Fills touched with one flagged change for each touch of changes, in the same order, also where
- * both sides are equal. It borrows the scan and the repository: free only its list.
- */
-int changes_of_touches(struct changes *touched, const struct changes *changes,
-		       struct ws_error *err);
-
-/*
- * Fills a new set with the directories that are not ignored themselves, but hold ignored touches
- * and would ignore any new name, by a pattern that ends in a star. The project itself is none.
- */
-int touches_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
-			       struct ws_error *err);

@@ -1,7 +1,7 @@
 #include "changes/merge.h"
 
+#include "changes/hunks.h"
 #include "changes/libgit2.h"
-#include "changes/lines.h"
 
 #define AGENT_LABEL "sandbox"
 
