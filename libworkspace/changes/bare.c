@@ -1,5 +1,4 @@
 #include "base/path.h"
-#include "changes/groups.h"
 #include "changes/internal.h"
 #include "changes/reconcile.h"
 
@@ -165,7 +164,7 @@ static bool has_diverged(const struct layer_diff *diff, const char *dir, const G
 
 static void tie(struct changes *changes, const char *dir, const GPtrArray *members)
 {
-	changes_tie(changes, UNIT_GIT_DIR, members);
+	changes_tie(changes, UNIT_GIT_DIR, members->pdata, members->len);
 	if (changes->is_between || !has_diverged(changes->diff, dir, members))
 		return;
 	for (guint i = 0; i < members->len; i++) {
@@ -176,7 +175,7 @@ static void tie(struct changes *changes, const char *dir, const GPtrArray *membe
 	}
 }
 
-void tie_bare_repositories(struct changes *changes)
+void group_bare_repositories(struct changes *changes)
 {
 	g_autoptr(GHashTable) dirs =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);

@@ -50,6 +50,19 @@ guint changes_end(const struct changes *changes, const char *dir)
 	return strcmp(dir, "/") == 0 ? changes->list->len : changes_position(changes, next);
 }
 
+struct change *changes_find(const struct changes *changes, const char *path, bool want_new)
+{
+	for (guint i = changes_position(changes, path); i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (strcmp(change->path, path) != 0)
+			break;
+		if (!want_new || change->new->mode)
+			return change;
+	}
+	return NULL;
+}
+
 const char *changes_below_git(const struct changes *changes, const char *path)
 {
 	const char *git = path_git_component(path);
@@ -153,20 +166,6 @@ const struct change *changes_find_log(const struct changes *changes, const char 
 	return g_hash_table_lookup(changes->logs, path);
 }
 
-/* The listed change to the file at path, or NULL. */
-static struct change *find_file(const struct changes *changes, const char *path)
-{
-	for (guint i = changes_position(changes, path); i < changes->list->len; i++) {
-		struct change *change = changes->list->pdata[i];
-
-		if (strcmp(change->path, path) != 0)
-			break;
-		if (!change_is_dir(change))
-			return change;
-	}
-	return NULL;
-}
-
 /* Returns whether the change is to a side file, and has become part of its database's. */
 static bool join_database(struct changes *changes, const struct change *change)
 {
@@ -178,8 +177,11 @@ static bool join_database(struct changes *changes, const struct change *change)
 	if (!database_of_side(changes->diff, entry))
 		return database_is_stray(changes->diff, entry);
 
-	struct change *main = find_file(changes, path);
-	if (main) {
+	struct change *main = changes_find(changes, path, false);
+
+	if (main && change_is_dir(main))
+		main = changes_find(changes, path, true);
+	if (main && !change_is_dir(main)) {
 		main->flags |= change->flags & FLAGS_GUARDED;
 		main->why_autorun = main->why_autorun ?: change->why_autorun;
 	}
@@ -211,6 +213,16 @@ static bool has_been_kept(const struct changes *changes, const struct diff_entry
 	scoped(layer) layer = layer_open(diff->store, diff->policy);
 	return layer_view(layer, entry->path, &present) == 0 && S_ISREG(present.mode) &&
 	       !present.node && g_strcmp0(present.origin, entry->path) == 0;
+}
+
+static void list_changes(struct changes *changes, const struct changes_query *query)
+{
+	for (guint i = 0; i < changes->diff->entries->len; i++) {
+		const struct diff_entry *entry = changes->diff->entries->pdata[i];
+
+		if (!(query->at || query->since) || !has_been_kept(changes, entry))
+			add_touch(changes, entry);
+	}
 }
 
 static void flag_conflict(struct change *change, const char *why)
@@ -261,8 +273,8 @@ int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err
 	return MIN(rc, 0);
 }
 
-static int scan_workspace(struct changes *changes, const struct changes_query *query,
-			  struct ws_error *err)
+static int load_diff(struct changes *changes, const struct changes_query *query,
+		     struct ws_error *err)
 {
 	struct ws_workspace *ws = changes->ws;
 	int64_t generation = query->at ?: GENERATION_NOW;
@@ -289,26 +301,23 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	changes->logs = g_hash_table_new(g_str_hash, g_str_equal);
 	changes->is_between = query->since != 0;
 	changes->repo = git_repo_find(ws->project);
-	int rc = scan_workspace(changes, query, err);
+	int rc = load_diff(changes, query, err);
 	if (rc < 0)
 		return rc;
+	list_changes(changes, query);
 
-	for (guint i = 0; i < changes->diff->entries->len; i++) {
-		const struct diff_entry *entry = changes->diff->entries->pdata[i];
-
-		if (!(query->at || query->since) || !has_been_kept(changes, entry))
-			add_touch(changes, entry);
-	}
 	rc = flag_ignored(changes, err);
 	if (rc < 0)
 		return rc;
 	flag_by_policy(changes);
 	index_correct_changes(changes);
+
+	/* Flags come first, since they decide which changes may be joined. */
 	unlist_side_files(changes);
 	find_renames(changes);
-	find_moves(changes);
-	find_packages(changes);
-	tie_bare_repositories(changes);
+	group_moves(changes);
+	group_packages(changes);
+	group_bare_repositories(changes);
 
 	rc = query->quick ? 0 : changes_judge(changes, changes->list, err);
 	if (rc < 0)

@@ -207,29 +207,15 @@ static void judge_group(const struct changes *changes, struct group *group)
 	judge_against_committed(changes, group, edited);
 }
 
-/* The change that gives path its content, or NULL. */
-static const struct change *arrival_at(const struct changes *changes, const char *path)
-{
-	for (guint i = changes_position(changes, path); i < changes->list->len; i++) {
-		const struct change *change = changes->list->pdata[i];
-
-		if (strcmp(change->path, path) != 0)
-			break;
-		if (change->new->mode)
-			return change;
-	}
-	return NULL;
-}
-
 /* A plain apply takes the project's deletions, and leaves what arrives out of sight or outside. */
 static bool stays_in_sight(const struct changes *changes, const struct diff_entry *entry)
 {
-	const struct change *arrival = arrival_at(changes, entry->path);
+	const struct change *target = changes_find(changes, entry->path, true);
 	const char *project = changes->ws->project;
 
-	if (!arrival || arrival->old_path)
-		return arrival != NULL;
-	return !(arrival->flags & (FLAGS_QUIET | FLAGS_GUARDED)) &&
+	if (!target || target->old_path)
+		return target != NULL;
+	return !(target->flags & (FLAGS_QUIET | FLAGS_GUARDED)) &&
 	       (path_within(entry->path, project) || !path_within(entry->came_from, project));
 }
 

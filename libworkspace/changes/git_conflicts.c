@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "changes/follow.h"
+#include "changes/internal.h"
 #include "changes/merge.h"
 #include "git/tree_builder.h"
 #include "gitstate/blobs.h"
@@ -220,10 +221,9 @@ int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struc
 	*out = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < entries->len; i++) {
 		const char *path = ((struct diff_entry *)entries->pdata[i])->path;
-		guint at = changes_position(changes, path);
-		struct change *change = at < changes->list->len ? changes->list->pdata[at] : NULL;
+		struct change *change = changes_find(changes, path, false);
 
-		if (change && !strcmp(change->path, path))
+		if (change)
 			g_hash_table_add(*out, change);
 	}
 	return 0;

@@ -3,16 +3,16 @@
 #include "base/path.h"
 #include "changes/internal.h"
 
-void changes_tie(struct changes *changes, enum unit_kind kind, const GPtrArray *members)
+void changes_tie(struct changes *changes, enum unit_kind kind, void *const *members, guint count)
 {
-	if (members->len < 2)
+	if (count < 2)
 		return;
 
-	size_t size = members->len * sizeof(void *);
+	size_t size = count * sizeof(void *);
 	struct unit *unit = arena_alloc(&changes->diff->arena, sizeof(*unit) + size);
 
-	*unit = (struct unit){ changes->units, kind, members->len };
-	memcpy((void *)unit->members, (void *)members->pdata, size);
+	*unit = (struct unit){ changes->units, kind, count };
+	memcpy((void *)unit->members, (const void *)members, size);
 	changes->units = unit;
 }
 
@@ -137,10 +137,10 @@ static void tie_package(struct changes *changes, const char *dir)
 	if (!members->len || !flagged->len)
 		return;
 	g_ptr_array_extend(members, flagged, NULL, NULL);
-	changes_tie(changes, UNIT_PACKAGE, members);
+	changes_tie(changes, UNIT_PACKAGE, members->pdata, members->len);
 }
 
-void find_packages(struct changes *changes)
+void group_packages(struct changes *changes)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 

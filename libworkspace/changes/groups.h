@@ -18,9 +18,6 @@ struct unit {
 	struct change *members[]; /* the others follow the first */
 };
 
-/* Makes a unit of members, if there are two or more. */
-void changes_tie(struct changes *changes, enum unit_kind kind, const GPtrArray *members);
-
 /* Adds to a set of changes the rest of each move or git directory that it has a part of. */
 void units_complete(const struct changes *changes, GHashTable *set);
 

@@ -2,6 +2,8 @@
 
 #include "changes/libgit2.h"
 
+#include <assert.h>
+
 #define BINARY_PROBE 8000
 
 static const char *data_of(GBytes *text, size_t *size)
@@ -72,6 +74,7 @@ static struct edit *edit_at(const struct hunks *hunks, guint index)
 
 static struct hunk hunk_at(const struct hunks *hunks, guint index)
 {
+	assert(index < hunks->list->len);
 	return g_array_index(hunks->list, struct hunk, index);
 }
 

@@ -1,32 +1,42 @@
 #pragma once
 
-#include "base/scoped.h"
-#include "changes/changes.h"
+#include "changes/groups.h"
 
-/* The steps of changes_load(), in their order. Only for this directory. */
+/* Private to this folder. First the steps of changes_load(), in their order. */
 
+/* Sets FLAG_IGNORED on the changes in the project that a repository ignores. */
 int flag_ignored(struct changes *changes, struct ws_error *err);
 
-/* The policy knows only the project's git config, so flag_ignored() calls this for nested ones. */
+/* Sets FLAG_AUTORUN on the files that a nested repository's config makes git run. */
 void flag_git_places(struct changes *changes, const struct git_repo *repo);
 
-/* Adds autorun, secret and scratch. */
+/* Sets FLAG_AUTORUN, FLAG_SECRET and FLAG_SCRATCH. */
 void flag_by_policy(struct changes *changes);
 
-/* Joins deletions and additions of one file. */
-void find_renames(struct changes *changes);
-
-/* These make units. */
-void find_moves(struct changes *changes);
-void find_packages(struct changes *changes);
+/* Sets FLAG_AUTORUN and git_dir on the changes to bare repositories. */
+void flag_bare_repositories(struct changes *changes);
 
 /*
- * A step of changes_load(). What git has come to track is not ignored or scratch, and what a sparse
- * checkout took off the disk moves from list to off_disk.
+ * Clears FLAGS_QUIET on new files that the sandbox has added to an index, and moves the deletions
+ * made by its sparse checkouts from list to off_disk.
  */
 void index_correct_changes(struct changes *changes);
 
-/* Finds, among many texts, the one most like another, in time that does not grow with them. */
+/* Replaces the deletion and the addition of one file with a CHANGE_RENAMED. */
+void find_renames(struct changes *changes);
+
+/* These make the groups (groups.h) of their kinds. */
+void group_moves(struct changes *changes);
+void group_packages(struct changes *changes);
+void group_bare_repositories(struct changes *changes);
+
+/* Makes a group of the count changes in members, if there are two or more. */
+void changes_tie(struct changes *changes, enum unit_kind kind, void *const *members, guint count);
+
+/* The first change at exactly path, or NULL. With want_new, a deletion does not count. */
+struct change *changes_find(const struct changes *changes, const char *path, bool want_new);
+
+/* An index of texts that finds the one most like another in constant time, for rename detection. */
 struct similar;
 
 /* Larger files are not worth comparing. */
@@ -36,16 +46,8 @@ struct similar *similar_new(void);
 void similar_free(struct similar *similar);
 DEFINE_SCOPED(similar, similar_free)
 
+/* Indexes text. owner, which must not be NULL, is what similar_take() returns for it. */
 void similar_add(struct similar *similar, GBytes *text, void *owner);
 
-/* The owner of a text that shares half its lines with this one, or NULL. Each goes once. */
+/* Removes the indexed text most like text and returns its owner. NULL if none is 50% alike. */
 void *similar_take(struct similar *similar, GBytes *text);
-
-/*
- * Git directories that are not called .git. They have no pin and are applied as files, so all of
- * the change to one is flagged, is one unit, and cannot go once the user has changed it too.
- */
-
-/* Two steps of changes_load(). */
-void flag_bare_repositories(struct changes *changes);
-void tie_bare_repositories(struct changes *changes);

@@ -1,6 +1,7 @@
 #include "base/path.h"
-#include "changes/groups.h"
 #include "changes/internal.h"
+
+#include <assert.h>
 
 /*
  * Moves that are no renames, and so stay two changes: across the edge of the project or of an
@@ -18,15 +19,12 @@ struct pass {
 static void tie_two(struct changes *changes, enum unit_kind kind, struct change *first,
 		    struct change *second)
 {
-	g_autoptr(GPtrArray) members = g_ptr_array_new();
-
-	g_ptr_array_add(members, first);
-	g_ptr_array_add(members, second);
-	changes_tie(changes, kind, members);
+	changes_tie(changes, kind, (void *[]){ first, second }, 2);
 }
 
 static void tie(struct changes *changes, struct change *from, struct change *to)
 {
+	assert(!from->moved_to && !to->moved_from);
 	from->moved_to = to;
 	to->moved_from = from;
 	tie_two(changes, UNIT_MOVE, to, from);
@@ -80,10 +78,9 @@ static void tie_sure(struct changes *changes)
 		const char *origin = is_free_target(to)
 					     ? layer_diff_find(changes->diff, to->path)->came_from
 					     : NULL;
-		guint at = origin ? changes_position(changes, origin) : list->len;
-		struct change *from = at < list->len ? list->pdata[at] : NULL;
+		struct change *from = origin ? changes_find(changes, origin, false) : NULL;
 
-		if (!from || strcmp(from->path, origin) != 0)
+		if (!from)
 			continue;
 		if (is_free_source(changes, from))
 			tie(changes, from, to);
@@ -205,7 +202,7 @@ static void tie_successors(struct changes *changes)
 	}
 }
 
-void find_moves(struct changes *changes)
+void group_moves(struct changes *changes)
 {
 	static const struct pass passes[] = { { true, true }, { false, true }, { true, false } };
 	g_autoptr(GPtrArray) deleted = g_ptr_array_new();

@@ -1,6 +1,8 @@
 #include "base/path.h"
 #include "changes/internal.h"
 
+#include <assert.h>
+
 /* Each pass looks a file up in a table, so the work grows with the changes and not their square. */
 
 /* Past this size for all together, files that were also edited are not paired. */
@@ -26,6 +28,7 @@ static bool can_pair(const struct pairing *pairing, const struct change *deleted
 
 static void pair(struct pairing *pairing, struct change *deleted, struct change *added)
 {
+	assert(deleted->kind == CHANGE_DELETED && added->kind == CHANGE_ADDED);
 	added->kind = CHANGE_RENAMED;
 	added->old_path = deleted->path;
 	added->old = deleted->old;
