@@ -2,11 +2,16 @@
 #include "changes/internal.h"
 #include "changes/reconcile.h"
 
+/*
+ * Bare repositories: git directories that are not called .git. Apply writes them as ordinary files.
+ * So all changes to one are flagged and grouped, and are refused if the user has changed it too.
+ */
+
 #define WHY_FLAGGED "a bare repository, which git obeys"
 #define WHY_STUCK "you changed this git directory too"
 
-/* Other names are left alone, since work trees may lie in a git directory. */
-static bool is_part(const char *name)
+/* Whether git uses this name in a git directory. Other names there may be work trees. */
+static bool is_git_name(const char *name)
 {
 	static const char *const parts[] = {
 		"annex",       "branches",     "commondir",    "config",      "config.worktree",
@@ -24,7 +29,8 @@ static bool is_part(const char *name)
 	return *name == 's' && g_str_has_prefix(name, "sharedindex.");
 }
 
-static bool has(const struct layer_diff *diff, const char *dir, const char *name)
+/* Whether dir/name exists in the base or in the view. */
+static bool exists(const struct layer_diff *diff, const char *dir, const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
 	const struct diff_entry *entry = layer_diff_find(diff, path);
@@ -35,14 +41,16 @@ static bool has(const struct layer_diff *diff, const char *dir, const char *name
 	return layer_diff_view(diff, path, &version) == 0 && version.mode;
 }
 
-/* git takes any directory for a repository that has these. One that had them counts too. */
+/* Whether git would take dir for a repository, in the base or in the view. */
 static bool is_git_directory(const struct layer_diff *diff, const char *dir)
 {
-	return has(diff, dir, "HEAD") && ((has(diff, dir, "objects") && has(diff, dir, "refs")) ||
-					  has(diff, dir, "commondir"));
+	return exists(diff, dir, "HEAD") &&
+	       ((exists(diff, dir, "objects") && exists(diff, dir, "refs")) ||
+		exists(diff, dir, "commondir"));
 }
 
-static void flag_part(struct changes *changes, const char *dir, const char *part)
+/* Flags the changes at and below part, which is one of git's names in the repository dir. */
+static void flag_git_files(struct changes *changes, const char *dir, const char *part)
 {
 	guint end = changes_end(changes, part);
 
@@ -54,7 +62,7 @@ static void flag_part(struct changes *changes, const char *dir, const char *part
 		change->may_be_work = !(change->flags & FLAG_SCRATCH);
 		change->why_autorun = change->why_autorun ?: WHY_FLAGGED;
 
-		/* Patterns such as logs/ are not meant for its parts. */
+		/* Ignore patterns such as logs/ are not meant for git's own files. */
 		if (change->quiet_root && !path_within(dir, change->quiet_root)) {
 			change->flags &= ~FLAGS_QUIET;
 			change->quiet_root = NULL;
@@ -70,12 +78,13 @@ void flag_bare_repositories(struct changes *changes)
 	for (guint i = 0; i < diff->entries->len; i++) {
 		const char *path = layer_diff_entry(diff, i)->path;
 
-		if (!is_part(path_name(path)) || changes_below_git(changes, path))
+		if (!is_git_name(path_name(path)) || changes_below_git(changes, path))
 			continue;
 		g_autofree char *dir = path_parent(path);
 
 		if (is_git_directory(diff, dir))
-			flag_part(changes, g_string_chunk_insert_const(diff->strings, dir), path);
+			flag_git_files(changes, g_string_chunk_insert_const(diff->strings, dir),
+				       path);
 	}
 }
 
@@ -130,7 +139,7 @@ const char *bare_find_needed_object(const struct layer_diff *diff)
 	return NULL;
 }
 
-static bool is_behind(const struct layer_diff *diff, const struct change *change)
+static bool conflicts(const struct layer_diff *diff, const struct change *change)
 {
 	scoped_reconciled merge = { 0 };
 
@@ -138,7 +147,10 @@ static bool is_behind(const struct layer_diff *diff, const struct change *change
 	       merge.verdict == REAL_CONFLICTS;
 }
 
-/* After a gc on one side, the other's new refs may lead to objects that have gone. */
+/*
+ * Whether the user has changed the repository in a way that rules out members. Besides
+ * conflicts, that is a gc on one side, after which the other side's new refs may lack objects.
+ */
 static bool has_diverged(const struct layer_diff *diff, const char *dir, const GPtrArray *members)
 {
 	g_autofree char *objects = path_join(dir, "objects");
@@ -149,7 +161,7 @@ static bool has_diverged(const struct layer_diff *diff, const char *dir, const G
 		const struct change *change = members->pdata[i];
 		bool is_object = path_within(change->path, objects);
 
-		if (is_behind(diff, change))
+		if (conflicts(diff, change))
 			return true;
 		prunes |= is_object && change->kind != CHANGE_ADDED && S_ISREG(change->old->mode);
 		if (change->new->content && !is_object)
@@ -162,9 +174,10 @@ static bool has_diverged(const struct layer_diff *diff, const char *dir, const G
 		      : written_since(diff, dir, "packed-refs", began);
 }
 
-static void tie(struct changes *changes, const char *dir, const GPtrArray *members)
+/* Groups the changes to one repository, and blocks them all if it has diverged. */
+static void group_repository(struct changes *changes, const char *dir, const GPtrArray *members)
 {
-	changes_tie(changes, UNIT_GIT_DIR, members->pdata, members->len);
+	changes_add_group(changes, UNIT_GIT_DIR, members->pdata, members->len);
 	if (changes->is_between || !has_diverged(changes->diff, dir, members))
 		return;
 	for (guint i = 0; i < members->len; i++) {
@@ -193,5 +206,5 @@ void group_bare_repositories(struct changes *changes)
 	}
 	g_hash_table_iter_init(&each, dirs);
 	while (g_hash_table_iter_next(&each, &dir, &members))
-		tie(changes, dir, members);
+		group_repository(changes, dir, members);
 }

@@ -97,7 +97,7 @@ bool changes_is_git_setting(const struct changes *changes, const char *path)
 	return inside && is_git_setting(inside);
 }
 
-/* Tells a directory's change that the latest one lies below it. */
+/* Sets implied on the change to a directory if the last change in list lies below it. */
 static void mark_implied(GPtrArray *list)
 {
 	const struct change *latest = list->pdata[list->len - 1];
@@ -117,7 +117,9 @@ static void add_change(struct changes *changes, enum change_kind kind, const cha
 {
 	struct change change = { .kind = kind, .path = path, .old = old, .new = new };
 
-	/* A .git that is a file or a symlink tells git where to find hooks and config. */
+	/*
+	 * A .git is listed only as a file or symlink, which tells git where hooks and config are.
+	 */
 	if (change_is_dir(&change) && changes_below_git(changes, path))
 		return;
 	change.is_database = version_is_database(changes->diff->store, new) ||
@@ -127,6 +129,7 @@ static void add_change(struct changes *changes, enum change_kind kind, const cha
 	mark_implied(changes->list);
 }
 
+/* Whether the base and the view, which have the same mode, have the same content. */
 static bool has_same_data(const struct changes *changes, const struct diff_entry *entry)
 {
 	const struct version *new = &entry->new;
@@ -135,14 +138,15 @@ static bool has_same_data(const struct changes *changes, const struct diff_entry
 		return database_is_unchanged(changes->diff, entry);
 	if (S_ISDIR(new->mode) || version_identical(&entry->old, new))
 		return true;
-	/* A file that was only touched still shows the real one, whatever became of that. */
+	/* A file without upper data still shows the real one, whatever became of that. */
 	if (S_ISREG(new->mode) && !new->content && !changes->is_between &&
 	    g_strcmp0(new->origin, entry->path) == 0)
 		return true;
 	return version_same_data(changes->diff->store, &entry->old, new) == 1;
 }
 
-static void add_touch(struct changes *changes, const struct diff_entry *entry)
+/* Adds the changes that one entry of the layer diff amounts to: none, one or two. */
+static void add_entry(struct changes *changes, const struct diff_entry *entry)
 {
 	const struct version *old = &entry->old, *new = &entry->new;
 	const char *inside = changes_below_git(changes, entry->path);
@@ -166,7 +170,7 @@ const struct change *changes_find_log(const struct changes *changes, const char 
 	return g_hash_table_lookup(changes->logs, path);
 }
 
-/* Returns whether the change is to a side file, and has become part of its database's. */
+/* Returns whether change is to a sidecar file. Its flags then go to the database's change. */
 static bool join_database(struct changes *changes, const struct change *change)
 {
 	g_autofree char *path = database_main_path(change->path);
@@ -175,7 +179,7 @@ static bool join_database(struct changes *changes, const struct change *change)
 	if (!entry || changes_below_git(changes, path))
 		return false;
 	if (!database_of_side(changes->diff, entry))
-		return database_is_stray(changes->diff, entry);
+		return database_is_empty_sidecar(changes->diff, entry);
 
 	struct change *main = changes_find(changes, path, false);
 
@@ -190,7 +194,8 @@ static bool join_database(struct changes *changes, const struct change *change)
 	return true;
 }
 
-static void unlist_side_files(struct changes *changes)
+/* Removes SQLite's sidecar files from the list, since a database is listed as one change. */
+static void fold_sidecars(struct changes *changes)
 {
 	GPtrArray *listed = g_ptr_array_sized_new(changes->list->len);
 
@@ -201,7 +206,7 @@ static void unlist_side_files(struct changes *changes)
 	changes->list = listed;
 }
 
-/* A kept file is outside history: once it has left the layer, no checkpoint has it either. */
+/* Whether a "keep" rule has copied the file out of the layer. Checkpoints then omit it too. */
 static bool has_been_kept(const struct changes *changes, const struct diff_entry *entry)
 {
 	const struct layer_diff *diff = changes->diff;
@@ -221,7 +226,7 @@ static void list_changes(struct changes *changes, const struct changes_query *qu
 		const struct diff_entry *entry = changes->diff->entries->pdata[i];
 
 		if (!(query->at || query->since) || !has_been_kept(changes, entry))
-			add_touch(changes, entry);
+			add_entry(changes, entry);
 	}
 }
 
@@ -231,12 +236,14 @@ static void flag_conflict(struct change *change, const char *why)
 	change->why_conflict = why;
 }
 
-static int meet_real(const struct changes *changes, struct change *change, struct ws_error *err)
+/* Sets behind, and FLAG_CONFLICT if the change would conflict with the real file. */
+static int check_real_file(const struct changes *changes, struct change *change,
+			   struct ws_error *err)
 {
 	scoped_reconciled merge = { 0 };
 	int rc = reconcile_to_write(changes->diff, change, FAVOR_NONE, &merge, err);
 
-	/* One real directory that is closed to the user must not hide all other changes. */
+	/* One real directory that the user may not read must not hide all other changes. */
 	if (rc == -EACCES) {
 		flag_conflict(change, "the real file is out of your reach");
 		return 0;
@@ -262,7 +269,7 @@ int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err
 		struct change *change = some->pdata[i];
 
 		if (!change->implied)
-			rc = meet_real(changes, change, err);
+			rc = check_real_file(changes, change, err);
 		if (g_hash_table_contains(reverts, change))
 			flag_conflict(change, GITSTATE_REVERT_REASON);
 		else if (!change_is_dir(change) && parked_state(parked, change))
@@ -310,10 +317,10 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	if (rc < 0)
 		return rc;
 	flag_by_policy(changes);
-	index_correct_changes(changes);
+	correct_by_index(changes);
 
 	/* Flags come first, since they decide which changes may be joined. */
-	unlist_side_files(changes);
+	fold_sidecars(changes);
 	find_renames(changes);
 	group_moves(changes);
 	group_packages(changes);

@@ -4,15 +4,15 @@
 #include "layer/diff.h"
 #include "session/workspace.h"
 
-/* Net differences between base and view: what people review. */
+/* The net differences between base and view, with their flags: what people review and apply. */
 
 /*
  * More about struct change, which workspace.h defines. Both sides are directories or absent, or
  * neither is a directory. A rename never crosses the project's edge, and its two names agree in
- * FLAGS_QUIET. moved_to is set on the deletion: see units.h.
+ * FLAGS_QUIET. moved_to is set on the deletion: see groups.h.
  *
  * implied      a directory's creation or deletion that follows from changes below it, or its chmod
- * is_database  it covers a SQLite database and its side files, which are not listed
+ * is_database  it covers a SQLite database and its sidecar files, which are not listed
  * may_be_work  it is in a repository that no tool made, so it is never dropped as stale
  * uncommitted  its repository ignores it, even if it lacks FLAG_IGNORED
  * git_dir      the git directory that it is part of, if that is not called .git
@@ -34,20 +34,24 @@ struct changes {
 struct changes_query {
 	int64_t at;    /* a generation; 0 is the present, flushed first */
 	int64_t since; /* a generation; 0 is the base */
-	bool quick;    /* leaves out the costly flags, destroys and conflict */
+	bool quick;    /* skips changes_judge(), which is slow */
 };
 
+/* Lists the workspace's changes, flags them, and detects renames. ws must outlive the result. */
 int changes_load(struct changes **out, struct ws_workspace *ws, const struct changes_query *query,
 		 struct ws_error *err);
 void changes_free(struct changes *changes);
 DEFINE_SCOPED(changes, changes_free)
 
-/* Adds the costly flags to some of the changes of a quick load. */
+/*
+ * Compares some changes of a quick load with the real files: sets behind, FLAG_CONFLICT and
+ * FLAG_DESTROYS.
+ */
 int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err);
 
 /*
- * Adds FLAG_DESTROYS to some changes, which need not be listed but must have behind set. written is
- * the set of paths that get the view's file; NULL stands for what a plain apply takes.
+ * Sets FLAG_DESTROYS on those of some that lose content. They need not be listed, but behind must
+ * be set. written is the set of paths that get the view's file; NULL means those of a plain apply.
  */
 void changes_flag_destroys(const struct changes *changes, GPtrArray *some, GHashTable *written);
 
@@ -60,31 +64,31 @@ guint changes_end(const struct changes *changes, const char *dir);
 /* The unlisted change to a database's -wal or -journal at path, or NULL. */
 const struct change *changes_find_log(const struct changes *changes, const char *path);
 
-/* What follows a git directory in path: "" for the directory itself, NULL outside any. */
+/* The part of path below a git directory: "" for the directory itself, NULL outside any. */
 const char *changes_below_git(const struct changes *changes, const char *path);
 
 /* Whether path is among a repository's hooks and config. */
 bool changes_is_git_setting(const struct changes *changes, const char *path);
 
-/* Whether it is build output or a cache, which status only counts. */
+/* Whether it is ignored or scratch and has no FLAGS_GUARDED, so that status only counts it. */
 bool change_is_quiet(const struct change *change);
 
-/* How many of them status lists. */
+/* How many changes status lists: those that are neither implied nor disposable. */
 guint changes_count_listed(const struct changes *changes);
 
-/* For the scan of an undo: an object that it removes, though newer refs may need it; else NULL. */
+/* An object that the diff of an undo removes although newer refs may need it; else NULL. */
 const char *bare_find_needed_object(const struct layer_diff *diff);
 
 /*
- * Fills touched with one flagged change for each touch of changes, in the same order, also where
- * both sides are equal. It borrows the scan and the repository: free only its list.
+ * Fills touched with one flagged change for each entry of the layer diff, even an unchanged one, in
+ * the same order. touched borrows the diff and the repository: free only its list.
  */
 int changes_of_touches(struct changes *touched, const struct changes *changes,
 		       struct ws_error *err);
 
 /*
- * Fills a new set with the directories that are not ignored themselves, but hold ignored touches
- * and would ignore any new name, by a pattern that ends in a star. The project itself is none.
+ * Makes the set of the directories that are not ignored themselves, but hold ignored entries of
+ * touched and would ignore any new name, as with a final star. The project is never among them.
  */
 int touches_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
 			       struct ws_error *err);

@@ -45,7 +45,8 @@ bool diff_entry_is_database(const struct layer_diff *diff, const struct diff_ent
 	       version_is_database(diff->store, &entry->old);
 }
 
-static bool is_plain(const struct diff_entry *entry)
+/* Whether both sides of entry are regular files or absent. */
+static bool is_regular(const struct diff_entry *entry)
 {
 	return (!entry->old.mode || S_ISREG(entry->old.mode)) &&
 	       (!entry->new.mode || S_ISREG(entry->new.mode));
@@ -56,7 +57,7 @@ const struct diff_entry *database_of_side(const struct layer_diff *diff,
 {
 	g_autofree char *path = database_main_path(entry->path);
 	const struct diff_entry *main =
-		path && is_plain(entry) ? layer_diff_find(diff, path) : NULL;
+		path && is_regular(entry) ? layer_diff_find(diff, path) : NULL;
 
 	return main && diff_entry_is_database(diff, main) ? main : NULL;
 }
@@ -69,20 +70,20 @@ const char *database_path_for(const struct layer_diff *diff, const char *path)
 	return main ? main->path : path;
 }
 
-bool database_is_stray(const struct layer_diff *diff, const struct diff_entry *entry)
+bool database_is_empty_sidecar(const struct layer_diff *diff, const struct diff_entry *entry)
 {
 	g_autofree char *path = database_main_path(entry->path);
 	struct version main;
 
-	return path && is_plain(entry) &&
+	return path && is_regular(entry) &&
 	       (g_str_has_suffix(entry->path, suffixes[SIDE_SHM]) ||
 		(!entry->old.size && !entry->new.size)) &&
 	       layer_diff_view(diff, path, &main) == 0 && version_is_database(diff->store, &main);
 }
 
-/* A real log that the layer does not touch came later, and the view does not show it. */
-static struct database in_scan(const struct layer_diff *diff, const char *path,
-			       const struct version *main, bool is_view)
+/* A real sidecar that is not in the diff was made later, and the view does not show it. */
+static struct database database_in_diff(const struct layer_diff *diff, const char *path,
+					const struct version *main, bool is_view)
 {
 	struct database database = { .main = *main };
 
@@ -90,7 +91,7 @@ static struct database in_scan(const struct layer_diff *diff, const char *path,
 		g_autofree char *side_path = database_side_path(path, side);
 		const struct diff_entry *entry = layer_diff_find(diff, side_path);
 
-		if (entry && is_plain(entry))
+		if (entry && is_regular(entry))
 			database.sides[side] = is_view ? entry->new : entry->old;
 	}
 	return database;
@@ -99,13 +100,13 @@ static struct database in_scan(const struct layer_diff *diff, const char *path,
 struct database database_in_base(const struct layer_diff *diff, const char *path,
 				 const struct version *main)
 {
-	return in_scan(diff, path, main, false);
+	return database_in_diff(diff, path, main, false);
 }
 
 struct database database_in_view(const struct layer_diff *diff, const char *path,
 				 const struct version *main)
 {
-	return in_scan(diff, path, main, true);
+	return database_in_diff(diff, path, main, true);
 }
 
 struct database database_in_real(const char *path, const struct version *main,
@@ -146,7 +147,7 @@ bool database_has_log(struct store *store, const struct database *database)
 
 #define DATABASE_SIZE_MAX ((int64_t)256 * 1024 * 1024) /* with its logs */
 #define COMPARISON_SECONDS 5
-#define STEPS_PER_LOOK 1000 /* of SQLite's, between two looks at the clock */
+#define STEPS_PER_CHECK 1000 /* of SQLite's, between two looks at the clock */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
@@ -160,7 +161,7 @@ static bool is_small(const struct database *database)
 	return room >= 0;
 }
 
-/* Such a journal ends in a path and this number. After a rollback, SQLite deletes that path. */
+/* Whether a journal names a super-journal, a path that SQLite would delete after a rollback. */
 static bool names_super_journal(int fd, int64_t size)
 {
 	static const unsigned char magic[] = { 0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7 };
@@ -197,8 +198,8 @@ static int is_late(void *deadline)
 	return g_get_monotonic_time() > *(int64_t *)deadline;
 }
 
-/* Nothing that the schema defines may run. */
-static bool distrust(sqlite3 *db, int64_t *deadline)
+/* Keeps the untrusted schema from running anything, and stops queries at the deadline. */
+static bool harden(sqlite3 *db, int64_t *deadline)
 {
 	static const int settings[][2] = {
 		{ SQLITE_DBCONFIG_DEFENSIVE, 1 },        { SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0 },
@@ -210,7 +211,7 @@ static bool distrust(sqlite3 *db, int64_t *deadline)
 		if (sqlite3_db_config(db, settings[i][0], settings[i][1], NULL) != SQLITE_OK)
 			return false;
 	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, DATABASE_SIZE_MAX);
-	sqlite3_progress_handler(db, STEPS_PER_LOOK, is_late, deadline);
+	sqlite3_progress_handler(db, STEPS_PER_CHECK, is_late, deadline);
 	return sqlite3_drop_modules(db, NULL) == SQLITE_OK &&
 	       sqlite3_exec(db,
 			    "PRAGMA cell_size_check = ON; PRAGMA locking_mode = EXCLUSIVE;"
@@ -218,6 +219,7 @@ static bool distrust(sqlite3 *db, int64_t *deadline)
 			    NULL, NULL, NULL) == SQLITE_OK;
 }
 
+/* Opens a private copy at dir/name, since opening a database replays its log. NULL on failure. */
 static sqlite3 *open_copy(struct store *store, const struct database *database, const char *dir,
 			  const char *name, int64_t *deadline)
 {
@@ -227,7 +229,7 @@ static sqlite3 *open_copy(struct store *store, const struct database *database, 
 	if (!copy_database(store, database, path) ||
 	    sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
 		return NULL;
-	return distrust(db, deadline) ? g_steal_pointer(&db) : NULL;
+	return harden(db, deadline) ? g_steal_pointer(&db) : NULL;
 }
 
 static sqlite3_stmt *prepare(sqlite3 *db, const char *sql)
@@ -257,7 +259,8 @@ static bool same_value(sqlite3_stmt *a, sqlite3_stmt *b, int column)
 	       (!size || (first && second && memcmp(first, second, size) == 0));
 }
 
-static bool same_answer(sqlite3 *a, sqlite3 *b, const char *sql)
+/* Whether sql gives the same rows in both databases. False on any error. */
+static bool same_result(sqlite3 *a, sqlite3 *b, const char *sql)
 {
 	g_autoptr(sqlite3_stmt) first = prepare(a, sql);
 	g_autoptr(sqlite3_stmt) second = prepare(b, sql);
@@ -276,7 +279,7 @@ static bool same_answer(sqlite3 *a, sqlite3 *b, const char *sql)
 	return false;
 }
 
-/* Leaves out generated columns that are computed on reading, and the rowid, which VACUUM moves. */
+/* Compares all columns but virtual generated ones and the rowid, which VACUUM changes. */
 static bool same_table(sqlite3 *a, sqlite3 *b, const char *table)
 {
 	enum {
@@ -297,14 +300,14 @@ static bool same_table(sqlite3 *a, sqlite3 *b, const char *table)
 	sqlite3_str_appendf(text, " FROM \"%w\" NOT INDEXED", table);
 
 	char *sql = sqlite3_str_finish(text);
-	bool is_same = status == SQLITE_DONE && same_answer(a, b, sql);
+	bool is_same = status == SQLITE_DONE && same_result(a, b, sql);
 
 	sqlite3_free(sql);
 	sqlite3_free(pragma);
 	return is_same;
 }
 
-/* A virtual table has no root page. Its rows are in ordinary tables. */
+/* Skips virtual tables, which have no root page: their rows are in ordinary tables. */
 static bool same_tables(sqlite3 *a, sqlite3 *b, int64_t *deadline)
 {
 	g_autoptr(sqlite3_stmt) tables =
@@ -325,14 +328,18 @@ static bool compare_in(const char *dir, struct store *store, const struct databa
 	g_autoptr(sqlite3) first = open_copy(store, a, dir, "a", &deadline);
 	g_autoptr(sqlite3) second = first ? open_copy(store, b, dir, "b", &deadline) : NULL;
 
-	return second && same_answer(first, second, "PRAGMA user_version") &&
-	       same_answer(first, second, "PRAGMA application_id") &&
-	       same_answer(
+	return second && same_result(first, second, "PRAGMA user_version") &&
+	       same_result(first, second, "PRAGMA application_id") &&
+	       same_result(
 		       first, second,
 		       "SELECT type, name, sql, rootpage > 0 FROM sqlite_schema ORDER BY 1, 2") &&
 	       same_tables(first, second, &deadline);
 }
 
+/*
+ * Whether two databases have the same schema, version numbers and rows. False if either is damaged
+ * or too large, or if the comparison takes too long.
+ */
 static bool same_rows(struct store *store, const struct database *a, const struct database *b)
 {
 	g_autofree char *scratch = store_scratch_dir(store);
@@ -375,11 +382,11 @@ bool database_is_unchanged(const struct layer_diff *diff, const struct diff_entr
 
 	if (entry->old.mode != entry->new.mode)
 		return false;
-	/* A file that was only touched still shows the real one, whatever became of that. */
+	/* A file without upper data still shows the real one, whatever became of that. */
 	if (!entry->new.content && g_strcmp0(entry->new.origin, entry->path) == 0 &&
 	    have_same_log(diff->store, &base, &view, SIDE_WAL))
 		return true;
-	/* Agents' own databases are large, and change in every run. */
+	/* Agents' own databases are large and change in every run, so compare only their bytes. */
 	if (policy_is_scratch(diff->policy, entry->path, S_IFREG))
 		return have_same_bytes(diff->store, &base, &view);
 	return databases_agree(diff->store, &base, &view);

@@ -3,8 +3,8 @@
 #include "layer/layer.h"
 
 /*
- * A SQLite database is one unit with its side files: the log of one copy, replayed on another,
- * corrupts it. A database is known by its header, whatever it is called.
+ * Treats a SQLite database and its sidecar files (-wal, -journal, -shm) as one file, since one
+ * copy's log corrupts another copy. A database is recognised by its header, not its name.
  */
 
 enum side_file {
@@ -19,45 +19,45 @@ struct database {
 	struct version main, sides[SIDE_FILES];
 };
 
-/* These return new paths; the second NULL if path has no side file's name. */
+/* These return new paths; the second gives NULL if path is not named like a sidecar. */
 char *database_side_path(const char *path, enum side_file side);
 char *database_main_path(const char *path);
 
-/* Reads nothing unless the size is a whole number of pages. */
+/* Checks the header. Reads nothing unless the size is a whole number of pages. */
 bool version_is_database(struct store *store, const struct version *version);
 
-/* Whether either side of the touch is a database. */
+/* Whether the entry's base or view is a database. */
 bool diff_entry_is_database(const struct layer_diff *diff, const struct diff_entry *entry);
 
-/* The touch of the database that touch is a side file of, or NULL. */
+/* If entry is a sidecar, the diff entry of its database; else NULL. */
 const struct diff_entry *database_of_side(const struct layer_diff *diff,
 					  const struct diff_entry *entry);
 
-/* For a side file that the scan touches, the path of its database. Otherwise path itself. */
+/* If the diff has a sidecar at path, the path of its database; else path itself. */
 const char *database_path_for(const struct layer_diff *diff, const char *path);
 
-/* Whether touch is a side file that never holds or held rows, as any reader leaves behind. */
-bool database_is_stray(const struct layer_diff *diff, const struct diff_entry *entry);
+/* Whether entry is a sidecar that holds and held no rows, such as any reader leaves behind. */
+bool database_is_empty_sidecar(const struct layer_diff *diff, const struct diff_entry *entry);
 
-/* The database at path with that main file, and the side files of the scan's base or view. */
+/* The database at path with that main file, and the sidecars in the diff's base or view. */
 struct database database_in_base(const struct layer_diff *diff, const char *path,
 				 const struct version *main);
 struct database database_in_view(const struct layer_diff *diff, const char *path,
 				 const struct version *main);
 
-/* The same with the real side files. Their strings are put in strings. */
+/* The same with the real sidecars. Their strings are put in strings. */
 struct database database_in_real(const char *path, const struct version *main,
 				 GStringChunk *strings);
 
-/* Whether SQLite would replay that side file: a -wal that is not empty, or a hot -journal. */
+/* Whether SQLite would replay that sidecar: a -wal that is not empty, or a hot -journal. */
 bool database_replays(struct store *store, const struct database *database, enum side_file side);
 bool database_has_log(struct store *store, const struct database *database);
 
 /* Whether both have the same bytes or the same rows. If that cannot be told, they differ. */
 bool databases_agree(struct store *store, const struct database *a, const struct database *b);
 
-/* Whether the touch is a database that was written, but has the mode and rows of its base. */
+/* Whether the database at entry has the mode and the rows of its base, even if it was written. */
 bool database_is_unchanged(const struct layer_diff *diff, const struct diff_entry *entry);
 
-/* layer_follow() for a database and its side files. */
+/* Calls layer_follow() for a database and its sidecars. */
 int database_follow(struct layer *layer, const char *path);

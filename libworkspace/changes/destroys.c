@@ -5,15 +5,15 @@
 #include "git/committed.h"
 
 /*
- * A deletion destroys a file that is not committed as it is. An edit destroys the lines that it
- * takes out, if git's copy lacks them too; so adding to ~/.bashrc destroys nothing.
+ * Sets FLAG_DESTROYS. A deletion destroys a file that is not committed as it is. An edit destroys
+ * the lines that it removes, if git's copy lacks them too; so adding to ~/.bashrc destroys nothing.
  */
 
 /* Committed blobs are fetched for about this many bytes of files at a time. */
 #define BATCH_SIZE ((int64_t)32 * 1024 * 1024)
 
-/* The changes in one repository that would destroy something, were it not for git. */
-struct group {
+/* The changes in one repository that remove content, which its HEAD may still have. */
+struct repo_changes {
 	struct git_repo *repo;
 	GPtrArray *changes;
 	GHashTable *tree_entries; /* of its HEAD */
@@ -64,7 +64,7 @@ static bool has_prefix(GBytes *text, GBytes *prefix)
 		!memcmp(g_bytes_get_data(text, NULL), g_bytes_get_data(prefix, NULL), size));
 }
 
-/* Whether a line of old is in neither new nor committed. With real, only its lines are at stake. */
+/* Whether a line of old is in neither new nor committed. If real is given, only its lines count. */
 static bool loses_line(GBytes *old, GBytes *new, GBytes *committed, GBytes *real)
 {
 	g_autoptr(GHashTable) lost = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
@@ -79,6 +79,7 @@ static bool loses_line(GBytes *old, GBytes *new, GBytes *committed, GBytes *real
 	return real ? g_hash_table_size(lost) < count : count > 0;
 }
 
+/* NULL if the version has no content, or cannot be read. */
 static GBytes *read_version(const struct changes *changes, const struct version *version)
 {
 	GBytes *bytes = NULL;
@@ -96,13 +97,13 @@ static GBytes *read_real(const struct changes *changes, const char *path)
 	return version_of_real(&real, path, strings) == 0 ? read_version(changes, &real) : NULL;
 }
 
-/* What becomes of the change's old file. */
+/* The version that the change's old file becomes: at its new path, if it was moved. */
 static const struct version *successor_of(const struct change *change)
 {
 	return change->moved_to ? change->moved_to->new : change->new;
 }
 
-/* committed is what git has at the path, or NULL. */
+/* Whether applying the change loses content. committed is what git has at the path, or NULL. */
 static bool destroys(const struct changes *changes, const struct change *change, GBytes *committed)
 {
 	if (!committed && !successor_of(change)->mode && !change->behind)
@@ -122,25 +123,26 @@ static bool destroys(const struct changes *changes, const struct change *change,
 	return (real || !change->behind) && loses_line(old, new, committed, real);
 }
 
-/* Such a file is rewritten in every run, and a flag that is always there gets ignored. */
+/* Whether only a program's state changes. That happens in every run, so a flag would be noise. */
 static bool replaces_only_state(const struct changes *changes, const struct change *change)
 {
 	return change->new->mode && !(change->flags & FLAG_AUTORUN) &&
 	       policy_mixes_state(changes->diff->policy, change->path);
 }
 
-static void judge(const struct changes *changes, struct change *change, GBytes *committed)
+static void flag_if_destroys(const struct changes *changes, struct change *change,
+			     GBytes *committed)
 {
 	if (!replaces_only_state(changes, change) && destroys(changes, change, committed))
 		change->flags |= FLAG_DESTROYS;
 }
 
-static const char *name_in(const struct group *group, const struct change *change)
+static const char *name_in(const struct repo_changes *group, const struct change *change)
 {
 	return path_below(source_of(change), group->repo->top);
 }
 
-static const char *committed_id(const struct group *group, const struct change *change)
+static const char *committed_id(const struct repo_changes *group, const struct change *change)
 {
 	const struct tree_entry *tree_entry =
 		g_hash_table_lookup(group->tree_entries, name_in(group, change));
@@ -148,7 +150,8 @@ static const char *committed_id(const struct group *group, const struct change *
 	return tree_entry ? tree_entry->id : NULL;
 }
 
-static void judge_against_committed(const struct changes *changes, const struct group *group,
+/* Checks each change in edited against its committed blob, reading those in batches. */
+static void check_against_committed(const struct changes *changes, const struct repo_changes *group,
 				    GPtrArray *edited)
 {
 	for (guint first = 0, end = 0; first < edited->len; first = end) {
@@ -163,12 +166,13 @@ static void judge_against_committed(const struct changes *changes, const struct 
 		}
 		bool is_read = objects_read_present(group->repo, ids, &blobs, NULL) == 0;
 		for (guint i = first; i < end; i++)
-			judge(changes, edited->pdata[i], is_read ? blobs->pdata[i - first] : NULL);
+			flag_if_destroys(changes, edited->pdata[i],
+					 is_read ? blobs->pdata[i - first] : NULL);
 	}
 }
 
 /* The names of the group's files whose base is both the real file and what is committed. */
-static GHashTable *find_clean(const struct group *group)
+static GHashTable *find_clean(const struct repo_changes *group)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	int64_t size = 0;
@@ -184,7 +188,8 @@ static GHashTable *find_clean(const struct group *group)
 	return committed_find_clean(group->repo, group->tree_entries, names, size);
 }
 
-static void judge_group(const struct changes *changes, struct group *group)
+/* Checks the changes of one repository. A file that is clean in git cannot be destroyed. */
+static void check_repository(const struct changes *changes, struct repo_changes *group)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GPtrArray) edited = g_ptr_array_new();
@@ -202,13 +207,16 @@ static void judge_group(const struct changes *changes, struct group *group)
 		if (committed_id(group, change) && change->old->size <= MERGE_SIZE_MAX)
 			g_ptr_array_add(edited, change);
 		else
-			judge(changes, change, NULL);
+			flag_if_destroys(changes, change, NULL);
 	}
-	judge_against_committed(changes, group, edited);
+	check_against_committed(changes, group, edited);
 }
 
-/* A plain apply takes the project's deletions, and leaves what arrives out of sight or outside. */
-static bool stays_in_sight(const struct changes *changes, const struct diff_entry *entry)
+/*
+ * Whether a plain apply writes the moved file of entry at its new path, as far as flags and the
+ * project's boundary decide.
+ */
+static bool plain_apply_writes(const struct changes *changes, const struct diff_entry *entry)
 {
 	const struct change *target = changes_find(changes, entry->path, true);
 	const char *project = changes->ws->project;
@@ -219,7 +227,7 @@ static bool stays_in_sight(const struct changes *changes, const struct diff_entr
 	       (path_within(entry->path, project) || !path_within(entry->came_from, project));
 }
 
-/* For each path whose real file lives on under another name, its version there. */
+/* Maps the old path of each moved file that gets written to its version at the new path. */
 static GHashTable *find_survivors(const struct changes *changes, GHashTable *written)
 {
 	GHashTable *survivors = g_hash_table_new(g_str_hash, g_str_equal);
@@ -229,14 +237,15 @@ static GHashTable *find_survivors(const struct changes *changes, GHashTable *wri
 		struct diff_entry *entry = entries->pdata[i];
 
 		if (entry->came_from && (written ? g_hash_table_contains(written, entry->path)
-						 : stays_in_sight(changes, entry)))
+						 : plain_apply_writes(changes, entry)))
 			g_hash_table_insert(survivors, (char *)entry->came_from, &entry->new);
 	}
 	return survivors;
 }
 
-static bool takes_content(const struct changes *changes, const struct change *change,
-			  GHashTable *survivors)
+/* Whether the change replaces or deletes content that does not survive under another name. */
+static bool removes_content(const struct changes *changes, const struct change *change,
+			    GHashTable *survivors)
 {
 	if (!S_ISREG(change->old->mode) && !S_ISLNK(change->old->mode))
 		return false;
@@ -249,8 +258,10 @@ static bool takes_content(const struct changes *changes, const struct change *ch
 	       version_same_data(changes->diff->store, change->old, successor_of(change)) != 1;
 }
 
-/* Git may have a database's main file, yet not the rows in its log. */
-static bool takes_logged_rows(const struct changes *changes, const struct change *change)
+/*
+ * Whether the base is a database with rows in its log. Git may have the main file, but not those.
+ */
+static bool removes_logged_rows(const struct changes *changes, const struct change *change)
 {
 	if (!change->is_database || change->behind)
 		return false;
@@ -262,7 +273,7 @@ static bool takes_logged_rows(const struct changes *changes, const struct change
 
 static void free_group(void *pointer)
 {
-	struct group *group = pointer;
+	struct repo_changes *group = pointer;
 
 	git_repo_free(group->repo);
 	g_clear_pointer(&group->tree_entries, g_hash_table_unref);
@@ -270,15 +281,15 @@ static void free_group(void *pointer)
 	g_free(group);
 }
 
-/* The group for the files of dir, or NULL outside any repository. */
-static struct group *group_for(GHashTable *groups, const char *dir)
+/* Finds or adds the entry of dir's repository in groups. NULL outside any repository. */
+static struct repo_changes *group_for(GHashTable *groups, const char *dir)
 {
 	scoped(git_repo) repo = git_repo_find(dir);
-	struct group *group = repo ? g_hash_table_lookup(groups, repo->top) : NULL;
+	struct repo_changes *group = repo ? g_hash_table_lookup(groups, repo->top) : NULL;
 
 	if (repo && !group) {
-		group = g_new(struct group, 1);
-		*group = (struct group){ g_steal_pointer(&repo), g_ptr_array_new(), NULL };
+		group = g_new(struct repo_changes, 1);
+		*group = (struct repo_changes){ g_steal_pointer(&repo), g_ptr_array_new(), NULL };
 		g_hash_table_insert(groups, group->repo->top, group);
 	}
 	return group;
@@ -290,14 +301,14 @@ void changes_flag_destroys(const struct changes *changes, GPtrArray *some, GHash
 	g_autoptr(GHashTable) groups =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_group);
 	g_autofree char *last_dir = NULL;
-	struct group *group = NULL;
+	struct repo_changes *group = NULL;
 
 	for (guint i = 0; i < some->len; i++) {
 		struct change *change = some->pdata[i];
 
-		if (!takes_content(changes, change, survivors))
+		if (!removes_content(changes, change, survivors))
 			continue;
-		if (takes_logged_rows(changes, change))
+		if (removes_logged_rows(changes, change))
 			change->flags |= FLAG_DESTROYS;
 		g_autofree char *dir = path_parent(source_of(change));
 		if (g_strcmp0(dir, last_dir) != 0) {
@@ -308,10 +319,10 @@ void changes_flag_destroys(const struct changes *changes, GPtrArray *some, GHash
 		if (group)
 			g_ptr_array_add(group->changes, change);
 		else
-			judge(changes, change, NULL);
+			flag_if_destroys(changes, change, NULL);
 	}
 
 	g_autoptr(GList) all = g_hash_table_get_values(groups);
 	for (GList *at = all; at; at = at->next)
-		judge_group(changes, at->data);
+		check_repository(changes, at->data);
 }

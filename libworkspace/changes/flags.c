@@ -4,6 +4,8 @@
 #include "gitstate/index_changes.h"
 #include "policy/git_places.h"
 
+/* Sets the flags that follow from the policy and from the sandbox's index. */
+
 #define CHAIN_MAX 40
 
 static uint32_t mode_of(const struct change *change)
@@ -17,6 +19,7 @@ static void flag_autorun(struct change *change, const char *why)
 	change->why_autorun = change->why_autorun ?: why;
 }
 
+/* Sets FLAG_AUTORUN on all changes at and below dir. */
 static void flag_within(struct changes *changes, const char *dir, const char *why)
 {
 	guint end = changes_end(changes, dir);
@@ -33,7 +36,7 @@ void flag_git_places(struct changes *changes, const struct git_repo *repo)
 		const struct git_place *place = &g_array_index(places, struct git_place, i);
 		g_autofree char *resolved = path_resolve(place->path);
 
-		/* A command such as "./" must not hold back the whole work tree. */
+		/* A command such as "./" must not flag the whole work tree. */
 		if (path_within(repo->top, resolved))
 			continue;
 		flag_within(changes, place->path, place->why);
@@ -47,6 +50,7 @@ static bool read_file(const struct layer_diff *diff, const struct version *versi
 	       (S_ISREG(version->mode) && version_read(diff->store, version, out) == 0);
 }
 
+/* Whether the file mixes settings with state, and the change leaves the settings alone. */
 static bool changes_only_state(const struct layer_diff *diff, const struct change *change)
 {
 	g_autoptr(GBytes) before = NULL;
@@ -57,7 +61,7 @@ static bool changes_only_state(const struct layer_diff *diff, const struct chang
 	       policy_same_settings(before, after);
 }
 
-static void flag_place(struct changes *changes, struct change *change)
+static void flag_if_autorun(struct changes *changes, struct change *change)
 {
 	const char *why = policy_autorun(changes->diff->policy, change->path, mode_of(change));
 
@@ -65,8 +69,8 @@ static void flag_place(struct changes *changes, struct change *change)
 		flag_autorun(change, why);
 }
 
-/* The policy knows where real symlinks lead; these are the ones that the sandbox made. */
-static void flag_target(struct changes *changes, const struct change *link)
+/* Flags the changes that an autorun symlink of the sandbox's leads to, link by link. */
+static void flag_link_targets(struct changes *changes, const struct change *link)
 {
 	g_autofree char *path = g_strdup(link->path);
 	const char *target = link->new->target;
@@ -82,7 +86,7 @@ static void flag_target(struct changes *changes, const struct change *link)
 	}
 }
 
-/* The highest scratch path on the way to path, which is scratch itself. */
+/* The highest scratch directory above the scratch path path, or else path. */
 static const char *scratch_root(const struct changes *changes, const char *path)
 {
 	g_autofree char *root = g_strdup(path);
@@ -96,7 +100,7 @@ static const char *scratch_root(const struct changes *changes, const char *path)
 	return g_string_chunk_insert(changes->diff->strings, root);
 }
 
-/* *root is that of the latest scratch change, or NULL. */
+/* Sets FLAG_SCRATCH if the policy says so. *root caches the last scratch root; at first NULL. */
 static void flag_scratch(const struct changes *changes, struct change *change, const char **root)
 {
 	if (!*root || !path_within(change->path, *root)) {
@@ -126,7 +130,7 @@ void flag_by_policy(struct changes *changes)
 		if (suspected.scratch)
 			flag_scratch(changes, change, &root);
 		if (suspected.autorun)
-			flag_place(changes, change);
+			flag_if_autorun(changes, change);
 		if (changes_below_git(changes, change->path))
 			flag_autorun(change, "git obeys it");
 		if (S_ISLNK(change->new->mode))
@@ -135,7 +139,7 @@ void flag_by_policy(struct changes *changes)
 	flag_bare_repositories(changes);
 	for (guint i = 0; i < links->len; i++)
 		if (((const struct change *)links->pdata[i])->why_autorun)
-			flag_target(changes, links->pdata[i]);
+			flag_link_targets(changes, links->pdata[i]);
 }
 
 int changes_of_touches(struct changes *touched, const struct changes *changes, struct ws_error *err)
@@ -164,7 +168,7 @@ int changes_of_touches(struct changes *touched, const struct changes *changes, s
 	return rc;
 }
 
-/* A made-up file in each directory that holds an ignored tree, sorted. */
+/* Makes a sorted list of changes to a made-up file beside each topmost ignored path. */
 static GPtrArray *make_probes(const struct changes *touched)
 {
 	static const struct version file = { .mode = S_IFREG };
@@ -215,6 +219,7 @@ int touches_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
 	return 0;
 }
 
+/* Whether some change is a deletion, ignored or scratch. If none is, no index is read. */
 static bool may_need_correcting(const struct changes *changes)
 {
 	for (guint i = 0; i < changes->list->len; i++) {
@@ -226,7 +231,7 @@ static bool may_need_correcting(const struct changes *changes)
 	return false;
 }
 
-void index_correct_changes(struct changes *changes)
+void correct_by_index(struct changes *changes)
 {
 	if (!may_need_correcting(changes))
 		return;

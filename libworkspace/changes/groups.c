@@ -3,25 +3,26 @@
 #include "base/path.h"
 #include "changes/internal.h"
 
-void changes_tie(struct changes *changes, enum unit_kind kind, void *const *members, guint count)
+void changes_add_group(struct changes *changes, enum unit_kind kind, void *const *members,
+		       guint count)
 {
 	if (count < 2)
 		return;
 
 	size_t size = count * sizeof(void *);
-	struct unit *unit = arena_alloc(&changes->diff->arena, sizeof(*unit) + size);
+	struct unit *group = arena_alloc(&changes->diff->arena, sizeof(*group) + size);
 
-	*unit = (struct unit){ changes->units, kind, count };
-	memcpy((void *)unit->members, (const void *)members, size);
-	changes->units = unit;
+	*group = (struct unit){ changes->units, kind, count };
+	memcpy((void *)group->members, (const void *)members, size);
+	changes->units = group;
 }
 
-/* The first member that is in the set, or the first that is not; else NULL. */
-static struct change *find_member(const struct unit *unit, GHashTable *set, bool is_in)
+/* The first member that is in set if is_in, or else the first that is not; NULL if none. */
+static struct change *find_member(const struct unit *group, GHashTable *set, bool is_in)
 {
-	for (guint i = 0; i < unit->count; i++)
-		if (g_hash_table_contains(set, unit->members[i]) == is_in)
-			return unit->members[i];
+	for (guint i = 0; i < group->count; i++)
+		if (g_hash_table_contains(set, group->members[i]) == is_in)
+			return group->members[i];
 	return NULL;
 }
 
@@ -29,21 +30,21 @@ void units_complete(const struct changes *changes, GHashTable *set)
 {
 	for (guint before = 0; before != g_hash_table_size(set);) {
 		before = g_hash_table_size(set);
-		for (const struct unit *unit = changes->units; unit; unit = unit->next) {
-			if ((unit->kind != UNIT_MOVE && unit->kind != UNIT_GIT_DIR) ||
-			    !find_member(unit, set, true))
+		for (const struct unit *group = changes->units; group; group = group->next) {
+			if ((group->kind != UNIT_MOVE && group->kind != UNIT_GIT_DIR) ||
+			    !find_member(group, set, true))
 				continue;
-			for (guint i = 0; i < unit->count; i++)
-				g_hash_table_add(set, unit->members[i]);
+			for (guint i = 0; i < group->count; i++)
+				g_hash_table_add(set, group->members[i]);
 		}
 	}
 }
 
-static bool may_go_alone(const struct unit *unit, const struct change *member, GHashTable *picked)
+static bool may_go_alone(const struct unit *group, const struct change *member, GHashTable *picked)
 {
-	if (unit->kind == UNIT_SUCCESSOR)
-		return member != unit->members[0];
-	return unit->kind == UNIT_PACKAGE && g_hash_table_contains(picked, member);
+	if (group->kind == UNIT_SUCCESSOR)
+		return member != group->members[0];
+	return group->kind == UNIT_PACKAGE && g_hash_table_contains(picked, member);
 }
 
 GHashTable *units_drop_partial(const struct changes *changes, GHashTable *set, GHashTable *picked)
@@ -52,13 +53,13 @@ GHashTable *units_drop_partial(const struct changes *changes, GHashTable *set, G
 
 	for (guint before = 0; before != g_hash_table_size(set);) {
 		before = g_hash_table_size(set);
-		for (const struct unit *unit = changes->units; unit; unit = unit->next) {
-			struct change *missing = find_member(unit, set, false);
+		for (const struct unit *group = changes->units; group; group = group->next) {
+			struct change *missing = find_member(group, set, false);
 
-			for (guint i = 0; missing && i < unit->count; i++) {
-				struct change *member = unit->members[i];
+			for (guint i = 0; missing && i < group->count; i++) {
+				struct change *member = group->members[i];
 
-				if (!may_go_alone(unit, member, picked) &&
+				if (!may_go_alone(group, member, picked) &&
 				    g_hash_table_remove(set, member))
 					g_hash_table_insert(lacks, member, missing);
 			}
@@ -86,7 +87,7 @@ struct change *change_as_rename(const struct changes *changes, const struct chan
 	return rename;
 }
 
-/* Where the name of the package ends that the innermost such directory holds; else NULL. */
+/* In path, the end of the package's name after the last dir, such as "/node_modules/"; or NULL. */
 static const char *end_of_package_in(const char *path, const char *dir)
 {
 	const char *found = g_strrstr(path, dir);
@@ -121,7 +122,8 @@ static char *package_of(const struct changes *changes, const struct change *chan
 	return end ? g_strndup(path, end - path) : NULL;
 }
 
-static void tie_package(struct changes *changes, const char *dir)
+/* Groups the changes in dir, if some of them have FLAGS_GUARDED and some do not. */
+static void group_package(struct changes *changes, const char *dir)
 {
 	g_autoptr(GPtrArray) members = g_ptr_array_new();
 	g_autoptr(GPtrArray) flagged = g_ptr_array_new();
@@ -137,7 +139,7 @@ static void tie_package(struct changes *changes, const char *dir)
 	if (!members->len || !flagged->len)
 		return;
 	g_ptr_array_extend(members, flagged, NULL, NULL);
-	changes_tie(changes, UNIT_PACKAGE, members->pdata, members->len);
+	changes_add_group(changes, UNIT_PACKAGE, members->pdata, members->len);
 }
 
 void group_packages(struct changes *changes)
@@ -149,6 +151,6 @@ void group_packages(struct changes *changes)
 		char *dir = change->flags & FLAGS_GUARDED ? package_of(changes, change) : NULL;
 
 		if (dir && g_hash_table_add(known, dir))
-			tie_package(changes, dir);
+			group_package(changes, dir);
 	}
 }

@@ -83,6 +83,7 @@ static guint old_end(const struct edit *edit)
 	return edit->old_start + edit->old_count;
 }
 
+/* libgit2's hunk callback: appends the hunk to the array edits. */
 static int collect_edit(const git_diff_delta *delta G_GNUC_UNUSED, const git_diff_hunk *hunk,
 			void *edits)
 {
@@ -98,7 +99,7 @@ static int collect_edit(const git_diff_delta *delta G_GNUC_UNUSED, const git_dif
 	return 0;
 }
 
-/* Finds the edits within the one that encloses them. */
+/* Finds the edits within whole with libgit2, and adds them to hunks. False on failure. */
 static bool find_edits(struct hunks *hunks, struct edit whole)
 {
 	guint before = MIN(whole.old_start, MARGIN), first = whole.old_start - before;
@@ -131,7 +132,7 @@ static bool same_line(const struct hunks *hunks, guint old_line, guint new_line)
 	return old_size == new_size && memcmp(old, new, old_size) == 0;
 }
 
-/* All between the lines that both texts start and end with. */
+/* One edit that spans everything between the common first and last lines of the two texts. */
 static struct edit enclosing_edit(const struct hunks *hunks)
 {
 	guint start = 0, old = hunks->old.count, new = hunks->new.count;
@@ -145,6 +146,7 @@ static struct edit enclosing_edit(const struct hunks *hunks)
 	return (struct edit){ start, old - start, start, new - start, false };
 }
 
+/* Joins edits whose context lines touch into hunks, and counts added and removed lines. */
 static void group_edits(struct hunks *hunks)
 {
 	for (guint i = 0; i < hunks->edits->len; i++) {
@@ -279,7 +281,7 @@ static void append_range(GString *out, char sign, guint start, guint count)
 		g_string_append_printf(out, ",%u", count);
 }
 
-/* The nearest line above that starts with a word: usually the function. */
+/* Appends the nearest line above line below that starts with a word: usually the function. */
 static void append_heading(GString *out, const struct lines *lines, guint below)
 {
 	for (guint i = below; i-- > 0 && below - i < HEADING_REACH;) {

@@ -2,12 +2,15 @@
 
 #include <workspace.h>
 
-/* Bytes as lines of text. NULL is the empty text. */
+/*
+ * Splits texts into lines, and the differences between two texts into hunks. NULL is the empty
+ * text.
+ */
 
 /* Comparing takes about 100 bytes a line, so longer texts are not merged or compared closely. */
 #define LINES_MAX 500000
 
-/* As git judges: a NUL near the start. */
+/* Whether there is a NUL near the start, which is git's test. */
 bool lines_are_binary(GBytes *text);
 
 /* A last line counts with or without its newline. */
@@ -21,10 +24,8 @@ struct lines {
 	guint *starts; /* one more than count */
 };
 
-/* The count lines from first on, which is counted from 0, with their newlines. */
+/* Points to count lines, with their newlines, starting at line first (from 0). Sets their size. */
 const char *lines_span(const struct lines *lines, guint first, guint count, size_t *size);
-
-/* The differences between two texts, to show and to choose from. */
 
 /* Adjacent changed lines: the smallest part that can be chosen. Lines count from 0. */
 struct edit {
@@ -45,7 +46,7 @@ struct hunks {
 	guint added, removed;
 };
 
-/* NULL is the empty text. Nothing is chosen at first. */
+/* Compares two texts. No hunk is chosen at first. */
 struct hunks *hunks_between(GBytes *old, GBytes *new);
 
 /* Gives the sink a line without a mark. */

@@ -7,15 +7,18 @@
 #include "gitstate/gitdir.h"
 #include "gitstate/safe_repo.h"
 
-/* Telling people's repositories from those that tools fetch into ignored directories. */
+/* Sets FLAG_IGNORED, by asking git about the changed paths in each repository of the project. */
 
-enum checkout {
-	CHECKOUT_NONE,    /* no repository, or one that a tool can fetch again */
-	CHECKOUT_UNSURE,  /* made in the sandbox: it stays ignored, but is never dropped as stale */
-	CHECKOUT_PEOPLES, /* its own rules decide what is ignored in it */
+/* A repository in an ignored directory may be someone's work, or only fetched by a tool. */
+
+enum checkout_kind {
+	CHECKOUT_NONE,   /* no repository, or one that a tool can fetch again */
+	CHECKOUT_UNSURE, /* created in the sandbox: ignored, but never dropped as stale */
+	CHECKOUT_HUMAN,  /* someone's work: its own rules decide what is ignored in it */
 };
 
-static bool checkouts_are_fetched_into(const char *name)
+/* Whether package managers fill directories of this name. */
+static bool is_package_dir(const char *name)
 {
 	static const char *const names[] = {
 		"node_modules", "site-packages", "bower_components", "_deps", ".build",
@@ -25,6 +28,7 @@ static bool checkouts_are_fetched_into(const char *name)
 	return g_strv_contains(names, name);
 }
 
+/* The view's version of dir/name; an absent one on failure. */
 static struct version view_of(const struct layer_diff *diff, const char *dir, const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
@@ -43,6 +47,7 @@ static bool file_matches(const struct layer_diff *diff, const char *dir, const c
 	       g_regex_match_simple(pattern, g_bytes_get_data(text, NULL) ?: "", G_REGEX_RAW, 0);
 }
 
+/* Whether dir is scratch, or within a cache or virtual environment at or below root. */
 static bool is_in_cache(const struct layer_diff *diff, const char *dir, const char *root)
 {
 	g_autofree char *at = g_strdup(dir);
@@ -53,15 +58,20 @@ static bool is_in_cache(const struct layer_diff *diff, const char *dir, const ch
 	return policy_is_scratch(diff->policy, dir, S_IFDIR);
 }
 
-/* Test suites make their repositories deeper down, or from nothing. */
-static bool is_peoples(const struct layer_diff *diff, const char *dir, const char *root)
+/*
+ * Whether dir is a linked work tree, or a clone with new commits just below root. Test suites make
+ * their repositories deeper down, or with git init.
+ */
+static bool is_human(const struct layer_diff *diff, const char *dir, const char *root)
 {
 	return file_matches(diff, dir, ".git", "^gitdir: .*/worktrees/[^/]+$") ||
 	       (!strchr(path_below(dir, root), '/') &&
 		file_matches(diff, dir, ".git/logs/HEAD", "^.*\tclone: (?s:.*)\tcommit"));
 }
 
-static enum checkout checkout_at(const struct layer_diff *diff, const char *dir, const char *root)
+/* Classifies dir, which lies at or below the ignored directory root. */
+static enum checkout_kind classify_checkout(const struct layer_diff *diff, const char *dir,
+					    const char *root)
 {
 	g_autofree char *path = path_join(dir, ".git");
 	const struct diff_entry *entry = layer_diff_find(diff, path),
@@ -73,8 +83,8 @@ static enum checkout checkout_at(const struct layer_diff *diff, const char *dir,
 	if (is_in_cache(diff, dir, root))
 		return CHECKOUT_NONE;
 	if (!entry || !strcmp(dir, root) || !g_strcmp0(entry->new.origin, path))
-		return CHECKOUT_PEOPLES;
-	return is_peoples(diff, dir, root) ? CHECKOUT_PEOPLES : CHECKOUT_UNSURE;
+		return CHECKOUT_HUMAN;
+	return is_human(diff, dir, root) ? CHECKOUT_HUMAN : CHECKOUT_UNSURE;
 }
 
 /*
@@ -84,52 +94,52 @@ static enum checkout checkout_at(const struct layer_diff *diff, const char *dir,
 #define FIRST_ROUND 512
 
 /*
- * Longer and deeper paths fare as the directory above them does. For each path, git looks at every
- * directory on the way.
+ * Git is not asked about longer or deeper paths, since it looks at every directory above each path.
+ * They are ignored if the directory above them is.
  */
 #define ASKED_LENGTH_MAX 2048
 #define ASKED_DEPTH_MAX 100
 
-/* A name, and the range of the changes at and below it. */
-struct branch {
+/* A path, and the range in changes->list of the changes at and below it. */
+struct change_range {
 	const char *path;
 	guint first, end;
 	guint depth; /* below the project */
 	bool is_dir;
-	int parent; /* its index in the round, or -1 */
-	bool hides_itself, has_own_repo;
-	bool is_pending; /* the round had no room for what is in it */
+	int parent; /* the index of its parent in the round, or -1 */
+	bool ignores_itself, has_repo;
+	bool is_deferred; /* its children did not fit, and go into the next round */
 };
 
-/* Whose .gitignore files a walk goes by. The base's only tell which changes are newly ignored. */
-enum rules {
+/* Which .gitignore files a walk obeys. The base's are used only to set newly_ignored. */
+enum ignore_rules {
 	RULES_OF_VIEW,
 	RULES_OF_BASE
 };
 
 /* The walk through one repository. */
-struct walk {
+struct ignore_walk {
 	struct changes *changes;
 	const char *top;
 	const struct git_repo *repo; /* the innermost real one, or NULL */
-	bool is_new;                 /* the one at top is only in the view */
-	bool ignores_home;           /* so what it ignores is no build output */
+	bool is_new;                 /* the repository at top exists only in the view */
+	bool ignores_home;           /* a dotfiles repository: what it ignores is no build output */
 	struct git_ignore *ignore;
-	enum rules rules;
+	enum ignore_rules rules;
 	struct ws_error *err;
 };
 
-static int flag_in(struct changes *changes, const struct git_repo *repo, struct branch top,
-		   enum rules whose, struct ws_error *err);
+static int flag_in_repo(struct changes *changes, const struct git_repo *repo,
+			struct change_range top, enum ignore_rules which, struct ws_error *err);
 
-static struct change *change_at(const struct walk *walk, guint index)
+static struct change *change_at(const struct ignore_walk *walk, guint index)
 {
 	return walk->changes->list->pdata[index];
 }
 
-/* Adds the names in dir to round. Gives up, and adds none, if round would outgrow limit. */
-static bool add_names(const struct walk *walk, struct branch dir, int parent, GArray *round,
-		      guint limit)
+/* Adds dir's changed children to round. Returns false, and adds none, if that exceeds limit. */
+static bool add_children(const struct ignore_walk *walk, struct change_range dir, int parent,
+			 GArray *round, guint limit)
 {
 	guint before = round->len;
 
@@ -138,7 +148,9 @@ static bool add_names(const struct walk *walk, struct branch dir, int parent, GA
 	for (guint i = dir.first; i < dir.end;) {
 		const char *path = change_at(walk, i)->path, *name = path_below(path, dir.path);
 		size_t length = strchrnul(name, '/') - path;
-		struct branch branch = { .first = i++, .depth = dir.depth + 1, .parent = parent };
+		struct change_range subtree = { .first = i++,
+						.depth = dir.depth + 1,
+						.parent = parent };
 
 		if (!*name || length > ASKED_LENGTH_MAX)
 			continue;
@@ -146,16 +158,17 @@ static bool add_names(const struct walk *walk, struct branch dir, int parent, GA
 			g_array_set_size(round, before);
 			return false;
 		}
-		branch.path = path[length] ? g_string_chunk_insert_len(walk->changes->diff->strings,
-								       path, (gssize)length)
-					   : path;
-		if (i < dir.end && path_within(change_at(walk, i)->path, branch.path))
-			i = changes_end(walk->changes, branch.path);
-		branch.end = i;
-		branch.is_dir = path[length] || branch.end > branch.first + 1 ||
-				change_is_dir(change_at(walk, branch.first));
+		subtree.path = path[length]
+				       ? g_string_chunk_insert_len(walk->changes->diff->strings,
+								   path, (gssize)length)
+				       : path;
+		if (i < dir.end && path_within(change_at(walk, i)->path, subtree.path))
+			i = changes_end(walk->changes, subtree.path);
+		subtree.end = i;
+		subtree.is_dir = path[length] || subtree.end > subtree.first + 1 ||
+				 change_is_dir(change_at(walk, subtree.first));
 		if (path_git_component(name) != name)
-			g_array_append_val(round, branch);
+			g_array_append_val(round, subtree);
 	}
 	return true;
 }
@@ -169,7 +182,8 @@ static bool ignores_everything(GBytes *rules)
 	       !strchr(text, '!');
 }
 
-static GBytes *read_rules(const struct walk *walk, const char *dir)
+/* The text of dir's .gitignore under the walk's rules, or NULL. */
+static GBytes *read_rules(const struct ignore_walk *walk, const char *dir)
 {
 	const struct layer_diff *diff = walk->changes->diff;
 	g_autofree char *path = path_join(dir, ".gitignore");
@@ -181,7 +195,7 @@ static GBytes *read_rules(const struct walk *walk, const char *dir)
 
 	if (layer_diff_view(diff, path, &version) == 0 && S_ISREG(version.mode))
 		version_read(diff->store, &version, &rules);
-	/* A new directory that hides itself is a tool's, and no edit. */
+	/* A new directory that ignores itself is a tool's, so its rules count for the base too. */
 	if (!file || (parent && !parent->old.mode && ignores_everything(rules)))
 		return g_steal_pointer(&rules);
 	g_clear_pointer(&rules, g_bytes_unref);
@@ -198,6 +212,7 @@ static bool has_real_repo(const char *dir)
 	return real_stat(dot_git, &info) == 0;
 }
 
+/* The real repository whose work tree is exactly dir, or NULL. */
 static struct git_repo *real_repo_at(const char *dir)
 {
 	scoped(git_repo) repo = has_real_repo(dir) ? git_repo_find(dir) : NULL;
@@ -205,6 +220,7 @@ static struct git_repo *real_repo_at(const char *dir)
 	return repo && strcmp(repo->top, dir) == 0 ? g_steal_pointer(&repo) : NULL;
 }
 
+/* Whether the layer has a .git in dir. */
 static bool has_new_repo(const struct layer_diff *diff, const char *dir)
 {
 	g_autofree char *dot_git = path_join(dir, ".git");
@@ -214,18 +230,19 @@ static bool has_new_repo(const struct layer_diff *diff, const char *dir)
 }
 
 /* The real repository's index counts below a new one too: a new .git must hide no tracked file. */
-struct indexes {
+struct repo_indexes {
 	struct index_file *real, *new;
 };
 
-static bool is_tracked(const struct walk *walk, struct indexes indexes, const char *path)
+static bool is_tracked(const struct ignore_walk *walk, struct repo_indexes indexes,
+		       const char *path)
 {
 	return (indexes.real && index_holds(indexes.real, path_below(path, walk->repo->top))) ||
 	       (indexes.new &&index_holds(indexes.new, path_below(path, walk->top)));
 }
 
-/* NULL if the sandbox has left it unreadable. */
-static struct index_file *read_new_index(const struct walk *walk)
+/* Reads the index of the created repository at the walk's top. NULL if it is unreadable. */
+static struct index_file *read_new_index(const struct ignore_walk *walk)
 {
 	scoped(gitdir) gitdir = created_open(walk->changes->ws, walk->changes->diff, walk->top);
 	const struct git_repo *shadow;
@@ -238,11 +255,13 @@ static struct index_file *read_new_index(const struct walk *walk)
 	return index;
 }
 
-static void mark(const struct walk *walk, const struct branch *branch, struct indexes indexes)
+/* Marks the changes in an ignored subtree, except for those to tracked files. */
+static void mark_ignored(const struct ignore_walk *walk, const struct change_range *subtree,
+			 struct repo_indexes indexes)
 {
-	bool holds_tracked = is_tracked(walk, indexes, branch->path);
+	bool holds_tracked = is_tracked(walk, indexes, subtree->path);
 
-	for (guint i = branch->first; i < branch->end; i++) {
+	for (guint i = subtree->first; i < subtree->end; i++) {
 		struct change *change = change_at(walk, i);
 
 		change->newly_ignored = false;
@@ -254,11 +273,12 @@ static void mark(const struct walk *walk, const struct branch *branch, struct in
 		if (walk->ignores_home)
 			continue;
 		change->flags |= FLAG_IGNORED;
-		change->quiet_root = branch->path;
+		change->quiet_root = subtree->path;
 	}
 }
 
-static void unmark(const struct walk *walk, struct change *change)
+/* Undoes mark_ignored() for one change. */
+static void unmark_ignored(const struct ignore_walk *walk, struct change *change)
 {
 	if (walk->rules == RULES_OF_BASE) {
 		change->newly_ignored = change->flags & FLAG_IGNORED;
@@ -269,90 +289,92 @@ static void unmark(const struct walk *walk, struct change *change)
 	change->uncommitted = false;
 }
 
-/* Hands the changes in dir to the repository there. Returns 1 if there is none. */
-static int enter(const struct walk *walk, const struct branch *dir)
+/*
+ * Flags the changes in dir anew, by the rules of the repository there. Returns 1 if there is none.
+ */
+static int enter_repo(const struct ignore_walk *walk, const struct change_range *dir)
 {
 	scoped(git_repo) inner = real_repo_at(dir->path);
 
 	if (!inner && !has_new_repo(walk->changes->diff, dir->path))
 		return 1;
 	for (guint i = dir->first; i < dir->end; i++)
-		unmark(walk, change_at(walk, i));
+		unmark_ignored(walk, change_at(walk, i));
 	if (inner && strcmp(inner->top, walk->changes->ws->project))
 		flag_git_places(walk->changes, inner);
-	return flag_in(walk->changes, inner ?: walk->repo, *dir, walk->rules, walk->err);
+	return flag_in_repo(walk->changes, inner ?: walk->repo, *dir, walk->rules, walk->err);
 }
 
-/* The directories from an ignored one down to a repository in it are not ignored themselves. */
-static void unmark_way(const struct walk *walk, const GArray *dirs, int index)
+/* Unmarks dirs[index] and the directories above it, which lead to someone's repository. */
+static void unmark_parents(const struct ignore_walk *walk, const GArray *dirs, int index)
 {
-	for (; index >= 0; index = g_array_index(dirs, struct branch, index).parent) {
-		const struct branch *dir = &g_array_index(dirs, struct branch, index);
+	for (; index >= 0; index = g_array_index(dirs, struct change_range, index).parent) {
+		const struct change_range *dir = &g_array_index(dirs, struct change_range, index);
 
 		if (strcmp(change_at(walk, dir->first)->path, dir->path) == 0)
-			unmark(walk, change_at(walk, dir->first));
+			unmark_ignored(walk, change_at(walk, dir->first));
 	}
 }
 
-/* Looks for repositories among the changed directories of an ignored one. */
-static int enter_checkouts(const struct walk *walk, struct branch root)
+/* Searches the ignored subtree root for repositories, and enters those that are someone's work. */
+static int enter_checkouts(const struct ignore_walk *walk, struct change_range root)
 {
 	const struct layer_diff *diff = walk->changes->diff;
-	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct branch));
+	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct change_range));
 	int rc = 0;
 
 	root.parent = -1;
 	g_array_append_val(dirs, root);
 	for (guint i = 0; rc >= 0 && i < dirs->len; i++) {
-		const struct branch dir = g_array_index(dirs, struct branch, i);
+		const struct change_range dir = g_array_index(dirs, struct change_range, i);
 
-		if (!dir.is_dir || checkouts_are_fetched_into(path_name(dir.path)))
+		if (!dir.is_dir || is_package_dir(path_name(dir.path)))
 			continue;
-		enum checkout kind =
-			checkout_at(diff, dir.path, walk->ignores_home ? dir.path : root.path);
+		enum checkout_kind kind = classify_checkout(
+			diff, dir.path, walk->ignores_home ? dir.path : root.path);
 
-		if (kind == CHECKOUT_PEOPLES && (rc = enter(walk, &dir)) == 0) {
-			unmark_way(walk, dirs, dir.parent);
+		if (kind == CHECKOUT_HUMAN && (rc = enter_repo(walk, &dir)) == 0) {
+			unmark_parents(walk, dirs, dir.parent);
 			continue;
 		}
 		for (guint k = dir.first; kind == CHECKOUT_UNSURE && k < dir.end; k++)
 			change_at(walk, k)->may_be_work = true;
-		add_names(walk, dir, (int)i, dirs, G_MAXUINT);
+		add_children(walk, dir, (int)i, dirs, G_MAXUINT);
 	}
 	return MIN(rc, 0);
 }
 
-/* Flags what is in the branches, but for what git tracks and what inner repositories own. */
-static int mark_all(const struct walk *walk, const GPtrArray *branches)
+/* Marks the ignored subtrees, except for tracked files and the work in inner repositories. */
+static int mark_all(const struct ignore_walk *walk, const GPtrArray *subtrees)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	scoped(index_file) index = NULL;
 	scoped(index_file) new_index = NULL;
 	int rc = 0;
 
-	for (guint i = 0; walk->repo && i < branches->len; i++) {
-		const struct branch *branch = branches->pdata[i];
+	for (guint i = 0; walk->repo && i < subtrees->len; i++) {
+		const struct change_range *subtree = subtrees->pdata[i];
 
-		g_ptr_array_add(paths, (char *)path_below(branch->path, walk->repo->top));
+		g_ptr_array_add(paths, (char *)path_below(subtree->path, walk->repo->top));
 	}
 	if (paths->len && walk->rules == RULES_OF_VIEW)
 		rc = index_read(&index, walk->repo, NULL, paths, walk->err);
-	if (walk->is_new && branches->len && walk->rules == RULES_OF_VIEW)
+	if (walk->is_new && subtrees->len && walk->rules == RULES_OF_VIEW)
 		new_index = read_new_index(walk);
-	for (guint i = 0; rc == 0 && i < branches->len; i++) {
-		const struct branch *branch = branches->pdata[i];
+	for (guint i = 0; rc == 0 && i < subtrees->len; i++) {
+		const struct change_range *subtree = subtrees->pdata[i];
 
-		mark(walk, branch, (struct indexes){ index, new_index });
-		rc = enter_checkouts(walk, *branch);
+		mark_ignored(walk, subtree, (struct repo_indexes){ index, new_index });
+		rc = enter_checkouts(walk, *subtree);
 	}
 	return rc;
 }
 
-/* Tells git of the round's directories, and adds what is in them while there is room. */
-static int grow_round(const struct walk *walk, GArray *round, guint limit)
+/* Gives git the rules of the round's directories, and adds their children while there is room. */
+static int grow_round(const struct ignore_walk *walk, GArray *round, guint limit)
 {
 	for (guint i = 0; i < round->len; i++) {
-		struct branch dir = g_array_index(round, struct branch, i);
+		struct change_range dir = g_array_index(round, struct change_range, i);
 
 		if (!dir.is_dir)
 			continue;
@@ -361,19 +383,19 @@ static int grow_round(const struct walk *walk, GArray *round, guint limit)
 					    walk->err);
 		if (rc < 0)
 			return rc;
-		dir.hides_itself = ignores_everything(rules);
-		dir.has_own_repo =
+		dir.ignores_itself = ignores_everything(rules);
+		dir.has_repo =
 			has_real_repo(dir.path) || has_new_repo(walk->changes->diff, dir.path);
-		if (!dir.hides_itself && !dir.has_own_repo)
-			dir.is_pending = dir.end - dir.first > limit ||
-					 !add_names(walk, dir, (int)i, round, limit);
-		g_array_index(round, struct branch, i) = dir;
+		if (!dir.ignores_itself && !dir.has_repo)
+			dir.is_deferred = dir.end - dir.first > limit ||
+					  !add_children(walk, dir, (int)i, round, limit);
+		g_array_index(round, struct change_range, i) = dir;
 	}
 	return 0;
 }
 
-/* Goes on below a directory that is not ignored. */
-static int descend(const struct walk *walk, const struct branch *dir, GArray *next)
+/* For a path that is not ignored: enters its repository, or adds deferred children to next. */
+static int descend(const struct ignore_walk *walk, const struct change_range *dir, GArray *next)
 {
 	const char *root = change_at(walk, dir->first)->quiet_root;
 
@@ -381,56 +403,58 @@ static int descend(const struct walk *walk, const struct branch *dir, GArray *ne
 	if (walk->rules == RULES_OF_BASE && root && path_within(dir->path, root))
 		return 0;
 
-	int rc = dir->has_own_repo ? enter(walk, dir) : 1;
+	int rc = dir->has_repo ? enter_repo(walk, dir) : 1;
 
 	if (rc <= 0)
 		return rc;
-	if (dir->is_pending || dir->has_own_repo)
-		add_names(walk, *dir, -1, next, G_MAXUINT);
+	if (dir->is_deferred || dir->has_repo)
+		add_children(walk, *dir, -1, next, G_MAXUINT);
 	return 0;
 }
 
-static int ask_round(const struct walk *walk, GArray *round, GArray *next)
+/* Asks git about all paths in round, and marks those that are ignored. Fills the next round. */
+static int ask_round(const struct ignore_walk *walk, GArray *round, GArray *next)
 {
-	const struct branch *branches = (const void *)round->data;
+	const struct change_range *subtrees = (const void *)round->data;
 	g_autoptr(GPtrArray) paths = g_ptr_array_sized_new(round->len);
 	g_autoptr(GPtrArray) found = g_ptr_array_new();
 	g_autofree bool *ignored = g_new(bool, round->len);
 
 	for (guint i = 0; i < round->len; i++)
-		g_ptr_array_add(paths, (char *)path_below(branches[i].path, walk->top));
+		g_ptr_array_add(paths, (char *)path_below(subtrees[i].path, walk->top));
 	int rc = git_ignore_check(walk->ignore, paths, ignored, walk->err);
 
 	for (guint i = 0; i < round->len && rc == 0; i++) {
-		const struct branch *branch = &branches[i];
+		const struct change_range *subtree = &subtrees[i];
 
-		if (branch->parent >= 0 && ignored[branch->parent])
+		if (subtree->parent >= 0 && ignored[subtree->parent])
 			ignored[i] = true;
-		else if (ignored[i] || branch->hides_itself)
-			g_ptr_array_add(found, (void *)branch);
+		else if (ignored[i] || subtree->ignores_itself)
+			g_ptr_array_add(found, (void *)subtree);
 		else
-			rc = descend(walk, branch, next);
+			rc = descend(walk, subtree, next);
 	}
 	return rc < 0 ? rc : mark_all(walk, found);
 }
 
-static int flag_in(struct changes *changes, const struct git_repo *repo, struct branch top,
-		   enum rules whose, struct ws_error *err)
+/* Walks the work tree at top. repo is the innermost real repository around it, or NULL. */
+static int flag_in_repo(struct changes *changes, const struct git_repo *repo,
+			struct change_range top, enum ignore_rules which, struct ws_error *err)
 {
 	bool is_new = !repo || strcmp(repo->top, top.path) != 0;
-	struct walk walk = {
+	struct ignore_walk walk = {
 		.changes = changes,
 		.top = top.path,
 		.repo = repo,
 		.is_new = is_new,
 		.ignores_home = !is_new && git_ignores_home(repo, changes->ws->places.home),
-		.rules = whose,
+		.rules = which,
 		.err = err,
 	};
-	g_autoptr(GArray) round = g_array_new(false, false, sizeof(struct branch));
+	g_autoptr(GArray) round = g_array_new(false, false, sizeof(struct change_range));
 	g_autofree char *scratch = NULL;
 
-	add_names(&walk, top, -1, round, G_MAXUINT);
+	add_children(&walk, top, -1, round, G_MAXUINT);
 	if (!round->len)
 		return 0;
 	int rc = ws_make_scratch(changes->ws, &scratch, err);
@@ -443,7 +467,7 @@ static int flag_in(struct changes *changes, const struct git_repo *repo, struct 
 	for (guint limit = FIRST_ROUND; rc == 0 && round->len; limit = MIN(limit, 1 << 24) * 8) {
 		g_autoptr(GArray) asked = g_steal_pointer(&round);
 
-		round = g_array_new(false, false, sizeof(struct branch));
+		round = g_array_new(false, false, sizeof(struct change_range));
 		rc = grow_round(&walk, asked, limit);
 		if (rc == 0)
 			rc = ask_round(&walk, asked, round);
@@ -451,30 +475,31 @@ static int flag_in(struct changes *changes, const struct git_repo *repo, struct 
 	return rc;
 }
 
-/* A project that is no repository may still hold some. */
-static int flag_in_outermost(struct changes *changes, struct branch top, enum rules whose,
-			     struct ws_error *err)
+/* Enters each outermost repository at or below top: the project itself may be none. */
+static int flag_in_outermost(struct changes *changes, struct change_range top,
+			     enum ignore_rules which, struct ws_error *err)
 {
-	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct branch));
-	const struct walk walk = { .changes = changes, .rules = whose, .err = err };
+	g_autoptr(GArray) dirs = g_array_new(false, false, sizeof(struct change_range));
+	const struct ignore_walk walk = { .changes = changes, .rules = which, .err = err };
 	int rc = 0;
 
 	g_array_append_val(dirs, top);
 	for (guint i = 0; rc >= 0 && i < dirs->len; i++) {
-		const struct branch dir = g_array_index(dirs, struct branch, i);
+		const struct change_range dir = g_array_index(dirs, struct change_range, i);
 
 		if (!dir.is_dir ||
 		    (i > 0 && policy_is_scratch(changes->diff->policy, dir.path, S_IFDIR)))
 			continue;
-		rc = enter(&walk, &dir);
+		rc = enter_repo(&walk, &dir);
 		if (rc > 0)
-			add_names(&walk, dir, -1, dirs, G_MAXUINT);
+			add_children(&walk, dir, -1, dirs, G_MAXUINT);
 	}
 	return MIN(rc, 0);
 }
 
-/* Once the view's rules have been asked: if the sandbox edited any, asks the base's too. */
-static int find_newly_ignored(struct changes *changes, struct branch top, struct ws_error *err)
+/* If the sandbox edited a .gitignore, repeats the walk with the base's to set newly_ignored. */
+static int find_newly_ignored(struct changes *changes, struct change_range top,
+			      struct ws_error *err)
 {
 	bool has_edit = false, has_ignored = false;
 
@@ -500,14 +525,14 @@ static int find_newly_ignored(struct changes *changes, struct branch top, struct
 int flag_ignored(struct changes *changes, struct ws_error *err)
 {
 	const char *project = changes->ws->project;
-	const struct branch top = {
+	const struct change_range top = {
 		.path = project,
 		.first = changes_position(changes, project),
 		.end = changes_end(changes, project),
 		.is_dir = true,
 	};
 
-	/* One read spares each look for a .gitignore the database's locks. */
+	/* One read transaction spares each lookup of a .gitignore from locking the database. */
 	int rc = store_read_begin(changes->diff->store);
 	if (rc < 0)
 		return store_fail(changes->diff->store, err, rc, "cannot read the layer");

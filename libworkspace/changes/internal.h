@@ -20,7 +20,7 @@ void flag_bare_repositories(struct changes *changes);
  * Clears FLAGS_QUIET on new files that the sandbox has added to an index, and moves the deletions
  * made by its sparse checkouts from list to off_disk.
  */
-void index_correct_changes(struct changes *changes);
+void correct_by_index(struct changes *changes);
 
 /* Replaces the deletion and the addition of one file with a CHANGE_RENAMED. */
 void find_renames(struct changes *changes);
@@ -31,7 +31,8 @@ void group_packages(struct changes *changes);
 void group_bare_repositories(struct changes *changes);
 
 /* Makes a group of the count changes in members, if there are two or more. */
-void changes_tie(struct changes *changes, enum unit_kind kind, void *const *members, guint count);
+void changes_add_group(struct changes *changes, enum unit_kind kind, void *const *members,
+		       guint count);
 
 /* The first change at exactly path, or NULL. With want_new, a deletion does not count. */
 struct change *changes_find(const struct changes *changes, const char *path, bool want_new);

@@ -3,6 +3,8 @@
 #include <git2.h>
 #include <glib.h>
 
+/* libgit2, with g_autoptr() for its types. */
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_repository, git_repository_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index, git_index_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_commit, git_commit_free)

@@ -13,5 +13,8 @@ enum merge_status {
 /* Whether text has a conflict that merge_text() or git marked. */
 bool merge_has_markers(GBytes *text);
 
-/* A NULL base is an empty one. Returns a merge_status. */
+/*
+ * Merges the user's text (mine) and the sandbox's (agent). A NULL base is empty. Returns an enum
+ * merge_status; *result is new bytes, or NULL if there is no result.
+ */
 int merge_text(GBytes *base, GBytes *mine, GBytes *agent, enum merge_favor favor, GBytes **result);

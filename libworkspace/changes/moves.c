@@ -4,44 +4,44 @@
 #include <assert.h>
 
 /*
- * Moves that are no renames, and so stay two changes: across the edge of the project or of an
- * ignored or scratch directory, or onto another file.
+ * Groups the moves that cannot be renames and so stay two changes: those into or out of the project
+ * or an ignored or scratch directory, and those onto another file.
  */
 
 /* A new file is compared with at most so many deleted ones in each pass. */
 #define CANDIDATES_MAX 8
 
-/* A way to recognise a copy: among the deleted files with its key, by content. */
-struct pass {
+/* What a copy must share with the deleted file. by_size asks for equal content, else similar. */
+struct copy_pass {
 	bool by_name, by_size;
 };
 
-static void tie_two(struct changes *changes, enum unit_kind kind, struct change *first,
-		    struct change *second)
+static void group_two(struct changes *changes, enum unit_kind kind, struct change *first,
+		      struct change *second)
 {
-	changes_tie(changes, kind, (void *[]){ first, second }, 2);
+	changes_add_group(changes, kind, (void *[]){ first, second }, 2);
 }
 
-static void tie(struct changes *changes, struct change *from, struct change *to)
+static void add_move(struct changes *changes, struct change *from, struct change *to)
 {
 	assert(!from->moved_to && !to->moved_from);
 	from->moved_to = to;
 	to->moved_from = from;
-	tie_two(changes, UNIT_MOVE, to, from);
+	group_two(changes, UNIT_MOVE, to, from);
 }
 
-static bool is_free_source(const struct changes *changes, const struct change *change)
+static bool can_be_source(const struct changes *changes, const struct change *change)
 {
 	return change->kind == CHANGE_DELETED && !change->implied && !change->moved_to &&
 	       !changes_below_git(changes, change->path);
 }
 
-static bool is_free_target(const struct change *change)
+static bool can_be_target(const struct change *change)
 {
 	return change->new->mode && !change->implied && !change->old_path && !change->moved_from;
 }
 
-/* Those of some changes that would destroy something that git lacks. */
+/* A new array of those of some that would get FLAG_DESTROYS. The flag is left clear. */
 static GPtrArray *find_destroying(const struct changes *changes, GPtrArray *some)
 {
 	GPtrArray *found = g_ptr_array_new();
@@ -58,7 +58,10 @@ static GPtrArray *find_destroying(const struct changes *changes, GPtrArray *some
 	return found;
 }
 
-/* Whether a new file has the old name of to. Editors leave a backup beside a file that way. */
+/*
+ * Whether from puts another file at the old path of to. A move within one directory does not count,
+ * since editors make their backups that way.
+ */
 static bool has_taken_name(const struct change *from, const struct change *to)
 {
 	g_autofree char *old_dir = path_parent(from->path), *new_dir = path_parent(to->path);
@@ -67,7 +70,8 @@ static bool has_taken_name(const struct change *from, const struct change *to)
 	       from->new->node != to->new->node &&strcmp(old_dir, new_dir) != 0;
 }
 
-static void tie_sure(struct changes *changes)
+/* Groups the moves that the sandbox made with rename(2), as the layer has recorded. */
+static void group_recorded(struct changes *changes)
 {
 	const GPtrArray *list = changes->list;
 	g_autoptr(GPtrArray) replaced = g_ptr_array_new();
@@ -75,26 +79,26 @@ static void tie_sure(struct changes *changes)
 
 	for (guint i = 0; i < list->len; i++) {
 		struct change *to = list->pdata[i];
-		const char *origin = is_free_target(to)
+		const char *origin = can_be_target(to)
 					     ? layer_diff_find(changes->diff, to->path)->came_from
 					     : NULL;
 		struct change *from = origin ? changes_find(changes, origin, false) : NULL;
 
 		if (!from)
 			continue;
-		if (is_free_source(changes, from))
-			tie(changes, from, to);
+		if (can_be_source(changes, from))
+			add_move(changes, from, to);
 		else if (has_taken_name(from, to) && g_hash_table_insert(targets, from, to))
 			g_ptr_array_add(replaced, from);
 	}
 
 	g_autoptr(GPtrArray) waiting = find_destroying(changes, replaced);
 	for (guint i = 0; i < waiting->len; i++)
-		tie_two(changes, UNIT_SUCCESSOR, waiting->pdata[i],
-			g_hash_table_lookup(targets, waiting->pdata[i]));
+		group_two(changes, UNIT_SUCCESSOR, waiting->pdata[i],
+			  g_hash_table_lookup(targets, waiting->pdata[i]));
 }
 
-static char *key_of(const struct pass *pass, const char *path, const struct version *version)
+static char *key_of(const struct copy_pass *pass, const char *path, const struct version *version)
 {
 	return g_strdup_printf("%" G_GINT64_FORMAT "/%s", pass->by_size ? version->size : 0,
 			       pass->by_name ? path_name(path) : "");
@@ -115,7 +119,8 @@ static bool is_similar(struct store *store, const struct version *old, const str
 	return similar_take(similar, after);
 }
 
-static struct change *take_original(struct store *store, const struct pass *pass,
+/* Removes from candidates the deletion of which copy is a copy, and returns it; or NULL. */
+static struct change *take_original(struct store *store, const struct copy_pass *pass,
 				    GQueue *candidates, const struct change *copy)
 {
 	for (guint i = 0; candidates && i < MIN(candidates->length, CANDIDATES_MAX); i++) {
@@ -128,8 +133,8 @@ static struct change *take_original(struct store *store, const struct pass *pass
 	return NULL;
 }
 
-/* copies maps each original that was found to its copy, and each copy to its original. */
-static void find_copies(const struct changes *changes, const struct pass *pass,
+/* Matches added files with deleted ones. copies maps each of a pair to the other. */
+static void find_copies(const struct changes *changes, const struct copy_pass *pass,
 			const GPtrArray *deleted, GHashTable *copies)
 {
 	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
@@ -162,8 +167,11 @@ static void find_copies(const struct changes *changes, const struct pass *pass,
 	}
 }
 
-/* Builds copy their sources, so a copy in their output is a move only if git has none. */
-static void tie_copies(struct changes *changes, const GPtrArray *deleted, GHashTable *copies)
+/*
+ * Groups each deletion with its copy. Builds copy their sources, so an ignored or scratch copy
+ * counts as a move only if git lacks the deleted file.
+ */
+static void group_copies(struct changes *changes, const GPtrArray *deleted, GHashTable *copies)
 {
 	g_autoptr(GPtrArray) doubtful = g_ptr_array_new();
 
@@ -173,16 +181,16 @@ static void tie_copies(struct changes *changes, const GPtrArray *deleted, GHashT
 		if (to && to->flags & FLAGS_QUIET)
 			g_ptr_array_add(doubtful, deleted->pdata[i]);
 		else if (to)
-			tie(changes, deleted->pdata[i], to);
+			add_move(changes, deleted->pdata[i], to);
 	}
 
 	g_autoptr(GPtrArray) moved = find_destroying(changes, doubtful);
 	for (guint i = 0; i < moved->len; i++)
-		tie(changes, moved->pdata[i], g_hash_table_lookup(copies, moved->pdata[i]));
+		add_move(changes, moved->pdata[i], g_hash_table_lookup(copies, moved->pdata[i]));
 }
 
-/* Where a file and a directory swap, the new one cannot come before the old one has moved. */
-static void tie_successors(struct changes *changes)
+/* Where a file and a directory swap, the new one cannot be applied until the old one has moved. */
+static void group_successors(struct changes *changes)
 {
 	const GPtrArray *list = changes->list;
 
@@ -195,30 +203,32 @@ static void tie_successors(struct changes *changes)
 			struct change *within = list->pdata[j];
 
 			if (gone->moved_to && within->new->mode)
-				tie_two(changes, UNIT_SUCCESSOR, within, gone);
+				group_two(changes, UNIT_SUCCESSOR, within, gone);
 			else if (within->moved_to && !change_is_dir(new))
-				tie_two(changes, UNIT_SUCCESSOR, new, within);
+				group_two(changes, UNIT_SUCCESSOR, new, within);
 		}
 	}
 }
 
 void group_moves(struct changes *changes)
 {
-	static const struct pass passes[] = { { true, true }, { false, true }, { true, false } };
+	static const struct copy_pass passes[] = { { true, true },
+						   { false, true },
+						   { true, false } };
 	g_autoptr(GPtrArray) deleted = g_ptr_array_new();
 	g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
 
-	tie_sure(changes);
+	group_recorded(changes);
 	for (guint i = 0; i < changes->list->len; i++) {
 		struct change *change = changes->list->pdata[i];
 
-		if (is_free_source(changes, change) && !(change->flags & FLAGS_QUIET) &&
+		if (can_be_source(changes, change) && !(change->flags & FLAGS_QUIET) &&
 		    S_ISREG(change->old->mode) && change->old->size > 0)
 			g_ptr_array_add(deleted, change);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
 		find_copies(changes, &passes[i], deleted, copies);
-	tie_copies(changes, deleted, copies);
+	group_copies(changes, deleted, copies);
 	if (changes->units)
-		tie_successors(changes);
+		group_successors(changes);
 }

@@ -12,7 +12,7 @@ static int read_side(struct store *store, const struct version *version, GBytes 
 	return version_has_content(version) ? version_read(store, version, out) : 0;
 }
 
-/* A file can be hidden after the sandbox has touched it. */
+/* Whether the policy hides the old file, as it may have since the sandbox changed it. */
 static bool has_hidden_base(const struct changes *changes, const struct change *change)
 {
 	const char *path = change->old_path ?: change->path;
@@ -21,34 +21,34 @@ static bool has_hidden_base(const struct changes *changes, const struct change *
 	       policy_access(changes->diff->policy, path, change->old->mode) == ACCESS_HIDDEN;
 }
 
-struct comparison compare_change(const struct changes *changes, const struct change *change,
-				 bool as_text)
+struct file_comparison compare_change(const struct changes *changes, const struct change *change,
+				      bool as_text)
 {
 	struct store *store = changes->diff->store;
 	g_autoptr(GBytes) old = NULL;
 	g_autoptr(GBytes) new = NULL;
 
 	if (!version_has_content(change->old) && !version_has_content(change->new))
-		return (struct comparison){ .body = BODY_SAME };
+		return (struct file_comparison){ .body = BODY_SAME };
 	if (has_hidden_base(changes, change))
-		return (struct comparison){ .body = BODY_HIDDEN };
+		return (struct file_comparison){ .body = BODY_HIDDEN };
 	if (version_same_data(store, change->old, change->new) == 1)
-		return (struct comparison){ .body = BODY_SAME };
+		return (struct file_comparison){ .body = BODY_SAME };
 
 	if (MAX(change->old->size, change->new->size) > MERGE_SIZE_MAX)
-		return (struct comparison){ .body = BODY_HUGE };
+		return (struct file_comparison){ .body = BODY_HUGE };
 
 	int rc = read_side(store, change->old, &old);
 	if (rc == 0)
 		rc = read_side(store, change->new, &new);
 	if (rc < 0)
-		return (struct comparison){ .body = rc == -EFBIG ? BODY_HUGE : BODY_LOST };
+		return (struct file_comparison){ .body = rc == -EFBIG ? BODY_HUGE : BODY_LOST };
 	if (!as_text && (lines_are_binary(old) || lines_are_binary(new)))
-		return (struct comparison){ .body = BODY_BINARY };
-	return (struct comparison){ BODY_TEXT, hunks_between(old, new) };
+		return (struct file_comparison){ .body = BODY_BINARY };
+	return (struct file_comparison){ BODY_TEXT, hunks_between(old, new) };
 }
 
-void comparison_clear(struct comparison *comparison)
+void comparison_clear(struct file_comparison *comparison)
 {
 	g_clear_pointer(&comparison->hunks, hunks_free);
 }
@@ -65,6 +65,7 @@ static int64_t size_of(const struct version *version)
 	return S_ISREG(version->mode) ? version->size : 0;
 }
 
+/* Passes a file's bytes or a symlink's target to take, a block at a time. */
 static int each_block(struct store *store, const struct version *version, block_taker *take,
 		      void *context)
 {
@@ -95,7 +96,8 @@ static void hash_block(const unsigned char *data, size_t size, void *checksum)
 	g_checksum_update(checksum, data, (gssize)size);
 }
 
-static char *literal_id(struct store *store, const struct version *version, GChecksumType hash)
+/* The version's blob id in hex, as a new string; zeros if it is absent; NULL if unreadable. */
+static char *blob_id(struct store *store, const struct version *version, GChecksumType hash)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(hash);
 	g_autofree char *header = g_strdup_printf("blob %" G_GINT64_FORMAT, size_of(version));
@@ -109,7 +111,7 @@ static char *literal_id(struct store *store, const struct version *version, GChe
 }
 
 /* Deflates, and writes the result in lines of base 85. */
-struct encoder {
+struct literal_encoder {
 	z_stream stream;
 	unsigned char pending[BYTES_PER_LINE * 256];
 	const struct line_sink *sink;
@@ -122,7 +124,7 @@ static void encode_line(const unsigned char *data, size_t size, const struct lin
 	char text[1 + BYTES_PER_LINE / 4 * 5];
 	size_t length = 0;
 
-	text[length++] = digits[9 + size]; /* A to z stand for 1 to 52 */
+	text[length++] = digits[9 + size]; /* A to z encode the lengths 1 to 52 */
 	for (size_t at = 0; at < size; at += 4, length += 5) {
 		uint32_t word = 0;
 
@@ -134,7 +136,8 @@ static void encode_line(const unsigned char *data, size_t size, const struct lin
 	sink->take(&(struct diff_line){ LINE_NOTE, "", text, length }, sink->context);
 }
 
-static void drain(struct encoder *encoder)
+/* Encodes the deflated bytes so far, and empties the buffer. */
+static void drain(struct literal_encoder *encoder)
 {
 	size_t size = sizeof(encoder->pending) - encoder->stream.avail_out;
 
@@ -146,7 +149,7 @@ static void drain(struct encoder *encoder)
 
 static void deflate_block(const unsigned char *data, size_t size, void *context)
 {
-	struct encoder *encoder = context;
+	struct literal_encoder *encoder = context;
 
 	encoder->stream.next_in = (unsigned char *)data;
 	encoder->stream.avail_in = size;
@@ -155,10 +158,11 @@ static void deflate_block(const unsigned char *data, size_t size, void *context)
 			drain(encoder);
 }
 
-static int literal_render(struct store *store, const struct version *version,
+/* Renders one half of a binary patch. If reading fails it ends early, and git refuses it. */
+static int render_literal(struct store *store, const struct version *version,
 			  const struct line_sink *sink)
 {
-	struct encoder encoder = { .sink = sink };
+	struct literal_encoder encoder = { .sink = sink };
 
 	if (deflateInit(&encoder.stream, Z_BEST_SPEED) != Z_OK)
 		return -ENOMEM;
@@ -182,8 +186,8 @@ static int literal_render(struct store *store, const struct version *version,
 
 static const struct version nothing;
 
-/* One file's part of a patch. */
-struct part {
+/* The context for rendering one file of a patch. */
+struct file_patch {
 	const struct changes *changes;
 	const struct change *change;
 	const struct patch_style *style;
@@ -224,13 +228,14 @@ char *patch_warning(const struct change *change)
 	return g_string_free(out, false);
 }
 
-static char *name_of(const struct part *part, const char *prefix, const char *path)
+/* The path as a patch header spells it, with prefix and quotes, in a new string. */
+static char *name_of(const struct file_patch *patch, const char *prefix, const char *path)
 {
-	const struct ws_workspace *ws = part->changes->ws;
+	const struct ws_workspace *ws = patch->changes->ws;
 	const char *in_project = path_below(path, ws->project);
 	g_autofree char *name =
-		part->style->for_people ? patch_label(ws, path) : g_strdup(in_project ?: path + 1);
-	bool is_rooted = part->style->for_people && !in_project;
+		patch->style->for_people ? patch_label(ws, path) : g_strdup(in_project ?: path + 1);
+	bool is_rooted = patch->style->for_people && !in_project;
 	g_autofree char *whole = g_strconcat(is_rooted ? "" : prefix, name, NULL);
 
 	return text_quote_path(whole);
@@ -244,12 +249,12 @@ static unsigned git_mode(uint32_t mode)
 	return S_IFREG | (mode & S_IXUSR ? 0755 : 0644);
 }
 
-static void render_modes(const struct part *part)
+static void render_modes(const struct file_patch *patch)
 {
-	const struct line_sink *sink = part->sink;
-	uint32_t old = part->change->old->mode, new = part->change->new->mode;
-	bool is_exact = part->style->for_people || git_mode(old) == git_mode(new);
-	bool is_special = part->style->for_people && ((S_ISUID | S_ISGID) & new);
+	const struct line_sink *sink = patch->sink;
+	uint32_t old = patch->change->old->mode, new = patch->change->new->mode;
+	bool is_exact = patch->style->for_people || git_mode(old) == git_mode(new);
+	bool is_special = patch->style->for_people && ((S_ISUID | S_ISGID) & new);
 
 	if (!old) {
 		line_sink_printf(sink, LINE_HEADER, "new file mode %06o",
@@ -264,45 +269,45 @@ static void render_modes(const struct part *part)
 	}
 }
 
-static void render_rename(const struct part *part, const struct comparison *compared)
+static void render_rename(const struct file_patch *patch, const struct file_comparison *compared)
 {
-	g_autofree char *from = name_of(part, "", part->change->old_path);
-	g_autofree char *to = name_of(part, "", part->change->path);
+	g_autofree char *from = name_of(patch, "", patch->change->old_path);
+	g_autofree char *to = name_of(patch, "", patch->change->path);
 	const struct hunks *hunks = compared->hunks;
 
 	if (compared->body == BODY_SAME)
-		line_sink_printf(part->sink, LINE_HEADER, "similarity index 100%%");
+		line_sink_printf(patch->sink, LINE_HEADER, "similarity index 100%%");
 	else if (hunks)
-		line_sink_printf(part->sink, LINE_HEADER, "similarity index %u%%",
+		line_sink_printf(patch->sink, LINE_HEADER, "similarity index %u%%",
 				 100 * (hunks->old.count - hunks->removed) /
 					 MAX(1, MAX(hunks->old.count, hunks->new.count)));
-	line_sink_printf(part->sink, LINE_HEADER, "rename from %s", from);
-	line_sink_printf(part->sink, LINE_HEADER, "rename to %s", to);
+	line_sink_printf(patch->sink, LINE_HEADER, "rename from %s", from);
+	line_sink_printf(patch->sink, LINE_HEADER, "rename to %s", to);
 }
 
-/* Returns whether both sides could be read. */
-static bool render_ids(const struct part *part, int length)
+/* Renders the "index" line with ids of length digits. Returns whether both sides could be read. */
+static bool render_ids(const struct file_patch *patch, int length)
 {
-	struct store *store = part->changes->diff->store;
-	const struct change *change = part->change;
-	g_autofree char *old = literal_id(store, change->old, part->style->hash);
-	g_autofree char *new = literal_id(store, change->new, part->style->hash);
+	struct store *store = patch->changes->diff->store;
+	const struct change *change = patch->change;
+	g_autofree char *old = blob_id(store, change->old, patch->style->hash);
+	g_autofree char *new = blob_id(store, change->new, patch->style->hash);
 	g_autofree char *mode = change->old->mode == change->new->mode
 					? g_strdup_printf(" %06o", git_mode(change->old->mode))
 					: g_strdup("");
 
 	if (old && new)
-		line_sink_printf(part->sink, LINE_HEADER, "index %.*s..%.*s%s", length, old, length,
-				 new, mode);
+		line_sink_printf(patch->sink, LINE_HEADER, "index %.*s..%.*s%s", length, old,
+				 length, new, mode);
 	return old && new;
 }
 
-static void render_file_line(const struct part *part, const char *mark, const char *name)
+static void render_file_line(const struct file_patch *patch, const char *mark, const char *name)
 {
 	/* The tab tells patch(1) where a name with spaces ends. */
-	bool needs_tab = !part->style->for_people && strchr(name, ' ');
+	bool needs_tab = !patch->style->for_people && strchr(name, ' ');
 
-	line_sink_printf(part->sink, LINE_HEADER, "%s %s%s", mark, name, needs_tab ? "\t" : "");
+	line_sink_printf(patch->sink, LINE_HEADER, "%s %s%s", mark, name, needs_tab ? "\t" : "");
 }
 
 static const char *side_name(const struct version *version, const char *name)
@@ -310,53 +315,56 @@ static const char *side_name(const struct version *version, const char *name)
 	return version->mode ? name : "/dev/null";
 }
 
-static void render_text(const struct part *part, const struct hunks *hunks)
+static void render_text(const struct file_patch *patch, const struct hunks *hunks)
 {
 	if (!hunks->list->len)
 		return;
-	render_file_line(part, "---", side_name(part->change->old, part->old_name));
-	render_file_line(part, "+++", side_name(part->change->new, part->new_name));
+	render_file_line(patch, "---", side_name(patch->change->old, patch->old_name));
+	render_file_line(patch, "+++", side_name(patch->change->new, patch->new_name));
 	for (guint i = 0; i < hunks->list->len; i++)
-		hunks_render(hunks, i, part->sink);
+		hunks_render(hunks, i, patch->sink);
 }
 
-static const char *why_missing(const struct part *part, enum body body)
+static const char *why_missing(const struct file_patch *patch, enum body body)
 {
-	const struct store *store = part->changes->diff->store;
+	const struct store *store = patch->changes->diff->store;
 
-	if (version_is_lost(store, part->change->old) || version_is_lost(store, part->change->new))
+	if (version_is_lost(store, patch->change->old) ||
+	    version_is_lost(store, patch->change->new))
 		return VERSION_LOST;
 	if (body == BODY_HIDDEN)
 		return "the real file is hidden";
 	return "the real file that held it has changed, or cannot be read";
 }
 
-static const char *render_for_git(const struct part *part, const struct comparison *compared)
+/* Renders the content for git apply. Returns NULL, or why the content is missing. */
+static const char *render_for_git(const struct file_patch *patch,
+				  const struct file_comparison *compared)
 {
-	struct store *store = part->changes->diff->store;
-	const struct version *old = part->change->old, *new = part->change->new;
+	struct store *store = patch->changes->diff->store;
+	const struct version *old = patch->change->old, *new = patch->change->new;
 
 	if (compared->body == BODY_SAME)
 		return NULL;
 	if (compared->body == BODY_TEXT) {
-		render_ids(part, SHORT_ID);
-		render_text(part, compared->hunks);
+		render_ids(patch, SHORT_ID);
+		render_text(patch, compared->hunks);
 		return NULL;
 	}
-	const char *missing = why_missing(part, compared->body);
+	const char *missing = why_missing(patch, compared->body);
 
 	if (MAX(old->size, new->size) > PATCH_SIZE_MAX) {
 		missing = "it is larger than 1 GiB";
 	} else if ((compared->body == BODY_BINARY || compared->body == BODY_HUGE) &&
-		   render_ids(part, G_MAXINT)) {
-		line_sink_printf(part->sink, LINE_NOTE, "GIT binary patch");
-		bool is_whole = literal_render(store, new, part->sink) == 0 &&
-				literal_render(store, old, part->sink) == 0;
+		   render_ids(patch, G_MAXINT)) {
+		line_sink_printf(patch->sink, LINE_NOTE, "GIT binary patch");
+		bool is_whole = render_literal(store, new, patch->sink) == 0 &&
+				render_literal(store, old, patch->sink) == 0;
 		return is_whole ? NULL : missing;
 	}
 	/* git refuses this line, where it would take a bare header for an empty file. */
-	line_sink_printf(part->sink, LINE_NOTE, "Binary files %s and %s differ",
-			 side_name(old, part->old_name), side_name(new, part->new_name));
+	line_sink_printf(patch->sink, LINE_NOTE, "Binary files %s and %s differ",
+			 side_name(old, patch->old_name), side_name(new, patch->new_name));
 	return missing;
 }
 
@@ -374,90 +382,94 @@ static size_t changed_size(const struct hunks *hunks)
 	return total;
 }
 
-static void render_sizes(const struct part *part, const char *what)
+static void render_sizes(const struct file_patch *patch, const char *what)
 {
-	const struct version *old = part->change->old, *new = part->change->new;
+	const struct version *old = patch->change->old, *new = patch->change->new;
 	g_autofree char *before = g_format_size_full(old->size, G_FORMAT_SIZE_IEC_UNITS);
 	g_autofree char *after = g_format_size_full(new->size, G_FORMAT_SIZE_IEC_UNITS);
 
 	if (old->mode && new->mode)
-		line_sink_printf(part->sink, LINE_NOTE, "%s: %s -> %s", what, before, after);
+		line_sink_printf(patch->sink, LINE_NOTE, "%s: %s -> %s", what, before, after);
 	else
-		line_sink_printf(part->sink, LINE_NOTE, "%s: %s", what, new->mode ? after : before);
+		line_sink_printf(patch->sink, LINE_NOTE, "%s: %s", what,
+				 new->mode ? after : before);
 }
 
-static void render_for_people(const struct part *part, const struct comparison *compared)
+static void render_for_people(const struct file_patch *patch,
+			      const struct file_comparison *compared)
 {
 	const struct hunks *hunks = compared->hunks;
 
 	if (compared->body == BODY_BINARY)
-		render_sizes(part, "Binary file");
+		render_sizes(patch, "Binary file");
 	else if (compared->body == BODY_HUGE ||
-		 (hunks && !part->style->as_text && changed_size(hunks) > READABLE_SIZE_MAX))
-		render_sizes(part, "Too large to show");
+		 (hunks && !patch->style->as_text && changed_size(hunks) > READABLE_SIZE_MAX))
+		render_sizes(patch, "Too large to show");
 	else if (hunks)
-		render_text(part, hunks);
+		render_text(patch, hunks);
 	else if (compared->body != BODY_SAME)
-		line_sink_printf(part->sink, LINE_NOTE, "Not shown: %s",
-				 why_missing(part, compared->body));
-	else if (change_is_dir(part->change))
-		line_sink_printf(part->sink, LINE_NOTE, "Empty directory");
-	else if (!version_has_content(part->change->old) && !version_has_content(part->change->new))
-		line_sink_printf(part->sink, LINE_NOTE, "Pipe, socket or device");
+		line_sink_printf(patch->sink, LINE_NOTE, "Not shown: %s",
+				 why_missing(patch, compared->body));
+	else if (change_is_dir(patch->change))
+		line_sink_printf(patch->sink, LINE_NOTE, "Empty directory");
+	else if (!version_has_content(patch->change->old) &&
+		 !version_has_content(patch->change->new))
+		line_sink_printf(patch->sink, LINE_NOTE, "Pipe, socket or device");
 }
 
-static const char *render_part(struct part part, const struct change *change)
+/* Renders one "diff --git" header and what follows it. Returns as patch_render() does. */
+static const char *render_diff(struct file_patch patch, const struct change *change)
 {
-	if (!part.style->for_people && !version_has_content(change->old) &&
+	if (!patch.style->for_people && !version_has_content(change->old) &&
 	    !version_has_content(change->new))
 		return NULL;
 
-	g_autofree char *old_name = name_of(&part, "a/", change->old_path ?: change->path);
-	g_autofree char *new_name = name_of(&part, "b/", change->path);
-	scoped_comparison compared = compare_change(part.changes, change, part.style->as_text);
+	g_autofree char *old_name = name_of(&patch, "a/", change->old_path ?: change->path);
+	g_autofree char *new_name = name_of(&patch, "b/", change->path);
+	scoped_comparison compared = compare_change(patch.changes, change, patch.style->as_text);
 
-	part.change = change;
-	part.old_name = old_name;
-	part.new_name = new_name;
-	line_sink_printf(part.sink, LINE_HEADER, "diff --git %s %s", old_name, new_name);
-	render_modes(&part);
+	patch.change = change;
+	patch.old_name = old_name;
+	patch.new_name = new_name;
+	line_sink_printf(patch.sink, LINE_HEADER, "diff --git %s %s", old_name, new_name);
+	render_modes(&patch);
 	if (change->old_path)
-		render_rename(&part, &compared);
-	if (!part.style->for_people)
-		return render_for_git(&part, &compared);
+		render_rename(&patch, &compared);
+	if (!patch.style->for_people)
+		return render_for_git(&patch, &compared);
 
 	g_autofree char *warning = patch_warning(change);
 	if (*warning)
-		line_sink_printf(part.sink, LINE_WARNING, "! %s", warning);
-	render_for_people(&part, &compared);
+		line_sink_printf(patch.sink, LINE_WARNING, "! %s", warning);
+	render_for_people(&patch, &compared);
 	return NULL;
 }
 
-static const char *render_file(struct part part, const struct change *change)
+static const char *render_file(struct file_patch patch, const struct change *change)
 {
 	struct change removal = *change, addition = *change;
 
 	if (change->kind != CHANGE_RETYPED)
-		return render_part(part, change);
+		return render_diff(patch, change);
 
 	/* A patch cannot change a file's type. */
 	removal.new = addition.old = &nothing;
 	addition.flags &= ~FLAG_DESTROYS;
-	const char *missing = render_part(part, &removal);
-	return render_part(part, &addition) ?: missing;
+	const char *missing = render_diff(patch, &removal);
+	return render_diff(patch, &addition) ?: missing;
 }
 
-/* A database's newest rows may be in its log. */
-static const char *render_logs(struct part part, const char *path)
+/* Renders the changes to the logs of the database at path, which may hold its newest rows. */
+static const char *render_logs(struct file_patch patch, const char *path)
 {
 	const char *missing = NULL;
 
 	for (int side = 0; path && side < SIDE_FILES; side++) {
 		g_autofree char *side_path = database_side_path(path, side);
-		const struct change *log = changes_find_log(part.changes, side_path);
+		const struct change *log = changes_find_log(patch.changes, side_path);
 
 		if (log)
-			missing = render_file(part, log) ?: missing;
+			missing = render_file(patch, log) ?: missing;
 	}
 	return missing;
 }
@@ -465,16 +477,16 @@ static const char *render_logs(struct part part, const char *path)
 const char *patch_render(const struct changes *changes, const struct change *change,
 			 const struct patch_style *style, const struct line_sink *sink)
 {
-	const struct part part = { .changes = changes, .style = style, .sink = sink };
+	const struct file_patch patch = { .changes = changes, .style = style, .sink = sink };
 
 	if (!change->is_database)
-		return render_file(part, change);
+		return render_file(patch, change);
 
 	/* git refuses a header that changes nothing. */
 	bool is_skipped = !style->for_people && change->kind == CHANGE_MODIFIED &&
 			  versions_agree(changes->diff->store, change->old, change->new);
-	const char *missing = is_skipped ? NULL : render_file(part, change);
+	const char *missing = is_skipped ? NULL : render_file(patch, change);
 
-	missing = render_logs(part, change->old_path) ?: missing;
-	return render_logs(part, change->path) ?: missing;
+	missing = render_logs(patch, change->old_path) ?: missing;
+	return render_logs(patch, change->path) ?: missing;
 }

@@ -3,8 +3,9 @@
 #include "changes/changes.h"
 #include "changes/hunks.h"
 
-/* What a change does to a file's content. No .gitattributes has a say. */
+/* Compares the two sides of a change, and renders it as a git patch. .gitattributes are ignored. */
 
+/* How the contents differ, or why that cannot be shown. */
 enum body {
 	BODY_SAME, /* also directories and special files, which have no content */
 	BODY_TEXT,
@@ -14,19 +15,17 @@ enum body {
 	BODY_HIDDEN, /* the old side is hidden from the sandbox, and not read */
 };
 
-struct comparison {
+struct file_comparison {
 	enum body body;
 	struct hunks *hunks; /* of BODY_TEXT */
 };
 
 /* With as_text, nothing is BODY_BINARY. */
-struct comparison compare_change(const struct changes *changes, const struct change *change,
-				 bool as_text);
+struct file_comparison compare_change(const struct changes *changes, const struct change *change,
+				      bool as_text);
 
-void comparison_clear(struct comparison *comparison);
-#define scoped_comparison __attribute__((cleanup(comparison_clear))) struct comparison
-
-/* A change as a git patch. */
+void comparison_clear(struct file_comparison *comparison);
+#define scoped_comparison __attribute__((cleanup(comparison_clear))) struct file_comparison
 
 /* git takes no larger patch, so a larger file is only named. */
 #define PATCH_SIZE_MAX ((int64_t)1024 * 1024 * 1024)
@@ -38,6 +37,9 @@ struct patch_style {
 	GChecksumType hash; /* of object ids, which people do not get */
 };
 
-/* Returns NULL, or why the content is missing from a patch that is not for people. */
+/*
+ * Sends the lines of the change's patch to sink. Returns NULL, or why the content is missing from a
+ * patch that is not for people.
+ */
 const char *patch_render(const struct changes *changes, const struct change *change,
 			 const struct patch_style *style, const struct line_sink *sink);

@@ -6,7 +6,9 @@
 
 #define LINKS_MAX 40
 
-/* The target of the symlink at path, if that is one to follow. */
+/*
+ * A copy of the target of the view's symlink at path. NULL if it is none, or is not to be followed.
+ */
 static char *target_to_follow(const struct layer_diff *diff, const char *path, bool is_last)
 {
 	const struct diff_entry *entry = layer_diff_find(diff, path);
@@ -29,6 +31,10 @@ static void drop_last_name(GString *path)
 	g_string_truncate(path, slash ? slash - path->str : 0);
 }
 
+/*
+ * Resolves the symlinks in an absolute path as the view has them; the path need not exist. It does
+ * not follow one that replaced a directory, or a last component that the sandbox changed.
+ */
 static char *resolve_in_view(const struct layer_diff *diff, const char *path)
 {
 	g_autoptr(GString) done = g_string_new(NULL);
@@ -95,7 +101,7 @@ static char *resolve_typed(const struct layer_diff *diff, const char *typed)
 	return resolve_in_view(diff, whole ?: typed);
 }
 
-/* The directories before the first wildcard are resolved, and match only themselves. */
+/* Makes a glob absolute: resolves the directories before its first wildcard, and escapes them. */
 static char *resolve_glob(const struct layer_diff *diff, const char *typed)
 {
 	const char *slash = memrchr(typed, '/', strcspn(typed, WILDCARDS));
@@ -150,7 +156,7 @@ GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *o
 	return specs;
 }
 
-/* As in git, a star also matches slashes. Two stars between slashes may stand for nothing. */
+/* As in git, a star also matches slashes, and two stars between slashes may match nothing. */
 static bool glob_covers(const char *pattern, const char *path)
 {
 	if (fnmatch(pattern, path, FNM_LEADING_DIR) == 0)

@@ -3,11 +3,11 @@
 #include "changes/changes.h"
 #include "layer/diff.h"
 
-/* A PATH from the command line: a file, a directory or a glob. */
+/* Matches changes against the paths given on the command line: files, directories or globs. */
 struct pathspec {
 	const char *typed;
 	char *path;   /* absolute and resolved; for a glob, the pattern */
-	bool is_void; /* it names nothing at all */
+	bool is_void; /* it matches nothing */
 	bool is_glob;
 	bool is_dir; /* a directory in the view or at its base, or a glob */
 };
@@ -15,14 +15,14 @@ struct pathspec {
 /* Resolves each of the NULL-terminated operands. The array owns its struct pathspec pointers. */
 GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *operands);
 
-/* Whether path is the one named, or lies below it. */
+/* Whether path is the one that spec names, or lies below it. */
 bool pathspec_covers(const struct pathspec *spec, const char *path);
 
 /* The same for a change; either name of a rename will do. */
 bool pathspec_matches(const struct pathspec *spec, const struct change *change);
 
-/* Whether it names an ignored or scratch change at or below its quiet_root, and so asks for it. */
+/* Whether spec names an ignored or scratch change explicitly: at or below its quiet_root. */
 bool pathspec_asks_for(const struct pathspec *spec, const struct change *change);
 
-/* Where the view's symlink at path leads. */
+/* Resolves the target of the symlink at path through the view's symlinks, into a new string. */
 char *resolve_target(const struct layer_diff *diff, const char *path, const char *target);

@@ -6,11 +6,11 @@
 
 #define PERMISSIONS 07777
 
-/* One change on its way to a verdict. */
-struct meeting {
+/* The inputs and the output of one reconcile(). */
+struct reconciler {
 	const struct layer_diff *diff;
 	const struct version *base, *view;
-	const char *source; /* where the base was */
+	const char *source; /* the base's path: a rename's old one */
 	enum merge_favor favor;
 	bool is_git_state; /* refs, logs and the like, whose lines must not be merged */
 	struct reconciled *out;
@@ -39,47 +39,51 @@ const char *conflict_describe(enum conflict conflict)
 	return words[conflict];
 }
 
-static void resolve_to(struct meeting *meeting, const struct version *result)
+static void resolve_to(struct reconciler *rec, const struct version *result)
 {
-	meeting->out->resolution = RESOLVE_WRITE;
-	meeting->out->result = *result;
+	rec->out->resolution = RESOLVE_WRITE;
+	rec->out->result = *result;
 }
 
-static void agree(struct meeting *meeting, enum verdict verdict)
+/* Records that there is nothing to merge: the view is written, unless the verdict is REAL_EQUAL. */
+static void set_clean(struct reconciler *rec, enum reconcile_verdict verdict)
 {
-	meeting->out->verdict = verdict;
-	resolve_to(meeting, meeting->view);
+	rec->out->verdict = verdict;
+	resolve_to(rec, rec->view);
 	if (verdict == REAL_EQUAL)
-		meeting->out->resolution = RESOLVE_LEAVE;
+		rec->out->resolution = RESOLVE_LEAVE;
 }
 
-/* A conflict in which one whole side can win; the sandbox's only if it is writable. */
-static void clash(struct meeting *meeting, enum conflict conflict, bool is_writable)
+/*
+ * Records a conflict that the favor settles for one whole side; for the view only if is_writable.
+ */
+static void set_conflict(struct reconciler *rec, enum conflict conflict, bool is_writable)
 {
-	struct reconciled *out = meeting->out;
+	struct reconciled *out = rec->out;
 
 	g_clear_pointer(&out->bytes, g_bytes_unref);
 	out->verdict = REAL_CONFLICTS;
 	out->conflict = conflict;
 	out->resolution = RESOLVE_NOT;
-	out->merged = meeting->favor == FAVOR_MINE;
+	out->merged = rec->favor == FAVOR_MINE;
 	out->markers = false;
-	if (meeting->favor == FAVOR_MINE) {
+	if (rec->favor == FAVOR_MINE) {
 		out->resolution = RESOLVE_LEAVE;
 		out->result = out->real;
-	} else if (meeting->favor == FAVOR_AGENT && is_writable) {
-		resolve_to(meeting, meeting->view);
+	} else if (rec->favor == FAVOR_AGENT && is_writable) {
+		resolve_to(rec, rec->view);
 	}
 }
 
 /* Bytes that cannot be read are not known to be the same. */
-static bool same_data(const struct meeting *meeting, const struct version *a,
+static bool same_data(const struct reconciler *rec, const struct version *a,
 		      const struct version *b)
 {
-	return version_same_data(meeting->diff->store, a, b) == 1;
+	return version_same_data(rec->diff->store, a, b) == 1;
 }
 
-static bool is_left_alone(const struct version *base, const struct version *real)
+/* Whether the real file has the mode and fingerprint of the base, or both are absent. */
+static bool is_as_base(const struct version *base, const struct version *real)
 {
 	const struct file_info now = {
 		.ino = real->fingerprint.ino,
@@ -93,6 +97,7 @@ static bool is_left_alone(const struct version *base, const struct version *real
 	       (!base->mode || fingerprint_matches(&base->fingerprint, &now));
 }
 
+/* Whether the policy hides path, or a directory above it, from the sandbox. */
 static bool is_hidden(const struct policy *policy, const char *path, uint32_t mode)
 {
 	g_autofree char *dir = g_strdup(path);
@@ -106,7 +111,7 @@ static bool is_hidden(const struct policy *policy, const char *path, uint32_t mo
 	return policy_access(policy, path, mode) == ACCESS_HIDDEN;
 }
 
-/* Shortens path to the first thing on the way that is no real directory, and looks at that. */
+/* Truncates path after its first component that is no real directory, and stats that. */
 static int cut_at_obstacle(char *path, struct file_info *info)
 {
 	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -120,7 +125,7 @@ static int cut_at_obstacle(char *path, struct file_info *info)
 	return real_stat(path, info);
 }
 
-/* Whether a real symlink or file that the sandbox never saw stands for a directory above path. */
+/* Whether the user has put a symlink or a file where path needs a parent directory. */
 static bool is_blocked(const struct layer_diff *diff, const char *path)
 {
 	g_autofree char *above = path_parent(path);
@@ -134,12 +139,12 @@ static bool is_blocked(const struct layer_diff *diff, const char *path)
 	const struct diff_entry *entry = layer_diff_find(diff, above);
 	if (!entry || !entry->old.mode)
 		return true;
-	/* Where the sandbox has replaced the directory too, the two replacements meet. */
+	/* If the sandbox replaced the directory too, the change at that path has the conflict. */
 	return S_ISDIR(entry->old.mode) && (!entry->new.mode || S_ISDIR(entry->new.mode));
 }
 
-/* Whether a real directory would be empty once all that the sandbox saw in it is removed. */
-static bool is_seen_whole(const struct layer_diff *diff, const char *dir)
+/* Whether all real files below dir are in the diff, so that deleting those empties dir. */
+static bool has_only_known_files(const struct layer_diff *diff, const char *dir)
 {
 	for (size_t i = layer_diff_position(diff, dir); i < diff->entries->len; i++) {
 		const struct diff_entry *entry = diff->entries->pdata[i];
@@ -160,224 +165,224 @@ static bool is_seen_whole(const struct layer_diff *diff, const char *dir)
 }
 
 /*
- * Looks at the place of something new. What the deletion that comes first removes counts as
- * absent. Returns false if a directory will stay in the way.
+ * For a file that replaces a directory, or the reverse: clears *real, which the deletion at the
+ * same path removes first. Returns false if a directory will stay in the way.
  */
-static bool make_room(const struct meeting *meeting, const char *path, struct version *real)
+static bool make_room(const struct reconciler *rec, const char *path, struct version *real)
 {
-	const struct diff_entry *entry = layer_diff_find(meeting->diff, path);
+	const struct diff_entry *entry = layer_diff_find(rec->diff, path);
 	bool is_dir = S_ISDIR(real->mode);
 
-	if (!real->mode || is_dir == S_ISDIR(meeting->view->mode))
+	if (!real->mode || is_dir == S_ISDIR(rec->view->mode))
 		return true;
 	if (!entry || !entry->old.mode || S_ISDIR(entry->old.mode) != is_dir)
 		return true;
-	if (is_dir && !is_seen_whole(meeting->diff, path))
+	if (is_dir && !has_only_known_files(rec->diff, path))
 		return false;
 	*real = (struct version){ 0 };
 	return true;
 }
 
-static void meet_directory(struct meeting *meeting)
+static void reconcile_directory(struct reconciler *rec)
 {
-	uint32_t base = meeting->base->mode, view = meeting->view->mode;
-	uint32_t real = meeting->out->real.mode;
-	const struct diff_entry *entry = layer_diff_find(meeting->diff, meeting->source);
+	uint32_t base = rec->base->mode, view = rec->view->mode;
+	uint32_t real = rec->out->real.mode;
+	const struct diff_entry *entry = layer_diff_find(rec->diff, rec->source);
 
 	if (S_ISDIR(real))
-		agree(meeting, base && real != view ? REAL_UNCHANGED : REAL_EQUAL);
+		set_clean(rec, base && real != view ? REAL_UNCHANGED : REAL_EQUAL);
 	else if (!base && !real)
-		agree(meeting, REAL_UNCHANGED);
+		set_clean(rec, REAL_UNCHANGED);
 	else if (!base)
-		clash(meeting, CONFLICT_BOTH_ADDED, true);
-	else if (entry && entry->lost && meeting->favor == FAVOR_NONE)
-		clash(meeting, CONFLICT_MOVED_GONE, false);
+		set_conflict(rec, CONFLICT_BOTH_ADDED, true);
+	else if (entry && entry->lost && rec->favor == FAVOR_NONE)
+		set_conflict(rec, CONFLICT_MOVED_GONE, false);
 	else /* No directory is left to remove, or to give a mode. */
-		agree(meeting, REAL_EQUAL);
+		set_clean(rec, REAL_EQUAL);
 }
 
-/* Each permission that the sandbox changed is the sandbox's; the others are the user's. */
-static uint32_t merged_permissions(const struct meeting *meeting)
+/* Takes each permission bit that the sandbox changed from the view, and the rest from real. */
+static uint32_t merged_permissions(const struct reconciler *rec)
 {
-	uint32_t view = meeting->view->mode, real = meeting->out->real.mode;
-	uint32_t changed = meeting->base->mode ^ view;
+	uint32_t view = rec->view->mode, real = rec->out->real.mode;
+	uint32_t changed = rec->base->mode ^ view;
 
-	if (!meeting->base->mode)
+	if (!rec->base->mode)
 		return (real | (view & 0111)) & PERMISSIONS;
 	return ((real & ~changed) | (view & changed)) & PERMISSIONS;
 }
 
-static void merge_to(struct meeting *meeting, const struct version *data)
+/* Records a clean merge with the content of data and the merged permissions. */
+static void set_merged(struct reconciler *rec, const struct version *data)
 {
-	struct reconciled *out = meeting->out;
+	struct reconciled *out = rec->out;
 
-	resolve_to(meeting, data);
-	if (S_ISREG(meeting->view->mode) && S_ISREG(out->real.mode))
-		out->result.mode = S_IFREG | merged_permissions(meeting);
+	resolve_to(rec, data);
+	if (S_ISREG(rec->view->mode) && S_ISREG(out->real.mode))
+		out->result.mode = S_IFREG | merged_permissions(rec);
 	out->verdict = REAL_MERGES;
-	out->merged =
-		data != meeting->view || out->bytes || out->result.mode != meeting->view->mode;
+	out->merged = data != rec->view || out->bytes || out->result.mode != rec->view->mode;
 }
 
-static int merge_contents(struct meeting *meeting)
+/* Merges the lines of base, real file and view into out->bytes, or records a conflict. */
+static int merge_contents(struct reconciler *rec)
 {
-	struct store *store = meeting->diff->store;
-	struct reconciled *out = meeting->out;
-	enum conflict lines = meeting->base->mode ? CONFLICT_LINES : CONFLICT_BOTH_ADDED;
+	struct store *store = rec->diff->store;
+	struct reconciled *out = rec->out;
+	enum conflict lines = rec->base->mode ? CONFLICT_LINES : CONFLICT_BOTH_ADDED;
 	g_autoptr(GBytes) base = NULL;
 	g_autoptr(GBytes) mine = NULL;
 	g_autoptr(GBytes) agent = NULL;
-	int rc = meeting->base->mode ? version_read(store, meeting->base, &base) : 0;
+	int rc = rec->base->mode ? version_read(store, rec->base, &base) : 0;
 
 	if (rc == 0)
 		rc = version_read(store, &out->real, &mine);
 	if (rc == 0)
-		rc = version_read(store, meeting->view, &agent);
+		rc = version_read(store, rec->view, &agent);
 	if (rc < 0 && rc != -EFBIG && rc != -ESTALE && rc != -EACCES)
 		return rc;
 
-	int status =
-		rc < 0 ? MERGE_BINARY : merge_text(base, mine, agent, meeting->favor, &out->bytes);
+	int status = rc < 0 ? MERGE_BINARY : merge_text(base, mine, agent, rec->favor, &out->bytes);
 	if (!out->bytes) {
-		if (status == MERGE_BINARY && meeting->base->mode)
+		if (status == MERGE_BINARY && rec->base->mode)
 			lines = rc == -EACCES ? CONFLICT_HIDDEN : CONFLICT_UNMERGEABLE;
-		clash(meeting, lines, true);
+		set_conflict(rec, lines, true);
 		return 0;
 	}
-	merge_to(meeting, meeting->view);
+	set_merged(rec, rec->view);
 	out->result.size = (int64_t)g_bytes_get_size(out->bytes);
 	if (status == MERGE_CONFLICT) {
 		out->verdict = REAL_CONFLICTS;
 		out->conflict = lines;
-		out->markers = meeting->favor == FAVOR_MARKERS;
+		out->markers = rec->favor == FAVOR_MARKERS;
 	}
 	return 0;
 }
 
-/* Whether the view's file has no bytes of its own, and shows those at the base's place. */
-static bool follows_source(const struct meeting *meeting)
+/* Whether the view's file has no upper data, and shows the real file at the base's path. */
+static bool follows_source(const struct reconciler *rec)
 {
-	const struct version *view = meeting->view;
+	const struct version *view = rec->view;
 
-	return S_ISREG(view->mode) && !view->content &&
-	       g_strcmp0(view->origin, meeting->source) == 0;
+	return S_ISREG(view->mode) && !view->content && g_strcmp0(view->origin, rec->source) == 0;
 }
 
-/* Both sides have a file, and the real one is not known to be the base. */
-static int meet_contents(struct meeting *meeting, bool is_rename)
+/* For a file that both the user and the sandbox have, and whose fingerprint is not the base's. */
+static int reconcile_contents(struct reconciler *rec, bool is_rename)
 {
-	const struct version *base = meeting->base, *view = meeting->view;
-	struct reconciled *out = meeting->out;
+	const struct version *base = rec->base, *view = rec->view;
+	struct reconciled *out = rec->out;
 	const struct version *real = &out->real;
 
-	if (same_data(meeting, base, real)) {
-		merge_to(meeting, view);
+	if (same_data(rec, base, real)) {
+		set_merged(rec, view);
 		if (real->mode == base->mode)
 			out->verdict = REAL_UNCHANGED;
-	} else if (same_data(meeting, real, view)) {
-		merge_to(meeting, view);
+	} else if (same_data(rec, real, view)) {
+		set_merged(rec, view);
 	} else if ((real->mode & S_IFMT) == (view->mode & S_IFMT) &&
-		   (follows_source(meeting) || same_data(meeting, base, view))) {
-		merge_to(meeting, real);
-	} else if (S_ISREG(real->mode) && S_ISREG(view->mode) && !meeting->is_git_state &&
+		   (follows_source(rec) || same_data(rec, base, view))) {
+		set_merged(rec, real);
+	} else if (S_ISREG(real->mode) && S_ISREG(view->mode) && !rec->is_git_state &&
 		   (!base->mode || S_ISREG(base->mode))) {
-		return merge_contents(meeting);
+		return merge_contents(rec);
 	} else {
-		clash(meeting, base->mode ? CONFLICT_UNMERGEABLE : CONFLICT_BOTH_ADDED, true);
+		set_conflict(rec, base->mode ? CONFLICT_UNMERGEABLE : CONFLICT_BOTH_ADDED, true);
 		return 0;
 	}
-	if (!is_rename && real->mode == view->mode && same_data(meeting, real, view))
-		agree(meeting, REAL_EQUAL);
+	if (!is_rename && real->mode == view->mode && same_data(rec, real, view))
+		set_clean(rec, REAL_EQUAL);
 	return 0;
 }
 
-static void meet_deletion(struct meeting *meeting)
+static void reconcile_deletion(struct reconciler *rec)
 {
-	if (same_data(meeting, meeting->base, &meeting->out->real))
-		agree(meeting, REAL_UNCHANGED);
+	if (same_data(rec, rec->base, &rec->out->real))
+		set_clean(rec, REAL_UNCHANGED);
 	else
-		clash(meeting, CONFLICT_DELETED_EDITED, true);
+		set_conflict(rec, CONFLICT_DELETED_EDITED, true);
 }
 
-static int meet_file(struct meeting *meeting, bool is_rename)
+/* Reconciles anything but a directory with the real file at the base's path. */
+static int reconcile_file(struct reconciler *rec, bool is_rename)
 {
-	const struct version *base = meeting->base, *view = meeting->view;
-	struct reconciled *out = meeting->out;
+	const struct version *base = rec->base, *view = rec->view;
+	struct reconciled *out = rec->out;
 	const struct version *real = &out->real;
-	bool is_untouched = is_left_alone(base, real);
+	bool is_untouched = is_as_base(base, real);
 
 	if (!is_untouched && real->mode)
-		out->hidden = is_hidden(meeting->diff->policy, meeting->source, real->mode);
+		out->hidden = is_hidden(rec->diff->policy, rec->source, real->mode);
 
 	if (is_untouched || (out->hidden && !base->mode && !S_ISDIR(real->mode)))
-		agree(meeting, REAL_UNCHANGED);
+		set_clean(rec, REAL_UNCHANGED);
 	else if (!view->mode && (!real->mode || S_ISDIR(real->mode)))
-		agree(meeting, REAL_EQUAL);
+		set_clean(rec, REAL_EQUAL);
 	else if (!real->mode)
-		clash(meeting, CONFLICT_EDITED_DELETED, true);
+		set_conflict(rec, CONFLICT_EDITED_DELETED, true);
 	else if (S_ISDIR(real->mode))
-		clash(meeting, CONFLICT_DIRECTORY, false);
+		set_conflict(rec, CONFLICT_DIRECTORY, false);
 	else if (out->hidden)
-		clash(meeting, CONFLICT_HIDDEN, true);
+		set_conflict(rec, CONFLICT_HIDDEN, true);
 	else if (view->mode)
-		return meet_contents(meeting, is_rename);
+		return reconcile_contents(rec, is_rename);
 	else
-		meet_deletion(meeting);
+		reconcile_deletion(rec);
 	return 0;
 }
 
-/* Adds to the verdict on a rename's old name what stands at its new one. */
-static void meet_target(struct meeting *meeting, const char *path)
+/* For a rename, revises the verdict according to the real file at its new path. */
+static void check_rename_target(struct reconciler *rec, const char *path)
 {
-	struct reconciled *out = meeting->out;
+	struct reconciled *out = rec->out;
 	const struct version *target = &out->real_target;
 
 	if (!target->mode)
 		return;
 	if (S_ISDIR(target->mode)) {
-		clash(meeting, CONFLICT_TARGET, false);
-	} else if (is_hidden(meeting->diff->policy, path, target->mode)) {
+		set_conflict(rec, CONFLICT_TARGET, false);
+	} else if (is_hidden(rec->diff->policy, path, target->mode)) {
 		return;
-	} else if (!same_data(meeting, target, meeting->view)) {
+	} else if (!same_data(rec, target, rec->view)) {
 		/* When the sandbox wins the new name, what merged at the old one still counts. */
-		if (meeting->favor != FAVOR_AGENT)
-			clash(meeting, CONFLICT_TARGET, true);
+		if (rec->favor != FAVOR_AGENT)
+			set_conflict(rec, CONFLICT_TARGET, true);
 		out->verdict = REAL_CONFLICTS;
 		out->conflict = CONFLICT_TARGET;
 	} else if (!out->real.mode) {
 		out->conflict = CONFLICT_NONE;
 		out->merged = false;
-		agree(meeting, REAL_EQUAL);
+		set_clean(rec, REAL_EQUAL);
 	}
 }
 
-/* Whether the real database is the base, but for how its rows lie in its files. */
-static bool is_base_database(const struct meeting *meeting, const struct database *base,
+/* Whether the real database has the rows of the base, whatever its bytes are. */
+static bool is_base_database(const struct reconciler *rec, const struct database *base,
 			     const struct database *real)
 {
-	struct store *store = meeting->diff->store;
+	struct store *store = rec->diff->store;
 
 	if (!base->main.mode && !real->main.mode)
 		return !database_has_log(store, real);
 	return databases_agree(store, base, real);
 }
 
-static bool has_real_log(const struct meeting *meeting, const char *path)
+static bool has_real_log(const struct reconciler *rec, const char *path)
 {
 	const struct database real =
-		database_in_real(path, &(struct version){ 0 }, meeting->out->strings);
+		database_in_real(path, &(struct version){ 0 }, rec->out->strings);
 
-	return database_has_log(meeting->diff->store, &real);
+	return database_has_log(rec->diff->store, &real);
 }
 
-/* Corrects the verdict on a database's main file. Databases do not merge. */
-static void meet_database(struct meeting *meeting, const char *path)
+/* Revises the verdict on a database's main file by its rows and logs. Databases do not merge. */
+static void reconcile_database(struct reconciler *rec, const char *path)
 {
-	const struct layer_diff *diff = meeting->diff;
-	struct reconciled *out = meeting->out;
-	const struct database base = database_in_base(diff, meeting->source, meeting->base);
-	const struct database view = database_in_view(diff, path, meeting->view);
-	const struct database real = database_in_real(meeting->source, &out->real, out->strings);
+	const struct layer_diff *diff = rec->diff;
+	struct reconciled *out = rec->out;
+	const struct database base = database_in_base(diff, rec->source, rec->base);
+	const struct database view = database_in_view(diff, path, rec->view);
+	const struct database real = database_in_real(rec->source, &out->real, out->strings);
 	bool has_log = database_has_log(diff->store, &real);
 
 	if (out->hidden || (!out->conflict && !has_log && !database_has_log(diff->store, &base) &&
@@ -385,55 +390,56 @@ static void meet_database(struct meeting *meeting, const char *path)
 		return;
 	if (out->real.mode && !S_ISREG(out->real.mode))
 		return;
-	if (is_base_database(meeting, &base, &real) ||
+	if (is_base_database(rec, &base, &real) ||
 	    (view.main.mode && real.main.mode && databases_agree(diff->store, &view, &real))) {
 		out->conflict = CONFLICT_NONE;
-		merge_to(meeting, meeting->view);
+		set_merged(rec, rec->view);
 		out->verdict = REAL_UNCHANGED;
 	} else if (has_log) {
-		clash(meeting, CONFLICT_LOG, true);
-	} else if (!out->conflict && (out->real.mode || meeting->view->mode)) {
-		clash(meeting, CONFLICT_UNMERGEABLE, true);
+		set_conflict(rec, CONFLICT_LOG, true);
+	} else if (!out->conflict && (out->real.mode || rec->view->mode)) {
+		set_conflict(rec, CONFLICT_UNMERGEABLE, true);
 	}
 }
 
-static bool has_lost_origin(const struct meeting *meeting)
+/* Whether the view's file has no upper data, and the real file with its bytes is gone. */
+static bool has_lost_origin(const struct reconciler *rec)
 {
-	const struct version *view = meeting->view;
+	const struct version *view = rec->view;
 
 	if (!S_ISREG(view->mode) || view->content || !view->origin)
 		return false;
-	if (follows_source(meeting) && S_ISREG(meeting->out->real.mode))
+	if (follows_source(rec) && S_ISREG(rec->out->real.mode))
 		return false;
-	scoped_fd fd = version_open(meeting->diff->store, view);
+	scoped_fd fd = version_open(rec->diff->store, view);
 	return fd == -ESTALE;
 }
 
-static int meet(struct meeting *meeting, const struct change *change)
+static int reconcile_change(struct reconciler *rec, const struct change *change)
 {
-	struct reconciled *out = meeting->out;
-	struct version *place = change->old_path ? &out->real_target : &out->real;
-	bool is_new = change->old_path || !meeting->base->mode;
+	struct reconciled *out = rec->out;
+	struct version *at_path = change->old_path ? &out->real_target : &out->real;
+	bool is_new = change->old_path || !rec->base->mode;
 
-	if (!place->mode && is_blocked(meeting->diff, change->path)) {
-		clash(meeting, CONFLICT_PARENT, false);
-	} else if (is_new && !make_room(meeting, change->path, place)) {
-		clash(meeting, CONFLICT_DIRECTORY, false);
-	} else if (has_lost_origin(meeting)) {
-		clash(meeting, CONFLICT_ORIGIN, false);
-	} else if (S_ISDIR(meeting->base->mode) || S_ISDIR(meeting->view->mode)) {
-		meet_directory(meeting);
+	if (!at_path->mode && is_blocked(rec->diff, change->path)) {
+		set_conflict(rec, CONFLICT_PARENT, false);
+	} else if (is_new && !make_room(rec, change->path, at_path)) {
+		set_conflict(rec, CONFLICT_DIRECTORY, false);
+	} else if (has_lost_origin(rec)) {
+		set_conflict(rec, CONFLICT_ORIGIN, false);
+	} else if (S_ISDIR(rec->base->mode) || S_ISDIR(rec->view->mode)) {
+		reconcile_directory(rec);
 	} else {
-		int rc = meet_file(meeting, change->old_path != NULL);
+		int rc = reconcile_file(rec, change->old_path != NULL);
 
 		if (rc < 0)
 			return rc;
 		if (change->is_database)
-			meet_database(meeting, change->path);
-		meet_target(meeting, change->path);
+			reconcile_database(rec, change->path);
+		check_rename_target(rec, change->path);
 		if (change->is_database && change->old_path && !out->conflict &&
-		    out->verdict != REAL_EQUAL && has_real_log(meeting, change->path))
-			clash(meeting, CONFLICT_LOG, true);
+		    out->verdict != REAL_EQUAL && has_real_log(rec, change->path))
+			set_conflict(rec, CONFLICT_LOG, true);
 	}
 	return 0;
 }
@@ -441,7 +447,7 @@ static int meet(struct meeting *meeting, const struct change *change)
 int reconcile(const struct layer_diff *diff, const struct change *change, enum merge_favor favor,
 	      struct reconciled *out, struct ws_error *err)
 {
-	struct meeting meeting = {
+	struct reconciler rec = {
 		.diff = diff,
 		.base = change->old,
 		.view = change->new,
@@ -452,11 +458,11 @@ int reconcile(const struct layer_diff *diff, const struct change *change, enum m
 	};
 
 	*out = (struct reconciled){ .strings = g_string_chunk_new(128) };
-	int rc = version_of_real(&out->real, meeting.source, out->strings);
+	int rc = version_of_real(&out->real, rec.source, out->strings);
 	if (rc == 0 && change->old_path)
 		rc = version_of_real(&out->real_target, change->path, out->strings);
 	if (rc == 0)
-		rc = meet(&meeting, change);
+		rc = reconcile_change(&rec, change);
 	return rc < 0 ? ws_fail(err, rc, "cannot compare '%s' with the real file", change->path)
 		      : 0;
 }
@@ -475,7 +481,8 @@ int reconcile_to_write(const struct layer_diff *diff, const struct change *chang
 		return rc;
 	if (is_in_use(change->old_path ?: change->path, &out->real) ||
 	    (change->old_path && is_in_use(change->path, &out->real_target)))
-		clash(&(struct meeting){ .favor = favor, .out = out }, CONFLICT_IN_USE, false);
+		set_conflict(&(struct reconciler){ .favor = favor, .out = out }, CONFLICT_IN_USE,
+			     false);
 	return 0;
 }
 

@@ -3,9 +3,12 @@
 #include "changes/changes.h"
 #include "changes/merge.h"
 
-/* How a change meets the real files as they are now. */
+/*
+ * Reconciles a change with the real files as they are now: a three-way merge of base, view and real
+ * file. Status, apply, sync and undo all decide by it. It writes nothing.
+ */
 
-enum verdict {
+enum reconcile_verdict {
 	REAL_UNCHANGED, /* still as the base */
 	REAL_EQUAL,     /* already as the view */
 	REAL_MERGES,
@@ -37,11 +40,11 @@ enum resolution {
 };
 
 struct reconciled {
-	enum verdict verdict;
+	enum reconcile_verdict verdict;
 	enum conflict conflict; /* also when the favor settled it */
 	enum resolution resolution;
 
-	/* The real files that were judged; check their prints again before replacing them. */
+	/* The real files as read; check their fingerprints again before replacing them. */
 	struct version real;        /* at path, or for a rename at old_path */
 	struct version real_target; /* at a rename's path */
 
@@ -58,14 +61,14 @@ struct reconciled {
 };
 
 /*
- * Judges one change; of the change it reads only its paths, versions and is_database. Replacing a
- * hidden file is no conflict: FLAG_SECRET guards that. Where a file and a directory swap, the
- * addition is judged as if its deletion were taken too, and real is then absent.
+ * Decides what applying one change would do, and fills out, which must be cleared even on failure.
+ * Replacing a hidden file is no conflict: FLAG_SECRET guards that. Where a file and a directory
+ * swap, the addition is merged as if the deletion were applied too, and real is then absent.
  */
 int reconcile(const struct layer_diff *diff, const struct change *change, enum merge_favor favor,
 	      struct reconciled *out, struct ws_error *err);
 
-/* The same for a verb that goes on to write the real files, which no program may be using. */
+/* The same, but a real file that a program has open is CONFLICT_IN_USE. */
 int reconcile_to_write(const struct layer_diff *diff, const struct change *change,
 		       enum merge_favor favor, struct reconciled *out, struct ws_error *err);
 

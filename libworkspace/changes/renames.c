@@ -3,7 +3,10 @@
 
 #include <assert.h>
 
-/* Each pass looks a file up in a table, so the work grows with the changes and not their square. */
+/*
+ * Detects renames in three passes: those that the layer recorded, equal content, similar content.
+ * Each pass looks files up in a table, so the work is linear in the number of changes.
+ */
 
 /* Past this size for all together, files that were also edited are not paired. */
 #define SIMILAR_TOTAL_MAX ((int64_t)64 * 1024 * 1024)
@@ -14,6 +17,9 @@ struct pairing {
 	GHashTable *absorbed;       /* deletions that are now part of a rename */
 };
 
+/*
+ * Whether the two may form a rename. They must agree in the flags must_agree; deleted may be NULL.
+ */
 static bool can_pair(const struct pairing *pairing, const struct change *deleted,
 		     const struct change *added, unsigned must_agree)
 {
@@ -26,7 +32,8 @@ static bool can_pair(const struct pairing *pairing, const struct change *deleted
 	       path_within(deleted->path, project) == path_within(added->path, project);
 }
 
-static void pair(struct pairing *pairing, struct change *deleted, struct change *added)
+/* Turns added into the rename, and records that deleted is to be dropped. */
+static void make_rename(struct pairing *pairing, struct change *deleted, struct change *added)
 {
 	assert(deleted->kind == CHANGE_DELETED && added->kind == CHANGE_ADDED);
 	added->kind = CHANGE_RENAMED;
@@ -37,8 +44,8 @@ static void pair(struct pairing *pairing, struct change *deleted, struct change 
 	g_hash_table_add(pairing->absorbed, deleted);
 }
 
-/* Keeps the changes that are not part of a rename, and have none of some flags. */
-static void keep_single(const struct pairing *pairing, GPtrArray *list, unsigned unwanted)
+/* Removes from list the changes that are part of a rename, or have an unwanted flag. */
+static void keep_unpaired(const struct pairing *pairing, GPtrArray *list, unsigned unwanted)
 {
 	guint kept = 0;
 
@@ -52,7 +59,8 @@ static void keep_single(const struct pairing *pairing, GPtrArray *list, unsigned
 	g_ptr_array_set_size(list, (int)kept);
 }
 
-static void pair_sure(struct pairing *pairing)
+/* Pairs the files that the sandbox moved with rename(2), as the layer has recorded. */
+static void pair_recorded(struct pairing *pairing)
 {
 	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -67,17 +75,18 @@ static void pair_sure(struct pairing *pairing)
 		struct change *deleted = from ? g_hash_table_lookup(by_path, from) : NULL;
 
 		if (can_pair(pairing, deleted, added, FLAGS_QUIET))
-			pair(pairing, deleted, added);
+			make_rename(pairing, deleted, added);
 	}
 }
 
+/* The version of an addition or a deletion that exists. */
 static const struct version *only_side(const struct change *change)
 {
 	return change->new->mode ? change->new : change->old;
 }
 
 /* NULL for what cannot be read, and for empty files, which are all alike. */
-static GBytes *read_side(const struct pairing *pairing, const struct change *change)
+static GBytes *read_content(const struct pairing *pairing, const struct change *change)
 {
 	GBytes *bytes = NULL;
 
@@ -95,7 +104,7 @@ static GHashTable *sizes_of(GPtrArray *list)
 	return sizes;
 }
 
-/* For each change its content's digest, or NULL if nothing on the other side has its size. */
+/* For each change in list its content's digest, or NULL if none in other_side has its size. */
 static GPtrArray *digests_of(const struct pairing *pairing, GPtrArray *list, GPtrArray *other_side)
 {
 	g_autoptr(GHashTable) sizes = sizes_of(other_side);
@@ -103,7 +112,7 @@ static GPtrArray *digests_of(const struct pairing *pairing, GPtrArray *list, GPt
 
 	for (guint i = 0; i < list->len; i++) {
 		bool may_match = g_hash_table_contains(sizes, &only_side(list->pdata[i])->size);
-		g_autoptr(GBytes) bytes = may_match ? read_side(pairing, list->pdata[i]) : NULL;
+		g_autoptr(GBytes) bytes = may_match ? read_content(pairing, list->pdata[i]) : NULL;
 
 		g_ptr_array_add(digests,
 				bytes ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA1, bytes)
@@ -117,6 +126,9 @@ static char *exact_key(const struct change *change, const char *digest, bool wit
 	return g_strconcat(digest, with_name ? path_name(change->path) : "", NULL);
 }
 
+/*
+ * old and new are the digests of the deleted and added files. with_name also compares base names.
+ */
 static void pair_by_digest(struct pairing *pairing, GPtrArray *old, GPtrArray *new, bool with_name)
 {
 	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
@@ -141,7 +153,7 @@ static void pair_by_digest(struct pairing *pairing, GPtrArray *old, GPtrArray *n
 		g_autofree char *key = exact_key(added, new->pdata[i], with_name);
 		GQueue *alike = g_hash_table_lookup(by_key, key);
 		if (alike && can_pair(pairing, g_queue_peek_head(alike), added, FLAGS_GUARDED))
-			pair(pairing, g_queue_pop_head(alike), added);
+			make_rename(pairing, g_queue_pop_head(alike), added);
 	}
 }
 
@@ -180,18 +192,18 @@ static void pair_similar(struct pairing *pairing)
 	for (guint i = 0; i < pairing->deleted->len; i++) {
 		struct change *deleted = pairing->deleted->pdata[i];
 		g_autoptr(GBytes) text =
-			is_comparable(deleted) ? read_side(pairing, deleted) : NULL;
+			is_comparable(deleted) ? read_content(pairing, deleted) : NULL;
 
 		if (text)
 			similar_add(similar, text, deleted);
 	}
 	for (guint i = 0; i < pairing->added->len; i++) {
 		struct change *added = pairing->added->pdata[i];
-		g_autoptr(GBytes) text = is_comparable(added) ? read_side(pairing, added) : NULL;
+		g_autoptr(GBytes) text = is_comparable(added) ? read_content(pairing, added) : NULL;
 		struct change *deleted = text ? similar_take(similar, text) : NULL;
 
 		if (can_pair(pairing, deleted, added, FLAGS_GUARDED))
-			pair(pairing, deleted, added);
+			make_rename(pairing, deleted, added);
 	}
 }
 
@@ -219,7 +231,8 @@ static void collect(const struct changes *changes, enum change_kind kind, GPtrAr
 
 void find_renames(struct changes *changes)
 {
-	static void (*const passes[])(struct pairing *) = { pair_sure, pair_exact, pair_similar };
+	static void (*const passes[])(struct pairing *) = { pair_recorded, pair_exact,
+							    pair_similar };
 	g_autoptr(GPtrArray) deleted = g_ptr_array_new();
 	g_autoptr(GPtrArray) added = g_ptr_array_new();
 	g_autoptr(GHashTable) absorbed = g_hash_table_new(NULL, NULL);
@@ -232,8 +245,8 @@ void find_renames(struct changes *changes)
 		passes[i](&pairing);
 
 		/* Later passes read files, which build output and caches are not worth. */
-		keep_single(&pairing, deleted, FLAGS_QUIET);
-		keep_single(&pairing, added, FLAGS_QUIET);
+		keep_unpaired(&pairing, deleted, FLAGS_QUIET);
+		keep_unpaired(&pairing, added, FLAGS_QUIET);
 	}
 	if (g_hash_table_size(absorbed))
 		drop_absorbed(&pairing);

@@ -4,17 +4,17 @@
 #include <stdlib.h>
 
 /*
- * Texts that are alike mostly agree in their lowest line hashes, so those serve as keys. A key that
- * many texts have, as a licence's lines would be, leads to only a few of them.
+ * Finds similar texts by MinHash: texts that are alike mostly agree in their lowest line hashes, so
+ * those serve as keys. A key that many texts share, such as a licence's line, keeps only a few.
  */
 #define KEYS 16
 #define TEXTS_PER_KEY 4
 
-struct line {
+struct hashed_line {
 	guint32 hash, size;
 };
 
-struct text {
+struct hashed_text {
 	GArray *lines; /* in order of hash */
 	size_t size;
 	void *owner; /* NULL once taken */
@@ -22,25 +22,26 @@ struct text {
 
 struct similar {
 	GPtrArray *texts;
-	GHashTable *by_key; /* a hash to TEXTS_PER_KEY struct text pointers */
+	GHashTable *by_key; /* a hash to TEXTS_PER_KEY struct hashed_text pointers */
 };
 
 static int compare_lines(const void *a, const void *b)
 {
-	guint32 left = ((const struct line *)a)->hash, right = ((const struct line *)b)->hash;
+	guint32 left = ((const struct hashed_line *)a)->hash,
+		right = ((const struct hashed_line *)b)->hash;
 
 	return (left > right) - (left < right);
 }
 
-static struct text *text_new(GBytes *bytes, void *owner)
+static struct hashed_text *text_new(GBytes *bytes, void *owner)
 {
-	struct text *text = g_new(struct text, 1);
+	struct hashed_text *text = g_new(struct hashed_text, 1);
 	const unsigned char *data = g_bytes_get_data(bytes, &text->size);
-	const struct line start = { 2166136261U, 0 }; /* FNV-1a */
-	struct line line = start;
+	const struct hashed_line start = { 2166136261U, 0 }; /* FNV-1a */
+	struct hashed_line line = start;
 
 	text->owner = owner;
-	text->lines = g_array_new(false, false, sizeof(struct line));
+	text->lines = g_array_new(false, false, sizeof(struct hashed_line));
 	for (size_t i = 0; i < text->size; i++) {
 		line.hash = (line.hash ^ data[i]) * 16777619U;
 		line.size++;
@@ -53,19 +54,20 @@ static struct text *text_new(GBytes *bytes, void *owner)
 	return text;
 }
 
-static void text_free(struct text *text)
+static void text_free(struct hashed_text *text)
 {
 	g_array_unref(text->lines);
 	g_free(text);
 }
-DEFINE_SCOPED(text, text_free)
+DEFINE_SCOPED(hashed_text, text_free)
 
-static guint keys_of(const struct text *text, guint32 keys[KEYS])
+/* Fills keys with the text's lowest distinct line hashes, and returns how many there are. */
+static guint keys_of(const struct hashed_text *text, guint32 keys[KEYS])
 {
 	guint count = 0;
 
 	for (guint i = 0; i < text->lines->len && count < KEYS; i++) {
-		guint32 hash = g_array_index(text->lines, struct line, i).hash;
+		guint32 hash = g_array_index(text->lines, struct hashed_line, i).hash;
 
 		if (!count || keys[count - 1] != hash)
 			keys[count++] = hash;
@@ -73,16 +75,16 @@ static guint keys_of(const struct text *text, guint32 keys[KEYS])
 	return count;
 }
 
-/* The part of the larger text that both have, from 0 to 1. */
-static double likeness(const struct text *a, const struct text *b)
+/* The share of the larger text's bytes that are in lines common to both, from 0 to 1. */
+static double similarity(const struct hashed_text *a, const struct hashed_text *b)
 {
 	size_t shared = 0;
 
 	if (MIN(a->size, b->size) * 2 < MAX(a->size, b->size))
 		return 0;
 	for (guint i = 0, j = 0; i < a->lines->len && j < b->lines->len;) {
-		const struct line *line = &g_array_index(a->lines, struct line, i);
-		int order = compare_lines(line, &g_array_index(b->lines, struct line, j));
+		const struct hashed_line *line = &g_array_index(a->lines, struct hashed_line, i);
+		int order = compare_lines(line, &g_array_index(b->lines, struct hashed_line, j));
 
 		shared += order == 0 ? line->size : 0;
 		i += order <= 0;
@@ -109,17 +111,17 @@ void similar_free(struct similar *similar)
 
 void similar_add(struct similar *similar, GBytes *text, void *owner)
 {
-	struct text *added = text_new(text, owner);
+	struct hashed_text *added = text_new(text, owner);
 	guint32 keys[KEYS];
 
 	g_ptr_array_add(similar->texts, added);
 	for (guint i = keys_of(added, keys); i-- > 0;) {
-		struct text **slots =
+		struct hashed_text **slots =
 			g_hash_table_lookup(similar->by_key, GUINT_TO_POINTER(keys[i]));
 		guint vacant = 0;
 
 		if (!slots) {
-			slots = g_new0(struct text *, TEXTS_PER_KEY);
+			slots = g_new0(struct hashed_text *, TEXTS_PER_KEY);
 			g_hash_table_insert(similar->by_key, GUINT_TO_POINTER(keys[i]), slots);
 		}
 		while (vacant < TEXTS_PER_KEY && slots[vacant])
@@ -131,25 +133,25 @@ void similar_add(struct similar *similar, GBytes *text, void *owner)
 
 void *similar_take(struct similar *similar, GBytes *text)
 {
-	scoped(text) wanted = text_new(text, NULL);
+	scoped(hashed_text) wanted = text_new(text, NULL);
 	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-	struct text *best = NULL;
-	double best_likeness = 0;
+	struct hashed_text *best = NULL;
+	double best_similarity = 0;
 	guint32 keys[KEYS];
 
 	for (guint i = keys_of(wanted, keys); i-- > 0;) {
-		struct text **slots =
+		struct hashed_text **slots =
 			g_hash_table_lookup(similar->by_key, GUINT_TO_POINTER(keys[i]));
 
 		for (guint j = 0; slots && j < TEXTS_PER_KEY && slots[j]; j++) {
 			bool is_open = slots[j]->owner && g_hash_table_add(tried, slots[j]);
-			double found = is_open ? likeness(wanted, slots[j]) : 0;
+			double found = is_open ? similarity(wanted, slots[j]) : 0;
 
-			if (found > best_likeness) {
+			if (found > best_similarity) {
 				best = slots[j];
-				best_likeness = found;
+				best_similarity = found;
 			}
 		}
 	}
-	return best && best_likeness >= 0.5 ? g_steal_pointer(&best->owner) : NULL;
+	return best && best_similarity >= 0.5 ? g_steal_pointer(&best->owner) : NULL;
 }
