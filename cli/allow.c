@@ -1,3 +1,5 @@
+/* cowfs allow: lets a project reach a host. */
+
 #include "open.h"
 #include "output.h"
 

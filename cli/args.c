@@ -1,8 +1,9 @@
+/* Parses a verb's command line with getopt_long(), from the verb's table of options. */
+
 #include "output.h"
 #include "verb.h"
 
 #include "base/text.h"
-#include "workspace.h"
 
 #include <getopt.h>
 
@@ -48,6 +49,7 @@ static int argument_kind(const struct verb_option *option)
 	return option->value[0] == '[' ? optional_argument : required_argument;
 }
 
+/* The option that getopt reports with this code, or NULL. */
 static const struct verb_option *option_for(const GPtrArray *options, int code)
 {
 	for (guint i = 0; i < options->len && code; i++) {
@@ -59,6 +61,7 @@ static const struct verb_option *option_for(const GPtrArray *options, int code)
 	return NULL;
 }
 
+/* Explains why getopt refused word, and returns EXIT_USAGE. */
 static int reject(const struct args *args, const GPtrArray *options, const char *word)
 {
 	const struct verb_option *known = option_for(options, optopt);
@@ -89,6 +92,7 @@ static bool may_repeat(const struct verb *verb, const struct verb_option *option
 	return verb->many_workspaces && strcmp(option->name, "workspace") == 0;
 }
 
+/* Records an option. Returns EXIT_USAGE if it takes one value and was given another before. */
 static int add_given(struct args *args, struct given_option given)
 {
 	const char *name = given.option->name;

@@ -1,3 +1,5 @@
+/* cowfs checkpoint: the only verb that also works inside the sandbox. */
+
 #include "open.h"
 #include "output.h"
 
@@ -24,7 +26,7 @@ static int checkpoint(const struct args *args)
 	if (number < 0)
 		return fail(&err);
 
-	/* An agent shows its model whatever a hook prints. */
+	/* An agent would pass a hook's output on to its model. */
 	if (!is_hook)
 		say("%" G_GINT64_FORMAT, number);
 	return 0;

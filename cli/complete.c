@@ -1,33 +1,34 @@
+/* Shell completion, driven by the tables of verbs and options. verb.h describes the output. */
+
 #include "style.h"
 #include "verb.h"
 
 #include "base/text.h"
-#include "workspace.h"
 
 /* A command line, as far as it is typed. */
-struct line {
+struct typed_line {
 	const struct verb *verb;
 	GPtrArray *options;
 	const char *workspace;
 	int operand_count;
 	bool options_ended;
 
-	const char *lead;  /* of the last word: an option that it starts with, or "" */
-	const char *typed; /* the rest of it */
+	const char *prefix; /* the "--name=" or "-x" that the last word starts with, or "" */
+	const char *typed;  /* the rest of the last word */
 };
 
-/* Shells print what they are offered as it is, so a name that needs escaping is left out. */
+/* Prints word if it matches. Shells print candidates raw, so one that needs escaping is skipped. */
 static void offer(const void *context, const char *word, const char *description)
 {
-	const struct line *line = context;
+	const struct typed_line *line = context;
 	g_autofree char *safe_word = text_safe(word);
 	g_autofree char *safe_description = text_safe(description);
 
 	if (g_str_has_prefix(word, line->typed) && strcmp(word, safe_word) == 0)
-		printf("%s%s\t%s\n", line->lead, word, safe_description);
+		printf("%s%s\t%s\n", line->prefix, word, safe_description);
 }
 
-static void offer_from_library(const struct line *line, enum ws_word_kind kind)
+static void offer_from_library(const struct typed_line *line, enum ws_word_kind kind)
 {
 	const struct ws_completion request = { line->workspace, line->typed, style_time, offer,
 					       line };
@@ -35,7 +36,7 @@ static void offer_from_library(const struct line *line, enum ws_word_kind kind)
 	ws_complete(kind, &request);
 }
 
-static void complete_value(const struct line *line, const struct verb_option *option)
+static void complete_value(const struct typed_line *line, const struct verb_option *option)
 {
 	const char *value = option->value;
 	g_auto(GStrv) choices = g_strsplit_set(value, "[|]", 0);
@@ -56,7 +57,7 @@ static void complete_value(const struct line *line, const struct verb_option *op
 			offer(line, *choice, "");
 }
 
-static void complete_operand(const struct line *line)
+static void complete_operand(const struct typed_line *line)
 {
 	const char *operands = line->verb->operands ?: "";
 
@@ -75,7 +76,7 @@ static void complete_operand(const struct line *line)
 	}
 }
 
-static void complete_option(const struct line *line)
+static void complete_option(const struct typed_line *line)
 {
 	puts("words");
 	for (guint i = 0; i < line->options->len; i++) {
@@ -87,14 +88,17 @@ static void complete_option(const struct line *line)
 	}
 }
 
-/* The option in word that takes a value, or NULL. *value is NULL unless the word has that too. */
-static const struct verb_option *find_valued(const struct line *line, const char *word,
-					     const char **value)
+/*
+ * Finds the option in word that takes a value, or returns NULL. *value is set to the value if word
+ * includes it, else to NULL.
+ */
+static const struct verb_option *find_option_with_value(const struct typed_line *line,
+							const char *word, const char **value)
 {
 	bool is_long = word[1] == '-';
 	size_t length = strcspn(word, "=");
 
-	/* Letters can share a word, in which the first that takes a value takes the rest. */
+	/* In a group of short options, the first that takes a value gets the rest of the word. */
 	for (const char *at = word + 1; *at && (!is_long || at == word + 1); at++) {
 		for (guint i = 0; i < line->options->len; i++) {
 			const struct verb_option *option = line->options->pdata[i];
@@ -112,9 +116,12 @@ static const struct verb_option *find_valued(const struct line *line, const char
 	return NULL;
 }
 
-/* Returns the option whose value is the next word, or NULL. */
-static const struct verb_option *read_word(struct line *line, const struct verb_option *waiting,
-					   const char *word)
+/*
+ * Updates line for a finished word. waiting is the option whose value this word is, or NULL.
+ * Returns the same for the next word.
+ */
+static const struct verb_option *read_word(struct typed_line *line,
+					   const struct verb_option *waiting, const char *word)
 {
 	const struct verb_option *option = waiting;
 	const char *value = word;
@@ -124,17 +131,17 @@ static const struct verb_option *read_word(struct line *line, const struct verb_
 		line->options_ended |= line->verb->takes_command;
 	} else if (!waiting) {
 		line->options_ended = strcmp(word, "--") == 0;
-		option = find_valued(line, word, &value);
+		option = find_option_with_value(line, word, &value);
 	}
 	if (option && value && strcmp(option->name, "workspace") == 0)
 		line->workspace = value;
 	return option && !value && option->value[0] != '[' ? option : NULL;
 }
 
-static void complete_arguments(struct line *line, int count, char **words)
+static void complete_arguments(struct typed_line *line, int count, char **words)
 {
 	g_autoptr(GPtrArray) options = verb_options(line->verb);
-	g_autofree char *lead = NULL;
+	g_autofree char *prefix = NULL;
 	const struct verb_option *option = NULL;
 	const char *value = NULL;
 
@@ -143,8 +150,8 @@ static void complete_arguments(struct line *line, int count, char **words)
 		option = read_word(line, option, words[i]);
 
 	bool is_option = !option && !line->options_ended && line->typed[0] == '-';
-	if (is_option && (option = find_valued(line, line->typed, &value)) && value) {
-		line->lead = lead = g_strndup(line->typed, value - line->typed);
+	if (is_option && (option = find_option_with_value(line, line->typed, &value)) && value) {
+		line->prefix = prefix = g_strndup(line->typed, value - line->typed);
 		line->typed = value;
 	}
 	if (is_option && !value)
@@ -155,7 +162,7 @@ static void complete_arguments(struct line *line, int count, char **words)
 		complete_operand(line);
 }
 
-static void complete_verb(const struct line *line)
+static void complete_verb(const struct typed_line *line)
 {
 	puts("words");
 	for (const struct verb *const *verb = verbs; *verb; verb++)
@@ -168,9 +175,9 @@ static void complete_verb(const struct line *line)
 
 void complete(int count, char **words)
 {
-	struct line line = {
+	struct typed_line line = {
 		.workspace = g_getenv("COWFS_WORKSPACE"),
-		.lead = "",
+		.prefix = "",
 		.typed = count ? words[count - 1] : "",
 	};
 

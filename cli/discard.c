@@ -1,3 +1,5 @@
+/* cowfs discard: drops changes, or with --purge alone removes whole workspaces. */
+
 #include "open.h"
 #include "output.h"
 #include "style.h"
@@ -26,6 +28,7 @@ static void report_discard(const struct ws_discard_options *options,
 		say("That includes the sandbox's git work: %s.", result->git_work);
 }
 
+/* --purge without paths or --keep-ignored: removes the workspace itself. */
 static int destroy(struct ws_workspace *located, const struct ws_discard_options *options,
 		   const struct args *args)
 {
@@ -72,7 +75,7 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 	return 0;
 }
 
-/* A script is not asked: it has named the workspace, and was told whose it is. */
+/* On a terminal, asks before purging another project's workspace. A script is not asked. */
 static bool may_purge(const struct ws_workspace *ws)
 {
 	g_autofree char *answer = NULL;

@@ -1,7 +1,7 @@
+/* cowfs doctor: prints what ws_doctor() finds. */
+
 #include "output.h"
 #include "verb.h"
-
-#include "workspace.h"
 
 typedef void printer(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

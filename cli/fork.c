@@ -1,3 +1,5 @@
+/* cowfs fork: copies a workspace. */
+
 #include "open.h"
 #include "output.h"
 

@@ -1,9 +1,12 @@
+/* Prints --help from the tables of verbs and options. */
+
 #include "verb.h"
+
 #define HELP_COLUMNS 80
 #define VERB_COLUMNS 12
 #define OPTION_COLUMNS 26
 
-/* Text that is too long goes on in its column; a term that is too long gets a line of its own. */
+/* Prints a term and its text in two columns, wrapping the text. A long term gets its own line. */
 static void print_entry(FILE *out, const char *term, int columns, const char *text)
 {
 	g_auto(GStrv) words = g_strsplit(text, " ", 0);
@@ -32,6 +35,7 @@ void help_overview(FILE *out)
 	      out);
 }
 
+/* The option as help shows it, such as "-w, --workspace NAME", in a new string. */
 static char *spelling(const struct verb_option *option)
 {
 	GString *text = g_string_new(NULL);

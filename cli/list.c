@@ -1,3 +1,5 @@
+/* cowfs list: prints all workspaces as a table or as JSON. */
+
 #include "json.h"
 #include "open.h"
 #include "output.h"
@@ -51,6 +53,7 @@ static void add_row(GPtrArray *cells, const struct ws_summary *summary, const ch
 	g_ptr_array_add(cells, describe_state(summary));
 }
 
+/* Prints cells in aligned rows of COLUMN_COUNT. The first row is the heading. */
 static void print_cells(const GPtrArray *cells)
 {
 	const struct stream stream = stream_for(stdout);

@@ -1,3 +1,5 @@
+/* cowfs log: prints a workspace's events as lines or as JSON. */
+
 #include "json.h"
 #include "open.h"
 #include "output.h"
@@ -10,23 +12,25 @@
 #define COMMAND_SHOWN 200
 #define PATHS_SHOWN 5
 
-struct line {
+/* The description of one event, while it is being built. */
+struct event_line {
 	const struct ws_workspace *ws;
 	const struct event *event;
 	GString *text;
 };
 
-static const json_t *value_of(const struct line *line, const char *key)
+static const json_t *value_of(const struct event_line *line, const char *key)
 {
 	return json_object_get(line->event->detail, key);
 }
 
-static const char *text_of(const struct line *line, const char *key)
+static const char *text_of(const struct event_line *line, const char *key)
 {
-	return json_string_value(value_of(line, key)) ?: "";
+	return event_text(line->event, key) ?: "";
 }
 
-G_GNUC_PRINTF(2, 3) static void add(const struct line *line, const char *format, ...)
+/* Appends a phrase, after a semicolon unless it is the first. */
+G_GNUC_PRINTF(2, 3) static void add(const struct event_line *line, const char *format, ...)
 {
 	va_list values;
 
@@ -37,7 +41,8 @@ G_GNUC_PRINTF(2, 3) static void add(const struct line *line, const char *format,
 	va_end(values);
 }
 
-static void add_count(const struct line *line, const char *key, const char *noun)
+/* Appends a phrase such as "3 changes", if the event has that key. */
+static void add_count(const struct event_line *line, const char *key, const char *noun)
 {
 	g_autofree char *count = style_count(event_number(line->event, key), noun);
 
@@ -45,7 +50,7 @@ static void add_count(const struct line *line, const char *key, const char *noun
 		add(line, "%s", count);
 }
 
-static void add_paths(const struct line *line)
+static void add_paths(const struct event_line *line)
 {
 	const json_t *paths = value_of(line, "paths");
 	size_t count = json_array_size(paths);
@@ -63,7 +68,7 @@ static void add_paths(const struct line *line)
 		add(line, "%s", list->str);
 }
 
-static void tell_run(const struct line *line)
+static void describe_run(const struct event_line *line)
 {
 	g_autofree char *command = style_shorten(text_of(line, "command"), COMMAND_SHOWN);
 	int64_t seconds = (event_number(line->event, "ended") - line->event->time) / NS_PER_SECOND;
@@ -78,18 +83,18 @@ static void tell_run(const struct line *line)
 	add_count(line, "changes", "change");
 }
 
-static void tell_checkpoint(const struct line *line)
+static void describe_checkpoint(const struct event_line *line)
 {
 	const char *label = text_of(line, "label");
 
-	/* First, so that no label can pass for one of the user's. */
+	/* The origin comes first, so that the sandbox's label cannot pass for the user's. */
 	if (event_flag(line->event, "inside"))
 		add(line, "from the sandbox%s%s", *label ? ": " : "", label);
 	else
 		add(line, "%s", label);
 }
 
-static void tell_apply(const struct line *line)
+static void describe_apply(const struct event_line *line)
 {
 	const json_t *summaries = value_of(line, "summaries");
 
@@ -98,13 +103,13 @@ static void tell_apply(const struct line *line)
 		add(line, "%s", json_string_value(json_array_get(summaries, i)) ?: "");
 }
 
-static void tell_undo(const struct line *line)
+static void describe_undo(const struct event_line *line)
 {
 	add(line, "of the %s", text_of(line, "what"));
-	tell_apply(line);
+	describe_apply(line);
 }
 
-static void tell_discard(const struct line *line)
+static void describe_discard(const struct event_line *line)
 {
 	add_paths(line);
 	add_count(line, "changes", "change");
@@ -114,13 +119,13 @@ static void tell_discard(const struct line *line)
 		add(line, "purged");
 }
 
-static void tell_rollback(const struct line *line)
+static void describe_rollback(const struct event_line *line)
 {
 	add(line, "to checkpoint %" G_GINT64_FORMAT, event_number(line->event, "to"));
 	add_paths(line);
 }
 
-static void tell_sync(const struct line *line)
+static void describe_sync(const struct event_line *line)
 {
 	add_count(line, "merged", "merged file");
 	if (event_number(line->event, "conflicts"))
@@ -128,13 +133,13 @@ static void tell_sync(const struct line *line)
 	add_paths(line);
 }
 
-static void tell_drop(const struct line *line)
+static void describe_drop(const struct event_line *line)
 {
 	add_paths(line);
 	add(line, "yours were newer");
 }
 
-static void tell_cut(const struct line *line)
+static void describe_cut(const struct event_line *line)
 {
 	g_autofree char *path = style_path(line->ws, text_of(line, "path"));
 	g_autofree char *saved = style_path(line->ws, text_of(line, "saved"));
@@ -145,13 +150,13 @@ static void tell_cut(const struct line *line)
 	add(line, "the earlier version is in %s", saved);
 }
 
-static void tell_fork(const struct line *line)
+static void describe_fork(const struct event_line *line)
 {
 	add(line, "'%s' from '%s'", text_of(line, "name"), text_of(line, "from"));
 }
 
-/* Blocked accesses, network requests and reads. */
-static void tell_access(const struct line *line)
+/* For every other type: blocked accesses, network requests, reads, and losses in a power cut. */
+static void describe_access(const struct event_line *line)
 {
 	const char *path = text_of(line, "path");
 	g_autofree char *shown = *path ? style_path(line->ws, path) : NULL;
@@ -162,25 +167,26 @@ static void tell_access(const struct line *line)
 	add_paths(line);
 }
 
-static char *event_words(const struct ws_workspace *ws, const struct event *event)
+/* The text that follows the event's type in its line, as a new string that is not yet escaped. */
+static char *describe_event(const struct ws_workspace *ws, const struct event *event)
 {
 	static const struct {
 		const char *type;
-		void (*tell)(const struct line *line);
-	} tellers[] = {
-		{ "run", tell_run },         { "checkpoint", tell_checkpoint },
-		{ "apply", tell_apply },     { "undo", tell_undo },
-		{ "discard", tell_discard }, { "rollback", tell_rollback },
-		{ "sync", tell_sync },       { "fork", tell_fork },
-		{ "drop", tell_drop },       { "cut", tell_cut },
-		{ NULL, tell_access },
+		void (*describe)(const struct event_line *line);
+	} describers[] = {
+		{ "run", describe_run },         { "checkpoint", describe_checkpoint },
+		{ "apply", describe_apply },     { "undo", describe_undo },
+		{ "discard", describe_discard }, { "rollback", describe_rollback },
+		{ "sync", describe_sync },       { "fork", describe_fork },
+		{ "drop", describe_drop },       { "cut", describe_cut },
+		{ NULL, describe_access },
 	};
-	const struct line line = { ws, event, g_string_new(NULL) };
+	const struct event_line line = { ws, event, g_string_new(NULL) };
 	size_t i = 0;
 
-	while (tellers[i].type && strcmp(tellers[i].type, event->type) != 0)
+	while (describers[i].type && strcmp(describers[i].type, event->type) != 0)
 		i++;
-	tellers[i].tell(&line);
+	describers[i].describe(&line);
 	return g_string_free(line.text, false);
 }
 
@@ -188,16 +194,16 @@ static void print_event(const struct stream *stream, const struct ws_workspace *
 			const struct event *event)
 {
 	g_autofree char *when = style_time(event->time);
-	g_autofree char *words = event_words(ws, event);
+	g_autofree char *words = describe_event(ws, event);
 	int64_t number = event_number(event, "checkpoint");
-	bool is_refusal = strcmp(event->type, "blocked") == 0;
+	bool is_blocked = strcmp(event->type, "blocked") == 0;
 
 	stream_printf(stream, COLOUR_DIM, "%s  ", when);
 	if (number)
 		stream_printf(stream, COLOUR_YELLOW, "%10" G_GINT64_FORMAT "  ", number);
 	else
 		stream_printf(stream, COLOUR_PLAIN, "%12s", "");
-	stream_printf(stream, is_refusal ? COLOUR_RED : COLOUR_BOLD, "%-*s", *words ? 12 : 0,
+	stream_printf(stream, is_blocked ? COLOUR_RED : COLOUR_BOLD, "%-*s", *words ? 12 : 0,
 		      event->type);
 	stream_printf(stream, COLOUR_PLAIN, "%s", words);
 	if (event->undone)

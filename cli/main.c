@@ -1,4 +1,5 @@
-#include "open.h"
+/* The cowfs command: finds the verb, parses its options and calls it. */
+
 #include "output.h"
 #include "verb.h"
 
@@ -8,7 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
-/* Each verb is defined in the file of its name. Help lists them in this order. */
+/* Each verb is defined in the file of its name; unmount is in mount.c. */
 
 extern const struct verb run_verb;
 extern const struct verb status_verb;
@@ -29,6 +30,7 @@ extern const struct verb mount_verb;
 extern const struct verb unmount_verb;
 extern const struct verb doctor_verb;
 
+/* Help lists them in this order. */
 const struct verb *const verbs[] = {
 	&run_verb,  &status_verb, &diff_verb,       &review_verb,   &apply_verb,   &discard_verb,
 	&undo_verb, &sync_verb,   &checkpoint_verb, &rollback_verb, &fork_verb,    &log_verb,
@@ -36,7 +38,7 @@ const struct verb *const verbs[] = {
 	NULL,
 };
 
-/* The verb that a word is a typo of, or that other tools call so; else NULL. */
+/* The verb that word probably means, as a typo or as another tool's name for it; or NULL. */
 static const char *guess_verb(const char *word)
 {
 	static const char *const synonyms[][2] = {
@@ -129,7 +131,7 @@ static int dispatch(int argc, char **argv)
 	return 0;
 }
 
-/* A file that took the number of a closed stream would receive what is printed. */
+/* Opens /dev/null on closed standard streams, or output would go to the next file opened. */
 static void fill_closed_streams(void)
 {
 	for (int fd = 0; fd < 3; fd++)
@@ -140,7 +142,7 @@ static void fill_closed_streams(void)
 int main(int argc, char **argv)
 {
 	fill_closed_streams();
-	/* If the caller ignores it, no child could be waited for. */
+	/* An ignored SIGCHLD is inherited, and would make waitpid() fail. */
 	signal(SIGCHLD, SIG_DFL);
 
 	int code = dispatch(argc - 1, argv + 1);

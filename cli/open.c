@@ -75,6 +75,7 @@ static void report_damaged(const struct ws_workspace *ws, const GPtrArray *paths
 	tell("Write each again, delete it inside, or drop it with 'cowfs discard PATH'.");
 }
 
+/* Warns of a missing project, and of files that a power cut set back or damaged. */
 static void report_condition(const struct ws_workspace *ws, const struct ws_condition *condition)
 {
 	if (condition->project_is_missing)
@@ -90,6 +91,7 @@ static const struct ws_callbacks callbacks = {
 	.opened = report_condition,
 };
 
+/* Sets what workspace_option() returns. */
 static void remember_option(const struct ws_workspace *ws, const struct args *args)
 {
 	g_free(option_for_hints);

@@ -4,24 +4,23 @@
 
 #include "session/workspace.h"
 
-/* Opens the workspace that -w or $COWFS_WORKSPACE names, and finishes an interrupted apply. */
+/* Opens the workspace that the command line asks for, and prints the library's warnings. */
+
+/* Opens the workspace that -w or $COWFS_WORKSPACE names, and recovers an interrupted apply. */
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err);
 
-/*
- * For a verb whose -w may repeat: a new array of each workspace that is meant, as from ws_locate().
- * Says so of those that are another repository's.
- */
+/* For a verb whose -w may repeat: ws_locate_all() for each workspace that was asked for. */
 int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error *err);
 
-/* Opens one of those. */
+/* Opens a workspace from locate_workspaces(). */
 int open_located(struct ws_workspace **out, const struct ws_workspace *located,
 		 const struct args *args, struct ws_error *err);
 
 /* For a hint: " -w NAME" if -w chose the workspace that was opened last, or else "". */
 const char *workspace_option(void);
 
-/* Prints a line of the library's. */
+/* Prints a warning from the library on standard error. */
 void notify(const char *line);
 
 /* The generation of the checkpoint that an option such as --at names; 0 if it was not given. */

@@ -27,7 +27,7 @@ void tell(const char *format, ...)
 {
 	va_list values;
 
-	/* Where both streams go to one place, lines keep their order. */
+	/* Keep the lines in order when both streams go to the same place. */
 	fflush(stdout);
 	va_start(values, format);
 	print_line(stderr, format, values);

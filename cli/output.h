@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-/* Lines for people. Whatever they hold is escaped, so it cannot steer the terminal. */
+/* Prints messages. Control characters are escaped, so a file name cannot control the terminal. */
 
 /* One line on standard output. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -13,7 +13,7 @@ void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* One line on standard error. */
 void tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Prints an error and its next step. Returns EXIT_FAILED. */
+/* Prints an error and its hint. Returns EXIT_FAILED. */
 int fail(const struct ws_error *err);
 
 /* "s", unless count is 1. */

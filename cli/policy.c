@@ -1,3 +1,5 @@
+/* cowfs policy: lists the rules for a run, or explains them for some paths. */
+
 #include "open.h"
 #include "output.h"
 #include "style.h"
@@ -7,6 +9,7 @@
 
 #define LIST_INDENT 4
 
+/* Prints values side by side, indented and wrapped to the terminal's width. */
 static void print_wrapped(const GPtrArray *values)
 {
 	g_autoptr(GString) line = g_string_new(NULL);

@@ -1,3 +1,5 @@
+/* cowfs rollback: returns to a checkpoint, and lists what that changed. */
+
 #include "open.h"
 #include "output.h"
 #include "style.h"

@@ -1,3 +1,5 @@
+/* cowfs run: runs a command in the sandbox, and then reports on standard error. */
+
 #include "open.h"
 #include "output.h"
 #include "style.h"
@@ -16,6 +18,7 @@
 #define TREES_SHOWN 5
 #define CUTS_SHOWN 5
 
+/* Says why the command could not be started. */
 static void report_not_run(const struct ws_run_result *result, const char *command)
 {
 	bool searched = result->start_error == ENOENT && !strchr(command, '/');
@@ -27,7 +30,7 @@ static void report_not_run(const struct ws_run_result *result, const char *comma
 }
 
 /* Prints the first few hosts, or the first few files. Returns how many were left out. */
-static guint report_kind(const struct ws_workspace *ws, const GPtrArray *all, bool hosts)
+static guint report_blocked_kind(const struct ws_workspace *ws, const GPtrArray *all, bool hosts)
 {
 	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
@@ -48,17 +51,19 @@ static guint report_kind(const struct ws_workspace *ws, const GPtrArray *all, bo
 	return MAX(g_hash_table_size(lines), BLOCKED_SHOWN) - BLOCKED_SHOWN;
 }
 
+/* Names the hosts and hidden files that the command was denied, and how to allow each. */
 static void report_blocked(const struct ws_workspace *ws, const struct ws_run_result *result)
 {
-	guint more = report_kind(ws, result->blocked, true);
+	guint more = report_blocked_kind(ws, result->blocked, true);
 
-	more += report_kind(ws, result->blocked, false);
+	more += report_blocked_kind(ws, result->blocked, false);
 	if (more)
 		tell("cowfs: %u more blocked or hidden: see 'cowfs log%s'", more,
 		     workspace_option());
 }
 
-static void report_suspects(const struct ws_run_result *result)
+/* After a failed command: names the variables and the network access that it may have missed. */
+static void report_withheld(const struct ws_run_result *result)
 {
 	const GPtrArray *removed_variables = result->removed_variables;
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -77,6 +82,7 @@ static void report_suspects(const struct ws_run_result *result)
 		tell("cowfs: it had no network (--net none)");
 }
 
+/* The stale callback of struct ws_run_options. */
 static void report_stale(const struct ws_workspace *ws, const GPtrArray *roots, int64_t checkpoint)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -99,7 +105,7 @@ static void report_stale(const struct ws_workspace *ws, const GPtrArray *roots, 
 		     names->str, workspace_option());
 }
 
-/* A path as a shell takes it. The sandbox chooses the names of kept files. */
+/* Quotes a path for pasting into a shell. The sandbox chose the name, so it may hold anything. */
 static char *shell_path(const struct ws_workspace *ws, const char *path)
 {
 	const char *below = path_below(path, ws_info(ws).places->home);
@@ -108,12 +114,10 @@ static char *shell_path(const struct ws_workspace *ws, const char *path)
 	return g_strconcat(below ? "~/" : "", word, NULL);
 }
 
-static void tell_cut(const struct ws_workspace *ws, const struct event *cut)
+static void report_truncation(const struct ws_workspace *ws, const struct event *cut)
 {
-	g_autofree char *path =
-		shell_path(ws, json_string_value(json_object_get(cut->detail, "path")) ?: "");
-	g_autofree char *saved =
-		shell_path(ws, json_string_value(json_object_get(cut->detail, "saved")) ?: "");
+	g_autofree char *path = shell_path(ws, event_text(cut, "path") ?: "");
+	g_autofree char *saved = shell_path(ws, event_text(cut, "saved") ?: "");
 	g_autofree char *size = style_size(event_number(cut, "from"));
 
 	tell("cowfs: the sandbox %s %s (to have the earlier %s back: cp %s %s)",
@@ -126,11 +130,11 @@ void report_truncations(const struct ws_workspace *ws, const GPtrArray *cuts)
 
 	for (guint i = 0; i < cuts->len; i++) {
 		const struct event *cut = cuts->pdata[i];
-		const char *saved = json_string_value(json_object_get(cut->detail, "saved"));
+		const char *saved = event_text(cut, "saved");
 
 		if (saved && g_hash_table_add(told, (void *)saved) &&
 		    g_hash_table_size(told) <= CUTS_SHOWN)
-			tell_cut(ws, cut);
+			report_truncation(ws, cut);
 	}
 	if (g_hash_table_size(told) > CUTS_SHOWN)
 		tell("cowfs: %u more earlier versions of kept files: see 'cowfs log%s'",
@@ -143,7 +147,7 @@ static void summarize(struct ws_workspace *ws, const struct ws_run_result *resul
 	summary_print(ws, result->changed_nothing, args_has(args, "workspace"));
 	report_blocked(ws, result);
 	if (result->exit_code > 0 && result->exit_code < 128)
-		report_suspects(result);
+		report_withheld(result);
 }
 
 static int run_command(const struct args *args)
@@ -181,7 +185,7 @@ static int run_command(const struct args *args)
 		return EXIT_NO_SANDBOX;
 	ws_close_and_gc(g_steal_pointer(&ws));
 
-	/* A shell ends a loop on Ctrl-C only if the program died of it. */
+	/* A shell breaks out of a loop on Ctrl-C only if its child dies of SIGINT. */
 	if (result.interrupted)
 		raise(SIGINT);
 	return result.exit_code;

@@ -1,3 +1,5 @@
+/* cowfs sync: reports what was merged and rebased. Exits with 1 if a conflict remains. */
+
 #include "open.h"
 #include "output.h"
 #include "style.h"
@@ -18,7 +20,7 @@ static void print_synced(const struct ws_workspace *ws, const struct ws_synced *
 		say("  conflict  %s: %s", path, synced->why);
 }
 
-/* Returns whether the commits had to stay. */
+/* Returns true if the commits could not be rebased. */
 static bool print_rebased(const struct ws_workspace *ws, const struct rebased *rebased)
 {
 	g_autofree char *place = strcmp(rebased->top, ws_info(ws).project)

@@ -1,3 +1,5 @@
+/* cowfs undo: reverses the latest apply, discard, sync or rollback. */
+
 #include "apply_report.h"
 #include "open.h"
 #include "output.h"
@@ -5,6 +7,7 @@
 
 #define CONFLICTS_SHOWN 20
 
+/* Prints the error, with the conflicting paths if there are any. Returns the exit code. */
 static int refuse(const struct ws_workspace *ws, const GPtrArray *conflicts,
 		  const struct ws_error *err)
 {

@@ -4,12 +4,12 @@
 
 #include <stdio.h>
 
-/* Verbs and their options as tables, from which parsing and help both come. */
+/* The tables of verbs and options that drive parsing, help and completion; and what verbs share. */
 
 enum {
 	EXIT_FAILED = 1,
 	EXIT_USAGE = 2,
-	EXIT_NO_SANDBOX = WS_EXIT_NO_SANDBOX, /* for both, where the other codes are a command's */
+	EXIT_NO_SANDBOX = WS_EXIT_NO_SANDBOX, /* replaces both for run */
 };
 
 struct verb_option {
@@ -28,7 +28,7 @@ struct verb {
 	const char *examples;              /* lines */
 	const struct verb_option *options; /* ends in an empty one; may be NULL */
 
-	/* For a verb whose options come from a table in the library: more of the same. */
+	/* Returns further options that are not known at compile time. May be NULL. */
 	const struct verb_option *(*more_options)(void);
 
 	bool no_workspace;                   /* takes no -w */
@@ -40,7 +40,7 @@ struct verb {
 /* Ends in NULL. */
 extern const struct verb *const verbs[];
 
-/* The one of that name, or NULL. */
+/* Returns NULL if there is no such verb. */
 const struct verb *verb_find(const char *name);
 
 /* Every option of a verb, -w and --help included, as struct verb_option pointers. */
@@ -77,19 +77,19 @@ void help_overview(FILE *out);
 void help_verb(const struct verb *verb);
 
 /*
- * What the scripts in completion/ ask: given the words after "cowfs", of which the last is being
- * typed, prints what may stand there. The first line is "files", "directories" or "commands" for
- * the shell's own completion, or "words"; each further line is a word, a tab and its description.
+ * Answers the scripts in completion/. words are those after "cowfs", and the last is being typed.
+ * The first line printed is "files", "directories" or "commands" to ask for the shell's own
+ * completion, or "words"; each further line is a candidate, a tab and its description.
  */
 void complete(int count, char **words);
 
-/* Says on standard error what this machine lacks, and the fix. Returns whether it spoke. */
+/* Prints what this machine lacks, and the fix, on standard error. Returns true if it printed. */
 bool doctor_diagnose(void);
 
 /* The options that shape a sandbox, for a verb's more_options. */
 const struct verb_option *sandbox_options(void);
 
-/* A new list of those that were given. It points into args. */
+/* The sandbox options that were given, in a new list whose strings belong to args. */
 struct option_value *sandbox_settings(const struct args *args);
 
 /* Lists the first few paths that a rollback or an undo changed in the view. */

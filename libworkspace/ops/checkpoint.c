@@ -1,3 +1,5 @@
+/* Makes checkpoints and finds them by number or label. A checkpoint copies no data. */
+
 #include "base/io.h"
 #include "ops/history.h"
 #include "ops/inside.h"
@@ -5,6 +7,10 @@
 #include "sandbox/wire.h"
 #include "session/edit.h"
 #include "store/log.h"
+
+#include <assert.h>
+
+#define HOOK_EVENT_SIZE_MAX (64 * 1024 * 1024)
 
 static bool is_number(const char *text)
 {
@@ -36,6 +42,7 @@ static int log_checkpoint(struct store *store, const struct checkpoint *checkpoi
 	return event < 0 ? (int)event : checkpoint_set_event(store, checkpoint->id, event);
 }
 
+/* Removes the sandbox's oldest checkpoint if it has more than INSIDE_CHECKPOINTS_MAX. */
 static int limit_inside(struct store *store)
 {
 	int64_t oldest = checkpoint_beyond(store, CHECKPOINT_INSIDE, INSIDE_CHECKPOINTS_MAX);
@@ -43,7 +50,8 @@ static int limit_inside(struct store *store)
 	return oldest > 0 ? checkpoint_remove(store, oldest) : (int)oldest;
 }
 
-static int record(struct store *store, struct checkpoint *checkpoint)
+/* Writes the checkpoint and its event in one transaction, and sets checkpoint->id. */
+static int insert_checkpoint(struct store *store, struct checkpoint *checkpoint)
 {
 	enum checkpoint_kind kind = checkpoint->kind;
 	int rc = store_begin(store);
@@ -67,6 +75,7 @@ int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const ch
 {
 	int rc = label && kind == CHECKPOINT_USER ? check_label(label, err) : 0;
 
+	assert(!ws_is_editing(ws));
 	if (rc < 0)
 		return rc;
 	*out = (struct checkpoint){
@@ -75,12 +84,12 @@ int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const ch
 		.label = label && *label ? g_strdup(label) : NULL,
 	};
 
-	/* Space may be freed between the two steps. */
+	/* If gc drops the frozen generation before it has its checkpoint, freeze again. */
 	do {
 		out->generation = ws_freeze(ws, err);
 		if (out->generation < 0)
 			return (int)out->generation;
-		rc = record(ws->store, out);
+		rc = insert_checkpoint(ws->store, out);
 	} while (rc == -ESTALE);
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot make a checkpoint") : 0;
 }
@@ -93,7 +102,7 @@ int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *
 		return 0;
 	}
 
-	/* A number is never read as a label, which the sandbox could have chosen. */
+	/* A number is never looked up as a label, because the sandbox can choose labels. */
 	int rc = is_number(name) ? checkpoint_get(store, g_ascii_strtoll(name, NULL, 10), out)
 				 : checkpoint_get_labelled(store, name, out);
 
@@ -111,8 +120,6 @@ int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *
 
 	return rc < 0 ? rc : checkpoint.generation;
 }
-
-#define HOOK_EVENT_SIZE_MAX (64 * 1024 * 1024)
 
 char *ws_hook_label(int fd)
 {

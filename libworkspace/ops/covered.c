@@ -1,4 +1,4 @@
-#include "covered.h"
+#include "ops/covered.h"
 
 #include "base/path.h"
 
@@ -6,56 +6,59 @@
 #define QUICK_NAMES_MAX 2000 /* in one directory */
 
 /* A real directory that is yet to be searched. */
-struct pending {
+struct queued_dir {
 	char *path;
-	int64_t node; /* of a merged directory; 0 if the layer covers all of it */
+	int64_t node; /* the layer's merged directory there; 0 if the layer hides the real one */
 	int64_t ctime;
-	double share; /* its parent's, divided by the number of subdirectories there */
+	double share; /* its priority: the parent's, divided among the parent's subdirectories */
 };
 
-struct search {
+struct covered_search {
 	struct store *store;
 	const struct policy *policy;
 	const struct covered_query *query;
-	GSequence *queue; /* the largest share first, so that a huge tree starves no small one */
-	GPtrArray *found; /* the subdirectories of the directory being searched */
-	int64_t paths;    /* looked at so far */
+	GSequence *queue;   /* by share, so that a huge tree does not starve a small one */
+	GPtrArray *subdirs; /* the subdirectories of the directory being searched */
+	int64_t paths;      /* how many have been checked */
 };
 
-static void pending_free(void *pending)
+static void queued_dir_free(void *dir)
 {
-	g_free(((struct pending *)pending)->path);
-	g_free(pending);
+	g_free(((struct queued_dir *)dir)->path);
+	g_free(dir);
 }
 
 static int compare_shares(const void *a, const void *b, G_GNUC_UNUSED void *context)
 {
-	double left = ((const struct pending *)a)->share,
-	       right = ((const struct pending *)b)->share;
+	double left = ((const struct queued_dir *)a)->share,
+	       right = ((const struct queued_dir *)b)->share;
 
 	return (left < right) - (left > right);
 }
 
-static void add_pending(struct search *search, const char *path, int64_t node, int64_t ctime)
+static void add_subdir(struct covered_search *search, const char *path, int64_t node, int64_t ctime)
 {
-	struct pending pending = { g_strdup(path), node, ctime, 0 };
+	struct queued_dir dir = { g_strdup(path), node, ctime, 0 };
 
-	g_ptr_array_add(search->found, g_memdup2(&pending, sizeof(pending)));
+	g_ptr_array_add(search->subdirs, g_memdup2(&dir, sizeof(dir)));
 }
 
-static void queue_found(struct search *search, double share)
+static void queue_subdirs(struct covered_search *search, double share)
 {
-	for (guint i = 0; i < search->found->len; i++) {
-		struct pending *pending = search->found->pdata[i];
+	for (guint i = 0; i < search->subdirs->len; i++) {
+		struct queued_dir *dir = search->subdirs->pdata[i];
 
-		pending->share = share / search->found->len;
-		g_sequence_insert_sorted(search->queue, pending, compare_shares, NULL);
+		dir->share = share / search->subdirs->len;
+		g_sequence_insert_sorted(search->queue, dir, compare_shares, NULL);
 	}
-	g_ptr_array_set_size(search->found, 0);
+	g_ptr_array_set_size(search->subdirs, 0);
 }
 
-/* Installers set mtime at will, so ctime dates a change. A new hard link moves it too. */
-static int file_has_changed(const struct search *search, const char *path,
+/*
+ * Returns 1 if the real file changed after query->since and differs from its base. It goes by
+ * ctime, as installers set mtime freely; comparing with the base rules out a mere new hard link.
+ */
+static int file_has_changed(const struct covered_search *search, const char *path,
 			    const struct file_info *real)
 {
 	scoped_base_row base = { 0 };
@@ -69,12 +72,15 @@ static int file_has_changed(const struct search *search, const char *path,
 	       (base.fingerprint.ino && base.fingerprint.ino != real->ino);
 }
 
-/* Looks at the real path under row, whose id is 0 if the layer has nothing of its own there. */
-static int look_under(struct search *search, const char *path, const struct node_row *row,
+/*
+ * Returns 1 if the real file at path has a change that the layer hides, and adds a real directory
+ * to subdirs. row is the layer's node at path, or all zero.
+ */
+static int check_path(struct covered_search *search, const char *path, const struct node_row *row,
 		      int64_t parent_ctime)
 {
 	const struct covered_query *query = search->query;
-	bool follows = node_reads_origin(row) && strcmp(row->origin, path) == 0;
+	bool reads_real = node_reads_origin(row) && strcmp(row->origin, path) == 0;
 	struct file_info real;
 
 	search->paths++;
@@ -82,47 +88,49 @@ static int look_under(struct search *search, const char *path, const struct node
 	    (query->skipped && g_hash_table_contains(query->skipped, path)))
 		return 0;
 
-	/* Without its real directory, a merged one is only part of what the sandbox had. */
+	/* Removing the real side of a merged directory counts as a change. */
 	int rc = real_stat(path, &real);
 	if (rc < 0)
-		return real_is_missing(rc) && follows && S_ISDIR(row->mode) &&
+		return real_is_missing(rc) && reads_real && S_ISDIR(row->mode) &&
 		       parent_ctime > query->since;
 	if (!S_ISDIR(real.mode))
-		return follows && !S_ISDIR(row->mode) ? 0 : file_has_changed(search, path, &real);
+		return reads_real && !S_ISDIR(row->mode) ? 0
+							 : file_has_changed(search, path, &real);
 
-	/* The same holds if another directory has taken its place. A row's atime starts at its
-	 * copy-up. */
-	bool is_merged = follows && S_ISDIR(row->mode);
+	/* So does replacing it. A row's atime starts as the time of its copy-up. */
+	bool is_merged = reads_real && S_ISDIR(row->mode);
 	if (is_merged &&
 	    real.btime > MAX(MAX(row->atime, row->ctime), MAX(query->since, query->merged)))
 		return 1;
-	add_pending(search, path, is_merged ? row->id : 0, real.ctime);
+	add_subdir(search, path, is_merged ? row->id : 0, real.ctime);
 	return 0;
 }
 
-static int look_under_node(struct search *search, const char *path, int64_t node,
-			   int64_t parent_ctime)
+static int check_node(struct covered_search *search, const char *path, int64_t node,
+		      int64_t parent_ctime)
 {
 	scoped_node_row row = { 0 };
 	int rc = node ? node_get(search->store, GENERATION_NOW, node, &row) : 0;
 
-	return rc < 0 ? rc : look_under(search, path, &row, parent_ctime);
+	return rc < 0 ? rc : check_path(search, path, &row, parent_ctime);
 }
 
-struct names {
+struct covered_names {
 	GPtrArray *list;
 	guint limit;
 };
 
 static int collect_name(const char *name, G_GNUC_UNUSED int64_t node, void *context)
 {
-	struct names *names = context;
+	struct covered_names *names = context;
 
 	g_ptr_array_add(names->list, g_strdup(name));
 	return names->list->len < names->limit ? 0 : -E2BIG;
 }
 
-static int list_covered(const struct search *search, const struct pending *dir, struct names *names)
+/* Lists the names to check in dir: those that the layer has if it is merged, else all real ones. */
+static int list_covered(const struct covered_search *search, const struct queued_dir *dir,
+			struct covered_names *names)
 {
 	/* A real directory that cannot be read has nothing to show in the view. */
 	if (!dir->node && real_list(dir->path, &names->list) == 0)
@@ -135,13 +143,14 @@ static int list_covered(const struct search *search, const struct pending *dir, 
 	return rc == -E2BIG ? 0 : rc;
 }
 
-static int search_directory(struct search *search, const struct pending *dir)
+static int search_directory(struct covered_search *search, const struct queued_dir *dir)
 {
-	struct names names = { .limit = search->query->quick ? QUICK_NAMES_MAX : G_MAXUINT };
+	struct covered_names names = { .limit =
+					       search->query->quick ? QUICK_NAMES_MAX : G_MAXUINT };
 	int rc = list_covered(search, dir, &names);
 	g_autoptr(GPtrArray) list = names.list;
 
-	/* Installers keep their state in dot files, which then come early. */
+	/* Installers keep their state in dot files, which sorting puts within the limit. */
 	if (list->len > names.limit)
 		g_ptr_array_sort(list, path_compare_elements);
 	for (guint i = 0; rc == 0 && i < MIN(list->len, names.limit); i++) {
@@ -152,16 +161,17 @@ static int search_directory(struct search *search, const struct pending *dir)
 			rc = entry_get(search->store, GENERATION_NOW, dir->node, list->pdata[i],
 				       &node);
 		if (rc >= 0)
-			rc = look_under_node(search, path, node, dir->ctime);
+			rc = check_node(search, path, node, dir->ctime);
 	}
-	queue_found(search, dir->share);
+	queue_subdirs(search, dir->share);
 	return rc;
 }
 
-static int start_at(struct search *search, const char *path)
+/* Checks the path at which the search starts. */
+static int start_at(struct covered_search *search, const char *path)
 {
 	if (strcmp(path, "/") == 0) {
-		add_pending(search, path, ROOT_NODE, 0);
+		add_subdir(search, path, ROOT_NODE, 0);
 		return 0;
 	}
 
@@ -173,21 +183,21 @@ static int start_at(struct search *search, const char *path)
 
 	if (rc < 0 || real_stat(parent, &above) < 0)
 		return rc;
-	return look_under_node(search, path, view.node, above.ctime);
+	return check_node(search, path, view.node, above.ctime);
 }
 
 int covered_has_changed(struct store *store, const struct policy *policy, const char *path,
 			const struct covered_query *query)
 {
-	g_autoptr(GSequence) queue = g_sequence_new(pending_free);
-	g_autoptr(GPtrArray) found = g_ptr_array_new();
-	struct search search = { store, policy, query, queue, found, 0 };
+	g_autoptr(GSequence) queue = g_sequence_new(queued_dir_free);
+	g_autoptr(GPtrArray) subdirs = g_ptr_array_new();
+	struct covered_search search = { store, policy, query, queue, subdirs, 0 };
 	int rc = store_read_begin(store);
 
 	if (rc < 0)
 		return rc;
 	rc = start_at(&search, path);
-	queue_found(&search, 1);
+	queue_subdirs(&search, 1);
 	while (rc == 0 && !g_sequence_is_empty(queue) &&
 	       !(query->quick && search.paths >= QUICK_PATHS_MAX)) {
 		GSequenceIter *first = g_sequence_get_begin_iter(queue);

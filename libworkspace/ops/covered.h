@@ -2,12 +2,12 @@
 
 #include "layer/layer.h"
 
-/* Looks for changes to the real files that the layer covers, and that the view therefore lacks. */
+/* Finds changes to real files that the view does not show, because the layer covers them. */
 
 struct covered_query {
-	int64_t since;       /* earlier changes do not count */
-	int64_t merged;      /* a real directory that is older may have been merged, not replaced */
-	bool quick;          /* looks at a bounded number of paths, spread over all directories */
+	int64_t since;       /* changes before this time do not count */
+	int64_t merged;      /* a real directory made before this time counts as no replacement */
+	bool quick;          /* checks a bounded number of paths, spread over all directories */
 	GHashTable *skipped; /* paths that do not count, or NULL */
 };
 

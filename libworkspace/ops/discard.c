@@ -1,3 +1,5 @@
+/* The verb discard. The first half selects the paths to drop; start reading at ws_discard(). */
+
 #include "apply/apply.h"
 #include "base/path.h"
 #include "changes/changes.h"
@@ -17,37 +19,34 @@
 
 #include <assert.h>
 
-/* Which paths of the layer a discard lets follow the real files again. */
-struct choice {
-	GPtrArray *paths;      /* the top-most ones, sorted; they belong to the scan */
-	int64_t taken, spared; /* changes */
+/* What a partial discard drops from the layer. */
+struct discard_set {
+	GPtrArray *paths;      /* the topmost ones, sorted; the layer's diff owns the strings */
+	int64_t taken, spared; /* how many changes are dropped, and how many keep_ignored saves */
 };
 
-/* operands are as typed; without any, all is chosen. -ENOENT if one matches no change. */
-static int choice_make(struct choice *choice, const struct changes *changes,
-		       const char *const *operands, bool keep_ignored, struct ws_error *err);
-static void choice_clear(struct choice *choice);
-#define scoped_choice __attribute__((cleanup(choice_clear))) struct choice
-
-struct chooser {
+struct discard_selector {
 	const struct changes *changes;
 	GPtrArray *specs;
-	GHashTable *named;  /* paths that go for their own sake */
-	GPtrArray *swept;   /* the top-most paths that go with all below them, sorted */
-	GHashTable *havens; /* the ignored and scratch directories that are spared */
-	GPtrArray *spared;  /* paths, sorted */
+	GHashTable *named;        /* the paths of the selected changes */
+	GPtrArray *subtrees;      /* the topmost paths that are dropped as a whole, sorted */
+	GHashTable *spared_roots; /* the ignored and scratch trees that keep_ignored saves */
+	GPtrArray *spared;        /* paths that stay, so their parents cannot go as a whole */
 };
 
-static void chooser_clear(struct chooser *chooser)
+static void selector_clear(struct discard_selector *selector)
 {
-	g_ptr_array_unref(chooser->specs);
-	g_hash_table_unref(chooser->named);
-	g_ptr_array_unref(chooser->swept);
-	g_hash_table_unref(chooser->havens);
-	g_ptr_array_unref(chooser->spared);
+	g_ptr_array_unref(selector->specs);
+	g_hash_table_unref(selector->named);
+	g_ptr_array_unref(selector->subtrees);
+	g_hash_table_unref(selector->spared_roots);
+	g_ptr_array_unref(selector->spared);
 }
 
-/* Status lists no change in a git directory, yet naming one drops the sandbox's commits. */
+/*
+ * Whether spec is a .git that the layer has changed. Status lists no change in there, but
+ * discarding it drops the sandbox's commits.
+ */
 static bool names_git_state(const struct layer_diff *diff, const struct pathspec *spec)
 {
 	return *spec->typed && strcmp(path_name(spec->path), ".git") == 0 &&
@@ -67,101 +66,107 @@ static int check_matches(const struct changes *changes, const struct pathspec *s
 	return -ENOENT;
 }
 
-static bool is_wanted(const struct chooser *chooser, const struct change *change)
+static bool is_wanted(const struct discard_selector *selector, const struct change *change)
 {
-	for (guint i = 0; i < chooser->specs->len; i++)
-		if (pathspec_matches(chooser->specs->pdata[i], change))
+	for (guint i = 0; i < selector->specs->len; i++)
+		if (pathspec_matches(selector->specs->pdata[i], change))
 			return true;
-	return !chooser->specs->len;
+	return !selector->specs->len;
 }
 
-static GHashTable *find_wanted(const struct chooser *chooser)
+/* The set of changes that match the pathspecs, plus those that cannot be separated from them. */
+static GHashTable *find_wanted(const struct discard_selector *selector)
 {
-	const GPtrArray *list = chooser->changes->list;
+	const GPtrArray *list = selector->changes->list;
 	GHashTable *wanted = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; i < list->len; i++)
-		if (is_wanted(chooser, list->pdata[i]))
+		if (is_wanted(selector, list->pdata[i]))
 			g_hash_table_add(wanted, list->pdata[i]);
-	units_complete(chooser->changes, wanted);
+	units_complete(selector->changes, wanted);
 	return wanted;
 }
 
-static void sort_changes(struct chooser *chooser, bool keep_ignored, struct choice *choice)
+/* Fills named, spared and spared_roots, and counts the changes in set. */
+static void classify_changes(struct discard_selector *selector, bool keep_ignored,
+			     struct discard_set *set)
 {
-	g_autoptr(GHashTable) wanted = find_wanted(chooser);
+	g_autoptr(GHashTable) wanted = find_wanted(selector);
 
-	for (guint i = 0; i < chooser->changes->list->len; i++) {
-		const struct change *change = chooser->changes->list->pdata[i];
+	for (guint i = 0; i < selector->changes->list->len; i++) {
+		const struct change *change = selector->changes->list->pdata[i];
 
 		if (!g_hash_table_contains(wanted, change)) {
-			/* What was added at the other end of a move was not named. */
+			/* Keep a file that was added at the other end of a named move. */
 			if (change->new->mode && !change_is_dir(change) &&
-			    sorted_holder(chooser->swept, change->path))
-				g_ptr_array_add(chooser->spared, (void *)change->path);
+			    sorted_holder(selector->subtrees, change->path))
+				g_ptr_array_add(selector->spared, (void *)change->path);
 			continue;
 		}
 		if (keep_ignored && change_is_quiet(change)) {
-			g_ptr_array_add(chooser->spared, (void *)change->path);
-			g_hash_table_add(chooser->havens, (void *)change->quiet_root);
-			choice->spared += !change->implied;
+			g_ptr_array_add(selector->spared, (void *)change->path);
+			g_hash_table_add(selector->spared_roots, (void *)change->quiet_root);
+			set->spared += !change->implied;
 			continue;
 		}
-		g_hash_table_add(chooser->named, (void *)change->path);
+		g_hash_table_add(selector->named, (void *)change->path);
 		if (change->old_path)
-			g_hash_table_add(chooser->named, (void *)change->old_path);
-		choice->taken += !change->implied;
+			g_hash_table_add(selector->named, (void *)change->old_path);
+		set->taken += !change->implied;
 	}
 }
 
-/* Without the sandbox's index, what its sparse checkout left off the disk would count as deleted.
+/*
+ * If a .git is discarded, also selects the files that its sparse checkout removed. Without the
+ * sandbox's index they would show as deleted.
  */
-static void follow_index(struct chooser *chooser)
+static void add_sparse_paths(struct discard_selector *selector)
 {
-	for (guint i = 0; i < chooser->specs->len; i++) {
-		const struct pathspec *spec = chooser->specs->pdata[i];
+	for (guint i = 0; i < selector->specs->len; i++) {
+		const struct pathspec *spec = selector->specs->pdata[i];
 		g_autofree char *top = path_parent(spec->path);
 
-		if (!names_git_state(chooser->changes->diff, spec))
+		if (!names_git_state(selector->changes->diff, spec))
 			continue;
-		for (const GSList *link = chooser->changes->off_disk; link; link = link->next) {
+		for (const GSList *link = selector->changes->off_disk; link; link = link->next) {
 			const struct change *change = link->data;
 
 			if (path_within(change->path, top))
-				g_hash_table_add(chooser->named, (void *)change->path);
+				g_hash_table_add(selector->named, (void *)change->path);
 		}
 	}
 }
 
-/* The side files of a database go or stay with it. */
-static void follow_databases(struct chooser *chooser)
+/* Selects or spares a SQLite database's side files (such as -wal) along with it. Sorts spared. */
+static void add_side_files(struct discard_selector *selector)
 {
-	const struct layer_diff *diff = chooser->changes->diff;
+	const struct layer_diff *diff = selector->changes->diff;
 	g_autoptr(GHashTable) spared = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (guint i = 0; i < chooser->spared->len; i++)
-		g_hash_table_add(spared, chooser->spared->pdata[i]);
+	for (guint i = 0; i < selector->spared->len; i++)
+		g_hash_table_add(spared, selector->spared->pdata[i]);
 	for (guint i = 0; i < diff->entries->len; i++) {
 		const struct diff_entry *entry = diff->entries->pdata[i];
 		const struct diff_entry *main = database_of_side(diff, entry);
 
 		if (!main)
 			continue;
-		if (g_hash_table_contains(chooser->named, main->path))
-			g_hash_table_add(chooser->named, (void *)entry->path);
+		if (g_hash_table_contains(selector->named, main->path))
+			g_hash_table_add(selector->named, (void *)entry->path);
 		else if (g_hash_table_contains(spared, main->path))
-			g_ptr_array_add(chooser->spared, (void *)entry->path);
+			g_ptr_array_add(selector->spared, (void *)entry->path);
 	}
-	g_ptr_array_sort(chooser->spared, path_compare_elements);
+	g_ptr_array_sort(selector->spared, path_compare_elements);
 }
 
-static void find_swept(struct chooser *chooser)
+/* Fills subtrees with the literal pathspecs, and both ends of each directory move that matches. */
+static void find_subtrees(struct discard_selector *selector)
 {
-	const GArray *moves = chooser->changes->diff->moves;
+	const GArray *moves = selector->changes->diff->moves;
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 
-	for (guint i = 0; i < chooser->specs->len; i++) {
-		const struct pathspec *spec = chooser->specs->pdata[i];
+	for (guint i = 0; i < selector->specs->len; i++) {
+		const struct pathspec *spec = selector->specs->pdata[i];
 
 		if (!spec->is_glob)
 			g_ptr_array_add(all, spec->path);
@@ -178,78 +183,79 @@ static void find_swept(struct chooser *chooser)
 	}
 	g_ptr_array_sort(all, path_compare_elements);
 	for (guint i = 0; i < all->len; i++)
-		if (!sorted_last_holds(chooser->swept, all->pdata[i]))
-			g_ptr_array_add(chooser->swept, all->pdata[i]);
+		if (!sorted_last_holds(selector->subtrees, all->pdata[i]))
+			g_ptr_array_add(selector->subtrees, all->pdata[i]);
 }
 
-/* Going through sorted paths, keeps *inside at the outermost of marked that holds path. */
-static bool track(const char **inside, GHashTable *marked, const char *path)
+/*
+ * Whether path is at or below one of marked. Call it with paths in sorted order: *inside remembers
+ * the match.
+ */
+static bool is_within_marked(const char **inside, GHashTable *marked, const char *path)
 {
 	if (!*inside || !path_within(path, *inside))
 		*inside = g_hash_table_contains(marked, path) ? path : NULL;
 	return *inside;
 }
 
-static void find_topmost(const struct chooser *chooser, GPtrArray *paths)
+/* Appends the highest selected paths that have no spared path at or below them. */
+static void find_topmost(const struct discard_selector *selector, GPtrArray *paths)
 {
-	const GPtrArray *entries = chooser->changes->diff->entries, *spared = chooser->spared;
-	const char *haven = NULL;
+	const GPtrArray *entries = selector->changes->diff->entries, *spared = selector->spared;
+	const char *spared_root = NULL;
 
 	for (guint i = 0, next = 0; i < entries->len; i++) {
 		const char *path = ((struct diff_entry *)entries->pdata[i])->path;
-		bool goes = !chooser->specs->len || sorted_holder(chooser->swept, path);
-		bool is_safe = track(&haven, chooser->havens, path);
+		bool is_selected = !selector->specs->len || sorted_holder(selector->subtrees, path);
+		bool is_spared = is_within_marked(&spared_root, selector->spared_roots, path);
 
 		while (next < spared->len && path_compare(spared->pdata[next], path) < 0)
 			next++;
 		if (sorted_last_holds(paths, path) ||
 		    (next < spared->len && path_within(spared->pdata[next], path)))
 			continue;
-		if ((goes && !is_safe) || g_hash_table_contains(chooser->named, path))
+		if ((is_selected && !is_spared) || g_hash_table_contains(selector->named, path))
 			g_ptr_array_add(paths, (void *)path);
 	}
 }
 
-static int choice_make(struct choice *choice, const struct changes *changes,
-		       const char *const *operands, bool keep_ignored, struct ws_error *err)
+/*
+ * Fills set from the operands; without any, selects everything. -ENOENT if one matches no change.
+ */
+static int select_paths(struct discard_set *set, const struct changes *changes,
+			const char *const *operands, bool keep_ignored, struct ws_error *err)
 {
-	__attribute__((cleanup(chooser_clear))) struct chooser chooser = {
+	__attribute__((cleanup(selector_clear))) struct discard_selector selector = {
 		.changes = changes,
 		.specs = pathspecs_resolve(changes->diff, operands),
 		.named = g_hash_table_new(g_str_hash, g_str_equal),
-		.swept = g_ptr_array_new(),
-		.havens = g_hash_table_new(g_str_hash, g_str_equal),
+		.subtrees = g_ptr_array_new(),
+		.spared_roots = g_hash_table_new(g_str_hash, g_str_equal),
 		.spared = g_ptr_array_new(),
 	};
 
-	*choice = (struct choice){ .paths = g_ptr_array_new() };
-	for (guint i = 0; i < chooser.specs->len; i++) {
-		int rc = check_matches(changes, chooser.specs->pdata[i], err);
+	for (guint i = 0; i < selector.specs->len; i++) {
+		int rc = check_matches(changes, selector.specs->pdata[i], err);
 
 		if (rc < 0)
 			return rc;
 	}
-	find_swept(&chooser);
-	sort_changes(&chooser, keep_ignored, choice);
-	follow_index(&chooser);
-	follow_databases(&chooser);
-	find_topmost(&chooser, choice->paths);
+	find_subtrees(&selector);
+	classify_changes(&selector, keep_ignored, set);
+	add_sparse_paths(&selector);
+	add_side_files(&selector);
+	find_topmost(&selector, set->paths);
 	return 0;
-}
-
-static void choice_clear(struct choice *choice)
-{
-	g_clear_pointer(&choice->paths, g_ptr_array_unref);
 }
 
 struct discard {
 	const struct ws_discard_options *options;
 	struct ws_discard_result *result;
-	bool takes_tmp;
-	int64_t generation; /* of its edit */
+	bool takes_tmp;     /* /tmp is emptied too */
+	int64_t generation; /* of the edit that drops the changes */
 };
 
-/* Takes the lock first: waiting for it may take long, and a run may start meanwhile. */
+/* Takes ws_lock(), and only then checks for runs, since one may start during the wait. */
 static int lock_idle(struct ws_workspace *ws, struct ws_error *err)
 {
 	int rc = ws_lock(ws, true, err);
@@ -265,6 +271,7 @@ int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const
 {
 	scoped(layer) layer = layer_open(ws->store, diff->policy);
 
+	assert(ws_is_editing(ws));
 	for (guint i = 0; i < paths->len; i++) {
 		int rc = layer_follow(layer, paths->pdata[i]);
 
@@ -280,43 +287,47 @@ int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const
 	return remove_empty_parents(layer, diff, NULL, paths);
 }
 
-static int drop_some(struct ws_workspace *ws, const struct changes *changes,
-		     const struct choice *choice, const struct discard *discard,
-		     struct ws_error *err)
+/* In an edit: logs the discard and drops the paths. A purge gets no checkpoint. */
+static int drop_set(struct ws_workspace *ws, const struct changes *changes,
+		    const struct discard_set *set, const struct discard *discard,
+		    struct ws_error *err)
 {
 	int64_t generation = store_counters(ws->store)->generation;
 	json_t *detail =
 		json_pack("{so sI sb}", "paths", record_paths(discard->options->paths), "changes",
-			  (json_int_t)choice->taken, "purged", discard->options->purge);
+			  (json_int_t)set->taken, "purged", discard->options->purge);
 	int64_t id = discard->options->purge
 			     ? log_add(ws->store, "discard", generation, detail)
 			     : record_edit(ws->store, "discard", generation, detail);
-	int rc = id < 0 ? (int)id : discard_follow(ws, changes->diff, choice->paths, err);
+	int rc = id < 0 ? (int)id : discard_follow(ws, changes->diff, set->paths, err);
 
 	return rc < 0 || !discard->options->purge ? rc : gc_after_purge(ws->store, generation);
 }
 
+/* The edit of a partial discard. */
 static int edit_some(struct ws_workspace *ws, int64_t generation, void *context,
 		     struct ws_error *err)
 {
 	struct discard *discard = context;
 	const struct changes_query query = { .at = generation - 1, .quick = true };
 	scoped(changes) changes = NULL;
-	scoped_choice choice = { 0 };
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	struct discard_set set = { .paths = paths };
 	int rc = changes_load(&changes, ws, &query, err);
 
 	if (rc == 0)
-		rc = choice_make(&choice, changes, discard->options->paths,
-				 discard->options->keep_ignored, err);
+		rc = select_paths(&set, changes, discard->options->paths,
+				  discard->options->keep_ignored, err);
 	if (rc != 0)
 		return rc;
 	discard->generation = generation;
-	discard->result->dropped = choice.paths->len || (discard->takes_tmp && shelf_is_needed(ws));
-	discard->result->changes = choice.taken;
-	discard->result->spared = choice.spared;
-	return discard->result->dropped ? drop_some(ws, changes, &choice, discard, err) : 0;
+	discard->result->dropped = set.paths->len || (discard->takes_tmp && shelf_is_needed(ws));
+	discard->result->changes = set.taken;
+	discard->result->spared = set.spared;
+	return discard->result->dropped ? drop_set(ws, changes, &set, discard, err) : 0;
 }
 
+/* Discards by path or with keep_ignored, which needs the list of changes. */
 static int discard_some(struct ws_workspace *ws, const struct ws_discard_options *options,
 			struct ws_discard_result *result, struct ws_error *err)
 {
@@ -340,6 +351,7 @@ static int discard_some(struct ws_workspace *ws, const struct ws_discard_options
 	return rc;
 }
 
+/* The edit of a whole discard: ends every row, unless both the layer and /tmp are empty. */
 static int edit_all(struct ws_workspace *ws, int64_t generation, void *context,
 		    G_GNUC_UNUSED struct ws_error *err)
 {
@@ -353,11 +365,14 @@ static int edit_all(struct ws_workspace *ws, int64_t generation, void *context,
 	int64_t saved = record_edit(ws->store, "discard", generation, json_pack("{s[]}", "paths"));
 	rc = saved < 0 ? (int)saved : rows_end_all(ws->store);
 
-	/* A daemon reads the rows as soon as the pause ends. */
+	/* A daemon reads the rows as soon as it resumes, so then the work cannot be put off. */
 	return rc < 0 || ws->pause < 0 ? rc : rows_finish_ending(ws->store);
 }
 
-/* Takes constant time: the rows are ended when the store is next opened, as gc does. */
+/*
+ * Discards the whole layer and /tmp. Unless the workspace is mounted, this takes constant time: the
+ * rows are ended when the store is next opened.
+ */
 static int discard_all(struct ws_workspace *ws, struct ws_discard_result *result,
 		       struct ws_error *err)
 {

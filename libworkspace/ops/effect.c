@@ -1,35 +1,39 @@
+/* Lists what an undo or rollback did to the view. It reads only the rows that the edit wrote. */
+
 #include "base/path.h"
 #include "layer/path_walk.h"
 #include "ops/history.h"
 #include "store/rewind.h"
 
-struct comparison {
+struct effect_search {
 	struct store *store;
 	struct path_walk *before, *after;
 	struct ws_effects *effects;
-	const char *told; /* the latest directory that stands for all in it */
+	const char *listed_dir; /* the last directory that came or went; paths below are skipped */
 };
 
-static bool is_git_position(const char *git)
+/* git is the part of a path from its ".git" on. Reflogs do not count. */
+static bool is_head_or_ref(const char *git)
 {
 	return !strstr(git, "/logs/") &&
 	       (strstr(git, "/refs/") || strcmp(path_name(git), "HEAD") == 0);
 }
 
-static int compare(struct comparison *comparison, const char *path)
+/* Appends an effect if the view differs at path. Below a .git, only sets git_moved. */
+static int compare_path(struct effect_search *search, const char *path)
 {
 	const char *git = path_git_component(path);
 	struct version old, new;
 
-	if (git && (comparison->effects->git_moved || !is_git_position(git)))
+	if (git && (search->effects->git_moved || !is_head_or_ref(git)))
 		return 0;
-	int rc = path_walk_view(comparison->before, path, &old);
+	int rc = path_walk_view(search->before, path, &old);
 	if (rc == 0)
-		rc = path_walk_view(comparison->after, path, &new);
-	if (rc != 0 || versions_agree(comparison->store, &old, &new))
+		rc = path_walk_view(search->after, path, &new);
+	if (rc != 0 || versions_agree(search->store, &old, &new))
 		return rc;
 	if (git) {
-		comparison->effects->git_moved |= S_ISREG(old.mode) || S_ISREG(new.mode);
+		search->effects->git_moved |= S_ISREG(old.mode) || S_ISREG(new.mode);
 		return 0;
 	}
 
@@ -38,8 +42,8 @@ static int compare(struct comparison *comparison, const char *path)
 	if (!old.mode || !new.mode)
 		effect.kind = new.mode ? EFFECT_RESTORED : EFFECT_REMOVED;
 	if (S_ISDIR(old.mode) != S_ISDIR(new.mode))
-		comparison->told = path;
-	g_array_append_val(comparison->effects->list, effect);
+		search->listed_dir = path;
+	g_array_append_val(search->effects->list, effect);
 	return 0;
 }
 
@@ -53,7 +57,7 @@ int effects_find(struct ws_effects *out, struct store *store, const struct polic
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
 	g_autoptr(GPtrArray) paths = NULL;
-	struct comparison comparison = {
+	struct effect_search search = {
 		.store = store,
 		.before = path_walk_new(store, policy, generation - 1, strings),
 		.after = path_walk_new(store, policy, generation, strings),
@@ -64,9 +68,9 @@ int effects_find(struct ws_effects *out, struct store *store, const struct polic
 	*out = (struct ws_effects){ .list = g_array_new(false, false, sizeof(struct ws_effect)) };
 	g_array_set_clear_func(out->list, effect_clear);
 	for (guint i = 0; rc == 0 && i < paths->len; i++)
-		if (!comparison.told || !path_within(paths->pdata[i], comparison.told))
-			rc = compare(&comparison, paths->pdata[i]);
-	path_walk_free(comparison.before);
-	path_walk_free(comparison.after);
+		if (!search.listed_dir || !path_within(paths->pdata[i], search.listed_dir))
+			rc = compare_path(&search, paths->pdata[i]);
+	path_walk_free(search.before);
+	path_walk_free(search.after);
 	return rc;
 }

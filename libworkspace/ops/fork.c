@@ -1,3 +1,8 @@
+/*
+ * The verb fork: copies a workspace's database, and shares its contents. Programs in the source
+ * keep running. Checkpoints, undo, /tmp and kept files are not copied.
+ */
+
 #include "ops/history.h"
 #include "session/edit.h"
 #include "session/names.h"
@@ -8,18 +13,20 @@
 #include "store/store.h"
 #include "store/unsynced.h"
 
-#define FORKED "forked"
+#include <assert.h>
+
+#define FORK_POINT_KEY "forked"
 
 struct fork {
 	struct ws_workspace *source;
 	const struct policy *policy;
 	const char *name;
-	int64_t generation; /* the frozen state that it starts from */
+	int64_t generation; /* the source's frozen generation that the fork starts from */
 };
 
 int64_t fork_point(struct store *store)
 {
-	return store_number(store, FORKED);
+	return store_number(store, FORK_POINT_KEY);
 }
 
 static int log_fork(struct store *store, const struct fork *fork)
@@ -31,10 +38,13 @@ static int log_fork(struct store *store, const struct fork *fork)
 	return (int)MIN(event, 0);
 }
 
-/* In a transaction of the copy, which may have caught what was written after the freeze. */
+/*
+ * In a transaction of the copy: gives it a pool of its own, rewinds what the source wrote after the
+ * freeze, and drops kept files and history.
+ */
 static int make_independent(struct store *store, const struct fork *fork)
 {
-	/* What is still unsynced came after the freeze, and is the source's to repair. */
+	/* Unsynced contents were written after the freeze, so only the source has them. */
 	int rc = unsynced_clear(store) ?: content_new_pool(store);
 
 	store_freeze(store);
@@ -47,17 +57,19 @@ static int make_independent(struct store *store, const struct fork *fork)
 	store_freeze(store);
 
 	int64_t point = store_forget_past(store);
-	rc = point < 0 ? (int)point : store_set_number(store, FORKED, point);
+	rc = point < 0 ? (int)point : store_set_number(store, FORK_POINT_KEY, point);
 	return rc < 0 ? rc : log_fork(store, fork);
 }
 
-static int fill(const char *dir, void *context, struct ws_error *err)
+/* Fills the new workspace's directory, for ws_create(). */
+static int copy_layer(const char *dir, void *context, struct ws_error *err)
 {
 	const struct fork *fork = context;
 	struct store *source = fork->source->store;
 	scoped(store) store = NULL;
-	int rc = store_copy(source, dir);
 
+	assert(ws_holds_verb_lock(fork->source));
+	int rc = store_copy(source, dir);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot copy the layer to '%s'", dir);
 	rc = store_open(&store, dir, content_home(source), err);
@@ -74,10 +86,8 @@ static int fill(const char *dir, void *context, struct ws_error *err)
 int ws_fork(struct ws_workspace *ws, const char *name, char **address, struct ws_error *err)
 {
 	struct fork fork = { .source = ws, .name = name };
-	int rc = ws->dir ? ws_lock(ws, true, err) : 0;
+	int rc = ws_lock(ws, true, err) ?: ws_policy(ws, &fork.policy, err);
 
-	if (rc == 0)
-		rc = ws_policy(ws, &fork.policy, err);
 	if (rc < 0)
 		return rc;
 	fork.generation = ws->dir ? ws_freeze(ws, err) : GENERATION_EMPTY;
@@ -87,9 +97,9 @@ int ws_fork(struct ws_workspace *ws, const char *name, char **address, struct ws
 	if (rc < 0)
 		return rc;
 
-	/* Until the new workspace is listed, a sweep would not know of its share in the pools. */
+	/* A prune must not run until it can find the new workspace, which shares the pools. */
 	scoped_fd lock = prune_lock(&ws->places, err);
-	rc = lock < 0 ? lock : ws_create(&ws->places, name, ws->project, fill, &fork, err);
+	rc = lock < 0 ? lock : ws_create(&ws->places, name, ws->project, copy_layer, &fork, err);
 	if (rc < 0)
 		return rc;
 

@@ -1,3 +1,8 @@
+/*
+ * Garbage collection: expires checkpoints by the rules of docs/history.md, and deletes the rows and
+ * contents that nothing needs any more. Start reading at free_space().
+ */
+
 #include "apply/apply.h"
 #include "ops/history.h"
 #include "session/edit.h"
@@ -6,19 +11,24 @@
 #include "store/content.h"
 #include "store/rewind.h"
 
+#include <assert.h>
 #include <stdio.h>
 
-/* Counted from the latest run. */
-#define RUNS_KEPT_FOR_GOOD 10
+#define LAST_GC_KEY "tidied" /* in the store: the time of the last gc */
+#define GC_AFTER_GENERATIONS 100
+
+/* How many of the latest runs keep their checkpoints: forever, and for UNDO_DAYS. */
+#define RUNS_KEPT_ALWAYS 10
 #define RUNS_KEPT_DENSELY 50
 
-/* Each is a checkpoint's number or generation, or 0. */
-struct limits {
-	int64_t clean_start; /* the generation of a whole discard that is past undoing */
-	int64_t old_run, sparse_run;
-	int64_t rollback_target;
+/* Each is 0 if there is none. All but the first are checkpoint numbers. */
+struct expiry_limits {
+	int64_t clean_start;         /* from find_clean_start() */
+	int64_t old_run, sparse_run; /* the newest beyond RUNS_KEPT_ALWAYS and RUNS_KEPT_DENSELY */
+	int64_t rollback_target;     /* where a rollback without operands would go */
 };
 
+/* The generation of the latest whole discard that is too old to undo, or 0. */
 static int64_t find_clean_start(struct store *store)
 {
 	g_autoptr(GPtrArray) events = NULL;
@@ -34,11 +44,11 @@ static int64_t find_clean_start(struct store *store)
 	return generation;
 }
 
-static int find_limits(struct store *store, struct limits *limits)
+static int find_limits(struct store *store, struct expiry_limits *limits)
 {
-	*limits = (struct limits){
+	*limits = (struct expiry_limits){
 		.clean_start = find_clean_start(store),
-		.old_run = checkpoint_beyond(store, CHECKPOINT_RUN, RUNS_KEPT_FOR_GOOD),
+		.old_run = checkpoint_beyond(store, CHECKPOINT_RUN, RUNS_KEPT_ALWAYS),
 		.sparse_run = checkpoint_beyond(store, CHECKPOINT_RUN, RUNS_KEPT_DENSELY),
 		.rollback_target = run_latest_counted(store),
 	};
@@ -48,7 +58,8 @@ static int find_limits(struct store *store, struct limits *limits)
 	return (int)MIN(lowest, 0);
 }
 
-static bool stays(const struct checkpoint *checkpoint, const struct limits *limits, bool opens_day)
+static bool is_retained(const struct checkpoint *checkpoint, const struct expiry_limits *limits,
+			bool is_first_of_day)
 {
 	if (checkpoint->generation < limits->clean_start)
 		return false;
@@ -58,20 +69,22 @@ static bool stays(const struct checkpoint *checkpoint, const struct limits *limi
 		return !is_expired(checkpoint->time);
 	if (checkpoint->id > limits->old_run || checkpoint->id == limits->rollback_target)
 		return true;
-	return !is_expired(checkpoint->time) && (checkpoint->id > limits->sparse_run || opens_day);
+	return !is_expired(checkpoint->time) &&
+	       (checkpoint->id > limits->sparse_run || is_first_of_day);
 }
 
+/* In a transaction: removes the checkpoints that are no longer retained. */
 static int expire_by_age(struct store *store)
 {
 	g_autoptr(GArray) all = NULL;
-	struct limits limits;
-	int64_t day = 0; /* of the latest run's start so far */
+	struct expiry_limits limits;
+	int64_t day = 0; /* of the previous run */
 	int rc = find_limits(store, &limits) ?: checkpoints_read(store, &all);
 
 	for (guint i = 0; rc == 0 && i < all->len; i++) {
 		const struct checkpoint *checkpoint = &g_array_index(all, struct checkpoint, i);
 
-		if (!stays(checkpoint, &limits, checkpoint->time / NS_PER_DAY != day))
+		if (!is_retained(checkpoint, &limits, checkpoint->time / NS_PER_DAY != day))
 			rc = checkpoint_remove(store, checkpoint->id);
 		if (checkpoint->kind == CHECKPOINT_RUN)
 			day = checkpoint->time / NS_PER_DAY;
@@ -79,9 +92,9 @@ static int expire_by_age(struct store *store)
 	return rc;
 }
 
-#define TIDIED "tidied" /* when */
-#define TIDY_AFTER_GENERATIONS 100
-
+/*
+ * Removes the checkpoints of runs, reviews and the sandbox that may hold what generation dropped.
+ */
 static int expire_for_purge(struct store *store, int64_t generation)
 {
 	int64_t first = contents_ended_since(store, generation);
@@ -102,9 +115,11 @@ static int expire_for_purge(struct store *store, int64_t generation)
 
 int gc_after_purge(struct store *store, int64_t generation)
 {
-	return expire_for_purge(store, generation) ?: store_set_number(store, TIDIED, 1);
+	/* A last gc in 1970 makes the next one due. */
+	return expire_for_purge(store, generation) ?: store_set_number(store, LAST_GC_KEY, 1);
 }
 
+/* Gc is due after a day, after many generations, or with a pool pending; never while mounted. */
 static bool is_due(struct ws_workspace *ws)
 {
 	struct store *store = ws->store;
@@ -112,66 +127,69 @@ static bool is_due(struct ws_workspace *ws)
 	if (store_load_counters(store) < 0)
 		return false;
 	const struct counters *counters = store_counters(store);
-	int64_t tidied = store_number(store, TIDIED) ?: counters->created;
+	int64_t last_gc = store_number(store, LAST_GC_KEY) ?: counters->created;
 
-	return (ABS(time_now() - tidied) > NS_PER_DAY ||
-		counters->generation - rows_horizon(store) > TIDY_AFTER_GENERATIONS ||
+	return (ABS(time_now() - last_gc) > NS_PER_DAY ||
+		counters->generation - rows_horizon(store) > GC_AFTER_GENERATIONS ||
 		prune_is_pending(ws)) &&
 	       !is_mounted(ws);
 }
 
-static void hold(GArray *held, int64_t generation)
+static void add_generation(GArray *needed, int64_t generation)
 {
-	g_array_append_val(held, generation);
+	g_array_append_val(needed, generation);
 }
 
-/* The generations that checkpoints name, and that the undo of events would read. */
-static int find_held(struct store *store, const GPtrArray *events, GArray *held)
+/* Appends the generations that checkpoints name, and those that undoing the events would read. */
+static int find_needed_generations(struct store *store, const GPtrArray *events, GArray *needed)
 {
 	g_autoptr(GArray) checkpoints = NULL;
 	int rc = checkpoints_read(store, &checkpoints);
 
 	for (guint i = 0; rc == 0 && i < checkpoints->len; i++)
-		hold(held, g_array_index(checkpoints, struct checkpoint, i).generation);
+		add_generation(needed, g_array_index(checkpoints, struct checkpoint, i).generation);
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 		const json_t *commits = json_object_get(event->detail, "commits");
 
 		if (event_flag(event, "purged"))
 			continue;
-		hold(held, event->generation - 1);
-		hold(held, event->generation);
-		hold(held, json_integer_value(json_object_get(commits, "generation")));
+		add_generation(needed, event->generation - 1);
+		add_generation(needed, event->generation);
+		add_generation(needed, json_integer_value(json_object_get(commits, "generation")));
 	}
 	return rc;
 }
 
-static int drop_past(struct ws_workspace *ws, int64_t generation, void *events,
-		     G_GNUC_UNUSED struct ws_error *err)
+/* The edit of a gc: expires checkpoints, and deletes the past rows that nothing needs. */
+static int edit_expire(struct ws_workspace *ws, int64_t generation, void *events,
+		       G_GNUC_UNUSED struct ws_error *err)
 {
-	g_autoptr(GArray) held = g_array_new(false, false, sizeof(int64_t));
+	g_autoptr(GArray) needed = g_array_new(false, false, sizeof(int64_t));
 	struct store *store = ws->store;
 
-	/* A run has just begun. It may have a deleted file open, of which only a past row tells. */
+	/* A run has just started. It may have a deleted file open, which only has a past row. */
 	if (ws->pause >= 0)
 		return 0;
 	int rc = expire_by_age(store);
 	if (rc == 0)
-		rc = find_held(store, events, held);
+		rc = find_needed_generations(store, events, needed);
 	if (rc == 0)
-		rc = rows_drop_past(store, generation - 1, held);
-	return rc < 0 ? rc : store_set_number(store, TIDIED, time_now());
+		rc = rows_drop_past(store, generation - 1, needed);
+	return rc < 0 ? rc : store_set_number(store, LAST_GC_KEY, time_now());
 }
 
+/* Frees rows, undo data of old applies, contents and shelved /tmp directories, in that order. */
 static int free_space(struct ws_workspace *ws, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) events = NULL;
 	g_autoptr(GArray) pools = NULL;
-	int rc = undoable_events(ws->store, &events);
 
+	assert(ws_holds_verb_lock(ws));
+	int rc = undoable_events(ws->store, &events);
 	if (rc < 0)
 		return store_fail(ws->store, err, rc, "cannot read the log");
-	rc = ws_edit(ws, drop_past, events, err);
+	rc = ws_edit(ws, edit_expire, events, err);
 	if (rc < 0)
 		return rc;
 	apply_expire(ws);
@@ -183,7 +201,7 @@ static int free_space(struct ws_workspace *ws, struct ws_error *err)
 	if (rc == 0)
 		rc = shelf_prune(ws, events, err);
 
-	/* Last, since it needs room itself. Without it, the pages are used again all the same. */
+	/* VACUUM needs free space, so it goes last. If it fails, SQLite still reuses the pages. */
 	rows_shrink(ws->store);
 	return rc;
 }

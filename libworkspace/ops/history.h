@@ -86,7 +86,10 @@ bool is_mounted(struct ws_workspace *ws);
 
 /* paths.c */
 
+/* An empty set that owns its strings. */
 GHashTable *paths_new(void);
+
+/* Adds path and its ancestors, stopping at the first that the set has already. */
 void paths_add_with_parents(GHashTable *paths, const char *path);
 
 /* discard.c */

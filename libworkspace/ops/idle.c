@@ -1,3 +1,5 @@
+/* Checks whether a workspace is in use. */
+
 #include "ops/history.h"
 #include "session/mount.h"
 

@@ -1,20 +1,23 @@
+/* Shields kept files, such as login tokens, from undo, rollback and fork. */
+
 #include "keep/find.h"
 #include "ops/history.h"
 
 struct kept {
-	GHashTable *views; /* path to struct version */
-	GHashTable *bases; /* the same; its keys are those of views */
+	GHashTable *views; /* maps a path to its struct version in the view */
+	GHashTable *bases; /* maps it to its base; views owns the keys */
 	GStringChunk *strings;
 };
 
-static int find(struct store *store, const struct policy *policy, GHashTable **found)
+/* Maps the path of each kept file in the layer to its struct version. */
+static int find_kept(struct store *store, const struct policy *policy, GHashTable **found)
 {
 	g_autoptr(GPtrArray) patterns = keep_patterns(policy);
 
 	return keep_find(store, policy, patterns, found);
 }
 
-static int note_base(struct kept *kept, struct store *store, char *path)
+static int save_base(struct kept *kept, struct store *store, char *path)
 {
 	scoped_base_row row = { 0 };
 	int rc = base_get(store, GENERATION_NOW, path, &row);
@@ -32,13 +35,13 @@ int kept_save(struct kept **out, struct store *store, const struct policy *polic
 
 	kept->bases = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	kept->strings = g_string_chunk_new(256);
-	int rc = find(store, policy, &kept->views);
+	int rc = find_kept(store, policy, &kept->views);
 	if (rc < 0)
 		return rc;
 
 	g_hash_table_iter_init(&each, kept->views);
 	while (rc == 0 && g_hash_table_iter_next(&each, &path, NULL))
-		rc = note_base(kept, store, path);
+		rc = save_base(kept, store, path);
 	if (rc == 0)
 		*out = g_steal_pointer(&kept);
 	return rc;
@@ -52,8 +55,8 @@ void kept_free(struct kept *kept)
 	g_free(kept);
 }
 
-static int put_back(struct layer *layer, const char *path, const struct version *view,
-		    const struct version *base)
+static int restore_file(struct layer *layer, const char *path, const struct version *view,
+			const struct version *base)
 {
 	struct version present;
 	int rc = layer_view(layer, path, &present);
@@ -69,7 +72,7 @@ int kept_restore(const struct kept *kept, struct store *store, const struct poli
 	g_autoptr(GHashTable) found = NULL;
 	GHashTableIter each;
 	void *path, *view;
-	int rc = find(store, policy, &found);
+	int rc = find_kept(store, policy, &found);
 
 	if (rc < 0)
 		return rc;
@@ -82,6 +85,6 @@ int kept_restore(const struct kept *kept, struct store *store, const struct poli
 
 	g_hash_table_iter_init(&each, kept->views);
 	while (rc == 0 && g_hash_table_iter_next(&each, &path, &view))
-		rc = put_back(layer, path, view, g_hash_table_lookup(kept->bases, path));
+		rc = restore_file(layer, path, view, g_hash_table_lookup(kept->bases, path));
 	return rc;
 }

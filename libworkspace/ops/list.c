@@ -1,3 +1,5 @@
+/* The verb list: counts the changes and the disk space of every workspace. */
+
 #include "apply/lock.h"
 #include "base/dirs.h"
 #include "changes/changes.h"
@@ -9,7 +11,10 @@
 
 #define BLOCK_BYTES 512
 
-/* Each of contents counts once, unless it is among counted, which may be NULL. */
+/*
+ * The disk space of contents, each counted once, leaving out those in counted (sorted, or NULL).
+ * Sorts contents.
+ */
 static int64_t space_of(const struct store *store, GArray *contents, const GArray *counted)
 {
 	int64_t total = 0;
@@ -29,6 +34,7 @@ static int64_t space_of(const struct store *store, GArray *contents, const GArra
 	return total;
 }
 
+/* The disk space of everything below dir, without dir itself. */
 static int64_t space_within(const char *dir)
 {
 	struct stat st;
@@ -36,6 +42,7 @@ static int64_t space_within(const char *dir)
 	return stat(dir, &st) < 0 ? 0 : MAX(dirs_size(dir) - st.st_blocks * BLOCK_BYTES, 0);
 }
 
+/* Sets size and history_size. Contents that forks share count for each of them. */
 static int measure(struct ws_workspace *ws, struct ws_summary *summary, struct ws_error *err)
 {
 	g_autoptr(GArray) present = g_array_new(false, false, sizeof(int64_t));
@@ -55,6 +62,7 @@ static int measure(struct ws_workspace *ws, struct ws_summary *summary, struct w
 	return 0;
 }
 
+/* Fills in the part of a summary that needs the open workspace. */
 static int inspect(struct ws_workspace *ws, struct ws_summary *summary, struct ws_error *err)
 {
 	const struct changes_query query = { .quick = true };
@@ -74,6 +82,7 @@ static int inspect(struct ws_workspace *ws, struct ws_summary *summary, struct w
 	return measure(ws, summary, err);
 }
 
+/* Never fails: for a damaged workspace it sets problem. */
 static struct ws_summary summarize(const char *id)
 {
 	struct ws_summary summary = { .name = name_in_short(id) };

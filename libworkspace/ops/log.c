@@ -1,3 +1,5 @@
+/* Writes the events that undo can reverse, finds them again, and reads the log for people. */
+
 #include "apply/apply.h"
 #include "commit/commit.h"
 #include "keep/cut.h"
@@ -48,7 +50,7 @@ int undoable_events(struct store *store, GPtrArray **out)
 {
 	static const char *const verbs[] = { "apply", "discard", "sync", "rollback" };
 	g_autoptr(GPtrArray) all = NULL;
-	/* The applies that a fork knows of from before it was made are not its own. */
+	/* A fork inherits its source's "apply" events, but must not undo them. */
 	int64_t first = fork_point(store);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {

@@ -1,3 +1,5 @@
+/* Sets of paths. */
+
 #include "base/path.h"
 #include "ops/history.h"
 

@@ -1,3 +1,8 @@
+/*
+ * Deletes the contents that no workspace refers to. A marker in a workspace's directory says that
+ * it uses a pool; one in the content directory says that a prune of the pool is pending.
+ */
+
 #include "base/dirs.h"
 #include "ops/history.h"
 #include "session/registry.h"
@@ -6,13 +11,13 @@
 #include <stdlib.h>
 #include <sys/file.h>
 
-/* A workspace that has a share in the pools. */
-struct user {
+/* A workspace that uses one of the pools being pruned. */
+struct pool_user {
 	char *dir;
 	GArray *pools;
 	bool is_readable, is_mounted;
-	int64_t thaw; /* from here to the end of that pool, contents may be in the making */
-	GArray *contents;
+	int64_t thaw;     /* contents from this number on, in its pool, may not have rows yet */
+	GArray *contents; /* those that its rows refer to, sorted */
 };
 
 static int compare_contents(const void *a, const void *b)
@@ -40,6 +45,7 @@ static bool has_pool(const GArray *pools, int pool)
 	return false;
 }
 
+/* Whether two arrays of pools have one in common. */
 static bool overlap(const GArray *a, const GArray *b)
 {
 	for (guint i = 0; i < a->len; i++)
@@ -76,7 +82,7 @@ int prune_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err
 
 		if (!has_pool(*out, pool))
 			g_array_append_val(*out, pool);
-		/* A full disk must not keep its own space from being freed. */
+		/* Go on without the mark: on a full disk, freeing space matters most. */
 		(void)pools_add(home, pool);
 	}
 	return 0;
@@ -86,20 +92,21 @@ bool prune_is_pending(const struct ws_workspace *ws)
 {
 	g_autofree char *home = ws_content_home(&ws->places);
 	g_autoptr(GArray) own = NULL;
-	g_autoptr(GArray) left = NULL;
+	g_autoptr(GArray) pending = NULL;
 
-	return pools_read(home, &left) == 0 && left->len && pools_read(ws->dir, &own) == 0 &&
-	       overlap(own, left);
+	return pools_read(home, &pending) == 0 && pending->len && pools_read(ws->dir, &own) == 0 &&
+	       overlap(own, pending);
 }
 
-static bool read_contents(struct user *user, const char *id)
+/* Fills in thaw, is_mounted and contents. Returns false if the store cannot be read. */
+static bool read_contents(struct pool_user *user, const char *id)
 {
 	scoped(ws_workspace) ws = NULL;
 
 	if (ws_open_id(&ws, id, NULL) < 0)
 		return false;
 
-	/* The counters came first: a daemon that starts from now on makes only later contents. */
+	/* Read thaw first: a daemon that starts after this numbers its contents from there. */
 	user->thaw = store_counters(ws->store)->thaw;
 	user->is_mounted = is_mounted(ws);
 	if (store_read_begin(ws->store) < 0)
@@ -114,13 +121,14 @@ static bool read_contents(struct user *user, const char *id)
 
 static void user_clear(void *element)
 {
-	struct user *user = element;
+	struct pool_user *user = element;
 
 	g_free(user->dir);
 	g_array_unref(user->pools);
 	g_array_unref(user->contents);
 }
 
+/* Appends a struct pool_user for each workspace that uses one of pools. */
 static int find_users(const struct places *places, const GArray *pools, GArray *users,
 		      struct ws_error *err)
 {
@@ -137,7 +145,7 @@ static int find_users(const struct places *places, const GArray *pools, GArray *
 		if (!overlap(used, pools))
 			continue;
 
-		struct user user = {
+		struct pool_user user = {
 			.dir = g_steal_pointer(&dir),
 			.pools = g_steal_pointer(&used),
 			.contents = g_array_new(false, false, sizeof(int64_t)),
@@ -148,7 +156,8 @@ static int find_users(const struct places *places, const GArray *pools, GArray *
 	return rc;
 }
 
-static bool adds_to(const struct user *user, int64_t pool)
+/* Whether the workspace puts its new contents in pool. */
+static bool adds_to(const struct pool_user *user, int64_t pool)
 {
 	return user->thaw >> CONTENT_POOL_SHIFT == pool;
 }
@@ -158,7 +167,7 @@ static bool is_in_use(int64_t content, void *context)
 	const GArray *users = context;
 
 	for (guint i = 0; i < users->len; i++) {
-		const struct user *user = &g_array_index(users, struct user, i);
+		const struct pool_user *user = &g_array_index(users, struct pool_user, i);
 
 		if (contents_have(user->contents, content) ||
 		    (adds_to(user, content >> CONTENT_POOL_SHIFT) && content >= user->thaw))
@@ -167,39 +176,40 @@ static bool is_in_use(int64_t content, void *context)
 	return false;
 }
 
-static int prune_one(const char *home, GArray *users, int pool)
+/* Deletes the unused contents of a pool, and the pool too if it is empty and nobody adds to it. */
+static int prune_pool(const char *home, GArray *users, int pool)
 {
-	bool is_open = false;
+	bool has_writer = false;
 
 	for (guint i = 0; i < users->len; i++) {
-		const struct user *user = &g_array_index(users, struct user, i);
+		const struct pool_user *user = &g_array_index(users, struct pool_user, i);
 
 		if (user->is_readable ? user->is_mounted && adds_to(user, pool)
 				      : has_pool(user->pools, pool))
 			return 0;
-		is_open |= adds_to(user, pool);
+		has_writer |= adds_to(user, pool);
 	}
 
-	int64_t left = pool_prune(home, pool, is_in_use, users);
-	if (left == 0 && !is_open) {
-		left = pool_delete(home, pool);
+	int64_t remaining = pool_prune(home, pool, is_in_use, users);
+	if (remaining == 0 && !has_writer) {
+		remaining = pool_delete(home, pool);
 		for (guint i = 0; i < users->len; i++)
-			pools_remove(g_array_index(users, struct user, i).dir, pool);
+			pools_remove(g_array_index(users, struct pool_user, i).dir, pool);
 	}
-	if (left >= 0)
+	if (remaining >= 0)
 		pools_remove(home, pool);
-	return (int)MIN(left, 0);
+	return (int)MIN(remaining, 0);
 }
 
 int prune_pools(const struct places *places, const GArray *pools, struct ws_error *err)
 {
 	g_autofree char *home = ws_content_home(places);
-	g_autoptr(GArray) users = g_array_new(false, false, sizeof(struct user));
+	g_autoptr(GArray) users = g_array_new(false, false, sizeof(struct pool_user));
 
 	g_array_set_clear_func(users, user_clear);
 	int rc = find_users(places, pools, users, err);
 	for (guint i = 0; rc == 0 && i < pools->len; i++) {
-		rc = prune_one(home, users, g_array_index(pools, int, i));
+		rc = prune_pool(home, users, g_array_index(pools, int, i));
 		if (rc < 0)
 			ws_fail(err, rc, "cannot free space in '%s'", home);
 	}

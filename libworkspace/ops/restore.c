@@ -1,14 +1,16 @@
+/* Returns single paths to an earlier generation, for undo and for rollback with paths. */
+
 #include "base/path.h"
 #include "ops/history.h"
 #include "store/rows.h"
 
-struct restoring {
+struct restore {
 	struct layer *layer;
 	const struct layer_diff *earlier;
-	GHashTable *nodes; /* of earlier, to the first path at which each was restored */
+	GHashTable *first_links; /* maps a node of earlier to the first path restored for it */
 };
 
-static const struct version nothing;
+static const struct version absent;
 
 GPtrArray *restore_candidates(const struct layer_diff *a, const struct layer_diff *b)
 {
@@ -32,6 +34,7 @@ GPtrArray *restore_candidates(const struct layer_diff *a, const struct layer_dif
 	}
 }
 
+/* Whether the entry is a metacopy of the real file at its own path, with the same mode. */
 static bool only_shows_real(const struct diff_entry *entry)
 {
 	const struct version *view = &entry->new;
@@ -40,36 +43,37 @@ static bool only_shows_real(const struct diff_entry *entry)
 	       g_strcmp0(view->origin, entry->path) == 0;
 }
 
-static int restore_untouched(const struct restoring *restoring, const char *path)
+/* Makes path show the real file again, as it did in the earlier generation. */
+static int restore_real(const struct restore *restore, const char *path)
 {
 	g_autofree char *dir = path_parent(path);
 	struct version then, now;
-	int rc = layer_diff_view(restoring->earlier, dir, &then);
+	int rc = layer_diff_view(restore->earlier, dir, &then);
 
 	if (rc == 0)
-		rc = layer_view(restoring->layer, dir, &now);
+		rc = layer_view(restore->layer, dir, &now);
 	if (rc != 0)
 		return rc;
 
-	/* Following the real file would bring back a directory that is to stay away. */
+	/* The parent must stay absent, and exposing the real file would bring it back. */
 	if (!S_ISDIR(then.mode) && !S_ISDIR(now.mode))
-		return layer_set_base(restoring->layer, path, &nothing);
-	return layer_follow(restoring->layer, path);
+		return layer_set_base(restore->layer, path, &absent);
+	return layer_follow(restore->layer, path);
 }
 
-/* Makes path, which was just put, another name of the file at first. */
-static int link_to(const struct restoring *restoring, const char *first, const char *path)
+/* Replaces the node that was just put at path with a hard link to the file at first. */
+static int link_to(const struct restore *restore, const char *first, const char *path)
 {
-	struct store *store = restoring->earlier->store;
+	struct store *store = restore->earlier->store;
 	g_autofree char *dir = path_parent(path);
 	struct version shared, own, parent;
 	scoped_node_row row = { 0 };
-	int rc = layer_view(restoring->layer, first, &shared);
+	int rc = layer_view(restore->layer, first, &shared);
 
 	if (rc == 0)
-		rc = layer_view(restoring->layer, path, &own);
+		rc = layer_view(restore->layer, path, &own);
 	if (rc == 0)
-		rc = layer_view(restoring->layer, dir, &parent);
+		rc = layer_view(restore->layer, dir, &parent);
 	if (rc != 0)
 		return rc;
 	rc = node_get(store, GENERATION_NOW, shared.node, &row);
@@ -82,27 +86,27 @@ static int link_to(const struct restoring *restoring, const char *first, const c
 	return rc < 0 ? rc : entry_put(store, parent.node, path_name(path), row.id);
 }
 
-/* Gives what was just put at a path the owner, attributes and other names that it had. */
-static int restore_identity(const struct restoring *restoring, const struct diff_entry *entry)
+/* Gives the node that was just put at the entry's path its earlier owner, xattrs and hard links. */
+static int restore_inode(const struct restore *restore, const struct diff_entry *entry)
 {
-	struct store *store = restoring->earlier->store;
-	const char *first = g_hash_table_lookup(restoring->nodes, &entry->new.node);
+	struct store *store = restore->earlier->store;
+	const char *first = g_hash_table_lookup(restore->first_links, &entry->new.node);
 	scoped_node_row then = { 0 };
 	scoped_node_row now = { 0 };
 	struct version view;
 
 	if (first)
-		return link_to(restoring, first, entry->path);
-	int rc = node_get(store, restoring->earlier->generation, entry->new.node, &then);
+		return link_to(restore, first, entry->path);
+	int rc = node_get(store, restore->earlier->generation, entry->new.node, &then);
 	if (rc <= 0 || !(then.flags & NODE_UPPER_ATTRS))
 		return MIN(rc, 0);
-	rc = layer_view(restoring->layer, entry->path, &view);
+	rc = layer_view(restore->layer, entry->path, &view);
 	if (rc == 0)
 		rc = node_get(store, GENERATION_NOW, view.node, &now);
 	if (rc <= 0)
 		return rc;
 
-	g_hash_table_insert(restoring->nodes, (void *)&entry->new.node, (void *)entry->path);
+	g_hash_table_insert(restore->first_links, (void *)&entry->new.node, (void *)entry->path);
 	g_bytes_unref(now.xattrs);
 	now.xattrs = g_steal_pointer(&then.xattrs);
 	now.uid = then.uid;
@@ -111,56 +115,57 @@ static int restore_identity(const struct restoring *restoring, const struct diff
 	return node_put(store, &now);
 }
 
-static int restore_view(const struct restoring *restoring, const struct diff_entry *entry)
+/* Makes the view at the entry's path equal to entry->new. */
+static int restore_view(const struct restore *restore, const struct diff_entry *entry)
 {
 	struct version view, wanted = entry->new;
-	int rc = layer_view(restoring->layer, entry->path, &view);
+	int rc = layer_view(restore->layer, entry->path, &view);
 
 	if (rc < 0)
 		return rc;
 
-	/*
-	 * A base without an entry reads as a deletion, so a real symlink that is equal is put too.
-	 */
+	/* Put even a real symlink that is equal: a base without an entry means a deletion. */
 	bool is_real =
 		!view.node && !S_ISDIR(view.mode) && g_strcmp0(view.origin, entry->path) == 0;
 	if (!is_real && version_identical(&view, &wanted))
 		return 0;
 
-	/* With its old time, a build would take what it made meanwhile for newer. */
+	/* Give the file a new mtime, or make would take its later output for up to date. */
 	wanted.mtime = 0;
-	rc = layer_put(restoring->layer, entry->path, &wanted);
-	return rc < 0 || !wanted.node ? rc : restore_identity(restoring, entry);
+	rc = layer_put(restore->layer, entry->path, &wanted);
+	return rc < 0 || !wanted.node ? rc : restore_inode(restore, entry);
 }
 
-static int restore_directory(const struct restoring *restoring, const struct diff_entry *entry)
+/* Restores a directory, and its base too if the result is opaque. */
+static int restore_directory(const struct restore *restore, const struct diff_entry *entry)
 {
 	struct version view;
-	int rc = restore_view(restoring, entry);
+	int rc = restore_view(restore, entry);
 
 	if (rc == 0)
-		rc = layer_view(restoring->layer, entry->path, &view);
+		rc = layer_view(restore->layer, entry->path, &view);
 	if (rc != 0 || view.origin)
 		return rc;
-	return layer_set_base(restoring->layer, entry->path, &entry->old);
+	return layer_set_base(restore->layer, entry->path, &entry->old);
 }
 
-static int restore_other(const struct restoring *restoring, const struct diff_entry *entry)
+/* Restores a file, symlink or deletion, with its base. */
+static int restore_non_directory(const struct restore *restore, const struct diff_entry *entry)
 {
 	const struct version *base = &entry->old;
 	struct file_info real;
 
 	if (!entry->new.mode && real_is_missing(real_stat(entry->path, &real)))
-		base = &nothing;
+		base = &absent;
 
-	/* A deletion covers the real name only where there is a base, and putting may add one. */
-	int rc = layer_set_base(restoring->layer, entry->path, base);
+	/* A whiteout needs the base first. Clear it again afterwards if the put has added one. */
+	int rc = layer_set_base(restore->layer, entry->path, base);
 	if (rc == 0)
-		rc = restore_view(restoring, entry);
-	return rc < 0 || base->mode ? rc : layer_set_base(restoring->layer, entry->path, base);
+		rc = restore_view(restore, entry);
+	return rc < 0 || base->mode ? rc : layer_set_base(restore->layer, entry->path, base);
 }
 
-static int explain(struct store *store, int rc, const char *path, struct ws_error *err)
+static int fail_restore(struct store *store, int rc, const char *path, struct ws_error *err)
 {
 	g_autofree char *what = g_strdup_printf("cannot bring back '%s'", path);
 
@@ -175,8 +180,8 @@ static int explain(struct store *store, int rc, const char *path, struct ws_erro
 int restore_paths(struct layer *layer, const struct layer_diff *earlier, const GPtrArray *paths,
 		  struct ws_error *err)
 {
-	g_autoptr(GHashTable) nodes = g_hash_table_new(g_int64_hash, g_int64_equal);
-	const struct restoring restoring = { layer, earlier, nodes };
+	g_autoptr(GHashTable) first_links = g_hash_table_new(g_int64_hash, g_int64_equal);
+	const struct restore restore = { layer, earlier, first_links };
 
 	for (guint i = 0; i < paths->len; i++) {
 		const char *path = paths->pdata[i];
@@ -184,19 +189,20 @@ int restore_paths(struct layer *layer, const struct layer_diff *earlier, const G
 		int rc;
 
 		if (!entry || only_shows_real(entry))
-			rc = restore_untouched(&restoring, path);
+			rc = restore_real(&restore, path);
 		else if (S_ISDIR(entry->new.mode))
-			rc = restore_directory(&restoring, entry);
+			rc = restore_directory(&restore, entry);
 		else
-			rc = restore_other(&restoring, entry);
+			rc = restore_non_directory(&restore, entry);
 		if (rc < 0)
-			return explain(earlier->store, rc, path, err);
+			return fail_restore(earlier->store, rc, path, err);
 	}
 	return 0;
 }
 
-static int prune_above(struct layer *layer, const struct layer_diff *diff,
-		       const struct layer_diff *spared, const char *path)
+/* Walks up from path, removing added directories until one is not empty. */
+static int remove_parents_of(struct layer *layer, const struct layer_diff *diff,
+			     const struct layer_diff *spared, const char *path)
 {
 	for (;;) {
 		g_autofree char *dir = path_parent(path);
@@ -207,7 +213,7 @@ static int prune_above(struct layer *layer, const struct layer_diff *diff,
 		if (!entry || entry->old.mode || (spared && layer_diff_find(spared, dir)))
 			return 0;
 		int rc = layer_view(layer, dir, &view);
-		/* One that was moved here is not empty for lack of names. */
+		/* A redirected directory shows real files, even with no names in the layer. */
 		if (rc < 0 || !S_ISDIR(view.mode) || (view.origin && strcmp(view.origin, dir) != 0))
 			return rc;
 		rc = layer_names(layer, dir, &names);
@@ -228,6 +234,6 @@ int remove_empty_parents(struct layer *layer, const struct layer_diff *diff,
 
 	for (guint i = 0; rc == 0 && i < paths->len; i++)
 		if (g_hash_table_add(seen, path_parent(paths->pdata[i])))
-			rc = prune_above(layer, diff, spared, paths->pdata[i]);
+			rc = remove_parents_of(layer, diff, spared, paths->pdata[i]);
 	return rc;
 }

@@ -1,3 +1,5 @@
+/* The verb rollback: returns the layer, or some paths, to a checkpoint. Real files stay. */
+
 #include "changes/database.h"
 #include "changes/pathspec.h"
 #include "ops/history.h"
@@ -26,7 +28,7 @@ static bool covers_any(const struct pathspec *spec, const struct layer_diff *dif
 	return false;
 }
 
-/* A path that exists and has not changed is no error: there is just nothing to do. */
+/* Fails if spec matches nothing on disk or in either diff. An unchanged path is no error. */
 static int check_known(const struct pathspec *spec, const struct layer_diff *earlier,
 		       const struct layer_diff *present, struct ws_error *err)
 {
@@ -49,8 +51,9 @@ static bool is_covered(const GPtrArray *specs, const char *path)
 	return false;
 }
 
-static int restore_named(const struct rollback *rollback, const struct layer_diff *earlier,
-			 const struct layer_diff *present, struct ws_error *err)
+/* Restores the paths that match the operands and differ, and their databases' side files. */
+static int restore_matching(const struct rollback *rollback, const struct layer_diff *earlier,
+			    const struct layer_diff *present, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) specs = pathspecs_resolve(present, rollback->paths);
 	g_autoptr(GPtrArray) candidates = restore_candidates(earlier, present);
@@ -81,9 +84,10 @@ static int roll_paths_back(struct store *store, const struct rollback *rollback,
 
 	if (rc == 0)
 		rc = layer_diff_load(&present, store, rollback->policy, generation - 1, err);
-	return rc != 0 ? rc : restore_named(rollback, earlier, present, err);
+	return rc != 0 ? rc : restore_matching(rollback, earlier, present, err);
 }
 
+/* Counts the applies after the target that have not been undone. */
 static int count_applies(struct store *store, const struct rollback *rollback)
 {
 	g_autoptr(GPtrArray) events = NULL;
@@ -98,7 +102,9 @@ static int count_applies(struct store *store, const struct rollback *rollback)
 	return rc;
 }
 
-static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
+/* The edit of a rollback. It saves the state before as a checkpoint. */
+static int edit_rollback(struct ws_workspace *ws, int64_t generation, void *context,
+			 struct ws_error *err)
 {
 	const struct rollback *rollback = context;
 	struct ws_rollback_result *result = rollback->result;
@@ -115,7 +121,7 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 	if (rc == 0)
 		rc = count_applies(ws->store, rollback);
 
-	/* Undo must not stop at a step that did nothing. */
+	/* Log nothing if no row changed, or the next undo would have nothing to reverse. */
 	if (rc == 0 && !result->effects.list->len)
 		rc = rows_same(ws->store, generation - 1, generation);
 	if (rc != 0)
@@ -157,5 +163,5 @@ int ws_rollback(struct ws_workspace *ws, const char *name, const char *const *pa
 	struct rollback rollback = { .paths = paths,
 				     .generation = target.generation,
 				     .result = result };
-	return ws_policy(ws, &rollback.policy, err) ?: ws_edit(ws, edit, &rollback, err);
+	return ws_policy(ws, &rollback.policy, err) ?: ws_edit(ws, edit_rollback, &rollback, err);
 }

@@ -1,7 +1,11 @@
+/* Logs the start and end of each run, and finds the run that a rollback takes back by default. */
+
 #include "changes/changes.h"
 #include "ops/history.h"
 #include "session/edit.h"
 #include "store/rewind.h"
+
+#include <assert.h>
 
 int run_record_start(struct ws_workspace *ws, const char *command, struct run_record *record,
 		     struct ws_error *err)
@@ -21,7 +25,7 @@ int run_record_start(struct ws_workspace *ws, const char *command, struct run_re
 	return 0;
 }
 
-/* How many changes status would list from one generation to another, which is 0 for now. */
+/* How many changes status would list between two generations. An at of 0 means now. */
 static int64_t count_listed(struct ws_workspace *ws, int64_t since, int64_t at,
 			    struct ws_error *err)
 {
@@ -40,8 +44,11 @@ static void add_content(GArray *contents, int64_t content)
 		g_array_append_val(contents, content);
 }
 
-/* The contents and bases of all touched paths but the quiet ones. That includes those in a .git. */
-static int find_work(const struct changes *changes, GArray *contents)
+/*
+ * Appends the contents in the view and base of each path in the diff, .git included, except for
+ * ignored and scratch files.
+ */
+static int find_contents_to_sync(const struct changes *changes, GArray *contents)
 {
 	g_autoptr(GHashTable) quiet = g_hash_table_new(g_str_hash, g_str_equal);
 	const struct layer_diff *diff = changes->diff;
@@ -69,11 +76,13 @@ static int find_work(const struct changes *changes, GArray *contents)
 int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code,
 		   struct ws_error *err)
 {
+	assert(record->event > 0);
+
 	json_t *detail = json_pack("{si sI}", "exit", exit_code, "ended", (json_int_t)time_now());
-	g_autoptr(GArray) work = g_array_new(false, false, sizeof(int64_t));
+	g_autoptr(GArray) contents = g_array_new(false, false, sizeof(int64_t));
 	scoped(changes) changes = NULL;
 	bool wrote = rows_same(ws->store, record->start, GENERATION_NOW) != 1;
-	/* Other runs must not write in place to what this one promises. */
+	/* Freeze, so that other runs cannot overwrite the contents that are synced below. */
 	int64_t end = wrote ? ws_freeze(ws, err) : 0;
 	const struct changes_query query = { .since = record->start, .at = end, .quick = true };
 
@@ -83,13 +92,15 @@ int run_record_end(struct ws_workspace *ws, const struct run_record *record, int
 	log_extend(ws->store, record->event, detail);
 	if (end <= 0)
 		return (int)end;
-	return ws_fsync(ws, changes && find_work(changes, work) == 0 ? work : NULL, err);
+	return ws_fsync(ws,
+			changes && find_contents_to_sync(changes, contents) == 0 ? contents : NULL,
+			err);
 }
 
-static int refuse_thinned(const struct event *run, struct ws_error *err)
+static int refuse_expired(const struct event *run, struct ws_error *err)
 {
 	ws_refuse(err, ENOENT, "cannot go back to before '%s': that checkpoint is no longer kept",
-		  json_string_value(json_object_get(run->detail, "command")) ?: "");
+		  event_text(run, "command") ?: "");
 	ws_hint(err, "'cowfs log' shows those that are.");
 	return -ENOENT;
 }
@@ -109,16 +120,15 @@ int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **co
 		if (rc < 0)
 			break;
 		if (rc == 0 && count)
-			return refuse_thinned(run, err);
+			return refuse_expired(run, err);
 		if (rc == 0)
 			continue;
 
-		/* A run that was killed has no count. */
+		/* A killed run logged no count, so compare its start with the next run's. */
 		if (!json_object_get(run->detail, "changes"))
 			count = count_listed(ws, start->generation, next_start, err);
 		if (count != 0) {
-			*command = g_strdup(
-				json_string_value(json_object_get(run->detail, "command")));
+			*command = g_strdup(event_text(run, "command"));
 			return (int)MIN(count, 1);
 		}
 		next_start = start->generation;

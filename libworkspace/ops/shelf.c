@@ -1,61 +1,66 @@
+/* Saves the workspace's /tmp on a discard, so that undo can bring it back. */
+
 #include "base/dirs.h"
 #include "base/path.h"
 #include "ops/history.h"
 #include "session/registry.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #define SHELF "shelf"
 
-/* Deeper than any mount point. */
+/* Bounds the recursion. No mount point in /tmp is this deep. */
 #define DEPTH_MAX 32
 
-static char *place_of(const struct ws_workspace *ws, int64_t generation)
+static char *shelf_path(const struct ws_workspace *ws, int64_t generation)
 {
 	return g_strdup_printf("%s/" SHELF "/%" G_GINT64_FORMAT, ws->dir, generation);
 }
 
-/* The names are the sandbox's, so no symlink is followed. */
+/* Does not follow symlinks, because the sandbox made these files. */
 static int open_dir(int parent, const char *name)
 {
 	return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static bool is_bare(int parent, const char *name, int depth)
+static bool has_only_directories(int parent, const char *name, int depth)
 {
 	scoped_fd dir = open_dir(parent, name);
 	g_autoptr(GPtrArray) names = NULL;
 
 	if (dir < 0)
 		return errno == ENOENT;
-	bool bare = depth < DEPTH_MAX && real_list_at(dir, ".", &names) == 0;
-	for (guint i = 0; bare && i < names->len; i++)
-		bare = is_bare(dir, names->pdata[i], depth + 1);
-	return bare;
+	bool only_directories = depth < DEPTH_MAX && real_list_at(dir, ".", &names) == 0;
+	for (guint i = 0; only_directories && i < names->len; i++)
+		only_directories = has_only_directories(dir, names->pdata[i], depth + 1);
+	return only_directories;
 }
 
 bool shelf_is_needed(const struct ws_workspace *ws)
 {
 	g_autofree char *tmp = ws_tmp(ws);
 
-	return !is_bare(AT_FDCWD, tmp, 0);
+	return !has_only_directories(AT_FDCWD, tmp, 0);
 }
 
 int shelf_put(const struct ws_workspace *ws, int64_t generation, struct ws_error *err)
 {
 	g_autofree char *tmp = ws_tmp(ws);
-	g_autofree char *place = place_of(ws, generation);
-	g_autofree char *shelf = path_parent(place);
+	g_autofree char *shelved = shelf_path(ws, generation);
+	g_autofree char *shelf = path_parent(shelved);
 
+	assert(ws_holds_verb_lock(ws));
 	if (chmod(tmp, 0700) < 0 && errno == ENOENT)
 		return 0;
-	if ((mkdir(shelf, 0700) < 0 && errno != EEXIST) || rename(tmp, place) < 0)
+	if ((mkdir(shelf, 0700) < 0 && errno != EEXIST) || rename(tmp, shelved) < 0)
 		return ws_fail(err, errno, "the changes are discarded, but '%s' is not", tmp);
 	/* If the disk is too full for this, the next run or undo makes it. */
 	mkdir(tmp, 0700);
 	return 0;
 }
 
+/* Moves each name in from that to lacks, and recurses into directories that both have. */
 static void move_missing(int from, int to, int depth)
 {
 	g_autoptr(GPtrArray) names = NULL;
@@ -77,10 +82,10 @@ static void move_missing(int from, int to, int depth)
 void shelf_restore(const struct ws_workspace *ws, int64_t generation)
 {
 	g_autofree char *tmp = ws_tmp(ws);
-	g_autofree char *place = place_of(ws, generation);
+	g_autofree char *shelved = shelf_path(ws, generation);
 
 	mkdir(tmp, 0700);
-	scoped_fd from = open_dir(AT_FDCWD, place);
+	scoped_fd from = open_dir(AT_FDCWD, shelved);
 	scoped_fd to = open_dir(AT_FDCWD, tmp);
 
 	move_missing(from, to, 0);
@@ -104,10 +109,10 @@ int shelf_prune(const struct ws_workspace *ws, const GPtrArray *events, struct w
 	int rc = real_list(shelf, &names);
 
 	for (guint i = 0; rc == 0 && i < names->len; i++) {
-		g_autofree char *place = path_join(shelf, names->pdata[i]);
+		g_autofree char *shelved = path_join(shelf, names->pdata[i]);
 
 		if (!is_undoable(events, g_ascii_strtoll(names->pdata[i], NULL, 10)))
-			rc = dirs_remove(place);
+			rc = dirs_remove(shelved);
 	}
 	return rc == 0 || rc == -ENOENT ? 0 : ws_fail(err, rc, "cannot free space in '%s'", shelf);
 }

@@ -1,3 +1,8 @@
+/*
+ * The verb undo; start reading at ws_undo(). apply_undo() reverses an apply. A discard, sync or
+ * rollback is reversed here, by rewinding the rows or, around later work, path by path.
+ */
+
 #include "apply/apply.h"
 #include "apply/lock.h"
 #include "base/path.h"
@@ -11,24 +16,26 @@
 #include "session/edit.h"
 #include "store/rewind.h"
 
+#include <assert.h>
+
 struct revert {
 	struct store *store;
-	struct layer_diff *before, *after; /* of the edit */
+	struct layer_diff *before, *after; /* the layer before and after the edit to revert */
 	struct changes *present;
-	GHashTable *later;      /* the paths that changed since */
-	GHashTable *above;      /* the directories that lead to those */
-	GPtrArray *ended;       /* the top-most of later that are now no directory, sorted */
-	GHashTable *busy_repos; /* the git directories that hold one */
-	GHashTable *databases;  /* those with a file in later */
-	GPtrArray *paths;       /* to restore */
-	GHashTable *merges;     /* path to the GBytes that it gets after that */
+	GHashTable *changed_since; /* the paths that later work has changed */
+	GHashTable *parents;       /* their ancestors */
+	GPtrArray *non_dirs;       /* the topmost of them that are not directories now, sorted */
+	GHashTable *changed_repos; /* the git directories that later work has changed */
+	GHashTable *databases;     /* the databases whose main or side file is in changed_since */
+	GPtrArray *paths;          /* the plan: paths to restore */
+	GHashTable *merges;        /* maps some of paths to the merged GBytes that they then get */
 	struct ws_undo_result *result;
 };
 
-enum fate {
-	FATE_RESTORE,
-	FATE_LEAVE,
-	FATE_CONFLICT,
+enum revert_action {
+	REVERT_RESTORE,
+	REVERT_LEAVE,
+	REVERT_CONFLICT,
 };
 
 static void revert_clear(struct revert *revert)
@@ -36,15 +43,16 @@ static void revert_clear(struct revert *revert)
 	g_clear_pointer(&revert->before, layer_diff_free);
 	g_clear_pointer(&revert->after, layer_diff_free);
 	g_clear_pointer(&revert->present, changes_free);
-	g_hash_table_unref(revert->later);
-	g_hash_table_unref(revert->above);
-	g_hash_table_unref(revert->busy_repos);
+	g_hash_table_unref(revert->changed_since);
+	g_hash_table_unref(revert->parents);
+	g_hash_table_unref(revert->changed_repos);
 	g_hash_table_unref(revert->databases);
 	g_hash_table_unref(revert->merges);
-	g_ptr_array_unref(revert->ended);
+	g_ptr_array_unref(revert->non_dirs);
 	g_ptr_array_unref(revert->paths);
 }
 
+/* What the view has at path in diff. An error reads as nothing being there. */
 static struct version view_of(const struct layer_diff *diff, const char *path)
 {
 	struct version version;
@@ -52,8 +60,11 @@ static struct version view_of(const struct layer_diff *diff, const char *path)
 	return layer_diff_view(diff, path, &version) < 0 ? (struct version){ 0 } : version;
 }
 
-/* What later work found at path. Where that was a real file, the user may have changed it since. */
-static struct version found_later(const struct revert *revert, const char *path)
+/*
+ * The version of path that later work started from, which is the merge base. If the edit left the
+ * real file showing, that is the base taken at copy-up.
+ */
+static struct version later_base(const struct revert *revert, const char *path)
 {
 	const struct diff_entry *now = layer_diff_find(revert->present->diff, path);
 
@@ -61,13 +72,13 @@ static struct version found_later(const struct revert *revert, const char *path)
 							    : view_of(revert->after, path);
 }
 
-/* The git directory that path is or lies in, as a new string, or NULL. */
+/* The git directory that path is part of, as a new string, or NULL. */
 static char *git_dir_of(const struct revert *revert, const char *path)
 {
 	const struct git_repo *repo = revert->present->repo;
 	const char *git = path_git_component(path);
 
-	/* These are changes like others, and no part of a repository's state. */
+	/* Git's settings, such as config and hooks, are reverted like ordinary files. */
 	if (changes_is_git_setting(revert->present, path))
 		return NULL;
 	if (git)
@@ -75,37 +86,41 @@ static char *git_dir_of(const struct revert *revert, const char *path)
 	return repo && path_within(path, repo->common_dir) ? g_strdup(repo->common_dir) : NULL;
 }
 
-/* A 'git status' rewrites the index, and that is no work. */
+/* Whether path is a git index in which only stat data changed, as after 'git status'. */
 static bool is_refreshed_index(const struct revert *revert, const char *path,
-			       const struct version *found, const struct version *view)
+			       const struct version *ancestor, const struct version *view)
 {
 	g_autoptr(GBytes) before = NULL, after = NULL;
 
-	return !strcmp(path_name(path), "index") && S_ISREG(found->mode) && S_ISREG(view->mode) &&
-	       version_read(revert->store, found, &before) == 0 &&
+	return !strcmp(path_name(path), "index") && S_ISREG(ancestor->mode) &&
+	       S_ISREG(view->mode) && version_read(revert->store, ancestor, &before) == 0 &&
 	       version_read(revert->store, view, &after) == 0 &&
 	       (index_only_refreshed(before, after, SHA1_DIGITS) ||
 		index_only_refreshed(before, after, SHA256_DIGITS));
 }
 
-static void note_later(struct revert *revert, const char *path)
+/*
+ * Adds path to changed_since and the sets derived from it, if later work really changed it. Call it
+ * with paths in sorted order.
+ */
+static void record_later_change(struct revert *revert, const char *path)
 {
-	struct version found = found_later(revert, path);
+	struct version ancestor = later_base(revert, path);
 	struct version view = view_of(revert->present->diff, path);
 	g_autofree char *git_dir = git_dir_of(revert, path);
 	g_autofree char *dir = path_parent(path);
 
-	/* A pin that was dropped held no work. */
-	if (versions_agree(revert->store, &found, &view) ||
+	/* Neither a dropped pin nor a refreshed index counts as later work. */
+	if (versions_agree(revert->store, &ancestor, &view) ||
 	    (git_dir && (!layer_diff_find(revert->present->diff, path) ||
-			 is_refreshed_index(revert, path, &found, &view))))
+			 is_refreshed_index(revert, path, &ancestor, &view))))
 		return;
-	g_hash_table_add(revert->later, (void *)path);
-	if (!S_ISDIR(view.mode) && !sorted_last_holds(revert->ended, path))
-		g_ptr_array_add(revert->ended, (void *)path);
+	g_hash_table_add(revert->changed_since, (void *)path);
+	if (!S_ISDIR(view.mode) && !sorted_last_holds(revert->non_dirs, path))
+		g_ptr_array_add(revert->non_dirs, (void *)path);
 	if (git_dir)
-		g_hash_table_add(revert->busy_repos, g_steal_pointer(&git_dir));
-	paths_add_with_parents(revert->above, dir);
+		g_hash_table_add(revert->changed_repos, g_steal_pointer(&git_dir));
+	paths_add_with_parents(revert->parents, dir);
 
 	const struct layer_diff *present = revert->present->diff;
 	const struct diff_entry *main = layer_diff_find(present, database_path_for(present, path));
@@ -113,17 +128,20 @@ static void note_later(struct revert *revert, const char *path)
 		g_hash_table_add(revert->databases, (void *)main->path);
 }
 
+/*
+ * Merges the text from before the edit with the present one. If that is clean, adds it to merges.
+ */
 static bool try_merge(struct revert *revert, const char *path, const struct version *wanted,
 		      const struct version *view)
 {
-	const struct version found = found_later(revert, path);
+	const struct version ancestor = later_base(revert, path);
 	g_autoptr(GBytes) base = NULL;
 	g_autoptr(GBytes) later = NULL;
 	g_autoptr(GBytes) earlier = NULL;
 	g_autoptr(GBytes) merged = NULL;
 
-	if (!S_ISREG(found.mode) || !S_ISREG(wanted->mode) || !S_ISREG(view->mode) ||
-	    version_read(revert->store, &found, &base) < 0 ||
+	if (!S_ISREG(ancestor.mode) || !S_ISREG(wanted->mode) || !S_ISREG(view->mode) ||
+	    version_read(revert->store, &ancestor, &base) < 0 ||
 	    version_read(revert->store, view, &later) < 0 ||
 	    version_read(revert->store, wanted, &earlier) < 0 ||
 	    merge_text(base, later, earlier, FAVOR_NONE, &merged) != MERGE_CLEAN)
@@ -132,32 +150,34 @@ static bool try_merge(struct revert *revert, const char *path, const struct vers
 	return true;
 }
 
-static enum fate judge(struct revert *revert, const char *path)
+/* Decides what to do with a path that the edit changed, given the later work around it. */
+static enum revert_action choose_action(struct revert *revert, const char *path)
 {
 	const struct diff_entry *entry = layer_diff_find(revert->before, path);
 	struct version wanted = view_of(revert->before, path);
 
-	if (g_hash_table_contains(revert->above, path)) {
+	if (g_hash_table_contains(revert->parents, path)) {
 		if (wanted.mode && !S_ISDIR(wanted.mode))
-			return FATE_CONFLICT;
-		if (!entry || !wanted.mode || g_hash_table_contains(revert->later, path))
-			return FATE_LEAVE;
+			return REVERT_CONFLICT;
+		if (!entry || !wanted.mode || g_hash_table_contains(revert->changed_since, path))
+			return REVERT_LEAVE;
 	}
-	if (g_hash_table_contains(revert->later, path)) {
+	if (g_hash_table_contains(revert->changed_since, path)) {
 		struct version view = view_of(revert->present->diff, path);
-		struct version found = found_later(revert, path);
+		struct version ancestor = later_base(revert, path);
 
 		if (versions_agree(revert->store, &wanted, &view) ||
-		    (S_ISDIR(wanted.mode) && S_ISDIR(found.mode)))
-			return FATE_LEAVE;
-		return try_merge(revert, path, &wanted, &view) ? FATE_RESTORE : FATE_CONFLICT;
+		    (S_ISDIR(wanted.mode) && S_ISDIR(ancestor.mode)))
+			return REVERT_LEAVE;
+		return try_merge(revert, path, &wanted, &view) ? REVERT_RESTORE : REVERT_CONFLICT;
 	}
-	/* Later work has removed a directory above it, or put a file in its place. */
-	if (sorted_holder(revert->ended, path))
-		return entry && wanted.mode ? FATE_CONFLICT : FATE_LEAVE;
-	return FATE_RESTORE;
+	/* Later work has removed an ancestor, or replaced it with a file. */
+	if (sorted_holder(revert->non_dirs, path))
+		return entry && wanted.mode ? REVERT_CONFLICT : REVERT_LEAVE;
+	return REVERT_RESTORE;
 }
 
+/* Whether path is an ignored or scratch change, or a directory within such a tree. */
 static bool is_quiet(const struct changes *changes, const char *path)
 {
 	guint index = changes_position(changes, path);
@@ -167,36 +187,43 @@ static bool is_quiet(const struct changes *changes, const char *path)
 	return change && change->quiet_root && path_within(path, change->quiet_root);
 }
 
-static void decide(struct revert *revert, const char *path)
+/*
+ * Adds path to the plan or to the conflicts, or leaves it. For ignored, scratch and kept files, a
+ * conflict is not reported and the later version stays.
+ */
+static void plan_path(struct revert *revert, const char *path)
 {
 	g_autofree char *git_dir = git_dir_of(revert, path);
 	GPtrArray *conflicts = revert->result->conflicts;
 
-	/* Half of one state of a repository and half of another would be neither. */
-	if (git_dir && g_hash_table_contains(revert->busy_repos, git_dir)) {
+	/* Mixing two states of a git directory would corrupt it, so the later one stays. */
+	if (git_dir && g_hash_table_contains(revert->changed_repos, git_dir)) {
 		revert->result->left_git = true;
 		return;
 	}
 
-	enum fate fate = judge(revert, path);
+	enum revert_action action = choose_action(revert, path);
 	const char *main = database_path_for(
 		layer_diff_find(revert->before, path) ? revert->before : revert->after, path);
 
-	/* So would a database of one time with the log of another. */
-	if (fate != FATE_LEAVE && g_hash_table_contains(revert->databases, main)) {
+	/* Likewise, a database must not be mixed with a -wal from another time. */
+	if (action != REVERT_LEAVE && g_hash_table_contains(revert->databases, main)) {
 		g_hash_table_remove(revert->merges, path);
-		fate = FATE_CONFLICT;
+		action = REVERT_CONFLICT;
 		path = main;
 	}
-	if (fate == FATE_RESTORE)
+	if (action == REVERT_RESTORE)
 		g_ptr_array_add(revert->paths, (void *)path);
-	if (fate == FATE_CONFLICT && !is_quiet(revert->present, path) &&
+	if (action == REVERT_CONFLICT && !is_quiet(revert->present, path) &&
 	    !policy_is_kept(revert->before->policy, path) &&
 	    !(conflicts->len && strcmp(conflicts->pdata[conflicts->len - 1], path) == 0))
 		g_ptr_array_add(conflicts, g_strdup(path));
 }
 
-/* What the edit changed, and the rest of each pin that it changed, which may have gone since. */
+/*
+ * The sorted paths to revert: those that the edit changed, but for a git directory all that now
+ * differs from before the edit, since its pin may have been dropped meanwhile.
+ */
 static GPtrArray *find_edited(const struct revert *revert)
 {
 	g_autoptr(GPtrArray) edited = restore_candidates(revert->before, revert->after);
@@ -222,11 +249,12 @@ static GPtrArray *find_edited(const struct revert *revert)
 	return paths;
 }
 
+/* Writes merged bytes at path, with the earlier mode plus any bits that later work changed. */
 static int put_merge(const struct revert *revert, struct layer *layer, const char *path,
 		     GBytes *bytes)
 {
 	uint32_t mode = view_of(revert->present->diff, path).mode;
-	uint32_t changed = mode ^ found_later(revert, path).mode;
+	uint32_t changed = mode ^ later_base(revert, path).mode;
 	struct version version = { .mode = (view_of(revert->before, path).mode & ~changed) |
 					   (mode & changed) };
 	int rc = layer_import_bytes(layer, &version, bytes);
@@ -234,7 +262,7 @@ static int put_merge(const struct revert *revert, struct layer *layer, const cha
 	return rc < 0 ? rc : layer_put(layer, path, &version);
 }
 
-static int carry_out(const struct revert *revert, struct ws_error *err)
+static int execute_plan(const struct revert *revert, struct ws_error *err)
 {
 	scoped(layer) layer = layer_open(revert->store, revert->before->policy);
 	int rc = restore_paths(layer, revert->before, revert->paths, err);
@@ -247,17 +275,21 @@ static int carry_out(const struct revert *revert, struct ws_error *err)
 	return rc;
 }
 
+/*
+ * In the edit at generation: reverts the edit at undone and keeps later work. If the two conflict,
+ * returns -EEXIST before writing anything.
+ */
 static int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generation,
 		       struct ws_undo_result *result, struct ws_error *err)
 {
 	const struct changes_query query = { .at = generation - 1, .quick = true };
 	__attribute__((cleanup(revert_clear))) struct revert revert = {
 		.store = ws->store,
-		.later = g_hash_table_new(g_str_hash, g_str_equal),
-		.above = paths_new(),
-		.busy_repos = paths_new(),
+		.changed_since = g_hash_table_new(g_str_hash, g_str_equal),
+		.parents = paths_new(),
+		.changed_repos = paths_new(),
 		.databases = g_hash_table_new(g_str_hash, g_str_equal),
-		.ended = g_ptr_array_new(),
+		.non_dirs = g_ptr_array_new(),
 		.paths = g_ptr_array_new(),
 		.merges = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 						(GDestroyNotify)g_bytes_unref),
@@ -276,11 +308,11 @@ static int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generati
 	g_autoptr(GPtrArray) since = restore_candidates(revert.after, revert.present->diff);
 	g_autoptr(GPtrArray) edited = find_edited(&revert);
 	for (guint i = 0; i < since->len; i++)
-		note_later(&revert, since->pdata[i]);
+		record_later_change(&revert, since->pdata[i]);
 	result->conflicts = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; i < edited->len; i++)
-		decide(&revert, edited->pdata[i]);
-	return result->conflicts->len ? -EEXIST : carry_out(&revert, err);
+		plan_path(&revert, edited->pdata[i]);
+	return result->conflicts->len ? -EEXIST : execute_plan(&revert, err);
 }
 
 struct undo {
@@ -309,8 +341,9 @@ static int refuse_conflicts(const struct ws_undo_result *result, struct ws_error
 	return -EEXIST;
 }
 
-static int take_back(struct ws_workspace *ws, const struct undo *undo, int64_t generation,
-		     struct ws_error *err)
+/* Rewinds the rows if none has changed since the event, and otherwise reverts path by path. */
+static int reverse_edit(struct ws_workspace *ws, const struct undo *undo, int64_t generation,
+			struct ws_error *err)
 {
 	int64_t undone = undo->event->generation;
 	int rc = rows_same(ws->store, undone, generation - 1);
@@ -321,14 +354,16 @@ static int take_back(struct ws_workspace *ws, const struct undo *undo, int64_t g
 	return rc == -EEXIST ? refuse_conflicts(undo->result, err) : rc;
 }
 
-static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
+/* The edit of an undo. It marks the event as undone and logs an "undo" event. */
+static int edit_undo(struct ws_workspace *ws, int64_t generation, void *context,
+		     struct ws_error *err)
 {
 	const struct undo *undo = context;
 	scoped(kept) kept = NULL;
 	int rc = kept_save(&kept, ws->store, undo->policy);
 
 	if (rc == 0)
-		rc = take_back(ws, undo, generation, err);
+		rc = reverse_edit(ws, undo, generation, err);
 	if (rc == 0)
 		rc = kept_restore(kept, ws->store, undo->policy);
 	if (rc == 0)
@@ -344,29 +379,34 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 	return (int)MIN(id, 0);
 }
 
-static int undo_edit(struct ws_workspace *ws, const struct event *event,
-		     struct ws_undo_result *result, struct ws_error *err)
+/* Undoes a discard, sync or rollback, and brings back the /tmp that a discard shelved. */
+static int undo_in_layer(struct ws_workspace *ws, const struct event *event,
+			 struct ws_undo_result *result, struct ws_error *err)
 {
 	struct undo undo = { .event = event, .result = result };
 	int rc = ws_policy(ws, &undo.policy, err);
 
+	assert(ws_holds_verb_lock(ws));
 	result->checkpoint = event_number(event, "checkpoint");
 	if (rc == 0)
 		rc = ws_flush(ws, err);
 	if (rc < 0)
 		return rc;
 
-	/* A mere 'git status' since then is no later work. If its pin stays, the result says so. */
+	/* Drop pins that hold no work, as after 'git status', or they count as later work. */
 	if (rows_same(ws->store, event->generation, GENERATION_NOW) == 0)
 		gitstate_unpin(ws, result->warnings, NULL);
-	rc = ws_edit(ws, edit, &undo, err);
+	rc = ws_edit(ws, edit_undo, &undo, err);
 	if (rc == 0)
 		shelf_restore(ws, event->generation);
 	return rc;
 }
 
-/* Going on to an older event unasked would undo something that the user did not mean. */
-static int pass_purge(struct store *store, const struct event *event, struct ws_error *err)
+/*
+ * A purge cannot be undone. Fails, so that nothing older is undone by surprise, and marks the event
+ * so that the next undo skips it.
+ */
+static int refuse_purged(struct store *store, const struct event *event, struct ws_error *err)
 {
 	int rc = log_extend(store, event->id, json_pack("{sb}", "passed", true));
 
@@ -395,12 +435,12 @@ int ws_undo(struct ws_workspace *ws, const struct progress *progress, struct ws_
 	const struct event *event = events->pdata[events->len - 1];
 	result->what = g_strdup(event->type);
 	if (strcmp(event->type, "apply") == 0) {
-		/* Under a later pin, the revived changes would seem to take back a commit. */
+		/* Under a newer pin, the restored changes would look like a reverted commit. */
 		gitstate_unpin(ws, result->warnings, NULL);
 		return apply_undo(ws, event, progress, &result->applied, err);
 	}
 	apply_unlock(ws);
 	if (event_flag(event, "purged"))
-		return pass_purge(ws->store, event, err);
-	return undo_edit(ws, event, result, err);
+		return refuse_purged(ws->store, event, err);
+	return undo_in_layer(ws, event, result, err);
 }
