@@ -34,7 +34,7 @@ static bool port_matches(const struct host_rule *rule, int port)
 	return rule->kind != HOST_BUILT_IN || port == 80 || port == 443;
 }
 
-static enum acl_verdict ruling_of(const struct host_rule *rule)
+static enum acl_verdict verdict_of(const struct host_rule *rule)
 {
 	if (rule->kind == HOST_DENY)
 		return ACL_DENIED;
@@ -51,7 +51,7 @@ enum acl_verdict rules_judge(const GArray *rules, const struct host *host)
 		const struct host_rule *rule = &g_array_index(rules, struct host_rule, i);
 
 		if (name_matches(rule->host.name, host->name) && port_matches(rule, host->port))
-			verdict = MAX(verdict, ruling_of(rule));
+			verdict = MAX(verdict, verdict_of(rule));
 	}
 	return verdict;
 }
@@ -144,6 +144,7 @@ struct acl *acl_ref(struct acl *acl)
 	return acl;
 }
 
+/* Returns the rules for package registries. The first call builds them, which can be slow. */
 static const GArray *registry_rules(struct acl *acl)
 {
 	HOLDING(&acl->registries_lock);
@@ -163,11 +164,14 @@ static const GArray *registry_rules(struct acl *acl)
 	return acl->registries;
 }
 
-static GArray *present_rules(struct acl *acl)
+/* Returns a new array of the configured rules and the current allowlist. */
+static GArray *current_rules(struct acl *acl)
 {
 	GArray *rules = g_array_copy(acl->configured);
 
-	/* Programs reach loopback without the proxy, so the port must be open beforehand. */
+	/*
+	 * Programs reach loopback without the proxy, so a local registry needs its listener early.
+	 */
 	if (acl->local_registry) {
 		const GArray *registries = registry_rules(acl);
 
@@ -180,9 +184,9 @@ static GArray *present_rules(struct acl *acl)
 	return rules;
 }
 
-enum acl_verdict acl_judge(struct acl *acl, const struct host *host)
+enum acl_verdict acl_check(struct acl *acl, const struct host *host)
 {
-	g_autoptr(GArray) rules = present_rules(acl);
+	g_autoptr(GArray) rules = current_rules(acl);
 	enum acl_verdict verdict = rules_judge(rules, host);
 
 	if (verdict == ACL_UNLISTED && acl->default_hosts)
@@ -197,7 +201,7 @@ bool acl_is_users_registry(struct acl *acl, const struct host *host)
 
 GArray *acl_local_ports(struct acl *acl)
 {
-	g_autoptr(GArray) rules = present_rules(acl);
+	g_autoptr(GArray) rules = current_rules(acl);
 	GArray *ports = g_array_new(FALSE, FALSE, sizeof(int));
 
 	for (unsigned i = 0; i < rules->len; i++) {
@@ -210,7 +214,7 @@ GArray *acl_local_ports(struct acl *acl)
 	return ports;
 }
 
-const char *acl_record_path(const struct acl *acl)
+const char *acl_allowlist_path(const struct acl *acl)
 {
 	return allowed_path(acl->allowed);
 }

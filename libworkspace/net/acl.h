@@ -4,19 +4,19 @@
 #include "policy/policy.h"
 #include "store/store.h"
 
-/* Which hosts a sandbox may reach, by name alone. Rules come as a GArray of struct host_rule. */
+/* The access control list: which hosts a sandbox may reach, by name. */
 
-/* Of all the rules that match, the greatest decides. */
+/* If several rules match, the greatest verdict wins. */
 enum acl_verdict {
 	ACL_UNLISTED,
 	ACL_PUBLIC,   /* allowed, if its addresses are public */
-	ACL_ANYWHERE, /* the user gave this very name */
+	ACL_ANYWHERE, /* allowed at any address: the user gave this exact name */
 	ACL_DENIED,
 };
 
 enum host_rule_kind {
 	HOST_BUILT_IN, /* without a port, it holds for 80 and 443 only */
-	HOST_GIVEN,
+	HOST_GIVEN,    /* allowed by the user */
 	HOST_DENY,
 };
 
@@ -25,16 +25,17 @@ struct host_rule {
 	enum host_rule_kind kind;
 };
 
+/* Returns an empty array of struct host_rule. */
 GArray *rules_new(void);
 
-/* Text that is no HOST[:PORT] adds nothing. */
+/* Appends a rule, unless text is not a valid HOST[:PORT]. */
 void rules_add(GArray *rules, const char *text, enum host_rule_kind kind);
 
 enum acl_verdict rules_judge(const GArray *rules, const struct host *host);
 
 /*
- * A run's host rules as they stand from moment to moment, and the log of what they decided. It is
- * safe from any thread, and counts references because a connection may outlast the run.
+ * A run's rules (settings, the current allowlist and package registries), and the log of their
+ * verdicts. Thread-safe, and reference-counted because a connection may outlast the run.
  */
 struct acl;
 
@@ -44,23 +45,24 @@ int acl_open(struct acl **out, const struct places *places, const char *project,
 struct acl *acl_ref(struct acl *acl);
 void acl_unref(struct acl *acl);
 
-/* Asks the package managers only about a host that nothing else lists. */
-enum acl_verdict acl_judge(struct acl *acl, const struct host *host);
+/* Returns the verdict for host. May run package managers to learn their registries. */
+enum acl_verdict acl_check(struct acl *acl, const struct host *host);
 
-/* Whether one of them is set to this very host. */
+/* Whether one of the user's package managers is configured with exactly this host. */
 bool acl_is_users_registry(struct acl *acl, const struct host *host);
 
 /* A new array of int: the ports on loopback that the rules let through. */
 GArray *acl_local_ports(struct acl *acl);
 
-/* The file in which 'cowfs allow' records hosts. */
-const char *acl_record_path(const struct acl *acl);
+/* The file of the project's allowlist. */
+const char *acl_allowlist_path(const struct acl *acl);
 
-/* The host as 'cowfs allow' should be given it, as a new string. */
+/* Formats host as an argument for 'cowfs allow', as a new string. */
 char *acl_describe(const struct host *host);
 
-/* These log each host once, and only so many hosts. */
+/* These log each host once, up to LOGGED_HOSTS_MAX hosts. */
 void acl_log_reached(struct acl *acl, const struct host *host);
 void acl_log_blocked(struct acl *acl, const struct host *host, enum acl_verdict verdict);
 
+/* Closes the connection to the store. Later log calls do nothing. */
 void acl_stop_logging(struct acl *acl);

@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <stdint.h>
 
-/* The first that matches decides. */
+/* The first matching range decides. */
 static const struct {
 	const char *range;
 	enum address_class class;
@@ -84,6 +84,7 @@ bool address_within(const union address *address, const char *range)
 	return !memcmp(a, b, whole) && (!rest || (a[whole] ^ b[whole]) >> (8 - rest) == 0);
 }
 
+/* Returns the IPv4 address embedded in address, or else address itself. */
 static union address unwrap(const union address *address)
 {
 	union address inner = { .v4.sin_family = AF_INET };
@@ -125,10 +126,10 @@ bool address_names_loopback(const char *name)
 }
 
 #define ATTEMPTS_MAX 16
-#define HEAD_START_MS 250
-#define PATIENCE_MS 30000
+#define ATTEMPT_DELAY_MS 250
+#define CONNECT_TIMEOUT_MS 30000
 
-/* The families take turns, so that one without a route costs a single head start. */
+/* Interleaves IPv4 and IPv6, so that a family without a route delays only one attempt. */
 static void add_addresses(GArray *addresses, const struct addrinfo *found)
 {
 	unsigned preferred = 0, others = 0;
@@ -143,7 +144,7 @@ static void add_addresses(GArray *addresses, const struct addrinfo *found)
 	}
 }
 
-int dial_resolve(const struct host *host, GArray **addresses, struct ws_error *err)
+int addresses_resolve(const struct host *host, GArray **addresses, struct ws_error *err)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
 	g_autofree char *port = g_strdup_printf("%d", host->port);
@@ -177,7 +178,7 @@ static bool is_own_address(const union address *address, const struct ifaddrs *o
 	return false;
 }
 
-bool dial_all_public(const GArray *addresses)
+bool addresses_all_public(const GArray *addresses)
 {
 	struct ifaddrs *interfaces = NULL;
 	bool all = true;
@@ -203,7 +204,7 @@ static int start_attempt(const union address *address)
 	return take_fd(&fd);
 }
 
-/* Returns the first attempt that connects. Those that fail are closed on the way. */
+/* Returns the first socket that connects, or the last error (at first rc). Closes failed ones. */
 static int await_attempts(struct pollfd *attempts, unsigned count, int timeout, int rc)
 {
 	for (;;) {
@@ -230,7 +231,7 @@ static int await_attempts(struct pollfd *attempts, unsigned count, int timeout, 
 	}
 }
 
-int dial_any(const GArray *addresses)
+int addresses_connect(const GArray *addresses)
 {
 	struct pollfd attempts[ATTEMPTS_MAX];
 	unsigned total = MIN(addresses->len, ATTEMPTS_MAX), count = 0;
@@ -240,7 +241,8 @@ int dial_any(const GArray *addresses)
 		int attempt = start_attempt(&g_array_index(addresses, union address, count));
 
 		attempts[count++] = (struct pollfd){ .fd = attempt, .events = POLLOUT };
-		fd = await_attempts(attempts, count, count < total ? HEAD_START_MS : PATIENCE_MS,
+		fd = await_attempts(attempts, count,
+				    count < total ? ATTEMPT_DELAY_MS : CONNECT_TIMEOUT_MS,
 				    count == 1 ? attempt : fd);
 	}
 	for (unsigned i = 0; i < count; i++)

@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
-/* IP addresses and what kind of place they are. Nothing here touches the network. */
+/* IP addresses: parsing, classifying, resolving and connecting. */
 
 union address {
 	struct sockaddr any;
@@ -21,10 +21,10 @@ enum address_class {
 	ADDRESS_RESERVED,
 };
 
-/* An IPv6 address that wraps an IPv4 one has the class of that. */
+/* An IPv6 address that embeds an IPv4 address has the class of the IPv4 address. */
 enum address_class address_classify(const union address *address);
 
-/* Reads a numeric address. */
+/* Parses a numeric IPv4 or IPv6 address. */
 bool address_parse(union address *address, const char *text);
 
 /* Whether address is in a range such as "10.0.0.0/8". A bare address is a range of one. */
@@ -35,13 +35,11 @@ union address address_loopback(int family, int port);
 /* Whether a host name means this machine without being looked up. */
 bool address_names_loopback(const char *name);
 
-/* Finding and reaching hosts from outside the sandbox. */
+/* Looks up host outside the sandbox. Sets *addresses to a new, non-empty array of union address. */
+int addresses_resolve(const struct host *host, GArray **addresses, struct ws_error *err);
 
-/* A new array of union address, never empty. */
-int dial_resolve(const struct host *host, GArray **addresses, struct ws_error *err);
+/* Whether every address is public, and none belongs to an interface of this machine. */
+bool addresses_all_public(const GArray *addresses);
 
-/* Whether all are public, and none belongs to this machine. */
-bool dial_all_public(const GArray *addresses);
-
-/* Returns a socket to the address that answers first. */
-int dial_any(const GArray *addresses);
+/* Connects as in Happy Eyeballs (RFC 8305). Returns a socket to the first address that answers. */
+int addresses_connect(const GArray *addresses);

@@ -3,15 +3,15 @@
 #include "base/thread.h"
 
 struct channel {
-	pthread_mutex_t lock; /* pairs each question with its answer */
+	pthread_mutex_t lock; /* pairs each request with its reply */
 	int fd;
 	int references;
 };
 
 static int receive_socket(int channel)
 {
-	struct wire_answer answer;
-	struct msghdr *message = wire_prepare(&answer);
+	struct channel_reply reply;
+	struct msghdr *message = channel_reply_init(&reply);
 	int fd;
 
 	if (TEMP_FAILURE_RETRY(recvmsg(channel, message, MSG_CMSG_CLOEXEC)) <= 0)
@@ -19,7 +19,7 @@ static int receive_socket(int channel)
 
 	struct cmsghdr *rights = CMSG_FIRSTHDR(message);
 	if (!rights || rights->cmsg_type != SCM_RIGHTS)
-		return answer.code > 0 ? -answer.code : -EMFILE;
+		return reply.code > 0 ? -reply.code : -EMFILE;
 	memcpy(&fd, CMSG_DATA(rights), sizeof(fd));
 	return fd;
 }
@@ -49,10 +49,10 @@ void channel_unref(struct channel *channel)
 	g_free(channel);
 }
 
-static int ask(struct channel *channel, int question)
+static int send_request(struct channel *channel, int request)
 {
 	ssize_t sent =
-		TEMP_FAILURE_RETRY(send(channel->fd, &question, sizeof(question), MSG_NOSIGNAL));
+		TEMP_FAILURE_RETRY(send(channel->fd, &request, sizeof(request), MSG_NOSIGNAL));
 
 	return sent < 0 ? -EPIPE : 0;
 }
@@ -60,13 +60,13 @@ static int ask(struct channel *channel, int question)
 int channel_socket(struct channel *channel, int family)
 {
 	if (!channel)
-		return wire_socket(family);
+		return tcp_socket(family);
 
 	HOLDING(&channel->lock);
-	return ask(channel, family) ?: receive_socket(channel->fd);
+	return send_request(channel, family) ?: receive_socket(channel->fd);
 }
 
-int channel_release(struct channel *channel)
+int channel_start_command(struct channel *channel)
 {
-	return ask(channel, WIRE_RELEASE);
+	return send_request(channel, CHANNEL_START);
 }

@@ -5,48 +5,48 @@
 #include <sys/socket.h>
 
 /*
- * The outer end of the line to a sandbox's init. A socket stays in the network namespace where it
- * was made, so those that init hands over can listen and connect inside. Safe from any thread.
+ * The outer end of a socket pair to a sandbox's init. A socket stays in the network namespace where
+ * it was created, so sockets that init sends out can listen and connect inside. Thread-safe.
  */
 struct channel;
 
-/* Takes over fd. */
+/* Takes ownership of fd. */
 struct channel *channel_new(int fd);
 struct channel *channel_ref(struct channel *channel);
 void channel_unref(struct channel *channel);
 
-/* A new TCP socket: inside, or with a NULL channel outside. -EPIPE if init has gone. */
+/* Returns a new TCP socket: inside, or outside if channel is NULL. -EPIPE if init has exited. */
 int channel_socket(struct channel *channel, int family);
 
 /* Tells init that the command can start. */
-int channel_release(struct channel *channel);
+int channel_start_command(struct channel *channel);
 
-/* What both ends of the channel share. Init uses nothing but libc. */
+/* The protocol, shared with init (enter.c). */
 
-/* A question is one int: an address family, or this, which gets no answer. */
-#define WIRE_RELEASE AF_UNSPEC
+/* A request is one int: an address family, or this value, which gets no reply. */
+#define CHANNEL_START AF_UNSPEC
 
-/* A socket, or an errno. */
-struct wire_answer {
+/* A reply: a socket in SCM_RIGHTS, or an errno in code. */
+struct channel_reply {
 	int code;
 	struct iovec part;
 	struct msghdr message;
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static inline struct msghdr *wire_prepare(struct wire_answer *answer)
+static inline struct msghdr *channel_reply_init(struct channel_reply *reply)
 {
-	*answer = (struct wire_answer){
-		.part = { &answer->code, sizeof(answer->code) },
-		.message = { .msg_iov = &answer->part,
+	*reply = (struct channel_reply){
+		.part = { &reply->code, sizeof(reply->code) },
+		.message = { .msg_iov = &reply->part,
 			     .msg_iovlen = 1,
-			     .msg_control = answer->control,
-			     .msg_controllen = sizeof(answer->control) },
+			     .msg_control = reply->control,
+			     .msg_controllen = sizeof(reply->control) },
 	};
-	return &answer->message;
+	return &reply->message;
 }
 
-static inline int wire_socket(int family)
+static inline int tcp_socket(int family)
 {
 	int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 

@@ -1,52 +1,53 @@
+/* Init's end of the channel: creates sockets inside the sandbox and sends them out. */
+
 #include "base/thread.h"
 #include "net/channel.h"
 #include "net/net.h"
 
-/* Init's end of the channel. */
-
 static int send_socket(int channel, int family)
 {
-	scoped_fd fd = wire_socket(family);
-	struct wire_answer answer;
-	struct msghdr *message = wire_prepare(&answer);
-	struct cmsghdr *rights = (struct cmsghdr *)answer.control;
+	scoped_fd fd = tcp_socket(family);
+	struct channel_reply reply;
+	struct msghdr *message = channel_reply_init(&reply);
+	struct cmsghdr *rights = (struct cmsghdr *)reply.control;
 
 	rights->cmsg_len = CMSG_LEN(sizeof(fd));
 	rights->cmsg_level = SOL_SOCKET;
 	rights->cmsg_type = SCM_RIGHTS;
 	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
 	if (fd < 0) {
-		answer.code = -fd;
+		reply.code = -fd;
 		message->msg_controllen = 0;
 	}
 	return TEMP_FAILURE_RETRY(sendmsg(channel, message, MSG_NOSIGNAL)) < 0 ? -errno : 0;
 }
 
-static int answer_until_released(int channel)
+/* Serves requests for sockets until CHANNEL_START arrives (0) or the channel fails. */
+static int serve_until_start(int channel)
 {
 	for (int family, rc;;) {
 		if (TEMP_FAILURE_RETRY(recv(channel, &family, sizeof(family), 0)) != sizeof(family))
 			return -EPIPE;
-		if (family == WIRE_RELEASE)
+		if (family == CHANNEL_START)
 			return 0;
 		if ((rc = send_socket(channel, family)) < 0)
 			return rc;
 	}
 }
 
-static void *keep_answering(void *channel)
+static void *keep_serving(void *channel)
 {
-	answer_until_released(GPOINTER_TO_INT(channel));
+	serve_until_start(GPOINTER_TO_INT(channel));
 	close(GPOINTER_TO_INT(channel));
 	return NULL;
 }
 
 int net_enter(int channel, struct ws_error *err)
 {
-	int rc = fcntl(channel, F_SETFD, FD_CLOEXEC) < 0 ? -errno : answer_until_released(channel);
+	int rc = fcntl(channel, F_SETFD, FD_CLOEXEC) < 0 ? -errno : serve_until_start(channel);
 
 	if (rc == 0)
-		rc = thread_start(NULL, keep_answering, GINT_TO_POINTER(channel));
+		rc = thread_start(NULL, keep_serving, GINT_TO_POINTER(channel));
 	if (rc < 0) {
 		close(channel);
 		return ws_fail(err, rc, "cannot set up the sandbox's network");

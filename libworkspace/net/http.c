@@ -7,7 +7,7 @@ static const char *const hop_fields[] = {
 	"Connection", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "Upgrade", NULL,
 };
 
-/* The value, if line is the field of that name. */
+/* Returns the field's value if line is the header field name, else NULL. */
 static const char *field_value(const char *line, const char *name)
 {
 	size_t length = strlen(name);
@@ -17,7 +17,7 @@ static const char *field_value(const char *line, const char *name)
 	return line + length + 1 + strspn(line + length + 1, " \t");
 }
 
-static bool is_for_one_hop(const char *line)
+static bool is_hop_by_hop(const char *line)
 {
 	for (const char *const *name = hop_fields; *name; name++)
 		if (field_value(line, *name))
@@ -25,7 +25,7 @@ static bool is_for_one_hop(const char *line)
 	return false;
 }
 
-/* The lines before the empty one, without their ends. */
+/* Returns the lines before the empty one, without their line ends. */
 static char **split_head(const char *head)
 {
 	GPtrArray *lines = g_ptr_array_new();
@@ -41,7 +41,7 @@ static char **split_head(const char *head)
 	return (char **)g_ptr_array_free(lines, FALSE);
 }
 
-/* A lone CR or a NUL could end a line for the next reader and not for this one. */
+/* Finds control characters. The server might take a lone CR or a NUL for the end of a line. */
 static bool has_controls(const char *text, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
@@ -81,7 +81,7 @@ static int parse_url(struct request *request, const char *url, struct ws_error *
 	return parse_authority(request, authority, path - authority, err);
 }
 
-static int parse_first_line(struct request *request, const char *line, struct ws_error *err)
+static int parse_request_line(struct request *request, const char *line, struct ws_error *err)
 {
 	g_auto(GStrv) words = g_strsplit(line, " ", 4);
 
@@ -97,7 +97,7 @@ static int parse_first_line(struct request *request, const char *line, struct ws
 	return parse_url(request, words[1], err);
 }
 
-/* Returns 1 if the field says where the body ends. */
+/* Sets body_size and returns 1 for Content-Length or Transfer-Encoding; 0 for other fields. */
 static int parse_framing(struct request *request, const char *line)
 {
 	const char *coding = field_value(line, "Transfer-Encoding");
@@ -116,7 +116,7 @@ static int parse_framing(struct request *request, const char *line)
 	return 1;
 }
 
-/* A doubt about where the body ends would let a second request through unchecked. */
+/* Collects the fields to forward. Refuses ambiguous framing, which allows request smuggling. */
 static int parse_fields(struct request *request, char **lines, struct ws_error *err)
 {
 	int framings = 0;
@@ -130,7 +130,7 @@ static int parse_fields(struct request *request, char **lines, struct ws_error *
 		int rc = parse_framing(request, *lines);
 		if (rc < 0 || (framings += rc) > 1)
 			return ws_refuse(err, EINVAL, "the length of the body is unclear");
-		if (!is_for_one_hop(*lines) && !field_value(*lines, "Host"))
+		if (!is_hop_by_hop(*lines) && !field_value(*lines, "Host"))
 			g_string_append_printf(request->fields, "%s\r\n", *lines);
 	}
 	return 0;
@@ -144,7 +144,7 @@ int request_parse(struct request *request, const char *head, size_t size, struct
 
 	g_autofree char *text = g_strndup(head, size);
 	g_auto(GStrv) lines = split_head(text);
-	int rc = parse_first_line(request, lines[0] ?: "", err);
+	int rc = parse_request_line(request, lines[0] ?: "", err);
 
 	return rc < 0 ? rc : parse_fields(request, lines + 1, err);
 }
@@ -194,7 +194,7 @@ char *response_closing(const char *head)
 
 	for (const char *end; *head != '\r' && *head != '\n' && (end = strchr(head, '\n'));
 	     head = end + 1)
-		if (!is_for_one_hop(head))
+		if (!is_hop_by_hop(head))
 			g_string_append_len(out, head, end + 1 - head);
 	g_string_append(out, "Connection: close\r\n\r\n");
 	return g_string_free(out, FALSE);

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* The little of HTTP/1.1 that a proxy must understand, as pure functions on untrusted text. */
+/* The part of HTTP/1.1 that the proxy needs, as pure functions on untrusted text. */
 
 #define BODY_CHUNKED (-1)
 
@@ -12,27 +12,27 @@ struct request {
 	struct host host; /* with a port, and no wildcard */
 	bool tunnel;      /* CONNECT */
 
-	/* The rest is for requests that are no tunnel. */
+	/* path, fields and body_size matter only if the request is not a CONNECT. */
 	char *method, *path, *version;
-	GString *fields;   /* whole lines, without those that are meant for a proxy */
+	GString *fields;   /* header lines, without Host and hop-by-hop fields */
 	int64_t body_size; /* or BODY_CHUNKED */
 };
 
-/* Reads a head, up to and with its empty line. Clear the request even if that fails. */
+/* Parses a request head, including its empty line. Clear the request even after a failure. */
 int request_parse(struct request *request, const char *head, size_t size, struct ws_error *err);
 void request_clear(struct request *request);
 #define scoped_request __attribute__((cleanup(request_clear))) struct request
 
 /*
- * The head to send on: to the host itself if proxy_fields is NULL, else to another proxy, with
- * those lines added. It asks for the connection to end after one response.
+ * Returns the head to forward: to the origin server if proxy_fields is NULL, else to an upstream
+ * proxy, with those header lines added. Except for CONNECT, it has "Connection: close".
  */
 char *request_format(const struct request *request, const char *proxy_fields);
 
 /* The status in a response's head, or -1. */
 int response_status(const char *head);
 
-/* A response's head, changed to say that the connection ends with it. */
+/* Returns a response head with its hop-by-hop fields replaced by "Connection: close". */
 char *response_closing(const char *head);
 
 /* The size that a chunk's first line gives, or -1. */

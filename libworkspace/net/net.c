@@ -10,28 +10,24 @@
 #include "net/stream.h"
 #include "policy/options.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/resource.h>
 
-/* Below the ephemeral ports, and no well-known server's. */
+/* PROXY_PORT is below the ephemeral ports, and no well-known server uses it. */
 #define PROXY_PORT 28417
-#define UNWATCHED_MS 200
-#define CROWDED_MS 20
-#define VISITS_MAX 4096
+#define UNWATCHED_MS 200 /* how often to reread the allowlist without inotify */
+#define OVERLOADED_MS 20 /* the pause after a connection could not be accepted */
+#define CONNECTIONS_MAX 4096
 #define SPARE_DESCRIPTORS 128
 #define DRAIN_MS 250
 
-/*
- * The listening ports by which connections cross the sandbox's wall, and the threads that serve
- * them. A list of doors is a GArray of struct listener, for one thread at a time.
- */
-
 enum listener_kind {
-	LISTENER_PROXY,   /* inside; leads to the HTTP proxy */
-	LISTENER_OUTWARD, /* inside; leads to the same port outside */
-	LISTENER_INWARD,  /* outside; leads to the same port inside */
+	LISTENER_PROXY,   /* listens inside; is the HTTP proxy */
+	LISTENER_OUTWARD, /* listens inside; forwards to the same port outside */
+	LISTENER_INWARD,  /* listens outside; forwards to the same port inside */
 };
 
 struct listener {
@@ -40,24 +36,24 @@ struct listener {
 	int fd;
 };
 
-/* One connection. */
-struct visit {
+/* An accepted connection, served by a thread of its own. */
+struct net_connection {
 	struct listener listener;
 	struct stream *client;
 	struct acl *acl;
 	struct channel *channel;
 };
 
-/* Counted for the whole process, as its descriptors are. */
-static int visits;
+/* Open connections in the whole process, since the descriptor limit is per process. */
+static int connections;
 
-static void close_door(void *listener)
+static void close_listener(void *listener)
 {
 	close_fd(&((struct listener *)listener)->fd);
 }
 
-static int add_door(GArray *listeners, struct listener listener, int family,
-		    struct channel *channel)
+static int add_listener(GArray *listeners, struct listener listener, int family,
+			struct channel *channel)
 {
 	const union address address = address_loopback(family, listener.port);
 	const int on = 1;
@@ -74,14 +70,17 @@ static int add_door(GArray *listeners, struct listener listener, int family,
 	return 0;
 }
 
+/* Listens on IPv4 loopback and, except for the proxy, on IPv6 loopback if possible. */
 static int listeners_add(GArray *listeners, enum listener_kind kind, int port,
 			 struct channel *channel)
 {
 	const struct listener listener = { .kind = kind, .port = port };
-	int rc = add_door(listeners, listener, AF_INET, channel);
+
+	assert((kind == LISTENER_INWARD) == !channel);
+	int rc = add_listener(listeners, listener, AF_INET, channel);
 
 	if (rc == 0 && kind != LISTENER_PROXY)
-		add_door(listeners, listener, AF_INET6, channel);
+		add_listener(listeners, listener, AF_INET6, channel);
 	return rc;
 }
 
@@ -103,14 +102,15 @@ static int connect_loopback(struct channel *channel, int family, int port)
 	return connect(fd, &address.any, sizeof(address)) < 0 ? -errno : take_fd(&fd);
 }
 
-static void forward(const struct visit *visit)
+/* Relays a connection to the same loopback port on the other side of the sandbox. */
+static void forward(const struct net_connection *connection)
 {
-	const struct host host = { .name = "localhost", .port = visit->listener.port };
-	bool inward = visit->listener.kind == LISTENER_INWARD;
-	struct channel *side = inward ? visit->channel : NULL;
+	const struct host host = { .name = "localhost", .port = connection->listener.port };
+	bool inward = connection->listener.kind == LISTENER_INWARD;
+	struct channel *side = inward ? connection->channel : NULL;
 
-	/* The door closes a moment after its rule has gone. */
-	if (!inward && acl_judge(visit->acl, &host) != ACL_ANYWHERE)
+	/* The listener may outlive its rule by a moment, so check the ACL again. */
+	if (!inward && acl_check(connection->acl, &host) != ACL_ANYWHERE)
 		return;
 
 	scoped(stream) server = stream_new(connect_loopback(side, AF_INET, host.port));
@@ -119,42 +119,44 @@ static void forward(const struct visit *visit)
 	if (server->fd < 0)
 		return;
 	if (!inward)
-		acl_log_reached(visit->acl, &host);
-	relay(visit->client, server, NULL);
+		acl_log_reached(connection->acl, &host);
+	relay(connection->client, server, NULL);
 }
 
-static void end_visit(struct visit *visit)
+static void end_connection(struct net_connection *connection)
 {
-	stream_free(visit->client);
-	g_clear_pointer(&visit->acl, acl_unref);
-	channel_unref(visit->channel);
-	g_free(visit);
-	g_atomic_int_add(&visits, -1);
+	stream_free(connection->client);
+	g_clear_pointer(&connection->acl, acl_unref);
+	channel_unref(connection->channel);
+	g_free(connection);
+	g_atomic_int_add(&connections, -1);
 }
 
-static void *serve_visit(void *context)
+static void *serve_connection(void *context)
 {
-	struct visit *visit = context;
+	struct net_connection *connection = context;
 
-	if (visit->listener.kind == LISTENER_PROXY)
-		proxy_serve(visit->acl, visit->client);
+	if (connection->listener.kind == LISTENER_PROXY)
+		proxy_serve(connection->acl, connection->client);
 	else
-		forward(visit);
-	end_visit(visit);
+		forward(connection);
+	end_connection(connection);
 	return NULL;
 }
 
-/* Each takes two descriptors, and the rest of the process must never go short. */
+/* Whether another connection, which takes two descriptors, leaves enough for the process. */
 static bool has_room(void)
 {
 	struct rlimit limit = { 0 };
-	int count = g_atomic_int_get(&visits);
+	int count = g_atomic_int_get(&connections);
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return count < VISITS_MAX && (rlim_t)count * 2 + SPARE_DESCRIPTORS < limit.rlim_cur;
+	return count < CONNECTIONS_MAX && (rlim_t)count * 2 + SPARE_DESCRIPTORS < limit.rlim_cur;
 }
 
-static int listener_admit(const struct listener *listener, struct acl *acl, struct channel *channel)
+/* Accepts one connection and starts its thread. -EAGAIN if none is waiting. */
+static int listener_accept(const struct listener *listener, struct acl *acl,
+			   struct channel *channel)
 {
 	if (!has_room())
 		return -EMFILE;
@@ -163,12 +165,12 @@ static int listener_admit(const struct listener *listener, struct acl *acl, stru
 	if (fd < 0)
 		return -errno;
 
-	struct visit *visit = g_new(struct visit, 1);
-	*visit = (struct visit){ *listener, stream_new(fd), acl ? acl_ref(acl) : NULL,
-				 channel_ref(channel) };
-	g_atomic_int_inc(&visits);
-	if (thread_start(NULL, serve_visit, visit) < 0) {
-		end_visit(visit);
+	struct net_connection *connection = g_new(struct net_connection, 1);
+	*connection = (struct net_connection){ *listener, stream_new(fd), acl ? acl_ref(acl) : NULL,
+					       channel_ref(channel) };
+	g_atomic_int_inc(&connections);
+	if (thread_start(NULL, serve_connection, connection) < 0) {
+		end_connection(connection);
 		return -ENOMEM;
 	}
 	return 0;
@@ -181,10 +183,10 @@ struct net {
 	int proxy_port;
 	char *warning;
 
-	GArray *listeners; /* the doorman's, once it runs */
-	pthread_t doorman;
-	int stop;  /* an eventfd, if the doorman runs */
-	int watch; /* inotify on what 'cowfs allow' records, if that is to be had */
+	GArray *listeners; /* owned by the acceptor thread once it runs */
+	pthread_t acceptor;
+	int stop;  /* an eventfd that stops the acceptor, or -1 */
+	int watch; /* inotify on the allowlist's directory, or -1 */
 };
 
 static const char *const proxy_variables[] = { "http_proxy", "HTTP_PROXY", "https_proxy",
@@ -198,6 +200,7 @@ static bool has_port(const GArray *ports, int port)
 	return false;
 }
 
+/* Listens outside on a published port. outward lists the ports forwarded the other way. */
 static int publish(struct net *net, const struct setting *setting, const GArray *outward,
 		   struct ws_error *err)
 {
@@ -223,6 +226,7 @@ static int publish(struct net *net, const struct setting *setting, const GArray 
 	return 0;
 }
 
+/* Binds the published ports, and picks a proxy port that collides with no forwarded port. */
 static int plan_ports(struct net *net, const struct policy *policy, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) published = policy_settings(policy, OPTION_PUBLISH);
@@ -254,7 +258,7 @@ int net_open(struct net **out, const struct places *places, const char *project,
 
 	*net = (struct net){ .mode = policy_net(policy), .stop = -1, .watch = -1 };
 	net->listeners = g_array_new(FALSE, FALSE, sizeof(struct listener));
-	g_array_set_clear_func(net->listeners, close_door);
+	g_array_set_clear_func(net->listeners, close_listener);
 	if (net->mode == NET_FILTERED)
 		rc = acl_open(&net->acl, places, project, policy, store, err);
 	if (rc == 0 && net->mode != NET_HOST)
@@ -301,7 +305,7 @@ char **net_environment(const struct net *net, char **env)
 	env = g_environ_setenv(env, "no_proxy", direct, TRUE);
 	env = g_environ_setenv(env, "NO_PROXY", direct, TRUE);
 
-	/* These would prefer a proxy from their own settings, or look for none. */
+	/* These tools would prefer a proxy from their own settings, or use none. */
 	env = g_environ_setenv(env, "npm_config_proxy", url, TRUE);
 	env = g_environ_setenv(env, "npm_config_https_proxy", url, TRUE);
 	env = g_environ_setenv(env, "YARN_HTTP_PROXY", url, TRUE);
@@ -310,8 +314,8 @@ char **net_environment(const struct net *net, char **env)
 	return g_environ_setenv(env, "NODE_USE_ENV_PROXY", "1", FALSE);
 }
 
-/* Makes the outward doors match the rules. Returns the last failure. */
-static int follow_rules(struct net *net, struct ws_error *err)
+/* Opens and closes outward listeners to match the ACL. Returns the last failure. */
+static int update_listeners(struct net *net, struct ws_error *err)
 {
 	g_autoptr(GArray) ports = acl_local_ports(net->acl);
 	int result = 0;
@@ -334,8 +338,8 @@ static int follow_rules(struct net *net, struct ws_error *err)
 	return result;
 }
 
-/* Returns whether all that waited came in. */
-static bool admit_all(struct net *net)
+/* Accepts waiting connections on all listeners. Returns false if one could not be accepted. */
+static bool accept_all(struct net *net)
 {
 	bool all = true;
 
@@ -343,16 +347,16 @@ static bool admit_all(struct net *net)
 		int rc = 0;
 
 		for (int count = 0; count < 64 && rc == 0; count++)
-			rc = listener_admit(&g_array_index(net->listeners, struct listener, i),
-					    net->acl, net->channel);
+			rc = listener_accept(&g_array_index(net->listeners, struct listener, i),
+					     net->acl, net->channel);
 		all &= rc == 0 || rc == -EAGAIN;
 	}
 	return all;
 }
 
-static int watch_record(const struct acl *acl)
+static int watch_allowlist(const struct acl *acl)
 {
-	g_autofree char *dir = path_parent(acl_record_path(acl));
+	g_autofree char *dir = path_parent(acl_allowlist_path(acl));
 	scoped_fd watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 
 	if (watch < 0 || dirs_make(dir, NULL) < 0 ||
@@ -361,10 +365,10 @@ static int watch_record(const struct acl *acl)
 	return take_fd(&watch);
 }
 
-/* Returns false once it is time to stop. */
-static bool await_work(struct net *net, bool crowded)
+/* Waits for a connection or a change to the allowlist, which it applies. False means stop. */
+static bool await_work(struct net *net, bool overloaded)
 {
-	unsigned count = 2 + (crowded ? 0 : net->listeners->len);
+	unsigned count = 2 + (overloaded ? 0 : net->listeners->len);
 	g_autofree struct pollfd *waits = g_new0(struct pollfd, count);
 	bool unwatched = net->acl && net->watch < 0;
 	int idle_ms = unwatched ? UNWATCHED_MS : -1;
@@ -377,33 +381,33 @@ static bool await_work(struct net *net, bool crowded)
 		if (i >= 2)
 			waits[i].fd = g_array_index(net->listeners, struct listener, i - 2).fd;
 	}
-	poll(waits, count, crowded ? CROWDED_MS : idle_ms);
+	poll(waits, count, overloaded ? OVERLOADED_MS : idle_ms);
 	if (waits[0].revents)
 		return false;
 
 	/* Closing a watch takes the kernel 10 ms, so a short run goes without one. */
 	if (unwatched)
-		net->watch = watch_record(net->acl);
+		net->watch = watch_allowlist(net->acl);
 	if (unwatched || (waits[1].revents && read(net->watch, events, sizeof(events)) > 0))
-		follow_rules(net, NULL);
+		update_listeners(net, NULL);
 	return true;
 }
 
-static void *tend_doors(void *context)
+static void *accept_loop(void *context)
 {
 	struct net *net = context;
 
-	for (bool crowded = false; await_work(net, crowded);)
-		crowded = !admit_all(net);
-	admit_all(net);
+	for (bool overloaded = false; await_work(net, overloaded);)
+		overloaded = !accept_all(net);
+	accept_all(net);
 	return NULL;
 }
 
-static int start_doorman(struct net *net)
+static int start_acceptor(struct net *net)
 {
 	struct rlimit limit;
 
-	/* The sandbox has started, so it keeps the limit that the user set. */
+	/* Raise the descriptor limit only now, so that the sandbox does not inherit it. */
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
@@ -411,7 +415,7 @@ static int start_doorman(struct net *net)
 	if ((net->stop = eventfd(0, EFD_CLOEXEC)) < 0)
 		return -errno;
 
-	int rc = thread_start(&net->doorman, tend_doors, net);
+	int rc = thread_start(&net->acceptor, accept_loop, net);
 	if (rc < 0)
 		close_fd(&net->stop);
 	return rc;
@@ -419,6 +423,7 @@ static int start_doorman(struct net *net)
 
 int net_start(struct net *net, int channel, struct ws_error *err)
 {
+	assert(net->mode != NET_HOST && !net->channel);
 	net->channel = channel_new(channel);
 	if (net->acl) {
 		int rc = listeners_add(net->listeners, LISTENER_PROXY, net->proxy_port,
@@ -426,13 +431,13 @@ int net_start(struct net *net, int channel, struct ws_error *err)
 
 		if (rc < 0)
 			return ws_fail(err, rc, "cannot start the sandbox's proxy");
-		if ((rc = follow_rules(net, err)) < 0)
+		if ((rc = update_listeners(net, err)) < 0)
 			return rc;
 	}
 
-	int rc = channel_release(net->channel);
+	int rc = channel_start_command(net->channel);
 	if (rc == 0 && net->listeners->len > 0)
-		rc = start_doorman(net);
+		rc = start_acceptor(net);
 	return rc < 0 ? ws_fail(err, rc, "cannot start the sandbox's network") : 0;
 }
 
@@ -440,9 +445,9 @@ void net_close(struct net *net)
 {
 	if (net->stop >= 0) {
 		eventfd_write(net->stop, 1);
-		pthread_join(net->doorman, NULL);
+		pthread_join(net->acceptor, NULL);
 		/* Give connections a moment to deliver what the sandbox sent last. */
-		for (int ms = 0; ms < DRAIN_MS && g_atomic_int_get(&visits) > 0; ms++)
+		for (int ms = 0; ms < DRAIN_MS && g_atomic_int_get(&connections) > 0; ms++)
 			g_usleep(1000);
 	}
 	if (net->acl) {

@@ -5,33 +5,35 @@
 #include "store/store.h"
 
 /*
- * A run's network. Unless the policy says host, the sandbox has a namespace with only loopback.
- * Its init makes sockets there and passes them out over a channel; threads of the process outside
- * listen and connect with them. Those threads take no signal, and wait for children of their own.
+ * A run's network. Unless the mode is NET_HOST, the sandbox has a network namespace with only
+ * loopback. Its init creates sockets there and passes them out over a channel. Threads of the
+ * process outside listen and connect with them; they block signals and reap their own children.
  *
- * The log gets "blocked" and "network" events, whose "host" is as 'cowfs allow' takes it.
+ * The log gets "blocked" and "network" events, whose "host" is an argument for 'cowfs allow'.
  */
 struct net;
 
-/* Starts nothing yet, but takes the ports to publish. The arguments must outlive it. */
+/* Binds the ports to publish, but starts no thread. The arguments must outlive the result. */
 int net_open(struct net **out, const struct places *places, const char *project,
 	     const struct policy *policy, struct store *store, struct ws_error *err);
 
-/* What the user should hear before the command starts, or NULL. */
+/* A warning to print before the command starts, or NULL. */
 const char *net_warning(const struct net *net);
 
-/* Takes over the sandbox's environment, and returns it with the proxy variables set right. */
+/*
+ * Takes ownership of the sandbox's environment, and returns it with the proxy variables adjusted.
+ */
 char **net_environment(const struct net *net, char **env);
 
 /*
- * Serves the sandbox that was just started; not for NET_HOST. channel is one end of a
- * SOCK_SEQPACKET pair, which it takes over. Returns -EPIPE if init went away first.
+ * Opens the listeners inside a sandbox that has just started, and lets init run the command. Takes
+ * ownership of channel, a SOCK_SEQPACKET socket. -EPIPE if init has exited. Not for NET_HOST.
  */
 int net_start(struct net *net, int channel, struct ws_error *err);
 
 /*
- * In init, with the channel's other end, which it takes over. Returns once the command can start,
- * and leaves a thread behind that takes no signal and no lock.
+ * Init calls this with the channel's other end, and gives up ownership of it. Returns once the
+ * command may start. A thread goes on serving the channel; it blocks signals and takes no lock.
  */
 int net_enter(int channel, struct ws_error *err);
 

@@ -2,21 +2,23 @@
 
 #include "net/address.h"
 
+#include <assert.h>
+
 #define HEAD_SECONDS 120
 #define LINGER_SECONDS 2
 
 /* The error of a request that the rules refuse; no socket call gives it. */
 #define BLOCKED EKEYREJECTED
 
-/* One request on its way. */
-struct passage {
+/* A request, and the connection over which it is forwarded. */
+struct proxy_request {
 	struct acl *acl;
 	const struct request *request;
 	struct upstream *upstream; /* its fields are NULL if there is none */
 	struct stream *server;
 };
 
-static void set_patience(const struct stream *stream, int seconds)
+static void set_read_timeout(const struct stream *stream, int seconds)
 {
 	const struct timeval time = { .tv_sec = seconds };
 
@@ -37,8 +39,8 @@ static const char *status_of(int rc)
 	}
 }
 
-/* Clients show little but the status line of a refused tunnel, so that says it all as well. */
-static void answer_failure(struct stream *client, int rc, const struct ws_error *err)
+/* Sends an error response. A 403 has its reason in the status line, all that many clients show. */
+static void send_error(struct stream *client, int rc, const struct ws_error *err)
 {
 	g_autofree char *reason =
 		rc == -BLOCKED ? g_strdup_printf(" %s; %s", err->message, err->hint) : g_strdup("");
@@ -51,18 +53,21 @@ static void answer_failure(struct stream *client, int rc, const struct ws_error 
 
 	send_text(client->fd, response);
 
-	/* Closing over unread input would reset the connection and lose the answer. */
+	/* Closing with unread input would reset the connection and lose the response. */
 	shutdown(client->fd, SHUT_WR);
-	set_patience(client, LINGER_SECONDS);
+	set_read_timeout(client, LINGER_SECONDS);
 	stream_copy_rest(client, -1);
 }
 
-static int refuse(const struct passage *passage, enum acl_verdict verdict, struct ws_error *err)
+/* Logs the blocked host and fills err. Returns -BLOCKED. */
+static int refuse(const struct proxy_request *proxied, enum acl_verdict verdict,
+		  struct ws_error *err)
 {
-	const struct host *host = &passage->request->host;
+	const struct host *host = &proxied->request->host;
 	g_autofree char *name = acl_describe(host);
 
-	acl_log_blocked(passage->acl, host, verdict);
+	assert(verdict != ACL_ANYWHERE);
+	acl_log_blocked(proxied->acl, host, verdict);
 	ws_refuse(err, BLOCKED, "the sandbox blocked %s%s", name,
 		  verdict == ACL_PUBLIC ? ", which has a local or private address" : "");
 	if (verdict == ACL_DENIED)
@@ -72,81 +77,85 @@ static int refuse(const struct passage *passage, enum acl_verdict verdict, struc
 	return -BLOCKED;
 }
 
-static int connect_to(struct passage *passage, const GArray *addresses, const char *name,
+static int connect_to(struct proxy_request *proxied, const GArray *addresses, const char *name,
 		      struct ws_error *err)
 {
-	passage->server->fd = dial_any(addresses);
-	if (passage->server->fd < 0)
-		return ws_fail(err, passage->server->fd, "cannot connect to %s", name);
+	assert(proxied->server->fd < 0);
+	proxied->server->fd = addresses_connect(addresses);
+	if (proxied->server->fd < 0)
+		return ws_fail(err, proxied->server->fd, "cannot connect to %s", name);
 	return 0;
 }
 
-static int connect_upstream(struct passage *passage, struct ws_error *err)
+/* Connects to the upstream proxy and, for a tunnel, completes a CONNECT with it. */
+static int connect_upstream(struct proxy_request *proxied, struct ws_error *err)
 {
 	g_autoptr(GArray) addresses = NULL;
 	g_autoptr(GString) answer = g_string_new(NULL);
-	g_autofree char *head = request_format(passage->request, passage->upstream->fields);
-	int rc = dial_resolve(&passage->upstream->host, &addresses, err);
+	g_autofree char *head = request_format(proxied->request, proxied->upstream->fields);
+	int rc = addresses_resolve(&proxied->upstream->host, &addresses, err);
 
-	if (rc < 0 || (rc = connect_to(passage, addresses, "the user's own proxy", err)) < 0 ||
-	    !passage->request->tunnel)
+	if (rc < 0 || (rc = connect_to(proxied, addresses, "the user's own proxy", err)) < 0 ||
+	    !proxied->request->tunnel)
 		return rc;
-	if ((rc = send_text(passage->server->fd, head)) < 0 ||
-	    (rc = stream_read_head(passage->server, answer)) < 0)
+	if ((rc = send_text(proxied->server->fd, head)) < 0 ||
+	    (rc = stream_read_head(proxied->server, answer)) < 0)
 		return ws_refuse(err, EPROTO, "the user's own proxy gave no answer");
 
 	int status = response_status(answer->str);
 	if (status / 100 != 2)
 		return ws_refuse(err, EPROTO, "the user's own proxy refused %s with status %d",
-				 passage->request->host.name, status);
+				 proxied->request->host.name, status);
 	return 0;
 }
 
 /*
- * Only a name that the rules allow is looked up, since a lookup carries data out too. The addresses
- * that were checked are the ones connected to.
+ * Checks the ACL, then connects to the server or the upstream proxy. Only allowed names are
+ * resolved, since DNS can leak data too. A direct connection uses the very addresses that were
+ * checked, which defeats DNS rebinding.
  */
-static int connect_server(struct passage *passage, struct ws_error *err)
+static int connect_server(struct proxy_request *proxied, struct ws_error *err)
 {
-	const struct host *host = &passage->request->host;
-	enum acl_verdict verdict = acl_judge(passage->acl, host);
+	const struct host *host = &proxied->request->host;
+	enum acl_verdict verdict = acl_check(proxied->acl, host);
 	g_autoptr(GArray) addresses = NULL;
 
 	if (verdict == ACL_UNLISTED || verdict == ACL_DENIED)
-		return refuse(passage, verdict, err);
+		return refuse(proxied, verdict, err);
 
-	int chained = upstream_find(passage->upstream, host, passage->request->tunnel, err);
+	int chained = upstream_find(proxied->upstream, host, proxied->request->tunnel, err);
 	if (chained < 0)
 		return chained;
 
 	/* Behind a company's proxy, public names often resolve nowhere but there. */
 	if (!chained || verdict == ACL_PUBLIC) {
-		int rc = dial_resolve(host, &addresses, chained ? NULL : err);
+		int rc = addresses_resolve(host, &addresses, chained ? NULL : err);
 
 		if (rc < 0 && !chained)
 			return rc;
 	}
-	if (verdict == ACL_PUBLIC && addresses && !dial_all_public(addresses) &&
-	    !acl_is_users_registry(passage->acl, host))
-		return refuse(passage, verdict, err);
-	return chained ? connect_upstream(passage, err)
-		       : connect_to(passage, addresses, host->name, err);
+	if (verdict == ACL_PUBLIC && addresses && !addresses_all_public(addresses) &&
+	    !acl_is_users_registry(proxied->acl, host))
+		return refuse(proxied, verdict, err);
+	return chained ? connect_upstream(proxied, err)
+		       : connect_to(proxied, addresses, host->name, err);
 }
 
-static void carry(const struct passage *passage, struct stream *client)
+/* Confirms the tunnel or sends the request head, then relays until both sides end. */
+static void forward_request(const struct proxy_request *proxied, struct stream *client)
 {
-	const struct request *request = passage->request;
+	const struct request *request = proxied->request;
 
-	acl_log_reached(passage->acl, &request->host);
+	acl_log_reached(proxied->acl, &request->host);
 	if (request->tunnel) {
 		if (send_text(client->fd, "HTTP/1.1 200 Connection established\r\n\r\n") == 0)
-			relay(client, passage->server, NULL);
+			relay(client, proxied->server, NULL);
 		return;
 	}
 
-	g_autofree char *head = request_format(request, passage->upstream->fields);
-	if (send_text(passage->server->fd, head) == 0)
-		relay(client, passage->server, request);
+	g_autofree char *head = request_format(request, proxied->upstream->fields);
+	if (send_text(proxied->server->fd, head) == 0)
+		relay(client, proxied->server, request);
 }
 
 void proxy_serve(struct acl *acl, struct stream *client)
@@ -156,21 +165,21 @@ void proxy_serve(struct acl *acl, struct stream *client)
 	scoped_upstream upstream = { 0 };
 	struct ws_error err = { 0 };
 
-	set_patience(client, HEAD_SECONDS);
+	set_read_timeout(client, HEAD_SECONDS);
 	int rc = stream_read_head(client, head);
-	set_patience(client, 0);
+	set_read_timeout(client, 0);
 	if (rc < 0 && rc != -EMSGSIZE)
 		return;
 
 	scoped(stream) server = stream_new(-1);
-	struct passage passage = { acl, &request, &upstream, server };
+	struct proxy_request proxied = { acl, &request, &upstream, server };
 
 	if (rc < 0)
 		ws_refuse(&err, -rc, "the request's header is over %d bytes", STREAM_BUFFER_SIZE);
 	else if ((rc = request_parse(&request, head->str, head->len, &err)) == 0)
-		rc = connect_server(&passage, &err);
+		rc = connect_server(&proxied, &err);
 	if (rc < 0)
-		answer_failure(client, rc, &err);
+		send_error(client, rc, &err);
 	else
-		carry(&passage, client);
+		forward_request(&proxied, client);
 }

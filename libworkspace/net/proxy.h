@@ -4,19 +4,20 @@
 #include "net/stream.h"
 #include "policy/hosts.h"
 
-/* Serves one connection to the HTTP proxy, to its end: a tunnel, or a single request. */
+/* The HTTP proxy through which a sandbox reaches the hosts that its ACL allows. */
+
+/* Serves one connection until it ends: a CONNECT tunnel, or a single request. */
 void proxy_serve(struct acl *acl, struct stream *client);
 
-/* The proxy that the user's own environment names, through which requests go on. */
-
+/* The proxy that the user's own environment names. Requests are forwarded through it. */
 struct upstream {
 	struct host host;
-	char *fields; /* header lines for it; may be empty */
+	char *fields; /* its Proxy-Authorization line, or "" */
 };
 
 /*
- * Returns 1 and fills upstream if a request to host goes through one, else 0. As in curl, tunnels
- * follow https_proxy, other requests http_proxy, and both all_proxy and no_proxy.
+ * Returns 1 and fills upstream if a request to host must use an upstream proxy, else 0. As in curl,
+ * tunnels follow https_proxy, other requests http_proxy, and both all_proxy and no_proxy.
  */
 int upstream_find(struct upstream *upstream, const struct host *host, bool tunnel,
 		  struct ws_error *err);

@@ -10,15 +10,16 @@
 #include <fcntl.h>
 
 #define SETTINGS_SIZE_MAX (1024 * 1024)
-#define ANSWER_SECONDS "15"
+#define COMMAND_SECONDS "15"
 #define CACHE_SECONDS (24 * 60 * 60)
 #define WORDS_MAX 10
 
+/* Where a package manager keeps the URLs of its registries. */
 struct manager {
 	const char *source;
 
-	/* The program to ask, and its arguments. Without one, files and variables tell all. */
-	const char *question[WORDS_MAX];
+	/* The command that prints the registry. Without one, only files and variables are read. */
+	const char *command[WORDS_MAX];
 
 	/* Each starts with "/", "~/" or "$NAME"; "$XDG_CONFIG_HOME" has its usual default. */
 	const char *files[WORDS_MAX];
@@ -31,7 +32,7 @@ struct manager {
 static const struct manager managers[] = {
 	{
 		.source = "npm's settings",
-		.question = { "npm", "config", "get", "registry" },
+		.command = { "npm", "config", "get", "registry" },
 		.files = { "~/.npmrc", "$NPM_CONFIG_USERCONFIG", "$npm_config_userconfig",
 			   "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc" },
 		.keys = "@[^:]+:registry",
@@ -39,7 +40,7 @@ static const struct manager managers[] = {
 	},
 	{
 		.source = "yarn's settings",
-		.question = { "yarn", "--offline", "config", "get", "registry" },
+		.command = { "yarn", "--offline", "config", "get", "registry" },
 		.files = { "~/.yarnrc", "~/.yarnrc.yml", "~/.npmrc" },
 		.keys = "npmRegistryServer",
 		.variables = "YARN_(NPM_REGISTRY_SERVER|REGISTRY)",
@@ -47,7 +48,7 @@ static const struct manager managers[] = {
 	},
 	{
 		.source = "Go's settings",
-		.question = { "go", "env", "GOPROXY", "GOSUMDB" },
+		.command = { "go", "env", "GOPROXY", "GOSUMDB" },
 		.files = { "$XDG_CONFIG_HOME/go/env", "$GOENV" },
 		.influences = "GOPROXY|GOSUMDB|GOENV|GOROOT",
 	},
@@ -78,7 +79,7 @@ static const struct manager managers[] = {
 	},
 };
 
-/* Only what no program can be asked for. */
+/* Default registries that no package manager's command reports. */
 static const char *const built_in[] = {
 	"pypi.org",         "files.pythonhosted.org", "crates.io",       "index.crates.io",
 	"static.crates.io", "static.rust-lang.org",   "repo1.maven.org", "repo.maven.apache.org",
@@ -94,6 +95,7 @@ static bool matches(const char *expression, const char *text)
 	return g_regex_match_simple(whole, text, G_REGEX_CASELESS, 0);
 }
 
+/* Expands an entry of manager.files. NULL if its variable is not set to an absolute path. */
 static char *expand(const struct places *places, const char *file)
 {
 	if (file[0] == '~')
@@ -136,7 +138,7 @@ static char **read_settings(const struct places *places, const struct manager *m
 	return g_strv_builder_end(kept);
 }
 
-/* TOML's `name = { key = "value" }`. */
+/* Whether value is a TOML inline table, `= { key = "value" }`, whose first key matches. */
 static bool is_inline_table(const char *value, const char *keys)
 {
 	g_autofree char *table = keys ? g_strdup_printf("=\\s*\\{\\s*(%s)\\s*=.*", keys) : NULL;
@@ -206,7 +208,7 @@ static void append_url_hosts(GString *out, const char *text)
 	}
 }
 
-/* PATH without what the project could have put there. */
+/* Returns PATH without relative entries and directories inside the project. */
 static char *trusted_path(const struct places *places, const char *project)
 {
 	const char *path = getenv("PATH");
@@ -236,7 +238,7 @@ static char *find_program(const char *path, const char *name)
 	return NULL;
 }
 
-/* Asked like this, the programs contact nothing and leave no log or statistics in home. */
+/* An environment in which the commands contact no server and write no logs or telemetry. */
 static char **quiet_environment(const struct places *places, const char *path, const char *cache)
 {
 	g_autofree char *go_settings = expand(places, "$XDG_CONFIG_HOME/go/env");
@@ -253,14 +255,15 @@ static char **quiet_environment(const struct places *places, const char *path, c
 	return g_environ_setenv(env, "TEST_TELEMETRY_DIR", "/dev/null", TRUE);
 }
 
-static char *run_question(const struct manager *manager, const char *program, char **env)
+/* Runs the manager's command. Returns the hosts that it prints, one a line, or NULL on failure. */
+static char *run_command(const struct manager *manager, const char *program, char **env)
 {
-	const char *argv[4 + WORDS_MAX] = { "timeout", "-k1", ANSWER_SECONDS, program };
+	const char *argv[4 + WORDS_MAX] = { "timeout", "-k1", COMMAND_SECONDS, program };
 	const struct spawn spawn = { .argv = argv, .env = (const char *const *)env, .cwd = "/" };
 	scoped_result result = { 0 };
 
-	for (int i = 1; manager->question[i]; i++)
-		argv[3 + i] = manager->question[i];
+	for (int i = 1; manager->command[i]; i++)
+		argv[3 + i] = manager->command[i];
 	if (spawn_run(&spawn, &result, NULL) != 0)
 		return NULL;
 
@@ -279,8 +282,8 @@ static char *run_question(const struct manager *manager, const char *program, ch
 	return g_string_free(hosts, FALSE);
 }
 
-/* Differs whenever the program's answer may. */
-static char *stamp_of(const struct manager *manager, const char *program, char **settings)
+/* Returns a cache key: a hash of the command's settings, variables and program, and of the day. */
+static char *cache_key(const struct manager *manager, const char *program, char **settings)
 {
 	g_autofree char *text = g_strjoinv("\n", settings);
 	g_autoptr(GString) all = g_string_new(text);
@@ -293,19 +296,19 @@ static char *stamp_of(const struct manager *manager, const char *program, char *
 	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all->str, (gssize)all->len);
 }
 
-/* Appends the hosts that the manager's program names. The cache holds a stamp, then those. */
-static void append_answer(GString *out, const struct places *places, const char *project,
-			  const struct manager *manager, char **settings)
+/* Appends the hosts that the manager's command prints. They are cached in a file, after the key. */
+static void append_command_hosts(GString *out, const struct places *places, const char *project,
+				 const struct manager *manager, char **settings)
 {
 	g_autofree char *path = trusted_path(places, project);
-	g_autofree char *program = find_program(path, manager->question[0]);
+	g_autofree char *program = find_program(path, manager->command[0]);
 
 	if (!program)
 		return;
 
-	g_autofree char *stamp = stamp_of(manager, program, settings);
+	g_autofree char *stamp = cache_key(manager, program, settings);
 	g_autofree char *dir = path_join(places->state, "registries");
-	g_autofree char *file = path_join(dir, manager->question[0]);
+	g_autofree char *file = path_join(dir, manager->command[0]);
 	g_autofree char *cached = NULL;
 
 	if (g_file_get_contents(file, &cached, NULL, NULL) && g_str_has_prefix(cached, stamp)) {
@@ -315,7 +318,7 @@ static void append_answer(GString *out, const struct places *places, const char 
 	dirs_make(dir, NULL);
 
 	g_auto(GStrv) env = quiet_environment(places, path, dir);
-	g_autofree char *hosts = run_question(manager, program, env);
+	g_autofree char *hosts = run_command(manager, program, env);
 	if (hosts) {
 		g_autofree char *entry = g_strconcat(stamp, "\n", hosts, NULL);
 
@@ -348,8 +351,8 @@ static void add_manager(GPtrArray *list, const struct places *places, const char
 	g_autoptr(GString) values = g_string_new(NULL);
 	g_autoptr(GString) hosts = g_string_new(NULL);
 
-	if (manager->question[0])
-		append_answer(hosts, places, project, manager, settings);
+	if (manager->command[0])
+		append_command_hosts(hosts, places, project, manager, settings);
 	append_values(values, settings, manager->keys);
 	append_variables(values, manager->variables);
 	append_url_hosts(hosts, values->str);
@@ -399,9 +402,9 @@ bool registries_may_be_local(const struct places *places)
 	return false;
 }
 
-#define STAND_IN "npmrc"
+#define NPMRC_COPY "npmrc"
 
-/* The value has no room for a login or a query. */
+/* The allowed characters exclude "@" and "?", so the value has no login or query. */
 #define HARMLESS_LINE "^[ \t]*((@[\\w.-]+:)?registry|cafile)[ \t]*=[ \t]*[\\w.:/~%\"'-]+[ \t\r]*$"
 
 static char *harmless_lines(const char *text)
@@ -423,7 +426,7 @@ char **npmrc_stand_in(char **env, const struct places *places, const struct poli
 	const struct rule *hidden_by = policy_judge(policy, path, S_IFREG).hidden_by;
 	g_autofree char *text = NULL;
 
-	/* What the user hides by a rule of their own stays hidden whole. */
+	/* A file that the user's own rule hides gets no copy. */
 	if (!hidden_by || hidden_by->kind != RULE_SECRET ||
 	    g_environ_getenv(env, "npm_config_userconfig") ||
 	    g_environ_getenv(env, "NPM_CONFIG_USERCONFIG") ||
@@ -434,7 +437,7 @@ char **npmrc_stand_in(char **env, const struct places *places, const struct poli
 	if (!*lines)
 		return env;
 
-	g_autofree char *inside = path_join(dir, STAND_IN);
-	g_hash_table_insert(files, g_strdup(STAND_IN), g_steal_pointer(&lines));
+	g_autofree char *inside = path_join(dir, NPMRC_COPY);
+	g_hash_table_insert(files, g_strdup(NPMRC_COPY), g_steal_pointer(&lines));
 	return g_environ_setenv(env, "npm_config_userconfig", inside, TRUE);
 }

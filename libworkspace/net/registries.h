@@ -11,7 +11,7 @@
 struct registry {
 	char *host;         /* HOST[:PORT] */
 	const char *source; /* "npm's settings", "built-in" */
-	bool built_in;      /* else it counts as given by the user */
+	bool built_in;      /* otherwise the ACL treats it as given by the user */
 };
 
 /*
@@ -20,15 +20,14 @@ struct registry {
  */
 GPtrArray *registries_list(const struct places *places, const char *project);
 
-/* Whether one of them may be on loopback. Runs nothing. */
+/* Whether a package manager's settings mention a loopback URL. Runs no program. */
 bool registries_may_be_local(const struct places *places);
 
 /*
- * A ~/.npmrc that is hidden for its token also names the user's registries. Without them npm would
- * ask the public one, also for private packages. This gives npm a file with only those lines.
- *
- * Takes over the sandbox's environment and returns it. The file is added to files, as new strings,
- * by its name in dir.
+ * A ~/.npmrc that is hidden for its token also names the user's registries. Without them, npm would
+ * ask the public registry for private packages. This makes a copy with only the registry and cafile
+ * lines. It adds name and text to files, which the caller puts in dir inside the sandbox. Takes
+ * ownership of env, and returns it with npm pointed at the copy.
  */
 char **npmrc_stand_in(char **env, const struct places *places, const struct policy *policy,
 		      const char *dir, GHashTable *files);

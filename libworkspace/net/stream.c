@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "base/thread.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -27,9 +28,10 @@ int send_text(int socket, const char *text)
 	return write_all(socket, text, strlen(text));
 }
 
-/* Returns how many bytes are ready, which is never none. */
+/* Reads if the buffer is empty. Returns the number of buffered bytes, which is never 0. */
 static ssize_t fill(struct stream *stream)
 {
+	assert(stream->start <= stream->end);
 	if (stream->start == stream->end) {
 		ssize_t got = TEMP_FAILURE_RETRY(
 			read(stream->fd, stream->buffer, sizeof(stream->buffer)));
@@ -42,7 +44,7 @@ static ssize_t fill(struct stream *stream)
 	return (ssize_t)(stream->end - stream->start);
 }
 
-/* Appends a line with its end. Returns 1 if there is nothing else on it. */
+/* Appends a line, with its line end. Returns 1 if the line is empty, else 0. */
 static int read_line(struct stream *stream, GString *text)
 {
 	size_t before = text->len;
@@ -90,8 +92,8 @@ static int copy(struct stream *stream, int target, int64_t left)
 }
 
 /*
- * Returns the chunk's size. The framing is written anew, without extensions or trailers, so that
- * the next reader cannot see it differently.
+ * Copies one chunk and returns its size. Rewrites the framing without extensions or trailers, so
+ * that the server cannot parse it differently.
  */
 static int64_t copy_chunk(struct stream *stream, int target)
 {
@@ -132,7 +134,7 @@ struct relay {
 	const struct request *request; /* NULL for plain bytes */
 };
 
-/* Whatever follows the body is dropped: it would be a request that no rule has seen. */
+/* Copies the request body, and discards the rest: a pipelined request would bypass the ACL. */
 static int copy_request(const struct relay *relay)
 {
 	int rc = stream_copy_body(relay->client, relay->server->fd, relay->request->body_size);
@@ -143,6 +145,7 @@ static int copy_request(const struct relay *relay)
 	return stream_copy_rest(relay->client, -1);
 }
 
+/* Forwards any 1xx responses, then the final head with "Connection: close". */
 static int copy_response_head(const struct relay *relay)
 {
 	for (;;) {
@@ -161,24 +164,24 @@ static int copy_response_head(const struct relay *relay)
 	}
 }
 
-/* Passes the end of one direction on. After a failure it also wakes the thread of the other. */
-static void finish(int target, int rc)
+/* Half-closes target. After a failure it shuts down both ways, to wake the other thread. */
+static void end_direction(int target, int rc)
 {
 	shutdown(target, rc < 0 && rc != -EPIPE ? SHUT_RDWR : SHUT_WR);
 }
 
-static void *send_down(void *context)
+static void *copy_to_client(void *context)
 {
 	const struct relay *relay = context;
 	int rc = relay->request ? copy_response_head(relay) : 0;
 
 	if (rc == 0)
 		rc = stream_copy_rest(relay->server, relay->client->fd);
-	finish(relay->client->fd, rc);
+	end_direction(relay->client->fd, rc);
 	return NULL;
 }
 
-/* Small writes go out at once, and a peer that vanished is noticed in the end. */
+/* Sends small writes at once, and detects a peer that has vanished. */
 static void tune(int socket)
 {
 	const int on = 1;
@@ -194,8 +197,9 @@ void relay(struct stream *client, struct stream *server, const struct request *r
 
 	tune(client->fd);
 	tune(server->fd);
-	if (thread_start(&down, send_down, &both) < 0)
+	if (thread_start(&down, copy_to_client, &both) < 0)
 		return;
-	finish(server->fd, request ? copy_request(&both) : stream_copy_rest(client, server->fd));
+	end_direction(server->fd,
+		      request ? copy_request(&both) : stream_copy_rest(client, server->fd));
 	pthread_join(down, NULL);
 }

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Buffered reading from a socket. Calls block; an early end of the input is -ENODATA. */
+/* Buffered reading and relaying of sockets. Calls block; a premature end of input is -ENODATA. */
 
 #define STREAM_BUFFER_SIZE (64 * 1024)
 
@@ -15,7 +15,7 @@ struct stream {
 	char buffer[STREAM_BUFFER_SIZE];
 };
 
-/* Takes over fd, which may be negative. */
+/* Takes ownership of fd, which may be negative. */
 struct stream *stream_new(int fd);
 void stream_free(struct stream *stream);
 DEFINE_SCOPED(stream, stream_free)
@@ -26,7 +26,7 @@ int stream_read_head(struct stream *stream, GString *head);
 /* Sends a body of that size, or BODY_CHUNKED, to the socket target, and not a byte more. */
 int stream_copy_body(struct stream *stream, int target, int64_t size);
 
-/* Sends all the rest to target, or drops it if that is negative. */
+/* Copies to target until the end of input, or discards the input if target is negative. */
 int stream_copy_rest(struct stream *stream, int target);
 
 int send_text(int socket, const char *text);

@@ -1,3 +1,5 @@
+/* Finds the user's own proxy in http_proxy and related variables. */
+
 #include "net/proxy.h"
 
 #include "net/address.h"
@@ -13,6 +15,7 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
+/* Whether an entry of no_proxy ("*", a CIDR range or a domain) covers host. */
 static bool exception_matches(const char *entry, const struct host *host)
 {
 	union address address;

@@ -1,3 +1,5 @@
+/* Finds autorun files: those that a shell, git, an editor or an agent runs or obeys unasked. */
+
 #include "policy/private.h"
 
 #include "base/path.h"
@@ -6,7 +8,7 @@
 
 #include <jansson.h>
 
-/* Keys through which a file of mixed state makes an agent run or allow things. */
+/* The keys in ~/.claude.json that make an agent run or allow something. */
 static const char *const setting_keys[] = {
 	"mcpServers",
 	"mcpContextUris",
@@ -26,10 +28,10 @@ static const char *const setting_keys[] = {
 	NULL,
 };
 
-/* Few callers ask about autorun files, so the others do not pay for the rules. */
+/* Adds new autorun rules to their matcher. Done on demand, since most callers never need them. */
 static void index_rules(struct policy *policy)
 {
-	HOLDING(&policy->following);
+	HOLDING(&policy->indexing);
 
 	g_rw_lock_reader_lock(&policy->lock);
 	guint first = policy->autorun_indexed, count = policy->rules->len;
@@ -49,6 +51,7 @@ static void index_rules(struct policy *policy)
 	g_rw_lock_writer_unlock(&policy->lock);
 }
 
+/* IF_OWN: false within an installed package, or a cache named by a built-in or profile rule. */
 static bool is_own(const struct policy *policy, const char *path)
 {
 	const char *inside = path_below(path, policy->project);
@@ -70,6 +73,7 @@ static bool has_entry(const char *dir, const char *name)
 	return real_stat(path, &info) == 0;
 }
 
+/* Whether HEAD and objects lie beside the file named by the first depth bytes of path. */
 static bool is_in_bare_repository(const char *path, size_t depth)
 {
 	g_autofree char *matched = g_strndup(path, depth);
@@ -93,7 +97,7 @@ static bool meets_conditions(const struct policy *policy, const struct hit *hit,
 	return !(conditions & IF_IN_BARE_REPOSITORY) || is_in_bare_repository(path, hit->depth);
 }
 
-/* A symlink in place of ~/.config decides what is found at ~/.config/autostart. */
+/* Returns a rule for something below the symlink path: ~/.config redirects ~/.config/autostart. */
 static const struct rule *rule_behind_link(const struct policy *policy, const char *path)
 {
 	g_rw_lock_reader_lock((GRWLock *)&policy->lock);
@@ -160,6 +164,7 @@ static bool is_unset(const json_t *value)
 	       (json_is_array(value) && !json_array_size(value));
 }
 
+/* Returns a new object with the non-empty setting_keys of object. */
 static json_t *own_settings(json_t *object)
 {
 	json_t *settings = json_object();
@@ -173,7 +178,7 @@ static json_t *own_settings(json_t *object)
 	return settings;
 }
 
-/* The file's settings, and each project's. NULL if it is not a JSON object. */
+/* Returns [top-level settings, settings by project], or NULL if content is not a JSON object. */
 static json_t *settings_in(GBytes *content)
 {
 	size_t size = 0;

@@ -1,3 +1,5 @@
+/* Expands the tables of tables.c into rules and settings for this user and environment. */
+
 #include "policy/private.h"
 
 #include "base/path.h"
@@ -6,7 +8,7 @@
 
 #include <stdlib.h>
 
-/* The absolute paths in a variable that holds one, or several apart by colons. */
+/* Splits a colon-separated list, and returns its absolute paths other than "/". */
 static char **paths_in(const char *value)
 {
 	g_auto(GStrv) parts = g_strsplit(value ? value : "", ":", 0);
@@ -21,6 +23,7 @@ static char **paths_in(const char *value)
 	return g_strv_builder_end(paths);
 }
 
+/* If a variable such as XDG_CONFIG_HOME moves word's directory, adds the moved patterns. */
 static void add_relocated(GPtrArray *patterns, const struct policy *policy, const char *word,
 			  const struct relocation *relocation)
 {
@@ -35,7 +38,7 @@ static void add_relocated(GPtrArray *patterns, const struct policy *policy, cons
 	}
 }
 
-/* The patterns for a list: each word in its usual place, and where variables have moved that. */
+/* Returns the absolute patterns for a table's list, at both the usual and the relocated paths. */
 static GPtrArray *expand(const struct policy *policy, const char *list)
 {
 	GPtrArray *patterns = g_ptr_array_new_with_free_func(g_free);
@@ -76,6 +79,7 @@ static void add_groups(struct policy *policy, enum rule_kind kind, const struct 
 			 group->patterns);
 }
 
+/* Hides every agent's login. The agent's own profile shows it again. */
 static void add_logins(struct policy *policy)
 {
 	struct rule login = { RULE_SECRET, .why = "an agent's login or prompt history" };
@@ -95,7 +99,8 @@ static void add_logins(struct policy *policy)
 
 void policy_add_root(struct policy *policy, const char *path, const char *why)
 {
-	policy_add_place(policy, (struct rule){ RULE_ROOT, .source = BUILT_IN, .why = why }, path);
+	policy_add_literal_rule(policy, (struct rule){ RULE_ROOT, .source = BUILT_IN, .why = why },
+				path);
 }
 
 void policy_add_autorun(struct policy *policy, const char *dir, const char *name,
@@ -109,7 +114,7 @@ void policy_add_autorun(struct policy *policy, const char *dir, const char *name
 					.source = BUILT_IN, .why = why });
 }
 
-/* Listing the system's directories would cost every review time, and they cannot be changed. */
+/* These get no autorun rule: the user cannot write to them, and listing them slows each review. */
 static bool is_system_directory(const char *dir)
 {
 	return strcmp(dir, "/bin") == 0 || strcmp(dir, "/sbin") == 0 ||
@@ -125,9 +130,7 @@ static void add_programs(struct policy *policy)
 			policy_add_autorun(policy, *dir, "*", IF_FILE, "is a program on your PATH");
 }
 
-/*
- * A shell without XDG_STATE_HOME has left its workspaces there, with copies of what they changed.
- */
+/* Forbids the default state directory too: runs without XDG_STATE_HOME keep workspaces there. */
 static void forbid_usual_state(struct policy *policy)
 {
 	g_autofree char *usual = path_join(policy->home, USUAL_STATE_HOME "/cowfs");
@@ -150,7 +153,7 @@ void policy_add_built_in_rules(struct policy *policy, const struct places *place
 	add_groups(policy, RULE_SCRATCH, scratch_groups);
 	add_groups(policy, RULE_AUTORUN, autorun_groups);
 	add_programs(policy);
-	policy_add_git_places(policy);
+	policy_add_git_paths(policy);
 	policy_add_autorun(policy, places->config, "", 0, "is cowfs's own config");
 }
 
@@ -192,7 +195,7 @@ bool policy_add_built_in_profile(struct policy *policy, const char *name)
 				(struct setting){ key, RANK_PROFILE, true, .source = source },
 				profile->lists[key]);
 
-	/* Named one by one, since showing their directory does not show them in an empty home. */
+	/* Each login needs its own rule: with empty-home, showing its directory is not enough. */
 	struct setting show = { OPTION_SHOW, RANK_PROFILE, true, .source = source };
 
 	add_profile_list(policy, show, profile->logins);

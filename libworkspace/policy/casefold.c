@@ -1,3 +1,5 @@
+/* Compares names as a case-insensitive file system does, and probes for such file systems. */
+
 #include "policy/pattern.h"
 
 #include "base/path.h"
@@ -22,7 +24,7 @@ static char *fold_unicode(const char *name)
 	return g_utf8_casefold(upper->str, -1);
 }
 
-/* Every lookup comes here, so a name in ASCII calls nothing for each byte. */
+/* Every lookup calls this, so the path for ASCII names makes no function call per byte. */
 char *casefold_name(const char *name)
 {
 	bool has_upper = false, is_ascii = true;
@@ -54,8 +56,7 @@ static bool exists_at(int dir, const char *name)
 	return fd >= 0;
 }
 
-/* Whether name is found with its last letter in the other case: 1, 0, or -1 if that tells nothing.
- */
+/* Looks up name with its last letter in the other case. 1: found, 0: not found, -1: no evidence. */
 static int try_other_case(int dir, const char *name)
 {
 	g_autofree char *other = g_strdup(name);
@@ -71,7 +72,7 @@ static int try_other_case(int dir, const char *name)
 	return exists_at(dir, name) ? 0 : -1;
 }
 
-/* The same for the first entries of a directory. No system call tells this for all file systems. */
+/* Probes dir's first entries with try_other_case(). No system call works on all file systems. */
 static int try_entries(int dir)
 {
 	int fd = openat(dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), flags = 0, answer = -1;
@@ -99,7 +100,7 @@ static bool stat_cached(int dir, const char *name, struct statx *info)
 		     info) == 0;
 }
 
-/* APFS and ZFS can ignore the Unicode form and still tell letter cases apart. */
+/* Whether the NFC and NFD forms of name are one file, as even on case-sensitive APFS and ZFS. */
 static bool ignores_form(int dir, const char *name)
 {
 	if (g_str_is_ascii(name) || !g_utf8_validate(name, -1, NULL))
@@ -113,6 +114,7 @@ static bool ignores_form(int dir, const char *name)
 	       a.stx_ino == b.stx_ino;
 }
 
+/* Returns 1 if the directory path ignores the spelling of name, 0 if not, -1 without evidence. */
 static int try_directory(const char *path, const char *name)
 {
 	scoped_fd dir = real_open(path, O_PATH | O_DIRECTORY);
@@ -125,7 +127,7 @@ static int try_directory(const char *path, const char *name)
 
 	int answer = try_other_case(dir, name) == 0 ? 0 : try_entries(dir);
 
-	/* An empty disk gives no evidence, and it is safer to take two names for one. */
+	/* An empty file system gives no evidence. Assuming that it folds case hides more. */
 	if (answer < 0 && stat_cached(dir, "", &info) &&
 	    (info.stx_attributes & STATX_ATTR_MOUNT_ROOT))
 		return 1;

@@ -1,3 +1,5 @@
+/* Compiles settings to rules, and rejects settings that cannot work. */
+
 #include "policy/private.h"
 
 #include "base/path.h"
@@ -14,7 +16,7 @@ int error_in_setting(struct ws_error *err, int rc, const struct setting *setting
 	return error_at(err, rc, setting->rank == RANK_COMMAND_LINE ? option : setting->source);
 }
 
-/* What a relative PATH starts from. */
+/* Returns the directory against which the setting's relative PATH is resolved. */
 static char *base_of(const struct policy *policy, const struct setting *setting)
 {
 	return setting->rank == RANK_COMMAND_LINE ? path_resolve(".") : g_strdup(policy->project);
@@ -46,6 +48,7 @@ static int check_usable(const struct policy *policy, const char *path, struct ws
 	return rc;
 }
 
+/* Fails unless path exists and can be overlaid. */
 static int check_root(const struct policy *policy, const char *path, bool may_be_file,
 		      struct ws_error *err)
 {
@@ -65,12 +68,12 @@ static int check_root(const struct policy *policy, const char *path, bool may_be
 	return rc;
 }
 
+/* Sets *target for ro, whose value is a literal path if that exists, and otherwise a pattern. */
 static int read_only_target(const struct policy *policy, const struct setting *setting,
 			    char **target, struct ws_error *err)
 {
 	g_autofree char *path = absolute_path(policy, setting, setting->value);
 
-	/* What names nothing may be a mistake, which must not pass for a file yet to come. */
 	if (!path_mode(path)) {
 		int rc = pattern_check(setting->value, err);
 
@@ -130,9 +133,10 @@ static void add_rules(struct policy *policy, const struct setting *setting)
 	struct rule rule = rule_for(setting, kinds[setting->key]);
 
 	if (rule.kind == RULE_ROOT || rule.kind == RULE_SHARE)
-		policy_add_place(policy, rule, setting->target);
+		policy_add_literal_rule(policy, rule, setting->target);
 	else
 		policy_add_rule(policy, &rule);
+	/* Naming a path implies showing it, except in .cowfs, which may only tighten. */
 	if ((rule.kind == RULE_READ_ONLY || rule.kind == RULE_KEEP) &&
 	    !strstr(setting->target, "/**/") && setting->rank != RANK_PROJECT_FILE) {
 		rule.kind = RULE_REACH;
@@ -140,7 +144,7 @@ static void add_rules(struct policy *policy, const struct setting *setting)
 	}
 }
 
-/* The weakest of all rules, so that whatever names a place in home brings it back. */
+/* Hides home with the lowest rank, so that any rule for a path in home overrides it. */
 static void add_empty_home(struct policy *policy)
 {
 	if (!policy_switch(policy, OPTION_EMPTY_HOME) || strcmp(policy->home, policy->project) == 0)
@@ -149,7 +153,7 @@ static void add_empty_home(struct policy *policy)
 	struct rule rule = { RULE_HIDE, RANK_BUILT_IN, .why = "empty-home",
 			     .source = policy_setting(policy, OPTION_EMPTY_HOME)->source };
 
-	policy_add_place(policy, rule, policy->home);
+	policy_add_literal_rule(policy, rule, policy->home);
 }
 
 static int check_glob_in_roots(const struct policy *policy, const char *pattern,
@@ -171,8 +175,9 @@ static int check_glob_in_roots(const struct policy *policy, const char *pattern,
 	return rc;
 }
 
-/* A read-only path outside every root becomes one. */
-static int bring_in(struct policy *policy, const struct setting *setting, struct ws_error *err)
+/* Makes the path of an ro setting a root if it lies outside all roots. */
+static int add_read_only_root(struct policy *policy, const struct setting *setting,
+			      struct ws_error *err)
 {
 	g_autofree char *path = pattern_literal(setting->target);
 
@@ -184,11 +189,11 @@ static int bring_in(struct policy *policy, const struct setting *setting, struct
 	int rc = check_root(policy, path, true, err);
 
 	if (rc == 0)
-		policy_add_place(policy, rule_for(setting, RULE_ROOT), path);
+		policy_add_literal_rule(policy, rule_for(setting, RULE_ROOT), path);
 	return rc;
 }
 
-/* The view's rules do not reach into a share, so none that the user relies on may lie there. */
+/* A share bypasses the overlay, so this fails if it contains a hidden, ro or forbidden path. */
 static int check_share(const struct policy *policy, const struct setting *share,
 		       struct ws_error *err)
 {
@@ -237,7 +242,7 @@ int policy_compile(struct policy *policy, struct ws_error *err)
 		add_rules(policy, settings->pdata[i]);
 	for (guint i = 0; i < settings->len; i++) {
 		const struct setting *setting = settings->pdata[i];
-		int rc = setting->key == OPTION_RO ? bring_in(policy, setting, err) : 0;
+		int rc = setting->key == OPTION_RO ? add_read_only_root(policy, setting, err) : 0;
 
 		if (rc < 0)
 			return error_in_setting(err, rc, setting);

@@ -81,6 +81,7 @@ static int check_project(const char *path, struct ws_error *err)
 	return rc;
 }
 
+/* Validates what follows a section's name, such as the path in [project PATH]. */
 static int check_argument(enum section_kind kind, const char *argument, struct ws_error *err)
 {
 	g_autofree char *checked = NULL;
@@ -141,7 +142,8 @@ static int refuse_key(const char *name, struct ws_error *err)
 	return rc;
 }
 
-static int check_place(enum option_key key, enum section_kind kind, struct ws_error *err)
+/* Fails if key is not allowed in this kind of section. */
+static int check_section(enum option_key key, enum section_kind kind, struct ws_error *err)
 {
 	bool fits = (key == OPTION_COMMITS) == (kind == SECTION_APPLY) &&
 		    !(key == OPTION_PROFILE && kind == SECTION_PROFILE);
@@ -182,7 +184,7 @@ static int parse_entry(struct parser *parser, const struct ini_line *line, const
 
 		return refuse_loosening(what, err);
 	}
-	rc = check_place(key, section->kind, err);
+	rc = check_section(key, section->kind, err);
 	if (rc < 0)
 		return rc;
 

@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-/* Config files: their syntax, keys and values. Which lines apply to a run is decided elsewhere. */
+/* Parses and validates config files. load.c decides which sections apply to a run. */
 
 #define CONFIG_MAX_BYTES (1 << 20)
 #define CONFIG_MAX_ENTRIES 5000
@@ -19,7 +19,7 @@ enum section_kind {
 
 struct config_entry {
 	enum option_key key;
-	char *value;  /* checked */
+	char *value;  /* as normalized by value_check() */
 	char *source; /* FILE:LINE */
 };
 
@@ -35,18 +35,18 @@ enum config_trust {
 	CONFIG_PROJECT, /* may only tighten */
 };
 
-/* Gives a new array of struct config_section. name stands for the file in messages. */
+/* Sets *sections to a new array of struct config_section. Messages call the file name. */
 int config_parse(GPtrArray **sections, GBytes *content, const char *name, enum config_trust trust,
 		 struct ws_error *err);
 
-/* The same for a file. A missing one has no sections. */
+/* Reads and parses a file. A missing file counts as empty. */
 int config_read(GPtrArray **sections, const char *path, enum config_trust trust,
 		struct ws_error *err);
 
-/* A config file's bytes, within the limit; none if it is missing. */
+/* Reads a regular file of at most CONFIG_MAX_BYTES. A missing file counts as empty. */
 int config_read_bytes(const char *path, GBytes **content, struct ws_error *err);
 
-/* Puts where it happened before an error's message. Returns rc. */
+/* Prefixes the error's message with source. Returns rc. */
 int error_at(struct ws_error *err, int rc, const char *source);
 
 /*
@@ -54,7 +54,7 @@ int error_at(struct ws_error *err, int rc, const char *source);
  * and takes an indented line for the rest of the one before.
  */
 
-/* The lines of a file in UTF-8 or UTF-16, with any line ends. Free with g_strfreev(). */
+/* Splits UTF-8, or UTF-16 with a byte order mark, at CR, LF or CRLF. Free with g_strfreev(). */
 int ini_split(GBytes *content, char ***lines, struct ws_error *err);
 
 struct ini_line {
@@ -67,6 +67,7 @@ struct ini_line {
 	char *value; /* or a section's argument; NULL if there is none */
 };
 
+/* Parses one line. The caller clears *line even after a failure. */
 int ini_parse_line(struct ini_line *line, const char *text, struct ws_error *err);
 void ini_line_clear(struct ini_line *line);
 #define scoped_ini_line __attribute__((cleanup(ini_line_clear))) struct ini_line

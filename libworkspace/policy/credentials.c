@@ -29,17 +29,17 @@ static const char *const token_starts[] = {
 	"hf_",    "npm_", NULL,
 };
 
-/* What gives a value away where it is set: in a query, a DSN, a list of options or JSON. */
+/* Keys whose value is a credential in a URL query, a DSN, a list of options or JSON. */
 static const char *const value_words[] = {
 	"password",  "passwd",     "passphrase", ";pwd",    "; pwd",
 	"token",     "secret",     "apikey",     "api_key", "api-key",
 	"accesskey", "access_key", "accountkey", "&sig",    "\"auth",
 };
 
-/* The same, whatever follows. */
+/* Text that marks a credential, whatever follows it. */
 static const char *const value_markers[] = { "private key-----", "authorization:", "--password " };
 
-/* In NAME:WORD@WORD, these names say that it is no login. */
+/* URI schemes that look like USER:PASSWORD@HOST but are not logins. */
 static const char *const plain_schemes[] = { "mailto", "npm", "sip", "xmpp", NULL };
 
 /* In DER, private keys are a sequence that opens with version 0 or 1. Certificates are not. */
@@ -54,7 +54,7 @@ static bool is_binary_key(const unsigned char *data, size_t size)
 	return data[start] == 0x02 && data[start + 1] == 1 && data[start + 2] <= 1;
 }
 
-/* One word of hex or base64, as Rails and WireGuard write their keys. */
+/* Whether the file is one word of hex or base64, as Rails and WireGuard write their keys. */
 static bool is_bare_key(const char *text, size_t size)
 {
 	size_t length = strspn(text, ALPHANUMERIC "+/=_-");
@@ -80,6 +80,7 @@ static bool assigns_value(const char *text)
 	return *text && !strchr("$<{[,}\r\n", *text);
 }
 
+/* Whether text, which follows "://", starts with a login. A reference like ${TOKEN} is none. */
 static bool has_login_after_scheme(const char *text)
 {
 	size_t length = strcspn(text, "/\"' \t\r\n");
@@ -92,12 +93,11 @@ static bool has_login_after_scheme(const char *text)
 	if (at)
 		return colon || at - text >= TOKEN_LENGTH_MIN;
 
-	/* What is no port is a password that has a slash in it. */
+	/* If no port follows the colon, it may be a password that contains a slash. */
 	return colon && colon + 1 + strspn(colon + 1, G_CSET_DIGITS) != text + length &&
 	       text[strcspn(text, "@\"' \t\r\n")] == '@';
 }
 
-/* A reference such as ${TOKEN} is no login. */
 static bool has_login_in_url(const char *text)
 {
 	while ((text = strstr(text, "://"))) {
@@ -108,6 +108,7 @@ static bool has_login_in_url(const char *text)
 	return false;
 }
 
+/* Whether a settings file assigns a token or password. text ends in a NUL. */
 static bool text_holds_login(const char *text, size_t size)
 {
 	g_autofree char *lower = g_ascii_strdown(text, (gssize)size);
@@ -129,7 +130,7 @@ static bool looks_like_token(const char *value)
 	return false;
 }
 
-/* A colon counts only after a quote, since it also parts the directories of a search path. */
+/* Whether text has WORD= or WORD": in it. A bare colon may only separate a scan_file path. */
 static bool sets_word(const char *text, const char *word)
 {
 	while ((text = strstr(text, word))) {
@@ -144,7 +145,7 @@ static bool sets_word(const char *text, const char *word)
 	return false;
 }
 
-/* USER:PASSWORD@HOST, as proxies and database clients take it. An image's digest is no host. */
+/* Matches USER:PASSWORD@HOST, but not IMAGE:TAG@sha256:DIGEST. */
 static bool is_bare_login(const char *word)
 {
 	size_t length = strspn(word, ALPHANUMERIC "._-+%");
@@ -164,14 +165,14 @@ static bool is_bare_login(const char *word)
 	       !memchr(password, '/', at - password);
 }
 
-/* Oracle's USER/PASSWORD@HOST, where it cannot be a package and its version. */
+/* Matches Oracle's USER/PASSWORD@HOST, in the forms that cannot be SCOPE/PACKAGE@VERSION. */
 static bool is_oracle_login(const char *word)
 {
 	return g_pattern_match_simple("jdbc:oracle:*?/?*@*", word) ||
 	       (!strstr(word, "://") && g_pattern_match_simple("?*/?*@//?*", word));
 }
 
-/* Go's USER:PASSWORD@tcp(HOST)/DATABASE, whose password may hold any character. */
+/* Matches Go's USER:PASSWORD@tcp(HOST)/DATABASE, whose password may hold any character. */
 static bool is_go_login(const char *text)
 {
 	const char *at = strstr(text, "@tcp(") ?: strstr(text, "@unix(") ?: strstr(text, "@(");
@@ -243,8 +244,10 @@ void credentials_free(struct credentials *credentials)
 	g_free(credentials);
 }
 
-/* 1 or 0, or a negative errno. */
-static int search(const char *path, size_t limit, enum credential kind)
+/*
+ * Returns 1 if the first limit bytes of the file hold a credential, 0 if not, or a negative errno.
+ */
+static int scan_file(const char *path, size_t limit, enum credential kind)
 {
 	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK);
 	g_autofree char *text = g_malloc(limit + 1);
@@ -256,9 +259,9 @@ static int search(const char *path, size_t limit, enum credential kind)
 	return kind == CREDENTIAL_KEY ? text_holds_key(text, size) : text_holds_login(text, size);
 }
 
-/* 1 or 0, or -1 if the file has to be read. */
-static int recall(struct credentials *credentials, const char *path, const struct file_info *info,
-		  enum credential kind)
+/* Returns the cached result, 1 or 0, or -1 if there is none for this version of the file. */
+static int cache_lookup(struct credentials *credentials, const char *path,
+			const struct file_info *info, enum credential kind)
 {
 	HOLDING(&credentials->lock);
 	const struct finding *finding = g_hash_table_lookup(credentials->findings, path);
@@ -268,7 +271,7 @@ static int recall(struct credentials *credentials, const char *path, const struc
 	return finding->held;
 }
 
-static void remember(struct credentials *credentials, const char *path, struct finding finding)
+static void cache_store(struct credentials *credentials, const char *path, struct finding finding)
 {
 	HOLDING(&credentials->lock);
 
@@ -285,16 +288,16 @@ bool credentials_in(struct credentials *credentials, const char *path, enum cred
 
 	if (rc < 0 || !S_ISREG(info.mode))
 		return rc < 0 && !real_is_missing(rc);
-	rc = recall(credentials, path, &info, kind);
+	rc = cache_lookup(credentials, path, &info, kind);
 	if (rc >= 0)
 		return rc;
 
-	/* A file that has just changed can change again and keep its times. */
-	bool settled = time_now() - info.ctime > 2 * NS_PER_SECOND;
+	/* As with git's racy index entries, a fresh file can change again with the same times. */
+	bool is_stable = time_now() - info.ctime > 2 * NS_PER_SECOND;
 
-	rc = search(path, MIN(info.size, READ_LIMIT), kind);
-	if (rc >= 0 && settled)
-		remember(credentials, path, (struct finding){ fingerprint_of(&info), kind, rc });
+	rc = scan_file(path, MIN(info.size, READ_LIMIT), kind);
+	if (rc >= 0 && is_stable)
+		cache_store(credentials, path, (struct finding){ fingerprint_of(&info), kind, rc });
 	return rc != 0;
 }
 

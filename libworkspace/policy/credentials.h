@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-/* Which real files hold a credential, remembered until they change. Safe from any thread. */
+/* Detects credentials in files and variables. The struct is a thread-safe cache of file scans. */
 struct credentials;
 
 struct credentials *credentials_new(void);
@@ -13,7 +13,7 @@ enum credential {
 	CREDENTIAL_LOGIN, /* a token or password in settings, not a variable's name */
 };
 
-/* Goes by the file's first MiB. One that is there and cannot be read is taken to hold any. */
+/* Scans the first MiB of a real file. True also if the file exists but cannot be read. */
 bool credentials_in(struct credentials *credentials, const char *path, enum credential kind);
 
 /* Whether the name marks a file as one to copy and fill in, like .env.example. */

@@ -1,3 +1,5 @@
+/* Evaluates a policy: decides which of the rules that match a path wins. */
+
 #include "policy/private.h"
 
 #include "base/path.h"
@@ -9,7 +11,7 @@ static const struct hit *hit_at(const GArray *hits, guint i)
 	return &g_array_index(hits, struct hit, i);
 }
 
-/* The later source wins; within one, the deeper match; then the later rule. */
+/* Precedence: the higher rank wins, then the deeper match, then the later rule. */
 static bool is_stronger(const struct hit *a, const struct hit *b)
 {
 	if (a->rule->rank != b->rule->rank)
@@ -30,7 +32,7 @@ static const struct hit *deepest(const GArray *hits, enum rule_kind kind)
 	return found;
 }
 
-/* The strongest hit of two kinds. A root starts afresh: what matched above it does not count. */
+/* Returns the winning rule of kind a or b. Matches above the innermost root do not count. */
 static const struct rule *strongest_in_root(const GArray *hits, enum rule_kind a, enum rule_kind b)
 {
 	const struct hit *root = deepest(hits, RULE_ROOT), *found = NULL;
@@ -45,6 +47,7 @@ static const struct rule *strongest_in_root(const GArray *hits, enum rule_kind a
 	return found ? found->rule : NULL;
 }
 
+/* Whether a RULE_HIDE matches within the first depth bytes of the path. */
 static bool is_hidden_down_to(const GArray *hits, size_t depth)
 {
 	for (guint i = 0; i < hits->len; i++)
@@ -69,8 +72,11 @@ static bool rule_is_empty_home(const struct rule *rule)
 	return rule->kind == RULE_HIDE && rule->rank == RANK_BUILT_IN;
 }
 
-/* An earlier sandbox may have made a link, so what is hidden for another reason stays hidden. */
-static bool was_given_for(const struct rule *rule, const struct hit *hide, const char *path)
+/*
+ * Whether rule may override hide, if rule is a copy made for a symlink. An earlier sandbox may have
+ * planted the symlink, and must not use it to expose an unrelated hidden file.
+ */
+static bool link_may_override(const struct rule *rule, const struct hit *hide, const char *path)
 {
 	if (!*rule->link || strcmp(rule->link, hide->rule->link) == 0 ||
 	    rule_is_empty_home(hide->rule))
@@ -80,14 +86,15 @@ static bool was_given_for(const struct rule *rule, const struct hit *hide, const
 
 	if (path_within(rule->link, hidden))
 		return true;
-	/* Agents give their logins the same names. */
+	/* Agents use the same file names, so a link could lead to another agent's login. */
 	if (rule->rank == RANK_PROFILE && *hide->rule->profile)
 		return false;
 	return !(rule->conditions & CHOSEN_BY_LINK);
 }
 
-static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *hide,
-		  const char *path)
+/* Whether the rule of hit overrides the hide or secret rule of hide. */
+static bool overrides(const GArray *hits, const struct hit *hit, const struct hit *hide,
+		      const char *path)
 {
 	bool secret = hide->rule->kind == RULE_SECRET;
 
@@ -95,15 +102,15 @@ static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *h
 	case RULE_SHARE:
 		return true;
 	case RULE_SHOW:
-		/* Bringing back a hidden directory must not show more than was there before. */
+		/* Showing a hidden directory does not show the secrets inside it. */
 		if (secret && hide->depth > hit->depth && is_hidden_down_to(hits, hit->depth))
 			return false;
 		return is_stronger(hit, hide) && reaches_into(hit, hide, path) &&
-		       was_given_for(hit->rule, hide, path);
+		       link_may_override(hit->rule, hide, path);
 	case RULE_REACH:
 		return !secret && hit->depth >= hide->depth && is_stronger(hit, hide) &&
 		       (hit->depth > hide->depth || hit->rule->rank > hide->rule->rank) &&
-		       was_given_for(hit->rule, hide, path);
+		       link_may_override(hit->rule, hide, path);
 	case RULE_ROOT:
 		return !secret && hit->depth > hide->depth;
 	default:
@@ -111,10 +118,11 @@ static bool lifts(const GArray *hits, const struct hit *hit, const struct hit *h
 	}
 }
 
-static const struct rule *lifter_of(const GArray *hits, const struct hit *hide, const char *path)
+static const struct rule *find_override(const GArray *hits, const struct hit *hide,
+					const char *path)
 {
 	for (guint i = hits->len; i-- > 0;)
-		if (lifts(hits, hit_at(hits, i), hide, path))
+		if (overrides(hits, hit_at(hits, i), hide, path))
 			return hit_at(hits, i)->rule;
 	return NULL;
 }
@@ -137,8 +145,9 @@ static bool is_tracked(const struct policy *policy, const struct hit *hit, const
 	return tracked_has(policy->tracked, place, path);
 }
 
-static void judge_hiding(const struct policy *policy, const GArray *hits, const char *path,
-			 struct verdict *verdict)
+/* Sets hidden_by to the strongest hide that no rule overrides; also shown_by and spared. */
+static void evaluate_hiding(const struct policy *policy, const GArray *hits, const char *path,
+			    struct verdict *verdict)
 {
 	const struct hit *strongest = NULL;
 
@@ -149,10 +158,10 @@ static void judge_hiding(const struct policy *policy, const GArray *hits, const 
 		if (rule->kind != RULE_HIDE && rule->kind != RULE_SECRET)
 			continue;
 
-		const struct rule *lifter = lifter_of(hits, hit, path);
+		const struct rule *override = find_override(hits, hit, path);
 
-		if (lifter)
-			verdict->shown_by = lifter;
+		if (override)
+			verdict->shown_by = override;
 		else if ((strongest && !is_stronger(hit, strongest)) ||
 			 !meets_conditions(policy, rule, path))
 			continue;
@@ -164,8 +173,11 @@ static void judge_hiding(const struct policy *policy, const GArray *hits, const 
 	verdict->hidden_by = strongest ? strongest->rule : NULL;
 }
 
-/* Adds, as deeper than all others, the rules that need dir to be there. Returns how many. */
-static guint add_ways_through(const struct policy *policy, const char *dir, GArray *hits)
+/*
+ * Appends a hit for each rule that may expose something below dir, so that dir can be traversed.
+ * These hits count as deeper than all others. Returns how many were added.
+ */
+static guint add_rules_below(const struct policy *policy, const char *dir, GArray *hits)
 {
 	size_t length = strlen(dir);
 	guint before = hits->len;
@@ -173,8 +185,8 @@ static guint add_ways_through(const struct policy *policy, const char *dir, GArr
 	const struct rule *own_root = root && root->depth == length ? root->rule : NULL;
 	POLICY_READING(policy);
 
-	for (guint i = 0; i < policy->places->len; i++) {
-		struct hit hit = { policy->places->pdata[i], length + 1 };
+	for (guint i = 0; i < policy->ancestor_rules->len; i++) {
+		struct hit hit = { policy->ancestor_rules->pdata[i], length + 1 };
 
 		if (hit.rule->kind != RULE_FORBID && hit.rule->kind != RULE_READ_ONLY &&
 		    (hit.rule == own_root || pattern_may_lead_through(hit.rule->pattern, dir)))
@@ -203,10 +215,10 @@ struct verdict policy_judge(const struct policy *policy, const char *path, mode_
 
 	if (verdict.hidden_by || !verdict.root)
 		return verdict;
-	judge_hiding(policy, hits, path, &verdict);
+	evaluate_hiding(policy, hits, path, &verdict);
 	if (verdict.hidden_by && (!mode || S_ISDIR(mode) || S_ISLNK(mode)) &&
-	    add_ways_through(policy, path, hits))
-		judge_hiding(policy, hits, path, &verdict);
+	    add_rules_below(policy, path, hits))
+		evaluate_hiding(policy, hits, path, &verdict);
 	return verdict;
 }
 
@@ -217,12 +229,13 @@ const struct rule *policy_hide_rule(const struct policy *policy, const char *pat
 	return deepest_rule(hits, RULE_HIDE);
 }
 
+/* Whether a rule of one of the kinds names a path below dir. */
 static bool leads_to(const struct policy *policy, const char *dir, unsigned kinds)
 {
 	POLICY_READING(policy);
 
-	for (guint i = 0; i < policy->places->len; i++) {
-		const struct rule *rule = policy->places->pdata[i];
+	for (guint i = 0; i < policy->ancestor_rules->len; i++) {
+		const struct rule *rule = policy->ancestor_rules->pdata[i];
 
 		if ((kinds & RULE_BIT(rule->kind)) && pattern_leads_through(rule->pattern, dir))
 			return true;
@@ -283,7 +296,7 @@ bool policy_is_secret(const struct policy *policy, const char *path)
 	const struct rule *hide = verdict.hidden_by, *handling = verdict.handled_by;
 	struct file_info info;
 
-	/* Or every file that a package manager caches in an empty home would be up for review. */
+	/* With empty-home, a new cache file is no secret. Otherwise all would need review. */
 	if (hide && rule_is_empty_home(hide) && handling && handling->kind == RULE_SCRATCH)
 		return real_stat(path, &info) != -ENOENT;
 	return hide != NULL;

@@ -10,21 +10,21 @@
 #define HOOK "is a git hook"
 #define CONFIG "is git config, which can name programs"
 
-/* Includes nest, and may do so in a circle. */
+/* Includes can nest and form a cycle. */
 #define CONFIG_FILES_MAX 16
 
-static void place_clear(void *place)
+static void git_path_clear(void *entry)
 {
-	g_free(((struct git_place *)place)->path);
+	g_free(((struct git_place *)entry)->path);
 }
 
-/* Takes over path. */
-static void add(GArray *places, char *path, bool is_hooks, const char *why)
+/* Takes ownership of path. */
+static void add_path(GArray *paths, char *path, bool is_hooks, const char *why)
 {
-	g_array_append_vals(places, &(struct git_place){ path, is_hooks, why }, 1);
+	g_array_append_vals(paths, &(struct git_place){ path, is_hooks, why }, 1);
 }
 
-/* The keys whose value is a command that git runs unasked. */
+/* Whether git runs the value of this config key as a command. */
 static bool names_command(const char *name)
 {
 	return g_strv_contains(GIT_ARGS("command", "cmd", "program", "clean", "smudge", "process",
@@ -35,18 +35,18 @@ static bool names_command(const char *name)
 }
 
 static void add_scripts(const struct policy *policy, const char *top, const char *command,
-			GArray *places)
+			GArray *paths)
 {
 	g_autoptr(GPtrArray) scripts = g_ptr_array_new_with_free_func(g_free);
 
 	g_free(command_anchor(command, top, policy->home, scripts));
 	for (guint i = 0; i < scripts->len; i++)
-		add(places, g_strdup(scripts->pdata[i]), false, "is run by git");
+		add_path(paths, g_strdup(scripts->pdata[i]), false, "is run by git");
 }
 
-/* Adds the places that a config file names, and appends its includes to files. */
+/* Adds the paths that a git config file names, and appends its includes to files. */
 static void add_named_in(const struct policy *policy, const char *top, const char *file,
-			 GPtrArray *files, GArray *places)
+			 GPtrArray *files, GArray *paths)
 {
 	g_autofree char *dir = path_parent(file);
 	g_autoptr(GBytes) content = NULL;
@@ -64,19 +64,19 @@ static void add_named_in(const struct policy *policy, const char *top, const cha
 		if (rc < 0 || line.kind != INI_ENTRY || !line.value || !*line.value)
 			continue;
 		if (strcmp(line.name, "hookspath") == 0) {
-			add(places, expand_path(line.value, policy->home, top), true, HOOK);
+			add_path(paths, expand_path(line.value, policy->home, top), true, HOOK);
 		} else if (names_command(line.name)) {
-			add_scripts(policy, top, line.value, places);
+			add_scripts(policy, top, line.value, paths);
 		} else if (including && strcmp(line.name, "path") == 0) {
 			char *included = expand_path(line.value, policy->home, dir);
 
-			add(places, g_strdup(included), false, CONFIG);
+			add_path(paths, g_strdup(included), false, CONFIG);
 			g_ptr_array_add(files, included);
 		}
 	}
 }
 
-/* A project's .git file can point anywhere, and must not bring in what is no repository. */
+/* A .git file can point anywhere, so its target becomes a root only if it has objects. */
 static bool is_repository(const struct git_repo *repo)
 {
 	g_autofree char *objects = path_join(repo->common_dir, "objects");
@@ -84,6 +84,7 @@ static bool is_repository(const struct git_repo *repo)
 	return g_file_test(objects, G_FILE_TEST_IS_DIR);
 }
 
+/* Makes a git directory outside the project a root, and marks its hooks and config as autorun. */
 static void add_directory(struct policy *policy, const char *dir)
 {
 	if (!path_within(dir, policy->project))
@@ -96,12 +97,12 @@ static void add_directory(struct policy *policy, const char *dir)
 
 GArray *git_places_list(const struct policy *policy, const char *top, const struct git_repo *repo)
 {
-	GArray *places = g_array_new(false, false, sizeof(struct git_place));
+	GArray *paths = g_array_new(false, false, sizeof(struct git_place));
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
 	const char *config_home = g_getenv("XDG_CONFIG_HOME") ?: "";
 	const char *global = g_getenv("GIT_CONFIG_GLOBAL") ?: "";
 
-	g_array_set_clear_func(places, place_clear);
+	g_array_set_clear_func(paths, git_path_clear);
 	if (repo) {
 		g_ptr_array_add(files, path_join(repo->common_dir, "config"));
 		g_ptr_array_add(files, path_join(repo->dir, "config.worktree"));
@@ -113,30 +114,30 @@ GArray *git_places_list(const struct policy *policy, const char *top, const stru
 	if (g_path_is_absolute(global))
 		g_ptr_array_add(files, g_strdup(global));
 	for (guint i = 0; i < MIN(files->len, CONFIG_FILES_MAX); i++)
-		add_named_in(policy, top, files->pdata[i], files, places);
-	return places;
+		add_named_in(policy, top, files->pdata[i], files, paths);
+	return paths;
 }
 
-void policy_add_git_places(struct policy *policy)
+void policy_add_git_paths(struct policy *policy)
 {
 	scoped(git_repo) repo = git_repo_find(policy->project);
 	bool is_own = repo && strcmp(repo->top, policy->project) == 0;
-	g_autoptr(GArray) places = git_places_list(policy, policy->project, is_own ? repo : NULL);
+	g_autoptr(GArray) paths = git_places_list(policy, policy->project, is_own ? repo : NULL);
 
 	if (is_own && is_repository(repo))
 		add_directory(policy, repo->common_dir);
-	for (guint i = 0; i < places->len; i++) {
-		const struct git_place *place = &g_array_index(places, struct git_place, i);
+	for (guint i = 0; i < paths->len; i++) {
+		const struct git_place *entry = &g_array_index(paths, struct git_place, i);
 
-		policy_add_autorun(policy, place->path, place->is_hooks ? "*" : "",
-				   place->is_hooks ? IF_FILE | IF_NO_SAMPLE : IF_FILE, place->why);
+		policy_add_autorun(policy, entry->path, entry->is_hooks ? "*" : "",
+				   entry->is_hooks ? IF_FILE | IF_NO_SAMPLE : IF_FILE, entry->why);
 	}
 }
 
-/* Alternates nest, and may do so in a circle. */
-#define BORROWED_MAX 64
+/* Alternates can nest and form a cycle. */
+#define ALTERNATES_MAX 64
 
-/* An alternates file can name any path, and must not bring in what holds no objects. */
+/* An alternates file can name any path, so only a real object directory is exposed. */
 static bool may_show(const struct policy *policy, const char *dir)
 {
 	g_autofree char *packs = path_join(dir, "pack");
@@ -145,7 +146,7 @@ static bool may_show(const struct policy *policy, const char *dir)
 	       !policy_suspect(policy, dir, S_IFDIR).secret;
 }
 
-/* Git takes a line in double quotes for a C string. */
+/* Git reads a line in double quotes as a C string. */
 static char *unquote(const char *line)
 {
 	size_t length = strlen(line);
@@ -169,7 +170,7 @@ static void add_alternates(const struct policy *policy, const char *objects, GPt
 		g_strndup(g_bytes_get_data(content, NULL) ?: "", g_bytes_get_size(content));
 	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
 
-	for (char **line = lines; *line && found->len < BORROWED_MAX; line++) {
+	for (char **line = lines; *line && found->len < ALTERNATES_MAX; line++) {
 		if (!**line || **line == '#')
 			continue;
 		g_autofree char *named = unquote(*line);
@@ -182,7 +183,9 @@ static void add_alternates(const struct policy *policy, const char *objects, GPt
 	}
 }
 
-/* dir is a git directory or, as a submodule's name may have slashes, leads to some. */
+/*
+ * Adds the alternates of all git directories at or below dir. A submodule's name may have slashes.
+ */
 static void add_repositories(const struct policy *policy, const char *dir, GPtrArray *found)
 {
 	g_autofree char *head = path_join(dir, "HEAD"), *objects = path_join(dir, "objects");

@@ -3,18 +3,20 @@
 #include "git/git.h"
 #include "policy/policy.h"
 
-/* A script, an included file or a directory of hooks that git's config names. */
+/* Paths that a repository's config and alternates refer to, found without running git. */
+
+/* A script, an included file or a hooks directory that git's config names. */
 struct git_place {
 	char *path;
 	bool is_hooks;
 	const char *why;
 };
 
-/* Those that git obeys in the work tree top. Without repo, only the global config is read. */
+/* A new array of those paths for the work tree top. A NULL repo reads only the global config. */
 GArray *git_places_list(const struct policy *policy, const char *top, const struct git_repo *repo);
 
 /*
- * The object directories from which the project's real repository and its submodules borrow,
- * spelled as git will look for them. Those that the rules hide are left out, and not followed.
+ * A new array of the alternate object directories of the project's repository and submodules,
+ * spelled as git will look them up. Hidden ones are skipped, along with their own alternates.
  */
 GPtrArray *borrowed_objects(const struct policy *policy);

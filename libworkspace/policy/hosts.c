@@ -42,6 +42,7 @@ static bool is_domain(const char *name)
 	}
 }
 
+/* Stores text in lower-case ASCII (punycode). Returns whether it is a domain name or wildcard. */
 static bool set_name(struct host *host, const char *text)
 {
 	size_t length = strlen(text);
@@ -123,7 +124,7 @@ char *host_format(const struct host *host)
 
 #define RECORD_MAX (1 << 20)
 
-/* The record is a file with one host a line, in the state directory, out of the sandbox's reach. */
+/* The file has one host a line. It is in the state directory, which no sandbox can reach. */
 struct allowed {
 	char *dir, *path;
 	struct fingerprint read; /* of the file that hosts came from */
@@ -147,7 +148,7 @@ static void add_host(struct allowed *allowed, const struct host *host)
 	g_array_append_val(allowed->hosts, text);
 }
 
-static void forget(struct allowed *allowed)
+static void clear_hosts(struct allowed *allowed)
 {
 	g_array_set_size(allowed->hosts, 0);
 	allowed->read = (struct fingerprint){ 0 };
@@ -178,13 +179,13 @@ const char *allowed_path(const struct allowed *allowed)
 	return allowed->path;
 }
 
-static int read_record(struct allowed *allowed)
+static int read_allowlist(struct allowed *allowed)
 {
 	scoped_fd fd = real_open(allowed->path, O_RDONLY);
 	g_autoptr(GBytes) content = NULL;
 	int rc = fd < 0 ? fd : read_to_end(fd, RECORD_MAX, &content);
 
-	forget(allowed);
+	clear_hosts(allowed);
 	if (rc < 0 || !g_bytes_get_size(content))
 		return rc == -ENOENT ? 0 : rc;
 
@@ -202,13 +203,13 @@ const char *const *allowed_hosts(struct allowed *allowed)
 	struct file_info info;
 
 	if (real_stat_at(AT_FDCWD, allowed->path, &info) < 0)
-		forget(allowed);
-	else if (!fingerprint_matches(&allowed->read, &info) && read_record(allowed) == 0)
+		clear_hosts(allowed);
+	else if (!fingerprint_matches(&allowed->read, &info) && read_allowlist(allowed) == 0)
 		allowed->read = fingerprint_of(&info);
 	return (const char *const *)hosts_of(allowed);
 }
 
-static int write_record(const struct allowed *allowed, struct ws_error *err)
+static int write_allowlist(const struct allowed *allowed, struct ws_error *err)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
@@ -234,7 +235,7 @@ int allowed_set(struct allowed *allowed, const struct host *host, bool allow, st
 
 	if (lock < 0 || flock(lock, LOCK_EX) < 0)
 		return ws_fail(err, lock < 0 ? lock : errno, "cannot lock '%s'", allowed->dir);
-	rc = read_record(allowed);
+	rc = read_allowlist(allowed);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot read '%s'", allowed->path);
 
@@ -246,6 +247,6 @@ int allowed_set(struct allowed *allowed, const struct host *host, bool allow, st
 		add_host(allowed, host);
 	else
 		g_array_remove_index(allowed->hosts, index);
-	rc = write_record(allowed, err);
+	rc = write_allowlist(allowed, err);
 	return rc < 0 ? rc : true;
 }

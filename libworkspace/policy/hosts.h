@@ -5,25 +5,25 @@
 
 #include <stdbool.h>
 
-/* Hosts as people name them, and the ones that 'cowfs allow' has recorded for a project. */
+/* HOST[:PORT] values, and the allowlist that 'cowfs allow' keeps for each project. */
 
 struct host {
 	char name[256]; /* lower case; may start with "*." or be "*"; IPv6 without brackets */
 	int port;       /* 0 if none was given */
 };
 
-/* Reads HOST[:PORT]. */
+/* Parses HOST[:PORT]. */
 int host_parse(struct host *host, const char *text, struct ws_error *err);
 
-/* The same for a host to allow: localhost needs a port. */
+/* Like host_parse(), but refuses localhost without a port. */
 int host_parse_allowed(struct host *host, const char *text, struct ws_error *err);
 
-/* The one way to write it, as a new string. */
+/* Returns the canonical HOST[:PORT], as a new string. */
 char *host_format(const struct host *host);
 
 int port_parse(const char *text, struct ws_error *err);
 
-/* A project's recorded hosts. Not for several threads at once. */
+/* A project's allowlist. Not thread-safe. */
 struct allowed;
 
 struct allowed *allowed_open(const struct places *places, const char *project);
@@ -31,13 +31,13 @@ void allowed_close(struct allowed *allowed);
 DEFINE_SCOPED(allowed, allowed_close)
 
 /*
- * The hosts as they stand now, as HOST[:PORT], ending in NULL and valid until the next call.
- * Costs one stat() while nothing changed. A record that cannot be read allows nothing.
+ * Returns the current hosts as HOST[:PORT], ending in NULL and valid until the next call. Costs one
+ * stat() if the file has not changed. An unreadable file allows nothing.
  */
 const char *const *allowed_hosts(struct allowed *allowed);
 
-/* The file that holds the record. It may not exist yet, and is replaced by rename. */
+/* The allowlist's file. It may not exist yet, and is replaced by rename. Safe from any thread. */
 const char *allowed_path(const struct allowed *allowed);
 
-/* Records or removes a host. Returns whether that changed anything. */
+/* Adds or removes a host in the file. Returns 1 if that changed it, 0 if not. */
 int allowed_set(struct allowed *allowed, const struct host *host, bool allow, struct ws_error *err);

@@ -1,6 +1,10 @@
+/* The syntax of config files: lines, sections, comments and quotes. */
+
 #include "policy/config.h"
 
-/* Besides ASCII's: the no-break, zero-width and ideographic spaces, and the byte order mark. */
+/*
+ * ASCII blanks, Ctrl-Z, the no-break, zero-width and ideographic spaces, and the byte order mark.
+ */
 static const char *const blanks[] = {
 	" ", "\t", "\f", "\v", "\x1a", "\u00a0", "\u202f", "\u200b", "\u3000", "\ufeff",
 };
@@ -35,6 +39,7 @@ int ini_split(GBytes *content, char ***lines, struct ws_error *err)
 	return 0;
 }
 
+/* Returns the length in bytes of the blank that text starts with, or 0. */
 static size_t blank_at(const char *text)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(blanks); i++)
@@ -55,7 +60,7 @@ static bool is_line_end(const char *text)
 	return !*text || *text == '#' || *text == ';';
 }
 
-/* The text without the blanks at its end, and without a comment that follows a blank. */
+/* Copies an unquoted value, without trailing blanks or a comment that follows a blank. */
 static char *take_bare(const char *text)
 {
 	const char *end = text;
@@ -77,7 +82,7 @@ static int reject(struct ws_error *err, const char *why, const char *hint)
 	return rc;
 }
 
-/* The quotes open after head bytes, which are kept. */
+/* Sets *value to the first head bytes of text, followed by the quoted part without its quotes. */
 static int take_quoted(const char *text, size_t head, const struct quotes *quotes, char **value,
 		       struct ws_error *err)
 {
@@ -118,7 +123,7 @@ static int take_value(const char *text, char **value, struct ws_error *err)
 	return 0;
 }
 
-/* Returns what follows the name. */
+/* Sets *name to the normalized key or section name. Returns the text after it. */
 static const char *take_name(const char *text, char **name)
 {
 	size_t length = 0;
@@ -129,7 +134,7 @@ static const char *take_name(const char *text, char **name)
 	return skip_blanks(text + length);
 }
 
-/* The first bracket that only a comment follows: a path can hold others. */
+/* Finds the first ']' that ends the line or precedes a comment. A path may contain others. */
 static const char *section_end(const char *text)
 {
 	while ((text = strchr(text, ']')) && !is_line_end(skip_blanks(text + 1)))

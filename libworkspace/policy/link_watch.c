@@ -1,3 +1,5 @@
+/* Watches the directories that rules pass through, and rescans when a symlink may have appeared. */
+
 #include "policy/links.h"
 
 #include "base/io.h"
@@ -9,48 +11,49 @@
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
 
-/* Lets a burst of changes gather, and keeps the first search out of a run's start. */
-#define GATHER_MS 100
+/* The delay before a scan. It batches events, and keeps the first scan out of a run's start-up. */
+#define BATCH_MS 100
 
-/* For when a change would raise no event. */
-#define BLIND_MS 700
+/* The polling interval for when inotify cannot report every change. */
+#define POLL_MS 700
 
 struct link_watch {
-	link_searcher *search;
-	int wake;
+	link_searcher *scan;
+	int wake; /* an eventfd that requests a scan */
 
-	/* The rest is the thread's own. */
-	int events;
-	GHashTable *dirs;   /* watch number to path */
-	GHashTable *tried;  /* the directories that the latest search looked into */
-	GHashTable *sought; /* what it looked for: "DIR/NAME", or "DIR/" for any name */
-	bool is_blind;
+	/* Only the thread uses the rest. */
+	int events;            /* inotify */
+	GHashTable *dirs;      /* watch descriptor to path */
+	GHashTable *visited;   /* the directories that the latest scan looked into */
+	GHashTable *looked_up; /* what that scan looked up: "DIR/NAME", or "DIR/" for any name */
+	bool must_poll;
 };
 
 static void add_watch(const char *dir, const char *name, void *context)
 {
 	struct link_watch *watch = context;
 
-	g_hash_table_add(watch->sought, g_strconcat(dir, "/", name, NULL));
-	if (!g_hash_table_add(watch->tried, g_strdup(dir)))
+	g_hash_table_add(watch->looked_up, g_strconcat(dir, "/", name, NULL));
+	if (!g_hash_table_add(watch->visited, g_strdup(dir)))
 		return;
 
 	scoped_fd fd = real_open(dir, O_PATH | O_DIRECTORY);
 
 	if (fd < 0) {
-		watch->is_blind |= !real_is_missing(fd) && fd != -EACCES;
+		watch->must_poll |= !real_is_missing(fd) && fd != -EACCES;
 		return;
 	}
 
 	int number = inotify_add_watch(watch->events, fd_path(fd).text, IN_CREATE | IN_MOVED_TO);
 
-	/* A directory that the user cannot read, as /home may be, is not one that they change. */
-	watch->is_blind |= number < 0 ? errno != EACCES : real_is_remote(fd);
+	/* The user does not change a directory that they cannot read, as /home may be. */
+	watch->must_poll |= number < 0 ? errno != EACCES : real_is_remote(fd);
 	if (number >= 0)
 		g_hash_table_insert(watch->dirs, GINT_TO_POINTER(number), g_strdup(dir));
 }
 
-static void search_and_watch(struct link_watch *watch)
+/* Scans, watches each directory that the scan visits, and drops the other watches. */
+static void scan_and_watch(struct link_watch *watch)
 {
 	g_autoptr(GHashTable) earlier = watch->dirs;
 	GHashTableIter each;
@@ -59,11 +62,11 @@ static void search_and_watch(struct link_watch *watch)
 	if (watch->events < 0)
 		watch->events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	watch->dirs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_hash_table_remove_all(watch->tried);
-	g_hash_table_remove_all(watch->sought);
-	watch->is_blind = false;
-	if (watch->search((struct lookout){ .watch = add_watch, .context = watch }) < 0)
-		watch->is_blind = true;
+	g_hash_table_remove_all(watch->visited);
+	g_hash_table_remove_all(watch->looked_up);
+	watch->must_poll = false;
+	if (watch->scan((struct lookout){ .watch = add_watch, .context = watch }) < 0)
+		watch->must_poll = true;
 
 	g_hash_table_iter_init(&each, earlier);
 	while (g_hash_table_iter_next(&each, &number, NULL))
@@ -71,11 +74,11 @@ static void search_and_watch(struct link_watch *watch)
 			inotify_rm_watch(watch->events, GPOINTER_TO_INT(number));
 }
 
-static bool was_sought(const struct link_watch *watch, const char *dir, const char *name)
+static bool was_looked_up(const struct link_watch *watch, const char *dir, const char *name)
 {
 	g_autofree char *key = g_strconcat(dir, "/", name, NULL);
 
-	return g_hash_table_contains(watch->sought, key);
+	return g_hash_table_contains(watch->looked_up, key);
 }
 
 static bool may_bring_link(const struct link_watch *watch, const struct inotify_event *event)
@@ -85,7 +88,7 @@ static bool may_bring_link(const struct link_watch *watch, const struct inotify_
 	if (event->mask & (IN_Q_OVERFLOW | IN_UNMOUNT))
 		return true;
 	if (!dir || !event->len ||
-	    !(was_sought(watch, dir, event->name) || was_sought(watch, dir, "")))
+	    !(was_looked_up(watch, dir, event->name) || was_looked_up(watch, dir, "")))
 		return false;
 
 	g_autofree char *path = path_join(dir, event->name);
@@ -93,7 +96,7 @@ static bool may_bring_link(const struct link_watch *watch, const struct inotify_
 	return (event->mask & IN_ISDIR) || S_ISLNK(path_mode(path));
 }
 
-/* Returns whether any calls for a search. */
+/* Reads queued events until one calls for a scan. Returns whether one did. */
 static bool take_events(const struct link_watch *watch)
 {
 	_Alignas(struct inotify_event) char buffer[65536];
@@ -116,29 +119,29 @@ static void *keep_watching(void *context)
 	struct link_watch *watch = context;
 
 	watch->dirs = g_hash_table_new(NULL, NULL);
-	watch->tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	watch->sought = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	watch->visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	watch->looked_up = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (;;) {
 		struct pollfd waits[] = { { watch->wake, POLLIN, 0 },
 					  { watch->events, POLLIN, 0 } };
 		eventfd_t wakes;
 
-		poll(waits, G_N_ELEMENTS(waits), watch->is_blind ? BLIND_MS : -1);
-		g_usleep(GATHER_MS * G_TIME_SPAN_MILLISECOND);
+		poll(waits, G_N_ELEMENTS(waits), watch->must_poll ? POLL_MS : -1);
+		g_usleep(BATCH_MS * G_TIME_SPAN_MILLISECOND);
 
 		bool is_asked = eventfd_read(watch->wake, &wakes) == 0;
 
-		if (take_events(watch) || is_asked || watch->is_blind)
-			search_and_watch(watch);
+		if (take_events(watch) || is_asked || watch->must_poll)
+			scan_and_watch(watch);
 	}
 	return NULL;
 }
 
-int link_watch_start(struct link_watch **out, link_searcher *search, struct ws_error *err)
+int link_watch_start(struct link_watch **out, link_searcher *scan, struct ws_error *err)
 {
 	struct link_watch *watch = g_new(struct link_watch, 1);
 
-	*watch = (struct link_watch){ .search = search, .events = -1 };
+	*watch = (struct link_watch){ .scan = scan, .events = -1 };
 	watch->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
 	int rc = watch->wake < 0 ? -errno : thread_start(NULL, keep_watching, watch);

@@ -6,95 +6,96 @@
 
 #include <dirent.h>
 
-/* The search is bounded, so that a large directory or a circle of links does not slow a run. */
+/* The scan is bounded, so that a large directory or a symlink loop does not slow a run. */
 #define HOPS_MAX 8
 #define ENTRIES_PER_DIRECTORY 4096
 #define DIRECTORIES_PER_RULE 64
 
-/* A rule's pattern, followed as far as path. */
-struct lead {
+/* One position in the walk along a rule's pattern, which has been resolved as far as path. */
+struct link_cursor {
 	const struct rule *rule;
 	char *path;
-	const char *rest; /* of the pattern, from a slash on */
+	const char *rest; /* the remaining pattern, starting at a slash */
 	const char *via;  /* the link that led here, or NULL */
-	bool is_chosen;   /* as CHOSEN_BY_LINK; via stays the link that chose */
+	bool is_chosen;   /* CHOSEN_BY_LINK applies; via then stays that link */
 	int hops;
-	int levels; /* how far to look for links inside what matched */
+	int levels; /* how many levels below a full match to scan for links */
 };
 
-/* The entries of a directory that can lead somewhere. */
-struct listing {
+/* The symlinks and subdirectories of a directory, as full paths. */
+struct link_listing {
 	GPtrArray *links, *dirs;
 };
 
-struct search {
+struct link_scan {
 	struct policy *policy;
-	GQueue leads;
+	GQueue cursors;
 	GHashTable *types;    /* path to its S_IFMT bits */
-	GHashTable *listings; /* path to struct listing */
-	GHashTable *crossed;  /* each pattern to which the present rule has led, to its link */
+	GHashTable *listings; /* path to struct link_listing */
+	GHashTable *crossed;  /* the current rule's copies: pattern to symlink */
 	GPtrArray *off_limits;
 	int directories_left;
 
-	const struct lookout *lookout; /* only in a search for new links */
+	const struct lookout *lookout; /* NULL except in a scan for new links */
 	bool changes_view;
 };
 
-static bool is_off_limits(const struct search *search, const char *path)
+static bool is_off_limits(const struct link_scan *scan, const char *path)
 {
-	for (guint i = 0; i < search->off_limits->len; i++)
-		if (path_within(path, search->off_limits->pdata[i]))
+	for (guint i = 0; i < scan->off_limits->len; i++)
+		if (path_within(path, scan->off_limits->pdata[i]))
 			return true;
 	return false;
 }
 
-static void watch(const struct search *search, const char *dir, const char *name)
+static void watch(const struct link_scan *scan, const char *dir, const char *name)
 {
-	if (search->lookout && search->lookout->watch)
-		search->lookout->watch(dir, name, search->lookout->context);
+	if (scan->lookout && scan->lookout->watch)
+		scan->lookout->watch(dir, name, scan->lookout->context);
 }
 
-static mode_t type_of(struct search *search, const char *path)
+/* Returns path's cached S_IFMT bits, or 0 if it is missing or off limits. */
+static mode_t type_of(struct link_scan *scan, const char *path)
 {
 	void *known;
 
-	if (is_off_limits(search, path))
+	if (is_off_limits(scan, path))
 		return 0;
-	if (g_hash_table_lookup_extended(search->types, path, NULL, &known))
+	if (g_hash_table_lookup_extended(scan->types, path, NULL, &known))
 		return GPOINTER_TO_UINT(known);
 
 	g_autofree char *parent = path_parent(path);
 
-	/* Home is resolved already, and others may be busy in the directories above it. */
-	if (!path_within(search->policy->home, path))
-		watch(search, parent, path_name(path));
+	/* Home is already resolved, and its ancestors would raise many useless events. */
+	if (!path_within(scan->policy->home, path))
+		watch(scan, parent, path_name(path));
 
 	mode_t type = path_mode(path) & S_IFMT;
 
-	g_hash_table_insert(search->types, g_strdup(path), GUINT_TO_POINTER(type));
+	g_hash_table_insert(scan->types, g_strdup(path), GUINT_TO_POINTER(type));
 	return type;
 }
 
 static void listing_free(void *data)
 {
-	struct listing *listing = data;
+	struct link_listing *listing = data;
 
 	g_ptr_array_unref(listing->links);
 	g_ptr_array_unref(listing->dirs);
 	g_free(listing);
 }
 
-static const struct listing *listing_of(struct search *search, const char *path)
+static const struct link_listing *listing_of(struct link_scan *scan, const char *path)
 {
-	struct listing *listing = g_hash_table_lookup(search->listings, path);
+	struct link_listing *listing = g_hash_table_lookup(scan->listings, path);
 
 	if (listing)
 		return listing;
-	listing = g_new(struct listing, 1);
+	listing = g_new(struct link_listing, 1);
 	listing->links = g_ptr_array_new_with_free_func(g_free);
 	listing->dirs = g_ptr_array_new_with_free_func(g_free);
-	g_hash_table_insert(search->listings, g_strdup(path), listing);
-	watch(search, path, "");
+	g_hash_table_insert(scan->listings, g_strdup(path), listing);
+	watch(scan, path, "");
 
 	DIR *dir = opendir(path);
 	const struct dirent *entry;
@@ -105,8 +106,7 @@ static const struct listing *listing_of(struct search *search, const char *path)
 			continue;
 
 		g_autofree char *child = path_join(path, entry->d_name);
-		mode_t type =
-			entry->d_type ? (mode_t)DTTOIF(entry->d_type) : type_of(search, child);
+		mode_t type = entry->d_type ? (mode_t)DTTOIF(entry->d_type) : type_of(scan, child);
 
 		if (S_ISLNK(type) || S_ISDIR(type))
 			g_ptr_array_add(S_ISLNK(type) ? listing->links : listing->dirs,
@@ -117,20 +117,20 @@ static const struct listing *listing_of(struct search *search, const char *path)
 	return listing;
 }
 
-static void add_lead(struct search *search, struct lead lead, const char *path)
+static void push_cursor(struct link_scan *scan, struct link_cursor cursor, const char *path)
 {
-	lead.path = g_strdup(path);
-	g_queue_push_tail(&search->leads, g_memdup2(&lead, sizeof(lead)));
+	cursor.path = g_strdup(path);
+	g_queue_push_tail(&scan->cursors, g_memdup2(&cursor, sizeof(cursor)));
 }
 
-/* Rules that open something up follow only the links that they name outright. */
+/* Whether the rule restricts access. Other rules follow no symlink that only a glob matches. */
 static bool is_protective(const struct rule *rule)
 {
 	return rule->kind == RULE_SECRET || rule->kind == RULE_HIDE ||
 	       rule->kind == RULE_READ_ONLY || rule->kind == RULE_AUTORUN;
 }
 
-/* A project's links may come from a stranger, and those in a share from a sandbox. */
+/* Whether a symlink is untrusted: it may come from a clone, or from a sandbox through a share. */
 static bool may_be_planted(const struct policy *policy, const char *link)
 {
 	return policy_is_shared(policy, link) ||
@@ -138,13 +138,13 @@ static bool may_be_planted(const struct policy *policy, const char *link)
 }
 
 /*
- * Puts a link's text before the rest of a way. Returns the directory from which that leads on, or
- * NULL if the rule does not go there.
+ * Prepends the symlink's target to way, the path still to resolve. Returns the directory to resolve
+ * it from, or NULL if the symlink is unreadable or the rule must not follow it.
  */
-static char *enter_link(const struct search *search, const struct rule *rule, const char *link,
+static char *enter_link(const struct link_scan *scan, const struct rule *rule, const char *link,
 			GString *way)
 {
-	if (!is_protective(rule) && may_be_planted(search->policy, link))
+	if (!is_protective(rule) && may_be_planted(scan->policy, link))
 		return NULL;
 
 	g_autofree char *text = g_file_read_link(link, NULL);
@@ -157,13 +157,13 @@ static char *enter_link(const struct search *search, const struct rule *rule, co
 }
 
 /*
- * Where a link points, which may be another link. It goes a name at a time, so that the links on
- * the way are watched as well.
+ * Resolves the symlink at the cursor by one step; the result may be a symlink too. Walks one
+ * component at a time, so that symlinks on the way are also watched. NULL on failure.
  */
-static char *next_hop(struct search *search, const struct lead *lead)
+static char *next_hop(struct link_scan *scan, const struct link_cursor *cursor)
 {
 	g_autoptr(GString) way = g_string_new(NULL);
-	char *path = enter_link(search, lead->rule, lead->path, way);
+	char *path = enter_link(scan, cursor->rule, cursor->path, way);
 
 	for (int hops = 0; path && way->len;) {
 		size_t length = strcspn(way->str, "/");
@@ -172,137 +172,147 @@ static char *next_hop(struct search *search, const struct lead *lead)
 
 		g_string_erase(way, 0, (gssize)(length + strspn(way->str + length, "/")));
 		g_free(path);
-		if (way->len && S_ISLNK(type_of(search, next)))
-			path = hops++ < HOPS_MAX ? enter_link(search, lead->rule, next, way) : NULL;
+		if (way->len && S_ISLNK(type_of(scan, next)))
+			path = hops++ < HOPS_MAX ? enter_link(scan, cursor->rule, next, way) : NULL;
 		else
 			path = g_steal_pointer(&next);
 	}
 	return path;
 }
 
-/* Whether the pattern goes on with a name of its own after the link. */
-static bool names_more(const struct lead *lead)
+/* Whether the pattern's next component after the symlink is a literal name. */
+static bool names_more(const struct link_cursor *cursor)
 {
-	if (strlen(lead->rest) <= 1)
+	if (strlen(cursor->rest) <= 1)
 		return false;
 
-	g_autofree char *component = g_strndup(lead->rest + 1, strcspn(lead->rest + 1, "/"));
+	g_autofree char *component = g_strndup(cursor->rest + 1, strcspn(cursor->rest + 1, "/"));
 
 	return !pattern_has_glob(component);
 }
 
-/* Showing a link is meant to show what it points to, unless some other link brought the show. */
-static bool is_shown(const struct policy *policy, const struct lead *lead)
+/*
+ * Whether a higher-ranked rule shows this symlink, and so its target. A show rule that was itself
+ * chosen by a different symlink does not count.
+ */
+static bool is_shown(const struct policy *policy, const struct link_cursor *cursor)
 {
-	g_autoptr(GArray) hits = policy_find(policy, policy->view, lead->path, S_IFLNK);
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, cursor->path, S_IFLNK);
 
 	for (guint i = 0; i < hits->len; i++) {
 		const struct rule *rule = g_array_index(hits, struct hit, i).rule;
 
-		if (rule->kind == RULE_SHOW && rule->rank > lead->rule->rank &&
-		    (!(rule->conditions & CHOSEN_BY_LINK) || g_strcmp0(rule->link, lead->via) == 0))
+		if (rule->kind == RULE_SHOW && rule->rank > cursor->rule->rank &&
+		    (!(rule->conditions & CHOSEN_BY_LINK) ||
+		     g_strcmp0(rule->link, cursor->via) == 0))
 			return true;
 	}
 	return false;
 }
 
-static bool should_cross(const struct policy *policy, const struct lead *lead, const char *target)
+/* Whether to copy the cursor's rule for the symlink's target. */
+static bool should_cross(const struct policy *policy, const struct link_cursor *cursor,
+			 const char *target)
 {
-	if (policy_latest_like(policy, lead->rule) != lead->rule)
+	if (policy_latest_like(policy, cursor->rule) != cursor->rule)
 		return false;
-	if (is_protective(lead->rule) ? strlen(lead->rest) > 1 : names_more(lead))
+	if (is_protective(cursor->rule) ? strlen(cursor->rest) > 1 : names_more(cursor))
 		return true;
 	if (path_within(policy->home, target) || path_within(policy->project, target))
 		return false;
-	if ((lead->rule->conditions & IF_NO_SAMPLE) && name_is_sample(path_name(lead->path)))
+	if ((cursor->rule->conditions & IF_NO_SAMPLE) && name_is_sample(path_name(cursor->path)))
 		return false;
-	return (lead->rule->kind != RULE_SECRET && lead->rule->kind != RULE_HIDE) ||
-	       !is_shown(policy, lead);
+	return (cursor->rule->kind != RULE_SECRET && cursor->rule->kind != RULE_HIDE) ||
+	       !is_shown(policy, cursor);
 }
 
-/* A rule that is there already stands, since a run that joined may have put it in another's place.
- */
-static void add_if_new(struct search *search, const struct rule *rule, const char *target)
+/* Adds rule unless a like one exists, which may be a show that a joining run put in its place. */
+static void add_if_new(struct link_scan *scan, const struct rule *rule, const char *target)
 {
-	if (policy_latest_like(search->policy, rule))
+	if (policy_latest_like(scan->policy, rule))
 		return;
-	/* Browsers keep making links, to places that the view does not have. */
-	if (policy_access(search->policy, target, 0) != ACCESS_HIDDEN)
-		search->changes_view = true;
-	policy_add_rule(search->policy, rule);
+	/* Browsers keep making symlinks, to paths that are hidden anyway. */
+	if (policy_access(scan->policy, target, 0) != ACCESS_HIDDEN)
+		scan->changes_view = true;
+	policy_add_rule(scan->policy, rule);
 }
 
-static void cross_link(struct search *search, struct lead lead)
+/* Copies the rule for the target of the symlink at the cursor, and continues the walk there. */
+static void cross_link(struct link_scan *scan, struct link_cursor cursor)
 {
-	g_autofree char *target = lead.hops < HOPS_MAX ? next_hop(search, &lead) : NULL;
+	g_autofree char *target = cursor.hops < HOPS_MAX ? next_hop(scan, &cursor) : NULL;
 
-	if (!target || !should_cross(search->policy, &lead, target))
+	if (!target || !should_cross(scan->policy, &cursor, target))
 		return;
 
 	g_autofree char *escaped = pattern_escape(target);
-	g_autofree char *pattern = g_strconcat(escaped, lead.rest, NULL);
-	struct rule rule = *lead.rule;
+	g_autofree char *pattern = g_strconcat(escaped, cursor.rest, NULL);
+	struct rule rule = *cursor.rule;
 
-	if (g_hash_table_contains(search->crossed, pattern))
+	if (g_hash_table_contains(scan->crossed, pattern))
 		return;
 
-	char *link = g_strdup(lead.is_chosen ? lead.via : lead.path);
+	char *link = g_strdup(cursor.is_chosen ? cursor.via : cursor.path);
 
-	g_hash_table_insert(search->crossed, g_strdup(pattern), link);
+	g_hash_table_insert(scan->crossed, g_strdup(pattern), link);
 	rule.pattern = pattern;
-	rule.link = lead.via = link;
-	lead.is_chosen = (rule.kind == RULE_SHOW || rule.kind == RULE_REACH) && !names_more(&lead);
-	if (lead.is_chosen)
+	rule.link = cursor.via = link;
+	cursor.is_chosen =
+		(rule.kind == RULE_SHOW || rule.kind == RULE_REACH) && !names_more(&cursor);
+	if (cursor.is_chosen)
 		rule.conditions |= CHOSEN_BY_LINK;
-	if (search->lookout)
-		add_if_new(search, &rule, target);
+	if (scan->lookout)
+		add_if_new(scan, &rule, target);
 	else
-		policy_add_rule(search->policy, &rule);
-	lead.hops++;
-	add_lead(search, lead, target);
+		policy_add_rule(scan->policy, &rule);
+	cursor.hops++;
+	push_cursor(scan, cursor, target);
 }
 
-static void add_matching(struct search *search, struct lead lead, const char *glob, bool dirs)
+/* Queues the symlinks that match glob in the cursor's directory; with dirs, subdirectories too. */
+static void add_matching(struct link_scan *scan, struct link_cursor cursor, const char *glob,
+			 bool dirs)
 {
-	if (search->directories_left-- <= 0)
+	if (scan->directories_left-- <= 0)
 		return;
 
-	const struct listing *listing = listing_of(search, lead.path);
+	const struct link_listing *listing = listing_of(scan, cursor.path);
 
 	for (guint i = 0; i < listing->links->len; i++)
 		if (pattern_matches_entry(glob, listing->links->pdata[i]))
-			add_lead(search, lead, listing->links->pdata[i]);
+			push_cursor(scan, cursor, listing->links->pdata[i]);
 	for (guint i = 0; dirs && i < listing->dirs->len; i++)
 		if (pattern_matches_entry(glob, listing->dirs->pdata[i]))
-			add_lead(search, lead, listing->dirs->pdata[i]);
+			push_cursor(scan, cursor, listing->dirs->pdata[i]);
 }
 
-static void descend(struct search *search, struct lead lead)
+/* Queues the entries of the cursor's directory that match the pattern's next component. */
+static void descend(struct link_scan *scan, struct link_cursor cursor)
 {
-	if (strlen(lead.rest) <= 1) {
-		if (lead.levels-- > 0 && !(lead.rule->conditions & IF_FILE))
-			add_matching(search, lead, "*", lead.levels > 0);
+	if (strlen(cursor.rest) <= 1) {
+		if (cursor.levels-- > 0 && !(cursor.rule->conditions & IF_FILE))
+			add_matching(scan, cursor, "*", cursor.levels > 0);
 		return;
 	}
 
-	size_t length = strcspn(lead.rest + 1, "/");
-	g_autofree char *component = g_strndup(lead.rest + 1, length);
+	size_t length = strcspn(cursor.rest + 1, "/");
+	g_autofree char *component = g_strndup(cursor.rest + 1, length);
 	g_autofree char *name = pattern_literal(component);
 
-	lead.rest += 1 + length;
+	cursor.rest += 1 + length;
 	if (name) {
-		g_autofree char *child = path_join(lead.path, name);
+		g_autofree char *child = path_join(cursor.path, name);
 
-		add_lead(search, lead, child);
-	} else if (!is_protective(lead.rule)) {
+		push_cursor(scan, cursor, child);
+	} else if (!is_protective(cursor.rule)) {
 		return;
 	} else if (strcmp(component, "**") != 0) {
-		add_matching(search, lead, component, true);
-	} else if (lead.path[1]) {
-		add_lead(search, lead, lead.path);
+		add_matching(scan, cursor, component, true);
+	} else if (cursor.path[1]) {
+		push_cursor(scan, cursor, cursor.path);
 	} else {
-		add_lead(search, lead, search->policy->project);
-		add_lead(search, lead, search->policy->home);
+		push_cursor(scan, cursor, scan->policy->project);
+		push_cursor(scan, cursor, scan->policy->home);
 	}
 }
 
@@ -315,34 +325,37 @@ static int levels_for(const struct rule *rule)
 	return rule->kind == RULE_SECRET;
 }
 
-static void follow(struct search *search, const struct rule *rule)
+/* Walks the real files along the rule's pattern, and copies the rule for each symlink found. */
+static void follow(struct link_scan *scan, const struct rule *rule)
 {
-	struct lead start = { .rule = rule, .rest = rule->pattern, .levels = levels_for(rule) };
-	struct lead *lead;
+	struct link_cursor start = { .rule = rule,
+				     .rest = rule->pattern,
+				     .levels = levels_for(rule) };
+	struct link_cursor *cursor;
 
-	g_hash_table_remove_all(search->crossed);
-	search->directories_left = DIRECTORIES_PER_RULE;
-	add_lead(search, start, "/");
-	while ((lead = g_queue_pop_head(&search->leads))) {
-		mode_t type = type_of(search, lead->path);
+	g_hash_table_remove_all(scan->crossed);
+	scan->directories_left = DIRECTORIES_PER_RULE;
+	push_cursor(scan, start, "/");
+	while ((cursor = g_queue_pop_head(&scan->cursors))) {
+		mode_t type = type_of(scan, cursor->path);
 
 		if (S_ISLNK(type))
-			cross_link(search, *lead);
+			cross_link(scan, *cursor);
 		else if (S_ISDIR(type))
-			descend(search, *lead);
-		g_free(lead->path);
-		g_free(lead);
+			descend(scan, *cursor);
+		g_free(cursor->path);
+		g_free(cursor);
 	}
 }
 
-/* Roots and shares were resolved when they were given, and forbidden paths are not looked at. */
+/* Copies, roots and shares are resolved already, and forbidden paths must not be touched. */
 static bool is_followed(const struct rule *rule)
 {
 	return !*rule->link && rule->kind != RULE_ROOT && rule->kind != RULE_SHARE &&
 	       rule->kind != RULE_FORBID;
 }
 
-/* Whoever serves or pauses a mount would wait for ever on a look into it. */
+/* Lists cowfs's own paths: a process that serves or pauses a mount would deadlock inside it. */
 static GPtrArray *list_off_limits(const GPtrArray *rules, const struct lookout *lookout)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -369,12 +382,12 @@ static bool follow_all(struct policy *policy, guint first, bool autorun,
 	g_autoptr(GHashTable) crossed =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GPtrArray) off_limits = list_off_limits(rules, lookout);
-	struct search search = { policy,     G_QUEUE_INIT,      types, listings, crossed,
-				 off_limits, .lookout = lookout };
+	struct link_scan scan = { policy,     G_QUEUE_INIT,      types, listings, crossed,
+				  off_limits, .lookout = lookout };
 
 	/*
-	 * The strongest source first, so that a show is in place before the hide that it lifts.
-	 * Within a source the order stays, since the later rule wins.
+	 * Highest rank first, so that a show rule is copied before the hide that it overrides.
+	 * Within a rank the order is kept, since the later rule wins.
 	 */
 	for (int rank = RANK_COMMAND_LINE; rank >= RANK_BUILT_IN; rank--) {
 		for (guint i = first; i < rules->len; i++) {
@@ -382,10 +395,10 @@ static bool follow_all(struct policy *policy, guint first, bool autorun,
 
 			if ((int)rule->rank == rank && (rule->kind == RULE_AUTORUN) == autorun &&
 			    is_followed(rule) && (!lookout || is_protective(rule)))
-				follow(&search, rule);
+				follow(&scan, rule);
 		}
 	}
-	return search.changes_view;
+	return scan.changes_view;
 }
 
 void policy_follow_links(struct policy *policy, guint first, bool autorun)

@@ -3,33 +3,33 @@
 #include "policy/rule.h"
 
 /*
- * Paths are judged with symlinks resolved, so a rule about ~/.ssh has to be repeated for where
- * ~/.ssh points. This does so for the rules from number first on: the autorun ones, or all others.
+ * Rules match resolved paths, so if ~/.ssh is a symlink, its rule needs a copy for the target. Adds
+ * such copies for the rules from index first on: the autorun rules, or else all the others.
  */
 void policy_follow_links(struct policy *policy, guint first, bool autorun);
 
-/* Either may be NULL. */
+/* Options for policy_follow_new_links(). Each may be NULL. */
 struct lookout {
 	const char *avoid; /* a directory not to touch, besides the forbidden ones */
 
-	/* Called before each look at a name in dir, or with "" at all its names. */
+	/* Called before name is looked up in dir, or with "" before dir is listed. */
 	void (*watch)(const char *dir, const char *name, void *context);
 	void *context;
 };
 
 /*
- * Repeats the rules that protect for the links made since the policy was loaded; where a link
- * pointed before stays as it is. Returns whether that may change the view.
+ * Copies the hide, secret and ro rules for symlinks made since the policy was loaded. Copies for
+ * earlier targets remain. Returns whether a new copy covers a path that was visible.
  */
 bool policy_follow_new_links(struct policy *policy, struct lookout lookout);
 
-/* A thread that says when to look for new links. It lasts as long as the process. */
+/* A thread that rescans when inotify reports a possible new symlink. It never ends. */
 struct link_watch;
 
-/* Hands the lookout to policy_follow_new_links(). If it fails, it is called again. */
+/* Must pass its argument to policy_follow_new_links(). After a failure it is called again. */
 typedef int link_searcher(struct lookout lookout);
 
 int link_watch_start(struct link_watch **out, link_searcher *search, struct ws_error *err);
 
-/* Asks for a search, since other rules lead to other directories. */
+/* Requests a scan. Call it after adding rules, which may name directories not yet watched. */
 void link_watch_renew(struct link_watch *watch);

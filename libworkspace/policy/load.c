@@ -1,3 +1,5 @@
+/* policy_load(): collects a run's settings from config files, options and profiles. */
+
 #include "policy/private.h"
 
 #include "base/path.h"
@@ -39,9 +41,9 @@ static int add_section(struct policy *policy, const struct config_section *secti
 	return rc;
 }
 
-/* About a section that is not this project's, and can be no other's either. */
-static void note_if_stray(struct policy *policy, const struct config_section *section,
-			  const char *path)
+/* Warns if a [project] section names a subdirectory of this project, or a missing path. */
+static void warn_if_unmatchable(struct policy *policy, const struct config_section *section,
+				const char *path)
 {
 	scoped(git_repo) repo = path_within(path, policy->project) ? git_repo_find(path) : NULL;
 	g_autofree char *why = NULL;
@@ -73,6 +75,7 @@ static bool matches_whole(const char *pattern, const char *path)
 	return !*end;
 }
 
+/* Whether a [project] section applies to this project. May add a warning if not. */
 static bool names_project(struct policy *policy, const struct config_section *section)
 {
 	g_autofree char *written = expand_home(section->argument, policy->home);
@@ -80,7 +83,7 @@ static bool names_project(struct policy *policy, const struct config_section *se
 
 	if (strcmp(path, policy->project) == 0 || matches_whole(path, policy->project))
 		return true;
-	note_if_stray(policy, section, path);
+	warn_if_unmatchable(policy, section, path);
 	return false;
 }
 
@@ -99,8 +102,11 @@ static int add_user_config(struct policy *policy, const GPtrArray *sections, str
 	return rc;
 }
 
-/* Whoever works in a subdirectory may expect its .cowfs to hold, as its .gitignore does. */
-static void note_deeper_project_files(struct policy *policy)
+/*
+ * Warns about each .cowfs from the current directory up: unlike .gitignore, only the top one
+ * counts.
+ */
+static void warn_nested_project_files(struct policy *policy)
 {
 	g_autofree char *dir = path_resolve(".");
 
@@ -117,8 +123,8 @@ static void note_deeper_project_files(struct policy *policy)
 	}
 }
 
-/* Names each file stem + ending that looks like a config, since only the one at path is read. */
-static void note_misnamed(struct policy *policy, const char *dir, const char *stem,
+/* Warns about files in dir named stem plus a common ending, since only path is read. */
+static void warn_misnamed(struct policy *policy, const char *dir, const char *stem,
 			  const char *path)
 {
 	static const char *const endings[] = { "",         "rc",    ".ini", ".txt",
@@ -138,22 +144,22 @@ static void note_misnamed(struct policy *policy, const char *dir, const char *st
 	}
 }
 
-static void note_misnamed_configs(struct policy *policy, const char *config)
+static void warn_misnamed_configs(struct policy *policy, const char *config)
 {
 	g_autofree char *dir = path_parent(config);
 	g_autofree char *config_home = path_parent(dir);
 	g_autofree char *project_file = path_join(policy->project, PROJECT_FILE);
 
-	note_misnamed(policy, dir, "config", config);
-	note_misnamed(policy, dir, "cowfs", config);
-	note_misnamed(policy, config_home, "cowfs", config);
-	note_misnamed(policy, policy->project, PROJECT_FILE, project_file);
+	warn_misnamed(policy, dir, "config", config);
+	warn_misnamed(policy, dir, "cowfs", config);
+	warn_misnamed(policy, config_home, "cowfs", config);
+	warn_misnamed(policy, policy->project, PROJECT_FILE, project_file);
 	if (path_mode(config))
 		return;
-	note_misnamed(policy, dir, "Config", config);
-	note_misnamed(policy, policy->home, PROJECT_FILE "/config", config);
+	warn_misnamed(policy, dir, "Config", config);
+	warn_misnamed(policy, policy->home, PROJECT_FILE "/config", config);
 	if (strcmp(policy->home, policy->project) != 0)
-		note_misnamed(policy, policy->home, PROJECT_FILE, config);
+		warn_misnamed(policy, policy->home, PROJECT_FILE, config);
 }
 
 static int add_project_file(struct policy *policy, struct ws_error *err)
@@ -162,7 +168,7 @@ static int add_project_file(struct policy *policy, struct ws_error *err)
 	g_autoptr(GPtrArray) sections = NULL;
 	int rc = config_read(&sections, path, CONFIG_PROJECT, err);
 
-	note_deeper_project_files(policy);
+	warn_nested_project_files(policy);
 	for (guint i = 0; rc == 0 && i < sections->len; i++)
 		rc = add_section(policy, sections->pdata[i], RANK_PROJECT_FILE, err);
 	return rc;
@@ -184,7 +190,9 @@ static int add_option(struct policy *policy, const struct option_value *given, s
 	return rc < 0 ? error_in_setting(err, rc, &setting) : add_setting(policy, setting, err);
 }
 
-/* The user's sections add to a built-in profile of the same name. Returns whether any exists. */
+/*
+ * Adds the built-in profile name and the user's sections for it. Returns 1 if any exists, else 0.
+ */
 static int add_profile(struct policy *policy, const GPtrArray *sections, const char *name,
 		       struct ws_error *err)
 {
@@ -233,6 +241,7 @@ static int refuse_profile(const GPtrArray *sections, const struct setting *setti
 	return error_in_setting(err, rc, setting);
 }
 
+/* Adds the profile that is named like the command, if there is one. */
 static int add_default_profile(struct policy *policy, const GPtrArray *sections,
 			       const char *command, struct ws_error *err)
 {
@@ -246,7 +255,7 @@ static int add_default_profile(struct policy *policy, const GPtrArray *sections,
 	return MIN(rc, 0);
 }
 
-/* All the profiles that the strongest source names. */
+/* Adds the profiles named at the highest rank that names any, or else the command's profile. */
 static int add_profiles(struct policy *policy, const GPtrArray *sections, const char *command,
 			struct ws_error *err)
 {
@@ -277,7 +286,7 @@ int policy_load(struct policy **out, const struct places *places, const char *pr
 	g_autoptr(GPtrArray) sections = NULL;
 	int rc = config_read(&sections, places->config, CONFIG_USER, err);
 
-	note_misnamed_configs(policy, places->config);
+	warn_misnamed_configs(policy, places->config);
 	policy_add_built_in_rules(policy, places);
 	policy_add_setting(policy, &(struct setting){ OPTION_DEFAULT_HOSTS, RANK_BUILT_IN, true, on,
 						      .source = built_in });

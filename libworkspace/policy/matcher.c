@@ -3,49 +3,50 @@
 #include "base/path.h"
 #include "policy/pattern.h"
 
-struct node {
+struct trie_node {
 	char *text;        /* the component that leads here: a name, or a glob */
-	size_t head, tail; /* of a glob: how many bytes at each end are plain */
+	size_t head, tail; /* of a glob: how many bytes at each end are literal */
 	size_t length;
 	bool is_name, is_any_depth;
 
-	struct node *folded; /* of a glob: its case-folded form, which may be the node itself */
-	struct node *next;   /* of a name: a sibling that is spelled otherwise and folds alike */
+	struct trie_node
+		*folded;        /* of a glob: its case-folded form, which may be the node itself */
+	struct trie_node *next; /* of a name: a sibling that is spelled otherwise and folds alike */
 
 	GHashTable *names; /* children by case-folded name; may be NULL */
 	GSList *globs;
-	struct node *any_depth;
+	struct trie_node *any_depth;
 
-	GSList *rules;            /* those whose pattern ends here */
-	const struct rule *below; /* the first whose pattern goes on */
+	GSList *rules;            /* the rules whose pattern ends here */
+	const struct rule *below; /* the first rule whose pattern continues */
 };
 
-/* What one more component of a path leads to. */
-struct level {
+/* The state of the match after one component of the path. */
+struct trie_level {
 	size_t depth;
-	guint live, hits; /* where its share of each of the walk's stacks begins */
+	guint live, hits; /* where this level starts in the walk's two stacks */
 	const struct rule *below;
 };
 
-/* The way to a path. The next path mostly takes the same way, and pays only for the rest. */
-struct walk {
+/* The match of one path, level by level. The next match reuses the levels of a common prefix. */
+struct trie_walk {
 	GString *path;
 	GArray *levels;  /* the first is "/" */
-	GPtrArray *live; /* the nodes from which a further component can lead on */
+	GPtrArray *live; /* the nodes whose children may match the next component */
 	GArray *hits;
 };
 
 struct matcher {
-	GPtrArray *nodes;    /* owns them; the first is "/" */
-	struct walk *latest; /* a thread takes it out to use it; one that finds none starts anew */
+	GPtrArray *nodes;         /* owns them; the first is "/" */
+	struct trie_walk *latest; /* cached; a thread takes it with an atomic exchange */
 };
 
-static struct walk *walk_new(void)
+static struct trie_walk *walk_new(void)
 {
-	const struct level top = { .depth = 1 };
-	const struct walk walk = {
+	const struct trie_level top = { .depth = 1 };
+	const struct trie_walk walk = {
 		.path = g_string_new(NULL),
-		.levels = g_array_new(false, false, sizeof(struct level)),
+		.levels = g_array_new(false, false, sizeof(struct trie_level)),
 		.live = g_ptr_array_new(),
 		.hits = g_array_new(false, false, sizeof(struct hit)),
 	};
@@ -54,7 +55,7 @@ static struct walk *walk_new(void)
 	return g_memdup2(&walk, sizeof(walk));
 }
 
-static void walk_free(struct walk *walk)
+static void walk_free(struct trie_walk *walk)
 {
 	if (!walk)
 		return;
@@ -67,7 +68,7 @@ static void walk_free(struct walk *walk)
 
 static void node_free(void *data)
 {
-	struct node *node = data;
+	struct trie_node *node = data;
 
 	if (node->names)
 		g_hash_table_unref(node->names);
@@ -77,9 +78,9 @@ static void node_free(void *data)
 	g_free(node);
 }
 
-static struct node *node_new(struct matcher *matcher, const char *text)
+static struct trie_node *node_new(struct matcher *matcher, const char *text)
 {
-	struct node *node = g_new0(struct node, 1);
+	struct trie_node *node = g_new0(struct trie_node, 1);
 
 	node->text = g_strdup(text);
 	node->length = strlen(text);
@@ -103,13 +104,16 @@ void matcher_free(struct matcher *matcher)
 	g_free(matcher);
 }
 
-static struct node *name_child(struct matcher *matcher, struct node *parent, const char *name)
+/* Finds or creates parent's child for a literal name. */
+static struct trie_node *name_child(struct matcher *matcher, struct trie_node *parent,
+				    const char *name)
 {
 	if (!parent->names)
 		parent->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	g_autofree char *folded = casefold_name(name);
-	struct node *first = g_hash_table_lookup(parent->names, folded ?: name), *child = first;
+	struct trie_node *first = g_hash_table_lookup(parent->names, folded ?: name),
+			 *child = first;
 
 	while (child && strcmp(child->text, name) != 0)
 		child = child->next;
@@ -122,10 +126,10 @@ static struct node *name_child(struct matcher *matcher, struct node *parent, con
 	return child;
 }
 
-static struct node *glob_new(struct matcher *matcher, const char *glob)
+static struct trie_node *glob_new(struct matcher *matcher, const char *glob)
 {
 	static const char special[] = "*?[]\\";
-	struct node *node = node_new(matcher, glob);
+	struct trie_node *node = node_new(matcher, glob);
 
 	node->head = strcspn(glob, special);
 	while (!strchr(special, glob[node->length - node->tail - 1]))
@@ -133,21 +137,22 @@ static struct node *glob_new(struct matcher *matcher, const char *glob)
 	return node;
 }
 
-static struct node *glob_child(struct matcher *matcher, struct node *parent, const char *glob)
+static struct trie_node *glob_child(struct matcher *matcher, struct trie_node *parent,
+				    const char *glob)
 {
 	for (GSList *item = parent->globs; item; item = item->next)
-		if (strcmp(((struct node *)item->data)->text, glob) == 0)
+		if (strcmp(((struct trie_node *)item->data)->text, glob) == 0)
 			return item->data;
 
 	g_autofree char *folded = casefold_name(glob);
-	struct node *child = glob_new(matcher, glob);
+	struct trie_node *child = glob_new(matcher, glob);
 
 	child->folded = folded ? glob_new(matcher, folded) : child;
 	parent->globs = g_slist_prepend(parent->globs, child);
 	return child;
 }
 
-static struct node *any_depth_child(struct matcher *matcher, struct node *parent)
+static struct trie_node *any_depth_child(struct matcher *matcher, struct trie_node *parent)
 {
 	if (parent->is_any_depth)
 		return parent;
@@ -161,7 +166,7 @@ static struct node *any_depth_child(struct matcher *matcher, struct node *parent
 void matcher_add(struct matcher *matcher, const struct rule *rule)
 {
 	g_autofree char *copy = g_strdup(rule->pattern);
-	struct node *node = matcher->nodes->pdata[0];
+	struct trie_node *node = matcher->nodes->pdata[0];
 	const char *component;
 
 	for (char *rest = copy; (component = strtok_r(rest, "/", &rest));) {
@@ -180,12 +185,12 @@ void matcher_add(struct matcher *matcher, const struct rule *rule)
 	g_clear_pointer(&matcher->latest, walk_free);
 }
 
-static struct level *last_level(const struct walk *walk)
+static struct trie_level *last_level(const struct trie_walk *walk)
 {
-	return &g_array_index(walk->levels, struct level, walk->levels->len - 1);
+	return &g_array_index(walk->levels, struct trie_level, walk->levels->len - 1);
 }
 
-static void add_live(struct walk *walk, const struct node *node)
+static void add_live(struct trie_walk *walk, const struct trie_node *node)
 {
 	/* Only "**" can be reached in two ways at once. */
 	for (guint i = last_level(walk)->live; node->is_any_depth && i < walk->live->len; i++)
@@ -194,7 +199,8 @@ static void add_live(struct walk *walk, const struct node *node)
 	g_ptr_array_add(walk->live, (void *)node);
 }
 
-static void add_hit(struct walk *walk, const struct rule *rule)
+/* Records a match at the current level, replacing a shallower match of the same rule. */
+static void add_hit(struct trie_walk *walk, const struct rule *rule)
 {
 	struct hit hit = { rule, last_level(walk)->depth };
 
@@ -214,7 +220,8 @@ static bool fits_type(const struct rule *rule, mode_t mode)
 	return S_ISDIR(mode) || !g_str_has_suffix(rule->pattern, "/");
 }
 
-static void enter(struct walk *walk, const struct node *node, mode_t mode)
+/* Records that node matches the current component: its rules hit, and its children become live. */
+static void enter(struct trie_walk *walk, const struct trie_node *node, mode_t mode)
 {
 	for (const GSList *item = node->rules; item; item = item->next)
 		if (fits_type(item->data, mode))
@@ -227,7 +234,7 @@ static void enter(struct walk *walk, const struct node *node, mode_t mode)
 		add_live(walk, node->any_depth);
 }
 
-static bool glob_matches(const struct node *glob, const char *name, size_t length)
+static bool glob_matches(const struct trie_node *glob, const char *name, size_t length)
 {
 	if (length < glob->head + glob->tail || (glob->head && name[0] != glob->text[0]))
 		return false;
@@ -239,22 +246,22 @@ static bool glob_matches(const struct node *glob, const char *name, size_t lengt
 	       pattern_matches_name(glob->text, name);
 }
 
-/* Whether the last name of the walk's path stands for its other spellings too. */
-static bool ignores_spelling(const struct walk *walk)
+/* Whether the file system ignores case in the last name of the walk's path. */
+static bool ignores_spelling(const struct trie_walk *walk)
 {
-	/* The daemon would wait for itself if it looked into its own mount. */
+	/* The daemon would deadlock if it probed its own mount. */
 	for (guint i = last_level(walk)->hits; i < walk->hits->len; i++)
 		if (g_array_index(walk->hits, struct hit, i).rule->kind == RULE_FORBID)
 			return false;
 	return casefold_applies(walk->path->str);
 }
 
-/* Adds the level of the name with which the walk's path now ends. */
-static void step(struct walk *walk, size_t length, mode_t mode)
+/* Matches the last component of the walk's path, which is length bytes long, and pushes a level. */
+static void step(struct trie_walk *walk, size_t length, mode_t mode)
 {
 	const char *name = walk->path->str + walk->path->len - length;
-	const struct level above = *last_level(walk);
-	const struct level level = { walk->path->len, walk->live->len, walk->hits->len, NULL };
+	const struct trie_level above = *last_level(walk);
+	const struct trie_level level = { walk->path->len, walk->live->len, walk->hits->len, NULL };
 	g_autofree char *folded = casefold_name(name);
 	const char *key = folded ?: name;
 	size_t key_length = folded ? strlen(folded) : length;
@@ -266,8 +273,8 @@ static void step(struct walk *walk, size_t length, mode_t mode)
 		g_array_append_val(walk->hits, hit);
 	}
 	for (guint i = above.live; i < level.live; i++) {
-		const struct node *node = walk->live->pdata[i];
-		const struct node *child =
+		const struct trie_node *node = walk->live->pdata[i];
+		const struct trie_node *child =
 			node->names ? g_hash_table_lookup(node->names, key) : NULL;
 
 		if (node->is_any_depth)
@@ -276,7 +283,7 @@ static void step(struct walk *walk, size_t length, mode_t mode)
 			if (strcmp(child->text, name) == 0 || ignores_spelling(walk))
 				enter(walk, child, mode);
 		for (const GSList *item = node->globs; item; item = item->next) {
-			const struct node *glob = item->data;
+			const struct trie_node *glob = item->data;
 
 			if (glob_matches(glob, name, length) ||
 			    ((folded || glob->folded != glob) &&
@@ -286,11 +293,11 @@ static void step(struct walk *walk, size_t length, mode_t mode)
 	}
 }
 
-/* Keeps the levels of the directories that are on the way to path as well. */
-static void walk_back(struct walk *walk, const char *path)
+/* Pops levels until only those for ancestors of path remain. */
+static void walk_back(struct trie_walk *walk, const char *path)
 {
 	size_t shared = path_shared(path, walk->path->str);
-	const struct level *levels = (const void *)walk->levels->data;
+	const struct trie_level *levels = (const void *)walk->levels->data;
 	guint count = walk->levels->len;
 
 	while (count > 1 && levels[count - 1].depth >= shared)
@@ -303,15 +310,15 @@ static void walk_back(struct walk *walk, const char *path)
 	g_string_truncate(walk->path, count > 1 ? last_level(walk)->depth : 0);
 }
 
-static struct walk *swap_latest(const struct matcher *matcher, struct walk *walk)
+static struct trie_walk *swap_latest(const struct matcher *matcher, struct trie_walk *walk)
 {
 	return __atomic_exchange_n(&((struct matcher *)matcher)->latest, walk, __ATOMIC_ACQ_REL);
 }
 
 /* Returns a walk whose last level is path's. Give it back with walk_release(). */
-static struct walk *walk_to(const struct matcher *matcher, const char *path, mode_t mode)
+static struct trie_walk *walk_to(const struct matcher *matcher, const char *path, mode_t mode)
 {
-	struct walk *walk = swap_latest(matcher, NULL);
+	struct trie_walk *walk = swap_latest(matcher, NULL);
 
 	if (!walk) {
 		walk = walk_new();
@@ -328,14 +335,14 @@ static struct walk *walk_to(const struct matcher *matcher, const char *path, mod
 	return walk;
 }
 
-static void walk_release(const struct matcher *matcher, struct walk *walk)
+static void walk_release(const struct matcher *matcher, struct trie_walk *walk)
 {
 	walk_free(swap_latest(matcher, walk));
 }
 
 GArray *matcher_find(const struct matcher *matcher, const char *path, mode_t mode)
 {
-	struct walk *walk = walk_to(matcher, path, mode);
+	struct trie_walk *walk = walk_to(matcher, path, mode);
 	guint first = last_level(walk)->hits, count = walk->hits->len - first;
 	GArray *hits = g_array_new(false, false, sizeof(struct hit));
 
@@ -347,7 +354,7 @@ GArray *matcher_find(const struct matcher *matcher, const char *path, mode_t mod
 
 unsigned matcher_kinds(const struct matcher *matcher, const char *path, mode_t mode)
 {
-	struct walk *walk = walk_to(matcher, path, mode);
+	struct trie_walk *walk = walk_to(matcher, path, mode);
 	unsigned kinds = 0;
 
 	for (guint i = last_level(walk)->hits; i < walk->hits->len; i++)
@@ -358,7 +365,7 @@ unsigned matcher_kinds(const struct matcher *matcher, const char *path, mode_t m
 
 const struct rule *matcher_find_below(const struct matcher *matcher, const char *dir)
 {
-	struct walk *walk = walk_to(matcher, dir, S_IFDIR);
+	struct trie_walk *walk = walk_to(matcher, dir, S_IFDIR);
 	const struct rule *below = last_level(walk)->below;
 
 	walk_release(matcher, walk);

@@ -3,15 +3,15 @@
 #include "policy/rule.h"
 
 /*
- * Many patterns as one tree of components, so that a path is matched against all of them in one
- * pass, at a cost that follows its depth and not the number of rules. Where a name differs from a
- * pattern only in spelling, the disk decides whether they match: see casefold.h.
+ * A trie of pattern components. It matches a path against all rules in one pass, at a cost that
+ * depends on the depth of the path rather than on the number of rules. If a name and a pattern
+ * differ only in case, casefold_applies() decides whether they match.
  */
 struct matcher;
 
 struct hit {
 	const struct rule *rule;
-	size_t depth; /* how many bytes of the path the pattern matched, at its deepest */
+	size_t depth; /* the length of the longest prefix of the path that the rule matches */
 };
 
 struct matcher *matcher_new(void);
@@ -26,8 +26,8 @@ void matcher_add(struct matcher *matcher, const struct rule *rule);
  */
 GArray *matcher_find(const struct matcher *matcher, const char *path, mode_t mode);
 
-/* The kinds of those rules, as a set of RULE_BIT(). */
+/* The kinds of the rules that matcher_find() would return, as a set of RULE_BIT(). */
 unsigned matcher_kinds(const struct matcher *matcher, const char *path, mode_t mode);
 
-/* A rule that spells out the name of dir on the way to what it matches, or NULL. */
+/* A rule for something below dir whose pattern has dir's last name as a literal, or NULL. */
 const struct rule *matcher_find_below(const struct matcher *matcher, const char *dir);

@@ -29,6 +29,7 @@ static int read_record(const char *file, GPtrArray *paths, struct ws_error *err)
 	return 0;
 }
 
+/* Replaces the file with paths, which are sorted. Duplicates are written once. */
 static int write_record(const char *file, const GPtrArray *paths, struct ws_error *err)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -70,7 +71,7 @@ int policy_add_carried(struct policy *policy, const char *state, struct ws_error
 			g_hash_table_add(known, (void *)((struct rule *)rules->pdata[i])->pattern);
 	for (guint i = 0; i < paths->len; i++) {
 		g_autofree char *pattern = pattern_escape(paths->pdata[i]);
-		/* The highest rank, since the sandbox may choose a place that a rule shows. */
+		/* The highest rank: the sandbox may have moved the file under a show rule. */
 		const struct rule rule = { RULE_HIDE, RANK_COMMAND_LINE, .pattern = pattern,
 					   .source = file, .why = WHY };
 
@@ -80,7 +81,7 @@ int policy_add_carried(struct policy *policy, const char *state, struct ws_error
 	return 0;
 }
 
-/* Reads the record to change it. Returns a descriptor that keeps other writers out. */
+/* Locks the list and reads it into paths. Returns the descriptor that holds the lock. */
 static int read_locked(const char *state, const char *file, GPtrArray *paths, struct ws_error *err)
 {
 	scoped_fd lock = real_open(state, O_RDONLY | O_DIRECTORY);

@@ -3,18 +3,18 @@
 #include "policy/rule.h"
 
 /*
- * Hidden files that an apply took out of their rule's reach, as by moving a directory above them.
- * A record in the state directory keeps them hidden, in every workspace, from all but a --show of
- * that very path.
+ * Hidden files that no longer match their rule because an apply moved them, as by renaming a parent
+ * directory. A list in the state directory keeps them hidden in every workspace. Only a --show of
+ * the exact path overrides that.
  */
 
-/* Adds a rule for each recorded path that the policy has none for yet. */
+/* Adds a hide rule for each listed path that has none in the policy yet. */
 int policy_add_carried(struct policy *policy, const char *state, struct ws_error *err);
 
 bool rule_is_carried(const struct rule *rule);
 
-/* Adds paths to the record, durably. */
+/* Adds paths to the list, and syncs it to disk. */
 int carried_add(const char *state, const GPtrArray *paths, struct ws_error *err);
 
-/* Takes those paths within dir off the record at which nothing is. */
+/* Removes from the list each path within dir that no longer exists. */
 int carried_prune(const char *state, const char *dir, struct ws_error *err);

@@ -4,6 +4,8 @@
 #include "policy/hosts.h"
 #include "policy/pattern.h"
 
+#include <assert.h>
+
 const struct run_option run_options[OPTION_COUNT] = {
 	[OPTION_DIR] = { "dir", "PATH", "overlay one more directory", .type = VALUE_PATH,
 			 .shapes_view = true },
@@ -68,6 +70,7 @@ bool policy_switch(const struct policy *policy, enum option_key key)
 {
 	const struct setting *setting = policy_setting(policy, key);
 
+	assert(run_options[key].type == VALUE_SWITCH);
 	return setting && strcmp(setting->value, "true") == 0;
 }
 

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-/* The options of a run, which are also the keys of the config files, and the policy they make. */
+/* The options of a run, which are also the keys of config files, and loading a policy from them. */
 
 enum option_key {
 	OPTION_DIR,
@@ -49,7 +49,7 @@ struct run_option {
 	const char *value; /* what its argument is called; NULL for a switch */
 	const char *help;
 	enum option_type type;
-	bool shapes_view; /* belongs to the mounted view, not to one run */
+	bool shapes_view; /* applies to the mount, and so to every run that shares it */
 	bool config_only;
 };
 
@@ -61,21 +61,22 @@ int option_find(const char *name);
 /* Whether each value adds to the earlier ones. */
 bool option_repeats(enum option_key key);
 
-/* Where a setting comes from. A later one wins. */
+/* Precedence, by where a setting comes from: a later rank wins. The numbers are stored. */
 enum rank {
 	RANK_BUILT_IN,
 	RANK_PROFILE,
 	RANK_CONFIG,
-	RANK_CONFIG_PROJECT,
-	RANK_PROJECT_FILE,
+	RANK_CONFIG_PROJECT, /* a [project] section of the user's config */
+	RANK_PROJECT_FILE,   /* the project's .cowfs */
 	RANK_COMMAND_LINE,
 };
 
+/* One value of one option. */
 struct setting {
 	enum option_key key;
 	enum rank rank;
-	bool built_in; /* comes with cowfs, as its own profiles do; the user gave all others */
-	char *value;   /* checked; a switch is "true" or "false", a host is in lower case */
+	bool built_in; /* a default, or part of a built-in profile */
+	char *value;   /* as normalized by value_check() */
 	char *target; /* dir, share: the resolved path; path rules: the absolute pattern; else "" */
 	char *source; /* "command line", "profile claude", "FILE:LINE" */
 };
@@ -87,13 +88,13 @@ struct setting {
 int policy_load(struct policy **out, const struct places *places, const char *project,
 		const struct option_value *given, const char *command, struct ws_error *err);
 
-/* The paths to bind from the view, sorted, without those inside another. Free with g_strfreev(). */
+/* The roots, sorted, without those inside another root. Free with g_strfreev(). */
 char **policy_roots(const struct policy *policy);
 
 /* A new array of the policy's struct setting for a key, weakest first. */
 GPtrArray *policy_settings(const struct policy *policy, enum option_key key);
 
-/* The strongest of them, or NULL. */
+/* The setting for key that has the highest precedence, or NULL. */
 const struct setting *policy_setting(const struct policy *policy, enum option_key key);
 
 bool policy_switch(const struct policy *policy, enum option_key key);
@@ -109,10 +110,10 @@ enum net_mode policy_net(const struct policy *policy);
 /* In bytes; 0 if none was set. */
 int64_t policy_max_size(const struct policy *policy);
 
-/* A new array of those struct setting of joining that would show what policy does not. */
+/* A new array of the settings of joining that would expose a path that policy hides. */
 GPtrArray *policy_revealed_by(const struct policy *policy, const struct policy *joining);
 
-/* Sentences about settings that cannot have the effect that they ask for. */
+/* Warnings, as strings, about settings and config files that have no effect. */
 const GPtrArray *policy_notes(const struct policy *policy);
 
 /*
@@ -121,8 +122,8 @@ const GPtrArray *policy_notes(const struct policy *policy);
  */
 char *policy_option_to_show(const struct policy *policy, const char *path);
 
-/* Checks an option's value without looking at the disk, and gives it in its one spelling. */
+/* Validates an option's value without reading the disk. Sets *value to a new, normalized string. */
 int value_check(enum option_key key, const char *text, char **value, struct ws_error *err);
 
-/* Reads a size such as 500M or 1.5 GiB; units are powers of 1024. Negative if it is none. */
+/* Parses a size such as 500M or 1.5 GiB; units are powers of 1024. Returns bytes or -EINVAL. */
 int64_t size_parse(const char *text);

@@ -1,14 +1,16 @@
-#include "policy/private.h"
-
-#include "policy/pattern.h"
-
 /*
- * One record a line, its fields apart by tabs and with C escapes:
+ * The serialized form of a policy, which is stored in workspaces and sent to the daemon. It has one
+ * record a line, with tab-separated, C-escaped fields:
  *
  *	cowfs-policy VERSION HOME PROJECT
  *	set KEY RANK BUILT_IN VALUE TARGET SOURCE
  *	rule KIND RANK CONDITIONS PATTERN SOURCE WHY PROFILE LINK
  */
+
+#include "policy/private.h"
+
+#include "policy/pattern.h"
+
 #define MAGIC "cowfs-policy"
 #define VERSION 1
 
@@ -50,7 +52,7 @@ char *policy_pack(const struct policy *policy)
 	for (guint i = 0; i < policy->rules->len; i++) {
 		const struct rule *rule = policy->rules->pdata[i];
 
-		/* Links to autorun files are looked up afresh by whoever asks. */
+		/* The reader follows the symlinks of autorun rules again when it needs them. */
 		if (rule->kind == RULE_AUTORUN && *rule->link)
 			continue;
 		g_string_append_printf(out, "rule\t%d\t%d\t%u", rule->kind, rule->rank,
@@ -86,7 +88,7 @@ static char **split_fields(const char *line)
 	return fields;
 }
 
-/* -1 unless it is a number up to max. */
+/* Parses a number from 0 to max. Returns -1 for anything else. */
 static int number(const char *text, int max)
 {
 	guint64 value;

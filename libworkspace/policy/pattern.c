@@ -108,6 +108,7 @@ int pattern_check(const char *text, struct ws_error *err)
 	return 0;
 }
 
+/* Whether text is one component other than "." and "..", with at most a trailing slash. */
 static bool is_bare_name(const char *text)
 {
 	size_t length = strcspn(text, "/");
@@ -127,7 +128,7 @@ char *pattern_make(const char *text, const char *home, const char *dir)
 		g_build_filename(base, floats ? "**" : "", after_home ? after_home : text, NULL);
 	g_autofree char *plain = g_canonicalize_filename(whole + strspn(whole, "/"), "/");
 
-	/* At the end, "**" is all that is inside, and a rule covers what lies below a match. */
+	/* A final "**" becomes "*", which is equivalent: a rule covers everything below a match. */
 	if (g_str_has_suffix(plain, "/**"))
 		plain[strlen(plain) - 1] = '\0';
 	return g_strconcat(plain, plain[1] && g_str_has_suffix(text, "/") ? "/" : "", NULL);

@@ -5,24 +5,24 @@
 #include <stdbool.h>
 
 /*
- * A pattern is an absolute path whose components are shell globs, or "**" for any number of
- * directories. With a trailing slash it matches only directories. Results are new strings.
+ * Patterns, as in gitignore but absolute: each component is a shell glob, or "**" for any number of
+ * directories. A trailing slash matches only directories. Each char * result is a new string.
  */
 
 #define PATTERN_MAX 4096
 
-/* Refuses what is no pattern as people type them, and what would not match as they expect. */
+/* Validates a pattern as the user typed it. Refuses syntax that is not supported, such as {a,b}. */
 int pattern_check(const char *text, struct ws_error *err);
 
 /*
- * The pattern for checked text. Relative text is taken from dir, at any depth if it has no slash.
+ * Makes valid text absolute. Relative text starts at dir; without a slash it matches at any depth.
  */
 char *pattern_make(const char *text, const char *home, const char *dir);
 
 /* What follows a leading ~ or $HOME in text, or NULL. */
 const char *pattern_after_home(const char *text);
 
-/* A path with that replaced by home. */
+/* Returns text with a leading ~ or $HOME replaced by home. */
 char *expand_home(const char *text, const char *home);
 
 /* Like expand_home(), but also makes the path absolute from dir, and removes "." and "..". */
@@ -39,25 +39,23 @@ char *pattern_literal(const char *pattern);
 /* Whether one component matches a name. Brackets also stand for themselves, as in "Tax [2024]". */
 bool pattern_matches_name(const char *glob, const char *name);
 
-/* The same for the last name of a real path, in any spelling that its disk takes for that name. */
+/* Whether glob matches the last name of a real path, ignoring case if its file system does. */
 bool pattern_matches_entry(const char *glob, const char *path);
 
-/* Whether the pattern names something below dir. What "**" might find there does not count. */
+/* Whether the pattern can match below dir. False if it needs a "**" to reach dir. */
 bool pattern_leads_through(const char *pattern, const char *dir);
 
-/* The same, but it does count. */
+/* Like pattern_leads_through(), but a "**" may reach dir. */
 bool pattern_may_lead_through(const char *pattern, const char *dir);
 
-/* Some file systems take several spellings of a name for the same file. */
-
 /*
- * A new string that is equal for all spellings of a name: letter case, Unicode form, invisible
- * characters, and the trailing dots that FAT drops. NULL if that is the name itself.
+ * Folds what some file systems ignore in a name: letter case, Unicode form, invisible characters
+ * and trailing dots (FAT). May return NULL, which means that name is already folded.
  */
 char *casefold_name(const char *name);
 
 /*
- * Whether other spellings of the last component of path lead to the same file. Neither it nor its
- * directory has to exist. This reads the disk, so ask only when two spellings have met.
+ * Whether the file system ignores those differences in the last component of path, which need not
+ * exist. This reads the disk, so call it only after two folded names have compared equal.
  */
 bool casefold_applies(const char *path);

@@ -1,9 +1,13 @@
+/* Stores a policy's rules and settings. evaluate.c answers queries about paths. */
+
 #include "policy/private.h"
 
 #include "base/path.h"
 #include "policy/pattern.h"
 
-#define PLACE_KINDS                                                                                \
+#include <assert.h>
+
+#define ANCESTOR_KINDS                                                                             \
 	(RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SHOW) |                       \
 	 RULE_BIT(RULE_REACH) | RULE_BIT(RULE_SHARE) | RULE_BIT(RULE_READ_ONLY))
 
@@ -15,12 +19,12 @@ struct policy *policy_new(const char *home, const char *project)
 	policy->project = g_strdup(project);
 	policy->tracked = tracked_new();
 	policy->credentials = credentials_new();
-	policy->notes = g_ptr_array_new_with_free_func(g_free);
-	pthread_mutex_init(&policy->following, NULL);
+	policy->warnings = g_ptr_array_new_with_free_func(g_free);
+	pthread_mutex_init(&policy->indexing, NULL);
 	g_rw_lock_init(&policy->lock);
 	policy->settings = g_ptr_array_new_with_free_func(g_free);
 	policy->rules = g_ptr_array_new_with_free_func(g_free);
-	policy->places = g_ptr_array_new();
+	policy->ancestor_rules = g_ptr_array_new();
 	policy->latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	policy->strings = g_string_chunk_new(16384);
 	policy->view = matcher_new();
@@ -36,12 +40,12 @@ void policy_free(struct policy *policy)
 	matcher_free(policy->view);
 	g_string_chunk_free(policy->strings);
 	g_hash_table_unref(policy->latest);
-	g_ptr_array_unref(policy->places);
+	g_ptr_array_unref(policy->ancestor_rules);
 	g_ptr_array_unref(policy->rules);
 	g_ptr_array_unref(policy->settings);
 	g_rw_lock_clear(&policy->lock);
-	pthread_mutex_destroy(&policy->following);
-	g_ptr_array_unref(policy->notes);
+	pthread_mutex_destroy(&policy->indexing);
+	g_ptr_array_unref(policy->warnings);
 	credentials_free(policy->credentials);
 	tracked_free(policy->tracked);
 	g_free(policy->project);
@@ -54,11 +58,14 @@ static char *intern(struct policy *policy, const char *text)
 	return g_string_chunk_insert_const(policy->strings, text ? text : "");
 }
 
-/* Equal for two rules of which the later one replaces the earlier. */
+/*
+ * Returns a key shared by rules that replace one another, such as a hide and a show of one pattern.
+ */
 static char *rule_identity(const struct rule *rule)
 {
 	enum rule_kind kind = rule->kind;
 
+	assert(kind < 16 && rule->rank < 16);
 	if (kind == RULE_SHOW)
 		kind = RULE_HIDE;
 	else if (kind == RULE_KEEP)
@@ -94,15 +101,15 @@ bool policy_add_rule(struct policy *policy, const struct rule *rule)
 	copy->profile = intern(policy, rule->profile);
 	copy->link = intern(policy, rule->link);
 	g_ptr_array_add(policy->rules, copy);
-	if (RULE_BIT(copy->kind) & PLACE_KINDS)
-		g_ptr_array_add(policy->places, copy);
+	if (RULE_BIT(copy->kind) & ANCESTOR_KINDS)
+		g_ptr_array_add(policy->ancestor_rules, copy);
 	g_hash_table_insert(policy->latest, g_steal_pointer(&identity), copy);
 	if (copy->kind != RULE_AUTORUN)
 		matcher_add(policy->view, copy);
 	return true;
 }
 
-void policy_add_place(struct policy *policy, struct rule rule, const char *path)
+void policy_add_literal_rule(struct policy *policy, struct rule rule, const char *path)
 {
 	g_autofree char *pattern = pattern_escape(path);
 
@@ -176,20 +183,20 @@ void policy_warn(struct policy *policy, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	g_ptr_array_add(policy->notes, g_strdup_vprintf(format, arguments));
+	g_ptr_array_add(policy->warnings, g_strdup_vprintf(format, arguments));
 	va_end(arguments);
 }
 
 const GPtrArray *policy_notes(const struct policy *policy)
 {
-	return policy->notes;
+	return policy->warnings;
 }
 
 void policy_forbid(struct policy *policy, const char *path)
 {
 	struct rule rule = { RULE_FORBID, .source = BUILT_IN, .why = "cowfs's own files" };
 
-	policy_add_place(policy, rule, path);
+	policy_add_literal_rule(policy, rule, path);
 }
 
 char **policy_roots(const struct policy *policy)
@@ -199,8 +206,8 @@ char **policy_roots(const struct policy *policy)
 	const char *last = NULL;
 	POLICY_READING(policy);
 
-	for (guint i = 0; i < policy->places->len; i++) {
-		const struct rule *rule = policy->places->pdata[i];
+	for (guint i = 0; i < policy->ancestor_rules->len; i++) {
+		const struct rule *rule = policy->ancestor_rules->pdata[i];
 
 		if (rule->kind == RULE_ROOT)
 			g_ptr_array_add(all, pattern_literal(rule->pattern));
@@ -233,6 +240,7 @@ bool policy_merge(struct policy *policy, const struct policy *joining)
 {
 	bool changed = false;
 
+	assert(policy != joining);
 	for (guint i = 0; i < joining->rules->len; i++) {
 		const struct rule *rule = joining->rules->pdata[i];
 

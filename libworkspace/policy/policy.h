@@ -7,39 +7,42 @@
 #include <sys/types.h>
 
 /*
- * What a sandbox may do with each path. Paths are real ones, with symlinks resolved, and a rule
- * about a directory holds for all below it. The questions in this header are safe from any
- * thread, also while one other thread merges.
+ * A policy is the list of rules that decides what a sandbox may do with each path. Paths are real,
+ * with symlinks resolved. As in gitignore, a rule for a directory covers everything below it. Any
+ * thread may query a policy, even while one other thread adds rules to it.
  */
 struct policy;
 
 enum access {
 	ACCESS_WRITE,
 	ACCESS_READ,    /* visible, not writable */
-	ACCESS_PASSAGE, /* a directory above a root: read-only, and only the way to roots shows */
-	ACCESS_HIDDEN,  /* also all that is outside the roots */
+	ACCESS_PASSAGE, /* an ancestor of a root: read-only, lists only paths to roots */
+	ACCESS_HIDDEN,  /* includes everything outside the roots (the overlaid trees) */
 };
 
 /*
- * Decides for the real path of a file whose parent directory is visible. mode is the file's, or 0
- * before the caller has looked: then only what is hidden whatever its type counts as hidden.
- * It may read the file, to see whether it holds a credential, and ask git whether it is tracked.
- * A hidden directory with something shown below it is visible, and its other entries are not.
+ * Returns the access to a file whose parent directory is visible. Pass mode 0 if the type is not
+ * known yet: hide rules for one file type then do not match. May read the file to look for a
+ * credential, and run git to see whether it is tracked. A hidden directory that contains a shown
+ * path is itself visible, while its other entries stay hidden.
  */
 enum access policy_access(const struct policy *policy, const char *path, mode_t mode);
 
 /* Whether the sandbox may not write at path, whether or not something is there. Reads no file. */
 bool policy_is_read_only(const struct policy *policy, const char *path, mode_t mode);
 
-/* Whether moving the directory would carry off a root, or a read-only, shared or forbidden path. */
+/* Whether dir is, or contains, a root or a read-only, shared or forbidden path. */
 bool policy_holds_in_place(const struct policy *policy, const char *dir);
 
-/* Why something would run or obey the file unasked ("runs in every new shell"), or NULL. */
+/*
+ * An autorun file is one that some program runs or obeys unasked. Returns the reason ("runs in
+ * every new shell"), or NULL for any other file.
+ */
 const char *policy_autorun(const struct policy *policy, const char *path, mode_t mode);
 
 /*
- * Some autorun files mix settings with state that changes in every run. For those, a change is no
- * autorun if policy_same_settings() holds for its two contents. NULL stands for no file.
+ * Some autorun files, such as ~/.claude.json, mix settings with state that every run rewrites. A
+ * change to one is flagged only if policy_same_settings() is false. A NULL content means no file.
  */
 bool policy_mixes_state(const struct policy *policy, const char *path);
 bool policy_same_settings(GBytes *before, GBytes *after);
@@ -47,32 +50,33 @@ bool policy_same_settings(GBytes *before, GBytes *after);
 /* Whether a file written at path would replace or join hidden files. */
 bool policy_is_secret(const struct policy *policy, const char *path);
 
+/* Whether path is captured in the layer but left out of review, as caches are. */
 bool policy_is_scratch(const struct policy *policy, const char *path, mode_t mode);
 
-/* Which of those three questions are worth asking about a path. This is much faster than they. */
+/* A fast test before the three queries above: where a field is false, so is its query. */
 struct suspicion {
 	bool autorun, secret, scratch;
 };
 struct suspicion policy_suspect(const struct policy *policy, const char *path, mode_t mode);
 
-/* Whether a regular file goes to the real files. No autorun, secret or scratch one does. */
+/* Whether a keep rule copies the file to the real tree. False for autorun, secret and scratch. */
 bool policy_is_kept(const struct policy *policy, const char *path);
 
-/* These read no file. */
+/* A shared path is bind-mounted past the overlay. Neither call reads a file. */
 bool policy_is_shared(const struct policy *policy, const char *path);
 bool policy_is_forbidden(const struct policy *policy, const char *path);
 
-/* Hides path and all below it beyond appeal: cowfs's own state and mounts. */
+/* Hides path and everything below it, whatever other rules say. For cowfs's state and mounts. */
 void policy_forbid(struct policy *policy, const char *path);
 
-/* As text without NULs, to store or to send to the daemon. Leaves out variables and the network. */
+/* Serializes a policy for the store or the daemon, without environment and network settings. */
 char *policy_pack(const struct policy *policy);
 int policy_unpack(struct policy **out, const char *text, struct ws_error *err);
 
-/* Adds the path rules of a run that joins others. Returns whether any were new. */
+/* Adds the rules and mount settings of a run that joins a mount. Returns whether any was new. */
 bool policy_merge(struct policy *policy, const struct policy *joining);
 
-/* Adds an earlier policy's roots and scratch rules, to judge what was written under it. */
+/* Adds an earlier policy's roots and scratch rules, which changes made under it still need. */
 void policy_add_roots(struct policy *policy, const struct policy *earlier);
 
 void policy_free(struct policy *policy);

@@ -1,3 +1,5 @@
+/* Works out which option would show a hidden path, and what a joining run would expose. */
+
 #include "policy/private.h"
 
 #include "base/path.h"
@@ -5,7 +7,7 @@
 #include "base/text.h"
 #include "policy/pattern.h"
 
-/* The shortest pattern for just this path. cowfs expands a quoted ~ itself. */
+/* Returns a shell-quoted --show option for exactly this path, relative to the project or home. */
 static char *show_option(const struct policy *policy, const char *path)
 {
 	const char *in_project = path_below(path, policy->project);
@@ -57,6 +59,7 @@ static bool hides_below(const struct policy *policy, const char *dir)
 	return false;
 }
 
+/* Whether a setting of joining makes something visible that policy hides. */
 static bool reveals(const struct policy *policy, const struct policy *joining,
 		    const struct setting *setting)
 {
@@ -65,7 +68,7 @@ static bool reveals(const struct policy *policy, const struct policy *joining,
 		is_pattern ? pattern_literal(setting->target) : g_strdup(setting->target);
 	struct file_info info;
 
-	/* What a glob would find is not known without a search. */
+	/* A glob's matches are unknown, so assume that the user's show exposes something. */
 	if (!literal)
 		return setting->key == OPTION_SHOW && !setting->built_in;
 

@@ -3,8 +3,8 @@
 #include "policy/rule.h"
 
 /*
- * What cowfs knows without being told. Lists are words apart by spaces. A pattern that starts with
- * ~/ is in home, one with ./ in the project; any other matches at any depth in every root.
+ * The built-in rules and profiles. Lists are space-separated. A pattern that starts with ~/ is in
+ * home, one with ./ in the project; any other matches at any depth in every root.
  */
 
 struct rule_group {
@@ -16,7 +16,7 @@ struct rule_group {
 /* Each table ends in an empty element. */
 extern const struct rule_group secret_groups[], scratch_groups[], autorun_groups[];
 
-/* A variable with which people move one of the tables' places. */
+/* An environment variable that moves a path of the tables away from its usual location. */
 struct relocation {
 	const char *usual;
 	const char *variable;
@@ -24,11 +24,12 @@ struct relocation {
 
 extern const struct relocation relocations[];
 
+/* The settings that one coding agent needs. */
 struct profile {
 	const char *name;
 	const char *logins;              /* hidden from all other commands */
 	const char *lists[OPTION_COUNT]; /* the values that it gives each option */
-	const char *settings_with_keys;  /* hidden from others if they hold one; may be NULL */
+	const char *settings_with_keys;  /* hidden likewise if they hold a token; may be NULL */
 };
 
 extern const struct profile profiles[];

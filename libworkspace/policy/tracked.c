@@ -1,3 +1,5 @@
+/* Asks git which files are tracked, because built-in hide rules exempt those. */
+
 #include "policy/private.h"
 
 #include "base/path.h"
@@ -6,17 +8,17 @@
 
 struct tracked {
 	pthread_mutex_t lock;
-	GHashTable *answers; /* place to struct answer */
+	GHashTable *answers; /* place to struct tracked_paths */
 };
 
-struct answer {
+struct tracked_paths {
 	struct fingerprint index;
 	GHashTable *paths; /* tracked files, and the directories that hold them */
 };
 
-static void answer_free(void *data)
+static void tracked_paths_free(void *data)
 {
-	struct answer *answer = data;
+	struct tracked_paths *answer = data;
 
 	g_hash_table_unref(answer->paths);
 	g_free(answer);
@@ -27,7 +29,8 @@ struct tracked *tracked_new(void)
 	struct tracked *tracked = g_new(struct tracked, 1);
 
 	pthread_mutex_init(&tracked->lock, NULL);
-	tracked->answers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answer_free);
+	tracked->answers =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tracked_paths_free);
 	return tracked;
 }
 
@@ -38,7 +41,8 @@ void tracked_free(struct tracked *tracked)
 	g_free(tracked);
 }
 
-static GHashTable *ask_git(const struct git_repo *repo, const char *place)
+/* Returns the set of tracked files within place and of their directories; empty if git fails. */
+static GHashTable *list_tracked(const struct git_repo *repo, const char *place)
 {
 	GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct git_call call = { .args = GIT_ARGS("--literal-pathspecs", "ls-files", "-z", "--",
@@ -60,12 +64,12 @@ static GHashTable *ask_git(const struct git_repo *repo, const char *place)
 	return paths;
 }
 
-/* 1 or 0, or -1 if git has to be asked. */
-static int recall(struct tracked *tracked, const char *place, const char *path,
-		  const struct file_info *index)
+/* Returns the cached result, 1 or 0, or -1 if there is none for this version of the index. */
+static int cache_lookup(struct tracked *tracked, const char *place, const char *path,
+			const struct file_info *index)
 {
 	HOLDING(&tracked->lock);
-	const struct answer *answer = g_hash_table_lookup(tracked->answers, place);
+	const struct tracked_paths *answer = g_hash_table_lookup(tracked->answers, place);
 
 	if (!answer || !fingerprint_matches(&answer->index, index))
 		return -1;
@@ -82,14 +86,14 @@ bool tracked_has(struct tracked *tracked, const char *place, const char *path)
 	if (!repo || real_stat(index_path, &index) < 0)
 		return false;
 
-	int known = recall(tracked, place, path, &index);
+	int known = cache_lookup(tracked, place, path, &index);
 
 	if (known >= 0)
 		return known;
 
-	struct answer *answer = g_new(struct answer, 1);
+	struct tracked_paths *answer = g_new(struct tracked_paths, 1);
 
-	*answer = (struct answer){ fingerprint_of(&index), ask_git(repo, place) };
+	*answer = (struct tracked_paths){ fingerprint_of(&index), list_tracked(repo, place) };
 	known = g_hash_table_contains(answer->paths, path);
 	pthread_mutex_lock(&tracked->lock);
 	g_hash_table_insert(tracked->answers, g_strdup(place), answer);

@@ -1,3 +1,8 @@
+/*
+ * Warns about settings that are valid but have no effect. For a hide or ro rule that matches
+ * nothing, it searches for the file that the user probably meant.
+ */
+
 #include "policy/private.h"
 
 #include "base/path.h"
@@ -5,7 +10,7 @@
 
 #include <dirent.h>
 
-/* Every run pays for this search, so it is bounded. docs/limits.md states the numbers. */
+/* Every run does this search, so it is bounded. docs/limits.md states the numbers. */
 #define NAMES_PER_LISTING 2000
 #define DIRECTORIES_PER_LISTING 32
 #define COMPARISONS_MAX 100000
@@ -20,27 +25,29 @@
 
 struct near_search {
 	const struct policy *policy;
-	GHashTable *listings; /* a directory, or one with "**" appended, to its struct name */
+	GHashTable
+		*listings; /* a directory, plus "**" if deep, to an array of struct folded_entry */
 	int comparisons_left;
 };
 
-struct name {
+struct folded_entry {
 	char *path, *folded;
 };
 
-/* A pattern, matched as far as path. */
-struct partial {
+/* A pattern matched as far as path; rest is its remaining components. */
+struct partial_match {
 	char *path;
 	char **rest;
 	bool is_exact;
 };
 
-static void name_clear(void *data)
+static void folded_entry_clear(void *data)
 {
-	g_free(((struct name *)data)->path);
-	g_free(((struct name *)data)->folded);
+	g_free(((struct folded_entry *)data)->path);
+	g_free(((struct folded_entry *)data)->folded);
 }
 
+/* Returns name case-folded, with "_" and "-" turned into spaces. */
 static char *fold(const char *name)
 {
 	return g_strdelimit(casefold_name(name) ?: g_strdup(name), "_-", ' ');
@@ -57,7 +64,7 @@ static void read_names(const char *path, GArray *names, GPtrArray *dirs)
 		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
 			continue;
 
-		struct name name = { path_join(path, entry->d_name), fold(entry->d_name) };
+		struct folded_entry name = { path_join(path, entry->d_name), fold(entry->d_name) };
 
 		g_array_append_val(names, name);
 		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".git") != 0 &&
@@ -80,8 +87,8 @@ static const GArray *listing_of(struct near_search *search, const char *dir, boo
 	/* Slow or dead mounts tend to lie in home and above it. */
 	guint limit = deep && !path_within(search->policy->home, dir) ? DIRECTORIES_PER_LISTING : 1;
 
-	names = g_array_new(false, false, sizeof(struct name));
-	g_array_set_clear_func(names, name_clear);
+	names = g_array_new(false, false, sizeof(struct folded_entry));
+	g_array_set_clear_func(names, folded_entry_clear);
 	g_ptr_array_add(dirs, (char *)dir);
 	for (guint i = 0; i < MIN(dirs->len, limit); i++)
 		if (!policy_is_forbidden(search->policy, dirs->pdata[i]))
@@ -90,7 +97,7 @@ static const GArray *listing_of(struct near_search *search, const char *dir, boo
 	return names;
 }
 
-/* One letter added, dropped or changed, or two swapped. Another digit or extension is no typo. */
+/* Whether one letter is added, dropped or changed, or two swapped, outside digits and extension. */
 static bool is_typo(const char *a, const char *b)
 {
 	size_t head = path_shared(a, b), end_a = strlen(a), end_b = strlen(b);
@@ -111,13 +118,14 @@ static bool is_typo(const char *a, const char *b)
 
 static void push(GQueue *queue, const char *path, char **rest, bool is_exact)
 {
-	const struct partial partial = { g_strdup(path), rest, is_exact };
+	const struct partial_match partial = { g_strdup(path), rest, is_exact };
 
 	g_queue_push_tail(queue, g_memdup2(&partial, sizeof(partial)));
 }
 
 /* Queues the names that match the next component, exactly or nearly. */
-static void advance(struct near_search *search, const struct partial *at, bool typos, GQueue *queue)
+static void advance(struct near_search *search, const struct partial_match *at, bool typos,
+		    GQueue *queue)
 {
 	bool deep = strcmp(at->rest[0], "**") == 0 && at->rest[1];
 	char **component = at->rest + deep;
@@ -135,7 +143,7 @@ static void advance(struct near_search *search, const struct partial *at, bool t
 
 	search->comparisons_left -= (int)names->len;
 	for (guint i = 0; i < names->len; i++) {
-		const struct name *name = &g_array_index(names, struct name, i);
+		const struct folded_entry *name = &g_array_index(names, struct folded_entry, i);
 		const char *text = path_name(name->path);
 		g_autofree char *lower = literal ? NULL : casefold_name(text);
 
@@ -161,8 +169,8 @@ static bool is_protected(const struct policy *policy, enum option_key key, const
 }
 
 /*
- * Returns whether the pattern matches a file. Unless *found is set already, it becomes the first
- * unprotected path that matches exactly or nearly.
+ * Returns whether the pattern matches a file exactly. If *found is NULL, sets it to the first exact
+ * or near match that no rule protects.
  */
 static bool search_pattern(struct near_search *search, enum option_key key, const char *pattern,
 			   bool typos, char **found)
@@ -173,7 +181,7 @@ static bool search_pattern(struct near_search *search, enum option_key key, cons
 
 	push(&queue, "/", components, true);
 	while (queue.length) {
-		g_autofree struct partial *at = g_queue_pop_head(&queue);
+		g_autofree struct partial_match *at = g_queue_pop_head(&queue);
 		g_autofree char *path = at->path;
 
 		if (matches)
@@ -199,7 +207,9 @@ static bool is_within_name(const char *text, const char *cut, const char *home, 
 	return path_mode(path) != 0;
 }
 
-/* What a value may stand for: itself without quotes, its start without a remark, or a list. */
+/*
+ * Lists what value may have meant: itself unquoted, the part before a remark, or items of a list.
+ */
 static GPtrArray *readings_of(const char *value, const char *home, const char *dir)
 {
 	GPtrArray *readings = g_ptr_array_new_with_free_func(g_free);
@@ -237,7 +247,7 @@ static void search_text(struct near_search *search, enum option_key key, const c
 	search_pattern(search, key, pattern, false, found);
 }
 
-/* A relative value may have been meant from the current directory, or be a directory in home. */
+/* Tries a relative value from the current directory, and as a directory in home. */
 static void search_other_starts(struct near_search *search, const struct setting *setting,
 				const char *here, char **found)
 {
@@ -254,7 +264,11 @@ static void search_other_starts(struct near_search *search, const struct setting
 		search_text(search, setting->key, from_home, here, found);
 }
 
-static char *near_search_find(struct near_search *search, const struct setting *setting)
+/*
+ * Returns an unprotected path that the setting nearly matches. NULL if none, or if it matches a
+ * file.
+ */
+static char *find_near_miss(struct near_search *search, const struct setting *setting)
 {
 	const struct policy *policy = search->policy;
 	g_autofree char *found = NULL;
@@ -293,7 +307,7 @@ static bool names_something(const struct policy *policy, const char *text)
 	return path_mode(path) != 0;
 }
 
-/* A name can hold a space or a comma, so each word must make a rule by itself. */
+/* Whether value is several rules in one. A name may hold spaces, so each word must be plausible. */
 static bool looks_like_list(const struct policy *policy, const char *value)
 {
 	g_auto(GStrv) words = g_strsplit_set(value, " \t,", 0);
@@ -306,7 +320,7 @@ static bool looks_like_list(const struct policy *policy, const char *value)
 	return true;
 }
 
-/* Only a leading $HOME is expanded. A name such as $id.tsx is no variable that is set. */
+/* Whether value uses a variable that is set, other than a leading $HOME. */
 static bool has_variable(const char *value)
 {
 	for (const char *at = pattern_after_home(value) ?: value; (at = strchr(at, '$')); at++) {
@@ -320,10 +334,10 @@ static bool has_variable(const char *value)
 	return false;
 }
 
-/* Each futility is why a setting cannot do what it asks for, or NULL. */
+/* Each why_ineffective function returns why a setting has no effect, or NULL if it has one. */
 
-static const char *path_futility(const struct policy *policy, const struct setting *setting,
-				 const char *literal)
+static const char *why_ineffective_path(const struct policy *policy, const struct setting *setting,
+					const char *literal)
 {
 	g_autofree char *path = path_resolve(literal);
 	g_autofree char *in_project = g_strconcat(policy->project, literal, NULL);
@@ -347,7 +361,8 @@ static const char *path_futility(const struct policy *policy, const struct setti
 	return policy_is_secret(policy, path) ? "it is hidden; show it as well" : NULL;
 }
 
-static const char *pattern_futility(const struct policy *policy, const struct setting *setting)
+static const char *why_ineffective_pattern(const struct policy *policy,
+					   const struct setting *setting)
 {
 	g_autofree char *literal = pattern_literal(setting->target);
 
@@ -355,11 +370,11 @@ static const char *pattern_futility(const struct policy *policy, const struct se
 		return "it is read as one name; give each its own rule";
 	if (has_variable(setting->value) && !names_something(policy, setting->value))
 		return "no variable is expanded, except $HOME at the start";
-	return literal ? path_futility(policy, setting, literal) : NULL;
+	return literal ? why_ineffective_path(policy, setting, literal) : NULL;
 }
 
-/* That a stronger source switches the network off is what its user meant. */
-static const char *net_futility(const struct policy *policy, const struct setting *setting)
+/* A 'net = none' of higher rank is a deliberate override, and gets no warning. */
+static const char *why_ineffective_net(const struct policy *policy, const struct setting *setting)
 {
 	enum net_mode mode = policy_net(policy);
 
@@ -370,8 +385,9 @@ static const char *net_futility(const struct policy *policy, const struct settin
 	return NULL;
 }
 
-/* An agent whose files were moved out of home would only say that it is logged out. */
-static const char *profile_futility(const struct policy *policy, const struct setting *setting)
+/* An agent whose login was moved outside the roots would only report that it is logged out. */
+static const char *why_ineffective_profile(const struct policy *policy,
+					   const struct setting *setting)
 {
 	g_autofree char *literal =
 		setting->key == OPTION_KEEP ? pattern_literal(setting->target) : NULL;
@@ -381,30 +397,30 @@ static const char *profile_futility(const struct policy *policy, const struct se
 	return path && !policy_judge(policy, path, S_IFREG).root ? OUTSIDE_ROOTS : NULL;
 }
 
-static const char *futility(const struct policy *policy, const struct setting *setting)
+static const char *why_ineffective(const struct policy *policy, const struct setting *setting)
 {
 	bool is_pattern =
 		setting->key == OPTION_RO || run_options[setting->key].type == VALUE_PATTERN;
 
 	if (setting->built_in)
-		return profile_futility(policy, setting);
+		return why_ineffective_profile(policy, setting);
 	switch (setting->key) {
 	case OPTION_ALLOW_NET:
 	case OPTION_DENY_NET:
 	case OPTION_PUBLISH:
-		return net_futility(policy, setting);
+		return why_ineffective_net(policy, setting);
 	case OPTION_EMPTY_HOME:
 		if (setting != policy_setting(policy, setting->key) ||
 		    !policy_switch(policy, setting->key))
 			return NULL;
 		return strcmp(policy->home, policy->project) == 0 ? "home is the project" : NULL;
 	default:
-		return is_pattern ? pattern_futility(policy, setting) : NULL;
+		return is_pattern ? why_ineffective_pattern(policy, setting) : NULL;
 	}
 }
 
-/* Built-in rules about any depth are left out: they would come up for every directory. */
-static bool is_lost_in(const struct rule *rule, const char *share)
+/* Whether a share bypasses the rule. Built-in "**" rules are skipped: they match any share. */
+static bool is_bypassed_by(const struct rule *rule, const char *share)
 {
 	if (rule->kind == RULE_HIDE || rule->kind == RULE_READ_ONLY)
 		return pattern_may_lead_through(rule->pattern, share);
@@ -416,12 +432,12 @@ static bool is_lost_in(const struct rule *rule, const char *share)
 	return secret && path_mode(secret);
 }
 
-static void note_lost_rules(struct policy *policy, const struct setting *share)
+static void warn_bypassed_rules(struct policy *policy, const struct setting *share)
 {
 	for (guint i = 0; i < policy->rules->len; i++) {
 		const struct rule *rule = policy->rules->pdata[i];
 
-		if (is_lost_in(rule, share->target))
+		if (is_bypassed_by(rule, share->target))
 			policy_warn(policy,
 				    "%s: the rule for '%s' (%s) does not hold in the shared '%s'",
 				    share->source, rule->pattern,
@@ -432,7 +448,7 @@ static void note_lost_rules(struct policy *policy, const struct setting *share)
 static void suggest_name(struct policy *policy, const struct setting *setting,
 			 struct near_search *search)
 {
-	g_autofree char *path = near_search_find(search, setting);
+	g_autofree char *path = find_near_miss(search, setting);
 	g_autofree char *label = path ? path_abbreviate(path, policy->home) : NULL;
 
 	if (path)
@@ -449,7 +465,7 @@ void policy_warn_about_settings(struct policy *policy)
 
 	for (guint i = 0; i < policy->settings->len; i++) {
 		const struct setting *setting = policy->settings->pdata[i];
-		const char *why = futility(policy, setting);
+		const char *why = why_ineffective(policy, setting);
 
 		if (why)
 			policy_warn(policy, "%s: '%s = %s' has no effect: %s", setting->source,
@@ -457,6 +473,6 @@ void policy_warn_about_settings(struct policy *policy)
 		else if (restricts(setting) && !setting->built_in)
 			suggest_name(policy, setting, &search);
 		if (setting->key == OPTION_SHARE && S_ISDIR(path_mode(setting->target)))
-			note_lost_rules(policy, setting);
+			warn_bypassed_rules(policy, setting);
 	}
 }
