@@ -1,34 +1,38 @@
 #include "commit/internal.h"
 
 #include "base/io.h"
-#include "base/path.h"
 #include "base/sync.h"
 #include "changes/resolve.h"
 #include "changes/steps.h"
 
 #include <stdio.h>
 
-/* A key of git-annex's default backend has the checksum in it. Git obeys no such file. */
+/*
+ * Handles applied symlinks whose target only the sandbox's git directory has. git-annex content is
+ * copied to the real or imported repository; any other such link would dangle, and is refused.
+ */
+
+/* An object of git-annex's default backend, whose key holds its SHA-256. Git never reads it. */
 #define ANNEXED "^annex/objects/\\w{2,3}/\\w{2,3}/(SHA256E?-s\\d+--([0-9a-f]{64})[^/]*)/\\1$"
 
-struct annexed {
+struct annex_object {
 	const struct diff_entry *entry;
-	char *git_dir, *path; /* where it goes */
+	char *git_dir, *path; /* the destination */
 	char *sum;
 };
 
 static void annexed_clear(void *data)
 {
-	struct annexed *annexed = data;
+	struct annex_object *annexed = data;
 
 	g_free(annexed->git_dir);
 	g_free(annexed->path);
 	g_free(annexed->sum);
 }
 
-/* What file leads to, if that is below a git directory and will not be real. */
-static const struct diff_entry *stored_target(const struct changes *changes,
-					      const struct commit_file *file)
+/* The target of a symlink, if it is in a git directory and no apply will write it; else NULL. */
+static const struct diff_entry *link_target_in_git_dir(const struct changes *changes,
+						       const struct commit_file *file)
 {
 	if (!S_ISLNK(file->taken.mode) || file->in_conflict)
 		return NULL;
@@ -42,7 +46,7 @@ static const struct diff_entry *stored_target(const struct changes *changes,
 	return entry;
 }
 
-/* The git directory that is to hold path, as a new string or NULL, and the path within it. */
+/* The git directory that is to hold path, as a new string or NULL. *inside is the rest of path. */
 static char *find_git_dir(const struct commits *commits, const char *link, const char *path,
 			  const char **inside)
 {
@@ -58,6 +62,7 @@ static char *find_git_dir(const struct commits *commits, const char *link, const
 	return *inside ? g_strdup(repo->common_dir) : NULL;
 }
 
+/* Adds entry, the target of link, to list. Refuses it unless it is git-annex content. */
 static int add_annexed(GArray *list, const struct commits *commits, const char *link,
 		       const struct diff_entry *entry, struct ws_error *err)
 {
@@ -74,14 +79,15 @@ static int add_annexed(GArray *list, const struct commits *commits, const char *
 			     "name the other paths.");
 		return -EXDEV;
 	}
-	struct annexed annexed = { entry, g_strdup(dir), path_join(dir, inside),
-				   g_match_info_fetch(match, 2) };
+	struct annex_object annexed = { entry, g_strdup(dir), path_join(dir, inside),
+					g_match_info_fetch(match, 2) };
 
 	g_array_append_val(list, annexed);
 	return 0;
 }
 
-static int copy_annexed(struct store *store, const struct annexed *annexed)
+/* Copies one object durably. Returns -EBADMSG if it does not match its key. */
+static int copy_annexed(struct store *store, const struct annex_object *annexed)
 {
 	g_autofree char *dir = path_parent(annexed->path);
 	g_autofree char *partial = g_strconcat(annexed->path, ".cowfs", NULL);
@@ -105,23 +111,22 @@ static int copy_annexed(struct store *store, const struct annexed *annexed)
 	return rc;
 }
 
-int links_carry(const struct commit_request *request, const struct commits *commits,
-		struct ws_error *err)
+int annex_copy_linked(const struct commit_request *request, const struct commits *commits,
+		      struct ws_error *err)
 {
-	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct annexed));
+	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct annex_object));
 	int rc = 0;
 
 	g_array_set_clear_func(list, annexed_clear);
 	for (guint i = 0; rc >= 0 && i < request->files->len; i++) {
-		const struct commit_file *file =
-			&g_array_index(request->files, struct commit_file, i);
-		const struct diff_entry *entry = stored_target(request->changes, file);
+		const struct commit_file *file = request_file(request, i);
+		const struct diff_entry *entry = link_target_in_git_dir(request->changes, file);
 
 		if (entry)
 			rc = add_annexed(list, commits, file->path, entry, err);
 	}
 	for (guint i = 0; rc >= 0 && !request->options.dry_run && i < list->len; i++) {
-		const struct annexed *annexed = &g_array_index(list, struct annexed, i);
+		const struct annex_object *annexed = &g_array_index(list, struct annex_object, i);
 
 		rc = copy_annexed(request->changes->diff->store, annexed);
 		if (rc == -EBADMSG)

@@ -1,35 +1,39 @@
 #include "commit/internal.h"
 
-enum outcome {
-	SETTLED,
+/*
+ * Three-way merges of tree entries and blobs, in memory, and a cherry-pick that is built on them.
+ */
+
+enum trivial_merge {
+	MERGED,
 	NEEDS_TEXT_MERGE,
-	CLASHES,
+	CONFLICTS,
 };
 
-/* Decides as much as ids and modes can. */
-static enum outcome merge_leaves(const struct delta *delta, struct tree_entry *tree_entry)
+/* Merges delta into *tree_entry as far as ids and modes allow, without reading any blob. */
+static enum trivial_merge merge_trivially(const struct delta *delta, struct tree_entry *tree_entry)
 {
 	const struct tree_entry *base = &delta->old, *theirs = &delta->new;
 
 	if (tree_entry_equal(tree_entry, theirs) || tree_entry_equal(base, theirs))
-		return SETTLED;
+		return MERGED;
 	if (tree_entry_equal(tree_entry, base)) {
 		*tree_entry = *theirs;
-		return SETTLED;
+		return MERGED;
 	}
 	if (!S_ISREG(tree_entry->mode) || !S_ISREG(theirs->mode) ||
 	    (base->mode && !S_ISREG(base->mode)))
-		return CLASHES;
+		return CONFLICTS;
 	if (theirs->mode != base->mode)
 		tree_entry->mode = theirs->mode;
 	if (!strcmp(tree_entry->id, base->id))
 		*tree_entry = tree_entry_make(tree_entry->mode, theirs->id);
 	return strcmp(tree_entry->id, theirs->id) && strcmp(base->id, theirs->id) ? NEEDS_TEXT_MERGE
-										  : SETTLED;
+										  : MERGED;
 }
 
-static void settle_clash(const struct delta *delta, GHashTable *tree_entries,
-			 enum merge_favor favor, GPtrArray *conflicts)
+static void resolve_conflict(const struct delta *delta, GHashTable *tree_entries,
+			     enum merge_favor favor, GPtrArray *conflicts)
 {
 	if (favor == FAVOR_AGENT)
 		tree_entries_put(tree_entries, delta->path, delta->new);
@@ -37,21 +41,21 @@ static void settle_clash(const struct delta *delta, GHashTable *tree_entries,
 		g_ptr_array_add(conflicts, delta->path);
 }
 
-static int merge_texts(const struct site *site, const GPtrArray *deltas, GHashTable *tree_entries,
+/* Merges the blobs of deltas line by line into tree_entries, and stores the merged blobs. */
+static int merge_texts(const struct worktree *wt, const GPtrArray *deltas, GHashTable *tree_entries,
 		       enum merge_favor favor, GPtrArray *conflicts, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) ids = g_ptr_array_new(), contents = NULL, merged = contents_new();
 
 	for (guint i = 0; i < deltas->len; i++) {
 		struct delta *delta = deltas->pdata[i];
+		struct tree_entry *ours = g_hash_table_lookup(tree_entries, delta->path);
 
 		g_ptr_array_add(ids, delta->old.mode ? delta->old.id : delta->new.id);
-		g_ptr_array_add(
-			ids,
-			((struct tree_entry *)g_hash_table_lookup(tree_entries, delta->path))->id);
+		g_ptr_array_add(ids, ours->id);
 		g_ptr_array_add(ids, delta->new.id);
 	}
-	int rc = objects_read(site->repo, ids, &contents, err);
+	int rc = objects_read(wt->repo, ids, &contents, err);
 
 	for (guint i = 0; rc >= 0 && i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
@@ -61,19 +65,19 @@ static int merge_texts(const struct site *site, const GPtrArray *deltas, GHashTa
 		merge_text(delta->old.mode ? sides[0] : NULL, sides[1], sides[2],
 			   favor == FAVOR_MARKERS ? FAVOR_NONE : favor, &result);
 		if (!result) {
-			settle_clash(delta, tree_entries, favor, conflicts);
+			resolve_conflict(delta, tree_entries, favor, conflicts);
 			continue;
 		}
-		g_autofree char *id = object_id("blob", result, site->digits);
+		g_autofree char *id = object_id("blob", result, wt->digits);
 
 		g_ptr_array_add(merged, result);
-		merge_leaves(delta, &tree_entry);
+		merge_trivially(delta, &tree_entry);
 		tree_entries_put(tree_entries, delta->path, tree_entry_make(tree_entry.mode, id));
 	}
-	return rc < 0 ? rc : objects_write(site->repo, "blob", merged, site->dir, err);
+	return rc < 0 ? rc : objects_write(wt->repo, "blob", merged, wt->dir, err);
 }
 
-int cherry_pick(const struct site *site, const GPtrArray *deltas, GHashTable *tree_entries,
+int cherry_pick(const struct worktree *wt, const GPtrArray *deltas, GHashTable *tree_entries,
 		enum merge_favor favor, GPtrArray *conflicts, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) texts = g_ptr_array_new();
@@ -81,31 +85,16 @@ int cherry_pick(const struct site *site, const GPtrArray *deltas, GHashTable *tr
 	for (guint i = 0; i < deltas->len; i++) {
 		struct delta *delta = deltas->pdata[i];
 		struct tree_entry tree_entry = tree_entries_get(tree_entries, delta->path);
-		enum outcome outcome = merge_leaves(delta, &tree_entry);
+		enum trivial_merge outcome = merge_trivially(delta, &tree_entry);
 
-		if (outcome == SETTLED)
+		if (outcome == MERGED)
 			tree_entries_put(tree_entries, delta->path, tree_entry);
 		else if (outcome == NEEDS_TEXT_MERGE)
 			g_ptr_array_add(texts, delta);
 		else
-			settle_clash(delta, tree_entries, favor, conflicts);
+			resolve_conflict(delta, tree_entries, favor, conflicts);
 	}
-	return merge_texts(site, texts, tree_entries, favor, conflicts, err);
-}
-
-/* What a draft has at paths, as a table from tree_entries_new(). */
-static int entries_of_builder(struct tree_builder *builder, const GPtrArray *paths,
-			      GHashTable **tree_entries, struct ws_error *err)
-{
-	int rc = tree_builder_load(builder, paths, err);
-
-	if (rc < 0)
-		return rc;
-	*tree_entries = tree_entries_new();
-	for (guint i = 0; i < paths->len; i++)
-		tree_entries_put(*tree_entries, paths->pdata[i],
-				 tree_builder_get(builder, paths->pdata[i]));
-	return 0;
+	return merge_texts(wt, texts, tree_entries, favor, conflicts, err);
 }
 
 int entries_to_builder(GHashTable *tree_entries, struct tree_builder *builder, GPtrArray *conflicts,
@@ -138,35 +127,38 @@ int entries_to_builder(GHashTable *tree_entries, struct tree_builder *builder, G
 	return rc < 0 ? rc : changed;
 }
 
-int cherry_pick_to_builder(const struct site *site, const GPtrArray *deltas,
+int cherry_pick_to_builder(const struct worktree *wt, const GPtrArray *deltas,
 			   struct tree_builder *builder, enum merge_favor favor, char **conflict,
 			   struct ws_error *err)
 {
 	g_autoptr(GPtrArray) paths = deltas_paths(deltas), conflicts = g_ptr_array_new();
-	g_autoptr(GHashTable) tree_entries = NULL;
-	int rc = entries_of_builder(builder, paths, &tree_entries, err);
+	g_autoptr(GHashTable) tree_entries = tree_entries_new();
+	int rc = tree_builder_load(builder, paths, err);
 
+	for (guint i = 0; rc >= 0 && i < paths->len; i++)
+		tree_entries_put(tree_entries, paths->pdata[i],
+				 tree_builder_get(builder, paths->pdata[i]));
 	if (rc >= 0)
-		rc = cherry_pick(site, deltas, tree_entries, favor, conflicts, err);
+		rc = cherry_pick(wt, deltas, tree_entries, favor, conflicts, err);
 	if (rc >= 0)
 		rc = entries_to_builder(tree_entries, builder, conflicts, err);
 	*conflict = conflicts->len ? describe_paths(conflicts) : NULL;
 	return rc;
 }
 
-int cherry_pick_commit(const struct site *site, const struct revision *commit,
+int cherry_pick_commit(const struct worktree *wt, const struct revision *commit,
 		       struct tree_builder *builder, enum merge_favor favor, char **tip,
 		       char **conflict, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) deltas = NULL;
 	g_autofree char *tree = NULL, *parent = NULL;
-	int rc = deltas_between(site->repo, commit->parents[0], commit->id, &deltas, err);
+	int rc = deltas_between(wt->repo, commit->parents[0], commit->id, &deltas, err);
 
 	if (rc >= 0)
-		rc = cherry_pick_to_builder(site, deltas, builder, favor, conflict, err);
+		rc = cherry_pick_to_builder(wt, deltas, builder, favor, conflict, err);
 	if (rc < 0 || *conflict || (rc == 0 && deltas->len) ||
-	    (rc = tree_builder_write(builder, site->dir, &tree, err)) < 0)
+	    (rc = tree_builder_write(builder, wt->dir, &tree, err)) < 0)
 		return MIN(rc, 0);
 	parent = g_steal_pointer(tip);
-	return site_commit(site, tree, parent, commit->message, commit, tip, err) ?: 1;
+	return worktree_commit(wt, tree, parent, commit->message, commit, tip, err) ?: 1;
 }

@@ -6,35 +6,38 @@
 #include <jansson.h>
 
 /*
- * The side of an apply or undo that lies in the user's repositories. In order:
+ * The git side of an apply or undo: commits, refs and indexes in the user's repositories. In order:
  *
  *   commits_prepare() or commits_prepare_undo()   may run an editor, hooks and signing
  *   commits_to_json(), into the journal
- *   commits_advance()                             the last step that runs git
- *   the real files are written
- *   commits_finish(), or after the files were put back, commits_retreat()
- *   commits_announce()                            may run hooks
+ *   commits_publish()                             the last step that runs git
+ *   the caller writes the real files
+ *   commits_finish(), or after the files were put back, commits_roll_back()
+ *   commits_run_post_commit()
  *
- * After a kill: commits_from_json(), then finish, or commits_clear_locks() and retreat.
- * Each of those may be repeated. Once commits_finish() has begun, the only way is forward.
+ * After a crash: commits_from_json(), then finish, or commits_clear_locks() and roll back. These
+ * may be repeated. Once commits_finish() has begun, rolling back is no longer possible.
  */
 
-/* One file or symlink that is applied. Directories, and paths below a .git, are passed over. */
+/* One change that is applied. Directories, and paths below a .git, are never committed. */
 struct commit_file {
 	const char *path;
 	const char *old_path;       /* of a rename, else NULL; base is then that path's */
-	struct version base, taken; /* taken is without the user's edits */
-	bool partial;               /* taken is only some hunks of the view's file */
-	bool uncommitted;           /* written only: it is ignored or scratch */
-	bool in_conflict;           /* left as it is, or given markers: git gets nothing of it */
+	struct version base, taken; /* before and after; taken lacks the user's later edits */
+	bool partial;               /* taken has only some hunks of the sandbox's file */
+	bool uncommitted;           /* only written to disk: it is ignored or scratch */
+	bool in_conflict;           /* left as it is, or given conflict markers; not committed */
 
-	bool committed; /* set by commits_prepare() if a repository took it */
+	/* Set by commits_prepare(). */
+	bool committed;               /* a repository took it */
+	const char *from, *to;        /* paths of base and taken in that repository; NULL: none */
+	struct commit_file *original; /* see copies in struct target */
 };
 
 struct commit_request {
-	const struct changes *changes; /* all that is pending, taken or not */
+	const struct changes *changes; /* all that is pending, applied or not */
 	GArray *files;                 /* struct commit_file; may be empty */
-	const char *const *scope;      /* where new repositories arrive from; NULL: anywhere */
+	const char *const *scope;      /* the directories that the user asked for; NULL: all */
 	const char *dir;               /* for prepared files; must last as long as the journal */
 	struct commit_options options;
 };
@@ -42,32 +45,30 @@ struct commit_request {
 /* Whether path lies in a request's scope. */
 bool scope_covers(const char *const *scope, const char *path);
 
-/* What happens to one repository. */
+/*
+ * What happens to one repository: it gets commits (ref), is imported from the sandbox (import_dir),
+ * is removed by an undo (removal), or gets branches and tags (updates).
+ */
 struct commit_record {
 	char *top, *git_dir, *common_dir;
-	char *ref;             /* "HEAD" if that is detached */
-	char *old_id, *new_id; /* NULL: the ref does not exist. Equal: it stays. */
-	char *summary;         /* a line for people, naming commit and branch */
+	char *dir;     /* for this record's prepared files */
+	char *summary; /* a line for people */
 
-	char *dir;   /* for this record's prepared files */
-	char *index; /* the prepared index, or NULL to leave the real one alone */
+	char *ref;             /* the branch, or "HEAD" if that is detached */
+	char *old_id, *new_id; /* NULL: the ref does not exist. Equal: it does not move. */
+	char *index;           /* the prepared index, or NULL to leave the real one alone */
+	GPtrArray *staged; /* struct delta: index changes at paths where the user had staged work */
+	char *hooks;       /* from hooks_fingerprint(), with --verify */
+	bool side_branch;  /* made for --branch */
+	char *start;       /* the commit to merge into: HEAD, or where the side branch began */
+	char *replayed;    /* the last of the sandbox's commits that the branch has got */
 
-	/* struct delta: where the user's staged work makes the index change otherwise than the ref.
-	 */
-	GPtrArray *staged;
+	char *arrival;  /* the prepared git directory of a repository made in the sandbox */
+	char *refs_sum; /* a checksum of the refs with which it was imported */
+	bool stays;     /* an undo must keep it: see import_was_used(). Not stored. */
+	char *removal;  /* where an undo moves such a git directory */
 
-	char *arrival; /* the prepared git directory of a repository made in the sandbox */
-	char *removal; /* where such a git directory goes when it is undone */
-	char *refs;    /* a checksum of the refs with which it arrived */
-	bool stays;    /* not stored: see used.h */
-
-	bool aside;     /* made for --branch */
-	char *start;    /* the commit at which that branch began */
-	char *replayed; /* the last of the sandbox's commits that is on it */
-
-	GPtrArray *updates; /* struct ref_update, made for --refs; ref is then NULL */
-
-	char *hooks; /* from hooks_find(), if --verify asked for them */
+	GPtrArray *updates; /* struct ref_update, for --refs */
 };
 
 struct commits {
@@ -75,22 +76,33 @@ struct commits {
 	GPtrArray *warnings; /* lines for people, not yet escaped */
 	char *message;       /* as given, composed or edited; also for the private history */
 
-	/* What is taken of the sandbox's own git state: see changes/inner/own.h. */
-	GPtrArray *marks;
+	/* The part of the sandbox's own git state that is applied: see gitstate/unapplied.h. */
+	GPtrArray *marks;   /* commit ids and checksums that identify it */
 	GPtrArray *sources; /* the paths in the layer that hold it */
-	int64_t generation;
+	int64_t generation; /* of the layer when it was read */
 };
 
-/* Writes objects, but changes no ref, index or work tree. */
+/* Makes the commits and the next indexes. Writes objects, but changes no ref, index or work tree.
+ */
 int commits_prepare(struct commits **out, const struct commit_request *request,
 		    struct ws_error *err);
 
+/* The same for --refs, which fetches the sandbox's branches and tags and nothing else. */
+int refs_prepare(struct commits **out, const struct commit_request *request, struct ws_error *err);
+
 /*
- * Drops each commit of done that is still an unpushed tip, and reverts the others. done_dir is
- * where the directory of its request is now.
+ * The same for the undo of done: drops each commit that is still an unpushed tip, and reverts the
+ * others. done_dir is where the directory of done's request is now, and dir is for prepared files.
  */
 int commits_prepare_undo(struct commits **out, const struct commits *done, const char *done_dir,
 			 const char *dir, struct ws_error *err);
+
+/*
+ * Returns 1 if the user has worked in an imported repository since the apply, which ended at time.
+ * undone is the time of the latest undo, or 0.
+ */
+int import_was_used(const struct commit_record *record, int64_t time, int64_t undone,
+		    struct ws_error *err);
 
 void commits_free(struct commits *commits);
 DEFINE_SCOPED(commits, commits_free)
@@ -102,23 +114,23 @@ int commits_from_json(struct commits **out, const json_t *json, struct ws_error 
 /* Locks each index and moves each ref. Fails if a ref has moved since it was prepared. */
 int commits_advance(const struct commits *commits, struct ws_error *err);
 
-/* Renames indexes and new repositories into place. */
+/* Renames the locked indexes and the imported repositories into place. */
 int commits_finish(const struct commits *commits, struct ws_error *err);
 
-/* Takes back as much as commits_advance() did. */
+/* Reverses as much of commits_publish() as was done. */
 int commits_retreat(const struct commits *commits, struct ws_error *err);
 
-/*
- * Removes the ref locks that can be shown to be of our git, killed while advancing or retreating.
- * Adds a warning for each other lock that it finds.
- */
+/* Removes the ref locks that our own killed git provably left, and warns of any other locks. */
 void commits_clear_locks(struct commits *commits);
 
-/* Runs the post-commit hooks that --verify asked for. */
+/* Runs the post-commit hooks, if --verify was given. */
 void commits_announce(const struct commits *commits, GPtrArray *warnings);
 
 /*
- * Once the undo of done is in the log: gives the sandbox back the commits, staged changes and new
- * repositories that it gave up with that apply. It makes its own ws_edit().
+ * Restores in the sandbox the commits, staged changes and new repositories that the apply done took
+ * from it. Call it once the undo of done is in the log, and outside any ws_edit().
  */
 int commits_give_back(struct ws_workspace *ws, const struct commits *done, struct ws_error *err);
+
+/* "'a'", or "'a' and 2 more files", as a new string. paths must not be empty. */
+char *describe_paths(const GPtrArray *paths);

@@ -2,17 +2,17 @@
 
 #include "base/dirs.h"
 #include "base/io.h"
-#include "base/path.h"
 #include "changes/blobs.h"
 #include "git/config.h"
 #include "gitstate/shadow.h"
 
 /*
- * The sandbox's filters are never run outside. So a file that its git would filter otherwise than
- * the user's cannot be committed: it might be stored in the clear.
+ * Compares the clean filters of the sandbox's git with the user's. The sandbox's filters are never
+ * run outside, so a file that they treat differently cannot be committed: one that the sandbox
+ * encrypts might be stored as plain text.
  */
 
-struct check {
+struct filter_check {
 	const struct target *target;
 	const struct layer_diff *diff;
 	GHashTable *files;    /* from each path that is to be hashed to its struct version */
@@ -21,7 +21,7 @@ struct check {
 };
 
 /* A regular file's bytes as the sandbox or the user has them, or NULL. */
-static GBytes *read_side(const struct check *check, enum side side, const char *path)
+static GBytes *read_side(const struct filter_check *check, enum side side, const char *path)
 {
 	g_autofree char *dir = path_parent(path);
 	GBytes *text;
@@ -30,17 +30,18 @@ static GBytes *read_side(const struct check *check, enum side side, const char *
 	return text;
 }
 
-/* A path in git's config, where a relative one starts at dir. */
-static char *expand(const char *dir, const char *name)
+/* Makes a path from git's config absolute. A relative one starts at dir. */
+static char *expand_path(const char *dir, const char *name)
 {
 	if (g_str_has_prefix(name, "~/"))
 		return path_join(g_get_home_dir(), name + 2);
 	return g_path_is_absolute(name) ? g_strdup(name) : path_join(dir, name);
 }
 
-static void add_changed_settings(const struct check *check, const char *path, GBytes *now)
+/* Adds to check->settings what differs between now and the pinned version of this config file. */
+static void add_changed_settings(const struct filter_check *check, const char *path, GBytes *now)
 {
-	const struct git_repo *repo = check->target->site->repo;
+	const struct git_repo *repo = check->target->wt->repo;
 	g_autoptr(GBytes) then = read_side(check, SIDE_PINNED, path);
 	g_autoptr(GHashTable) new = NULL, old = NULL;
 	GHashTableIter iter;
@@ -56,10 +57,10 @@ static void add_changed_settings(const struct check *check, const char *path, GB
 			g_hash_table_insert(check->settings, g_strdup(key), g_strdup(value));
 }
 
-/* Looks at each config file of the view, and at those that it includes. */
-static void read_settings(const struct check *check)
+/* Fills in check->settings from each config file in the sandbox, and those that it includes. */
+static void read_settings(const struct filter_check *check)
 {
-	const struct git_repo *repo = check->target->site->repo;
+	const struct git_repo *repo = check->target->wt->repo;
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
 
@@ -82,24 +83,26 @@ static void read_settings(const struct check *check)
 
 		for (guint k = 0; k < included->len; k++)
 			g_ptr_array_insert(files, (gint)(i + 1 + k),
-					   expand(dir, included->pdata[k]));
+					   expand_path(dir, included->pdata[k]));
 	}
 }
 
-static char *global_attributes(const struct check *check, enum side side)
+/* The path of one side's global attributes file. */
+static char *global_attributes(const struct filter_check *check, enum side side)
 {
 	static const char key[] = "core.attributesfile";
 	const char *name = side == SIDE_VIEW ? g_hash_table_lookup(check->settings, key) : NULL;
 
-	name = name ?: g_hash_table_lookup(check->target->site->config, key);
-	g_autofree char *path = name ? expand(check->target->top, name)
+	name = name ?: g_hash_table_lookup(check->target->wt->config, key);
+	g_autofree char *path = name ? expand_path(check->target->top, name)
 				     : path_join(g_get_user_config_dir(), "git/attributes");
 
 	return path_resolve(path);
 }
 
-/* The user's git goes by the .gitattributes that is committed with the files. */
-static GBytes *read_attributes(const struct check *check, enum side side, const char *relative)
+/* Reads one side's .gitattributes. For the user's git, one that is being applied counts instead. */
+static GBytes *read_attributes(const struct filter_check *check, enum side side,
+			       const char *relative)
 {
 	const struct version *taken = g_hash_table_lookup(check->files, relative);
 	g_autofree char *path = path_join(check->target->top, relative);
@@ -107,21 +110,19 @@ static GBytes *read_attributes(const struct check *check, enum side side, const 
 
 	if (side == SIDE_VIEW || !taken)
 		return read_side(check, side, path);
-	version_read(check->diff->store, taken, &text);
+	version_read(check->target->store, taken, &text);
 	return text;
 }
 
-static void bytes_free(void *bytes)
-{
-	g_clear_pointer(&bytes, g_bytes_unref);
-}
-
-/* All of one side's attributes files, by their paths in a git directory that has its tree within.
+/*
+ * Reads one side's attributes files that bear on paths. The keys say where write_attributes() puts
+ * them: "info/attributes", "global" and "tree/DIR/.gitattributes".
  */
-static GHashTable *gather_attributes(const struct check *check, enum side side,
+static GHashTable *gather_attributes(const struct filter_check *check, enum side side,
 				     const GPtrArray *paths)
 {
-	GHashTable *texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, bytes_free);
+	GHashTable *texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						  (GDestroyNotify)g_bytes_unref);
 	g_autofree char *info = path_join(check->gitdir->repo->common_dir, "info/attributes");
 	g_autofree char *global = global_attributes(check, side);
 
@@ -168,8 +169,8 @@ static int write_attributes(GHashTable *texts, const char *dir, struct ws_error 
 	return 0;
 }
 
-/* The answer has three fields for each path, of which the last is its filter. */
-static int ask_filters(const struct check *check, GHashTable *texts, const GPtrArray *paths,
+/* Runs "git check-attr" on paths under texts. Each gets three fields, the last being its filter. */
+static int ask_filters(const struct filter_check *check, GHashTable *texts, const GPtrArray *paths,
 		       GPtrArray **answer, struct ws_error *err)
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
@@ -203,11 +204,14 @@ static gboolean is_include(void *key, void *value G_GNUC_UNUSED, void *data G_GN
 	return g_str_has_prefix(key, "include");
 }
 
-/* Returns why the user's git would not filter path as the sandbox's does, or NULL. */
-static const char *compare(const struct check *check, const char *path, const char *inside,
-			   const char *outside)
+/*
+ * Why the user's git would not filter path as the sandbox's does, or NULL. inside and outside are
+ * the values of its filter attribute in the sandbox and for the user.
+ */
+static const char *filter_mismatch(const struct filter_check *check, const char *path,
+				   const char *inside, const char *outside)
 {
-	GHashTable *real = check->target->site->config;
+	GHashTable *real = check->target->wt->config;
 	const struct index_change *entry = index_find(check->target->entries, path);
 	bool is_set_up = command_of(real, inside, "clean") || command_of(real, inside, "process");
 
@@ -222,10 +226,10 @@ static const char *compare(const struct check *check, const char *path, const ch
 	}
 	if (is_set_up)
 		return strcmp(inside, outside) ? "your attributes do not name for it" : NULL;
-	/* A filter that nobody has set up does nothing, but not every setting can be seen. */
+	/* No command was found, but the sandbox may have set one in a place that was not read. */
 	bool was_filtered = entry && S_ISREG(entry->new.mode) &&
 			    strcmp(entry->old.id, entry->new.id) &&
-			    !blob_is_verbatim(check->diff->store,
+			    !blob_is_verbatim(check->target->store,
 					      g_hash_table_lookup(check->files, path), &entry->new);
 
 	return was_filtered || g_hash_table_find(check->settings, is_include, NULL)
@@ -233,7 +237,8 @@ static const char *compare(const struct check *check, const char *path, const ch
 		       : NULL;
 }
 
-static int check_paths(const struct check *check, const GPtrArray *paths, struct ws_error *err)
+static int check_paths(const struct filter_check *check, const GPtrArray *paths,
+		       struct ws_error *err)
 {
 	g_autoptr(GHashTable) view = gather_attributes(check, SIDE_VIEW, paths);
 	g_autoptr(GPtrArray) inside = NULL, outside = NULL;
@@ -247,7 +252,7 @@ static int check_paths(const struct check *check, const GPtrArray *paths, struct
 		return rc;
 	for (guint i = 0; i < paths->len && 3 * i + 2 < MIN(inside->len, outside->len); i++) {
 		const char *path = paths->pdata[i], *filter = inside->pdata[3 * i + 2];
-		const char *why = compare(check, path, filter, outside->pdata[3 * i + 2]);
+		const char *why = filter_mismatch(check, path, filter, outside->pdata[3 * i + 2]);
 
 		if (!why)
 			continue;
@@ -265,24 +270,24 @@ static int check_paths(const struct check *check, const GPtrArray *paths, struct
 int filters_check(const struct target *target, struct ws_error *err)
 {
 	const struct changes *changes = target->request->changes;
-	const struct git_repo *repo = target->site->repo;
+	const struct git_repo *repo = target->wt->repo;
 	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) settings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	scoped(gitdir) gitdir =
 		gitdir_new(changes->ws, changes->diff, git_repo_new(repo->top, repo->common_dir));
-	const struct check check = { target, changes->diff, files, settings, gitdir };
+	const struct filter_check check = { target, changes->diff, files, settings, gitdir };
 
-	for (guint i = 0; i < target->shares->len; i++) {
-		const struct share *share = &g_array_index(target->shares, struct share, i);
+	for (guint i = 0; i < target->files->len; i++) {
+		struct commit_file *file = target->files->pdata[i];
 
-		g_hash_table_insert(files, (char *)(share->to ?: share->from), &share->file->taken);
-		if (share->to && S_ISREG(share->file->taken.mode))
-			g_ptr_array_add(paths, (char *)share->to);
+		g_hash_table_insert(files, (char *)(file->to ?: file->from), &file->taken);
+		if (file->to && S_ISREG(file->taken.mode))
+			g_ptr_array_add(paths, (char *)file->to);
 	}
-	for (guint i = 0; i < target->chosen->len; i++) {
-		struct index_change *entry = target->chosen->pdata[i];
+	for (guint i = 0; i < target->selected->len; i++) {
+		struct index_change *entry = target->selected->pdata[i];
 
 		if ((entry->kind == ENTRY_RENORMALISED || entry->kind == ENTRY_SUPERSEDED) &&
 		    S_ISREG(entry->file.mode) &&

@@ -1,26 +1,29 @@
 #include "commit/internal.h"
 
 #include "base/dirs.h"
-#include "base/path.h"
 #include "git/config.h"
 #include "git/index.h"
 
-/* The hooks of one event. */
-struct event {
+/*
+ * Runs a repository's commit hooks: always the user's real scripts, never the sandbox's versions.
+ */
+
+/* The hooks that run on one event, such as "pre-commit". */
+struct hook_event {
 	const char *name;
 	char *dir;            /* the real directory of hooks */
-	GHashTable *commands; /* from the key of each hook in config to its anchored command */
+	GHashTable *commands; /* from the key of each hook in config to its command */
 	GPtrArray *scripts;   /* the real files that the hooks start */
 };
 
-static void event_free(struct event *event)
+static void hook_event_free(struct hook_event *event)
 {
 	g_free(event->dir);
 	g_hash_table_unref(event->commands);
 	g_ptr_array_unref(event->scripts);
 	g_free(event);
 }
-DEFINE_SCOPED(event, event_free)
+DEFINE_SCOPED(hook_event, hook_event_free)
 
 static char *hooks_dir(const struct git_repo *repo, GHashTable *config)
 {
@@ -38,8 +41,9 @@ static gboolean configures_hook(void *key, void *value G_GNUC_UNUSED, void *data
 	return g_str_has_prefix(key, "hook.");
 }
 
-/* Git knows which are enabled. One before 2.54 fails here, and its commits run none either. */
-static void add_configured(struct event *event, const struct git_repo *repo, GHashTable *config)
+/* Adds the enabled hook.*.command hooks. Before git 2.54, which has none, "git hook list" fails. */
+static void add_configured(struct hook_event *event, const struct git_repo *repo,
+			   GHashTable *config)
 {
 	const struct git_call list = { .args = GIT_ARGS("hook", "list", "-z", event->name),
 				       .with_hooks = true };
@@ -59,9 +63,10 @@ static void add_configured(struct event *event, const struct git_repo *repo, GHa
 	}
 }
 
-static struct event *event_find(const struct git_repo *repo, GHashTable *config, const char *name)
+static struct hook_event *hook_event_load(const struct git_repo *repo, GHashTable *config,
+					  const char *name)
 {
-	struct event *event = g_new0(struct event, 1);
+	struct hook_event *event = g_new0(struct hook_event, 1);
 
 	event->name = name;
 	event->dir = hooks_dir(repo, config);
@@ -76,13 +81,13 @@ static struct event *event_find(const struct git_repo *repo, GHashTable *config,
 	return event;
 }
 
-static bool has_hooks(const struct event *event)
+static bool has_hooks(const struct hook_event *event)
 {
 	return event->scripts->len || g_hash_table_size(event->commands);
 }
 
-/* Changes with the commands of an event and with the content of their scripts. */
-static char *fingerprint(const struct event *event)
+/* A checksum of an event's commands and of the content of their scripts. */
+static char *fingerprint(const struct hook_event *event)
 {
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
 	g_autoptr(GList) commands =
@@ -103,14 +108,14 @@ static char *fingerprint(const struct event *event)
 	return g_strdup(g_checksum_get_string(sum));
 }
 
-char *hooks_find(const struct site *site)
+char *hooks_fingerprint(const struct worktree *wt)
 {
 	const char *const *name =
 		GIT_ARGS("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit");
-	scoped(event) post_commit = event_find(site->repo, site->config, "post-commit");
+	scoped(hook_event) post_commit = hook_event_load(wt->repo, wt->config, "post-commit");
 
 	for (; *name; name++) {
-		scoped(event) event = event_find(site->repo, site->config, *name);
+		scoped(hook_event) event = hook_event_load(wt->repo, wt->config, *name);
 
 		if (has_hooks(event))
 			return fingerprint(post_commit);
@@ -118,8 +123,10 @@ char *hooks_find(const struct site *site)
 	return NULL;
 }
 
-/* Hooks in config need a new git, which then runs them all. An old one may lack "git hook". */
-static void add_command(GStrvBuilder *builder, const struct event *event)
+/*
+ * Appends "git hook run" if config has hooks; else the script, since an old git lacks "git hook".
+ */
+static void add_command(GStrvBuilder *builder, const struct hook_event *event)
 {
 	g_autofree char *dir = g_strconcat("core.hooksPath=", event->dir, NULL);
 
@@ -130,8 +137,8 @@ static void add_command(GStrvBuilder *builder, const struct event *event)
 		g_strv_builder_add(builder, event->scripts->pdata[0]);
 }
 
-/* call->args, if any, are the hooks' arguments. Like git, it lets sh run one without "#!". */
-static int run_hooks(const struct git_repo *repo, const struct event *event,
+/* Runs an event's hooks with call->args, if any. As in git, sh runs a script without "#!". */
+static int run_hooks(const struct git_repo *repo, const struct hook_event *event,
 		     const struct git_call *call, struct ws_error *err)
 {
 	if (!has_hooks(event))
@@ -166,7 +173,7 @@ static int run_hooks(const struct git_repo *repo, const struct event *event,
 			 repo->top);
 }
 
-/* Links a real directory into the checkout or, where that has one too, the directories in it. */
+/* Symlinks a real directory into the checkout. If link exists, does so for each subdirectory. */
 static void link_directory(const char *real, const char *link)
 {
 	g_autofree char *parent = path_parent(link);
@@ -185,7 +192,9 @@ static void link_directory(const char *real, const char *link)
 	}
 }
 
-/* Hooks look for their tools in untracked places, such as a subproject's node_modules. */
+/*
+ * Links untracked directories into the checkout: hooks find their tools in node_modules and such.
+ */
 static int link_untracked(const struct git_repo *repo, const char *work_tree, struct ws_error *err)
 {
 	const struct git_call list = { .args = GIT_ARGS("ls-files", "-z", "--others",
@@ -207,10 +216,10 @@ static int link_untracked(const struct git_repo *repo, const char *work_tree, st
 }
 
 /* The real files are not written yet, so pre-commit gets a checkout of the commit to look at. */
-static int run_pre_commit(const struct site *site, const struct event *event, const char *index,
-			  const char *tree, struct ws_error *err)
+static int run_pre_commit(const struct worktree *wt, const struct hook_event *event,
+			  const char *index, const char *tree, struct ws_error *err)
 {
-	g_autofree char *work_tree = path_join(site->dir, "checkout");
+	g_autofree char *work_tree = path_join(wt->dir, "checkout");
 	g_autoptr(GPtrArray) changed = NULL;
 	const struct git_call call = { .work_tree = work_tree, .index = index };
 	/* A partial clone may lack the files outside its sparse checkout. */
@@ -224,47 +233,48 @@ static int run_pre_commit(const struct site *site, const struct event *event, co
 	int rc = dirs_make(work_tree, err);
 
 	if (rc >= 0)
-		rc = git_run(site->repo, &checkout, NULL, err);
+		rc = git_run(wt->repo, &checkout, NULL, err);
 	if (rc >= 0)
-		rc = link_untracked(site->repo, work_tree, err);
+		rc = link_untracked(wt->repo, work_tree, err);
 	if (rc >= 0)
-		rc = run_hooks(site->repo, event, &call, err);
+		rc = run_hooks(wt->repo, event, &call, err);
 	if (rc >= 0)
-		rc = deltas_staged(site->repo, tree, index, site->digits, &changed, err);
+		rc = deltas_staged(wt->repo, tree, index, wt->digits, &changed, err);
 	dirs_remove(work_tree);
 	if (rc < 0 || !changed->len)
 		return rc;
 	ws_refuse(err, ECANCELED,
 		  "nothing was applied: the pre-commit hook of '%s' changed the files",
-		  site->repo->top);
+		  wt->repo->top);
 	ws_hint(err,
 		"Have the sandbox make those changes, or use --no-commit and commit yourself.");
 	return -ECANCELED;
 }
 
-int hooks_verify(const struct site *site, const char *tree, char **message, struct ws_error *err)
+int hooks_verify(const struct worktree *wt, const char *tree, char **message, struct ws_error *err)
 {
-	g_autofree char *index = path_join(site->dir, "hook-index");
-	g_autofree char *file = path_join(site->dir, "COMMIT_EDITMSG");
+	g_autofree char *index = path_join(wt->dir, "hook-index");
+	g_autofree char *file = path_join(wt->dir, "COMMIT_EDITMSG");
 	const struct git_call read = { .args = GIT_ARGS(GIT_PLAIN_INDEX, "read-tree", tree),
 				       .index = index };
 	const struct git_call prepare = { .args = GIT_ARGS(file, "message"), .index = index };
 	const struct git_call check = { .args = GIT_ARGS(file), .index = index };
-	scoped(event) pre_commit = event_find(site->repo, site->config, "pre-commit");
-	scoped(event) prepare_msg = event_find(site->repo, site->config, "prepare-commit-msg");
-	scoped(event) commit_msg = event_find(site->repo, site->config, "commit-msg");
-	int rc = git_run(site->repo, &read, NULL, err);
+	scoped(hook_event) pre_commit = hook_event_load(wt->repo, wt->config, "pre-commit");
+	scoped(hook_event) prepare_msg =
+		hook_event_load(wt->repo, wt->config, "prepare-commit-msg");
+	scoped(hook_event) commit_msg = hook_event_load(wt->repo, wt->config, "commit-msg");
+	int rc = git_run(wt->repo, &read, NULL, err);
 
 	if (rc >= 0 && has_hooks(pre_commit))
-		rc = run_pre_commit(site, pre_commit, index, tree, err);
+		rc = run_pre_commit(wt, pre_commit, index, tree, err);
 	if (rc < 0 || (rc = message_save(file, *message, err)) < 0 ||
-	    (rc = run_hooks(site->repo, prepare_msg, &prepare, err)) < 0 ||
-	    (rc = run_hooks(site->repo, commit_msg, &check, err)) < 0)
+	    (rc = run_hooks(wt->repo, prepare_msg, &prepare, err)) < 0 ||
+	    (rc = run_hooks(wt->repo, commit_msg, &check, err)) < 0)
 		return rc;
 	return message_load(file, false, message, err);
 }
 
-/* The files are written by now, so a hook that is not as it was is the sandbox's. */
+/* Skips a hook that has changed since the commit was prepared: the apply wrote the sandbox's. */
 static void run_post_commit(const struct commit_record *record, GPtrArray *warnings)
 {
 	scoped(git_repo) repo = record_repo(record);
@@ -275,7 +285,7 @@ static void run_post_commit(const struct commit_record *record, GPtrArray *warni
 		g_ptr_array_add(warnings, g_strdup(why.message));
 		return;
 	}
-	scoped(event) event = event_find(repo, config, "post-commit");
+	scoped(hook_event) event = hook_event_load(repo, config, "post-commit");
 	g_autofree char *now = fingerprint(event);
 
 	if (!strcmp(now, record->hooks))

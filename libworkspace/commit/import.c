@@ -1,6 +1,5 @@
 #include "commit/internal.h"
 
-#include "base/path.h"
 #include "base/sync.h"
 #include "git/config.h"
 #include "gitstate/created.h"
@@ -9,7 +8,12 @@
 
 #include <limits.h>
 
-/* The only settings that arrive. A URL must not name a helper ("ext::") or pass for an option. */
+/*
+ * Imports a repository that was created in the sandbox. The user's git builds a new git directory
+ * from checked objects, refs and remote settings; the sandbox's config and hooks are not copied.
+ */
+
+/* The only settings to import. A URL must not name a helper ("ext::") or look like an option. */
 static const struct {
 	const char *key, *value;
 } settings[] = {
@@ -31,7 +35,7 @@ static bool matches(const char *pattern, const char *text)
 	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
-static bool setting_arrives(const char *key, const char *value)
+static bool is_allowed_setting(const char *key, const char *value)
 {
 	for (size_t i = 0; value && i < G_N_ELEMENTS(settings); i++)
 		if (matches(settings[i].key, key) && matches(settings[i].value, value))
@@ -39,13 +43,14 @@ static bool setting_arrives(const char *key, const char *value)
 	return false;
 }
 
+/* Whether key belongs to a remote that has no allowed URL. */
 static bool lacks_url(GHashTable *config, const char *key)
 {
 	if (!g_str_has_prefix(key, "remote."))
 		return false;
 	g_autofree char *url = g_strdup_printf("%.*s.url", (int)(strrchr(key, '.') - key), key);
 
-	return !setting_arrives(url, g_hash_table_lookup(config, url));
+	return !is_allowed_setting(url, g_hash_table_lookup(config, url));
 }
 
 static int copy_remotes(struct gitdir *source, const struct git_repo *repo, struct ws_error *err)
@@ -61,18 +66,19 @@ static int copy_remotes(struct gitdir *source, const struct git_repo *repo, stru
 	for (const GList *key = keys; rc >= 0 && key; key = key->next) {
 		const char *value = g_hash_table_lookup(config, key->data);
 
-		if (setting_arrives(key->data, value) && !lacks_url(config, key->data))
+		if (is_allowed_setting(key->data, value) && !lacks_url(config, key->data))
 			rc = run(repo, GIT_ARGS("config", "--", key->data, value), NULL, err);
 	}
 	return rc;
 }
 
-/* Replacement refs stay behind: they would make one commit show as another. */
-static bool ref_arrives(const char *name)
+/* refs/replace/ is not imported: it would make one commit show as another. */
+static bool is_allowed_ref(const char *name)
 {
 	return matches("^refs/(heads|tags|remotes|notes)/", name);
 }
 
+/* Copies the allowed refs, the stashes, and the objects that they and HEAD need. */
 static int copy_history(struct gitdir *source, const struct head *head, const struct git_repo *repo,
 			struct ws_error *err)
 {
@@ -88,7 +94,7 @@ static int copy_history(struct gitdir *source, const struct head *head, const st
 		return rc;
 	g_hash_table_iter_init(&iter, refs);
 	while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&id)) {
-		if (!ref_arrives(name))
+		if (!is_allowed_ref(name))
 			continue;
 		g_string_append_printf(tips, "%s\n", id);
 		g_string_append_printf(updates, "create %s %s\n", name, id);
@@ -110,7 +116,7 @@ static int copy_history(struct gitdir *source, const struct head *head, const st
 	return rc < 0 ? rc : shadow_copy_lfs(source, repo->dir, err);
 }
 
-static int build(struct gitdir *source, const struct git_repo *repo, struct ws_error *err)
+static int build_git_dir(struct gitdir *source, const struct git_repo *repo, struct ws_error *err)
 {
 	const char *format = source->digits == SHA256_DIGITS ? "sha256" : "sha1";
 	scoped_head head = { 0 };
@@ -130,7 +136,7 @@ static int build(struct gitdir *source, const struct git_repo *repo, struct ws_e
 	return rc < 0 ? rc : copy_remotes(source, repo, err);
 }
 
-int arrival_sum_refs(const struct git_repo *repo, char **sum, struct ws_error *err)
+static int sum_refs(const struct git_repo *repo, char **sum, struct ws_error *err)
 {
 	const struct git_call call = { .args = GIT_ARGS("show-ref", "--head"), .answers_no = true };
 	g_autoptr(GBytes) refs = NULL;
@@ -141,11 +147,11 @@ int arrival_sum_refs(const struct git_repo *repo, char **sum, struct ws_error *e
 	return MIN(rc, 0);
 }
 
+/* Whether the apply creates the directory top, or writes a file below it. */
 static bool writes_within(const struct commit_request *request, const char *top)
 {
 	for (guint i = 0; i < request->files->len; i++) {
-		const struct commit_file *file =
-			&g_array_index(request->files, struct commit_file, i);
+		const struct commit_file *file = request_file(request, i);
 
 		if (!file->in_conflict && file->taken.mode && path_within(file->path, top) &&
 		    (S_ISDIR(file->taken.mode) || strcmp(file->path, top) != 0))
@@ -154,9 +160,9 @@ static bool writes_within(const struct commit_request *request, const char *top)
 	return false;
 }
 
-/* The git directory goes in when there is no way back, so nothing may be in its way then. */
-static int check_place(const struct commit_request *request, const char *top, const char *entry,
-		       struct ws_error *err)
+/* entry, the new .git, is put in place past the point of rollback, so obstacles are refused now. */
+static int check_destination(const struct commit_request *request, const char *top,
+			     const char *entry, struct ws_error *err)
 {
 	struct file_info info;
 
@@ -172,13 +178,13 @@ static int check_place(const struct commit_request *request, const char *top, co
 	return 0;
 }
 
-static int prepare(struct gitdir *source, const struct commit_request *request,
-		   struct commits *commits, struct ws_error *err)
+static int import_repository(struct gitdir *source, const struct commit_request *request,
+			     struct commits *commits, struct ws_error *err)
 {
 	const char *top = source->repo->top;
 	g_autofree char *entry = path_join(top, ".git");
 	g_autofree char *dir = NULL, *mark = NULL, *sum = NULL;
-	int rc = check_place(request, top, entry, err);
+	int rc = check_destination(request, top, entry, err);
 
 	if (rc < 0 || (rc = record_make_dir(request->dir, &dir, err)) < 0)
 		return rc;
@@ -186,7 +192,7 @@ static int prepare(struct gitdir *source, const struct commit_request *request,
 	scoped(git_repo) repo = git_repo_new(dir, prepared);
 	scoped(git_repo) real = git_repo_new(top, entry);
 
-	if ((rc = build(source, repo, err)) < 0 || (rc = arrival_sum_refs(repo, &sum, err)) < 0 ||
+	if ((rc = build_git_dir(source, repo, err)) < 0 || (rc = sum_refs(repo, &sum, err)) < 0 ||
 	    (rc = created_mark(source, &mark, err)) < 0)
 		return rc;
 	if (!request->options.dry_run && (rc = sync_tree(dir)) < 0)
@@ -194,7 +200,7 @@ static int prepare(struct gitdir *source, const struct commit_request *request,
 	struct commit_record *record = record_add(commits, real, dir);
 
 	record->arrival = g_steal_pointer(&prepared);
-	record->refs = g_steal_pointer(&sum);
+	record->refs_sum = g_steal_pointer(&sum);
 	record->summary =
 		g_strdup_printf("%s the repository '%s' with its history",
 				request->options.dry_run ? "Would create" : "Created", top);
@@ -207,24 +213,24 @@ static int prepare(struct gitdir *source, const struct commit_request *request,
 	return 0;
 }
 
-/* It comes with its files. One that has none to bring comes unless it is ignored. */
-static bool is_taken(const struct gitdir *source, const struct commit_request *request)
+/* A repository in scope is imported if any of its files is applied, or if it is not ignored. */
+static bool is_selected(const struct gitdir *source, const struct commit_request *request)
 {
 	const char *top = source->repo->top;
 
-	if (!request_covers(request, top))
+	if (!scope_covers(request->scope, top))
 		return false;
 	for (guint i = 0; i < request->files->len; i++)
-		if (path_within(g_array_index(request->files, struct commit_file, i).path, top))
+		if (path_within(request_file(request, i)->path, top))
 			return true;
 	return !created_is_bulk(source, request->changes);
 }
 
-/* Its files now live in a repository, so they are none of the private history's. */
-static void claim_files(const struct gitdir *source, const struct commit_request *request)
+/* Marks the new files in source as committed, which keeps them out of the private history. */
+static void mark_committed(const struct gitdir *source, const struct commit_request *request)
 {
 	for (guint i = 0; i < request->files->len; i++) {
-		struct commit_file *file = &g_array_index(request->files, struct commit_file, i);
+		struct commit_file *file = request_file(request, i);
 
 		file->committed |= !file->base.mode && path_within(file->path, source->repo->top);
 	}
@@ -238,30 +244,30 @@ void imports_prepare(const struct commit_request *request, struct commits *commi
 		struct gitdir *source = created->pdata[i];
 		struct ws_error why;
 
-		if (!is_taken(source, request))
+		if (!is_selected(source, request))
 			continue;
-		if (prepare(source, request, commits, &why) == 0)
-			claim_files(source, request);
+		if (import_repository(source, request, commits, &why) == 0)
+			mark_committed(source, request);
 		else
 			commits_warn(commits, "The history of '%s' stays in the workspace: %s",
 				     source->repo->top, why.message);
 	}
 }
 
-/* Each test returns 1 if the repository was used. */
+/* The rest of this file tells an undo whether the user has worked in an imported repository. */
 
-struct since {
-	int64_t time;
-	int64_t undone; /* when an apply was last undone, or time */
-	bool by_ctime;  /* not once the repository was restored from a backup */
+struct import_time {
+	int64_t time;   /* when the apply ended */
+	int64_t undone; /* when an apply was last undone, if that is later; else time */
+	bool by_ctime;  /* false if all ctimes are new, as after restoring a backup */
 };
 
-static bool is_newer(const struct since *since, const struct file_info *info)
+static bool is_newer(const struct import_time *since, const struct file_info *info)
 {
 	return info->mtime > since->time || (since->by_ctime && info->ctime > since->time);
 }
 
-static bool tree_is_newer(const struct since *since, const char *path)
+static bool tree_is_newer(const struct import_time *since, const char *path)
 {
 	g_autoptr(GPtrArray) names = NULL;
 	struct file_info info;
@@ -279,10 +285,11 @@ static bool tree_is_newer(const struct since *since, const char *path)
 	return false;
 }
 
-static bool is_used(const struct since *since, const char *path)
+/* Whether the user has changed path, a top-level entry of the git directory. */
+static bool entry_changed(const struct import_time *since, const char *path)
 {
 	const char *name = path_name(path);
-	struct since start = *since;
+	struct import_time start = *since;
 
 	/* 'git status' writes these. */
 	if (g_regex_match_simple("^(index$|sharedindex\\.|fsmonitor)", name, G_REGEX_RAW, 0))
@@ -293,8 +300,8 @@ static bool is_used(const struct since *since, const char *path)
 	return tree_is_newer(&start, path);
 }
 
-static int test_git_dir(const struct git_repo *repo, const struct since *since,
-			struct ws_error *err)
+static int git_dir_changed(const struct git_repo *repo, const struct import_time *since,
+			   struct ws_error *err)
 {
 	g_autoptr(GPtrArray) names = NULL;
 	int rc = real_list(repo->dir, &names);
@@ -304,21 +311,24 @@ static int test_git_dir(const struct git_repo *repo, const struct since *since,
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path = path_join(repo->dir, names->pdata[i]);
 
-		if (is_used(since, path))
+		if (entry_changed(since, path))
 			return 1;
 	}
 	return 0;
 }
 
-static int test_refs(const struct git_repo *repo, const char *arrived, struct ws_error *err)
+static int refs_changed(const struct git_repo *repo, const char *imported, struct ws_error *err)
 {
 	g_autofree char *sum = NULL;
 
-	return arrival_sum_refs(repo, &sum, err) ?: g_strcmp0(sum, arrived) != 0;
+	return sum_refs(repo, &sum, err) ?: g_strcmp0(sum, imported) != 0;
 }
 
-/* The index arrived as a copy of HEAD. */
-static int test_files(const struct git_repo *repo, const struct since *since, struct ws_error *err)
+/*
+ * Returns 1 if the user has changed the work tree or the index, which was imported equal to HEAD.
+ */
+static int files_changed(const struct git_repo *repo, const struct import_time *since,
+			 struct ws_error *err)
 {
 	const struct git_call list = { .args = GIT_ARGS("ls-files", "-z", "-v", "--cached",
 							"--modified", "--others") };
@@ -337,7 +347,7 @@ static int test_files(const struct git_repo *repo, const struct since *since, st
 		g_autofree char *path = path_join(repo->top, entry + strlen("? "));
 		struct file_info info;
 
-		/* A file may have arrived untracked or modified, so its time decides. */
+		/* A file may have been untracked or modified all along, so its time decides. */
 		if (*entry == '?' || *entry == 'C') {
 			/* Git lists a directory only if it is a repository. */
 			g_autofree char *inner = path_join(path, ".git/HEAD");
@@ -355,12 +365,13 @@ static int test_files(const struct git_repo *repo, const struct since *since, st
 int import_was_used(const struct commit_record *record, int64_t time, int64_t undone,
 		    struct ws_error *err)
 {
-	struct since since = { .time = time, .undone = MAX(time, undone) };
+	struct import_time since = { .time = time, .undone = MAX(time, undone) };
 	scoped(git_repo) repo = record_repo(record);
 	g_autofree char *unused = path_join(repo->dir, "objects/info");
 	struct file_info info;
 
+	/* Git rarely touches objects/info, so a new ctime there means that all are new. */
 	since.by_ctime = real_stat(unused, &info) < 0 || info.ctime <= since.time;
-	return test_git_dir(repo, &since, err) ?: test_refs(repo, record->refs, err) ?:
-		       test_files(repo, &since, err);
+	return git_dir_changed(repo, &since, err) ?: refs_changed(repo, record->refs_sum, err) ?:
+		       files_changed(repo, &since, err);
 }

@@ -1,12 +1,13 @@
 #include "commit/internal.h"
 
 #include "base/io.h"
-#include "base/path.h"
 #include "git/index.h"
 
 #include <fcntl.h>
 
-int follow_copy_index(const char *from, const char *to)
+/* Prepares the index that goes with a new commit, keeping what the user has staged. */
+
+int index_copy(const char *from, const char *to)
 {
 	scoped_fd source = open(from, O_RDONLY | O_CLOEXEC);
 	struct stat st;
@@ -23,7 +24,7 @@ int follow_copy_index(const char *from, const char *to)
 	return 0;
 }
 
-/* An empty file stands for no index. */
+/* Maps an index file. A missing one gives no bytes. */
 static GBytes *map_index(const char *path)
 {
 	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
@@ -31,7 +32,7 @@ static GBytes *map_index(const char *path)
 	return file ? g_mapped_file_get_bytes(file) : g_bytes_new(NULL, 0);
 }
 
-bool follow_is_stale(const char *git_dir, const char *path, size_t digits)
+bool index_merge_is_stale(const char *git_dir, const char *path, size_t digits)
 {
 	g_autofree char *real = path_join(git_dir, "index");
 	g_autofree char *kept = g_strconcat(path, ".before", NULL);
@@ -40,23 +41,23 @@ bool follow_is_stale(const char *git_dir, const char *path, size_t digits)
 	return !g_bytes_equal(before, now) && !index_only_refreshed(before, now, digits);
 }
 
-/* Git replaces an index and never writes in it, so a second name keeps the old one. */
-static int start_from_real(const struct site *site, const char *path, struct ws_error *err)
+/* Copies the index to PATH.before and to path. They may be links: git never writes in place. */
+static int copy_real_index(const struct worktree *wt, const char *path, struct ws_error *err)
 {
-	g_autofree char *real = path_join(site->repo->dir, "index");
+	g_autofree char *real = path_join(wt->repo->dir, "index");
 	g_autofree char *kept = g_strconcat(path, ".before", NULL);
 
 	unlink(path);
 	unlink(kept);
-	int rc = follow_copy_index(real, kept);
+	int rc = index_copy(real, kept);
 
 	if (rc >= 0 && link(kept, path) < 0)
-		rc = follow_copy_index(kept, path);
+		rc = index_copy(kept, path);
 	return rc < 0 && rc != -ENOENT ? ws_fail(err, rc, "cannot copy '%s'", real) : 0;
 }
 
-/* What is staged at a file's old name moves to its new one. */
-static void carry_renames(GHashTable *renames, GPtrArray *deltas, GHashTable *tree_entries)
+/* Moves what is staged at a renamed file's old path to its new one, where it is then merged. */
+static void move_renamed_entries(GHashTable *renames, GPtrArray *deltas, GHashTable *tree_entries)
 {
 	g_autoptr(GHashTable) removed = tree_entries_new();
 
@@ -82,38 +83,41 @@ static void carry_renames(GHashTable *renames, GPtrArray *deltas, GHashTable *tr
 	}
 }
 
-static int refuse(const struct site *site, const GPtrArray *paths, const char *why,
+static int refuse(const struct worktree *wt, const GPtrArray *paths, const char *why,
 		  struct ws_error *err)
 {
 	g_autofree char *which = describe_paths(paths);
 
-	ws_refuse(err, EBUSY, "cannot commit %s in '%s': %s", which, site->repo->top, why);
+	ws_refuse(err, EBUSY, "cannot commit %s in '%s': %s", which, wt->repo->top, why);
 	ws_hint(err, "Commit or unstage that first.");
 	return -EBUSY;
 }
 
-/* "git add -N" stages an empty file in the place of one that is still untracked. */
-static struct tree_entry staged_leaf(const struct index_file *index_file, const struct delta *delta,
-				     const char *empty)
+/* The entry at the delta's path. The empty placeholder of "git add -N" counts as no entry. */
+static struct tree_entry staged_entry(const struct index_file *index_file,
+				      const struct delta *delta, const char *empty)
 {
 	struct tree_entry tree_entry = index_tree_entry(index_file, delta->path);
 
 	return !delta->old.mode && !strcmp(tree_entry.id, empty) ? delta->old : tree_entry;
 }
 
-/* The entries to change. A removal leaves the user's staged version, which nothing else holds. */
-static int merge_staged(const struct site *site, const struct following *following,
+/*
+ * Merges deltas into the entries of index_file, and adds the resulting changes to updates. If a
+ * delta removes a file that has staged changes, the entry stays: nothing else holds that version.
+ */
+static int merge_staged(const struct worktree *wt, const struct index_merge *merge,
 			GPtrArray *deltas, const struct index_file *index_file, GPtrArray *updates,
 			struct ws_error *err)
 {
 	g_autoptr(GPtrArray) conflicts = g_ptr_array_new(), unmerged = g_ptr_array_new();
 	g_autoptr(GHashTable) tree_entries = tree_entries_new(), results = deltas_results(deltas);
 	g_autoptr(GHashTable) users = tree_entries_new();
-	g_autofree char *empty = object_id("blob", NULL, site->digits);
+	g_autofree char *empty = object_id("blob", NULL, wt->digits);
 
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
-		struct tree_entry tree_entry = staged_leaf(index_file, delta, empty);
+		struct tree_entry tree_entry = staged_entry(index_file, delta, empty);
 
 		tree_entries_put(tree_entries, delta->path, tree_entry);
 		if (!tree_entry_equal(&tree_entry, &delta->old))
@@ -122,17 +126,17 @@ static int merge_staged(const struct site *site, const struct following *followi
 			g_ptr_array_add(unmerged, delta->path);
 	}
 	if (unmerged->len)
-		return refuse(site, unmerged, "a merge conflict there is not resolved", err);
-	if (following->renames)
-		carry_renames(following->renames, deltas, tree_entries);
-	int rc = cherry_pick(site, deltas, tree_entries, following->favor, conflicts, err);
+		return refuse(wt, unmerged, "a merge conflict there is not resolved", err);
+	if (merge->renames)
+		move_renamed_entries(merge->renames, deltas, tree_entries);
+	int rc = cherry_pick(wt, deltas, tree_entries, merge->favor, conflicts, err);
 
 	for (guint i = conflicts->len; i--;)
 		if (!tree_entries_get(results, conflicts->pdata[i]).mode ||
-		    following->favor == FAVOR_MARKERS)
+		    merge->favor == FAVOR_MARKERS)
 			g_ptr_array_remove_index(conflicts, i);
 	if (rc >= 0 && conflicts->len)
-		return refuse(site, conflicts, "you have staged a change to the same lines", err);
+		return refuse(wt, conflicts, "you have staged a change to the same lines", err);
 	for (guint i = 0; i < deltas->len; i++) {
 		const char *path = ((struct delta *)deltas->pdata[i])->path;
 		struct tree_entry before = index_tree_entry(index_file, path),
@@ -141,45 +145,55 @@ static int merge_staged(const struct site *site, const struct following *followi
 
 		if (before.mode || after.mode)
 			deltas_add(updates, path, before, after);
-		if (following->staged &&
+		if (merge->staged &&
 		    (g_hash_table_contains(users, path) || !tree_entry_equal(&after, &committed)))
-			deltas_add(following->staged, path, tree_entries_get(users, path), after);
+			deltas_add(merge->staged, path, tree_entries_get(users, path), after);
 	}
 	return rc;
 }
 
-static void substitute(GPtrArray *deltas, const GPtrArray *instead)
+static void override_deltas(GPtrArray *deltas, const GPtrArray *overrides)
 {
-	g_autoptr(GHashTable) replaced = deltas_results(instead);
+	g_autoptr(GHashTable) replaced = deltas_results(overrides);
 
 	for (guint i = deltas->len; i--;)
 		if (g_hash_table_contains(replaced, ((struct delta *)deltas->pdata[i])->path))
 			g_ptr_array_remove_index_fast(deltas, i);
-	for (guint i = 0; i < instead->len; i++) {
-		const struct delta *delta = instead->pdata[i];
+	for (guint i = 0; i < overrides->len; i++) {
+		const struct delta *delta = overrides->pdata[i];
 
 		deltas_add(deltas, delta->path, delta->old, delta->new);
 	}
 }
 
-int follow_prepare(const struct site *site, const struct following *following, const char *path,
-		   struct ws_error *err)
+int index_merge_write(const struct worktree *wt, const struct index_merge *merge, const char *path,
+		      struct ws_error *err)
 {
 	g_autoptr(GPtrArray) deltas = NULL, updates = deltas_new();
 	scoped(index_file) index_file = NULL;
-	int rc = deltas_between(site->repo, following->from, following->to, &deltas, err);
+	int rc = deltas_between(wt->repo, merge->from, merge->to, &deltas, err);
 
-	if (rc < 0 || (rc = start_from_real(site, path, err)) < 0)
+	if (rc < 0 || (rc = copy_real_index(wt, path, err)) < 0)
 		return rc;
-	if (following->instead)
-		substitute(deltas, following->instead);
+	if (merge->overrides)
+		override_deltas(deltas, merge->overrides);
 	g_autoptr(GPtrArray) paths = deltas_paths(deltas);
 
-	if ((rc = index_read(&index_file, site->repo, path, paths, err)) < 0 ||
-	    (rc = merge_staged(site, following, deltas, index_file, updates, err)) < 0 ||
-	    site->dry_run)
+	if ((rc = index_read(&index_file, wt->repo, path, paths, err)) < 0 ||
+	    (rc = merge_staged(wt, merge, deltas, index_file, updates, err)) < 0 || wt->dry_run)
 		return rc;
-	return index_update(site->repo, path, updates, index_file, err);
+	return index_update(wt->repo, path, updates, index_file, err);
+}
+
+int record_prepare_index(struct commit_record *record, const struct worktree *wt,
+			 const struct index_merge *merge, struct ws_error *err)
+{
+	g_autofree char *path = path_join(wt->dir, "index");
+	int rc = index_merge_write(wt, merge, path, err);
+
+	if (rc >= 0 && access(path, F_OK) == 0)
+		record->index = g_steal_pointer(&path);
+	return rc;
 }
 
 static void add_blob(GString *ids, const struct tree_entry *tree_entry)
@@ -188,8 +202,9 @@ static void add_blob(GString *ids, const struct tree_entry *tree_entry)
 		g_string_append_printf(ids, "%s\n", tree_entry->id);
 }
 
-int staged_keep(struct commit_record *record, const GPtrArray *deltas, struct ws_error *err)
+int staged_pack(const struct commit_record *record, struct ws_error *err)
 {
+	const GPtrArray *deltas = record->staged;
 	g_autoptr(GString) ids = g_string_new(NULL);
 
 	if (!deltas->len)
@@ -197,7 +212,6 @@ int staged_keep(struct commit_record *record, const GPtrArray *deltas, struct ws
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
 
-		deltas_add(record->staged, delta->path, delta->old, delta->new);
 		add_blob(ids, &delta->old);
 		add_blob(ids, &delta->new);
 	}
@@ -218,7 +232,7 @@ int staged_keep(struct commit_record *record, const GPtrArray *deltas, struct ws
 	return rc == 0 && fsync(pack) < 0 ? ws_fail(err, errno, "cannot write '%s'", path) : rc;
 }
 
-int staged_fetch(const struct commit_record *done, const char *done_dir, struct ws_error *err)
+int staged_unpack(const struct commit_record *done, const char *done_dir, struct ws_error *err)
 {
 	if (!done->staged->len)
 		return 0;

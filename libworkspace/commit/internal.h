@@ -1,168 +1,163 @@
 #pragma once
 
+#include "base/path.h"
 #include "commit/commit.h"
 #include "commit/worktree.h"
 #include "gitstate/index.h"
 
-/* One repository's share of an apply, on its way to a commit. Paths are relative to its top. */
+#include <assert.h>
 
-/* A file as one repository sees it: a rename across repositories is a removal and an addition. */
-struct share {
-	struct commit_file *file;
-	const char *from, *to; /* where base and taken are; NULL if not in this repository */
-};
+/* What the files of commit/ share. commits_prepare() in prepare.c shows the order of the steps. */
 
+#define SHORT_ID "%.10s"
+
+/* One real repository while its commits are prepared. Paths are relative to its top. */
 struct target {
 	const struct commit_request *request;
-	struct commits *commits; /* for warnings */
-	struct git_repo *repo;   /* until site has it */
+	const struct commit_options *options; /* the request's */
+	struct store *store;
+	struct commits *commits; /* the result of the whole request */
+	struct git_repo *repo;   /* until wt takes it over */
 	const char *top;
-	bool in_project; /* so it takes new files too */
-	GArray *shares;
-	struct gitdir *pin; /* the sandbox's git directory, or NULL */
-	GPtrArray *own; /* struct revision: what the sandbox has committed; NULL without a pin */
-	GPtrArray *entries; /* from index_changes(); NULL without a pin */
-	GPtrArray *chosen;  /* those of them that this apply is asked for */
+	bool in_project;   /* new files are committed even if no index has them */
+	GPtrArray *files;  /* struct commit_file */
+	GPtrArray *copies; /* owns the removal halves of renames into other repositories */
 
-	struct site *site;
-	char *ref, *old_id; /* the ref that moves */
-	char *start;        /* the commit into which the change is merged */
-	char *replayed;     /* as in struct commit_record */
+	struct gitdir *pin;         /* the sandbox's git directory, or NULL */
+	GPtrArray *sandbox_commits; /* struct revision, oldest first; may be NULL */
+	GPtrArray *entries;         /* struct index_change, of the sandbox's index; may be NULL */
+	GPtrArray *selected;        /* the entries that this apply takes */
 
-	GHashTable *results;  /* the leaves that the last commit is to have */
-	GHashTable *taken;    /* the leaves that the sandbox has, where they were hashed */
+	struct worktree *wt;
+	struct commit_record *record; /* filled in step by step, then moved to commits */
+
+	GHashTable *taken;    /* the sandbox's tree entries, for the files that were hashed */
+	GHashTable *results;  /* the tree entries to set in the final commit */
 	GHashTable *renames;  /* from new path to old */
-	GPtrArray *conflicts; /* the paths at which the change cannot be had alone */
+	GPtrArray *conflicts; /* the paths whose change does not merge with what is committed */
 
 	struct tree_builder *builder;
-	char *tip;         /* old_id or start, then each of the sandbox's commits that is kept */
-	guint kept;        /* how many those are */
-	char *tree;        /* of the commit that is to follow tip, or NULL */
-	char *index;       /* the prepared one, or NULL */
-	GPtrArray *staged; /* as in struct commit_record */
+	char *tip;  /* the parent of the final commit; each replayed commit advances it */
+	guint kept; /* how many commits were replayed */
+	char *tree; /* of the final commit, or NULL if none is needed */
 };
 
-/* The repositories that the request's files live in, or whose commits it keeps. */
+static inline struct commit_file *request_file(const struct commit_request *request, guint i)
+{
+	return &g_array_index(request->files, struct commit_file, i);
+}
+
+/* target.c */
+
+/* One target for each real repository that holds a file of request, or is in pinned. */
 GPtrArray *targets_find(const struct commit_request *request, const GPtrArray *pinned,
 			struct commits *commits);
 
-/* Whether a repository lies in what the user has asked for. */
-bool request_covers(const struct commit_request *request, const char *top);
+/* blobs_make() in the target's repository. */
+int target_make_blobs(const struct target *target, GArray *blobs, bool ids_only,
+		      struct ws_error *err);
 
-/* entries.c: fills in entries and chosen. */
-void entries_choose(struct target *target, struct gitdir *pin);
+/* Unless paths is empty, adds a warning that names them between two texts. */
+void warn_of_paths(const struct target *target, const char *before, const GPtrArray *paths,
+		   const char *after);
 
-/* entries.c: lets the chosen entries have the last word in results. */
-int entries_merge(struct target *target, struct ws_error *err);
+/* The steps of a target, in order. Each is in the file that its name starts with. */
 
-/* entries.c: once all targets are planned, refuses to record a commit that a submodule lacks. */
-int entries_check_submodules(const struct target *target, const GPtrArray *targets,
-			     struct ws_error *err);
+/* Fills in entries and selected. */
+void sandbox_index_select(struct target *target, struct gitdir *pin);
 
-/* filters.c: refuses a file that the sandbox's git filters otherwise than the user's. */
-int filters_check(const struct target *target, struct ws_error *err);
-
-/* squash.c: drops the shares that git is not to have. */
-int squash_choose(struct target *target, struct ws_error *err);
-
-/* squash.c: fills in results, taken, renames and clashes. */
-int squash_merge(struct target *target, struct ws_error *err);
-
-/* replay.c: brings the sandbox's commits over to tip, and leaves the rest in results. */
-int replay_commits(struct target *target, struct ws_error *err);
-
-/* aside.c: for --branch, fills in ref, old_id, start and replayed. *ours is our last tip there. */
+/* For --branch, fills in the record. *ours is the tip that an earlier apply left there, or NULL. */
 int side_branch_open(struct target *target, char **ours, struct ws_error *err);
 
-/* aside.c: merges results around what others have committed on the branch since ours. */
+/* Creates builder, and drops from files those that are not to be committed, as untracked ones. */
+int squash_select(struct target *target, struct ws_error *err);
+
+/* Refuses a file that the sandbox's git would filter differently from the user's. */
+int filters_check(const struct target *target, struct ws_error *err);
+
+/* Merges files into the commit record->start. Fills in taken, results, renames and conflicts. */
+int squash_merge(struct target *target, struct ws_error *err);
+
+/* Restarts builder at tip, and merges into results what others committed on top of ours. */
 int side_branch_merge(struct target *target, const char *ours, struct ws_error *err);
+
+/* For --commits, rebases the sandbox's commits onto tip. Leaves in results what they lack. */
+int replay_commits(struct target *target, struct ws_error *err);
+
+/* Applies the selected entries to results, overriding what the files gave. */
+int sandbox_index_merge(struct target *target, struct ws_error *err);
+
+/* Once all targets have their trees, refuses a gitlink to a commit that its submodule will lack. */
+int sandbox_index_check_submodules(const struct target *target, const GPtrArray *targets,
+				   struct ws_error *err);
+
+/* record.c */
 
 struct commits *commits_new(void);
 void commits_warn(struct commits *commits, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Adds a record for repo, whose prepared files are in dir. */
+/* A record for repo, whose prepared files are in dir. record_add() also adds it to commits. */
+struct commit_record *record_new(const struct git_repo *repo, const char *dir);
 struct commit_record *record_add(struct commits *commits, const struct git_repo *repo,
 				 const char *dir);
+void record_free(struct commit_record *record);
 
+/* The record's repository, which the caller frees. */
 struct git_repo *record_repo(const struct commit_record *record);
 
-/*
- * Returns 1 if the user has worked in an imported repository since the apply, which ended at time.
- * undone is the time of the latest undo, or 0.
- */
-int import_was_used(const struct commit_record *record, int64_t time, int64_t undone,
-		    struct ws_error *err);
-
-/* A new directory for one record, in parent. */
+/* Creates a directory in parent for one record's prepared files. */
 int record_make_dir(const char *parent, char **dir, struct ws_error *err);
+
+/* Reads from the log the records for repo of all applies that were not undone, oldest first. */
+int records_load_applied(const struct commit_request *request, const struct git_repo *repo,
+			 GPtrArray **records, struct ws_error *err);
 
 /* "branch 'main'" or "the detached HEAD", as a new string. */
 char *describe_ref(const char *ref);
 
-/* "'a'", or "'a' and 2 more files", as a new string. */
-char *describe_paths(const GPtrArray *paths);
+/* index_merge.c */
 
-/* As many digits of an id as people need. */
-#define SHORT_ID "%.10s"
-
-/*
- * A repository that was made in the sandbox arrives as a new git directory, built by the user's git
- * from checked objects, refs and remote URLs. No file of the sandbox's is copied into it.
- */
-
-/* Adds a record for each that the request takes. One that cannot be read stays in the layer. */
-void imports_prepare(const struct commit_request *request, struct commits *commits);
-
-/* A checksum of a repository's refs. */
-int arrival_sum_refs(const struct git_repo *repo, char **sum, struct ws_error *err);
-
-/* apply --refs: the sandbox's branches and tags become the real repository's. */
-
-/* In place of commits_prepare(). Writes objects, but changes no ref. */
-int refs_prepare(struct commits **out, const struct commit_request *request, struct ws_error *err);
-
-/* Adds a record that takes back done's updates, apart from the refs that the user has taken up. */
-int refs_prepare_undo(struct commits *commits, const struct commit_record *done, const char *dir,
-		      struct ws_error *err);
+/* Runs index_merge_write() into wt->dir, and sets record->index if that gave a file. */
+int record_prepare_index(struct commit_record *record, const struct worktree *wt,
+			 const struct index_merge *merge, struct ws_error *err);
 
 /*
- * Sees to the symlinks of request that lead to what only the sandbox's git directory has. The
- * content of git-annex is copied to the real or arriving repository. Anything else is refused.
+ * Saves the blobs of record->staged in a pack beside record->dir, for an undo. Once the sandbox's
+ * side has won a conflict, no index names what the user had staged, and git may prune it.
  */
-int links_carry(const struct commit_request *request, const struct commits *commits,
-		struct ws_error *err);
+int staged_pack(const struct commit_record *record, struct ws_error *err);
 
-/* Commit messages. */
+/* Unpacks those blobs into the repository. done_dir is where the journal's directory is now. */
+int staged_unpack(const struct commit_record *done, const char *done_dir, struct ws_error *err);
 
-/* One made from the sandbox's own commits (struct revision), or else from the files. */
+/* message.c */
+
+/* Composes a message from the sandbox's commits (struct revision), or else from the files. */
 char *message_compose(const GArray *files, const GPtrArray *revisions);
 
-/* Replaces *message by what the user leaves in their editor. site may be NULL. */
-int message_edit(const struct site *site, const struct commit_request *request, char **message,
+/* Lets the user edit *message. wt, which supplies core.editor, may be NULL. */
+int message_edit(const struct worktree *wt, const struct commit_request *request, char **message,
 		 struct ws_error *err);
 
-/* A message goes to an editor or a hook in a file. Reading it back refuses an empty one. */
+/* Pass a message to an editor or a hook in a file. Loading refuses an empty message. */
 int message_save(const char *path, const char *message, struct ws_error *err);
 int message_load(const char *path, bool drop_comments, char **message, struct ws_error *err);
 
-/* A repository's commit hooks. They are always the real scripts, as they were before the apply. */
+/* hooks.c */
 
-/*
- * NULL if it has none, in its directory of hooks or in config. Otherwise a new string, by which
- * commits_announce() tells that the post-commit hooks are unchanged.
- */
-char *hooks_find(const struct site *site);
+/* A new checksum of the post-commit hooks, or NULL if there is no commit hook of any kind. */
+char *hooks_fingerprint(const struct worktree *wt);
 
-/* Runs those that judge a commit of tree. They may change *message. */
-int hooks_verify(const struct site *site, const char *tree, char **message, struct ws_error *err);
+/* Runs pre-commit, prepare-commit-msg and commit-msg for tree. They may change *message. */
+int hooks_verify(const struct worktree *wt, const char *tree, char **message, struct ws_error *err);
 
-/*
- * What the user had staged in the files of an apply. It may exist nowhere else once the sandbox's
- * side has won a conflict, and git prunes what no index names, so the journal keeps it as a pack.
- */
+/* import.c: adds a record for each new repository that request takes; a failure only warns. */
+void imports_prepare(const struct commit_request *request, struct commits *commits);
 
-/* Copies deltas into the record, and their blobs into a file beside its directory. */
-int staged_keep(struct commit_record *record, const GPtrArray *deltas, struct ws_error *err);
+/* annex.c: copies the git-annex content that request's symlinks point to, or refuses them. */
+int annex_copy_linked(const struct commit_request *request, const struct commits *commits,
+		      struct ws_error *err);
 
-/* Gives the repository those blobs again. done_dir is where the journal's directory is now. */
-int staged_fetch(const struct commit_record *done, const char *done_dir, struct ws_error *err);
+/* refs.c: adds a record that reverses done's updates, except for refs that the user now uses. */
+int refs_prepare_undo(struct commits *commits, const struct commit_record *done, const char *dir,
+		      struct ws_error *err);

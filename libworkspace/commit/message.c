@@ -2,13 +2,14 @@
 
 #include "base/dirs.h"
 #include "base/io.h"
-#include "base/path.h"
 #include "base/text.h"
+
+/* Composes commit messages, and lets the user edit them. */
 
 #define NAMES_WIDTH 50
 #define LISTED_FILES_MAX 50
 
-/* The sandbox chose these words, and "git log" prints them as they are. */
+/* Appends text with control characters escaped: the sandbox wrote it, and "git log" prints it. */
 static void append_safe_lines(GString *message, const char *text)
 {
 	for (;;) {
@@ -51,7 +52,7 @@ static const char *verb_for(const struct commit_file *file)
 	return file->taken.mode ? "Update" : "Remove";
 }
 
-/* Those that a commit holds; if no repository took any, all. */
+/* The files that were committed; if there are none, all that are not directories. */
 static GPtrArray *files_to_name(const GArray *files)
 {
 	GPtrArray *named = g_ptr_array_new();
@@ -68,7 +69,7 @@ static GPtrArray *files_to_name(const GArray *files)
 	return named;
 }
 
-/* As many different names as fit in a subject. The array owns them. */
+/* As many distinct base names as fit in a subject. The array owns them. */
 static GPtrArray *first_names(const GPtrArray *named)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -165,11 +166,11 @@ static char *editor_text(const char *message, const GArray *files)
 	return g_string_free(text, false);
 }
 
-static const char *choose_editor(const struct site *site)
+static const char *choose_editor(const struct worktree *wt)
 {
 	const char *choices[] = {
 		g_getenv("GIT_EDITOR"),
-		site ? g_hash_table_lookup(site->config, "core.editor") : NULL,
+		wt ? g_hash_table_lookup(wt->config, "core.editor") : NULL,
 		g_getenv("VISUAL"),
 		g_getenv("EDITOR"),
 	};
@@ -180,10 +181,10 @@ static const char *choose_editor(const struct site *site)
 	return "vi";
 }
 
-int message_edit(const struct site *site, const struct commit_request *request, char **message,
+int message_edit(const struct worktree *wt, const struct commit_request *request, char **message,
 		 struct ws_error *err)
 {
-	const char *editor = choose_editor(site);
+	const char *editor = choose_editor(wt);
 	g_autofree char *path = path_join(request->dir, "COMMIT_EDITMSG");
 	g_autofree char *text = editor_text(*message, request->files);
 	g_autofree char *command = g_strconcat(editor, " \"$@\"", NULL);

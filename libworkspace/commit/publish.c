@@ -2,20 +2,23 @@
 
 #include "base/dirs.h"
 #include "base/io.h"
-#include "base/path.h"
 #include "base/sync.h"
 #include "git/refs.h"
 
 #include <stdio.h>
 
+/*
+ * Publishes prepared records: locks indexes and moves refs, then finishes or rolls back. Start
+ * reading at publish().
+ *
+ * The prepared index is written as index.lock, as git does with its own. A lock that has exactly
+ * those bytes is ours, so recovery never mistakes another git's lock for it.
+ */
+
 /* How long one git may take from one lock to the next. */
 #define NEXT_LOCK_NS (NS_PER_SECOND / 50)
 
-/*
- * The prepared index goes in as index.lock, as git's own would. The lock is ours if it has the
- * prepared bytes, so after a kill no one else's is taken for it.
- */
-
+/* Whether two files have the same content. */
 static bool same_file(const char *a, const char *b)
 {
 	scoped_fd first = open(a, O_RDONLY | O_CLOEXEC);
@@ -24,7 +27,7 @@ static bool same_file(const char *a, const char *b)
 	return first >= 0 && second >= 0 && same_data(first, second) == 1;
 }
 
-/* Without the flag, only a link is as exclusive as a lock must be. */
+/* Fails if to exists. Without RENAME_NOREPLACE it makes a link, and leaves from in place. */
 static int rename_if_free(const char *from, const char *to)
 {
 	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
@@ -32,8 +35,10 @@ static int rename_if_free(const char *from, const char *to)
 	return errno == EINVAL && link(from, to) == 0 ? 0 : -errno;
 }
 
-/* Named after the record, since a cowfs with another state directory does not wait for this one. */
-static char *partial_index(const struct commit_record *record)
+/*
+ * The name is unique to the record: a cowfs with another state directory may run at the same time.
+ */
+static char *temporary_index(const struct commit_record *record)
 {
 	return g_strdup_printf("%s/index.cowfs-%s", record->git_dir, path_name(record->dir));
 }
@@ -41,14 +46,14 @@ static char *partial_index(const struct commit_record *record)
 static int take_lock(const struct commit_record *record, struct ws_error *err)
 {
 	g_autofree char *lock = path_join(record->git_dir, "index.lock");
-	g_autofree char *partial = partial_index(record);
+	g_autofree char *partial = temporary_index(record);
 
 	unlink(partial);
-	/* After a power cut, too, the lock must match the prepared index. */
+	/* Sync both, so that the lock matches the prepared index even after a power cut. */
 	int rc = sync_path(record->index) ?: sync_path(record->dir);
 
 	if (rc == 0)
-		rc = follow_copy_index(record->index, partial) ?: sync_path(partial);
+		rc = index_copy(record->index, partial) ?: sync_path(partial);
 	if (rc == 0)
 		rc = rename_if_free(partial, lock);
 	unlink(partial);
@@ -57,10 +62,11 @@ static int take_lock(const struct commit_record *record, struct ws_error *err)
 	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", lock) : 0;
 }
 
+/* Removes index.lock if it is ours. */
 static void drop_lock(const struct commit_record *record)
 {
 	g_autofree char *lock = path_join(record->git_dir, "index.lock");
-	g_autofree char *partial = partial_index(record);
+	g_autofree char *partial = temporary_index(record);
 
 	unlink(partial);
 	if (same_file(lock, record->index))
@@ -69,22 +75,22 @@ static void drop_lock(const struct commit_record *record)
 
 static bool index_is_stale(const struct commit_record *record)
 {
-	return follow_is_stale(record->git_dir, record->index,
-			       strlen(record->new_id ?: record->old_id));
+	return index_merge_is_stale(record->git_dir, record->index,
+				    strlen(record->new_id ?: record->old_id));
 }
 
-/* The user may have staged more meanwhile, say while the editor was open. */
+/* Takes index.lock. First redoes the merge if the user has staged more since it was prepared. */
 static int lock_index(const struct commit_record *record, struct ws_error *err)
 {
-	const struct following following = { .from = record->old_id,
-					     .to = record->new_id,
-					     .instead = record->staged };
-	scoped(site) site = NULL;
+	const struct index_merge merge = { .from = record->old_id,
+					   .to = record->new_id,
+					   .overrides = record->staged };
+	scoped(worktree) wt = NULL;
 	int rc = 0;
 
 	if (index_is_stale(record))
-		rc = site_open(&site, record_repo(record), record->dir, false, err)
-			     ?: follow_prepare(site, &following, record->index, err);
+		rc = worktree_open(&wt, record_repo(record), record->dir, false, err)
+			     ?: index_merge_write(wt, &merge, record->index, err);
 	if (rc < 0 || (rc = take_lock(record, err)) < 0 || !index_is_stale(record))
 		return rc;
 	drop_lock(record);
@@ -94,13 +100,13 @@ static int lock_index(const struct commit_record *record, struct ws_error *err)
 	return -EAGAIN;
 }
 
-/* While this file exists, the ref's locks may be those of our git. */
-static char *moving_note(const struct commit_record *record)
+/* A file that exists while our git updates refs. Its mtime tells recovery when that began. */
+static char *update_marker(const struct commit_record *record)
 {
 	return path_join(record->dir, "moving");
 }
 
-/* Git syncs a ref's bytes, but neither its name nor its log. */
+/* Git syncs a ref's content, but neither its directory nor its reflog. */
 static void sync_ref(const struct commit_record *record)
 {
 	g_autofree char *ref = path_join(record->common_dir, record->ref);
@@ -118,7 +124,7 @@ static int move_ref(const struct commit_record *record, const char *from, const 
 	scoped(git_repo) repo = record_repo(record);
 	g_autofree char *subject = message_subject(reason);
 	g_autofree char *entry = g_strconcat("cowfs: ", subject, NULL);
-	g_autofree char *note = moving_note(record);
+	g_autofree char *marker = update_marker(record);
 	const char *how = strcmp(record->ref, "HEAD") ? "--" : "--no-deref";
 	const struct git_call call = {
 		.args = to ? GIT_ARGS(GIT_DURABLY, "update-ref", "-m", entry, how, record->ref, to,
@@ -126,12 +132,12 @@ static int move_ref(const struct commit_record *record, const char *from, const 
 			   : GIT_ARGS("update-ref", "-m", entry, "-d", record->ref, from),
 	};
 
-	write_file(note, "", 0);
-	sync_parent(note);
+	write_file(marker, "", 0);
+	sync_parent(marker);
 	int rc = git_run(repo, &call, NULL, err);
 
 	sync_ref(record);
-	unlink(note);
+	unlink(marker);
 	return rc;
 }
 
@@ -140,17 +146,17 @@ static int update_refs(const struct commit_record *record, const GPtrArray *upda
 {
 	scoped(git_repo) repo = record_repo(record);
 	g_autofree char *entry = g_strconcat("cowfs: ", reason, NULL);
-	g_autofree char *note = moving_note(record);
+	g_autofree char *marker = update_marker(record);
 
-	write_file(note, "", 0);
-	sync_parent(note);
+	write_file(marker, "", 0);
+	sync_parent(marker);
 	int rc = ref_updates_commit(repo, updates, entry, err);
 
-	unlink(note);
+	unlink(marker);
 	return rc;
 }
 
-/* A git that is killed may have made only some of the updates. */
+/* Reverses those updates that were made: a killed git may have made only some. */
 static int revert_updates(const struct commit_record *record, struct ws_error *err)
 {
 	scoped(git_repo) repo = record_repo(record);
@@ -177,6 +183,7 @@ static int ref_is_at(const struct commit_record *record, const char *id, struct 
 	return rc < 0 ? rc : !g_strcmp0(now, id);
 }
 
+/* Refuses if the record's ref is no longer the current branch. */
 static int check_branch(const struct commit_record *record, struct ws_error *err)
 {
 	scoped(git_repo) repo = record_repo(record);
@@ -191,26 +198,27 @@ static int check_branch(const struct commit_record *record, struct ws_error *err
 }
 
 /*
- * The steps may have put a hook at to, but a repository there is the user's. A note tells it from
- * our own copy that was interrupted.
+ * Whether from may be copied into the non-empty directory to. The apply may have written a hook
+ * there, but one with a HEAD is the user's, unless FROM.copying shows it to be our unfinished copy.
  */
-static bool claim_occupied(const char *from, const char *to)
+static bool may_copy_into(const char *from, const char *to)
 {
 	g_autofree char *head = path_join(to, "HEAD");
-	g_autofree char *note = g_strconcat(from, ".copying", NULL);
+	g_autofree char *marker = g_strconcat(from, ".copying", NULL);
 
-	return access(note, F_OK) == 0 || (access(head, F_OK) < 0 && write_file(note, "", 0) == 0);
+	return access(marker, F_OK) == 0 ||
+	       (access(head, F_OK) < 0 && write_file(marker, "", 0) == 0);
 }
 
-/* Moves a git directory, also to another file system. It may be repeated. */
+/* Moves a git directory, by copying if it must. After a crash it can be called again. */
 static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 {
 	g_autofree char *parent = path_parent(to);
-	g_autofree char *spent = g_strconcat(from, ".cowfs", NULL);
+	g_autofree char *leftover = g_strconcat(from, ".cowfs", NULL);
 	scoped_result result = { 0 };
 
 	if (access(from, F_OK) < 0) {
-		dirs_remove(spent);
+		dirs_remove(leftover);
 		return 0;
 	}
 	g_mkdir_with_parents(parent, 0777);
@@ -226,7 +234,7 @@ static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 	int cause = errno;
 	bool is_occupied = cause == ENOTEMPTY || cause == EEXIST;
 
-	if (is_occupied ? !claim_occupied(from, to) : cause != EXDEV)
+	if (is_occupied ? !may_copy_into(from, to) : cause != EXDEV)
 		return ws_fail(err, cause, "cannot create '%s'", to);
 	int rc = spawn_run(&(struct spawn){ .argv = GIT_ARGS("cp", "-RpfT", from, to) }, &result,
 			   err);
@@ -236,9 +244,9 @@ static int move_git_dir(const char *from, const char *to, struct ws_error *err)
 				 (const char *)g_bytes_get_data(result.errors, NULL));
 	if (rc == 0 && (rc = sync_tree(to) ?: sync_path(parent)) < 0)
 		return ws_fail(err, rc, "cannot flush '%s'", to);
-	if (rc == 0 && rename(from, spent) < 0)
+	if (rc == 0 && rename(from, leftover) < 0)
 		return ws_fail(err, errno, "cannot remove '%s'", from);
-	dirs_remove(spent);
+	dirs_remove(leftover);
 	return rc;
 }
 
@@ -247,7 +255,7 @@ static bool moves_ref(const struct commit_record *record)
 	return record->ref && g_strcmp0(record->old_id, record->new_id);
 }
 
-/* The user may have made a repository there meanwhile, while large files were staged. */
+/* Refuses if the user has created a repository at this path since the import was prepared. */
 static int check_vacant(const struct commit_record *record, struct ws_error *err)
 {
 	struct file_info info;
@@ -259,7 +267,8 @@ static int check_vacant(const struct commit_record *record, struct ws_error *err
 	return -EAGAIN;
 }
 
-static int advance(const struct commit_record *record, const char *reason, struct ws_error *err)
+/* Does all for one record that can still be rolled back. finish() does the rest. */
+static int publish(const struct commit_record *record, const char *reason, struct ws_error *err)
 {
 	int rc = 0;
 
@@ -287,10 +296,11 @@ int commits_advance(const struct commits *commits, struct ws_error *err)
 	int rc = 0;
 
 	for (guint i = 0; rc >= 0 && i < commits->records->len; i++)
-		rc = advance(commits->records->pdata[i], commits->message ?: "apply", err);
+		rc = publish(commits->records->pdata[i], commits->message ?: "apply", err);
 	return rc;
 }
 
+/* Renames index.lock over the index, or moves an imported git directory into place. */
 static int finish(const struct commit_record *record, struct ws_error *err)
 {
 	g_autofree char *index = path_join(record->git_dir, "index");
@@ -305,7 +315,7 @@ static int finish(const struct commit_record *record, struct ws_error *err)
 		if (same_file(index, record->index) ||
 		    ref_is_at(record, record->new_id, NULL) != 1 || check_branch(record, NULL) < 0)
 			return 0;
-		/* Going on would leave the commit staged in reverse. */
+		/* Keeping the old index would show the commit as staged in reverse. */
 		if (access(lock, F_OK) == 0)
 			return refuse_locked(record->top, lock, err);
 		if (lock_index(record, NULL) < 0)
@@ -332,7 +342,7 @@ int commits_finish(const struct commits *commits, struct ws_error *err)
 	return rc;
 }
 
-static int retreat(const struct commit_record *record, struct ws_error *err)
+static int roll_back(const struct commit_record *record, struct ws_error *err)
 {
 	if (record->removal)
 		return move_git_dir(record->removal, record->git_dir, err);
@@ -354,7 +364,7 @@ int commits_retreat(const struct commits *commits, struct ws_error *err)
 	int rc = 0;
 
 	for (guint i = commits->records->len; rc >= 0 && i--;)
-		rc = retreat(commits->records->pdata[i], err);
+		rc = roll_back(commits->records->pdata[i], err);
 	return rc;
 }
 
@@ -366,9 +376,9 @@ static bool holds_id(const char *path, const char *id)
 }
 
 /*
- * Git writes the new id into the ref's lock, then takes an empty HEAD.lock for the reflog, and
- * holds that while it renames the first. So a HEAD.lock is ours if it was made while our git ran,
- * which is no later than just after it last touched the ref.
+ * Removes the locks of a git that started to move record->ref at began. Git writes the new id into
+ * the ref's lock, takes an empty HEAD.lock for the reflog, and then renames the ref's lock. So a
+ * HEAD.lock is ours if it was made after began, and at most just after the ref was last touched.
  */
 static void clear_own_locks(const struct commit_record *record, int64_t began)
 {
@@ -390,7 +400,7 @@ static void clear_own_locks(const struct commit_record *record, int64_t began)
 		unlink(lock);
 }
 
-/* Git leaves a lock empty until it writes the new id, and for a ref that it deletes. */
+/* The same for record->updates. A lock is empty until git writes the new id, and for a deletion. */
 static void clear_update_locks(const struct commit_record *record, int64_t began)
 {
 	for (guint i = 0; i < record->updates->len; i++) {
@@ -406,7 +416,7 @@ static void clear_update_locks(const struct commit_record *record, int64_t began
 	}
 }
 
-static void name_other_locks(struct commits *commits, const struct commit_record *record)
+static void warn_of_other_locks(struct commits *commits, const struct commit_record *record)
 {
 	const char *const locked[][2] = {
 		{ record->git_dir, "index" },
@@ -434,18 +444,18 @@ void commits_clear_locks(struct commits *commits)
 {
 	for (guint i = 0; i < commits->records->len; i++) {
 		const struct commit_record *record = commits->records->pdata[i];
-		g_autofree char *note = moving_note(record);
+		g_autofree char *marker = update_marker(record);
 		struct file_info info;
 
 		if (!record->ref && !record->updates->len)
 			continue;
-		bool was_moving = real_stat(note, &info) == 0;
+		bool was_moving = real_stat(marker, &info) == 0;
 
 		if (was_moving && record->ref)
 			clear_own_locks(record, info.mtime);
 		else if (was_moving)
 			clear_update_locks(record, info.mtime);
-		unlink(note);
-		name_other_locks(commits, record);
+		unlink(marker);
+		warn_of_other_locks(commits, record);
 	}
 }

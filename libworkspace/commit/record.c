@@ -1,12 +1,12 @@
 #include "commit/internal.h"
 
 #include "base/dirs.h"
-#include "base/path.h"
 #include "git/refs.h"
-#include "git/revisions.h"
+#include "store/log.h"
 
-#include <stddef.h>
 #include <stdlib.h>
+
+/* Creates commit records, and converts them to and from the JSON in the journal and the log. */
 
 /* The keys are stored in journals and in the log, so they must never change. */
 static const struct {
@@ -24,7 +24,7 @@ static const struct {
 	{ "dir", offsetof(struct commit_record, dir) },
 	{ "arrival", offsetof(struct commit_record, arrival) },
 	{ "removal", offsetof(struct commit_record, removal) },
-	{ "refs", offsetof(struct commit_record, refs) },
+	{ "refs", offsetof(struct commit_record, refs_sum) },
 	{ "start", offsetof(struct commit_record, start) },
 	{ "replayed", offsetof(struct commit_record, replayed) },
 	{ "hooks", offsetof(struct commit_record, hooks) },
@@ -35,20 +35,25 @@ static char **text_field(struct commit_record *record, size_t i)
 	return G_STRUCT_MEMBER_P(record, text_fields[i].offset);
 }
 
-static struct commit_record *record_new(struct commits *commits)
+struct commit_record *record_new(const struct git_repo *repo, const char *dir)
 {
-	struct commit_record *record = g_new0(struct commit_record, 1);
+	struct commit_record *record = g_new(struct commit_record, 1);
 
-	record->staged = deltas_new();
-	record->updates = ref_updates_new();
-	g_ptr_array_add(commits->records, record);
+	*record = (struct commit_record){
+		.top = g_strdup(repo->top),
+		.git_dir = g_strdup(repo->dir),
+		.common_dir = g_strdup(repo->common_dir),
+		.dir = g_strdup(dir),
+		.staged = deltas_new(),
+		.updates = ref_updates_new(),
+	};
 	return record;
 }
 
-static void record_free(void *record)
+void record_free(struct commit_record *record)
 {
-	g_ptr_array_unref(((struct commit_record *)record)->staged);
-	g_ptr_array_unref(((struct commit_record *)record)->updates);
+	g_ptr_array_unref(record->staged);
+	g_ptr_array_unref(record->updates);
 	for (size_t i = 0; i < G_N_ELEMENTS(text_fields); i++)
 		g_free(*text_field(record, i));
 	g_free(record);
@@ -58,7 +63,7 @@ struct commits *commits_new(void)
 {
 	struct commits *commits = g_new0(struct commits, 1);
 
-	commits->records = g_ptr_array_new_with_free_func(record_free);
+	commits->records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
 	commits->warnings = g_ptr_array_new_with_free_func(g_free);
 	commits->marks = g_ptr_array_new_with_free_func(g_free);
 	commits->sources = g_ptr_array_new_with_free_func(g_free);
@@ -87,12 +92,9 @@ void commits_warn(struct commits *commits, const char *format, ...)
 struct commit_record *record_add(struct commits *commits, const struct git_repo *repo,
 				 const char *dir)
 {
-	struct commit_record *record = record_new(commits);
+	struct commit_record *record = record_new(repo, dir);
 
-	record->top = g_strdup(repo->top);
-	record->git_dir = g_strdup(repo->dir);
-	record->common_dir = g_strdup(repo->common_dir);
-	record->dir = g_strdup(dir);
+	g_ptr_array_add(commits->records, record);
 	return record;
 }
 
@@ -131,6 +133,7 @@ char *describe_ref(const char *ref)
 
 char *describe_paths(const GPtrArray *paths)
 {
+	assert(paths->len);
 	const char *first = paths->pdata[0];
 	guint more = paths->len - 1;
 
@@ -138,7 +141,7 @@ char *describe_paths(const GPtrArray *paths)
 		    : g_strdup_printf("'%s'", first);
 }
 
-/* JSON has no room for bytes that are not UTF-8, so texts travel with C escapes. */
+/* JSON cannot hold bytes that are not UTF-8, so strings are stored with C escapes. */
 static json_t *pack_text(const char *text)
 {
 	g_autofree char *escaped = text ? g_strescape(text, NULL) : NULL;
@@ -230,7 +233,7 @@ json_t *commits_to_json(const struct commits *commits)
 
 	for (guint i = 0; i < commits->records->len; i++) {
 		struct commit_record *record = commits->records->pdata[i];
-		json_t *object = json_pack("{s:b, s:o}", "aside", record->aside, "staged",
+		json_t *object = json_pack("{s:b, s:o}", "aside", record->side_branch, "staged",
 					   pack_deltas(record->staged));
 
 		for (size_t k = 0; k < G_N_ELEMENTS(text_fields); k++)
@@ -255,14 +258,14 @@ int commits_from_json(struct commits **out, const json_t *json, struct ws_error 
 
 	for (size_t i = 0; i < json_array_size(records); i++) {
 		const json_t *object = json_array_get(records, i);
-		struct commit_record *record = record_new(commits);
+		struct commit_record *record = record_add(commits, &(struct git_repo){ 0 }, NULL);
 
 		damaged |= !unpack_deltas(record->staged, json_object_get(object, "staged"));
 		damaged |= !unpack_updates(record->updates, json_object_get(object, "updates"));
 		for (size_t k = 0; k < G_N_ELEMENTS(text_fields); k++)
 			*text_field(record, k) =
 				unpack_text(json_object_get(object, text_fields[k].key));
-		record->aside = json_is_true(json_object_get(object, "aside"));
+		record->side_branch = json_is_true(json_object_get(object, "aside"));
 		damaged |= !record->top || !record->git_dir || !record->common_dir || !record->dir;
 	}
 	if (damaged)
@@ -272,5 +275,33 @@ int commits_from_json(struct commits **out, const json_t *json, struct ws_error 
 	unpack_texts(commits->marks, json_object_get(json, "marks"));
 	unpack_texts(commits->sources, json_object_get(json, "sources"));
 	*out = g_steal_pointer(&commits);
+	return 0;
+}
+
+int records_load_applied(const struct commit_request *request, const struct git_repo *repo,
+			 GPtrArray **records, struct ws_error *err)
+{
+	struct store *store = request->changes->ws->store;
+	g_autoptr(GPtrArray) events = NULL;
+	int rc = log_read(store, "apply", &events);
+
+	if (rc < 0)
+		return store_fail(store, err, rc, "cannot read the log");
+	*records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		scoped(commits) done = NULL;
+
+		if (event->undone ||
+		    commits_from_json(&done, json_object_get(event->detail, "commits"), NULL) < 0)
+			continue;
+		for (guint k = done->records->len; k--;) {
+			const struct commit_record *record = done->records->pdata[k];
+
+			if (!strcmp(record->common_dir, repo->common_dir))
+				g_ptr_array_add(*records,
+						g_ptr_array_steal_index(done->records, k));
+		}
+	}
 	return 0;
 }

@@ -1,1 +1,1 @@
-#include "commit/internal.h" /* forward */
+#include "commit/commit.h" /* forward */

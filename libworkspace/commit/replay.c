@@ -1,29 +1,31 @@
 #include "commit/internal.h"
 
-#include "base/path.h"
 #include "changes/blobs.h"
 #include "git/refs.h"
 #include "gitstate/refs.h"
 #include "gitstate/shadow.h"
 
-/* --commits. Nothing is decided by the shadow: the commits are read again once they are checked. */
+/*
+ * apply --commits: rebases the sandbox's commits onto the user's branch. All checks are made on the
+ * commits as the real repository has them, after their objects were verified.
+ */
 
 #define SQUASH_HINT "Without --commits, the net change becomes one commit."
 
-/* The first of the sandbox's commits that the branch lacks. */
-static guint first_new(const struct target *target)
+/* The position in revisions after the commit replayed; 0 if that is not among them. */
+static guint first_new(const GPtrArray *revisions, const char *replayed)
 {
-	for (guint i = target->own->len; i; i--)
-		if (!g_strcmp0(((struct revision *)target->own->pdata[i - 1])->id,
-			       target->replayed))
+	for (guint i = revisions->len; i; i--)
+		if (!g_strcmp0(((struct revision *)revisions->pdata[i - 1])->id, replayed))
 			return i;
 	return 0;
 }
 
-static int bring_over(const struct target *target, const char *base, const char *tip,
-		      GPtrArray **revisions, struct ws_error *err)
+/* Copies base..tip to the real repository and lists it. Refuses if it is not based on the pin. */
+static int fetch_commits(const struct target *target, const char *base, const char *tip,
+			 GPtrArray **revisions, struct ws_error *err)
 {
-	const struct site *site = target->site;
+	const struct worktree *wt = target->wt;
 	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
 	const struct git_repo *shadow;
 	scoped_head pinned = { 0 };
@@ -32,13 +34,12 @@ static int bring_over(const struct target *target, const char *base, const char 
 	if (rc < 0 || (rc = refs_head(target->pin, SIDE_PINNED, &pinned, err)) < 0)
 		return rc;
 	g_string_printf(tips, "%s\n", tip);
-	g_string_printf(known, "%s\n%s\n", pinned.id ?: "", site->head ?: "");
-	if ((rc = objects_transfer(shadow, site->repo, tips, known, err)) < 0 ||
-	    (!site->dry_run &&
-	     (rc = shadow_copy_lfs(target->pin, site->repo->common_dir, err)) < 0))
+	g_string_printf(known, "%s\n%s\n", pinned.id ?: "", wt->head ?: "");
+	if ((rc = objects_transfer(shadow, wt->repo, tips, known, err)) < 0 ||
+	    (!wt->dry_run && (rc = shadow_copy_lfs(target->pin, wt->repo->common_dir, err)) < 0))
 		return rc;
-	if (pinned.id && g_strcmp0(base, site->head) &&
-	    (rc = git_is_ancestor(site->repo, pinned.id, tip, err)) == 0) {
+	if (pinned.id && g_strcmp0(base, wt->head) &&
+	    (rc = git_is_ancestor(wt->repo, pinned.id, tip, err)) == 0) {
 		ws_refuse(err, EINVAL,
 			  "cannot keep the commits in '%s': they do not build on yours, which the "
 			  "sandbox has rewritten or left",
@@ -47,10 +48,11 @@ static int bring_over(const struct target *target, const char *base, const char 
 		return -EINVAL;
 	}
 	g_string_printf(known, "%s\n", base ?: "");
-	return rc < 0 ? rc : revisions_list(site->repo, tip, known, revisions, err);
+	return rc < 0 ? rc : revisions_list(wt->repo, tip, known, revisions, err);
 }
 
-static int touched_paths(const struct site *site, const GPtrArray *revisions, GPtrArray **paths,
+/* The paths that revisions change, each against its first parent. */
+static int touched_paths(const struct worktree *wt, const GPtrArray *revisions, GPtrArray **paths,
 			 struct ws_error *err)
 {
 	g_autoptr(GString) pairs = g_string_new(NULL);
@@ -67,11 +69,11 @@ static int touched_paths(const struct site *site, const GPtrArray *revisions, GP
 		g_string_append_printf(pairs, "%s%s%s\n", revision->id, parent ? " " : "",
 				       parent ?: "");
 	}
-	return git_run_fields(site->repo, &call, paths, err);
+	return git_run_fields(wt->repo, &call, paths, err);
 }
 
-/* Adds what the commits touch that come along by way of a merge's further parents. */
-static int add_merged_paths(const struct site *site, const GPtrArray *revisions, GPtrArray *paths,
+/* Adds the paths that are changed by new commits behind the further parents of merges. */
+static int add_merged_paths(const struct worktree *wt, const GPtrArray *revisions, GPtrArray *paths,
 			    struct ws_error *err)
 {
 	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
@@ -85,17 +87,19 @@ static int add_merged_paths(const struct site *site, const GPtrArray *revisions,
 	}
 	if (!tips->len)
 		return 0;
-	g_string_printf(known, "%s\n", site->head ?: "");
-	int rc = git_list_tips(site->repo, known, err);
+	g_string_printf(known, "%s\n", wt->head ?: "");
+	int rc = git_list_tips(wt->repo, known, err);
 
-	if (rc < 0 || (rc = deltas_in_commits(site->repo, tips, known, &deltas, err)) < 0)
+	if (rc < 0 || (rc = deltas_in_commits(wt->repo, tips, known, &deltas, err)) < 0)
 		return rc;
 	for (guint i = 0; i < deltas->len; i++)
 		g_ptr_array_add(paths, g_strdup(((struct delta *)deltas->pdata[i])->path));
 	return 0;
 }
 
-/* A table from each pending path to its change, or to NULL if that is taken whole. */
+/*
+ * A table from each pending path to its change, or to NULL if this apply takes all of the change.
+ */
 static GHashTable *pending_paths(const struct commit_request *request)
 {
 	GHashTable *pending = g_hash_table_new(g_str_hash, g_str_equal);
@@ -110,8 +114,7 @@ static GHashTable *pending_paths(const struct commit_request *request)
 			g_hash_table_insert(pending, (char *)change->old_path, change);
 	}
 	for (guint i = 0; i < request->files->len; i++) {
-		const struct commit_file *file =
-			&g_array_index(request->files, struct commit_file, i);
+		const struct commit_file *file = request_file(request, i);
 
 		if (!file->partial)
 			g_hash_table_insert(pending, (char *)file->path, NULL);
@@ -121,7 +124,7 @@ static GHashTable *pending_paths(const struct commit_request *request)
 	return pending;
 }
 
-/* A commit must not bring in what the apply itself leaves out. */
+/* Refuses a path that the commits touch but the apply leaves out or holds back. */
 static int check_path(const struct target *target, GHashTable *pending, const char *relative,
 		      struct ws_error *err)
 {
@@ -161,10 +164,10 @@ static int check_paths(const struct target *target, GHashTable *pending, const G
 		       struct ws_error *err)
 {
 	g_autoptr(GPtrArray) paths = NULL;
-	int rc = touched_paths(target->site, revisions, &paths, err);
+	int rc = touched_paths(target->wt, revisions, &paths, err);
 
 	if (rc >= 0)
-		rc = add_merged_paths(target->site, revisions, paths, err);
+		rc = add_merged_paths(target->wt, revisions, paths, err);
 	for (guint i = 0; rc >= 0 && i < paths->len; i++)
 		rc = check_path(target, pending, paths->pdata[i], err);
 	return rc;
@@ -173,8 +176,8 @@ static int check_paths(const struct target *target, GHashTable *pending, const G
 static int replay_one(struct target *target, const struct revision *revision, struct ws_error *err)
 {
 	g_autofree char *conflict = NULL;
-	int rc = cherry_pick_commit(target->site, revision, target->builder,
-				    target->request->options.favor, &target->tip, &conflict, err);
+	int rc = cherry_pick_commit(target->wt, revision, target->builder, target->options->favor,
+				    &target->tip, &conflict, err);
 
 	if (rc >= 0 && conflict) {
 		ws_refuse(err, EBUSY,
@@ -188,19 +191,20 @@ static int replay_one(struct target *target, const struct revision *revision, st
 	return MIN(rc, 0);
 }
 
-static int put_on_tip(struct target *target, const GPtrArray *revisions, struct ws_error *err)
+/* Fast-forwards tip if it can and no signing is needed; else cherry-picks each commit. */
+static int rebase_onto_tip(struct target *target, const GPtrArray *revisions, struct ws_error *err)
 {
 	const struct revision *first = revisions->pdata[0],
 			      *last = revisions->pdata[revisions->len - 1];
-	const struct site *site = target->site;
+	const struct worktree *wt = target->wt;
 	int rc = 0;
 
-	if (!g_strcmp0(first->parents[0], target->tip) && !site_signs(site)) {
+	if (!g_strcmp0(first->parents[0], target->tip) && !worktree_signs(wt)) {
 		g_free(target->tip);
 		target->tip = g_strdup(last->id);
 		target->kept = revisions->len;
 		tree_builder_free(target->builder);
-		target->builder = tree_builder_new(site->repo, target->tip, site->digits);
+		target->builder = tree_builder_new(wt->repo, target->tip, wt->digits);
 		return 0;
 	}
 	for (guint i = 0; rc >= 0 && i < revisions->len; i++)
@@ -209,18 +213,15 @@ static int put_on_tip(struct target *target, const GPtrArray *revisions, struct 
 }
 
 /*
- * The commits change some paths that have no net change. Either they took up the user's uncommitted
- * work, and the real file agrees with them; or the change was taken back, as the last commit must.
+ * Handles paths that the replayed commits change, but that have no pending change. If the real file
+ * matches the old blob, the sandbox took its change back, and the final commit does so too.
+ * Otherwise the commits include the user's uncommitted work, which gets a warning.
  */
-static int settle_unchanged(struct target *target, const GPtrArray *deltas, struct ws_error *err)
+static int restore_unchanged(struct target *target, const GPtrArray *deltas, struct ws_error *err)
 {
-	const struct site *site = target->site;
-	const struct blob_maker maker = { site->repo,   target->request->changes->diff->store,
-					  site->config, site->digits,
-					  site->dir,    .ids_only = true };
 	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(struct blob));
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
-	g_autoptr(GPtrArray) swept = g_ptr_array_new(), compared = g_ptr_array_new();
+	g_autoptr(GPtrArray) users = g_ptr_array_new(), compared = g_ptr_array_new();
 	g_autofree struct version *reals = g_new0(struct version, deltas->len);
 
 	for (guint i = 0; i < deltas->len; i++) {
@@ -230,44 +231,40 @@ static int settle_unchanged(struct target *target, const GPtrArray *deltas, stru
 				     .version = &reals[i],
 				     .like = delta->old };
 
-		/* What git cannot read, or would take for ever to, counts as yours. */
+		/* A file that is unreadable, or too sparse to hash, counts as the user's work. */
 		if (version_of_real(&reals[i], path, strings) < 0 ||
-		    version_holes(maker.store, &reals[i]) > HOLES_MAX) {
-			g_ptr_array_add(swept, delta->path);
+		    version_holes(target->store, &reals[i]) > HOLES_MAX) {
+			g_ptr_array_add(users, delta->path);
 			continue;
 		}
 		g_array_append_val(blobs, blob);
 		g_ptr_array_add(compared, delta);
 	}
-	int rc = blobs_make(&maker, blobs, err);
+	int rc = target_make_blobs(target, blobs, true, err);
 
 	for (guint i = 0; rc >= 0 && i < compared->len; i++) {
 		const struct delta *delta = compared->pdata[i];
 
 		if (strcmp(g_array_index(blobs, struct blob, i).tree_entry.id, delta->old.id))
-			g_ptr_array_add(swept, delta->path);
+			g_ptr_array_add(users, delta->path);
 		else
 			tree_entries_put(target->results, delta->path, delta->old);
 	}
-	g_autofree char *which = swept->len ? describe_paths(swept) : NULL;
-
-	if (which)
-		commits_warn(target->commits,
-			     "The sandbox's commits include your uncommitted work in %s.", which);
+	warn_of_paths(target, "The sandbox's commits include your uncommitted work in", users, "");
 	return rc;
 }
 
-/* Leaves in results only what the sandbox did not commit. */
-static int find_rest(struct target *target, GHashTable *pending, const char *base, const char *tip,
-		     struct ws_error *err)
+/* Removes from results and conflicts what the sandbox's commits base..tip already cover. */
+static int drop_committed(struct target *target, GHashTable *pending, const char *base,
+			  const char *tip, struct ws_error *err)
 {
-	const struct git_repo *repo = target->site->repo;
-	g_autoptr(GPtrArray) inside = NULL, landed = NULL, unchanged = g_ptr_array_new();
+	const struct git_repo *repo = target->wt->repo;
+	g_autoptr(GPtrArray) inside = NULL, replayed = NULL, unchanged = g_ptr_array_new();
 	guint at;
 	int rc = deltas_between(repo, base, tip, &inside, err);
 
-	if (rc < 0 || (rc = deltas_between(repo, target->old_id ?: target->start, target->tip,
-					   &landed, err)) < 0)
+	if (rc < 0 || (rc = deltas_between(repo, target->record->old_id ?: target->record->start,
+					   target->tip, &replayed, err)) < 0)
 		return rc;
 	for (guint i = 0; i < inside->len; i++) {
 		const struct delta *delta = inside->pdata[i];
@@ -280,8 +277,8 @@ static int find_rest(struct target *target, GHashTable *pending, const char *bas
 		if (conflicted)
 			g_ptr_array_remove_index(target->conflicts, at);
 	}
-	for (guint i = 0; i < landed->len; i++) {
-		struct delta *delta = landed->pdata[i];
+	for (guint i = 0; i < replayed->len; i++) {
+		struct delta *delta = replayed->pdata[i];
 		g_autofree char *path = path_join(target->top, delta->path);
 		const struct index_change *entry = index_find(target->entries, delta->path);
 
@@ -291,25 +288,27 @@ static int find_rest(struct target *target, GHashTable *pending, const char *bas
 		if (delta->old.mode != MODE_SUBMODULE && delta->new.mode != MODE_SUBMODULE)
 			g_ptr_array_add(unchanged, delta);
 	}
-	return settle_unchanged(target, unchanged, err);
+	return restore_unchanged(target, unchanged, err);
 }
 
 int replay_commits(struct target *target, struct ws_error *err)
 {
-	guint first = first_new(target);
+	assert(target->pin && target->sandbox_commits);
+	const GPtrArray *made = target->sandbox_commits;
+	guint first = first_new(made, target->record->replayed);
 
-	if (first == target->own->len)
+	if (first == made->len)
 		return 0;
-	const char *base = ((struct revision *)target->own->pdata[first])->parents[0];
-	const char *tip = ((struct revision *)target->own->pdata[target->own->len - 1])->id;
+	const char *base = ((struct revision *)made->pdata[first])->parents[0];
+	const char *tip = ((struct revision *)made->pdata[made->len - 1])->id;
 	g_autoptr(GHashTable) pending = pending_paths(target->request);
 	g_autoptr(GPtrArray) revisions = NULL;
-	int rc = bring_over(target, base, tip, &revisions, err);
+	int rc = fetch_commits(target, base, tip, &revisions, err);
 
 	if (rc < 0 || !revisions->len || (rc = check_paths(target, pending, revisions, err)) < 0 ||
-	    (rc = put_on_tip(target, revisions, err)) < 0)
+	    (rc = rebase_onto_tip(target, revisions, err)) < 0)
 		return rc;
-	g_free(target->replayed);
-	target->replayed = g_strdup(tip);
-	return find_rest(target, pending, base, tip, err);
+	g_free(target->record->replayed);
+	target->record->replayed = g_strdup(tip);
+	return drop_committed(target, pending, base, tip, err);
 }

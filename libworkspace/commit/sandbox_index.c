@@ -1,17 +1,17 @@
 #include "commit/internal.h"
 
-#include "base/path.h"
 #include "changes/pathspec.h"
 
-/* What the sandbox's index adds to the files: see changes/inner/index.h. */
+/*
+ * Commits what only the sandbox's index shows: modes, "git rm --cached", submodules and the like.
+ */
 
 static GHashTable *taken_paths(const struct commit_request *request)
 {
 	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (guint i = 0; i < request->files->len; i++) {
-		const struct commit_file *file =
-			&g_array_index(request->files, struct commit_file, i);
+		const struct commit_file *file = request_file(request, i);
 
 		if (!file->in_conflict)
 			g_hash_table_add(paths, (char *)file->path);
@@ -25,18 +25,10 @@ static bool is_asked_for(const struct commit_request *request, const char *path)
 		if (pathspec_covers(&(struct pathspec){ .path = (char *)*name, .is_glob = true },
 				    path))
 			return true;
-	return request_covers(request, path);
+	return scope_covers(request->scope, path);
 }
 
-static void warn_of(const struct target *target, const GPtrArray *paths, const char *why)
-{
-	g_autofree char *which = paths->len ? describe_paths(paths) : NULL;
-
-	if (which)
-		commits_warn(target->commits, "What the sandbox staged for %s %s.", which, why);
-}
-
-void entries_choose(struct target *target, struct gitdir *pin)
+void sandbox_index_select(struct target *target, struct gitdir *pin)
 {
 	const struct commit_request *request = target->request;
 	const struct policy *policy = request->changes->diff->policy;
@@ -62,13 +54,14 @@ void entries_choose(struct target *target, struct gitdir *pin)
 		    policy_autorun(policy, path, S_IFREG))
 			g_ptr_array_add(held, entry->path);
 		else
-			g_ptr_array_add(target->chosen, entry);
+			g_ptr_array_add(target->selected, entry);
 	}
-	warn_of(target, left, "stays pending");
-	warn_of(target, held, "is held back; --flagged takes it");
+	warn_of_paths(target, "What the sandbox staged for", left, " stays pending");
+	warn_of_paths(target, "What the sandbox staged for", held,
+		      " is held back; --flagged takes it");
 }
 
-/* Only a commit that is kept can bring content that has no file, and only if the user has none. */
+/* Refuses an entry outside the sparse checkout, unless the tree has it already (from --commits). */
 static int check_off_disk(const struct target *target, const struct index_change *entry,
 			  struct ws_error *err)
 {
@@ -103,17 +96,17 @@ static int merge_entry(struct target *target, const struct index_change *entry,
 	return 0;
 }
 
-int entries_merge(struct target *target, struct ws_error *err)
+int sandbox_index_merge(struct target *target, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	g_autoptr(GPtrArray) users = g_ptr_array_new(), superseded = g_ptr_array_new();
 
-	for (guint i = 0; i < target->chosen->len; i++)
-		g_ptr_array_add(paths, ((struct index_change *)target->chosen->pdata[i])->path);
+	for (guint i = 0; i < target->selected->len; i++)
+		g_ptr_array_add(paths, ((struct index_change *)target->selected->pdata[i])->path);
 	int rc = tree_builder_load(target->builder, paths, err);
 
-	for (guint i = 0; rc >= 0 && i < target->chosen->len; i++) {
-		const struct index_change *entry = target->chosen->pdata[i];
+	for (guint i = 0; rc >= 0 && i < target->selected->len; i++) {
+		const struct index_change *entry = target->selected->pdata[i];
 		struct tree_entry committed = tree_builder_get(target->builder, entry->path);
 
 		if (entry_is_pending(entry))
@@ -122,13 +115,16 @@ int entries_merge(struct target *target, struct ws_error *err)
 			g_ptr_array_add(entry->kind == ENTRY_USERS ? users : superseded,
 					entry->path);
 	}
-	warn_of(target, users, "is not committed: that is yours, and you do not track it");
-	warn_of(target, superseded,
-		"is not committed: your git makes something else of what is there now");
+	warn_of_paths(target, "What the sandbox staged for", users,
+		      " is not committed: that is yours, and you do not track it");
+	warn_of_paths(target, "What the sandbox staged for", superseded,
+		      " is not committed: your git makes something else of what is there now");
 	return rc;
 }
 
-/* Whether the submodule at top is going to have a commit. One without a repository needs none. */
+/*
+ * Whether the submodule at top will have commit id after the apply. True if it is not checked out.
+ */
 static bool will_have(const GPtrArray *targets, const char *top, const char *id)
 {
 	scoped(git_repo) repo = git_repo_find(top);
@@ -139,17 +135,17 @@ static bool will_have(const GPtrArray *targets, const char *top, const char *id)
 
 		if (!strcmp(inner->top, top) && (inner->tree || inner->kept))
 			return inner->tip &&
-			       git_is_ancestor(inner->site->repo, id, inner->tip, NULL) == 1;
+			       git_is_ancestor(inner->wt->repo, id, inner->tip, NULL) == 1;
 	}
 	return !repo || strcmp(repo->top, top) ||
 	       (git_resolve(repo, id, &found, NULL) >= 0 && found);
 }
 
-int entries_check_submodules(const struct target *target, const GPtrArray *targets,
-			     struct ws_error *err)
+int sandbox_index_check_submodules(const struct target *target, const GPtrArray *targets,
+				   struct ws_error *err)
 {
-	for (guint i = 0; i < target->chosen->len; i++) {
-		const struct index_change *entry = target->chosen->pdata[i];
+	for (guint i = 0; i < target->selected->len; i++) {
+		const struct index_change *entry = target->selected->pdata[i];
 		g_autofree char *top = path_join(target->top, entry->path);
 
 		if (entry->kind != ENTRY_SUBMODULE || !entry->new.mode ||
@@ -160,7 +156,7 @@ int entries_check_submodules(const struct target *target, const GPtrArray *targe
 			  "does not bring that commit there",
 			  entry->new.id, top);
 		ws_hint(err, "%s",
-			target->request->options.keep_commits
+			target->options->keep_commits
 				? "If you have committed there too, run 'cowfs sync' and stage the "
 				  "submodule inside again."
 				: "--commits keeps the submodule's commits as they are.");

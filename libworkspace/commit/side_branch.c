@@ -1,17 +1,16 @@
 #include "commit/internal.h"
 
-#include "store/log.h"
-
 /*
- * --branch leaves the layer as it is, so a second apply brings the same changes again. They are
- * merged into the commit at which the branch began, and replace what the first one put there.
+ * apply --branch: commits to a branch that is not checked out. The changes stay pending, so a
+ * second apply brings them again. They are merged into the commit at which the branch began, and
+ * replace what the first apply put there.
  */
 
 static int check_name(const struct target *target, const char *name, struct ws_error *err)
 {
-	const struct git_call call = { .args = GIT_ARGS("check-ref-format", target->ref),
+	const struct git_call call = { .args = GIT_ARGS("check-ref-format", target->record->ref),
 				       .answers_no = true };
-	int rc = git_run(target->site->repo, &call, NULL, err);
+	int rc = git_run(target->wt->repo, &call, NULL, err);
 
 	if (rc > 0 || (rc == 0 && (name[0] == '-' || !strcmp(name, "HEAD"))))
 		return ws_refuse(err, EINVAL, "cannot commit to '%s': that is no valid branch name",
@@ -19,55 +18,45 @@ static int check_name(const struct target *target, const char *name, struct ws_e
 	return rc;
 }
 
-/* Takes over what the latest apply to this branch has noted. */
-static int recall(struct target *target, char **ours, struct ws_error *err)
+/* Sets *ours, start and replayed from the latest apply to this branch, if there was one. */
+static int load_previous_apply(struct target *target, char **ours, struct ws_error *err)
 {
-	struct store *store = target->request->changes->ws->store;
-	g_autoptr(GPtrArray) events = NULL;
-	int rc = log_read(store, "apply", &events);
+	g_autoptr(GPtrArray) records = NULL;
+	int rc = records_load_applied(target->request, target->wt->repo, &records, err);
 
-	if (rc < 0)
-		return store_fail(store, err, rc, "cannot read the log");
-	for (guint i = events->len; !*ours && i--;) {
-		const struct event *event = events->pdata[i];
-		scoped(commits) done = NULL;
+	for (guint i = rc < 0 ? 0 : records->len; !*ours && i--;) {
+		struct commit_record *record = records->pdata[i];
 
-		if (event->undone ||
-		    commits_from_json(&done, json_object_get(event->detail, "commits"), NULL) < 0)
+		if (!record->side_branch || g_strcmp0(record->ref, target->record->ref))
 			continue;
-		for (guint k = 0; !*ours && k < done->records->len; k++) {
-			struct commit_record *record = done->records->pdata[k];
-
-			if (!record->aside || g_strcmp0(record->ref, target->ref) ||
-			    strcmp(record->common_dir, target->site->repo->common_dir))
-				continue;
-			*ours = g_steal_pointer(&record->new_id);
-			target->start = g_steal_pointer(&record->start);
-			target->replayed = g_steal_pointer(&record->replayed);
-		}
+		*ours = g_steal_pointer(&record->new_id);
+		target->record->start = g_steal_pointer(&record->start);
+		target->record->replayed = g_steal_pointer(&record->replayed);
 	}
-	return 0;
+	return rc;
 }
 
 int side_branch_open(struct target *target, char **ours, struct ws_error *err)
 {
-	const char *name = target->request->options.branch;
-	const struct site *site = target->site;
+	const char *name = target->options->branch;
+	const struct worktree *wt = target->wt;
 
-	target->ref = g_strconcat("refs/heads/", name, NULL);
+	assert(name);
+	target->record->ref = g_strconcat("refs/heads/", name, NULL);
 	int rc = check_name(target, name, err);
 
-	if (rc < 0 || (rc = git_resolve(site->repo, target->ref, &target->old_id, err)) < 0)
+	if (rc < 0 ||
+	    (rc = git_resolve(wt->repo, target->record->ref, &target->record->old_id, err)) < 0)
 		return rc;
-	if (!target->old_id && strcmp(target->ref, site->ref)) {
-		target->start = g_strdup(site->head);
+	if (!target->record->old_id && strcmp(target->record->ref, wt->ref)) {
+		target->record->start = g_strdup(wt->head);
 		return 0;
 	}
-	if ((rc = recall(target, ours, err)) < 0)
+	if ((rc = load_previous_apply(target, ours, err)) < 0)
 		return rc;
-	if (*ours && target->old_id &&
-	    git_is_ancestor(site->repo, *ours, target->old_id, NULL) == 1)
-		return site_check_not_checked_out(site, target->ref, err);
+	if (*ours && target->record->old_id &&
+	    git_is_ancestor(wt->repo, *ours, target->record->old_id, NULL) == 1)
+		return worktree_check_not_checked_out(wt, target->record->ref, err);
 	ws_refuse(err, EEXIST,
 		  "cannot commit to branch '%s' in '%s': it exists, and this workspace did not "
 		  "make it",
@@ -79,8 +68,10 @@ int side_branch_open(struct target *target, char **ours, struct ws_error *err)
 int side_branch_merge(struct target *target, const char *ours, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) theirs = NULL, deltas = deltas_new(), conflicts = g_ptr_array_new();
-	int rc = deltas_between(target->site->repo, ours, target->old_id, &theirs, err);
+	int rc = deltas_between(target->wt->repo, ours, target->record->old_id, &theirs, err);
 
+	tree_builder_free(target->builder);
+	target->builder = tree_builder_new(target->wt->repo, target->tip, target->wt->digits);
 	for (guint i = 0; rc >= 0 && i < theirs->len; i++) {
 		const struct delta *delta = theirs->pdata[i];
 
@@ -91,14 +82,14 @@ int side_branch_merge(struct target *target, const char *ours, struct ws_error *
 		tree_entries_put(target->results, delta->path, delta->new);
 	}
 	if (rc >= 0)
-		rc = cherry_pick(target->site, deltas, target->results,
-				 target->request->options.favor, conflicts, err);
+		rc = cherry_pick(target->wt, deltas, target->results, target->options->favor,
+				 conflicts, err);
 	if (rc < 0 || !conflicts->len)
 		return rc;
 	g_autofree char *which = describe_paths(conflicts);
 
 	ws_refuse(err, EBUSY, "cannot commit to branch '%s': a later commit there conflicts in %s",
-		  git_short_ref(target->ref), which);
+		  git_short_ref(target->record->ref), which);
 	ws_hint(err, "Choose another name, or add --conflict=agent or --conflict=mine.");
 	return -EBUSY;
 }

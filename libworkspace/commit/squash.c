@@ -1,169 +1,158 @@
 #include "commit/internal.h"
 
 #include "base/io.h"
-#include "base/path.h"
 #include "changes/blobs.h"
 #include "git/config.h"
 #include "git/index.h"
 
-/* The taken files as one change to a commit: merge3(base, committed, taken) for each. */
+/*
+ * Turns the applied files into one change to a commit. Each is a three-way merge of its base, the
+ * committed version and the sandbox's, so that the user's uncommitted edits stay out.
+ */
 
-static struct store *store_of(const struct target *target)
-{
-	return target->request->changes->diff->store;
-}
-
-static GPtrArray *share_paths(const struct target *target)
+static GPtrArray *file_paths(const struct target *target)
 {
 	GPtrArray *paths = g_ptr_array_new();
 
-	for (guint i = 0; i < target->shares->len; i++) {
-		const struct share *share = &g_array_index(target->shares, struct share, i);
+	for (guint i = 0; i < target->files->len; i++) {
+		const struct commit_file *file = target->files->pdata[i];
 
-		if (share->from)
-			g_ptr_array_add(paths, (char *)share->from);
-		if (share->to && g_strcmp0(share->to, share->from))
-			g_ptr_array_add(paths, (char *)share->to);
+		if (file->from)
+			g_ptr_array_add(paths, (char *)file->from);
+		if (file->to && g_strcmp0(file->to, file->from))
+			g_ptr_array_add(paths, (char *)file->to);
 	}
 	return paths;
 }
 
-static struct tree_entry committed_entry(const struct target *target, const struct share *share)
+static struct tree_entry committed_entry(const struct target *target,
+					 const struct commit_file *file)
 {
-	return tree_builder_get(target->builder, share->from ?: share->to);
+	assert(file->from || file->to);
+	return tree_builder_get(target->builder, file->from ?: file->to);
 }
 
-/* A rename or a change of mode, for which nothing needs hashing. */
-static bool keeps_content(const struct target *target, const struct share *share)
+/* Whether a tracked file is only renamed or changes mode, so that nothing needs hashing. */
+static bool keeps_content(const struct target *target, const struct commit_file *file)
 {
-	const struct commit_file *file = share->file;
-
-	return share->from && committed_entry(target, share).mode &&
-	       version_same_data(store_of(target), &file->base, &file->taken) == 1;
+	return file->from && committed_entry(target, file).mode &&
+	       version_same_data(target->store, &file->base, &file->taken) == 1;
 }
 
-/* Takes the holes that git would read for a share out of *room, if they fit. */
-static bool holes_fit(const struct target *target, const struct share *share, int64_t *room)
+/* Git reads every hole of a sparse file. Subtracts this file's from *room; false if too many. */
+static bool holes_fit(const struct target *target, const struct commit_file *file, int64_t *room)
 {
-	const struct commit_file *file = share->file;
-
-	if (!share->to)
+	if (!file->to)
 		return true;
 
-	int64_t holes = version_holes(store_of(target), &file->taken);
+	int64_t holes = version_holes(target->store, &file->taken);
 
-	if (share->from)
-		holes += version_holes(store_of(target), &file->base);
+	if (file->from)
+		holes += version_holes(target->store, &file->base);
 	if (holes > *room)
-		return keeps_content(target, share);
+		return keeps_content(target, file);
 	*room -= holes;
 	return true;
 }
 
+/*
+ * Whether the file belongs in the commit: it is tracked, or it is new in the project or an index.
+ */
 static bool is_wanted(const struct target *target, const struct index_file *index_file,
-		      const struct share *share, const char *empty_id)
+		      const struct commit_file *file, const char *empty_id)
 {
-	const struct index_change *entry = index_find(target->entries, share->to ?: share->from);
+	const struct index_change *entry = index_find(target->entries, file->to ?: file->from);
 
-	if (share->to && tree_builder_in_submodule(target->builder, share->to))
+	if (file->to && tree_builder_in_submodule(target->builder, file->to))
 		return false;
-	if (entry && entry->kind == ENTRY_UNTRACKED && !share->file->old_path)
+	if (entry && entry->kind == ENTRY_UNTRACKED && !file->old_path)
 		return false;
-	if (!share->from)
+	if (!file->from)
 		return target->in_project || (entry && entry->new.mode) ||
-		       index_tree_entry(index_file, share->to).mode;
-	struct tree_entry staged = index_tree_entry(index_file, share->from);
+		       index_tree_entry(index_file, file->to).mode;
+	struct tree_entry staged = index_tree_entry(index_file, file->from);
 
-	/* "git add -N" stages an empty file in the place of one that is still untracked. */
+	/* The empty placeholder of "git add -N" does not make a file tracked. */
 	return staged.mode &&
-	       (tree_builder_get(target->builder, share->from).mode || strcmp(staged.id, empty_id));
+	       (tree_builder_get(target->builder, file->from).mode || strcmp(staged.id, empty_id));
 }
 
 /* Whether skip-worktree or assume-unchanged keeps the sandbox's git from seeing the change. */
-static bool is_overlooked(const struct target *target, const struct index_file *index_file,
-			  const struct share *share)
+static bool is_hidden_by_flag(const struct target *target, const struct index_file *index_file,
+			      const struct commit_file *file)
 {
-	const char *path = share->to ?: share->from;
+	const char *path = file->to ?: file->from;
 	const struct index_change *entry = index_find(target->entries, path);
 	struct index_entry real = index_at(index_file, path);
 
-	/* With this setting, git marks every file. */
-	if (gitconfig_is_true(target->site->config, "core.ignorestat") || share->file->old_path)
+	/* With this setting, git marks every file assume-unchanged. */
+	if (gitconfig_is_true(target->wt->config, "core.ignorestat") || file->old_path)
 		return false;
 	if (!entry)
 		return real.skipped || real.assumed;
 	return (entry->skipped || entry->assumed) && tree_entry_equal(&entry->old, &entry->new);
 }
 
-static void warn_left_out(const struct target *target, const GPtrArray *paths, const char *why)
+int squash_select(struct target *target, struct ws_error *err)
 {
-	g_autofree char *which = paths->len ? describe_paths(paths) : NULL;
-
-	if (which)
-		commits_warn(target->commits, "The commit leaves out %s: %s.", which, why);
-}
-
-int squash_choose(struct target *target, struct ws_error *err)
-{
-	const struct site *site = target->site;
-	g_autoptr(GPtrArray) paths = share_paths(target);
-	g_autoptr(GArray) offered = g_array_copy(target->shares);
-	g_autofree char *empty_id = object_id("blob", NULL, site->digits);
-	g_autoptr(GPtrArray) sparse = g_ptr_array_new(), overlooked = g_ptr_array_new();
+	const struct worktree *wt = target->wt;
+	g_autoptr(GPtrArray) paths = file_paths(target);
+	g_autoptr(GPtrArray) offered = g_ptr_array_copy(target->files, NULL, NULL);
+	g_autofree char *empty_id = object_id("blob", NULL, wt->digits);
+	g_autoptr(GPtrArray) sparse = g_ptr_array_new(), hidden = g_ptr_array_new();
 	scoped(index_file) index_file = NULL;
 	int64_t room = HOLES_MAX;
 
-	target->builder = tree_builder_new(site->repo, target->start, site->digits);
+	target->builder = tree_builder_new(wt->repo, target->record->start, wt->digits);
 	if (!paths->len)
 		return 0;
 	int rc = tree_builder_load(target->builder, paths, err);
 
-	if (rc < 0 || (rc = index_read(&index_file, site->repo, NULL, paths, err)) < 0)
+	if (rc < 0 || (rc = index_read(&index_file, wt->repo, NULL, paths, err)) < 0)
 		return rc;
-	g_array_set_size(target->shares, 0);
+	g_ptr_array_set_size(target->files, 0);
 	for (guint i = 0; i < offered->len; i++) {
-		const struct share *share = &g_array_index(offered, struct share, i);
+		struct commit_file *file = offered->pdata[i];
 
-		if (!is_wanted(target, index_file, share, empty_id))
+		if (!is_wanted(target, index_file, file, empty_id))
 			continue;
-		if (is_overlooked(target, index_file, share))
-			g_ptr_array_add(overlooked, (char *)share->file->path);
-		else if (holes_fit(target, share, &room))
-			g_array_append_vals(target->shares, share, 1);
+		if (is_hidden_by_flag(target, index_file, file))
+			g_ptr_array_add(hidden, (char *)file->path);
+		else if (holes_fit(target, file, &room))
+			g_ptr_array_add(target->files, file);
 		else
-			g_ptr_array_add(sparse, (char *)share->file->path);
+			g_ptr_array_add(sparse, (char *)file->path);
 	}
-	warn_left_out(target, overlooked, "the index has skip-worktree or assume-unchanged there");
-	warn_left_out(
-		target, sparse,
-		"git would have to read more than 1 GiB of holes. If you want that, use 'git add'");
+	warn_of_paths(target, "The commit leaves out", hidden,
+		      ": the index has skip-worktree or assume-unchanged there");
+	warn_of_paths(target, "The commit leaves out", sparse,
+		      ": git would have to read more than 1 GiB of holes. If you want that, use "
+		      "'git add'");
 	return 0;
 }
 
-/* Whether the base is plainly what is committed, or is lost and must be taken for that. */
-static bool base_is_committed(const struct target *target, const struct share *share)
+/* Whether the base is byte for byte what is committed. A base that is lost is assumed to be. */
+static bool base_is_committed(const struct target *target, const struct commit_file *file)
 {
-	const struct version *base = &share->file->base;
+	const struct version *base = &file->base;
 	g_autoptr(GBytes) content = NULL;
-	int rc = version_read(store_of(target), base, &content);
+	int rc = version_read(target->store, base, &content);
 
 	if (rc == -EFBIG) {
-		scoped_fd fd = version_open(store_of(target), base);
+		scoped_fd fd = version_open(target->store, base);
 
 		return fd < 0;
 	}
-	g_autofree char *id = rc < 0 ? NULL : object_id("blob", content, target->site->digits);
+	g_autofree char *id = rc < 0 ? NULL : object_id("blob", content, target->wt->digits);
 
-	return !id || !strcmp(id, committed_entry(target, share).id);
+	return !id || !strcmp(id, committed_entry(target, file).id);
 }
 
+/* Stores blobs in the repository, and puts their entries into tree_entries. */
 static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *tree_entries,
 		      struct ws_error *err)
 {
-	const struct site *site = target->site;
-	const struct blob_maker maker = { site->repo,   store_of(target), site->config,
-					  site->digits, site->dir,        .ids_only = false };
-	int rc = blobs_make(&maker, blobs, err);
+	int rc = target_make_blobs(target, blobs, false, err);
 
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++)
 		tree_entries_put(tree_entries, g_array_index(blobs, struct blob, i).path,
@@ -187,9 +176,11 @@ static bool has_crlf(GBytes *content)
 	return size && memmem(data, size, "\r\n", 2);
 }
 
-/* Git leaves a file's CRLFs alone only if its entry has some, and the sandbox may have dropped
- * them. */
-static int follow_line_endings(const struct target *target, GArray *blobs, struct ws_error *err)
+/*
+ * Git keeps a file's CRLFs only if its index entry has some. If the sandbox has staged a version
+ * without any, this clears blob->like, so that they are converted here too.
+ */
+static int detect_crlf_removal(const struct target *target, GArray *blobs, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) ids = g_ptr_array_new(), asked = g_ptr_array_new(), staged = NULL;
 
@@ -199,8 +190,7 @@ static int follow_line_endings(const struct target *target, GArray *blobs, struc
 		g_autoptr(GBytes) content = NULL;
 
 		if (!entry || !blob->like.mode || !S_ISREG(entry->new.mode) ||
-		    version_read(store_of(target), blob->version, &content) < 0 ||
-		    !has_crlf(content))
+		    version_read(target->store, blob->version, &content) < 0 || !has_crlf(content))
 			continue;
 		g_ptr_array_add(ids, (char *)entry->new.id);
 		g_ptr_array_add(asked, blob);
@@ -213,113 +203,114 @@ static int follow_line_endings(const struct target *target, GArray *blobs, struc
 	return rc;
 }
 
-/* Fills in target->taken, and bases where a base is not what is committed. */
+/* Hashes the sandbox's versions into target->taken, and uncommitted bases into bases. */
 static int hash_sides(struct target *target, GHashTable *bases, struct ws_error *err)
 {
 	static const struct version absent;
 	g_autoptr(GArray) old = g_array_new(false, false, sizeof(struct blob));
 	g_autoptr(GArray) new = g_array_new(false, false, sizeof(struct blob));
 
-	for (guint i = 0; i < target->shares->len; i++) {
-		const struct share *share = &g_array_index(target->shares, struct share, i);
-		struct tree_entry committed = committed_entry(target, share);
+	for (guint i = 0; i < target->files->len; i++) {
+		const struct commit_file *file = target->files->pdata[i];
+		struct tree_entry committed = committed_entry(target, file);
 
-		if (!share->to) {
-			add_blob(new, share->from, &absent, committed);
-		} else if (!keeps_content(target, share)) {
-			add_blob(new, share->to, &share->file->taken, committed);
-			if (share->from && !base_is_committed(target, share))
-				add_blob(old, share->from, &share->file->base, committed);
+		if (!file->to) {
+			add_blob(new, file->from, &absent, committed);
+		} else if (!keeps_content(target, file)) {
+			add_blob(new, file->to, &file->taken, committed);
+			if (file->from && !base_is_committed(target, file))
+				add_blob(old, file->from, &file->base, committed);
 		}
 	}
-	for (guint i = 0; i < target->chosen->len; i++) {
-		const struct index_change *entry = target->chosen->pdata[i];
+	for (guint i = 0; i < target->selected->len; i++) {
+		const struct index_change *entry = target->selected->pdata[i];
 
 		if (entry->kind == ENTRY_RENORMALISED)
 			add_blob(new, entry->path, &entry->file, (struct tree_entry){ 0 });
 	}
-	return follow_line_endings(target, new, err) ?: hash_blobs(target, old, bases, err) ?: hash_blobs(target, new, target->taken, err);
+	return detect_crlf_removal(target, new, err) ?: hash_blobs(target, old, bases, err) ?: hash_blobs(target, new, target->taken, err);
 }
 
-/* The mode is the sandbox's only if it changed it: the committed one may differ from the file's. */
-static uint32_t next_mode(const struct target *target, const struct share *share)
+/* The mode to commit. The committed one may differ from the file's, and stays unless changed. */
+static uint32_t next_mode(const struct target *target, const struct commit_file *file)
 {
-	GHashTable *config = target->site->config;
-	struct tree_entry committed = committed_entry(target, share);
-	uint32_t before = blob_mode(&share->file->base), after = blob_mode(&share->file->taken);
+	GHashTable *config = target->wt->config;
+	struct tree_entry committed = committed_entry(target, file);
+	uint32_t before = blob_mode(&file->base), after = blob_mode(&file->taken);
 
-	/* Where every file is executable, git is told to pay that no heed. */
+	/* With core.fileMode off, the executable bit on disk means nothing. */
 	if (S_ISREG(after) && gitconfig_is_false(config, "core.filemode"))
 		return S_ISREG(committed.mode) ? committed.mode : MODE_FILE;
-	return share->from && committed.mode && before == after ? committed.mode : after;
+	return file->from && committed.mode && before == after ? committed.mode : after;
 }
 
-static void add_delta(struct target *target, const struct share *share, GHashTable *bases,
+/* Adds the file's change to deltas, and the committed entry that it is merged into to results. */
+static void add_delta(struct target *target, const struct commit_file *file, GHashTable *bases,
 		      GPtrArray *deltas)
 {
-	struct tree_entry committed = committed_entry(target, share), base = committed;
-	const struct tree_entry *taken = g_hash_table_lookup(target->taken, share->to);
+	struct tree_entry committed = committed_entry(target, file), base = committed;
+	const struct tree_entry *taken = g_hash_table_lookup(target->taken, file->to);
 
 	if (taken && !taken->mode) {
 		commits_warn(target->commits, "Git refuses the name '%s', so it is not committed.",
-			     share->file->path);
+			     file->path);
 		return;
 	}
-	if (share->from && g_hash_table_contains(bases, share->from))
+	if (file->from && g_hash_table_contains(bases, file->from))
 		base = tree_entry_make(committed.mode ?: MODE_FILE,
-				       tree_entries_get(bases, share->from).id);
-	if (share->from && strcmp(share->from, share->to))
-		g_hash_table_insert(target->renames, (char *)share->to, (char *)share->from);
-	tree_entries_put(target->results, share->to, committed);
-	deltas_add(deltas, share->to, base,
-		   tree_entry_make(next_mode(target, share), taken ? taken->id : committed.id));
+				       tree_entries_get(bases, file->from).id);
+	if (file->from && strcmp(file->from, file->to))
+		g_hash_table_insert(target->renames, (char *)file->to, (char *)file->from);
+	tree_entries_put(target->results, file->to, committed);
+	deltas_add(deltas, file->to, base,
+		   tree_entry_make(next_mode(target, file), taken ? taken->id : committed.id));
 }
 
-/* The committed file as its smudge filter gives it, or NULL if that is no other. */
-static GBytes *read_smudged(const struct target *target, const struct share *share)
+/* The committed file after its smudge filter, or NULL if that does not change it. */
+static GBytes *read_smudged(const struct target *target, const struct commit_file *file)
 {
-	struct tree_entry committed = committed_entry(target, share);
-	g_autofree char *path = g_strconcat("--path=", share->from, NULL);
+	struct tree_entry committed = committed_entry(target, file);
+	g_autofree char *path = g_strconcat("--path=", file->from, NULL);
 	const struct git_call call = { .args = GIT_ARGS("cat-file", "--filters", path,
 							committed.id) };
 	g_autoptr(GBytes) content = NULL;
 
-	if (!share->from || !S_ISREG(committed.mode) || share->file->base.size > MERGE_SIZE_MAX ||
-	    git_run(target->site->repo, &call, &content, NULL) < 0)
+	if (!file->from || !S_ISREG(committed.mode) || file->base.size > MERGE_SIZE_MAX ||
+	    git_run(target->wt->repo, &call, &content, NULL) < 0)
 		return NULL;
-	g_autofree char *id = object_id("blob", content, target->site->digits);
+	g_autofree char *id = object_id("blob", content, target->wt->digits);
 
 	return strcmp(id, committed.id) ? g_steal_pointer(&content) : NULL;
 }
 
-/* Encrypted blobs never merge, but the text that they stand for may. Returns 1 if it did. */
-static int merge_smudged(struct target *target, const struct share *share, struct ws_error *err)
+/* Merges the smudged contents, since encrypted blobs never merge. Returns 1 if that was clean. */
+static int merge_smudged(struct target *target, const struct commit_file *file,
+			 struct ws_error *err)
 {
-	const struct commit_file *file = share->file;
-	g_autoptr(GBytes) mine = S_ISREG(file->taken.mode) ? read_smudged(target, share) : NULL;
+	g_autoptr(GBytes) mine = S_ISREG(file->taken.mode) ? read_smudged(target, file) : NULL;
 	g_autoptr(GBytes) base = NULL, taken = NULL, merged = NULL;
 	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(struct blob));
 
-	if (!mine || version_read(store_of(target), &file->base, &base) < 0 ||
-	    version_read(store_of(target), &file->taken, &taken) < 0 ||
+	if (!mine || version_read(target->store, &file->base, &base) < 0 ||
+	    version_read(target->store, &file->taken, &taken) < 0 ||
 	    merge_text(base, mine, taken, FAVOR_NONE, &merged) != MERGE_CLEAN)
 		return 0;
-	g_autofree char *path = path_join(target->site->dir, "merged");
-	struct tree_entry committed = committed_entry(target, share);
-	const struct version version = { .mode = next_mode(target, share), .origin = path };
+	g_autofree char *path = path_join(target->wt->dir, "merged");
+	struct tree_entry committed = committed_entry(target, file);
+	const struct version version = { .mode = next_mode(target, file), .origin = path };
 	int rc = write_file(path, g_bytes_get_data(merged, NULL), g_bytes_get_size(merged));
 
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot write '%s'", path);
-	add_blob(blobs, share->to, &version, committed);
+	add_blob(blobs, file->to, &version, committed);
 	rc = hash_blobs(target, blobs, target->results, err);
 	unlink(path);
 	return rc < 0 ? rc : 1;
 }
 
-/* Gives the deltas that have clashed two more chances: without filters, and with the favor. */
-static int merge_again(struct target *target, const GPtrArray *deltas, const GPtrArray *conflicts,
-		       struct ws_error *err)
+/* Merges conflicts again, smudged and then with --conflict. The rest go to target->conflicts. */
+static int retry_conflicts(struct target *target, const GPtrArray *deltas,
+			   const GPtrArray *conflicts, struct ws_error *err)
 {
 	g_autoptr(GHashTable) open = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) rest = g_ptr_array_new(), left = g_ptr_array_new();
@@ -328,21 +319,21 @@ static int merge_again(struct target *target, const GPtrArray *deltas, const GPt
 
 	for (guint i = 0; i < conflicts->len; i++)
 		g_hash_table_add(open, conflicts->pdata[i]);
-	/* Each try starts a process, so they end with the first that fails. */
-	for (guint i = 0; may_be_filtered && i < target->shares->len; i++) {
-		const struct share *share = &g_array_index(target->shares, struct share, i);
+	/* Each attempt starts a process, so stop at the first that fails. */
+	for (guint i = 0; may_be_filtered && i < target->files->len; i++) {
+		const struct commit_file *file = target->files->pdata[i];
 
-		if (!share->to || !g_hash_table_contains(open, share->to))
+		if (!file->to || !g_hash_table_contains(open, file->to))
 			continue;
-		rc = merge_smudged(target, share, err);
-		may_be_filtered = rc > 0 && g_hash_table_remove(open, share->to);
+		rc = merge_smudged(target, file, err);
+		may_be_filtered = rc > 0 && g_hash_table_remove(open, file->to);
 	}
 	for (guint i = 0; i < deltas->len; i++)
 		if (g_hash_table_contains(open, ((struct delta *)deltas->pdata[i])->path))
 			g_ptr_array_add(rest, deltas->pdata[i]);
 	if (rc >= 0)
-		rc = cherry_pick(target->site, rest, target->results,
-				 target->request->options.favor, left, err);
+		rc = cherry_pick(target->wt, rest, target->results, target->options->favor, left,
+				 err);
 	for (guint i = 0; i < left->len; i++)
 		g_ptr_array_add(target->conflicts, g_strdup(left->pdata[i]));
 	return rc;
@@ -356,15 +347,15 @@ int squash_merge(struct target *target, struct ws_error *err)
 
 	if (rc < 0)
 		return rc;
-	for (guint i = 0; i < target->shares->len; i++) {
-		const struct share *share = &g_array_index(target->shares, struct share, i);
+	for (guint i = 0; i < target->files->len; i++) {
+		struct commit_file *file = target->files->pdata[i];
 
-		share->file->committed = true;
-		if (share->from && !g_hash_table_contains(target->results, share->from))
-			tree_entries_put(target->results, share->from, (struct tree_entry){ 0 });
-		if (share->to)
-			add_delta(target, share, bases, deltas);
+		(file->original ?: file)->committed = true;
+		if (file->from && !g_hash_table_contains(target->results, file->from))
+			tree_entries_put(target->results, file->from, (struct tree_entry){ 0 });
+		if (file->to)
+			add_delta(target, file, bases, deltas);
 	}
-	rc = cherry_pick(target->site, deltas, target->results, FAVOR_NONE, conflicts, err);
-	return rc < 0 || !conflicts->len ? rc : merge_again(target, deltas, conflicts, err);
+	rc = cherry_pick(target->wt, deltas, target->results, FAVOR_NONE, conflicts, err);
+	return rc < 0 || !conflicts->len ? rc : retry_conflicts(target, deltas, conflicts, err);
 }

@@ -1,9 +1,11 @@
 #include "commit/internal.h"
 
-#include "base/path.h"
+#include "changes/blobs.h"
 #include "gitstate/created.h"
 
-struct finder {
+/* Sorts the files of an apply by the real repository that they are in. */
+
+struct target_finder {
 	const struct commit_request *request;
 	struct commits *commits;
 	GPtrArray *targets;
@@ -16,31 +18,25 @@ static void target_free(void *data)
 
 	g_clear_pointer(&target->builder, tree_builder_free);
 	g_clear_pointer(&target->repo, git_repo_free);
-	g_clear_pointer(&target->site, site_close);
-	g_clear_pointer(&target->own, g_ptr_array_unref);
+	g_clear_pointer(&target->wt, worktree_close);
+	g_clear_pointer(&target->record, record_free);
+	g_clear_pointer(&target->sandbox_commits, g_ptr_array_unref);
 	g_clear_pointer(&target->entries, g_ptr_array_unref);
-	g_ptr_array_unref(target->chosen);
-	g_array_unref(target->shares);
+	g_ptr_array_unref(target->selected);
+	g_ptr_array_unref(target->files);
+	g_ptr_array_unref(target->copies);
 	g_hash_table_unref(target->results);
 	g_hash_table_unref(target->taken);
 	g_hash_table_unref(target->renames);
 	g_ptr_array_unref(target->conflicts);
-	g_ptr_array_unref(target->staged);
-	g_free(target->ref);
-	g_free(target->old_id);
-	g_free(target->start);
-	g_free(target->replayed);
 	g_free(target->tip);
 	g_free(target->tree);
-	g_free(target->index);
 	g_free(target);
 }
 
-/* Takes over repo. */
-static struct target *target_for(struct finder *finder, struct git_repo *repo)
+/* Finds or creates the target of repo. Consumes repo. */
+static struct target *target_for(struct target_finder *finder, struct git_repo *repo)
 {
-	const char *project = finder->request->changes->ws->project;
-
 	for (guint i = 0; i < finder->targets->len; i++) {
 		struct target *target = finder->targets->pdata[i];
 
@@ -53,23 +49,27 @@ static struct target *target_for(struct finder *finder, struct git_repo *repo)
 
 	*target = (struct target){
 		.request = finder->request,
+		.options = &finder->request->options,
+		.store = finder->request->changes->diff->store,
 		.commits = finder->commits,
 		.repo = repo,
 		.top = repo->top,
-		.in_project = path_within(repo->top, project),
-		.shares = g_array_new(false, false, sizeof(struct share)),
-		.chosen = g_ptr_array_new(),
+		.in_project = path_within(repo->top, finder->request->changes->ws->project),
+		.files = g_ptr_array_new(),
+		.copies = g_ptr_array_new_with_free_func(g_free),
+		.selected = g_ptr_array_new(),
 		.results = tree_entries_new(),
 		.taken = tree_entries_new(),
 		.renames = g_hash_table_new(g_str_hash, g_str_equal),
 		.conflicts = g_ptr_array_new_with_free_func(g_free),
-		.staged = deltas_new(),
 	};
 	g_ptr_array_add(finder->targets, target);
 	return target;
 }
 
-/* A symlink on the way is about to be replaced, so what it leads to does not count. */
+/*
+ * The repository at or above dir. One whose top is a symlink is skipped: the apply replaces that.
+ */
 static struct git_repo *real_repo_above(const char *dir)
 {
 	struct git_repo *repo = git_repo_find(dir);
@@ -84,7 +84,7 @@ static struct git_repo *real_repo_above(const char *dir)
 	return repo;
 }
 
-/* Whether the view has a repository of its own at dir, or between dir and top. */
+/* Whether the sandbox has created a repository at dir, or between dir and top. */
 static bool in_created(const struct layer_diff *diff, const char *dir, const char *top)
 {
 	g_autofree char *at = g_strdup(dir);
@@ -95,16 +95,18 @@ static bool in_created(const struct layer_diff *diff, const char *dir, const cha
 	return false;
 }
 
-/* A repository that is removed or moved as a whole gets no commit for that. */
+/* Whether the sandbox removed or moved the whole of repo, which then gets no commit. */
 static bool is_gone(const struct commit_request *request, const struct git_repo *repo)
 {
 	g_autofree char *path = path_join(repo->top, ".git");
 	const struct diff_entry *dot_git = layer_diff_find(request->changes->diff, path);
 
-	return dot_git && !dot_git->new.mode &&strcmp(repo->top, request->changes->ws->project);
+	return dot_git &&
+	       !dot_git->new.mode &&strcmp(repo->top, request->changes->ws->project) != 0;
 }
 
-static struct target *target_of(struct finder *finder, const char *path, bool is_new)
+/* The target for path, or NULL. A new file in a repository that the sandbox created has none. */
+static struct target *target_of(struct target_finder *finder, const char *path, bool is_new)
 {
 	g_autofree char *dir = path_parent(path);
 	struct target *target;
@@ -127,7 +129,8 @@ static bool git_can_hold(const struct version *version, const char *path)
 	return version_has_content(version) && !path_git_component(path);
 }
 
-static void share_out(struct finder *finder, struct commit_file *file)
+/* Adds file to its target. A rename across repositories is an addition and a removal. */
+static void assign_file(struct target_finder *finder, struct commit_file *file)
 {
 	if (file->in_conflict)
 		return;
@@ -138,42 +141,66 @@ static void share_out(struct finder *finder, struct commit_file *file)
 	struct target *to = git_can_hold(&file->taken, file->path) && !file->uncommitted
 				    ? target_of(finder, file->path, is_new)
 				    : NULL;
-	struct share removal = { file, from ? path_below(old_path, from->top) : NULL, NULL };
-	struct share share = { file, from == to ? removal.from : NULL,
-			       to ? path_below(file->path, to->top) : NULL };
 
-	if (to)
-		g_array_append_val(to->shares, share);
-	if (from && from != to && (file->old_path || !file->uncommitted))
-		g_array_append_val(from->shares, removal);
-}
+	if (to) {
+		file->from = from == to ? path_below(old_path, to->top) : NULL;
+		file->to = path_below(file->path, to->top);
+		g_ptr_array_add(to->files, file);
+	}
+	if (!from || from == to || (!file->old_path && file->uncommitted))
+		return;
+	struct commit_file *removal = to ? g_memdup2(file, sizeof(*file)) : file;
 
-bool request_covers(const struct commit_request *request, const char *top)
-{
-	return scope_covers(request->scope, top);
+	if (to) {
+		removal->original = file;
+		g_ptr_array_add(from->copies, removal);
+	}
+	removal->from = path_below(old_path, from->top);
+	removal->to = NULL;
+	g_ptr_array_add(from->files, removal);
 }
 
 GPtrArray *targets_find(const struct commit_request *request, const GPtrArray *pinned,
 			struct commits *commits)
 {
 	g_autoptr(GHashTable) by_dir = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct finder finder = { request, commits, g_ptr_array_new_with_free_func(target_free),
-				 by_dir };
+	struct target_finder finder = { request, commits,
+					g_ptr_array_new_with_free_func(target_free), by_dir };
 
 	for (guint i = 0; i < request->files->len; i++)
-		share_out(&finder, &g_array_index(request->files, struct commit_file, i));
+		assign_file(&finder, request_file(request, i));
 	for (guint i = 0; i < pinned->len; i++) {
 		struct gitdir *pin = pinned->pdata[i];
 		scoped(git_repo) repo = git_repo_find(pin->repo->top);
 
 		if (!repo || strcmp(repo->dir, pin->repo->dir))
 			continue;
-		bool wanted = request->options.keep_commits && request_covers(request, repo->top);
+		bool wanted =
+			request->options.keep_commits && scope_covers(request->scope, repo->top);
 		struct target *target = target_for(&finder, g_steal_pointer(&repo));
 
-		entries_choose(target, pin);
-		if (wanted || target->shares->len || target->chosen->len)
+		sandbox_index_select(target, pin);
+		if (wanted || target->files->len || target->selected->len)
 			target->pin = pin;
 	}
 	return finder.targets;
+}
+
+int target_make_blobs(const struct target *target, GArray *blobs, bool ids_only,
+		      struct ws_error *err)
+{
+	const struct worktree *wt = target->wt;
+	const struct blob_maker maker = { wt->repo,   target->store, wt->config,
+					  wt->digits, wt->dir,       ids_only };
+
+	return blobs_make(&maker, blobs, err);
+}
+
+void warn_of_paths(const struct target *target, const char *before, const GPtrArray *paths,
+		   const char *after)
+{
+	g_autofree char *which = paths->len ? describe_paths(paths) : NULL;
+
+	if (which)
+		commits_warn(target->commits, "%s %s%s.", before, which, after);
 }

@@ -1,10 +1,11 @@
 #include "commit/internal.h"
 
-#include "base/path.h"
 #include "gitstate/gitstate.h"
 
-static int undo_arrival(struct commits *commits, const struct commit_record *done,
-			const char *parent, struct ws_error *err)
+/* Prepares the undo of an apply's records: drops or reverts commits, and removes imports. */
+
+static int undo_import(struct commits *commits, const struct commit_record *done,
+		       const char *parent, struct ws_error *err)
 {
 	scoped(git_repo) repo = record_repo(done);
 	g_autofree char *dir = NULL;
@@ -27,20 +28,20 @@ static int undo_arrival(struct commits *commits, const struct commit_record *don
 	return 0;
 }
 
-/* The commit that the applied ones were put on. */
+/* The commit on top of which the apply committed. */
 static const char *base_of(const struct commit_record *done)
 {
 	return done->old_id ?: done->start;
 }
 
-/* Returns 1 if a remote branch has one of the applied commits: then it has the first. */
-static int is_pushed(const struct site *site, const struct commit_record *done,
+/* Returns 1 if a remote-tracking branch has any applied commit. Testing the oldest is enough. */
+static int is_pushed(const struct worktree *wt, const struct commit_record *done,
 		     struct ws_error *err)
 {
 	g_autoptr(GString) known = g_string_new(base_of(done));
 	g_autoptr(GPtrArray) revisions = NULL;
 	g_autofree char *remote = NULL;
-	int rc = revisions_list(site->repo, done->new_id, known, &revisions, err);
+	int rc = revisions_list(wt->repo, done->new_id, known, &revisions, err);
 
 	if (rc < 0 || !revisions->len)
 		return rc;
@@ -49,23 +50,25 @@ static int is_pushed(const struct site *site, const struct commit_record *done,
 				 ((struct revision *)revisions->pdata[0])->id, "refs/remotes"),
 	};
 
-	rc = git_run_line(site->repo, &call, &remote, err);
+	rc = git_run_line(wt->repo, &call, &remote, err);
 	return rc < 0 ? rc : *remote != '\0';
 }
 
-/* *id stays NULL if tip has nothing left of the applied commits. */
-static int revert(const struct site *site, const struct commit_record *done, const char *subject,
+/*
+ * Makes a commit on tip that reverts done's commits. *id stays NULL if that would change nothing.
+ */
+static int revert(const struct worktree *wt, const struct commit_record *done, const char *subject,
 		  const char *tip, char **id, struct ws_error *err)
 {
-	scoped(tree_builder) builder = tree_builder_new(site->repo, tip, site->digits);
+	scoped(tree_builder) builder = tree_builder_new(wt->repo, tip, wt->digits);
 	g_autofree char *message =
 		g_strdup_printf("Revert \"%s\"\n\nThis reverts commit %s.", subject, done->new_id);
 	g_autofree char *conflict = NULL, *tree = NULL;
 	g_autoptr(GPtrArray) deltas = NULL;
-	int rc = deltas_between(site->repo, done->new_id, base_of(done), &deltas, err);
+	int rc = deltas_between(wt->repo, done->new_id, base_of(done), &deltas, err);
 
 	if (rc >= 0)
-		rc = cherry_pick_to_builder(site, deltas, builder, FAVOR_NONE, &conflict, err);
+		rc = cherry_pick_to_builder(wt, deltas, builder, FAVOR_NONE, &conflict, err);
 	if (rc >= 0 && conflict) {
 		ws_refuse(err, EBUSY,
 			  "cannot revert " SHORT_ID " in '%s': a later commit conflicts in %s",
@@ -75,64 +78,60 @@ static int revert(const struct site *site, const struct commit_record *done, con
 	}
 	if (rc <= 0)
 		return rc;
-	return site_check_identity(site, err) ?: tree_builder_write(builder, site->dir, &tree, err) ?:
-		       site_commit(site, tree, tip, message, NULL, id, err);
+	return worktree_check_identity(wt, err) ?: tree_builder_write(builder, wt->dir, &tree, err) ?:
+		       worktree_commit(wt, tree, tip, message, NULL, id, err);
 }
 
-/* The files are restored on the current branch, so that one is reverted if it has the commit. */
-static const char *choose_ref(const struct site *site, const struct commit_record *done)
+/* The ref to undo on. The current branch if it has the commit, since its files are restored. */
+static const char *choose_ref(const struct worktree *wt, const struct commit_record *done)
 {
 	if (!strcmp(done->ref, "HEAD"))
-		return site->ref;
-	bool carried = !done->aside && site->head &&
-		       git_is_ancestor(site->repo, done->new_id, site->head, NULL) == 1;
+		return wt->ref;
+	bool carried = !done->side_branch && wt->head &&
+		       git_is_ancestor(wt->repo, done->new_id, wt->head, NULL) == 1;
 
-	return carried ? site->ref : done->ref;
+	return carried ? wt->ref : done->ref;
 }
 
-static int follow_undo(const struct site *site, const struct commit_record *done,
-		       struct commit_record *record, struct ws_error *err)
+/* If the ref is the current branch, prepares an index with what the user had staged before. */
+static int prepare_undo_index(const struct worktree *wt, const struct commit_record *done,
+			      struct commit_record *record, struct ws_error *err)
 {
-	const struct following following = { .from = record->old_id,
-					     .to = record->new_id,
-					     .instead = record->staged };
-	g_autofree char *path = path_join(site->dir, "index");
+	const struct index_merge merge = { .from = record->old_id,
+					   .to = record->new_id,
+					   .overrides = record->staged };
 
-	if (strcmp(record->ref, site->ref))
-		return site_check_not_checked_out(site, record->ref, err);
+	if (strcmp(record->ref, wt->ref))
+		return worktree_check_not_checked_out(wt, record->ref, err);
 	for (guint i = 0; i < done->staged->len; i++) {
 		const struct delta *delta = done->staged->pdata[i];
 
 		deltas_add(record->staged, delta->path, delta->new, delta->old);
 	}
-	int rc = site_check_idle(site, err) ?: follow_prepare(site, &following, path, err);
-
-	if (rc >= 0 && access(path, F_OK) == 0)
-		record->index = g_steal_pointer(&path);
-	return rc;
+	return worktree_check_idle(wt, err) ?: record_prepare_index(record, wt, &merge, err);
 }
 
-static int undo_commit(struct commits *commits, const struct site *site,
+static int undo_commit(struct commits *commits, const struct worktree *wt,
 		       const struct commit_record *done, const char *subject, struct ws_error *err)
 {
-	const char *ref = choose_ref(site, done);
+	const char *ref = choose_ref(wt, done);
 	g_autofree char *where = describe_ref(ref);
 	g_autofree char *tip = NULL, *id = NULL;
-	int rc = done->aside ? site_check_not_checked_out(site, ref, err) : 0;
+	int rc = done->side_branch ? worktree_check_not_checked_out(wt, ref, err) : 0;
 
-	if (rc < 0 || (rc = git_resolve(site->repo, ref, &tip, err)) < 0)
+	if (rc < 0 || (rc = git_resolve(wt->repo, ref, &tip, err)) < 0)
 		return rc;
-	if (!tip || git_resolve(site->repo, done->new_id, &id, NULL) < 0 || !id) {
+	if (!tip || git_resolve(wt->repo, done->new_id, &id, NULL) < 0 || !id) {
 		commits_warn(commits, "Commit " SHORT_ID " is no longer in '%s'.", done->new_id,
 			     done->top);
 		return 0;
 	}
-	bool drops = !strcmp(tip, id) && (rc = is_pushed(site, done, err)) == 0;
+	bool drops = !strcmp(tip, id) && (rc = is_pushed(wt, done, err)) == 0;
 
 	g_clear_pointer(&id, g_free);
-	if (rc < 0 || (!drops && ((rc = revert(site, done, subject, tip, &id, err)) < 0 || !id)))
+	if (rc < 0 || (!drops && ((rc = revert(wt, done, subject, tip, &id, err)) < 0 || !id)))
 		return rc;
-	struct commit_record *record = record_add(commits, site->repo, site->dir);
+	struct commit_record *record = record_add(commits, wt->repo, wt->dir);
 	bool same_ref = !strcmp(ref, done->ref);
 
 	record->ref = g_strdup(ref);
@@ -143,11 +142,11 @@ static int undo_commit(struct commits *commits, const struct site *site,
 				done->new_id, where, done->top);
 	if (!same_ref && strcmp(done->ref, "HEAD"))
 		commits_warn(commits, "Branch '%s' is left as it is.", git_short_ref(done->ref));
-	return follow_undo(site, done, record, err);
+	return prepare_undo_index(wt, done, record, err);
 }
 
-/* For an undo that leaves the index alone, say because the user has switched branch. */
-static void tell_of_staged(struct commits *commits, const struct commit_record *done)
+/* Says where the user's staged versions are, when the undo does not restore the index. */
+static void warn_of_staged(struct commits *commits, const struct commit_record *done)
 {
 	for (guint i = 0; i < done->staged->len; i++) {
 		const struct delta *delta = done->staged->pdata[i];
@@ -165,12 +164,12 @@ static int undo_in_place(struct commits *commits, const struct commit_record *do
 {
 	const GPtrArray *records = commits->records;
 	guint count = records->len;
-	scoped(site) site = NULL;
-	int rc = site_open(&site, record_repo(done), dir, false, err)
-			 ?: undo_commit(commits, site, done, subject, err);
+	scoped(worktree) wt = NULL;
+	int rc = worktree_open(&wt, record_repo(done), dir, false, err)
+			 ?: undo_commit(commits, wt, done, subject, err);
 
 	if (records->len == count || !((struct commit_record *)records->pdata[count])->staged->len)
-		tell_of_staged(commits, done);
+		warn_of_staged(commits, done);
 	return rc;
 }
 
@@ -190,9 +189,9 @@ int commits_prepare_undo(struct commits **out, const struct commits *done, const
 		else if (record->updates->len)
 			rc = refs_prepare_undo(commits, record, dir, err);
 		else if (record->arrival)
-			rc = undo_arrival(commits, record, dir, err);
+			rc = undo_import(commits, record, dir, err);
 		else
-			rc = staged_fetch(record, done_dir, err)
+			rc = staged_unpack(record, done_dir, err)
 				     ?: undo_in_place(commits, record, dir, subject, err);
 	}
 	if (rc >= 0)
@@ -200,7 +199,7 @@ int commits_prepare_undo(struct commits **out, const struct commits *done, const
 	return rc;
 }
 
-/* The sandbox's copy of a repository that stays would hide what the user has done in it. */
+/* Whether source is in an import that stays. Restoring it would hide the user's work there. */
 static bool has_stayed(const struct commits *done, const char *source)
 {
 	for (guint i = 0; i < done->records->len; i++) {

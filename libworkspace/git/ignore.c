@@ -57,24 +57,18 @@ bool git_ignores_home(const struct git_repo *repo, const char *home)
 		has_catch_all(repo->common_dir, "info/exclude") || excludes_all(repo));
 }
 
-static int write_rules(const char *dir, GBytes *rules)
-{
-	g_autofree char *path = path_join(dir, ".gitignore");
-
-	return write_file(path, g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
-}
-
 int git_ignore_add_dir(struct git_ignore *ignore, const char *dir, GBytes *rules,
 		       struct ws_error *err)
 {
 	g_autofree char *path = path_join(ignore->tree, dir);
+	g_autofree char *file = rules ? path_join(path, ".gitignore") : NULL;
 	int rc = mkdir(path, 0700) < 0 ? -errno : 0;
 
 	/* dir may be named .gitignore, or lie below such a name, where a file was written. */
 	if (rc == -EEXIST || rc == -ENOTDIR)
 		return 0;
 	if (rc == 0 && rules)
-		rc = write_rules(path, rules);
+		rc = write_file(file, g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
 	return rc < 0 ? ws_fail(err, rc, "cannot write in '%s'", ignore->scratch) : 0;
 }
 
@@ -90,18 +84,17 @@ static int init_empty_repository(struct git_ignore *ignore, struct ws_error *err
 int git_ignore_check(struct git_ignore *ignore, GPtrArray *paths, bool *ignored,
 		     struct ws_error *err)
 {
-	GString *records = g_string_new(NULL);
+	g_autoptr(GString) records = g_string_new(NULL);
 
 	/* Without the dot, git would read a leading colon as pathspec magic. */
 	for (guint i = 0; i < paths->len; i++)
 		g_string_append_printf(records, "./%s%c", (const char *)paths->pdata[i], '\0');
 
-	g_autoptr(GBytes) input = g_string_free_to_bytes(records);
 	g_autoptr(GBytes) output = NULL;
 	const struct git_call call = {
 		.args = GIT_ARGS("check-ignore", "--no-index", "--stdin", "-z"),
 		.work_tree = ignore->tree,
-		.input = input,
+		.text = records,
 		.answers_no = true,
 	};
 	int rc = ignore->repo.dir ? 0 : init_empty_repository(ignore, err);

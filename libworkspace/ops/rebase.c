@@ -1,8 +1,7 @@
 #include "ops/rebase.h"
 
 #include "base/path.h"
-#include "commit/cherry_pick.h"
-#include "commit/index_update.h"
+#include "commit/worktree.h"
 #include "git/committed.h"
 #include "git/config.h"
 #include "git/index.h"
@@ -28,7 +27,7 @@ struct branch_move {
 	struct head next;   /* the view's HEAD afterwards */
 	GPtrArray *commits; /* the sandbox's, which no apply has taken */
 	bool has_real;      /* the user's HEAD is in the view's history already */
-	struct site site;   /* the safe repo, where git does the work */
+	struct worktree wt; /* the safe repo, where git does the work */
 	char *committer;
 	char *index; /* the path of the view's next index, or NULL to keep the present one */
 	struct rebased result;
@@ -52,8 +51,8 @@ static void move_free(void *data)
 	head_clear(&move->real);
 	head_clear(&move->next);
 	g_clear_pointer(&move->commits, g_ptr_array_unref);
-	g_clear_pointer(&move->site.config, g_hash_table_unref);
-	g_free(move->site.dir);
+	g_clear_pointer(&move->wt.config, g_hash_table_unref);
+	g_free(move->wt.dir);
 	g_free(move->committer);
 	g_free(move->index);
 	rebased_clear(&move->result);
@@ -85,7 +84,7 @@ static int leave_to_git(struct branch_move *move, char *why)
 }
 
 /* Opens the safe repo. Git reads no config there, so this passes in the user's identity. */
-static int open_site(struct branch_move *move, struct ws_error *err)
+static int open_worktree(struct branch_move *move, struct ws_error *err)
 {
 	const struct git_call ask = { .args = GIT_ARGS("var", "GIT_COMMITTER_IDENT") };
 	struct gitdir *gitdir = move->gitdir;
@@ -104,7 +103,7 @@ static int open_site(struct branch_move *move, struct ws_error *err)
 	git_repo_setenv(gitdir->shadow, "GIT_COMMITTER_EMAIL", parts[1]);
 	git_repo_setenv(gitdir->shadow, "GIT_CONFIG_COUNT", "0");
 	gitdir->shadow->env = gitconfig_export(gitdir->shadow->env, "core.splitIndex", "false");
-	move->site = (struct site){
+	move->wt = (struct worktree){
 		.repo = gitdir->shadow,
 		.config = g_hash_table_new(g_str_hash, g_str_equal),
 		.digits = gitdir->digits,
@@ -121,14 +120,14 @@ static int mark_picked(const struct branch_move *move, GBytes **marked, struct w
 		.args = GIT_ARGS("rev-list", "--cherry-mark", "--right-only", range, "--"),
 	};
 
-	return git_run(move->site.repo, &call, marked, err);
+	return git_run(move->wt.repo, &call, marked, err);
 }
 
 static int replay_one(struct branch_move *move, const struct revision *commit,
 		      struct tree_builder *builder, struct ws_error *err)
 {
 	g_autofree char *conflict = NULL;
-	int rc = cherry_pick_commit(&move->site, commit, builder, FAVOR_NONE, &move->next.id,
+	int rc = cherry_pick_commit(&move->wt, commit, builder, FAVOR_NONE, &move->next.id,
 				    &conflict, err);
 
 	if (rc >= 0 && conflict)
@@ -146,7 +145,7 @@ static int check_merge(struct branch_move *move, const struct revision *commit,
 {
 	if (!commit->parents[0] || !commit->parents[1] || !move->pinned.id)
 		return 0;
-	int rc = git_is_ancestor(move->site.repo, move->pinned.id, move->real.id, err);
+	int rc = git_is_ancestor(move->wt.repo, move->pinned.id, move->real.id, err);
 
 	if (rc != 0)
 		return MIN(rc, 0);
@@ -159,7 +158,7 @@ static int check_merge(struct branch_move *move, const struct revision *commit,
 static int replay(struct branch_move *move, struct ws_error *err)
 {
 	scoped(tree_builder) builder =
-		tree_builder_new(move->site.repo, move->real.id, move->site.digits);
+		tree_builder_new(move->wt.repo, move->real.id, move->wt.digits);
 	g_autoptr(GBytes) marked = NULL;
 	int rc = move->commits->len ? mark_picked(move, &marked, err) : 0;
 
@@ -182,11 +181,11 @@ static int replay(struct branch_move *move, struct ws_error *err)
 static int unstage_inherited(const struct branch_move *move, const char *index, GPtrArray *resets,
 			     struct ws_error *err)
 {
-	const struct site *site = &move->site;
-	scoped(tree_builder) next = tree_builder_new(site->repo, move->next.id, site->digits);
+	const struct worktree *wt = &move->wt;
+	scoped(tree_builder) next = tree_builder_new(wt->repo, move->next.id, wt->digits);
 	g_autoptr(GPtrArray) staged = NULL, own = NULL;
 	g_autofree char *mark = NULL;
-	int rc = deltas_staged(site->repo, move->view.id, index, site->digits, &staged, err);
+	int rc = deltas_staged(wt->repo, move->view.id, index, wt->digits, &staged, err);
 
 	if (rc < 0 || (rc = own_staged(move->gitdir, &own, &mark, err)) < 0)
 		return rc;
@@ -212,9 +211,9 @@ static int copy_view_index(const struct branch_move *move, char **index, struct 
 
 	if (rc < 0)
 		return rc;
-	*index = path_join(move->site.repo->dir, "index");
+	*index = path_join(move->wt.repo->dir, "index");
 	unlink(*index);
-	rc = follow_copy_index(source, *index);
+	rc = index_copy(source, *index);
 	return rc < 0 && rc != -ENOENT ? ws_fail(err, rc, "cannot write '%s'", *index) : 0;
 }
 
@@ -222,12 +221,12 @@ static int copy_view_index(const struct branch_move *move, char **index, struct 
 static int move_index(struct branch_move *move, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) resets = deltas_new();
-	const struct following following = { move->view.id, move->next.id, .instead = resets };
-	g_autofree char *index = NULL, *next = path_join(move->site.dir, "next-index");
+	const struct index_merge merge = { move->view.id, move->next.id, .overrides = resets };
+	g_autofree char *index = NULL, *next = path_join(move->wt.dir, "next-index");
 	int rc = copy_view_index(move, &index, err) ?: unstage_inherited(move, index, resets, err);
 
 	if (rc >= 0)
-		rc = follow_prepare(&move->site, &following, next, err);
+		rc = index_merge_write(&move->wt, &merge, next, err);
 	if (rc >= 0)
 		rc = index_skip_new_files(move->gitdir, next, move->view.id, move->next.id, err);
 	if (rc >= 0)
@@ -243,7 +242,7 @@ static int left_user_branch(struct branch_move *move, struct ws_error *err)
 {
 	g_autofree char *users = NULL;
 	int rc = move->view.id && move->pinned.id
-			 ? git_is_ancestor(move->site.repo, move->pinned.id, move->view.id, err)
+			 ? git_is_ancestor(move->wt.repo, move->pinned.id, move->view.id, err)
 			 : !move->pinned.id;
 
 	if (rc != 0)
@@ -277,7 +276,7 @@ static int choose_branch(struct branch_move *move, struct ws_error *err)
 /* Returns 1 if the sandbox's git has merged the user's HEAD, or rebased onto it. */
 static int has_real_head(const struct branch_move *move, struct ws_error *err)
 {
-	const struct git_repo *repo = move->site.repo;
+	const struct git_repo *repo = move->wt.repo;
 	const char *view = move->view.id, *pinned = move->pinned.id, *real = move->real.id;
 	int rc = view ? git_is_ancestor(repo, real, view, err) : 0;
 
@@ -306,7 +305,7 @@ static int plan_move(const struct sync_rebase *rebase, struct branch_move *move,
 						 "there, or it has added a work tree");
 		return 0;
 	}
-	if ((rc = open_site(move, err)) < 0 ||
+	if ((rc = open_worktree(move, err)) < 0 ||
 	    (rc = own_commits(gitdir, rebase->marks, &move->commits, err)) < 0 ||
 	    (rc = has_real_head(move, err)) < 0)
 		return rc;
@@ -332,7 +331,7 @@ static int stage_new_files(const struct sync_rebase *rebase, const struct branch
 	scoped(index_file) index_file = NULL;
 	int rc = copy_view_index(move, &index, err);
 
-	if (rc < 0 || (rc = index_read(&index_file, move->site.repo, index, paths, err)) < 0)
+	if (rc < 0 || (rc = index_read(&index_file, move->wt.repo, index, paths, err)) < 0)
 		return rc;
 	for (guint i = 0; i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
@@ -344,7 +343,7 @@ static int stage_new_files(const struct sync_rebase *rebase, const struct branch
 	if (!added->len)
 		return 0;
 	rebase->report->edited = true;
-	return index_update(move->site.repo, index, added, index_file, err)
+	return index_update(move->wt.repo, index, added, index_file, err)
 		       ?: repin_index(move->gitdir, rebase->layer, index);
 }
 
@@ -385,7 +384,7 @@ static int record_git_paths(const struct sync_rebase *rebase, const struct branc
 
 	if (!move->has_real && !move->result.command)
 		return 0;
-	int rc = deltas_between(move->site.repo, move->pinned.id, move->real.id, &deltas, err);
+	int rc = deltas_between(move->wt.repo, move->pinned.id, move->real.id, &deltas, err);
 
 	if (rc < 0)
 		return rc;

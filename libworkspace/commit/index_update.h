@@ -1,1 +1,0 @@
-#include "commit/worktree.h" /* forward */
