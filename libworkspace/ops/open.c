@@ -1,6 +1,6 @@
 /* Opens a workspace for a verb: reports damage, recovers an interrupted apply, and unpins git. */
 
-#include "ops/open.h"
+#include "ops/run.h"
 
 #include "apply/lock.h"
 #include "gitstate/gitstate.h"

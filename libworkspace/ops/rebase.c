@@ -1,4 +1,4 @@
-#include "ops/rebase.h"
+#include "ops/sync.h"
 
 #include "base/path.h"
 #include "commit/worktree.h"
@@ -9,7 +9,6 @@
 #include "gitstate/index.h"
 #include "gitstate/own.h"
 #include "gitstate/shadow.h"
-#include "ops/repin.h"
 
 #include <assert.h>
 

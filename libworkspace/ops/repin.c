@@ -2,7 +2,7 @@
  * Writes objects, refs, HEAD and the index into a pinned git directory, without running git there.
  */
 
-#include "ops/repin.h"
+#include "ops/sync.h"
 
 #include "base/path.h"
 

@@ -8,7 +8,7 @@
 #include "net/net.h"
 #include "net/npmrc.h"
 #include "ops/history.h"
-#include "ops/stale.h"
+#include "ops/sync.h"
 #include "sandbox/sandbox.h"
 #include "session/daemon.h"
 #include "session/registry.h"

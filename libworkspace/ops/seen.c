@@ -1,11 +1,9 @@
-#include "seen.h"
+#include "ops/seen.h"
 
 #include "base/path.h"
 #include "changes/database.h"
 #include "layer/sorted.h"
-#include "paths.h"
-#include "record.h"
-#include "restore.h"
+#include "ops/history.h"
 #include "session/edit.h"
 
 #define LOGGED_PATHS_MAX 20

@@ -1,4 +1,4 @@
-#include "ops/stale.h"
+#include "ops/sync.h"
 
 #include "base/path.h"
 #include "changes/database.h"

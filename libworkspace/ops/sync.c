@@ -1,14 +1,13 @@
+#include "ops/sync.h"
 #include "base/path.h"
 #include "changes/database.h"
 #include "changes/reconcile.h"
 #include "gitstate/gitstate.h"
 #include "layer/layer.h"
 #include "ops/history.h"
-#include "ops/open.h"
-#include "ops/rebase.h"
+#include "ops/run.h"
+#include "session/daemon.h"
 #include "session/edit.h"
-#include "session/mount.h"
-#include "stale.h"
 
 struct sync {
 	const struct changes *changes;

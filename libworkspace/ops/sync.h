@@ -1,0 +1,95 @@
+#pragma once
+
+#include "changes/changes.h"
+#include "gitstate/refs.h"
+#include "layer/layer.h"
+
+#include <jansson.h>
+
+/*
+ * Finds and drops stale trees. Ignored and scratch files are never merged: the view has either the
+ * sandbox's version of a whole tree, such as node_modules, or the user's. The layer's version is
+ * stale if the user changed a real file that it covers after the sandbox's last write to the tree.
+ */
+struct stale {
+	GPtrArray *roots; /* of the stale trees, sorted */
+	GPtrArray *newer; /* the roots of trees that cover older changes of the user's */
+
+	/* Private. */
+	struct changes touched; /* a flagged change for each diff entry */
+	GHashTable *members;    /* the paths in all trees */
+	GHashTable *spared;     /* the paths below a root that must never be dropped */
+	int64_t merged;         /* as in struct covered_query */
+	int64_t time;           /* when the search began */
+};
+
+/* Ignores the user's changes before the time since. changes must outlive the result. */
+int stale_find(struct stale **out, const struct changes *changes, int64_t since,
+	       struct ws_error *err);
+void stale_free(struct stale *stale);
+DEFINE_SCOPED(stale, stale_free)
+
+/* Whether path is part of any tree, stale or not. Such a path is never merged on its own. */
+bool stale_decides(const struct stale *stale, const char *path);
+
+/* The roots of the stale trees, for the log. */
+json_t *stale_paths(const struct stale *stale);
+
+/* In an edit: drops the stale trees from the layer, so that the view shows the real files. */
+int stale_drop(const struct stale *stale, struct ws_error *err);
+
+/*
+ * Drops the stale trees unless another run is in progress, and adds copies of their roots to roots.
+ * Returns the checkpoint that still has them, or 0 if nothing was dropped. It reads the whole layer
+ * only if a sample shows a change of the user's. Undo skips the "drop" event that it logs.
+ */
+int64_t stale_drop_before_run(struct ws_workspace *ws, GPtrArray *roots, struct ws_error *err);
+
+/*
+ * The git half of a sync. It moves the sandbox's commits onto the user's HEAD, and renews the pin
+ * as if it had been made now. Git works in the shadow, and what it writes goes into the layer.
+ */
+
+struct rebase_report {
+	GArray *trees; /* struct rebased */
+	guint moved;   /* commits, in all of them */
+	bool edited;
+
+	/* Sets of the paths that the user's new commits change. */
+	GHashTable *waiting; /* git in the sandbox has yet to merge them */
+	GHashTable *merged;  /* it has done so, and the real file is as committed */
+};
+
+/* Call it in an edit. mountpoint is NULL if nothing is mounted. report must start zeroed. */
+int rebase_all(const struct changes *changes, struct layer *layer, const char *mountpoint,
+	       struct rebase_report *report, struct ws_error *err);
+void rebase_report_clear(struct rebase_report *report);
+
+/* repin.c, for rebase.c */
+
+/*
+ * Uncovers the user's objects that a 'git gc' inside has hidden, and adds the safe repo's new ones.
+ */
+int repin_objects(struct gitdir *gitdir, struct layer *layer, struct ws_error *err);
+
+/* Copies the real file from to the view's index. */
+int repin_index(const struct gitdir *gitdir, struct layer *layer, const char *from);
+
+/* Lists the user's refs like refs_list(). refs/stash keeps its pinned value, as its reflog does. */
+int repin_list_real(struct gitdir *gitdir, GHashTable **refs, struct ws_error *err);
+
+/*
+ * Applies the user's changes, from pinned to real, to the refs in view that the sandbox left alone.
+ */
+void repin_merge_refs(GHashTable *view, GHashTable *pinned, GHashTable *real);
+
+/* Writes view as the sandbox's packed-refs, and real as that file's base: the pinned refs. */
+int repin_refs(const struct gitdir *gitdir, struct layer *layer, GHashTable *view,
+	       GHashTable *real);
+
+/*
+ * Points the view's HEAD at head, logs the step from old_id, and makes the real HEAD and index the
+ * pinned ones. committer is a reflog's "NAME <EMAIL> TIME ZONE".
+ */
+int repin_head(const struct gitdir *gitdir, struct layer *layer, const struct head *head,
+	       const char *old_id, const char *committer, struct ws_error *err);
