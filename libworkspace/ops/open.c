@@ -30,17 +30,17 @@ bool ws_is_foreign(const struct ws_workspace *ws)
 static void report_if_foreign(const struct ws_workspace *ws, enum ws_open_mode mode,
 			      const struct ws_callbacks *callbacks)
 {
-	/* A run captures what is written here, so it warns outside a repository too. */
+	/* A run captures what is written here, so it warns anywhere outside the project. */
 	bool is_foreign = mode == WS_CREATE ? !ws_is_here(ws) : ws_is_foreign(ws);
 
 	if (is_foreign && callbacks->foreign)
 		callbacks->foreign(ws, mode);
 }
 
+/* Calls the opened callback. store_take_reverted() reports a file once, so skip it without one. */
 static void report_condition(struct ws_workspace *ws, enum ws_open_mode mode,
 			     const struct ws_callbacks *callbacks)
 {
-	/* Reverted files are reported only once, so leave them for a caller that listens. */
 	if (!callbacks->opened)
 		return;
 

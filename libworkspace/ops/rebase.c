@@ -1,3 +1,8 @@
+/*
+ * The git half of a sync. Git works in a safe repo, and repin.c copies its results into the layer.
+ * Start reading at rebase_repository().
+ */
+
 #include "ops/sync.h"
 
 #include "base/path.h"

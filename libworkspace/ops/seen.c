@@ -1,3 +1,5 @@
+/* Discards the changes that were marked in a review, without touching newer work. */
+
 #include "ops/seen.h"
 
 #include "base/path.h"
@@ -8,16 +10,16 @@
 
 #define LOGGED_PATHS_MAX 20
 
-struct dropping {
+struct review_discard {
 	const struct changes *seen;
 	const GArray *picks;
 	GPtrArray *spared;
 	struct ws_discard_result *report;
 
-	struct layer_diff *present;
-	GHashTable *whole;  /* the struct change that go whole */
+	struct layer_diff *present; /* the layer as it is now */
+	GHashTable *whole;          /* the struct change to drop entirely */
 	GHashTable *newer;  /* the paths that were written since, and the directories above them */
-	GHashTable *needed; /* the same for the changes that stay */
+	GHashTable *needed; /* the paths of the changes that stay, and the directories above them */
 };
 
 static void add_names(GHashTable *paths, const struct change *change)
@@ -33,58 +35,63 @@ static bool has_name(GHashTable *paths, const struct change *change)
 	       (change->old_path && g_hash_table_contains(paths, change->old_path));
 }
 
-static void find_newer(const struct dropping *dropping)
+/* Fills discard->newer by comparing the reviewed view with the present one. */
+static void find_newer(const struct review_discard *discard)
 {
-	const struct layer_diff *seen = dropping->seen->diff;
-	g_autoptr(GPtrArray) paths = restore_candidates(seen, dropping->present);
+	const struct layer_diff *seen = discard->seen->diff;
+	g_autoptr(GPtrArray) paths = restore_candidates(seen, discard->present);
 
 	for (guint i = 0; i < paths->len; i++) {
 		struct version then, now;
 
 		if (layer_diff_view(seen, paths->pdata[i], &then) < 0 ||
-		    layer_diff_view(dropping->present, paths->pdata[i], &now) < 0 ||
+		    layer_diff_view(discard->present, paths->pdata[i], &now) < 0 ||
 		    !versions_agree(seen->store, &then, &now))
-			paths_add_with_parents(dropping->newer, database_path_for(dropping->present,
-										  paths->pdata[i]));
+			paths_add_with_parents(discard->newer, database_path_for(discard->present,
+										 paths->pdata[i]));
 	}
 }
 
+/* Returns true, to keep the change, if newer work or a change that stays needs one of its paths. */
 static gboolean spare_if_needed(void *change, void *value G_GNUC_UNUSED, void *context)
 {
-	const struct dropping *dropping = context;
+	const struct review_discard *discard = context;
 
-	if (!has_name(dropping->newer, change) && !has_name(dropping->needed, change))
+	if (!has_name(discard->newer, change) && !has_name(discard->needed, change))
 		return false;
-	add_names(dropping->needed, change);
+	add_names(discard->needed, change);
 	return true;
 }
 
-/* Dropping a path drops all below it, and a name can belong to two changes. */
-static void find_whole(struct dropping *dropping)
+/*
+ * Fills discard->whole. Dropping a path drops all below it, and two changes can share a path, so
+ * keeping one change may force keeping others.
+ */
+static void find_whole(struct review_discard *discard)
 {
-	const GPtrArray *list = dropping->seen->list;
+	const GPtrArray *list = discard->seen->list;
 
-	for (guint i = 0; i < dropping->picks->len; i++) {
-		const struct pick *pick = &g_array_index(dropping->picks, struct pick, i);
+	for (guint i = 0; i < discard->picks->len; i++) {
+		const struct pick *pick = &g_array_index(discard->picks, struct pick, i);
 
 		if (!pick->part)
-			g_hash_table_add(dropping->whole, (void *)pick->change);
+			g_hash_table_add(discard->whole, (void *)pick->change);
 	}
 	for (guint i = 0; i < list->len; i++) {
 		const struct change *change = list->pdata[i];
 
 		if (!change->implied && !change_is_quiet(change) &&
-		    !g_hash_table_contains(dropping->whole, change))
-			add_names(dropping->needed, change);
+		    !g_hash_table_contains(discard->whole, change))
+			add_names(discard->needed, change);
 	}
-	while (g_hash_table_foreach_remove(dropping->whole, spare_if_needed, dropping))
+	while (g_hash_table_foreach_remove(discard->whole, spare_if_needed, discard))
 		continue;
 }
 
-/* A deleted or moved directory whose listed changes all go returns with its unlisted files. */
-static void find_directories(const struct dropping *dropping, GHashTable *dirs)
+/* Lists deleted and moved directories. One returns whole if all its listed changes are dropped. */
+static void find_directories(const struct review_discard *discard, GHashTable *dirs)
 {
-	const struct changes *seen = dropping->seen;
+	const struct changes *seen = discard->seen;
 
 	for (guint i = 0; i < seen->list->len; i++) {
 		const struct change *change = seen->list->pdata[i];
@@ -100,30 +107,32 @@ static void find_directories(const struct dropping *dropping, GHashTable *dirs)
 	}
 }
 
-/* The top-most paths that follow the real files again, sorted. They belong to the scan. */
-static GPtrArray *find_paths(const struct dropping *dropping, GHashTable *names, GHashTable *above)
+/* Returns the topmost paths to drop from the layer, sorted. discard->present owns the strings. */
+static GPtrArray *find_paths(const struct review_discard *discard, GHashTable *names,
+			     GHashTable *above)
 {
-	const GPtrArray *entries = dropping->present->entries;
+	const GPtrArray *entries = discard->present->entries;
 	g_autoptr(GHashTable) dirs = paths_new();
 	GPtrArray *paths = g_ptr_array_new();
 
-	find_directories(dropping, dirs);
+	find_directories(discard, dirs);
 	for (guint i = 0; i < entries->len; i++) {
 		const char *path = ((const struct diff_entry *)entries->pdata[i])->path;
 		bool is_emptied = g_hash_table_contains(dirs, path) &&
 				  g_hash_table_contains(above, path) &&
-				  !g_hash_table_contains(dropping->needed, path) &&
-				  !g_hash_table_contains(dropping->newer, path);
+				  !g_hash_table_contains(discard->needed, path) &&
+				  !g_hash_table_contains(discard->newer, path);
 
 		if ((is_emptied ||
-		     g_hash_table_contains(names, database_path_for(dropping->present, path))) &&
+		     g_hash_table_contains(names, database_path_for(discard->present, path))) &&
 		    !sorted_last_holds(paths, path))
 			g_ptr_array_add(paths, (void *)path);
 	}
 	return paths;
 }
 
-static int drop_whole(const struct dropping *dropping, const GPtrArray *taken, struct ws_error *err)
+static int drop_whole(const struct review_discard *discard, const GPtrArray *taken,
+		      struct ws_error *err)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) above = paths_new();
@@ -138,13 +147,14 @@ static int drop_whole(const struct dropping *dropping, const GPtrArray *taken, s
 		add_names(above, pick->change);
 	}
 
-	g_autoptr(GPtrArray) paths = find_paths(dropping, names, above);
-	return discard_follow(dropping->seen->ws, dropping->present, paths, err);
+	g_autoptr(GPtrArray) paths = find_paths(discard, names, above);
+	return discard_follow(discard->seen->ws, discard->present, paths, err);
 }
 
-static int drop_hunks(const struct dropping *dropping, const struct pick *pick)
+/* Replaces the file with pick->part, which lacks the discarded hunks. */
+static int drop_hunks(const struct review_discard *discard, const struct pick *pick)
 {
-	const struct layer_diff *present = dropping->present;
+	const struct layer_diff *present = discard->present;
 	const struct diff_entry *entry = layer_diff_find(present, pick->change->path);
 	scoped(layer) layer = layer_open(present->store, present->policy);
 	struct version rest = { .mode = pick->change->new->mode };
@@ -158,7 +168,7 @@ static int drop_hunks(const struct dropping *dropping, const struct pick *pick)
 	return layer_put(layer, pick->change->path, &rest);
 }
 
-static int64_t record(struct store *store, int64_t generation, const GPtrArray *taken)
+static int64_t log_discard(struct store *store, int64_t generation, const GPtrArray *taken)
 {
 	const char *paths[LOGGED_PATHS_MAX + 1] = { NULL };
 
@@ -169,47 +179,48 @@ static int64_t record(struct store *store, int64_t generation, const GPtrArray *
 				     (json_int_t)taken->len, "purged", false));
 }
 
-/* Returns the struct pick that can go. */
-static GPtrArray *sort_picks(struct dropping *dropping)
+/* Returns the struct pick that are safe to discard, and adds the others to discard->spared. */
+static GPtrArray *select_picks(struct review_discard *discard)
 {
 	GPtrArray *taken = g_ptr_array_new();
 
-	find_newer(dropping);
-	find_whole(dropping);
-	for (guint i = 0; i < dropping->picks->len; i++) {
-		struct pick *pick = &g_array_index(dropping->picks, struct pick, i);
+	find_newer(discard);
+	find_whole(discard);
+	for (guint i = 0; i < discard->picks->len; i++) {
+		struct pick *pick = &g_array_index(discard->picks, struct pick, i);
 
-		if (pick->part ? !g_hash_table_contains(dropping->newer, pick->change->path)
-			       : g_hash_table_contains(dropping->whole, pick->change))
+		if (pick->part ? !g_hash_table_contains(discard->newer, pick->change->path)
+			       : g_hash_table_contains(discard->whole, pick->change))
 			g_ptr_array_add(taken, pick);
 		else
-			g_ptr_array_add(dropping->spared, (void *)pick->change);
+			g_ptr_array_add(discard->spared, (void *)pick->change);
 	}
 	return taken;
 }
 
-static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
+static int discard_in_edit(struct ws_workspace *ws, int64_t generation, void *context,
+			   struct ws_error *err)
 {
-	struct dropping *dropping = context;
+	struct review_discard *discard = context;
 	scoped(layer_diff) present = NULL;
-	int rc = layer_diff_load(&present, ws->store, dropping->seen->diff->policy, generation - 1,
+	int rc = layer_diff_load(&present, ws->store, discard->seen->diff->policy, generation - 1,
 				 err);
 
 	if (rc < 0)
 		return rc;
-	dropping->present = present;
+	discard->present = present;
 
-	g_autoptr(GPtrArray) taken = sort_picks(dropping);
-	*dropping->report =
+	g_autoptr(GPtrArray) taken = select_picks(discard);
+	*discard->report =
 		(struct ws_discard_result){ .dropped = taken->len, .changes = taken->len };
 	if (!taken->len)
 		return 0;
 
-	int64_t saved = record(ws->store, generation, taken);
-	rc = saved < 0 ? (int)saved : drop_whole(dropping, taken, err);
+	int64_t saved = log_discard(ws->store, generation, taken);
+	rc = saved < 0 ? (int)saved : drop_whole(discard, taken, err);
 	for (guint i = 0; rc == 0 && i < taken->len; i++)
 		if (((const struct pick *)taken->pdata[i])->part)
-			rc = drop_hunks(dropping, taken->pdata[i]);
+			rc = drop_hunks(discard, taken->pdata[i]);
 	return rc;
 }
 
@@ -219,7 +230,7 @@ int discard_seen(const struct changes *seen, const GArray *picks, GPtrArray *spa
 	g_autoptr(GHashTable) whole = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) newer = paths_new();
 	g_autoptr(GHashTable) needed = paths_new();
-	struct dropping dropping = { seen, picks, spared, report, NULL, whole, newer, needed };
+	struct review_discard discard = { seen, picks, spared, report, NULL, whole, newer, needed };
 
-	return ws_edit(seen->ws, edit, &dropping, err);
+	return ws_edit(seen->ws, discard_in_edit, &discard, err);
 }

@@ -1,3 +1,5 @@
+/* Finds and drops the ignored trees that the user has a newer version of. See struct stale. */
+
 #include "ops/sync.h"
 
 #include "base/path.h"

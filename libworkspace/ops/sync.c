@@ -1,4 +1,10 @@
+/*
+ * ws_sync(): merges the user's newer edits into the layer, and rebases the sandbox's commits onto
+ * the user's. Start reading at sync_in_edit().
+ */
+
 #include "ops/sync.h"
+
 #include "base/path.h"
 #include "changes/database.h"
 #include "changes/reconcile.h"
@@ -8,6 +14,8 @@
 #include "ops/run.h"
 #include "session/daemon.h"
 #include "session/edit.h"
+
+#include <assert.h>
 
 struct sync {
 	const struct changes *changes;
@@ -21,8 +29,8 @@ struct sync {
 	bool edited;
 };
 
-static void note(struct sync *sync, enum ws_sync_outcome outcome, const char *path,
-		 enum conflict conflict)
+static void add_outcome(struct sync *sync, enum ws_sync_outcome outcome, const char *path,
+			enum conflict conflict)
 {
 	struct ws_synced synced = { outcome, g_strdup(path), conflict_describe(conflict) };
 
@@ -33,15 +41,18 @@ static void note(struct sync *sync, enum ws_sync_outcome outcome, const char *pa
 }
 
 /* Makes the real file the base of its path. */
-static int rebase(struct sync *sync, const char *path, struct version *real)
+static int set_base(struct sync *sync, const char *path, struct version *real)
 {
 	int rc = real->size <= MERGE_SIZE_MAX ? layer_import(sync->layer, real) : 0;
 
 	return rc < 0 ? rc : layer_set_base(sync->layer, path, real);
 }
 
-/* Both sides did the same at path. What else the view has there stays. */
-static int settle_equal(struct sync *sync, const char *path, struct version *real)
+/*
+ * Both sides made the same change at path. Drops the layer's version if the view equals the real
+ * file. If the view has something else there by now, only updates the base.
+ */
+static int resolve_equal(struct sync *sync, const char *path, struct version *real)
 {
 	struct version view;
 	int rc = layer_view(sync->layer, path, &view);
@@ -51,15 +62,16 @@ static int settle_equal(struct sync *sync, const char *path, struct version *rea
 		return rc;
 	if (S_ISDIR(view.mode) ||
 	    (view.mode && !versions_agree(sync->changes->ws->store, &view, real)))
-		return rebase(sync, path, real);
+		return set_base(sync, path, real);
 	return layer_follow(sync->layer, path);
 }
 
+/* Writes the result of a three-way merge into the layer, with the real file as its new base. */
 static int merge_in(struct sync *sync, const struct change *change, struct reconciled *merge)
 {
 	struct version result = merge->result;
 	/* The bytes that were merged must be those that become the base. */
-	int rc = rebase(sync, change->old_path ?: change->path, &merge->real);
+	int rc = set_base(sync, change->old_path ?: change->path, &merge->real);
 
 	if (rc == 0 && merge->bytes)
 		rc = layer_import_bytes(sync->layer, &result, merge->bytes);
@@ -67,19 +79,19 @@ static int merge_in(struct sync *sync, const struct change *change, struct recon
 	if (rc == 0 && merge->merged)
 		rc = layer_put(sync->layer, change->path, &result);
 	if (rc == 0)
-		note(sync, merge->markers ? SYNC_MARKED : SYNC_MERGED, change->path,
-		     merge->conflict);
+		add_outcome(sync, merge->markers ? SYNC_MARKED : SYNC_MERGED, change->path,
+			    merge->conflict);
 	return rc;
 }
 
-/* Where the user made a directory of the same name, lets the files in it show. */
+/* Resolves a directory that both sides deleted. One that both added becomes a merged directory. */
 static int sync_directory(struct sync *sync, const struct change *change, struct reconciled *merge)
 {
 	const struct layer_diff *diff = sync->changes->diff;
 
 	if (change->kind == CHANGE_DELETED && !merge->real.mode &&
 	    !layer_diff_find(diff, change->path)->new.mode)
-		return settle_equal(sync, change->path, &merge->real);
+		return resolve_equal(sync, change->path, &merge->real);
 	if (change->kind != CHANGE_ADDED || change->new->origin || !S_ISDIR(merge->real.mode) ||
 	    policy_access(diff->policy, change->path, merge->real.mode) == ACCESS_HIDDEN)
 		return 0;
@@ -87,6 +99,7 @@ static int sync_directory(struct sync *sync, const struct change *change, struct
 	return layer_join_real(sync->layer, change->path);
 }
 
+/* Merges the user's edits into one change of the sandbox's, or records a conflict. */
 static int sync_change(struct sync *sync, const struct change *change, struct ws_error *err)
 {
 	scoped_reconciled merge = { 0 };
@@ -94,24 +107,24 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 
 	if (rc == -EACCES) {
 		*err = (struct ws_error){ 0 };
-		note(sync, SYNC_STUCK, change->path, CONFLICT_HIDDEN);
+		add_outcome(sync, SYNC_STUCK, change->path, CONFLICT_HIDDEN);
 		return 0;
 	}
 	if (rc == 0 && !change->old_path && g_hash_table_contains(sync->reverts, change)) {
-		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
+		add_outcome(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
 		return layer_follow(sync->layer, change->path);
 	}
 	if (rc < 0 || merge.verdict == REAL_UNCHANGED)
 		return rc;
 	if (merge.verdict == REAL_CONFLICTS && !merge.hidden && !change->old_path &&
 	    g_hash_table_contains(sync->git->merged, change->path)) {
-		note(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
-		return rebase(sync, change->path, &merge.real);
+		add_outcome(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
+		return set_base(sync, change->path, &merge.real);
 	}
-	/* A file that was moved into an ignored tree gets no markers either. */
+	/* Ignored and scratch files get no conflict markers, even if they were moved there. */
 	bool takes_markers = merge.markers && !(change->flags & FLAGS_QUIET);
 	if (merge.verdict == REAL_CONFLICTS && (!takes_markers || merge.real_target.mode)) {
-		note(sync, SYNC_STUCK, change->path, merge.conflict);
+		add_outcome(sync, SYNC_STUCK, change->path, merge.conflict);
 		return 0;
 	}
 	if (merge.hidden)
@@ -121,12 +134,12 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 	if (merge.verdict != REAL_EQUAL)
 		return merge_in(sync, change, &merge);
 	if (!change->old_path)
-		return settle_equal(sync, change->path, &merge.real);
-	rc = settle_equal(sync, change->old_path, &merge.real);
-	return rc < 0 ? rc : settle_equal(sync, change->path, &merge.real_target);
+		return resolve_equal(sync, change->path, &merge.real);
+	rc = resolve_equal(sync, change->old_path, &merge.real);
+	return rc < 0 ? rc : resolve_equal(sync, change->path, &merge.real_target);
 }
 
-/* A database that was only read gives way to the user's newer rows. */
+/* Drops a database whose rows the sandbox did not change, if the user has changed them. */
 static int sync_database(struct sync *sync, const struct diff_entry *entry,
 			 const struct version *main, GStringChunk *strings)
 {
@@ -137,14 +150,14 @@ static int sync_database(struct sync *sync, const struct diff_entry *entry,
 	if (databases_agree(diff->store, &base, &real) || !database_is_unchanged(diff, entry))
 		return 0;
 	if (sync->changes->ws->pause >= 0) {
-		note(sync, SYNC_STUCK, entry->path, CONFLICT_MOUNTED);
+		add_outcome(sync, SYNC_STUCK, entry->path, CONFLICT_MOUNTED);
 		return 0;
 	}
-	note(sync, SYNC_MERGED, entry->path, CONFLICT_NONE);
+	add_outcome(sync, SYNC_MERGED, entry->path, CONFLICT_NONE);
 	return database_follow(sync->layer, entry->path);
 }
 
-/* A file that was written with the bytes it had is no change, yet covers the real one. */
+/* Drops a file that was copied up but equals its base, if it hides a newer real file. */
 static int sync_unchanged(struct sync *sync, const struct diff_entry *entry)
 {
 	const struct git_repo *repo = sync->changes->repo;
@@ -164,11 +177,11 @@ static int sync_unchanged(struct sync *sync, const struct diff_entry *entry)
 	    version_of_real(&real, entry->path, strings) < 0 ||
 	    versions_agree(store, &entry->old, &real))
 		return 0;
-	note(sync, SYNC_MERGED, entry->path, CONFLICT_NONE);
+	add_outcome(sync, SYNC_MERGED, entry->path, CONFLICT_NONE);
 	return layer_follow(sync->layer, entry->path);
 }
 
-static int explain(const struct sync *sync, int rc, const char *path, struct ws_error *err)
+static int fail_at(const struct sync *sync, int rc, const char *path, struct ws_error *err)
 {
 	g_autofree char *what = g_strdup_printf("cannot sync '%s'", path);
 
@@ -179,8 +192,8 @@ static int explain(const struct sync *sync, int rc, const char *path, struct ws_
 	return rc;
 }
 
-/* Whether the file is left to git in the sandbox, or goes with a stale tree. */
-static bool is_decided(const struct sync *sync, const char *path)
+/* Whether git in the sandbox will merge the file, or it belongs to an ignored tree. */
+static bool is_handled_elsewhere(const struct sync *sync, const char *path)
 {
 	return g_hash_table_contains(sync->git->waiting, path) || stale_decides(sync->stale, path);
 }
@@ -189,30 +202,34 @@ static int sync_all(struct sync *sync, struct ws_error *err)
 {
 	const GPtrArray *list = sync->changes->list, *entries = sync->changes->diff->entries;
 
-	/* From below, so that a directory is settled after what is in it. */
+	/* In reverse order, so that a directory comes after its contents. */
 	for (guint i = list->len; i-- > 0;) {
 		const struct change *change = list->pdata[i];
-		int rc = is_decided(sync, change->path) ? 0 : sync_change(sync, change, err);
+		int rc = is_handled_elsewhere(sync, change->path) ? 0
+								  : sync_change(sync, change, err);
 
 		if (rc < 0)
-			return explain(sync, rc, change->path, err);
+			return fail_at(sync, rc, change->path, err);
 	}
 	for (guint i = 0; i < entries->len; i++) {
 		const struct diff_entry *entry = entries->pdata[i];
-		int rc = is_decided(sync, entry->path) ? 0 : sync_unchanged(sync, entry);
+		int rc = is_handled_elsewhere(sync, entry->path) ? 0 : sync_unchanged(sync, entry);
 
 		if (rc < 0)
-			return explain(sync, rc, entry->path, err);
+			return fail_at(sync, rc, entry->path, err);
 	}
 	for (guint i = 0; i < sync->stale->roots->len; i++)
-		note(sync, SYNC_DROPPED, sync->stale->roots->pdata[i], CONFLICT_NONE);
+		add_outcome(sync, SYNC_DROPPED, sync->stale->roots->pdata[i], CONFLICT_NONE);
 	for (guint i = 0; i < sync->stale->newer->len; i++)
-		note(sync, SYNC_LEFT, sync->stale->newer->pdata[i], CONFLICT_NONE);
+		add_outcome(sync, SYNC_LEFT, sync->stale->newer->pdata[i], CONFLICT_NONE);
 	return stale_drop(sync->stale, err);
 }
 
-static int edit(struct ws_workspace *ws, int64_t generation, void *context, struct ws_error *err)
+static int sync_in_edit(struct ws_workspace *ws, int64_t generation, void *context,
+			struct ws_error *err)
 {
+	assert(ws_holds_verb_lock(ws));
+
 	struct sync *sync = context;
 	struct ws_sync_result *result = sync->result;
 	const struct changes_query query = { .at = generation - 1, .quick = true };
@@ -228,15 +245,10 @@ static int edit(struct ws_workspace *ws, int64_t generation, void *context, stru
 		return rc;
 	scoped(layer) layer = layer_open(ws->store, changes->diff->policy);
 
-	*sync = (struct sync){
-		.changes = changes,
-		.stale = stale,
-		.layer = layer,
-		.reverts = reverts,
-		.mountpoint = sync->mountpoint,
-		.git = sync->git,
-		.result = result,
-	};
+	sync->changes = changes;
+	sync->stale = stale;
+	sync->layer = layer;
+	sync->reverts = reverts;
 	rc = rebase_all(changes, layer, sync->mountpoint, sync->git, err) ?: sync_all(sync, err);
 	if (rc < 0 || !(sync->edited || sync->git->edited))
 		return rc;
@@ -271,7 +283,7 @@ int ws_sync(struct ws_workspace *ws, struct ws_sync_result *result, struct ws_er
 	struct sync sync = { .mountpoint = activity.mountpoint, .git = &git, .result = result };
 
 	if (rc == 0)
-		rc = ws_edit(ws, edit, &sync, err);
+		rc = ws_edit(ws, sync_in_edit, &sync, err);
 	if (rc < 0)
 		return rc;
 	g_array_sort(result->files, compare_synced);

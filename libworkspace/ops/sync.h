@@ -6,10 +6,12 @@
 
 #include <jansson.h>
 
+/* The parts of ws_sync() that are not in sync.c. */
+
 /*
- * Finds and drops stale trees. Ignored and scratch files are never merged: the view has either the
- * sandbox's version of a whole tree, such as node_modules, or the user's. The layer's version is
- * stale if the user changed a real file that it covers after the sandbox's last write to the tree.
+ * stale.c. Ignored and scratch files are never merged: the view has either the sandbox's version of
+ * a whole tree, such as node_modules, or the user's. The layer's version is stale if the user
+ * changed a real file that it covers after the sandbox's last write to the tree.
  */
 struct stale {
 	GPtrArray *roots; /* of the stale trees, sorted */
@@ -45,22 +47,22 @@ int stale_drop(const struct stale *stale, struct ws_error *err);
  */
 int64_t stale_drop_before_run(struct ws_workspace *ws, GPtrArray *roots, struct ws_error *err);
 
-/*
- * The git half of a sync. It moves the sandbox's commits onto the user's HEAD, and renews the pin
- * as if it had been made now. Git works in the shadow, and what it writes goes into the layer.
- */
+/* rebase.c */
 
 struct rebase_report {
-	GArray *trees; /* struct rebased */
-	guint moved;   /* commits, in all of them */
-	bool edited;
+	GArray *trees; /* struct rebased, for each work tree */
+	guint moved;   /* the number of commits that were moved */
+	bool edited;   /* the layer was changed */
 
 	/* Sets of the paths that the user's new commits change. */
 	GHashTable *waiting; /* git in the sandbox has yet to merge them */
-	GHashTable *merged;  /* it has done so, and the real file is as committed */
+	GHashTable *merged;  /* git has merged them, and the real file is as committed */
 };
 
-/* Call it in an edit. mountpoint is NULL if nothing is mounted. report must start zeroed. */
+/*
+ * In an edit: rebases the sandbox's commits onto the user's HEAD in each pinned repository, and
+ * renews the pin. mountpoint is NULL if nothing is mounted. report must start zeroed.
+ */
 int rebase_all(const struct changes *changes, struct layer *layer, const char *mountpoint,
 	       struct rebase_report *report, struct ws_error *err);
 void rebase_report_clear(struct rebase_report *report);

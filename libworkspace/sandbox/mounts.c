@@ -311,14 +311,14 @@ static void mask_tree(struct mounts *mounts, const char *path)
 }
 
 /* A path that a pattern has matched so far, and the pattern's remaining components. */
-struct partial_match {
+struct mask_match {
 	char *path;
 	char **rest;
 };
 
 static void push_partial(GQueue *queue, const char *path, char **rest)
 {
-	const struct partial_match partial = { g_strdup(path), rest };
+	const struct mask_match partial = { g_strdup(path), rest };
 
 	g_queue_push_tail(queue, g_memdup2(&partial, sizeof(partial)));
 }
@@ -361,7 +361,7 @@ static void mask_matches(struct mounts *mounts, const char *pattern)
 
 	push_partial(&queue, "/", components);
 	while (queue.length) {
-		g_autofree struct partial_match *at = g_queue_pop_head(&queue);
+		g_autofree struct mask_match *at = g_queue_pop_head(&queue);
 		g_autofree char *path = at->path;
 
 		if (mounts->list->len > MOUNTS_MAX || !leads_to_system(mounts, path))

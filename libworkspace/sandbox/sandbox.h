@@ -32,9 +32,9 @@ struct sandbox_spec {
 };
 
 /*
- * Starts the command; spec must outlive the sandbox. Until sandbox_free(), signals that would end
- * or stop this process go to the command, so all other threads must block them. -ECHILD means that
- * bubblewrap or init could not start: ws_doctor() may tell why.
+ * Starts the command; spec must last through sandbox_wait(). Until sandbox_free(), signals that
+ * would end or stop this process go to the command, so all other threads must block them. -ECHILD
+ * means that bubblewrap or init could not start: ws_doctor() may tell why.
  */
 int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct ws_error *err);
 
