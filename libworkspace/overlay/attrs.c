@@ -140,25 +140,29 @@ int overlay_getattr(struct overlay *overlay, struct node *node, struct found *fo
 	return node_attrs(node, found);
 }
 
+int copy_up_times(struct node *node, bool with_atime)
+{
+	struct found now;
+
+	if (!node_reads_lower(node))
+		return 0;
+	int rc = node_attrs(node, &now);
+	if (rc < 0 || !node->row)
+		return rc ?: -ESTALE;
+	if (with_atime)
+		node->row->atime = now.info.atime;
+	node->row->mtime = now.info.mtime;
+	return 0;
+}
+
 /* Unlocks. Checks the rules and copies up the node; with_attrs adds its mode, owner and xattrs. */
 static int copy_up_for_setattr(struct node *node, bool with_attrs)
 {
-	struct found now;
-	int rc = may_change_node(node);
+	int rc = may_change_node(node) ?: copy_up_metadata(node);
 
-	if (rc == 0)
-		rc = copy_up_metadata(node);
 	if (rc == 0 && with_attrs)
 		rc = copy_up_attrs(node);
-	if (rc < 0 || !node_reads_lower(node))
-		return rc;
-
-	rc = node_attrs(node, &now);
-	if (rc < 0 || !node->row)
-		return rc ?: -ESTALE;
-	node->row->atime = now.info.atime;
-	node->row->mtime = now.info.mtime;
-	return 0;
+	return rc ?: copy_up_times(node, true);
 }
 
 void drop_setid(struct node *node)

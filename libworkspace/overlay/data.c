@@ -7,6 +7,7 @@
 
 #include "base/dirs.h"
 
+/* Unlocks. Fails unless the node is a regular file that the rules allow to change. */
 static int may_change_data(struct node *node)
 {
 	return S_ISREG(node->mode) ? may_change_node(node) : -EINVAL;

@@ -102,21 +102,6 @@ int overlay_create(struct overlay *overlay, struct node *dir, const char *name,
 	return 0;
 }
 
-/* Unlocks. Copies up a node before a link or rename, which moves its ctime but not its mtime. */
-static int prepare_node(struct node *node)
-{
-	struct found now;
-	int rc = copy_up_metadata(node);
-
-	if (rc < 0 || !node_reads_lower(node))
-		return rc;
-	rc = node_attrs(node, &now);
-	if (rc < 0 || !node->row)
-		return rc ?: -ESTALE;
-	node->row->mtime = now.info.mtime;
-	return 0;
-}
-
 int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, const char *name,
 		 struct found *found)
 {
@@ -126,7 +111,7 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 	/* EXDEV makes programs fall back to a copy, as they do across mounts. */
 	if (rc < 0)
 		return rc == -EROFS ? -EXDEV : rc;
-	rc = prepare_node(node);
+	rc = copy_up_metadata(node) ?: copy_up_times(node, false);
 	if (rc == 0)
 		rc = prepare_new_name(dir, name, node->mode);
 	if (rc < 0)
@@ -253,7 +238,7 @@ static int prepare_move(const struct rename_side *from, const struct rename_side
 	if (node->dir && (is_immovable(from) || is_immovable(to)))
 		return -EBUSY;
 
-	int rc = prepare_node(node);
+	int rc = copy_up_metadata(node) ?: copy_up_times(node, false);
 	if (rc == 0)
 		rc = copy_up_small_data(node);
 	if (rc == 0 && S_ISREG(node->mode))

@@ -109,8 +109,8 @@ struct overlay {
 
 	int64_t used, budget; /* see space_check() */
 
-	struct batch *unsaved; /* collects changes */
-	struct batch *saving;  /* being written, or waiting for another try */
+	struct writeback_batch *unsaved; /* collects changes */
+	struct writeback_batch *saving;  /* being written, or waiting for another try */
 	struct writeback *writeback;
 	struct prealloc *prealloc; /* NULL until many contents have been created */
 	uint64_t created;          /* calls of prealloc_take() since the last pause */
@@ -241,6 +241,9 @@ int node_attrs(struct node *node, struct found *found);
 
 /* The same without I/O. real is the info of the node's real file, or NULL to use only the row. */
 void attrs_from(const struct node *node, const struct file_info *real, struct found *found);
+
+/* Unlocks. Stores the real file's times in the row, which shows them once its ctime is newer. */
+int copy_up_times(struct node *node, bool with_atime);
 
 /* Clears setuid and setgid, as a write or chown must. The node's attributes must be copied up. */
 void drop_setid(struct node *node);

@@ -122,11 +122,11 @@ int space_check(struct overlay *overlay, int64_t growth, int64_t written)
 	written += DIRS_FILE_COST;
 	if (written > overlay->budget) {
 		bool known = statvfs(content_home(overlay->store), &fs) == 0;
-		int64_t spare = known ? dirs_room(&fs) : INT64_MAX;
+		int64_t room = known ? dirs_room(&fs) : INT64_MAX;
 
-		if (written > spare)
+		if (written > room)
 			return -ENOSPC;
-		overlay->budget = MIN(spare, BUDGET_MAX);
+		overlay->budget = MIN(room, BUDGET_MAX);
 	}
 	overlay->budget -= written;
 	return 0;
@@ -153,11 +153,11 @@ int overlay_statfs(struct overlay *overlay, struct statvfs *fs)
 		return -errno;
 
 	LOCKED(overlay);
-	int64_t spare = dirs_room(fs);
+	int64_t room = dirs_room(fs);
 
 	if (overlay->rules.max_size)
-		spare = MIN(spare, overlay->rules.max_size - overlay->used);
-	fs->f_bavail = (fsblkcnt_t)MAX(spare, 0) / MAX(fs->f_frsize, 1);
+		room = MIN(room, overlay->rules.max_size - overlay->used);
+	fs->f_bavail = (fsblkcnt_t)MAX(room, 0) / MAX(fs->f_frsize, 1);
 	fs->f_namemax = NAME_MAX;
 	return 0;
 }

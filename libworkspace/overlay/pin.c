@@ -159,6 +159,7 @@ static int try_pin_name(const struct pin_dir *at, const char *name, GArray *queu
 	return copy_up_metadata(node);
 }
 
+/* Unlocks. As try_pin_name(), but retries if the user's git replaces the file meanwhile. */
 static int pin_name(const struct pin_dir *at, const char *name, GArray *queue)
 {
 	int rc = -ESTALE;
@@ -246,6 +247,7 @@ static int pin(struct node *dir)
 	return rc;
 }
 
+/* Unlocks. Pins the repository, unless it is pinned already or another thread does so first. */
 static int pin_once(struct node *dir)
 {
 	node_wait(dir);

@@ -31,7 +31,7 @@ struct entry_change {
 };
 
 /* The changes for one transaction. */
-struct batch {
+struct writeback_batch {
 	GPtrArray *nodes;  /* the dirty nodes; held */
 	GArray *rows;      /* copies of their rows, made by batch_close() */
 	GArray *entries;   /* struct entry_change, in order */
@@ -55,9 +55,9 @@ static void free_base(void *base)
 	g_free(base);
 }
 
-static struct batch *batch_new(void)
+static struct writeback_batch *batch_new(void)
 {
-	struct batch batch = {
+	struct writeback_batch batch = {
 		.nodes = g_ptr_array_new(),
 		.rows = g_array_new(false, false, sizeof(struct node_row)),
 		.entries = g_array_new(false, false, sizeof(struct entry_change)),
@@ -75,7 +75,7 @@ static struct batch *batch_new(void)
 	return g_memdup2(&batch, sizeof(batch));
 }
 
-static void batch_free(struct batch *batch)
+static void batch_free(struct writeback_batch *batch)
 {
 	g_ptr_array_unref(batch->nodes);
 	g_array_unref(batch->rows);
@@ -90,7 +90,7 @@ static void batch_free(struct batch *batch)
 	g_free(batch);
 }
 
-static bool has_rows(const struct batch *batch)
+static bool has_rows(const struct writeback_batch *batch)
 {
 	return batch->nodes->len || g_hash_table_size(batch->bases) || batch->pins->len ||
 	       batch->blocked->len || batch->read->len || batch->unsynced->len ||
@@ -98,7 +98,7 @@ static bool has_rows(const struct batch *batch)
 }
 
 /* Copies the dirty rows into the batch, so that writing it needs no lock. Marks the nodes clean. */
-static void batch_close(struct batch *batch, const struct overlay *overlay)
+static void batch_close(struct writeback_batch *batch, const struct overlay *overlay)
 {
 	batch->counters = overlay->counters;
 	for (guint i = 0; i < batch->nodes->len; i++) {
@@ -122,7 +122,7 @@ static void batch_close(struct batch *batch, const struct overlay *overlay)
 }
 
 /* Writes the batch's nodes, entries, bases and pins. */
-static int write_namespace(const struct batch *batch, struct store *store)
+static int write_namespace(const struct writeback_batch *batch, struct store *store)
 {
 	GHashTableIter each;
 	void *base;
@@ -164,7 +164,7 @@ static json_t *path_to_json(const char *path)
 	return json_string(text);
 }
 
-static int write_log(const struct batch *batch, struct store *store)
+static int write_log(const struct writeback_batch *batch, struct store *store)
 {
 	int64_t id = 0;
 
@@ -181,7 +181,7 @@ static int write_log(const struct batch *batch, struct store *store)
 	return (int)MIN(id, 0);
 }
 
-static int batch_commit(const struct batch *batch, struct store *store)
+static int batch_commit(const struct writeback_batch *batch, struct store *store)
 {
 	int rc = store_begin(store);
 
@@ -203,7 +203,7 @@ static int batch_commit(const struct batch *batch, struct store *store)
 }
 
 /* Commits a closed batch and deletes its garbage. Call it without the lock. */
-static int batch_write(const struct batch *batch, struct store *store)
+static int batch_write(const struct writeback_batch *batch, struct store *store)
 {
 	int rc = has_rows(batch) ? batch_commit(batch, store) : 0;
 
@@ -214,7 +214,7 @@ static int batch_write(const struct batch *batch, struct store *store)
 }
 
 /* Returns the batch that collects changes, and wakes the writeback thread. */
-static struct batch *open_batch(struct overlay *overlay)
+static struct writeback_batch *open_batch(struct overlay *overlay)
 {
 	assert_locked(overlay);
 	if (!overlay->writeback->wanted)
@@ -322,7 +322,7 @@ void overlay_restart_log(struct overlay *overlay)
 /* Frees the batch that has just been committed, and releases its nodes. */
 static void finish_batch(struct overlay *overlay)
 {
-	struct batch *batch = g_steal_pointer(&overlay->saving);
+	struct writeback_batch *batch = g_steal_pointer(&overlay->saving);
 	GHashTableIter each;
 	struct base_row *base;
 

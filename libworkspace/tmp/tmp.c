@@ -1,3 +1,5 @@
+/* Implements tmp.h: keeps a node for each file that the kernel knows, and passes on each call. */
+
 #include "tmp/tmp.h"
 
 #include "base/dirs.h"
