@@ -49,7 +49,7 @@ void channel_unref(struct channel *channel)
 	g_free(channel);
 }
 
-static int send_request(struct channel *channel, int request)
+int channel_send(struct channel *channel, int request)
 {
 	ssize_t sent =
 		TEMP_FAILURE_RETRY(send(channel->fd, &request, sizeof(request), MSG_NOSIGNAL));
@@ -63,10 +63,5 @@ int channel_socket(struct channel *channel, int family)
 		return tcp_socket(family);
 
 	HOLDING(&channel->lock);
-	return send_request(channel, family) ?: receive_socket(channel->fd);
-}
-
-int channel_start_command(struct channel *channel)
-{
-	return send_request(channel, CHANNEL_START);
+	return channel_send(channel, family) ?: receive_socket(channel->fd);
 }

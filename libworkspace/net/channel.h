@@ -18,12 +18,12 @@ void channel_unref(struct channel *channel);
 /* Returns a new TCP socket: inside, or outside if channel is NULL. -EPIPE if init has exited. */
 int channel_socket(struct channel *channel, int family);
 
-/* Tells init that the command can start. */
-int channel_start_command(struct channel *channel);
+/* Sends one request, such as CHANNEL_START. -EPIPE if init has exited. */
+int channel_send(struct channel *channel, int request);
 
 /* The protocol, shared with init (enter.c). */
 
-/* A request is one int: an address family, or this value, which gets no reply. */
+/* A request is one int: an address family, or this, which starts the command and gets no reply. */
 #define CHANNEL_START AF_UNSPEC
 
 /* A reply: a socket in SCM_RIGHTS, or an errno in code. */

@@ -273,29 +273,22 @@ const char *net_warning(const struct net *net)
 	return net->warning;
 }
 
-/* The user's own proxies cannot be reached from inside. */
-static char **without_proxies(char **env)
+char **net_environment(const struct net *net, char **env)
 {
 	static const char *const others[] = {
 		"all_proxy",          "ALL_PROXY",        "no_proxy",
 		"NO_PROXY",           "npm_config_proxy", "npm_config_https_proxy",
 		"npm_config_noproxy",
 	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(proxy_variables); i++)
-		env = g_environ_unsetenv(env, proxy_variables[i]);
-	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-		env = g_environ_unsetenv(env, others[i]);
-	return env;
-}
-
-char **net_environment(const struct net *net, char **env)
-{
 	static const char direct[] = "localhost,127.0.0.1,::1,0.0.0.0";
 
 	if (net->mode == NET_HOST)
 		return env;
-	env = without_proxies(env);
+	/* The user's own proxies cannot be reached from inside. */
+	for (size_t i = 0; i < G_N_ELEMENTS(proxy_variables); i++)
+		env = g_environ_unsetenv(env, proxy_variables[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+		env = g_environ_unsetenv(env, others[i]);
 	if (net->mode == NET_NONE)
 		return env;
 
@@ -435,7 +428,7 @@ int net_start(struct net *net, int channel, struct ws_error *err)
 			return rc;
 	}
 
-	int rc = channel_start_command(net->channel);
+	int rc = channel_send(net->channel, CHANNEL_START);
 	if (rc == 0 && net->listeners->len > 0)
 		rc = start_acceptor(net);
 	return rc < 0 ? ws_fail(err, rc, "cannot start the sandbox's network") : 0;

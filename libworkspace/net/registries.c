@@ -407,17 +407,6 @@ bool registries_may_be_local(const struct places *places)
 /* The allowed characters exclude "@" and "?", so the value has no login or query. */
 #define HARMLESS_LINE "^[ \t]*((@[\\w.-]+:)?registry|cafile)[ \t]*=[ \t]*[\\w.:/~%\"'-]+[ \t\r]*$"
 
-static char *harmless_lines(const char *text)
-{
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-	GString *kept = g_string_new(NULL);
-
-	for (char **line = lines; *line; line++)
-		if (g_regex_match_simple(HARMLESS_LINE, *line, G_REGEX_RAW, 0))
-			g_string_append_printf(kept, "%s\n", *line);
-	return g_string_free(kept, FALSE);
-}
-
 char **npmrc_stand_in(char **env, const struct places *places, const struct policy *policy,
 		      const char *dir, GHashTable *files)
 {
@@ -433,11 +422,16 @@ char **npmrc_stand_in(char **env, const struct places *places, const struct poli
 	    !g_file_get_contents(path, &text, NULL, NULL))
 		return env;
 
-	g_autofree char *lines = harmless_lines(text);
-	if (!*lines)
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	g_autoptr(GString) kept = g_string_new(NULL);
+
+	for (char **line = lines; *line; line++)
+		if (g_regex_match_simple(HARMLESS_LINE, *line, G_REGEX_RAW, 0))
+			g_string_append_printf(kept, "%s\n", *line);
+	if (!kept->len)
 		return env;
 
 	g_autofree char *inside = path_join(dir, NPMRC_COPY);
-	g_hash_table_insert(files, g_strdup(NPMRC_COPY), g_steal_pointer(&lines));
+	g_hash_table_insert(files, g_strdup(NPMRC_COPY), g_strdup(kept->str));
 	return g_environ_setenv(env, "npm_config_userconfig", inside, TRUE);
 }

@@ -114,40 +114,30 @@ void policy_add_autorun(struct policy *policy, const char *dir, const char *name
 					.source = BUILT_IN, .why = why });
 }
 
-/* These get no autorun rule: the user cannot write to them, and listing them slows each review. */
-static bool is_system_directory(const char *dir)
-{
-	return strcmp(dir, "/bin") == 0 || strcmp(dir, "/sbin") == 0 ||
-	       strcmp(dir, "/usr/bin") == 0 || strcmp(dir, "/usr/sbin") == 0;
-}
-
 static void add_programs(struct policy *policy)
 {
+	/* The user cannot write to these, and listing them would slow each review. */
+	static const char *const skipped[] = { "/bin", "/sbin", "/usr/bin", "/usr/sbin", NULL };
 	g_auto(GStrv) dirs = paths_in(getenv("PATH"));
 
 	for (char **dir = dirs; *dir; dir++)
-		if (!is_system_directory(*dir))
+		if (!g_strv_contains(skipped, *dir))
 			policy_add_autorun(policy, *dir, "*", IF_FILE, "is a program on your PATH");
-}
-
-/* Forbids the default state directory too: runs without XDG_STATE_HOME keep workspaces there. */
-static void forbid_usual_state(struct policy *policy)
-{
-	g_autofree char *usual = path_join(policy->home, USUAL_STATE_HOME "/cowfs");
-	g_autofree char *path = path_resolve(usual);
-
-	if (path_mode(path))
-		policy_forbid(policy, path);
 }
 
 void policy_add_built_in_rules(struct policy *policy, const struct places *places)
 {
+	g_autofree char *usual = path_join(policy->home, USUAL_STATE_HOME "/cowfs");
+	g_autofree char *usual_state = path_resolve(usual);
+
 	policy_add_root(policy, policy->project, "the project");
 	policy_add_root(policy, policy->home, "home");
 
 	policy_forbid(policy, places->state);
 	policy_forbid(policy, places->runtime);
-	forbid_usual_state(policy);
+	/* Runs without XDG_STATE_HOME keep their workspaces in the default state directory. */
+	if (path_mode(usual_state))
+		policy_forbid(policy, usual_state);
 	add_groups(policy, RULE_SECRET, secret_groups);
 	add_logins(policy);
 	add_groups(policy, RULE_SCRATCH, scratch_groups);

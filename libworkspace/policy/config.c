@@ -21,6 +21,14 @@ struct parser {
 	int entry_count;
 };
 
+int error_invalid(struct ws_error *err, const char *text, const char *why, const char *hint)
+{
+	int rc = ws_refuse(err, EINVAL, "'%.200s' %s", text, why);
+
+	ws_hint(err, "%s", hint);
+	return rc;
+}
+
 int error_at(struct ws_error *err, int rc, const char *source)
 {
 	if (err) {
@@ -70,32 +78,23 @@ static int refuse_loosening(const char *what, struct ws_error *err)
 	return rc;
 }
 
-static int check_project(const char *path, struct ws_error *err)
-{
-	if (path && (path[0] == '/' || pattern_after_home(path)))
-		return 0;
-
-	int rc = ws_refuse(err, EINVAL, "[project] needs the project's full path");
-
-	ws_hint(err, "Write it as [project ~/src/app].");
-	return rc;
-}
-
 /* Validates what follows a section's name, such as the path in [project PATH]. */
 static int check_argument(enum section_kind kind, const char *argument, struct ws_error *err)
 {
 	g_autofree char *checked = NULL;
+	int rc = 0;
 
 	if (kind == SECTION_PROFILE)
 		return value_check(OPTION_PROFILE, argument, &checked, err);
-	if (kind == SECTION_PROJECT)
-		return check_project(argument, err);
-	if (!argument)
-		return 0;
-
-	int rc = ws_refuse(err, EINVAL, "[%s] takes nothing after its name", section_names[kind]);
-
-	ws_hint(err, "For one project, write [project PATH].");
+	if (kind == SECTION_PROJECT &&
+	    !(argument && (argument[0] == '/' || pattern_after_home(argument)))) {
+		rc = ws_refuse(err, EINVAL, "[project] needs the project's full path");
+		ws_hint(err, "Write it as [project ~/src/app].");
+	} else if (kind != SECTION_PROJECT && argument) {
+		rc = ws_refuse(err, EINVAL, "[%s] takes nothing after its name",
+			       section_names[kind]);
+		ws_hint(err, "For one project, write [project PATH].");
+	}
 	return rc;
 }
 

@@ -46,6 +46,9 @@ int config_read(GPtrArray **sections, const char *path, enum config_trust trust,
 /* Reads a regular file of at most CONFIG_MAX_BYTES. A missing file counts as empty. */
 int config_read_bytes(const char *path, GBytes **content, struct ws_error *err);
 
+/* Sets the message "'TEXT' WHY" and the hint. Returns -EINVAL. */
+int error_invalid(struct ws_error *err, const char *text, const char *why, const char *hint);
+
 /* Prefixes the error's message with source. Returns rc. */
 int error_at(struct ws_error *err, int rc, const char *source);
 

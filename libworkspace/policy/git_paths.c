@@ -76,14 +76,6 @@ static void add_named_in(const struct policy *policy, const char *top, const cha
 	}
 }
 
-/* A .git file can point anywhere, so its target becomes a root only if it has objects. */
-static bool is_repository(const struct git_repo *repo)
-{
-	g_autofree char *objects = path_join(repo->common_dir, "objects");
-
-	return g_file_test(objects, G_FILE_TEST_IS_DIR);
-}
-
 /* Makes a git directory outside the project a root, and marks its hooks and config as autorun. */
 static void add_directory(struct policy *policy, const char *dir)
 {
@@ -122,9 +114,11 @@ void policy_add_git_paths(struct policy *policy)
 {
 	scoped(git_repo) repo = git_repo_find(policy->project);
 	bool is_own = repo && strcmp(repo->top, policy->project) == 0;
+	g_autofree char *objects = is_own ? path_join(repo->common_dir, "objects") : NULL;
 	g_autoptr(GArray) paths = git_places_list(policy, policy->project, is_own ? repo : NULL);
 
-	if (is_own && is_repository(repo))
+	/* A .git file can point anywhere, so its target becomes a root only if it has objects. */
+	if (is_own && g_file_test(objects, G_FILE_TEST_IS_DIR))
 		add_directory(policy, repo->common_dir);
 	for (guint i = 0; i < paths->len; i++) {
 		const struct git_place *entry = &g_array_index(paths, struct git_place, i);

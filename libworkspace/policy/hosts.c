@@ -4,6 +4,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/real.h"
+#include "policy/config.h"
 
 #include <arpa/inet.h>
 #include <sys/file.h>
@@ -15,10 +16,7 @@ int port_parse(const char *text, struct ws_error *err)
 	if (g_ascii_string_to_unsigned(text, 10, 1, 65535, &port, NULL))
 		return (int)port;
 
-	int rc = ws_refuse(err, EINVAL, "'%.200s' is not a port", text);
-
-	ws_hint(err, "A port is one number from 1 to 65535.");
-	return rc;
+	return error_invalid(err, text, "is not a port", "A port is one number from 1 to 65535.");
 }
 
 static bool set_ipv6(struct host *host, const char *text)
@@ -128,29 +126,12 @@ char *host_format(const struct host *host)
 struct allowed {
 	char *dir, *path;
 	struct fingerprint read; /* of the file that hosts came from */
-	GArray *hosts;           /* of strings, ending in NULL */
+	char **hosts;            /* NULL if none were read */
 };
-
-static void clear_host(void *host)
-{
-	g_free(*(char **)host);
-}
-
-static char **hosts_of(const struct allowed *allowed)
-{
-	return (char **)allowed->hosts->data;
-}
-
-static void add_host(struct allowed *allowed, const struct host *host)
-{
-	char *text = host_format(host);
-
-	g_array_append_val(allowed->hosts, text);
-}
 
 static void clear_hosts(struct allowed *allowed)
 {
-	g_array_set_size(allowed->hosts, 0);
+	g_clear_pointer(&allowed->hosts, g_strfreev);
 	allowed->read = (struct fingerprint){ 0 };
 }
 
@@ -161,14 +142,12 @@ struct allowed *allowed_open(const struct places *places, const char *project)
 
 	allowed->dir = path_join(places->state, "allowed");
 	allowed->path = path_join(allowed->dir, name);
-	allowed->hosts = g_array_sized_new(true, false, sizeof(char *), 1);
-	g_array_set_clear_func(allowed->hosts, clear_host);
 	return allowed;
 }
 
 void allowed_close(struct allowed *allowed)
 {
-	g_array_unref(allowed->hosts);
+	g_strfreev(allowed->hosts);
 	g_free(allowed->path);
 	g_free(allowed->dir);
 	g_free(allowed);
@@ -190,42 +169,32 @@ static int read_allowlist(struct allowed *allowed)
 		return rc == -ENOENT ? 0 : rc;
 
 	g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(content, NULL), "\n", 0);
+	GPtrArray *hosts = g_ptr_array_new();
 	struct host host;
 
 	for (char **line = lines; *line; line++)
 		if (host_parse(&host, *line, NULL) == 0)
-			add_host(allowed, &host);
+			g_ptr_array_add(hosts, host_format(&host));
+	g_ptr_array_add(hosts, NULL);
+	allowed->hosts = (char **)g_ptr_array_free(hosts, false);
 	return 0;
 }
 
 const char *const *allowed_hosts(struct allowed *allowed)
 {
+	static const char *const none[] = { NULL };
 	struct file_info info;
 
 	if (real_stat_at(AT_FDCWD, allowed->path, &info) < 0)
 		clear_hosts(allowed);
 	else if (!fingerprint_matches(&allowed->read, &info) && read_allowlist(allowed) == 0)
 		allowed->read = fingerprint_of(&info);
-	return (const char *const *)hosts_of(allowed);
-}
-
-static int write_allowlist(const struct allowed *allowed, struct ws_error *err)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-	g_autoptr(GError) error = NULL;
-
-	for (guint i = 0; i < allowed->hosts->len; i++)
-		g_string_append_printf(text, "%s\n", hosts_of(allowed)[i]);
-	if (g_file_set_contents_full(allowed->path, text->str, (gssize)text->len,
-				     G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
-		return 0;
-	return ws_refuse(err, EIO, "cannot record the allowed hosts: %s", error->message);
+	return allowed->hosts ? (const char *const *)allowed->hosts : none;
 }
 
 int allowed_set(struct allowed *allowed, const struct host *host, bool allow, struct ws_error *err)
 {
 	g_autofree char *text = host_format(host);
-	guint index = 0;
 	int rc = dirs_make(allowed->dir, err);
 
 	if (rc < 0)
@@ -239,14 +208,22 @@ int allowed_set(struct allowed *allowed, const struct host *host, bool allow, st
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot read '%s'", allowed->path);
 
-	while (index < allowed->hosts->len && strcmp(hosts_of(allowed)[index], text) != 0)
-		index++;
-	if ((index < allowed->hosts->len) == allow)
+	g_autoptr(GString) lines = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+	bool is_listed = false;
+
+	for (char **each = allowed->hosts; each && *each; each++) {
+		if (!is_listed && strcmp(*each, text) == 0)
+			is_listed = true;
+		else
+			g_string_append_printf(lines, "%s\n", *each);
+	}
+	if (is_listed == allow)
 		return false;
 	if (allow)
-		add_host(allowed, host);
-	else
-		g_array_remove_index(allowed->hosts, index);
-	rc = write_allowlist(allowed, err);
-	return rc < 0 ? rc : true;
+		g_string_append_printf(lines, "%s\n", text);
+	if (!g_file_set_contents_full(allowed->path, lines->str, (gssize)lines->len,
+				      G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
+		return ws_refuse(err, EIO, "cannot record the allowed hosts: %s", error->message);
+	return true;
 }

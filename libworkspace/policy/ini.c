@@ -2,9 +2,7 @@
 
 #include "policy/config.h"
 
-/*
- * ASCII blanks, Ctrl-Z, the no-break, zero-width and ideographic spaces, and the byte order mark.
- */
+/* ASCII blanks, Ctrl-Z, no-break, zero-width and ideographic spaces, and the byte order mark. */
 static const char *const blanks[] = {
 	" ", "\t", "\f", "\v", "\x1a", "\u00a0", "\u202f", "\u200b", "\u3000", "\ufeff",
 };
@@ -171,13 +169,9 @@ int ini_parse_line(struct ini_line *line, const char *text, struct ws_error *err
 	line->kind = INI_ENTRY;
 	if (is_line_end(rest))
 		return 0;
-	if (*rest != '=' && *rest != ':') {
-		int rc = ws_refuse(err, EINVAL, "'%.200s' is not followed by '='", line->name);
-
-		ws_hint(err, "Write KEY = VALUE, or start a comment with '#'.");
-		return rc;
-	}
-
+	if (*rest != '=' && *rest != ':')
+		return error_invalid(err, line->name, "is not followed by '='",
+				     "Write KEY = VALUE, or start a comment with '#'.");
 	if (rest[1] == '=')
 		return reject(err, "there is one '=' too many", "Write KEY = VALUE.");
 

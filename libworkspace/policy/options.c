@@ -1,6 +1,7 @@
 #include "policy/options.h"
 
 #include "base/text.h"
+#include "policy/config.h"
 #include "policy/hosts.h"
 #include "policy/pattern.h"
 
@@ -96,12 +97,9 @@ static int check_switch(const char *text, char **value, struct ws_error *err)
 	static const char *const off[] = { "false", "no", "off", "0", NULL };
 	g_autofree char *word = g_ascii_strdown(text, -1);
 
-	if (!g_strv_contains(on, word) && !g_strv_contains(off, word)) {
-		int rc = ws_refuse(err, EINVAL, "'%.200s' is neither true nor false", text);
-
-		ws_hint(err, "Write true or false.");
-		return rc;
-	}
+	if (!g_strv_contains(on, word) && !g_strv_contains(off, word))
+		return error_invalid(err, text, "is neither true nor false",
+				     "Write true or false.");
 	*value = g_strdup(g_strv_contains(on, word) ? "true" : "false");
 	return 0;
 }
@@ -163,17 +161,6 @@ static int check_variable(const char *text, struct ws_error *err)
 	return rc;
 }
 
-static int check_name(const char *text, struct ws_error *err)
-{
-	if (!text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-")])
-		return 0;
-
-	int rc = ws_refuse(err, EINVAL, "'%.200s' is not the name of a profile", text);
-
-	ws_hint(err, "Use letters, digits and . _ + - only.");
-	return rc;
-}
-
 int64_t size_parse(const char *text)
 {
 	static const char units[] = "kmgt";
@@ -193,24 +180,6 @@ int64_t size_parse(const char *text)
 	if (*end || (*unit && g_ascii_strcasecmp(unit, "b") != 0) || size < 1 || size > 0x1p62)
 		return -EINVAL;
 	return (int64_t)size;
-}
-
-static int check_size(const char *text, struct ws_error *err)
-{
-	if (size_parse(text) > 0)
-		return 0;
-
-	int rc = ws_refuse(err, EINVAL, "'%.200s' is not a size", text);
-
-	ws_hint(err, "Write a number above zero with K, M, G or T, such as 500M.");
-	return rc;
-}
-
-static int check_path(const char *text, struct ws_error *err)
-{
-	if (strlen(text) <= PATTERN_MAX)
-		return 0;
-	return ws_refuse(err, ENAMETOOLONG, "'%.200s' is longer than %d bytes", text, PATTERN_MAX);
 }
 
 int value_check(enum option_key key, const char *text, char **value, struct ws_error *err)
@@ -239,13 +208,20 @@ int value_check(enum option_key key, const char *text, char **value, struct ws_e
 		rc = check_variable(text, err);
 		break;
 	case VALUE_NAME:
-		rc = check_name(text, err);
+		if (text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-")])
+			return error_invalid(err, text, "is not the name of a profile",
+					     "Use letters, digits and . _ + - only.");
 		break;
 	case VALUE_SIZE:
-		rc = check_size(text, err);
+		if (size_parse(text) <= 0)
+			return error_invalid(
+				err, text, "is not a size",
+				"Write a number above zero with K, M, G or T, such as 500M.");
 		break;
 	default:
-		rc = check_path(text, err);
+		if (strlen(text) > PATTERN_MAX)
+			return ws_refuse(err, ENAMETOOLONG, "'%.200s' is longer than %d bytes",
+					 text, PATTERN_MAX);
 	}
 	if (rc == 0)
 		*value = g_strdup(text);

@@ -1,6 +1,7 @@
 #include "policy/pattern.h"
 
 #include "base/path.h"
+#include "policy/config.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -75,36 +76,32 @@ static bool has_stray_backslash(const char *text)
 	return false;
 }
 
-static int reject(struct ws_error *err, const char *text, const char *why, const char *hint)
-{
-	int rc = ws_refuse(err, EINVAL, "'%.200s' %s", text, why);
-
-	ws_hint(err, "%s", hint);
-	return rc;
-}
-
 int pattern_check(const char *text, struct ws_error *err)
 {
 	const char *after_home = pattern_after_home(text);
 
 	if (strlen(text) > PATTERN_MAX)
-		return reject(err, text, "is too long",
-			      "A pattern has at most " G_STRINGIFY(PATTERN_MAX) " bytes.");
+		return error_invalid(err, text, "is too long",
+				     "A pattern has at most " G_STRINGIFY(PATTERN_MAX) " bytes.");
 	if (text[0] == '!')
-		return reject(err, text, "starts with '!', which negates nothing here",
-			      "Use 'show' to lift a hide rule, or write \\! for the character.");
+		return error_invalid(
+			err, text, "starts with '!', which negates nothing here",
+			"Use 'show' to lift a hide rule, or write \\! for the character.");
 	if (!after_home && (text[0] == '$' || (text[0] == '~' && strchr(text, '/'))))
-		return reject(err, text, "cannot be expanded",
-			      "Start it with ~/ or /, or with ./ if that is the file's name.");
+		return error_invalid(
+			err, text, "cannot be expanded",
+			"Start it with ~/ or /, or with ./ if that is the file's name.");
 	if (has_stray_backslash(text))
-		return reject(err, text, "has a stray backslash",
-			      "Separate directories with /, or write \\\\ for the character.");
+		return error_invalid(
+			err, text, "has a stray backslash",
+			"Separate directories with /, or write \\\\ for the character.");
 	if (has_open_bracket(text))
-		return reject(err, text, "has a '[' without its ']'",
-			      "Close it, or write \\[ for the character.");
+		return error_invalid(err, text, "has a '[' without its ']'",
+				     "Close it, or write \\[ for the character.");
 	if (has_alternatives(text))
-		return reject(err, text, "has alternatives in braces, which are not expanded",
-			      "Give one rule for each, or write \\{ for the character.");
+		return error_invalid(err, text,
+				     "has alternatives in braces, which are not expanded",
+				     "Give one rule for each, or write \\{ for the character.");
 	return 0;
 }
 
