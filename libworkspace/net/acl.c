@@ -6,12 +6,12 @@
 #include "policy/options.h"
 #include "store/log.h"
 
-GArray *rules_new(void)
+GArray *host_rules_new(void)
 {
 	return g_array_new(FALSE, FALSE, sizeof(struct host_rule));
 }
 
-void rules_add(GArray *rules, const char *text, enum host_rule_kind kind)
+void host_rules_add(GArray *rules, const char *text, enum host_rule_kind kind)
 {
 	struct host_rule rule = { .kind = kind };
 
@@ -43,7 +43,7 @@ static enum acl_verdict verdict_of(const struct host_rule *rule)
 	return ACL_PUBLIC;
 }
 
-enum acl_verdict rules_judge(const GArray *rules, const struct host *host)
+enum acl_verdict host_rules_check(const GArray *rules, const struct host *host)
 {
 	enum acl_verdict verdict = ACL_UNLISTED;
 
@@ -69,7 +69,7 @@ struct acl {
 	GArray *registries; /* set once */
 
 	pthread_mutex_t allowed_lock;
-	struct allowed *allowed;
+	struct allowlist *allowed;
 
 	pthread_mutex_t log_lock;
 	struct store *store; /* NULL once logging has stopped */
@@ -80,15 +80,15 @@ static GArray *configured_rules(const struct policy *policy)
 {
 	g_autoptr(GPtrArray) allows = policy_settings(policy, OPTION_ALLOW_NET);
 	g_autoptr(GPtrArray) denials = policy_settings(policy, OPTION_DENY_NET);
-	GArray *rules = rules_new();
+	GArray *rules = host_rules_new();
 
 	for (unsigned i = 0; i < allows->len; i++) {
 		const struct setting *allow = allows->pdata[i];
 
-		rules_add(rules, allow->value, allow->built_in ? HOST_BUILT_IN : HOST_GIVEN);
+		host_rules_add(rules, allow->value, allow->built_in ? HOST_BUILT_IN : HOST_GIVEN);
 	}
 	for (unsigned i = 0; i < denials->len; i++)
-		rules_add(rules, ((struct setting *)denials->pdata[i])->value, HOST_DENY);
+		host_rules_add(rules, ((struct setting *)denials->pdata[i])->value, HOST_DENY);
 	return rules;
 }
 
@@ -109,7 +109,7 @@ int acl_open(struct acl **out, const struct places *places, const char *project,
 	acl->project = g_strdup(project);
 	acl->default_hosts = policy_switch(policy, OPTION_DEFAULT_HOSTS);
 	acl->local_registry = acl->default_hosts && registries_may_be_local(places);
-	acl->allowed = allowed_open(places, project);
+	acl->allowed = allowlist_open(places, project);
 	acl->store = own_store;
 	acl->reached = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	acl->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -129,7 +129,7 @@ void acl_unref(struct acl *acl)
 	places_clear(&acl->places);
 	g_free(acl->project);
 	g_clear_pointer(&acl->registries, g_array_unref);
-	allowed_close(acl->allowed);
+	allowlist_close(acl->allowed);
 	g_hash_table_unref(acl->reached);
 	g_hash_table_unref(acl->blocked);
 	pthread_mutex_destroy(&acl->registries_lock);
@@ -154,12 +154,12 @@ static const GArray *registry_rules(struct acl *acl)
 
 	g_autoptr(GPtrArray) registries = registries_list(&acl->places, acl->project);
 
-	acl->registries = rules_new();
+	acl->registries = host_rules_new();
 	for (unsigned i = 0; i < registries->len; i++) {
 		const struct registry *registry = registries->pdata[i];
 
-		rules_add(acl->registries, registry->host,
-			  registry->built_in ? HOST_BUILT_IN : HOST_GIVEN);
+		host_rules_add(acl->registries, registry->host,
+			       registry->built_in ? HOST_BUILT_IN : HOST_GIVEN);
 	}
 	return acl->registries;
 }
@@ -169,17 +169,15 @@ static GArray *current_rules(struct acl *acl)
 {
 	GArray *rules = g_array_copy(acl->configured);
 
-	/*
-	 * Programs reach loopback without the proxy, so a local registry needs its listener early.
-	 */
+	/* Loopback bypasses the proxy, so a local registry needs its listener from the start. */
 	if (acl->local_registry) {
 		const GArray *registries = registry_rules(acl);
 
 		g_array_append_vals(rules, registries->data, registries->len);
 	}
 	pthread_mutex_lock(&acl->allowed_lock);
-	for (const char *const *host = allowed_hosts(acl->allowed); *host; host++)
-		rules_add(rules, *host, HOST_GIVEN);
+	for (const char *const *host = allowlist_hosts(acl->allowed); *host; host++)
+		host_rules_add(rules, *host, HOST_GIVEN);
 	pthread_mutex_unlock(&acl->allowed_lock);
 	return rules;
 }
@@ -187,16 +185,16 @@ static GArray *current_rules(struct acl *acl)
 enum acl_verdict acl_check(struct acl *acl, const struct host *host)
 {
 	g_autoptr(GArray) rules = current_rules(acl);
-	enum acl_verdict verdict = rules_judge(rules, host);
+	enum acl_verdict verdict = host_rules_check(rules, host);
 
 	if (verdict == ACL_UNLISTED && acl->default_hosts)
-		return rules_judge(registry_rules(acl), host);
+		return host_rules_check(registry_rules(acl), host);
 	return verdict;
 }
 
 bool acl_is_users_registry(struct acl *acl, const struct host *host)
 {
-	return acl->default_hosts && rules_judge(registry_rules(acl), host) == ACL_ANYWHERE;
+	return acl->default_hosts && host_rules_check(registry_rules(acl), host) == ACL_ANYWHERE;
 }
 
 GArray *acl_local_ports(struct acl *acl)
@@ -208,7 +206,7 @@ GArray *acl_local_ports(struct acl *acl)
 		const struct host *host = &g_array_index(rules, struct host_rule, i).host;
 
 		if (host->port && address_names_loopback(host->name) &&
-		    rules_judge(rules, host) == ACL_ANYWHERE)
+		    host_rules_check(rules, host) == ACL_ANYWHERE)
 			g_array_append_val(ports, host->port);
 	}
 	return ports;
@@ -216,7 +214,7 @@ GArray *acl_local_ports(struct acl *acl)
 
 const char *acl_allowlist_path(const struct acl *acl)
 {
-	return allowed_path(acl->allowed);
+	return allowlist_path(acl->allowed);
 }
 
 char *acl_describe(const struct host *host)

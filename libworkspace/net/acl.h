@@ -26,12 +26,12 @@ struct host_rule {
 };
 
 /* Returns an empty array of struct host_rule. */
-GArray *rules_new(void);
+GArray *host_rules_new(void);
 
 /* Appends a rule, unless text is not a valid HOST[:PORT]. */
-void rules_add(GArray *rules, const char *text, enum host_rule_kind kind);
+void host_rules_add(GArray *rules, const char *text, enum host_rule_kind kind);
 
-enum acl_verdict rules_judge(const GArray *rules, const struct host *host);
+enum acl_verdict host_rules_check(const GArray *rules, const struct host *host);
 
 /*
  * A run's rules (settings, the current allowlist and package registries), and the log of their

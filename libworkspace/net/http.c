@@ -54,7 +54,7 @@ static bool has_controls(const char *text, size_t size)
 	return false;
 }
 
-static int parse_authority(struct request *request, const char *text, size_t length,
+static int parse_authority(struct http_request *request, const char *text, size_t length,
 			   struct ws_error *err)
 {
 	g_autofree char *authority = g_strndup(text, length);
@@ -66,7 +66,7 @@ static int parse_authority(struct request *request, const char *text, size_t len
 	return 0;
 }
 
-static int parse_url(struct request *request, const char *url, struct ws_error *err)
+static int parse_url(struct http_request *request, const char *url, struct ws_error *err)
 {
 	static const char scheme[] = "http://";
 
@@ -81,7 +81,7 @@ static int parse_url(struct request *request, const char *url, struct ws_error *
 	return parse_authority(request, authority, path - authority, err);
 }
 
-static int parse_request_line(struct request *request, const char *line, struct ws_error *err)
+static int parse_request_line(struct http_request *request, const char *line, struct ws_error *err)
 {
 	g_auto(GStrv) words = g_strsplit(line, " ", 4);
 
@@ -98,7 +98,7 @@ static int parse_request_line(struct request *request, const char *line, struct 
 }
 
 /* Sets body_size and returns 1 for Content-Length or Transfer-Encoding; 0 for other fields. */
-static int parse_framing(struct request *request, const char *line)
+static int parse_framing(struct http_request *request, const char *line)
 {
 	const char *coding = field_value(line, "Transfer-Encoding");
 	const char *length = field_value(line, "Content-Length");
@@ -117,7 +117,7 @@ static int parse_framing(struct request *request, const char *line)
 }
 
 /* Collects the fields to forward. Refuses ambiguous framing, which allows request smuggling. */
-static int parse_fields(struct request *request, char **lines, struct ws_error *err)
+static int parse_fields(struct http_request *request, char **lines, struct ws_error *err)
 {
 	int framings = 0;
 
@@ -136,9 +136,9 @@ static int parse_fields(struct request *request, char **lines, struct ws_error *
 	return 0;
 }
 
-int request_parse(struct request *request, const char *head, size_t size, struct ws_error *err)
+int request_parse(struct http_request *request, const char *head, size_t size, struct ws_error *err)
 {
-	*request = (struct request){ 0 };
+	*request = (struct http_request){ 0 };
 	if (has_controls(head, size))
 		return ws_refuse(err, EINVAL, "the request holds control characters");
 
@@ -149,18 +149,18 @@ int request_parse(struct request *request, const char *head, size_t size, struct
 	return rc < 0 ? rc : parse_fields(request, lines + 1, err);
 }
 
-void request_clear(struct request *request)
+void request_clear(struct http_request *request)
 {
 	g_free(request->method);
 	g_free(request->path);
 	g_free(request->version);
 	if (request->fields)
 		g_string_free(request->fields, TRUE);
-	*request = (struct request){ 0 };
+	*request = (struct http_request){ 0 };
 }
 
 /* Host always comes from the URL: another one could pick a site that no rule allows. */
-char *request_format(const struct request *request, const char *proxy_fields)
+char *request_format(const struct http_request *request, const char *proxy_fields)
 {
 	struct host host = request->host;
 

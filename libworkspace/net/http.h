@@ -8,7 +8,7 @@
 
 #define BODY_CHUNKED (-1)
 
-struct request {
+struct http_request {
 	struct host host; /* with a port, and no wildcard */
 	bool tunnel;      /* CONNECT */
 
@@ -19,15 +19,16 @@ struct request {
 };
 
 /* Parses a request head, including its empty line. Clear the request even after a failure. */
-int request_parse(struct request *request, const char *head, size_t size, struct ws_error *err);
-void request_clear(struct request *request);
-#define scoped_request __attribute__((cleanup(request_clear))) struct request
+int request_parse(struct http_request *request, const char *head, size_t size,
+		  struct ws_error *err);
+void request_clear(struct http_request *request);
+#define scoped_request __attribute__((cleanup(request_clear))) struct http_request
 
 /*
  * Returns the head to forward: to the origin server if proxy_fields is NULL, else to an upstream
  * proxy, with those header lines added. Except for CONNECT, it has "Connection: close".
  */
-char *request_format(const struct request *request, const char *proxy_fields);
+char *request_format(const struct http_request *request, const char *proxy_fields);
 
 /* The status in a response's head, or -1. */
 int response_status(const char *head);

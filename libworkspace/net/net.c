@@ -39,7 +39,7 @@ struct listener {
 /* An accepted connection, served by a thread of its own. */
 struct net_connection {
 	struct listener listener;
-	struct stream *client;
+	struct socket_stream *client;
 	struct acl *acl;
 	struct channel *channel;
 };
@@ -113,7 +113,7 @@ static void forward(const struct net_connection *connection)
 	if (!inward && acl_check(connection->acl, &host) != ACL_ANYWHERE)
 		return;
 
-	scoped(stream) server = stream_new(connect_loopback(side, AF_INET, host.port));
+	scoped(socket_stream) server = stream_new(connect_loopback(side, AF_INET, host.port));
 	if (server->fd < 0)
 		server->fd = connect_loopback(side, AF_INET6, host.port);
 	if (server->fd < 0)

@@ -20,9 +20,7 @@ int net_open(struct net **out, const struct places *places, const char *project,
 /* A warning to print before the command starts, or NULL. */
 const char *net_warning(const struct net *net);
 
-/*
- * Takes ownership of the sandbox's environment, and returns it with the proxy variables adjusted.
- */
+/* Takes ownership of the sandbox's env, and returns it with the proxy variables adjusted. */
 char **net_environment(const struct net *net, char **env);
 
 /*

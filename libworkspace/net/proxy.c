@@ -13,12 +13,12 @@
 /* A request, and the connection over which it is forwarded. */
 struct proxy_request {
 	struct acl *acl;
-	const struct request *request;
+	const struct http_request *request;
 	struct upstream *upstream; /* its fields are NULL if there is none */
-	struct stream *server;
+	struct socket_stream *server;
 };
 
-static void set_read_timeout(const struct stream *stream, int seconds)
+static void set_read_timeout(const struct socket_stream *stream, int seconds)
 {
 	const struct timeval time = { .tv_sec = seconds };
 
@@ -40,7 +40,7 @@ static const char *status_of(int rc)
 }
 
 /* Sends an error response. A 403 has its reason in the status line, all that many clients show. */
-static void send_error(struct stream *client, int rc, const struct ws_error *err)
+static void send_error(struct socket_stream *client, int rc, const struct ws_error *err)
 {
 	g_autofree char *reason =
 		rc == -BLOCKED ? g_strdup_printf(" %s; %s", err->message, err->hint) : g_strdup("");
@@ -142,9 +142,9 @@ static int connect_server(struct proxy_request *proxied, struct ws_error *err)
 }
 
 /* Confirms the tunnel or sends the request head, then relays until both sides end. */
-static void forward_request(const struct proxy_request *proxied, struct stream *client)
+static void forward_request(const struct proxy_request *proxied, struct socket_stream *client)
 {
-	const struct request *request = proxied->request;
+	const struct http_request *request = proxied->request;
 
 	acl_log_reached(proxied->acl, &request->host);
 	if (request->tunnel) {
@@ -158,7 +158,7 @@ static void forward_request(const struct proxy_request *proxied, struct stream *
 		relay(client, proxied->server, request);
 }
 
-void proxy_serve(struct acl *acl, struct stream *client)
+void proxy_serve(struct acl *acl, struct socket_stream *client)
 {
 	g_autoptr(GString) head = g_string_new(NULL);
 	scoped_request request = { 0 };
@@ -171,7 +171,7 @@ void proxy_serve(struct acl *acl, struct stream *client)
 	if (rc < 0 && rc != -EMSGSIZE)
 		return;
 
-	scoped(stream) server = stream_new(-1);
+	scoped(socket_stream) server = stream_new(-1);
 	struct proxy_request proxied = { acl, &request, &upstream, server };
 
 	if (rc < 0)

@@ -8,16 +8,16 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-struct stream *stream_new(int fd)
+struct socket_stream *stream_new(int fd)
 {
-	struct stream *stream = g_new(struct stream, 1);
+	struct socket_stream *stream = g_new(struct socket_stream, 1);
 
 	stream->fd = fd;
 	stream->start = stream->end = 0;
 	return stream;
 }
 
-void stream_free(struct stream *stream)
+void stream_free(struct socket_stream *stream)
 {
 	close_fd(&stream->fd);
 	g_free(stream);
@@ -29,7 +29,7 @@ int send_text(int socket, const char *text)
 }
 
 /* Reads if the buffer is empty. Returns the number of buffered bytes, which is never 0. */
-static ssize_t fill(struct stream *stream)
+static ssize_t fill(struct socket_stream *stream)
 {
 	assert(stream->start <= stream->end);
 	if (stream->start == stream->end) {
@@ -45,7 +45,7 @@ static ssize_t fill(struct stream *stream)
 }
 
 /* Appends a line, with its line end. Returns 1 if the line is empty, else 0. */
-static int read_line(struct stream *stream, GString *text)
+static int read_line(struct socket_stream *stream, GString *text)
 {
 	size_t before = text->len;
 
@@ -65,7 +65,7 @@ static int read_line(struct stream *stream, GString *text)
 	return !strcmp(text->str + before, "\r\n") || !strcmp(text->str + before, "\n");
 }
 
-int stream_read_head(struct stream *stream, GString *head)
+int stream_read_head(struct socket_stream *stream, GString *head)
 {
 	int rc;
 
@@ -74,7 +74,7 @@ int stream_read_head(struct stream *stream, GString *head)
 	return MIN(rc, 0);
 }
 
-static int copy(struct stream *stream, int target, int64_t left)
+static int copy(struct socket_stream *stream, int target, int64_t left)
 {
 	while (left > 0) {
 		ssize_t size = fill(stream);
@@ -95,7 +95,7 @@ static int copy(struct stream *stream, int target, int64_t left)
  * Copies one chunk and returns its size. Rewrites the framing without extensions or trailers, so
  * that the server cannot parse it differently.
  */
-static int64_t copy_chunk(struct stream *stream, int target)
+static int64_t copy_chunk(struct socket_stream *stream, int target)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
 	int rc = read_line(stream, line);
@@ -113,7 +113,7 @@ static int64_t copy_chunk(struct stream *stream, int target)
 	return rc < 0 ? rc : size;
 }
 
-int stream_copy_body(struct stream *stream, int target, int64_t size)
+int stream_copy_body(struct socket_stream *stream, int target, int64_t size)
 {
 	if (size != BODY_CHUNKED)
 		return copy(stream, target, size);
@@ -122,7 +122,7 @@ int stream_copy_body(struct stream *stream, int target, int64_t size)
 	return (int)size;
 }
 
-int stream_copy_rest(struct stream *stream, int target)
+int stream_copy_rest(struct socket_stream *stream, int target)
 {
 	int rc = copy(stream, target, INT64_MAX);
 
@@ -130,8 +130,8 @@ int stream_copy_rest(struct stream *stream, int target)
 }
 
 struct relay {
-	struct stream *client, *server;
-	const struct request *request; /* NULL for plain bytes */
+	struct socket_stream *client, *server;
+	const struct http_request *request; /* NULL for plain bytes */
 };
 
 /* Copies the request body, and discards the rest: a pipelined request would bypass the ACL. */
@@ -190,7 +190,8 @@ static void tune(int socket)
 	setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
 }
 
-void relay(struct stream *client, struct stream *server, const struct request *request)
+void relay(struct socket_stream *client, struct socket_stream *server,
+	   const struct http_request *request)
 {
 	struct relay both = { client, server, request };
 	pthread_t down;

@@ -9,25 +9,25 @@
 
 #define STREAM_BUFFER_SIZE (64 * 1024)
 
-struct stream {
+struct socket_stream {
 	int fd;
 	size_t start, end;
 	char buffer[STREAM_BUFFER_SIZE];
 };
 
 /* Takes ownership of fd, which may be negative. */
-struct stream *stream_new(int fd);
-void stream_free(struct stream *stream);
-DEFINE_SCOPED(stream, stream_free)
+struct socket_stream *stream_new(int fd);
+void stream_free(struct socket_stream *stream);
+DEFINE_SCOPED(socket_stream, stream_free)
 
 /* Appends an HTTP head, with its empty line. -EMSGSIZE if it is larger than the buffer. */
-int stream_read_head(struct stream *stream, GString *head);
+int stream_read_head(struct socket_stream *stream, GString *head);
 
 /* Sends a body of that size, or BODY_CHUNKED, to the socket target, and not a byte more. */
-int stream_copy_body(struct stream *stream, int target, int64_t size);
+int stream_copy_body(struct socket_stream *stream, int target, int64_t size);
 
 /* Copies to target until the end of input, or discards the input if target is negative. */
-int stream_copy_rest(struct stream *stream, int target);
+int stream_copy_rest(struct socket_stream *stream, int target);
 
 int send_text(int socket, const char *text);
 
@@ -36,4 +36,5 @@ int send_text(int socket, const char *text);
  * it copies plain bytes. Otherwise the head has been sent, and it copies the one request body and
  * the response.
  */
-void relay(struct stream *client, struct stream *server, const struct request *request);
+void relay(struct socket_stream *client, struct socket_stream *server,
+	   const struct http_request *request);

@@ -74,7 +74,7 @@ char *remedy_for(const struct policy *policy, const json_t *blocked)
 
 static const char *const rule_names[RULE_KIND_COUNT] = {
 	[RULE_ROOT] = "dir",    [RULE_FORBID] = "hide",     [RULE_SECRET] = "hide",
-	[RULE_HIDE] = "hide",   [RULE_SHOW] = "show",       [RULE_REACH] = "show",
+	[RULE_HIDE] = "hide",   [RULE_SHOW] = "show",       [RULE_IMPLIED_SHOW] = "show",
 	[RULE_SHARE] = "share", [RULE_READ_ONLY] = "ro",    [RULE_SCRATCH] = "scratch",
 	[RULE_KEEP] = "keep",   [RULE_AUTORUN] = "autorun",
 };
@@ -187,11 +187,11 @@ static void add_strongest(GPtrArray *groups, const struct policy *policy, enum o
 static void add_hosts(GPtrArray *groups, const struct ws_workspace *ws, const struct policy *policy)
 {
 	const char *name = run_options[OPTION_ALLOW_NET].name;
-	scoped(allowed) allowed = allowed_open(&ws->places, ws->project);
+	scoped(allowlist) allowed = allowlist_open(&ws->places, ws->project);
 
 	add_settings(groups, policy, OPTION_DENY_NET);
 	add_settings(groups, policy, OPTION_ALLOW_NET);
-	for (const char *const *host = allowed_hosts(allowed); *host; host++)
+	for (const char *const *host = allowlist_hosts(allowed); *host; host++)
 		add_value(groups, name, "cowfs allow", *host);
 	add_strongest(groups, policy, OPTION_DEFAULT_HOSTS);
 	if (!policy_switch(policy, OPTION_DEFAULT_HOSTS))
@@ -251,7 +251,7 @@ int ws_list_policy(struct ws_workspace *ws, const struct option_value *settings,
 		{ "Left out of review", RULE_BIT(RULE_SCRATCH), true },
 		{ "Hidden", RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SECRET), true },
 		{ "Overlaid", RULE_BIT(RULE_ROOT), true },
-		{ "Further rules for paths", ~RULE_BIT(RULE_REACH), false },
+		{ "Further rules for paths", ~RULE_BIT(RULE_IMPLIED_SHOW), false },
 	};
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
 	scoped(policy) policy = NULL;
@@ -321,7 +321,7 @@ static void explain_outside(struct explanation *out, const struct policy *policy
 }
 
 static const char *describe_writes(const struct policy *policy, const char *path, mode_t mode,
-				   const struct verdict *verdict)
+				   const struct policy_verdict *verdict)
 {
 	if (verdict->read_only_by)
 		return "read-only";
@@ -334,7 +334,7 @@ static const char *describe_writes(const struct policy *policy, const char *path
 
 /* Adds a line for each rule that applies to a visible path in a root. */
 static void explain_visible(struct explanation *out, const struct policy *policy, const char *path,
-			    mode_t mode, const struct verdict *verdict)
+			    mode_t mode, const struct policy_verdict *verdict)
 {
 	const struct rule *rules[] = { verdict->root, verdict->shown_by, verdict->read_only_by,
 				       verdict->handled_by,
@@ -368,7 +368,7 @@ static void explain(struct explanation *out, const struct policy *policy, const 
 	g_autofree char *path = resolve_unless_hidden(policy, expanded);
 	g_autofree char *label = out->label(out->ws, path);
 	mode_t mode = path_mode(path) ?: S_IFREG;
-	const struct verdict verdict = policy_judge(policy, path, mode);
+	const struct policy_verdict verdict = policy_judge(policy, path, mode);
 
 	if (verdict.hidden_by) {
 		g_autofree char *option = policy_option_to_show(policy, path);
@@ -406,10 +406,10 @@ int ws_explain_policy(struct ws_workspace *ws, const struct option_value *settin
 
 static bool setting_matches_host(const struct setting *setting, const struct host *host)
 {
-	g_autoptr(GArray) rules = rules_new();
+	g_autoptr(GArray) rules = host_rules_new();
 
-	rules_add(rules, setting->value, HOST_GIVEN);
-	return rules_judge(rules, host) != ACL_UNLISTED;
+	host_rules_add(rules, setting->value, HOST_GIVEN);
+	return host_rules_check(rules, host) != ACL_UNLISTED;
 }
 
 static void warn_of_setting(const struct ws_workspace *ws, const struct setting *setting,
@@ -445,13 +445,13 @@ int ws_allow(struct ws_workspace *ws, const char *host, bool allow,
 	     void (*recorded)(const char *host, const char *project, bool allow, bool changed),
 	     struct ws_error *err)
 {
-	scoped(allowed) allowed = allowed_open(&ws->places, ws->project);
+	scoped(allowlist) allowed = allowlist_open(&ws->places, ws->project);
 	scoped(policy) policy = NULL;
 	struct host parsed;
 	int rc = host_parse_allowed(&parsed, host, err);
 
 	if (rc >= 0)
-		rc = allowed_set(allowed, &parsed, allow, err);
+		rc = allowlist_set(allowed, &parsed, allow, err);
 	if (rc < 0)
 		return rc;
 

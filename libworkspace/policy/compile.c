@@ -139,7 +139,7 @@ static void add_rules(struct policy *policy, const struct setting *setting)
 	/* Naming a path implies showing it, except in .cowfs, which may only tighten. */
 	if ((rule.kind == RULE_READ_ONLY || rule.kind == RULE_KEEP) &&
 	    !strstr(setting->target, "/**/") && setting->rank != RANK_PROJECT_FILE) {
-		rule.kind = RULE_REACH;
+		rule.kind = RULE_IMPLIED_SHOW;
 		policy_add_rule(policy, &rule);
 	}
 }

@@ -244,9 +244,7 @@ void credentials_free(struct credentials *credentials)
 	g_free(credentials);
 }
 
-/*
- * Returns 1 if the first limit bytes of the file hold a credential, 0 if not, or a negative errno.
- */
+/* Returns 1 if the first limit bytes of the file hold a credential, 0 if not, or -errno. */
 static int scan_file(const char *path, size_t limit, enum credential kind)
 {
 	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK);

@@ -107,7 +107,7 @@ static bool overrides(const GArray *hits, const struct hit *hit, const struct hi
 			return false;
 		return is_stronger(hit, hide) && reaches_into(hit, hide, path) &&
 		       link_may_override(hit->rule, hide, path);
-	case RULE_REACH:
+	case RULE_IMPLIED_SHOW:
 		return !secret && hit->depth >= hide->depth && is_stronger(hit, hide) &&
 		       (hit->depth > hide->depth || hit->rule->rank > hide->rule->rank) &&
 		       link_may_override(hit->rule, hide, path);
@@ -147,7 +147,7 @@ static bool is_tracked(const struct policy *policy, const struct hit *hit, const
 
 /* Sets hidden_by to the strongest hide that no rule overrides; also shown_by and spared. */
 static void evaluate_hiding(const struct policy *policy, const GArray *hits, const char *path,
-			    struct verdict *verdict)
+			    struct policy_verdict *verdict)
 {
 	const struct hit *strongest = NULL;
 
@@ -202,10 +202,10 @@ static const struct rule *deepest_rule(const GArray *hits, enum rule_kind kind)
 	return hit ? hit->rule : NULL;
 }
 
-struct verdict policy_judge(const struct policy *policy, const char *path, mode_t mode)
+struct policy_verdict policy_judge(const struct policy *policy, const char *path, mode_t mode)
 {
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
-	struct verdict verdict = {
+	struct policy_verdict verdict = {
 		.root = deepest_rule(hits, RULE_ROOT),
 		.hidden_by = deepest_rule(hits, RULE_FORBID),
 		.shared_by = deepest_rule(hits, RULE_SHARE),
@@ -245,7 +245,7 @@ static bool leads_to(const struct policy *policy, const char *dir, unsigned kind
 
 enum access policy_access(const struct policy *policy, const char *path, mode_t mode)
 {
-	struct verdict verdict = policy_judge(policy, path, mode);
+	struct policy_verdict verdict = policy_judge(policy, path, mode);
 
 	if (verdict.hidden_by)
 		return ACCESS_HIDDEN;
@@ -292,7 +292,7 @@ bool policy_is_forbidden(const struct policy *policy, const char *path)
 
 bool policy_is_secret(const struct policy *policy, const char *path)
 {
-	struct verdict verdict = policy_judge(policy, path, S_IFREG);
+	struct policy_verdict verdict = policy_judge(policy, path, S_IFREG);
 	const struct rule *hide = verdict.hidden_by, *handling = verdict.handled_by;
 	struct file_info info;
 

@@ -177,9 +177,7 @@ static void add_alternates(const struct policy *policy, const char *objects, GPt
 	}
 }
 
-/*
- * Adds the alternates of all git directories at or below dir. A submodule's name may have slashes.
- */
+/* Adds the alternates of each git directory at or below dir, including those of submodules. */
 static void add_repositories(const struct policy *policy, const char *dir, GPtrArray *found)
 {
 	g_autofree char *head = path_join(dir, "HEAD"), *objects = path_join(dir, "objects");

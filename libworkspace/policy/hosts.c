@@ -123,48 +123,48 @@ char *host_format(const struct host *host)
 #define RECORD_MAX (1 << 20)
 
 /* The file has one host a line. It is in the state directory, which no sandbox can reach. */
-struct allowed {
+struct allowlist {
 	char *dir, *path;
 	struct fingerprint read; /* of the file that hosts came from */
 	char **hosts;            /* NULL if none were read */
 };
 
-static void clear_hosts(struct allowed *allowed)
+static void clear_hosts(struct allowlist *allowlist)
 {
-	g_clear_pointer(&allowed->hosts, g_strfreev);
-	allowed->read = (struct fingerprint){ 0 };
+	g_clear_pointer(&allowlist->hosts, g_strfreev);
+	allowlist->read = (struct fingerprint){ 0 };
 }
 
-struct allowed *allowed_open(const struct places *places, const char *project)
+struct allowlist *allowlist_open(const struct places *places, const char *project)
 {
-	struct allowed *allowed = g_new0(struct allowed, 1);
+	struct allowlist *allowlist = g_new0(struct allowlist, 1);
 	g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
 
-	allowed->dir = path_join(places->state, "allowed");
-	allowed->path = path_join(allowed->dir, name);
-	return allowed;
+	allowlist->dir = path_join(places->state, "allowed");
+	allowlist->path = path_join(allowlist->dir, name);
+	return allowlist;
 }
 
-void allowed_close(struct allowed *allowed)
+void allowlist_close(struct allowlist *allowlist)
 {
-	g_strfreev(allowed->hosts);
-	g_free(allowed->path);
-	g_free(allowed->dir);
-	g_free(allowed);
+	g_strfreev(allowlist->hosts);
+	g_free(allowlist->path);
+	g_free(allowlist->dir);
+	g_free(allowlist);
 }
 
-const char *allowed_path(const struct allowed *allowed)
+const char *allowlist_path(const struct allowlist *allowlist)
 {
-	return allowed->path;
+	return allowlist->path;
 }
 
-static int read_allowlist(struct allowed *allowed)
+static int read_allowlist(struct allowlist *allowlist)
 {
-	scoped_fd fd = real_open(allowed->path, O_RDONLY);
+	scoped_fd fd = real_open(allowlist->path, O_RDONLY);
 	g_autoptr(GBytes) content = NULL;
 	int rc = fd < 0 ? fd : read_to_end(fd, RECORD_MAX, &content);
 
-	clear_hosts(allowed);
+	clear_hosts(allowlist);
 	if (rc < 0 || !g_bytes_get_size(content))
 		return rc == -ENOENT ? 0 : rc;
 
@@ -176,43 +176,44 @@ static int read_allowlist(struct allowed *allowed)
 		if (host_parse(&host, *line, NULL) == 0)
 			g_ptr_array_add(hosts, host_format(&host));
 	g_ptr_array_add(hosts, NULL);
-	allowed->hosts = (char **)g_ptr_array_free(hosts, false);
+	allowlist->hosts = (char **)g_ptr_array_free(hosts, false);
 	return 0;
 }
 
-const char *const *allowed_hosts(struct allowed *allowed)
+const char *const *allowlist_hosts(struct allowlist *allowlist)
 {
 	static const char *const none[] = { NULL };
 	struct file_info info;
 
-	if (real_stat_at(AT_FDCWD, allowed->path, &info) < 0)
-		clear_hosts(allowed);
-	else if (!fingerprint_matches(&allowed->read, &info) && read_allowlist(allowed) == 0)
-		allowed->read = fingerprint_of(&info);
-	return allowed->hosts ? (const char *const *)allowed->hosts : none;
+	if (real_stat_at(AT_FDCWD, allowlist->path, &info) < 0)
+		clear_hosts(allowlist);
+	else if (!fingerprint_matches(&allowlist->read, &info) && read_allowlist(allowlist) == 0)
+		allowlist->read = fingerprint_of(&info);
+	return allowlist->hosts ? (const char *const *)allowlist->hosts : none;
 }
 
-int allowed_set(struct allowed *allowed, const struct host *host, bool allow, struct ws_error *err)
+int allowlist_set(struct allowlist *allowlist, const struct host *host, bool allow,
+		  struct ws_error *err)
 {
 	g_autofree char *text = host_format(host);
-	int rc = dirs_make(allowed->dir, err);
+	int rc = dirs_make(allowlist->dir, err);
 
 	if (rc < 0)
 		return rc;
 
-	scoped_fd lock = real_open(allowed->dir, O_RDONLY | O_DIRECTORY);
+	scoped_fd lock = real_open(allowlist->dir, O_RDONLY | O_DIRECTORY);
 
 	if (lock < 0 || flock(lock, LOCK_EX) < 0)
-		return ws_fail(err, lock < 0 ? lock : errno, "cannot lock '%s'", allowed->dir);
-	rc = read_allowlist(allowed);
+		return ws_fail(err, lock < 0 ? lock : errno, "cannot lock '%s'", allowlist->dir);
+	rc = read_allowlist(allowlist);
 	if (rc < 0)
-		return ws_fail(err, rc, "cannot read '%s'", allowed->path);
+		return ws_fail(err, rc, "cannot read '%s'", allowlist->path);
 
 	g_autoptr(GString) lines = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
 	bool is_listed = false;
 
-	for (char **each = allowed->hosts; each && *each; each++) {
+	for (char **each = allowlist->hosts; each && *each; each++) {
 		if (!is_listed && strcmp(*each, text) == 0)
 			is_listed = true;
 		else
@@ -222,7 +223,7 @@ int allowed_set(struct allowed *allowed, const struct host *host, bool allow, st
 		return false;
 	if (allow)
 		g_string_append_printf(lines, "%s\n", text);
-	if (!g_file_set_contents_full(allowed->path, lines->str, (gssize)lines->len,
+	if (!g_file_set_contents_full(allowlist->path, lines->str, (gssize)lines->len,
 				      G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
 		return ws_refuse(err, EIO, "cannot record the allowed hosts: %s", error->message);
 	return true;

@@ -24,20 +24,21 @@ char *host_format(const struct host *host);
 int port_parse(const char *text, struct ws_error *err);
 
 /* A project's allowlist. Not thread-safe. */
-struct allowed;
+struct allowlist;
 
-struct allowed *allowed_open(const struct places *places, const char *project);
-void allowed_close(struct allowed *allowed);
-DEFINE_SCOPED(allowed, allowed_close)
+struct allowlist *allowlist_open(const struct places *places, const char *project);
+void allowlist_close(struct allowlist *allowlist);
+DEFINE_SCOPED(allowlist, allowlist_close)
 
 /*
  * Returns the current hosts as HOST[:PORT], ending in NULL and valid until the next call. Costs one
  * stat() if the file has not changed. An unreadable file allows nothing.
  */
-const char *const *allowed_hosts(struct allowed *allowed);
+const char *const *allowlist_hosts(struct allowlist *allowlist);
 
 /* The allowlist's file. It may not exist yet, and is replaced by rename. Safe from any thread. */
-const char *allowed_path(const struct allowed *allowed);
+const char *allowlist_path(const struct allowlist *allowlist);
 
 /* Adds or removes a host in the file. Returns 1 if that changed it, 0 if not. */
-int allowed_set(struct allowed *allowed, const struct host *host, bool allow, struct ws_error *err);
+int allowlist_set(struct allowlist *allowlist, const struct host *host, bool allow,
+		  struct ws_error *err);

@@ -18,7 +18,7 @@
 #define POLL_MS 700
 
 struct link_watch {
-	link_searcher *scan;
+	link_scan_fn *scan;
 	int wake; /* an eventfd that requests a scan */
 
 	/* Only the thread uses the rest. */
@@ -137,7 +137,7 @@ static void *keep_watching(void *context)
 	return NULL;
 }
 
-int link_watch_start(struct link_watch **out, link_searcher *scan, struct ws_error *err)
+int link_watch_start(struct link_watch **out, link_scan_fn *scan, struct ws_error *err)
 {
 	struct link_watch *watch = g_new(struct link_watch, 1);
 

@@ -258,7 +258,7 @@ static void cross_link(struct link_scan *scan, struct link_cursor cursor)
 	rule.pattern = pattern;
 	rule.link = cursor.via = link;
 	cursor.is_chosen =
-		(rule.kind == RULE_SHOW || rule.kind == RULE_REACH) && !names_more(&cursor);
+		(rule.kind == RULE_SHOW || rule.kind == RULE_IMPLIED_SHOW) && !names_more(&cursor);
 	if (cursor.is_chosen)
 		rule.conditions |= CHOSEN_BY_LINK;
 	if (scan->lookout)

@@ -190,9 +190,7 @@ static int add_option(struct policy *policy, const struct option_value *given, s
 	return rc < 0 ? error_in_setting(err, rc, &setting) : add_setting(policy, setting, err);
 }
 
-/*
- * Adds the built-in profile name and the user's sections for it. Returns 1 if any exists, else 0.
- */
+/* Adds the built-in and the user's settings for a profile. Returns 1 if it exists, else 0. */
 static int add_profile(struct policy *policy, const GPtrArray *sections, const char *name,
 		       struct ws_error *err)
 {

@@ -49,7 +49,7 @@ struct run_option {
 	const char *value; /* what its argument is called; NULL for a switch */
 	const char *help;
 	enum option_type type;
-	bool shapes_view; /* applies to the mount, and so to every run that shares it */
+	bool affects_mount; /* applies to the mount, and so to every run that shares it */
 	bool config_only;
 };
 

@@ -43,7 +43,7 @@ char *policy_pack(const struct policy *policy)
 	for (guint i = 0; i < policy->settings->len; i++) {
 		const struct setting *setting = policy->settings->pdata[i];
 
-		if (!run_options[setting->key].shapes_view)
+		if (!run_options[setting->key].affects_mount)
 			continue;
 		g_string_append_printf(out, "set\t%s\t%d\t%d", run_options[setting->key].name,
 				       setting->rank, setting->built_in);

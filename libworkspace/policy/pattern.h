@@ -14,9 +14,7 @@
 /* Validates a pattern as the user typed it. Refuses syntax that is not supported, such as {a,b}. */
 int pattern_check(const char *text, struct ws_error *err);
 
-/*
- * Makes valid text absolute. Relative text starts at dir; without a slash it matches at any depth.
- */
+/* Makes valid text absolute. Relative text starts at dir, at any depth if it has no slash. */
 char *pattern_make(const char *text, const char *home, const char *dir);
 
 /* What follows a leading ~ or $HOME in text, or NULL. */

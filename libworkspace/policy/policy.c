@@ -9,7 +9,7 @@
 
 #define ANCESTOR_KINDS                                                                             \
 	(RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SHOW) |                       \
-	 RULE_BIT(RULE_REACH) | RULE_BIT(RULE_SHARE) | RULE_BIT(RULE_READ_ONLY))
+	 RULE_BIT(RULE_IMPLIED_SHOW) | RULE_BIT(RULE_SHARE) | RULE_BIT(RULE_READ_ONLY))
 
 struct policy *policy_new(const char *home, const char *project)
 {
@@ -58,9 +58,7 @@ static char *intern(struct policy *policy, const char *text)
 	return g_string_chunk_insert_const(policy->strings, text ? text : "");
 }
 
-/*
- * Returns a key shared by rules that replace one another, such as a hide and a show of one pattern.
- */
+/* Returns a key shared by rules that replace each other, like a hide and a show of one pattern. */
 static char *rule_identity(const struct rule *rule)
 {
 	enum rule_kind kind = rule->kind;
@@ -250,7 +248,8 @@ bool policy_merge(struct policy *policy, const struct policy *joining)
 	for (guint i = 0; i < joining->settings->len; i++) {
 		const struct setting *setting = joining->settings->pdata[i];
 
-		if (run_options[setting->key].shapes_view && !policy_has_setting(policy, setting)) {
+		if (run_options[setting->key].affects_mount &&
+		    !policy_has_setting(policy, setting)) {
 			policy_add_setting(policy, setting);
 			changed = true;
 		}

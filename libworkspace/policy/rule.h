@@ -13,8 +13,8 @@ enum rule_kind {
 	RULE_FORBID = 1, /* hides, and no rule overrides it */
 	RULE_SECRET = 2, /* a built-in hide; it exempts files that git tracks */
 	RULE_HIDE = 3,
-	RULE_SHOW = 4,  /* overrides a hide, as "!" does in gitignore */
-	RULE_REACH = 5, /* comes with ro and keep: overrides a RULE_HIDE on an ancestor */
+	RULE_SHOW = 4,         /* overrides a hide, as "!" does in gitignore */
+	RULE_IMPLIED_SHOW = 5, /* comes with ro and keep: overrides a RULE_HIDE on an ancestor */
 	RULE_SHARE = 6,
 	RULE_READ_ONLY = 7,
 	RULE_SCRATCH = 8,
@@ -61,7 +61,7 @@ struct rule {
 GPtrArray *policy_rules(const struct policy *policy);
 
 /* The rules that decide for a path. Each may be NULL. */
-struct verdict {
+struct policy_verdict {
 	const struct rule *root;
 	const struct rule *hidden_by;
 	const struct rule *shown_by; /* set only if it overrides a hide rule */
@@ -72,7 +72,7 @@ struct verdict {
 };
 
 /* Evaluates all rules for path. mode and side effects are as for policy_access(). */
-struct verdict policy_judge(const struct policy *policy, const char *path, mode_t mode);
+struct policy_verdict policy_judge(const struct policy *policy, const char *path, mode_t mode);
 
 /* The deepest RULE_HIDE that matches path, or NULL. For paths outside the roots. */
 const struct rule *policy_hide_rule(const struct policy *policy, const char *path, mode_t mode);

@@ -35,7 +35,7 @@ struct folded_entry {
 };
 
 /* A pattern matched as far as path; rest is its remaining components. */
-struct partial_match {
+struct near_match {
 	char *path;
 	char **rest;
 	bool is_exact;
@@ -118,13 +118,13 @@ static bool is_typo(const char *a, const char *b)
 
 static void push(GQueue *queue, const char *path, char **rest, bool is_exact)
 {
-	const struct partial_match partial = { g_strdup(path), rest, is_exact };
+	const struct near_match partial = { g_strdup(path), rest, is_exact };
 
 	g_queue_push_tail(queue, g_memdup2(&partial, sizeof(partial)));
 }
 
 /* Queues the names that match the next component, exactly or nearly. */
-static void advance(struct near_search *search, const struct partial_match *at, bool typos,
+static void advance(struct near_search *search, const struct near_match *at, bool typos,
 		    GQueue *queue)
 {
 	bool deep = strcmp(at->rest[0], "**") == 0 && at->rest[1];
@@ -161,7 +161,7 @@ static bool is_protected(const struct policy *policy, enum option_key key, const
 {
 	g_autofree char *resolved = path_resolve(path);
 	mode_t mode = path_mode(resolved);
-	struct verdict verdict = policy_judge(policy, resolved, mode);
+	struct policy_verdict verdict = policy_judge(policy, resolved, mode);
 
 	if (!verdict.root)
 		return key == OPTION_HIDE && policy_hide_rule(policy, resolved, mode);
@@ -181,7 +181,7 @@ static bool search_pattern(struct near_search *search, enum option_key key, cons
 
 	push(&queue, "/", components, true);
 	while (queue.length) {
-		g_autofree struct partial_match *at = g_queue_pop_head(&queue);
+		g_autofree struct near_match *at = g_queue_pop_head(&queue);
 		g_autofree char *path = at->path;
 
 		if (matches)
@@ -207,9 +207,7 @@ static bool is_within_name(const char *text, const char *cut, const char *home, 
 	return path_mode(path) != 0;
 }
 
-/*
- * Lists what value may have meant: itself unquoted, the part before a remark, or items of a list.
- */
+/* Lists what value may have meant: itself unquoted, the part before a remark, or list items. */
 static GPtrArray *readings_of(const char *value, const char *home, const char *dir)
 {
 	GPtrArray *readings = g_ptr_array_new_with_free_func(g_free);
@@ -342,7 +340,7 @@ static const char *why_ineffective_path(const struct policy *policy, const struc
 	g_autofree char *path = path_resolve(literal);
 	g_autofree char *in_project = g_strconcat(policy->project, literal, NULL);
 	mode_t mode = path_mode(path);
-	struct verdict verdict = policy_judge(policy, path, mode);
+	struct policy_verdict verdict = policy_judge(policy, path, mode);
 
 	if (policy_is_forbidden(policy, path))
 		return restricts(setting) ? NULL : "cowfs's own files are never shown";

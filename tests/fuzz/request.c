@@ -6,7 +6,7 @@
 
 #include "net/http.h"
 
-static void assert_same_when_sent_on(const struct request *request)
+static void assert_same_when_sent_on(const struct http_request *request)
 {
 	g_autofree char *head = request_format(request, "");
 	scoped_request again = { 0 };

@@ -64,16 +64,16 @@ static enum acl_verdict judge(const GArray *rules, const char *text)
 	struct host host;
 
 	assert_int_equal(host_parse(&host, text, NULL), 0);
-	return rules_judge(rules, &host);
+	return host_rules_check(rules, &host);
 }
 
 static void only_a_name_given_exactly_may_be_local(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(GArray) rules = rules_new();
+	g_autoptr(GArray) rules = host_rules_new();
 
-	rules_add(rules, "*.cowfs.test", HOST_GIVEN);
-	rules_add(rules, "a.cowfs.test:81", HOST_GIVEN);
-	rules_add(rules, "other.test", HOST_BUILT_IN);
+	host_rules_add(rules, "*.cowfs.test", HOST_GIVEN);
+	host_rules_add(rules, "a.cowfs.test:81", HOST_GIVEN);
+	host_rules_add(rules, "other.test", HOST_BUILT_IN);
 	assert_int_equal(judge(rules, "a.cowfs.test:81"), ACL_ANYWHERE);
 	assert_int_equal(judge(rules, "a.cowfs.test:82"), ACL_PUBLIC);
 	assert_int_equal(judge(rules, "other.test:443"), ACL_PUBLIC);
@@ -81,9 +81,9 @@ static void only_a_name_given_exactly_may_be_local(G_GNUC_UNUSED void **state)
 
 static void a_wildcard_covers_whole_labels_below_its_name(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(GArray) rules = rules_new();
+	g_autoptr(GArray) rules = host_rules_new();
 
-	rules_add(rules, "*.cowfs.test", HOST_GIVEN);
+	host_rules_add(rules, "*.cowfs.test", HOST_GIVEN);
 	assert_int_equal(judge(rules, "a.b.cowfs.test:443"), ACL_PUBLIC);
 	assert_int_equal(judge(rules, "cowfs.test:443"), ACL_UNLISTED);
 	assert_int_equal(judge(rules, "notcowfs.test:443"), ACL_UNLISTED);
@@ -92,21 +92,21 @@ static void a_wildcard_covers_whole_labels_below_its_name(G_GNUC_UNUSED void **s
 
 static void a_built_in_name_has_only_the_web_ports(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(GArray) rules = rules_new();
+	g_autoptr(GArray) rules = host_rules_new();
 
-	rules_add(rules, "other.test", HOST_BUILT_IN);
+	host_rules_add(rules, "other.test", HOST_BUILT_IN);
 	assert_int_equal(judge(rules, "other.test:80"), ACL_PUBLIC);
 	assert_int_equal(judge(rules, "other.test:22"), ACL_UNLISTED);
 }
 
 static void deny_wins_in_any_order_and_spelling(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(GArray) rules = rules_new();
+	g_autoptr(GArray) rules = host_rules_new();
 
-	rules_add(rules, "*.cowfs.test", HOST_DENY);
-	rules_add(rules, "a.cowfs.test", HOST_GIVEN);
-	rules_add(rules, "127.0.0.1:5432", HOST_GIVEN);
-	rules_add(rules, "localhost:5432", HOST_DENY);
+	host_rules_add(rules, "*.cowfs.test", HOST_DENY);
+	host_rules_add(rules, "a.cowfs.test", HOST_GIVEN);
+	host_rules_add(rules, "127.0.0.1:5432", HOST_GIVEN);
+	host_rules_add(rules, "localhost:5432", HOST_DENY);
 	assert_int_equal(judge(rules, "A.cowfs.test.:443"), ACL_DENIED);
 	assert_int_equal(judge(rules, "127.0.0.1:5432"), ACL_DENIED);
 }

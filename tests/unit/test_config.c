@@ -241,18 +241,18 @@ static void hosts_have_one_spelling(void **state G_GNUC_UNUSED)
 
 static void an_allowed_host_reaches_those_who_read_the_projects_record(void **state G_GNUC_UNUSED)
 {
-	scoped(allowed) writer = allowed_open(policies_places(), "/a");
-	scoped(allowed) reader = allowed_open(policies_places(), "/a");
-	scoped(allowed) other = allowed_open(policies_places(), "/b");
+	scoped(allowlist) writer = allowlist_open(policies_places(), "/a");
+	scoped(allowlist) reader = allowlist_open(policies_places(), "/a");
+	scoped(allowlist) other = allowlist_open(policies_places(), "/b");
 	struct host host = { "a.test", 443 };
 
-	assert_null(allowed_hosts(reader)[0]);
-	assert_int_equal(allowed_set(writer, &host, true, NULL), 1);
-	assert_int_equal(allowed_set(writer, &host, true, NULL), 0);
-	assert_string_equal(allowed_hosts(reader)[0], "a.test:443");
-	assert_null(allowed_hosts(other)[0]);
-	assert_int_equal(allowed_set(writer, &host, false, NULL), 1);
-	assert_null(allowed_hosts(reader)[0]);
+	assert_null(allowlist_hosts(reader)[0]);
+	assert_int_equal(allowlist_set(writer, &host, true, NULL), 1);
+	assert_int_equal(allowlist_set(writer, &host, true, NULL), 0);
+	assert_string_equal(allowlist_hosts(reader)[0], "a.test:443");
+	assert_null(allowlist_hosts(other)[0]);
+	assert_int_equal(allowlist_set(writer, &host, false, NULL), 1);
+	assert_null(allowlist_hosts(reader)[0]);
 }
 
 int main(void)

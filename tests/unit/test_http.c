@@ -85,9 +85,9 @@ static void a_response_says_that_the_connection_ends(G_GNUC_UNUSED void **state)
 	assert_int_equal(response_status("SSH-2.0 200\r\n"), -1);
 }
 
-static struct stream *stream_of(const char *text)
+static struct socket_stream *stream_of(const char *text)
 {
-	struct stream *stream = stream_new(memfd_create("input", 0));
+	struct socket_stream *stream = stream_new(memfd_create("input", 0));
 
 	assert_int_equal(write_all_at(stream->fd, text, strlen(text), 0), 0);
 	return stream;
@@ -95,7 +95,7 @@ static struct stream *stream_of(const char *text)
 
 static void assert_body(const char *input, int64_t size, int rc, const char *expected)
 {
-	scoped(stream) stream = stream_of(input);
+	scoped(socket_stream) stream = stream_of(input);
 	scoped_fd target = memfd_create("output", 0);
 	char output[100] = "";
 
@@ -122,7 +122,7 @@ static void a_broken_body_is_an_error(G_GNUC_UNUSED void **state)
 static void a_head_is_bounded(G_GNUC_UNUSED void **state)
 {
 	g_autofree char *text = g_strnfill((gsize)STREAM_BUFFER_SIZE * 2, 'x');
-	scoped(stream) stream = stream_of(text);
+	scoped(socket_stream) stream = stream_of(text);
 	g_autoptr(GString) head = g_string_new(NULL);
 
 	assert_int_equal(stream_read_head(stream, head), -EMSGSIZE);
