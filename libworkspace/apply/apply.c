@@ -5,7 +5,7 @@
 
 /* Runs the plan of an apply: its commits, and what becomes of the layer. */
 
-static bool stays_in_conflict(const struct item *item)
+static bool stays_in_conflict(const struct plan_item *item)
 {
 	const struct reconciled *merge = &item->merge;
 
@@ -13,7 +13,7 @@ static bool stays_in_conflict(const struct item *item)
 	       (merge->verdict == REAL_CONFLICTS && merge->resolution == RESOLVE_LEAVE);
 }
 
-static bool is_committable(const struct item *item)
+static bool is_committable(const struct plan_item *item)
 {
 	return !stays_in_conflict(item) && !item->merge.hidden && !item->change.uncommitted &&
 	       !(item->change.flags & FLAGS_QUIET);
@@ -21,7 +21,7 @@ static bool is_committable(const struct item *item)
 
 static void mark_archived(const struct plan *plan, const char *path)
 {
-	struct effect *effect = path ? g_hash_table_lookup(plan->effects, path) : NULL;
+	struct file_effect *effect = path ? g_hash_table_lookup(plan->effects, path) : NULL;
 
 	if (effect && !effect->hidden && archive_accepts(path))
 		effect->archived = true;
@@ -41,7 +41,7 @@ static void expect_commits(const struct plan *plan, const GArray *files)
 }
 
 /* The lines that the user has turned down must not be committed: only what the real file gets. */
-static int leave_out_rejected(const struct plan *plan, const struct item *item,
+static int leave_out_rejected(const struct plan *plan, const struct plan_item *item,
 			      struct commit_file *file, struct ws_error *err)
 {
 	if (plan->options.commit.favor != FAVOR_MINE || item->merge.verdict != REAL_CONFLICTS ||
@@ -88,7 +88,7 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 
 	/* Items that no listed change stands for come last, so the two arrays run in step. */
 	for (guint i = 0; i < plan->items->len; i++) {
-		const struct item *item = plan->items->pdata[i];
+		const struct plan_item *item = plan->items->pdata[i];
 		struct commit_file file = {
 			.path = item->change.path,
 			.old_path = item->change.old_path,
@@ -116,17 +116,17 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 	return 0;
 }
 
-static void note_lapsed(const struct plan *plan, const char *path)
+static void note_dropped(const struct plan *plan, const char *path)
 {
 	const struct diff_entry *entry = path ? layer_diff_find(plan->diff, path) : NULL;
 
 	if (entry && !S_ISDIR(entry->new.mode) && (entry->new.content || !entry->new.origin))
-		g_array_append_vals(plan->journal->lapsed, entry, 1);
+		g_array_append_vals(plan->journal->dropped, entry, 1);
 }
 
 /* Since the checkpoint that is applied, a sync or discard may have let the user's edits in. */
-static int find_next_base(const struct plan *plan, const struct item *item, struct version *taken,
-			  struct ws_error *err)
+static int find_next_base(const struct plan *plan, const struct plan_item *item,
+			  struct version *taken, struct ws_error *err)
 {
 	struct store *store = plan->ws->store;
 	scoped_base_row row = { 0 };
@@ -145,19 +145,19 @@ static int find_next_base(const struct plan *plan, const struct item *item, stru
 		       : plan_change_base(plan, item, &base, taken, err);
 }
 
-static int add_outcomes(const struct plan *plan, struct ws_error *err)
+static int add_rebase_items(const struct plan *plan, struct ws_error *err)
 {
 	for (guint i = 0; i < plan->items->len; i++) {
-		const struct item *item = plan->items->pdata[i];
+		const struct plan_item *item = plan->items->pdata[i];
 		struct version taken;
 		int rc = find_next_base(plan, item, &taken, err);
 
 		if (rc < 0)
 			return rc;
-		plan_add_outcomes(plan, item, &taken, item->merge.merged);
+		plan_add_rebase_items(plan, item, &taken, item->merge.merged);
 		if (item->merge.verdict == REAL_CONFLICTS || item_is_secret(item)) {
-			note_lapsed(plan, item->change.path);
-			note_lapsed(plan, item->change.old_path);
+			note_dropped(plan, item->change.path);
+			note_dropped(plan, item->change.old_path);
 		}
 	}
 	return 0;
@@ -172,7 +172,7 @@ int apply_execute(struct plan *plan, struct apply_report *report, struct ws_erro
 	if (rc == 0 && !plan->options.commit.dry_run)
 		rc = plan_stage(plan, err);
 	if (rc == 0 && !plan->options.commit.branch)
-		rc = add_outcomes(plan, err);
+		rc = add_rebase_items(plan, err);
 	if (rc < 0)
 		return rc;
 	if (plan->options.commit.branch && !plan->journal->commits->records->len)

@@ -14,11 +14,11 @@
 #include <sys/file.h>
 
 /* The static functions here return libgit2's error codes. */
-struct salvage {
+struct repair {
 	git_repository *repo;
 	git_odb *odb;
-	GPtrArray *commits; /* all that can be read */
-	GHashTable *mended; /* a tree's id to that of its whole part */
+	GPtrArray *commits;   /* all that can be read */
+	GHashTable *repaired; /* a tree's id to that of its whole part */
 };
 
 static guint oid_hash(const void *id)
@@ -34,7 +34,7 @@ static gboolean oid_equal(const void *a, const void *b)
 	return git_oid_equal(a, b);
 }
 
-static void salvage_files(const char *git_dir)
+static void remove_damaged_files(const char *git_dir)
 {
 	static const char *const names[] = { "HEAD", "config" };
 
@@ -58,13 +58,13 @@ static bool is_readable(const char *path)
 
 static int check_object(const git_oid *id, void *context)
 {
-	const struct salvage *salvage = context;
+	const struct repair *repair = context;
 	g_autoptr(git_odb_object) object = NULL;
 	const char *hex = git_oid_tostr_s(id);
 	g_autofree char *path = g_strdup_printf("%sobjects/%.2s/%s",
-						git_repository_path(salvage->repo), hex, hex + 2);
+						git_repository_path(repair->repo), hex, hex + 2);
 	git_commit *commit;
-	int rc = git_odb_read(&object, salvage->odb, id);
+	int rc = git_odb_read(&object, repair->odb, id);
 
 	if (rc == GIT_ENOTFOUND)
 		return 0;
@@ -72,51 +72,51 @@ static int check_object(const git_oid *id, void *context)
 		return is_readable(path) && unlink(path) == 0 ? 0 : rc;
 	if (git_odb_object_type(object) != GIT_OBJECT_COMMIT)
 		return 0;
-	rc = git_commit_lookup(&commit, salvage->repo, id);
+	rc = git_commit_lookup(&commit, repair->repo, id);
 	if (rc == 0)
-		g_ptr_array_add(salvage->commits, commit);
+		g_ptr_array_add(repair->commits, commit);
 	return rc;
 }
 
 /* Writes the tree without the entries that are gone. GIT_ENOTFOUND if it is gone itself. */
-static int mend_tree(const struct salvage *salvage, const git_oid *id, git_oid *mended)
+static int repair_tree(const struct repair *repair, const git_oid *id, git_oid *repaired)
 {
-	const git_oid *known = g_hash_table_lookup(salvage->mended, id);
+	const git_oid *known = g_hash_table_lookup(repair->repaired, id);
 	g_autoptr(git_treebuilder) builder = NULL;
 	g_autoptr(git_tree) tree = NULL;
 
 	if (known)
-		return git_oid_cpy(mended, known);
-	int rc = git_tree_lookup(&tree, salvage->repo, id)
-			 ?: git_treebuilder_new(&builder, salvage->repo, NULL);
+		return git_oid_cpy(repaired, known);
+	int rc = git_tree_lookup(&tree, repair->repo, id)
+			 ?: git_treebuilder_new(&builder, repair->repo, NULL);
 
 	for (size_t i = 0; rc == 0 && i < git_tree_entrycount(tree); i++) {
 		const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
 		git_oid part = *git_tree_entry_id(entry);
 
-		if (!git_odb_exists(salvage->odb, &part))
+		if (!git_odb_exists(repair->odb, &part))
 			continue;
 		if (git_tree_entry_type(entry) == GIT_OBJECT_TREE)
-			rc = mend_tree(salvage, git_tree_entry_id(entry), &part);
+			rc = repair_tree(repair, git_tree_entry_id(entry), &part);
 		if (rc == 0)
 			rc = git_treebuilder_insert(NULL, builder, git_tree_entry_name(entry),
 						    &part, git_tree_entry_filemode(entry));
 	}
-	if (rc == 0 && (rc = git_treebuilder_write(mended, builder)) == 0)
-		g_hash_table_insert(salvage->mended, g_memdup2(id, sizeof(*id)),
-				    g_memdup2(mended, sizeof(*mended)));
+	if (rc == 0 && (rc = git_treebuilder_write(repaired, builder)) == 0)
+		g_hash_table_insert(repair->repaired, g_memdup2(id, sizeof(*id)),
+				    g_memdup2(repaired, sizeof(*repaired)));
 	return rc;
 }
 
 /* The history has no merges. */
-static bool is_whole(const struct salvage *salvage, git_oid id)
+static bool is_intact(const struct repair *repair, git_oid id)
 {
 	for (;;) {
 		g_autoptr(git_commit) commit = NULL;
 		git_oid tree;
 
-		if (git_commit_lookup(&commit, salvage->repo, &id) < 0 ||
-		    mend_tree(salvage, git_commit_tree_id(commit), &tree) < 0 ||
+		if (git_commit_lookup(&commit, repair->repo, &id) < 0 ||
+		    repair_tree(repair, git_commit_tree_id(commit), &tree) < 0 ||
 		    !git_oid_equal(&tree, git_commit_tree_id(commit)))
 			return false;
 		if (!git_commit_parentcount(commit))
@@ -145,46 +145,46 @@ static int compare_age(const void *first, const void *second)
 }
 
 /* A commit that is whole and follows the tip already keeps its id. */
-static int pick(const struct salvage *salvage, const git_commit *commit, git_oid *tip)
+static int recommit(const struct repair *repair, const git_commit *commit, git_oid *tip)
 {
 	g_autoptr(git_commit) parent = NULL;
 	g_autoptr(git_tree) tree = NULL;
 	git_oid id;
-	int rc = mend_tree(salvage, git_commit_tree_id(commit), &id);
+	int rc = repair_tree(repair, git_commit_tree_id(commit), &id);
 
 	if (rc < 0)
 		return rc == GIT_ENOTFOUND ? 0 : rc;
-	rc = git_tree_lookup(&tree, salvage->repo, &id);
+	rc = git_tree_lookup(&tree, repair->repo, &id);
 	if (rc == 0 && !git_oid_is_zero(tip))
-		rc = git_commit_lookup(&parent, salvage->repo, tip);
+		rc = git_commit_lookup(&parent, repair->repo, tip);
 	if (rc < 0)
 		return rc;
-	return git_commit_create_v(tip, salvage->repo, NULL, git_commit_author(commit),
+	return git_commit_create_v(tip, repair->repo, NULL, git_commit_author(commit),
 				   git_commit_committer(commit), NULL,
 				   git_commit_message_raw(commit), tree, parent ? 1 : 0, parent);
 }
 
-static int salvage_branch(git_repository *repo, const char *branch, git_oid *tip)
+static int repair_branch(git_repository *repo, const char *branch, git_oid *tip)
 {
 	g_autoptr(GPtrArray) commits =
 		g_ptr_array_new_with_free_func((GDestroyNotify)git_commit_free);
-	g_autoptr(GHashTable) mended = g_hash_table_new_full(oid_hash, oid_equal, g_free, g_free);
+	g_autoptr(GHashTable) repaired = g_hash_table_new_full(oid_hash, oid_equal, g_free, g_free);
 	g_autoptr(git_odb) odb = NULL;
 	int rc = git_repository_odb(&odb, repo);
-	struct salvage salvage = { repo, odb, commits, mended };
+	struct repair repair = { repo, odb, commits, repaired };
 
-	if (rc < 0 || (rc = git_odb_foreach(odb, check_object, &salvage)) < 0)
+	if (rc < 0 || (rc = git_odb_foreach(odb, check_object, &repair)) < 0)
 		return rc;
 	int found = git_reference_name_to_id(tip, repo, branch);
 
-	if (found == 0 && is_whole(&salvage, *tip))
+	if (found == 0 && is_intact(&repair, *tip))
 		return 0;
 	*tip = (git_oid){ 0 };
 	if (found == GIT_ENOTFOUND && !commits->len)
 		return 0;
 	g_ptr_array_sort(commits, compare_age);
 	for (guint i = 0; rc == 0 && i < commits->len; i++)
-		rc = pick(&salvage, commits->pdata[i], tip);
+		rc = recommit(&repair, commits->pdata[i], tip);
 	return rc ?: 1;
 }
 
@@ -229,7 +229,8 @@ static void make_room(git_index *index, const char *path)
 	}
 }
 
-static int enter(const struct archive *archive, const char *path, const struct version *version)
+static int stage_version(const struct archive *archive, const char *path,
+			 const struct version *version)
 {
 	git_index_entry entry = { .path = path + 1, .mode = GIT_FILEMODE_LINK };
 	g_autoptr(GBytes) bytes = NULL;
@@ -254,18 +255,18 @@ static int enter(const struct archive *archive, const char *path, const struct v
 	return 0;
 }
 
-static int enter_all(const struct archive *archive, bool is_before)
+static int stage_all(const struct archive *archive, bool is_before)
 {
 	int rc = 0;
 
 	for (guint i = 0; rc == 0 && i < archive->effects->len; i++) {
-		const struct effect *effect = archive->effects->pdata[i];
+		const struct file_effect *effect = archive->effects->pdata[i];
 		g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
 		struct version version = effect->before;
 
 		if (effect->archived &&
 		    (is_before || version_of_real(&version, effect->path, strings) == 0))
-			rc = enter(archive, effect->path, &version);
+			rc = stage_version(archive, effect->path, &version);
 	}
 	return rc;
 }
@@ -318,9 +319,9 @@ static int add_commits(git_repository *repo, const struct ws_workspace *ws,
 	if (rc < 0 || (rc = load_tip(&archive, id)) < 0 ||
 	    (tip && strcmp(git_commit_message(tip), message) == 0))
 		return rc;
-	rc = enter_all(&archive, true) ?: commit(&archive, "Record the files as they were\n");
+	rc = stage_all(&archive, true) ?: commit(&archive, "Record the files as they were\n");
 	if (rc == 0)
-		rc = enter_all(&archive, false) ?: commit(&archive, message);
+		rc = stage_all(&archive, false) ?: commit(&archive, message);
 	return rc == 0 && tip ? git_oid_cpy(id, git_commit_id(tip)) : rc;
 }
 
@@ -342,7 +343,7 @@ static int open_or_init(git_repository **repo, const char *path)
 	};
 
 	libgit2_start();
-	salvage_files(path);
+	remove_damaged_files(path);
 	return git_repository_open_bare(repo, path) == 0
 		       ? 0
 		       : git_repository_init_ext(repo, path, &options);
@@ -417,7 +418,7 @@ static int record_in(const char *path, const struct ws_workspace *ws, const stru
 	if ((rc = quarantine_open(&quarantine, objects, err)) < 0)
 		return rc;
 	if (write_objects_in(repo, quarantine->dir) < 0 ||
-	    (!is_synced && (repaired = salvage_branch(repo, BRANCH, &tip)) < 0) ||
+	    (!is_synced && (repaired = repair_branch(repo, BRANCH, &tip)) < 0) ||
 	    add_commits(repo, ws, journal, &tip) < 0)
 		return refuse_as_libgit2(path, err);
 	return quarantine_migrate(quarantine, err) ?: move_branch(path, &tip, err) ?: repaired;
@@ -431,7 +432,7 @@ static bool fits(const struct version *version)
 static bool has_archived(const GPtrArray *effects)
 {
 	for (guint i = 0; i < effects->len; i++) {
-		const struct effect *effect = effects->pdata[i];
+		const struct file_effect *effect = effects->pdata[i];
 
 		if (effect->archived && (fits(&effect->before) || fits(&effect->after)))
 			return true;

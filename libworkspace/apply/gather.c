@@ -8,7 +8,7 @@
 #include "layer/moves.h"
 #include "store/log.h"
 
-static int earlier_find(const struct layer_diff *diff, GArray *applies)
+static int find_earlier_applies(const struct layer_diff *diff, GArray *applies)
 {
 	g_autoptr(GPtrArray) events = NULL;
 	int rc = log_read(diff->store, "apply", &events);
@@ -69,9 +69,9 @@ static int earlier_rebase(const struct layer_diff *diff, const GArray *applies,
 }
 
 /* Whether a move would do more than was asked if it went ahead of this change, which stays. */
-static bool holds_moves_back(const struct changes *changes, const struct change *change)
+static bool blocks_moves(const struct changes *changes, const struct change *change)
 {
-	if (change->implied || change_rides_along(changes, change))
+	if (change->implied || change_moved_with_dir(changes, change))
 		return false;
 	return !(change->flags & FLAGS_QUIET) || change->flags & FLAGS_GUARDED;
 }
@@ -103,12 +103,12 @@ static void add_staying(GArray *list, const GArray *all)
 	}
 }
 
-static void moves_choose(GArray *list, const struct changes *changes, GHashTable *taken)
+static void choose_moves(GArray *list, const struct changes *changes, GHashTable *taken)
 {
 	const GArray *all = changes->diff->moves;
 	scoped(moves) moves = moves_index(all);
 	g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) spoiled = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) blocked = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; all->len && i < changes->list->len; i++) {
 		const struct change *change = changes->list->pdata[i];
@@ -118,15 +118,15 @@ static void moves_choose(GArray *list, const struct changes *changes, GHashTable
 			moves_mark_to(moves, change->path, asked);
 			continue;
 		}
-		for (int j = 0; j < 2 && names[j] && holds_moves_back(changes, change); j++) {
-			moves_mark_from(moves, names[j], spoiled);
-			moves_mark_to(moves, names[j], spoiled);
+		for (int j = 0; j < 2 && names[j] && blocks_moves(changes, change); j++) {
+			moves_mark_from(moves, names[j], blocked);
+			moves_mark_to(moves, names[j], blocked);
 		}
 	}
 	for (guint i = 0; i < all->len; i++) {
 		const struct move *move = &g_array_index(all, struct move, i);
 
-		if (g_hash_table_contains(asked, move) && !g_hash_table_contains(spoiled, move) &&
+		if (g_hash_table_contains(asked, move) && !g_hash_table_contains(blocked, move) &&
 		    !stays(move) && is_possible(move))
 			g_array_append_vals(list, move, 1);
 	}
@@ -144,7 +144,7 @@ struct gathering {
 	struct ws_error *err;
 };
 
-static int save_part(struct plan *plan, struct item *item, GBytes *bytes, struct ws_error *err)
+static int save_part(struct plan *plan, struct plan_item *item, GBytes *bytes, struct ws_error *err)
 {
 	item->part.mode = item->change.new->mode;
 	item->change.new = &item->part;
@@ -152,7 +152,7 @@ static int save_part(struct plan *plan, struct item *item, GBytes *bytes, struct
 	return journal_save(plan->journal, bytes, &item->part, err);
 }
 
-static void settle_revert(struct plan *plan, struct item *item, const char *why)
+static void mark_conflict(struct plan *plan, struct plan_item *item, const char *why)
 {
 	enum merge_favor favor = plan->options.commit.favor;
 
@@ -165,7 +165,7 @@ static void settle_revert(struct plan *plan, struct item *item, const char *why)
 	}
 }
 
-static void restrict_mode(struct item *item)
+static void restrict_mode(struct plan_item *item)
 {
 	struct reconciled *merge = &item->merge;
 	const struct version *replaced = item->change.old_path ? &merge->real_target : &merge->real;
@@ -182,7 +182,7 @@ static void restrict_mode(struct item *item)
 	merge->result.mode = mode;
 }
 
-static int catch_up(const struct gathering *gathering, struct item *item)
+static int catch_up(const struct gathering *gathering, struct plan_item *item)
 {
 	const struct layer_diff *diff = gathering->plan->diff;
 	int rc = earlier_rebase(diff, gathering->earlier, &item->change, &item->base);
@@ -204,7 +204,7 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 	if (!change_is_applicable(change) || !g_hash_table_add(gathering->taken, (void *)change))
 		return 0;
 
-	struct item *item = plan_add(plan, change);
+	struct plan_item *item = plan_add(plan, change);
 	int rc = part ? save_part(plan, item, part, gathering->err) : catch_up(gathering, item);
 
 	item->listed = change;
@@ -214,9 +214,9 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 	rc = plan_reconcile(plan, item, gathering->err);
 	if (rc == 0 && item->merge.resolution == RESOLVE_WRITE &&
 	    g_hash_table_contains(gathering->reverts, change))
-		settle_revert(plan, item, GITSTATE_REVERT_REASON);
+		mark_conflict(plan, item, GITSTATE_REVERT_REASON);
 	else if (rc == 0 && item->merge.resolution == RESOLVE_WRITE && parked)
-		settle_revert(plan, item, PARKED_REASON);
+		mark_conflict(plan, item, PARKED_REASON);
 	restrict_mode(item);
 	return rc;
 }
@@ -294,7 +294,7 @@ static int take_parents(struct gathering *gathering)
 }
 
 /* Whether what was lost from under the workspace keeps a change from being applied. */
-static int check_losses(const struct changes *changes, const GArray *picks, struct ws_error *err)
+static int check_contents(const struct changes *changes, const GArray *picks, struct ws_error *err)
 {
 	bool in_project = false;
 
@@ -350,7 +350,7 @@ static bool is_side_of_change(const struct changes *changes, const struct diff_e
 }
 
 /* Where the sandbox made again what a move takes away or pushes aside, that is written too. */
-static int add_remade(struct plan *plan, const struct moves *moves, struct ws_error *err)
+static int add_recreated(struct plan *plan, const struct moves *moves, struct ws_error *err)
 {
 	for (guint i = 0; i < plan->diff->entries->len; i++) {
 		const struct diff_entry *entry = plan->diff->entries->pdata[i];
@@ -367,7 +367,7 @@ static int add_remade(struct plan *plan, const struct moves *moves, struct ws_er
 		    is_side_of_change(plan->changes, entry))
 			continue;
 
-		struct item *item = plan_add(plan, &change);
+		struct plan_item *item = plan_add(plan, &change);
 		int rc = reconcile(plan->diff, &change, FAVOR_NONE, &item->merge, err);
 		if (rc < 0)
 			return rc;
@@ -384,7 +384,7 @@ static void keep_whole(const struct gathering *gathering)
 	const GPtrArray *items = gathering->plan->items;
 
 	for (guint i = 0; i < items->len; i++) {
-		const struct item *item = items->pdata[i];
+		const struct plan_item *item = items->pdata[i];
 
 		if (item->merge.verdict == REAL_CONFLICTS &&
 		    item->merge.resolution == RESOLVE_LEAVE)
@@ -399,10 +399,10 @@ static int lay_out(const struct gathering *gathering)
 	guint count = plan->items->len;
 
 	keep_whole(gathering);
-	moves_choose(list, plan->changes, gathering->taken);
+	choose_moves(list, plan->changes, gathering->taken);
 	if (list->len) {
 		scoped(moves) moves = moves_index(list);
-		int rc = add_remade(plan, moves, gathering->err)
+		int rc = add_recreated(plan, moves, gathering->err)
 				 ?: plan_schedule(plan, gathering->err);
 
 		if (rc != -EEXIST && rc != -EXDEV)
@@ -421,11 +421,11 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 	g_autoptr(GHashTable) reverts = NULL, parked = NULL;
 	g_autoptr(GArray) earlier = g_array_new(false, false, sizeof(int64_t));
 	scoped(plan) plan = NULL;
-	int rc = options->commit.branch ? 0 : earlier_find(changes->diff, earlier);
+	int rc = options->commit.branch ? 0 : find_earlier_applies(changes->diff, earlier);
 
 	if (rc < 0)
 		return store_fail(changes->ws->store, err, rc, "cannot read the log");
-	rc = check_losses(changes, picks, err) ?: gitstate_find_reverts(changes, &reverts, err);
+	rc = check_contents(changes, picks, err) ?: gitstate_find_reverts(changes, &reverts, err);
 	if (rc == 0)
 		rc = parked_find(changes, &parked, err);
 	if (rc == 0)

@@ -77,7 +77,7 @@ static void code_origin(struct codec *codec, const char **origin)
 	*origin = stored[0] == '/' ? stored : journal_keep(codec->journal, within);
 }
 
-static void code_print(struct codec *codec, struct fingerprint *fingerprint)
+static void code_fingerprint(struct codec *codec, struct fingerprint *fingerprint)
 {
 	CODE_NUMBER(codec, fingerprint->ino);
 	if (!fingerprint->ino)
@@ -99,7 +99,7 @@ static void code_version(struct codec *codec, struct version *version)
 	CODE_NUMBER(codec, version->node);
 	code_origin(codec, &version->origin);
 	code_text(codec, &version->target);
-	code_print(codec, &version->fingerprint);
+	code_fingerprint(codec, &version->fingerprint);
 }
 
 static void code_step(struct codec *codec, void *element)
@@ -112,31 +112,31 @@ static void code_step(struct codec *codec, void *element)
 	CODE_NUMBER(codec, step->slot);
 	CODE_NUMBER(codec, step->old_mode);
 	CODE_NUMBER(codec, step->new_mode);
-	code_print(codec, &step->old);
-	code_print(codec, &step->new);
+	code_fingerprint(codec, &step->old);
+	code_fingerprint(codec, &step->new);
 }
 
 static void code_effect(struct codec *codec, void *element)
 {
-	struct effect *effect = element;
+	struct file_effect *effect = element;
 
 	code_path(codec, &effect->path);
 	code_text(codec, &effect->came_from);
 	code_version(codec, &effect->before);
 	code_version(codec, &effect->after);
-	code_print(codec, &effect->placed);
+	code_fingerprint(codec, &effect->placed);
 	CODE_NUMBER(codec, effect->hidden);
 	CODE_NUMBER(codec, effect->archived);
 }
 
-static void code_outcome(struct codec *codec, void *element)
+static void code_rebase_item(struct codec *codec, void *element)
 {
-	struct rebase_item *outcome = element;
+	struct rebase_item *item = element;
 
-	code_path(codec, &outcome->path);
-	code_version(codec, &outcome->taken);
-	CODE_NUMBER(codec, outcome->merged);
-	CODE_NUMBER(codec, outcome->copy);
+	code_path(codec, &item->path);
+	code_version(codec, &item->taken);
+	CODE_NUMBER(codec, item->merged);
+	CODE_NUMBER(codec, item->copy);
 }
 
 static void code_move(struct codec *codec, void *element)
@@ -147,7 +147,7 @@ static void code_move(struct codec *codec, void *element)
 	code_path(codec, &move->to);
 }
 
-static void code_touch(struct codec *codec, void *element)
+static void code_diff_entry(struct codec *codec, void *element)
 {
 	struct diff_entry *entry = element;
 
@@ -205,10 +205,10 @@ static void code_journal(struct codec *codec)
 	CODE_NUMBER(codec, journal->undoes);
 	code_text(codec, &journal->undone_name);
 	code_pointers(codec, journal->steps, sizeof(struct step), code_step);
-	code_pointers(codec, journal->effects, sizeof(struct effect), code_effect);
-	code_array(codec, journal->rebase.items, code_outcome);
+	code_pointers(codec, journal->effects, sizeof(struct file_effect), code_effect);
+	code_array(codec, journal->rebase.items, code_rebase_item);
 	code_array(codec, journal->rebase.moves, code_move);
-	code_array(codec, journal->lapsed, code_touch);
+	code_array(codec, journal->dropped, code_diff_entry);
 	code_commits(codec, &journal->commits);
 }
 
@@ -220,6 +220,11 @@ char *journal_active_dir(const char *workspace_dir)
 char *journal_record_dir(const struct ws_workspace *ws, const char *name)
 {
 	return g_build_filename(ws->dir, "undo", name, NULL);
+}
+
+char *journal_slot_path(const struct journal *journal, const struct step *step)
+{
+	return g_strdup_printf("%s/%u", journal->dir, step->slot);
 }
 
 const char *journal_keep(struct journal *journal, const char *text)
@@ -240,7 +245,7 @@ static struct journal *journal_new(const char *dir)
 	journal->effects = g_ptr_array_new_with_free_func(g_free);
 	journal->rebase.items = g_array_new(false, true, sizeof(struct rebase_item));
 	journal->rebase.moves = g_array_new(false, true, sizeof(struct move));
-	journal->lapsed = g_array_new(false, true, sizeof(struct diff_entry));
+	journal->dropped = g_array_new(false, true, sizeof(struct diff_entry));
 	return journal;
 }
 
@@ -252,7 +257,7 @@ void journal_free(struct journal *journal)
 	g_ptr_array_unref(journal->effects);
 	g_array_unref(journal->rebase.items);
 	g_array_unref(journal->rebase.moves);
-	g_array_unref(journal->lapsed);
+	g_array_unref(journal->dropped);
 	g_string_chunk_free(journal->strings);
 	g_free(journal->dir);
 	g_free(journal);
@@ -348,7 +353,7 @@ int journal_load(struct journal **out, const char *dir, struct ws_error *err)
 	return (int)state;
 }
 
-static int enter(const struct journal *journal, enum journal_state state)
+static int enter_state(const struct journal *journal, enum journal_state state)
 {
 	g_autofree char *from = file_of(journal, state - 1);
 	g_autofree char *to = file_of(journal, state);
@@ -359,21 +364,21 @@ static int enter(const struct journal *journal, enum journal_state state)
 int journal_write(struct journal *journal, struct ws_error *err)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	g_autofree char *builder = file_of(journal, JOURNAL_PREPARING);
+	g_autofree char *draft = file_of(journal, JOURNAL_PREPARING);
 	struct codec codec = { .journal = journal, .out = text };
 
 	code_journal(&codec);
-	int rc = codec.damaged ? -EINVAL : write_durably(builder, text->str, text->len);
+	int rc = codec.damaged ? -EINVAL : write_durably(draft, text->str, text->len);
 	if (rc == 0)
 		rc = sync_parent(journal->dir);
 	if (rc == 0)
-		rc = enter(journal, JOURNAL_WRITTEN);
+		rc = enter_state(journal, JOURNAL_WRITTEN);
 	return rc < 0 ? ws_fail(err, rc, "cannot write the journal in '%s'", journal->dir) : 0;
 }
 
 int journal_commit(const struct journal *journal, struct ws_error *err)
 {
-	int rc = enter(journal, JOURNAL_COMMITTED);
+	int rc = enter_state(journal, JOURNAL_COMMITTED);
 
 	return rc < 0 ? ws_fail(err, rc, "cannot update the journal in '%s'", journal->dir) : 0;
 }

@@ -19,7 +19,7 @@
  */
 
 /* What the steps do to one real path. */
-struct effect {
+struct file_effect {
 	const char *path;
 	const char *came_from; /* the path whose file this one replaces under another name */
 	struct version before, after;
@@ -39,12 +39,12 @@ struct journal {
 
 	struct work_dirs *work_dirs;
 	GPtrArray *steps;   /* struct step, in order */
-	GPtrArray *effects; /* struct effect */
+	GPtrArray *effects; /* struct file_effect */
 	struct rebase rebase;
 	struct commits *commits;
 
 	/* struct diff_entry: changes that an apply settles unwritten, and that its undo revives. */
-	GArray *lapsed;
+	GArray *dropped;
 
 	GStringChunk *strings;
 	guint saved; /* by journal_save() */
@@ -59,6 +59,9 @@ enum journal_state {
 /* These return new paths. A NULL name gives the directory that holds all records. */
 char *journal_active_dir(const char *workspace_dir);
 char *journal_record_dir(const struct ws_workspace *ws, const char *name);
+
+/* Returns the path at which the journal's directory keeps the file that step displaces. */
+char *journal_slot_path(const struct journal *journal, const struct step *step);
 
 /* Makes the directory and an empty journal. */
 int journal_create(struct journal **out, const struct ws_workspace *ws, struct ws_error *err);
@@ -118,7 +121,7 @@ int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, 
 			struct ws_error *err);
 
 /* Once the steps are all done or all taken back: forgets the places that they have left empty. */
-void secrets_tidy(const struct ws_workspace *ws, const struct journal *journal);
+void secrets_prune_rules(const struct ws_workspace *ws, const struct journal *journal);
 
 /*
  * The private history: a bare git repository in the state directory, for applied files that no

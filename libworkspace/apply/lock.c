@@ -50,7 +50,7 @@ static void recover_other(const struct ws_workspace *holder, const char *id)
 }
 
 /* In its turn. ws need not be open. */
-static int recover_in_turn(struct ws_workspace *ws, struct ws_error *err)
+static int recover_locked(struct ws_workspace *ws, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) ids = find_unfinished(&ws->places);
 	g_autofree char *note = NULL;
@@ -67,7 +67,7 @@ static int recover_in_turn(struct ws_workspace *ws, struct ws_error *err)
 
 int apply_lock(struct ws_workspace *ws, struct ws_error *err)
 {
-	int rc = ws->dir ? take_both(ws, err) ?: recover_in_turn(ws, err) : 0;
+	int rc = ws->dir ? take_both(ws, err) ?: recover_locked(ws, err) : 0;
 
 	if (rc < 0)
 		apply_unlock(ws);
@@ -85,7 +85,7 @@ static int recover_if_free(struct ws_workspace *ws, struct ws_error *err)
 
 	if (rc < 0)
 		return rc == -EBUSY || !apply_is_unfinished(&ws->places, ws->id) ? 0 : rc;
-	rc = recover_in_turn(ws, err);
+	rc = recover_locked(ws, err);
 	apply_unlock(ws);
 	return rc;
 }

@@ -6,23 +6,23 @@ static const struct version nothing;
 
 struct assessment {
 	struct plan *plan;
-	GHashTable *written; /* the paths that get the view's file */
-	GPtrArray *doubtful; /* struct change: each real file that goes, and what replaces it */
+	GHashTable *written;   /* the paths that get the view's file */
+	GPtrArray *candidates; /* struct change: each real file that goes, and what replaces it */
 };
 
-static bool overrides(const struct item *item)
+static bool overrides(const struct plan_item *item)
 {
 	return item->merge.verdict == REAL_CONFLICTS;
 }
 
-static struct change *add_doubtful(const struct assessment *assessment, struct change change)
+static struct change *add_candidate(const struct assessment *assessment, struct change change)
 {
 	struct change *copy = g_memdup2(&change, sizeof(change));
 
 	copy->flags &= ~FLAG_DESTROYS;
 	if (copy->moved_to && !g_hash_table_contains(assessment->written, copy->moved_to->path))
 		copy->moved_to = NULL;
-	g_ptr_array_add(assessment->doubtful, copy);
+	g_ptr_array_add(assessment->candidates, copy);
 	return copy;
 }
 
@@ -35,10 +35,10 @@ static void add_replaced(const struct assessment *assessment, struct change chan
 		return;
 	if (is_lost)
 		change.old = &nothing;
-	add_doubtful(assessment, change)->flags |= is_lost ? FLAG_DESTROYS : 0;
+	add_candidate(assessment, change)->flags |= is_lost ? FLAG_DESTROYS : 0;
 }
 
-static int assess(const struct assessment *assessment, struct item *item, struct ws_error *err)
+static int assess(const struct assessment *assessment, struct plan_item *item, struct ws_error *err)
 {
 	const struct reconciled *merge = &item->merge;
 	struct change change = item->change;
@@ -53,7 +53,7 @@ static int assess(const struct assessment *assessment, struct item *item, struct
 	}
 	if (!overrides(item) && !merge->hidden) {
 		change.behind = merge->verdict != REAL_UNCHANGED;
-		add_doubtful(assessment, change);
+		add_candidate(assessment, change);
 		return 0;
 	}
 
@@ -71,7 +71,7 @@ static void find_written(const struct assessment *assessment)
 	const struct plan *plan = assessment->plan;
 
 	for (guint i = 0; i < plan->items->len; i++) {
-		const struct item *item = plan->items->pdata[i];
+		const struct plan_item *item = plan->items->pdata[i];
 
 		if (item->change.new->mode &&
 		    !(overrides(item) && plan->options.commit.favor == FAVOR_MINE))
@@ -82,21 +82,21 @@ static void find_written(const struct assessment *assessment)
 int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err)
 {
 	g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GPtrArray) doubtful = g_ptr_array_new_with_free_func(g_free);
-	const struct assessment assessment = { plan, written, doubtful };
+	g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(g_free);
+	const struct assessment assessment = { plan, written, candidates };
 
 	find_written(&assessment);
 	for (guint i = 0; i < plan->items->len; i++) {
-		struct item *item = plan->items->pdata[i];
+		struct plan_item *item = plan->items->pdata[i];
 		bool writes = item->listed && item->merge.resolution == RESOLVE_WRITE;
 		int rc = writes ? assess(&assessment, item, err) : 0;
 
 		if (rc < 0)
 			return rc;
 	}
-	changes_flag_destroys(plan->changes, doubtful, written);
-	for (guint i = 0; i < doubtful->len; i++) {
-		const struct change *change = doubtful->pdata[i];
+	changes_flag_destroys(plan->changes, candidates, written);
+	for (guint i = 0; i < candidates->len; i++) {
+		const struct change *change = candidates->pdata[i];
 		struct plan_loss loss = { change->old_path ?: change->path,
 					  !change->new->mode && !change->moved_to };
 

@@ -28,7 +28,7 @@ void progress_pause(const struct progress *progress)
 
 static void item_free(void *item)
 {
-	reconciled_clear(&((struct item *)item)->merge);
+	reconciled_clear(&((struct plan_item *)item)->merge);
 	g_free(item);
 }
 
@@ -49,7 +49,6 @@ int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff
 		.conflicts = g_array_new(false, false, sizeof(struct plan_conflict)),
 		.parked = g_ptr_array_new(),
 		.journal = journal,
-		.loads = g_array_new(false, false, sizeof(struct load)),
 		.effects = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	return 0;
@@ -63,14 +62,13 @@ void plan_free(struct plan *plan)
 	g_ptr_array_unref(plan->items);
 	g_array_unref(plan->conflicts);
 	g_ptr_array_unref(plan->parked);
-	g_array_unref(plan->loads);
 	g_hash_table_unref(plan->effects);
 	g_free(plan);
 }
 
-struct item *plan_add(struct plan *plan, const struct change *change)
+struct plan_item *plan_add(struct plan *plan, const struct change *change)
 {
-	struct item *item = g_new0(struct item, 1);
+	struct plan_item *item = g_new0(struct plan_item, 1);
 
 	item->change = *change;
 	g_ptr_array_add(plan->items, item);
@@ -95,7 +93,7 @@ bool plan_leaves(const struct plan *plan, const struct change *change)
 }
 
 /* Where the user's own file wins at a move's new name, the file keeps its old one. */
-static int keep_source(const struct plan *plan, struct item *item, struct ws_error *err)
+static int keep_source(const struct plan *plan, struct plan_item *item, struct ws_error *err)
 {
 	scoped_reconciled target = { 0 };
 	int rc = reconcile_to_write(plan->diff, item->change.moved_to, FAVOR_NONE, &target, err);
@@ -109,7 +107,7 @@ static int keep_source(const struct plan *plan, struct item *item, struct ws_err
 	return rc;
 }
 
-int plan_reconcile(struct plan *plan, struct item *item, struct ws_error *err)
+int plan_reconcile(struct plan *plan, struct plan_item *item, struct ws_error *err)
 {
 	int rc = reconcile_to_write(plan->diff, &item->change, plan->options.commit.favor,
 				    &item->merge, err);
@@ -123,8 +121,8 @@ int plan_reconcile(struct plan *plan, struct item *item, struct ws_error *err)
 	return rc;
 }
 
-int plan_change_base(const struct plan *plan, const struct item *item, const struct version *base,
-		     struct version *taken, struct ws_error *err)
+int plan_change_base(const struct plan *plan, const struct plan_item *item,
+		     const struct version *base, struct version *taken, struct ws_error *err)
 {
 	struct store *store = plan->ws->store;
 	g_autoptr(GBytes) old = NULL;
@@ -141,8 +139,8 @@ int plan_change_base(const struct plan *plan, const struct item *item, const str
 	return journal_save(plan->journal, merged, taken, err);
 }
 
-void plan_add_outcomes(const struct plan *plan, const struct item *item,
-		       const struct version *taken, bool merged)
+void plan_add_rebase_items(const struct plan *plan, const struct plan_item *item,
+			   const struct version *taken, bool merged)
 {
 	const struct change *change = &item->change;
 	const struct rebase *rebase = &plan->journal->rebase;
@@ -167,7 +165,7 @@ static void warn_of_markers(struct apply_report *report, const struct plan *plan
 	if (log_read(store, "sync", &syncs) < 0 || syncs->len == 0)
 		return;
 	for (guint i = 0; i < plan->items->len; i++) {
-		const struct change *change = &((struct item *)plan->items->pdata[i])->change;
+		const struct change *change = &((struct plan_item *)plan->items->pdata[i])->change;
 		g_autoptr(GBytes) text = NULL;
 
 		if (S_ISREG(change->new->mode) && version_read(store, change->new, &text) == 0 &&
@@ -204,7 +202,7 @@ static void start_report(struct apply_report *report, const struct plan *plan)
 	for (guint i = 0; commits->warnings && i < commits->warnings->len; i++)
 		g_ptr_array_add(report->warnings, g_strdup(commits->warnings->pdata[i]));
 	for (guint i = 0; i < plan->items->len; i++) {
-		const struct item *item = plan->items->pdata[i];
+		const struct plan_item *item = plan->items->pdata[i];
 
 		if (item->merge.markers)
 			g_ptr_array_add(report->marked, g_strdup(item->change.path));
@@ -237,7 +235,7 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 		rc = transaction_run(plan->ws, journal, &plan->options.progress, report, err);
 	/* While a journal is left for recovery, files may still move. */
 	if (!plan->has_run || access(journal->dir, F_OK) < 0)
-		secrets_tidy(plan->ws, journal);
+		secrets_prune_rules(plan->ws, journal);
 	if (rc < 0)
 		return rc;
 	if (!journal->undoes && !plan->options.commit.refs &&

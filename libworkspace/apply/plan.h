@@ -6,7 +6,7 @@
 
 /* The inside of a plan, which apply and undo fill in their own ways and run in the same. */
 
-struct item {
+struct plan_item {
 	struct change change;
 	struct reconciled merge;
 
@@ -18,16 +18,6 @@ struct item {
 
 	bool carried;           /* a move takes it to its place, and nothing is written */
 	struct version written; /* once staged: the result, where its bytes outlast the steps */
-};
-
-/* A file or directory to make in a step's slot. */
-struct load {
-	struct step *step;
-	struct step *chmod; /* a later step for the same directory, or NULL */
-	struct item *item;  /* NULL for a directory */
-	struct effect *effect;
-	const char *model; /* the real file whose owner and xattrs it keeps, or NULL */
-	gid_t group;       /* that its directory hands down, or -1 */
 };
 
 struct plan {
@@ -42,19 +32,17 @@ struct plan {
 	struct journal *journal;
 	bool has_run;
 
-	/* From plan_schedule(), as are the journal's steps and effects. */
-	GArray *loads;
-	GHashTable *effects; /* by path */
+	GHashTable *effects; /* the journal's effects, by path */
 };
 
 int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff *diff,
 	     const struct apply_options *options, struct ws_error *err);
 
 /* Adds a copy of change, which still has to meet the real files. */
-struct item *plan_add(struct plan *plan, const struct change *change);
+struct plan_item *plan_add(struct plan *plan, const struct change *change);
 
 /* Reconciles an item, and notes a conflict that stays. */
-int plan_reconcile(struct plan *plan, struct item *item, struct ws_error *err);
+int plan_reconcile(struct plan *plan, struct plan_item *item, struct ws_error *err);
 
 void plan_note_conflict(struct plan *plan, const char *path, const char *why);
 
@@ -65,23 +53,29 @@ int plan_schedule(struct plan *plan, struct ws_error *err);
 int plan_stage(struct plan *plan, struct ws_error *err);
 
 /* Once staged: whether the load is a large real file itself, which only gets another name. */
-bool load_keeps_inode(const struct load *load);
+bool step_keeps_inode(const struct step *step);
 
 /* Merges the item's change into a base other than its own. Failing that, *taken is its new side. */
-int plan_change_base(const struct plan *plan, const struct item *item, const struct version *base,
-		     struct version *taken, struct ws_error *err);
+int plan_change_base(const struct plan *plan, const struct plan_item *item,
+		     const struct version *base, struct version *taken, struct ws_error *err);
 
 /* Tells the layer that taken is the new base of the item's path. */
-void plan_add_outcomes(const struct plan *plan, const struct item *item,
-		       const struct version *taken, bool merged);
+void plan_add_rebase_items(const struct plan *plan, const struct plan_item *item,
+			   const struct version *taken, bool merged);
 
 /* Runs a staged plan whose journal has its commits and outcomes, or for a dry run only reports. */
 int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *err);
 
 /* Where the item's real file is before the steps. */
-static inline const char *item_source(const struct item *item)
+static inline const char *item_source(const struct plan_item *item)
 {
 	return item->change.old_path ?: item->change.path;
+}
+
+/* Whether the item's file is a secret, or replaces a hidden file. */
+static inline bool item_is_secret(const struct plan_item *item)
+{
+	return item->merge.hidden || item->change.flags & FLAG_SECRET;
 }
 
 /*

@@ -2,12 +2,12 @@
 
 #include "base/path.h"
 
-int schedule_folder(struct schedule *schedule, const char *path, struct folder **out)
+int schedule_find_dir(struct schedule *schedule, const char *path, struct schedule_dir **out)
 {
 	struct journal *journal = schedule->plan->journal;
 	struct file_info info;
 
-	*out = g_hash_table_lookup(schedule->folders, path);
+	*out = g_hash_table_lookup(schedule->dirs, path);
 	if (*out)
 		return 0;
 
@@ -16,17 +16,17 @@ int schedule_folder(struct schedule *schedule, const char *path, struct folder *
 		rc ?: work_dirs_choose(journal->work_dirs, path, schedule->plan->diff->policy);
 	if (work_dir < 0)
 		return work_dir;
-	*out = g_new(struct folder, 1);
-	**out = (struct folder){
+	*out = g_new(struct schedule_dir, 1);
+	**out = (struct schedule_dir){
 		.path = journal_keep(journal, path),
 		.ino = info.ino,
 		.mode = info.mode,
 		.group = info.mode & S_ISGID ? info.gid : (gid_t)-1,
 		.work_dir = work_dir,
 		/* Only the owner could change it, and root has no need. */
-		.unlocked = info.uid != geteuid() || info.uid == 0,
+		.is_writable = info.uid != geteuid() || info.uid == 0,
 	};
-	g_hash_table_insert(schedule->folders, (void *)(*out)->path, *out);
+	g_hash_table_insert(schedule->dirs, (void *)(*out)->path, *out);
 	return 0;
 }
 
@@ -41,32 +41,32 @@ struct step *schedule_step(struct schedule *schedule, GPtrArray *run, enum step_
 }
 
 static void add_chmod(struct schedule *schedule, GPtrArray *run, const char *path,
-		      const struct folder *folder, uint32_t mode)
+		      const struct schedule_dir *dir, uint32_t mode)
 {
 	struct step *step = schedule_step(schedule, run, STEP_CHMOD, path);
 
-	step->old.ino = folder->ino;
-	step->old_mode = folder->mode;
+	step->old.ino = dir->ino;
+	step->old_mode = dir->mode;
 	step->new_mode = mode;
 }
 
-void schedule_unlock(struct schedule *schedule, struct folder *folder)
+void schedule_make_writable(struct schedule *schedule, struct schedule_dir *dir)
 {
-	if (folder->unlocked || (folder->mode & S_IRWXU) == S_IRWXU)
+	if (dir->is_writable || (dir->mode & S_IRWXU) == S_IRWXU)
 		return;
-	add_chmod(schedule, schedule->unlocks, folder->path, folder, folder->mode | S_IRWXU);
-	folder->unlocked = true;
-	folder->final_mode = folder->final_mode ?: folder->mode;
-	folder->mode |= S_IRWXU;
+	add_chmod(schedule, schedule->openings, dir->path, dir, dir->mode | S_IRWXU);
+	dir->is_writable = true;
+	dir->final_mode = dir->final_mode ?: dir->mode;
+	dir->mode |= S_IRWXU;
 }
 
-struct effect *schedule_effect(struct schedule *schedule, const char *path)
+struct file_effect *schedule_effect(struct schedule *schedule, const char *path)
 {
 	struct plan *plan = schedule->plan;
-	struct effect *effect = g_hash_table_lookup(plan->effects, path);
+	struct file_effect *effect = g_hash_table_lookup(plan->effects, path);
 
 	if (!effect) {
-		effect = g_new0(struct effect, 1);
+		effect = g_new0(struct file_effect, 1);
 		effect->path = path;
 		g_hash_table_insert(plan->effects, (void *)path, effect);
 		g_ptr_array_add(plan->journal->effects, effect);
@@ -78,8 +78,8 @@ void schedule_displace(struct schedule *schedule, struct step *step, const char 
 		       const struct version *real, bool hidden)
 {
 	struct journal *journal = schedule->plan->journal;
-	g_autofree char *saved = path_join(journal->dir, slot_name(step->slot).text);
-	struct effect *effect = schedule_effect(schedule, path);
+	g_autofree char *saved = journal_slot_path(journal, step);
+	struct file_effect *effect = schedule_effect(schedule, path);
 
 	step->old_mode = real->mode;
 	step->old = real->fingerprint;
@@ -90,13 +90,31 @@ void schedule_displace(struct schedule *schedule, struct step *step, const char 
 	g_hash_table_insert(schedule->gone, (void *)path, step);
 }
 
-bool item_is_secret(const struct item *item)
+const struct version *item_real_at(const struct plan_item *item, const char *path)
 {
-	return item->merge.hidden || item->change.flags & FLAG_SECRET;
+	const struct reconciled *merge = &item->merge;
+
+	if (strcmp(path, item_source(item)) == 0)
+		return merge->real.mode ? &merge->real : NULL;
+	return strcmp(path, item->change.path) == 0 && merge->real_target.mode ? &merge->real_target
+									       : NULL;
+}
+
+GPtrArray *schedule_sorted_paths(GHashTable *table)
+{
+	guint count;
+	void **keys = g_hash_table_get_keys_as_array(table, &count);
+	GPtrArray *paths = g_ptr_array_sized_new(count);
+
+	for (guint i = 0; i < count; i++)
+		g_ptr_array_add(paths, keys[i]);
+	g_free(keys);
+	g_ptr_array_sort(paths, path_compare_elements);
+	return paths;
 }
 
 /* Whether the real files do not hold the item's result once the moves are made. */
-static bool is_written(const struct schedule *schedule, const struct item *item)
+static bool is_written(const struct schedule *schedule, const struct plan_item *item)
 {
 	const char *path = item->change.path;
 
@@ -106,7 +124,7 @@ static bool is_written(const struct schedule *schedule, const struct item *item)
 	       !moves_carry(schedule->moves, path, path);
 }
 
-static bool is_carried(const struct schedule *schedule, const struct item *item)
+static bool is_carried(const struct schedule *schedule, const struct plan_item *item)
 {
 	const struct reconciled *merge = &item->merge;
 
@@ -120,7 +138,7 @@ static void find_wanted(struct schedule *schedule)
 	const GPtrArray *items = schedule->plan->items;
 
 	for (guint i = 0; i < items->len; i++) {
-		struct item *item = items->pdata[i];
+		struct plan_item *item = items->pdata[i];
 
 		item->carried = is_carried(schedule, item);
 		if (is_written(schedule, item) && item->merge.result.mode)
@@ -138,17 +156,17 @@ static void add_final_modes(struct schedule *schedule)
 	GHashTableIter iter;
 	void *value;
 
-	g_hash_table_iter_init(&iter, schedule->folders);
+	g_hash_table_iter_init(&iter, schedule->dirs);
 	while (g_hash_table_iter_next(&iter, NULL, &value)) {
-		const struct folder *folder = value;
-		const struct step *gone = g_hash_table_lookup(schedule->gone, folder->path);
+		const struct schedule_dir *dir = value;
+		const struct step *gone = g_hash_table_lookup(schedule->gone, dir->path);
 
-		if (!folder->final_mode || folder->final_mode == folder->mode ||
+		if (!dir->final_mode || dir->final_mode == dir->mode ||
 		    (gone && gone->kind != STEP_LIFT))
 			continue;
-		g_autofree char *path = moves_destination(schedule->moves, folder->path);
+		g_autofree char *path = moves_destination(schedule->moves, dir->path);
 		add_chmod(schedule, schedule->modes, journal_keep(schedule->plan->journal, path),
-			  folder, folder->final_mode);
+			  dir, dir->final_mode);
 	}
 	g_ptr_array_sort(schedule->modes, deepest_first);
 }
@@ -166,39 +184,37 @@ static void note_removed_repositories(const struct schedule *schedule)
 	}
 }
 
-static void start_over(struct plan *plan)
-{
-	g_hash_table_remove_all(plan->effects);
-	g_array_set_size(plan->loads, 0);
-	g_ptr_array_set_size(plan->journal->effects, 0);
-	g_ptr_array_set_size(plan->journal->steps, 0);
-}
-
 int plan_schedule(struct plan *plan, struct ws_error *err)
 {
 	scoped(moves) moves = moves_index(plan->journal->rebase.moves);
 	g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) gone = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) folders =
-		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	g_autoptr(GHashTable) dirs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
 	struct schedule schedule = {
 		.plan = plan,
 		.moves = moves,
 		.err = err,
 		.wanted = wanted,
 		.gone = gone,
-		.folders = folders,
-		.unlocks = g_ptr_array_new(),
+		.dirs = dirs,
+		.present = present,
+		.made = made,
+		.openings = g_ptr_array_new(),
 		.renames = g_ptr_array_new(),
 		.modes = g_ptr_array_new(),
 	};
 
-	start_over(plan);
+	/* Drops what an earlier attempt has left. */
+	g_hash_table_remove_all(plan->effects);
+	g_ptr_array_set_size(plan->journal->effects, 0);
+	g_ptr_array_set_size(plan->journal->steps, 0);
 	find_wanted(&schedule);
 	note_removed_repositories(&schedule);
 	int rc = schedule_clear(&schedule) ?: schedule_fill(&schedule);
 	add_final_modes(&schedule);
-	g_ptr_array_extend_and_steal(plan->journal->steps, schedule.unlocks);
+	g_ptr_array_extend_and_steal(plan->journal->steps, schedule.openings);
 	g_ptr_array_extend_and_steal(plan->journal->steps, schedule.renames);
 	g_ptr_array_extend_and_steal(plan->journal->steps, schedule.modes);
 	return rc;

@@ -2,18 +2,13 @@
 
 #include "base/path.h"
 
-/* A real file or directory that is to go or move. */
-struct clearing {
-	const char *path;
-	const struct item *item; /* NULL for a move */
-	const struct version *real;
-};
+/* Schedules the steps that take real files and directories from their old paths, deepest first. */
 
 /* Whether a real file stays for a step to swap, or a directory for good. */
 static bool is_reused(const struct schedule *schedule, const char *path, const struct version *real)
 {
 	g_autofree char *destination = moves_destination(schedule->moves, path);
-	const struct item *item = g_hash_table_lookup(schedule->wanted, destination);
+	const struct plan_item *item = g_hash_table_lookup(schedule->wanted, destination);
 
 	if (!item || S_ISDIR(item->merge.result.mode) != S_ISDIR(real->mode) ||
 	    !moves_carry(schedule->moves, path, destination))
@@ -22,45 +17,38 @@ static bool is_reused(const struct schedule *schedule, const char *path, const s
 	       strcmp(destination, path) == 0;
 }
 
-static void consider(const struct schedule *schedule, GArray *clearings, const char *path,
-		     const struct item *item, const struct version *real)
+/* Maps path to item in vacated, if the real file there has to go and no other item has it. */
+static void consider(const struct schedule *schedule, GHashTable *vacated, const char *path,
+		     struct plan_item *item)
 {
-	struct clearing clearing = { path, item, real };
+	const struct version *real = item_real_at(item, path);
 
-	if (real->mode && !is_reused(schedule, path, real))
-		g_array_append_val(clearings, clearing);
+	if (real && !is_reused(schedule, path, real) && !g_hash_table_contains(vacated, path))
+		g_hash_table_insert(vacated, (void *)path, item);
 }
 
-static int deepest_first(const void *left, const void *right)
-{
-	const struct clearing *a = left, *b = right;
-
-	/* A move comes before the deletion of its directory, which then has nothing left to do. */
-	return path_compare(b->path, a->path) ?: !!a->item - !!b->item;
-}
-
-static GArray *find_clearings(const struct schedule *schedule)
+/* Maps each old path that is vacated to the item that removes it, or to NULL if it is moved. */
+static GHashTable *find_vacated(const struct schedule *schedule)
 {
 	const struct plan *plan = schedule->plan;
 	const GArray *moves = plan->journal->rebase.moves;
-	GArray *clearings = g_array_new(false, false, sizeof(struct clearing));
+	GHashTable *vacated = g_hash_table_new(g_str_hash, g_str_equal);
 
+	/* Moves go in first: a directory that is moved away needs no deletion. */
+	for (guint i = 0; i < moves->len; i++)
+		g_hash_table_insert(vacated, (void *)g_array_index(moves, struct move, i).from,
+				    NULL);
 	for (guint i = 0; i < plan->items->len; i++) {
-		const struct item *item = plan->items->pdata[i];
+		struct plan_item *item = plan->items->pdata[i];
 
 		if (item->merge.resolution != RESOLVE_WRITE &&
 		    g_hash_table_lookup(schedule->wanted, item->change.path) != item)
 			continue;
-		consider(schedule, clearings, item_source(item), item, &item->merge.real);
-		consider(schedule, clearings, item->change.path, item, &item->merge.real_target);
+		if (item->change.old_path)
+			consider(schedule, vacated, item->change.old_path, item);
+		consider(schedule, vacated, item->change.path, item);
 	}
-	for (guint i = 0; i < moves->len; i++) {
-		struct clearing lift = { .path = g_array_index(moves, struct move, i).from };
-
-		g_array_append_val(clearings, lift);
-	}
-	g_array_sort(clearings, deepest_first);
-	return clearings;
+	return vacated;
 }
 
 /* A directory stays if it holds what the sandbox never saw: hidden or new files. */
@@ -93,34 +81,34 @@ static bool goes_with_repository(const struct schedule *schedule, const char *pa
 	return false;
 }
 
-static int clear(struct schedule *schedule, const struct clearing *clearing)
+/* Schedules a STEP_TAKE for the item's real file at path or, without an item, a STEP_LIFT. */
+static int clear(struct schedule *schedule, const char *path, const struct plan_item *item)
 {
-	const char *path = clearing->path;
+	const struct version *real = item ? item_real_at(item, path) : NULL;
 	g_autofree char *above = path_parent(path);
-	bool is_dir = !clearing->item || S_ISDIR(clearing->real->mode);
-	struct folder *parent, *self = NULL;
+	bool is_dir = !real || S_ISDIR(real->mode);
+	struct schedule_dir *parent, *self = NULL;
 
 	if (g_hash_table_contains(schedule->gone, path) || goes_with_repository(schedule, path) ||
-	    (clearing->item && is_dir && !becomes_empty(schedule, path)))
+	    (item && is_dir && !becomes_empty(schedule, path)))
 		return 0;
 
-	int rc = schedule_folder(schedule, above, &parent);
+	int rc = schedule_find_dir(schedule, above, &parent);
 	if (rc == 0 && is_dir)
-		rc = schedule_folder(schedule, path, &self);
+		rc = schedule_find_dir(schedule, path, &self);
 	if (rc != 0)
 		return rc;
 	if (self && self->work_dir != parent->work_dir) /* A mount point stays. */
-		return clearing->item ? 0 : -EXDEV;
-	schedule_unlock(schedule, parent);
+		return item ? 0 : -EXDEV;
+	schedule_make_writable(schedule, parent);
 	if (self)
-		schedule_unlock(schedule, self);
+		schedule_make_writable(schedule, self);
 
-	struct step *step = schedule_step(schedule, schedule->renames,
-					  clearing->item ? STEP_TAKE : STEP_LIFT, path);
+	struct step *step =
+		schedule_step(schedule, schedule->renames, item ? STEP_TAKE : STEP_LIFT, path);
 	step->work_dir = parent->work_dir;
-	if (clearing->item) {
-		schedule_displace(schedule, step, path, clearing->real,
-				  item_is_secret(clearing->item));
+	if (item) {
+		schedule_displace(schedule, step, path, real, item_is_secret(item));
 	} else if (self) {
 		step->old_mode = self->mode;
 		step->old.ino = self->ino;
@@ -131,15 +119,17 @@ static int clear(struct schedule *schedule, const struct clearing *clearing)
 
 int schedule_clear(struct schedule *schedule)
 {
-	g_autoptr(GArray) clearings = find_clearings(schedule);
+	g_autoptr(GHashTable) vacated = find_vacated(schedule);
+	g_autoptr(GPtrArray) paths = schedule_sorted_paths(vacated);
 
-	for (guint i = 0; i < clearings->len; i++) {
-		const struct clearing *clearing = &g_array_index(clearings, struct clearing, i);
-		int rc = clear(schedule, clearing);
+	for (guint i = paths->len; i-- > 0;) {
+		const char *path = paths->pdata[i];
+		const struct plan_item *item = g_hash_table_lookup(vacated, path);
+		int rc = clear(schedule, path, item);
 
 		if (rc < 0)
 			return ws_fail(schedule->err, rc, "cannot %s '%s'",
-				       clearing->item ? "remove" : "move", clearing->path);
+				       item ? "remove" : "move", path);
 	}
 	return 0;
 }

@@ -2,104 +2,81 @@
 
 #include "base/path.h"
 
-/* For a directory on the way that neither the real files nor the view have any more. */
+/* Schedules the steps that put files and directories at their new paths, parents first. */
+
+/* The mode of a missing parent directory that the view does not have either. */
 #define PLAIN_DIRECTORY (S_IFDIR | 0755)
 
-struct filling {
-	struct schedule *schedule;
-	GHashTable *present; /* new path to struct folder */
-	GPtrArray *made;     /* owns the folders that are not real yet */
-};
-
-/* Something that comes to a new path. */
-struct arrival {
-	const char *path;
-	struct item *item;
-	const struct move *move; /* if it is no item */
-};
-
-/* The real file that is at a new path when the clearing is done; mode 0 if none. */
-struct occupant {
-	const char *path; /* its old one */
-	struct version real;
-};
-
-static int find_occupant(const struct filling *filling, const struct folder *parent,
-			 const char *path, struct occupant *out)
+/*
+ * Finds the real file that is at the new path once the clearing steps are done; mode 0 if none.
+ * Its origin is its old path.
+ */
+static int find_occupant(const struct schedule *schedule, const struct schedule_dir *parent,
+			 const char *path, struct version *out)
 {
-	struct journal *journal = filling->schedule->plan->journal;
 	g_autofree char *old = parent->path ? path_join(parent->path, path_name(path)) : NULL;
 
-	*out = (struct occupant){ 0 };
-	if (!old || g_hash_table_contains(filling->schedule->gone, old))
+	*out = (struct version){ 0 };
+	if (!old || g_hash_table_contains(schedule->gone, old))
 		return 0;
-	out->path = strcmp(old, path) == 0 ? path : journal_keep(journal, old);
-	return version_of_real(&out->real, old, journal->strings);
+	return version_of_real(out, old, schedule->plan->journal->strings);
 }
 
-static int in_the_way(const struct filling *filling, const char *path)
+static int refuse_in_the_way(const struct schedule *schedule, const char *path)
 {
-	struct ws_error *err = filling->schedule->err;
-
-	ws_refuse(err, EEXIST, "cannot write '%s': something else is in the way", path);
-	if (filling->schedule->plan->changes)
-		ws_hint(err,
+	ws_refuse(schedule->err, EEXIST, "cannot write '%s': something else is in the way", path);
+	if (schedule->plan->changes)
+		ws_hint(schedule->err,
 			"Apply the deletion or rename of what is there with it, or move that.");
 	else
-		ws_hint(err, "Move that away, and undo again.");
+		ws_hint(schedule->err, "Move that away, and undo again.");
 	return -EEXIST;
 }
 
-static struct step *add_step(const struct filling *filling, enum step_kind kind, const char *path,
-			     struct folder *parent)
+/* Appends a step that renames something into parent. */
+static struct step *add_step(struct schedule *schedule, enum step_kind kind, const char *path,
+			     struct schedule_dir *parent)
 {
-	struct step *step =
-		schedule_step(filling->schedule, filling->schedule->renames, kind, path);
+	struct step *step = schedule_step(schedule, schedule->renames, kind, path);
 
-	schedule_unlock(filling->schedule, parent);
+	schedule_make_writable(schedule, parent);
 	step->work_dir = parent->work_dir;
+	step->group = parent->group;
 	return step;
 }
 
-static void make_directory(struct filling *filling, const char *path, uint32_t mode,
-			   struct folder *parent)
+/* Schedules a new directory. Its owner may write to it until the last phase sets its mode. */
+static struct schedule_dir *make_directory(struct schedule *schedule, const char *path,
+					   uint32_t mode, struct schedule_dir *parent)
 {
-	struct schedule *schedule = filling->schedule;
-	struct folder *folder = g_new(struct folder, 1);
-	struct load load = {
-		.step = add_step(filling, STEP_PUT, path, parent),
-		.effect = schedule_effect(schedule, path),
-		.group = parent->group,
-	};
+	struct step *step = add_step(schedule, STEP_PUT, path, parent);
+	struct schedule_dir *dir = g_new(struct schedule_dir, 1);
 
-	/* An undo restores what was there; otherwise setgid is only ever inherited. */
+	/* An undo restores the old mode. An apply sets setgid only if the parent has it. */
 	if (schedule->plan->changes)
 		mode = (mode & ~(S_ISUID | S_ISGID)) | (parent->mode & S_ISGID);
-	load.effect->after.mode = mode;
-	load.step->new_mode = mode | S_IRWXU;
-	if (load.step->new_mode != mode) {
-		load.chmod = schedule_step(schedule, schedule->modes, STEP_CHMOD, path);
-		load.chmod->old_mode = load.step->new_mode;
-		load.chmod->new_mode = mode;
+	schedule_effect(schedule, path)->after.mode = mode;
+	step->new_mode = mode | S_IRWXU;
+	if (step->new_mode != mode) {
+		step->chmod = schedule_step(schedule, schedule->modes, STEP_CHMOD, path);
+		step->chmod->old_mode = step->new_mode;
+		step->chmod->new_mode = mode;
 	}
-	g_array_append_val(schedule->plan->loads, load);
-
-	*folder = (struct folder){
+	*dir = (struct schedule_dir){
 		.mode = mode,
 		.group = parent->group,
 		.work_dir = parent->work_dir,
-		.unlocked = true,
+		.is_writable = true,
 	};
-	g_ptr_array_add(filling->made, folder);
-	g_hash_table_insert(filling->present, (void *)path, folder);
+	g_ptr_array_add(schedule->made, dir);
+	g_hash_table_insert(schedule->present, (void *)path, dir);
+	return dir;
 }
 
-/* Finds the real directory that ends up at a new path; *out is NULL if none does. */
-static int find_folder(struct filling *filling, const char *path, struct folder **out)
+/* Finds the directory that the steps so far leave at a new path; *out is NULL if there is none. */
+static int find_directory(struct schedule *schedule, const char *path, struct schedule_dir **out)
 {
-	struct schedule *schedule = filling->schedule;
-
-	*out = g_hash_table_lookup(filling->present, path);
+	*out = g_hash_table_lookup(schedule->present, path);
 	if (*out)
 		return 0;
 
@@ -112,23 +89,23 @@ static int find_folder(struct filling *filling, const char *path, struct folder 
 	if (rc < 0)
 		return real_is_missing(rc) ? 0 : rc;
 	if (!S_ISDIR(info.mode))
-		return in_the_way(filling, path);
-	rc = schedule_folder(schedule, old, out);
+		return refuse_in_the_way(schedule, path);
+	rc = schedule_find_dir(schedule, old, out);
 	if (rc == 0)
-		g_hash_table_insert(filling->present,
+		g_hash_table_insert(schedule->present,
 				    (void *)journal_keep(schedule->plan->journal, path), *out);
 	return rc;
 }
 
-/* The directory that holds path. Makes those on the way that the user has removed. */
-static int find_parent(struct filling *filling, const char *path, struct folder **parent)
+/* Finds the parent of a new path. Schedules the creation of ancestors that the user has removed. */
+static int find_parent(struct schedule *schedule, const char *path, struct schedule_dir **parent)
 {
-	const struct plan *plan = filling->schedule->plan;
+	const struct plan *plan = schedule->plan;
 	g_autoptr(GPtrArray) missing = g_ptr_array_new();
 
 	for (;;) {
 		g_autofree char *above = path_parent(path);
-		int rc = find_folder(filling, above, parent);
+		int rc = find_directory(schedule, above, parent);
 
 		if (rc < 0)
 			return rc;
@@ -139,162 +116,135 @@ static int find_parent(struct filling *filling, const char *path, struct folder 
 	}
 	for (guint i = missing->len; i-- > 0;) {
 		const struct diff_entry *entry = layer_diff_find(plan->diff, missing->pdata[i]);
+		uint32_t mode =
+			entry && S_ISDIR(entry->new.mode) ? entry->new.mode : PLAIN_DIRECTORY;
 
-		make_directory(filling, missing->pdata[i],
-			       entry && S_ISDIR(entry->new.mode) ? entry->new.mode
-								 : PLAIN_DIRECTORY,
-			       *parent);
-		*parent = g_hash_table_lookup(filling->present, missing->pdata[i]);
+		*parent = make_directory(schedule, missing->pdata[i], mode, *parent);
 	}
 	return 0;
 }
 
-static int drop(struct filling *filling, const struct move *move, struct folder *parent)
+/* Schedules the second half of a move: from the slot that STEP_LIFT filled to the new path. */
+static int fill_move(struct schedule *schedule, const struct move *move)
 {
-	const struct step *lift = g_hash_table_lookup(filling->schedule->gone, move->from);
-	struct step *step = add_step(filling, STEP_DROP, move->to, parent);
+	struct schedule_dir *parent;
+	struct version occupant;
+	int rc = find_parent(schedule, move->to, &parent);
 
+	if (rc == 0)
+		rc = find_occupant(schedule, parent, move->to, &occupant);
+	if (rc != 0)
+		return rc;
+	if (occupant.mode)
+		return refuse_in_the_way(schedule, move->to);
+
+	const struct step *lift = g_hash_table_lookup(schedule->gone, move->from);
+	struct step *step = add_step(schedule, STEP_DROP, move->to, parent);
 	if (step->work_dir != lift->work_dir)
 		return -EXDEV;
 	step->slot = lift->slot;
 	step->new_mode = lift->old_mode;
 	step->new = lift->old;
-	g_hash_table_insert(filling->present, (void *)move->to,
-			    g_hash_table_lookup(filling->schedule->folders, move->from));
+	g_hash_table_insert(schedule->present, (void *)move->to,
+			    g_hash_table_lookup(schedule->dirs, move->from));
 	return 0;
 }
 
-static void change_mode(const struct filling *filling, const char *path, struct folder *folder,
+/* Has the last phase set an existing directory's mode. An apply never adds setuid or setgid. */
+static void change_mode(struct schedule *schedule, const char *path, struct schedule_dir *dir,
 			uint32_t mode)
 {
-	uint32_t was = folder->final_mode ?: folder->mode;
+	uint32_t was = dir->final_mode ?: dir->mode;
 
-	if (filling->schedule->plan->changes)
+	if (schedule->plan->changes)
 		mode &= was | ~(S_ISUID | S_ISGID);
 	if (mode == was)
 		return;
-	folder->final_mode = mode;
-	schedule_effect(filling->schedule, folder->path)->before.mode = was;
-	schedule_effect(filling->schedule, path)->after.mode = mode;
+	dir->final_mode = mode;
+	schedule_effect(schedule, dir->path)->before.mode = was;
+	schedule_effect(schedule, path)->after.mode = mode;
 }
 
-static int fill_directory(struct filling *filling, const struct item *item, struct folder *parent)
+static int fill_directory(struct schedule *schedule, const struct plan_item *item,
+			  struct schedule_dir *parent)
 {
 	const char *path = item->change.path;
-	struct folder *folder;
-	int rc = find_folder(filling, path, &folder);
+	struct schedule_dir *dir;
+	int rc = find_directory(schedule, path, &dir);
 
-	if (rc == 0 && folder)
-		change_mode(filling, path, folder, item->merge.result.mode);
+	if (rc == 0 && dir)
+		change_mode(schedule, path, dir, item->merge.result.mode);
 	else if (rc == 0)
-		make_directory(filling, path, item->merge.result.mode, parent);
+		make_directory(schedule, path, item->merge.result.mode, parent);
 	return rc;
 }
 
-/* The occupant as the item met it, so that a change since then is noticed; NULL if it did not. */
-static const struct version *as_met(const struct item *item, const struct occupant *occupant)
+/* Schedules a STEP_PUT for the item's file, or a STEP_SWAP if it replaces one. */
+static int fill_file(struct schedule *schedule, struct plan_item *item, struct schedule_dir *parent)
 {
-	const struct version *merge = &item->merge.real;
-
-	if (strcmp(occupant->path, item_source(item)) != 0)
-		merge = strcmp(occupant->path, item->change.path) == 0 ? &item->merge.real_target
-								       : NULL;
-	return merge && merge->mode ? merge : NULL;
-}
-
-static int fill_file(struct filling *filling, struct item *item, struct folder *parent,
-		     const struct occupant *occupant)
-{
-	struct schedule *schedule = filling->schedule;
 	const char *path = item->change.path;
-	const struct version *merge = occupant->real.mode ? as_met(item, occupant) : NULL;
+	struct version occupant;
+	int rc = find_occupant(schedule, parent, path, &occupant);
 
-	/* All that a move brings along unmet is a file that the sandbox could not see. */
-	if (S_ISDIR(occupant->real.mode) ||
-	    (occupant->real.mode && !merge && (occupant->path == path || !item_is_secret(item))))
-		return in_the_way(filling, path);
+	if (rc < 0)
+		return rc;
+	/* The step expects the file as it was reconciled, so that it notices a later change. */
+	const struct version *expected = occupant.mode ? item_real_at(item, occupant.origin) : NULL;
+	/* Only a hidden file that a move brings along may be replaced without a reconcile. */
+	if (S_ISDIR(occupant.mode) ||
+	    (occupant.mode && !expected &&
+	     (strcmp(occupant.origin, path) == 0 || !item_is_secret(item))))
+		return refuse_in_the_way(schedule, path);
 
-	struct load load = {
-		.step = add_step(filling, occupant->real.mode ? STEP_SWAP : STEP_PUT, path, parent),
-		.item = item,
-		.effect = schedule_effect(schedule, path),
-		.model = item->merge.real.mode ? item_source(item) : NULL,
-		.group = parent->group,
-	};
-
-	if (occupant->real.mode) {
-		schedule_displace(schedule, load.step, occupant->path, merge ?: &occupant->real,
+	struct step *step = add_step(schedule, occupant.mode ? STEP_SWAP : STEP_PUT, path, parent);
+	step->item = item;
+	step->model = item->merge.real.mode ? item_source(item) : occupant.origin;
+	step->new_mode = item->merge.result.mode;
+	schedule_effect(schedule, path)->came_from = item->change.old_path;
+	if (occupant.mode)
+		schedule_displace(schedule, step, occupant.origin, expected ?: &occupant,
 				  item_is_secret(item));
-		load.model = load.model ?: occupant->path;
-	}
-	load.step->new_mode = item->merge.result.mode;
-	load.effect->came_from = item->change.old_path;
-	g_array_append_val(schedule->plan->loads, load);
 	return 0;
 }
 
-static int fill(struct filling *filling, const struct arrival *arrival)
+static int fill_item(struct schedule *schedule, struct plan_item *item)
 {
-	struct item *item = arrival->item;
-	struct occupant occupant;
-	struct folder *parent;
-	int rc = find_parent(filling, arrival->path, &parent);
+	struct schedule_dir *parent;
+	int rc = find_parent(schedule, item->change.path, &parent);
 
 	if (rc < 0)
 		return rc;
-	if (item && S_ISDIR(item->merge.result.mode))
-		return fill_directory(filling, item, parent);
-	rc = find_occupant(filling, parent, arrival->path, &occupant);
-	if (rc < 0)
-		return rc;
-	if (item)
-		return fill_file(filling, item, parent, &occupant);
-	return occupant.real.mode ? in_the_way(filling, arrival->path)
-				  : drop(filling, arrival->move, parent);
-}
-
-static int top_first(const void *left, const void *right)
-{
-	const struct arrival *a = left, *b = right;
-
-	return path_compare(a->path, b->path) ?: !!a->item - !!b->item;
-}
-
-static GArray *find_arrivals(const struct schedule *schedule)
-{
-	const GArray *moves = schedule->plan->journal->rebase.moves;
-	GArray *arrivals = g_array_new(false, false, sizeof(struct arrival));
-	GHashTableIter iter;
-	void *path, *item;
-
-	g_hash_table_iter_init(&iter, schedule->wanted);
-	while (g_hash_table_iter_next(&iter, &path, &item))
-		if (!((struct item *)item)->carried)
-			g_array_append_vals(arrivals, &(struct arrival){ path, item, NULL }, 1);
-	for (guint i = 0; i < moves->len; i++) {
-		const struct move *move = &g_array_index(moves, struct move, i);
-
-		g_array_append_vals(arrivals, &(struct arrival){ move->to, NULL, move }, 1);
-	}
-	g_array_sort(arrivals, top_first);
-	return arrivals;
+	return S_ISDIR(item->merge.result.mode) ? fill_directory(schedule, item, parent)
+						: fill_file(schedule, item, parent);
 }
 
 int schedule_fill(struct schedule *schedule)
 {
-	g_autoptr(GArray) arrivals = find_arrivals(schedule);
-	g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
-	struct filling filling = { schedule, present, made };
+	g_autoptr(GPtrArray) paths = schedule_sorted_paths(schedule->wanted);
+	g_autoptr(GArray) moves = g_array_copy(schedule->plan->journal->rebase.moves);
 
-	for (guint i = 0; i < arrivals->len; i++) {
-		const struct arrival *arrival = &g_array_index(arrivals, struct arrival, i);
-		int rc = fill(&filling, arrival);
+	/* Goes through both sorted lists at once. At one path, the move comes before the item. */
+	g_array_sort(moves, moves_compare_targets);
+	for (guint i = 0, j = 0; i < paths->len || j < moves->len;) {
+		const struct move *move =
+			j < moves->len ? &g_array_index(moves, struct move, j) : NULL;
+		const char *path = i < paths->len ? paths->pdata[i] : NULL;
+		int rc;
 
-		if (rc == -EEXIST)
-			return rc;
+		if (move && (!path || path_compare(move->to, path) <= 0)) {
+			path = move->to;
+			rc = fill_move(schedule, move);
+			j++;
+		} else {
+			struct plan_item *item = g_hash_table_lookup(schedule->wanted, path);
+
+			rc = item->carried ? 0 : fill_item(schedule, item);
+			i++;
+		}
 		if (rc < 0)
-			return ws_fail(schedule->err, rc, "cannot write '%s'", arrival->path);
+			return rc == -EEXIST
+				       ? rc
+				       : ws_fail(schedule->err, rc, "cannot write '%s'", path);
 	}
 	return 0;
 }

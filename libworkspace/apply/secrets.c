@@ -9,7 +9,7 @@
 
 #include <glob.h>
 
-struct search {
+struct hidden_search {
 	const struct journal *journal;
 	const struct policy *policy;
 	const struct moves *moves;
@@ -20,8 +20,8 @@ struct search {
  * Another rule at the new place is not enough: a profile may lift it, or it may be one run's. An
  * undo only puts files back under the rules that they had before.
  */
-static bool needs_record(const struct search *search, const struct rule *rule, const char *new,
-			 uint32_t mode)
+static bool needs_record(const struct hidden_search *search, const struct rule *rule,
+			 const char *new, uint32_t mode)
 {
 	const struct rule *next = policy_judge(search->policy, new, mode).hidden_by;
 
@@ -31,7 +31,7 @@ static bool needs_record(const struct search *search, const struct rule *rule, c
 }
 
 /* Returns whether path is a directory to look into. */
-static bool look_at(const struct search *search, const char *path)
+static bool look_at(const struct hidden_search *search, const char *path)
 {
 	struct file_info info;
 
@@ -46,7 +46,7 @@ static bool look_at(const struct search *search, const char *path)
 	return !rule && S_ISDIR(info.mode);
 }
 
-static void search_moved(const struct search *search, const char *top)
+static void search_moved(const struct hidden_search *search, const char *top)
 {
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
 
@@ -67,7 +67,7 @@ static void search_moved(const struct search *search, const char *top)
 }
 
 /* What a rule hides that it reached through a symlink. */
-static void search_linked(const struct search *search, const struct rule *rule)
+static void search_linked(const struct hidden_search *search, const struct rule *rule)
 {
 	glob_t found = { 0 };
 
@@ -82,14 +82,14 @@ static void search_linked(const struct search *search, const struct rule *rule)
 	globfree(&found);
 }
 
-static void search_links(const struct search *search)
+static void search_links(const struct hidden_search *search)
 {
 	const GPtrArray *effects = search->journal->effects;
 	g_autoptr(GPtrArray) rules = policy_rules(search->policy);
 	g_autoptr(GHashTable) gone = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (guint i = 0; i < effects->len; i++) {
-		const struct effect *effect = effects->pdata[i];
+		const struct file_effect *effect = effects->pdata[i];
 
 		if (S_ISLNK(effect->before.mode))
 			g_hash_table_add(gone, (void *)effect->path);
@@ -127,7 +127,7 @@ int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, 
 	const GArray *list = journal->rebase.moves;
 	g_autoptr(GPtrArray) exposed = g_ptr_array_new_with_free_func(g_free);
 	scoped(moves) moves = moves_index(list);
-	struct search search = { journal, NULL, moves, exposed };
+	struct hidden_search search = { journal, NULL, moves, exposed };
 	int rc = ws_policy(ws, &search.policy, err);
 
 	if (rc < 0)
@@ -147,7 +147,7 @@ int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, 
 	return carried_add(ws->places.state, exposed, err) ?: tell_daemons(&ws->places, err);
 }
 
-void secrets_tidy(const struct ws_workspace *ws, const struct journal *journal)
+void secrets_prune_rules(const struct ws_workspace *ws, const struct journal *journal)
 {
 	const GArray *list = journal->rebase.moves;
 

@@ -6,7 +6,7 @@
 #include "gitstate/index.h"
 
 /* How plainly the call asks for a change. */
-enum request {
+enum match_level {
 	NOT_ASKED,
 	COVERED,
 	COVERED_QUIET, /* by a directory that is itself ignored or scratch */
@@ -45,7 +45,7 @@ bool change_is_applicable(const struct change *change)
 	return !change_why_inapplicable(change);
 }
 
-bool change_rides_along(const struct changes *changes, const struct change *change)
+bool change_moved_with_dir(const struct changes *changes, const struct change *change)
 {
 	const char *inside = path_git_component(change->path);
 	const struct diff_entry *entry =
@@ -62,7 +62,7 @@ bool change_rides_along(const struct changes *changes, const struct change *chan
 	return version_same_data(changes->diff->store, &source->old, change->new) == 1;
 }
 
-static enum request request_by(const struct pathspec *spec, const struct change *change)
+static enum match_level match_spec(const struct pathspec *spec, const struct change *change)
 {
 	if (!pathspec_matches(spec, change))
 		return NOT_ASKED;
@@ -73,19 +73,20 @@ static enum request request_by(const struct pathspec *spec, const struct change 
 }
 
 /* Notes in used which of the filter's specs match. */
-static enum request find_request(const struct changes *changes, const struct apply_filter *filter,
-				 const struct change *change, bool *used)
+static enum match_level match_filter(const struct changes *changes,
+				     const struct apply_filter *filter, const struct change *change,
+				     bool *used)
 {
-	enum request best = NOT_ASKED;
+	enum match_level best = NOT_ASKED;
 
 	if (!filter->specs->len)
 		return filter->all || path_within(change->path, changes->ws->project) ? COVERED
 										      : NOT_ASKED;
 	for (guint i = 0; i < filter->specs->len; i++) {
-		enum request request = request_by(filter->specs->pdata[i], change);
+		enum match_level level = match_spec(filter->specs->pdata[i], change);
 
-		used[i] |= request != NOT_ASKED;
-		best = MAX(best, request);
+		used[i] |= level != NOT_ASKED;
+		best = MAX(best, level);
 	}
 	return best;
 }
@@ -99,7 +100,7 @@ bool change_is_in_git_dir(const struct change *change)
 struct selector {
 	const struct changes *changes;
 	const struct apply_filter *filter;
-	enum request *requests; /* one for each change */
+	enum match_level *levels; /* one for each change */
 
 	/* Sets of struct change. */
 	GHashTable *taken, *named;
@@ -108,7 +109,7 @@ struct selector {
 
 static void selector_clear(struct selector *selector)
 {
-	g_free(selector->requests);
+	g_free(selector->levels);
 	g_hash_table_unref(selector->taken);
 	g_hash_table_unref(selector->named);
 	g_hash_table_unref(selector->unasked);
@@ -122,13 +123,13 @@ static bool is_held(const struct selector *selector, const struct change *change
 }
 
 static void take_if_asked(const struct selector *selector, const struct change *change,
-			  enum request request)
+			  enum match_level level)
 {
-	if (request == NOT_ASKED || !change_is_applicable(change))
+	if (level == NOT_ASKED || !change_is_applicable(change))
 		return;
-	if (request == NAMED)
+	if (level == NAMED)
 		g_hash_table_add(selector->named, (void *)change);
-	else if (is_held(selector, change) || (request == COVERED && change_is_quiet(change)))
+	else if (is_held(selector, change) || (level == COVERED && change_is_quiet(change)))
 		return;
 	g_hash_table_add(selector->taken, (void *)change);
 }
@@ -178,8 +179,8 @@ static void complete_units(const struct selector *selector)
 	}
 }
 
-static void sort_in(struct selection *out, const struct selector *selector,
-		    const struct change *change, enum request request)
+static void classify(struct selection *out, const struct selector *selector,
+		     const struct change *change, enum match_level level)
 {
 	bool is_quiet = change_is_quiet(change) || g_hash_table_contains(selector->unasked, change);
 	struct pick pick = { .change = change };
@@ -188,16 +189,16 @@ static void sort_in(struct selection *out, const struct selector *selector,
 		g_array_append_val(out->picks, pick);
 	} else if (change->implied) {
 		return;
-	} else if (request == NOT_ASKED) {
+	} else if (level == NOT_ASKED) {
 		out->elsewhere += !is_quiet;
 	} else if (!change_is_applicable(change)) {
-		if (request > COVERED || !(change->flags & FLAGS_QUIET))
+		if (level > COVERED || !(change->flags & FLAGS_QUIET))
 			g_ptr_array_add(out->special, (void *)change);
-	} else if (is_quiet && request == COVERED) {
+	} else if (is_quiet && level == COVERED) {
 		g_ptr_array_add(out->ignored, (void *)change);
 	} else if (g_hash_table_contains(out->lacks, change)) {
 		g_ptr_array_add(out->partial, (void *)change);
-	} else if (!change_rides_along(selector->changes, change)) {
+	} else if (!change_moved_with_dir(selector->changes, change)) {
 		g_ptr_array_add(out->held, (void *)change);
 	}
 }
@@ -257,15 +258,15 @@ int apply_select(struct selection *out, const struct changes *changes,
 	__attribute__((cleanup(selector_clear))) struct selector selector = {
 		.changes = changes,
 		.filter = filter,
-		.requests = g_new(enum request, list->len),
+		.levels = g_new(enum match_level, list->len),
 		.taken = g_hash_table_new(NULL, NULL),
 		.named = g_hash_table_new(NULL, NULL),
 		.unasked = g_hash_table_new(NULL, NULL),
 	};
 
 	for (guint i = 0; i < list->len; i++) {
-		selector.requests[i] = find_request(changes, filter, list->pdata[i], used);
-		take_if_asked(&selector, list->pdata[i], selector.requests[i]);
+		selector.levels[i] = match_filter(changes, filter, list->pdata[i], used);
+		take_if_asked(&selector, list->pdata[i], selector.levels[i]);
 	}
 	complete_units(&selector);
 	*out = (struct selection){
@@ -277,7 +278,7 @@ int apply_select(struct selection *out, const struct changes *changes,
 		.lacks = units_drop_partial(changes, selector.taken, selector.named),
 	};
 	for (guint i = 0; i < list->len; i++)
-		sort_in(out, &selector, list->pdata[i], selector.requests[i]);
+		classify(out, &selector, list->pdata[i], selector.levels[i]);
 	drop_superseded(out->held, changes);
 	for (guint i = 0; i < filter->specs->len; i++) {
 		const struct pathspec *spec = filter->specs->pdata[i];

@@ -31,4 +31,4 @@ void selection_clear(struct selection *selection);
 bool change_is_applicable(const struct change *change);
 
 /* Whether a change is a file below a .git that only went along with a directory above that. */
-bool change_rides_along(const struct changes *changes, const struct change *change);
+bool change_moved_with_dir(const struct changes *changes, const struct change *change);

@@ -12,7 +12,8 @@ static const struct change *find_committed(const struct plan *plan, const char *
 	return change && !(change->flags & FLAGS_QUIET) ? change : NULL;
 }
 
-static void add_at(struct plan *plan, const struct item *main, const char *path, bool committed)
+static void add_at(struct plan *plan, const struct plan_item *main, const char *path,
+		   bool committed)
 {
 	const struct database view = database_in_view(plan->diff, path, &nothing);
 	const struct database real = database_in_real(path, &nothing, plan->journal->strings);
@@ -34,7 +35,7 @@ static void add_at(struct plan *plan, const struct item *main, const char *path,
 			.new = entry ? &entry->new : &nothing,
 			.implied = true,
 		};
-		struct item *item = plan_add(plan, &change);
+		struct plan_item *item = plan_add(plan, &change);
 		struct reconciled *merge = &item->merge;
 
 		item->listed = listed;
@@ -56,7 +57,7 @@ static void add_at(struct plan *plan, const struct item *main, const char *path,
 static void add_some(struct plan *plan, guint count, bool committed)
 {
 	for (guint i = 0; i < count; i++) {
-		const struct item *item = plan->items->pdata[i];
+		const struct plan_item *item = plan->items->pdata[i];
 
 		if (!item->change.is_database)
 			continue;
@@ -93,7 +94,7 @@ static bool has_new_log(const struct plan *plan, const char *path)
 int plan_check_side_files(const struct plan *plan, struct ws_error *err)
 {
 	for (guint i = 0; i < plan->items->len; i++) {
-		const struct item *item = plan->items->pdata[i];
+		const struct plan_item *item = plan->items->pdata[i];
 
 		if (!item->change.is_database || item->merge.resolution != RESOLVE_WRITE ||
 		    (!has_new_log(plan, item->change.path) &&

@@ -18,18 +18,6 @@ struct staging {
 	GHashTable *first_names; /* a node to the first struct load that has it */
 };
 
-/* A name in a depot. */
-struct spot {
-	int dir;
-	struct slot_name name;
-};
-
-static struct spot spot_of(const struct staging *staging, const struct step *step)
-{
-	return (struct spot){ work_dir_fd(staging->plan->journal->work_dirs, step->work_dir),
-			      slot_name(step->slot) };
-}
-
 static int create(int dir, const char *name)
 {
 	int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -70,11 +58,11 @@ static int add_sandbox_xattrs(const struct staging *staging, int fd, const struc
 	return rc;
 }
 
-static int set_mtime(const struct spot *spot, int64_t mtime)
+static int set_mtime(const struct slot *slot, int64_t mtime)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, time_to_timespec(mtime) };
 
-	return utimensat(spot->dir, spot->name.text, times, AT_SYMLINK_NOFOLLOW) < 0 ? -errno : 0;
+	return utimensat(slot->dir, slot->name, times, AT_SYMLINK_NOFOLLOW) < 0 ? -errno : 0;
 }
 
 /* File systems without owners or modes refuse them, and the file is no worse for it. */
@@ -83,34 +71,34 @@ static int tolerate(int result)
 	return result < 0 && errno != EPERM && errno != ENOTSUP ? -errno : 0;
 }
 
-static int join_group(const struct spot *spot, gid_t group)
+static int join_group(const struct slot *slot, gid_t group)
 {
 	if (group == (gid_t)-1)
 		return 0;
-	return tolerate(fchownat(spot->dir, spot->name.text, -1, group, AT_SYMLINK_NOFOLLOW));
+	return tolerate(fchownat(slot->dir, slot->name, -1, group, AT_SYMLINK_NOFOLLOW));
 }
 
-static int copy_file(const struct staging *staging, const struct load *load,
-		     const struct spot *spot)
+static int copy_file(const struct staging *staging, const struct step *step,
+		     const struct slot *slot)
 {
-	const struct reconciled *merge = &load->item->merge;
-	const char *model = staging->plan->changes ? load->model : merge->result.origin;
-	scoped_fd fd = create(spot->dir, spot->name.text);
+	const struct reconciled *merge = &step->item->merge;
+	const char *model = staging->plan->changes ? step->model : merge->result.origin;
+	scoped_fd fd = create(slot->dir, slot->name);
 	int rc = fd < 0 ? fd : write_content(staging->store, fd, &merge->result, merge->bytes);
 
 	if (rc == 0)
-		rc = join_group(spot, load->group);
+		rc = join_group(slot, step->group);
 	if (rc < 0)
 		return rc;
 	if (model)
 		inherit_attributes(fd, model);
 	if (staging->plan->changes)
-		rc = add_sandbox_xattrs(staging, fd, load->item->change.new);
+		rc = add_sandbox_xattrs(staging, fd, step->item->change.new);
 	return rc ?: tolerate(fchmod(fd, merge->result.mode & ALLPERMS)) ?: close_written(&fd);
 }
 
 /* Whether the file at the result's origin is the result itself, and not just a source of bytes. */
-static bool is_at_origin(const struct staging *staging, const struct item *item)
+static bool is_at_origin(const struct staging *staging, const struct plan_item *item)
 {
 	const struct plan *plan = staging->plan;
 	const struct version *result = &item->merge.result;
@@ -129,81 +117,81 @@ static bool is_at_origin(const struct staging *staging, const struct item *item)
 }
 
 static bool link_origin(const struct staging *staging, const struct version *result,
-			const struct spot *spot)
+			const struct slot *slot)
 {
 	scoped_fd source = version_open(staging->store, result);
 	struct file_info info;
 
 	return source >= 0 && real_stat_at(source, "", &info) == 0 && info.mode == result->mode &&
-	       linkat(AT_FDCWD, fd_path(source).text, spot->dir, spot->name.text,
-		      AT_SYMLINK_FOLLOW) == 0;
+	       linkat(AT_FDCWD, fd_path(source).text, slot->dir, slot->name, AT_SYMLINK_FOLLOW) ==
+		       0;
 }
 
 /* Names that share a file in the view share one among the real files too. */
-static bool link_first_name(const struct staging *staging, const struct load *load,
-			    const struct spot *spot)
+static bool link_first_name(const struct staging *staging, const struct step *step,
+			    const struct slot *slot)
 {
-	const struct reconciled *merge = &load->item->merge;
+	const struct reconciled *merge = &step->item->merge;
 
 	if (!merge->result.node || merge->merged)
 		return false;
 
-	const struct load *first = g_hash_table_lookup(staging->first_names, &merge->result.node);
+	const struct step *first = g_hash_table_lookup(staging->first_names, &merge->result.node);
 	if (!first) {
 		g_hash_table_insert(staging->first_names, (void *)&merge->result.node,
-				    (void *)load);
+				    (void *)step);
 		return false;
 	}
-	struct spot source = spot_of(staging, first->step);
-	return linkat(source.dir, source.name.text, spot->dir, spot->name.text, 0) == 0;
+	struct slot source = step_slot(staging->plan->journal->work_dirs, first);
+	return linkat(source.dir, source.name, slot->dir, slot->name, 0) == 0;
 }
 
 /* Beyond the kept one and the staged one. A new time would be theirs too. */
-static bool has_other_names(const struct spot *spot)
+static bool has_other_names(const struct slot *slot)
 {
 	struct file_info info;
 
-	return real_stat_at(spot->dir, spot->name.text, &info) == 0 && info.nlink > 2;
+	return real_stat_at(slot->dir, slot->name, &info) == 0 && info.nlink > 2;
 }
 
-static int stage_file(const struct staging *staging, const struct load *load,
-		      const struct spot *spot)
+static int stage_file(const struct staging *staging, const struct step *step,
+		      const struct slot *slot)
 {
-	const struct item *item = load->item;
+	const struct plan_item *item = step->item;
 	/* With its old time, an edited source would look older than what was built since. */
 	bool is_edit = item->merge.bytes || (item->merge.real.mode && !item->change.old_path);
 
-	if (link_first_name(staging, load, spot))
+	if (link_first_name(staging, step, slot))
 		return 0;
-	if (is_at_origin(staging, item) && link_origin(staging, &item->merge.result, spot)) {
+	if (is_at_origin(staging, item) && link_origin(staging, &item->merge.result, slot)) {
 		if (is_edit && path_within(item->merge.result.origin, staging->plan->ws->dir) &&
-		    !has_other_names(spot))
-			set_mtime(spot, staging->now);
+		    !has_other_names(slot))
+			set_mtime(slot, staging->now);
 		return 0;
 	}
 	progress_expect(&staging->plan->options.progress, "Copying", 1, item->merge.result.size);
-	sync_batch_add(staging->batch, path_join(work_dir_path(staging->plan->journal->work_dirs,
-							       load->step->work_dir),
-						 spot->name.text));
-	return copy_file(staging, load, spot)
-		       ?: set_mtime(spot, is_edit ? staging->now : item->merge.result.mtime);
+	sync_batch_add(staging->batch,
+		       path_join(work_dir_path(staging->plan->journal->work_dirs, step->work_dir),
+				 slot->name));
+	return copy_file(staging, step, slot)
+		       ?: set_mtime(slot, is_edit ? staging->now : item->merge.result.mtime);
 }
 
-static int stage_other(const struct load *load, const struct spot *spot)
+static int stage_other(const struct step *step, const struct slot *slot)
 {
-	uint32_t mode = load->step->new_mode;
-	const char *name = spot->name.text;
+	uint32_t mode = step->new_mode;
+	const char *name = slot->name;
 
 	if (S_ISLNK(mode))
-		return symlinkat(load->item->merge.result.target, spot->dir, name) < 0
+		return symlinkat(step->item->merge.result.target, slot->dir, name) < 0
 			       ? -errno
-			       : join_group(spot, load->group);
+			       : join_group(slot, step->group);
 
-	int rc = S_ISDIR(mode) ? mkdirat(spot->dir, name, 0700) : mknodat(spot->dir, name, mode, 0);
+	int rc = S_ISDIR(mode) ? mkdirat(slot->dir, name, 0700) : mknodat(slot->dir, name, mode, 0);
 	if (rc < 0)
 		return -errno;
-	return join_group(spot, load->group)
-		       ?: tolerate(fchmodat(spot->dir, name, mode & ALLPERMS, 0));
+	return join_group(slot, step->group)
+		       ?: tolerate(fchmodat(slot->dir, name, mode & ALLPERMS, 0));
 }
 
 /* Copies a version into the journal's directory, with the attributes of its origin. */
@@ -222,10 +210,10 @@ static int save(const struct staging *staging, const char *path, const struct ve
 }
 
 /* The layer's contents outlast the steps, and so does the record that an undo reads. */
-static int keep_written(const struct staging *staging, const struct load *load)
+static int keep_written(const struct staging *staging, const struct step *step)
 {
 	struct journal *journal = staging->plan->journal;
-	struct item *item = load->item;
+	struct plan_item *item = step->item;
 	struct version *written = &item->written;
 	const char *origin = item->merge.result.origin;
 
@@ -237,15 +225,15 @@ static int keep_written(const struct staging *staging, const struct load *load)
 	if (written->size > MERGE_SIZE_MAX) {
 		/* It will never be merged: its print is all that an undo can use. */
 		written->origin = item->change.path;
-		written->fingerprint = load->step->new;
+		written->fingerprint = step->new;
 		return 0;
 	}
 
-	g_autofree char *path = g_strdup_printf("%s/written%u", journal->dir, load->step->slot);
+	g_autofree char *path = g_strdup_printf("%s/written%u", journal->dir, step->slot);
 	*written = (struct version){
 		.mode = written->mode,
 		.size = written->size,
-		.mtime = load->step->new.mtime,
+		.mtime = step->new.mtime,
 		.origin = journal_keep(journal, path),
 	};
 	struct version source = item->merge.result;
@@ -253,46 +241,47 @@ static int keep_written(const struct staging *staging, const struct load *load)
 	return save(staging, path, &source, item->merge.bytes, 0600);
 }
 
-bool load_keeps_inode(const struct load *load)
+bool step_keeps_inode(const struct step *step)
 {
-	const struct item *item = load->item;
+	const struct plan_item *item = step->item;
 
 	return item && item->change.old_path && item->merge.real.size > MERGE_SIZE_MAX &&
-	       item->merge.real.fingerprint.ino == load->step->new.ino;
+	       item->merge.real.fingerprint.ino == step->new.ino;
 }
 
 /* Such a file is its own old version, and undo renames it back. */
-static void note_kept_inode(const struct staging *staging, const struct load *load)
+static void note_kept_inode(const struct staging *staging, const struct step *step)
 {
-	struct effect *source =
-		g_hash_table_lookup(staging->plan->effects, item_source(load->item));
+	struct file_effect *source =
+		g_hash_table_lookup(staging->plan->effects, item_source(step->item));
 
-	if (source && load_keeps_inode(load))
-		source->before.origin = load->item->change.path;
+	if (source && step_keeps_inode(step))
+		source->before.origin = step->item->change.path;
 }
 
-static int stage(const struct staging *staging, const struct load *load)
+static int stage(const struct staging *staging, struct step *step)
 {
-	struct spot spot = spot_of(staging, load->step);
+	struct file_effect *effect = g_hash_table_lookup(staging->plan->effects, step->path);
+	struct slot slot = step_slot(staging->plan->journal->work_dirs, step);
 	struct file_info info;
 
-	if (spot.dir < 0)
-		return spot.dir;
+	if (slot.dir < 0)
+		return slot.dir;
 
-	int rc = S_ISREG(load->step->new_mode) ? stage_file(staging, load, &spot)
-					       : stage_other(load, &spot);
+	int rc = S_ISREG(step->new_mode) ? stage_file(staging, step, &slot)
+					 : stage_other(step, &slot);
 	if (rc == 0)
-		rc = real_stat_at(spot.dir, spot.name.text, &info);
+		rc = real_stat_at(slot.dir, slot.name, &info);
 	if (rc < 0)
 		return rc;
-	load->effect->placed = load->step->new = fingerprint_of(&info);
-	if (load->chmod)
-		load->chmod->old = load->step->new;
-	if (!load->item)
+	effect->placed = step->new = fingerprint_of(&info);
+	if (step->chmod)
+		step->chmod->old = step->new;
+	if (!step->item)
 		return 0;
-	note_kept_inode(staging, load);
-	rc = keep_written(staging, load);
-	load->effect->after = load->item->written;
+	note_kept_inode(staging, step);
+	rc = keep_written(staging, step);
+	effect->after = step->item->written;
 	return rc;
 }
 
@@ -306,10 +295,10 @@ static int save_displaced(const struct staging *staging, struct ws_error *err)
 		const struct step *step = journal->steps->pdata[i];
 
 		if (step->work_dir && S_ISREG(step->old_mode))
-			g_hash_table_add(far, path_join(journal->dir, slot_name(step->slot).text));
+			g_hash_table_add(far, journal_slot_path(journal, step));
 	}
 	for (guint i = 0; i < journal->effects->len; i++) {
-		const struct effect *effect = journal->effects->pdata[i];
+		const struct file_effect *effect = journal->effects->pdata[i];
 		const struct version *before = &effect->before;
 		const struct version real = { before->mode, before->size, .origin = effect->path };
 
@@ -324,20 +313,31 @@ static int save_displaced(const struct staging *staging, struct ws_error *err)
 	return 0;
 }
 
+static bool needs_staging(const struct step *step)
+{
+	return step->kind == STEP_PUT || step->kind == STEP_SWAP;
+}
+
 int plan_stage(struct plan *plan, struct ws_error *err)
 {
+	const GPtrArray *steps = plan->journal->steps;
 	g_autoptr(GHashTable) batch = sync_batch_new();
 	g_autoptr(GHashTable) first_names = g_hash_table_new(g_int64_hash, g_int64_equal);
 	const struct staging staging = { plan, plan->ws->store, time_now(), batch, first_names };
 	int rc = work_dirs_create(plan->journal->work_dirs, err);
+	guint done = 0, total = 0;
 
-	for (guint i = 0; rc == 0 && i < plan->loads->len; i++) {
-		const struct load *load = &g_array_index(plan->loads, struct load, i);
+	for (guint i = 0; i < steps->len; i++)
+		total += needs_staging(steps->pdata[i]);
+	for (guint i = 0; rc == 0 && i < steps->len; i++) {
+		struct step *step = steps->pdata[i];
 
-		rc = stage(&staging, load);
+		if (!needs_staging(step))
+			continue;
+		rc = stage(&staging, step);
 		if (rc < 0)
-			return ws_fail(err, rc, "cannot prepare '%s'", load->step->path);
-		progress_tell(&plan->options.progress, "Preparing", i + 1, plan->loads->len);
+			return ws_fail(err, rc, "cannot prepare '%s'", step->path);
+		progress_tell(&plan->options.progress, "Preparing", ++done, total);
 	}
 	if (rc == 0)
 		rc = save_displaced(&staging, err);

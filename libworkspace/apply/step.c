@@ -7,32 +7,33 @@
 #include <stdio.h>
 
 /* A name in a directory, and what is there: mode 0 if nothing. */
-struct place {
+struct location {
 	int dir; /* negative if the directory is missing too */
 	const char *name;
 	struct file_info info;
 };
 
-static int look(struct place *place)
+static int stat_location(struct location *location)
 {
-	place->info = (struct file_info){ 0 };
-	int rc = place->dir < 0 ? place->dir : real_stat_at(place->dir, place->name, &place->info);
+	location->info = (struct file_info){ 0 };
+	int rc = location->dir < 0 ? location->dir
+				   : real_stat_at(location->dir, location->name, &location->info);
 
 	return real_is_missing(rc) ? 0 : rc;
 }
 
-static int move(const struct place *from, const struct place *to)
+static int move(const struct location *from, const struct location *to)
 {
 	return to->dir < 0 ? to->dir
 			   : rename_to_free_name(from->dir, from->name, to->dir, to->name);
 }
 
-static char *spare_name(const struct place *slot)
+static char *spare_name(const struct location *slot)
 {
 	return g_strconcat(slot->name, "~", NULL);
 }
 
-static int exchange(const struct place *real, const struct place *slot)
+static int exchange(const struct location *real, const struct location *slot)
 {
 	if (renameat2(real->dir, real->name, slot->dir, slot->name, RENAME_EXCHANGE) == 0)
 		return 0;
@@ -41,21 +42,21 @@ static int exchange(const struct place *real, const struct place *slot)
 
 	/* Network file systems lack the flag. */
 	g_autofree char *name = spare_name(slot);
-	struct place spare = { .dir = slot->dir, .name = name };
+	struct location spare = { .dir = slot->dir, .name = name };
 
 	return move(real, &spare) ?: move(slot, real) ?: move(&spare, slot);
 }
 
 /* Brings an exchange in three renames that was cut short to its nearer end. */
-static int mend_exchange(struct place *real, struct place *slot)
+static int recover_exchange(struct location *real, struct location *slot)
 {
 	g_autofree char *name = spare_name(slot);
-	struct place spare = { .dir = slot->dir, .name = name };
-	int rc = look(&spare);
+	struct location spare = { .dir = slot->dir, .name = name };
+	int rc = stat_location(&spare);
 
 	if (rc < 0 || !spare.info.mode)
 		return rc;
-	return move(&spare, slot->info.mode ? real : slot) ?: look(real) ?: look(slot);
+	return move(&spare, slot->info.mode ? real : slot) ?: stat_location(real) ?: stat_location(slot);
 }
 
 /* A rename moves the ctime, so this is all that can be asked of a file after one. */
@@ -74,7 +75,7 @@ static bool is_expected(const struct step *step, const struct file_info *info)
 	       (info->nlink > 1 || fingerprint_matches(&step->old, info));
 }
 
-static int check_empty(const struct place *dir)
+static int check_empty(const struct location *dir)
 {
 	g_autoptr(GPtrArray) names = NULL;
 	int rc = real_list_at(dir->dir, dir->name, &names);
@@ -82,36 +83,36 @@ static int check_empty(const struct place *dir)
 	return rc == 0 && names->len > 0 ? -ESTALE : rc;
 }
 
-static int change_mode(const struct place *real, uint32_t mode)
+static int change_mode(const struct location *real, uint32_t mode)
 {
 	scoped_fd fd = openat(real->dir, real->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	return fd < 0 || chmod(fd_path(fd).text, mode & ALLPERMS) < 0 ? -errno : 0;
 }
 
-static bool is_busy(const struct place *place)
+static bool is_busy(const struct location *location)
 {
-	return S_ISREG(place->info.mode) && real_is_busy_at(place->dir, place->name);
+	return S_ISREG(location->info.mode) && real_is_busy_at(location->dir, location->name);
 }
 
 /* Only out of everyone's reach does a file stay as it was checked, and a directory empty. */
-static int check_displaced(const struct step *step, struct place *slot)
+static int check_displaced(const struct step *step, struct location *slot)
 {
 	if (S_ISDIR(step->old_mode))
 		return step->kind == STEP_TAKE ? check_empty(slot) : 0;
 
-	int rc = look(slot);
+	int rc = stat_location(slot);
 	if (rc < 0 || !is_unedited(&step->old, &slot->info))
 		return rc ?: -ESTALE;
 	return is_busy(slot) ? -ETXTBSY : 0;
 }
 
-static int forward(const struct step *step, struct place *real, struct place *slot)
+static int forward(const struct step *step, struct location *real, struct location *slot)
 {
 	if (step->kind == STEP_PUT || step->kind == STEP_DROP)
 		return move(slot, real);
 
-	int rc = look(real);
+	int rc = stat_location(real);
 	if (rc < 0 || !is_expected(step, &real->info))
 		return rc ?: -ESTALE;
 	if (step->kind == STEP_CHMOD)
@@ -122,7 +123,8 @@ static int forward(const struct step *step, struct place *real, struct place *sl
 	return rc ?: check_displaced(step, slot);
 }
 
-static int revert_put(const struct step *step, const struct place *real, const struct place *slot)
+static int revert_put(const struct step *step, const struct location *real,
+		      const struct location *slot)
 {
 	if (slot->info.mode || !real->info.mode || real->info.ino != step->new.ino)
 		return 0;
@@ -139,18 +141,18 @@ static int revert_put(const struct step *step, const struct place *real, const s
 	return rc ?: move(real, slot);
 }
 
-static int revert_swap(const struct step *step, struct place *real, struct place *slot)
+static int revert_swap(const struct step *step, struct location *real, struct location *slot)
 {
-	int rc = mend_exchange(real, slot);
+	int rc = recover_exchange(real, slot);
 
 	if (rc < 0 || !slot->info.mode || slot->info.ino == step->new.ino)
 		return rc;
 	return is_unedited(&step->new, &real->info) ? exchange(real, slot) : -EEXIST;
 }
 
-static int backward(const struct step *step, struct place *real, struct place *slot)
+static int backward(const struct step *step, struct location *real, struct location *slot)
 {
-	int rc = look(real) ?: look(slot);
+	int rc = stat_location(real) ?: stat_location(slot);
 
 	if (rc < 0)
 		return rc;
@@ -171,11 +173,18 @@ static int backward(const struct step *step, struct place *real, struct place *s
 	return 0;
 }
 
+struct slot step_slot(struct work_dirs *work_dirs, const struct step *step)
+{
+	struct slot slot = { .dir = work_dir_fd(work_dirs, step->work_dir) };
+
+	g_snprintf(slot.name, sizeof(slot.name), "%u", step->slot);
+	return slot;
+}
+
 static int run(const struct step *step, struct work_dirs *work_dirs, bool is_forward)
 {
-	struct slot_name name = slot_name(step->slot);
-	struct place slot = { .dir = work_dir_fd(work_dirs, step->work_dir), .name = name.text };
-	struct place real = { 0 };
+	const struct slot at = step_slot(work_dirs, step);
+	struct location slot = { .dir = at.dir, .name = at.name }, real = { 0 };
 	scoped_fd dir = real_open_parent(step->path, &real.name);
 
 	if (slot.dir < 0)

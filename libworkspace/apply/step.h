@@ -32,12 +32,6 @@ int work_dirs_sync(struct work_dirs *work_dirs, GHashTable *batch);
 /* Removes all but number 0. */
 int work_dirs_remove(const struct work_dirs *work_dirs);
 
-/* The name of a slot in a depot. */
-struct slot_name {
-	char text[16];
-};
-struct slot_name slot_name(guint slot);
-
 /*
  * One change to the real files: a rename between a path and a slot in a depot, or a directory's
  * change of mode. The inode numbers at the two places tell whether it was done.
@@ -60,7 +54,21 @@ struct step {
 	/* What is expected at path, and what comes there. */
 	uint32_t old_mode, new_mode;
 	struct fingerprint old, new;
+
+	/* The rest is not stored. It tells plan_stage() what to make for a put or a swap. */
+	struct plan_item *item; /* NULL for a directory */
+	const char *model;      /* the real file whose owner and xattrs it gets, or NULL */
+	gid_t group;            /* of a setgid parent, or -1 */
+	struct step *chmod;     /* the later step that sets a directory's mode, or NULL */
 };
+
+/* A step's slot, as the *at() calls take it. dir is from work_dir_fd(), and may be an error. */
+struct slot {
+	int dir;
+	char name[16];
+};
+
+struct slot step_slot(struct work_dirs *work_dirs, const struct step *step);
 
 /*
  * -ESTALE if the real file is not the one expected, -ETXTBSY if a program is using it. Revert a

@@ -12,8 +12,8 @@
 
 #define SECONDS_PER_DAY INT64_C(86400)
 
-/* The store setting that names the latest journal that the layer is settled for. */
-#define SETTLED "settled"
+/* The store setting that names the latest journal that the layer is rebased_for for. */
+#define REBASED_FOR "settled"
 
 static const char *verb_of(const struct journal *journal)
 {
@@ -66,22 +66,25 @@ static int prepare_layer(struct ws_workspace *ws, int64_t generation G_GNUC_UNUS
 }
 
 /* The record of an apply goes with its undo, so bytes that are only there move to the store. */
-static int secure(struct layer *layer, const struct ws_workspace *ws, struct version *version)
+static int import_from_record(struct layer *layer, const struct ws_workspace *ws,
+			      struct version *version)
 {
-	bool is_on_record = S_ISREG(version->mode) && !version->content && version->origin &&
+	bool is_in_record = S_ISREG(version->mode) && !version->content && version->origin &&
 			    path_within(version->origin, ws->dir);
 
-	return is_on_record ? layer_import(layer, version) : 0;
+	return is_in_record ? layer_import(layer, version) : 0;
 }
 
-static int revive(struct layer *layer, const struct ws_workspace *ws, const GArray *lapsed)
+static int restore_dropped(struct layer *layer, const struct ws_workspace *ws,
+			   const GArray *dropped)
 {
 	int rc = 0;
 
-	for (guint i = 0; rc == 0 && i < lapsed->len; i++) {
-		struct diff_entry entry = g_array_index(lapsed, struct diff_entry, i);
+	for (guint i = 0; rc == 0 && i < dropped->len; i++) {
+		struct diff_entry entry = g_array_index(dropped, struct diff_entry, i);
 
-		rc = secure(layer, ws, &entry.old) ?: secure(layer, ws, &entry.new);
+		rc = import_from_record(layer, ws, &entry.old)
+			     ?: import_from_record(layer, ws, &entry.new);
 		if (rc == 0)
 			rc = layer_put(layer, entry.path, &entry.new)
 				     ?: layer_set_base(layer, entry.path, &entry.old);
@@ -93,22 +96,22 @@ static int finish_layer(struct ws_workspace *ws, int64_t generation, void *conte
 			struct ws_error *err)
 {
 	const struct journal *journal = context;
-	g_autofree char *settled = NULL;
+	g_autofree char *rebased_for = NULL;
 	const struct policy *policy;
-	int rc = ws_policy(ws, &policy, err) ?: store_setting(ws->store, SETTLED, &settled);
+	int rc = ws_policy(ws, &policy, err) ?: store_setting(ws->store, REBASED_FOR, &rebased_for);
 
-	if (rc < 0 || g_strcmp0(settled, journal->name) == 0)
+	if (rc < 0 || g_strcmp0(rebased_for, journal->name) == 0)
 		return rc;
 
 	scoped(layer) layer = layer_open(ws->store, policy);
 	rc = rebase_finish(layer, &journal->rebase);
 	if (rc == 0 && journal->undoes)
-		rc = revive(layer, ws, journal->lapsed)
+		rc = restore_dropped(layer, ws, journal->dropped)
 			     ?: log_mark_undone(ws->store, journal->undoes);
 	if (rc < 0)
 		return rc;
 	int64_t id = log_add(ws->store, verb_of(journal), generation, describe(journal));
-	return id < 0 ? (int)id : store_set_setting(ws->store, SETTLED, journal->name);
+	return id < 0 ? (int)id : store_set_setting(ws->store, REBASED_FOR, journal->name);
 }
 
 static int sync_steps(const struct journal *journal, struct ws_error *err)
@@ -224,19 +227,19 @@ static int close_undone(struct ws_workspace *ws, const char *name, struct ws_err
 }
 
 /* A file that was renamed by way of a link must not stay linked to its old name's slot. */
-static void drop_second_names(const struct journal *journal)
+static void drop_unused_slots(const struct journal *journal)
 {
 	g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (guint i = 0; i < journal->effects->len; i++) {
-		const struct effect *effect = journal->effects->pdata[i];
+		const struct file_effect *effect = journal->effects->pdata[i];
 
 		if (effect->before.origin)
 			g_hash_table_add(needed, (void *)effect->before.origin);
 	}
 	for (guint i = 0; i < journal->steps->len; i++) {
 		const struct step *step = journal->steps->pdata[i];
-		g_autofree char *slot = path_join(journal->dir, slot_name(step->slot).text);
+		g_autofree char *slot = journal_slot_path(journal, step);
 
 		if (S_ISREG(step->old_mode) && !g_hash_table_contains(needed, slot))
 			unlink(slot);
@@ -244,8 +247,8 @@ static void drop_second_names(const struct journal *journal)
 }
 
 /* What is left after complete(), and needs no pause. */
-static int file_away(struct ws_workspace *ws, const struct journal *journal, char **history,
-		     GPtrArray *warnings, struct ws_error *err)
+static int finish_record(struct ws_workspace *ws, const struct journal *journal, char **history,
+			 GPtrArray *warnings, struct ws_error *err)
 {
 	g_autofree char *record = journal_record_dir(ws, journal->name);
 	struct ws_error why;
@@ -255,7 +258,7 @@ static int file_away(struct ws_workspace *ws, const struct journal *journal, cha
 	if (journal->undone_name && close_undone(ws, journal->undone_name, &why) < 0)
 		g_ptr_array_add(warnings, g_strdup(why.message));
 
-	drop_second_names(journal);
+	drop_unused_slots(journal);
 	int rc = work_dirs_remove(journal->work_dirs);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot remove '%s'", work_dir_path(journal->work_dirs, 1));
@@ -304,7 +307,7 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 		    const struct progress *progress, struct apply_report *report,
 		    struct ws_error *err)
 {
-	static const int polite[] = { SIGINT, SIGQUIT, SIGTSTP, SIGHUP, SIGTERM };
+	static const int blocked[] = { SIGINT, SIGQUIT, SIGTSTP, SIGHUP, SIGTERM };
 	sigset_t held, before;
 	struct ws_error why;
 	bool is_committed;
@@ -317,8 +320,8 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 
 	/* A kill is survived, but a key press need not leave the files half-written till then. */
 	sigemptyset(&held);
-	for (size_t i = 0; i < G_N_ELEMENTS(polite); i++)
-		sigaddset(&held, polite[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(blocked); i++)
+		sigaddset(&held, blocked[i]);
 	pthread_sigmask(SIG_BLOCK, &held, &before);
 
 	rc = run_paused(ws, journal, progress, &is_committed, err);
@@ -327,7 +330,7 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 
 	if (rc == 0)
-		rc = file_away(ws, journal, &report->history, report->warnings, err);
+		rc = finish_record(ws, journal, &report->history, report->warnings, err);
 	if (rc < 0 && is_committed)
 		ws_hint(err, "The files are written. The next cowfs command completes the %s.",
 			verb_of(journal));
@@ -351,7 +354,7 @@ static int go_forward(struct ws_workspace *ws, struct journal *journal, char **n
 {
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *history = NULL;
-	int rc = complete(ws, journal, err) ?: file_away(ws, journal, &history, warnings, err);
+	int rc = complete(ws, journal, err) ?: finish_record(ws, journal, &history, warnings, err);
 
 	if (rc < 0)
 		return rc;
@@ -382,7 +385,7 @@ static int recover(struct ws_workspace *ws, const char *dir, char **note, struct
 		rc = go_forward(ws, journal, note, err);
 	}
 	if (rc == 0)
-		secrets_tidy(ws, journal);
+		secrets_prune_rules(ws, journal);
 	if (rc < 0)
 		ws_hint(err,
 			"An %s was interrupted. Once this is fixed, any cowfs command ends it.",

@@ -8,8 +8,8 @@
 #include "session/edit.h"
 
 /*
- * An undo is an apply of the opposite changes: from each effect's after to its before. They meet
- * the real files as any others do, so later edits are merged around.
+ * An undo is an apply of the opposite changes: from each effect's after to its before. They
+ * reconcile_item the real files as any others do, so later edits are merged around.
  */
 struct undoing {
 	struct plan *plan;
@@ -23,7 +23,7 @@ struct undoing {
 static const struct version nothing;
 
 /* The file that the apply wrote: the real one, if that is still it. */
-static struct version as_written(const struct effect *effect, GStringChunk *strings)
+static struct version as_written(const struct file_effect *effect, GStringChunk *strings)
 {
 	const struct fingerprint *placed = &effect->placed;
 	struct version real;
@@ -41,7 +41,7 @@ static struct version as_written(const struct effect *effect, GStringChunk *stri
 static void fill_opposite(struct layer_diff *diff, const GPtrArray *effects)
 {
 	for (guint i = 0; i < effects->len; i++) {
-		const struct effect *effect = effects->pdata[i];
+		const struct file_effect *effect = effects->pdata[i];
 		struct diff_entry *entry = g_new0(struct diff_entry, 1);
 		uint32_t mode = effect->before.mode;
 
@@ -54,7 +54,7 @@ static void fill_opposite(struct layer_diff *diff, const GPtrArray *effects)
 	g_ptr_array_sort(diff->entries, diff_entries_compare);
 }
 
-static int meet(const struct undoing *undoing, struct item *item)
+static int reconcile_item(const struct undoing *undoing, struct plan_item *item)
 {
 	int rc = plan_reconcile(undoing->plan, item, undoing->err);
 
@@ -79,17 +79,17 @@ static bool is_moved_off(const struct undoing *undoing, const char *path)
 static int add(const struct undoing *undoing, const struct change *change)
 {
 	struct store *store = undoing->opposite->store;
-	struct item *item = plan_add(undoing->plan, change);
+	struct plan_item *item = plan_add(undoing->plan, change);
 
 	item->change.is_database =
 		version_is_database(store, change->old) || version_is_database(store, change->new);
 	if (change->old->mode || !is_moved_off(undoing, change->path))
-		return meet(undoing, item);
+		return reconcile_item(undoing, item);
 	item->merge = (struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
 	return 0;
 }
 
-static int add_touch(const struct undoing *undoing, const struct diff_entry *entry)
+static int add_entry(const struct undoing *undoing, const struct diff_entry *entry)
 {
 	struct change change = { .path = entry->path, .old = &entry->old, .new = &entry->new };
 
@@ -106,7 +106,7 @@ static int add_touch(const struct undoing *undoing, const struct diff_entry *ent
 
 /* The touch to which an effect's file goes back by a rename, if it is that simple. */
 static const struct diff_entry *find_old_name(const struct undoing *undoing,
-					      const struct effect *effect)
+					      const struct file_effect *effect)
 {
 	const struct diff_entry *name =
 		effect->came_from ? layer_diff_find(undoing->opposite, effect->came_from) : NULL;
@@ -129,7 +129,7 @@ static int add_items(const struct undoing *undoing)
 		return ws_refuse(undoing->err, EEXIST,
 				 "cannot undo the apply: your newer refs may need '%s'", needed);
 	for (guint i = 0; rc == 0 && i < effects->len; i++) {
-		const struct effect *effect = effects->pdata[i];
+		const struct file_effect *effect = effects->pdata[i];
 		const struct diff_entry *from = layer_diff_find(undoing->opposite, effect->path);
 		const struct diff_entry *to = find_old_name(undoing, effect);
 
@@ -144,7 +144,7 @@ static int add_items(const struct undoing *undoing)
 	}
 	for (guint i = 0; rc == 0 && i < entries->len; i++)
 		if (!g_hash_table_contains(renamed, entries->pdata[i]))
-			rc = add_touch(undoing, entries->pdata[i]);
+			rc = add_entry(undoing, entries->pdata[i]);
 	if (rc == 0)
 		plan_add_side_files(undoing->plan);
 	return rc;
@@ -179,7 +179,7 @@ static int refuse(const struct undoing *undoing)
 }
 
 /* Where the user has taken the apply back already, the view has lost the change as well. */
-static void bring_back(const struct undoing *undoing, const struct item *item)
+static void note_reverted(const struct undoing *undoing, const struct plan_item *item)
 {
 	const struct change *change = &item->change;
 	struct diff_entry lost = { .path = change->path, .old = *change->new, .new = *change->old };
@@ -189,13 +189,13 @@ static void bring_back(const struct undoing *undoing, const struct item *item)
 	    change_is_dir(change) || (origin && !path_within(origin, undoing->plan->ws->dir)))
 		return;
 	lost.old.fingerprint = lost.new.fingerprint = (struct fingerprint){ 0 };
-	g_array_append_val(undoing->plan->journal->lapsed, lost);
+	g_array_append_val(undoing->plan->journal->dropped, lost);
 }
 
-static int add_outcome(const struct undoing *undoing, const struct item *item)
+static int add_rebase_item(const struct undoing *undoing, const struct plan_item *item)
 {
 	const struct diff_entry *entry = layer_diff_find(undoing->layer, item->change.path);
-	const struct effect *effect =
+	const struct file_effect *effect =
 		g_hash_table_lookup(undoing->plan->effects, item->change.path);
 	struct version taken = item->written.mode ? item->written : item->merge.result;
 	bool merged = false;
@@ -209,20 +209,20 @@ static int add_outcome(const struct undoing *undoing, const struct item *item)
 		rc = plan_change_base(undoing->plan, item, &entry->old, &taken, undoing->err);
 		merged = true;
 	} else if (!entry) {
-		bring_back(undoing, item);
+		note_reverted(undoing, item);
 	}
-	plan_add_outcomes(undoing->plan, item, &taken, merged);
+	plan_add_rebase_items(undoing->plan, item, &taken, merged);
 	return rc;
 }
 
 /* Hands on to the new journal what the old one knows about paths. */
-static void inherit_marks(const struct undoing *undoing)
+static void copy_flags(const struct undoing *undoing)
 {
 	const struct journal *done = undoing->done;
 
 	for (guint i = 0; i < done->effects->len; i++) {
-		const struct effect *old = done->effects->pdata[i];
-		struct effect *effect = g_hash_table_lookup(undoing->plan->effects, old->path);
+		const struct file_effect *old = done->effects->pdata[i];
+		struct file_effect *effect = g_hash_table_lookup(undoing->plan->effects, old->path);
 
 		if (effect) {
 			effect->archived = old->archived && !effect->hidden;
@@ -230,38 +230,39 @@ static void inherit_marks(const struct undoing *undoing)
 		}
 	}
 	/* What the sandbox has written there since is newer work. */
-	for (guint i = 0; i < done->lapsed->len; i++) {
-		const struct diff_entry *lapsed =
-			&g_array_index(done->lapsed, struct diff_entry, i);
+	for (guint i = 0; i < done->dropped->len; i++) {
+		const struct diff_entry *dropped =
+			&g_array_index(done->dropped, struct diff_entry, i);
 
-		if (!layer_diff_find(undoing->layer, lapsed->path))
-			g_array_append_vals(undoing->plan->journal->lapsed, lapsed, 1);
+		if (!layer_diff_find(undoing->layer, dropped->path))
+			g_array_append_vals(undoing->plan->journal->dropped, dropped, 1);
 	}
 }
 
 /* The view then follows a large file that is renamed back, and needs no copy of it. */
 static void note_kept_inodes(const struct plan *plan)
 {
-	for (guint i = 0; i < plan->loads->len; i++) {
-		const struct load *load = &g_array_index(plan->loads, struct load, i);
-		const struct item *item = load->item;
+	const struct journal *journal = plan->journal;
 
-		if (load_keeps_inode(load))
+	for (guint i = 0; i < journal->steps->len; i++) {
+		const struct step *step = journal->steps->pdata[i];
+
+		if (step_keeps_inode(step))
 			g_array_append_vals(
-				plan->journal->rebase.moves,
-				&(struct move){ item->change.old_path, item->change.path }, 1);
+				journal->rebase.moves,
+				&(struct move){ step->item->change.old_path, step->path }, 1);
 	}
 }
 
-static int add_outcomes(const struct undoing *undoing)
+static int add_rebase_items(const struct undoing *undoing)
 {
 	const GPtrArray *items = undoing->plan->items;
 	int rc = 0;
 
-	inherit_marks(undoing);
+	copy_flags(undoing);
 	note_kept_inodes(undoing->plan);
 	for (guint i = 0; rc == 0 && i < items->len; i++)
-		rc = add_outcome(undoing, items->pdata[i]);
+		rc = add_rebase_item(undoing, items->pdata[i]);
 	return rc;
 }
 
@@ -301,7 +302,7 @@ static int undo(struct undoing *undoing, struct apply_report *report)
 	if (rc == 0)
 		rc = plan_stage(plan, undoing->err);
 	if (rc == 0)
-		rc = add_outcomes(undoing);
+		rc = add_rebase_items(undoing);
 	return rc ?: plan_run(plan, report, undoing->err);
 }
 
@@ -321,7 +322,7 @@ static int load_done(struct journal **out, const struct ws_workspace *ws, const 
 }
 
 /* Whether the apply created this path in the repository at top, or as a parent directory of it. */
-static bool came_with_import(const struct journal *done, const struct effect *effect,
+static bool came_with_import(const struct journal *done, const struct file_effect *effect,
 			     const char *top)
 {
 	const GArray *moves = done->rebase.moves;
@@ -338,7 +339,7 @@ static bool came_with_import(const struct journal *done, const struct effect *ef
 static bool lacks_a_file(const struct journal *done, const char *top)
 {
 	for (guint i = 0; i < done->effects->len; i++) {
-		const struct effect *effect = done->effects->pdata[i];
+		const struct file_effect *effect = done->effects->pdata[i];
 		struct file_info info;
 
 		if (effect->after.mode && path_within(effect->path, top) &&

@@ -87,7 +87,7 @@ void work_dirs_free(struct work_dirs *work_dirs)
 }
 
 /* The highest writable directory on the mount within the roots: no step moves that. */
-static char *find_site(const char *dir, struct mount mount, const struct policy *policy)
+static char *find_location(const char *dir, struct mount mount, const struct policy *policy)
 {
 	g_autofree char *above = g_strdup(dir);
 
@@ -115,9 +115,9 @@ int work_dirs_choose(struct work_dirs *work_dirs, const char *dir, const struct 
 		if (same_mount(work_dir_at(work_dirs, i)->mount, mount))
 			return (int)i;
 
-	g_autofree char *site = find_site(dir, mount, policy);
+	g_autofree char *parent = find_location(dir, mount, policy);
 	g_autofree char *name = g_strdup_printf(".cowfs-%08x%08x", g_random_int(), g_random_int());
-	g_autofree char *path = path_join(site, name);
+	g_autofree char *path = path_join(parent, name);
 	add(work_dirs, path, mount);
 	return (int)work_dirs->list->len - 1;
 }
@@ -126,12 +126,12 @@ static int create(const struct work_dirs *work_dirs, guint number)
 {
 	g_autofree char *link = link_path(work_dirs, number);
 	const char *path = work_dir_path(work_dirs, number), *name;
-	scoped_fd site = real_open_parent(path, &name);
+	scoped_fd parent = real_open_parent(path, &name);
 
-	if (site < 0)
-		return site;
+	if (parent < 0)
+		return parent;
 	/* The link comes first, so that a kill leaves nothing that is not on record. */
-	return symlink(path, link) < 0 || mkdirat(site, name, 0700) < 0 ? -errno : 0;
+	return symlink(path, link) < 0 || mkdirat(parent, name, 0700) < 0 ? -errno : 0;
 }
 
 int work_dirs_create(struct work_dirs *work_dirs, struct ws_error *err)
@@ -188,12 +188,4 @@ int work_dirs_remove(const struct work_dirs *work_dirs)
 	for (guint i = 1; rc == 0 && i < work_dirs->list->len; i++)
 		rc = dirs_remove(work_dir_path(work_dirs, i));
 	return rc;
-}
-
-struct slot_name slot_name(guint slot)
-{
-	struct slot_name name;
-
-	g_snprintf(name.text, sizeof(name.text), "%u", slot);
-	return name;
 }

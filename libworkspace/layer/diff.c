@@ -293,7 +293,7 @@ static void join(GPtrArray *out, const GPtrArray *a, const GPtrArray *b)
 	}
 }
 
-static int compare_moves(const void *a, const void *b)
+int moves_compare_targets(const void *a, const void *b)
 {
 	return path_compare(((const struct move *)a)->to, ((const struct move *)b)->to);
 }
@@ -365,7 +365,7 @@ static void finish(struct diff_walk *walk)
 	join(olds, walk->bases, walk->carried);
 	join(diff->entries, walk->seen, olds);
 	add_stayed(diff, walk->stayed);
-	g_array_sort(diff->moves, compare_moves);
+	g_array_sort(diff->moves, moves_compare_targets);
 
 	/* Children were found after their parents. */
 	for (guint i = walk->orphans->len; i-- > 0;) {

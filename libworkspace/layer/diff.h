@@ -73,3 +73,6 @@ int layer_diff_view(const struct layer_diff *diff, const char *path, struct vers
 
 /* Compares two pointers to diff entries by path, for sorting. */
 int diff_entries_compare(const void *a, const void *b);
+
+/* Compares two struct move by their new paths, for sorting. */
+int moves_compare_targets(const void *a, const void *b);
