@@ -3,8 +3,14 @@
 #include "apply/schedule.h"
 #include "commit/refs.h"
 
-/* Runs the plan of an apply: its commits, and what becomes of the layer. */
+#include <assert.h>
 
+/*
+ * The way into an apply: read the last functions first. The rest prepares the commits, and tells
+ * the rebase what the layer gives up.
+ */
+
+/* Whether the real file gets conflict markers, or keeps the user's side of a conflict. */
 static bool stays_in_conflict(const struct plan_item *item)
 {
 	const struct reconciled *merge = &item->merge;
@@ -19,6 +25,7 @@ static bool is_committable(const struct plan_item *item)
 	       !(item->change.flags & FLAGS_QUIET);
 }
 
+/* Marks path, which may be NULL, for the private history if it belongs there. */
 static void mark_archived(const struct plan *plan, const char *path)
 {
 	struct file_effect *effect = path ? g_hash_table_lookup(plan->effects, path) : NULL;
@@ -27,7 +34,7 @@ static void mark_archived(const struct plan *plan, const char *path)
 		effect->archived = true;
 }
 
-/* An editor or a hook needs the terminal for itself. */
+/* Announces a large commit, unless an editor or a hook will need the terminal. */
 static void expect_commits(const struct plan *plan, const GArray *files)
 {
 	const struct commit_options *options = &plan->options.commit;
@@ -40,7 +47,7 @@ static void expect_commits(const struct plan *plan, const GArray *files)
 	progress_expect(&plan->options.progress, "Committing", files->len, bytes);
 }
 
-/* The lines that the user has turned down must not be committed: only what the real file gets. */
+/* With FAVOR_MINE, commits the merge result, so that the rejected lines stay out of the commit. */
 static int leave_out_rejected(const struct plan *plan, const struct plan_item *item,
 			      struct commit_file *file, struct ws_error *err)
 {
@@ -52,7 +59,7 @@ static int leave_out_rejected(const struct plan *plan, const struct plan_item *i
 	return journal_save(plan->journal, item->merge.bytes, &file->taken, err);
 }
 
-/* Tells the journal what the commits took. What they left goes to the private history. */
+/* Gives the journal the message. Marks the files that no commit took for the private history. */
 static void note_commits(const struct plan *plan, const GArray *files)
 {
 	const struct commit_options *options = &plan->options.commit;
@@ -74,6 +81,7 @@ static void note_commits(const struct plan *plan, const GArray *files)
 	}
 }
 
+/* Writes the git objects for the picked items, and puts the ref updates in the journal. */
 static int prepare_commits(struct plan *plan, struct ws_error *err)
 {
 	struct journal *journal = plan->journal;
@@ -86,7 +94,7 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 		.options = plan->options.commit,
 	};
 
-	/* Items that no listed change stands for come last, so the two arrays run in step. */
+	/* Items without a listed change come last, so files[i] belongs to items[i]. */
 	for (guint i = 0; i < plan->items->len; i++) {
 		const struct plan_item *item = plan->items->pdata[i];
 		struct commit_file file = {
@@ -116,6 +124,7 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 	return 0;
 }
 
+/* Saves the layer's state of path, which may be NULL, so that an undo can put it back. */
 static void note_dropped(const struct plan *plan, const char *path)
 {
 	const struct diff_entry *entry = path ? layer_diff_find(plan->diff, path) : NULL;
@@ -124,7 +133,10 @@ static void note_dropped(const struct plan *plan, const char *path)
 		g_array_append_vals(plan->journal->dropped, entry, 1);
 }
 
-/* Since the checkpoint that is applied, a sync or discard may have let the user's edits in. */
+/*
+ * Finds the item's new base. That is normally its new side. But if a sync or discard has changed
+ * the base since the checkpoint that is applied, the change is merged into the present base.
+ */
 static int find_next_base(const struct plan *plan, const struct plan_item *item,
 			  struct version *taken, struct ws_error *err)
 {
@@ -145,6 +157,9 @@ static int find_next_base(const struct plan *plan, const struct plan_item *item,
 		       : plan_change_base(plan, item, &base, taken, err);
 }
 
+/*
+ * Tells the journal each item's new base, and saves what an undo could not rebuild from the files.
+ */
 static int add_rebase_items(const struct plan *plan, struct ws_error *err)
 {
 	for (guint i = 0; i < plan->items->len; i++) {
@@ -163,8 +178,25 @@ static int add_rebase_items(const struct plan *plan, struct ws_error *err)
 	return 0;
 }
 
+int apply_plan(struct plan **out, const struct changes *changes, const GArray *picks,
+	       const struct apply_options *options, struct ws_error *err)
+{
+	scoped(plan) plan = NULL;
+	int rc = plan_gather(&plan, changes, picks, options, err);
+
+	if (rc == 0 && !plan->conflicts->len && !options->commit.branch)
+		rc = plan_schedule_with_moves(plan, err);
+	if (rc != 0)
+		return rc;
+	/* Changes of a directory's mode count only if there are no others. */
+	plan->journal->changes = plan->journal->changes ?: plan->items->len;
+	*out = g_steal_pointer(&plan);
+	return 0;
+}
+
 int apply_execute(struct plan *plan, struct apply_report *report, struct ws_error *err)
 {
+	assert(!plan->has_run);
 	if (plan->conflicts->len)
 		return ws_refuse(err, EEXIST, "cannot apply: there are conflicts");
 

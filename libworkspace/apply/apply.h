@@ -6,22 +6,17 @@
 #include "store/log.h"
 
 /*
- * Writes changes to the real files and commits them, all or nothing. In order:
- *
- *   apply_lock()
- *   ws_freeze(), and changes_load() at that generation or at a checkpoint's
- *   apply_select(), or picks of the caller's own
- *   apply_plan()
- *   apply_execute()
+ * Writes changes to the real files and commits them, all or nothing. The caller takes apply_lock(),
+ * loads the changes of a frozen generation, and picks some of them (select.h).
  *
  * The log's "apply" event has the keys "changes" (how many), "message", "summaries" (a line for
  * each repository), "commits", "data" (its directory below undo/) and "taken" (the generation that
- * it read). An "undo" event has "undoes" (an event's id) and "what" (its type) in place of the
- * last.
+ * it read). In place of the last, an "undo" event has "undoes" (an event's id) and "what" (its
+ * type).
  */
 
 struct apply_options {
-	struct commit_options commit; /* its favor and dry_run hold for the files too */
+	struct commit_options commit; /* its favor and dry_run also govern the files */
 	const char *const *scope;     /* as in struct commit_request */
 	struct progress progress;
 };
@@ -31,71 +26,72 @@ struct apply_options {
 struct plan;
 
 /*
- * Meets each of picks (struct pick) with the real files, and adds the directories that they need.
- * Changes nothing real. changes and what options points to must outlive the plan.
+ * Reconciles each struct pick with the real files, and schedules the steps. Changes no real file.
+ * changes and what options points to must outlive the plan.
  */
 int apply_plan(struct plan **out, const struct changes *changes, const GArray *picks,
 	       const struct apply_options *options, struct ws_error *err);
 void plan_free(struct plan *plan);
 DEFINE_SCOPED(plan, plan_free)
 
-/* The struct plan_conflict that the favor does not settle. A plan that has any cannot be run. */
+/* Returns a struct plan_conflict for each unresolved conflict. A plan that has any cannot run. */
 const GArray *plan_conflicts(const struct plan *plan);
 
-/* Whether a picked change stays pending, since it would wipe work that the sandbox put aside. */
+/* Whether a picked change stays pending, because it would wipe work that the sandbox stashed. */
 bool plan_leaves(const struct plan *plan, const struct change *change);
 
-/* Appends a struct plan_loss for each real file of which the plan removes what git lacks. */
+/*
+ * Appends a struct plan_loss for each real file that would lose content of which git has no copy.
+ */
 int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err);
 
 /* Runs a plan, once. It may start an editor, hooks and signing. report must start zeroed. */
 int apply_execute(struct plan *plan, struct apply_report *report, struct ws_error *err);
 
 /*
- * Reverses an "apply" event: restores the files around later edits, drops or reverts the commits
- * and makes the changes pending again. Marks the event undone and logs an "undo" event. Hold
- * apply_lock(). progress may be NULL.
+ * Reverses an "apply" event: restores the files, keeping later edits, drops or reverts the commits,
+ * and makes the changes pending again. Logs an "undo" event. Hold apply_lock(). progress may be
+ * NULL.
  */
 int apply_undo(struct ws_workspace *ws, const struct event *event, const struct progress *progress,
 	       struct apply_report *report, struct ws_error *err);
 
 /*
- * Completes or reverses an apply or undo that was interrupted; *note is then a new line for people,
- * else NULL. Call it in a turn: see lock.h.
- */
-int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err);
-
-/* Whether an apply or undo is at work in the workspace of that id, or was interrupted there. */
-bool apply_is_unfinished(const struct places *places, const char *id);
-
-/*
- * Before a workspace is removed: recovers the real files alone, which needs no store. If it fails,
- * the workspace may hold files of the user's. Hold ws_lock().
+ * Call before removing a workspace, with ws_lock() held. Recovers the real files from an
+ * interrupted apply, without the store. If it fails, the workspace's directory may hold files of
+ * the user's.
  */
 int apply_abandon(struct ws_workspace *ws, struct ws_error *err);
 
-/* Removes what was kept to undo applies older than UNDO_DAYS. */
+/* Deletes the undo records that are older than UNDO_DAYS. */
 void apply_expire(const struct ws_workspace *ws);
 
 /*
- * Applies, undos and their recoveries take turns across all workspaces. Whoever gets a turn first
- * ends those that were interrupted, so no one meets half of another's work.
- */
-
-/*
- * Waits for the turn, and takes ws_lock(). Call it before reading real files or refs. The turn ends
- * with the transaction, or with apply_unlock() or ws_close().
+ * Waits for apply.lock, which all workspaces share, and for ws_lock(). Then recovers every
+ * interrupted apply or undo. Call it before reading real files or refs. The transaction releases
+ * apply.lock, and so does ws_close().
  */
 int apply_lock(struct ws_workspace *ws, struct ws_error *err);
 
-/* Ends the turn, but keeps ws_lock(). */
+/* Releases apply.lock, but keeps ws_lock(). */
 void apply_unlock(struct ws_workspace *ws);
 
 /*
- * Completes or reverses each interrupted apply or undo, and tells ws->notify. While another has the
- * turn, that is left to it. Fails only for the one in ws.
+ * Completes or rolls back each interrupted apply or undo, and reports it to ws->notify. Does
+ * nothing while another process holds apply.lock. Fails only if ws itself cannot be recovered.
  */
 int apply_recover_all(struct ws_workspace *ws, struct ws_error *err);
 
-/* The same without a workspace. */
+/* Does the same without a workspace. */
 void apply_recover_any(const struct places *places, void (*notify)(const char *line));
+
+/* Calls the progress callback, if there is one. */
+void progress_tell(const struct progress *progress, const char *activity, size_t done,
+		   size_t total);
+
+/* Announces work that cannot be counted, if that many files or bytes will take long. */
+void progress_expect(const struct progress *progress, const char *activity, size_t files,
+		     int64_t bytes);
+
+/* Ends the current activity, so that the caller can clear its progress display. */
+void progress_pause(const struct progress *progress);

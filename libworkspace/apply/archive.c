@@ -13,12 +13,22 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-/* The static functions here return libgit2's error codes. */
-struct repair {
+/*
+ * The private history: a bare git repository in the state directory, for applied files that no
+ * repository of the user's takes. Its paths are relative to /. The first half of this file repairs
+ * it after a power cut. Static functions without an err return libgit2's error codes.
+ */
+
+#define BRANCH "refs/heads/main"
+
+/* Holds the last tip that is known to be on disk with all its history. Any other tip is checked. */
+#define SYNCED_FILE "synced"
+
+struct history_repair {
 	git_repository *repo;
 	git_odb *odb;
 	GPtrArray *commits;   /* all that can be read */
-	GHashTable *repaired; /* a tree's id to that of its whole part */
+	GHashTable *repaired; /* maps a tree's id to that of its repaired copy */
 };
 
 static guint oid_hash(const void *id)
@@ -34,6 +44,7 @@ static gboolean oid_equal(const void *a, const void *b)
 	return git_oid_equal(a, b);
 }
 
+/* Removes HEAD and config if they are empty or hold NULs, so that git creates them again. */
 static void remove_damaged_files(const char *git_dir)
 {
 	static const char *const names[] = { "HEAD", "config" };
@@ -48,7 +59,7 @@ static void remove_damaged_files(const char *git_dir)
 	}
 }
 
-/* A failure of the system, such as a lack of descriptors, says nothing about the object. */
+/* Tells a damaged object from a failure of the system, such as a lack of descriptors. */
 static bool is_readable(const char *path)
 {
 	g_autofree char *bytes = NULL;
@@ -56,9 +67,10 @@ static bool is_readable(const char *path)
 	return g_file_get_contents(path, &bytes, NULL, NULL);
 }
 
+/* Deletes an object if it is damaged, and collects it if it is a commit. */
 static int check_object(const git_oid *id, void *context)
 {
-	const struct repair *repair = context;
+	const struct history_repair *repair = context;
 	g_autoptr(git_odb_object) object = NULL;
 	const char *hex = git_oid_tostr_s(id);
 	g_autofree char *path = g_strdup_printf("%sobjects/%.2s/%s",
@@ -78,8 +90,8 @@ static int check_object(const git_oid *id, void *context)
 	return rc;
 }
 
-/* Writes the tree without the entries that are gone. GIT_ENOTFOUND if it is gone itself. */
-static int repair_tree(const struct repair *repair, const git_oid *id, git_oid *repaired)
+/* Writes a copy of a tree without its missing entries. GIT_ENOTFOUND if it is missing itself. */
+static int repair_tree(const struct history_repair *repair, const git_oid *id, git_oid *repaired)
 {
 	const git_oid *known = g_hash_table_lookup(repair->repaired, id);
 	g_autoptr(git_treebuilder) builder = NULL;
@@ -108,8 +120,8 @@ static int repair_tree(const struct repair *repair, const git_oid *id, git_oid *
 	return rc;
 }
 
-/* The history has no merges. */
-static bool is_intact(const struct repair *repair, git_oid id)
+/* Whether a commit and its ancestors have all their objects. The history has no merges. */
+static bool is_intact(const struct history_repair *repair, git_oid id)
 {
 	for (;;) {
 		g_autoptr(git_commit) commit = NULL;
@@ -144,8 +156,8 @@ static int compare_age(const void *first, const void *second)
 	return count_ancestors_of_same_second(a) - count_ancestors_of_same_second(b);
 }
 
-/* A commit that is whole and follows the tip already keeps its id. */
-static int recommit(const struct repair *repair, const git_commit *commit, git_oid *tip)
+/* Commits a repaired copy onto *tip. An intact commit whose parent is *tip keeps its id. */
+static int recommit(const struct history_repair *repair, const git_commit *commit, git_oid *tip)
 {
 	g_autoptr(git_commit) parent = NULL;
 	g_autoptr(git_tree) tree = NULL;
@@ -164,6 +176,10 @@ static int recommit(const struct repair *repair, const git_commit *commit, git_o
 				   git_commit_message_raw(commit), tree, parent ? 1 : 0, parent);
 }
 
+/*
+ * Deletes damaged objects. If the branch then lacks any, rebuilds it from the remaining commits and
+ * returns 1. Sets *tip, to zero if there is no commit, but does not move the branch.
+ */
 static int repair_branch(git_repository *repo, const char *branch, git_oid *tip)
 {
 	g_autoptr(GPtrArray) commits =
@@ -171,7 +187,7 @@ static int repair_branch(git_repository *repo, const char *branch, git_oid *tip)
 	g_autoptr(GHashTable) repaired = g_hash_table_new_full(oid_hash, oid_equal, g_free, g_free);
 	g_autoptr(git_odb) odb = NULL;
 	int rc = git_repository_odb(&odb, repo);
-	struct repair repair = { repo, odb, commits, repaired };
+	struct history_repair repair = { repo, odb, commits, repaired };
 
 	if (rc < 0 || (rc = git_odb_foreach(odb, check_object, &repair)) < 0)
 		return rc;
@@ -188,18 +204,12 @@ static int repair_branch(git_repository *repo, const char *branch, git_oid *tip)
 	return rc ?: 1;
 }
 
-#define BRANCH "refs/heads/main"
-
-/* Holds the last tip that is known to be on disk with all its history. Any other is checked. */
-#define SYNCED_FILE "synced"
-
-/* The static functions that take no err return libgit2's error codes. */
 struct archive {
 	struct store *store;
 	const GPtrArray *effects;
 	git_repository *repo;
 	git_index *index;
-	git_commit **tip; /* to NULL before the first commit */
+	git_commit **tip; /* *tip is NULL before the first commit */
 };
 
 bool archive_accepts(const char *path)
@@ -217,7 +227,7 @@ bool archive_accepts(const char *path)
 	return true;
 }
 
-/* libgit2 does not always notice that a file and a directory have swapped. */
+/* Removes index entries in path's way: libgit2 may miss that a file and a directory swapped. */
 static void make_room(git_index *index, const char *path)
 {
 	g_autofree char *above = g_strdup(path);
@@ -229,6 +239,7 @@ static void make_room(git_index *index, const char *path)
 	}
 }
 
+/* Puts version at path in the index, or removes path if it is no file or symlink. */
 static int stage_version(const struct archive *archive, const char *path,
 			 const struct version *version)
 {
@@ -255,6 +266,7 @@ static int stage_version(const struct archive *archive, const char *path,
 	return 0;
 }
 
+/* Puts the archived paths in the index, as they were before the steps or as they are now. */
 static int stage_all(const struct archive *archive, bool is_before)
 {
 	int rc = 0;
@@ -305,7 +317,7 @@ static int load_tip(const struct archive *archive, const git_oid *id)
 	return rc ?: git_index_read_tree(archive->index, tree);
 }
 
-/* Advances *id, which is zero before the first commit. */
+/* Adds the two commits of an apply onto *id, which may be zero, unless they are there already. */
 static int add_commits(git_repository *repo, const struct ws_workspace *ws,
 		       const struct journal *journal, git_oid *id)
 {
@@ -325,7 +337,7 @@ static int add_commits(git_repository *repo, const struct ws_workspace *ws,
 	return rc == 0 && tip ? git_oid_cpy(id, git_commit_id(tip)) : rc;
 }
 
-/* The caller's lock keeps out other writers, so git's own are those of one that was killed. */
+/* Removes git's lock files. The caller holds the flock, so a killed process left them. */
 static void clear_locks(int dir)
 {
 	static const char *const locks[] = { "HEAD.lock", "config.lock", BRANCH ".lock" };
@@ -370,7 +382,7 @@ static bool find_synced_tip(git_repository *repo, const char *path, git_oid *tip
 	       g_str_has_prefix(synced, git_oid_tostr_s(tip));
 }
 
-/* libgit2 can sync a ref only if it also syncs each object by itself. */
+/* Writes the ref by hand, since libgit2 syncs a ref only if it also syncs each object singly. */
 static int move_branch(const char *path, const git_oid *tip, struct ws_error *err)
 {
 	g_autofree char *ref = path_join(path, BRANCH);
@@ -398,7 +410,7 @@ static int refuse_as_libgit2(const char *path, struct ws_error *err)
 			 git_error_last() ? git_error_last()->message : "libgit2 failed");
 }
 
-/* Returns 1 if the history had to be repaired first. */
+/* Returns 1 if the history had to be repaired first. distrust checks it despite SYNCED_FILE. */
 static int record_in(const char *path, const struct ws_workspace *ws, const struct journal *journal,
 		     bool distrust, struct ws_error *err)
 {

@@ -8,6 +8,15 @@
 #include "layer/moves.h"
 #include "store/log.h"
 
+/*
+ * Turns an apply's picks into plan items, adds the directories that they need, and chooses the real
+ * directories that are renamed whole.
+ */
+
+/*
+ * Lists the generations of applies that ran after the diff's checkpoint, and took it or an older
+ * one. The diff still has the bases from before them, so a line that both change would conflict.
+ */
 static int find_earlier_applies(const struct layer_diff *diff, GArray *applies)
 {
 	g_autoptr(GPtrArray) events = NULL;
@@ -37,6 +46,7 @@ static int find_base(const struct layer_diff *diff, int64_t apply, const char *p
 	return rc;
 }
 
+/* If that apply gave the change's path or old path a new base, makes it the change's old side. */
 static int rebase_on(const struct layer_diff *diff, int64_t apply, struct change *change,
 		     struct version *base)
 {
@@ -58,17 +68,7 @@ static int rebase_on(const struct layer_diff *diff, int64_t apply, struct change
 	return 0;
 }
 
-static int earlier_rebase(const struct layer_diff *diff, const GArray *applies,
-			  struct change *change, struct version *base)
-{
-	int rc = 0;
-
-	for (guint i = 0; rc == 0 && i < applies->len && !change_is_dir(change); i++)
-		rc = rebase_on(diff, g_array_index(applies, int64_t, i), change, base);
-	return rc;
-}
-
-/* Whether a move would do more than was asked if it went ahead of this change, which stays. */
+/* Whether a change that stays pending forbids renaming a directory that holds it. */
 static bool blocks_moves(const struct changes *changes, const struct change *change)
 {
 	if (change->implied || change_moved_with_dir(changes, change))
@@ -84,12 +84,13 @@ static bool is_possible(const struct move *move)
 	       real_stat(move->from, &info) == 0 && S_ISDIR(info.mode);
 }
 
+/* Whether the move keeps a directory in place while an ancestor is renamed. */
 static bool stays(const struct move *move)
 {
 	return strcmp(move->from, move->to) == 0;
 }
 
-/* A directory that the view keeps in its place must not go along with one above it. */
+/* Adds the moves that bring a directory back to its place after a chosen move took it along. */
 static void add_staying(GArray *list, const GArray *all)
 {
 	g_autoptr(GArray) chosen = g_array_copy(list);
@@ -103,6 +104,7 @@ static void add_staying(GArray *list, const GArray *all)
 	}
 }
 
+/* Appends to list each of the diff's moves that holds a taken change and no blocking one. */
 static void choose_moves(GArray *list, const struct changes *changes, GHashTable *taken)
 {
 	const GArray *all = changes->diff->moves;
@@ -133,17 +135,16 @@ static void choose_moves(GArray *list, const struct changes *changes, GHashTable
 	add_staying(list, all);
 }
 
-/* From the picks of an apply to a plan's items: the picks themselves, and all that they entail. */
-
 struct gathering {
 	struct plan *plan;
 	GHashTable *taken;   /* the listed changes that have an item */
-	GHashTable *reverts; /* those that would take back the user's commits */
+	GHashTable *reverts; /* the changes that would revert the user's commits */
 	GHashTable *parked;  /* from parked_find() */
-	GArray *earlier;     /* see earlier.h */
+	GArray *earlier;     /* from find_earlier_applies() */
 	struct ws_error *err;
 };
 
+/* Makes bytes, the file with only the chosen hunks, the item's new side. */
 static int save_part(struct plan *plan, struct plan_item *item, GBytes *bytes, struct ws_error *err)
 {
 	item->part.mode = item->change.new->mode;
@@ -152,6 +153,7 @@ static int save_part(struct plan *plan, struct plan_item *item, GBytes *bytes, s
 	return journal_save(plan->journal, bytes, &item->part, err);
 }
 
+/* Treats an item that merges cleanly as a conflict, which the favor may resolve. */
 static void mark_conflict(struct plan *plan, struct plan_item *item, const char *why)
 {
 	enum merge_favor favor = plan->options.commit.favor;
@@ -165,6 +167,9 @@ static void mark_conflict(struct plan *plan, struct plan_item *item, const char 
 	}
 }
 
+/*
+ * Strips setuid and setgid from the result, and keeps the mode of a hidden file that it replaces.
+ */
 static void restrict_mode(struct plan_item *item)
 {
 	struct reconciled *merge = &item->merge;
@@ -182,14 +187,20 @@ static void restrict_mode(struct plan_item *item)
 	merge->result.mode = mode;
 }
 
+/* Gives the item the base that earlier applies have left. */
 static int catch_up(const struct gathering *gathering, struct plan_item *item)
 {
 	const struct layer_diff *diff = gathering->plan->diff;
-	int rc = earlier_rebase(diff, gathering->earlier, &item->change, &item->base);
+	const GArray *applies = gathering->earlier;
+	int rc = 0;
 
+	for (guint i = 0; rc == 0 && i < applies->len && !change_is_dir(&item->change); i++)
+		rc = rebase_on(diff, g_array_index(applies, int64_t, i), &item->change,
+			       &item->base);
 	return rc < 0 ? store_fail(diff->store, gathering->err, rc, "cannot read the layer") : 0;
 }
 
+/* Adds an item for a change, unless it has one, and reconciles it. part is as in struct pick. */
 static int take(struct gathering *gathering, const struct change *change, GBytes *part)
 {
 	struct plan *plan = gathering->plan;
@@ -221,7 +232,7 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 	return rc;
 }
 
-/* Adds the touches of the directories above path to a set. */
+/* Adds the diff entries of path's ancestors to a set. */
 static void mark_above(GHashTable *marked, const struct layer_diff *diff, const char *path)
 {
 	g_autofree char *above = g_strdup(path);
@@ -235,10 +246,11 @@ static void mark_above(GHashTable *marked, const struct layer_diff *diff, const 
 	}
 }
 
-/* Sets of struct diff_entry: directories with something below them that is taken, or that is not.
- */
+/* Sets of the diff entries of directories, by the changes below them. */
 struct parents {
-	GHashTable *filled, *emptied, *occupied;
+	GHashTable *filled;   /* a taken change writes there */
+	GHashTable *emptied;  /* a taken change has its old side there */
+	GHashTable *occupied; /* a change that stays pending has its old side there */
 };
 
 static void mark_parents(const struct gathering *gathering, const struct parents *parents)
@@ -259,7 +271,7 @@ static void mark_parents(const struct gathering *gathering, const struct parents
 	}
 }
 
-/* Whether a change that was not picked has to go with those that were. */
+/* Whether the picks need this change too: a parent that they need, or a directory they empty. */
 static bool is_entailed(const struct gathering *gathering, const struct parents *parents,
 			const struct change *change)
 {
@@ -271,7 +283,7 @@ static bool is_entailed(const struct gathering *gathering, const struct parents 
 	if (S_ISDIR(change->old->mode))
 		return g_hash_table_contains(parents->emptied, entry) &&
 		       !g_hash_table_contains(parents->occupied, entry);
-	/* A new directory on the way, or the deletion of the file whose place it takes. */
+	/* A new parent directory, or the deletion of a file that is in such a directory's way. */
 	return g_hash_table_contains(parents->filled, entry) &&
 	       (S_ISDIR(change->new->mode) ||
 		(change->kind == CHANGE_DELETED && !(change->flags & FLAGS_GUARDED)));
@@ -293,7 +305,7 @@ static int take_parents(struct gathering *gathering)
 	return rc;
 }
 
-/* Whether what was lost from under the workspace keeps a change from being applied. */
+/* Refuses if a pick's content is missing from the store, or the project's directory is gone. */
 static int check_contents(const struct changes *changes, const GArray *picks, struct ws_error *err)
 {
 	bool in_project = false;
@@ -331,7 +343,7 @@ static int take_picks(struct gathering *gathering, const GArray *picks)
 	return rc;
 }
 
-/* Whether the scan's touch is a path that has the same on both sides, and so no change. */
+/* Whether a diff entry has equal sides, and so is not listed as a change. */
 static bool is_unchanged(const struct changes *changes, const struct diff_entry *entry)
 {
 	guint at = changes_position(changes, entry->path);
@@ -342,6 +354,7 @@ static bool is_unchanged(const struct changes *changes, const struct diff_entry 
 	       (!change || strcmp(change->path, entry->path) != 0);
 }
 
+/* Whether a diff entry is a side file of a database that has changed. */
 static bool is_side_of_change(const struct changes *changes, const struct diff_entry *entry)
 {
 	const struct diff_entry *main = database_of_side(changes->diff, entry);
@@ -349,7 +362,10 @@ static bool is_side_of_change(const struct changes *changes, const struct diff_e
 	return main && !is_unchanged(changes, main);
 }
 
-/* Where the sandbox made again what a move takes away or pushes aside, that is written too. */
+/*
+ * Adds an item for each unchanged path that the moves would vacate or cover: the sandbox has
+ * created it again. Returns -EEXIST if one cannot be written.
+ */
 static int add_recreated(struct plan *plan, const struct moves *moves, struct ws_error *err)
 {
 	for (guint i = 0; i < plan->diff->entries->len; i++) {
@@ -378,49 +394,47 @@ static int add_recreated(struct plan *plan, const struct moves *moves, struct ws
 	return 0;
 }
 
-/* Drops from the set of taken changes those that do not end up as the view has them. */
-static void keep_whole(const struct gathering *gathering)
+/* Returns the set of listed changes that the plan applies, and does not leave in conflict. */
+static GHashTable *find_applied(const struct plan *plan)
 {
-	const GPtrArray *items = gathering->plan->items;
+	GHashTable *applied = g_hash_table_new(NULL, NULL);
 
-	for (guint i = 0; i < items->len; i++) {
-		const struct plan_item *item = items->pdata[i];
+	for (guint i = 0; i < plan->items->len; i++) {
+		const struct plan_item *item = plan->items->pdata[i];
 
-		if (item->merge.verdict == REAL_CONFLICTS &&
-		    item->merge.resolution == RESOLVE_LEAVE)
-			g_hash_table_remove(gathering->taken, item->listed);
+		if (item->merge.verdict != REAL_CONFLICTS ||
+		    item->merge.resolution != RESOLVE_LEAVE)
+			g_hash_table_add(applied, (void *)item->listed);
 	}
+	return applied;
 }
 
-static int lay_out(const struct gathering *gathering)
+int plan_schedule_with_moves(struct plan *plan, struct ws_error *err)
 {
-	struct plan *plan = gathering->plan;
+	g_autoptr(GHashTable) applied = find_applied(plan);
 	GArray *list = plan->journal->rebase.moves;
 	guint count = plan->items->len;
 
-	keep_whole(gathering);
-	choose_moves(list, plan->changes, gathering->taken);
+	choose_moves(list, plan->changes, applied);
 	if (list->len) {
 		scoped(moves) moves = moves_index(list);
-		int rc = add_recreated(plan, moves, gathering->err)
-				 ?: plan_schedule(plan, gathering->err);
+		int rc = add_recreated(plan, moves, err) ?: plan_schedule(plan, err);
 
 		if (rc != -EEXIST && rc != -EXDEV)
 			return rc;
-		/* The files can still go one by one. */
+		/* A directory cannot be renamed whole, so its files are moved one by one. */
 		g_array_set_size(list, 0);
 		g_ptr_array_set_size(plan->items, (int)count);
 	}
-	return plan_schedule(plan, gathering->err);
+	return plan_schedule(plan, err);
 }
 
-int apply_plan(struct plan **out, const struct changes *changes, const GArray *picks,
-	       const struct apply_options *options, struct ws_error *err)
+int plan_gather(struct plan **out, const struct changes *changes, const GArray *picks,
+		const struct apply_options *options, struct ws_error *err)
 {
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) reverts = NULL, parked = NULL;
 	g_autoptr(GArray) earlier = g_array_new(false, false, sizeof(int64_t));
-	scoped(plan) plan = NULL;
 	int rc = options->commit.branch ? 0 : find_earlier_applies(changes->diff, earlier);
 
 	if (rc < 0)
@@ -429,19 +443,9 @@ int apply_plan(struct plan **out, const struct changes *changes, const GArray *p
 	if (rc == 0)
 		rc = parked_find(changes, &parked, err);
 	if (rc == 0)
-		rc = plan_new(&plan, changes->ws, changes->diff, options, err);
+		rc = plan_new(out, changes->ws, changes->diff, options, err);
 	if (rc != 0)
 		return rc;
-	plan->changes = changes;
-
-	struct gathering gathering = { plan, taken, reverts, parked, earlier, err };
-	rc = take_picks(&gathering, picks);
-	if (rc == 0 && !plan->conflicts->len && !options->commit.branch)
-		rc = lay_out(&gathering);
-	if (rc < 0)
-		return rc;
-	/* A directory's change of mode counts only when it is all there is. */
-	plan->journal->changes = plan->journal->changes ?: plan->items->len;
-	*out = g_steal_pointer(&plan);
-	return 0;
+	(*out)->changes = changes;
+	return take_picks(&(struct gathering){ *out, taken, reverts, parked, earlier, err }, picks);
 }

@@ -5,14 +5,17 @@
 #include "base/path.h"
 #include "base/sync.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+/* Reads and writes the journal's file, and moves it from state to state. */
 
 #define FORMAT "cowfs journal 1"
 
 /*
- * The file is a series of fields, each ending in NUL: a number in decimal, or a text after a "+",
- * or nothing for NULL. One set of functions both reads and writes them, so the two cannot disagree.
+ * The file is a series of NUL-terminated fields: a decimal number, a "+" and a text, or nothing for
+ * NULL. Each code_*() function both reads and writes, so the two directions cannot disagree.
  */
 struct codec {
 	struct journal *journal;
@@ -65,7 +68,7 @@ static void code_path(struct codec *codec, const char **path)
 	codec->damaged |= !*path || **path != '/';
 }
 
-/* One in the journal's own directory is stored relative to it, since that gets renamed. */
+/* An origin in the journal's directory is stored as a relative path, since that gets renamed. */
 static void code_origin(struct codec *codec, const char **origin)
 {
 	const char *stored = *origin ? path_below(*origin, codec->journal->dir) ?: *origin : NULL;
@@ -314,7 +317,9 @@ enum journal_state journal_state(const struct journal *journal)
 		g_autofree char *path = file_of(journal, state);
 		struct file_info info;
 
-		/* In doubt the journal counts as there: its directory may hold the user's files. */
+		/*
+		 * After any other error assume it exists: the directory may hold the user's files.
+		 */
 		if (real_stat(path, &info) != -ENOENT)
 			return state;
 	}
@@ -353,8 +358,11 @@ int journal_load(struct journal **out, const char *dir, struct ws_error *err)
 	return (int)state;
 }
 
+/* Renames the journal's file from the previous state's name, durably. */
 static int enter_state(const struct journal *journal, enum journal_state state)
 {
+	assert(state > JOURNAL_PREPARING);
+
 	g_autofree char *from = file_of(journal, state - 1);
 	g_autofree char *to = file_of(journal, state);
 
@@ -387,7 +395,7 @@ void journal_discard(const struct journal *journal)
 {
 	g_autofree char *path = file_of(journal, JOURNAL_WRITTEN);
 
-	/* The journal goes first: it reads an empty slot as a step that was done. */
+	/* The file goes first: recovery would take an emptied slot for a step that was done. */
 	if (unlink(path) == 0 ? sync_path(journal->dir) < 0 : errno != ENOENT)
 		return;
 	if (work_dirs_remove(journal->work_dirs) == 0)

@@ -8,20 +8,20 @@
 #include <workspace.h>
 
 /*
- * All that is needed to complete, reverse or later undo one apply or undo. It lives in the
- * workspace's applying/ directory, whose files tell how far it got:
+ * The journal holds all that is needed to complete, roll back or later undo one apply or undo. It
+ * lives in the workspace's applying/ directory, and its file name tells its state:
  *
- *   neither      nothing real has changed
- *   journal      some steps may be done; the way out is back
- *   committed    all steps are done; the way out is forward
+ *   none, or draft   no real file has changed
+ *   journal          some steps may be done; recovery rolls back
+ *   committed        all steps are done; recovery completes the rest
  *
- * At the end the directory becomes undo/NAME.
+ * At the end the directory is renamed to undo/NAME, and is then called the undo record.
  */
 
-/* What the steps do to one real path. */
+/* What the steps do to one real path. An undo applies these in reverse. */
 struct file_effect {
 	const char *path;
-	const char *came_from; /* the path whose file this one replaces under another name */
+	const char *came_from; /* the old path of a renamed file, or NULL */
 	struct version before, after;
 	struct fingerprint placed; /* of after, as it was staged */
 	bool hidden;               /* before must reach neither the layer nor the history */
@@ -30,7 +30,7 @@ struct file_effect {
 
 struct journal {
 	char *dir;
-	const char *name;    /* its time of birth */
+	const char *name;    /* its creation time, in decimal */
 	const char *message; /* or NULL */
 	int64_t changes;
 
@@ -43,11 +43,11 @@ struct journal {
 	struct rebase rebase;
 	struct commits *commits;
 
-	/* struct diff_entry: changes that an apply settles unwritten, and that its undo revives. */
+	/* struct diff_entry: what an apply drops from the layer, and its undo puts back. */
 	GArray *dropped;
 
 	GStringChunk *strings;
-	guint saved; /* by journal_save() */
+	guint saved; /* how many files journal_save() has made */
 };
 
 enum journal_state {
@@ -56,7 +56,7 @@ enum journal_state {
 	JOURNAL_COMMITTED,
 };
 
-/* These return new paths. A NULL name gives the directory that holds all records. */
+/* These return new paths: applying/, and an undo record or, for a NULL name, undo/ itself. */
 char *journal_active_dir(const char *workspace_dir);
 char *journal_record_dir(const struct ws_workspace *ws, const char *name);
 
@@ -66,75 +66,62 @@ char *journal_slot_path(const struct journal *journal, const struct step *step);
 /* Makes the directory and an empty journal. */
 int journal_create(struct journal **out, const struct ws_workspace *ws, struct ws_error *err);
 
-/* Returns a journal_state. While preparing, the journal is an empty one. */
+/* Reads the journal in dir and returns its state. For JOURNAL_PREPARING, *out is empty. */
 int journal_load(struct journal **out, const char *dir, struct ws_error *err);
 
 void journal_free(struct journal *journal);
 DEFINE_SCOPED(journal, journal_free)
 
-/* A copy of text, which may be NULL, that lives as long as the journal. */
+/* Returns a copy of text, which may be NULL, that lasts as long as the journal. */
 const char *journal_keep(struct journal *journal, const char *text);
 
-/* Makes bytes the content of a regular file's version, in the journal's directory. */
+/* Writes bytes to a file in the journal's directory, and makes that the version's origin. */
 int journal_save(struct journal *journal, GBytes *bytes, struct version *version,
 		 struct ws_error *err);
 
-/* Each enters the state of its name, durably. */
+/* These durably enter JOURNAL_WRITTEN and JOURNAL_COMMITTED. */
 int journal_write(struct journal *journal, struct ws_error *err);
 int journal_commit(const struct journal *journal, struct ws_error *err);
 
 enum journal_state journal_state(const struct journal *journal);
 
-/* Removes the directory and the depots. If that fails, the next verb does it. */
+/*
+ * Removes the journal's directory and the work directories. If that fails, the next verb retries.
+ */
 void journal_discard(const struct journal *journal);
 
 /*
- * Carries out a journal whose files are staged: all of it or, on failure, nothing. Either way the
- * journal's directory is no longer the caller's to discard.
+ * Carries out a journal whose files are staged, all or nothing, and releases apply.lock. Afterwards
+ * the caller must not discard the journal, even on failure.
  */
 int transaction_run(struct ws_workspace *ws, struct journal *journal,
 		    const struct progress *progress, struct apply_report *report,
 		    struct ws_error *err);
 
-/* Reports how far a long apply or undo has got. Each progress may be NULL. */
-
-void progress_tell(const struct progress *progress, const char *activity, size_t done,
-		   size_t total);
-
-/* Announces a stretch that cannot be counted, if that many files and bytes make it a long one. */
-void progress_expect(const struct progress *progress, const char *activity, size_t files,
-		     int64_t bytes);
-
-/* Ends such a stretch. */
-void progress_pause(const struct progress *progress);
-
 /*
- * Rules go by paths, so a hidden file would show once a directory above it is moved, or the symlink
- * through which its rule found it is gone. See policy/carried.h.
+ * Completes or rolls back an interrupted transaction in ws, and sets *note to a new line for the
+ * user, or to NULL if there was none. The process must hold apply.lock.
  */
+int transaction_recover(struct ws_workspace *ws, char **note, struct ws_error *err);
 
 /*
- * Before the journal's steps, and outside a pause: has such files stay hidden, also from what is
- * running. Adds a line to notes for them.
+ * Rules match paths, so a hidden file would show once its directory moves, or once the symlink that
+ * its rule followed is gone. This records new rules for such files (policy/carried.h), also in the
+ * running daemons, and adds a line to notes. Call it before the steps, and outside a pause.
  */
 int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, GPtrArray *notes,
 			struct ws_error *err);
 
-/* Once the steps are all done or all taken back: forgets the places that they have left empty. */
+/* After the steps are all done or all reverted, drops the recorded rules that hide nothing. */
 void secrets_prune_rules(const struct ws_workspace *ws, const struct journal *journal);
 
-/*
- * The private history: a bare git repository in the state directory, for applied files that no
- * repository of the user's takes. Its paths are relative to /.
- */
-
-/* Whether a file at path is worth a place there: no bulk, and a name that git can hold. */
+/* Whether the private history takes path: it is no dependency or cache, and git can store it. */
 bool archive_accepts(const char *path);
 
 /*
- * Commits the journal's archived effects as they were, then as they are. It may be repeated.
- * If there are any, *place is the repository's path. -EUCLEAN says that they were committed after a
- * repair, which err describes.
+ * Commits the archived effects to the private history, first as they were and then as they are, and
+ * sets *place to its path if there are any. May be repeated. -EUCLEAN means that they were
+ * committed after a repair, which err describes.
  */
 int archive_record(const struct ws_workspace *ws, const struct journal *journal, char **place,
 		   struct ws_error *err);

@@ -1,9 +1,11 @@
-#include "apply/apply.h"
+#include "apply/journal.h"
 
 #include "session/locks.h"
 #include "session/registry.h"
 
-/* Holds up no one while it waits, since it waits for each lock without the other. */
+/* Takes apply.lock, and recovers interrupted applies in all workspaces under it. */
+
+/* Takes apply.lock and verb.lock. Never waits for one while it holds the other. */
 static int take_both(struct ws_workspace *ws, struct ws_error *err)
 {
 	for (;;) {
@@ -19,7 +21,16 @@ static int take_both(struct ws_workspace *ws, struct ws_error *err)
 	}
 }
 
-/* A new array of the workspaces in which an apply is at work, or was interrupted. */
+/* Whether an apply or undo is running in the workspace of that id, or was interrupted there. */
+static bool is_unfinished(const struct places *places, const char *id)
+{
+	g_autofree char *workspace_dir = ws_directory(places, id);
+	g_autofree char *dir = journal_active_dir(workspace_dir);
+
+	return access(dir, F_OK) == 0;
+}
+
+/* Returns a new array of the ids for which is_unfinished() is true. */
 static GPtrArray *find_unfinished(const struct places *places)
 {
 	GPtrArray *ids = NULL;
@@ -27,11 +38,12 @@ static GPtrArray *find_unfinished(const struct places *places)
 	if (ws_ids(places, &ids, NULL) < 0)
 		return g_ptr_array_new();
 	for (guint i = ids->len; i-- > 0;)
-		if (!apply_is_unfinished(places, ids->pdata[i]))
+		if (!is_unfinished(places, ids->pdata[i]))
 			g_ptr_array_remove_index(ids, i);
 	return ids;
 }
 
+/* Recovers the workspace of that id, and reports the outcome through holder. */
 static void recover_other(const struct ws_workspace *holder, const char *id)
 {
 	scoped(ws_workspace) ws = NULL;
@@ -41,7 +53,7 @@ static void recover_other(const struct ws_workspace *holder, const char *id)
 
 	if (rc == 0) {
 		ws->notify = holder->notify;
-		rc = apply_recover(ws, &note, &err);
+		rc = transaction_recover(ws, &note, &err);
 	}
 	if (rc != 0)
 		ws_warn(holder, NULL, "in '%s', an apply is unfinished: %s", id, err.message);
@@ -49,7 +61,7 @@ static void recover_other(const struct ws_workspace *holder, const char *id)
 		ws_warn(holder, NULL, "in '%s': %s", ws->address, note);
 }
 
-/* In its turn. ws need not be open. */
+/* Recovers all workspaces, with apply.lock held. ws need not have its store open. */
 static int recover_locked(struct ws_workspace *ws, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) ids = find_unfinished(&ws->places);
@@ -59,7 +71,7 @@ static int recover_locked(struct ws_workspace *ws, struct ws_error *err)
 		if (!ws->store || strcmp(ids->pdata[i], ws->id) != 0)
 			recover_other(ws, ids->pdata[i]);
 
-	int rc = ws->store ? apply_recover(ws, &note, err) : 0;
+	int rc = ws->store ? transaction_recover(ws, &note, err) : 0;
 	if (note)
 		ws_warn(ws, NULL, "%s", note);
 	return rc;
@@ -79,12 +91,13 @@ void apply_unlock(struct ws_workspace *ws)
 	ws_unlock_applying(ws);
 }
 
+/* Recovers all workspaces, unless another process holds apply.lock. */
 static int recover_if_free(struct ws_workspace *ws, struct ws_error *err)
 {
 	int rc = ws_lock_applying(ws, false, err);
 
 	if (rc < 0)
-		return rc == -EBUSY || !apply_is_unfinished(&ws->places, ws->id) ? 0 : rc;
+		return rc == -EBUSY || !is_unfinished(&ws->places, ws->id) ? 0 : rc;
 	rc = recover_locked(ws, err);
 	apply_unlock(ws);
 	return rc;
@@ -105,7 +118,7 @@ void apply_recover_any(const struct places *places, void (*notify)(const char *l
 
 int apply_recover_all(struct ws_workspace *ws, struct ws_error *err)
 {
-	if (ws->dir && apply_is_unfinished(&ws->places, ws->id))
+	if (ws->dir && is_unfinished(&ws->places, ws->id))
 		return recover_if_free(ws, err);
 	apply_recover_any(&ws->places, ws->notify);
 	return 0;

@@ -1,6 +1,6 @@
 #include "apply/plan.h"
 
-/* What a plan destroys, judged by what it does to the real files as they are now. */
+/* Finds the real files of which a plan would destroy content that git has no copy of. */
 
 static const struct version nothing;
 
@@ -10,11 +10,13 @@ struct assessment {
 	GPtrArray *candidates; /* struct change: each real file that goes, and what replaces it */
 };
 
+/* Whether the item had a conflict, so that writing it overrides the user's version. */
 static bool overrides(const struct plan_item *item)
 {
 	return item->merge.verdict == REAL_CONFLICTS;
 }
 
+/* Adds a copy of change. A deletion counts as a move only if the new name is written too. */
 static struct change *add_candidate(const struct assessment *assessment, struct change change)
 {
 	struct change *copy = g_memdup2(&change, sizeof(change));
@@ -26,7 +28,7 @@ static struct change *add_candidate(const struct assessment *assessment, struct 
 	return copy;
 }
 
-/* A hidden file may not be read, and a directory in the way has not been looked into. */
+/* Adds a real file that is overwritten. A hidden file or a directory counts as lost, unread. */
 static void add_replaced(const struct assessment *assessment, struct change change, bool hidden)
 {
 	bool is_lost = hidden || (S_ISDIR(change.old->mode) && S_ISREG(change.new->mode));
@@ -38,6 +40,7 @@ static void add_replaced(const struct assessment *assessment, struct change chan
 	add_candidate(assessment, change)->flags |= is_lost ? FLAG_DESTROYS : 0;
 }
 
+/* Adds the real files that an item replaces or deletes. */
 static int assess(const struct assessment *assessment, struct plan_item *item, struct ws_error *err)
 {
 	const struct reconciled *merge = &item->merge;

@@ -5,6 +5,10 @@
 #include "gitstate/gitstate.h"
 #include "gitstate/parked.h"
 
+#include <assert.h>
+
+/* What an apply and an undo share: creating a plan, reconciling its items, and running it. */
+
 #define MANY_FILES 2000
 #define MANY_BYTES ((int64_t)64 * 1024 * 1024)
 
@@ -35,6 +39,8 @@ static void item_free(void *item)
 int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff *diff,
 	     const struct apply_options *options, struct ws_error *err)
 {
+	assert(ws_holds_apply_lock(ws) && ws_holds_verb_lock(ws));
+
 	struct journal *journal;
 	int rc = journal_create(&journal, ws, err);
 
@@ -92,7 +98,7 @@ bool plan_leaves(const struct plan *plan, const struct change *change)
 	return g_ptr_array_find(plan->parked, change->path, NULL);
 }
 
-/* Where the user's own file wins at a move's new name, the file keeps its old one. */
+/* With FAVOR_MINE, cancels the deletion half of a move if the user's file wins at the new name. */
 static int keep_source(const struct plan *plan, struct plan_item *item, struct ws_error *err)
 {
 	scoped_reconciled target = { 0 };
@@ -147,7 +153,7 @@ void plan_add_rebase_items(const struct plan *plan, const struct plan_item *item
 	struct rebase_item removal = { .path = item_source(item), .copy = item->copy };
 	struct rebase_item write = { .path = change->path, .taken = *taken, .merged = merged };
 
-	/* With moves, one path may mean two places. */
+	/* With moves, the old and the new file at one path may be in different directories. */
 	if (!taken->mode || change->old_path || (change->old->mode && rebase->moves->len))
 		g_array_append_val(rebase->items, removal);
 	else
@@ -156,7 +162,7 @@ void plan_add_rebase_items(const struct plan *plan, const struct plan_item *item
 		g_array_append_val(rebase->items, write);
 }
 
-/* A sync, or the rebase that it asks for, may leave markers. Without one no file is read. */
+/* Warns of files that have conflict markers from a sync. Reads none if there was no sync. */
 static void warn_of_markers(struct apply_report *report, const struct plan *plan)
 {
 	struct store *store = plan->ws->store;
@@ -233,7 +239,7 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 	plan->has_run = rc >= 0;
 	if (plan->has_run)
 		rc = transaction_run(plan->ws, journal, &plan->options.progress, report, err);
-	/* While a journal is left for recovery, files may still move. */
+	/* A journal that is left for recovery may still move files. */
 	if (!plan->has_run || access(journal->dir, F_OK) < 0)
 		secrets_prune_rules(plan->ws, journal);
 	if (rc < 0)

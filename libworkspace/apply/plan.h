@@ -4,20 +4,21 @@
 #include "apply/journal.h"
 #include "changes/reconcile.h"
 
-/* The inside of a plan, which apply and undo fill in their own ways and run in the same. */
+/* A plan: the items of one apply or undo. Each fills it its own way; both run it alike. */
 
+/* One change, and all that the plan learns about it. */
 struct plan_item {
 	struct change change;
-	struct reconciled merge;
+	struct reconciled merge; /* the change merged with the real files */
 
-	const struct change *listed; /* what was picked, or NULL */
-	struct version part;         /* change.new, if only some hunks are taken */
-	struct version base;         /* change.old, if an apply since then has replaced that */
-	bool is_partial;
-	int64_t copy; /* a content with the bytes of the real file that it met, or 0 */
+	const struct change *listed; /* what change is a copy of, or NULL if the plan added it */
+	struct version part;         /* holds change.new if is_partial */
+	struct version base; /* holds change.old if an earlier apply has replaced the base */
+	bool is_partial;     /* only some hunks are taken */
+	int64_t copy;        /* a content with the data of merge.real, or 0 */
 
-	bool carried;           /* a move takes it to its place, and nothing is written */
-	struct version written; /* once staged: the result, where its bytes outlast the steps */
+	bool carried;           /* a directory's move puts it in place, so it needs no step */
+	struct version written; /* once staged: the result, with data that outlasts the steps */
 };
 
 struct plan {
@@ -27,46 +28,54 @@ struct plan {
 	struct apply_options options;
 
 	GPtrArray *items;
-	GArray *conflicts;
-	GPtrArray *parked; /* the paths that it leaves pending: see changes/inner/parked.h */
+	GArray *conflicts; /* struct plan_conflict */
+	GPtrArray *parked; /* the paths for which plan_leaves() is true */
 	struct journal *journal;
-	bool has_run;
+	bool has_run; /* the journal went to transaction_run(), and is not ours to discard */
 
 	GHashTable *effects; /* the journal's effects, by path */
 };
 
+/* Creates an empty plan and its journal's directory. Hold apply_lock(). */
 int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff *diff,
 	     const struct apply_options *options, struct ws_error *err);
 
-/* Adds a copy of change, which still has to meet the real files. */
+/* Creates a plan with reconciled items for the picks. Free *out even after a failure. */
+int plan_gather(struct plan **out, const struct changes *changes, const GArray *picks,
+		const struct apply_options *options, struct ws_error *err);
+
+/* Adds an item with a copy of change. It is not reconciled yet. */
 struct plan_item *plan_add(struct plan *plan, const struct change *change);
 
-/* Reconciles an item, and notes a conflict that stays. */
+/* Merges the item's change with the real files. Notes a conflict that the favor leaves open. */
 int plan_reconcile(struct plan *plan, struct plan_item *item, struct ws_error *err);
 
 void plan_note_conflict(struct plan *plan, const char *path, const char *why);
 
-/* Finds the steps for the items and the journal's moves. -EEXIST if something is in the way. */
+/* Fills the journal's steps and effects from the items and moves. -EEXIST if a path is blocked. */
 int plan_schedule(struct plan *plan, struct ws_error *err);
 
-/* Fills the slots, and makes them durable. */
+/* Chooses the directories that an apply renames whole, then calls plan_schedule(). */
+int plan_schedule_with_moves(struct plan *plan, struct ws_error *err);
+
+/* Creates each new file and directory in its step's slot, and syncs them. */
 int plan_stage(struct plan *plan, struct ws_error *err);
 
-/* Once staged: whether the load is a large real file itself, which only gets another name. */
+/* Once staged: whether the step only gives a large real file a new name, without a copy. */
 bool step_keeps_inode(const struct step *step);
 
-/* Merges the item's change into a base other than its own. Failing that, *taken is its new side. */
+/* Sets *taken to the item's change merged into base, or to its new side if that is not clean. */
 int plan_change_base(const struct plan *plan, const struct plan_item *item,
 		     const struct version *base, struct version *taken, struct ws_error *err);
 
-/* Tells the layer that taken is the new base of the item's path. */
+/* Adds the item's paths to the journal's rebase. taken and merged are as in struct rebase_item. */
 void plan_add_rebase_items(const struct plan *plan, const struct plan_item *item,
 			   const struct version *taken, bool merged);
 
-/* Runs a staged plan whose journal has its commits and outcomes, or for a dry run only reports. */
+/* Runs the transaction of a staged plan, and fills report. A dry run only fills report. */
 int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *err);
 
-/* Where the item's real file is before the steps. */
+/* Returns the path of the item's real file before the steps. */
 static inline const char *item_source(const struct plan_item *item)
 {
 	return item->change.old_path ?: item->change.path;
@@ -79,10 +88,10 @@ static inline bool item_is_secret(const struct plan_item *item)
 }
 
 /*
- * Gives the side files of each database in the plan the fate of their main file: where that is
- * written, they become the view's, and other real ones go. Call it once all items have met.
+ * Adds items for the -wal, -shm and -journal files of each SQLite database in the plan. If the
+ * database is written, the view's side files replace the real ones. Call it after all reconciles.
  */
 void plan_add_side_files(struct plan *plan);
 
-/* Refuses if a program has left a log beside one of those databases since. */
+/* Refuses if a program has since left a log beside a database that the plan writes. */
 int plan_check_side_files(const struct plan *plan, struct ws_error *err);

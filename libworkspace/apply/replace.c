@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <sys/xattr.h>
 
-/* A login must be saved even when only the disk's reserve is left. */
+/* Files up to this size, such as logins, are written even into the disk's reserve. */
 #define ALWAYS_WRITTEN_BYTES ((int64_t)1024 * 1024)
 
 void inherit_attributes(int fd, const char *path)
@@ -21,7 +21,7 @@ void inherit_attributes(int fd, const char *path)
 
 	if (model < 0 || real_stat_at(model, "", &info) < 0 || !S_ISREG(info.mode))
 		return;
-	/* Whoever may not give a file away may still be in its group. */
+	/* A user who may not change the owner may still be able to set the group. */
 	if (fchown(fd, info.uid, info.gid) < 0 && fchown(fd, -1, info.gid) < 0)
 		errno = 0;
 	xattrs_read(model, &set);
@@ -66,7 +66,7 @@ static int open_or_make_dir(const char *path)
 	return real_open(path, O_RDONLY | O_DIRECTORY);
 }
 
-/* Fills now, whose mode is 0 if there is no file. */
+/* Checks that name is the expected regular file, or missing. now gets its state: mode 0 if none. */
 static int check_real(int dir, const char *name, const struct fingerprint *expected,
 		      struct file_info *now)
 {
@@ -105,6 +105,9 @@ static int fill(int fd, int source, const char *path, uint32_t mode)
 	return fchmod(fd, mode & ACCESSPERMS) < 0 || fsync(fd) < 0 ? -errno : 0;
 }
 
+/*
+ * Writes a temporary file in dir, checks the real file again, and renames the one over the other.
+ */
 static int replace_in(int dir, const char *path, int source, uint32_t mode,
 		      const struct fingerprint *expected, struct fingerprint *written)
 {

@@ -3,15 +3,15 @@
 #include "base/error.h"
 #include "base/real.h"
 
-/* One real file at a time, outside any journal. Needs nothing but base/. */
+/* Replaces single real files, outside any journal. */
 
 /*
- * Gives the real regular file at path the bytes of source, in one durable rename. A file that is
- * replaced keeps its permissions, owner and xattrs; a new one gets those of mode, and private
- * parents as needed. Follows no symlink. A large one is not given the disk's reserve: -ENOSPC.
+ * Gives the real regular file at path the data of source, in one durable rename. An existing file
+ * keeps its permissions, owner and xattrs. A new one gets mode, and any missing parents get 0700.
+ * Follows no symlink. Returns -ENOSPC if a large file would eat into the disk's reserve.
  *
- * -ESTALE, and nothing changes, if expected is not NULL and the real file does not match it (all
- * zero expects no file). *written, if not NULL, gets the new file's print.
+ * If expected is not NULL and the real file does not match it, changes nothing and returns -ESTALE;
+ * all zero expects no file. *written, if not NULL, gets the new file's fingerprint.
  */
 int replace_real_file(const char *path, int source, uint32_t mode,
 		      const struct fingerprint *expected, struct fingerprint *written,

@@ -2,6 +2,8 @@
 
 #include "base/path.h"
 
+/* Runs the phases of schedule.h, and holds what they share. */
+
 int schedule_find_dir(struct schedule *schedule, const char *path, struct schedule_dir **out)
 {
 	struct journal *journal = schedule->plan->journal;
@@ -23,27 +25,27 @@ int schedule_find_dir(struct schedule *schedule, const char *path, struct schedu
 		.mode = info.mode,
 		.group = info.mode & S_ISGID ? info.gid : (gid_t)-1,
 		.work_dir = work_dir,
-		/* Only the owner could change it, and root has no need. */
+		/* Only the owner can chmod it, and root needs no permission. */
 		.is_writable = info.uid != geteuid() || info.uid == 0,
 	};
 	g_hash_table_insert(schedule->dirs, (void *)(*out)->path, *out);
 	return 0;
 }
 
-struct step *schedule_step(struct schedule *schedule, GPtrArray *run, enum step_kind kind,
+struct step *schedule_step(struct schedule *schedule, GPtrArray *phase, enum step_kind kind,
 			   const char *path)
 {
 	struct step *step = g_new0(struct step, 1);
 
 	*step = (struct step){ .kind = kind, .path = path, .slot = schedule->slots++ };
-	g_ptr_array_add(run, step);
+	g_ptr_array_add(phase, step);
 	return step;
 }
 
-static void add_chmod(struct schedule *schedule, GPtrArray *run, const char *path,
+static void add_chmod(struct schedule *schedule, GPtrArray *phase, const char *path,
 		      const struct schedule_dir *dir, uint32_t mode)
 {
-	struct step *step = schedule_step(schedule, run, STEP_CHMOD, path);
+	struct step *step = schedule_step(schedule, phase, STEP_CHMOD, path);
 
 	step->old.ino = dir->ino;
 	step->old_mode = dir->mode;
@@ -113,7 +115,7 @@ GPtrArray *schedule_sorted_paths(GHashTable *table)
 	return paths;
 }
 
-/* Whether the real files do not hold the item's result once the moves are made. */
+/* Whether the item needs a write: also if the real file is right, but a move takes it away. */
 static bool is_written(const struct schedule *schedule, const struct plan_item *item)
 {
 	const char *path = item->change.path;
@@ -124,6 +126,7 @@ static bool is_written(const struct schedule *schedule, const struct plan_item *
 	       !moves_carry(schedule->moves, path, path);
 }
 
+/* Whether a directory's move alone gives the item its result. */
 static bool is_carried(const struct schedule *schedule, const struct plan_item *item)
 {
 	const struct reconciled *merge = &item->merge;
@@ -151,6 +154,7 @@ static int deepest_first(const void *a, const void *b)
 	return path_compare((*(struct step *const *)b)->path, (*(struct step *const *)a)->path);
 }
 
+/* Schedules phase 4 for the real directories that remain. */
 static void add_final_modes(struct schedule *schedule)
 {
 	GHashTableIter iter;
@@ -171,7 +175,7 @@ static void add_final_modes(struct schedule *schedule)
 	g_ptr_array_sort(schedule->modes, deepest_first);
 }
 
-/* An undo takes away the git directories that its apply brought, before the first step. */
+/* Counts as gone the git directories that an undo removes before its first step. */
 static void note_removed_repositories(const struct schedule *schedule)
 {
 	const struct commits *commits = schedule->plan->journal->commits;

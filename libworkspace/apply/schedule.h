@@ -4,13 +4,13 @@
 #include "layer/moves.h"
 
 /*
- * A plan's steps come in four runs, which is why rename chains, cycles and swaps of files with
- * directories need no care of their own:
+ * Orders a plan's steps in four phases. All that moves goes through a slot, so rename chains,
+ * cycles and swaps of files with directories need no special cases.
  *
- *   1. read-only directories are is_writable
- *   2. deepest first, what goes or moves is taken away     schedule_clear(), by old paths
- *   3. top first, what comes is put in place               schedule_fill(), by new paths
- *   4. deepest first, directories get their modes
+ *   1. make read-only directories writable
+ *   2. deepest first, take away what goes or moves     schedule_clear(), by old paths
+ *   3. parents first, put in place what comes          schedule_fill(), by new paths
+ *   4. deepest first, give directories their modes
  */
 struct schedule {
 	struct plan *plan;
@@ -29,28 +29,31 @@ struct schedule {
 
 /* A directory that steps work in. */
 struct schedule_dir {
-	const char *path; /* the old one; NULL for a directory that is made */
+	const char *path; /* its old path; NULL if a step creates it */
 	uint64_t ino;
 	uint32_t mode;
-	gid_t group;
-	guint work_dir;
-	bool is_writable;
-	uint32_t final_mode;
+	gid_t group;         /* that new files inherit by setgid, or -1 */
+	guint work_dir;      /* the work directory on its mount */
+	bool is_writable;    /* phase 1 has nothing more to do for it */
+	uint32_t final_mode; /* for phase 4, or 0 */
 };
 
-/* The real directory at an old path. */
+/* Looks up the real directory at an old path, and caches it. */
 int schedule_find_dir(struct schedule *schedule, const char *path, struct schedule_dir **out);
 
-/* Sees to it that its owner may rename in the directory, and move it. */
+/*
+ * If the directory's owner lacks rwx, schedules a chmod that grants it and one that takes it back.
+ */
 void schedule_make_writable(struct schedule *schedule, struct schedule_dir *dir);
 
-/* Appends a step to a run. */
-struct step *schedule_step(struct schedule *schedule, GPtrArray *run, enum step_kind kind,
+/* Appends a step with a new slot to the list of a phase. */
+struct step *schedule_step(struct schedule *schedule, GPtrArray *phase, enum step_kind kind,
 			   const char *path);
 
+/* Returns the journal's effect for path, which it creates if needed. */
 struct file_effect *schedule_effect(struct schedule *schedule, const char *path);
 
-/* Notes that step displaces real, which is at the old path, and keeps it for undo. */
+/* Records that step takes real from the old path into its slot, where an undo will find it. */
 void schedule_displace(struct schedule *schedule, struct step *step, const char *path,
 		       const struct version *real, bool hidden);
 

@@ -4,7 +4,9 @@
 
 /* Schedules the steps that take real files and directories from their old paths, deepest first. */
 
-/* Whether a real file stays for a step to swap, or a directory for good. */
+/*
+ * Whether the real file stays in place: a file for STEP_SWAP to replace, or a directory for good.
+ */
 static bool is_reused(const struct schedule *schedule, const char *path, const struct version *real)
 {
 	g_autofree char *destination = moves_destination(schedule->moves, path);
@@ -51,7 +53,7 @@ static GHashTable *find_vacated(const struct schedule *schedule)
 	return vacated;
 }
 
-/* A directory stays if it holds what the sandbox never saw: hidden or new files. */
+/* Whether the steps so far empty dir. It may hold files that the sandbox never saw. */
 static bool becomes_empty(const struct schedule *schedule, const char *dir)
 {
 	g_autoptr(GPtrArray) names = NULL;
@@ -67,7 +69,7 @@ static bool becomes_empty(const struct schedule *schedule, const char *dir)
 	return true;
 }
 
-/* Such as a hook that was applied with its repository. */
+/* Whether path is in a git directory that an undo removes whole. */
 static bool goes_with_repository(const struct schedule *schedule, const char *path)
 {
 	const struct commits *commits = schedule->plan->journal->commits;

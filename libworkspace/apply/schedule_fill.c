@@ -150,7 +150,7 @@ static int fill_move(struct schedule *schedule, const struct move *move)
 	return 0;
 }
 
-/* Has the last phase set an existing directory's mode. An apply never adds setuid or setgid. */
+/* Sets the mode that an existing directory ends with. An apply never adds setuid or setgid. */
 static void change_mode(struct schedule *schedule, const char *path, struct schedule_dir *dir,
 			uint32_t mode)
 {

@@ -9,16 +9,18 @@
 
 #include <glob.h>
 
+/* Keeps hidden files hidden when an apply moves them out of their rule's reach. */
+
 struct hidden_search {
 	const struct journal *journal;
 	const struct policy *policy;
 	const struct moves *moves;
-	GPtrArray *exposed; /* by their paths after the steps */
+	GPtrArray *exposed; /* the new paths of files that need a rule */
 };
 
 /*
- * Another rule at the new place is not enough: a profile may lift it, or it may be one run's. An
- * undo only puts files back under the rules that they had before.
+ * Whether a file that rule hides needs a recorded rule at its new path. Another rule there is not
+ * enough: a profile may lift it, or it may be one run's. An undo only restores the former rules.
  */
 static bool needs_record(const struct hidden_search *search, const struct rule *rule,
 			 const char *new, uint32_t mode)
@@ -30,7 +32,7 @@ static bool needs_record(const struct hidden_search *search, const struct rule *
 	return next != rule;
 }
 
-/* Returns whether path is a directory to look into. */
+/* Adds path to exposed if it needs a rule. Returns whether it is a directory to search. */
 static bool look_at(const struct hidden_search *search, const char *path)
 {
 	struct file_info info;
@@ -46,6 +48,7 @@ static bool look_at(const struct hidden_search *search, const char *path)
 	return !rule && S_ISDIR(info.mode);
 }
 
+/* Finds the hidden files below a directory that is moved. */
 static void search_moved(const struct hidden_search *search, const char *top)
 {
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
@@ -66,7 +69,7 @@ static void search_moved(const struct hidden_search *search, const char *top)
 	}
 }
 
-/* What a rule hides that it reached through a symlink. */
+/* Adds all files that the rule hides to exposed. */
 static void search_linked(const struct hidden_search *search, const struct rule *rule)
 {
 	glob_t found = { 0 };
@@ -82,6 +85,7 @@ static void search_linked(const struct hidden_search *search, const struct rule 
 	globfree(&found);
 }
 
+/* Finds the files whose rule reaches them through a symlink that is replaced, removed or moved. */
 static void search_links(const struct hidden_search *search)
 {
 	const GPtrArray *effects = search->journal->effects;
@@ -104,7 +108,7 @@ static void search_links(const struct hidden_search *search)
 	}
 }
 
-/* Every workspace shows the same real files. A daemon that starts later reads the record itself. */
+/* Makes every workspace's daemon reload the recorded rules. One that starts later reads them. */
 static int tell_daemons(const struct places *places, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) ids = NULL;

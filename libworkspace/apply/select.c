@@ -5,11 +5,13 @@
 #include "gitstate/created.h"
 #include "gitstate/index.h"
 
-/* How plainly the call asks for a change. */
+/* Matches the changes against an apply's pathspecs, and holds back the guarded ones. */
+
+/* How specifically the pathspecs ask for a change. */
 enum match_level {
 	NOT_ASKED,
 	COVERED,
-	COVERED_QUIET, /* by a directory that is itself ignored or scratch */
+	COVERED_QUIET, /* covered by a directory that is itself ignored or scratch */
 	NAMED,
 };
 
@@ -72,7 +74,7 @@ static enum match_level match_spec(const struct pathspec *spec, const struct cha
 	return pathspec_asks_for(spec, change) ? COVERED_QUIET : COVERED;
 }
 
-/* Notes in used which of the filter's specs match. */
+/* Returns the best match among the filter's specs, and sets used[i] for each that matches. */
 static enum match_level match_filter(const struct changes *changes,
 				     const struct apply_filter *filter, const struct change *change,
 				     bool *used)
@@ -159,6 +161,7 @@ static bool brings(const struct selector *selector, const struct unit *unit,
 	return taken == unit->members[0] || is_quiet_in_moved_dir(selector->changes->diff, other);
 }
 
+/* Takes the other half of a move of which one half is taken, where that is allowed. */
 static void complete_move(const struct selector *selector, const struct unit *unit)
 {
 	for (int i = 0; i < 2; i++)
@@ -179,6 +182,7 @@ static void complete_units(const struct selector *selector)
 	}
 }
 
+/* Adds a change to the picks, or to the list that says why it stays pending. */
 static void classify(struct selection *out, const struct selector *selector,
 		     const struct change *change, enum match_level level)
 {
@@ -203,6 +207,7 @@ static void classify(struct selection *out, const struct selector *selector,
 	}
 }
 
+/* Refuses if a change that was named is held back with the rest of its group. */
 static int check_named(const struct selection *selection, GHashTable *named, struct ws_error *err)
 {
 	for (guint i = 0; i < selection->partial->len; i++) {
@@ -222,7 +227,7 @@ static int check_named(const struct selection *selection, GHashTable *named, str
 	return 0;
 }
 
-/* A repository made in the sandbox may have nothing but what is below its .git. */
+/* Whether spec names a new repository, which may have no changes outside its .git. */
 static bool holds_git_state(const struct layer_diff *diff, const struct pathspec *spec)
 {
 	g_autofree char *git_dir = path_join(spec->path, ".git");
@@ -231,6 +236,7 @@ static bool holds_git_state(const struct layer_diff *diff, const struct pathspec
 	return entry && entry->new.mode && !entry->old.mode;
 }
 
+/* Whether spec covers a change that the sandbox has only staged. */
 static bool names_index_change(const struct changes *changes, const struct pathspec *spec)
 {
 	g_autoptr(GPtrArray) entries = index_list_pending(changes);
@@ -241,6 +247,7 @@ static bool names_index_change(const struct changes *changes, const struct paths
 	return false;
 }
 
+/* Drops from held the files of new repositories that an import writes anew anyway. */
 static void drop_superseded(GPtrArray *held, const struct changes *changes)
 {
 	g_autoptr(GHashTable) paths = held->len ? created_superseded(changes) : NULL;

@@ -2,9 +2,11 @@
 
 #include "changes/database.h"
 
+/* Applies a SQLite database together with its side files. See changes/database.h. */
+
 static const struct version nothing;
 
-/* The change of a log that goes into the commit with its database, or NULL. */
+/* Returns the change of the log at path if it is committed with its database, else NULL. */
 static const struct change *find_committed(const struct plan *plan, const char *path)
 {
 	const struct change *change = plan->changes ? changes_find_log(plan->changes, path) : NULL;
@@ -12,6 +14,7 @@ static const struct change *find_committed(const struct plan *plan, const char *
 	return change && !(change->flags & FLAGS_QUIET) ? change : NULL;
 }
 
+/* Adds items for the side files of the database at path: the committed ones, or the others. */
 static void add_at(struct plan *plan, const struct plan_item *main, const char *path,
 		   bool committed)
 {
@@ -71,12 +74,12 @@ void plan_add_side_files(struct plan *plan)
 {
 	guint count = plan->items->len;
 
-	/* Items that no listed change stands for come last. */
+	/* prepare_commits() needs the items that have a listed change first. */
 	add_some(plan, count, true);
 	add_some(plan, count, false);
 }
 
-/* The steps check the files that they displace. */
+/* Whether the database at path has a real log that no step handles. Steps check their own files. */
 static bool has_new_log(const struct plan *plan, const char *path)
 {
 	const struct database real = database_in_real(path, &nothing, plan->journal->strings);

@@ -6,16 +6,17 @@
 #include "base/sync.h"
 #include "base/xattrs.h"
 
+#include <assert.h>
 #include <sys/xattr.h>
 
-/* Makes new files and directories in their slots, so that no step needs more than a rename. */
+/* Creates new files and directories in their slots, so that each step needs only a rename. */
 
 struct staging {
 	struct plan *plan;
 	struct store *store;
 	int64_t now;
-	GHashTable *batch;
-	GHashTable *first_names; /* a node to the first struct load that has it */
+	GHashTable *batch;       /* the files to sync */
+	GHashTable *first_names; /* maps a node to the first step that staged it */
 };
 
 static int create(int dir, const char *name)
@@ -30,6 +31,7 @@ static int close_written(int *fd)
 	return close(take_fd(fd)) < 0 ? -errno : 0;
 }
 
+/* Writes bytes to fd or, if bytes is NULL, the version's data. */
 static int write_content(struct store *store, int fd, const struct version *version, GBytes *bytes)
 {
 	struct file_info info;
@@ -43,7 +45,7 @@ static int write_content(struct store *store, int fd, const struct version *vers
 	return real_stat_at(source, "", &info) ?: copy_data(fd, source, info.size);
 }
 
-/* Only the user.* ones: the others grant rights. */
+/* Copies the view's user.* xattrs to fd. The other kinds could grant rights. */
 static int add_sandbox_xattrs(const struct staging *staging, int fd, const struct version *view)
 {
 	g_autoptr(GBytes) set = NULL;
@@ -65,7 +67,7 @@ static int set_mtime(const struct slot *slot, int64_t mtime)
 	return utimensat(slot->dir, slot->name, times, AT_SYMLINK_NOFOLLOW) < 0 ? -errno : 0;
 }
 
-/* File systems without owners or modes refuse them, and the file is no worse for it. */
+/* Converts the result of a chown or chmod, ignoring the errors of file systems that lack them. */
 static int tolerate(int result)
 {
 	return result < 0 && errno != EPERM && errno != ENOTSUP ? -errno : 0;
@@ -78,6 +80,7 @@ static int join_group(const struct slot *slot, gid_t group)
 	return tolerate(fchownat(slot->dir, slot->name, -1, group, AT_SYMLINK_NOFOLLOW));
 }
 
+/* Writes the item's result into the slot, with its group, xattrs and mode. */
 static int copy_file(const struct staging *staging, const struct step *step,
 		     const struct slot *slot)
 {
@@ -97,7 +100,7 @@ static int copy_file(const struct staging *staging, const struct step *step,
 	return rc ?: tolerate(fchmod(fd, merge->result.mode & ALLPERMS)) ?: close_written(&fd);
 }
 
-/* Whether the file at the result's origin is the result itself, and not just a source of bytes. */
+/* Whether the result may be staged as a hard link to its origin, instead of a copy. */
 static bool is_at_origin(const struct staging *staging, const struct plan_item *item)
 {
 	const struct plan *plan = staging->plan;
@@ -107,7 +110,7 @@ static bool is_at_origin(const struct staging *staging, const struct plan_item *
 		return false;
 	if (!plan->changes)
 		return true;
-	/* A small file that is renamed is copied, so that later edits spare what undo keeps. */
+	/* A small renamed file is copied, so that later edits leave undo's copy alone. */
 	if (strcmp(result->origin, item_source(item)) == 0)
 		return result->size > MERGE_SIZE_MAX || result->fingerprint.nlink > 1;
 
@@ -116,6 +119,9 @@ static bool is_at_origin(const struct staging *staging, const struct plan_item *
 	return !entry || (entry->new.node == result->node && result->node);
 }
 
+/*
+ * Hard-links the result's origin into the slot, if it has the right mode. Returns whether it did.
+ */
 static bool link_origin(const struct staging *staging, const struct version *result,
 			const struct slot *slot)
 {
@@ -127,7 +133,7 @@ static bool link_origin(const struct staging *staging, const struct version *res
 		       0;
 }
 
-/* Names that share a file in the view share one among the real files too. */
+/* Hard-links the slot to an earlier one with the same node in the view. Returns whether it did. */
 static bool link_first_name(const struct staging *staging, const struct step *step,
 			    const struct slot *slot)
 {
@@ -146,7 +152,7 @@ static bool link_first_name(const struct staging *staging, const struct step *st
 	return linkat(source.dir, source.name, slot->dir, slot->name, 0) == 0;
 }
 
-/* Beyond the kept one and the staged one. A new time would be theirs too. */
+/* Whether the file has links besides undo's and the slot, which would share a new mtime. */
 static bool has_other_names(const struct slot *slot)
 {
 	struct file_info info;
@@ -177,6 +183,7 @@ static int stage_file(const struct staging *staging, const struct step *step,
 		       ?: set_mtime(slot, is_edit ? staging->now : item->merge.result.mtime);
 }
 
+/* Stages a symlink, a directory or, for an undo, a FIFO. */
 static int stage_other(const struct step *step, const struct slot *slot)
 {
 	uint32_t mode = step->new_mode;
@@ -209,7 +216,7 @@ static int save(const struct staging *staging, const char *path, const struct ve
 	return tolerate(fchmod(fd, mode & ALLPERMS)) ?: close_written(&fd);
 }
 
-/* The layer's contents outlast the steps, and so does the record that an undo reads. */
+/* Sets item->written. If the steps or later edits could change its data, saves a copy first. */
 static int keep_written(const struct staging *staging, const struct step *step)
 {
 	struct journal *journal = staging->plan->journal;
@@ -223,7 +230,7 @@ static int keep_written(const struct staging *staging, const struct step *step)
 	     (written->content || !origin || path_within(origin, staging->plan->ws->dir))))
 		return 0;
 	if (written->size > MERGE_SIZE_MAX) {
-		/* It will never be merged: its print is all that an undo can use. */
+		/* It is too large to merge, so an undo needs only its fingerprint. */
 		written->origin = item->change.path;
 		written->fingerprint = step->new;
 		return 0;
@@ -249,7 +256,7 @@ bool step_keeps_inode(const struct step *step)
 	       item->merge.real.fingerprint.ino == step->new.ino;
 }
 
-/* Such a file is its own old version, and undo renames it back. */
+/* A large file that is only renamed needs no copy for undo, which finds it at its new name. */
 static void note_kept_inode(const struct staging *staging, const struct step *step)
 {
 	struct file_effect *source =
@@ -259,12 +266,14 @@ static void note_kept_inode(const struct staging *staging, const struct step *st
 		source->before.origin = step->item->change.path;
 }
 
+/* Fills a step's slot, and records the new file's fingerprint in the step and its effect. */
 static int stage(const struct staging *staging, struct step *step)
 {
 	struct file_effect *effect = g_hash_table_lookup(staging->plan->effects, step->path);
 	struct slot slot = step_slot(staging->plan->journal->work_dirs, step);
 	struct file_info info;
 
+	assert(effect && !step->item == S_ISDIR(step->new_mode));
 	if (slot.dir < 0)
 		return slot.dir;
 
@@ -285,7 +294,7 @@ static int stage(const struct staging *staging, struct step *step)
 	return rc;
 }
 
-/* Other depots go at the end, so what the steps leave in them is copied for undo. */
+/* Copies, for undo, the files that steps will move to other mounts' temporary work directories. */
 static int save_displaced(const struct staging *staging, struct ws_error *err)
 {
 	const struct journal *journal = staging->plan->journal;

@@ -6,7 +6,9 @@
 
 #include <stdio.h>
 
-/* A name in a directory, and what is there: mode 0 if nothing. */
+/* Carries out and reverts single steps. Neither ever overwrites a file. */
+
+/* One end of a rename, and the file that stat_location() found there: mode 0 if none. */
 struct location {
 	int dir; /* negative if the directory is missing too */
 	const char *name;
@@ -22,6 +24,7 @@ static int stat_location(struct location *location)
 	return real_is_missing(rc) ? 0 : rc;
 }
 
+/* Renames, unless something is at to. */
 static int move(const struct location *from, const struct location *to)
 {
 	return to->dir < 0 ? to->dir
@@ -47,7 +50,7 @@ static int exchange(const struct location *real, const struct location *slot)
 	return move(real, &spare) ?: move(slot, real) ?: move(&spare, slot);
 }
 
-/* Brings an exchange in three renames that was cut short to its nearer end. */
+/* Finishes or reverts an exchange that was interrupted between its three renames. */
 static int recover_exchange(struct location *real, struct location *slot)
 {
 	g_autofree char *name = spare_name(slot);
@@ -59,7 +62,7 @@ static int recover_exchange(struct location *real, struct location *slot)
 	return move(&spare, slot->info.mode ? real : slot) ?: stat_location(real) ?: stat_location(slot);
 }
 
-/* A rename moves the ctime, so this is all that can be asked of a file after one. */
+/* Compares with a fingerprint, except for the ctime, which a rename changes. */
 static bool is_unedited(const struct fingerprint *fingerprint, const struct file_info *info)
 {
 	return info->mode && fingerprint->ino == info->ino && fingerprint->size == info->size &&
@@ -95,7 +98,7 @@ static bool is_busy(const struct location *location)
 	return S_ISREG(location->info.mode) && real_is_busy_at(location->dir, location->name);
 }
 
-/* Only out of everyone's reach does a file stay as it was checked, and a directory empty. */
+/* Checks the old file again once it is in the slot, where no one can reach it by name. */
 static int check_displaced(const struct step *step, struct location *slot)
 {
 	if (S_ISDIR(step->old_mode))
@@ -131,7 +134,7 @@ static int revert_put(const struct step *step, const struct location *real,
 	if (step->kind == STEP_DROP)
 		return move(real, slot);
 
-	/* What someone has changed since is theirs now. */
+	/* A file that someone has edited since stays in place. */
 	if (!S_ISDIR(step->new_mode))
 		return is_unedited(&step->new, &real->info) ? move(real, slot) : 0;
 

@@ -6,35 +6,40 @@
 #include <glib.h>
 
 /*
- * Where new files wait for their place and old ones go. A rename cannot leave its mount, so there
- * is a depot on each: number 0 is the journal's directory, and the others are hidden directories
- * among the real files, each named by a symlink in number 0.
+ * The steps by which an apply changes real files, and the work directories that they use.
+ *
+ * As in overlayfs, new files are prepared in a work directory and renamed into place. Old files are
+ * renamed into it. A rename cannot cross mounts, so each mount has one: number 0 is the journal's
+ * directory, and the others are hidden among the real files, each recorded by a symlink in number
+ * 0.
  */
 struct work_dirs;
 
+/* Makes dir number 0, and reads the symlinks in it to find the others. */
 struct work_dirs *work_dirs_load(const char *dir);
 void work_dirs_free(struct work_dirs *work_dirs);
 
-/* The number of the depot for the entries of a real directory. Creates nothing. */
+/* Returns the number of the work directory on the mount of the real dir. Creates nothing. */
 int work_dirs_choose(struct work_dirs *work_dirs, const char *dir, const struct policy *policy);
 
-/* Creates those that were chosen. */
+/* Creates the work directories that were chosen. */
 int work_dirs_create(struct work_dirs *work_dirs, struct ws_error *err);
 
 const char *work_dir_path(const struct work_dirs *work_dirs, guint number);
 
-/* A descriptor that the depots own, or a negative errno. */
+/* Returns a descriptor that work_dirs owns, or a negative errno. */
 int work_dir_fd(struct work_dirs *work_dirs, guint number);
 
-/* Makes the depots' entries durable, and the paths of a sync batch, which lie on their mounts. */
+/* Syncs the work directories, and the paths of a sync batch, which must lie on their mounts. */
 int work_dirs_sync(struct work_dirs *work_dirs, GHashTable *batch);
 
 /* Removes all but number 0. */
 int work_dirs_remove(const struct work_dirs *work_dirs);
 
 /*
- * One change to the real files: a rename between a path and a slot in a depot, or a directory's
- * change of mode. The inode numbers at the two places tell whether it was done.
+ * A step is a rename between a real path and a slot, a numbered name in a work directory, or a
+ * chmod of a directory. The inode numbers at both ends tell whether it was done. The kinds are
+ * stored.
  */
 
 enum step_kind {
@@ -42,16 +47,16 @@ enum step_kind {
 	STEP_LIFT,  /* path to slot: a directory that moves, with all in it */
 	STEP_PUT,   /* slot to path: a staged file or empty directory */
 	STEP_DROP,  /* slot to path: a lifted directory */
-	STEP_SWAP,  /* a staged file for the one at path */
+	STEP_SWAP,  /* exchanges a staged file with the one at path */
 	STEP_CHMOD, /* from old_mode to new_mode */
 };
 
 struct step {
 	enum step_kind kind;
-	const char *path; /* as it is called when the step's turn comes */
+	const char *path; /* as it is after the earlier steps */
 	guint work_dir, slot;
 
-	/* What is expected at path, and what comes there. */
+	/* The file that the step expects at path, and the one that it puts there. */
 	uint32_t old_mode, new_mode;
 	struct fingerprint old, new;
 
@@ -71,13 +76,13 @@ struct slot {
 struct slot step_slot(struct work_dirs *work_dirs, const struct step *step);
 
 /*
- * -ESTALE if the real file is not the one expected, -ETXTBSY if a program is using it. Revert a
- * step that failed, too.
+ * Carries out a step. Returns -ESTALE if the real file is not the expected one, and -ETXTBSY if a
+ * program has it open. A step that fails may be half done, and must be reverted too.
  */
 int step_do(const struct step *step, struct work_dirs *work_dirs);
 
 /*
- * Takes a step back if it was done; later steps must be reverted first. It may be repeated.
- * Returns 1 if someone has changed the path since, so that the old file stays in its slot.
+ * Reverts a step if it was done, and may be repeated. Revert later steps first. Returns 1 if
+ * someone has changed the path since, so that the old file stays in its slot.
  */
 int step_revert(const struct step *step, struct work_dirs *work_dirs);

@@ -5,14 +5,16 @@
 #include "base/sync.h"
 #include "session/edit.h"
 #include "session/locks.h"
-#include "session/registry.h"
 
+#include <assert.h>
 #include <signal.h>
 #include <stdio.h>
 
+/* Runs a journal, rolls it back on failure, and recovers it after a crash. See run_paused(). */
+
 #define SECONDS_PER_DAY INT64_C(86400)
 
-/* The store setting that names the latest journal that the layer is rebased_for for. */
+/* The store setting that names the last journal for which the layer was rebased. */
 #define REBASED_FOR "settled"
 
 static const char *verb_of(const struct journal *journal)
@@ -27,6 +29,7 @@ static json_t *valid_string(const char *text)
 	return json_string(valid);
 }
 
+/* Builds the detail of the log's event. apply.h lists the keys. */
 static json_t *describe(const struct journal *journal)
 {
 	const GPtrArray *records = journal->commits->records;
@@ -52,6 +55,7 @@ static json_t *describe(const struct journal *journal)
 	return detail;
 }
 
+/* A ws_editor that runs the first phase of the rebase. */
 static int prepare_layer(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED, void *context,
 			 struct ws_error *err)
 {
@@ -65,7 +69,7 @@ static int prepare_layer(struct ws_workspace *ws, int64_t generation G_GNUC_UNUS
 	return rebase_prepare(layer, &journal->rebase);
 }
 
-/* The record of an apply goes with its undo, so bytes that are only there move to the store. */
+/* Copies a version's data into the store if it is only in an undo record, which will be deleted. */
 static int import_from_record(struct layer *layer, const struct ws_workspace *ws,
 			      struct version *version)
 {
@@ -75,6 +79,7 @@ static int import_from_record(struct layer *layer, const struct ws_workspace *ws
 	return is_in_record ? layer_import(layer, version) : 0;
 }
 
+/* Puts the changes that an apply dropped back into the layer, with their bases. */
 static int restore_dropped(struct layer *layer, const struct ws_workspace *ws,
 			   const GArray *dropped)
 {
@@ -92,6 +97,7 @@ static int restore_dropped(struct layer *layer, const struct ws_workspace *ws,
 	return rc;
 }
 
+/* A ws_editor that finishes the rebase and logs the event. Does nothing the second time. */
 static int finish_layer(struct ws_workspace *ws, int64_t generation, void *context,
 			struct ws_error *err)
 {
@@ -114,6 +120,7 @@ static int finish_layer(struct ws_workspace *ws, int64_t generation, void *conte
 	return id < 0 ? (int)id : store_set_setting(ws->store, REBASED_FOR, journal->name);
 }
 
+/* Syncs every directory that the steps change. */
 static int sync_steps(const struct journal *journal, struct ws_error *err)
 {
 	g_autoptr(GHashTable) batch = sync_batch_new();
@@ -128,6 +135,7 @@ static int sync_steps(const struct journal *journal, struct ws_error *err)
 	return rc < 0 ? ws_fail(err, rc, "cannot flush the real files to disk") : 0;
 }
 
+/* Carries out the steps in order and syncs them. Stops at the first that fails. */
 static int do_steps(const struct journal *journal, const struct progress *progress,
 		    struct ws_error *err)
 {
@@ -166,7 +174,7 @@ static int move_dir(const char *from, const char *to, struct ws_error *err)
 	return 0;
 }
 
-/* Keeps the depots for good, since old files could not leave them. */
+/* Moves the journal's directory to rescued/, because old files could not be put back. */
 static int rescue(const struct ws_workspace *ws, const struct journal *journal,
 		  const struct step *stuck, char **note, struct ws_error *err)
 {
@@ -183,7 +191,7 @@ static int rescue(const struct ws_workspace *ws, const struct journal *journal,
 	return rc;
 }
 
-/* Sets *note only if not all could be put back. */
+/* Reverts the steps and the ref updates. Sets *note only if some file could not be put back. */
 static int reverse(const struct ws_workspace *ws, const struct journal *journal, char **note,
 		   struct ws_error *err)
 {
@@ -208,12 +216,13 @@ static int reverse(const struct ws_workspace *ws, const struct journal *journal,
 	return 0;
 }
 
+/* Does what follows the commit point: installs git's indexes, and rebases the layer. */
 static int complete(struct ws_workspace *ws, struct journal *journal, struct ws_error *err)
 {
 	return commits_finish(journal->commits, err) ?: ws_edit(ws, finish_layer, journal, err);
 }
 
-/* Returns to the sandbox the git state that an undone apply took, and drops that apply's record. */
+/* Returns to the sandbox the git state that an undone apply took, and deletes its undo record. */
 static int close_undone(struct ws_workspace *ws, const char *name, struct ws_error *err)
 {
 	g_autofree char *dir = journal_record_dir(ws, name);
@@ -226,7 +235,7 @@ static int close_undone(struct ws_workspace *ws, const char *name, struct ws_err
 	return rc;
 }
 
-/* A file that was renamed by way of a link must not stay linked to its old name's slot. */
+/* Unlinks the displaced files that undo does not need, such as a renamed large file's old name. */
 static void drop_unused_slots(const struct journal *journal)
 {
 	g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
@@ -246,7 +255,7 @@ static void drop_unused_slots(const struct journal *journal)
 	}
 }
 
-/* What is left after complete(), and needs no pause. */
+/* Updates the private history and turns the journal into an undo record. Needs no pause. */
 static int finish_record(struct ws_workspace *ws, const struct journal *journal, char **history,
 			 GPtrArray *warnings, struct ws_error *err)
 {
@@ -265,7 +274,7 @@ static int finish_record(struct ws_workspace *ws, const struct journal *journal,
 	return move_dir(journal->dir, record, err);
 }
 
-/* After a failure before the commit point, whose message err holds. */
+/* Rolls back after a failure before the commit point. Adds a hint to err if that is incomplete. */
 static void back_out(const struct ws_workspace *ws, const struct journal *journal,
 		     struct ws_error *err)
 {
@@ -280,10 +289,13 @@ static void back_out(const struct ws_workspace *ws, const struct journal *journa
 		ws_hint(err, "%s", note);
 }
 
+/* The transaction itself. journal_commit() is its commit point. */
 static int run_paused(struct ws_workspace *ws, struct journal *journal,
 		      const struct progress *progress, bool *is_committed, struct ws_error *err)
 {
-	/* Undo needs the layer's contents, and no base can be copied again once the steps begin. */
+	assert(ws_is_paused(ws));
+
+	/* The copy-up must be durable first: the steps take away the files that it reads. */
 	int rc = ws_edit(ws, prepare_layer, journal, err) ?: ws_fsync(ws, NULL, err);
 
 	if (rc == 0)
@@ -318,7 +330,9 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 		return rc;
 	}
 
-	/* A kill is survived, but a key press need not leave the files half-written till then. */
+	/*
+	 * Recovery handles a kill, but Ctrl-C should not leave the files half written until then.
+	 */
 	sigemptyset(&held);
 	for (size_t i = 0; i < G_N_ELEMENTS(blocked); i++)
 		sigaddset(&held, blocked[i]);
@@ -349,6 +363,7 @@ static void clear_git_locks(const struct ws_workspace *ws, const struct journal 
 		ws_warn(ws, NULL, "%s", (const char *)warnings->pdata[i]);
 }
 
+/* Completes an interrupted transaction that had passed its commit point. */
 static int go_forward(struct ws_workspace *ws, struct journal *journal, char **note,
 		      struct ws_error *err)
 {
@@ -396,7 +411,7 @@ static int recover(struct ws_workspace *ws, const char *dir, char **note, struct
 	return rc;
 }
 
-int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err)
+int transaction_recover(struct ws_workspace *ws, char **note, struct ws_error *err)
 {
 	g_autofree char *dir = ws->dir ? journal_active_dir(ws->dir) : NULL;
 
@@ -412,14 +427,6 @@ int apply_recover(struct ws_workspace *ws, char **note, struct ws_error *err)
 	if (!was_locked)
 		ws_unlock(ws);
 	return rc;
-}
-
-bool apply_is_unfinished(const struct places *places, const char *id)
-{
-	g_autofree char *workspace_dir = ws_directory(places, id);
-	g_autofree char *dir = journal_active_dir(workspace_dir);
-
-	return access(dir, F_OK) == 0;
 }
 
 int apply_abandon(struct ws_workspace *ws, struct ws_error *err)

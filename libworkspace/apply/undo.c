@@ -8,13 +8,13 @@
 #include "session/edit.h"
 
 /*
- * An undo is an apply of the opposite changes: from each effect's after to its before. They
- * reconcile_item the real files as any others do, so later edits are merged around.
+ * An undo is an apply of the opposite changes, from each effect's after to its before. They are
+ * reconciled with the real files as usual, so later edits survive. Read undo() first.
  */
 struct undoing {
 	struct plan *plan;
-	const struct journal *done;
-	struct layer_diff *opposite; /* the effects as touches */
+	const struct journal *done;  /* of the apply that is undone */
+	struct layer_diff *opposite; /* its effects, reversed */
 	struct layer_diff *layer;    /* the workspace as it is now */
 	struct moves *moves;
 	struct ws_error *err;
@@ -22,7 +22,7 @@ struct undoing {
 
 static const struct version nothing;
 
-/* The file that the apply wrote: the real one, if that is still it. */
+/* Returns the version that the apply wrote: the real file itself, if it is unchanged since. */
 static struct version as_written(const struct file_effect *effect, GStringChunk *strings)
 {
 	const struct fingerprint *placed = &effect->placed;
@@ -38,6 +38,7 @@ static struct version as_written(const struct file_effect *effect, GStringChunk 
 	return effect->after;
 }
 
+/* Adds a reversed entry for each effect. Sockets and devices are not restored. */
 static void fill_opposite(struct layer_diff *diff, const GPtrArray *effects)
 {
 	for (guint i = 0; i < effects->len; i++) {
@@ -58,13 +59,13 @@ static int reconcile_item(const struct undoing *undoing, struct plan_item *item)
 {
 	int rc = plan_reconcile(undoing->plan, item, undoing->err);
 
-	/* The view then takes back the content that was applied, and needs no new copy. */
+	/* The view can reuse the content that was applied, and needs no new copy. */
 	if (item->merge.verdict == REAL_UNCHANGED && !item->change.is_database)
 		item->copy = item->change.old->content;
 	return rc;
 }
 
-/* Whether what is at path now makes way by a move: of itself, of its parent, or of a part of it. */
+/* Whether the undo's moves vacate path, or take something out of the directory there. */
 static bool is_moved_off(const struct undoing *undoing, const char *path)
 {
 	const GArray *list = undoing->plan->journal->rebase.moves;
@@ -76,6 +77,7 @@ static bool is_moved_off(const struct undoing *undoing, const char *path)
 	return !moves_carry(undoing->moves, path, path);
 }
 
+/* Adds an item for change, and reconciles it unless the moves clear its path. */
 static int add(const struct undoing *undoing, const struct change *change)
 {
 	struct store *store = undoing->opposite->store;
@@ -89,6 +91,7 @@ static int add(const struct undoing *undoing, const struct change *change)
 	return 0;
 }
 
+/* Adds the items for a reversed entry: two if a file and a directory swap. */
 static int add_entry(const struct undoing *undoing, const struct diff_entry *entry)
 {
 	struct change change = { .path = entry->path, .old = &entry->old, .new = &entry->new };
@@ -104,7 +107,7 @@ static int add_entry(const struct undoing *undoing, const struct diff_entry *ent
 	return add(undoing, &deletion) ?: add(undoing, &change);
 }
 
-/* The touch to which an effect's file goes back by a rename, if it is that simple. */
+/* Returns the entry of a renamed file's old path, if a plain rename can take the file back. */
 static const struct diff_entry *find_old_name(const struct undoing *undoing,
 					      const struct file_effect *effect)
 {
@@ -118,6 +121,7 @@ static const struct diff_entry *find_old_name(const struct undoing *undoing,
 	return name;
 }
 
+/* Adds the items of the undo: first the renames, then all other entries. */
 static int add_items(const struct undoing *undoing)
 {
 	const GPtrArray *effects = undoing->done->effects, *entries = undoing->opposite->entries;
@@ -150,6 +154,7 @@ static int add_items(const struct undoing *undoing)
 	return rc;
 }
 
+/* Fails with a message about the plan's first conflict. */
 static int refuse(const struct undoing *undoing)
 {
 	const GArray *conflicts = undoing->plan->conflicts;
@@ -178,7 +183,7 @@ static int refuse(const struct undoing *undoing)
 	return -EEXIST;
 }
 
-/* Where the user has taken the apply back already, the view has lost the change as well. */
+/* If the user has already reverted the real file, notes that the layer must get the change back. */
 static void note_reverted(const struct undoing *undoing, const struct plan_item *item)
 {
 	const struct change *change = &item->change;
@@ -192,6 +197,7 @@ static void note_reverted(const struct undoing *undoing, const struct plan_item 
 	g_array_append_val(undoing->plan->journal->dropped, lost);
 }
 
+/* Makes the restored file the path's base, without the user's edits that the view has not seen. */
 static int add_rebase_item(const struct undoing *undoing, const struct plan_item *item)
 {
 	const struct diff_entry *entry = layer_diff_find(undoing->layer, item->change.path);
@@ -215,7 +221,7 @@ static int add_rebase_item(const struct undoing *undoing, const struct plan_item
 	return rc;
 }
 
-/* Hands on to the new journal what the old one knows about paths. */
+/* Copies the old journal's archived and hidden flags and its dropped changes to the new one. */
 static void copy_flags(const struct undoing *undoing)
 {
 	const struct journal *done = undoing->done;
@@ -229,7 +235,7 @@ static void copy_flags(const struct undoing *undoing)
 			effect->hidden = old->hidden;
 		}
 	}
-	/* What the sandbox has written there since is newer work. */
+	/* A path that the sandbox has changed since holds newer work, which stays. */
 	for (guint i = 0; i < done->dropped->len; i++) {
 		const struct diff_entry *dropped =
 			&g_array_index(done->dropped, struct diff_entry, i);
@@ -239,7 +245,7 @@ static void copy_flags(const struct undoing *undoing)
 	}
 }
 
-/* The view then follows a large file that is renamed back, and needs no copy of it. */
+/* Adds a move for each large file that is renamed back, so that the view needs no copy of it. */
 static void note_kept_inodes(const struct plan *plan)
 {
 	const struct journal *journal = plan->journal;
@@ -266,6 +272,7 @@ static int add_rebase_items(const struct undoing *undoing)
 	return rc;
 }
 
+/* Fills in the undo's journal from the apply's, and reverses the moves. */
 static void start_journal(struct journal *journal, const struct journal *done, int64_t event)
 {
 	g_autofree char *message = g_strdup_printf("Undo: %s", done->message);
@@ -282,6 +289,7 @@ static void start_journal(struct journal *journal, const struct journal *done, i
 	}
 }
 
+/* An undo from start to end. Only plan_run() changes real files, refs or the layer. */
 static int undo(struct undoing *undoing, struct apply_report *report)
 {
 	struct plan *plan = undoing->plan;
@@ -306,6 +314,7 @@ static int undo(struct undoing *undoing, struct apply_report *report)
 	return rc ?: plan_run(plan, report, undoing->err);
 }
 
+/* Loads the undo record of an "apply" event. */
 static int load_done(struct journal **out, const struct ws_workspace *ws, const struct event *event,
 		     struct ws_error *err)
 {
@@ -349,6 +358,7 @@ static bool lacks_a_file(const struct journal *done, const char *top)
 	return false;
 }
 
+/* Marks the repositories within top as staying, and drops their files from done. */
 static void keep_import(struct journal *done, const char *top)
 {
 	const GPtrArray *records = done->commits->records;

@@ -7,7 +7,9 @@
 
 #include <sys/sysmacros.h>
 
-/* Bind mounts share a device, and btrfs subvolumes a mount; a rename crosses neither. */
+/* Chooses, creates, syncs and removes the work directories of step.h. */
+
+/* What a rename cannot cross. Bind mounts share a device, and btrfs subvolumes a mount id. */
 struct mount {
 	uint64_t id, dev;
 };
@@ -86,7 +88,10 @@ void work_dirs_free(struct work_dirs *work_dirs)
 	g_free(work_dirs);
 }
 
-/* The highest writable directory on the mount within the roots: no step moves that. */
+/*
+ * Returns the highest ancestor of dir on its mount that the policy and the permissions let us write
+ * to, or else dir. No step moves that directory.
+ */
 static char *find_location(const char *dir, struct mount mount, const struct policy *policy)
 {
 	g_autofree char *above = g_strdup(dir);
@@ -130,7 +135,7 @@ static int create(const struct work_dirs *work_dirs, guint number)
 
 	if (parent < 0)
 		return parent;
-	/* The link comes first, so that a kill leaves nothing that is not on record. */
+	/* The symlink comes first, so that recovery finds every directory after a kill. */
 	return symlink(path, link) < 0 || mkdirat(parent, name, 0700) < 0 ? -errno : 0;
 }
 
