@@ -31,7 +31,8 @@ struct keep_search {
 	GHashTable *found;
 };
 
-GPtrArray *keep_patterns(const struct policy *policy)
+/* Returns a new array of the policy's keep patterns, each split into its components. */
+static GPtrArray *keep_patterns(const struct policy *policy)
 {
 	g_autoptr(GPtrArray) rules = policy_rules(policy);
 	GPtrArray *patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
@@ -147,14 +148,14 @@ static int visit_candidate(struct keep_search *search, const struct candidate *c
 								: MIN(rc, 0);
 }
 
-int keep_find(struct store *store, const struct policy *policy, const GPtrArray *patterns,
-	      GHashTable **found)
+int keep_find(struct store *store, const struct policy *policy, GHashTable **found)
 {
 	int rc = store_read_begin(store);
 
 	if (rc < 0)
 		return rc;
 
+	g_autoptr(GPtrArray) patterns = keep_patterns(policy);
 	scoped(layer) layer = layer_open(store, policy);
 	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 	g_autoptr(GHashTable) table =
@@ -187,7 +188,6 @@ int keep_find(struct store *store, const struct policy *policy, const GPtrArray 
 struct keeper {
 	struct ws_workspace *ws; /* the thread's own handle; NULL if there are no keep rules */
 	struct policy *policy;
-	GPtrArray *patterns;
 	GHashTable *waiting; /* path to struct pending_file */
 
 	pthread_t thread;
@@ -272,9 +272,7 @@ static bool is_unchanged(const struct version *a, const struct version *b)
 	return a->node == b->node && a->size == b->size && a->mtime == b->mtime;
 }
 
-/*
- * Replaces keeper->waiting with the files in found, and adds those that are ready to copy to due.
- */
+/* Replaces keeper->waiting with the files in found, and adds those that are ready to due. */
 static void update_pending(struct keeper *keeper, GHashTable *found, bool at_once, GPtrArray *due)
 {
 	g_autoptr(GHashTable) earlier = keeper->waiting;
@@ -299,14 +297,12 @@ static void update_pending(struct keeper *keeper, GHashTable *found, bool at_onc
 	}
 }
 
-/*
- * Copies the kept files that are due, or with at_once all. Pauses the mount only if there are any.
- */
+/* Copies the files that are due, or with at_once all. Pauses the mount only if there are any. */
 static int scan(struct keeper *keeper, bool at_once, struct ws_error *err)
 {
 	g_autoptr(GHashTable) found = NULL;
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
-	int rc = keep_find(keeper->ws->store, keeper->policy, keeper->patterns, &found);
+	int rc = keep_find(keeper->ws->store, keeper->policy, &found);
 
 	if (rc < 0)
 		return store_fail(keeper->ws->store, err, rc, "cannot look for files to keep");
@@ -314,20 +310,10 @@ static int scan(struct keeper *keeper, bool at_once, struct ws_error *err)
 	return due->len > 0 ? copy_paths(keeper, due, err) : 0;
 }
 
-static gboolean needs_retry(void *path, void *pending, void *context)
+static gboolean is_worth_retrying(void *path, void *pending, void *context)
 {
 	(void)path, (void)context;
 	return !((struct pending_file *)pending)->failed;
-}
-
-/* Returns an inotify descriptor that every commit to the store makes readable, or -1. */
-static int watch_store(const struct ws_workspace *ws)
-{
-	scoped_fd watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-
-	if (watch < 0 || inotify_add_watch(watch, ws->dir, IN_MODIFY) < 0)
-		return -1;
-	return take_fd(&watch);
 }
 
 /* If idle, waits for a commit. Then sleeps for delay_ms. Returns false if the thread must stop. */
@@ -348,15 +334,20 @@ static bool await_work(const struct keeper *keeper, int watch, bool idle, int de
 static void *keeper_main(void *context)
 {
 	struct keeper *keeper = context;
-	scoped_fd watch = watch_store(keeper->ws);
+	scoped_fd watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	int delay_ms = SCAN_MS;
+
+	/* Every commit to the store writes in this directory. Without a watch, the thread polls. */
+	if (watch >= 0 && inotify_add_watch(watch, keeper->ws->dir, IN_MODIFY) < 0)
+		close_fd(&watch);
 
 	for (bool idle = false; await_work(keeper, watch, idle, delay_ms);) {
 		int64_t start = g_get_monotonic_time();
 
 		/* Whatever fails here is tried again at the end of the run, and reported then. */
 		scan(keeper, false, &(struct ws_error){ 0 });
-		idle = !keeper->waiting || !g_hash_table_find(keeper->waiting, needs_retry, NULL);
+		idle = !keeper->waiting ||
+		       !g_hash_table_find(keeper->waiting, is_worth_retrying, NULL);
 		delay_ms = (int)CLAMP((g_get_monotonic_time() - start) * BACKOFF_FACTOR / 1000,
 				      SCAN_MS, BUSY_MAX / 1000);
 	}
@@ -381,25 +372,11 @@ static int keeper_open(struct keeper **out, const struct ws_workspace *ws,
 			return rc;
 		if (joined)
 			policy_merge(keeper->policy, policy);
-		keeper->patterns = keep_patterns(keeper->policy);
 		rc = ws_open_id(&keeper->ws, ws->id, err);
 	}
 	if (rc == 0)
 		*out = g_steal_pointer(&keeper);
 	return rc;
-}
-
-static int start_thread(struct keeper *keeper, struct ws_error *err)
-{
-	scan(keeper, true, &(struct ws_error){ 0 });
-	keeper->stop = eventfd(0, EFD_CLOEXEC);
-
-	int rc = keeper->stop < 0 ? -errno : thread_start(&keeper->thread, keeper_main, keeper);
-	if (rc < 0) {
-		close_fd(&keeper->stop);
-		return ws_fail(err, rc, "cannot watch the files to keep");
-	}
-	return 0;
 }
 
 int keeper_start(struct keeper **out, const struct ws_workspace *ws, const struct policy *policy,
@@ -408,8 +385,15 @@ int keeper_start(struct keeper **out, const struct ws_workspace *ws, const struc
 	scoped(keeper) keeper = NULL;
 	int rc = keeper_open(&keeper, ws, policy, joined, err);
 
-	if (rc == 0 && keeper->ws)
-		rc = start_thread(keeper, err);
+	if (rc == 0 && keeper->ws) {
+		scan(keeper, true, &(struct ws_error){ 0 });
+		keeper->stop = eventfd(0, EFD_CLOEXEC);
+		rc = keeper->stop < 0 ? -errno : thread_start(&keeper->thread, keeper_main, keeper);
+		if (rc < 0) {
+			close_fd(&keeper->stop);
+			return ws_fail(err, rc, "cannot watch the files to keep");
+		}
+	}
 	if (rc == 0)
 		*out = g_steal_pointer(&keeper);
 	return rc;
@@ -434,7 +418,6 @@ void keeper_free(struct keeper *keeper)
 {
 	stop_thread(keeper);
 	g_clear_pointer(&keeper->waiting, g_hash_table_unref);
-	g_clear_pointer(&keeper->patterns, g_ptr_array_unref);
 	g_clear_pointer(&keeper->policy, policy_free);
 	g_clear_pointer(&keeper->ws, ws_close);
 	g_free(keeper);

@@ -26,15 +26,11 @@ DEFINE_SCOPED(keeper, keeper_free)
 /* Copies the kept files that a killed run left in the layer, by the rules of ws_policy(). */
 int keep_catch_up(struct ws_workspace *ws, struct ws_error *err);
 
-/* Returns a new array of the policy's keep patterns, each split into its components. */
-GPtrArray *keep_patterns(const struct policy *policy);
-
 /*
  * Returns a new table of the layer's kept files that may be copied: path to struct version, without
- * its strings. It reads only directories that the patterns match, not the whole layer.
+ * its strings. It reads only directories that keep rules match, not the whole layer.
  */
-int keep_find(struct store *store, const struct policy *policy, const GPtrArray *patterns,
-	      GHashTable **found);
+int keep_find(struct store *store, const struct policy *policy, GHashTable **found);
 
 /*
  * Returns the "cut" events of backup.c that no earlier call has returned, and also those after the

@@ -1,6 +1,6 @@
 /* Shields kept files, such as login tokens, from undo, rollback and fork. */
 
-#include "keep/find.h"
+#include "keep/keep.h"
 #include "ops/history.h"
 
 struct kept {
@@ -8,14 +8,6 @@ struct kept {
 	GHashTable *bases; /* maps it to its base; views owns the keys */
 	GStringChunk *strings;
 };
-
-/* Maps the path of each kept file in the layer to its struct version. */
-static int find_kept(struct store *store, const struct policy *policy, GHashTable **found)
-{
-	g_autoptr(GPtrArray) patterns = keep_patterns(policy);
-
-	return keep_find(store, policy, patterns, found);
-}
 
 static int save_base(struct kept *kept, struct store *store, char *path)
 {
@@ -35,7 +27,7 @@ int kept_save(struct kept **out, struct store *store, const struct policy *polic
 
 	kept->bases = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	kept->strings = g_string_chunk_new(256);
-	int rc = find_kept(store, policy, &kept->views);
+	int rc = keep_find(store, policy, &kept->views);
 	if (rc < 0)
 		return rc;
 
@@ -72,7 +64,7 @@ int kept_restore(const struct kept *kept, struct store *store, const struct poli
 	g_autoptr(GHashTable) found = NULL;
 	GHashTableIter each;
 	void *path, *view;
-	int rc = find_kept(store, policy, &found);
+	int rc = keep_find(store, policy, &found);
 
 	if (rc < 0)
 		return rc;

@@ -39,7 +39,6 @@ static int make_pair(int *here, int *there)
 
 static int open_channels(struct sandbox *sandbox, int *init_control, int *init_net)
 {
-	const struct sandbox_spec *spec = sandbox->spec;
 	struct bwrap_channels *channels = &sandbox->channels;
 
 	channels->errors = memfd_create("complaints", MFD_CLOEXEC);
@@ -47,14 +46,12 @@ static int open_channels(struct sandbox *sandbox, int *init_control, int *init_n
 		return -errno;
 
 	/* Init binds this socket, so its name exists only inside. */
-	if (spec->serve) {
-		channels->service =
-			socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-		if (channels->service < 0)
-			return -errno;
-	}
+	channels->service = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (channels->service < 0)
+		return -errno;
+
 	int rc = make_pair(&channels->control, init_control);
-	if (rc == 0 && spec->net && policy_net(spec->policy) != NET_HOST)
+	if (rc == 0 && policy_net(sandbox->spec->policy) != NET_HOST)
 		rc = make_pair(&channels->net, init_net);
 	return rc;
 }

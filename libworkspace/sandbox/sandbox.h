@@ -24,9 +24,9 @@ struct sandbox_spec {
 	const char *const *argv;
 	const char *const *env;
 	GHashTable *files; /* name to text, read-only in SANDBOX_DIR */
-	struct net *net;   /* the proxy, which sandbox_start() starts; may be NULL */
+	struct net *net;   /* the proxy, which sandbox_start() starts */
 
-	/* Called by sandbox_wait() for each connection to SANDBOX_SOCKET. May be NULL. */
+	/* Called by sandbox_wait() for each connection to SANDBOX_SOCKET. */
 	void (*serve)(int connection, void *context);
 	void *context;
 };

@@ -67,23 +67,16 @@ static int add_rules(scmp_filter_ctx filter)
 	return rc;
 }
 
-static int write_filter(int fd)
-{
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-
-	if (!filter)
-		return -ENOMEM;
-	int rc = add_rules(filter);
-	if (rc == 0)
-		rc = seccomp_export_bpf(filter, fd);
-	seccomp_release(filter);
-	return rc == 0 && lseek(fd, 0, SEEK_SET) < 0 ? -errno : rc;
-}
-
 int filter_open(struct ws_error *err)
 {
 	scoped_fd fd = memfd_create("filter", MFD_CLOEXEC);
-	int rc = fd < 0 ? -errno : write_filter(fd);
+	int rc = fd < 0 ? -errno : 0;
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 
+	if (rc == 0)
+		rc = filter ? add_rules(filter) ?: seccomp_export_bpf(filter, fd) : -ENOMEM;
+	if (rc == 0 && lseek(fd, 0, SEEK_SET) < 0)
+		rc = -errno;
+	seccomp_release(filter);
 	return rc < 0 ? ws_fail(err, rc, "cannot build the system call filter") : take_fd(&fd);
 }

@@ -133,8 +133,10 @@ static void clear_mount(const char *mountpoint, const char *runtime)
 		rmdir(mountpoint);
 }
 
-static int repair_layer(struct store *store, struct ws_error *err)
+/* Repairs the store, and then empties the record to show that this is done. */
+static int repair_layer(struct ws_workspace *ws, struct ws_error *err)
 {
+	struct store *store = ws->store;
 	int rc = store_begin(store);
 
 	if (rc == 0)
@@ -142,10 +144,12 @@ static int repair_layer(struct store *store, struct ws_error *err)
 						  : store_repair_sizes(store);
 	if (rc == 0)
 		rc = store_commit(store, true);
-	if (rc == 0)
-		return 0;
-	store_abort(store);
-	return store_fail(store, err, rc, "cannot repair the layer after its daemon died");
+	if (rc != 0) {
+		store_abort(store);
+		return store_fail(store, err, rc, "cannot repair the layer after its daemon died");
+	}
+	close_fd(&(int){ open_record(ws, O_WRONLY | O_TRUNC) });
+	return 0;
 }
 
 /* True after a crash, and after a clean exit if a power cut may have lost unsynced contents. */
@@ -157,9 +161,10 @@ static bool needs_clearing(const struct ws_workspace *ws, const struct daemon_re
 
 static int clear_if_dead(struct ws_workspace *ws, struct ws_error *err)
 {
-	scoped_record record = read_record(ws);
-
 	assert(ws_holds_write_lock(ws));
+
+	/* Read the record again: another process may have been faster. */
+	scoped_record record = read_record(ws);
 	if (!needs_clearing(ws, &record))
 		return 0;
 	if (record.socket) {
@@ -170,13 +175,7 @@ static int clear_if_dead(struct ws_workspace *ws, struct ws_error *err)
 		clear_mount(tmp, runtime);
 		unlink(record.socket);
 	}
-	if (!ws->store)
-		return 0;
-
-	int rc = repair_layer(ws->store, err);
-	if (rc == 0)
-		close_fd(&(int){ open_record(ws, O_WRONLY | O_TRUNC) });
-	return rc;
+	return ws->store ? repair_layer(ws, err) : 0;
 }
 
 int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err)
@@ -191,14 +190,6 @@ int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err)
 	rc = clear_if_dead(ws, err);
 	ws_unlock_writing(ws);
 	return rc;
-}
-
-static int refuse_unreachable(const struct daemon_record *record, struct ws_error *err)
-{
-	ws_refuse(err, ETIMEDOUT, "cannot reach the workspace's daemon: nothing answers at '%s'",
-		  record->socket ?: "its socket");
-	ws_hint(err, "End that cowfsd with 'kill', which saves its work, and try again.");
-	return -ETIMEDOUT;
 }
 
 int daemon_ask(struct ws_workspace *ws, const char *const *request, int *connection, char ***values,
@@ -220,8 +211,13 @@ int daemon_ask(struct ws_workspace *ws, const char *const *request, int *connect
 			*err = reported;
 		if (rc != -ENOTCONN)
 			return rc;
-		if (g_get_monotonic_time() > end)
-			return refuse_unreachable(&record, err);
+		if (g_get_monotonic_time() < end)
+			continue;
+		ws_refuse(err, ETIMEDOUT,
+			  "cannot reach the workspace's daemon: nothing answers at '%s'",
+			  record.socket ?: "its socket");
+		ws_hint(err, "End that cowfsd with 'kill', which saves its work, and try again.");
+		return -ETIMEDOUT;
 	}
 }
 
@@ -475,31 +471,25 @@ static int unmount_unused(const char *mountpoint, struct ws_error *err)
 	return fuse_unmount_at(mountpoint, false, err);
 }
 
-static int release(struct ws_workspace *ws, struct ws_error *err)
-{
-	scoped_activity activity = { 0 };
-	int rc = ws_flush(ws, err) ?: ws_activity(ws, &activity, err);
-
-	if (rc < 0 || !activity.mountpoint)
-		return rc;
-	/* Unmount here first: this fails if the mount is in use, where the daemon would not. */
-	if (activity.commands->len == 0 && unmount_unused(activity.mountpoint, err) < 0) {
-		ws_hint(err, "Leave that directory and end the programs that use it.");
-		return -EBUSY;
-	}
-	rc = daemon_ask(ws, MESSAGE(ASK_RELEASE), NULL, NULL, err);
-	return rc == -ESRCH ? 0 : rc;
-}
-
 int daemon_unmount(struct ws_workspace *ws, struct ws_error *err)
 {
+	scoped_activity activity = { 0 };
 	int rc = ws_lock_writing(ws, err);
 
 	if (rc < 0)
 		return rc;
-	rc = release(ws, err);
+	rc = ws_flush(ws, err) ?: ws_activity(ws, &activity, err);
+
+	/* Unmount here first: this fails if the mount is in use, where the daemon would not. */
+	if (rc == 0 && activity.mountpoint && activity.commands->len == 0 &&
+	    unmount_unused(activity.mountpoint, err) < 0) {
+		ws_hint(err, "Leave that directory and end the programs that use it.");
+		rc = -EBUSY;
+	}
+	if (rc == 0 && activity.mountpoint)
+		rc = daemon_ask(ws, MESSAGE(ASK_RELEASE), NULL, NULL, err);
 	ws_unlock_writing(ws);
-	return rc;
+	return rc == -ESRCH ? 0 : rc;
 }
 
 int ws_activity(struct ws_workspace *ws, struct ws_activity *activity, struct ws_error *err)

@@ -33,15 +33,6 @@ static int refuse_unknown(const struct ws_workspace *ws, struct ws_error *err)
 	return -ENOENT;
 }
 
-/* Returns the short name if that resolves to ws in the current directory, else the full name. */
-static char *address_of(const struct ws_workspace *ws)
-{
-	g_autofree char *meant = NULL;
-
-	ws_resolve(&ws->places, ws->name, &meant, NULL);
-	return g_strcmp0(meant, ws->id) ? name_in_full(ws->name, ws->project) : g_strdup(ws->name);
-}
-
 /* Sets ws->dir and ws->project from ws->id. Leaves ws->dir NULL if there is no such workspace. */
 static int find_directory(struct ws_workspace *ws, struct ws_error *err)
 {
@@ -59,29 +50,6 @@ static int find_directory(struct ws_workspace *ws, struct ws_error *err)
 	return 0;
 }
 
-static int find_default(struct ws_workspace *ws, struct ws_error *err)
-{
-	int rc = project_find(&ws->places, &ws->project, err);
-
-	if (rc != 0)
-		return rc;
-	ws->name = name_of_project(ws->project);
-	ws->id = g_strdup(ws->name);
-	ws->address = g_strdup(ws->name);
-	return find_directory(ws, err);
-}
-
-static int find_named(struct ws_workspace *ws, const char *name, struct ws_error *err)
-{
-	int rc = ws_resolve(&ws->places, name, &ws->id, err);
-
-	if (rc != 0)
-		return rc;
-	ws->name = ws->id ? name_in_short(name) : g_strdup(name);
-	ws->address = g_strdup(name);
-	return ws->id ? find_directory(ws, err) : 0;
-}
-
 static struct ws_workspace *ws_new(void)
 {
 	struct ws_workspace *ws = g_new0(struct ws_workspace, 1);
@@ -91,13 +59,24 @@ static struct ws_workspace *ws_new(void)
 }
 
 /* Returns a handle without a store. Its dir is NULL if the workspace does not exist. */
-static int locate(struct ws_workspace **out, const char *name, struct ws_error *err)
+static int locate(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+		  struct ws_error *err)
 {
 	scoped(ws_workspace) ws = ws_new();
 	int rc = places_find(&ws->places, err);
 
 	if (rc == 0)
-		rc = name ? find_named(ws, name, err) : find_default(ws, err);
+		rc = name ? ws_resolve(&ws->places, name, &ws->id, err)
+			  : project_find(&ws->places, &ws->project, err);
+	if (rc != 0)
+		return rc;
+	if (!name)
+		ws->id = name_of_project(ws->project);
+	ws->address = g_strdup(name ?: ws->id);
+	ws->name = name && ws->id ? name_in_short(name) : g_strdup(ws->address);
+	rc = ws->id ? find_directory(ws, err) : 0;
+	if (rc == 0 && name && !ws->dir && mode == WS_EXISTING)
+		rc = refuse_unknown(ws, err);
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;
@@ -105,20 +84,13 @@ static int locate(struct ws_workspace **out, const char *name, struct ws_error *
 
 int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err)
 {
-	scoped(ws_workspace) ws = NULL;
-	int rc = locate(&ws, name, err);
-
-	if (rc != 0)
-		return rc;
-	if (name && !ws->dir)
-		return refuse_unknown(ws, err);
-	*out = g_steal_pointer(&ws);
-	return 0;
+	return locate(out, name, WS_EXISTING, err);
 }
 
 int ws_locate_id(struct ws_workspace **out, const char *id, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = ws_new();
+	g_autofree char *meant = NULL;
 	int rc = places_find(&ws->places, err);
 
 	if (rc != 0)
@@ -126,7 +98,11 @@ int ws_locate_id(struct ws_workspace **out, const char *id, struct ws_error *err
 	ws->id = g_strdup(id);
 	ws->name = name_in_short(id);
 	rc = find_directory(ws, err);
-	ws->address = address_of(ws);
+
+	/* The short name will do only if it means this workspace in the current directory. */
+	ws_resolve(&ws->places, ws->name, &meant, NULL);
+	ws->address =
+		g_strcmp0(meant, id) ? name_in_full(ws->name, ws->project) : g_strdup(ws->name);
 	if (rc == 0 && !ws->dir)
 		rc = refuse_unknown(ws, err);
 	if (rc == 0)
@@ -182,7 +158,7 @@ int ws_open_name(struct ws_workspace **out, const char *name, enum ws_open_mode 
 		 struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
-	int rc = mode == WS_CREATE ? locate(&ws, name, err) : ws_locate(&ws, name, err);
+	int rc = locate(&ws, name, mode, err);
 
 	if (rc == 0 && !ws->dir && mode == WS_CREATE)
 		rc = create(ws, err);
@@ -287,19 +263,15 @@ int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, str
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot save the rules") : 0;
 }
 
-static bool has_room(const char *dir)
-{
-	struct statvfs fs;
-
-	return statvfs(dir, &fs) < 0 || fs.f_bavail * fs.f_frsize >= SCRATCH_BYTES;
-}
-
 int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err)
 {
 	g_autofree char *parent = ws->dir ? path_join(ws->dir, "scratch") : NULL;
+	struct statvfs fs;
+	bool has_room =
+		parent && (statvfs(ws->dir, &fs) < 0 || fs.f_bavail * fs.f_frsize >= SCRATCH_BYTES);
 
 	/* Fall back to the runtime directory, so that status and diff work on a full disk. */
-	if (parent && has_room(ws->dir) && dirs_make_temporary(parent, path, NULL) == 0)
+	if (has_room && dirs_make_temporary(parent, path, NULL) == 0)
 		return 0;
 	return places_make_runtime(&ws->places, err)
 		       ?: dirs_make_temporary(ws->places.runtime, path, err);
