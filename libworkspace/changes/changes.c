@@ -117,9 +117,7 @@ static void add_change(struct changes *changes, enum change_kind kind, const cha
 {
 	struct change change = { .kind = kind, .path = path, .old = old, .new = new };
 
-	/*
-	 * A .git is listed only as a file or symlink, which tells git where hooks and config are.
-	 */
+	/* A .git is listed only as a file or symlink: that tells git where its config is. */
 	if (change_is_dir(&change) && changes_below_git(changes, path))
 		return;
 	change.is_database = version_is_database(changes->diff->store, new) ||

@@ -43,10 +43,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 void changes_free(struct changes *changes);
 DEFINE_SCOPED(changes, changes_free)
 
-/*
- * Compares some changes of a quick load with the real files: sets behind, FLAG_CONFLICT and
- * FLAG_DESTROYS.
- */
+/* Sets behind, FLAG_CONFLICT and FLAG_DESTROYS on some changes, by reading the real files. */
 int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err);
 
 /*

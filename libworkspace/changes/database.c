@@ -15,17 +15,17 @@ static const char *const suffixes[SIDE_FILES] = {
 	[SIDE_SHM] = "-shm",
 };
 
-char *database_side_path(const char *path, enum side_file side)
+char *database_side_path(const char *path, enum side_file which)
 {
-	return g_strconcat(path, suffixes[side], NULL);
+	return g_strconcat(path, suffixes[which], NULL);
 }
 
 char *database_main_path(const char *path)
 {
 	const char *suffix = strrchr(path, '-');
 
-	for (int side = 0; suffix && side < SIDE_FILES; side++)
-		if (strcmp(suffix, suffixes[side]) == 0)
+	for (int which = 0; suffix && which < SIDE_FILES; which++)
+		if (strcmp(suffix, suffixes[which]) == 0)
 			return g_strndup(path, suffix - path);
 	return NULL;
 }
@@ -45,7 +45,7 @@ bool diff_entry_is_database(const struct layer_diff *diff, const struct diff_ent
 	       version_is_database(diff->store, &entry->old);
 }
 
-/* Whether both sides of entry are regular files or absent. */
+/* Whether the base and the view of entry are each a regular file or absent. */
 static bool is_regular(const struct diff_entry *entry)
 {
 	return (!entry->old.mode || S_ISREG(entry->old.mode)) &&
@@ -87,12 +87,12 @@ static struct database database_in_diff(const struct layer_diff *diff, const cha
 {
 	struct database database = { .main = *main };
 
-	for (int side = 0; side < SIDE_FILES; side++) {
-		g_autofree char *side_path = database_side_path(path, side);
-		const struct diff_entry *entry = layer_diff_find(diff, side_path);
+	for (int which = 0; which < SIDE_FILES; which++) {
+		g_autofree char *sidecar_path = database_side_path(path, which);
+		const struct diff_entry *entry = layer_diff_find(diff, sidecar_path);
 
 		if (entry && is_regular(entry))
-			database.sides[side] = is_view ? entry->new : entry->old;
+			database.sides[which] = is_view ? entry->new : entry->old;
 	}
 	return database;
 }
@@ -114,24 +114,24 @@ struct database database_in_real(const char *path, const struct version *main,
 {
 	struct database database = { .main = *main };
 
-	for (int side = 0; side < SIDE_FILES; side++) {
-		g_autofree char *side_path = database_side_path(path, side);
+	for (int which = 0; which < SIDE_FILES; which++) {
+		g_autofree char *sidecar_path = database_side_path(path, which);
 		struct version real;
 
-		if (version_of_real(&real, side_path, strings) == 0 && S_ISREG(real.mode))
-			database.sides[side] = real;
+		if (version_of_real(&real, sidecar_path, strings) == 0 && S_ISREG(real.mode))
+			database.sides[which] = real;
 	}
 	return database;
 }
 
-bool database_replays(struct store *store, const struct database *database, enum side_file side)
+bool database_replays(struct store *store, const struct database *database, enum side_file which)
 {
-	const struct version *file = &database->sides[side];
+	const struct version *file = &database->sides[which];
 	char first;
 
-	if (side == SIDE_SHM || !file->size)
+	if (which == SIDE_SHM || !file->size)
 		return false;
-	if (side == SIDE_WAL)
+	if (which == SIDE_WAL)
 		return true;
 
 	/* A journal that stays after its transaction has its header zeroed. */
@@ -156,8 +156,8 @@ static bool is_small(const struct database *database)
 {
 	int64_t room = DATABASE_SIZE_MAX - MIN(database->main.size, DATABASE_SIZE_MAX + 1);
 
-	for (int side = 0; side < SIDE_SHM && room >= 0; side++)
-		room -= database->sides[side].size;
+	for (int which = 0; which < SIDE_SHM && room >= 0; which++)
+		room -= database->sides[which].size;
 	return room >= 0;
 }
 
@@ -183,11 +183,11 @@ static bool copy_file(struct store *store, const struct version *version, const 
 
 static bool copy_database(struct store *store, const struct database *database, const char *path)
 {
-	for (int side = 0; side < SIDE_FILES; side++) {
-		g_autofree char *side_path = database_side_path(path, side);
+	for (int which = 0; which < SIDE_FILES; which++) {
+		g_autofree char *sidecar_path = database_side_path(path, which);
 
-		if (database_replays(store, database, side) &&
-		    !copy_file(store, &database->sides[side], side_path, side == SIDE_JOURNAL))
+		if (database_replays(store, database, which) &&
+		    !copy_file(store, &database->sides[which], sidecar_path, which == SIDE_JOURNAL))
 			return false;
 	}
 	return copy_file(store, &database->main, path, false);
@@ -355,10 +355,10 @@ static bool same_rows(struct store *store, const struct database *a, const struc
 }
 
 static bool have_same_log(struct store *store, const struct database *a, const struct database *b,
-			  enum side_file side)
+			  enum side_file which)
 {
-	return (!database_replays(store, a, side) && !database_replays(store, b, side)) ||
-	       version_same_data(store, &a->sides[side], &b->sides[side]) == 1;
+	return (!database_replays(store, a, which) && !database_replays(store, b, which)) ||
+	       version_same_data(store, &a->sides[which], &b->sides[which]) == 1;
 }
 
 static bool have_same_bytes(struct store *store, const struct database *a, const struct database *b)
@@ -396,13 +396,13 @@ int database_follow(struct layer *layer, const char *path)
 {
 	int rc = layer_follow(layer, path);
 
-	for (int side = 0; rc == 0 && side < SIDE_FILES; side++) {
-		g_autofree char *side_path = database_side_path(path, side);
+	for (int which = 0; rc == 0 && which < SIDE_FILES; which++) {
+		g_autofree char *sidecar_path = database_side_path(path, which);
 		struct version view;
 
-		rc = layer_view(layer, side_path, &view);
+		rc = layer_view(layer, sidecar_path, &view);
 		if (rc == 0 && (!view.mode || S_ISREG(view.mode)))
-			rc = layer_follow(layer, side_path);
+			rc = layer_follow(layer, sidecar_path);
 		else if (rc == -ENAMETOOLONG)
 			rc = 0;
 	}

@@ -20,7 +20,7 @@ struct database {
 };
 
 /* These return new paths; the second gives NULL if path is not named like a sidecar. */
-char *database_side_path(const char *path, enum side_file side);
+char *database_side_path(const char *path, enum side_file which);
 char *database_main_path(const char *path);
 
 /* Checks the header. Reads nothing unless the size is a whole number of pages. */
@@ -50,7 +50,7 @@ struct database database_in_real(const char *path, const struct version *main,
 				 GStringChunk *strings);
 
 /* Whether SQLite would replay that sidecar: a -wal that is not empty, or a hot -journal. */
-bool database_replays(struct store *store, const struct database *database, enum side_file side);
+bool database_replays(struct store *store, const struct database *database, enum side_file which);
 bool database_has_log(struct store *store, const struct database *database);
 
 /* Whether both have the same bytes or the same rows. If that cannot be told, they differ. */

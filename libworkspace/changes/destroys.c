@@ -137,22 +137,22 @@ static void flag_if_destroys(const struct changes *changes, struct change *chang
 		change->flags |= FLAG_DESTROYS;
 }
 
-static const char *name_in(const struct repo_changes *group, const struct change *change)
+static const char *name_in(const struct repo_changes *in_repo, const struct change *change)
 {
-	return path_below(source_of(change), group->repo->top);
+	return path_below(source_of(change), in_repo->repo->top);
 }
 
-static const char *committed_id(const struct repo_changes *group, const struct change *change)
+static const char *committed_id(const struct repo_changes *in_repo, const struct change *change)
 {
 	const struct tree_entry *tree_entry =
-		g_hash_table_lookup(group->tree_entries, name_in(group, change));
+		g_hash_table_lookup(in_repo->tree_entries, name_in(in_repo, change));
 
 	return tree_entry ? tree_entry->id : NULL;
 }
 
 /* Checks each change in edited against its committed blob, reading those in batches. */
-static void check_against_committed(const struct changes *changes, const struct repo_changes *group,
-				    GPtrArray *edited)
+static void check_against_committed(const struct changes *changes,
+				    const struct repo_changes *in_repo, GPtrArray *edited)
 {
 	for (guint first = 0, end = 0; first < edited->len; first = end) {
 		g_autoptr(GPtrArray) ids = g_ptr_array_new();
@@ -161,55 +161,56 @@ static void check_against_committed(const struct changes *changes, const struct 
 		for (int64_t size = 0; end < edited->len && size < BATCH_SIZE; end++) {
 			const struct change *change = edited->pdata[end];
 
-			g_ptr_array_add(ids, (char *)committed_id(group, change));
+			g_ptr_array_add(ids, (char *)committed_id(in_repo, change));
 			size += change->old->size;
 		}
-		bool is_read = objects_read_present(group->repo, ids, &blobs, NULL) == 0;
+		bool is_read = objects_read_present(in_repo->repo, ids, &blobs, NULL) == 0;
 		for (guint i = first; i < end; i++)
 			flag_if_destroys(changes, edited->pdata[i],
 					 is_read ? blobs->pdata[i - first] : NULL);
 	}
 }
 
-/* The names of the group's files whose base is both the real file and what is committed. */
-static GHashTable *find_clean(const struct repo_changes *group)
+/* The names of the repository's files whose base is both the real file and what is committed. */
+static GHashTable *find_clean(const struct repo_changes *in_repo)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	int64_t size = 0;
 
-	for (guint i = 0; i < group->changes->len; i++) {
-		const struct change *change = group->changes->pdata[i];
+	for (guint i = 0; i < in_repo->changes->len; i++) {
+		const struct change *change = in_repo->changes->pdata[i];
 
-		if (!change->behind && S_ISREG(change->old->mode) && committed_id(group, change)) {
-			g_ptr_array_add(names, (char *)name_in(group, change));
+		if (!change->behind && S_ISREG(change->old->mode) &&
+		    committed_id(in_repo, change)) {
+			g_ptr_array_add(names, (char *)name_in(in_repo, change));
 			size += change->old->size;
 		}
 	}
-	return committed_find_clean(group->repo, group->tree_entries, names, size);
+	return committed_find_clean(in_repo->repo, in_repo->tree_entries, names, size);
 }
 
 /* Checks the changes of one repository. A file that is clean in git cannot be destroyed. */
-static void check_repository(const struct changes *changes, struct repo_changes *group)
+static void check_repository(const struct changes *changes, struct repo_changes *in_repo)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GPtrArray) edited = g_ptr_array_new();
 
-	for (guint i = 0; i < group->changes->len; i++)
-		g_ptr_array_add(names, (char *)name_in(group, group->changes->pdata[i]));
-	group->tree_entries = committed_entries(group->repo, names);
-	g_autoptr(GHashTable) clean = find_clean(group);
+	for (guint i = 0; i < in_repo->changes->len; i++)
+		g_ptr_array_add(names, (char *)name_in(in_repo, in_repo->changes->pdata[i]));
+	in_repo->tree_entries = committed_entries(in_repo->repo, names);
+	g_autoptr(GHashTable) clean = find_clean(in_repo);
 
-	for (guint i = 0; i < group->changes->len; i++) {
-		struct change *change = group->changes->pdata[i];
+	for (guint i = 0; i < in_repo->changes->len; i++) {
+		struct change *change = in_repo->changes->pdata[i];
 
 		if (g_hash_table_contains(clean, names->pdata[i]))
 			continue;
-		if (committed_id(group, change) && change->old->size <= MERGE_SIZE_MAX)
+		if (committed_id(in_repo, change) && change->old->size <= MERGE_SIZE_MAX)
 			g_ptr_array_add(edited, change);
 		else
 			flag_if_destroys(changes, change, NULL);
 	}
-	check_against_committed(changes, group, edited);
+	check_against_committed(changes, in_repo, edited);
 }
 
 /*
@@ -258,9 +259,7 @@ static bool removes_content(const struct changes *changes, const struct change *
 	       version_same_data(changes->diff->store, change->old, successor_of(change)) != 1;
 }
 
-/*
- * Whether the base is a database with rows in its log. Git may have the main file, but not those.
- */
+/* Whether the base is a database with rows in its log, which git's copy would lack. */
 static bool removes_logged_rows(const struct changes *changes, const struct change *change)
 {
 	if (!change->is_database || change->behind)
@@ -271,37 +270,37 @@ static bool removes_logged_rows(const struct changes *changes, const struct chan
 	return database_has_log(changes->diff->store, &base);
 }
 
-static void free_group(void *pointer)
+static void repo_changes_free(void *pointer)
 {
-	struct repo_changes *group = pointer;
+	struct repo_changes *in_repo = pointer;
 
-	git_repo_free(group->repo);
-	g_clear_pointer(&group->tree_entries, g_hash_table_unref);
-	g_ptr_array_unref(group->changes);
-	g_free(group);
+	git_repo_free(in_repo->repo);
+	g_clear_pointer(&in_repo->tree_entries, g_hash_table_unref);
+	g_ptr_array_unref(in_repo->changes);
+	g_free(in_repo);
 }
 
-/* Finds or adds the entry of dir's repository in groups. NULL outside any repository. */
-static struct repo_changes *group_for(GHashTable *groups, const char *dir)
+/* Finds or adds the entry of dir's repository in repos. NULL outside any repository. */
+static struct repo_changes *repo_changes_for(GHashTable *repos, const char *dir)
 {
 	scoped(git_repo) repo = git_repo_find(dir);
-	struct repo_changes *group = repo ? g_hash_table_lookup(groups, repo->top) : NULL;
+	struct repo_changes *in_repo = repo ? g_hash_table_lookup(repos, repo->top) : NULL;
 
-	if (repo && !group) {
-		group = g_new(struct repo_changes, 1);
-		*group = (struct repo_changes){ g_steal_pointer(&repo), g_ptr_array_new(), NULL };
-		g_hash_table_insert(groups, group->repo->top, group);
+	if (repo && !in_repo) {
+		in_repo = g_new(struct repo_changes, 1);
+		*in_repo = (struct repo_changes){ g_steal_pointer(&repo), g_ptr_array_new(), NULL };
+		g_hash_table_insert(repos, in_repo->repo->top, in_repo);
 	}
-	return group;
+	return in_repo;
 }
 
 void changes_flag_destroys(const struct changes *changes, GPtrArray *some, GHashTable *written)
 {
 	g_autoptr(GHashTable) survivors = find_survivors(changes, written);
-	g_autoptr(GHashTable) groups =
-		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_group);
+	g_autoptr(GHashTable) repos =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, repo_changes_free);
 	g_autofree char *last_dir = NULL;
-	struct repo_changes *group = NULL;
+	struct repo_changes *in_repo = NULL;
 
 	for (guint i = 0; i < some->len; i++) {
 		struct change *change = some->pdata[i];
@@ -312,17 +311,17 @@ void changes_flag_destroys(const struct changes *changes, GPtrArray *some, GHash
 			change->flags |= FLAG_DESTROYS;
 		g_autofree char *dir = path_parent(source_of(change));
 		if (g_strcmp0(dir, last_dir) != 0) {
-			group = group_for(groups, dir);
+			in_repo = repo_changes_for(repos, dir);
 			g_free(last_dir);
 			last_dir = g_steal_pointer(&dir);
 		}
-		if (group)
-			g_ptr_array_add(group->changes, change);
+		if (in_repo)
+			g_ptr_array_add(in_repo->changes, change);
 		else
 			flag_if_destroys(changes, change, NULL);
 	}
 
-	g_autoptr(GList) all = g_hash_table_get_values(groups);
+	g_autoptr(GList) all = g_hash_table_get_values(repos);
 	for (GList *at = all; at; at = at->next)
 		check_repository(changes, at->data);
 }

@@ -61,7 +61,7 @@ static int add_detached(struct gitdir *gitdir, GString *tips, struct ws_error *e
 	return 0;
 }
 
-/* Lists the paths that the commits set aside change. *paths stays NULL if there are no commits. */
+/* Lists the paths changed by the sandbox's stashes and left commits; NULL if there are none. */
 static int list_stashed_paths(struct gitdir *gitdir, GPtrArray **paths, struct ws_error *err)
 {
 	g_autoptr(GString) revisions = g_string_new(NULL);

@@ -15,9 +15,7 @@ enum parked {
 	PARKED_EDITED, /* the sandbox has changed the file since */
 };
 
-/*
- * Makes a table for parked_state(). Starts no program unless the sandbox committed or moved a ref.
- */
+/* Makes a table for parked_state(). Runs git only if the sandbox committed or moved a ref. */
 int parked_find(const struct changes *changes, GHashTable **out, struct ws_error *err);
 
 enum parked parked_state(GHashTable *parked, const struct change *change);

@@ -59,9 +59,7 @@ static void add_refs(const struct inventory *inventory, struct gitdir *gitdir, G
 	}
 }
 
-/*
- * Adds the new id of each entry of HEAD's reflog to ids, and the tips that sync rebased to moved.
- */
+/* Adds each commit in HEAD's reflog to ids, and the tips that sync has rebased to moved. */
 static void read_reflog(struct gitdir *gitdir, enum side side, GHashTable *ids, GHashTable *moved)
 {
 	g_autoptr(GBytes) log = NULL;

@@ -276,9 +276,7 @@ static int inspect_refs(struct gitstate_work *work, struct gitdir *gitdir,
 	return find_unshown(gitdir, changes, tips, known, &work->unshown_in_refs, err);
 }
 
-/*
- * Adds the work in one pinned work tree, if any; with_shared includes branches, tags and stashes.
- */
+/* Adds the work in one pinned work tree, if any. with_shared adds branches, tags and stashes. */
 static int add_pinned(GPtrArray *list, const struct changes *changes, struct gitdir *gitdir,
 		      bool with_shared, struct ws_error *err)
 {

@@ -2,10 +2,7 @@
 
 #include <workspace.h>
 
-/*
- * Splits texts into lines, and the differences between two texts into hunks. NULL is the empty
- * text.
- */
+/* Splits texts into lines, and their differences into hunks. NULL is the empty text. */
 
 /* Comparing takes about 100 bytes a line, so longer texts are not merged or compared closely. */
 #define LINES_MAX 500000

@@ -289,9 +289,7 @@ static void unmark_ignored(const struct ignore_walk *walk, struct change *change
 	change->uncommitted = false;
 }
 
-/*
- * Flags the changes in dir anew, by the rules of the repository there. Returns 1 if there is none.
- */
+/* Flags the changes in dir by the rules of the repository there. Returns 1 if there is none. */
 static int enter_repo(const struct ignore_walk *walk, const struct change_range *dir)
 {
 	scoped(git_repo) inner = real_repo_at(dir->path);

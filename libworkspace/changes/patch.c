@@ -464,9 +464,9 @@ static const char *render_logs(struct file_patch patch, const char *path)
 {
 	const char *missing = NULL;
 
-	for (int side = 0; path && side < SIDE_FILES; side++) {
-		g_autofree char *side_path = database_side_path(path, side);
-		const struct change *log = changes_find_log(patch.changes, side_path);
+	for (int i = 0; path && i < SIDE_FILES; i++) {
+		g_autofree char *sidecar = database_side_path(path, i);
+		const struct change *log = changes_find_log(patch.changes, sidecar);
 
 		if (log)
 			missing = render_file(patch, log) ?: missing;

@@ -6,9 +6,7 @@
 
 #define LINKS_MAX 40
 
-/*
- * A copy of the target of the view's symlink at path. NULL if it is none, or is not to be followed.
- */
+/* A copy of the target of the view's symlink at path, or NULL if there is none to follow. */
 static char *target_to_follow(const struct layer_diff *diff, const char *path, bool is_last)
 {
 	const struct diff_entry *entry = layer_diff_find(diff, path);

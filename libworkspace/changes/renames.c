@@ -17,9 +17,7 @@ struct pairing {
 	GHashTable *absorbed;       /* deletions that are now part of a rename */
 };
 
-/*
- * Whether the two may form a rename. They must agree in the flags must_agree; deleted may be NULL.
- */
+/* Whether the two may form a rename. Their flags in must_agree must match. deleted may be NULL. */
 static bool can_pair(const struct pairing *pairing, const struct change *deleted,
 		     const struct change *added, unsigned must_agree)
 {
@@ -126,9 +124,7 @@ static char *exact_key(const struct change *change, const char *digest, bool wit
 	return g_strconcat(digest, with_name ? path_name(change->path) : "", NULL);
 }
 
-/*
- * old and new are the digests of the deleted and added files. with_name also compares base names.
- */
+/* Pairs files with equal digests, given in old and new; if with_name, with equal names too. */
 static void pair_by_digest(struct pairing *pairing, GPtrArray *old, GPtrArray *new, bool with_name)
 {
 	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,

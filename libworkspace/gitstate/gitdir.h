@@ -55,9 +55,7 @@ void gitdir_add_moved(const struct layer_diff *diff);
  */
 bool gitdir_is_bare(const struct ws_workspace *ws, const char *dir);
 
-/*
- * A new array with a struct gitdir for each work tree of each pinned repository that is not bare.
- */
+/* A new array with a struct gitdir for each work tree of each pinned, non-bare repository. */
 GPtrArray *gitdirs_pinned(struct ws_workspace *ws, const struct layer_diff *diff);
 
 /* Whether the layer covers the real HEAD of dir with a copy, which marks a full pin. */
@@ -84,9 +82,7 @@ GPtrArray *diff_entries_below(const struct layer_diff *diff, const char *dir, co
 /* Whether the view has other bytes than the base, or the two cannot be compared. */
 bool diff_entry_differs(const struct layer_diff *diff, const struct diff_entry *entry);
 
-/*
- * The diff entry at a path relative to the work tree, if git would see a change there; else NULL.
- */
+/* The diff entry at a path in the work tree, if git would see a change there; else NULL. */
 const struct diff_entry *gitdir_pending(const struct gitdir *gitdir, const char *relative);
 
 /* Opens dir/name on one side, and returns the descriptor. -ENOENT if it is no regular file. */

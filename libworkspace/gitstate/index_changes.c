@@ -124,9 +124,7 @@ static GPtrArray *read_entries(struct gitdir *gitdir)
 	return entries;
 }
 
-/*
- * The deltas from the pinned HEAD to the last of the sandbox's commits that was applied; or NULL.
- */
+/* The deltas from the pinned HEAD to the sandbox's last applied commit; or NULL. */
 static GPtrArray *list_applied(struct gitdir *gitdir)
 {
 	g_autoptr(GHashTable) marks = NULL;

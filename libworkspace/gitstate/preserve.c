@@ -482,14 +482,14 @@ int preserved_write(const struct preserved *preserved, struct layer *layer)
 	for (guint i = 0; rc >= 0 && i < preserved->files->len; i++) {
 		const struct preserved_file *file = preserved->files->pdata[i];
 		g_autofree char *dir = path_parent(file->path);
-		struct version own, base;
+		struct version view, base;
 
-		rc = layer_view(layer, file->path, &own);
-		if (rc < 0 || own.node)
+		rc = layer_view(layer, file->path, &view);
+		if (rc < 0 || view.node)
 			continue;
-		rc = import_text(layer, file->text, &own) ?: import_text(layer, file->base, &base);
+		rc = import_text(layer, file->text, &view) ?: import_text(layer, file->base, &base);
 		if (rc >= 0)
-			rc = layer_put(layer, file->path, &own);
+			rc = layer_put(layer, file->path, &view);
 		if (rc >= 0)
 			rc = layer_set_base(layer, file->path, &base)
 				     ?: layer_join_real(layer, dir);

@@ -212,9 +212,9 @@ static bool any_differs(const struct layer_diff *diff, const char *dir, const ch
 bool refs_touched(const struct gitdir *gitdir)
 {
 	const struct layer_diff *diff = gitdir->diff;
-	const char *own = gitdir->repo->dir, *common = gitdir->repo->common_dir;
+	const char *dir = gitdir->repo->dir, *common = gitdir->repo->common_dir;
 
-	return any_differs(diff, own, "HEAD") || any_differs(diff, own, "reftable") ||
+	return any_differs(diff, dir, "HEAD") || any_differs(diff, dir, "reftable") ||
 	       any_differs(diff, common, "refs") || any_differs(diff, common, "packed-refs") ||
 	       any_differs(diff, common, "reftable");
 }

@@ -15,9 +15,7 @@ static int write_text(const char *dir, const char *name, const char *text, struc
 	return rc < 0 ? ws_fail(err, rc, "cannot write '%s'", path) : 0;
 }
 
-/*
- * Makes path a symlink to the open file source, since a pack may be huge; a copy if it has no name.
- */
+/* Makes path a symlink to the open file source (a pack may be huge), or else a copy of it. */
 static int link_or_copy(const char *path, int source)
 {
 	g_autofree char *name = g_file_read_link(fd_path(source).text, NULL);
@@ -115,9 +113,7 @@ int shadow_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_
 	return checked->len ? write_text(dir, "shallow", checked->str, err) : 0;
 }
 
-/*
- * Gives the safe repo in dir the sandbox's objects and, if pinned, the real ones as an alternate.
- */
+/* Gives the safe repo in dir the sandbox's objects, and any real ones as an alternate. */
 static int add_objects(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
 {
 	const char *common = gitdir->repo->common_dir;

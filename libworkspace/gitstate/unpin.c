@@ -244,9 +244,7 @@ static void choose_bare(struct unpinning *unpinning, struct ws_workspace *ws, co
 			g_ptr_array_add(unpinning->unpinned, dirs->pdata[i]);
 }
 
-/*
- * Whether the layer drops path in favour of the real file. inside is path below the git directory.
- */
+/* Whether to drop path, so that the real file shows. inside is relative to the git directory. */
 static bool should_drop(const struct layer_diff *diff, const char *path, const char *inside)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
