@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "commit/commit.h"
 #include "commit/worktree.h"
-#include "gitstate/index.h"
+#include "gitstate/index_changes.h"
 
 #include <assert.h>
 

@@ -1,6 +1,6 @@
 #include "commit/internal.h"
 
-#include "gitstate/gitstate.h"
+#include "changes/follow.h"
 #include "gitstate/own.h"
 #include "gitstate/refs.h"
 

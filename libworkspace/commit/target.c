@@ -1,7 +1,7 @@
 #include "commit/internal.h"
 
 #include "changes/blobs.h"
-#include "gitstate/created.h"
+#include "gitstate/gitdir.h"
 
 /* Sorts the files of an apply by the real repository that they are in. */
 

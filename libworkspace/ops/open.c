@@ -3,7 +3,7 @@
 #include "ops/run.h"
 
 #include "apply/lock.h"
-#include "gitstate/gitstate.h"
+#include "changes/follow.h"
 #include "sandbox/wire.h"
 #include "session/registry.h"
 #include "store/repair.h"

@@ -11,7 +11,7 @@
 #include "git/config.h"
 #include "git/index.h"
 #include "gitstate/busy.h"
-#include "gitstate/index.h"
+#include "gitstate/index_changes.h"
 #include "gitstate/own.h"
 #include "gitstate/shadow.h"
 

@@ -7,8 +7,8 @@
 
 #include "base/path.h"
 #include "changes/database.h"
+#include "changes/git_conflicts.h"
 #include "changes/reconcile.h"
-#include "gitstate/gitstate.h"
 #include "layer/layer.h"
 #include "ops/history.h"
 #include "ops/run.h"
