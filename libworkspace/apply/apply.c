@@ -157,9 +157,7 @@ static int find_next_base(const struct plan *plan, const struct plan_item *item,
 		       : plan_change_base(plan, item, &base, taken, err);
 }
 
-/*
- * Tells the journal each item's new base, and saves what an undo could not rebuild from the files.
- */
+/* Gives the journal each item's new base, and the changes that an undo could not rebuild. */
 static int add_rebase_items(const struct plan *plan, struct ws_error *err)
 {
 	for (guint i = 0; i < plan->items->len; i++) {

@@ -40,9 +40,7 @@ const GArray *plan_conflicts(const struct plan *plan);
 /* Whether a picked change stays pending, because it would wipe work that the sandbox stashed. */
 bool plan_leaves(const struct plan *plan, const struct change *change);
 
-/*
- * Appends a struct plan_loss for each real file that would lose content of which git has no copy.
- */
+/* Appends a struct plan_loss for each real file that would lose content that git lacks. */
 int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err);
 
 /* Runs a plan, once. It may start an editor, hooks and signing. report must start zeroed. */

@@ -167,9 +167,7 @@ static void mark_conflict(struct plan *plan, struct plan_item *item, const char 
 	}
 }
 
-/*
- * Strips setuid and setgid from the result, and keeps the mode of a hidden file that it replaces.
- */
+/* Strips setuid and setgid from the result. A hidden file that is replaced keeps its mode. */
 static void restrict_mode(struct plan_item *item)
 {
 	struct reconciled *merge = &item->merge;
@@ -207,7 +205,7 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 	enum parked parked =
 		change_is_dir(change) ? NOT_PARKED : parked_state(gathering->parked, change);
 
-	/* It stays pending, so that the stash still pops in the sandbox. */
+	/* The change stays pending, so that the stash still pops in the sandbox. */
 	if (parked == PARKED_ALONE && plan->options.commit.favor != FAVOR_AGENT) {
 		g_ptr_array_add(plan->parked, (char *)change->path);
 		return 0;

@@ -317,9 +317,7 @@ enum journal_state journal_state(const struct journal *journal)
 		g_autofree char *path = file_of(journal, state);
 		struct file_info info;
 
-		/*
-		 * After any other error assume it exists: the directory may hold the user's files.
-		 */
+		/* If in doubt, assume it exists: the directory may hold the user's files. */
 		if (real_stat(path, &info) != -ENOENT)
 			return state;
 	}

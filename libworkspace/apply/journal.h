@@ -85,9 +85,7 @@ int journal_commit(const struct journal *journal, struct ws_error *err);
 
 enum journal_state journal_state(const struct journal *journal);
 
-/*
- * Removes the journal's directory and the work directories. If that fails, the next verb retries.
- */
+/* Removes the journal's directory and the work directories. On failure the next verb retries. */
 void journal_discard(const struct journal *journal);
 
 /*

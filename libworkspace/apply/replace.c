@@ -105,9 +105,7 @@ static int fill(int fd, int source, const char *path, uint32_t mode)
 	return fchmod(fd, mode & ACCESSPERMS) < 0 || fsync(fd) < 0 ? -errno : 0;
 }
 
-/*
- * Writes a temporary file in dir, checks the real file again, and renames the one over the other.
- */
+/* Writes a temporary file in dir, checks the real file again, and renames over it. */
 static int replace_in(int dir, const char *path, int source, uint32_t mode,
 		      const struct fingerprint *expected, struct fingerprint *written)
 {

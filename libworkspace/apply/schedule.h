@@ -41,9 +41,7 @@ struct schedule_dir {
 /* Looks up the real directory at an old path, and caches it. */
 int schedule_find_dir(struct schedule *schedule, const char *path, struct schedule_dir **out);
 
-/*
- * If the directory's owner lacks rwx, schedules a chmod that grants it and one that takes it back.
- */
+/* If the directory's owner lacks rwx, schedules chmods that grant it and take it back. */
 void schedule_make_writable(struct schedule *schedule, struct schedule_dir *dir);
 
 /* Appends a step with a new slot to the list of a phase. */

@@ -4,9 +4,7 @@
 
 /* Schedules the steps that take real files and directories from their old paths, deepest first. */
 
-/*
- * Whether the real file stays in place: a file for STEP_SWAP to replace, or a directory for good.
- */
+/* Whether the real file stays in place: a file that STEP_SWAP replaces, or a kept directory. */
 static bool is_reused(const struct schedule *schedule, const char *path, const struct version *real)
 {
 	g_autofree char *destination = moves_destination(schedule->moves, path);

@@ -119,9 +119,7 @@ static bool is_at_origin(const struct staging *staging, const struct plan_item *
 	return !entry || (entry->new.node == result->node && result->node);
 }
 
-/*
- * Hard-links the result's origin into the slot, if it has the right mode. Returns whether it did.
- */
+/* Hard-links the result's origin into the slot if its mode is right. Returns whether it did. */
 static bool link_origin(const struct staging *staging, const struct version *result,
 			const struct slot *slot)
 {

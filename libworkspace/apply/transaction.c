@@ -330,9 +330,7 @@ int transaction_run(struct ws_workspace *ws, struct journal *journal,
 		return rc;
 	}
 
-	/*
-	 * Recovery handles a kill, but Ctrl-C should not leave the files half written until then.
-	 */
+	/* Recovery handles a kill, but Ctrl-C should not leave the files half written. */
 	sigemptyset(&held);
 	for (size_t i = 0; i < G_N_ELEMENTS(blocked); i++)
 		sigaddset(&held, blocked[i]);

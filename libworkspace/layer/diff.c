@@ -272,9 +272,7 @@ static int read_layer(struct diff_walk *walk)
 	return rc;
 }
 
-/*
- * Merges two sorted lists. Of entries with one path it keeps the first, and fills in its old side.
- */
+/* Merges two sorted lists. Keeps the first of entries with one path, filling in its old side. */
 static void join(GPtrArray *out, const GPtrArray *a, const GPtrArray *b)
 {
 	for (guint i = 0, j = 0; i < a->len || j < b->len;) {
@@ -328,9 +326,7 @@ static bool holds_something(const struct layer_diff *diff, const char *dir)
 	return false;
 }
 
-/*
- * A renamed metacopy shows the user's later edits, so the old side at its old path gets them too.
- */
+/* A renamed metacopy shows the user's later edits, so its old path's base gets them too. */
 static void rebase_renamed_source(const struct layer_diff *diff, const struct diff_entry *entry)
 {
 	if (!S_ISREG(entry->new.mode) || !entry->new.origin || origin_is_gone(&entry->new))

@@ -18,8 +18,7 @@ struct layer {
 	struct path_walk *walk;
 	GStringChunk *strings;
 
-	/* The last directory that each function finished with, or NULL. It skips that
-	   prefix. */
+	/* Each function's last dir, or NULL. Its next call skips the shared prefix. */
 	char *known_merged;       /* of layer_make_merged() */
 	char *known_unredirected; /* of layer_end_redirects() */
 };
@@ -33,10 +32,7 @@ int64_t layer_add_metacopy(struct layer *layer, const char *origin);
 /* Records the real file at path as that path's base, unless there is a base already. */
 int layer_record_base(struct layer *layer, const char *path, bool with_content);
 
-/*
- * Gives dir and its ancestors node rows, creating those that the view lacks. Leaves the walk at
- * dir.
- */
+/* Gives dir and its ancestors rows, creating those that are missing. Leaves the walk at dir. */
 int layer_copy_up_path(struct layer *layer, const char *dir);
 
 /*

@@ -122,9 +122,7 @@ int layer_join_real(struct layer *layer, const char *dir)
 	return layer_make_merged(layer, dir) ?: layer_prune_dirs(layer);
 }
 
-/*
- * Builds the row for version. It keeps the owner and xattrs of present, if that has the same type.
- */
+/* Builds the row for version, with the owner and xattrs of present if that has the same type. */
 static int row_for(struct layer *layer, const struct version *present,
 		   const struct version *version, struct node_row *row)
 {

@@ -27,9 +27,7 @@ int layer_join_real(struct layer *layer, const char *dir);
 /* Puts wanted at path in the view; mode 0 deletes. An existing directory keeps its children. */
 int layer_put(struct layer *layer, const char *path, const struct version *wanted);
 
-/*
- * Sets path's base; mode 0 removes it. The fingerprint must be zero unless the real file is equal.
- */
+/* Sets path's base; mode 0 removes it. Give a fingerprint only if the real file equals base. */
 int layer_set_base(struct layer *layer, const char *path, const struct version *base);
 
 /* Copies a version's data from its origin into a new content, and points the version at that. */
