@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 
+#define BACKUPS_DIR "kept" /* in the state directory */
 #define DAYS_KEPT 14
 #define BACKUPS_PER_FILE_MAX 16
 #define BACKUPS_MAX 1000
@@ -37,11 +38,6 @@ static void backup_clear(struct backup *backup)
 	g_free(backup->dir);
 	g_free(backup->prefix);
 	g_free(backup->longest);
-}
-
-static char *backups_dir(const struct places *places)
-{
-	return path_join(places->state, "kept");
 }
 
 /* Returns the paths of the files in dir. The array owns them. */
@@ -185,7 +181,7 @@ static struct backup backup_of(struct ws_workspace *ws, const char *path,
 	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
 	struct backup backup = { .store = ws->store, .path = path, .real = real, .view = view };
 
-	backup.dir = backups_dir(&ws->places);
+	backup.dir = path_join(ws->places.state, BACKUPS_DIR);
 	backup.prefix = g_strdup_printf("%s/%.16s-", backup.dir, hash);
 	backup.longest = g_strconcat(backup.prefix, "longest", NULL);
 	return backup;
@@ -232,7 +228,7 @@ int backup_save(struct ws_workspace *ws, const char *path, const struct version 
 
 void backups_expire(const struct places *places)
 {
-	g_autofree char *dir = backups_dir(places);
+	g_autofree char *dir = path_join(places->state, BACKUPS_DIR);
 	g_autoptr(GPtrArray) backups = list_backups(dir);
 	int64_t oldest = time_now() - NS_PER_SECOND * DAYS_KEPT * 24 * 60 * 60;
 	struct file_info info;

@@ -124,8 +124,7 @@ int keep_copy(struct ws_workspace *ws, const char *path, const struct version *v
 	if (rc < 0)
 		return rc;
 
-	/* Use the time of the write, not of this copy: real_wins() compares later writes with it.
-	 */
+	/* Set the time of the write, not of this copy, for real_wins() in other workspaces. */
 	int64_t mtime = MIN(MAX(view->mtime, file.real.mtime), time_now());
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, time_to_timespec(mtime) };
 	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK);

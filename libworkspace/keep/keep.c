@@ -131,8 +131,7 @@ static int push_children(struct keep_search *search, const struct candidate *can
 
 static int visit_candidate(struct keep_search *search, const struct candidate *candidate)
 {
-	/* Creating every directory of so deep a path would take minutes. The file stays a change.
-	 */
+	/* Creating the directories of so deep a path would take minutes. It stays a change. */
 	if (strlen(candidate->path) >= PATH_MAX)
 		return 0;
 
@@ -267,26 +266,24 @@ static int copy_paths(struct keeper *keeper, GPtrArray *paths, struct ws_error *
 	return batch.failure;
 }
 
-static bool is_unchanged(const struct version *a, const struct version *b)
-{
-	return a->node == b->node && a->size == b->size && a->mtime == b->mtime;
-}
-
 /* Replaces keeper->waiting with the files in found, and adds those that are ready to due. */
 static void update_pending(struct keeper *keeper, GHashTable *found, bool at_once, GPtrArray *due)
 {
 	g_autoptr(GHashTable) earlier = keeper->waiting;
 	int64_t now = g_get_monotonic_time();
 	GHashTableIter each;
-	void *path, *version;
+	struct version *version;
+	void *path;
 
 	keeper->waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_hash_table_iter_init(&each, found);
-	while (g_hash_table_iter_next(&each, &path, &version)) {
+	while (g_hash_table_iter_next(&each, &path, (void **)&version)) {
 		const struct pending_file *before =
 			earlier ? g_hash_table_lookup(earlier, path) : NULL;
-		bool is_stable = before && is_unchanged(&before->version, version);
-		struct pending_file pending = { *(struct version *)version,
+		bool is_stable = before && before->version.node == version->node &&
+				 before->version.size == version->size &&
+				 before->version.mtime == version->mtime;
+		struct pending_file pending = { *version,
 						before && !before->failed ? before->since : now,
 						is_stable && before->failed };
 

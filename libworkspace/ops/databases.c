@@ -23,8 +23,7 @@ static int check_base(const struct base_row *row, void *context)
 	struct database_search *search = context;
 	struct version base = version_of_base(row, search->strings);
 
-	/* If the store has no copy of the base, read the real file even if that has changed since.
-	 */
+	/* If the store has no copy of the base, read the real file even if it has changed. */
 	base.fingerprint.ctime = 0;
 	search->found = search->found || (version_is_database(search->store, &base) &&
 					  !policy_is_scratch(search->policy, row->path, S_IFREG));

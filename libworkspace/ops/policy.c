@@ -419,21 +419,6 @@ static void warn_of_setting(const struct ws_workspace *ws, const struct setting 
 		setting->value, effect);
 }
 
-/* The config overrides the recorded hosts, so warn of each line that contradicts the change. */
-static void compare_with_config(const struct ws_workspace *ws, const struct policy *policy,
-				const struct host *host, bool allow)
-{
-	g_autoptr(GPtrArray) settings =
-		policy_settings(policy, allow ? OPTION_DENY_NET : OPTION_ALLOW_NET);
-
-	for (guint i = 0; i < settings->len; i++)
-		if (setting_matches_host(settings->pdata[i], host))
-			warn_of_setting(ws, settings->pdata[i],
-					allow ? "still blocks it" : "still allows it");
-	if (allow && policy_net(policy) == NET_NONE)
-		warn_of_setting(ws, policy_setting(policy, OPTION_NET), "still blocks it");
-}
-
 int ws_check_host(const char *host, struct ws_error *err)
 {
 	struct host parsed;
@@ -461,7 +446,17 @@ int ws_allow(struct ws_workspace *ws, const char *host, bool allow,
 
 	/* A broken config must not fail this: a run in progress needs the host. */
 	policy_load(&policy, &ws->places, ws->project, NULL, NULL, NULL);
-	if (policy)
-		compare_with_config(ws, policy, &parsed, allow);
+	if (!policy)
+		return 0;
+
+	/* The config overrides the recorded hosts, so warn of each line that contradicts them. */
+	g_autoptr(GPtrArray) settings =
+		policy_settings(policy, allow ? OPTION_DENY_NET : OPTION_ALLOW_NET);
+	for (guint i = 0; i < settings->len; i++)
+		if (setting_matches_host(settings->pdata[i], &parsed))
+			warn_of_setting(ws, settings->pdata[i],
+					allow ? "still blocks it" : "still allows it");
+	if (allow && policy_net(policy) == NET_NONE)
+		warn_of_setting(ws, policy_setting(policy, OPTION_NET), "still blocks it");
 	return 0;
 }

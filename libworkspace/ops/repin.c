@@ -1,6 +1,4 @@
-/*
- * Writes objects, refs, HEAD and the index into a pinned git directory, without running git there.
- */
+/* Writes objects, refs, HEAD and the index into a pinned git directory, without running git. */
 
 #include "ops/sync.h"
 

@@ -179,8 +179,7 @@ static void warn_of_revealed(const struct ws_workspace *ws, const char *who_sees
 	}
 }
 
-/* Starts or joins the daemon. Runs share one view, so it warns of what each reveals to the others.
- */
+/* Starts or joins the daemon. Runs share one view, so this warns of what each reveals. */
 static int join_mount(struct run *run, struct ws_error *err)
 {
 	int rc = ws_join(run->ws, run->policy, run->command, &run->mount, err);

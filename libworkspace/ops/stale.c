@@ -185,7 +185,7 @@ static int classify_trees(struct stale *stale, GHashTable *trees, int64_t since)
 	return MIN(rc, 0);
 }
 
-/* When a verb last may have merged a directory of the sandbox's with a real one, or 0. */
+/* The time of the latest verb that may have turned an opaque directory into a merged one, or 0. */
 static int64_t latest_merge(struct store *store)
 {
 	static const char *const verbs[] = { "apply", "undo", "sync", "drop" };
@@ -225,10 +225,8 @@ int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 		rc = gather_trees(stale, trees, ignoring) ?: classify_trees(stale, trees, since);
 		store_read_end(store);
 	}
-	if (rc < 0) {
-		store_fail(store, err, rc, "cannot compare the ignored files with yours");
-		return rc;
-	}
+	if (rc < 0)
+		return store_fail(store, err, rc, "cannot compare the ignored files with yours");
 	*out = g_steal_pointer(&stale);
 	return 0;
 }

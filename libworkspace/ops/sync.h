@@ -69,9 +69,7 @@ void rebase_report_clear(struct rebase_report *report);
 
 /* repin.c, for rebase.c */
 
-/*
- * Uncovers the user's objects that a 'git gc' inside has hidden, and adds the safe repo's new ones.
- */
+/* Uncovers the real objects that a 'git gc' inside hid, and adds the safe repo's new ones. */
 int repin_objects(struct gitdir *gitdir, struct layer *layer, struct ws_error *err);
 
 /* Copies the real file from to the view's index. */
@@ -80,9 +78,7 @@ int repin_index(const struct gitdir *gitdir, struct layer *layer, const char *fr
 /* Lists the user's refs like refs_list(). refs/stash keeps its pinned value, as its reflog does. */
 int repin_list_real(struct gitdir *gitdir, GHashTable **refs, struct ws_error *err);
 
-/*
- * Applies the user's changes, from pinned to real, to the refs in view that the sandbox left alone.
- */
+/* Applies the user's changes, from pinned to real, to the refs that are unchanged in view. */
 void repin_merge_refs(GHashTable *view, GHashTable *pinned, GHashTable *real);
 
 /* Writes view as the sandbox's packed-refs, and real as that file's base: the pinned refs. */

@@ -59,12 +59,6 @@ bool job_in_foreground(const struct job *job)
 	return job->terminal >= 0 && tcgetpgrp(job->terminal) == getpgrp();
 }
 
-/* Whether a signal is one that a terminal or a shell sends to all of a job. */
-static bool is_for_job(int signal)
-{
-	return signal != SIGTERM && signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGALRM;
-}
-
 void job_forward(const struct job *job, int control)
 {
 	struct signalfd_siginfo info;
@@ -72,17 +66,17 @@ void job_forward(const struct job *job, int control)
 	while (read(job->signals, &info, sizeof(info)) == sizeof(info)) {
 		int signal = (int)info.ssi_signo;
 		bool from_terminal = info.ssi_code == SI_KERNEL && signal != SIGHUP;
+		bool is_for_one_process = signal == SIGTERM || signal == SIGUSR1 ||
+					  signal == SIGUSR2 || signal == SIGALRM;
 
-		if (job->own_group && is_for_job(signal))
+		if (job->own_group && !is_for_one_process)
 			wire_send(control, MESSAGE_SIGNAL_JOB, signal);
 		else if (job->own_group || !from_terminal)
 			wire_send(control, MESSAGE_SIGNAL, signal);
 	}
 }
 
-/*
- * Stops this job with signal. Returns false if the kernel ignored that, as for an orphaned group.
- */
+/* Stops this job. Returns false if the kernel ignored the signal, as for an orphaned group. */
 static bool stop_until_continued(int signal)
 {
 	sigset_t stop, resume, before;

@@ -189,10 +189,10 @@ static int add_roots(struct mounts *mounts, struct ws_error *err)
 		struct file_info info;
 
 		if (strcmp(*root, "/") == 0) {
-			int rc = ws_refuse(err, EINVAL, "cannot run with all of '/' as a root");
+			ws_refuse(err, EINVAL, "cannot run with all of '/' as a root");
 			ws_hint(err,
 				"Start in a project, and with HOME set to a directory of yours.");
-			return rc;
+			return -EINVAL;
 		}
 
 		/* A service account may have no home. */
@@ -403,12 +403,10 @@ static int add_masks(struct mounts *mounts, struct ws_error *err)
 		if (mounts->list->len <= MOUNTS_MAX)
 			continue;
 
-		int rc = ws_refuse(err, E2BIG,
-				   "%s: cannot hide '%s': the sandbox would need over %d mounts",
-				   rule->source, rule->pattern, MOUNTS_MAX);
-
+		ws_refuse(err, E2BIG, "%s: cannot hide '%s': the sandbox would need over %d mounts",
+			  rule->source, rule->pattern, MOUNTS_MAX);
 		ws_hint(err, "Each match in a system directory takes one. Hide whole directories.");
-		return rc;
+		return -E2BIG;
 	}
 	return 0;
 }
@@ -507,9 +505,7 @@ static void append_mount(const struct sandbox_spec *spec, const struct mount_ent
 	}
 }
 
-/*
- * Makes the masks and the tmpfs mounts in /tmp read-only: a write there would vanish with the run.
- */
+/* Makes masks and the tmpfs mounts in /tmp read-only: a write there would vanish with the run. */
 static void append_remounts(const struct mounts *mounts, GPtrArray *arguments)
 {
 	for (guint i = 0; i < mounts->list->len; i++) {
