@@ -37,30 +37,21 @@ static void report_if_foreign(const struct ws_workspace *ws, enum ws_open_mode m
 		callbacks->foreign(ws, mode);
 }
 
-/* Calls the opened callback. store_take_reverted() reports a file once, so skip it without one. */
-static void report_condition(struct ws_workspace *ws, enum ws_open_mode mode,
-			     const struct ws_callbacks *callbacks)
-{
-	if (!callbacks->opened)
-		return;
-
-	g_autoptr(GPtrArray) reverted = store_take_reverted(ws->store);
-	g_autoptr(GPtrArray) damaged = store_find_damaged(ws->store);
-	const struct ws_condition condition = {
-		.project_is_missing = mode == WS_EXISTING && access(ws->project, F_OK) < 0,
-		.reverted = reverted,
-		.damaged = damaged,
-	};
-
-	callbacks->opened(ws, &condition);
-}
-
+/* Installs the callbacks, reports the workspace's condition, and recovers interrupted applies. */
 static int recover(struct ws_workspace *ws, enum ws_open_mode mode,
 		   const struct ws_callbacks *callbacks, struct ws_error *err)
 {
 	ws->notify = callbacks->notify;
 	ws->hint = callbacks->hint;
-	report_condition(ws, mode, callbacks);
+
+	/* store_take_reverted() lists a file only once, so call it only for a listener. */
+	if (callbacks->opened) {
+		g_autoptr(GPtrArray) reverted = store_take_reverted(ws->store);
+		g_autoptr(GPtrArray) damaged = store_find_damaged(ws->store);
+		bool is_missing = mode == WS_EXISTING && access(ws->project, F_OK) < 0;
+
+		callbacks->opened(ws, &(struct ws_condition){ is_missing, reverted, damaged });
+	}
 	return apply_recover_all(ws, err);
 }
 

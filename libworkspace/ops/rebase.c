@@ -69,21 +69,15 @@ static bool user_has_moved(const struct branch_move *move)
 	       g_strcmp0(move->pinned.ref, move->real.ref);
 }
 
-/* The commit that the sandbox's commits are based on; NULL if the first is a root commit. */
-static const char *fork_point_of(const struct branch_move *move)
-{
-	return move->commits->len ? ((struct revision *)move->commits->pdata[0])->parents[0]
-				  : move->view.id;
-}
-
-/*
- * Gives up on the move, and records why (owned) and a git command that does it inside. Returns 0.
- */
+/* Gives up on the move. Records why (owned) and a git command that does it inside. Returns 0. */
 static int leave_to_git(struct branch_move *move, char *why)
 {
+	const struct revision *first = move->commits->len ? move->commits->pdata[0] : NULL;
+	const char *fork_point = first ? first->parents[0] : move->view.id;
+
 	move->result.obstacle = why;
 	move->result.command = g_strdup_printf("git rebase --autostash --onto %.12s %.12s",
-					       move->real.id, fork_point_of(move) ?: "--root");
+					       move->real.id, fork_point ?: "--root");
 	return 0;
 }
 
@@ -141,9 +135,7 @@ static int replay_one(struct branch_move *move, const struct revision *commit,
 	return MIN(rc, 0);
 }
 
-/*
- * Gives up on a merge if the user has rewritten history: its other parents would bring that back.
- */
+/* Gives up on a merge if the user rewrote history: its other parents would bring that back. */
 static int check_merge(struct branch_move *move, const struct revision *commit,
 		       struct ws_error *err)
 {
@@ -377,9 +369,7 @@ static void record_merged(const struct sync_rebase *rebase, const struct gitdir 
 	}
 }
 
-/*
- * Records the paths that git inside has merged or will merge, so that sync does not merge them too.
- */
+/* Records the paths that git inside has merged or will merge, so that sync.c skips them. */
 static int record_git_paths(const struct sync_rebase *rebase, const struct branch_move *move,
 			    struct ws_error *err)
 {
