@@ -366,7 +366,7 @@ static void keep_import(struct journal *done, const char *top)
 	for (guint i = 0; i < records->len; i++) {
 		struct commit_record *record = records->pdata[i];
 
-		record->stays |= record->arrival && path_within(record->top, top);
+		record->stays |= record->import_dir && path_within(record->top, top);
 	}
 	for (guint i = done->effects->len; i-- > 0;)
 		if (came_with_import(done, done->effects->pdata[i], top))
@@ -384,7 +384,7 @@ static int keep_used_imports(struct journal *done, int64_t time, int64_t undone,
 	for (guint i = 0; i < done->commits->records->len; i++) {
 		const struct commit_record *record = done->commits->records->pdata[i];
 
-		if (!record->arrival || access(record->git_dir, F_OK) < 0)
+		if (!record->import_dir || access(record->git_dir, F_OK) < 0)
 			continue;
 
 		int rc = lacks_a_file(done, record->top)

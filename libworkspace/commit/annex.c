@@ -53,8 +53,8 @@ static char *find_git_dir(const struct commits *commits, const char *link, const
 	for (guint i = 0; i < commits->records->len; i++) {
 		const struct commit_record *record = commits->records->pdata[i];
 
-		if (record->arrival && (*inside = path_below(path, record->git_dir)))
-			return g_strdup(record->arrival);
+		if (record->import_dir && (*inside = path_below(path, record->git_dir)))
+			return g_strdup(record->import_dir);
 	}
 	scoped(git_repo) repo = git_repo_find(link);
 

@@ -63,10 +63,10 @@ struct commit_record {
 	char *start;       /* the commit to merge into: HEAD, or where the side branch began */
 	char *replayed;    /* the last of the sandbox's commits that the branch has got */
 
-	char *arrival;  /* the prepared git directory of a repository made in the sandbox */
-	char *refs_sum; /* a checksum of the refs with which it was imported */
-	bool stays;     /* an undo must keep it: see import_was_used(). Not stored. */
-	char *removal;  /* where an undo moves such a git directory */
+	char *import_dir; /* the prepared git directory of a repository made in the sandbox */
+	char *refs_sum;   /* a checksum of the refs with which it was imported */
+	bool stays;       /* an undo must keep it: see import_was_used(). Not stored. */
+	char *removal;    /* where an undo moves such a git directory */
 
 	GPtrArray *updates; /* struct ref_update, for --refs */
 };

@@ -199,7 +199,7 @@ static int import_repository(struct gitdir *source, const struct commit_request 
 		return ws_fail(err, rc, "cannot flush '%s'", prepared);
 	struct commit_record *record = record_add(commits, real, dir);
 
-	record->arrival = g_steal_pointer(&prepared);
+	record->import_dir = g_steal_pointer(&prepared);
 	record->refs_sum = g_steal_pointer(&sum);
 	record->summary =
 		g_strdup_printf("%s the repository '%s' with its history",

@@ -274,7 +274,7 @@ static int publish(const struct commit_record *record, const char *reason, struc
 
 	if (record->removal)
 		return move_git_dir(record->git_dir, record->removal, err);
-	if (record->arrival)
+	if (record->import_dir)
 		return check_vacant(record, err);
 	if (record->updates->len)
 		return update_refs(record, record->updates, reason, err);
@@ -306,8 +306,8 @@ static int finish(const struct commit_record *record, struct ws_error *err)
 	g_autofree char *index = path_join(record->git_dir, "index");
 	g_autofree char *lock = path_join(record->git_dir, "index.lock");
 
-	if (record->arrival)
-		return move_git_dir(record->arrival, record->git_dir, err);
+	if (record->import_dir)
+		return move_git_dir(record->import_dir, record->git_dir, err);
 	if (!record->index || access(record->index, F_OK) < 0)
 		return 0;
 	/* After a kill the lock is gone if this step was done, or if the user removed it. */

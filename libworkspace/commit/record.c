@@ -22,7 +22,7 @@ static const struct {
 	{ "summary", offsetof(struct commit_record, summary) },
 	{ "index", offsetof(struct commit_record, index) },
 	{ "dir", offsetof(struct commit_record, dir) },
-	{ "arrival", offsetof(struct commit_record, arrival) },
+	{ "arrival", offsetof(struct commit_record, import_dir) },
 	{ "removal", offsetof(struct commit_record, removal) },
 	{ "refs", offsetof(struct commit_record, refs_sum) },
 	{ "start", offsetof(struct commit_record, start) },

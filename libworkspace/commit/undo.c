@@ -188,7 +188,7 @@ int commits_prepare_undo(struct commits **out, const struct commits *done, const
 			commits_warn(commits, "The repository '%s' is gone.", record->top);
 		else if (record->updates->len)
 			rc = refs_prepare_undo(commits, record, dir, err);
-		else if (record->arrival)
+		else if (record->import_dir)
 			rc = undo_import(commits, record, dir, err);
 		else
 			rc = staged_unpack(record, done_dir, err)
@@ -205,7 +205,7 @@ static bool has_stayed(const struct commits *done, const char *source)
 	for (guint i = 0; i < done->records->len; i++) {
 		const struct commit_record *record = done->records->pdata[i];
 
-		if (record->arrival && path_within(source, record->git_dir) &&
+		if (record->import_dir && path_within(source, record->git_dir) &&
 		    access(record->git_dir, F_OK) == 0)
 			return true;
 	}
