@@ -13,10 +13,9 @@ static void print_fix(printer *print, const struct ws_finding *finding, int inde
 		print("%*s%s", indent, "", *line);
 }
 
-bool doctor_diagnose(void)
+void doctor_diagnose(void)
 {
 	g_autoptr(GPtrArray) findings = ws_doctor();
-	bool found = false;
 
 	for (guint i = 0; i < findings->len; i++) {
 		const struct ws_finding *finding = findings->pdata[i];
@@ -25,9 +24,7 @@ bool doctor_diagnose(void)
 			continue;
 		tell("%s: %s. To fix it:", finding->subject, finding->text);
 		print_fix(tell, finding, 4);
-		found = true;
 	}
-	return found;
 }
 
 static int doctor(G_GNUC_UNUSED const struct args *args)

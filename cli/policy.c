@@ -3,7 +3,6 @@
 #include "open.h"
 #include "output.h"
 #include "style.h"
-#include "verb.h"
 
 #include "base/text.h"
 

@@ -4,7 +4,6 @@
 #include "output.h"
 #include "style.h"
 #include "summary.h"
-#include "verb.h"
 
 #include "base/event.h"
 #include "base/path.h"
@@ -17,6 +16,22 @@
 #define VARIABLES_SHOWN 8
 #define TREES_SHOWN 5
 #define CUTS_SHOWN 5
+
+/* Joins the first limit names with commas, and counts the rest. With a ws, they are paths. */
+static char *join_names(const struct ws_workspace *ws, const GPtrArray *names, guint limit)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < MIN(names->len, limit); i++) {
+		g_autofree char *path = ws ? style_path(ws, names->pdata[i]) : NULL;
+
+		g_string_append_printf(text, "%s%s", i ? ", " : "",
+				       path ?: (char *)names->pdata[i]);
+	}
+	if (names->len > limit)
+		g_string_append_printf(text, " and %u more", names->len - limit);
+	return g_string_free(text, false);
+}
 
 /* Says why the command could not be started. */
 static void report_not_run(const struct ws_run_result *result, const char *command)
@@ -65,17 +80,10 @@ static void report_blocked(const struct ws_workspace *ws, const struct ws_run_re
 /* After a failed command: names the variables and the network access that it may have missed. */
 static void report_withheld(const struct ws_run_result *result)
 {
-	const GPtrArray *removed_variables = result->removed_variables;
-	g_autoptr(GString) names = g_string_new(NULL);
+	g_autofree char *names = join_names(NULL, result->removed_variables, VARIABLES_SHOWN);
 
-	for (guint i = 0; i < MIN(removed_variables->len, VARIABLES_SHOWN); i++)
-		g_string_append_printf(names, "%s%s", i ? ", " : "",
-				       (const char *)removed_variables->pdata[i]);
-	if (removed_variables->len > VARIABLES_SHOWN)
-		g_string_append_printf(names, " and %u more",
-				       removed_variables->len - VARIABLES_SHOWN);
-	if (names->len)
-		tell("cowfs: the command ran without %s (to pass one: --env NAME)", names->str);
+	if (*names)
+		tell("cowfs: the command ran without %s (to pass one: --env NAME)", names);
 	if (result->net_filtered)
 		tell("cowfs: if it needs a server on this machine: --allow-net localhost:PORT");
 	else if (result->net_off)
@@ -85,24 +93,16 @@ static void report_withheld(const struct ws_run_result *result)
 /* The stale callback of struct ws_run_options. */
 static void report_stale(const struct ws_workspace *ws, const GPtrArray *roots, int64_t checkpoint)
 {
-	g_autoptr(GString) names = g_string_new(NULL);
-
-	for (guint i = 0; i < MIN(roots->len, TREES_SHOWN); i++) {
-		g_autofree char *path = style_path(ws, roots->pdata[i]);
-
-		g_string_append_printf(names, "%s%s", i ? ", " : "", path);
-	}
-	if (roots->len > TREES_SHOWN)
-		g_string_append_printf(names, " and %u more", roots->len - TREES_SHOWN);
+	g_autofree char *names = join_names(ws, roots, TREES_SHOWN);
 
 	if (checkpoint)
 		tell("cowfs: dropped the sandbox's %s for your newer files "
 		     "(to have one back: cowfs rollback%s %" G_GINT64_FORMAT " PATH)",
-		     names->str, workspace_option(), checkpoint);
+		     names, workspace_option(), checkpoint);
 	else
 		tell("cowfs: another run is in progress, so the sandbox keeps its older %s "
 		     "(to take yours: cowfs sync%s)",
-		     names->str, workspace_option());
+		     names, workspace_option());
 }
 
 /* Quotes a path for pasting into a shell. The sandbox chose the name, so it may hold anything. */

@@ -83,8 +83,8 @@ void help_verb(const struct verb *verb);
  */
 void complete(int count, char **words);
 
-/* Prints what this machine lacks, and the fix, on standard error. Returns true if it printed. */
-bool doctor_diagnose(void);
+/* Prints what this machine lacks, and the fix, on standard error. */
+void doctor_diagnose(void);
 
 /* The options that shape a sandbox, for a verb's more_options. */
 const struct verb_option *sandbox_options(void);

@@ -135,11 +135,6 @@ static bool is_due(struct ws_workspace *ws)
 	       !is_mounted(ws);
 }
 
-static void add_generation(GArray *needed, int64_t generation)
-{
-	g_array_append_val(needed, generation);
-}
-
 /* Appends the generations that checkpoints name, and those that undoing the events would read. */
 static int find_needed_generations(struct store *store, const GPtrArray *events, GArray *needed)
 {
@@ -147,16 +142,17 @@ static int find_needed_generations(struct store *store, const GPtrArray *events,
 	int rc = checkpoints_read(store, &checkpoints);
 
 	for (guint i = 0; rc == 0 && i < checkpoints->len; i++)
-		add_generation(needed, g_array_index(checkpoints, struct checkpoint, i).generation);
+		g_array_append_val(needed,
+				   g_array_index(checkpoints, struct checkpoint, i).generation);
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 		const json_t *commits = json_object_get(event->detail, "commits");
+		const int64_t read[] = { event->generation - 1, event->generation,
+					 json_integer_value(
+						 json_object_get(commits, "generation")) };
 
-		if (event_flag(event, "purged"))
-			continue;
-		add_generation(needed, event->generation - 1);
-		add_generation(needed, event->generation);
-		add_generation(needed, json_integer_value(json_object_get(commits, "generation")));
+		if (!event_flag(event, "purged"))
+			g_array_append_vals(needed, read, G_N_ELEMENTS(read));
 	}
 	return rc;
 }

@@ -52,14 +52,22 @@ static bool is_covered(const GPtrArray *specs, const char *path)
 }
 
 /* Restores the paths that match the operands and differ, and their databases' side files. */
-static int restore_matching(const struct rollback *rollback, const struct layer_diff *earlier,
-			    const struct layer_diff *present, struct ws_error *err)
+static int roll_paths_back(struct store *store, const struct rollback *rollback, int64_t generation,
+			   struct ws_error *err)
 {
+	scoped(layer_diff) earlier = NULL;
+	scoped(layer_diff) present = NULL;
+	int rc = layer_diff_load(&earlier, store, rollback->policy, rollback->generation, err);
+
+	if (rc == 0)
+		rc = layer_diff_load(&present, store, rollback->policy, generation - 1, err);
+	if (rc != 0)
+		return rc;
+
 	g_autoptr(GPtrArray) specs = pathspecs_resolve(present, rollback->paths);
 	g_autoptr(GPtrArray) candidates = restore_candidates(earlier, present);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
-	scoped(layer) layer = layer_open(present->store, rollback->policy);
-	int rc = 0;
+	scoped(layer) layer = layer_open(store, rollback->policy);
 
 	for (guint i = 0; rc == 0 && i < specs->len; i++)
 		rc = check_known(specs->pdata[i], earlier, present, err);
@@ -73,18 +81,6 @@ static int restore_matching(const struct rollback *rollback, const struct layer_
 	if (rc == 0)
 		rc = restore_paths(layer, earlier, paths, err);
 	return rc < 0 ? rc : remove_empty_parents(layer, present, earlier, paths);
-}
-
-static int roll_paths_back(struct store *store, const struct rollback *rollback, int64_t generation,
-			   struct ws_error *err)
-{
-	scoped(layer_diff) earlier = NULL;
-	scoped(layer_diff) present = NULL;
-	int rc = layer_diff_load(&earlier, store, rollback->policy, rollback->generation, err);
-
-	if (rc == 0)
-		rc = layer_diff_load(&present, store, rollback->policy, generation - 1, err);
-	return rc != 0 ? rc : restore_matching(rollback, earlier, present, err);
 }
 
 /* Counts the applies after the target that have not been undone. */
