@@ -78,7 +78,7 @@ static int shut_down(struct ws_error *err)
 	g_autofree char *runtime = path_parent(daemon_state.socket_path);
 	const char *mountpoint = daemon_state.setup.mountpoint;
 
-	assert(mutex_is_held(&daemon_state.lock));
+	assert(mutex_is_held(&daemon_state.lock) && daemon_state.socket_path);
 	unlink(daemon_state.socket_path);
 	int rc = daemon_state.is_mounted ? view_unmount(err) : 0;
 	tmp_unmount(&daemon_state.setup);

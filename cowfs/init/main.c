@@ -7,6 +7,7 @@
 #include "sandbox/scopes.h"
 #include "sandbox/wire.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -136,6 +137,7 @@ static _Noreturn void exec_command(const struct command *command, int terminal)
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	environ = command->env;
+	assert(command->argv[0]);
 	execvp(command->argv[0], command->argv);
 
 	int code = errno;
