@@ -1,44 +1,37 @@
 #pragma once
 
-#include "verb.h"
+#include "style.h"
 
-#include "apply/apply.h"
-
-/* The parts of apply that review shares. */
+/* The questions and messages of an apply, which review and undo share. */
 
 /* Reads those of apply's options that were given. Returns 0, or EXIT_USAGE after saying why. */
 int read_commit_options(struct commit_options *options, const struct args *args);
 
-/* Drops from picks made by hand each half of a move whose other half is missing, and says so. */
-void leave_partial(const struct changes *changes, GArray *picks);
+/* The context of an apply's callbacks. */
+struct apply_output {
+	const struct ws_workspace *ws;
+	struct ws_apply_options options;
+	bool has_quit;    /* the user has answered q to apply -p */
+	bool has_asked;   /* the losses were printed before the apply */
+	bool is_stopped;  /* by conflicts or by the user, and that was said */
+	bool has_markers; /* files got conflict markers */
+};
 
-/*
- * Applies and reports; if may_ask, it asks before it destroys anything. Returns the exit code;
- * *is_done tells a failure from markers.
- */
-int apply_picks(const struct changes *changes, const GArray *picks,
-		const struct apply_options *options, bool may_ask, bool *is_done);
+/* Fills output->options with commit, and with callbacks that print progress and the result. */
+void apply_output_init(struct apply_output *output, const struct ws_workspace *ws,
+		       struct commit_options commit);
 
-/* What apply and the undo of one say. */
+/* The exit code for the library's rc. Prints err, unless a callback has given the reason. */
+int apply_exit_code(const struct apply_output *output, int rc, const struct ws_error *err);
 
-/* A line on standard error that appears once work takes long, if that is a terminal. */
+/* A progress line on standard error, if that is a terminal. It appears once work takes long. */
 struct progress progress_on_terminal(void);
 
 /* Removes that line. Call it before printing anything else. */
 void progress_end(void);
 
-/* The commits, the private history, warnings, and the files that got markers. */
+/* Prints the commits, the private history, warnings, and the files that got markers. */
 void print_apply_report(const struct ws_workspace *ws, const struct apply_report *report);
 
-/* The plan's conflicts and the ways out, on standard error. */
-void print_conflicts(const struct ws_workspace *ws, const struct plan *plan);
-
-/* The struct plan_loss and the way back. Unless is_complete, many in one directory share a line. */
+/* Lists struct plan_loss. Unless is_complete, many files in one directory share a line. */
 void print_losses(const struct ws_workspace *ws, const GArray *losses, bool is_complete);
-
-/* A line for each change that stays because the rest of its unit does. */
-void print_partial(const struct ws_workspace *ws, const struct selection *selection);
-
-/* What stays pending and how to take it. command is the start of such a call. */
-void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
-		     const char *command, bool by_path);

@@ -1,17 +1,17 @@
+/* Prints the progress and the result of an apply. */
+
 #include "apply.h"
 #include "open.h"
 #include "output.h"
-#include "style.h"
 
 #include "base/path.h"
-#include "changes/reconcile.h"
 
 #define NAMED_MAX 20        /* paths in one list */
 #define SHORTENED_WIDTH 100 /* of a path that may be too deep to read */
 #define PROGRESS_DELAY (G_USEC_PER_SEC / 2)
 #define PROGRESS_INTERVAL (G_USEC_PER_SEC / 10)
 
-/* There is one terminal, so there is one line. */
+/* The progress line. due is the earliest time at which to draw it again. */
 static struct {
 	int64_t due;
 	bool is_shown;
@@ -29,7 +29,7 @@ static void show_progress(const char *activity, size_t done, size_t total,
 {
 	int64_t now = g_get_monotonic_time();
 
-	/* An editor or a hook may want the terminal between two activities. */
+	/* The line goes when an activity ends: an editor or a hook may use the terminal next. */
 	if (done == total) {
 		progress_end();
 	} else if (done == 0 || now >= line.due) {
@@ -71,18 +71,9 @@ void print_apply_report(const struct ws_workspace *ws, const struct apply_report
 	}
 }
 
-static bool are_all_in_use(const GArray *conflicts)
+static void print_conflicts(const struct ws_workspace *ws, const GArray *conflicts,
+			    bool only_in_use)
 {
-	for (guint i = 0; i < conflicts->len; i++)
-		if (g_array_index(conflicts, struct plan_conflict, i).why !=
-		    conflict_describe(CONFLICT_IN_USE))
-			return false;
-	return true;
-}
-
-void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
-{
-	const GArray *conflicts = plan_conflicts(plan);
 	g_autofree char *count = style_count(conflicts->len, "conflict");
 
 	tell("cowfs: cannot apply: %s with the real files, so nothing is written", count);
@@ -98,7 +89,7 @@ void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
 		     workspace_option());
 	tell("Ways out:");
 	tell("  --conflict=mine      keep your side of each conflict");
-	if (!are_all_in_use(conflicts)) {
+	if (!only_in_use) {
 		tell("  --conflict=agent     take the sandbox's side");
 		tell("  --conflict=markers   write both sides of text, and resolve them yourself");
 		tell("  cowfs sync%s           put the markers in the sandbox, for the agent to "
@@ -108,7 +99,7 @@ void print_conflicts(const struct ws_workspace *ws, const struct plan *plan)
 	tell("  cowfs apply%s PATH...  take other changes first", workspace_option());
 }
 
-/* How many losses from first on lie in its directory. */
+/* How many consecutive losses, from first on, are directly in dir. */
 static guint count_neighbours(const GArray *losses, guint first, const char *dir)
 {
 	guint end = first;
@@ -146,7 +137,7 @@ void print_losses(const struct ws_workspace *ws, const GArray *losses, bool is_c
 
 static const char *why_left(const struct change *change)
 {
-	if (!change_is_applicable(change))
+	if (change_why_inapplicable(change))
 		return change_why_inapplicable(change);
 	if (change->flags & FLAG_SECRET)
 		return "would replace or join hidden files";
@@ -158,9 +149,9 @@ static void print_changes(const struct ws_workspace *ws, const GPtrArray *change
 	for (guint i = 0; i < MIN(changes->len, NAMED_MAX); i++) {
 		const struct change *change = changes->pdata[i];
 		g_autofree char *whole = style_path(ws, change->path);
-		g_autofree char *path = change_is_applicable(change)
-						? g_strdup(whole)
-						: style_shorten(whole, SHORTENED_WIDTH);
+		g_autofree char *path = change_why_inapplicable(change)
+						? style_shorten(whole, SHORTENED_WIDTH)
+						: g_strdup(whole);
 
 		say("  %s (%s)", path, why_left(change));
 	}
@@ -168,6 +159,7 @@ static void print_changes(const struct ws_workspace *ws, const GPtrArray *change
 		say("  and %u more", changes->len - NAMED_MAX);
 }
 
+/* Whether --flagged would apply any of these. It never applies files in a git directory. */
 static bool flagged_takes_any(const GPtrArray *held)
 {
 	for (guint i = 0; i < held->len; i++)
@@ -176,7 +168,8 @@ static bool flagged_takes_any(const GPtrArray *held)
 	return false;
 }
 
-void print_partial(const struct ws_workspace *ws, const struct selection *selection)
+/* Lists each change that stays pending because a change that it needs does. */
+static void print_partial(const struct ws_workspace *ws, const struct selection *selection)
 {
 	const GPtrArray *partial = selection->partial;
 
@@ -197,8 +190,7 @@ void print_partial(const struct ws_workspace *ws, const struct selection *select
 		say("  and %u more", partial->len - NAMED_MAX);
 }
 
-/* Names the directories of the ignored and scratch changes that are newly ignored, or the others.
- */
+/* Names the roots of the ignored and scratch changes whose newly_ignored equals newly. */
 static void print_ignored(const struct ws_workspace *ws, const GPtrArray *ignored, bool newly,
 			  const char *command)
 {
@@ -236,9 +228,11 @@ static void print_ignored(const struct ws_workspace *ws, const GPtrArray *ignore
 	say("  %s", names->str);
 }
 
-void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
-		     const char *command, bool by_path)
+/* Says what stays pending, and how to apply it. by_path says that the user named paths. */
+static void print_left_over(const struct ws_workspace *ws, const struct selection *selection,
+			    bool by_path)
 {
+	g_autofree char *command = g_strconcat("cowfs apply", workspace_option(), NULL);
 	g_autofree char *elsewhere =
 		style_count(selection->elsewhere, by_path ? "other change" : "change");
 
@@ -263,4 +257,88 @@ void print_left_over(const struct ws_workspace *ws, const struct selection *sele
 		    command);
 	print_ignored(ws, selection->ignored, true, command);
 	print_ignored(ws, selection->ignored, false, command);
+}
+
+static void print_incomplete(const struct selection *left, void *context)
+{
+	const struct apply_output *output = context;
+
+	say("Left whole, since only part of a move or a package was chosen:");
+	print_partial(output->ws, left);
+}
+
+static void print_other_branch(const struct gitstate_work *work, void *context G_GNUC_UNUSED)
+{
+	tell("cowfs: The commits of branch '%s' in '%s' go on your current branch. "
+	     "'cowfs apply --refs%s' brings that branch itself instead.",
+	     work->branch, work->top, workspace_option());
+}
+
+static void print_applied(const struct apply_output *output, const struct ws_apply_result *result)
+{
+	const struct commit_options *commit = &output->options.commit;
+	g_autofree char *count = style_count(result->report->changes, "change");
+
+	if (!result->report->changes && !result->report->summaries->len)
+		say("Nothing to apply.");
+	else if (commit->branch)
+		say("%s %s; the real files stay as they are.",
+		    commit->dry_run ? "Would commit" : "Committed", count);
+	else
+		say(commit->dry_run ? "Would apply %s:" : "Applied %s.", count);
+	for (guint i = 0; result->planned && !commit->branch && i < result->planned->len; i++) {
+		const struct change *change = result->planned->pdata[i];
+		g_autofree char *name = style_change(output->ws, change);
+
+		say("  %c %s", change->kind, name);
+	}
+	if (!output->has_asked)
+		print_losses(output->ws, result->losses, commit->dry_run);
+}
+
+static void print_result(const struct ws_apply_result *result, void *context)
+{
+	struct apply_output *output = context;
+	const struct apply_report *report = result->report;
+
+	if (result->conflicts) {
+		print_conflicts(output->ws, result->conflicts, result->only_in_use);
+		output->is_stopped = true;
+		return;
+	}
+	if (output->options.commit.refs)
+		say(report && report->summaries->len
+			    ? "Your files, index and HEAD stay as they are."
+			    : "No branch or tag to bring.");
+	else if (report)
+		print_applied(output, result);
+	else if (result->selection)
+		say("Nothing to apply.");
+	if (report)
+		print_apply_report(output->ws, report);
+	if (result->selection)
+		print_left_over(output->ws, result->selection, output->options.paths[0]);
+	output->has_markers = report && report->marked->len;
+}
+
+void apply_output_init(struct apply_output *output, const struct ws_workspace *ws,
+		       struct commit_options commit)
+{
+	const struct ws_apply_options options = {
+		.commit = commit,
+		.progress = commit.refs ? (struct progress){ 0 } : progress_on_terminal(),
+		.incomplete = print_incomplete,
+		.other_branch = print_other_branch,
+		.finished = print_result,
+		.context = output,
+	};
+
+	*output = (struct apply_output){ .ws = ws, .options = options };
+}
+
+int apply_exit_code(const struct apply_output *output, int rc, const struct ws_error *err)
+{
+	if (rc != 0 && !output->is_stopped)
+		return fail(err);
+	return rc != 0 || output->has_markers ? EXIT_FAILED : 0;
 }

@@ -1,22 +1,17 @@
+/* The diff verb, and its --stat. */
+
 #include "open.h"
 #include "output.h"
 #include "pager.h"
 #include "status.h"
-#include "style.h"
 
 #include "base/text.h"
-#include "changes/listing.h"
-#include "changes/patch.h"
-#include "git/objects.h"
-
-/* diff --stat, in lines of at most that many columns where names allow. */
-void print_diff_stat(const struct ws_listing *listing, int columns, const struct stream *stream);
 
 #define BAR_WIDTH_MIN 10
 
 struct stat_line {
 	char *name;
-	char *instead; /* of a count of lines */
+	char *sizes; /* printed in place of the counts, if the lines were not counted */
 	guint added, removed;
 };
 
@@ -25,7 +20,7 @@ static void clear_stat_line(void *pointer)
 	struct stat_line *line = pointer;
 
 	g_free(line->name);
-	g_free(line->instead);
+	g_free(line->sizes);
 }
 
 static char *name_of(const struct ws_workspace *ws, const char *path)
@@ -35,28 +30,26 @@ static char *name_of(const struct ws_workspace *ws, const char *path)
 	return text_safe(label);
 }
 
-static struct stat_line stat_line_for(const struct changes *changes, const struct change *change)
+static struct stat_line stat_line_for(const struct ws_listing *listing, const struct change *change)
 {
-	scoped_comparison compared = compare_change(changes, change, false);
-	g_autofree char *to = name_of(changes->ws, change->path);
-	g_autofree char *from = change->old_path ? name_of(changes->ws, change->old_path) : NULL;
+	const struct ws_diffstat stat = ws_diffstat(listing->changes, change);
+	g_autofree char *to = name_of(listing->ws, change->path);
+	g_autofree char *from = change->old_path ? name_of(listing->ws, change->old_path) : NULL;
 	struct stat_line line = {
 		.name = from ? style_rename(from, to)
 			     : g_strconcat(to, change_is_dir(change) ? "/" : "", NULL),
+		.added = stat.added,
+		.removed = stat.removed,
 	};
 
-	if (compared.hunks) {
-		line.added = compared.hunks->added;
-		line.removed = compared.hunks->removed;
-	} else if (compared.body != BODY_SAME) {
-		line.instead =
+	if (stat.is_uncounted)
+		line.sizes =
 			g_strdup_printf("Bin %" G_GINT64_FORMAT " -> %" G_GINT64_FORMAT " bytes",
-					change->old->size, change->new->size);
-	}
+					version_size(change->old), version_size(change->new));
 	return line;
 }
 
-/* Any count above 0 gets a mark. */
+/* Prints count times scale marks, but at least one unless count is 0. */
 static void print_bar(const struct stream *stream, char mark, guint count, double scale)
 {
 	g_autofree char *bar = g_strnfill(MAX((size_t)(count * scale), count > 0), mark);
@@ -76,7 +69,9 @@ static void print_totals(const struct stream *stream, guint files, int64_t added
 	stream_end(stream);
 }
 
-void print_diff_stat(const struct ws_listing *listing, int columns, const struct stream *stream)
+/* Keeps each line within columns, unless a name is too long for that. */
+static void print_diff_stat(const struct ws_listing *listing, int columns,
+			    const struct stream *stream)
 {
 	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct stat_line));
 	int64_t added = 0, removed = 0;
@@ -86,7 +81,7 @@ void print_diff_stat(const struct ws_listing *listing, int columns, const struct
 
 	g_array_set_clear_func(lines, clear_stat_line);
 	for (guint i = 0; i < shown->len; i++) {
-		struct stat_line line = stat_line_for(listing->changes, shown->pdata[i]);
+		struct stat_line line = stat_line_for(listing, shown->pdata[i]);
 
 		name_width = MAX(name_width, MIN(style_width(line.name), columns * 5 / 8));
 		most = MAX(most, line.added + line.removed);
@@ -103,8 +98,8 @@ void print_diff_stat(const struct ws_listing *listing, int columns, const struct
 
 		stream_printf(stream, COLOUR_PLAIN, " %s%*s | ", line->name,
 			      MAX(name_width - style_width(line->name), 0), "");
-		if (line->instead)
-			stream_printf(stream, COLOUR_PLAIN, "%s", line->instead);
+		if (line->sizes)
+			stream_printf(stream, COLOUR_PLAIN, "%s", line->sizes);
 		else
 			stream_printf(stream, COLOUR_PLAIN, "%*u%s", digits, total,
 				      total ? " " : "");
@@ -122,35 +117,16 @@ static void print_raw(const struct diff_line *line, void *context G_GNUC_UNUSED)
 	putchar('\n');
 }
 
-static void print_patch(const struct ws_listing *listing, struct patch_style style,
-			struct stream *stream)
-{
-	const struct line_sink sink = { style.for_people ? stream_diff_line : print_raw, stream };
-	g_autoptr(GPtrArray) shown =
-		style.for_people ? listing_for_people(listing) : g_ptr_array_ref(listing->shown);
-
-	if (!style.for_people)
-		style.hash = git_object_hash(listing->changes->repo);
-	for (guint i = 0; i < shown->len && !ferror(stdout); i++) {
-		const struct change *change = shown->pdata[i];
-		const char *missing = patch_render(listing->changes, change, &style, &sink);
-
-		if (missing)
-			tell("cowfs: the patch lacks the content of '%s': %s", change->path,
-			     missing);
-	}
-}
-
-/* A damaged store must not pass for a whole diff. Returns whether it is whole. */
+/* Returns false, after saying so, if a damaged store has left content out of the diff. */
 static bool check_contents(const struct ws_listing *listing)
 {
-	const struct store *store = listing->changes->diff->store;
 	guint lost = 0;
 
 	for (guint i = 0; i < listing->shown->len; i++) {
 		const struct change *change = listing->shown->pdata[i];
 
-		lost += version_is_lost(store, change->old) || version_is_lost(store, change->new);
+		lost += version_why_lost(listing->changes, change->old) ||
+			version_why_lost(listing->changes, change->new);
 	}
 	if (lost)
 		tell("cowfs: the diff is incomplete: the store lacks the content of %u file%s",
@@ -167,14 +143,17 @@ static int run_diff(const struct args *args)
 
 	if (stream_from_args(&stream, args) != 0)
 		return EXIT_USAGE;
-	const struct patch_style style = {
+	const struct ws_diff_options style = {
 		.for_people = stream.has_colour || isatty(STDOUT_FILENO),
 		.as_text = args_has(args, "text"),
 	};
-	bool shows_flags = style.for_people && !args_has(args, "stat");
+	const struct line_sink sink = { style.for_people ? stream_diff_line : print_raw, &stream };
+	struct ws_status_options options = status_options_from(args);
 
+	/* Only a patch for people shows flags. */
+	options.quick = !style.for_people || args_has(args, "stat");
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    listing_from_args(&listing, ws, args, !shows_flags, &err) < 0)
+	    ws_status(&listing, ws, &options, &err) < 0)
 		return fail(&err);
 	if (!args_has(args, "since"))
 		warn_of_index_changes(listing);
@@ -184,11 +163,11 @@ static int run_diff(const struct args *args)
 	int code = args_has(args, "exit-code"), columns = style_screen().columns;
 	pager_allow_leaving(code);
 	if (!args_has(args, "no-pager"))
-		pager_start(listing->changes->repo);
+		pager_start(listing->changes);
 	if (args_has(args, "stat"))
 		print_diff_stat(listing, columns, &stream);
 	else
-		print_patch(listing, style, &stream);
+		ws_diff(listing, &style, &sink);
 	pager_finish();
 	return check_contents(listing) ? code : EXIT_FAILED;
 }

@@ -1,103 +1,63 @@
+/* The part of status about the sandbox's git: its index, commits, refs and new repositories. */
+
 #include "open.h"
 #include "output.h"
 #include "status.h"
 
-#include "changes/pathspec.h"
-#include "gitstate/gitstate.h"
-#include "gitstate/held.h"
-#include "gitstate/index.h"
-#include "gitstate/unshown.h"
-
 #define ENTRIES_SHOWN 10
+#define COMMITS_SHOWN 10
 
-static void print_off_disk(const struct changes *changes, const struct stream *stream)
+/* Prints a line, followed by a dim hint unless that is NULL. */
+G_GNUC_PRINTF(4, 5)
+static void print_item(const struct stream *stream, enum colour colour, const char *hint,
+		       const char *format, ...)
 {
-	guint count = 0;
+	va_list values;
 
-	for (const GSList *link = changes->off_disk; link; link = link->next)
-		count += !change_is_dir(link->data);
-	stream_printf(stream, COLOUR_PLAIN, "  a sparse checkout without %u file%s", count,
-		      plural(count));
-	stream_printf(stream, COLOUR_DIM, "  yours stay");
+	va_start(values, format);
+	g_autofree char *text = g_strdup_vprintf(format, values);
+	va_end(values);
+	stream_printf(stream, colour, "%s", text);
+	if (hint)
+		stream_printf(stream, COLOUR_DIM, "  %s", hint);
 	stream_end(stream);
 }
 
-bool print_index_changes(const struct changes *changes, const struct stream *stream)
+/* Returns whether an index entry is pending. A sparse checkout alone is nothing to apply. */
+static bool print_index_changes(const struct ws_listing *listing, const struct stream *stream)
 {
-	g_autoptr(GPtrArray) entries = index_list_pending(changes);
+	g_autoptr(GArray) entries = ws_git_index(listing, true);
 
-	if (!entries->len && !changes->off_disk)
+	if (!entries->len && !listing->is_sparse)
 		return false;
 	stream_end(stream);
-	stream_printf(stream, COLOUR_BOLD, "In git's index");
-	stream_end(stream);
+	print_item(stream, COLOUR_BOLD, NULL, "In git's index");
 	for (guint i = 0; i < MIN(entries->len, ENTRIES_SHOWN); i++) {
-		const struct index_change *entry = entries->pdata[i];
-		g_autofree char *name = style_path(changes->ws, entry->path);
+		const struct ws_git_path *entry = &g_array_index(entries, struct ws_git_path, i);
+		g_autofree char *name = style_path(listing->ws, entry->path);
 
 		stream_printf(stream, COLOUR_PLAIN, "  %s", name);
-		stream_printf(stream, COLOUR_YELLOW, "  %s", entry_describe(entry));
+		stream_printf(stream, COLOUR_YELLOW, "  %s", entry->description);
 		stream_end(stream);
 	}
 	if (entries->len > ENTRIES_SHOWN) {
-		stream_printf(stream, COLOUR_DIM, "  and %u more; --json lists them",
-			      entries->len - ENTRIES_SHOWN);
-		stream_end(stream);
+		print_item(stream, COLOUR_DIM, NULL, "  and %u more; --json lists them",
+			   entries->len - ENTRIES_SHOWN);
 	}
-	if (changes->off_disk)
-		print_off_disk(changes, stream);
+	if (listing->is_sparse)
+		print_item(stream, COLOUR_PLAIN, "yours stay",
+			   "  a sparse checkout without %u file%s", listing->sparse_files,
+			   plural(listing->sparse_files));
 	return entries->len > 0;
 }
 
 void warn_of_index_changes(const struct ws_listing *listing)
 {
-	g_autoptr(GPtrArray) entries = index_list_pending(listing->changes);
-	guint count = 0;
+	g_autoptr(GArray) entries = ws_git_index(listing, false);
 
-	for (guint i = 0; i < entries->len; i++) {
-		const struct index_change *entry = entries->pdata[i];
-		bool is_asked_for = !listing->specs->len;
-
-		for (guint k = 0; k < listing->specs->len; k++)
-			is_asked_for |= pathspec_covers(listing->specs->pdata[k], entry->path);
-		count += is_asked_for;
-	}
-	if (count)
+	if (entries->len)
 		tell("cowfs: not shown: %u change%s in git's index, which 'cowfs status%s' lists",
-		     count, plural(count), workspace_option());
-}
-
-json_t *index_changes_json(const struct changes *changes)
-{
-	static const char *const kinds[] = {
-		[ENTRY_UNTRACKED] = "untracked", [ENTRY_MODE] = "mode",
-		[ENTRY_SUBMODULE] = "submodule", [ENTRY_RENORMALISED] = "renormalised",
-		[ENTRY_OFF_DISK] = "sparse",
-	};
-	g_autoptr(GPtrArray) entries = index_list_pending(changes);
-	json_t *array = json_array();
-
-	for (guint i = 0; i < entries->len; i++) {
-		const struct index_change *entry = entries->pdata[i];
-		g_autofree char *path = g_utf8_make_valid(entry->path, -1);
-
-		json_array_append_new(
-			array, json_pack("{s:s, s:s}", "path", path, "kind", kinds[entry->kind]));
-	}
-	return array;
-}
-
-#define COMMITS_SHOWN 10
-
-static GPtrArray *list_work(const struct changes *changes)
-{
-	GPtrArray *list = NULL;
-	struct ws_error err;
-
-	if (gitstate_list_work(changes, &list, &err) == 0)
-		return list;
-	tell("cowfs: warning: %s", err.message);
-	return g_ptr_array_new();
+		     entries->len, plural(entries->len), workspace_option());
 }
 
 static void print_commits(const struct stream *stream, const struct gitstate_work *work)
@@ -113,10 +73,8 @@ static void print_commits(const struct stream *stream, const struct gitstate_wor
 		stream_printf(stream, COLOUR_DIM, "  'cowfs apply --commits' keeps %s",
 			      count == 1 ? "it" : "them");
 	stream_end(stream);
-	if (first) {
-		stream_printf(stream, COLOUR_DIM, "    %u earlier, then", first);
-		stream_end(stream);
-	}
+	if (first)
+		print_item(stream, COLOUR_DIM, NULL, "    %u earlier, then", first);
 	for (guint i = first; i < count; i++) {
 		const struct gitstate_commit *commit = work->commits->pdata[i];
 
@@ -126,44 +84,36 @@ static void print_commits(const struct stream *stream, const struct gitstate_wor
 	}
 }
 
-static void print_unshown(const struct stream *stream, const char *holders,
-			  const GPtrArray *unshown)
+/* Lists the files that commits hold although no diff shows them. */
+static void print_unreviewed(const struct stream *stream, const char *holders,
+			     const GPtrArray *unshown)
 {
 	g_autoptr(GPtrArray) lines = unshown_describe(unshown);
 
-	stream_printf(stream, COLOUR_PLAIN, "  beyond the net change, %s hold", holders);
-	stream_printf(stream, COLOUR_DIM, "  'cowfs run git log --all -p' shows it");
-	stream_end(stream);
-	for (guint i = 0; i < lines->len; i++) {
-		stream_printf(stream, COLOUR_YELLOW, "    %s", (char *)lines->pdata[i]);
-		stream_end(stream);
-	}
+	print_item(stream, COLOUR_PLAIN, "'cowfs run git log --all -p' shows it",
+		   "  beyond the net change, %s hold", holders);
+	for (guint i = 0; i < lines->len; i++)
+		print_item(stream, COLOUR_YELLOW, NULL, "    %s", (char *)lines->pdata[i]);
 }
 
 static void print_work(const struct stream *stream, const struct ws_workspace *ws,
 		       const struct gitstate_work *work)
 {
-	g_autofree char *place = strcmp(work->top, ws->project) ? style_path(ws, work->top)
-								: g_strdup("the project");
+	g_autofree char *place = strcmp(work->top, ws_info(ws).project) ? style_path(ws, work->top)
+									: g_strdup("the project");
 
 	stream_end(stream);
-	stream_printf(stream, COLOUR_BOLD, "Git work in %s", place);
-	stream_end(stream);
-	if (work->created) {
-		stream_printf(stream, COLOUR_PLAIN, "  a new repository");
-		stream_printf(stream, COLOUR_DIM, "  its history arrives with its files");
-		stream_end(stream);
-	}
+	print_item(stream, COLOUR_BOLD, NULL, "Git work in %s", place);
+	if (work->created)
+		print_item(stream, COLOUR_PLAIN, "its history arrives with its files",
+			   "  a new repository");
 	if (work->commits->len)
 		print_commits(stream, work);
 	if (work->unshown->len)
-		print_unshown(stream, "the commits", work->unshown);
-	for (guint i = 0; i < work->branches->len; i++) {
-		stream_printf(stream, COLOUR_PLAIN, "  branch %s",
-			      (char *)work->branches->pdata[i]);
-		stream_printf(stream, COLOUR_DIM, "  'cowfs apply --refs' brings it");
-		stream_end(stream);
-	}
+		print_unreviewed(stream, "the commits", work->unshown);
+	for (guint i = 0; i < work->branches->len; i++)
+		print_item(stream, COLOUR_PLAIN, "'cowfs apply --refs' brings it", "  branch %s",
+			   (char *)work->branches->pdata[i]);
 	if (work->tags->len) {
 		g_autofree char *tags = gitstate_describe_tags(work->tags);
 
@@ -173,64 +123,30 @@ static void print_work(const struct stream *stream, const struct ws_workspace *w
 		stream_end(stream);
 	}
 	if (work->unshown_in_refs->len)
-		print_unshown(stream, "branches and tags", work->unshown_in_refs);
-	if (work->lacks_objects) {
-		stream_printf(stream, COLOUR_YELLOW, "  your git objects are too many to keep");
-		stream_printf(stream, COLOUR_DIM, "  apply before you rewrite history and prune");
-		stream_end(stream);
-	}
-	if (work->stashes) {
-		stream_printf(stream, COLOUR_PLAIN, "  %d stash%s", work->stashes,
-			      work->stashes == 1 ? "" : "es");
-		stream_printf(stream, COLOUR_DIM, "  'cowfs run git stash pop' makes one pending");
-		stream_end(stream);
-	}
+		print_unreviewed(stream, "branches and tags", work->unshown_in_refs);
+	if (work->lacks_objects)
+		print_item(stream, COLOUR_YELLOW, "apply before you rewrite history and prune",
+			   "  your git objects are too many to keep");
+	if (work->stashes)
+		print_item(stream, COLOUR_PLAIN, "'cowfs run git stash pop' makes one pending",
+			   "  %d stash%s", work->stashes, work->stashes == 1 ? "" : "es");
 }
 
-static void print_held(const struct changes *changes, const struct stream *stream)
+bool print_git_work(const struct ws_listing *listing, const struct stream *stream)
 {
-	g_autoptr(GPtrArray) held = held_list(changes);
-	g_autofree char *text = held_join(held);
-
-	if (!held->len)
-		return;
-	stream_end(stream);
-	stream_printf(stream, COLOUR_BOLD, "Only in the sandbox's git");
-	stream_printf(stream, COLOUR_DIM, "  'cowfs discard .git' drops it");
-	stream_end(stream);
-	stream_printf(stream, COLOUR_PLAIN, "  %s", text);
-	stream_end(stream);
-}
-
-bool print_inner_work(const struct changes *changes, const struct stream *stream)
-{
-	g_autoptr(GPtrArray) list = list_work(changes);
-	bool has_entries = print_index_changes(changes, stream);
+	g_autoptr(GPtrArray) list = ws_git_work(listing->changes);
+	bool has_entries = print_index_changes(listing, stream);
+	g_autofree char *leftovers = ws_git_leftovers(listing->changes);
 
 	for (guint i = 0; i < list->len; i++)
-		print_work(stream, changes->ws, list->pdata[i]);
-	print_held(changes, stream);
-	return has_entries || list->len > 0;
-}
-
-void warn_of_commits(const struct changes *changes, const struct commit_options *options,
-		     const char *const *scope)
-{
-	g_autoptr(GPtrArray) list = list_work(changes);
-
-	for (guint i = 0; i < list->len; i++) {
-		const struct gitstate_work *work = list->pdata[i];
-		g_autoptr(GPtrArray) lines = unshown_describe(work->unshown);
-
-		if (!scope_covers(scope, work->top))
-			continue;
-		if (work->has_switched && !options->branch)
-			tell("cowfs: The commits of branch '%s' in '%s' go on your current branch. "
-			     "'cowfs apply --refs%s' brings that branch itself instead.",
-			     work->branch, work->top, workspace_option());
-		for (guint k = 0; k < lines->len; k++)
-			tell("cowfs: " UNSHOWN_WARNING, work->top, (char *)lines->pdata[k]);
+		print_work(stream, listing->ws, list->pdata[i]);
+	if (leftovers) {
+		stream_end(stream);
+		print_item(stream, COLOUR_BOLD, "'cowfs discard .git' drops it",
+			   "Only in the sandbox's git");
+		print_item(stream, COLOUR_PLAIN, NULL, "  %s", leftovers);
 	}
+	return has_entries || list->len > 0;
 }
 
 static json_t *text_json(const char *text)
@@ -249,16 +165,18 @@ static json_t *names_json(const GPtrArray *names)
 	return array;
 }
 
-static json_t *unshown_json(const GPtrArray *unshown)
+/* Turns struct ws_git_path into objects with each kind under kind_key, and frees files. */
+static json_t *paths_json(GArray *files, const char *kind_key)
 {
 	json_t *array = json_array();
 
-	for (guint i = 0; i < unshown->len; i++) {
-		const struct unshown *file = unshown->pdata[i];
+	for (guint i = 0; i < files->len; i++) {
+		const struct ws_git_path *file = &g_array_index(files, struct ws_git_path, i);
 
 		json_array_append_new(array, json_pack("{s:o, s:s}", "path", text_json(file->path),
-						       "reason", unshown_name(file->reason)));
+						       kind_key, file->kind));
 	}
+	g_array_unref(files);
 	return array;
 }
 
@@ -272,20 +190,21 @@ static json_t *work_json(const struct gitstate_work *work)
 		json_array_append_new(commits, json_pack("{s:s, s:o}", "id", commit->id, "subject",
 							 text_json(commit->subject)));
 	}
-	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:o, s:i, s:o, s:o}", "path",
-			 text_json(work->top), "created", work->created, "branch",
-			 text_json(work->branch), "commits", commits, "branches",
-			 names_json(work->branches), "tags", names_json(work->tags), "stashes",
-			 work->stashes, "unshown", unshown_json(work->unshown), "unshown_in_refs",
-			 unshown_json(work->unshown_in_refs));
+	return json_pack(
+		"{s:o, s:b, s:o, s:o, s:o, s:o, s:i, s:o, s:o}", "path", text_json(work->top),
+		"created", work->created, "branch", text_json(work->branch), "commits", commits,
+		"branches", names_json(work->branches), "tags", names_json(work->tags), "stashes",
+		work->stashes, "unshown", paths_json(ws_git_unreviewed(work->unshown), "reason"),
+		"unshown_in_refs", paths_json(ws_git_unreviewed(work->unshown_in_refs), "reason"));
 }
 
-json_t *gitstate_work_json(const struct changes *changes)
+void set_json_git_work(json_t *document, const struct ws_listing *listing)
 {
-	g_autoptr(GPtrArray) list = list_work(changes);
+	g_autoptr(GPtrArray) list = ws_git_work(listing->changes);
 	json_t *array = json_array();
 
 	for (guint i = 0; i < list->len; i++)
 		json_array_append_new(array, work_json(list->pdata[i]));
-	return array;
+	json_object_set_new(document, "repositories", array);
+	json_object_set_new(document, "index", paths_json(ws_git_index(listing, true), "kind"));
 }

@@ -24,7 +24,7 @@ void set_json_time(json_t *object, const char *key, int64_t time)
 
 void print_json(const json_t *document)
 {
-	/* In ASCII, nothing in a name can steer a terminal. */
+	/* ASCII only, so that a name cannot send control sequences to a terminal. */
 	json_dumpf(document, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 	putchar('\n');
 }

@@ -3,8 +3,6 @@
 #include "output.h"
 #include "style.h"
 
-#include "ops/checkpoint.h"
-
 #include <stdlib.h>
 
 #define PATHS_SHOWN 10
@@ -126,12 +124,4 @@ int open_located(struct ws_workspace **out, const struct ws_workspace *located,
 	if (rc == 0)
 		remember_option(*out, args);
 	return rc;
-}
-
-int64_t option_generation(struct ws_workspace *ws, const struct args *args, const char *option,
-			  struct ws_error *err)
-{
-	const char *name = args_value(args, option);
-
-	return name ? checkpoint_find(ws->store, name, err) : 0;
 }

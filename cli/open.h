@@ -2,8 +2,6 @@
 
 #include "verb.h"
 
-#include "session/workspace.h"
-
 /* Opens the workspace that the command line asks for, and prints the library's warnings. */
 
 /* Opens the workspace that -w or $COWFS_WORKSPACE names, and recovers an interrupted apply. */
@@ -22,7 +20,3 @@ const char *workspace_option(void);
 
 /* Prints a warning from the library on standard error. */
 void notify(const char *line);
-
-/* The generation of the checkpoint that an option such as --at names; 0 if it was not given. */
-int64_t option_generation(struct ws_workspace *ws, const struct args *args, const char *option,
-			  struct ws_error *err);

@@ -1,13 +1,11 @@
 #include "outline.h"
 
 #include "base/path.h"
-#include "changes/pathspec.h"
-#include "layer/sorted.h"
 
-/* A few dangerous files are each worth a row. */
+/* A directory with fewer dangerous files than this is not folded. */
 #define DANGEROUS_FOLD_MIN 4
 
-/* Squeezing starts this many directories down from /. */
+/* outline_squeeze() folds no directory that is deeper below / than this. */
 #define SQUEEZE_DEPTH 16
 
 bool row_is_dir(const struct row *row)
@@ -45,9 +43,11 @@ static struct row *row_of(struct change *change)
 
 enum section outline_place(const struct ws_workspace *ws, const char *path)
 {
-	if (path_within(path, ws->project))
+	const struct ws_info info = ws_info(ws);
+
+	if (path_within(path, info.project))
 		return SECTION_PROJECT;
-	return path_within(path, ws->places.home) ? SECTION_HOME : SECTION_ELSEWHERE;
+	return path_within(path, info.places->home) ? SECTION_HOME : SECTION_ELSEWHERE;
 }
 
 static enum section section_of(const struct ws_workspace *ws, const struct change *change)
@@ -59,36 +59,13 @@ static enum section section_of(const struct ws_workspace *ws, const struct chang
 	return change->flags & FLAG_DESTROYS ? SECTION_DESTROYS : outline_place(ws, change->path);
 }
 
-static bool may_fold(const struct ws_listing *listing, const char *dir)
-{
-	const struct ws_workspace *ws = listing->changes->ws;
-
-	for (guint i = 0; i < listing->specs->len; i++)
-		if (path_within(((struct pathspec *)listing->specs->pdata[i])->path, dir))
-			return false;
-	return !path_within(ws->project, dir) && !path_within(ws->places.home, dir);
-}
-
-/* The topmost directories, sorted, that are only new or only old, and may be folded. */
-struct wholes {
-	GPtrArray *new, *old;
+/* From listing_whole_dirs(). */
+struct whole_dirs {
+	const GPtrArray *new, *old;
 };
 
-static void find_wholes(const struct ws_listing *listing, const struct wholes *wholes)
-{
-	const GPtrArray *entries = listing->changes->diff->entries;
-
-	for (guint i = 0; i < entries->len; i++) {
-		const struct diff_entry *entry = entries->pdata[i];
-		GPtrArray *dirs = S_ISDIR(entry->new.mode) ? wholes->new : wholes->old;
-
-		if (S_ISDIR(entry->new.mode) != S_ISDIR(entry->old.mode) &&
-		    !sorted_last_holds(dirs, entry->path) && may_fold(listing, entry->path))
-			g_ptr_array_add(dirs, (void *)entry->path);
-	}
-}
-
-/* The length of the highest of those that lies above path and ends at or after from; else 0. */
+/* If one of dirs holds path: the length of the topmost directory on the way from there to path that
+ * is at least from bytes long. Else 0. */
 static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t from)
 {
 	const char *dir = sorted_holder(dirs, path);
@@ -97,8 +74,9 @@ static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t f
 	return slash ? (size_t)(slash - path) : 0;
 }
 
-/* An empty row for the directory that came, went or moved with a change; NULL if none did. */
-static struct row *fold_for(const struct ws_listing *listing, const struct wholes *wholes,
+/* A new, empty row for the directory that was added, deleted or moved along with a change. NULL if
+ * there is none. */
+static struct row *fold_for(const struct ws_listing *listing, const struct whole_dirs *dirs,
 			    const struct change *change)
 {
 	const char *path = change->old_path ?: change->path;
@@ -112,13 +90,13 @@ static struct row *fold_for(const struct ws_listing *listing, const struct whole
 			if (path[length - shared - 1] != change->path[new_length - shared - 1])
 				break;
 
-	size_t cut = whole_dir_length(change->kind == CHANGE_ADDED ? wholes->new : wholes->old,
-				      path, length - shared);
+	size_t cut = whole_dir_length(change->kind == CHANGE_ADDED ? dirs->new : dirs->old, path,
+				      length - shared);
 	if (!cut)
 		return NULL;
 	g_autofree char *dir = g_strndup(change->path, new_length - (length - cut));
 	g_autofree char *old_dir = change->old_path ? g_strndup(path, cut) : NULL;
-	return may_fold(listing, dir) ? row_new(dir, old_dir, change->kind) : NULL;
+	return listing_may_fold(listing, dir) ? row_new(dir, old_dir, change->kind) : NULL;
 }
 
 static bool has_same_dangers(const struct change *a, const struct change *b)
@@ -128,7 +106,8 @@ static bool has_same_dangers(const struct change *a, const struct change *b)
 	       g_strcmp0(a->why_conflict, b->why_conflict) == 0;
 }
 
-/* Each of folds is a row of its section that later changes may join. */
+/* Adds change to the row that equals fold, or else to fold itself. Takes ownership of fold. folds
+ * indexes the rows made so far. */
 static void add_folded(GPtrArray *rows, GHashTable *folds, struct row *fold, struct change *change)
 {
 	g_autofree char *key =
@@ -146,7 +125,7 @@ static void add_folded(GPtrArray *rows, GHashTable *folds, struct row *fold, str
 	g_ptr_array_add(known->changes, change);
 }
 
-/* The deepest directory that holds all of a row says most about it. */
+/* Sets the row's path to the deepest directory that holds all its changes. */
 static void narrow(struct row *row)
 {
 	const struct change *first = row->changes->pdata[0];
@@ -168,8 +147,8 @@ static int compare_rows(const void *a, const void *b)
 	return path_compare((*(struct row *const *)a)->path, (*(struct row *const *)b)->path);
 }
 
-/* Opens the folds that hold too little. */
-static void tidy(GPtrArray *rows, guint fold_min)
+/* Splits each row with fewer than fold_min changes into single ones, and sorts the rows. */
+static void unfold_small(GPtrArray *rows, guint fold_min)
 {
 	size_t count;
 	g_autofree struct row **all = (struct row **)g_ptr_array_steal(rows, &count);
@@ -193,20 +172,19 @@ static void tidy(GPtrArray *rows, guint fold_min)
 struct outline *outline_new(const struct ws_listing *listing, bool fold)
 {
 	g_autoptr(GHashTable) folds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) new = g_ptr_array_new(), old = g_ptr_array_new();
-	const struct wholes wholes = { new, old };
+	g_autoptr(GPtrArray) new = fold ? listing_whole_dirs(listing, true) : NULL;
+	g_autoptr(GPtrArray) old = fold ? listing_whole_dirs(listing, false) : NULL;
+	const struct whole_dirs dirs = { new, old };
 	g_autoptr(GPtrArray) shown = listing_for_people(listing);
 	struct outline *outline = g_new(struct outline, 1);
 
 	outline->listing = listing;
-	if (fold)
-		find_wholes(listing, &wholes);
 	for (int i = 0; i < SECTION_COUNT; i++)
 		outline->sections[i] = g_ptr_array_new_with_free_func(row_free);
 	for (guint i = 0; i < shown->len; i++) {
 		struct change *change = shown->pdata[i];
-		GPtrArray *rows = outline->sections[section_of(listing->changes->ws, change)];
-		struct row *whole = fold ? fold_for(listing, &wholes, change) : NULL;
+		GPtrArray *rows = outline->sections[section_of(listing->ws, change)];
+		struct row *whole = fold ? fold_for(listing, &dirs, change) : NULL;
 
 		if (whole)
 			add_folded(rows, folds, whole, change);
@@ -214,7 +192,7 @@ struct outline *outline_new(const struct ws_listing *listing, bool fold)
 			g_ptr_array_add(rows, row_of(change));
 	}
 	for (int i = 0; i < SECTION_COUNT && fold; i++)
-		tidy(outline->sections[i], i < SECTION_PROJECT ? DANGEROUS_FOLD_MIN : 2);
+		unfold_small(outline->sections[i], i < SECTION_PROJECT ? DANGEROUS_FOLD_MIN : 2);
 	return outline;
 }
 
@@ -225,7 +203,7 @@ void outline_free(struct outline *outline)
 	g_free(outline);
 }
 
-/* The directory that many levels down on the way to path, or NULL. */
+/* The ancestor of path that is depth levels below /, as a new string; or NULL. */
 static char *dir_at_depth(const char *path, int depth)
 {
 	const char *slash = path;
@@ -249,7 +227,7 @@ static struct row *merge_rows(const char *dir, struct row **rows, size_t count)
 	return merged;
 }
 
-/* Folds each directory at depth that takes at least fold_min rows, while rows are too many. */
+/* While there are more than limit rows, folds each directory at depth with fold_min or more. */
 static void squeeze_at(const struct ws_listing *listing, GPtrArray *rows, guint limit, int depth,
 		       size_t fold_min)
 {
@@ -264,7 +242,7 @@ static void squeeze_at(const struct ws_listing *listing, GPtrArray *rows, guint 
 		       strcmp(all[end]->path, dir) != 0 &&
 		       has_same_dangers(all[i]->changes->pdata[0], all[end]->changes->pdata[0]))
 			end++;
-		if (end - i >= fold_min && may_fold(listing, dir)) {
+		if (end - i >= fold_min && listing_may_fold(listing, dir)) {
 			g_ptr_array_add(rows, merge_rows(dir, all + i, end - i));
 			continue;
 		}

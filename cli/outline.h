@@ -1,8 +1,8 @@
 #pragma once
 
-#include "changes/listing.h"
+#include "workspace.h"
 
-/* A listing arranged for people: danger first, and a whole directory as one row. */
+/* Arranges a listing for people: dangerous changes first, and whole directories as one row. */
 
 enum section {
 	SECTION_GUARDED, /* autorun and secret */
@@ -24,7 +24,7 @@ struct row {
 
 struct outline {
 	const struct ws_listing *listing;
-	GPtrArray *sections[SECTION_COUNT]; /* rows */
+	GPtrArray *sections[SECTION_COUNT]; /* struct row */
 };
 
 /*
@@ -35,10 +35,10 @@ struct outline *outline_new(const struct ws_listing *listing, bool fold);
 void outline_free(struct outline *outline);
 DEFINE_SCOPED(outline, outline_free)
 
-/* Folds a section's fullest and deepest directories until it has at most limit rows, if it can. */
+/* Folds directories, the fullest and deepest first, to bring a section down to limit rows. */
 void outline_squeeze(struct outline *outline, enum section section, guint limit);
 
-/* The section for a path, were its change not dangerous. */
+/* Whether path is in the project, in home or elsewhere. */
 enum section outline_place(const struct ws_workspace *ws, const char *path);
 
 bool row_is_dir(const struct row *row);

@@ -1,5 +1,7 @@
 #include "pager.h"
 
+#include "base/spawn.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -8,15 +10,12 @@
 static volatile sig_atomic_t pager_pid, leaving_code;
 static int terminal = -1;
 
-/* git knows the order: GIT_PAGER, core.pager, PAGER, its default. */
-static char *find_pager(const struct git_repo *repo)
+/* The command to page with, or NULL for none. */
+static char *find_pager(const struct changes *changes)
 {
-	const struct git_repo none = { .top = (char *)"/", .dir = (char *)"/dev/null" };
-	const struct git_call call = { .args = GIT_ARGS("var", "GIT_PAGER") };
-	g_autofree char *command = NULL;
+	g_autofree char *command = ws_git_pager(changes);
 
-	if (git_run_line(repo ?: &none, &call, &command, NULL) < 0 || !*command ||
-	    strcmp(command, "cat") == 0)
+	if (!command || !*command || strcmp(command, "cat") == 0)
 		return NULL;
 
 	/* A pager that is not installed would swallow the output. */
@@ -25,7 +24,7 @@ static char *find_pager(const struct git_repo *repo)
 	return program || strpbrk(word, "=$~'\"(|;<>") ? g_steal_pointer(&command) : NULL;
 }
 
-/* The shell must not get its terminal back while the pager has it. */
+/* Exits on a signal, but waits for the pager first: the shell must not share the terminal. */
 static void leave(int signal_number)
 {
 	close(STDOUT_FILENO);
@@ -48,9 +47,9 @@ void pager_allow_leaving(int code)
 	catch_signal(SIGPIPE);
 }
 
-void pager_start(const struct git_repo *repo)
+void pager_start(const struct changes *changes)
 {
-	g_autofree char *command = isatty(STDOUT_FILENO) ? find_pager(repo) : NULL;
+	g_autofree char *command = isatty(STDOUT_FILENO) ? find_pager(changes) : NULL;
 
 	if (!command)
 		return;

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "git/git.h"
+#include "workspace.h"
 
-/* Sends standard output through the pager that git would use in repo, which may be NULL. */
-void pager_start(const struct git_repo *repo);
+/* Pages standard output, as git does. */
 
-/* Ends the output, and waits until the reader has left the pager. Harmless without one. */
+/* On a terminal, starts the pager that git would use in the project. changes may be NULL. */
+void pager_start(const struct changes *changes);
+
+/* Ends the output, and waits until the user has quit the pager. Does nothing without one. */
 void pager_finish(void);
 
-/* From now on, a reader that goes away ends the program quietly, with this exit code. */
+/* From now on, SIGPIPE ends the program quietly with this exit code. */
 void pager_allow_leaving(int code);

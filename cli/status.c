@@ -1,3 +1,5 @@
+/* The status verb, and its --porcelain and --json formats. */
+
 #include "status.h"
 #include "json.h"
 #include "open.h"
@@ -5,33 +7,31 @@
 #include "pager.h"
 
 #include "base/text.h"
-#include "changes/patch.h"
 
-/* --porcelain and --json. */
-
-struct record {
+struct status_record {
 	const struct change *change;
 	char *path; /* a directory's ends in a slash */
 };
 
 static int compare_records(const void *a, const void *b)
 {
-	return strcmp(((const struct record *)a)->path, ((const struct record *)b)->path);
+	return strcmp(((const struct status_record *)a)->path,
+		      ((const struct status_record *)b)->path);
 }
 
 static void clear_record(void *record)
 {
-	g_free(((struct record *)record)->path);
+	g_free(((struct status_record *)record)->path);
 }
 
 static GArray *sorted_records(const struct ws_listing *listing)
 {
-	GArray *records = g_array_new(false, false, sizeof(struct record));
+	GArray *records = g_array_new(false, false, sizeof(struct status_record));
 
 	g_array_set_clear_func(records, clear_record);
 	for (guint i = 0; i < listing->shown->len; i++) {
 		const struct change *change = listing->shown->pdata[i];
-		struct record record = {
+		struct status_record record = {
 			change,
 			g_strconcat(change->path, change_is_dir(change) ? "/" : "", NULL),
 		};
@@ -63,12 +63,14 @@ static void print_path_field(const char *path, bool with_nul)
 	printf("%c%s", with_nul ? '\0' : '\t', quoted ?: path);
 }
 
-void print_porcelain(const struct ws_listing *listing, const char *workspace, bool with_nul)
+/* workspace, unless NULL, becomes the first field of each record. */
+static void print_porcelain(const struct ws_listing *listing, const char *workspace, bool with_nul)
 {
 	g_autoptr(GArray) records = sorted_records(listing);
 
 	for (guint i = 0; i < records->len; i++) {
-		const struct record *record = &g_array_index(records, struct record, i);
+		const struct status_record *record =
+			&g_array_index(records, struct status_record, i);
 
 		if (workspace)
 			printf("%s%c", workspace, with_nul ? '\0' : '\t');
@@ -81,7 +83,7 @@ void print_porcelain(const struct ws_listing *listing, const char *workspace, bo
 	}
 }
 
-static json_t *record_to_json(const struct record *record)
+static json_t *record_to_json(const struct status_record *record)
 {
 	const struct change *change = record->change;
 	const char kind[] = { (char)change->kind, '\0' };
@@ -101,39 +103,34 @@ static json_t *record_to_json(const struct record *record)
 	return object;
 }
 
-json_t *status_to_json(const struct ws_listing *listing)
+static json_t *status_to_json(const struct ws_listing *listing)
 {
-	const struct ws_workspace *ws = listing->changes->ws;
+	const struct ws_info info = ws_info(listing->ws);
 	g_autoptr(GArray) records = sorted_records(listing);
 	json_t *document = json_object();
 	json_t *changes = json_array();
 
 	for (guint i = 0; i < records->len; i++)
-		json_array_append_new(changes,
-				      record_to_json(&g_array_index(records, struct record, i)));
-	set_json_name(document, "workspace", ws->name);
-	set_json_name(document, "project", ws->project);
+		json_array_append_new(
+			changes, record_to_json(&g_array_index(records, struct status_record, i)));
+	set_json_name(document, "workspace", info.name);
+	set_json_name(document, "project", info.project);
 	json_object_set_new(document, "changes", changes);
 	json_object_set_new(document, "unlisted",
 			    json_pack("{si si}", "ignored", listing->ignored.files, "scratch",
 				      listing->scratch.files));
-	json_object_set_new(document, "repositories", gitstate_work_json(listing->changes));
-	json_object_set_new(document, "index", index_changes_json(listing->changes));
+	set_json_git_work(document, listing);
 	return document;
 }
 
-int listing_from_args(struct ws_listing **out, struct ws_workspace *ws, const struct args *args,
-		      bool quick, struct ws_error *err)
+struct ws_status_options status_options_from(const struct args *args)
 {
-	int64_t at = option_generation(ws, args, "at", err);
-	int64_t since = at < 0 ? at : option_generation(ws, args, "since", err);
-	const struct listing_query query = {
-		.changes = { .at = at, .since = since, .quick = quick },
+	return (struct ws_status_options){
 		.paths = args->operands,
+		.at = args_value(args, "at"),
+		.since = args_value(args, "since"),
 		.with_quiet = args_has(args, "ignored"),
 	};
-
-	return since < 0 ? (int)since : listing_load(out, ws, &query, err);
 }
 
 static bool is_porcelain(const struct args *args)
@@ -141,21 +138,22 @@ static bool is_porcelain(const struct args *args)
 	return args_has(args, "porcelain") || args_has(args, "z");
 }
 
-/* With --json, it adds to documents. */
+/* Prints one workspace's status, or with --json appends it to documents. Returns the exit code. */
 static int show(const struct ws_workspace *located, const struct args *args,
 		const struct stream *stream, bool is_one_of_many, json_t *documents)
 {
+	const struct ws_status_options options = status_options_from(args);
 	scoped(ws_workspace) ws = NULL;
 	scoped(ws_listing) listing = NULL;
 	struct ws_error err;
 
 	if (open_located(&ws, located, args, &err) < 0 ||
-	    listing_from_args(&listing, ws, args, false, &err) < 0)
+	    ws_status(&listing, ws, &options, &err) < 0)
 		return fail(&err);
 
 	pager_allow_leaving(0);
 	if (is_porcelain(args))
-		print_porcelain(listing, is_one_of_many ? located->address : NULL,
+		print_porcelain(listing, is_one_of_many ? ws_info(located).address : NULL,
 				args_has(args, "z"));
 	else if (args_has(args, "json"))
 		json_array_append_new(documents, status_to_json(listing));

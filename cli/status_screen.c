@@ -1,32 +1,25 @@
+/* status for people: a title, a table of rows in sections, and a footer. */
+
 #include "status.h"
 
 #include "base/path.h"
 #include "base/text.h"
-#include "changes/patch.h"
-#include "gitstate/branch.h"
-#include "session/mount.h"
 
-/* An outline's rows as aligned lines: kind, name, line counts, remarks. */
-struct table;
-
-/* Takes at most limits[section] rows of each section. */
-struct table *table_new(const struct outline *outline, const guint limits[SECTION_COUNT]);
-void table_free(struct table *table);
-DEFINE_SCOPED(table, table_free)
-
-void table_print(const struct table *table, enum section section, const struct stream *stream);
-
-/* Counting lines means reading files. Rows that would go past these get no counts. */
+/* Counting lines reads files, so rows that would exceed these totals get no counts. */
 #define COUNTED_FILES_MAX 5000
 #define COUNTED_SIZE_MAX ((int64_t)64 * 1024 * 1024)
 
 #define NAME_COLUMN_MAX 36
+#define SCREEN_ROWS_MIN 24
+#define SECTION_ROWS_MIN 4
+#define TREE_NAMES_WIDTH 44
 
-struct line {
+struct table_line {
 	const struct row *row;
 	char *name, *added, *removed, *remark, *warning;
 };
 
+/* An outline's rows as aligned lines: kind, name, line counts, warning and remarks. */
 struct table {
 	const struct outline *outline;
 	GArray *lines[SECTION_COUNT];
@@ -36,7 +29,7 @@ struct table {
 
 static void clear_line(void *pointer)
 {
-	struct line *line = pointer;
+	struct table_line *line = pointer;
 
 	g_free(line->name);
 	g_free(line->added);
@@ -70,19 +63,19 @@ static void remark_on_mode(GString *remarks, uint32_t before, uint32_t after)
 	}
 }
 
-static void remark_on_change(GString *remarks, const struct change *change, enum body body)
+static void remark_on_change(GString *remarks, const struct change *change, struct ws_diffstat stat)
 {
-	g_autofree char *size = style_size((change->new->mode ? change->new : change->old)->size);
-	g_autofree char *target =
-		S_ISLNK(change->new->mode) ? text_safe(change->new->target) : NULL;
+	uint32_t mode = version_mode(change->new);
+	g_autofree char *size = style_size(version_size(mode ? change->new : change->old));
+	g_autofree char *target = S_ISLNK(mode) ? text_safe(version_target(change->new)) : NULL;
 
 	if (change_is_dir(change))
 		remark(remarks, "empty");
 	else if (target)
 		remark(remarks, "symlink to %s", target);
-	else if (body == BODY_BINARY || body == BODY_HUGE)
-		remark(remarks, "%s%s", body == BODY_BINARY ? "binary, " : "", size);
-	remark_on_mode(remarks, change->old->mode, change->new->mode);
+	else if (stat.is_binary || stat.is_huge)
+		remark(remarks, "%s%s", stat.is_binary ? "binary, " : "", size);
+	remark_on_mode(remarks, version_mode(change->old), mode);
 	if (change->behind && !(change->flags & FLAG_CONFLICT))
 		remark(remarks, "you changed it too");
 }
@@ -101,16 +94,13 @@ static void remark_on_place(GString *remarks, const struct ws_workspace *ws,
 		remark(remarks, change->newly_ignored ? "newly ignored" : "ignored");
 }
 
+/* Whether the row's lines can be counted within the limits. If so, adds it to the totals. */
 static bool can_afford(struct table *table, const struct row *row)
 {
 	int64_t size = table->size_counted;
 
-	for (guint i = 0; i < row->changes->len; i++) {
-		const struct change *change = row->changes->pdata[i];
-		int64_t larger = MAX(change->old->size, change->new->size);
-
-		size += larger <= MERGE_SIZE_MAX ? larger : 0;
-	}
+	for (guint i = 0; i < row->changes->len; i++)
+		size += ws_diffstat_cost(row->changes->pdata[i]);
 	if (size > COUNTED_SIZE_MAX || table->files_counted + row->changes->len > COUNTED_FILES_MAX)
 		return false;
 	table->size_counted = size;
@@ -118,37 +108,38 @@ static bool can_afford(struct table *table, const struct row *row)
 	return true;
 }
 
-static struct line line_for(struct table *table, const struct row *row)
+static struct table_line line_for(struct table *table, const struct row *row)
 {
-	const struct changes *changes = table->outline->listing->changes;
+	const struct ws_listing *listing = table->outline->listing;
 	const struct change *first = row->changes->pdata[0];
 	GString *remarks = g_string_new(NULL);
 	guint added = 0, removed = 0, count = can_afford(table, row) ? row->changes->len : 0;
-	enum body body = BODY_HUGE;
+	struct ws_diffstat stat = { .is_huge = true };
 
 	for (guint i = 0; i < count; i++) {
 		const struct change *change = row->changes->pdata[i];
-		scoped_comparison compared = compare_change(changes, change, false);
 
-		body = compared.body;
-		if (compared.hunks && !S_ISLNK(change->new->mode ?: change->old->mode)) {
-			added += compared.hunks->added;
-			removed += compared.hunks->removed;
+		stat = ws_diffstat(listing->changes, change);
+		if (!S_ISLNK(version_mode(change->new) ?: version_mode(change->old))) {
+			added += stat.added;
+			removed += stat.removed;
 		}
 	}
+	const char *lost =
+		stat.is_unreadable ? version_why_lost(listing->changes, first->new) : NULL;
 	g_autofree char *files = style_count(row->changes->len, "file");
 	if (row->changes->len > 1)
 		remark(remarks, "%s", files);
 	else
-		remark_on_change(remarks, first, body);
+		remark_on_change(remarks, first, stat);
 	if (row->changes->len == 1 || (row->old_path && first->moved_to))
-		remark_on_place(remarks, changes->ws, first);
-	if (body == BODY_LOST && version_is_lost(changes->diff->store, first->new))
-		remark(remarks, VERSION_LOST);
+		remark_on_place(remarks, listing->ws, first);
+	if (lost)
+		remark(remarks, "%s", lost);
 
-	return (struct line){
+	return (struct table_line){
 		.row = row,
-		.name = describe_row(changes->ws, row),
+		.name = describe_row(listing->ws, row),
 		.added = added ? g_strdup_printf("+%u", added) : g_strdup(""),
 		.removed = removed ? g_strdup_printf("%s-%u", added ? " " : "", removed)
 				   : g_strdup(""),
@@ -157,12 +148,13 @@ static struct line line_for(struct table *table, const struct row *row)
 	};
 }
 
-static int counts_width(const struct line *line)
+static int counts_width(const struct table_line *line)
 {
 	return (int)(strlen(line->added) + strlen(line->removed));
 }
 
-struct table *table_new(const struct outline *outline, const guint limits[SECTION_COUNT])
+/* Makes lines for at most limits[section] rows of each section. */
+static struct table *table_new(const struct outline *outline, const guint limits[SECTION_COUNT])
 {
 	struct table *table = g_new0(struct table, 1);
 
@@ -170,10 +162,10 @@ struct table *table_new(const struct outline *outline, const guint limits[SECTIO
 	for (int section = 0; section < SECTION_COUNT; section++) {
 		const GPtrArray *rows = outline->sections[section];
 
-		table->lines[section] = g_array_new(false, false, sizeof(struct line));
+		table->lines[section] = g_array_new(false, false, sizeof(struct table_line));
 		g_array_set_clear_func(table->lines[section], clear_line);
 		for (guint i = 0; i < MIN(rows->len, limits[section]); i++) {
-			struct line line = line_for(table, rows->pdata[i]);
+			struct table_line line = line_for(table, rows->pdata[i]);
 			int width = style_width(line.name);
 
 			if (width <= NAME_COLUMN_MAX)
@@ -185,14 +177,15 @@ struct table *table_new(const struct outline *outline, const guint limits[SECTIO
 	return table;
 }
 
-void table_free(struct table *table)
+static void table_free(struct table *table)
 {
 	for (int section = 0; section < SECTION_COUNT; section++)
 		g_array_unref(table->lines[section]);
 	g_free(table);
 }
+DEFINE_SCOPED(table, table_free)
 
-static void print_line(const struct table *table, const struct line *line,
+static void print_line(const struct table *table, const struct table_line *line,
 		       const struct stream *stream)
 {
 	int gap = MAX(table->name_width - style_width(line->name), 0) + 2;
@@ -215,14 +208,15 @@ static void print_line(const struct table *table, const struct line *line,
 	stream_end(stream);
 }
 
-void table_print(const struct table *table, enum section section, const struct stream *stream)
+static void table_print(const struct table *table, enum section section,
+			const struct stream *stream)
 {
 	const GArray *lines = table->lines[section];
 	const GPtrArray *rows = table->outline->sections[section];
 	guint left = 0;
 
 	for (guint i = 0; i < lines->len; i++)
-		print_line(table, &g_array_index(lines, struct line, i), stream);
+		print_line(table, &g_array_index(lines, struct table_line, i), stream);
 	for (guint i = lines->len; i < rows->len; i++)
 		left += ((const struct row *)rows->pdata[i])->changes->len;
 	if (!left)
@@ -232,13 +226,7 @@ void table_print(const struct table *table, enum section section, const struct s
 	stream_end(stream);
 }
 
-/* status for people. */
-
-#define SCREEN_ROWS_MIN 24
-#define SECTION_ROWS_MIN 4
-#define QUIET_NAMES_WIDTH 44
-
-/* The dangerous sections share a heading. */
+/* Whether a heading is printed before the section. The dangerous sections share one. */
 static bool has_heading(const struct outline *outline, enum section section)
 {
 	GPtrArray *const *rows = outline->sections;
@@ -258,12 +246,13 @@ static guint count_behind(const struct ws_listing *listing)
 	return count;
 }
 
-/* The next prompt takes one. */
+/* The lines that status may fill: the shell's next prompt needs one. */
 static int screen_lines(void)
 {
 	return MAX(style_screen().rows, SCREEN_ROWS_MIN) - 1;
 }
 
+/* How many rows are printed if each section but the guarded one has at most cap. */
 static guint rows_with_cap(const struct outline *outline, guint cap)
 {
 	guint rows = outline->sections[SECTION_GUARDED]->len;
@@ -273,7 +262,7 @@ static guint rows_with_cap(const struct outline *outline, guint cap)
 	return rows;
 }
 
-/* Shares the screen among the sections. What would run by itself is folded, but never cut off. */
+/* Folds the sections and sets their limits to fit lines. Guarded rows are never cut off. */
 static void fit_screen(struct outline *outline, int lines, guint limits[SECTION_COUNT])
 {
 	for (int i = 0; i < SECTION_COUNT; i++)
@@ -292,11 +281,10 @@ static void fit_screen(struct outline *outline, int lines, guint limits[SECTION_
 static void print_title(const struct ws_listing *listing, const struct args *args,
 			const struct stream *stream)
 {
-	struct ws_workspace *ws = listing->changes->ws;
+	struct ws_workspace *ws = listing->ws;
 	g_autofree char *totals = describe_totals(listing);
-	scoped_activity activity = { 0 };
 
-	stream_printf(stream, COLOUR_BOLD, "Workspace %s: %s", ws->name, totals);
+	stream_printf(stream, COLOUR_BOLD, "Workspace %s: %s", ws_info(ws).name, totals);
 	if (args->operand_count && !listing->shown->len)
 		stream_printf(stream, COLOUR_BOLD, " there");
 	if (args_has(args, "since"))
@@ -304,28 +292,27 @@ static void print_title(const struct ws_listing *listing, const struct args *arg
 			      args_value(args, "since"));
 	if (args_has(args, "at"))
 		stream_printf(stream, COLOUR_PLAIN, " at checkpoint %s", args_value(args, "at"));
-	if (ws->dir && ws_activity(ws, &activity, NULL) == 0 && activity.commands &&
-	    activity.commands->len)
+	if (ws_is_running(ws))
 		stream_printf(stream, COLOUR_YELLOW, " (still running)");
 	stream_end(stream);
 }
 
 static void print_heading(const struct stream *stream, const char *heading, enum colour colour,
-			  const char *aside)
+			  const char *note)
 {
 	stream_end(stream);
 	stream_printf(stream, colour, "%s", heading);
-	if (aside)
-		stream_printf(stream, COLOUR_DIM, " (%s)", aside);
+	if (note)
+		stream_printf(stream, COLOUR_DIM, " (%s)", note);
 	stream_end(stream);
 }
 
-/* Unless is_long, they take about so many lines, not counting empty ones. */
+/* Unless is_long, the sections take about that many lines, not counting empty ones. */
 static void print_sections(const struct ws_listing *listing, bool is_long, int lines,
 			   const struct stream *stream)
 {
-	const struct ws_workspace *ws = listing->changes->ws;
-	g_autofree char *project = path_abbreviate(ws->project, ws->places.home);
+	const struct ws_info info = ws_info(listing->ws);
+	g_autofree char *project = path_abbreviate(info.project, info.places->home);
 	scoped(outline) outline = outline_new(listing, !is_long);
 	guint limits[SECTION_COUNT];
 
@@ -344,40 +331,40 @@ static void print_sections(const struct ws_listing *listing, bool is_long, int l
 	}
 }
 
-static void append_heap_names(GString *out, const struct ws_workspace *ws, const GArray *trees)
+static void append_tree_names(GString *out, const struct ws_workspace *ws, const GArray *trees)
 {
 	for (guint i = 0; i < trees->len; i++) {
-		const struct quiet_tree *heap = &g_array_index(trees, struct quiet_tree, i);
-		g_autofree char *name = style_path(ws, heap->root);
+		const struct quiet_tree *tree = &g_array_index(trees, struct quiet_tree, i);
+		g_autofree char *name = style_path(ws, tree->root);
 
-		if (i && style_width(out->str) + style_width(name) > QUIET_NAMES_WIDTH - 8) {
+		if (i && style_width(out->str) + style_width(name) > TREE_NAMES_WIDTH - 8) {
 			g_string_append(out, ", ...");
 			return;
 		}
-		g_string_append_printf(out, "%s%s%s", i ? ", " : "", name, heap->is_dir ? "/" : "");
+		g_string_append_printf(out, "%s%s%s", i ? ", " : "", name, tree->is_dir ? "/" : "");
 	}
 }
 
-static void print_tally(const struct ws_workspace *ws, const char *flag,
-			const struct quiet_total *tally, const struct stream *stream)
+static void print_total(const struct ws_workspace *ws, const char *flag,
+			const struct quiet_total *total, const struct stream *stream)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
-	g_autofree char *files = style_count(tally->files, "file");
-	g_autofree char *size = style_size(tally->size);
+	g_autofree char *files = style_count(total->files, "file");
+	g_autofree char *size = style_size(total->size);
 
-	if (!tally->files)
+	if (!total->files)
 		return;
-	append_heap_names(names, ws, tally->trees);
+	append_tree_names(names, ws, total->trees);
 	stream_printf(stream, COLOUR_PLAIN, "  %s: %s", flag, files);
-	if (tally->deleted && tally->deleted < tally->files)
-		stream_printf(stream, COLOUR_PLAIN, " (%u deleted)", tally->deleted);
+	if (total->deleted && total->deleted < total->files)
+		stream_printf(stream, COLOUR_PLAIN, " (%u deleted)", total->deleted);
 	stream_printf(stream, COLOUR_PLAIN, ", %s",
-		      tally->deleted == tally->files ? "deleted" : size);
+		      total->deleted == total->files ? "deleted" : size);
 	stream_printf(stream, COLOUR_DIM, "  %s", names->str);
 	stream_end(stream);
 }
 
-/* Repeats an option of this call, for the next one. */
+/* Appends an option to a suggested command, if this call was given it. */
 static void append_option(GString *out, const struct args *args, const char *name, const char *flag)
 {
 	const char *value = args_value(args, name);
@@ -393,12 +380,13 @@ static void print_next_step(const struct ws_listing *listing, const struct args 
 	bool is_past = args_has(args, "at") || args_has(args, "since");
 	guint behind = is_past ? 0 : count_behind(listing);
 	g_autofree char *files = style_count(behind, "file");
-	g_autofree char *switched = is_past ? NULL : branch_describe_switch(listing->changes->ws);
-	g_autofree char *next = describe_next_step(listing, "diff", args_has(args, "workspace"));
+	g_autofree char *switched = is_past ? NULL : branch_describe_switch(listing->ws);
+	g_autofree char *next =
+		describe_next_step(listing, "diff", args->operands, args_has(args, "workspace"));
 	g_autoptr(GString) options = g_string_new(NULL);
 
 	if (args_has(args, "workspace"))
-		g_string_append_printf(options, " -w %s", listing->changes->ws->address);
+		g_string_append_printf(options, " -w %s", ws_info(listing->ws).address);
 	append_option(options, args, "at", "--at");
 	append_option(options, args, "since", "--since");
 	stream_end(stream);
@@ -425,17 +413,17 @@ static void print_footer(const struct ws_listing *listing, const struct args *ar
 {
 	if (listing->ignored.files || listing->scratch.files) {
 		print_heading(stream, "Left out", COLOUR_BOLD, "--ignored lists them");
-		print_tally(listing->changes->ws, "ignored by the sandbox's edit to .gitignore",
+		print_total(listing->ws, "ignored by the sandbox's edit to .gitignore",
 			    &listing->newly_ignored, stream);
-		print_tally(listing->changes->ws, "ignored", &listing->already_ignored, stream);
-		print_tally(listing->changes->ws, "scratch", &listing->scratch, stream);
+		print_total(listing->ws, "ignored", &listing->already_ignored, stream);
+		print_total(listing->ws, "scratch", &listing->scratch, stream);
 	}
 
-	bool is_whole = !listing->specs->len && !listing->changes->is_between;
-	bool has_inner_work = is_whole && print_inner_work(listing->changes, stream);
-	if (listing->shown->len || has_inner_work) {
+	bool is_whole = !args->operand_count && !listing->is_between;
+	bool has_git_work = is_whole && print_git_work(listing, stream);
+	if (listing->shown->len || has_git_work) {
 		print_next_step(listing, args, stream);
-	} else if (!listing->changes->ws->dir) {
+	} else if (!ws_info(listing->ws).exists) {
 		stream_printf(stream, COLOUR_PLAIN, "Next: 'cowfs run COMMAND'");
 		stream_end(stream);
 	}
@@ -450,7 +438,7 @@ static int count_lines(const char *text, bool with_empty)
 	return count;
 }
 
-/* A pen like the given one that writes to *text, which is complete once its stream is closed. */
+/* A stream that writes to *text, which is complete after fclose(). */
 static struct stream stream_in_memory(const struct stream *like, char **text, size_t *size)
 {
 	struct stream stream = { open_memstream(text, size), like->has_colour };
@@ -460,7 +448,7 @@ static struct stream stream_in_memory(const struct stream *like, char **text, si
 	return stream;
 }
 
-/* The footer is made first, to know the room for rows. The gaps are the first thing to go. */
+/* The footer is rendered first, to know the room left for rows. Empty lines go if it is tight. */
 void print_status_screen(const struct ws_listing *listing, const struct args *args,
 			 const struct stream *stream)
 {
@@ -468,16 +456,16 @@ void print_status_screen(const struct ws_listing *listing, const struct args *ar
 	g_autofree char *whole = NULL;
 	bool is_long = args_has(args, "long");
 	size_t size;
-	struct stream draft = stream_in_memory(stream, &footer, &size);
+	struct stream buffer = stream_in_memory(stream, &footer, &size);
 
-	print_footer(listing, args, &draft);
-	fclose(draft.out);
+	print_footer(listing, args, &buffer);
+	fclose(buffer.out);
 
-	draft = stream_in_memory(stream, &whole, &size);
-	print_title(listing, args, &draft);
-	print_sections(listing, is_long, screen_lines() - 1 - count_lines(footer, false), &draft);
-	fputs(footer, draft.out);
-	fclose(draft.out);
+	buffer = stream_in_memory(stream, &whole, &size);
+	print_title(listing, args, &buffer);
+	print_sections(listing, is_long, screen_lines() - 1 - count_lines(footer, false), &buffer);
+	fputs(footer, buffer.out);
+	fclose(buffer.out);
 
 	bool has_gaps = is_long || count_lines(whole, true) <= screen_lines();
 	for (const char *at = whole; *at; at++)

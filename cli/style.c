@@ -3,8 +3,8 @@
 #include "output.h"
 
 #include "base/path.h"
+#include "base/real.h"
 #include "base/text.h"
-#include "changes/patch.h"
 
 #include <sys/ioctl.h>
 
@@ -77,14 +77,14 @@ enum colour colour_of_kind(enum change_kind kind)
 
 enum colour colour_of_line(enum line_kind kind)
 {
-	static const enum colour tones[] = {
+	static const enum colour colours[] = {
 		[LINE_HEADER] = COLOUR_BOLD,   [LINE_RANGE] = COLOUR_CYAN,
 		[LINE_CONTEXT] = COLOUR_PLAIN, [LINE_ADDED] = COLOUR_GREEN,
 		[LINE_REMOVED] = COLOUR_RED,   [LINE_NOTE] = COLOUR_PLAIN,
 		[LINE_WARNING] = COLOUR_ALARM,
 	};
 
-	return tones[kind];
+	return colours[kind];
 }
 
 void stream_diff_line(const struct diff_line *line, void *stream)
@@ -117,29 +117,30 @@ struct screen_size style_screen(void)
 	return (struct screen_size){ size.ws_col, size.ws_row };
 }
 
-/* The way from dir to path. */
+/* path relative to dir. A name that starts with ~ gets a "./", so as not to look like home. */
 static char *relative_path(const char *dir, const char *path)
 {
 	g_autofree char *common = g_strdup(dir);
-	GString *way = g_string_new(NULL);
+	GString *relative = g_string_new(NULL);
 
 	while (!path_within(path, common)) {
 		*strrchr(common, '/') = '\0';
-		g_string_append(way, "../");
+		g_string_append(relative, "../");
 	}
 	const char *rest = path_below(path, common);
-	if (!way->len && (*rest == '~' || !*rest))
-		g_string_append(way, "./");
-	g_string_append(way, rest);
+	if (!relative->len && (*rest == '~' || !*rest))
+		g_string_append(relative, "./");
+	g_string_append(relative, rest);
 	if (!*rest)
-		g_string_truncate(way, way->len - 1);
-	return g_string_free(way, false);
+		g_string_truncate(relative, relative->len - 1);
+	return g_string_free(relative, false);
 }
 
 char *style_path(const struct ws_workspace *ws, const char *path)
 {
 	g_autofree char *cwd = getcwd(NULL, 0);
-	bool is_near = cwd && path_within(cwd, ws->project) && path_within(path, ws->project);
+	const char *project = ws_info(ws).project;
+	bool is_near = cwd && path_within(cwd, project) && path_within(path, project);
 	g_autofree char *label = is_near ? relative_path(cwd, path) : patch_label(ws, path);
 
 	return text_safe(label);

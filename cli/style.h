@@ -2,12 +2,9 @@
 
 #include "verb.h"
 
-#include "changes/changes.h"
-#include "changes/hunks.h"
-
 #include <stdio.h>
 
-/* Colour, and the forms in which people read paths and numbers. */
+/* Coloured output, and the formats of paths and numbers for people. */
 
 enum colour {
 	COLOUR_PLAIN,
@@ -28,7 +25,7 @@ struct stream {
 	bool has_colour;
 };
 
-/* In colour on a terminal, unless $NO_COLOR or $TERM says otherwise. */
+/* A stream that uses colour if out is a terminal, unless $NO_COLOR or $TERM forbids it. */
 struct stream stream_for(FILE *out);
 
 /* The same for standard output, obeying --color. Returns 0, or EXIT_USAGE after saying why. */
@@ -39,35 +36,35 @@ int stream_from_args(struct stream *stream, const struct args *args);
 		"color", 0, "[always|never|auto]", "use colour; by default, on a terminal"         \
 	}
 
-/* Escapes what it writes, tabs apart; a line is ended with stream_end(). */
+/* Escapes control characters other than tabs, so end each line with stream_end(). */
 void stream_printf(const struct stream *stream, enum colour colour, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 void stream_end(const struct stream *stream);
 
-/* A whole line of a patch, as a line_sink whose context is a pen. */
+/* Prints a line of a patch. It suits a struct line_sink whose context is a struct stream. */
 void stream_diff_line(const struct diff_line *line, void *stream);
 
-/* The columns that harmless text takes. */
+/* How many terminal columns escaped text takes. */
 int style_width(const char *text);
 
-/* Standard output's terminal, or 80 by 24. */
+/* The size of standard output's terminal, or else 80 by 24. */
 struct screen_size {
 	int columns, rows;
 };
 struct screen_size style_screen(void);
 
-/* These return new, harmless strings. */
+/* These return new strings. Paths and changes come back escaped. */
 
-/* As it can be typed here: relative in the project, else starting with ~, else absolute. */
+/* A path as the user can type it: relative in the project, else starting with ~, else absolute. */
 char *style_path(const struct ws_workspace *ws, const char *path);
 
 /* "src/{old.c => new.c}" */
 char *style_rename(const char *from, const char *to);
 
-/* Its path, or both of a rename. */
+/* The change's path, or both paths of a rename. */
 char *style_change(const struct ws_workspace *ws, const struct change *change);
 
-/* At most so many characters of valid text, and "..." if there were more. */
+/* Cuts UTF-8 text after that many characters, and adds "..." if it was longer. */
 char *style_shorten(const char *text, int characters);
 
 /* "1,204 files" */

@@ -1,11 +1,9 @@
+/* The summary after a run, and the phrases that it shares with status. */
+
 #include "output.h"
 #include "status.h"
 
 #include "base/text.h"
-#include "changes/patch.h"
-#include "changes/pathspec.h"
-
-/* What the status screen and the summary both say. */
 
 const char *const section_headings[SECTION_COUNT] = {
 	[SECTION_GUARDED] = "Check first",
@@ -14,9 +12,11 @@ const char *const section_headings[SECTION_COUNT] = {
 	[SECTION_ELSEWHERE] = "Elsewhere",
 };
 
-/* A name that is longer than both loses its middle. */
+/* A name longer than these two together is shortened in the middle. */
 #define NAME_HEAD 60
 #define NAME_TAIL 160
+
+#define LINE_WIDTH 80
 
 static char *label(const struct ws_workspace *ws, const char *path, bool is_dir)
 {
@@ -50,7 +50,7 @@ char *describe_totals(const struct ws_listing *listing)
 	for (guint i = 0; i < listing->shown->len; i++) {
 		const struct change *change = listing->shown->pdata[i];
 
-		counts[outline_place(listing->changes->ws, change->path)]++;
+		counts[outline_place(listing->ws, change->path)]++;
 	}
 	for (int i = SECTION_PROJECT; i < SECTION_COUNT; i++) {
 		g_autofree char *count = style_count(counts[i], "change");
@@ -68,7 +68,7 @@ char *describe_totals(const struct ws_listing *listing)
 	return g_string_free(out, false);
 }
 
-/* What a call of apply needs in order to take anything. */
+/* What apply needs in order to take any of the changes: nothing, --all or a PATH. */
 static const char *apply_operand(const struct ws_listing *listing)
 {
 	const char *operand = " PATH";
@@ -80,38 +80,36 @@ static const char *apply_operand(const struct ws_listing *listing)
 		if (change->flags & (FLAGS_GUARDED | FLAGS_QUIET) ||
 		    (change->moved_to && other->flags & (FLAGS_GUARDED | FLAGS_QUIET)))
 			continue;
-		if (outline_place(listing->changes->ws, change->path) == SECTION_PROJECT &&
-		    outline_place(listing->changes->ws, other->path) == SECTION_PROJECT)
+		if (outline_place(listing->ws, change->path) == SECTION_PROJECT &&
+		    outline_place(listing->ws, other->path) == SECTION_PROJECT)
 			return "";
 		operand = " --all";
 	}
 	return operand;
 }
 
-/* The listing's one path as it was typed, if that needs no quotes. */
-static char *typed_operand(const struct ws_listing *listing)
+/* The operand to repeat in a suggestion: the path itself if it is the only one and is plain. */
+static char *typed_operand(const char *const *paths)
 {
-	if (!listing->specs->len)
+	if (!paths || !paths[0])
 		return g_strdup("");
-	const struct pathspec *spec = listing->specs->pdata[0];
-	g_autofree char *quoted = text_quote_word(spec->typed);
-	bool is_plain = listing->specs->len == 1 && *quoted != '\'' && *quoted != '-';
+	g_autofree char *quoted = text_quote_word(paths[0]);
+	bool is_plain = !paths[1] && *quoted != '\'' && *quoted != '-';
 
 	return g_strconcat(" ", is_plain ? quoted : "PATH", NULL);
 }
 
-char *describe_next_step(const struct ws_listing *listing, const char *look, bool named)
+char *describe_next_step(const struct ws_listing *listing, const char *look,
+			 const char *const *paths, bool named)
 {
-	g_autofree char *path = typed_operand(listing);
+	g_autofree char *path = typed_operand(paths);
 	g_autofree char *rest =
-		named ? g_strconcat(" -w ", listing->changes->ws->address, path, NULL)
+		named ? g_strconcat(" -w ", ws_info(listing->ws).address, path, NULL)
 		      : g_strdup(path);
 
 	return g_strdup_printf("'cowfs %s%s', then 'cowfs apply%s%s' or 'cowfs discard%s'", look,
 			       rest, rest, *path ? "" : apply_operand(listing), rest);
 }
-
-#define LINE_WIDTH 80
 
 static void print_totals(const struct stream *stream, const struct ws_listing *listing)
 {
@@ -125,7 +123,7 @@ static void print_totals(const struct stream *stream, const struct ws_listing *l
 	stream_end(stream);
 }
 
-/* Names as many as fit on a line; if there is only one, says why. */
+/* Names as many dangerous rows as fit on a line, with the reason if there is only one. */
 static void print_dangers(const struct stream *stream, const struct ws_listing *listing)
 {
 	scoped(outline) outline = outline_new(listing, true);
@@ -139,7 +137,7 @@ static void print_dangers(const struct stream *stream, const struct ws_listing *
 	if (!rows->len)
 		return;
 	for (; named < rows->len; named++) {
-		g_autofree char *name = describe_row(listing->changes->ws, rows->pdata[named]);
+		g_autofree char *name = describe_row(listing->ws, rows->pdata[named]);
 
 		if (named && style_width(line->str) + style_width(name) + 2 > room)
 			break;
@@ -168,7 +166,7 @@ void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
 		stream_end(&stream);
 		return;
 	}
-	if (listing_load(&listing, ws, &(struct listing_query){ 0 }, &err) < 0) {
+	if (ws_status(&listing, ws, &(struct ws_status_options){ 0 }, &err) < 0) {
 		tell("cowfs: %s", err.message);
 		return;
 	}
@@ -177,7 +175,7 @@ void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
 		return;
 	print_dangers(&stream, listing);
 
-	g_autofree char *next = describe_next_step(listing, "status", named);
+	g_autofree char *next = describe_next_step(listing, "status", NULL, named);
 	stream_printf(&stream, COLOUR_DIM, "cowfs: next: %s", next);
 	stream_end(&stream);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/places.h"
 #include "base/scoped.h"
+#include "base/sinks.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -223,7 +224,7 @@ struct ws_finding {
 /* Tries a mount and a sandbox, among other things. Returns an array that owns its findings. */
 GPtrArray *ws_doctor(void);
 
-/* Reviewing and applying changes */
+/* Reviewing and applying changes. Paths and other texts are raw: escape them before printing. */
 
 enum change_kind {
 	CHANGE_ADDED = 'A',
@@ -234,47 +235,41 @@ enum change_kind {
 };
 
 enum change_flag {
-	FLAG_AUTORUN = 1 << 0,  /* the file would run without being asked to, as a git hook does */
+	FLAG_AUTORUN = 1 << 0,  /* the file would run by itself, as a git hook does */
 	FLAG_SECRET = 1 << 1,   /* it is among the files that are hidden from the sandbox */
 	FLAG_DESTROYS = 1 << 2, /* applying it removes content of which git has no copy */
 	FLAG_CONFLICT = 1 << 3,
 	FLAG_IGNORED = 1 << 4,
-	FLAG_SCRATCH = 1 << 5,                      /* a cache or the like, by the policy */
+	FLAG_SCRATCH = 1 << 5,                      /* a cache or the like */
 	FLAGS_GUARDED = FLAG_AUTORUN | FLAG_SECRET, /* applied only when asked for */
 	FLAGS_DANGEROUS = FLAGS_GUARDED | FLAG_DESTROYS | FLAG_CONFLICT,
-	FLAGS_QUIET = FLAG_IGNORED | FLAG_SCRATCH, /* counted, but not listed or applied unasked */
+	FLAGS_QUIET = FLAG_IGNORED | FLAG_SCRATCH, /* by default, only counted */
 };
 extern const char *const change_flag_names[]; /* of flag 1 << i; ends in NULL */
 
-struct changes; /* all net differences between base and view; owns each struct change */
-
-/* A file that became a directory, or the reverse, is a deletion and then an addition. */
 struct change {
 	enum change_kind kind;
 	unsigned flags;
 	const char *path, *old_path;          /* absolute; only a rename has old_path */
-	const struct version *old, *new;      /* in the base, and in the view */
+	const struct version *old, *new;      /* the file in the base, and in the view */
 	struct change *moved_to, *moved_from; /* the other half, if a move is two changes */
 	const char *why_autorun, *why_conflict;
-	const char *quiet_root; /* the highest path above or at it that has FLAGS_QUIET */
-	bool newly_ignored;     /* only the sandbox's own edit to a .gitignore ignores it */
+	const char *quiet_root; /* the topmost ignored or scratch path that holds it */
+	bool newly_ignored;     /* only the sandbox's edit to a .gitignore ignores it */
 	bool behind;            /* the real file has changed since the base */
-
-	/* For the library: see changes/changes.h. */
-	bool implied, is_database, may_be_work, uncommitted;
-	const char *git_dir, *why_stuck;
+	bool implied, is_database, may_be_work, uncommitted; /* private: see changes/changes.h */
+	const char *git_dir, *why_stuck;                     /* private */
 };
 
-uint32_t version_mode(const struct version *version); /* 0 if nothing is there */
-int64_t version_size(const struct version *version);
-const char *version_target(const struct version *symlink);
 bool change_is_dir(const struct change *change);
 bool change_is_in_git_dir(const struct change *change); /* then it is applied only if named */
 const char *change_why_inapplicable(const struct change *change); /* NULL if it can be applied */
-char *patch_warning(const struct change *change); /* explains its FLAGS_DANGEROUS; may be "" */
-char *patch_label(const struct ws_workspace *ws, const char *path); /* as "src/a.c" or "~/b" */
+char *patch_warning(const struct change *change); /* explains its dangerous flags; may be "" */
+char *patch_label(const struct ws_workspace *ws, const char *path); /* "src/a.c", "~/b" */
+uint32_t version_mode(const struct version *version);               /* 0 if nothing is there */
+int64_t version_size(const struct version *version);
+const char *version_target(const struct version *symlink);
 
-/* The quiet files at or below one quiet_root. */
 struct quiet_tree {
 	const char *root;
 	guint files;
@@ -287,75 +282,102 @@ struct quiet_total {
 	GArray *trees; /* struct quiet_tree, the largest first */
 };
 
-/* The changes that were asked for. The workspace must stay open while a listing is in use. */
 struct ws_listing {
-	struct ws_workspace *ws;
-	struct changes *changes;
-	GPtrArray *shown; /* struct change, by path */
-	struct quiet_total scratch, ignored, newly_ignored, already_ignored; /* not in shown */
-	guint sparse_files; /* missing from the view only because of a sparse checkout */
-	GPtrArray *specs;   /* for the library, like checkpoint */
-	int64_t checkpoint;
+	struct ws_workspace *ws; /* must stay open */
+	struct changes *changes; /* opaque: all differences between base and view, which it owns */
+	GPtrArray *shown;        /* the struct change that were asked for, by path */
+	struct quiet_total scratch, ignored, newly_ignored, already_ignored; /* left out */
+	bool is_between, is_sparse; /* compared with a checkpoint; a sparse checkout omits paths */
+	guint sparse_files;         /* how many files it omits */
+	GPtrArray *specs;           /* private */
+	int64_t checkpoint;         /* of a review */
 };
 
 struct ws_status_options {
-	const char *const *paths; /* files, directories or globs, as typed; NULL or none for all */
+	const char *const *paths; /* files, directories or globs; NULL or none for all */
 	const char *at, *since;   /* checkpoints to use in place of the view and the base */
-	bool with_quiet;
-	bool quick; /* leaves out FLAG_DESTROYS and FLAG_CONFLICT, which are slow to find */
+	bool with_quiet, quick;   /* quick omits FLAG_DESTROYS and FLAG_CONFLICT */
 };
 
 int ws_status(struct ws_listing **out, struct ws_workspace *ws,
 	      const struct ws_status_options *options, struct ws_error *err);
 void ws_listing_free(struct ws_listing *listing);
 DEFINE_SCOPED(ws_listing, ws_listing_free)
+GPtrArray *listing_for_people(const struct ws_listing *listing); /* shown, each move a rename */
+bool ws_is_running(struct ws_workspace *ws);
 
-/* The shown changes, with the halves of each move joined into a rename. */
-GPtrArray *listing_for_people(const struct ws_listing *listing);
+/* A directory may fold into one line unless it holds the project, home or a path asked for. */
+bool listing_may_fold(const struct ws_listing *listing, const char *dir);
+GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new); /* topmost, sorted */
 
-enum line_kind {
-	LINE_HEADER,
-	LINE_RANGE, /* @@ -1,2 +1,3 @@ */
-	LINE_CONTEXT,
-	LINE_ADDED,
-	LINE_REMOVED,
-	LINE_NOTE,    /* about the lines, or in place of them */
-	LINE_WARNING, /* why a change is flagged */
+struct gitstate_commit {
+	char *id, *subject;
 };
 
-struct diff_line {
-	enum line_kind kind;
-	const char *mark, *text; /* "+", "-", " " or ""; then raw bytes, without newline or NUL */
-	size_t length;
+/* What the sandbox has done in the repository at top, beyond changing files. */
+struct gitstate_work {
+	char *top, *branch;                   /* branch is NULL if HEAD is detached */
+	GPtrArray *commits, *branches, *tags; /* struct gitstate_commit, oldest first; names */
+	GPtrArray *unshown, *unshown_in_refs; /* files that commits hold but no diff shows */
+	int stashes;
+	bool created, has_switched; /* it is new; branch is not the user's */
+	bool lacks_objects;         /* not all of the user's objects are safe from git gc */
 };
 
-struct line_sink {
-	void (*take)(const struct diff_line *line, void *context);
-	void *context;
+struct ws_git_path {
+	char *path;
+	const char *kind, *description; /* a word for scripts; words for people, or NULL */
 };
 
-/* The hunks of a text file, to choose from. At first none is chosen. */
-struct hunks;
+GPtrArray *ws_git_work(const struct changes *changes); /* struct gitstate_work; warns on failure */
+GArray *ws_git_index(const struct ws_listing *listing, bool ignore_paths); /* struct ws_git_path */
+GArray *ws_git_unreviewed(const GPtrArray *unshown);                       /* likewise */
+GPtrArray *unshown_describe(const GPtrArray *unshown);                     /* as lines */
+char *gitstate_describe_tags(const GPtrArray *tags);   /* "tags v1, v2, v3 and 4 more" */
+char *ws_git_leftovers(const struct changes *changes); /* what no apply takes from .git, or NULL */
+char *branch_describe_switch(struct ws_workspace *ws); /* the user's since work began, or NULL */
+char *ws_git_pager(const struct changes *changes);     /* for NULL, outside any repository */
+
+struct ws_diff_options {
+	bool for_people; /* adds warnings and summaries, so git cannot apply it */
+	bool as_text;
+};
+
+struct ws_diffstat {
+	guint added, removed;
+	bool is_uncounted, is_binary, is_huge, is_unreadable; /* the first, and why */
+};
+
+void ws_diff(const struct ws_listing *listing, const struct ws_diff_options *options,
+	     const struct line_sink *sink);
+void ws_diff_one(const struct changes *changes, const struct change *change,
+		 const struct line_sink *sink); /* for people */
+struct ws_diffstat ws_diffstat(const struct changes *changes, const struct change *change);
+int64_t ws_diffstat_cost(const struct change *change); /* about how many bytes that reads */
+const char *version_why_lost(const struct changes *changes, const struct version *version);
+
+/* Returns NULL unless both sides are text files. At first no hunk is chosen. */
+struct hunks *ws_hunks(const struct changes *changes, const struct change *change);
 void hunks_free(struct hunks *hunks);
 DEFINE_SCOPED(hunks, hunks_free)
+guint hunks_count(const struct hunks *hunks);
+bool hunks_can_split(const struct hunks *hunks, guint index);
 guint hunks_split(struct hunks *hunks, guint index); /* returns how many hunks replace it */
 void hunks_render(const struct hunks *hunks, guint index, const struct line_sink *sink);
 void hunks_choose(struct hunks *hunks, guint index, bool chosen);
 GBytes *hunks_build(const struct hunks *hunks); /* the old text with the chosen hunks applied */
 
-/* A change that was chosen, wholly or in part. */
 struct pick {
 	const struct change *change;
 	GBytes *part;     /* from hunks_build(), or NULL for the whole change */
 	bool is_in_group; /* not chosen singly, so it goes only with the rest of its package */
 };
-
 GArray *picks_new(void); /* of struct pick; it frees their parts */
 
 /* What an apply takes, and the struct change that it leaves pending, by reason. */
 struct selection {
 	GArray *picks;
-	GPtrArray *held, *special, *ignored; /* guarded; inapplicable; quiet */
+	GPtrArray *held, *special, *ignored; /* guarded; inapplicable; ignored or scratch */
 	GPtrArray *partial;                  /* chosen without the rest of a move or package */
 	GHashTable *lacks;                   /* maps each of partial to a change that it needs */
 	guint elsewhere;                     /* how many are outside the project or the paths */
@@ -373,12 +395,6 @@ struct commit_options {
 	const char *message, *branch;
 	enum merge_favor favor;
 	bool edit, verify, flagged, keep_commits, refs, no_commit, dry_run;
-};
-
-/* done equals total when an activity ends. It is 0 only before work that cannot be counted. */
-struct progress {
-	void (*tell)(const char *activity, size_t done, size_t total, void *context); /* or NULL */
-	void *context;
 };
 
 struct plan_conflict {
@@ -399,6 +415,54 @@ struct apply_report {
 	char *history;                   /* the private history repository, if it got a commit */
 };
 void apply_report_clear(struct apply_report *report);
+
+/* Valid during the callback only. Each pointer may be NULL. */
+struct ws_apply_result {
+	const GArray *conflicts, *losses; /* struct plan_conflict; struct plan_loss */
+	bool only_in_use;                 /* each conflict is a real file that a program has open */
+	const struct apply_report *report; /* NULL after conflicts, or if nothing was chosen */
+	const GPtrArray *planned;          /* the struct change that a dry run would write */
+	const struct selection *selection;
+};
+
+struct ws_apply_options {
+	const char *const *paths; /* NULL or none for the project, or with all, for everything */
+	const char *at;           /* a checkpoint to use in place of the view */
+	bool all, squash;         /* squash overrides a config that keeps the sandbox's commits */
+	struct commit_options commit;
+	struct progress progress;
+
+	/* Each may be NULL. choose is asked whether to take each change, and may set its part. */
+	bool (*choose)(const struct changes *changes, struct pick *pick, void *context);
+	void (*incomplete)(const struct selection *left, void *context); /* partial was dropped */
+	void (*other_branch)(const struct gitstate_work *switched, void *context);
+	bool (*confirm)(const GArray *losses, void *context); /* false stops the apply */
+	void (*finished)(const struct ws_apply_result *result, void *context);
+	void *context;
+};
+
+/*
+ * Writes changes to the real files and commits them, all or nothing. -ECANCELED if conflicts or
+ * confirm stopped it; -EDOM if commit.refs is set and a path is no directory.
+ */
+int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *options, struct ws_error *err);
+
+struct ws_review_result {
+	bool can_retry;    /* the apply failed, so nothing has changed */
+	int64_t discarded; /* how many changes */
+	GPtrArray *spared; /* struct change that newer work kept from a discard; NULL before that */
+};
+
+/*
+ * A review lists the changes at a checkpoint, which is a new one unless at is given. Its finish
+ * applies some picks, then discards others, whose part is what to keep. Then ws_close_and_gc().
+ */
+int ws_review_start(struct ws_listing **out, struct ws_workspace *ws,
+		    const struct ws_status_options *options, struct ws_error *err);
+bool ws_review_has_conflicts(const struct ws_listing *listing, const GArray *to_apply);
+int ws_review_finish(const struct ws_listing *listing, const GArray *to_apply,
+		     const GArray *to_discard, const struct ws_apply_options *options,
+		     struct ws_review_result *result, struct ws_error *err);
 
 /* History and housekeeping */
 

@@ -1,3 +1,5 @@
+/* Draws the review screen. */
+
 #include "../status.h"
 #include "terminal.h"
 #include "view.h"
@@ -30,8 +32,9 @@ static enum colour colour_of_name(const struct entry *entry)
 	return COLOUR_PLAIN;
 }
 
-/* A group's size, or a file's gravest flag; only its sign if room is short. */
-static char *aside_of(const struct entry *entry, int room)
+/* The text at the right of an entry: a directory's file count, or a file's first dangerous flag,
+ * which becomes "!" if room is short. */
+static char *badge_of(const struct entry *entry, int room)
 {
 	unsigned flags = entry->change ? entry->change->flags & FLAGS_DANGEROUS : 0;
 	const char *flag = flags ? change_flag_names[g_bit_nth_lsf(flags, -1)] : NULL;
@@ -52,8 +55,8 @@ static void draw_entry(struct span *span, const struct entry *entry)
 	else
 		span_printf(span, COLOUR_DIM, entry->is_open ? "▾ " : "▸ ");
 
-	g_autofree char *aside = aside_of(entry, span->end - span->x - text_columns(entry->name));
-	span_write_last(span, entry->change ? COLOUR_YELLOW : COLOUR_DIM, aside);
+	g_autofree char *badge = badge_of(entry, span->end - span->x - text_columns(entry->name));
+	span_write_last(span, entry->change ? COLOUR_YELLOW : COLOUR_DIM, badge);
 	span_fit(span, colour_of_name(entry), entry->name);
 	span_fill(span);
 }
@@ -69,6 +72,7 @@ static void draw_tree(const struct view *view, struct panes panes)
 	}
 }
 
+/* Draws a row from the offset from, with the matches of query in reverse video. */
 static void draw_text(struct span *span, const struct page_row *row, size_t from, const char *query)
 {
 	const char *text = row->line->text + row->start;
@@ -97,7 +101,7 @@ static void draw_row(struct span *span, const struct view *view, const struct pa
 		draw_mark(span, line->shows == SHOWS_FILE_MARK
 					? block->file->mark
 					: entry_hunk_mark(block->file, block->hunk));
-	/* So that the rest of a line cannot pass for a line of its own. */
+	/* Marks a wrapped row, so that it cannot be mistaken for a line of the patch. */
 	if (row->start)
 		span_printf(span, COLOUR_DIM, "↪");
 	draw_text(span, row, has_mark ? strlen(MARK_ROOM) : 0, view->query);
@@ -116,7 +120,7 @@ static void draw_title(const struct ws_listing *listing)
 {
 	struct span span = { 0, 0, COLS, A_REVERSE };
 	g_autofree char *totals = describe_totals(listing);
-	g_autofree char *name = text_safe(listing->changes->ws->name);
+	g_autofree char *name = text_safe(ws_info(listing->ws).name);
 
 	span_printf(&span, COLOUR_PLAIN, " Workspace %s: %s", name, totals);
 	span_fill(&span);
@@ -180,7 +184,7 @@ void draw_view(void *context)
 	struct view *view = context;
 	struct panes panes = view_panes(view);
 
-	view_settle(view);
+	view_layout(view);
 	erase();
 	draw_title(view->entries->listing);
 	if (panes.tree_columns)

@@ -1,18 +1,18 @@
 #include "entries.h"
-
 #include "../status.h"
 
 #include "base/path.h"
 #include "base/text.h"
-#include "changes/patch.h"
 
-/* Directories start closed with more files than this; sooner if they came or went as a whole. */
+#include <assert.h>
+
+/* A directory with more files starts closed. The lower limit is for files of one kind of change. */
 #define OPEN_FILES_MAX 100
 #define OPEN_ALIKE_MAX 12
 
-struct leaf_name {
+struct file_label {
 	char *label;
-	size_t shared; /* with the label before it; see shared_length() */
+	size_t shared; /* shared_length() with the label before it */
 	struct change *change;
 };
 
@@ -42,66 +42,67 @@ static size_t shared_length(const char *a, const char *b)
 	return length;
 }
 
-static bool starts_open(const struct leaf_name *leaves, guint count, enum section section)
+static bool starts_open(const struct file_label *labels, guint count, enum section section)
 {
-	bool is_alike = section != SECTION_GUARDED && leaves->change->kind != CHANGE_MODIFIED;
+	bool is_alike = section != SECTION_GUARDED && labels->change->kind != CHANGE_MODIFIED;
 
 	for (guint i = 1; i < count; i++)
-		is_alike = is_alike && leaves[i].change->kind == leaves->change->kind;
+		is_alike = is_alike && labels[i].change->kind == labels->change->kind;
 	return count <= (is_alike ? OPEN_ALIKE_MAX : OPEN_FILES_MAX);
 }
 
-/* The first skip bytes of the sorted labels are said by parent. */
-static void add_leaves(struct entries *entries, struct entry *parent, enum section section,
-		       const struct leaf_name *leaves, guint count, size_t skip)
+/* Adds entries below parent for the sorted labels, whose first skip bytes are its path. Labels that
+ * share a further directory get an entry for it. */
+static void add_files(struct entries *entries, struct entry *parent, enum section section,
+		      const struct file_label *labels, guint count, size_t skip)
 {
 	for (guint i = 0, run; i < count; i += run) {
-		const char *label = leaves[i].label;
+		const char *label = labels[i].label;
 		size_t length = strlen(label);
 
-		for (run = 1; i + run < count && leaves[i + run].shared > skip; run++)
-			length = MIN(length, leaves[i + run].shared);
+		for (run = 1; i + run < count && labels[i + run].shared > skip; run++)
+			length = MIN(length, labels[i + run].shared);
 
 		g_autofree char *name = g_strndup(label + skip, length - skip);
 		struct entry *entry = add_entry(entries, parent, section, text_safe(name));
 
 		entry->files = run;
 		if (run == 1) {
-			entry->change = leaves[i].change;
+			entry->change = labels[i].change;
 			continue;
 		}
-		entry->is_open = starts_open(leaves + i, run, section);
-		add_leaves(entries, entry, section, leaves + i, run, length);
+		entry->is_open = starts_open(labels + i, run, section);
+		add_files(entries, entry, section, labels + i, run, length);
 		entry->end = entries->end;
 	}
 }
 
-static int compare_leaves(const void *a, const void *b)
+static int compare_labels(const void *a, const void *b)
 {
-	return path_compare(((const struct leaf_name *)a)->label,
-			    ((const struct leaf_name *)b)->label);
+	return path_compare(((const struct file_label *)a)->label,
+			    ((const struct file_label *)b)->label);
 }
 
 static void add_section(struct entries *entries, struct entry *heading, enum section section,
 			const GPtrArray *rows)
 {
-	g_autofree struct leaf_name *leaves = g_new0(struct leaf_name, rows->len);
+	g_autofree struct file_label *labels = g_new0(struct file_label, rows->len);
 
 	for (guint i = 0; i < rows->len; i++) {
 		struct change *change = ((const struct row *)rows->pdata[i])->changes->pdata[0];
-		g_autofree char *label = patch_label(entries->listing->changes->ws, change->path);
+		g_autofree char *label = patch_label(entries->listing->ws, change->path);
 
-		leaves[i].label = g_strconcat(label, change_is_dir(change) ? "/" : "", NULL);
-		leaves[i].change = change;
+		labels[i].label = g_strconcat(label, change_is_dir(change) ? "/" : "", NULL);
+		labels[i].change = change;
 	}
-	qsort(leaves, rows->len, sizeof(*leaves), compare_leaves);
+	qsort(labels, rows->len, sizeof(*labels), compare_labels);
 	for (guint i = 1; i < rows->len; i++)
-		leaves[i].shared = shared_length(leaves[i - 1].label, leaves[i].label);
-	add_leaves(entries, heading, section, leaves, rows->len, 0);
+		labels[i].shared = shared_length(labels[i - 1].label, labels[i].label);
+	add_files(entries, heading, section, labels, rows->len, 0);
 	heading->files += rows->len;
 	heading->end = entries->end;
 	for (guint i = 0; i < rows->len; i++)
-		g_free(leaves[i].label);
+		g_free(labels[i].label);
 }
 
 struct entries *entries_new(const struct ws_listing *listing)
@@ -110,7 +111,7 @@ struct entries *entries_new(const struct ws_listing *listing)
 	struct entries *entries = g_new(struct entries, 1);
 	struct entry *heading = NULL;
 
-	/* A directory holds two entries or more, so there are fewer of them than files. */
+	/* Each directory has two children or more, so there are fewer directories than files. */
 	entries->listing = listing;
 	entries->first = entries->end =
 		g_new(struct entry, 2 * listing->shown->len + SECTION_COUNT);
@@ -131,7 +132,7 @@ struct entries *entries_new(const struct ws_listing *listing)
 static void drop_hunks(struct entry *file)
 {
 	g_clear_pointer(&file->hunks, hunks_free);
-	g_clear_pointer(&file->edit_marks, g_free);
+	g_clear_pointer(&file->hunk_marks, g_array_unref);
 }
 
 void entries_free(struct entries *entries)
@@ -142,6 +143,11 @@ void entries_free(struct entries *entries)
 	}
 	g_free(entries->first);
 	g_free(entries);
+}
+
+static enum mark *hunk_mark(const struct entry *file, guint index)
+{
+	return &g_array_index(file->hunk_marks, enum mark, index);
 }
 
 enum mark entry_mark(const struct entry *entry)
@@ -157,18 +163,16 @@ enum mark entry_mark(const struct entry *entry)
 void entry_set_mark(struct entry *file, enum mark mark)
 {
 	file->mark = mark;
-	for (guint i = 0; file->hunks && i < file->hunks->edits->len; i++)
-		file->edit_marks[i] = mark;
+	for (guint i = 0; file->hunks && i < file->hunk_marks->len; i++)
+		*hunk_mark(file, i) = mark;
 }
 
 void entry_load(struct entry *file, const struct changes *changes)
 {
-	if (file->hunks || !S_ISREG(file->change->old->mode) || !S_ISREG(file->change->new->mode))
+	if (file->hunks || !(file->hunks = ws_hunks(changes, file->change)))
 		return;
-	file->hunks = compare_change(changes, file->change, false).hunks;
-	if (!file->hunks)
-		return;
-	file->edit_marks = g_new(enum mark, file->hunks->edits->len);
+	file->hunk_marks = g_array_new(false, true, sizeof(enum mark));
+	g_array_set_size(file->hunk_marks, hunks_count(file->hunks));
 	entry_set_mark(file, file->mark);
 }
 
@@ -178,41 +182,50 @@ void entry_unload(struct entry *file)
 		drop_hunks(file);
 }
 
-static enum mark shared_mark(const enum mark *marks, guint count)
+/* The mark that all hunks of the file share, or MARK_MIXED. */
+static enum mark shared_mark(const struct entry *file)
 {
-	for (guint i = 1; i < count; i++)
-		if (marks[i] != marks[0])
+	for (guint i = 1; i < file->hunk_marks->len; i++)
+		if (*hunk_mark(file, i) != *hunk_mark(file, 0))
 			return MARK_MIXED;
-	return marks[0];
+	return *hunk_mark(file, 0);
 }
 
 void entry_mark_undecided(struct entry *file, enum mark mark)
 {
-	for (guint i = 0; file->hunks && i < file->hunks->edits->len; i++)
-		file->edit_marks[i] = file->edit_marks[i] ?: mark;
-	file->mark = file->hunks ? shared_mark(file->edit_marks, file->hunks->edits->len) : file->mark ?: mark;
+	for (guint i = 0; file->hunks && i < file->hunk_marks->len; i++)
+		*hunk_mark(file, i) = *hunk_mark(file, i) ?: mark;
+	file->mark = file->hunks ? shared_mark(file) : file->mark ?: mark;
 }
 
 enum mark entry_hunk_mark(const struct entry *file, guint index)
 {
-	struct hunk hunk = g_array_index(file->hunks->list, struct hunk, index);
-
-	return shared_mark(file->edit_marks + hunk.first, hunk.count);
+	return *hunk_mark(file, index);
 }
 
 void entry_set_hunk_mark(struct entry *file, guint index, enum mark mark)
 {
-	struct hunk hunk = g_array_index(file->hunks->list, struct hunk, index);
+	assert(file->hunks && mark != MARK_MIXED);
+	*hunk_mark(file, index) = mark;
+	file->mark = shared_mark(file);
+}
 
-	for (guint i = 0; i < hunk.count; i++)
-		file->edit_marks[hunk.first + i] = mark;
-	file->mark = shared_mark(file->edit_marks, file->hunks->edits->len);
+guint entry_split_hunk(struct entry *file, guint index)
+{
+	enum mark mark = *hunk_mark(file, index);
+	guint count = hunks_split(file->hunks, index);
+
+	for (guint i = 1; i < count; i++)
+		g_array_insert_val(file->hunk_marks, index, mark);
+	assert(file->hunk_marks->len == hunks_count(file->hunks));
+	file->is_split |= count > 1;
+	return count;
 }
 
 bool entry_has_mark(const struct entry *file, enum mark mark)
 {
-	for (guint i = 0; file->mark == MARK_MIXED && i < file->hunks->edits->len; i++)
-		if (file->edit_marks[i] == mark)
+	for (guint i = 0; file->mark == MARK_MIXED && i < file->hunk_marks->len; i++)
+		if (*hunk_mark(file, i) == mark)
 			return true;
 	return file->change && file->mark == mark;
 }
@@ -226,12 +239,11 @@ guint entries_count(const struct entries *entries, enum mark mark)
 	return count;
 }
 
-/* The file with the hunks to apply, or with all but those to discard. */
+/* The file's text with only the hunks to apply, or with all but the hunks to discard. */
 static GBytes *build_part(const struct entry *file, enum mark mark)
 {
-	for (guint i = 0; i < file->hunks->edits->len; i++)
-		g_array_index(file->hunks->edits, struct edit, i).chosen =
-			(file->edit_marks[i] == mark) == (mark == MARK_APPLY);
+	for (guint i = 0; i < file->hunk_marks->len; i++)
+		hunks_choose(file->hunks, i, (*hunk_mark(file, i) == mark) == (mark == MARK_APPLY));
 	return hunks_build(file->hunks);
 }
 
@@ -246,11 +258,7 @@ GArray *entries_pick(const struct entries *entries, enum mark mark)
 			continue;
 		if (file->mark == MARK_MIXED)
 			pick.part = build_part(file, mark);
-		/* A moved file that only loses some hunks stays moved. */
-		if (pick.part && mark == MARK_DISCARD && pick.change->moved_to)
-			pick.change = pick.change->moved_to;
-		picks_add(picks, pick);
+		g_array_append_val(picks, pick);
 	}
-	picks_sort(picks);
 	return picks;
 }

@@ -1,10 +1,8 @@
 #pragma once
 
 #include "../outline.h"
-#include "apply/select.h"
-#include "changes/hunks.h"
 
-/* The tree of a review: headings, directories and files, and what is decided about each. */
+/* The tree of a review: headings, directories and files, with the user's mark on each. */
 
 enum mark {
 	MARK_NONE,
@@ -14,9 +12,9 @@ enum mark {
 	MARK_COUNT,
 };
 
-/* Entries lie in one array in the order shown, so all below one follow it, up to its end. */
+/* Entries are in one array, in pre-order: an entry's descendants follow it, up to its end. */
 struct entry {
-	char *name; /* harmless; what the entries above leave to say */
+	char *name; /* escaped; the path relative to the parent entry */
 	enum section section;
 	int depth; /* 0 for a heading */
 	struct entry *parent, *end;
@@ -28,8 +26,8 @@ struct entry {
 	/* Of a file. */
 	struct change *change;
 	enum mark mark;
-	struct hunks *hunks;   /* between entry_load() and entry_unload(), and while it matters */
-	enum mark *edit_marks; /* with hunks: one for each edit */
+	struct hunks *hunks; /* from entry_load(), or NULL */
+	GArray *hunk_marks;  /* an enum mark for each of hunks */
 	bool is_split;
 	bool is_in_group; /* it got its mark together with other files */
 };
@@ -47,19 +45,22 @@ DEFINE_SCOPED(entries, entries_free)
 enum mark entry_mark(const struct entry *entry);
 void entry_set_mark(struct entry *file, enum mark mark);
 
-/* The same, but hunks that have a mark keep it. */
+/* Like entry_set_mark(), but a file or hunk that has a mark keeps it. */
 void entry_mark_undecided(struct entry *file, enum mark mark);
 
-/* Gives a file its hunks, if they can be chosen one by one. */
+/* Loads the hunks of a text file. Unloading keeps them if they are split or marked differently. */
 void entry_load(struct entry *file, const struct changes *changes);
 void entry_unload(struct entry *file);
 
 enum mark entry_hunk_mark(const struct entry *file, guint index);
 void entry_set_hunk_mark(struct entry *file, guint index, enum mark mark);
 
+/* Splits a hunk into parts that inherit its mark. Returns how many there are. */
+guint entry_split_hunk(struct entry *file, guint index);
+
 /* Whether the file, or a hunk of it, has the mark. */
 bool entry_has_mark(const struct entry *file, enum mark mark);
 guint entries_count(const struct entries *entries, enum mark mark);
 
-/* The struct pick for apply_plan() with MARK_APPLY, and for discard_seen() with MARK_DISCARD. */
+/* A new array with a struct pick for each file that has the mark, for ws_review_finish(). */
 GArray *entries_pick(const struct entries *entries, enum mark mark);

@@ -1,3 +1,5 @@
+/* What each key does on the review screen. */
+
 #include "../output.h"
 #include "terminal.h"
 #include "view.h"
@@ -7,30 +9,21 @@
 
 #include <signal.h>
 
-/* The keys that decide. */
+#define FAR (G_MAXINT / 2) /* more rows than any pane has */
 
-/* Marks the hunk, file or directory at the cursor. Returns whether all of it took the mark. */
-bool mark_here(struct view *view, enum mark mark);
-enum mark mark_at_cursor(const struct view *view);
-
-/* MARK_NONE clears all. The others go to what is undecided; MARK_APPLY only in the project. */
-void mark_rest(struct view *view, enum mark mark);
-
-void split_hunk(struct view *view);
-
-/* As with apply, what is flagged or belongs to git must be chosen by itself. */
+/* Whether a directory's mark skips the change. As with apply, it must be chosen by itself. */
 static bool needs_own_mark(const struct view *view, const struct change *change)
 {
 	return ((change->flags & FLAGS_GUARDED) && !view->takes_flagged) ||
 	       change_is_in_git_dir(change);
 }
 
-/* Returns whether the file took the mark. */
+/* Marks a file as one of several, through set. Returns false if the file cannot take the mark. */
 static bool mark_in_group(const struct view *view, struct entry *file, enum mark mark,
 			  void (*set)(struct entry *file, enum mark mark))
 {
 	if (mark == MARK_APPLY && file->mark != mark &&
-	    (needs_own_mark(view, file->change) || !change_is_applicable(file->change)))
+	    (needs_own_mark(view, file->change) || change_why_inapplicable(file->change)))
 		return false;
 	if (file->mark != mark)
 		file->is_in_group = true;
@@ -49,7 +42,7 @@ static bool mark_entry(struct view *view, struct entry *entry, enum mark mark)
 {
 	guint held = 0;
 
-	if (entry->change && mark == MARK_APPLY && !change_is_applicable(entry->change)) {
+	if (entry->change && mark == MARK_APPLY && change_why_inapplicable(entry->change)) {
 		view_notify(view, "This is never applied: it is %s.",
 			    change_why_inapplicable(entry->change));
 		return false;
@@ -63,7 +56,8 @@ static bool mark_entry(struct view *view, struct entry *entry, enum mark mark)
 	return !held;
 }
 
-bool mark_here(struct view *view, enum mark mark)
+/* Marks the hunk, file or directory at the cursor. Returns whether all of it took the mark. */
+static bool mark_here(struct view *view, enum mark mark)
 {
 	const struct block *block = page_block(view->page, view->block);
 
@@ -74,7 +68,7 @@ bool mark_here(struct view *view, enum mark mark)
 	return true;
 }
 
-enum mark mark_at_cursor(const struct view *view)
+static enum mark mark_at_cursor(const struct view *view)
 {
 	const struct block *block = page_block(view->page, view->block);
 
@@ -83,14 +77,15 @@ enum mark mark_at_cursor(const struct view *view)
 	return entry_hunk_mark(block->file, block->hunk);
 }
 
-void mark_rest(struct view *view, enum mark mark)
+/* MARK_NONE clears all marks. The others go to what is unmarked, MARK_APPLY only in the project. */
+static void mark_all(struct view *view, int mark)
 {
-	const struct ws_workspace *ws = view->entries->listing->changes->ws;
+	const char *project = ws_info(view->entries->listing->ws).project;
 	guint held = 0;
 
 	for (struct entry *file = view->entries->first; file < view->entries->end; file++) {
 		if (!file->change ||
-		    (mark == MARK_APPLY && !path_within(file->change->path, ws->project)))
+		    (mark == MARK_APPLY && !path_within(file->change->path, project)))
 			continue;
 		if (mark == MARK_NONE)
 			entry_set_mark(file, mark);
@@ -100,21 +95,19 @@ void mark_rest(struct view *view, enum mark mark)
 	tell_held(view, held);
 }
 
-void split_hunk(struct view *view)
+static void split(struct view *view, int unused G_GNUC_UNUSED)
 {
 	const struct block *block = page_block(view->page, view->block);
-	guint count = block->hunk == WHOLE_FILE ? 1 : hunks_split(block->file->hunks, block->hunk);
+	guint count = block->hunk == WHOLE_FILE ? 1 : entry_split_hunk(block->file, block->hunk);
 
 	if (count == 1) {
 		view_notify(view, "This cannot be split.");
 		return;
 	}
-	block->file->is_split = view->in_diff = true;
+	view->in_diff = true;
 	view_reload_page(view);
 	view_notify(view, "Split into %u hunks.", count);
 }
-
-#define FAR (G_MAXINT / 2)
 
 static struct backdrop backdrop_of(struct view *view)
 {
@@ -154,7 +147,7 @@ static void go_hunk(struct view *view, int step)
 	view->in_diff = true;
 }
 
-/* With toggles, an open directory closes; without, the cursor goes into it. */
+/* Enters a file's diff, or opens a directory. An open one closes if toggles, else is entered. */
 static void go_in(struct view *view, int toggles)
 {
 	struct entry *entry = view_entry(view);
@@ -206,7 +199,7 @@ static void mark_and_go_on(struct view *view, int mark)
 		view_notify(view, "That was the last hunk. Press c to confirm.");
 	if (!view->in_diff && next < view->entries->end)
 		view_select(view, next);
-	/* A mark on a heading takes its whole section: that should not happen in passing. */
+	/* Skip a heading, so that one more key press does not mark its whole section. */
 	if (!view->in_diff && !view_entry(view)->depth && view_entry(view) == next && next->is_open)
 		view_move_cursor(view, 1);
 }
@@ -214,16 +207,6 @@ static void mark_and_go_on(struct view *view, int mark)
 static void toggle(struct view *view, int mark)
 {
 	mark_here(view, mark_at_cursor(view) == (enum mark)mark ? MARK_NONE : mark);
-}
-
-static void mark_all(struct view *view, int mark)
-{
-	mark_rest(view, mark);
-}
-
-static void split(struct view *view, int unused G_GNUC_UNUSED)
-{
-	split_hunk(view);
 }
 
 static void search_again(struct view *view, int step)
@@ -266,7 +249,7 @@ static void repaint(struct view *view G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
 
 static void show_keys(struct view *view, int unused);
 
-/* A binding without words is told by the one before it. */
+/* A binding without names and help is covered by the help of an earlier one, or is unlisted. */
 static const struct binding {
 	int keys[2];
 	void (*act)(struct view *view, int argument);

@@ -3,7 +3,6 @@
 #include "terminal.h"
 
 #include "base/text.h"
-#include "changes/patch.h"
 
 /* A directory's page takes no more files once it is this long. */
 #define PAGE_FILES_MAX 50
@@ -11,11 +10,11 @@
 
 #define TAB_WIDTH 4
 
-struct writer {
+struct page_writer {
 	struct page *page;
 	const struct changes *changes;
 	struct entry *file;
-	bool is_divided; /* the file's own hunks follow in place of the rest of its patch */
+	bool is_divided; /* the rest of the patch is skipped, and file->hunks is rendered instead */
 };
 
 static char *expand_tabs(const char *text, size_t length)
@@ -36,7 +35,7 @@ static char *expand_tabs(const char *text, size_t length)
 	return g_string_free(out, false);
 }
 
-/* Takes over text. */
+/* Takes ownership of text. */
 static struct page_line *add_line(struct page *page, enum colour colour, char *text)
 {
 	struct page_line line = { text, colour, (int)page->blocks->len - 1, SHOWS_NO_MARK };
@@ -54,7 +53,7 @@ static void add_block(struct page *page, struct entry *file, int hunk)
 
 static void take_hunk_line(const struct diff_line *line, void *context)
 {
-	const struct writer *writer = context;
+	const struct page_writer *writer = context;
 	bool has_mark = line->kind == LINE_RANGE && writer->is_divided;
 	g_autofree char *text = expand_tabs(line->text, line->length);
 	struct page_line *added = add_line(
@@ -64,6 +63,7 @@ static void take_hunk_line(const struct diff_line *line, void *context)
 	added->shows = has_mark ? SHOWS_HUNK_MARK : SHOWS_NO_MARK;
 }
 
+/* Whether it is a header line that only repeats the file's name. */
 static bool only_names_file(const struct diff_line *line)
 {
 	static const char *const starts[] = { "diff ", "--- ", "+++ ", "rename " };
@@ -76,7 +76,7 @@ static bool only_names_file(const struct diff_line *line)
 
 static void take_patch_line(const struct diff_line *line, void *context)
 {
-	struct writer *writer = context;
+	struct page_writer *writer = context;
 
 	if (line->kind == LINE_RANGE && !writer->is_divided) {
 		entry_load(writer->file, writer->changes);
@@ -86,10 +86,10 @@ static void take_patch_line(const struct diff_line *line, void *context)
 		take_hunk_line(line, writer);
 }
 
-static void add_file(struct page *page, const struct changes *changes, struct entry *file)
+static void add_file(struct page *page, const struct ws_listing *listing, struct entry *file)
 {
-	struct writer writer = { page, changes, file, false };
-	g_autofree char *name = style_change(changes->ws, file->change);
+	struct page_writer writer = { page, listing->changes, file, false };
+	g_autofree char *name = style_change(listing->ws, file->change);
 
 	if (page->lines->len)
 		add_line(page, COLOUR_PLAIN, g_strdup(""));
@@ -98,13 +98,13 @@ static void add_file(struct page *page, const struct changes *changes, struct en
 	if (file->change->behind && !(file->change->flags & FLAG_CONFLICT))
 		add_line(page, COLOUR_YELLOW,
 			 g_strdup("You changed it too; applying merges the two."));
-	patch_render(changes, file->change, &(struct patch_style){ .for_people = true },
-		     &(struct line_sink){ take_patch_line, &writer });
+	ws_diff_one(listing->changes, file->change,
+		    &(struct line_sink){ take_patch_line, &writer });
 	if (!writer.is_divided)
 		return;
 
 	page_block(page, (int)page->blocks->len - 1)->hunk = 0;
-	for (guint i = 0; i < file->hunks->list->len; i++) {
+	for (guint i = 0; i < hunks_count(file->hunks); i++) {
 		if (i > 0)
 			add_block(page, file, (int)i);
 		hunks_render(file->hunks, i, &(struct line_sink){ take_hunk_line, &writer });
@@ -116,7 +116,7 @@ static void clear_line(void *line)
 	g_free(((struct page_line *)line)->text);
 }
 
-struct page *page_new(const struct changes *changes, struct entry *entry)
+struct page *page_new(const struct ws_listing *listing, struct entry *entry)
 {
 	struct page *page = g_new(struct page, 1);
 	guint shown = 0;
@@ -132,7 +132,7 @@ struct page *page_new(const struct changes *changes, struct entry *entry)
 	     file < entry->end && shown < PAGE_FILES_MAX && page->lines->len < PAGE_LINES_MAX;
 	     file++) {
 		if (file->change) {
-			add_file(page, changes, file);
+			add_file(page, listing, file);
 			shown++;
 		}
 	}

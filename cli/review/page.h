@@ -4,14 +4,14 @@
 
 #include "../style.h"
 
-/* The diff of an entry, as lines on the screen. */
+/* A page is the content of the diff pane: the patch of one entry, wrapped to the pane's width. */
 
 #define WHOLE_FILE (-1)
 
-/* Lines that start with a mark keep this much room for it. */
+/* Starts each line on which a mark such as [a] is drawn. */
 #define MARK_ROOM "    "
 
-/* What one key marks: a hunk, or a file that cannot be divided. */
+/* The part of a page that takes one mark: a hunk, or a file that has no hunks to choose from. */
 struct block {
 	struct entry *file;
 	int hunk;       /* or WHOLE_FILE */
@@ -19,7 +19,7 @@ struct block {
 };
 
 struct page_line {
-	char *text; /* harmless, and without tabs */
+	char *text; /* escaped, with tabs expanded */
 	enum colour colour;
 	int block;
 	enum {
@@ -29,7 +29,7 @@ struct page_line {
 	} shows;
 };
 
-/* A line takes several rows if it is long: nothing hides past the edge. */
+/* A row of the screen. Long lines wrap, so that no change can hide past the edge. */
 struct page_row {
 	const struct page_line *line;
 	size_t start, length;
@@ -41,18 +41,18 @@ struct page {
 	int columns;
 };
 
-/* A directory's page holds its first files. An entry can be on one page at a time. */
-struct page *page_new(const struct changes *changes, struct entry *entry);
+/* A directory's page shows only its first files. An entry must be on at most one page. */
+struct page *page_new(const struct ws_listing *listing, struct entry *entry);
 void page_free(struct page *page);
 
-/* Lays out the rows. */
+/* Breaks the lines into rows of that width. */
 void page_wrap(struct page *page, int columns);
 
 struct block *page_block(const struct page *page, int index);
 struct page_row *page_row(const struct page *page, int index);
 
-/* Where query next starts in a row, from an offset in it on; else the row's length. */
+/* The offset of the first match of query in row at or after from; else the row's length. */
 size_t page_row_find(const struct page_row *row, const char *query, size_t from);
 
-/* The first row from this one on, going by step, in which query starts; -1 if there is none. */
+/* Searches from row in the direction of step. Returns the first row with a match, or -1. */
 int page_find(const struct page *page, const char *query, int row, int step);

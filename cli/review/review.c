@@ -1,25 +1,14 @@
+/* The review verb: shows the screen, asks for confirmation, then applies and discards the marks. */
+
 #include "../apply.h"
 #include "../open.h"
 #include "../output.h"
 #include "../status.h"
-#include "entries.h"
 #include "terminal.h"
 #include "view.h"
 
-#include "apply/apply.h"
-#include "apply/lock.h"
-#include "changes/patch.h"
-#include "ops/checkpoint.h"
-#include "ops/open.h"
-#include "ops/seen.h"
-
-/*
- * Shows what the marks will do, and asks for the message, a way to settle conflicts, and consent.
- * Returns whether to go ahead. options then points into message.
- */
-bool confirm(const struct entries *entries, GString *message, struct commit_options *options);
-
-#define FOLD_MIN 4
+#define FOLD_MIN 4 /* files in a directory, for it to be confirmed as one line */
+#define SPARED_SHOWN 20
 
 static void add_file(struct sheet *sheet, const struct ws_workspace *ws, const struct entry *file,
 		     enum mark mark)
@@ -33,7 +22,8 @@ static void add_file(struct sheet *sheet, const struct ws_workspace *ws, const s
 		sheet_add(sheet, COLOUR_YELLOW, "    ! %s", warning);
 }
 
-/* A directory is one line if all in it has the mark, and none of that calls for a warning. */
+/* Whether to list a directory as one line: all its files have the mark, and none needs a warning.
+ */
 static bool folds(const struct entry *entry, enum mark mark)
 {
 	if (!entry->depth || entry->files < FOLD_MIN || entry_mark(entry) != mark)
@@ -69,26 +59,18 @@ static void add_marked(struct sheet *sheet, const struct entries *entries, enum 
 		if (is_folded)
 			add_directory(sheet, entry);
 		else if (entry_has_mark(entry, mark))
-			add_file(sheet, entries->listing->changes->ws, entry, mark);
+			add_file(sheet, entries->listing->ws, entry, mark);
 		entry = is_folded ? entry->end : entry + 1;
 	}
 	sheet_add(sheet, COLOUR_PLAIN, "%s", "");
 }
 
-/* The user may have edited the real files since the review began. */
+/* Checks again, since the user may have edited the real files during the review. */
 static bool has_conflicts(const struct entries *entries)
 {
-	g_autoptr(GPtrArray) taken = g_ptr_array_new();
 	g_autoptr(GArray) picks = entries_pick(entries, MARK_APPLY);
-	unsigned flags = 0;
 
-	for (guint i = 0; i < picks->len; i++)
-		g_ptr_array_add(taken, (void *)g_array_index(picks, struct pick, i).change);
-	/* Whatever keeps it from judging also stops the apply, which then says so. */
-	changes_judge(entries->listing->changes, taken, &(struct ws_error){ 0 });
-	for (guint i = 0; i < taken->len; i++)
-		flags |= ((const struct change *)taken->pdata[i])->flags;
-	return flags & FLAG_CONFLICT;
+	return ws_review_has_conflicts(entries->listing, picks);
 }
 
 static bool ask_favor(struct backdrop backdrop, enum merge_favor *favor)
@@ -106,7 +88,9 @@ static bool ask_favor(struct backdrop backdrop, enum merge_favor *favor)
 	return key;
 }
 
-bool confirm(const struct entries *entries, GString *message, struct commit_options *options)
+/* Shows what the marks will do, and asks how to settle conflicts, for the message, and whether to
+ * go ahead. Returns the last answer. options->message then points into message. */
+static bool confirm(const struct entries *entries, GString *message, struct commit_options *options)
 {
 	bool commits = entries_count(entries, MARK_APPLY) && !options->no_commit;
 	bool needs_favor = !options->favor && !options->branch && has_conflicts(entries);
@@ -135,30 +119,6 @@ bool confirm(const struct entries *entries, GString *message, struct commit_opti
 	return key;
 }
 
-#define SPARED_SHOWN 20
-
-struct review {
-	struct ws_workspace *ws;
-	const struct args *args;
-	struct commit_options options;
-	int64_t checkpoint;
-	struct entries *entries;
-};
-
-static int apply_marked(const struct review *review, struct commit_options commit, bool *is_done)
-{
-	const struct changes *changes = review->entries->listing->changes;
-	g_autoptr(GArray) picks = entries_pick(review->entries, MARK_APPLY);
-
-	leave_partial(changes, picks);
-	g_autoptr(GPtrArray) scope = picks_find_scope(picks, changes->diff);
-	const struct apply_options options = { commit, (const char *const *)scope->pdata,
-					       progress_on_terminal() };
-
-	*is_done = !picks->len;
-	return *is_done ? 0 : apply_picks(changes, picks, &options, false, is_done);
-}
-
 static void print_spared(const struct ws_workspace *ws, const GPtrArray *spared)
 {
 	if (spared->len)
@@ -172,60 +132,42 @@ static void print_spared(const struct ws_workspace *ws, const GPtrArray *spared)
 		say("  and %u more", spared->len - SPARED_SHOWN);
 }
 
-static int discard_marked(const struct review *review)
-{
-	g_autoptr(GArray) picks = entries_pick(review->entries, MARK_DISCARD);
-	g_autoptr(GPtrArray) spared = g_ptr_array_new();
-	struct ws_discard_result report;
-	struct ws_error err = { 0 };
-
-	if (!picks->len)
-		return 0;
-	if (discard_seen(review->entries->listing->changes, picks, spared, &report, &err) < 0)
-		return fail(&err);
-	if (report.dropped) {
-		g_autofree char *count = style_count(report.changes, "change");
-
-		unpin_git(review->ws);
-		say("Discarded %s. To take that back: 'cowfs undo%s'.", count, workspace_option());
-	}
-	print_spared(review->ws, spared);
-	return 0;
-}
-
 static void print_rest(struct ws_workspace *ws)
 {
 	scoped(ws_listing) rest = NULL;
-	const struct listing_query query = { .changes.quick = true };
+	const struct ws_status_options options = { .quick = true };
 	struct ws_error err;
 
-	if (listing_load(&rest, ws, &query, &err) < 0 || !rest->shown->len)
+	if (ws_status(&rest, ws, &options, &err) < 0 || !rest->shown->len)
 		return;
 	g_autofree char *totals = describe_totals(rest);
 	say("Still pending: %s.", totals);
 }
 
-/* Nothing is discarded unless the apply went through. */
-static int carry_out(const struct review *review, struct commit_options options, bool *is_done)
+/* Applies and discards what is marked. Returns the exit code. */
+static int carry_out(const struct entries *entries, struct commit_options commit, bool *can_retry)
 {
-	scoped_checkpoint checkpoint = { 0 };
-	g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, review->checkpoint);
+	struct ws_workspace *ws = entries->listing->ws;
+	g_autoptr(GArray) to_apply = entries_pick(entries, MARK_APPLY);
+	g_autoptr(GArray) to_discard = entries_pick(entries, MARK_DISCARD);
+	struct ws_review_result result;
+	struct apply_output output;
 	struct ws_error err = { 0 };
 
-	/* A purge may have freed what was shown. */
-	if (apply_lock(review->ws, &err) < 0 ||
-	    checkpoint_lookup(review->ws->store, number, &checkpoint, &err) < 0) {
-		*is_done = true;
-		return fail(&err);
-	}
+	apply_output_init(&output, ws, commit);
+	int rc = ws_review_finish(entries->listing, to_apply, to_discard, &output.options, &result,
+				  &err);
+	int code = apply_exit_code(&output, rc, &err);
+	g_autoptr(GPtrArray) spared = result.spared;
+	g_autofree char *count = style_count(result.discarded, "change");
 
-	int code = apply_marked(review, options, is_done);
-	if (*is_done) {
-		code = discard_marked(review) ?: code;
-		print_rest(review->ws);
-	}
-	apply_unlock(review->ws);
-	ws_unlock(review->ws);
+	if (result.discarded)
+		say("Discarded %s. To take that back: 'cowfs undo%s'.", count, workspace_option());
+	if (rc == 0)
+		print_spared(ws, spared);
+	if (spared)
+		print_rest(ws);
+	*can_retry = result.can_retry;
 	return code;
 }
 
@@ -238,12 +180,14 @@ static bool wants_to_return(void)
 	return getline(&line, &size, stdin) >= 0;
 }
 
-static int hold_review(const struct review *review)
+/* Shows the screen until the user quits or the marks are carried out. Returns the exit code. */
+static int review_listing(const struct ws_listing *listing, const struct commit_options *defaults)
 {
-	scoped(view) view = view_new(review->entries, review->options.flagged);
-	g_autofree char *given = g_utf8_make_valid(review->options.message ?: "", -1);
+	scoped(entries) entries = entries_new(listing);
+	scoped(view) view = view_new(entries, defaults->flagged);
+	g_autofree char *given = g_utf8_make_valid(defaults->message ?: "", -1);
 	g_autoptr(GString) message = g_string_new(given);
-	bool is_done = false;
+	bool can_retry = false;
 	int code = 0;
 
 	do {
@@ -253,55 +197,42 @@ static int hold_review(const struct review *review)
 		if (terminal_open() != 0)
 			return EXIT_FAILED;
 		do {
-			options = review->options;
+			options = *defaults;
 			goes_on = browse(view);
-		} while (goes_on && !confirm(review->entries, message, &options));
+		} while (goes_on && !confirm(entries, message, &options));
 		terminal_close();
 		if (!goes_on)
 			break;
-		code = carry_out(review, options, &is_done);
-	} while (!is_done && wants_to_return());
+		code = carry_out(entries, options, &can_retry);
+	} while (can_retry && wants_to_return());
 	return code;
 }
 
-static int review_checkpoint(struct review *review, const struct checkpoint *checkpoint)
+static int review(struct ws_workspace *ws, const struct args *args,
+		  const struct commit_options *defaults)
 {
-	const struct listing_query query = {
-		.changes.at = checkpoint->generation,
-		.paths = review->args->operands,
-		.with_quiet = args_has(review->args, "ignored"),
-	};
+	const struct ws_status_options options = status_options_from(args);
 	scoped(ws_listing) listing = NULL;
 	struct ws_error err = { 0 };
 
-	if (listing_load(&listing, review->ws, &query, &err) < 0)
+	if (ws_review_start(&listing, ws, &options, &err) < 0)
 		return fail(&err);
 	warn_of_index_changes(listing);
-	if (!listing->shown->len) {
-		say(listing->ignored.files || listing->scratch.files
-			    ? "Nothing to review but ignored files; --ignored shows those."
-			    : "Nothing to review.");
-		/* It would only clutter the log. */
-		if (checkpoint->id && !args_has(review->args, "at"))
-			checkpoint_remove(review->ws->store, checkpoint->id);
-		return 0;
-	}
-
-	scoped(entries) entries = entries_new(listing);
-	review->checkpoint = checkpoint->id;
-	review->entries = entries;
-	return hold_review(review);
+	if (listing->shown->len)
+		return review_listing(listing, defaults);
+	say(listing->ignored.files || listing->scratch.files
+		    ? "Nothing to review but ignored files; --ignored shows those."
+		    : "Nothing to review.");
+	return 0;
 }
 
 static int run_review(const struct args *args)
 {
 	scoped(ws_workspace) ws = NULL;
-	scoped_checkpoint checkpoint = { 0 };
-	struct review review = { .args = args };
-	const char *at = args_value(args, "at");
+	struct commit_options defaults;
 	struct ws_error err = { 0 };
 
-	if (read_commit_options(&review.options, args) != 0)
+	if (read_commit_options(&defaults, args) != 0)
 		return EXIT_USAGE;
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0)
 		return fail(&err);
@@ -310,12 +241,8 @@ static int run_review(const struct args *args)
 		tell("In a script, use 'cowfs diff' and 'cowfs apply'.");
 		return EXIT_FAILED;
 	}
-	if (at ? checkpoint_lookup(ws->store, at, &checkpoint, &err) < 0
-	       : ws->dir && checkpoint_make(ws, CHECKPOINT_REVIEW, "review", &checkpoint, &err) < 0)
-		return fail(&err);
-	review.ws = ws;
 
-	int code = review_checkpoint(&review, &checkpoint);
+	int code = review(ws, args, &defaults);
 	ws_close_and_gc(g_steal_pointer(&ws));
 	return code;
 }

@@ -13,7 +13,7 @@
 static const struct {
 	short colour;
 	attr_t attributes;
-} looks[] = {
+} styles[] = {
 	[COLOUR_PLAIN] = { -1, A_NORMAL },
 	[COLOUR_BOLD] = { -1, A_BOLD },
 	[COLOUR_DIM] = { -1, A_DIM },
@@ -40,16 +40,16 @@ static bool start_curses(void)
 	return screen;
 }
 
-/* Curses' handlers would draw over an editor, so they are set aside while the screen is closed. */
+/* Swaps curses' signal handlers out or back in. While closed, they would draw over an editor. */
 static void swap_handlers(void)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGTSTP };
-	static struct sigaction aside[G_N_ELEMENTS(signals)];
+	static struct sigaction saved[G_N_ELEMENTS(signals)];
 
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-		struct sigaction next = aside[i];
+		struct sigaction next = saved[i];
 
-		sigaction(signals[i], &next, &aside[i]);
+		sigaction(signals[i], &next, &saved[i]);
 	}
 }
 
@@ -65,8 +65,8 @@ int terminal_open(void)
 	}
 	has_colour = stream_for(stdout).has_colour && has_colors() && start_color() == OK &&
 		     use_default_colors() == OK;
-	for (short colour = 1; has_colour && colour < (short)G_N_ELEMENTS(looks); colour++)
-		init_pair(colour, looks[colour].colour, -1);
+	for (short colour = 1; has_colour && colour < (short)G_N_ELEMENTS(styles); colour++)
+		init_pair(colour, styles[colour].colour, -1);
 	refresh();
 	raw();
 	noecho();
@@ -142,12 +142,12 @@ size_t text_fitting(const char *text, int columns)
 void span_write(struct span *span, enum colour colour, const char *text, size_t length)
 {
 	const char *end = text + MIN(length, text_fitting(text, span->end - span->x));
-	/* A bar in reverse has one colour. */
+	/* Reverse video is for bars and the cursor, which have no colours. */
 	enum colour shown = span->attributes & A_REVERSE ? COLOUR_PLAIN : colour;
 
 	if (move(span->y, span->x) == ERR)
 		return;
-	attr_set(looks[shown].attributes | span->attributes, has_colour ? (short)shown : 0, NULL);
+	attr_set(styles[shown].attributes | span->attributes, has_colour ? (short)shown : 0, NULL);
 	for (; text < end; text = g_utf8_next_char(text)) {
 		wchar_t c = (wchar_t)g_utf8_get_char(text);
 
@@ -198,7 +198,7 @@ void span_fill(struct span *span)
 struct sheet {
 	const char *title;
 	GPtrArray *lines;
-	GArray *tones;
+	GArray *colours;
 	int top;
 };
 
@@ -213,7 +213,7 @@ static struct span start_question(struct backdrop backdrop, const char *text)
 	return span;
 }
 
-/* Takes the keys that scroll the backdrop. Returns 0 for those. */
+/* Reads a key. If it is one that scrolls the backdrop, scrolls and returns 0. */
 static int next_key(struct backdrop backdrop)
 {
 	int key = terminal_key(), page = MAX(LINES - 3, 1);
@@ -225,7 +225,7 @@ static int next_key(struct backdrop backdrop)
 	return count ? 0 : key;
 }
 
-static bool backs_out(int key)
+static bool is_cancel(int key)
 {
 	return key == ESCAPE || key == CONTROL('c') || key == CONTROL('g') || key == HANG_UP;
 }
@@ -236,7 +236,7 @@ int dialog_ask(struct backdrop backdrop, const char *question, const char *keys)
 		start_question(backdrop, question);
 
 		int key = next_key(backdrop);
-		if (backs_out(key) || key == 'n' || key == 'q')
+		if (is_cancel(key) || key == 'n' || key == 'q')
 			return 0;
 		if (key > 0 && key < 0x80 && strchr(keys, key))
 			return key;
@@ -258,7 +258,7 @@ static size_t erase_range(GString *text, size_t from, size_t to)
 	return from;
 }
 
-/* Returns where the cursor is afterwards. */
+/* Edits text as the key asks, with the cursor at byte at. Returns the new cursor. */
 static size_t edit_by_key(GString *text, size_t at, int key)
 {
 	size_t before = at ? (size_t)(g_utf8_prev_char(text->str + at) - text->str) : 0;
@@ -294,7 +294,7 @@ static size_t edit_by_key(GString *text, size_t at, int key)
 	}
 }
 
-/* A long line loses its start, so that the cursor stays in sight. */
+/* Draws the text being edited. A long one is cut at the start, to keep the cursor visible. */
 static void draw_field(struct span *span, const GString *text, size_t at)
 {
 	g_autofree char *typed = g_strndup(text->str, at);
@@ -317,7 +317,7 @@ bool dialog_edit(struct backdrop backdrop, const char *label, GString *text)
 	int key = 0;
 
 	curs_set(1);
-	while (key != '\n' && !backs_out(key)) {
+	while (key != '\n' && !is_cancel(key)) {
 		struct span span = start_question(backdrop, label);
 
 		draw_field(&span, text, at);
@@ -334,14 +334,14 @@ struct sheet *sheet_new(const char *title)
 
 	sheet->title = title;
 	sheet->lines = g_ptr_array_new_with_free_func(g_free);
-	sheet->tones = g_array_new(false, false, sizeof(enum colour));
+	sheet->colours = g_array_new(false, false, sizeof(enum colour));
 	return sheet;
 }
 
 void sheet_free(struct sheet *sheet)
 {
 	g_ptr_array_unref(sheet->lines);
-	g_array_unref(sheet->tones);
+	g_array_unref(sheet->colours);
 	g_free(sheet);
 }
 
@@ -353,7 +353,7 @@ void sheet_add(struct sheet *sheet, enum colour colour, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, values);
 	va_end(values);
 	g_ptr_array_add(sheet->lines, text_safe(text));
-	g_array_append_val(sheet->tones, colour);
+	g_array_append_val(sheet->colours, colour);
 }
 
 static void draw_sheet(void *context)
@@ -370,7 +370,7 @@ static void draw_sheet(void *context)
 	span_fill(&title);
 	for (int i = sheet->top; i < MIN(count, sheet->top + rows); i++)
 		span_fit(&(struct span){ 1 + i - sheet->top, 1, COLS, A_NORMAL },
-			 g_array_index(sheet->tones, enum colour, i), sheet->lines->pdata[i]);
+			 g_array_index(sheet->colours, enum colour, i), sheet->lines->pdata[i]);
 }
 
 static void move_sheet(void *sheet, int count)

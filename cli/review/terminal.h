@@ -5,7 +5,7 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 
-/* The full screen: keys come in, and harmless UTF-8 text goes out. */
+/* The curses layer of review: keys, text on the screen and dialogs. Spans take escaped UTF-8. */
 
 /* A key is a character or one of these. */
 #define SPECIAL(code) (-(code)) /* one of curses' KEY_ codes */
@@ -13,31 +13,33 @@
 #define ESCAPE 27
 #define HANG_UP (-1)
 
-/* Fails after saying why, with EXIT_FAILED. It may be opened again after it was closed. */
+/* Enters full-screen mode, also after a close. Returns 0, or EXIT_FAILED after saying why. */
 int terminal_open(void);
 void terminal_close(void);
 
-/* Shows what was drawn, and waits. Enter is '\n' and Backspace is '\b'. */
+/* Shows what was drawn, and waits for a key. Enter is '\n' and Backspace is '\b'. */
 int terminal_key(void);
 
-/* Whether Escape or Ctrl-C is waiting, which it then takes. */
+/* Whether Escape or Ctrl-C has been typed. It consumes that key, and does not wait. */
 bool terminal_interrupted(void);
 
-/* What is left of a line of the screen. Text that does not fit is cut off. */
+/* The free part of a screen row, from x to end. Writing advances x, and cuts off any excess. */
 struct span {
 	int y, x, end;
-	attr_t attributes; /* for all of it */
+	attr_t attributes; /* added to all that is written */
 };
 
 void span_write(struct span *span, enum colour colour, const char *text, size_t length);
 void span_printf(struct span *span, enum colour colour, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-/* Shortens the text in its middle if it has to. */
+/* Writes text, shortened in the middle if it does not fit. */
 void span_fit(struct span *span, enum colour colour, const char *text);
 
-/* Writes at the far end, which the span then lacks. */
+/* Writes text at the right end, and shrinks the span to exclude it. */
 void span_write_last(struct span *span, enum colour colour, const char *text);
+
+/* Pads the rest of the span with spaces. */
 void span_fill(struct span *span);
 
 int text_columns(const char *text);
@@ -45,22 +47,20 @@ int text_columns(const char *text);
 /* How many bytes of text fit into so many columns. */
 size_t text_fitting(const char *text, int columns);
 
-/* Questions on the last line, and screens of plain text. */
-
-/* What is behind a question; it is drawn again after a resize. */
+/* What a dialog draws behind its question, which is on the last row. move_by scrolls it. */
 struct backdrop {
 	void (*draw)(void *context);
 	void (*move_by)(void *context, int count); /* or NULL */
 	void *context;
 };
 
-/* Returns one of keys, or 0 for Escape, n or q. */
+/* Asks a question. Returns one of keys, or 0 for Escape, n or q. */
 int dialog_ask(struct backdrop backdrop, const char *question, const char *keys);
 
-/* Edits a line. Returns false if the user backs out. */
+/* Lets the user edit text. Returns true after Enter, and false if the user cancels. */
 bool dialog_edit(struct backdrop backdrop, const char *label, GString *text);
 
-/* A title and lines, which fill the screen. */
+/* A full screen of plain lines under a title. It borrows the title. */
 struct sheet;
 
 struct sheet *sheet_new(const char *title);
@@ -70,5 +70,5 @@ DEFINE_SCOPED(sheet, sheet_free)
 void sheet_add(struct sheet *sheet, enum colour colour, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-/* Behind a question, the arrow and page keys scroll it. */
+/* Shows the sheet behind a dialog, where the arrow and page keys scroll it. */
 struct backdrop sheet_backdrop(struct sheet *sheet);

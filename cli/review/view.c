@@ -2,13 +2,14 @@
 
 #include "terminal.h"
 
-#define BARS 3 /* the title, the counts and the keys */
+#define BARS 3 /* rows for the title, the counts and the key hints */
 #define SPLIT_COLUMNS_MIN 70
 #define TREE_COLUMNS_MIN 28
 #define TREE_COLUMNS_MAX 56
 #define TREE_MARGIN 2 /* rows kept in sight beyond the cursor */
 #define GUTTER 1
 
+/* Lists the visible entries, and puts the cursor on selected or the closed entry that hides it. */
 static void list_tree(struct view *view, const struct entry *selected)
 {
 	g_ptr_array_set_size(view->tree, 0);
@@ -18,11 +19,6 @@ static void list_tree(struct view *view, const struct entry *selected)
 			view->cursor = (int)view->tree->len;
 		g_ptr_array_add(view->tree, entry);
 	}
-}
-
-static const struct changes *changes_of(const struct view *view)
-{
-	return view->entries->listing->changes;
 }
 
 struct view *view_new(struct entries *entries, bool takes_flagged)
@@ -78,7 +74,7 @@ static int diff_columns(const struct view *view)
 	return (x < COLS ? COLS - x : COLS) - GUTTER;
 }
 
-/* The line at the top stays there. */
+/* Wraps the page to the pane's new width, keeping the same line at the top. */
 static void rewrap(struct view *view)
 {
 	const struct page_line *top = page_row(view->page, view->page_top)->line;
@@ -92,12 +88,12 @@ static void rewrap(struct view *view)
 void view_reload_page(struct view *view)
 {
 	g_clear_pointer(&view->page, page_free);
-	view->page = page_new(changes_of(view), view_entry(view));
+	view->page = page_new(view->entries->listing, view_entry(view));
 	page_wrap(view->page, diff_columns(view));
 	view->found = -1;
 }
 
-void view_settle(struct view *view)
+void view_layout(struct view *view)
 {
 	int rows = view_panes(view).rows, margin = MIN(TREE_MARGIN, (rows - 1) / 2);
 
@@ -124,7 +120,7 @@ void view_select(struct view *view, struct entry *entry)
 	for (struct entry *above = entry->parent; above; above = above->parent)
 		above->is_open = true;
 	list_tree(view, entry);
-	view_settle(view);
+	view_layout(view);
 }
 
 void view_set_open(struct view *view, struct entry *entry, bool is_open)
@@ -143,12 +139,12 @@ void view_scroll_diff(struct view *view, int count)
 	int before = view->page_top;
 
 	view->page_top += count;
-	view_settle(view);
+	view_layout(view);
 	if (view->page_top - before != count && view->in_diff)
 		view->block = count < 0 ? 0 : (int)view->page->blocks->len - 1;
 }
 
-/* As much of it as fits, from its start. */
+/* Makes a block current, and scrolls to show as much of it as fits, from its start. */
 static void show_block(struct view *view, int index)
 {
 	const struct block *block = page_block(view->page, index);
@@ -198,20 +194,21 @@ void view_read_on(struct view *view, int step)
 static bool has_match(const struct view *view, struct entry *file)
 {
 	if (view->in_names) {
-		g_autofree char *name = style_change(changes_of(view)->ws, file->change);
+		g_autofree char *name = style_change(view->entries->listing->ws, file->change);
 		const struct page_row row = { &(struct page_line){ .text = name }, 0,
 					      strlen(name) };
 
 		return page_row_find(&row, view->query, 0) < row.length;
 	}
 
-	struct page *page = page_new(changes_of(view), file);
+	struct page *page = page_new(view->entries->listing, file);
 	page_wrap(page, G_MAXINT);
 	bool has = page_find(page, view->query, 0, 1) >= 0;
 	page_free(page);
 	return has;
 }
 
+/* Scrolls to the next match on the page. Returns false if there is none. */
 static bool show_match(struct view *view, int from, int step)
 {
 	int row = page_find(view->page, view->query, from, step), rows = view_panes(view).rows;
@@ -225,7 +222,7 @@ static bool show_match(struct view *view, int from, int step)
 	return true;
 }
 
-/* Goes round once, and ends at the cursor's own entry. */
+/* Finds the next file with a match. It wraps around, and tries the cursor's entry last. */
 static struct entry *find_file(struct view *view, int step)
 {
 	struct entry *first = view->entries->first;

@@ -25,6 +25,3 @@ int gitstate_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error
 
 /* The branch that the project was on when its pending work began, as a new string; or NULL. */
 int gitstate_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err);
-
-/* "from branch 'a' to 'b'" as a new string, if the user has left the starting branch; else NULL. */
-char *branch_describe_switch(struct ws_workspace *ws);

@@ -30,37 +30,11 @@ GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
 /* The reason as one word, for scripts. */
 const char *unshown_name(enum unshown_reason reason);
 
-/* A line for people about each reason that occurs, in a new array. */
-GPtrArray *unshown_describe(const GPtrArray *unshown);
-
 /* A format for a repository's top and one such line. */
 #define UNSHOWN_WARNING "Beyond the net change, the commits in '%s' hold %s"
 
-struct gitstate_commit {
-	char *id, *subject;
-};
-
-/* The sandbox's work in one repository. All text is untrusted. */
-struct gitstate_work {
-	char *top;
-	bool created;        /* cloned or initialised inside; the rest is then empty */
-	char *branch;        /* the sandbox's current one; NULL if HEAD is detached */
-	GPtrArray *commits;  /* struct gitstate_commit on it that are not applied, oldest first */
-	GPtrArray *branches; /* names of the other branches that were made or committed to */
-	GPtrArray *tags;     /* names of those that were made or moved */
-	int stashes;
-
-	GPtrArray *unshown;         /* struct unshown: what commits hold beyond the net change */
-	GPtrArray *unshown_in_refs; /* the same for the further commits of branches and tags */
-	bool lacks_objects;         /* not all of the user's objects are safe from a gc */
-	bool has_switched;          /* commits are on another branch than the user's */
-};
-
 /* Makes an array with a struct gitstate_work for each repository that has any work. */
 int gitstate_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err);
-
-/* "tag v1", or "tags v1, v2, v3 and 4 more", as a new string. tags must not be empty. */
-char *gitstate_describe_tags(const GPtrArray *tags);
 
 /* An inventory (git_inventory.c) is a new array of untrusted phrases, such as "2 stashes". */
 

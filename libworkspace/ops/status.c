@@ -1,34 +1,42 @@
-#include "changes/listing.h"
+/* Lists a workspace's pending changes, and its work in git. */
 
+#include "base/path.h"
+#include "changes/follow.h"
+#include "changes/git_work.h"
+#include "changes/groups.h"
 #include "changes/pathspec.h"
-#include "changes/units.h"
+#include "gitstate/index_changes.h"
+#include "history.h"
+#include "session/daemon.h"
 
-static void count(struct quiet_total *tally, const struct change *change)
+/* Changes come in path order, so those of one tree are adjacent. */
+static void count(struct quiet_total *total, const struct change *change)
 {
-	GArray *trees = tally->trees;
+	GArray *trees = total->trees;
 
 	if (!trees->len ||
 	    g_array_index(trees, struct quiet_tree, trees->len - 1).root != change->quiet_root) {
-		const struct quiet_tree heap = { change->quiet_root, 0,
+		const struct quiet_tree tree = { change->quiet_root, 0,
 						 strcmp(change->quiet_root, change->path) != 0 };
 
-		g_array_append_val(trees, heap);
+		g_array_append_val(trees, tree);
 	}
 	g_array_index(trees, struct quiet_tree, trees->len - 1).files++;
-	tally->files++;
-	tally->deleted += change->kind == CHANGE_DELETED;
-	tally->size += MIN(change->new->size, INT64_MAX - tally->size);
+	total->files++;
+	total->deleted += change->kind == CHANGE_DELETED;
+	total->size += MIN(change->new->size, INT64_MAX - total->size);
 }
 
-static int compare_heaps(const void *a, const void *b)
+static int compare_trees(const void *a, const void *b)
 {
-	guint left = ((const struct quiet_tree *)a)->files,
-	      right = ((const struct quiet_tree *)b)->files;
+	guint left = ((const struct quiet_tree *)a)->files;
+	guint right = ((const struct quiet_tree *)b)->files;
 
 	return (left < right) - (left > right);
 }
 
-static void place(struct ws_listing *listing, struct change *change, bool with_quiet)
+/* Adds a change that the paths match to shown, or else to the totals of what is left out. */
+static void show_or_count(struct ws_listing *listing, struct change *change, bool with_quiet)
 {
 	const GPtrArray *specs = listing->specs;
 	bool is_wanted = !specs->len;
@@ -53,33 +61,56 @@ static void place(struct ws_listing *listing, struct change *change, bool with_q
 	}
 }
 
-int listing_load(struct ws_listing **out, struct ws_workspace *ws,
-		 const struct listing_query *query, struct ws_error *err)
+static struct ws_listing *listing_new(struct changes *changes,
+				      const struct ws_status_options *options)
 {
-	scoped(ws_listing) listing = g_new0(struct ws_listing, 1);
-	struct changes_query quickly = query->changes;
-	struct quiet_total *const tallies[] = { &listing->ignored, &listing->scratch,
-						&listing->newly_ignored,
-						&listing->already_ignored };
+	struct ws_listing *listing = g_new0(struct ws_listing, 1);
+	struct quiet_total *const totals[] = { &listing->ignored, &listing->scratch,
+					       &listing->newly_ignored, &listing->already_ignored };
 
-	listing->ws = ws;
+	listing->ws = changes->ws;
+	listing->changes = changes;
 	listing->shown = g_ptr_array_new();
-	for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)
-		tallies[i]->trees = g_array_new(false, false, sizeof(struct quiet_tree));
-	quickly.quick = true;
-	int rc = changes_load(&listing->changes, ws, &quickly, err);
+	listing->specs = options->paths ? pathspecs_resolve(changes->diff, options->paths)
+					: g_ptr_array_new();
+	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
+		totals[i]->trees = g_array_new(false, false, sizeof(struct quiet_tree));
+	for (guint i = 0; i < changes->list->len; i++)
+		show_or_count(listing, changes->list->pdata[i], options->with_quiet);
+	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
+		g_array_sort(totals[i]->trees, compare_trees);
+	for (const GSList *link = changes->off_disk; link; link = link->next)
+		listing->sparse_files += !change_is_dir(link->data);
+	listing->is_between = changes->is_between;
+	listing->is_sparse = changes->off_disk;
+	return listing;
+}
+
+/* Loads the changes between the options' checkpoints, without the flags that are slow to find. */
+static int load_changes(struct changes **out, struct ws_workspace *ws,
+			const struct ws_status_options *options, struct ws_error *err)
+{
+	struct changes_query query = { .quick = true };
+
+	if (options->at && (query.at = checkpoint_find(ws->store, options->at, err)) < 0)
+		return (int)query.at;
+	if (options->since && (query.since = checkpoint_find(ws->store, options->since, err)) < 0)
+		return (int)query.since;
+	return changes_load(out, ws, &query, err);
+}
+
+int ws_status(struct ws_listing **out, struct ws_workspace *ws,
+	      const struct ws_status_options *options, struct ws_error *err)
+{
+	struct changes *changes = NULL;
+	int rc = load_changes(&changes, ws, options, err);
+
 	if (rc < 0)
 		return rc;
+	scoped(ws_listing) listing = listing_new(changes, options);
 
-	struct changes *changes = listing->changes;
-	listing->specs =
-		query->paths ? pathspecs_resolve(changes->diff, query->paths) : g_ptr_array_new();
-	for (guint i = 0; i < changes->list->len; i++)
-		place(listing, changes->list->pdata[i], query->with_quiet);
-	for (size_t i = 0; i < G_N_ELEMENTS(tallies); i++)
-		g_array_sort(tallies[i]->trees, compare_heaps);
-
-	rc = query->changes.quick ? 0 : changes_judge(changes, listing->shown, err);
+	/* Only the shown changes are compared with the real files and with git. */
+	rc = options->quick ? 0 : changes_judge(changes, listing->shown, err);
 	if (rc < 0)
 		return rc;
 	*out = g_steal_pointer(&listing);
@@ -108,7 +139,114 @@ void ws_listing_free(struct ws_listing *listing)
 	g_array_unref(listing->scratch.trees);
 	g_array_unref(listing->newly_ignored.trees);
 	g_array_unref(listing->already_ignored.trees);
-	g_clear_pointer(&listing->specs, g_ptr_array_unref);
-	g_clear_pointer(&listing->changes, changes_free);
+	g_ptr_array_unref(listing->specs);
+	changes_free(listing->changes);
 	g_free(listing);
+}
+
+bool listing_may_fold(const struct ws_listing *listing, const char *dir)
+{
+	for (guint i = 0; i < listing->specs->len; i++)
+		if (path_within(((struct pathspec *)listing->specs->pdata[i])->path, dir))
+			return false;
+	return !path_within(listing->ws->project, dir) &&
+	       !path_within(listing->ws->places.home, dir);
+}
+
+GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new)
+{
+	const GPtrArray *entries = listing->changes->diff->entries;
+	GPtrArray *dirs = g_ptr_array_new();
+
+	for (guint i = 0; i < entries->len; i++) {
+		const struct diff_entry *entry = entries->pdata[i];
+
+		if (S_ISDIR(entry->new.mode) == are_new && S_ISDIR(entry->old.mode) != are_new &&
+		    !sorted_last_holds(dirs, entry->path) && listing_may_fold(listing, entry->path))
+			g_ptr_array_add(dirs, (void *)entry->path);
+	}
+	return dirs;
+}
+
+bool ws_is_running(struct ws_workspace *ws)
+{
+	scoped_activity activity = { 0 };
+
+	return ws->dir && ws_activity(ws, &activity, NULL) == 0 && activity.commands &&
+	       activity.commands->len;
+}
+
+GPtrArray *ws_git_work(const struct changes *changes)
+{
+	GPtrArray *list = NULL;
+	struct ws_error err;
+
+	if (gitstate_list_work(changes, &list, &err) == 0)
+		return list;
+	ws_warn(changes->ws, NULL, "warning: %s", err.message);
+	return g_ptr_array_new();
+}
+
+char *ws_git_leftovers(const struct changes *changes)
+{
+	g_autoptr(GPtrArray) phrases = held_list(changes);
+
+	return phrases->len ? held_join(phrases) : NULL;
+}
+
+static void clear_git_path(void *file)
+{
+	g_free(((struct ws_git_path *)file)->path);
+}
+
+static GArray *git_paths_new(void)
+{
+	GArray *files = g_array_new(false, false, sizeof(struct ws_git_path));
+
+	g_array_set_clear_func(files, clear_git_path);
+	return files;
+}
+
+GArray *ws_git_unreviewed(const GPtrArray *unshown)
+{
+	GArray *files = git_paths_new();
+
+	for (guint i = 0; i < unshown->len; i++) {
+		const struct unshown *from = unshown->pdata[i];
+		struct ws_git_path file = { g_strdup(from->path), unshown_name(from->reason),
+					    NULL };
+
+		g_array_append_val(files, file);
+	}
+	return files;
+}
+
+static bool is_covered(const GPtrArray *specs, const char *path)
+{
+	for (guint i = 0; i < specs->len; i++)
+		if (pathspec_covers(specs->pdata[i], path))
+			return true;
+	return !specs->len;
+}
+
+GArray *ws_git_index(const struct ws_listing *listing, bool ignore_paths)
+{
+	static const char *const kinds[] = {
+		[ENTRY_UNTRACKED] = "untracked", [ENTRY_MODE] = "mode",
+		[ENTRY_SUBMODULE] = "submodule", [ENTRY_RENORMALISED] = "renormalised",
+		[ENTRY_OFF_DISK] = "sparse",
+	};
+	g_autoptr(GPtrArray) entries = index_list_pending(listing->changes);
+	GArray *files = git_paths_new();
+
+	for (guint i = 0; i < entries->len; i++) {
+		const struct index_change *entry = entries->pdata[i];
+
+		if (!ignore_paths && !is_covered(listing->specs, entry->path))
+			continue;
+		struct ws_git_path file = { g_strdup(entry->path), kinds[entry->kind],
+					    entry_describe(entry) };
+		g_array_append_val(files, file);
+	}
+	return files;
 }

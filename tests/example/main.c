@@ -1,4 +1,7 @@
-/* Runs a command in the current project's workspace, through the public header alone. */
+/*
+ * Runs a command in the current project's workspace, lists the changes, and applies them if the
+ * command succeeded. It uses the public header alone.
+ */
 
 #include "workspace.h"
 
@@ -9,12 +12,34 @@ static void print_line(const char *line)
 	fprintf(stderr, "%s\n", line);
 }
 
+static void print_result(const struct ws_apply_result *result, void *context G_GNUC_UNUSED)
+{
+	if (result->report)
+		printf("applied %u\n", result->report->changes);
+}
+
+static int list_changes(struct ws_workspace *ws, struct ws_error *err)
+{
+	scoped(ws_listing) listing = NULL;
+	int rc = ws_status(&listing, ws, &(struct ws_status_options){ 0 }, err);
+
+	for (guint i = 0; rc == 0 && i < listing->shown->len; i++) {
+		const struct change *change = listing->shown->pdata[i];
+		g_autofree char *name = patch_label(ws, change->path);
+
+		printf("%c %s\n", change->kind, name);
+	}
+	return rc;
+}
+
 int main(int argc, char **argv)
 {
 	const struct ws_callbacks callbacks = { .notify = print_line, .hint = print_line };
 	g_autofree char *cowfs = g_find_program_in_path("cowfs");
 	const struct ws_run_options options = { .argv = (const char *const *)argv + 1,
 						.cowfs = cowfs };
+	const struct ws_apply_options apply = { .commit.message = "Example",
+						.finished = print_result };
 	struct ws_run_result result = { 0 };
 	scoped(ws_workspace) ws = NULL;
 	struct ws_error err = { 0 };
@@ -27,6 +52,10 @@ int main(int argc, char **argv)
 	int rc = ws_open_recovered(&ws, NULL, WS_CREATE, &callbacks, &err);
 	if (rc == 0)
 		rc = ws_run(ws, &options, &result, &err);
+	if (rc == 0)
+		rc = list_changes(ws, &err);
+	if (rc == 0 && result.exit_code == 0)
+		rc = ws_apply(ws, &apply, &err);
 	if (rc < 0)
 		print_line(err.message);
 	ws_run_result_clear(&result);

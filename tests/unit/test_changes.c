@@ -56,11 +56,11 @@ static int teardown(void **state)
 
 static struct ws_listing *list(const char *const *paths)
 {
-	const struct listing_query query = { .paths = paths };
+	const struct ws_status_options options = { .paths = paths };
 	struct ws_listing *listing = NULL;
 
 	view_close();
-	assert_int_equal(listing_load(&listing, ws, &query, NULL), 0);
+	assert_int_equal(ws_status(&listing, ws, &options, NULL), 0);
 	resume_view();
 	return listing;
 }

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <stddef.h>
+
+/* Callbacks through which the library hands out the lines of a patch, and its progress. */
+
+enum line_kind {
+	LINE_HEADER,
+	LINE_RANGE, /* @@ -1,2 +1,3 @@ */
+	LINE_CONTEXT,
+	LINE_ADDED,
+	LINE_REMOVED,
+	LINE_NOTE,    /* about the lines, or in place of them */
+	LINE_WARNING, /* why a change is flagged */
+};
+
+struct diff_line {
+	enum line_kind kind;
+	const char *mark, *text; /* "+", "-", " " or ""; then bytes, without newline or NUL */
+	size_t length;
+};
+
+struct line_sink {
+	void (*take)(const struct diff_line *line, void *context);
+	void *context;
+};
+
+/* done equals total when an activity ends. It is 0 only before work that cannot be counted. */
+struct progress {
+	void (*tell)(const char *activity, size_t done, size_t total, void *context); /* or NULL */
+	void *context;
+};
