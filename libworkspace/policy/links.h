@@ -29,7 +29,7 @@ struct link_watch;
 /* Must pass its argument to policy_follow_new_links(). After a failure it is called again. */
 typedef int link_scan_fn(struct lookout lookout);
 
-int link_watch_start(struct link_watch **out, link_scan_fn *search, struct ws_error *err);
+int link_watch_start(struct link_watch **out, link_scan_fn *scan, struct ws_error *err);
 
 /* Requests a scan. Call it after adding rules, which may name directories not yet watched. */
 void link_watch_renew(struct link_watch *watch);
