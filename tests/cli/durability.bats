@@ -216,12 +216,15 @@ assert_no_repair() {
 
 @test "checksums follow random writes, truncations and mapped pages" {
 	cat >"$PROJECT/shuffle.py" <<-'END'
-		import mmap, os, random
+		import fcntl, mmap, os, random
 		random.seed(1)
 		for step in range(3000):
 		    fd = os.open(f"build/{random.randrange(8)}", os.O_RDWR | os.O_CREAT)
 		    at, data = random.randrange(300000), random.randbytes(random.randrange(1, 9000))
 		    kind = random.randrange(40)
+		    # On any file system, a mapped page that the other process cuts off raises SIGBUS.
+		    if 0 < kind < 16:
+		        fcntl.flock(fd, fcntl.LOCK_EX if kind < 6 else fcntl.LOCK_SH)
 		    if kind == 0:
 		        os.fsync(fd)
 		    elif kind < 6:
