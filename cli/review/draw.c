@@ -2,7 +2,7 @@
 
 #include "../status.h"
 #include "terminal.h"
-#include "view.h"
+#include "tui.h"
 
 #include "base/text.h"
 

@@ -2,7 +2,7 @@
 
 #include "../output.h"
 #include "terminal.h"
-#include "view.h"
+#include "tui.h"
 
 #include "base/path.h"
 #include "base/text.h"

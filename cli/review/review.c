@@ -5,7 +5,7 @@
 #include "../output.h"
 #include "../status.h"
 #include "terminal.h"
-#include "view.h"
+#include "tui.h"
 
 #define FOLD_MIN 4 /* files in a directory, for it to be confirmed as one line */
 #define SPARED_SHOWN 20

@@ -1,4 +1,4 @@
-#include "view.h"
+#include "tui.h"
 
 #include "terminal.h"
 
