@@ -32,7 +32,8 @@ static int ask(struct apply_output *output, const char *question, const char *ke
 
 		if (!is_answered || !isatty(STDIN_FILENO))
 			stream_end(&stream);
-		/* The time spent on questions does not count toward the progress line's delay. */
+		/* Restarts the progress line's delay, so that the wait for an answer is not
+		 * counted. */
 		progress_on_terminal();
 		output->has_quit = key == 'q';
 		if (g_ascii_isalpha(key) && strchr(keys, key))

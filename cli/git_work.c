@@ -40,10 +40,9 @@ static bool print_index_changes(const struct ws_listing *listing, const struct s
 		stream_printf(stream, COLOUR_YELLOW, "  %s", entry->description);
 		stream_end(stream);
 	}
-	if (entries->len > ENTRIES_SHOWN) {
+	if (entries->len > ENTRIES_SHOWN)
 		print_item(stream, COLOUR_DIM, NULL, "  and %u more; --json lists them",
 			   entries->len - ENTRIES_SHOWN);
-	}
 	if (listing->is_sparse)
 		print_item(stream, COLOUR_PLAIN, "yours stay",
 			   "  a sparse checkout without %u file%s", listing->sparse_files,
@@ -84,7 +83,7 @@ static void print_commits(const struct stream *stream, const struct gitstate_wor
 	}
 }
 
-/* Lists the files that commits hold although no diff shows them. */
+/* Describes the files that commits hold although no diff shows them. */
 static void print_unreviewed(const struct stream *stream, const char *holders,
 			     const GPtrArray *unshown)
 {

@@ -64,8 +64,10 @@ struct whole_dirs {
 	const GPtrArray *new, *old;
 };
 
-/* If one of dirs holds path: the length of the topmost directory on the way from there to path that
- * is at least from bytes long. Else 0. */
+/*
+ * If one of dirs holds path: the length of the topmost directory on the way from there to path that
+ * is at least from bytes long. Else 0.
+ */
 static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t from)
 {
 	const char *dir = sorted_holder(dirs, path);
@@ -74,8 +76,10 @@ static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t f
 	return slash ? (size_t)(slash - path) : 0;
 }
 
-/* A new, empty row for the directory that was added, deleted or moved along with a change. NULL if
- * there is none. */
+/*
+ * A new, empty row for the directory that was added, deleted or moved along with a change. NULL if
+ * there is none.
+ */
 static struct row *fold_for(const struct ws_listing *listing, const struct whole_dirs *dirs,
 			    const struct change *change)
 {
@@ -106,8 +110,10 @@ static bool has_same_dangers(const struct change *a, const struct change *b)
 	       g_strcmp0(a->why_conflict, b->why_conflict) == 0;
 }
 
-/* Adds change to the row that equals fold, or else to fold itself. Takes ownership of fold. folds
- * indexes the rows made so far. */
+/*
+ * Adds change to the row that equals fold, or else to fold itself. Takes ownership of fold. folds
+ * indexes the rows made so far.
+ */
 static void add_folded(GPtrArray *rows, GHashTable *folds, struct row *fold, struct change *change)
 {
 	g_autofree char *key =

@@ -32,8 +32,10 @@ static enum colour colour_of_name(const struct entry *entry)
 	return COLOUR_PLAIN;
 }
 
-/* The text at the right of an entry: a directory's file count, or a file's first dangerous flag,
- * which becomes "!" if room is short. */
+/*
+ * The text at the right of an entry: a directory's file count, or a file's first dangerous flag,
+ * which becomes "!" if room is short.
+ */
 static char *badge_of(const struct entry *entry, int room)
 {
 	unsigned flags = entry->change ? entry->change->flags & FLAGS_DANGEROUS : 0;
@@ -61,14 +63,14 @@ static void draw_entry(struct span *span, const struct entry *entry)
 	span_fill(span);
 }
 
-static void draw_tree(const struct view *view, struct panes panes)
+static void draw_tree(const struct tui *tui, struct panes panes)
 {
-	for (int i = 0; i < panes.rows && view->tree_top + i < (int)view->tree->len; i++) {
+	for (int i = 0; i < panes.rows && tui->tree_top + i < (int)tui->tree->len; i++) {
 		struct span span = { 1 + i, 0, panes.tree_columns, A_NORMAL };
 
-		if (view->tree_top + i == view->cursor)
-			span.attributes = view->in_diff ? A_BOLD | A_UNDERLINE : A_REVERSE;
-		draw_entry(&span, view->tree->pdata[view->tree_top + i]);
+		if (tui->tree_top + i == tui->cursor)
+			span.attributes = tui->in_diff ? A_BOLD | A_UNDERLINE : A_REVERSE;
+		draw_entry(&span, tui->tree->pdata[tui->tree_top + i]);
 	}
 }
 
@@ -90,13 +92,13 @@ static void draw_text(struct span *span, const struct page_row *row, size_t from
 	}
 }
 
-static void draw_row(struct span *span, const struct view *view, const struct page_row *row)
+static void draw_row(struct span *span, const struct tui *tui, const struct page_row *row)
 {
 	const struct page_line *line = row->line;
-	const struct block *block = page_block(view->page, line->block);
+	const struct block *block = page_block(tui->page, line->block);
 	bool has_mark = line->shows != SHOWS_NO_MARK && !row->start;
 
-	span_printf(span, COLOUR_CYAN, view->in_diff && line->block == view->block ? "▌" : " ");
+	span_printf(span, COLOUR_CYAN, tui->in_diff && line->block == tui->block ? "▌" : " ");
 	if (has_mark)
 		draw_mark(span, line->shows == SHOWS_FILE_MARK
 					? block->file->mark
@@ -104,15 +106,15 @@ static void draw_row(struct span *span, const struct view *view, const struct pa
 	/* Marks a wrapped row, so that it cannot be mistaken for a line of the patch. */
 	if (row->start)
 		span_printf(span, COLOUR_DIM, "↪");
-	draw_text(span, row, has_mark ? strlen(MARK_ROOM) : 0, view->query);
+	draw_text(span, row, has_mark ? strlen(MARK_ROOM) : 0, tui->query);
 }
 
-static void draw_page(const struct view *view, struct panes panes)
+static void draw_page(const struct tui *tui, struct panes panes)
 {
-	for (int i = 0; i < panes.rows && view->page_top + i < (int)view->page->rows->len; i++) {
+	for (int i = 0; i < panes.rows && tui->page_top + i < (int)tui->page->rows->len; i++) {
 		struct span span = { 1 + i, panes.diff_x, COLS, A_NORMAL };
 
-		draw_row(&span, view, page_row(view->page, view->page_top + i));
+		draw_row(&span, tui, page_row(tui->page, tui->page_top + i));
 	}
 }
 
@@ -133,15 +135,15 @@ static char *describe_marks(const struct entries *entries)
 		entries_count(entries, MARK_DISCARD), entries_count(entries, MARK_NONE));
 }
 
-static void draw_counts(const struct view *view, int rows)
+static void draw_counts(const struct tui *tui, int rows)
 {
-	const struct ws_listing *listing = view->entries->listing;
+	const struct ws_listing *listing = tui->entries->listing;
 	struct span span = { LINES - 2, 0, COLS, A_REVERSE };
-	guint length = view->page->rows->len;
+	guint length = tui->page->rows->len;
 	guint quiet = listing->ignored.files + listing->scratch.files;
-	g_autofree char *marks = describe_marks(view->entries);
+	g_autofree char *marks = describe_marks(tui->entries);
 	g_autofree char *place =
-		g_strdup_printf(" %u%% ", MIN(view->page_top + (guint)rows, length) * 100 / length);
+		g_strdup_printf(" %u%% ", MIN(tui->page_top + (guint)rows, length) * 100 / length);
 
 	span_write_last(&span, COLOUR_PLAIN, place);
 	span_printf(&span, COLOUR_PLAIN, " %s", marks);
@@ -156,19 +158,19 @@ static void draw_hint(struct span *span, const char *key, const char *action)
 	span_printf(span, COLOUR_DIM, " %s ", action);
 }
 
-static void draw_hints(const struct view *view)
+static void draw_hints(const struct tui *tui)
 {
 	struct span span = { LINES - 1, 0, COLS, A_NORMAL };
 
-	if (view->notice) {
-		span_printf(&span, COLOUR_YELLOW, " %s", view->notice);
+	if (tui->notice) {
+		span_printf(&span, COLOUR_YELLOW, " %s", tui->notice);
 		return;
 	}
 	span_write_last(&span, COLOUR_BOLD, " ? keys ");
 	draw_hint(&span, "a", "apply");
 	draw_hint(&span, "d", "discard");
 	draw_hint(&span, "u", "unmark");
-	if (view->in_diff) {
+	if (tui->in_diff) {
 		draw_hint(&span, "s", "split");
 		draw_hint(&span, "Esc", "files");
 	} else {
@@ -179,20 +181,20 @@ static void draw_hints(const struct view *view)
 	draw_hint(&span, "q", "quit");
 }
 
-void draw_view(void *context)
+void draw_tui(void *context)
 {
-	struct view *view = context;
-	struct panes panes = view_panes(view);
+	struct tui *tui = context;
+	struct panes panes = tui_panes(tui);
 
-	view_layout(view);
+	tui_layout(tui);
 	erase();
-	draw_title(view->entries->listing);
+	draw_title(tui->entries->listing);
 	if (panes.tree_columns)
-		draw_tree(view, panes);
+		draw_tree(tui, panes);
 	if (panes.tree_columns && panes.diff_x < COLS)
 		mvvline(1, panes.tree_columns, ACS_VLINE | A_DIM, panes.rows);
 	if (panes.diff_x < COLS)
-		draw_page(view, panes);
-	draw_counts(view, panes.rows);
-	draw_hints(view);
+		draw_page(tui, panes);
+	draw_counts(tui, panes.rows);
+	draw_hints(tui);
 }

@@ -51,8 +51,10 @@ static bool starts_open(const struct file_label *labels, guint count, enum secti
 	return count <= (is_alike ? OPEN_ALIKE_MAX : OPEN_FILES_MAX);
 }
 
-/* Adds entries below parent for the sorted labels, whose first skip bytes are its path. Labels that
- * share a further directory get an entry for it. */
+/*
+ * Adds entries below parent for the sorted labels, whose first skip bytes are its path. Labels that
+ * share a further directory get an entry for it.
+ */
 static void add_files(struct entries *entries, struct entry *parent, enum section section,
 		      const struct file_label *labels, guint count, size_t skip)
 {

@@ -12,18 +12,18 @@
 #define FAR (G_MAXINT / 2) /* more rows than any pane has */
 
 /* Whether a directory's mark skips the change. As with apply, it must be chosen by itself. */
-static bool needs_own_mark(const struct view *view, const struct change *change)
+static bool needs_own_mark(const struct tui *tui, const struct change *change)
 {
-	return ((change->flags & FLAGS_GUARDED) && !view->takes_flagged) ||
+	return ((change->flags & FLAGS_GUARDED) && !tui->takes_flagged) ||
 	       change_is_in_git_dir(change);
 }
 
 /* Marks a file as one of several, through set. Returns false if the file cannot take the mark. */
-static bool mark_in_group(const struct view *view, struct entry *file, enum mark mark,
+static bool mark_in_group(const struct tui *tui, struct entry *file, enum mark mark,
 			  void (*set)(struct entry *file, enum mark mark))
 {
 	if (mark == MARK_APPLY && file->mark != mark &&
-	    (needs_own_mark(view, file->change) || change_why_inapplicable(file->change)))
+	    (needs_own_mark(tui, file->change) || change_why_inapplicable(file->change)))
 		return false;
 	if (file->mark != mark)
 		file->is_in_group = true;
@@ -31,228 +31,228 @@ static bool mark_in_group(const struct view *view, struct entry *file, enum mark
 	return true;
 }
 
-static void tell_held(struct view *view, guint held)
+static void tell_held(struct tui *tui, guint held)
 {
 	if (held)
-		view_notify(view, "Held back %u flagged file%s: mark each by itself to apply it.",
-			    held, plural(held));
+		tui_notify(tui, "Held back %u flagged file%s: mark each by itself to apply it.",
+			   held, plural(held));
 }
 
-static bool mark_entry(struct view *view, struct entry *entry, enum mark mark)
+static bool mark_entry(struct tui *tui, struct entry *entry, enum mark mark)
 {
 	guint held = 0;
 
 	if (entry->change && mark == MARK_APPLY && change_why_inapplicable(entry->change)) {
-		view_notify(view, "This is never applied: it is %s.",
-			    change_why_inapplicable(entry->change));
+		tui_notify(tui, "This is never applied: it is %s.",
+			   change_why_inapplicable(entry->change));
 		return false;
 	}
 	entry->is_in_group = false;
 	if (entry->change)
 		entry_set_mark(entry, mark);
 	for (struct entry *file = entry + 1; file < entry->end; file++)
-		held += file->change && !mark_in_group(view, file, mark, entry_set_mark);
-	tell_held(view, held);
+		held += file->change && !mark_in_group(tui, file, mark, entry_set_mark);
+	tell_held(tui, held);
 	return !held;
 }
 
 /* Marks the hunk, file or directory at the cursor. Returns whether all of it took the mark. */
-static bool mark_here(struct view *view, enum mark mark)
+static bool mark_here(struct tui *tui, enum mark mark)
 {
-	const struct block *block = page_block(view->page, view->block);
+	const struct block *block = page_block(tui->page, tui->block);
 
-	if (!view->in_diff || block->hunk == WHOLE_FILE)
-		return mark_entry(view, view->in_diff ? block->file : view_entry(view), mark);
+	if (!tui->in_diff || block->hunk == WHOLE_FILE)
+		return mark_entry(tui, tui->in_diff ? block->file : tui_entry(tui), mark);
 	block->file->is_in_group = false;
 	entry_set_hunk_mark(block->file, block->hunk, mark);
 	return true;
 }
 
-static enum mark mark_at_cursor(const struct view *view)
+static enum mark mark_at_cursor(const struct tui *tui)
 {
-	const struct block *block = page_block(view->page, view->block);
+	const struct block *block = page_block(tui->page, tui->block);
 
-	if (!view->in_diff || block->hunk == WHOLE_FILE)
-		return entry_mark(view->in_diff ? block->file : view_entry(view));
+	if (!tui->in_diff || block->hunk == WHOLE_FILE)
+		return entry_mark(tui->in_diff ? block->file : tui_entry(tui));
 	return entry_hunk_mark(block->file, block->hunk);
 }
 
 /* MARK_NONE clears all marks. The others go to what is unmarked, MARK_APPLY only in the project. */
-static void mark_all(struct view *view, int mark)
+static void mark_all(struct tui *tui, int mark)
 {
-	const char *project = ws_info(view->entries->listing->ws).project;
+	const char *project = ws_info(tui->entries->listing->ws).project;
 	guint held = 0;
 
-	for (struct entry *file = view->entries->first; file < view->entries->end; file++) {
+	for (struct entry *file = tui->entries->first; file < tui->entries->end; file++) {
 		if (!file->change ||
 		    (mark == MARK_APPLY && !path_within(file->change->path, project)))
 			continue;
 		if (mark == MARK_NONE)
 			entry_set_mark(file, mark);
 		else if (entry_has_mark(file, MARK_NONE))
-			held += !mark_in_group(view, file, mark, entry_mark_undecided);
+			held += !mark_in_group(tui, file, mark, entry_mark_undecided);
 	}
-	tell_held(view, held);
+	tell_held(tui, held);
 }
 
-static void split(struct view *view, int unused G_GNUC_UNUSED)
+static void split(struct tui *tui, int unused G_GNUC_UNUSED)
 {
-	const struct block *block = page_block(view->page, view->block);
+	const struct block *block = page_block(tui->page, tui->block);
 	guint count = block->hunk == WHOLE_FILE ? 1 : entry_split_hunk(block->file, block->hunk);
 
 	if (count == 1) {
-		view_notify(view, "This cannot be split.");
+		tui_notify(tui, "This cannot be split.");
 		return;
 	}
-	view->in_diff = true;
-	view_reload_page(view);
-	view_notify(view, "Split into %u hunks.", count);
+	tui->in_diff = true;
+	tui_reload_page(tui);
+	tui_notify(tui, "Split into %u hunks.", count);
 }
 
-static struct backdrop backdrop_of(struct view *view)
+static struct background background_of(struct tui *tui)
 {
-	return (struct backdrop){ .draw = draw_view, .context = view };
+	return (struct background){ .draw = draw_tui, .context = tui };
 }
 
-static void go_line(struct view *view, int step)
+static void go_line(struct tui *tui, int step)
 {
-	if (view->in_diff)
-		view_read_on(view, step);
+	if (tui->in_diff)
+		tui_read_on(tui, step);
 	else
-		view_move_cursor(view, step);
+		tui_move_cursor(tui, step);
 }
 
-static void go_far(struct view *view, int count)
+static void go_far(struct tui *tui, int count)
 {
-	if (view->in_diff)
-		view_scroll_diff(view, count);
+	if (tui->in_diff)
+		tui_scroll_diff(tui, count);
 	else
-		view_move_cursor(view, count);
+		tui_move_cursor(tui, count);
 }
 
-static void go_half_pages(struct view *view, int count)
+static void go_half_pages(struct tui *tui, int count)
 {
-	go_far(view, count * MAX(view_panes(view).rows / 2, 1));
+	go_far(tui, count * MAX(tui_panes(tui).rows / 2, 1));
 }
 
-static void scroll_diff(struct view *view, int step)
+static void scroll_diff(struct tui *tui, int step)
 {
-	view_scroll_diff(view, step * MAX(view_panes(view).rows / 2, 1));
+	tui_scroll_diff(tui, step * MAX(tui_panes(tui).rows / 2, 1));
 }
 
-static void go_hunk(struct view *view, int step)
+static void go_hunk(struct tui *tui, int step)
 {
-	if (view->in_diff)
-		view_step_block(view, step);
-	view->in_diff = true;
+	if (tui->in_diff)
+		tui_step_block(tui, step);
+	tui->in_diff = true;
 }
 
 /* Enters a file's diff, or opens a directory. An open one closes if toggles, else is entered. */
-static void go_in(struct view *view, int toggles)
+static void go_in(struct tui *tui, int toggles)
 {
-	struct entry *entry = view_entry(view);
+	struct entry *entry = tui_entry(tui);
 
-	if (entry->change || view->in_diff)
-		view->in_diff = true;
+	if (entry->change || tui->in_diff)
+		tui->in_diff = true;
 	else if (toggles || !entry->is_open)
-		view_set_open(view, entry, !entry->is_open);
+		tui_set_open(tui, entry, !entry->is_open);
 	else
-		view_move_cursor(view, 1);
+		tui_move_cursor(tui, 1);
 }
 
-static void go_out(struct view *view, int unused G_GNUC_UNUSED)
+static void go_out(struct tui *tui, int unused G_GNUC_UNUSED)
 {
-	struct entry *entry = view_entry(view);
+	struct entry *entry = tui_entry(tui);
 
-	if (view->in_diff)
-		view->in_diff = false;
+	if (tui->in_diff)
+		tui->in_diff = false;
 	else if (entry->is_open)
-		view_set_open(view, entry, false);
+		tui_set_open(tui, entry, false);
 	else if (entry->parent)
-		view_select(view, entry->parent);
+		tui_select(tui, entry->parent);
 }
 
-static void back_out(struct view *view, int unused G_GNUC_UNUSED)
+static void back_out(struct tui *tui, int unused G_GNUC_UNUSED)
 {
-	if (!view->in_diff)
-		g_clear_pointer(&view->query, g_free);
-	view->in_diff = false;
+	if (!tui->in_diff)
+		g_clear_pointer(&tui->query, g_free);
+	tui->in_diff = false;
 }
 
-static void switch_pane(struct view *view, int unused G_GNUC_UNUSED)
+static void switch_pane(struct tui *tui, int unused G_GNUC_UNUSED)
 {
-	view->in_diff = !view->in_diff;
+	tui->in_diff = !tui->in_diff;
 }
 
-static void zoom(struct view *view, int unused G_GNUC_UNUSED)
+static void zoom(struct tui *tui, int unused G_GNUC_UNUSED)
 {
-	view->is_zoomed = !view->is_zoomed;
+	tui->is_zoomed = !tui->is_zoomed;
 }
 
-static void mark_and_go_on(struct view *view, int mark)
+static void mark_and_go_on(struct tui *tui, int mark)
 {
-	struct entry *next = view_entry(view)->end;
+	struct entry *next = tui_entry(tui)->end;
 
-	if (!mark_here(view, mark))
+	if (!mark_here(tui, mark))
 		return;
-	if (view->in_diff && !view_step_block(view, 1))
-		view_notify(view, "That was the last hunk. Press c to confirm.");
-	if (!view->in_diff && next < view->entries->end)
-		view_select(view, next);
+	if (tui->in_diff && !tui_step_block(tui, 1))
+		tui_notify(tui, "That was the last hunk. Press c to confirm.");
+	if (!tui->in_diff && next < tui->entries->end)
+		tui_select(tui, next);
 	/* Skip a heading, so that one more key press does not mark its whole section. */
-	if (!view->in_diff && !view_entry(view)->depth && view_entry(view) == next && next->is_open)
-		view_move_cursor(view, 1);
+	if (!tui->in_diff && !tui_entry(tui)->depth && tui_entry(tui) == next && next->is_open)
+		tui_move_cursor(tui, 1);
 }
 
-static void toggle(struct view *view, int mark)
+static void toggle(struct tui *tui, int mark)
 {
-	mark_here(view, mark_at_cursor(view) == (enum mark)mark ? MARK_NONE : mark);
+	mark_here(tui, mark_at_cursor(tui) == (enum mark)mark ? MARK_NONE : mark);
 }
 
-static void search_again(struct view *view, int step)
+static void search_again(struct tui *tui, int step)
 {
-	if (!view->query) {
-		view_notify(view, "Press / to search.");
+	if (!tui->query) {
+		tui_notify(tui, "Press / to search.");
 		return;
 	}
-	view_notify(view, "Searching; Esc stops that.");
-	draw_view(view);
+	tui_notify(tui, "Searching; Esc stops that.");
+	draw_tui(tui);
 	refresh();
-	g_clear_pointer(&view->notice, g_free);
-	view_search(view, step);
+	g_clear_pointer(&tui->notice, g_free);
+	tui_search(tui, step);
 }
 
-static void search(struct view *view, int in_names)
+static void search(struct tui *tui, int in_names)
 {
 	g_autoptr(GString) query = g_string_new(NULL);
 
-	if (!dialog_edit(backdrop_of(view), in_names ? "Find file: " : "Search: ", query))
+	if (!dialog_edit(background_of(tui), in_names ? "Find file: " : "Search: ", query))
 		return;
 	if (query->len) {
-		g_free(view->query);
-		view->query = text_safe(query->str);
-		view->found = -1;
+		g_free(tui->query);
+		tui->query = text_safe(query->str);
+		tui->found = -1;
 	}
-	view->in_names = in_names;
-	search_again(view, 1);
+	tui->in_names = in_names;
+	search_again(tui, 1);
 }
 
-static void suspend(struct view *view G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
+static void suspend(struct tui *tui G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
 {
 	kill(0, SIGTSTP);
 }
 
-static void repaint(struct view *view G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
+static void repaint(struct tui *tui G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
 {
 	clearok(stdscr, true);
 }
 
-static void show_keys(struct view *view, int unused);
+static void show_keys(struct tui *tui, int unused);
 
 /* A binding without names and help is covered by the help of an earlier one, or is unlisted. */
 static const struct binding {
 	int keys[2];
-	void (*act)(struct view *view, int argument);
+	void (*act)(struct tui *tui, int argument);
 	int argument;
 	const char *names, *help;
 } bindings[] = {
@@ -315,54 +315,53 @@ static const struct binding {
 	{ { CONTROL('l') }, .act = repaint },
 };
 
-static void show_keys(struct view *view G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
+static void show_keys(struct tui *tui G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
 {
 	static const char format[] = "%-18s %s";
-	scoped(sheet) sheet = sheet_new("Keys");
+	scoped(popup) popup = popup_new("Keys");
 
-	sheet_add(sheet, COLOUR_DIM,
+	popup_add(popup, COLOUR_DIM,
 		  "Marks go to hunks, files and directories. They do nothing until you confirm.");
-	sheet_add(sheet, COLOUR_PLAIN, "%s", "");
+	popup_add(popup, COLOUR_PLAIN, "%s", "");
 	for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++)
 		if (bindings[i].help)
-			sheet_add(sheet, COLOUR_PLAIN, format, bindings[i].names, bindings[i].help);
-	sheet_add(sheet, COLOUR_PLAIN, format, "c",
+			popup_add(popup, COLOUR_PLAIN, format, bindings[i].names, bindings[i].help);
+	popup_add(popup, COLOUR_PLAIN, format, "c",
 		  "confirm: write the message, then apply and discard");
-	sheet_add(sheet, COLOUR_PLAIN, format, "q", "quit, and leave all as it is");
-	dialog_ask(sheet_backdrop(sheet), "Esc goes back.", "? \n");
+	popup_add(popup, COLOUR_PLAIN, format, "q", "quit, and leave all as it is");
+	dialog_ask(popup_background(popup), "Esc goes back.", "? \n");
 }
 
-static bool has_marks(const struct view *view)
+static bool has_marks(const struct tui *tui)
 {
-	return entries_count(view->entries, MARK_APPLY) ||
-	       entries_count(view->entries, MARK_DISCARD);
+	return entries_count(tui->entries, MARK_APPLY) || entries_count(tui->entries, MARK_DISCARD);
 }
 
-static bool wants_to_quit(struct view *view, int key)
+static bool wants_to_quit(struct tui *tui, int key)
 {
 	if (key != 'q' && key != CONTROL('c'))
 		return key == HANG_UP;
-	return !has_marks(view) ||
-	       dialog_ask(backdrop_of(view), "Quit and forget the marks? (y/n)", "y");
+	return !has_marks(tui) ||
+	       dialog_ask(background_of(tui), "Quit and forget the marks? (y/n)", "y");
 }
 
-bool browse(struct view *view)
+bool browse(struct tui *tui)
 {
 	for (;;) {
-		draw_view(view);
+		draw_tui(tui);
 
 		int key = terminal_key();
-		g_clear_pointer(&view->notice, g_free);
-		if (wants_to_quit(view, key))
+		g_clear_pointer(&tui->notice, g_free);
+		if (wants_to_quit(tui, key))
 			return false;
-		if (key == 'c' && has_marks(view))
+		if (key == 'c' && has_marks(tui))
 			return true;
 		if (key == 'c')
-			view_notify(
-				view,
+			tui_notify(
+				tui,
 				"Nothing is marked: a applies, d discards, A takes the project.");
 		for (size_t i = 0; key && i < G_N_ELEMENTS(bindings); i++)
 			if (key == bindings[i].keys[0] || key == bindings[i].keys[1])
-				bindings[i].act(view, bindings[i].argument);
+				bindings[i].act(tui, bindings[i].argument);
 	}
 }

@@ -10,19 +10,20 @@
 #define FOLD_MIN 4 /* files in a directory, for it to be confirmed as one line */
 #define SPARED_SHOWN 20
 
-static void add_file(struct sheet *sheet, const struct ws_workspace *ws, const struct entry *file,
+static void add_file(struct popup *popup, const struct ws_workspace *ws, const struct entry *file,
 		     enum mark mark)
 {
 	g_autofree char *name = style_change(ws, file->change);
 	g_autofree char *warning = mark == MARK_APPLY ? patch_warning(file->change) : g_strdup("");
 
-	sheet_add(sheet, COLOUR_PLAIN, "  %c %s%s", file->change->kind, name,
+	popup_add(popup, COLOUR_PLAIN, "  %c %s%s", file->change->kind, name,
 		  file->mark == MARK_MIXED ? " (some hunks)" : "");
 	if (*warning)
-		sheet_add(sheet, COLOUR_YELLOW, "    ! %s", warning);
+		popup_add(popup, COLOUR_YELLOW, "    ! %s", warning);
 }
 
-/* Whether to list a directory as one line: all its files have the mark, and none needs a warning.
+/*
+ * Whether to list a directory as one line: all its files have the mark, and none needs a warning.
  */
 static bool folds(const struct entry *entry, enum mark mark)
 {
@@ -34,35 +35,35 @@ static bool folds(const struct entry *entry, enum mark mark)
 	return true;
 }
 
-static void add_directory(struct sheet *sheet, const struct entry *entry)
+static void add_directory(struct popup *popup, const struct entry *entry)
 {
 	g_autoptr(GString) name = g_string_new(NULL);
 	g_autofree char *files = style_count(entry->files, "file");
 
 	for (const struct entry *part = entry; part->depth; part = part->parent)
 		g_string_prepend(name, part->name);
-	sheet_add(sheet, COLOUR_PLAIN, "    %s (%s)", name->str, files);
+	popup_add(popup, COLOUR_PLAIN, "    %s (%s)", name->str, files);
 }
 
-static void add_marked(struct sheet *sheet, const struct entries *entries, enum mark mark)
+static void add_marked(struct popup *popup, const struct entries *entries, enum mark mark)
 {
 	guint total = entries_count(entries, mark);
 	g_autofree char *count = style_count(total, "change");
 
 	if (!total)
 		return;
-	sheet_add(sheet, mark == MARK_APPLY ? COLOUR_GREEN : COLOUR_RED,
+	popup_add(popup, mark == MARK_APPLY ? COLOUR_GREEN : COLOUR_RED,
 		  "%s %s:", mark == MARK_APPLY ? "Apply" : "Discard", count);
 	for (const struct entry *entry = entries->first; entry < entries->end;) {
 		bool is_folded = folds(entry, mark);
 
 		if (is_folded)
-			add_directory(sheet, entry);
+			add_directory(popup, entry);
 		else if (entry_has_mark(entry, mark))
-			add_file(sheet, entries->listing->ws, entry, mark);
+			add_file(popup, entries->listing->ws, entry, mark);
 		entry = is_folded ? entry->end : entry + 1;
 	}
-	sheet_add(sheet, COLOUR_PLAIN, "%s", "");
+	popup_add(popup, COLOUR_PLAIN, "%s", "");
 }
 
 /* Checks again, since the user may have edited the real files during the review. */
@@ -73,10 +74,10 @@ static bool has_conflicts(const struct entries *entries)
 	return ws_review_has_conflicts(entries->listing, picks);
 }
 
-static bool ask_favor(struct backdrop backdrop, enum merge_favor *favor)
+static bool ask_favor(struct background background, enum merge_favor *favor)
 {
 	int key = dialog_ask(
-		backdrop,
+		background,
 		"In conflicts: m keep mine, a take the agent's, b write both with markers", "mab");
 
 	if (key == 'm')
@@ -88,8 +89,10 @@ static bool ask_favor(struct backdrop backdrop, enum merge_favor *favor)
 	return key;
 }
 
-/* Shows what the marks will do, and asks how to settle conflicts, for the message, and whether to
- * go ahead. Returns the last answer. options->message then points into message. */
+/*
+ * Shows what the marks will do, and asks how to settle conflicts, for the message, and whether to
+ * go ahead. Returns the last answer. options->message then points into message.
+ */
 static bool confirm(const struct entries *entries, GString *message, struct commit_options *options)
 {
 	bool commits = entries_count(entries, MARK_APPLY) && !options->no_commit;
@@ -98,22 +101,22 @@ static bool confirm(const struct entries *entries, GString *message, struct comm
 	g_autofree char *title = g_strdup_printf("Confirm: %u to apply, %u to discard",
 						 entries_count(entries, MARK_APPLY),
 						 entries_count(entries, MARK_DISCARD));
-	scoped(sheet) sheet = sheet_new(title);
-	struct backdrop backdrop = sheet_backdrop(sheet);
+	scoped(popup) popup = popup_new(title);
+	struct background background = popup_background(popup);
 
-	add_marked(sheet, entries, MARK_APPLY);
-	add_marked(sheet, entries, MARK_DISCARD);
+	add_marked(popup, entries, MARK_APPLY);
+	add_marked(popup, entries, MARK_DISCARD);
 	if (entries_count(entries, MARK_NONE))
-		sheet_add(sheet, COLOUR_DIM, "Leave %s pending.", pending);
-	if (needs_favor && !ask_favor(backdrop, &options->favor))
+		popup_add(popup, COLOUR_DIM, "Leave %s pending.", pending);
+	if (needs_favor && !ask_favor(background, &options->favor))
 		return false;
-	if (commits && !dialog_edit(backdrop, "Message (empty: composed): ", message))
+	if (commits && !dialog_edit(background, "Message (empty: composed): ", message))
 		return false;
 
-	int key = commits ? dialog_ask(backdrop,
+	int key = commits ? dialog_ask(background,
 				       "Go ahead? (y/n, or e to finish the message in your editor)",
 				       "ye")
-			  : dialog_ask(backdrop, "Go ahead? (y/n)", "y");
+			  : dialog_ask(background, "Go ahead? (y/n)", "y");
 	options->edit = key == 'e';
 	options->message = message->str[strspn(message->str, " ")] ? message->str : NULL;
 	return key;
@@ -184,7 +187,7 @@ static bool wants_to_return(void)
 static int review_listing(const struct ws_listing *listing, const struct commit_options *defaults)
 {
 	scoped(entries) entries = entries_new(listing);
-	scoped(view) view = view_new(entries, defaults->flagged);
+	scoped(tui) tui = tui_new(entries, defaults->flagged);
 	g_autofree char *given = g_utf8_make_valid(defaults->message ?: "", -1);
 	g_autoptr(GString) message = g_string_new(given);
 	bool can_retry = false;
@@ -198,7 +201,7 @@ static int review_listing(const struct ws_listing *listing, const struct commit_
 			return EXIT_FAILED;
 		do {
 			options = *defaults;
-			goes_on = browse(view);
+			goes_on = browse(tui);
 		} while (goes_on && !confirm(entries, message, &options));
 		terminal_close();
 		if (!goes_on)

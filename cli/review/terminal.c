@@ -195,33 +195,33 @@ void span_fill(struct span *span)
 	span_printf(span, COLOUR_PLAIN, "%*s", MAX(span->end - span->x, 0), "");
 }
 
-struct sheet {
+struct popup {
 	const char *title;
 	GPtrArray *lines;
 	GArray *colours;
 	int top;
 };
 
-static struct span start_question(struct backdrop backdrop, const char *text)
+static struct span start_question(struct background background, const char *text)
 {
 	struct span span = { LINES - 1, 0, COLS, A_NORMAL };
 
-	backdrop.draw(backdrop.context);
+	background.draw(background.context);
 	move(span.y, 0);
 	clrtoeol();
 	span_printf(&span, COLOUR_BOLD, " %s", text);
 	return span;
 }
 
-/* Reads a key. If it is one that scrolls the backdrop, scrolls and returns 0. */
-static int next_key(struct backdrop backdrop)
+/* Reads a key. If it is one that scrolls the background, scrolls and returns 0. */
+static int next_key(struct background background)
 {
 	int key = terminal_key(), page = MAX(LINES - 3, 1);
 	int count = (key == SPECIAL(KEY_DOWN)) - (key == SPECIAL(KEY_UP)) +
 		    page * ((key == SPECIAL(KEY_NPAGE)) - (key == SPECIAL(KEY_PPAGE)));
 
-	if (count && backdrop.move_by)
-		backdrop.move_by(backdrop.context, count);
+	if (count && background.move_by)
+		background.move_by(background.context, count);
 	return count ? 0 : key;
 }
 
@@ -230,12 +230,12 @@ static bool is_cancel(int key)
 	return key == ESCAPE || key == CONTROL('c') || key == CONTROL('g') || key == HANG_UP;
 }
 
-int dialog_ask(struct backdrop backdrop, const char *question, const char *keys)
+int dialog_ask(struct background background, const char *question, const char *keys)
 {
 	for (;;) {
-		start_question(backdrop, question);
+		start_question(background, question);
 
-		int key = next_key(backdrop);
+		int key = next_key(background);
 		if (is_cancel(key) || key == 'n' || key == 'q')
 			return 0;
 		if (key > 0 && key < 0x80 && strchr(keys, key))
@@ -311,74 +311,74 @@ static void draw_field(struct span *span, const GString *text, size_t at)
 	move(span->y, x);
 }
 
-bool dialog_edit(struct backdrop backdrop, const char *label, GString *text)
+bool dialog_edit(struct background background, const char *label, GString *text)
 {
 	size_t at = text->len;
 	int key = 0;
 
 	curs_set(1);
 	while (key != '\n' && !is_cancel(key)) {
-		struct span span = start_question(backdrop, label);
+		struct span span = start_question(background, label);
 
 		draw_field(&span, text, at);
-		key = next_key(backdrop);
+		key = next_key(background);
 		at = edit_by_key(text, at, key);
 	}
 	curs_set(0);
 	return key == '\n';
 }
 
-struct sheet *sheet_new(const char *title)
+struct popup *popup_new(const char *title)
 {
-	struct sheet *sheet = g_new0(struct sheet, 1);
+	struct popup *popup = g_new0(struct popup, 1);
 
-	sheet->title = title;
-	sheet->lines = g_ptr_array_new_with_free_func(g_free);
-	sheet->colours = g_array_new(false, false, sizeof(enum colour));
-	return sheet;
+	popup->title = title;
+	popup->lines = g_ptr_array_new_with_free_func(g_free);
+	popup->colours = g_array_new(false, false, sizeof(enum colour));
+	return popup;
 }
 
-void sheet_free(struct sheet *sheet)
+void popup_free(struct popup *popup)
 {
-	g_ptr_array_unref(sheet->lines);
-	g_array_unref(sheet->colours);
-	g_free(sheet);
+	g_ptr_array_unref(popup->lines);
+	g_array_unref(popup->colours);
+	g_free(popup);
 }
 
-void sheet_add(struct sheet *sheet, enum colour colour, const char *format, ...)
+void popup_add(struct popup *popup, enum colour colour, const char *format, ...)
 {
 	va_list values;
 
 	va_start(values, format);
 	g_autofree char *text = g_strdup_vprintf(format, values);
 	va_end(values);
-	g_ptr_array_add(sheet->lines, text_safe(text));
-	g_array_append_val(sheet->colours, colour);
+	g_ptr_array_add(popup->lines, text_safe(text));
+	g_array_append_val(popup->colours, colour);
 }
 
-static void draw_sheet(void *context)
+static void draw_popup(void *context)
 {
-	struct sheet *sheet = context;
+	struct popup *popup = context;
 	struct span title = { 0, 0, COLS, A_REVERSE };
-	int rows = LINES - 2, count = (int)sheet->lines->len;
+	int rows = LINES - 2, count = (int)popup->lines->len;
 
-	sheet->top = MAX(MIN(sheet->top, count - rows), 0);
+	popup->top = MAX(MIN(popup->top, count - rows), 0);
 	erase();
 	if (count > rows)
 		span_write_last(&title, COLOUR_PLAIN, " the arrow keys scroll ");
-	span_printf(&title, COLOUR_PLAIN, " %s", sheet->title);
+	span_printf(&title, COLOUR_PLAIN, " %s", popup->title);
 	span_fill(&title);
-	for (int i = sheet->top; i < MIN(count, sheet->top + rows); i++)
-		span_fit(&(struct span){ 1 + i - sheet->top, 1, COLS, A_NORMAL },
-			 g_array_index(sheet->colours, enum colour, i), sheet->lines->pdata[i]);
+	for (int i = popup->top; i < MIN(count, popup->top + rows); i++)
+		span_fit(&(struct span){ 1 + i - popup->top, 1, COLS, A_NORMAL },
+			 g_array_index(popup->colours, enum colour, i), popup->lines->pdata[i]);
 }
 
-static void move_sheet(void *sheet, int count)
+static void move_popup(void *popup, int count)
 {
-	((struct sheet *)sheet)->top += count;
+	((struct popup *)popup)->top += count;
 }
 
-struct backdrop sheet_backdrop(struct sheet *sheet)
+struct background popup_background(struct popup *popup)
 {
-	return (struct backdrop){ draw_sheet, move_sheet, sheet };
+	return (struct background){ draw_popup, move_popup, popup };
 }

@@ -48,27 +48,27 @@ int text_columns(const char *text);
 size_t text_fitting(const char *text, int columns);
 
 /* What a dialog draws behind its question, which is on the last row. move_by scrolls it. */
-struct backdrop {
+struct background {
 	void (*draw)(void *context);
 	void (*move_by)(void *context, int count); /* or NULL */
 	void *context;
 };
 
 /* Asks a question. Returns one of keys, or 0 for Escape, n or q. */
-int dialog_ask(struct backdrop backdrop, const char *question, const char *keys);
+int dialog_ask(struct background background, const char *question, const char *keys);
 
 /* Lets the user edit text. Returns true after Enter, and false if the user cancels. */
-bool dialog_edit(struct backdrop backdrop, const char *label, GString *text);
+bool dialog_edit(struct background background, const char *label, GString *text);
 
 /* A full screen of plain lines under a title. It borrows the title. */
-struct sheet;
+struct popup;
 
-struct sheet *sheet_new(const char *title);
-void sheet_free(struct sheet *sheet);
-DEFINE_SCOPED(sheet, sheet_free)
+struct popup *popup_new(const char *title);
+void popup_free(struct popup *popup);
+DEFINE_SCOPED(popup, popup_free)
 
-void sheet_add(struct sheet *sheet, enum colour colour, const char *format, ...)
+void popup_add(struct popup *popup, enum colour colour, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-/* Shows the sheet behind a dialog, where the arrow and page keys scroll it. */
-struct backdrop sheet_backdrop(struct sheet *sheet);
+/* Shows the popup behind a dialog, where the arrow and page keys scroll it. */
+struct background popup_background(struct popup *popup);

@@ -10,152 +10,151 @@
 #define GUTTER 1
 
 /* Lists the visible entries, and puts the cursor on selected or the closed entry that hides it. */
-static void list_tree(struct view *view, const struct entry *selected)
+static void list_tree(struct tui *tui, const struct entry *selected)
 {
-	g_ptr_array_set_size(view->tree, 0);
-	for (struct entry *entry = view->entries->first; entry < view->entries->end;
+	g_ptr_array_set_size(tui->tree, 0);
+	for (struct entry *entry = tui->entries->first; entry < tui->entries->end;
 	     entry = entry->is_open ? entry + 1 : entry->end) {
 		if (entry <= selected)
-			view->cursor = (int)view->tree->len;
-		g_ptr_array_add(view->tree, entry);
+			tui->cursor = (int)tui->tree->len;
+		g_ptr_array_add(tui->tree, entry);
 	}
 }
 
-struct view *view_new(struct entries *entries, bool takes_flagged)
+struct tui *tui_new(struct entries *entries, bool takes_flagged)
 {
-	struct view *view = g_new(struct view, 1);
+	struct tui *tui = g_new(struct tui, 1);
 	struct entry *start = entries->first;
 
-	*view = (struct view){ entries, takes_flagged, .tree = g_ptr_array_new() };
+	*tui = (struct tui){ entries, takes_flagged, .tree = g_ptr_array_new() };
 	while (start->is_open)
 		start++;
-	list_tree(view, start);
-	return view;
+	list_tree(tui, start);
+	return tui;
 }
 
-void view_free(struct view *view)
+void tui_free(struct tui *tui)
 {
-	g_clear_pointer(&view->page, page_free);
-	g_ptr_array_unref(view->tree);
-	g_free(view->query);
-	g_free(view->notice);
-	g_free(view);
+	g_clear_pointer(&tui->page, page_free);
+	g_ptr_array_unref(tui->tree);
+	g_free(tui->query);
+	g_free(tui->notice);
+	g_free(tui);
 }
 
-void view_notify(struct view *view, const char *format, ...)
+void tui_notify(struct tui *tui, const char *format, ...)
 {
 	va_list values;
 
-	g_free(view->notice);
+	g_free(tui->notice);
 	va_start(values, format);
-	view->notice = g_strdup_vprintf(format, values);
+	tui->notice = g_strdup_vprintf(format, values);
 	va_end(values);
 }
 
-struct panes view_panes(const struct view *view)
+struct panes tui_panes(const struct tui *tui)
 {
 	int rows = MAX(LINES - BARS, 1);
 	int columns = CLAMP(COLS / 3, TREE_COLUMNS_MIN, TREE_COLUMNS_MAX);
 
-	if (COLS >= SPLIT_COLUMNS_MIN && !view->is_zoomed)
+	if (COLS >= SPLIT_COLUMNS_MIN && !tui->is_zoomed)
 		return (struct panes){ rows, columns, columns + 1 };
-	return view->in_diff ? (struct panes){ rows, 0, 0 } : (struct panes){ rows, COLS, COLS };
+	return tui->in_diff ? (struct panes){ rows, 0, 0 } : (struct panes){ rows, COLS, COLS };
 }
 
-struct entry *view_entry(const struct view *view)
+struct entry *tui_entry(const struct tui *tui)
 {
-	return view->tree->pdata[view->cursor];
+	return tui->tree->pdata[tui->cursor];
 }
 
-static int diff_columns(const struct view *view)
+static int diff_columns(const struct tui *tui)
 {
-	int x = view_panes(view).diff_x;
+	int x = tui_panes(tui).diff_x;
 
 	return (x < COLS ? COLS - x : COLS) - GUTTER;
 }
 
 /* Wraps the page to the pane's new width, keeping the same line at the top. */
-static void rewrap(struct view *view)
+static void rewrap(struct tui *tui)
 {
-	const struct page_line *top = page_row(view->page, view->page_top)->line;
+	const struct page_line *top = page_row(tui->page, tui->page_top)->line;
 
-	page_wrap(view->page, diff_columns(view));
-	for (view->page_top = 0; page_row(view->page, view->page_top)->line != top;)
-		view->page_top++;
-	view->found = -1;
+	page_wrap(tui->page, diff_columns(tui));
+	for (tui->page_top = 0; page_row(tui->page, tui->page_top)->line != top;)
+		tui->page_top++;
+	tui->found = -1;
 }
 
-void view_reload_page(struct view *view)
+void tui_reload_page(struct tui *tui)
 {
-	g_clear_pointer(&view->page, page_free);
-	view->page = page_new(view->entries->listing, view_entry(view));
-	page_wrap(view->page, diff_columns(view));
-	view->found = -1;
+	g_clear_pointer(&tui->page, page_free);
+	tui->page = page_new(tui->entries->listing, tui_entry(tui));
+	page_wrap(tui->page, diff_columns(tui));
+	tui->found = -1;
 }
 
-void view_layout(struct view *view)
+void tui_layout(struct tui *tui)
 {
-	int rows = view_panes(view).rows, margin = MIN(TREE_MARGIN, (rows - 1) / 2);
+	int rows = tui_panes(tui).rows, margin = MIN(TREE_MARGIN, (rows - 1) / 2);
 
-	if (!view->page || view->page->entry != view_entry(view)) {
-		view_reload_page(view);
-		view->block = view->page_top = 0;
-	} else if (view->page->columns != diff_columns(view)) {
-		rewrap(view);
+	if (!tui->page || tui->page->entry != tui_entry(tui)) {
+		tui_reload_page(tui);
+		tui->block = tui->page_top = 0;
+	} else if (tui->page->columns != diff_columns(tui)) {
+		rewrap(tui);
 	}
-	view->tree_top =
-		CLAMP(view->tree_top, view->cursor + margin - rows + 1, view->cursor - margin);
-	view->tree_top = MAX(MIN(view->tree_top, (int)view->tree->len - rows), 0);
-	view->page_top = MAX(MIN(view->page_top, (int)view->page->rows->len - rows), 0);
+	tui->tree_top = CLAMP(tui->tree_top, tui->cursor + margin - rows + 1, tui->cursor - margin);
+	tui->tree_top = MAX(MIN(tui->tree_top, (int)tui->tree->len - rows), 0);
+	tui->page_top = MAX(MIN(tui->page_top, (int)tui->page->rows->len - rows), 0);
 
 	/* A key must never mark what is out of sight. */
-	while (page_block(view->page, view->block)->end <= view->page_top)
-		view->block++;
-	while (page_block(view->page, view->block)->first >= view->page_top + rows)
-		view->block--;
+	while (page_block(tui->page, tui->block)->end <= tui->page_top)
+		tui->block++;
+	while (page_block(tui->page, tui->block)->first >= tui->page_top + rows)
+		tui->block--;
 }
 
-void view_select(struct view *view, struct entry *entry)
+void tui_select(struct tui *tui, struct entry *entry)
 {
 	for (struct entry *above = entry->parent; above; above = above->parent)
 		above->is_open = true;
-	list_tree(view, entry);
-	view_layout(view);
+	list_tree(tui, entry);
+	tui_layout(tui);
 }
 
-void view_set_open(struct view *view, struct entry *entry, bool is_open)
+void tui_set_open(struct tui *tui, struct entry *entry, bool is_open)
 {
 	entry->is_open = is_open;
-	list_tree(view, view_entry(view));
+	list_tree(tui, tui_entry(tui));
 }
 
-void view_move_cursor(struct view *view, int count)
+void tui_move_cursor(struct tui *tui, int count)
 {
-	view->cursor = CLAMP(view->cursor + count, 0, (int)view->tree->len - 1);
+	tui->cursor = CLAMP(tui->cursor + count, 0, (int)tui->tree->len - 1);
 }
 
-void view_scroll_diff(struct view *view, int count)
+void tui_scroll_diff(struct tui *tui, int count)
 {
-	int before = view->page_top;
+	int before = tui->page_top;
 
-	view->page_top += count;
-	view_layout(view);
-	if (view->page_top - before != count && view->in_diff)
-		view->block = count < 0 ? 0 : (int)view->page->blocks->len - 1;
+	tui->page_top += count;
+	tui_layout(tui);
+	if (tui->page_top - before != count && tui->in_diff)
+		tui->block = count < 0 ? 0 : (int)tui->page->blocks->len - 1;
 }
 
 /* Makes a block current, and scrolls to show as much of it as fits, from its start. */
-static void show_block(struct view *view, int index)
+static void show_block(struct tui *tui, int index)
 {
-	const struct block *block = page_block(view->page, index);
+	const struct block *block = page_block(tui->page, index);
 
-	view->block = index;
-	view->page_top = MIN(MAX(view->page_top, block->end - view_panes(view).rows), block->first);
+	tui->block = index;
+	tui->page_top = MIN(MAX(tui->page_top, block->end - tui_panes(tui).rows), block->first);
 }
 
-static struct entry *next_file(const struct view *view, struct entry *file, int step)
+static struct entry *next_file(const struct tui *tui, struct entry *file, int step)
 {
-	const struct entries *entries = view->entries;
+	const struct entries *entries = tui->entries;
 
 	while (file != (step > 0 ? entries->end - 1 : entries->first))
 		if ((file += step)->change)
@@ -163,100 +162,99 @@ static struct entry *next_file(const struct view *view, struct entry *file, int 
 	return NULL;
 }
 
-bool view_step_block(struct view *view, int step)
+bool tui_step_block(struct tui *tui, int step)
 {
-	int index = view->block + step;
+	int index = tui->block + step;
 
-	if (index < 0 || index == (int)view->page->blocks->len) {
-		struct entry *file =
-			next_file(view, page_block(view->page, view->block)->file, step);
+	if (index < 0 || index == (int)tui->page->blocks->len) {
+		struct entry *file = next_file(tui, page_block(tui->page, tui->block)->file, step);
 
 		if (!file)
 			return false;
-		view_select(view, file);
-		index = step > 0 ? 0 : (int)view->page->blocks->len - 1;
+		tui_select(tui, file);
+		index = step > 0 ? 0 : (int)tui->page->blocks->len - 1;
 	}
-	show_block(view, index);
+	show_block(tui, index);
 	return true;
 }
 
-void view_read_on(struct view *view, int step)
+void tui_read_on(struct tui *tui, int step)
 {
-	const struct block *block = page_block(view->page, view->block);
-	int rows = view_panes(view).rows;
+	const struct block *block = page_block(tui->page, tui->block);
+	int rows = tui_panes(tui).rows;
 
-	if (step > 0 ? block->end > view->page_top + rows : block->first < view->page_top)
-		view->page_top += step;
+	if (step > 0 ? block->end > tui->page_top + rows : block->first < tui->page_top)
+		tui->page_top += step;
 	else
-		view_step_block(view, step);
+		tui_step_block(tui, step);
 }
 
-static bool has_match(const struct view *view, struct entry *file)
+static bool has_match(const struct tui *tui, struct entry *file)
 {
-	if (view->in_names) {
-		g_autofree char *name = style_change(view->entries->listing->ws, file->change);
+	if (tui->in_names) {
+		g_autofree char *name = style_change(tui->entries->listing->ws, file->change);
 		const struct page_row row = { &(struct page_line){ .text = name }, 0,
 					      strlen(name) };
 
-		return page_row_find(&row, view->query, 0) < row.length;
+		return page_row_find(&row, tui->query, 0) < row.length;
 	}
 
-	struct page *page = page_new(view->entries->listing, file);
+	struct page *page = page_new(tui->entries->listing, file);
 	page_wrap(page, G_MAXINT);
-	bool has = page_find(page, view->query, 0, 1) >= 0;
+	bool has = page_find(page, tui->query, 0, 1) >= 0;
 	page_free(page);
 	return has;
 }
 
 /* Scrolls to the next match on the page. Returns false if there is none. */
-static bool show_match(struct view *view, int from, int step)
+static bool show_match(struct tui *tui, int from, int step)
 {
-	int row = page_find(view->page, view->query, from, step), rows = view_panes(view).rows;
+	int row = page_find(tui->page, tui->query, from, step), rows = tui_panes(tui).rows;
 
 	if (row < 0)
 		return false;
-	view->found = row;
-	view->block = page_row(view->page, row)->line->block;
-	if (row < view->page_top || row >= view->page_top + rows)
-		view->page_top = row - rows / 3;
+	tui->found = row;
+	tui->block = page_row(tui->page, row)->line->block;
+	if (row < tui->page_top || row >= tui->page_top + rows)
+		tui->page_top = row - rows / 3;
 	return true;
 }
 
 /* Finds the next file with a match. It wraps around, and tries the cursor's entry last. */
-static struct entry *find_file(struct view *view, int step)
+static struct entry *find_file(struct tui *tui, int step)
 {
-	struct entry *first = view->entries->first;
-	ptrdiff_t count = view->entries->end - first, start = view_entry(view) - first;
+	struct entry *first = tui->entries->first;
+	ptrdiff_t count = tui->entries->end - first, start = tui_entry(tui) - first;
 
 	for (ptrdiff_t i = 1; i <= count; i++) {
 		struct entry *entry = first + (start + count + i * step) % count;
 
 		if (i % 256 == 0 && terminal_interrupted()) {
-			view_notify(view, "Search stopped.");
+			tui_notify(tui, "Search stopped.");
 			return NULL;
 		}
-		if (entry->change && has_match(view, entry))
+		if (entry->change && has_match(tui, entry))
 			return entry;
 	}
-	view_notify(view, "Not found: %s", view->query);
+	tui_notify(tui, "Not found: %s", tui->query);
 	return NULL;
 }
 
-void view_search(struct view *view, int step)
+void tui_search(struct tui *tui, int step)
 {
-	int from = view->found < 0 ? view->page_top : view->found + step;
+	int from = tui->found < 0 ? tui->page_top : tui->found + step;
 
-	if (!view->in_names && view_entry(view)->change && show_match(view, from, step))
+	if (!tui->in_names && tui_entry(tui)->change && show_match(tui, from, step))
 		return;
 
-	g_clear_pointer(&view->page, page_free);
-	struct entry *file = find_file(view, step);
+	g_clear_pointer(&tui->page, page_free);
+	struct entry *file = find_file(tui, step);
 
 	if (file) {
-		view_select(view, file);
-		show_match(view, step > 0 || view->in_names ? 0 : (int)view->page->rows->len - 1,
+		tui_select(tui, file);
+		show_match(tui, step > 0 || tui->in_names ? 0 : (int)tui->page->rows->len - 1,
 			   step);
 		return;
 	}
-	view_reload_page(view);
+	tui_reload_page(tui);
 }

@@ -4,7 +4,7 @@
 
 /* The state of the review screen: a tree pane, a diff pane, and the position in each. */
 
-struct view {
+struct tui {
 	struct entries *entries;
 	bool takes_flagged; /* a directory's mark applies its autorun and secret files too */
 
@@ -22,44 +22,44 @@ struct view {
 	char *notice; /* shown until the next key */
 };
 
-struct view *view_new(struct entries *entries, bool takes_flagged);
-void view_free(struct view *view);
-DEFINE_SCOPED(view, view_free)
+struct tui *tui_new(struct entries *entries, bool takes_flagged);
+void tui_free(struct tui *tui);
+DEFINE_SCOPED(tui, tui_free)
 
-void view_notify(struct view *view, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void tui_notify(struct tui *tui, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The size of the panes. A hidden tree has 0 columns, and a hidden diff starts at COLS. */
 struct panes {
 	int rows, tree_columns, diff_x;
 };
-struct panes view_panes(const struct view *view);
+struct panes tui_panes(const struct tui *tui);
 
 /* Loads and wraps the cursor's page, and corrects the scrolling, after a move or a resize. */
-void view_layout(struct view *view);
+void tui_layout(struct tui *tui);
 
 /* The entry at the cursor. */
-struct entry *view_entry(const struct view *view);
+struct entry *tui_entry(const struct tui *tui);
 
 /* Puts the cursor on an entry, and opens its ancestors. */
-void view_select(struct view *view, struct entry *entry);
-void view_reload_page(struct view *view);
-void view_set_open(struct view *view, struct entry *entry, bool is_open);
+void tui_select(struct tui *tui, struct entry *entry);
+void tui_reload_page(struct tui *tui);
+void tui_set_open(struct tui *tui, struct entry *entry, bool is_open);
 
 /* These take a count that is negative for going up. */
-void view_move_cursor(struct view *view, int count);
-void view_scroll_diff(struct view *view, int count);
+void tui_move_cursor(struct tui *tui, int count);
+void tui_scroll_diff(struct tui *tui, int count);
 
 /* Goes to the next (step 1) or previous (-1) block, in any file. False if there is none. */
-bool view_step_block(struct view *view, int step);
+bool tui_step_block(struct tui *tui, int step);
 
 /* Scrolls by a row if the block continues off the screen, else goes to the next block. */
-void view_read_on(struct view *view, int step);
+void tui_read_on(struct tui *tui, int step);
 
 /* Goes to the next or previous match of the query, in any file. */
-void view_search(struct view *view, int step);
+void tui_search(struct tui *tui, int step);
 
-/* Draws the whole screen (draw.c). context is a struct view. */
-void draw_view(void *context);
+/* Draws the whole screen (draw.c). context is a struct tui. */
+void draw_tui(void *context);
 
 /* Draws and handles keys (keys.c) until the user confirms the marks (true) or quits (false). */
-bool browse(struct view *view);
+bool browse(struct tui *tui);
