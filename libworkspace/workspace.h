@@ -306,9 +306,9 @@ DEFINE_SCOPED(ws_listing, ws_listing_free)
 GPtrArray *listing_for_people(const struct ws_listing *listing); /* shown, each move a rename */
 bool ws_is_running(struct ws_workspace *ws);
 
-/* A directory may fold into one line unless it holds the project, home or a path asked for. */
+/* To show a directory as one line: whether that is allowed; the topmost new or deleted ones. */
 bool listing_may_fold(const struct ws_listing *listing, const char *dir);
-GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new); /* topmost, sorted */
+GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new);
 
 struct gitstate_commit {
 	char *id, *subject;
@@ -320,7 +320,7 @@ struct gitstate_work {
 	GPtrArray *commits, *branches, *tags; /* struct gitstate_commit, oldest first; names */
 	GPtrArray *unshown, *unshown_in_refs; /* files that commits hold but no diff shows */
 	int stashes;
-	bool created, has_switched; /* it is new; branch is not the user's */
+	bool created, has_switched; /* cloned or made inside; not on the user's branch */
 	bool lacks_objects;         /* not all of the user's objects are safe from git gc */
 };
 
@@ -335,17 +335,17 @@ GArray *ws_git_unreviewed(const GPtrArray *unshown);                       /* li
 GPtrArray *unshown_describe(const GPtrArray *unshown);                     /* as lines */
 char *gitstate_describe_tags(const GPtrArray *tags);   /* "tags v1, v2, v3 and 4 more" */
 char *ws_git_leftovers(const struct changes *changes); /* what no apply takes from .git, or NULL */
-char *branch_describe_switch(struct ws_workspace *ws); /* the user's since work began, or NULL */
-char *ws_git_pager(const struct changes *changes);     /* for NULL, outside any repository */
+char *branch_describe_switch(struct ws_workspace *ws); /* NULL if the user has kept the branch */
+char *ws_git_pager(const struct changes *changes); /* git's pager command; changes may be NULL */
 
 struct ws_diff_options {
-	bool for_people; /* adds warnings and summaries, so git cannot apply it */
-	bool as_text;
+	bool for_people, as_text; /* git cannot apply a patch for people */
 };
 
 struct ws_diffstat {
 	guint added, removed;
-	bool is_uncounted, is_binary, is_huge, is_unreadable; /* the first, and why */
+	bool is_uncounted; /* the content differs, but was not compared as text */
+	bool is_binary, is_huge, is_unreadable;
 };
 
 void ws_diff(const struct ws_listing *listing, const struct ws_diff_options *options,
@@ -434,7 +434,7 @@ struct ws_apply_options {
 
 	/* Each may be NULL. choose is asked whether to take each change, and may set its part. */
 	bool (*choose)(const struct changes *changes, struct pick *pick, void *context);
-	void (*incomplete)(const struct selection *left, void *context); /* partial was dropped */
+	void (*incomplete)(const struct selection *left, void *context); /* gets left->partial */
 	void (*other_branch)(const struct gitstate_work *switched, void *context);
 	bool (*confirm)(const GArray *losses, void *context); /* false stops the apply */
 	void (*finished)(const struct ws_apply_result *result, void *context);
