@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "changes/changes.h"
 #include "changes/database.h"
-#include "gitstate/gitstate.h"
+#include "changes/git_conflicts.h"
 #include "gitstate/parked.h"
 #include "layer/moves.h"
 #include "store/log.h"

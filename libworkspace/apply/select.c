@@ -1,9 +1,9 @@
 #include "apply/select.h"
 
 #include "base/path.h"
+#include "changes/git_work.h"
 #include "changes/units.h"
-#include "gitstate/created.h"
-#include "gitstate/index.h"
+#include "gitstate/index_changes.h"
 
 /* Matches the changes against an apply's pathspecs, and holds back the guarded ones. */
 

@@ -26,7 +26,7 @@ static void add_at(struct plan *plan, const struct plan_item *main, const char *
 		const struct diff_entry *entry = layer_diff_find(plan->diff, side_path);
 		const struct change *listed = find_committed(plan, side_path);
 
-		if ((entry ? !database_of_side(plan->diff, entry) : !real.sides[side].mode) ||
+		if ((entry ? !database_of_side(plan->diff, entry) : !real.sidecars[side].mode) ||
 		    committed != (listed != NULL))
 			continue;
 
@@ -45,9 +45,9 @@ static void add_at(struct plan *plan, const struct plan_item *main, const char *
 		*merge = (struct reconciled){
 			.verdict = main->merge.verdict,
 			.resolution = main->merge.resolution,
-			.real = real.sides[side],
+			.real = real.sidecars[side],
 			.hidden = main->merge.hidden,
-			.result = view.sides[side],
+			.result = view.sidecars[side],
 		};
 		merge->result.mode &= ~(S_ISUID | S_ISGID);
 		if (merge->resolution == RESOLVE_LEAVE) {

@@ -92,7 +92,7 @@ static struct database database_in_diff(const struct layer_diff *diff, const cha
 		const struct diff_entry *entry = layer_diff_find(diff, sidecar_path);
 
 		if (entry && is_regular(entry))
-			database.sides[which] = is_view ? entry->new : entry->old;
+			database.sidecars[which] = is_view ? entry->new : entry->old;
 	}
 	return database;
 }
@@ -119,14 +119,14 @@ struct database database_in_real(const char *path, const struct version *main,
 		struct version real;
 
 		if (version_of_real(&real, sidecar_path, strings) == 0 && S_ISREG(real.mode))
-			database.sides[which] = real;
+			database.sidecars[which] = real;
 	}
 	return database;
 }
 
 bool database_replays(struct store *store, const struct database *database, enum side_file which)
 {
-	const struct version *file = &database->sides[which];
+	const struct version *file = &database->sidecars[which];
 	char first;
 
 	if (which == SIDE_SHM || !file->size)
@@ -157,7 +157,7 @@ static bool is_small(const struct database *database)
 	int64_t room = DATABASE_SIZE_MAX - MIN(database->main.size, DATABASE_SIZE_MAX + 1);
 
 	for (int which = 0; which < SIDE_SHM && room >= 0; which++)
-		room -= database->sides[which].size;
+		room -= database->sidecars[which].size;
 	return room >= 0;
 }
 
@@ -187,7 +187,8 @@ static bool copy_database(struct store *store, const struct database *database, 
 		g_autofree char *sidecar_path = database_side_path(path, which);
 
 		if (database_replays(store, database, which) &&
-		    !copy_file(store, &database->sides[which], sidecar_path, which == SIDE_JOURNAL))
+		    !copy_file(store, &database->sidecars[which], sidecar_path,
+			       which == SIDE_JOURNAL))
 			return false;
 	}
 	return copy_file(store, &database->main, path, false);
@@ -358,7 +359,7 @@ static bool have_same_log(struct store *store, const struct database *a, const s
 			  enum side_file which)
 {
 	return (!database_replays(store, a, which) && !database_replays(store, b, which)) ||
-	       version_same_data(store, &a->sides[which], &b->sides[which]) == 1;
+	       version_same_data(store, &a->sidecars[which], &b->sidecars[which]) == 1;
 }
 
 static bool have_same_bytes(struct store *store, const struct database *a, const struct database *b)

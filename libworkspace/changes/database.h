@@ -16,7 +16,7 @@ enum side_file {
 
 /* The files of a database at one time; mode 0 where there is none. */
 struct database {
-	struct version main, sides[SIDE_FILES];
+	struct version main, sidecars[SIDE_FILES];
 };
 
 /* These return new paths; the second gives NULL if path is not named like a sidecar. */

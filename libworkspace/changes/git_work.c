@@ -229,7 +229,7 @@ static int find_unshown(struct gitdir *gitdir, const struct changes *changes, co
 	return 0;
 }
 
-/* Sets has_switched and unshown for the commits from base to view, which apply --commits takes. */
+/* Sets has_switched and unshown for the commits from base to view. */
 static int inspect_commits(struct gitstate_work *work, struct gitdir *gitdir,
 			   const struct changes *changes, const struct head *view, const char *base,
 			   struct ws_error *err)

@@ -1,8 +1,9 @@
 #include "commit/internal.h"
 
 #include "base/sync.h"
+#include "changes/git_work.h"
 #include "git/config.h"
-#include "gitstate/created.h"
+#include "gitstate/gitdir.h"
 #include "gitstate/refs.h"
 #include "gitstate/shadow.h"
 

@@ -1,6 +1,6 @@
 #include "commit/internal.h"
 
-#include "gitstate/gitstate.h"
+#include "gitstate/unpin.h"
 
 /* Prepares the undo of an apply's records: drops or reverts commits, and removes imports. */
 
