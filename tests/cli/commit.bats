@@ -15,6 +15,15 @@ load git
 	assert_git_status 'MM src/app.c'
 }
 
+@test "a move into another repository is a removal in one and an addition in the other" {
+	git init -q lib
+	git -C lib commit -q --allow-empty -m Begin
+	sandboxed 'mv notes.txt lib/notes.txt'
+	cowfs apply -m Move
+	assert_equal "$(git show --format= --name-status | xargs)" 'D notes.txt'
+	assert_equal "$(git -C lib show --format= --name-status | xargs)" 'A notes.txt'
+}
+
 @test "a change that builds on uncommitted work is refused, and can be written" {
 	echo mine >>notes.txt
 	sandboxed 'sed -i s/mine/ours/ notes.txt'
