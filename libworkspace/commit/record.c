@@ -292,10 +292,9 @@ int records_load_applied(const struct commit_request *request, const struct git_
 		const struct event *event = events->pdata[i];
 		scoped(commits) done = NULL;
 
-		if (event->undone ||
-		    commits_from_json(&done, json_object_get(event->detail, "commits"), NULL) < 0)
-			continue;
-		for (guint k = done->records->len; k--;) {
+		if (!event->undone)
+			commits_from_json(&done, json_object_get(event->detail, "commits"), NULL);
+		for (guint k = done ? done->records->len : 0; k--;) {
 			const struct commit_record *record = done->records->pdata[k];
 
 			if (!strcmp(record->common_dir, repo->common_dir))

@@ -256,9 +256,10 @@ int quarantine_open(struct quarantine **out, const char *objects, struct ws_erro
 
 	rc = mkdir(info, 0700) < 0 ? -errno : write_file(alternates, "..\n", strlen("..\n"));
 	if (rc < 0)
-		return ws_fail(err, rc, "cannot write '%s'", alternates);
-	*out = g_steal_pointer(&quarantine);
-	return 0;
+		ws_fail(err, rc, "cannot write '%s'", alternates);
+	else
+		*out = g_steal_pointer(&quarantine);
+	return rc;
 }
 
 /* Moves everything in from into to, merging directories. Adds each destination to filled. */
