@@ -6,8 +6,8 @@
 #include <assert.h>
 
 /*
- * The way into an apply: read the last functions first. The rest prepares the commits, and tells
- * the rebase what the layer gives up.
+ * The way into an apply: read apply_changes() first. The functions above it prepare the commits,
+ * and tell the rebase what the layer gives up.
  */
 
 /* Whether the real file gets conflict markers, or keeps the user's side of a conflict. */
@@ -59,7 +59,7 @@ static int leave_out_rejected(const struct plan *plan, const struct plan_item *i
 	return journal_save(plan->journal, item->merge.bytes, &file->taken, err);
 }
 
-/* Gives the journal the message. Marks the files that no commit took for the private history. */
+/* Gives the journal its message and count. Marks uncommitted files for the private history. */
 static void note_commits(const struct plan *plan, const GArray *files)
 {
 	const struct commit_options *options = &plan->options.commit;
@@ -74,6 +74,8 @@ static void note_commits(const struct plan *plan, const GArray *files)
 		mark_archived(plan, file->path);
 		mark_archived(plan, file->old_path);
 	}
+	/* Changes of a directory's mode count only if there are no others. */
+	journal->changes = journal->changes ?: plan->items->len;
 	if (options->branch) {
 		journal->changes = 0;
 		for (guint i = 0; i < files->len; i++)
@@ -176,36 +178,37 @@ static int add_rebase_items(const struct plan *plan, struct ws_error *err)
 	return 0;
 }
 
-int apply_plan(struct plan **out, const struct changes *changes, const GArray *picks,
-	       const struct apply_options *options, struct ws_error *err)
+int apply_changes(struct plan **out, const struct changes *changes, const GArray *picks,
+		  const struct apply_options *options, struct apply_report *report,
+		  struct ws_error *err)
 {
-	scoped(plan) plan = NULL;
-	int rc = plan_gather(&plan, changes, picks, options, err);
+	bool writes_files = !options->commit.branch;
 
-	if (rc == 0 && !plan->conflicts->len && !options->commit.branch)
+	/* Reconcile the picks with the real files, and turn them into steps. */
+	int rc = plan_gather(out, changes, picks, options, err);
+	struct plan *plan = *out;
+	if (rc == 0 && writes_files && !plan->conflicts->len)
 		rc = plan_schedule_with_moves(plan, err);
+	progress_pause(&options->progress);
 	if (rc != 0)
 		return rc;
-	/* Changes of a directory's mode count only if there are no others. */
-	plan->journal->changes = plan->journal->changes ?: plan->items->len;
-	*out = g_steal_pointer(&plan);
-	return 0;
-}
 
-int apply_execute(struct plan *plan, struct apply_report *report, struct ws_error *err)
-{
-	assert(!plan->has_run);
-	if (plan->conflicts->len)
-		return ws_refuse(err, EEXIST, "cannot apply: there are conflicts");
+	rc = options->check(plan, options->context, err);
+	if (rc != 0)
+		return rc;
+	assert(!plan->conflicts->len);
 
-	int rc = prepare_commits(plan, err);
-	if (rc == 0 && !plan->options.commit.dry_run)
+	/* Prepare the commits, the new files and the rebase. No real file or ref changes yet. */
+	rc = prepare_commits(plan, err);
+	if (rc == 0 && !options->commit.dry_run)
 		rc = plan_stage(plan, err);
-	if (rc == 0 && !plan->options.commit.branch)
+	if (rc == 0 && writes_files)
 		rc = add_rebase_items(plan, err);
 	if (rc < 0)
 		return rc;
-	if (plan->options.commit.branch && !plan->journal->commits->records->len)
+	if (!writes_files && !plan->journal->commits->records->len)
 		g_ptr_array_set_size(plan->items, 0);
+
+	/* Write the journal, move the refs, run the steps and rebase the layer: all or nothing. */
 	return plan_run(plan, report, err);
 }

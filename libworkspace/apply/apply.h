@@ -15,22 +15,27 @@
  * type).
  */
 
+struct plan;
+
 struct apply_options {
 	struct commit_options commit; /* its favor and dry_run also govern the files */
 	const char *const *scope;     /* as in struct commit_request */
 	struct progress progress;
+
+	/* Sees the plan before it runs. An error stops the apply; conflicts must give one. */
+	int (*check)(struct plan *plan, void *context, struct ws_error *err);
+	void *context;
 };
 
 #define scoped_report __attribute__((cleanup(apply_report_clear))) struct apply_report
 
-struct plan;
-
 /*
- * Reconciles each struct pick with the real files, and schedules the steps. Changes no real file.
- * changes and what options points to must outlive the plan.
+ * Applies each struct pick. It may start an editor, hooks and signing. report and *out must start
+ * zeroed. *out gets the plan: free it even after a failure, and before changes and options.
  */
-int apply_plan(struct plan **out, const struct changes *changes, const GArray *picks,
-	       const struct apply_options *options, struct ws_error *err);
+int apply_changes(struct plan **out, const struct changes *changes, const GArray *picks,
+		  const struct apply_options *options, struct apply_report *report,
+		  struct ws_error *err);
 void plan_free(struct plan *plan);
 DEFINE_SCOPED(plan, plan_free)
 
@@ -42,9 +47,6 @@ bool plan_leaves(const struct plan *plan, const struct change *change);
 
 /* Appends a struct plan_loss for each real file that would lose content that git lacks. */
 int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err);
-
-/* Runs a plan, once. It may start an editor, hooks and signing. report must start zeroed. */
-int apply_execute(struct plan *plan, struct apply_report *report, struct ws_error *err);
 
 /*
  * Reverses an "apply" event: restores the files, keeping later edits, drops or reverts the commits,

@@ -1,5 +1,5 @@
 /*
- * The apply and review verbs. Both end in apply_picks():
+ * The apply and review verbs. Both end in apply_picks(), which calls apply_changes():
  *
  *   ws_apply()              apply_selected() -> apply_picks()
  *   ws_apply() with choose  apply_selected() -> apply_chosen() -> apply_picks()
@@ -8,7 +8,6 @@
 
 #include "apply/apply.h"
 
-#include "apply/journal.h"
 #include "changes/git_work.h"
 #include "changes/groups.h"
 #include "changes/reconcile.h"
@@ -25,6 +24,7 @@ struct apply_job {
 	const struct ws_apply_options *options;
 	const char *const *scope;          /* as in struct apply_options */
 	const struct selection *selection; /* NULL in a review, and with refs */
+	GArray *losses;                    /* struct plan_loss; set within apply_picks() */
 };
 
 static void report_result(const struct apply_job *job, struct ws_apply_result result)
@@ -100,34 +100,37 @@ static int confirm_losses(const struct ws_apply_options *options, struct plan *p
 	return rc;
 }
 
-/* Plans, checks, writes the real files and commits, then reports. Hold apply_lock(). */
-static int apply_picks(const struct apply_job *job, const GArray *picks, struct ws_error *err)
+/* The check of struct apply_options. context is the job. */
+static int check_plan(struct plan *plan, void *context, struct ws_error *err)
 {
-	const struct ws_apply_options *options = job->options;
-	const struct apply_options plan_options = { options->commit, job->scope,
-						    options->progress };
+	const struct apply_job *job = context;
+	int rc = check_conflicts(job, plan, err);
+
+	if (rc == 0 && job->options->commit.keep_commits)
+		warn_of_commits(job);
+	return rc ?: confirm_losses(job->options, plan, job->losses, err);
+}
+
+/* Runs apply_changes(), and reports its result. Hold apply_lock(). */
+static int apply_picks(struct apply_job job, const GArray *picks, struct ws_error *err)
+{
+	const struct ws_apply_options *options = job.options;
+	const struct apply_options plan_options = { options->commit, job.scope, options->progress,
+						    check_plan, &job };
 	g_autoptr(GArray) losses = g_array_new(false, false, sizeof(struct plan_loss));
 	scoped(plan) plan = NULL;
 	scoped_report report = { 0 };
-	int rc = apply_plan(&plan, job->changes, picks, &plan_options, err);
 
-	progress_pause(&options->progress);
-	if (rc == 0)
-		rc = check_conflicts(job, plan, err);
-	if (rc == 0 && options->commit.keep_commits)
-		warn_of_commits(job);
-	if (rc == 0)
-		rc = confirm_losses(options, plan, losses, err);
-	if (rc == 0)
-		rc = apply_execute(plan, &report, err);
+	job.losses = losses;
+	int rc = apply_changes(&plan, job.changes, picks, &plan_options, &report, err);
 	progress_pause(&options->progress);
 	if (rc != 0)
 		return rc;
 
 	g_autoptr(GPtrArray) planned =
-		options->commit.dry_run ? picks_for_people(job->changes, picks, plan) : NULL;
-	report_result(job, (struct ws_apply_result){
-				   .report = &report, .losses = losses, .planned = planned });
+		options->commit.dry_run ? picks_for_people(job.changes, picks, plan) : NULL;
+	report_result(&job, (struct ws_apply_result){
+				    .report = &report, .losses = losses, .planned = planned });
 	return 0;
 }
 
@@ -171,7 +174,7 @@ static int apply_chosen(struct apply_job job, const GArray *chosen, struct ws_er
 		if (!scope_covers(job.scope, scope->pdata[i]))
 			g_ptr_array_remove_index(scope, i);
 	job.scope = (const char *const *)scope->pdata;
-	return apply_picks(&job, picks, err);
+	return apply_picks(job, picks, err);
 }
 
 /* Offers each selected change to the choose callback. Other workspaces may apply meanwhile. */
@@ -204,7 +207,7 @@ static int apply_selected(struct apply_job job, const struct apply_filter *filte
 		return apply_chosen(job, chosen, err);
 	if (job.options->choose)
 		return ask_for_picks(&job, chosen, err) ?: apply_chosen(job, chosen, err);
-	return apply_picks(&job, selection.picks, err);
+	return apply_picks(job, selection.picks, err);
 }
 
 /* Imports the branches and tags of the repositories in the scope, and writes no files. */
@@ -218,7 +221,7 @@ static int apply_refs(const struct apply_job *job, const GPtrArray *specs, struc
 				err, EDOM,
 				"--refs takes the directories of repositories, and '%s' is none",
 				job->scope[i]);
-	return job->changes->ws->dir ? apply_picks(job, none, err) : apply_chosen(*job, none, err);
+	return job->changes->ws->dir ? apply_picks(*job, none, err) : apply_chosen(*job, none, err);
 }
 
 /* The directories whose new repositories are imported, ending in NULL; NULL for all. */
@@ -242,7 +245,7 @@ static int apply_paths(const struct changes *changes, const struct ws_apply_opti
 					     : g_ptr_array_new();
 	const struct apply_filter filter = { specs, options->all, options->commit.flagged };
 	g_autofree const char **scope = find_scope(changes->ws, &filter);
-	const struct apply_job job = { changes, options, scope, NULL };
+	const struct apply_job job = { .changes = changes, .options = options, .scope = scope };
 
 	return options->commit.refs ? apply_refs(&job, specs, err)
 				    : apply_selected(job, &filter, err);
