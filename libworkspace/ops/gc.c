@@ -147,9 +147,8 @@ static int find_needed_generations(struct store *store, const GPtrArray *events,
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 		const json_t *commits = json_object_get(event->detail, "commits");
-		const int64_t read[] = { event->generation - 1, event->generation,
-					 json_integer_value(
-						 json_object_get(commits, "generation")) };
+		int64_t committed = json_integer_value(json_object_get(commits, "generation"));
+		const int64_t read[] = { event->generation - 1, event->generation, committed };
 
 		if (!event_flag(event, "purged"))
 			g_array_append_vals(needed, read, G_N_ELEMENTS(read));

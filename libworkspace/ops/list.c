@@ -110,7 +110,7 @@ static void summary_clear(void *element)
 	g_free(summary->command);
 }
 
-int ws_list(const struct places *places, void (*notify)(const char *line), GArray **summaries,
+int ws_list(const struct places *places, void (*notify)(const char *line), GArray **out,
 	    struct ws_error *err)
 {
 	g_autoptr(GPtrArray) ids = NULL;
@@ -119,12 +119,12 @@ int ws_list(const struct places *places, void (*notify)(const char *line), GArra
 	int rc = ws_ids(places, &ids, err);
 	if (rc < 0)
 		return rc;
-	*summaries = g_array_new(false, false, sizeof(struct ws_summary));
-	g_array_set_clear_func(*summaries, summary_clear);
+	*out = g_array_new(false, false, sizeof(struct ws_summary));
+	g_array_set_clear_func(*out, summary_clear);
 	for (guint i = 0; i < ids->len; i++) {
 		struct ws_summary summary = summarize(ids->pdata[i]);
 
-		g_array_append_val(*summaries, summary);
+		g_array_append_val(*out, summary);
 	}
 	return 0;
 }

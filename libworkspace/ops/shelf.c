@@ -102,7 +102,7 @@ static bool is_undoable(const GPtrArray *events, int64_t generation)
 	return false;
 }
 
-int shelf_prune(const struct ws_workspace *ws, const GPtrArray *events, struct ws_error *err)
+int shelf_prune(const struct ws_workspace *ws, const GPtrArray *undoable, struct ws_error *err)
 {
 	g_autofree char *shelf = path_join(ws->dir, SHELF);
 	g_autoptr(GPtrArray) names = NULL;
@@ -111,7 +111,7 @@ int shelf_prune(const struct ws_workspace *ws, const GPtrArray *events, struct w
 	for (guint i = 0; rc == 0 && i < names->len; i++) {
 		g_autofree char *shelved = path_join(shelf, names->pdata[i]);
 
-		if (!is_undoable(events, g_ascii_strtoll(names->pdata[i], NULL, 10)))
+		if (!is_undoable(undoable, g_ascii_strtoll(names->pdata[i], NULL, 10)))
 			rc = dirs_remove(shelved);
 	}
 	return rc == 0 || rc == -ENOENT ? 0 : ws_fail(err, rc, "cannot free space in '%s'", shelf);
