@@ -20,26 +20,26 @@
 struct ws_workspace;
 
 enum ws_open_mode {
-	WS_EXISTING, /* an unknown name is -ENOENT; a missing default workspace is an empty one */
+	WS_EXISTING, /* an unknown name is -ENOENT; a missing default workspace opens as empty */
 	WS_CREATE,
 };
 
-/* What was wrong with a workspace when it was opened. Valid during the callback only. */
+/* The damage that was found in opening a workspace. Valid only during the callback. */
 struct ws_condition {
 	bool project_is_missing;
-	const GPtrArray *reverted; /* paths that a power cut set back; reported once */
-	const GPtrArray *damaged;  /* paths that a power cut damaged; reported until replaced */
+	const GPtrArray *reverted; /* paths that lost their latest writes; reported once */
+	const GPtrArray *damaged;  /* paths whose data a power cut lost; reported until replaced */
 };
 
-/* Any of these may be NULL. */
+/* How the library talks to the user. Any of these may be NULL. */
 struct ws_callbacks {
 	void (*notify)(const char *line); /* a warning, or the reason for a wait */
 	void (*hint)(const char *line);   /* what to do about the line before it */
 
-	/* The workspace that was asked for belongs to another project than the current one. */
+	/* Called if the workspace belongs to a project other than the current directory's. */
 	void (*foreign)(const struct ws_workspace *ws, enum ws_open_mode mode);
 
-	/* Called before an interrupted apply is recovered. */
+	/* Called once the store is open, before an interrupted apply is recovered. */
 	void (*opened)(const struct ws_workspace *ws, const struct ws_condition *condition);
 };
 
@@ -63,13 +63,13 @@ int ws_locate_all(GPtrArray **out, const GPtrArray *names, const struct ws_callb
 int ws_open_located(struct ws_workspace **out, const struct ws_workspace *located,
 		    const struct ws_callbacks *callbacks, struct ws_error *err);
 
-/* The handle owns what these point to. */
+/* A workspace's names and paths. They are valid until ws_close(). */
 struct ws_info {
 	const char *name;
 	const char *address; /* what to give to -w in the current directory */
 	const char *project;
 	const struct places *places;
-	bool exists; /* false for the empty stand-in of a project that has no workspace yet */
+	bool exists; /* false if the project has no workspace yet, and the handle is an empty one */
 };
 
 struct ws_info ws_info(const struct ws_workspace *ws);
@@ -99,7 +99,7 @@ struct ws_option {
 /* The options that shape a sandbox, in a static list that ends in an empty element. */
 const struct ws_option *ws_sandbox_options(void);
 
-/* False if one of the settings has a value that could be right on no machine. */
+/* Checks the names of the settings and the syntax of their values, without reading any file. */
 bool ws_settings_are_valid(const struct option_value *settings);
 
 struct ws_run_options {
@@ -109,8 +109,8 @@ struct ws_run_options {
 	bool quiet;        /* leaves blocked and changed_nothing unset */
 
 	/*
-	 * Gets the ignored trees that the user has changed since the sandbox did. They were dropped
-	 * and are in checkpoint, or if that is 0, another run keeps them in place. May be NULL.
+	 * Called with the ignored trees whose real files are newer than the layer's. They were
+	 * dropped and saved in checkpoint; if that is 0, another run prevented it. May be NULL.
 	 */
 	void (*stale)(const struct ws_workspace *ws, const GPtrArray *roots, int64_t checkpoint);
 };
@@ -159,32 +159,32 @@ int ws_unmount(struct ws_workspace *ws, struct ws_error *err);
 int64_t ws_checkpoint(struct ws_workspace *ws, const char *label, bool is_hook,
 		      struct ws_error *err);
 
-/* A checkpoint's label from the JSON that an agent gives to its hook, or NULL. */
+/* Reads the JSON that an agent gives to its hook from fd, and returns a new checkpoint label. */
 char *ws_hook_label(int fd);
 
 /* Fails unless host is a HOST[:PORT] that ws_allow() takes. */
 int ws_check_host(const char *host, struct ws_error *err);
 
 /*
- * Allows the project's workspaces to reach a host, or takes that back. Calls recorded, and then
- * warns of each line of the config that overrides it.
+ * Adds host to the hosts that the project's workspaces may reach, or removes it. Calls recorded
+ * once that is saved, and then warns of each line of the config that overrides it.
  */
 int ws_allow(struct ws_workspace *ws, const char *host, bool allow,
 	     void (*recorded)(const char *host, const char *project, bool allow, bool changed),
 	     struct ws_error *err);
 
-/* The values that one source gives one option. */
+/* The values of one option that come from one origin, such as a config file. */
 struct ws_policy_group {
 	const char *section, *name;
 	char *origin;
 	GPtrArray *values;
 };
 
-/* The rules that a run with these settings would have, as struct ws_policy_group by section. */
+/* Lists the rules of a run with these settings, as struct ws_policy_group ordered by section. */
 int ws_list_policy(struct ws_workspace *ws, const struct option_value *settings, GPtrArray **all,
 		   struct ws_error *err);
 
-/* Lines that say what such a run could do with each path. label makes a path's name for people. */
+/* Returns lines that say what such a run could do with each path. label formats a path. */
 int ws_explain_policy(struct ws_workspace *ws, const struct option_value *settings,
 		      const char *const *paths,
 		      char *(*label)(const struct ws_workspace *ws, const char *path),
@@ -205,7 +205,7 @@ struct ws_completion {
 	const void *context;
 };
 
-/* Offers a shell the words of one kind. It neither recovers nor reports errors. */
+/* Calls request->offer for each word of a kind. It recovers nothing and reports no errors. */
 void ws_complete(enum ws_word_kind kind, const struct ws_completion *request);
 
 enum health {
@@ -221,7 +221,7 @@ struct ws_finding {
 	char *fix; /* lines; NULL if it is fine */
 };
 
-/* Tries a mount and a sandbox, among other things. Returns an array that owns its findings. */
+/* Checks this machine, with a trial mount and sandbox. The array owns its struct ws_finding. */
 GPtrArray *ws_doctor(void);
 
 /* Reviewing and applying changes. Paths and other texts are raw: escape them before printing. */

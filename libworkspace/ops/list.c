@@ -92,7 +92,7 @@ static struct ws_summary summarize(const char *id)
 
 	if (rc == 0 || ws_locate_id(&ws, id, NULL) == 0) {
 		summary.project = g_strdup(ws->project);
-		summary.last_use = ws_last_use(ws);
+		summary.last_use = ws->dir ? store_last_write(ws->dir) : 0;
 	}
 	if (rc < 0 || inspect(ws, &summary, &err) < 0)
 		summary.problem = g_strdup(err.message);

@@ -20,8 +20,10 @@ int ws_mount(struct ws_workspace *ws, const char *dir, bool allow_other, char **
 int ws_unmount(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
-	int rc = daemon_unmount(ws, err) ?: ws_activity(ws, &activity, err);
+	int rc = daemon_unmount(ws, err);
 
+	if (rc >= 0)
+		rc = ws_activity(ws, &activity, err);
 	if (rc >= 0 && ws->dir)
 		rc = ws_freeze(ws, err);
 	if (rc >= 0 && ws->dir)

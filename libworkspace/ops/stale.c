@@ -225,8 +225,10 @@ int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 		rc = gather_trees(stale, trees, ignoring) ?: classify_trees(stale, trees, since);
 		store_read_end(store);
 	}
-	if (rc < 0)
-		return store_fail(store, err, rc, "cannot compare the ignored files with yours");
+	if (rc < 0) {
+		store_fail(store, err, rc, "cannot compare the ignored files with yours");
+		return rc;
+	}
 	*out = g_steal_pointer(&stale);
 	return 0;
 }

@@ -353,8 +353,3 @@ int ws_remove(struct ws_workspace *ws, struct ws_error *err)
 	ws_unlock_writing(ws);
 	return rc;
 }
-
-int64_t ws_last_use(const struct ws_workspace *ws)
-{
-	return ws->dir ? store_last_write(ws->dir) : 0;
-}

@@ -52,6 +52,3 @@ int ws_create(const struct places *places, const char *name, const char *project
 
 /* Closes the store and removes the directory, but not the contents. -EBUSY while it is mounted. */
 int ws_remove(struct ws_workspace *ws, struct ws_error *err);
-
-/* When the layer or its log was last written. */
-int64_t ws_last_use(const struct ws_workspace *ws);

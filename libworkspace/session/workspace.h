@@ -81,5 +81,3 @@ void ws_unlock_writing(struct ws_workspace *ws);
 #define ws_holds_write_lock(ws) (!(ws)->dir || (ws)->write_lock >= 0)
 #define ws_is_paused(ws) ((ws)->pauses > 0)
 #define ws_is_editing(ws) ((ws)->editing) /* in the editor of a ws_edit() */
-
-#define ws_open ws_open_name /* forward */

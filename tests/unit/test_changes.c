@@ -40,7 +40,7 @@ static int setup(void **state)
 	git(GIT_ARGS("add", "."));
 	git(GIT_ARGS("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit",
 		     "--message=Start"));
-	assert_int_equal(ws_open(&ws, NULL, WS_CREATE, NULL), 0);
+	assert_int_equal(ws_open_name(&ws, NULL, WS_CREATE, NULL), 0);
 	resume_view();
 	return rc;
 }
