@@ -464,9 +464,7 @@ int ws_review_finish(const struct ws_listing *listing, const GArray *to_apply,
 		     const GArray *to_discard, const struct ws_apply_options *options,
 		     struct ws_review_result *result, struct ws_error *err);
 
-/* History and housekeeping */
-
-/* Results below start zeroed, and need their _clear() even after a failure. */
+/* History and housekeeping. Results start zeroed, and need their _clear() even after a failure. */
 
 struct ws_discard_options {
 	const char *const *paths; /* as typed, ending in NULL; none means all, and /tmp too */
@@ -490,7 +488,7 @@ int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options
 	       struct ws_discard_result *result, struct ws_error *err);
 void ws_discard_result_clear(struct ws_discard_result *result);
 
-/* Deletes a workspace that exists, with its history. A handle from ws_locate_all() will do. */
+/* Deletes an existing workspace, even one from ws_locate_all(). Uses only options->truncated. */
 int ws_destroy(struct ws_workspace *ws, const struct ws_discard_options *options,
 	       struct ws_error *err);
 
