@@ -286,42 +286,42 @@ static void unlock_all(struct ws_workspace *ws)
 	ws_unlock(ws);
 }
 
-int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *given, struct ws_error *err)
+int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *options, struct ws_error *err)
 {
-	struct ws_apply_options options = *given;
+	struct ws_apply_options configured = *options;
 	scoped(changes) changes = NULL;
-	int rc = read_config(ws, &options, err);
+	int rc = read_config(ws, &configured, err);
 
 	if (rc == 0)
 		rc = apply_lock(ws, err);
 	if (rc == 0)
-		rc = load_frozen(&changes, ws, &options, err);
+		rc = load_frozen(&changes, ws, &configured, err);
 	if (rc == 0)
-		rc = apply_paths(changes, &options, err);
+		rc = apply_paths(changes, &configured, err);
 	unlock_all(ws);
 	return rc;
 }
 
 int ws_review_start(struct ws_listing **out, struct ws_workspace *ws,
-		    const struct ws_status_options *given, struct ws_error *err)
+		    const struct ws_status_options *options, struct ws_error *err)
 {
-	struct ws_status_options options = *given;
+	struct ws_status_options at_checkpoint = *options;
 	scoped_checkpoint checkpoint = { 0 };
 	int rc = 0;
 
-	assert(!given->since && !given->quick);
-	if (given->at)
-		rc = checkpoint_lookup(ws->store, given->at, &checkpoint, err);
+	assert(!options->since && !options->quick);
+	if (options->at)
+		rc = checkpoint_lookup(ws->store, options->at, &checkpoint, err);
 	else if (ws->dir)
 		rc = checkpoint_make(ws, CHECKPOINT_REVIEW, "review", &checkpoint, err);
 
 	g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, checkpoint.id);
-	options.at = checkpoint.id ? number : given->at;
-	if (rc < 0 || (rc = ws_status(out, ws, &options, err)) < 0)
+	at_checkpoint.at = checkpoint.id ? number : options->at;
+	if (rc < 0 || (rc = ws_status(out, ws, &at_checkpoint, err)) < 0)
 		return rc;
 
 	/* With nothing to review, the new checkpoint would only clutter the log. */
-	if (!(*out)->shown->len && checkpoint.id && !given->at)
+	if (!(*out)->shown->len && checkpoint.id && !options->at)
 		checkpoint_remove(ws->store, checkpoint.id);
 	(*out)->checkpoint = checkpoint.id;
 	return 0;
