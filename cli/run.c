@@ -2,8 +2,8 @@
 
 #include "open.h"
 #include "output.h"
+#include "status.h"
 #include "style.h"
-#include "summary.h"
 
 #include "base/event.h"
 #include "base/path.h"

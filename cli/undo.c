@@ -1,6 +1,6 @@
 /* cowfs undo: reverses the latest apply, discard, sync or rollback. */
 
-#include "apply_report.h"
+#include "apply.h"
 #include "open.h"
 #include "output.h"
 #include "style.h"

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/spawn.h"
-#include "gitstate/follow.h"
+#include "changes/follow.h"
 
 /* The wait before a run, which lets a git command finish. */
 #define GATHER_US (100 * G_TIME_SPAN_MILLISECOND)

@@ -6,8 +6,8 @@
 #include "daemon.h"
 
 #include "base/path.h"
-#include "policy/carried.h"
-#include "policy/link_watch.h"
+#include "policy/links.h"
+#include "policy/moved_secrets.h"
 #include "session/control.h"
 
 #include <fcntl.h>

@@ -3,7 +3,7 @@
  * sandbox sees the user's new commits. cowfsd runs it, and reads the outcome from the exit status.
  */
 
-#include "gitstate/follow.h"
+#include "changes/follow.h"
 #include "session/registry.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "apply/plan.h"
 
 #include "apply/schedule.h"
-#include "commit/refs.h"
+#include "commit/commit.h"
 
 #include <assert.h>
 

@@ -6,7 +6,7 @@
 #include "base/real.h"
 #include "base/sync.h"
 #include "changes/libgit2.h"
-#include "git/quarantine.h"
+#include "git/objects.h"
 
 #include <git2/sys/odb_backend.h>
 #include <limits.h>

@@ -4,7 +4,6 @@
 #include "changes/changes.h"
 #include "changes/database.h"
 #include "changes/git_conflicts.h"
-#include "gitstate/parked.h"
 #include "layer/moves.h"
 #include "store/log.h"
 

@@ -1,7 +1,7 @@
 #include "apply/journal.h"
 
-#include "session/locks.h"
 #include "session/registry.h"
+#include "session/workspace.h"
 
 /* Takes apply.lock, and recovers interrupted applies in all workspaces under it. */
 

@@ -1,9 +1,10 @@
 #include "apply/plan.h"
 
-#include "commit/record.h"
-#include "gitstate/branch.h"
-#include "gitstate/gitstate.h"
-#include "gitstate/parked.h"
+#include "changes/follow.h"
+#include "changes/git_conflicts.h"
+#include "changes/git_work.h"
+#include "commit/commit.h"
+#include "gitstate/unpin.h"
 
 #include <assert.h>
 

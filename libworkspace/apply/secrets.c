@@ -1,9 +1,9 @@
 #include "apply/journal.h"
 
 #include "base/path.h"
-#include "commit/record.h"
+#include "commit/commit.h"
 #include "layer/moves.h"
-#include "policy/carried.h"
+#include "policy/moved_secrets.h"
 #include "session/daemon.h"
 #include "session/registry.h"
 

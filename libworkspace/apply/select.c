@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "changes/git_work.h"
-#include "changes/units.h"
+#include "changes/groups.h"
 #include "gitstate/index_changes.h"
 
 /* Matches the changes against an apply's pathspecs, and holds back the guarded ones. */

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/sync.h"
 #include "session/edit.h"
-#include "session/locks.h"
+#include "session/workspace.h"
 
 #include <assert.h>
 #include <signal.h>

@@ -1,9 +1,9 @@
 #include "apply/plan.h"
 
 #include "base/path.h"
-#include "changes/bare.h"
+#include "changes/changes.h"
 #include "changes/database.h"
-#include "commit/record.h"
+#include "commit/commit.h"
 #include "layer/moves.h"
 #include "session/edit.h"
 

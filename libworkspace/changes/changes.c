@@ -6,7 +6,6 @@
 #include "changes/internal.h"
 #include "changes/reconcile.h"
 #include "layer/layer.h"
-#include "layer/sorted.h"
 #include "session/edit.h"
 
 const char *const change_flag_names[] = {

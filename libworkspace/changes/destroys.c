@@ -2,7 +2,7 @@
 #include "changes/database.h"
 #include "changes/hunks.h"
 #include "changes/internal.h"
-#include "git/committed.h"
+#include "git/revisions.h"
 
 /*
  * Sets FLAG_DESTROYS. A deletion destroys a file that is not committed as it is. An edit destroys

@@ -2,7 +2,7 @@
 #include "changes/internal.h"
 #include "changes/pathspec.h"
 #include "gitstate/index_changes.h"
-#include "policy/git_places.h"
+#include "policy/git_paths.h"
 
 /* Sets the flags that follow from the policy and from the sandbox's index. */
 

@@ -5,8 +5,8 @@
 #include "git/git.h"
 #include "gitstate/unapplied.h"
 #include "gitstate/unpin.h"
+#include "session/daemon.h"
 #include "session/edit.h"
-#include "session/mount.h"
 
 #define BRANCH_SETTING "branch"
 #define ON_BRANCH "ref: refs/heads/"

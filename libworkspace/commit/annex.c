@@ -2,8 +2,8 @@
 
 #include "base/io.h"
 #include "base/sync.h"
-#include "changes/resolve.h"
-#include "changes/steps.h"
+#include "changes/changes.h"
+#include "changes/pathspec.h"
 
 #include <stdio.h>
 

@@ -2,9 +2,9 @@
 
 #include "base/dirs.h"
 #include "base/io.h"
-#include "changes/blobs.h"
 #include "git/config.h"
-#include "gitstate/shadow.h"
+#include "gitstate/blobs.h"
+#include "gitstate/safe_repo.h"
 
 /*
  * Compares the clean filters of the sandbox's git with the user's. The sandbox's filters are never

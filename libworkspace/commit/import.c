@@ -5,7 +5,7 @@
 #include "git/config.h"
 #include "gitstate/gitdir.h"
 #include "gitstate/refs.h"
-#include "gitstate/shadow.h"
+#include "gitstate/safe_repo.h"
 
 #include <limits.h>
 

@@ -1,8 +1,8 @@
 #include "commit/internal.h"
 
 #include "changes/follow.h"
-#include "gitstate/own.h"
 #include "gitstate/refs.h"
+#include "gitstate/unapplied.h"
 
 /* Prepares the commits of an apply. Start reading at commits_prepare(), at the end. */
 

@@ -5,8 +5,7 @@
 #include "git/refs.h"
 #include "gitstate/gitdir.h"
 #include "gitstate/refs.h"
-#include "gitstate/shadow.h"
-#include "gitstate/unshown.h"
+#include "gitstate/safe_repo.h"
 
 /* apply --refs: fetches the sandbox's branches and tags into the real repository. */
 

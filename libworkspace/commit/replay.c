@@ -1,9 +1,9 @@
 #include "commit/internal.h"
 
-#include "changes/blobs.h"
 #include "git/refs.h"
+#include "gitstate/blobs.h"
 #include "gitstate/refs.h"
-#include "gitstate/shadow.h"
+#include "gitstate/safe_repo.h"
 
 /*
  * apply --commits: rebases the sandbox's commits onto the user's branch. All checks are made on the

@@ -1,9 +1,9 @@
 #include "commit/internal.h"
 
 #include "base/io.h"
-#include "changes/blobs.h"
 #include "git/config.h"
 #include "git/index.h"
+#include "gitstate/blobs.h"
 
 /*
  * Turns the applied files into one change to a commit. Each is a three-way merge of its base, the

@@ -1,6 +1,6 @@
 #include "commit/internal.h"
 
-#include "changes/blobs.h"
+#include "gitstate/blobs.h"
 #include "gitstate/gitdir.h"
 
 /* Sorts the files of an apply by the real repository that they are in. */

@@ -6,8 +6,8 @@
 #include "gitstate/preserve.h"
 #include "gitstate/reverts.h"
 #include "gitstate/unapplied.h"
+#include "session/daemon.h"
 #include "session/edit.h"
-#include "session/mount.h"
 #include "store/checkpoints.h"
 
 #include <assert.h>

@@ -12,8 +12,8 @@
 #include "changes/groups.h"
 #include "changes/reconcile.h"
 #include "history.h"
-#include "open.h"
 #include "policy/options.h"
+#include "run.h"
 #include "seen.h"
 #include "session/edit.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/io.h"
 #include "ops/history.h"
-#include "ops/inside.h"
-#include "sandbox/hooks.h"
+#include "ops/run.h"
+#include "sandbox/sandbox.h"
 #include "sandbox/wire.h"
 #include "session/edit.h"
 #include "store/log.h"

@@ -5,7 +5,6 @@
 
 #include "ops/history.h"
 #include "session/edit.h"
-#include "session/names.h"
 #include "session/registry.h"
 #include "store/content.h"
 #include "store/log.h"

@@ -1,7 +1,7 @@
 /* Checks whether a workspace is in use. */
 
 #include "ops/history.h"
-#include "session/mount.h"
+#include "session/daemon.h"
 
 int require_idle(struct ws_workspace *ws, const char *what, const char *hint, struct ws_error *err)
 {

@@ -1,11 +1,10 @@
 /* The verb list: counts the changes and the disk space of every workspace. */
 
-#include "apply/lock.h"
+#include "apply/apply.h"
 #include "base/dirs.h"
 #include "changes/changes.h"
 #include "ops/history.h"
-#include "session/mount.h"
-#include "session/names.h"
+#include "session/daemon.h"
 #include "session/registry.h"
 #include "store/content.h"
 

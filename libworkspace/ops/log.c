@@ -2,9 +2,9 @@
 
 #include "apply/apply.h"
 #include "commit/commit.h"
-#include "keep/cut.h"
+#include "keep/keep.h"
 #include "ops/history.h"
-#include "ops/policy.h"
+#include "ops/run.h"
 #include "session/edit.h"
 #include "store/checkpoints.h"
 

@@ -2,7 +2,7 @@
 
 #include "ops/run.h"
 
-#include "apply/lock.h"
+#include "apply/apply.h"
 #include "changes/follow.h"
 #include "sandbox/wire.h"
 #include "session/registry.h"

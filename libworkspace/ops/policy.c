@@ -2,14 +2,13 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "net/acl.h"
 #include "net/registries.h"
-#include "net/rules.h"
 #include "ops/run.h"
 #include "policy/hosts.h"
 #include "policy/options.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
-#include "policy/values.h"
 #include "sandbox/sandbox.h"
 #include "session/workspace.h"
 

@@ -7,13 +7,13 @@
 
 #include "base/path.h"
 #include "commit/worktree.h"
-#include "git/committed.h"
 #include "git/config.h"
 #include "git/index.h"
-#include "gitstate/busy.h"
+#include "git/revisions.h"
 #include "gitstate/index_changes.h"
-#include "gitstate/own.h"
-#include "gitstate/shadow.h"
+#include "gitstate/safe_repo.h"
+#include "gitstate/unapplied.h"
+#include "gitstate/unpin.h"
 
 #include <assert.h>
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "keep/keep.h"
 #include "net/net.h"
-#include "net/npmrc.h"
+#include "net/registries.h"
 #include "ops/history.h"
 #include "ops/sync.h"
 #include "sandbox/sandbox.h"

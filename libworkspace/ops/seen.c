@@ -4,7 +4,6 @@
 
 #include "base/path.h"
 #include "changes/database.h"
-#include "layer/sorted.h"
 #include "ops/history.h"
 #include "session/edit.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apply/select.h"
-#include "discard.h"
+#include "history.h"
 
 /*
  * Discards changes that the user reviewed in an earlier generation, and nothing written later.

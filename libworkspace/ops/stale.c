@@ -3,10 +3,9 @@
 #include "ops/sync.h"
 
 #include "base/path.h"
+#include "changes/changes.h"
 #include "changes/database.h"
-#include "changes/touched.h"
-#include "changes/units.h"
-#include "layer/sorted.h"
+#include "changes/groups.h"
 #include "ops/covered.h"
 #include "ops/history.h"
 #include "session/edit.h"

@@ -4,14 +4,12 @@
  */
 
 #include "apply/apply.h"
-#include "apply/lock.h"
 #include "base/path.h"
 #include "changes/changes.h"
 #include "changes/database.h"
 #include "changes/follow.h"
 #include "changes/merge.h"
 #include "git/index.h"
-#include "layer/sorted.h"
 #include "ops/history.h"
 #include "session/edit.h"
 #include "store/rewind.h"

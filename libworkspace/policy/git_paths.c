@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/real.h"
-#include "git/command.h"
+#include "git/config.h"
 #include "policy/config.h"
 #include "policy/pattern.h"
 #include "policy/private.h"

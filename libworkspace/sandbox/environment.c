@@ -3,8 +3,8 @@
 #include "sandbox/internal.h"
 
 #include "git/config.h"
+#include "policy/credentials.h"
 #include "policy/options.h"
-#include "policy/secret_text.h"
 
 #include <fnmatch.h>
 

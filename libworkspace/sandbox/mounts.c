@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "base/real.h"
-#include "policy/borrowed.h"
+#include "policy/git_paths.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
 

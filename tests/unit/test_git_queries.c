@@ -1,8 +1,8 @@
 #include "support/scratch.h"
 
-#include "git/committed.h"
 #include "git/ignore.h"
 #include "git/index.h"
+#include "git/revisions.h"
 
 /* A repository in which all that the test has written is staged. */
 static struct git_repo *stage_all(void)

@@ -1,6 +1,6 @@
 #include "support/scratch.h"
 
-#include "changes/similar.h"
+#include "changes/internal.h"
 
 /* Lines that hold the numbers from first up to end, after a heading that all texts share. */
 static GBytes *numbered(int first, int end)

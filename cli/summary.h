@@ -1,1 +1,0 @@
-#include "status.h" /* forward */

@@ -1,1 +1,0 @@
-#include "changes/changes.h" /* forward */

@@ -1,1 +1,0 @@
-#include "gitstate/blobs.h" /* forward */

@@ -1,1 +1,0 @@
-#include "changes/pathspec.h" /* forward */

@@ -1,1 +1,0 @@
-#include "changes/internal.h" /* forward */

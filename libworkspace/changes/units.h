@@ -1,1 +1,0 @@
-#include "changes/groups.h" /* forward */

@@ -1,1 +1,0 @@
-#include "commit/commit.h" /* forward */

@@ -1,1 +1,0 @@
-#include "git/revisions.h" /* forward */

@@ -1,2 +1,0 @@
-#include "changes/follow.h"        /* forward */
-#include "changes/git_conflicts.h" /* forward */

@@ -1,1 +1,0 @@
-#include "gitstate/unpin.h" /* forward */

@@ -1,2 +1,0 @@
-#include "changes/git_work.h" /* forward */
-#include "gitstate/gitdir.h"  /* forward */

@@ -1,1 +1,0 @@
-#include "changes/follow.h" /* forward */

@@ -1,1 +1,0 @@
-#include "gitstate/unapplied.h" /* forward */

@@ -1,1 +1,0 @@
-#include "changes/git_conflicts.h" /* forward */

@@ -1,1 +1,0 @@
-#include "gitstate/safe_repo.h" /* forward */

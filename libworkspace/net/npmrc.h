@@ -1,1 +1,0 @@
-#include "net/registries.h" /* forward */

@@ -1,1 +1,0 @@
-#include "ops/run.h" /* forward */

@@ -1,1 +1,0 @@
-#include "ops/history.h" /* forward */

@@ -1,1 +1,0 @@
-#include "policy/moved_secrets.h" /* forward */

@@ -1,1 +1,0 @@
-#include "policy/git_paths.h" /* forward */

@@ -1,1 +1,0 @@
-#include "policy/credentials.h" /* forward */

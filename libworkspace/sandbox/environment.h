@@ -1,1 +1,0 @@
-#include "sandbox/sandbox.h" /* forward */

@@ -1,1 +1,0 @@
-#include "session/registry.h" /* forward */
