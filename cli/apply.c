@@ -46,7 +46,7 @@ static void print_heading(const struct stream *stream, const struct ws_workspace
 			  const struct change *change)
 {
 	g_autofree char *name = style_change(ws, change);
-	g_autofree char *warning = patch_warning(change);
+	g_autofree char *warning = change_warning(change);
 	uint32_t old = version_mode(change->old), new = version_mode(change->new);
 
 	stream_printf(stream, COLOUR_BOLD, "%s", name);

@@ -202,7 +202,7 @@ static void print_ignored(const struct ws_workspace *ws, const GPtrArray *ignore
 	for (int wants_dir = 1; wants_dir >= 0; wants_dir--) {
 		for (guint i = 0; i < ignored->len; i++) {
 			const struct change *change = ignored->pdata[i];
-			const char *own = change->quiet_root ?: change->path;
+			const char *own = change->disposable_root ?: change->path;
 			bool is_dir = strcmp(own, change->path) != 0 || change_is_dir(change);
 
 			if (change->newly_ignored != newly || is_dir != wants_dir)

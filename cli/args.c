@@ -211,9 +211,9 @@ const struct verb_option *sandbox_options(void)
 	return &g_array_index(options, struct verb_option, 0);
 }
 
-struct option_value *sandbox_settings(const struct args *args)
+struct ws_option_value *sandbox_settings(const struct args *args)
 {
-	struct option_value *settings = g_new0(struct option_value, args->given->len + 1);
+	struct ws_option_value *settings = g_new0(struct ws_option_value, args->given->len + 1);
 	size_t count = 0;
 
 	for (guint i = 0; i < args->given->len; i++) {
@@ -223,7 +223,7 @@ struct option_value *sandbox_settings(const struct args *args)
 		for (const struct verb_option *option = sandbox_options(); option->name; option++)
 			if (option == given->option)
 				settings[count++] =
-					(struct option_value){ option->name, given->value };
+					(struct ws_option_value){ option->name, given->value };
 	}
 	return settings;
 }

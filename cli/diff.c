@@ -25,7 +25,7 @@ static void clear_stat_line(void *pointer)
 
 static char *name_of(const struct ws_workspace *ws, const char *path)
 {
-	g_autofree char *label = patch_label(ws, path);
+	g_autofree char *label = ws_path_label(ws, path);
 
 	return text_safe(label);
 }

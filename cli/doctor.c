@@ -20,7 +20,7 @@ void doctor_diagnose(void)
 	for (guint i = 0; i < findings->len; i++) {
 		const struct ws_finding *finding = findings->pdata[i];
 
-		if (finding->health != HEALTH_BROKEN)
+		if (finding->health != WS_HEALTH_BROKEN)
 			continue;
 		tell("%s: %s. To fix it:", finding->subject, finding->text);
 		print_fix(tell, finding, 4);
@@ -30,9 +30,9 @@ void doctor_diagnose(void)
 static int doctor(G_GNUC_UNUSED const struct args *args)
 {
 	static const char *const marks[] = {
-		[HEALTH_FINE] = "ok",
-		[HEALTH_WEAK] = "warning",
-		[HEALTH_BROKEN] = "PROBLEM",
+		[WS_HEALTH_FINE] = "ok",
+		[WS_HEALTH_WEAK] = "warning",
+		[WS_HEALTH_BROKEN] = "PROBLEM",
 	};
 	g_autoptr(GPtrArray) findings = ws_doctor();
 	int problems = 0;
@@ -42,7 +42,7 @@ static int doctor(G_GNUC_UNUSED const struct args *args)
 
 		say("%-8s %-16s %s", marks[finding->health], finding->subject, finding->text);
 		print_fix(say, finding, 13);
-		problems += finding->health == HEALTH_BROKEN;
+		problems += finding->health == WS_HEALTH_BROKEN;
 	}
 	if (problems)
 		say("Fix the %d problem%s above, then try 'cowfs doctor' again.", problems,

@@ -85,9 +85,9 @@ static void print_commits(const struct stream *stream, const struct gitstate_wor
 
 /* Describes the files that commits hold although no diff shows them. */
 static void print_unreviewed(const struct stream *stream, const char *holders,
-			     const GPtrArray *unshown)
+			     const GPtrArray *unreviewed)
 {
-	g_autoptr(GPtrArray) lines = unshown_describe(unshown);
+	g_autoptr(GPtrArray) lines = unreviewed_describe(unreviewed);
 
 	print_item(stream, COLOUR_PLAIN, "'cowfs run git log --all -p' shows it",
 		   "  beyond the net change, %s hold", holders);
@@ -108,21 +108,21 @@ static void print_work(const struct stream *stream, const struct ws_workspace *w
 			   "  a new repository");
 	if (work->commits->len)
 		print_commits(stream, work);
-	if (work->unshown->len)
-		print_unreviewed(stream, "the commits", work->unshown);
+	if (work->unreviewed->len)
+		print_unreviewed(stream, "the commits", work->unreviewed);
 	for (guint i = 0; i < work->branches->len; i++)
 		print_item(stream, COLOUR_PLAIN, "'cowfs apply --refs' brings it", "  branch %s",
 			   (char *)work->branches->pdata[i]);
 	if (work->tags->len) {
-		g_autofree char *tags = gitstate_describe_tags(work->tags);
+		g_autofree char *tags = git_work_describe_tags(work->tags);
 
 		stream_printf(stream, COLOUR_PLAIN, "  %s", tags);
 		stream_printf(stream, COLOUR_DIM, "  'cowfs apply --refs' brings %s",
 			      work->tags->len == 1 ? "it" : "them");
 		stream_end(stream);
 	}
-	if (work->unshown_in_refs->len)
-		print_unreviewed(stream, "branches and tags", work->unshown_in_refs);
+	if (work->unreviewed_in_refs->len)
+		print_unreviewed(stream, "branches and tags", work->unreviewed_in_refs);
 	if (work->lacks_objects)
 		print_item(stream, COLOUR_YELLOW, "apply before you rewrite history and prune",
 			   "  your git objects are too many to keep");
@@ -193,8 +193,9 @@ static json_t *work_json(const struct gitstate_work *work)
 		"{s:o, s:b, s:o, s:o, s:o, s:o, s:i, s:o, s:o}", "path", text_json(work->top),
 		"created", work->created, "branch", text_json(work->branch), "commits", commits,
 		"branches", names_json(work->branches), "tags", names_json(work->tags), "stashes",
-		work->stashes, "unshown", paths_json(ws_git_unreviewed(work->unshown), "reason"),
-		"unshown_in_refs", paths_json(ws_git_unreviewed(work->unshown_in_refs), "reason"));
+		work->stashes, "unshown", paths_json(ws_git_unreviewed(work->unreviewed), "reason"),
+		"unshown_in_refs",
+		paths_json(ws_git_unreviewed(work->unreviewed_in_refs), "reason"));
 }
 
 void set_json_git_work(json_t *document, const struct ws_listing *listing)

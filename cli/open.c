@@ -100,7 +100,7 @@ static void remember_option(const struct ws_workspace *ws, const struct args *ar
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err)
 {
-	int rc = ws_open_recovered(out, workspace_name(args), mode, &callbacks, err);
+	int rc = ws_open(out, workspace_name(args), mode, &callbacks, err);
 
 	if (rc == 0)
 		remember_option(*out, args);

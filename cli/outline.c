@@ -70,7 +70,7 @@ struct whole_dirs {
  */
 static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t from)
 {
-	const char *dir = sorted_holder(dirs, path);
+	const char *dir = sorted_ancestor(dirs, path);
 	const char *slash = dir ? strchr(path + MAX(strlen(dir), from), '/') : NULL;
 
 	return slash ? (size_t)(slash - path) : 0;

@@ -26,7 +26,7 @@ static void print_wrapped(const GPtrArray *values)
 	say("%*s%s", LIST_INDENT, "", line->str);
 }
 
-static int list_policy(struct ws_workspace *ws, const struct option_value *settings,
+static int list_policy(struct ws_workspace *ws, const struct ws_option_value *settings,
 		       struct ws_error *err)
 {
 	const struct stream stream = stream_for(stdout);
@@ -53,7 +53,7 @@ static int list_policy(struct ws_workspace *ws, const struct option_value *setti
 	return rc;
 }
 
-static int explain_paths(struct ws_workspace *ws, const struct option_value *settings,
+static int explain_paths(struct ws_workspace *ws, const struct ws_option_value *settings,
 			 const char *const *paths, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) lines = NULL;
@@ -66,7 +66,7 @@ static int explain_paths(struct ws_workspace *ws, const struct option_value *set
 
 static int show_policy(const struct args *args)
 {
-	g_autofree struct option_value *settings = sandbox_settings(args);
+	g_autofree struct ws_option_value *settings = sandbox_settings(args);
 	scoped(ws_workspace) ws = NULL;
 	struct ws_error err = { 0 };
 	int rc = open_workspace(&ws, args, WS_EXISTING, &err);

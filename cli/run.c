@@ -154,7 +154,7 @@ static int run_command(const struct args *args)
 {
 	const char *shell = getenv("SHELL");
 	const char *const shell_argv[] = { shell && shell[0] ? shell : "/bin/sh", NULL };
-	g_autofree struct option_value *settings = sandbox_settings(args);
+	g_autofree struct ws_option_value *settings = sandbox_settings(args);
 	const struct ws_run_options options = {
 		.argv = args->operand_count ? args->operands : shell_argv,
 		.settings = settings,

@@ -87,7 +87,7 @@ static json_t *record_to_json(const struct status_record *record)
 {
 	const struct change *change = record->change;
 	const char kind[] = { (char)change->kind, '\0' };
-	g_autofree char *warning = patch_warning(change);
+	g_autofree char *warning = change_warning(change);
 	json_t *flags = json_array();
 	json_t *object = json_pack("{ss so}", "kind", kind, "flags", flags);
 
@@ -129,7 +129,7 @@ struct ws_status_options status_options_from(const struct args *args)
 		.paths = args->operands,
 		.at = args_value(args, "at"),
 		.since = args_value(args, "since"),
-		.with_quiet = args_has(args, "ignored"),
+		.with_disposable = args_has(args, "ignored"),
 	};
 }
 

@@ -144,7 +144,7 @@ static struct table_line line_for(struct table *table, const struct row *row)
 		.removed = removed ? g_strdup_printf("%s-%u", added ? " " : "", removed)
 				   : g_strdup(""),
 		.remark = g_string_free(remarks, false),
-		.warning = patch_warning(first),
+		.warning = change_warning(first),
 	};
 }
 
@@ -334,7 +334,8 @@ static void print_sections(const struct ws_listing *listing, bool is_long, int l
 static void append_tree_names(GString *out, const struct ws_workspace *ws, const GArray *trees)
 {
 	for (guint i = 0; i < trees->len; i++) {
-		const struct quiet_tree *tree = &g_array_index(trees, struct quiet_tree, i);
+		const struct disposable_tree *tree =
+			&g_array_index(trees, struct disposable_tree, i);
 		g_autofree char *name = style_path(ws, tree->root);
 
 		if (i && style_width(out->str) + style_width(name) > TREE_NAMES_WIDTH - 8) {
@@ -346,7 +347,7 @@ static void append_tree_names(GString *out, const struct ws_workspace *ws, const
 }
 
 static void print_total(const struct ws_workspace *ws, const char *flag,
-			const struct quiet_total *total, const struct stream *stream)
+			const struct disposable_total *total, const struct stream *stream)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	g_autofree char *files = style_count(total->files, "file");

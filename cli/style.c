@@ -141,7 +141,7 @@ char *style_path(const struct ws_workspace *ws, const char *path)
 	g_autofree char *cwd = getcwd(NULL, 0);
 	const char *project = ws_info(ws).project;
 	bool is_near = cwd && path_within(cwd, project) && path_within(path, project);
-	g_autofree char *label = is_near ? relative_path(cwd, path) : patch_label(ws, path);
+	g_autofree char *label = is_near ? relative_path(cwd, path) : ws_path_label(ws, path);
 
 	return text_safe(label);
 }

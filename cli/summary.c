@@ -77,8 +77,8 @@ static const char *apply_operand(const struct ws_listing *listing)
 		const struct change *change = listing->shown->pdata[i];
 		const struct change *other = change->moved_to ?: change->moved_from ?: change;
 
-		if (change->flags & (FLAGS_GUARDED | FLAGS_QUIET) ||
-		    (change->moved_to && other->flags & (FLAGS_GUARDED | FLAGS_QUIET)))
+		if (change->flags & (FLAGS_GUARDED | FLAGS_DISPOSABLE) ||
+		    (change->moved_to && other->flags & (FLAGS_GUARDED | FLAGS_DISPOSABLE)))
 			continue;
 		if (outline_place(listing->ws, change->path) == SECTION_PROJECT &&
 		    outline_place(listing->ws, other->path) == SECTION_PROJECT)
@@ -145,7 +145,7 @@ static void print_dangers(const struct stream *stream, const struct ws_listing *
 	}
 
 	const struct row *first = rows->pdata[0];
-	g_autofree char *warning = patch_warning(first->changes->pdata[0]);
+	g_autofree char *warning = change_warning(first->changes->pdata[0]);
 	if (named < rows->len)
 		g_string_append_printf(line, " and %u more", rows->len - named);
 	else if (named == 1)

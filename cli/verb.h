@@ -90,7 +90,7 @@ void doctor_diagnose(void);
 const struct verb_option *sandbox_options(void);
 
 /* The sandbox options that were given, in a new list whose strings belong to args. */
-struct option_value *sandbox_settings(const struct args *args);
+struct ws_option_value *sandbox_settings(const struct args *args);
 
 /* Lists the first few paths that a rollback or an undo changed in the view. */
 void print_effects(const struct ws_workspace *ws, const struct ws_effects *effects);

@@ -101,7 +101,7 @@ static _Noreturn void exit_daemon(void)
 static int enforce_policy(struct policy *policy, struct ws_error *err)
 {
 	assert(mutex_is_held(&daemon_state.lock));
-	int rc = policy_add_carried(policy, daemon_state.setup.state, err);
+	int rc = policy_add_moved_secrets(policy, daemon_state.setup.state, err);
 
 	if (rc < 0) {
 		policy_free(policy);
@@ -117,19 +117,19 @@ static int enforce_policy(struct policy *policy, struct ws_error *err)
 	daemon_state.is_mounted = true;
 	g_free(daemon_state.rules);
 	daemon_state.rules = g_steal_pointer(&packed);
-	link_watch_renew(daemon_state.links);
+	link_watch_rescan(daemon_state.links);
 	return 0;
 }
 
 /* Called when a symlink may have appeared on a rule's path. Extends the rules to its target. */
-static int follow_new_links(struct lookout lookout)
+static int follow_new_links(struct link_scan_options scan_options)
 {
 	HOLDING(&daemon_state.lock);
 	scoped(policy) policy = NULL;
 	int rc = policy_unpack(&policy, daemon_state.rules, NULL);
 
-	lookout.avoid = daemon_state.setup.mountpoint;
-	if (rc < 0 || !policy_follow_new_links(policy, lookout))
+	scan_options.avoid = daemon_state.setup.mountpoint;
+	if (rc < 0 || !policy_follow_new_links(policy, scan_options))
 		return rc;
 	return enforce_policy(g_steal_pointer(&policy), NULL);
 }
@@ -192,7 +192,8 @@ static int leave(struct exchange *exchange)
 	int rc = policy_unpack(&policy, held, &exchange->err);
 	if (rc < 0)
 		return rc;
-	policy_follow_new_links(policy, (struct lookout){ .avoid = daemon_state.setup.mountpoint });
+	policy_follow_new_links(
+		policy, (struct link_scan_options){ .avoid = daemon_state.setup.mountpoint });
 	return enforce_policy(policy, &exchange->err);
 }
 

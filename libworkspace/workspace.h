@@ -47,8 +47,8 @@ struct ws_callbacks {
  * Opens the named workspace, or for NULL the current project's default one, and recovers an
  * interrupted apply.
  */
-int ws_open_recovered(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
-		      const struct ws_callbacks *callbacks, struct ws_error *err);
+int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+	    const struct ws_callbacks *callbacks, struct ws_error *err);
 void ws_close(struct ws_workspace *ws);
 DEFINE_SCOPED(ws_workspace, ws_close)
 
@@ -84,7 +84,7 @@ bool ws_is_in_sandbox(void);
 /* Running commands */
 
 /* An option of 'cowfs run', such as { "net", "none" }. Lists end in an empty element. */
-struct option_value {
+struct ws_option_value {
 	const char *name;
 	const char *value; /* NULL for a switch */
 };
@@ -100,11 +100,11 @@ struct ws_option {
 const struct ws_option *ws_sandbox_options(void);
 
 /* Checks the names of the settings and the syntax of their values, without reading any file. */
-bool ws_settings_are_valid(const struct option_value *settings);
+bool ws_settings_are_valid(const struct ws_option_value *settings);
 
 struct ws_run_options {
 	const char *const *argv;
-	const struct option_value *settings; /* may be NULL */
+	const struct ws_option_value *settings; /* may be NULL */
 	const char *cowfs; /* the sandbox's cowfs command; NULL for this program */
 	bool quiet;        /* leaves blocked and changed_nothing unset */
 
@@ -181,11 +181,11 @@ struct ws_policy_group {
 };
 
 /* Lists the rules of a run with these settings, as struct ws_policy_group ordered by section. */
-int ws_list_policy(struct ws_workspace *ws, const struct option_value *settings, GPtrArray **all,
+int ws_list_policy(struct ws_workspace *ws, const struct ws_option_value *settings, GPtrArray **all,
 		   struct ws_error *err);
 
 /* Returns lines that say what such a run could do with each path. label formats a path. */
-int ws_explain_policy(struct ws_workspace *ws, const struct option_value *settings,
+int ws_explain_policy(struct ws_workspace *ws, const struct ws_option_value *settings,
 		      const char *const *paths,
 		      char *(*label)(const struct ws_workspace *ws, const char *path),
 		      GPtrArray **lines, struct ws_error *err);
@@ -208,14 +208,14 @@ struct ws_completion {
 /* Calls request->offer for each word of a kind. It recovers nothing and reports no errors. */
 void ws_complete(enum ws_word_kind kind, const struct ws_completion *request);
 
-enum health {
-	HEALTH_FINE,
-	HEALTH_WEAK, /* runs work, with less protection */
-	HEALTH_BROKEN,
+enum ws_health {
+	WS_HEALTH_FINE,
+	WS_HEALTH_WEAK, /* runs work, with less protection */
+	WS_HEALTH_BROKEN,
 };
 
 struct ws_finding {
-	enum health health;
+	enum ws_health health;
 	const char *subject;
 	char *text;
 	char *fix; /* lines; NULL if it is fine */
@@ -243,7 +243,7 @@ enum change_flag {
 	FLAG_SCRATCH = 1 << 5,                      /* a cache or the like */
 	FLAGS_GUARDED = FLAG_AUTORUN | FLAG_SECRET, /* applied only when asked for */
 	FLAGS_DANGEROUS = FLAGS_GUARDED | FLAG_DESTROYS | FLAG_CONFLICT,
-	FLAGS_QUIET = FLAG_IGNORED | FLAG_SCRATCH, /* by default, only counted */
+	FLAGS_DISPOSABLE = FLAG_IGNORED | FLAG_SCRATCH, /* by default, only counted */
 };
 extern const char *const change_flag_names[]; /* of flag 1 << i; ends in NULL */
 
@@ -254,39 +254,39 @@ struct change {
 	const struct version *old, *new;      /* the file in the base, and in the view */
 	struct change *moved_to, *moved_from; /* the other half, if a move is two changes */
 	const char *why_autorun, *why_conflict;
-	const char *quiet_root; /* the topmost ignored or scratch path that holds it */
-	bool newly_ignored;     /* only the sandbox's edit to a .gitignore ignores it */
-	bool behind;            /* the real file has changed since the base */
+	const char *disposable_root; /* the topmost ignored or scratch path that holds it */
+	bool newly_ignored;          /* only the sandbox's edit to a .gitignore ignores it */
+	bool behind;                 /* the real file has changed since the base */
 	bool implied, is_database, may_be_work, uncommitted; /* private: see changes/changes.h */
-	const char *git_dir, *why_stuck;                     /* private */
+	const char *git_dir, *why_blocked;                   /* private */
 };
 
 bool change_is_dir(const struct change *change);
 bool change_is_in_git_dir(const struct change *change); /* then it is applied only if named */
 const char *change_why_inapplicable(const struct change *change); /* NULL if it can be applied */
-char *patch_warning(const struct change *change); /* explains its dangerous flags; may be "" */
-char *patch_label(const struct ws_workspace *ws, const char *path); /* "src/a.c", "~/b" */
-uint32_t version_mode(const struct version *version);               /* 0 if nothing is there */
+char *change_warning(const struct change *change); /* explains its dangerous flags; may be "" */
+char *ws_path_label(const struct ws_workspace *ws, const char *path); /* "src/a.c", "~/b" */
+uint32_t version_mode(const struct version *version);                 /* 0 if nothing is there */
 int64_t version_size(const struct version *version);
 const char *version_target(const struct version *symlink);
 
-struct quiet_tree {
+struct disposable_tree {
 	const char *root;
 	guint files;
 	bool is_dir;
 };
 
-struct quiet_total {
+struct disposable_total {
 	guint files, deleted;
 	int64_t size;
-	GArray *trees; /* struct quiet_tree, the largest first */
+	GArray *trees; /* struct disposable_tree, the largest first */
 };
 
 struct ws_listing {
 	struct ws_workspace *ws; /* must stay open */
 	struct changes *changes; /* opaque: all differences between base and view, which it owns */
 	GPtrArray *shown;        /* the struct change that were asked for, by path */
-	struct quiet_total scratch, ignored, newly_ignored, already_ignored; /* left out */
+	struct disposable_total scratch, ignored, newly_ignored, already_ignored; /* left out */
 	bool is_between, is_sparse; /* compared with a checkpoint; a sparse checkout omits paths */
 	guint sparse_files;         /* how many files it omits */
 	GPtrArray *specs;           /* private */
@@ -294,9 +294,9 @@ struct ws_listing {
 };
 
 struct ws_status_options {
-	const char *const *paths; /* files, directories or globs; NULL or none for all */
-	const char *at, *since;   /* checkpoints to use in place of the view and the base */
-	bool with_quiet, quick;   /* quick omits FLAG_DESTROYS and FLAG_CONFLICT */
+	const char *const *paths;    /* files, directories or globs; NULL or none for all */
+	const char *at, *since;      /* checkpoints to use in place of the view and the base */
+	bool with_disposable, quick; /* quick omits FLAG_DESTROYS and FLAG_CONFLICT */
 };
 
 int ws_status(struct ws_listing **out, struct ws_workspace *ws,
@@ -318,7 +318,7 @@ struct gitstate_commit {
 struct gitstate_work {
 	char *top, *branch;                   /* branch is NULL if HEAD is detached */
 	GPtrArray *commits, *branches, *tags; /* struct gitstate_commit, oldest first; names */
-	GPtrArray *unshown, *unshown_in_refs; /* files that commits hold but no diff shows */
+	GPtrArray *unreviewed, *unreviewed_in_refs; /* files that commits hold but no diff shows */
 	int stashes;
 	bool created, has_switched; /* cloned or made inside; not on the user's branch */
 	bool lacks_objects;         /* not all of the user's objects are safe from git gc */
@@ -331,9 +331,9 @@ struct ws_git_path {
 
 GPtrArray *ws_git_work(const struct changes *changes); /* struct gitstate_work; warns on failure */
 GArray *ws_git_index(const struct ws_listing *listing, bool ignore_paths); /* struct ws_git_path */
-GArray *ws_git_unreviewed(const GPtrArray *unshown);                       /* likewise */
-GPtrArray *unshown_describe(const GPtrArray *unshown);                     /* as lines */
-char *gitstate_describe_tags(const GPtrArray *tags);   /* "tags v1, v2, v3 and 4 more" */
+GArray *ws_git_unreviewed(const GPtrArray *unreviewed);                    /* likewise */
+GPtrArray *unreviewed_describe(const GPtrArray *unreviewed);               /* as lines */
+char *git_work_describe_tags(const GPtrArray *tags);   /* "tags v1, v2, v3 and 4 more" */
 char *ws_git_leftovers(const struct changes *changes); /* what no apply takes from .git, or NULL */
 char *branch_describe_switch(struct ws_workspace *ws); /* NULL if the user has kept the branch */
 char *ws_git_pager(const struct changes *changes); /* git's pager command; changes may be NULL */

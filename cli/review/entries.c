@@ -92,7 +92,7 @@ static void add_section(struct entries *entries, struct entry *heading, enum sec
 
 	for (guint i = 0; i < rows->len; i++) {
 		struct change *change = ((const struct row *)rows->pdata[i])->changes->pdata[0];
-		g_autofree char *label = patch_label(entries->listing->ws, change->path);
+		g_autofree char *label = ws_path_label(entries->listing->ws, change->path);
 
 		labels[i].label = g_strconcat(label, change_is_dir(change) ? "/" : "", NULL);
 		labels[i].change = change;

@@ -14,7 +14,7 @@ static void add_file(struct popup *popup, const struct ws_workspace *ws, const s
 		     enum mark mark)
 {
 	g_autofree char *name = style_change(ws, file->change);
-	g_autofree char *warning = mark == MARK_APPLY ? patch_warning(file->change) : g_strdup("");
+	g_autofree char *warning = mark == MARK_APPLY ? change_warning(file->change) : g_strdup("");
 
 	popup_add(popup, COLOUR_PLAIN, "  %c %s%s", file->change->kind, name,
 		  file->mark == MARK_MIXED ? " (some hunks)" : "");

@@ -17,7 +17,7 @@ int main(int argc, char **argv)
 		fputs("cowfs-follow: only cowfsd starts this program\n", stderr);
 		return 2;
 	}
-	int rc = ws_open_id(&ws, argv[1], &err) ?: gitstate_follow(ws, &err);
+	int rc = ws_open_id(&ws, argv[1], &err) ?: follow_git_during_run(ws, &err);
 
 	/* Nothing is printed: the next run hits the same failure, and tells the user. */
 	return rc < 0 ? 1 : rc;

@@ -29,7 +29,7 @@
 
 /* The command to run, as the supervisor sent it. */
 struct command {
-	struct orders orders;
+	struct wire_command orders;
 	const char *cwd;
 	char **argv, **env;
 };
@@ -66,8 +66,8 @@ static void command_read(struct command *command)
 	struct stat info;
 	char *data = MAP_FAILED;
 
-	if (fstat(WIRE_ORDERS, &info) == 0)
-		data = mmap(NULL, info.st_size, PROT_READ, MAP_PRIVATE, WIRE_ORDERS, 0);
+	if (fstat(WIRE_COMMAND, &info) == 0)
+		data = mmap(NULL, info.st_size, PROT_READ, MAP_PRIVATE, WIRE_COMMAND, 0);
 	if (data == MAP_FAILED)
 		die("cannot read the command");
 
@@ -233,7 +233,7 @@ static bool reap_children(const struct init *init)
 static void forward_signal(const struct init *init)
 {
 	pid_t group = getpgid(init->command); /* 0 while it is in the supervisor's */
-	struct message message;
+	struct wire_message message;
 
 	if (!wire_receive(WIRE_CONTROL, &message))
 		_exit(1);

@@ -22,7 +22,7 @@ static bool stays_in_conflict(const struct plan_item *item)
 static bool is_committable(const struct plan_item *item)
 {
 	return !stays_in_conflict(item) && !item->merge.hidden && !item->change.uncommitted &&
-	       !(item->change.flags & FLAGS_QUIET);
+	       !(item->change.flags & FLAGS_DISPOSABLE);
 }
 
 /* Marks path, which may be NULL, for the private history if it belongs there. */

@@ -72,7 +72,7 @@ static bool blocks_moves(const struct changes *changes, const struct change *cha
 {
 	if (change->implied || change_moved_with_dir(changes, change))
 		return false;
-	return !(change->flags & FLAGS_QUIET) || change->flags & FLAGS_GUARDED;
+	return !(change->flags & FLAGS_DISPOSABLE) || change->flags & FLAGS_GUARDED;
 }
 
 static bool is_possible(const struct move *move)
@@ -138,7 +138,7 @@ struct gathering {
 	struct plan *plan;
 	GHashTable *taken;   /* the listed changes that have an item */
 	GHashTable *reverts; /* the changes that would revert the user's commits */
-	GHashTable *parked;  /* from parked_find() */
+	GHashTable *stashed; /* from stashed_find() */
 	GArray *earlier;     /* from find_earlier_applies() */
 	struct ws_error *err;
 };
@@ -201,12 +201,12 @@ static int catch_up(const struct gathering *gathering, struct plan_item *item)
 static int take(struct gathering *gathering, const struct change *change, GBytes *part)
 {
 	struct plan *plan = gathering->plan;
-	enum parked parked =
-		change_is_dir(change) ? NOT_PARKED : parked_state(gathering->parked, change);
+	enum stashed stashed =
+		change_is_dir(change) ? NOT_STASHED : stashed_state(gathering->stashed, change);
 
 	/* The change stays pending, so that the stash still pops in the sandbox. */
-	if (parked == PARKED_ALONE && plan->options.commit.favor != FAVOR_AGENT) {
-		g_ptr_array_add(plan->parked, (char *)change->path);
+	if (stashed == STASHED_ONLY && plan->options.commit.favor != FAVOR_AGENT) {
+		g_ptr_array_add(plan->stashed, (char *)change->path);
 		return 0;
 	}
 	if (!change_is_applicable(change) || !g_hash_table_add(gathering->taken, (void *)change))
@@ -222,9 +222,9 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 	rc = plan_reconcile(plan, item, gathering->err);
 	if (rc == 0 && item->merge.resolution == RESOLVE_WRITE &&
 	    g_hash_table_contains(gathering->reverts, change))
-		mark_conflict(plan, item, GITSTATE_REVERT_REASON);
-	else if (rc == 0 && item->merge.resolution == RESOLVE_WRITE && parked)
-		mark_conflict(plan, item, PARKED_REASON);
+		mark_conflict(plan, item, REVERT_REASON);
+	else if (rc == 0 && item->merge.resolution == RESOLVE_WRITE && stashed)
+		mark_conflict(plan, item, STASHED_REASON);
 	restrict_mode(item);
 	return rc;
 }
@@ -354,7 +354,7 @@ static bool is_unchanged(const struct changes *changes, const struct diff_entry 
 /* Whether a diff entry is a side file of a database that has changed. */
 static bool is_side_of_change(const struct changes *changes, const struct diff_entry *entry)
 {
-	const struct diff_entry *main = database_of_side(changes->diff, entry);
+	const struct diff_entry *main = database_of_sidecar(changes->diff, entry);
 
 	return main && !is_unchanged(changes, main);
 }
@@ -430,19 +430,20 @@ int plan_gather(struct plan **out, const struct changes *changes, const GArray *
 		const struct apply_options *options, struct ws_error *err)
 {
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) reverts = NULL, parked = NULL;
+	g_autoptr(GHashTable) reverts = NULL, stashed = NULL;
 	g_autoptr(GArray) earlier = g_array_new(false, false, sizeof(int64_t));
 	int rc = options->commit.branch ? 0 : find_earlier_applies(changes->diff, earlier);
 
 	if (rc < 0)
 		return store_fail(changes->ws->store, err, rc, "cannot read the log");
-	rc = check_contents(changes, picks, err) ?: gitstate_find_reverts(changes, &reverts, err);
+	rc = check_contents(changes, picks, err) ?: changes_find_reverts(changes, &reverts, err);
 	if (rc == 0)
-		rc = parked_find(changes, &parked, err);
+		rc = stashed_find(changes, &stashed, err);
 	if (rc == 0)
 		rc = plan_new(out, changes->ws, changes->diff, options, err);
 	if (rc != 0)
 		return rc;
 	(*out)->changes = changes;
-	return take_picks(&(struct gathering){ *out, taken, reverts, parked, earlier, err }, picks);
+	return take_picks(&(struct gathering){ *out, taken, reverts, stashed, earlier, err },
+			  picks);
 }

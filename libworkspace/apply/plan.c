@@ -54,7 +54,7 @@ int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff
 		.options = *options,
 		.items = g_ptr_array_new_with_free_func(item_free),
 		.conflicts = g_array_new(false, false, sizeof(struct plan_conflict)),
-		.parked = g_ptr_array_new(),
+		.stashed = g_ptr_array_new(),
 		.journal = journal,
 		.effects = g_hash_table_new(g_str_hash, g_str_equal),
 	};
@@ -68,7 +68,7 @@ void plan_free(struct plan *plan)
 	journal_free(plan->journal);
 	g_ptr_array_unref(plan->items);
 	g_array_unref(plan->conflicts);
-	g_ptr_array_unref(plan->parked);
+	g_ptr_array_unref(plan->stashed);
 	g_hash_table_unref(plan->effects);
 	g_free(plan);
 }
@@ -96,7 +96,7 @@ const GArray *plan_conflicts(const struct plan *plan)
 
 bool plan_leaves(const struct plan *plan, const struct change *change)
 {
-	return g_ptr_array_find(plan->parked, change->path, NULL);
+	return g_ptr_array_find(plan->stashed, change->path, NULL);
 }
 
 /* With FAVOR_MINE, cancels the deletion half of a move if the user's file wins at the new name. */
@@ -185,11 +185,11 @@ static void warn_of_markers(struct apply_report *report, const struct plan *plan
 
 static void warn_of_parked(struct apply_report *report, const struct plan *plan)
 {
-	g_autofree char *which = plan->parked->len ? describe_paths(plan->parked) : NULL;
+	g_autofree char *which = plan->stashed->len ? describe_paths(plan->stashed) : NULL;
 
 	if (which)
 		g_ptr_array_add(report->warnings,
-				g_strdup_printf("left %s as you have it: " PARKED_REASON, which));
+				g_strdup_printf("left %s as you have it: " STASHED_REASON, which));
 }
 
 static void start_report(struct apply_report *report, const struct plan *plan)
@@ -246,9 +246,9 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 	if (rc < 0)
 		return rc;
 	if (!journal->undoes && !plan->options.commit.refs &&
-	    gitstate_unpin(plan->ws, report->warnings, &why) < 0)
+	    follow_git(plan->ws, report->warnings, &why) < 0)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
-	commits_announce(journal->commits, report->warnings);
+	commits_run_post_commit(journal->commits, report->warnings);
 	apply_expire(plan->ws);
 	return 0;
 }

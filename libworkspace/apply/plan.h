@@ -28,8 +28,8 @@ struct plan {
 	struct apply_options options;
 
 	GPtrArray *items;
-	GArray *conflicts; /* struct plan_conflict */
-	GPtrArray *parked; /* the paths for which plan_leaves() is true */
+	GArray *conflicts;  /* struct plan_conflict */
+	GPtrArray *stashed; /* the paths for which plan_leaves() is true */
 	struct journal *journal;
 	bool has_run; /* the journal went to transaction_run(), and is not ours to discard */
 

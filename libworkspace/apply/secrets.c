@@ -25,10 +25,10 @@ struct hidden_search {
 static bool needs_record(const struct hidden_search *search, const struct rule *rule,
 			 const char *new, uint32_t mode)
 {
-	const struct rule *next = policy_judge(search->policy, new, mode).hidden_by;
+	const struct rule *next = policy_evaluate(search->policy, new, mode).hidden_by;
 
 	if (search->journal->undoes)
-		return rule_is_carried(rule) && (!next || rule_is_carried(next));
+		return rule_is_moved_secret(rule) && (!next || rule_is_moved_secret(next));
 	return next != rule;
 }
 
@@ -40,7 +40,7 @@ static bool look_at(const struct hidden_search *search, const char *path)
 	if (moves_start_at(search->moves, path) || real_stat(path, &info) < 0)
 		return false;
 
-	const struct rule *rule = policy_judge(search->policy, path, info.mode).hidden_by;
+	const struct rule *rule = policy_evaluate(search->policy, path, info.mode).hidden_by;
 	g_autofree char *new = rule ? moves_destination(search->moves, path) : NULL;
 
 	if (rule && needs_record(search, rule, new, info.mode))
@@ -79,7 +79,7 @@ static void search_linked(const struct hidden_search *search, const struct rule 
 		g_autofree char *path = g_canonicalize_filename(found.gl_pathv[i], "/");
 		mode_t mode = path_mode(path);
 
-		if (mode && policy_judge(search->policy, path, mode).hidden_by)
+		if (mode && policy_evaluate(search->policy, path, mode).hidden_by)
 			g_ptr_array_add(search->exposed, moves_destination(search->moves, path));
 	}
 	globfree(&found);
@@ -148,7 +148,7 @@ int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, 
 	g_ptr_array_add(notes, g_strdup_printf("What was hidden stays so by a new rule, which "
 					       "'cowfs policy' lists: %s.",
 					       which));
-	return carried_add(ws->places.state, exposed, err) ?: tell_daemons(&ws->places, err);
+	return moved_secrets_add(ws->places.state, exposed, err) ?: tell_daemons(&ws->places, err);
 }
 
 void secrets_prune_rules(const struct ws_workspace *ws, const struct journal *journal)
@@ -159,7 +159,7 @@ void secrets_prune_rules(const struct ws_workspace *ws, const struct journal *jo
 	for (guint i = 0; i < list->len; i++) {
 		const struct move *move = &g_array_index(list, struct move, i);
 
-		carried_prune(ws->places.state, move->from, NULL);
-		carried_prune(ws->places.state, move->to, NULL);
+		moved_secrets_prune(ws->places.state, move->from, NULL);
+		moved_secrets_prune(ws->places.state, move->to, NULL);
 	}
 }

@@ -32,8 +32,8 @@ const char *change_why_inapplicable(const struct change *change)
 {
 	uint32_t mode = change->new->mode;
 
-	if (change->why_stuck)
-		return change->why_stuck;
+	if (change->why_blocked)
+		return change->why_blocked;
 	if (path_is_too_deep(change->path) ||
 	    (change->old_path && path_is_too_deep(change->old_path)))
 		return TOO_DEEP;
@@ -131,7 +131,7 @@ static void take_if_asked(const struct selector *selector, const struct change *
 		return;
 	if (level == NAMED)
 		g_hash_table_add(selector->named, (void *)change);
-	else if (is_held(selector, change) || (level == COVERED && change_is_quiet(change)))
+	else if (is_held(selector, change) || (level == COVERED && change_is_disposable(change)))
 		return;
 	g_hash_table_add(selector->taken, (void *)change);
 }
@@ -139,14 +139,15 @@ static void take_if_asked(const struct selector *selector, const struct change *
 /* Whether a file became ignored or scratch only by going along with a directory that is neither. */
 static bool is_quiet_in_moved_dir(const struct layer_diff *diff, const struct change *change)
 {
-	g_autofree char *dir = change->quiet_root ? path_parent(change->quiet_root) : NULL;
+	g_autofree char *dir =
+		change->disposable_root ? path_parent(change->disposable_root) : NULL;
 	const struct diff_entry *entry = dir ? layer_diff_find(diff, dir) : NULL;
 
 	return entry && entry->came_from && path_within(change->moved_from->path, entry->came_from);
 }
 
 /* Whether a change that is taken brings the other half of its move along. */
-static bool brings(const struct selector *selector, const struct unit *unit,
+static bool brings(const struct selector *selector, const struct change_group *group,
 		   const struct change *taken, const struct change *other)
 {
 	const char *project = selector->changes->ws->project;
@@ -158,27 +159,28 @@ static bool brings(const struct selector *selector, const struct unit *unit,
 	if (path_within(taken->path, project) && !path_within(other->path, project) &&
 	    !selector->filter->all)
 		return false;
-	return taken == unit->members[0] || is_quiet_in_moved_dir(selector->changes->diff, other);
+	return taken == group->members[0] || is_quiet_in_moved_dir(selector->changes->diff, other);
 }
 
 /* Takes the other half of a move of which one half is taken, where that is allowed. */
-static void complete_move(const struct selector *selector, const struct unit *unit)
+static void complete_move(const struct selector *selector, const struct change_group *group)
 {
 	for (int i = 0; i < 2; i++)
-		if (g_hash_table_contains(selector->taken, unit->members[i]) &&
-		    brings(selector, unit, unit->members[i], unit->members[!i]))
-			g_hash_table_add(selector->taken, unit->members[!i]);
+		if (g_hash_table_contains(selector->taken, group->members[i]) &&
+		    brings(selector, group, group->members[i], group->members[!i]))
+			g_hash_table_add(selector->taken, group->members[!i]);
 }
 
 static void complete_units(const struct selector *selector)
 {
-	for (const struct unit *unit = selector->changes->units; unit; unit = unit->next) {
-		if (unit->kind == UNIT_MOVE)
-			complete_move(selector, unit);
-		else if (unit->kind == UNIT_PACKAGE && change_is_quiet(unit->members[0]) &&
-			 !g_hash_table_contains(selector->taken, unit->members[0]))
-			for (guint i = 0; i < unit->count; i++)
-				g_hash_table_add(selector->unasked, unit->members[i]);
+	for (const struct change_group *group = selector->changes->groups; group;
+	     group = group->next) {
+		if (group->kind == GROUP_MOVE)
+			complete_move(selector, group);
+		else if (group->kind == GROUP_PACKAGE && change_is_disposable(group->members[0]) &&
+			 !g_hash_table_contains(selector->taken, group->members[0]))
+			for (guint i = 0; i < group->count; i++)
+				g_hash_table_add(selector->unasked, group->members[i]);
 	}
 }
 
@@ -186,7 +188,8 @@ static void complete_units(const struct selector *selector)
 static void classify(struct selection *out, const struct selector *selector,
 		     const struct change *change, enum match_level level)
 {
-	bool is_quiet = change_is_quiet(change) || g_hash_table_contains(selector->unasked, change);
+	bool is_quiet =
+		change_is_disposable(change) || g_hash_table_contains(selector->unasked, change);
 	struct pick pick = { .change = change };
 
 	if (g_hash_table_contains(selector->taken, change)) {
@@ -196,7 +199,7 @@ static void classify(struct selection *out, const struct selector *selector,
 	} else if (level == NOT_ASKED) {
 		out->elsewhere += !is_quiet;
 	} else if (!change_is_applicable(change)) {
-		if (level > COVERED || !(change->flags & FLAGS_QUIET))
+		if (level > COVERED || !(change->flags & FLAGS_DISPOSABLE))
 			g_ptr_array_add(out->special, (void *)change);
 	} else if (is_quiet && level == COVERED) {
 		g_ptr_array_add(out->ignored, (void *)change);
@@ -282,7 +285,7 @@ int apply_select(struct selection *out, const struct changes *changes,
 		.special = g_ptr_array_new(),
 		.ignored = g_ptr_array_new(),
 		.partial = g_ptr_array_new(),
-		.lacks = units_drop_partial(changes, selector.taken, selector.named),
+		.lacks = groups_drop_partial(changes, selector.taken, selector.named),
 	};
 	for (guint i = 0; i < list->len; i++)
 		classify(out, &selector, list->pdata[i], selector.levels[i]);
@@ -338,7 +341,7 @@ void picks_drop_partial(GArray *picks, const struct changes *changes, struct sel
 		if (!pick->is_in_group)
 			g_hash_table_add(named, (void *)pick->change);
 	}
-	left->lacks = units_drop_partial(changes, taken, named);
+	left->lacks = groups_drop_partial(changes, taken, named);
 	left->partial = g_ptr_array_new();
 	for (guint i = picks->len; i--;) {
 		const struct change *change = g_array_index(picks, struct pick, i).change;

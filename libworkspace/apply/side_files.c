@@ -11,7 +11,7 @@ static const struct change *find_committed(const struct plan *plan, const char *
 {
 	const struct change *change = plan->changes ? changes_find_log(plan->changes, path) : NULL;
 
-	return change && !(change->flags & FLAGS_QUIET) ? change : NULL;
+	return change && !(change->flags & FLAGS_DISPOSABLE) ? change : NULL;
 }
 
 /* Adds items for the side files of the database at path: the committed ones, or the others. */
@@ -21,12 +21,12 @@ static void add_at(struct plan *plan, const struct plan_item *main, const char *
 	const struct database view = database_in_view(plan->diff, path, &nothing);
 	const struct database real = database_in_real(path, &nothing, plan->journal->strings);
 
-	for (int side = 0; side < SIDE_FILES; side++) {
-		g_autofree char *side_path = database_side_path(path, side);
+	for (int side = 0; side < SIDECARS; side++) {
+		g_autofree char *side_path = database_sidecar_path(path, side);
 		const struct diff_entry *entry = layer_diff_find(plan->diff, side_path);
 		const struct change *listed = find_committed(plan, side_path);
 
-		if ((entry ? !database_of_side(plan->diff, entry) : !real.sidecars[side].mode) ||
+		if ((entry ? !database_of_sidecar(plan->diff, entry) : !real.sidecars[side].mode) ||
 		    committed != (listed != NULL))
 			continue;
 
@@ -84,8 +84,8 @@ static bool has_new_log(const struct plan *plan, const char *path)
 {
 	const struct database real = database_in_real(path, &nothing, plan->journal->strings);
 
-	for (int side = 0; side < SIDE_FILES; side++) {
-		g_autofree char *side_path = database_side_path(path, side);
+	for (int side = 0; side < SIDECARS; side++) {
+		g_autofree char *side_path = database_sidecar_path(path, side);
 
 		if (database_replays(plan->diff->store, &real, side) &&
 		    !g_hash_table_contains(plan->effects, side_path))

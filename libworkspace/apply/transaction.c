@@ -207,7 +207,7 @@ static int reverse(const struct ws_workspace *ws, const struct journal *journal,
 			stuck = step;
 	}
 
-	int rc = sync_steps(journal, err) ?: commits_retreat(journal->commits, err);
+	int rc = sync_steps(journal, err) ?: commits_roll_back(journal->commits, err);
 	if (rc < 0)
 		return rc;
 	if (stuck)
@@ -230,7 +230,7 @@ static int close_undone(struct ws_workspace *ws, const char *name, struct ws_err
 	int rc = journal_load(&done, dir, err);
 
 	if (rc == JOURNAL_COMMITTED)
-		rc = commits_give_back(ws, done->commits, err);
+		rc = commits_restore_sandbox(ws, done->commits, err);
 	dirs_remove(dir);
 	return rc;
 }
@@ -301,7 +301,7 @@ static int run_paused(struct ws_workspace *ws, struct journal *journal,
 	if (rc == 0)
 		rc = journal_write(journal, err);
 	if (rc == 0)
-		rc = commits_advance(journal->commits, err);
+		rc = commits_publish(journal->commits, err);
 	if (rc == 0)
 		rc = do_steps(journal, progress, err);
 	if (rc == 0)

@@ -96,7 +96,7 @@ static int add_entry(const struct undoing *undoing, const struct diff_entry *ent
 {
 	struct change change = { .path = entry->path, .old = &entry->old, .new = &entry->new };
 
-	if ((!entry->old.mode && !entry->new.mode) || database_of_side(undoing->opposite, entry))
+	if ((!entry->old.mode && !entry->new.mode) || database_of_sidecar(undoing->opposite, entry))
 		return 0;
 	if (!entry->old.mode || !entry->new.mode ||
 	    S_ISDIR(entry->old.mode) == S_ISDIR(entry->new.mode))

@@ -155,7 +155,7 @@ guint sorted_position(const GPtrArray *elements, size_t offset, const char *path
 	return low;
 }
 
-bool sorted_last_holds(const GPtrArray *paths, const char *path)
+bool sorted_last_contains(const GPtrArray *paths, const char *path)
 {
 	return paths->len && path_within(path, paths->pdata[paths->len - 1]);
 }
@@ -167,7 +167,7 @@ static int compare_to_holder(const void *path, const void *element)
 	return path_within(path, holder) ? 0 : path_compare(path, holder);
 }
 
-const char *sorted_holder(const GPtrArray *paths, const char *path)
+const char *sorted_ancestor(const GPtrArray *paths, const char *path)
 {
 	char *const *found = paths->len ? bsearch(path, paths->pdata, paths->len, sizeof(void *),
 						  compare_to_holder)

@@ -64,7 +64,7 @@ mode_t path_mode(const char *path);
 guint sorted_position(const GPtrArray *elements, size_t offset, const char *path);
 
 /* Whether path is, or lies below, the last of paths. */
-bool sorted_last_holds(const GPtrArray *paths, const char *path);
+bool sorted_last_contains(const GPtrArray *paths, const char *path);
 
 /* Returns the one of paths that is path or its ancestor, or NULL. None may lie below another. */
-const char *sorted_holder(const GPtrArray *paths, const char *path);
+const char *sorted_ancestor(const GPtrArray *paths, const char *path);

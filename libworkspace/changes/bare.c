@@ -8,7 +8,7 @@
  */
 
 #define WHY_FLAGGED "a bare repository, which git obeys"
-#define WHY_STUCK "you changed this git directory too"
+#define WHY_BLOCKED "you changed this git directory too"
 
 /* Whether git uses this name in a git directory. Other names there may be work trees. */
 static bool is_git_name(const char *name)
@@ -63,9 +63,9 @@ static void flag_git_files(struct changes *changes, const char *dir, const char 
 		change->why_autorun = change->why_autorun ?: WHY_FLAGGED;
 
 		/* Ignore patterns such as logs/ are not meant for git's own files. */
-		if (change->quiet_root && !path_within(dir, change->quiet_root)) {
-			change->flags &= ~FLAGS_QUIET;
-			change->quiet_root = NULL;
+		if (change->disposable_root && !path_within(dir, change->disposable_root)) {
+			change->flags &= ~FLAGS_DISPOSABLE;
+			change->disposable_root = NULL;
 			change->newly_ignored = false;
 		}
 	}
@@ -177,14 +177,14 @@ static bool has_diverged(const struct layer_diff *diff, const char *dir, const G
 /* Groups the changes to one repository, and blocks them all if it has diverged. */
 static void group_repository(struct changes *changes, const char *dir, const GPtrArray *members)
 {
-	changes_add_group(changes, UNIT_GIT_DIR, members->pdata, members->len);
+	changes_add_group(changes, GROUP_GIT_DIR, members->pdata, members->len);
 	if (changes->is_between || !has_diverged(changes->diff, dir, members))
 		return;
 	for (guint i = 0; i < members->len; i++) {
 		struct change *change = members->pdata[i];
 
 		change->flags |= FLAG_CONFLICT;
-		change->why_conflict = change->why_stuck = WHY_STUCK;
+		change->why_conflict = change->why_blocked = WHY_BLOCKED;
 	}
 }
 

@@ -19,9 +19,9 @@ bool change_is_dir(const struct change *change)
 	return S_ISDIR(change->old->mode) || S_ISDIR(change->new->mode);
 }
 
-bool change_is_quiet(const struct change *change)
+bool change_is_disposable(const struct change *change)
 {
-	return (change->flags & FLAGS_QUIET) && !(change->flags & FLAGS_GUARDED);
+	return (change->flags & FLAGS_DISPOSABLE) && !(change->flags & FLAGS_GUARDED);
 }
 
 guint changes_count_listed(const struct changes *changes)
@@ -31,7 +31,7 @@ guint changes_count_listed(const struct changes *changes)
 	for (guint i = 0; i < changes->list->len; i++) {
 		const struct change *change = changes->list->pdata[i];
 
-		count += !change->implied && !change_is_quiet(change);
+		count += !change->implied && !change_is_disposable(change);
 	}
 	return count;
 }
@@ -175,7 +175,7 @@ static bool join_database(struct changes *changes, const struct change *change)
 
 	if (!entry || changes_below_git(changes, path))
 		return false;
-	if (!database_of_side(changes->diff, entry))
+	if (!database_of_sidecar(changes->diff, entry))
 		return database_is_empty_sidecar(changes->diff, entry);
 
 	struct change *main = changes_find(changes, path, false);
@@ -252,25 +252,25 @@ static int check_real_file(const struct changes *changes, struct change *change,
 	return rc;
 }
 
-int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err)
+int changes_check_real(struct changes *changes, GPtrArray *some, struct ws_error *err)
 {
-	g_autoptr(GHashTable) reverts = NULL, parked = NULL;
+	g_autoptr(GHashTable) reverts = NULL, stashed = NULL;
 
 	/* What happened between two views says nothing of the real files. */
 	if (changes->is_between || !some->len)
 		return 0;
 
-	int rc =
-		gitstate_find_reverts(changes, &reverts, err) ?: parked_find(changes, &parked, err);
+	int rc = changes_find_reverts(changes, &reverts, err)
+			 ?: stashed_find(changes, &stashed, err);
 	for (guint i = 0; i < some->len && rc >= 0; i++) {
 		struct change *change = some->pdata[i];
 
 		if (!change->implied)
 			rc = check_real_file(changes, change, err);
 		if (g_hash_table_contains(reverts, change))
-			flag_conflict(change, GITSTATE_REVERT_REASON);
-		else if (!change_is_dir(change) && parked_state(parked, change))
-			flag_conflict(change, PARKED_REASON);
+			flag_conflict(change, REVERT_REASON);
+		else if (!change_is_dir(change) && stashed_state(stashed, change))
+			flag_conflict(change, STASHED_REASON);
 	}
 	if (rc >= 0)
 		changes_flag_destroys(changes, some, NULL);
@@ -323,7 +323,7 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	group_packages(changes);
 	group_bare_repositories(changes);
 
-	rc = query->quick ? 0 : changes_judge(changes, changes->list, err);
+	rc = query->quick ? 0 : changes_check_real(changes, changes->list, err);
 	if (rc < 0)
 		return rc;
 	*out = g_steal_pointer(&changes);

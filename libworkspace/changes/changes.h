@@ -9,14 +9,14 @@
 /*
  * More about struct change, which workspace.h defines. Both sides are directories or absent, or
  * neither is a directory. A rename never crosses the project's edge, and its two names agree in
- * FLAGS_QUIET. moved_to is set on the deletion: see groups.h.
+ * FLAGS_DISPOSABLE. moved_to is set on the deletion: see groups.h.
  *
  * implied      a directory's creation or deletion that follows from changes below it, or its chmod
  * is_database  it covers a SQLite database and its sidecar files, which are not listed
  * may_be_work  it is in a repository that no tool made, so it is never dropped as stale
  * uncommitted  its repository ignores it, even if it lacks FLAG_IGNORED
  * git_dir      the git directory that it is part of, if that is not called .git
- * why_stuck    why that git directory cannot be applied, or NULL
+ * why_blocked    why that git directory cannot be applied, or NULL
  */
 
 struct changes {
@@ -24,7 +24,7 @@ struct changes {
 	struct layer_diff *diff;
 	GPtrArray *list;  /* in path_compare() order. Below a .git, only hooks and config. */
 	GSList *off_disk; /* the deletions that only a sparse checkout made: not in list */
-	struct unit *units;
+	struct change_group *groups;
 	GHashTable *logs; /* private */
 
 	bool is_between;       /* old is an earlier view, and not the base */
@@ -34,7 +34,7 @@ struct changes {
 struct changes_query {
 	int64_t at;    /* a generation; 0 is the present, flushed first */
 	int64_t since; /* a generation; 0 is the base */
-	bool quick;    /* skips changes_judge(), which is slow */
+	bool quick;    /* skips changes_check_real(), which is slow */
 };
 
 /* Lists the workspace's changes, flags them, and detects renames. ws must outlive the result. */
@@ -44,7 +44,7 @@ void changes_free(struct changes *changes);
 DEFINE_SCOPED(changes, changes_free)
 
 /* Sets behind, FLAG_CONFLICT and FLAG_DESTROYS on some changes, by reading the real files. */
-int changes_judge(struct changes *changes, GPtrArray *some, struct ws_error *err);
+int changes_check_real(struct changes *changes, GPtrArray *some, struct ws_error *err);
 
 /*
  * Sets FLAG_DESTROYS on those of some that lose content. They need not be listed, but behind must
@@ -68,7 +68,7 @@ const char *changes_below_git(const struct changes *changes, const char *path);
 bool changes_is_git_setting(const struct changes *changes, const char *path);
 
 /* Whether it is ignored or scratch and has no FLAGS_GUARDED, so that status only counts it. */
-bool change_is_quiet(const struct change *change);
+bool change_is_disposable(const struct change *change);
 
 /* How many changes status lists: those that are neither implied nor disposable. */
 guint changes_count_listed(const struct changes *changes);
@@ -80,12 +80,12 @@ const char *bare_find_needed_object(const struct layer_diff *diff);
  * Fills touched with one flagged change for each entry of the layer diff, even an unchanged one, in
  * the same order. touched borrows the diff and the repository: free only its list.
  */
-int changes_of_touches(struct changes *touched, const struct changes *changes,
-		       struct ws_error *err);
+int changes_of_all_entries(struct changes *touched, const struct changes *changes,
+			   struct ws_error *err);
 
 /*
  * Makes the set of the directories that are not ignored themselves, but hold ignored entries of
  * touched and would ignore any new name, as with a final star. The project is never among them.
  */
-int touches_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
+int changes_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
 			       struct ws_error *err);

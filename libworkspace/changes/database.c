@@ -9,13 +9,13 @@
 
 #define PAGE_SIZE_MIN 512
 
-static const char *const suffixes[SIDE_FILES] = {
-	[SIDE_WAL] = "-wal",
-	[SIDE_JOURNAL] = "-journal",
-	[SIDE_SHM] = "-shm",
+static const char *const suffixes[SIDECARS] = {
+	[SIDECAR_WAL] = "-wal",
+	[SIDECAR_JOURNAL] = "-journal",
+	[SIDECAR_SHM] = "-shm",
 };
 
-char *database_side_path(const char *path, enum side_file which)
+char *database_sidecar_path(const char *path, enum sidecar which)
 {
 	return g_strconcat(path, suffixes[which], NULL);
 }
@@ -24,7 +24,7 @@ char *database_main_path(const char *path)
 {
 	const char *suffix = strrchr(path, '-');
 
-	for (int which = 0; suffix && which < SIDE_FILES; which++)
+	for (int which = 0; suffix && which < SIDECARS; which++)
 		if (strcmp(suffix, suffixes[which]) == 0)
 			return g_strndup(path, suffix - path);
 	return NULL;
@@ -52,8 +52,8 @@ static bool is_regular(const struct diff_entry *entry)
 	       (!entry->new.mode || S_ISREG(entry->new.mode));
 }
 
-const struct diff_entry *database_of_side(const struct layer_diff *diff,
-					  const struct diff_entry *entry)
+const struct diff_entry *database_of_sidecar(const struct layer_diff *diff,
+					     const struct diff_entry *entry)
 {
 	g_autofree char *path = database_main_path(entry->path);
 	const struct diff_entry *main =
@@ -65,7 +65,7 @@ const struct diff_entry *database_of_side(const struct layer_diff *diff,
 const char *database_path_for(const struct layer_diff *diff, const char *path)
 {
 	const struct diff_entry *entry = layer_diff_find(diff, path);
-	const struct diff_entry *main = entry ? database_of_side(diff, entry) : NULL;
+	const struct diff_entry *main = entry ? database_of_sidecar(diff, entry) : NULL;
 
 	return main ? main->path : path;
 }
@@ -76,7 +76,7 @@ bool database_is_empty_sidecar(const struct layer_diff *diff, const struct diff_
 	struct version main;
 
 	return path && is_regular(entry) &&
-	       (g_str_has_suffix(entry->path, suffixes[SIDE_SHM]) ||
+	       (g_str_has_suffix(entry->path, suffixes[SIDECAR_SHM]) ||
 		(!entry->old.size && !entry->new.size)) &&
 	       layer_diff_view(diff, path, &main) == 0 && version_is_database(diff->store, &main);
 }
@@ -87,8 +87,8 @@ static struct database database_in_diff(const struct layer_diff *diff, const cha
 {
 	struct database database = { .main = *main };
 
-	for (int which = 0; which < SIDE_FILES; which++) {
-		g_autofree char *sidecar_path = database_side_path(path, which);
+	for (int which = 0; which < SIDECARS; which++) {
+		g_autofree char *sidecar_path = database_sidecar_path(path, which);
 		const struct diff_entry *entry = layer_diff_find(diff, sidecar_path);
 
 		if (entry && is_regular(entry))
@@ -114,8 +114,8 @@ struct database database_in_real(const char *path, const struct version *main,
 {
 	struct database database = { .main = *main };
 
-	for (int which = 0; which < SIDE_FILES; which++) {
-		g_autofree char *sidecar_path = database_side_path(path, which);
+	for (int which = 0; which < SIDECARS; which++) {
+		g_autofree char *sidecar_path = database_sidecar_path(path, which);
 		struct version real;
 
 		if (version_of_real(&real, sidecar_path, strings) == 0 && S_ISREG(real.mode))
@@ -124,14 +124,14 @@ struct database database_in_real(const char *path, const struct version *main,
 	return database;
 }
 
-bool database_replays(struct store *store, const struct database *database, enum side_file which)
+bool database_replays(struct store *store, const struct database *database, enum sidecar which)
 {
 	const struct version *file = &database->sidecars[which];
 	char first;
 
-	if (which == SIDE_SHM || !file->size)
+	if (which == SIDECAR_SHM || !file->size)
 		return false;
-	if (which == SIDE_WAL)
+	if (which == SIDECAR_WAL)
 		return true;
 
 	/* A journal that stays after its transaction has its header zeroed. */
@@ -141,8 +141,8 @@ bool database_replays(struct store *store, const struct database *database, enum
 
 bool database_has_log(struct store *store, const struct database *database)
 {
-	return database_replays(store, database, SIDE_WAL) ||
-	       database_replays(store, database, SIDE_JOURNAL);
+	return database_replays(store, database, SIDECAR_WAL) ||
+	       database_replays(store, database, SIDECAR_JOURNAL);
 }
 
 #define DATABASE_SIZE_MAX ((int64_t)256 * 1024 * 1024) /* with its logs */
@@ -156,7 +156,7 @@ static bool is_small(const struct database *database)
 {
 	int64_t room = DATABASE_SIZE_MAX - MIN(database->main.size, DATABASE_SIZE_MAX + 1);
 
-	for (int which = 0; which < SIDE_SHM && room >= 0; which++)
+	for (int which = 0; which < SIDECAR_SHM && room >= 0; which++)
 		room -= database->sidecars[which].size;
 	return room >= 0;
 }
@@ -183,12 +183,12 @@ static bool copy_file(struct store *store, const struct version *version, const 
 
 static bool copy_database(struct store *store, const struct database *database, const char *path)
 {
-	for (int which = 0; which < SIDE_FILES; which++) {
-		g_autofree char *sidecar_path = database_side_path(path, which);
+	for (int which = 0; which < SIDECARS; which++) {
+		g_autofree char *sidecar_path = database_sidecar_path(path, which);
 
 		if (database_replays(store, database, which) &&
 		    !copy_file(store, &database->sidecars[which], sidecar_path,
-			       which == SIDE_JOURNAL))
+			       which == SIDECAR_JOURNAL))
 			return false;
 	}
 	return copy_file(store, &database->main, path, false);
@@ -356,7 +356,7 @@ static bool same_rows(struct store *store, const struct database *a, const struc
 }
 
 static bool have_same_log(struct store *store, const struct database *a, const struct database *b,
-			  enum side_file which)
+			  enum sidecar which)
 {
 	return (!database_replays(store, a, which) && !database_replays(store, b, which)) ||
 	       version_same_data(store, &a->sidecars[which], &b->sidecars[which]) == 1;
@@ -364,7 +364,8 @@ static bool have_same_log(struct store *store, const struct database *a, const s
 
 static bool have_same_bytes(struct store *store, const struct database *a, const struct database *b)
 {
-	return have_same_log(store, a, b, SIDE_WAL) && have_same_log(store, a, b, SIDE_JOURNAL) &&
+	return have_same_log(store, a, b, SIDECAR_WAL) &&
+	       have_same_log(store, a, b, SIDECAR_JOURNAL) &&
 	       version_same_data(store, &a->main, &b->main) == 1;
 }
 
@@ -385,7 +386,7 @@ bool database_is_unchanged(const struct layer_diff *diff, const struct diff_entr
 		return false;
 	/* A file without upper data still shows the real one, whatever became of that. */
 	if (!entry->new.content && g_strcmp0(entry->new.origin, entry->path) == 0 &&
-	    have_same_log(diff->store, &base, &view, SIDE_WAL))
+	    have_same_log(diff->store, &base, &view, SIDECAR_WAL))
 		return true;
 	/* Agents' own databases are large and change in every run, so compare only their bytes. */
 	if (policy_is_scratch(diff->policy, entry->path, S_IFREG))
@@ -393,17 +394,17 @@ bool database_is_unchanged(const struct layer_diff *diff, const struct diff_entr
 	return databases_agree(diff->store, &base, &view);
 }
 
-int database_follow(struct layer *layer, const char *path)
+int database_discard(struct layer *layer, const char *path)
 {
-	int rc = layer_follow(layer, path);
+	int rc = layer_discard(layer, path);
 
-	for (int which = 0; rc == 0 && which < SIDE_FILES; which++) {
-		g_autofree char *sidecar_path = database_side_path(path, which);
+	for (int which = 0; rc == 0 && which < SIDECARS; which++) {
+		g_autofree char *sidecar_path = database_sidecar_path(path, which);
 		struct version view;
 
 		rc = layer_view(layer, sidecar_path, &view);
 		if (rc == 0 && (!view.mode || S_ISREG(view.mode)))
-			rc = layer_follow(layer, sidecar_path);
+			rc = layer_discard(layer, sidecar_path);
 		else if (rc == -ENAMETOOLONG)
 			rc = 0;
 	}

@@ -7,20 +7,20 @@
  * copy's log corrupts another copy. A database is recognised by its header, not its name.
  */
 
-enum side_file {
-	SIDE_WAL,
-	SIDE_JOURNAL,
-	SIDE_SHM, /* only an index of the -wal, which SQLite makes anew */
-	SIDE_FILES,
+enum sidecar {
+	SIDECAR_WAL,
+	SIDECAR_JOURNAL,
+	SIDECAR_SHM, /* only an index of the -wal, which SQLite makes anew */
+	SIDECARS,
 };
 
 /* The files of a database at one time; mode 0 where there is none. */
 struct database {
-	struct version main, sidecars[SIDE_FILES];
+	struct version main, sidecars[SIDECARS];
 };
 
 /* These return new paths; the second gives NULL if path is not named like a sidecar. */
-char *database_side_path(const char *path, enum side_file which);
+char *database_sidecar_path(const char *path, enum sidecar which);
 char *database_main_path(const char *path);
 
 /* Checks the header. Reads nothing unless the size is a whole number of pages. */
@@ -30,8 +30,8 @@ bool version_is_database(struct store *store, const struct version *version);
 bool diff_entry_is_database(const struct layer_diff *diff, const struct diff_entry *entry);
 
 /* If entry is a sidecar, the diff entry of its database; else NULL. */
-const struct diff_entry *database_of_side(const struct layer_diff *diff,
-					  const struct diff_entry *entry);
+const struct diff_entry *database_of_sidecar(const struct layer_diff *diff,
+					     const struct diff_entry *entry);
 
 /* If the diff has a sidecar at path, the path of its database; else path itself. */
 const char *database_path_for(const struct layer_diff *diff, const char *path);
@@ -50,7 +50,7 @@ struct database database_in_real(const char *path, const struct version *main,
 				 GStringChunk *strings);
 
 /* Whether SQLite would replay that sidecar: a -wal that is not empty, or a hot -journal. */
-bool database_replays(struct store *store, const struct database *database, enum side_file which);
+bool database_replays(struct store *store, const struct database *database, enum sidecar which);
 bool database_has_log(struct store *store, const struct database *database);
 
 /* Whether both have the same bytes or the same rows. If that cannot be told, they differ. */
@@ -59,5 +59,5 @@ bool databases_agree(struct store *store, const struct database *a, const struct
 /* Whether the database at entry has the mode and the rows of its base, even if it was written. */
 bool database_is_unchanged(const struct layer_diff *diff, const struct diff_entry *entry);
 
-/* Calls layer_follow() for a database and its sidecars. */
-int database_follow(struct layer *layer, const char *path);
+/* Calls layer_discard() for a database and its sidecars. */
+int database_discard(struct layer *layer, const char *path);

@@ -224,7 +224,7 @@ static bool plain_apply_writes(const struct changes *changes, const struct diff_
 
 	if (!target || target->old_path)
 		return target != NULL;
-	return !(target->flags & (FLAGS_QUIET | FLAGS_GUARDED)) &&
+	return !(target->flags & (FLAGS_DISPOSABLE | FLAGS_GUARDED)) &&
 	       (path_within(entry->path, project) || !path_within(entry->came_from, project));
 }
 

@@ -30,10 +30,11 @@ static void flag_within(struct changes *changes, const char *dir, const char *wh
 
 void flag_git_places(struct changes *changes, const struct git_repo *repo)
 {
-	g_autoptr(GArray) places = git_places_list(changes->diff->policy, repo->top, repo);
+	g_autoptr(GArray) places = policy_git_paths(changes->diff->policy, repo->top, repo);
 
 	for (guint i = 0; i < places->len; i++) {
-		const struct git_place *place = &g_array_index(places, struct git_place, i);
+		const struct policy_git_path *place =
+			&g_array_index(places, struct policy_git_path, i);
 		g_autofree char *resolved = path_resolve(place->path);
 
 		/* A command such as "./" must not flag the whole work tree. */
@@ -110,8 +111,8 @@ static void flag_scratch(const struct changes *changes, struct change *change, c
 	}
 	change->flags |= FLAG_SCRATCH;
 	change->newly_ignored = false;
-	if (!change->quiet_root || path_within(change->quiet_root, *root))
-		change->quiet_root = *root;
+	if (!change->disposable_root || path_within(change->disposable_root, *root))
+		change->disposable_root = *root;
 }
 
 void flag_by_policy(struct changes *changes)
@@ -122,7 +123,8 @@ void flag_by_policy(struct changes *changes)
 
 	for (guint i = 0; i < changes->list->len; i++) {
 		struct change *change = changes->list->pdata[i];
-		struct suspicion suspected = policy_suspect(policy, change->path, mode_of(change));
+		struct policy_prefilter suspected =
+			policy_prefilter(policy, change->path, mode_of(change));
 
 		if (suspected.secret && change->kind != CHANGE_DELETED &&
 		    policy_is_secret(policy, change->path))
@@ -142,7 +144,8 @@ void flag_by_policy(struct changes *changes)
 			flag_link_targets(changes, links->pdata[i]);
 }
 
-int changes_of_touches(struct changes *touched, const struct changes *changes, struct ws_error *err)
+int changes_of_all_entries(struct changes *touched, const struct changes *changes,
+			   struct ws_error *err)
 {
 	struct layer_diff *diff = changes->diff;
 
@@ -180,7 +183,7 @@ static GPtrArray *make_probes(const struct changes *touched)
 		const struct change *change = touched->list->pdata[i];
 
 		if (!(change->flags & FLAG_IGNORED) ||
-		    strcmp(change->path, change->quiet_root) != 0)
+		    strcmp(change->path, change->disposable_root) != 0)
 			continue;
 		g_autofree char *dir = path_parent(change->path);
 		g_autofree char *path = path_join(dir, "cowfs-probe");
@@ -198,7 +201,7 @@ static GPtrArray *make_probes(const struct changes *touched)
 	return probes;
 }
 
-int touches_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
+int changes_find_ignoring_dirs(const struct changes *touched, GHashTable **dirs,
 			       struct ws_error *err)
 {
 	g_autoptr(GPtrArray) probes = make_probes(touched);
@@ -225,7 +228,7 @@ static bool may_need_correcting(const struct changes *changes)
 	for (guint i = 0; i < changes->list->len; i++) {
 		const struct change *change = changes->list->pdata[i];
 
-		if (change->kind == CHANGE_DELETED || change->flags & FLAGS_QUIET)
+		if (change->kind == CHANGE_DELETED || change->flags & FLAGS_DISPOSABLE)
 			return true;
 	}
 	return false;
@@ -248,8 +251,8 @@ void correct_by_index(struct changes *changes)
 		struct change *change = changes->list->pdata[i];
 
 		if (change->kind == CHANGE_ADDED && g_hash_table_contains(tracked, change->path)) {
-			change->flags &= ~FLAGS_QUIET;
-			change->quiet_root = NULL;
+			change->flags &= ~FLAGS_DISPOSABLE;
+			change->disposable_root = NULL;
 			change->newly_ignored = change->uncommitted = false;
 		}
 		if (change->kind == CHANGE_DELETED && g_hash_table_contains(off_disk, change->path))

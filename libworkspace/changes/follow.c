@@ -11,7 +11,7 @@
 #define BRANCH_SETTING "branch"
 #define ON_BRANCH "ref: refs/heads/"
 
-int gitstate_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err)
+int starting_branch_load(struct ws_workspace *ws, char **branch, struct ws_error *err)
 {
 	int rc = store_setting(ws->store, BRANCH_SETTING, branch);
 
@@ -53,7 +53,7 @@ static void save_starting_branch(struct ws_workspace *ws)
 	g_autofree char *saved = NULL;
 	g_autofree char *current = current_branch(ws->project);
 
-	if (gitstate_starting_branch(ws, &saved, NULL) < 0)
+	if (starting_branch_load(ws, &saved, NULL) < 0)
 		return;
 	if (g_strcmp0(saved, current) && !(saved && work_is_pending(ws)))
 		store_set_setting(ws->store, BRANCH_SETTING, current);
@@ -64,7 +64,7 @@ char *branch_describe_switch(struct ws_workspace *ws)
 	g_autofree char *began = NULL;
 	g_autofree char *current = current_branch(ws->project);
 
-	if (!ws->dir || gitstate_starting_branch(ws, &began, NULL) < 0 || !began ||
+	if (!ws->dir || starting_branch_load(ws, &began, NULL) < 0 || !began ||
 	    !g_strcmp0(began, current))
 		return NULL;
 	return current ? g_strdup_printf("from branch '%s' to '%s'", began, current)
@@ -110,7 +110,7 @@ static int check_pin(struct gitdir *gitdir, bool *can_drop, struct ws_error *err
 		return 0;
 	if (heads_differ(&view, &pinned))
 		return 1;
-	rc = own_staged(gitdir, &staged, &mark, err);
+	rc = unapplied_staged(gitdir, &staged, &mark, err);
 	*can_drop |= rc == 0 && !mark;
 	return rc < 0 ? rc : 1;
 }
@@ -139,7 +139,7 @@ static int check_pins(struct ws_workspace *ws, bool *can_drop, struct ws_error *
 	return outcome;
 }
 
-int gitstate_follow(struct ws_workspace *ws, struct ws_error *err)
+int follow_git_during_run(struct ws_workspace *ws, struct ws_error *err)
 {
 	scoped_activity activity = { 0 };
 	bool can_drop;
@@ -159,7 +159,7 @@ int gitstate_follow(struct ws_workspace *ws, struct ws_error *err)
 	return rc == -EBUSY ? FOLLOW_BUSY : rc < 0 ? rc : FOLLOW_HELD;
 }
 
-int gitstate_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
+int follow_git(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)
 {
 	if (!ws->dir)
 		return 0;

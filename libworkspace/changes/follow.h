@@ -15,13 +15,13 @@ enum follow_outcome {
  * For a mounted workspace: drops each pin that is older than the real repository, unless the
  * sandbox has moved HEAD or staged something. Returns an enum follow_outcome.
  */
-int gitstate_follow(struct ws_workspace *ws, struct ws_error *err);
+int follow_git_during_run(struct ws_workspace *ws, struct ws_error *err);
 
 /*
  * Records the project's branch, and calls pins_drop(). Call it at the start of a run, before an
  * undo, and once an apply, discard or sync is in the log.
  */
-int gitstate_unpin(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err);
+int follow_git(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err);
 
 /* The branch that the project was on when its pending work began, as a new string; or NULL. */
-int gitstate_starting_branch(struct ws_workspace *ws, char **branch, struct ws_error *err);
+int starting_branch_load(struct ws_workspace *ws, char **branch, struct ws_error *err);

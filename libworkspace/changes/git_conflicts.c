@@ -70,14 +70,14 @@ static int list_stashed_paths(struct gitdir *gitdir, GPtrArray **paths, struct w
 				 "--diff-merges=first-parent", "--ignore-missing", "--stdin"),
 		.text = revisions,
 	};
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 	int rc = add_detached(gitdir, revisions, err);
 
 	if (rc >= 0 && refs_touched(gitdir) && (rc = refs_new_stashes(gitdir, revisions, err)) >= 0)
 		rc = add_branches(gitdir, revisions, err);
 	if (rc < 0 || !revisions->len)
 		return rc;
-	for (enum side side = 0; side < SIDES; side++) {
+	for (enum gitdir_side side = 0; side < SIDES; side++) {
 		scoped_head head = { 0 };
 
 		if ((rc = refs_head(gitdir, side, &head, err)) < 0)
@@ -85,7 +85,8 @@ static int list_stashed_paths(struct gitdir *gitdir, GPtrArray **paths, struct w
 		if (head.id)
 			g_string_append_printf(revisions, "^%s\n", head.id);
 	}
-	return shadow_open(gitdir, &shadow, err) ?: git_run_fields(shadow, &call, paths, err);
+	return safe_repo_open(gitdir, &safe_repo, err)
+		       ?: git_run_fields(safe_repo, &call, paths, err);
 }
 
 /* Whether the view still has the user's uncommitted edit, that from base->like to base. */
@@ -111,14 +112,14 @@ static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 }
 
 /* Classifies one file. In both blobs, like is what the real HEAD has. */
-static enum parked classify(const struct gitdir *gitdir, const struct blob *base,
-			    const struct blob *view)
+static enum stashed classify(const struct gitdir *gitdir, const struct blob *base,
+			     const struct blob *view)
 {
 	if (tree_entry_equal(&base->tree_entry, &base->like))
-		return NOT_PARKED;
+		return NOT_STASHED;
 	if (tree_entry_equal(&view->tree_entry, &view->like))
-		return PARKED_ALONE;
-	return view_has_edit(gitdir, base, view) ? NOT_PARKED : PARKED_EDITED;
+		return STASHED_ONLY;
+	return view_has_edit(gitdir, base, view) ? NOT_STASHED : STASHED_AND_EDITED;
 }
 
 /* Whether the file can be hashed, and the user has not made the same change since. */
@@ -143,7 +144,7 @@ static void add_blob(GArray *blobs, const char *path, const struct version *vers
 }
 
 /* Adds the state of each affected file of one work tree to the table, by absolute path. */
-static int find_stashed_in(struct gitdir *gitdir, GHashTable *parked, struct ws_error *err)
+static int find_stashed_in(struct gitdir *gitdir, GHashTable *stashed, struct ws_error *err)
 {
 	g_autoptr(GArray) bases = g_array_new(false, true, sizeof(struct blob));
 	g_autoptr(GArray) views = g_array_new(false, true, sizeof(struct blob));
@@ -179,13 +180,13 @@ static int find_stashed_in(struct gitdir *gitdir, GHashTable *parked, struct ws_
 	rc = blobs_hash(gitdir, bases, err) ?: blobs_hash(gitdir, views, err);
 	for (guint i = 0; rc >= 0 && i < paths->len; i++)
 		g_hash_table_insert(
-			parked, path_join(gitdir->repo->top, paths->pdata[i]),
+			stashed, path_join(gitdir->repo->top, paths->pdata[i]),
 			GINT_TO_POINTER(classify(gitdir, &g_array_index(bases, struct blob, i),
 						 &g_array_index(views, struct blob, i))));
 	return rc;
 }
 
-int parked_find(const struct changes *changes, GHashTable **out, struct ws_error *err)
+int stashed_find(const struct changes *changes, GHashTable **out, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	int rc = 0;
@@ -196,16 +197,16 @@ int parked_find(const struct changes *changes, GHashTable **out, struct ws_error
 	return MIN(rc, 0);
 }
 
-enum parked parked_state(GHashTable *parked, const struct change *change)
+enum stashed stashed_state(GHashTable *stashed, const struct change *change)
 {
-	enum parked to = GPOINTER_TO_INT(g_hash_table_lookup(parked, change->path));
-	enum parked from =
-		GPOINTER_TO_INT(g_hash_table_lookup(parked, change->old_path ?: change->path));
+	enum stashed to = GPOINTER_TO_INT(g_hash_table_lookup(stashed, change->path));
+	enum stashed from =
+		GPOINTER_TO_INT(g_hash_table_lookup(stashed, change->old_path ?: change->path));
 
-	return to == from ? to : PARKED_EDITED;
+	return to == from ? to : STASHED_AND_EDITED;
 }
 
-int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
+int changes_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	g_autoptr(GPtrArray) entries = g_ptr_array_new();

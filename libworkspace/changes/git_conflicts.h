@@ -9,18 +9,18 @@
  * aside: in a stash, or in a commit on a branch or detached HEAD that it then left.
  */
 
-enum parked {
-	NOT_PARKED,
-	PARKED_ALONE,  /* the change does nothing else */
-	PARKED_EDITED, /* the sandbox has changed the file since */
+enum stashed {
+	NOT_STASHED,
+	STASHED_ONLY,       /* the change does nothing else */
+	STASHED_AND_EDITED, /* the sandbox has changed the file since */
 };
 
-/* Makes a table for parked_state(). Runs git only if the sandbox committed or moved a ref. */
-int parked_find(const struct changes *changes, GHashTable **out, struct ws_error *err);
+/* Makes a table for stashed_state(). Runs git only if the sandbox committed or moved a ref. */
+int stashed_find(const struct changes *changes, GHashTable **out, struct ws_error *err);
 
-enum parked parked_state(GHashTable *parked, const struct change *change);
+enum stashed stashed_state(GHashTable *stashed, const struct change *change);
 
-#define PARKED_REASON                                                                              \
+#define STASHED_REASON                                                                             \
 	"the sandbox put your uncommitted work in a stash or in a commit that it has left; "       \
 	"pop or merge that there"
 
@@ -28,9 +28,9 @@ enum parked parked_state(GHashTable *parked, const struct change *change);
  * Makes the set of the changes (struct change) that would undo commits of the user's: see
  * gitstate/reverts.h. Starts no program unless a real HEAD has moved.
  */
-int gitstate_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err);
+int changes_find_reverts(const struct changes *changes, GHashTable **out, struct ws_error *err);
 
-#define GITSTATE_REVERT_REASON "it takes back what you have committed since"
+#define REVERT_REASON "it takes back what you have committed since"
 
 /* Like conflict_describe(), but names the user's switch of branch where that may be the cause. */
 const char *branch_describe_conflict(struct ws_workspace *ws, const char *path,

@@ -60,7 +60,8 @@ static void add_refs(const struct inventory *inventory, struct gitdir *gitdir, G
 }
 
 /* Adds each commit in HEAD's reflog to ids, and the tips that sync has rebased to moved. */
-static void read_reflog(struct gitdir *gitdir, enum side side, GHashTable *ids, GHashTable *moved)
+static void read_reflog(struct gitdir *gitdir, enum gitdir_side side, GHashTable *ids,
+			GHashTable *moved)
 {
 	g_autoptr(GBytes) log = NULL;
 
@@ -93,7 +94,7 @@ static guint count_lost(const struct inventory *inventory, struct gitdir *gitdir
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) input = g_string_new(NULL);
 	g_autofree char *count = NULL;
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 	scoped_head head = { 0 };
 	GHashTableIter iter;
 	char *id;
@@ -107,7 +108,7 @@ static guint count_lost(const struct inventory *inventory, struct gitdir *gitdir
 		if (!g_hash_table_contains(known, id) && g_strcmp0(id, head.id) &&
 		    !g_hash_table_contains(inventory->marks, id))
 			g_string_append_printf(input, "%s\n", id);
-	if (!input->len || shadow_open(gitdir, &shadow, NULL) < 0)
+	if (!input->len || safe_repo_open(gitdir, &safe_repo, NULL) < 0)
 		return 0;
 	if (head.id)
 		g_string_append_printf(input, "^%s\n", head.id);
@@ -119,8 +120,8 @@ static guint count_lost(const struct inventory *inventory, struct gitdir *gitdir
 		.text = input,
 	};
 
-	return git_run_line(shadow, &call, &count, NULL) < 0 ? 0
-							     : g_ascii_strtoull(count, NULL, 10);
+	return git_run_line(safe_repo, &call, &count, NULL) < 0 ? 0
+								: g_ascii_strtoull(count, NULL, 10);
 }
 
 /* Adds the commits, stashes and refs of one pinned work tree. */
@@ -167,7 +168,7 @@ static GPtrArray *list_phrases(struct ws_workspace *ws, const struct layer_diff 
 	GPtrArray *phrases = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) marks = NULL;
 
-	if (!dirs->len || own_load_marks(ws->store, &marks, NULL) < 0)
+	if (!dirs->len || applied_marks_load(ws->store, &marks, NULL) < 0)
 		return phrases;
 	const struct inventory inventory = { phrases, seen, marks, with_work };
 
@@ -185,7 +186,7 @@ static GPtrArray *list_phrases(struct ws_workspace *ws, const struct layer_diff 
 	return phrases;
 }
 
-GPtrArray *held_list(const struct changes *changes)
+GPtrArray *inventory_list(const struct changes *changes)
 {
 	return list_phrases(changes->ws, changes->diff, false);
 }
@@ -203,7 +204,7 @@ static bool any_in_layer(struct ws_workspace *ws, const struct policy *policy)
 	return false;
 }
 
-GPtrArray *held_list_all(struct ws_workspace *ws)
+GPtrArray *inventory_list_all(struct ws_workspace *ws)
 {
 	const struct policy *policy;
 	scoped(layer_diff) diff = NULL;
@@ -215,9 +216,9 @@ GPtrArray *held_list_all(struct ws_workspace *ws)
 	return list_phrases(ws, diff, true);
 }
 
-GPtrArray *held_gone(struct ws_workspace *ws, const GPtrArray *before)
+GPtrArray *inventory_list_lost(struct ws_workspace *ws, const GPtrArray *before)
 {
-	g_autoptr(GPtrArray) now = held_list_all(ws);
+	g_autoptr(GPtrArray) now = inventory_list_all(ws);
 	g_autoptr(GHashTable) left = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *gone = g_ptr_array_new();
 
@@ -229,7 +230,7 @@ GPtrArray *held_gone(struct ws_workspace *ws, const GPtrArray *before)
 	return gone;
 }
 
-char *held_join(const GPtrArray *phrases)
+char *inventory_join(const GPtrArray *phrases)
 {
 	GString *text = g_string_new(NULL);
 

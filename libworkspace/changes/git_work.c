@@ -14,30 +14,31 @@
 
 static const struct {
 	const char *name, *words;
-} reasons[UNSHOWN_REASONS] = {
-	[UNSHOWN_SECRET] = { "secret", "secret files" },
-	[UNSHOWN_IGNORED] = { "ignored", "ignored files" },
-	[UNSHOWN_DELETED] = { "deleted", "files that are not there now" },
-	[UNSHOWN_UNCHANGED] = { "unchanged", "files with no pending change" },
-	[UNSHOWN_OVERWRITTEN] = { "overwritten", "other versions of" },
+} reasons[UNREVIEWED_REASONS] = {
+	[UNREVIEWED_SECRET] = { "secret", "secret files" },
+	[UNREVIEWED_IGNORED] = { "ignored", "ignored files" },
+	[UNREVIEWED_DELETED] = { "deleted", "files that are not there now" },
+	[UNREVIEWED_UNCHANGED] = { "unchanged", "files with no pending change" },
+	[UNREVIEWED_OVERWRITTEN] = { "overwritten", "other versions of" },
 };
 
-static void unshown_free(void *data)
+static void unreviewed_free(void *data)
 {
-	g_free(((struct unshown *)data)->path);
+	g_free(((struct unreviewed *)data)->path);
 	g_free(data);
 }
 
-static void add_file(GPtrArray *list, const char *path, enum unshown_reason reason)
+static void add_file(GPtrArray *list, const char *path, enum unreviewed_reason reason)
 {
-	struct unshown unshown = { g_strdup(path), reason };
+	struct unreviewed unreviewed = { g_strdup(path), reason };
 
-	g_ptr_array_add(list, g_memdup2(&unshown, sizeof(unshown)));
+	g_ptr_array_add(list, g_memdup2(&unreviewed, sizeof(unreviewed)));
 }
 
 static int compare(const void *a, const void *b)
 {
-	return strcmp((*(struct unshown *const *)a)->path, (*(struct unshown *const *)b)->path);
+	return strcmp((*(struct unreviewed *const *)a)->path,
+		      (*(struct unreviewed *const *)b)->path);
 }
 
 /* A table from each path that gets new content to its delta, or to NULL if it gets several. */
@@ -92,15 +93,15 @@ static void add_overwritten(GPtrArray *list, struct gitdir *gitdir, GArray *blob
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
 		if (rc < 0 || strcmp(blob->tree_entry.id, blob->like.id))
-			add_file(list, blob->path, UNSHOWN_OVERWRITTEN);
+			add_file(list, blob->path, UNREVIEWED_OVERWRITTEN);
 	}
 }
 
-GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
-			const GPtrArray *deltas)
+GPtrArray *unreviewed_find(struct gitdir *gitdir, const struct changes *changes,
+			   const GPtrArray *deltas)
 {
 	const struct layer_diff *diff = changes->diff;
-	GPtrArray *list = g_ptr_array_new_with_free_func(unshown_free);
+	GPtrArray *list = g_ptr_array_new_with_free_func(unreviewed_free);
 	g_autoptr(GHashTable) contents = deltas_by_path(deltas);
 	g_autoptr(GList) names = g_hash_table_get_keys(contents);
 	g_autoptr(GArray) blobs = g_array_new(false, true, sizeof(struct blob));
@@ -112,14 +113,15 @@ GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
 		const struct change *change = find_write(changes, path);
 
 		if (change ? change->flags & FLAG_SECRET : policy_is_secret(diff->policy, path))
-			add_file(list, name, UNSHOWN_SECRET);
+			add_file(list, name, UNREVIEWED_SECRET);
 		else if (!change)
 			add_file(list, name,
-				 view_has_file(diff, path) ? UNSHOWN_UNCHANGED : UNSHOWN_DELETED);
-		else if (change_is_quiet(change))
-			add_file(list, name, UNSHOWN_IGNORED);
+				 view_has_file(diff, path) ? UNREVIEWED_UNCHANGED
+							   : UNREVIEWED_DELETED);
+		else if (change_is_disposable(change))
+			add_file(list, name, UNREVIEWED_IGNORED);
 		else if (!only || version_holes(diff->store, change->new) > HOLES_MAX)
-			add_file(list, name, UNSHOWN_OVERWRITTEN);
+			add_file(list, name, UNREVIEWED_OVERWRITTEN);
 		else
 			g_array_append_vals(
 				blobs, &(struct blob){ name, change->new, .like = only->new }, 1);
@@ -130,21 +132,21 @@ GPtrArray *unshown_find(struct gitdir *gitdir, const struct changes *changes,
 	return list;
 }
 
-const char *unshown_name(enum unshown_reason reason)
+const char *unreviewed_name(enum unreviewed_reason reason)
 {
 	return reasons[reason].name;
 }
 
-GPtrArray *unshown_describe(const GPtrArray *unshown)
+GPtrArray *unreviewed_describe(const GPtrArray *unreviewed)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
-	for (enum unshown_reason reason = 0; reason < UNSHOWN_REASONS; reason++) {
+	for (enum unreviewed_reason reason = 0; reason < UNREVIEWED_REASONS; reason++) {
 		g_autoptr(GString) line = g_string_new(reasons[reason].words);
 		guint count = 0;
 
-		for (guint i = 0; i < unshown->len; i++) {
-			const struct unshown *file = unshown->pdata[i];
+		for (guint i = 0; i < unreviewed->len; i++) {
+			const struct unreviewed *file = unreviewed->pdata[i];
 
 			if (file->reason == reason && ++count <= NAMED_MAX)
 				g_string_append_printf(line, "%s %.200s", count > 1 ? "," : ":",
@@ -178,8 +180,8 @@ static void work_free(void *data)
 	g_ptr_array_unref(work->commits);
 	g_ptr_array_unref(work->branches);
 	g_ptr_array_unref(work->tags);
-	g_ptr_array_unref(work->unshown);
-	g_ptr_array_unref(work->unshown_in_refs);
+	g_ptr_array_unref(work->unreviewed);
+	g_ptr_array_unref(work->unreviewed_in_refs);
 	g_free(work);
 }
 
@@ -192,8 +194,8 @@ static struct gitstate_work *add_work(GPtrArray *list, const struct gitdir *gitd
 	work->commits = g_ptr_array_new_with_free_func(commit_free);
 	work->branches = g_ptr_array_new_with_free_func(g_free);
 	work->tags = g_ptr_array_new_with_free_func(g_free);
-	work->unshown = g_ptr_array_new();
-	work->unshown_in_refs = g_ptr_array_new();
+	work->unreviewed = g_ptr_array_new();
+	work->unreviewed_in_refs = g_ptr_array_new();
 	g_ptr_array_add(list, work);
 	return work;
 }
@@ -214,22 +216,23 @@ static int drop_applied_branches(struct gitdir *gitdir, GPtrArray *branches, str
 	return 0;
 }
 
-/* Replaces *out with unshown_find() of the commits that tips reach and known does not. */
-static int find_unshown(struct gitdir *gitdir, const struct changes *changes, const GString *tips,
-			const GString *known, GPtrArray **out, struct ws_error *err)
+/* Replaces *out with unreviewed_find() of the commits that tips reach and known does not. */
+static int find_unreviewed(struct gitdir *gitdir, const struct changes *changes,
+			   const GString *tips, const GString *known, GPtrArray **out,
+			   struct ws_error *err)
 {
 	g_autoptr(GPtrArray) deltas = NULL;
-	const struct git_repo *shadow;
-	int rc = shadow_open(gitdir, &shadow, err);
+	const struct git_repo *safe_repo;
+	int rc = safe_repo_open(gitdir, &safe_repo, err);
 
-	if (rc < 0 || (rc = deltas_in_commits(shadow, tips, known, &deltas, err)) < 0)
+	if (rc < 0 || (rc = deltas_in_commits(safe_repo, tips, known, &deltas, err)) < 0)
 		return rc;
 	g_ptr_array_unref(*out);
-	*out = unshown_find(gitdir, changes, deltas);
+	*out = unreviewed_find(gitdir, changes, deltas);
 	return 0;
 }
 
-/* Sets has_switched and unshown for the commits from base to view. */
+/* Sets has_switched and unreviewed for the commits from base to view. */
 static int inspect_commits(struct gitstate_work *work, struct gitdir *gitdir,
 			   const struct changes *changes, const struct head *view, const char *base,
 			   struct ws_error *err)
@@ -247,7 +250,7 @@ static int inspect_commits(struct gitstate_work *work, struct gitdir *gitdir,
 	id_lines_add(known, base);
 	id_lines_add(known, pinned.id);
 	id_lines_add(known, real.id);
-	return find_unshown(gitdir, changes, tips, known, &work->unshown, err);
+	return find_unreviewed(gitdir, changes, tips, known, &work->unreviewed, err);
 }
 
 static void add_tips(GString *tips, GHashTable *refs, const char *prefix, const GPtrArray *names)
@@ -259,7 +262,7 @@ static void add_tips(GString *tips, GHashTable *refs, const char *prefix, const 
 	}
 }
 
-/* Sets unshown_in_refs for the commits that apply --refs would take besides those of view. */
+/* Sets unreviewed_in_refs for the commits that apply --refs would take besides those of view. */
 static int inspect_refs(struct gitstate_work *work, struct gitdir *gitdir,
 			const struct changes *changes, const struct head *view,
 			struct ws_error *err)
@@ -273,7 +276,7 @@ static int inspect_refs(struct gitstate_work *work, struct gitdir *gitdir,
 	add_tips(tips, refs, "refs/heads/", work->branches);
 	add_tips(tips, refs, "refs/tags/", work->tags);
 	id_lines_add(known, view->id);
-	return find_unshown(gitdir, changes, tips, known, &work->unshown_in_refs, err);
+	return find_unreviewed(gitdir, changes, tips, known, &work->unreviewed_in_refs, err);
 }
 
 /* Adds the work in one pinned work tree, if any. with_shared adds branches, tags and stashes. */
@@ -283,7 +286,7 @@ static int add_pinned(GPtrArray *list, const struct changes *changes, struct git
 	g_autoptr(GHashTable) marks = NULL;
 	scoped_unapplied_refs unapplied = { 0 };
 	scoped_head head = { 0 };
-	int rc = own_load_marks(gitdir->ws->store, &marks, err);
+	int rc = applied_marks_load(gitdir->ws->store, &marks, err);
 
 	if (rc < 0 || (rc = unapplied_refs(gitdir, marks, &unapplied, err)) < 0 ||
 	    (rc = drop_applied_branches(gitdir, unapplied.branches, err)) < 0 ||
@@ -335,7 +338,7 @@ static bool reports_shared(const GPtrArray *pinned, const struct gitdir *gitdir)
 	return reporter == gitdir;
 }
 
-int gitstate_list_work(const struct changes *changes, GPtrArray **out, struct ws_error *err)
+int git_work_list(const struct changes *changes, GPtrArray **out, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(work_free);
 	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->diff);
@@ -349,13 +352,13 @@ int gitstate_list_work(const struct changes *changes, GPtrArray **out, struct ws
 	if (rc < 0)
 		return rc;
 	for (guint i = 0; i < created->len; i++)
-		if (!created_is_bulk(created->pdata[i], changes))
+		if (!created_is_disposable(created->pdata[i], changes))
 			add_work(list, created->pdata[i])->created = true;
 	*out = g_steal_pointer(&list);
 	return 0;
 }
 
-char *gitstate_describe_tags(const GPtrArray *tags)
+char *git_work_describe_tags(const GPtrArray *tags)
 {
 	GString *text = g_string_new(tags->len == 1 ? "tag" : "tags");
 
@@ -380,7 +383,7 @@ GHashTable *created_superseded(const struct changes *changes)
 	return paths;
 }
 
-bool created_is_bulk(const struct gitdir *gitdir, const struct changes *changes)
+bool created_is_disposable(const struct gitdir *gitdir, const struct changes *changes)
 {
 	guint end = changes_end(changes, gitdir->repo->top);
 	bool any = false;

@@ -3,22 +3,22 @@
 #include "base/path.h"
 #include "changes/internal.h"
 
-void changes_add_group(struct changes *changes, enum unit_kind kind, void *const *members,
+void changes_add_group(struct changes *changes, enum group_kind kind, void *const *members,
 		       guint count)
 {
 	if (count < 2)
 		return;
 
 	size_t size = count * sizeof(void *);
-	struct unit *group = arena_alloc(&changes->diff->arena, sizeof(*group) + size);
+	struct change_group *group = arena_alloc(&changes->diff->arena, sizeof(*group) + size);
 
-	*group = (struct unit){ changes->units, kind, count };
+	*group = (struct change_group){ changes->groups, kind, count };
 	memcpy((void *)group->members, (const void *)members, size);
-	changes->units = group;
+	changes->groups = group;
 }
 
 /* The first member that is in set if is_in, or else the first that is not; NULL if none. */
-static struct change *find_member(const struct unit *group, GHashTable *set, bool is_in)
+static struct change *find_member(const struct change_group *group, GHashTable *set, bool is_in)
 {
 	for (guint i = 0; i < group->count; i++)
 		if (g_hash_table_contains(set, group->members[i]) == is_in)
@@ -26,12 +26,13 @@ static struct change *find_member(const struct unit *group, GHashTable *set, boo
 	return NULL;
 }
 
-void units_complete(const struct changes *changes, GHashTable *set)
+void groups_complete(const struct changes *changes, GHashTable *set)
 {
 	for (guint before = 0; before != g_hash_table_size(set);) {
 		before = g_hash_table_size(set);
-		for (const struct unit *group = changes->units; group; group = group->next) {
-			if ((group->kind != UNIT_MOVE && group->kind != UNIT_GIT_DIR) ||
+		for (const struct change_group *group = changes->groups; group;
+		     group = group->next) {
+			if ((group->kind != GROUP_MOVE && group->kind != GROUP_GIT_DIR) ||
 			    !find_member(group, set, true))
 				continue;
 			for (guint i = 0; i < group->count; i++)
@@ -40,20 +41,22 @@ void units_complete(const struct changes *changes, GHashTable *set)
 	}
 }
 
-static bool may_go_alone(const struct unit *group, const struct change *member, GHashTable *picked)
+static bool may_go_alone(const struct change_group *group, const struct change *member,
+			 GHashTable *picked)
 {
-	if (group->kind == UNIT_SUCCESSOR)
+	if (group->kind == GROUP_SUCCESSOR)
 		return member != group->members[0];
-	return group->kind == UNIT_PACKAGE && g_hash_table_contains(picked, member);
+	return group->kind == GROUP_PACKAGE && g_hash_table_contains(picked, member);
 }
 
-GHashTable *units_drop_partial(const struct changes *changes, GHashTable *set, GHashTable *picked)
+GHashTable *groups_drop_partial(const struct changes *changes, GHashTable *set, GHashTable *picked)
 {
 	GHashTable *lacks = g_hash_table_new(NULL, NULL);
 
 	for (guint before = 0; before != g_hash_table_size(set);) {
 		before = g_hash_table_size(set);
-		for (const struct unit *group = changes->units; group; group = group->next) {
+		for (const struct change_group *group = changes->groups; group;
+		     group = group->next) {
 			struct change *missing = find_member(group, set, false);
 
 			for (guint i = 0; missing && i < group->count; i++) {
@@ -108,7 +111,7 @@ static bool is_virtual_environment(const struct layer_diff *diff, const char *di
 /* The directory of the installed package that a change is in, or NULL. */
 static char *package_of(const struct changes *changes, const struct change *change)
 {
-	const char *path = change->path, *root = change->quiet_root;
+	const char *path = change->path, *root = change->disposable_root;
 	const char *below_root = root ? path_below(path, root) : NULL;
 
 	if (below_root && is_virtual_environment(changes->diff, root))
@@ -139,7 +142,7 @@ static void group_package(struct changes *changes, const char *dir)
 	if (!members->len || !flagged->len)
 		return;
 	g_ptr_array_extend(members, flagged, NULL, NULL);
-	changes_add_group(changes, UNIT_PACKAGE, members->pdata, members->len);
+	changes_add_group(changes, GROUP_PACKAGE, members->pdata, members->len);
 }
 
 void group_packages(struct changes *changes)

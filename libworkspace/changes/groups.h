@@ -4,28 +4,28 @@
 
 /* A group is a set of changes that are applied together or not at all. Groups may overlap. */
 
-enum unit_kind {
-	UNIT_MOVE,      /* a file's new name, and the deletion of its old one */
-	UNIT_SUCCESSOR, /* a change, and a second that it needs, which may also go alone */
-	UNIT_PACKAGE,   /* an installed package with guarded files; picked files may go alone */
-	UNIT_GIT_DIR,   /* all changes to a bare repository */
+enum group_kind {
+	GROUP_MOVE,      /* a file's new name, and the deletion of its old one */
+	GROUP_SUCCESSOR, /* a change, and a second that it needs, which may also go alone */
+	GROUP_PACKAGE,   /* an installed package with guarded files; picked files may go alone */
+	GROUP_GIT_DIR,   /* all changes to a bare repository */
 };
 
-struct unit {
-	struct unit *next;
-	enum unit_kind kind;
+struct change_group {
+	struct change_group *next;
+	enum group_kind kind;
 	guint count;
 	struct change *members[];
 };
 
 /* Adds to a set of changes the rest of each move or bare repository of which it has a part. */
-void units_complete(const struct changes *changes, GHashTable *set);
+void groups_complete(const struct changes *changes, GHashTable *set);
 
 /*
  * Removes from a set of changes the members of each incomplete group. Those in the set picked may
  * stay without their package. Returns a new map from each removed change to one that it lacked.
  */
-GHashTable *units_drop_partial(const struct changes *changes, GHashTable *set, GHashTable *picked);
+GHashTable *groups_drop_partial(const struct changes *changes, GHashTable *set, GHashTable *picked);
 
 /*
  * Joins both halves of a move into one rename for display; its moved_from and moved_to are the

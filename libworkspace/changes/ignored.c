@@ -237,21 +237,21 @@ struct repo_indexes {
 static bool is_tracked(const struct ignore_walk *walk, struct repo_indexes indexes,
 		       const char *path)
 {
-	return (indexes.real && index_holds(indexes.real, path_below(path, walk->repo->top))) ||
-	       (indexes.new &&index_holds(indexes.new, path_below(path, walk->top)));
+	return (indexes.real && index_tracks(indexes.real, path_below(path, walk->repo->top))) ||
+	       (indexes.new &&index_tracks(indexes.new, path_below(path, walk->top)));
 }
 
 /* Reads the index of the created repository at the walk's top. NULL if it is unreadable. */
 static struct index_file *read_new_index(const struct ignore_walk *walk)
 {
 	scoped(gitdir) gitdir = created_open(walk->changes->ws, walk->changes->diff, walk->top);
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 	struct index_file *index = NULL;
 	g_autofree char *file = NULL;
 
-	if (gitdir && shadow_open(gitdir, &shadow, NULL) == 0 &&
-	    shadow_index(gitdir, SIDE_VIEW, &file, NULL) == 0)
-		index_read(&index, shadow, file, NULL, NULL);
+	if (gitdir && safe_repo_open(gitdir, &safe_repo, NULL) == 0 &&
+	    safe_repo_index(gitdir, SIDE_VIEW, &file, NULL) == 0)
+		index_read(&index, safe_repo, file, NULL, NULL);
 	return index;
 }
 
@@ -273,7 +273,7 @@ static void mark_ignored(const struct ignore_walk *walk, const struct change_ran
 		if (walk->ignores_home)
 			continue;
 		change->flags |= FLAG_IGNORED;
-		change->quiet_root = subtree->path;
+		change->disposable_root = subtree->path;
 	}
 }
 
@@ -285,7 +285,7 @@ static void unmark_ignored(const struct ignore_walk *walk, struct change *change
 		return;
 	}
 	change->flags &= ~FLAG_IGNORED;
-	change->quiet_root = NULL;
+	change->disposable_root = NULL;
 	change->uncommitted = false;
 }
 
@@ -395,7 +395,7 @@ static int grow_round(const struct ignore_walk *walk, GArray *round, guint limit
 /* For a path that is not ignored: enters its repository, or adds deferred children to next. */
 static int descend(const struct ignore_walk *walk, const struct change_range *dir, GArray *next)
 {
-	const char *root = change_at(walk, dir->first)->quiet_root;
+	const char *root = change_at(walk, dir->first)->disposable_root;
 
 	/* The view ignores this directory and the base does not, which settles all in it. */
 	if (walk->rules == RULES_OF_BASE && root && path_within(dir->path, root))
@@ -503,7 +503,7 @@ static int find_newly_ignored(struct changes *changes, struct change_range top,
 
 	for (guint i = top.first; i < top.end; i++) {
 		const struct change *change = changes->list->pdata[i];
-		const char *root = change->quiet_root, *name = path_name(change->path);
+		const char *root = change->disposable_root, *name = path_name(change->path);
 		const char *below = root ? path_below(change->path, root) : name;
 
 		/* Packages bring such files along, deep in a directory that is ignored anyway. */

@@ -17,8 +17,8 @@ void flag_by_policy(struct changes *changes);
 void flag_bare_repositories(struct changes *changes);
 
 /*
- * Clears FLAGS_QUIET on new files that the sandbox has added to an index, and moves the deletions
- * made by its sparse checkouts from list to off_disk.
+ * Clears FLAGS_DISPOSABLE on new files that the sandbox has added to an index, and moves the
+ * deletions made by its sparse checkouts from list to off_disk.
  */
 void correct_by_index(struct changes *changes);
 
@@ -31,7 +31,7 @@ void group_packages(struct changes *changes);
 void group_bare_repositories(struct changes *changes);
 
 /* Makes a group of the count changes in members, if there are two or more. */
-void changes_add_group(struct changes *changes, enum unit_kind kind, void *const *members,
+void changes_add_group(struct changes *changes, enum group_kind kind, void *const *members,
 		       guint count);
 
 /* The first change at exactly path, or NULL. With want_new, a deletion does not count. */

@@ -16,7 +16,7 @@ struct copy_pass {
 	bool by_name, by_size;
 };
 
-static void group_two(struct changes *changes, enum unit_kind kind, struct change *first,
+static void group_two(struct changes *changes, enum group_kind kind, struct change *first,
 		      struct change *second)
 {
 	changes_add_group(changes, kind, (void *[]){ first, second }, 2);
@@ -27,7 +27,7 @@ static void add_move(struct changes *changes, struct change *from, struct change
 	assert(!from->moved_to && !to->moved_from);
 	from->moved_to = to;
 	to->moved_from = from;
-	group_two(changes, UNIT_MOVE, to, from);
+	group_two(changes, GROUP_MOVE, to, from);
 }
 
 static bool can_be_source(const struct changes *changes, const struct change *change)
@@ -66,7 +66,7 @@ static bool has_taken_name(const struct change *from, const struct change *to)
 {
 	g_autofree char *old_dir = path_parent(from->path), *new_dir = path_parent(to->path);
 
-	return from->new->mode && !from->old_path && !(from->flags & FLAGS_QUIET) &&
+	return from->new->mode && !from->old_path && !(from->flags & FLAGS_DISPOSABLE) &&
 	       from->new->node != to->new->node &&strcmp(old_dir, new_dir) != 0;
 }
 
@@ -94,7 +94,7 @@ static void group_recorded(struct changes *changes)
 
 	g_autoptr(GPtrArray) waiting = find_destroying(changes, replaced);
 	for (guint i = 0; i < waiting->len; i++)
-		group_two(changes, UNIT_SUCCESSOR, waiting->pdata[i],
+		group_two(changes, GROUP_SUCCESSOR, waiting->pdata[i],
 			  g_hash_table_lookup(targets, waiting->pdata[i]));
 }
 
@@ -178,7 +178,7 @@ static void group_copies(struct changes *changes, const GPtrArray *deleted, GHas
 	for (guint i = 0; i < deleted->len; i++) {
 		struct change *to = g_hash_table_lookup(copies, deleted->pdata[i]);
 
-		if (to && to->flags & FLAGS_QUIET)
+		if (to && to->flags & FLAGS_DISPOSABLE)
 			g_ptr_array_add(doubtful, deleted->pdata[i]);
 		else if (to)
 			add_move(changes, deleted->pdata[i], to);
@@ -203,9 +203,9 @@ static void group_successors(struct changes *changes)
 			struct change *within = list->pdata[j];
 
 			if (gone->moved_to && within->new->mode)
-				group_two(changes, UNIT_SUCCESSOR, within, gone);
+				group_two(changes, GROUP_SUCCESSOR, within, gone);
 			else if (within->moved_to && !change_is_dir(new))
-				group_two(changes, UNIT_SUCCESSOR, new, within);
+				group_two(changes, GROUP_SUCCESSOR, new, within);
 		}
 	}
 }
@@ -222,13 +222,13 @@ void group_moves(struct changes *changes)
 	for (guint i = 0; i < changes->list->len; i++) {
 		struct change *change = changes->list->pdata[i];
 
-		if (can_be_source(changes, change) && !(change->flags & FLAGS_QUIET) &&
+		if (can_be_source(changes, change) && !(change->flags & FLAGS_DISPOSABLE) &&
 		    S_ISREG(change->old->mode) && change->old->size > 0)
 			g_ptr_array_add(deleted, change);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
 		find_copies(changes, &passes[i], deleted, copies);
 	group_copies(changes, deleted, copies);
-	if (changes->units)
+	if (changes->groups)
 		group_successors(changes);
 }

@@ -48,7 +48,7 @@ struct file_comparison compare_change(const struct changes *changes, const struc
 	return (struct file_comparison){ BODY_TEXT, hunks_between(old, new) };
 }
 
-void comparison_clear(struct file_comparison *comparison)
+void file_comparison_clear(struct file_comparison *comparison)
 {
 	g_clear_pointer(&comparison->hunks, hunks_free);
 }
@@ -195,7 +195,7 @@ struct file_patch {
 	const char *old_name, *new_name; /* as on the "diff --git" line */
 };
 
-char *patch_label(const struct ws_workspace *ws, const char *path)
+char *ws_path_label(const struct ws_workspace *ws, const char *path)
 {
 	const char *in_project = path_below(path, ws->project);
 
@@ -212,7 +212,7 @@ static void add_reason(GString *out, const char *flag, const char *reason)
 	g_string_append_printf(out, "%s%s: %s", out->len ? "; " : "", flag, reason);
 }
 
-char *patch_warning(const struct change *change)
+char *change_warning(const struct change *change)
 {
 	GString *out = g_string_new(NULL);
 
@@ -233,8 +233,8 @@ static char *name_of(const struct file_patch *patch, const char *prefix, const c
 {
 	const struct ws_workspace *ws = patch->changes->ws;
 	const char *in_project = path_below(path, ws->project);
-	g_autofree char *name =
-		patch->style->for_people ? patch_label(ws, path) : g_strdup(in_project ?: path + 1);
+	g_autofree char *name = patch->style->for_people ? ws_path_label(ws, path)
+							 : g_strdup(in_project ?: path + 1);
 	bool is_rooted = patch->style->for_people && !in_project;
 	g_autofree char *whole = g_strconcat(is_rooted ? "" : prefix, name, NULL);
 
@@ -426,7 +426,8 @@ static const char *render_diff(struct file_patch patch, const struct change *cha
 
 	g_autofree char *old_name = name_of(&patch, "a/", change->old_path ?: change->path);
 	g_autofree char *new_name = name_of(&patch, "b/", change->path);
-	scoped_comparison compared = compare_change(patch.changes, change, patch.style->as_text);
+	scoped_file_comparison compared =
+		compare_change(patch.changes, change, patch.style->as_text);
 
 	patch.change = change;
 	patch.old_name = old_name;
@@ -438,7 +439,7 @@ static const char *render_diff(struct file_patch patch, const struct change *cha
 	if (!patch.style->for_people)
 		return render_for_git(&patch, &compared);
 
-	g_autofree char *warning = patch_warning(change);
+	g_autofree char *warning = change_warning(change);
 	if (*warning)
 		line_sink_printf(patch.sink, LINE_WARNING, "! %s", warning);
 	render_for_people(&patch, &compared);
@@ -464,8 +465,8 @@ static const char *render_logs(struct file_patch patch, const char *path)
 {
 	const char *missing = NULL;
 
-	for (int i = 0; path && i < SIDE_FILES; i++) {
-		g_autofree char *sidecar = database_side_path(path, i);
+	for (int i = 0; path && i < SIDECARS; i++) {
+		g_autofree char *sidecar = database_sidecar_path(path, i);
 		const struct change *log = changes_find_log(patch.changes, sidecar);
 
 		if (log)

@@ -24,8 +24,9 @@ struct file_comparison {
 struct file_comparison compare_change(const struct changes *changes, const struct change *change,
 				      bool as_text);
 
-void comparison_clear(struct file_comparison *comparison);
-#define scoped_comparison __attribute__((cleanup(comparison_clear))) struct file_comparison
+void file_comparison_clear(struct file_comparison *comparison);
+#define scoped_file_comparison                                                                     \
+	__attribute__((cleanup(file_comparison_clear))) struct file_comparison
 
 /* git takes no larger patch, so a larger file is only named. */
 #define PATCH_SIZE_MAX ((int64_t)1024 * 1024 * 1024)

@@ -181,8 +181,8 @@ bool pathspec_matches(const struct pathspec *spec, const struct change *change)
 
 bool pathspec_asks_for(const struct pathspec *spec, const struct change *change)
 {
-	if (!change->quiet_root || !pathspec_matches(spec, change))
+	if (!change->disposable_root || !pathspec_matches(spec, change))
 		return false;
-	return path_within(spec->path, change->quiet_root) ||
+	return path_within(spec->path, change->disposable_root) ||
 	       (!spec->is_dir && g_strcmp0(spec->path, change->old_path) == 0);
 }

@@ -21,7 +21,7 @@ bool pathspec_covers(const struct pathspec *spec, const char *path);
 /* The same for a change; either name of a rename will do. */
 bool pathspec_matches(const struct pathspec *spec, const struct change *change);
 
-/* Whether spec names an ignored or scratch change explicitly: at or below its quiet_root. */
+/* Whether spec names an ignored or scratch change explicitly: at or below its disposable_root. */
 bool pathspec_asks_for(const struct pathspec *spec, const struct change *change);
 
 /* Resolves the target of the symlink at path through the view's symlinks, into a new string. */

@@ -72,7 +72,7 @@ static void pair_recorded(struct pairing *pairing)
 		const char *from = layer_diff_find(pairing->changes->diff, added->path)->came_from;
 		struct change *deleted = from ? g_hash_table_lookup(by_path, from) : NULL;
 
-		if (can_pair(pairing, deleted, added, FLAGS_QUIET))
+		if (can_pair(pairing, deleted, added, FLAGS_DISPOSABLE))
 			make_rename(pairing, deleted, added);
 	}
 }
@@ -241,8 +241,8 @@ void find_renames(struct changes *changes)
 		passes[i](&pairing);
 
 		/* Later passes read files, which build output and caches are not worth. */
-		keep_unpaired(&pairing, deleted, FLAGS_QUIET);
-		keep_unpaired(&pairing, added, FLAGS_QUIET);
+		keep_unpaired(&pairing, deleted, FLAGS_DISPOSABLE);
+		keep_unpaired(&pairing, added, FLAGS_DISPOSABLE);
 	}
 	if (g_hash_table_size(absorbed))
 		drop_absorbed(&pairing);

@@ -112,25 +112,26 @@ json_t *commits_to_json(const struct commits *commits);
 int commits_from_json(struct commits **out, const json_t *json, struct ws_error *err);
 
 /* Locks each index and moves each ref. Fails if a ref has moved since it was prepared. */
-int commits_advance(const struct commits *commits, struct ws_error *err);
+int commits_publish(const struct commits *commits, struct ws_error *err);
 
 /* Renames the locked indexes and the imported repositories into place. */
 int commits_finish(const struct commits *commits, struct ws_error *err);
 
 /* Reverses as much of commits_publish() as was done. */
-int commits_retreat(const struct commits *commits, struct ws_error *err);
+int commits_roll_back(const struct commits *commits, struct ws_error *err);
 
 /* Removes the ref locks that our own killed git provably left, and warns of any other locks. */
 void commits_clear_locks(struct commits *commits);
 
 /* Runs the post-commit hooks, if --verify was given. */
-void commits_announce(const struct commits *commits, GPtrArray *warnings);
+void commits_run_post_commit(const struct commits *commits, GPtrArray *warnings);
 
 /*
  * Restores in the sandbox the commits, staged changes and new repositories that the apply done took
  * from it. Call it once the undo of done is in the log, and outside any ws_edit().
  */
-int commits_give_back(struct ws_workspace *ws, const struct commits *done, struct ws_error *err);
+int commits_restore_sandbox(struct ws_workspace *ws, const struct commits *done,
+			    struct ws_error *err);
 
 /* "'a'", or "'a' and 2 more files", as a new string. paths must not be empty. */
 char *describe_paths(const GPtrArray *paths);

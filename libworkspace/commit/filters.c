@@ -21,7 +21,7 @@ struct filter_check {
 };
 
 /* A regular file's bytes as the sandbox or the user has them, or NULL. */
-static GBytes *read_side(const struct filter_check *check, enum side side, const char *path)
+static GBytes *read_side(const struct filter_check *check, enum gitdir_side side, const char *path)
 {
 	g_autofree char *dir = path_parent(path);
 	GBytes *text;
@@ -88,7 +88,7 @@ static void read_settings(const struct filter_check *check)
 }
 
 /* The path of one side's global attributes file. */
-static char *global_attributes(const struct filter_check *check, enum side side)
+static char *global_attributes(const struct filter_check *check, enum gitdir_side side)
 {
 	static const char key[] = "core.attributesfile";
 	const char *name = side == SIDE_VIEW ? g_hash_table_lookup(check->settings, key) : NULL;
@@ -101,7 +101,7 @@ static char *global_attributes(const struct filter_check *check, enum side side)
 }
 
 /* Reads one side's .gitattributes. For the user's git, one that is being applied counts instead. */
-static GBytes *read_attributes(const struct filter_check *check, enum side side,
+static GBytes *read_attributes(const struct filter_check *check, enum gitdir_side side,
 			       const char *relative)
 {
 	const struct version *taken = g_hash_table_lookup(check->files, relative);
@@ -118,7 +118,7 @@ static GBytes *read_attributes(const struct filter_check *check, enum side side,
  * Reads one side's attributes files that bear on paths. The keys say where write_attributes() puts
  * them: "info/attributes", "global" and "tree/DIR/.gitattributes".
  */
-static GHashTable *gather_attributes(const struct filter_check *check, enum side side,
+static GHashTable *gather_attributes(const struct filter_check *check, enum gitdir_side side,
 				     const GPtrArray *paths)
 {
 	GHashTable *texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
@@ -174,13 +174,14 @@ static int ask_filters(const struct filter_check *check, GHashTable *texts, cons
 		       GPtrArray **answer, struct ws_error *err)
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
-	const struct git_repo *shadow;
-	int rc = shadow_open(check->gitdir, &shadow, err);
+	const struct git_repo *safe_repo;
+	int rc = safe_repo_open(check->gitdir, &safe_repo, err);
 
-	if (rc < 0 || (rc = write_attributes(texts, shadow->dir, err)) < 0)
+	if (rc < 0 || (rc = write_attributes(texts, safe_repo->dir, err)) < 0)
 		return rc;
-	g_autofree char *tree = path_join(shadow->dir, "tree");
-	g_autofree char *global = g_strconcat("core.attributesFile=", shadow->dir, "/global", NULL);
+	g_autofree char *tree = path_join(safe_repo->dir, "tree");
+	g_autofree char *global =
+		g_strconcat("core.attributesFile=", safe_repo->dir, "/global", NULL);
 	const struct git_call call = {
 		.args = GIT_ARGS("-c", global, "check-attr", "-z", "--stdin", "filter"),
 		.work_tree = tree,
@@ -189,7 +190,7 @@ static int ask_filters(const struct filter_check *check, GHashTable *texts, cons
 
 	for (guint i = 0; i < paths->len; i++)
 		g_string_append_printf(lines, "%s%c", (char *)paths->pdata[i], '\0');
-	return git_run_fields(shadow, &call, answer, err);
+	return git_run_fields(safe_repo, &call, answer, err);
 }
 
 static const char *command_of(GHashTable *config, const char *filter, const char *kind)

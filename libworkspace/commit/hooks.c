@@ -58,8 +58,9 @@ static void add_configured(struct hook_event *event, const struct git_repo *repo
 
 		if (command)
 			g_hash_table_insert(event->commands, g_steal_pointer(&key),
-					    command_anchor(command, repo->top, g_get_home_dir(),
-							   event->scripts));
+					    command_make_absolute(command, repo->top,
+								  g_get_home_dir(),
+								  event->scripts));
 	}
 }
 
@@ -297,7 +298,7 @@ static void run_post_commit(const struct commit_record *record, GPtrArray *warni
 						repo->top));
 }
 
-void commits_announce(const struct commits *commits, GPtrArray *warnings)
+void commits_run_post_commit(const struct commits *commits, GPtrArray *warnings)
 {
 	for (guint i = 0; i < commits->records->len; i++) {
 		const struct commit_record *record = commits->records->pdata[i];

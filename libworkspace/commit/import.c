@@ -86,7 +86,7 @@ static int copy_history(struct gitdir *source, const struct head *head, const st
 	g_autoptr(GString) tips = g_string_new(NULL), updates = g_string_new(NULL);
 	g_autoptr(GPtrArray) stashes = NULL;
 	g_autoptr(GHashTable) refs = NULL;
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 	GHashTableIter iter;
 	char *name, *id;
 	int rc = refs_list(source, SIDE_VIEW, &refs, err);
@@ -104,9 +104,9 @@ static int copy_history(struct gitdir *source, const struct head *head, const st
 		g_string_append_printf(tips, "%s\n", (char *)stashes->pdata[i]);
 	if (head->id)
 		g_string_append_printf(tips, "%s\n", head->id);
-	if (!tips->len || (rc = shadow_open(source, &shadow, err)) < 0 ||
-	    (rc = shadow_copy_shallow(source, repo->dir, err)) < 0 ||
-	    (rc = objects_transfer(shadow, repo, tips, NULL, err)) < 0 ||
+	if (!tips->len || (rc = safe_repo_open(source, &safe_repo, err)) < 0 ||
+	    (rc = gitdir_copy_shallow(source, repo->dir, err)) < 0 ||
+	    (rc = objects_transfer(safe_repo, repo, tips, NULL, err)) < 0 ||
 	    (rc = run(repo, GIT_ARGS(GIT_DURABLY, "update-ref", "--stdin"), updates, err)) < 0)
 		return rc;
 	for (guint i = 0; rc >= 0 && i < stashes->len; i++)
@@ -114,7 +114,7 @@ static int copy_history(struct gitdir *source, const struct head *head, const st
 			 GIT_ARGS("update-ref", "--create-reflog", "-m", "Stashed in the sandbox",
 				  "refs/stash", stashes->pdata[i]),
 			 NULL, err);
-	return rc < 0 ? rc : shadow_copy_lfs(source, repo->dir, err);
+	return rc < 0 ? rc : gitdir_copy_lfs(source, repo->dir, err);
 }
 
 static int build_git_dir(struct gitdir *source, const struct git_repo *repo, struct ws_error *err)
@@ -210,7 +210,7 @@ static int import_repository(struct gitdir *source, const struct commit_request 
 	if (strcmp(entry, source->repo->dir))
 		g_ptr_array_add(commits->sources, g_steal_pointer(&entry));
 	if (!request->options.dry_run)
-		gitdir_add_candidate(source->ws->store, source->repo->dir);
+		gitdir_add_known(source->ws->store, source->repo->dir);
 	return 0;
 }
 
@@ -224,7 +224,7 @@ static bool is_selected(const struct gitdir *source, const struct commit_request
 	for (guint i = 0; i < request->files->len; i++)
 		if (path_within(request_file(request, i)->path, top))
 			return true;
-	return !created_is_bulk(source, request->changes);
+	return !created_is_disposable(source, request->changes);
 }
 
 /* Marks the new files in source as committed, which keeps them out of the private history. */

@@ -21,7 +21,7 @@ static int read_pin(struct target *target, GHashTable *marks, struct ws_error *e
 	g_autoptr(GPtrArray) staged = NULL;
 	char *mark = NULL;
 	GPtrArray *made = NULL;
-	int rc = refs_touched(target->pin) ? own_commits(target->pin, marks, &made, err) : 0;
+	int rc = refs_touched(target->pin) ? unapplied_commits(target->pin, marks, &made, err) : 0;
 	guint before = commits->marks->len;
 
 	target->sandbox_commits = made;
@@ -32,7 +32,7 @@ static int read_pin(struct target *target, GHashTable *marks, struct ws_error *e
 
 		g_ptr_array_add(commits->marks, g_strdup(tip->id));
 	}
-	if (own_staged(target->pin, &staged, &mark, NULL) == 0 && mark)
+	if (unapplied_staged(target->pin, &staged, &mark, NULL) == 0 && mark)
 		g_ptr_array_add(commits->marks, mark);
 	if (commits->marks->len > before)
 		g_ptr_array_add(commits->sources, g_strdup(target->pin->repo->common_dir));
@@ -48,8 +48,8 @@ static int read_sandbox_commits(const struct commit_request *request, const GPtr
 	for (guint i = 0; rc >= 0 && i < targets->len; i++) {
 		struct target *target = targets->pdata[i];
 
-		if (!target->pin ||
-		    (!marks && (rc = own_load_marks(request->changes->ws->store, &marks, err)) < 0))
+		if (!target->pin || (!marks && (rc = applied_marks_load(request->changes->ws->store,
+									&marks, err)) < 0))
 			continue;
 		/* A damaged git directory in the sandbox stops only --commits. */
 		int read_rc = read_pin(target, marks, err);
@@ -212,7 +212,7 @@ static int warn_of_branch(const struct target *target, struct ws_error *err)
 	struct ws_workspace *ws = target->request->changes->ws;
 	g_autofree char *began = NULL;
 	g_autofree char *where = describe_ref(target->record->ref);
-	int rc = strcmp(target->top, ws->project) ? 0 : gitstate_starting_branch(ws, &began, err);
+	int rc = strcmp(target->top, ws->project) ? 0 : starting_branch_load(ws, &began, err);
 
 	if (began && !target->options->branch && strcmp(began, git_short_ref(target->record->ref)))
 		commits_warn(target->commits, "The work began on branch '%s', but goes to %s.",

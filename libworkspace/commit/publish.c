@@ -291,7 +291,7 @@ static int publish(const struct commit_record *record, const char *reason, struc
 	return -EAGAIN;
 }
 
-int commits_advance(const struct commits *commits, struct ws_error *err)
+int commits_publish(const struct commits *commits, struct ws_error *err)
 {
 	int rc = 0;
 
@@ -359,7 +359,7 @@ static int roll_back(const struct commit_record *record, struct ws_error *err)
 	return rc;
 }
 
-int commits_retreat(const struct commits *commits, struct ws_error *err)
+int commits_roll_back(const struct commits *commits, struct ws_error *err)
 {
 	int rc = 0;
 

@@ -137,7 +137,7 @@ static const char *why_not_moved(const struct ref_fetch *fetch, const struct ref
 	if (g_strcmp0(g_hash_table_lookup(fetch->fetched, update->name), update->old_id))
 		return "you have one of that name";
 	if (!is_branch(update->name) ||
-	    git_is_ancestor(fetch->pin->shadow, update->old_id, update->new_id, NULL) != 1)
+	    git_is_ancestor(fetch->pin->safe_repo, update->old_id, update->new_id, NULL) != 1)
 		return "the sandbox has rewritten it since it was brought";
 	return NULL;
 }
@@ -216,14 +216,14 @@ static int list_wanted(struct gitdir *pin, GHashTable *real, GPtrArray *wanted,
 static int choose_all(struct ref_fetch *fetch, const GPtrArray *wanted, struct ws_error *err)
 {
 	g_autoptr(GList) names = g_hash_table_get_keys(fetch->real);
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 	g_auto(GStrv) peeled = NULL;
 
 	for (const GList *link = names; link; link = link->next)
 		reserve_name(fetch->paths, link->data);
-	int rc = shadow_open(fetch->pin, &shadow, err);
+	int rc = safe_repo_open(fetch->pin, &safe_repo, err);
 
-	if (rc < 0 || (rc = ref_updates_peel(shadow, wanted, &peeled, err)) < 0)
+	if (rc < 0 || (rc = ref_updates_peel(safe_repo, wanted, &peeled, err)) < 0)
 		return rc;
 	for (guint i = 0; i < wanted->len && peeled[i]; i++)
 		choose(fetch, wanted->pdata[i], peeled[i]);
@@ -267,11 +267,12 @@ static int check_flagged(const struct ref_fetch *fetch, const GPtrArray *deltas,
 
 static void warn_of_unshown(const struct ref_fetch *fetch, const GPtrArray *deltas)
 {
-	g_autoptr(GPtrArray) unshown = unshown_find(fetch->pin, fetch->request->changes, deltas);
-	g_autoptr(GPtrArray) lines = unshown_describe(unshown);
+	g_autoptr(GPtrArray) unreviewed =
+		unreviewed_find(fetch->pin, fetch->request->changes, deltas);
+	g_autoptr(GPtrArray) lines = unreviewed_describe(unreviewed);
 
 	for (guint i = 0; i < lines->len; i++)
-		commits_warn(fetch->commits, UNSHOWN_WARNING, fetch->wt->repo->top,
+		commits_warn(fetch->commits, UNREVIEWED_WARNING, fetch->wt->repo->top,
 			     (char *)lines->pdata[i]);
 }
 
@@ -283,7 +284,7 @@ static void warn_of_unshown(const struct ref_fetch *fetch, const GPtrArray *delt
 static int fetch_objects(const struct ref_fetch *fetch, struct ws_error *err)
 {
 	const struct worktree *wt = fetch->wt;
-	const struct git_repo *shadow = fetch->pin->shadow;
+	const struct git_repo *safe_repo = fetch->pin->safe_repo;
 	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
 	g_autoptr(GList) ids = g_hash_table_get_values(fetch->real);
 	g_autoptr(GPtrArray) claimed = NULL, deltas = NULL;
@@ -296,10 +297,10 @@ static int fetch_objects(const struct ref_fetch *fetch, struct ws_error *err)
 		g_string_append_printf(known, "%s\n", (char *)id->data);
 	if (wt->head)
 		g_string_append_printf(known, "%s\n", wt->head);
-	int rc = deltas_in_commits(shadow, tips, known, &claimed, err);
+	int rc = deltas_in_commits(safe_repo, tips, known, &claimed, err);
 
 	if (rc < 0 || (rc = check_flagged(fetch, claimed, err)) < 0 ||
-	    (rc = objects_transfer(shadow, wt->repo, tips, known, err)) < 0 ||
+	    (rc = objects_transfer(safe_repo, wt->repo, tips, known, err)) < 0 ||
 	    (rc = deltas_in_commits(wt->repo, tips, known, &deltas, err)) < 0 ||
 	    (rc = check_flagged(fetch, deltas, err)) < 0)
 		return rc;
@@ -309,7 +310,7 @@ static int fetch_objects(const struct ref_fetch *fetch, struct ws_error *err)
 	/* Git syncs a pack's content, but not its directory. */
 	if ((rc = sync_path(packs)) < 0)
 		return ws_fail(err, rc, "cannot flush '%s'", packs);
-	return shadow_copy_lfs(fetch->pin, wt->repo->common_dir, err);
+	return gitdir_copy_lfs(fetch->pin, wt->repo->common_dir, err);
 }
 
 /* The summary has the ids, so that the user can recover a removed ref from the log. */
@@ -410,7 +411,7 @@ int refs_prepare(struct commits **out, const struct commit_request *request, str
 		struct gitdir *gitdir = created->pdata[i];
 
 		if (scope_covers(request->scope, gitdir->repo->top) &&
-		    !created_is_bulk(gitdir, changes))
+		    !created_is_disposable(gitdir, changes))
 			commits_warn(commits,
 				     "Left the new repository '%s': 'cowfs apply' brings it, with "
 				     "its branches and tags.",

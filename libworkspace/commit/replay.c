@@ -27,16 +27,16 @@ static int fetch_commits(const struct target *target, const char *base, const ch
 {
 	const struct worktree *wt = target->wt;
 	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 	scoped_head pinned = { 0 };
-	int rc = shadow_open(target->pin, &shadow, err);
+	int rc = safe_repo_open(target->pin, &safe_repo, err);
 
 	if (rc < 0 || (rc = refs_head(target->pin, SIDE_PINNED, &pinned, err)) < 0)
 		return rc;
 	g_string_printf(tips, "%s\n", tip);
 	g_string_printf(known, "%s\n%s\n", pinned.id ?: "", wt->head ?: "");
-	if ((rc = objects_transfer(shadow, wt->repo, tips, known, err)) < 0 ||
-	    (!wt->dry_run && (rc = shadow_copy_lfs(target->pin, wt->repo->common_dir, err)) < 0))
+	if ((rc = objects_transfer(safe_repo, wt->repo, tips, known, err)) < 0 ||
+	    (!wt->dry_run && (rc = gitdir_copy_lfs(target->pin, wt->repo->common_dir, err)) < 0))
 		return rc;
 	if (pinned.id && g_strcmp0(base, wt->head) &&
 	    (rc = git_is_ancestor(wt->repo, pinned.id, tip, err)) == 0) {

@@ -91,7 +91,7 @@ static int merge_entry(struct target *target, const struct index_change *entry,
 	if (entry->kind == ENTRY_UNTRACKED || entry->kind == ENTRY_SUBMODULE)
 		tree_entry = entry->new;
 	else if (S_ISREG(tree_entry.mode))
-		tree_entry.mode = entry->new.mode == MODE_PROGRAM ? MODE_PROGRAM : MODE_FILE;
+		tree_entry.mode = entry->new.mode == MODE_EXECUTABLE ? MODE_EXECUTABLE : MODE_FILE;
 	tree_entries_put(target->results, entry->path, tree_entry);
 	return 0;
 }

@@ -195,7 +195,7 @@ static int detect_crlf_removal(const struct target *target, GArray *blobs, struc
 		g_ptr_array_add(ids, (char *)entry->new.id);
 		g_ptr_array_add(asked, blob);
 	}
-	int rc = ids->len ? objects_read_present(target->pin->shadow, ids, &staged, err) : 0;
+	int rc = ids->len ? objects_read_present(target->pin->safe_repo, ids, &staged, err) : 0;
 
 	for (guint i = 0; staged && rc >= 0 && i < asked->len; i++)
 		if (staged->pdata[i] && !has_crlf(staged->pdata[i]))

@@ -212,12 +212,13 @@ static bool has_stayed(const struct commits *done, const char *source)
 	return false;
 }
 
-int commits_give_back(struct ws_workspace *ws, const struct commits *done, struct ws_error *err)
+int commits_restore_sandbox(struct ws_workspace *ws, const struct commits *done,
+			    struct ws_error *err)
 {
 	g_autoptr(GPtrArray) sources = g_ptr_array_new();
 
 	for (guint i = 0; i < done->sources->len; i++)
 		if (!has_stayed(done, done->sources->pdata[i]))
 			g_ptr_array_add(sources, done->sources->pdata[i]);
-	return sources->len ? gitstate_restore(ws, done->generation, sources, err) : 0;
+	return sources->len ? pins_restore(ws, done->generation, sources, err) : 0;
 }

@@ -106,7 +106,8 @@ static bool has_group(const GMatchInfo *match, int group)
 	return g_match_info_fetch_pos(match, group, &start, NULL) && start >= 0;
 }
 
-char *command_anchor(const char *command, const char *top, const char *home, GPtrArray *scripts)
+char *command_make_absolute(const char *command, const char *top, const char *home,
+			    GPtrArray *scripts)
 {
 	g_autoptr(GRegex) regex =
 		g_regex_new(COMMAND_START INTERPRETER PROGRAM, G_REGEX_RAW, 0, NULL);

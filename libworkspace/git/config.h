@@ -29,4 +29,5 @@ char **gitconfig_export(char **env, const char *key, const char *value);
  * scripts by absolute path. Returns a new string, and appends those paths to scripts. Only plain
  * commands are understood: it stops at a "cd", and expands no variable but HOME.
  */
-char *command_anchor(const char *command, const char *top, const char *home, GPtrArray *scripts);
+char *command_make_absolute(const char *command, const char *top, const char *home,
+			    GPtrArray *scripts);

@@ -103,7 +103,7 @@ struct tree_entry index_tree_entry(const struct index_file *index_file, const ch
 	return tree_entry_make(entry.mode, entry.id);
 }
 
-bool index_holds(const struct index_file *index_file, const char *path)
+bool index_tracks(const struct index_file *index_file, const char *path)
 {
 	g_autofree char *prefix = g_strconcat(path, "/", NULL);
 	const struct index_entry *entry = lower_bound(index_file, prefix);
@@ -123,8 +123,8 @@ static int set_flag(const struct git_repo *repo, const char *index, const char *
 	return paths->len ? git_run(repo, &call, NULL, err) : 0;
 }
 
-int index_skip(const struct git_repo *repo, const char *index, const GString *paths,
-	       struct ws_error *err)
+int index_skip_worktree(const struct git_repo *repo, const char *index, const GString *paths,
+			struct ws_error *err)
 {
 	return set_flag(repo, index, "--skip-worktree", paths, err);
 }
@@ -144,7 +144,7 @@ static int restore_flags(const struct git_repo *repo, const char *index, const G
 		if (delta->new.mode && entry.assumed)
 			g_string_append_printf(assumed, "%s%c", delta->path, '\0');
 	}
-	return index_skip(repo, index, skipped, err)
+	return index_skip_worktree(repo, index, skipped, err)
 		       ?: set_flag(repo, index, "--assume-unchanged", assumed, err);
 }
 

@@ -26,7 +26,7 @@ struct tree_entry index_tree_entry(const struct index_file *index_file, const ch
 const struct index_entry *index_nth(const struct index_file *index_file, guint position);
 
 /* Whether path, or anything below it, is tracked. */
-bool index_holds(const struct index_file *index_file, const char *path);
+bool index_tracks(const struct index_file *index_file, const char *path);
 
 /*
  * Sets the entry at each delta's path to delta->new. Entries that have skip-worktree or
@@ -36,8 +36,8 @@ int index_update(const struct git_repo *repo, const char *index, const GPtrArray
 		 const struct index_file *before, struct ws_error *err);
 
 /* Sets skip-worktree on the entries at paths, which each end in NUL. */
-int index_skip(const struct git_repo *repo, const char *index, const GString *paths,
-	       struct ws_error *err);
+int index_skip_worktree(const struct git_repo *repo, const char *index, const GString *paths,
+			struct ws_error *err);
 
 /*
  * Whether the contents of two index files differ only in cached stat data and extensions. False if

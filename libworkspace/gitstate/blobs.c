@@ -23,7 +23,7 @@ uint32_t blob_mode(const struct version *version)
 {
 	if (S_ISLNK(version->mode))
 		return MODE_SYMLINK;
-	return version->mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
+	return version->mode & S_IXUSR ? MODE_EXECUTABLE : MODE_FILE;
 }
 
 bool blob_is_verbatim(struct store *store, const struct version *version,

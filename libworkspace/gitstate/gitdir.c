@@ -44,8 +44,8 @@ void gitdir_free(struct gitdir *gitdir)
 		g_free(gitdir->texts[side].head);
 		g_free(gitdir->texts[side].packed);
 	}
-	if (gitdir->shadow)
-		git_repo_free(gitdir->shadow);
+	if (gitdir->safe_repo)
+		git_repo_free(gitdir->safe_repo);
 	if (gitdir->scratch)
 		dirs_remove(gitdir->scratch);
 	g_free(gitdir->scratch);
@@ -65,7 +65,7 @@ GPtrArray *gitdir_list_known(struct store *store)
 	return dirs;
 }
 
-void gitdir_add_candidate(struct store *store, const char *dir)
+void gitdir_add_known(struct store *store, const char *dir)
 {
 	g_autofree char *key = g_strconcat(PIN_SETTING, dir, NULL);
 
@@ -84,7 +84,7 @@ void gitdir_add_moved(const struct layer_diff *diff)
 				continue;
 			g_autofree char *dir = path_rebase(dirs->pdata[k], move->from, move->to);
 
-			gitdir_add_candidate(diff->store, dir);
+			gitdir_add_known(diff->store, dir);
 		}
 	}
 }
@@ -224,7 +224,8 @@ const struct diff_entry *gitdir_pending(const struct gitdir *gitdir, const char 
 	return is_chmod || (entry && diff_entry_differs(gitdir->diff, entry)) ? entry : NULL;
 }
 
-int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name)
+int gitdir_open(const struct gitdir *gitdir, enum gitdir_side side, const char *dir,
+		const char *name)
 {
 	g_autofree char *path = path_join(dir, name);
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
@@ -255,8 +256,8 @@ static int read_limited(int fd, const char *name, GBytes **out)
 	return st.st_size > limit ? -EFBIG : read_to_end(fd, limit, out);
 }
 
-int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, const char *name,
-		GBytes **out, struct ws_error *err)
+int gitdir_read(const struct gitdir *gitdir, enum gitdir_side side, const char *dir,
+		const char *name, GBytes **out, struct ws_error *err)
 {
 	scoped_fd fd = gitdir_open(gitdir, side, dir, name);
 

@@ -14,7 +14,7 @@
  */
 
 /* The three states of a git directory that can be read. */
-enum side {
+enum gitdir_side {
 	SIDE_VIEW,
 	SIDE_PINNED, /* the real state at the time of the pin */
 	SIDE_REAL,
@@ -29,9 +29,9 @@ struct gitdir {
 
 	struct {
 		char *head, *packed;
-	} texts[SIDES];          /* private */
-	char *scratch;           /* private */
-	struct git_repo *shadow; /* private */
+	} texts[SIDES];             /* private */
+	char *scratch;              /* private */
+	struct git_repo *safe_repo; /* private */
 };
 
 /* Takes ownership of repo. diff must outlive the result. */
@@ -44,7 +44,7 @@ DEFINE_SCOPED(gitdir, gitdir_free)
 GPtrArray *gitdir_list_known(struct store *store);
 
 /* Adds dir to the known git directories in the store. */
-void gitdir_add_candidate(struct store *store, const char *dir);
+void gitdir_add_known(struct store *store, const char *dir);
 
 /* Adds the new path of each known git directory that the sandbox has moved. */
 void gitdir_add_moved(const struct layer_diff *diff);
@@ -86,11 +86,12 @@ bool diff_entry_differs(const struct layer_diff *diff, const struct diff_entry *
 const struct diff_entry *gitdir_pending(const struct gitdir *gitdir, const char *relative);
 
 /* Opens dir/name on one side, and returns the descriptor. -ENOENT if it is no regular file. */
-int gitdir_open(const struct gitdir *gitdir, enum side side, const char *dir, const char *name);
+int gitdir_open(const struct gitdir *gitdir, enum gitdir_side side, const char *dir,
+		const char *name);
 
 /* Reads dir/name on one side, and adds a NUL. *out is NULL if there is no such file. */
-int gitdir_read(const struct gitdir *gitdir, enum side side, const char *dir, const char *name,
-		GBytes **out, struct ws_error *err);
+int gitdir_read(const struct gitdir *gitdir, enum gitdir_side side, const char *dir,
+		const char *name, GBytes **out, struct ws_error *err);
 
 /* A directory for temporary files, which gitdir_free() removes. NULL on failure. */
 const char *gitdir_scratch(struct gitdir *gitdir, struct ws_error *err);

@@ -36,7 +36,7 @@ bool entry_is_pending(const struct index_change *entry)
 const char *entry_describe(const struct index_change *entry)
 {
 	if (entry->kind == ENTRY_MODE)
-		return entry->new.mode == MODE_PROGRAM ? "executable" : "not executable";
+		return entry->new.mode == MODE_EXECUTABLE ? "executable" : "not executable";
 	if (entry->kind == ENTRY_SUBMODULE && entry->new.mode)
 		return entry->old.mode ? "submodule at another commit" : "new submodule";
 	if (entry->kind == ENTRY_OFF_DISK)
@@ -92,13 +92,13 @@ static bool index_was_edited(const struct gitdir *gitdir)
 }
 
 /* NULL if that side's index cannot be read. */
-static struct index_file *read_index(struct gitdir *gitdir, enum side side)
+static struct index_file *read_index(struct gitdir *gitdir, enum gitdir_side side)
 {
 	g_autofree char *index = NULL;
 	struct index_file *index_file = NULL;
 
-	if (shadow_index(gitdir, side, &index, NULL) >= 0)
-		index_read(&index_file, gitdir->shadow, index, NULL, NULL);
+	if (safe_repo_index(gitdir, side, &index, NULL) >= 0)
+		index_read(&index_file, gitdir->safe_repo, index, NULL, NULL);
 	return index_file;
 }
 
@@ -132,19 +132,19 @@ static GPtrArray *list_applied(struct gitdir *gitdir)
 	GPtrArray *deltas = NULL;
 	scoped_head pinned = { 0 };
 	scoped_head view = { 0 };
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 
-	if (!refs_touched(gitdir) || own_load_marks(gitdir->ws->store, &marks, NULL) < 0 ||
+	if (!refs_touched(gitdir) || applied_marks_load(gitdir->ws->store, &marks, NULL) < 0 ||
 	    !g_hash_table_size(marks) || refs_head(gitdir, SIDE_PINNED, &pinned, NULL) < 0 ||
 	    refs_head(gitdir, SIDE_VIEW, &view, NULL) < 0 ||
-	    own_commits(gitdir, marks, &unapplied, NULL) < 0)
+	    unapplied_commits(gitdir, marks, &unapplied, NULL) < 0)
 		return NULL;
 	const char *last =
 		unapplied->len ? ((struct revision *)unapplied->pdata[0])->parents[0] : view.id;
 
 	if (last && g_strcmp0(last, pinned.id) && g_hash_table_contains(marks, last) &&
-	    shadow_open(gitdir, &shadow, NULL) >= 0)
-		deltas_between(shadow, pinned.id, last, &deltas, NULL);
+	    safe_repo_open(gitdir, &safe_repo, NULL) >= 0)
+		deltas_between(safe_repo, pinned.id, last, &deltas, NULL);
 	return deltas;
 }
 
@@ -408,7 +408,7 @@ int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *f
 
 	for (guint i = 0; !is_sparse && i < entries->len; i++)
 		is_sparse = left_off_disk(gitdir, entries->pdata[i]);
-	int rc = is_sparse ? deltas_between(gitdir->shadow, from, to, &deltas, err) : 0;
+	int rc = is_sparse ? deltas_between(gitdir->safe_repo, from, to, &deltas, err) : 0;
 
 	for (guint i = 0; deltas && i < deltas->len; i++) {
 		const struct delta *delta = deltas->pdata[i];
@@ -417,7 +417,7 @@ int index_skip_new_files(struct gitdir *gitdir, const char *index, const char *f
 		if (!delta->old.mode && !file.new.mode)
 			g_string_append_printf(paths, "%s%c", delta->path, '\0');
 	}
-	return rc < 0 ? rc : index_skip(gitdir->shadow, index, paths, err);
+	return rc < 0 ? rc : index_skip_worktree(gitdir->safe_repo, index, paths, err);
 }
 
 /* Adds top/relative to set, and each directory between top and it. */

@@ -16,22 +16,23 @@ static int repack(struct object_links *links, struct gitdir *gitdir, GString *ti
 	};
 	g_autoptr(GBytes) objects = NULL;
 	g_autofree char *hash = NULL;
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 	scoped_head real = { 0 };
-	int rc = refs_head(gitdir, SIDE_REAL, &real, NULL) ?: shadow_open(gitdir, &shadow, NULL);
+	int rc = refs_head(gitdir, SIDE_REAL, &real, NULL)
+			 ?: safe_repo_open(gitdir, &safe_repo, NULL);
 
 	if (rc != 0)
 		return rc;
 	if (real.id)
 		g_string_append_printf(tips, "^%s\n", real.id);
-	rc = git_run(shadow, &list, &objects, NULL);
+	rc = git_run(safe_repo, &list, &objects, NULL);
 	if (rc < 0 || !g_bytes_get_size(objects))
 		return rc;
-	g_autofree char *stem = path_join(shadow->dir, "pack");
+	g_autofree char *stem = path_join(safe_repo->dir, "pack");
 	const struct git_call pack = { .args = GIT_ARGS("pack-objects", "-q", stem),
 				       .input = objects };
 
-	rc = git_run_line(shadow, &pack, &hash, NULL);
+	rc = git_run_line(safe_repo, &pack, &hash, NULL);
 	for (size_t i = 0; rc >= 0 && i < G_N_ELEMENTS(endings); i++)
 		g_hash_table_insert(links->packs,
 				    g_strdup_printf("%s/objects/pack/pack-%s.%s",
@@ -80,7 +81,7 @@ int object_links_write_packs(const struct object_links *links, struct layer *lay
 
 		rc = version_of_real(&version, source, strings) ?: layer_import(layer, &version);
 		if (rc >= 0)
-			rc = layer_put(layer, path, &version) ?: layer_join_real(layer, dir);
+			rc = layer_put(layer, path, &version) ?: layer_merge_real(layer, dir);
 	}
 	return rc;
 }

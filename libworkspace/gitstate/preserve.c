@@ -492,7 +492,7 @@ int preserved_write(const struct preserved *preserved, struct layer *layer)
 			rc = layer_put(layer, file->path, &view);
 		if (rc >= 0)
 			rc = layer_set_base(layer, file->path, &base)
-				     ?: layer_join_real(layer, dir);
+				     ?: layer_merge_real(layer, dir);
 	}
 	return rc;
 }

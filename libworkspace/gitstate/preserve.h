@@ -20,7 +20,7 @@ DEFINE_SCOPED(preserved, preserved_free)
 
 /*
  * Adds the sandbox's refs and reflogs in one pinned repository. work_trees has a struct gitdir for
- * each of its work trees. marks are those of own_load_marks().
+ * each of its work trees. marks are those of applied_marks_load().
  */
 int preserved_add_pinned(struct preserved *preserved, const GPtrArray *work_trees,
 			 GHashTable *marks, struct ws_error *err);

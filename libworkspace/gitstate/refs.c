@@ -23,8 +23,8 @@ static bool is_ref_name(const char *name)
 }
 
 /* A missing file reads as an empty one. */
-static int read_text(const struct gitdir *gitdir, enum side side, const char *dir, const char *name,
-		     char **text, struct ws_error *err)
+static int read_text(const struct gitdir *gitdir, enum gitdir_side side, const char *dir,
+		     const char *name, char **text, struct ws_error *err)
 {
 	g_autoptr(GBytes) bytes = NULL;
 	int rc = gitdir_read(gitdir, side, dir, name, &bytes, err);
@@ -34,7 +34,7 @@ static int read_text(const struct gitdir *gitdir, enum side side, const char *di
 }
 
 /* Asks git for a reftable's refs, and returns them in the formats of HEAD and packed-refs. */
-static int read_reftable(struct gitdir *gitdir, enum side side, char **head, char **packed,
+static int read_reftable(struct gitdir *gitdir, enum gitdir_side side, char **head, char **packed,
 			 struct ws_error *err)
 {
 	const struct git_call list = { .args = GIT_ARGS("for-each-ref",
@@ -55,7 +55,7 @@ static int read_reftable(struct gitdir *gitdir, enum side side, char **head, cha
 }
 
 /* Caches one side's HEAD and packed-refs in gitdir->texts. */
-static int load_texts(struct gitdir *gitdir, enum side side, struct ws_error *err)
+static int load_texts(struct gitdir *gitdir, enum gitdir_side side, struct ws_error *err)
 {
 	const struct git_repo *repo = gitdir->repo;
 	g_autofree char *head = NULL, *packed = NULL;
@@ -83,7 +83,7 @@ static char *id_at(const struct gitdir *gitdir, const char *text)
 	return is_object_id(text, gitdir->digits) ? g_strndup(text, gitdir->digits) : NULL;
 }
 
-int refs_resolve(struct gitdir *gitdir, enum side side, const char *name, char **id,
+int refs_resolve(struct gitdir *gitdir, enum gitdir_side side, const char *name, char **id,
 		 struct ws_error *err)
 {
 	g_autofree char *loose = NULL;
@@ -102,7 +102,7 @@ int refs_resolve(struct gitdir *gitdir, enum side side, const char *name, char *
 	return 0;
 }
 
-int refs_head(struct gitdir *gitdir, enum side side, struct head *head, struct ws_error *err)
+int refs_head(struct gitdir *gitdir, enum gitdir_side side, struct head *head, struct ws_error *err)
 {
 	int rc = load_texts(gitdir, side, err);
 
@@ -134,7 +134,7 @@ static void add_ref(const struct gitdir *gitdir, GHashTable *refs, const char *n
 		g_hash_table_insert(refs, g_strdup(name), id_at(gitdir, text));
 }
 
-int refs_list(struct gitdir *gitdir, enum side side, GHashTable **refs, struct ws_error *err)
+int refs_list(struct gitdir *gitdir, enum gitdir_side side, GHashTable **refs, struct ws_error *err)
 {
 	const char *dir = gitdir->repo->common_dir;
 	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "refs");
@@ -159,7 +159,8 @@ int refs_list(struct gitdir *gitdir, enum side side, GHashTable **refs, struct w
 	return rc;
 }
 
-int refs_stashes(struct gitdir *gitdir, enum side side, GPtrArray **ids, struct ws_error *err)
+int refs_stashes(struct gitdir *gitdir, enum gitdir_side side, GPtrArray **ids,
+		 struct ws_error *err)
 {
 	g_autofree char *log = NULL, *latest = NULL;
 	int rc = refs_resolve(gitdir, side, "refs/stash", &latest, err);

@@ -13,19 +13,22 @@ struct head {
 };
 
 /* Reads one side's HEAD into head. -EINVAL if it is damaged. */
-int refs_head(struct gitdir *gitdir, enum side side, struct head *head, struct ws_error *err);
+int refs_head(struct gitdir *gitdir, enum gitdir_side side, struct head *head,
+	      struct ws_error *err);
 void head_clear(struct head *head);
 #define scoped_head __attribute__((cleanup(head_clear))) struct head
 
 /* Looks a ref up, loose or packed. *id is a new string, or NULL if there is no such ref. */
-int refs_resolve(struct gitdir *gitdir, enum side side, const char *name, char **id,
+int refs_resolve(struct gitdir *gitdir, enum gitdir_side side, const char *name, char **id,
 		 struct ws_error *err);
 
 /* Makes a table from ref name to id, without symbolic refs. side must not be SIDE_REAL. */
-int refs_list(struct gitdir *gitdir, enum side side, GHashTable **refs, struct ws_error *err);
+int refs_list(struct gitdir *gitdir, enum gitdir_side side, GHashTable **refs,
+	      struct ws_error *err);
 
 /* Makes an array of the ids of the stashes, oldest first. */
-int refs_stashes(struct gitdir *gitdir, enum side side, GPtrArray **ids, struct ws_error *err);
+int refs_stashes(struct gitdir *gitdir, enum gitdir_side side, GPtrArray **ids,
+		 struct ws_error *err);
 
 /* Returns how many stashes the sandbox has added, and appends their ids to ids unless NULL. */
 int refs_new_stashes(struct gitdir *gitdir, GString *ids, struct ws_error *err);

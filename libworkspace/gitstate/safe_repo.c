@@ -27,8 +27,8 @@ static int link_or_copy(const char *path, int source)
 }
 
 /* Makes one side's from/name readable at path. Does nothing if that side lacks the file. */
-static int expose(const struct gitdir *gitdir, enum side side, const char *from, const char *name,
-		  const char *path, struct ws_error *err)
+static int expose(const struct gitdir *gitdir, enum gitdir_side side, const char *from,
+		  const char *name, const char *path, struct ws_error *err)
 {
 	g_autofree char *parent = path_parent(path);
 	scoped_fd source = gitdir_open(gitdir, side, from, name);
@@ -53,7 +53,7 @@ static bool is_real_object(const struct diff_entry *entry, const char *name)
 }
 
 /* Exposes in to each file of the layer below from/within whose path below from matches pattern. */
-static int expose_matching(const struct gitdir *gitdir, enum side side, const char *from,
+static int expose_matching(const struct gitdir *gitdir, enum gitdir_side side, const char *from,
 			   const char *within, const char *pattern, const char *to,
 			   struct ws_error *err)
 {
@@ -97,7 +97,7 @@ static int make_repo(struct gitdir *gitdir, const char *name, const char *extens
 	return 0;
 }
 
-int shadow_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
+int gitdir_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
 {
 	g_autoptr(GString) checked = g_string_new(NULL);
 	g_autoptr(GBytes) list = NULL;
@@ -120,7 +120,7 @@ static int add_objects(const struct gitdir *gitdir, const char *dir, struct ws_e
 	g_autofree char *objects = path_join(common, "objects");
 	g_autofree char *escaped = g_strescape(objects, NULL);
 	g_autofree char *line = g_strdup_printf("\"%s\"\n", escaped);
-	int rc = shadow_copy_shallow(gitdir, dir, err);
+	int rc = gitdir_copy_shallow(gitdir, dir, err);
 
 	if (rc >= 0 && gitdir_is_pinned(gitdir->diff, gitdir->repo->dir))
 		rc = write_text(dir, "objects/info/alternates", line, err);
@@ -132,36 +132,36 @@ static int add_objects(const struct gitdir *gitdir, const char *dir, struct ws_e
 			       dir, err);
 }
 
-int shadow_open(struct gitdir *gitdir, const struct git_repo **shadow, struct ws_error *err)
+int safe_repo_open(struct gitdir *gitdir, const struct git_repo **safe_repo, struct ws_error *err)
 {
-	if (!gitdir->shadow) {
+	if (!gitdir->safe_repo) {
 		scoped(git_repo) repo = NULL;
 		int rc = make_repo(gitdir, "shadow", "", &repo, err);
 
 		if (rc < 0 || (rc = add_objects(gitdir, repo->dir, err)) < 0)
 			return rc;
-		gitdir->shadow = g_steal_pointer(&repo);
+		gitdir->safe_repo = g_steal_pointer(&repo);
 	}
-	*shadow = gitdir->shadow;
+	*safe_repo = gitdir->safe_repo;
 	return 0;
 }
 
-int shadow_index(struct gitdir *gitdir, enum side side, char **path, struct ws_error *err)
+int safe_repo_index(struct gitdir *gitdir, enum gitdir_side side, char **path, struct ws_error *err)
 {
 	const char *from = gitdir->repo->dir;
-	const struct git_repo *shadow;
-	int rc = shadow_open(gitdir, &shadow, err);
+	const struct git_repo *safe_repo;
+	int rc = safe_repo_open(gitdir, &safe_repo, err);
 
 	if (rc < 0)
 		return rc;
-	*path = g_strdup_printf("%s/index-%d", shadow->dir, side);
-	rc = expose_matching(gitdir, side, from, "", "^sharedindex\\.[0-9a-f]{40,64}$", shadow->dir,
-			     err);
+	*path = g_strdup_printf("%s/index-%d", safe_repo->dir, side);
+	rc = expose_matching(gitdir, side, from, "", "^sharedindex\\.[0-9a-f]{40,64}$",
+			     safe_repo->dir, err);
 	return rc < 0 ? rc : expose(gitdir, side, from, "index", *path, err);
 }
 
 /* Exposes the reftables of from in to. tables.list is rewritten with only the harmless names. */
-static int expose_reftables(const struct gitdir *gitdir, enum side side, const char *from,
+static int expose_reftables(const struct gitdir *gitdir, enum gitdir_side side, const char *from,
 			    const char *to, struct ws_error *err)
 {
 	g_autoptr(GString) checked = g_string_new(NULL);
@@ -182,16 +182,16 @@ static int expose_reftables(const struct gitdir *gitdir, enum side side, const c
 	return rc < 0 ? rc : write_text(to, "reftable/tables.list", checked->str, err);
 }
 
-int safe_repo_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out,
+int safe_repo_reftable(struct gitdir *gitdir, enum gitdir_side side, struct git_repo **out,
 		       struct ws_error *err)
 {
-	const struct git_repo *repo = gitdir->repo, *shadow;
+	const struct git_repo *repo = gitdir->repo, *safe_repo;
 	g_autofree char *name = g_strdup_printf("refs-%d", side);
-	int rc = shadow_open(gitdir, &shadow, err);
+	int rc = safe_repo_open(gitdir, &safe_repo, err);
 
 	if (rc < 0 || (rc = make_repo(gitdir, name, "refstorage = reftable\n", out, err)) < 0)
 		return rc;
-	g_autofree char *objects = path_join(shadow->dir, "objects");
+	g_autofree char *objects = path_join(safe_repo->dir, "objects");
 
 	git_repo_setenv(*out, "GIT_OBJECT_DIRECTORY", objects);
 	rc = expose_reftables(gitdir, side, repo->common_dir, (*out)->dir, err);
@@ -232,7 +232,7 @@ static int copy_lfs_object(const struct gitdir *gitdir, const struct diff_entry 
 	return rc;
 }
 
-int shadow_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
+int gitdir_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) entries =
 		diff_entries_below(gitdir->diff, gitdir->repo->common_dir, "lfs/objects");

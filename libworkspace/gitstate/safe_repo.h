@@ -9,17 +9,18 @@
  */
 
 /* Returns gitdir's safe repo, which the first call creates. gitdir owns it. */
-int shadow_open(struct gitdir *gitdir, const struct git_repo **shadow, struct ws_error *err);
+int safe_repo_open(struct gitdir *gitdir, const struct git_repo **safe_repo, struct ws_error *err);
 
 /* Puts one side's index into the safe repo at *path. A missing index gives a missing file. */
-int shadow_index(struct gitdir *gitdir, enum side side, char **path, struct ws_error *err);
+int safe_repo_index(struct gitdir *gitdir, enum gitdir_side side, char **path,
+		    struct ws_error *err);
 
 /* Creates another safe repo, with one side's reftables as its refs. The caller frees it. */
-int safe_repo_reftable(struct gitdir *gitdir, enum side side, struct git_repo **out,
+int safe_repo_reftable(struct gitdir *gitdir, enum gitdir_side side, struct git_repo **out,
 		       struct ws_error *err);
 
 /* Copies the valid lines of the view's "shallow" file to the git directory dir. */
-int shadow_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_error *err);
+int gitdir_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_error *err);
 
 /* Copies the sandbox's Git LFS objects to the git directory dir, but none with a wrong hash. */
-int shadow_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_error *err);
+int gitdir_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_error *err);

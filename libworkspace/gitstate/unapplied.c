@@ -8,7 +8,7 @@
 
 #define TAGS "refs/tags/"
 
-int own_load_marks(struct store *store, GHashTable **marks, struct ws_error *err)
+int applied_marks_load(struct store *store, GHashTable **marks, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) events = NULL;
 	int rc = log_read(store, "apply", &events);
@@ -57,7 +57,8 @@ int deltas_are_unapplied(struct gitdir *gitdir, const GPtrArray *deltas, struct 
 	return rc;
 }
 
-static int add_head(struct gitdir *gitdir, enum side side, GString *ids, struct ws_error *err)
+static int add_head(struct gitdir *gitdir, enum gitdir_side side, GString *ids,
+		    struct ws_error *err)
 {
 	scoped_head head = { 0 };
 	int rc = refs_head(gitdir, side, &head, err);
@@ -77,7 +78,8 @@ static int drop_applied(struct gitdir *gitdir, GHashTable *marks, GPtrArray *rev
 
 		if (!g_hash_table_contains(marks, last->id))
 			continue;
-		int rc = deltas_between(gitdir->shadow, first->parents[0], last->id, &deltas, err);
+		int rc = deltas_between(gitdir->safe_repo, first->parents[0], last->id, &deltas,
+					err);
 
 		if (rc < 0 || (rc = deltas_are_unapplied(gitdir, deltas, err)) < 0)
 			return rc;
@@ -94,7 +96,7 @@ static int commits_to(struct gitdir *gitdir, GHashTable *marks, const char *tip,
 		      GPtrArray **revisions, struct ws_error *err)
 {
 	g_autoptr(GString) ids = g_string_new(known);
-	const struct git_repo *shadow;
+	const struct git_repo *safe_repo;
 	int rc = add_head(gitdir, SIDE_PINNED, ids, err);
 
 	if (rc < 0 || (rc = add_head(gitdir, SIDE_REAL, ids, err)) < 0)
@@ -103,14 +105,14 @@ static int commits_to(struct gitdir *gitdir, GHashTable *marks, const char *tip,
 		*revisions = g_ptr_array_new();
 		return 0;
 	}
-	if ((rc = shadow_open(gitdir, &shadow, err)) < 0 ||
-	    (rc = revisions_list(shadow, tip, ids, revisions, err)) < 0)
+	if ((rc = safe_repo_open(gitdir, &safe_repo, err)) < 0 ||
+	    (rc = revisions_list(safe_repo, tip, ids, revisions, err)) < 0)
 		return rc;
 	return drop_applied(gitdir, marks, *revisions, err);
 }
 
-int own_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
-		struct ws_error *err)
+int unapplied_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
+		      struct ws_error *err)
 {
 	scoped_head view = { 0 };
 	int rc = refs_head(gitdir, SIDE_VIEW, &view, err);
@@ -226,19 +228,19 @@ static int index_untouched(struct gitdir *gitdir, struct ws_error *err)
 }
 
 /* Lists the differences between one side's HEAD and its index. */
-static int list_staged(struct gitdir *gitdir, enum side side, GPtrArray **deltas,
+static int list_staged(struct gitdir *gitdir, enum gitdir_side side, GPtrArray **deltas,
 		       struct ws_error *err)
 {
 	g_autofree char *index = NULL;
 	scoped_head head = { 0 };
 	int rc = refs_head(gitdir, side, &head, err);
 
-	if (rc < 0 || (rc = shadow_index(gitdir, side, &index, err)) < 0)
+	if (rc < 0 || (rc = safe_repo_index(gitdir, side, &index, err)) < 0)
 		return rc;
-	return deltas_staged(gitdir->shadow, head.id, index, gitdir->digits, deltas, err);
+	return deltas_staged(gitdir->safe_repo, head.id, index, gitdir->digits, deltas, err);
 }
 
-int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws_error *err)
+int unapplied_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) view = NULL, pinned = NULL;
 	g_autoptr(GString) text = g_string_new(NULL);

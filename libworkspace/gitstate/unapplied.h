@@ -11,14 +11,14 @@
  */
 
 /* Makes the set of the marks of all applies that were not undone. */
-int own_load_marks(struct store *store, GHashTable **marks, struct ws_error *err);
+int applied_marks_load(struct store *store, GHashTable **marks, struct ws_error *err);
 
 /*
  * Lists the unapplied commits that lead to the view's HEAD, as struct revision, oldest first.
  * Commits that the pinned or the real HEAD reaches are left out.
  */
-int own_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
-		struct ws_error *err);
+int unapplied_commits(struct gitdir *gitdir, GHashTable *marks, GPtrArray **revisions,
+		      struct ws_error *err);
 
 struct unapplied_refs {
 	GPtrArray *commits;     /* those added to the current branch; a switch adds none */
@@ -36,7 +36,7 @@ void unapplied_refs_clear(struct unapplied_refs *refs);
 #define scoped_unapplied_refs __attribute__((cleanup(unapplied_refs_clear))) struct unapplied_refs
 
 /* Lists what the sandbox has staged beyond what the user had. *mark is NULL if that is nothing. */
-int own_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws_error *err);
+int unapplied_staged(struct gitdir *gitdir, GPtrArray **deltas, char **mark, struct ws_error *err);
 
 /* Returns 1 if some delta's path is pending and the real HEAD lacks that delta's result; else 0. */
 int deltas_are_unapplied(struct gitdir *gitdir, const GPtrArray *deltas, struct ws_error *err);

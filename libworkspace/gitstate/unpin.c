@@ -134,7 +134,7 @@ static int holds_work(struct gitdir *gitdir, const struct unpinning *unpinning,
 		rc = holds_refs(gitdir, unpinning->marks, unpinning->is_automatic, err);
 	if (rc == 0)
 		rc = index_holds_work(gitdir);
-	if (rc != 0 || (rc = own_staged(gitdir, &staged, &mark, err)) < 0 || !mark)
+	if (rc != 0 || (rc = unapplied_staged(gitdir, &staged, &mark, err)) < 0 || !mark)
 		return rc;
 	return g_hash_table_contains(unpinning->marks, mark)
 		       ? deltas_are_unapplied(gitdir, staged, err)
@@ -277,7 +277,7 @@ static int drop_pin(struct layer *layer, const struct unpinning *unpinning, cons
 	for (guint i = 0; rc >= 0 && i < dirs->len; i++) {
 		g_autoptr(GPtrArray) names = NULL;
 
-		rc = layer_join_real(layer, dirs->pdata[i])
+		rc = layer_merge_real(layer, dirs->pdata[i])
 			     ?: layer_names(layer, dirs->pdata[i], &names);
 		for (guint k = 0; rc == 0 && k < names->len; k++) {
 			g_autofree char *path = path_join(dirs->pdata[i], names->pdata[k]);
@@ -287,7 +287,7 @@ static int drop_pin(struct layer *layer, const struct unpinning *unpinning, cons
 			    g_hash_table_contains(unpinning->links.staying, path))
 				continue;
 			if (should_drop(diff, path, inside))
-				rc = layer_follow(layer, path);
+				rc = layer_discard(layer, path);
 			else if (S_ISDIR(layer_diff_find(diff, path)->new.mode) &&
 				 !S_ISREG(path_mode(path)))
 				g_ptr_array_add(dirs, g_steal_pointer(&path));
@@ -319,10 +319,10 @@ static int drop_imported(struct layer *layer, const struct gitdir *gitdir,
 	const char *dir = gitdir->repo->dir;
 	g_autoptr(GPtrArray) entries = diff_entries_below(gitdir->diff, dir, "");
 	g_autofree char *dot_git = path_join(gitdir->repo->top, ".git");
-	int rc = layer_follow(layer, dot_git);
+	int rc = layer_discard(layer, dot_git);
 
 	if (rc >= 0 && strcmp(dot_git, dir))
-		rc = layer_follow(layer, dir);
+		rc = layer_discard(layer, dir);
 	for (guint i = 0; rc >= 0 && i < entries->len; i++) {
 		const struct diff_entry *entry = entries->pdata[i];
 		g_autofree char *path = path_rebase(entry->path, dir, dot_git);
@@ -333,7 +333,7 @@ static int drop_imported(struct layer *layer, const struct gitdir *gitdir,
 		    (rc = layer_view(layer, path, &real)) < 0 ||
 		    versions_agree(gitdir->diff->store, &entry->new, &real))
 			continue;
-		rc = layer_put(layer, path, &entry->new) ?: layer_join_real(layer, parent);
+		rc = layer_put(layer, path, &entry->new) ?: layer_merge_real(layer, parent);
 	}
 	return rc;
 }
@@ -383,7 +383,7 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 	scoped(layer_diff) diff = NULL;
 	int rc = layer_diff_load(&diff, ws->store, policy, GENERATION_NOW, err);
 
-	if (rc < 0 || (rc = own_load_marks(ws->store, &marks, err)) < 0)
+	if (rc < 0 || (rc = applied_marks_load(ws->store, &marks, err)) < 0)
 		return rc;
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff), created = created_list(ws, diff);
 	g_autoptr(GPtrArray) unpinned = g_ptr_array_new(), imported = g_ptr_array_new();
@@ -515,8 +515,8 @@ static int restore_all(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED
 	return rc;
 }
 
-int gitstate_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
-		     struct ws_error *err)
+int pins_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
+		 struct ws_error *err)
 {
 	scoped(layer_diff) diff = NULL;
 	const struct policy *policy;

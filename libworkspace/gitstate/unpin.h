@@ -26,5 +26,5 @@ int pins_drop(struct ws_workspace *ws, bool is_automatic, GPtrArray *warnings,
 	      struct ws_error *err);
 
 /* For undo: restores each git directory in paths that was unpinned since generation. */
-int gitstate_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
-		     struct ws_error *err);
+int pins_restore(struct ws_workspace *ws, int64_t generation, const GPtrArray *paths,
+		 struct ws_error *err);

@@ -238,7 +238,7 @@ void backups_expire(const struct places *places)
 			unlink(backups->pdata[i]);
 }
 
-int cuts_take_news(struct store *store, int64_t since, GPtrArray **events)
+int backups_take_unreported(struct store *store, int64_t since, GPtrArray **events)
 {
 	int64_t reported = store_number(store, REPORTED);
 	int rc = reported < 0 ? (int)reported

@@ -230,7 +230,7 @@ static int copy_in_edit(struct ws_workspace *ws, int64_t generation, void *conte
 			batch->failure = copied;
 			pending->failed = copied != -ESTALE;
 		} else {
-			rc = layer_follow(layer, path);
+			rc = layer_discard(layer, path);
 			g_hash_table_remove(batch->keeper->waiting, path);
 		}
 	}

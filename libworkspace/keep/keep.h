@@ -36,7 +36,7 @@ int keep_find(struct store *store, const struct policy *policy, GHashTable **fou
  * Returns the "cut" events of backup.c that no earlier call has returned, and also those after the
  * event since, unless that is 0. Each has "path", "saved" (the backup), "from" and "to" (sizes).
  */
-int cuts_take_news(struct store *store, int64_t since, GPtrArray **events);
+int backups_take_unreported(struct store *store, int64_t since, GPtrArray **events);
 
 /* Private to keep/ */
 

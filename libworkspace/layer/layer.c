@@ -92,7 +92,7 @@ static int release_origins(struct layer *layer, const char *path)
 	return 0;
 }
 
-int layer_follow(struct layer *layer, const char *path)
+int layer_discard(struct layer *layer, const char *path)
 {
 	g_autofree char *dir = path_parent(path);
 	struct version real;
@@ -117,7 +117,7 @@ int layer_follow(struct layer *layer, const char *path)
 	return rc < 0 ? rc : layer_prune_dirs(layer);
 }
 
-int layer_join_real(struct layer *layer, const char *dir)
+int layer_merge_real(struct layer *layer, const char *dir)
 {
 	return layer_make_merged(layer, dir) ?: layer_prune_dirs(layer);
 }

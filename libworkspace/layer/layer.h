@@ -19,10 +19,10 @@ int layer_view(struct layer *layer, const char *path, struct version *out);
 int layer_names(struct layer *layer, const char *dir, GPtrArray **out);
 
 /* Drops all entries and bases at and below path, so that the view shows the real files there. */
-int layer_follow(struct layer *layer, const char *path);
+int layer_discard(struct layer *layer, const char *path);
 
 /* Makes dir a merged directory: the names of the real one show beside the layer's own. */
-int layer_join_real(struct layer *layer, const char *dir);
+int layer_merge_real(struct layer *layer, const char *dir);
 
 /* Puts wanted at path in the view; mode 0 deletes. An existing directory keeps its children. */
 int layer_put(struct layer *layer, const char *path, const struct version *wanted);

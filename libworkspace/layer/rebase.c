@@ -414,7 +414,7 @@ static int drop_if_applied(struct layer *layer, const struct rebase_item *item)
 	if (!item->is_applied || (item->parent && item->parent->is_whole))
 		return 0;
 	if (item->is_whole || !S_ISDIR(is_removal(item) ? item->real_mode : item->view.mode))
-		rc = layer_follow(layer, item->after);
+		rc = layer_discard(layer, item->after);
 	else if (S_ISDIR(item->real_mode))
 		rc = drop_directory_attrs(layer, item->after);
 	/* The sandbox has since replaced an ancestor with a file. */

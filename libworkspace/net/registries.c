@@ -407,12 +407,12 @@ bool registries_may_be_local(const struct places *places)
 /* The allowed characters exclude "@" and "?", so the value has no login or query. */
 #define HARMLESS_LINE "^[ \t]*((@[\\w.-]+:)?registry|cafile)[ \t]*=[ \t]*[\\w.:/~%\"'-]+[ \t\r]*$"
 
-char **npmrc_stand_in(char **env, const struct places *places, const struct policy *policy,
-		      const char *dir, GHashTable *files)
+char **npmrc_add_filtered_copy(char **env, const struct places *places, const struct policy *policy,
+			       const char *dir, GHashTable *files)
 {
 	g_autofree char *name = path_join(places->home, ".npmrc");
 	g_autofree char *path = path_resolve(name);
-	const struct rule *hidden_by = policy_judge(policy, path, S_IFREG).hidden_by;
+	const struct rule *hidden_by = policy_evaluate(policy, path, S_IFREG).hidden_by;
 	g_autofree char *text = NULL;
 
 	/* A file that the user's own rule hides gets no copy. */

@@ -29,5 +29,5 @@ bool registries_may_be_local(const struct places *places);
  * lines. It adds name and text to files, which the caller puts in dir inside the sandbox. Takes
  * ownership of env, and returns it with npm pointed at the copy.
  */
-char **npmrc_stand_in(char **env, const struct places *places, const struct policy *policy,
-		      const char *dir, GHashTable *files);
+char **npmrc_add_filtered_copy(char **env, const struct places *places, const struct policy *policy,
+			       const char *dir, GHashTable *files);

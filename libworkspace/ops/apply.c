@@ -75,14 +75,14 @@ static void warn_of_commits(const struct apply_job *job)
 
 	for (guint i = 0; i < list->len; i++) {
 		const struct gitstate_work *work = list->pdata[i];
-		g_autoptr(GPtrArray) lines = unshown_describe(work->unshown);
+		g_autoptr(GPtrArray) lines = unreviewed_describe(work->unreviewed);
 
 		if (!scope_covers(job->scope, work->top))
 			continue;
 		if (work->has_switched && !options->commit.branch && options->other_branch)
 			options->other_branch(work, options->context);
 		for (guint k = 0; k < lines->len; k++)
-			ws_warn(job->changes->ws, NULL, UNSHOWN_WARNING, work->top,
+			ws_warn(job->changes->ws, NULL, UNREVIEWED_WARNING, work->top,
 				(char *)lines->pdata[k]);
 	}
 }
@@ -336,7 +336,7 @@ bool ws_review_has_conflicts(const struct ws_listing *listing, const GArray *to_
 	for (guint i = 0; i < picks->len; i++)
 		g_ptr_array_add(taken, (void *)g_array_index(picks, struct pick, i).change);
 	/* A failure here will also stop the apply, which reports it. */
-	changes_judge(listing->changes, taken, &(struct ws_error){ 0 });
+	changes_check_real(listing->changes, taken, &(struct ws_error){ 0 });
 	for (guint i = 0; i < taken->len; i++)
 		flags |= ((const struct change *)taken->pdata[i])->flags;
 	return flags & FLAG_CONFLICT;

@@ -97,7 +97,8 @@ static void offer_parent_and_home(const struct ws_completion *request,
 	for (guint i = 0; i < changes->list->len; i++) {
 		const struct change *change = changes->list->pdata[i];
 
-		if (change->implied || change_is_quiet(change) || path_within(change->path, here))
+		if (change->implied || change_is_disposable(change) ||
+		    path_within(change->path, here))
 			continue;
 		if (path_within(change->path, ws->project) && path_within(here, ws->project))
 			has_project = true;

@@ -46,7 +46,7 @@ static int drop_in_edit(struct ws_workspace *ws, int64_t generation, void *conte
 	if (ws->pause >= 0 || rows_same(ws->store, drop->diff->generation, generation) != 1)
 		return 0;
 	for (guint i = 0; rc == 0 && i < drop->paths->len; i++)
-		rc = database_follow(layer, drop->paths->pdata[i]);
+		rc = database_discard(layer, drop->paths->pdata[i]);
 	return rc;
 }
 

@@ -32,7 +32,7 @@ void ws_diff_one(const struct changes *changes, const struct change *change,
 
 struct ws_diffstat ws_diffstat(const struct changes *changes, const struct change *change)
 {
-	scoped_comparison compared = compare_change(changes, change, false);
+	scoped_file_comparison compared = compare_change(changes, change, false);
 
 	return (struct ws_diffstat){
 		.added = compared.hunks ? compared.hunks->added : 0,

@@ -82,7 +82,7 @@ static GHashTable *find_wanted(const struct discard_selector *selector)
 	for (guint i = 0; i < list->len; i++)
 		if (is_wanted(selector, list->pdata[i]))
 			g_hash_table_add(wanted, list->pdata[i]);
-	units_complete(selector->changes, wanted);
+	groups_complete(selector->changes, wanted);
 	return wanted;
 }
 
@@ -98,13 +98,13 @@ static void classify_changes(struct discard_selector *selector, bool keep_ignore
 		if (!g_hash_table_contains(wanted, change)) {
 			/* Keep a file that was added at the other end of a named move. */
 			if (change->new->mode && !change_is_dir(change) &&
-			    sorted_holder(selector->subtrees, change->path))
+			    sorted_ancestor(selector->subtrees, change->path))
 				g_ptr_array_add(selector->spared, (void *)change->path);
 			continue;
 		}
-		if (keep_ignored && change_is_quiet(change)) {
+		if (keep_ignored && change_is_disposable(change)) {
 			g_ptr_array_add(selector->spared, (void *)change->path);
-			g_hash_table_add(selector->spared_roots, (void *)change->quiet_root);
+			g_hash_table_add(selector->spared_roots, (void *)change->disposable_root);
 			set->spared += !change->implied;
 			continue;
 		}
@@ -146,7 +146,7 @@ static void add_side_files(struct discard_selector *selector)
 		g_hash_table_add(spared, selector->spared->pdata[i]);
 	for (guint i = 0; i < diff->entries->len; i++) {
 		const struct diff_entry *entry = diff->entries->pdata[i];
-		const struct diff_entry *main = database_of_side(diff, entry);
+		const struct diff_entry *main = database_of_sidecar(diff, entry);
 
 		if (!main)
 			continue;
@@ -182,7 +182,7 @@ static void find_subtrees(struct discard_selector *selector)
 	}
 	g_ptr_array_sort(all, path_compare_elements);
 	for (guint i = 0; i < all->len; i++)
-		if (!sorted_last_holds(selector->subtrees, all->pdata[i]))
+		if (!sorted_last_contains(selector->subtrees, all->pdata[i]))
 			g_ptr_array_add(selector->subtrees, all->pdata[i]);
 }
 
@@ -205,12 +205,13 @@ static void find_topmost(const struct discard_selector *selector, GPtrArray *pat
 
 	for (guint i = 0, next = 0; i < entries->len; i++) {
 		const char *path = ((struct diff_entry *)entries->pdata[i])->path;
-		bool is_selected = !selector->specs->len || sorted_holder(selector->subtrees, path);
+		bool is_selected =
+			!selector->specs->len || sorted_ancestor(selector->subtrees, path);
 		bool is_spared = is_within_marked(&spared_root, selector->spared_roots, path);
 
 		while (next < spared->len && path_compare(spared->pdata[next], path) < 0)
 			next++;
-		if (sorted_last_holds(paths, path) ||
+		if (sorted_last_contains(paths, path) ||
 		    (next < spared->len && path_within(spared->pdata[next], path)))
 			continue;
 		if ((is_selected && !is_spared) || g_hash_table_contains(selector->named, path))
@@ -272,7 +273,7 @@ int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const
 
 	assert(ws_is_editing(ws));
 	for (guint i = 0; i < paths->len; i++) {
-		int rc = layer_follow(layer, paths->pdata[i]);
+		int rc = layer_discard(layer, paths->pdata[i]);
 
 		if (rc == 0)
 			continue;
@@ -404,10 +405,10 @@ static void rescue_kept(struct ws_workspace *ws, const struct ws_discard_options
 /* Names the git work that the sandbox had before the discard and has no longer, or returns NULL. */
 static char *describe_lost_git_work(struct ws_workspace *ws, GPtrArray *before, bool is_whole)
 {
-	g_autoptr(GPtrArray) gone =
-		is_whole || !before->len ? g_ptr_array_ref(before) : held_gone(ws, before);
+	g_autoptr(GPtrArray) gone = is_whole || !before->len ? g_ptr_array_ref(before)
+							     : inventory_list_lost(ws, before);
 
-	return gone->len ? held_join(gone) : NULL;
+	return gone->len ? inventory_join(gone) : NULL;
 }
 
 int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options,
@@ -417,7 +418,7 @@ int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options
 
 	if (!*options->paths)
 		rescue_kept(ws, options);
-	g_autoptr(GPtrArray) git_work = held_list_all(ws);
+	g_autoptr(GPtrArray) git_work = inventory_list_all(ws);
 	int rc = is_whole ? discard_all(ws, result, err) : discard_some(ws, options, result, err);
 
 	if (rc < 0)

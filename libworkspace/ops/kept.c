@@ -71,7 +71,7 @@ int kept_restore(const struct kept *kept, struct store *store, const struct poli
 	g_hash_table_iter_init(&each, found);
 	while (rc == 0 && g_hash_table_iter_next(&each, &path, NULL))
 		if (!kept || !g_hash_table_contains(kept->views, path))
-			rc = layer_follow(layer, path);
+			rc = layer_discard(layer, path);
 	if (!kept)
 		return rc;
 

@@ -143,5 +143,5 @@ GPtrArray *ws_take_truncations(struct ws_workspace *ws, int64_t since)
 {
 	GPtrArray *events = NULL;
 
-	return cuts_take_news(ws->store, since, &events) < 0 ? g_ptr_array_new() : events;
+	return backups_take_unreported(ws->store, since, &events) < 0 ? g_ptr_array_new() : events;
 }

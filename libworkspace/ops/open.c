@@ -55,8 +55,8 @@ static int recover(struct ws_workspace *ws, enum ws_open_mode mode,
 	return apply_recover_all(ws, err);
 }
 
-int ws_open_recovered(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
-		      const struct ws_callbacks *callbacks, struct ws_error *err)
+int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+	    const struct ws_callbacks *callbacks, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
 	int rc = ws_open_name(&ws, name, mode, err);
@@ -115,7 +115,7 @@ void unpin_git(struct ws_workspace *ws)
 {
 	struct ws_error err = { 0 };
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-	int rc = gitstate_unpin(ws, warnings, &err);
+	int rc = follow_git(ws, warnings, &err);
 
 	for (guint i = 0; i < warnings->len; i++)
 		ws_warn(ws, NULL, "%s", (char *)warnings->pdata[i]);

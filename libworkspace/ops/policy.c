@@ -29,7 +29,7 @@ const struct ws_option *ws_sandbox_options(void)
 	return options;
 }
 
-bool ws_settings_are_valid(const struct option_value *settings)
+bool ws_settings_are_valid(const struct ws_option_value *settings)
 {
 	for (; settings->name; settings++) {
 		g_autofree char *value = NULL;
@@ -42,14 +42,14 @@ bool ws_settings_are_valid(const struct option_value *settings)
 }
 
 int load_policy(struct policy **out, const struct ws_workspace *ws,
-		const struct option_value *settings, const char *command, struct ws_error *err)
+		const struct ws_option_value *settings, const char *command, struct ws_error *err)
 {
 	int rc = policy_load(out, &ws->places, ws->project, settings, command, err);
 
 	if (rc < 0)
 		return rc;
 
-	const GPtrArray *notes = policy_notes(*out);
+	const GPtrArray *notes = policy_warnings(*out);
 
 	for (guint i = 0; i < notes->len; i++)
 		ws_warn(ws, NULL, "%s", (const char *)notes->pdata[i]);
@@ -237,7 +237,7 @@ static void add_others(GPtrArray *groups, const struct policy *policy)
 		add_strongest(groups, policy, single[i]);
 }
 
-int ws_list_policy(struct ws_workspace *ws, const struct option_value *settings, GPtrArray **all,
+int ws_list_policy(struct ws_workspace *ws, const struct ws_option_value *settings, GPtrArray **all,
 		   struct ws_error *err)
 {
 	/* The long built-in lists go first, so that the user's own rules stay on the screen. */
@@ -355,7 +355,7 @@ static char *resolve_unless_hidden(const struct policy *policy, const char *type
 	g_autofree char *dir = path_resolve(typed_dir);
 	g_autofree char *link = path_join(dir, path_name(typed));
 
-	if (S_ISLNK(path_mode(link)) && policy_judge(policy, link, S_IFLNK).hidden_by)
+	if (S_ISLNK(path_mode(link)) && policy_evaluate(policy, link, S_IFLNK).hidden_by)
 		return g_steal_pointer(&link);
 	return g_steal_pointer(&target);
 }
@@ -367,7 +367,7 @@ static void explain(struct explanation *out, const struct policy *policy, const 
 	g_autofree char *path = resolve_unless_hidden(policy, expanded);
 	g_autofree char *label = out->label(out->ws, path);
 	mode_t mode = path_mode(path) ?: S_IFREG;
-	const struct policy_verdict verdict = policy_judge(policy, path, mode);
+	const struct policy_verdict verdict = policy_evaluate(policy, path, mode);
 
 	if (verdict.hidden_by) {
 		g_autofree char *option = policy_option_to_show(policy, path);
@@ -387,7 +387,7 @@ static void explain(struct explanation *out, const struct policy *policy, const 
 	}
 }
 
-int ws_explain_policy(struct ws_workspace *ws, const struct option_value *settings,
+int ws_explain_policy(struct ws_workspace *ws, const struct ws_option_value *settings,
 		      const char *const *paths,
 		      char *(*label)(const struct ws_workspace *ws, const char *path),
 		      GPtrArray **lines, struct ws_error *err)

@@ -86,8 +86,8 @@ static int open_worktree(struct branch_move *move, struct ws_error *err)
 {
 	const struct git_call ask = { .args = GIT_ARGS("var", "GIT_COMMITTER_IDENT") };
 	struct gitdir *gitdir = move->gitdir;
-	const struct git_repo *shadow;
-	int rc = shadow_open(gitdir, &shadow, err);
+	const struct git_repo *safe_repo;
+	int rc = safe_repo_open(gitdir, &safe_repo, err);
 
 	if (rc < 0)
 		return rc;
@@ -97,12 +97,13 @@ static int open_worktree(struct branch_move *move, struct ws_error *err)
 					time_now() / NS_PER_SECOND);
 	g_auto(GStrv) parts = g_strsplit_set(move->committer, "<>", 3);
 
-	git_repo_setenv(gitdir->shadow, "GIT_COMMITTER_NAME", parts[0]);
-	git_repo_setenv(gitdir->shadow, "GIT_COMMITTER_EMAIL", parts[1]);
-	git_repo_setenv(gitdir->shadow, "GIT_CONFIG_COUNT", "0");
-	gitdir->shadow->env = gitconfig_export(gitdir->shadow->env, "core.splitIndex", "false");
+	git_repo_setenv(gitdir->safe_repo, "GIT_COMMITTER_NAME", parts[0]);
+	git_repo_setenv(gitdir->safe_repo, "GIT_COMMITTER_EMAIL", parts[1]);
+	git_repo_setenv(gitdir->safe_repo, "GIT_CONFIG_COUNT", "0");
+	gitdir->safe_repo->env =
+		gitconfig_export(gitdir->safe_repo->env, "core.splitIndex", "false");
 	move->wt = (struct worktree){
-		.repo = gitdir->shadow,
+		.repo = gitdir->safe_repo,
 		.config = g_hash_table_new(g_str_hash, g_str_equal),
 		.digits = gitdir->digits,
 		.dir = g_strdup(gitdir_scratch(gitdir, err)),
@@ -183,7 +184,7 @@ static int unstage_inherited(const struct branch_move *move, const char *index, 
 	g_autofree char *mark = NULL;
 	int rc = deltas_staged(wt->repo, move->view.id, index, wt->digits, &staged, err);
 
-	if (rc < 0 || (rc = own_staged(move->gitdir, &own, &mark, err)) < 0)
+	if (rc < 0 || (rc = unapplied_staged(move->gitdir, &own, &mark, err)) < 0)
 		return rc;
 	g_autoptr(GPtrArray) paths = deltas_paths(staged);
 	g_autoptr(GHashTable) kept = deltas_results(own);
@@ -203,7 +204,7 @@ static int unstage_inherited(const struct branch_move *move, const char *index, 
 static int copy_view_index(const struct branch_move *move, char **index, struct ws_error *err)
 {
 	g_autofree char *source = NULL;
-	int rc = shadow_index(move->gitdir, SIDE_VIEW, &source, err);
+	int rc = safe_repo_index(move->gitdir, SIDE_VIEW, &source, err);
 
 	if (rc < 0)
 		return rc;
@@ -302,7 +303,7 @@ static int plan_move(const struct sync_rebase *rebase, struct branch_move *move,
 		return 0;
 	}
 	if ((rc = open_worktree(move, err)) < 0 ||
-	    (rc = own_commits(gitdir, rebase->marks, &move->commits, err)) < 0 ||
+	    (rc = unapplied_commits(gitdir, rebase->marks, &move->commits, err)) < 0 ||
 	    (rc = has_real_head(move, err)) < 0)
 		return rc;
 	move->has_real = rc > 0;
@@ -495,7 +496,7 @@ static int has_git_work(struct gitdir *gitdir, struct ws_error *err)
 
 	if (refs_touched(gitdir))
 		return 1;
-	return own_staged(gitdir, &staged, &mark, err) ?: mark != NULL;
+	return unapplied_staged(gitdir, &staged, &mark, err) ?: mark != NULL;
 }
 
 /* Adds a move for each work tree of one repository, or none if it needs no rebase. */
@@ -536,7 +537,7 @@ int rebase_all(const struct changes *changes, struct layer *layer, const char *m
 
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	g_autoptr(GHashTable) marks = NULL, done = g_hash_table_new(g_str_hash, g_str_equal);
-	int rc = own_load_marks(changes->ws->store, &marks, err);
+	int rc = applied_marks_load(changes->ws->store, &marks, err);
 	const struct sync_rebase rebase = {
 		layer,
 		marks,

@@ -50,9 +50,9 @@ static int show_real_objects(const struct gitdir *gitdir, struct layer *layer)
 		if ((entry->new.mode && !is_own_dir) || real_stat(entry->path, &real) < 0)
 			continue;
 		if (!entry->new.mode)
-			rc = layer_follow(layer, entry->path);
+			rc = layer_discard(layer, entry->path);
 		else if (S_ISDIR(real.mode))
-			rc = layer_join_real(layer, entry->path);
+			rc = layer_merge_real(layer, entry->path);
 	}
 	return rc;
 }
@@ -60,7 +60,8 @@ static int show_real_objects(const struct gitdir *gitdir, struct layer *layer)
 /* Copies one fan-out directory of loose objects from the safe repo into the layer. */
 static int add_new_objects(const struct gitdir *gitdir, struct layer *layer, int first_byte)
 {
-	g_autofree char *from = g_strdup_printf("%s/objects/%02x", gitdir->shadow->dir, first_byte);
+	g_autofree char *from =
+		g_strdup_printf("%s/objects/%02x", gitdir->safe_repo->dir, first_byte);
 	g_autoptr(GPtrArray) names = NULL;
 	int rc = real_list(from, &names);
 
@@ -69,7 +70,7 @@ static int add_new_objects(const struct gitdir *gitdir, struct layer *layer, int
 	for (guint i = 0; rc >= 0 && i < names->len; i++) {
 		g_autofree char *source = path_join(from, names->pdata[i]);
 		g_autofree char *target =
-			path_rebase(source, gitdir->shadow->dir, gitdir->repo->common_dir);
+			path_rebase(source, gitdir->safe_repo->dir, gitdir->repo->common_dir);
 
 		rc = put_copy(gitdir, layer, source, target);
 	}
@@ -80,7 +81,7 @@ int repin_objects(struct gitdir *gitdir, struct layer *layer, struct ws_error *e
 {
 	int rc = show_real_objects(gitdir, layer);
 
-	for (int byte = 0; rc >= 0 && gitdir->shadow && byte <= UINT8_MAX; byte++)
+	for (int byte = 0; rc >= 0 && gitdir->safe_repo && byte <= UINT8_MAX; byte++)
 		rc = add_new_objects(gitdir, layer, byte);
 	return rc < 0 ? store_fail(gitdir->diff->store, err, rc, "cannot add git's objects") : 0;
 }

@@ -58,7 +58,7 @@ static int restore_real(const struct restore *restore, const char *path)
 	/* The parent must stay absent, and exposing the real file would bring it back. */
 	if (!S_ISDIR(then.mode) && !S_ISDIR(now.mode))
 		return layer_set_base(restore->layer, path, &absent);
-	return layer_follow(restore->layer, path);
+	return layer_discard(restore->layer, path);
 }
 
 /* Replaces the node that was just put at path with a hard link to the file at first. */
@@ -219,7 +219,7 @@ static int remove_parents_of(struct layer *layer, const struct layer_diff *diff,
 		rc = layer_names(layer, dir, &names);
 		if (rc < 0 || names->len)
 			return rc;
-		rc = layer_follow(layer, dir);
+		rc = layer_discard(layer, dir);
 		if (rc < 0)
 			return rc;
 		path = entry->path;

@@ -106,7 +106,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		run->net, sandbox_environment((const char *const *)environ, run->policy,
 					      run->ws->name, run->result->removed_variables));
 
-	env = npmrc_stand_in(env, &run->ws->places, run->policy, SANDBOX_DIR, files);
+	env = npmrc_add_filtered_copy(env, &run->ws->places, run->policy, SANDBOX_DIR, files);
 
 	const struct sandbox_spec spec = {
 		.places = &run->ws->places,

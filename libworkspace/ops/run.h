@@ -12,7 +12,7 @@ void unpin_git(struct ws_workspace *ws);
 
 /* Calls policy_load() for the workspace's project, and warns of settings that have no effect. */
 int load_policy(struct policy **out, const struct ws_workspace *ws,
-		const struct option_value *settings, const char *command, struct ws_error *err);
+		const struct ws_option_value *settings, const char *command, struct ws_error *err);
 
 /* What to type to allow the host or file of a "blocked" event, as a new string; or NULL. */
 char *remedy_for(const struct policy *policy, const json_t *blocked);

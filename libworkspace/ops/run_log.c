@@ -57,7 +57,7 @@ static int find_contents_to_sync(const struct changes *changes, GArray *contents
 	for (guint i = 0; i < changes->list->len; i++) {
 		const struct change *change = changes->list->pdata[i];
 
-		if (change_is_quiet(change))
+		if (change_is_disposable(change))
 			g_hash_table_add(quiet, (char *)change->path);
 	}
 	for (guint i = 0; rc >= 0 && i < diff->entries->len; i++) {

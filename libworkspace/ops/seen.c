@@ -79,7 +79,7 @@ static void find_whole(struct review_discard *discard)
 	for (guint i = 0; i < list->len; i++) {
 		const struct change *change = list->pdata[i];
 
-		if (!change->implied && !change_is_quiet(change) &&
+		if (!change->implied && !change_is_disposable(change) &&
 		    !g_hash_table_contains(discard->whole, change))
 			add_names(discard->needed, change);
 	}
@@ -124,7 +124,7 @@ static GPtrArray *find_paths(const struct review_discard *discard, GHashTable *n
 
 		if ((is_emptied ||
 		     g_hash_table_contains(names, database_path_for(discard->present, path))) &&
-		    !sorted_last_holds(paths, path))
+		    !sorted_last_contains(paths, path))
 			g_ptr_array_add(paths, (void *)path);
 	}
 	return paths;
@@ -163,7 +163,7 @@ static int drop_hunks(const struct review_discard *discard, const struct pick *p
 		return rc;
 	/* The other hunks may have been applied meanwhile. */
 	if (entry && versions_agree(present->store, &entry->old, &rest))
-		return layer_follow(layer, pick->change->path);
+		return layer_discard(layer, pick->change->path);
 	return layer_put(layer, pick->change->path, &rest);
 }
 

@@ -34,8 +34,8 @@ static void tree_free(void *tree)
 static const char *root_of(const struct changes *touched, const struct change *change,
 			   const char *caches)
 {
-	if (g_strcmp0(change->quiet_root, caches) != 0)
-		return change->quiet_root;
+	if (g_strcmp0(change->disposable_root, caches) != 0)
+		return change->disposable_root;
 
 	const char *name = path_below(change->path, caches);
 	g_autofree char *root = g_strndup(change->path, strchrnul(name, '/') - change->path);
@@ -87,14 +87,14 @@ static bool was_moved_in(const struct layer_diff *diff, const struct diff_entry 
 /* Spares the destinations of moves that were made by copying, or whose old name is in use again. */
 static void spare_moves(struct stale *stale, const struct changes *changes)
 {
-	for (const struct unit *unit = changes->units; unit; unit = unit->next) {
-		bool is_move = unit->kind == UNIT_MOVE || unit->kind == UNIT_SUCCESSOR;
+	for (const struct change_group *group = changes->groups; group; group = group->next) {
+		bool is_move = group->kind == GROUP_MOVE || group->kind == GROUP_SUCCESSOR;
 
 		for (int i = 0; i < 2 && is_move; i++) {
-			const struct change *half = unit->members[i];
+			const struct change *half = group->members[i];
 
 			if (half->new->mode && !change_is_dir(half) &&
-			    !(unit->members[!i]->flags & FLAGS_QUIET))
+			    !(group->members[!i]->flags & FLAGS_DISPOSABLE))
 				g_hash_table_add(stale->spared, (void *)half->path);
 		}
 	}
@@ -213,8 +213,8 @@ int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 		.time = time_now() - CLOCK_TICK,
 	};
 	/* Include the files that were rewritten with the same bytes: they cover real ones too. */
-	int rc = changes_of_touches(&stale->touched, changes, err)
-			 ?: touches_find_ignoring_dirs(&stale->touched, &ignoring, err);
+	int rc = changes_of_all_entries(&stale->touched, changes, err)
+			 ?: changes_find_ignoring_dirs(&stale->touched, &ignoring, err);
 	if (rc < 0)
 		return rc;
 
@@ -263,7 +263,7 @@ static int merge_real(const struct layer_diff *diff, const char *dir)
 	int rc = layer_view(layer, dir, &view);
 
 	return rc == 0 && S_ISDIR(view.mode) && !view.origin && S_ISDIR(path_mode(dir))
-		       ? layer_join_real(layer, dir)
+		       ? layer_merge_real(layer, dir)
 		       : rc;
 }
 
@@ -280,13 +280,13 @@ int stale_drop(const struct stale *stale, struct ws_error *err)
 
 	g_hash_table_iter_init(&each, stale->spared);
 	while (g_hash_table_iter_next(&each, &spared, NULL))
-		if (sorted_holder(stale->roots, spared))
+		if (sorted_ancestor(stale->roots, spared))
 			paths_add_with_parents(staying, spared);
 
 	for (guint i = 0; rc == 0 && i < diff->entries->len; i++) {
 		const char *path = layer_diff_entry(diff, i)->path;
 
-		if (sorted_last_holds(topmost, path) || !sorted_holder(stale->roots, path))
+		if (sorted_last_contains(topmost, path) || !sorted_ancestor(stale->roots, path))
 			continue;
 		if (g_hash_table_contains(staying, path))
 			rc = merge_real(diff, path);

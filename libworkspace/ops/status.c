@@ -10,18 +10,19 @@
 #include "session/daemon.h"
 
 /* Changes come in path order, so those of one tree are adjacent. */
-static void count(struct quiet_total *total, const struct change *change)
+static void count(struct disposable_total *total, const struct change *change)
 {
 	GArray *trees = total->trees;
 
-	if (!trees->len ||
-	    g_array_index(trees, struct quiet_tree, trees->len - 1).root != change->quiet_root) {
-		const struct quiet_tree tree = { change->quiet_root, 0,
-						 strcmp(change->quiet_root, change->path) != 0 };
+	if (!trees->len || g_array_index(trees, struct disposable_tree, trees->len - 1).root !=
+				   change->disposable_root) {
+		const struct disposable_tree tree = { change->disposable_root, 0,
+						      strcmp(change->disposable_root,
+							     change->path) != 0 };
 
 		g_array_append_val(trees, tree);
 	}
-	g_array_index(trees, struct quiet_tree, trees->len - 1).files++;
+	g_array_index(trees, struct disposable_tree, trees->len - 1).files++;
 	total->files++;
 	total->deleted += change->kind == CHANGE_DELETED;
 	total->size += MIN(change->new->size, INT64_MAX - total->size);
@@ -29,18 +30,18 @@ static void count(struct quiet_total *total, const struct change *change)
 
 static int compare_trees(const void *a, const void *b)
 {
-	guint left = ((const struct quiet_tree *)a)->files;
-	guint right = ((const struct quiet_tree *)b)->files;
+	guint left = ((const struct disposable_tree *)a)->files;
+	guint right = ((const struct disposable_tree *)b)->files;
 
 	return (left < right) - (left > right);
 }
 
 /* Adds a change that the paths match to shown, or else to the totals of what is left out. */
-static void show_or_count(struct ws_listing *listing, struct change *change, bool with_quiet)
+static void show_or_count(struct ws_listing *listing, struct change *change, bool with_disposable)
 {
 	const GPtrArray *specs = listing->specs;
 	bool is_wanted = !specs->len;
-	bool is_shown = with_quiet || !change_is_quiet(change);
+	bool is_shown = with_disposable || !change_is_disposable(change);
 
 	for (guint i = 0; i < specs->len; i++) {
 		is_wanted = is_wanted || pathspec_matches(specs->pdata[i], change);
@@ -65,8 +66,9 @@ static struct ws_listing *listing_new(struct changes *changes,
 				      const struct ws_status_options *options)
 {
 	struct ws_listing *listing = g_new0(struct ws_listing, 1);
-	struct quiet_total *const totals[] = { &listing->ignored, &listing->scratch,
-					       &listing->newly_ignored, &listing->already_ignored };
+	struct disposable_total *const totals[] = { &listing->ignored, &listing->scratch,
+						    &listing->newly_ignored,
+						    &listing->already_ignored };
 
 	listing->ws = changes->ws;
 	listing->changes = changes;
@@ -74,9 +76,9 @@ static struct ws_listing *listing_new(struct changes *changes,
 	listing->specs = options->paths ? pathspecs_resolve(changes->diff, options->paths)
 					: g_ptr_array_new();
 	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
-		totals[i]->trees = g_array_new(false, false, sizeof(struct quiet_tree));
+		totals[i]->trees = g_array_new(false, false, sizeof(struct disposable_tree));
 	for (guint i = 0; i < changes->list->len; i++)
-		show_or_count(listing, changes->list->pdata[i], options->with_quiet);
+		show_or_count(listing, changes->list->pdata[i], options->with_disposable);
 	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
 		g_array_sort(totals[i]->trees, compare_trees);
 	for (const GSList *link = changes->off_disk; link; link = link->next)
@@ -110,7 +112,7 @@ int ws_status(struct ws_listing **out, struct ws_workspace *ws,
 	scoped(ws_listing) listing = listing_new(changes, options);
 
 	/* Only the shown changes are compared with the real files and with git. */
-	rc = options->quick ? 0 : changes_judge(changes, listing->shown, err);
+	rc = options->quick ? 0 : changes_check_real(changes, listing->shown, err);
 	if (rc < 0)
 		return rc;
 	*out = g_steal_pointer(&listing);
@@ -162,7 +164,8 @@ GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new)
 		const struct diff_entry *entry = entries->pdata[i];
 
 		if (S_ISDIR(entry->new.mode) == are_new && S_ISDIR(entry->old.mode) != are_new &&
-		    !sorted_last_holds(dirs, entry->path) && listing_may_fold(listing, entry->path))
+		    !sorted_last_contains(dirs, entry->path) &&
+		    listing_may_fold(listing, entry->path))
 			g_ptr_array_add(dirs, (void *)entry->path);
 	}
 	return dirs;
@@ -181,7 +184,7 @@ GPtrArray *ws_git_work(const struct changes *changes)
 	GPtrArray *list = NULL;
 	struct ws_error err;
 
-	if (gitstate_list_work(changes, &list, &err) == 0)
+	if (git_work_list(changes, &list, &err) == 0)
 		return list;
 	ws_warn(changes->ws, NULL, "warning: %s", err.message);
 	return g_ptr_array_new();
@@ -189,9 +192,9 @@ GPtrArray *ws_git_work(const struct changes *changes)
 
 char *ws_git_leftovers(const struct changes *changes)
 {
-	g_autoptr(GPtrArray) phrases = held_list(changes);
+	g_autoptr(GPtrArray) phrases = inventory_list(changes);
 
-	return phrases->len ? held_join(phrases) : NULL;
+	return phrases->len ? inventory_join(phrases) : NULL;
 }
 
 static void clear_git_path(void *file)
@@ -207,13 +210,13 @@ static GArray *git_paths_new(void)
 	return files;
 }
 
-GArray *ws_git_unreviewed(const GPtrArray *unshown)
+GArray *ws_git_unreviewed(const GPtrArray *unreviewed)
 {
 	GArray *files = git_paths_new();
 
-	for (guint i = 0; i < unshown->len; i++) {
-		const struct unshown *from = unshown->pdata[i];
-		struct ws_git_path file = { g_strdup(from->path), unshown_name(from->reason),
+	for (guint i = 0; i < unreviewed->len; i++) {
+		const struct unreviewed *from = unreviewed->pdata[i];
+		struct ws_git_path file = { g_strdup(from->path), unreviewed_name(from->reason),
 					    NULL };
 
 		g_array_append_val(files, file);

@@ -21,7 +21,7 @@ struct sync {
 	const struct changes *changes;
 	const struct stale *stale;
 	struct layer *layer;
-	GHashTable *reverts; /* from gitstate_find_reverts() */
+	GHashTable *reverts; /* from changes_find_reverts() */
 	const char *mountpoint;
 	struct rebase_report *git;
 	struct ws_sync_result *result;
@@ -63,7 +63,7 @@ static int resolve_equal(struct sync *sync, const char *path, struct version *re
 	if (S_ISDIR(view.mode) ||
 	    (view.mode && !versions_agree(sync->changes->ws->store, &view, real)))
 		return set_base(sync, path, real);
-	return layer_follow(sync->layer, path);
+	return layer_discard(sync->layer, path);
 }
 
 /* Writes the result of a three-way merge into the layer, with the real file as its new base. */
@@ -96,7 +96,7 @@ static int sync_directory(struct sync *sync, const struct change *change, struct
 	    policy_access(diff->policy, change->path, merge->real.mode) == ACCESS_HIDDEN)
 		return 0;
 	sync->edited = true;
-	return layer_join_real(sync->layer, change->path);
+	return layer_merge_real(sync->layer, change->path);
 }
 
 /* Merges the user's edits into one change of the sandbox's, or records a conflict. */
@@ -112,7 +112,7 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 	}
 	if (rc == 0 && !change->old_path && g_hash_table_contains(sync->reverts, change)) {
 		add_outcome(sync, SYNC_MERGED, change->path, CONFLICT_NONE);
-		return layer_follow(sync->layer, change->path);
+		return layer_discard(sync->layer, change->path);
 	}
 	if (rc < 0 || merge.verdict == REAL_UNCHANGED)
 		return rc;
@@ -122,7 +122,7 @@ static int sync_change(struct sync *sync, const struct change *change, struct ws
 		return set_base(sync, change->path, &merge.real);
 	}
 	/* Ignored and scratch files get no conflict markers, even if they were moved there. */
-	bool takes_markers = merge.markers && !(change->flags & FLAGS_QUIET);
+	bool takes_markers = merge.markers && !(change->flags & FLAGS_DISPOSABLE);
 	if (merge.verdict == REAL_CONFLICTS && (!takes_markers || merge.real_target.mode)) {
 		add_outcome(sync, SYNC_STUCK, change->path, merge.conflict);
 		return 0;
@@ -154,7 +154,7 @@ static int sync_database(struct sync *sync, const struct diff_entry *entry,
 		return 0;
 	}
 	add_outcome(sync, SYNC_MERGED, entry->path, CONFLICT_NONE);
-	return database_follow(sync->layer, entry->path);
+	return database_discard(sync->layer, entry->path);
 }
 
 /* Drops a file that was copied up but equals its base, if it hides a newer real file. */
@@ -167,7 +167,7 @@ static int sync_unchanged(struct sync *sync, const struct diff_entry *entry)
 
 	if (S_ISDIR(entry->new.mode) || path_git_component(entry->path) ||
 	    (repo && path_within(entry->path, repo->common_dir)) ||
-	    database_of_side(sync->changes->diff, entry))
+	    database_of_sidecar(sync->changes->diff, entry))
 		return 0;
 	if (diff_entry_is_database(sync->changes->diff, entry))
 		return version_of_real(&real, entry->path, strings) < 0
@@ -178,7 +178,7 @@ static int sync_unchanged(struct sync *sync, const struct diff_entry *entry)
 	    versions_agree(store, &entry->old, &real))
 		return 0;
 	add_outcome(sync, SYNC_MERGED, entry->path, CONFLICT_NONE);
-	return layer_follow(sync->layer, entry->path);
+	return layer_discard(sync->layer, entry->path);
 }
 
 static int fail_at(const struct sync *sync, int rc, const char *path, struct ws_error *err)
@@ -237,7 +237,7 @@ static int sync_in_edit(struct ws_workspace *ws, int64_t generation, void *conte
 	scoped(stale) stale = NULL;
 	g_autoptr(GHashTable) reverts = NULL;
 	int rc = changes_load(&changes, ws, &query, err)
-			 ?: gitstate_find_reverts(changes, &reverts, err);
+			 ?: changes_find_reverts(changes, &reverts, err);
 
 	if (rc == 0)
 		rc = stale_find(&stale, changes, 0, err);

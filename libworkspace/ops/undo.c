@@ -114,7 +114,7 @@ static void record_later_change(struct revert *revert, const char *path)
 			 is_refreshed_index(revert, path, &ancestor, &view))))
 		return;
 	g_hash_table_add(revert->changed_since, (void *)path);
-	if (!S_ISDIR(view.mode) && !sorted_last_holds(revert->non_dirs, path))
+	if (!S_ISDIR(view.mode) && !sorted_last_contains(revert->non_dirs, path))
 		g_ptr_array_add(revert->non_dirs, (void *)path);
 	if (git_dir)
 		g_hash_table_add(revert->changed_repos, g_steal_pointer(&git_dir));
@@ -170,7 +170,7 @@ static enum revert_action choose_action(struct revert *revert, const char *path)
 		return try_merge(revert, path, &wanted, &view) ? REVERT_RESTORE : REVERT_CONFLICT;
 	}
 	/* Later work has removed an ancestor, or replaced it with a file. */
-	if (sorted_holder(revert->non_dirs, path))
+	if (sorted_ancestor(revert->non_dirs, path))
 		return entry && wanted.mode ? REVERT_CONFLICT : REVERT_LEAVE;
 	return REVERT_RESTORE;
 }
@@ -182,7 +182,7 @@ static bool is_quiet(const struct changes *changes, const char *path)
 	const struct change *change =
 		index < changes->list->len ? changes->list->pdata[index] : NULL;
 
-	return change && change->quiet_root && path_within(path, change->quiet_root);
+	return change && change->disposable_root && path_within(path, change->disposable_root);
 }
 
 /*
@@ -393,7 +393,7 @@ static int undo_in_layer(struct ws_workspace *ws, const struct event *event,
 
 	/* Drop pins that hold no work, as after 'git status', or they count as later work. */
 	if (rows_same(ws->store, event->generation, GENERATION_NOW) == 0)
-		gitstate_unpin(ws, result->warnings, NULL);
+		follow_git(ws, result->warnings, NULL);
 	rc = ws_edit(ws, edit_undo, &undo, err);
 	if (rc == 0)
 		shelf_restore(ws, event->generation);
@@ -434,7 +434,7 @@ int ws_undo(struct ws_workspace *ws, const struct progress *progress, struct ws_
 	result->what = g_strdup(event->type);
 	if (strcmp(event->type, "apply") == 0) {
 		/* Under a newer pin, the restored changes would look like a reverted commit. */
-		gitstate_unpin(ws, result->warnings, NULL);
+		follow_git(ws, result->warnings, NULL);
 		return apply_undo(ws, event, progress, &result->applied, err);
 	}
 	apply_unlock(ws);

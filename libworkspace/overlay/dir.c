@@ -227,7 +227,7 @@ static bool is_immovable(const struct rename_side *side)
 {
 	g_autofree char *path = child_view_path(side->dir, side->name);
 
-	return path && policy_holds_in_place(side->dir->overlay->rules.policy, path);
+	return path && policy_denies_rename(side->dir->overlay->rules.policy, path);
 }
 
 /* Unlocks. Copies up the node at from. A directory or large file becomes a redirect. */

@@ -345,7 +345,7 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name, 
 
 	/* Log the attempt, unless dir is above the roots, where only the way to them exists. */
 	g_autofree char *origin = g_strdup(dir->dir->origin);
-	if (origin && policy_access(overlay->rules.policy, origin, dir->mode) != ACCESS_PASSAGE) {
+	if (origin && policy_access(overlay->rules.policy, origin, dir->mode) != ACCESS_TRAVERSE) {
 		g_autofree char *path = path_join(origin, name);
 
 		log_blocked(overlay, path);

@@ -60,7 +60,7 @@ static bool is_own(const struct policy *policy, const char *path)
 	if (strstr(part, "/node_modules/") || strstr(part, "/site-packages/"))
 		return false;
 
-	const struct rule *rule = policy_judge(policy, path, S_IFREG).handled_by;
+	const struct rule *rule = policy_evaluate(policy, path, S_IFREG).handled_by;
 
 	return !rule || rule->kind != RULE_SCRATCH || rule->rank > RANK_PROFILE;
 }
@@ -136,13 +136,13 @@ const char *policy_autorun(const struct policy *policy, const char *path, mode_t
 	return *rule->why ? rule->why : "is marked autorun in your config";
 }
 
-struct suspicion policy_suspect(const struct policy *policy, const char *path, mode_t mode)
+struct policy_prefilter policy_prefilter(const struct policy *policy, const char *path, mode_t mode)
 {
 	const unsigned hiding = RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SECRET) | RULE_BIT(RULE_HIDE);
 	POLICY_READING(policy);
 	unsigned kinds = matcher_kinds(policy->view, path, mode);
 
-	return (struct suspicion){
+	return (struct policy_prefilter){
 		.autorun = policy->autorun_indexed < policy->rules->len || S_ISLNK(mode) ||
 			   matcher_kinds(policy->autorun, path, mode),
 		.secret = kinds & hiding,

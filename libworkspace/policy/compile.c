@@ -181,7 +181,7 @@ static int add_read_only_root(struct policy *policy, const struct setting *setti
 {
 	g_autofree char *path = pattern_literal(setting->target);
 
-	if (setting->rank == RANK_PROJECT_FILE || (path && policy_judge(policy, path, 0).root))
+	if (setting->rank == RANK_PROJECT_FILE || (path && policy_evaluate(policy, path, 0).root))
 		return 0;
 	if (!path)
 		return check_glob_in_roots(policy, setting->target, err);
@@ -220,7 +220,7 @@ static int check_share(const struct policy *policy, const struct setting *share,
 
 static int check_visible(const struct policy *policy, const char *root, struct ws_error *err)
 {
-	const struct rule *rule = policy_judge(policy, root, S_IFDIR).hidden_by;
+	const struct rule *rule = policy_evaluate(policy, root, S_IFDIR).hidden_by;
 
 	if (!rule)
 		return 0;

@@ -202,7 +202,7 @@ static const struct rule *deepest_rule(const GArray *hits, enum rule_kind kind)
 	return hit ? hit->rule : NULL;
 }
 
-struct policy_verdict policy_judge(const struct policy *policy, const char *path, mode_t mode)
+struct policy_verdict policy_evaluate(const struct policy *policy, const char *path, mode_t mode)
 {
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
 	struct policy_verdict verdict = {
@@ -245,12 +245,13 @@ static bool leads_to(const struct policy *policy, const char *dir, unsigned kind
 
 enum access policy_access(const struct policy *policy, const char *path, mode_t mode)
 {
-	struct policy_verdict verdict = policy_judge(policy, path, mode);
+	struct policy_verdict verdict = policy_evaluate(policy, path, mode);
 
 	if (verdict.hidden_by)
 		return ACCESS_HIDDEN;
 	if (!verdict.root)
-		return leads_to(policy, path, RULE_BIT(RULE_ROOT)) ? ACCESS_PASSAGE : ACCESS_HIDDEN;
+		return leads_to(policy, path, RULE_BIT(RULE_ROOT)) ? ACCESS_TRAVERSE
+								   : ACCESS_HIDDEN;
 	return verdict.read_only_by ? ACCESS_READ : ACCESS_WRITE;
 }
 
@@ -262,7 +263,7 @@ bool policy_is_read_only(const struct policy *policy, const char *path, mode_t m
 	       strongest_in_root(hits, RULE_READ_ONLY, RULE_READ_ONLY);
 }
 
-bool policy_holds_in_place(const struct policy *policy, const char *dir)
+bool policy_denies_rename(const struct policy *policy, const char *dir)
 {
 	unsigned kinds = RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_READ_ONLY) | RULE_BIT(RULE_SHARE) |
 			 RULE_BIT(RULE_FORBID);
@@ -292,7 +293,7 @@ bool policy_is_forbidden(const struct policy *policy, const char *path)
 
 bool policy_is_secret(const struct policy *policy, const char *path)
 {
-	struct policy_verdict verdict = policy_judge(policy, path, S_IFREG);
+	struct policy_verdict verdict = policy_evaluate(policy, path, S_IFREG);
 	const struct rule *hide = verdict.hidden_by, *handling = verdict.handled_by;
 	struct file_info info;
 

@@ -15,13 +15,13 @@
 
 static void git_path_clear(void *entry)
 {
-	g_free(((struct git_place *)entry)->path);
+	g_free(((struct policy_git_path *)entry)->path);
 }
 
 /* Takes ownership of path. */
 static void add_path(GArray *paths, char *path, bool is_hooks, const char *why)
 {
-	g_array_append_vals(paths, &(struct git_place){ path, is_hooks, why }, 1);
+	g_array_append_vals(paths, &(struct policy_git_path){ path, is_hooks, why }, 1);
 }
 
 /* Whether git runs the value of this config key as a command. */
@@ -39,7 +39,7 @@ static void add_scripts(const struct policy *policy, const char *top, const char
 {
 	g_autoptr(GPtrArray) scripts = g_ptr_array_new_with_free_func(g_free);
 
-	g_free(command_anchor(command, top, policy->home, scripts));
+	g_free(command_make_absolute(command, top, policy->home, scripts));
 	for (guint i = 0; i < scripts->len; i++)
 		add_path(paths, g_strdup(scripts->pdata[i]), false, "is run by git");
 }
@@ -87,9 +87,9 @@ static void add_directory(struct policy *policy, const char *dir)
 	policy_add_autorun(policy, dir, "config*", IF_FILE, CONFIG);
 }
 
-GArray *git_places_list(const struct policy *policy, const char *top, const struct git_repo *repo)
+GArray *policy_git_paths(const struct policy *policy, const char *top, const struct git_repo *repo)
 {
-	GArray *paths = g_array_new(false, false, sizeof(struct git_place));
+	GArray *paths = g_array_new(false, false, sizeof(struct policy_git_path));
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
 	const char *config_home = g_getenv("XDG_CONFIG_HOME") ?: "";
 	const char *global = g_getenv("GIT_CONFIG_GLOBAL") ?: "";
@@ -115,13 +115,14 @@ void policy_add_git_paths(struct policy *policy)
 	scoped(git_repo) repo = git_repo_find(policy->project);
 	bool is_own = repo && strcmp(repo->top, policy->project) == 0;
 	g_autofree char *objects = is_own ? path_join(repo->common_dir, "objects") : NULL;
-	g_autoptr(GArray) paths = git_places_list(policy, policy->project, is_own ? repo : NULL);
+	g_autoptr(GArray) paths = policy_git_paths(policy, policy->project, is_own ? repo : NULL);
 
 	/* A .git file can point anywhere, so its target becomes a root only if it has objects. */
 	if (is_own && g_file_test(objects, G_FILE_TEST_IS_DIR))
 		add_directory(policy, repo->common_dir);
 	for (guint i = 0; i < paths->len; i++) {
-		const struct git_place *entry = &g_array_index(paths, struct git_place, i);
+		const struct policy_git_path *entry =
+			&g_array_index(paths, struct policy_git_path, i);
 
 		policy_add_autorun(policy, entry->path, entry->is_hooks ? "*" : "",
 				   entry->is_hooks ? IF_FILE | IF_NO_SAMPLE : IF_FILE, entry->why);
@@ -137,7 +138,7 @@ static bool may_show(const struct policy *policy, const char *dir)
 	g_autofree char *packs = path_join(dir, "pack");
 
 	return strcmp(path_name(dir), "objects") == 0 && S_ISDIR(path_mode(packs)) &&
-	       !policy_suspect(policy, dir, S_IFDIR).secret;
+	       !policy_prefilter(policy, dir, S_IFDIR).secret;
 }
 
 /* Git reads a line in double quotes as a C string. */
@@ -195,7 +196,7 @@ static void add_repositories(const struct policy *policy, const char *dir, GPtrA
 	}
 }
 
-GPtrArray *borrowed_objects(const struct policy *policy)
+GPtrArray *policy_git_alternates(const struct policy *policy)
 {
 	GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
 	scoped(git_repo) repo = git_repo_find(policy->project);

@@ -65,7 +65,7 @@ static void scan_and_watch(struct link_watch *watch)
 	g_hash_table_remove_all(watch->visited);
 	g_hash_table_remove_all(watch->looked_up);
 	watch->must_poll = false;
-	if (watch->scan((struct lookout){ .watch = add_watch, .context = watch }) < 0)
+	if (watch->scan((struct link_scan_options){ .watch = add_watch, .context = watch }) < 0)
 		watch->must_poll = true;
 
 	g_hash_table_iter_init(&each, earlier);
@@ -155,7 +155,7 @@ int link_watch_start(struct link_watch **out, link_scan_fn *scan, struct ws_erro
 	return ws_fail(err, rc, "cannot watch for links to secrets");
 }
 
-void link_watch_renew(struct link_watch *watch)
+void link_watch_rescan(struct link_watch *watch)
 {
 	eventfd_write(watch->wake, 1);
 }

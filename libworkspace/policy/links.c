@@ -36,7 +36,7 @@ struct link_scan {
 	GPtrArray *off_limits;
 	int directories_left;
 
-	const struct lookout *lookout; /* NULL except in a scan for new links */
+	const struct link_scan_options *scan_options; /* NULL except in a scan for new links */
 	bool changes_view;
 };
 
@@ -50,8 +50,8 @@ static bool is_off_limits(const struct link_scan *scan, const char *path)
 
 static void watch(const struct link_scan *scan, const char *dir, const char *name)
 {
-	if (scan->lookout && scan->lookout->watch)
-		scan->lookout->watch(dir, name, scan->lookout->context);
+	if (scan->scan_options && scan->scan_options->watch)
+		scan->scan_options->watch(dir, name, scan->scan_options->context);
 }
 
 /* Returns path's cached S_IFMT bits, or 0 if it is missing or off limits. */
@@ -261,7 +261,7 @@ static void cross_link(struct link_scan *scan, struct link_cursor cursor)
 		(rule.kind == RULE_SHOW || rule.kind == RULE_IMPLIED_SHOW) && !names_more(&cursor);
 	if (cursor.is_chosen)
 		rule.conditions |= CHOSEN_BY_LINK;
-	if (scan->lookout)
+	if (scan->scan_options)
 		add_if_new(scan, &rule, target);
 	else
 		policy_add_rule(scan->policy, &rule);
@@ -356,12 +356,13 @@ static bool is_followed(const struct rule *rule)
 }
 
 /* Lists cowfs's own paths: a process that serves or pauses a mount would deadlock inside it. */
-static GPtrArray *list_off_limits(const GPtrArray *rules, const struct lookout *lookout)
+static GPtrArray *list_off_limits(const GPtrArray *rules,
+				  const struct link_scan_options *scan_options)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 
-	if (lookout && lookout->avoid)
-		g_ptr_array_add(paths, g_strdup(lookout->avoid));
+	if (scan_options && scan_options->avoid)
+		g_ptr_array_add(paths, g_strdup(scan_options->avoid));
 	for (guint i = 0; i < rules->len; i++) {
 		const struct rule *rule = rules->pdata[i];
 		char *path = rule->kind == RULE_FORBID ? pattern_literal(rule->pattern) : NULL;
@@ -373,7 +374,7 @@ static GPtrArray *list_off_limits(const GPtrArray *rules, const struct lookout *
 }
 
 static bool follow_all(struct policy *policy, guint first, bool autorun,
-		       const struct lookout *lookout)
+		       const struct link_scan_options *scan_options)
 {
 	g_autoptr(GPtrArray) rules = policy_rules(policy);
 	g_autoptr(GHashTable) types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -381,9 +382,14 @@ static bool follow_all(struct policy *policy, guint first, bool autorun,
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, listing_free);
 	g_autoptr(GHashTable) crossed =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autoptr(GPtrArray) off_limits = list_off_limits(rules, lookout);
-	struct link_scan scan = { policy,     G_QUEUE_INIT,      types, listings, crossed,
-				  off_limits, .lookout = lookout };
+	g_autoptr(GPtrArray) off_limits = list_off_limits(rules, scan_options);
+	struct link_scan scan = { policy,
+				  G_QUEUE_INIT,
+				  types,
+				  listings,
+				  crossed,
+				  off_limits,
+				  .scan_options = scan_options };
 
 	/*
 	 * Highest rank first, so that a show rule is copied before the hide that it overrides.
@@ -394,7 +400,7 @@ static bool follow_all(struct policy *policy, guint first, bool autorun,
 			const struct rule *rule = rules->pdata[i];
 
 			if ((int)rule->rank == rank && (rule->kind == RULE_AUTORUN) == autorun &&
-			    is_followed(rule) && (!lookout || is_protective(rule)))
+			    is_followed(rule) && (!scan_options || is_protective(rule)))
 				follow(&scan, rule);
 		}
 	}
@@ -406,7 +412,7 @@ void policy_follow_links(struct policy *policy, guint first, bool autorun)
 	follow_all(policy, first, autorun, NULL);
 }
 
-bool policy_follow_new_links(struct policy *policy, struct lookout lookout)
+bool policy_follow_new_links(struct policy *policy, struct link_scan_options scan_options)
 {
-	return follow_all(policy, 0, false, &lookout);
+	return follow_all(policy, 0, false, &scan_options);
 }

@@ -9,7 +9,7 @@
 void policy_follow_links(struct policy *policy, guint first, bool autorun);
 
 /* Options for policy_follow_new_links(). Each may be NULL. */
-struct lookout {
+struct link_scan_options {
 	const char *avoid; /* a directory not to touch, besides the forbidden ones */
 
 	/* Called before name is looked up in dir, or with "" before dir is listed. */
@@ -21,15 +21,15 @@ struct lookout {
  * Copies the hide, secret and ro rules for symlinks made since the policy was loaded. Copies for
  * earlier targets remain. Returns whether a new copy covers a path that was visible.
  */
-bool policy_follow_new_links(struct policy *policy, struct lookout lookout);
+bool policy_follow_new_links(struct policy *policy, struct link_scan_options scan_options);
 
 /* A thread that rescans when inotify reports a possible new symlink. It never ends. */
 struct link_watch;
 
 /* Must pass its argument to policy_follow_new_links(). After a failure it is called again. */
-typedef int link_scan_fn(struct lookout lookout);
+typedef int link_scan_fn(struct link_scan_options scan_options);
 
 int link_watch_start(struct link_watch **out, link_scan_fn *scan, struct ws_error *err);
 
 /* Requests a scan. Call it after adding rules, which may name directories not yet watched. */
-void link_watch_renew(struct link_watch *watch);
+void link_watch_rescan(struct link_watch *watch);

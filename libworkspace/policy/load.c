@@ -174,7 +174,8 @@ static int add_project_file(struct policy *policy, struct ws_error *err)
 	return rc;
 }
 
-static int add_option(struct policy *policy, const struct option_value *given, struct ws_error *err)
+static int add_option(struct policy *policy, const struct ws_option_value *given,
+		      struct ws_error *err)
 {
 	static char source[] = "command line";
 	int key = option_find(given->name);
@@ -277,7 +278,7 @@ static int add_profiles(struct policy *policy, const GPtrArray *sections, const 
 }
 
 int policy_load(struct policy **out, const struct places *places, const char *project,
-		const struct option_value *given, const char *command, struct ws_error *err)
+		const struct ws_option_value *given, const char *command, struct ws_error *err)
 {
 	static char on[] = "true", built_in[] = BUILT_IN;
 	scoped(policy) policy = policy_new(places->home, project);
@@ -293,7 +294,7 @@ int policy_load(struct policy **out, const struct places *places, const char *pr
 	if (rc == 0)
 		rc = add_project_file(policy, err);
 	if (rc == 0)
-		rc = policy_add_carried(policy, places->state, err);
+		rc = policy_add_moved_secrets(policy, places->state, err);
 	for (; rc == 0 && given && given->name; given++)
 		rc = add_option(policy, given, err);
 	if (rc == 0)

@@ -48,12 +48,12 @@ static int write_record(const char *file, const GPtrArray *paths, struct ws_erro
 	return ws_refuse(err, EIO, "cannot record which files stay hidden: %s", error->message);
 }
 
-bool rule_is_carried(const struct rule *rule)
+bool rule_is_moved_secret(const struct rule *rule)
 {
 	return strcmp(rule->why, WHY) == 0;
 }
 
-int policy_add_carried(struct policy *policy, const char *state, struct ws_error *err)
+int policy_add_moved_secrets(struct policy *policy, const char *state, struct ws_error *err)
 {
 	g_autofree char *file = path_join(state, RECORD_FILE);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -67,7 +67,7 @@ int policy_add_carried(struct policy *policy, const char *state, struct ws_error
 
 	/* To add a rule again would undo a --show that came after it. */
 	for (guint i = 0; i < rules->len; i++)
-		if (rule_is_carried(rules->pdata[i]))
+		if (rule_is_moved_secret(rules->pdata[i]))
 			g_hash_table_add(known, (void *)((struct rule *)rules->pdata[i])->pattern);
 	for (guint i = 0; i < paths->len; i++) {
 		g_autofree char *pattern = pattern_escape(paths->pdata[i]);
@@ -91,7 +91,7 @@ static int read_locked(const char *state, const char *file, GPtrArray *paths, st
 	return read_record(file, paths, err) ?: take_fd(&lock);
 }
 
-int carried_add(const char *state, const GPtrArray *paths, struct ws_error *err)
+int moved_secrets_add(const char *state, const GPtrArray *paths, struct ws_error *err)
 {
 	g_autofree char *file = path_join(state, RECORD_FILE);
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
@@ -105,7 +105,7 @@ int carried_add(const char *state, const GPtrArray *paths, struct ws_error *err)
 	return write_record(file, all, err);
 }
 
-int carried_prune(const char *state, const char *dir, struct ws_error *err)
+int moved_secrets_prune(const char *state, const char *dir, struct ws_error *err)
 {
 	g_autofree char *file = path_join(state, RECORD_FILE);
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);

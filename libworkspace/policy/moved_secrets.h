@@ -9,12 +9,12 @@
  */
 
 /* Adds a hide rule for each listed path that has none in the policy yet. */
-int policy_add_carried(struct policy *policy, const char *state, struct ws_error *err);
+int policy_add_moved_secrets(struct policy *policy, const char *state, struct ws_error *err);
 
-bool rule_is_carried(const struct rule *rule);
+bool rule_is_moved_secret(const struct rule *rule);
 
 /* Adds paths to the list, and syncs it to disk. */
-int carried_add(const char *state, const GPtrArray *paths, struct ws_error *err);
+int moved_secrets_add(const char *state, const GPtrArray *paths, struct ws_error *err);
 
 /* Removes from the list each path within dir that no longer exists. */
-int carried_prune(const char *state, const char *dir, struct ws_error *err);
+int moved_secrets_prune(const char *state, const char *dir, struct ws_error *err);

@@ -86,7 +86,7 @@ struct setting {
  * ends in an empty element. command picks the default profile. given and command may be NULL.
  */
 int policy_load(struct policy **out, const struct places *places, const char *project,
-		const struct option_value *given, const char *command, struct ws_error *err);
+		const struct ws_option_value *given, const char *command, struct ws_error *err);
 
 /* The roots, sorted, without those inside another root. Free with g_strfreev(). */
 char **policy_roots(const struct policy *policy);
@@ -114,7 +114,7 @@ int64_t policy_max_size(const struct policy *policy);
 GPtrArray *policy_revealed_by(const struct policy *policy, const struct policy *joining);
 
 /* Warnings, as strings, about settings and config files that have no effect. */
-const GPtrArray *policy_notes(const struct policy *policy);
+const GPtrArray *policy_warnings(const struct policy *policy);
 
 /*
  * The option that would reveal a hidden real path, as a new string to paste into a shell:

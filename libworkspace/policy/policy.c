@@ -185,7 +185,7 @@ void policy_warn(struct policy *policy, const char *format, ...)
 	va_end(arguments);
 }
 
-const GPtrArray *policy_notes(const struct policy *policy)
+const GPtrArray *policy_warnings(const struct policy *policy)
 {
 	return policy->warnings;
 }

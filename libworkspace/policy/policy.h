@@ -15,9 +15,9 @@ struct policy;
 
 enum access {
 	ACCESS_WRITE,
-	ACCESS_READ,    /* visible, not writable */
-	ACCESS_PASSAGE, /* an ancestor of a root: read-only, lists only paths to roots */
-	ACCESS_HIDDEN,  /* includes everything outside the roots (the overlaid trees) */
+	ACCESS_READ,     /* visible, not writable */
+	ACCESS_TRAVERSE, /* an ancestor of a root: read-only, lists only paths to roots */
+	ACCESS_HIDDEN,   /* includes everything outside the roots (the overlaid trees) */
 };
 
 /*
@@ -32,7 +32,7 @@ enum access policy_access(const struct policy *policy, const char *path, mode_t 
 bool policy_is_read_only(const struct policy *policy, const char *path, mode_t mode);
 
 /* Whether dir is, or contains, a root or a read-only, shared or forbidden path. */
-bool policy_holds_in_place(const struct policy *policy, const char *dir);
+bool policy_denies_rename(const struct policy *policy, const char *dir);
 
 /*
  * An autorun file is one that some program runs or obeys unasked. Returns the reason ("runs in
@@ -54,10 +54,11 @@ bool policy_is_secret(const struct policy *policy, const char *path);
 bool policy_is_scratch(const struct policy *policy, const char *path, mode_t mode);
 
 /* A fast test before the three queries above: where a field is false, so is its query. */
-struct suspicion {
+struct policy_prefilter {
 	bool autorun, secret, scratch;
 };
-struct suspicion policy_suspect(const struct policy *policy, const char *path, mode_t mode);
+struct policy_prefilter policy_prefilter(const struct policy *policy, const char *path,
+					 mode_t mode);
 
 /* Whether a keep rule copies the file to the real tree. False for autorun, secret and scratch. */
 bool policy_is_kept(const struct policy *policy, const char *path);

@@ -36,7 +36,7 @@ static char *show_option(const struct policy *policy, const char *path)
 char *policy_option_to_show(const struct policy *policy, const char *path)
 {
 	mode_t mode = path_mode(path) ?: S_IFREG;
-	const struct rule *rule = policy_judge(policy, path, mode).hidden_by;
+	const struct rule *rule = policy_evaluate(policy, path, mode).hidden_by;
 
 	if (!rule || rule->kind == RULE_FORBID)
 		return NULL;
@@ -76,7 +76,7 @@ static bool reveals(const struct policy *policy, const struct policy *joining,
 
 	if (real_stat(path, &info) < 0 || policy_access(joining, path, info.mode) == ACCESS_HIDDEN)
 		return false;
-	if (policy_access(policy, path, info.mode) >= ACCESS_PASSAGE)
+	if (policy_access(policy, path, info.mode) >= ACCESS_TRAVERSE)
 		return true;
 	return setting->key == OPTION_SHOW && !setting->built_in && hides_below(policy, path);
 }

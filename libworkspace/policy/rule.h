@@ -72,7 +72,7 @@ struct policy_verdict {
 };
 
 /* Evaluates all rules for path. mode and side effects are as for policy_access(). */
-struct policy_verdict policy_judge(const struct policy *policy, const char *path, mode_t mode);
+struct policy_verdict policy_evaluate(const struct policy *policy, const char *path, mode_t mode);
 
 /* The deepest RULE_HIDE that matches path, or NULL. For paths outside the roots. */
 const struct rule *policy_hide_rule(const struct policy *policy, const char *path, mode_t mode);

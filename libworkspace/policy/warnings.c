@@ -161,7 +161,7 @@ static bool is_protected(const struct policy *policy, enum option_key key, const
 {
 	g_autofree char *resolved = path_resolve(path);
 	mode_t mode = path_mode(resolved);
-	struct policy_verdict verdict = policy_judge(policy, resolved, mode);
+	struct policy_verdict verdict = policy_evaluate(policy, resolved, mode);
 
 	if (!verdict.root)
 		return key == OPTION_HIDE && policy_hide_rule(policy, resolved, mode);
@@ -340,7 +340,7 @@ static const char *why_ineffective_path(const struct policy *policy, const struc
 	g_autofree char *path = path_resolve(literal);
 	g_autofree char *in_project = g_strconcat(policy->project, literal, NULL);
 	mode_t mode = path_mode(path);
-	struct policy_verdict verdict = policy_judge(policy, path, mode);
+	struct policy_verdict verdict = policy_evaluate(policy, path, mode);
 
 	if (policy_is_forbidden(policy, path))
 		return restricts(setting) ? NULL : "cowfs's own files are never shown";
@@ -392,7 +392,7 @@ static const char *why_ineffective_profile(const struct policy *policy,
 	g_autofree char *path =
 		literal && S_ISREG(path_mode(literal)) ? path_resolve(literal) : NULL;
 
-	return path && !policy_judge(policy, path, S_IFREG).root ? OUTSIDE_ROOTS : NULL;
+	return path && !policy_evaluate(policy, path, S_IFREG).root ? OUTSIDE_ROOTS : NULL;
 }
 
 static const char *why_ineffective(const struct policy *policy, const struct setting *setting)

@@ -105,7 +105,7 @@ static int append_strings(GString *text, const char *const *strings)
 }
 
 static int pass_command(struct bwrap_call *call, const struct sandbox_spec *spec,
-			struct orders header)
+			struct wire_command header)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
@@ -113,7 +113,7 @@ static int pass_command(struct bwrap_call *call, const struct sandbox_spec *spec
 	header.argument_count = append_strings(text, spec->argv);
 	header.variable_count = append_strings(text, spec->env);
 	g_string_prepend_len(text, (const char *)&header, sizeof(header));
-	return pass_data(call, WIRE_ORDERS, text->str, text->len);
+	return pass_data(call, WIRE_COMMAND, text->str, text->len);
 }
 
 static int pass_files(struct bwrap_call *call, GHashTable *files)
@@ -150,8 +150,8 @@ static int pass_accounts(struct bwrap_call *call)
 	return pass_data(call, WIRE_ACCOUNTS, text, strlen(text));
 }
 
-static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec, struct orders header,
-		    const struct bwrap_channels *channels, int filter)
+static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec,
+		    struct wire_command header, const struct bwrap_channels *channels, int filter)
 {
 	const int passed[][2] = {
 		{ STDERR_FILENO, channels->errors }, { WIRE_STDERR, STDERR_FILENO },
@@ -193,7 +193,7 @@ static int spawn(const struct bwrap_call *call)
 	return code ? -code : pid;
 }
 
-int bwrap_spawn(const struct sandbox_spec *spec, struct orders header,
+int bwrap_spawn(const struct sandbox_spec *spec, struct wire_command header,
 		const struct bwrap_channels *channels, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);

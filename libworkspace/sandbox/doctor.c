@@ -39,8 +39,8 @@ static void free_finding(void *data)
 }
 
 /* Adds a finding. Returns false if it is one that keeps runs from working. */
-static bool report(GPtrArray *findings, enum health health, const char *subject, const char *text,
-		   const char *fix)
+static bool report(GPtrArray *findings, enum ws_health health, const char *subject,
+		   const char *text, const char *fix)
 {
 	struct ws_finding *finding = g_new(struct ws_finding, 1);
 
@@ -49,17 +49,17 @@ static bool report(GPtrArray *findings, enum health health, const char *subject,
 			fix = "The same as above.";
 	*finding = (struct ws_finding){ health, subject, g_strdup(text), g_strdup(fix) };
 	g_ptr_array_add(findings, finding);
-	return health != HEALTH_BROKEN;
+	return health != WS_HEALTH_BROKEN;
 }
 
 static bool fine(GPtrArray *findings, const char *subject, const char *text)
 {
-	return report(findings, HEALTH_FINE, subject, text, NULL);
+	return report(findings, WS_HEALTH_FINE, subject, text, NULL);
 }
 
 static bool broken(GPtrArray *findings, const char *subject, const char *text, const char *fix)
 {
-	return report(findings, HEALTH_BROKEN, subject, text, fix);
+	return report(findings, WS_HEALTH_BROKEN, subject, text, fix);
 }
 
 static bool check_version(GPtrArray *findings, const char *subject, const char *text,
@@ -295,7 +295,7 @@ static void check_scopes(GPtrArray *findings)
 	if (scopes_available())
 		fine(findings, "Landlock scopes", "abstract sockets outside are out of reach");
 	else
-		report(findings, HEALTH_WEAK, "Landlock scopes",
+		report(findings, WS_HEALTH_WEAK, "Landlock scopes",
 		       "missing: with --net host, abstract sockets outside can be reached",
 		       "Avoid --net host, or use Linux 6.12 or later with Landlock enabled.");
 }
@@ -307,7 +307,7 @@ static void check_inotify(GPtrArray *findings)
 	if (fd >= 0 && inotify_add_watch(fd, "/", IN_DELETE_SELF) >= 0)
 		fine(findings, "inotify", "works");
 	else
-		report(findings, HEALTH_WEAK, "inotify",
+		report(findings, WS_HEALTH_WEAK, "inotify",
 		       fd < 0 ? "no instance is left: runs are slower"
 			      : "no watch is left: runs are slower",
 		       fd < 0 ? "Raise the setting: sudo sysctl fs.inotify.max_user_instances=1024"

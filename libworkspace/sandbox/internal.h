@@ -15,7 +15,7 @@ struct bwrap_channels {
 };
 
 /* Starts bubblewrap and returns its process id. Of header, set only own_group and foreground. */
-int bwrap_spawn(const struct sandbox_spec *spec, struct orders header,
+int bwrap_spawn(const struct sandbox_spec *spec, struct wire_command header,
 		const struct bwrap_channels *channels, struct ws_error *err);
 
 /* Appends copies of strings to an array. The list ends in NULL. */

@@ -163,7 +163,7 @@ static void add_read_only(struct mounts *mounts, const char *spelling)
 
 static void add_system(struct mounts *mounts)
 {
-	g_autoptr(GPtrArray) borrowed = borrowed_objects(mounts->spec->policy);
+	g_autoptr(GPtrArray) borrowed = policy_git_alternates(mounts->spec->policy);
 
 	if (is_in_empty_dir(mounts, "/var/tmp"))
 		add(mounts, KIND_EMPTY, "/var/tmp");

@@ -79,8 +79,8 @@ static int launch(struct sandbox *sandbox, struct ws_error *err)
 		return ws_fail(err, rc, "cannot prepare the sandbox");
 
 	struct bwrap_channels passed = sandbox->channels;
-	struct orders header = { .own_group = sandbox->job.own_group,
-				 .foreground = job_in_foreground(&sandbox->job) };
+	struct wire_command header = { .own_group = sandbox->job.own_group,
+				       .foreground = job_in_foreground(&sandbox->job) };
 	passed.control = init_control;
 	passed.net = init_net;
 	rc = check_streams(err);
@@ -119,7 +119,7 @@ static int fail_with_output(struct sandbox *sandbox, int code, const char *what,
 int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct ws_error *err)
 {
 	scoped(sandbox) sandbox = g_new0(struct sandbox, 1);
-	struct message first;
+	struct wire_message first;
 
 	sandbox->spec = spec;
 	sandbox->channels = (struct bwrap_channels){ -1, -1, -1, -1 };
@@ -151,7 +151,7 @@ static void serve(const struct sandbox *sandbox)
 static bool read_init_message(struct sandbox *sandbox)
 {
 	int control = sandbox->channels.control;
-	struct message message;
+	struct wire_message message;
 
 	if (!wire_receive(control, &message))
 		return false;

@@ -7,12 +7,12 @@
 /* Ignores a failure: the sender learns from wire_receive() that the peer is gone. */
 void wire_send(int socket, enum message_type type, int value)
 {
-	const struct message message = { type, value };
+	const struct wire_message message = { type, value };
 
 	send(socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-bool wire_receive(int socket, struct message *message)
+bool wire_receive(int socket, struct wire_message *message)
 {
 	ssize_t size;
 

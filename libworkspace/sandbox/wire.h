@@ -16,8 +16,8 @@
 
 /* The descriptors that bubblewrap starts with, besides the standard streams. */
 enum {
-	WIRE_CONTROL = 3, /* carries struct message */
-	WIRE_ORDERS,      /* a file: struct orders, then its strings */
+	WIRE_CONTROL = 3, /* carries struct wire_message */
+	WIRE_COMMAND,     /* a file: struct wire_command, then its strings */
 	WIRE_STDERR,      /* the command's standard error; descriptor 2 takes errors of the setup */
 	WIRE_NET,         /* for net_enter() */
 	WIRE_SERVICE,     /* a socket that init binds to SANDBOX_SOCKET */
@@ -30,7 +30,7 @@ enum {
  * The header of the command. It is passed in a file, not as bubblewrap's arguments and environment,
  * so that a variable such as LD_PRELOAD reaches neither bubblewrap nor init.
  */
-struct orders {
+struct wire_command {
 	int argument_count, variable_count; /* the strings: directory, arguments, variables */
 	bool own_group;                     /* the command leads a new process group */
 	bool foreground;                    /* that group gets the terminal */
@@ -50,11 +50,11 @@ enum message_type {
 	MESSAGE_CONTINUE,   /* value: whether it gets the terminal */
 };
 
-struct message {
+struct wire_message {
 	int type, value;
 };
 
 void wire_send(int socket, enum message_type type, int value);
 
 /* Returns false when the other side is gone. */
-bool wire_receive(int socket, struct message *message);
+bool wire_receive(int socket, struct wire_message *message);

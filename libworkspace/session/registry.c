@@ -111,7 +111,7 @@ static bool is_project_of(const struct places *places, const struct git_repo *re
 	g_ptr_array_add(paths, (char *)path_below(here, repo->top));
 	return has_workspace(places, repo->top) ||
 	       index_read(&index, repo, NULL, paths, NULL) < 0 ||
-	       index_holds(index, paths->pdata[0]);
+	       index_tracks(index, paths->pdata[0]);
 }
 
 static struct git_repo *project_repo(const struct places *places, const char *here)

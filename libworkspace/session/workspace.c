@@ -224,14 +224,14 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 		rc = packed ? policy_unpack(&ws->policy, packed, err)
 			    : policy_load(&ws->policy, &ws->places, ws->project, NULL, NULL, err);
 		if (rc == 0 && packed)
-			rc = policy_add_carried(ws->policy, ws->places.state, err);
+			rc = policy_add_moved_secrets(ws->policy, ws->places.state, err);
 
 		/* Hide the mount point: a verb that read it during its own pause would hang. */
 		g_autofree char *mountpoint = daemon_mountpoint(ws);
 		if (rc == 0 && mountpoint)
 			policy_forbid(ws->policy, mountpoint);
 		if (rc == 0 && packed)
-			policy_follow_new_links(ws->policy, (struct lookout){ 0 });
+			policy_follow_new_links(ws->policy, (struct link_scan_options){ 0 });
 	}
 	*out = ws->policy;
 	return rc;

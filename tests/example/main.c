@@ -25,7 +25,7 @@ static int list_changes(struct ws_workspace *ws, struct ws_error *err)
 
 	for (guint i = 0; rc == 0 && i < listing->shown->len; i++) {
 		const struct change *change = listing->shown->pdata[i];
-		g_autofree char *name = patch_label(ws, change->path);
+		g_autofree char *name = ws_path_label(ws, change->path);
 
 		printf("%c %s\n", change->kind, name);
 	}
@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	int rc = ws_open_recovered(&ws, NULL, WS_CREATE, &callbacks, &err);
+	int rc = ws_open(&ws, NULL, WS_CREATE, &callbacks, &err);
 	if (rc == 0)
 		rc = ws_run(ws, &options, &result, &err);
 	if (rc == 0)

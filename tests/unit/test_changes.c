@@ -67,7 +67,7 @@ static struct ws_listing *list(const char *const *paths)
 
 static void append_name(GString *out, const char *before, const char *path)
 {
-	g_autofree char *label = path ? patch_label(ws, path) : NULL;
+	g_autofree char *label = path ? ws_path_label(ws, path) : NULL;
 
 	if (label)
 		g_string_append_printf(out, "%s%s", before, label);
@@ -187,7 +187,7 @@ static void quiet_files_are_counted_but_dangers_among_them_listed(void **state G
 
 	assert_int_equal(listing->ignored.files, 3);
 	assert_int_equal(listing->ignored.size, 6);
-	assert_string_equal(g_array_index(listing->ignored.trees, struct quiet_tree, 0).root,
+	assert_string_equal(g_array_index(listing->ignored.trees, struct disposable_tree, 0).root,
 			    scratch_path(APP "build"));
 	assert_int_equal(listing->scratch.files, 1);
 	assert_listed(NULL, "A build/deep/.envrc:autorun:ignored");

@@ -110,11 +110,11 @@ static void a_rule_that_cannot_match_is_pointed_out(void **state G_GNUC_UNUSED)
 {
 	scratch_mkdir("home/app/private-notes");
 	scratch_write(USER_CONFIG, "hide = /private-notes\n");
-	assert_mentions(policy_notes(policy_with(""))->pdata[0], "write ./");
+	assert_mentions(policy_warnings(policy_with(""))->pdata[0], "write ./");
 	g_setenv("TEAM", "blue", true);
 	scratch_write(USER_CONFIG, "hide = ~/${TEAM}/keys\nhide = routes/$id.tsx\nro = a/\\$TEAM");
 
-	const GPtrArray *notes = policy_notes(policy_with(""));
+	const GPtrArray *notes = policy_warnings(policy_with(""));
 
 	g_unsetenv("TEAM");
 	assert_int_equal(notes->len, 1);

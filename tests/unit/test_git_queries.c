@@ -77,8 +77,8 @@ static void the_index_knows_files_and_their_directories(void **state G_GNUC_UNUS
 	g_autoptr(GPtrArray) blobs = NULL;
 
 	assert_int_equal(index_read(&index, repo, NULL, NULL, NULL), 0);
-	assert_true(index_holds(index, "a"));
-	assert_false(index_holds(index, "a/tab"));
+	assert_true(index_tracks(index, "a"));
+	assert_false(index_tracks(index, "a/tab"));
 	assert_null(index_at(index, "a").id);
 
 	g_autoptr(GPtrArray) ids = array_of(GIT_ARGS(index_at(index, "a.b").id,

@@ -173,7 +173,7 @@ static void keep_never_takes_autorun_hidden_or_read_only_files(void **state G_GN
 	assert_false(is_kept(policy, "home/ref/x"));
 	assert_false(is_kept(policy, "home/other/.git/HEAD"));
 	assert_false(is_kept(policy, "home/app/a.c"));
-	assert_mentions(policy_notes(policy)->pdata[0], "never kept");
+	assert_mentions(policy_warnings(policy)->pdata[0], "never kept");
 	assert_true(is_kept(policy_with("keep=~/.cache/tool/token"), "home/.cache/tool/token"));
 }
 

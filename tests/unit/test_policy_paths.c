@@ -27,8 +27,8 @@ static void only_roots_and_the_way_to_them_show(void **state G_GNUC_UNUSED)
 	assert_writable(policy, "home/app/a.c");
 	assert_writable(policy, "work/extra/file");
 	assert_hidden(policy, "work/other");
-	assert_int_equal(access_to(policy, "work"), ACCESS_PASSAGE);
-	assert_int_equal(policy_access(policy, "/", S_IFDIR), ACCESS_PASSAGE);
+	assert_int_equal(access_to(policy, "work"), ACCESS_TRAVERSE);
+	assert_int_equal(policy_access(policy, "/", S_IFDIR), ACCESS_TRAVERSE);
 	assert_true(policy_is_read_only(policy, scratch_path("work/new"), S_IFREG));
 	assert_int_equal(g_strv_length(roots), 2);
 	assert_string_equal(roots[0], scratch_path("home"));
@@ -52,8 +52,8 @@ static void state_can_never_be_shown(void **state G_GNUC_UNUSED)
 	assert_hidden(policy, "home/.local/state/cowfs/x");
 	assert_hidden(policy, "run/cowfs");
 	assert_null(policy_option_to_show(policy, scratch_path("run/cowfs")));
-	assert_true(policy_holds_in_place(policy, scratch_path("home/.local")));
-	assert_mentions(policy_notes(policy)->pdata[0], "never shown");
+	assert_true(policy_denies_rename(policy, scratch_path("home/.local")));
+	assert_mentions(policy_warnings(policy)->pdata[0], "never shown");
 	assert_mentions(policy_refusal("dir=~/.local/state/cowfs"), "never shown");
 	assert_mentions(policy_refusal("share=~/.local"), "cowfs's own files");
 }
@@ -181,7 +181,7 @@ static void the_later_rule_wins_behind_a_link_too(void **state G_GNUC_UNUSED)
 
 static void only_a_new_link_into_the_view_changes_it(void **state G_GNUC_UNUSED)
 {
-	const struct lookout lookout = { 0 };
+	const struct link_scan_options scan_options = { 0 };
 
 	scratch_mkdir("home/.mozilla");
 	scratch_symlink("home/.ssh", "keys");
@@ -192,13 +192,13 @@ static void only_a_new_link_into_the_view_changes_it(void **state G_GNUC_UNUSED)
 	policy_merge(policy, policy_with("show=~/real"));
 	scratch_symlink("home/.mozilla/lock", "host:+123");
 	scratch_symlink("home/.mozilla/socket", "/nonexistent/socket");
-	assert_false(policy_follow_new_links(policy, lookout));
+	assert_false(policy_follow_new_links(policy, scan_options));
 	assert_writable(policy, "home/real");
 
 	scratch_symlink("home/keys", "vault");
-	assert_true(policy_follow_new_links(policy, lookout));
+	assert_true(policy_follow_new_links(policy, scan_options));
 	assert_hidden(policy, "home/vault/key");
-	assert_false(policy_follow_new_links(policy, lookout));
+	assert_false(policy_follow_new_links(policy, scan_options));
 }
 
 static struct policy *claude_with(const char *options)
@@ -228,7 +228,7 @@ static void a_planted_link_reveals_no_secret(void **state G_GNUC_UNUSED)
 
 		scratch_symlink("home/.claude/history.jsonl", targets[i]);
 		scratch_symlink("home/.claude/backups", targets[i]);
-		policy_follow_new_links(running, (struct lookout){ 0 });
+		policy_follow_new_links(running, (struct link_scan_options){ 0 });
 
 		struct policy *next = claude_with("share=~/.claude"), *unshared = claude_with("");
 
@@ -249,7 +249,7 @@ static void a_link_that_is_new_or_shared_opens_nothing_up(void **state G_GNUC_UN
 	struct policy *running = claude_with("empty-home");
 
 	scratch_symlink("home/.claude/projects", "../letters");
-	policy_follow_new_links(running, (struct lookout){ 0 });
+	policy_follow_new_links(running, (struct link_scan_options){ 0 });
 	assert_hidden(running, "home/letters/a");
 	assert_hidden(claude_with("empty-home share=~/.claude"), "home/letters/a");
 	assert_false(
@@ -279,8 +279,8 @@ static void nothing_off_limits_is_watched(void **state G_GNUC_UNUSED)
 	struct policy *policy = policy_with("");
 
 	scratch_symlink("home/.ssh", "mounted/a/b/c");
-	policy_follow_new_links(
-		policy, (struct lookout){ scratch_mkdir("home/mounted"), note_watched, dirs });
+	policy_follow_new_links(policy, (struct link_scan_options){ scratch_mkdir("home/mounted"),
+								    note_watched, dirs });
 	assert_mentions(dirs->str, scratch_path("home"));
 	assert_null(strstr(dirs->str, "mounted"));
 }
@@ -436,9 +436,9 @@ static void read_only_paths_stay_in_place(void **state G_GNUC_UNUSED)
 	assert_read_only(policy_with("ro=@/data/one.csv"), "data/one.csv");
 	assert_hidden(policy, "home/.aws/credentials");
 	assert_true(policy_is_read_only(policy, scratch_path("home/app/lib/vendor/new"), 0));
-	assert_true(policy_holds_in_place(policy, scratch_path("home/app/lib")));
-	assert_true(policy_holds_in_place(policy, scratch_path("home/app")));
-	assert_false(policy_holds_in_place(policy, scratch_path("home/app/src")));
+	assert_true(policy_denies_rename(policy, scratch_path("home/app/lib")));
+	assert_true(policy_denies_rename(policy, scratch_path("home/app")));
+	assert_false(policy_denies_rename(policy, scratch_path("home/app/src")));
 }
 
 static void the_project_stays_writable_in_a_read_only_home(void **state G_GNUC_UNUSED)

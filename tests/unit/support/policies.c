@@ -44,14 +44,14 @@ static struct policy *load(const char *project, const char *options, const char 
 	g_string_replace(text, "@", scratch_path(""), 0);
 
 	g_auto(GStrv) words = g_strsplit(text->str, " ", 0);
-	g_autofree struct option_value *given =
-		g_new0(struct option_value, g_strv_length(words) + 1);
+	g_autofree struct ws_option_value *given =
+		g_new0(struct ws_option_value, g_strv_length(words) + 1);
 	struct policy *policy = NULL;
 
 	for (int i = 0; words[i]; i++) {
 		char *equals = strchr(words[i], '=');
 
-		given[i] = (struct option_value){ words[i], equals ? equals + 1 : NULL };
+		given[i] = (struct ws_option_value){ words[i], equals ? equals + 1 : NULL };
 		if (equals)
 			*equals = '\0';
 	}
