@@ -10,7 +10,7 @@
 # make soak         the random tests and the kills at length
 # make bench        times beside other overlays; BENCH='reads builds --rounds 3' selects
 # make fuzz         ten minutes of libFuzzer each; TARGETS and FUZZ_SECONDS change that
-# make lint         clang-format, clang-tidy and shellcheck
+# make lint         clang-format, clang-tidy, shellcheck, and the rules for folders
 #
 # From deb on, they first install the packages that they lack.
 
@@ -229,13 +229,16 @@ C_FILES = $(shell find $(wildcard cli cowfs libworkspace tests) -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh|!/usr/bin/env bats| shellcheck shell=)' \
 	.ci .packaging cli tests)
 
-.PHONY: lint lint-format lint-tidy lint-shell
+.PHONY: lint lint-format lint-structure lint-tidy lint-shell
 
 lint: packages
-	@$(MAKE) --no-print-directory lint-format lint-shell lint-tidy
+	@$(MAKE) --no-print-directory lint-format lint-structure lint-shell lint-tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-structure:
+	@tests/lint-structure
 
 lint-shell:
 	@shellcheck $(SHELL_FILES)
