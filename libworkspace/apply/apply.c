@@ -1,6 +1,5 @@
 #include "apply/plan.h"
 
-#include "apply/schedule.h"
 #include "commit/commit.h"
 
 #include <assert.h>

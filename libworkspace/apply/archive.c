@@ -3,7 +3,6 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "base/real.h"
 #include "base/sync.h"
 #include "changes/libgit2.h"
 #include "git/objects.h"
@@ -37,11 +36,6 @@ static guint oid_hash(const void *id)
 
 	memcpy(&hash, id, sizeof(hash));
 	return hash;
-}
-
-static gboolean oid_equal(const void *a, const void *b)
-{
-	return git_oid_equal(a, b);
 }
 
 /* Removes HEAD and config if they are empty or hold NULs, so that git creates them again. */
@@ -180,18 +174,19 @@ static int recommit(const struct history_repair *repair, const git_commit *commi
  * Deletes damaged objects. If the branch then lacks any, rebuilds it from the remaining commits and
  * returns 1. Sets *tip, to zero if there is no commit, but does not move the branch.
  */
-static int repair_branch(git_repository *repo, const char *branch, git_oid *tip)
+static int repair_branch(git_repository *repo, git_oid *tip)
 {
 	g_autoptr(GPtrArray) commits =
 		g_ptr_array_new_with_free_func((GDestroyNotify)git_commit_free);
-	g_autoptr(GHashTable) repaired = g_hash_table_new_full(oid_hash, oid_equal, g_free, g_free);
+	g_autoptr(GHashTable) repaired =
+		g_hash_table_new_full(oid_hash, (GEqualFunc)git_oid_equal, g_free, g_free);
 	g_autoptr(git_odb) odb = NULL;
 	int rc = git_repository_odb(&odb, repo);
 	struct history_repair repair = { repo, odb, commits, repaired };
 
 	if (rc < 0 || (rc = git_odb_foreach(odb, check_object, &repair)) < 0)
 		return rc;
-	int found = git_reference_name_to_id(tip, repo, branch);
+	int found = git_reference_name_to_id(tip, repo, BRANCH);
 
 	if (found == 0 && is_intact(&repair, *tip))
 		return 0;
@@ -306,17 +301,6 @@ static int commit(const struct archive *archive, const char *message)
 	return git_commit_lookup(archive->tip, archive->repo, &id);
 }
 
-static int load_tip(const struct archive *archive, const git_oid *id)
-{
-	g_autoptr(git_tree) tree = NULL;
-
-	if (git_oid_is_zero(id))
-		return 0;
-	int rc = git_commit_lookup(archive->tip, archive->repo, id)
-			 ?: git_commit_tree(&tree, *archive->tip);
-	return rc ?: git_index_read_tree(archive->index, tree);
-}
-
 /* Adds the two commits of an apply onto *id, which may be zero, unless they are there already. */
 static int add_commits(git_repository *repo, const struct ws_workspace *ws,
 		       const struct journal *journal, git_oid *id)
@@ -325,25 +309,20 @@ static int add_commits(git_repository *repo, const struct ws_workspace *ws,
 						   journal->message, ws->name, journal->name);
 	g_autoptr(git_index) index = NULL;
 	g_autoptr(git_commit) tip = NULL;
+	g_autoptr(git_tree) tree = NULL;
 	int rc = git_index_new(&index);
 	const struct archive archive = { ws->store, journal->effects, repo, index, &tip };
 
-	if (rc < 0 || (rc = load_tip(&archive, id)) < 0 ||
-	    (tip && strcmp(git_commit_message(tip), message) == 0))
+	if (rc == 0 && !git_oid_is_zero(id))
+		rc = git_commit_lookup(&tip, repo, id) ?: git_commit_tree(&tree, tip);
+	if (rc == 0 && tree)
+		rc = git_index_read_tree(index, tree);
+	if (rc < 0 || (tip && strcmp(git_commit_message(tip), message) == 0))
 		return rc;
 	rc = stage_all(&archive, true) ?: commit(&archive, "Record the files as they were\n");
 	if (rc == 0)
 		rc = stage_all(&archive, false) ?: commit(&archive, message);
 	return rc == 0 && tip ? git_oid_cpy(id, git_commit_id(tip)) : rc;
-}
-
-/* Removes git's lock files. The caller holds the flock, so a killed process left them. */
-static void clear_locks(int dir)
-{
-	static const char *const locks[] = { "HEAD.lock", "config.lock", BRANCH ".lock" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(locks); i++)
-		unlinkat(dir, locks[i], 0);
 }
 
 static int open_or_init(git_repository **repo, const char *path)
@@ -430,7 +409,7 @@ static int record_in(const char *path, const struct ws_workspace *ws, const stru
 	if ((rc = quarantine_open(&quarantine, objects, err)) < 0)
 		return rc;
 	if (write_objects_in(repo, quarantine->dir) < 0 ||
-	    (!is_synced && (repaired = repair_branch(repo, BRANCH, &tip)) < 0) ||
+	    (!is_synced && (repaired = repair_branch(repo, &tip)) < 0) ||
 	    add_commits(repo, ws, journal, &tip) < 0)
 		return refuse_as_libgit2(path, err);
 	return quarantine_migrate(quarantine, err) ?: move_branch(path, &tip, err) ?: repaired;
@@ -466,7 +445,10 @@ int archive_record(const struct ws_workspace *ws, const struct journal *journal,
 	scoped_fd dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) < 0)
 		return ws_fail(err, errno, "cannot lock the history in '%s'", path);
-	clear_locks(dir);
+	/* We hold the flock, so a killed process left these. */
+	unlinkat(dir, "HEAD.lock", 0);
+	unlinkat(dir, "config.lock", 0);
+	unlinkat(dir, BRANCH ".lock", 0);
 	rc = record_in(path, ws, journal, false, NULL);
 	if (rc < 0 && (rc = record_in(path, ws, journal, true, err)) < 0)
 		return rc;

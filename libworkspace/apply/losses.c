@@ -2,8 +2,6 @@
 
 /* Finds the real files of which a plan would destroy content that git has no copy of. */
 
-static const struct version nothing;
-
 struct assessment {
 	struct plan *plan;
 	GHashTable *written;   /* the paths that get the view's file */
@@ -36,7 +34,7 @@ static void add_replaced(const struct assessment *assessment, struct change chan
 	if (!change.old->mode)
 		return;
 	if (is_lost)
-		change.old = &nothing;
+		change.old = &no_version;
 	add_candidate(assessment, change)->flags |= is_lost ? FLAG_DESTROYS : 0;
 }
 
@@ -69,26 +67,19 @@ static int assess(const struct assessment *assessment, struct plan_item *item, s
 	return rc;
 }
 
-static void find_written(const struct assessment *assessment)
-{
-	const struct plan *plan = assessment->plan;
-
-	for (guint i = 0; i < plan->items->len; i++) {
-		const struct plan_item *item = plan->items->pdata[i];
-
-		if (item->change.new->mode &&
-		    !(overrides(item) && plan->options.commit.favor == FAVOR_MINE))
-			g_hash_table_add(assessment->written, (void *)item->change.path);
-	}
-}
-
 int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err)
 {
 	g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(g_free);
 	const struct assessment assessment = { plan, written, candidates };
 
-	find_written(&assessment);
+	for (guint i = 0; i < plan->items->len; i++) {
+		const struct plan_item *item = plan->items->pdata[i];
+
+		if (item->change.new->mode &&
+		    !(overrides(item) && plan->options.commit.favor == FAVOR_MINE))
+			g_hash_table_add(written, (void *)item->change.path);
+	}
 	for (guint i = 0; i < plan->items->len; i++) {
 		struct plan_item *item = plan->items->pdata[i];
 		bool writes = item->listed && item->merge.resolution == RESOLVE_WRITE;

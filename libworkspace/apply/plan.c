@@ -2,9 +2,7 @@
 
 #include "changes/follow.h"
 #include "changes/git_conflicts.h"
-#include "changes/git_work.h"
 #include "commit/commit.h"
-#include "gitstate/unpin.h"
 
 #include <assert.h>
 
@@ -183,18 +181,10 @@ static void warn_of_markers(struct apply_report *report, const struct plan *plan
 	}
 }
 
-static void warn_of_parked(struct apply_report *report, const struct plan *plan)
-{
-	g_autofree char *which = plan->stashed->len ? describe_paths(plan->stashed) : NULL;
-
-	if (which)
-		g_ptr_array_add(report->warnings,
-				g_strdup_printf("left %s as you have it: " STASHED_REASON, which));
-}
-
 static void start_report(struct apply_report *report, const struct plan *plan)
 {
 	const struct commits *commits = plan->journal->commits;
+	g_autofree char *stashed = plan->stashed->len ? describe_paths(plan->stashed) : NULL;
 
 	report->changes = plan->journal->changes;
 	report->summaries = g_ptr_array_new_with_free_func(g_free);
@@ -215,7 +205,10 @@ static void start_report(struct apply_report *report, const struct plan *plan)
 			g_ptr_array_add(report->marked, g_strdup(item->change.path));
 	}
 	warn_of_markers(report, plan);
-	warn_of_parked(report, plan);
+	if (stashed)
+		g_ptr_array_add(
+			report->warnings,
+			g_strdup_printf("left %s as you have it: " STASHED_REASON, stashed));
 }
 
 static bool is_empty(const struct plan *plan)

@@ -104,13 +104,11 @@ const struct version *item_real_at(const struct plan_item *item, const char *pat
 
 GPtrArray *schedule_sorted_paths(GHashTable *table)
 {
-	guint count;
-	void **keys = g_hash_table_get_keys_as_array(table, &count);
-	GPtrArray *paths = g_ptr_array_sized_new(count);
+	g_autoptr(GList) keys = g_hash_table_get_keys(table);
+	GPtrArray *paths = g_ptr_array_new();
 
-	for (guint i = 0; i < count; i++)
-		g_ptr_array_add(paths, keys[i]);
-	g_free(keys);
+	for (const GList *key = keys; key; key = key->next)
+		g_ptr_array_add(paths, key->data);
 	g_ptr_array_sort(paths, path_compare_elements);
 	return paths;
 }

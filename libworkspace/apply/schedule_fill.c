@@ -165,20 +165,6 @@ static void change_mode(struct schedule *schedule, const char *path, struct sche
 	schedule_effect(schedule, path)->after.mode = mode;
 }
 
-static int fill_directory(struct schedule *schedule, const struct plan_item *item,
-			  struct schedule_dir *parent)
-{
-	const char *path = item->change.path;
-	struct schedule_dir *dir;
-	int rc = find_directory(schedule, path, &dir);
-
-	if (rc == 0 && dir)
-		change_mode(schedule, path, dir, item->merge.result.mode);
-	else if (rc == 0)
-		make_directory(schedule, path, item->merge.result.mode, parent);
-	return rc;
-}
-
 /* Schedules a STEP_PUT for the item's file, or a STEP_SWAP if it replaces one. */
 static int fill_file(struct schedule *schedule, struct plan_item *item, struct schedule_dir *parent)
 {
@@ -209,13 +195,21 @@ static int fill_file(struct schedule *schedule, struct plan_item *item, struct s
 
 static int fill_item(struct schedule *schedule, struct plan_item *item)
 {
-	struct schedule_dir *parent;
-	int rc = find_parent(schedule, item->change.path, &parent);
+	const char *path = item->change.path;
+	uint32_t mode = item->merge.result.mode;
+	struct schedule_dir *parent, *dir;
+	int rc = find_parent(schedule, path, &parent);
 
 	if (rc < 0)
 		return rc;
-	return S_ISDIR(item->merge.result.mode) ? fill_directory(schedule, item, parent)
-						: fill_file(schedule, item, parent);
+	if (!S_ISDIR(mode))
+		return fill_file(schedule, item, parent);
+	rc = find_directory(schedule, path, &dir);
+	if (rc == 0 && dir)
+		change_mode(schedule, path, dir, mode);
+	else if (rc == 0)
+		make_directory(schedule, path, mode, parent);
+	return rc;
 }
 
 int schedule_fill(struct schedule *schedule)

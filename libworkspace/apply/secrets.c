@@ -1,7 +1,6 @@
 #include "apply/journal.h"
 
 #include "base/path.h"
-#include "commit/commit.h"
 #include "layer/moves.h"
 #include "policy/moved_secrets.h"
 #include "session/daemon.h"

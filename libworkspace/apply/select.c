@@ -102,20 +102,11 @@ bool change_is_in_git_dir(const struct change *change)
 struct selector {
 	const struct changes *changes;
 	const struct apply_filter *filter;
-	enum match_level *levels; /* one for each change */
 
 	/* Sets of struct change. */
 	GHashTable *taken, *named;
 	GHashTable *unasked; /* in an ignored or scratch package that the call does not ask for */
 };
-
-static void selector_clear(struct selector *selector)
-{
-	g_free(selector->levels);
-	g_hash_table_unref(selector->taken);
-	g_hash_table_unref(selector->named);
-	g_hash_table_unref(selector->unasked);
-}
 
 /* Whether the change is taken only when it is named. */
 static bool is_held(const struct selector *selector, const struct change *change)
@@ -265,18 +256,15 @@ int apply_select(struct selection *out, const struct changes *changes,
 {
 	g_autofree bool *used = g_new0(bool, filter->specs->len + 1);
 	const GPtrArray *list = changes->list;
-	__attribute__((cleanup(selector_clear))) struct selector selector = {
-		.changes = changes,
-		.filter = filter,
-		.levels = g_new(enum match_level, list->len),
-		.taken = g_hash_table_new(NULL, NULL),
-		.named = g_hash_table_new(NULL, NULL),
-		.unasked = g_hash_table_new(NULL, NULL),
-	};
+	g_autofree enum match_level *levels = g_new(enum match_level, list->len);
+	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) unasked = g_hash_table_new(NULL, NULL);
+	const struct selector selector = { changes, filter, taken, named, unasked };
 
 	for (guint i = 0; i < list->len; i++) {
-		selector.levels[i] = match_filter(changes, filter, list->pdata[i], used);
-		take_if_asked(&selector, list->pdata[i], selector.levels[i]);
+		levels[i] = match_filter(changes, filter, list->pdata[i], used);
+		take_if_asked(&selector, list->pdata[i], levels[i]);
 	}
 	complete_units(&selector);
 	*out = (struct selection){
@@ -285,10 +273,10 @@ int apply_select(struct selection *out, const struct changes *changes,
 		.special = g_ptr_array_new(),
 		.ignored = g_ptr_array_new(),
 		.partial = g_ptr_array_new(),
-		.lacks = groups_drop_partial(changes, selector.taken, selector.named),
+		.lacks = groups_drop_partial(changes, taken, named),
 	};
 	for (guint i = 0; i < list->len; i++)
-		classify(out, &selector, list->pdata[i], selector.levels[i]);
+		classify(out, &selector, list->pdata[i], levels[i]);
 	drop_superseded(out->held, changes);
 	for (guint i = 0; i < filter->specs->len; i++) {
 		const struct pathspec *spec = filter->specs->pdata[i];
@@ -300,7 +288,7 @@ int apply_select(struct selection *out, const struct changes *changes,
 		ws_hint(err, "'cowfs status' lists the changes.");
 		return -ENOENT;
 	}
-	return check_named(out, selector.named, err);
+	return check_named(out, named, err);
 }
 
 void picks_add(GArray *picks, struct pick pick)

@@ -4,8 +4,6 @@
 
 /* Applies a SQLite database together with its side files. See changes/database.h. */
 
-static const struct version nothing;
-
 /* Returns the change of the log at path if it is committed with its database, else NULL. */
 static const struct change *find_committed(const struct plan *plan, const char *path)
 {
@@ -18,8 +16,8 @@ static const struct change *find_committed(const struct plan *plan, const char *
 static void add_at(struct plan *plan, const struct plan_item *main, const char *path,
 		   bool committed)
 {
-	const struct database view = database_in_view(plan->diff, path, &nothing);
-	const struct database real = database_in_real(path, &nothing, plan->journal->strings);
+	const struct database view = database_in_view(plan->diff, path, &no_version);
+	const struct database real = database_in_real(path, &no_version, plan->journal->strings);
 
 	for (int side = 0; side < SIDECARS; side++) {
 		g_autofree char *side_path = database_sidecar_path(path, side);
@@ -34,8 +32,8 @@ static void add_at(struct plan *plan, const struct plan_item *main, const char *
 			.kind = CHANGE_MODIFIED,
 			.flags = main->change.flags,
 			.path = journal_keep(plan->journal, side_path),
-			.old = entry ? &entry->old : &nothing,
-			.new = entry ? &entry->new : &nothing,
+			.old = entry ? &entry->old : &no_version,
+			.new = entry ? &entry->new : &no_version,
 			.implied = true,
 		};
 		struct plan_item *item = plan_add(plan, &change);
@@ -82,7 +80,7 @@ void plan_add_side_files(struct plan *plan)
 /* Whether the database at path has a real log that no step handles. Steps check their own files. */
 static bool has_new_log(const struct plan *plan, const char *path)
 {
-	const struct database real = database_in_real(path, &nothing, plan->journal->strings);
+	const struct database real = database_in_real(path, &no_version, plan->journal->strings);
 
 	for (int side = 0; side < SIDECARS; side++) {
 		g_autofree char *side_path = database_sidecar_path(path, side);

@@ -254,16 +254,6 @@ bool step_keeps_inode(const struct step *step)
 	       item->merge.real.fingerprint.ino == step->new.ino;
 }
 
-/* A large file that is only renamed needs no copy for undo, which finds it at its new name. */
-static void note_kept_inode(const struct staging *staging, const struct step *step)
-{
-	struct file_effect *source =
-		g_hash_table_lookup(staging->plan->effects, item_source(step->item));
-
-	if (source && step_keeps_inode(step))
-		source->before.origin = step->item->change.path;
-}
-
 /* Fills a step's slot, and records the new file's fingerprint in the step and its effect. */
 static int stage(const struct staging *staging, struct step *step)
 {
@@ -286,7 +276,12 @@ static int stage(const struct staging *staging, struct step *step)
 		step->chmod->old = step->new;
 	if (!step->item)
 		return 0;
-	note_kept_inode(staging, step);
+	struct file_effect *source =
+		g_hash_table_lookup(staging->plan->effects, item_source(step->item));
+
+	/* Undo needs no copy of a large file that is only renamed: it uses the new name. */
+	if (source && step_keeps_inode(step))
+		source->before.origin = step->item->change.path;
 	rc = keep_written(staging, step);
 	effect->after = step->item->written;
 	return rc;

@@ -2,7 +2,6 @@
 
 #include "apply/replace.h"
 #include "base/io.h"
-#include "base/real.h"
 
 #include <stdio.h>
 

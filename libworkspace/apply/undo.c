@@ -20,8 +20,6 @@ struct undoing {
 	struct ws_error *err;
 };
 
-static const struct version nothing;
-
 /* Returns the version that the apply wrote: the real file itself, if it is unchanged since. */
 static struct version as_written(const struct file_effect *effect, GStringChunk *strings)
 {
@@ -55,16 +53,6 @@ static void fill_opposite(struct layer_diff *diff, const GPtrArray *effects)
 	g_ptr_array_sort(diff->entries, diff_entries_compare);
 }
 
-static int reconcile_item(const struct undoing *undoing, struct plan_item *item)
-{
-	int rc = plan_reconcile(undoing->plan, item, undoing->err);
-
-	/* The view can reuse the content that was applied, and needs no new copy. */
-	if (item->merge.verdict == REAL_UNCHANGED && !item->change.is_database)
-		item->copy = item->change.old->content;
-	return rc;
-}
-
 /* Whether the undo's moves vacate path, or take something out of the directory there. */
 static bool is_moved_off(const struct undoing *undoing, const char *path)
 {
@@ -85,10 +73,17 @@ static int add(const struct undoing *undoing, const struct change *change)
 
 	item->change.is_database =
 		version_is_database(store, change->old) || version_is_database(store, change->new);
-	if (change->old->mode || !is_moved_off(undoing, change->path))
-		return reconcile_item(undoing, item);
-	item->merge = (struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
-	return 0;
+	if (!change->old->mode && is_moved_off(undoing, change->path)) {
+		item->merge =
+			(struct reconciled){ .resolution = RESOLVE_WRITE, .result = *change->new };
+		return 0;
+	}
+	int rc = plan_reconcile(undoing->plan, item, undoing->err);
+
+	/* The view can reuse the content that was applied, and needs no new copy. */
+	if (item->merge.verdict == REAL_UNCHANGED && !item->change.is_database)
+		item->copy = item->change.old->content;
+	return rc;
 }
 
 /* Adds the items for a reversed entry: two if a file and a directory swap. */
@@ -102,8 +97,8 @@ static int add_entry(const struct undoing *undoing, const struct diff_entry *ent
 	    S_ISDIR(entry->old.mode) == S_ISDIR(entry->new.mode))
 		return add(undoing, &change);
 
-	struct change deletion = { .path = entry->path, .old = &entry->old, .new = &nothing };
-	change.old = &nothing;
+	struct change deletion = { .path = entry->path, .old = &entry->old, .new = &no_version };
+	change.old = &no_version;
 	return add(undoing, &deletion) ?: add(undoing, &change);
 }
 
@@ -208,7 +203,7 @@ static int add_rebase_item(const struct undoing *undoing, const struct plan_item
 	int rc = 0;
 
 	if (effect && effect->hidden) {
-		taken = nothing;
+		taken = no_version;
 		merged = true;
 	} else if (entry && S_ISREG(entry->old.mode) && S_ISREG(taken.mode) &&
 		   version_same_data(undoing->layer->store, &entry->old, &item->merge.real) != 1) {

@@ -2,7 +2,6 @@
 
 #include "base/dirs.h"
 #include "base/path.h"
-#include "base/real.h"
 #include "base/sync.h"
 
 #include <sys/sysmacros.h>
@@ -127,25 +126,17 @@ int work_dirs_choose(struct work_dirs *work_dirs, const char *dir, const struct 
 	return (int)work_dirs->list->len - 1;
 }
 
-static int create(const struct work_dirs *work_dirs, guint number)
-{
-	g_autofree char *link = link_path(work_dirs, number);
-	const char *path = work_dir_path(work_dirs, number), *name;
-	scoped_fd parent = real_open_parent(path, &name);
-
-	if (parent < 0)
-		return parent;
-	/* The symlink comes first, so that recovery finds every directory after a kill. */
-	return symlink(path, link) < 0 || mkdirat(parent, name, 0700) < 0 ? -errno : 0;
-}
-
 int work_dirs_create(struct work_dirs *work_dirs, struct ws_error *err)
 {
 	for (guint i = 1; i < work_dirs->list->len; i++) {
-		int rc = create(work_dirs, i);
+		g_autofree char *link = link_path(work_dirs, i);
+		const char *path = work_dir_path(work_dirs, i), *name;
+		scoped_fd parent = real_open_parent(path, &name);
 
-		if (rc < 0)
-			return ws_fail(err, rc, "cannot create '%s'", work_dir_path(work_dirs, i));
+		/* The symlink comes first, so that recovery finds every directory after a kill. */
+		if (parent < 0 || symlink(path, link) < 0 || mkdirat(parent, name, 0700) < 0)
+			return ws_fail(err, parent < 0 ? parent : errno, "cannot create '%s'",
+				       path);
 	}
 	return 0;
 }

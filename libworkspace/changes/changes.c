@@ -12,8 +12,6 @@ const char *const change_flag_names[] = {
 	"autorun", "secret", "destroys", "conflict", "ignored", "scratch", NULL,
 };
 
-static const struct version nothing;
-
 bool change_is_dir(const struct change *change)
 {
 	return S_ISDIR(change->old->mode) || S_ISDIR(change->new->mode);
@@ -152,9 +150,9 @@ static void add_entry(struct changes *changes, const struct diff_entry *entry)
 		return;
 	if (!old->mode || !new->mode || S_ISDIR(old->mode) != S_ISDIR(new->mode)) {
 		if (old->mode)
-			add_change(changes, CHANGE_DELETED, entry->path, old, &nothing);
+			add_change(changes, CHANGE_DELETED, entry->path, old, &no_version);
 		if (new->mode)
-			add_change(changes, CHANGE_ADDED, entry->path, &nothing, new);
+			add_change(changes, CHANGE_ADDED, entry->path, &no_version, new);
 	} else if ((old->mode ^ new->mode) & S_IFMT) {
 		add_change(changes, CHANGE_RETYPED, entry->path, old, new);
 	} else if (old->mode != new->mode || !has_same_data(changes, entry)) {

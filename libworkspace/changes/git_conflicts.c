@@ -1,7 +1,6 @@
 #include "changes/git_conflicts.h"
 
 #include "base/path.h"
-#include "changes/follow.h"
 #include "changes/internal.h"
 #include "changes/merge.h"
 #include "git/tree_builder.h"
@@ -15,22 +14,19 @@
 /* Appends the tips of the branches and tags that the sandbox moved, except for its HEAD. */
 static int add_branches(struct gitdir *gitdir, GString *tips, struct ws_error *err)
 {
-	g_autoptr(GHashTable) view = NULL, pinned = NULL;
+	g_autoptr(GPtrArray) changed = NULL;
 	scoped_head head = { 0 };
-	GHashTableIter iter;
-	char *name, *id;
-	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
+	int rc = refs_changed(gitdir, &changed, err) ?: refs_head(gitdir, SIDE_VIEW, &head, err);
 
-	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0 ||
-	    (rc = refs_head(gitdir, SIDE_VIEW, &head, err)) < 0)
-		return rc;
-	g_hash_table_iter_init(&iter, view);
-	while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&id))
-		if ((g_str_has_prefix(name, "refs/heads/") ||
-		     g_str_has_prefix(name, "refs/tags/")) &&
-		    g_strcmp0(id, head.id) && g_strcmp0(id, g_hash_table_lookup(pinned, name)))
-			g_string_append_printf(tips, "%s\n", id);
-	return 0;
+	for (guint i = 0; rc == 0 && i < changed->len; i++) {
+		const struct ref_update *ref = changed->pdata[i];
+
+		if ((g_str_has_prefix(ref->name, "refs/heads/") ||
+		     g_str_has_prefix(ref->name, "refs/tags/")) &&
+		    g_strcmp0(ref->new_id, head.id))
+			id_lines_add(tips, ref->new_id);
+	}
+	return rc;
 }
 
 /* Appends the commits that the sandbox made on a detached HEAD and then left, from the reflog. */
@@ -38,16 +34,16 @@ static int add_detached(struct gitdir *gitdir, GString *tips, struct ws_error *e
 {
 	const char *dir = gitdir->repo->dir;
 	g_autofree char *path = path_join(dir, "logs/HEAD");
-	g_autoptr(GBytes) view = NULL, pinned = NULL;
+	g_autoptr(GBytes) pinned = NULL;
+	g_auto(GStrv) lines = NULL;
 
 	if (!layer_diff_find(gitdir->diff, path))
 		return 0;
-	int rc = gitdir_read(gitdir, SIDE_VIEW, dir, "logs/HEAD", &view, err)
+	int rc = gitdir_read_lines(gitdir, SIDE_VIEW, dir, "logs/HEAD", &lines, err)
 			 ?: gitdir_read(gitdir, SIDE_PINNED, dir, "logs/HEAD", &pinned, err);
 
-	if (rc < 0 || !view)
+	if (rc < 0)
 		return rc;
-	g_auto(GStrv) lines = g_strsplit_set(g_bytes_get_data(view, NULL) ?: "", "\n", 0);
 	const char *users = pinned ? g_bytes_get_data(pinned, NULL) ?: "" : "";
 
 	for (guint i = 1; lines[0] && lines[i]; i++) {
@@ -70,7 +66,6 @@ static int list_stashed_paths(struct gitdir *gitdir, GPtrArray **paths, struct w
 				 "--diff-merges=first-parent", "--ignore-missing", "--stdin"),
 		.text = revisions,
 	};
-	const struct git_repo *safe_repo;
 	int rc = add_detached(gitdir, revisions, err);
 
 	if (rc >= 0 && refs_touched(gitdir) && (rc = refs_new_stashes(gitdir, revisions, err)) >= 0)
@@ -85,8 +80,7 @@ static int list_stashed_paths(struct gitdir *gitdir, GPtrArray **paths, struct w
 		if (head.id)
 			g_string_append_printf(revisions, "^%s\n", head.id);
 	}
-	return safe_repo_open(gitdir, &safe_repo, err)
-		       ?: git_run_fields(safe_repo, &call, paths, err);
+	return safe_repo_open(gitdir, err) ?: git_run_fields(gitdir->safe_repo, &call, paths, err);
 }
 
 /* Whether the view still has the user's uncommitted edit, that from base->like to base. */
@@ -133,16 +127,6 @@ static bool is_at_stake(const struct layer_diff *diff, const struct diff_entry *
 	       !versions_agree(diff->store, &real, &entry->new);
 }
 
-static void add_blob(GArray *blobs, const char *path, const struct version *version,
-		     struct tree_entry committed)
-{
-	static const struct version absent;
-	struct blob blob = { path, version_has_content(version) ? version : &absent,
-			     .like = committed };
-
-	g_array_append_val(blobs, blob);
-}
-
 /* Adds the state of each affected file of one work tree to the table, by absolute path. */
 static int find_stashed_in(struct gitdir *gitdir, GHashTable *stashed, struct ws_error *err)
 {
@@ -174,8 +158,8 @@ static int find_stashed_in(struct gitdir *gitdir, GHashTable *stashed, struct ws
 		const char *path = paths->pdata[i];
 		const struct diff_entry *entry = gitdir_pending(gitdir, path);
 
-		add_blob(bases, path, &entry->old, tree_builder_get(committed, path));
-		add_blob(views, path, &entry->new, tree_builder_get(committed, path));
+		blobs_add(bases, path, &entry->old, tree_builder_get(committed, path));
+		blobs_add(views, path, &entry->new, tree_builder_get(committed, path));
 	}
 	rc = blobs_hash(gitdir, bases, err) ?: blobs_hash(gitdir, views, err);
 	for (guint i = 0; rc >= 0 && i < paths->len; i++)

@@ -37,24 +37,23 @@ static void add_count(const struct inventory *inventory, const struct gitdir *gi
 			   g_strdup_printf("%u %s", count, count == 1 ? one : many));
 }
 
-/* Adds the name of each ref in view that differs from both the pinned and the real one. */
-static void add_refs(const struct inventory *inventory, struct gitdir *gitdir, GHashTable *view)
+/* Adds the name of each ref in the view that differs from both the pinned and the real one. */
+static void add_refs(const struct inventory *inventory, struct gitdir *gitdir)
 {
-	g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(view), (GCompareFunc)strcmp);
-	g_autoptr(GHashTable) pinned = NULL;
+	g_autoptr(GPtrArray) changed = NULL;
 
-	if (refs_list(gitdir, SIDE_PINNED, &pinned, NULL) < 0)
-		return;
-	for (const GList *link = names; link; link = link->next) {
-		const char *name = link->data, *id = g_hash_table_lookup(view, name);
+	refs_changed(gitdir, &changed, NULL);
+	for (guint i = 0; changed && i < changed->len; i++) {
+		const struct ref_update *ref = changed->pdata[i];
+		const char *name = ref->name;
 		bool is_work = path_within(name, "refs/heads") || path_within(name, "refs/tags");
 		g_autofree char *real = NULL;
 
-		if ((is_work && !inventory->with_work) || !strcmp(name, "refs/stash") ||
-		    !g_strcmp0(id, g_hash_table_lookup(pinned, name)))
+		if (!ref->new_id || (is_work && !inventory->with_work) ||
+		    !strcmp(name, "refs/stash"))
 			continue;
 		refs_resolve(gitdir, SIDE_REAL, name, &real, NULL);
-		if (g_strcmp0(id, real))
+		if (g_strcmp0(ref->new_id, real))
 			add_phrase(inventory, gitdir, g_strdup(name));
 	}
 }
@@ -63,11 +62,9 @@ static void add_refs(const struct inventory *inventory, struct gitdir *gitdir, G
 static void read_reflog(struct gitdir *gitdir, enum gitdir_side side, GHashTable *ids,
 			GHashTable *moved)
 {
-	g_autoptr(GBytes) log = NULL;
+	g_auto(GStrv) lines = NULL;
 
-	gitdir_read(gitdir, side, gitdir->repo->dir, "logs/HEAD", &log, NULL);
-	g_auto(GStrv) lines = g_strsplit_set(log ? g_bytes_get_data(log, NULL) ?: "" : "", "\n", 0);
-
+	gitdir_read_lines(gitdir, side, gitdir->repo->dir, "logs/HEAD", &lines, NULL);
 	for (char **line = lines; *line; line++) {
 		if (g_str_has_suffix(*line, "\t" REFLOG_SYNC) &&
 		    is_object_id(*line, gitdir->digits))
@@ -94,7 +91,6 @@ static guint count_lost(const struct inventory *inventory, struct gitdir *gitdir
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) input = g_string_new(NULL);
 	g_autofree char *count = NULL;
-	const struct git_repo *safe_repo;
 	scoped_head head = { 0 };
 	GHashTableIter iter;
 	char *id;
@@ -108,7 +104,7 @@ static guint count_lost(const struct inventory *inventory, struct gitdir *gitdir
 		if (!g_hash_table_contains(known, id) && g_strcmp0(id, head.id) &&
 		    !g_hash_table_contains(inventory->marks, id))
 			g_string_append_printf(input, "%s\n", id);
-	if (!input->len || safe_repo_open(gitdir, &safe_repo, NULL) < 0)
+	if (!input->len || safe_repo_open(gitdir, NULL) < 0)
 		return 0;
 	if (head.id)
 		g_string_append_printf(input, "^%s\n", head.id);
@@ -120,8 +116,9 @@ static guint count_lost(const struct inventory *inventory, struct gitdir *gitdir
 		.text = input,
 	};
 
-	return git_run_line(safe_repo, &call, &count, NULL) < 0 ? 0
-								: g_ascii_strtoull(count, NULL, 10);
+	return git_run_line(gitdir->safe_repo, &call, &count, NULL) < 0
+		       ? 0
+		       : g_ascii_strtoull(count, NULL, 10);
 }
 
 /* Adds the commits, stashes and refs of one pinned work tree. */
@@ -137,7 +134,7 @@ static void add_state(const struct inventory *inventory, struct gitdir *gitdir)
 		add_count(inventory, gitdir, sandbox.commits->len, "commit", "commits");
 		add_count(inventory, gitdir, sandbox.stashes, "stash", "stashes");
 	}
-	add_refs(inventory, gitdir, refs);
+	add_refs(inventory, gitdir);
 	add_count(inventory, gitdir, count_lost(inventory, gitdir, refs),
 		  "commit that only the reflog has", "commits that only the reflog has");
 }

@@ -1,10 +1,10 @@
 #include "changes/git_work.h"
 
 #include "base/path.h"
+#include "changes/internal.h"
 #include "git/refs.h"
 #include "git/revisions.h"
 #include "gitstate/blobs.h"
-#include "gitstate/gitdir.h"
 #include "gitstate/index_changes.h"
 #include "gitstate/preserve.h"
 #include "gitstate/safe_repo.h"
@@ -61,20 +61,6 @@ static GHashTable *deltas_by_path(const GPtrArray *deltas)
 	return paths;
 }
 
-/* The change that writes a file at path, or NULL. */
-static const struct change *find_write(const struct changes *changes, const char *path)
-{
-	for (guint i = changes_position(changes, path); i < changes->list->len; i++) {
-		const struct change *change = changes->list->pdata[i];
-
-		if (strcmp(change->path, path))
-			break;
-		if (version_has_content(change->new))
-			return change;
-	}
-	return NULL;
-}
-
 static bool view_has_file(const struct layer_diff *diff, const char *path)
 {
 	const struct diff_entry *entry = layer_diff_find(diff, path);
@@ -82,19 +68,6 @@ static bool view_has_file(const struct layer_diff *diff, const char *path)
 
 	return entry ? version_has_content(&entry->new)
 		     : real_stat(path, &info) == 0 && !S_ISDIR(info.mode);
-}
-
-/* Adds each blob that does not hash to its committed version, which is in like. */
-static void add_overwritten(GPtrArray *list, struct gitdir *gitdir, GArray *blobs)
-{
-	int rc = blobs_hash(gitdir, blobs, NULL);
-
-	for (guint i = 0; i < blobs->len; i++) {
-		const struct blob *blob = &g_array_index(blobs, struct blob, i);
-
-		if (rc < 0 || strcmp(blob->tree_entry.id, blob->like.id))
-			add_file(list, blob->path, UNREVIEWED_OVERWRITTEN);
-	}
 }
 
 GPtrArray *unreviewed_find(struct gitdir *gitdir, const struct changes *changes,
@@ -110,8 +83,10 @@ GPtrArray *unreviewed_find(struct gitdir *gitdir, const struct changes *changes,
 		const char *name = link->data;
 		const struct delta *only = g_hash_table_lookup(contents, name);
 		g_autofree char *path = path_join(gitdir->repo->top, name);
-		const struct change *change = find_write(changes, path);
+		const struct change *change = changes_find(changes, path, true);
 
+		if (change && !version_has_content(change->new))
+			change = NULL;
 		if (change ? change->flags & FLAG_SECRET : policy_is_secret(diff->policy, path))
 			add_file(list, name, UNREVIEWED_SECRET);
 		else if (!change)
@@ -123,11 +98,17 @@ GPtrArray *unreviewed_find(struct gitdir *gitdir, const struct changes *changes,
 		else if (!only || version_holes(diff->store, change->new) > HOLES_MAX)
 			add_file(list, name, UNREVIEWED_OVERWRITTEN);
 		else
-			g_array_append_vals(
-				blobs, &(struct blob){ name, change->new, .like = only->new }, 1);
+			blobs_add(blobs, name, change->new, only->new);
 	}
-	if (blobs->len)
-		add_overwritten(list, gitdir, blobs);
+	int rc = blobs->len ? blobs_hash(gitdir, blobs, NULL) : 0;
+
+	/* Each blob's like is its committed version. */
+	for (guint i = 0; i < blobs->len; i++) {
+		const struct blob *blob = &g_array_index(blobs, struct blob, i);
+
+		if (rc < 0 || strcmp(blob->tree_entry.id, blob->like.id))
+			add_file(list, blob->path, UNREVIEWED_OVERWRITTEN);
+	}
 	g_ptr_array_sort(list, compare);
 	return list;
 }
@@ -222,10 +203,9 @@ static int find_unreviewed(struct gitdir *gitdir, const struct changes *changes,
 			   struct ws_error *err)
 {
 	g_autoptr(GPtrArray) deltas = NULL;
-	const struct git_repo *safe_repo;
-	int rc = safe_repo_open(gitdir, &safe_repo, err);
+	int rc = safe_repo_open(gitdir, err);
 
-	if (rc < 0 || (rc = deltas_in_commits(safe_repo, tips, known, &deltas, err)) < 0)
+	if (rc < 0 || (rc = deltas_in_commits(gitdir->safe_repo, tips, known, &deltas, err)) < 0)
 		return rc;
 	g_ptr_array_unref(*out);
 	*out = unreviewed_find(gitdir, changes, deltas);

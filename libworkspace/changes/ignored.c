@@ -245,13 +245,11 @@ static bool is_tracked(const struct ignore_walk *walk, struct repo_indexes index
 static struct index_file *read_new_index(const struct ignore_walk *walk)
 {
 	scoped(gitdir) gitdir = created_open(walk->changes->ws, walk->changes->diff, walk->top);
-	const struct git_repo *safe_repo;
 	struct index_file *index = NULL;
 	g_autofree char *file = NULL;
 
-	if (gitdir && safe_repo_open(gitdir, &safe_repo, NULL) == 0 &&
-	    safe_repo_index(gitdir, SIDE_VIEW, &file, NULL) == 0)
-		index_read(&index, safe_repo, file, NULL, NULL);
+	if (gitdir && safe_repo_index(gitdir, SIDE_VIEW, &file, NULL) == 0)
+		index_read(&index, gitdir->safe_repo, file, NULL, NULL);
 	return index;
 }
 

@@ -7,11 +7,6 @@
 
 #include <zlib.h>
 
-static int read_side(struct store *store, const struct version *version, GBytes **out)
-{
-	return version_has_content(version) ? version_read(store, version, out) : 0;
-}
-
 /* Whether the policy hides the old file, as it may have since the sandbox changed it. */
 static bool has_hidden_base(const struct changes *changes, const struct change *change)
 {
@@ -38,9 +33,10 @@ struct file_comparison compare_change(const struct changes *changes, const struc
 	if (MAX(change->old->size, change->new->size) > MERGE_SIZE_MAX)
 		return (struct file_comparison){ .body = BODY_HUGE };
 
-	int rc = read_side(store, change->old, &old);
-	if (rc == 0)
-		rc = read_side(store, change->new, &new);
+	int rc = version_has_content(change->old) ? version_read(store, change->old, &old) : 0;
+
+	if (rc == 0 && version_has_content(change->new))
+		rc = version_read(store, change->new, &new);
 	if (rc < 0)
 		return (struct file_comparison){ .body = rc == -EFBIG ? BODY_HUGE : BODY_LOST };
 	if (!as_text && (lines_are_binary(old) || lines_are_binary(new)))
@@ -183,8 +179,6 @@ static int render_literal(struct store *store, const struct version *version,
 #define READABLE_SIZE_MAX ((size_t)1024 * 1024)
 
 #define SHORT_ID 12
-
-static const struct version nothing;
 
 /* The context for rendering one file of a patch. */
 struct file_patch {
@@ -454,7 +448,7 @@ static const char *render_file(struct file_patch patch, const struct change *cha
 		return render_diff(patch, change);
 
 	/* A patch cannot change a file's type. */
-	removal.new = addition.old = &nothing;
+	removal.new = addition.old = &no_version;
 	addition.flags &= ~FLAG_DESTROYS;
 	const char *missing = render_diff(patch, &removal);
 	return render_diff(patch, &addition) ?: missing;

@@ -4,8 +4,6 @@
 #include "base/real.h"
 #include "changes/database.h"
 
-#define PERMISSIONS 07777
-
 /* The inputs and the output of one reconcile(). */
 struct reconciler {
 	const struct layer_diff *diff;
@@ -206,8 +204,8 @@ static uint32_t merged_permissions(const struct reconciler *rec)
 	uint32_t changed = rec->base->mode ^ view;
 
 	if (!rec->base->mode)
-		return (real | (view & 0111)) & PERMISSIONS;
-	return ((real & ~changed) | (view & changed)) & PERMISSIONS;
+		return (real | (view & 0111)) & ALLPERMS;
+	return ((real & ~changed) | (view & changed)) & ALLPERMS;
 }
 
 /* Records a clean merge with the content of data and the merged permissions. */
@@ -293,14 +291,6 @@ static int reconcile_contents(struct reconciler *rec, bool is_rename)
 	return 0;
 }
 
-static void reconcile_deletion(struct reconciler *rec)
-{
-	if (same_data(rec, rec->base, &rec->out->real))
-		set_clean(rec, REAL_UNCHANGED);
-	else
-		set_conflict(rec, CONFLICT_DELETED_EDITED, true);
-}
-
 /* Reconciles anything but a directory with the real file at the base's path. */
 static int reconcile_file(struct reconciler *rec, bool is_rename)
 {
@@ -324,8 +314,10 @@ static int reconcile_file(struct reconciler *rec, bool is_rename)
 		set_conflict(rec, CONFLICT_HIDDEN, true);
 	else if (view->mode)
 		return reconcile_contents(rec, is_rename);
+	else if (same_data(rec, base, real))
+		set_clean(rec, REAL_UNCHANGED);
 	else
-		reconcile_deletion(rec);
+		set_conflict(rec, CONFLICT_DELETED_EDITED, true);
 	return 0;
 }
 
@@ -367,8 +359,7 @@ static bool is_base_database(const struct reconciler *rec, const struct database
 
 static bool has_real_log(const struct reconciler *rec, const char *path)
 {
-	const struct database real =
-		database_in_real(path, &(struct version){ 0 }, rec->out->strings);
+	const struct database real = database_in_real(path, &no_version, rec->out->strings);
 
 	return database_has_log(rec->diff->store, &real);
 }

@@ -1,11 +1,9 @@
 #include "commit/internal.h"
 
-#include "base/io.h"
 #include "base/sync.h"
 #include "changes/changes.h"
 #include "changes/pathspec.h"
-
-#include <stdio.h>
+#include "gitstate/safe_repo.h"
 
 /*
  * Handles applied symlinks whose target only the sandbox's git directory has. git-annex content is
@@ -14,21 +12,6 @@
 
 /* An object of git-annex's default backend, whose key holds its SHA-256. Git never reads it. */
 #define ANNEXED "^annex/objects/\\w{2,3}/\\w{2,3}/(SHA256E?-s\\d+--([0-9a-f]{64})[^/]*)/\\1$"
-
-struct annex_object {
-	const struct diff_entry *entry;
-	char *git_dir, *path; /* the destination */
-	char *sum;
-};
-
-static void annexed_clear(void *data)
-{
-	struct annex_object *annexed = data;
-
-	g_free(annexed->git_dir);
-	g_free(annexed->path);
-	g_free(annexed->sum);
-}
 
 /* The target of a symlink, if it is in a git directory and no apply will write it; else NULL. */
 static const struct diff_entry *link_target_in_git_dir(const struct changes *changes,
@@ -62,9 +45,9 @@ static char *find_git_dir(const struct commits *commits, const char *link, const
 	return *inside ? g_strdup(repo->common_dir) : NULL;
 }
 
-/* Adds entry, the target of link, to list. Refuses it unless it is git-annex content. */
-static int add_annexed(GArray *list, const struct commits *commits, const char *link,
-		       const struct diff_entry *entry, struct ws_error *err)
+/* Refuses entry, the target of link, unless it is git-annex content. Then copies it, if asked. */
+static int handle_target(struct store *store, const struct commits *commits, const char *link,
+			 const struct diff_entry *entry, bool copies, struct ws_error *err)
 {
 	g_autoptr(GRegex) regex =
 		g_regex_new(ANNEXED, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
@@ -79,62 +62,42 @@ static int add_annexed(GArray *list, const struct commits *commits, const char *
 			     "name the other paths.");
 		return -EXDEV;
 	}
-	struct annex_object annexed = { entry, g_strdup(dir), path_join(dir, inside),
-					g_match_info_fetch(match, 2) };
+	if (!copies)
+		return 0;
+	g_autofree char *path = path_join(dir, inside), *parent = path_parent(path);
+	g_autofree char *sum = g_match_info_fetch(match, 2);
+	int rc = copy_checked(store, &entry->new, sum, path, 0444, true);
 
-	g_array_append_val(list, annexed);
-	return 0;
+	for (; rc == 0 && path_within(parent, dir); *strrchr(parent, '/') = '\0')
+		rc = sync_path(parent);
+	if (rc > 0)
+		return ws_refuse(err, EBADMSG,
+				 "cannot copy '%s': its content does not match its key",
+				 entry->path);
+	return rc < 0 ? ws_fail(err, rc, "cannot copy '%s'", entry->path) : 0;
 }
 
-/* Copies one object durably. Returns -EBADMSG if it does not match its key. */
-static int copy_annexed(struct store *store, const struct annex_object *annexed)
+static int handle_links(const struct commit_request *request, const struct commits *commits,
+			bool copies, struct ws_error *err)
 {
-	g_autofree char *dir = path_parent(annexed->path);
-	g_autofree char *partial = g_strconcat(annexed->path, ".cowfs", NULL);
+	int rc = 0;
 
-	if (version_holes(store, &annexed->entry->new) > HOLES_MAX)
-		return -EFBIG;
-	if (g_mkdir_with_parents(dir, 0777) < 0)
-		return -errno;
-	scoped_fd source = version_open(store, &annexed->entry->new);
+	for (guint i = 0; rc >= 0 && i < request->files->len; i++) {
+		const struct commit_file *file = request_file(request, i);
+		const struct diff_entry *entry = link_target_in_git_dir(request->changes, file);
 
-	unlink(partial);
-	int rc = source < 0 ? source : copy_to_new(partial, 0444, source);
-
-	if (rc >= 0)
-		rc = file_has_sha256(partial, annexed->sum) ? sync_path(partial) : -EBADMSG;
-	if (rc >= 0 && rename(partial, annexed->path) < 0)
-		rc = -errno;
-	unlink(partial);
-	for (; rc >= 0 && path_within(dir, annexed->git_dir); *strrchr(dir, '/') = '\0')
-		rc = sync_path(dir);
+		if (entry)
+			rc = handle_target(request->changes->diff->store, commits, file->path,
+					   entry, copies, err);
+	}
 	return rc;
 }
 
 int annex_copy_linked(const struct commit_request *request, const struct commits *commits,
 		      struct ws_error *err)
 {
-	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct annex_object));
-	int rc = 0;
+	/* All links are checked first, so that a refusal leaves nothing behind. */
+	int rc = handle_links(request, commits, false, err);
 
-	g_array_set_clear_func(list, annexed_clear);
-	for (guint i = 0; rc >= 0 && i < request->files->len; i++) {
-		const struct commit_file *file = request_file(request, i);
-		const struct diff_entry *entry = link_target_in_git_dir(request->changes, file);
-
-		if (entry)
-			rc = add_annexed(list, commits, file->path, entry, err);
-	}
-	for (guint i = 0; rc >= 0 && !request->options.dry_run && i < list->len; i++) {
-		const struct annex_object *annexed = &g_array_index(list, struct annex_object, i);
-
-		rc = copy_annexed(request->changes->diff->store, annexed);
-		if (rc == -EBADMSG)
-			ws_refuse(err, EBADMSG,
-				  "cannot copy '%s': its content does not match its key",
-				  annexed->entry->path);
-		else if (rc < 0)
-			ws_fail(err, rc, "cannot copy '%s'", annexed->entry->path);
-	}
-	return rc;
+	return rc < 0 || request->options.dry_run ? rc : handle_links(request, commits, true, err);
 }

@@ -1,8 +1,6 @@
 #include "commit/internal.h"
 
-/*
- * Three-way merges of tree entries and blobs, in memory, and a cherry-pick that is built on them.
- */
+/* Three-way merges of tree entries and blobs, in memory, and a cherry-pick built on them. */
 
 enum trivial_merge {
 	MERGED,

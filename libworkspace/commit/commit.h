@@ -82,8 +82,7 @@ struct commits {
 	int64_t generation; /* of the layer when it was read */
 };
 
-/* Makes the commits and the next indexes. Writes objects, but changes no ref, index or work tree.
- */
+/* Makes the commits and next indexes. Writes objects, but changes no ref, index or work tree. */
 int commits_prepare(struct commits **out, const struct commit_request *request,
 		    struct ws_error *err);
 

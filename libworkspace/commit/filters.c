@@ -14,7 +14,6 @@
 
 struct filter_check {
 	const struct target *target;
-	const struct layer_diff *diff;
 	GHashTable *files;    /* from each path that is to be hashed to its struct version */
 	GHashTable *settings; /* those that the sandbox has added or changed */
 	struct gitdir *gitdir;
@@ -75,7 +74,7 @@ static void read_settings(const struct filter_check *check)
 
 		if (!now || !g_hash_table_add(seen, g_strdup(path)))
 			continue;
-		if (layer_diff_find(check->diff, path))
+		if (layer_diff_find(check->gitdir->diff, path))
 			add_changed_settings(check, path, now);
 		if (!strcasestr(g_bytes_get_data(now, NULL) ?: "", "[include"))
 			continue;
@@ -174,8 +173,8 @@ static int ask_filters(const struct filter_check *check, GHashTable *texts, cons
 		       GPtrArray **answer, struct ws_error *err)
 {
 	g_autoptr(GString) lines = g_string_new(NULL);
-	const struct git_repo *safe_repo;
-	int rc = safe_repo_open(check->gitdir, &safe_repo, err);
+	int rc = safe_repo_open(check->gitdir, err);
+	const struct git_repo *safe_repo = check->gitdir->safe_repo;
 
 	if (rc < 0 || (rc = write_attributes(texts, safe_repo->dir, err)) < 0)
 		return rc;
@@ -278,7 +277,7 @@ int filters_check(const struct target *target, struct ws_error *err)
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	scoped(gitdir) gitdir =
 		gitdir_new(changes->ws, changes->diff, git_repo_new(repo->top, repo->common_dir));
-	const struct filter_check check = { target, changes->diff, files, settings, gitdir };
+	const struct filter_check check = { target, files, settings, gitdir };
 
 	for (guint i = 0; i < target->files->len; i++) {
 		struct commit_file *file = target->files->pdata[i];

@@ -4,9 +4,7 @@
 #include "git/config.h"
 #include "git/index.h"
 
-/*
- * Runs a repository's commit hooks: always the user's real scripts, never the sandbox's versions.
- */
+/* Runs a repository's commit hooks: always the user's real scripts, never the sandbox's. */
 
 /* The hooks that run on one event, such as "pre-commit". */
 struct hook_event {
@@ -124,20 +122,6 @@ char *hooks_fingerprint(const struct worktree *wt)
 	return NULL;
 }
 
-/*
- * Appends "git hook run" if config has hooks; else the script, since an old git lacks "git hook".
- */
-static void add_command(GStrvBuilder *builder, const struct hook_event *event)
-{
-	g_autofree char *dir = g_strconcat("core.hooksPath=", event->dir, NULL);
-
-	if (g_hash_table_size(event->commands))
-		g_strv_builder_addv(builder, (const char **)GIT_ARGS("git", "-c", dir, "hook",
-								     "run", event->name, "--"));
-	else
-		g_strv_builder_add(builder, event->scripts->pdata[0]);
-}
-
 /* Runs an event's hooks with call->args, if any. As in git, sh runs a script without "#!". */
 static int run_hooks(const struct git_repo *repo, const struct hook_event *event,
 		     const struct git_call *call, struct ws_error *err)
@@ -146,15 +130,20 @@ static int run_hooks(const struct git_repo *repo, const struct hook_event *event
 		return 0;
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_auto(GStrv) env = g_environ_setenv(git_environment(repo, call), "GIT_EDITOR", ":", true);
+	g_autofree char *dir = g_strconcat("core.hooksPath=", event->dir, NULL);
 	GHashTableIter commands;
 	void *key, *command;
 
 	g_hash_table_iter_init(&commands, event->commands);
 	while (g_hash_table_iter_next(&commands, &key, &command))
 		env = gitconfig_export(env, key, command);
-	g_strv_builder_addv(
-		builder, (const char **)GIT_ARGS("sh", "-c", "exec \"$0\" \"$@\" </dev/null >&2"));
-	add_command(builder, event);
+	g_strv_builder_add_many(builder, "sh", "-c", "exec \"$0\" \"$@\" </dev/null >&2", NULL);
+	/* Only hooks in config need "git hook", which an old git lacks. */
+	if (g_hash_table_size(event->commands))
+		g_strv_builder_add_many(builder, "git", "-c", dir, "hook", "run", event->name, "--",
+					NULL);
+	else
+		g_strv_builder_add(builder, event->scripts->pdata[0]);
 	if (call->args)
 		g_strv_builder_addv(builder, (const char **)call->args);
 
@@ -193,9 +182,7 @@ static void link_directory(const char *real, const char *link)
 	}
 }
 
-/*
- * Links untracked directories into the checkout: hooks find their tools in node_modules and such.
- */
+/* Links untracked directories into the checkout: hooks find tools in node_modules and such. */
 static int link_untracked(const struct git_repo *repo, const char *work_tree, struct ws_error *err)
 {
 	const struct git_call list = { .args = GIT_ARGS("ls-files", "-z", "--others",

@@ -73,12 +73,6 @@ static int copy_remotes(struct gitdir *source, const struct git_repo *repo, stru
 	return rc;
 }
 
-/* refs/replace/ is not imported: it would make one commit show as another. */
-static bool is_allowed_ref(const char *name)
-{
-	return matches("^refs/(heads|tags|remotes|notes)/", name);
-}
-
 /* Copies the allowed refs, the stashes, and the objects that they and HEAD need. */
 static int copy_history(struct gitdir *source, const struct head *head, const struct git_repo *repo,
 			struct ws_error *err)
@@ -86,7 +80,6 @@ static int copy_history(struct gitdir *source, const struct head *head, const st
 	g_autoptr(GString) tips = g_string_new(NULL), updates = g_string_new(NULL);
 	g_autoptr(GPtrArray) stashes = NULL;
 	g_autoptr(GHashTable) refs = NULL;
-	const struct git_repo *safe_repo;
 	GHashTableIter iter;
 	char *name, *id;
 	int rc = refs_list(source, SIDE_VIEW, &refs, err);
@@ -95,18 +88,18 @@ static int copy_history(struct gitdir *source, const struct head *head, const st
 		return rc;
 	g_hash_table_iter_init(&iter, refs);
 	while (g_hash_table_iter_next(&iter, (void **)&name, (void **)&id)) {
-		if (!is_allowed_ref(name))
+		/* refs/replace/ is not imported: it would make one commit show as another. */
+		if (!matches("^refs/(heads|tags|remotes|notes)/", name))
 			continue;
-		g_string_append_printf(tips, "%s\n", id);
+		id_lines_add(tips, id);
 		g_string_append_printf(updates, "create %s %s\n", name, id);
 	}
 	for (guint i = 0; i < stashes->len; i++)
-		g_string_append_printf(tips, "%s\n", (char *)stashes->pdata[i]);
-	if (head->id)
-		g_string_append_printf(tips, "%s\n", head->id);
-	if (!tips->len || (rc = safe_repo_open(source, &safe_repo, err)) < 0 ||
+		id_lines_add(tips, stashes->pdata[i]);
+	id_lines_add(tips, head->id);
+	if (!tips->len || (rc = safe_repo_open(source, err)) < 0 ||
 	    (rc = gitdir_copy_shallow(source, repo->dir, err)) < 0 ||
-	    (rc = objects_transfer(safe_repo, repo, tips, NULL, err)) < 0 ||
+	    (rc = objects_transfer(source->safe_repo, repo, tips, NULL, err)) < 0 ||
 	    (rc = run(repo, GIT_ARGS(GIT_DURABLY, "update-ref", "--stdin"), updates, err)) < 0)
 		return rc;
 	for (guint i = 0; rc >= 0 && i < stashes->len; i++)
@@ -318,16 +311,7 @@ static int git_dir_changed(const struct git_repo *repo, const struct import_time
 	return 0;
 }
 
-static int refs_changed(const struct git_repo *repo, const char *imported, struct ws_error *err)
-{
-	g_autofree char *sum = NULL;
-
-	return sum_refs(repo, &sum, err) ?: g_strcmp0(sum, imported) != 0;
-}
-
-/*
- * Returns 1 if the user has changed the work tree or the index, which was imported equal to HEAD.
- */
+/* Returns 1 if the user has changed the work tree or the index, which began equal to HEAD. */
 static int files_changed(const struct git_repo *repo, const struct import_time *since,
 			 struct ws_error *err)
 {
@@ -369,10 +353,14 @@ int import_was_used(const struct commit_record *record, int64_t time, int64_t un
 	struct import_time since = { .time = time, .undone = MAX(time, undone) };
 	scoped(git_repo) repo = record_repo(record);
 	g_autofree char *unused = path_join(repo->dir, "objects/info");
+	g_autofree char *sum = NULL;
 	struct file_info info;
 
 	/* Git rarely touches objects/info, so a new ctime there means that all are new. */
 	since.by_ctime = real_stat(unused, &info) < 0 || info.ctime <= since.time;
-	return git_dir_changed(repo, &since, err) ?: refs_changed(repo, record->refs_sum, err) ?:
-		       files_changed(repo, &since, err);
+	int rc = git_dir_changed(repo, &since, err) ?: sum_refs(repo, &sum, err);
+
+	if (rc != 0)
+		return rc;
+	return g_strcmp0(sum, record->refs_sum) ? 1 : files_changed(repo, &since, err);
 }

@@ -24,23 +24,6 @@ int index_copy(const char *from, const char *to)
 	return 0;
 }
 
-/* Maps an index file. A missing one gives no bytes. */
-static GBytes *map_index(const char *path)
-{
-	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
-
-	return file ? g_mapped_file_get_bytes(file) : g_bytes_new(NULL, 0);
-}
-
-bool index_merge_is_stale(const char *git_dir, const char *path, size_t digits)
-{
-	g_autofree char *real = path_join(git_dir, "index");
-	g_autofree char *kept = g_strconcat(path, ".before", NULL);
-	g_autoptr(GBytes) before = map_index(kept), now = map_index(real);
-
-	return !g_bytes_equal(before, now) && !index_only_refreshed(before, now, digits);
-}
-
 /* Copies the index to PATH.before and to path. They may be links: git never writes in place. */
 static int copy_real_index(const struct worktree *wt, const char *path, struct ws_error *err)
 {

@@ -3,6 +3,7 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/sync.h"
+#include "git/index.h"
 #include "git/refs.h"
 
 #include <stdio.h>
@@ -35,9 +36,7 @@ static int rename_if_free(const char *from, const char *to)
 	return errno == EINVAL && link(from, to) == 0 ? 0 : -errno;
 }
 
-/*
- * The name is unique to the record: a cowfs with another state directory may run at the same time.
- */
+/* The name is unique to the record: a cowfs with another state directory may be running too. */
 static char *temporary_index(const struct commit_record *record)
 {
 	return g_strdup_printf("%s/index.cowfs-%s", record->git_dir, path_name(record->dir));
@@ -73,10 +72,23 @@ static void drop_lock(const struct commit_record *record)
 		unlink(lock);
 }
 
+/* Maps an index file. A missing one gives no bytes. */
+static GBytes *map_index(const char *path)
+{
+	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+
+	return file ? g_mapped_file_get_bytes(file) : g_bytes_new(NULL, 0);
+}
+
+/* Whether the entries of the real index have changed since index_merge_write() copied it. */
 static bool index_is_stale(const struct commit_record *record)
 {
-	return index_merge_is_stale(record->git_dir, record->index,
-				    strlen(record->new_id ?: record->old_id));
+	g_autofree char *real = path_join(record->git_dir, "index");
+	g_autofree char *kept = g_strconcat(record->index, ".before", NULL);
+	g_autoptr(GBytes) before = map_index(kept), now = map_index(real);
+
+	return !g_bytes_equal(before, now) &&
+	       !index_only_refreshed(before, now, strlen(record->new_id ?: record->old_id));
 }
 
 /* Takes index.lock. First redoes the merge if the user has staged more since it was prepared. */

@@ -12,6 +12,7 @@
 #define HEADS "refs/heads/"
 #define TAGS "refs/tags/"
 #define NAMED_MAX 20
+#define MISLEADING_NAME "^(-.*|@|([A-Z_]+_)?HEAD|[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$"
 
 /* The lock file's name, too, must fit every file system. */
 #define REF_NAME_MAX 250
@@ -108,12 +109,6 @@ static bool is_ambiguous(const struct ref_fetch *fetch, const char *name)
 	return false;
 }
 
-static bool is_misleading(const char *name)
-{
-	return g_regex_match_simple("^(-.*|@|([A-Z_]+_)?HEAD|[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$",
-				    name, G_REGEX_RAW, 0);
-}
-
 /* Why a new ref must not be created, or NULL. */
 static const char *why_not_created(const struct ref_fetch *fetch, const char *name)
 {
@@ -121,7 +116,7 @@ static const char *why_not_created(const struct ref_fetch *fetch, const char *na
 
 	if (strlen(name) > REF_NAME_MAX)
 		return "its name is too long";
-	if (is_misleading(short_name(name)))
+	if (g_regex_match_simple(MISLEADING_NAME, short_name(name), G_REGEX_RAW, 0))
 		return "its name reads as an option, a commit or a HEAD";
 	/* A file that git does not list may be a dangling symbolic ref. */
 	if (g_file_test(file, G_FILE_TEST_IS_REGULAR) || is_ambiguous(fetch, short_name(name)))
@@ -164,8 +159,7 @@ static void choose(struct ref_fetch *fetch, const struct ref_update *update, con
 	if (g_hash_table_contains(fetch->checked_out, name)) {
 		skip_ref(fetch, name, "you have it checked out",
 			 "'cowfs apply --commits' puts the commits of the sandbox's current branch "
-			 "on "
-			 "yours.");
+			 "on yours.");
 	} else if (why) {
 		skip_ref(fetch, name, why, "Give it another name in the sandbox, and try again.");
 	} else if (is_branch(name) ? strcmp(commit, update->new_id) != 0
@@ -179,51 +173,34 @@ static void choose(struct ref_fetch *fetch, const struct ref_update *update, con
 	}
 }
 
-static bool is_branch_or_tag(const char *name)
-{
-	return is_branch(name) || g_str_has_prefix(name, TAGS);
-}
-
 /* Lists the branches and tags that the sandbox has changed and that differ from the real ones. */
 static int list_wanted(struct gitdir *pin, GHashTable *real, GPtrArray *wanted,
 		       struct ws_error *err)
 {
-	g_autoptr(GHashTable) view = NULL, pinned = NULL;
-	int rc = refs_list(pin, SIDE_VIEW, &view, err);
+	g_autoptr(GPtrArray) changed = NULL;
+	int rc = refs_changed(pin, &changed, err);
 
-	if (rc < 0 || (rc = refs_list(pin, SIDE_PINNED, &pinned, err)) < 0)
-		return rc;
-	g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(view), (GCompareFunc)strcmp);
-	g_autoptr(GList) earlier = g_list_sort(g_hash_table_get_keys(pinned), (GCompareFunc)strcmp);
+	for (guint i = 0; rc >= 0 && i < changed->len; i++) {
+		const struct ref_update *ref = changed->pdata[i];
+		const char *real_id = g_hash_table_lookup(real, ref->name);
 
-	for (const GList *link = names; link; link = link->next) {
-		const char *name = link->data, *id = g_hash_table_lookup(view, name);
-		const char *real_id = g_hash_table_lookup(real, name);
-
-		if (is_branch_or_tag(name) && g_strcmp0(id, real_id) &&
-		    g_strcmp0(id, g_hash_table_lookup(pinned, name)))
-			ref_updates_add(wanted, name, real_id, id);
+		if ((is_branch(ref->name) || g_str_has_prefix(ref->name, TAGS)) &&
+		    g_strcmp0(ref->new_id, real_id))
+			ref_updates_add(wanted, ref->name, real_id, ref->new_id);
 	}
-	for (const GList *link = earlier; link; link = link->next) {
-		const char *name = link->data, *real_id = g_hash_table_lookup(real, name);
-
-		if (is_branch_or_tag(name) && real_id && !g_hash_table_contains(view, name))
-			ref_updates_add(wanted, name, real_id, NULL);
-	}
-	return 0;
+	return rc;
 }
 
 static int choose_all(struct ref_fetch *fetch, const GPtrArray *wanted, struct ws_error *err)
 {
 	g_autoptr(GList) names = g_hash_table_get_keys(fetch->real);
-	const struct git_repo *safe_repo;
 	g_auto(GStrv) peeled = NULL;
 
 	for (const GList *link = names; link; link = link->next)
 		reserve_name(fetch->paths, link->data);
-	int rc = safe_repo_open(fetch->pin, &safe_repo, err);
+	int rc = safe_repo_open(fetch->pin, err);
 
-	if (rc < 0 || (rc = ref_updates_peel(safe_repo, wanted, &peeled, err)) < 0)
+	if (rc < 0 || (rc = ref_updates_peel(fetch->pin->safe_repo, wanted, &peeled, err)) < 0)
 		return rc;
 	for (guint i = 0; i < wanted->len && peeled[i]; i++)
 		choose(fetch, wanted->pdata[i], peeled[i]);
@@ -265,17 +242,6 @@ static int check_flagged(const struct ref_fetch *fetch, const GPtrArray *deltas,
 	return 0;
 }
 
-static void warn_of_unshown(const struct ref_fetch *fetch, const GPtrArray *deltas)
-{
-	g_autoptr(GPtrArray) unreviewed =
-		unreviewed_find(fetch->pin, fetch->request->changes, deltas);
-	g_autoptr(GPtrArray) lines = unreviewed_describe(unreviewed);
-
-	for (guint i = 0; i < lines->len; i++)
-		commits_warn(fetch->commits, UNREVIEWED_WARNING, fetch->wt->repo->top,
-			     (char *)lines->pdata[i]);
-}
-
 /*
  * Copies the objects, unless the commits touch a flagged path. That is checked twice: before the
  * copy, to keep refused objects out, and after it, when the objects are verified and can be
@@ -291,12 +257,10 @@ static int fetch_objects(const struct ref_fetch *fetch, struct ws_error *err)
 	g_autofree char *packs = path_join(wt->repo->common_dir, "objects/pack");
 
 	for (guint i = 0; i < fetch->updates->len; i++)
-		g_string_append_printf(tips, "%s\n",
-				       ((struct ref_update *)fetch->updates->pdata[i])->new_id);
+		id_lines_add(tips, ((struct ref_update *)fetch->updates->pdata[i])->new_id);
 	for (const GList *id = ids; id; id = id->next)
-		g_string_append_printf(known, "%s\n", (char *)id->data);
-	if (wt->head)
-		g_string_append_printf(known, "%s\n", wt->head);
+		id_lines_add(known, id->data);
+	id_lines_add(known, wt->head);
 	int rc = deltas_in_commits(safe_repo, tips, known, &claimed, err);
 
 	if (rc < 0 || (rc = check_flagged(fetch, claimed, err)) < 0 ||
@@ -304,7 +268,13 @@ static int fetch_objects(const struct ref_fetch *fetch, struct ws_error *err)
 	    (rc = deltas_in_commits(wt->repo, tips, known, &deltas, err)) < 0 ||
 	    (rc = check_flagged(fetch, deltas, err)) < 0)
 		return rc;
-	warn_of_unshown(fetch, deltas);
+	g_autoptr(GPtrArray) unreviewed =
+		unreviewed_find(fetch->pin, fetch->request->changes, deltas);
+	g_autoptr(GPtrArray) lines = unreviewed_describe(unreviewed);
+
+	for (guint i = 0; i < lines->len; i++)
+		commits_warn(fetch->commits, UNREVIEWED_WARNING, wt->repo->top,
+			     (char *)lines->pdata[i]);
 	if (wt->dry_run)
 		return 0;
 	/* Git syncs a pack's content, but not its directory. */

@@ -27,15 +27,14 @@ static int fetch_commits(const struct target *target, const char *base, const ch
 {
 	const struct worktree *wt = target->wt;
 	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
-	const struct git_repo *safe_repo;
 	scoped_head pinned = { 0 };
-	int rc = safe_repo_open(target->pin, &safe_repo, err);
+	int rc = safe_repo_open(target->pin, err);
 
 	if (rc < 0 || (rc = refs_head(target->pin, SIDE_PINNED, &pinned, err)) < 0)
 		return rc;
 	g_string_printf(tips, "%s\n", tip);
 	g_string_printf(known, "%s\n%s\n", pinned.id ?: "", wt->head ?: "");
-	if ((rc = objects_transfer(safe_repo, wt->repo, tips, known, err)) < 0 ||
+	if ((rc = objects_transfer(target->pin->safe_repo, wt->repo, tips, known, err)) < 0 ||
 	    (!wt->dry_run && (rc = gitdir_copy_lfs(target->pin, wt->repo->common_dir, err)) < 0))
 		return rc;
 	if (pinned.id && g_strcmp0(base, wt->head) &&
@@ -97,9 +96,7 @@ static int add_merged_paths(const struct worktree *wt, const GPtrArray *revision
 	return 0;
 }
 
-/*
- * A table from each pending path to its change, or to NULL if this apply takes all of the change.
- */
+/* A table from each pending path to its change, or to NULL if this apply takes all of it. */
 static GHashTable *pending_paths(const struct commit_request *request)
 {
 	GHashTable *pending = g_hash_table_new(g_str_hash, g_str_equal);
@@ -173,31 +170,12 @@ static int check_paths(const struct target *target, GHashTable *pending, const G
 	return rc;
 }
 
-static int replay_one(struct target *target, const struct revision *revision, struct ws_error *err)
-{
-	g_autofree char *conflict = NULL;
-	int rc = cherry_pick_commit(target->wt, revision, target->builder, target->options->favor,
-				    &target->tip, &conflict, err);
-
-	if (rc >= 0 && conflict) {
-		ws_refuse(err, EBUSY,
-			  "cannot replay commit " SHORT_ID
-			  " in '%s': it conflicts with yours in %s",
-			  revision->id, target->top, conflict);
-		ws_hint(err, SQUASH_HINT);
-		return -EBUSY;
-	}
-	target->kept += rc > 0;
-	return MIN(rc, 0);
-}
-
 /* Fast-forwards tip if it can and no signing is needed; else cherry-picks each commit. */
 static int rebase_onto_tip(struct target *target, const GPtrArray *revisions, struct ws_error *err)
 {
 	const struct revision *first = revisions->pdata[0],
 			      *last = revisions->pdata[revisions->len - 1];
 	const struct worktree *wt = target->wt;
-	int rc = 0;
 
 	if (!g_strcmp0(first->parents[0], target->tip) && !worktree_signs(wt)) {
 		g_free(target->tip);
@@ -207,9 +185,25 @@ static int rebase_onto_tip(struct target *target, const GPtrArray *revisions, st
 		target->builder = tree_builder_new(wt->repo, target->tip, wt->digits);
 		return 0;
 	}
-	for (guint i = 0; rc >= 0 && i < revisions->len; i++)
-		rc = replay_one(target, revisions->pdata[i], err);
-	return rc;
+	for (guint i = 0; i < revisions->len; i++) {
+		const struct revision *revision = revisions->pdata[i];
+		g_autofree char *conflict = NULL;
+		int rc = cherry_pick_commit(wt, revision, target->builder, target->options->favor,
+					    &target->tip, &conflict, err);
+
+		if (rc < 0)
+			return rc;
+		if (conflict) {
+			ws_refuse(err, EBUSY,
+				  "cannot replay commit " SHORT_ID
+				  " in '%s': it conflicts with yours in %s",
+				  revision->id, target->top, conflict);
+			ws_hint(err, SQUASH_HINT);
+			return -EBUSY;
+		}
+		target->kept += rc > 0;
+	}
+	return 0;
 }
 
 /*
@@ -227,9 +221,6 @@ static int restore_unchanged(struct target *target, const GPtrArray *deltas, str
 	for (guint i = 0; i < deltas->len; i++) {
 		struct delta *delta = deltas->pdata[i];
 		g_autofree char *path = path_join(target->top, delta->path);
-		struct blob blob = { .path = delta->path,
-				     .version = &reals[i],
-				     .like = delta->old };
 
 		/* A file that is unreadable, or too sparse to hash, counts as the user's work. */
 		if (version_of_real(&reals[i], path, strings) < 0 ||
@@ -237,7 +228,7 @@ static int restore_unchanged(struct target *target, const GPtrArray *deltas, str
 			g_ptr_array_add(users, delta->path);
 			continue;
 		}
-		g_array_append_val(blobs, blob);
+		blobs_add(blobs, delta->path, &reals[i], delta->old);
 		g_ptr_array_add(compared, delta);
 	}
 	int rc = target_make_blobs(target, blobs, true, err);

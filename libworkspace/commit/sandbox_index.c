@@ -2,9 +2,7 @@
 
 #include "changes/pathspec.h"
 
-/*
- * Commits what only the sandbox's index shows: modes, "git rm --cached", submodules and the like.
- */
+/* Commits what only the sandbox's index shows: modes, "git rm --cached", submodules and such. */
 
 static GHashTable *taken_paths(const struct commit_request *request)
 {
@@ -122,9 +120,7 @@ int sandbox_index_merge(struct target *target, struct ws_error *err)
 	return rc;
 }
 
-/*
- * Whether the submodule at top will have commit id after the apply. True if it is not checked out.
- */
+/* Whether the submodule at top will have commit id after the apply. True if not checked out. */
 static bool will_have(const GPtrArray *targets, const char *top, const char *id)
 {
 	scoped(git_repo) repo = git_repo_find(top);

@@ -6,18 +6,6 @@
  * replace what the first apply put there.
  */
 
-static int check_name(const struct target *target, const char *name, struct ws_error *err)
-{
-	const struct git_call call = { .args = GIT_ARGS("check-ref-format", target->record->ref),
-				       .answers_no = true };
-	int rc = git_run(target->wt->repo, &call, NULL, err);
-
-	if (rc > 0 || (rc == 0 && (name[0] == '-' || !strcmp(name, "HEAD"))))
-		return ws_refuse(err, EINVAL, "cannot commit to '%s': that is no valid branch name",
-				 name);
-	return rc;
-}
-
 /* Sets *ours, start and replayed from the latest apply to this branch, if there was one. */
 static int load_previous_apply(struct target *target, char **ours, struct ws_error *err)
 {
@@ -43,8 +31,13 @@ int side_branch_open(struct target *target, char **ours, struct ws_error *err)
 
 	assert(name);
 	target->record->ref = g_strconcat("refs/heads/", name, NULL);
-	int rc = check_name(target, name, err);
+	const struct git_call check = { .args = GIT_ARGS("check-ref-format", target->record->ref),
+					.answers_no = true };
+	int rc = git_run(wt->repo, &check, NULL, err);
 
+	if (rc > 0 || (rc == 0 && (name[0] == '-' || !strcmp(name, "HEAD"))))
+		return ws_refuse(err, EINVAL, "cannot commit to '%s': that is no valid branch name",
+				 name);
 	if (rc < 0 ||
 	    (rc = git_resolve(wt->repo, target->record->ref, &target->record->old_id, err)) < 0)
 		return rc;

@@ -55,9 +55,7 @@ static bool holes_fit(const struct target *target, const struct commit_file *fil
 	return true;
 }
 
-/*
- * Whether the file belongs in the commit: it is tracked, or it is new in the project or an index.
- */
+/* Whether the file belongs in the commit: it is tracked, or new in the project or an index. */
 static bool is_wanted(const struct target *target, const struct index_file *index_file,
 		      const struct commit_file *file, const char *empty_id)
 {
@@ -160,14 +158,6 @@ static int hash_blobs(const struct target *target, GArray *blobs, GHashTable *tr
 	return rc;
 }
 
-static void add_blob(GArray *blobs, const char *path, const struct version *version,
-		     struct tree_entry like)
-{
-	struct blob blob = { .path = path, .version = version, .like = like };
-
-	g_array_append_val(blobs, blob);
-}
-
 static bool has_crlf(GBytes *content)
 {
 	size_t size = 0;
@@ -206,7 +196,6 @@ static int detect_crlf_removal(const struct target *target, GArray *blobs, struc
 /* Hashes the sandbox's versions into target->taken, and uncommitted bases into bases. */
 static int hash_sides(struct target *target, GHashTable *bases, struct ws_error *err)
 {
-	static const struct version absent;
 	g_autoptr(GArray) old = g_array_new(false, false, sizeof(struct blob));
 	g_autoptr(GArray) new = g_array_new(false, false, sizeof(struct blob));
 
@@ -215,18 +204,18 @@ static int hash_sides(struct target *target, GHashTable *bases, struct ws_error 
 		struct tree_entry committed = committed_entry(target, file);
 
 		if (!file->to) {
-			add_blob(new, file->from, &absent, committed);
+			blobs_add(new, file->from, &no_version, committed);
 		} else if (!keeps_content(target, file)) {
-			add_blob(new, file->to, &file->taken, committed);
+			blobs_add(new, file->to, &file->taken, committed);
 			if (file->from && !base_is_committed(target, file))
-				add_blob(old, file->from, &file->base, committed);
+				blobs_add(old, file->from, &file->base, committed);
 		}
 	}
 	for (guint i = 0; i < target->selected->len; i++) {
 		const struct index_change *entry = target->selected->pdata[i];
 
 		if (entry->kind == ENTRY_RENORMALISED)
-			add_blob(new, entry->path, &entry->file, (struct tree_entry){ 0 });
+			blobs_add(new, entry->path, &entry->file, (struct tree_entry){ 0 });
 	}
 	return detect_crlf_removal(target, new, err) ?: hash_blobs(target, old, bases, err) ?: hash_blobs(target, new, target->taken, err);
 }
@@ -302,7 +291,7 @@ static int merge_smudged(struct target *target, const struct commit_file *file,
 
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot write '%s'", path);
-	add_blob(blobs, file->to, &version, committed);
+	blobs_add(blobs, file->to, &version, committed);
 	rc = hash_blobs(target, blobs, target->results, err);
 	unlink(path);
 	return rc < 0 ? rc : 1;

@@ -67,9 +67,7 @@ static struct target *target_for(struct target_finder *finder, struct git_repo *
 	return target;
 }
 
-/*
- * The repository at or above dir. One whose top is a symlink is skipped: the apply replaces that.
- */
+/* The repository at or above dir. Skips one whose top is a symlink: the apply replaces that. */
 static struct git_repo *real_repo_above(const char *dir)
 {
 	struct git_repo *repo = git_repo_find(dir);

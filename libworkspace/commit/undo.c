@@ -54,9 +54,7 @@ static int is_pushed(const struct worktree *wt, const struct commit_record *done
 	return rc < 0 ? rc : *remote != '\0';
 }
 
-/*
- * Makes a commit on tip that reverts done's commits. *id stays NULL if that would change nothing.
- */
+/* Makes a commit on tip that reverts done's commits. *id stays NULL if that changes nothing. */
 static int revert(const struct worktree *wt, const struct commit_record *done, const char *subject,
 		  const char *tip, char **id, struct ws_error *err)
 {

@@ -119,11 +119,8 @@ int worktree_check_idle(const struct worktree *wt, struct ws_error *err)
 
 int worktree_check_identity(const struct worktree *wt, struct ws_error *err)
 {
-	const struct git_call author = { .args = GIT_ARGS("var", "GIT_AUTHOR_IDENT") };
-	const struct git_call committer = { .args = GIT_ARGS("var", "GIT_COMMITTER_IDENT") };
-
-	if (git_run(wt->repo, &author, NULL, NULL) == 0 &&
-	    git_run(wt->repo, &committer, NULL, NULL) == 0)
+	if (git_run(wt->repo, GIT_CALL("var", "GIT_AUTHOR_IDENT"), NULL, NULL) == 0 &&
+	    git_run(wt->repo, GIT_CALL("var", "GIT_COMMITTER_IDENT"), NULL, NULL) == 0)
 		return 0;
 	ws_refuse(err, EINVAL, "cannot commit in '%s': git has no identity for you", wt->repo->top);
 	ws_hint(err, "Set one with 'git config --global user.name NAME' and "

@@ -89,8 +89,5 @@ struct index_merge {
 int index_merge_write(const struct worktree *wt, const struct index_merge *merge, const char *path,
 		      struct ws_error *err);
 
-/* Whether the entries of the index in git_dir have changed since path was written. */
-bool index_merge_is_stale(const char *git_dir, const char *path, size_t digits);
-
 /* Copies an index with its mode and its mtime, by which git finds racily clean entries. */
 int index_copy(const char *from, const char *to);

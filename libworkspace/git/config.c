@@ -88,8 +88,8 @@ char **gitconfig_export(char **env, const char *key, const char *value)
 /* The parts of a pattern that finds each program or script that a shell command starts. */
 #define COMMAND_START "(?:^|[;&|(\\n])\\s*(?:(?:\\w+=\\S*|exec|env)\\s+)*"
 #define INTERPRETER                                                                                \
-	"((?:\\S*/"                                                                                \
-	")?(?:(?:ba|da|z)?sh|python[\\d.]*|node|perl|ruby|php|\\.|source)\\s+(?:-\\S+\\s+)*)?"
+	"((?:\\S*/)?(?:(?:ba|da|z)?sh|python[\\d.]*|node|perl|ruby|php|\\.|source)"                \
+	"\\s+(?:-\\S+\\s+)*)?"
 #define PROGRAM "([\"']?(~/|\\$HOME/)?([^\\s\"'$`;&|()<>]+))"
 
 enum {

@@ -4,9 +4,7 @@
 
 /* Reads git's configuration, by asking git. */
 
-/*
- * Loads a repository's configuration as a table from each key, as git spells it, to its last value.
- */
+/* Loads a repository's config as a table from each key, as git spells it, to its last value. */
 int gitconfig_load(const struct git_repo *repo, GHashTable **config, struct ws_error *err);
 
 /* The same for the content of one file, which may be untrusted. Includes are not followed. */

@@ -40,12 +40,9 @@ struct git_repo *git_repo_new(const char *top, const char *dir)
 static struct git_repo *real_repo(const char *top, const char *dir)
 {
 	struct git_repo *repo = git_repo_new(top, dir);
-	char *common = read_pointer(dir, "commondir", "");
 
-	if (common) {
-		g_free(repo->common_dir);
-		repo->common_dir = common;
-	}
+	g_free(repo->common_dir);
+	repo->common_dir = read_pointer(dir, "commondir", "") ?: g_strdup(dir);
 	return repo;
 }
 

@@ -49,6 +49,8 @@ struct git_call {
 };
 
 #define GIT_ARGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+/* A call that has nothing but arguments. */
+#define GIT_CALL(...) (&(const struct git_call){ .args = GIT_ARGS(__VA_ARGS__) })
 
 /*
  * Runs git with hooks, fsmonitor, maintenance and lazy fetching off, and without the inherited

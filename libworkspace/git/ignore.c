@@ -72,15 +72,6 @@ int git_ignore_add_dir(struct git_ignore *ignore, const char *dir, GBytes *rules
 	return rc < 0 ? ws_fail(err, rc, "cannot write in '%s'", ignore->scratch) : 0;
 }
 
-/* "git check-ignore" works only in a repository. */
-static int init_empty_repository(struct git_ignore *ignore, struct ws_error *err)
-{
-	const struct git_call call = { .args = GIT_ARGS("init", "--quiet", "--template=") };
-
-	ignore->repo.dir = ignore->repo.common_dir = ignore->scratch;
-	return git_run(&ignore->repo, &call, NULL, err);
-}
-
 int git_ignore_check(struct git_ignore *ignore, GPtrArray *paths, bool *ignored,
 		     struct ws_error *err)
 {
@@ -97,11 +88,14 @@ int git_ignore_check(struct git_ignore *ignore, GPtrArray *paths, bool *ignored,
 		.text = records,
 		.answers_no = true,
 	};
-	int rc = ignore->repo.dir ? 0 : init_empty_repository(ignore, err);
+	int rc = 0;
 
-	if (rc == 0)
-		rc = git_run(&ignore->repo, &call, &output, err);
-	if (rc < 0)
+	/* "git check-ignore" works only in a repository. */
+	if (!ignore->repo.dir) {
+		ignore->repo.dir = ignore->repo.common_dir = ignore->scratch;
+		rc = git_run(&ignore->repo, GIT_CALL("init", "--quiet", "--template="), NULL, err);
+	}
+	if (rc < 0 || (rc = git_run(&ignore->repo, &call, &output, err)) < 0)
 		return rc;
 
 	/* Git prints the ignored paths as they were sent, in the same order. */

@@ -10,9 +10,7 @@ struct index_file {
 	GArray *entries; /* struct index_entry, in strcmp() order; they point into text */
 };
 
-/*
- * Parses "git ls-files --stage -v -z": "TAG MODE ID STAGE\tPATH" for each entry. Consumes listing.
- */
+/* Parses "git ls-files --stage -v -z": "TAG MODE ID STAGE\tPATH" per entry. Consumes listing. */
 static struct index_file *parse_listing(GBytes *listing)
 {
 	struct index_file *index_file = g_new(struct index_file, 1);

@@ -49,10 +49,11 @@ struct tree_entry tree_entries_get(GHashTable *tree_entries, const char *path)
 
 GChecksumType git_object_hash(const struct git_repo *repo)
 {
-	const struct git_call call = { .args = GIT_ARGS("rev-parse", "--show-object-format") };
 	g_autofree char *format = NULL;
 
-	if (repo && git_run_line(repo, &call, &format, NULL) == 0 && strcmp(format, "sha256") == 0)
+	if (repo &&
+	    git_run_line(repo, GIT_CALL("rev-parse", "--show-object-format"), &format, NULL) == 0 &&
+	    strcmp(format, "sha256") == 0)
 		return G_CHECKSUM_SHA256;
 	return G_CHECKSUM_SHA1;
 }

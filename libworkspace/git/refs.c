@@ -27,18 +27,15 @@ int git_list_refs(const struct git_repo *repo, GHashTable **refs, struct ws_erro
 
 int git_list_tips(const struct git_repo *repo, GString *ids, struct ws_error *err)
 {
-	const struct git_call call = { .args = GIT_ARGS("for-each-ref", "--format=%(objectname)") };
 	g_autoptr(GBytes) output = NULL;
-	int rc = git_run(repo, &call, &output, err);
+	int rc = git_run(repo, GIT_CALL("for-each-ref", "--format=%(objectname)"), &output, err);
 
 	if (rc >= 0)
 		g_string_append(ids, g_bytes_get_data(output, NULL) ?: "");
 	return rc;
 }
 
-/*
- * Adds the branch that git will return to after the rebase or bisection in the git directory dir.
- */
+/* Adds the branch that git will return to after a rebase or bisect in the git directory dir. */
 static void add_suspended(const char *dir, GHashTable *names)
 {
 	const char *const *name =
@@ -57,11 +54,10 @@ static void add_suspended(const char *dir, GHashTable *names)
 
 int git_list_checked_out(const struct git_repo *repo, GHashTable *names, struct ws_error *err)
 {
-	const struct git_call call = { .args = GIT_ARGS("worktree", "list", "--porcelain") };
 	g_autofree char *parent = path_join(repo->common_dir, "worktrees");
 	g_autoptr(GPtrArray) linked = NULL;
 	g_auto(GStrv) lines = NULL;
-	int rc = git_run_lines(repo, &call, &lines, err);
+	int rc = git_run_lines(repo, GIT_CALL("worktree", "list", "--porcelain"), &lines, err);
 
 	for (char **line = lines; rc >= 0 && *line; line++)
 		if (g_str_has_prefix(*line, "branch "))

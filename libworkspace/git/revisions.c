@@ -196,16 +196,6 @@ int deltas_staged(const struct git_repo *repo, const char *commit, const char *i
 #define HASHED_FILES_MAX 1000
 #define HASHED_SIZE_MAX ((int64_t)16 * 1024 * 1024)
 
-/* Parses one record of "git ls-tree": "MODE TYPE ID\tPATH". */
-static void add_listed_entry(GHashTable *tree_entries, char *record)
-{
-	char *tab = strchr(record, '\t');
-
-	*tab = '\0';
-	tree_entries_put(tree_entries, tab + 1,
-			 tree_entry_make(strtoul(record, NULL, 8), strrchr(record, ' ') + 1));
-}
-
 GHashTable *committed_entries(const struct git_repo *repo, const GPtrArray *paths)
 {
 	const struct git_call call = {
@@ -215,9 +205,16 @@ GHashTable *committed_entries(const struct git_repo *repo, const GPtrArray *path
 	g_autoptr(GPtrArray) records = NULL;
 	GHashTable *tree_entries = tree_entries_new();
 
-	if (git_run_fields(repo, &call, &records, NULL) == 0)
-		for (guint i = 0; i < records->len; i++)
-			add_listed_entry(tree_entries, records->pdata[i]);
+	git_run_fields(repo, &call, &records, NULL);
+	/* Each record is "MODE TYPE ID\tPATH". */
+	for (guint i = 0; records && i < records->len; i++) {
+		char *record = records->pdata[i], *tab = strchr(record, '\t');
+
+		*tab = '\0';
+		tree_entries_put(
+			tree_entries, tab + 1,
+			tree_entry_make(strtoul(record, NULL, 8), strrchr(record, ' ') + 1));
+	}
 	return tree_entries;
 }
 

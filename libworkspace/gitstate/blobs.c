@@ -19,6 +19,12 @@ struct temp_tree {
 	GHashTable *dirs;  /* that have been created */
 };
 
+void blobs_add(GArray *blobs, const char *path, const struct version *version,
+	       struct tree_entry like)
+{
+	g_array_append_vals(blobs, &(struct blob){ path, version, .like = like }, 1);
+}
+
 uint32_t blob_mode(const struct version *version)
 {
 	if (S_ISLNK(version->mode))
@@ -75,20 +81,6 @@ static int make_parents(const struct temp_tree *tree, const char *path)
 			return rc;
 	}
 	return 0;
-}
-
-static int copy_blob(const struct temp_tree *tree, const struct blob *blob, struct ws_error *err)
-{
-	scoped_fd source = version_open(tree->maker->store, blob->version);
-	int rc = source < 0 ? source : make_parents(tree, blob->path);
-
-	if (rc >= 0)
-		rc = copy_in(tree, blob->path, source);
-	if (rc >= 0)
-		return 0;
-	ws_fail(err, rc, "cannot hand '%s' to git", blob->path);
-	ws_hint(err, "To write the files without a commit, add --no-commit.");
-	return rc;
 }
 
 static void add_setting(GStrvBuilder *args, const char *key, const char *value)
@@ -162,22 +154,29 @@ static int hash_files(const struct temp_tree *tree, GArray *blobs, struct ws_err
 	g_autoptr(GPtrArray) committed = deltas_new();
 	g_autoptr(GString) paths = g_string_new(NULL);
 	scoped(index_file) index_file = NULL;
-	int rc = 0;
 
-	for (guint i = 0; rc >= 0 && i < blobs->len; i++) {
+	for (guint i = 0; i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
 		if (!S_ISREG(blob->version->mode))
 			continue;
-		rc = copy_blob(tree, blob, err);
+		scoped_fd source = version_open(tree->maker->store, blob->version);
+		int rc = source < 0 ? source : make_parents(tree, blob->path);
+
+		if (rc < 0 || (rc = copy_in(tree, blob->path, source)) < 0) {
+			ws_fail(err, rc, "cannot hand '%s' to git", blob->path);
+			ws_hint(err, "To write the files without a commit, add --no-commit.");
+			return rc;
+		}
 		g_string_append_len(paths, blob->path, strlen(blob->path) + 1);
 		if (S_ISREG(blob->like.mode))
 			deltas_add(committed, blob->path, blob->like, blob->like);
 	}
-	if (rc < 0 || !paths->len)
-		return rc;
-	if ((rc = index_update(repo, index, committed, NULL, err)) < 0 ||
-	    (rc = add_files(tree, index, paths, err)) < 0 ||
+	if (!paths->len)
+		return 0;
+	int rc = index_update(repo, index, committed, NULL, err);
+
+	if (rc < 0 || (rc = add_files(tree, index, paths, err)) < 0 ||
 	    (rc = index_read(&index_file, repo, index, NULL, err)) < 0)
 		return rc;
 	for (guint i = 0; i < blobs->len; i++) {

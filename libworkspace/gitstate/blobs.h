@@ -12,6 +12,10 @@ struct blob {
 	struct tree_entry tree_entry; /* the result; mode 0 if absent, or refused by git */
 };
 
+/* Appends a struct blob to an array of them. It borrows path and version. */
+void blobs_add(GArray *blobs, const char *path, const struct version *version,
+	       struct tree_entry like);
+
 struct blob_maker {
 	const struct git_repo *repo;
 	struct store *store;

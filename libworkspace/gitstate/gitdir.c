@@ -44,8 +44,7 @@ void gitdir_free(struct gitdir *gitdir)
 		g_free(gitdir->texts[side].head);
 		g_free(gitdir->texts[side].packed);
 	}
-	if (gitdir->safe_repo)
-		git_repo_free(gitdir->safe_repo);
+	g_clear_pointer(&gitdir->safe_repo, git_repo_free);
 	if (gitdir->scratch)
 		dirs_remove(gitdir->scratch);
 	g_free(gitdir->scratch);
@@ -122,10 +121,9 @@ enum gitdir_content gitdir_classify(const char *inside)
 	/* Group 2 is GITDIR_SEPARATE. The last line is what git derives from refs and packs. */
 	static const char pattern[] =
 		"^(worktrees/[^/]+/)?(?:(hooks|config|config\\.worktree|modules)|"
-		"index|sharedindex\\.\\w+|refs|packed-refs|reftable|logs|\\w*HEAD|\\w*MSG|AUTO_"
-		"MERGE|"
-		"MERGE_\\w+|BISECT_\\w+|rebase-merge|rebase-apply|sequencer|gc\\.pid|gc\\.log|[^/"
-		"]*\\.lock|"
+		"index|sharedindex\\.\\w+|refs|packed-refs|reftable|logs|\\w*HEAD|\\w*MSG|"
+		"AUTO_MERGE|MERGE_\\w+|BISECT_\\w+|rebase-merge|rebase-apply|sequencer|"
+		"gc\\.pid|gc\\.log|[^/]*\\.lock|"
 		"info/refs|objects/info/(?:packs|commit-graphs?)|objects/pack/multi-pack-index[^/]*"
 		")(?:/|$)";
 	static GRegex *regex;
@@ -267,6 +265,16 @@ int gitdir_read(const struct gitdir *gitdir, enum gitdir_side side, const char *
 	int rc = fd < 0 ? fd : read_limited(fd, name, out);
 
 	return rc < 0 ? ws_fail(err, rc, "cannot read '%s/%s' in the workspace", dir, name) : 0;
+}
+
+int gitdir_read_lines(const struct gitdir *gitdir, enum gitdir_side side, const char *dir,
+		      const char *name, char ***lines, struct ws_error *err)
+{
+	g_autoptr(GBytes) bytes = NULL;
+	int rc = gitdir_read(gitdir, side, dir, name, &bytes, err);
+
+	*lines = g_strsplit_set(bytes ? g_bytes_get_data(bytes, NULL) ?: "" : "", "\n", 0);
+	return rc;
 }
 
 const char *gitdir_scratch(struct gitdir *gitdir, struct ws_error *err)

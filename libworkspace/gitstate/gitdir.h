@@ -31,7 +31,7 @@ struct gitdir {
 		char *head, *packed;
 	} texts[SIDES];             /* private */
 	char *scratch;              /* private */
-	struct git_repo *safe_repo; /* private */
+	struct git_repo *safe_repo; /* NULL until safe_repo_open() */
 };
 
 /* Takes ownership of repo. diff must outlive the result. */
@@ -92,6 +92,10 @@ int gitdir_open(const struct gitdir *gitdir, enum gitdir_side side, const char *
 /* Reads dir/name on one side, and adds a NUL. *out is NULL if there is no such file. */
 int gitdir_read(const struct gitdir *gitdir, enum gitdir_side side, const char *dir,
 		const char *name, GBytes **out, struct ws_error *err);
+
+/* The same, split at newlines. Also after a failure *lines is set, and is then empty. */
+int gitdir_read_lines(const struct gitdir *gitdir, enum gitdir_side side, const char *dir,
+		      const char *name, char ***lines, struct ws_error *err);
 
 /* A directory for temporary files, which gitdir_free() removes. NULL on failure. */
 const char *gitdir_scratch(struct gitdir *gitdir, struct ws_error *err);

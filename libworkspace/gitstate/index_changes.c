@@ -132,7 +132,6 @@ static GPtrArray *list_applied(struct gitdir *gitdir)
 	GPtrArray *deltas = NULL;
 	scoped_head pinned = { 0 };
 	scoped_head view = { 0 };
-	const struct git_repo *safe_repo;
 
 	if (!refs_touched(gitdir) || applied_marks_load(gitdir->ws->store, &marks, NULL) < 0 ||
 	    !g_hash_table_size(marks) || refs_head(gitdir, SIDE_PINNED, &pinned, NULL) < 0 ||
@@ -143,8 +142,8 @@ static GPtrArray *list_applied(struct gitdir *gitdir)
 		unapplied->len ? ((struct revision *)unapplied->pdata[0])->parents[0] : view.id;
 
 	if (last && g_strcmp0(last, pinned.id) && g_hash_table_contains(marks, last) &&
-	    safe_repo_open(gitdir, &safe_repo, NULL) >= 0)
-		deltas_between(safe_repo, pinned.id, last, &deltas, NULL);
+	    safe_repo_open(gitdir, NULL) >= 0)
+		deltas_between(gitdir->safe_repo, pinned.id, last, &deltas, NULL);
 	return deltas;
 }
 
@@ -186,10 +185,9 @@ static void add_undoing_applied(struct gitdir *gitdir, GPtrArray *entries)
 
 struct index_classifier {
 	struct gitdir *gitdir;
-	GHashTable *config;        /* the real one */
-	struct tree_builder *head; /* the real one */
-	struct tree_builder
-		*rewound; /* the sandbox's HEAD if that is an ancestor of the pinned one */
+	GHashTable *config;           /* the real one */
+	struct tree_builder *head;    /* the real one */
+	struct tree_builder *rewound; /* the sandbox's HEAD, if it is behind the pinned one */
 };
 
 /* The base and the view of a file in the work tree, whether or not the layer has it. */
@@ -237,7 +235,7 @@ static enum entry_kind classify_entry(const struct index_classifier *classifier,
 	const struct tree_entry *old = &entry->old, *new = &entry->new;
 	struct tree_entry committed = tree_builder_get(classifier->head, entry->path);
 
-	if (tree_entry_equal(old, new) || tree_entry_equal(&committed, new))
+	if (tree_entry_equal(&committed, new))
 		return ENTRY_FOLLOWS_FILE;
 	if (new->mode == MODE_SUBMODULE || (old->mode == MODE_SUBMODULE && !new->mode))
 		return classify_submodule(classifier, entry, &committed);
@@ -275,12 +273,11 @@ static void add_edited_attributes(const struct gitdir *gitdir, GArray *blobs)
 
 	for (guint i = 0; i < entries->len; i++) {
 		const struct diff_entry *diff_entry = entries->pdata[i];
-		struct blob blob = { .path = path_below(diff_entry->path, gitdir->repo->top),
-				     .version = &diff_entry->new };
+		const char *path = path_below(diff_entry->path, gitdir->repo->top);
 
 		if (!strcmp(path_name(diff_entry->path), ".gitattributes") &&
 		    diff_entry_differs(gitdir->diff, diff_entry))
-			g_array_append_val(blobs, blob);
+			blobs_add(blobs, path, &diff_entry->new, (struct tree_entry){ 0 });
 	}
 }
 
@@ -299,11 +296,9 @@ static void confirm_renormalised(const struct index_classifier *classifier,
 
 	for (guint i = 0; i < guesses->len; i++) {
 		const struct index_change *entry = guesses->pdata[i];
-		struct blob blob = { .path = entry->path, .version = &entry->file };
 
-		g_array_append_val(after, blob);
-		blob.like = entry->old;
-		g_array_append_val(before, blob);
+		blobs_add(before, entry->path, &entry->file, entry->old);
+		blobs_add(after, entry->path, &entry->file, (struct tree_entry){ 0 });
 	}
 	add_edited_attributes(gitdir, after);
 	bool hashed = blobs_make(&maker, before, NULL) >= 0 && blobs_make(&maker, after, NULL) >= 0;

@@ -16,23 +16,21 @@ static int repack(struct object_links *links, struct gitdir *gitdir, GString *ti
 	};
 	g_autoptr(GBytes) objects = NULL;
 	g_autofree char *hash = NULL;
-	const struct git_repo *safe_repo;
 	scoped_head real = { 0 };
-	int rc = refs_head(gitdir, SIDE_REAL, &real, NULL)
-			 ?: safe_repo_open(gitdir, &safe_repo, NULL);
+	int rc = refs_head(gitdir, SIDE_REAL, &real, NULL) ?: safe_repo_open(gitdir, NULL);
 
 	if (rc != 0)
 		return rc;
 	if (real.id)
 		g_string_append_printf(tips, "^%s\n", real.id);
-	rc = git_run(safe_repo, &list, &objects, NULL);
+	rc = git_run(gitdir->safe_repo, &list, &objects, NULL);
 	if (rc < 0 || !g_bytes_get_size(objects))
 		return rc;
-	g_autofree char *stem = path_join(safe_repo->dir, "pack");
+	g_autofree char *stem = path_join(gitdir->safe_repo->dir, "pack");
 	const struct git_call pack = { .args = GIT_ARGS("pack-objects", "-q", stem),
 				       .input = objects };
 
-	rc = git_run_line(safe_repo, &pack, &hash, NULL);
+	rc = git_run_line(gitdir->safe_repo, &pack, &hash, NULL);
 	for (size_t i = 0; rc >= 0 && i < G_N_ELEMENTS(endings); i++)
 		g_hash_table_insert(links->packs,
 				    g_strdup_printf("%s/objects/pack/pack-%s.%s",

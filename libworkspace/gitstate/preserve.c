@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "git/config.h"
+#include "git/refs.h"
 #include "gitstate/refs.h"
 
 #include <assert.h>
@@ -46,6 +47,15 @@ void preserved_free(struct preserved *preserved)
 	g_free(preserved);
 }
 
+G_GNUC_PRINTF(2, 3) static void warn(struct preserved *preserved, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_ptr_array_add(preserved->dropped, g_strdup_vprintf(format, args));
+	va_end(args);
+}
+
 static void add_file(struct preserved *preserved, const char *dir, const char *name,
 		     const char *text, const char *base)
 {
@@ -87,50 +97,39 @@ static int compare_times(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-/* The lines of a reflog, as a list that owns them and as a set. */
-struct reflog {
-	char **lines;
-	GHashTable *set;
-};
-
-static struct reflog reflog_split(const char *text)
+/* The set of lines, which it borrows. */
+static GHashTable *set_of(char **lines)
 {
-	struct reflog log = { g_strsplit_set(text, "\n", 0),
-			      g_hash_table_new(g_str_hash, g_str_equal) };
+	GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (char **line = log.lines; *line; line++)
-		g_hash_table_add(log.set, *line);
-	return log;
+	for (; *lines; lines++)
+		g_hash_table_add(set, *lines);
+	return set;
 }
-
-static void reflog_clear(struct reflog *log)
-{
-	g_hash_table_unref(log->set);
-	g_strfreev(log->lines);
-}
-#define scoped_reflog __attribute__((cleanup(reflog_clear))) struct reflog
 
 /* Merges the sandbox's new reflog entries into the user's reflog. NULL if there are none. */
 static char *merge_reflog(const char *view_text, const char *pinned_text, const char *real_text)
 {
-	scoped_reflog view = reflog_split(view_text);
-	scoped_reflog pinned = reflog_split(pinned_text);
-	scoped_reflog real = reflog_split(real_text);
+	g_auto(GStrv) view = g_strsplit_set(view_text, "\n", 0);
+	g_auto(GStrv) pinned = g_strsplit_set(pinned_text, "\n", 0);
+	g_auto(GStrv) real = g_strsplit_set(real_text, "\n", 0);
+	g_autoptr(GHashTable) in_view = set_of(view), in_pinned = set_of(pinned),
+			      in_real = set_of(real);
 	g_autoptr(GPtrArray) entries = g_ptr_array_new();
 	bool has_new = false;
 
-	for (char **line = view.lines; *line; line++) {
-		bool is_real = g_hash_table_contains(real.set, *line);
+	for (char **line = view; *line; line++) {
+		bool is_real = g_hash_table_contains(in_real, *line);
 
-		if (!strstr(*line, "> ") || (!is_real && g_hash_table_contains(pinned.set, *line)))
+		if (!strstr(*line, "> ") || (!is_real && g_hash_table_contains(in_pinned, *line)))
 			continue;
 		g_ptr_array_add(entries, *line);
 		has_new |= !is_real;
 	}
 	if (!has_new)
 		return NULL;
-	for (char **line = real.lines; *line; line++)
-		if (strstr(*line, "> ") && !g_hash_table_contains(view.set, *line))
+	for (char **line = real; *line; line++)
+		if (strstr(*line, "> ") && !g_hash_table_contains(in_view, *line))
 			g_ptr_array_add(entries, *line);
 	g_ptr_array_sort(entries, compare_times);
 	g_ptr_array_add(entries, (char *)"");
@@ -155,17 +154,6 @@ static int add_reflog(struct preserved *preserved, struct gitdir *gitdir, const 
 	if (merged && can_be_file(to, name))
 		add_file(preserved, to, name, merged, real ? text_of(real) : NULL);
 	return 0;
-}
-
-static void warn_dropped_ref(const struct ref_merge *merge, const char *name, const char *id)
-{
-	g_autofree char *top = text_quote_word(merge->real->top);
-	g_autofree char *word = text_quote_word(name);
-
-	g_ptr_array_add(merge->preserved->dropped,
-			g_strdup_printf("dropped the sandbox's %s; to set it again, run there: "
-					"git -C %s update-ref %s %s",
-					name, top, word, id));
 }
 
 /* Whether the sandbox's commit was applied, or the user has moved the ref past it. */
@@ -196,8 +184,13 @@ static int merge_ref(const struct ref_merge *merge, const char *name, const char
 		return add_reflog(merge->preserved, merge->gitdir, merge->gitdir->repo->common_dir,
 				  dir, name, err);
 	}
-	if (g_strcmp0(view, real) && !is_absorbed(merge, view, pinned, real))
-		warn_dropped_ref(merge, name, view);
+	if (!g_strcmp0(view, real) || is_absorbed(merge, view, pinned, real))
+		return 0;
+	g_autofree char *top = text_quote_word(merge->real->top), *word = text_quote_word(name);
+
+	warn(merge->preserved,
+	     "dropped the sandbox's %s; to set it again, run there: git -C %s update-ref %s %s",
+	     name, top, word, view);
 	return 0;
 }
 
@@ -206,52 +199,27 @@ static GList *sorted_names(GHashTable *table)
 	return g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
 }
 
-/* Warns of each real ref that the sandbox deleted, since it will reappear in the view. */
-static int warn_deleted_refs(const struct ref_merge *merge, GHashTable *view, GHashTable *pinned,
-			     struct ws_error *err)
-{
-	g_autoptr(GList) names = sorted_names(pinned);
-	int rc = 0;
-
-	for (const GList *link = names; rc >= 0 && link; link = link->next) {
-		const char *name = link->data;
-		g_autofree char *real = NULL;
-
-		if (g_hash_table_contains(view, name) || g_str_has_prefix(name, "refs/remotes/"))
-			continue;
-		rc = refs_resolve(merge->gitdir, SIDE_REAL, name, &real, err);
-		if (real)
-			g_ptr_array_add(
-				merge->preserved->dropped,
-				g_strdup_printf("your %s in '%s' shows in the sandbox again, "
-						"which had deleted it",
-						name, merge->real->top));
-	}
-	return rc;
-}
-
+/* Merges each ref that the sandbox changed. One that it deleted will reappear in the view. */
 static int merge_refs(const struct ref_merge *merge, struct ws_error *err)
 {
-	struct gitdir *gitdir = merge->gitdir;
-	g_autoptr(GHashTable) view = NULL, pinned = NULL;
-	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
+	g_autoptr(GPtrArray) changed = NULL;
+	int rc = refs_changed(merge->gitdir, &changed, err);
 
-	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0)
-		return rc;
-	g_autoptr(GList) names = sorted_names(view);
-
-	for (const GList *link = names; rc >= 0 && link; link = link->next) {
-		const char *name = link->data, *id = g_hash_table_lookup(view, name);
-		const char *before = g_hash_table_lookup(pinned, name);
+	for (guint i = 0; rc >= 0 && i < changed->len; i++) {
+		const struct ref_update *ref = changed->pdata[i];
 		g_autofree char *real = NULL;
 
-		if (!g_strcmp0(id, before))
+		if (!ref->new_id && g_str_has_prefix(ref->name, "refs/remotes/"))
 			continue;
-		rc = refs_resolve(gitdir, SIDE_REAL, name, &real, err);
-		if (rc >= 0)
-			rc = merge_ref(merge, name, id, before, real, err);
+		rc = refs_resolve(merge->gitdir, SIDE_REAL, ref->name, &real, err);
+		if (rc >= 0 && ref->new_id)
+			rc = merge_ref(merge, ref->name, ref->new_id, ref->old_id, real, err);
+		else if (real)
+			warn(merge->preserved,
+			     "your %s in '%s' shows in the sandbox again, which had deleted it",
+			     ref->name, merge->real->top);
 	}
-	return rc < 0 ? rc : warn_deleted_refs(merge, view, pinned, err);
+	return rc;
 }
 
 /* Preserves new symbolic refs, which refs_list() omits. A clone or fetch makes one per remote. */
@@ -288,10 +256,8 @@ static int warn_dropped_head(struct preserved *preserved, struct gitdir *gitdir,
 
 	if (g_strcmp0(place, pinned.ref ?: pinned.id) && g_strcmp0(place, real->ref ?: real->id) &&
 	    !(view.id && g_hash_table_contains(marks, view.id)))
-		g_ptr_array_add(
-			preserved->dropped,
-			g_strdup_printf("the sandbox has left %s in '%s', to follow your HEAD",
-					place, gitdir->repo->top));
+		warn(preserved, "the sandbox has left %s in '%s', to follow your HEAD", place,
+		     gitdir->repo->top);
 	return 0;
 }
 
@@ -320,10 +286,10 @@ int preserved_add_pinned(struct preserved *preserved, const GPtrArray *work_tree
 		return 0;
 	/* Only git can merge reftables. */
 	if (gitdir_uses_reftable(first->repo))
-		g_ptr_array_add(preserved->dropped,
-				g_strdup_printf("dropped the sandbox's reflog in '%s'; "
-						"'git fsck --lost-found' there finds its commits",
-						first->repo->top));
+		warn(preserved,
+		     "dropped the sandbox's reflog in '%s'; "
+		     "'git fsck --lost-found' there finds its commits",
+		     first->repo->top);
 	add_symbolic(preserved, first);
 	return merge_refs(&(struct ref_merge){ preserved, first, first->repo, marks, checked_out },
 			  err);
@@ -348,9 +314,8 @@ static int warn_dropped_config(struct preserved *preserved, struct gitdir *gitdi
 		    strcmp(key->data, "core.worktree"))
 			g_string_append_printf(keys, " %s", (char *)key->data);
 	if (keys->len)
-		g_ptr_array_add(preserved->dropped,
-				g_strdup_printf("dropped the sandbox's settings in '%s':%.500s",
-						real->top, keys->str));
+		warn(preserved, "dropped the sandbox's settings in '%s':%.500s", real->top,
+		     keys->str);
 	return 0;
 }
 
@@ -362,9 +327,9 @@ static int lacks_objects(struct gitdir *gitdir, GHashTable *refs, const struct g
 	g_autoptr(GPtrArray) objects = diff_entries_below(gitdir->diff, dir, "objects");
 	g_autoptr(GList) tips = g_hash_table_get_values(refs);
 	g_autoptr(GString) ids = g_string_new(NULL);
-	g_autoptr(GBytes) log = NULL, answers = NULL;
-	int rc = gitdir_read(gitdir, SIDE_VIEW, dir, "logs/HEAD", &log, err);
-	g_auto(GStrv) lines = g_strsplit_set(text_of(log), "\n", 0);
+	g_autoptr(GBytes) answers = NULL;
+	g_auto(GStrv) lines = NULL;
+	int rc = gitdir_read_lines(gitdir, SIDE_VIEW, dir, "logs/HEAD", &lines, err);
 
 	for (const GList *tip = tips; tip; tip = tip->next)
 		g_string_append_printf(ids, "%s\n", (char *)tip->data);
@@ -391,17 +356,15 @@ int preserved_add_imported(struct preserved *preserved, struct gitdir *gitdir,
 {
 	g_autoptr(GPtrArray) none = g_ptr_array_new();
 	const struct ref_merge merge = { preserved, gitdir, real, NULL, none };
-	const struct git_call list = { .args = GIT_ARGS("for-each-ref", "--format=%(refname)") };
-	g_autoptr(GHashTable) view = NULL;
-	g_autoptr(GBytes) output = NULL;
+	g_autoptr(GHashTable) view = NULL, imported = NULL;
 	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
 
-	if (rc < 0 || (rc = git_run(real, &list, &output, err)) < 0)
+	if (rc < 0 || (rc = git_list_refs(real, &imported, err)) < 0)
 		return rc;
-	g_auto(GStrv) imported = g_strsplit_set(text_of(output), "\n", 0);
+	g_autoptr(GList) taken = g_hash_table_get_keys(imported);
 
-	for (char **name = imported; *name; name++)
-		g_hash_table_remove(view, *name);
+	for (const GList *name = taken; name; name = name->next)
+		g_hash_table_remove(view, name->data);
 	g_autoptr(GList) names = sorted_names(view);
 
 	for (const GList *name = names; rc >= 0 && name; name = name->next)
@@ -444,10 +407,8 @@ static void add_tips(GString *tips, const struct preserved_file *file, size_t di
 {
 	g_auto(GStrv) lines = g_strsplit_set(file->text, "\n", 0);
 	g_auto(GStrv) base_lines = g_strsplit_set(file->base ?: "", "\n", 0);
-	g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) users = set_of(base_lines);
 
-	for (char **line = base_lines; *line; line++)
-		g_hash_table_add(users, *line);
 	for (char **line = lines; *line; line++) {
 		g_auto(GStrv) words = g_strsplit(*line, " ", 3);
 

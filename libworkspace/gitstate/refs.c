@@ -159,20 +159,45 @@ int refs_list(struct gitdir *gitdir, enum gitdir_side side, GHashTable **refs, s
 	return rc;
 }
 
+int refs_changed(struct gitdir *gitdir, GPtrArray **changed, struct ws_error *err)
+{
+	g_autoptr(GHashTable) view = NULL, pinned = NULL;
+	int rc = refs_list(gitdir, SIDE_VIEW, &view, err);
+
+	if (rc < 0 || (rc = refs_list(gitdir, SIDE_PINNED, &pinned, err)) < 0)
+		return rc;
+	g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(view), (GCompareFunc)strcmp);
+	g_autoptr(GList) earlier = g_list_sort(g_hash_table_get_keys(pinned), (GCompareFunc)strcmp);
+
+	*changed = ref_updates_new();
+	for (const GList *name = names; name; name = name->next) {
+		const char *before = g_hash_table_lookup(pinned, name->data);
+		const char *id = g_hash_table_lookup(view, name->data);
+
+		if (g_strcmp0(before, id))
+			ref_updates_add(*changed, name->data, before, id);
+	}
+	for (const GList *name = earlier; name; name = name->next)
+		if (!g_hash_table_contains(view, name->data))
+			ref_updates_add(*changed, name->data,
+					g_hash_table_lookup(pinned, name->data), NULL);
+	return 0;
+}
+
 int refs_stashes(struct gitdir *gitdir, enum gitdir_side side, GPtrArray **ids,
 		 struct ws_error *err)
 {
-	g_autofree char *log = NULL, *latest = NULL;
+	g_autofree char *latest = NULL;
+	g_auto(GStrv) lines = NULL;
 	int rc = refs_resolve(gitdir, side, "refs/stash", &latest, err);
 
-	if (rc < 0 || (rc = read_text(gitdir, side, gitdir->repo->common_dir, "logs/refs/stash",
-				      &log, err)) < 0)
+	if (rc < 0 || (rc = gitdir_read_lines(gitdir, side, gitdir->repo->common_dir,
+					      "logs/refs/stash", &lines, err)) < 0)
 		return rc;
-	g_auto(GStrv) lines = g_strsplit_set(latest ? log : "", "\n", 0);
 
 	/* A line of the log starts with the old id and the new one. */
 	*ids = g_ptr_array_new_with_free_func(g_free);
-	for (char **line = lines; *line; line++) {
+	for (char **line = lines; latest && *line; line++) {
 		char *id = strchr(*line, ' ') ? id_at(gitdir, strchr(*line, ' ') + 1) : NULL;
 
 		if (id)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "git/refs.h"
 #include "gitstate/gitdir.h"
 
 /* Reads the refs of a git directory in the layer. All names and ids returned are well-formed. */
@@ -25,6 +26,12 @@ int refs_resolve(struct gitdir *gitdir, enum gitdir_side side, const char *name,
 /* Makes a table from ref name to id, without symbolic refs. side must not be SIDE_REAL. */
 int refs_list(struct gitdir *gitdir, enum gitdir_side side, GHashTable **refs,
 	      struct ws_error *err);
+
+/*
+ * Makes an array with a struct ref_update, from the pinned id to the view's, for each ref that the
+ * sandbox has changed. They are in order of name, but deletions come last.
+ */
+int refs_changed(struct gitdir *gitdir, GPtrArray **changed, struct ws_error *err);
 
 /* Makes an array of the ids of the stashes, oldest first. */
 int refs_stashes(struct gitdir *gitdir, enum gitdir_side side, GPtrArray **ids,

@@ -78,9 +78,7 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err
 			g_ptr_array_add(entries, (void *)entry);
 		} else if (entry->new.mode && delta->new.mode == blob_mode(&entry->new) &&
 			   version_holes(gitdir->diff->store, &entry->new) <= HOLES_MAX) {
-			struct blob blob = { delta->path, &entry->new, .like = delta->new };
-
-			g_array_append_val(blobs, blob);
+			blobs_add(blobs, delta->path, &entry->new, delta->new);
 			g_ptr_array_add(suspects, (void *)entry);
 		}
 	}

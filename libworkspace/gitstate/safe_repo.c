@@ -3,6 +3,7 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/sync.h"
 
 #include <stdio.h>
 
@@ -100,17 +101,14 @@ static int make_repo(struct gitdir *gitdir, const char *name, const char *extens
 int gitdir_copy_shallow(const struct gitdir *gitdir, const char *dir, struct ws_error *err)
 {
 	g_autoptr(GString) checked = g_string_new(NULL);
-	g_autoptr(GBytes) list = NULL;
-	int rc = gitdir_read(gitdir, SIDE_VIEW, gitdir->repo->common_dir, "shallow", &list, err);
-
-	if (rc < 0 || !list)
-		return rc;
-	g_auto(GStrv) lines = g_strsplit_set(g_bytes_get_data(list, NULL) ?: "", "\n", 0);
+	g_auto(GStrv) lines = NULL;
+	int rc = gitdir_read_lines(gitdir, SIDE_VIEW, gitdir->repo->common_dir, "shallow", &lines,
+				   err);
 
 	for (char **line = lines; *line; line++)
 		if (is_object_id(*line, gitdir->digits))
 			g_string_append_printf(checked, "%.*s\n", (int)gitdir->digits, *line);
-	return checked->len ? write_text(dir, "shallow", checked->str, err) : 0;
+	return checked->len ? write_text(dir, "shallow", checked->str, err) : rc;
 }
 
 /* Gives the safe repo in dir the sandbox's objects, and any real ones as an alternate. */
@@ -132,31 +130,29 @@ static int add_objects(const struct gitdir *gitdir, const char *dir, struct ws_e
 			       dir, err);
 }
 
-int safe_repo_open(struct gitdir *gitdir, const struct git_repo **safe_repo, struct ws_error *err)
+int safe_repo_open(struct gitdir *gitdir, struct ws_error *err)
 {
-	if (!gitdir->safe_repo) {
-		scoped(git_repo) repo = NULL;
-		int rc = make_repo(gitdir, "shadow", "", &repo, err);
+	scoped(git_repo) repo = NULL;
 
-		if (rc < 0 || (rc = add_objects(gitdir, repo->dir, err)) < 0)
-			return rc;
+	if (gitdir->safe_repo)
+		return 0;
+	int rc = make_repo(gitdir, "shadow", "", &repo, err) ?: add_objects(gitdir, repo->dir, err);
+
+	if (rc == 0)
 		gitdir->safe_repo = g_steal_pointer(&repo);
-	}
-	*safe_repo = gitdir->safe_repo;
-	return 0;
+	return rc;
 }
 
 int safe_repo_index(struct gitdir *gitdir, enum gitdir_side side, char **path, struct ws_error *err)
 {
 	const char *from = gitdir->repo->dir;
-	const struct git_repo *safe_repo;
-	int rc = safe_repo_open(gitdir, &safe_repo, err);
+	int rc = safe_repo_open(gitdir, err);
 
 	if (rc < 0)
 		return rc;
-	*path = g_strdup_printf("%s/index-%d", safe_repo->dir, side);
+	*path = g_strdup_printf("%s/index-%d", gitdir->safe_repo->dir, side);
 	rc = expose_matching(gitdir, side, from, "", "^sharedindex\\.[0-9a-f]{40,64}$",
-			     safe_repo->dir, err);
+			     gitdir->safe_repo->dir, err);
 	return rc < 0 ? rc : expose(gitdir, side, from, "index", *path, err);
 }
 
@@ -165,10 +161,8 @@ static int expose_reftables(const struct gitdir *gitdir, enum gitdir_side side, 
 			    const char *to, struct ws_error *err)
 {
 	g_autoptr(GString) checked = g_string_new(NULL);
-	g_autoptr(GBytes) list = NULL;
-	int rc = gitdir_read(gitdir, side, from, "reftable/tables.list", &list, err);
-	g_auto(GStrv) lines =
-		g_strsplit_set(list ? g_bytes_get_data(list, NULL) ?: "" : "", "\n", 0);
+	g_auto(GStrv) lines = NULL;
+	int rc = gitdir_read_lines(gitdir, side, from, "reftable/tables.list", &lines, err);
 
 	for (char **line = lines; rc >= 0 && *line; line++) {
 		g_autofree char *name = g_strconcat("reftable/", *line, NULL);
@@ -185,13 +179,13 @@ static int expose_reftables(const struct gitdir *gitdir, enum gitdir_side side, 
 int safe_repo_reftable(struct gitdir *gitdir, enum gitdir_side side, struct git_repo **out,
 		       struct ws_error *err)
 {
-	const struct git_repo *repo = gitdir->repo, *safe_repo;
+	const struct git_repo *repo = gitdir->repo;
 	g_autofree char *name = g_strdup_printf("refs-%d", side);
-	int rc = safe_repo_open(gitdir, &safe_repo, err);
+	int rc = safe_repo_open(gitdir, err);
 
 	if (rc < 0 || (rc = make_repo(gitdir, name, "refstorage = reftable\n", out, err)) < 0)
 		return rc;
-	g_autofree char *objects = path_join(safe_repo->dir, "objects");
+	g_autofree char *objects = path_join(gitdir->safe_repo->dir, "objects");
 
 	git_repo_setenv(*out, "GIT_OBJECT_DIRECTORY", objects);
 	rc = expose_reftables(gitdir, side, repo->common_dir, (*out)->dir, err);
@@ -207,26 +201,26 @@ int safe_repo_reftable(struct gitdir *gitdir, enum gitdir_side side, struct git_
 	return expose_reftables(gitdir, side, repo->dir, (*out)->dir, err);
 }
 
-static int copy_lfs_object(const struct gitdir *gitdir, const struct diff_entry *entry,
-			   const char *dir)
+int copy_checked(struct store *store, const struct version *version, const char *sum,
+		 const char *path, mode_t mode, bool durably)
 {
-	const char *id = path_name(entry->path);
-	g_autofree char *parent = g_strdup_printf("%s/lfs/objects/%.2s/%.2s", dir, id, id + 2);
-	g_autofree char *path = path_join(parent, id);
+	g_autofree char *parent = path_parent(path);
 	g_autofree char *partial = g_strconcat(path, ".cowfs", NULL);
 
-	if (g_file_test(path, G_FILE_TEST_EXISTS))
-		return 0;
-	if (version_holes(gitdir->diff->store, &entry->new) > HOLES_MAX)
+	if (version_holes(store, version) > HOLES_MAX)
 		return -EFBIG;
 	if (g_mkdir_with_parents(parent, 0777) < 0)
 		return -errno;
-	scoped_fd source = version_open(gitdir->diff->store, &entry->new);
+	scoped_fd source = version_open(store, version);
 
 	unlink(partial);
-	int rc = source < 0 ? source : copy_to_new(partial, 0666, source);
+	int rc = source < 0 ? source : copy_to_new(partial, mode, source);
 
-	if (rc >= 0 && file_has_sha256(partial, id) && rename(partial, path) < 0)
+	if (rc >= 0 && !file_has_sha256(partial, sum))
+		rc = 1;
+	if (rc == 0 && durably)
+		rc = sync_path(partial);
+	if (rc == 0 && rename(partial, path) < 0)
 		rc = -errno;
 	unlink(partial);
 	return rc;
@@ -244,7 +238,12 @@ int gitdir_copy_lfs(const struct gitdir *gitdir, const char *dir, struct ws_erro
 		if (!S_ISREG(entry->new.mode) || !is_object_id(id, SHA256_DIGITS) ||
 		    id[SHA256_DIGITS])
 			continue;
-		int rc = copy_lfs_object(gitdir, entry, dir);
+		g_autofree char *path =
+			g_strdup_printf("%s/lfs/objects/%.2s/%.2s/%s", dir, id, id + 2, id);
+
+		if (g_file_test(path, G_FILE_TEST_EXISTS))
+			continue;
+		int rc = copy_checked(gitdir->diff->store, &entry->new, id, path, 0666, false);
 
 		if (rc < 0)
 			return ws_fail(err, rc, "cannot copy the Git LFS object %s to '%s'", id,

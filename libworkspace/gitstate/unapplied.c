@@ -96,7 +96,6 @@ static int commits_to(struct gitdir *gitdir, GHashTable *marks, const char *tip,
 		      GPtrArray **revisions, struct ws_error *err)
 {
 	g_autoptr(GString) ids = g_string_new(known);
-	const struct git_repo *safe_repo;
 	int rc = add_head(gitdir, SIDE_PINNED, ids, err);
 
 	if (rc < 0 || (rc = add_head(gitdir, SIDE_REAL, ids, err)) < 0)
@@ -105,8 +104,8 @@ static int commits_to(struct gitdir *gitdir, GHashTable *marks, const char *tip,
 		*revisions = g_ptr_array_new();
 		return 0;
 	}
-	if ((rc = safe_repo_open(gitdir, &safe_repo, err)) < 0 ||
-	    (rc = revisions_list(safe_repo, tip, ids, revisions, err)) < 0)
+	if ((rc = safe_repo_open(gitdir, err)) < 0 ||
+	    (rc = revisions_list(gitdir->safe_repo, tip, ids, revisions, err)) < 0)
 		return rc;
 	return drop_applied(gitdir, marks, *revisions, err);
 }

@@ -1,7 +1,6 @@
 #include "gitstate/unpin.h"
 
 #include "base/path.h"
-#include "gitstate/gitdir.h"
 #include "gitstate/index_changes.h"
 #include "gitstate/preserve.h"
 #include "gitstate/reverts.h"

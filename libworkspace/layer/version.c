@@ -4,6 +4,8 @@
 #include "base/xattrs.h"
 #include "store/content.h"
 
+const struct version no_version;
+
 /* The holes of smaller files are not counted. */
 #define SPARSE_SIZE_MIN ((int64_t)1024 * 1024)
 

@@ -16,6 +16,9 @@ struct version {
 	int64_t node;       /* its row in the layer, or 0; hard links share it */
 };
 
+/* The version of a path where nothing is. */
+extern const struct version no_version;
+
 /* Whether it is a regular file or a symlink. */
 bool version_has_content(const struct version *version);
 

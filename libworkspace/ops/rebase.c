@@ -86,8 +86,7 @@ static int open_worktree(struct branch_move *move, struct ws_error *err)
 {
 	const struct git_call ask = { .args = GIT_ARGS("var", "GIT_COMMITTER_IDENT") };
 	struct gitdir *gitdir = move->gitdir;
-	const struct git_repo *safe_repo;
-	int rc = safe_repo_open(gitdir, &safe_repo, err);
+	int rc = safe_repo_open(gitdir, err);
 
 	if (rc < 0)
 		return rc;
