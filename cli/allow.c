@@ -1,6 +1,5 @@
 /* cowfs allow: lets a project reach a host. */
 
-#include "open.h"
 #include "output.h"
 
 static void print_recorded(const char *host, const char *project, bool allow, bool changed)

@@ -1,8 +1,6 @@
 /* The apply verb: its options, and the questions that it asks. */
 
 #include "apply.h"
-#include "open.h"
-#include "output.h"
 
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "style.h"
+#include "output.h"
 
 /* The questions and messages of an apply, which review and undo share. */
 

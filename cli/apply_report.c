@@ -1,8 +1,6 @@
 /* Prints the progress and the result of an apply. */
 
 #include "apply.h"
-#include "open.h"
-#include "output.h"
 
 #include "base/path.h"
 
@@ -64,11 +62,7 @@ void print_apply_report(const struct ws_workspace *ws, const struct apply_report
 		tell("cowfs: %s", (char *)report->warnings->pdata[i]);
 	if (report->marked->len)
 		tell("cowfs: conflict markers to resolve, in files that stay uncommitted:");
-	for (guint i = 0; i < report->marked->len; i++) {
-		g_autofree char *path = style_path(ws, report->marked->pdata[i]);
-
-		tell("  %s", path);
-	}
+	tell_paths(ws, report->marked, G_MAXUINT, "");
 }
 
 static void print_conflicts(const struct ws_workspace *ws, const GArray *conflicts,

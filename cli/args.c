@@ -1,7 +1,6 @@
 /* Parses a verb's command line with getopt_long(), from the verb's table of options. */
 
 #include "output.h"
-#include "verb.h"
 
 #include "base/text.h"
 
@@ -25,6 +24,21 @@ static void add_options(GPtrArray *all, const struct verb_option *options)
 		g_ptr_array_add(all, (void *)options);
 }
 
+static const struct verb_option *sandbox_options(void)
+{
+	static GArray *options;
+
+	if (!options) {
+		options = g_array_new(TRUE, FALSE, sizeof(struct verb_option));
+		for (const struct ws_option *at = ws_sandbox_options(); at->name; at++) {
+			const struct verb_option option = { at->name, 0, at->value, at->help };
+
+			g_array_append_val(options, option);
+		}
+	}
+	return &g_array_index(options, struct verb_option, 0);
+}
+
 GPtrArray *verb_options(const struct verb *verb)
 {
 	static const struct verb_option workspace = {
@@ -34,8 +48,8 @@ GPtrArray *verb_options(const struct verb *verb)
 	GPtrArray *all = g_ptr_array_new();
 
 	add_options(all, verb->options);
-	if (verb->more_options)
-		add_options(all, verb->more_options());
+	if (verb->shapes_sandbox)
+		add_options(all, sandbox_options());
 	if (!verb->no_workspace)
 		g_ptr_array_add(all, (void *)&workspace);
 	g_ptr_array_add(all, (void *)&help);
@@ -87,7 +101,7 @@ static int reject(const struct args *args, const GPtrArray *options, const char 
 static bool may_repeat(const struct verb *verb, const struct verb_option *option)
 {
 	for (const struct ws_option *at = ws_sandbox_options(); at->name; at++)
-		if (verb->more_options && strcmp(at->name, option->name) == 0)
+		if (verb->shapes_sandbox && strcmp(at->name, option->name) == 0)
 			return at->repeats;
 	return verb->many_workspaces && strcmp(option->name, "workspace") == 0;
 }
@@ -140,11 +154,6 @@ int args_parse(struct args *args, const struct verb *verb, int argc, char **argv
 	return 0;
 }
 
-void args_clear(struct args *args)
-{
-	g_array_unref(args->given);
-}
-
 static const struct given_option *last_given(const struct args *args, const char *name)
 {
 	for (guint i = args->given->len; i-- > 0;) {
@@ -194,21 +203,6 @@ int args_misused(const struct args *args, const char *format, ...)
 	tell("cowfs: %s: %s", args->verb->name, text);
 	tell("See 'cowfs %s --help'.", args->verb->name);
 	return EXIT_USAGE;
-}
-
-const struct verb_option *sandbox_options(void)
-{
-	static GArray *options;
-
-	if (!options) {
-		options = g_array_new(TRUE, FALSE, sizeof(struct verb_option));
-		for (const struct ws_option *at = ws_sandbox_options(); at->name; at++) {
-			const struct verb_option option = { at->name, 0, at->value, at->help };
-
-			g_array_append_val(options, option);
-		}
-	}
-	return &g_array_index(options, struct verb_option, 0);
 }
 
 struct ws_option_value *sandbox_settings(const struct args *args)

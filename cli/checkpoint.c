@@ -1,6 +1,5 @@
 /* cowfs checkpoint: the only verb that also works inside the sandbox. */
 
-#include "open.h"
 #include "output.h"
 
 #include <unistd.h>

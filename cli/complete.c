@@ -1,7 +1,6 @@
 /* Shell completion, driven by the tables of verbs and options. verb.h describes the output. */
 
-#include "style.h"
-#include "verb.h"
+#include "output.h"
 
 #include "base/text.h"
 

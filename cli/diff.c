@@ -1,8 +1,5 @@
 /* The diff verb, and its --stat. */
 
-#include "open.h"
-#include "output.h"
-#include "pager.h"
 #include "status.h"
 
 #include "base/text.h"
@@ -73,13 +70,12 @@ static void print_totals(const struct stream *stream, guint files, int64_t added
 static void print_diff_stat(const struct ws_listing *listing, int columns,
 			    const struct stream *stream)
 {
-	g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct stat_line));
+	g_autoptr(GArray) lines = owning_array(sizeof(struct stat_line), clear_stat_line);
 	int64_t added = 0, removed = 0;
 	int name_width = 0;
 	guint most = 1;
 	g_autoptr(GPtrArray) shown = listing_for_people(listing);
 
-	g_array_set_clear_func(lines, clear_stat_line);
 	for (guint i = 0; i < shown->len; i++) {
 		struct stat_line line = stat_line_for(listing, shown->pdata[i]);
 

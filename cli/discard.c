@@ -1,8 +1,6 @@
 /* cowfs discard: drops changes, or with --purge alone removes whole workspaces. */
 
-#include "open.h"
 #include "output.h"
-#include "style.h"
 
 static void report_discard(const struct ws_discard_options *options,
 			   const struct ws_discard_result *result)
@@ -61,7 +59,7 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 		.purge = args_has(args, "purge"),
 		.truncated = report_truncations,
 	};
-	__attribute__((cleanup(ws_discard_result_clear))) struct ws_discard_result result = { 0 };
+	struct ws_discard_result result = { 0 };
 	scoped(ws_workspace) ws = NULL;
 	struct ws_error err = { 0 };
 
@@ -71,6 +69,7 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 	    ws_discard(ws, &options, &result, &err) < 0)
 		return fail(&err);
 	report_discard(&options, &result);
+	g_free(result.git_work);
 	ws_close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }

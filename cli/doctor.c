@@ -1,7 +1,6 @@
 /* cowfs doctor: prints what ws_doctor() finds. */
 
 #include "output.h"
-#include "verb.h"
 
 typedef void printer(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

@@ -1,6 +1,5 @@
 /* cowfs fork: copies a workspace. */
 
-#include "open.h"
 #include "output.h"
 
 static int fork_workspace(const struct args *args)

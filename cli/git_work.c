@@ -1,13 +1,11 @@
 /* The part of status about the sandbox's git: its index, commits, refs and new repositories. */
 
-#include "open.h"
-#include "output.h"
 #include "status.h"
 
 #define ENTRIES_SHOWN 10
 #define COMMITS_SHOWN 10
 
-/* Prints a line, followed by a dim hint unless that is NULL. */
+/* Prints a line, followed by a dim hint. */
 G_GNUC_PRINTF(4, 5)
 static void print_item(const struct stream *stream, enum colour colour, const char *hint,
 		       const char *format, ...)
@@ -18,9 +16,7 @@ static void print_item(const struct stream *stream, enum colour colour, const ch
 	g_autofree char *text = g_strdup_vprintf(format, values);
 	va_end(values);
 	stream_printf(stream, colour, "%s", text);
-	if (hint)
-		stream_printf(stream, COLOUR_DIM, "  %s", hint);
-	stream_end(stream);
+	stream_line(stream, COLOUR_DIM, "  %s", hint);
 }
 
 /* Returns whether an index entry is pending. A sparse checkout alone is nothing to apply. */
@@ -31,18 +27,17 @@ static bool print_index_changes(const struct ws_listing *listing, const struct s
 	if (!entries->len && !listing->is_sparse)
 		return false;
 	stream_end(stream);
-	print_item(stream, COLOUR_BOLD, NULL, "In git's index");
+	stream_line(stream, COLOUR_BOLD, "In git's index");
 	for (guint i = 0; i < MIN(entries->len, ENTRIES_SHOWN); i++) {
 		const struct ws_git_path *entry = &g_array_index(entries, struct ws_git_path, i);
 		g_autofree char *name = style_path(listing->ws, entry->path);
 
 		stream_printf(stream, COLOUR_PLAIN, "  %s", name);
-		stream_printf(stream, COLOUR_YELLOW, "  %s", entry->description);
-		stream_end(stream);
+		stream_line(stream, COLOUR_YELLOW, "  %s", entry->description);
 	}
 	if (entries->len > ENTRIES_SHOWN)
-		print_item(stream, COLOUR_DIM, NULL, "  and %u more; --json lists them",
-			   entries->len - ENTRIES_SHOWN);
+		stream_line(stream, COLOUR_DIM, "  and %u more; --json lists them",
+			    entries->len - ENTRIES_SHOWN);
 	if (listing->is_sparse)
 		print_item(stream, COLOUR_PLAIN, "yours stay",
 			   "  a sparse checkout without %u file%s", listing->sparse_files,
@@ -66,20 +61,18 @@ static void print_commits(const struct stream *stream, const struct gitstate_wor
 	stream_printf(stream, COLOUR_PLAIN, "  %u commit%s on %s", count, plural(count),
 		      work->branch ?: "a detached HEAD");
 	if (work->has_switched)
-		stream_printf(stream, COLOUR_DIM,
-			      "  'cowfs apply --refs' brings the branch; --commits adds to yours");
+		stream_line(stream, COLOUR_DIM,
+			    "  'cowfs apply --refs' brings the branch; --commits adds to yours");
 	else
-		stream_printf(stream, COLOUR_DIM, "  'cowfs apply --commits' keeps %s",
-			      count == 1 ? "it" : "them");
-	stream_end(stream);
+		stream_line(stream, COLOUR_DIM, "  'cowfs apply --commits' keeps %s",
+			    count == 1 ? "it" : "them");
 	if (first)
-		print_item(stream, COLOUR_DIM, NULL, "    %u earlier, then", first);
+		stream_line(stream, COLOUR_DIM, "    %u earlier, then", first);
 	for (guint i = first; i < count; i++) {
 		const struct gitstate_commit *commit = work->commits->pdata[i];
 
 		stream_printf(stream, COLOUR_YELLOW, "    %.7s", commit->id);
-		stream_printf(stream, COLOUR_PLAIN, " %.200s", commit->subject);
-		stream_end(stream);
+		stream_line(stream, COLOUR_PLAIN, " %.200s", commit->subject);
 	}
 }
 
@@ -92,7 +85,7 @@ static void print_unreviewed(const struct stream *stream, const char *holders,
 	print_item(stream, COLOUR_PLAIN, "'cowfs run git log --all -p' shows it",
 		   "  beyond the net change, %s hold", holders);
 	for (guint i = 0; i < lines->len; i++)
-		print_item(stream, COLOUR_YELLOW, NULL, "    %s", (char *)lines->pdata[i]);
+		stream_line(stream, COLOUR_YELLOW, "    %s", (char *)lines->pdata[i]);
 }
 
 static void print_work(const struct stream *stream, const struct ws_workspace *ws,
@@ -102,7 +95,7 @@ static void print_work(const struct stream *stream, const struct ws_workspace *w
 									: g_strdup("the project");
 
 	stream_end(stream);
-	print_item(stream, COLOUR_BOLD, NULL, "Git work in %s", place);
+	stream_line(stream, COLOUR_BOLD, "Git work in %s", place);
 	if (work->created)
 		print_item(stream, COLOUR_PLAIN, "its history arrives with its files",
 			   "  a new repository");
@@ -117,9 +110,8 @@ static void print_work(const struct stream *stream, const struct ws_workspace *w
 		g_autofree char *tags = git_work_describe_tags(work->tags);
 
 		stream_printf(stream, COLOUR_PLAIN, "  %s", tags);
-		stream_printf(stream, COLOUR_DIM, "  'cowfs apply --refs' brings %s",
-			      work->tags->len == 1 ? "it" : "them");
-		stream_end(stream);
+		stream_line(stream, COLOUR_DIM, "  'cowfs apply --refs' brings %s",
+			    work->tags->len == 1 ? "it" : "them");
 	}
 	if (work->unreviewed_in_refs->len)
 		print_unreviewed(stream, "branches and tags", work->unreviewed_in_refs);
@@ -143,16 +135,9 @@ bool print_git_work(const struct ws_listing *listing, const struct stream *strea
 		stream_end(stream);
 		print_item(stream, COLOUR_BOLD, "'cowfs discard .git' drops it",
 			   "Only in the sandbox's git");
-		print_item(stream, COLOUR_PLAIN, NULL, "  %s", leftovers);
+		stream_line(stream, COLOUR_PLAIN, "  %s", leftovers);
 	}
 	return has_entries || list->len > 0;
-}
-
-static json_t *text_json(const char *text)
-{
-	g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-
-	return valid ? json_string(valid) : json_null();
 }
 
 static json_t *names_json(const GPtrArray *names)
@@ -160,7 +145,7 @@ static json_t *names_json(const GPtrArray *names)
 	json_t *array = json_array();
 
 	for (guint i = 0; i < names->len; i++)
-		json_array_append_new(array, text_json(names->pdata[i]));
+		json_array_append_new(array, text_to_json(names->pdata[i]));
 	return array;
 }
 
@@ -172,8 +157,9 @@ static json_t *paths_json(GArray *files, const char *kind_key)
 	for (guint i = 0; i < files->len; i++) {
 		const struct ws_git_path *file = &g_array_index(files, struct ws_git_path, i);
 
-		json_array_append_new(array, json_pack("{s:o, s:s}", "path", text_json(file->path),
-						       kind_key, file->kind));
+		json_array_append_new(array,
+				      json_pack("{s:o, s:s}", "path", text_to_json(file->path),
+						kind_key, file->kind));
 	}
 	g_array_unref(files);
 	return array;
@@ -187,11 +173,11 @@ static json_t *work_json(const struct gitstate_work *work)
 		const struct gitstate_commit *commit = work->commits->pdata[i];
 
 		json_array_append_new(commits, json_pack("{s:s, s:o}", "id", commit->id, "subject",
-							 text_json(commit->subject)));
+							 text_to_json(commit->subject)));
 	}
 	return json_pack(
-		"{s:o, s:b, s:o, s:o, s:o, s:o, s:i, s:o, s:o}", "path", text_json(work->top),
-		"created", work->created, "branch", text_json(work->branch), "commits", commits,
+		"{s:o, s:b, s:o, s:o, s:o, s:o, s:i, s:o, s:o}", "path", text_to_json(work->top),
+		"created", work->created, "branch", text_to_json(work->branch), "commits", commits,
 		"branches", names_json(work->branches), "tags", names_json(work->tags), "stashes",
 		work->stashes, "unshown", paths_json(ws_git_unreviewed(work->unreviewed), "reason"),
 		"unshown_in_refs",

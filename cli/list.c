@@ -1,9 +1,6 @@
 /* cowfs list: prints all workspaces as a table or as JSON. */
 
-#include "json.h"
-#include "open.h"
 #include "output.h"
-#include "style.h"
 
 #include "base/path.h"
 #include "base/text.h"

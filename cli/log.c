@@ -1,12 +1,7 @@
 /* cowfs log: prints a workspace's events as lines or as JSON. */
 
-#include "json.h"
-#include "open.h"
 #include "output.h"
-#include "pager.h"
-#include "style.h"
 
-#include "base/event.h"
 #include "base/real.h"
 
 #define COMMAND_SHOWN 200
@@ -220,8 +215,7 @@ static void print_log(const struct ws_workspace *ws, const GPtrArray *events)
 		return;
 	}
 	pager_start(NULL);
-	stream_printf(&stream, COLOUR_DIM, "%-21s%-12s%s", "TIME", "CHECKPOINT", "EVENT");
-	stream_end(&stream);
+	stream_line(&stream, COLOUR_DIM, "%-21s%-12s%s", "TIME", "CHECKPOINT", "EVENT");
 	for (guint i = 0; i < events->len; i++)
 		print_event(&stream, ws, events->pdata[i]);
 	pager_finish();

@@ -1,7 +1,6 @@
 /* The cowfs command: finds the verb, parses its options and calls it. */
 
 #include "output.h"
-#include "verb.h"
 
 #include "base/text.h"
 
@@ -97,7 +96,7 @@ static int call_verb(const struct verb *verb, int argc, char **argv)
 		code = verb->run(&args);
 	else if (verb->takes_command)
 		code = EXIT_NO_SANDBOX;
-	args_clear(&args);
+	g_array_unref(args.given);
 	return code;
 }
 

@@ -1,6 +1,5 @@
 /* cowfs mount and cowfs unmount: serve the view outside a sandbox, and stop. */
 
-#include "open.h"
 #include "output.h"
 
 static int mount_view(const struct args *args)

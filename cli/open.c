@@ -1,7 +1,6 @@
-#include "open.h"
+/* Opens the workspace that the command line asks for, and prints the library's warnings. */
 
 #include "output.h"
-#include "style.h"
 
 #include <stdlib.h>
 
@@ -41,45 +40,26 @@ static void report_foreign(const struct ws_workspace *ws, enum ws_open_mode mode
 		     info.name);
 }
 
-static void list_paths(const struct ws_workspace *ws, const GPtrArray *paths)
-{
-	for (guint i = 0; i < MIN(paths->len, PATHS_SHOWN); i++) {
-		g_autofree char *shown = style_path(ws, paths->pdata[i]);
-
-		tell("  %s", shown);
-	}
-	if (paths->len > PATHS_SHOWN)
-		tell("  and %u more: see 'cowfs log --json'", paths->len - PATHS_SHOWN);
-}
-
-static void report_reverted(const struct ws_workspace *ws, const GPtrArray *paths)
-{
-	g_autofree char *files = style_count(paths->len, "file");
-
-	if (!paths->len)
-		return;
-	tell("cowfs: after a power cut, %s went back to an earlier state:", files);
-	list_paths(ws, paths);
-}
-
-static void report_damaged(const struct ws_workspace *ws, const GPtrArray *paths)
-{
-	g_autofree char *files = style_count(paths->len, "file");
-
-	if (!paths->len)
-		return;
-	tell("cowfs: after a power cut, %s %s damaged:", files, paths->len == 1 ? "is" : "are");
-	list_paths(ws, paths);
-	tell("Write each again, delete it inside, or drop it with 'cowfs discard PATH'.");
-}
-
 /* Warns of a missing project, and of files that a power cut set back or damaged. */
-static void report_condition(const struct ws_workspace *ws, const struct ws_condition *condition)
+static void report_condition(const struct ws_workspace *ws, bool project_is_missing,
+			     const GPtrArray *reverted, const GPtrArray *damaged)
 {
-	if (condition->project_is_missing)
+	static const char more[] = ": see 'cowfs log --json'";
+	g_autofree char *reverted_files = style_count(reverted->len, "file");
+	g_autofree char *damaged_files = style_count(damaged->len, "file");
+
+	if (project_is_missing)
 		tell("cowfs: the project '%s' was moved or deleted", ws_info(ws).project);
-	report_reverted(ws, condition->reverted);
-	report_damaged(ws, condition->damaged);
+	if (reverted->len) {
+		tell("cowfs: after a power cut, %s went back to an earlier state:", reverted_files);
+		tell_paths(ws, reverted, PATHS_SHOWN, more);
+	}
+	if (damaged->len) {
+		tell("cowfs: after a power cut, %s %s damaged:", damaged_files,
+		     damaged->len == 1 ? "is" : "are");
+		tell_paths(ws, damaged, PATHS_SHOWN, more);
+		tell("Write each again, delete it inside, or drop it with 'cowfs discard PATH'.");
+	}
 }
 
 static const struct ws_callbacks callbacks = {

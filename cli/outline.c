@@ -17,8 +17,6 @@ static void row_free(void *pointer)
 {
 	struct row *row = pointer;
 
-	if (!row)
-		return;
 	g_free(row->path);
 	g_free(row->old_path);
 	g_ptr_array_unref(row->changes);
@@ -59,11 +57,6 @@ static enum section section_of(const struct ws_workspace *ws, const struct chang
 	return change->flags & FLAG_DESTROYS ? SECTION_DESTROYS : outline_place(ws, change->path);
 }
 
-/* From listing_whole_dirs(). */
-struct whole_dirs {
-	const GPtrArray *new, *old;
-};
-
 /*
  * If one of dirs holds path: the length of the topmost directory on the way from there to path that
  * is at least from bytes long. Else 0.
@@ -80,7 +73,7 @@ static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t f
  * A new, empty row for the directory that was added, deleted or moved along with a change. NULL if
  * there is none.
  */
-static struct row *fold_for(const struct ws_listing *listing, const struct whole_dirs *dirs,
+static struct row *fold_for(const struct ws_listing *listing, const GPtrArray *whole_dirs,
 			    const struct change *change)
 {
 	const char *path = change->old_path ?: change->path;
@@ -94,8 +87,7 @@ static struct row *fold_for(const struct ws_listing *listing, const struct whole
 			if (path[length - shared - 1] != change->path[new_length - shared - 1])
 				break;
 
-	size_t cut = whole_dir_length(change->kind == CHANGE_ADDED ? dirs->new : dirs->old, path,
-				      length - shared);
+	size_t cut = whole_dir_length(whole_dirs, path, length - shared);
 	if (!cut)
 		return NULL;
 	g_autofree char *dir = g_strndup(change->path, new_length - (length - cut));
@@ -177,10 +169,9 @@ static void unfold_small(GPtrArray *rows, guint fold_min)
 
 struct outline *outline_new(const struct ws_listing *listing, bool fold)
 {
-	g_autoptr(GHashTable) folds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) folds = owning_table(NULL);
 	g_autoptr(GPtrArray) new = fold ? listing_whole_dirs(listing, true) : NULL;
 	g_autoptr(GPtrArray) old = fold ? listing_whole_dirs(listing, false) : NULL;
-	const struct whole_dirs dirs = { new, old };
 	g_autoptr(GPtrArray) shown = listing_for_people(listing);
 	struct outline *outline = g_new(struct outline, 1);
 
@@ -190,7 +181,8 @@ struct outline *outline_new(const struct ws_listing *listing, bool fold)
 	for (guint i = 0; i < shown->len; i++) {
 		struct change *change = shown->pdata[i];
 		GPtrArray *rows = outline->sections[section_of(listing->ws, change)];
-		struct row *whole = fold ? fold_for(listing, &dirs, change) : NULL;
+		const GPtrArray *dirs = change->kind == CHANGE_ADDED ? new : old;
+		struct row *whole = fold ? fold_for(listing, dirs, change) : NULL;
 
 		if (whole)
 			add_folded(rows, folds, whole, change);

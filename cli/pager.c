@@ -1,4 +1,6 @@
-#include "pager.h"
+/* Pages standard output, as git does. */
+
+#include "output.h"
 
 #include "base/spawn.h"
 

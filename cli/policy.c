@@ -1,8 +1,6 @@
 /* cowfs policy: lists the rules for a run, or explains them for some paths. */
 
-#include "open.h"
 #include "output.h"
-#include "style.h"
 
 #include "base/text.h"
 
@@ -39,8 +37,7 @@ static int list_policy(struct ws_workspace *ws, const struct ws_option_value *se
 
 		if (strcmp(group->section, section) != 0) {
 			section = group->section;
-			stream_printf(&stream, COLOUR_BOLD, "%s", section);
-			stream_end(&stream);
+			stream_line(&stream, COLOUR_BOLD, "%s", section);
 		}
 		if (group->values->len == 1) {
 			say("  %s %s  (%s)", group->name, (char *)group->values->pdata[0],
@@ -87,6 +84,6 @@ const struct verb policy_verb = {
 	.examples = "cowfs policy\n"
 		    "cowfs policy --profile claude\n"
 		    "cowfs policy ~/.aws/config .env",
-	.more_options = sandbox_options,
+	.shapes_sandbox = true,
 	.run = show_policy,
 };

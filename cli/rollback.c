@@ -1,8 +1,6 @@
 /* cowfs rollback: returns to a checkpoint, and lists what that changed. */
 
-#include "open.h"
 #include "output.h"
-#include "style.h"
 
 #define EFFECTS_SHOWN 20
 

@@ -1,11 +1,7 @@
 /* cowfs run: runs a command in the sandbox, and then reports on standard error. */
 
-#include "open.h"
-#include "output.h"
 #include "status.h"
-#include "style.h"
 
-#include "base/event.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -47,7 +43,7 @@ static void report_not_run(const struct ws_run_result *result, const char *comma
 /* Prints the first few hosts, or the first few files. Returns how many were left out. */
 static guint report_blocked_kind(const struct ws_workspace *ws, const GPtrArray *all, bool hosts)
 {
-	g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) lines = owning_table(NULL);
 
 	for (guint i = 0; i < all->len; i++) {
 		const struct ws_blocked *blocked = all->pdata[i];
@@ -141,15 +137,6 @@ void report_truncations(const struct ws_workspace *ws, const GPtrArray *cuts)
 		     g_hash_table_size(told) - CUTS_SHOWN, workspace_option());
 }
 
-static void summarize(struct ws_workspace *ws, const struct ws_run_result *result,
-		      const struct args *args)
-{
-	summary_print(ws, result->changed_nothing, args_has(args, "workspace"));
-	report_blocked(ws, result);
-	if (result->exit_code > 0 && result->exit_code < 128)
-		report_withheld(result);
-}
-
 static int run_command(const struct args *args)
 {
 	const char *shell = getenv("SHELL");
@@ -172,10 +159,14 @@ static int run_command(const struct args *args)
 		fail(&err);
 	if (result.ask_doctor)
 		doctor_diagnose();
-	if (result.start_error)
+	if (result.start_error) {
 		report_not_run(&result, options.argv[0]);
-	else if (rc == 0 && !options.quiet)
-		summarize(ws, &result, args);
+	} else if (rc == 0 && !options.quiet) {
+		summary_print(ws, result.changed_nothing, args_has(args, "workspace"));
+		report_blocked(ws, &result);
+		if (result.exit_code > 0 && result.exit_code < 128)
+			report_withheld(&result);
+	}
 	if (result.event) {
 		g_autoptr(GPtrArray) truncations = ws_take_truncations(ws, result.event);
 
@@ -204,7 +195,7 @@ const struct verb run_verb = {
 		    "cowfs run --net none make test\n"
 		    "cowfs run -w experiment --show .env -- npm start",
 	.options = options,
-	.more_options = sandbox_options,
+	.shapes_sandbox = true,
 	.takes_command = true,
 	.run = run_command,
 };

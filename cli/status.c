@@ -1,10 +1,6 @@
 /* The status verb, and its --porcelain and --json formats. */
 
 #include "status.h"
-#include "json.h"
-#include "open.h"
-#include "output.h"
-#include "pager.h"
 
 #include "base/text.h"
 
@@ -26,9 +22,8 @@ static void clear_record(void *record)
 
 static GArray *sorted_records(const struct ws_listing *listing)
 {
-	GArray *records = g_array_new(false, false, sizeof(struct status_record));
+	GArray *records = owning_array(sizeof(struct status_record), clear_record);
 
-	g_array_set_clear_func(records, clear_record);
 	for (guint i = 0; i < listing->shown->len; i++) {
 		const struct change *change = listing->shown->pdata[i];
 		struct status_record record = {
@@ -117,7 +112,7 @@ static json_t *status_to_json(const struct ws_listing *listing)
 	set_json_name(document, "project", info.project);
 	json_object_set_new(document, "changes", changes);
 	json_object_set_new(document, "unlisted",
-			    json_pack("{si si}", "ignored", listing->ignored.files, "scratch",
+			    json_pack("{si si}", "ignored", listing->ignored_files, "scratch",
 				      listing->scratch.files));
 	set_json_git_work(document, listing);
 	return document;

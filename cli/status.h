@@ -1,9 +1,7 @@
 #pragma once
 
 #include "outline.h"
-#include "style.h"
-
-#include <jansson.h>
+#include "output.h"
 
 /* The output of status, and the parts that diff, review and the summary after a run share. */
 

@@ -162,8 +162,7 @@ static struct table *table_new(const struct outline *outline, const guint limits
 	for (int section = 0; section < SECTION_COUNT; section++) {
 		const GPtrArray *rows = outline->sections[section];
 
-		table->lines[section] = g_array_new(false, false, sizeof(struct table_line));
-		g_array_set_clear_func(table->lines[section], clear_line);
+		table->lines[section] = owning_array(sizeof(struct table_line), clear_line);
 		for (guint i = 0; i < MIN(rows->len, limits[section]); i++) {
 			struct table_line line = line_for(table, rows->pdata[i]);
 			int width = style_width(line.name);
@@ -222,8 +221,7 @@ static void table_print(const struct table *table, enum section section,
 	if (!left)
 		return;
 	g_autofree char *more = style_count(left, "more change");
-	stream_printf(stream, COLOUR_DIM, "    and %s (--long lists all)", more);
-	stream_end(stream);
+	stream_line(stream, COLOUR_DIM, "    and %s (--long lists all)", more);
 }
 
 /* Whether a heading is printed before the section. The dangerous sections share one. */
@@ -361,18 +359,17 @@ static void print_total(const struct ws_workspace *ws, const char *flag,
 		stream_printf(stream, COLOUR_PLAIN, " (%u deleted)", total->deleted);
 	stream_printf(stream, COLOUR_PLAIN, ", %s",
 		      total->deleted == total->files ? "deleted" : size);
-	stream_printf(stream, COLOUR_DIM, "  %s", names->str);
-	stream_end(stream);
+	stream_line(stream, COLOUR_DIM, "  %s", names->str);
 }
 
 /* Appends an option to a suggested command, if this call was given it. */
-static void append_option(GString *out, const struct args *args, const char *name, const char *flag)
+static void append_option(GString *out, const struct args *args, const char *name)
 {
 	const char *value = args_value(args, name);
 	g_autofree char *quoted = value ? text_quote_word(value) : NULL;
 
 	if (value)
-		g_string_append_printf(out, " %s %s", flag, quoted);
+		g_string_append_printf(out, " --%s %s", name, quoted);
 }
 
 static void print_next_step(const struct ws_listing *listing, const struct args *args,
@@ -388,31 +385,27 @@ static void print_next_step(const struct ws_listing *listing, const struct args 
 
 	if (args_has(args, "workspace"))
 		g_string_append_printf(options, " -w %s", ws_info(listing->ws).address);
-	append_option(options, args, "at", "--at");
-	append_option(options, args, "since", "--since");
+	append_option(options, args, "at");
+	append_option(options, args, "since");
 	stream_end(stream);
-	if (switched) {
-		stream_printf(stream, COLOUR_YELLOW, "You switched %s since this work began.",
-			      switched);
-		stream_end(stream);
-	} else if (behind) {
-		stream_printf(
+	if (switched)
+		stream_line(stream, COLOUR_YELLOW, "You switched %s since this work began.",
+			    switched);
+	else if (behind)
+		stream_line(
 			stream, COLOUR_YELLOW,
 			"You changed %s too: 'cowfs sync%s' brings your edits into the workspace.",
 			files, options->str);
-		stream_end(stream);
-	}
 	if (is_past)
-		stream_printf(stream, COLOUR_PLAIN, "Next: 'cowfs diff%s'", options->str);
+		stream_line(stream, COLOUR_PLAIN, "Next: 'cowfs diff%s'", options->str);
 	else
-		stream_printf(stream, COLOUR_PLAIN, "Next: %s", next);
-	stream_end(stream);
+		stream_line(stream, COLOUR_PLAIN, "Next: %s", next);
 }
 
 static void print_footer(const struct ws_listing *listing, const struct args *args,
 			 const struct stream *stream)
 {
-	if (listing->ignored.files || listing->scratch.files) {
+	if (listing->ignored_files || listing->scratch.files) {
 		print_heading(stream, "Left out", COLOUR_BOLD, "--ignored lists them");
 		print_total(listing->ws, "ignored by the sandbox's edit to .gitignore",
 			    &listing->newly_ignored, stream);
@@ -422,12 +415,10 @@ static void print_footer(const struct ws_listing *listing, const struct args *ar
 
 	bool is_whole = !args->operand_count && !listing->is_between;
 	bool has_git_work = is_whole && print_git_work(listing, stream);
-	if (listing->shown->len || has_git_work) {
+	if (listing->shown->len || has_git_work)
 		print_next_step(listing, args, stream);
-	} else if (!ws_info(listing->ws).exists) {
-		stream_printf(stream, COLOUR_PLAIN, "Next: 'cowfs run COMMAND'");
-		stream_end(stream);
-	}
+	else if (!ws_info(listing->ws).exists)
+		stream_line(stream, COLOUR_PLAIN, "Next: 'cowfs run COMMAND'");
 }
 
 static int count_lines(const char *text, bool with_empty)

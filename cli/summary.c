@@ -1,6 +1,5 @@
 /* The summary after a run, and the phrases that it shares with status. */
 
-#include "output.h"
 #include "status.h"
 
 #include "base/text.h"
@@ -62,7 +61,7 @@ char *describe_totals(const struct ws_listing *listing)
 			g_string_printf(out, "%s %s", count, places[i]);
 	}
 	if (!out->len)
-		g_string_assign(out, listing->ignored.files || listing->scratch.files
+		g_string_assign(out, listing->ignored_files || listing->scratch.files
 					     ? "no changes to review"
 					     : "no changes");
 	return g_string_free(out, false);
@@ -113,7 +112,7 @@ char *describe_next_step(const struct ws_listing *listing, const char *look,
 
 static void print_totals(const struct stream *stream, const struct ws_listing *listing)
 {
-	guint ignored = listing->ignored.files;
+	guint ignored = listing->ignored_files;
 	g_autofree char *totals = describe_totals(listing);
 	g_autofree char *files = style_count(ignored, "ignored file");
 
@@ -151,8 +150,7 @@ static void print_dangers(const struct stream *stream, const struct ws_listing *
 	else if (named == 1)
 		g_string_append_printf(line, " (%s)", warning);
 	stream_printf(stream, COLOUR_ALARM, "cowfs: check first:");
-	stream_printf(stream, COLOUR_PLAIN, " %s", line->str);
-	stream_end(stream);
+	stream_line(stream, COLOUR_PLAIN, " %s", line->str);
 }
 
 void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
@@ -162,8 +160,7 @@ void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
 	struct ws_error err;
 
 	if (changed_nothing) {
-		stream_printf(&stream, COLOUR_DIM, "cowfs: this run changed nothing");
-		stream_end(&stream);
+		stream_line(&stream, COLOUR_DIM, "cowfs: this run changed nothing");
 		return;
 	}
 	if (ws_status(&listing, ws, &(struct ws_status_options){ 0 }, &err) < 0) {
@@ -176,6 +173,5 @@ void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
 	print_dangers(&stream, listing);
 
 	g_autofree char *next = describe_next_step(listing, "status", NULL, named);
-	stream_printf(&stream, COLOUR_DIM, "cowfs: next: %s", next);
-	stream_end(&stream);
+	stream_line(&stream, COLOUR_DIM, "cowfs: next: %s", next);
 }

@@ -1,8 +1,6 @@
 /* cowfs sync: reports what was merged and rebased. Exits with 1 if a conflict remains. */
 
-#include "open.h"
 #include "output.h"
-#include "style.h"
 
 static void print_synced(const struct ws_workspace *ws, const struct ws_synced *synced)
 {

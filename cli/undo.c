@@ -1,9 +1,6 @@
 /* cowfs undo: reverses the latest apply, discard, sync or rollback. */
 
 #include "apply.h"
-#include "open.h"
-#include "output.h"
-#include "style.h"
 
 #define CONFLICTS_SHOWN 20
 
@@ -14,13 +11,7 @@ static int refuse(const struct ws_workspace *ws, const GPtrArray *conflicts,
 	if (!conflicts || !conflicts->len)
 		return fail(err);
 	tell("cowfs: %s", err->message);
-	for (guint i = 0; i < MIN(conflicts->len, CONFLICTS_SHOWN); i++) {
-		g_autofree char *path = style_path(ws, conflicts->pdata[i]);
-
-		tell("  %s", path);
-	}
-	if (conflicts->len > CONFLICTS_SHOWN)
-		tell("  and %u more", conflicts->len - CONFLICTS_SHOWN);
+	tell_paths(ws, conflicts, CONFLICTS_SHOWN, "");
 	tell("%s", err->hint);
 	return EXIT_FAILED;
 }

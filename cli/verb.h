@@ -28,9 +28,7 @@ struct verb {
 	const char *examples;              /* lines */
 	const struct verb_option *options; /* ends in an empty one; may be NULL */
 
-	/* Returns further options that are not known at compile time. May be NULL. */
-	const struct verb_option *(*more_options)(void);
-
+	bool shapes_sandbox;                 /* takes ws_sandbox_options() too */
 	bool no_workspace;                   /* takes no -w */
 	bool many_workspaces;                /* -w may repeat */
 	bool takes_command;                  /* options end at the first operand */
@@ -58,9 +56,8 @@ struct args {
 	int operand_count;
 };
 
-/* argv[0] is the verb. Returns 0, or EXIT_USAGE after saying what is wrong. */
+/* argv[0] is the verb. Returns 0, or EXIT_USAGE after saying why. Free args->given either way. */
 int args_parse(struct args *args, const struct verb *verb, int argc, char **argv);
-void args_clear(struct args *args);
 
 bool args_has(const struct args *args, const char *name);
 
@@ -86,9 +83,6 @@ void complete(int count, char **words);
 /* Prints what this machine lacks, and the fix, on standard error. */
 void doctor_diagnose(void);
 
-/* The options that shape a sandbox, for a verb's more_options. */
-const struct verb_option *sandbox_options(void);
-
 /* The sandbox options that were given, in a new list whose strings belong to args. */
 struct ws_option_value *sandbox_settings(const struct args *args);
 
@@ -97,3 +91,22 @@ void print_effects(const struct ws_workspace *ws, const struct ws_effects *effec
 
 /* Says how to get each file of ws_take_truncations() back, on standard error. */
 void report_truncations(const struct ws_workspace *ws, const GPtrArray *cuts);
+
+/* open.c */
+
+/* Opens the workspace that -w or $COWFS_WORKSPACE names, and recovers an interrupted apply. */
+int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
+		   struct ws_error *err);
+
+/* For a verb whose -w may repeat: ws_locate_all() for each workspace that was asked for. */
+int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error *err);
+
+/* Opens a workspace from locate_workspaces(). */
+int open_located(struct ws_workspace **out, const struct ws_workspace *located,
+		 const struct args *args, struct ws_error *err);
+
+/* For a hint: " -w NAME" if -w chose the workspace that was opened last, or else "". */
+const char *workspace_option(void);
+
+/* Prints a warning from the library on standard error. */
+void notify(const char *line);

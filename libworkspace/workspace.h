@@ -24,13 +24,6 @@ enum ws_open_mode {
 	WS_CREATE,
 };
 
-/* The damage that was found in opening a workspace. Valid only during the callback. */
-struct ws_condition {
-	bool project_is_missing;
-	const GPtrArray *reverted; /* paths that lost their latest writes; reported once */
-	const GPtrArray *damaged;  /* paths whose data a power cut lost; reported until replaced */
-};
-
 /* How the library talks to the user. Any of these may be NULL. */
 struct ws_callbacks {
 	void (*notify)(const char *line); /* a warning, or the reason for a wait */
@@ -39,8 +32,12 @@ struct ws_callbacks {
 	/* Called if the workspace belongs to a project other than the current directory's. */
 	void (*foreign)(const struct ws_workspace *ws, enum ws_open_mode mode);
 
-	/* Called once the store is open, before an interrupted apply is recovered. */
-	void (*opened)(const struct ws_workspace *ws, const struct ws_condition *condition);
+	/*
+	 * Called before an interrupted apply is recovered. After a power cut, the paths in reverted
+	 * lost their latest writes (reported once), those in damaged their data (until replaced).
+	 */
+	void (*opened)(const struct ws_workspace *ws, bool project_is_missing,
+		       const GPtrArray *reverted, const GPtrArray *damaged);
 };
 
 /*
@@ -286,7 +283,8 @@ struct ws_listing {
 	struct ws_workspace *ws; /* must stay open */
 	struct changes *changes; /* opaque: all differences between base and view, which it owns */
 	GPtrArray *shown;        /* the struct change that were asked for, by path */
-	struct disposable_total scratch, ignored, newly_ignored, already_ignored; /* left out */
+	struct disposable_total scratch, newly_ignored, already_ignored; /* left out */
+	guint ignored_files;        /* in the last two together */
 	bool is_between, is_sparse; /* compared with a checkpoint; a sparse checkout omits paths */
 	guint sparse_files;         /* how many files it omits */
 	GPtrArray *specs;           /* private */
@@ -464,7 +462,7 @@ int ws_review_finish(const struct ws_listing *listing, const GArray *to_apply,
 		     const GArray *to_discard, const struct ws_apply_options *options,
 		     struct ws_review_result *result, struct ws_error *err);
 
-/* History and housekeeping. Results start zeroed, and need their _clear() even after a failure. */
+/* History and housekeeping. Results start zeroed; call their _clear(), if any, even on failure. */
 
 struct ws_discard_options {
 	const char *const *paths; /* as typed, ending in NULL; none means all, and /tmp too */
@@ -480,13 +478,12 @@ struct ws_discard_result {
 	int64_t changes; /* how many; -1 for the whole layer, which is not read */
 	int64_t spared;  /* by keep_ignored */
 	bool lingers;    /* a purge could not free all the space yet */
-	char *git_work;  /* names the commits, branches and the like that were dropped, or NULL */
+	char *git_work;  /* names the dropped commits, branches and such, or NULL; free it */
 };
 
 /* Drops changes, so that the view shows the real files again. Call ws_close_and_gc() next. */
 int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options,
 	       struct ws_discard_result *result, struct ws_error *err);
-void ws_discard_result_clear(struct ws_discard_result *result);
 
 /* Deletes an existing workspace, even one from ws_locate_all(). Uses only options->truncated. */
 int ws_destroy(struct ws_workspace *ws, const struct ws_discard_options *options,

@@ -140,7 +140,7 @@ static void draw_counts(const struct tui *tui, int rows)
 	const struct ws_listing *listing = tui->entries->listing;
 	struct span span = { LINES - 2, 0, COLS, A_REVERSE };
 	guint length = tui->page->rows->len;
-	guint quiet = listing->ignored.files + listing->scratch.files;
+	guint quiet = listing->ignored_files + listing->scratch.files;
 	g_autofree char *marks = describe_marks(tui->entries);
 	g_autofree char *place =
 		g_strdup_printf(" %u%% ", MIN(tui->page_top + (guint)rows, length) * 100 / length);

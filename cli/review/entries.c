@@ -12,7 +12,7 @@
 
 struct file_label {
 	char *label;
-	size_t shared; /* shared_length() with the label before it */
+	size_t shared; /* shared_dirs_length() with the label before it */
 	struct change *change;
 };
 
@@ -29,17 +29,6 @@ static struct entry *add_entry(struct entries *entries, struct entry *parent, en
 		.end = entries->end,
 	};
 	return entry;
-}
-
-/* The length of the directories that two labels share, with the last slash. */
-static size_t shared_length(const char *a, const char *b)
-{
-	size_t length = 0;
-
-	for (size_t i = 0; a[i] && a[i] == b[i]; i++)
-		if (a[i] == '/' && a[i + 1] && b[i + 1])
-			length = i + 1;
-	return length;
 }
 
 static bool starts_open(const struct file_label *labels, guint count, enum section section)
@@ -99,7 +88,7 @@ static void add_section(struct entries *entries, struct entry *heading, enum sec
 	}
 	qsort(labels, rows->len, sizeof(*labels), compare_labels);
 	for (guint i = 1; i < rows->len; i++)
-		labels[i].shared = shared_length(labels[i - 1].label, labels[i].label);
+		labels[i].shared = shared_dirs_length(labels[i - 1].label, labels[i].label);
 	add_files(entries, heading, section, labels, rows->len, 0);
 	heading->files += rows->len;
 	heading->end = entries->end;

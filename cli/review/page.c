@@ -124,10 +124,9 @@ struct page *page_new(const struct ws_listing *listing, struct entry *entry)
 	*page = (struct page){
 		.entry = entry,
 		.blocks = g_array_new(false, false, sizeof(struct block)),
-		.lines = g_array_new(false, false, sizeof(struct page_line)),
+		.lines = owning_array(sizeof(struct page_line), clear_line),
 		.rows = g_array_new(false, false, sizeof(struct page_row)),
 	};
-	g_array_set_clear_func(page->lines, clear_line);
 	for (struct entry *file = entry;
 	     file < entry->end && shown < PAGE_FILES_MAX && page->lines->len < PAGE_LINES_MAX;
 	     file++) {

@@ -2,7 +2,7 @@
 
 #include "entries.h"
 
-#include "../style.h"
+#include "../output.h"
 
 /* A page is the content of the diff pane: the patch of one entry, wrapped to the pane's width. */
 

@@ -1,8 +1,6 @@
 /* The review verb: shows the screen, asks for confirmation, then applies and discards the marks. */
 
 #include "../apply.h"
-#include "../open.h"
-#include "../output.h"
 #include "../status.h"
 #include "terminal.h"
 #include "tui.h"
@@ -223,7 +221,7 @@ static int review(struct ws_workspace *ws, const struct args *args,
 	warn_of_index_changes(listing);
 	if (listing->shown->len)
 		return review_listing(listing, defaults);
-	say(listing->ignored.files || listing->scratch.files
+	say(listing->ignored_files || listing->scratch.files
 		    ? "Nothing to review but ignored files; --ignored shows those."
 		    : "Nothing to review.");
 	return 0;

@@ -1,5 +1,4 @@
 #include "terminal.h"
-#include "../output.h"
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../style.h"
+#include "../output.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>

@@ -141,10 +141,9 @@ static int walk_tree(const char *path, struct dir_walk *walk)
 		rc = real_stat_at(walk->dir, name, &top);
 
 	struct open_dir first = { g_ptr_array_new_with_free_func(g_free), parent.ino };
-	g_autoptr(GArray) levels = g_array_new(false, false, sizeof(struct open_dir));
+	g_autoptr(GArray) levels = owning_array(sizeof(struct open_dir), level_clear);
 
 	g_ptr_array_add(first.names, g_strdup(name));
-	g_array_set_clear_func(levels, level_clear);
 	walk->levels = g_array_append_val(levels, first);
 	walk->dev = top.dev;
 	while (rc == 0 && first.names->len > 0)

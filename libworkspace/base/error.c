@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <glib.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* A long path loses its middle, so that the cause at the end survives. */

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,4 +30,12 @@ static inline bool event_flag(const struct event *event, const char *key)
 static inline const char *event_text(const struct event *event, const char *key)
 {
 	return json_string_value(json_object_get(event->detail, key));
+}
+
+/* A JSON string in which bytes that are not UTF-8 are replaced; null for NULL. */
+static inline json_t *text_to_json(const char *text)
+{
+	g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+
+	return valid ? json_string(valid) : json_null();
 }

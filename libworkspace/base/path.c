@@ -175,3 +175,9 @@ const char *sorted_ancestor(const GPtrArray *paths, const char *path)
 
 	return found ? *found : NULL;
 }
+
+void paths_add_with_parents(GHashTable *paths, const char *path)
+{
+	for (char *at = g_strdup(path); g_hash_table_add(paths, at) && at[1];)
+		at = path_parent(at);
+}

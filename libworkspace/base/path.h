@@ -68,3 +68,6 @@ bool sorted_last_contains(const GPtrArray *paths, const char *path);
 
 /* Returns the one of paths that is path or its ancestor, or NULL. None may lie below another. */
 const char *sorted_ancestor(const GPtrArray *paths, const char *path);
+
+/* Adds copies of path and its ancestors to a set, stopping at the first that it has already. */
+void paths_add_with_parents(GHashTable *paths, const char *path);

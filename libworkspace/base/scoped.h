@@ -28,8 +28,7 @@ static inline int take_fd(int *fd)
 	return taken;
 }
 
-/* After DEFINE_SCOPED(scan, layer_diff_free), `scoped(scan) s = NULL;` is a self-freeing pointer.
- */
+/* After DEFINE_SCOPED(store, store_close), `scoped(store) s = NULL;` frees itself. */
 #define DEFINE_SCOPED(type, release)                                                               \
 	static inline void scoped_release_##type(struct type **pointer)                            \
 	{                                                                                          \
@@ -38,3 +37,18 @@ static inline int take_fd(int *fd)
 	}
 
 #define scoped(type) __attribute__((cleanup(scoped_release_##type))) struct type *
+
+/* An empty array that calls clear on each element that leaves it. */
+static inline GArray *owning_array(guint element_size, GDestroyNotify clear)
+{
+	GArray *array = g_array_new(FALSE, FALSE, element_size);
+
+	g_array_set_clear_func(array, clear);
+	return array;
+}
+
+/* An empty table that owns its keys, which are strings. free_value is NULL for a set. */
+static inline GHashTable *owning_table(GDestroyNotify free_value)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+}

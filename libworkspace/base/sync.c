@@ -25,7 +25,7 @@ int sync_parent(const char *path)
 
 GHashTable *sync_batch_new(void)
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return owning_table(NULL);
 }
 
 static bool is_full(GHashTable *batch)

@@ -149,7 +149,7 @@ GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *o
 {
 	GPtrArray *specs = g_ptr_array_new_with_free_func(free_pathspec);
 
-	for (; *operands; operands++)
+	for (; operands && *operands; operands++)
 		g_ptr_array_add(specs, resolve_operand(diff, *operands));
 	return specs;
 }
@@ -171,6 +171,14 @@ bool pathspec_covers(const struct pathspec *spec, const char *path)
 	if (spec->is_void)
 		return false;
 	return spec->is_glob ? glob_covers(spec->path, path) : path_within(path, spec->path);
+}
+
+bool pathspecs_cover(const GPtrArray *specs, const char *path)
+{
+	for (guint i = 0; i < specs->len; i++)
+		if (pathspec_covers(specs->pdata[i], path))
+			return true;
+	return !specs->len;
 }
 
 bool pathspec_matches(const struct pathspec *spec, const struct change *change)

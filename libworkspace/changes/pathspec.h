@@ -12,13 +12,16 @@ struct pathspec {
 	bool is_dir; /* a directory in the view or at its base, or a glob */
 };
 
-/* Resolves each of the NULL-terminated operands. The array owns its struct pathspec pointers. */
+/* Resolves operands, which end in NULL or are NULL. The array owns its struct pathspec. */
 GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *operands);
 
 /* Whether path is the one that spec names, or lies below it. */
 bool pathspec_covers(const struct pathspec *spec, const char *path);
 
-/* The same for a change; either name of a rename will do. */
+/* Whether one of specs covers path, or there are none. */
+bool pathspecs_cover(const GPtrArray *specs, const char *path);
+
+/* Whether spec covers a change; either name of a rename will do. */
 bool pathspec_matches(const struct pathspec *spec, const struct change *change);
 
 /* Whether spec names an ignored or scratch change explicitly: at or below its disposable_root. */

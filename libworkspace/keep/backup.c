@@ -112,12 +112,10 @@ static char *new_name(const struct backup *backup)
 
 static int log_backup(const struct backup *backup, const char *saved, struct ws_error *err)
 {
-	g_autofree char *path = g_utf8_make_valid(backup->path, -1);
-	g_autofree char *copy = g_utf8_make_valid(saved, -1);
-	int64_t id = log_add(backup->store, "cut", 0,
-			     json_pack("{ss ss sI sI}", "path", path, "saved", copy, "from",
-				       (json_int_t)size_of(saved), "to",
-				       (json_int_t)backup->view->size));
+	json_t *detail = json_pack("{so so sI sI}", "path", text_to_json(backup->path), "saved",
+				   text_to_json(saved), "from", (json_int_t)size_of(saved), "to",
+				   (json_int_t)backup->view->size);
+	int64_t id = log_add(backup->store, "cut", 0, detail);
 
 	return id < 0 ? store_fail(backup->store, err, (int)id, "cannot write the log") : 0;
 }

@@ -1,13 +1,11 @@
 #include "keep/keep.h"
 
-#include "base/io.h"
 #include "base/path.h"
 #include "base/thread.h"
 #include "policy/options.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
 #include "session/edit.h"
-#include "session/registry.h"
 #include "store/content.h"
 #include "store/rows.h"
 
@@ -58,15 +56,6 @@ static bool has_database_name(const char *path)
 	return false;
 }
 
-static bool has_database_header(int file)
-{
-	static const char magic[] = "SQLite format 3";
-	char header[sizeof(magic)];
-
-	return file >= 0 && read_all_at(file, header, sizeof(header), 0) == sizeof(header) &&
-	       !memcmp(header, magic, sizeof(magic));
-}
-
 /*
  * Whether the sandbox created the file over an older real one that it could not see. Copying it
  * would let any command replace an agent's login without review.
@@ -97,7 +86,7 @@ static int may_copy(struct store *store, struct layer *layer, const struct polic
 
 	scoped_fd ours = version_open(store, version);
 	scoped_fd real = is_file ? real_open(path, O_RDONLY | O_NONBLOCK) : -1;
-	return !has_database_header(ours) && !has_database_header(real);
+	return !file_is_database(ours) && !file_is_database(real);
 }
 
 static void push_candidate(struct keep_search *search, const char *dir, const char *name,
@@ -157,8 +146,7 @@ int keep_find(struct store *store, const struct policy *policy, GHashTable **fou
 	g_autoptr(GPtrArray) patterns = keep_patterns(policy);
 	scoped(layer) layer = layer_open(store, policy);
 	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(struct candidate));
-	g_autoptr(GHashTable) table =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) table = owning_table(g_free);
 	struct keep_search search = { store, policy, layer, stack, table };
 
 	for (guint i = 0; rc == 0 && i < patterns->len; i++)
@@ -275,7 +263,7 @@ static void update_pending(struct keeper *keeper, GHashTable *found, bool at_onc
 	struct version *version;
 	void *path;
 
-	keeper->waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	keeper->waiting = owning_table(g_free);
 	g_hash_table_iter_init(&each, found);
 	while (g_hash_table_iter_next(&each, &path, (void **)&version)) {
 		const struct pending_file *before =

@@ -111,8 +111,8 @@ int acl_open(struct acl **out, const struct places *places, const char *project,
 	acl->local_registry = acl->default_hosts && registries_may_be_local(places);
 	acl->allowed = allowlist_open(places, project);
 	acl->store = own_store;
-	acl->reached = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	acl->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	acl->reached = owning_table(NULL);
+	acl->blocked = owning_table(NULL);
 	pthread_mutex_init(&acl->registries_lock, NULL);
 	pthread_mutex_init(&acl->allowed_lock, NULL);
 	pthread_mutex_init(&acl->log_lock, NULL);

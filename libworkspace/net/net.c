@@ -257,8 +257,7 @@ int net_open(struct net **out, const struct places *places, const char *project,
 	int rc = 0;
 
 	*net = (struct net){ .mode = policy_net(policy), .stop = -1, .watch = -1 };
-	net->listeners = g_array_new(FALSE, FALSE, sizeof(struct listener));
-	g_array_set_clear_func(net->listeners, close_listener);
+	net->listeners = owning_array(sizeof(struct listener), close_listener);
 	if (net->mode == NET_FILTERED)
 		rc = acl_open(&net->acl, places, project, policy, store, err);
 	if (rc == 0 && net->mode != NET_HOST)

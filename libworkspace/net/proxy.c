@@ -49,8 +49,7 @@ static bool exception_matches(const char *entry, const struct host *host)
 
 static bool goes_direct(const struct host *host)
 {
-	const char *exceptions = variable("no_proxy");
-	g_auto(GStrv) entries = g_strsplit_set(exceptions ? exceptions : "", ", ", -1);
+	g_auto(GStrv) entries = g_strsplit_set(variable("no_proxy") ?: "", ", ", -1);
 
 	for (char **entry = entries; *entry; entry++)
 		if (exception_matches(*entry, host))

@@ -211,8 +211,7 @@ static void append_url_hosts(GString *out, const char *text)
 /* Returns PATH without relative entries and directories inside the project. */
 static char *trusted_path(const struct places *places, const char *project)
 {
-	const char *path = getenv("PATH");
-	g_auto(GStrv) dirs = g_strsplit(path ? path : "/usr/local/bin:/usr/bin:/bin", ":", -1);
+	g_auto(GStrv) dirs = g_strsplit(getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":", -1);
 	GString *kept = g_string_new(NULL);
 
 	for (char **dir = dirs; *dir; dir++) {

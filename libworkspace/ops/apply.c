@@ -14,7 +14,6 @@
 #include "history.h"
 #include "policy/options.h"
 #include "run.h"
-#include "seen.h"
 #include "session/edit.h"
 
 #include <assert.h>
@@ -240,9 +239,7 @@ static const char **find_scope(const struct ws_workspace *ws, const struct apply
 static int apply_paths(const struct changes *changes, const struct ws_apply_options *options,
 		       struct ws_error *err)
 {
-	g_autoptr(GPtrArray) specs = options->paths
-					     ? pathspecs_resolve(changes->diff, options->paths)
-					     : g_ptr_array_new();
+	g_autoptr(GPtrArray) specs = pathspecs_resolve(changes->diff, options->paths);
 	const struct apply_filter filter = { specs, options->all, options->commit.flagged };
 	g_autofree const char **scope = find_scope(changes->ws, &filter);
 	const struct apply_job job = { .changes = changes, .options = options, .scope = scope };
@@ -280,12 +277,6 @@ static int load_frozen(struct changes **out, struct ws_workspace *ws,
 	return at < 0 ? (int)at : changes_load(out, ws, &query, err);
 }
 
-static void unlock_all(struct ws_workspace *ws)
-{
-	apply_unlock(ws);
-	ws_unlock(ws);
-}
-
 int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *options, struct ws_error *err)
 {
 	struct ws_apply_options configured = *options;
@@ -298,7 +289,8 @@ int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *options, st
 		rc = load_frozen(&changes, ws, &configured, err);
 	if (rc == 0)
 		rc = apply_paths(changes, &configured, err);
-	unlock_all(ws);
+	apply_unlock(ws);
+	ws_unlock(ws);
 	return rc;
 }
 
@@ -381,6 +373,7 @@ int ws_review_finish(const struct ws_listing *listing, const GArray *to_apply,
 	}
 	if (rc == 0)
 		rc = discard_chosen(listing, to_discard, result, err);
-	unlock_all(listing->ws);
+	apply_unlock(listing->ws);
+	ws_unlock(listing->ws);
 	return rc;
 }

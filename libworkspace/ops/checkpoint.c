@@ -32,12 +32,10 @@ static int check_label(const char *label, struct ws_error *err)
 
 static int log_checkpoint(struct store *store, const struct checkpoint *checkpoint)
 {
-	g_autofree char *label =
-		checkpoint->label ? g_utf8_make_valid(checkpoint->label, -1) : NULL;
-	int64_t event =
-		log_add(store, "checkpoint", 0,
-			json_pack("{sI ss? sb}", "checkpoint", (json_int_t)checkpoint->id, "label",
-				  label, "inside", checkpoint->kind == CHECKPOINT_INSIDE));
+	json_t *detail = json_pack("{sI so sb}", "checkpoint", (json_int_t)checkpoint->id, "label",
+				   text_to_json(checkpoint->label), "inside",
+				   checkpoint->kind == CHECKPOINT_INSIDE);
+	int64_t event = log_add(store, "checkpoint", 0, detail);
 
 	return event < 0 ? (int)event : checkpoint_set_event(store, checkpoint->id, event);
 }

@@ -1,4 +1,6 @@
-#include "ops/covered.h"
+/* Finds changes to real files that the view does not show, because the layer covers them. */
+
+#include "ops/sync.h"
 
 #include "base/path.h"
 
@@ -74,14 +76,19 @@ static int file_has_changed(const struct covered_search *search, const char *pat
 
 /*
  * Returns 1 if the real file at path has a change that the layer hides, and adds a real directory
- * to subdirs. row is the layer's node at path, or all zero.
+ * to subdirs. node is the layer's node at path, or 0.
  */
-static int check_path(struct covered_search *search, const char *path, const struct node_row *row,
+static int check_path(struct covered_search *search, const char *path, int64_t node,
 		      int64_t parent_ctime)
 {
 	const struct covered_query *query = search->query;
-	bool reads_real = node_reads_origin(row) && strcmp(row->origin, path) == 0;
+	scoped_node_row row = { 0 };
 	struct file_info real;
+	int rc = node ? node_get(search->store, GENERATION_NOW, node, &row) : 0;
+
+	if (rc < 0)
+		return rc;
+	bool reads_real = node_reads_origin(&row) && strcmp(row.origin, path) == 0;
 
 	search->paths++;
 	if (path_git_component(path_name(path)) || policy_is_forbidden(search->policy, path) ||
@@ -89,30 +96,20 @@ static int check_path(struct covered_search *search, const char *path, const str
 		return 0;
 
 	/* Removing the real side of a merged directory counts as a change. */
-	int rc = real_stat(path, &real);
+	rc = real_stat(path, &real);
 	if (rc < 0)
-		return real_is_missing(rc) && reads_real && S_ISDIR(row->mode) &&
+		return real_is_missing(rc) && reads_real && S_ISDIR(row.mode) &&
 		       parent_ctime > query->since;
 	if (!S_ISDIR(real.mode))
-		return reads_real && !S_ISDIR(row->mode) ? 0
-							 : file_has_changed(search, path, &real);
+		return reads_real && !S_ISDIR(row.mode) ? 0 : file_has_changed(search, path, &real);
 
 	/* So does replacing it. A row's atime starts as the time of its copy-up. */
-	bool is_merged = reads_real && S_ISDIR(row->mode);
+	bool is_merged = reads_real && S_ISDIR(row.mode);
 	if (is_merged &&
-	    real.btime > MAX(MAX(row->atime, row->ctime), MAX(query->since, query->merged)))
+	    real.btime > MAX(MAX(row.atime, row.ctime), MAX(query->since, query->merged)))
 		return 1;
-	add_subdir(search, path, is_merged ? row->id : 0, real.ctime);
+	add_subdir(search, path, is_merged ? row.id : 0, real.ctime);
 	return 0;
-}
-
-static int check_node(struct covered_search *search, const char *path, int64_t node,
-		      int64_t parent_ctime)
-{
-	scoped_node_row row = { 0 };
-	int rc = node ? node_get(search->store, GENERATION_NOW, node, &row) : 0;
-
-	return rc < 0 ? rc : check_path(search, path, &row, parent_ctime);
 }
 
 struct covered_names {
@@ -161,7 +158,7 @@ static int search_directory(struct covered_search *search, const struct queued_d
 			rc = entry_get(search->store, GENERATION_NOW, dir->node, list->pdata[i],
 				       &node);
 		if (rc >= 0)
-			rc = check_node(search, path, node, dir->ctime);
+			rc = check_path(search, path, node, dir->ctime);
 	}
 	queue_subdirs(search, dir->share);
 	return rc;
@@ -183,7 +180,7 @@ static int start_at(struct covered_search *search, const char *path)
 
 	if (rc < 0 || real_stat(parent, &above) < 0)
 		return rc;
-	return check_node(search, path, view.node, above.ctime);
+	return check_path(search, path, view.node, above.ctime);
 }
 
 int covered_has_changed(struct store *store, const struct policy *policy, const char *path,

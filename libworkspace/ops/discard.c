@@ -429,11 +429,6 @@ int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options
 	return 0;
 }
 
-void ws_discard_result_clear(struct ws_discard_result *result)
-{
-	g_clear_pointer(&result->git_work, g_free);
-}
-
 int ws_destroy(struct ws_workspace *ws, const struct ws_discard_options *options,
 	       struct ws_error *err)
 {

@@ -65,8 +65,7 @@ int effects_find(struct ws_effects *out, struct store *store, const struct polic
 	};
 	int rc = rows_changed_paths(store, generation - 1, generation, &paths);
 
-	*out = (struct ws_effects){ .list = g_array_new(false, false, sizeof(struct ws_effect)) };
-	g_array_set_clear_func(out->list, effect_clear);
+	*out = (struct ws_effects){ .list = owning_array(sizeof(struct ws_effect), effect_clear) };
 	for (guint i = 0; rc == 0 && i < paths->len; i++)
 		if (!search.listed_dir || !path_within(paths->pdata[i], search.listed_dir))
 			rc = compare_path(&search, paths->pdata[i]);

@@ -30,9 +30,9 @@ int64_t fork_point(struct store *store)
 
 static int log_fork(struct store *store, const struct fork *fork)
 {
-	g_autofree char *name = g_utf8_make_valid(fork->name, -1);
-	g_autofree char *from = g_utf8_make_valid(fork->source->name, -1);
-	int64_t event = log_add(store, "fork", 0, json_pack("{ss ss}", "name", name, "from", from));
+	json_t *detail = json_pack("{so so}", "name", text_to_json(fork->name), "from",
+				   text_to_json(fork->source->name));
+	int64_t event = log_add(store, "fork", 0, detail);
 
 	return (int)MIN(event, 0);
 }

@@ -92,31 +92,21 @@ static int expire_by_age(struct store *store)
 	return rc;
 }
 
-/*
- * Removes the checkpoints of runs, reviews and the sandbox that may hold what generation dropped.
- */
-static int expire_for_purge(struct store *store, int64_t generation)
+int gc_after_purge(struct store *store, int64_t generation)
 {
 	int64_t first = contents_ended_since(store, generation);
 	g_autoptr(GArray) all = NULL;
+	int rc = first <= 0 ? (int)first : checkpoints_read(store, &all);
 
-	if (first <= 0)
-		return (int)first;
-	int rc = checkpoints_read(store, &all);
-	for (guint i = 0; rc == 0 && i < all->len; i++) {
+	for (guint i = 0; rc == 0 && all && i < all->len; i++) {
 		const struct checkpoint *checkpoint = &g_array_index(all, struct checkpoint, i);
 
 		if (checkpoint->generation >= first && checkpoint->kind != CHECKPOINT_USER &&
 		    checkpoint->kind != CHECKPOINT_EDIT)
 			rc = checkpoint_remove(store, checkpoint->id);
 	}
-	return rc;
-}
-
-int gc_after_purge(struct store *store, int64_t generation)
-{
 	/* A last gc in 1970 makes the next one due. */
-	return expire_for_purge(store, generation) ?: store_set_number(store, LAST_GC_KEY, 1);
+	return rc ?: store_set_number(store, LAST_GC_KEY, 1);
 }
 
 /* Gc is due after a day, after many generations, or with a pool pending; never while mounted. */

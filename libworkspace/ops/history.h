@@ -76,7 +76,7 @@ int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **co
 /* The number of that checkpoint, or 0. It reads only the log, so it skips runs that were killed. */
 int64_t run_latest_counted(struct store *store);
 
-/* idle.c */
+/* mount.c */
 
 /* Fails with -EBUSY and "cannot WHAT: ..." while a command runs in the workspace. */
 int require_idle(struct ws_workspace *ws, const char *what, const char *hint, struct ws_error *err);
@@ -84,19 +84,21 @@ int require_idle(struct ws_workspace *ws, const char *what, const char *hint, st
 /* Whether a daemon serves the workspace. Also true if that cannot be found out. */
 bool is_mounted(struct ws_workspace *ws);
 
-/* paths.c */
-
-/* An empty set that owns its strings. */
-GHashTable *paths_new(void);
-
-/* Adds path and its ancestors, stopping at the first that the set has already. */
-void paths_add_with_parents(GHashTable *paths, const char *path);
-
 /* discard.c */
 
 /* In an edit: drops what the layer has at and below the sorted paths, and emptied new parents. */
 int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const GPtrArray *paths,
 		   struct ws_error *err);
+
+/* seen.c */
+
+/*
+ * Discards changes that the user reviewed in an earlier generation, and nothing written later.
+ * picks are struct pick of seen; a pick's part is the text that the file keeps. A change that was
+ * written to since, or that would take others with it, stays and is added to spared.
+ */
+int discard_seen(const struct changes *seen, const GArray *picks, GPtrArray *spared,
+		 struct ws_discard_result *report, struct ws_error *err);
 
 /* restore.c: returns single paths to an earlier generation */
 

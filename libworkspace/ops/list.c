@@ -72,8 +72,7 @@ static int inspect(struct ws_workspace *ws, struct ws_summary *summary, struct w
 	if (rc < 0)
 		return rc;
 	summary->mountpoint = g_strdup(activity.mountpoint);
-	if (activity.commands && activity.commands->len)
-		summary->command = g_strdup(activity.commands->pdata[0]);
+	summary->command = g_strdup(activity.command);
 	rc = changes_load(&changes, ws, &query, err);
 	if (rc < 0)
 		return rc;
@@ -118,8 +117,7 @@ int ws_list(const struct places *places, void (*notify)(const char *line), GArra
 	int rc = ws_ids(places, &ids, err);
 	if (rc < 0)
 		return rc;
-	*out = g_array_new(false, false, sizeof(struct ws_summary));
-	g_array_set_clear_func(*out, summary_clear);
+	*out = owning_array(sizeof(struct ws_summary), summary_clear);
 	for (guint i = 0; i < ids->len; i++) {
 		struct ws_summary summary = summarize(ids->pdata[i]);
 

@@ -1,6 +1,5 @@
 /* Writes the events that undo can reverse, finds them again, and reads the log for people. */
 
-#include "apply/apply.h"
 #include "commit/commit.h"
 #include "keep/keep.h"
 #include "ops/history.h"
@@ -26,11 +25,8 @@ json_t *record_paths(const char *const *paths)
 {
 	json_t *array = json_array();
 
-	for (; paths && *paths; paths++) {
-		g_autofree char *valid = g_utf8_make_valid(*paths, -1);
-
-		json_array_append_new(array, json_string(valid));
-	}
+	for (; paths && *paths; paths++)
+		json_array_append_new(array, text_to_json(*paths));
 	return array;
 }
 
@@ -93,7 +89,7 @@ static void add_remedy(struct ws_workspace *ws, const struct event *event)
 	if (strcmp(event->type, "blocked") != 0 || ws_policy(ws, &policy, NULL) < 0)
 		return;
 
-	g_autofree char *remedy = remedy_for(policy, event->detail);
+	g_autofree char *remedy = remedy_for(policy, event);
 	if (remedy)
 		json_object_set_new(event->detail, "remedy", json_string(remedy));
 }
@@ -108,11 +104,11 @@ static json_t *public_commits(const json_t *stored)
 		return array;
 	for (guint i = 0; i < commits->records->len; i++) {
 		const struct commit_record *record = commits->records->pdata[i];
-		g_autofree char *top = g_utf8_make_valid(record->top, -1);
-		g_autofree char *ref = g_utf8_make_valid(record->ref ?: "HEAD", -1);
+		json_t *commit =
+			json_pack("{so so ss?}", "repository", text_to_json(record->top), "ref",
+				  text_to_json(record->ref ?: "HEAD"), "id", record->new_id);
 
-		json_array_append_new(array, json_pack("{ss ss ss?}", "repository", top, "ref", ref,
-						       "id", record->new_id));
+		json_array_append_new(array, commit);
 	}
 	return array;
 }

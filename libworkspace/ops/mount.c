@@ -1,7 +1,8 @@
-/* ws_mount() and ws_unmount(): the view as a plain mount, without a sandbox. */
+/* Mounts the view without a sandbox, and checks whether a workspace is in use. */
 
 #include "session/daemon.h"
 
+#include "ops/history.h"
 #include "ops/run.h"
 #include "session/edit.h"
 
@@ -30,8 +31,33 @@ int ws_unmount(struct ws_workspace *ws, struct ws_error *err)
 		rc = ws_fsync(ws, NULL, err);
 	if (rc < 0)
 		return rc;
-	if (activity.commands->len > 0)
-		ws_warn(ws, NULL, "the view stays mounted until '%s' ends",
-			(char *)activity.commands->pdata[0]);
+	if (activity.command)
+		ws_warn(ws, NULL, "the view stays mounted until '%s' ends", activity.command);
 	return 0;
+}
+
+int require_idle(struct ws_workspace *ws, const char *what, const char *hint, struct ws_error *err)
+{
+	scoped_activity activity = { 0 };
+	int rc = ws_activity(ws, &activity, err);
+
+	if (rc < 0 || !activity.command)
+		return rc;
+	ws_refuse(err, EBUSY, "cannot %s: '%s' is running in it", what, activity.command);
+	ws_hint(err, "%s", hint);
+	return -EBUSY;
+}
+
+bool is_mounted(struct ws_workspace *ws)
+{
+	scoped_activity activity = { 0 };
+
+	return ws_activity(ws, &activity, NULL) < 0 || activity.mountpoint;
+}
+
+bool ws_is_running(struct ws_workspace *ws)
+{
+	scoped_activity activity = { 0 };
+
+	return ws->dir && ws_activity(ws, &activity, NULL) == 0 && activity.command;
 }

@@ -50,7 +50,7 @@ static int recover(struct ws_workspace *ws, enum ws_open_mode mode,
 		g_autoptr(GPtrArray) damaged = store_find_damaged(ws->store);
 		bool is_missing = mode == WS_EXISTING && access(ws->project, F_OK) < 0;
 
-		callbacks->opened(ws, &(struct ws_condition){ is_missing, reverted, damaged });
+		callbacks->opened(ws, is_missing, reverted, damaged);
 	}
 	return apply_recover_all(ws, err);
 }
@@ -82,7 +82,7 @@ int ws_locate_all(GPtrArray **out, const GPtrArray *names, const struct ws_callb
 
 	for (guint i = 0; i < names->len; i++) {
 		scoped(ws_workspace) ws = NULL;
-		int rc = ws_locate(&ws, names->pdata[i], err);
+		int rc = ws_locate(&ws, names->pdata[i], WS_EXISTING, err);
 
 		if (rc != 0)
 			return rc;

@@ -56,14 +56,14 @@ int load_policy(struct policy **out, const struct ws_workspace *ws,
 	return 0;
 }
 
-char *remedy_for(const struct policy *policy, const json_t *blocked)
+char *remedy_for(const struct policy *policy, const struct event *blocked)
 {
-	const char *host = json_string_value(json_object_get(blocked, "host"));
-	const char *path = json_string_value(json_object_get(blocked, "path"));
+	const char *host = event_text(blocked, "host");
+	const char *path = event_text(blocked, "path");
 
 	if (!host)
 		return path ? policy_option_to_show(policy, path) : NULL;
-	if (json_is_true(json_object_get(blocked, "denied")))
+	if (event_flag(blocked, "denied"))
 		return g_strdup("remove its deny-net rule");
 
 	g_autofree char *word = text_quote_word(host);
@@ -114,7 +114,7 @@ static void add_value(GPtrArray *groups, const char *name, const char *origin, c
 	for (guint i = groups->len; !group && i-- > 0;) {
 		struct ws_policy_group *other = groups->pdata[i];
 
-		if (strcmp(other->name, name) == 0 && strcmp(other->origin, origin) == 0)
+		if (!other->section && !strcmp(other->name, name) && !strcmp(other->origin, origin))
 			group = other;
 	}
 	if (!group) {
@@ -127,14 +127,13 @@ static void add_value(GPtrArray *groups, const char *name, const char *origin, c
 		g_ptr_array_add(group->values, g_strdup(value));
 }
 
-/* Moves all groups to the end of all, and sets their section to title. */
-static void end_section(GPtrArray *all, const char *title, GPtrArray *groups)
+/* Puts the groups that were added since the last call into the section title. */
+static void end_section(GPtrArray *groups, const char *title)
 {
-	while (groups->len) {
-		struct ws_policy_group *group = g_ptr_array_steal_index(groups, 0);
+	for (guint i = 0; i < groups->len; i++) {
+		struct ws_policy_group *group = groups->pdata[i];
 
-		group->section = title;
-		g_ptr_array_add(all, group);
+		group->section = group->section ?: title;
 	}
 }
 
@@ -228,13 +227,12 @@ static void add_removed_variables(GPtrArray *groups, const struct policy *policy
 
 static void add_others(GPtrArray *groups, const struct policy *policy)
 {
-	static const enum option_key single[] = { OPTION_CLEAR_ENV, OPTION_TRACE, OPTION_MAX_SIZE,
-						  OPTION_COMMITS };
-
 	add_settings(groups, policy, OPTION_PROFILE);
 	add_settings(groups, policy, OPTION_ENV);
-	for (size_t i = 0; i < G_N_ELEMENTS(single); i++)
-		add_strongest(groups, policy, single[i]);
+	add_strongest(groups, policy, OPTION_CLEAR_ENV);
+	add_strongest(groups, policy, OPTION_TRACE);
+	add_strongest(groups, policy, OPTION_MAX_SIZE);
+	add_strongest(groups, policy, OPTION_COMMITS);
 }
 
 int ws_list_policy(struct ws_workspace *ws, const struct ws_option_value *settings, GPtrArray **all,
@@ -252,23 +250,22 @@ int ws_list_policy(struct ws_workspace *ws, const struct ws_option_value *settin
 		{ "Overlaid", RULE_BIT(RULE_ROOT), true },
 		{ "Further rules for paths", ~RULE_BIT(RULE_IMPLIED_SHOW), false },
 	};
-	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
 	scoped(policy) policy = NULL;
 	int rc = load_policy(&policy, ws, settings, NULL, err);
 
 	if (rc < 0)
 		return rc;
-	*all = g_ptr_array_new_with_free_func(group_free);
+	GPtrArray *groups = *all = g_ptr_array_new_with_free_func(group_free);
 	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
 		add_rules(groups, ws, policy, sections[i].kinds, sections[i].built_in);
-		end_section(*all, sections[i].title, groups);
+		end_section(groups, sections[i].title);
 	}
 	add_network(groups, ws, policy);
-	end_section(*all, "Network", groups);
+	end_section(groups, "Network");
 	add_removed_variables(groups, policy);
-	end_section(*all, "Removed variables", groups);
+	end_section(groups, "Removed variables");
 	add_others(groups, policy);
-	end_section(*all, "Other settings", groups);
+	end_section(groups, "Other settings");
 	return 0;
 }
 

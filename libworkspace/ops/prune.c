@@ -204,9 +204,8 @@ static int prune_pool(const char *home, GArray *users, int pool)
 int prune_pools(const struct places *places, const GArray *pools, struct ws_error *err)
 {
 	g_autofree char *home = ws_content_home(places);
-	g_autoptr(GArray) users = g_array_new(false, false, sizeof(struct pool_user));
+	g_autoptr(GArray) users = owning_array(sizeof(struct pool_user), user_clear);
 
-	g_array_set_clear_func(users, user_clear);
 	int rc = find_users(places, pools, users, err);
 	for (guint i = 0; rc == 0 && i < pools->len; i++) {
 		rc = prune_pool(home, users, g_array_index(pools, int, i));

@@ -105,7 +105,7 @@ int repin_list_real(struct gitdir *gitdir, GHashTable **refs, struct ws_error *e
 
 	if (rc < 0 || (rc = refs_resolve(gitdir, SIDE_PINNED, STASH, &stash, err)) < 0)
 		return rc;
-	*refs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	*refs = owning_table(g_free);
 	for (guint i = 0; i + 2 < fields->len; i += 3) {
 		char **field = (char **)fields->pdata + i;
 

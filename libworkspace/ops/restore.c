@@ -229,7 +229,7 @@ static int remove_parents_of(struct layer *layer, const struct layer_diff *diff,
 int remove_empty_parents(struct layer *layer, const struct layer_diff *diff,
 			 const struct layer_diff *spared, const GPtrArray *paths)
 {
-	g_autoptr(GHashTable) seen = paths_new();
+	g_autoptr(GHashTable) seen = owning_table(NULL);
 	int rc = 0;
 
 	for (guint i = 0; rc == 0 && i < paths->len; i++)

@@ -43,14 +43,6 @@ static int check_known(const struct pathspec *spec, const struct layer_diff *ear
 	return -ENOENT;
 }
 
-static bool is_covered(const GPtrArray *specs, const char *path)
-{
-	for (guint i = 0; i < specs->len; i++)
-		if (pathspec_covers(specs->pdata[i], path))
-			return true;
-	return false;
-}
-
 /* Restores the paths that match the operands and differ, and their databases' side files. */
 static int roll_paths_back(struct store *store, const struct rollback *rollback, int64_t generation,
 			   struct ws_error *err)
@@ -75,7 +67,8 @@ static int roll_paths_back(struct store *store, const struct rollback *rollback,
 		char *path = candidates->pdata[i];
 		const struct layer_diff *diff = layer_diff_find(present, path) ? present : earlier;
 
-		if (is_covered(specs, path) || is_covered(specs, database_path_for(diff, path)))
+		if (pathspecs_cover(specs, path) ||
+		    pathspecs_cover(specs, database_path_for(diff, path)))
 			g_ptr_array_add(paths, path);
 	}
 	if (rc == 0)

@@ -98,8 +98,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 	/* Without the checkpoint that this event names, the run could not be rolled back. */
 	assert(run->record.event);
 
-	g_autoptr(GHashTable) files =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) files = owning_table(g_free);
 	g_autofree char *real_tmp = ws_tmp(run->ws);
 	g_auto(GStrv) argv = hooks_attach(run->options->argv, run->policy, files);
 	g_auto(GStrv) env = net_environment(
@@ -270,15 +269,15 @@ static void collect_blocked(const struct run *run)
 	if (log_read_after(run->ws->store, "blocked", run->record.event, &events) < 0)
 		return;
 	for (guint i = 0; i < events->len; i++) {
-		const json_t *detail = ((const struct event *)events->pdata[i])->detail;
-		char *remedy = remedy_for(run->policy, detail);
+		const struct event *event = events->pdata[i];
+		char *remedy = remedy_for(run->policy, event);
 
 		if (!remedy)
 			continue;
 
 		struct ws_blocked blocked = {
-			.host = g_strdup(json_string_value(json_object_get(detail, "host"))),
-			.path = g_strdup(json_string_value(json_object_get(detail, "path"))),
+			.host = g_strdup(event_text(event, "host")),
+			.path = g_strdup(event_text(event, "path")),
 			.remedy = remedy,
 		};
 		g_ptr_array_add(run->result->blocked, g_memdup2(&blocked, sizeof(blocked)));
@@ -302,15 +301,6 @@ static void fill_result(const struct run *run)
 	/* With this flag, the caller need not list a large layer after a run that only read. */
 	result->changed_nothing = rows_same(run->ws->store, run->record.start, GENERATION_NOW) == 1;
 	collect_blocked(run);
-}
-
-static void log_end(struct run *run)
-{
-	struct ws_error err = { 0 };
-
-	run->result->event = run->record.event;
-	if (run_record_end(run->ws, &run->record, run->result->exit_code, &err) < 0)
-		warn_of_error(run->ws, &err);
 }
 
 int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
@@ -351,7 +341,11 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	drop_unchanged_databases(&run);
 	if (rc == 0)
 		fill_result(&run);
-	log_end(&run);
+
+	struct ws_error log_err = { 0 };
+	result->event = run.record.event;
+	if (run_record_end(ws, &run.record, result->exit_code, &log_err) < 0)
+		warn_of_error(ws, &log_err);
 	return rc;
 }
 

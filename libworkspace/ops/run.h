@@ -1,9 +1,8 @@
 #pragma once
 
+#include "base/event.h"
 #include "policy/options.h"
 #include "session/workspace.h"
-
-#include <jansson.h>
 
 /* Steps of ws_run() that are defined in other files. Other verbs use some of them too. */
 
@@ -15,7 +14,7 @@ int load_policy(struct policy **out, const struct ws_workspace *ws,
 		const struct ws_option_value *settings, const char *command, struct ws_error *err);
 
 /* What to type to allow the host or file of a "blocked" event, as a new string; or NULL. */
-char *remedy_for(const struct policy *policy, const json_t *blocked);
+char *remedy_for(const struct policy *policy, const struct event *blocked);
 
 /*
  * Drops each SQLite database from the layer whose rows equal those of its base. Merely reading a

@@ -10,15 +10,14 @@
 int run_record_start(struct ws_workspace *ws, const char *command, struct run_record *record,
 		     struct ws_error *err)
 {
-	g_autofree char *text = g_utf8_make_valid(command, -1);
 	scoped_checkpoint start = { 0 };
 	int rc = checkpoint_make(ws, CHECKPOINT_RUN, NULL, &start, err);
 
 	if (rc < 0)
 		return rc;
-	int64_t event =
-		log_add(ws->store, "run", 0,
-			json_pack("{ss sI}", "command", text, "checkpoint", (json_int_t)start.id));
+	int64_t event = log_add(ws->store, "run", 0,
+				json_pack("{so sI}", "command", text_to_json(command), "checkpoint",
+					  (json_int_t)start.id));
 	if (event < 0)
 		return store_fail(ws->store, err, (int)event, "cannot log the run");
 	*record = (struct run_record){ event, start.generation };

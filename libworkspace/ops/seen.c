@@ -1,8 +1,7 @@
 /* Discards the changes that were marked in a review, without touching newer work. */
 
-#include "ops/seen.h"
-
 #include "base/path.h"
+#include "changes/changes.h"
 #include "changes/database.h"
 #include "ops/history.h"
 #include "session/edit.h"
@@ -111,7 +110,7 @@ static GPtrArray *find_paths(const struct review_discard *discard, GHashTable *n
 			     GHashTable *above)
 {
 	const GPtrArray *entries = discard->present->entries;
-	g_autoptr(GHashTable) dirs = paths_new();
+	g_autoptr(GHashTable) dirs = owning_table(NULL);
 	GPtrArray *paths = g_ptr_array_new();
 
 	find_directories(discard, dirs);
@@ -134,7 +133,7 @@ static int drop_whole(const struct review_discard *discard, const GPtrArray *tak
 		      struct ws_error *err)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) above = paths_new();
+	g_autoptr(GHashTable) above = owning_table(NULL);
 
 	for (guint i = 0; i < taken->len; i++) {
 		const struct pick *pick = taken->pdata[i];
@@ -227,8 +226,8 @@ int discard_seen(const struct changes *seen, const GArray *picks, GPtrArray *spa
 		 struct ws_discard_result *report, struct ws_error *err)
 {
 	g_autoptr(GHashTable) whole = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) newer = paths_new();
-	g_autoptr(GHashTable) needed = paths_new();
+	g_autoptr(GHashTable) newer = owning_table(NULL);
+	g_autoptr(GHashTable) needed = owning_table(NULL);
 	struct review_discard discard = { seen, picks, spared, report, NULL, whole, newer, needed };
 
 	return ws_edit(seen->ws, discard_in_edit, &discard, err);

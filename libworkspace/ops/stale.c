@@ -6,7 +6,6 @@
 #include "changes/changes.h"
 #include "changes/database.h"
 #include "changes/groups.h"
-#include "ops/covered.h"
 #include "ops/history.h"
 #include "session/edit.h"
 #include "store/checkpoints.h"
@@ -198,8 +197,7 @@ static int64_t latest_merge(struct store *store)
 int stale_find(struct stale **out, const struct changes *changes, int64_t since,
 	       struct ws_error *err)
 {
-	g_autoptr(GHashTable) trees =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tree_free);
+	g_autoptr(GHashTable) trees = owning_table(tree_free);
 	g_autoptr(GHashTable) ignoring = NULL;
 	struct store *store = changes->ws->store;
 	scoped(stale) stale = g_new(struct stale, 1);
@@ -272,7 +270,7 @@ int stale_drop(const struct stale *stale, struct ws_error *err)
 	assert(ws_is_editing(stale->touched.ws));
 
 	const struct layer_diff *diff = stale->touched.diff;
-	g_autoptr(GHashTable) staying = paths_new();
+	g_autoptr(GHashTable) staying = owning_table(NULL);
 	g_autoptr(GPtrArray) topmost = g_ptr_array_new();
 	GHashTableIter each;
 	void *spared;
@@ -304,7 +302,7 @@ static bool may_revive(struct store *store, const struct event *event)
 	scoped_checkpoint target = { 0 };
 
 	if (strcmp(event->type, "undo") == 0)
-		return g_strcmp0(json_string_value(json_object_get(event->detail, "what")), "sync");
+		return g_strcmp0(event_text(event, "what"), "sync");
 	checkpoint_get(store, event_number(event, "to"), &target);
 	return target.kind != CHECKPOINT_EDIT &&
 	       !json_array_size(json_object_get(event->detail, "paths"));

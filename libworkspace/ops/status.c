@@ -1,24 +1,21 @@
 /* Lists a workspace's pending changes, and its work in git. */
 
 #include "base/path.h"
-#include "changes/follow.h"
 #include "changes/git_work.h"
 #include "changes/groups.h"
 #include "changes/pathspec.h"
 #include "gitstate/index_changes.h"
 #include "history.h"
-#include "session/daemon.h"
 
 /* Changes come in path order, so those of one tree are adjacent. */
 static void count(struct disposable_total *total, const struct change *change)
 {
+	const char *root = change->disposable_root;
 	GArray *trees = total->trees;
 
-	if (!trees->len || g_array_index(trees, struct disposable_tree, trees->len - 1).root !=
-				   change->disposable_root) {
-		const struct disposable_tree tree = { change->disposable_root, 0,
-						      strcmp(change->disposable_root,
-							     change->path) != 0 };
+	if (!trees->len ||
+	    g_array_index(trees, struct disposable_tree, trees->len - 1).root != root) {
+		const struct disposable_tree tree = { root, 0, strcmp(root, change->path) != 0 };
 
 		g_array_append_val(trees, tree);
 	}
@@ -56,7 +53,7 @@ static void show_or_count(struct ws_listing *listing, struct change *change, boo
 	} else if (change->flags & FLAG_SCRATCH) {
 		count(&listing->scratch, change);
 	} else {
-		count(&listing->ignored, change);
+		listing->ignored_files++;
 		count(change->newly_ignored ? &listing->newly_ignored : &listing->already_ignored,
 		      change);
 	}
@@ -66,15 +63,13 @@ static struct ws_listing *listing_new(struct changes *changes,
 				      const struct ws_status_options *options)
 {
 	struct ws_listing *listing = g_new0(struct ws_listing, 1);
-	struct disposable_total *const totals[] = { &listing->ignored, &listing->scratch,
-						    &listing->newly_ignored,
+	struct disposable_total *const totals[] = { &listing->scratch, &listing->newly_ignored,
 						    &listing->already_ignored };
 
 	listing->ws = changes->ws;
 	listing->changes = changes;
 	listing->shown = g_ptr_array_new();
-	listing->specs = options->paths ? pathspecs_resolve(changes->diff, options->paths)
-					: g_ptr_array_new();
+	listing->specs = pathspecs_resolve(changes->diff, options->paths);
 	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
 		totals[i]->trees = g_array_new(false, false, sizeof(struct disposable_tree));
 	for (guint i = 0; i < changes->list->len; i++)
@@ -137,7 +132,6 @@ GPtrArray *listing_for_people(const struct ws_listing *listing)
 void ws_listing_free(struct ws_listing *listing)
 {
 	g_ptr_array_unref(listing->shown);
-	g_array_unref(listing->ignored.trees);
 	g_array_unref(listing->scratch.trees);
 	g_array_unref(listing->newly_ignored.trees);
 	g_array_unref(listing->already_ignored.trees);
@@ -171,14 +165,6 @@ GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new)
 	return dirs;
 }
 
-bool ws_is_running(struct ws_workspace *ws)
-{
-	scoped_activity activity = { 0 };
-
-	return ws->dir && ws_activity(ws, &activity, NULL) == 0 && activity.commands &&
-	       activity.commands->len;
-}
-
 GPtrArray *ws_git_work(const struct changes *changes)
 {
 	GPtrArray *list = NULL;
@@ -202,17 +188,9 @@ static void clear_git_path(void *file)
 	g_free(((struct ws_git_path *)file)->path);
 }
 
-static GArray *git_paths_new(void)
-{
-	GArray *files = g_array_new(false, false, sizeof(struct ws_git_path));
-
-	g_array_set_clear_func(files, clear_git_path);
-	return files;
-}
-
 GArray *ws_git_unreviewed(const GPtrArray *unreviewed)
 {
-	GArray *files = git_paths_new();
+	GArray *files = owning_array(sizeof(struct ws_git_path), clear_git_path);
 
 	for (guint i = 0; i < unreviewed->len; i++) {
 		const struct unreviewed *from = unreviewed->pdata[i];
@@ -224,14 +202,6 @@ GArray *ws_git_unreviewed(const GPtrArray *unreviewed)
 	return files;
 }
 
-static bool is_covered(const GPtrArray *specs, const char *path)
-{
-	for (guint i = 0; i < specs->len; i++)
-		if (pathspec_covers(specs->pdata[i], path))
-			return true;
-	return !specs->len;
-}
-
 GArray *ws_git_index(const struct ws_listing *listing, bool ignore_paths)
 {
 	static const char *const kinds[] = {
@@ -240,12 +210,12 @@ GArray *ws_git_index(const struct ws_listing *listing, bool ignore_paths)
 		[ENTRY_OFF_DISK] = "sparse",
 	};
 	g_autoptr(GPtrArray) entries = index_list_pending(listing->changes);
-	GArray *files = git_paths_new();
+	GArray *files = owning_array(sizeof(struct ws_git_path), clear_git_path);
 
 	for (guint i = 0; i < entries->len; i++) {
 		const struct index_change *entry = entries->pdata[i];
 
-		if (!ignore_paths && !is_covered(listing->specs, entry->path))
+		if (!ignore_paths && !pathspecs_cover(listing->specs, entry->path))
 			continue;
 		struct ws_git_path file = { g_strdup(entry->path), kinds[entry->kind],
 					    entry_describe(entry) };

@@ -275,8 +275,7 @@ int ws_sync(struct ws_workspace *ws, struct ws_sync_result *result, struct ws_er
 	__attribute__((cleanup(rebase_report_clear))) struct rebase_report git = { 0 };
 	scoped_activity activity = { 0 };
 
-	result->files = g_array_new(false, false, sizeof(struct ws_synced));
-	g_array_set_clear_func(result->files, synced_clear);
+	result->files = owning_array(sizeof(struct ws_synced), synced_clear);
 	if (!ws->dir)
 		return 0;
 	int rc = ws_lock(ws, true, err) ?: ws_activity(ws, &activity, err);

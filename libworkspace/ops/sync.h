@@ -47,6 +47,19 @@ int stale_drop(const struct stale *stale, struct ws_error *err);
  */
 int64_t stale_drop_before_run(struct ws_workspace *ws, GPtrArray *roots, struct ws_error *err);
 
+/* covered.c, for stale.c */
+
+struct covered_query {
+	int64_t since;       /* changes before this time do not count */
+	int64_t merged;      /* a real directory made before this time counts as no replacement */
+	bool quick;          /* checks a bounded number of paths, spread over all directories */
+	GHashTable *skipped; /* paths that do not count, or NULL */
+};
+
+/* Returns 1 if the layer covers a changed real file at or below path, outside git directories. */
+int covered_has_changed(struct store *store, const struct policy *policy, const char *path,
+			const struct covered_query *query);
+
 /* rebase.c */
 
 struct rebase_report {

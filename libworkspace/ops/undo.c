@@ -226,7 +226,7 @@ static GPtrArray *find_edited(const struct revert *revert)
 {
 	g_autoptr(GPtrArray) edited = restore_candidates(revert->before, revert->after);
 	g_autoptr(GPtrArray) differing = restore_candidates(revert->before, revert->present->diff);
-	g_autoptr(GHashTable) repos = paths_new();
+	g_autoptr(GHashTable) repos = owning_table(NULL);
 	GPtrArray *paths = g_ptr_array_new();
 
 	for (guint i = 0; i < edited->len; i++) {
@@ -284,8 +284,8 @@ static int revert_edit(struct ws_workspace *ws, int64_t undone, int64_t generati
 	__attribute__((cleanup(revert_clear))) struct revert revert = {
 		.store = ws->store,
 		.changed_since = g_hash_table_new(g_str_hash, g_str_equal),
-		.parents = paths_new(),
-		.changed_repos = paths_new(),
+		.parents = owning_table(NULL),
+		.changed_repos = owning_table(NULL),
 		.databases = g_hash_table_new(g_str_hash, g_str_equal),
 		.non_dirs = g_ptr_array_new(),
 		.paths = g_ptr_array_new(),
@@ -328,17 +328,6 @@ void ws_undo_result_clear(struct ws_undo_result *result)
 	g_clear_pointer(&result->conflicts, g_ptr_array_unref);
 }
 
-static int refuse_conflicts(const struct ws_undo_result *result, struct ws_error *err)
-{
-	ws_refuse(err, EEXIST, "cannot undo the %s: later work changed the same files",
-		  result->what);
-	ws_hint(err,
-		"Nothing was changed. 'cowfs rollback %" G_GINT64_FORMAT
-		" [PATH...]' returns to the state before it, and saves the present one.",
-		result->checkpoint);
-	return -EEXIST;
-}
-
 /* Rewinds the rows if none has changed since the event, and otherwise reverts path by path. */
 static int reverse_edit(struct ws_workspace *ws, const struct undo *undo, int64_t generation,
 			struct ws_error *err)
@@ -349,7 +338,15 @@ static int reverse_edit(struct ws_workspace *ws, const struct undo *undo, int64_
 	if (rc != 0)
 		return rc < 0 ? rc : rows_rewind(ws->store, undone - 1);
 	rc = revert_edit(ws, undone, generation, undo->result, err);
-	return rc == -EEXIST ? refuse_conflicts(undo->result, err) : rc;
+	if (rc != -EEXIST)
+		return rc;
+	ws_refuse(err, rc, "cannot undo the %s: later work changed the same files",
+		  undo->result->what);
+	ws_hint(err,
+		"Nothing was changed. 'cowfs rollback %" G_GINT64_FORMAT
+		" [PATH...]' returns to the state before it, and saves the present one.",
+		undo->result->checkpoint);
+	return rc;
 }
 
 /* The edit of an undo. It marks the event as undone and logs an "undo" event. */

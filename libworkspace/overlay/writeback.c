@@ -157,25 +157,18 @@ static int write_namespace(const struct writeback_batch *batch, struct store *st
 	return rc;
 }
 
-static json_t *path_to_json(const char *path)
-{
-	g_autofree char *text = g_utf8_make_valid(path, -1);
-
-	return json_string(text);
-}
-
 static int write_log(const struct writeback_batch *batch, struct store *store)
 {
 	int64_t id = 0;
 
 	for (guint i = 0; id >= 0 && i < batch->blocked->len; i++)
 		id = log_add(store, "blocked", 0,
-			     json_pack("{so}", "path", path_to_json(batch->blocked->pdata[i])));
+			     json_pack("{so}", "path", text_to_json(batch->blocked->pdata[i])));
 	if (id >= 0 && batch->read->len) {
 		json_t *paths = json_array();
 
 		for (guint i = 0; i < batch->read->len; i++)
-			json_array_append_new(paths, path_to_json(batch->read->pdata[i]));
+			json_array_append_new(paths, text_to_json(batch->read->pdata[i]));
 		id = log_add(store, "read", 0, json_pack("{so}", "paths", paths));
 	}
 	return (int)MIN(id, 0);

@@ -233,7 +233,7 @@ struct credentials *credentials_new(void)
 	struct credentials *credentials = g_new(struct credentials, 1);
 
 	pthread_mutex_init(&credentials->lock, NULL);
-	credentials->findings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	credentials->findings = owning_table(g_free);
 	return credentials;
 }
 

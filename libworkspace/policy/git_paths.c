@@ -89,12 +89,11 @@ static void add_directory(struct policy *policy, const char *dir)
 
 GArray *policy_git_paths(const struct policy *policy, const char *top, const struct git_repo *repo)
 {
-	GArray *paths = g_array_new(false, false, sizeof(struct policy_git_path));
+	GArray *paths = owning_array(sizeof(struct policy_git_path), git_path_clear);
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
 	const char *config_home = g_getenv("XDG_CONFIG_HOME") ?: "";
 	const char *global = g_getenv("GIT_CONFIG_GLOBAL") ?: "";
 
-	g_array_set_clear_func(paths, git_path_clear);
 	if (repo) {
 		g_ptr_array_add(files, path_join(repo->common_dir, "config"));
 		g_ptr_array_add(files, path_join(repo->dir, "config.worktree"));

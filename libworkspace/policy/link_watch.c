@@ -119,8 +119,8 @@ static void *keep_watching(void *context)
 	struct link_watch *watch = context;
 
 	watch->dirs = g_hash_table_new(NULL, NULL);
-	watch->visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	watch->looked_up = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	watch->visited = owning_table(NULL);
+	watch->looked_up = owning_table(NULL);
 	for (;;) {
 		struct pollfd waits[] = { { watch->wake, POLLIN, 0 },
 					  { watch->events, POLLIN, 0 } };

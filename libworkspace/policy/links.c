@@ -377,11 +377,9 @@ static bool follow_all(struct policy *policy, guint first, bool autorun,
 		       const struct link_scan_options *scan_options)
 {
 	g_autoptr(GPtrArray) rules = policy_rules(policy);
-	g_autoptr(GHashTable) types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) listings =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, listing_free);
-	g_autoptr(GHashTable) crossed =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) types = owning_table(NULL);
+	g_autoptr(GHashTable) listings = owning_table(listing_free);
+	g_autoptr(GHashTable) crossed = owning_table(g_free);
 	g_autoptr(GPtrArray) off_limits = list_off_limits(rules, scan_options);
 	struct link_scan scan = { policy,
 				  G_QUEUE_INIT,

@@ -109,7 +109,7 @@ static struct trie_node *name_child(struct matcher *matcher, struct trie_node *p
 				    const char *name)
 {
 	if (!parent->names)
-		parent->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		parent->names = owning_table(NULL);
 
 	g_autofree char *folded = casefold_name(name);
 	struct trie_node *first = g_hash_table_lookup(parent->names, folded ?: name),

@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "policy/config.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <glib.h>
 

@@ -25,7 +25,7 @@ struct policy *policy_new(const char *home, const char *project)
 	policy->settings = g_ptr_array_new_with_free_func(g_free);
 	policy->rules = g_ptr_array_new_with_free_func(g_free);
 	policy->ancestor_rules = g_ptr_array_new();
-	policy->latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	policy->latest = owning_table(NULL);
 	policy->strings = g_string_chunk_new(16384);
 	policy->view = matcher_new();
 	policy->autorun = matcher_new();

@@ -29,8 +29,7 @@ struct tracked *tracked_new(void)
 	struct tracked *tracked = g_new(struct tracked, 1);
 
 	pthread_mutex_init(&tracked->lock, NULL);
-	tracked->answers =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tracked_paths_free);
+	tracked->answers = owning_table(tracked_paths_free);
 	return tracked;
 }
 
@@ -44,7 +43,7 @@ void tracked_free(struct tracked *tracked)
 /* Returns the set of tracked files within place and of their directories; empty if git fails. */
 static GHashTable *list_tracked(const struct git_repo *repo, const char *place)
 {
-	GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GHashTable *paths = owning_table(NULL);
 	struct git_call call = { .args = GIT_ARGS("--literal-pathspecs", "ls-files", "-z", "--",
 						  path_below(place, repo->top)) };
 	g_autoptr(GBytes) output = NULL;

@@ -87,8 +87,7 @@ static const GArray *listing_of(struct near_search *search, const char *dir, boo
 	/* Slow or dead mounts tend to lie in home and above it. */
 	guint limit = deep && !path_within(search->policy->home, dir) ? DIRECTORIES_PER_LISTING : 1;
 
-	names = g_array_new(false, false, sizeof(struct folded_entry));
-	g_array_set_clear_func(names, folded_entry_clear);
+	names = owning_array(sizeof(struct folded_entry), folded_entry_clear);
 	g_ptr_array_add(dirs, (char *)dir);
 	for (guint i = 0; i < MIN(dirs->len, limit); i++)
 		if (!policy_is_forbidden(search->policy, dirs->pdata[i]))
@@ -457,8 +456,7 @@ static void suggest_name(struct policy *policy, const struct setting *setting,
 
 void policy_warn_about_settings(struct policy *policy)
 {
-	g_autoptr(GHashTable) listings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-							       (GDestroyNotify)g_array_unref);
+	g_autoptr(GHashTable) listings = owning_table((GDestroyNotify)g_array_unref);
 	struct near_search search = { policy, listings, COMPARISONS_MAX };
 
 	for (guint i = 0; i < policy->settings->len; i++) {

@@ -197,13 +197,12 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct wire_command header,
 		const struct bwrap_channels *channels, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
+	g_autoptr(GArray) fds = owning_array(sizeof(int), (GDestroyNotify)close_fd);
 	g_autofree char *cowfs = path_resolve(spec->cowfs ?: "/proc/self/exe");
 	g_autofree char *init = NULL;
 	struct bwrap_call call = { arguments, fds };
 	scoped_fd filter = filter_open(err);
 
-	g_array_set_clear_func(fds, (GDestroyNotify)close_fd);
 	bwrap_append(arguments, "bwrap", "--as-pid-1", "--chdir", "/", NULL);
 	append_number(arguments, "--seccomp", WIRE_FILTER);
 	bwrap_isolation(arguments, policy_net(spec->policy) != NET_HOST);

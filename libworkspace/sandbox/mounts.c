@@ -521,11 +521,10 @@ static void append_remounts(const struct mounts *mounts, GPtrArray *arguments)
 
 int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err)
 {
-	g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct mount_entry));
+	g_autoptr(GArray) list = owning_array(sizeof(struct mount_entry), mount_clear);
 	g_autofree char *runtime = sandbox_runtime_dir();
 	struct mounts mounts = { spec, list };
 
-	g_array_set_clear_func(list, mount_clear);
 	add(&mounts, KIND_TMP, "/tmp");
 	int rc = add_roots(&mounts, err) ?: add_shares(&mounts, err);
 	if (rc < 0)

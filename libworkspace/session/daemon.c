@@ -481,7 +481,7 @@ int daemon_unmount(struct ws_workspace *ws, struct ws_error *err)
 	rc = ws_flush(ws, err) ?: ws_activity(ws, &activity, err);
 
 	/* Unmount here first: this fails if the mount is in use, where the daemon would not. */
-	if (rc == 0 && activity.mountpoint && activity.commands->len == 0 &&
+	if (rc == 0 && activity.mountpoint && !activity.command &&
 	    unmount_unused(activity.mountpoint, err) < 0) {
 		ws_hint(err, "Leave that directory and end the programs that use it.");
 		rc = -EBUSY;
@@ -497,17 +497,16 @@ int ws_activity(struct ws_workspace *ws, struct ws_activity *activity, struct ws
 	g_auto(GStrv) values = NULL;
 	int rc = daemon_ask(ws, MESSAGE(ASK_INFO), NULL, &values, err);
 
-	*activity = (struct ws_activity){ .commands = g_ptr_array_new_with_free_func(g_free) };
+	*activity = (struct ws_activity){ 0 };
 	if (rc != 0)
 		return rc == -ESRCH ? 0 : rc;
 	activity->mountpoint = g_strdup(values[0]);
-	for (char **command = values + 1; *command; command++)
-		g_ptr_array_add(activity->commands, g_strdup(*command));
+	activity->command = g_strdup(values[1]);
 	return 0;
 }
 
 void ws_activity_clear(struct ws_activity *activity)
 {
 	g_clear_pointer(&activity->mountpoint, g_free);
-	g_clear_pointer(&activity->commands, g_ptr_array_unref);
+	g_clear_pointer(&activity->command, g_free);
 }

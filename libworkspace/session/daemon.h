@@ -32,8 +32,8 @@ int daemon_mount(struct ws_workspace *ws, const struct policy *policy, const cha
 int daemon_unmount(struct ws_workspace *ws, struct ws_error *err);
 
 struct ws_activity {
-	char *mountpoint;    /* NULL if nothing is mounted */
-	GPtrArray *commands; /* of the runs in progress */
+	char *mountpoint; /* NULL if nothing is mounted */
+	char *command;    /* of the first run in progress, or NULL */
 };
 
 /* Asks the daemon, if there is one, where the view is mounted and what runs in it. */

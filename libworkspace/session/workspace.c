@@ -58,9 +58,8 @@ static struct ws_workspace *ws_new(void)
 	return ws;
 }
 
-/* Returns a handle without a store. Its dir is NULL if the workspace does not exist. */
-static int locate(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
-		  struct ws_error *err)
+int ws_locate(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+	      struct ws_error *err)
 {
 	scoped(ws_workspace) ws = ws_new();
 	int rc = places_find(&ws->places, err);
@@ -80,11 +79,6 @@ static int locate(struct ws_workspace **out, const char *name, enum ws_open_mode
 	if (rc == 0)
 		*out = g_steal_pointer(&ws);
 	return rc;
-}
-
-int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err)
-{
-	return locate(out, name, WS_EXISTING, err);
 }
 
 int ws_locate_id(struct ws_workspace **out, const char *id, struct ws_error *err)
@@ -158,7 +152,7 @@ int ws_open_name(struct ws_workspace **out, const char *name, enum ws_open_mode 
 		 struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
-	int rc = locate(&ws, name, mode, err);
+	int rc = ws_locate(&ws, name, mode, err);
 
 	if (rc == 0 && !ws->dir && mode == WS_CREATE)
 		rc = create(ws, err);

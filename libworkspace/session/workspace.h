@@ -35,7 +35,8 @@ int ws_open_name(struct ws_workspace **out, const char *name, enum ws_open_mode 
 		 struct ws_error *err);
 
 /* Finds an existing workspace without opening its store, so it works on a damaged one. */
-int ws_locate(struct ws_workspace **out, const char *name, struct ws_error *err);
+int ws_locate(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
+	      struct ws_error *err);
 
 /* The same two by id, which does not depend on the current directory. */
 int ws_open_id(struct ws_workspace **out, const char *id, struct ws_error *err);

@@ -348,8 +348,7 @@ static int report_loss(struct repair *repair, const struct affected_row *affecte
 	if (rc < 0)
 		return rc;
 
-	g_autofree char *text = g_utf8_make_valid(path, -1);
-	json_array_append_new(rc ? repair->reverted : repair->damaged, json_string(text));
+	json_array_append_new(rc ? repair->reverted : repair->damaged, text_to_json(path));
 	return 0;
 }
 
