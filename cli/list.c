@@ -17,14 +17,6 @@ enum column {
 
 #define COMMAND_SHOWN 40
 
-static char *describe_project(const struct ws_summary *summary, const char *home)
-{
-	g_autofree char *project =
-		summary->project ? path_abbreviate(summary->project, home) : NULL;
-
-	return text_safe(project ?: "?");
-}
-
 static char *describe_state(const struct ws_summary *summary)
 {
 	if (!summary->command && summary->problem)
@@ -39,10 +31,12 @@ static char *describe_state(const struct ws_summary *summary)
 
 static void add_row(GPtrArray *cells, const struct ws_summary *summary, const char *home)
 {
+	g_autofree char *project =
+		summary->project ? path_abbreviate(summary->project, home) : NULL;
 	bool is_known = !summary->problem;
 
 	g_ptr_array_add(cells, text_safe(summary->name));
-	g_ptr_array_add(cells, describe_project(summary, home));
+	g_ptr_array_add(cells, text_safe(project ?: "?"));
 	g_ptr_array_add(cells, is_known ? g_strdup_printf("%" G_GINT64_FORMAT, summary->changes)
 					: g_strdup("?"));
 	g_ptr_array_add(cells, is_known ? style_size(summary->size) : g_strdup("?"));

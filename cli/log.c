@@ -14,11 +14,6 @@ struct event_line {
 	GString *text;
 };
 
-static const json_t *value_of(const struct event_line *line, const char *key)
-{
-	return json_object_get(line->event->detail, key);
-}
-
 static const char *text_of(const struct event_line *line, const char *key)
 {
 	return event_text(line->event, key) ?: "";
@@ -41,13 +36,13 @@ static void add_count(const struct event_line *line, const char *key, const char
 {
 	g_autofree char *count = style_count(event_number(line->event, key), noun);
 
-	if (value_of(line, key))
+	if (event_value(line->event, key))
 		add(line, "%s", count);
 }
 
 static void add_paths(const struct event_line *line)
 {
-	const json_t *paths = value_of(line, "paths");
+	const json_t *paths = event_value(line->event, "paths");
 	size_t count = json_array_size(paths);
 	g_autoptr(GString) list = g_string_new(NULL);
 
@@ -69,7 +64,7 @@ static void describe_run(const struct event_line *line)
 	int64_t seconds = (event_number(line->event, "ended") - line->event->time) / NS_PER_SECOND;
 
 	add(line, "%s", command);
-	if (!value_of(line, "ended")) {
+	if (!event_value(line->event, "ended")) {
 		add(line, "running, or killed");
 		return;
 	}
@@ -91,7 +86,7 @@ static void describe_checkpoint(const struct event_line *line)
 
 static void describe_apply(const struct event_line *line)
 {
-	const json_t *summaries = value_of(line, "summaries");
+	const json_t *summaries = event_value(line->event, "summaries");
 
 	add_count(line, "changes", "change");
 	for (size_t i = 0; i < json_array_size(summaries); i++)
@@ -157,7 +152,7 @@ static void describe_access(const struct event_line *line)
 	g_autofree char *shown = *path ? style_path(line->ws, path) : NULL;
 
 	add(line, "%s", shown ?: text_of(line, "host"));
-	if (value_of(line, "remedy"))
+	if (event_value(line->event, "remedy"))
 		add(line, "to allow: %s", text_of(line, "remedy"));
 	add_paths(line);
 }

@@ -69,10 +69,7 @@ static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t f
 	return slash ? (size_t)(slash - path) : 0;
 }
 
-/*
- * A new, empty row for the directory that was added, deleted or moved along with a change. NULL if
- * there is none.
- */
+/* A new, empty row for the directory that was added, deleted or moved with change; or NULL. */
 static struct row *fold_for(const struct ws_listing *listing, const GPtrArray *whole_dirs,
 			    const struct change *change)
 {

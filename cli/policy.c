@@ -50,27 +50,20 @@ static int list_policy(struct ws_workspace *ws, const struct ws_option_value *se
 	return rc;
 }
 
-static int explain_paths(struct ws_workspace *ws, const struct ws_option_value *settings,
-			 const char *const *paths, struct ws_error *err)
-{
-	g_autoptr(GPtrArray) lines = NULL;
-	int rc = ws_explain_policy(ws, settings, paths, style_path, &lines, err);
-
-	for (guint i = 0; rc == 0 && i < lines->len; i++)
-		say("%s", (const char *)lines->pdata[i]);
-	return rc;
-}
-
 static int show_policy(const struct args *args)
 {
 	g_autofree struct ws_option_value *settings = sandbox_settings(args);
 	scoped(ws_workspace) ws = NULL;
+	g_autoptr(GPtrArray) lines = NULL;
 	struct ws_error err = { 0 };
 	int rc = open_workspace(&ws, args, WS_EXISTING, &err);
 
 	if (rc == 0)
-		rc = args->operand_count ? explain_paths(ws, settings, args->operands, &err)
+		rc = args->operand_count ? ws_explain_policy(ws, settings, args->operands,
+							     style_path, &lines, &err)
 					 : list_policy(ws, settings, &err);
+	for (guint i = 0; lines && i < lines->len; i++)
+		say("%s", (const char *)lines->pdata[i]);
 	if (rc == 0)
 		return 0;
 	fail(&err);

@@ -112,7 +112,7 @@ static json_t *status_to_json(const struct ws_listing *listing)
 	set_json_name(document, "project", info.project);
 	json_object_set_new(document, "changes", changes);
 	json_object_set_new(document, "unlisted",
-			    json_pack("{si si}", "ignored", listing->ignored_files, "scratch",
+			    json_pack("{si si}", "ignored", listing->ignored.files, "scratch",
 				      listing->scratch.files));
 	set_json_git_work(document, listing);
 	return document;

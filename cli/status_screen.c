@@ -154,13 +154,10 @@ static int counts_width(const struct table_line *line)
 }
 
 /* Makes lines for at most limits[section] rows of each section. */
-static struct table *table_new(const struct outline *outline, const guint limits[SECTION_COUNT])
+static void table_fill(struct table *table, const guint limits[SECTION_COUNT])
 {
-	struct table *table = g_new0(struct table, 1);
-
-	table->outline = outline;
 	for (int section = 0; section < SECTION_COUNT; section++) {
-		const GPtrArray *rows = outline->sections[section];
+		const GPtrArray *rows = table->outline->sections[section];
 
 		table->lines[section] = owning_array(sizeof(struct table_line), clear_line);
 		for (guint i = 0; i < MIN(rows->len, limits[section]); i++) {
@@ -173,16 +170,7 @@ static struct table *table_new(const struct outline *outline, const guint limits
 			g_array_append_val(table->lines[section], line);
 		}
 	}
-	return table;
 }
-
-static void table_free(struct table *table)
-{
-	for (int section = 0; section < SECTION_COUNT; section++)
-		g_array_unref(table->lines[section]);
-	g_free(table);
-}
-DEFINE_SCOPED(table, table_free)
 
 static void print_line(const struct table *table, const struct table_line *line,
 		       const struct stream *stream)
@@ -312,6 +300,7 @@ static void print_sections(const struct ws_listing *listing, bool is_long, int l
 	const struct ws_info info = ws_info(listing->ws);
 	g_autofree char *project = path_abbreviate(info.project, info.places->home);
 	scoped(outline) outline = outline_new(listing, !is_long);
+	struct table table = { .outline = outline };
 	guint limits[SECTION_COUNT];
 
 	for (int i = 0; i < SECTION_COUNT; i++)
@@ -319,13 +308,14 @@ static void print_sections(const struct ws_listing *listing, bool is_long, int l
 	if (!is_long)
 		fit_screen(outline, lines, limits);
 
-	scoped(table) table = table_new(outline, limits);
+	table_fill(&table, limits);
 	for (int i = 0; i < SECTION_COUNT; i++) {
 		if (has_heading(outline, i))
 			print_heading(stream, section_headings[i],
 				      i == SECTION_GUARDED ? COLOUR_ALARM : COLOUR_BOLD,
 				      i == SECTION_PROJECT ? project : NULL);
-		table_print(table, i, stream);
+		table_print(&table, i, stream);
+		g_array_unref(table.lines[i]);
 	}
 }
 
@@ -405,7 +395,7 @@ static void print_next_step(const struct ws_listing *listing, const struct args 
 static void print_footer(const struct ws_listing *listing, const struct args *args,
 			 const struct stream *stream)
 {
-	if (listing->ignored_files || listing->scratch.files) {
+	if (listing->ignored.files || listing->scratch.files) {
 		print_heading(stream, "Left out", COLOUR_BOLD, "--ignored lists them");
 		print_total(listing->ws, "ignored by the sandbox's edit to .gitignore",
 			    &listing->newly_ignored, stream);

@@ -61,7 +61,7 @@ char *describe_totals(const struct ws_listing *listing)
 			g_string_printf(out, "%s %s", count, places[i]);
 	}
 	if (!out->len)
-		g_string_assign(out, listing->ignored_files || listing->scratch.files
+		g_string_assign(out, listing->ignored.files || listing->scratch.files
 					     ? "no changes to review"
 					     : "no changes");
 	return g_string_free(out, false);
@@ -110,18 +110,6 @@ char *describe_next_step(const struct ws_listing *listing, const char *look,
 			       rest, rest, *path ? "" : apply_operand(listing), rest);
 }
 
-static void print_totals(const struct stream *stream, const struct ws_listing *listing)
-{
-	guint ignored = listing->ignored_files;
-	g_autofree char *totals = describe_totals(listing);
-	g_autofree char *files = style_count(ignored, "ignored file");
-
-	stream_printf(stream, COLOUR_BOLD, "cowfs: %s", totals);
-	if (ignored)
-		stream_printf(stream, COLOUR_DIM, " (and %s)", files);
-	stream_end(stream);
-}
-
 /* Names as many dangerous rows as fit on a line, with the reason if there is only one. */
 static void print_dangers(const struct stream *stream, const struct ws_listing *listing)
 {
@@ -167,7 +155,13 @@ void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
 		tell("cowfs: %s", err.message);
 		return;
 	}
-	print_totals(&stream, listing);
+
+	g_autofree char *totals = describe_totals(listing);
+	g_autofree char *ignored = style_count(listing->ignored.files, "ignored file");
+	stream_printf(&stream, COLOUR_BOLD, "cowfs: %s", totals);
+	if (listing->ignored.files)
+		stream_printf(&stream, COLOUR_DIM, " (and %s)", ignored);
+	stream_end(&stream);
 	if (!listing->shown->len)
 		return;
 	print_dangers(&stream, listing);

@@ -283,8 +283,7 @@ struct ws_listing {
 	struct ws_workspace *ws; /* must stay open */
 	struct changes *changes; /* opaque: all differences between base and view, which it owns */
 	GPtrArray *shown;        /* the struct change that were asked for, by path */
-	struct disposable_total scratch, newly_ignored, already_ignored; /* left out */
-	guint ignored_files;        /* in the last two together */
+	struct disposable_total scratch, ignored, newly_ignored, already_ignored; /* left out */
 	bool is_between, is_sparse; /* compared with a checkpoint; a sparse checkout omits paths */
 	guint sparse_files;         /* how many files it omits */
 	GPtrArray *specs;           /* private */

@@ -1,7 +1,6 @@
 /* Draws the review screen. */
 
 #include "../status.h"
-#include "terminal.h"
 #include "tui.h"
 
 #include "base/text.h"
@@ -128,25 +127,20 @@ static void draw_title(const struct ws_listing *listing)
 	span_fill(&span);
 }
 
-static char *describe_marks(const struct entries *entries)
-{
-	return g_strdup_printf(
-		"%u to apply, %u to discard, %u undecided", entries_count(entries, MARK_APPLY),
-		entries_count(entries, MARK_DISCARD), entries_count(entries, MARK_NONE));
-}
-
 static void draw_counts(const struct tui *tui, int rows)
 {
 	const struct ws_listing *listing = tui->entries->listing;
 	struct span span = { LINES - 2, 0, COLS, A_REVERSE };
 	guint length = tui->page->rows->len;
-	guint quiet = listing->ignored_files + listing->scratch.files;
-	g_autofree char *marks = describe_marks(tui->entries);
+	guint quiet = listing->ignored.files + listing->scratch.files;
 	g_autofree char *place =
 		g_strdup_printf(" %u%% ", MIN(tui->page_top + (guint)rows, length) * 100 / length);
 
 	span_write_last(&span, COLOUR_PLAIN, place);
-	span_printf(&span, COLOUR_PLAIN, " %s", marks);
+	span_printf(&span, COLOUR_PLAIN, " %u to apply, %u to discard, %u undecided",
+		    entries_count(tui->entries, MARK_APPLY),
+		    entries_count(tui->entries, MARK_DISCARD),
+		    entries_count(tui->entries, MARK_NONE));
 	if (quiet)
 		span_printf(&span, COLOUR_PLAIN, "; %u ignored left out", quiet);
 	span_fill(&span);

@@ -1,6 +1,5 @@
 /* What each key does on the review screen. */
 
-#include "terminal.h"
 #include "tui.h"
 
 #include "base/path.h"

@@ -1,6 +1,4 @@
-#include "page.h"
-
-#include "terminal.h"
+#include "tui.h"
 
 #include "base/text.h"
 

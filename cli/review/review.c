@@ -2,7 +2,6 @@
 
 #include "../apply.h"
 #include "../status.h"
-#include "terminal.h"
 #include "tui.h"
 
 #define FOLD_MIN 4 /* files in a directory, for it to be confirmed as one line */
@@ -20,9 +19,7 @@ static void add_file(struct popup *popup, const struct ws_workspace *ws, const s
 		popup_add(popup, COLOUR_YELLOW, "    ! %s", warning);
 }
 
-/*
- * Whether to list a directory as one line: all its files have the mark, and none needs a warning.
- */
+/* Whether a directory is listed as one line: all its files have the mark, and no warning. */
 static bool folds(const struct entry *entry, enum mark mark)
 {
 	if (!entry->depth || entry->files < FOLD_MIN || entry_mark(entry) != mark)
@@ -221,7 +218,7 @@ static int review(struct ws_workspace *ws, const struct args *args,
 	warn_of_index_changes(listing);
 	if (listing->shown->len)
 		return review_listing(listing, defaults);
-	say(listing->ignored_files || listing->scratch.files
+	say(listing->ignored.files || listing->scratch.files
 		    ? "Nothing to review but ignored files; --ignored shows those."
 		    : "Nothing to review.");
 	return 0;

@@ -1,7 +1,5 @@
 #include "tui.h"
 
-#include "terminal.h"
-
 #define BARS 3 /* rows for the title, the counts and the key hints */
 #define SPLIT_COLUMNS_MIN 70
 #define TREE_COLUMNS_MIN 28

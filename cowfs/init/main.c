@@ -4,7 +4,6 @@
  * other processes in the sandbox.
  */
 #include "net/net.h"
-#include "sandbox/scopes.h"
 #include "sandbox/wire.h"
 
 #include <assert.h>

@@ -17,19 +17,24 @@ struct event {
 
 /* These read a key of detail. A missing key gives 0, false or NULL. */
 
+static inline json_t *event_value(const struct event *event, const char *key)
+{
+	return json_object_get(event->detail, key);
+}
+
 static inline int64_t event_number(const struct event *event, const char *key)
 {
-	return json_integer_value(json_object_get(event->detail, key));
+	return json_integer_value(event_value(event, key));
 }
 
 static inline bool event_flag(const struct event *event, const char *key)
 {
-	return json_is_true(json_object_get(event->detail, key));
+	return json_is_true(event_value(event, key));
 }
 
 static inline const char *event_text(const struct event *event, const char *key)
 {
-	return json_string_value(json_object_get(event->detail, key));
+	return json_string_value(event_value(event, key));
 }
 
 /* A JSON string in which bytes that are not UTF-8 are replaced; null for NULL. */

@@ -2,13 +2,10 @@
 
 #include "base/scoped.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
-#include <stdbool.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define CHUNK ((int64_t)256 * 1024)
 #define STREAM (-1) /* in place of an offset */

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <linux/limits.h>
-#include <stdint.h>
 #include <sys/xattr.h>
 
 gboolean xattrs_next(GBytes *set, size_t *cursor, struct xattr *out)

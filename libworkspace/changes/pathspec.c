@@ -194,3 +194,9 @@ bool pathspec_asks_for(const struct pathspec *spec, const struct change *change)
 	return path_within(spec->path, change->disposable_root) ||
 	       (!spec->is_dir && g_strcmp0(spec->path, change->old_path) == 0);
 }
+
+bool pathspecs_match(const GPtrArray *specs, const struct change *change)
+{
+	return pathspecs_cover(specs, change->path) ||
+	       (change->old_path && pathspecs_cover(specs, change->old_path));
+}

@@ -18,11 +18,12 @@ GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *o
 /* Whether path is the one that spec names, or lies below it. */
 bool pathspec_covers(const struct pathspec *spec, const char *path);
 
-/* Whether one of specs covers path, or there are none. */
-bool pathspecs_cover(const GPtrArray *specs, const char *path);
-
-/* Whether spec covers a change; either name of a rename will do. */
+/* The same for a change; either name of a rename will do. */
 bool pathspec_matches(const struct pathspec *spec, const struct change *change);
+
+/* These two ask whether any of specs does. No specs at all stand for everything. */
+bool pathspecs_cover(const GPtrArray *specs, const char *path);
+bool pathspecs_match(const GPtrArray *specs, const struct change *change);
 
 /* Whether spec names an ignored or scratch change explicitly: at or below its disposable_root. */
 bool pathspec_asks_for(const struct pathspec *spec, const struct change *change);

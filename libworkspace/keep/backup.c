@@ -236,16 +236,18 @@ void backups_expire(const struct places *places)
 			unlink(backups->pdata[i]);
 }
 
-int backups_take_unreported(struct store *store, int64_t since, GPtrArray **events)
+GPtrArray *ws_take_truncations(struct ws_workspace *ws, int64_t since)
 {
-	int64_t reported = store_number(store, REPORTED);
-	int rc = reported < 0 ? (int)reported
-			      : log_read_after(store, "cut",
-					       since ? MIN(since, reported) : reported, events);
+	int64_t reported = store_number(ws->store, REPORTED);
+	int64_t after = since ? MIN(since, reported) : reported;
+	GPtrArray *events = NULL;
+
+	if (reported < 0 || log_read_after(ws->store, "cut", after, &events) < 0)
+		return g_ptr_array_new();
 
 	/* If this write fails, the events are merely reported again. */
-	if (rc == 0 && (*events)->len)
-		store_set_number(store, REPORTED,
-				 ((struct event *)(*events)->pdata[(*events)->len - 1])->id);
-	return rc;
+	if (events->len)
+		store_set_number(ws->store, REPORTED,
+				 ((struct event *)events->pdata[events->len - 1])->id);
+	return events;
 }

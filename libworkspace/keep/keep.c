@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/thread.h"
-#include "policy/options.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
 #include "session/edit.h"

@@ -32,12 +32,6 @@ int keep_catch_up(struct ws_workspace *ws, struct ws_error *err);
  */
 int keep_find(struct store *store, const struct policy *policy, GHashTable **found);
 
-/*
- * Returns the "cut" events of backup.c that no earlier call has returned, and also those after the
- * event since, unless that is 0. Each has "path", "saved" (the backup), "from" and "to" (sizes).
- */
-int backups_take_unreported(struct store *store, int64_t since, GPtrArray **events);
-
 /* Private to keep/ */
 
 /*

@@ -3,11 +3,9 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/thread.h"
-#include "net/acl.h"
 #include "net/address.h"
 #include "net/channel.h"
 #include "net/proxy.h"
-#include "net/stream.h"
 #include "policy/options.h"
 
 #include <assert.h>

@@ -12,7 +12,6 @@
 #include "changes/groups.h"
 #include "changes/reconcile.h"
 #include "history.h"
-#include "policy/options.h"
 #include "run.h"
 #include "session/edit.h"
 
@@ -347,16 +346,14 @@ static int discard_chosen(const struct ws_listing *listing, const GArray *chosen
 			  struct ws_review_result *result, struct ws_error *err)
 {
 	g_autoptr(GArray) picks = expand_picks(chosen, true);
-	struct ws_discard_result discard = { 0 };
 
 	result->spared = g_ptr_array_new();
-	int rc = picks->len ? discard_seen(listing->changes, picks, result->spared, &discard, err)
-			    : 0;
-	if (rc == 0 && discard.dropped) {
-		result->discarded = discard.changes;
+	int count = picks->len ? discard_seen(listing->changes, picks, result->spared, err) : 0;
+	if (count > 0) {
+		result->discarded = count;
 		unpin_git(listing->ws);
 	}
-	return rc;
+	return MIN(count, 0);
 }
 
 int ws_review_finish(const struct ws_listing *listing, const GArray *to_apply,

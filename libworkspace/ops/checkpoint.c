@@ -4,12 +4,11 @@
 #include "ops/history.h"
 #include "ops/run.h"
 #include "sandbox/sandbox.h"
-#include "sandbox/wire.h"
 #include "session/edit.h"
-#include "store/log.h"
 
 #include <assert.h>
 
+#define INSIDE_CHECKPOINTS_MAX 200
 #define HOOK_EVENT_SIZE_MAX (64 * 1024 * 1024)
 
 static bool is_number(const char *text)

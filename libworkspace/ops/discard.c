@@ -18,12 +18,6 @@
 
 #include <assert.h>
 
-/* What a partial discard drops from the layer. */
-struct discard_set {
-	GPtrArray *paths;      /* the topmost ones, sorted; the layer's diff owns the strings */
-	int64_t taken, spared; /* how many changes are dropped, and how many keep_ignored saves */
-};
-
 struct discard_selector {
 	const struct changes *changes;
 	GPtrArray *specs;
@@ -65,14 +59,6 @@ static int check_matches(const struct changes *changes, const struct pathspec *s
 	return -ENOENT;
 }
 
-static bool is_wanted(const struct discard_selector *selector, const struct change *change)
-{
-	for (guint i = 0; i < selector->specs->len; i++)
-		if (pathspec_matches(selector->specs->pdata[i], change))
-			return true;
-	return !selector->specs->len;
-}
-
 /* The set of changes that match the pathspecs, plus those that cannot be separated from them. */
 static GHashTable *find_wanted(const struct discard_selector *selector)
 {
@@ -80,15 +66,15 @@ static GHashTable *find_wanted(const struct discard_selector *selector)
 	GHashTable *wanted = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; i < list->len; i++)
-		if (is_wanted(selector, list->pdata[i]))
+		if (pathspecs_match(selector->specs, list->pdata[i]))
 			g_hash_table_add(wanted, list->pdata[i]);
 	groups_complete(selector->changes, wanted);
 	return wanted;
 }
 
-/* Fills named, spared and spared_roots, and counts the changes in set. */
+/* Fills named, spared and spared_roots, and counts the changes in result. */
 static void classify_changes(struct discard_selector *selector, bool keep_ignored,
-			     struct discard_set *set)
+			     struct ws_discard_result *result)
 {
 	g_autoptr(GHashTable) wanted = find_wanted(selector);
 
@@ -105,13 +91,13 @@ static void classify_changes(struct discard_selector *selector, bool keep_ignore
 		if (keep_ignored && change_is_disposable(change)) {
 			g_ptr_array_add(selector->spared, (void *)change->path);
 			g_hash_table_add(selector->spared_roots, (void *)change->disposable_root);
-			set->spared += !change->implied;
+			result->spared += !change->implied;
 			continue;
 		}
 		g_hash_table_add(selector->named, (void *)change->path);
 		if (change->old_path)
 			g_hash_table_add(selector->named, (void *)change->old_path);
-		set->taken += !change->implied;
+		result->changes += !change->implied;
 	}
 }
 
@@ -186,48 +172,41 @@ static void find_subtrees(struct discard_selector *selector)
 			g_ptr_array_add(selector->subtrees, all->pdata[i]);
 }
 
-/*
- * Whether path is at or below one of marked. Call it with paths in sorted order: *inside remembers
- * the match.
- */
-static bool is_within_marked(const char **inside, GHashTable *marked, const char *path)
-{
-	if (!*inside || !path_within(path, *inside))
-		*inside = g_hash_table_contains(marked, path) ? path : NULL;
-	return *inside;
-}
-
 /* Appends the highest selected paths that have no spared path at or below them. */
 static void find_topmost(const struct discard_selector *selector, GPtrArray *paths)
 {
 	const GPtrArray *entries = selector->changes->diff->entries, *spared = selector->spared;
-	const char *spared_root = NULL;
+	const char *spared_root = NULL; /* the one that holds path; entries are sorted */
 
 	for (guint i = 0, next = 0; i < entries->len; i++) {
 		const char *path = ((struct diff_entry *)entries->pdata[i])->path;
 		bool is_selected =
 			!selector->specs->len || sorted_ancestor(selector->subtrees, path);
-		bool is_spared = is_within_marked(&spared_root, selector->spared_roots, path);
 
+		if (!spared_root || !path_within(path, spared_root))
+			spared_root =
+				g_hash_table_contains(selector->spared_roots, path) ? path : NULL;
 		while (next < spared->len && path_compare(spared->pdata[next], path) < 0)
 			next++;
 		if (sorted_last_contains(paths, path) ||
 		    (next < spared->len && path_within(spared->pdata[next], path)))
 			continue;
-		if ((is_selected && !is_spared) || g_hash_table_contains(selector->named, path))
+		if ((is_selected && !spared_root) || g_hash_table_contains(selector->named, path))
 			g_ptr_array_add(paths, (void *)path);
 	}
 }
 
 /*
- * Fills set from the operands; without any, selects everything. -ENOENT if one matches no change.
+ * Appends the topmost paths to drop, sorted; the diff owns them. Without operands, selects
+ * everything. -ENOENT if one matches no change.
  */
-static int select_paths(struct discard_set *set, const struct changes *changes,
-			const char *const *operands, bool keep_ignored, struct ws_error *err)
+static int select_paths(GPtrArray *paths, const struct changes *changes,
+			const struct ws_discard_options *options, struct ws_discard_result *result,
+			struct ws_error *err)
 {
 	__attribute__((cleanup(selector_clear))) struct discard_selector selector = {
 		.changes = changes,
-		.specs = pathspecs_resolve(changes->diff, operands),
+		.specs = pathspecs_resolve(changes->diff, options->paths),
 		.named = g_hash_table_new(g_str_hash, g_str_equal),
 		.subtrees = g_ptr_array_new(),
 		.spared_roots = g_hash_table_new(g_str_hash, g_str_equal),
@@ -241,10 +220,10 @@ static int select_paths(struct discard_set *set, const struct changes *changes,
 			return rc;
 	}
 	find_subtrees(&selector);
-	classify_changes(&selector, keep_ignored, set);
+	classify_changes(&selector, options->keep_ignored, result);
 	add_sparse_paths(&selector);
 	add_side_files(&selector);
-	find_topmost(&selector, set->paths);
+	find_topmost(&selector, paths);
 	return 0;
 }
 
@@ -288,18 +267,17 @@ int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const
 }
 
 /* In an edit: logs the discard and drops the paths. A purge gets no checkpoint. */
-static int drop_set(struct ws_workspace *ws, const struct changes *changes,
-		    const struct discard_set *set, const struct discard *discard,
-		    struct ws_error *err)
+static int drop_paths(struct ws_workspace *ws, const struct changes *changes,
+		      const GPtrArray *paths, const struct discard *discard, struct ws_error *err)
 {
 	int64_t generation = store_counters(ws->store)->generation;
 	json_t *detail =
 		json_pack("{so sI sb}", "paths", record_paths(discard->options->paths), "changes",
-			  (json_int_t)set->taken, "purged", discard->options->purge);
+			  (json_int_t)discard->result->changes, "purged", discard->options->purge);
 	int64_t id = discard->options->purge
 			     ? log_add(ws->store, "discard", generation, detail)
 			     : record_edit(ws->store, "discard", generation, detail);
-	int rc = id < 0 ? (int)id : discard_follow(ws, changes->diff, set->paths, err);
+	int rc = id < 0 ? (int)id : discard_follow(ws, changes->diff, paths, err);
 
 	return rc < 0 || !discard->options->purge ? rc : gc_after_purge(ws->store, generation);
 }
@@ -312,19 +290,15 @@ static int edit_some(struct ws_workspace *ws, int64_t generation, void *context,
 	const struct changes_query query = { .at = generation - 1, .quick = true };
 	scoped(changes) changes = NULL;
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
-	struct discard_set set = { .paths = paths };
 	int rc = changes_load(&changes, ws, &query, err);
 
 	if (rc == 0)
-		rc = select_paths(&set, changes, discard->options->paths,
-				  discard->options->keep_ignored, err);
+		rc = select_paths(paths, changes, discard->options, discard->result, err);
 	if (rc != 0)
 		return rc;
 	discard->generation = generation;
-	discard->result->dropped = set.paths->len || (discard->takes_tmp && shelf_is_needed(ws));
-	discard->result->changes = set.taken;
-	discard->result->spared = set.spared;
-	return discard->result->dropped ? drop_set(ws, changes, &set, discard, err) : 0;
+	discard->result->dropped = paths->len || (discard->takes_tmp && shelf_is_needed(ws));
+	return discard->result->dropped ? drop_paths(ws, changes, paths, discard, err) : 0;
 }
 
 /* Discards by path or with keep_ignored, which needs the list of changes. */
@@ -402,15 +376,6 @@ static void rescue_kept(struct ws_workspace *ws, const struct ws_discard_options
 	options->truncated(ws, events);
 }
 
-/* Names the git work that the sandbox had before the discard and has no longer, or returns NULL. */
-static char *describe_lost_git_work(struct ws_workspace *ws, GPtrArray *before, bool is_whole)
-{
-	g_autoptr(GPtrArray) gone = is_whole || !before->len ? g_ptr_array_ref(before)
-							     : inventory_list_lost(ws, before);
-
-	return gone->len ? inventory_join(gone) : NULL;
-}
-
 int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options,
 	       struct ws_discard_result *result, struct ws_error *err)
 {
@@ -423,7 +388,10 @@ int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options
 
 	if (rc < 0)
 		return rc;
-	result->git_work = describe_lost_git_work(ws, git_work, is_whole);
+
+	g_autoptr(GPtrArray) lost = is_whole || !git_work->len ? g_ptr_array_ref(git_work)
+							       : inventory_list_lost(ws, git_work);
+	result->git_work = lost->len ? inventory_join(lost) : NULL;
 	if (!is_whole)
 		unpin_git(ws);
 	return 0;

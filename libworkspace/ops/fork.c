@@ -7,7 +7,6 @@
 #include "session/edit.h"
 #include "session/registry.h"
 #include "store/content.h"
-#include "store/log.h"
 #include "store/rewind.h"
 #include "store/store.h"
 #include "store/unsynced.h"

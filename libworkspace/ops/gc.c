@@ -7,7 +7,6 @@
 #include "ops/history.h"
 #include "session/edit.h"
 #include "session/registry.h"
-#include "store/checkpoints.h"
 #include "store/content.h"
 #include "store/rewind.h"
 
@@ -37,8 +36,7 @@ static int64_t find_clean_start(struct store *store)
 	for (guint i = 0; generation >= 0 && i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 
-		if (!event->undone && is_expired(event->time) &&
-		    !json_object_get(event->detail, "changes"))
+		if (!event->undone && is_expired(event->time) && !event_value(event, "changes"))
 			generation = event->generation;
 	}
 	return generation;
@@ -136,7 +134,7 @@ static int find_needed_generations(struct store *store, const GPtrArray *events,
 				   g_array_index(checkpoints, struct checkpoint, i).generation);
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
-		const json_t *commits = json_object_get(event->detail, "commits");
+		const json_t *commits = event_value(event, "commits");
 		int64_t committed = json_integer_value(json_object_get(commits, "generation"));
 		const int64_t read[] = { event->generation - 1, event->generation, committed };
 

@@ -34,9 +34,6 @@ int undoable_events(struct store *store, GPtrArray **out);
 
 #define LABEL_BYTES_MAX 200
 
-/* Of the checkpoints that the sandbox made, only this many of the newest are kept. */
-#define INSIDE_CHECKPOINTS_MAX 200
-
 /*
  * Freezes the present generation and gives it a checkpoint number. label may be NULL. Unless kind
  * is CHECKPOINT_RUN, also logs a "checkpoint" event.
@@ -95,10 +92,11 @@ int discard_follow(struct ws_workspace *ws, const struct layer_diff *diff, const
 /*
  * Discards changes that the user reviewed in an earlier generation, and nothing written later.
  * picks are struct pick of seen; a pick's part is the text that the file keeps. A change that was
- * written to since, or that would take others with it, stays and is added to spared.
+ * written to since, or that would take others with it, stays and is added to spared. Returns how
+ * many were discarded.
  */
 int discard_seen(const struct changes *seen, const GArray *picks, GPtrArray *spared,
-		 struct ws_discard_result *report, struct ws_error *err);
+		 struct ws_error *err);
 
 /* restore.c: returns single paths to an earlier generation */
 

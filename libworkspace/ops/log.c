@@ -1,11 +1,9 @@
 /* Writes the events that undo can reverse, finds them again, and reads the log for people. */
 
 #include "commit/commit.h"
-#include "keep/keep.h"
 #include "ops/history.h"
 #include "ops/run.h"
 #include "session/edit.h"
-#include "store/checkpoints.h"
 
 int64_t record_edit(struct store *store, const char *verb, int64_t generation, json_t *detail)
 {
@@ -124,7 +122,7 @@ int ws_log(struct ws_workspace *ws, GPtrArray **events, struct ws_error *err)
 		return store_fail(ws->store, err, rc, "cannot read the log");
 	for (guint i = 0; i < (*events)->len; i++) {
 		const struct event *event = (*events)->pdata[i];
-		const json_t *commits = json_object_get(event->detail, "commits");
+		const json_t *commits = event_value(event, "commits");
 
 		hide_expired_checkpoint(ws->store, event);
 		add_remedy(ws, event);
@@ -133,11 +131,4 @@ int ws_log(struct ws_workspace *ws, GPtrArray **events, struct ws_error *err)
 		json_object_del(event->detail, "data");
 	}
 	return 0;
-}
-
-GPtrArray *ws_take_truncations(struct ws_workspace *ws, int64_t since)
-{
-	GPtrArray *events = NULL;
-
-	return backups_take_unreported(ws->store, since, &events) < 0 ? g_ptr_array_new() : events;
 }

@@ -17,16 +17,6 @@ bool ws_is_in_sandbox(void)
 	return (sandbox && *sandbox) || access(SANDBOX_SOCKET, F_OK) == 0;
 }
 
-bool ws_is_here(const struct ws_workspace *ws)
-{
-	return project_is_here(&ws->places, ws->project);
-}
-
-bool ws_is_foreign(const struct ws_workspace *ws)
-{
-	return project_is_foreign(&ws->places, ws->project);
-}
-
 static void report_if_foreign(const struct ws_workspace *ws, enum ws_open_mode mode,
 			      const struct ws_callbacks *callbacks)
 {

@@ -5,12 +5,9 @@
 #include "net/acl.h"
 #include "net/registries.h"
 #include "ops/run.h"
-#include "policy/hosts.h"
-#include "policy/options.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
 #include "sandbox/sandbox.h"
-#include "session/workspace.h"
 
 #define ANY_DEPTH "/**/"
 
@@ -21,10 +18,11 @@ const struct ws_option *ws_sandbox_options(void)
 
 	for (int key = 0; key < OPTION_COUNT; key++) {
 		const struct run_option *option = &run_options[key];
+		bool repeats = option->type != VALUE_NET && option->type != VALUE_SIZE;
 
 		if (!option->config_only)
 			options[count++] = (struct ws_option){ option->name, option->value,
-							       option->help, option_repeats(key) };
+							       option->help, repeats };
 	}
 	return options;
 }

@@ -12,7 +12,6 @@
 #include "sandbox/sandbox.h"
 #include "session/daemon.h"
 #include "session/registry.h"
-#include "store/log.h"
 #include "store/rewind.h"
 
 #include <assert.h>
@@ -303,6 +302,15 @@ static void fill_result(const struct run *run)
 	collect_blocked(run);
 }
 
+static void log_end(struct run *run)
+{
+	struct ws_error err = { 0 };
+
+	run->result->event = run->record.event;
+	if (run_record_end(run->ws, &run->record, run->result->exit_code, &err) < 0)
+		warn_of_error(run->ws, &err);
+}
+
 int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	   struct ws_run_result *result, struct ws_error *err)
 {
@@ -341,11 +349,7 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	drop_unchanged_databases(&run);
 	if (rc == 0)
 		fill_result(&run);
-
-	struct ws_error log_err = { 0 };
-	result->event = run.record.event;
-	if (run_record_end(ws, &run.record, result->exit_code, &log_err) < 0)
-		warn_of_error(ws, &log_err);
+	log_end(&run);
 	return rc;
 }
 

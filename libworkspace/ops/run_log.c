@@ -37,12 +37,6 @@ static int64_t count_listed(struct ws_workspace *ws, int64_t since, int64_t at,
 	return rc < 0 ? rc : (int64_t)changes_count_listed(changes);
 }
 
-static void add_content(GArray *contents, int64_t content)
-{
-	if (content)
-		g_array_append_val(contents, content);
-}
-
 /*
  * Appends the contents in the view and base of each path in the diff, .git included, except for
  * ignored and scratch files.
@@ -66,8 +60,10 @@ static int find_contents_to_sync(const struct changes *changes, GArray *contents
 		if (g_hash_table_contains(quiet, entry->path))
 			continue;
 		rc = base_get(diff->store, diff->generation, entry->path, &base);
-		add_content(contents, entry->new.content);
-		add_content(contents, base.content);
+		if (entry->new.content)
+			g_array_append_val(contents, entry->new.content);
+		if (base.content)
+			g_array_append_val(contents, base.content);
 	}
 	return MIN(rc, 0);
 }
@@ -124,7 +120,7 @@ int run_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **co
 			continue;
 
 		/* A killed run logged no count, so compare its start with the next run's. */
-		if (!json_object_get(run->detail, "changes"))
+		if (!event_value(run, "changes"))
 			count = count_listed(ws, start->generation, next_start, err);
 		if (count != 0) {
 			*command = g_strdup(event_text(run, "command"));

@@ -12,7 +12,7 @@ struct review_discard {
 	const struct changes *seen;
 	const GArray *picks;
 	GPtrArray *spared;
-	struct ws_discard_result *report;
+	int count; /* of the picks that were discarded */
 
 	struct layer_diff *present; /* the layer as it is now */
 	GHashTable *whole;          /* the struct change to drop entirely */
@@ -209,8 +209,7 @@ static int discard_in_edit(struct ws_workspace *ws, int64_t generation, void *co
 	discard->present = present;
 
 	g_autoptr(GPtrArray) taken = select_picks(discard);
-	*discard->report =
-		(struct ws_discard_result){ .dropped = taken->len, .changes = taken->len };
+	discard->count = taken->len;
 	if (!taken->len)
 		return 0;
 
@@ -223,12 +222,12 @@ static int discard_in_edit(struct ws_workspace *ws, int64_t generation, void *co
 }
 
 int discard_seen(const struct changes *seen, const GArray *picks, GPtrArray *spared,
-		 struct ws_discard_result *report, struct ws_error *err)
+		 struct ws_error *err)
 {
 	g_autoptr(GHashTable) whole = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) newer = owning_table(NULL);
 	g_autoptr(GHashTable) needed = owning_table(NULL);
-	struct review_discard discard = { seen, picks, spared, report, NULL, whole, newer, needed };
+	struct review_discard discard = { seen, picks, spared, 0, NULL, whole, newer, needed };
 
-	return ws_edit(seen->ws, discard_in_edit, &discard, err);
+	return ws_edit(seen->ws, discard_in_edit, &discard, err) ?: discard.count;
 }

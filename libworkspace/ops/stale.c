@@ -3,12 +3,10 @@
 #include "ops/sync.h"
 
 #include "base/path.h"
-#include "changes/changes.h"
 #include "changes/database.h"
 #include "changes/groups.h"
 #include "ops/history.h"
 #include "session/edit.h"
-#include "store/checkpoints.h"
 
 #include <assert.h>
 
@@ -304,8 +302,7 @@ static bool may_revive(struct store *store, const struct event *event)
 	if (strcmp(event->type, "undo") == 0)
 		return g_strcmp0(event_text(event, "what"), "sync");
 	checkpoint_get(store, event_number(event, "to"), &target);
-	return target.kind != CHECKPOINT_EDIT &&
-	       !json_array_size(json_object_get(event->detail, "paths"));
+	return target.kind != CHECKPOINT_EDIT && !json_array_size(event_value(event, "paths"));
 }
 
 /* Returns the CHECKED time, or 0 if a later undo or rollback has made it invalid. */

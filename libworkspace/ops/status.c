@@ -37,14 +37,11 @@ static int compare_trees(const void *a, const void *b)
 static void show_or_count(struct ws_listing *listing, struct change *change, bool with_disposable)
 {
 	const GPtrArray *specs = listing->specs;
-	bool is_wanted = !specs->len;
 	bool is_shown = with_disposable || !change_is_disposable(change);
 
-	for (guint i = 0; i < specs->len; i++) {
-		is_wanted = is_wanted || pathspec_matches(specs->pdata[i], change);
+	for (guint i = 0; i < specs->len; i++)
 		is_shown = is_shown || pathspec_asks_for(specs->pdata[i], change);
-	}
-	if (!is_wanted || change->implied)
+	if (change->implied || !pathspecs_match(specs, change))
 		return;
 	if (is_shown) {
 		g_ptr_array_add(listing->shown, change);
@@ -53,7 +50,7 @@ static void show_or_count(struct ws_listing *listing, struct change *change, boo
 	} else if (change->flags & FLAG_SCRATCH) {
 		count(&listing->scratch, change);
 	} else {
-		listing->ignored_files++;
+		count(&listing->ignored, change);
 		count(change->newly_ignored ? &listing->newly_ignored : &listing->already_ignored,
 		      change);
 	}
@@ -63,7 +60,8 @@ static struct ws_listing *listing_new(struct changes *changes,
 				      const struct ws_status_options *options)
 {
 	struct ws_listing *listing = g_new0(struct ws_listing, 1);
-	struct disposable_total *const totals[] = { &listing->scratch, &listing->newly_ignored,
+	struct disposable_total *const totals[] = { &listing->ignored, &listing->scratch,
+						    &listing->newly_ignored,
 						    &listing->already_ignored };
 
 	listing->ws = changes->ws;
@@ -132,6 +130,7 @@ GPtrArray *listing_for_people(const struct ws_listing *listing)
 void ws_listing_free(struct ws_listing *listing)
 {
 	g_ptr_array_unref(listing->shown);
+	g_array_unref(listing->ignored.trees);
 	g_array_unref(listing->scratch.trees);
 	g_array_unref(listing->newly_ignored.trees);
 	g_array_unref(listing->already_ignored.trees);

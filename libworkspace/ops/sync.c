@@ -9,7 +9,6 @@
 #include "changes/database.h"
 #include "changes/git_conflicts.h"
 #include "changes/reconcile.h"
-#include "layer/layer.h"
 #include "ops/history.h"
 #include "ops/run.h"
 #include "session/daemon.h"

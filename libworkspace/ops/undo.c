@@ -126,9 +126,7 @@ static void record_later_change(struct revert *revert, const char *path)
 		g_hash_table_add(revert->databases, (void *)main->path);
 }
 
-/*
- * Merges the text from before the edit with the present one. If that is clean, adds it to merges.
- */
+/* Merges the text from before the edit with the present one. A clean result goes in merges. */
 static bool try_merge(struct revert *revert, const char *path, const struct version *wanted,
 		      const struct version *view)
 {

@@ -102,10 +102,7 @@ static int add_user_config(struct policy *policy, const GPtrArray *sections, str
 	return rc;
 }
 
-/*
- * Warns about each .cowfs from the current directory up: unlike .gitignore, only the top one
- * counts.
- */
+/* Warns of each .cowfs from here upwards: unlike .gitignore, only the top one counts. */
 static void warn_nested_project_files(struct policy *policy)
 {
 	g_autofree char *dir = path_resolve(".");

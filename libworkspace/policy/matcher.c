@@ -1,4 +1,4 @@
-#include "policy/matcher.h"
+#include "policy/private.h"
 
 #include "base/path.h"
 #include "policy/pattern.h"

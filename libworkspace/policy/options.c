@@ -60,13 +60,6 @@ int option_find(const char *name)
 	return -1;
 }
 
-bool option_repeats(enum option_key key)
-{
-	enum option_type type = run_options[key].type;
-
-	return type != VALUE_NET && type != VALUE_SIZE;
-}
-
 bool policy_switch(const struct policy *policy, enum option_key key)
 {
 	const struct setting *setting = policy_setting(policy, key);
@@ -135,16 +128,6 @@ static int check_host(enum option_key key, const char *text, char **value, struc
 	return rc;
 }
 
-static int check_port(const char *text, char **value, struct ws_error *err)
-{
-	int port = port_parse(text, err);
-
-	if (port < 0)
-		return port;
-	*value = g_strdup_printf("%d", port);
-	return 0;
-}
-
 static int check_variable(const char *text, struct ws_error *err)
 {
 	size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_*?");
@@ -200,7 +183,10 @@ int value_check(enum option_key key, const char *text, char **value, struct ws_e
 	case VALUE_HOST:
 		return check_host(key, text, value, err);
 	case VALUE_PORT:
-		return check_port(text, value, err);
+		rc = port_parse(text, err);
+		if (rc > 0)
+			*value = g_strdup_printf("%d", rc);
+		return MIN(rc, 0);
 	case VALUE_PATTERN:
 		rc = pattern_check(text, err);
 		break;

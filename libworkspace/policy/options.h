@@ -58,9 +58,6 @@ extern const struct run_option run_options[OPTION_COUNT];
 /* The key of that name, or -1. */
 int option_find(const char *name);
 
-/* Whether each value adds to the earlier ones. */
-bool option_repeats(enum option_key key);
-
 /* Precedence, by where a setting comes from: a later rank wins. The numbers are stored. */
 enum rank {
 	RANK_BUILT_IN,

@@ -4,7 +4,6 @@
 #include "policy/config.h"
 
 #include <fnmatch.h>
-#include <glib.h>
 
 const char *pattern_after_home(const char *text)
 {

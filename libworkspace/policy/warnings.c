@@ -261,10 +261,7 @@ static void search_other_starts(struct near_search *search, const struct setting
 		search_text(search, setting->key, from_home, here, found);
 }
 
-/*
- * Returns an unprotected path that the setting nearly matches. NULL if none, or if it matches a
- * file.
- */
+/* If the setting matches no file: an unprotected path that it nearly matches, or NULL. */
 static char *find_near_miss(struct near_search *search, const struct setting *setting)
 {
 	const struct policy *policy = search->policy;

@@ -6,15 +6,11 @@
 #include "base/real.h"
 #include "base/spawn.h"
 #include "sandbox/internal.h"
-#include "sandbox/scopes.h"
 
-#include <fcntl.h>
-#include <pwd.h>
 #include <sqlite3.h>
 #include <sys/inotify.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #define LINUX_MINIMUM "5.6" /* for openat2() */

@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-/* The protocol between the supervisor outside and cowfs-init inside. It needs only libc. */
+/* What the supervisor outside shares with cowfs-init inside. It needs only libc. */
 
 /* Paths inside the sandbox. */
 #define SANDBOX_DIR "/run/cowfs"
@@ -58,3 +58,13 @@ void wire_send(int socket, enum message_type type, int value);
 
 /* Returns false when the other side is gone. */
 bool wire_receive(int socket, struct wire_message *message);
+
+/*
+ * Landlock scopes keep a process from signalling others outside, and from reaching their abstract
+ * sockets. Landlock's file rules stay unused: they would forbid a nested sandbox its mounts.
+ */
+
+bool scopes_available(void);
+
+/* Confines this process and its children; does nothing on a kernel without scopes. */
+int scopes_enter(void);

@@ -133,7 +133,8 @@ int project_find(const struct places *places, char **project, struct ws_error *e
 	return 0;
 }
 
-bool project_is_here(const struct places *places, const char *project)
+/* Whether the current directory is in project, and in no other repository. */
+static bool project_is_here(const struct places *places, const char *project)
 {
 	g_autofree char *here = getcwd(NULL, 0);
 
@@ -148,12 +149,19 @@ bool project_is_here(const struct places *places, const char *project)
 						  : path_within(here, project);
 }
 
-bool project_is_foreign(const struct places *places, const char *project)
+bool ws_is_here(const struct ws_workspace *ws)
 {
+	return project_is_here(&ws->places, ws->project);
+}
+
+/* Another project is a repository, or a directory that has a workspace. */
+bool ws_is_foreign(const struct ws_workspace *ws)
+{
+	const struct places *places = &ws->places;
 	g_autofree char *here = getcwd(NULL, 0);
 	g_autoptr(GPtrArray) ids = NULL;
 
-	if (!here || !project || project_is_here(places, project))
+	if (!here || !ws->project || ws_is_here(ws))
 		return false;
 	scoped(git_repo) repo = project_repo(places, here);
 	bool in_project = repo;

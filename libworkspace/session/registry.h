@@ -22,12 +22,6 @@ char *name_of_project(const char *project);
 /* Finds the project of the current directory: as a rule, the top of its git work tree. */
 int project_find(const struct places *places, char **project, struct ws_error *err);
 
-/* Whether the current directory is in project, and in no other repository. */
-bool project_is_here(const struct places *places, const char *project);
-
-/* Whether the current directory is in another project: a repository, or one with a workspace. */
-bool project_is_foreign(const struct places *places, const char *project);
-
 /* Lists the ids of all workspaces, sorted. The array owns them. */
 int ws_ids(const struct places *places, GPtrArray **ids, struct ws_error *err);
 

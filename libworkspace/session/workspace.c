@@ -10,7 +10,6 @@
 #include "session/registry.h"
 
 #include <assert.h>
-#include <sys/statvfs.h>
 
 #define POLICY_KEY "policy"
 #define SCRATCH_BYTES (1 << 20)

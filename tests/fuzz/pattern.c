@@ -2,8 +2,8 @@
 
 #include "support/fuzz.h"
 
-#include "policy/matcher.h"
 #include "policy/pattern.h"
+#include "policy/private.h"
 
 #include <sys/stat.h>
 
