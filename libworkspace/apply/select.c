@@ -22,10 +22,7 @@ static void pick_clear(void *pick)
 
 GArray *picks_new(void)
 {
-	GArray *picks = g_array_new(false, true, sizeof(struct pick));
-
-	g_array_set_clear_func(picks, pick_clear);
-	return picks;
+	return owning_array(sizeof(struct pick), pick_clear);
 }
 
 const char *change_why_inapplicable(const struct change *change)

@@ -291,7 +291,7 @@ static int stage(const struct staging *staging, struct step *step)
 static int save_displaced(const struct staging *staging, struct ws_error *err)
 {
 	const struct journal *journal = staging->plan->journal;
-	g_autoptr(GHashTable) far = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) far = owning_table(NULL);
 
 	for (guint i = 0; i < journal->steps->len; i++) {
 		const struct step *step = journal->steps->pdata[i];

@@ -22,13 +22,6 @@ static const char *verb_of(const struct journal *journal)
 	return journal->undoes ? "undo" : "apply";
 }
 
-static json_t *valid_string(const char *text)
-{
-	g_autofree char *valid = g_utf8_make_valid(text ?: "", -1);
-
-	return json_string(valid);
-}
-
 /* Builds the detail of the log's event. apply.h lists the keys. */
 static json_t *describe(const struct journal *journal)
 {
@@ -39,12 +32,12 @@ static json_t *describe(const struct journal *journal)
 		const struct commit_record *record = records->pdata[i];
 
 		if (record->summary)
-			json_array_append_new(summaries, valid_string(record->summary));
+			json_array_append_new(summaries, text_to_json(record->summary));
 	}
 
 	json_t *detail =
 		json_pack("{sI so so so ss}", "changes", (json_int_t)journal->changes, "message",
-			  valid_string(journal->message), "summaries", summaries, "commits",
+			  text_to_json(journal->message ?: ""), "summaries", summaries, "commits",
 			  commits_to_json(journal->commits), "data", journal->name);
 	if (journal->undoes) {
 		json_object_set_new(detail, "undoes", json_integer(journal->undoes));

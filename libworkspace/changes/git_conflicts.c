@@ -175,7 +175,7 @@ int stashed_find(const struct changes *changes, GHashTable **out, struct ws_erro
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(changes->ws, changes->diff);
 	int rc = 0;
 
-	*out = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	*out = owning_table(NULL);
 	for (guint i = 0; rc >= 0 && changes->list->len && i < pinned->len; i++)
 		rc = find_stashed_in(pinned->pdata[i], *out, err);
 	return MIN(rc, 0);

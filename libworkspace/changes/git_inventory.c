@@ -86,9 +86,8 @@ static void exclude(GString *input, GList *ids, size_t digits)
 /* Counts the commits that only the sandbox's reflog reaches, unless applied or rebased by sync. */
 static guint count_lost(const struct inventory *inventory, struct gitdir *gitdir, GHashTable *refs)
 {
-	g_autoptr(GHashTable) sandbox =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) sandbox = owning_table(NULL);
+	g_autoptr(GHashTable) known = owning_table(NULL);
 	g_autoptr(GString) input = g_string_new(NULL);
 	g_autofree char *count = NULL;
 	scoped_head head = { 0 };
@@ -160,7 +159,7 @@ static void add_data(const struct inventory *inventory, const struct gitdir *git
 static GPtrArray *list_phrases(struct ws_workspace *ws, const struct layer_diff *diff,
 			       bool with_work)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = owning_table(NULL);
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff), dirs = gitdir_list_known(ws->store);
 	GPtrArray *phrases = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) marks = NULL;

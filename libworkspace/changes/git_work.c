@@ -352,7 +352,7 @@ char *git_work_describe_tags(const GPtrArray *tags)
 GHashTable *created_superseded(const struct changes *changes)
 {
 	g_autoptr(GPtrArray) created = created_list(changes->ws, changes->diff);
-	GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GHashTable *paths = owning_table(NULL);
 
 	for (guint i = 0; i < created->len; i++) {
 		const struct git_repo *repo = ((struct gitdir *)created->pdata[i])->repo;

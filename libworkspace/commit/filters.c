@@ -60,7 +60,7 @@ static void add_changed_settings(const struct filter_check *check, const char *p
 static void read_settings(const struct filter_check *check)
 {
 	const struct git_repo *repo = check->target->wt->repo;
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = owning_table(NULL);
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
 
 	g_ptr_array_add(files, path_join(g_get_user_config_dir(), "git/config"));
@@ -120,8 +120,7 @@ static GBytes *read_attributes(const struct filter_check *check, enum gitdir_sid
 static GHashTable *gather_attributes(const struct filter_check *check, enum gitdir_side side,
 				     const GPtrArray *paths)
 {
-	GHashTable *texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						  (GDestroyNotify)g_bytes_unref);
+	GHashTable *texts = owning_table((GDestroyNotify)g_bytes_unref);
 	g_autofree char *info = path_join(check->gitdir->repo->common_dir, "info/attributes");
 	g_autofree char *global = global_attributes(check, side);
 
@@ -272,8 +271,7 @@ int filters_check(const struct target *target, struct ws_error *err)
 	const struct changes *changes = target->request->changes;
 	const struct git_repo *repo = target->wt->repo;
 	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) settings =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) settings = owning_table(g_free);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	scoped(gitdir) gitdir =
 		gitdir_new(changes->ws, changes->diff, git_repo_new(repo->top, repo->common_dir));

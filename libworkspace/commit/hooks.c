@@ -69,7 +69,7 @@ static struct hook_event *hook_event_load(const struct git_repo *repo, GHashTabl
 
 	event->name = name;
 	event->dir = hooks_dir(repo, config);
-	event->commands = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	event->commands = owning_table(g_free);
 	event->scripts = g_ptr_array_new_with_free_func(g_free);
 	add_configured(event, repo, config);
 

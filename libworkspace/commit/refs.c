@@ -33,11 +33,6 @@ struct ref_fetch {
 	guint skipped;      /* how many refs were left out */
 };
 
-static GHashTable *table_new(void)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
 static bool is_branch(const char *name)
 {
 	return g_str_has_prefix(name, HEADS);
@@ -312,8 +307,9 @@ static int fetch_refs(struct commits *commits, const struct commit_request *requ
 		      struct gitdir *pin, struct ws_error *err)
 {
 	const char *top = pin->repo->top;
-	g_autoptr(GHashTable) real = NULL, checked_out = table_new(), fetched = table_new();
-	g_autoptr(GHashTable) paths = table_new();
+	g_autoptr(GHashTable) real = NULL, checked_out = owning_table(g_free),
+			      fetched = owning_table(g_free);
+	g_autoptr(GHashTable) paths = owning_table(g_free);
 	g_autoptr(GPtrArray) wanted = ref_updates_new(), updates = ref_updates_new();
 	scoped(git_repo) repo = git_repo_find(top);
 	scoped(worktree) wt = NULL;
@@ -395,7 +391,7 @@ int refs_prepare(struct commits **out, const struct commit_request *request, str
 int refs_prepare_undo(struct commits *commits, const struct commit_record *done, const char *dir,
 		      struct ws_error *err)
 {
-	g_autoptr(GHashTable) real = NULL, checked_out = table_new();
+	g_autoptr(GHashTable) real = NULL, checked_out = owning_table(g_free);
 	g_autoptr(GPtrArray) updates = ref_updates_new();
 	scoped(worktree) wt = NULL;
 	int rc = worktree_open(&wt, record_repo(done), dir, false, err);

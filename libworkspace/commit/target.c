@@ -161,7 +161,7 @@ static void assign_file(struct target_finder *finder, struct commit_file *file)
 GPtrArray *targets_find(const struct commit_request *request, const GPtrArray *pinned,
 			struct commits *commits)
 {
-	g_autoptr(GHashTable) by_dir = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_dir = owning_table(NULL);
 	struct target_finder finder = { request, commits,
 					g_ptr_array_new_with_free_func(target_free), by_dir };
 

@@ -8,7 +8,7 @@ static int list_config(const struct git_repo *repo, const struct git_call *call,
 
 	if (rc < 0)
 		return rc;
-	*config = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	*config = owning_table(g_free);
 	for (guint i = 0; i < fields->len; i++) {
 		const char *field = fields->pdata[i];
 		size_t length = strcspn(field, "\n");

@@ -31,7 +31,7 @@ bool tree_entry_equal(const struct tree_entry *a, const struct tree_entry *b)
 
 GHashTable *tree_entries_new(void)
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return owning_table(g_free);
 }
 
 void tree_entries_put(GHashTable *tree_entries, const char *path, struct tree_entry tree_entry)

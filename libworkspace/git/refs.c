@@ -14,7 +14,7 @@ int git_list_refs(const struct git_repo *repo, GHashTable **refs, struct ws_erro
 
 	if (rc < 0)
 		return rc;
-	*refs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	*refs = owning_table(g_free);
 	for (char **line = lines; *line; line++) {
 		const char *space = strchr(*line, ' ');
 
@@ -116,7 +116,7 @@ int ref_updates_peel(const struct git_repo *repo, const GPtrArray *updates, char
 /* Git syncs a ref's bytes, but not the directories that lead to it. */
 static void sync_ref_dirs(const struct git_repo *repo, const GPtrArray *updates)
 {
-	g_autoptr(GHashTable) synced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) synced = owning_table(NULL);
 	g_autofree char *tables = path_join(repo->common_dir, "reftable");
 
 	for (guint i = 0; i < updates->len; i++) {

@@ -120,7 +120,7 @@ static bool parse_tree(struct subtree *subtree, GBytes *content, size_t digits)
 static int load_level(struct tree_builder *builder, const GPtrArray *paths, size_t *known,
 		      struct ws_error *err)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = owning_table(NULL);
 	g_autoptr(GPtrArray) dirs = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) contents = NULL;

@@ -212,7 +212,7 @@ int blobs_make(const struct blob_maker *maker, GArray *blobs, struct ws_error *e
 {
 	g_autofree char *top = path_join(maker->scratch, "files-XXXXXX");
 	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) dirs = owning_table(NULL);
 	const struct temp_tree tree = { maker, top, paths, dirs };
 
 	if (!blobs->len)

@@ -145,7 +145,7 @@ int refs_list(struct gitdir *gitdir, enum gitdir_side side, GHashTable **refs, s
 		return rc;
 	g_auto(GStrv) lines = g_strsplit_set(gitdir->texts[side].packed, "\n", 0);
 
-	*refs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	*refs = owning_table(g_free);
 	for (char **line = lines; *line; line++)
 		if (strchr(*line, ' '))
 			add_ref(gitdir, *refs, strchr(*line, ' ') + 1, *line);

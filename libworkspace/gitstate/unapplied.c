@@ -15,7 +15,7 @@ int applied_marks_load(struct store *store, GHashTable **marks, struct ws_error 
 
 	if (rc < 0)
 		return store_fail(store, err, rc, "cannot read the log");
-	*marks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	*marks = owning_table(NULL);
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 		json_t *list = NULL, *mark;

@@ -391,8 +391,7 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 		g_ptr_array_new_with_free_func((GDestroyNotify)preserved_free);
 	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
 	g_autoptr(GHashTable) staying = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) packs =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) packs = owning_table(g_free);
 	struct unpinning unpinning = {
 		diff,          marks,   mounted, unpinned,           imported,    reverts,
 		all_preserved, dropped, 0,       { staying, packs }, is_automatic
