@@ -320,7 +320,7 @@ static void on_write(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, const char *da
 {
 	int rc = tmp_check_room(tmp_of(req), (int64_t)size);
 
-	if (rc < 0 && dirs_is_allocated(fd_of(file), offset + (int64_t)size))
+	if (rc < 0 && file_is_allocated(fd_of(file), offset + (int64_t)size))
 		rc = 0;
 
 	ssize_t count = rc < 0 ? rc : pwrite(fd_of(file), data, size, offset);
@@ -334,7 +334,7 @@ static void on_write(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, const char *da
 static void on_fallocate(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, int mode, off_t offset,
 			 off_t length, struct fuse_file_info *file)
 {
-	HOLDING(&dirs_allocating);
+	HOLDING(&fallocate_lock);
 	int rc = mode & FALLOC_FL_PUNCH_HOLE ? 0 : tmp_check_room(tmp_of(req), length);
 
 	if (rc < 0)

@@ -254,8 +254,8 @@ struct change {
 	const char *disposable_root; /* the topmost ignored or scratch path that holds it */
 	bool newly_ignored;          /* only the sandbox's edit to a .gitignore ignores it */
 	bool behind;                 /* the real file has changed since the base */
-	bool implied, is_database, may_be_work, uncommitted; /* private: see changes/changes.h */
-	const char *git_dir, *why_blocked;                   /* private */
+	bool implied, is_database, may_be_work, repo_ignores; /* private: see changes/changes.h */
+	const char *git_dir, *why_blocked;                    /* private */
 };
 
 bool change_is_dir(const struct change *change);

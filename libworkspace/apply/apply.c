@@ -20,7 +20,7 @@ static bool stays_in_conflict(const struct plan_item *item)
 
 static bool is_committable(const struct plan_item *item)
 {
-	return !stays_in_conflict(item) && !item->merge.hidden && !item->change.uncommitted &&
+	return !stays_in_conflict(item) && !item->merge.hidden && !item->change.repo_ignores &&
 	       !(item->change.flags & FLAGS_DISPOSABLE);
 }
 
@@ -68,7 +68,7 @@ static void note_commits(const struct plan *plan, const GArray *files)
 	for (guint i = 0; i < files->len && !options->no_commit; i++) {
 		const struct commit_file *file = &g_array_index(files, struct commit_file, i);
 
-		if (file->committed || file->uncommitted || item_is_secret(plan->items->pdata[i]))
+		if (file->committed || file->skip_commit || item_is_secret(plan->items->pdata[i]))
 			continue;
 		mark_archived(plan, file->path);
 		mark_archived(plan, file->old_path);
@@ -104,7 +104,7 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 			.base = *item->change.old,
 			.taken = *item->change.new,
 			.partial = item->is_partial,
-			.uncommitted = !is_committable(item),
+			.skip_commit = !is_committable(item),
 			.in_conflict = stays_in_conflict(item),
 		};
 		int rc = leave_out_rejected(plan, item, &file, err);

@@ -6,8 +6,9 @@
 #include "store/log.h"
 
 /*
- * Writes changes to the real files and commits them, all or nothing. The caller takes apply_lock(),
- * loads the changes of a frozen generation, and picks some of them (select.h).
+ * Writes changes to the real files and commits them, all or nothing. The caller takes
+ * apply_lock_and_recover(), loads the changes of a frozen generation, and picks some of them
+ * (select.h).
  *
  * The log's "apply" event has the keys "changes" (how many), "message", "summaries" (a line for
  * each repository), "commits", "data" (its directory below undo/) and "taken" (the generation that
@@ -43,15 +44,15 @@ DEFINE_SCOPED(plan, plan_free)
 const GArray *plan_conflicts(const struct plan *plan);
 
 /* Whether a picked change stays pending, because it would wipe work that the sandbox stashed. */
-bool plan_leaves(const struct plan *plan, const struct change *change);
+bool plan_skips_stashed(const struct plan *plan, const struct change *change);
 
 /* Appends a struct plan_loss for each real file that would lose content that git lacks. */
 int plan_find_losses(struct plan *plan, GArray *losses, struct ws_error *err);
 
 /*
  * Reverses an "apply" event: restores the files, keeping later edits, drops or reverts the commits,
- * and makes the changes pending again. Logs an "undo" event. Hold apply_lock(). progress may be
- * NULL.
+ * and makes the changes pending again. Logs an "undo" event. Hold apply_lock_and_recover().
+ * progress may be NULL.
  */
 int apply_undo(struct ws_workspace *ws, const struct event *event, const struct progress *progress,
 	       struct apply_report *report, struct ws_error *err);
@@ -71,10 +72,9 @@ void apply_expire(const struct ws_workspace *ws);
  * interrupted apply or undo. Call it before reading real files or refs. The transaction releases
  * apply.lock, and so does ws_close().
  */
-int apply_lock(struct ws_workspace *ws, struct ws_error *err);
+int apply_lock_and_recover(struct ws_workspace *ws, struct ws_error *err);
 
 /* Releases apply.lock, but keeps ws_lock(). */
-void apply_unlock(struct ws_workspace *ws);
 
 /*
  * Completes or rolls back each interrupted apply or undo, and reports it to ws->notify. Does

@@ -77,18 +77,13 @@ static int recover_locked(struct ws_workspace *ws, struct ws_error *err)
 	return rc;
 }
 
-int apply_lock(struct ws_workspace *ws, struct ws_error *err)
+int apply_lock_and_recover(struct ws_workspace *ws, struct ws_error *err)
 {
 	int rc = ws->dir ? take_both(ws, err) ?: recover_locked(ws, err) : 0;
 
 	if (rc < 0)
-		apply_unlock(ws);
+		ws_unlock_applying(ws);
 	return rc;
-}
-
-void apply_unlock(struct ws_workspace *ws)
-{
-	ws_unlock_applying(ws);
 }
 
 /* Recovers all workspaces, unless another process holds apply.lock. */
@@ -99,7 +94,7 @@ static int recover_if_free(struct ws_workspace *ws, struct ws_error *err)
 	if (rc < 0)
 		return rc == -EBUSY || !is_unfinished(&ws->places, ws->id) ? 0 : rc;
 	rc = recover_locked(ws, err);
-	apply_unlock(ws);
+	ws_unlock_applying(ws);
 	return rc;
 }
 

@@ -92,7 +92,7 @@ const GArray *plan_conflicts(const struct plan *plan)
 	return plan->conflicts;
 }
 
-bool plan_leaves(const struct plan *plan, const struct change *change)
+bool plan_skips_stashed(const struct plan *plan, const struct change *change)
 {
 	return g_ptr_array_find(plan->stashed, change->path, NULL);
 }

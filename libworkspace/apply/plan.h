@@ -29,14 +29,14 @@ struct plan {
 
 	GPtrArray *items;
 	GArray *conflicts;  /* struct plan_conflict */
-	GPtrArray *stashed; /* the paths for which plan_leaves() is true */
+	GPtrArray *stashed; /* the paths for which plan_skips_stashed() is true */
 	struct journal *journal;
 	bool has_run; /* the journal went to transaction_run(), and is not ours to discard */
 
 	GHashTable *effects; /* the journal's effects, by path */
 };
 
-/* Creates an empty plan and its journal's directory. Hold apply_lock(). */
+/* Creates an empty plan and its journal's directory. Hold apply_lock_and_recover(). */
 int plan_new(struct plan **out, struct ws_workspace *ws, const struct layer_diff *diff,
 	     const struct apply_options *options, struct ws_error *err);
 

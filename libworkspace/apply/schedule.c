@@ -164,7 +164,7 @@ static void add_final_modes(struct schedule *schedule)
 		const struct step *gone = g_hash_table_lookup(schedule->gone, dir->path);
 
 		if (!dir->final_mode || dir->final_mode == dir->mode ||
-		    (gone && gone->kind != STEP_LIFT))
+		    (gone && gone->kind != STEP_MOVE_OUT))
 			continue;
 		g_autofree char *path = moves_destination(schedule->moves, dir->path);
 		add_chmod(schedule, schedule->modes, journal_keep(schedule->plan->journal, path),

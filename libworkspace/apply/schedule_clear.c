@@ -81,7 +81,7 @@ static bool goes_with_repository(const struct schedule *schedule, const char *pa
 	return false;
 }
 
-/* Schedules a STEP_TAKE for the item's real file at path or, without an item, a STEP_LIFT. */
+/* Schedules a STEP_REMOVE for the item's real file at path or, without an item, a STEP_MOVE_OUT. */
 static int clear(struct schedule *schedule, const char *path, const struct plan_item *item)
 {
 	const struct version *real = item ? item_real_at(item, path) : NULL;
@@ -104,8 +104,8 @@ static int clear(struct schedule *schedule, const char *path, const struct plan_
 	if (self)
 		schedule_make_writable(schedule, self);
 
-	struct step *step =
-		schedule_step(schedule, schedule->renames, item ? STEP_TAKE : STEP_LIFT, path);
+	struct step *step = schedule_step(schedule, schedule->renames,
+					  item ? STEP_REMOVE : STEP_MOVE_OUT, path);
 	step->work_dir = parent->work_dir;
 	if (item) {
 		schedule_displace(schedule, step, path, real, item_is_secret(item));

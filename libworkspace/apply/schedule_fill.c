@@ -49,7 +49,7 @@ static struct step *add_step(struct schedule *schedule, enum step_kind kind, con
 static struct schedule_dir *make_directory(struct schedule *schedule, const char *path,
 					   uint32_t mode, struct schedule_dir *parent)
 {
-	struct step *step = add_step(schedule, STEP_PUT, path, parent);
+	struct step *step = add_step(schedule, STEP_INSTALL, path, parent);
 	struct schedule_dir *dir = g_new(struct schedule_dir, 1);
 
 	/* An undo restores the old mode. An apply sets setgid only if the parent has it. */
@@ -124,7 +124,7 @@ static int find_parent(struct schedule *schedule, const char *path, struct sched
 	return 0;
 }
 
-/* Schedules the second half of a move: from the slot that STEP_LIFT filled to the new path. */
+/* Schedules the second half of a move: from the slot that STEP_MOVE_OUT filled to the new path. */
 static int fill_move(struct schedule *schedule, const struct move *move)
 {
 	struct schedule_dir *parent;
@@ -139,7 +139,7 @@ static int fill_move(struct schedule *schedule, const struct move *move)
 		return refuse_in_the_way(schedule, move->to);
 
 	const struct step *lift = g_hash_table_lookup(schedule->gone, move->from);
-	struct step *step = add_step(schedule, STEP_DROP, move->to, parent);
+	struct step *step = add_step(schedule, STEP_MOVE_IN, move->to, parent);
 	if (step->work_dir != lift->work_dir)
 		return -EXDEV;
 	step->slot = lift->slot;
@@ -165,7 +165,7 @@ static void change_mode(struct schedule *schedule, const char *path, struct sche
 	schedule_effect(schedule, path)->after.mode = mode;
 }
 
-/* Schedules a STEP_PUT for the item's file, or a STEP_SWAP if it replaces one. */
+/* Schedules a STEP_INSTALL for the item's file, or a STEP_SWAP if it replaces one. */
 static int fill_file(struct schedule *schedule, struct plan_item *item, struct schedule_dir *parent)
 {
 	const char *path = item->change.path;
@@ -182,7 +182,8 @@ static int fill_file(struct schedule *schedule, struct plan_item *item, struct s
 	     (strcmp(occupant.origin, path) == 0 || !item_is_secret(item))))
 		return refuse_in_the_way(schedule, path);
 
-	struct step *step = add_step(schedule, occupant.mode ? STEP_SWAP : STEP_PUT, path, parent);
+	struct step *step =
+		add_step(schedule, occupant.mode ? STEP_SWAP : STEP_INSTALL, path, parent);
 	step->item = item;
 	step->model = item->merge.real.mode ? item_source(item) : occupant.origin;
 	step->new_mode = item->merge.result.mode;

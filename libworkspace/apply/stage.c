@@ -317,7 +317,7 @@ static int save_displaced(const struct staging *staging, struct ws_error *err)
 
 static bool needs_staging(const struct step *step)
 {
-	return step->kind == STEP_PUT || step->kind == STEP_SWAP;
+	return step->kind == STEP_INSTALL || step->kind == STEP_SWAP;
 }
 
 int plan_stage(struct plan *plan, struct ws_error *err)

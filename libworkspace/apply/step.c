@@ -101,7 +101,7 @@ static bool is_busy(const struct location *location)
 static int check_displaced(const struct step *step, struct location *slot)
 {
 	if (S_ISDIR(step->old_mode))
-		return step->kind == STEP_TAKE ? check_empty(slot) : 0;
+		return step->kind == STEP_REMOVE ? check_empty(slot) : 0;
 
 	int rc = stat_location(slot);
 	if (rc < 0 || !is_unedited(&step->old, &slot->info))
@@ -111,7 +111,7 @@ static int check_displaced(const struct step *step, struct location *slot)
 
 static int forward(const struct step *step, struct location *real, struct location *slot)
 {
-	if (step->kind == STEP_PUT || step->kind == STEP_DROP)
+	if (step->kind == STEP_INSTALL || step->kind == STEP_MOVE_IN)
 		return move(slot, real);
 
 	int rc = stat_location(real);
@@ -130,7 +130,7 @@ static int revert_put(const struct step *step, const struct location *real,
 {
 	if (slot->info.mode || !real->info.mode || real->info.ino != step->new.ino)
 		return 0;
-	if (step->kind == STEP_DROP)
+	if (step->kind == STEP_MOVE_IN)
 		return move(real, slot);
 
 	/* A file that someone has edited since stays in place. */
@@ -159,11 +159,11 @@ static int backward(const struct step *step, struct location *real, struct locat
 	if (rc < 0)
 		return rc;
 	switch (step->kind) {
-	case STEP_TAKE:
-	case STEP_LIFT:
+	case STEP_REMOVE:
+	case STEP_MOVE_OUT:
 		return slot->info.mode ? move(slot, real) : 0;
-	case STEP_PUT:
-	case STEP_DROP:
+	case STEP_INSTALL:
+	case STEP_MOVE_IN:
 		return revert_put(step, real, slot);
 	case STEP_SWAP:
 		return revert_swap(step, real, slot);

@@ -43,12 +43,12 @@ int work_dirs_remove(const struct work_dirs *work_dirs);
  */
 
 enum step_kind {
-	STEP_TAKE,  /* path to slot: a file, or a directory that must be empty */
-	STEP_LIFT,  /* path to slot: a directory that moves, with all in it */
-	STEP_PUT,   /* slot to path: a staged file or empty directory */
-	STEP_DROP,  /* slot to path: a lifted directory */
-	STEP_SWAP,  /* exchanges a staged file with the one at path */
-	STEP_CHMOD, /* from old_mode to new_mode */
+	STEP_REMOVE,   /* path to slot: a file, or a directory that must be empty */
+	STEP_MOVE_OUT, /* path to slot: a directory that moves, with all in it */
+	STEP_INSTALL,  /* slot to path: a staged file or empty directory */
+	STEP_MOVE_IN,  /* slot to path: a lifted directory */
+	STEP_SWAP,     /* exchanges a staged file with the one at path */
+	STEP_CHMOD,    /* from old_mode to new_mode */
 };
 
 struct step {

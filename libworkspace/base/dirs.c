@@ -9,7 +9,7 @@
 
 #define TEMPORARY ".temporary-"
 
-pthread_mutex_t dirs_allocating = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t fallocate_lock = PTHREAD_MUTEX_INITIALIZER;
 
 int dirs_make(const char *path, struct ws_error *err)
 {
@@ -180,7 +180,7 @@ int64_t dirs_room(const struct statvfs *fs)
 }
 
 /* SEEK_HOLE cannot tell, since it takes what was allocated but never written for a hole. */
-bool dirs_is_allocated(int fd, int64_t end)
+bool file_is_allocated(int fd, int64_t end)
 {
 	struct stat st;
 

@@ -31,7 +31,7 @@ int64_t dirs_size(const char *path);
 int64_t dirs_room(const struct statvfs *fs);
 
 /* Held from the check of free space until fallocate() returns, which may take all of it. */
-extern pthread_mutex_t dirs_allocating;
+extern pthread_mutex_t fallocate_lock;
 
 /* Whether a write that ends at this offset needs no room, since the file has no holes. */
-bool dirs_is_allocated(int fd, int64_t end);
+bool file_is_allocated(int fd, int64_t end);

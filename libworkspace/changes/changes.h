@@ -14,7 +14,7 @@
  * implied      a directory's creation or deletion that follows from changes below it, or its chmod
  * is_database  it covers a SQLite database and its sidecar files, which are not listed
  * may_be_work  it is in a repository that no tool made, so it is never dropped as stale
- * uncommitted  its repository ignores it, even if it lacks FLAG_IGNORED
+ * repo_ignores its repository ignores it, even if it lacks FLAG_IGNORED
  * git_dir      the git directory that it is part of, if that is not called .git
  * why_blocked    why that git directory cannot be applied, or NULL
  */

@@ -127,7 +127,7 @@ static bool destroys(const struct changes *changes, const struct change *change,
 static bool replaces_only_state(const struct changes *changes, const struct change *change)
 {
 	return change->new->mode && !(change->flags & FLAG_AUTORUN) &&
-	       policy_mixes_state(changes->diff->policy, change->path);
+	       policy_flags_only_settings(changes->diff->policy, change->path);
 }
 
 static void flag_if_destroys(const struct changes *changes, struct change *change,

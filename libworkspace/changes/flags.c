@@ -57,7 +57,7 @@ static bool changes_only_state(const struct layer_diff *diff, const struct chang
 	g_autoptr(GBytes) before = NULL;
 	g_autoptr(GBytes) after = NULL;
 
-	return policy_mixes_state(diff->policy, change->path) &&
+	return policy_flags_only_settings(diff->policy, change->path) &&
 	       read_file(diff, change->old, &before) && read_file(diff, change->new, &after) &&
 	       policy_same_settings(before, after);
 }
@@ -253,7 +253,7 @@ void correct_by_index(struct changes *changes)
 		if (change->kind == CHANGE_ADDED && g_hash_table_contains(tracked, change->path)) {
 			change->flags &= ~FLAGS_DISPOSABLE;
 			change->disposable_root = NULL;
-			change->newly_ignored = change->uncommitted = false;
+			change->newly_ignored = change->repo_ignores = false;
 		}
 		if (change->kind == CHANGE_DELETED && g_hash_table_contains(off_disk, change->path))
 			changes->off_disk = g_slist_prepend(changes->off_disk, change);

@@ -267,7 +267,7 @@ static void mark_ignored(const struct ignore_walk *walk, const struct change_ran
 			continue;
 		if (holds_tracked && is_tracked(walk, indexes, change->path))
 			continue;
-		change->uncommitted = true;
+		change->repo_ignores = true;
 		if (walk->ignores_home)
 			continue;
 		change->flags |= FLAG_IGNORED;
@@ -284,7 +284,7 @@ static void unmark_ignored(const struct ignore_walk *walk, struct change *change
 	}
 	change->flags &= ~FLAG_IGNORED;
 	change->disposable_root = NULL;
-	change->uncommitted = false;
+	change->repo_ignores = false;
 }
 
 /* Flags the changes in dir by the rules of the repository there. Returns 1 if there is none. */

@@ -136,7 +136,7 @@ static void assign_file(struct target_finder *finder, struct commit_file *file)
 	bool is_new = !file->base.mode || file->old_path;
 	struct target *from =
 		git_can_hold(&file->base, old_path) ? target_of(finder, old_path, false) : NULL;
-	struct target *to = git_can_hold(&file->taken, file->path) && !file->uncommitted
+	struct target *to = git_can_hold(&file->taken, file->path) && !file->skip_commit
 				    ? target_of(finder, file->path, is_new)
 				    : NULL;
 
@@ -145,7 +145,7 @@ static void assign_file(struct target_finder *finder, struct commit_file *file)
 		file->to = path_below(file->path, to->top);
 		g_ptr_array_add(to->files, file);
 	}
-	if (!from || from == to || (!file->old_path && file->uncommitted))
+	if (!from || from == to || (!file->old_path && file->skip_commit))
 		return;
 	struct commit_file *removal = to ? g_memdup2(file, sizeof(*file)) : file;
 

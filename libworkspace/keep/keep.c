@@ -83,9 +83,9 @@ static int may_copy(struct store *store, struct layer *layer, const struct polic
 	if (is_file && was_hidden_from_writer(store, path, version, &info))
 		return 0;
 
-	scoped_fd ours = version_open(store, version);
+	scoped_fd in_view = version_open(store, version);
 	scoped_fd real = is_file ? real_open(path, O_RDONLY | O_NONBLOCK) : -1;
-	return !file_is_database(ours) && !file_is_database(real);
+	return !file_is_database(in_view) && !file_is_database(real);
 }
 
 static void push_candidate(struct keep_search *search, const char *dir, const char *name,

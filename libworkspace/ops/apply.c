@@ -43,7 +43,7 @@ static GPtrArray *picks_for_people(const struct changes *changes, const GArray *
 		struct change *joined = change_as_rename(changes, change);
 
 		if (!change->implied && joined->moved_to != change &&
-		    !(plan && plan_leaves(plan, change)))
+		    !(plan && plan_skips_stashed(plan, change)))
 			g_ptr_array_add(list, joined);
 	}
 	return list;
@@ -109,7 +109,7 @@ static int check_plan(struct plan *plan, void *context, struct ws_error *err)
 	return rc ?: confirm_losses(job->options, plan, job->losses, err);
 }
 
-/* Runs apply_changes(), and reports its result. Hold apply_lock(). */
+/* Runs apply_changes(), and reports its result. Hold apply_lock_and_recover(). */
 static int apply_picks(struct apply_job job, const GArray *picks, struct ws_error *err)
 {
 	const struct ws_apply_options *options = job.options;
@@ -180,14 +180,14 @@ static int ask_for_picks(const struct apply_job *job, GArray *chosen, struct ws_
 {
 	g_autoptr(GPtrArray) offered = picks_for_people(job->changes, job->selection->picks, NULL);
 
-	apply_unlock(job->changes->ws);
+	ws_unlock_applying(job->changes->ws);
 	for (guint i = 0; i < offered->len; i++) {
 		struct pick pick = { .change = offered->pdata[i] };
 
 		if (job->options->choose(job->changes, &pick, job->options->context))
 			g_array_append_val(chosen, pick);
 	}
-	return apply_lock(job->changes->ws, err);
+	return apply_lock_and_recover(job->changes->ws, err);
 }
 
 /* Applies the changes that pass the filter, or those of them that the user chooses. */
@@ -283,12 +283,12 @@ int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *options, st
 	int rc = read_config(ws, &configured, err);
 
 	if (rc == 0)
-		rc = apply_lock(ws, err);
+		rc = apply_lock_and_recover(ws, err);
 	if (rc == 0)
 		rc = load_frozen(&changes, ws, &configured, err);
 	if (rc == 0)
 		rc = apply_paths(changes, &configured, err);
-	apply_unlock(ws);
+	ws_unlock_applying(ws);
 	ws_unlock(ws);
 	return rc;
 }
@@ -361,7 +361,7 @@ int ws_review_finish(const struct ws_listing *listing, const GArray *to_apply,
 		     struct ws_review_result *result, struct ws_error *err)
 {
 	const struct apply_job job = { .changes = listing->changes, .options = options };
-	int rc = apply_lock(listing->ws, err) ?: check_checkpoint(listing, err);
+	int rc = apply_lock_and_recover(listing->ws, err) ?: check_checkpoint(listing, err);
 
 	*result = (struct ws_review_result){ 0 };
 	if (rc == 0) {
@@ -370,7 +370,7 @@ int ws_review_finish(const struct ws_listing *listing, const GArray *to_apply,
 	}
 	if (rc == 0)
 		rc = discard_chosen(listing, to_discard, result, err);
-	apply_unlock(listing->ws);
+	ws_unlock_applying(listing->ws);
 	ws_unlock(listing->ws);
 	return rc;
 }

@@ -414,7 +414,7 @@ int ws_undo(struct ws_workspace *ws, const struct progress *progress, struct ws_
 	    struct ws_error *err)
 {
 	g_autoptr(GPtrArray) events = NULL;
-	int rc = apply_lock(ws, err);
+	int rc = apply_lock_and_recover(ws, err);
 
 	result->warnings = g_ptr_array_new_with_free_func(g_free);
 	if (rc < 0)
@@ -432,7 +432,7 @@ int ws_undo(struct ws_workspace *ws, const struct progress *progress, struct ws_
 		follow_git(ws, result->warnings, NULL);
 		return apply_undo(ws, event, progress, &result->applied, err);
 	}
-	apply_unlock(ws);
+	ws_unlock_applying(ws);
 	if (event_flag(event, "purged"))
 		return refuse_purged(ws->store, event, err);
 	return undo_in_layer(ws, event, result, err);

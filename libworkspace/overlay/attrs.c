@@ -158,7 +158,7 @@ int copy_up_times(struct node *node, bool with_atime)
 /* Unlocks. Checks the rules and copies up the node; with_attrs adds its mode, owner and xattrs. */
 static int copy_up_for_setattr(struct node *node, bool with_attrs)
 {
-	int rc = may_change_node(node) ?: copy_up_metadata(node);
+	int rc = prepare_node_change(node) ?: copy_up_metadata(node);
 
 	if (rc == 0 && with_attrs)
 		rc = copy_up_attrs(node);

@@ -10,7 +10,7 @@
 /* The parameters and results of copying one real file into a content. */
 struct copy {
 	const char *path;
-	int64_t keep;    /* the bytes to copy if the file is too large to merge */
+	int64_t length;  /* the bytes to copy if the file is too large to merge */
 	int64_t content; /* 0 afterwards if nothing was copied */
 	int64_t size;
 	struct unsynced unsynced;
@@ -56,7 +56,7 @@ static int copy_once(struct overlay *overlay, int source, struct copy *copy)
 		return rc ?: -ESTALE;
 	copy->size = copy->real.size;
 	if (copy->size > MERGE_SIZE_MAX)
-		copy->size = MIN(copy->size, copy->keep);
+		copy->size = MIN(copy->size, copy->length);
 	if (copy->size > 0) {
 		rc = check_disk(overlay, &copy->real, copy->size);
 		scoped_fd target =
@@ -184,15 +184,15 @@ static void update_base(struct node *node, const struct copy *copy)
 		queue_base(node->overlay, &base);
 		dentry->base = base.content ? BASE_COPIED : BASE_FINGERPRINT;
 		if (base.content)
-			node->row->flags |= NODE_SHARED;
+			node->row->flags |= NODE_BASE_SHARES_DATA;
 	}
 }
 
 /* Unlocks. Copies or links the origin of a busy node, and switches the node to the new content. */
-static int copy_node(struct node *node, int64_t keep, bool is_link)
+static int copy_node(struct node *node, int64_t length, bool is_link)
 {
 	g_autofree char *origin = g_strdup(node->row->origin);
-	struct copy copy = { .path = origin, .keep = keep, .is_link = is_link };
+	struct copy copy = { .path = origin, .length = length, .is_link = is_link };
 	int rc = copy_real(node->overlay, &copy);
 	g_autoptr(GBytes) xattrs = copy.xattrs;
 
@@ -201,17 +201,17 @@ static int copy_node(struct node *node, int64_t keep, bool is_link)
 		return -ESTALE;
 	}
 	/* Truncating to zero succeeds even if the origin is gone or unreadable. */
-	if (rc < 0 && (keep > 0 || !node->row || (rc != -ESTALE && rc != -EACCES)))
+	if (rc < 0 && (length > 0 || !node->row || (rc != -ESTALE && rc != -EACCES)))
 		return rc;
 
 	set_upper_attrs(node, rc == 0 ? &copy.real : NULL, xattrs);
-	node->row->flags |= NODE_UPPER_DATA | (is_link ? NODE_LINKED | NODE_SHARED : 0);
+	node->row->flags |= NODE_UPPER_DATA | (is_link ? NODE_LINKED | NODE_BASE_SHARES_DATA : 0);
 	node_set_content(node, &copy.unsynced);
 	node->row->size = 0;
 	space_resize(node, copy.size);
 	file_replace(node, -1);
 	/* Cached pages may predate an outside edit, whose inotify event is ignored from now on. */
-	if (keep > 0)
+	if (length > 0)
 		invalidate_node(node);
 	if (rc == 0)
 		update_base(node, &copy);
@@ -219,20 +219,20 @@ static int copy_node(struct node *node, int64_t keep, bool is_link)
 }
 
 /* Unlocks. Copies up the data, unless another thread has done so. */
-static int copy_up_once(struct node *node, int64_t keep, bool is_link)
+static int copy_up_once(struct node *node, int64_t length, bool is_link)
 {
 	node_wait(node);
 	if (!node->row || !node_reads_origin(node->row))
 		return node->row ? 0 : -ESTALE;
 	node_set_busy(node, true);
-	int rc = copy_node(node, keep, is_link);
+	int rc = copy_node(node, length, is_link);
 	node_set_busy(node, false);
 	return rc;
 }
 
-int copy_up_data(struct node *node, int64_t keep)
+int copy_up_data(struct node *node, int64_t length)
 {
-	return copy_up_once(node, keep, false);
+	return copy_up_once(node, length, false);
 }
 
 int copy_up_by_link(struct node *node)
@@ -283,32 +283,32 @@ static int copy_content(struct node *node, struct unsynced *copy)
 	return fd == -ENOENT ? -EIO : fd;
 }
 
-/* Unlocks. Fails if copying up the first keep bytes would exceed the layer's size limit. */
-static int check_size_limit(struct node *node, int64_t keep)
+/* Unlocks. Fails if copying up the first length bytes would exceed the layer's size limit. */
+static int check_size_limit(struct node *node, int64_t length)
 {
 	struct found now;
 
 	if (!node->overlay->rules.max_size || !node_reads_lower(node) || node_attrs(node, &now) < 0)
 		return 0;
-	return space_check(node->overlay, MIN(now.info.size, keep), 0);
+	return space_check(node->overlay, MIN(now.info.size, length), 0);
 }
 
-int copy_up_for_write(struct node *node, int64_t keep)
+int copy_up_for_write(struct node *node, int64_t length)
 {
-	int rc = check_size_limit(node, keep) ?: copy_up_data(node, keep);
+	int rc = check_size_limit(node, length) ?: copy_up_data(node, length);
 
 	/* Truncating to zero must not touch an fsynced content, which a power cut may need. */
-	if (rc < 0 || (node_owns_content(node) && (keep > 0 || !node_is_fsynced(node))))
+	if (rc < 0 || (node_owns_content(node) && (length > 0 || !node_is_fsynced(node))))
 		return rc;
 
 	struct node_row *row = node->row;
-	int64_t size = MIN(row->size, keep);
+	int64_t size = MIN(row->size, length);
 	struct unsynced copy = { .written.size = size };
 	int fd = -1;
 
-	if (keep > 0 && size == 0)
+	if (length > 0 && size == 0)
 		fd = prealloc_take(node->overlay, &copy.written.content);
-	if (keep > 0 && fd < 0) {
+	if (length > 0 && fd < 0) {
 		copy.written.content = node->overlay->counters.next_content++;
 		node_set_busy(node, true);
 		fd = copy_content(node, &copy);
@@ -319,7 +319,7 @@ int copy_up_for_write(struct node *node, int64_t keep)
 	/* A hard link did not count towards the layer's size, and the copy does. */
 	if (row->flags & NODE_LINKED)
 		row->size = 0;
-	row->flags &= ~(NODE_SHARED | NODE_LINKED);
+	row->flags &= ~(NODE_BASE_SHARES_DATA | NODE_LINKED);
 	space_resize(node, size);
 	node_set_content(node, &copy);
 	file_replace(node, fd);

@@ -8,9 +8,9 @@
 #include "base/dirs.h"
 
 /* Unlocks. Fails unless the node is a regular file that the rules allow to change. */
-static int may_change_data(struct node *node)
+static int prepare_data_change(struct node *node)
 {
-	return S_ISREG(node->mode) ? may_change_node(node) : -EINVAL;
+	return S_ISREG(node->mode) ? prepare_node_change(node) : -EINVAL;
 }
 
 /* Unlocks. Copies up a file's metadata and data, and returns a descriptor for writing. */
@@ -84,7 +84,7 @@ ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *da
 	if (kind == WRITE_MAPPED && is_outdated_page(node))
 		return (ssize_t)size;
 
-	int fd = may_change_data(node) ?: copy_up_and_open(node, &file);
+	int fd = prepare_data_change(node) ?: copy_up_and_open(node, &file);
 	if (fd < 0)
 		return fd;
 	if (kind == WRITE_APPEND && offset != node->row->size) {
@@ -92,7 +92,7 @@ ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *da
 		invalidate_node(node);
 	}
 	int rc = space_check(overlay, offset + (int64_t)size - node->row->size, (int64_t)size);
-	if (rc < 0 && !dirs_is_allocated(fd, offset + (int64_t)size))
+	if (rc < 0 && !file_is_allocated(fd, offset + (int64_t)size))
 		return rc;
 
 	uint64_t change = 0;
@@ -139,11 +139,11 @@ int node_truncate(struct node *node, int64_t size)
 int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int64_t offset,
 		      int64_t length)
 {
-	HOLDING(&dirs_allocating);
+	HOLDING(&fallocate_lock);
 	LOCKED(overlay);
 	scoped(open_file) file = NULL;
 	struct stat st;
-	int fd = may_change_data(node) ?: copy_up_and_open(node, &file);
+	int fd = prepare_data_change(node) ?: copy_up_and_open(node, &file);
 	int rc = MIN(fd, 0);
 
 	if (rc == 0 && !(mode & FALLOC_FL_PUNCH_HOLE))

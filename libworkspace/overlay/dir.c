@@ -38,7 +38,7 @@ static int prepare_new_name(struct node *dir, const char *name, uint32_t mode)
 
 	if (rc < 0 || there)
 		return rc ?: -EEXIST;
-	rc = may_change_name(dir, name, mode);
+	rc = prepare_name_change(dir, name, mode);
 	if (rc == 0)
 		rc = space_check(dir->overlay, 0, 1);
 	if (rc == 0)
@@ -106,7 +106,7 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 		 struct found *found)
 {
 	LOCKED(overlay);
-	int rc = node->dir ? -EPERM : may_change_node(node);
+	int rc = node->dir ? -EPERM : prepare_node_change(node);
 
 	/* EXDEV makes programs fall back to a copy, as they do across mounts. */
 	if (rc < 0)
@@ -192,7 +192,7 @@ static int remove_name(struct overlay *overlay, struct node *dir, const char *na
 
 	if (rc < 0 || !node)
 		return rc ?: -ENOENT;
-	rc = may_change_name(dir, name, node->mode);
+	rc = prepare_name_change(dir, name, node->mode);
 	if (rc == 0)
 		rc = prepare_removal(node, dir, name, as_dir);
 	if (rc < 0)
@@ -250,10 +250,10 @@ static int prepare_move(const struct rename_side *from, const struct rename_side
 static int prepare_rename(const struct rename_side *from, const struct rename_side *to,
 			  bool exchange)
 {
-	int rc = may_change_name(from->dir, from->name, from->node->mode);
+	int rc = prepare_name_change(from->dir, from->name, from->node->mode);
 
 	if (rc == 0)
-		rc = may_change_name(to->dir, to->name, from->node->mode);
+		rc = prepare_name_change(to->dir, to->name, from->node->mode);
 	if (rc == 0 && !to->node)
 		rc = entry_drop_vanished(to->dir, to->name);
 	else if (rc == 0)

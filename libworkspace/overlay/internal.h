@@ -79,7 +79,7 @@ struct node {
 	uint64_t real_ino; /* with btime: identifies its real file; 0 if it has none */
 	int64_t btime;
 	uint32_t mode;       /* as last seen */
-	uint32_t checked;    /* the epoch in which may_change_node() last succeeded */
+	uint32_t checked;    /* the epoch in which prepare_node_change() last succeeded */
 	uint32_t fd_version; /* counts calls of file_replace() */
 	bool dirty : 1;      /* it is in overlay->unsaved */
 	bool saved : 1;      /* the store may have its row */
@@ -262,8 +262,8 @@ void readdir_note_read(struct node *node);
 
 /* permission.c. Both unlock. Call one before each change; it fails if the rules forbid that. */
 
-int may_change_name(struct node *dir, const char *name, uint32_t mode);
-int may_change_node(struct node *node);
+int prepare_name_change(struct node *dir, const char *name, uint32_t mode);
+int prepare_node_change(struct node *node);
 
 /* pin.c */
 

@@ -179,7 +179,7 @@ static struct node *unlink_dentry(struct node *node, struct dentry *dentry)
 
 bool node_owns_content(const struct node *node)
 {
-	return node->row->content && !(node->row->flags & NODE_SHARED) &&
+	return node->row->content && !(node->row->flags & NODE_BASE_SHARES_DATA) &&
 	       !content_is_frozen(&node->overlay->counters, node->row->content);
 }
 

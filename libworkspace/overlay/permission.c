@@ -13,7 +13,7 @@ static int check_path(const struct overlay *overlay, const char *path, uint32_t 
 	return path && policy_is_read_only(overlay->rules.policy, path, mode) ? -EROFS : 0;
 }
 
-int may_change_name(struct node *dir, const char *name, uint32_t mode)
+int prepare_name_change(struct node *dir, const char *name, uint32_t mode)
 {
 	g_autofree char *parent = node_view_path(dir);
 
@@ -31,7 +31,7 @@ int may_change_name(struct node *dir, const char *name, uint32_t mode)
 	return rc < 0 ? rc : pin_if_git(dir, name, path);
 }
 
-int may_change_node(struct node *node)
+int prepare_node_change(struct node *node)
 {
 	if (node->checked == node->overlay->epoch)
 		return 0;

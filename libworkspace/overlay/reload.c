@@ -65,7 +65,7 @@ static bool take_later_writes(const struct node *node, struct node_row *row)
 {
 	if (row->content != node->detached->content || row->content == node->row->content)
 		return false;
-	row->flags = (row->flags & ~NODE_SHARED) | NODE_UPPER_DATA | NODE_UPPER_ATTRS;
+	row->flags = (row->flags & ~NODE_BASE_SHARES_DATA) | NODE_UPPER_DATA | NODE_UPPER_ATTRS;
 	row->content = node->row->content;
 	row->size = node->row->size;
 	row->mtime = node->row->mtime;

@@ -52,7 +52,7 @@ static void index_rules(struct policy *policy)
 }
 
 /* IF_OWN: false within an installed package, or a cache named by a built-in or profile rule. */
-static bool is_own(const struct policy *policy, const char *path)
+static bool is_outside_packages(const struct policy *policy, const char *path)
 {
 	const char *inside = path_below(path, policy->project);
 	const char *part = inside ? inside - 1 : path;
@@ -92,7 +92,7 @@ static bool meets_conditions(const struct policy *policy, const struct hit *hit,
 		return false;
 	if ((conditions & IF_OUTSIDE_GIT) && path_git_component(path))
 		return false;
-	if ((conditions & IF_OWN) && (is_above_project || !is_own(policy, path)))
+	if ((conditions & IF_OWN) && (is_above_project || !is_outside_packages(policy, path)))
 		return false;
 	return !(conditions & IF_IN_BARE_REPOSITORY) || is_in_bare_repository(path, hit->depth);
 }
@@ -104,7 +104,8 @@ static const struct rule *rule_behind_link(const struct policy *policy, const ch
 	const struct rule *rule = matcher_find_below(policy->autorun, path);
 	g_rw_lock_reader_unlock((GRWLock *)&policy->lock);
 
-	return rule && (!(rule->conditions & IF_OWN) || is_own(policy, path)) ? rule : NULL;
+	return rule && (!(rule->conditions & IF_OWN) || is_outside_packages(policy, path)) ? rule
+											   : NULL;
 }
 
 const struct rule *policy_autorun_rule(const struct policy *policy, const char *path, mode_t mode)
@@ -150,7 +151,7 @@ struct policy_prefilter policy_prefilter(const struct policy *policy, const char
 	};
 }
 
-bool policy_mixes_state(const struct policy *policy, const char *path)
+bool policy_flags_only_settings(const struct policy *policy, const char *path)
 {
 	const struct rule *rule = policy_autorun_rule(policy, path, S_IFREG);
 

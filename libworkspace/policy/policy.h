@@ -44,7 +44,7 @@ const char *policy_autorun(const struct policy *policy, const char *path, mode_t
  * Some autorun files, such as ~/.claude.json, mix settings with state that every run rewrites. A
  * change to one is flagged only if policy_same_settings() is false. A NULL content means no file.
  */
-bool policy_mixes_state(const struct policy *policy, const char *path);
+bool policy_flags_only_settings(const struct policy *policy, const char *path);
 bool policy_same_settings(GBytes *before, GBytes *after);
 
 /* Whether a file written at path would replace or join hidden files. */

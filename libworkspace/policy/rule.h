@@ -35,7 +35,7 @@ enum rule_condition {
 	IF_OWN = 1 << 4, /* not in a cache or an installed package */
 	IF_OUTSIDE_GIT = 1 << 5,
 	IF_IN_BARE_REPOSITORY = 1 << 6,
-	IF_SETTINGS_DIFFER = 1 << 7, /* see policy_mixes_state() */
+	IF_SETTINGS_DIFFER = 1 << 7, /* see policy_flags_only_settings() */
 
 	WITH_DEEP_LINKS = 1 << 8, /* a flag: also follow symlinks in subdirectories */
 	CHOSEN_BY_LINK = 1 << 9,  /* a flag: a symlink's target supplied the shown name */

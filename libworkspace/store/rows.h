@@ -15,7 +15,8 @@
 enum node_flag {
 	NODE_UPPER_ATTRS = 1 << 0, /* mode, owner and xattrs are copied up */
 	NODE_UPPER_DATA = 1 << 1,  /* a file's data is copied up; a directory is opaque */
-	NODE_SHARED = 1 << 2,      /* a base has the same content, so it is copied before a write */
+	NODE_BASE_SHARES_DATA =
+		1 << 2,       /* a base has the same content, so it is copied before a write */
 	NODE_LINKED = 1 << 3, /* the content is a hard link to a real git object; also shared */
 };
 

@@ -134,8 +134,9 @@ static void only_settings_count_in_a_file_of_mixed_state(void **state G_GNUC_UNU
 {
 	struct policy *policy = policy_with("");
 
-	assert_true(policy_mixes_state(policy, scratch_path("home/.claude.json")));
-	assert_false(policy_mixes_state(policy, scratch_path("home/.claude/settings.json")));
+	assert_true(policy_flags_only_settings(policy, scratch_path("home/.claude.json")));
+	assert_false(
+		policy_flags_only_settings(policy, scratch_path("home/.claude/settings.json")));
 	assert_true(same_settings("{\"starts\":1}", "{\"starts\":2}"));
 	assert_true(same_settings(NULL, "{\"projects\":{\"/a\":{\"mcpServers\":{},\"cost\":1}}}"));
 	assert_false(same_settings("{}", "{\"mcpServers\":{\"x\":{\"command\":\"sh\"}}}"));
