@@ -20,7 +20,7 @@ static void report_undo(const struct ws_workspace *ws, const struct ws_undo_resu
 {
 	if (!result->what) {
 		say("Nothing to undo in the last %d days.", UNDO_DAYS);
-	} else if (!result->checkpoint) {
+	} else if (!result->checkpoint) { /* only an undone apply has none */
 		say("Undid the apply%s.",
 		    result->applied.changes ? "; its changes are pending again" : "");
 		print_apply_report(ws, &result->applied);

@@ -6,7 +6,7 @@
 
 /*
  * The way into an apply: read apply_changes() first. The functions above it prepare the commits,
- * and tell the rebase what the layer gives up.
+ * and record each applied path's next base (layer/rebase.h).
  */
 
 /* Whether the real file gets conflict markers, or keeps the user's side of a conflict. */

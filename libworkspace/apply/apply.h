@@ -70,11 +70,9 @@ void apply_expire(const struct ws_workspace *ws);
 /*
  * Waits for apply.lock, which all workspaces share, and for ws_lock(). Then recovers every
  * interrupted apply or undo. Call it before reading real files or refs. The transaction releases
- * apply.lock, and so does ws_close().
+ * apply.lock, and so do ws_unlock_applying() and ws_close().
  */
 int apply_lock_and_recover(struct ws_workspace *ws, struct ws_error *err);
-
-/* Releases apply.lock, but keeps ws_lock(). */
 
 /*
  * Completes or rolls back each interrupted apply or undo, and reports it to ws->notify. Does

@@ -8,7 +8,7 @@
 
 /* Chooses, creates, syncs and removes the work directories of step.h. */
 
-/* What a rename cannot cross. Bind mounts share a device, and btrfs subvolumes a mount id. */
+/* rename() needs both to match: bind mounts differ only in id, btrfs subvolumes only in dev. */
 struct mount {
 	uint64_t id, dev;
 };
@@ -54,6 +54,7 @@ static void add(struct work_dirs *work_dirs, const char *path, struct mount moun
 	g_array_append_val(work_dirs->list, work_dir);
 }
 
+/* The symlink in work directory 0 that leads to another one. Its name is stored. */
 static char *link_path(const struct work_dirs *work_dirs, guint number)
 {
 	return g_strdup_printf("%s/depot%u", work_dir_path(work_dirs, 0), number);
@@ -89,7 +90,7 @@ void work_dirs_free(struct work_dirs *work_dirs)
 
 /*
  * Returns the highest ancestor of dir on its mount that the policy and the permissions let us write
- * to, or else dir. No step moves that directory.
+ * to, or else dir. It is the highest so that no step moves it.
  */
 static char *find_location(const char *dir, struct mount mount, const struct policy *policy)
 {

@@ -8,7 +8,7 @@
  * Each pass looks files up in a table, so the work is linear in the number of changes.
  */
 
-/* Past this size for all together, files that were also edited are not paired. */
+/* The similarity pass is skipped if its candidates total more than this. */
 #define SIMILAR_TOTAL_MAX ((int64_t)64 * 1024 * 1024)
 
 struct pairing {
@@ -77,7 +77,7 @@ static void pair_recorded(struct pairing *pairing)
 	}
 }
 
-/* The version of an addition or a deletion that exists. */
+/* An addition's new version, or a deletion's old one. */
 static const struct version *only_side(const struct change *change)
 {
 	return change->new->mode ? change->new : change->old;
@@ -240,7 +240,7 @@ void find_renames(struct changes *changes)
 	for (size_t i = 0; i < G_N_ELEMENTS(passes) && deleted->len && added->len; i++) {
 		passes[i](&pairing);
 
-		/* Later passes read files, which build output and caches are not worth. */
+		/* Later passes read contents, so they skip ignored files and caches. */
 		keep_unpaired(&pairing, deleted, FLAGS_DISPOSABLE);
 		keep_unpaired(&pairing, added, FLAGS_DISPOSABLE);
 	}

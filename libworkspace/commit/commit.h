@@ -25,7 +25,7 @@ struct commit_file {
 	const char *old_path;       /* of a rename, else NULL; base is then that path's */
 	struct version base, taken; /* before and after; taken lacks the user's later edits */
 	bool partial;               /* taken has only some hunks of the sandbox's file */
-	bool skip_commit;           /* only written to disk: it is ignored or scratch */
+	bool skip_commit;           /* ignored, scratch, hidden or in conflict */
 	bool in_conflict;           /* left as it is, or given conflict markers; not committed */
 
 	/* Set by commits_prepare(). */

@@ -98,7 +98,7 @@ static int confirm_losses(const struct ws_apply_options *options, struct plan *p
 	return rc;
 }
 
-/* The check of struct apply_options. context is the job. */
+/* The callback apply_options.check: stops at conflicts, and confirms losses. */
 static int check_plan(struct plan *plan, void *context, struct ws_error *err)
 {
 	const struct apply_job *job = context;
@@ -201,6 +201,7 @@ static int apply_selected(struct apply_job job, const struct apply_filter *filte
 	if (rc < 0)
 		return rc;
 	job.selection = &selection;
+	/* A workspace that does not exist yet has nothing to apply. */
 	if (!job.changes->ws->dir)
 		return apply_chosen(job, chosen, err);
 	if (job.options->choose)

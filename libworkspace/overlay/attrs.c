@@ -74,7 +74,7 @@ void attrs_from(const struct node *node, const struct file_info *real, struct fo
 	info->nlink = row->names + row->unseen;
 }
 
-/* Unlocks. Fills in the attributes of a node that no longer reads from a real file. */
+/* Relocks. Fills in the attributes of a node that no longer reads from a real file. */
 static int upper_attrs(struct node *node, struct found *found)
 {
 	int64_t content = node->row->content;
@@ -92,7 +92,7 @@ static int upper_attrs(struct node *node, struct found *found)
 	return 0;
 }
 
-/* Unlocks. Gets the attributes of a removed or replaced real file from its cached descriptor. */
+/* Relocks. Gets the attributes of a removed or replaced real file from its cached descriptor. */
 static int removed_file_attrs(struct node *node, struct found *found)
 {
 	scoped(open_file) file = NULL;
@@ -155,7 +155,7 @@ int copy_up_times(struct node *node, bool with_atime)
 	return 0;
 }
 
-/* Unlocks. Checks the rules and copies up the node; with_attrs adds its mode, owner and xattrs. */
+/* Relocks. Checks the rules and copies up the node; with_attrs adds its mode, owner and xattrs. */
 static int copy_up_for_setattr(struct node *node, bool with_attrs)
 {
 	int rc = prepare_node_change(node) ?: copy_up_metadata(node);
@@ -206,7 +206,7 @@ int overlay_setattr(struct overlay *overlay, struct node *node, unsigned fields,
 	return node_attrs(node, found);
 }
 
-/* Unlocks. Opens a node's real file with O_PATH. Returns -ESTALE if it is gone or hidden. */
+/* Relocks. Opens a node's real file with O_PATH. Returns -ESTALE if it is gone or hidden. */
 static int open_visible(struct node *node)
 {
 	g_autofree char *path = node_real_path(node);

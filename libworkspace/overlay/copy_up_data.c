@@ -86,7 +86,7 @@ static int link_once(struct overlay *overlay, int source, struct copy *copy)
 	return rc;
 }
 
-/* Unlocks. Copies the file at copy->path to a new content. Returns -ESTALE if the file is gone. */
+/* Relocks. Copies the file at copy->path to a new content. Returns -ESTALE if the file is gone. */
 static int copy_real(struct overlay *overlay, struct copy *copy)
 {
 	copy->content = overlay->counters.next_content++;
@@ -188,7 +188,7 @@ static void update_base(struct node *node, const struct copy *copy)
 	}
 }
 
-/* Unlocks. Copies or links the origin of a busy node, and switches the node to the new content. */
+/* Relocks. Copies or links the origin of a busy node, and switches the node to the new content. */
 static int copy_node(struct node *node, int64_t length, bool is_link)
 {
 	g_autofree char *origin = g_strdup(node->row->origin);
@@ -218,7 +218,7 @@ static int copy_node(struct node *node, int64_t length, bool is_link)
 	return 0;
 }
 
-/* Unlocks. Copies up the data, unless another thread has done so. */
+/* Relocks. Copies up the data, unless another thread has done so. */
 static int copy_up_once(struct node *node, int64_t length, bool is_link)
 {
 	node_wait(node);
@@ -253,7 +253,7 @@ int copy_up_small_data(struct node *node)
 	return node->row && (rc == -EACCES || rc == -ESTALE) ? 0 : rc;
 }
 
-/* Unlocks. Copies the node's content to the one that copy names. Returns the new descriptor. */
+/* Relocks. Copies the node's content to the one that copy names. Returns the new descriptor. */
 static int copy_content(struct node *node, struct unsynced *copy)
 {
 	struct overlay *overlay = node->overlay;
@@ -283,7 +283,7 @@ static int copy_content(struct node *node, struct unsynced *copy)
 	return fd == -ENOENT ? -EIO : fd;
 }
 
-/* Unlocks. Fails if copying up the first length bytes would exceed the layer's size limit. */
+/* Relocks. Fails if copying up the first length bytes would exceed the layer's size limit. */
 static int check_size_limit(struct node *node, int64_t length)
 {
 	struct found now;

@@ -162,7 +162,7 @@ int copy_up_dentry(struct dentry *dentry, const struct file_info *real)
 	return 0;
 }
 
-/* Unlocks. Copies up a directory that is itself changed. Unlike a mere parent, it gets a base. */
+/* Relocks. Copies up a directory that is itself changed. Unlike a mere parent, it gets a base. */
 static int copy_up_changing_dir(struct node *dir)
 {
 	struct file_info real;
@@ -180,7 +180,7 @@ static int copy_up_changing_dir(struct node *dir)
 	return rc == -ENOENT ? 0 : rc;
 }
 
-/* Unlocks. Looks up the node's other cached names, which copies up each that is still its link. */
+/* Relocks. Looks up the node's other cached names, which copies up each that is still its link. */
 static void copy_up_other_names(struct node *node)
 {
 	for (struct dentry *dentry = node->dentries; dentry;) {

@@ -7,13 +7,13 @@
 
 #include "base/dirs.h"
 
-/* Unlocks. Fails unless the node is a regular file that the rules allow to change. */
+/* Relocks. As prepare_node_change(), for a regular file only. */
 static int prepare_data_change(struct node *node)
 {
 	return S_ISREG(node->mode) ? prepare_node_change(node) : -EINVAL;
 }
 
-/* Unlocks. Copies up a file's metadata and data, and returns a descriptor for writing. */
+/* Relocks. Copies up a file's metadata and data, and returns a descriptor for writing. */
 static int copy_up_and_open(struct node *node, struct open_file **file)
 {
 	int rc = copy_up_metadata(node) ?: copy_up_for_write(node, ALL_BYTES);
@@ -35,7 +35,7 @@ static void mark_written(struct node *node, int64_t size, uint64_t change)
 }
 
 /*
- * Unlocks. Whether a reload has just replaced the file's data. Invalidating the file makes the
+ * Relocks. Whether a reload has just replaced the file's data. Invalidating the file makes the
  * kernel write back its dirty pages, and those must not overwrite the new data.
  */
 static bool is_outdated_page(struct node *node)
@@ -54,7 +54,7 @@ static bool is_outdated_page(struct node *node)
 	return !same;
 }
 
-/* Unlocks. Does the pwrite(), and sets *change to the difference that it makes to the checksum. */
+/* Relocks. Does the pwrite(), and sets *change to the difference that it makes to the checksum. */
 static ssize_t write_content(struct node *node, int fd, const void *data, size_t size,
 			     int64_t offset, uint64_t *change)
 {
@@ -212,28 +212,28 @@ void node_set_content(struct node *node, const struct unsynced *content)
 		state.fsynced = node->unsynced->fsynced;
 	set_unsynced(node, &state);
 	node->row->content = state.written.content;
-	node->synced = false;
+	node->name_synced = false;
 }
 
-/* Unlocks. Syncs the node's content and, the first time, the directories that name it. */
+/* Relocks. Syncs the node's content and, the first time, the directories that name it. */
 static int sync_content(struct node *node)
 {
 	struct overlay *overlay = node->overlay;
 	scoped(open_file) file = NULL;
 	int64_t content = node->row->content;
-	bool named = node->synced;
+	bool was_synced = node->name_synced;
 	int fd = file_borrow(node, &file), rc;
 
 	if (fd < 0)
 		return fd;
 	overlay_unlock(overlay);
-	if (named)
+	if (was_synced)
 		rc = fdatasync(fd) < 0 ? -errno : 0;
 	else
 		rc = content_sync(overlay->store, content, fd);
 	overlay_lock(overlay);
-	node->synced = rc == 0 && content == node->row->content;
-	if (rc == 0 && !named && content_is_frozen(&overlay->counters, content))
+	node->name_synced = rc == 0 && content == node->row->content;
+	if (rc == 0 && !was_synced && content_is_frozen(&overlay->counters, content))
 		queue_synced(overlay, content);
 	return rc;
 }

@@ -37,7 +37,7 @@ static bool is_hot_journal(const struct node *dir, const char *name)
 	       memcmp(start, magic, sizeof(magic)) == 0;
 }
 
-/* Unlocks. Copies up the regular file of that name, if there is one that can be read. */
+/* Relocks. Copies up the regular file of that name, if there is one that can be read. */
 static int copy_up_named(struct node *dir, const char *name, bool with_data)
 {
 	struct found found = { 0 };

@@ -16,7 +16,7 @@ static void touch_dir(struct node *dir)
 	node_mark_dirty(dir);
 }
 
-/* Unlocks. Sets *node to the held node of a name, or to NULL if the name is missing or hidden. */
+/* Relocks. Sets *node to the held node of a name, or to NULL if the name is missing or hidden. */
 static int find_child(struct node *dir, const char *name, struct node **node)
 {
 	struct found found = { 0 };
@@ -30,7 +30,7 @@ static int find_child(struct node *dir, const char *name, struct node **node)
 	return rc == -ENOENT || rc == HIDDEN ? 0 : rc;
 }
 
-/* Unlocks. Checks that a file of this mode may be created under name, and copies up dir. */
+/* Relocks. Checks that a file of this mode may be created under name, and copies up dir. */
 static int prepare_new_name(struct node *dir, const char *name, uint32_t mode)
 {
 	scoped(node) there = NULL;
@@ -48,7 +48,7 @@ static int prepare_new_name(struct node *dir, const char *name, uint32_t mode)
 	return rc < 0 ? rc : copy_up_dir(dir);
 }
 
-/* Unlocks. If dir is setgid, gives the row of a new file dir's group. */
+/* Relocks. If dir is setgid, gives the row of a new file dir's group. */
 static int inherit_group(struct node *dir, struct node_row *row)
 {
 	struct found parent;
@@ -135,7 +135,7 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 	return 0;
 }
 
-/* Unlocks. Returns -ENOTEMPTY, and remembers name, if it exists. Hidden real files do not count. */
+/* Relocks. Returns -ENOTEMPTY, and remembers name, if it exists. Hidden real files do not count. */
 static int check_absent(struct node *dir, const char *name)
 {
 	scoped(node) child = NULL;
@@ -149,7 +149,7 @@ static int check_absent(struct node *dir, const char *name)
 }
 
 /*
- * Unlocks. Returns -ENOTEMPTY unless dir is empty. Git tries rmdir after each file that it deletes,
+ * Relocks. Returns -ENOTEMPTY unless dir is empty. Git tries rmdir after each file that it deletes,
  * so a name from the last try is checked before dir is listed. A random name tends to last longest.
  */
 static int check_empty(struct node *dir)
@@ -166,7 +166,7 @@ static int check_empty(struct node *dir)
 	return rc;
 }
 
-/* Unlocks. Checks that node can be unlinked (with as_dir: removed by rmdir), and copies it up. */
+/* Relocks. Checks that node can be unlinked (with as_dir: removed by rmdir), and copies it up. */
 static int prepare_removal(struct node *node, const struct node *dir, const char *name, bool as_dir)
 {
 	if (as_dir != !!node->dir)
@@ -230,7 +230,7 @@ static bool is_immovable(const struct rename_side *side)
 	return path && policy_denies_rename(side->dir->overlay->rules.policy, path);
 }
 
-/* Unlocks. Copies up the node at from. A directory or large file becomes a redirect. */
+/* Relocks. Copies up the node at from. A directory or large file becomes a redirect. */
 static int prepare_move(const struct rename_side *from, const struct rename_side *to)
 {
 	struct node *node = from->node;
@@ -246,7 +246,7 @@ static int prepare_move(const struct rename_side *from, const struct rename_side
 	return rc;
 }
 
-/* Unlocks. Checks the rules for both names, and copies up both nodes and both directories. */
+/* Relocks. Checks the rules for both names, and copies up both nodes and both directories. */
 static int prepare_rename(const struct rename_side *from, const struct rename_side *to,
 			  bool exchange)
 {

@@ -69,7 +69,7 @@ void file_replace(struct node *node, int fd)
 		cache(node, fd);
 }
 
-/* Unlocks. Opens a node's real file. Returns -ESTALE if that is gone, hidden or replaced. */
+/* Relocks. Opens a node's real file. Returns -ESTALE if that is gone, hidden or replaced. */
 static int open_real(struct node *node)
 {
 	struct overlay *overlay = node->overlay;
@@ -95,7 +95,7 @@ static int open_real(struct node *node)
 	return take_fd(&fd);
 }
 
-/* Unlocks. Opens a node's content: read-only if it is shared or frozen. */
+/* Relocks. Opens a node's content: read-only if it is shared or frozen. */
 static int open_content(struct node *node)
 {
 	int64_t content = node->row->content;

@@ -1,7 +1,7 @@
 /*
- * Keeps a metacopy file's origin right when its real hard links change. A node has one origin. Its
- * other real hard links get entries only so that they show a later write, and what the user does to
- * one of these names outside must not show at another.
+ * Keeps a metacopy's origin right when its real hard links change. A metacopy reads from one real
+ * path, its origin. Its other hard links have entries so that they show the sandbox's writes. If
+ * the user replaces one link outside, the others must keep the old file.
  */
 
 #include "internal.h"

@@ -13,8 +13,9 @@
 
 /*
  * What the files of overlay/ share. overlay->lock guards all data here unless a field says
- * otherwise, and every function needs it held. Those marked "Unlocks" drop it around disk I/O.
- * Across such a call, hold each node that you use, and keep no pointer to a dentry.
+ * otherwise, and every function needs it held. Those marked "Relocks" release it during disk I/O,
+ * and take it again. Across such a call, hold each node that you use, and keep no pointer to a
+ * dentry.
  *
  * A node is a real (lower) file while it has no row. Its first change copies up its metadata: it
  * gets a row, as do its parents, and is then a metacopy or merged directory that reads from its
@@ -78,14 +79,14 @@ struct node {
 	uint64_t ino;      /* as the view shows it */
 	uint64_t real_ino; /* with btime: identifies its real file; 0 if it has none */
 	int64_t btime;
-	uint32_t mode;       /* as last seen */
-	uint32_t checked;    /* the epoch in which prepare_node_change() last succeeded */
-	uint32_t fd_version; /* counts calls of file_replace() */
-	bool dirty : 1;      /* it is in overlay->unsaved */
-	bool saved : 1;      /* the store may have its row */
-	bool busy : 1;       /* being copied or pinned: wait on overlay->idle */
-	bool cached : 1;     /* a real file whose attributes the kernel has cached */
-	bool synced : 1;     /* its content was fsynced */
+	uint32_t mode;        /* as last seen */
+	uint32_t checked;     /* the epoch in which prepare_node_change() last succeeded */
+	uint32_t fd_version;  /* counts calls of file_replace() */
+	bool dirty : 1;       /* it is in overlay->unsaved */
+	bool saved : 1;       /* the store may have its row */
+	bool busy : 1;        /* being copied or pinned: wait on overlay->idle */
+	bool cached : 1;      /* a real file whose attributes the kernel has cached */
+	bool name_synced : 1; /* its content's directory entry is durable */
 };
 
 struct overlay {
@@ -228,21 +229,21 @@ bool node_claim_ino(struct node *node, const struct file_info *real);
 int real_stat_visible(const struct overlay *overlay, int dir, const char *path,
 		      struct file_info *info);
 
-/* Unlocks. Stats a node's real file. Hard links that were removed outside are detached. */
+/* Relocks. Stats a node's real file. Hard links that were removed outside are detached. */
 int node_stat_lower(struct node *node, struct file_info *real);
 
-/* Unlocks. Looks up a name, and holds found->node. real_dir may be dir's open origin, or -1. */
+/* Relocks. Looks up a name, and holds found->node. real_dir may be dir's open origin, or -1. */
 int lookup_name(struct node *dir, const char *name, int real_dir, struct found *found);
 
 /* attrs.c */
 
-/* Unlocks. Fills in found->info and its cache flags. */
+/* Relocks. Fills in found->info and its cache flags. */
 int node_attrs(struct node *node, struct found *found);
 
 /* The same without I/O. real is the info of the node's real file, or NULL to use only the row. */
 void attrs_from(const struct node *node, const struct file_info *real, struct found *found);
 
-/* Unlocks. Stores the real file's times in the row, which shows them once its ctime is newer. */
+/* Relocks. Stores the real file's times in the row, which shows them once its ctime is newer. */
 int copy_up_times(struct node *node, bool with_atime);
 
 /* Clears setuid and setgid, as a write or chown must. The node's attributes must be copied up. */
@@ -250,10 +251,10 @@ void drop_setid(struct node *node);
 
 /* readdir.c */
 
-/* Unlocks. Merges dir's entries and real names. Some may turn out hidden or gone at lookup. */
+/* Relocks. Merges dir's entries and real names. Some may turn out hidden or gone at lookup. */
 int dir_names(struct node *dir, GPtrArray **out);
 
-/* Unlocks. Returns an O_PATH descriptor of the real directory that is merged into dir. */
+/* Relocks. Returns an O_PATH descriptor of the real directory that is merged into dir. */
 int dir_open_origin(struct node *dir);
 void dir_cache_release(struct dir_cache *cache);
 
@@ -262,12 +263,13 @@ void readdir_note_read(struct node *node);
 
 /* permission.c. Both unlock. Call one before each change; it fails if the rules forbid that. */
 
+/* Relocks. These check the rules, then pin the repository or copy up the database. */
 int prepare_name_change(struct node *dir, const char *name, uint32_t mode);
 int prepare_node_change(struct node *node);
 
 /* pin.c */
 
-/* Unlocks. Before a change to name: pins its repository, or links its objects, as needed. */
+/* Relocks. Before a change to name: pins its repository, or links its objects, as needed. */
 int pin_if_git(struct node *dir, const char *name, const char *view_path);
 
 /* Call when a real name in dir has come or gone. Tells the observer if dir is pinned. */
@@ -285,14 +287,14 @@ bool is_pack_dir(const struct node *dir);
 bool is_object_dir(const struct node *dir);
 bool name_is_volatile(const struct node *dir, const char *name);
 
-/* Unlocks. Opens a volatile file at lookup, so that it stays readable. -ESTALE if it is gone. */
+/* Relocks. Opens a volatile file at lookup, so that it stays readable. -ESTALE if it is gone. */
 int open_early(struct node *dir, const char *name, struct node *node, bool is_listing);
 
 /* database.c */
 
 bool is_log_name(const char *name);
 
-/* Unlocks. Copies up a database's other files before name changes. is_real: name reads lower. */
+/* Relocks. Copies up a database's other files before name changes. is_real: name reads lower. */
 int copy_up_database(struct node *dir, const char *name, bool is_real);
 
 /* Whether a real file of that name is the log of a database whose data has been copied up. */
@@ -303,7 +305,7 @@ bool is_stale_log(struct node *dir, const char *name);
 /* Gives dir and its parents rows and entries, but no bases. Returns -ENOENT if dir was deleted. */
 int copy_up_dir(struct node *dir);
 
-/* Unlocks. Gives a node and its parents rows, and its names entries and bases. Copies no data. */
+/* Relocks. Gives a node and its parents rows, and its names entries and bases. Copies no data. */
 int copy_up_metadata(struct node *node);
 
 /* Makes a real name an entry of its node, which has a row already, and records its base. */
@@ -340,8 +342,8 @@ int redirect_to_rename(struct node *node, struct node *dir, const char *name);
 /* Copies up the mode, owner and extended attributes. */
 int copy_up_attrs(struct node *node);
 
-/* Copies up a metacopy's data: all of it if it is small enough to merge, else keep bytes. */
-int copy_up_data(struct node *node, int64_t keep);
+/* Copies up a metacopy's data: all of it if it is small enough to merge, else length bytes. */
+int copy_up_data(struct node *node, int64_t length);
 
 /* The same with a hard link in place of the copy, for a file that never changes. */
 int copy_up_by_link(struct node *node);
@@ -349,15 +351,15 @@ int copy_up_by_link(struct node *node);
 /* Copies up a metacopy's data only if it is small enough to merge. */
 int copy_up_small_data(struct node *node);
 
-/* Gives the node a writable content with its first keep bytes. With keep 0 it may get none. */
-int copy_up_for_write(struct node *node, int64_t keep);
+/* Gives the node a writable content with its first length bytes; for 0, perhaps none. */
+int copy_up_for_write(struct node *node, int64_t length);
 
 /* Before another file takes a name: adds the real file's data to the name's base, for a merge. */
 int copy_base_data(struct node *dir, const char *name);
 
 /* fd_cache.c */
 
-/* Unlocks. Returns a descriptor of the node's data, which is valid until file_return(). */
+/* Relocks. Returns a descriptor of the node's data, which is valid until file_return(). */
 int file_borrow(struct node *node, struct open_file **file);
 void file_return(struct open_file *file);
 DEFINE_SCOPED(open_file, file_return)
@@ -425,7 +427,7 @@ int base_find(struct overlay *overlay, const char *path, struct base_row *base);
 void watcher_start(struct overlay *overlay);
 void watcher_stop(struct overlay *overlay);
 
-/* Unlocks. Watches dir's origin. Returns true if the watch is new: an earlier stat may be stale. */
+/* Relocks. Watches dir's origin. Returns true if the watch is new: an earlier stat may be stale. */
 bool watch_dir(struct node *dir);
 
 /* Start polling dir's origin if dir is redirected; stop watching and polling it. */
@@ -440,5 +442,5 @@ void invalidate_node(struct node *node);
 void invalidate_name(const struct node *dir, const char *name);
 void invalidate_move(const struct node *dir, const char *name);
 
-/* Unlocks. Invalidates all that the kernel may have cached in top and, with deep, below it. */
+/* Relocks. Invalidates all that the kernel may have cached in top and, with deep, below it. */
 void invalidate_all(struct node *top, bool deep);

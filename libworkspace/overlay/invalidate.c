@@ -105,7 +105,7 @@ static void invalidate_dentries(struct node *dir, GPtrArray *below)
 	}
 }
 
-/* Unlocks. Invalidates each real name that the kernel may have cached as a negative dentry. */
+/* Relocks. Invalidates each real name that the kernel may have cached as a negative dentry. */
 static void invalidate_real_names(struct node *dir)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
@@ -209,7 +209,7 @@ bool watch_dir(struct node *dir)
 	return watch > 0;
 }
 
-/* Unlocks. Invalidates what an event about one name in dir makes stale. */
+/* Relocks. Invalidates what an event about one name in dir makes stale. */
 static void handle_name(struct node *dir, const struct inotify_event *event)
 {
 	const struct dentry *dentry = dentry_find(dir, event->name);
@@ -280,7 +280,7 @@ static void handle_events(struct overlay *overlay)
 	}
 }
 
-/* Unlocks. Invalidates a redirected directory if its origin was removed or replaced. */
+/* Relocks. Invalidates a redirected directory if its origin was removed or replaced. */
 static void check_origin(struct node *dir)
 {
 	scoped_fd fd = dir_open_origin(dir);

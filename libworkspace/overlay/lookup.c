@@ -45,7 +45,7 @@ int node_stat_lower(struct node *node, struct file_info *real)
 	}
 }
 
-/* Unlocks. Whether the rules hide the node's origin, or the real file that dentry covers. */
+/* Relocks. Whether the rules hide the node's origin, or the real file that dentry covers. */
 static bool is_hidden(struct node *node, const struct dentry *dentry)
 {
 	const struct policy *policy = node->overlay->rules.policy;
@@ -128,7 +128,7 @@ static bool has_upper_changes(struct node *top, bool or_deletions)
 }
 
 /*
- * Unlocks. Decides on a node whose origin is gone: 0 if it stays in the view, -ENOENT if it
+ * Relocks. Decides on a node whose origin is gone: 0 if it stays in the view, -ENOENT if it
  * vanishes too, or -EAGAIN if the same rename was made outside, and the node has been redirected
  * there.
  */
@@ -159,7 +159,7 @@ static int drop_replaced_entry(struct node *node, struct node *dir, const char *
 	return entry_drop_vanished(dir, name) ?: -EAGAIN;
 }
 
-/* Unlocks. Looks up a metacopy or a merged directory. Returns -EAGAIN to restart the lookup. */
+/* Relocks. Looks up a metacopy or a merged directory. Returns -EAGAIN to restart the lookup. */
 static int lookup_metacopy(struct node *node, struct node *dir, const char *name,
 			   struct found *found)
 {
@@ -191,7 +191,7 @@ static int lookup_metacopy(struct node *node, struct node *dir, const char *name
 	return 0;
 }
 
-/* Unlocks. Looks up a name that has an entry in the layer. Returns -EAGAIN to restart. */
+/* Relocks. Looks up a name that has an entry in the layer. Returns -EAGAIN to restart. */
 static int lookup_upper(struct dentry *dentry, struct found *found)
 {
 	struct node *dir = dentry->dir;
@@ -259,7 +259,7 @@ static int attach_real(struct node *dir, const char *name, const char *path,
 	return 0;
 }
 
-/* Unlocks. Looks up a name in dir's real directory. Returns -EAGAIN to restart. */
+/* Relocks. Looks up a name in dir's real directory. Returns -EAGAIN to restart. */
 static int lookup_lower(struct node *dir, const char *name, int real_dir, struct found *found)
 {
 	g_autofree char *path = path_join(dir->dir->origin, name);

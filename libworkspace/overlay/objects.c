@@ -22,7 +22,7 @@ static bool is_pack_file(const char *name)
 	return name[0] != '.' && g_strv_contains(endings, strrchr(name, '.') ?: "");
 }
 
-/* Unlocks. Links one object or pack, or copies it and adds to *copied. -ESTALE if it is gone. */
+/* Relocks. Links one object or pack, or copies it and adds to *copied. -ESTALE if it is gone. */
 static int link_file(struct node *dir, const char *name, int64_t *copied)
 {
 	struct found found = { 0 };
@@ -55,7 +55,7 @@ static int newest_first(const void *a, const void *b)
 	return (left < right) - (left > right);
 }
 
-/* Unlocks. Cuts objects to the newest, which the user's commits are least likely to reach. */
+/* Relocks. Cuts objects to the newest, which the user's commits are least likely to reach. */
 static void choose_newest(struct node *dir, GArray *objects)
 {
 	scoped_fd fd = dir_open_origin(dir);
@@ -73,7 +73,7 @@ static void choose_newest(struct node *dir, GArray *objects)
 	overlay_lock(dir->overlay);
 }
 
-/* Unlocks. Links the packs or loose objects in dir. Returns 1 if one vanished meanwhile. */
+/* Relocks. Links the packs or loose objects in dir. Returns 1 if one vanished meanwhile. */
 static int link_listed(struct node *dir, int64_t *copied)
 {
 	g_autoptr(GArray) objects = g_array_new(false, false, sizeof(struct object_file));
@@ -113,7 +113,7 @@ static int link_subdir(struct node *objects, const char *name, int64_t *copied)
 	return dir->dir && dir->dir->origin ? link_listed(dir, copied) : 0;
 }
 
-/* Unlocks. Links loose objects before packs, since a repack writes its pack before it prunes. */
+/* Relocks. Links loose objects before packs, since a repack writes its pack before it prunes. */
 static int link_all(struct node *objects)
 {
 	g_autoptr(GPtrArray) names = NULL;
@@ -129,7 +129,7 @@ static int link_all(struct node *objects)
 	return rc;
 }
 
-/* Unlocks. Syncs the directory entries of all contents from number first on. */
+/* Relocks. Syncs the directory entries of all contents from number first on. */
 static int sync_links(struct overlay *overlay, int64_t first)
 {
 	int64_t end = overlay->counters.next_content;

@@ -51,7 +51,7 @@ static bool has_real(const char *dir, const char *name, uint32_t type)
 	return real_stat(path, &info) == 0 && (info.mode & S_IFMT) == type;
 }
 
-/* Unlocks. Whether the node's real directory is a git directory. The node caches the answer. */
+/* Relocks. Whether the node's real directory is a git directory. The node caches the answer. */
 static bool is_git_dir(struct node *node)
 {
 	g_autofree char *origin = node->dir->git ? NULL : g_strdup(node->dir->origin);
@@ -74,7 +74,7 @@ static bool is_pinned(const struct node *dir)
 	return head && head->is_entry;
 }
 
-/* Unlocks. Makes dir opaque, so that it shows only the entries that it has now. */
+/* Relocks. Makes dir opaque, so that it shows only the entries that it has now. */
 static int make_opaque(struct node *dir)
 {
 	int rc = copy_up_metadata(dir);
@@ -131,7 +131,7 @@ static int pin_file(struct node *dir, const char *name, struct node *node)
 	return rc == 0 && S_ISREG(node->mode) ? copy_up_data(node, ALL_BYTES) : rc;
 }
 
-/* Unlocks. Copies up a state file, or appends a state directory to the queue. */
+/* Relocks. Copies up a state file, or appends a state directory to the queue. */
 static int try_pin_name(const struct pin_dir *at, const char *name, GArray *queue)
 {
 	struct found found = { 0 };
@@ -159,7 +159,7 @@ static int try_pin_name(const struct pin_dir *at, const char *name, GArray *queu
 	return copy_up_metadata(node);
 }
 
-/* Unlocks. As try_pin_name(), but retries if the user's git replaces the file meanwhile. */
+/* Relocks. As try_pin_name(), but retries if the user's git replaces the file meanwhile. */
 static int pin_name(const struct pin_dir *at, const char *name, GArray *queue)
 {
 	int rc = -ESTALE;
@@ -202,7 +202,7 @@ static int pin_names(const struct pin_dir *at, GArray *queue)
 	return rc == 0 && at->kind == IN_STATE_DIR ? make_opaque(at->dir) : rc;
 }
 
-/* Unlocks. Waits briefly for the user's git to release index.lock. */
+/* Relocks. Waits briefly for the user's git to release index.lock. */
 static void await_index(struct node *dir)
 {
 	g_autofree char *origin = g_strdup(dir->dir->origin);
@@ -222,7 +222,7 @@ static int pin_last_files(const struct pin_dir *at, GArray *queue)
 	return rc ?: pin_name(at, "HEAD", queue);
 }
 
-/* Unlocks. Copies up the state directories breadth first, then each git directory's last_files. */
+/* Relocks. Copies up the state directories breadth first, then each git directory's last_files. */
 static int pin(struct node *dir)
 {
 	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(struct pin_dir));
@@ -247,7 +247,7 @@ static int pin(struct node *dir)
 	return rc;
 }
 
-/* Unlocks. Pins the repository, unless it is pinned already or another thread does so first. */
+/* Relocks. Pins the repository, unless it is pinned already or another thread does so first. */
 static int pin_once(struct node *dir)
 {
 	node_wait(dir);
@@ -293,7 +293,7 @@ static bool is_index_refresh(const struct node *git_dir, const char *name)
 	return strstr(name, "index");
 }
 
-/* Unlocks. Before a change to a state file: pins the repository and links its objects. */
+/* Relocks. Before a change to a state file: pins the repository and links its objects. */
 static int change_state(struct node *git_dir, const char *name)
 {
 	int rc = pin_once(git_dir);
@@ -304,7 +304,7 @@ static int change_state(struct node *git_dir, const char *name)
 }
 
 /*
- * Unlocks. Before a change below objects/: links the objects of a pinned repository. Git only
+ * Relocks. Before a change below objects/: links the objects of a pinned repository. Git only
  * touches an object that exists already, so one that is newer than the links is linked as well.
  */
 static int change_object(struct node *git_dir, struct node *dir, const char *name)

@@ -84,7 +84,7 @@ void dir_cache_release(struct dir_cache *cache)
 }
 DEFINE_SCOPED(dir_cache, dir_cache_release)
 
-/* Unlocks. Replaces dir's cached listing with a new one. */
+/* Relocks. Replaces dir's cached listing with a new one. */
 static int dir_cache_fill(struct node *dir)
 {
 	struct dir_cache cache = { .users = 1 };
@@ -141,7 +141,7 @@ int dir_open_origin(struct node *dir)
 	return origin ? UNLOCKED(dir->overlay, real_open(origin, O_PATH | O_DIRECTORY)) : -ENOENT;
 }
 
-/* Unlocks. Passes one name to take, unless it has vanished. Returns false if take refuses it. */
+/* Relocks. Passes one name to take, unless it has vanished. Returns false if take refuses it. */
 static bool list_one(struct node *dir, int real_dir, const struct dir_cache_entry *listed,
 		     overlay_lister *take, void *context)
 {

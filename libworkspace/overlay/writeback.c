@@ -200,7 +200,8 @@ static int batch_write(const struct writeback_batch *batch, struct store *store)
 {
 	int rc = has_rows(batch) ? batch_commit(batch, store) : 0;
 
-	/* Even after a failure: earlier commits dropped these, and the disk may be full. */
+	/* Even after a failure, which may be a full disk: programs have deleted or replaced these.
+	 */
 	for (guint i = 0; i < batch->garbage->len; i++)
 		content_remove(store, g_array_index(batch->garbage, int64_t, i));
 	return rc;

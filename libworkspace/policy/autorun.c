@@ -51,7 +51,7 @@ static void index_rules(struct policy *policy)
 	g_rw_lock_writer_unlock(&policy->lock);
 }
 
-/* IF_OWN: false within an installed package, or a cache named by a built-in or profile rule. */
+/* For IF_OWN: whether path is outside installed packages, and built-in or profile caches. */
 static bool is_outside_packages(const struct policy *policy, const char *path)
 {
 	const char *inside = path_below(path, policy->project);
@@ -119,6 +119,7 @@ const struct rule *policy_autorun_rule(const struct policy *policy, const char *
 	for (guint i = 0; i < hits->len; i++) {
 		const struct hit *hit = &g_array_index(hits, struct hit, i);
 
+		/* The last match wins, unless it flags only changed settings. */
 		if (meets_conditions(policy, hit, path) &&
 		    (!found || !(hit->rule->conditions & IF_SETTINGS_DIFFER)))
 			found = hit;
