@@ -58,13 +58,13 @@ static enum section section_of(const struct ws_workspace *ws, const struct chang
 }
 
 /*
- * If one of dirs holds path: the length of the topmost directory on the way from there to path that
- * is at least from bytes long. Else 0.
+ * Starts at path's ancestor in dirs, and descends towards path until the directory's path has
+ * min_length bytes. Returns the length of that directory's path, or 0 if there is none.
  */
-static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t from)
+static size_t whole_dir_length(const GPtrArray *dirs, const char *path, size_t min_length)
 {
 	const char *dir = sorted_ancestor(dirs, path);
-	const char *slash = dir ? strchr(path + MAX(strlen(dir), from), '/') : NULL;
+	const char *slash = dir ? strchr(path + MAX(strlen(dir), min_length), '/') : NULL;
 
 	return slash ? (size_t)(slash - path) : 0;
 }

@@ -28,8 +28,8 @@ struct outline {
 };
 
 /*
- * With fold, a directory that is new, deleted or moved as a whole is one row, unless one of the
- * listing's paths lies in it.
+ * With fold, a directory that is new, deleted or moved as a whole is one row, unless it contains
+ * home, the project, or a PATH of the command line.
  */
 struct outline *outline_new(const struct ws_listing *listing, bool fold);
 void outline_free(struct outline *outline);

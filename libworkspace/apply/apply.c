@@ -126,7 +126,7 @@ static int prepare_commits(struct plan *plan, struct ws_error *err)
 }
 
 /* Saves the layer's state of path, which may be NULL, so that an undo can put it back. */
-static void note_dropped(const struct plan *plan, const char *path)
+static void save_for_undo(const struct plan *plan, const char *path)
 {
 	const struct diff_entry *entry = path ? layer_diff_find(plan->diff, path) : NULL;
 
@@ -170,8 +170,8 @@ static int add_rebase_items(const struct plan *plan, struct ws_error *err)
 			return rc;
 		plan_add_rebase_items(plan, item, &taken, item->merge.merged);
 		if (item->merge.verdict == REAL_CONFLICTS || item_is_secret(item)) {
-			note_dropped(plan, item->change.path);
-			note_dropped(plan, item->change.old_path);
+			save_for_undo(plan, item->change.path);
+			save_for_undo(plan, item->change.old_path);
 		}
 	}
 	return 0;

@@ -419,7 +419,7 @@ int plan_schedule_with_moves(struct plan *plan, struct ws_error *err)
 
 		if (rc != -EEXIST && rc != -EXDEV)
 			return rc;
-		/* A directory cannot be renamed whole, so its files are moved one by one. */
+		/* Renaming a directory whole has proved impossible: plan again, file by file. */
 		g_array_set_size(list, 0);
 		g_ptr_array_set_size(plan->items, (int)count);
 	}

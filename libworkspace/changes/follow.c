@@ -115,7 +115,8 @@ static int check_pin(struct gitdir *gitdir, bool *can_drop, struct ws_error *err
 	return rc < 0 ? rc : 1;
 }
 
-/* Returns FOLLOW_HELD if a pin is out of date. It does not pause the mount, as pins_drop() does. */
+/* Returns FOLLOW_WAS_STALE if a pin is out of date. It does not pause the mount, as pins_drop()
+ * does. */
 static int check_pins(struct ws_workspace *ws, bool *can_drop, struct ws_error *err)
 {
 	scoped(layer_diff) diff = NULL;
@@ -134,7 +135,7 @@ static int check_pins(struct ws_workspace *ws, bool *can_drop, struct ws_error *
 
 		if (gitdir_has_head(diff, gitdir->repo->dir) &&
 		    check_pin(gitdir, can_drop, NULL) != 0)
-			outcome = FOLLOW_HELD;
+			outcome = FOLLOW_WAS_STALE;
 	}
 	return outcome;
 }
@@ -156,7 +157,7 @@ int follow_git_during_run(struct ws_workspace *ws, struct ws_error *err)
 	save_starting_branch(ws);
 	rc = pins_drop(ws, true, NULL, err);
 	ws_unlock(ws);
-	return rc == -EBUSY ? FOLLOW_BUSY : rc < 0 ? rc : FOLLOW_HELD;
+	return rc == -EBUSY ? FOLLOW_BUSY : rc < 0 ? rc : FOLLOW_WAS_STALE;
 }
 
 int follow_git(struct ws_workspace *ws, GPtrArray *warnings, struct ws_error *err)

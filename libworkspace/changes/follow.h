@@ -7,8 +7,8 @@
 /* These are also the exit codes of cowfs-follow. */
 enum follow_outcome {
 	FOLLOW_DONE = 0,
-	FOLLOW_HELD = 3, /* a pin was out of date, and may have had to stay */
-	FOLLOW_BUSY,     /* a git or a verb is running, so try again */
+	FOLLOW_WAS_STALE = 3, /* a pin was out of date, whether or not it was dropped */
+	FOLLOW_BUSY,          /* a git or a verb is running, so try again */
 };
 
 /*

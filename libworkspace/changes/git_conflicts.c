@@ -83,7 +83,7 @@ static int list_stashed_paths(struct gitdir *gitdir, GPtrArray **paths, struct w
 	return safe_repo_open(gitdir, err) ?: git_run_fields(gitdir->safe_repo, &call, paths, err);
 }
 
-/* Whether the view still has the user's uncommitted edit, that from base->like to base. */
+/* Whether the view still has the user's uncommitted edit, that from base->committed to base. */
 static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 			  const struct blob *view)
 {
@@ -92,12 +92,12 @@ static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 	g_autoptr(GBytes) users = NULL, now = NULL, merged = NULL;
 
 	/* The user's edit is to have added or removed the file. */
-	if (!base->like.mode || !base->tree_entry.mode || !view->tree_entry.mode)
+	if (!base->committed.mode || !base->tree_entry.mode || !view->tree_entry.mode)
 		return !base->tree_entry.mode == !view->tree_entry.mode;
-	if (base->tree_entry.mode != base->like.mode &&
+	if (base->tree_entry.mode != base->committed.mode &&
 	    base->tree_entry.mode != view->tree_entry.mode)
 		return false;
-	g_ptr_array_add(ids, (char *)base->like.id);
+	g_ptr_array_add(ids, (char *)base->committed.id);
 	return objects_read(gitdir->repo, ids, &committed, NULL) == 0 &&
 	       version_read(store, base->version, &users) == 0 &&
 	       version_read(store, view->version, &now) == 0 &&
@@ -105,13 +105,13 @@ static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 	       g_bytes_equal(merged, now);
 }
 
-/* Classifies one file. In both blobs, like is what the real HEAD has. */
+/* Classifies one file. In both blobs, committed is what the real HEAD has. */
 static enum stashed classify(const struct gitdir *gitdir, const struct blob *base,
 			     const struct blob *view)
 {
-	if (tree_entry_equal(&base->tree_entry, &base->like))
+	if (tree_entry_equal(&base->tree_entry, &base->committed))
 		return NOT_STASHED;
-	if (tree_entry_equal(&view->tree_entry, &view->like))
+	if (tree_entry_equal(&view->tree_entry, &view->committed))
 		return STASHED_ONLY;
 	return view_has_edit(gitdir, base, view) ? NOT_STASHED : STASHED_AND_EDITED;
 }

@@ -102,11 +102,11 @@ GPtrArray *unreviewed_find(struct gitdir *gitdir, const struct changes *changes,
 	}
 	int rc = blobs->len ? blobs_hash(gitdir, blobs, NULL) : 0;
 
-	/* Each blob's like is its committed version. */
+	/* Each blob's committed is its committed version. */
 	for (guint i = 0; i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
-		if (rc < 0 || strcmp(blob->tree_entry.id, blob->like.id))
+		if (rc < 0 || strcmp(blob->tree_entry.id, blob->committed.id))
 			add_file(list, blob->path, UNREVIEWED_OVERWRITTEN);
 	}
 	g_ptr_array_sort(list, compare);

@@ -10,7 +10,7 @@
  *
  *   commits_prepare() or commits_prepare_undo()   may run an editor, hooks and signing
  *   commits_to_json(), into the journal
- *   commits_publish()                             the last step that runs git
+ *   commits_publish()                             moves the refs
  *   the caller writes the real files
  *   commits_finish(), or after the files were put back, commits_roll_back()
  *   commits_run_post_commit()

@@ -168,7 +168,7 @@ static bool has_crlf(GBytes *content)
 
 /*
  * Git keeps a file's CRLFs only if its index entry has some. If the sandbox has staged a version
- * without any, this clears blob->like, so that they are converted here too.
+ * without any, this clears blob->committed, so that they are converted here too.
  */
 static int detect_crlf_removal(const struct target *target, GArray *blobs, struct ws_error *err)
 {
@@ -179,7 +179,7 @@ static int detect_crlf_removal(const struct target *target, GArray *blobs, struc
 		const struct index_change *entry = index_find(target->entries, blob->path);
 		g_autoptr(GBytes) content = NULL;
 
-		if (!entry || !blob->like.mode || !S_ISREG(entry->new.mode) ||
+		if (!entry || !blob->committed.mode || !S_ISREG(entry->new.mode) ||
 		    version_read(target->store, blob->version, &content) < 0 || !has_crlf(content))
 			continue;
 		g_ptr_array_add(ids, (char *)entry->new.id);
@@ -189,7 +189,7 @@ static int detect_crlf_removal(const struct target *target, GArray *blobs, struc
 
 	for (guint i = 0; staged && rc >= 0 && i < asked->len; i++)
 		if (staged->pdata[i] && !has_crlf(staged->pdata[i]))
-			((struct blob *)asked->pdata[i])->like = (struct tree_entry){ 0 };
+			((struct blob *)asked->pdata[i])->committed = (struct tree_entry){ 0 };
 	return rc;
 }
 

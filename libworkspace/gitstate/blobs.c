@@ -20,9 +20,9 @@ struct temp_tree {
 };
 
 void blobs_add(GArray *blobs, const char *path, const struct version *version,
-	       struct tree_entry like)
+	       struct tree_entry committed)
 {
-	g_array_append_vals(blobs, &(struct blob){ path, version, .like = like }, 1);
+	g_array_append_vals(blobs, &(struct blob){ path, version, .committed = committed }, 1);
 }
 
 uint32_t blob_mode(const struct version *version)
@@ -169,8 +169,8 @@ static int hash_files(const struct temp_tree *tree, GArray *blobs, struct ws_err
 			return rc;
 		}
 		g_string_append_len(paths, blob->path, strlen(blob->path) + 1);
-		if (S_ISREG(blob->like.mode))
-			deltas_add(committed, blob->path, blob->like, blob->like);
+		if (S_ISREG(blob->committed.mode))
+			deltas_add(committed, blob->path, blob->committed, blob->committed);
 	}
 	if (!paths->len)
 		return 0;

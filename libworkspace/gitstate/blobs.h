@@ -7,14 +7,14 @@
 struct blob {
 	const char *path; /* relative to the repository's top */
 	const struct version *version;
-	struct tree_entry like; /* what is committed at path: git keeps committed CRLFs */
+	struct tree_entry committed; /* at path; autocrlf spares a file committed with CRLF */
 
 	struct tree_entry tree_entry; /* the result; mode 0 if absent, or refused by git */
 };
 
 /* Appends a struct blob to an array of them. It borrows path and version. */
 void blobs_add(GArray *blobs, const char *path, const struct version *version,
-	       struct tree_entry like);
+	       struct tree_entry committed);
 
 struct blob_maker {
 	const struct git_repo *repo;

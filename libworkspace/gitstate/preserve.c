@@ -18,8 +18,8 @@ struct ref_merge {
 	struct preserved *preserved;
 	struct gitdir *gitdir;
 	const struct git_repo *real;
-	GHashTable *marks;      /* or NULL */
-	GPtrArray *checked_out; /* refs never to cover: checked-out branches, the stash */
+	GHashTable *marks;          /* the ids of git work that was applied; or NULL */
+	GPtrArray *never_preserved; /* the user's checked-out branches, and refs/stash */
 };
 
 static void file_free(void *data)
@@ -176,7 +176,7 @@ static int merge_ref(const struct ref_merge *merge, const char *name, const char
 	bool can_preserve =
 		!g_strcmp0(real, pinned) && !gitdir_uses_reftable(merge->real) &&
 		can_be_file(dir, name) &&
-		!g_ptr_array_find_with_equal_func(merge->checked_out, name, g_str_equal, NULL);
+		!g_ptr_array_find_with_equal_func(merge->never_preserved, name, g_str_equal, NULL);
 
 	merge->preserved->is_stale |= !can_preserve;
 	if (can_preserve) {
@@ -266,10 +266,10 @@ int preserved_add_pinned(struct preserved *preserved, const GPtrArray *work_tree
 {
 	assert(work_trees->len > 0);
 	struct gitdir *first = work_trees->pdata[0];
-	g_autoptr(GPtrArray) checked_out = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) never_preserved = g_ptr_array_new_with_free_func(g_free);
 
 	/* The stashes are the entries of a reflog, so the ref alone is of no use. */
-	g_ptr_array_add(checked_out, g_strdup("refs/stash"));
+	g_ptr_array_add(never_preserved, g_strdup("refs/stash"));
 	for (guint i = 0; i < work_trees->len; i++) {
 		struct gitdir *gitdir = work_trees->pdata[i];
 		const char *dir = gitdir->repo->dir;
@@ -280,7 +280,7 @@ int preserved_add_pinned(struct preserved *preserved, const GPtrArray *work_tree
 		    (rc = warn_dropped_head(preserved, gitdir, &real, marks, err)) < 0)
 			return rc;
 		if (real.ref)
-			g_ptr_array_add(checked_out, g_strdup(real.ref));
+			g_ptr_array_add(never_preserved, g_strdup(real.ref));
 	}
 	if (!refs_touched(first))
 		return 0;
@@ -291,8 +291,8 @@ int preserved_add_pinned(struct preserved *preserved, const GPtrArray *work_tree
 		     "'git fsck --lost-found' there finds its commits",
 		     first->repo->top);
 	add_symbolic(preserved, first);
-	return merge_refs(&(struct ref_merge){ preserved, first, first->repo, marks, checked_out },
-			  err);
+	return merge_refs(
+		&(struct ref_merge){ preserved, first, first->repo, marks, never_preserved }, err);
 }
 
 /* Warns of the config keys of a created repository that its imported copy lacks. */

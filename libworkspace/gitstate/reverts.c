@@ -87,7 +87,7 @@ int reverts_find(struct gitdir *gitdir, GPtrArray *entries, struct ws_error *err
 	for (guint i = 0; rc >= 0 && i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 
-		if (tree_entry_equal(&blob->tree_entry, &blob->like))
+		if (tree_entry_equal(&blob->tree_entry, &blob->committed))
 			g_ptr_array_add(entries, suspects->pdata[i]);
 	}
 	return rc;

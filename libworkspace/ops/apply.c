@@ -151,7 +151,7 @@ static GArray *expand_picks(const GArray *chosen, bool to_discard)
 	return picks;
 }
 
-/* Applies what a user has chosen by hand, except for incomplete moves and packages. */
+/* Applies what a user has chosen by hand, except for groups that were only partly chosen. */
 static int apply_chosen(struct apply_job job, const GArray *chosen, struct ws_error *err)
 {
 	g_autoptr(GArray) picks = expand_picks(chosen, false);

@@ -297,7 +297,10 @@ int copy_up_for_write(struct node *node, int64_t length)
 {
 	int rc = check_size_limit(node, length) ?: copy_up_data(node, length);
 
-	/* Truncating to zero must not touch an fsynced content, which a power cut may need. */
+	/*
+	 * A small file's first copy belongs to its base, so it is copied again. Truncating to zero
+	 * must not touch an fsynced content, which a power cut may need.
+	 */
 	if (rc < 0 || (node_owns_content(node) && (length > 0 || !node_is_fsynced(node))))
 		return rc;
 

@@ -13,9 +13,9 @@
 
 /*
  * What the files of overlay/ share. overlay->lock guards all data here unless a field says
- * otherwise, and every function needs it held. Those marked "Relocks" release it during disk I/O,
- * and take it again. Across such a call, hold each node that you use, and keep no pointer to a
- * dentry.
+ * otherwise. A function that does not take the lock needs it held. Those marked "Relocks" release
+ * it during disk I/O, and take it again. Across such a call, hold each node that you use, and keep
+ * no pointer to a dentry.
  *
  * A node is a real (lower) file while it has no row. Its first change copies up its metadata: it
  * gets a row, as do its parents, and is then a metacopy or merged directory that reads from its
@@ -161,7 +161,7 @@ void node_set_origin(struct node *node, const char *origin);
 /* Points a metacopy or a merged directory at another real path, and takes that string over. */
 void node_redirect(struct node *node, char *origin);
 
-/* A node is busy while one thread copies or pins it. node_wait() unlocks until the node is not. */
+/* A node is busy while one thread copies or pins it. node_wait() relocks until that ends. */
 void node_set_busy(struct node *node, bool busy);
 void node_wait(struct node *node);
 
@@ -261,9 +261,11 @@ void dir_cache_release(struct dir_cache *cache);
 /* Counts a read, which drops the file's cached attributes. After many, suggests a new listing. */
 void readdir_note_read(struct node *node);
 
-/* permission.c. Both unlock. Call one before each change; it fails if the rules forbid that. */
+/*
+ * permission.c. Both relock. Call one before each change. It checks the rules, and then pins the
+ * repository or copies up the database that the file belongs to.
+ */
 
-/* Relocks. These check the rules, then pin the repository or copy up the database. */
 int prepare_name_change(struct node *dir, const char *name, uint32_t mode);
 int prepare_node_change(struct node *node);
 
@@ -275,7 +277,7 @@ int pin_if_git(struct node *dir, const char *name, const char *view_path);
 /* Call when a real name in dir has come or gone. Tells the observer if dir is pinned. */
 void pin_note_outside(const struct node *dir);
 
-/* objects.c. Both unlock, and link the objects of a repository, or of one directory in objects/. */
+/* objects.c. Both relock, and link the objects of a repository, or of one directory in objects/. */
 
 int objects_link(struct node *git_dir);
 int objects_link_dir(struct node *dir);
@@ -324,7 +326,7 @@ int entry_delete(struct dentry *dentry);
 /* For a name that the view does not show: deletes its entry and base, if its real file is gone. */
 int entry_drop_vanished(struct node *dir, const char *name);
 
-/* hard_links.c. All unlock. -EAGAIN means that the lookup must restart. */
+/* hard_links.c. All relock. -EAGAIN means that the lookup must restart. */
 
 /* Before a node's origin is unlinked: redirects it to another hard link, or copies it if small. */
 int move_origin_off(struct node *node, const struct node *dir, const char *name);
@@ -335,7 +337,7 @@ int drop_broken_link(struct node *node, struct node *dir, const char *name);
 /* For a renamed metacopy whose origin is gone: redirects it if the user made the same rename. */
 int redirect_to_rename(struct node *node, struct node *dir, const char *name);
 
-/* copy_up_data.c. All unlock, and take a node that has a row. */
+/* copy_up_data.c. All relock, and take a node that has a row. */
 
 #define ALL_BYTES INT64_MAX
 
@@ -351,7 +353,7 @@ int copy_up_by_link(struct node *node);
 /* Copies up a metacopy's data only if it is small enough to merge. */
 int copy_up_small_data(struct node *node);
 
-/* Gives the node a writable content with its first length bytes; for 0, perhaps none. */
+/* Gives the node a writable content with its first length bytes. An empty file may get none. */
 int copy_up_for_write(struct node *node, int64_t length);
 
 /* Before another file takes a name: adds the real file's data to the name's base, for a merge. */
@@ -378,7 +380,7 @@ struct node *detached_clear(struct node *node);
 
 /* data.c */
 
-/* Both unlock. node_fsync() syncs the content, but commits no row. */
+/* Both relock. node_fsync() syncs the content, but commits no row. */
 int node_truncate(struct node *node, int64_t size);
 int node_fsync(struct node *node);
 

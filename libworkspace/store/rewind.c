@@ -29,6 +29,7 @@ struct table_statements {
 	const char *end_later, *revive, *differ, *end_all, *drop;
 };
 
+/* A unary + keeps SQLite from using that column's index. */
 #define TABLE(table, values)                                                                       \
 	{                                                                                          \
 		.end_later = "UPDATE " table " INDEXED BY " table "_born SET died = ?2"            \

@@ -4,7 +4,7 @@
 
 /* Comparing, restoring and dropping generations. Most calls read only the rows that differ. */
 
-/* Makes the present rows equal to an earlier generation's. It must be the first write. */
+/* Makes the present rows equal to an earlier generation's. Call it first in a generation. */
 int rows_rewind(struct store *store, int64_t generation);
 
 /* Returns 1 if two generations, the earlier first, have rows with the same values, else 0. */

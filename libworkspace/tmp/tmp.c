@@ -20,8 +20,8 @@ struct tmp_node {
 	mode_t type;
 	uint64_t refs; /* by the kernel, and by each dentry in this directory */
 	GSList *names;
-	int fd;  /* O_PATH, while it has no name; else -1 */
-	int pin; /* O_PATH, for the directory in the root; else -1 */
+	int fd;       /* O_PATH, while it has no name; else -1 */
+	int inode_fd; /* keeps /tmp's inode number from being reused after a discard; else -1 */
 };
 
 struct tmp_dentry {
@@ -30,7 +30,7 @@ struct tmp_dentry {
 	struct tmp_node *node;
 };
 
-/* Open files get descriptors from this number up, so that the view's mount never runs out. */
+/* Both mounts share a process. Descriptors below this number are left for the view. */
 #define VIEW_DESCRIPTORS 768
 
 /* O_APPEND is dropped since each write has an offset, and O_DIRECT since no buffer is aligned. */
@@ -100,7 +100,7 @@ static void release_node(struct tmp *tmp, struct tmp_node *node, uint64_t count)
 		if (g_hash_table_lookup(tmp->by_ino, &node->ino) == node)
 			g_hash_table_remove(tmp->by_ino, &node->ino);
 		close_fd(&node->fd);
-		close_fd(&node->pin);
+		close_fd(&node->inode_fd);
 		g_free(node);
 		node = dir;
 		count = 1;
@@ -199,7 +199,7 @@ struct tmp *tmp_new(const char *dir)
 		.disk = open(root, O_PATH | O_CLOEXEC),
 		.first_fd = MIN(VIEW_DESCRIPTORS, limit / 4 * 3),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.root = { .type = S_IFDIR, .refs = UINT32_MAX, .fd = -1, .pin = -1 },
+		.root = { .type = S_IFDIR, .refs = UINT32_MAX, .fd = -1, .inode_fd = -1 },
 		.by_ino = g_hash_table_new(g_int64_hash, g_int64_equal),
 		.names = g_hash_table_new(hash_name, same_name),
 	};
@@ -266,7 +266,8 @@ static int lookup_at(struct tmp *tmp, int dir, struct tmp_name name, bool is_new
 	/* A file that a discard removed may still have a node when its inode number is reused. */
 	if (!node || is_new || node->type != (st->st_mode & S_IFMT)) {
 		node = g_new(struct tmp_node, 1);
-		*node = (struct tmp_node){ st->st_ino, st->st_mode & S_IFMT, .fd = -1, .pin = -1 };
+		*node = (struct tmp_node){ st->st_ino, st->st_mode & S_IFMT, .fd = -1,
+					   .inode_fd = -1 };
 		g_hash_table_replace(tmp->by_ino, &node->ino, node);
 	} else if (is_within(name.dir, node)) {
 		return -ELOOP;
@@ -274,8 +275,8 @@ static int lookup_at(struct tmp *tmp, int dir, struct tmp_name name, bool is_new
 	node->refs++;
 	assign_name(tmp, name.dir, name.text, node, -1);
 	/* Kept open, so that its replacement after a discard cannot get the same inode number. */
-	if (name.dir == &tmp->root && node->pin < 0)
-		node->pin = open_node(tmp, node);
+	if (name.dir == &tmp->root && node->inode_fd < 0)
+		node->inode_fd = open_node(tmp, node);
 	found->node = node;
 	return 0;
 }
