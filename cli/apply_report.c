@@ -27,6 +27,7 @@ static void show_progress(const char *activity, size_t done, size_t total,
 {
 	int64_t now = g_get_monotonic_time();
 
+	line.due = line.due ?: now + PROGRESS_DELAY;
 	/* The line goes when an activity ends: an editor or a hook may use the terminal next. */
 	if (done == total) {
 		progress_end();
@@ -43,7 +44,7 @@ static void show_progress(const char *activity, size_t done, size_t total,
 
 struct progress progress_on_terminal(void)
 {
-	line.due = g_get_monotonic_time() + PROGRESS_DELAY;
+	line.due = 0;
 	if (!isatty(STDERR_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
 		return (struct progress){ 0 };
 	return (struct progress){ .tell = show_progress };
