@@ -85,7 +85,7 @@ static bool ask_favor(struct background background, enum merge_favor *favor)
 }
 
 /*
- * Shows what the marks will do, and asks how to settle conflicts, for the message, and whether to
+ * Shows what the marks will do, and asks how to resolve conflicts, for the message, and whether to
  * go ahead. Returns the last answer. options->message then points into message.
  */
 static bool confirm(const struct entries *entries, GString *message, struct commit_options *options)

@@ -104,8 +104,8 @@ int transaction_recover(struct ws_workspace *ws, char **note, struct ws_error *e
 
 /*
  * Rules match paths, so a hidden file would show once its directory moves, or once the symlink that
- * its rule followed is gone. This records new rules for such files (policy/carried.h), also in the
- * running daemons, and adds a line to notes. Call it before the steps, and outside a pause.
+ * its rule followed is gone. This records new rules for such files (policy/moved_secrets.h), also
+ * in the running daemons, and adds a line to notes. Call it before the steps, and outside a pause.
  */
 int secrets_keep_hidden(struct ws_workspace *ws, const struct journal *journal, GPtrArray *notes,
 			struct ws_error *err);

@@ -115,8 +115,7 @@ static int check_pin(struct gitdir *gitdir, bool *can_drop, struct ws_error *err
 	return rc < 0 ? rc : 1;
 }
 
-/* Returns FOLLOW_WAS_STALE if a pin is out of date. It does not pause the mount, as pins_drop()
- * does. */
+/* Returns FOLLOW_WAS_STALE if a pin is out of date. Unlike pins_drop(), it needs no pause. */
 static int check_pins(struct ws_workspace *ws, bool *can_drop, struct ws_error *err)
 {
 	scoped(layer_diff) diff = NULL;

@@ -83,7 +83,7 @@ static int list_stashed_paths(struct gitdir *gitdir, GPtrArray **paths, struct w
 	return safe_repo_open(gitdir, err) ?: git_run_fields(gitdir->safe_repo, &call, paths, err);
 }
 
-/* Whether the view still has the user's uncommitted edit, that from base->committed to base. */
+/* Whether the view still has the user's uncommitted edit: base->committed to base. */
 static bool view_has_edit(const struct gitdir *gitdir, const struct blob *base,
 			  const struct blob *view)
 {

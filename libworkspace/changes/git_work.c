@@ -102,7 +102,6 @@ GPtrArray *unreviewed_find(struct gitdir *gitdir, const struct changes *changes,
 	}
 	int rc = blobs->len ? blobs_hash(gitdir, blobs, NULL) : 0;
 
-	/* Each blob's committed is its committed version. */
 	for (guint i = 0; i < blobs->len; i++) {
 		const struct blob *blob = &g_array_index(blobs, struct blob, i);
 

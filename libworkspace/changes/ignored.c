@@ -395,7 +395,7 @@ static int descend(const struct ignore_walk *walk, const struct change_range *di
 {
 	const char *root = change_at(walk, dir->first)->disposable_root;
 
-	/* The view ignores this directory and the base does not, which settles all in it. */
+	/* The view ignores this directory and the base does not, which decides all in it. */
 	if (walk->rules == RULES_OF_BASE && root && path_within(dir->path, root))
 		return 0;
 

@@ -52,7 +52,7 @@ static void set_clean(struct reconciler *rec, enum reconcile_verdict verdict)
 		rec->out->resolution = RESOLVE_LEAVE;
 }
 
-/* Records a conflict. FAVOR_MINE settles it, and so does FAVOR_AGENT if is_writable. */
+/* Records a conflict. FAVOR_MINE resolves it, and so does FAVOR_AGENT if is_writable. */
 static void set_conflict(struct reconciler *rec, enum conflict conflict, bool is_writable)
 {
 	struct reconciled *out = rec->out;

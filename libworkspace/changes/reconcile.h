@@ -29,19 +29,19 @@ enum conflict {
 	CONFLICT_MOVED_GONE, /* a directory that the sandbox moved went away, with its files */
 	CONFLICT_HIDDEN,     /* the real file changed and may not be read */
 	CONFLICT_LOG,        /* the real database has a log that the sandbox never saw */
-	CONFLICT_IN_USE,     /* a program has the real file open; only FAVOR_MINE settles it */
+	CONFLICT_IN_USE,     /* a program has the real file open; only FAVOR_MINE resolves it */
 	CONFLICT_MOUNTED,    /* for sync: a program in the sandbox may have the database open */
 };
 
 enum resolution {
-	RESOLVE_NOT,   /* a conflict that the favor does not settle */
+	RESOLVE_NOT,   /* a conflict that the favor does not resolve */
 	RESOLVE_LEAVE, /* the real files stay as they are */
 	RESOLVE_WRITE, /* path gets the result, and a rename's old_path goes */
 };
 
 struct reconciled {
 	enum reconcile_verdict verdict;
-	enum conflict conflict; /* also when the favor settled it */
+	enum conflict conflict; /* also when the favor resolved it */
 	enum resolution resolution;
 
 	/* The real files as read; check their fingerprints again before replacing them. */

@@ -70,11 +70,11 @@ static bool is_held_by_ancestor(const char *path)
 static int take_owned_lock(const struct ws_workspace *ws, const char *path, const char *holder,
 			   bool wait, int *lock, struct ws_error *err)
 {
-	g_autofree char *apply_lock_and_recover = path_join(ws->places.state, APPLY_LOCK);
+	g_autofree char *apply_lock = path_join(ws->places.state, APPLY_LOCK);
 	int rc = take_lock(ws, path, false, lock, err);
 
 	if (rc == -EBUSY && wait) {
-		if (is_held_by_ancestor(path) || is_held_by_ancestor(apply_lock_and_recover)) {
+		if (is_held_by_ancestor(path) || is_held_by_ancestor(apply_lock)) {
 			ws_refuse(err, EDEADLK,
 				  "cannot wait for %s: this command was started by an apply, "
 				  "which waits for it in turn",
@@ -112,13 +112,12 @@ int ws_lock_applying(struct ws_workspace *ws, bool wait, struct ws_error *err)
 		return 0;
 
 	g_autofree char *path = path_join(ws->places.state, APPLY_LOCK);
-	return take_owned_lock(ws, path, "another apply or undo", wait, &ws->apply_lock_and_recover,
-			       err);
+	return take_owned_lock(ws, path, "another apply or undo", wait, &ws->apply_lock, err);
 }
 
 void ws_unlock_applying(struct ws_workspace *ws)
 {
-	release_owned_lock(&ws->apply_lock_and_recover);
+	release_owned_lock(&ws->apply_lock);
 }
 
 int ws_lock(struct ws_workspace *ws, bool wait, struct ws_error *err)

@@ -53,7 +53,7 @@ static struct ws_workspace *ws_new(void)
 {
 	struct ws_workspace *ws = g_new0(struct ws_workspace, 1);
 
-	ws->apply_lock_and_recover = ws->verb_lock = ws->write_lock = ws->pause = -1;
+	ws->apply_lock = ws->verb_lock = ws->write_lock = ws->pause = -1;
 	return ws;
 }
 

@@ -21,8 +21,8 @@ struct ws_workspace {
 	void (*hint)(const char *line);
 
 	/* Private to session/. */
-	int apply_lock_and_recover, verb_lock, write_lock; /* descriptors, or -1 */
-	int writers, pauses; /* nesting depths of the write lock and the pause */
+	int apply_lock, verb_lock, write_lock; /* descriptors, or -1 */
+	int writers, pauses;                   /* nesting depths of the write lock and the pause */
 	bool editing;
 	struct policy *policy;
 };
@@ -77,7 +77,7 @@ int ws_lock_writing(struct ws_workspace *ws, struct ws_error *err);
 void ws_unlock_writing(struct ws_workspace *ws);
 
 /* For assertions. A workspace that does not exist on disk needs no locks, and counts as locked. */
-#define ws_holds_apply_lock(ws) (!(ws)->dir || (ws)->apply_lock_and_recover >= 0)
+#define ws_holds_apply_lock(ws) (!(ws)->dir || (ws)->apply_lock >= 0)
 #define ws_holds_verb_lock(ws) (!(ws)->dir || (ws)->verb_lock >= 0)
 #define ws_holds_write_lock(ws) (!(ws)->dir || (ws)->write_lock >= 0)
 #define ws_is_paused(ws) ((ws)->pauses > 0)
