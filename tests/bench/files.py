@@ -6,18 +6,18 @@ from pathlib import Path
 
 from inputs import Inputs
 from timing import Shell, Table, interleaved
-from views import VIEWS, cpu_seconds, daemon
+from views import VIEWS, cpu_seconds, daemon, idle
 
 DAEMON = "CPU of cowfsd"
 GREP = "! grep -rq --exclude-dir=.git 'in no file at all' ."
 FIND = "find . -size +100k"
 
 # Each step is a row's title, or None if it is not timed, and a command.
+# The disk is synced after each step that is not timed.
 Steps = Sequence[tuple[str | None, str]]
 
 
 def take_step(table: Table, view: str, shell: Shell, row: str, script: str) -> None:
-    os.sync()
     process = daemon() if view == "cowfs" else None
     before = cpu_seconds(process) if process else 0
     table.add(row, view, shell.time(script))
@@ -25,16 +25,20 @@ def take_step(table: Table, view: str, shell: Shell, row: str, script: str) -> N
         table.add(row, DAEMON, cpu_seconds(process) - before)
 
 
-def compare(title: str, sessions: Sequence[tuple[Path, Steps]], rounds: int) -> None:
+def compare(title: str, tree: Path, sessions: Sequence[Steps], rounds: int, wait: int = 0) -> None:
+    """Each session has a fresh view, and starts after so many seconds in it."""
     table = Table(title, [*VIEWS, DAEMON])
-    for tree, steps in sessions:
+    for steps in sessions:
         for view in interleaved(list(VIEWS), rounds):
+            os.sync()
             with VIEWS[view](tree) as shell:
+                idle(view, wait)
                 for row, script in steps:
                     if row:
                         take_step(table, view, shell, row, script)
                     else:
                         shell.time(script)
+                        os.sync()
     table.show()
 
 
@@ -51,24 +55,32 @@ def reads(inputs: Inputs, rounds: int) -> None:
         (None, FIND),
         ("`find -size`, warm", FIND),
     ]
-    with Shell([], inputs.tree()) as shell:
-        shell.time(f"git status; {GREP}")
-    compare("Reading", [(inputs.tree(), status), (inputs.tree(), search)], rounds)
+    late: list[Steps] = [[("`git status`, first", "git status")], [("`grep -r`, first", GREP)]]
+    for name, tree in inputs.trees():
+        compare(f"Reading at once, {name}", tree, [status, search], rounds)
+        compare(f"Reading after 5 s, {name}", tree, late, rounds, wait=5)
+
+
+def untar(inputs: Inputs, rounds: int) -> None:
+    for name, tree in inputs.trees():
+        archive = inputs.archive(tree)
+        many: Steps = [
+            (None, f"rm -rf new; mkdir new; cat {archive}"),
+            ("untar", f"tar -xf {archive} -C new"),
+            (None, "true"),
+            ("`rm -rf` of that", "rm -rf new"),
+        ]
+        compare(f"Writing, {name}", tree, [many], rounds)
 
 
 def writes(inputs: Inputs, rounds: int) -> None:
-    many: Steps = [
-        (None, f"rm -rf new; mkdir new; cat {inputs.archive()}"),
-        ("untar 15,712 entries", f"tar -xf {inputs.archive()} -C new"),
-        ("`rm -rf` of those", "rm -rf new"),
-    ]
-    # In views of their own: after a removal, cowfs frees the contents in the background.
     large: Steps = [
         ("256 MiB in 1 MiB blocks", "dd if=/dev/zero of=large bs=1M count=256 status=none"),
+        (None, "true"),
         ("64 MiB in 4 KiB blocks", "dd if=/dev/zero of=small bs=4K count=16K status=none"),
         (None, "rm large small"),
     ]
-    compare("Writing", [(inputs.tree(), many), (inputs.tree(), large)], rounds)
+    compare("Writing", inputs.tree(), [large], rounds)
 
 
 def builds(inputs: Inputs, rounds: int) -> None:
@@ -76,8 +88,12 @@ def builds(inputs: Inputs, rounds: int) -> None:
         ("kernel `tinyconfig`, `-j2`", "make -s tinyconfig 2>&1 && make -s -j2 2>&1"),
         (None, "make -s mrproper"),
     ]
-    npm: Steps = [
+    compare("Building", inputs.linux(), [kernel], rounds)
+
+
+def npm(inputs: Inputs, rounds: int) -> None:
+    install: Steps = [
         ("`npm ci --offline`", "npm ci --offline --ignore-scripts --no-audit --cache .cache"),
         (None, "rm -r node_modules"),
     ]
-    compare("Building", [(inputs.npm(), npm), (inputs.linux(), kernel)], rounds)
+    compare("Installing", inputs.npm(), [install], rounds)

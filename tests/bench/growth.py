@@ -1,12 +1,13 @@
 """How costs grow: each is measured at two sizes."""
 
+import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
 from inputs import Inputs, fill
 from timing import Table, interleaved, sh
-from verbs import LAYER, Trial, compare, inside
+from verbs import LAYER, Trial, compare, inside, measure
 from views import cpu_seconds, daemon, memory_mib, sandbox, workspace
 
 
@@ -17,6 +18,62 @@ def compare_layers(inputs: Inputs, rows: dict[str, Callable[[str], Trial]], roun
         sh(f"{inside(few, fill('new', 10))}; {inside(many, fill('new', LAYER))}", tree)
         for row, trial in rows.items():
             compare(row, tree, {"10 in the layer": trial(few), "100,000": trial(many)}, rounds)
+
+
+def compare_sizes(
+    inputs: Inputs, scripts: Mapping[str, str], rows: Mapping[str, Trial], rounds: int
+) -> None:
+    """Each script fills one column's workspace, once for all rows."""
+    # "list" reads every workspace, so each column has a state directory of its own.
+    states = inputs.scratch / "state/sizes"
+    enter = {column: f"export XDG_STATE_HOME={states}/{n}" for n, column in enumerate(scripts)}
+    for name, tree in inputs.trees():
+        table = Table(f"Work, {name}", list(scripts))
+        for column, script in scripts.items():
+            sh(f"{enter[column]}; cowfs run -q bash -ec {shlex.quote(script)}", tree)
+        for row, (before, timed, after) in rows.items():
+            trials = {
+                column: (f"{enter[column]}; {before or 'true'}", timed, after) for column in scripts
+            }
+            measure(table, row, tree, trials, rounds)
+        table.show()
+        sh(f"rm -rf {states}", tree)
+
+
+def large_layer(inputs: Inputs, rounds: int) -> None:
+    edit = "sed -i 1p app/main.c"
+    quietly = inside("", edit)
+    rows = {
+        "`diff FILE`": (quietly, "cowfs diff app/main.c", ""),
+        "`apply FILE`": (quietly, "cowfs apply -m next app/main.c", "cowfs undo"),
+        "`list`": ("", "cowfs list", ""),
+        "`status --since` one edit": (
+            f"cowfs checkpoint turn$((++turn)); {quietly}",
+            "cowfs status --since turn$turn",
+            "",
+        ),
+        "a one-edit run, with its summary": ("", f"cowfs run {edit} 2>&1", ""),
+    }
+    scripts = {"1,000 in the layer": fill("new", 1000), "200,000": fill("new", 200_000)}
+    compare_sizes(inputs, scripts, rows, rounds)
+
+
+def commits(inputs: Inputs, rounds: int) -> None:
+    def commit(count: int) -> str:
+        """Leaves the loose objects and the reflog of so many "git commit", in much less time."""
+        return f"""for n in $(seq {count}); do
+            echo "commit refs/made"
+            echo "committer bench <bench@example.invalid> $((1700000000 + n)) +0000"
+            printf 'data <<.\\nturn %d\\n.\\n' $n
+            if ((n == 1)); then echo "from $(git rev-parse HEAD)"; fi
+            printf 'M 644 inline app/notes%d\\ndata <<.\\n%d\\n.\\n' $((n % 10)) $n
+        done | git -c fastimport.unpackLimit=1000000 fast-import --quiet
+        git rev-list --reverse HEAD..refs/made | xargs -n1 git update-ref -m commit HEAD
+        git update-ref -d refs/made
+        git reset -q --hard"""
+
+    rows = {"`run true`": ("", "cowfs run true 2>&1", ""), "`status`": ("", "cowfs status", "")}
+    compare_sizes(inputs, {"10 commits inside": commit(10), "1,000": commit(1000)}, rows, rounds * 3)
 
 
 def checkpoints(inputs: Inputs, rounds: int) -> None:
@@ -128,7 +185,7 @@ def memory(inputs: Inputs, rounds: int) -> None:
 
 def large_file(inputs: Inputs, rounds: int) -> None:
     """One round is enough: these figures differ from a bad one by orders of magnitude."""
-    tree = inputs.made("large", lambda: "head -c 2G /dev/urandom >large")
+    tree = inputs.made("large", "head -c 2G /dev/urandom >large")
     with workspace(tree) as chosen:
         with sandbox(tree, chosen) as shell:
             moving = shell.time("mv large moved; chmod 600 moved; mv moved large")

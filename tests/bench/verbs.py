@@ -14,8 +14,7 @@ LAYER = 100_000
 Trial = tuple[str, str, str]
 
 
-def compare(row: str, cwd: Path, trials: Mapping[str, Trial], rounds: int) -> None:
-    table = Table("Work", list(trials))
+def measure(table: Table, row: str, cwd: Path, trials: Mapping[str, Trial], rounds: int) -> None:
     with Shell([], cwd) as shell:
         for column in interleaved(list(trials), rounds):
             before, timed, after = trials[column]
@@ -23,6 +22,11 @@ def compare(row: str, cwd: Path, trials: Mapping[str, Trial], rounds: int) -> No
             os.sync()
             table.add(row, column, shell.time(timed))
             shell.time(after or "true")
+
+
+def compare(row: str, cwd: Path, trials: Mapping[str, Trial], rounds: int) -> None:
+    table = Table("Work", list(trials))
+    measure(table, row, cwd, trials, rounds)
     table.show()
 
 
@@ -31,13 +35,15 @@ def inside(chosen: str, script: str) -> str:
 
 
 def run(inputs: Inputs, rounds: int) -> None:
-    with workspace(inputs.tree()) as chosen:
-        sh(inside(chosen, "true"), inputs.tree())
-        trials = {
-            "bubblewrap": ("", "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true", ""),
-            "`cowfs run`": ("", f"cowfs run {chosen} true 2>&1", ""),
-        }
-        compare("start `true`", inputs.tree(), trials, rounds * 10)
+    bare = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true"
+    for name, tree in inputs.trees():
+        with workspace(tree) as chosen:
+            sh(inside(chosen, "true"), tree)
+            trials = {
+                "bubblewrap": ("", bare, ""),
+                "`cowfs run`": ("", f"cowfs run {chosen} true 2>&1", ""),
+            }
+            compare(f"start `true`, {name}", tree, trials, rounds * 10)
 
 
 def hook(inputs: Inputs, rounds: int) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -68,12 +69,14 @@ def other_build(program: Path) -> View:
     return view
 
 
-VIEWS: dict[str, View] = {
-    "native": native,
-    "overlayfs": overlayfs,
-    "fuse-overlayfs": fuse_overlayfs,
-    "cowfs": cowfs,
-}
+OVERLAYS: dict[str, View] = {"overlayfs": overlayfs, "fuse-overlayfs": fuse_overlayfs}
+VIEWS: dict[str, View] = {"native": native, **OVERLAYS, "cowfs": cowfs}
+
+
+def idle(view: str, seconds: float) -> None:
+    """Lets time pass in a view that works in the background. The others would gain nothing."""
+    if view in ("cowfs", "baseline"):
+        time.sleep(seconds)
 
 
 def daemon() -> Path:
