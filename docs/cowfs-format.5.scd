@@ -176,6 +176,9 @@ A *value* for each *key*.
 	A repository whose state the layer holds; a change that takes back a
 	newer commit of the user's; the branch on which the work began.
 
+*loose:*_GIT_DIR_
+	How many of the sandbox's objects stayed loose when they were last packed.
+
 *settled*
 	The latest apply after which the layer was rebased.
 

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "gitstate/loose.h"
 #include "keep/keep.h"
 #include "net/net.h"
 #include "net/registries.h"
@@ -143,6 +144,20 @@ static void drop_unchanged_databases(struct run *run)
 
 	if (databases_drop_unchanged(run->ws, run->policy, &err) < 0)
 		warn_of_error(run->ws, &err);
+}
+
+/* Beside another run or verb, this is left to a later run. A failure only warns. */
+static void pack_loose_objects(const struct run *run)
+{
+	struct ws_workspace *ws = run->ws;
+	struct ws_error err = { 0 };
+
+	if (rows_same(ws->store, run->record.start, GENERATION_NOW) == 1 || is_mounted(ws) ||
+	    ws_lock(ws, false, NULL) < 0)
+		return;
+	if (loose_objects_pack(ws, run->policy, &err) < 0)
+		ws_warn(ws, NULL, "the objects of the sandbox's git stay loose: %s", err.message);
+	ws_unlock(ws);
 }
 
 /* Drops the ignored trees that are older than the user's. A failure only warns. */
@@ -347,6 +362,7 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	if (!run.record.event)
 		return rc;
 	drop_unchanged_databases(&run);
+	pack_loose_objects(&run);
 	if (rc == 0)
 		fill_result(&run);
 	log_end(&run);
