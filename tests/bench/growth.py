@@ -66,7 +66,7 @@ def commits(inputs: Inputs, rounds: int) -> None:
             echo "committer bench <bench@example.invalid> $((1700000000 + n)) +0000"
             printf 'data <<.\\nturn %d\\n.\\n' $n
             if ((n == 1)); then echo "from $(git rev-parse HEAD)"; fi
-            printf 'M 644 inline app/notes%d\\ndata <<.\\n%d\\n.\\n' $((n % 10)) $n
+            printf 'M 644 inline app/notes%d\\ndata <<.\\n%d\\n.\\n' $((n % 5)) $n
         done | git -c fastimport.unpackLimit=1000000 fast-import --quiet
         git rev-list --reverse HEAD..refs/made | xargs -n1 git update-ref -m commit HEAD
         git update-ref -d refs/made
