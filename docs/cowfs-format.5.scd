@@ -6,9 +6,13 @@ cowfs-format - how cowfs stores workspaces
 
 # DESCRIPTION
 
-This page describes format 1. A layer's format is its database's
+This page describes format 2. A layer's format is its database's
 *user_version*. Every later cowfs opens what an earlier one stored, and a newer
 format is refused by name.
+
+Format 1 is the same without *DELTAS* and some indexes. A layer of format 1 is
+migrated when garbage is next collected or a run ends, before anything is
+packed. That rewrites no row and no content.
 
 Times are nanoseconds since 1970. Names and paths are blobs, since they may hold
 any bytes. Paths are absolute, with symlinks resolved.
@@ -32,6 +36,10 @@ _content/POOL/BUCKET/SERIAL_
 	pools. _content/pools/_ names those that are yet to be pruned. After a power
 	cut, the name of a content that is not whole ends in _.damaged_, or in
 	_.torn_ if it was overwritten after an fsync.
+
+_content/POOL/BUCKET/SERIAL.delta_
+	A packed content; see *DELTAS*. If _SERIAL_ exists too, that counts. A
+	name that ends in _.new_ is left from a kill, and is garbage.
 
 _history.git_
 	The private history of applied files that are in no repository. Its file
@@ -86,6 +94,29 @@ A row of *node*, *entry* or *base* is valid from generation *born* until just
 before *died*. In a row of the present, *died* is 2147483647. Writing a
 row of an earlier generation ends it and adds another. Generation 1 is always
 empty.
+
+# DELTAS
+
+A frozen content of 1 MiB or more may be stored as its differences from another
+content, its base. The base is in the same pool, has a higher number, and may be
+a delta itself. It is kept as long as the delta needs it, even without a row.
+
+A delta is a header and then ranges, in ascending order, up to the end of the
+file. All numbers have 64 bits and are little-endian.
+
+Header
+	The 8 bytes *cowdelta*; the base's number; the content's size; and the
+	sum of that size and the content's checksum, as defined under *unsynced*.
+
+Range
+	An offset; a length; and 1 for a hole, or 0 followed by that many bytes.
+
+The content is the base, cut or padded with zeros to the size, with the ranges
+written over it. If that fails to give the checksum when the content is brought
+back into the present, the delta is renamed to _SERIAL.damaged_.
+
+Deltas are read under a shared *flock*(2) of the pool's directory. They are
+added, replaced and removed, and their bases deleted, under an exclusive one.
 
 # TABLES
 
@@ -187,11 +218,14 @@ A *value* for each *key*.
 	only while the table has rows.
 
 *damaged:*_NODE_, *reported*
-	A node that a power cut damaged in some generation; the latest *reverted*
+	A node that is damaged in some generation; the latest *reverted*
 	event that was shown.
 
 *ending*
 	A generation in which all rows end. The next writer does that work.
+
+*packed*
+	The generation up to which replaced contents were considered for packing.
 
 *forked*, *horizon*, *tidied*
 	The last event before a fork; the generation up to which unused rows are

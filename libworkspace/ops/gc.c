@@ -8,6 +8,7 @@
 #include "session/edit.h"
 #include "session/registry.h"
 #include "store/content.h"
+#include "store/pack.h"
 #include "store/rewind.h"
 
 #include <assert.h>
@@ -201,8 +202,12 @@ int gc_if_due(struct ws_workspace *ws, struct ws_error *err)
 static int gc_by_id(const char *id, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
+	int rc = ws_open_id(&ws, id, err);
 
-	return ws_open_id(&ws, id, err) ?: gc_if_due(ws, err);
+	if (rc != 0)
+		return rc;
+	pack_if_due(ws);
+	return gc_if_due(ws, err);
 }
 
 /* If the child fails or is killed, gc is still due, and a later verb does it. */
@@ -225,7 +230,8 @@ void ws_close_and_gc(struct ws_workspace *ws)
 {
 	g_autofree char *id = g_strdup(ws->id);
 	void (*notify)(const char *line) = ws->notify;
-	bool has_work = ws->dir && (rows_are_ending(ws->store) || is_due(ws));
+	bool has_work = ws->dir &&
+			(rows_are_ending(ws->store) || is_due(ws) || store_pack_is_due(ws->store));
 	bool takes_long = has_work && rows_are_many(ws->store);
 	struct ws_error err = { 0 };
 	int rc = 0;

@@ -168,6 +168,14 @@ int gc_if_due(struct ws_workspace *ws, struct ws_error *err);
  */
 int gc_after_purge(struct store *store, int64_t generation);
 
+/* pack.c */
+
+/*
+ * Stores the earlier versions of large files as deltas. It takes none of the workspace's locks, and
+ * may run while that is mounted, but not in an edit. What fails stays whole, and stays due.
+ */
+void pack_if_due(struct ws_workspace *ws);
+
 /* prune.c: deletes contents that no workspace refers to. Forks share pools, so it reads them all */
 
 /* Locks out forks and other prunes until the returned descriptor is closed. */

@@ -21,14 +21,11 @@ static int64_t space_of(const struct store *store, GArray *contents, const GArra
 	contents_sort(contents);
 	for (guint i = 0; i < contents->len; i++) {
 		int64_t content = g_array_index(contents, int64_t, i);
-		struct stat st;
 
 		if ((i > 0 && content == g_array_index(contents, int64_t, i - 1)) ||
 		    (counted && contents_have(counted, content)))
 			continue;
-		g_autofree char *path = content_path(store, content);
-		if (stat(path, &st) == 0)
-			total += st.st_blocks * BLOCK_BYTES;
+		total += content_disk_size(store, content);
 	}
 	return total;
 }

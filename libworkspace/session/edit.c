@@ -3,6 +3,7 @@
 #include "session/daemon.h"
 #include "store/checkpoints.h"
 #include "store/content.h"
+#include "store/pack.h"
 #include "store/unsynced.h"
 
 #include <assert.h>
@@ -102,6 +103,13 @@ int ws_resume(struct ws_workspace *ws, struct ws_error *err)
 	return rc == -ENOTCONN ? 0 : rc;
 }
 
+static int unpack_present(struct store *store, struct ws_error *err)
+{
+	int rc = store_unpack_present(store);
+
+	return rc < 0 ? store_fail(store, err, rc, "cannot rebuild a large file from history") : 0;
+}
+
 /* Freezes the current generation, and returns its number. editor, if any, gets the next one. */
 static int64_t transact(struct ws_workspace *ws, ws_editor *editor, void *context,
 			struct ws_error *err)
@@ -119,6 +127,8 @@ static int64_t transact(struct ws_workspace *ws, ws_editor *editor, void *contex
 		ws->editing = true;
 		rc = editor(ws, frozen + 1, context, &why);
 		ws->editing = false;
+		if (rc >= 0)
+			rc = unpack_present(ws->store, &why);
 		/* A content that the editor added may be the only copy of a replaced real file. */
 		if (rc >= 0)
 			rc = contents_sync_new(ws->store, first);

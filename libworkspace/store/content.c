@@ -2,8 +2,10 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "store/packed.h"
 #include "store/sql.h"
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 
 #define POOL_COUNT (1 << 22)
@@ -24,7 +26,20 @@ int content_open(const struct store *store, int64_t content, int flags)
 	g_autofree char *path = content_path(store, content);
 	int fd = content ? open(path, flags | O_CLOEXEC, 0600) : memfd_create("empty", MFD_CLOEXEC);
 
+	if (fd < 0 && errno == ENOENT && (flags & O_ACCMODE) == O_RDONLY)
+		return packed_open(store, content, flags & O_PATH);
 	return fd < 0 ? -errno : fd;
+}
+
+int64_t content_disk_size(const struct store *store, int64_t content)
+{
+	g_autofree char *path = content_path(store, content);
+	struct stat st;
+
+	if (stat(path, &st) == 0)
+		return st.st_blocks * S_BLKSIZE;
+	g_autofree char *delta = delta_path(store, content);
+	return stat(delta, &st) == 0 ? st.st_blocks * S_BLKSIZE : 0;
 }
 
 /*
@@ -162,9 +177,12 @@ static char *damaged_path(const struct store *store, int64_t content, enum damag
 int content_mark_damaged(const struct store *store, int64_t content, enum damage damage)
 {
 	g_autofree char *path = content_path(store, content);
+	g_autofree char *delta = delta_path(store, content);
 	g_autofree char *marked = damaged_path(store, content, damage);
 
-	return rename(path, marked) < 0 && errno != ENOENT ? -errno : 0;
+	if (rename(path, marked) == 0 || (errno == ENOENT && rename(delta, marked) == 0))
+		return 0;
+	return errno == ENOENT ? 0 : -errno;
 }
 
 int content_open_in_view(const struct store *store, int64_t content, int flags)
@@ -311,43 +329,81 @@ int64_t contents_ended_since(struct store *store, int64_t generation)
 			  VALUES(INT(generation)));
 }
 
-static int64_t prune_bucket(const char *bucket, int pool, content_filter *is_needed, void *context)
+struct pool_prune {
+	struct store store; /* only for the paths of contents: it has no connection */
+	int pool;
+	content_filter *is_needed;
+	void *context;
+	GHashTable *bases; /* contents that stay only because a needed delta depends on them */
+	int64_t left;
+};
+
+typedef int file_visitor(struct pool_prune *prune, int dir, const char *name, int64_t content);
+
+static int visit_bucket(struct pool_prune *prune, const char *bucket, file_visitor *visit)
 {
 	scoped_fd dir = open(bucket, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	g_autoptr(GPtrArray) names = NULL;
 
 	if (dir < 0)
 		return -errno;
-	int64_t left = real_list_at(dir, ".", &names);
-	for (guint i = 0; left >= 0 && i < names->len; i++) {
+	int rc = real_list_at(dir, ".", &names);
+	for (guint i = 0; rc == 0 && i < names->len; i++) {
 		int64_t serial = g_ascii_strtoll(names->pdata[i], NULL, 10);
 
-		if (is_needed(((int64_t)pool << CONTENT_POOL_SHIFT) + serial, context))
-			left++;
-		else if (unlinkat(dir, names->pdata[i], 0) < 0 && errno != ENOENT)
-			return -errno;
+		rc = visit(prune, dir, names->pdata[i],
+			   ((int64_t)prune->pool << CONTENT_POOL_SHIFT) + serial);
 	}
-	return left;
+	return rc;
+}
+
+static int visit_pool(struct pool_prune *prune, file_visitor *visit)
+{
+	g_autofree char *dir = g_strdup_printf("%s/%d", prune->store.content_dir, prune->pool);
+	g_autoptr(GPtrArray) buckets = NULL;
+	int rc = real_list_at(AT_FDCWD, dir, &buckets);
+
+	for (guint i = 0; rc == 0 && i < buckets->len; i++) {
+		g_autofree char *bucket = path_join(dir, buckets->pdata[i]);
+
+		rc = visit_bucket(prune, bucket, visit);
+	}
+	return rc;
+}
+
+static int detach_delta(struct pool_prune *prune, G_GNUC_UNUSED int dir, const char *name,
+			int64_t content)
+{
+	if (!g_str_has_suffix(name, DELTA_SUFFIX) || !prune->is_needed(content, prune->context))
+		return 0;
+	return packed_detach(&prune->store, content, prune->is_needed, prune->context,
+			     prune->bases);
+}
+
+static int delete_unneeded(struct pool_prune *prune, int dir, const char *name, int64_t content)
+{
+	if (!g_str_has_suffix(name, UNFINISHED_SUFFIX) &&
+	    (prune->is_needed(content, prune->context) ||
+	     g_hash_table_contains(prune->bases, &content)))
+		prune->left++;
+	else if (unlinkat(dir, name, 0) < 0 && errno != ENOENT)
+		return -errno;
+	return 0;
 }
 
 int64_t pool_prune(const char *content_dir, int pool, content_filter *is_needed, void *context)
 {
-	g_autofree char *dir = g_strdup_printf("%s/%d", content_dir, pool);
-	g_autoptr(GPtrArray) buckets = NULL;
-	int rc = real_list_at(AT_FDCWD, dir, &buckets);
-	int64_t total = 0;
+	g_autoptr(GHashTable) bases =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	struct pool_prune prune = {
+		{ .content_dir = (char *)content_dir }, pool, is_needed, context, bases, 0
+	};
+	scoped_fd lock = pool_lock(&prune.store, pool, LOCK_EX);
 
-	if (rc < 0)
-		return real_is_missing(rc) ? 0 : rc;
-	for (guint i = 0; i < buckets->len; i++) {
-		g_autofree char *bucket = path_join(dir, buckets->pdata[i]);
-		int64_t left = prune_bucket(bucket, pool, is_needed, context);
-
-		if (left < 0)
-			return left;
-		total += left;
-	}
-	return total;
+	if (lock < 0)
+		return real_is_missing(lock) ? 0 : lock;
+	int rc = visit_pool(&prune, detach_delta) ?: visit_pool(&prune, delete_unneeded);
+	return rc < 0 ? rc : prune.left;
 }
 
 int pool_delete(const char *content_dir, int pool)

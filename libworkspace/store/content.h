@@ -3,7 +3,7 @@
 #include "store/store.h"
 
 /*
- * File contents: plain files named by number. The high bits are a pool, to which only one layer
+ * File contents: files named by number. The high bits are a pool, to which only one layer
  * adds; forks share pools. Number 0 is the empty content, and has no file.
  *
  * These use no connection, and are safe from any thread unless they say otherwise.
@@ -13,8 +13,14 @@
 
 char *content_path(const struct store *store, int64_t content);
 
-/* Returns a descriptor. */
+/*
+ * Returns a descriptor. A packed content (pack.h) is rebuilt for each O_RDONLY, which fails with
+ * -ENOSPC without room and with -EIO if it is damaged. O_PATH only tells whether it exists.
+ */
 int content_open(const struct store *store, int64_t content, int flags);
+
+/* The disk space that a content takes, plain or packed. 0 if it is missing. */
+int64_t content_disk_size(const struct store *store, int64_t content);
 
 /* Creates the empty file for a number taken from counters->next_content. Returns a descriptor. */
 int content_create(const struct store *store, int64_t content);
@@ -54,6 +60,7 @@ int content_mark_damaged(const struct store *store, int64_t content, enum damage
 /* For the mount: also opens a torn content, from which a database can recover. Fails with -EIO. */
 int content_open_in_view(const struct store *store, int64_t content, int flags);
 
+/* Not for a content that a checkpoint has had, or that was frozen and present: it may be a base. */
 void content_remove(const struct store *store, int64_t content);
 
 bool content_is_frozen(const struct counters *counters, int64_t content);
@@ -88,7 +95,10 @@ int64_t contents_ended_since(struct store *store, int64_t generation);
 
 typedef bool content_filter(int64_t content, void *context);
 
-/* Deletes each content of a pool for which is_needed is false. Returns how many are left. */
+/*
+ * Deletes each content of a pool for which is_needed is false, and first gives the deltas that
+ * depend on it another base. Returns how many files are left.
+ */
 int64_t pool_prune(const char *content_dir, int pool, content_filter *is_needed, void *context);
 
 int pool_delete(const char *content_dir, int pool);

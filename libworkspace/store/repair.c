@@ -325,14 +325,20 @@ static int remove_if_git_object(struct store *store, int64_t node, const char *p
 	return rc ?: node_remove(store, node) ?: 1;
 }
 
+int store_note_damaged(struct store *store, int64_t node)
+{
+	g_autofree char *key = g_strdup_printf(DAMAGED "%" G_GINT64_FORMAT, node);
+
+	return store_set_setting(store, key, "");
+}
+
 static int report_loss(struct repair *repair, const struct affected_row *affected,
 		       const struct lost_content *loss)
 {
 	int64_t content = loss->earlier.content;
 	bool is_back = loss->has_earlier && (!content || is_whole(repair, content));
-	g_autofree char *key = g_strdup_printf(DAMAGED "%" G_GINT64_FORMAT, affected->node);
 	g_autofree char *path = NULL;
-	int rc = is_back ? 0 : store_set_setting(repair->store, key, "");
+	int rc = is_back ? 0 : store_note_damaged(repair->store, affected->node);
 
 	if (rc == 0)
 		rc = (int)sql_number(

@@ -18,5 +18,8 @@ int store_repair_contents(struct store *store);
 /* The paths that were reverted since the last call. Both arrays own their paths. */
 GPtrArray *store_take_reverted(struct store *store);
 
-/* The present paths of the files that a repair found damaged, and that still are. */
+/* Has store_find_damaged() list the node whenever its present content is missing. */
+int store_note_damaged(struct store *store, int64_t node);
+
+/* The present paths of the files that were found damaged, and that still are. */
 GPtrArray *store_find_damaged(struct store *store);

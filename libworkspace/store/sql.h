@@ -22,6 +22,9 @@ struct store {
 /* The value of the died column in a row of the present. */
 #define ALIVE "2147483647"
 
+/* Only contents of this size are packed. Format 2 has indexes with this very condition. */
+#define LARGE "size >= 1048576"
+
 struct sql_value {
 	enum {
 		SQL_END,

@@ -11,7 +11,7 @@
 /* A smaller write-ahead log is left for the next verb: folding it in costs two disk syncs. */
 #define WAL_KEPT_BYTES (256 * 1024)
 
-/* The tables of format STORE_FORMAT. cowfs-format(5) says what they mean. */
+/* The tables of format 1. cowfs-format(5) says what they mean. */
 static const char schema[] =
 	"CREATE TABLE counters (generation, created, next_node, next_content, thaw);"
 	"INSERT INTO counters VALUES (2, 0, 2, 0, 0);"
@@ -42,6 +42,15 @@ static const char schema[] =
 	"CREATE TABLE event (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER, type TEXT,"
 	" generation INTEGER, undone INTEGER, detail TEXT);"
 	"CREATE INDEX event_type ON event (type);";
+
+/* Format 2 may have packed contents. Its indexes find large files, symlinks and git's names. */
+static const char format_2[] =
+	"CREATE INDEX IF NOT EXISTS node_large ON node (died, content) WHERE " LARGE ";"
+	"CREATE INDEX IF NOT EXISTS base_large ON base (died, content) WHERE " LARGE ";"
+	"CREATE INDEX IF NOT EXISTS node_target ON node (died) WHERE target NOT NULL;"
+	"CREATE INDEX IF NOT EXISTS entry_git ON entry (died)"
+	" WHERE name IN (x'2e676974', x'2e67697461747472696275746573');"
+	"PRAGMA user_version = 2";
 
 static void finalize(void *statement)
 {
@@ -90,6 +99,24 @@ static int refuse_format(const struct store *store, int64_t format, struct ws_er
 	return rc;
 }
 
+int store_format(struct store *store)
+{
+	return (int)sql_number(store, "PRAGMA user_version", NULL);
+}
+
+int store_upgrade(struct store *store)
+{
+	int rc = store_format(store);
+
+	if (rc < 0 || rc >= STORE_FORMAT)
+		return MIN(rc, 0);
+	rc = store_begin(store) ?: sql_script(store, format_2);
+	if (rc == 0)
+		return store_commit(store, true);
+	store_abort(store);
+	return rc;
+}
+
 int store_open(struct store **out, const char *dir, const char *content_dir, struct ws_error *err)
 {
 	g_autofree char *file = path_join(dir, DATABASE);
@@ -99,7 +126,7 @@ int store_open(struct store **out, const char *dir, const char *content_dir, str
 
 	scoped(store) store = store_new(dir, content_dir);
 	int rc = connect_to(store, file, 0);
-	int64_t format = rc < 0 ? rc : sql_number(store, "PRAGMA user_version", NULL);
+	int64_t format = rc < 0 ? rc : store_format(store);
 
 	if (format > STORE_FORMAT)
 		return refuse_format(store, format, err);
@@ -116,11 +143,10 @@ int store_open(struct store **out, const char *dir, const char *content_dir, str
 
 static int fill_new(struct store *store)
 {
-	int rc = sql_script(store, "PRAGMA synchronous = OFF; BEGIN;"
-				   "PRAGMA user_version = " G_STRINGIFY(STORE_FORMAT));
+	int rc = sql_script(store, "PRAGMA synchronous = OFF; BEGIN");
 
 	if (rc == 0)
-		rc = sql_script(store, schema);
+		rc = sql_script(store, schema) ?: sql_script(store, format_2);
 	if (rc == 0)
 		rc = sql_script(store, "COMMIT; PRAGMA synchronous = NORMAL");
 	if (rc == 0)

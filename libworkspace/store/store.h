@@ -12,7 +12,7 @@
  */
 struct store;
 
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
 
 /* Files up to this size are merged, and keep a copy of their base. */
 #define MERGE_SIZE_MAX ((int64_t)16 * 1024 * 1024)
@@ -36,6 +36,12 @@ int store_open(struct store **out, const char *dir, const char *content_dir, str
 /* Makes a layer in the existing directory dir. With a NULL dir it is empty and in memory. */
 int store_create(struct store **out, const char *dir, const char *content_dir,
 		 struct ws_error *err);
+
+/* The format that the layer has now. An older one is read and written as it is. */
+int store_format(struct store *store);
+
+/* Outside a transaction: migrates the layer to STORE_FORMAT, which earlier releases refuse. */
+int store_upgrade(struct store *store);
 
 /* A second connection to the same layer. */
 int store_reopen(struct store **out, const struct store *store, struct ws_error *err);

@@ -4,10 +4,12 @@
 #
 # The session changes files named f0 to f9, with a suffix that a rename changes. $VIEW is a plain
 # directory that gets the same changes. $BOX/ever lists each state that a file has had, and
-# $BOX/allowed those that it may have after a cut: all since it was last made durable.
+# $BOX/allowed those that it may have after a cut: all since it was last made durable. f0 starts
+# each session large enough for history to pack it.
 
 load helpers
 load power
+load packing
 
 CUTS=8 # for each seed
 FILES=(project project project project project project dots dots .tool .tool) # where each starts
@@ -16,6 +18,7 @@ JOURNALS=(committed committed uncommitted)
 # System calls to cut at, each with about as many as a verb makes.
 APPLY_CALLS=(fsync:16 fsync:16 wait4:16 renameat2:3 rename:3 fdatasync:3 pwrite64:16)
 OTHER_CALLS=(fsync:1 fdatasync:2 pwrite64:8)
+PACK_CALLS=(fsync:14 fsync:14 fdatasync:3 linkat:1 rename:1)
 
 setup() {
 	require_sandbox
@@ -65,9 +68,10 @@ copy_tree() {
 	tar -C "$1" --exclude=.git -c project dots "${@:3}" | tar -C "$2" -x
 }
 
-# Makes an edit in $VIEW. Sets $EDIT to that command, $FILE, and $CHANGED for now_durable.
+# choose_edit [N KIND...]: makes an edit in $VIEW, by default of any file and kind. Sets $EDIT to
+# that command, $FILE, and $CHANGED for now_durable.
 choose_edit() {
-	local kind path dir n=$((RANDOM % 10)) serial=$((++SERIAL))
+	local kind path dir n=${1:-$((RANDOM % 10))} serial=$((++SERIAL))
 	local text="seq $serial $((serial + (RANDOM % 3 ? RANDOM % 200 : RANDOM % 9000)))"
 	local write='dd bs=1M iflag=fullblock status=none' # in one system call
 	FILE=f$n
@@ -76,6 +80,7 @@ choose_edit() {
 	if [[ $dir == ./project ]]; then pick dir "$VIEW"/project{,/d.*}; fi
 	dir=${dir/#"$VIEW"/.}
 	pick kind append append overwrite truncate replace rename chmod remove move_dir
+	if (($#)); then pick kind "${@:2}"; fi
 	[[ $path ]] || kind=truncate path=$dir/$FILE.$serial
 	# Kept files are only ever written.
 	[[ $dir != ./.tool || $kind != @(rename|chmod|remove) ]] || kind=append
@@ -112,6 +117,7 @@ verb() {
 	fi
 	pick call "${OTHER_CALLS[@]}"
 	if [[ $1 == @(apply|undo) ]]; then pick call "${APPLY_CALLS[@]}"; fi
+	if [[ $PACKING ]]; then pick call "${PACK_CALLS[@]}"; fi
 	pick journal "${JOURNALS[@]}"
 	n=$((RANDOM % ${call#*:} + 1)) call=${call%:*}
 	echo "cut at $call $n, $journal"
@@ -142,7 +148,7 @@ step_fsync() {
 }
 
 step_run() {
-	choose_edit
+	choose_edit "$@"
 	verb run --keep ~/.tool -- bash -ec "cd ~; $EDIT"
 	if ((FINISHED)); then now_durable "$CHANGED"; fi
 }
@@ -194,6 +200,19 @@ step_discard() {
 	fi
 }
 
+# Packs a version that a checkpoint has, and may unpack it again. A cut comes in one or the other.
+step_pack() {
+	local due=$CUT_IS_DUE PACKING=1 unpacks=$((RANDOM % 2))
+	CUT_IS_DUE=0
+	step_run 0 append overwrite
+	step_checkpoint
+	CUT_IS_DUE=$((due && !unpacks))
+	step_run 0 append overwrite
+	((unpacks)) || return 0
+	CUT_IS_DUE=$due
+	step_rollback
+}
+
 step_apply() {
 	local how
 	step_edit
@@ -228,9 +247,9 @@ run_session() {
 	for ((left = RANDOM % 6 + 2; left >= 0; left--)); do
 		CUT_IS_DUE=$((left == 0))
 		pick step edit edit edit edit fsync fsync run run hook hook commit exit \
-			checkpoint rollback discard apply undo fork
+			checkpoint rollback discard apply undo fork pack
 		((left)) || pick step edit hook fsync exit run checkpoint rollback discard \
-			apply apply undo fork
+			apply apply undo fork pack pack
 		echo "$step"
 		"step_$step"
 	done
@@ -305,7 +324,10 @@ assert_repositories_work() {
 
 # The next session starts from the real files. The store stays, with all that the cuts left in it.
 start_over() {
+	local large
 	rm -f ~/{project,project/d.*,dots,.tool}/new
+	large=$(find . -name 'f0.*')
+	printf '%0999d\n' {1..1100} >"${large:-f0.0}"
 	git add --all
 	git commit --quiet --allow-empty --message='Start over'
 	sync_disk
@@ -319,7 +341,7 @@ cut_sessions() {
 	mkdir ~/{dots,.tool} d.0
 	echo filler >d.0/filler
 	for n in "${!FILES[@]}"; do seq "$n" $((n * 700)) >~/"${FILES[n]}/f$n.0"; done
-	home_on_disk 64m
+	home_on_disk 128m
 	sandboxed true
 	RANDOM=$1 SERIAL=0 MID_VERB=0
 	for ((cut = 1; cut <= CUTS; cut++)); do
@@ -353,4 +375,37 @@ cut_sessions() {
 		teardown_box
 		setup
 	done
+}
+
+# cut_each_fsync PREPARE CHECK COMMAND...: cuts after each fsync of the command in turn.
+cut_each_fsync() {
+	local n FINISHED=0
+	for ((n = 1; !FINISHED; n++)); do
+		$1
+		cut_during fsync "$n" "${JOURNALS[1 + n % 2]}" "${@:3}"
+		$2
+	done
+}
+
+version_1_is_whole() {
+	cowfs rollback v1
+	assert_version 1
+}
+
+before_unpacking() {
+	cowfs rollback v2
+	assert_equal "$(deltas)" 1
+}
+
+@test "a cut while a large file is packed keeps its earlier version" {
+	echo big >.gitignore # so that the run itself does not sync the base
+	home_on_disk
+	make_versions 1
+	cut_each_fsync true version_1_is_whole cowfs run sh -c 'echo more >>big'
+}
+
+@test "a cut while a large file is unpacked keeps it" {
+	home_on_disk
+	make_versions 2
+	cut_each_fsync before_unpacking version_1_is_whole cowfs rollback v1
 }

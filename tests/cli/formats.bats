@@ -2,6 +2,7 @@
 # What an earlier cowfs stored opens whole. The scripts in tests/formats say what the archives hold.
 
 load helpers
+load packing
 
 # unpack ARCHIVE STATE PROJECT, both below the box. The log is moved to today, or undo would no
 # longer reach back to it.
@@ -117,4 +118,33 @@ setup() {
 	assert_contains "$(cowfs status 2>&1)" 'interrupted apply was completed'
 	assert_lines "$(git log --format=%s; git status --porcelain)" Interrupted Start
 	assert_changes
+}
+
+stored_format() {
+	python3 -I -c 'import sqlite3, sys
+print(*sqlite3.connect(sys.argv[1]).execute("PRAGMA user_version").fetchone())' \
+		"$XDG_STATE_HOME/cowfs/workspaces/$COWFS_WORKSPACE/layer.db"
+}
+
+@test "format 1: a run migrates it, and large files are packed from then on" {
+	unpack_layers
+	require_no_reflinks
+	cowfs status
+	assert_equal "$(stored_format)" 1
+	make_versions 2
+	assert_equal "$(stored_format) $(deltas)" '2 1'
+	cowfs rollback early
+	assert_lines "$(sandboxed 'cat edited removed')" edited first removed
+}
+
+@test "format 2: each packed version comes back, also in a fork" {
+	unpack 2 home/.local/state home/project
+	export COWFS_WORKSPACE=packed
+	assert_equal "$(stored_format) $(deltas)" '2 3'
+	cowfs rollback -w forked v3
+	assert_equal "$(sandboxed 'cksum large' -w forked)" "$(<~/v3)"
+	for version in v1 v2 v4; do
+		cowfs rollback "$version"
+		assert_equal "$(sandboxed 'cksum large')" "$(<~/"$version")"
+	done
 }

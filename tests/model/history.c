@@ -1,11 +1,18 @@
 /* Checkpoints, rollbacks, forks and remounts between file operations. */
 
 #include "lane.h"
+#include "trace.h"
 #include "world.h"
 
 #include "base/dirs.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "base/scoped.h"
+
+#include <fcntl.h>
 
 #define BRANCHES_MAX 4
+#define LARGE_SIZE 1200000 /* enough for history to pack it */
 
 struct mark {
 	char *number;
@@ -149,6 +156,30 @@ static void switch_branch(struct model *model)
 	world->workspace = current(model)->name;
 }
 
+/* Writes a few blocks of one large file, and sometimes changes its size, which may leave a hole. */
+static void edit_large_file(struct model *model)
+{
+	const char *roots[] = { model->world->reference, model->world->view };
+	g_autofree char *reference = path_join(roots[0], "large");
+	bool is_new = access(reference, F_OK) < 0;
+	guint size = is_new ? LARGE_SIZE : 1 + below(model, 20000);
+	guint offset = is_new ? 0 : below(model, LARGE_SIZE + 100000);
+	guint new_size = below(model, 3) ? 0 : LARGE_SIZE - 100000 + below(model, 400000);
+	g_autofree char *data = g_malloc(size);
+
+	trace("write 'large' %u+%u, truncate to %u", offset, size, new_size);
+	for (guint i = 0; i < size; i++)
+		data[i] = (char)below(model, 256);
+	for (size_t i = 0; i < G_N_ELEMENTS(roots); i++) {
+		g_autofree char *path = path_join(roots[i], "large");
+		scoped_fd fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+
+		if (fd < 0 || write_all_at(fd, data, size, offset) < 0 ||
+		    (new_size && ftruncate(fd, new_size) < 0))
+			trace_fail("cannot write '%s': %s", path, g_strerror(errno));
+	}
+}
+
 static void work(struct model *model)
 {
 	struct world *world = model->world;
@@ -163,6 +194,7 @@ static void work(struct model *model)
 			lane_new(name, (const char *[]){ world->reference, world->view, NULL },
 				 g_rand_int(world->rand), world->avoided);
 	lane_run(model->lane, world->steps);
+	edit_large_file(model);
 }
 
 void scenario_history(struct world *world)
