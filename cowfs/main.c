@@ -6,6 +6,7 @@
 #include "daemon.h"
 
 #include "base/path.h"
+#include "base/watch_quota.h"
 #include "policy/links.h"
 #include "policy/moved_secrets.h"
 #include "session/control.h"
@@ -410,6 +411,10 @@ int main(int argc, char **argv)
 	grow_descriptor_table();
 	umask(S_IRWXG | S_IRWXO);
 	daemon_state.socket_path = argv[ARG_SOCKET];
+
+	g_autofree char *runtime = path_parent(daemon_state.socket_path);
+
+	watch_quota_share(runtime);
 	while (poll(waits, G_N_ELEMENTS(waits), -1) < 0 || !waits[0].revents) {
 		int connection = accept4(DAEMON_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC);
 

@@ -463,7 +463,8 @@ _$XDG_STATE_HOME/cowfs_
 	The workspaces; by default _~/.local/state/cowfs_. See *cowfs-format*(5).
 
 _$XDG_RUNTIME_DIR/cowfs_
-	Mount points and sockets. Without that variable, _/tmp/cowfs-UID_.
+	Mount points, sockets, and the locks by which daemons share inotify watches.
+	Without that variable, _/tmp/cowfs-UID_.
 
 # SEE ALSO
 

@@ -5,6 +5,8 @@
 
 #include "internal.h"
 
+#include "base/watch_quota.h"
+
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -29,7 +31,6 @@ struct watcher {
 	pthread_mutex_t lock;   /* held to read and handle events; taken before overlay->lock */
 	GHashTable *dirs;       /* by watch descriptor; under overlay->lock */
 	GHashTable *redirected; /* the set of redirected directories; under overlay->lock */
-	guint limit;
 };
 
 bool dir_is_cacheable(const struct node *dir)
@@ -44,6 +45,7 @@ static void watch_end(struct node *dir)
 	if (watcher && dir->dir->watch > 0) {
 		g_hash_table_remove(watcher->dirs, GINT_TO_POINTER(dir->dir->watch));
 		inotify_rm_watch(watcher->fd, dir->dir->watch);
+		watch_quota_give_back();
 	}
 	dir->dir->watch = WATCH_UNTRIED;
 }
@@ -182,7 +184,7 @@ bool watch_dir(struct node *dir)
 
 	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin || !watcher)
 		return false;
-	if (g_hash_table_size(watcher->dirs) >= watcher->limit) {
+	if (!watch_quota_take()) {
 		dir->dir->watch = WATCH_IMPOSSIBLE;
 		return false;
 	}
@@ -191,14 +193,18 @@ bool watch_dir(struct node *dir)
 	uint64_t origin_id;
 
 	int watch = UNLOCKED(dir->overlay, add_watch(watcher, origin, &origin_id));
-	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin)
+	/* inotify has one watch for each real directory, even if that shows at two paths. */
+	struct node *other = g_hash_table_lookup(watcher->dirs, GINT_TO_POINTER(watch));
+	bool is_outdated = dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin;
+
+	if (watch <= 0 || other || is_outdated)
+		watch_quota_give_back();
+	if (is_outdated)
 		return true;
 	if (!g_hash_table_contains(watcher->redirected, dir))
 		dir->dir->origin_id = origin_id;
 	watch_if_redirected(dir);
 
-	/* inotify has one watch for each real directory, even if that shows at two paths. */
-	struct node *other = g_hash_table_lookup(watcher->dirs, GINT_TO_POINTER(watch));
 	dir->dir->watch = watch;
 	if (watch > 0)
 		g_hash_table_insert(watcher->dirs, GINT_TO_POINTER(watch), dir);
@@ -339,24 +345,10 @@ void overlay_catch_up(struct overlay *overlay)
 	check_redirected(overlay);
 }
 
-/* Half of the user's limit on inotify watches, since editors need watches too. */
-static guint watch_limit(void)
-{
-	static const char *const files[] = { "/proc/sys/fs/inotify/max_user_watches",
-					     "/proc/sys/user/max_inotify_watches" };
-	guint64 limit = G_MAXUINT;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-		g_autofree char *text = NULL;
-
-		if (g_file_get_contents(files[i], &text, NULL, NULL))
-			limit = MIN(limit, g_ascii_strtoull(text, NULL, 10));
-	}
-	return (guint)(limit / 2);
-}
-
 static void watcher_free(struct watcher *watcher)
 {
+	for (guint i = g_hash_table_size(watcher->dirs); i > 0; i--)
+		watch_quota_give_back();
 	close_fd(&watcher->fd);
 	close_fd(&watcher->wake);
 	g_hash_table_unref(watcher->redirected);
@@ -373,7 +365,6 @@ void watcher_start(struct overlay *overlay)
 	watcher->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	watcher->redirected = g_hash_table_new(NULL, NULL);
 	watcher->dirs = g_hash_table_new(NULL, NULL);
-	watcher->limit = watch_limit();
 	pthread_mutex_init(&watcher->lock, NULL);
 	overlay->watcher = watcher;
 	if (watcher->fd < 0 || watcher->wake < 0 ||

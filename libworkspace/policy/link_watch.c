@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/real.h"
 #include "base/thread.h"
+#include "base/watch_quota.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -24,6 +25,7 @@ struct link_watch {
 	/* Only the thread uses the rest. */
 	int events;            /* inotify */
 	GHashTable *dirs;      /* watch descriptor to path */
+	GHashTable *earlier;   /* during a scan: those of the scan before that it has not met yet */
 	GHashTable *visited;   /* the directories that the latest scan looked into */
 	GHashTable *looked_up; /* what that scan looked up: "DIR/NAME", or "DIR/" for any name */
 	bool must_poll;
@@ -48,19 +50,27 @@ static void add_watch(const char *dir, const char *name, void *context)
 
 	/* The user does not change a directory that they cannot read, as /home may be. */
 	watch->must_poll |= number < 0 ? errno != EACCES : real_is_remote(fd);
-	if (number >= 0)
+	if (number < 0)
+		return;
+	/* Only the number tells whether the watch is new. */
+	if (g_hash_table_remove(watch->earlier, GINT_TO_POINTER(number)) ||
+	    g_hash_table_contains(watch->dirs, GINT_TO_POINTER(number)) || watch_quota_take()) {
 		g_hash_table_insert(watch->dirs, GINT_TO_POINTER(number), g_strdup(dir));
+	} else {
+		inotify_rm_watch(watch->events, number);
+		watch->must_poll = true;
+	}
 }
 
 /* Scans, watches each directory that the scan visits, and drops the other watches. */
 static void scan_and_watch(struct link_watch *watch)
 {
-	g_autoptr(GHashTable) earlier = watch->dirs;
 	GHashTableIter each;
 	void *number;
 
 	if (watch->events < 0)
 		watch->events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	watch->earlier = watch->dirs;
 	watch->dirs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_hash_table_remove_all(watch->visited);
 	g_hash_table_remove_all(watch->looked_up);
@@ -68,10 +78,12 @@ static void scan_and_watch(struct link_watch *watch)
 	if (watch->scan((struct link_scan_options){ .watch = add_watch, .context = watch }) < 0)
 		watch->must_poll = true;
 
-	g_hash_table_iter_init(&each, earlier);
-	while (g_hash_table_iter_next(&each, &number, NULL))
-		if (!g_hash_table_contains(watch->dirs, number))
-			inotify_rm_watch(watch->events, GPOINTER_TO_INT(number));
+	g_hash_table_iter_init(&each, watch->earlier);
+	while (g_hash_table_iter_next(&each, &number, NULL)) {
+		inotify_rm_watch(watch->events, GPOINTER_TO_INT(number));
+		watch_quota_give_back();
+	}
+	g_clear_pointer(&watch->earlier, g_hash_table_unref);
 }
 
 static bool was_looked_up(const struct link_watch *watch, const char *dir, const char *name)

@@ -186,6 +186,44 @@ with_limit() {
 	with_limit max_inotify_instances 0
 }
 
+# The inotify watches of all the test's daemons.
+count_watches() {
+	local pid
+	for pid in $(box_program cowfsd); do cat "/proc/$pid/fdinfo"/* 2>/dev/null || true; done |
+		grep -c '^inotify wd:'
+}
+
+watches_are() {
+	assert_equal "$(count_watches)" "$1"
+}
+
+share_watches() {
+	local first second daemon
+	echo 200 >/proc/sys/user/max_inotify_watches
+	first=$(cowfs mount -w first)$PWD
+	daemon=$(box_program cowfsd)
+	find "$first/one" >/dev/null
+	second=$(cowfs mount -w second)$PWD
+	find "$second/one" >/dev/null
+	eventually watches_are 100
+	touch one/150/new
+	eventually test -e "$second/one/150/new"
+
+	# A killed daemon's watches are free for the others.
+	kill -KILL "$daemon"
+	cowfs discard --purge -w first
+	find "$second/two" >/dev/null
+	eventually watches_are 100
+	cowfs discard --purge -w second
+}
+
+@test "all daemons together use at most half of the user's watches" {
+	mkdir -p {one,two}/{1..150}
+	export -f share_watches watches_are count_watches box_program box_processes eventually \
+		assert_equal fail
+	unshare --user --map-root-user --mount bash -eu -c share_watches 3>&-
+}
+
 view_agrees() {
 	assert_equal "$(look_at "$1")" "$(look_at .)"
 }
