@@ -39,6 +39,9 @@ int view_resume(struct ws_error *err);
 /* Prepares for one more run: invalidates what outside edits have changed, and restarts the log. */
 void view_prepare_run(void);
 
+/* Stops the daemon's own use of the mount, which would make an unmount fail as busy. */
+void view_stop_prefetching(void);
+
 /* Saves for the last time, and unmounts even if that fails. */
 int view_unmount(struct ws_error *err);
 
@@ -101,15 +104,35 @@ void notifier_wait(void);
 
 void prefetch_prepare(const char *mountpoint);
 
-/* The observer's callbacks. The first lists a directory at once, the second when reads pause. */
+/* The observer's callbacks. The first lists a directory at once. The others wait for a lull. */
 void prefetch_add(const char *path);
 void prefetch_add_later(const char *path);
+void prefetch_add_stat(const char *path);
 
-/* Call for each read request. It postpones the listings of prefetch_add_later(). */
+/* Call for each request, and for each read. They postpone the stats, and the later listings. */
+void prefetch_note_request(uint32_t thread_id);
 void prefetch_note_read(void);
 
-/* Cancels the postponed listings, which would keep the mount busy. */
+/* Cancels the postponed work. */
 void prefetch_cancel(void);
+
+/* For a thread that uses the mount: closes its copies of the daemon's descriptors. */
+bool prefetch_drop_descriptors(void);
+
+/* preload.c */
+
+/* setup must last as long as the process. */
+void preload_prepare(const struct view_setup *setup);
+
+/* Starts loading the project's tracked files in the background, from the beginning. */
+void preload_start(void);
+
+/* Returns when the preloader has left the mount, which takes one step. The workers must run. */
+void preload_stop(void);
+
+/* A worker calls the first before each request. The second is about the request that it serves. */
+void preload_note_request(uint32_t thread_id);
+bool preload_is_caller(void);
 
 /* follower.c */
 

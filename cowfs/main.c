@@ -232,6 +232,13 @@ static int save(struct exchange *exchange)
 	return daemon_state.is_mounted ? view_save(&exchange->err) : 0;
 }
 
+static int stop_prefetching(struct exchange *exchange)
+{
+	if (!exchange->client->has_paused)
+		view_stop_prefetching();
+	return 0;
+}
+
 static int pause_view(struct exchange *exchange)
 {
 	struct client *client = exchange->client;
@@ -270,7 +277,7 @@ static const struct handler {
 	{ ASK_HOLD, 1, true, hold },          { ASK_RELEASE, 0, true, release },
 	{ ASK_SAVE, 0, false, save },         { ASK_PAUSE, 0, true, pause_view },
 	{ ASK_RESUME, 0, true, resume_view }, { ASK_INFO, 0, false, info },
-	{ ASK_HIDE, 0, true, reload_hidden },
+	{ ASK_HIDE, 0, true, reload_hidden }, { ASK_IDLE, 0, true, stop_prefetching },
 };
 
 static const struct handler *find_handler(char **request)

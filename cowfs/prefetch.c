@@ -1,6 +1,7 @@
 /*
  * Lists directories through the daemon's own mount. One READDIRPLUS fills the kernel's caches for
- * all the files that a program would look up one by one. The threads last as long as the process.
+ * all the files that a program would look up one by one. Also refreshes the attributes that reads
+ * have made the kernel drop. The threads last as long as the process.
  */
 
 #include "daemon.h"
@@ -18,11 +19,11 @@
 /* Listing a larger directory for the sake of a few files would cost too much. */
 #define DIRECTORY_BYTES_MAX ((int64_t)128 * 1024)
 
-/* Postponed listings start after this long without a read. */
+/* Refreshes start after this long without a read, or without any request. */
 #define LULL_US 5000
 
-/* Bounds the postponed listings, for a program that never stops reading. */
-#define LATER_MAX 16384
+/* Bounds each queue of refreshes, for a program that never stops reading. */
+#define LATER_MAX 65536
 
 static struct {
 	const char *mountpoint;
@@ -33,10 +34,12 @@ static struct {
 } prefetcher = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 
 static struct {
-	_Atomic int64_t read_at;
+	atomic_uint thread_id;
+	_Atomic int64_t read_at, request_at; /* of the latest ones from anyone else */
+
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t added;
-	GQueue paths; /* the oldest first, as a second search would need them */
+	GQueue listings, stats; /* paths, the oldest first, as a second search would need them */
 	bool has_thread;
 } later = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 
@@ -55,8 +58,8 @@ static char *await_path(void)
 	return g_queue_pop_head(&prefetcher.paths);
 }
 
-/* Closes this thread's copy of the FUSE device, or its request hangs if the daemon is killed. */
-static bool drop_descriptors(void)
+/* With a copy of the FUSE device, this thread's request would hang if the daemon is killed. */
+bool prefetch_drop_descriptors(void)
 {
 	if (unshare(CLONE_FILES) < 0)
 		return false;
@@ -66,7 +69,7 @@ static bool drop_descriptors(void)
 
 static void *prefetch_thread(G_GNUC_UNUSED void *context)
 {
-	if (!drop_descriptors())
+	if (!prefetch_drop_descriptors())
 		return NULL;
 	for (;;) {
 		g_autofree char *path = await_path();
@@ -80,6 +83,8 @@ static void *prefetch_thread(G_GNUC_UNUSED void *context)
 
 void prefetch_add(const char *path)
 {
+	if (preload_is_caller())
+		return;
 	HOLDING(&prefetcher.lock);
 	g_queue_push_head(&prefetcher.paths, g_strconcat(prefetcher.mountpoint, path, NULL));
 	if (prefetcher.paths.length > WAITING_MAX)
@@ -89,13 +94,18 @@ void prefetch_add(const char *path)
 	pthread_cond_signal(&prefetcher.added);
 }
 
-static char *await_later_path(void)
+/* Waits for work, and returns its path unless it is not due yet. */
+static char *take_later_path(bool *is_listing)
 {
 	HOLDING(&later.lock);
 
-	while (g_queue_is_empty(&later.paths))
+	while (!later.listings.length && !later.stats.length)
 		pthread_cond_wait(&later.added, &later.lock);
-	return g_queue_pop_head(&later.paths);
+	/* A listing saves a program many requests. A stat saves one, so it must delay none. */
+	*is_listing = later.listings.length > 0;
+	if (g_get_monotonic_time() < (*is_listing ? later.read_at : later.request_at) + LULL_US)
+		return NULL;
+	return g_queue_pop_head(*is_listing ? &later.listings : &later.stats);
 }
 
 static void list_anew(const char *path)
@@ -110,27 +120,52 @@ static void list_anew(const char *path)
 		real_stat_at(dir, "", &info);
 }
 
-static void *relist_thread(G_GNUC_UNUSED void *context)
+static void *refresh_thread(G_GNUC_UNUSED void *context)
 {
-	if (!drop_descriptors())
+	if (!prefetch_drop_descriptors())
 		return NULL;
+	later.thread_id = gettid();
 	for (;;) {
-		g_autofree char *path = await_later_path();
+		bool is_listing;
+		g_autofree char *path = take_later_path(&is_listing);
+		struct file_info info;
 
-		while (g_get_monotonic_time() < later.read_at + LULL_US)
+		if (!path)
 			g_usleep(LULL_US);
-		list_anew(path);
+		else if (is_listing)
+			list_anew(path);
+		else
+			real_stat(path, &info);
 	}
+}
+
+static void postpone(GQueue *queue, const char *path)
+{
+	/* The preloader refreshes what it reads. */
+	if (preload_is_caller())
+		return;
+	HOLDING(&later.lock);
+
+	later.has_thread = later.has_thread || thread_start(NULL, refresh_thread, NULL) == 0;
+	if (queue->length < LATER_MAX)
+		g_queue_push_tail(queue, g_strconcat(prefetcher.mountpoint, path, NULL));
+	pthread_cond_signal(&later.added);
 }
 
 void prefetch_add_later(const char *path)
 {
-	HOLDING(&later.lock);
+	postpone(&later.listings, path);
+}
 
-	later.has_thread = later.has_thread || thread_start(NULL, relist_thread, NULL) == 0;
-	if (later.paths.length < LATER_MAX)
-		g_queue_push_tail(&later.paths, g_strconcat(prefetcher.mountpoint, path, NULL));
-	pthread_cond_signal(&later.added);
+void prefetch_add_stat(const char *path)
+{
+	postpone(&later.stats, path);
+}
+
+void prefetch_note_request(uint32_t thread_id)
+{
+	if (thread_id != later.thread_id)
+		later.request_at = g_get_monotonic_time();
 }
 
 void prefetch_note_read(void)
@@ -142,5 +177,6 @@ void prefetch_cancel(void)
 {
 	HOLDING(&later.lock);
 
-	g_queue_clear_full(&later.paths, g_free);
+	g_queue_clear_full(&later.listings, g_free);
+	g_queue_clear_full(&later.stats, g_free);
 }

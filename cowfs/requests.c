@@ -4,6 +4,7 @@
 
 #include "base/xattrs.h"
 
+#include <signal.h>
 #include <sys/utsname.h>
 
 /* How long the kernel may cache a reply: until it is invalidated, or else only briefly. */
@@ -117,11 +118,19 @@ void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs)
 		fuse_reply_statfs(req, fs);
 }
 
+/* Whether one of the daemon's own threads made the request. */
+static bool is_own(fuse_req_t req)
+{
+	return tgkill(getpid(), fuse_req_ctx(req)->pid, 0) == 0;
+}
+
 static void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
 	struct found found;
 	int rc = overlay_lookup(overlay_of(req), node_of(req, dir), name, &found);
 
+	if (found.hidden && !is_own(req))
+		overlay_log_hidden(overlay_of(req), node_of(req, dir), name);
 	if (rc == -ENOENT && ((struct served *)fuse_req_userdata(req))->keeps_negatives)
 		found.name_cacheable = false;
 	/* A reply with node id 0 makes the kernel cache a negative dentry. */
@@ -357,10 +366,12 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 {
 	struct overlay *overlay = overlay_of(req);
 	struct open_file *borrowed;
-	int fd = overlay_borrow_file(overlay, node_of(req, id), &borrowed);
+	int fd = preload_is_caller() ? overlay_borrow_once(overlay, node_of(req, id), &borrowed)
+				     : overlay_borrow_file(overlay, node_of(req, id), &borrowed);
 
 	reply_read(req, fd, size, offset);
-	prefetch_note_read();
+	if (!preload_is_caller())
+		prefetch_note_read();
 	if (fd >= 0)
 		overlay_return_file(overlay, borrowed);
 }

@@ -20,11 +20,19 @@ static struct overlay_rules rules_of(const struct policy *policy)
 				       policy_switch(policy, OPTION_TRACE) };
 }
 
+/* A traced run must find no data cached, since only a request shows that a file is read. */
+static bool wants_preload(const struct policy *policy)
+{
+	return !policy_switch(policy, OPTION_TRACE) &&
+	       (!policy_setting(policy, OPTION_PRELOAD) || policy_switch(policy, OPTION_PRELOAD));
+}
+
 static int open_overlay(const struct view_setup *setup, struct ws_error *err)
 {
 	const struct overlay_rules rules = rules_of(view.policy);
-	const struct overlay_observer observer = { notifier_add, &view.served, prefetch_add,
-						   prefetch_add_later, follower_note };
+	const struct overlay_observer observer = { notifier_add,      &view.served,
+						   prefetch_add,      prefetch_add_later,
+						   prefetch_add_stat, follower_note };
 	scoped(store) store = NULL;
 	int rc = store_open(&store, setup->dir, setup->content_dir, err);
 
@@ -36,6 +44,7 @@ static int open_overlay(const struct view_setup *setup, struct ws_error *err)
 int view_mount(const struct view_setup *setup, struct policy *policy, struct ws_error *err)
 {
 	prefetch_prepare(setup->mountpoint);
+	preload_prepare(setup);
 	follower_prepare(setup->dir);
 	view.policy = policy;
 	int rc = open_overlay(setup, err);
@@ -49,13 +58,13 @@ int view_mount(const struct view_setup *setup, struct policy *policy, struct ws_
 		     ?: workers_start(&view.workers, view.session, err);
 	if (rc < 0)
 		fuse_session_unmount(view.session);
+	else if (wants_preload(policy))
+		preload_start();
 	return rc;
 }
 
 int view_save(struct ws_error *err)
 {
-	/* An unmount may follow, which a prefetch would make fail as busy. */
-	prefetch_cancel();
 	workers_drain(view.workers);
 	return overlay_save(view.served.overlay, false, err);
 }
@@ -96,8 +105,10 @@ int view_set_policy(struct policy *policy, struct ws_error *err)
 {
 	const struct overlay_rules rules = rules_of(policy);
 	scoped(policy) unused = policy;
-	int rc = view_pause(err);
 
+	if (!wants_preload(policy))
+		view_stop_prefetching();
+	int rc = view_pause(err);
 	if (rc < 0)
 		return rc;
 	rc = overlay_set_rules(view.served.overlay, &rules);
@@ -105,11 +116,22 @@ int view_set_policy(struct policy *policy, struct ws_error *err)
 	view.policy = policy;
 	workers_resume(view.workers);
 	notifier_wait();
+	/* New rules have emptied the kernel's caches. */
+	if (wants_preload(policy))
+		preload_start();
 	return rc < 0 ? ws_fail(err, rc, "cannot measure the layer") : 0;
+}
+
+void view_stop_prefetching(void)
+{
+	prefetch_cancel();
+	preload_stop();
 }
 
 int view_unmount(struct ws_error *err)
 {
+	/* An unanswered read would keep its pages locked, and the notifier could hang on them. */
+	view_stop_prefetching();
 	workers_pause(view.workers);
 
 	int rc = overlay_finish(view.served.overlay, err);

@@ -2,6 +2,7 @@
 
 #include "daemon.h"
 
+#include <linux/fuse.h>
 #include <poll.h>
 #include <signal.h>
 
@@ -105,9 +106,13 @@ static bool serve_one(struct worker *worker, bool listening)
 	}
 	int size = fuse_session_receive_buf(all->session, &worker->buffer);
 	if (size > 0) {
+		const struct fuse_in_header *header = worker->buffer.mem;
+
 		all->taken++;
 		if (listening)
 			all->has_listener = false;
+		preload_note_request(header->pid);
+		prefetch_note_request(header->pid);
 		fuse_session_process_buf(all->session, &worker->buffer);
 	} else if (size != -EAGAIN && size != -EINTR) {
 		kill(getpid(), SIGTERM);

@@ -46,8 +46,8 @@ host stays denied whatever allows it.
 
 # KEYS
 
-All but *default-hosts* are also options of *cowfs run*; *cowfs*(1) says more
-about each. A switch is *true* or *false*.
+All but *default-hosts* and *preload* are also options of *cowfs run*;
+*cowfs*(1) says more about each. A switch is *true* or *false*.
 
 [[ *Key*
 :[ *Value*
@@ -109,6 +109,9 @@ about each. A switch is *true* or *false*.
 |  *max-size*
 :  size, such as 500M
 :  Limit the layer
+|  *preload*
+:  switch
+:  Cache tracked files early (on)
 
 # PATTERNS
 

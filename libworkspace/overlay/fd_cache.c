@@ -131,6 +131,17 @@ int overlay_borrow_file(struct overlay *overlay, struct node *node, struct open_
 	return S_ISREG(node->mode) ? file_borrow(node, file) : -EINVAL;
 }
 
+int overlay_borrow_once(struct overlay *overlay, struct node *node, struct open_file **file)
+{
+	LOCKED(overlay);
+	bool was_open = node->file;
+	int fd = S_ISREG(node->mode) ? file_borrow(node, file) : -EINVAL;
+
+	if (fd >= 0 && !was_open && (*file)->queue == &overlay->files)
+		uncache(*file);
+	return fd;
+}
+
 void overlay_return_file(struct overlay *overlay, struct open_file *file)
 {
 	LOCKED(overlay);

@@ -63,6 +63,7 @@ struct dir {
 	unsigned reads;          /* of real files, since it was listed */
 	uint32_t objects_linked; /* of a git directory: the epoch of its last objects_link() */
 	bool is_listed;          /* the kernel may have its listing */
+	bool awaits_listing;     /* one was suggested, to refresh its files' attributes */
 	enum git_state git;
 };
 
@@ -258,7 +259,7 @@ int dir_names(struct node *dir, GPtrArray **out);
 int dir_open_origin(struct node *dir);
 void dir_cache_release(struct dir_cache *cache);
 
-/* Counts a read, which drops the file's cached attributes. After many, suggests a new listing. */
+/* A read drops the file's cached attributes. Suggests a stat, or after many a new listing. */
 void readdir_note_read(struct node *node);
 
 /*

@@ -340,18 +340,21 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name, 
 	int rc = lookup_name(dir, name, -1, found);
 	if (rc == 0 && found->node->cached)
 		count_lookup(dir);
-	if (rc != HIDDEN)
-		return rc;
+	found->hidden = rc == HIDDEN;
+	return found->hidden ? -ENOENT : rc;
+}
 
-	/* Log the attempt, unless dir is above the roots, where only the way to them exists. */
-	g_autofree char *origin = g_strdup(dir->dir->origin);
+void overlay_log_hidden(struct overlay *overlay, struct node *dir, const char *name)
+{
+	LOCKED(overlay);
+	const char *origin = dir->dir->origin;
+
+	/* Above the roots only the way to them exists, so nothing there counts as blocked. */
 	if (origin && policy_access(overlay->rules.policy, origin, dir->mode) != ACCESS_TRAVERSE) {
 		g_autofree char *path = path_join(origin, name);
 
 		log_blocked(overlay, path);
 	}
-	found->hidden = true;
-	return -ENOENT;
 }
 
 void overlay_forget(struct overlay *overlay, struct node *node, uint64_t count)

@@ -32,6 +32,9 @@ struct overlay_observer {
 	/* Many files in this directory were read, which made the kernel drop their attributes. */
 	void (*suggest_relisting)(const char *path);
 
+	/* The same for one file, or for a directory that was listed. */
+	void (*suggest_stat)(const char *path);
+
 	/* Git has written in a pinned git directory. outside says that it may be the user's git. */
 	void (*git_ran)(bool outside);
 };
@@ -95,6 +98,9 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 		   struct found *found);
 void overlay_forget(struct overlay *overlay, struct node *node, uint64_t count);
 
+/* Logs a program's attempt at a name that a lookup has found hidden. */
+void overlay_log_hidden(struct overlay *overlay, struct node *dir, const char *name);
+
 /* Fills in found->info and its cache flags, but not found->node. */
 int overlay_getattr(struct overlay *overlay, struct node *node, struct found *found);
 
@@ -150,6 +156,9 @@ int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, ov
 struct open_file;
 int overlay_borrow_file(struct overlay *overlay, struct node *node, struct open_file **file);
 void overlay_return_file(struct overlay *overlay, struct open_file *file);
+
+/* Borrows for a read that no program made, and leaves the cache of descriptors to programs. */
+int overlay_borrow_once(struct overlay *overlay, struct node *node, struct open_file **file);
 
 enum write_kind {
 	WRITE_AT,

@@ -168,6 +168,14 @@ static bool list_one(struct node *dir, int real_dir, const struct dir_cache_entr
 	return false;
 }
 
+static void suggest(void (*callback)(const char *path), const struct node *node)
+{
+	g_autofree char *path = callback ? node_view_path(node) : NULL;
+
+	if (path)
+		callback(path);
+}
+
 int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, overlay_lister *take,
 		 void *context)
 {
@@ -183,10 +191,13 @@ int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, ov
 	guint next = first_after(cache->order, position);
 
 	dir->dir->is_listed = true;
+	dir->dir->awaits_listing = false;
 	dir->dir->reads = 0;
 	cache->users++;
 	if (next == cache->order->len) {
 		dir_cache_release(g_steal_pointer(&dir->dir->cache));
+		if (dir->dir->watch > 0 && !is_pack_dir(dir))
+			suggest(overlay->observer.suggest_stat, dir);
 		return 0;
 	}
 	scoped_fd real_dir = dir_open_origin(dir);
@@ -199,15 +210,18 @@ int overlay_list(struct overlay *overlay, struct node *dir, int64_t position, ov
 
 void readdir_note_read(struct node *node)
 {
-	const struct overlay_observer *observer = &node->overlay->observer;
-	struct node *dir = node->cached && node->dentries ? node->dentries->dir : NULL;
+	struct node *parent = node->cached && node->dentries ? node->dentries->dir : NULL;
 
 	node->cached = false;
-	if (!dir || !dir->dir->is_listed || !observer->suggest_relisting ||
-	    ++dir->dir->reads < 2 + g_hash_table_size(dir->dir->dentries) / NAMES_PER_REQUEST)
+	if (!parent || parent->dir->awaits_listing)
 		return;
-	g_autofree char *path = node_view_path(dir);
-	dir->dir->is_listed = false;
-	if (path)
-		observer->suggest_relisting(path);
+	struct dir *dir = parent->dir;
+
+	dir->awaits_listing =
+		dir->is_listed &&
+		++dir->reads >= 2 + g_hash_table_size(dir->dentries) / NAMES_PER_REQUEST;
+	if (dir->awaits_listing)
+		suggest(node->overlay->observer.suggest_relisting, parent);
+	else
+		suggest(node->overlay->observer.suggest_stat, node);
 }

@@ -46,6 +46,8 @@ const struct run_option run_options[OPTION_COUNT] = {
 			   .affects_mount = true },
 	[OPTION_MAX_SIZE] = { "max-size", "SIZE", "fail writes that take the layer past this size",
 			      .type = VALUE_SIZE, .affects_mount = true },
+	[OPTION_PRELOAD] = { "preload", NULL, "cache the project's tracked files in advance",
+			     .type = VALUE_SWITCH, .affects_mount = true, .config_only = true },
 	[OPTION_DEFAULT_HOSTS] = { "default-hosts", NULL, "allow package registries unasked",
 				   .type = VALUE_SWITCH, .config_only = true },
 	[OPTION_COMMITS] = { "commits", NULL, "keep the sandbox's commits when applying",

@@ -27,6 +27,7 @@ enum option_key {
 	OPTION_PROFILE,
 	OPTION_TRACE,
 	OPTION_MAX_SIZE,
+	OPTION_PRELOAD,       /* on unless it is set */
 	OPTION_DEFAULT_HOSTS, /* whether package registries are allowed unasked */
 	OPTION_COMMITS,       /* of the [apply] section */
 	OPTION_COUNT,

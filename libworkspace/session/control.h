@@ -17,6 +17,7 @@
 #define ASK_PAUSE "pause"     /* saves, and blocks FUSE requests */
 #define ASK_RESUME "resume"   /* ends a pause, as closing the connection does */
 #define ASK_HIDE "hide"       /* reloads the hidden paths that moved_secrets_add() has recorded */
+#define ASK_IDLE "idle"       /* stops the daemon's own reads through the mount */
 #define ASK_INFO "info"       /* answers the mount point and the command of each run */
 
 /* The descriptors that the daemon inherits. */

@@ -463,8 +463,9 @@ int daemon_mount(struct ws_workspace *ws, const struct policy *policy, const cha
 }
 
 /* Tries twice, since the daemon's own prefetching may keep the mount busy for a moment. */
-static int unmount_unused(const char *mountpoint, struct ws_error *err)
+static int unmount_unused(struct ws_workspace *ws, const char *mountpoint, struct ws_error *err)
 {
+	daemon_ask(ws, MESSAGE(ASK_IDLE), NULL, NULL, NULL);
 	if (fuse_unmount_at(mountpoint, false, err) == 0)
 		return 0;
 	g_usleep(G_USEC_PER_SEC / 4);
@@ -482,7 +483,7 @@ int daemon_unmount(struct ws_workspace *ws, struct ws_error *err)
 
 	/* Unmount here first: this fails if the mount is in use, where the daemon would not. */
 	if (rc == 0 && activity.mountpoint && !activity.command &&
-	    unmount_unused(activity.mountpoint, err) < 0) {
+	    unmount_unused(ws, activity.mountpoint, err) < 0) {
 		ws_hint(err, "Leave that directory and end the programs that use it.");
 		rc = -EBUSY;
 	}

@@ -23,10 +23,16 @@ static void take_suggestion(const char *path)
 	g_string_append_printf(noticed, "list:%s ", strrchr(path, '/') + 1);
 }
 
+static void take_stat(const char *path)
+{
+	g_string_append_printf(noticed, "stat:%s ", strrchr(path, '/') + 1);
+}
+
 static void reopen(void)
 {
 	const struct overlay_observer observer = { .invalidation = take_invalidation,
-						   .suggest_relisting = take_suggestion };
+						   .suggest_relisting = take_suggestion,
+						   .suggest_stat = take_stat };
 
 	view_close();
 	view_open_observed(store, policy, &observer);
@@ -264,7 +270,7 @@ static void a_directory_whose_files_were_read_is_listed_again(G_GNUC_UNUSED void
 	assert_node_holds(view_node("home/three/y"), "y");
 
 	overlay_catch_up(view_tree());
-	assert_non_null(strstr(noticed->str, "list:three "));
+	assert_non_null(strstr(noticed->str, "stat:x list:three "));
 	assert_int_equal(listed_with_attrs("home/three"), 2);
 }
 
