@@ -392,6 +392,11 @@ version_1_is_whole() {
 	assert_version 1
 }
 
+# Version 1 must be the newest, or an older content that is already on the disk would be its base.
+before_packing() {
+	add_version 1 'echo again >>big'
+}
+
 before_unpacking() {
 	cowfs rollback v2
 	assert_equal "$(deltas)" 1
@@ -401,7 +406,7 @@ before_unpacking() {
 	echo big >.gitignore # so that the run itself does not sync the base
 	home_on_disk
 	make_versions 1
-	cut_each_fsync true version_1_is_whole cowfs run sh -c 'echo more >>big'
+	cut_each_fsync before_packing version_1_is_whole cowfs run sh -c 'echo more >>big'
 }
 
 @test "a cut while a large file is unpacked keeps it" {
