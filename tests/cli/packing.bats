@@ -121,6 +121,20 @@ kill_at() {
 	COWFS_WORKSPACE=other assert_version 1
 }
 
+# A repair after a power cut can go back to such a version, and a fork can race with packing.
+@test "a present file that is packed can be read, written and applied" {
+	make_versions 1
+	add_version 2 'echo two | dd of=big conv=notrunc status=none'
+	in_database 'UPDATE node SET content = (SELECT min(content) FROM node WHERE content != 0)
+		WHERE content != 0'
+	assert_equal "$(deltas)" 1
+	assert_version 1
+	cowfs fork other
+	cowfs apply --no-commit
+	assert_equal "$(cksum big)" "$(<"$BOX/v1")"
+	assert_equal "$(sandboxed 'echo more >>big; head -c 2M big | cksum' -w other)" "$(cksum <big)"
+}
+
 @test "gc frees the versions between two that are kept, and the base of a deleted file" {
 	make_versions 5
 	sandboxed 'rm big'
