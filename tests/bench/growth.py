@@ -24,10 +24,11 @@ def compare_sizes(
     inputs: Inputs, scripts: Mapping[str, str], rows: Mapping[str, Trial], rounds: int
 ) -> None:
     """Each script fills one column's workspace, once for all rows."""
-    # "list" reads every workspace, so each column has a state directory of its own.
     states = inputs.scratch / "state/sizes"
-    enter = {column: f"export XDG_STATE_HOME={states}/{n}" for n, column in enumerate(scripts)}
     for name, tree in inputs.trees():
+        # "list" reads every workspace, so each has a state directory of its own.
+        export = f"export XDG_STATE_HOME={states}/{tree.name}"
+        enter = {column: f"{export}-{n}" for n, column in enumerate(scripts)}
         table = Table(f"Work, {name}", list(scripts))
         for column, script in scripts.items():
             sh(f"{enter[column]}; cowfs run -q bash -ec {shlex.quote(script)}", tree)
@@ -37,7 +38,7 @@ def compare_sizes(
             }
             measure(table, row, tree, trials, rounds)
         table.show()
-        sh(f"rm -rf {states}", tree)
+    sh(f"rm -rf {states}", inputs.scratch)
 
 
 def large_layer(inputs: Inputs, rounds: int) -> None:

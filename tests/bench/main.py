@@ -30,7 +30,7 @@ GROUPS: dict[str, list[Callable[[Inputs, int], None]]] = {
     "daemon": [growth.memory, growth.large_file],
     "builds": [files.builds],
 }
-TARGETS = ["reads", "session", "untar", "npm", "start", "layers", "commits"]
+TARGETS = ["reads", "session", "untar", "npm", "start", "commits", "layers"]
 
 
 def main() -> None:
