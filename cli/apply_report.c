@@ -245,7 +245,9 @@ static void print_left_over(const struct ws_workspace *ws, const struct selectio
 		say("Never applied:");
 		print_changes(ws, selection->special);
 	}
-	if (selection->elsewhere && by_path)
+	if (selection->is_uncounted)
+		say("'cowfs status' lists what is still pending.");
+	else if (selection->elsewhere && by_path)
 		say("Left %s pending.", elsewhere);
 	else if (selection->elsewhere)
 		say("Left %s outside the project: '%s PATH' or --all takes more.", elsewhere,

@@ -162,7 +162,7 @@ static int run_command(const struct args *args)
 	if (result.start_error) {
 		report_not_run(&result, options.argv[0]);
 	} else if (rc == 0 && !options.quiet) {
-		summary_print(ws, result.changed_nothing, args_has(args, "workspace"));
+		summary_print(ws, &result, args_has(args, "workspace"));
 		report_blocked(ws, &result);
 		if (result.exit_code > 0 && result.exit_code < 128)
 			report_withheld(&result);

@@ -137,11 +137,13 @@ static bool is_porcelain(const struct args *args)
 static int show(const struct ws_workspace *located, const struct args *args,
 		const struct stream *stream, bool is_one_of_many, json_t *documents)
 {
-	const struct ws_status_options options = status_options_from(args);
+	struct ws_status_options options = status_options_from(args);
 	scoped(ws_workspace) ws = NULL;
 	scoped(ws_listing) listing = NULL;
 	struct ws_error err;
 
+	/* JSON reports the work in git, wherever that is. */
+	options.whole = args_has(args, "json") && !options.since;
 	if (open_located(&ws, located, args, &err) < 0 ||
 	    ws_status(&listing, ws, &options, &err) < 0)
 		return fail(&err);

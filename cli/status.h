@@ -43,7 +43,7 @@ char *describe_next_step(const struct ws_listing *listing, const char *look,
  * Prints a short status on standard error, after a run. named says that the user chose the
  * workspace with -w. If the changes cannot be listed, it prints the error instead.
  */
-void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named);
+void summary_print(struct ws_workspace *ws, const struct ws_run_result *result, bool named);
 
 /* git_work.c */
 

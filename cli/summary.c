@@ -110,6 +110,22 @@ char *describe_next_step(const struct ws_listing *listing, const char *look,
 			       rest, rest, *path ? "" : apply_operand(listing), rest);
 }
 
+static void print_totals(const struct stream *stream, const struct ws_listing *listing)
+{
+	g_autofree char *totals = describe_totals(listing);
+	g_autofree char *ignored = style_count(listing->ignored.files, "ignored file");
+
+	/* A run that lists nothing may still have changed git's state. */
+	if (listing->is_between)
+		stream_printf(stream, COLOUR_BOLD, "cowfs: this run made %s",
+			      listing->shown->len ? totals : "no changes to review");
+	else
+		stream_printf(stream, COLOUR_BOLD, "cowfs: %s", totals);
+	if (listing->ignored.files)
+		stream_printf(stream, COLOUR_DIM, " (and %s)", ignored);
+	stream_end(stream);
+}
+
 /* Names as many dangerous rows as fit on a line, with the reason if there is only one. */
 static void print_dangers(const struct stream *stream, const struct ws_listing *listing)
 {
@@ -141,27 +157,57 @@ static void print_dangers(const struct stream *stream, const struct ws_listing *
 	stream_line(stream, COLOUR_PLAIN, " %s", line->str);
 }
 
-void summary_print(struct ws_workspace *ws, bool changed_nothing, bool named)
+/* Sums up only what happened since a checkpoint. Returns false if that is too much, or fails. */
+static bool print_since(const struct stream *stream, struct ws_workspace *ws, int64_t checkpoint,
+			bool named)
+{
+	g_autofree char *since = g_strdup_printf("%" G_GINT64_FORMAT, checkpoint);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	scoped(ws_listing) made = NULL;
+	scoped(ws_listing) pending = NULL;
+	struct ws_error err;
+
+	if (ws_status(&made, ws, &(struct ws_status_options){ .since = since }, &err) < 0 ||
+	    made->shown->len > WS_SMALL_RUN_FILES)
+		return false;
+	for (guint i = 0; i < made->shown->len; i++) {
+		const struct change *change = made->shown->pdata[i];
+
+		g_ptr_array_add(paths, (char *)change->path);
+		if (change->old_path)
+			g_ptr_array_add(paths, (char *)change->old_path);
+	}
+	g_ptr_array_add(paths, NULL);
+
+	/* Only a comparison with the real files finds all dangers. */
+	const struct ws_status_options of_paths = { .paths = (const char *const *)paths->pdata };
+	if (made->shown->len && ws_status(&pending, ws, &of_paths, &err) < 0)
+		return false;
+	print_totals(stream, made);
+	if (pending)
+		print_dangers(stream, pending);
+	stream_line(stream, COLOUR_DIM, "cowfs: next: 'cowfs status%s%s' lists all pending changes",
+		    named ? " -w " : "", named ? ws_info(ws).address : "");
+	return true;
+}
+
+void summary_print(struct ws_workspace *ws, const struct ws_run_result *result, bool named)
 {
 	const struct stream stream = stream_for(stderr);
 	scoped(ws_listing) listing = NULL;
 	struct ws_error err;
 
-	if (changed_nothing) {
+	if (result->changed_nothing) {
 		stream_line(&stream, COLOUR_DIM, "cowfs: this run changed nothing");
 		return;
 	}
+	if (result->since && print_since(&stream, ws, result->since, named))
+		return;
 	if (ws_status(&listing, ws, &(struct ws_status_options){ 0 }, &err) < 0) {
 		tell("cowfs: %s", err.message);
 		return;
 	}
-
-	g_autofree char *totals = describe_totals(listing);
-	g_autofree char *ignored = style_count(listing->ignored.files, "ignored file");
-	stream_printf(&stream, COLOUR_BOLD, "cowfs: %s", totals);
-	if (listing->ignored.files)
-		stream_printf(&stream, COLOUR_DIM, " (and %s)", ignored);
-	stream_end(&stream);
+	print_totals(&stream, listing);
 	if (!listing->shown->len)
 		return;
 	print_dangers(&stream, listing);

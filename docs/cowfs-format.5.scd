@@ -85,6 +85,10 @@ _daemon_
 	The daemon's socket, a NUL and its mount point. It is locked while the
 	daemon lives, and emptied when that ends in good order.
 
+_list.json_
+	What *list* last counted in a large layer, and a digest of what that
+	depends on. It may be deleted.
+
 _verb.lock_, _write.lock_, _scratch/_
 	Locks and temporary files.
 

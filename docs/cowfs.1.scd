@@ -90,6 +90,9 @@ Run _COMMAND_, or *$SHELL*, in the sandbox. The first word that is no option
 starts the command. Whatever it leaves running is ended. Several runs may use
 one workspace at once.
 
+A summary of the pending changes follows. With more than 20,000 files in the
+workspace, a run that changed up to 1,000 is summed up alone.
+
 *-q*, *--quiet*
 	Print no summary afterwards.
 

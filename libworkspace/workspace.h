@@ -119,6 +119,7 @@ struct ws_blocked {
 };
 
 #define WS_EXIT_NO_SANDBOX 125 /* exit_code if ws_run() fails */
+#define WS_SMALL_RUN_FILES 1000
 
 struct ws_run_result {
 	int exit_code;    /* 128+N after signal N; 126 or 127 if it could not be started */
@@ -127,8 +128,8 @@ struct ws_run_result {
 	char *start_hint; /* what to do about that, or NULL */
 	bool ask_doctor;  /* ws_run() failed for a reason that ws_doctor() may know */
 	int64_t event;    /* the run's entry in the log; 0 if it did not get that far */
-	bool changed_nothing;
-	bool net_filtered, net_off;
+	int64_t since;    /* its checkpoint, if it was a small run in a layer too large to sum up */
+	bool changed_nothing, net_filtered, net_off;
 	GPtrArray *removed_variables; /* names */
 	GPtrArray *blocked;           /* struct ws_blocked */
 };
@@ -294,6 +295,7 @@ struct ws_status_options {
 	const char *const *paths;    /* files, directories or globs; NULL or none for all */
 	const char *at, *since;      /* checkpoints to use in place of the view and the base */
 	bool with_disposable, quick; /* quick omits FLAG_DESTROYS and FLAG_CONFLICT */
+	bool whole; /* loads the changes outside paths too, as ws_git_work() needs */
 };
 
 int ws_status(struct ws_listing **out, struct ws_workspace *ws,
@@ -378,6 +380,7 @@ struct selection {
 	GPtrArray *partial;                  /* chosen without the rest of a move or package */
 	GHashTable *lacks;                   /* maps each of partial to a change that it needs */
 	guint elsewhere;                     /* how many are outside the project or the paths */
+	bool is_uncounted;                   /* elsewhere may be too low: the layer is large */
 };
 
 enum merge_favor {

@@ -203,6 +203,8 @@ int apply_changes(struct plan **out, const struct changes *changes, const GArray
 		rc = plan_stage(plan, err);
 	if (rc == 0 && writes_files)
 		rc = add_rebase_items(plan, err);
+	if (rc == 0)
+		rc = layer_diff_check(changes->diff, err);
 	if (rc < 0)
 		return rc;
 	if (!writes_files && !plan->journal->commits->records->len)

@@ -271,6 +271,7 @@ int apply_select(struct selection *out, const struct changes *changes,
 		.ignored = g_ptr_array_new(),
 		.partial = g_ptr_array_new(),
 		.lacks = groups_drop_partial(changes, taken, named),
+		.is_uncounted = changes_are_partial(changes),
 	};
 	for (guint i = 0; i < list->len; i++)
 		classify(out, &selector, list->pdata[i], levels[i]);

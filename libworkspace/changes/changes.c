@@ -4,6 +4,7 @@
 #include "changes/database.h"
 #include "changes/git_conflicts.h"
 #include "changes/internal.h"
+#include "changes/pathspec.h"
 #include "changes/reconcile.h"
 #include "layer/layer.h"
 #include "session/edit.h"
@@ -275,40 +276,71 @@ int changes_check_real(struct changes *changes, GPtrArray *some, struct ws_error
 	return MIN(rc, 0);
 }
 
+/* Loads the whole diff if paths is NULL. Between generations, paths need not hold any. */
 static int load_diff(struct changes *changes, const struct changes_query *query,
-		     struct ws_error *err)
+		     const GPtrArray *paths, struct ws_error *err)
 {
 	struct ws_workspace *ws = changes->ws;
 	int64_t generation = query->at ?: GENERATION_NOW;
 	const struct policy *policy;
-	int rc = query->at ? 0 : ws_flush(ws, err);
+	int rc = ws_policy(ws, &policy, err);
 
-	if (rc >= 0)
-		rc = ws_policy(ws, &policy, err);
 	if (rc < 0)
 		return rc;
+	/* The scope must come from the same snapshot as the entries. */
+	rc = store_read_begin(ws->store);
+	if (rc < 0)
+		return store_fail(ws->store, err, rc, "cannot read the layer");
+
+	struct diff_scope *scope = paths ? changes_scope(ws, query, paths) : NULL;
+	g_clear_pointer(&changes->diff, layer_diff_free);
 	if (query->since)
-		return layer_diff_between(&changes->diff, ws->store, policy, query->since,
-					  generation, err);
-	return layer_diff_load(&changes->diff, ws->store, policy, generation, err);
+		rc = layer_diff_between(&changes->diff, ws->store, policy, query->since, generation,
+					scope, err);
+	else
+		rc = layer_diff_load_scope(&changes->diff, ws->store, policy, generation, scope,
+					   err);
+	store_read_end(ws->store);
+	return rc;
 }
 
-int changes_load(struct changes **out, struct ws_workspace *ws, const struct changes_query *query,
-		 struct ws_error *err)
+/* Appends what the specs name to paths. Returns whether the diff has all of that already. */
+static bool add_named(const struct layer_diff *diff, const GPtrArray *specs, GPtrArray *paths)
 {
-	scoped(changes) changes = g_new0(struct changes, 1);
+	bool has_all = true;
 
-	changes->ws = ws;
-	changes->list = g_ptr_array_new();
-	changes->logs = g_hash_table_new(g_str_hash, g_str_equal);
-	changes->is_between = query->since != 0;
-	changes->repo = git_repo_find(ws->project);
-	int rc = load_diff(changes, query, err);
+	for (guint i = 0; i < specs->len; i++) {
+		char *top = pathspec_top(specs->pdata[i]);
+
+		has_all &= diff_scope_has_tree(diff->scope, top);
+		g_ptr_array_add(paths, top);
+	}
+	return has_all;
+}
+
+/* Loads the diff for the query's paths. Only a diff can resolve them, so the first is a guess. */
+static int load_diff_of_paths(struct changes *changes, const struct changes_query *query,
+			      struct ws_error *err)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+
+	for (const char *const *typed = query->paths; *typed; typed++)
+		g_ptr_array_add(paths, path_resolve(*typed));
+	int rc = load_diff(changes, query, paths, err);
 	if (rc < 0)
 		return rc;
+	changes->specs = pathspecs_resolve(changes->diff, query->paths);
+	return add_named(changes->diff, changes->specs, paths)
+		       ? 0
+		       : load_diff(changes, query, paths, err);
+}
+
+static int list_and_group(struct changes *changes, const struct changes_query *query,
+			  struct ws_error *err)
+{
 	list_changes(changes, query);
 
-	rc = flag_ignored(changes, err);
+	int rc = flag_ignored(changes, err);
 	if (rc < 0)
 		return rc;
 	flag_by_policy(changes);
@@ -320,12 +352,60 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	group_moves(changes);
 	group_packages(changes);
 	group_bare_repositories(changes);
-
-	rc = query->quick ? 0 : changes_check_real(changes, changes->list, err);
-	if (rc < 0)
-		return rc;
-	*out = g_steal_pointer(&changes);
 	return 0;
+}
+
+/* Leaves *out alone if the query's scope turns out to be too small. */
+static int try_load(struct changes **out, struct ws_workspace *ws,
+		    const struct changes_query *query, bool is_whole, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) none = g_ptr_array_new();
+	scoped(changes) changes = g_new0(struct changes, 1);
+	int rc;
+
+	changes->ws = ws;
+	changes->list = g_ptr_array_new();
+	changes->logs = g_hash_table_new(g_str_hash, g_str_equal);
+	changes->is_between = query->since != 0;
+	changes->repo = git_repo_find(ws->project);
+	if (is_whole || query->since)
+		rc = load_diff(changes, query, is_whole ? NULL : none, err);
+	else
+		rc = load_diff_of_paths(changes, query, err);
+	if (rc != 0)
+		return rc;
+	if (!changes->specs)
+		changes->specs = pathspecs_resolve(changes->diff, query->paths);
+	rc = list_and_group(changes, query, err);
+	if (rc != 0 || (changes_are_partial(changes) && !changes_scope_suffices(changes)))
+		return rc;
+	if (!query->quick)
+		rc = changes_check_real(changes, changes->list, err);
+	if (rc == 0)
+		rc = layer_diff_check(changes->diff, err);
+	if (rc == 0)
+		*out = g_steal_pointer(&changes);
+	return rc;
+}
+
+int changes_load(struct changes **out, struct ws_workspace *ws, const struct changes_query *query,
+		 struct ws_error *err)
+{
+	struct changes *changes = NULL;
+	int rc = query->at ? 0 : ws_flush(ws, err);
+
+	if (rc == 0 && !query->whole && (query->since || (query->paths && query->paths[0])))
+		rc = try_load(&changes, ws, query, false, err);
+	if (rc == 0 && !changes)
+		rc = try_load(&changes, ws, query, true, err);
+	if (rc == 0)
+		*out = changes;
+	return rc;
+}
+
+bool changes_are_partial(const struct changes *changes)
+{
+	return !changes->is_between && !diff_scope_has_tree(changes->diff->scope, "/");
 }
 
 void changes_free(struct changes *changes)
@@ -333,6 +413,7 @@ void changes_free(struct changes *changes)
 	g_ptr_array_unref(changes->list);
 	g_slist_free(changes->off_disk);
 	g_hash_table_unref(changes->logs);
+	g_clear_pointer(&changes->specs, g_ptr_array_unref);
 	g_clear_pointer(&changes->repo, git_repo_free);
 	g_clear_pointer(&changes->diff, layer_diff_free);
 	g_free(changes);

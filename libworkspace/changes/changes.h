@@ -26,6 +26,7 @@ struct changes {
 	GSList *off_disk; /* the deletions that only a sparse checkout made: not in list */
 	struct change_group *groups;
 	GHashTable *logs; /* private */
+	GPtrArray *specs; /* struct pathspec, of the query's paths */
 
 	bool is_between;       /* old is an earlier view, and not the base */
 	struct git_repo *repo; /* the project's, or NULL */
@@ -35,6 +36,13 @@ struct changes_query {
 	int64_t at;    /* a generation; 0 is the present, flushed first */
 	int64_t since; /* a generation; 0 is the base */
 	bool quick;    /* skips changes_check_real(), which is slow */
+	bool whole; /* loads every entry of the layer diff, whatever since and paths would need */
+
+	/*
+	 * Pathspecs as typed, ending in NULL; NULL or none for all. The list may then lack new
+	 * files that they do not match, and only the changes that they match have reliable flags.
+	 */
+	const char *const *paths;
 };
 
 /* Lists the workspace's changes, flags them, and detects renames. ws must outlive the result. */
@@ -42,6 +50,9 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 		 struct ws_error *err);
 void changes_free(struct changes *changes);
 DEFINE_SCOPED(changes, changes_free)
+
+/* Whether the list may lack new files, because the query named paths. */
+bool changes_are_partial(const struct changes *changes);
 
 /* Sets behind, FLAG_CONFLICT and FLAG_DESTROYS on some changes, by reading the real files. */
 int changes_check_real(struct changes *changes, GPtrArray *some, struct ws_error *err);

@@ -124,7 +124,10 @@ static int check_pins(struct ws_workspace *ws, bool *can_drop, struct ws_error *
 	int rc = ws_policy(ws, &policy, err) ?: ws_flush(ws, err);
 
 	*can_drop = false;
-	if (rc < 0 || (rc = layer_diff_load(&diff, ws->store, policy, GENERATION_NOW, err)) < 0)
+	if (rc >= 0)
+		rc = layer_diff_load_scope(&diff, ws->store, policy, GENERATION_NOW,
+					   gitdirs_scope(ws->store), err);
+	if (rc < 0)
 		return rc;
 	g_autoptr(GPtrArray) pinned = gitdirs_pinned(ws, diff);
 

@@ -4,6 +4,10 @@
 
 /* Private to this folder. First the steps of changes_load(), in their order. */
 
+/* A new scope for a query between generations, or else for one about paths. */
+struct diff_scope *changes_scope(struct ws_workspace *ws, const struct changes_query *query,
+				 const GPtrArray *paths);
+
 /* Sets FLAG_IGNORED on the changes in the project that a repository ignores. */
 int flag_ignored(struct changes *changes, struct ws_error *err);
 
@@ -29,6 +33,9 @@ void find_renames(struct changes *changes);
 void group_moves(struct changes *changes);
 void group_packages(struct changes *changes);
 void group_bare_repositories(struct changes *changes);
+
+/* Whether the changes that the specs match are the same as in the whole list. */
+bool changes_scope_suffices(const struct changes *changes);
 
 /* Makes a group of the count changes in members, if there are two or more. */
 void changes_add_group(struct changes *changes, enum group_kind kind, void *const *members,

@@ -154,6 +154,16 @@ GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *o
 	return specs;
 }
 
+char *pathspec_top(const struct pathspec *spec)
+{
+	if (!spec->is_glob)
+		return g_strdup(spec->path);
+
+	g_autofree char *fixed = g_strndup(spec->path, strcspn(spec->path, WILDCARDS "\\"));
+	const char *slash = strrchr(fixed, '/');
+	return slash && slash > fixed ? g_strndup(fixed, slash - fixed) : g_strdup("/");
+}
+
 /* As in git, a star also matches slashes, and two stars between slashes may match nothing. */
 static bool glob_covers(const char *pattern, const char *path)
 {

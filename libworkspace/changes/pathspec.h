@@ -15,6 +15,9 @@ struct pathspec {
 /* Resolves operands, which end in NULL or are NULL. The array owns its struct pathspec. */
 GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *operands);
 
+/* A new path at or below which is all that spec covers. */
+char *pathspec_top(const struct pathspec *spec);
+
 /* Whether path is the one that spec names, or lies below it. */
 bool pathspec_covers(const struct pathspec *spec, const char *path);
 

@@ -64,6 +64,16 @@ GPtrArray *gitdir_list_known(struct store *store)
 	return dirs;
 }
 
+struct diff_scope *gitdirs_scope(struct store *store)
+{
+	g_autoptr(GPtrArray) dirs = gitdir_list_known(store);
+	struct diff_scope *scope = diff_scope_new();
+
+	for (guint i = 0; i < dirs->len; i++)
+		diff_scope_add_tree(scope, dirs->pdata[i]);
+	return scope;
+}
+
 void gitdir_add_known(struct store *store, const char *dir)
 {
 	g_autofree char *key = g_strconcat(PIN_SETTING, dir, NULL);

@@ -43,6 +43,9 @@ DEFINE_SCOPED(gitdir, gitdir_free)
 /* The paths of all git directories that were ever pinned or imported, in a new array. */
 GPtrArray *gitdir_list_known(struct store *store);
 
+/* A new scope with the known git directories: enough of a layer diff for all in this folder. */
+struct diff_scope *gitdirs_scope(struct store *store);
+
 /* Adds dir to the known git directories in the store. */
 void gitdir_add_known(struct store *store, const char *dir);
 

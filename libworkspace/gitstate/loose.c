@@ -196,7 +196,8 @@ static int pack_repository(struct ws_workspace *ws, const struct policy *policy,
 	scoped(layer_diff) diff = NULL;
 	int64_t generation = ws_freeze(ws, err);
 	int rc = generation < 0 ? (int)generation
-				: layer_diff_load(&diff, ws->store, policy, generation, err);
+				: layer_diff_load_scope(&diff, ws->store, policy, generation,
+							gitdirs_scope(ws->store), err);
 
 	if (rc < 0)
 		return rc;

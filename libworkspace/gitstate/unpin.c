@@ -380,7 +380,8 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 {
 	g_autoptr(GHashTable) marks = NULL;
 	scoped(layer_diff) diff = NULL;
-	int rc = layer_diff_load(&diff, ws->store, policy, GENERATION_NOW, err);
+	int rc = layer_diff_load_scope(&diff, ws->store, policy, GENERATION_NOW,
+				       gitdirs_scope(ws->store), err);
 
 	if (rc < 0 || (rc = applied_marks_load(ws->store, &marks, err)) < 0)
 		return rc;
@@ -404,7 +405,8 @@ static int unpin_paused(struct ws_workspace *ws, const struct policy *policy, bo
 	int read_failure = choose_pinned(&unpinning, pinned, err);
 
 	choose_bare(&unpinning, ws, candidates);
-	if (unpinned->len || imported->len)
+	rc = layer_diff_check(diff, err);
+	if (rc == 0 && (unpinned->len || imported->len))
 		rc = ws_edit(ws, drop_chosen, &unpinning, err);
 	if (rc >= 0 && warnings && dropped->len)
 		add_warnings(&unpinning, warnings);

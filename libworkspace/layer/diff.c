@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "path_walk.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -13,6 +14,12 @@
 
 /* Caps the memory for paths past PATH_MAX, which grows with the square of a tree's depth. */
 #define LONG_PATHS_MIB 512
+
+/* The entries outside the scope that were looked up. */
+struct found_entries {
+	GHashTable *by_path;
+	int failure;
+};
 
 struct diff_walk {
 	struct layer_diff *diff;
@@ -226,6 +233,19 @@ static void reverse(void **items, guint count)
 	}
 }
 
+/* Calls add_entry() for those of dir's children that are in the scope. */
+static int add_scoped_children(struct diff_walk *walk, const struct diff_entry *dir)
+{
+	const struct layer_diff *diff = walk->diff;
+	const GPtrArray *names = diff_scope_names(diff->scope, dir->path);
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && names && i < names->len; i++)
+		rc = child_visit(diff->store, diff->generation, dir->new.node, names->pdata[i],
+				 add_entry, walk);
+	return rc;
+}
+
 /* Pushes entries for dir's children, so that they are popped in path order. */
 static int read_directory(struct diff_walk *walk, const struct diff_entry *dir)
 {
@@ -238,15 +258,24 @@ static int read_directory(struct diff_walk *walk, const struct diff_entry *dir)
 
 	walk->dir = dir;
 	walk->named = named;
-	if (dir->new.node)
+
+	/* Such a directory is in the view only if it holds something. */
+	if (diff->scope && origin_is_gone(&dir->new))
+		diff_scope_add_tree(diff->scope, dir->path);
+	bool is_whole = diff_scope_has_tree(diff->scope, dir->path);
+
+	assert(is_whole || !moved);
+	if (!is_whole)
+		rc = add_scoped_children(walk, dir);
+	else if (dir->new.node)
 		rc = children_each(diff->store, diff->generation, dir->new.node, add_entry, walk);
 	if (rc == 0 && moved)
 		rc = add_real_children(walk);
 	if (rc < 0 || walk->pending->len == first)
 		return rc;
 
-	/* Rows come sorted, but real names do not. */
-	if (moved)
+	/* Rows come sorted, but real names and those of a scope do not. */
+	if (moved || !is_whole)
 		qsort(walk->pending->pdata + first, walk->pending->len - first, sizeof(void *),
 		      diff_entries_compare);
 	reverse(walk->pending->pdata + first, walk->pending->len - first);
@@ -415,6 +444,8 @@ static int walk_layer(struct layer_diff *diff, struct ws_error *err)
 	int rc = store_read_begin(diff->store);
 
 	if (rc == 0) {
+		if (diff->scope)
+			diff_scope_add_required(diff->scope, diff->store, diff->generation);
 		rc = read_layer(&walk);
 		store_read_end(diff->store);
 	}
@@ -426,8 +457,8 @@ static int walk_layer(struct layer_diff *diff, struct ws_error *err)
 	return 0;
 }
 
-int layer_diff_load(struct layer_diff **out, struct store *store, const struct policy *policy,
-		    int64_t generation, struct ws_error *err)
+int layer_diff_load_scope(struct layer_diff **out, struct store *store, const struct policy *policy,
+			  int64_t generation, struct diff_scope *scope, struct ws_error *err)
 {
 	scoped(layer_diff) diff = g_new(struct layer_diff, 1);
 
@@ -435,11 +466,14 @@ int layer_diff_load(struct layer_diff **out, struct store *store, const struct p
 		.store = store,
 		.policy = policy,
 		.generation = generation,
+		.scope = scope,
+		.found = g_new0(struct found_entries, 1),
 		.entries = g_ptr_array_new(),
 		.moves = g_array_new(false, false, sizeof(struct move)),
 		.strings = g_string_chunk_new(65536),
 	};
 	diff->walk = path_walk_new(store, policy, generation, diff->strings);
+	diff->found->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 
 	int rc = walk_layer(diff, err);
 	if (rc == 0)
@@ -447,8 +481,17 @@ int layer_diff_load(struct layer_diff **out, struct store *store, const struct p
 	return rc;
 }
 
+int layer_diff_load(struct layer_diff **out, struct store *store, const struct policy *policy,
+		    int64_t generation, struct ws_error *err)
+{
+	return layer_diff_load_scope(out, store, policy, generation, NULL, err);
+}
+
 void layer_diff_free(struct layer_diff *diff)
 {
+	g_clear_pointer(&diff->scope, diff_scope_unref);
+	g_hash_table_unref(diff->found->by_path);
+	g_free(diff->found);
 	g_clear_pointer(&diff->earlier, layer_diff_free);
 	path_walk_free(diff->walk);
 	g_ptr_array_unref(diff->entries);
@@ -468,109 +511,51 @@ struct diff_entry *layer_diff_entry(const struct layer_diff *diff, size_t index)
 	return index < diff->entries->len ? diff->entries->pdata[index] : NULL;
 }
 
+/* Reads the entry of a path outside the scope: a new file, which both generations have alike. */
+static const struct diff_entry *find_outside(const struct layer_diff *diff, const char *path)
+{
+	struct diff_entry entry = { 0 };
+	scoped_node_row row = { 0 };
+	int rc = node_at(diff->store, diff->generation, path, &row);
+
+	/* A row with an origin was copied up after the diff was loaded. */
+	if (rc > 0 && !row.origin)
+		rc = path_walk_node(diff->walk, path, &row, &entry.new);
+	if (rc < 0)
+		diff->found->failure = rc;
+	if (rc < 0 || !entry.new.mode)
+		return NULL;
+	entry.path = g_string_chunk_insert(diff->strings, path);
+	if (diff->earlier)
+		entry.old = entry.new;
+
+	struct diff_entry *kept = g_memdup2(&entry, sizeof(entry));
+	g_hash_table_insert(diff->found->by_path, (char *)kept->path, kept);
+	return kept;
+}
+
 const struct diff_entry *layer_diff_find(const struct layer_diff *diff, const char *path)
 {
-	return find(diff->entries, path);
+	const struct diff_entry *entry = find(diff->entries, path);
+
+	if (entry || diff_scope_has(diff->scope, path))
+		return entry;
+	return g_hash_table_lookup(diff->found->by_path, path) ?: find_outside(diff, path);
+}
+
+int layer_diff_check(const struct layer_diff *diff, struct ws_error *err)
+{
+	int rc = diff->found->failure;
+
+	return rc < 0 ? store_fail(diff->store, err, rc, "cannot read the layer") : 0;
 }
 
 int layer_diff_view(const struct layer_diff *diff, const char *path, struct version *out)
 {
-	const struct diff_entry *entry = layer_diff_find(diff, path);
+	const struct diff_entry *entry = find(diff->entries, path);
 
 	if (!entry)
 		return path_walk_view(diff->walk, path, out);
 	*out = entry->new;
-	return 0;
-}
-
-/* Makes the earlier view an entry's old side. before is the earlier entry at its path, or NULL. */
-static int set_earlier_view(const struct layer_diff *earlier, const struct diff_entry *before,
-			    struct diff_entry *entry)
-{
-	if (before) {
-		entry->old = before->new;
-		return 0;
-	}
-	/* A path without an earlier entry equalled its base, whatever the user has done since. */
-	if (entry->old.mode || !S_ISDIR(entry->new.mode))
-		return 0;
-
-	int rc = path_walk_view(earlier->walk, entry->path, &entry->old);
-	if (!S_ISDIR(entry->old.mode))
-		entry->old = (struct version){ 0 };
-	return rc;
-}
-
-/* Makes came_from relative to the earlier view. paths maps each node to its earlier path. */
-static void set_earlier_path(GHashTable *paths, const struct diff_entry *before,
-			     struct diff_entry *entry)
-{
-	if (before && g_strcmp0(before->came_from, entry->came_from) == 0)
-		entry->came_from = NULL;
-	if (!(before && before->new.node == entry->new.node))
-		entry->came_from = g_hash_table_lookup(paths, &entry->new.node) ?: entry->came_from;
-}
-
-static GHashTable *paths_by_node(const struct layer_diff *diff)
-{
-	GHashTable *paths = g_hash_table_new(g_int64_hash, g_int64_equal);
-
-	for (guint i = 0; i < diff->entries->len; i++) {
-		struct diff_entry *entry = diff->entries->pdata[i];
-
-		if (entry->new.node)
-			g_hash_table_insert(paths, &entry->new.node, (void *)entry->path);
-	}
-	return paths;
-}
-
-/* Turns a diff against the bases into one against diff->earlier. */
-static int join_earlier(struct layer_diff *diff)
-{
-	const struct layer_diff *earlier = diff->earlier;
-	g_autoptr(GHashTable) paths = paths_by_node(earlier);
-	GPtrArray *joined = g_ptr_array_new();
-	int rc = 0;
-
-	for (size_t i = 0, j = 0;
-	     rc == 0 && (layer_diff_entry(diff, i) || layer_diff_entry(earlier, j));) {
-		struct diff_entry *entry = layer_diff_entry(diff, i);
-		const struct diff_entry *before = layer_diff_entry(earlier, j);
-		int order = entry && before ? path_compare(entry->path, before->path)
-					    : !entry - !before;
-
-		i += order <= 0;
-		j += order >= 0;
-		if (order < 0) {
-			before = NULL;
-		} else if (order > 0) {
-			entry = arena_alloc(&diff->arena, sizeof(*entry));
-			entry->path = before->path;
-			rc = path_walk_view(diff->walk, entry->path, &entry->new);
-		}
-		g_ptr_array_add(joined, entry);
-		set_earlier_path(paths, before, entry);
-		rc = rc ?: set_earlier_view(earlier, before, entry);
-	}
-	g_ptr_array_unref(diff->entries);
-	diff->entries = joined;
-	g_array_set_size(diff->moves, 0);
-	return rc;
-}
-
-int layer_diff_between(struct layer_diff **out, struct store *store, const struct policy *policy,
-		       int64_t since, int64_t generation, struct ws_error *err)
-{
-	scoped(layer_diff) diff = NULL;
-	int rc = layer_diff_load(&diff, store, policy, generation, err);
-
-	if (rc == 0)
-		rc = layer_diff_load(&diff->earlier, store, policy, since, err);
-	if (rc != 0)
-		return rc;
-	rc = join_earlier(diff);
-	if (rc < 0)
-		return store_fail(store, err, rc, "cannot read the layer");
-	*out = g_steal_pointer(&diff);
 	return 0;
 }

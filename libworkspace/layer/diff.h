@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "diff_scope.h"
 #include "policy/policy.h"
 #include "version.h"
 
@@ -34,15 +35,17 @@ struct layer_diff {
 	struct store *store;
 	const struct policy *policy;
 	int64_t generation;
-	GPtrArray *entries; /* in path_compare() order */
-	GArray *moves;      /* struct move, in order of to */
+	struct diff_scope *scope; /* NULL if it is the whole layer */
+	GPtrArray *entries;       /* those in scope, in path_compare() order */
+	GArray *moves;            /* struct move, in order of to */
 
 	/* Storage that is freed with the diff. */
 	GStringChunk *strings;
 	struct arena arena;
 
-	struct path_walk *walk;     /* private */
-	struct layer_diff *earlier; /* private */
+	struct path_walk *walk;      /* private */
+	struct layer_diff *earlier;  /* private */
+	struct found_entries *found; /* private */
 };
 
 /*
@@ -52,15 +55,29 @@ struct layer_diff {
 int layer_diff_load(struct layer_diff **out, struct store *store, const struct policy *policy,
 		    int64_t generation, struct ws_error *err);
 
-/* Compares two generations: each old side is the view at since. The result has no moves. */
+/*
+ * The same, but entries leaves out the new files that are not in scope. Consumes scope, which may
+ * be NULL for everything, and adds to it what diff_scope_add_required() does.
+ */
+int layer_diff_load_scope(struct layer_diff **out, struct store *store, const struct policy *policy,
+			  int64_t generation, struct diff_scope *scope, struct ws_error *err);
+
+/*
+ * Compares two generations: each old side is the view at since. The result has no moves. A scope
+ * must have what diff_scope_add_changed() adds, from the same read transaction.
+ */
 int layer_diff_between(struct layer_diff **out, struct store *store, const struct policy *policy,
-		       int64_t since, int64_t generation, struct ws_error *err);
+		       int64_t since, int64_t generation, struct diff_scope *scope,
+		       struct ws_error *err);
 
 void layer_diff_free(struct layer_diff *diff);
 DEFINE_SCOPED(layer_diff, layer_diff_free)
 
-/* Returns the entry for path, or NULL. */
+/* Returns the entry for path, or NULL. One outside the scope is read from the store. */
 const struct diff_entry *layer_diff_find(const struct layer_diff *diff, const char *path);
+
+/* Fails if such a read has failed, so that layer_diff_find() may have missed an entry. */
+int layer_diff_check(const struct layer_diff *diff, struct ws_error *err);
 
 /* Returns the entry at index, or NULL past the last. */
 struct diff_entry *layer_diff_entry(const struct layer_diff *diff, size_t index);

@@ -14,6 +14,7 @@
 #include "history.h"
 #include "run.h"
 #include "session/edit.h"
+#include "store/rewind.h"
 
 #include <assert.h>
 
@@ -239,7 +240,7 @@ static const char **find_scope(const struct ws_workspace *ws, const struct apply
 static int apply_paths(const struct changes *changes, const struct ws_apply_options *options,
 		       struct ws_error *err)
 {
-	g_autoptr(GPtrArray) specs = pathspecs_resolve(changes->diff, options->paths);
+	GPtrArray *specs = changes->specs;
 	const struct apply_filter filter = { specs, options->all, options->commit.flagged };
 	g_autofree const char **scope = find_scope(changes->ws, &filter);
 	const struct apply_job job = { .changes = changes, .options = options, .scope = scope };
@@ -265,6 +266,29 @@ static int read_config(const struct ws_workspace *ws, struct ws_apply_options *o
 	return rc;
 }
 
+/*
+ * Whether an apply of the specs has no use for the new files elsewhere: each names one file, so no
+ * package or new repository goes along, and no directory is renamed.
+ */
+static bool names_only_files(const struct changes *changes)
+{
+	for (guint i = 0; i < changes->specs->len; i++) {
+		const struct pathspec *spec = changes->specs->pdata[i];
+
+		if (spec->is_dir || changes_below_git(changes, spec->path))
+			return false;
+		for (guint k = changes_position(changes, spec->path);
+		     k < changes_end(changes, spec->path); k++) {
+			const struct change *change = changes->list->pdata[k];
+
+			/* The other half of a move may be in a package. */
+			if (change->moved_to || change->moved_from)
+				return false;
+		}
+	}
+	return !changes->diff->moves->len;
+}
+
 /* Loads the changes of a frozen generation, which a running command cannot alter. */
 static int load_frozen(struct changes **out, struct ws_workspace *ws,
 		       const struct ws_apply_options *options, struct ws_error *err)
@@ -273,8 +297,20 @@ static int load_frozen(struct changes **out, struct ws_workspace *ws,
 			     ?: ws_freeze(ws, err);
 
 	/* The plan finds conflicts itself. Only choose needs the flags that are slow to find. */
-	const struct changes_query query = { .at = at, .quick = !options->choose };
-	return at < 0 ? (int)at : changes_load(out, ws, &query, err);
+	struct changes_query query = { .at = at,
+				       .quick = !options->choose,
+				       .paths = options->paths };
+
+	if (at < 0)
+		return (int)at;
+	query.whole = options->choose || options->commit.keep_commits || options->commit.refs ||
+		      !rows_added_exceed(ws->store, 0, LARGE_LAYER_FILES);
+	int rc = changes_load(out, ws, &query, err);
+	if (rc < 0 || !changes_are_partial(*out) || names_only_files(*out))
+		return rc;
+	g_clear_pointer(out, changes_free);
+	query.whole = true;
+	return changes_load(out, ws, &query, err);
 }
 
 int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *options, struct ws_error *err)
@@ -308,6 +344,7 @@ int ws_review_start(struct ws_listing **out, struct ws_workspace *ws,
 		rc = checkpoint_make(ws, CHECKPOINT_REVIEW, "review", &checkpoint, err);
 
 	g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, checkpoint.id);
+	at_checkpoint.whole = true;
 	at_checkpoint.at = checkpoint.id ? number : options->at;
 	if (rc < 0 || (rc = ws_status(out, ws, &at_checkpoint, err)) < 0)
 		return rc;

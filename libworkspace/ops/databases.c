@@ -74,7 +74,8 @@ int databases_drop_unchanged(struct ws_workspace *ws, const struct policy *polic
 	if (search.found) {
 		if (is_mounted(ws))
 			return 0;
-		rc = layer_diff_load(&diff, ws->store, policy, generation, err);
+		rc = layer_diff_load_scope(&diff, ws->store, policy, generation, diff_scope_new(),
+					   err);
 		if (rc < 0)
 			return rc;
 	}
@@ -85,7 +86,9 @@ int databases_drop_unchanged(struct ws_workspace *ws, const struct policy *polic
 			g_ptr_array_add(paths, (void *)entry->path);
 	}
 	if (paths->len)
-		return ws_edit(ws, drop_in_edit, &(struct database_drop){ diff, paths }, err);
+		return layer_diff_check(diff, err)
+			       ?: ws_edit(ws, drop_in_edit, &(struct database_drop){ diff, paths },
+					  err);
 	rc = store_set_number(ws->store, CHECKED, generation);
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot change the layer") : 0;
 }

@@ -48,11 +48,28 @@ int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *
 /* Like checkpoint_lookup(), but returns the checkpoint's generation. */
 int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *err);
 
+/* With more files than this, a verb does not count all changes just to mention their number. */
+#define LARGE_LAYER_FILES 20000
+
+/* list_cache.c */
+
+struct list_cache {
+	int64_t changes;
+	int64_t present_size, past_size; /* of the contents */
+	int64_t generation;              /* private */
+	char *key;                       /* private, but the caller frees it */
+};
+
+/* Returns whether it knows the figures. If not, fill them in and call list_cache_write(). */
+bool list_cache_read(struct list_cache *cache, struct ws_workspace *ws);
+void list_cache_write(const struct list_cache *cache, struct ws_workspace *ws);
+
 /* run_log.c */
 
 struct run_record {
-	int64_t event; /* the id of the "run" event; 0 until it is logged */
-	int64_t start; /* the generation that the run started from */
+	int64_t event;      /* the id of the "run" event; 0 until it is logged */
+	int64_t start;      /* the generation that the run started from */
+	int64_t checkpoint; /* of that generation */
 };
 
 /* Makes the checkpoint at the start of a run, and logs the run. */

@@ -5,6 +5,7 @@
 #include "changes/changes.h"
 #include "ops/history.h"
 #include "session/daemon.h"
+#include "session/edit.h"
 #include "session/registry.h"
 #include "store/content.h"
 
@@ -38,43 +39,55 @@ static int64_t space_within(const char *dir)
 	return stat(dir, &st) < 0 ? 0 : MAX(dirs_size(dir) - st.st_blocks * BLOCK_BYTES, 0);
 }
 
-/* Sets size and history_size. Contents that forks share count for each of them. */
-static int measure(struct ws_workspace *ws, struct ws_summary *summary, struct ws_error *err)
+/* Finds the figures that take reading all rows. Contents that forks share count for each. */
+static int count_all(struct ws_workspace *ws, struct list_cache *figures, struct ws_error *err)
 {
 	g_autoptr(GArray) present = g_array_new(false, false, sizeof(int64_t));
 	g_autoptr(GArray) past = g_array_new(false, false, sizeof(int64_t));
-	g_autofree char *tmp = ws_tmp(ws);
-	int rc = contents_read(ws->store, true, present);
+	scoped(changes) changes = NULL;
+	int rc = changes_load(&changes, ws, &(struct changes_query){ .quick = true }, err);
 
-	if (rc == 0)
-		rc = contents_read(ws->store, false, past);
+	if (rc < 0)
+		return rc;
+	rc = contents_read(ws->store, true, present) ?: contents_read(ws->store, false, past);
 	if (rc < 0)
 		return store_fail(ws->store, err, rc, "cannot measure the layer");
+	figures->changes = changes_count_listed(changes);
+	figures->present_size = space_of(ws->store, present, NULL);
+	figures->past_size = space_of(ws->store, past, present);
+	list_cache_write(figures, ws);
+	return 0;
+}
+
+/* Sets changes, size and history_size. */
+static int measure(struct ws_workspace *ws, struct ws_summary *summary, struct ws_error *err)
+{
+	g_autofree char *tmp = ws_tmp(ws);
+	struct list_cache figures;
+	int rc = list_cache_read(&figures, ws) ? 0 : count_all(ws, &figures, err);
+
+	g_free(figures.key);
+	if (rc < 0)
+		return rc;
 
 	int64_t in_tmp = space_within(tmp);
-	summary->history_size =
-		space_of(ws->store, past, present) + MAX(space_within(ws->dir) - in_tmp, 0);
-	summary->size = space_of(ws->store, present, NULL) + in_tmp + summary->history_size;
+	summary->changes = figures.changes;
+	summary->history_size = figures.past_size + MAX(space_within(ws->dir) - in_tmp, 0);
+	summary->size = figures.present_size + in_tmp + summary->history_size;
 	return 0;
 }
 
 /* Fills in the part of a summary that needs the open workspace. */
 static int inspect(struct ws_workspace *ws, struct ws_summary *summary, struct ws_error *err)
 {
-	const struct changes_query query = { .quick = true };
 	scoped_activity activity = { 0 };
-	scoped(changes) changes = NULL;
 	int rc = ws_activity(ws, &activity, err);
 
 	if (rc < 0)
 		return rc;
 	summary->mountpoint = g_strdup(activity.mountpoint);
 	summary->command = g_strdup(activity.command);
-	rc = changes_load(&changes, ws, &query, err);
-	if (rc < 0)
-		return rc;
-	summary->changes = changes_count_listed(changes);
-	return measure(ws, summary, err);
+	return ws_flush(ws, err) ?: measure(ws, summary, err);
 }
 
 /* Never fails: for a damaged workspace it sets problem. */

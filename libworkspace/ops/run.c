@@ -314,6 +314,9 @@ static void fill_result(const struct run *run)
 
 	/* With this flag, the caller need not list a large layer after a run that only read. */
 	result->changed_nothing = rows_same(run->ws->store, run->record.start, GENERATION_NOW) == 1;
+	if (!result->changed_nothing && rows_added_exceed(run->ws->store, 0, LARGE_LAYER_FILES) &&
+	    !rows_added_exceed(run->ws->store, run->record.start, WS_SMALL_RUN_FILES))
+		result->since = run->record.checkpoint;
 	collect_blocked(run);
 }
 

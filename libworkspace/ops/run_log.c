@@ -20,7 +20,7 @@ int run_record_start(struct ws_workspace *ws, const char *command, struct run_re
 					  (json_int_t)start.id));
 	if (event < 0)
 		return store_fail(ws->store, err, (int)event, "cannot log the run");
-	*record = (struct run_record){ event, start.generation };
+	*record = (struct run_record){ event, start.generation, start.id };
 	return 0;
 }
 

@@ -67,7 +67,7 @@ static struct ws_listing *listing_new(struct changes *changes,
 	listing->ws = changes->ws;
 	listing->changes = changes;
 	listing->shown = g_ptr_array_new();
-	listing->specs = pathspecs_resolve(changes->diff, options->paths);
+	listing->specs = changes->specs;
 	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
 		totals[i]->trees = g_array_new(false, false, sizeof(struct disposable_tree));
 	for (guint i = 0; i < changes->list->len; i++)
@@ -85,7 +85,9 @@ static struct ws_listing *listing_new(struct changes *changes,
 static int load_changes(struct changes **out, struct ws_workspace *ws,
 			const struct ws_status_options *options, struct ws_error *err)
 {
-	struct changes_query query = { .quick = true };
+	struct changes_query query = { .quick = true,
+				       .whole = options->whole,
+				       .paths = options->paths };
 
 	if (options->at && (query.at = checkpoint_find(ws->store, options->at, err)) < 0)
 		return (int)query.at;
@@ -106,6 +108,8 @@ int ws_status(struct ws_listing **out, struct ws_workspace *ws,
 
 	/* Only the shown changes are compared with the real files and with git. */
 	rc = options->quick ? 0 : changes_check_real(changes, listing->shown, err);
+	if (rc == 0)
+		rc = layer_diff_check(changes->diff, err);
 	if (rc < 0)
 		return rc;
 	*out = g_steal_pointer(&listing);
@@ -134,7 +138,6 @@ void ws_listing_free(struct ws_listing *listing)
 	g_array_unref(listing->scratch.trees);
 	g_array_unref(listing->newly_ignored.trees);
 	g_array_unref(listing->already_ignored.trees);
-	g_ptr_array_unref(listing->specs);
 	changes_free(listing->changes);
 	g_free(listing);
 }

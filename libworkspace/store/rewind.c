@@ -235,6 +235,60 @@ int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray 
 	return 0;
 }
 
+/* The entries in generation ?2 of the nodes that a query selects, with their origins. */
+#define ENTRIES_OF(nodes)                                                                          \
+	"SELECT parent, name, origin FROM (SELECT id, origin" nodes ") CROSS JOIN entry"           \
+	" INDEXED BY entry_node WHERE node = id AND node != 0 AND died > ?2 AND born <= ?2"
+
+static const char *query_of_kind(enum row_kind kind, bool other_is_later)
+{
+	switch (kind) {
+	case ROWS_OTHER_ENTRY:
+		if (other_is_later)
+			return "SELECT parent, name, NULL FROM entry INDEXED BY entry_died"
+			       " WHERE died > ?2 AND died <= ?1 AND died < " ALIVE
+			       " AND +born <= ?2";
+		return "SELECT parent, name, NULL" ADDED("entry");
+	case ROWS_OTHER_NODE:
+		return ENTRIES_OF(ADDED("node"));
+	case ROWS_COPIED_UP:
+		return ENTRIES_OF(" FROM node INDEXED BY node_origin"
+				  " WHERE origin NOT NULL AND died = " ALIVE " AND +born <= ?2"
+				  " UNION ALL SELECT id, origin FROM node INDEXED BY node_died"
+				  " WHERE died > ?2 AND died < " ALIVE " AND +born <= ?2"
+				  " AND +origin NOT NULL");
+	case ROWS_SYMLINK:
+		return ENTRIES_OF(" FROM node WHERE target NOT NULL AND died > ?2 AND +born <= ?2");
+	default:
+		return "SELECT parent, name, NULL FROM entry"
+		       " WHERE " IS_GIT_NAME " AND died > ?2 AND +born <= ?2";
+	}
+}
+
+int rows_each_path(struct store *store, enum row_kind kind, int64_t other, int64_t generation,
+		   path_visitor *visit, void *context)
+{
+	g_autoptr(GHashTable) known = dirs_by_node();
+	const struct locator locator = { store, generation, known };
+	scoped_query query = sql_query(store, query_of_kind(kind, other > generation),
+				       VALUES(INT(other), INT(generation)));
+	/* locate() needs next_node. */
+	int rc = store->writing ? 0 : store_load_counters(store);
+
+	while (rc >= 0 && (rc = sql_step(store, query)) > 0) {
+		const struct located_dir *dir;
+
+		rc = locate(&locator, sqlite3_column_int64(query, 0), &dir);
+		if (rc <= 0)
+			continue;
+		g_autofree char *parent = path_of(dir);
+		g_autofree char *path = path_join(parent, sql_string(query, 1) ?: "");
+
+		rc = visit(path, sql_string(query, 2), context);
+	}
+	return rc;
+}
+
 int rows_exist(struct store *store)
 {
 	/* Every row is reached through an entry of the root. */
@@ -248,6 +302,15 @@ bool rows_are_many(struct store *store)
 			  "SELECT 1 FROM (SELECT 1 FROM entry UNION ALL SELECT 1 FROM base)"
 			  " LIMIT 1 OFFSET ?",
 			  VALUES(INT(MANY_ROWS))) > 0;
+}
+
+bool rows_added_exceed(struct store *store, int64_t since, int64_t count)
+{
+	return sql_number(
+		       store,
+		       "SELECT 1 FROM entry INDEXED BY entry_born WHERE born > ? AND +died = " ALIVE
+		       " LIMIT 1 OFFSET ?",
+		       VALUES(INT(since), INT(count))) > 0;
 }
 
 int rows_end_all(struct store *store)

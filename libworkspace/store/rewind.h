@@ -16,6 +16,22 @@ int rows_same(struct store *store, int64_t from, int64_t to);
  */
 int rows_changed_paths(struct store *store, int64_t from, int64_t to, GPtrArray **out);
 
+enum row_kind {
+	ROWS_OTHER_ENTRY, /* whose entry the other generation, earlier or later, lacks */
+	ROWS_OTHER_NODE,  /* whose node was written since the other generation, which is earlier */
+	ROWS_COPIED_UP,   /* whose node has an origin */
+	ROWS_SYMLINK,
+	ROWS_GIT_NAME, /* that are named .git or .gitattributes */
+};
+
+/*
+ * Visits the paths of one kind in a generation, in no order and reading no other rows. origin is
+ * set for ROWS_COPIED_UP. The visitor stops the iteration by returning an error.
+ */
+typedef int path_visitor(const char *path, const char *origin, void *context);
+int rows_each_path(struct store *store, enum row_kind kind, int64_t other, int64_t generation,
+		   path_visitor *visit, void *context);
+
 /* Returns 1 and a present path of a node, as a new string, or 0 if it has no name. */
 int node_path(struct store *store, int64_t node, char **out);
 
@@ -24,6 +40,9 @@ int rows_exist(struct store *store);
 
 /* Whether going through all rows, past ones included, takes long enough to be noticed. */
 bool rows_are_many(struct store *store);
+
+/* Whether more than count of the present entries were written after generation since. */
+bool rows_added_exceed(struct store *store, int64_t since, int64_t count);
 
 /*
  * As the only write of a generation: ends every row. It only notes the intent, and the next

@@ -182,15 +182,15 @@ int64_t nodes_size(struct store *store)
 			  VALUES(INT(NODE_LINKED)));
 }
 
-int children_each(struct store *store, int64_t generation, int64_t parent, child_visitor *visit,
-		  void *context)
+#define CHILDREN                                                                                   \
+	"SELECT " FIRST_COLUMNS ", name FROM entry e LEFT JOIN node n"                             \
+	" ON id = e.node AND n.died > ?2 AND +n.born <= ?2"                                        \
+	" WHERE parent = ?1 AND +e.died > ?2 AND +e.born <= ?2"
+
+static int visit_children(struct store *store, const char *sql, const struct sql_value *values,
+			  child_visitor *visit, void *context)
 {
-	scoped_query query =
-		sql_query(store,
-			  "SELECT " FIRST_COLUMNS ", name FROM entry e LEFT JOIN node n"
-			  " ON id = e.node AND n.died > ?2 AND +n.born <= ?2"
-			  " WHERE parent = ?1 AND +e.died > ?2 AND +e.born <= ?2 ORDER BY name",
-			  VALUES(INT(parent), INT(generation)));
+	scoped_query query = sql_query(store, sql, values);
 	int rc;
 
 	while ((rc = sql_step(store, query)) > 0) {
@@ -201,6 +201,31 @@ int children_each(struct store *store, int64_t generation, int64_t parent, child
 			break;
 	}
 	return rc;
+}
+
+int children_each(struct store *store, int64_t generation, int64_t parent, child_visitor *visit,
+		  void *context)
+{
+	return visit_children(store, CHILDREN " ORDER BY name",
+			      VALUES(INT(parent), INT(generation)), visit, context);
+}
+
+int child_visit(struct store *store, int64_t generation, int64_t parent, const char *name,
+		child_visitor *visit, void *context)
+{
+	return visit_children(store, CHILDREN " AND name = ?3",
+			      VALUES(INT(parent), INT(generation), sql_name(name)), visit, context);
+}
+
+int node_at(struct store *store, int64_t generation, const char *path, struct node_row *row)
+{
+	g_auto(GStrv) names = g_strsplit(path + (*path == '/'), "/", 0);
+	int64_t node = ROOT_NODE;
+	int rc = 1;
+
+	for (char **name = names; rc > 0 && *name; name++)
+		rc = entry_get(store, generation, node, *name, &node);
+	return rc <= 0 ? rc : node_get(store, generation, node, row);
 }
 
 int entry_get(struct store *store, int64_t generation, int64_t parent, const char *name,

@@ -82,6 +82,13 @@ typedef int child_visitor(const char *name, const struct node_row *node, void *c
 int children_each(struct store *store, int64_t generation, int64_t parent, child_visitor *visit,
 		  void *context);
 
+/* The same for the one entry with this name, if there is one. */
+int child_visit(struct store *store, int64_t generation, int64_t parent, const char *name,
+		child_visitor *visit, void *context);
+
+/* Reads the node that the entries lead to from the root. */
+int node_at(struct store *store, int64_t generation, const char *path, struct node_row *row);
+
 /* A real file as it was at its copy-up: the base of a three-way merge. A new file has none. */
 struct base_row {
 	char *path;

@@ -25,6 +25,9 @@ struct store {
 /* Only contents of this size are packed. Format 2 has indexes with this very condition. */
 #define LARGE "size >= 1048576"
 
+/* The condition of the index entry_git: the name is ".git" or ".gitattributes". */
+#define IS_GIT_NAME "name IN (x'2e676974', x'2e67697461747472696275746573')"
+
 struct sql_value {
 	enum {
 		SQL_END,

@@ -49,7 +49,7 @@ static const char format_2[] =
 	"CREATE INDEX IF NOT EXISTS base_large ON base (died, content) WHERE " LARGE ";"
 	"CREATE INDEX IF NOT EXISTS node_target ON node (died) WHERE target NOT NULL;"
 	"CREATE INDEX IF NOT EXISTS entry_git ON entry (died)"
-	" WHERE name IN (x'2e676974', x'2e67697461747472696275746573');"
+	" WHERE " IS_GIT_NAME ";"
 	"PRAGMA user_version = 2";
 
 static void finalize(void *statement)

@@ -224,8 +224,9 @@ static void generations_are_read_alone_or_against_each_other(void **state G_GNUC
 	scoped(layer_diff) between = NULL;
 
 	assert_touches(then, "ff a, -f dropped, -f kept, -f named");
-	assert_int_equal(layer_diff_between(&between, store, policy, earlier, GENERATION_NOW, NULL),
-			 0);
+	assert_int_equal(
+		layer_diff_between(&between, store, policy, earlier, GENERATION_NOW, NULL, NULL),
+		0);
 	assert_touches(between, "ff a, f- dir/b, f- dropped, f- named, -f renamed<named");
 	assert_text(&touch_of(between, "home/a")->old, "earlier\n");
 }
