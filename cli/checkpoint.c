@@ -28,6 +28,8 @@ static int checkpoint(const struct args *args)
 	/* An agent would pass a hook's output on to its model. */
 	if (!is_hook)
 		say("%" G_GINT64_FORMAT, number);
+	if (ws)
+		ws_close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }
 

@@ -26,6 +26,23 @@ static void report_discard(const struct ws_discard_options *options,
 		say("That includes the sandbox's git work: %s.", result->git_work);
 }
 
+static int discard_history(struct ws_workspace *located, const struct args *args)
+{
+	struct ws_discard_result result = { 0 };
+	scoped(ws_workspace) ws = NULL;
+	struct ws_error err = { 0 };
+
+	if (open_located(&ws, located, args, &err) < 0 || ws_discard_history(ws, &result, &err) < 0)
+		return fail(&err);
+	if (result.dropped)
+		say("Discarded the checkpoints and what undo could reverse. The changes stay.");
+	else
+		say("Nothing to discard.");
+	if (result.lingers)
+		say("Another cowfs command is reading the workspace, so the space is freed later.");
+	return 0;
+}
+
 /* --purge without paths or --keep-ignored: removes the workspace itself. */
 static int destroy(struct ws_workspace *located, const struct ws_discard_options *options,
 		   const struct args *args)
@@ -63,6 +80,8 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 	scoped(ws_workspace) ws = NULL;
 	struct ws_error err = { 0 };
 
+	if (args_has(args, "history"))
+		return discard_history(located, args);
 	if (options.purge && !args->operand_count && !options.keep_ignored)
 		return destroy(located, &options, args);
 	if (open_located(&ws, located, args, &err) < 0 ||
@@ -95,6 +114,9 @@ static int discard(const struct args *args)
 	struct ws_error err = { 0 };
 	int code = 0;
 
+	if (args_has(args, "history") &&
+	    (args->operand_count || args_has(args, "purge") || args_has(args, "keep-ignored")))
+		return args_misused(args, "--history keeps the changes, so it goes alone");
 	if (locate_workspaces(&all, args, &err) < 0)
 		return fail(&err);
 	for (guint i = 0; i < all->len && args_has(args, "purge"); i++) {
@@ -115,6 +137,7 @@ static int discard(const struct args *args)
 }
 
 static const struct verb_option options[] = {
+	{ "history", 0, NULL, "keep the changes; drop checkpoints and undo, for good" },
 	{ "keep-ignored", 0, NULL, "spare build output and caches" },
 	{ "purge", 0, NULL, "free the space at once; this cannot be undone" },
 	{ 0 },

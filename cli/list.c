@@ -17,6 +17,9 @@ enum column {
 
 #define COMMAND_SHOWN 40
 
+/* Less history than this is not worth a hint. */
+#define HISTORY_HINT_BYTES (INT64_C(32) * 1024 * 1024)
+
 static char *describe_state(const struct ws_summary *summary)
 {
 	if (!summary->command && summary->problem)
@@ -67,6 +70,15 @@ static void print_cells(const GPtrArray *cells)
 	}
 }
 
+static void hint_at_history(const struct ws_summary *summary)
+{
+	g_autofree char *size = style_size(summary->history_size);
+	g_autofree char *address = text_quote_word(summary->address);
+
+	tell("%s: %s is history (to free it and keep the changes: cowfs discard --history -w %s)",
+	     summary->name, size, address);
+}
+
 static void print_table(const GArray *summaries, const char *home)
 {
 	static const char *const titles[COLUMN_COUNT] = { "NAME", "PROJECT",  "CHANGES",
@@ -85,6 +97,8 @@ static void print_table(const GArray *summaries, const char *home)
 
 		if (summary->problem)
 			tell("cowfs: %s: %s", summary->name, summary->problem);
+		else if (summary->history_size >= HISTORY_HINT_BYTES)
+			hint_at_history(summary);
 	}
 }
 

@@ -140,6 +140,20 @@ static void describe_cut(const struct event_line *line)
 	add(line, "the earlier version is in %s", saved);
 }
 
+static void describe_full(const struct event_line *line)
+{
+	g_autofree char *size = style_size(event_number(line->event, "max_size"));
+
+	add(line, "writes failed at --max-size %s", size);
+	add(line, "to free history: cowfs discard --history%s", workspace_option());
+}
+
+static void describe_expire(const struct event_line *line)
+{
+	add(line, "all history");
+	add_count(line, "checkpoints", "checkpoint");
+}
+
 static void describe_fork(const struct event_line *line)
 {
 	add(line, "'%s' from '%s'", text_of(line, "name"), text_of(line, "from"));
@@ -169,6 +183,7 @@ static char *describe_event(const struct ws_workspace *ws, const struct event *e
 		{ "discard", describe_discard }, { "rollback", describe_rollback },
 		{ "sync", describe_sync },       { "fork", describe_fork },
 		{ "drop", describe_drop },       { "cut", describe_cut },
+		{ "full", describe_full },       { "expire", describe_expire },
 		{ NULL, describe_access },
 	};
 	const struct event_line line = { ws, event, g_string_new(NULL) };

@@ -86,6 +86,13 @@ static void report_withheld(const struct ws_run_result *result)
 		tell("cowfs: it had no network (--net none)");
 }
 
+static void report_full(void)
+{
+	tell("cowfs: writes failed at --max-size, which also counts earlier versions of files");
+	tell("Raise it, delete files, or free those versions: 'cowfs discard --history%s'.",
+	     workspace_option());
+}
+
 /* The stale callback of struct ws_run_options. */
 static void report_stale(const struct ws_workspace *ws, const GPtrArray *roots, int64_t checkpoint)
 {
@@ -167,6 +174,8 @@ static int run_command(const struct args *args)
 		if (result.exit_code > 0 && result.exit_code < 128)
 			report_withheld(&result);
 	}
+	if (result.was_full)
+		report_full();
 	if (result.event) {
 		g_autoptr(GPtrArray) truncations = ws_take_truncations(ws, result.event);
 

@@ -42,6 +42,10 @@ void view_prepare_run(void);
 /* Stops the daemon's own use of the mount, which would make an unmount fail as busy. */
 void view_stop_prefetching(void);
 
+/* These call the overlay's functions of the same names. */
+void view_restart_space(void);
+void view_open_contents(GArray *contents);
+
 /* Saves for the last time, and unmounts even if that fails. */
 int view_unmount(struct ws_error *err);
 

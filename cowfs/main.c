@@ -167,6 +167,8 @@ static int join(struct exchange *exchange)
 		rc = add_rules(exchange);
 	if (rc < 0)
 		return rc;
+	if (!daemon_state.runs)
+		view_restart_space();
 	HOLDING(&daemon_state.runs_lock);
 	client->command = g_strdup(exchange->arguments[1]);
 	daemon_state.runs = g_slist_append(daemon_state.runs, client);
@@ -267,6 +269,21 @@ static int info(struct exchange *exchange)
 	return 0;
 }
 
+static int list_open(struct exchange *exchange)
+{
+	g_autoptr(GArray) contents = g_array_new(false, false, sizeof(int64_t));
+
+	if (daemon_state.is_mounted)
+		view_open_contents(contents);
+	for (guint i = 0; i < contents->len; i++) {
+		g_autofree char *number =
+			g_strdup_printf("%" G_GINT64_FORMAT, g_array_index(contents, int64_t, i));
+
+		g_strv_builder_add(exchange->values, number);
+	}
+	return 0;
+}
+
 static const struct handler {
 	const char *word;
 	guint arguments;
@@ -278,6 +295,7 @@ static const struct handler {
 	{ ASK_SAVE, 0, false, save },         { ASK_PAUSE, 0, true, pause_view },
 	{ ASK_RESUME, 0, true, resume_view }, { ASK_INFO, 0, false, info },
 	{ ASK_HIDE, 0, true, reload_hidden }, { ASK_IDLE, 0, true, stop_prefetching },
+	{ ASK_OPEN, 0, false, list_open },
 };
 
 static const struct handler *find_handler(char **request)

@@ -18,7 +18,7 @@
 
 struct notification {
 	uint64_t id;
-	bool gently, moved;
+	bool gently, outright;
 	int64_t repeat_at; /* 0 until it has been sent */
 	char name[];       /* empty for the node itself */
 };
@@ -40,7 +40,7 @@ static struct {
 
 static bool is_same(const struct notification *a, const struct notification *b)
 {
-	return a && a->id == b->id && a->gently == b->gently && a->moved == b->moved &&
+	return a && a->id == b->id && a->gently == b->gently && a->outright == b->outright &&
 	       strcmp(a->name, b->name) == 0;
 }
 
@@ -52,7 +52,7 @@ void notifier_add(const struct invalidation *invalidation, void *context)
 
 	message->id = id_of(served->overlay, invalidation->node);
 	message->gently = invalidation->gently;
-	message->moved = invalidation->moved;
+	message->outright = invalidation->outright;
 	memcpy(message->name, invalidation->name ?: "", length);
 
 	HOLDING(&notifier.lock);
@@ -82,7 +82,7 @@ static void send_message(const struct notification *message)
 {
 	const struct fuse_notify_inval_inode_out node = { .ino = message->id };
 	/* Drop a moved directory's old name at once: while it is cached, renames give ESTALE. */
-	bool outright = message->moved && !message->repeat_at;
+	bool outright = message->outright && !message->repeat_at;
 	const struct {
 		uint64_t dir;
 		uint32_t length, flags;

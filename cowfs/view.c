@@ -1,6 +1,6 @@
 /*
- * The mounted view: the overlay, its FUSE connection and its threads. Only view_save() may be
- * called while another call is in progress.
+ * The mounted view: the overlay, its FUSE connection and its threads. Only view_save() and
+ * view_open_contents() may be called while another call is in progress.
  */
 
 #include "daemon.h"
@@ -87,6 +87,16 @@ void view_prepare_run(void)
 	overlay_restart_log(view.served.overlay);
 	overlay_catch_up(view.served.overlay);
 	notifier_wait();
+}
+
+void view_restart_space(void)
+{
+	overlay_restart_space(view.served.overlay);
+}
+
+void view_open_contents(GArray *contents)
+{
+	overlay_open_contents(view.served.overlay, contents);
 }
 
 int view_resume(struct ws_error *err)

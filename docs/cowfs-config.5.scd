@@ -108,7 +108,7 @@ All but *default-hosts* and *preload* are also options of *cowfs run*;
 :  Log the real files read
 |  *max-size*
 :  size, such as 500M
-:  Limit the layer
+:  Limit the layer, and what a run adds to the disk
 |  *preload*
 :  switch
 :  Cache tracked files early (on)

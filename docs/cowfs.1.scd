@@ -253,6 +253,10 @@ submodule's commit that you lack needs *--commits*.
 Drop those changes. Without a _PATH_, drop the whole workspace; that is refused
 while something runs in it.
 
+*--history*
+	Keep the changes, and drop all checkpoints, yours too, and all that *undo*
+	could reverse. This frees their space, also during a run, and is final.
+
 *--keep-ignored*
 	Keep build output and caches.
 
@@ -388,7 +392,9 @@ paths.
 	Record in the log which real files were read.
 
 *--max-size* _SIZE_
-	Fail writes with ENOSPC once the layer is this large.
+	Fail writes with ENOSPC once the layer's files are this large, or once the
+	run has added this much to the disk, with the earlier versions of files
+	that checkpoints and merging need. Reading and deleting go on working.
 
 # FLAGS
 

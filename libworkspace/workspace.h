@@ -129,6 +129,7 @@ struct ws_run_result {
 	bool ask_doctor;  /* ws_run() failed for a reason that ws_doctor() may know */
 	int64_t event;    /* the run's entry in the log; 0 if it did not get that far */
 	int64_t since;    /* its checkpoint, if it was a small run in a layer too large to sum up */
+	bool was_full;    /* max-size has refused a write */
 	bool changed_nothing, net_filtered, net_off;
 	GPtrArray *removed_variables; /* names */
 	GPtrArray *blocked;           /* struct ws_blocked */
@@ -487,6 +488,10 @@ struct ws_discard_result {
 int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options,
 	       struct ws_discard_result *result, struct ws_error *err);
 
+/* Drops all checkpoints and all that undo could reverse, and frees their space. Changes stay. */
+int ws_discard_history(struct ws_workspace *ws, struct ws_discard_result *result,
+		       struct ws_error *err);
+
 /* Deletes an existing workspace, even one from ws_locate_all(). Uses only options->truncated. */
 int ws_destroy(struct ws_workspace *ws, const struct ws_discard_options *options,
 	       struct ws_error *err);
@@ -573,9 +578,9 @@ void ws_rollback_result_clear(struct ws_rollback_result *result);
 int ws_fork(struct ws_workspace *ws, const char *name, char **address, struct ws_error *err);
 
 struct ws_summary {
-	char *name, *project;       /* project is NULL if it cannot be read */
-	char *problem;              /* why changes and the sizes are missing, or NULL */
-	char *mountpoint, *command; /* NULL unless it is mounted, or a command runs in it */
+	char *name, *address, *project; /* address is for -w; the last two are NULL if unreadable */
+	char *problem;                  /* why changes and the sizes are missing, or NULL */
+	char *mountpoint, *command;     /* NULL unless it is mounted, or a command runs in it */
 	int64_t changes, last_use;
 	int64_t size, history_size; /* bytes on disk: in all, and beyond the layer and /tmp */
 };

@@ -64,8 +64,8 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
  */
 int apply_abandon(struct ws_workspace *ws, struct ws_error *err);
 
-/* Deletes the undo records that are older than UNDO_DAYS. */
-void apply_expire(const struct ws_workspace *ws);
+/* Deletes the undo records from before the time oldest. */
+void apply_expire(const struct ws_workspace *ws, int64_t oldest);
 
 /*
  * Waits for apply.lock, which all workspaces share, and for ws_lock(). Then recovers every

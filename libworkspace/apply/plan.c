@@ -242,7 +242,7 @@ int plan_run(struct plan *plan, struct apply_report *report, struct ws_error *er
 	    follow_git(plan->ws, report->warnings, &why) < 0)
 		g_ptr_array_add(report->warnings, g_strdup(why.message));
 	commits_run_post_commit(journal->commits, report->warnings);
-	apply_expire(plan->ws);
+	apply_expire(plan->ws, time_now() - UNDO_DAYS * NS_PER_DAY);
 	return 0;
 }
 

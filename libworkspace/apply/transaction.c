@@ -12,8 +12,6 @@
 
 /* Runs a journal, rolls it back on failure, and recovers it after a crash. See run_paused(). */
 
-#define SECONDS_PER_DAY INT64_C(86400)
-
 /* The store setting that names the last journal for which the layer was rebased. */
 #define REBASED_FOR "settled"
 
@@ -445,9 +443,8 @@ int apply_abandon(struct ws_workspace *ws, struct ws_error *err)
 	return rc;
 }
 
-void apply_expire(const struct ws_workspace *ws)
+void apply_expire(const struct ws_workspace *ws, int64_t oldest)
 {
-	int64_t oldest = time_now() - UNDO_DAYS * SECONDS_PER_DAY * NS_PER_SECOND;
 	g_autofree char *records = ws->dir ? journal_record_dir(ws, NULL) : NULL;
 	g_autoptr(GPtrArray) names = NULL;
 

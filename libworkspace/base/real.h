@@ -13,6 +13,7 @@
  */
 
 #define NS_PER_SECOND INT64_C(1000000000)
+#define NS_PER_DAY (NS_PER_SECOND * 24 * 60 * 60)
 
 /* Times are nanoseconds since 1970. */
 struct file_info {

@@ -226,8 +226,8 @@ static int copy_in_edit(struct ws_workspace *ws, int64_t generation, void *conte
 
 /*
  * Copies the files out and drops them from the layer. It also deletes their contents, unless a
- * checkpoint may need them: each write copies a kept file up again, and no gc runs during a run, so
- * a long transcript would fill the disk.
+ * checkpoint may need them: each write copies a kept file up again, so a long transcript would make
+ * gc due again and again.
  */
 static int copy_paths(struct keeper *keeper, GPtrArray *paths, struct ws_error *err)
 {

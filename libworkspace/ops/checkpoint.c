@@ -42,9 +42,19 @@ static int log_checkpoint(struct store *store, const struct checkpoint *checkpoi
 /* Removes the sandbox's oldest checkpoint if it has more than INSIDE_CHECKPOINTS_MAX. */
 static int limit_inside(struct store *store)
 {
-	int64_t oldest = checkpoint_beyond(store, CHECKPOINT_INSIDE, INSIDE_CHECKPOINTS_MAX);
+	int64_t id = checkpoint_beyond(store, CHECKPOINT_INSIDE, INSIDE_CHECKPOINTS_MAX);
+	scoped_checkpoint oldest = { 0 };
+	scoped_checkpoint next = { 0 };
 
-	return oldest > 0 ? checkpoint_remove(store, oldest) : (int)oldest;
+	if (id <= 0)
+		return (int)id;
+	int64_t next_id = checkpoint_beyond(store, CHECKPOINT_INSIDE, INSIDE_CHECKPOINTS_MAX - 1);
+	int rc = checkpoint_get(store, id, &oldest);
+	if (rc >= 0)
+		rc = checkpoint_get(store, next_id, &next);
+	return rc < 0 ? rc
+		      : checkpoint_remove(store, id)
+				?: gc_note_unheld(store, oldest.generation, next.generation);
 }
 
 /* Writes the checkpoint and its event in one transaction, and sets checkpoint->id. */

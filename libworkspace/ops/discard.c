@@ -397,6 +397,54 @@ int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options
 	return 0;
 }
 
+/* The edit of ws_discard_history(): removes the checkpoints, and has undo skip every event. */
+static int edit_history(struct ws_workspace *ws, G_GNUC_UNUSED int64_t generation, void *context,
+			G_GNUC_UNUSED struct ws_error *err)
+{
+	struct ws_discard_result *result = context;
+	g_autoptr(GArray) checkpoints = NULL;
+	g_autoptr(GPtrArray) events = NULL;
+	struct store *store = ws->store;
+	int rc = checkpoints_read(store, &checkpoints) ?: undoable_events(store, &events);
+
+	if (rc != 0)
+		return rc;
+	for (guint i = 0; rc == 0 && i < checkpoints->len; i++)
+		rc = checkpoint_remove(store, g_array_index(checkpoints, struct checkpoint, i).id);
+	for (guint i = 0; rc == 0 && i < events->len; i++)
+		rc = log_extend(store, ((struct event *)events->pdata[i])->id,
+				json_pack("{sb}", "passed", true));
+	if (rc < 0)
+		return rc;
+	result->dropped = true;
+
+	int64_t id = log_add(store, "expire", 0,
+			     json_pack("{sI}", "checkpoints", (json_int_t)checkpoints->len));
+	return id < 0 ? (int)id : gc_make_due(store);
+}
+
+int ws_discard_history(struct ws_workspace *ws, struct ws_discard_result *result,
+		       struct ws_error *err)
+{
+	if (!ws->dir)
+		return 0;
+
+	int rc = ws_lock(ws, true, err) ?: ws_edit(ws, edit_history, result, err);
+
+	/* After a power cut, an unsynced file would fall back on the history. */
+	if (rc == 0)
+		rc = ws_fsync(ws, NULL, err);
+	if (rc < 0)
+		return rc;
+	apply_expire(ws, INT64_MAX);
+
+	int64_t generation = store_counters(ws->store)->generation;
+	rc = gc_if_due(ws, err);
+	ws_unlock(ws);
+	result->lingers = rows_horizon(ws->store) < generation - 1;
+	return rc;
+}
+
 int ws_destroy(struct ws_workspace *ws, const struct ws_discard_options *options,
 	       struct ws_error *err)
 {

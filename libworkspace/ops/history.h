@@ -13,8 +13,6 @@
 
 /* log.c: the events that undo can reverse */
 
-#define NS_PER_DAY (NS_PER_SECOND * 24 * 60 * 60)
-
 /*
  * In an edit: makes a checkpoint of the state before the edit, and logs an event of type verb with
  * the checkpoint's number added to detail. Takes ownership of detail. Returns the number.
@@ -75,6 +73,9 @@ struct run_record {
 /* Makes the checkpoint at the start of a run, and logs the run. */
 int run_record_start(struct ws_workspace *ws, const char *command, struct run_record *record,
 		     struct ws_error *err);
+
+/* If the run's checkpoint was removed meanwhile, makes the empty layer the run's start. */
+void run_record_check(struct ws_workspace *ws, struct run_record *record);
 
 /* Logs the end of a run, and syncs what it wrote to disk, except ignored and scratch files. */
 int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code,
@@ -175,9 +176,22 @@ int64_t fork_point(struct store *store);
 
 /*
  * Expires old checkpoints and frees what neither checkpoints nor undo need. Does nothing if gc is
- * not due, if the workspace is mounted, or if another verb holds ws_lock().
+ * not due, or if another verb holds ws_lock() or is reading.
  */
 int gc_if_due(struct ws_workspace *ws, struct ws_error *err);
+
+int gc_make_due(struct store *store);
+
+/* Makes gc due if rows_unheld_size() is large. */
+int gc_note_unheld(struct store *store, int64_t from, int64_t to);
+
+/* A thread that packs and collects garbage during a run from generation. ws must outlast it. */
+struct gc_thread;
+int gc_thread_start(struct gc_thread **out, const struct ws_workspace *ws, int64_t generation,
+		    struct ws_error *err);
+void gc_thread_wake(struct gc_thread *gc);
+void gc_thread_wait(struct gc_thread *gc); /* until it has done what it was woken for */
+void gc_thread_stop(struct gc_thread *gc);
 
 /*
  * In the edit of a purge: removes the automatic checkpoints that hold the dropped contents, except
@@ -203,7 +217,7 @@ int prune_plan(const struct ws_workspace *ws, GArray **out, struct ws_error *err
 
 /*
  * Prunes pools and clears their pending marks. Hold prune_lock(). Skips a pool that an unreadable
- * workspace uses, or that a mounted one adds to: a program may have a file open that has no row.
+ * workspace uses. A pool stays pending while a program has a deleted file open.
  */
 int prune_pools(const struct places *places, const GArray *pools, struct ws_error *err);
 

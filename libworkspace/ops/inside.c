@@ -50,8 +50,6 @@ void inside_serve(int connection, void *workspace)
 	else
 		g_snprintf(message, sizeof(message), "%" G_GINT64_FORMAT, made.id);
 	send(connection, message, strlen(message), MSG_NOSIGNAL | MSG_DONTWAIT);
-	if (rc == 0)
-		pack_if_due(workspace);
 }
 
 int64_t inside_ask(const char *socket_path, const char *label, bool is_hook, struct ws_error *err)

@@ -70,10 +70,11 @@ static int measure(struct ws_workspace *ws, struct ws_summary *summary, struct w
 	if (rc < 0)
 		return rc;
 
-	int64_t in_tmp = space_within(tmp);
+	int64_t in_tmp = space_within(tmp), database = store_disk_size(ws->store);
 	summary->changes = figures.changes;
-	summary->history_size = figures.past_size + MAX(space_within(ws->dir) - in_tmp, 0);
-	summary->size = figures.present_size + in_tmp + summary->history_size;
+	summary->history_size =
+		figures.past_size + MAX(space_within(ws->dir) - in_tmp - database, 0);
+	summary->size = figures.present_size + in_tmp + database + summary->history_size;
 	return 0;
 }
 
@@ -99,6 +100,7 @@ static struct ws_summary summarize(const char *id)
 	int rc = ws_open_id(&ws, id, &err);
 
 	if (rc == 0 || ws_locate_id(&ws, id, NULL) == 0) {
+		summary.address = g_strdup(ws->address);
 		summary.project = g_strdup(ws->project);
 		summary.last_use = ws->dir ? store_last_write(ws->dir) : 0;
 	}
@@ -112,6 +114,7 @@ static void summary_clear(void *element)
 	struct ws_summary *summary = element;
 
 	g_free(summary->name);
+	g_free(summary->address);
 	g_free(summary->project);
 	g_free(summary->problem);
 	g_free(summary->mountpoint);

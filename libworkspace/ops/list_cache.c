@@ -130,8 +130,9 @@ bool list_cache_read(struct list_cache *cache, struct ws_workspace *ws)
 		return false;
 	cache->generation = counters.generation - 1;
 	/* Sizes grow only by new contents, and shrink only by a gc or by packing. */
-	cache->key = g_strdup_printf("%s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, digest,
-				     counters.created, counters.next_content, rows_horizon(store),
+	cache->key = g_strdup_printf("%s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
+				     digest, counters.created, counters.next_content,
+				     rows_horizon(store), store_number(store, "tidied"),
 				     store_number(store, "packed"));
 
 	g_autofree char *path = path_join(ws->dir, CACHE_FILE);

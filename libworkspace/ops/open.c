@@ -33,6 +33,7 @@ static int recover(struct ws_workspace *ws, enum ws_open_mode mode,
 {
 	ws->notify = callbacks->notify;
 	ws->hint = callbacks->hint;
+	ws_lock_reading(ws);
 
 	/* store_take_reverted() lists a file only once, so call it only for a listener. */
 	if (callbacks->opened) {

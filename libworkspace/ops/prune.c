@@ -5,8 +5,10 @@
 
 #include "base/dirs.h"
 #include "ops/history.h"
+#include "session/daemon.h"
 #include "session/registry.h"
 #include "store/content.h"
+#include "store/unsynced.h"
 
 #include <stdlib.h>
 #include <sys/file.h>
@@ -15,9 +17,10 @@
 struct pool_user {
 	char *dir;
 	GArray *pools;
-	bool is_readable, is_mounted;
+	bool is_readable;
+	bool has_open;    /* its daemon needs contents that may have no row */
 	int64_t thaw;     /* contents from this number on, in its pool, may not have rows yet */
-	GArray *contents; /* those that its rows refer to, sorted */
+	GArray *contents; /* those that its rows or its daemon refer to, sorted */
 };
 
 static int compare_contents(const void *a, const void *b)
@@ -98,7 +101,39 @@ bool prune_is_pending(const struct ws_workspace *ws)
 	       overlap(own, pending);
 }
 
-/* Fills in thaw, is_mounted and contents. Returns false if the store cannot be read. */
+/* Appends the contents of deleted files that are still open. Returns 1 if a daemon runs. */
+static int read_open(struct pool_user *user, struct ws_workspace *ws)
+{
+	g_auto(GStrv) numbers = NULL;
+	int rc = daemon_ask(ws, MESSAGE(ASK_OPEN), NULL, &numbers, NULL);
+
+	if (rc != 0)
+		return rc == -ESRCH ? 0 : rc;
+	for (char **number = numbers; *number; number++) {
+		int64_t content = g_ascii_strtoll(*number, NULL, 10);
+
+		g_array_append_val(user->contents, content);
+		user->has_open = true;
+	}
+	return 1;
+}
+
+/* Appends the contents that a power cut would bring back in place of unsynced ones. */
+static int read_fsynced(struct pool_user *user, struct store *store)
+{
+	g_autoptr(GArray) listed = NULL;
+	int rc = unsynced_read(store, &listed);
+
+	for (guint i = 0; rc == 0 && i < listed->len; i++) {
+		const struct unsynced *state = &g_array_index(listed, struct unsynced, i);
+
+		if (state->fsynced.content && state->fsynced.content != state->written.content)
+			g_array_append_val(user->contents, state->fsynced.content);
+	}
+	return rc;
+}
+
+/* Fills in thaw, has_open and contents. Returns false if the store or the daemon fails. */
 static bool read_contents(struct pool_user *user, const char *id)
 {
 	scoped(ws_workspace) ws = NULL;
@@ -106,17 +141,22 @@ static bool read_contents(struct pool_user *user, const char *id)
 	if (ws_open_id(&ws, id, NULL) < 0)
 		return false;
 
-	/* Read thaw first: a daemon that starts after this numbers its contents from there. */
+	/* Read thaw first: whatever is made after this has a number from there on. */
 	user->thaw = store_counters(ws->store)->thaw;
-	user->is_mounted = is_mounted(ws);
-	if (store_read_begin(ws->store) < 0)
+
+	/* An undo can give an open file a row, and a program take it away, so ask on both sides. */
+	int is_served = read_open(user, ws);
+	if (is_served < 0 || store_read_begin(ws->store) < 0)
 		return false;
-	int rc = contents_read(ws->store, true, user->contents);
-	if (rc == 0)
-		rc = contents_read(ws->store, false, user->contents);
+	int rc = contents_read(ws->store, true, user->contents)
+			 ?: contents_read(ws->store, false, user->contents);
+	if (rc == 0 && is_served)
+		rc = read_fsynced(user, ws->store);
 	store_read_end(ws->store);
+	if (rc == 0 && is_served)
+		rc = read_open(user, ws);
 	contents_sort(user->contents);
-	return rc == 0;
+	return rc >= 0;
 }
 
 static void user_clear(void *element)
@@ -179,14 +219,14 @@ static bool is_in_use(int64_t content, void *context)
 /* Deletes the unused contents of a pool, and the pool too if it is empty and nobody adds to it. */
 static int prune_pool(const char *home, GArray *users, int pool)
 {
-	bool has_writer = false;
+	bool has_writer = false, has_open = false;
 
 	for (guint i = 0; i < users->len; i++) {
 		const struct pool_user *user = &g_array_index(users, struct pool_user, i);
 
-		if (user->is_readable ? user->is_mounted && adds_to(user, pool)
-				      : has_pool(user->pools, pool))
+		if (!user->is_readable && has_pool(user->pools, pool))
 			return 0;
+		has_open |= user->has_open && has_pool(user->pools, pool);
 		has_writer |= adds_to(user, pool);
 	}
 
@@ -196,7 +236,7 @@ static int prune_pool(const char *home, GArray *users, int pool)
 		for (guint i = 0; i < users->len; i++)
 			pools_remove(g_array_index(users, struct pool_user, i).dir, pool);
 	}
-	if (remaining >= 0)
+	if (remaining >= 0 && !has_open)
 		pools_remove(home, pool);
 	return (int)MIN(remaining, 0);
 }

@@ -28,6 +28,7 @@ struct run {
 	char *cwd;
 	struct net *net;
 	struct keeper *keeper;
+	struct gc_thread *gc;
 	struct sandbox *sandbox;
 	struct run_record record;
 	struct sandbox_exit exit;
@@ -75,7 +76,7 @@ static int choose_directory(struct run *run, struct ws_error *err)
 	return rc;
 }
 
-/* Opens the proxy, starts the keeper's thread, and logs the start of the run with a checkpoint. */
+/* Opens the proxy, logs the start of the run with a checkpoint, and starts the threads. */
 static int prepare_run(struct run *run, struct ws_error *err)
 {
 	struct ws_workspace *ws = run->ws;
@@ -87,9 +88,22 @@ static int prepare_run(struct run *run, struct ws_error *err)
 		rc = keeper_start(&run->keeper, ws, run->policy, run->mount.joined, err);
 	if (rc == 0)
 		rc = run_record_start(ws, run->command, &run->record, err);
+	if (rc == 0)
+		rc = gc_thread_start(&run->gc, ws, run->record.start, err);
 	if (rc == 0 && net_warning(run->net))
 		ws_warn(ws, NULL, "%s", net_warning(run->net));
 	return rc;
+}
+
+/* Makes a checkpoint for the sandbox. Under a size limit, that must not outrun the freeing. */
+static void serve(int connection, void *context)
+{
+	struct run *run = context;
+
+	if (policy_max_size(run->policy))
+		gc_thread_wait(run->gc);
+	inside_serve(connection, run->ws);
+	gc_thread_wake(run->gc);
 }
 
 /* Starts the command in a sandbox, and waits until it ends or the daemon dies. */
@@ -119,14 +133,19 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.env = (const char *const *)env,
 		.files = files,
 		.net = run->net,
-		.serve = inside_serve,
-		.context = run->ws,
+		.serve = serve,
+		.context = run,
 	};
+
+	/* The run reads no history while the command runs, so gc may drop some. */
+	ws_unlock_reading(run->ws);
 	int rc = sandbox_start(&run->sandbox, &spec, err);
 
 	run->result->ask_doctor = rc == -ECHILD;
 	if (rc == 0)
 		rc = sandbox_wait(run->sandbox, run->mount.socket, &run->exit, err);
+	ws_lock_reading(run->ws);
+	run_record_check(run->ws, &run->record);
 	if (rc == -ENOTCONN) {
 		ws_refuse(err, rc,
 			  "the command was ended: the workspace's daemon, cowfsd, has died");
@@ -225,6 +244,7 @@ static int leave_mount(struct run *run, struct ws_error *err)
 	if (run->keeper && keeper_finish(run->keeper, &keep_err) < 0)
 		warn_of_error(run->ws, &keep_err);
 	g_clear_pointer(&run->keeper, keeper_free);
+	g_clear_pointer(&run->gc, gc_thread_stop);
 
 	/* This unblocks the signals. Only now may one end this process: the work is saved. */
 	g_clear_pointer(&run->sandbox, sandbox_free);
@@ -298,6 +318,14 @@ static void collect_blocked(const struct run *run)
 	}
 }
 
+static bool has_reached_max_size(const struct run *run)
+{
+	g_autoptr(GPtrArray) events = NULL;
+
+	return log_read_after(run->ws->store, "full", run->record.event, &events) == 0 &&
+	       events->len;
+}
+
 static void fill_result(const struct run *run)
 {
 	struct ws_run_result *result = run->result;
@@ -307,6 +335,7 @@ static void fill_result(const struct run *run)
 	result->start_error = run->exit.start_error;
 	result->net_filtered = policy_net(run->policy) == NET_FILTERED;
 	result->net_off = policy_net(run->policy) == NET_NONE;
+	result->was_full = has_reached_max_size(run);
 	if (result->start_error == ENOENT)
 		result->start_hint = hint_for_missing(run->policy, run->options->argv[0]);
 	if (run->options->quiet)

@@ -24,6 +24,14 @@ int run_record_start(struct ws_workspace *ws, const char *command, struct run_re
 	return 0;
 }
 
+void run_record_check(struct ws_workspace *ws, struct run_record *record)
+{
+	scoped_checkpoint start = { 0 };
+
+	if (checkpoint_get(ws->store, record->checkpoint, &start) == 0)
+		*record = (struct run_record){ record->event, GENERATION_EMPTY, 0 };
+}
+
 /* How many changes status would list between two generations. An at of 0 means now. */
 static int64_t count_listed(struct ws_workspace *ws, int64_t since, int64_t at,
 			    struct ws_error *err)

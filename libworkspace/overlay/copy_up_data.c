@@ -28,23 +28,39 @@ static int take_checksum(int fd, struct unsynced *copy)
 		       : checksum_file(fd, 0, copy->written.size, &copy->written.checksum);
 }
 
-/* Creates a content from the first size bytes of source. Returns its descriptor. */
-static int fill_content(const struct store *store, int64_t content, int source, int64_t size)
+/* Takes the lock. Fails unless there is room for a copy of so many bytes. */
+static int begin_copy(struct overlay *overlay, int64_t bytes)
 {
-	scoped_fd target = content_create(store, content);
-	int rc = target < 0 ? target : copy_data(target, source, size);
+	LOCKED(overlay);
+	int rc = space_check(overlay, 0, bytes);
 
-	if (rc < 0)
-		content_remove(store, content);
-	return rc < 0 ? rc : take_fd(&target);
+	if (rc == 0)
+		overlay->space.pending += bytes;
+	return rc;
 }
 
-/* Takes the lock. Fails unless the disk has room for the first size bytes of a file. */
-static int check_disk(struct overlay *overlay, const struct file_info *file, int64_t size)
+static void end_copy(struct overlay *overlay, int64_t bytes)
 {
 	LOCKED(overlay);
 
-	return space_check(overlay, 0, MIN(size, file->blocks * 512));
+	overlay->space.pending -= bytes;
+}
+
+/* Creates the content that copy describes from source, whose info it gets. Returns a descriptor. */
+static int fill_content(struct overlay *overlay, const struct content_state *copy, int source,
+			const struct file_info *info)
+{
+	int64_t bytes = MIN(copy->size, info->blocks * 512);
+	int rc = begin_copy(overlay, bytes);
+
+	if (rc < 0)
+		return rc;
+	scoped_fd target = content_create(overlay->store, copy->content);
+	rc = target < 0 ? target : copy_data(target, source, copy->size);
+	if (rc < 0)
+		content_remove(overlay->store, copy->content);
+	end_copy(overlay, bytes);
+	return rc < 0 ? rc : take_fd(&target);
 }
 
 static int copy_once(struct overlay *overlay, int source, struct copy *copy)
@@ -58,12 +74,10 @@ static int copy_once(struct overlay *overlay, int source, struct copy *copy)
 	if (copy->size > MERGE_SIZE_MAX)
 		copy->size = MIN(copy->size, copy->length);
 	if (copy->size > 0) {
-		rc = check_disk(overlay, &copy->real, copy->size);
-		scoped_fd target =
-			rc < 0 ? rc
-			       : fill_content(overlay->store, copy->content, source, copy->size);
-
 		copy->unsynced.written = (struct content_state){ copy->content, copy->size, 0 };
+		scoped_fd target =
+			fill_content(overlay, &copy->unsynced.written, source, &copy->real);
+
 		rc = target < 0 ? target : take_checksum(target, &copy->unsynced);
 		if (rc < 0)
 			return rc;
@@ -272,12 +286,11 @@ static int copy_content(struct node *node, struct unsynced *copy)
 	} else {
 		scoped_fd source = content_open_in_view(overlay->store, from, O_RDONLY);
 		int rc = source < 0 ? source : real_stat_at(source, "", &info);
+		scoped_fd target =
+			rc < 0 ? rc : fill_content(overlay, &copy->written, source, &info);
 
-		if (rc == 0)
-			rc = check_disk(overlay, &info, size);
-		if (rc == 0 && !is_known)
-			rc = take_checksum(source, copy);
-		fd = rc < 0 ? rc : fill_content(overlay->store, to, source, size);
+		rc = target < 0 || is_known ? MIN(target, 0) : take_checksum(source, copy);
+		fd = rc < 0 ? rc : take_fd(&target);
 	}
 	overlay_lock(overlay);
 	return fd == -ENOENT ? -EIO : fd;

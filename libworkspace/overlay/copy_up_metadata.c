@@ -81,7 +81,7 @@ int entry_delete(struct dentry *dentry)
 	if (node->dir)
 		clear_tree(node);
 	if (--node->row->names == 0 && node->row->content && !(node->row->flags & NODE_LINKED))
-		node->overlay->used -= node->row->size;
+		node->overlay->space.used -= node->row->size;
 	node->row->ctime = time_now();
 	node_mark_dirty(node);
 	return 0;

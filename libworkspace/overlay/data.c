@@ -91,9 +91,9 @@ ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *da
 		offset = node->row->size;
 		invalidate_node(node);
 	}
-	int rc = space_check(overlay, offset + (int64_t)size - node->row->size, (int64_t)size);
+	int rc = space_take(overlay, offset + (int64_t)size - node->row->size, (int64_t)size);
 	if (rc < 0 && !file_is_allocated(fd, offset + (int64_t)size))
-		return rc;
+		return space_refuse(overlay, rc);
 
 	uint64_t change = 0;
 	ssize_t written = write_content(node, fd, data, size, offset, &change);
@@ -154,7 +154,9 @@ int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int6
 	/* Every mode but plain allocation replaces the range with zeros. */
 	int64_t end = mode & ~FALLOC_FL_KEEP_SIZE ? offset + length : offset;
 	uint64_t added, removed;
+	int64_t reserved = mode & FALLOC_FL_PUNCH_HOLE ? 0 : length;
 
+	overlay->space.pending += reserved;
 	overlay_unlock(overlay);
 	rc = checksum_file(fd, offset, end, &removed);
 	if (rc == 0 && fallocate(fd, mode, offset, length) < 0)
@@ -163,6 +165,7 @@ int overlay_fallocate(struct overlay *overlay, struct node *node, int mode, int6
 	/* A call that fails half-way may have changed the size too. */
 	bool sized = fstat(fd, &st) == 0;
 	overlay_lock(overlay);
+	overlay->space.pending -= reserved;
 	drop_setid(node);
 	if (sized)
 		mark_written(node, st.st_size, added - removed);

@@ -192,9 +192,11 @@ static int remove_name(struct overlay *overlay, struct node *dir, const char *na
 
 	if (rc < 0 || !node)
 		return rc ?: -ENOENT;
-	rc = prepare_name_change(dir, name, node->mode);
-	if (rc == 0)
-		rc = prepare_removal(node, dir, name, as_dir);
+
+	/* Deleting must work at the size limit, even if it pins a repository first. */
+	space_exempt(true);
+	rc = prepare_name_change(dir, name, node->mode) ?: prepare_removal(node, dir, name, as_dir);
+	space_exempt(false);
 	if (rc < 0)
 		return rc;
 

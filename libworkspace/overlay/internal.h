@@ -90,6 +90,18 @@ struct node {
 	bool name_synced : 1; /* its content's directory entry is durable */
 };
 
+/* See space.c. */
+struct space {
+	int64_t used;   /* the sizes of the layer's files */
+	int64_t budget; /* may be written before the next statvfs() */
+
+	/* The contents from number first on take at most charged - freed bytes on the disk. */
+	int64_t first, charged, freed;
+	int64_t pending;    /* the part of charged for copies and allocations in progress */
+	int64_t rest_until; /* monotonic time before which they are not measured again */
+	bool is_logged;     /* log_full() has been called */
+};
+
 struct overlay {
 	pthread_mutex_t lock;
 	pthread_cond_t idle;
@@ -109,7 +121,7 @@ struct overlay {
 	GHashTable *blocked, *read; /* paths that were logged already */
 	guint most_nodes;           /* the peak since the last malloc_trim() */
 
-	int64_t used, budget; /* see space_check() */
+	struct space space;
 
 	struct writeback_batch *unsaved; /* collects changes */
 	struct writeback_batch *saving;  /* being written, or waiting for another try */
@@ -394,12 +406,22 @@ bool node_is_fsynced(struct node *node);
 /* Gives a copied-up node a new content, which may be number 0. */
 void node_set_content(struct node *node, const struct unsynced *content);
 
-/* overlay.c */
+/* space.c */
 
-/* Returns -ENOSPC unless the layer may grow by growth, and the disk has room for written bytes. */
+/*
+ * Relocks, unless written is 0. Returns -ENOSPC unless the layer may grow by growth, and there is
+ * room for written bytes.
+ */
 int space_check(struct overlay *overlay, int64_t growth, int64_t written);
 
-/* Keep overlay->used right: set the size in a node's row, or sum up all rows again. */
+/* Its two steps. The first gives -EDQUOT for rules.max_size, which the second logs and converts. */
+int space_take(struct overlay *overlay, int64_t growth, int64_t written);
+int space_refuse(struct overlay *overlay, int rc);
+
+/* While exempt, rules.max_size does not refuse the copies that the calling thread makes. */
+void space_exempt(bool exempt);
+
+/* Keep space.used right: set the size in a node's row, or sum up all rows again. */
 void space_resize(struct node *node, int64_t size);
 int space_count(struct overlay *overlay);
 
@@ -420,6 +442,7 @@ void queue_garbage(struct overlay *overlay, int64_t content); /* deleted after t
 void queue_durable(struct overlay *overlay);                  /* the commit is synced */
 void queue_trim(struct overlay *overlay); /* malloc_trim(), if most nodes have been freed */
 void log_blocked(struct overlay *overlay, const char *path);
+void log_full(struct overlay *overlay); /* rules.max_size has refused a write */
 void log_reading(struct overlay *overlay, const char *path);
 
 /* As base_get() for the present generation, including changes that are not committed yet. */
@@ -444,6 +467,9 @@ bool dir_is_cacheable(const struct node *dir);
 void invalidate_node(struct node *node);
 void invalidate_name(const struct node *dir, const char *name);
 void invalidate_move(const struct node *dir, const char *name);
+
+/* For an attached dentry of a deleted node: has the kernel forget a file unless it is open. */
+void invalidate_deleted(const struct node *dir, const char *name);
 
 /* Relocks. Invalidates all that the kernel may have cached in top and, with deep, below it. */
 void invalidate_all(struct node *top, bool deep);

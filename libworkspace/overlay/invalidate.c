@@ -87,7 +87,17 @@ void invalidate_name(const struct node *dir, const char *name)
 void invalidate_move(const struct node *dir, const char *name)
 {
 	send_invalidation(dir->overlay,
-			  (struct invalidation){ .node = dir, .name = name, .moved = true });
+			  (struct invalidation){ .node = dir, .name = name, .outright = true });
+}
+
+void invalidate_deleted(const struct node *dir, const char *name)
+{
+	bool gently = may_be_mount_point(dentry_find(dir, name));
+
+	send_invalidation(dir->overlay, (struct invalidation){ .node = dir,
+							       .name = name,
+							       .gently = gently,
+							       .outright = !gently });
 }
 
 /* Invalidates dir and its dentries. Adds its subdirectories to below, held, unless that is NULL. */

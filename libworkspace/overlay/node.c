@@ -224,6 +224,18 @@ void nodes_drop_deleted(struct overlay *overlay)
 			queue_garbage(overlay, ((struct node *)node)->row->content);
 }
 
+void overlay_open_contents(struct overlay *overlay, GArray *contents)
+{
+	LOCKED(overlay);
+	GHashTableIter each;
+	struct node *node;
+
+	g_hash_table_iter_init(&each, overlay->all);
+	while (g_hash_table_iter_next(&each, (void **)&node, NULL))
+		if (node_is_dead(node) && node->row->content)
+			g_array_append_val(contents, node->row->content);
+}
+
 void nodes_free_all(struct overlay *overlay)
 {
 	GHashTableIter each;

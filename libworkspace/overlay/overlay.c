@@ -1,10 +1,6 @@
-/* Opens and closes an overlay, replaces its rules, and accounts for its space. */
+/* Opens and closes an overlay, and replaces its rules. */
 
 #include "internal.h"
-
-#include "base/dirs.h"
-
-#include <limits.h>
 
 static int load_root(struct overlay *overlay, const char *home)
 {
@@ -21,6 +17,7 @@ static int load_root(struct overlay *overlay, const char *home)
 	if (real_stat(home, &info) == 0)
 		real_ino_of(overlay, &info);
 	overlay->counters = *store_counters(overlay->store);
+	overlay->space.first = overlay->counters.thaw;
 	overlay->root = node_new(overlay, row.mode);
 	node_set_row(overlay->root, &row);
 
@@ -100,64 +97,4 @@ int overlay_set_rules(struct overlay *overlay, const struct overlay_rules *rules
 		file_replace(node, -1);
 	invalidate_all(overlay->root, true);
 	return space_count(overlay);
-}
-
-/*
- * Space has two limits. overlay->used must stay within rules.max_size. And the disk must keep a
- * reserve: statvfs() is called again whenever writes have used up overlay->budget.
- */
-
-/* Other programs write to the disk too, so this is well below the smallest reserve. */
-#define BUDGET_MAX (INT64_C(256) * 1024)
-
-int space_check(struct overlay *overlay, int64_t growth, int64_t written)
-{
-	struct statvfs fs;
-
-	if (overlay->rules.max_size && growth > 0 &&
-	    growth > overlay->rules.max_size - overlay->used)
-		return -ENOSPC;
-	if (written == 0)
-		return 0;
-	written += DIRS_FILE_COST;
-	if (written > overlay->budget) {
-		bool known = statvfs(content_home(overlay->store), &fs) == 0;
-		int64_t room = known ? dirs_room(&fs) : INT64_MAX;
-
-		if (written > room)
-			return -ENOSPC;
-		overlay->budget = MIN(room, BUDGET_MAX);
-	}
-	overlay->budget -= written;
-	return 0;
-}
-
-void space_resize(struct node *node, int64_t size)
-{
-	if (node->row->names && !(node->row->flags & NODE_LINKED))
-		node->overlay->used += size - node->row->size;
-	node->row->size = size;
-}
-
-int space_count(struct overlay *overlay)
-{
-	int64_t used = overlay->rules.max_size ? nodes_size(overlay->store) : 0;
-
-	overlay->used = MAX(used, 0);
-	return (int)MIN(used, 0);
-}
-
-int overlay_statfs(struct overlay *overlay, struct statvfs *fs)
-{
-	if (statvfs(content_home(overlay->store), fs) < 0)
-		return -errno;
-
-	LOCKED(overlay);
-	int64_t room = dirs_room(fs);
-
-	if (overlay->rules.max_size)
-		room = MIN(room, overlay->rules.max_size - overlay->used);
-	fs->f_bavail = (fsblkcnt_t)MAX(room, 0) / MAX(fs->f_frsize, 1);
-	fs->f_namemax = NAME_MAX;
-	return 0;
 }

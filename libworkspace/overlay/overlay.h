@@ -18,7 +18,7 @@ struct invalidation {
 	const struct node *node;
 	const char *name; /* in the directory node; NULL for node's own attributes and data */
 	bool gently;      /* name may be a working directory or a mount point: only expire it */
-	bool moved;       /* name was a directory that has been renamed */
+	bool outright;    /* name was renamed or deleted: do not just expire it */
 };
 
 /* Optional callbacks. They run under the overlay's lock, and must not block or call the overlay. */
@@ -41,7 +41,7 @@ struct overlay_observer {
 
 struct overlay_rules {
 	const struct policy *policy; /* must last until it is replaced */
-	int64_t max_size;            /* of the layer's files; 0 for none */
+	int64_t max_size;            /* see space.c; 0 for none */
 	bool trace;                  /* logs which real files are read */
 };
 
@@ -80,6 +80,12 @@ void overlay_catch_up(struct overlay *overlay);
 
 /* Forgets which hidden paths were logged, so that a new run logs its attempts too. */
 void overlay_restart_log(struct overlay *overlay);
+
+/* Lets a new run add rules.max_size bytes to the disk, whatever earlier runs have added. */
+void overlay_restart_space(struct overlay *overlay);
+
+/* Appends the contents (int64_t) of deleted files that may still be open, and may have no row. */
+void overlay_open_contents(struct overlay *overlay, GArray *contents);
 
 struct node *overlay_root(struct overlay *overlay);
 

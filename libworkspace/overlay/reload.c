@@ -261,6 +261,9 @@ static int reload_dentry(struct reload *reload, struct dentry *dentry)
 	struct node *dir = dentry->dir;
 	g_autofree char *name = node ? g_strdup(dentry->name) : NULL;
 
+	/* An expired dentry would keep the node in memory, and gc from freeing its content. */
+	if (node && node_is_dead(node) && node->row->content)
+		invalidate_deleted(dir, name);
 	dentry_detach(dentry);
 	if (!node)
 		return is_kept;

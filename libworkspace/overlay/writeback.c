@@ -41,6 +41,7 @@ struct writeback_batch {
 	GArray *synced;   /* frozen contents to take off the unsynced list */
 	GArray *garbage;  /* contents to delete afterwards */
 	struct counters counters;
+	int64_t full_at; /* the size limit to log as reached, or 0 */
 	bool durable;
 };
 
@@ -94,7 +95,7 @@ static bool has_rows(const struct writeback_batch *batch)
 {
 	return batch->nodes->len || g_hash_table_size(batch->bases) || batch->pins->len ||
 	       batch->blocked->len || batch->read->len || batch->unsynced->len ||
-	       batch->synced->len;
+	       batch->synced->len || batch->full_at;
 }
 
 /* Copies the dirty rows into the batch, so that writing it needs no lock. Marks the nodes clean. */
@@ -171,6 +172,9 @@ static int write_log(const struct writeback_batch *batch, struct store *store)
 			json_array_append_new(paths, text_to_json(batch->read->pdata[i]));
 		id = log_add(store, "read", 0, json_pack("{so}", "paths", paths));
 	}
+	if (id >= 0 && batch->full_at)
+		id = log_add(store, "full", 0,
+			     json_pack("{sI}", "max_size", (json_int_t)batch->full_at));
 	return (int)MIN(id, 0);
 }
 
@@ -300,6 +304,13 @@ void log_blocked(struct overlay *overlay, const char *path)
 		g_ptr_array_add(open_batch(overlay)->blocked, g_strdup(path));
 }
 
+void log_full(struct overlay *overlay)
+{
+	if (!overlay->space.is_logged)
+		open_batch(overlay)->full_at = overlay->rules.max_size;
+	overlay->space.is_logged = true;
+}
+
 void log_reading(struct overlay *overlay, const char *path)
 {
 	if (add_if_new(overlay->read, path, READ_MAX))
@@ -311,6 +322,7 @@ void overlay_restart_log(struct overlay *overlay)
 	LOCKED(overlay);
 
 	g_hash_table_remove_all(overlay->blocked);
+	overlay->space.is_logged = false;
 }
 
 /* Frees the batch that has just been committed, and releases its nodes. */

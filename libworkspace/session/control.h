@@ -19,6 +19,7 @@
 #define ASK_HIDE "hide"       /* reloads the hidden paths that moved_secrets_add() has recorded */
 #define ASK_IDLE "idle"       /* stops the daemon's own reads through the mount */
 #define ASK_INFO "info"       /* answers the mount point and the command of each run */
+#define ASK_OPEN "open"       /* answers the content of each deleted file that may still be open */
 
 /* The descriptors that the daemon inherits. */
 enum {

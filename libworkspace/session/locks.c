@@ -1,4 +1,4 @@
-/* The three file locks of workspace.h: apply.lock, verb.lock and write.lock. */
+/* The file locks of workspace.h: apply.lock, verb.lock, write.lock and the readers' lock. */
 
 #include "session/workspace.h"
 
@@ -149,4 +149,31 @@ void ws_unlock_writing(struct ws_workspace *ws)
 	assert(ws->writers > 0);
 	if (--ws->writers == 0)
 		release_lock(&ws->write_lock);
+}
+
+/* The lock is on the directory, so it needs no space. Where it is not supported, gc goes ahead. */
+void ws_lock_reading(struct ws_workspace *ws)
+{
+	if (!ws->dir || ws->read_lock >= 0)
+		return;
+	ws->read_lock = open(ws->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (ws->read_lock >= 0)
+		fcntl(ws->read_lock, F_OFD_SETLK, &(struct flock){ .l_type = F_RDLCK });
+}
+
+/* Unlocks before closing, as release_lock() does. */
+void ws_unlock_reading(struct ws_workspace *ws)
+{
+	if (ws->read_lock >= 0)
+		fcntl(ws->read_lock, F_OFD_SETLK, &(struct flock){ .l_type = F_UNLCK });
+	close_fd(&ws->read_lock);
+}
+
+bool ws_has_readers(const struct ws_workspace *ws)
+{
+	scoped_fd dir = ws->read_lock >= 0 ? fcntl(ws->read_lock, F_DUPFD_CLOEXEC, 0)
+					   : open(ws->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct flock other = { .l_type = F_WRLCK };
+
+	return dir >= 0 && fcntl(dir, F_OFD_GETLK, &other) == 0 && other.l_type != F_UNLCK;
 }

@@ -53,7 +53,7 @@ static struct ws_workspace *ws_new(void)
 {
 	struct ws_workspace *ws = g_new0(struct ws_workspace, 1);
 
-	ws->apply_lock = ws->verb_lock = ws->write_lock = ws->pause = -1;
+	ws->apply_lock = ws->verb_lock = ws->write_lock = ws->read_lock = ws->pause = -1;
 	return ws;
 }
 
@@ -178,6 +178,7 @@ void ws_close(struct ws_workspace *ws)
 	g_clear_pointer(&ws->policy, policy_free);
 	close_fd(&ws->pause);
 	close_fd(&ws->write_lock);
+	ws_unlock_reading(ws);
 	ws_unlock(ws);
 	ws_unlock_applying(ws);
 	places_clear(&ws->places);

@@ -21,8 +21,8 @@ struct ws_workspace {
 	void (*hint)(const char *line);
 
 	/* Private to session/. */
-	int apply_lock, verb_lock, write_lock; /* descriptors, or -1 */
-	int writers, pauses;                   /* nesting depths of the write lock and the pause */
+	int apply_lock, verb_lock, write_lock, read_lock; /* descriptors, or -1 */
+	int writers, pauses; /* nesting depths of the write lock and the pause */
 	bool editing;
 	struct policy *policy;
 };
@@ -75,6 +75,14 @@ void ws_unlock(struct ws_workspace *ws);
 /* write.lock is held briefly, to change the layer or to start or join the daemon. It nests. */
 int ws_lock_writing(struct ws_workspace *ws, struct ws_error *err);
 void ws_unlock_writing(struct ws_workspace *ws);
+
+/*
+ * A verb reads past rows and their contents without any of those. So it holds a shared lock, which
+ * never waits, and gc drops no row while ws_has_readers() finds another handle with that lock.
+ */
+void ws_lock_reading(struct ws_workspace *ws);
+void ws_unlock_reading(struct ws_workspace *ws);
+bool ws_has_readers(const struct ws_workspace *ws);
 
 /* For assertions. A workspace that does not exist on disk needs no locks, and counts as locked. */
 #define ws_holds_apply_lock(ws) (!(ws)->dir || (ws)->apply_lock >= 0)

@@ -203,6 +203,39 @@ void content_remove(const struct store *store, int64_t content)
 	unlink(path);
 }
 
+/* The disk space of the files in a bucket whose names start with a serial of at least first. */
+static int64_t bucket_size(const char *bucket, int64_t first)
+{
+	scoped_fd dir = open(bucket, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	g_autoptr(GPtrArray) names = NULL;
+	struct stat st;
+
+	if (dir < 0)
+		return errno == ENOENT ? 0 : -errno;
+	int64_t total = real_list_at(dir, ".", &names);
+	for (guint i = 0; total >= 0 && i < names->len; i++)
+		if (g_ascii_strtoll(names->pdata[i], NULL, 10) >= first &&
+		    fstatat(dir, names->pdata[i], &st, 0) == 0 && st.st_nlink == 1)
+			total += st.st_blocks * S_BLKSIZE;
+	return total;
+}
+
+int64_t contents_disk_size(const struct store *store, int64_t first, int64_t end)
+{
+	int64_t total = 0;
+
+	for (int64_t at = first; at < end; at = ((at >> BUCKET_SHIFT) + 1) << BUCKET_SHIFT) {
+		g_autofree char *path = content_path(store, at);
+		g_autofree char *bucket = path_parent(path);
+		int64_t size = bucket_size(bucket, at % (INT64_C(1) << CONTENT_POOL_SHIFT));
+
+		if (size < 0)
+			return size;
+		total += size;
+	}
+	return total;
+}
+
 bool content_is_frozen(const struct counters *counters, int64_t content)
 {
 	return content < counters->thaw || content >= counters->next_content;

@@ -63,6 +63,9 @@ int content_open_in_view(const struct store *store, int64_t content, int flags);
 /* Not for a content that a checkpoint has had, or that was frozen and present: it may be a base. */
 void content_remove(const struct store *store, int64_t content);
 
+/* The disk space of one pool's contents from first up to end. Links to real files take none. */
+int64_t contents_disk_size(const struct store *store, int64_t first, int64_t end);
+
 bool content_is_frozen(const struct counters *counters, int64_t content);
 
 /* In a transaction: freezes all contents, and starts a new pool for later ones. */

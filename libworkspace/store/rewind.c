@@ -348,6 +348,16 @@ int rows_drop_past(struct store *store, int64_t horizon, const GArray *held)
 	return rc < 0 ? rc : store_set_number(store, "horizon", horizon);
 }
 
+int64_t rows_unheld_size(struct store *store, int64_t from, int64_t to)
+{
+	return sql_number(store,
+			  "SELECT total(size) FROM node INDEXED BY node_died WHERE died > ?1 AND"
+			  " died <= ?2 AND died < " ALIVE
+			  " AND content != 0 AND NOT EXISTS (SELECT 1"
+			  " FROM checkpoint WHERE generation >= born AND generation < died)",
+			  VALUES(INT(from), INT(to)));
+}
+
 int rows_shrink(struct store *store)
 {
 	int64_t unused = sql_number(store, "PRAGMA freelist_count", NULL);

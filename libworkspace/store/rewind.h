@@ -56,6 +56,9 @@ int rows_finish_ending(struct store *store);
 /* Deletes the rows that ended by horizon, unless a generation in held (int64_t) has them. */
 int rows_drop_past(struct store *store, int64_t horizon, const GArray *held);
 
+/* The sizes of the file versions that ended after from and by to, and that no checkpoint has. */
+int64_t rows_unheld_size(struct store *store, int64_t from, int64_t to);
+
 /* Outside a transaction: vacuums the database if most of it is free pages. */
 int rows_shrink(struct store *store);
 

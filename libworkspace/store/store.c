@@ -225,6 +225,20 @@ int64_t store_last_write(const char *dir)
 	return logged.size ? MAX(folded.mtime, logged.mtime) : folded.mtime;
 }
 
+int64_t store_disk_size(const struct store *store)
+{
+	static const char *const names[] = { DATABASE, DATABASE "-wal", DATABASE "-shm" };
+	int64_t total = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autofree char *path = path_join(store->dir, names[i]);
+		struct stat st;
+
+		total += stat(path, &st) == 0 ? st.st_blocks * S_BLKSIZE : 0;
+	}
+	return total;
+}
+
 int store_fail(struct store *store, struct ws_error *err, int rc, const char *what)
 {
 	if (rc != store->cause_code)

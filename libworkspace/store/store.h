@@ -58,6 +58,9 @@ bool store_is_removed(struct store *store);
 /* When the layer in dir was last written, or 0. */
 int64_t store_last_write(const char *dir);
 
+/* The disk space of its database. */
+int64_t store_disk_size(const struct store *store);
+
 /* Fills err with the text and the cause of rc, and returns rc. */
 int store_fail(struct store *store, struct ws_error *err, int rc, const char *what);
 

@@ -264,3 +264,12 @@ assert_no_repair() {
 	refute_contains "$(git log --format=%s)" Lost
 	sandboxed 'echo x >>notes.txt; git commit -qam Again; git show'
 }
+
+@test "gc during a run does not drop the only synced version of a file" {
+	shell_start
+	shell 'seq 3000 >file; sync file; echo junk >junk; cowfs checkpoint --hook; echo last >>file'
+	cowfs discard --purge junk
+	power_cut
+	assert_no_repair
+	assert_lines "$(sandboxed 'tail -n2 file')" 3000 last
+}

@@ -180,20 +180,6 @@ vanishes() {
 	assert_equal "$(sandboxed 'cat caf*/.env' --show './caf?/.env')" made-up
 }
 
-@test "writes past --max-size fail, until there is room again" {
-	run -1 sandboxed 'head -c 3M /dev/zero >big' --max-size 1M
-	assert_contains "$output" 'No space left'
-	sandboxed 'rm big; head -c 500K /dev/zero >small' --max-size 1M
-}
-
-@test "--max-size counts the copy that a write to a real file takes" {
-	head -c 3M /dev/zero >big
-	run -1 sandboxed 'echo edit | dd of=big conv=notrunc' --max-size 1M
-	assert_contains "$output" 'No space left'
-	assert_changes
-	sandboxed 'echo short >big' --max-size 1M
-}
-
 @test "--trace logs the real files that were read" {
 	sandboxed 'cat n*.txt' >/dev/null
 	sandboxed 'cat d*/*; ls s*' --trace >/dev/null
