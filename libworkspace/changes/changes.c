@@ -289,8 +289,10 @@ static int load_diff(struct changes *changes, const struct changes_query *query,
 		return rc;
 	/* The scope must come from the same snapshot as the entries. */
 	rc = store_read_begin(ws->store);
-	if (rc < 0)
-		return store_fail(ws->store, err, rc, "cannot read the layer");
+	if (rc < 0) {
+		store_fail(ws->store, err, rc, "cannot read the layer");
+		return rc;
+	}
 
 	struct diff_scope *scope = paths ? changes_scope(ws, query, paths) : NULL;
 	g_clear_pointer(&changes->diff, layer_diff_free);

@@ -56,10 +56,12 @@ static int join_earlier(struct layer_diff *diff)
 	GPtrArray *joined = g_ptr_array_new();
 	int rc = 0;
 
-	for (size_t i = 0, j = 0;
-	     rc == 0 && (layer_diff_entry(diff, i) || layer_diff_entry(earlier, j));) {
+	for (size_t i = 0, j = 0; rc == 0;) {
 		struct diff_entry *entry = layer_diff_entry(diff, i);
 		const struct diff_entry *before = layer_diff_entry(earlier, j);
+
+		if (!entry && !before)
+			break;
 		int order = entry && before ? path_compare(entry->path, before->path)
 					    : !entry - !before;
 
