@@ -139,6 +139,11 @@ static int open_layer(struct ws_workspace *ws, struct ws_error *err)
 	int rc = ws->project ? store_open(&ws->store, ws->dir, content_dir, err)
 			     : ws_refuse(err, EUCLEAN, "cannot open '%s': its file '%s' is damaged",
 					 ws->dir, PROJECT_FILE);
+	/* SQLite calls a database read-only if it is removed while it is being opened. */
+	if (rc == -EROFS && access(ws->dir, F_OK) < 0 && errno == ENOENT)
+		return ws_refuse(err, ENOENT,
+				 "cannot use the workspace '%s': it was removed just now",
+				 ws->name);
 	if (!ws->project || rc == -ENOENT)
 		ws_hint(err,
 			"The real files are untouched. 'cowfs discard --purge -w %s' starts "
