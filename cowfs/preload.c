@@ -157,13 +157,23 @@ static void list_directory(struct pass *pass, const char *path)
 	real_stat_at(dir, "", &info);
 }
 
+/*
+ * A program's own read makes the daemon keep the file open, so that the program can go on after the
+ * user has replaced the file. Scripts and libraries need that, so they are not preloaded.
+ */
+static bool is_program(const char *path, const struct file_info *info)
+{
+	return (info->mode & 0111) || g_str_has_suffix(path, ".sh") ||
+	       g_str_has_suffix(path, ".so");
+}
+
 static void read_file(struct pass *pass, const char *path)
 {
 	struct file_info info;
 	scoped_fd fd = open_in_view(path, S_IFREG, MIN(FILE_BYTES_MAX, pass->bytes_left), &info);
 
 	/* Without readahead, no request outlasts the read that made it. */
-	if (fd < 0 || posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM) != 0)
+	if (fd < 0 || is_program(path, &info) || posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM) != 0)
 		return;
 	pass->bytes_left -= (info.size + getpagesize() - 1) / getpagesize() * getpagesize();
 	for (int64_t at = 0; at < info.size && give_way(pass); at += STEP_BYTES)

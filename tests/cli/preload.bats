@@ -74,6 +74,14 @@ makes_no_request() (
 	run ! is_cached deep/large
 }
 
+@test "a program is not preloaded, so that the daemon holds it open when it runs" {
+	chmod +x deep/1/er/1
+	mount_view
+	eventually is_cached zz/last
+	is_cached deep/1/er/2
+	run ! is_cached deep/1/er/1
+}
+
 @test "preload = false turns it off" {
 	configure 'preload = false'
 	mount_view
