@@ -131,8 +131,11 @@ void preload_prepare(const struct view_setup *setup);
 /* Starts loading the project's tracked files in the background, from the beginning. */
 void preload_start(void);
 
-/* Returns when the preloader has left the mount, which takes one step. The workers must run. */
-void preload_stop(void);
+/*
+ * Waits until the preloader has left the mount, which takes one step. The workers must run. Returns
+ * whether it had work left.
+ */
+bool preload_stop(void);
 
 /* A worker calls the first before each request. The second is about the request that it serves. */
 void preload_note_request(uint32_t thread_id);

@@ -48,7 +48,7 @@ static struct {
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
 	atomic_uint serial; /* counts starts and stops, each of which ends the pass in progress */
-	bool has_thread, is_due;
+	bool has_thread, is_due, is_in_pass;
 	bool uses_mount; /* the thread may have a request in progress, or a file open */
 } preloader = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
 
@@ -295,9 +295,11 @@ static unsigned await_start(void)
 {
 	HOLDING(&preloader.lock);
 
+	preloader.is_in_pass = false;
 	while (!preloader.is_due)
 		pthread_cond_wait(&preloader.changed, &preloader.lock);
 	preloader.is_due = false;
+	preloader.is_in_pass = true;
 	return preloader.serial;
 }
 
@@ -327,11 +329,13 @@ void preload_start(void)
 		preloader.has_thread || thread_start(NULL, preload_thread, NULL) == 0;
 }
 
-void preload_stop(void)
+bool preload_stop(void)
 {
 	HOLDING(&preloader.lock);
+	bool was_unfinished = preloader.is_due || preloader.is_in_pass;
 
 	end_pass(false);
 	while (preloader.uses_mount)
 		pthread_cond_wait(&preloader.changed, &preloader.lock);
+	return was_unfinished;
 }

@@ -12,6 +12,7 @@ static struct {
 	struct policy *policy;
 	struct fuse_session *session;
 	struct workers *workers;
+	bool is_preload_paused;
 } view;
 
 static struct overlay_rules rules_of(const struct policy *policy)
@@ -69,8 +70,18 @@ int view_save(struct ws_error *err)
 	return overlay_save(view.served.overlay, false, err);
 }
 
+static void resume_requests(void)
+{
+	workers_resume(view.workers);
+	if (view.is_preload_paused && wants_preload(view.policy))
+		preload_start();
+}
+
 int view_pause(struct ws_error *err)
 {
+	/* An unanswered read keeps its pages locked, and a killed daemon could hang on them. */
+	view.is_preload_paused = preload_stop();
+
 	/* Most of the saving can be done while programs still run. */
 	overlay_save(view.served.overlay, false, NULL);
 	workers_pause(view.workers);
@@ -78,7 +89,7 @@ int view_pause(struct ws_error *err)
 
 	int rc = overlay_save(view.served.overlay, false, err);
 	if (rc < 0)
-		workers_resume(view.workers);
+		resume_requests();
 	return rc;
 }
 
@@ -103,7 +114,7 @@ int view_resume(struct ws_error *err)
 {
 	int rc = overlay_reload(view.served.overlay, err);
 
-	workers_resume(view.workers);
+	resume_requests();
 	overlay_catch_up(view.served.overlay);
 	notifier_wait();
 	workers_drain(view.workers);
