@@ -194,10 +194,9 @@ bool watch_dir(struct node *dir)
 
 	if (dir->dir->watch != WATCH_UNTRIED || !dir->dir->origin || !watcher)
 		return false;
-	if (!watch_quota_take()) {
-		dir->dir->watch = WATCH_IMPOSSIBLE;
+	/* The next lookup tries again, since another daemon may have given watches back. */
+	if (!watch_quota_take())
 		return false;
-	}
 
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 	uint64_t origin_id;
