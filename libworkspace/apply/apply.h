@@ -80,6 +80,9 @@ int apply_lock_and_recover(struct ws_workspace *ws, struct ws_error *err);
  */
 int apply_recover_all(struct ws_workspace *ws, struct ws_error *err);
 
+/* Whether an apply or undo is at work in the workspace with that id, or was interrupted there. */
+bool apply_is_unfinished(const struct places *places, const char *id);
+
 /* Does the same without a workspace. */
 void apply_recover_any(const struct places *places, void (*notify)(const char *line));
 

@@ -22,7 +22,7 @@ static int take_both(struct ws_workspace *ws, struct ws_error *err)
 }
 
 /* Whether an apply or undo is running in the workspace of that id, or was interrupted there. */
-static bool is_unfinished(const struct places *places, const char *id)
+bool apply_is_unfinished(const struct places *places, const char *id)
 {
 	g_autofree char *workspace_dir = ws_directory(places, id);
 	g_autofree char *dir = journal_active_dir(workspace_dir);
@@ -30,7 +30,7 @@ static bool is_unfinished(const struct places *places, const char *id)
 	return access(dir, F_OK) == 0;
 }
 
-/* Returns a new array of the ids for which is_unfinished() is true. */
+/* Returns a new array of the ids for which apply_is_unfinished() is true. */
 static GPtrArray *find_unfinished(const struct places *places)
 {
 	GPtrArray *ids = NULL;
@@ -38,7 +38,7 @@ static GPtrArray *find_unfinished(const struct places *places)
 	if (ws_ids(places, &ids, NULL) < 0)
 		return g_ptr_array_new();
 	for (guint i = ids->len; i-- > 0;)
-		if (!is_unfinished(places, ids->pdata[i]))
+		if (!apply_is_unfinished(places, ids->pdata[i]))
 			g_ptr_array_remove_index(ids, i);
 	return ids;
 }
@@ -92,7 +92,7 @@ static int recover_if_free(struct ws_workspace *ws, struct ws_error *err)
 	int rc = ws_lock_applying(ws, false, err);
 
 	if (rc < 0)
-		return rc == -EBUSY || !is_unfinished(&ws->places, ws->id) ? 0 : rc;
+		return rc == -EBUSY || !apply_is_unfinished(&ws->places, ws->id) ? 0 : rc;
 	rc = recover_locked(ws, err);
 	ws_unlock_applying(ws);
 	return rc;
@@ -113,7 +113,7 @@ void apply_recover_any(const struct places *places, void (*notify)(const char *l
 
 int apply_recover_all(struct ws_workspace *ws, struct ws_error *err)
 {
-	if (ws->dir && is_unfinished(&ws->places, ws->id))
+	if (ws->dir && apply_is_unfinished(&ws->places, ws->id))
 		return recover_if_free(ws, err);
 	apply_recover_any(&ws->places, ws->notify);
 	return 0;

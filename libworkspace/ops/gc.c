@@ -131,7 +131,8 @@ static bool is_due(struct ws_workspace *ws)
 {
 	struct store *store = ws->store;
 
-	if (store_load_counters(store) < 0)
+	/* An unfinished apply needs a generation that no event holds yet. */
+	if (apply_is_unfinished(&ws->places, ws->id) || store_load_counters(store) < 0)
 		return false;
 	const struct counters *counters = store_counters(store);
 	int64_t last_gc = store_number(store, LAST_GC_KEY) ?: counters->created;
