@@ -84,7 +84,10 @@ ssize_t overlay_write(struct overlay *overlay, struct node *node, const void *da
 	if (kind == WRITE_MAPPED && is_outdated_page(node))
 		return (ssize_t)size;
 
+	/* A program never hears that the writeback of a mapped page has failed. */
+	space_exempt(kind == WRITE_MAPPED);
 	int fd = prepare_data_change(node) ?: copy_up_and_open(node, &file);
+	space_exempt(false);
 	if (fd < 0)
 		return fd;
 	if (kind == WRITE_APPEND && offset != node->row->size) {
