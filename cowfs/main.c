@@ -281,7 +281,8 @@ static int list_open(struct exchange *exchange)
 
 		g_strv_builder_add(exchange->values, number);
 	}
-	return 0;
+	/* A file that an undo has just brought back is not in that list, and has no row yet. */
+	return daemon_state.is_mounted ? view_save(&exchange->err) : 0;
 }
 
 static const struct handler {
