@@ -94,6 +94,19 @@ static bool is_asked_for(const GPtrArray *specs, const char *path)
 	return false;
 }
 
+/* A database that came into the scope by a rename or a link may lack its new sidecar files. */
+static bool lacks_sidecar(const struct changes *changes, const struct change *database)
+{
+	for (int which = 0; which < SIDECARS; which++) {
+		g_autofree char *path = database_sidecar_path(database->path, which);
+
+		if (!diff_scope_has(changes->diff->scope, path) &&
+		    layer_diff_find(changes->diff, path))
+			return true;
+	}
+	return false;
+}
+
 bool changes_scope_suffices(const struct changes *changes)
 {
 	const GPtrArray *specs = changes->specs;
@@ -109,6 +122,8 @@ bool changes_scope_suffices(const struct changes *changes)
 			continue;
 		/* All changes to a bare repository decide whether each conflicts. */
 		if (change->git_dir)
+			return false;
+		if (change->is_database && lacks_sidecar(changes, change))
 			return false;
 		may_be_half |=
 			came_from || !change->old->mode || !change->new->mode || change->old_path;
