@@ -63,6 +63,9 @@ static int hash_entry(GChecksum *sum, const char *project, const struct diff_ent
 
 	hash_text(sum, entry->path);
 	g_checksum_update(sum, (const guchar *)modes, sizeof(modes));
+	/* A base without a copy is read from the real file. */
+	if (S_ISREG(entry->old.mode) && entry->old.origin && !path_git_component(entry->path))
+		hash_file(sum, "/", entry->old.origin);
 	/* Git's own files are not counted, and only the project has ignore rules. */
 	if (S_ISDIR(entry->new.mode)
 		    ? !path_within(entry->path, project) || path_git_component(real)
