@@ -164,14 +164,17 @@ static bool print_since(const struct stream *stream, struct ws_workspace *ws, in
 	g_autofree char *since = g_strdup_printf("%" G_GINT64_FORMAT, checkpoint);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	scoped(ws_listing) made = NULL;
+	scoped(ws_listing) all = NULL;
 	scoped(ws_listing) pending = NULL;
 	struct ws_error err;
 
-	if (ws_status(&made, ws, &(struct ws_status_options){ .since = since }, &err) < 0 ||
-	    made->shown->len > WS_SMALL_RUN_FILES)
+	/* An ignored file is a danger too, if an earlier run has linked a hook to it. */
+	const struct ws_status_options with_all = { .since = since, .with_disposable = true };
+	if (ws_status(&all, ws, &with_all, &err) < 0 || all->shown->len > WS_SMALL_RUN_FILES ||
+	    ws_status(&made, ws, &(struct ws_status_options){ .since = since }, &err) < 0)
 		return false;
-	for (guint i = 0; i < made->shown->len; i++) {
-		const struct change *change = made->shown->pdata[i];
+	for (guint i = 0; i < all->shown->len; i++) {
+		const struct change *change = all->shown->pdata[i];
 
 		g_ptr_array_add(paths, (char *)change->path);
 		if (change->old_path)
@@ -181,7 +184,7 @@ static bool print_since(const struct stream *stream, struct ws_workspace *ws, in
 
 	/* Only a comparison with the real files finds all dangers. */
 	const struct ws_status_options of_paths = { .paths = (const char *const *)paths->pdata };
-	if (made->shown->len && ws_status(&pending, ws, &of_paths, &err) < 0)
+	if (all->shown->len && ws_status(&pending, ws, &of_paths, &err) < 0)
 		return false;
 	print_totals(stream, made);
 	if (pending)
