@@ -49,3 +49,20 @@ listed() {
 	sandboxed 'rm many/7'
 	assert_equal "$(listed)" 7
 }
+
+@test "in a large layer, a renamed database is committed with the rows in its log" {
+	python3 -c 'import sqlite3
+sqlite3.connect("a.db").executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (x)")'
+	git add a.db
+	git commit -qm Database
+	make_large_layer
+	cat >insert.py <<-'END'
+		import os, sqlite3
+		db = sqlite3.connect("b.db")
+		db.executescript("INSERT INTO t VALUES (7)")
+		os._exit(0)
+	END
+	sandboxed 'mv a.db b.db; python3 insert.py; test -s b.db-wal'
+	cowfs apply a.db
+	assert_contains "$(git show --format= --name-only)" b.db-wal
+}

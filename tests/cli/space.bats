@@ -168,3 +168,14 @@ evict_descriptors() {
 	sandboxed 'head -c 2M /dev/urandom >log; for i in {1..10}; do echo $i >>log; cowfs checkpoint; done' \
 		--max-size 9M
 }
+
+@test "a write through a mapping is not lost at the limit" {
+	cat >mapper.py <<-'END'
+		import mmap, os
+		with open("file", "r+b") as file, mmap.mmap(file.fileno(), 0) as pages:
+		    os.system("cowfs checkpoint >/dev/null; head -c 900K /dev/zero >filler")
+		    pages[:6] = b"mapped"
+	END
+	sandboxed 'head -c 900K /dev/zero >file; python3 mapper.py' --max-size 2M
+	assert_equal "$(sandboxed 'head -c 6 file')" mapped
+}
