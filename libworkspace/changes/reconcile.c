@@ -291,6 +291,14 @@ static int reconcile_contents(struct reconciler *rec, bool is_rename)
 	return 0;
 }
 
+static void reconcile_deletion(struct reconciler *rec)
+{
+	if (same_data(rec, rec->base, &rec->out->real))
+		set_clean(rec, REAL_UNCHANGED);
+	else
+		set_conflict(rec, CONFLICT_DELETED_EDITED, true);
+}
+
 /* Reconciles anything but a directory with the real file at the base's path. */
 static int reconcile_file(struct reconciler *rec, bool is_rename)
 {
@@ -314,10 +322,8 @@ static int reconcile_file(struct reconciler *rec, bool is_rename)
 		set_conflict(rec, CONFLICT_HIDDEN, true);
 	else if (view->mode)
 		return reconcile_contents(rec, is_rename);
-	else if (same_data(rec, base, real))
-		set_clean(rec, REAL_UNCHANGED);
 	else
-		set_conflict(rec, CONFLICT_DELETED_EDITED, true);
+		reconcile_deletion(rec);
 	return 0;
 }
 
