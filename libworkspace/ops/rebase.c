@@ -233,7 +233,10 @@ static int move_index(struct branch_move *move, struct ws_error *err)
 	return leave_to_git(move, g_strdup("what is staged there conflicts with your commits"));
 }
 
-/* Returns 1, with an obstacle, if the view's HEAD is on another of the user's branches or older. */
+/*
+ * Returns 1, with an obstacle, if the view's history lacks the pinned HEAD. A sync merges only the
+ * user's edits since the pin into the files, so they would take back the commits before it.
+ */
 static int left_user_branch(struct branch_move *move, struct ws_error *err)
 {
 	g_autofree char *users = NULL;
@@ -245,10 +248,13 @@ static int left_user_branch(struct branch_move *move, struct ws_error *err)
 		return MIN(rc, 0);
 	if (move->view.ref && g_strcmp0(move->view.ref, move->pinned.ref))
 		rc = refs_resolve(move->gitdir, SIDE_PINNED, move->view.ref, &users, err);
-	if (rc < 0 || (!users && move->commits->len))
+	if (rc < 0)
 		return rc;
-	move->result.obstacle =
-		g_strdup("its HEAD is on another branch of yours, or an older commit");
+	if (!users && move->commits->len)
+		leave_to_git(move, g_strdup("its commits start from an older commit of yours"));
+	else
+		move->result.obstacle =
+			g_strdup("its HEAD is on another branch of yours, or an older commit");
 	return 1;
 }
 
@@ -487,13 +493,16 @@ static int rebase_repository(const struct sync_rebase *rebase, const GPtrArray *
 	return rc;
 }
 
-/* Returns 1 if the sandbox has changed a ref or staged something. Otherwise the pin is dropped. */
+/*
+ * Returns 1 if the sandbox has changed a ref, staged something or made a sparse checkout. Otherwise
+ * the pin is dropped.
+ */
 static int has_git_work(struct gitdir *gitdir, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) staged = NULL;
 	g_autofree char *mark = NULL;
 
-	if (refs_touched(gitdir))
+	if (refs_touched(gitdir) || index_holds_work(gitdir))
 		return 1;
 	return unapplied_staged(gitdir, &staged, &mark, err) ?: mark != NULL;
 }

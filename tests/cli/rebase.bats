@@ -95,6 +95,28 @@ assert_inside() {
 	assert_equal "$(cat notes.txt)" both
 }
 
+@test "a branch from an older commit is left to git, which brings the user's files back" {
+	commit_mine earlier Earlier
+	sandboxed 'git switch -qc topic HEAD~; echo x >>notes.txt; git commit -qam One'
+	commit_mine added
+	run -1 cowfs sync
+	assert_contains "$output" 'older commit'
+	sandboxed "$(grep -o "git rebase[^']*" <<<"$output")"
+	cowfs sync
+	assert_inside 'One Mine Earlier'
+	cowfs apply --commits
+	assert_log One Mine Earlier
+	assert_equal "$(cat earlier)" mine
+}
+
+@test "a sparse checkout without commits gets the user's" {
+	sandboxed 'git sparse-checkout set src'
+	commit_mine docs/new
+	cowfs sync
+	assert_inside Mine
+	refute_contains "$(changes)" docs
+}
+
 @test "apply names the markers that git has left after a sync" {
 	sandboxed 'echo x >>src/main.c; git commit -qam One'
 	git mv src/main.c src/app.c
