@@ -279,6 +279,8 @@ class Session:
         self.agent = Agent(self)
         self.users_files = {}  # from name to text; the agent changes them only through git
         self.stamps = {"user-list": stamp(self.copy / "user-list")}
+        self.first_stamps = {str(path.relative_to(self.copy)): stamp(path)
+                             for path in self.copy.glob("[abc]/*")}
         if self.random.random() < 0.15:
             self.user_writes("user-draft", "unfinished\n")
             self.give("user-draft")
@@ -404,6 +406,18 @@ class Session:
         git(self.copy, "update-ref", MAIN, self.users_head())
         git(self.copy, "symbolic-ref", "HEAD", MAIN)
         git(self.copy, "reset", "-q")
+        # The index is now the user's. Until a refresh, git takes a file that the agent has written
+        # for changed, even with the same bytes, and a sparse checkout leaves it on the disk.
+        for name in self.inside.lines("git diff-files --name-only --diff-filter=M -- a b c"):
+            if self.first_stamps.get(name) != stamp(self.copy / name):
+                os.utime(self.copy / name, (1, 1))
+
+    def prepare_rebase(self):
+        """A sync that leaves the rebase to git stages the user's new files."""
+        self.fetch()
+        added = git(self.copy, "diff", "--name-only", "--diff-filter=A", self.followed["HEAD"],
+                    self.users_head()).split()
+        git(self.copy, "update-index", "--add", *[n for n in added if (self.copy / n).exists()])
 
     def rebase(self, refs):
         self.log.append("  (the copy is rebased)")
@@ -434,6 +448,8 @@ class Session:
         if self.holds_work():
             if synced == 0:
                 self.rebase(refs)
+            elif synced and "git rebase --autostash" in self.said:
+                self.prepare_rebase()
         elif on_main in state or on_main in found:
             self.follow(refs)
         elif synced == 0:
