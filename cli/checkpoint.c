@@ -1,32 +1,33 @@
-/* cowfs checkpoint: the only verb that also works inside the sandbox. */
+/* cowfs checkpoint: marks the present state, and inside the sandbox reports on what led to it. */
 
 #include "output.h"
 
-#include <unistd.h>
-
 static int checkpoint(const struct args *args)
 {
-	bool is_hook = args_has(args, "hook");
+	const struct ws_checkpoint_options options = {
+		.label = args->operands[0],
+		.is_hook = args_has(args, "hook"),
+		.report = args_has(args, "report"),
+	};
+	scoped(ws_workspace) ws = NULL;
+	g_autofree char *report = NULL;
 	struct ws_error err = { 0 };
 
 	if (args->operand_count > 1)
 		return args_misused(args, "a checkpoint has one label: put it in quotes");
-	if (is_hook && args->operand_count)
+	if (options.is_hook && args->operand_count)
 		return args_misused(args, "--hook takes the label from standard input");
-
-	g_autofree char *label =
-		is_hook ? ws_hook_label(STDIN_FILENO) : g_strdup(args->operands[0]);
-	scoped(ws_workspace) ws = NULL;
-
 	if (!ws_is_in_sandbox() && open_workspace(&ws, args, WS_EXISTING, &err) < 0)
 		return fail(&err);
 
-	int64_t number = ws_checkpoint(ws, label, is_hook, &err);
+	int64_t number = ws_checkpoint(ws, &options, &report, &err);
 	if (number < 0)
 		return fail(&err);
 
-	/* An agent would pass a hook's output on to its model. */
-	if (!is_hook)
+	/* An agent passes a hook's output on to its model, which has no use for the number. */
+	if (report)
+		fputs(report, stdout);
+	else if (!options.is_hook && !options.report)
 		say("%" G_GINT64_FORMAT, number);
 	if (ws)
 		ws_close_and_gc(g_steal_pointer(&ws));
@@ -34,7 +35,9 @@ static int checkpoint(const struct args *args)
 }
 
 static const struct verb_option options[] = {
-	{ "hook", 0, NULL, "for an agent's hook: take the label from its JSON, and print nothing" },
+	{ "report", 0, NULL, "inside: say what was surprising, and how to take it back" },
+	{ "hook", 0, NULL,
+	  "for an agent's hook: take the label from its JSON, and print no number" },
 	{ 0 },
 };
 

@@ -7,14 +7,14 @@
 /* Runs a repository's commit hooks: always the user's real scripts, never the sandbox's. */
 
 /* The hooks that run on one event, such as "pre-commit". */
-struct hook_event {
+struct git_hook_event {
 	const char *name;
 	char *dir;            /* the real directory of hooks */
 	GHashTable *commands; /* from the key of each hook in config to its command */
 	GPtrArray *scripts;   /* the real files that the hooks start */
 };
 
-static void hook_event_free(struct hook_event *event)
+static void hook_event_free(struct git_hook_event *event)
 {
 	g_free(event->dir);
 	g_hash_table_unref(event->commands);
@@ -40,7 +40,7 @@ static gboolean configures_hook(void *key, void *value G_GNUC_UNUSED, void *data
 }
 
 /* Adds the enabled hook.*.command hooks. Before git 2.54, which has none, "git hook list" fails. */
-static void add_configured(struct hook_event *event, const struct git_repo *repo,
+static void add_configured(struct git_hook_event *event, const struct git_repo *repo,
 			   GHashTable *config)
 {
 	const struct git_call list = { .args = GIT_ARGS("hook", "list", "-z", event->name),
@@ -62,10 +62,10 @@ static void add_configured(struct hook_event *event, const struct git_repo *repo
 	}
 }
 
-static struct hook_event *hook_event_load(const struct git_repo *repo, GHashTable *config,
-					  const char *name)
+static struct git_hook_event *hook_event_load(const struct git_repo *repo, GHashTable *config,
+					      const char *name)
 {
-	struct hook_event *event = g_new0(struct hook_event, 1);
+	struct git_hook_event *event = g_new0(struct git_hook_event, 1);
 
 	event->name = name;
 	event->dir = hooks_dir(repo, config);
@@ -80,13 +80,13 @@ static struct hook_event *hook_event_load(const struct git_repo *repo, GHashTabl
 	return event;
 }
 
-static bool has_hooks(const struct hook_event *event)
+static bool has_hooks(const struct git_hook_event *event)
 {
 	return event->scripts->len || g_hash_table_size(event->commands);
 }
 
 /* A checksum of an event's commands and of the content of their scripts. */
-static char *fingerprint(const struct hook_event *event)
+static char *fingerprint(const struct git_hook_event *event)
 {
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
 	g_autoptr(GList) commands =
@@ -123,7 +123,7 @@ char *hooks_fingerprint(const struct worktree *wt)
 }
 
 /* Runs an event's hooks with call->args, if any. As in git, sh runs a script without "#!". */
-static int run_hooks(const struct git_repo *repo, const struct hook_event *event,
+static int run_hooks(const struct git_repo *repo, const struct git_hook_event *event,
 		     const struct git_call *call, struct ws_error *err)
 {
 	if (!has_hooks(event))
@@ -204,7 +204,7 @@ static int link_untracked(const struct git_repo *repo, const char *work_tree, st
 }
 
 /* The real files are not written yet, so pre-commit gets a checkout of the commit to look at. */
-static int run_pre_commit(const struct worktree *wt, const struct hook_event *event,
+static int run_pre_commit(const struct worktree *wt, const struct git_hook_event *event,
 			  const char *index, const char *tree, struct ws_error *err)
 {
 	g_autofree char *work_tree = path_join(wt->dir, "checkout");

@@ -341,7 +341,7 @@ int ws_review_start(struct ws_listing **out, struct ws_workspace *ws,
 	if (options->at)
 		rc = checkpoint_lookup(ws->store, options->at, &checkpoint, err);
 	else if (ws->dir)
-		rc = checkpoint_make(ws, CHECKPOINT_REVIEW, "review", &checkpoint, err);
+		rc = checkpoint_make(ws, CHECKPOINT_REVIEW, "review", NULL, &checkpoint, err);
 
 	g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, checkpoint.id);
 	at_checkpoint.whole = true;

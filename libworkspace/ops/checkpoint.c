@@ -2,8 +2,8 @@
 
 #include "base/io.h"
 #include "ops/history.h"
-#include "ops/run.h"
-#include "sandbox/sandbox.h"
+#include "ops/inside.h"
+#include "sandbox/hook_event.h"
 #include "session/edit.h"
 
 #include <assert.h>
@@ -29,26 +29,34 @@ static int check_label(const char *label, struct ws_error *err)
 	return 0;
 }
 
-static int log_checkpoint(struct store *store, const struct checkpoint *checkpoint)
+static bool is_from_sandbox(enum checkpoint_kind kind)
+{
+	return kind == CHECKPOINT_INSIDE || kind == CHECKPOINT_PROMPT || kind == CHECKPOINT_COMMAND;
+}
+
+static int log_checkpoint(struct store *store, const struct checkpoint *checkpoint, json_t *more)
 {
 	json_t *detail = json_pack("{sI so sb}", "checkpoint", (json_int_t)checkpoint->id, "label",
 				   text_to_json(checkpoint->label), "inside",
-				   checkpoint->kind == CHECKPOINT_INSIDE);
-	int64_t event = log_add(store, "checkpoint", 0, detail);
+				   is_from_sandbox(checkpoint->kind));
 
+	if (more)
+		json_object_update(detail, more);
+
+	int64_t event = log_add(store, "checkpoint", 0, detail);
 	return event < 0 ? (int)event : checkpoint_set_event(store, checkpoint->id, event);
 }
 
-/* Removes the sandbox's oldest checkpoint if it has more than INSIDE_CHECKPOINTS_MAX. */
-static int limit_inside(struct store *store)
+/* Removes the oldest checkpoint of a kind that has more than INSIDE_CHECKPOINTS_MAX. */
+static int limit_inside(struct store *store, enum checkpoint_kind kind)
 {
-	int64_t id = checkpoint_beyond(store, CHECKPOINT_INSIDE, INSIDE_CHECKPOINTS_MAX);
+	int64_t id = checkpoint_beyond(store, kind, INSIDE_CHECKPOINTS_MAX);
 	scoped_checkpoint oldest = { 0 };
 	scoped_checkpoint next = { 0 };
 
 	if (id <= 0)
 		return (int)id;
-	int64_t next_id = checkpoint_beyond(store, CHECKPOINT_INSIDE, INSIDE_CHECKPOINTS_MAX - 1);
+	int64_t next_id = checkpoint_beyond(store, kind, INSIDE_CHECKPOINTS_MAX - 1);
 	int rc = checkpoint_get(store, id, &oldest);
 	if (rc >= 0)
 		rc = checkpoint_get(store, next_id, &next);
@@ -58,7 +66,7 @@ static int limit_inside(struct store *store)
 }
 
 /* Writes the checkpoint and its event in one transaction, and sets checkpoint->id. */
-static int insert_checkpoint(struct store *store, struct checkpoint *checkpoint)
+static int insert_checkpoint(struct store *store, struct checkpoint *checkpoint, json_t *detail)
 {
 	enum checkpoint_kind kind = checkpoint->kind;
 	int rc = store_begin(store);
@@ -68,9 +76,9 @@ static int insert_checkpoint(struct store *store, struct checkpoint *checkpoint)
 	checkpoint->id = checkpoint_insert(store, checkpoint->generation, kind, checkpoint->label);
 	rc = (int)MIN(checkpoint->id, 0);
 	if (rc == 0 && kind != CHECKPOINT_RUN)
-		rc = log_checkpoint(store, checkpoint);
-	if (rc == 0 && kind == CHECKPOINT_INSIDE)
-		rc = limit_inside(store);
+		rc = log_checkpoint(store, checkpoint, detail);
+	if (rc == 0 && is_from_sandbox(kind))
+		rc = limit_inside(store, kind);
 	if (rc == 0)
 		return store_commit(store, kind == CHECKPOINT_USER);
 	store_abort(store);
@@ -78,7 +86,7 @@ static int insert_checkpoint(struct store *store, struct checkpoint *checkpoint)
 }
 
 int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const char *label,
-		    struct checkpoint *out, struct ws_error *err)
+		    json_t *detail, struct checkpoint *out, struct ws_error *err)
 {
 	int rc = label && kind == CHECKPOINT_USER ? check_label(label, err) : 0;
 
@@ -96,7 +104,7 @@ int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const ch
 		out->generation = ws_freeze(ws, err);
 		if (out->generation < 0)
 			return (int)out->generation;
-		rc = insert_checkpoint(ws->store, out);
+		rc = insert_checkpoint(ws->store, out, detail);
 	} while (rc == -ESTALE);
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot make a checkpoint") : 0;
 }
@@ -128,22 +136,20 @@ int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *
 	return rc < 0 ? rc : checkpoint.generation;
 }
 
-char *ws_hook_label(int fd)
+static struct hook_event *read_hook_event(bool may_be_tool_call)
 {
-	g_autoptr(GBytes) event = NULL;
+	g_autoptr(GBytes) json = NULL;
 
-	/* If the event cannot be read, the checkpoint is still made, without a label. */
-	read_to_end(fd, HOOK_EVENT_SIZE_MAX, &event);
-	return hooks_label(event);
+	/* If the event cannot be read, the checkpoint is still made. */
+	read_to_end(STDIN_FILENO, HOOK_EVENT_SIZE_MAX, &json);
+	return hook_event_parse(json, may_be_tool_call);
 }
 
-int64_t ws_checkpoint(struct ws_workspace *ws, const char *label, bool is_hook,
-		      struct ws_error *err)
+static int64_t checkpoint_outside(struct ws_workspace *ws, const char *label, bool is_hook,
+				  struct ws_error *err)
 {
 	scoped_checkpoint made = { 0 };
 
-	if (!ws)
-		return inside_ask(SANDBOX_SOCKET, label, is_hook, err);
 	if (!ws->dir) {
 		if (label)
 			ws_warn(ws, NULL,
@@ -152,8 +158,39 @@ int64_t ws_checkpoint(struct ws_workspace *ws, const char *label, bool is_hook,
 		return 0;
 	}
 
-	int rc = checkpoint_make(ws, CHECKPOINT_USER, label, &made, err);
+	int rc = checkpoint_make(ws, CHECKPOINT_USER, label, NULL, &made, err);
 	if (rc == 0 && !is_hook)
 		rc = ws_fsync(ws, NULL, err);
 	return rc < 0 ? rc : made.id;
+}
+
+int64_t ws_checkpoint(struct ws_workspace *ws, const struct ws_checkpoint_options *options,
+		      char **report, struct ws_error *err)
+{
+	if (ws && options->report) {
+		ws_refuse(err, EINVAL, "cannot report on a run from outside its sandbox");
+		ws_hint(err, "'cowfs status --since CHECKPOINT' lists what has changed.");
+		return -EINVAL;
+	}
+
+	scoped(hook_event) event = options->is_hook ? read_hook_event(options->report) : NULL;
+	const char *label = event ? event->label : options->label;
+	if (ws)
+		return checkpoint_outside(ws, label, options->is_hook, err);
+
+	struct checkpoint_request request = {
+		.kind = options->report ? CHECKPOINT_COMMAND : CHECKPOINT_INSIDE,
+		.report = options->report,
+		.label = label,
+		.text = event ? event->text : label,
+		.edited = event ? (const char *const *)event->edited->pdata : NULL,
+	};
+	if (event && event->is_prompt)
+		request.kind = CHECKPOINT_PROMPT;
+
+	g_autofree char *lines = NULL;
+	int64_t number = inside_ask_checkpoint(&request, &lines, err);
+	if (number >= 0 && *lines)
+		*report = event ? hook_event_reply(event, lines) : g_steal_pointer(&lines);
+	return number;
 }

@@ -34,10 +34,10 @@ int undoable_events(struct store *store, GPtrArray **out);
 
 /*
  * Freezes the present generation and gives it a checkpoint number. label may be NULL. Unless kind
- * is CHECKPOINT_RUN, also logs a "checkpoint" event.
+ * is CHECKPOINT_RUN, also logs a "checkpoint" event, with the keys of detail unless that is NULL.
  */
 int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const char *label,
-		    struct checkpoint *out, struct ws_error *err);
+		    json_t *detail, struct checkpoint *out, struct ws_error *err);
 
 /* Finds a checkpoint by number or label; "0" is the empty layer. -ENOENT if there is none. */
 int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *out,

@@ -9,6 +9,7 @@
 #include "net/net.h"
 #include "net/registries.h"
 #include "ops/history.h"
+#include "ops/inside.h"
 #include "ops/sync.h"
 #include "sandbox/sandbox.h"
 #include "session/daemon.h"
@@ -31,6 +32,7 @@ struct run {
 	struct gc_thread *gc;
 	struct sandbox *sandbox;
 	struct run_record record;
+	struct inside inside;
 	struct sandbox_exit exit;
 };
 
@@ -102,7 +104,7 @@ static void serve(int connection, void *context)
 
 	if (policy_max_size(run->policy))
 		gc_thread_wait(run->gc);
-	inside_serve(connection, run->ws);
+	inside_serve(connection, &run->inside);
 	gc_thread_wake(run->gc);
 }
 
@@ -135,6 +137,14 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.net = run->net,
 		.serve = serve,
 		.context = run,
+	};
+
+	run->inside = (struct inside){
+		.ws = run->ws,
+		.policy = run->policy,
+		.record = &run->record,
+		.latest = run->record.checkpoint,
+		.told = run->record.event,
 	};
 
 	/* The run reads no history while the command runs, so gc may drop some. */

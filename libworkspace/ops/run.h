@@ -23,12 +23,3 @@ char *remedy_for(const struct policy *policy, const struct event *blocked);
  */
 int databases_drop_unchanged(struct ws_workspace *ws, const struct policy *policy,
 			     struct ws_error *err);
-
-/* In a sandbox: asks the supervisor for a checkpoint, and returns its number. label may be NULL. */
-int64_t inside_ask(const char *socket_path, const char *label, bool is_hook, struct ws_error *err);
-
-/* In the supervisor: answers one such request. workspace is a struct ws_workspace. */
-void inside_serve(int connection, void *workspace);
-
-/* Returns a request's label as one line of at most LABEL_BYTES_MAX; NULL for a bad request. */
-char *inside_parse(const char *message, size_t size);

@@ -11,7 +11,7 @@ int run_record_start(struct ws_workspace *ws, const char *command, struct run_re
 		     struct ws_error *err)
 {
 	scoped_checkpoint start = { 0 };
-	int rc = checkpoint_make(ws, CHECKPOINT_RUN, NULL, &start, err);
+	int rc = checkpoint_make(ws, CHECKPOINT_RUN, NULL, NULL, &start, err);
 
 	if (rc < 0)
 		return rc;

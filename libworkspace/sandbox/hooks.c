@@ -7,7 +7,6 @@
 #include <jansson.h>
 
 #define HOOK_SECONDS 30
-#define LABEL_CHARACTERS 60
 
 #define NOTE_FILE "note"
 
@@ -116,45 +115,4 @@ char **hooks_attach(const char *const *argv, const struct policy *policy, GHashT
 		g_ptr_array_add(words, g_strdup(*argv));
 	g_ptr_array_add(words, NULL);
 	return (char **)g_ptr_array_free(words, FALSE);
-}
-
-/* Returns the start of the prompt, on one line. */
-static char *abridge(const char *prompt)
-{
-	GString *label = g_string_new(NULL);
-	bool gap = false;
-
-	for (int count = 0; *prompt; prompt = g_utf8_next_char(prompt)) {
-		gunichar character = g_utf8_get_char(prompt);
-
-		if (g_unichar_isspace(character) || g_unichar_iscntrl(character)) {
-			gap = label->len > 0;
-			continue;
-		}
-		if ((count += 1 + gap) > LABEL_CHARACTERS) {
-			g_string_append(label, "...");
-			break;
-		}
-		if (gap)
-			g_string_append_c(label, ' ');
-		g_string_append_unichar(label, character);
-		gap = false;
-	}
-	return g_string_free(label, FALSE);
-}
-
-char *hooks_label(GBytes *event)
-{
-	size_t size = 0;
-	const char *text = event ? g_bytes_get_data(event, &size) : NULL;
-	json_t *fields = json_loadb(text ?: "", size, JSON_ALLOW_NUL, NULL);
-	g_autofree char *label =
-		abridge(json_string_value(json_object_get(fields, "prompt")) ?: "");
-
-	json_decref(fields);
-	if (!*label)
-		return g_strdup("turn");
-
-	/* A prompt that is only a number would be taken for a checkpoint's number. */
-	return g_strconcat(label[strspn(label, G_CSET_DIGITS)] ? "" : "prompt ", label, NULL);
 }

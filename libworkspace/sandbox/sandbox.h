@@ -72,9 +72,6 @@ char **sandbox_environment(const char *const *outside, const struct policy *poli
  */
 char **hooks_attach(const char *const *argv, const struct policy *policy, GHashTable *files);
 
-/* Returns a new checkpoint label from the JSON that an agent gives its hook, which may be NULL. */
-char *hooks_label(GBytes *event);
-
 /* mounts.c. These take a resolved path. */
 
 /* Whether path is bound in directly by a share rule. */

@@ -7,10 +7,12 @@
 /* Who made a checkpoint. The values are stored. */
 enum checkpoint_kind {
 	CHECKPOINT_USER = 0,
-	CHECKPOINT_RUN = 1,    /* the start of a run */
-	CHECKPOINT_EDIT = 2,   /* the state before a discard, sync or rollback */
-	CHECKPOINT_INSIDE = 3, /* a program in the sandbox */
-	CHECKPOINT_REVIEW = 4, /* what a review showed */
+	CHECKPOINT_RUN = 1,     /* the start of a run */
+	CHECKPOINT_EDIT = 2,    /* the state before a discard, sync or rollback */
+	CHECKPOINT_INSIDE = 3,  /* a program in the sandbox; in format 1, also for a prompt */
+	CHECKPOINT_REVIEW = 4,  /* what a review showed */
+	CHECKPOINT_PROMPT = 5,  /* an agent's hook, before it acts on a prompt */
+	CHECKPOINT_COMMAND = 6, /* a report, after a command */
 };
 
 struct checkpoint {

@@ -2,14 +2,15 @@
 
 #include "support/fuzz.h"
 
-#include "ops/history.h"
-#include "ops/run.h"
+#include "ops/inside.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	g_autofree char *label = inside_parse((const char *)data, size);
+	g_auto(GStrv) words = inside_split((const char *)data, size);
 
-	if (label) {
+	for (char **word = words; word && *word; word++) {
+		g_autofree char *label = inside_first_line(*word, LABEL_BYTES_MAX);
+
 		g_assert(g_utf8_validate(label, -1, NULL));
 		g_assert(strlen(label) <= LABEL_BYTES_MAX && !strchr(label, '\n'));
 	}

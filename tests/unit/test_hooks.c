@@ -1,13 +1,14 @@
 #include "support/scratch.h"
 
+#include "sandbox/hook_event.h"
 #include "sandbox/sandbox.h"
 
 static void assert_label(const char *event, const char *expected)
 {
 	g_autoptr(GBytes) bytes = event ? g_bytes_new(event, strlen(event)) : NULL;
-	g_autofree char *label = hooks_label(bytes);
+	scoped(hook_event) parsed = hook_event_parse(bytes, false);
 
-	assert_string_equal(label, expected);
+	assert_string_equal(parsed->label, expected);
 }
 
 static void a_label_is_the_prompt_on_one_line(G_GNUC_UNUSED void **state)

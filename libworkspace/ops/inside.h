@@ -1,0 +1,51 @@
+#pragma once
+
+#include "ops/history.h"
+
+/*
+ * What a sandbox may ask of its run's supervisor. A request is one message to SANDBOX_SOCKET: words
+ * that each end in NUL, of which the first says what is asked. Nothing in it is trusted.
+ */
+
+#define INSIDE_MESSAGE_MAX (64 * 1024)
+
+/* The supervisor's state. */
+struct inside {
+	struct ws_workspace *ws;
+	const struct policy *policy; /* of this run */
+	const struct run_record *record;
+	int64_t latest; /* the number of the run's latest checkpoint */
+	int64_t told;   /* the last event of the log that a report has considered */
+};
+
+/* In the supervisor: answers one request. */
+void inside_serve(int connection, struct inside *inside);
+
+/* Splits a message into its words, of which there is at least one. NULL if it is malformed. */
+char **inside_split(const char *message, size_t size);
+
+struct checkpoint_request {
+	enum checkpoint_kind kind; /* CHECKPOINT_INSIDE, _PROMPT or _COMMAND */
+	bool report;
+	const char *label, *text;  /* text is the prompt or command; either may be NULL */
+	const char *const *edited; /* the files that the agent's own tools wrote; may be NULL */
+};
+
+/* In a sandbox: returns the checkpoint's number, or 0 if none was needed. *report may be "". */
+int64_t inside_ask_checkpoint(const struct checkpoint_request *request, char **report,
+			      struct ws_error *err);
+
+/* Returns the first line of text as valid UTF-8, cut to at most size bytes. */
+char *inside_first_line(const char *text, size_t size);
+
+/* report.c */
+
+/* Whether the layer has changed since the run's latest checkpoint, apart from the agent's state. */
+int report_is_due(const struct inside *inside, struct ws_error *err);
+
+/*
+ * Appends lines on what was surprising between the run's latest checkpoint and made, and on what
+ * the user has taken back since the last report. made is zeroed if nothing has changed.
+ */
+int report_write(struct inside *inside, const struct checkpoint_request *request,
+		 const struct checkpoint *made, GString *lines, struct ws_error *err);
