@@ -14,14 +14,14 @@ struct git_hook_event {
 	GPtrArray *scripts;   /* the real files that the hooks start */
 };
 
-static void hook_event_free(struct git_hook_event *event)
+static void git_hook_event_free(struct git_hook_event *event)
 {
 	g_free(event->dir);
 	g_hash_table_unref(event->commands);
 	g_ptr_array_unref(event->scripts);
 	g_free(event);
 }
-DEFINE_SCOPED(hook_event, hook_event_free)
+DEFINE_SCOPED(git_hook_event, git_hook_event_free)
 
 static char *hooks_dir(const struct git_repo *repo, GHashTable *config)
 {
@@ -62,8 +62,8 @@ static void add_configured(struct git_hook_event *event, const struct git_repo *
 	}
 }
 
-static struct git_hook_event *hook_event_load(const struct git_repo *repo, GHashTable *config,
-					      const char *name)
+static struct git_hook_event *git_hook_event_load(const struct git_repo *repo, GHashTable *config,
+						  const char *name)
 {
 	struct git_hook_event *event = g_new0(struct git_hook_event, 1);
 
@@ -111,10 +111,11 @@ char *hooks_fingerprint(const struct worktree *wt)
 {
 	const char *const *name =
 		GIT_ARGS("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit");
-	scoped(hook_event) post_commit = hook_event_load(wt->repo, wt->config, "post-commit");
+	scoped(git_hook_event) post_commit =
+		git_hook_event_load(wt->repo, wt->config, "post-commit");
 
 	for (; *name; name++) {
-		scoped(hook_event) event = hook_event_load(wt->repo, wt->config, *name);
+		scoped(git_hook_event) event = git_hook_event_load(wt->repo, wt->config, *name);
 
 		if (has_hooks(event))
 			return fingerprint(post_commit);
@@ -247,10 +248,10 @@ int hooks_verify(const struct worktree *wt, const char *tree, char **message, st
 				       .index = index };
 	const struct git_call prepare = { .args = GIT_ARGS(file, "message"), .index = index };
 	const struct git_call check = { .args = GIT_ARGS(file), .index = index };
-	scoped(hook_event) pre_commit = hook_event_load(wt->repo, wt->config, "pre-commit");
-	scoped(hook_event) prepare_msg =
-		hook_event_load(wt->repo, wt->config, "prepare-commit-msg");
-	scoped(hook_event) commit_msg = hook_event_load(wt->repo, wt->config, "commit-msg");
+	scoped(git_hook_event) pre_commit = git_hook_event_load(wt->repo, wt->config, "pre-commit");
+	scoped(git_hook_event) prepare_msg =
+		git_hook_event_load(wt->repo, wt->config, "prepare-commit-msg");
+	scoped(git_hook_event) commit_msg = git_hook_event_load(wt->repo, wt->config, "commit-msg");
 	int rc = git_run(wt->repo, &read, NULL, err);
 
 	if (rc >= 0 && has_hooks(pre_commit))
@@ -273,7 +274,7 @@ static void run_post_commit(const struct commit_record *record, GPtrArray *warni
 		g_ptr_array_add(warnings, g_strdup(why.message));
 		return;
 	}
-	scoped(hook_event) event = hook_event_load(repo, config, "post-commit");
+	scoped(git_hook_event) event = git_hook_event_load(repo, config, "post-commit");
 	g_autofree char *now = fingerprint(event);
 
 	if (!strcmp(now, record->hooks))
