@@ -1,29 +1,9 @@
 #!/usr/bin/env bats
-# The real Claude Code and Codex, with made-up keys, against mock_api.py. Started by ./run.
+# shellcheck disable=SC2154 # use_mock sets variables and arguments
 
-load ../cli/helpers
+load helpers
 
-readonly PORT=8200 PROMPT='Add a line to the notes'
-
-setup() {
-	require_sandbox
-	require_isolation
-	setup_box
-	python3 "$BATS_TEST_DIRNAME/mock_api.py" $PORT "$BOX/requests" 2>/dev/null 3>&- &
-	eventually curl -so /dev/null http://127.0.0.1:$PORT/
-
-	# The agents' own hosts are denied, so that the proxy does not even look them up.
-	mkdir -p ~/.config/cowfs
-	printf '%s\n' '[default]' "ro = $AGENTS" "allow-net = localhost:$PORT" 'default-hosts = false' \
-		'deny-net = *.com' 'deny-net = *.ai' >~/.config/cowfs/config
-}
-
-# turn VARIABLE=VALUE... cowfs run AGENT...
-turn() {
-	run -0 env -i HOME="$HOME" XDG_RUNTIME_DIR="$XDG_RUNTIME_DIR" BOX="$BOX" \
-		PATH="$AGENTS/node_modules/.bin:$PATH" "$@" </dev/null 3>&-
-	assert_contains "$output" 'The edit is done.'
-}
+readonly PROMPT='Add a line to the notes'
 
 # assert_whole_turn HISTORY-DIRECTORY
 assert_whole_turn() {
@@ -56,19 +36,23 @@ assert_remembered() {
 }
 
 @test "Codex finishes a turn, in a sandbox of its own inside ours" {
-	mkdir ~/.codex
-	tee "$BOX/config.toml" >~/.codex/config.toml <<-END
-		model = "mock"
-		model_provider = "mock"
-
-		[model_providers.mock]
-		name = "mock"
-		base_url = "http://127.0.0.1:$PORT/v1"
-		env_key = "OPENAI_API_KEY"
-	END
+	use_mock codex
+	cp ~/.codex/config.toml "$BOX"
 	turn OPENAI_API_KEY=made-up cowfs run codex exec --sandbox workspace-write "$PROMPT"
 	assert_whole_turn ~/.codex/sessions
 	cmp "$BOX/config.toml" ~/.codex/config.toml
 	turn OPENAI_API_KEY=made-up cowfs run codex exec resume --last 'Go on'
 	assert_remembered
+}
+
+@test "Gemini CLI finishes a turn" {
+	use_mock gemini
+	turn "${variables[@]}" cowfs run gemini "${arguments[@]}" "$PROMPT"
+	assert_equal "$(changes .)" 'M notes.txt'
+}
+
+@test "opencode finishes a turn" {
+	use_mock opencode
+	turn "${variables[@]}" cowfs run opencode "${arguments[@]}" "$PROMPT"
+	assert_equal "$(changes .)" 'M notes.txt'
 }

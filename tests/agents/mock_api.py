@@ -1,10 +1,15 @@
-"""mock_api.py PORT LOG: plays the model for Claude Code and Codex on loopback.
+"""mock_api.py PORT LOG: plays the model for the agents on loopback.
 
-It answers a prompt by running COMMAND through the agent's shell tool, and the tool's result by
-ending the turn. Each request is appended to LOG as one line: its key, then its body.
+It speaks Anthropic's API (Claude Code, opencode), OpenAI's (Codex) and Google's (Gemini CLI). It
+answers a prompt by running a command through the agent's shell tool, and the tool's result by
+ending the turn. The command is COMMAND, unless the prompt has another in "Please run {{...}}".
+With "Please run {{}}" it calls no tool.
+
+Each request is appended to LOG as one line: its key, then its body.
 """
 
 import json
+import re
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -15,11 +20,22 @@ REPLY = "The edit is done."
 Json = dict[str, Any]
 
 
+def next_command(history: list[Json], result_type: str) -> str:
+    """Returns "" if the turn is to end."""
+    text = json.dumps(history)
+    if f'"{result_type}"' in text:
+        return ""
+    asked = re.search(r"Please run \{\{(.*?)\}\}", text)
+    return json.loads(f'"{asked[1]}"') if asked else COMMAND
+
+
 def anthropic_events(request: Json) -> list[Json]:
-    has_shell = any(tool.get("name") == "Bash" for tool in request.get("tools", []))
-    if has_shell and '"tool_result"' not in json.dumps(request["messages"]):
-        block: Json = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": COMMAND})}
+    shells = [tool["name"] for tool in request.get("tools", []) if tool["name"].lower() == "bash"]
+    command = next_command(request["messages"], "tool_result")
+    if shells and command:
+        block: Json = {"type": "tool_use", "id": "toolu_1", "name": shells[0], "input": {}}
+        arguments = json.dumps({"command": command, "description": "Edit"})
+        delta = {"type": "input_json_delta", "partial_json": arguments}
         reason = "tool_use"
     else:
         block = {"type": "text", "text": ""}
@@ -39,12 +55,13 @@ def anthropic_events(request: Json) -> list[Json]:
 
 def openai_events(request: Json) -> list[Json]:
     item: Json
-    if any(entry.get("type") == "function_call_output" for entry in request["input"]):
+    command = next_command(request["input"], "function_call_output")
+    if not command:
         content = [{"type": "output_text", "text": REPLY}]
         item = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
     else:
         item = {"type": "function_call", "call_id": "call_1", "name": "exec_command"}
-        item["arguments"] = json.dumps({"cmd": COMMAND})
+        item["arguments"] = json.dumps({"cmd": command})
     return [
         {"type": "response.created", "response": {"id": "resp_1"}},
         {"type": "response.output_item.done", "item": item},
@@ -52,22 +69,40 @@ def openai_events(request: Json) -> list[Json]:
     ]
 
 
+def google_events(request: Json) -> list[Json]:
+    part: Json = {"text": REPLY}
+    command = next_command(request["contents"], "functionResponse")
+    if command and '"run_shell_command"' in json.dumps(request.get("tools")):
+        part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
+# By the last word of the request's path.
+APIS = {
+    "messages": anthropic_events,
+    "responses": openai_events,
+    "streamGenerateContent": google_events,
+}
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         route = self.path.partition("?")[0]
-        play = {"/v1/messages": anthropic_events, "/v1/responses": openai_events}.get(route)
+        play = APIS.get(re.split("[/:]", route)[-1])
         if not play:
             self.send_error(404)
             return
-        key = self.headers["X-Api-Key"] or self.headers["Authorization"]
+        key = self.headers["X-Api-Key"] or self.headers["X-Goog-Api-Key"]
+        key = key or self.headers["Authorization"]
         with open(sys.argv[2], "a", encoding="utf-8") as log:
             print(key, json.dumps(request), file=log)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in play(request):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
 
 ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
