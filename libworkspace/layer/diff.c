@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "path_walk.h"
 
-#include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -66,8 +65,10 @@ static int add_base(const struct base_row *row, void *context)
 /* Adds the old side of a real file that was renamed with a directory: the file as it is now. */
 static void add_carried(struct diff_walk *walk, const struct version *real)
 {
-	struct diff_entry *entry = arena_alloc(&walk->diff->arena, sizeof(*entry));
+	if (!diff_scope_has(walk->diff->scope, real->origin))
+		return;
 
+	struct diff_entry *entry = arena_alloc(&walk->diff->arena, sizeof(*entry));
 	entry->path = real->origin;
 	entry->old = *real;
 	entry->old.node = 0;
@@ -210,14 +211,16 @@ static int add_real_child(struct diff_walk *walk, const char *name)
 }
 
 /* Pushes entries for the real names that show through a redirected directory. */
-static int add_real_children(struct diff_walk *walk)
+static int add_real_children(struct diff_walk *walk, bool is_whole)
 {
-	g_autoptr(GPtrArray) names = NULL;
-	int rc = real_list(walk->dir->new.origin, &names);
+	g_autoptr(GPtrArray) all = NULL;
+	int rc = is_whole ? real_list(walk->dir->new.origin, &all) : 0;
+	const GPtrArray *names =
+		is_whole ? all : diff_scope_names(walk->diff->scope, walk->dir->path);
 
 	if (rc < 0)
 		return real_is_missing(rc) || rc == -EACCES ? 0 : rc;
-	for (guint i = 0; rc == 0 && i < names->len; i++)
+	for (guint i = 0; rc == 0 && names && i < names->len; i++)
 		if (!g_hash_table_contains(walk->named, names->pdata[i]))
 			rc = add_real_child(walk, names->pdata[i]);
 	return rc;
@@ -264,13 +267,12 @@ static int read_directory(struct diff_walk *walk, const struct diff_entry *dir)
 		diff_scope_add_tree(diff->scope, dir->path);
 	bool is_whole = diff_scope_has_tree(diff->scope, dir->path);
 
-	assert(is_whole || !moved);
 	if (!is_whole)
 		rc = add_scoped_children(walk, dir);
 	else if (dir->new.node)
 		rc = children_each(diff->store, diff->generation, dir->new.node, add_entry, walk);
 	if (rc == 0 && moved)
-		rc = add_real_children(walk);
+		rc = add_real_children(walk, is_whole);
 	if (rc < 0 || walk->pending->len == first)
 		return rc;
 
@@ -285,7 +287,11 @@ static int read_directory(struct diff_walk *walk, const struct diff_entry *dir)
 static int read_layer(struct diff_walk *walk)
 {
 	static const struct diff_entry top = { "/", .new = { .origin = "/", .node = ROOT_NODE } };
-	int rc = bases_each(walk->diff->store, walk->diff->generation, "/", true, add_base, walk);
+	const struct layer_diff *diff = walk->diff;
+
+	/* A scope that has all bases gets them faster from one query. */
+	int rc = diff_scope_each_base(diff->is_half ? diff->scope : NULL, diff->store,
+				      diff->generation, add_base, walk);
 
 	g_ptr_array_sort(walk->bases, diff_entries_compare);
 	if (rc == 0)
@@ -444,7 +450,7 @@ static int walk_layer(struct layer_diff *diff, struct ws_error *err)
 	int rc = store_read_begin(diff->store);
 
 	if (rc == 0) {
-		if (diff->scope)
+		if (diff->scope && !diff->is_half)
 			diff_scope_add_required(diff->scope, diff->store, diff->generation);
 		rc = read_layer(&walk);
 		store_read_end(diff->store);
@@ -457,8 +463,8 @@ static int walk_layer(struct layer_diff *diff, struct ws_error *err)
 	return 0;
 }
 
-int layer_diff_load_scope(struct layer_diff **out, struct store *store, const struct policy *policy,
-			  int64_t generation, struct diff_scope *scope, struct ws_error *err)
+static int load(struct layer_diff **out, struct store *store, const struct policy *policy,
+		int64_t generation, struct diff_scope *scope, bool is_half, struct ws_error *err)
 {
 	scoped(layer_diff) diff = g_new(struct layer_diff, 1);
 
@@ -467,6 +473,7 @@ int layer_diff_load_scope(struct layer_diff **out, struct store *store, const st
 		.policy = policy,
 		.generation = generation,
 		.scope = scope,
+		.is_half = is_half,
 		.found = g_new0(struct found_entries, 1),
 		.entries = g_ptr_array_new(),
 		.moves = g_array_new(false, false, sizeof(struct move)),
@@ -479,6 +486,18 @@ int layer_diff_load_scope(struct layer_diff **out, struct store *store, const st
 	if (rc == 0)
 		*out = g_steal_pointer(&diff);
 	return rc;
+}
+
+int layer_diff_load_scope(struct layer_diff **out, struct store *store, const struct policy *policy,
+			  int64_t generation, struct diff_scope *scope, struct ws_error *err)
+{
+	return load(out, store, policy, generation, scope, false, err);
+}
+
+int layer_diff_load_half(struct layer_diff **out, struct store *store, const struct policy *policy,
+			 int64_t generation, struct diff_scope *scope, struct ws_error *err)
+{
+	return load(out, store, policy, generation, scope, true, err);
 }
 
 int layer_diff_load(struct layer_diff **out, struct store *store, const struct policy *policy,
@@ -511,23 +530,42 @@ struct diff_entry *layer_diff_entry(const struct layer_diff *diff, size_t index)
 	return index < diff->entries->len ? diff->entries->pdata[index] : NULL;
 }
 
-/* Reads the entry of a path outside the scope: a new file, which both generations have alike. */
-static const struct diff_entry *find_outside(const struct layer_diff *diff, const char *path)
+/* Outside the scope of a diff against the bases are only new files. Returns 1 if one is at path. */
+static int read_new_file(const struct layer_diff *diff, const char *path, struct diff_entry *entry)
 {
-	struct diff_entry entry = { 0 };
 	scoped_node_row row = { 0 };
 	int rc = node_at(diff->store, diff->generation, path, &row);
 
 	/* A row with an origin was copied up after the diff was loaded. */
 	if (rc > 0 && !row.origin)
-		rc = path_walk_node(diff->walk, path, &row, &entry.new);
+		rc = path_walk_node(diff->walk, path, &row, &entry->new);
+	return rc < 0 ? rc : entry->new.mode != 0;
+}
+
+/* Outside the scope, two generations are alike. Returns 1 unless the real file shows at path. */
+static int read_unchanged(const struct layer_diff *diff, const char *path, struct diff_entry *entry)
+{
+	struct file_info info;
+	int rc = path_walk_view(diff->walk, path, &entry->new);
+
+	entry->old = entry->new;
+	if (rc < 0)
+		return rc;
+	if (!entry->new.mode)
+		return real_stat(path, &info) == 0;
+	return entry->new.node || g_strcmp0(entry->new.origin, path) != 0;
+}
+
+static const struct diff_entry *find_outside(const struct layer_diff *diff, const char *path)
+{
+	struct diff_entry entry = { 0 };
+	int rc = (diff->is_half ? read_unchanged : read_new_file)(diff, path, &entry);
+
 	if (rc < 0)
 		diff->found->failure = rc;
-	if (rc < 0 || !entry.new.mode)
+	if (rc <= 0)
 		return NULL;
 	entry.path = g_string_chunk_insert(diff->strings, path);
-	if (diff->earlier)
-		entry.old = entry.new;
 
 	struct diff_entry *kept = g_memdup2(&entry, sizeof(entry));
 	g_hash_table_insert(diff->found->by_path, (char *)kept->path, kept);

@@ -91,12 +91,14 @@ int layer_diff_between(struct layer_diff **out, struct store *store, const struc
 	scoped(layer_diff) diff = NULL;
 
 	/* Both diffs must have the same paths. */
-	if (scope)
-		diff_scope_add_required(scope, store, since);
-	int rc = layer_diff_load_scope(&diff, store, policy, generation, scope, err);
+	if (scope) {
+		diff_scope_add_git(scope, store, since);
+		diff_scope_add_git(scope, store, generation);
+	}
+	int rc = layer_diff_load_half(&diff, store, policy, generation, scope, err);
 	if (rc == 0)
-		rc = layer_diff_load_scope(&diff->earlier, store, policy, since,
-					   scope ? diff_scope_ref(scope) : NULL, err);
+		rc = layer_diff_load_half(&diff->earlier, store, policy, since,
+					  scope ? diff_scope_ref(scope) : NULL, err);
 	if (rc != 0)
 		return rc;
 	rc = join_earlier(diff);

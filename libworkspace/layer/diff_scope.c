@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "store/rewind.h"
-#include "store/rows.h"
 
 /* A lookup hashes each ancestor, so a longer path makes the scope the whole layer. */
 #define PATH_LENGTH_MAX 1024
@@ -163,12 +162,42 @@ void diff_scope_add_symlinks(struct diff_scope *scope, struct store *store, int6
 	add_rows(scope, store, ROWS_SYMLINK, 0, generation, visit_path);
 }
 
+void diff_scope_add_git(struct diff_scope *scope, struct store *store, int64_t generation)
+{
+	add_rows(scope, store, ROWS_GIT_NAME, 0, generation, visit_tree);
+}
+
 void diff_scope_add_required(struct diff_scope *scope, struct store *store, int64_t generation)
 {
 	add_rows(scope, store, ROWS_COPIED_UP, 0, generation, visit_copied_up);
-	add_rows(scope, store, ROWS_GIT_NAME, 0, generation, visit_tree);
+	diff_scope_add_git(scope, store, generation);
 	if (stop_if_whole(scope) || bases_each(store, generation, "/", true, visit_base, scope) < 0)
 		scope->root->is_tree = true;
+}
+
+int diff_scope_each_base(const struct diff_scope *scope, struct store *store, int64_t generation,
+			 base_visitor *visit, void *context)
+{
+	if (diff_scope_has_tree(scope, "/"))
+		return bases_each(store, generation, "/", true, visit, context);
+
+	g_autoptr(GPtrArray) paths = diff_scope_paths(scope);
+	int rc = 0;
+
+	for (guint i = 0; rc >= 0 && i < paths->len; i++) {
+		const char *path = paths->pdata[i];
+		g_autofree char *parent = path_parent(path);
+		scoped_base_row base = { 0 };
+
+		if (!path[1] || diff_scope_has_tree(scope, parent))
+			continue;
+		rc = base_get(store, generation, path, &base);
+		if (rc > 0)
+			rc = visit(&base, context);
+		if (rc >= 0 && diff_scope_has_tree(scope, path))
+			rc = bases_each(store, generation, path, true, visit, context);
+	}
+	return MIN(rc, 0);
 }
 
 bool diff_scope_has_tree(const struct diff_scope *scope, const char *path)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/store.h"
+#include "store/rows.h"
 
 /*
  * The paths that a layer diff loads. A scope holds the ancestors of each of its paths. It becomes
@@ -26,12 +26,18 @@ void diff_scope_add_changed(struct diff_scope *scope, struct store *store, int64
 /* Adds the symlinks of a generation. */
 void diff_scope_add_symlinks(struct diff_scope *scope, struct store *store, int64_t generation);
 
+/* Adds each .gitattributes of a generation, and each .git with all that is in it. */
+void diff_scope_add_git(struct diff_scope *scope, struct store *store, int64_t generation);
+
 /*
- * Adds what every diff of a generation needs: each path that involves a real file, each
- * .gitattributes, and each .git with all that is in it. Only new files, directories and symlinks
- * are then outside the scope.
+ * Adds what every diff against the bases needs: the above, and each path that involves a real file.
+ * Only new files, directories and symlinks are then outside the scope.
  */
 void diff_scope_add_required(struct diff_scope *scope, struct store *store, int64_t generation);
+
+/* Visits the bases of the paths in the scope, which may be NULL, in no order. */
+int diff_scope_each_base(const struct diff_scope *scope, struct store *store, int64_t generation,
+			 base_visitor *visit, void *context);
 
 /* Whether the scope has path, and whether it has all at and below path. NULL has everything. */
 bool diff_scope_has(const struct diff_scope *scope, const char *path);

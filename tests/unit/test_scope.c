@@ -64,7 +64,7 @@ static int teardown(void **state)
 static char *checkpoint(void)
 {
 	view_close();
-	int64_t number = ws_checkpoint(ws, NULL, true, NULL);
+	int64_t number = ws_checkpoint(ws, &(struct ws_checkpoint_options){ 0 }, NULL, NULL);
 
 	assert_true(number > 0);
 	resume_view();
@@ -346,6 +346,32 @@ static void other_new_files_cost_nothing(void **state G_GNUC_UNUSED)
 		assert_in_range(many[i], 1, few[i] * 5 / 4);
 }
 
+/* Edits and deletes real files, and then edits one after a checkpoint. */
+static int64_t cost_since_after_changing(int first, int end)
+{
+	for (int i = first; i < end; i++) {
+		g_autofree char *name = g_strdup_printf(APP "src/%d", i);
+
+		scratch_write(name, "real\n");
+		if (i % 2)
+			view_write(name, "");
+		else
+			view_remove(name);
+	}
+	g_autofree char *since = checkpoint();
+
+	view_write(APP "src/a", since);
+	return cost_of((struct ws_status_options){ .since = since });
+}
+
+static void earlier_changes_to_real_files_cost_nothing(void **state G_GNUC_UNUSED)
+{
+	cost_since_after_changing(0, 4);
+
+	int64_t few = cost_since_after_changing(4, 8);
+	assert_in_range(cost_since_after_changing(8, 400), 1, few * 5 / 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -355,6 +381,7 @@ int main(void)
 		scope_test(a_path_through_a_new_symlink_is_loaded),
 		scope_test(a_directory_whose_origin_is_gone_keeps_its_new_files),
 		scope_test(other_new_files_cost_nothing),
+		scope_test(earlier_changes_to_real_files_cost_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
