@@ -190,8 +190,8 @@ Each little-endian word _w_ of 64 bits in sector _n_, counted from 1, adds
 
 The number *id* and the *label* stand for a *generation*. *kind* is 0 for the
 user's, 1 for the start of a run, 2 for the state before a verb, 3 for one made
-inside the sandbox, and 4 for what a review showed. *event* is its entry in the
-log.
+inside the sandbox, 4 for what a review showed, 5 for the state before an agent's
+prompt, and 6 for that after its command. *event* is its entry in the log.
 
 ## event
 

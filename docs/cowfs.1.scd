@@ -288,12 +288,21 @@ with one. This verb alone also works inside the sandbox. Checkpoint 0 is the
 empty layer.
 
 Yours stay. Automatic ones go after 14 days, but for the starts of the latest 10
-runs. Before that, the latest 200 from the sandbox are kept, and the starts of
-the latest 50 runs and of each day's first.
+runs. Before that, the latest 200 of each kind from the sandbox are kept, and
+the starts of the latest 50 runs and of each day's first.
+
+*--report*
+	Inside the sandbox, after a command, which is the _LABEL_. Make a
+	checkpoint only if something has changed since this run's last. In place
+	of its number, print what was surprising, with the *rollback* that takes
+	it back, and what the user has rolled back or discarded. That is at most
+	ten lines, and often none.
 
 *--hook*
 	For a coding agent's hook. Take the label from the _prompt_ in the JSON on
-	standard input, print nothing, and do not wait for the disk.
+	standard input, print no number, and do not wait for the disk. With
+	*--report*, a prompt always gets its checkpoint, JSON without one stands
+	for a tool call, and the report is in the form that the agent reads.
 
 ## cowfs rollback [CHECKPOINT [PATH...]]
 

@@ -24,6 +24,7 @@ GROUPS: dict[str, list[Callable[[Inputs, int], None]]] = {
     "commits": [growth.commits],
     "writes": [files.writes],
     "hook": [verbs.hook],
+    "report": [verbs.report],
     "verbs": [verbs.status, verbs.apply_many, verbs.apply_one, verbs.discard],
     "history": [verbs.fork, growth.checkpoints, growth.rollback, growth.long_history],
     "growth": [growth.start_up, growth.changes, growth.ignored, growth.wide_directory],

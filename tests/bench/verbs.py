@@ -6,7 +6,7 @@ from pathlib import Path
 
 from inputs import Inputs, fill
 from timing import Shell, Table, interleaved, sh
-from views import VIEWS, workspace
+from views import VIEWS, sandbox, workspace
 
 LAYER = 100_000
 
@@ -56,6 +56,27 @@ def hook(inputs: Inputs, rounds: int) -> None:
                 shell.time("seq 1000 >edited")
                 table.add("a hook's checkpoint after an edit", view, shell.time(commands[view]))
             shell.time("rm edited")
+    table.show()
+
+
+def report(inputs: Inputs, rounds: int) -> None:
+    """The hook after a tool call, with a large layer, beside git status outside."""
+    tree = inputs.tree()
+    call = """cowfs checkpoint --hook --report <<<'{"tool_name": "Bash"}'"""
+    rows = {
+        "nothing changed": "true",
+        "one file edited": "sed -i 1p $(git ls-files 'fs/*.c' | shuf -n 1)",
+        "one file outside the project edited": "echo 1 >>~/outside",
+    }
+    table = Table(f"Report, {LAYER:,} files in the layer", ["`git status`", "the hook"])
+    with workspace(tree) as chosen:
+        sh(inside(chosen, fill("new", LAYER)), tree)
+        with sandbox(tree, chosen) as shell, Shell([], tree) as native:
+            for row, edit in rows.items():
+                for _ in range(rounds * 4):
+                    shell.time(edit)
+                    table.add(row, "the hook", shell.time(call))
+                    table.add(row, "`git status`", native.time("git status"))
     table.show()
 
 
