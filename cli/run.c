@@ -71,6 +71,10 @@ static void report_blocked(const struct ws_workspace *ws, const struct ws_run_re
 	if (more)
 		tell("cowfs: %u more blocked or hidden: see 'cowfs log%s'", more,
 		     workspace_option());
+	if (result->missed_profile)
+		tell("cowfs: if that was %s, it lacked its login and hosts: run again with "
+		     "--profile %s",
+		     result->missed_profile, result->missed_profile);
 }
 
 /* After a failed command: names the variables and the network access that it may have missed. */

@@ -11,6 +11,7 @@
 #include "ops/history.h"
 #include "ops/inside.h"
 #include "ops/sync.h"
+#include "policy/profiles.h"
 #include "sandbox/sandbox.h"
 #include "session/daemon.h"
 #include "session/registry.h"
@@ -108,6 +109,19 @@ static void serve(int connection, void *context)
 	gc_thread_wake(run->gc);
 }
 
+/* Takes ownership of env, and returns it. An agent works without hooks, so a failure only warns. */
+static char **add_hooks(const struct run *run, char **env, GHashTable *files)
+{
+	struct hooks_target target = { &run->ws->places, run->policy, run->mount.mountpoint, files,
+				       env };
+	g_autoptr(GPtrArray) warnings = hooks_install(&target);
+
+	for (guint i = 0; i < warnings->len; i++)
+		ws_warn(run->ws, "To go without them, set 'hooks = false' in the config.", "%s",
+			(const char *)warnings->pdata[i]);
+	return target.env;
+}
+
 /* Starts the command in a sandbox, and waits until it ends or the daemon dies. */
 static int run_sandbox(struct run *run, struct ws_error *err)
 {
@@ -116,12 +130,12 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 
 	g_autoptr(GHashTable) files = owning_table(g_free);
 	g_autofree char *real_tmp = ws_tmp(run->ws);
-	g_auto(GStrv) argv = hooks_attach(run->options->argv, run->policy, files);
 	g_auto(GStrv) env = net_environment(
 		run->net, sandbox_environment((const char *const *)environ, run->policy,
 					      run->ws->name, run->result->removed_variables));
 
 	env = npmrc_add_filtered_copy(env, &run->ws->places, run->policy, SANDBOX_DIR, files);
+	env = add_hooks(run, env, files);
 
 	const struct sandbox_spec spec = {
 		.places = &run->ws->places,
@@ -131,7 +145,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.real_tmp = real_tmp,
 		.cowfs = run->options->cowfs,
 		.cwd = run->cwd,
-		.argv = (const char *const *)argv,
+		.argv = run->options->argv,
 		.env = (const char *const *)env,
 		.files = files,
 		.net = run->net,
@@ -328,6 +342,23 @@ static void collect_blocked(const struct run *run)
 	}
 }
 
+/* The profile of an agent that seems to have been started without it, or NULL. */
+static const char *find_missed_profile(const struct policy *policy, const GPtrArray *all)
+{
+	const char *by_host = NULL;
+
+	for (guint i = 0; i < all->len; i++) {
+		const struct ws_blocked *blocked = all->pdata[i];
+		const char *name = profile_needed_for(policy, blocked->host, blocked->path);
+
+		/* Several agents use one provider's hosts, so a login says more. */
+		if (name && blocked->path)
+			return name;
+		by_host = by_host ?: name;
+	}
+	return by_host;
+}
+
 static bool has_reached_max_size(const struct run *run)
 {
 	g_autoptr(GPtrArray) events = NULL;
@@ -357,6 +388,7 @@ static void fill_result(const struct run *run)
 	    !rows_added_exceed(run->ws->store, run->record.start, WS_SMALL_RUN_FILES))
 		result->since = run->record.checkpoint;
 	collect_blocked(run);
+	result->missed_profile = find_missed_profile(run->policy, result->blocked);
 }
 
 static void log_end(struct run *run)
@@ -379,7 +411,7 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 		.removed_variables = g_ptr_array_new_with_free_func(g_free),
 		.blocked = g_ptr_array_new_with_free_func(blocked_free),
 	};
-	int rc = load_policy(&policy, ws, options->settings, options->argv[0], err);
+	int rc = load_policy(&policy, ws, options->settings, profile_command(options->argv), err);
 	if (rc < 0)
 		return rc;
 

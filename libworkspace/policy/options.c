@@ -51,6 +51,8 @@ const struct run_option run_options[OPTION_COUNT] = {
 			     .type = VALUE_SWITCH, .affects_mount = true, .config_only = true },
 	[OPTION_DEFAULT_HOSTS] = { "default-hosts", NULL, "allow package registries unasked",
 				   .type = VALUE_SWITCH, .config_only = true },
+	[OPTION_HOOKS] = { "hooks", NULL, "give a profile's agent its hooks and its briefing",
+			   .type = VALUE_SWITCH, .config_only = true },
 	[OPTION_COMMITS] = { "commits", NULL, "keep the sandbox's commits when applying",
 			     .type = VALUE_SWITCH, .config_only = true },
 };

@@ -29,6 +29,7 @@ enum option_key {
 	OPTION_MAX_SIZE,
 	OPTION_PRELOAD,       /* on unless it is set */
 	OPTION_DEFAULT_HOSTS, /* whether package registries are allowed unasked */
+	OPTION_HOOKS,         /* on unless it is set */
 	OPTION_COMMITS,       /* of the [apply] section */
 	OPTION_COUNT,
 };

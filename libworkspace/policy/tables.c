@@ -266,7 +266,9 @@ const struct profile profiles[] = {
 			"CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR ANTHROPIC_CONFIG_DIR "
 			"ANTHROPIC_PROFILE",
 		[OPTION_ALLOW_NET] = "api.anthropic.com platform.claude.com claude.ai",
-	}, "~/.claude.json ~/.claude.json.* ~/.claude/backups/*" },
+	}, "~/.claude.json ~/.claude.json.* ~/.claude/backups/*",
+		.package = "@anthropic-ai/claude-code",
+		.own_hosts = "api.anthropic.com platform.claude.com" },
 	{ "codex", "~/.codex/auth.json ~/.codex/.credentials.json ~/.codex/history.jsonl", {
 		[OPTION_SHOW] = "~/.codex",
 		[OPTION_KEEP] = "~/.codex/auth.json ~/.codex/history.jsonl ~/.codex/sessions "
@@ -278,7 +280,9 @@ const struct profile profiles[] = {
 			"~/.codex/slash_command_usage.json ~/.codex/tui-*",
 		[OPTION_ENV] = "OPENAI_API_KEY CODEX_API_KEY OPENAI_BASE_URL CODEX_HOME",
 		[OPTION_ALLOW_NET] = "chatgpt.com api.openai.com auth.openai.com",
-	}, NULL },
+	}, NULL,
+		.package = "@openai/codex",
+		.own_hosts = "chatgpt.com *.chatgpt.com *.openai.com" },
 	{ "gemini", "~/.gemini/oauth_creds.json ~/.gemini/gemini-credentials.json "
 		"~/.gemini/*-oauth-tokens*.json ~/.gemini/.env ~/.gemini/cli-browser-profile", {
 		[OPTION_SHOW] = "~/.gemini",
@@ -290,7 +294,9 @@ const struct profile profiles[] = {
 		[OPTION_ENV] = "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_PROJECT",
 		[OPTION_ALLOW_NET] = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com "
 			"oauth2.googleapis.com",
-	}, NULL },
+	}, NULL,
+		.package = "@google/gemini-cli",
+		.own_hosts = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com" },
 	{ "opencode", "~/.local/share/opencode/auth.json ~/.local/share/opencode/mcp-auth.json "
 		"~/.local/share/opencode/opencode*.db* ~/.local/state/opencode/prompt-*.jsonl", {
 		[OPTION_SHOW] = "~/.local/share/opencode ~/.local/state/opencode ~/.config/opencode "
@@ -301,14 +307,17 @@ const struct profile profiles[] = {
 		[OPTION_ENV] = "OPENCODE_API_KEY " PROVIDER_KEYS,
 		[OPTION_ALLOW_NET] = "opencode.ai api.opencode.ai models.opencode.ai models.dev "
 			PROVIDER_HOSTS,
-	}, NULL },
+	}, NULL,
+		.package = "opencode-ai",
+		.own_hosts = "opencode.ai *.opencode.ai models.dev" },
 	{ "aider", "~/.aider/oauth-keys.env", {
 		[OPTION_SHOW] = "~/.aider ~/.aider.model.*",
 		[OPTION_KEEP] = "~/.aider ./.aider.chat.history.md ./.aider.input.history",
 		[OPTION_SCRATCH] = "~/.aider/caches ./.aider.tags.cache.*",
 		[OPTION_ENV] = PROVIDER_KEYS,
 		[OPTION_ALLOW_NET] = PROVIDER_HOSTS,
-	}, "~/.aider.conf.yml" },
+	}, "~/.aider.conf.yml",
+		.package = NULL },
 	{ "copilot", "~/.copilot/config.json ~/.copilot/mcp-oauth-config ~/.copilot/mcp-secrets "
 		"~/.copilot/command-history-state.json", {
 		[OPTION_SHOW] = "~/.copilot",
@@ -323,7 +332,9 @@ const struct profile profiles[] = {
 		[OPTION_ENV] = "COPILOT_GITHUB_TOKEN GH_TOKEN COPILOT_HOME COPILOT_PROVIDER_API_KEY "
 			"COPILOT_PROVIDER_BEARER_TOKEN",
 		[OPTION_ALLOW_NET] = "*.githubcopilot.com api.github.com",
-	}, NULL },
+	}, NULL,
+		.package = "@github/copilot",
+		.own_hosts = "*.githubcopilot.com" },
 	{ 0 },
 };
 /* clang-format on */

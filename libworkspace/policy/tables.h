@@ -30,6 +30,9 @@ struct profile {
 	const char *logins;              /* hidden from all other commands */
 	const char *lists[OPTION_COUNT]; /* the values that it gives each option */
 	const char *settings_with_keys;  /* hidden likewise if they hold a token; may be NULL */
+	const char *package;             /* at npm; may be NULL */
+	const char
+		*own_hosts; /* a command that asks for one is taken for this agent; may be NULL */
 };
 
 extern const struct profile profiles[];

@@ -1,26 +1,26 @@
-/* Installs cowfs's hooks in Claude Code and Codex by options, without editing their settings. */
+/*
+ * Installs cowfs's hooks and its briefing in the agents whose profiles a run has. They go where an
+ * agent finds them however it is started, beside the hooks of the user and of the administrator.
+ */
 
-#include "sandbox/sandbox.h"
+#include "sandbox/internal.h"
 
+#include "base/path.h"
+#include "base/real.h"
 #include "policy/options.h"
+#include "policy/profiles.h"
+#include "policy/rule.h"
 
+#include <glob.h>
 #include <jansson.h>
 
+#define HOOK_COMMAND SANDBOX_PROGRAM " checkpoint --hook --report"
 #define HOOK_SECONDS 30
 
-#define NOTE_FILE "note"
-
-/* The directory has a plugin's layout, and its hooks file is also a valid settings file. */
+/* In SANDBOX_DIR. */
+#define BRIEFING_FILE "briefing"
 #define CLAUDE_PLUGIN "claude"
-#define CLAUDE_HOOKS CLAUDE_PLUGIN "/hooks/hooks.json"
-
-/* Both agents have these events, and show the model what a hook prints. */
-static const struct hook {
-	const char *event, *codex_key, *command;
-} hooks[] = {
-	{ "SessionStart", "session_start", "cat " SANDBOX_DIR "/" NOTE_FILE },
-	{ "UserPromptSubmit", "user_prompt_submit", SANDBOX_PROGRAM " checkpoint --hook" },
-};
+#define OPENCODE_PLUGIN "opencode.js"
 
 static const char *const network_notes[] = {
 	[NET_NONE] = "There is no network.",
@@ -30,89 +30,290 @@ static const char *const network_notes[] = {
 	[NET_HOST] = "The network is open.",
 };
 
-static char *note_for(const struct policy *policy)
+static char *briefing_for(const struct policy *policy)
 {
 	return g_strdup_printf(
 		"You are running in a cowfs sandbox. Your changes to files are captured, and reach "
-		"the user's disk when they review and apply them. Secrets such as SSH keys, .env "
-		"files and tokens are hidden: commits work, but pushes fail. If you need a hidden "
+		"the user's disk when they review and apply them. `cowfs status`, `cowfs diff` and "
+		"`cowfs log` show them, also outside git. `cowfs checkpoint LABEL` saves a state, "
+		"and `cowfs rollback CHECKPOINT [PATH...]` returns to one of this run. If a "
+		"command "
+		"loses files or changes something unexpected, cowfs tells you, with the line that "
+		"takes it back: run that unless you meant the change. Secrets such as SSH keys, "
+		".env files and tokens are hidden, so whatever needs one fails. If you need a "
+		"hidden "
 		"file or variable, do not recreate it; ask the user to restart with "
-		"`cowfs run --show PATH` or `--env NAME`. %s Do not try to get around these "
+		"`cowfs run --show PATH` or `--env NAME`. %s%s Do not try to get around these "
 		"limits.\n",
-		network_notes[policy_net(policy)]);
+		network_notes[policy_net(policy)],
+		policy_net(policy) == NET_NONE
+			? ""
+			: " What you send to a host, such as a push that needs no login, is real "
+			  "and cannot be taken back.");
 }
 
-static bool has_option(const char *const *argv, const char *name)
+/* opencode has plugins in place of hooks. This one gives cowfs the events of the other agents. */
+static const char opencode_plugin[] =
+	"import { execFile } from 'node:child_process'\n"
+	"export const Cowfs = async ({ directory }) => {\n"
+	"  const [program, ...words] = '" HOOK_COMMAND "'.split(' ')\n"
+	"  const timeout = " G_STRINGIFY(
+		HOOK_SECONDS) " * 1000\n"
+			      "  const report = (event) => new Promise((resolve) => {\n"
+			      "    const { stdin } = execFile(program, words, { timeout }, (_, "
+			      "text) => resolve(text))\n"
+			      "    stdin.on('error', () => {}).end(JSON.stringify({ cwd: "
+			      "directory, ...event }))\n"
+			      "  })\n"
+			      "  const subagents = new Set(), unfinished = new Map(), failed = new "
+			      "Map()\n"
+			      "  return {\n"
+			      "    async event({ event: { type, properties } }) {\n"
+			      "      if (type == 'session.created' && properties.info.parentID)\n"
+			      "        subagents.add(properties.info.id)\n"
+			      "    },\n"
+			      "    async 'chat.message'({ sessionID }, { parts }) {\n"
+			      "      const part = parts.find((part) => part.type == 'text' && "
+			      "!part.synthetic)\n"
+			      "      const text = part && !subagents.has(sessionID) && await "
+			      "report({ prompt: part.text })\n"
+			      "      if (text) parts.push({ ...part, id: part.id + 'c', synthetic: "
+			      "true, text })\n"
+			      "    },\n"
+			      "    async 'tool.execute.before'({ tool, callID }, { args }) {\n"
+			      "      unfinished.set(callID, { tool_name: tool, tool_input: args "
+			      "})\n"
+			      "    },\n"
+			      "    async 'tool.execute.after'({ tool, callID, args }, result) {\n"
+			      "      unfinished.delete(callID)\n"
+			      "      const text = await report({ tool_name: tool, tool_input: args "
+			      "})\n"
+			      "      if (text && Array.isArray(result?.content)) "
+			      "result.content.push({ type: 'text', text })\n"
+			      "      else if (text && result) result.output += '\\n\\n' + text\n"
+			      "    },\n"
+			      /* A tool that throws has no 'after', so its report is added on the
+				 way to the model. */
+			      "    async 'experimental.chat.messages.transform'(_, { messages }) "
+			      "{\n"
+			      "      for (const { callID, state } of messages.flatMap((message) => "
+			      "message.parts)) {\n"
+			      "        if (state?.status != 'error') continue\n"
+			      "        if (unfinished.has(callID)) failed.set(callID, await "
+			      "report(unfinished.get(callID)))\n"
+			      "        unfinished.delete(callID)\n"
+			      "        if (failed.get(callID)) state.error += '\\n\\n' + "
+			      "failed.get(callID)\n"
+			      "      }\n"
+			      "    },\n"
+			      "  }\n"
+			      "}\n";
+
+static void add_text(struct hooks_target *target, const char *name, const char *text)
 {
-	for (size_t length = strlen(name); *argv; argv++)
-		if (!strncmp(*argv, name, length) && strchr("=", (*argv)[length]))
-			return true;
-	return false;
+	g_hash_table_insert(target->files, g_strdup(name), g_strdup(text));
 }
 
-static void attach_to_claude(GPtrArray *words, const char *const *argv, GHashTable *files)
+static void add_json(struct hooks_target *target, const char *name, const json_t *value)
 {
-	json_t *events = json_object(), *settings = json_pack("{so}", "hooks", events);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)
-		json_object_set_new(events, hooks[i].event,
-				    json_pack("[{s[{ss ss si}]}]", "hooks", "type", "command",
-					      "command", hooks[i].command, "timeout",
-					      HOOK_SECONDS));
-	g_hash_table_insert(files, g_strdup(CLAUDE_HOOKS), json_dumps(settings, 0));
-	json_decref(settings);
-
-	/* Claude takes one --settings only, and any number of plugins. */
-	g_ptr_array_add(words, g_strdup(has_option(argv, "--settings")
-						? "--plugin-dir=" SANDBOX_DIR "/" CLAUDE_PLUGIN
-						: "--settings=" SANDBOX_DIR "/" CLAUDE_HOOKS));
+	g_hash_table_insert(target->files, g_strdup(name), json_dumps(value, JSON_INDENT(1)));
 }
 
-/* Codex identifies a hook by the hash of this JSON: compact, with sorted keys and all defaults. */
-static char *codex_hash(const struct hook *hook)
+/* Adds a hook to settings, in the format that Claude Code, Codex and Gemini CLI share. */
+static void add_hook(json_t *settings, const char *event, const char *command, int timeout)
 {
-	g_autofree char *identity = g_strdup_printf(
-		"{\"event_name\":\"%s\",\"hooks\":[{\"async\":false,\"command\":\"%s\","
-		"\"timeout\":%d,\"type\":\"command\"}]}",
-		hook->codex_key, hook->command, HOOK_SECONDS);
+	json_t *hook = json_pack("{s[{ss ss si}]}", "hooks", "type", "command", "command", command,
+				 "timeout", timeout);
+	json_t *events = json_object_get(settings, "hooks");
 
-	return g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+	if (!json_object_get(events, event))
+		json_object_set_new(events, event, json_array());
+	json_array_append_new(json_object_get(events, event), hook);
 }
 
-/* Adds the hooks and marks only them as trusted, so that Codex still asks about any others. */
-static void attach_to_codex(GPtrArray *words)
+/* The hooks that Claude Code and Codex have in common. Both show the model what one prints. */
+static void add_common_hooks(json_t *settings)
 {
-	GString *trust = g_string_new("--config=hooks.state={");
+	add_hook(settings, "SessionStart", "cat " SANDBOX_DIR "/" BRIEFING_FILE, HOOK_SECONDS);
+	add_hook(settings, "UserPromptSubmit", HOOK_COMMAND, HOOK_SECONDS);
+	add_hook(settings, "PostToolUse", HOOK_COMMAND, HOOK_SECONDS);
+}
 
-	for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++) {
-		g_autofree char *hash = codex_hash(&hooks[i]);
+static int add_system_file(struct hooks_target *target, const char *path, const json_t *value,
+			   struct ws_error *err)
+{
+	if (policy_hide_rule(target->policy, path, S_IFREG) ||
+	    mounts_in_root_or_share(target->policy, path))
+		return ws_refuse(err, EPERM, "a rule of this run covers '%s'", path);
+	if (!etc_can_add(path))
+		return ws_refuse(err, EACCES, "a directory above '%s' is unreadable or too large",
+				 path);
+	add_json(target, path, value);
+	return 0;
+}
 
-		g_ptr_array_add(words,
-				g_strdup_printf("--config=hooks.%s=[{hooks=[{type='command',"
-						"command='%s',timeout=%d}]}]",
-						hooks[i].event, hooks[i].command, HOOK_SECONDS));
-		g_string_append_printf(
-			trust, "%s'/<session-flags>/config.toml:%s:0:0'={trusted_hash='sha256:%s'}",
-			i ? "," : "", hooks[i].codex_key, hash);
+/* Hooks in /etc count as the administrator's, so this refuses if only those are to run. */
+static int check_hooks_allowed(const char *pattern, struct ws_error *err)
+{
+	glob_t found = { 0 };
+	int rc = 0;
+
+	glob(pattern, GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; rc == 0 && i < found.gl_pathc; i++) {
+		g_autofree char *text = NULL;
+
+		if (g_file_get_contents(found.gl_pathv[i], &text, NULL, NULL) &&
+		    g_regex_match_simple("^[^#\\n]*allow_?managed_?hooks_?only\"?\\s*[:=]\\s*true",
+					 text, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW,
+					 0))
+			rc = ws_refuse(err, EPERM, "'%s' allows only the administrator's",
+				       found.gl_pathv[i]);
 	}
-	g_ptr_array_add(words, g_string_free(g_string_append_c(trust, '}'), FALSE));
+	globfree(&found);
+	return rc;
 }
 
-char **hooks_attach(const char *const *argv, const struct policy *policy, GHashTable *files)
+/* Whether Claude Code has fetched settings from an organization. It then ignores those in /etc. */
+static bool has_remote_settings(const struct hooks_target *target)
 {
-	g_autofree char *name = g_path_get_basename(argv[0]);
-	bool is_claude = !strcmp(name, "claude"), is_codex = !strcmp(name, "codex");
-	GPtrArray *words = g_ptr_array_new();
+	g_autofree char *usual = path_join(target->places->home, ".claude");
+	g_autofree char *path =
+		path_join(g_environ_getenv(target->env, "CLAUDE_CONFIG_DIR") ?: usual,
+			  "remote-settings.json");
+	json_auto_t *settings = json_load_file(path, 0, NULL);
 
-	g_ptr_array_add(words, g_strdup(argv[0]));
-	if (is_claude || is_codex)
-		g_hash_table_insert(files, g_strdup(NOTE_FILE), note_for(policy));
-	if (is_claude)
-		attach_to_claude(words, argv, files);
-	if (is_codex)
-		attach_to_codex(words);
-	while (*++argv)
-		g_ptr_array_add(words, g_strdup(*argv));
-	g_ptr_array_add(words, NULL);
-	return (char **)g_ptr_array_free(words, FALSE);
+	return json_object_size(settings) > 0;
+}
+
+static int install_in_claude(struct hooks_target *target, struct ws_error *err)
+{
+	json_auto_t *settings = json_pack("{s{}}", "hooks");
+
+	add_common_hooks(settings);
+	add_hook(settings, "PostToolUseFailure", HOOK_COMMAND, HOOK_SECONDS);
+	if (!has_remote_settings(target))
+		return check_hooks_allowed(ETC_DIR "/claude-code/managed-settings{,.d/*}.json", err)
+			       ?: add_system_file(target,
+						  ETC_DIR
+						  "/claude-code/managed-settings.d/cowfs.json",
+						  settings, err);
+
+	const char *others = g_environ_getenv(target->env, "CLAUDE_CODE_PLUGIN_DIRS");
+	g_autofree char *plugins = g_strjoin(":", SANDBOX_DIR "/" CLAUDE_PLUGIN, others, NULL);
+
+	add_json(target, CLAUDE_PLUGIN "/hooks/hooks.json", settings);
+	target->env = g_environ_setenv(target->env, "CLAUDE_CODE_PLUGIN_DIRS", plugins, TRUE);
+	return 0;
+}
+
+/* Codex has one file for these hooks, so ours are added to a copy of the administrator's. */
+static int install_in_codex(struct hooks_target *target, struct ws_error *err)
+{
+	const char *path = ETC_DIR "/codex/hooks.json";
+	json_auto_t *settings = path_mode(path) ? json_load_file(path, 0, NULL) : json_object();
+
+	if (!json_object_get(settings, "hooks"))
+		json_object_set_new(settings, "hooks", json_object());
+	if (!json_is_object(json_object_get(settings, "hooks")))
+		return ws_refuse(err, EINVAL, "'%s' cannot be read as a file of hooks", path);
+	add_common_hooks(settings);
+	return check_hooks_allowed(ETC_DIR "/codex/requirements.toml", err)
+		       ?: add_system_file(target, path, settings, err);
+}
+
+/* Makes a symlink and its parents in the view, unless it is there. Follows none of the layer's. */
+static int link_in_view(const char *view, const char *path, const char *destination)
+{
+	g_auto(GStrv) names = g_strsplit(path + 1, "/", 0);
+	g_autofree char *in_view = g_strconcat(view, path, NULL), *found = NULL;
+	scoped_fd dir = real_open(view, O_PATH | O_DIRECTORY);
+	char **name = names;
+
+	for (; dir >= 0 && name[1]; name++) {
+		scoped_fd parent = dir;
+
+		mkdirat(parent, *name, 0777);
+		dir = openat(parent, *name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		dir = dir < 0 ? -errno : dir;
+	}
+	int rc = dir < 0 ? dir : symlinkat(destination, dir, *name) < 0 ? -errno : 0;
+
+	if (rc == -EEXIST && real_readlink(in_view, &found) == 0 && !strcmp(found, destination))
+		return 0;
+	return rc;
+}
+
+/*
+ * Gemini CLI takes system settings only from files of root's, and a user namespace has none. So the
+ * hooks are an extension, which it looks for only in home. The link to it is scratch.
+ */
+static int install_in_gemini(struct hooks_target *target, struct ws_error *err)
+{
+	const char *home = g_environ_getenv(target->env, "GEMINI_CLI_HOME") ?: target->places->home;
+	g_autofree char *written = path_join(home, ".gemini/extensions");
+	g_autofree char *extensions = path_resolve(written);
+	g_autofree char *link = path_join(extensions, "cowfs");
+	json_auto_t *settings = json_pack("{s{}}", "hooks");
+
+	add_hook(settings, "BeforeAgent", HOOK_COMMAND, HOOK_SECONDS * 1000);
+	add_hook(settings, "AfterTool", HOOK_COMMAND, HOOK_SECONDS * 1000);
+	add_json(target, "gemini/hooks/hooks.json", settings);
+	add_text(target, "gemini/gemini-extension.json",
+		 "{\"name\": \"cowfs\", \"version\": \"1\"}");
+	add_text(target, "gemini/GEMINI.md", g_hash_table_lookup(target->files, BRIEFING_FILE));
+	if (mounts_is_shared(target->policy, link))
+		return ws_refuse(err, EPERM, "'%s' is shared", extensions);
+
+	int rc = link_in_view(target->view, link, GEMINI_EXTENSION);
+
+	return rc < 0 ? ws_fail(err, rc, "cannot create '%s' in the workspace", link) : 0;
+}
+
+/* opencode reads both names, and joins the lists of all its settings files. */
+static int install_in_opencode(struct hooks_target *target, struct ws_error *err)
+{
+	const char *path = ETC_DIR "/opencode/opencode.json";
+	json_auto_t *settings =
+		json_pack("{ss s[s] s[s]}", "$schema", "https://opencode.ai/config.json", "plugin",
+			  "file://" SANDBOX_DIR "/" OPENCODE_PLUGIN, "instructions",
+			  SANDBOX_DIR "/" BRIEFING_FILE);
+
+	if (path_mode(path))
+		path = ETC_DIR "/opencode/opencode.jsonc";
+	if (path_mode(path))
+		return ws_refuse(err, EEXIST,
+				 "both of its files in " ETC_DIR "/opencode are taken");
+	add_text(target, OPENCODE_PLUGIN, opencode_plugin);
+	return add_system_file(target, path, settings, err);
+}
+
+static const struct {
+	const char *profile;
+	int (*install)(struct hooks_target *target, struct ws_error *err);
+} installers[] = {
+	{ "claude", install_in_claude },
+	{ "codex", install_in_codex },
+	{ "gemini", install_in_gemini },
+	{ "opencode", install_in_opencode },
+};
+
+GPtrArray *hooks_install(struct hooks_target *target)
+{
+	const struct policy *policy = target->policy;
+	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+
+	if (policy_setting(policy, OPTION_HOOKS) && !policy_switch(policy, OPTION_HOOKS))
+		return warnings;
+	for (size_t i = 0; i < G_N_ELEMENTS(installers); i++) {
+		struct ws_error err = { 0 };
+
+		if (!policy_has_profile(policy, installers[i].profile))
+			continue;
+		g_hash_table_insert(target->files, g_strdup(BRIEFING_FILE), briefing_for(policy));
+		if (installers[i].install(target, &err) < 0)
+			g_ptr_array_add(warnings,
+					g_strdup_printf("%s gets no hooks: %s",
+							installers[i].profile, err.message));
+	}
+	return warnings;
 }

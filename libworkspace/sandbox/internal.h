@@ -27,6 +27,17 @@ void bwrap_isolation(GPtrArray *arguments, bool own_network);
 /* Appends bubblewrap's arguments for all mounts, and prepares the mount points in /tmp. */
 int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err);
 
+#define ETC_DIR "/etc"
+
+/* Whether the real directories above path, which is in /etc, let etc_append() add it. */
+bool etc_can_add(const char *path);
+
+/*
+ * Appends bubblewrap's arguments for an /etc that also has those of a sandbox_spec's files whose
+ * names lie there. Returns false, and appends nothing, if there is no such file.
+ */
+bool etc_append(GPtrArray *arguments, GHashTable *files);
+
 /* Returns a descriptor from which bubblewrap can read the sandbox's seccomp filter. */
 int filter_open(struct ws_error *err);
 

@@ -482,7 +482,8 @@ static void append_mount(const struct sandbox_spec *spec, const struct mount_ent
 		bwrap_append(arguments, "--bind", spec->tmp, path, NULL);
 		break;
 	case KIND_SYSTEM:
-		bwrap_append(arguments, "--ro-bind", path, path, NULL);
+		if (strcmp(path, ETC_DIR) != 0 || !etc_append(arguments, spec->files))
+			bwrap_append(arguments, "--ro-bind", path, path, NULL);
 		break;
 	case KIND_MASK:
 		if (g_file_test(path, G_FILE_TEST_IS_DIR))

@@ -23,7 +23,7 @@ struct sandbox_spec {
 	const char *cwd;
 	const char *const *argv;
 	const char *const *env;
-	GHashTable *files; /* name to text, read-only in SANDBOX_DIR */
+	GHashTable *files; /* name to text, read-only in SANDBOX_DIR; see also etc_append() */
 	struct net *net;   /* the proxy, which sandbox_start() starts */
 
 	/* Called by sandbox_wait() for each connection to SANDBOX_SOCKET. */
@@ -66,11 +66,20 @@ char **sandbox_environment(const char *const *outside, const struct policy *poli
 
 /* hooks.c */
 
+struct hooks_target {
+	const struct places *places;
+	const struct policy *policy;
+	const char *view;  /* as in sandbox_spec */
+	GHashTable *files; /* likewise; is added to */
+	char **env;        /* the command's; may be replaced */
+};
+
 /*
- * Returns a copy of argv. For a coding agent that cowfs knows, it adds options that install hooks:
- * a checkpoint before each turn, and a note about the sandbox. The files they need go into files.
+ * Gives the agents of the policy's profiles their briefing and their hooks: a checkpoint before
+ * each prompt, and a report after each tool call. Returns a new array with a warning for each
+ * failure.
  */
-char **hooks_attach(const char *const *argv, const struct policy *policy, GHashTable *files);
+GPtrArray *hooks_install(struct hooks_target *target);
 
 /* mounts.c. These take a resolved path. */
 

@@ -36,6 +36,7 @@ struct ws_run_result {
 	int64_t since;    /* its checkpoint, if it was a small run in a layer too large to sum up */
 	bool was_full;    /* max-size has refused a write */
 	bool changed_nothing, net_filtered, net_off;
+	const char *missed_profile;   /* of an agent that was refused its login or hosts, or NULL */
 	GPtrArray *removed_variables; /* names */
 	GPtrArray *blocked;           /* struct ws_blocked */
 };

@@ -45,14 +45,116 @@ assert_remembered() {
 	assert_remembered
 }
 
-@test "Gemini CLI finishes a turn" {
-	use_mock gemini
-	turn "${variables[@]}" cowfs run gemini "${arguments[@]}" "$PROMPT"
-	assert_equal "$(changes .)" 'M notes.txt'
+# The command fails, after it has deleted a file that git does not have.
+readonly DAMAGE='Please run {{sh clean.sh}}'
+
+# damage AGENT RUN-ARGUMENT...: the agent runs that command, and is told what it did.
+damage() {
+	local agent=$1
+	shift
+	echo draft >draft.txt
+	echo 'rm draft.txt; exit 3' >clean.sh
+	use_mock "$agent"
+	"own_hook_for_$agent"
+	turn "${variables[@]}" cowfs run "$@" "${arguments[@]}" "$DAMAGE"
+
+	local last
+	last=$(grep -F 'sh clean.sh' "$BOX/requests" | tail -1)
+	assert_equal "$(grep -o 'You are running in a cowfs sandbox' <<<"$last" | wc -l)" 1
+	assert_equal "$(grep -oE 'cowfs rollback [0-9]+ [^ ]*draft.txt' <<<"$last" | wc -l)" 1
+	assert_equal "$(changes --since "$DAMAGE" .)" 'D draft.txt'
+	assert_equal "$(cowfs log | grep -cF "$DAMAGE")" 2 # the run's command, and the prompt
+	assert_equal "$(cowfs run -q cat /tmp/own)" ran
 }
 
-@test "opencode finishes a turn" {
-	use_mock opencode
-	turn "${variables[@]}" cowfs run opencode "${arguments[@]}" "$PROMPT"
-	assert_equal "$(changes .)" 'M notes.txt'
+# Each gives the agent a hook of the user's own, which notes that it ran.
+
+own_hook() {
+	echo "\"hooks\": {\"$1\": [{\"hooks\": [{\"type\": \"command\", \"command\": \"echo ran >>/tmp/own\"}]}]}"
+}
+
+own_hook_for_claude() {
+	mkdir -p ~/.claude
+	echo "{$(own_hook UserPromptSubmit)}" >~/.claude/settings.json
+}
+
+own_hook_for_codex() {
+	echo "{$(own_hook UserPromptSubmit)}" >~/.codex/hooks.json
+
+	# Codex runs it only once the user has trusted this hash of it.
+	local hash
+	hash=$(printf %s '{"event_name":"user_prompt_submit","hooks":[{"async":false,' \
+		'"command":"echo ran >>/tmp/own","timeout":600,"type":"command"}]}' | sha256sum)
+	printf '%s\n' "[hooks.state.'$HOME/.codex/hooks.json:user_prompt_submit:0:0']" \
+		"trusted_hash = 'sha256:${hash%% *}'" >>~/.codex/config.toml
+}
+
+own_hook_for_gemini() {
+	sed -i "s|^{|{$(own_hook BeforeAgent), |" ~/.gemini/settings.json
+	variables+=(GEMINI_CLI_TRUST_WORKSPACE=true)
+}
+
+own_hook_for_opencode() {
+	mkdir -p ~/.config/opencode/plugins
+	cat >~/.config/opencode/plugins/own.js <<-'END'
+		import { appendFileSync } from 'node:fs'
+		export const Own = async () => ({ 'chat.message': async () => appendFileSync('/tmp/own', 'ran\n') })
+	END
+}
+
+# damage_through_wrapper AGENT
+damage_through_wrapper() {
+	printf '#!/bin/sh\n%s "$@"\n' "$1" >~/wrapper
+	chmod +x ~/wrapper
+	damage "$1" --profile "$1" ~/wrapper
+}
+
+# damage_through_npx AGENT PACKAGE: npx finds the package installed above the project.
+damage_through_npx() {
+	ln -s "$AGENTS/node_modules" ~/node_modules
+	damage "$1" npx --offline -y "$2"
+}
+
+@test "Claude Code is told what a command broke, through a wrapper" {
+	damage_through_wrapper claude
+}
+
+@test "Claude Code is told what a command broke, through npx" {
+	damage_through_npx claude @anthropic-ai/claude-code
+}
+
+@test "Codex is told what a command broke, through a wrapper" {
+	damage_through_wrapper codex
+}
+
+@test "Codex is told what a command broke, through npx" {
+	damage_through_npx codex @openai/codex
+}
+
+@test "Gemini CLI is told what a command broke, through a wrapper" {
+	damage_through_wrapper gemini
+}
+
+@test "Gemini CLI is told what a command broke, through npx" {
+	damage_through_npx gemini @google/gemini-cli
+}
+
+@test "opencode is told what a command broke, through a wrapper" {
+	damage_through_wrapper opencode
+}
+
+@test "opencode is told what a command broke, through npx" {
+	damage_through_npx opencode opencode-ai
+}
+
+@test "an agent that a shell starts without its profile is told apart" {
+	mkdir -p ~/.claude ~/.codex ~/.gemini ~/.local/share/opencode
+	echo '{}' | tee ~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json \
+		>~/.local/share/opencode/auth.json
+	echo '{"security": {"auth": {"selectedType": "oauth-personal"}}}' >~/.gemini/settings.json
+	for line in 'claude -p hello' 'codex login status' 'gemini --skip-trust -p hello' 'opencode auth list'; do
+		run env -i HOME="$HOME" XDG_RUNTIME_DIR="$XDG_RUNTIME_DIR" BOX="$BOX" \
+			PATH="$AGENTS/node_modules/.bin:$PATH" cowfs run sh -c "timeout 30 $line" </dev/null 3>&-
+		assert_contains "$output" "run again with --profile ${line%% *}"
+	done
 }

@@ -1,5 +1,6 @@
 #include "support/scratch.h"
 
+#include "policy/profiles.h"
 #include "sandbox/hook_event.h"
 #include "sandbox/sandbox.h"
 
@@ -37,6 +38,39 @@ static void a_turn_without_a_prompt_still_has_a_label(G_GNUC_UNUSED void **state
 	assert_label("{\"prompt\": 7}", "turn");
 }
 
+static void a_known_package_picks_its_profile(G_GNUC_UNUSED void **state)
+{
+	static const char *const cases[][2] = {
+		{ "npx @anthropic-ai/claude-code -p hello", "claude" },
+		{ "/usr/bin/npx -y @openai/codex@latest", "codex" },
+		{ "npx --registry https://registry.test -- opencode-ai@^1.2", "opencode" },
+		{ "npx --package=@google/gemini-cli@0.72.0 gemini", "gemini" },
+		{ "npx -p @github/copilot -p typescript -c copilot", "copilot" },
+		{ "bunx --bun opencode-ai", "opencode" },
+		{ "pnpm dlx @openai/codex", "codex" },
+		{ "pnpm --package @openai/codex dlx codex", "codex" },
+		{ "npm exec -- @openai/codex", "codex" },
+		{ "npx", "npx" },
+		{ "npx --package", "npx" },
+		{ "npx --registry", "npx" },
+		{ "npx claude", "npx" },
+		{ "npx opencode-ai-tools", "npx" },
+		{ "npx opencode-ai@npm:other", "npx" },
+		{ "npx opencode-ai@someone/other", "npx" },
+		{ "npx cowsay @openai/codex", "npx" },
+		{ "npx -p @openai/codex codex-other", "npx" },
+		{ "npx -p other codex", "npx" },
+		{ "pnpm add @openai/codex", "pnpm" },
+		{ "echo @openai/codex", "echo" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_auto(GStrv) argv = g_strsplit(cases[i][0], " ", 0);
+
+		assert_string_equal(profile_command((const char *const *)argv), cases[i][1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -44,6 +78,7 @@ int main(void)
 		cmocka_unit_test(a_long_prompt_is_cut_between_characters),
 		cmocka_unit_test(a_label_is_never_a_number),
 		cmocka_unit_test(a_turn_without_a_prompt_still_has_a_label),
+		cmocka_unit_test(a_known_package_picks_its_profile),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "policy/policy.h"
+
+/* Which agent a command starts, and which one a run has turned away. */
+
+/* Where the extension that gives Gemini CLI its hooks is, in a sandbox. */
+#define GEMINI_EXTENSION "/run/cowfs/gemini"
+
+/*
+ * The name that picks the command's default profile: that of the agent whose package npx or the
+ * like is to run, or else argv[0].
+ */
+const char *profile_command(const char *const *argv);
+
+/* Whether the policy has the settings of that built-in profile. */
+bool policy_has_profile(const struct policy *policy, const char *name);
+
+/*
+ * The built-in profile, not among the policy's, whose agent would ask for this host or this hidden
+ * path. NULL if there is none. One of host and path is NULL.
+ */
+const char *profile_needed_for(const struct policy *policy, const char *host, const char *path);
