@@ -76,9 +76,12 @@ static void describe_run(const struct event_line *line)
 static void describe_checkpoint(const struct event_line *line)
 {
 	const char *label = text_of(line, "label");
+	g_autofree char *words = style_shorten(event_words(line->event), COMMAND_SHOWN);
 
 	/* The origin comes first, so that the sandbox's label cannot pass for the user's. */
-	if (event_flag(line->event, "inside"))
+	if (event_value(line->event, "kind"))
+		add(line, "%s", words);
+	else if (event_flag(line->event, "inside"))
 		add(line, "from the sandbox%s%s", *label ? ": " : "", label);
 	else
 		add(line, "%s", label);
@@ -195,39 +198,90 @@ static char *describe_event(const struct ws_workspace *ws, const struct event *e
 	return g_string_free(line.text, false);
 }
 
+/* Prompts stand out, and what merely happened on the way recedes. */
+static enum colour colour_of_event(const struct event *event)
+{
+	if (event_has_kind(event, "prompt"))
+		return COLOUR_BOLD;
+	if (event_has_kind(event, "command") || event_is(event, "network") ||
+	    event_is(event, "read"))
+		return COLOUR_DIM;
+	return COLOUR_PLAIN;
+}
+
+/* The line stands for count events, of which this is the last. */
 static void print_event(const struct stream *stream, const struct ws_workspace *ws,
-			const struct event *event)
+			const struct event *event, guint count)
 {
 	g_autofree char *when = style_time(event->time);
 	g_autofree char *words = describe_event(ws, event);
 	int64_t number = event_number(event, "checkpoint");
-	bool is_blocked = strcmp(event->type, "blocked") == 0;
+	enum colour colour = colour_of_event(event);
+	bool is_command = event_has_kind(event, "command");
 
 	stream_printf(stream, COLOUR_DIM, "%s  ", when);
 	if (number)
-		stream_printf(stream, COLOUR_YELLOW, "%10" G_GINT64_FORMAT "  ", number);
+		stream_printf(stream, is_command ? COLOUR_DIM : COLOUR_YELLOW,
+			      "%10" G_GINT64_FORMAT "  ", number);
 	else
 		stream_printf(stream, COLOUR_PLAIN, "%12s", "");
-	stream_printf(stream, is_blocked ? COLOUR_RED : COLOUR_BOLD, "%-*s", *words ? 12 : 0,
-		      event->type);
-	stream_printf(stream, COLOUR_PLAIN, "%s", words);
+	stream_printf(stream, event_is(event, "blocked") ? COLOUR_RED : colour, "%-*s", *words ? 12 : 0,
+		      is_command ? "  command" : event_text(event, "kind") ?: event->type);
+	stream_printf(stream, colour, "%s", words);
+	if (count > 1)
+		stream_printf(stream, COLOUR_DIM, is_command ? " (the last of %u)" : " (%u times)",
+			      count);
+	if (event_flag(event, "uncertain"))
+		stream_printf(stream, COLOUR_DIM, " (or another run)");
 	if (event->undone)
 		stream_printf(stream, COLOUR_DIM, " (undone)");
 	stream_end(stream);
 }
 
-static void print_log(const struct ws_workspace *ws, const GPtrArray *events)
+/* Events with the same key share a line. Returns NULL for one that has its own. */
+static char *fold_key(const struct event *event)
+{
+	if (event_value(event, "run"))
+		return g_strdup_printf("%" G_GINT64_FORMAT, event_number(event, "run"));
+	if (!event_is(event, "blocked") && !event_is(event, "network"))
+		return NULL;
+	return g_strconcat(event->type, " ", event_text(event, "path") ?: event_text(event, "host"),
+			   NULL);
+}
+
+/* Moves the counts of each turn's commands, and of repeated accesses, to the last of them. */
+static void fold_events(const GPtrArray *events, guint *counts)
+{
+	g_autoptr(GHashTable) last = owning_table(NULL); /* from a key to a place in counts */
+
+	for (guint i = events->len; i-- > 0;) {
+		const struct event *event = events->pdata[i];
+		g_autofree char *key = fold_key(event);
+		guint *count = key ? g_hash_table_lookup(last, key) : NULL;
+
+		if (key && event_is(event, "checkpoint") && !event_has_kind(event, "command"))
+			g_hash_table_remove(last, key);
+		else if (count)
+			*count += counts[i]--;
+		else if (key)
+			g_hash_table_insert(last, g_steal_pointer(&key), &counts[i]);
+	}
+}
+
+static void print_log(const struct ws_workspace *ws, const GPtrArray *events, bool folds)
 {
 	const struct stream stream = stream_for(stdout);
+	g_autofree guint *counts = g_new(guint, events->len);
 
-	if (!events->len) {
-		say("Nothing has happened yet. Start with 'cowfs run'.");
-		return;
-	}
+	for (guint i = 0; i < events->len; i++)
+		counts[i] = 1;
+	if (folds)
+		fold_events(events, counts);
 	pager_start(NULL);
 	stream_line(&stream, COLOUR_DIM, "%-21s%-12s%s", "TIME", "CHECKPOINT", "EVENT");
 	for (guint i = 0; i < events->len; i++)
-		print_event(&stream, ws, events->pdata[i]);
+		if (counts[i])
+			print_event(&stream, ws, events->pdata[i], counts[i]);
 	pager_finish();
 }
 
@@ -250,11 +304,19 @@ static int show_log(const struct args *args)
 	g_autoptr(GPtrArray) events = NULL;
 	struct ws_error err = { 0 };
 
-	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 || ws_log(ws, &events, &err) < 0)
+	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
+	    (args->operand_count ? ws_log_paths(ws, args->operands, &events, &err)
+				 : ws_log(ws, &events, &err)) < 0)
 		return fail(&err);
 	pager_allow_leaving(0);
 	if (!args_has(args, "json")) {
-		print_log(ws, events);
+		if (events->len)
+			print_log(ws, events, !args->operand_count && !args_has(args, "all"));
+		else if (args->operand_count)
+			say("Nothing in the log changed %s.",
+			    args->operand_count > 1 ? "these paths" : "this path");
+		else
+			say("Nothing has happened yet. Start with 'cowfs run'.");
 		return 0;
 	}
 
@@ -266,14 +328,17 @@ static int show_log(const struct args *args)
 }
 
 static const struct verb_option options[] = {
+	{ "all", 0, NULL, "show each command and each repeated access" },
 	{ "json", 0, NULL, "print an array of events" },
 	{ 0 },
 };
 
 const struct verb log_verb = {
 	.name = "log",
-	.summary = "Show runs, checkpoints, applies and blocked accesses, in order",
+	.operands = "[PATH...]",
+	.summary = "Show runs, prompts, applies and blocked accesses, in order",
 	.examples = "cowfs log\n"
+		    "cowfs log src/parser.c\n"
 		    "cowfs log --json",
 	.options = options,
 	.run = show_log,

@@ -36,11 +36,15 @@ static void report_rollback(const struct ws_workspace *ws, const struct ws_rollb
 {
 	g_autofree char *command =
 		result->command ? style_shorten(result->command, COMMAND_SHOWN) : NULL;
+	g_autofree char *prompt =
+		result->prompt ? style_shorten(result->prompt, COMMAND_SHOWN) : NULL;
 	g_autoptr(GString) place = g_string_new(NULL);
 
 	g_string_printf(place, "checkpoint %" G_GINT64_FORMAT, result->target);
 	if (command)
 		g_string_append_printf(place, ", before the run of: %s", command);
+	else if (prompt)
+		g_string_append_printf(place, ", before the prompt: %s", prompt);
 	else if (result->label)
 		g_string_append_printf(place, " (%s)", result->label);
 
@@ -64,27 +68,41 @@ static void report_rollback(const struct ws_workspace *ws, const struct ws_rollb
 static int rollback(const struct args *args)
 {
 	const char *name = args->operands[0];
+	bool is_turn = args_has(args, "turn");
 	scoped(ws_workspace) ws = NULL;
 	__attribute__((cleanup(ws_rollback_result_clear))) struct ws_rollback_result result = { 0 };
 	struct ws_error err = { 0 };
 
+	if (is_turn && name)
+		return args_misused(args, "--turn takes no checkpoint and no path");
 	if (open_workspace(&ws, args, WS_EXISTING, &err) < 0 ||
-	    ws_rollback(ws, name, args->operands + (name != NULL), &result, &err) < 0)
+	    (is_turn ? ws_rollback_turn(ws, &result, &err)
+		     : ws_rollback(ws, name, args->operands + (name != NULL), &result, &err)) < 0)
 		return fail(&err);
 	if (result.found)
 		report_rollback(ws, &result);
+	else if (is_turn)
+		say("Nothing to roll back: no prompt has made a listed change that is still "
+		    "pending.");
 	else
 		say("Nothing to roll back: no run has made a listed change.");
 	ws_close_and_gc(g_steal_pointer(&ws));
 	return 0;
 }
 
+static const struct verb_option options[] = {
+	{ "turn", 0, NULL, "return to before the latest prompt that made a listed change" },
+	{ 0 },
+};
+
 const struct verb rollback_verb = {
 	.name = "rollback",
 	.operands = "[CHECKPOINT [PATH...]]",
-	.summary = "Return to a checkpoint, or to before the latest run",
+	.summary = "Return to a checkpoint, or to before the latest run or prompt",
 	.examples = "cowfs rollback\n"
+		    "cowfs rollback --turn\n"
 		    "cowfs rollback 'tests pass'\n"
 		    "cowfs rollback 12 src/parser.c",
+	.options = options,
 	.run = rollback,
 };

@@ -8,6 +8,10 @@
 
 #define TAB_WIDTH 4
 
+/* A file's own page names the latest prompts and commands that changed it. */
+#define AUTHORS_SHOWN 4
+#define AUTHOR_CHARACTERS 100
+
 struct page_writer {
 	struct page *page;
 	const struct changes *changes;
@@ -84,6 +88,48 @@ static void take_patch_line(const struct diff_line *line, void *context)
 		take_hunk_line(line, writer);
 }
 
+static void add_author(struct page *page, const struct event *event)
+{
+	g_autofree char *words = style_shorten(event_words(event), AUTHOR_CHARACTERS);
+	g_autofree char *line =
+		g_strconcat(event_has_kind(event, "command") ? "Command: " : "Prompt: ", words,
+			    event_flag(event, "uncertain") ? " (or another run)" : "", NULL);
+
+	add_line(page, COLOUR_DIM, text_safe(line));
+}
+
+static void add_authors(struct page *page, const struct changes *changes,
+			const struct change *change)
+{
+	g_autoptr(GPtrArray) events = NULL, shown = g_ptr_array_new();
+	struct ws_error err = { 0 };
+	guint earlier = 0;
+	bool has_prompt = false;
+
+	if (ws_log_change(changes, change, &events, &err) < 0) {
+		add_line(page, COLOUR_YELLOW, text_safe(err.message));
+		return;
+	}
+	/* However many commands there were, the latest prompt shows. */
+	for (guint i = events->len; i-- > 0;) {
+		struct event *event = events->pdata[i];
+		bool is_prompt = !event_has_kind(event, "command");
+
+		if (!event_is(event, "checkpoint") || !*event_words(event))
+			continue;
+		if (shown->len < AUTHORS_SHOWN || (is_prompt && !has_prompt))
+			g_ptr_array_insert(shown, 0, event);
+		else
+			earlier++;
+		has_prompt |= is_prompt;
+	}
+	for (guint i = 0; i < shown->len; i++)
+		add_author(page, shown->pdata[i]);
+	if (earlier)
+		add_line(page, COLOUR_DIM,
+			 g_strdup_printf("and %u more: see 'cowfs log PATH'", earlier));
+}
+
 static void add_file(struct page *page, const struct ws_listing *listing, struct entry *file)
 {
 	struct page_writer writer = { page, listing->changes, file, false };
@@ -93,6 +139,8 @@ static void add_file(struct page *page, const struct ws_listing *listing, struct
 		add_line(page, COLOUR_PLAIN, g_strdup(""));
 	add_block(page, file, WHOLE_FILE);
 	add_line(page, COLOUR_BOLD, g_strconcat(MARK_ROOM, name, NULL))->shows = SHOWS_FILE_MARK;
+	if (file == page->entry)
+		add_authors(page, listing->changes, file->change);
 	if (file->change->behind && !(file->change->flags & FLAG_CONFLICT))
 		add_line(page, COLOUR_YELLOW,
 			 g_strdup("You changed it too; applying merges the two."));

@@ -37,6 +37,25 @@ static inline const char *event_text(const struct event *event, const char *key)
 	return json_string_value(event_value(event, key));
 }
 
+static inline bool event_is(const struct event *event, const char *type)
+{
+	return g_str_equal(event->type, type);
+}
+
+/* Whether it is the checkpoint of a "prompt" or of a "command". */
+static inline bool event_has_kind(const struct event *event, const char *kind)
+{
+	return g_strcmp0(event_text(event, "kind"), kind) == 0;
+}
+
+/* The prompt or command of a checkpoint, else its label, else "". */
+static inline const char *event_words(const struct event *event)
+{
+	const char *text = event_text(event, "text");
+
+	return text && *text ? text : event_text(event, "label") ?: "";
+}
+
 /* A JSON string in which bytes that are not UTF-8 are replaced; null for NULL. */
 static inline json_t *text_to_json(const char *text)
 {

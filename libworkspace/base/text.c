@@ -112,3 +112,27 @@ char *text_quote_word(const char *word)
 		at++;
 	return *at || at == word ? g_shell_quote(word) : g_strdup(word);
 }
+
+char *text_abridge(const char *text, int characters)
+{
+	GString *line = g_string_new(NULL);
+	bool gap = false;
+
+	for (int count = 0; *text; text = g_utf8_next_char(text)) {
+		gunichar character = g_utf8_get_char(text);
+
+		if (g_unichar_isspace(character) || g_unichar_iscntrl(character)) {
+			gap = line->len > 0;
+			continue;
+		}
+		if ((count += 1 + gap) > characters) {
+			g_string_append(line, "...");
+			break;
+		}
+		if (gap)
+			g_string_append_c(line, ' ');
+		g_string_append_unichar(line, character);
+		gap = false;
+	}
+	return g_string_free(line, FALSE);
+}

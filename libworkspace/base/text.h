@@ -18,3 +18,6 @@ char *text_quote_word(const char *word);
 
 /* The one of the NULL-terminated candidates that word is likely a typo of, or NULL. */
 const char *text_closest(const char *word, const char *const *candidates);
+
+/* Puts valid UTF-8 on one line, with single spaces. Past that many characters, it ends in "...". */
+char *text_abridge(const char *text, int characters);

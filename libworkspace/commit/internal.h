@@ -133,7 +133,7 @@ int staged_unpack(const struct commit_record *done, const char *done_dir, struct
 /* message.c */
 
 /* Composes a message from the sandbox's commits (struct revision), or else from the files. */
-char *message_compose(const GArray *files, const GPtrArray *revisions);
+char *message_compose(const struct commit_request *request, const GPtrArray *revisions);
 
 /* Lets the user edit *message. wt, which supplies core.editor, may be NULL. */
 int message_edit(const struct worktree *wt, const struct commit_request *request, char **message,

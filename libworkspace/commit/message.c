@@ -3,11 +3,14 @@
 #include "base/dirs.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "changes/blame.h"
 
 /* Composes commit messages, and lets the user edit them. */
 
 #define NAMES_WIDTH 50
 #define LISTED_FILES_MAX 50
+#define LINE_WIDTH 72
+#define BLAMED_FILES_MAX 1000
 
 /* Appends text with control characters escaped: the sandbox wrote it, and "git log" prints it. */
 static void append_safe_lines(GString *message, const char *text)
@@ -108,14 +111,96 @@ static void compose_from_files(GString *message, const GArray *files)
 		g_string_append_printf(message, " and %u more", named->len - names->len);
 }
 
-char *message_compose(const GArray *files, const GPtrArray *revisions)
+/* The prompts that made the changes, once each and oldest first, as lines of plain text. */
+static GPtrArray *find_prompts(const struct commit_request *request)
+{
+	g_autoptr(GPtrArray) named = files_to_name(request->files);
+	GPtrArray *prompts = g_ptr_array_new_with_free_func(g_free);
+	int64_t generation = request->changes->diff->generation;
+	scoped(blame) blame = NULL;
+	int rc = blame_new(&blame, request->changes->ws, NULL);
+
+	for (guint i = 0; rc == 0 && i < named->len; i += 1 + (named->len - 1) / BLAMED_FILES_MAX) {
+		const struct commit_file *file = named->pdata[i];
+
+		rc = blame_pending(blame, file->path, generation)
+			     ?: blame_pending(blame, file->old_path, generation);
+	}
+
+	/* If the history cannot be read, the files' names will do. */
+	g_autoptr(GPtrArray) events = rc == 0 ? blame_events(blame) : g_ptr_array_new();
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		g_autofree char *line =
+			text_abridge(event_text(event, "text") ?: event_words(event), G_MAXINT);
+		g_autofree char *prompt = text_safe(line);
+
+		if (*prompt && !event_has_kind(event, "command") &&
+		    !g_ptr_array_find_with_equal_func(prompts, prompt, g_str_equal, NULL))
+			g_ptr_array_add(prompts, g_steal_pointer(&prompt));
+	}
+	return prompts;
+}
+
+/* The size of the words that fit in width characters; a longer first word is cut. */
+static size_t fitting_words(const char *text, int width)
+{
+	if (g_utf8_strlen(text, -1) <= width)
+		return strlen(text);
+
+	size_t size = g_utf8_offset_to_pointer(text, width) - text;
+	const char *space = memrchr(text, ' ', size + 1);
+	return space ? (size_t)(space - text) : size;
+}
+
+/* Whether git could take a line for a comment, a trailer, a patch or an order such as "fixup!". */
+static bool needs_quotes(const char *line)
+{
+	return !g_unichar_isalnum(g_utf8_get_char(line)) ||
+	       g_regex_match_simple("^(\\w+!|\\w+-[\\w-]+ ?:|diff -|Index: )", line, 0, 0);
+}
+
+/* The subject is the first prompt. If that is not all, a list follows, in which no line is a
+ * trailer. */
+static void compose_from_prompts(GString *message, const GPtrArray *prompts)
+{
+	const char *first = prompts->pdata[0], *quote = needs_quotes(first) ? "\"" : "";
+	g_autofree char *more = prompts->len > 1
+					? g_strdup_printf(", and %u more", prompts->len - 1)
+					: g_strdup("");
+	int width = LINE_WIDTH - (int)(strlen(more) + 2 * strlen(quote));
+	bool is_cut = first[fitting_words(first, width)];
+
+	g_string_append_printf(message, "%s%.*s%s%s%s\n", quote,
+			       (int)fitting_words(first, is_cut ? width - 3 : width), first,
+			       is_cut ? "..." : "", quote, more);
+	for (guint i = 0; (is_cut || *more) && i < prompts->len; i++) {
+		for (const char *rest = prompts->pdata[i]; *rest; rest += *rest == ' ') {
+			size_t size = fitting_words(rest, LINE_WIDTH - 2);
+
+			g_string_append_printf(message, "\n%c %.*s",
+					       rest == prompts->pdata[i] ? '*' : ' ', (int)size,
+					       rest);
+			rest += size;
+		}
+	}
+}
+
+char *message_compose(const struct commit_request *request, const GPtrArray *revisions)
 {
 	GString *message = g_string_new(NULL);
 
 	if (revisions->len)
 		compose_from_commits(message, revisions);
-	if (!message->str[strspn(message->str, " \t\n")])
-		compose_from_files(g_string_truncate(message, 0), files);
+	if (!message->str[strspn(message->str, " \t\n")]) {
+		g_autoptr(GPtrArray) prompts = find_prompts(request);
+
+		g_string_truncate(message, 0);
+		if (prompts->len)
+			compose_from_prompts(message, prompts);
+		else
+			compose_from_files(message, request->files);
+	}
 	return g_strstrip(g_string_free(message, false));
 }
 

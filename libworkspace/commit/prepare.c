@@ -196,7 +196,7 @@ static int choose_message(const struct commit_request *request, const GPtrArray 
 			g_ptr_array_extend(squashed, target->sandbox_commits, NULL, NULL);
 	}
 	commits->message = options->message ? g_strstrip(g_strdup(options->message))
-					    : message_compose(request->files, squashed);
+					    : message_compose(request, squashed);
 	if (options->edit && !options->dry_run && !options->no_commit && (wt || !any_kept))
 		return message_edit(wt, request, &commits->message, err);
 	if (*commits->message || options->dry_run)

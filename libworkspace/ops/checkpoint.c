@@ -121,6 +121,13 @@ int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *
 	int rc = is_number(name) ? checkpoint_get(store, g_ascii_strtoll(name, NULL, 10), out)
 				 : checkpoint_get_labelled(store, name, out);
 
+	if (rc == 0 && !is_number(name)) {
+		int64_t number = label_find(store, name, err);
+
+		if (number < 0)
+			return (int)number;
+		rc = checkpoint_get(store, number, out);
+	}
 	if (rc != 0)
 		return rc < 0 ? store_fail(store, err, rc, "cannot read the checkpoints") : 0;
 	ws_refuse(err, ENOENT, "cannot find the checkpoint '%s' in this workspace", name);

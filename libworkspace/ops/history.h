@@ -31,6 +31,7 @@ int undoable_events(struct store *store, GPtrArray **out);
 /* checkpoint.c */
 
 #define LABEL_BYTES_MAX 200
+#define TEXT_BYTES_MAX 1000 /* of a prompt or command in the log */
 
 /*
  * Freezes the present generation and gives it a checkpoint number. label may be NULL. Unless kind
@@ -39,7 +40,10 @@ int undoable_events(struct store *store, GPtrArray **out);
 int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const char *label,
 		    json_t *detail, struct checkpoint *out, struct ws_error *err);
 
-/* Finds a checkpoint by number or label; "0" is the empty layer. -ENOENT if there is none. */
+/*
+ * Finds a checkpoint by number, by label or else as label_find() does; "0" is the empty layer.
+ * -ENOENT if there is none.
+ */
 int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *out,
 		      struct ws_error *err);
 
@@ -48,6 +52,23 @@ int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *
 
 /* With more files than this, a verb does not count all changes just to mention their number. */
 #define LARGE_LAYER_FILES 20000
+
+/* label.c */
+
+/*
+ * The number of the checkpoint whose label or prompt starts with name, or was cut from it; else 0.
+ * The user's come first, then prompts, then commands. Fails if different labels fit equally well.
+ */
+int64_t label_find(struct store *store, const char *name, struct ws_error *err);
+
+/* turn.c */
+
+/*
+ * Finds the latest prompt that made a listed change which is still pending: the checkpoint before
+ * it, and a copy of its words. Leaves both alone if there is none.
+ */
+int turn_find_latest(struct ws_workspace *ws, struct checkpoint *start, char **prompt,
+		     struct ws_error *err);
 
 /* list_cache.c */
 
@@ -68,6 +89,7 @@ struct run_record {
 	int64_t event;      /* the id of the "run" event; 0 until it is logged */
 	int64_t start;      /* the generation that the run started from */
 	int64_t checkpoint; /* of that generation */
+	int64_t first;      /* start, as it was before run_record_check() */
 };
 
 /* Makes the checkpoint at the start of a run, and logs the run. */

@@ -6,8 +6,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#define TEXT_BYTES_MAX 1000 /* of a prompt or command in the log */
-
 /*
  * The requests for a checkpoint. After the first word come the label, the text and the edited
  * files. The answer has the checkpoint's number and the report, or a negative errno and "".

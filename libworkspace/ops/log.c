@@ -1,5 +1,6 @@
 /* Writes the events that undo can reverse, finds them again, and reads the log for people. */
 
+#include "changes/blame.h"
 #include "commit/commit.h"
 #include "ops/history.h"
 #include "ops/run.h"
@@ -111,6 +112,21 @@ static json_t *public_commits(const json_t *stored)
 	return array;
 }
 
+/* Leaves the events with the keys that the manual describes. */
+static void make_public(struct ws_workspace *ws, const GPtrArray *events)
+{
+	for (guint i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		const json_t *commits = event_value(event, "commits");
+
+		hide_expired_checkpoint(ws->store, event);
+		add_remedy(ws, event);
+		if (commits)
+			json_object_set_new(event->detail, "commits", public_commits(commits));
+		json_object_del(event->detail, "data");
+	}
+}
+
 int ws_log(struct ws_workspace *ws, GPtrArray **events, struct ws_error *err)
 {
 	int rc = ws_flush(ws, err);
@@ -120,15 +136,60 @@ int ws_log(struct ws_workspace *ws, GPtrArray **events, struct ws_error *err)
 	rc = log_read(ws->store, NULL, events);
 	if (rc < 0)
 		return store_fail(ws->store, err, rc, "cannot read the log");
-	for (guint i = 0; i < (*events)->len; i++) {
-		const struct event *event = (*events)->pdata[i];
-		const json_t *commits = event_value(event, "commits");
-
-		hide_expired_checkpoint(ws->store, event);
-		add_remedy(ws, event);
-		if (commits)
-			json_object_set_new(event->detail, "commits", public_commits(commits));
-		json_object_del(event->detail, "data");
-	}
+	make_public(ws, *events);
 	return 0;
+}
+
+/* A renamed file's history goes on under the name that it came from. */
+static int blame_with_old_name(const struct blame *blame, const struct layer_diff *diff,
+			       const struct pathspec *spec)
+{
+	const struct diff_entry *entry = layer_diff_find(diff, spec->path);
+	struct pathspec old = { .path = entry ? (char *)entry->came_from : NULL };
+
+	return blame_all(blame, spec) ?: old.path ? blame_all(blame, &old) : 0;
+}
+
+/* rc is the result of the search. */
+static int list_blamed(struct ws_workspace *ws, const struct blame *blame, int rc,
+		       GPtrArray **events, struct ws_error *err)
+{
+	if (rc < 0)
+		return store_fail(ws->store, err, rc, "cannot read the layer");
+	*events = blame_events(blame);
+	make_public(ws, *events);
+	return 0;
+}
+
+int ws_log_paths(struct ws_workspace *ws, const char *const *paths, GPtrArray **events,
+		 struct ws_error *err)
+{
+	scoped(blame) blame = NULL;
+	scoped(layer_diff) diff = NULL;
+	int rc = ws_flush(ws, err) ?: blame_new(&blame, ws, err);
+
+	if (rc == 0)
+		rc = layer_diff_load_scope(&diff, ws->store, blame->policy, GENERATION_NOW,
+					   diff_scope_new(), err);
+	if (rc != 0)
+		return rc;
+
+	g_autoptr(GPtrArray) specs = pathspecs_resolve(diff, paths);
+	for (guint i = 0; rc == 0 && i < specs->len; i++)
+		rc = blame_with_old_name(blame, diff, specs->pdata[i]);
+	return list_blamed(ws, blame, rc, events, err);
+}
+
+int ws_log_change(const struct changes *changes, const struct change *change, GPtrArray **events,
+		  struct ws_error *err)
+{
+	scoped(blame) blame = NULL;
+	int64_t generation = changes->diff->generation;
+	int rc = blame_new(&blame, changes->ws, err);
+
+	if (rc != 0)
+		return rc;
+	rc = blame_pending(blame, change->path, generation)
+		     ?: blame_pending(blame, change->old_path, generation);
+	return list_blamed(changes->ws, blame, rc, events, err);
 }

@@ -18,6 +18,7 @@ void ws_rollback_result_clear(struct ws_rollback_result *result)
 	g_clear_pointer(&result->effects.list, g_array_unref);
 	g_free(result->label);
 	g_free(result->command);
+	g_free(result->prompt);
 }
 
 static bool covers_any(const struct pathspec *spec, const struct layer_diff *diff)
@@ -135,22 +136,39 @@ static int find_target(struct ws_workspace *ws, const char *name, struct checkpo
 	return MIN(rc, 0);
 }
 
+/* Does nothing if no target was found. */
+static int roll_back_to(struct ws_workspace *ws, const struct checkpoint *target,
+			const char *const *paths, struct ws_rollback_result *result,
+			struct ws_error *err)
+{
+	if (!target->generation)
+		return 0;
+	result->found = true;
+	result->target = target->id;
+	result->label = g_strdup(target->label);
+	if (!ws->dir)
+		return 0;
+
+	struct rollback rollback = { .paths = paths,
+				     .generation = target->generation,
+				     .result = result };
+	return ws_policy(ws, &rollback.policy, err) ?: ws_edit(ws, edit_rollback, &rollback, err);
+}
+
 int ws_rollback(struct ws_workspace *ws, const char *name, const char *const *paths,
 		struct ws_rollback_result *result, struct ws_error *err)
 {
 	scoped_checkpoint target = { 0 };
 	int rc = ws_lock(ws, true, err) ?: find_target(ws, name, &target, &result->command, err);
 
-	if (rc < 0 || !target.generation)
-		return rc;
-	result->found = true;
-	result->target = target.id;
-	result->label = g_strdup(target.label);
-	if (!ws->dir)
-		return 0;
+	return rc < 0 ? rc : roll_back_to(ws, &target, paths, result, err);
+}
 
-	struct rollback rollback = { .paths = paths,
-				     .generation = target.generation,
-				     .result = result };
-	return ws_policy(ws, &rollback.policy, err) ?: ws_edit(ws, edit_rollback, &rollback, err);
+int ws_rollback_turn(struct ws_workspace *ws, struct ws_rollback_result *result,
+		     struct ws_error *err)
+{
+	scoped_checkpoint target = { 0 };
+	int rc = ws_lock(ws, true, err) ?: turn_find_latest(ws, &target, &result->prompt, err);
+
+	return rc < 0 ? rc : roll_back_to(ws, &target, (const char *const[]){ NULL }, result, err);
 }

@@ -16,11 +16,12 @@ int run_record_start(struct ws_workspace *ws, const char *command, struct run_re
 	if (rc < 0)
 		return rc;
 	int64_t event = log_add(ws->store, "run", 0,
-				json_pack("{so sI}", "command", text_to_json(command), "checkpoint",
-					  (json_int_t)start.id));
+				json_pack("{so sI s{si sI}}", "command", text_to_json(command),
+					  "checkpoint", (json_int_t)start.id, "data", "pid",
+					  getpid(), "from", (json_int_t)start.generation));
 	if (event < 0)
 		return store_fail(ws->store, err, (int)event, "cannot log the run");
-	*record = (struct run_record){ event, start.generation, start.id };
+	*record = (struct run_record){ event, start.generation, start.id, start.generation };
 	return 0;
 }
 
@@ -29,7 +30,7 @@ void run_record_check(struct ws_workspace *ws, struct run_record *record)
 	scoped_checkpoint start = { 0 };
 
 	if (checkpoint_get(ws->store, record->checkpoint, &start) == 0)
-		*record = (struct run_record){ record->event, GENERATION_EMPTY, 0 };
+		*record = (struct run_record){ record->event, GENERATION_EMPTY, 0, record->first };
 }
 
 /* How many changes status would list between two generations. An at of 0 means now. */
@@ -76,6 +77,15 @@ static int find_contents_to_sync(const struct changes *changes, GArray *contents
 	return MIN(rc, 0);
 }
 
+/* The generations of a run, for timeline_load(). Without an end of its own: the last frozen one. */
+static json_t *describe_range(struct store *store, const struct run_record *record, int64_t end)
+{
+	if (end <= 0 && store_load_counters(store) == 0)
+		end = store_counters(store)->generation - 1;
+	return json_pack("{sI sI}", "from", (json_int_t)record->first, "to",
+			 (json_int_t)MAX(end, 0));
+}
+
 int run_record_end(struct ws_workspace *ws, const struct run_record *record, int exit_code,
 		   struct ws_error *err)
 {
@@ -92,6 +102,7 @@ int run_record_end(struct ws_workspace *ws, const struct run_record *record, int
 	if (end == 0 || (end > 0 && changes_load(&changes, ws, &query, NULL) == 0))
 		json_object_set_new(detail, "changes",
 				    json_integer(changes ? changes_count_listed(changes) : 0));
+	json_object_set_new(detail, "data", describe_range(ws->store, record, end));
 	log_extend(ws->store, record->event, detail);
 	if (end <= 0)
 		return (int)end;

@@ -1,6 +1,7 @@
 #include "sandbox/hook_event.h"
 
 #include "base/path.h"
+#include "base/text.h"
 
 #include <jansson.h>
 
@@ -18,34 +19,9 @@ static const char *string_at(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
-/* Returns the start of text, on one line. */
-static char *abridge(const char *text, int characters)
-{
-	GString *line = g_string_new(NULL);
-	bool gap = false;
-
-	for (int count = 0; *text; text = g_utf8_next_char(text)) {
-		gunichar character = g_utf8_get_char(text);
-
-		if (g_unichar_isspace(character) || g_unichar_iscntrl(character)) {
-			gap = line->len > 0;
-			continue;
-		}
-		if ((count += 1 + gap) > characters) {
-			g_string_append(line, "...");
-			break;
-		}
-		if (gap)
-			g_string_append_c(line, ' ');
-		g_string_append_unichar(line, character);
-		gap = false;
-	}
-	return g_string_free(line, FALSE);
-}
-
 static char *label_for(const struct hook_event *event)
 {
-	g_autofree char *label = abridge(event->text, LABEL_CHARACTERS);
+	g_autofree char *label = text_abridge(event->text, LABEL_CHARACTERS);
 
 	if (!*label)
 		return g_strdup(event->is_prompt ? "turn" : "tool call");
@@ -124,7 +100,7 @@ struct hook_event *hook_event_parse(GBytes *json, bool may_be_tool_call)
 	for (size_t i = 0; !event->is_prompt && i < json_array_size(calls); i++)
 		read_call(json_array_get(calls, i), cwd, text, event->edited);
 	g_ptr_array_add(event->edited, NULL);
-	event->text = abridge(text->str, TEXT_CHARACTERS);
+	event->text = text_abridge(text->str, TEXT_CHARACTERS);
 	event->label = label_for(event);
 	return event;
 }

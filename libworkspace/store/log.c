@@ -60,7 +60,16 @@ int log_mark_undone(struct store *store, int64_t id)
 	return sql_run(store, "UPDATE event SET undone = 1 WHERE id = ?", VALUES(INT(id)));
 }
 
-static void event_free(void *pointer)
+struct event *event_copy(const struct event *event)
+{
+	struct event *copy = g_memdup2(event, sizeof(*event));
+
+	copy->type = g_strdup(event->type);
+	copy->detail = json_copy(event->detail);
+	return copy;
+}
+
+void event_free(void *pointer)
 {
 	struct event *event = pointer;
 

@@ -21,3 +21,6 @@ int log_read_after(struct store *store, const char *type, int64_t id, GPtrArray 
 
 /* The time of the latest event of a type, or 0. */
 int64_t log_latest_time(struct store *store, const char *type);
+
+struct event *event_copy(const struct event *event);
+void event_free(void *pointer);

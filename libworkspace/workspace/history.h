@@ -99,6 +99,7 @@ struct ws_rollback_result {
 	bool found;            /* false if no checkpoint was named and no run changed anything */
 	int64_t target, saved; /* checkpoints; saved holds the state before, or is 0 if the same */
 	char *label, *command; /* of target, and of the run that was picked; either may be NULL */
+	char *prompt;          /* the one that ws_rollback_turn() picked, or NULL */
 	int applies;           /* how many came after target; the real files keep them */
 	struct ws_effects effects;
 };
@@ -110,6 +111,11 @@ struct ws_rollback_result {
 int ws_rollback(struct ws_workspace *ws, const char *name, const char *const *paths,
 		struct ws_rollback_result *result, struct ws_error *err);
 void ws_rollback_result_clear(struct ws_rollback_result *result);
+
+/* Returns the layer to before the latest prompt that made a listed change which is still pending.
+ */
+int ws_rollback_turn(struct ws_workspace *ws, struct ws_rollback_result *result,
+		     struct ws_error *err);
 
 /* Copies the present layer into a new workspace, sharing contents. *address is as in ws_info. */
 int ws_fork(struct ws_workspace *ws, const char *name, char **address, struct ws_error *err);
@@ -128,6 +134,15 @@ int ws_list(const struct places *places, void (*notify)(const char *line), GArra
 
 /* Returns the log as struct event (base/event.h), oldest first. docs/history.md has the keys. */
 int ws_log(struct ws_workspace *ws, GPtrArray **events, struct ws_error *err);
+
+/* The same, but only the runs, prompts, commands and verbs that changed paths (as for a discard).
+ */
+int ws_log_paths(struct ws_workspace *ws, const char *const *paths, GPtrArray **events,
+		 struct ws_error *err);
+
+/* The same for a listed change, without what was applied, discarded or rolled back. */
+int ws_log_change(const struct changes *changes, const struct change *change, GPtrArray **events,
+		  struct ws_error *err);
 
 /* The "cut" events (a kept file was truncated) not returned before, or after since if not 0. */
 GPtrArray *ws_take_truncations(struct ws_workspace *ws, int64_t since);
