@@ -197,7 +197,8 @@ prompt, and 6 for that after its command. *event* is its entry in the log.
 
 The log. *type* is as in *cowfs log --json*, and *detail* is a JSON object.
 *generation* is the one in which the event changed the layer, or 0. *undone* is
-1 after an *undo*.
+1 after an *undo*. A run's *detail* has *data*: it wrote after the generation
+*from* and up to *to*, and has *pid* in place of *to* until it ends.
 
 ## setting
 

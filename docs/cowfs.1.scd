@@ -69,7 +69,8 @@ _PATH_
 	A file, a directory, or a quoted glob, which acts like a directory.
 
 _CHECKPOINT_
-	A checkpoint's number or label.
+	A checkpoint's number, its label or the start of that, or its whole
+	prompt.
 
 # COMMON OPTIONS
 
@@ -188,7 +189,8 @@ package with flagged files, is taken whole or left whole.
 It names each file that it *destroys*, and at a terminal it asks first.
 
 *-m*, *--message* _MSG_
-	The commit message. The default is composed from the changes.
+	The commit message. The default is made from the sandbox's commits, or
+	else the prompts that made the changes, or else the files' names.
 
 *-e*, *--edit*
 	Edit the message first.
@@ -310,14 +312,22 @@ Return the layer, or those paths, to a checkpoint. The default is the start of
 the latest run that changed something; that is refused while something runs.
 Later checkpoints remain.
 
+*--turn*
+	Return to before the latest prompt that made a listed change which is
+	still pending. It works while the agent runs, and takes no operand.
+
 ## cowfs fork NAME
 
 Make a new workspace that starts as a copy of this one.
 
-## cowfs log [--json]
+## cowfs log [--all] [--json] [PATH...]
 
-List runs, checkpoints, applies, discards, blocked accesses and network
-requests, oldest first.
+List runs, prompts, checkpoints, applies, discards, blocked accesses and network
+requests, oldest first. With paths, list only the runs, prompts, commands and
+verbs that changed them.
+
+*--all*
+	Give each command and each repeated access a line of its own.
 
 ## cowfs list [--json]
 

@@ -28,6 +28,21 @@ confirm() {
 	await 'exit 0'
 }
 
+@test "a file's page names the prompt and the command that changed it" {
+	sandboxed 'echo "{\"prompt\": \"Extend the guide\"}" | cowfs checkpoint --hook
+		echo more >>docs/guide.md; cowfs checkpoint --report "append to it"
+		cowfs checkpoint --hook <<EOF
+{"prompt": "Take notes"}
+EOF
+		echo more >>notes.txt'
+	review
+	await 'Command: append to it'
+	screen_has 'Prompt: Extend the guide'
+	run ! screen_has 'Take notes'
+	press j
+	await 'Prompt: Take notes'
+}
+
 @test "files are applied, discarded or left as marked, and undo takes both back" {
 	sandboxed 'echo more | tee -a notes.txt docs/guide.md >>src/util.c'
 	review
