@@ -36,11 +36,11 @@ confirm() {
 EOF
 		echo more >>notes.txt'
 	review
-	await 'Command: append to it'
-	screen_has 'Prompt: Extend the guide'
-	run ! screen_has 'Take notes'
+	await '.*Command: append to it'
+	screen_has '.*Prompt: Extend the guide'
+	run ! screen_has '.*Take notes'
 	press j
-	await 'Prompt: Take notes'
+	await '.*Prompt: Take notes'
 }
 
 @test "files are applied, discarded or left as marked, and undo takes both back" {
