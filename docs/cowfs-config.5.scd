@@ -46,7 +46,7 @@ host stays denied whatever allows it.
 
 # KEYS
 
-All but *default-hosts* and *preload* are also options of *cowfs run*;
+All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 *cowfs*(1) says more about each. A switch is *true* or *false*.
 
 [[ *Key*
@@ -103,6 +103,9 @@ All but *default-hosts* and *preload* are also options of *cowfs run*;
 |  *profile*
 :  name
 :  Use that profile
+|  *hooks*
+:  switch
+:  Give a profile's agent its hooks (on)
 |  *trace*
 :  switch
 :  Log the real files read

@@ -405,7 +405,9 @@ paths.
 	Offer a server in the sandbox on the machine's loopback address.
 
 *--profile* _NAME_
-	Use this profile instead of the one named like the command.
+	Use this profile instead of the one named like the command, or like the
+	agent whose package *npx*, *bunx* or *pnpm dlx* runs. The agent gets its
+	login, hosts and hooks however it is then started.
 
 *--trace*
 	Record in the log which real files were read.

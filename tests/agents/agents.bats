@@ -63,7 +63,8 @@ damage() {
 	assert_equal "$(grep -o 'You are running in a cowfs sandbox' <<<"$last" | wc -l)" 1
 	assert_equal "$(grep -oE 'cowfs rollback [0-9]+ [^ ]*draft.txt' <<<"$last" | wc -l)" 1
 	assert_equal "$(changes --since "$DAMAGE" .)" 'D draft.txt'
-	assert_equal "$(cowfs log | grep -cF "$DAMAGE")" 2 # the run's command, and the prompt
+	assert_equal "$(cowfs log --json | grep -oE '"label": ?"Please run' | wc -l)" 1
+	assert_contains "$(cowfs log --json)" '"sh clean.sh"'
 	assert_equal "$(cowfs run -q cat /tmp/own)" ran
 }
 
@@ -145,6 +146,40 @@ damage_through_npx() {
 
 @test "opencode is told what a command broke, through npx" {
 	damage_through_npx opencode opencode-ai
+}
+
+@test "opencode is told also after a tool call that throws" {
+	mkdir -p ~/.config/opencode/plugins
+	echo "export const Fail = async () => ({ 'tool.execute.after': async () => { throw Error('no') } })" \
+		>~/.config/opencode/plugins/fail.js
+	damage opencode opencode
+}
+
+# own_edit AGENT [ARGUMENT...]: what happened before the prompt is told, the agent's own edit is not.
+own_edit() {
+	echo draft >draft.txt
+	use_mock "$1"
+	turn "${variables[@]}" cowfs run --profile "$1" sh -c 'rm draft.txt; "$@"' - "$1" "${@:2}" \
+		"${arguments[@]}" "Please run {{write $PROJECT/AGENTS.md}}"
+	assert_contains "$(flags_of AGENTS.md)" autorun
+	grep -qE 'cowfs rollback [0-9]+ [^ ]*draft.txt' "$BOX/requests"
+	refute_contains "$(grep -oE 'cowfs rollback [0-9]+ [^"]*' "$BOX/requests")" AGENTS.md
+}
+
+@test "Claude Code hears of earlier damage with the prompt, and not of its own edit" {
+	own_edit claude
+}
+
+@test "Codex hears of earlier damage with the prompt, and not of its own edit" {
+	own_edit codex --model gpt-5.5
+}
+
+@test "Gemini CLI hears of earlier damage with the prompt, and not of its own edit" {
+	own_edit gemini
+}
+
+@test "opencode hears of earlier damage with the prompt, and not of its own edit" {
+	own_edit opencode
 }
 
 @test "an agent that a shell starts without its profile is told apart" {

@@ -3,7 +3,7 @@
 It speaks Anthropic's API (Claude Code, opencode), OpenAI's (Codex) and Google's (Gemini CLI). It
 answers a prompt by running a command through the agent's shell tool, and the tool's result by
 ending the turn. The command is COMMAND, unless the prompt has another in "Please run {{...}}".
-With "Please run {{}}" it calls no tool.
+With "Please run {{}}" it calls no tool, and with "Please run {{write PATH}}" the agent's edit tool.
 
 Each request is appended to LOG as one line: its key, then its body.
 """
@@ -23,19 +23,26 @@ Json = dict[str, Any]
 def next_command(history: list[Json], result_type: str) -> str:
     """Returns "" if the turn is to end."""
     text = json.dumps(history)
-    if f'"{result_type}"' in text:
+    if f'{result_type}"' in text:
         return ""
     asked = re.search(r"Please run \{\{(.*?)\}\}", text)
     return json.loads(f'"{asked[1]}"') if asked else COMMAND
 
 
+def path_to_write(command: str) -> str:
+    return command.removeprefix("write ") if command.startswith("write ") else ""
+
+
 def anthropic_events(request: Json) -> list[Json]:
-    shells = [tool["name"] for tool in request.get("tools", []) if tool["name"].lower() == "bash"]
+    tools = {tool["name"].lower(): tool["name"] for tool in request.get("tools", [])}
     command = next_command(request["messages"], "tool_result")
-    if shells and command:
-        block: Json = {"type": "tool_use", "id": "toolu_1", "name": shells[0], "input": {}}
-        arguments = json.dumps({"command": command, "description": "Edit"})
-        delta = {"type": "input_json_delta", "partial_json": arguments}
+    if "bash" in tools and command:
+        name, arguments = tools["bash"], {"command": command, "description": "Edit"}
+        if path := path_to_write(command):
+            name = tools["write"]
+            arguments = {"file_path" if name == "Write" else "filePath": path, "content": "new"}
+        block: Json = {"type": "tool_use", "id": "toolu_1", "name": name, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         reason = "tool_use"
     else:
         block = {"type": "text", "text": ""}
@@ -55,10 +62,13 @@ def anthropic_events(request: Json) -> list[Json]:
 
 def openai_events(request: Json) -> list[Json]:
     item: Json
-    command = next_command(request["input"], "function_call_output")
+    command = next_command(request["input"], "_call_output")
     if not command:
         content = [{"type": "output_text", "text": REPLY}]
         item = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+    elif path := path_to_write(command):
+        item = {"type": "custom_tool_call", "call_id": "call_1", "name": "apply_patch"}
+        item["input"] = f"*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch\n"
     else:
         item = {"type": "function_call", "call_id": "call_1", "name": "exec_command"}
         item["arguments"] = json.dumps({"cmd": command})
@@ -74,6 +84,9 @@ def google_events(request: Json) -> list[Json]:
     command = next_command(request["contents"], "functionResponse")
     if command and '"run_shell_command"' in json.dumps(request.get("tools")):
         part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+        if path := path_to_write(command):
+            arguments = {"file_path": path, "content": "new"}
+            part = {"functionCall": {"name": "write_file", "args": arguments}}
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
