@@ -19,7 +19,7 @@
 
 /* In SANDBOX_DIR. */
 #define BRIEFING_FILE "briefing"
-#define CLAUDE_PLUGIN "claude"
+#define CLAUDE_PLUGIN "plugins/cowfs" /* the last name is what Claude Code calls it */
 #define OPENCODE_PLUGIN "opencode.js"
 
 static const char *const network_notes[] = {

@@ -20,11 +20,11 @@ assert_remembered() {
 }
 
 @test "Claude Code finishes a turn, and resumes it after a discard" {
-	turn ANTHROPIC_API_KEY=made-up ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT \
+	turn ANTHROPIC_API_KEY=made-up ANTHROPIC_BASE_URL="http://127.0.0.1:$PORT" \
 		cowfs run claude --print "$PROMPT" --dangerously-skip-permissions
 	assert_whole_turn ~/.claude/projects
 	assert_missing ~/.claude/settings.json
-	turn ANTHROPIC_API_KEY=made-up ANTHROPIC_BASE_URL=http://127.0.0.1:$PORT \
+	turn ANTHROPIC_API_KEY=made-up ANTHROPIC_BASE_URL="http://127.0.0.1:$PORT" \
 		cowfs run claude --continue --print 'Go on'
 	assert_remembered
 }
@@ -146,6 +146,12 @@ damage_through_npx() {
 
 @test "opencode is told what a command broke, through npx" {
 	damage_through_npx opencode opencode-ai
+}
+
+@test "Claude Code is told also through the plugin, beside an organization's settings" {
+	mkdir ~/.claude
+	echo '{"cleanupPeriodDays": 7}' >~/.claude/remote-settings.json
+	damage claude claude
 }
 
 @test "opencode is told also after a tool call that throws" {

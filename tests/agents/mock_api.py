@@ -87,7 +87,8 @@ def google_events(request: Json) -> list[Json]:
         if path := path_to_write(command):
             arguments = {"file_path": path, "content": "new"}
             part = {"functionCall": {"name": "write_file", "args": arguments}}
-    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+    content = {"role": "model", "parts": [part]}
+    return [{"candidates": [{"content": content, "finishReason": "STOP"}]}]
 
 
 # By the last word of the request's path.
