@@ -140,7 +140,7 @@ static int run_diff(const struct args *args)
 	if (stream_from_args(&stream, args) != 0)
 		return EXIT_USAGE;
 	const struct ws_diff_options style = {
-		.for_people = stream.has_colour || isatty(STDOUT_FILENO),
+		.for_people = stream.has_colour || output_is_terminal(),
 		.as_text = args_has(args, "text"),
 	};
 	const struct line_sink sink = { style.for_people ? stream_diff_line : print_raw, &stream };

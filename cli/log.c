@@ -114,6 +114,8 @@ static void describe_discard(const struct event_line *line)
 
 static void describe_rollback(const struct event_line *line)
 {
+	if (event_flag(line->event, "inside"))
+		add(line, "from the sandbox");
 	add(line, "to checkpoint %" G_GINT64_FORMAT, event_number(line->event, "to"));
 	add_paths(line);
 }
@@ -241,7 +243,7 @@ static void print_event(const struct stream *stream, const struct ws_workspace *
 /* Events with the same key share a line. Returns NULL for one that has its own. */
 static char *fold_key(const struct event *event)
 {
-	if (event_value(event, "run"))
+	if (event_is(event, "checkpoint") && event_value(event, "run"))
 		return g_strdup_printf("%" G_GINT64_FORMAT, event_number(event, "run"));
 	if (!event_is(event, "blocked") && !event_is(event, "network"))
 		return NULL;

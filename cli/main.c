@@ -76,13 +76,6 @@ static int reject_verb(const char *word)
 	return EXIT_USAGE;
 }
 
-static int refuse_inside(const struct verb *verb)
-{
-	tell("cowfs: cannot use '%s' inside the sandbox: only 'checkpoint' works here", verb->name);
-	tell("Ask the user to run it in another terminal, outside the sandbox.");
-	return verb->takes_command ? EXIT_NO_SANDBOX : EXIT_FAILED;
-}
-
 static int call_verb(const struct verb *verb, int argc, char **argv)
 {
 	struct args args;
@@ -91,7 +84,7 @@ static int call_verb(const struct verb *verb, int argc, char **argv)
 	if (code == 0 && args_has(&args, "help"))
 		help_verb(verb);
 	else if (code == 0 && strcmp(verb->name, "checkpoint") != 0 && ws_is_in_sandbox())
-		code = refuse_inside(verb);
+		code = inside_ask(&args, argv);
 	else if (code == 0)
 		code = verb->run(&args);
 	else if (verb->takes_command)
@@ -114,6 +107,8 @@ static int dispatch(int argc, char **argv)
 		complete(argc - 1, argv + 1);
 		return 0;
 	}
+	if (strcmp(argv[0], WS_CONFINED) == 0)
+		return inside_answer(argc - 1, argv + 1);
 
 	bool wants_help =
 		g_strv_contains((const char *[]){ "help", "--help", "-h", NULL }, argv[0]);

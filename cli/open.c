@@ -7,6 +7,13 @@
 #define PATHS_SHOWN 10
 
 static char *option_for_hints;
+static const char *confined_run, *confined_cwd;
+
+void open_only_confined(const char *run, const char *cwd)
+{
+	confined_run = run;
+	confined_cwd = cwd;
+}
 
 const char *workspace_option(void)
 {
@@ -80,6 +87,9 @@ static void remember_option(const struct ws_workspace *ws, const struct args *ar
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err)
 {
+	if (confined_run)
+		return ws_open_confined(out, confined_run, confined_cwd, &callbacks, err);
+
 	int rc = ws_open(out, workspace_name(args), mode, &callbacks, err);
 
 	if (rc == 0)
@@ -91,6 +101,15 @@ int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error 
 {
 	g_autoptr(GPtrArray) names = args_values(args, "workspace");
 
+	if (confined_run) {
+		struct ws_workspace *ws = NULL;
+		int rc = open_workspace(&ws, args, WS_EXISTING, err);
+
+		*out = g_ptr_array_new_with_free_func((GDestroyNotify)ws_close);
+		if (rc == 0)
+			g_ptr_array_add(*out, ws);
+		return rc;
+	}
 	if (!names->len)
 		g_ptr_array_add(names, (void *)workspace_name(args));
 	return ws_locate_all(out, names, &callbacks, err);
@@ -99,6 +118,9 @@ int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error 
 int open_located(struct ws_workspace **out, const struct ws_workspace *located,
 		 const struct args *args, struct ws_error *err)
 {
+	if (confined_run)
+		return open_workspace(out, args, WS_EXISTING, err);
+
 	int rc = ws_open_located(out, located, &callbacks, err);
 
 	if (rc == 0)

@@ -59,10 +59,45 @@ const char *plural(int64_t count)
 	return count == 1 ? "" : "s";
 }
 
+/* From terminal_assume(). */
+static struct {
+	struct screen_size size; /* zero unless standard output stands for a terminal */
+	bool has_colour;
+} assumed;
+
+char *terminal_describe(void)
+{
+	const struct screen_size size = style_screen();
+
+	if (!output_is_terminal())
+		return g_strdup("");
+	return g_strdup_printf("%d %d%s", size.columns, size.rows,
+			       stream_for(stdout).has_colour ? " colour" : "");
+}
+
+void terminal_assume(const char *description)
+{
+	char *rest;
+	guint64 columns = g_ascii_strtoull(description, &rest, 10);
+	guint64 rows = g_ascii_strtoull(rest, &rest, 10);
+
+	if (!columns || !rows || MAX(columns, rows) > G_MAXUINT16)
+		return;
+	assumed.size = (struct screen_size){ (int)columns, (int)rows };
+	assumed.has_colour = strcmp(rest, " colour") == 0;
+}
+
+bool output_is_terminal(void)
+{
+	return assumed.size.rows || isatty(STDOUT_FILENO);
+}
+
 struct stream stream_for(FILE *out)
 {
 	const char *no_color = g_getenv("NO_COLOR");
 
+	if (out == stdout && assumed.has_colour)
+		return (struct stream){ out, true };
 	return (struct stream){ out, isatty(fileno(out)) && !(no_color && *no_color) &&
 					     g_strcmp0(g_getenv("TERM"), "dumb") != 0 };
 }
@@ -174,6 +209,8 @@ struct screen_size style_screen(void)
 {
 	struct winsize size;
 
+	if (assumed.size.rows)
+		return assumed.size;
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col || !size.ws_row)
 		return (struct screen_size){ 80, 24 };
 	return (struct screen_size){ size.ws_col, size.ws_row };
@@ -200,7 +237,7 @@ static char *relative_path(const char *dir, const char *path)
 
 char *style_path(const struct ws_workspace *ws, const char *path)
 {
-	g_autofree char *cwd = getcwd(NULL, 0);
+	g_autofree char *cwd = path_cwd();
 	const char *project = ws_info(ws).project;
 	bool is_near = cwd && path_within(cwd, project) && path_within(path, project);
 	g_autofree char *label = is_near ? relative_path(cwd, path) : ws_path_label(ws, path);

@@ -78,6 +78,11 @@ struct screen_size {
 };
 struct screen_size style_screen(void);
 
+/* Standard output's terminal in words, as a new string; another process can then print for it. */
+char *terminal_describe(void);
+void terminal_assume(const char *description);
+bool output_is_terminal(void);
+
 /* Formats for people. These return new strings. Paths and changes come back escaped. */
 
 /* A path as the user can type it: relative in the project, else starting with ~, else absolute. */

@@ -51,13 +51,17 @@ static void report_rollback(const struct ws_workspace *ws, const struct ws_rollb
 	if (result->saved) {
 		say("Rolled back to %s", place->str);
 		print_effects(ws, &result->effects);
-		say("To go forward again: 'cowfs undo%s', or roll back to checkpoint "
-		    "%" G_GINT64_FORMAT ".",
-		    workspace_option(), result->saved);
+		if (ws_is_confined(ws))
+			say("To go forward again: 'cowfs rollback %" G_GINT64_FORMAT "'.",
+			    result->saved);
+		else
+			say("To go forward again: 'cowfs undo%s', or roll back to checkpoint "
+			    "%" G_GINT64_FORMAT ".",
+			    workspace_option(), result->saved);
 	} else {
 		say("Nothing to roll back: the layer is as at %s", place->str);
 	}
-	if (!result->applies)
+	if (!result->applies || ws_is_confined(ws))
 		return;
 	say("That is before an apply. The real files stay as they are, and still show in the "
 	    "view.");

@@ -403,6 +403,10 @@ static void print_footer(const struct ws_listing *listing, const struct args *ar
 		print_total(listing->ws, "scratch", &listing->scratch, stream);
 	}
 
+	/* The next steps are the user's. */
+	if (ws_is_confined(listing->ws))
+		return;
+
 	bool is_whole = !args->operand_count && !listing->is_between;
 	bool has_git_work = is_whole && print_git_work(listing, stream);
 	if (listing->shown->len || has_git_work)

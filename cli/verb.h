@@ -92,7 +92,18 @@ void print_effects(const struct ws_workspace *ws, const struct ws_effects *effec
 /* Says how to get each file of ws_take_truncations() back, on standard error. */
 void report_truncations(const struct ws_workspace *ws, const GPtrArray *cuts);
 
+/* inside.c. These return the exit code. */
+
+/* In a sandbox: has the verb run outside, and prints its answer. argv[0] is the verb. */
+int inside_ask(const struct args *args, char **argv);
+
+/* The process outside; argv has the words after WS_CONFINED. */
+int inside_answer(int argc, char **argv);
+
 /* open.c */
+
+/* From now on, the calls below use ws_open_confined(), whatever workspace is asked for. */
+void open_only_confined(const char *run, const char *cwd);
 
 /* Opens the workspace that -w or $COWFS_WORKSPACE names, and recovers an interrupted apply. */
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,

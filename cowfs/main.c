@@ -56,6 +56,7 @@ static struct {
 	char *held_rules; /* the packed policy of 'cowfs mount', or NULL */
 	struct link_watch *links;
 	bool awaits_starter;
+	int64_t last_leave, last_release; /* times, or 0 */
 
 	pthread_mutex_t runs_lock; /* taken after lock; runs changes only under both */
 	GSList *runs;
@@ -181,6 +182,8 @@ static int leave(struct exchange *exchange)
 	struct client *client = exchange->client;
 	struct policy *policy = NULL;
 
+	if (client->command)
+		daemon_state.last_leave = time_now();
 	mutex_lock(&daemon_state.runs_lock);
 	daemon_state.runs = g_slist_remove(daemon_state.runs, client);
 	g_clear_pointer(&client->command, g_free);
@@ -214,7 +217,24 @@ static int hold(struct exchange *exchange)
 
 static int release(G_GNUC_UNUSED struct exchange *exchange)
 {
+	if (daemon_state.held_rules)
+		daemon_state.last_release = time_now();
 	g_clear_pointer(&daemon_state.held_rules, g_free);
+	return 0;
+}
+
+static int shared_until(struct exchange *exchange)
+{
+	const int64_t times[] = {
+		g_slist_length(daemon_state.runs) > 1 ? INT64_MAX : daemon_state.last_leave,
+		daemon_state.held_rules ? INT64_MAX : daemon_state.last_release,
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
+		g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, times[i]);
+
+		g_strv_builder_add(exchange->values, number);
+	}
 	return 0;
 }
 
@@ -296,7 +316,7 @@ static const struct handler {
 	{ ASK_SAVE, 0, false, save },         { ASK_PAUSE, 0, true, pause_view },
 	{ ASK_RESUME, 0, true, resume_view }, { ASK_INFO, 0, false, info },
 	{ ASK_HIDE, 0, true, reload_hidden }, { ASK_IDLE, 0, true, stop_prefetching },
-	{ ASK_OPEN, 0, false, list_open },
+	{ ASK_OPEN, 0, false, list_open },    { ASK_SHARED, 0, true, shared_until },
 };
 
 static const struct handler *find_handler(char **request)

@@ -11,6 +11,7 @@
 #include "workspace/changes.h"    /* ws_status(), ws_diff() */
 #include "workspace/checkpoint.h" /* ws_checkpoint() */
 #include "workspace/history.h"    /* ws_discard(), ws_sync(), ws_undo(), ws_rollback(), ws_log() */
+#include "workspace/inside.h"     /* ws_ask_outside(), ws_open_confined() */
 #include "workspace/open.h"       /* ws_open(): start here */
 #include "workspace/run.h"        /* ws_run(), ws_mount() */
 #include "workspace/settings.h"   /* ws_list_policy(), ws_allow(), ws_doctor() */

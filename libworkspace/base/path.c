@@ -1,6 +1,7 @@
 #include "base/path.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool is_top(const char *path)
 {
@@ -27,6 +28,20 @@ char *path_rebase(const char *path, const char *from, const char *to)
 char *path_abbreviate(const char *path, const char *home)
 {
 	return path_within(path, home) ? path_rebase(path, home, "~") : g_strdup(path);
+}
+
+static const char *assumed_cwd;
+
+char *path_cwd(void)
+{
+	if (assumed_cwd)
+		return *assumed_cwd ? g_strdup(assumed_cwd) : NULL;
+	return getcwd(NULL, 0);
+}
+
+void path_set_cwd(const char *dir)
+{
+	assumed_cwd = dir;
 }
 
 char *path_resolve(const char *path)

@@ -20,6 +20,12 @@ char *path_abbreviate(const char *path, const char *home);
 /* The absolute form of any path, with symlinks resolved as far as it exists. */
 char *path_resolve(const char *path);
 
+/* The directory in which the user typed paths, as a new string; NULL if it has been removed. */
+char *path_cwd(void);
+
+/* Replaces that by dir, which need not exist and must outlast its use. "" stands for none. */
+void path_set_cwd(const char *dir);
+
 /* The last component. This path may be relative. */
 const char *path_name(const char *path);
 

@@ -69,6 +69,8 @@ static int read_state(const struct blame *blame, const char *path, int64_t gener
 	int rc = path_walk_view(walk, path, &state->view)
 			 ?: base_get(blame->store, generation, path, &row);
 
+	if (rc > 0 && policy_conceals(blame->policy, path, row.mode))
+		rc = 0;
 	state->base = rc > 0 ? version_of_base(&row, strings) : no_version;
 	for (guint i = 1; rc == 0 && !state->view.node && i < walk->steps->len; i++)
 		rc = is_displaced(walk, i);

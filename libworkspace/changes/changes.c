@@ -326,8 +326,14 @@ static int load_diff_of_paths(struct changes *changes, const struct changes_quer
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
-	for (const char *const *typed = query->paths; *typed; typed++)
-		g_ptr_array_add(paths, path_resolve(*typed));
+	for (const char *const *typed = query->paths; *typed; typed++) {
+		g_autofree char *whole = pathspec_absolute(*typed);
+
+		/* A sandbox's operand must not lead this process through real links or mounts. */
+		g_ptr_array_add(paths, ws_is_confined(changes->ws)
+					       ? g_canonicalize_filename(whole ?: *typed, "/")
+					       : path_resolve(whole ?: *typed));
+	}
 	int rc = load_diff(changes, query, paths, err);
 	if (rc < 0)
 		return rc;

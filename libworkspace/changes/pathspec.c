@@ -6,13 +6,23 @@
 
 #define LINKS_MAX 40
 
+/* Whether the real file must count as missing. The links on the way to home exist inside too. */
+static bool is_concealed(const struct layer_diff *diff, const char *path)
+{
+	struct file_info real;
+
+	return policy_is_confined(diff->policy) && !path_within(g_get_home_dir(), path) &&
+	       (policy_conceals(diff->policy, path, 0) ||
+		(real_stat(path, &real) == 0 && policy_conceals(diff->policy, path, real.mode)));
+}
+
 /* A copy of the target of the view's symlink at path, or NULL if there is none to follow. */
 static char *target_to_follow(const struct layer_diff *diff, const char *path, bool is_last)
 {
 	const struct diff_entry *entry = layer_diff_find(diff, path);
 	char *target = NULL;
 
-	if (!entry && policy_is_forbidden(diff->policy, path))
+	if (!entry && (policy_is_forbidden(diff->policy, path) || is_concealed(diff, path)))
 		return NULL;
 	if (!entry)
 		return real_readlink(path, &target) == 0 ? target : NULL;
@@ -79,8 +89,7 @@ static void free_pathspec(void *pointer)
 	g_free(spec);
 }
 
-/* NULL for a relative path if the current directory has been removed. */
-static char *make_absolute(const char *typed)
+char *pathspec_absolute(const char *typed)
 {
 	/* Quoting a glob also keeps the shell from expanding its tilde. */
 	if (g_str_has_prefix(typed, "~/"))
@@ -88,13 +97,13 @@ static char *make_absolute(const char *typed)
 	if (typed[0] == '/')
 		return g_strdup(typed);
 
-	g_autofree char *cwd = getcwd(NULL, 0);
+	g_autofree char *cwd = path_cwd();
 	return cwd ? path_join(cwd, typed) : NULL;
 }
 
 static char *resolve_typed(const struct layer_diff *diff, const char *typed)
 {
-	g_autofree char *whole = make_absolute(typed);
+	g_autofree char *whole = pathspec_absolute(typed);
 
 	return resolve_in_view(diff, whole ?: typed);
 }
@@ -122,7 +131,7 @@ static char *resolve_glob(const struct layer_diff *diff, const char *typed)
 static struct pathspec *resolve_operand(const struct layer_diff *diff, const char *typed)
 {
 	struct pathspec *spec = g_new0(struct pathspec, 1);
-	g_autofree char *whole = make_absolute(typed);
+	g_autofree char *whole = pathspec_absolute(typed);
 	struct file_info real = { 0 };
 
 	/* An empty operand is usually a variable that was not set: it must not mean everything. */
@@ -132,12 +141,14 @@ static struct pathspec *resolve_operand(const struct layer_diff *diff, const cha
 
 	const struct diff_entry *entry = layer_diff_find(diff, spec->path);
 	if (entry) {
+		spec->exists = true;
 		spec->is_dir = S_ISDIR(entry->old.mode) || S_ISDIR(entry->new.mode);
 	} else if (policy_is_forbidden(diff->policy, spec->path)) {
 		spec->is_void = true;
-	} else if (real_stat(spec->path, &real) == 0 || !strpbrk(typed, WILDCARDS)) {
+	} else if (!is_concealed(diff, spec->path) && real_stat(spec->path, &real) == 0) {
+		spec->exists = true;
 		spec->is_dir = S_ISDIR(real.mode);
-	} else {
+	} else if (strpbrk(typed, WILDCARDS)) {
 		g_free(spec->path);
 		spec->path = resolve_glob(diff, typed);
 		spec->is_glob = spec->is_dir = true;

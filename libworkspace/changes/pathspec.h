@@ -9,11 +9,15 @@ struct pathspec {
 	char *path;   /* absolute and resolved; for a glob, the pattern */
 	bool is_void; /* it matches nothing */
 	bool is_glob;
+	bool exists; /* in the diff, or as a real file */
 	bool is_dir; /* a directory in the view or at its base, or a glob */
 };
 
 /* Resolves operands, which end in NULL or are NULL. The array owns its struct pathspec. */
 GPtrArray *pathspecs_resolve(const struct layer_diff *diff, const char *const *operands);
+
+/* An operand made absolute but not resolved; NULL if it needs a directory that was removed. */
+char *pathspec_absolute(const char *typed);
 
 /* A new path at or below which is all that spec covers. */
 char *pathspec_top(const struct pathspec *spec);

@@ -242,7 +242,7 @@ static void add_checkpoint(const struct timeline *timeline, const GArray *runs,
 	struct run_range *run = run_of(runs, event);
 	int64_t generation = generation_of(timeline, event);
 
-	if (!run || !generation)
+	if (!run || !generation || !event_is(event, "checkpoint"))
 		return;
 	if (event_has_kind(event, "command"))
 		add_command(timeline, run, event, generation);

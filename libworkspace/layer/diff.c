@@ -1,6 +1,7 @@
 #include "diff.h"
 
 #include "base/path.h"
+#include "diff_find.h"
 #include "path_walk.h"
 
 #include <limits.h>
@@ -13,12 +14,6 @@
 
 /* Caps the memory for paths past PATH_MAX, which grows with the square of a tree's depth. */
 #define LONG_PATHS_MIB 512
-
-/* The entries outside the scope that were looked up. */
-struct found_entries {
-	GHashTable *by_path;
-	int failure;
-};
 
 struct diff_walk {
 	struct layer_diff *diff;
@@ -43,17 +38,16 @@ int diff_entries_compare(const void *a, const void *b)
 			    (*(struct diff_entry *const *)b)->path);
 }
 
-static struct diff_entry *find(const GPtrArray *entries, const char *path)
-{
-	guint index = sorted_position(entries, offsetof(struct diff_entry, path), path);
-	struct diff_entry *entry = index < entries->len ? entries->pdata[index] : NULL;
-
-	return entry && strcmp(entry->path, path) == 0 ? entry : NULL;
-}
-
 static int add_base(const struct base_row *row, void *context)
 {
 	struct diff_walk *walk = context;
+
+	if (policy_conceals(walk->diff->policy, row->path, row->mode)) {
+		g_ptr_array_add(walk->diff->concealed,
+				g_string_chunk_insert(walk->diff->strings, row->path));
+		return 0;
+	}
+
 	struct diff_entry *entry = arena_alloc(&walk->diff->arena, sizeof(*entry));
 
 	entry->path = g_string_chunk_insert(walk->diff->strings, row->path);
@@ -80,7 +74,7 @@ static void add_carried(struct diff_walk *walk, const struct version *real)
 static void add_in_place(const struct diff_walk *walk, struct diff_entry *entry,
 			 const struct node_row *row)
 {
-	struct diff_entry *base = find(walk->bases, entry->path);
+	struct diff_entry *base = diff_entries_find(walk->bases, entry->path);
 
 	if (base && base->old.content)
 		return;
@@ -150,8 +144,8 @@ static bool is_lower_hard_link(const struct diff_walk *walk, const char *path,
 	if (!S_ISREG(row->mode) || !node_reads_origin(row) || (row->flags & NODE_UPPER_ATTRS))
 		return false;
 
-	const struct diff_entry *own = find(walk->bases, path),
-				*other = find(walk->bases, row->origin);
+	const struct diff_entry *own = diff_entries_find(walk->bases, path),
+				*other = diff_entries_find(walk->bases, row->origin);
 	return own && other && other->old.fingerprint.nlink > 1 &&
 	       own->old.fingerprint.ino == other->old.fingerprint.ino;
 }
@@ -177,6 +171,10 @@ static int add_entry(const char *name, const struct node_row *row, void *context
 	}
 
 	int rc = path_walk_node(walk->diff->walk, entry->path, row, &entry->new);
+	if (!entry->new.mode && path_walk_conceals(walk->diff->walk, entry->path, row)) {
+		g_ptr_array_add(walk->diff->concealed, (void *)entry->path);
+		return rc;
+	}
 	if (rc < 0 || !row->origin)
 		return rc;
 	if (S_ISDIR(row->mode)) {
@@ -367,7 +365,7 @@ static void rebase_renamed_source(const struct layer_diff *diff, const struct di
 	if (!S_ISREG(entry->new.mode) || !entry->new.origin || origin_is_gone(&entry->new))
 		return;
 
-	struct diff_entry *source = find(diff->entries, entry->came_from);
+	struct diff_entry *source = diff_entries_find(diff->entries, entry->came_from);
 	if (source && source->old.origin && !source->new.mode) {
 		uint32_t mode = source->old.mode;
 
@@ -379,7 +377,7 @@ static void rebase_renamed_source(const struct layer_diff *diff, const struct di
 
 static void mark_lost(const struct layer_diff *diff, const struct diff_entry *moved)
 {
-	struct diff_entry *source = find(diff->entries, moved->new.origin);
+	struct diff_entry *source = diff_entries_find(diff->entries, moved->new.origin);
 
 	if (source && S_ISDIR(source->old.mode))
 		source->lost = true;
@@ -476,6 +474,7 @@ static int load(struct layer_diff **out, struct store *store, const struct polic
 		.is_half = is_half,
 		.found = g_new0(struct found_entries, 1),
 		.entries = g_ptr_array_new(),
+		.concealed = g_ptr_array_new(),
 		.moves = g_array_new(false, false, sizeof(struct move)),
 		.strings = g_string_chunk_new(65536),
 	};
@@ -514,86 +513,9 @@ void layer_diff_free(struct layer_diff *diff)
 	g_clear_pointer(&diff->earlier, layer_diff_free);
 	path_walk_free(diff->walk);
 	g_ptr_array_unref(diff->entries);
+	g_ptr_array_unref(diff->concealed);
 	g_array_unref(diff->moves);
 	g_string_chunk_free(diff->strings);
 	arena_clear(&diff->arena);
 	g_free(diff);
-}
-
-size_t layer_diff_position(const struct layer_diff *diff, const char *path)
-{
-	return sorted_position(diff->entries, offsetof(struct diff_entry, path), path);
-}
-
-struct diff_entry *layer_diff_entry(const struct layer_diff *diff, size_t index)
-{
-	return index < diff->entries->len ? diff->entries->pdata[index] : NULL;
-}
-
-/* Outside the scope of a diff against the bases are only new files. Returns 1 if one is at path. */
-static int read_new_file(const struct layer_diff *diff, const char *path, struct diff_entry *entry)
-{
-	scoped_node_row row = { 0 };
-	int rc = node_at(diff->store, diff->generation, path, &row);
-
-	/* A row with an origin was copied up after the diff was loaded. */
-	if (rc > 0 && !row.origin)
-		rc = path_walk_node(diff->walk, path, &row, &entry->new);
-	return rc < 0 ? rc : entry->new.mode != 0;
-}
-
-/* Outside the scope, two generations are alike. Returns 1 unless the real file shows at path. */
-static int read_unchanged(const struct layer_diff *diff, const char *path, struct diff_entry *entry)
-{
-	struct file_info info;
-	int rc = path_walk_view(diff->walk, path, &entry->new);
-
-	entry->old = entry->new;
-	if (rc < 0)
-		return rc;
-	if (!entry->new.mode)
-		return real_stat(path, &info) == 0;
-	return entry->new.node || g_strcmp0(entry->new.origin, path) != 0;
-}
-
-static const struct diff_entry *find_outside(const struct layer_diff *diff, const char *path)
-{
-	struct diff_entry entry = { 0 };
-	int rc = (diff->is_half ? read_unchanged : read_new_file)(diff, path, &entry);
-
-	if (rc < 0)
-		diff->found->failure = rc;
-	if (rc <= 0)
-		return NULL;
-	entry.path = g_string_chunk_insert(diff->strings, path);
-
-	struct diff_entry *kept = g_memdup2(&entry, sizeof(entry));
-	g_hash_table_insert(diff->found->by_path, (char *)kept->path, kept);
-	return kept;
-}
-
-const struct diff_entry *layer_diff_find(const struct layer_diff *diff, const char *path)
-{
-	const struct diff_entry *entry = find(diff->entries, path);
-
-	if (entry || diff_scope_has(diff->scope, path))
-		return entry;
-	return g_hash_table_lookup(diff->found->by_path, path) ?: find_outside(diff, path);
-}
-
-int layer_diff_check(const struct layer_diff *diff, struct ws_error *err)
-{
-	int rc = diff->found->failure;
-
-	return rc < 0 ? store_fail(diff->store, err, rc, "cannot read the layer") : 0;
-}
-
-int layer_diff_view(const struct layer_diff *diff, const char *path, struct version *out)
-{
-	const struct diff_entry *entry = find(diff->entries, path);
-
-	if (!entry)
-		return path_walk_view(diff->walk, path, out);
-	*out = entry->new;
-	return 0;
 }

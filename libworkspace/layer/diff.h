@@ -38,6 +38,7 @@ struct layer_diff {
 	struct diff_scope *scope; /* NULL if it is the whole layer */
 	GPtrArray *entries;       /* those in scope, in path_compare() order */
 	GArray *moves;            /* struct move, in order of to */
+	GPtrArray *concealed;     /* the paths left out for policy_conceals(), in no order */
 
 	/* Storage that is freed with the diff. */
 	GStringChunk *strings;

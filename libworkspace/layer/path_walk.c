@@ -94,7 +94,8 @@ int path_walk_real(const struct path_walk *walk, const char *path, struct versio
 		return 0;
 
 	int rc = version_of_real(out, path, walk->strings);
-	if (out->mode && policy_access(walk->policy, path, out->mode) == ACCESS_HIDDEN)
+	if (out->mode && (policy_access(walk->policy, path, out->mode) == ACCESS_HIDDEN ||
+			  policy_conceals(walk->policy, path, out->mode)))
 		*out = (struct version){ 0 };
 	return rc == -EACCES ? 0 : rc;
 }
@@ -116,11 +117,28 @@ static int read_origin(const struct path_walk *walk, const char *path, const str
 	return is_renamed_origin(row, &base, &real) ? path_walk_real(walk, path, out) : 0;
 }
 
+/* As in the view, a node is hidden with its origin, and with the real file that it covers. */
+bool path_walk_conceals(const struct path_walk *walk, const char *path, const struct node_row *row)
+{
+	scoped_base_row base = { 0 };
+
+	if (row->origin && policy_conceals(walk->policy, row->origin, row->mode))
+		return true;
+	if (!policy_conceals(walk->policy, path, row->mode))
+		return false;
+	return !policy_spares_new(walk->policy, path, walk->generation) ||
+	       base_get(walk->store, walk->generation, path, &base) != 0;
+}
+
 int path_walk_node(const struct path_walk *walk, const char *path, const struct node_row *row,
 		   struct version *out)
 {
 	struct version real;
 
+	if (path_walk_conceals(walk, path, row)) {
+		*out = no_version;
+		return 0;
+	}
 	*out = (struct version){
 		.mode = row->mode,
 		.size = row->size,

@@ -50,6 +50,9 @@ int path_walk_view(struct path_walk *walk, const char *path, struct version *out
 /* Looks up the real file at path; mode 0 if there is none or the policy hides it. */
 int path_walk_real(const struct path_walk *walk, const char *path, struct version *out);
 
+/* Whether a confined policy leaves out row at path; see policy_conceals(). */
+bool path_walk_conceals(const struct path_walk *walk, const char *path, const struct node_row *row);
+
 /*
  * Fills out with what the view shows for row at path. That is mode 0 for a metacopy at its origin's
  * own path if the real file is gone.

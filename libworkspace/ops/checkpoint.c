@@ -11,14 +11,14 @@
 #define INSIDE_CHECKPOINTS_MAX 200
 #define HOOK_EVENT_SIZE_MAX (64 * 1024 * 1024)
 
-static bool is_number(const char *text)
+bool checkpoint_is_number(const char *text)
 {
 	return *text && !text[strspn(text, "0123456789")];
 }
 
 static int check_label(const char *label, struct ws_error *err)
 {
-	if (is_number(label)) {
+	if (checkpoint_is_number(label)) {
 		ws_refuse(err, EINVAL, "cannot use '%s' as a label: it reads as a number", label);
 		ws_hint(err, "Put a letter in it, as in 'v%s'.", label);
 		return -EINVAL;
@@ -47,8 +47,7 @@ static int log_checkpoint(struct store *store, const struct checkpoint *checkpoi
 	return event < 0 ? (int)event : checkpoint_set_event(store, checkpoint->id, event);
 }
 
-/* Removes the oldest checkpoint of a kind that has more than INSIDE_CHECKPOINTS_MAX. */
-static int limit_inside(struct store *store, enum checkpoint_kind kind)
+int checkpoints_limit(struct store *store, enum checkpoint_kind kind)
 {
 	int64_t id = checkpoint_beyond(store, kind, INSIDE_CHECKPOINTS_MAX);
 	scoped_checkpoint oldest = { 0 };
@@ -78,7 +77,7 @@ static int insert_checkpoint(struct store *store, struct checkpoint *checkpoint,
 	if (rc == 0 && kind != CHECKPOINT_RUN)
 		rc = log_checkpoint(store, checkpoint, detail);
 	if (rc == 0 && is_from_sandbox(kind))
-		rc = limit_inside(store, kind);
+		rc = checkpoints_limit(store, kind);
 	if (rc == 0)
 		return store_commit(store, kind == CHECKPOINT_USER);
 	store_abort(store);
@@ -109,6 +108,13 @@ int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const ch
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot make a checkpoint") : 0;
 }
 
+int checkpoint_refuse_unknown(const char *name, struct ws_error *err)
+{
+	ws_refuse(err, ENOENT, "cannot find the checkpoint '%s' in this workspace", name);
+	ws_hint(err, "'cowfs log' shows the numbers and labels.");
+	return -ENOENT;
+}
+
 int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *out,
 		      struct ws_error *err)
 {
@@ -118,10 +124,11 @@ int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *
 	}
 
 	/* A number is never looked up as a label, because the sandbox can choose labels. */
-	int rc = is_number(name) ? checkpoint_get(store, g_ascii_strtoll(name, NULL, 10), out)
-				 : checkpoint_get_labelled(store, name, out);
+	int rc = checkpoint_is_number(name)
+			 ? checkpoint_get(store, g_ascii_strtoll(name, NULL, 10), out)
+			 : checkpoint_get_labelled(store, name, out);
 
-	if (rc == 0 && !is_number(name)) {
+	if (rc == 0 && !checkpoint_is_number(name)) {
 		int64_t number = label_find(store, name, err);
 
 		if (number < 0)
@@ -130,9 +137,7 @@ int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *
 	}
 	if (rc != 0)
 		return rc < 0 ? store_fail(store, err, rc, "cannot read the checkpoints") : 0;
-	ws_refuse(err, ENOENT, "cannot find the checkpoint '%s' in this workspace", name);
-	ws_hint(err, "'cowfs log' shows the numbers and labels.");
-	return -ENOENT;
+	return checkpoint_refuse_unknown(name, err);
 }
 
 int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *err)

@@ -295,7 +295,9 @@ void ws_close_and_gc(struct ws_workspace *ws)
 {
 	g_autofree char *id = g_strdup(ws->id);
 	void (*notify)(const char *line) = ws->notify;
-	bool has_work = ws->dir &&
+	/* A confined handle leaves gc to its run's thread, since gc expires real files of applies.
+	 */
+	bool has_work = ws->dir && !ws_is_confined(ws) &&
 			(rows_are_ending(ws->store) || is_due(ws) || store_pack_is_due(ws->store));
 	bool takes_long = has_work && rows_are_many(ws->store);
 	struct ws_error err = { 0 };

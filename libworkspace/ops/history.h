@@ -16,6 +16,7 @@
 /*
  * In an edit: makes a checkpoint of the state before the edit, and logs an event of type verb with
  * the checkpoint's number added to detail. Takes ownership of detail. Returns the number.
+ * If detail has "inside", they count among the sandbox's checkpoints, and undo passes them over.
  */
 int64_t record_edit(struct store *store, const char *verb, int64_t generation, json_t *detail);
 
@@ -47,6 +48,15 @@ int checkpoint_make(struct ws_workspace *ws, enum checkpoint_kind kind, const ch
 int checkpoint_lookup(struct store *store, const char *name, struct checkpoint *out,
 		      struct ws_error *err);
 
+/* Whether a name is the number of a checkpoint rather than a label. */
+bool checkpoint_is_number(const char *name);
+
+/* Fails with -ENOENT, and says that no checkpoint has that name. */
+int checkpoint_refuse_unknown(const char *name, struct ws_error *err);
+
+/* In a transaction: removes the oldest checkpoint of a kind that the sandbox has too many of. */
+int checkpoints_limit(struct store *store, enum checkpoint_kind kind);
+
 /* Like checkpoint_lookup(), but returns the checkpoint's generation. */
 int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *err);
 
@@ -60,6 +70,10 @@ int64_t checkpoint_find(struct store *store, const char *name, struct ws_error *
  * The user's come first, then prompts, then commands. Fails if different labels fit equally well.
  */
 int64_t label_find(struct store *store, const char *name, struct ws_error *err);
+
+/* The same among some "checkpoint" events. */
+int64_t label_find_among(struct store *store, const GPtrArray *events, const char *name,
+			 struct ws_error *err);
 
 /* turn.c */
 

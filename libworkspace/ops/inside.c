@@ -1,5 +1,6 @@
 #include "ops/inside.h"
 
+#include "base/path.h"
 #include "sandbox/wire.h"
 #include "session/edit.h"
 
@@ -118,6 +119,9 @@ void inside_serve(int connection, struct inside *inside)
 
 	if (!words)
 		return;
+	if (is_verb_request((const char *const *)words))
+		verb_start(&inside->verbs, connection, inside->ws, inside->policy, inside->record,
+			   (const char *const *)words);
 	for (const struct checkpoint_word *known = checkpoint_words; known->word; known++)
 		if (strcmp(words[0], known->word) == 0 && g_strv_length(words) >= 3)
 			serve_checkpoint(connection, inside, known, (const char *const *)words + 1);
@@ -163,4 +167,35 @@ int64_t inside_ask_checkpoint(const struct checkpoint_request *request, char **r
 		return ws_fail(err, (int)number, "cannot make a checkpoint");
 	*report = g_strdup(answer[1]);
 	return number;
+}
+
+/* A shell still knows the name of a directory that was removed, which a rollback may bring back. */
+static char *current_directory(void)
+{
+	const char *remembered = g_getenv("PWD") ?: "";
+
+	return path_cwd()
+		       ?: *remembered == '/'
+			  ? g_canonicalize_filename(remembered + strspn(remembered, "/"), "/")
+			  : g_strdup("");
+}
+
+int ws_ask_outside(const char *const *words, struct ws_answer *answer, struct ws_error *err)
+{
+	g_autoptr(GString) message = g_string_new_len(VERB_REQUEST, sizeof(VERB_REQUEST));
+	g_autofree char *cwd = current_directory();
+
+	g_string_append_len(message, cwd, (gssize)strlen(cwd) + 1);
+	for (; *words; words++)
+		g_string_append_len(message, *words, (gssize)strlen(*words) + 1);
+	if (message->len > INSIDE_MESSAGE_MAX) {
+		ws_refuse(err, E2BIG,
+			  "cannot take more than %d KiB of arguments inside the sandbox",
+			  INSIDE_MESSAGE_MAX / 1024);
+		ws_hint(err, "Name a directory, or a glob in quotes.");
+		return -E2BIG;
+	}
+
+	scoped_fd connection = send_request(message, err);
+	return connection < 0 ? connection : verb_receive_answer(connection, answer, err);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/history.h"
+#include "ops/inside_verb.h"
 
 /*
  * What a sandbox may ask of its run's supervisor. A request is one message to SANDBOX_SOCKET: words
@@ -16,6 +16,7 @@ struct inside {
 	const struct run_record *record;
 	int64_t latest; /* the number of the run's latest checkpoint */
 	int64_t told;   /* the last event of the log that a report has considered */
+	struct verb_processes verbs;
 };
 
 /* In the supervisor: answers one request. */

@@ -75,16 +75,14 @@ static int refuse_several(const char *name, const GPtrArray *fitting, struct ws_
 	return -EINVAL;
 }
 
-int64_t label_find(struct store *store, const char *name, struct ws_error *err)
+int64_t label_find_among(struct store *store, const GPtrArray *events, const char *name,
+			 struct ws_error *err)
 {
 	g_autofree char *valid = g_utf8_make_valid(name, -1);
 	g_autofree char *line = text_abridge(valid, G_MAXINT);
-	g_autoptr(GPtrArray) events = NULL, fitting = g_ptr_array_new();
+	g_autoptr(GPtrArray) fitting = g_ptr_array_new();
 	enum label_fit best = FITS_COMMAND;
-	int rc = log_read(store, "checkpoint", &events);
 
-	if (rc < 0)
-		return store_fail(store, err, rc, "cannot read the log");
 	for (guint i = events->len; *line && i-- > 0;) {
 		struct event *event = events->pdata[i];
 		enum label_fit fit = fit_of(event, valid, line);
@@ -100,4 +98,13 @@ int64_t label_find(struct store *store, const char *name, struct ws_error *err)
 	if (fitting->len > 1)
 		return refuse_several(name, fitting, err);
 	return fitting->len ? event_number(fitting->pdata[0], "checkpoint") : 0;
+}
+
+int64_t label_find(struct store *store, const char *name, struct ws_error *err)
+{
+	g_autoptr(GPtrArray) events = NULL;
+	int rc = log_read(store, "checkpoint", &events);
+
+	return rc < 0 ? store_fail(store, err, rc, "cannot read the log")
+		      : label_find_among(store, events, name, err);
 }

@@ -2,13 +2,15 @@
 
 #include "changes/blame.h"
 #include "commit/commit.h"
-#include "ops/history.h"
+#include "ops/confined.h"
 #include "ops/run.h"
 #include "session/edit.h"
 
 int64_t record_edit(struct store *store, const char *verb, int64_t generation, json_t *detail)
 {
-	int64_t number = checkpoint_insert(store, generation - 1, CHECKPOINT_EDIT, NULL);
+	bool is_inside = json_is_true(json_object_get(detail, "inside"));
+	int64_t number = checkpoint_insert(store, generation - 1,
+					   is_inside ? CHECKPOINT_INSIDE : CHECKPOINT_EDIT, NULL);
 
 	if (number < 0) {
 		json_decref(detail);
@@ -17,7 +19,9 @@ int64_t record_edit(struct store *store, const char *verb, int64_t generation, j
 	json_object_set_new(detail, "checkpoint", json_integer(number));
 
 	int64_t event = log_add(store, verb, generation, detail);
-	return event < 0 ? event : number;
+	if (event < 0 || !is_inside)
+		return event < 0 ? event : number;
+	return checkpoint_set_event(store, number, event) ?: checkpoints_limit(store, CHECKPOINT_INSIDE) ?: number;
 }
 
 json_t *record_paths(const char *const *paths)
@@ -62,7 +66,8 @@ int undoable_events(struct store *store, GPtrArray **out)
 	for (guint i = all->len; i-- > 0;) {
 		const struct event *event = all->pdata[i];
 
-		if (event->undone || is_expired(event->time) || event_flag(event, "passed"))
+		if (event->undone || is_expired(event->time) || event_flag(event, "passed") ||
+		    event_flag(event, "inside"))
 			g_ptr_array_remove_index_fast(all, i);
 	}
 	g_ptr_array_sort(all, compare_events);
@@ -113,8 +118,9 @@ static json_t *public_commits(const json_t *stored)
 }
 
 /* Leaves the events with the keys that the manual describes. */
-static void make_public(struct ws_workspace *ws, const GPtrArray *events)
+static void make_public(struct ws_workspace *ws, GPtrArray *events)
 {
+	confined_filter_log(ws, events);
 	for (guint i = 0; i < events->len; i++) {
 		const struct event *event = events->pdata[i];
 		const json_t *commits = event_value(event, "commits");

@@ -2,14 +2,14 @@
 
 #include "changes/database.h"
 #include "changes/pathspec.h"
-#include "ops/history.h"
+#include "ops/confined.h"
 #include "session/edit.h"
 #include "store/rewind.h"
 
 struct rollback {
 	const struct policy *policy;
 	const char *const *paths;
-	int64_t generation; /* of the target checkpoint */
+	const struct checkpoint *target;
 	struct ws_rollback_result *result;
 };
 
@@ -33,10 +33,8 @@ static bool covers_any(const struct pathspec *spec, const struct layer_diff *dif
 static int check_known(const struct pathspec *spec, const struct layer_diff *earlier,
 		       const struct layer_diff *present, struct ws_error *err)
 {
-	struct file_info info;
-
-	if (*spec->typed && (real_stat(spec->path, &info) == 0 || covers_any(spec, present) ||
-			     covers_any(spec, earlier)))
+	if (*spec->typed &&
+	    (spec->exists || covers_any(spec, present) || covers_any(spec, earlier)))
 		return 0;
 	ws_refuse(err, ENOENT, "cannot roll back '%s': there is no such path, then or now",
 		  spec->typed);
@@ -50,7 +48,8 @@ static int roll_paths_back(struct store *store, const struct rollback *rollback,
 {
 	scoped(layer_diff) earlier = NULL;
 	scoped(layer_diff) present = NULL;
-	int rc = layer_diff_load(&earlier, store, rollback->policy, rollback->generation, err);
+	int rc = layer_diff_load(&earlier, store, rollback->policy, rollback->target->generation,
+				 err);
 
 	if (rc == 0)
 		rc = layer_diff_load(&present, store, rollback->policy, generation - 1, err);
@@ -73,6 +72,9 @@ static int roll_paths_back(struct store *store, const struct rollback *rollback,
 			g_ptr_array_add(paths, path);
 	}
 	if (rc == 0)
+		rc = confined_check_paths(earlier, paths, err)
+			     ?: confined_check_paths(present, paths, err);
+	if (rc == 0)
 		rc = restore_paths(layer, earlier, paths, err);
 	return rc < 0 ? rc : remove_empty_parents(layer, present, earlier, paths);
 }
@@ -87,7 +89,7 @@ static int count_applies(struct store *store, const struct rollback *rollback)
 		const struct event *event = events->pdata[i];
 
 		rollback->result->applies +=
-			!event->undone && event->generation > rollback->generation;
+			!event->undone && event->generation > rollback->target->generation;
 	}
 	return rc;
 }
@@ -103,9 +105,11 @@ static int edit_rollback(struct ws_workspace *ws, int64_t generation, void *cont
 
 	if (rc == 0)
 		rc = *rollback->paths ? roll_paths_back(ws->store, rollback, generation, err)
-				      : rows_rewind(ws->store, rollback->generation);
+				      : rows_rewind(ws->store, rollback->target->generation);
 	if (rc == 0)
 		rc = kept_restore(kept, ws->store, rollback->policy);
+	if (rc == 0)
+		rc = confined_check_rollback(ws, rollback->target, generation, err);
 	if (rc == 0)
 		rc = effects_find(&result->effects, ws->store, rollback->policy, generation);
 	if (rc == 0)
@@ -116,9 +120,13 @@ static int edit_rollback(struct ws_workspace *ws, int64_t generation, void *cont
 		rc = rows_same(ws->store, generation - 1, generation);
 	if (rc != 0)
 		return MIN(rc, 0);
-	result->saved = record_edit(ws->store, "rollback", generation,
-				    json_pack("{sI so}", "to", (json_int_t)result->target, "paths",
-					      record_paths(rollback->paths)));
+
+	json_t *detail = json_pack("{sI so}", "to", (json_int_t)result->target, "paths",
+				   record_paths(rollback->paths));
+	if (ws_is_confined(ws))
+		json_object_update_new(detail, json_pack("{sb sI}", "inside", true, "run",
+							 (json_int_t)ws->confined.event));
+	result->saved = record_edit(ws->store, "rollback", generation, detail);
 	return (int)MIN(result->saved, 0);
 }
 
@@ -127,7 +135,15 @@ static int find_target(struct ws_workspace *ws, const char *name, struct checkpo
 		       char **command, struct ws_error *err)
 {
 	if (name)
-		return checkpoint_lookup(ws->store, name, target, err);
+		return confined_lookup(ws, name, target, err);
+	if (ws_is_confined(ws)) {
+		ws_refuse(err, EINVAL, "cannot roll back inside the sandbox without a checkpoint");
+		ws_hint(err,
+			"This run started at checkpoint %" G_GINT64_FORMAT
+			"; 'cowfs log' shows the later ones.",
+			ws->confined.checkpoint);
+		return -EINVAL;
+	}
 
 	int rc = require_idle(ws, "roll the workspace's latest run back",
 			      "End it first, or name a checkpoint: 'cowfs log' shows them.", err);
@@ -143,15 +159,17 @@ static int roll_back_to(struct ws_workspace *ws, const struct checkpoint *target
 {
 	if (!target->generation)
 		return 0;
+
+	int rc = confined_check_own(ws, target->id, err);
+	if (rc < 0)
+		return rc;
 	result->found = true;
 	result->target = target->id;
 	result->label = g_strdup(target->label);
 	if (!ws->dir)
 		return 0;
 
-	struct rollback rollback = { .paths = paths,
-				     .generation = target->generation,
-				     .result = result };
+	struct rollback rollback = { .paths = paths, .target = target, .result = result };
 	return ws_policy(ws, &rollback.policy, err) ?: ws_edit(ws, edit_rollback, &rollback, err);
 }
 
@@ -159,7 +177,7 @@ int ws_rollback(struct ws_workspace *ws, const char *name, const char *const *pa
 		struct ws_rollback_result *result, struct ws_error *err)
 {
 	scoped_checkpoint target = { 0 };
-	int rc = ws_lock(ws, true, err) ?: find_target(ws, name, &target, &result->command, err);
+	int rc = confined_lock(ws, err) ?: find_target(ws, name, &target, &result->command, err);
 
 	return rc < 0 ? rc : roll_back_to(ws, &target, paths, result, err);
 }
@@ -168,7 +186,7 @@ int ws_rollback_turn(struct ws_workspace *ws, struct ws_rollback_result *result,
 		     struct ws_error *err)
 {
 	scoped_checkpoint target = { 0 };
-	int rc = ws_lock(ws, true, err) ?: turn_find_latest(ws, &target, &result->prompt, err);
+	int rc = confined_lock(ws, err) ?: turn_find_latest(ws, &target, &result->prompt, err);
 
 	return rc < 0 ? rc : roll_back_to(ws, &target, (const char *const[]){ NULL }, result, err);
 }

@@ -159,6 +159,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.record = &run->record,
 		.latest = run->record.checkpoint,
 		.told = run->record.event,
+		.verbs.cowfs = run->options->cowfs,
 	};
 
 	/* The run reads no history while the command runs, so gc may drop some. */
@@ -168,6 +169,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 	run->result->ask_doctor = rc == -ECHILD;
 	if (rc == 0)
 		rc = sandbox_wait(run->sandbox, run->mount.socket, &run->exit, err);
+	verbs_stop(&run->inside.verbs);
 	ws_lock_reading(run->ws);
 	run_record_check(run->ws, &run->record);
 	if (rc == -ENOTCONN) {

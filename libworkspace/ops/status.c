@@ -5,7 +5,7 @@
 #include "changes/groups.h"
 #include "changes/pathspec.h"
 #include "gitstate/index_changes.h"
-#include "history.h"
+#include "ops/confined.h"
 
 /* Changes come in path order, so those of one tree are adjacent. */
 static void count(struct disposable_total *total, const struct change *change)
@@ -81,6 +81,16 @@ static struct ws_listing *listing_new(struct changes *changes,
 	return listing;
 }
 
+/* Returns the generation of the checkpoint with that number or label. */
+static int64_t find_readable(struct ws_workspace *ws, const char *name, struct ws_error *err)
+{
+	scoped_checkpoint checkpoint = { 0 };
+	int rc = confined_lookup(ws, name, &checkpoint, err)
+			 ?: confined_check_readable(ws, &checkpoint, err);
+
+	return rc < 0 ? rc : checkpoint.generation;
+}
+
 /* Loads the changes between the options' checkpoints, without the flags that are slow to find. */
 static int load_changes(struct changes **out, struct ws_workspace *ws,
 			const struct ws_status_options *options, struct ws_error *err)
@@ -89,11 +99,27 @@ static int load_changes(struct changes **out, struct ws_workspace *ws,
 				       .whole = options->whole,
 				       .paths = options->paths };
 
-	if (options->at && (query.at = checkpoint_find(ws->store, options->at, err)) < 0)
+	if (options->at && (query.at = find_readable(ws, options->at, err)) < 0)
 		return (int)query.at;
-	if (options->since && (query.since = checkpoint_find(ws->store, options->since, err)) < 0)
+	if (options->since && (query.since = find_readable(ws, options->since, err)) < 0)
 		return (int)query.since;
 	return changes_load(out, ws, &query, err);
+}
+
+/* Only the shown changes are compared with the real files and with git, and no concealed one. */
+static int check_real(const struct ws_listing *listing, struct ws_error *err)
+{
+	const struct policy *policy = listing->changes->diff->policy;
+	g_autoptr(GPtrArray) compared = g_ptr_array_sized_new(listing->shown->len);
+
+	for (guint i = 0; i < listing->shown->len; i++) {
+		struct change *change = listing->shown->pdata[i];
+
+		if (!policy_conceals(policy, change->path, S_IFREG) &&
+		    !policy_conceals(policy, change->path, S_IFDIR))
+			g_ptr_array_add(compared, change);
+	}
+	return changes_check_real(listing->changes, compared, err);
 }
 
 int ws_status(struct ws_listing **out, struct ws_workspace *ws,
@@ -106,8 +132,7 @@ int ws_status(struct ws_listing **out, struct ws_workspace *ws,
 		return rc;
 	scoped(ws_listing) listing = listing_new(changes, options);
 
-	/* Only the shown changes are compared with the real files and with git. */
-	rc = options->quick ? 0 : changes_check_real(changes, listing->shown, err);
+	rc = options->quick ? 0 : check_real(listing, err);
 	if (rc == 0)
 		rc = layer_diff_check(changes->diff, err);
 	if (rc < 0)
@@ -167,11 +192,14 @@ GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new)
 	return dirs;
 }
 
+/* A run is told of no work in git: history may hold hidden files, and the run has git itself. */
 GPtrArray *ws_git_work(const struct changes *changes)
 {
 	GPtrArray *list = NULL;
 	struct ws_error err;
 
+	if (ws_is_confined(changes->ws))
+		return g_ptr_array_new();
 	if (git_work_list(changes, &list, &err) == 0)
 		return list;
 	ws_warn(changes->ws, NULL, "warning: %s", err.message);
@@ -180,9 +208,9 @@ GPtrArray *ws_git_work(const struct changes *changes)
 
 char *ws_git_leftovers(const struct changes *changes)
 {
-	g_autoptr(GPtrArray) phrases = inventory_list(changes);
+	g_autoptr(GPtrArray) phrases = ws_is_confined(changes->ws) ? NULL : inventory_list(changes);
 
-	return phrases->len ? inventory_join(phrases) : NULL;
+	return phrases && phrases->len ? inventory_join(phrases) : NULL;
 }
 
 static void clear_git_path(void *file)
@@ -211,7 +239,9 @@ GArray *ws_git_index(const struct ws_listing *listing, bool ignore_paths)
 		[ENTRY_SUBMODULE] = "submodule", [ENTRY_RENORMALISED] = "renormalised",
 		[ENTRY_OFF_DISK] = "sparse",
 	};
-	g_autoptr(GPtrArray) entries = index_list_pending(listing->changes);
+	g_autoptr(GPtrArray) entries = ws_is_confined(listing->ws)
+					       ? g_ptr_array_new()
+					       : index_list_pending(listing->changes);
 	GArray *files = owning_array(sizeof(struct ws_git_path), clear_git_path);
 
 	for (guint i = 0; i < entries->len; i++) {

@@ -255,6 +255,18 @@ enum access policy_access(const struct policy *policy, const char *path, mode_t 
 	return verdict.read_only_by ? ACCESS_READ : ACCESS_WRITE;
 }
 
+bool policy_conceals(const struct policy *policy, const char *path, mode_t mode)
+{
+	return policy->run && (policy_access(policy->run, path, mode) == ACCESS_HIDDEN ||
+			       policy_access(policy, path, mode) == ACCESS_HIDDEN);
+}
+
+/* An earlier one may since have been applied, and be the hidden file now. */
+bool policy_spares_new(const struct policy *policy, const char *path, int64_t generation)
+{
+	return generation >= policy->run_start && !policy_is_read_only(policy->run, path, 0);
+}
+
 bool policy_is_read_only(const struct policy *policy, const char *path, mode_t mode)
 {
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);

@@ -36,6 +36,7 @@ void policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
+	g_clear_pointer(&policy->run, policy_free);
 	matcher_free(policy->autorun);
 	matcher_free(policy->view);
 	g_string_chunk_free(policy->strings);
@@ -266,4 +267,16 @@ void policy_add_roots(struct policy *policy, const struct policy *earlier)
 		    !policy_latest_like(policy, rule))
 			policy_add_rule(policy, rule);
 	}
+}
+
+void policy_confine(struct policy *policy, struct policy *run, int64_t start)
+{
+	assert(!policy->run && !run->run);
+	policy->run = run;
+	policy->run_start = start;
+}
+
+bool policy_is_confined(const struct policy *policy)
+{
+	return policy->run;
 }

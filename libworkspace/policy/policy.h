@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /*
@@ -69,6 +70,22 @@ bool policy_is_forbidden(const struct policy *policy, const char *path);
 
 /* Hides path and everything below it, whatever other rules say. For cowfs's state and mounts. */
 void policy_forbid(struct policy *policy, const char *path);
+
+/*
+ * Makes policy one for answering a run that has the policy run, which it takes over, and that began
+ * after generation start. Call it before other threads use policy.
+ */
+void policy_confine(struct policy *policy, struct policy *run, int64_t start);
+bool policy_is_confined(const struct policy *policy);
+
+/*
+ * Whether a confined policy, or that of its run, hides path. Whatever reads the layer with it then
+ * leaves out not only the real file, but also its base and its copies in the layer.
+ */
+bool policy_conceals(const struct policy *policy, const char *path, mode_t mode);
+
+/* Whether a new file at a concealed path, in that generation, is one that the run could see. */
+bool policy_spares_new(const struct policy *policy, const char *path, int64_t generation);
 
 /* Serializes a policy for the store or the daemon, without environment and network settings. */
 char *policy_pack(const struct policy *policy);

@@ -15,6 +15,8 @@ struct policy {
 	struct tracked *tracked;
 	struct credentials *credentials;
 	GPtrArray *warnings;
+	struct policy *run; /* these two are from policy_confine(), or zero */
+	int64_t run_start;
 
 	pthread_mutex_t indexing; /* held while autorun is filled; taken before lock */
 

@@ -21,6 +21,9 @@
 #define ASK_INFO "info"       /* answers the mount point and the command of each run */
 #define ASK_OPEN "open"       /* answers the content of each deleted file that may still be open */
 
+/* Answers two times, or 0: until when a second run, and a hold, have shared the view. */
+#define ASK_SHARED "shared"
+
 /* The descriptors that the daemon inherits. */
 enum {
 	DAEMON_LISTENER_FD = 3,

@@ -12,6 +12,7 @@
 #include <assert.h>
 
 #define POLICY_KEY "policy"
+#define POLICY_SINCE_KEY "policy-since"
 #define SCRATCH_BYTES (1 << 20)
 
 static int refuse_unknown(const struct ws_workspace *ws, struct ws_error *err)
@@ -258,8 +259,38 @@ int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, str
 
 	g_autofree char *after = policy_pack(latest);
 	g_clear_pointer(&ws->policy, policy_free);
-	rc = store_set_setting(ws->store, POLICY_KEY, after);
+	if (g_strcmp0(before, after) == 0)
+		return 0;
+	rc = store_load_counters(ws->store)
+		     ?: store_set_number(ws->store, POLICY_SINCE_KEY,
+					 store_counters(ws->store)->generation);
+	if (rc == 0)
+		rc = store_set_setting(ws->store, POLICY_KEY, after);
 	return rc < 0 ? store_fail(ws->store, err, rc, "cannot save the rules") : 0;
+}
+
+int64_t ws_policy_since(struct ws_workspace *ws)
+{
+	return store_number(ws->store, POLICY_SINCE_KEY);
+}
+
+int ws_confine(struct ws_workspace *ws, const struct confinement *run, struct policy *policy,
+	       struct ws_error *err)
+{
+	scoped(policy) owned = policy;
+	const struct policy *own;
+	int rc = ws_policy(ws, &own, err);
+
+	if (rc != 0)
+		return rc;
+	ws->confined = *run;
+	policy_confine(ws->policy, g_steal_pointer(&owned), run->start);
+	return 0;
+}
+
+bool ws_is_confined(const struct ws_workspace *ws)
+{
+	return ws->confined.event != 0;
 }
 
 int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err)

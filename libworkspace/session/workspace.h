@@ -4,6 +4,11 @@
 #include "store/store.h"
 #include <workspace.h>
 
+/* The run to which a handle is confined. The fields are those of its struct run_record. */
+struct confinement {
+	int64_t event, checkpoint, start;
+};
+
 /* The handle of an open workspace: its names, store, policy and locks. */
 struct ws_workspace {
 	char *name;
@@ -13,6 +18,8 @@ struct ws_workspace {
 	char *dir; /* NULL if the project has no workspace yet; store is then empty, in memory */
 	struct places places;
 	struct store *store; /* NULL after ws_locate() */
+
+	struct confinement confined; /* zero unless from ws_open_confined() */
 
 	int pause; /* the connection to a paused daemon; -1 outside a pause, or if none runs */
 
@@ -54,6 +61,13 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 
 /* Stores policy for ws_policy(), with the roots of earlier runs added. Hold the write lock. */
 int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err);
+
+/* The first generation under the present policy, or 0 if that is not known. */
+int64_t ws_policy_since(struct ws_workspace *ws);
+
+/* Confines the handle and its policy to a run. Takes over the run's policy. */
+int ws_confine(struct ws_workspace *ws, const struct confinement *run, struct policy *policy,
+	       struct ws_error *err);
 
 /* Creates a temporary directory. If the caller does not remove it, a later cleanup does. */
 int ws_make_scratch(struct ws_workspace *ws, char **path, struct ws_error *err);

@@ -90,7 +90,7 @@ print(*(entry["workspace"] for entry in json.load(sys.stdin)))')" 'a b'
 }
 
 @test "verbs refuse inside the sandbox, also without its variable" {
-	for verb in 'discard --purge' list status doctor; do
+	for verb in 'discard --purge' list undo doctor; do
 		run -1 sandboxed "unset COWFS_SANDBOX; cowfs $verb"
 		assert_contains "$output" 'inside the sandbox'
 	done
