@@ -58,6 +58,8 @@ static void flag_git_files(struct changes *changes, const char *dir, const char 
 		struct change *change = changes->list->pdata[i];
 
 		change->git_dir = change->git_dir ?: dir;
+		if (is_in_cached_repository(changes, change, dir))
+			continue;
 		change->flags |= FLAG_AUTORUN;
 		change->may_be_work = !(change->flags & FLAG_SCRATCH);
 		change->why_autorun = change->why_autorun ?: WHY_FLAGGED;

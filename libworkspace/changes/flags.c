@@ -46,29 +46,25 @@ void flag_git_places(struct changes *changes, const struct git_repo *repo)
 	}
 }
 
-static bool read_file(const struct layer_diff *diff, const struct version *version, GBytes **out)
-{
-	return !version->mode ||
-	       (S_ISREG(version->mode) && version_read(diff->store, version, out) == 0);
-}
-
-/* Whether the file mixes settings with state, and the change leaves the settings alone. */
-static bool changes_only_state(const struct layer_diff *diff, const struct change *change)
-{
-	g_autoptr(GBytes) before = NULL;
-	g_autoptr(GBytes) after = NULL;
-
-	return policy_flags_only_settings(diff->policy, change->path) &&
-	       read_file(diff, change->old, &before) && read_file(diff, change->new, &after) &&
-	       policy_same_settings(before, after);
-}
-
 static void flag_if_autorun(struct changes *changes, struct change *change)
 {
 	const char *why = policy_autorun(changes->diff->policy, change->path, mode_of(change));
 
-	if (why && !changes_only_state(changes->diff, change))
+	if (why && !runs_nothing(changes, change))
 		flag_autorun(change, why);
+}
+
+/* Scratch is left unflagged since apply leaves it, but the other half of a move can bring it. */
+void flag_if_moved_into_state(const struct changes *changes, struct change *to)
+{
+	if (!(to->flags & FLAG_SCRATCH))
+		return;
+
+	g_autofree char *dir = path_parent(to->disposable_root);
+	const char *why = policy_autorun(changes->diff->policy, dir, S_IFDIR);
+
+	if (why)
+		flag_autorun(to, why);
 }
 
 /* Flags the changes that an autorun symlink of the sandbox's leads to, link by link. */
@@ -147,7 +143,7 @@ void flag_by_policy(struct changes *changes)
 			flag_scratch(changes, change, &root);
 		if (suspected.autorun)
 			flag_if_autorun(changes, change);
-		if (changes_below_git(changes, change->path))
+		if (changes_below_git(changes, change->path) && !runs_nothing(changes, change))
 			flag_autorun(change, "git obeys it");
 		if (S_ISLNK(change->new->mode))
 			g_ptr_array_add(links, change);
@@ -156,6 +152,7 @@ void flag_by_policy(struct changes *changes)
 	for (guint i = 0; i < links->len; i++)
 		if (((const struct change *)links->pdata[i])->why_autorun)
 			flag_link_targets(changes, links->pdata[i]);
+	flag_agents_state(changes);
 }
 
 int changes_of_all_entries(struct changes *touched, const struct changes *changes,

@@ -17,6 +17,19 @@ void flag_git_places(struct changes *changes, const struct git_repo *repo);
 /* Sets FLAG_AUTORUN, FLAG_SECRET and FLAG_SCRATCH. */
 void flag_by_policy(struct changes *changes);
 
+/* Sets FLAG_AUTORUN on a move's target that is scratch inside an autorun directory. */
+void flag_if_moved_into_state(const struct changes *changes, struct change *to);
+
+/* Whether a change to an autorun path is harmless. Its FLAGS_DISPOSABLE must be set already. */
+bool runs_nothing(const struct changes *changes, const struct change *change);
+
+/* Whether the change is a tool's upkeep of git_dir, a repository in a cache outside the project. */
+bool is_in_cached_repository(const struct changes *changes, const struct change *change,
+			     const char *git_dir);
+
+/* Sets FLAG_SCRATCH on what agents write in every run, where no pattern can tell it from work. */
+void flag_agents_state(struct changes *changes);
+
 /* Sets FLAG_AUTORUN and git_dir on the changes to bare repositories. */
 void flag_bare_repositories(struct changes *changes);
 

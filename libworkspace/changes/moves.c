@@ -27,6 +27,7 @@ static void add_move(struct changes *changes, struct change *from, struct change
 	assert(!from->moved_to && !to->moved_from);
 	from->moved_to = to;
 	to->moved_from = from;
+	flag_if_moved_into_state(changes, to);
 	group_two(changes, GROUP_MOVE, to, from);
 }
 

@@ -51,6 +51,14 @@ static void index_rules(struct policy *policy)
 	g_rw_lock_writer_unlock(&policy->lock);
 }
 
+/* Whether path is scratch by a profile. A file that git tracks is the user's, wherever it is. */
+static bool is_agents_state(const struct policy *policy, const struct rule *handled_by,
+			    const char *path)
+{
+	return handled_by && handled_by->kind == RULE_SCRATCH && handled_by->rank == RANK_PROFILE &&
+	       !(path_within(path, policy->project) && tracked_has(policy->tracked, path, path));
+}
+
 /* For IF_OWN: whether path is outside installed packages, and built-in or profile caches. */
 static bool is_outside_packages(const struct policy *policy, const char *path)
 {
@@ -62,7 +70,9 @@ static bool is_outside_packages(const struct policy *policy, const char *path)
 
 	const struct rule *rule = policy_evaluate(policy, path, S_IFREG).handled_by;
 
-	return !rule || rule->kind != RULE_SCRATCH || rule->rank > RANK_PROFILE;
+	if (rule && rule->kind == RULE_SCRATCH && rule->rank < RANK_PROFILE)
+		return false;
+	return !is_agents_state(policy, rule, path);
 }
 
 static bool has_entry(const char *dir, const char *name)
@@ -93,6 +103,9 @@ static bool meets_conditions(const struct policy *policy, const struct hit *hit,
 	if ((conditions & IF_OUTSIDE_GIT) && path_git_component(path))
 		return false;
 	if ((conditions & IF_OWN) && (is_above_project || !is_outside_packages(policy, path)))
+		return false;
+	if ((conditions & IF_NO_STATE) &&
+	    is_agents_state(policy, policy_evaluate(policy, path, S_IFREG).handled_by, path))
 		return false;
 	return !(conditions & IF_IN_BARE_REPOSITORY) || is_in_bare_repository(path, hit->depth);
 }

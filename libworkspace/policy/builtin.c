@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "policy/pattern.h"
+#include "policy/profiles.h"
 #include "policy/tables.h"
 
 #include <stdlib.h>
@@ -145,6 +146,23 @@ void policy_add_built_in_rules(struct policy *policy, const struct places *place
 	add_programs(policy);
 	policy_add_git_paths(policy);
 	policy_add_autorun(policy, places->config, "", 0, "is cowfs's own config");
+}
+
+GPtrArray *policy_agent_places(const struct policy *policy)
+{
+	GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
+
+	for (const struct profile *profile = profiles; profile->name; profile++) {
+		g_autoptr(GPtrArray) patterns = expand(policy, profile->lists[OPTION_SHOW]);
+
+		for (guint i = 0; i < patterns->len; i++) {
+			g_autofree char *path = pattern_literal(patterns->pdata[i]);
+
+			if (path)
+				g_ptr_array_add(places, path_resolve(path));
+		}
+	}
+	return places;
 }
 
 static void add_profile_list(struct policy *policy, struct setting setting, const char *list)

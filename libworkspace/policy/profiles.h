@@ -13,6 +13,9 @@
  */
 const char *profile_command(const char *const *argv);
 
+/* A new array of the resolved paths in which the built-in profiles' agents have their own files. */
+GPtrArray *policy_agent_places(const struct policy *policy);
+
 /* Whether the policy has the settings of that built-in profile. */
 bool policy_has_profile(const struct policy *policy, const char *name);
 

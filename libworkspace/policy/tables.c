@@ -220,7 +220,7 @@ const struct rule_group autorun_groups[] = {
 	  ".aider.model.settings.yml .cursor .cursorrules .windsurf .windsurfrules .clinerules "
 	  ".continue .kiro .roo .claude/plugins "
 	  ".github/copilot-instructions.md .github/instructions .github/agents .github/hooks" },
-	{ "is obeyed by a coding agent", 0,
+	{ "is obeyed by a coding agent", IF_NO_STATE,
 	  "~/.claude/settings*.json ~/.claude/hooks ~/.claude/commands ~/.claude/agents "
 	  "~/.claude/skills ~/.claude/plugins ~/.claude/local ~/.claude/*.sh ~/.codex/config.toml "
 	  "~/.codex/hooks.json ~/.codex/prompts ~/.gemini/trustedFolders.json ~/.config/opencode "
@@ -247,6 +247,11 @@ const struct rule_group autorun_groups[] = {
 	"api.anthropic.com api.openai.com generativelanguage.googleapis.com openrouter.ai "        \
 	"api.deepseek.com api.groq.com api.mistral.ai api.x.ai"
 
+/* As it starts, opencode installs its library for plugins in each directory with settings. */
+#define OPENCODE_INSTALLS(dir)                                                                     \
+	dir "/node_modules " dir "/package.json " dir "/package-lock.json " dir "/bun.lock " dir   \
+	    "/.gitignore"
+
 /* Settings and memory need no entry: they are staged like any file, and flagged as autorun. */
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists go on over several lines */
 /* clang-format off */
@@ -261,7 +266,8 @@ const struct profile profiles[] = {
 			"~/.claude/debug ~/.claude/file-history ~/.claude/ide ~/.claude/paste-cache "
 			"~/.claude/rm-guard ~/.claude/session-env ~/.claude/sessions/[0-9]*.json "
 			"~/.claude/sessions/*.key ~/.claude/shell-snapshots ~/.claude/statsig "
-			"~/.claude/telemetry ~/.claude/todos ~/.local/state/claude",
+			"~/.claude/telemetry ~/.claude/todos ~/.local/state/claude "
+			"~/.claude/plugins/store/*.json",
 		[OPTION_ENV] = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL "
 			"CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR ANTHROPIC_CONFIG_DIR "
 			"ANTHROPIC_PROFILE",
@@ -277,7 +283,7 @@ const struct profile profiles[] = {
 			"~/.codex/cache ~/.codex/log ~/.codex/models_cache.json "
 			"~/.codex/shell_snapshots ~/.codex/version.json ~/.codex/installation_id "
 			"~/.codex/.*_migration ~/.codex/thread-writer-locks ~/.codex/*.lock "
-			"~/.codex/slash_command_usage.json ~/.codex/tui-*",
+			"~/.codex/slash_command_usage.json ~/.codex/tui-* ~/.codex/skills/.system",
 		[OPTION_ENV] = "OPENAI_API_KEY CODEX_API_KEY OPENAI_BASE_URL CODEX_HOME",
 		[OPTION_ALLOW_NET] = "chatgpt.com api.openai.com auth.openai.com",
 	}, NULL,
@@ -303,10 +309,11 @@ const struct profile profiles[] = {
 			"~/.cache/opencode ~/.opencode",
 		[OPTION_KEEP] = "~/.local/share/opencode/auth.json ~/.local/share/opencode/storage "
 			"~/.local/share/opencode/mcp-auth.json ~/.local/state/opencode/prompt-*.jsonl",
-		[OPTION_SCRATCH] = "~/.local/share/opencode/* ~/.local/state/opencode",
+		[OPTION_SCRATCH] = "~/.local/share/opencode/* ~/.local/state/opencode "
+			OPENCODE_INSTALLS("~/.config/opencode") " " OPENCODE_INSTALLS(".opencode"),
 		[OPTION_ENV] = "OPENCODE_API_KEY " PROVIDER_KEYS,
 		[OPTION_ALLOW_NET] = "opencode.ai api.opencode.ai models.opencode.ai models.dev "
-			PROVIDER_HOSTS,
+			"auth.openai.com chatgpt.com api.githubcopilot.com " PROVIDER_HOSTS,
 	}, NULL,
 		.package = "opencode-ai",
 		.own_hosts = "opencode.ai *.opencode.ai models.dev" },

@@ -80,7 +80,7 @@ load helpers
 @test "a file that mixes settings with state is flagged only for its settings" {
 	echo '{"numStartups": 1}' >~/.claude.json
 	sandboxed 'echo "{\"numStartups\": 2}" >~/.claude.json' --show ~/.claude.json
-	assert_equal "$(flags_of ~/.claude.json)" -
+	assert_equal "$(flags_of ~/.claude.json)" scratch
 	sandboxed 'echo "{\"mcpServers\": {\"a\": 1}}" >~/.claude.json' --show ~/.claude.json
 	assert_contains "$(flags_of ~/.claude.json)" autorun
 }

@@ -1,0 +1,127 @@
+/*
+ * Tells what programs write in every run from what would steer them. A flag that always comes
+ * teaches people to skip them all.
+ */
+
+#include "base/path.h"
+#include "changes/internal.h"
+#include "policy/profiles.h"
+
+/* What opencode writes if it finds no settings. */
+static const char opencode_blank[] = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}";
+
+static bool read_file(const struct layer_diff *diff, const struct version *version, GBytes **out)
+{
+	return !version->mode ||
+	       (S_ISREG(version->mode) && version_read(diff->store, version, out) == 0);
+}
+
+/* Whether the file mixes settings with state, and the change leaves the settings alone. */
+static bool changes_only_state(const struct layer_diff *diff, const struct change *change)
+{
+	g_autoptr(GBytes) before = NULL;
+	g_autoptr(GBytes) after = NULL;
+
+	return policy_flags_only_settings(diff->policy, change->path) &&
+	       read_file(diff, change->old, &before) && read_file(diff, change->new, &after) &&
+	       policy_same_settings(before, after);
+}
+
+static bool adds_blank_settings(const struct layer_diff *diff, const struct change *change)
+{
+	g_autoptr(GBytes) blank = g_bytes_new_static(opencode_blank, strlen(opencode_blank));
+	g_autoptr(GBytes) content = NULL;
+
+	return !change->old->mode && g_str_has_suffix(change->path, "/opencode/opencode.jsonc") &&
+	       change->new->size == (int64_t)strlen(opencode_blank) &&
+	       read_file(diff, change->new, &content) && g_bytes_equal(content, blank);
+}
+
+/* Other users could fill one that is open to them. */
+static bool adds_empty_dir(const struct change *change)
+{
+	return change->kind == CHANGE_ADDED && S_ISDIR(change->new->mode) && !change->implied &&
+	       !(change->new->mode &S_IWOTH);
+}
+
+/* Build tools put an empty .git in a cache, so that git does not look for a repository above it. */
+static bool adds_git_marker(const struct change *change)
+{
+	return !change->old->mode && S_ISREG(change->new->mode) && !change->new->size &&
+	       (change->flags & FLAGS_DISPOSABLE) && strcmp(path_name(change->path), ".git") == 0;
+}
+
+bool is_in_cached_repository(const struct changes *changes, const struct change *change,
+			     const char *git_dir)
+{
+	if (!(change->flags & FLAG_SCRATCH) || !path_within(git_dir, change->disposable_root) ||
+	    path_within(git_dir, changes->ws->project))
+		return false;
+
+	/* A real one may be in use outside, so its hooks and config count. */
+	const char *inside = path_below(change->path, git_dir);
+	g_autofree char *head = path_join(git_dir, "HEAD");
+
+	return !path_mode(head) ||
+	       !(g_str_has_prefix(inside, "config") || strstr(inside, "/config") ||
+		 strstr(inside, "hooks") || strcmp(inside, "commondir") == 0);
+}
+
+static bool is_in_cached_clone(const struct changes *changes, const struct change *change)
+{
+	const char *git = path_git_component(change->path);
+
+	if (!git || git[strlen(".git")] != '/')
+		return false;
+
+	g_autofree char *git_dir = g_strndup(change->path, git + strlen(".git") - change->path);
+
+	return is_in_cached_repository(changes, change, git_dir);
+}
+
+bool runs_nothing(const struct changes *changes, const struct change *change)
+{
+	return adds_empty_dir(change) || adds_git_marker(change) ||
+	       is_in_cached_clone(changes, change) || adds_blank_settings(changes->diff, change) ||
+	       changes_only_state(changes->diff, change);
+}
+
+static bool is_within_any(const GPtrArray *dirs, const char *path)
+{
+	for (guint i = 0; i < dirs->len; i++)
+		if (path_within(path, dirs->pdata[i]))
+			return true;
+	return false;
+}
+
+static bool is_agents_state(const struct changes *changes, const struct change *change,
+			    GPtrArray **places)
+{
+	const struct layer_diff *diff = changes->diff;
+
+	if (adds_empty_dir(change)) {
+		*places = *places ?: policy_agent_places(diff->policy);
+		return is_within_any(*places, change->path);
+	}
+	return S_ISREG(change->new->mode) &&
+	       policy_prefilter(diff->policy, change->path, S_IFREG).autorun &&
+	       (adds_blank_settings(diff, change) || changes_only_state(diff, change));
+}
+
+void flag_agents_state(struct changes *changes)
+{
+	const struct ws_workspace *ws = changes->ws;
+	g_autoptr(GPtrArray) places = NULL;
+
+	for (guint i = 0; i < changes->list->len; i++) {
+		struct change *change = changes->list->pdata[i];
+
+		if (change->flags & (FLAG_AUTORUN | FLAGS_DISPOSABLE) ||
+		    (path_within(change->path, ws->project) &&
+		     strcmp(ws->project, ws->places.home) != 0) ||
+		    !is_agents_state(changes, change, &places))
+			continue;
+		change->flags |= FLAG_SCRATCH;
+		change->disposable_root = change->path;
+	}
+}

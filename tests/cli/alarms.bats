@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# What is flagged although programs write it in every run teaches people to skip the flags.
+# shellcheck disable=SC2016,SC2088 # the sandbox expands its scripts, and `changes` prints ~
+
+load helpers
+
+@test "what agents write for themselves is not listed, and no rollback or apply takes it" {
+	sandboxed 'echo more >>notes.txt'
+	sandboxed 'mkdir -p ~/.claude/{plans,projects/p/memory,plugins/store}
+		echo "{\"starts\": 1}" | tee ~/.claude.json ~/.claude/plugins/store/usage.json' --profile claude
+	sandboxed 'mkdir -p ~/.codex/skills/.system/a; echo x >~/.codex/skills/.system/a/SKILL.md' --profile codex
+	sandboxed 'mkdir -p {~/.config/,.}opencode/node_modules
+		touch {~/.config/,.}opencode/{package.json,.gitignore,node_modules/a.js}
+		printf "{\n  \"\$schema\": \"https://opencode.ai/config.json\"\n}" >~/.config/opencode/opencode.jsonc
+		git init --quiet --bare ~/.local/share/opencode/snapshot/a' --profile opencode
+	sandboxed true
+	assert_changes 'M notes.txt'
+	cowfs rollback
+	assert_changes
+	cowfs undo
+	cowfs apply --all --flagged
+	for path in ~/.claude* ~/.codex ~/.config/opencode ~/.local/share/opencode .opencode; do
+		assert_missing "$path"
+	done
+}
+
+@test "what steers an agent stays flagged beside its state" {
+	mkdir .opencode
+	echo '{}' >.opencode/package.json
+	git add .opencode
+	sandboxed 'mkdir -p ~/.claude/{projects/p/memory,plugins/store} ~/.codex/skills/{a,.system} ~/.config/opencode
+		echo "{\"projects\": {\"/p\": {\"hasTrustDialogAccepted\": true}}}" >~/.claude.json
+		echo x | tee ~/.claude/projects/p/memory/a.md ~/.claude/plugins/{installed.json,store/a.js} \
+			~/.codex/skills/a/SKILL.md ~/.config/opencode/opencode.jsonc >>.opencode/package.json
+		mv docs/guide.md ~/.codex/skills/.system/SKILL.md' --profile claude --profile codex --profile opencode
+	assert_equal "$(cowfs status --porcelain | grep -v '	autorun' | cut -f3)" "$PROJECT/docs/guide.md"
+	assert_equal "$(changes | wc -l)" 9
+}
+
+@test "an empty directory runs nothing, unless others may fill it" {
+	sandboxed 'mkdir -p .vscode ~/.config/autostart; mkdir -m 777 ~/.zsh'
+	assert_equal "$(flags_of .vscode) $(flags_of ~/.config/autostart) $(flags_of ~/.zsh)" '- - autorun'
+}
+
+@test "an empty .git in a cache points nowhere" {
+	sandboxed 'mkdir -p ~/.cache/{a,b} build/a lib; touch ~/.cache/a/.git build/a/.git lib/.git
+		echo "gitdir: /elsewhere" >~/.cache/b/.git'
+	assert_changes 'A ~/.cache/b/.git' 'A lib/.git'
+}
+
+@test "a repository in a cache is flagged only for the settings of one that is real" {
+	git init --quiet --bare ~/.cache/old
+	sandboxed 'git clone --quiet . ~/.cache/clone; git clone --quiet --bare . ~/.cache/bare
+		git push --quiet ~/.cache/old main; echo x >~/.cache/old/hooks/update'
+	assert_changes 'A ~/.cache/old/hooks/update'
+}
