@@ -208,6 +208,9 @@ A *value* for each *key*.
 	The path rules of the latest runs, one a line, after a line that names
 	their format.
 
+*policy-since*
+	The first generation under those rules.
+
 *pin:*_GIT_DIR_, *revert:*_PATH_, *branch*
 	A repository whose state the layer holds; a change that takes back a
 	newer commit of the user's; the branch on which the work began.

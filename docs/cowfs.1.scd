@@ -286,8 +286,7 @@ further back, up to 14 days.
 ## cowfs checkpoint [LABEL]
 
 Mark the state of the layer and print the checkpoint's number. Every run starts
-with one. This verb alone also works inside the sandbox. Checkpoint 0 is the
-empty layer.
+with one. Checkpoint 0 is the empty layer.
 
 Yours stay. Automatic ones go after 14 days, but for the starts of the latest 10
 runs. Before that, the latest 200 of each kind from the sandbox are kept, and
@@ -348,6 +347,18 @@ takes that back.
 ## cowfs doctor
 
 Check that this machine can run cowfs, and print the fix for what is missing.
+
+# INSIDE THE SANDBOX
+
+*checkpoint*, *status*, *diff*, *log* and *rollback* work there, on that
+workspace alone. Any other verb fails, and says what to ask the user for.
+
+They show nothing that is hidden from the run, no other run's commands or
+prompts, and no work in git. They use no pager.
+
+*rollback* needs *--turn* or a _CHECKPOINT_, which must be the run's start or one
+that the run made. It is refused if it would take back what another run, a mount
+or the user has done. *undo* passes it over.
 
 # SANDBOX OPTIONS
 

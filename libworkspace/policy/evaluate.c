@@ -309,9 +309,13 @@ bool policy_is_secret(const struct policy *policy, const char *path)
 	const struct rule *hide = verdict.hidden_by, *handling = verdict.handled_by;
 	struct file_info info;
 
+	/* A run must not learn from the answer that a hidden real file exists. */
+	if (hide && policy->run && (hide->conditions & (IF_HOLDS_KEY | IF_HOLDS_LOGIN)))
+		return false;
+
 	/* With empty-home, a new cache file is no secret. Otherwise all would need review. */
 	if (hide && rule_is_empty_home(hide) && handling && handling->kind == RULE_SCRATCH)
-		return real_stat(path, &info) != -ENOENT;
+		return !policy->run && real_stat(path, &info) != -ENOENT;
 	return hide != NULL;
 }
 

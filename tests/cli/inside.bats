@@ -82,6 +82,15 @@ with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
 	assert_lines "$output" $'A\tsecret\t'"$PROJECT/.env" $'A\tsecret\t'"$PROJECT/src/.env"
 }
 
+@test "flags do not tell whether a hidden file is there" {
+	script='echo mine >server.pem; rm -r docs; cowfs status --json; cowfs status --long'
+	without=$(sandboxed "$script")
+	cowfs discard
+	printf -- '-----BEGIN %s KEY-----\n' PRIVATE | tee docs/.env >server.pem
+	assert_equal "$(sandboxed "$script")" "$without"
+	assert_contains "$(flags_of server.pem)" secret
+}
+
 @test "history does not show a file that was applied and is hidden now" {
 	sandboxed 'echo s3cret >.env'
 	number=$(cowfs checkpoint)
