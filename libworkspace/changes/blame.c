@@ -85,8 +85,7 @@ static bool is_untouched(const struct path_state *state)
 	return !state->view.node && !state->base.mode && !state->is_carried;
 }
 
-/* The real file may have changed since, as by an apply, so an untouched path is the other's base.
- */
+/* An untouched path was what the other side has as its base: the real file may have changed. */
 static const struct version *view_then(const struct path_state *state,
 				       const struct path_state *other, const char *path)
 {

@@ -3,8 +3,7 @@
 #include "changes/pathspec.h"
 #include "changes/timeline.h"
 
-/* Finds the periods in which paths changed. It compares only where a row of the path was written.
- */
+/* Finds the periods in which paths changed. It compares only where their rows were written. */
 
 struct blame {
 	struct store *store;

@@ -75,30 +75,34 @@ static struct run_range range_of(const struct timeline *timeline, const struct e
 	return (struct run_range){ run, from, to ?: GENERATION_NOW, !to && !is_running, from };
 }
 
-/* The run that made a checkpoint, or NULL. Where the event names none, it is the one before it. */
-static struct run_range *run_of(const GArray *runs, const struct event *event)
+static struct run_range *run_at(const GArray *runs, guint index)
+{
+	return &g_array_index(runs, struct run_range, index);
+}
+
+/* The index of the run that made a checkpoint, or -1. If the event names none, it is the last. */
+static int run_of(const GArray *runs, const struct event *event)
 {
 	int64_t id = event_number(event, "run");
 
-	for (guint i = runs->len; event_flag(event, "inside") && i-- > 0;) {
-		struct run_range *run = &g_array_index(runs, struct run_range, i);
-
-		if (id ? run->event->id == id : run->event->id < event->id)
-			return run;
-	}
-	return NULL;
+	if (!event_is(event, "checkpoint") || !event_flag(event, "inside"))
+		return -1;
+	for (guint i = runs->len; i-- > 0;)
+		if (id ? run_at(runs, i)->event->id == id : run_at(runs, i)->event->id < event->id)
+			return (int)i;
+	return -1;
 }
 
 /* A run that logged no end lasts until the first start of another after its last checkpoint. */
 static GArray *find_runs(const struct timeline *timeline)
 {
 	GArray *runs = g_array_new(false, false, sizeof(struct run_range));
-	g_autoptr(GArray) open = g_array_new(false, false, sizeof(guint));
+	g_autoptr(GArray) open = g_array_new(false, false, sizeof(int));
 	int64_t latest = GENERATION_EMPTY;
 
 	for (guint i = 0; i < timeline->events->len; i++) {
 		const struct event *event = timeline->events->pdata[i];
-		struct run_range *run = run_of(runs, event);
+		int run = run_of(runs, event);
 
 		latest = MAX(latest, generation_of(timeline, event));
 		if (event_is(event, "run")) {
@@ -106,17 +110,14 @@ static GArray *find_runs(const struct timeline *timeline)
 
 			latest = MAX(latest, added.from);
 			for (guint k = 0; k < open->len; k++)
-				g_array_index(runs, struct run_range, g_array_index(open, guint, k))
-					.to = latest;
+				run_at(runs, g_array_index(open, int, k))->to = latest;
 			g_array_set_size(open, 0);
 			g_array_append_val(runs, added);
-			run = &g_array_index(runs, struct run_range, runs->len - 1);
+			run = (int)runs->len - 1;
 		}
-		if (run && run->is_open) {
-			guint index = run - &g_array_index(runs, struct run_range, 0);
-
-			run->to = GENERATION_NOW;
-			g_array_append_val(open, index);
+		if (run >= 0 && run_at(runs, run)->is_open) {
+			run_at(runs, run)->to = GENERATION_NOW;
+			g_array_append_val(open, run);
 		}
 	}
 	return runs;
@@ -140,8 +141,8 @@ static GArray *divide(const struct timeline *timeline, const GArray *runs)
 			ends,
 			g_array_index(timeline->checkpoints, struct checkpoint, i).generation);
 	for (guint i = 0; i < runs->len; i++) {
-		g_array_append_val(ends, g_array_index(runs, struct run_range, i).from);
-		g_array_append_val(ends, g_array_index(runs, struct run_range, i).to);
+		g_array_append_val(ends, run_at(runs, i)->from);
+		g_array_append_val(ends, run_at(runs, i)->to);
 	}
 	for (guint i = 0; i < timeline->events->len; i++) {
 		const struct event *event = timeline->events->pdata[i];
@@ -239,11 +240,13 @@ static void add_command(const struct timeline *timeline, const struct run_range 
 static void add_checkpoint(const struct timeline *timeline, const GArray *runs,
 			   const struct event *event)
 {
-	struct run_range *run = run_of(runs, event);
+	int index = run_of(runs, event);
 	int64_t generation = generation_of(timeline, event);
 
-	if (!run || !generation || !event_is(event, "checkpoint"))
+	if (index < 0 || !generation)
 		return;
+
+	struct run_range *run = run_at(runs, index);
 	if (event_has_kind(event, "command"))
 		add_command(timeline, run, event, generation);
 	else
@@ -252,8 +255,7 @@ static void add_checkpoint(const struct timeline *timeline, const GArray *runs,
 		run->latest = generation;
 }
 
-/* Of overlapping runs, one that was in a command is likelier to have written than one that idled.
- */
+/* Of overlapping runs, one that was in a command is the likelier to have written. */
 static void prefer_commands(struct period *period)
 {
 	bool has_command = false;
@@ -286,7 +288,7 @@ int timeline_load(struct timeline **out, struct store *store)
 				->edit = event;
 	}
 	for (guint i = 0; i < runs->len; i++)
-		add_run(timeline, &g_array_index(runs, struct run_range, i));
+		add_run(timeline, run_at(runs, i));
 	for (guint i = 0; i < timeline->events->len; i++)
 		add_checkpoint(timeline, runs, timeline->events->pdata[i]);
 	for (guint i = 0; i < timeline->periods->len; i++)

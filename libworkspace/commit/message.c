@@ -160,8 +160,7 @@ static bool needs_quotes(const char *line)
 	       g_regex_match_simple("^(\\w+!|\\w+-[\\w-]+ ?:|diff -|Index: )", line, 0, 0);
 }
 
-/* The subject is the first prompt. If that is not all, a list follows, in which no line is a
- * trailer. */
+/* The first prompt is the subject. Any more goes in a list, where no line can be a trailer. */
 static void compose_from_prompts(GString *message, const GPtrArray *prompts)
 {
 	const char *first = prompts->pdata[0], *quote = needs_quotes(first) ? "\"" : "";

@@ -112,8 +112,7 @@ int ws_rollback(struct ws_workspace *ws, const char *name, const char *const *pa
 		struct ws_rollback_result *result, struct ws_error *err);
 void ws_rollback_result_clear(struct ws_rollback_result *result);
 
-/* Returns the layer to before the latest prompt that made a listed change which is still pending.
- */
+/* Returns the layer to before the latest prompt that made a listed change, still pending. */
 int ws_rollback_turn(struct ws_workspace *ws, struct ws_rollback_result *result,
 		     struct ws_error *err);
 
@@ -135,8 +134,7 @@ int ws_list(const struct places *places, void (*notify)(const char *line), GArra
 /* Returns the log as struct event (base/event.h), oldest first. docs/history.md has the keys. */
 int ws_log(struct ws_workspace *ws, GPtrArray **events, struct ws_error *err);
 
-/* The same, but only the runs, prompts, commands and verbs that changed paths (as for a discard).
- */
+/* The same, but only the runs, prompts, commands and verbs that changed the typed paths. */
 int ws_log_paths(struct ws_workspace *ws, const char *const *paths, GPtrArray **events,
 		 struct ws_error *err);
 
