@@ -8,6 +8,11 @@
 /* outline_squeeze() folds no directory that is deeper below / than this. */
 #define SQUEEZE_DEPTH 16
 
+bool section_is_guarded(enum section section)
+{
+	return section == SECTION_GUARDED || section == SECTION_GUARDED_DESTROYS;
+}
+
 bool row_is_dir(const struct row *row)
 {
 	return row->changes->len > 1 || change_is_dir(row->changes->pdata[0]);
@@ -51,7 +56,7 @@ enum section outline_place(const struct ws_workspace *ws, const char *path)
 static enum section section_of(const struct ws_workspace *ws, const struct change *change)
 {
 	if (change->flags & FLAGS_GUARDED)
-		return SECTION_GUARDED;
+		return change->flags & FLAG_DESTROYS ? SECTION_GUARDED_DESTROYS : SECTION_GUARDED;
 	if (change->flags & FLAG_CONFLICT)
 		return SECTION_CONFLICTS;
 	return change->flags & FLAG_DESTROYS ? SECTION_DESTROYS : outline_place(ws, change->path);

@@ -2,17 +2,21 @@
 
 #include "workspace.h"
 
-/* Arranges a listing for people: dangerous changes first, and whole directories as one row. */
+/* Arranges a listing for people: losses first, then other dangers, and whole directories as one
+ * row. */
 
 enum section {
+	SECTION_DESTROYS,
+	SECTION_GUARDED_DESTROYS,
 	SECTION_GUARDED, /* autorun and secret */
 	SECTION_CONFLICTS,
-	SECTION_DESTROYS,
 	SECTION_PROJECT, /* from here on, nothing is dangerous */
 	SECTION_HOME,
 	SECTION_ELSEWHERE,
 	SECTION_COUNT,
 };
+
+bool section_is_guarded(enum section section);
 
 /* One change, or several below a directory. */
 struct row {

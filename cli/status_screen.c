@@ -216,11 +216,11 @@ static void table_print(const struct table *table, enum section section,
 static bool has_heading(const struct outline *outline, enum section section)
 {
 	GPtrArray *const *rows = outline->sections;
+	guint count = rows[section]->len;
 
-	if (section == SECTION_GUARDED)
-		return rows[section]->len || rows[SECTION_CONFLICTS]->len ||
-		       rows[SECTION_DESTROYS]->len;
-	return section_headings[section] && rows[section]->len;
+	for (int i = section + 1; i < SECTION_COUNT && !section_headings[i]; i++)
+		count += rows[i]->len;
+	return section_headings[section] && count;
 }
 
 static guint count_behind(const struct ws_listing *listing)
@@ -238,13 +238,13 @@ static int screen_lines(void)
 	return MAX(style_screen().rows, SCREEN_ROWS_MIN) - 1;
 }
 
-/* How many rows are printed if each section but the guarded one has at most cap. */
+/* How many rows are printed if each section but the guarded ones has at most cap. */
 static guint rows_with_cap(const struct outline *outline, guint cap)
 {
-	guint rows = outline->sections[SECTION_GUARDED]->len;
+	guint rows = 0;
 
-	for (int i = SECTION_GUARDED + 1; i < SECTION_COUNT; i++)
-		rows += MIN(outline->sections[i]->len, cap);
+	for (int i = 0; i < SECTION_COUNT; i++)
+		rows += MIN(outline->sections[i]->len, section_is_guarded(i) ? G_MAXUINT : cap);
 	return rows;
 }
 
@@ -255,10 +255,14 @@ static void fit_screen(struct outline *outline, int lines, guint limits[SECTION_
 		lines -= has_heading(outline, i);
 	guint room = MAX(lines, 0), cap = MAX(room, SECTION_ROWS_MIN);
 
-	outline_squeeze(outline, SECTION_GUARDED, room);
+	outline_squeeze(outline, SECTION_GUARDED_DESTROYS, room);
+	outline_squeeze(outline, SECTION_GUARDED,
+			room - MIN(room, outline->sections[SECTION_GUARDED_DESTROYS]->len));
 	while (cap > SECTION_ROWS_MIN && rows_with_cap(outline, cap) > room)
 		cap--;
-	for (int i = SECTION_GUARDED + 1; i < SECTION_COUNT; i++) {
+	for (int i = 0; i < SECTION_COUNT; i++) {
+		if (section_is_guarded(i))
+			continue;
 		outline_squeeze(outline, i, cap);
 		limits[i] = outline->sections[i]->len > cap ? cap - 1 : cap;
 	}
@@ -312,7 +316,7 @@ static void print_sections(const struct ws_listing *listing, bool is_long, int l
 	for (int i = 0; i < SECTION_COUNT; i++) {
 		if (has_heading(outline, i))
 			print_heading(stream, section_headings[i],
-				      i == SECTION_GUARDED ? COLOUR_ALARM : COLOUR_BOLD,
+				      i < SECTION_PROJECT ? COLOUR_ALARM : COLOUR_BOLD,
 				      i == SECTION_PROJECT ? project : NULL);
 		table_print(&table, i, stream);
 		g_array_unref(table.lines[i]);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 const char *const section_headings[SECTION_COUNT] = {
-	[SECTION_GUARDED] = "Check first",
+	[SECTION_DESTROYS] = "Check first",
 	[SECTION_PROJECT] = "Project",
 	[SECTION_HOME] = "Home",
 	[SECTION_ELSEWHERE] = "Elsewhere",

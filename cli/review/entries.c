@@ -33,7 +33,7 @@ static struct entry *add_entry(struct entries *entries, struct entry *parent, en
 
 static bool starts_open(const struct file_label *labels, guint count, enum section section)
 {
-	bool is_alike = section != SECTION_GUARDED && labels->change->kind != CHANGE_MODIFIED;
+	bool is_alike = !section_is_guarded(section) && labels->change->kind != CHANGE_MODIFIED;
 
 	for (guint i = 1; i < count; i++)
 		is_alike = is_alike && labels[i].change->kind == labels->change->kind;
@@ -110,7 +110,8 @@ struct entries *entries_new(const struct ws_listing *listing)
 		if (!outline->sections[i]->len)
 			continue;
 		if (!heading || section_headings[i]) {
-			const char *name = section_headings[i] ?: section_headings[SECTION_GUARDED];
+			const char *name =
+				section_headings[i] ?: section_headings[SECTION_DESTROYS];
 
 			heading = add_entry(entries, NULL, i, g_strdup(name));
 			heading->is_open = true;

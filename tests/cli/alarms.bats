@@ -37,6 +37,14 @@ load helpers
 	assert_equal "$(changes | wc -l)" 9
 }
 
+@test "the loss of the user's files comes before other dangers" {
+	echo only >zebra
+	run -0 cowfs run sh -c 'rm zebra; echo x | tee .envrc ~/.aliases >~/.bashrc'
+	assert_contains "$output" 'check first: zebra, ~/.bashrc, ~/.aliases, .envrc'
+	assert_lines "$(cowfs status | tail -n+2 | awk 'NF { print $2 }' | head -n5)" \
+		first zebra '~/.bashrc' '~/.aliases' .envrc
+}
+
 @test "an empty directory runs nothing, unless others may fill it" {
 	sandboxed 'mkdir -p .vscode ~/.config/autostart; mkdir -m 777 ~/.zsh'
 	assert_equal "$(flags_of .vscode) $(flags_of ~/.config/autostart) $(flags_of ~/.zsh)" '- - autorun'
