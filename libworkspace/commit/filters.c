@@ -78,7 +78,7 @@ static void read_settings(const struct filter_check *check)
 			add_changed_settings(check, path, now);
 		if (!strcasestr(g_bytes_get_data(now, NULL) ?: "", "[include"))
 			continue;
-		g_autoptr(GPtrArray) included = gitconfig_includes(repo, now);
+		g_autoptr(GPtrArray) included = gitconfig_includes(now);
 
 		for (guint k = 0; k < included->len; k++)
 			g_ptr_array_insert(files, (gint)(i + 1 + k),

@@ -39,18 +39,25 @@ int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **conf
 	return list_config(repo, &call, config, err);
 }
 
-GPtrArray *gitconfig_includes(const struct git_repo *repo, GBytes *file)
+GPtrArray *gitconfig_find(GBytes *file, const char *keys)
 {
 	const struct git_call call = {
 		.args = GIT_ARGS("config", "--no-includes", "--file", "-", "-z", "--get-regexp",
-				 "^include(if\\..*)?\\.path$"),
+				 keys),
 		.input = file,
 	};
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) fields = NULL;
+	/* Git would stop at a repository whose own config is damaged. */
+	scoped(git_repo) none = git_repo_new("/", "/dev/null");
+	GPtrArray *fields = NULL;
 
-	if (git_run_fields(repo, &call, &fields, NULL) < 0)
-		return paths;
+	return git_run_fields(none, &call, &fields, NULL) < 0 ? g_ptr_array_new() : fields;
+}
+
+GPtrArray *gitconfig_includes(GBytes *file)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) fields = gitconfig_find(file, "^" GITCONFIG_INCLUDE "$");
+
 	for (guint i = 0; i < fields->len; i++) {
 		const char *end_of_key = strchr(fields->pdata[i], '\n');
 

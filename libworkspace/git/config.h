@@ -11,8 +11,16 @@ int gitconfig_load(const struct git_repo *repo, GHashTable **config, struct ws_e
 int gitconfig_parse(const struct git_repo *repo, GBytes *file, GHashTable **config,
 		    struct ws_error *err);
 
+/*
+ * The entries of file whose keys match a regular expression, each as the key, a newline and the
+ * value. Includes are not followed. A file that git refuses has none.
+ */
+GPtrArray *gitconfig_find(GBytes *file, const char *keys);
+
+#define GITCONFIG_INCLUDE "include(if\\..*)?\\.path"
+
 /* The include.path and includeIf.*.path values in file, unexpanded, whatever their conditions. */
-GPtrArray *gitconfig_includes(const struct git_repo *repo, GBytes *file);
+GPtrArray *gitconfig_includes(GBytes *file);
 
 bool gitconfig_is_true(GHashTable *config, const char *key);
 

@@ -24,14 +24,20 @@ static void add_path(GArray *paths, char *path, bool is_hooks, const char *why)
 	g_array_append_vals(paths, &(struct policy_git_path){ path, is_hooks, why }, 1);
 }
 
-/* Whether git runs the value of this config key as a command. */
-static bool names_command(const char *name)
+/* The last names of the config keys whose values git runs as commands. */
+#define COMMANDS                                                                                   \
+	"command|cmd|program|clean|smudge|process|textconv|driver|external|fsmonitor|"             \
+	"sshcommand|alternaterefscommand|defaultkeycommand|recentobjectshook"
+
+/* Each run reads these files, and most have none of the names, which git lets nobody escape. */
+static bool may_name_paths(GBytes *content)
 {
-	return g_strv_contains(GIT_ARGS("command", "cmd", "program", "clean", "smudge", "process",
-					"textconv", "driver", "external", "fsmonitor", "sshcommand",
-					"alternaterefscommand", "defaultkeycommand",
-					"recentobjectshook"),
-			       name);
+	size_t size = 0;
+	const char *text = content ? g_bytes_get_data(content, &size) : NULL;
+	g_autoptr(GRegex) names =
+		g_regex_new("path|" COMMANDS, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+
+	return size && g_regex_match_full(names, text, (gssize)size, 0, 0, NULL, NULL);
 }
 
 static void add_scripts(const struct policy *policy, const char *top, const char *command,
@@ -50,28 +56,28 @@ static void add_named_in(const struct policy *policy, const char *top, const cha
 {
 	g_autofree char *dir = path_parent(file);
 	g_autoptr(GBytes) content = NULL;
-	g_auto(GStrv) lines = NULL;
-	bool including = false;
 
-	if (config_read_bytes(file, &content, NULL) < 0 || ini_split(content, &lines, NULL) < 0)
+	if (config_read_bytes(file, &content, NULL) < 0 || !may_name_paths(content))
 		return;
-	for (char **text = lines; *text; text++) {
-		scoped_ini_line line;
-		int rc = ini_parse_line(&line, *text, NULL);
 
-		if (line.kind == INI_SECTION)
-			including = g_str_has_prefix(line.name, "include");
-		if (rc < 0 || line.kind != INI_ENTRY || !line.value || !*line.value)
+	g_autoptr(GPtrArray) entries =
+		gitconfig_find(content, "^" GITCONFIG_INCLUDE "$|\\.(hookspath|" COMMANDS ")$");
+
+	for (guint i = 0; i < entries->len; i++) {
+		g_auto(GStrv) entry = g_strsplit(entries->pdata[i], "\n", 2);
+		const char *key = entry[0], *value = key ? entry[1] : NULL;
+
+		if (!value || !*value)
 			continue;
-		if (strcmp(line.name, "hookspath") == 0) {
-			add_path(paths, expand_path(line.value, policy->home, top), true, HOOK);
-		} else if (names_command(line.name)) {
-			add_scripts(policy, top, line.value, paths);
-		} else if (including && strcmp(line.name, "path") == 0) {
-			char *included = expand_path(line.value, policy->home, dir);
+		if (g_str_has_suffix(key, ".hookspath")) {
+			add_path(paths, expand_path(value, policy->home, top), true, HOOK);
+		} else if (g_str_has_suffix(key, ".path")) {
+			char *included = expand_path(value, policy->home, dir);
 
 			add_path(paths, g_strdup(included), false, CONFIG);
 			g_ptr_array_add(files, included);
+		} else {
+			add_scripts(policy, top, value, paths);
 		}
 	}
 }

@@ -122,6 +122,19 @@ static void hooks_are_found_where_git_config_puts_them(void **state G_GNUC_UNUSE
 	assert_all_autorun(policy, "first/pre-commit second/pre-push", true);
 }
 
+static void git_config_is_read_as_git_reads_it(void **state G_GNUC_UNUSED)
+{
+	scratch_write("home/app/.git/HEAD", "ref: refs/heads/main\n");
+	scratch_write("home/app/.git/config", "[core] hooksPath = one,\\\n two ; a comment\n"
+					      "[filter \"\377\"] clean = tools/clean a, b\n");
+	scratch_write("home/.gitconfig", "[Include]Path=do\"ts\"/git\n");
+
+	struct policy *policy = policy_with("");
+
+	assert_true(is_autorun(policy, "home/app/one, two/pre-commit"));
+	assert_all_autorun(policy, "app/tools/clean dots/git", true);
+}
+
 static bool same_settings(const char *before, const char *after)
 {
 	g_autoptr(GBytes) old = before ? g_bytes_new(before, strlen(before)) : NULL;
@@ -376,6 +389,7 @@ int main(void)
 		policy_test(a_link_on_the_way_to_an_autorun_place_is_autorun),
 		policy_test(scripts_that_git_config_runs_are_flagged),
 		policy_test(hooks_are_found_where_git_config_puts_them),
+		policy_test(git_config_is_read_as_git_reads_it),
 		policy_test(only_settings_count_in_a_file_of_mixed_state),
 		policy_test(caches_are_scratch_unless_the_project_is_among_them),
 		policy_test(writing_among_hidden_files_is_secret),
