@@ -62,6 +62,8 @@ damage() {
 	last=$(grep -F 'sh clean.sh' "$BOX/requests" | tail -1)
 	assert_equal "$(grep -o 'You are running in a cowfs sandbox' <<<"$last" | wc -l)" 1
 	assert_equal "$(grep -oE 'cowfs rollback [0-9]+ [^ ]*draft.txt' <<<"$last" | wc -l)" 1
+	refute_contains "$last" 'draft.txt ~'
+	assert_changes 'D draft.txt'
 	assert_equal "$(changes --since "$DAMAGE" .)" 'D draft.txt'
 	assert_equal "$(cowfs log --json | grep -oE '"label": ?"Please run' | wc -l)" 1
 	assert_contains "$(cowfs log --json)" '"sh clean.sh"'
