@@ -6,6 +6,7 @@
 # make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
 # make test-newest-git  the suites of commits, with conda-forge's git; needs micromamba
 # make test-agents  the real Claude Code and Codex against a mock API; needs root
+# make test-tools   real developer tools inside; SUITES=vite selects; needs root
 # make test-others  Python's tests, stress-ng and fio, inside against outside
 # make soak         the random tests and the kills at length
 # make bench        times beside other overlays; BENCH='reads builds --rounds 3' selects
@@ -170,13 +171,15 @@ NEEDS_demo := build run manual
 NEEDS_test := build run manual test
 NEEDS_test-newest-git := $(NEEDS_test)
 NEEDS_test-agents := $(NEEDS_test)
+NEEDS_test-tools := $(NEEDS_test) tools
 NEEDS_test-others := $(NEEDS_test) others
 NEEDS_soak := build run test
 NEEDS_bench := build run bench
 NEEDS_fuzz := build fuzz
 NEEDS_lint := build test lint
 
-.PHONY: packages demo test test-newest-git test-agents test-others soak bench fuzz fuzz-all stage
+.PHONY: packages demo test test-newest-git test-agents test-tools test-others
+.PHONY: soak bench fuzz fuzz-all stage
 
 # One target for all goals, since a package manager does not run twice at once.
 packages:
@@ -194,6 +197,9 @@ test-newest-git: packages
 
 test-agents: packages
 	+@tests/agents/run
+
+test-tools: packages
+	+@tests/tools/run $(SUITES)
 
 test-others: packages
 	+@SUITE_SECONDS=3600 TEST_SECONDS=1800 tests/run -v others
