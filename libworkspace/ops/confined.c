@@ -30,19 +30,19 @@ static bool is_own(const struct ws_workspace *ws, const struct event *event)
 /* Reduces the event to its public keys. Returns false if it is not public at all. */
 static bool reduce(const struct event *event)
 {
-	const struct public_event *public = public_events;
+	const struct public_event *known = public_events;
 	bool is_users_checkpoint = event_is(event, "checkpoint") && !event_flag(event, "inside");
 	const char *key;
 	json_t *value;
 	void *next;
 
-	while (public->type && !event_is(event, public->type))
-	public++;
-	if (!public->type)
+	while (known->type && !event_is(event, known->type))
+		known++;
+	if (!known->type)
 		return false;
 	json_object_foreach_safe(event->detail, next, key, value)
 	{
-		if (!g_strv_contains(public->keys, key) &&
+		if (!g_strv_contains(known->keys, key) &&
 		    !(is_users_checkpoint && strcmp(key, "label") == 0))
 			json_object_del(event->detail, key);
 	}
