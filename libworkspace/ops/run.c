@@ -122,6 +122,19 @@ static char **add_hooks(const struct run *run, char **env, GHashTable *files)
 	return target.env;
 }
 
+static void warn_of_keyring(const struct run *run, char **env)
+{
+	g_autoptr(GArray) logins = keyring_logins(run->policy, env);
+
+	for (guint i = 0; i < logins->len; i++) {
+		const struct keyring_login *login = &g_array_index(logins, struct keyring_login, i);
+
+		ws_warn(run->ws, login->remedy,
+			"%s's login is in no file, and the sandbox cannot reach the keyring",
+			login->agent);
+	}
+}
+
 /* Starts the command in a sandbox, and waits until it ends or the daemon dies. */
 static int run_sandbox(struct run *run, struct ws_error *err)
 {
@@ -136,6 +149,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 
 	env = npmrc_add_filtered_copy(env, &run->ws->places, run->policy, SANDBOX_DIR, files);
 	env = add_hooks(run, env, files);
+	warn_of_keyring(run, env);
 
 	const struct sandbox_spec spec = {
 		.places = &run->ws->places,

@@ -16,6 +16,15 @@ const char *profile_command(const char *const *argv);
 /* A new array of the resolved paths in which the built-in profiles' agents have their own files. */
 GPtrArray *policy_agent_places(const struct policy *policy);
 
+/* An agent whose login is in the desktop's keyring, out of the sandbox's reach. */
+struct keyring_login {
+	const char *agent;
+	const char *remedy;
+};
+
+/* A new array of struct keyring_login for the policy's agents. env is the sandbox's. */
+GArray *keyring_logins(const struct policy *policy, char **env);
+
 /* Whether the policy has the settings of that built-in profile. */
 bool policy_has_profile(const struct policy *policy, const char *name);
 
