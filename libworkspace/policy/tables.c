@@ -283,7 +283,8 @@ const struct profile profiles[] = {
 			"~/.codex/cache ~/.codex/log ~/.codex/models_cache.json "
 			"~/.codex/shell_snapshots ~/.codex/version.json ~/.codex/installation_id "
 			"~/.codex/.*_migration ~/.codex/thread-writer-locks ~/.codex/*.lock "
-			"~/.codex/slash_command_usage.json ~/.codex/tui-* ~/.codex/skills/.system",
+			"~/.codex/slash_command_usage.json ~/.codex/tui-* ~/.codex/skills/.system "
+			"~/.codex/app-server-* ~/.codex/packages/app-server-daemon",
 		[OPTION_ENV] = "OPENAI_API_KEY CODEX_API_KEY OPENAI_BASE_URL CODEX_HOME",
 		[OPTION_ALLOW_NET] = "chatgpt.com api.openai.com auth.openai.com",
 	}, NULL,
@@ -295,7 +296,7 @@ const struct profile profiles[] = {
 		[OPTION_KEEP] = "~/.gemini/oauth_creds.json ~/.gemini/gemini-credentials.json "
 			"~/.gemini/*-oauth-tokens*.json ~/.gemini/google_accounts.json ~/.gemini/tmp",
 		[OPTION_SCRATCH] = "~/.gemini/history ~/.gemini/installation_id "
-			"~/.gemini/projects.json* ~/.gemini/state.json ~/.gemini/cli-browser-profile "
+			"~/.gemini/projects.json* ~/.gemini/state.json* ~/.gemini/cli-browser-profile "
 			"~/.gemini/tmp/bin ~/.gemini/tmp/background-processes ~/.gemini/tmp/*/logs",
 		[OPTION_ENV] = "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_PROJECT",
 		[OPTION_ALLOW_NET] = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com "

@@ -177,7 +177,9 @@ static bool has_remote_settings(const struct hooks_target *target)
 
 static int install_in_claude(struct hooks_target *target, struct ws_error *err)
 {
-	json_auto_t *settings = json_pack("{s{}}", "hooks");
+	/* At a terminal it would register with the desktop, which is flagged and of no use here. */
+	json_auto_t *settings =
+		json_pack("{s{} ss}", "hooks", "disableDeepLinkRegistration", "disable");
 
 	add_common_hooks(settings);
 	add_hook(settings, "PostToolUseFailure", HOOK_COMMAND, HOOK_SECONDS);
