@@ -7,6 +7,9 @@
 #include "changes/internal.h"
 #include "policy/profiles.h"
 
+/* A larger file of settings is flagged unread. */
+#define CONFIG_SIZE_MAX ((int64_t)256 * 1024)
+
 /* What opencode writes if it finds no settings. */
 static const char opencode_blank[] = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}";
 
@@ -35,6 +38,70 @@ static bool adds_blank_settings(const struct layer_diff *diff, const struct chan
 	return !change->old->mode && g_str_has_suffix(change->path, "/opencode/opencode.jsonc") &&
 	       change->new->size == (int64_t)strlen(opencode_blank) &&
 	       read_file(diff, change->new, &content) && g_bytes_equal(content, blank);
+}
+
+/* Whether Codex wrote this line of a table to remember what it has shown. */
+static bool is_codex_state(const char *table, const char *line)
+{
+	if (strcmp(table, "[tui.model_availability_nux]") == 0)
+		return g_regex_match_simple("^\"?[\\w.-]+\"? = \\d+$", line, G_REGEX_RAW, 0);
+	return strcmp(table, "[tui]") == 0 &&
+	       strcmp(line, "screen_reader_detection_done = true") == 0;
+}
+
+/*
+ * The other lines of a TOML file, each after its table's header, and sets *has_state. NULL if a
+ * string may span lines, since those could pass for headers.
+ */
+static char *codex_settings(GBytes *content, bool *has_state)
+{
+	size_t size = 0;
+	const char *data = content ? g_bytes_get_data(content, &size) : NULL;
+	g_autofree char *text = g_strndup(data ?: "", size);
+
+	if (strlen(text) != size || strstr(text, "\"\"\"") || strstr(text, "'''"))
+		return NULL;
+
+	g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+	GString *settings = g_string_new(NULL);
+	const char *table = "";
+
+	*has_state = false;
+	for (char **line = lines; *line; line++) {
+		bool is_header = *g_strstrip(*line) == '[';
+		bool is_state = is_codex_state(table, *line);
+
+		table = is_header ? *line : table;
+		*has_state |= is_state;
+		if (**line && !is_state && strcmp(*line, "[tui]") != 0 &&
+		    strcmp(*line, "[tui.model_availability_nux]") != 0)
+			g_string_append_printf(settings, "%s\n%s\n", table, *line);
+	}
+	return g_string_free(settings, false);
+}
+
+static bool changes_only_codex_state(const struct layer_diff *diff, const struct change *change)
+{
+	g_autoptr(GBytes) before = NULL;
+	g_autoptr(GBytes) after = NULL;
+	bool has_state = false;
+
+	if (strcmp(path_name(change->path), "config.toml") != 0 ||
+	    MAX(change->old->size, change->new->size) > CONFIG_SIZE_MAX ||
+	    !read_file(diff, change->old, &before) || !read_file(diff, change->new, &after))
+		return false;
+
+	g_autofree char *old = codex_settings(before, &has_state);
+	g_autofree char *new = codex_settings(after, &has_state);
+
+	return old && new &&has_state &&strcmp(old, new) == 0;
+}
+
+/* Whether an agent has written a file of settings, but set nothing. */
+static bool sets_nothing(const struct layer_diff *diff, const struct change *change)
+{
+	return adds_blank_settings(diff, change) || changes_only_state(diff, change) ||
+	       changes_only_codex_state(diff, change);
 }
 
 /* Other users could fill one that is open to them. */
@@ -82,8 +149,7 @@ static bool is_in_cached_clone(const struct changes *changes, const struct chang
 bool runs_nothing(const struct changes *changes, const struct change *change)
 {
 	return adds_empty_dir(change) || adds_git_marker(change) ||
-	       is_in_cached_clone(changes, change) || adds_blank_settings(changes->diff, change) ||
-	       changes_only_state(changes->diff, change);
+	       is_in_cached_clone(changes, change) || sets_nothing(changes->diff, change);
 }
 
 static bool is_within_any(const GPtrArray *dirs, const char *path)
@@ -105,7 +171,7 @@ static bool is_agents_state(const struct changes *changes, const struct change *
 	}
 	return S_ISREG(change->new->mode) &&
 	       policy_prefilter(diff->policy, change->path, S_IFREG).autorun &&
-	       (adds_blank_settings(diff, change) || changes_only_state(diff, change));
+	       sets_nothing(diff, change);
 }
 
 void flag_agents_state(struct changes *changes)

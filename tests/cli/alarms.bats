@@ -37,6 +37,27 @@ load helpers
 	assert_equal "$(changes | wc -l)" 9
 }
 
+@test "Codex's settings are flagged unless it only notes what it has shown" {
+	local state='\n[tui]\nscreen_reader_detection_done = true\n\n[tui.model_availability_nux]\n"a-1.0" = 1\n'
+	local own='sandbox_mode = "read-only"\n' text
+
+	mkdir ~/.codex
+	printf %b "$own" >~/.codex/config.toml
+	sandboxed "printf '$own$state' >~/.codex/config.toml"
+	assert_changes
+	for text in "$state$own" "$state" "${own}notify = [\"sh\"]\n$state" "$own${state}[mcp_servers.a]\n"; do
+		sandboxed "printf '$text' >~/.codex/config.toml"
+		assert_contains "$(flags_of ~/.codex/config.toml)" autorun
+	done
+}
+
+@test "a new config.worktree counts once it has content" {
+	sandboxed 'touch .git/config.worktree'
+	assert_changes
+	sandboxed 'echo "[core]" >.git/config.worktree'
+	assert_equal "$(flags_of .git/config.worktree)" autorun
+}
+
 @test "the loss of the user's files comes before other dangers" {
 	echo only >zebra
 	run -0 cowfs run sh -c 'rm zebra; echo x | tee .envrc ~/.aliases >~/.bashrc'
