@@ -111,11 +111,22 @@ static bool adds_empty_dir(const struct change *change)
 	       !(change->new->mode &S_IWOTH);
 }
 
+static bool adds_empty_file(const struct change *change, const char *ending)
+{
+	return !change->old->mode && S_ISREG(change->new->mode) &&
+	       !change->new->size &&g_str_has_suffix(change->path, ending);
+}
+
 /* Build tools put an empty .git in a cache, so that git does not look for a repository above it. */
 static bool adds_git_marker(const struct change *change)
 {
-	return !change->old->mode && S_ISREG(change->new->mode) && !change->new->size &&
-	       (change->flags & FLAGS_DISPOSABLE) && strcmp(path_name(change->path), ".git") == 0;
+	return (change->flags & FLAGS_DISPOSABLE) && adds_empty_file(change, "/.git");
+}
+
+/* An empty directory, or one of Claude Code's markers. */
+static bool adds_only_name(const struct change *change)
+{
+	return adds_empty_dir(change) || adds_empty_file(change, ".sandboxed");
 }
 
 bool is_in_cached_repository(const struct changes *changes, const struct change *change,
@@ -148,7 +159,7 @@ static bool is_in_cached_clone(const struct changes *changes, const struct chang
 
 bool runs_nothing(const struct changes *changes, const struct change *change)
 {
-	return adds_empty_dir(change) || adds_git_marker(change) ||
+	return adds_only_name(change) || adds_git_marker(change) ||
 	       is_in_cached_clone(changes, change) || sets_nothing(changes->diff, change);
 }
 
@@ -165,7 +176,7 @@ static bool is_agents_state(const struct changes *changes, const struct change *
 {
 	const struct layer_diff *diff = changes->diff;
 
-	if (adds_empty_dir(change)) {
+	if (adds_only_name(change)) {
 		*places = *places ?: policy_agent_places(diff->policy);
 		return is_within_any(*places, change->path);
 	}

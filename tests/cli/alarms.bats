@@ -7,6 +7,7 @@ load helpers
 @test "what agents write for themselves is not listed, and no rollback or apply takes it" {
 	sandboxed 'echo more >>notes.txt'
 	sandboxed 'mkdir -p ~/.claude/{plans,projects/p/memory,plugins/store}
+		touch ~/.claude/plugins/a.sandboxed
 		echo "{\"starts\": 1}" | tee ~/.claude.json ~/.claude/plugins/store/usage.json' --profile claude
 	sandboxed 'mkdir -p ~/.codex/skills/.system/a; echo x >~/.codex/skills/.system/a/SKILL.md' --profile codex
 	sandboxed 'mkdir -p {~/.config/,.}opencode/node_modules
@@ -49,6 +50,14 @@ load helpers
 		sandboxed "printf '$text' >~/.codex/config.toml"
 		assert_contains "$(flags_of ~/.codex/config.toml)" autorun
 	done
+}
+
+@test "an agent's state gives way to the trust that the user gives outside" {
+	local trust='{"projects": {"/p": {"hasTrustDialogAccepted": true}}}'
+
+	sandboxed 'echo "{\"starts\": 1}" >~/.claude.json' --profile claude
+	echo "$trust" >~/.claude.json
+	assert_equal "$(sandboxed 'cat ~/.claude.json' --profile claude)" "$trust"
 }
 
 @test "a new config.worktree counts once it has content" {
