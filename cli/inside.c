@@ -48,6 +48,17 @@ static int check_allowed(const struct args *args)
 	return 0;
 }
 
+/* Starts the next report from here, or it would miss a command that does the same harm again. */
+static void report_rollback(void)
+{
+	const struct ws_checkpoint_options options = { .label = "cowfs rollback", .report = true };
+	g_autofree char *report = NULL;
+	struct ws_error err;
+
+	if (ws_checkpoint(NULL, &options, &report, &err) >= 0 && report)
+		fputs(report, stdout);
+}
+
 int inside_ask(const struct args *args, char **argv)
 {
 	__attribute__((cleanup(ws_answer_clear))) struct ws_answer answer = { 0 };
@@ -68,6 +79,8 @@ int inside_ask(const struct args *args, char **argv)
 	fwrite(answer.output->str, 1, answer.output->len, stdout);
 	fflush(stdout);
 	fwrite(answer.errors->str, 1, answer.errors->len, stderr);
+	if (answer.code == 0 && strcmp(args->verb->name, "rollback") == 0)
+		report_rollback();
 	return answer.code;
 }
 

@@ -72,8 +72,7 @@ const char *changes_below_git(const struct changes *changes, const char *path)
 	return path_below(path, changes->repo->common_dir);
 }
 
-/* Whether a path relative to a git directory is among its hooks and config, or a submodule's. */
-static bool is_git_setting(const char *inside)
+bool is_git_setting(const char *inside)
 {
 	bool is_nested =
 		g_str_has_prefix(inside, "modules/") || g_str_has_prefix(inside, "worktrees/");

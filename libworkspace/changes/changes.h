@@ -75,7 +75,10 @@ const struct change *changes_find_log(const struct changes *changes, const char 
 /* The part of path below a git directory: "" for the directory itself, NULL outside any. */
 const char *changes_below_git(const struct changes *changes, const char *path);
 
-/* Whether path is among a repository's hooks and config. */
+/* Whether a path relative to a git directory is among its hooks and config, or a submodule's. */
+bool is_git_setting(const char *inside);
+
+/* The same for an absolute path. */
 bool changes_is_git_setting(const struct changes *changes, const char *path);
 
 /* Whether it is ignored or scratch and has no FLAGS_GUARDED, so that status only counts it. */

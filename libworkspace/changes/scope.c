@@ -5,8 +5,8 @@
 #include "gitstate/gitdir.h"
 
 /*
- * Decides which paths a query loads. A scope leaves out only new files, and layer_diff_find() still
- * finds those. So it must hold what the steps of changes_load() find by going through the list.
+ * Decides which paths a query loads. layer_diff_find() still finds what a scope leaves out.
+ * So it must hold what the steps of changes_load() find by going through the list.
  */
 
 /* A database and its sidecar files are one change, whichever of them was written. */

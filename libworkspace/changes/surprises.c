@@ -10,10 +10,12 @@
 
 struct surprise_search {
 	const struct changes *changes;
-	const char *command;
-	GHashTable *moved;  /* the paths that files have left for another name */
-	GHashTable *lost;   /* the set of the struct change that lose content */
-	GPtrArray *gitdirs; /* the repositories that the sandbox has written to */
+	GHashTable
+		*named; /* the names of the files that the command removes or replaces outright */
+	GHashTable *moved;     /* the paths that files have left for another name */
+	GHashTable *lost;      /* the set of the struct change that lose content */
+	GPtrArray *gitdirs;    /* the repositories that the sandbox has written to */
+	GHashTable *checkouts; /* the set of those in which git has rewritten the work tree */
 	int64_t hashed;
 };
 
@@ -32,7 +34,11 @@ static bool is_expected(GHashTable *expected, const char *path)
 static bool is_worth_a_look(const struct changes *changes, const struct change *change,
 			    GHashTable *expected)
 {
-	return !change->implied && !change_is_disposable(change) &&
+	/* Of the ignored files, only the user's database is clearly more than build output. */
+	bool loses_database = change->is_database && !change->new->mode && !change->old->node &&
+			      !(change->flags & FLAG_SCRATCH);
+
+	return !change->implied && (!change_is_disposable(change) || loses_database) &&
 	       !policy_is_kept(changes->diff->policy, change->path) &&
 	       !is_expected(expected, change->path);
 }
@@ -43,15 +49,44 @@ static bool is_moved(const struct surprise_search *search, const struct change *
 	       g_hash_table_contains(search->moved, change->path);
 }
 
-/* Whether the command names the file, and the change takes nothing from the real one. */
+/* The set of the last components of the operands of rm and its like, and of redirections. */
+static GHashTable *find_named(const char *command)
+{
+	g_autoptr(GRegex) operands =
+		g_regex_new("(?:\\b(?:rm|unlink|mv|cp|tee|checkout|restore) |>)([^;&|]*)",
+			    G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	GHashTable *named = owning_table(NULL);
+
+	for (g_regex_match(operands, command, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_autofree char *text = g_match_info_fetch(match, 1);
+		g_auto(GStrv) words = g_strsplit_set(text, " \"'()", 0);
+
+		for (char **word = words; *word; word++)
+			g_hash_table_add(named, g_path_get_basename(*word));
+	}
+	return named;
+}
+
+/*
+ * Whether the change takes nothing from the real file, and the command names the file or a
+ * directory that the sandbox made for it.
+ */
 static bool drops_own_work_by_name(const struct surprise_search *search,
 				   const struct change *change)
 {
 	const struct layer_diff *diff = search->changes->diff;
+	g_autofree char *path = g_strdup(change->path);
+	struct file_info info;
 	struct version real;
 
-	return strstr(search->command, path_name(change->path)) &&
-	       version_of_real(&real, change->path, diff->strings) == 0 &&
+	while (!g_hash_table_contains(search->named, path_name(path))) {
+		*strrchr(path, '/') = '\0';
+		if (!*path || real_stat(path, &info) == 0)
+			return false;
+	}
+	return version_of_real(&real, change->path, diff->strings) == 0 &&
 	       (!real.mode || version_same_data(diff->store, &real, change->new) == 1);
 }
 
@@ -63,8 +98,13 @@ static GPtrArray *find_candidates(const struct surprise_search *search, const GP
 
 	for (guint i = 0; i < looked_at->len; i++) {
 		struct change *change = looked_at->pdata[i];
+		struct file_info info;
 
-		if (version_has_content(change->old) && !change->old->node)
+		/* Of a file that the sandbox had changed before, only the real one's lines count.
+		 */
+		change->behind = change->old->node != 0;
+		if (version_has_content(change->old) &&
+		    (!change->behind || real_stat(change->path, &info) == 0))
 			g_ptr_array_add(of_real_files, change);
 	}
 	changes_flag_destroys(search->changes, of_real_files, NULL);
@@ -172,20 +212,29 @@ static void find_lost(struct surprise_search *search, const GPtrArray *looked_at
 	}
 }
 
-/* Whether git has switched, merged, reset or stashed in the repository that holds path. */
+static bool has_changed(const struct gitdir *gitdir, const char *name)
+{
+	g_autofree char *path = path_join(gitdir->repo->dir, name);
+	const struct diff_entry *entry = layer_diff_find(gitdir->diff, path);
+
+	return entry && diff_entry_differs(gitdir->diff, entry);
+}
+
+/* Finds the repositories in which git has switched, merged, reset or stashed. */
+static void find_checkouts(const struct surprise_search *search)
+{
+	for (guint i = 0; i < search->gitdirs->len; i++) {
+		struct gitdir *gitdir = search->gitdirs->pdata[i];
+
+		if ((has_changed(gitdir, "HEAD") || has_changed(gitdir, "ORIG_HEAD")) &&
+		    has_changed(gitdir, "index"))
+			g_hash_table_add(search->checkouts, gitdir);
+	}
+}
+
 static bool is_checked_out(const struct surprise_search *search, const char *path)
 {
-	static const char *const heads[] = { "HEAD", "ORIG_HEAD" };
-	const struct gitdir *gitdir = gitdir_of(search, path);
-
-	for (size_t i = 0; gitdir && i < G_N_ELEMENTS(heads); i++) {
-		g_autofree char *head = path_join(gitdir->repo->dir, heads[i]);
-		const struct diff_entry *entry = layer_diff_find(gitdir->diff, head);
-
-		if (entry && diff_entry_differs(gitdir->diff, entry))
-			return true;
-	}
-	return false;
+	return g_hash_table_contains(search->checkouts, gitdir_of(search, path));
 }
 
 /* Returns SURPRISES for a change that is none. */
@@ -216,13 +265,15 @@ static void classify_all(struct surprises *found, const struct changes *changes,
 	g_autoptr(GHashTable) moved = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) lost = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) gitdirs = gitdirs_pinned(changes->ws, changes->diff);
-	struct surprise_search search = { changes, command, moved, lost, gitdirs, 0 };
+	g_autoptr(GHashTable) named = find_named(command), checkouts = g_hash_table_new(NULL, NULL);
+	struct surprise_search search = { changes, named, moved, lost, gitdirs, checkouts, 0 };
 
 	g_ptr_array_extend_and_steal(gitdirs, created_list(changes->ws, changes->diff));
 	for (guint i = 0; i < changes->diff->entries->len; i++)
 		if (layer_diff_entry(changes->diff, i)->came_from)
 			g_hash_table_add(moved,
 					 (char *)layer_diff_entry(changes->diff, i)->came_from);
+	find_checkouts(&search);
 	find_lost(&search, looked_at);
 	for (guint i = 0; i < looked_at->len; i++) {
 		enum surprise surprise = classify(&search, looked_at->pdata[i]);

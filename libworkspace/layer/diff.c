@@ -288,7 +288,7 @@ static int read_layer(struct diff_walk *walk)
 	const struct layer_diff *diff = walk->diff;
 
 	/* A scope that has all bases gets them faster from one query. */
-	int rc = diff_scope_each_base(diff->is_half ? diff->scope : NULL, diff->store,
+	int rc = diff_scope_each_base(diff->is_between ? diff->scope : NULL, diff->store,
 				      diff->generation, add_base, walk);
 
 	g_ptr_array_sort(walk->bases, diff_entries_compare);
@@ -448,7 +448,7 @@ static int walk_layer(struct layer_diff *diff, struct ws_error *err)
 	int rc = store_read_begin(diff->store);
 
 	if (rc == 0) {
-		if (diff->scope && !diff->is_half)
+		if (diff->scope && !diff->is_between)
 			diff_scope_add_required(diff->scope, diff->store, diff->generation);
 		rc = read_layer(&walk);
 		store_read_end(diff->store);
@@ -462,7 +462,7 @@ static int walk_layer(struct layer_diff *diff, struct ws_error *err)
 }
 
 static int load(struct layer_diff **out, struct store *store, const struct policy *policy,
-		int64_t generation, struct diff_scope *scope, bool is_half, struct ws_error *err)
+		int64_t generation, struct diff_scope *scope, bool is_between, struct ws_error *err)
 {
 	scoped(layer_diff) diff = g_new(struct layer_diff, 1);
 
@@ -471,7 +471,7 @@ static int load(struct layer_diff **out, struct store *store, const struct polic
 		.policy = policy,
 		.generation = generation,
 		.scope = scope,
-		.is_half = is_half,
+		.is_between = is_between,
 		.found = g_new0(struct found_entries, 1),
 		.entries = g_ptr_array_new(),
 		.concealed = g_ptr_array_new(),
@@ -493,7 +493,7 @@ int layer_diff_load_scope(struct layer_diff **out, struct store *store, const st
 	return load(out, store, policy, generation, scope, false, err);
 }
 
-int layer_diff_load_half(struct layer_diff **out, struct store *store, const struct policy *policy,
+int layer_diff_load_side(struct layer_diff **out, struct store *store, const struct policy *policy,
 			 int64_t generation, struct diff_scope *scope, struct ws_error *err)
 {
 	return load(out, store, policy, generation, scope, true, err);

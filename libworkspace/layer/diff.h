@@ -44,7 +44,7 @@ struct layer_diff {
 	GStringChunk *strings;
 	struct arena arena;
 
-	bool is_half;                /* private */
+	bool is_between;             /* private */
 	struct path_walk *walk;      /* private */
 	struct layer_diff *earlier;  /* private */
 	struct found_entries *found; /* private */
@@ -73,7 +73,7 @@ int layer_diff_between(struct layer_diff **out, struct store *store, const struc
 		       struct ws_error *err);
 
 /* For layer_diff_between(): loads one of the two generations, and adds nothing to scope. */
-int layer_diff_load_half(struct layer_diff **out, struct store *store, const struct policy *policy,
+int layer_diff_load_side(struct layer_diff **out, struct store *store, const struct policy *policy,
 			 int64_t generation, struct diff_scope *scope, struct ws_error *err);
 
 void layer_diff_free(struct layer_diff *diff);

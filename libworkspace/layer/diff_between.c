@@ -95,9 +95,9 @@ int layer_diff_between(struct layer_diff **out, struct store *store, const struc
 		diff_scope_add_git(scope, store, since);
 		diff_scope_add_git(scope, store, generation);
 	}
-	int rc = layer_diff_load_half(&diff, store, policy, generation, scope, err);
+	int rc = layer_diff_load_side(&diff, store, policy, generation, scope, err);
 	if (rc == 0)
-		rc = layer_diff_load_half(&diff->earlier, store, policy, since,
+		rc = layer_diff_load_side(&diff->earlier, store, policy, since,
 					  scope ? diff_scope_ref(scope) : NULL, err);
 	if (rc != 0)
 		return rc;

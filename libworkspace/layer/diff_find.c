@@ -58,7 +58,7 @@ static int read_unchanged(const struct layer_diff *diff, const char *path, struc
 static const struct diff_entry *find_outside(const struct layer_diff *diff, const char *path)
 {
 	struct diff_entry entry = { 0 };
-	int rc = (diff->is_half ? read_unchanged : read_new_file)(diff, path, &entry);
+	int rc = (diff->is_between ? read_unchanged : read_new_file)(diff, path, &entry);
 
 	if (rc < 0)
 		diff->found->failure = rc;

@@ -195,6 +195,7 @@ int64_t ws_checkpoint(struct ws_workspace *ws, const struct ws_checkpoint_option
 		.report = options->report,
 		.label = label,
 		.text = event ? event->text : label,
+		.session = event ? event->session : NULL,
 		.edited = event ? (const char *const *)event->edited->pdata : NULL,
 	};
 	if (event && event->is_prompt)

@@ -1,6 +1,7 @@
 /* Lists what an undo or rollback did to the view. It reads only the rows that the edit wrote. */
 
 #include "base/path.h"
+#include "changes/changes.h"
 #include "layer/path_walk.h"
 #include "ops/history.h"
 #include "store/rewind.h"
@@ -19,12 +20,14 @@ static bool is_head_or_ref(const char *git)
 	       (strstr(git, "/refs/") || strcmp(path_name(git), "HEAD") == 0);
 }
 
-/* Appends an effect if the view differs at path. Below a .git, only sets git_moved. */
+/* Appends an effect if the view differs at path. For git's own state, only sets git_moved. */
 static int compare_path(struct effect_search *search, const char *path)
 {
 	const char *git = path_git_component(path);
 	struct version old, new;
 
+	if (git && git[strlen(".git")] && is_git_setting(git + strlen(".git/")))
+		git = NULL;
 	if (git && (search->effects->git_moved || !is_head_or_ref(git)))
 		return 0;
 	int rc = path_walk_view(search->before, path, &old);

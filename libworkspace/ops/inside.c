@@ -8,8 +8,9 @@
 #include <sys/un.h>
 
 /*
- * The requests for a checkpoint. After the first word come the label, the text and the edited
- * files. The answer has the checkpoint's number and the report, or a negative errno and "".
+ * The requests for a checkpoint. After the first word come the label, the text, the session and
+ * the edited files. The answer has the checkpoint's number and the report, or a negative errno and
+ * "".
  */
 static const struct checkpoint_word {
 	const char *word;
@@ -63,7 +64,7 @@ static char **receive_words(int connection)
 }
 
 static int make_checkpoint(const struct inside *inside, const struct checkpoint_request *request,
-			   struct checkpoint *made, struct ws_error *err)
+			   const char *session, struct checkpoint *made, struct ws_error *err)
 {
 	g_autofree char *label = inside_first_line(request->label, LABEL_BYTES_MAX);
 	g_autofree char *text = inside_first_line(request->text, TEXT_BYTES_MAX);
@@ -74,6 +75,9 @@ static int make_checkpoint(const struct inside *inside, const struct checkpoint_
 			detail, json_pack("{ss ss}", "kind",
 					  request->kind == CHECKPOINT_PROMPT ? "prompt" : "command",
 					  "text", text));
+
+	if (request->kind == CHECKPOINT_PROMPT)
+		json_object_set_new(detail, "data", json_string(session));
 
 	/* The agent does not wait for the disk after each prompt and command. */
 	int rc = checkpoint_make(inside->ws, request->kind, label, detail, made, err);
@@ -88,9 +92,13 @@ static int64_t checkpoint_and_report(struct inside *inside,
 	/* The message may name paths that the sandbox must not learn, so it gets only the errno. */
 	struct ws_error err = { 0 };
 	int rc = request->kind == CHECKPOINT_COMMAND ? report_is_due(inside, &err) : 1;
+	g_autofree char *session = inside_first_line(request->session, LABEL_BYTES_MAX);
 
+	if (request->kind == CHECKPOINT_PROMPT && !inside->has_prompted)
+		report_resume(inside, session);
+	inside->has_prompted |= request->kind == CHECKPOINT_PROMPT;
 	if (rc > 0)
-		rc = make_checkpoint(inside, request, &made, &err);
+		rc = make_checkpoint(inside, request, session, &made, &err);
 	if (rc == 0 && request->report)
 		rc = report_write(inside, request, &made, report, &err);
 	if (made.id > 0)
@@ -102,7 +110,7 @@ static void serve_checkpoint(int connection, struct inside *inside,
 			     const struct checkpoint_word *asked, const char *const *operands)
 {
 	const struct checkpoint_request request = { asked->kind, asked->report, operands[0],
-						    operands[1], operands + 2 };
+						    operands[1], operands[2],   operands + 3 };
 	g_autoptr(GString) report = g_string_new(NULL), answer = g_string_new(NULL);
 
 	ws_lock_reading(inside->ws);
@@ -123,7 +131,7 @@ void inside_serve(int connection, struct inside *inside)
 		verb_start(&inside->verbs, connection, inside->ws, inside->policy, inside->record,
 			   (const char *const *)words);
 	for (const struct checkpoint_word *known = checkpoint_words; known->word; known++)
-		if (strcmp(words[0], known->word) == 0 && g_strv_length(words) >= 3)
+		if (strcmp(words[0], known->word) == 0 && g_strv_length(words) >= 4)
 			serve_checkpoint(connection, inside, known, (const char *const *)words + 1);
 }
 
@@ -150,6 +158,7 @@ int64_t inside_ask_checkpoint(const struct checkpoint_request *request, char **r
 	add_word(message, asked->word, SIZE_MAX);
 	add_word(message, request->label ?: "", INSIDE_MESSAGE_MAX / 4);
 	add_word(message, request->text ?: "", INSIDE_MESSAGE_MAX / 4);
+	add_word(message, request->session ?: "", LABEL_BYTES_MAX);
 	for (const char *const *path = request->edited; path && *path; path++)
 		add_word(message, *path, SIZE_MAX);
 

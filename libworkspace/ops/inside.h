@@ -16,6 +16,7 @@ struct inside {
 	const struct run_record *record;
 	int64_t latest; /* the number of the run's latest checkpoint */
 	int64_t told;   /* the last event of the log that a report has considered */
+	bool has_prompted;
 	struct verb_processes verbs;
 };
 
@@ -29,6 +30,7 @@ struct checkpoint_request {
 	enum checkpoint_kind kind; /* CHECKPOINT_INSIDE, _PROMPT or _COMMAND */
 	bool report;
 	const char *label, *text;  /* text is the prompt or command; either may be NULL */
+	const char *session;       /* the agent's id for its conversation; may be NULL */
 	const char *const *edited; /* the files that the agent's own tools wrote; may be NULL */
 };
 
@@ -43,6 +45,9 @@ char *inside_first_line(const char *text, size_t size);
 
 /* Whether the layer has changed since the run's latest checkpoint, apart from the agent's state. */
 int report_is_due(const struct inside *inside, struct ws_error *err);
+
+/* If an earlier run had a prompt of the session, has the next report tell of all since then. */
+void report_resume(struct inside *inside, const char *session);
 
 /*
  * Appends lines on what was surprising between the run's latest checkpoint and made, and on what

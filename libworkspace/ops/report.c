@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "changes/surprises.h"
 #include "ops/inside.h"
+#include "session/daemon.h"
 #include "session/edit.h"
 #include "store/rewind.h"
 
@@ -170,6 +171,16 @@ static char *operands_for(const struct ws_workspace *ws, const GPtrArray *paths)
 	return g_strdup(words->str);
 }
 
+/* Whether another run or a mount has had the view since a time. A rollback inside then fails. */
+static bool was_shared(struct ws_workspace *ws, int64_t since)
+{
+	g_auto(GStrv) until = NULL;
+
+	return daemon_ask(ws, MESSAGE(ASK_SHARED), NULL, &until, NULL) == 0 &&
+	       MAX(g_ascii_strtoll(until[0], NULL, 10), g_ascii_strtoll(until[1], NULL, 10)) >
+		       since;
+}
+
 static int append_surprises(GString *lines, struct ws_workspace *ws, const struct checkpoint *from,
 			    const struct checkpoint *to, GHashTable *expected, const char *command,
 			    struct ws_error *err)
@@ -193,17 +204,22 @@ static int append_surprises(GString *lines, struct ws_workspace *ws, const struc
 	for (int i = 0; i < SURPRISES; i++)
 		if (surprises->changes[i]->len)
 			append_surprise(lines, changes, i, surprises->changes[i]);
-	g_string_append_printf(lines, "To take back %s:\n  cowfs rollback %" G_GINT64_FORMAT "%s\n",
-			       operands ? "only these" : "these, and all that changed with them",
-			       from->id, operands ?: "");
+
+	bool is_shared = was_shared(ws, from->time);
+	g_string_append_printf(
+		lines, "%sTo take back %s%s:\n  cowfs rollback %" G_GINT64_FORMAT "%s\n",
+		is_shared ? "Another program in this workspace may have made them. " : "",
+		operands ? "only these" : "these, and all that changed with them",
+		is_shared ? ", ask the user to run" : "", from->id, operands ?: "");
 	return 0;
 }
 
 /* What verbs have done to the view during the run. */
 struct edits {
-	GHashTable *paths;     /* the set of those that changed since the run's latest checkpoint */
-	GPtrArray *taken_back; /* the paths that the user set back, and that the run may know of */
+	GHashTable *paths; /* the set of those that changed since the run's latest checkpoint */
+	GHashTable *taken_back; /* of those that the user set back, and that the run may know of */
 	bool git_moved, is_unknown;
+	bool has_undo; /* the user has also brought something back */
 };
 
 static bool is_taken_back_by_user(const struct event *event)
@@ -225,6 +241,7 @@ static void add_edit(struct edits *edits, const struct inside *inside, const str
 	else if (effects_find(&effects, inside->ws->store, inside->policy, event->generation) < 0)
 		edits->is_unknown |= tells;
 	edits->git_moved |= tells && effects.git_moved;
+	edits->has_undo |= event_is(event, "undo") && effects.list && effects.list->len;
 	for (guint i = 0; effects.list && i < effects.list->len; i++) {
 		const char *path = g_array_index(effects.list, struct ws_effect, i).path;
 
@@ -232,7 +249,7 @@ static void add_edit(struct edits *edits, const struct inside *inside, const str
 			g_hash_table_add(edits->paths, g_strdup(path));
 		if (tells && !policy_is_secret(inside->policy, path) &&
 		    !policy_is_scratch(inside->policy, path, 0))
-			g_ptr_array_add(edits->taken_back, g_strdup(path));
+			g_hash_table_add(edits->taken_back, g_strdup(path));
 	}
 	g_clear_pointer(&effects.list, g_array_unref);
 }
@@ -255,23 +272,45 @@ static int read_edits(struct edits *edits, struct inside *inside, int64_t since)
 static void append_taken_back(GString *lines, const struct ws_workspace *ws,
 			      const struct edits *edits)
 {
-	bool has_paths = edits->taken_back->len;
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	g_autoptr(GList) keys = g_hash_table_get_keys(edits->taken_back);
+	bool has_paths = keys;
 
 	if (!has_paths && !edits->git_moved && !edits->is_unknown)
 		return;
-	g_string_append(lines, "cowfs: the user has rolled back or discarded changes");
+	for (const GList *key = keys; key; key = key->next)
+		g_ptr_array_add(paths, key->data);
+	g_ptr_array_sort(paths, path_compare_elements);
+	g_string_append_printf(lines, "cowfs: the user has rolled back or %s changes",
+			       edits->has_undo ? "brought back" : "discarded");
 	if (has_paths)
-		append_names(g_string_append(lines, " to "), ws, edits->taken_back);
+		append_names(g_string_append(lines, " to "), ws, paths);
 	if (edits->git_moved)
 		g_string_append(lines, has_paths ? ", and commits" : " to git's branches");
 	g_string_append(lines, ". Read the files again, and redo nothing unless asked.\n");
+}
+
+void report_resume(struct inside *inside, const char *session)
+{
+	g_autoptr(GPtrArray) events = NULL;
+
+	if (log_read(inside->ws->store, "checkpoint", &events) < 0)
+		return;
+	for (guint i = events->len; i-- > 0;) {
+		const struct event *event = events->pdata[i];
+
+		if (g_strcmp0(event_text(event, "data"), session) == 0) {
+			inside->told = MIN(inside->told, event->id);
+			return;
+		}
+	}
 }
 
 int report_write(struct inside *inside, const struct checkpoint_request *request,
 		 const struct checkpoint *made, GString *lines, struct ws_error *err)
 {
 	g_autoptr(GHashTable) expected = owning_table(NULL);
-	g_autoptr(GPtrArray) taken_back = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) taken_back = owning_table(NULL);
 	struct edits edits = { .paths = expected, .taken_back = taken_back };
 	scoped_checkpoint latest = { 0 };
 	int rc = checkpoint_get(inside->ws->store, inside->latest, &latest);

@@ -2,6 +2,7 @@
 
 #include "changes/database.h"
 #include "changes/pathspec.h"
+#include "changes/timeline.h"
 #include "ops/confined.h"
 #include "session/edit.h"
 #include "store/rewind.h"
@@ -10,6 +11,7 @@ struct rollback {
 	const struct policy *policy;
 	const char *const *paths;
 	const struct checkpoint *target;
+	bool is_turn;
 	struct ws_rollback_result *result;
 };
 
@@ -79,6 +81,49 @@ static int roll_paths_back(struct store *store, const struct rollback *rollback,
 	return rc < 0 ? rc : remove_empty_parents(layer, present, earlier, paths);
 }
 
+/* Gives the paths that an earlier edit changed the state in which it left them. */
+static int repeat_edit(struct store *store, const struct policy *policy, int64_t generation,
+		       struct ws_error *err)
+{
+	scoped(layer_diff) before = NULL;
+	scoped(layer_diff) after = NULL;
+	int rc = layer_diff_load(&before, store, policy, generation - 1, err)
+			 ?: layer_diff_load(&after, store, policy, generation, err);
+
+	if (rc != 0)
+		return rc;
+
+	g_autoptr(GPtrArray) paths = restore_candidates(after, before);
+	scoped(layer) layer = layer_open(store, policy);
+	return restore_paths(layer, after, paths, err)
+		       ?: remove_empty_parents(layer, before, after, paths);
+}
+
+/* Whether the user has, since the target, taken some paths back to a state from before it. */
+static bool reaches_behind(const struct event *event, const struct checkpoint *target)
+{
+	return (event_is(event, "discard") || event_is(event, "rollback")) && !event->undone &&
+	       event->generation > target->generation && !edit_is_whole(event) &&
+	       event_number(event, "to") < target->id && !event_flag(event, "inside") &&
+	       !event_flag(event, "purged") && !is_expired(event->time);
+}
+
+/* Taking back a turn must not bring back what the user has since dropped of earlier turns. */
+static int repeat_users_edits(struct store *store, const struct rollback *rollback,
+			      struct ws_error *err)
+{
+	g_autoptr(GPtrArray) events = NULL;
+	int rc = log_read(store, NULL, &events);
+
+	for (guint i = 0; rc == 0 && i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+
+		if (reaches_behind(event, rollback->target))
+			rc = repeat_edit(store, rollback->policy, event->generation, err);
+	}
+	return rc;
+}
+
 /* Counts the applies after the target that have not been undone. */
 static int count_applies(struct store *store, const struct rollback *rollback)
 {
@@ -106,6 +151,8 @@ static int edit_rollback(struct ws_workspace *ws, int64_t generation, void *cont
 	if (rc == 0)
 		rc = *rollback->paths ? roll_paths_back(ws->store, rollback, generation, err)
 				      : rows_rewind(ws->store, rollback->target->generation);
+	if (rc == 0 && rollback->is_turn)
+		rc = repeat_users_edits(ws->store, rollback, err);
 	if (rc == 0)
 		rc = kept_restore(kept, ws->store, rollback->policy);
 	if (rc == 0)
@@ -169,7 +216,10 @@ static int roll_back_to(struct ws_workspace *ws, const struct checkpoint *target
 	if (!ws->dir)
 		return 0;
 
-	struct rollback rollback = { .paths = paths, .target = target, .result = result };
+	struct rollback rollback = { .paths = paths,
+				     .target = target,
+				     .is_turn = result->prompt != NULL,
+				     .result = result };
 	return ws_policy(ws, &rollback.policy, err) ?: ws_edit(ws, edit_rollback, &rollback, err);
 }
 

@@ -40,18 +40,24 @@ static void add_edited(GPtrArray *edited, const char *path, const char *cwd)
 	g_ptr_array_add(edited, path_resolve(absolute));
 }
 
-/* Adds the files that a patch names, in the format of Codex and opencode. */
-static void add_patched(GPtrArray *edited, const char *patch, const char *cwd)
+/* Reads the files that a patch names, in the format of Codex and opencode. */
+static void read_patch(const char *patch, const char *cwd, GString *text, GPtrArray *edited)
 {
-	g_autoptr(GRegex) header = g_regex_new("^\\*\\*\\* (?:Add File|Update File|Move to): (.+)$",
-					       G_REGEX_MULTILINE, 0, NULL);
+	g_autoptr(GRegex) header =
+		g_regex_new("^\\*\\*\\* (Add File|Update File|Delete File|Move to): (.+)$",
+			    G_REGEX_MULTILINE, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 
 	for (g_regex_match(header, patch, 0, &match); g_match_info_matches(match);
 	     g_match_info_next(match, NULL)) {
-		g_autofree char *path = g_match_info_fetch(match, 1);
+		g_autofree char *action = g_match_info_fetch(match, 1);
+		g_autofree char *path = g_match_info_fetch(match, 2);
 
-		add_edited(edited, path, cwd);
+		/* A deletion may lose the user's work, so it is judged as the command would be. */
+		if (strcmp(action, "Delete File") == 0)
+			g_string_append_printf(text, "rm %s; ", path);
+		else
+			add_edited(edited, path, cwd);
 	}
 }
 
@@ -73,7 +79,7 @@ static void read_call(const json_t *call, const char *cwd, GString *text, GPtrAr
 	add_edited(edited, string_at(input, "filePath"), cwd);
 	add_edited(edited, string_at(input, "notebook_path"), cwd);
 	if (command)
-		add_patched(edited, command, cwd);
+		read_patch(command, cwd, text, edited);
 	g_string_append(text, tool);
 	for (guint i = first; i < edited->len; i++) {
 		g_autofree char *name = g_utf8_make_valid(path_name(edited->pdata[i]), -1);
@@ -82,17 +88,30 @@ static void read_call(const json_t *call, const char *cwd, GString *text, GPtrAr
 	}
 }
 
-struct hook_event *hook_event_parse(GBytes *json, bool may_be_tool_call)
+/* JavaScript writes half a surrogate pair where it has cut a text, and jansson refuses that. */
+static json_t *load_fields(GBytes *json)
 {
 	size_t size = 0;
 	const char *data = json ? g_bytes_get_data(json, &size) : NULL;
-	json_auto_t *fields = json_loadb(data ?: "", size, JSON_ALLOW_NUL, NULL);
+	g_autoptr(GRegex) surrogate =
+		g_regex_new("\\\\ud[89a-f]..", G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+	g_autofree char *text =
+		g_regex_replace_literal(surrogate, data ?: "", (gssize)size, 0, "\\ufffd", 0, NULL);
+	const size_t flags = JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL;
+
+	return json_loadb(data ?: "", size, flags, NULL) ?: json_loads(text ?: "", flags, NULL);
+}
+
+struct hook_event *hook_event_parse(GBytes *json, bool may_be_tool_call)
+{
+	json_auto_t *fields = load_fields(json);
 	const json_t *calls = json_object_get(fields, "tool_calls");
 	const char *prompt = string_at(fields, "prompt"), *cwd = string_at(fields, "cwd");
 	g_autoptr(GString) text = g_string_new(prompt);
 	struct hook_event *event = g_new0(struct hook_event, 1);
 
 	event->name = g_strdup(string_at(fields, "hook_event_name"));
+	event->session = g_strdup(string_at(fields, "session_id"));
 	event->is_prompt = prompt || !may_be_tool_call;
 	event->edited = g_ptr_array_new_with_free_func(g_free);
 	if (!event->is_prompt && !calls)
@@ -108,6 +127,7 @@ struct hook_event *hook_event_parse(GBytes *json, bool may_be_tool_call)
 void hook_event_free(struct hook_event *event)
 {
 	g_free(event->name);
+	g_free(event->session);
 	g_free(event->text);
 	g_free(event->label);
 	g_ptr_array_unref(event->edited);

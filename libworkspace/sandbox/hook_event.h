@@ -7,7 +7,8 @@
 
 /* What a coding agent tells its hook: a prompt that it is about to act on, or its tool calls. */
 struct hook_event {
-	char *name; /* the agent's name for the event, or NULL */
+	char *name;    /* the agent's name for the event, or NULL */
+	char *session; /* its id for the conversation, or NULL */
 	bool is_prompt;
 	char *text;        /* the prompt or the commands, on one line; may be "" */
 	char *label;       /* for the checkpoint: the start of text */

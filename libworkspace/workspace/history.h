@@ -76,7 +76,7 @@ struct ws_effect {
 };
 
 struct ws_effects {
-	GArray *list;   /* struct ws_effect, by path; nothing below a .git */
+	GArray *list;   /* struct ws_effect, by path; of a .git, only hooks and config */
 	bool git_moved; /* a repository's HEAD or refs changed */
 };
 

@@ -88,6 +88,15 @@ for e in json.load(sys.stdin):
 	assert_changes 'A unprompted'
 }
 
+@test "--turn does not bring back what the user has discarded of an earlier turn" {
+	agent 'prompt First; mkdir d; echo 1 >d/a; echo 1 >kept; echo 1 >>notes.txt; prompt Second; echo 2 >b'
+	cowfs discard d notes.txt
+	cowfs rollback --turn
+	assert_changes 'A kept'
+	cowfs undo
+	assert_changes 'A b' 'A kept'
+}
+
 @test "log PATH names what changed a file, a directory or a glob, also after an apply" {
 	agent 'prompt Edit; tool "echo x >>notes.txt"; tool "touch src/main.c; git status"
 		prompt Remove; tool "rm -r docs"; prompt Move; tool "mv src lib"'
