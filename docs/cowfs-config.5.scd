@@ -106,6 +106,9 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 |  *hooks*
 :  switch
 :  Give a profile's agent its hooks (on)
+|  *acp*
+:  switch
+:  Filter an editor's protocol (on for known adapters)
 |  *trace*
 :  switch
 :  Log the real files read

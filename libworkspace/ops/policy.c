@@ -228,6 +228,7 @@ static void add_others(GPtrArray *groups, const struct policy *policy)
 	add_settings(groups, policy, OPTION_PROFILE);
 	add_settings(groups, policy, OPTION_ENV);
 	add_strongest(groups, policy, OPTION_CLEAR_ENV);
+	add_strongest(groups, policy, OPTION_ACP);
 	add_strongest(groups, policy, OPTION_TRACE);
 	add_strongest(groups, policy, OPTION_MAX_SIZE);
 	add_strongest(groups, policy, OPTION_PRELOAD);

@@ -109,6 +109,13 @@ static void serve(int connection, void *context)
 	gc_thread_wake(run->gc);
 }
 
+static void warn_of_filtered(const char *text, void *context)
+{
+	const struct run *run = context;
+
+	ws_warn(run->ws, NULL, "--acp: %s", text);
+}
+
 /* Takes ownership of env, and returns it. An agent works without hooks, so a failure only warns. */
 static char **add_hooks(const struct run *run, char **env, GHashTable *files)
 {
@@ -164,6 +171,8 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.files = files,
 		.net = run->net,
 		.serve = serve,
+		.acp = command_speaks_acp(run->policy, run->options->argv),
+		.warn = warn_of_filtered,
 		.context = run,
 	};
 

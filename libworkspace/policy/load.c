@@ -1,6 +1,7 @@
 /* policy_load(): collects a run's settings from config files, options and profiles. */
 
 #include "policy/private.h"
+#include "policy/profiles.h"
 
 #include "base/path.h"
 #include "base/text.h"
@@ -251,6 +252,16 @@ static int add_default_profile(struct policy *policy, const GPtrArray *sections,
 	return MIN(rc, 0);
 }
 
+/* An ACP adapter has its agent's profile, and then one that the user has named like it. */
+static int add_command_profiles(struct policy *policy, const GPtrArray *sections,
+				const char *command, struct ws_error *err)
+{
+	const char *agent = profile_of_adapter(path_name(command));
+	int rc = agent ? add_default_profile(policy, sections, agent, err) : 0;
+
+	return rc ?: add_default_profile(policy, sections, command, err);
+}
+
 /* Adds the profiles named at the highest rank that names any, or else the command's profile. */
 static int add_profiles(struct policy *policy, const GPtrArray *sections, const char *command,
 			struct ws_error *err)
@@ -259,7 +270,7 @@ static int add_profiles(struct policy *policy, const GPtrArray *sections, const 
 	const struct setting *strongest = policy_setting(policy, OPTION_PROFILE);
 
 	if (!strongest)
-		return command ? add_default_profile(policy, sections, command, err) : 0;
+		return command ? add_command_profiles(policy, sections, command, err) : 0;
 	for (guint i = 0; i < named->len; i++) {
 		const struct setting *setting = named->pdata[i];
 

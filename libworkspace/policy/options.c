@@ -42,6 +42,8 @@ const struct run_option run_options[OPTION_COUNT] = {
 	[OPTION_PROFILE] = { "profile", "NAME",
 			     "use this profile, not the one named like the command",
 			     .type = VALUE_NAME },
+	[OPTION_ACP] = { "acp", NULL, "keep an ACP editor from working for the agent",
+			 .type = VALUE_SWITCH },
 	[OPTION_TRACE] = { "trace", NULL, "record which real files are read", .type = VALUE_SWITCH,
 			   .affects_mount = true },
 	[OPTION_MAX_SIZE] = { "max-size", "SIZE",

@@ -25,6 +25,7 @@ enum option_key {
 	OPTION_DENY_NET,
 	OPTION_PUBLISH,
 	OPTION_PROFILE,
+	OPTION_ACP, /* on for known adapters unless it is set */
 	OPTION_TRACE,
 	OPTION_MAX_SIZE,
 	OPTION_PRELOAD,       /* on unless it is set */

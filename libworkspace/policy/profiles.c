@@ -18,18 +18,49 @@ static const char *const options_with_value[] = {
 	"--dir",      "-C",      "--reporter", "--allow-build", "--cwd",      NULL,
 };
 
-/* The profile of NAME or NAME@VERSION. A version with a colon or slash is some other package. */
-static const struct profile *profile_of_package(const char *spec)
+/* The programs that speak the Agent Client Protocol for an agent. */
+static const struct adapter {
+	const char *program, *profile, *package;
+} adapters[] = {
+	{ "claude-agent-acp", "claude", "@agentclientprotocol/claude-agent-acp" },
+	{ "claude-agent-acp", "claude", "@zed-industries/claude-agent-acp" },
+	{ "claude-code-acp", "claude", "@zed-industries/claude-code-acp" },
+	{ "codex-acp", "codex", "@agentclientprotocol/codex-acp" },
+	{ "codex-acp", "codex", "@zed-industries/codex-acp" },
+};
+
+/* The agents that speak it themselves, when they have this argument. */
+static const struct {
+	const char *program, *argument;
+} acp_arguments[] = {
+	{ "gemini", "--acp" },  { "gemini", "--acp=true" }, { "gemini", "--experimental-acp" },
+	{ "copilot", "--acp" }, { "opencode", "acp" },
+};
+
+/* With one of these first, such a program talks to a person. 'run' is a verb of opencode's. */
+static const char *const not_acp[] = { "--help", "-h", "--version", "--cli", "run", NULL };
+
+/* Whether spec is package or package@VERSION. A version with a colon or slash is another package.
+ */
+static bool names_package(const char *spec, const char *package)
 {
-	for (const struct profile *profile = profiles; profile->name; profile++) {
-		if (!profile->package || !g_str_has_prefix(spec, profile->package))
-			continue;
+	if (!package || !g_str_has_prefix(spec, package))
+		return false;
 
-		const char *version = spec + strlen(profile->package);
+	const char *version = spec + strlen(package);
 
-		if (!*version || (*version == '@' && !strpbrk(version, ":/")))
-			return profile;
-	}
+	return !*version || (*version == '@' && !strpbrk(version, ":/"));
+}
+
+/* The name of the agent or adapter in a package, or NULL. */
+static const char *program_of_package(const char *spec)
+{
+	for (const struct profile *profile = profiles; profile->name; profile++)
+		if (names_package(spec, profile->package))
+			return profile->name;
+	for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++)
+		if (names_package(spec, adapters[i].package))
+			return adapters[i].program;
 	return NULL;
 }
 
@@ -39,10 +70,15 @@ static bool starts_program(const char *command, const char *program)
 	return g_str_has_prefix(command, program) && strchr(" ", command[strlen(program)]);
 }
 
-/* The profile of the package that a runner's arguments start, or NULL. */
-static const struct profile *profile_of_arguments(const char *const *words, const char *verb)
+/* What a command starts in the end. */
+struct started {
+	const char *const *words; /* from the program or its package on; NULL if there is none */
+	const char *known; /* the agent or adapter, if a runner takes it from its own package */
+};
+
+static struct started started_by_runner(const char *const *words, const char *verb)
 {
-	const struct profile *named = NULL;
+	const char *named = NULL;
 	bool has_package = false;
 
 	for (const char *word; (word = *words++);) {
@@ -55,34 +91,67 @@ static const struct profile *profile_of_arguments(const char *const *words, cons
 
 		if (package) {
 			has_package = true;
-			named = profile_of_package(package) ?: named;
+			named = program_of_package(package) ?: named;
 		} else if (word[0] == '-') {
 			words += *words && g_strv_contains(options_with_value, word);
 		} else if (verb) {
 			if (strcmp(word, verb) != 0)
-				return NULL;
+				break;
 			verb = NULL;
 		} else if (has_package) {
-			return named && starts_program(word, named->name) ? named : NULL;
+			return (struct started){ words - 1, named && starts_program(word, named)
+								    ? named
+								    : NULL };
 		} else {
-			return profile_of_package(word);
+			return (struct started){ words - 1, program_of_package(word) };
 		}
 	}
-	return NULL;
+	return (struct started){ 0 };
 }
 
-const char *profile_command(const char *const *argv)
+static struct started started_by(const char *const *argv)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(runners); i++) {
 		if (strcmp(path_name(argv[0]), runners[i].program) != 0)
 			continue;
 
-		const struct profile *profile = profile_of_arguments(argv + 1, runners[i].verb);
+		struct started started = started_by_runner(argv + 1, runners[i].verb);
 
-		if (profile)
-			return profile->name;
+		if (started.words)
+			return started;
 	}
-	return argv[0];
+	return (struct started){ argv, NULL };
+}
+
+const char *profile_command(const char *const *argv)
+{
+	return started_by(argv).known ?: argv[0];
+}
+
+const char *profile_of_adapter(const char *program)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++)
+		if (strcmp(program, adapters[i].program) == 0)
+			return adapters[i].profile;
+	return NULL;
+}
+
+bool command_speaks_acp(const struct policy *policy, const char *const *argv)
+{
+	if (policy_setting(policy, OPTION_ACP))
+		return policy_switch(policy, OPTION_ACP);
+
+	/* The filter grants nothing, so unlike a profile it goes by the name in any package. */
+	struct started started = started_by(argv);
+	const char *name = started.known ?: path_name(started.words[0]);
+	g_autofree char *program = g_strndup(name, strcspn(name, "@"));
+	const char *const *arguments = started.words + 1;
+	bool speaks = profile_of_adapter(program);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(acp_arguments); i++)
+		speaks |= strcmp(program, acp_arguments[i].program) == 0 &&
+			  g_strv_contains(arguments, acp_arguments[i].argument);
+	return speaks && !(*arguments && g_strv_contains(not_acp, *arguments));
 }
 
 bool policy_has_profile(const struct policy *policy, const char *name)

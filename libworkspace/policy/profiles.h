@@ -8,10 +8,16 @@
 #define GEMINI_EXTENSION "/run/cowfs/gemini"
 
 /*
- * The name that picks the command's default profile: that of the agent whose package npx or the
- * like is to run, or else argv[0].
+ * The name that picks the command's default profile: that of the agent or adapter whose package npx
+ * or the like is to run, or else argv[0].
  */
 const char *profile_command(const char *const *argv);
+
+/* The profile of the agent that an ACP adapter of this name starts, or NULL. */
+const char *profile_of_adapter(const char *program);
+
+/* Whether the command's streams carry ACP: by the policy, or else because it is a known adapter. */
+bool command_speaks_acp(const struct policy *policy, const char *const *argv);
 
 /* A new array of the resolved paths in which the built-in profiles' agents have their own files. */
 GPtrArray *policy_agent_places(const struct policy *policy);

@@ -153,10 +153,17 @@ static int pass_accounts(struct bwrap_call *call)
 static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec,
 		    struct wire_command header, const struct bwrap_channels *channels, int filter)
 {
+	const int *streams = channels->streams;
 	const int passed[][2] = {
-		{ STDERR_FILENO, channels->errors }, { WIRE_STDERR, STDERR_FILENO },
-		{ WIRE_CONTROL, channels->control }, { WIRE_NET, channels->net },
-		{ WIRE_SERVICE, channels->service }, { WIRE_FILTER, filter },
+		{ STDIN_FILENO, streams[STDIN_FILENO] },
+		{ STDOUT_FILENO, streams[STDOUT_FILENO] },
+		{ STDERR_FILENO, channels->errors },
+		{ WIRE_STDERR,
+		  streams[STDERR_FILENO] < 0 ? STDERR_FILENO : streams[STDERR_FILENO] },
+		{ WIRE_CONTROL, channels->control },
+		{ WIRE_NET, channels->net },
+		{ WIRE_SERVICE, channels->service },
+		{ WIRE_FILTER, filter },
 	};
 	guint count = WIRE_FILES + g_hash_table_size(spec->files);
 	int rc = 0;

@@ -12,6 +12,7 @@
 struct bwrap_channels {
 	int control, net, service; /* see WIRE_CONTROL, WIRE_NET and WIRE_SERVICE */
 	int errors;                /* a memfd: the standard error of bubblewrap and init */
+	const int *streams;        /* the command's three standard ones; -1 for this process's */
 };
 
 /* Starts bubblewrap and returns its process id. Of header, set only own_group and foreground. */

@@ -6,6 +6,7 @@
 #include "base/spawn.h"
 #include "net/net.h"
 #include "policy/options.h"
+#include "sandbox/acp.h"
 #include "sandbox/internal.h"
 
 #include <assert.h>
@@ -22,7 +23,8 @@ struct sandbox {
 	struct job job;
 	pid_t bwrap; /* 0 once it has been waited for */
 	struct bwrap_channels channels;
-	bool ended; /* init has reported the command's wait status */
+	struct acp_relay *acp; /* or NULL */
+	bool ended;            /* init has reported the command's wait status */
 	int status, start_error;
 };
 
@@ -67,25 +69,40 @@ static int check_streams(struct ws_error *err)
 	return 0;
 }
 
+static void close_streams(int (*streams)[3])
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		close_fd(&(*streams)[fd]);
+}
+
 static int launch(struct sandbox *sandbox, struct ws_error *err)
 {
+	const struct sandbox_spec *spec = sandbox->spec;
+	__attribute__((cleanup(close_streams))) int streams[3] = { -1, -1, -1 };
 	scoped_fd init_control = -1;
 	scoped_fd init_net = -1;
 	int rc = job_begin(&sandbox->job);
 
 	if (rc == 0)
 		rc = open_channels(sandbox, &init_control, &init_net);
+	if (rc == 0 && spec->acp)
+		rc = acp_relay_start(&sandbox->acp, streams, spec->warn, spec->context);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot prepare the sandbox");
+
+	/* The filter could not read a terminal that the command's own group has taken. */
+	if (spec->acp && sandbox->job.terminal >= 0)
+		sandbox->job.own_group = false;
 
 	struct bwrap_channels passed = sandbox->channels;
 	struct wire_command header = { .own_group = sandbox->job.own_group,
 				       .foreground = job_in_foreground(&sandbox->job) };
 	passed.control = init_control;
 	passed.net = init_net;
+	passed.streams = streams;
 	rc = check_streams(err);
 	if (rc == 0)
-		rc = bwrap_spawn(sandbox->spec, header, &passed, err);
+		rc = bwrap_spawn(spec, header, &passed, err);
 	if (rc < 0)
 		return rc;
 	sandbox->bwrap = rc;
@@ -122,7 +139,7 @@ int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct 
 	struct wire_message first;
 
 	sandbox->spec = spec;
-	sandbox->channels = (struct bwrap_channels){ -1, -1, -1, -1 };
+	sandbox->channels = (struct bwrap_channels){ -1, -1, -1, -1, NULL };
 	int rc = launch(sandbox, err);
 	if (rc == 0 && sandbox->channels.net >= 0)
 		rc = net_start(spec->net, take_fd(&sandbox->channels.net), err);
@@ -205,6 +222,7 @@ int sandbox_wait(struct sandbox *sandbox, int cancel, struct sandbox_exit *exit,
 	int status = sandbox->status;
 
 	shut_down(sandbox);
+	g_clear_pointer(&sandbox->acp, acp_relay_finish);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot watch the sandbox");
 	if (!sandbox->ended)
@@ -221,6 +239,7 @@ int sandbox_wait(struct sandbox *sandbox, int cancel, struct sandbox_exit *exit,
 void sandbox_free(struct sandbox *sandbox)
 {
 	shut_down(sandbox);
+	g_clear_pointer(&sandbox->acp, acp_relay_finish);
 	job_end(&sandbox->job);
 	close_fd(&sandbox->channels.control);
 	close_fd(&sandbox->channels.net);

@@ -28,6 +28,10 @@ struct sandbox_spec {
 
 	/* Called by sandbox_wait() for each connection to SANDBOX_SOCKET. */
 	void (*serve)(int connection, void *context);
+
+	/* Whether acp.h filters the standard streams. It calls warn from a thread of its own. */
+	bool acp;
+	void (*warn)(const char *text, void *context);
 	void *context;
 };
 
