@@ -423,9 +423,9 @@ paths.
 *--acp*
 	The standard streams carry the Agent Client Protocol. Filter it, so that
 	the editor reads, writes and runs nothing for the agent. This is on by
-	itself for *claude-agent-acp*, *claude-code-acp*, *codex-acp*, *gemini
-	--acp*, *copilot --acp* and *opencode acp*, which also get their agent's
-	profile.
+	itself for *claude-agent-acp*, *claude-code-acp*, *codex-acp*,
+	*gemini --acp*, *copilot --acp* and *opencode acp*, which also get their
+	agent's profile.
 
 *--trace*
 	Record in the log which real files were read.
