@@ -49,6 +49,12 @@ static bool is_moved(const struct surprise_search *search, const struct change *
 	       g_hash_table_contains(search->moved, change->path);
 }
 
+/* The run sees only its own file at such a path. A real one there must not show in the report. */
+static bool is_concealed(const struct surprise_search *search, const struct change *change)
+{
+	return policy_conceals(search->changes->diff->policy, change->path, S_IFREG);
+}
+
 /* The set of the last components of the operands of rm and its like, and of redirections. */
 static GHashTable *find_named(const char *command)
 {
@@ -81,6 +87,8 @@ static bool drops_own_work_by_name(const struct surprise_search *search,
 	struct file_info info;
 	struct version real;
 
+	if (is_concealed(search, change))
+		return true;
 	while (!g_hash_table_contains(search->named, path_name(path))) {
 		*strrchr(path, '/') = '\0';
 		if (!*path || real_stat(path, &info) == 0)
@@ -103,7 +111,7 @@ static GPtrArray *find_candidates(const struct surprise_search *search, const GP
 		/* Of a file that the sandbox had changed before, only the real one's lines count.
 		 */
 		change->behind = change->old->node != 0;
-		if (version_has_content(change->old) &&
+		if (version_has_content(change->old) && !is_concealed(search, change) &&
 		    (!change->behind || real_stat(change->path, &info) == 0))
 			g_ptr_array_add(of_real_files, change);
 	}

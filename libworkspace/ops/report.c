@@ -290,6 +290,22 @@ static void append_taken_back(GString *lines, const struct ws_workspace *ws,
 	g_string_append(lines, ". Read the files again, and redo nothing unless asked.\n");
 }
 
+/* Opens the workspace again, so that the files which are hidden from the run are left out. */
+static int open_confined(struct ws_workspace **out, const struct inside *inside,
+			 struct ws_error *err)
+{
+	const struct run_record *run = inside->record;
+	g_autofree char *packed = policy_pack(inside->policy);
+	struct policy *policy = NULL;
+	int rc = ws_open_id(out, inside->ws->id, err) ?: policy_unpack(&policy, packed, err);
+
+	return rc
+		       ?: ws_confine(
+				  *out,
+				  &(struct confinement){ run->event, run->checkpoint, run->start },
+				  policy, err);
+}
+
 void report_resume(struct inside *inside, const char *session)
 {
 	g_autoptr(GPtrArray) events = NULL;
@@ -326,6 +342,10 @@ int report_write(struct inside *inside, const struct checkpoint_request *request
 
 	for (const char *const *path = request->edited; *path; path++)
 		g_hash_table_add(expected, g_strdup(*path));
-	return append_surprises(lines, inside->ws, &latest, made, expected,
-				request->kind == CHECKPOINT_COMMAND ? request->text : "", err);
+
+	scoped(ws_workspace) confined = NULL;
+	return open_confined(&confined, inside, err)
+		       ?: append_surprises(lines, confined, &latest, made, expected,
+					   request->kind == CHECKPOINT_COMMAND ? request->text : "",
+					   err);
 }

@@ -202,6 +202,15 @@ assert reply["hookEventName"] == "AfterTool" and ".bashrc" in reply["additionalC
 	shell_stop
 }
 
+@test "a report is the same whether or not a hidden file is there" {
+	local script='echo A=1 >.env; cowfs checkpoint --report; rm .env; cowfs checkpoint --report' without
+	without=$(sandboxed "$script")
+	assert_contains "$without" '".env"'
+	cowfs discard --purge
+	echo A=1 >.env
+	assert_equal "$(sandboxed "$script")" "$without"
+}
+
 @test "an apply during the run is no surprise" {
 	shell_start
 	report_after 'echo 1 >>~/.bashrc; seq 9 >new.c; rm notes.txt'
