@@ -25,16 +25,17 @@ extern const struct verb log_verb;
 extern const struct verb list_verb;
 extern const struct verb policy_verb;
 extern const struct verb allow_verb;
+extern const struct verb publish_verb;
 extern const struct verb mount_verb;
 extern const struct verb unmount_verb;
 extern const struct verb doctor_verb;
 
 /* Help lists them in this order. */
 const struct verb *const verbs[] = {
-	&run_verb,  &status_verb, &diff_verb,       &review_verb,   &apply_verb,   &discard_verb,
-	&undo_verb, &sync_verb,   &checkpoint_verb, &rollback_verb, &fork_verb,    &log_verb,
-	&list_verb, &policy_verb, &allow_verb,      &mount_verb,    &unmount_verb, &doctor_verb,
-	NULL,
+	&run_verb,     &status_verb, &diff_verb,    &review_verb,     &apply_verb,
+	&discard_verb, &undo_verb,   &sync_verb,    &checkpoint_verb, &rollback_verb,
+	&fork_verb,    &log_verb,    &list_verb,    &policy_verb,     &allow_verb,
+	&publish_verb, &mount_verb,  &unmount_verb, &doctor_verb,     NULL,
 };
 
 /* The verb that word probably means, as a typo or as another tool's name for it; or NULL. */

@@ -1,5 +1,6 @@
 /* cowfs run: runs a command in the sandbox, and then reports on standard error. */
 
+#include "publish.h"
 #include "status.h"
 
 #include "base/path.h"
@@ -77,17 +78,24 @@ static void report_blocked(const struct ws_workspace *ws, const struct ws_run_re
 		     result->missed_profile, result->missed_profile);
 }
 
-/* After a failed command: names the variables and the network access that it may have missed. */
+/* After a failed command: names the variables that it ran without, and what else was seen. */
 static void report_withheld(const struct ws_run_result *result)
 {
 	g_autofree char *names = join_names(NULL, result->removed_variables, VARIABLES_SHOWN);
 
 	if (*names)
 		tell("cowfs: the command ran without %s (to pass one: --env NAME)", names);
-	if (result->net_filtered)
-		tell("cowfs: if it needs a server on this machine: --allow-net localhost:PORT");
-	else if (result->net_off)
-		tell("cowfs: it had no network (--net none)");
+	for (guint i = 0; i < result->hints->len; i++)
+		tell("cowfs: %s", (const char *)result->hints->pdata[i]);
+}
+
+static void report_unpublished(const GArray *ports)
+{
+	g_autofree char *names = describe_ports(ports);
+
+	if (names)
+		tell("cowfs: a server listened on %s, inside only (to reach it: --publish %d)",
+		     names, g_array_index(ports, int, 0));
 }
 
 static void report_full(void)
@@ -175,6 +183,7 @@ static int run_command(const struct args *args)
 	} else if (rc == 0 && !options.quiet) {
 		summary_print(ws, &result, args_has(args, "workspace"));
 		report_blocked(ws, &result);
+		report_unpublished(result.unpublished);
 		if (result.exit_code > 0 && result.exit_code < 128)
 			report_withheld(&result);
 	}

@@ -344,6 +344,18 @@ each _PATH_.
 Let this project's workspaces reach a host, running ones included. *--remove*
 takes that back.
 
+## cowfs publish [--remove] [--run PID] [[OUTER:]INNER...]
+
+Lead port _OUTER_ on the machine's loopback to port _INNER_ of a run in
+progress, until that ends. With no port, list each run, what listens inside
+it and what is published.
+
+*--remove*
+	Stop publishing. One number names either end. Open connections go on.
+
+*--run* _PID_
+	Choose among several runs. By default it is the one that listens on _INNER_.
+
 ## cowfs doctor
 
 Check that this machine can run cowfs, and print the fix for what is missing.
@@ -412,8 +424,9 @@ paths.
 *--deny-net* _HOST_
 	Refuse a host, even if it is allowed.
 
-*--publish* _PORT_
-	Offer a server in the sandbox on the machine's loopback address.
+*--publish* [_OUTER_:]_INNER_
+	Offer the server on port _INNER_ in the sandbox on the machine's loopback
+	address, at _OUTER_ or else at the same port.
 
 *--profile* _NAME_
 	Use this profile instead of the one named like the command, or like the

@@ -297,6 +297,8 @@ int main(void)
 	while (reap_children(&init))
 		if (poll(watched, 2, -1) > 0 && watched[0].revents)
 			forward_signal(&init);
+	if (command.orders.net)
+		net_leave(waitpid(-1, NULL, WNOHANG) >= 0);
 	terminate_remaining(&init);
 	_exit(0);
 }

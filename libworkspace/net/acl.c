@@ -43,6 +43,11 @@ static enum acl_verdict verdict_of(const struct host_rule *rule)
 	return ACL_PUBLIC;
 }
 
+static bool rule_matches(const struct host_rule *rule, const struct host *host)
+{
+	return name_matches(rule->host.name, host->name) && port_matches(rule, host->port);
+}
+
 enum acl_verdict host_rules_check(const GArray *rules, const struct host *host)
 {
 	enum acl_verdict verdict = ACL_UNLISTED;
@@ -50,7 +55,7 @@ enum acl_verdict host_rules_check(const GArray *rules, const struct host *host)
 	for (unsigned i = 0; i < rules->len; i++) {
 		const struct host_rule *rule = &g_array_index(rules, struct host_rule, i);
 
-		if (name_matches(rule->host.name, host->name) && port_matches(rule, host->port))
+		if (rule_matches(rule, host))
 			verdict = MAX(verdict, verdict_of(rule));
 	}
 	return verdict;
@@ -195,6 +200,38 @@ enum acl_verdict acl_check(struct acl *acl, const struct host *host)
 bool acl_is_users_registry(struct acl *acl, const struct host *host)
 {
 	return acl->default_hosts && host_rules_check(registry_rules(acl), host) == ACL_ANYWHERE;
+}
+
+static bool has_built_in(const GArray *rules, const struct host *host)
+{
+	for (unsigned i = 0; i < rules->len; i++) {
+		const struct host_rule *rule = &g_array_index(rules, struct host_rule, i);
+
+		if (rule->kind == HOST_BUILT_IN && rule_matches(rule, host))
+			return true;
+	}
+	return false;
+}
+
+bool acl_is_built_in(struct acl *acl, const struct host *host)
+{
+	return has_built_in(acl->configured, host) ||
+	       (acl->default_hosts && has_built_in(registry_rules(acl), host));
+}
+
+bool acl_has_second_loopback(struct acl *acl)
+{
+	g_autoptr(GArray) rules = current_rules(acl);
+
+	for (unsigned i = 0; i < rules->len; i++) {
+		const struct host_rule *rule = &g_array_index(rules, struct host_rule, i);
+		const char *name = rule->host.name;
+
+		if (rule->kind == HOST_GIVEN && g_str_has_prefix(name, "127.") &&
+		    !address_names_loopback(name))
+			return true;
+	}
+	return false;
 }
 
 GArray *acl_local_ports(struct acl *acl)

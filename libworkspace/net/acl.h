@@ -51,6 +51,12 @@ enum acl_verdict acl_check(struct acl *acl, const struct host *host);
 /* Whether one of the user's package managers is configured with exactly this host. */
 bool acl_is_users_registry(struct acl *acl, const struct host *host);
 
+/* Whether a built-in rule names the host. */
+bool acl_is_built_in(struct acl *acl, const struct host *host);
+
+/* Whether the user has allowed an address of the outer 127.0.0.0/8 other than 127.0.0.1. */
+bool acl_has_second_loopback(struct acl *acl);
+
 /* A new array of int: the ports on loopback that the rules let through. */
 GArray *acl_local_ports(struct acl *acl);
 

@@ -7,6 +7,8 @@
 #include <poll.h>
 #include <stdint.h>
 
+#define FAKE_IP_RANGE "198.18.0.0/15"
+
 /* The first matching range decides. */
 static const struct {
 	const char *range;
@@ -19,7 +21,7 @@ static const struct {
 	{ "100.64.0.0/10", ADDRESS_PRIVATE },
 	{ "172.16.0.0/12", ADDRESS_PRIVATE },
 	{ "192.168.0.0/16", ADDRESS_PRIVATE },
-	{ "198.18.0.0/15", ADDRESS_PRIVATE },
+	{ FAKE_IP_RANGE, ADDRESS_PRIVATE },
 	{ "168.63.129.16", ADDRESS_PRIVATE }, /* Azure's agent on the host */
 	{ "169.254.0.0/16", ADDRESS_LINK_LOCAL },
 	{ "192.0.0.0/24", ADDRESS_RESERVED },
@@ -113,16 +115,36 @@ union address address_loopback(int family, int port)
 	union address address;
 
 	address_parse(&address, family == AF_INET ? "127.0.0.1" : "::1");
-	if (family == AF_INET)
-		address.v4.sin_port = htons(port);
-	else
-		address.v6.sin6_port = htons(port);
+	address_set_port(&address, port);
 	return address;
+}
+
+int address_port(const union address *address)
+{
+	return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port
+						       : address->v6.sin6_port);
+}
+
+void address_set_port(union address *address, int port)
+{
+	if (address->any.sa_family == AF_INET)
+		address->v4.sin_port = htons(port);
+	else
+		address->v6.sin6_port = htons(port);
 }
 
 bool address_names_loopback(const char *name)
 {
 	return !strcmp(name, "localhost") || !strcmp(name, "127.0.0.1") || !strcmp(name, "::1");
+}
+
+bool address_names_any_loopback(const char *name)
+{
+	union address address;
+
+	if (address_parse(&address, name))
+		return address_classify(&address) == ADDRESS_LOOPBACK;
+	return !strcmp(name, "localhost") || g_str_has_suffix(name, ".localhost");
 }
 
 #define ATTEMPTS_MAX 16
@@ -178,12 +200,13 @@ static bool is_own_address(const union address *address, const struct ifaddrs *o
 	return false;
 }
 
-bool addresses_all_public(const GArray *addresses)
+int addresses_all_public(const GArray *addresses, struct ws_error *err)
 {
 	struct ifaddrs *interfaces = NULL;
 	bool all = true;
 
-	getifaddrs(&interfaces);
+	if (getifaddrs(&interfaces) < 0)
+		return ws_fail(err, errno, "cannot list this machine's own addresses");
 	for (unsigned i = 0; i < addresses->len; i++) {
 		const union address *address = &g_array_index(addresses, union address, i);
 
@@ -192,6 +215,19 @@ bool addresses_all_public(const GArray *addresses)
 	}
 	freeifaddrs(interfaces);
 	return all;
+}
+
+bool addresses_keep_fake(GArray *addresses)
+{
+	union address *all = (union address *)addresses->data;
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < addresses->len; i++)
+		if (address_within(&all[i], FAKE_IP_RANGE))
+			all[kept++] = all[i];
+	if (kept)
+		g_array_set_size(addresses, kept);
+	return kept > 0;
 }
 
 static int start_attempt(const union address *address)

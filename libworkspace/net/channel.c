@@ -5,10 +5,10 @@
 struct channel {
 	pthread_mutex_t lock; /* pairs each request with its reply */
 	int fd;
-	int references;
+	int references, refusals;
 };
 
-static int receive_socket(int channel)
+static int receive_descriptor(int channel)
 {
 	struct channel_reply reply;
 	struct msghdr *message = channel_reply_init(&reply);
@@ -57,11 +57,16 @@ int channel_send(struct channel *channel, int request)
 	return sent < 0 ? -EPIPE : 0;
 }
 
-int channel_socket(struct channel *channel, int family)
+int channel_open(struct channel *channel, int request)
 {
 	if (!channel)
-		return tcp_socket(family);
+		return tcp_socket(request);
 
 	HOLDING(&channel->lock);
-	return channel_send(channel, family) ?: receive_socket(channel->fd);
+	return channel_send(channel, request) ?: receive_descriptor(channel->fd);
+}
+
+int *channel_refusals(struct channel *channel)
+{
+	return &channel->refusals;
 }

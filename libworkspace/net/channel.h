@@ -15,18 +15,28 @@ struct channel *channel_new(int fd);
 struct channel *channel_ref(struct channel *channel);
 void channel_unref(struct channel *channel);
 
-/* Returns a new TCP socket: inside, or outside if channel is NULL. -EPIPE if init has exited. */
-int channel_socket(struct channel *channel, int family);
+/*
+ * Returns the descriptor that a request asks for. With a NULL channel, it is a TCP socket outside.
+ * -EPIPE if init has exited.
+ */
+int channel_open(struct channel *channel, int request);
+
+/* An atomic count of the connections from outside that were refused inside. */
+int *channel_refusals(struct channel *channel);
 
 /* Sends one request, such as CHANNEL_START. -EPIPE if init has exited. */
 int channel_send(struct channel *channel, int request);
 
 /* The protocol, shared with init (enter.c). */
 
-/* A request is one int: an address family, or this, which starts the command and gets no reply. */
-#define CHANNEL_START AF_UNSPEC
+/* A request is one int: an address family, which asks for a TCP socket, or one of these. */
+enum {
+	CHANNEL_START = AF_UNSPEC, /* starts the command, and gets no reply */
+	CHANNEL_SOCKETS = -1,      /* a file with the text of /proc/net/tcp and tcp6 */
+	CHANNEL_LAST_STATE = -2,   /* the file that net_leave() will fill */
+};
 
-/* A reply: a socket in SCM_RIGHTS, or an errno in code. */
+/* A reply: a descriptor in SCM_RIGHTS, or an errno in code. */
 struct channel_reply {
 	int code;
 	struct iovec part;

@@ -3,9 +3,8 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/thread.h"
-#include "net/address.h"
-#include "net/channel.h"
-#include "net/proxy.h"
+#include "net/listener.h"
+#include "net/variables.h"
 #include "policy/options.h"
 
 #include <assert.h>
@@ -18,161 +17,15 @@
 #define PROXY_PORT 28417
 #define UNWATCHED_MS 200 /* how often to reread the allowlist without inotify */
 #define OVERLOADED_MS 20 /* the pause after a connection could not be accepted */
-#define CONNECTIONS_MAX 4096
-#define SPARE_DESCRIPTORS 128
-#define DRAIN_MS 250
 
-enum listener_kind {
-	LISTENER_PROXY,   /* listens inside; is the HTTP proxy */
-	LISTENER_OUTWARD, /* listens inside; forwards to the same port outside */
-	LISTENER_INWARD,  /* listens outside; forwards to the same port inside */
-};
+/* A server is usually gone by the end of its run, so the acceptor looks for servers now and then.
+ */
+#define FIRST_LOOK_MS 250
+#define LOOK_MS 2000
+#define SERVERS_MAX 64
 
-struct listener {
-	enum listener_kind kind;
-	int port;
-	int fd;
-};
-
-/* An accepted connection, served by a thread of its own. */
-struct net_connection {
-	struct listener listener;
-	struct socket_stream *client;
-	struct acl *acl;
-	struct channel *channel;
-};
-
-/* Open connections in the whole process, since the descriptor limit is per process. */
-static int connections;
-
-static void close_listener(void *listener)
-{
-	close_fd(&((struct listener *)listener)->fd);
-}
-
-static int add_listener(GArray *listeners, struct listener listener, int family,
-			struct channel *channel)
-{
-	const union address address = address_loopback(family, listener.port);
-	const int on = 1;
-	scoped_fd fd = channel_socket(channel, family);
-
-	if (fd < 0)
-		return fd;
-	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
-	    bind(fd, &address.any, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0 ||
-	    fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
-		return -errno;
-	listener.fd = take_fd(&fd);
-	g_array_append_val(listeners, listener);
-	return 0;
-}
-
-/* Listens on IPv4 loopback and, except for the proxy, on IPv6 loopback if possible. */
-static int listeners_add(GArray *listeners, enum listener_kind kind, int port,
-			 struct channel *channel)
-{
-	const struct listener listener = { .kind = kind, .port = port };
-
-	assert((kind == LISTENER_INWARD) == !channel);
-	int rc = add_listener(listeners, listener, AF_INET, channel);
-
-	if (rc == 0 && kind != LISTENER_PROXY)
-		add_listener(listeners, listener, AF_INET6, channel);
-	return rc;
-}
-
-static bool listeners_have_port(const GArray *listeners, int port)
-{
-	for (unsigned i = 0; i < listeners->len; i++)
-		if (g_array_index(listeners, struct listener, i).port == port)
-			return true;
-	return false;
-}
-
-static int connect_loopback(struct channel *channel, int family, int port)
-{
-	const union address address = address_loopback(family, port);
-	scoped_fd fd = channel_socket(channel, family);
-
-	if (fd < 0)
-		return fd;
-	return connect(fd, &address.any, sizeof(address)) < 0 ? -errno : take_fd(&fd);
-}
-
-/* Relays a connection to the same loopback port on the other side of the sandbox. */
-static void forward(const struct net_connection *connection)
-{
-	const struct host host = { .name = "localhost", .port = connection->listener.port };
-	bool inward = connection->listener.kind == LISTENER_INWARD;
-	struct channel *side = inward ? connection->channel : NULL;
-
-	/* The listener may outlive its rule by a moment, so check the ACL again. */
-	if (!inward && acl_check(connection->acl, &host) != ACL_ANYWHERE)
-		return;
-
-	scoped(socket_stream) server = stream_new(connect_loopback(side, AF_INET, host.port));
-	if (server->fd < 0)
-		server->fd = connect_loopback(side, AF_INET6, host.port);
-	if (server->fd < 0)
-		return;
-	if (!inward)
-		acl_log_reached(connection->acl, &host);
-	relay(connection->client, server, NULL);
-}
-
-static void end_connection(struct net_connection *connection)
-{
-	stream_free(connection->client);
-	g_clear_pointer(&connection->acl, acl_unref);
-	channel_unref(connection->channel);
-	g_free(connection);
-	g_atomic_int_add(&connections, -1);
-}
-
-static void *serve_connection(void *context)
-{
-	struct net_connection *connection = context;
-
-	if (connection->listener.kind == LISTENER_PROXY)
-		proxy_serve(connection->acl, connection->client);
-	else
-		forward(connection);
-	end_connection(connection);
-	return NULL;
-}
-
-/* Whether another connection, which takes two descriptors, leaves enough for the process. */
-static bool has_room(void)
-{
-	struct rlimit limit = { 0 };
-	int count = g_atomic_int_get(&connections);
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return count < CONNECTIONS_MAX && (rlim_t)count * 2 + SPARE_DESCRIPTORS < limit.rlim_cur;
-}
-
-/* Accepts one connection and starts its thread. -EAGAIN if none is waiting. */
-static int listener_accept(const struct listener *listener, struct acl *acl,
-			   struct channel *channel)
-{
-	if (!has_room())
-		return -EMFILE;
-
-	int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-
-	struct net_connection *connection = g_new(struct net_connection, 1);
-	*connection = (struct net_connection){ *listener, stream_new(fd), acl ? acl_ref(acl) : NULL,
-					       channel_ref(channel) };
-	g_atomic_int_inc(&connections);
-	if (thread_start(NULL, serve_connection, connection) < 0) {
-		end_connection(connection);
-		return -ENOMEM;
-	}
-	return 0;
-}
+/* From here on the kernel picks ports, as it does for tests and for tools' own helpers. */
+#define EPHEMERAL_PORTS 32768
 
 struct net {
 	enum net_mode mode;
@@ -181,14 +34,19 @@ struct net {
 	int proxy_port;
 	char *warning;
 
-	GArray *listeners; /* owned by the acceptor thread once it runs */
-	pthread_t acceptor;
-	int stop;  /* an eventfd that stops the acceptor, or -1 */
-	int watch; /* inotify on the allowlist's directory, or -1 */
-};
+	int last_state; /* the file of CHANNEL_LAST_STATE, or -1 */
 
-static const char *const proxy_variables[] = { "http_proxy", "HTTP_PROXY", "https_proxy",
-					       "HTTPS_PROXY" };
+	pthread_mutex_t lock; /* guards these three */
+	GArray *listeners;
+	GArray *unpublished; /* int: the ports of servers that were seen and never published */
+	bool is_stopping;
+
+	pthread_t acceptor;
+	int wake;  /* an eventfd that wakes the acceptor, or -1 if there is no acceptor */
+	int watch; /* inotify on the allowlist's directory, or -1 */
+	int look_ms;
+	int64_t next_look; /* in monotonic milliseconds */
+};
 
 static bool has_port(const GArray *ports, int port)
 {
@@ -198,38 +56,177 @@ static bool has_port(const GArray *ports, int port)
 	return false;
 }
 
-/* Listens outside on a published port. outward lists the ports forwarded the other way. */
-static int publish(struct net *net, const struct setting *setting, const GArray *outward,
-		   struct ws_error *err)
+static const struct listener *listener_at(const struct net *net, unsigned index)
 {
-	int port = port_parse(setting->value, err);
+	return &g_array_index(net->listeners, struct listener, index);
+}
 
-	if (port < 0 || listeners_have_port(net->listeners, port))
-		return MIN(port, 0);
-	if (has_port(outward, port)) {
+/* A listener that has this port inside: it listens on it, or forwards to it. */
+static const struct listener *find_inner(const struct net *net, int port)
+{
+	for (unsigned i = 0; i < net->listeners->len; i++)
+		if (listener_at(net, i)->ports.inner == port)
+			return listener_at(net, i);
+	return NULL;
+}
+
+static bool publishes(const struct listener *listener, struct port_pair ports)
+{
+	return listener->kind == LISTENER_INWARD && listener->ports.outer == ports.outer &&
+	       listener->ports.inner == ports.inner;
+}
+
+static GArray *outward_ports(const struct net *net)
+{
+	return net->acl ? acl_local_ports(net->acl) : g_array_new(FALSE, FALSE, sizeof(int));
+}
+
+static int fail_to_listen(int rc, struct port_pair ports, struct ws_error *err)
+{
+	int other = ports.outer < 1024 ? 8000 + ports.outer : ports.outer + 1;
+
+	ws_fail(err, rc, "cannot publish port %d", ports.outer);
+	if (rc == -EADDRINUSE || rc == -EACCES)
+		ws_hint(err, "Choose another port outside, as in %d:%d.",
+			other > UINT16_MAX ? ports.outer - 1 : other, ports.inner);
+	return rc;
+}
+
+int net_publish(struct net *net, struct port_pair ports, struct ws_error *err)
+{
+	g_autoptr(GArray) outward = outward_ports(net);
+	HOLDING(&net->lock);
+
+	assert(net->mode != NET_HOST);
+	for (unsigned i = 0; i < net->listeners->len; i++)
+		if (publishes(listener_at(net, i), ports))
+			return 0;
+	if (has_port(outward, ports.inner)) {
 		ws_refuse(err, ELOOP, "cannot publish port %d: it also leads out of the sandbox",
-			  port);
-		ws_hint(err, "Use one of --publish %d and --allow-net localhost:%d.", port, port);
+			  ports.inner);
+		ws_hint(err, "Either publish it, or allow localhost:%d.", ports.inner);
 		return -ELOOP;
 	}
+	if (net->acl && ports.inner == net->proxy_port)
+		return ws_refuse(err, ELOOP, "cannot publish port %d: it is the sandbox's proxy",
+				 ports.inner);
 
-	int rc = listeners_add(net->listeners, LISTENER_INWARD, port, NULL);
-	if (rc < 0 && setting->rank == RANK_COMMAND_LINE)
-		return ws_fail(err, rc, "cannot publish port %d", port);
+	int rc = listeners_add(net->listeners, LISTENER_INWARD, ports, NULL);
+	if (rc < 0)
+		return fail_to_listen(rc, ports, err);
+	for (unsigned i = net->unpublished->len; i-- > 0;)
+		if (g_array_index(net->unpublished, int, i) == ports.inner)
+			g_array_remove_index(net->unpublished, i);
+	if (net->wake >= 0)
+		eventfd_write(net->wake, 1);
+	return 0;
+}
+
+void net_unpublish(struct net *net, struct port_pair ports)
+{
+	HOLDING(&net->lock);
+
+	for (unsigned i = net->listeners->len; i-- > 0;)
+		if (publishes(listener_at(net, i), ports))
+			g_array_remove_index(net->listeners, i);
+}
+
+static int publish_setting(struct net *net, const struct setting *setting, struct ws_error *err)
+{
+	struct port_pair ports;
+	int rc = port_pair_parse(&ports, setting->value, err) ?: net_publish(net, ports, err);
+
+	if (rc == 0 || rc == -EINVAL || rc == -ELOOP || setting->rank == RANK_COMMAND_LINE)
+		return rc;
 
 	/* A second run reads the same config, and must be able to join the first. */
-	if (rc < 0 && !net->warning)
-		net->warning = g_strdup_printf("port %d is not published for this run: %s", port,
-					       g_strerror(-rc));
+	if (!net->warning)
+		net->warning = g_strdup_printf("port %d is not published for this run: %s",
+					       ports.outer, g_strerror(-rc));
 	return 0;
+}
+
+/* The ports in a file of sockets on which the sandbox's own programs listen, as a new array. */
+static GArray *server_ports(const struct net *net, int file)
+{
+	g_autoptr(GArray) addresses = loopback_listening(file);
+	GArray *ports = g_array_new(FALSE, FALSE, sizeof(int));
+
+	assert(mutex_is_held(&net->lock));
+	for (unsigned i = 0; i < addresses->len; i++) {
+		int port = address_port(&g_array_index(addresses, union address, i));
+		const struct listener *ours = find_inner(net, port);
+
+		if ((!ours || ours->kind == LISTENER_INWARD) && !has_port(ports, port))
+			g_array_append_val(ports, port);
+	}
+	return ports;
+}
+
+GArray *net_ports(struct net *net)
+{
+	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct net_port));
+	scoped_fd sockets = channel_open(net->channel, CHANNEL_SOCKETS);
+	HOLDING(&net->lock);
+	g_autoptr(GArray) servers = server_ports(net, sockets);
+
+	for (unsigned i = 0; i < net->listeners->len; i++) {
+		const struct listener *listener = listener_at(net, i);
+		struct net_port port = { listener->ports,
+					 has_port(servers, listener->ports.inner) };
+
+		/* The listener for IPv6 follows its twin. */
+		if (listener->kind == LISTENER_INWARD &&
+		    (i == 0 || !publishes(listener_at(net, i - 1), port.ports)))
+			g_array_append_val(list, port);
+	}
+	for (unsigned i = 0; i < servers->len; i++) {
+		struct net_port port = { { .inner = g_array_index(servers, int, i) }, true };
+
+		if (!find_inner(net, port.ports.inner))
+			g_array_append_val(list, port);
+	}
+	return list;
+}
+
+bool net_port_is_chosen(int port)
+{
+	return port < EPHEMERAL_PORTS;
+}
+
+static void note_servers(struct net *net, int file)
+{
+	HOLDING(&net->lock);
+	g_autoptr(GArray) servers = server_ports(net, file);
+
+	for (unsigned i = 0; i < servers->len && net->unpublished->len < SERVERS_MAX; i++) {
+		int port = g_array_index(servers, int, i);
+
+		if (net_port_is_chosen(port) && !find_inner(net, port) &&
+		    !has_port(net->unpublished, port))
+			g_array_append_val(net->unpublished, port);
+	}
+}
+
+GArray *net_unpublished(struct net *net)
+{
+	note_servers(net, net->last_state);
+
+	HOLDING(&net->lock);
+	return g_array_copy(net->unpublished);
+}
+
+struct net_failures net_failures(struct net *net)
+{
+	return net->channel ? loopback_failures(net->channel, net->last_state)
+			    : (struct net_failures){ 0 };
 }
 
 /* Binds the published ports, and picks a proxy port that collides with no forwarded port. */
 static int plan_ports(struct net *net, const struct policy *policy, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) published = policy_settings(policy, OPTION_PUBLISH);
-	g_autoptr(GArray) outward =
-		net->acl ? acl_local_ports(net->acl) : g_array_new(FALSE, FALSE, sizeof(int));
+	g_autoptr(GArray) outward = outward_ports(net);
 
 	for (unsigned i = 0; i < published->len; i++) {
 		const struct setting *setting = published->pdata[i];
@@ -237,13 +234,12 @@ static int plan_ports(struct net *net, const struct policy *policy, struct ws_er
 		if (net->mode == NET_NONE &&
 		    setting->rank < policy_setting(policy, OPTION_NET)->rank)
 			continue;
-		int rc = publish(net, setting, outward, err);
+		int rc = publish_setting(net, setting, err);
 		if (rc < 0)
 			return rc;
 	}
 	net->proxy_port = PROXY_PORT;
-	while (has_port(outward, net->proxy_port) ||
-	       listeners_have_port(net->listeners, net->proxy_port))
+	while (has_port(outward, net->proxy_port) || find_inner(net, net->proxy_port))
 		net->proxy_port++;
 	return 0;
 }
@@ -254,8 +250,12 @@ int net_open(struct net **out, const struct places *places, const char *project,
 	scoped(net) net = g_new(struct net, 1);
 	int rc = 0;
 
-	*net = (struct net){ .mode = policy_net(policy), .stop = -1, .watch = -1 };
-	net->listeners = owning_array(sizeof(struct listener), close_listener);
+	*net = (struct net){
+		.mode = policy_net(policy), .last_state = -1, .wake = -1, .watch = -1
+	};
+	pthread_mutex_init(&net->lock, NULL);
+	net->listeners = listeners_new();
+	net->unpublished = g_array_new(FALSE, FALSE, sizeof(int));
 	if (net->mode == NET_FILTERED)
 		rc = acl_open(&net->acl, places, project, policy, store, err);
 	if (rc == 0 && net->mode != NET_HOST)
@@ -265,6 +265,11 @@ int net_open(struct net **out, const struct places *places, const char *project,
 	return rc;
 }
 
+bool net_is_host(const struct net *net)
+{
+	return net->mode == NET_HOST;
+}
+
 const char *net_warning(const struct net *net)
 {
 	return net->warning;
@@ -272,56 +277,31 @@ const char *net_warning(const struct net *net)
 
 char **net_environment(const struct net *net, char **env)
 {
-	static const char *const others[] = {
-		"all_proxy",          "ALL_PROXY",        "no_proxy",
-		"NO_PROXY",           "npm_config_proxy", "npm_config_https_proxy",
-		"npm_config_noproxy",
-	};
-	static const char direct[] = "localhost,127.0.0.1,::1,0.0.0.0";
-
 	if (net->mode == NET_HOST)
 		return env;
-	/* The user's own proxies cannot be reached from inside. */
-	for (size_t i = 0; i < G_N_ELEMENTS(proxy_variables); i++)
-		env = g_environ_unsetenv(env, proxy_variables[i]);
-	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-		env = g_environ_unsetenv(env, others[i]);
-	if (net->mode == NET_NONE)
-		return env;
-
-	g_autofree char *url = g_strdup_printf("http://127.0.0.1:%d", net->proxy_port);
-	for (size_t i = 0; i < G_N_ELEMENTS(proxy_variables); i++)
-		env = g_environ_setenv(env, proxy_variables[i], url, TRUE);
-	env = g_environ_setenv(env, "no_proxy", direct, TRUE);
-	env = g_environ_setenv(env, "NO_PROXY", direct, TRUE);
-
-	/* These tools would prefer a proxy from their own settings, or use none. */
-	env = g_environ_setenv(env, "npm_config_proxy", url, TRUE);
-	env = g_environ_setenv(env, "npm_config_https_proxy", url, TRUE);
-	env = g_environ_setenv(env, "YARN_HTTP_PROXY", url, TRUE);
-	env = g_environ_setenv(env, "YARN_HTTPS_PROXY", url, TRUE);
-	env = g_environ_setenv(env, "CARGO_HTTP_PROXY", url, TRUE);
-	return g_environ_setenv(env, "NODE_USE_ENV_PROXY", "1", FALSE);
+	env = variables_unset_proxy(env);
+	return net->acl ? variables_set_proxy(env, net->proxy_port, net->acl) : env;
 }
 
 /* Opens and closes outward listeners to match the ACL. Returns the last failure. */
 static int update_listeners(struct net *net, struct ws_error *err)
 {
 	g_autoptr(GArray) ports = acl_local_ports(net->acl);
+	HOLDING(&net->lock);
 	int result = 0;
 
 	for (unsigned i = net->listeners->len; i-- > 0;) {
-		const struct listener *listener =
-			&g_array_index(net->listeners, struct listener, i);
+		const struct listener *listener = listener_at(net, i);
 
-		if (listener->kind == LISTENER_OUTWARD && !has_port(ports, listener->port))
+		if (listener->kind == LISTENER_OUTWARD && !has_port(ports, listener->ports.inner))
 			g_array_remove_index(net->listeners, i);
 	}
 	for (unsigned i = 0; i < ports->len; i++) {
 		int port = g_array_index(ports, int, i), rc = 0;
 
-		if (!listeners_have_port(net->listeners, port))
-			rc = listeners_add(net->listeners, LISTENER_OUTWARD, port, net->channel);
+		if (!find_inner(net, port))
+			rc = listeners_add(net->listeners, LISTENER_OUTWARD,
+					   (struct port_pair){ port, port }, net->channel);
 		if (rc < 0)
 			result = ws_fail(err, rc, "cannot offer localhost:%d in the sandbox", port);
 	}
@@ -331,14 +311,14 @@ static int update_listeners(struct net *net, struct ws_error *err)
 /* Accepts waiting connections on all listeners. Returns false if one could not be accepted. */
 static bool accept_all(struct net *net)
 {
+	HOLDING(&net->lock);
 	bool all = true;
 
 	for (unsigned i = 0; i < net->listeners->len; i++) {
 		int rc = 0;
 
 		for (int count = 0; count < 64 && rc == 0; count++)
-			rc = listener_accept(&g_array_index(net->listeners, struct listener, i),
-					     net->acl, net->channel);
+			rc = listener_accept(listener_at(net, i), net->acl, net->channel);
 		all &= rc == 0 || rc == -EAGAIN;
 	}
 	return all;
@@ -355,24 +335,57 @@ static int watch_allowlist(const struct acl *acl)
 	return take_fd(&watch);
 }
 
+/* Notes the servers inside if that is due. Returns the milliseconds until the next time. */
+static int look_when_due(struct net *net)
+{
+	int64_t now = g_get_monotonic_time() / 1000;
+
+	if (now >= net->next_look) {
+		scoped_fd sockets = net->look_ms ? channel_open(net->channel, CHANNEL_SOCKETS) : -1;
+
+		note_servers(net, sockets);
+		net->look_ms = CLAMP(net->look_ms * 2, FIRST_LOOK_MS, LOOK_MS);
+		net->next_look = now + net->look_ms;
+	}
+	return (int)(net->next_look - now);
+}
+
+/* Returns a new array: wake, watch, and then the listeners, unless they would only fail again. */
+static struct pollfd *list_waits(struct net *net, bool overloaded, unsigned *count)
+{
+	HOLDING(&net->lock);
+
+	*count = 2 + (overloaded ? 0 : net->listeners->len);
+	struct pollfd *waits = g_new(struct pollfd, *count);
+
+	waits[0] = (struct pollfd){ .fd = net->wake, .events = POLLIN };
+	waits[1] = (struct pollfd){ .fd = net->watch, .events = POLLIN };
+	for (unsigned i = 2; i < *count; i++)
+		waits[i] = (struct pollfd){ .fd = listener_at(net, i - 2)->fd, .events = POLLIN };
+	return waits;
+}
+
+static bool is_stopping(struct net *net)
+{
+	HOLDING(&net->lock);
+
+	return net->is_stopping;
+}
+
 /* Waits for a connection or a change to the allowlist, which it applies. False means stop. */
 static bool await_work(struct net *net, bool overloaded)
 {
-	unsigned count = 2 + (overloaded ? 0 : net->listeners->len);
-	g_autofree struct pollfd *waits = g_new0(struct pollfd, count);
+	int look_ms = look_when_due(net);
+	unsigned count;
+	g_autofree struct pollfd *waits = list_waits(net, overloaded, &count);
 	bool unwatched = net->acl && net->watch < 0;
-	int idle_ms = unwatched ? UNWATCHED_MS : -1;
+	int idle_ms = unwatched ? MIN(look_ms, UNWATCHED_MS) : look_ms;
 	char events[4096];
 
-	waits[0].fd = net->stop;
-	waits[1].fd = net->watch;
-	for (unsigned i = 0; i < count; i++) {
-		waits[i].events = POLLIN;
-		if (i >= 2)
-			waits[i].fd = g_array_index(net->listeners, struct listener, i - 2).fd;
-	}
 	poll(waits, count, overloaded ? OVERLOADED_MS : idle_ms);
 	if (waits[0].revents)
+		eventfd_read(net->wake, &(eventfd_t){ 0 });
+	if (is_stopping(net))
 		return false;
 
 	/* Closing a watch takes the kernel 10 ms, so a short run goes without one. */
@@ -402,12 +415,12 @@ static int start_acceptor(struct net *net)
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
-	if ((net->stop = eventfd(0, EFD_CLOEXEC)) < 0)
+	if ((net->wake = eventfd(0, EFD_CLOEXEC)) < 0)
 		return -errno;
 
 	int rc = thread_start(&net->acceptor, accept_loop, net);
 	if (rc < 0)
-		close_fd(&net->stop);
+		close_fd(&net->wake);
 	return rc;
 }
 
@@ -416,7 +429,8 @@ int net_start(struct net *net, int channel, struct ws_error *err)
 	assert(net->mode != NET_HOST && !net->channel);
 	net->channel = channel_new(channel);
 	if (net->acl) {
-		int rc = listeners_add(net->listeners, LISTENER_PROXY, net->proxy_port,
+		int rc = listeners_add(net->listeners, LISTENER_PROXY,
+				       (struct port_pair){ net->proxy_port, net->proxy_port },
 				       net->channel);
 
 		if (rc < 0)
@@ -425,20 +439,22 @@ int net_start(struct net *net, int channel, struct ws_error *err)
 			return rc;
 	}
 
+	net->last_state = channel_open(net->channel, CHANNEL_LAST_STATE);
 	int rc = channel_send(net->channel, CHANNEL_START);
-	if (rc == 0 && net->listeners->len > 0)
+	if (rc == 0)
 		rc = start_acceptor(net);
 	return rc < 0 ? ws_fail(err, rc, "cannot start the sandbox's network") : 0;
 }
 
 void net_close(struct net *net)
 {
-	if (net->stop >= 0) {
-		eventfd_write(net->stop, 1);
+	if (net->wake >= 0) {
+		mutex_lock(&net->lock);
+		net->is_stopping = true;
+		mutex_unlock(&net->lock);
+		eventfd_write(net->wake, 1);
 		pthread_join(net->acceptor, NULL);
-		/* Give connections a moment to deliver what the sandbox sent last. */
-		for (int ms = 0; ms < DRAIN_MS && g_atomic_int_get(&connections) > 0; ms++)
-			g_usleep(1000);
+		listeners_drain();
 	}
 	if (net->acl) {
 		acl_stop_logging(net->acl);
@@ -446,7 +462,10 @@ void net_close(struct net *net)
 	}
 	g_clear_pointer(&net->channel, channel_unref);
 	g_array_unref(net->listeners);
-	close_fd(&net->stop);
+	g_array_unref(net->unpublished);
+	pthread_mutex_destroy(&net->lock);
+	close_fd(&net->last_state);
+	close_fd(&net->wake);
 	close_fd(&net->watch);
 	g_free(net->warning);
 	g_free(net);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/places.h"
+#include "net/loopback.h"
 #include "policy/policy.h"
 #include "store/store.h"
 
@@ -16,6 +17,9 @@ struct net;
 /* Binds the ports to publish, but starts no thread. The arguments must outlive the result. */
 int net_open(struct net **out, const struct places *places, const char *project,
 	     const struct policy *policy, struct store *store, struct ws_error *err);
+
+/* Whether the sandbox shares the machine's network. */
+bool net_is_host(const struct net *net);
 
 /* A warning to print before the command starts, or NULL. */
 const char *net_warning(const struct net *net);
@@ -34,6 +38,35 @@ int net_start(struct net *net, int channel, struct ws_error *err);
  * command may start. A thread goes on serving the channel; it blocks signals and takes no lock.
  */
 int net_enter(int channel, struct ws_error *err);
+
+/* Init calls this when the command has ended, and before it ends any programs that are left. */
+void net_leave(bool has_programs);
+
+/* Any thread may call the next three, once net_start() has returned. */
+
+/* Leads a port on the machine's loopback to one inside, unless it does already. Not for NET_HOST.
+ */
+int net_publish(struct net *net, struct port_pair ports, struct ws_error *err);
+
+/* Takes that back. Open connections go on. */
+void net_unpublish(struct net *net, struct port_pair ports);
+
+struct net_port {
+	struct port_pair ports; /* outer is 0 if it is not published */
+	bool is_listening;      /* a program inside listens on it */
+};
+
+/* A new array of struct net_port: what is published, and then what else listens inside. */
+GArray *net_ports(struct net *net);
+
+/* Whether a program asked for this very port. Nobody expects to reach the others from outside. */
+bool net_port_is_chosen(int port);
+
+/* Once the sandbox has ended: the chosen ports of its servers that were never published (int). */
+GArray *net_unpublished(struct net *net);
+
+/* Once the sandbox has ended: what its programs could not reach. */
+struct net_failures net_failures(struct net *net);
 
 /* Call it when the sandbox has ended. Afterwards nothing more is logged. */
 void net_close(struct net *net);

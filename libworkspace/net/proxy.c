@@ -1,6 +1,6 @@
 #include "net/proxy.h"
 
-#include "net/address.h"
+#include "net/loopback.h"
 
 #include <assert.h>
 
@@ -13,9 +13,11 @@
 /* A request, and the connection over which it is forwarded. */
 struct proxy_request {
 	struct acl *acl;
+	struct channel *channel;
 	const struct http_request *request;
 	struct upstream *upstream; /* its fields are NULL if there is none */
 	struct socket_stream *server;
+	bool is_inside; /* the server is on the sandbox's own loopback */
 };
 
 /* The variable's value, in lower or else upper case; NULL if it is empty. */
@@ -54,18 +56,29 @@ static bool goes_direct(const struct host *host)
 	for (char **entry = entries; *entry; entry++)
 		if (exception_matches(*entry, host))
 			return true;
-	return address_names_loopback(host->name);
+	return address_names_any_loopback(host->name);
 }
 
-static char *authorization(GUri *uri)
+/* login is USER[:PASSWORD], or NULL. As in curl, a "%" that starts no escape stands for itself. */
+static char *authorization(const char *login)
 {
-	const char *user = g_uri_get_user(uri), *password = g_uri_get_password(uri);
-
-	if (!user)
+	if (!login)
 		return g_strdup("");
 
-	g_autofree char *login = g_strconcat(user, ":", password, NULL);
-	g_autofree char *encoded = g_base64_encode((const guchar *)login, strlen(login));
+	g_autoptr(GString) plain = g_string_new(NULL);
+	for (const char *at = login; *at; at++) {
+		int byte = (guchar)*at;
+
+		if (byte == '%' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2])) {
+			byte = g_ascii_xdigit_value(at[1]) * 16 + g_ascii_xdigit_value(at[2]);
+			at += 2;
+		}
+		g_string_append_c(plain, (char)byte);
+	}
+	if (!strchr(login, ':'))
+		g_string_append_c(plain, ':');
+
+	g_autofree char *encoded = g_base64_encode((const guchar *)plain->str, plain->len);
 	return g_strdup_printf("Proxy-Authorization: Basic %s\r\n", encoded);
 }
 
@@ -81,8 +94,16 @@ int upstream_find(struct upstream *upstream, const struct host *host, bool tunne
 	if (!value || goes_direct(host))
 		return 0;
 
-	g_autofree char *url = g_strconcat(strstr(value, "://") ? "" : "http://", value, NULL);
-	g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_HAS_PASSWORD, NULL);
+	/* People do not escape their passwords, so the login is all before the last "@". */
+	const char *scheme = g_uri_peek_scheme(value);
+	const char *slashes = scheme ? value + strlen(scheme) : "";
+	bool has_scheme = g_str_has_prefix(slashes, "://");
+	const char *authority = has_scheme ? slashes + strlen("://") : value;
+	const char *at = strrchr(authority, '@');
+	g_autofree char *login = at ? g_strndup(authority, at - authority) : NULL;
+	g_autofree char *url =
+		g_strconcat(has_scheme ? scheme : "http", "://", at ? at + 1 : authority, NULL);
+	g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
 
 	/* The sandbox reads this message, so it leaves out the value, which may hold a password. */
 	if (!uri || strcmp(g_uri_get_scheme(uri), "http") || !g_uri_get_host(uri))
@@ -90,7 +111,7 @@ int upstream_find(struct upstream *upstream, const struct host *host, bool tunne
 				 "cannot use the user's own proxy: %s is not an http:// URL", name);
 	g_strlcpy(upstream->host.name, g_uri_get_host(uri), sizeof(upstream->host.name));
 	upstream->host.port = g_uri_get_port(uri) > 0 ? g_uri_get_port(uri) : 80;
-	upstream->fields = authorization(uri);
+	upstream->fields = authorization(login);
 	return 1;
 }
 
@@ -190,6 +211,34 @@ static int connect_upstream(struct proxy_request *proxied, struct ws_error *err)
 	return 0;
 }
 
+/* Many clients know no ranges in no_proxy, and send the proxy what is the sandbox's own. */
+static int connect_inside(struct proxy_request *proxied, struct ws_error *err)
+{
+	const struct host *host = &proxied->request->host;
+	g_autofree char *name = host_format(host);
+
+	proxied->is_inside = true;
+	proxied->server->fd = loopback_connect(proxied->channel, host);
+	if (proxied->server->fd >= 0)
+		return 0;
+	ws_fail(err, proxied->server->fd, "cannot connect to %s inside the sandbox", name);
+	ws_hint(err, "if the server is outside, ask the user to run there: cowfs allow %s", name);
+	return proxied->server->fd;
+}
+
+/* Returns 1 if a host that the user did not name exactly may be reached at these addresses. */
+static int check_addresses(const struct proxy_request *proxied, GArray *addresses,
+			   struct ws_error *err)
+{
+	const struct host *host = &proxied->request->host;
+	int rc = addresses_all_public(addresses, err);
+
+	if (rc != 0)
+		return rc;
+	return acl_is_users_registry(proxied->acl, host) ||
+	       (acl_is_built_in(proxied->acl, host) && addresses_keep_fake(addresses));
+}
+
 /*
  * Checks the ACL, then connects to the server or the upstream proxy. Only allowed names are
  * resolved, since DNS can leak data too. A direct connection uses the very addresses that were
@@ -201,6 +250,8 @@ static int connect_server(struct proxy_request *proxied, struct ws_error *err)
 	enum acl_verdict verdict = acl_check(proxied->acl, host);
 	g_autoptr(GArray) addresses = NULL;
 
+	if (verdict != ACL_ANYWHERE && address_names_any_loopback(host->name))
+		return connect_inside(proxied, err);
 	if (verdict == ACL_UNLISTED || verdict == ACL_DENIED)
 		return refuse(proxied, verdict, err);
 
@@ -215,9 +266,11 @@ static int connect_server(struct proxy_request *proxied, struct ws_error *err)
 		if (rc < 0 && !chained)
 			return rc;
 	}
-	if (verdict == ACL_PUBLIC && addresses && !addresses_all_public(addresses) &&
-	    !acl_is_users_registry(proxied->acl, host))
-		return refuse(proxied, verdict, err);
+
+	int allowed =
+		verdict == ACL_PUBLIC && addresses ? check_addresses(proxied, addresses, err) : 1;
+	if (allowed <= 0)
+		return allowed ?: refuse(proxied, verdict, err);
 	return chained ? connect_upstream(proxied, err)
 		       : connect_to(proxied, addresses, host->name, err);
 }
@@ -227,7 +280,8 @@ static void forward_request(const struct proxy_request *proxied, struct socket_s
 {
 	const struct http_request *request = proxied->request;
 
-	acl_log_reached(proxied->acl, &request->host);
+	if (!proxied->is_inside)
+		acl_log_reached(proxied->acl, &request->host);
 	if (request->tunnel) {
 		if (send_text(client->fd, "HTTP/1.1 200 Connection established\r\n\r\n") == 0)
 			relay(client, proxied->server, NULL);
@@ -239,7 +293,7 @@ static void forward_request(const struct proxy_request *proxied, struct socket_s
 		relay(client, proxied->server, request);
 }
 
-void proxy_serve(struct acl *acl, struct socket_stream *client)
+void proxy_serve(struct acl *acl, struct channel *channel, struct socket_stream *client)
 {
 	g_autoptr(GString) head = g_string_new(NULL);
 	scoped_request request = { 0 };
@@ -253,7 +307,7 @@ void proxy_serve(struct acl *acl, struct socket_stream *client)
 		return;
 
 	scoped(socket_stream) server = stream_new(-1);
-	struct proxy_request proxied = { acl, &request, &upstream, server };
+	struct proxy_request proxied = { acl, channel, &request, &upstream, server, false };
 
 	if (rc < 0)
 		ws_refuse(&err, -rc, "the request's header is over %d bytes", STREAM_BUFFER_SIZE);

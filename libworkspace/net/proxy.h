@@ -1,13 +1,14 @@
 #pragma once
 
 #include "net/acl.h"
+#include "net/channel.h"
 #include "net/stream.h"
 #include "policy/hosts.h"
 
 /* The HTTP proxy through which a sandbox reaches the hosts that its ACL allows. */
 
 /* Serves one connection until it ends: a CONNECT tunnel, or a single request. */
-void proxy_serve(struct acl *acl, struct socket_stream *client);
+void proxy_serve(struct acl *acl, struct channel *channel, struct socket_stream *client);
 
 /* The proxy that the user's own environment names. Requests are forwarded through it. */
 struct upstream {

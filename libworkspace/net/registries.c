@@ -39,6 +39,14 @@ static const struct manager managers[] = {
 		.influences = "npm_config_.*",
 	},
 	{
+		.source = "pnpm's or bun's settings",
+		.files = { "~/.npmrc", "$XDG_CONFIG_HOME/pnpm/rc",
+			   "$XDG_CONFIG_HOME/pnpm/config.yaml", "~/.bunfig.toml",
+			   "$XDG_CONFIG_HOME/.bunfig.toml" },
+		.keys = "(@[^:]+:)?registry|url",
+		.variables = "(NPM|PNPM|BUN)_CONFIG_REGISTRY",
+	},
+	{
 		.source = "yarn's settings",
 		.command = { "yarn", "--offline", "config", "get", "registry" },
 		.files = { "~/.yarnrc", "~/.yarnrc.yml", "~/.npmrc" },
@@ -79,7 +87,7 @@ static const struct manager managers[] = {
 	},
 };
 
-/* Default registries that no package manager's command reports. */
+/* The default registries of package managers that have no command to report them. */
 static const char *const built_in[] = {
 	"pypi.org",         "files.pythonhosted.org", "crates.io",       "index.crates.io",
 	"static.crates.io", "static.rust-lang.org",   "repo1.maven.org", "repo.maven.apache.org",

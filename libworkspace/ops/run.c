@@ -8,8 +8,10 @@
 #include "keep/keep.h"
 #include "net/net.h"
 #include "net/registries.h"
+#include "ops/hints.h"
 #include "ops/history.h"
 #include "ops/inside.h"
+#include "ops/publish.h"
 #include "ops/sync.h"
 #include "policy/profiles.h"
 #include "sandbox/sandbox.h"
@@ -29,6 +31,7 @@ struct run {
 	struct mount_ref mount;
 	char *cwd;
 	struct net *net;
+	struct port_service *ports;
 	struct keeper *keeper;
 	struct gc_thread *gc;
 	struct sandbox *sandbox;
@@ -87,6 +90,8 @@ static int prepare_run(struct run *run, struct ws_error *err)
 
 	if (rc == 0)
 		rc = net_open(&run->net, &ws->places, ws->project, run->policy, ws->store, err);
+	if (rc == 0)
+		rc = port_service_open(&run->ports, ws, run->command, run->net, err);
 	if (rc == 0)
 		rc = keeper_start(&run->keeper, ws, run->policy, run->mount.joined, err);
 	if (rc == 0)
@@ -191,6 +196,8 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 
 	run->result->ask_doctor = rc == -ECHILD;
 	if (rc == 0)
+		rc = port_service_start(run->ports, err);
+	if (rc == 0)
 		rc = sandbox_wait(run->sandbox, run->mount.socket, &run->exit, err);
 	verbs_stop(&run->inside.verbs);
 	ws_lock_reading(run->ws);
@@ -277,11 +284,23 @@ static int join_mount(struct run *run, struct ws_error *err)
 	return 0;
 }
 
+/* Fills the part of the result that needs the sandbox's network, or the daemon. */
+static void collect_signs(const struct run *run)
+{
+	run->result->unpublished = net_unpublished(run->net);
+	if (run->exit.code == 0 || run->exit.code >= 128)
+		return;
+
+	const struct failure_signs signs = { run->options->argv, net_failures(run->net), NULL };
+	hints_for_failure(run->policy, &signs, run->result->hints);
+}
+
 /* Saves what the command wrote, and undoes join_mount(), prepare_run() and run_sandbox(). */
 static int leave_mount(struct run *run, struct ws_error *err)
 {
 	struct ws_error keep_err = { 0 };
 
+	g_clear_pointer(&run->ports, port_service_close);
 	g_clear_pointer(&run->net, net_close);
 	g_clear_pointer(&run->cwd, g_free);
 	int rc = ws_leave(run->ws, &run->mount, err);
@@ -298,40 +317,6 @@ static int leave_mount(struct run *run, struct ws_error *err)
 	/* This unblocks the signals. Only now may one end this process: the work is saved. */
 	g_clear_pointer(&run->sandbox, sandbox_free);
 	return rc;
-}
-
-static bool is_inside(const struct policy *policy, const char *path)
-{
-	return mounts_in_root_or_share(policy, path) || mounts_is_system(path);
-}
-
-/* Advice on a command that was not found in the sandbox, or NULL. */
-static char *hint_for_missing(const struct policy *policy, const char *command)
-{
-	g_autofree char *found = g_find_program_in_path(command);
-
-	if (!found && strchr(command, ' '))
-		return g_strdup(
-			"No shell splits it. Leave out the quotes, or use: cowfs run sh -c '...'");
-	if (!found)
-		return NULL;
-
-	/* The name on PATH may be a symlink. The sandbox needs both the link and its target. */
-	g_autofree char *program = path_resolve(found);
-	g_autofree char *listed = g_path_get_dirname(found);
-	g_autofree char *dir =
-		is_inside(policy, program) ? path_resolve(listed) : path_parent(program);
-	g_autofree char *word = text_quote_word(dir);
-	g_autofree char *option = policy_option_to_show(policy, program);
-
-	if (option)
-		return g_strdup_printf("It is hidden. To reveal it: %s", option);
-	if (is_inside(policy, dir))
-		return g_strdup_printf(
-			"It is at '%s' outside. Inside, it is removed or lacks its interpreter.",
-			program);
-	return g_strdup_printf(
-		"It lies outside the sandbox's directories. Bring it in with --ro %s", word);
 }
 
 static void blocked_free(void *data)
@@ -399,8 +384,6 @@ static void fill_result(const struct run *run)
 	result->exit_code = run->exit.code;
 	result->interrupted = run->exit.interrupted;
 	result->start_error = run->exit.start_error;
-	result->net_filtered = policy_net(run->policy) == NET_FILTERED;
-	result->net_off = policy_net(run->policy) == NET_NONE;
 	result->was_full = has_reached_max_size(run);
 	if (result->start_error == ENOENT)
 		result->start_hint = hint_for_missing(run->policy, run->options->argv[0]);
@@ -434,6 +417,7 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	*result = (struct ws_run_result){
 		.exit_code = WS_EXIT_NO_SANDBOX,
 		.removed_variables = g_ptr_array_new_with_free_func(g_free),
+		.hints = g_ptr_array_new_with_free_func(g_free),
 		.blocked = g_ptr_array_new_with_free_func(blocked_free),
 	};
 	int rc = load_policy(&policy, ws, options->settings, profile_command(options->argv), err);
@@ -455,6 +439,8 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	rc = prepare_run(&run, err);
 	if (rc == 0)
 		rc = run_sandbox(&run, err);
+	if (rc == 0 && !options->quiet)
+		collect_signs(&run);
 	int left = leave_mount(&run, rc < 0 ? NULL : err);
 	rc = rc < 0 ? rc : left;
 
@@ -472,5 +458,7 @@ void ws_run_result_clear(struct ws_run_result *result)
 {
 	g_clear_pointer(&result->start_hint, g_free);
 	g_clear_pointer(&result->removed_variables, g_ptr_array_unref);
+	g_clear_pointer(&result->hints, g_ptr_array_unref);
+	g_clear_pointer(&result->unpublished, g_array_unref);
 	g_clear_pointer(&result->blocked, g_ptr_array_unref);
 }

@@ -9,7 +9,7 @@
 #include <arpa/inet.h>
 #include <sys/file.h>
 
-int port_parse(const char *text, struct ws_error *err)
+static int port_parse(const char *text, struct ws_error *err)
 {
 	guint64 port;
 
@@ -17,6 +17,25 @@ int port_parse(const char *text, struct ws_error *err)
 		return (int)port;
 
 	return error_invalid(err, text, "is not a port", "A port is one number from 1 to 65535.");
+}
+
+int port_pair_parse(struct port_pair *ports, const char *text, struct ws_error *err)
+{
+	const char *colon = strchrnul(text, ':');
+	g_autofree char *outer = g_strndup(text, colon - text);
+
+	*ports = (struct port_pair){ port_parse(outer, NULL),
+				     port_parse(*colon ? colon + 1 : text, NULL) };
+	if (ports->outer > 0 && ports->inner > 0)
+		return 0;
+	return error_invalid(err, text, "is not a port",
+			     "Write PORT or OUTER:INNER, with numbers from 1 to 65535.");
+}
+
+char *port_pair_format(struct port_pair ports)
+{
+	return ports.outer == ports.inner ? g_strdup_printf("%d", ports.inner)
+					  : g_strdup_printf("%d:%d", ports.outer, ports.inner);
 }
 
 static bool set_ipv6(struct host *host, const char *text)

@@ -21,7 +21,16 @@ int host_parse_allowed(struct host *host, const char *text, struct ws_error *err
 /* Returns the canonical HOST[:PORT], as a new string. */
 char *host_format(const struct host *host);
 
-int port_parse(const char *text, struct ws_error *err);
+/* A port on the machine's loopback, and the one in a sandbox to which it leads. */
+struct port_pair {
+	int outer, inner;
+};
+
+/* Parses [OUTER:]INNER. */
+int port_pair_parse(struct port_pair *ports, const char *text, struct ws_error *err);
+
+/* Returns the shortest [OUTER:]INNER, as a new string. */
+char *port_pair_format(struct port_pair ports);
 
 /* A project's allowlist. Not thread-safe. */
 struct allowlist;

@@ -37,8 +37,8 @@ const struct run_option run_options[OPTION_COUNT] = {
 			       .type = VALUE_HOST },
 	[OPTION_DENY_NET] = { "deny-net", "HOST", "block a host, whatever allows it",
 			      .type = VALUE_HOST },
-	[OPTION_PUBLISH] = { "publish", "PORT", "make a server inside reachable on localhost",
-			     .type = VALUE_PORT },
+	[OPTION_PUBLISH] = { "publish", "OUTER[:INNER]",
+			     "make a server inside reachable on localhost", .type = VALUE_PORT },
 	[OPTION_PROFILE] = { "profile", "NAME",
 			     "use this profile, not the one named like the command",
 			     .type = VALUE_NAME },
@@ -172,6 +172,16 @@ int64_t size_parse(const char *text)
 	return (int64_t)size;
 }
 
+static int check_ports(const char *text, char **value, struct ws_error *err)
+{
+	struct port_pair ports;
+	int rc = port_pair_parse(&ports, text, err);
+
+	if (rc == 0)
+		*value = port_pair_format(ports);
+	return rc;
+}
+
 int value_check(enum option_key key, const char *text, char **value, struct ws_error *err)
 {
 	const struct run_option *option = &run_options[key];
@@ -190,10 +200,7 @@ int value_check(enum option_key key, const char *text, char **value, struct ws_e
 	case VALUE_HOST:
 		return check_host(key, text, value, err);
 	case VALUE_PORT:
-		rc = port_parse(text, err);
-		if (rc > 0)
-			*value = g_strdup_printf("%d", rc);
-		return MIN(rc, 0);
+		return check_ports(text, value, err);
 	case VALUE_PATTERN:
 		rc = pattern_check(text, err);
 		break;

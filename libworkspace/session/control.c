@@ -1,11 +1,34 @@
 #include "session/control.h"
 
 #include "base/io.h"
+#include "base/real.h"
+#include "base/scoped.h"
 
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #define MESSAGE_BYTES_MAX (64U << 20)
 #define ANSWER_HEAD 3 /* errno, message, hint */
+
+/* This goes through /proc/self/fd, since path may be too long for a socket address. */
+int control_open(const char *path, bool listening)
+{
+	const char *name;
+	scoped_fd dir = real_open_parent(path, &name);
+	scoped_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const struct sockaddr *place = (const void *)&address;
+
+	if (dir < 0 || fd < 0)
+		return dir < 0 ? dir : -errno;
+	g_snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", fd_path(dir).text, name);
+	if (!listening)
+		return connect(fd, place, sizeof(address)) < 0 ? -errno : take_fd(&fd);
+	unlinkat(dir, name, 0);
+	if (bind(fd, place, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
+		return -errno;
+	return take_fd(&fd);
+}
 
 static int control_send(int connection, const char *const *message)
 {

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 /*
  * The protocol of the daemon's control socket. A message is a list of strings: a 32-bit size, then
  * each string with its NUL. A request is one of the words below, then its arguments. An answer is
@@ -31,6 +33,9 @@ enum {
 };
 
 #define MESSAGE(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Returns a socket that is connected to path, or that listens there. */
+int control_open(const char *path, bool listening);
 
 /* Reads one message, to be freed with g_strfreev(). -ENOTCONN if the peer has gone. */
 int control_receive(int connection, char ***message);

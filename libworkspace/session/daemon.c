@@ -12,7 +12,6 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/statfs.h>
-#include <sys/un.h>
 
 #define RECORD_FILE "daemon"
 #define RECORD_BYTES_MAX 16384
@@ -75,26 +74,6 @@ static int write_record(const struct ws_workspace *ws, const struct daemon_recor
 		return -errno;
 	g_string_append(g_string_append_c(text, '\0'), record->mountpoint);
 	return write_all(fd, text->str, text->len) ?: take_fd(&fd);
-}
-
-/* Connects or listens through /proc/self/fd, since path may be too long for a socket address. */
-static int open_socket(const char *path, bool listening)
-{
-	const char *name;
-	scoped_fd dir = real_open_parent(path, &name);
-	scoped_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	const struct sockaddr *place = (const void *)&address;
-
-	if (dir < 0 || fd < 0)
-		return dir < 0 ? dir : -errno;
-	g_snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", fd_path(dir).text, name);
-	if (!listening)
-		return connect(fd, place, sizeof(address)) < 0 ? -errno : take_fd(&fd);
-	unlinkat(dir, name, 0);
-	if (bind(fd, place, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
-		return -errno;
-	return take_fd(&fd);
 }
 
 static int fuse_unmount_at(const char *mountpoint, bool lazily, struct ws_error *err)
@@ -202,7 +181,7 @@ int daemon_ask(struct ws_workspace *ws, const char *const *request, int *connect
 		if (!record.is_alive)
 			return daemon_clear_dead(ws, err) ?: -ESRCH;
 
-		scoped_fd fd = record.socket ? open_socket(record.socket, false) : -ENOENT;
+		scoped_fd fd = record.socket ? control_open(record.socket, false) : -ENOENT;
 		int rc = fd < 0 ? -ENOTCONN : control_ask(fd, request, values, &reported);
 
 		if (rc == 0 && connection)
@@ -219,6 +198,13 @@ int daemon_ask(struct ws_workspace *ws, const char *const *request, int *connect
 		ws_hint(err, "End that cowfsd with 'kill', which saves its work, and try again.");
 		return -ETIMEDOUT;
 	}
+}
+
+char *daemon_socket(const struct ws_workspace *ws)
+{
+	scoped_record record = read_record(ws);
+
+	return record.is_alive ? g_steal_pointer(&record.socket) : NULL;
 }
 
 char *daemon_mountpoint(const struct ws_workspace *ws)
@@ -281,8 +267,8 @@ static int spawn_daemon(const struct ws_workspace *ws, const struct daemon_recor
 			const char *const *argv, struct ws_error *err)
 {
 	/* Connecting before the record exists makes this the daemon's first connection. */
-	scoped_fd listener = open_socket(record->socket, true);
-	scoped_fd connection = listener < 0 ? listener : open_socket(record->socket, false);
+	scoped_fd listener = control_open(record->socket, true);
+	scoped_fd connection = listener < 0 ? listener : control_open(record->socket, false);
 
 	if (connection < 0)
 		return ws_fail(err, connection, "cannot create '%s'", record->socket);

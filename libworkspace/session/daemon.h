@@ -56,3 +56,6 @@ int daemon_clear_dead(struct ws_workspace *ws, struct ws_error *err);
 
 /* Where the view is mounted, or NULL. Sends no request, so it works during a pause. */
 char *daemon_mountpoint(const struct ws_workspace *ws);
+
+/* The path of the daemon's socket, or NULL. */
+char *daemon_socket(const struct ws_workspace *ws);

@@ -2,13 +2,13 @@
 
 #include "workspace/settings.h"
 
-/* Running commands, and mounting the view. */
+/* Running commands, publishing their ports, and mounting the view. */
 
 struct ws_run_options {
 	const char *const *argv;
 	const struct ws_option_value *settings; /* may be NULL */
 	const char *cowfs; /* the sandbox's cowfs command; NULL for this program */
-	bool quiet;        /* leaves blocked and changed_nothing unset */
+	bool quiet;        /* leaves blocked, hints, unpublished and changed_nothing unset */
 
 	/*
 	 * Called with the ignored trees whose real files are newer than the layer's. They were
@@ -35,10 +35,12 @@ struct ws_run_result {
 	int64_t event;    /* the run's entry in the log; 0 if it did not get that far */
 	int64_t since;    /* its checkpoint, if it was a small run in a layer too large to sum up */
 	bool was_full;    /* max-size has refused a write */
-	bool changed_nothing, net_filtered, net_off;
+	bool changed_nothing;
 	const char *missed_profile;   /* of an agent that was refused its login or hosts, or NULL */
 	GPtrArray *removed_variables; /* names */
 	GPtrArray *blocked;           /* struct ws_blocked */
+	GPtrArray *hints;    /* after a failure: a line for each likely cause that was seen */
+	GArray *unpublished; /* int: ports on which servers listened inside; may be NULL */
 };
 
 /*
@@ -56,3 +58,36 @@ int ws_mount(struct ws_workspace *ws, const char *dir, bool allow_other, char **
 
 /* Undoes ws_mount() and flushes the layer. A run in progress keeps the view until it ends. */
 int ws_unmount(struct ws_workspace *ws, struct ws_error *err);
+
+/* The ports of runs in progress. Each run has a loopback of its own. */
+
+struct ws_port {
+	int outer; /* on the machine's loopback; 0 if it is not published */
+	int inner;
+	bool is_listening; /* a program inside listens on it */
+	bool is_ephemeral; /* the kernel has probably picked inner */
+};
+
+struct ws_run_ports {
+	int pid; /* of 'cowfs run' */
+	char *command;
+	bool is_suspended; /* then nothing more is known */
+	bool has_host_network;
+	GArray *ports; /* struct ws_port, by inner port */
+};
+
+/* A new array of struct ws_run_ports, with one for each run in progress. */
+GPtrArray *ws_ports(const struct ws_workspace *ws);
+
+/* Checks the form [OUTER:]INNER. */
+int ws_check_ports(const char *text, struct ws_error *err);
+
+struct ws_publish_options {
+	const char *ports; /* [OUTER:]INNER; to remove, one number names either end */
+	bool remove;
+	int pid; /* the run; 0 for the only one, or else the one that has the port */
+};
+
+/* Publishes a port until its run ends. Always sets changed, to a new array of struct ws_port. */
+int ws_publish(const struct ws_workspace *ws, const struct ws_publish_options *options,
+	       GArray **changed, struct ws_error *err);

@@ -168,6 +168,15 @@ for event in json.load(sys.stdin):
 	assert_lines "$(sandboxed "$get" --net host)" direct served
 }
 
+@test "Maven and Gradle are told of the proxy after the user's own options" {
+	export MAVEN_OPTS=-Xmx1g
+	run sandboxed 'echo "$MAVEN_OPTS"; echo "$GRADLE_OPTS"; echo "${JAVA_TOOL_OPTIONS-unset}"'
+	assert_contains "${lines[0]}" '-Xmx1g -Dhttp.proxyHost=127.0.0.1'
+	assert_contains "${lines[1]}" -Dhttps.proxyPort=28417
+	assert_equal "${lines[2]}" "${JAVA_TOOL_OPTIONS-unset}"
+	assert_equal "$(sandboxed 'echo "$MAVEN_OPTS"' --net host)" -Xmx1g
+}
+
 @test "git clones through the proxy" {
 	git clone --quiet --bare . "$WWW/repo.git"
 	git -C "$WWW/repo.git" update-server-info

@@ -144,7 +144,6 @@ print(run["command"], run["exit"], run["changes"])' < <(cowfs log --json)
 	export SERVICE_TOKEN=made-up
 	run -1 cowfs run false
 	assert_contains "$output" SERVICE_TOKEN
-	assert_contains "$output" localhost:PORT
 	refute_contains "$output" made-up
 	run -0 cowfs run true
 	refute_contains "$output" SERVICE_TOKEN

@@ -3,6 +3,8 @@
 #include "net/acl.h"
 #include "net/address.h"
 
+#include <sys/resource.h>
+
 static void assert_class(enum address_class class, const char *list)
 {
 	g_auto(GStrv) texts = g_strsplit(list, " ", -1);
@@ -57,6 +59,37 @@ static void a_malformed_range_holds_nothing(G_GNUC_UNUSED void **state)
 	assert_false(address_within(&address, "127.0.0.0/"));
 	assert_false(address_within(&address, "::/0"));
 	assert_false(address_within(&address, ""));
+}
+
+static void fake_addresses_displace_the_others(G_GNUC_UNUSED void **state)
+{
+	static const char *const texts[] = { "10.0.0.1", "fc00::5", "198.20.0.0",
+					     "198.19.255.255" };
+	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(union address));
+	union address address;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+		assert_false(addresses_keep_fake(addresses));
+		assert_int_equal(addresses->len, i);
+		assert_true(address_parse(&address, texts[i]));
+		g_array_append_val(addresses, address);
+	}
+	assert_true(addresses_keep_fake(addresses));
+	assert_int_equal(addresses->len, 1);
+	assert_memory_equal(addresses->data, &address, sizeof(address));
+	assert_int_equal(addresses_all_public(addresses, NULL), 0);
+}
+
+static void unknown_own_addresses_are_a_failure(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(union address));
+	struct rlimit usual;
+
+	getrlimit(RLIMIT_NOFILE, &usual);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, usual.rlim_max });
+	int rc = addresses_all_public(addresses, NULL);
+	setrlimit(RLIMIT_NOFILE, &usual);
+	assert_int_equal(rc, -EMFILE);
 }
 
 static enum acl_verdict judge(const GArray *rules, const char *text)
@@ -119,6 +152,8 @@ int main(void)
 		cmocka_unit_test(metadata_services_are_not_public),
 		cmocka_unit_test(a_wrapped_address_has_the_class_of_its_content),
 		cmocka_unit_test(what_is_unassigned_is_not_public),
+		cmocka_unit_test(fake_addresses_displace_the_others),
+		cmocka_unit_test(unknown_own_addresses_are_a_failure),
 		cmocka_unit_test(a_malformed_range_holds_nothing),
 		cmocka_unit_test(only_a_name_given_exactly_may_be_local),
 		cmocka_unit_test(a_wildcard_covers_whole_labels_below_its_name),

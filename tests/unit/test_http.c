@@ -154,6 +154,27 @@ static void the_users_proxy_is_read_as_curl_reads_it(G_GNUC_UNUSED void **state)
 	assert_int_equal(find_upstream(&upstream, "localhost:443", true), 0);
 }
 
+static void assert_login(const char *url, const char *login)
+{
+	g_autofree char *encoded = g_base64_encode((const guchar *)login, strlen(login));
+	g_autofree char *field = g_strdup_printf("Proxy-Authorization: Basic %s\r\n", encoded);
+	scoped_upstream upstream = { 0 };
+
+	setenv("HTTPS_PROXY", url, 1);
+	assert_int_equal(find_upstream(&upstream, "other.test:443", true), 1);
+	assert_string_equal(upstream.host.name, "proxy.test");
+	assert_int_equal(upstream.host.port, 3128);
+	assert_string_equal(upstream.fields, field);
+}
+
+static void a_proxys_password_need_not_be_escaped(G_GNUC_UNUSED void **state)
+{
+	assert_login("http://me:100%@proxy.test:3128", "me:100%");
+	assert_login("http://me@corp:p@ss%zz%21@proxy.test:3128/", "me@corp:p@ss%zz!");
+	assert_login("me:a://b#c?@proxy.test:3128", "me:a://b#c?");
+	assert_login("HTTP://me@proxy.test:3128", "me:");
+}
+
 static void a_proxy_that_cannot_be_used_is_not_bypassed(G_GNUC_UNUSED void **state)
 {
 	scoped_upstream upstream = { 0 };
@@ -176,6 +197,7 @@ int main(void)
 		cmocka_unit_test(a_broken_body_is_an_error),
 		cmocka_unit_test(a_head_is_bounded),
 		cmocka_unit_test(the_users_proxy_is_read_as_curl_reads_it),
+		cmocka_unit_test(a_proxys_password_need_not_be_escaped),
 		cmocka_unit_test(a_proxy_that_cannot_be_used_is_not_bypassed),
 	};
 

@@ -90,6 +90,21 @@ static void yarn_is_asked_and_mirrors_are_read_from_variables(G_GNUC_UNUSED void
 	assert_given("classic.test:443 berry.test:443 rust.test:443");
 }
 
+static void pnpm_and_bun_need_no_npm(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(GPtrArray) list = registries_list(&places, scratch_path("home/project"));
+	bool has_default = false;
+
+	for (unsigned i = 0; i < list->len; i++)
+		has_default |= strstr(((struct registry *)list->pdata[i])->host, "npm") != NULL;
+	assert_true(has_default);
+
+	scratch_write("home/.npmrc", "registry=https://a.test/\nproxy=http://no.test\n");
+	scratch_write("home/.config/pnpm/rc", "registry=https://b.test/\n");
+	scratch_write("home/.bunfig.toml", "[install]\nregistry = { url = \"https://c.test\" }\n");
+	assert_given("a.test:443 b.test:443 c.test:443");
+}
+
 static void pip_and_cargo_are_read_from_their_settings(G_GNUC_UNUSED void **state)
 {
 	scratch_write("home/.config/pip/pip.conf",
@@ -122,6 +137,7 @@ int main(void)
 		registry_test(a_program_in_the_project_is_not_run),
 		registry_test(go_names_its_proxies_and_its_checksum_database),
 		registry_test(yarn_is_asked_and_mirrors_are_read_from_variables),
+		registry_test(pnpm_and_bun_need_no_npm),
 		registry_test(pip_and_cargo_are_read_from_their_settings),
 		registry_test(a_registry_on_loopback_is_noticed_without_asking),
 	};
