@@ -64,6 +64,10 @@ int apply_undo(struct ws_workspace *ws, const struct event *event, const struct 
  */
 int apply_abandon(struct ws_workspace *ws, struct ws_error *err);
 
+/* Rewrites the paths in the undo records, after the user has moved a real directory. */
+int apply_move_records(const struct ws_workspace *ws, const char *from, const char *to,
+		       struct ws_error *err);
+
 /* Deletes the undo records from before the time oldest. */
 void apply_expire(const struct ws_workspace *ws, int64_t oldest);
 

@@ -21,6 +21,7 @@ struct codec {
 	struct journal *journal;
 	GString *out; /* NULL when reading */
 	const char *at, *end;
+	const char *from, *to; /* if set, paths within from are written as within to */
 	bool damaged;
 };
 
@@ -62,9 +63,19 @@ static void code_text(struct codec *codec, const char **text)
 	g_string_append_c(codec->out, '\0');
 }
 
+static void code_optional_path(struct codec *codec, const char **path)
+{
+	if (codec->from && *path && path_within(*path, codec->from)) {
+		g_autofree char *moved = path_rebase(*path, codec->from, codec->to);
+
+		*path = journal_keep(codec->journal, moved);
+	}
+	code_text(codec, path);
+}
+
 static void code_path(struct codec *codec, const char **path)
 {
-	code_text(codec, path);
+	code_optional_path(codec, path);
 	codec->damaged |= !*path || **path != '/';
 }
 
@@ -73,7 +84,7 @@ static void code_origin(struct codec *codec, const char **origin)
 {
 	const char *stored = *origin ? path_below(*origin, codec->journal->dir) ?: *origin : NULL;
 
-	code_text(codec, &stored);
+	code_optional_path(codec, &stored);
 	if (codec->out || !stored)
 		return;
 	g_autofree char *within = path_join(codec->journal->dir, stored);
@@ -124,7 +135,7 @@ static void code_effect(struct codec *codec, void *element)
 	struct file_effect *effect = element;
 
 	code_path(codec, &effect->path);
-	code_text(codec, &effect->came_from);
+	code_optional_path(codec, &effect->came_from);
 	code_version(codec, &effect->before);
 	code_version(codec, &effect->after);
 	code_fingerprint(codec, &effect->placed);
@@ -380,6 +391,45 @@ int journal_write(struct journal *journal, struct ws_error *err)
 	if (rc == 0)
 		rc = enter_state(journal, JOURNAL_WRITTEN);
 	return rc < 0 ? ws_fail(err, rc, "cannot write the journal in '%s'", journal->dir) : 0;
+}
+
+static int move_record(const char *dir, const char *from, const char *to, struct ws_error *err)
+{
+	scoped(journal) journal = NULL;
+
+	/* undo itself names a record that cannot be read. */
+	if (journal_load(&journal, dir, NULL) != JOURNAL_COMMITTED)
+		return 0;
+
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *file = file_of(journal, JOURNAL_COMMITTED);
+	g_autoptr(GError) error = NULL;
+
+	if (journal->commits)
+		commits_move(journal->commits, from, to);
+	code_journal(&(struct codec){ .journal = journal, .out = text, .from = from, .to = to });
+	if (g_file_set_contents_full(file, text->str, (gssize)text->len,
+				     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+				     0600, &error))
+		return 0;
+	return ws_refuse(err, EIO, "cannot write a journal: %s", error->message);
+}
+
+int apply_move_records(const struct ws_workspace *ws, const char *from, const char *to,
+		       struct ws_error *err)
+{
+	g_autofree char *records = path_join(ws->dir, "undo");
+	g_autoptr(GPtrArray) names = NULL;
+	int rc = real_list(records, &names);
+
+	if (rc != 0)
+		return rc == -ENOENT ? 0 : ws_fail(err, rc, "cannot list '%s'", records);
+	for (guint i = 0; rc == 0 && i < names->len; i++) {
+		g_autofree char *dir = journal_record_dir(ws, names->pdata[i]);
+
+		rc = move_record(dir, from, to, err);
+	}
+	return rc;
 }
 
 int journal_commit(const struct journal *journal, struct ws_error *err)

@@ -110,6 +110,9 @@ DEFINE_SCOPED(commits, commits_free)
 json_t *commits_to_json(const struct commits *commits);
 int commits_from_json(struct commits **out, const json_t *json, struct ws_error *err);
 
+/* Rewrites the paths of the repositories at and below from, which the user has moved. */
+void commits_move(struct commits *commits, const char *from, const char *to);
+
 /* Locks each index and moves each ref. Fails if a ref has moved since it was prepared. */
 int commits_publish(const struct commits *commits, struct ws_error *err);
 

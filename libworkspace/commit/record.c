@@ -1,3 +1,4 @@
+#include "base/path.h"
 #include "commit/internal.h"
 
 #include "base/dirs.h"
@@ -225,6 +226,21 @@ static bool unpack_updates(GPtrArray *updates, const json_t *array)
 				json_string_value(json_array_get(fields, 2)));
 	}
 	return true;
+}
+
+void commits_move(struct commits *commits, const char *from, const char *to)
+{
+	for (guint i = 0; i < commits->records->len; i++) {
+		for (size_t k = 0; k < G_N_ELEMENTS(text_fields); k++) {
+			char **field = text_field(commits->records->pdata[i], k);
+
+			if (*field && path_within(*field, from)) {
+				g_autofree char *old = *field;
+
+				*field = path_rebase(old, from, to);
+			}
+		}
+	}
 }
 
 json_t *commits_to_json(const struct commits *commits)

@@ -5,6 +5,7 @@
 #include "apply/apply.h"
 #include "changes/follow.h"
 #include "sandbox/wire.h"
+#include "session/identity.h"
 #include "session/registry.h"
 #include "store/repair.h"
 
@@ -34,6 +35,8 @@ static int recover(struct ws_workspace *ws, enum ws_open_mode mode,
 	ws->notify = callbacks->notify;
 	ws->hint = callbacks->hint;
 	ws_lock_reading(ws);
+	if (ws->dir)
+		identity_save(ws->dir, ws->project);
 
 	/* store_take_reverted() lists a file only once, so call it only for a listener. */
 	if (callbacks->opened) {
@@ -50,8 +53,10 @@ int ws_open(struct ws_workspace **out, const char *name, enum ws_open_mode mode,
 	    const struct ws_callbacks *callbacks, struct ws_error *err)
 {
 	scoped(ws_workspace) ws = NULL;
-	int rc = ws_open_name(&ws, name, mode, err);
 
+	follow_moved_project(callbacks);
+
+	int rc = ws_open_name(&ws, name, mode, err);
 	if (rc != 0)
 		return rc;
 	report_if_foreign(ws, mode, callbacks);
@@ -71,6 +76,7 @@ int ws_locate_all(GPtrArray **out, const GPtrArray *names, const struct ws_callb
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)ws_close);
 
+	follow_moved_project(callbacks);
 	for (guint i = 0; i < names->len; i++) {
 		scoped(ws_workspace) ws = NULL;
 		int rc = ws_locate(&ws, names->pdata[i], WS_EXISTING, err);

@@ -6,6 +6,9 @@
 
 /* Steps of ws_run() that are defined in other files. Other verbs use some of them too. */
 
+/* If the current directory is in a project that has moved, brings its workspaces along. */
+void follow_moved_project(const struct ws_callbacks *callbacks);
+
 /* Calls follow_git(). A failure does not stop a verb, so it only goes to the callbacks. */
 void unpin_git(struct ws_workspace *ws);
 

@@ -5,6 +5,7 @@
 #include "git/ignore.h"
 #include "git/index.h"
 #include "session/daemon.h"
+#include "session/identity.h"
 #include <stdio.h>
 
 #define NAME_BYTES_MAX 100
@@ -276,9 +277,13 @@ static int write_project(const char *dir, const char *project, struct ws_error *
 	g_autofree char *file = path_join(dir, PROJECT_FILE);
 	g_autoptr(GError) error = NULL;
 
-	if (g_file_set_contents_full(file, project, -1, G_FILE_SET_CONTENTS_DURABLE, 0600, &error))
+	if (g_file_set_contents_full(file, project, -1,
+				     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+				     0600, &error)) {
+		identity_save(dir, project);
 		return 0;
-	return ws_refuse(err, EIO, "cannot create the workspace: %s", error->message);
+	}
+	return ws_refuse(err, EIO, "cannot record the workspace's project: %s", error->message);
 }
 
 /* Renames the directory temporary to id. -EEXIST, with no message, if id is taken. */
@@ -330,6 +335,23 @@ int ws_create(const struct places *places, const char *name, const char *project
 	if (rc < 0)
 		dirs_remove(temporary);
 	return rc;
+}
+
+int ws_set_project(struct ws_workspace *ws, const char *project, struct ws_error *err)
+{
+	g_autofree char *old_default = name_of_project(ws->project);
+	g_autofree char *new_default = name_of_project(project);
+
+	/* If the new place has a default workspace already, this one keeps its name. */
+	g_clear_pointer(&ws->store, store_close);
+	if (strcmp(ws->id, old_default) == 0 &&
+	    move_to(ws->dir, &ws->places, new_default, err) == 0) {
+		g_free(ws->dir);
+		g_free(ws->name);
+		ws->dir = ws_directory(&ws->places, new_default);
+		ws->name = g_steal_pointer(&new_default);
+	}
+	return write_project(ws->dir, project, err);
 }
 
 /* Renames the directory first, so that no verb finds half a workspace, unless the disk is full. */

@@ -44,5 +44,8 @@ typedef int ws_filler(const char *dir, void *context, struct ws_error *err);
 int ws_create(const struct places *places, const char *name, const char *project, ws_filler *fill,
 	      void *context, struct ws_error *err);
 
+/* Gives a workspace that is not mounted another project. Only ws_close() may follow. */
+int ws_set_project(struct ws_workspace *ws, const char *project, struct ws_error *err);
+
 /* Closes the store and removes the directory, but not the contents. -EBUSY while it is mounted. */
 int ws_remove(struct ws_workspace *ws, struct ws_error *err);
