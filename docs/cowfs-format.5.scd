@@ -69,6 +69,10 @@ _layer.db_
 _project_
 	The project's path, without a newline.
 
+_identity_
+	Two lines by which a moved project is recognized: its inode number and
+	birth time, and the mtime of its _.git/description_. Each may be empty.
+
 _pools/_
 	An empty file for each pool that it uses, so that space can be freed
 	without the database.
@@ -217,6 +221,9 @@ A *value* for each *key*.
 
 *loose:*_GIT_DIR_
 	How many of the sandbox's objects stayed loose when they were last packed.
+
+*moved-to*
+	The project's path in the rows, once it has been moved.
 
 *settled*
 	The latest apply after which the layer was rebased.

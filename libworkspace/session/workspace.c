@@ -205,7 +205,7 @@ int ws_check_project(const struct ws_workspace *ws, struct ws_error *err)
 	ws_refuse(err, ENOENT,
 		  "cannot use the workspace '%s': its project '%s' was moved or deleted", ws->name,
 		  ws->project);
-	ws_hint(err, "Put the project back, or save the work with 'cowfs diff -w %s'.",
+	ws_hint(err, "Run cowfs in its new place, or save the work with 'cowfs diff -w %s'.",
 		ws->address);
 	return -ENOENT;
 }
