@@ -398,7 +398,7 @@ static int move_record(const char *dir, const char *from, const char *to, struct
 	scoped(journal) journal = NULL;
 
 	/* undo itself names a record that cannot be read. */
-	if (journal_load(&journal, dir, NULL) != JOURNAL_COMMITTED)
+	if (journal_load(&journal, dir, NULL) != JOURNAL_COMMITTED || !journal)
 		return 0;
 
 	g_autoptr(GString) text = g_string_new(NULL);
