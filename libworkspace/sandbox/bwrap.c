@@ -116,19 +116,32 @@ static int pass_command(struct bwrap_call *call, const struct sandbox_spec *spec
 	return pass_data(call, WIRE_COMMAND, text->str, text->len);
 }
 
+/*
+ * --ro-bind-data mounts a deleted file, and a program that resolves a link to it through
+ * /proc/self/fd takes it for missing. So what /etc links to lies on a read-only tmpfs instead.
+ */
 static int pass_files(struct bwrap_call *call, GHashTable *files)
 {
 	GHashTableIter iterator;
 	void *name, *text;
+	bool has_tmpfs = false;
 	int rc = 0;
 
 	g_hash_table_iter_init(&iterator, files);
 	for (guint fd = WIRE_FILES; rc == 0 && g_hash_table_iter_next(&iterator, &name, &text);
 	     fd++) {
-		append_number(call->arguments, "--ro-bind-data", fd);
+		bool is_linked = g_str_has_prefix(name, ETC_DIR "/");
+
+		if (is_linked && !has_tmpfs)
+			bwrap_append(call->arguments, "--tmpfs", SANDBOX_DIR ETC_DIR, NULL);
+		has_tmpfs |= is_linked;
+		bwrap_append(call->arguments, "--perms", "0600", NULL);
+		append_number(call->arguments, is_linked ? "--file" : "--ro-bind-data", fd);
 		g_ptr_array_add(call->arguments, path_join(SANDBOX_DIR, name));
 		rc = pass_data(call, fd, text, strlen(text));
 	}
+	if (has_tmpfs)
+		bwrap_append(call->arguments, "--remount-ro", SANDBOX_DIR ETC_DIR, NULL);
 	return rc;
 }
 

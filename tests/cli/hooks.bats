@@ -134,3 +134,10 @@ with_etc() {
 	run cowfs run sh -c 'cat .env; curl -s https://other.test/'
 	refute_contains "$output" --profile
 }
+
+@test "the hooks' file is read-only, and is found by way of its descriptor" {
+	# shellcheck disable=SC2016
+	sandboxed 'file=/etc/claude-code/managed-settings.d/cowfs.json
+		grep -q checkpoint "$(readlink /proc/self/fd/4 4<$file)"
+		test ! -w $file; test ! -w "$(dirname "$(realpath $file)")"' --profile claude
+}
