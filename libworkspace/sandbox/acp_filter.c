@@ -17,8 +17,10 @@
 
 /* All that the agent may call. They show something to the user, or ask a question. */
 static const char *const agent_methods[] = {
-	"session/update",       "session/request_permission", "elicitation/create",
-	"elicitation/complete", "$/cancel_request",           NULL,
+	"session/update",     "session/request_permission",
+	"elicitation/create", "elicitation/complete",
+	"auth/status_update", "quota/status_update",
+	"$/cancel_request",   NULL,
 };
 
 /* The editor's capabilities that are taken out, each a key or a key within another. */
@@ -189,7 +191,9 @@ static struct acp_verdict from_editor(json_t *message)
 	g_autoptr(GPtrArray) taken = g_ptr_array_new();
 	struct acp_verdict verdict = { 0 };
 
+	/* The key is that of version 1 of the protocol, or of version 2. */
 	take_offers(json_object_get(params, "clientCapabilities"), taken);
+	take_offers(json_object_get(params, "capabilities"), taken);
 	if (json_array_size(servers) || json_object_size(servers)) {
 		json_object_set_new(params, "mcpServers", json_array());
 		g_ptr_array_add(taken, (void *)"its MCP servers");
@@ -245,7 +249,7 @@ static struct acp_verdict call_from_agent(const json_t *message)
  */
 static bool take_logins(json_t *object, const char *key)
 {
-	static const char *const keys[] = { "id", "name", "description", NULL };
+	static const char *const keys[] = { "id", "methodId", "type", "name", "description", NULL };
 	json_t *kept = json_array(), *login;
 	bool taken = false;
 	size_t i;

@@ -42,6 +42,15 @@ for line in filter(None, sys.argv[1].split("\n")):
 	assert_equal "${#stderr_lines[@]}" 2
 }
 
+@test "version 2 of the protocol is filtered under its own keys" {
+	run -0 --separate-stderr sandboxed 'cat >seen' --acp \
+		<<<'{"params":{"capabilities":{"auth":{"terminal":{}}}}}'
+	assert_equal "$(sandboxed 'cat seen')" '{"params":{"capabilities":{"auth":{}}}}'
+	own='{"methodId":"a","type":"agent"}'
+	agent_says "{\"id\":0,\"result\":{\"authMethods\":[$own,{\"methodId\":\"b\",\"type\":\"new\"}]}}"
+	assert_equal "$output" "{\"id\":0,\"result\":{\"authMethods\":[$own]}}"
+}
+
 @test "the agent may show and ask, and gets an error for all else" {
 	allowed=("$UPDATE" '{"id":1,"method":"session/request_permission","params":{"a":"\u0000"}}'
 		'{"id":2,"method":"elicitation/create","params":{"mode":"form"}}' '{"id":3,"result":null}')

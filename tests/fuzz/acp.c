@@ -31,7 +31,8 @@ static void assert_no_work(json_t *message)
 
 	json_object_foreach(message, key, value) g_assert(g_strv_contains(envelope, key));
 	json_array_foreach(json_object_get(result, "authMethods"), i, value)
-		g_assert(!json_object_get(value, "type") && !json_object_get(value, "_meta"));
+		g_assert(g_strcmp0(json_string_value(json_object_get(value, "type")), "terminal") &&
+			 !json_object_get(value, "env") && !json_object_get(value, "_meta"));
 	if (!method)
 		return;
 
@@ -39,7 +40,7 @@ static void assert_no_work(json_t *message)
 
 	g_assert(name && strlen(name) == json_string_length(method) && !result);
 	g_assert(g_str_has_prefix(name, "session/") || g_str_has_prefix(name, "elicitation/") ||
-		 g_str_has_prefix(name, "$/"));
+		 g_str_has_prefix(name, "$/") || g_str_has_suffix(name, "/status_update"));
 }
 
 static void assert_no_offer(const json_t *message)
