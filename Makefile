@@ -124,6 +124,7 @@ clean:
 # Each is SOURCE:PLACE, with PLACE below PREFIX.
 PROGRAMS := $(BUILD)/cowfs:bin/cowfs $(BUILD)/cowfs-init:libexec/cowfs/cowfs-init \
 	$(BUILD)/cowfs-follow:libexec/cowfs/cowfs-follow $(BUILD)/cowfsd:libexec/cowfs/cowfsd
+PROGRAMS += cli/vscode/cowfs-claude:bin/cowfs-claude cli/vscode/cowfs-codex:bin/cowfs-codex
 COMPLETIONS := cli/completion/cowfs.bash:share/bash-completion/completions/cowfs \
 	cli/completion/cowfs.zsh:share/zsh/site-functions/_cowfs \
 	cli/completion/cowfs.fish:share/fish/vendor_completions.d/cowfs.fish
