@@ -5,6 +5,7 @@
 #define FUSE_USE_VERSION 35
 
 #include "base/io.h"
+#include "base/remote.h"
 #include "base/thread.h"
 #include "overlay/overlay.h"
 
@@ -67,7 +68,7 @@ static inline fuse_ino_t id_of(struct overlay *overlay, const struct node *node)
 }
 
 /* Replies that the /tmp mount uses too. A negative fd or rc is sent as the error. */
-void reply_read(fuse_req_t req, int fd, size_t size, off_t offset);
+void reply_read(fuse_req_t req, struct remote_mount *mount, int fd, size_t size, off_t offset);
 void reply_lseek(fuse_req_t req, int fd, off_t offset, int whence);
 void reply_statfs(fuse_req_t req, int rc, const struct statvfs *fs);
 

@@ -93,10 +93,18 @@ static int shut_down(struct ws_error *err)
 	return rc;
 }
 
+/* A thread that is stuck in a dead mount outlives the process, and would keep its files open. */
+static _Noreturn void end_process(int status)
+{
+	if (remote_is_stuck())
+		thread_close_from(0);
+	_exit(status);
+}
+
 static _Noreturn void exit_daemon(void)
 {
 	mutex_lock(&daemon_state.lock);
-	_exit(shut_down(NULL) < 0);
+	end_process(shut_down(NULL) < 0);
 }
 
 /* Takes over a policy and enforces it. The first call mounts the view. */
@@ -350,7 +358,7 @@ static int handle_locked(const struct handler *handler, struct exchange *exchang
 		int ended = shut_down(rc < 0 ? NULL : &exchange->err);
 
 		answer(exchange, rc ?: ended);
-		_exit(0);
+		end_process(0);
 	}
 	if (!client->has_paused)
 		mutex_unlock(&daemon_state.lock);
@@ -433,6 +441,15 @@ static void grow_descriptor_table(void)
 	(void)last;
 }
 
+/* Without these places nothing works, so the daemon waits for their mounts however long. */
+static void guard_other_mounts(const struct view_setup *setup)
+{
+	g_autofree char *home = path_resolve(g_get_home_dir());
+
+	remote_guard((const char *[]){ home, setup->project, setup->dir, setup->content_dir,
+				       setup->mountpoint, setup->tmp_mountpoint, NULL });
+}
+
 int main(int argc, char **argv)
 {
 	if (argc <= ARG_MOUNTPOINT || fcntl(DAEMON_LISTENER_FD, F_SETFD, FD_CLOEXEC) < 0 ||
@@ -461,6 +478,7 @@ int main(int argc, char **argv)
 	g_autofree char *runtime = path_parent(daemon_state.socket_path);
 
 	watch_quota_share(runtime);
+	guard_other_mounts(&daemon_state.setup);
 	while (poll(waits, G_N_ELEMENTS(waits), -1) < 0 || !waits[0].revents) {
 		int connection = accept4(DAEMON_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC);
 

@@ -89,10 +89,10 @@ static void reply_attr(fuse_req_t req, int rc, const struct found *found)
 		fuse_reply_attr(req, &st, attr_timeout(found));
 }
 
-void reply_read(fuse_req_t req, int fd, size_t size, off_t offset)
+void reply_read(fuse_req_t req, struct remote_mount *mount, int fd, size_t size, off_t offset)
 {
-	g_autofree char *bytes = g_malloc(size);
-	ssize_t count = fd < 0 ? fd : read_all_at(fd, bytes, size, offset);
+	g_autofree char *bytes = NULL;
+	ssize_t count = fd < 0 ? fd : remote_read(mount, fd, &bytes, size, offset);
 
 	if (count < 0)
 		fuse_reply_err(req, (int)-count);
@@ -369,7 +369,7 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
 	int fd = preload_is_caller() ? overlay_borrow_once(overlay, node_of(req, id), &borrowed)
 				     : overlay_borrow_file(overlay, node_of(req, id), &borrowed);
 
-	reply_read(req, fd, size, offset);
+	reply_read(req, fd < 0 ? NULL : overlay_file_mount(borrowed), fd, size, offset);
 	if (!preload_is_caller())
 		prefetch_note_read();
 	if (fd >= 0)

@@ -312,7 +312,7 @@ static void on_release(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, struct fuse_
 static void on_read(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, size_t size, off_t offset,
 		    struct fuse_file_info *file)
 {
-	reply_read(req, fd_of(file), size, offset);
+	reply_read(req, NULL, fd_of(file), size, offset);
 }
 
 static void on_write(fuse_req_t req, G_GNUC_UNUSED fuse_ino_t id, const char *data, size_t size,

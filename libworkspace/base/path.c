@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -149,9 +150,10 @@ bool path_is_too_deep(const char *path)
 
 mode_t path_mode(const char *path)
 {
-	struct stat info;
+	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
+	struct statx info;
 
-	return lstat(path, &info) == 0 ? info.st_mode : 0;
+	return statx(AT_FDCWD, path, flags, STATX_TYPE, &info) == 0 ? info.stx_mode & S_IFMT : 0;
 }
 
 guint sorted_position(const GPtrArray *elements, size_t offset, const char *path)

@@ -60,7 +60,7 @@ bool path_is_too_deep(const char *path);
 	"more than " G_STRINGIFY(APPLY_DEPTH_MAX) " levels deep, or longer than " G_STRINGIFY(     \
 		APPLY_PATH_KIB) " KiB"
 
-/* The type and permissions that lstat() finds, or 0. */
+/* The type that lstat() would find, or 0. At a mount point, this does not wait for the server. */
 mode_t path_mode(const char *path);
 
 /*

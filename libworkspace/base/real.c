@@ -1,6 +1,7 @@
 #include "base/real.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/remote.h"
 #include "base/scoped.h"
 #include <dirent.h>
 #include <glob.h>
@@ -24,7 +25,7 @@ static int open_at(int dir, const char *path, int flags)
 	return fd < 0 ? -errno : fd;
 }
 
-int real_open(const char *path, int flags)
+static int open_path(const char *path, int flags)
 {
 	scoped_fd dir = AT_FDCWD;
 
@@ -43,6 +44,27 @@ int real_open(const char *path, int flags)
 		path = cut + 1;
 	}
 	return open_at(dir, path, flags);
+}
+
+/* O_PATH may succeed without the server. The calls that follow will need it, so ask it now. */
+static int open_work(struct remote_call *call)
+{
+	int fd = open_path(call->path, call->flags);
+
+	if (fd >= 0 && (call->flags & O_PATH))
+		fstatfs(fd, &(struct statfs){ 0 });
+	return fd;
+}
+
+int real_open(const char *path, int flags)
+{
+	struct remote_mount *mount = remote_mount_of(path);
+
+	if (!mount)
+		return open_path(path, flags);
+	return remote_run(
+		mount, open_work,
+		&(struct remote_call){ .path = path, .flags = flags, .returns_fd = true });
 }
 
 int real_open_parent(const char *path, const char **name)
@@ -79,11 +101,28 @@ int real_stat_at(int dir, const char *name, struct file_info *info)
 	return 0;
 }
 
+static int run_on_mount(int (*work)(struct remote_call *call), struct remote_call *call)
+{
+	struct remote_mount *mount = remote_mount_of(call->path);
+
+	return mount ? remote_run(mount, work, call) : work(call);
+}
+
+static int stat_work(struct remote_call *call)
+{
+	scoped_fd fd = open_path(call->path, O_PATH);
+
+	return fd < 0 ? fd : real_stat_at(fd, "", &call->info);
+}
+
 int real_stat(const char *path, struct file_info *info)
 {
-	scoped_fd fd = real_open(path, O_PATH);
+	struct remote_call call = { .path = path };
+	int rc = run_on_mount(stat_work, &call);
 
-	return fd < 0 ? fd : real_stat_at(fd, "", info);
+	if (rc == 0)
+		*info = call.info;
+	return rc;
 }
 
 int real_readlink(const char *path, char **target)
@@ -100,7 +139,16 @@ int real_readlink(const char *path, char **target)
 	return 0;
 }
 
-static int read_names(int fd, GPtrArray **out)
+static bool is_dir_entry(int dir, const struct dirent64 *entry)
+{
+	struct file_info info = { 0 };
+
+	if (entry->d_type != DT_UNKNOWN)
+		return entry->d_type == DT_DIR;
+	return real_stat_at(dir, entry->d_name, &info) == 0 && S_ISDIR(info.mode);
+}
+
+static int read_names(int fd, bool only_dirs, GPtrArray **out)
 {
 	_Alignas(struct dirent64) char buffer[32768];
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -110,7 +158,8 @@ static int read_names(int fd, GPtrArray **out)
 		for (ssize_t at = 0; at < size;) {
 			const struct dirent64 *entry = (const void *)(buffer + at);
 
-			if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+			    (!only_dirs || is_dir_entry(fd, entry)))
 				g_ptr_array_add(names, g_strdup(entry->d_name));
 			at += entry->d_reclen;
 		}
@@ -125,14 +174,34 @@ int real_list_at(int dir, const char *name, GPtrArray **names)
 {
 	scoped_fd fd = open_at(dir, name, O_RDONLY | O_DIRECTORY);
 
-	return fd < 0 ? fd : read_names(fd, names);
+	return fd < 0 ? fd : read_names(fd, false, names);
+}
+
+static int list_work(struct remote_call *call)
+{
+	scoped_fd fd = open_path(call->path, O_RDONLY | O_DIRECTORY);
+
+	return fd < 0 ? fd : read_names(fd, call->only_dirs, &call->names);
+}
+
+static int list_path(const char *path, bool only_dirs, GPtrArray **names)
+{
+	struct remote_call call = { .path = path, .only_dirs = only_dirs };
+	int rc = run_on_mount(list_work, &call);
+
+	if (rc == 0)
+		*names = call.names;
+	return rc;
 }
 
 int real_list(const char *path, GPtrArray **names)
 {
-	scoped_fd fd = real_open(path, O_RDONLY | O_DIRECTORY);
+	return list_path(path, false, names);
+}
 
-	return fd < 0 ? fd : read_names(fd, names);
+int real_list_dirs(const char *path, GPtrArray **names)
+{
+	return list_path(path, true, names);
 }
 
 bool real_is_missing(int rc)

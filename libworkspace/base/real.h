@@ -45,6 +45,7 @@ int real_readlink(const char *path, char **target);
 /* The names in a directory, in no order. The array owns them. */
 int real_list(const char *path, GPtrArray **names);
 int real_list_at(int dir, const char *name, GPtrArray **names);
+int real_list_dirs(const char *path, GPtrArray **names); /* only its subdirectories */
 
 /* Whether an error from these functions only means that nothing is at that path. */
 bool real_is_missing(int rc);

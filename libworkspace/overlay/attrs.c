@@ -67,10 +67,12 @@ void attrs_from(const struct node *node, const struct file_info *real, struct fo
 	found->info_cacheable = info_cacheable(node, real);
 	/* The kernel looks at a directory's time before it uses its cached listing. */
 	found->info_is_volatile = node->dir && is_pack_dir(node);
+	if (node->dir)
+		links_note_real(node->dir, real);
 	if (!row)
 		return;
 	apply_row(info, row);
-	/* A directory gets one link, which tells find(1) not to count on the number. */
+	/* Until links_count(), a directory has one link, which tells find(1) not to rely on it. */
 	info->nlink = row->names + row->unseen;
 }
 
@@ -133,11 +135,21 @@ int node_attrs(struct node *node, struct found *found)
 	return 0;
 }
 
+/* Relocks. The attributes for the kernel, which alone needs a directory's link count. */
+static int counted_attrs(struct node *node, struct found *found)
+{
+	int rc = node_attrs(node, found);
+
+	if (rc == 0)
+		links_count(node, found);
+	return rc;
+}
+
 int overlay_getattr(struct overlay *overlay, struct node *node, struct found *found)
 {
 	LOCKED(overlay);
 
-	return node_attrs(node, found);
+	return counted_attrs(node, found);
 }
 
 int copy_up_times(struct node *node, bool with_atime)
@@ -203,7 +215,7 @@ int overlay_setattr(struct overlay *overlay, struct node *node, unsigned fields,
 		row->mtime = values->mtime;
 	row->ctime = time_now();
 	node_mark_dirty(node);
-	return node_attrs(node, found);
+	return counted_attrs(node, found);
 }
 
 /* Relocks. Opens a node's real file with O_PATH. Returns -ESTALE if it is gone or hidden. */

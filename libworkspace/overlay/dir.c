@@ -93,12 +93,14 @@ int overlay_create(struct overlay *overlay, struct node *dir, const char *name,
 		node->checked = overlay->epoch;
 	node_mark_dirty(node);
 	entry_set(dentry_get(dir, name), node);
+	links_add(dir, node, 1);
 	touch_dir(dir);
 
 	*found = (struct found){ .node = node,
 				 .name_cacheable = true,
 				 .name_is_volatile = name_is_volatile(dir, name) };
 	attrs_from(node, NULL, found);
+	links_count(node, found);
 	return 0;
 }
 
@@ -202,9 +204,11 @@ static int remove_name(struct overlay *overlay, struct node *dir, const char *na
 
 	struct dentry *dentry = entry_of(dir, name, node);
 	rc = dentry ? entry_delete(dentry) : -ESTALE;
-	if (rc == 0)
-		touch_dir(dir);
-	return rc;
+	if (rc < 0)
+		return rc;
+	links_add(dir, node, -1);
+	touch_dir(dir);
+	return 0;
 }
 
 int overlay_unlink(struct overlay *overlay, struct node *dir, const char *name)
@@ -269,6 +273,7 @@ static int prepare_rename(const struct rename_side *from, const struct rename_si
 static void add_renamed_entry(struct node *node, const struct rename_side *side)
 {
 	entry_set(dentry_get(side->dir, side->name), node);
+	links_add(side->dir, node, 1);
 	node->row->ctime = time_now();
 	node_mark_dirty(node);
 	touch_dir(side->dir);
@@ -291,7 +296,10 @@ static int rename_prepared(const struct rename_side *from, const struct rename_s
 	} else if (target) {
 		entry_clear(target);
 	}
+	if (target)
+		links_add(to->dir, to->node, -1);
 	entry_clear(source);
+	links_add(from->dir, from->node, -1);
 	touch_dir(from->dir);
 	add_renamed_entry(from->node, to);
 	if (target && exchange)

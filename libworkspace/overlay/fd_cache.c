@@ -8,18 +8,19 @@
 
 struct open_file {
 	int fd;
-	unsigned users;    /* borrowers, plus one while the file is in the cache */
-	struct node *node; /* NULL once it has left the cache */
-	GQueue *queue;     /* overlay->files or overlay->held_files */
+	struct remote_mount *mount; /* of a real file, or NULL */
+	unsigned users;             /* borrowers, plus one while the file is in the cache */
+	struct node *node;          /* NULL once it has left the cache */
+	GQueue *queue;              /* overlay->files or overlay->held_files */
 	GList link;
 };
 
-void file_return(struct open_file *file)
+static void file_release(struct open_file *file)
 {
 	assert(file->users > 0);
 	if (--file->users > 0)
 		return;
-	close(file->fd);
+	remote_close(file->mount, file->fd);
 	g_free(file);
 }
 
@@ -28,7 +29,19 @@ static void uncache(struct open_file *file)
 	g_queue_unlink(file->queue, &file->link);
 	file->node->file = NULL;
 	file->node = NULL;
-	file_return(file);
+	file_release(file);
+}
+
+/* A file of a guarded mount does not stay open: each child of the daemon would hang in its close.
+ */
+void file_return(struct open_file *file)
+{
+	if (file->mount && file->node && file->users == 2) {
+		file->users--;
+		uncache(file);
+	} else {
+		file_release(file);
+	}
 }
 
 static void cache(struct node *node, int fd)
@@ -36,7 +49,7 @@ static void cache(struct node *node, int fd)
 	GQueue *files = &node->overlay->files;
 	struct open_file *file = g_new(struct open_file, 1);
 
-	*file = (struct open_file){ fd, 1, node, files, { .data = file } };
+	*file = (struct open_file){ fd, NULL, 1, node, files, { .data = file } };
 	if (files->length + node->overlay->held_files.length >= FILES_MAX)
 		uncache(files->tail->data);
 	node->file = file;
@@ -70,7 +83,7 @@ void file_replace(struct node *node, int fd)
 }
 
 /* Relocks. Opens a node's real file. Returns -ESTALE if that is gone, hidden or replaced. */
-static int open_real(struct node *node)
+static int open_real(struct node *node, struct remote_mount **mount)
 {
 	struct overlay *overlay = node->overlay;
 	g_autofree char *path = node_real_path(node);
@@ -79,6 +92,7 @@ static int open_real(struct node *node)
 	if (!path)
 		return -ESTALE;
 	overlay_unlock(overlay);
+	*mount = remote_mount_of(path);
 	/* O_NONBLOCK, in case a FIFO has replaced the file. */
 	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	int rc = fd < 0 ? fd : real_stat_at(fd, "", &real);
@@ -109,13 +123,16 @@ int file_borrow(struct node *node, struct open_file **file)
 	assert_locked(node->overlay);
 	while (!node->file) {
 		uint32_t fd_version = node->fd_version;
-		scoped_fd fd = node_reads_lower(node) ? open_real(node) : open_content(node);
+		struct remote_mount *mount = NULL;
+		scoped_fd fd =
+			node_reads_lower(node) ? open_real(node, &mount) : open_content(node);
 
 		if (fd_version != node->fd_version || node->file)
 			continue;
 		if (fd < 0)
 			return fd;
 		cache(node, take_fd(&fd));
+		node->file->mount = mount;
 	}
 	*file = node->file;
 	(*file)->users++;
@@ -140,6 +157,11 @@ int overlay_borrow_once(struct overlay *overlay, struct node *node, struct open_
 	if (fd >= 0 && !was_open && (*file)->queue == &overlay->files)
 		uncache(*file);
 	return fd;
+}
+
+struct remote_mount *overlay_file_mount(const struct open_file *file)
+{
+	return file->mount;
 }
 
 void overlay_return_file(struct overlay *overlay, struct open_file *file)

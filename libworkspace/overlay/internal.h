@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "base/remote.h"
 #include "base/thread.h"
 #include "store/content.h"
 #include "store/rows.h"
@@ -62,8 +63,12 @@ struct dir {
 	unsigned lookups;        /* of real files */
 	unsigned reads;          /* of real files, since it was listed */
 	uint32_t objects_linked; /* of a git directory: the epoch of its last objects_link() */
-	bool is_listed;          /* the kernel may have its listing */
-	bool awaits_listing;     /* one was suggested, to refresh its files' attributes */
+	uint32_t counted;        /* the epoch for which subdirs is right, or 0 */
+	int subdirs;             /* in the view */
+	uint32_t real_links;     /* these two are the origin's, as last seen */
+	int64_t real_ctime;
+	bool is_listed;      /* the kernel may have its listing */
+	bool awaits_listing; /* one was suggested, to refresh its files' attributes */
 	enum git_state git;
 };
 
@@ -247,6 +252,20 @@ int node_stat_lower(struct node *node, struct file_info *real);
 
 /* Relocks. Looks up a name, and holds found->node. real_dir may be dir's open origin, or -1. */
 int lookup_name(struct node *dir, const char *name, int real_dir, struct found *found);
+
+/* Whether the tree at top has changes that outlast its origin. or_deletions counts whiteouts. */
+bool has_upper_changes(struct node *top, bool or_deletions);
+
+/* dir_links.c */
+
+/* Call with each stat of dir's origin, or with NULL if it has none. */
+void links_note_real(struct dir *dir, const struct file_info *real);
+
+/* Call when child has entered dir (1) or left it (-1). */
+void links_add(struct node *dir, const struct node *child, int change);
+
+/* Relocks. For a directory, sets the link count in attributes that have just been filled in. */
+void links_count(struct node *node, struct found *found);
 
 /* attrs.c */
 

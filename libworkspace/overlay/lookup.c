@@ -10,6 +10,16 @@
 #define LOOKUPS_BEFORE_LISTING 4
 #define OPEN_TRIES 3
 
+/* A listing only names a mount that may not answer: -EREMOTE. dir is the listed directory. */
+static int stat_listed(int dir, const char *path, struct file_info *info)
+{
+	const struct remote_mount *mount = remote_mount_of(path);
+
+	if (!mount)
+		return real_stat_at(dir, path_name(path), info);
+	return remote_is_mount_point(mount, path) ? -EREMOTE : real_stat(path, info);
+}
+
 int real_stat_visible(const struct overlay *overlay, int dir, const char *path,
 		      struct file_info *info)
 {
@@ -17,9 +27,10 @@ int real_stat_visible(const struct overlay *overlay, int dir, const char *path,
 	if (policy_is_forbidden(overlay->rules.policy, path))
 		return -ENOENT;
 
-	int rc = dir >= 0 ? real_stat_at(dir, path_name(path), info) : real_stat(path, info);
+	int rc = dir >= 0 ? stat_listed(dir, path, info) : real_stat(path, info);
 	if (rc < 0 && !real_is_missing(rc) &&
-	    policy_access(overlay->rules.policy, path, 0) == ACCESS_HIDDEN)
+	    policy_access(overlay->rules.policy, path, rc == -EREMOTE ? S_IFDIR : 0) ==
+		    ACCESS_HIDDEN)
 		return -ENOENT;
 	if (rc < 0)
 		return real_is_missing(rc) ? -ENOENT : rc;
@@ -97,8 +108,7 @@ static struct node *replace_node(struct node *old, const struct file_info *real)
 	return node;
 }
 
-/* Whether the tree at top has changes that outlast its origin. or_deletions counts whiteouts. */
-static bool has_upper_changes(struct node *top, bool or_deletions)
+bool has_upper_changes(struct node *top, bool or_deletions)
 {
 	GSList *pending = g_slist_prepend(NULL, node_hold(top));
 	bool found = false;
@@ -340,6 +350,8 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name, 
 	int rc = lookup_name(dir, name, -1, found);
 	if (rc == 0 && found->node->cached)
 		count_lookup(dir);
+	if (rc == 0)
+		links_count(found->node, found);
 	found->hidden = rc == HIDDEN;
 	return found->hidden ? -ENOENT : rc;
 }

@@ -163,6 +163,9 @@ struct open_file;
 int overlay_borrow_file(struct overlay *overlay, struct node *node, struct open_file **file);
 void overlay_return_file(struct overlay *overlay, struct open_file *file);
 
+/* The mount to pass to remote_read(). */
+struct remote_mount *overlay_file_mount(const struct open_file *file);
+
 /* Borrows for a read that no program made, and leaves the cache of descriptors to programs. */
 int overlay_borrow_once(struct overlay *overlay, struct node *node, struct open_file **file);
 

@@ -161,6 +161,8 @@ static bool list_one(struct node *dir, int real_dir, const struct dir_cache_entr
 	/* A name whose stat fails is listed all the same, as on any file system. */
 	if (rc < 0)
 		found = (struct found){ .info.ino = UINT32_MAX };
+	else
+		links_count(found.node, &found);
 	if (take(listed->name, &found, listed->position, context))
 		return true;
 	if (found.node)

@@ -289,6 +289,13 @@ bool policy_denies_rename(const struct policy *policy, const char *dir)
 	return leads_to(policy, dir, kinds);
 }
 
+bool policy_names_below(const struct policy *policy, const char *dir)
+{
+	POLICY_READING(policy);
+
+	return matcher_find_below(policy->view, dir) != NULL;
+}
+
 bool policy_is_shared(const struct policy *policy, const char *path)
 {
 	POLICY_READING(policy);

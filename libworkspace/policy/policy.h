@@ -32,6 +32,9 @@ enum access policy_access(const struct policy *policy, const char *path, mode_t 
 /* Whether the sandbox may not write at path, whether or not something is there. Reads no file. */
 bool policy_is_read_only(const struct policy *policy, const char *path, mode_t mode);
 
+/* Whether a rule names dir and goes on below it. A rule for any depth does not count. */
+bool policy_names_below(const struct policy *policy, const char *dir);
+
 /* Whether dir is, or contains, a root or a read-only, shared or forbidden path. */
 bool policy_denies_rename(const struct policy *policy, const char *dir);
 

@@ -190,7 +190,8 @@ static bool search_pattern(struct near_search *search, enum option_key key, cons
 				advance(search, at, typos, &queue);
 			continue;
 		}
-		matches = at->is_exact && (!*at->rest || g_file_test(path, G_FILE_TEST_IS_DIR));
+		matches = at->is_exact && (!*at->rest || S_ISDIR(path_mode(path)) ||
+					   g_file_test(path, G_FILE_TEST_IS_DIR));
 		if (!*found && !is_protected(search->policy, key, path))
 			*found = g_steal_pointer(&path);
 	}

@@ -303,6 +303,24 @@ int entries_each(struct store *store, int64_t generation, int64_t parent, entry_
 	return rc;
 }
 
+int subdirs_each(struct store *store, int64_t parent, subdir_visitor *visit, void *context)
+{
+	scoped_query query = sql_query(store,
+				       "SELECT " FIRST_COLUMNS
+				       ", name FROM entry CROSS JOIN node ON id = entry.node"
+				       " WHERE parent = ?1 AND +entry.died = " ALIVE
+				       " AND node.died = " ALIVE " AND mode & ?2 = ?3",
+				       VALUES(INT(parent), INT(S_IFMT), INT(S_IFDIR)));
+	int rc;
+
+	while ((rc = sql_step(store, query)) > 0) {
+		struct node_row row = read_first_columns(query);
+
+		visit(sql_string(query, 8) ?: "", &row, context);
+	}
+	return rc;
+}
+
 static int read_changed_nodes(struct store *store, int64_t generation, struct row_changes *changes)
 {
 	scoped_query query = sql_query(

@@ -77,6 +77,10 @@ typedef int entry_visitor(const char *name, int64_t node, void *context);
 int entries_each(struct store *store, int64_t generation, int64_t parent, entry_visitor *visit,
 		 void *context);
 
+/* Visits the present entries of parent that are directories, with the columns named below. */
+typedef void subdir_visitor(const char *name, const struct node_row *row, void *context);
+int subdirs_each(struct store *store, int64_t parent, subdir_visitor *visit, void *context);
+
 /* Visits each entry with its node's id, flags, mode, size, mtime, content, origin and target. */
 typedef int child_visitor(const char *name, const struct node_row *node, void *context);
 int children_each(struct store *store, int64_t generation, int64_t parent, child_visitor *visit,
