@@ -45,7 +45,7 @@ static void complete_value(const struct typed_line *line, const struct verb_opti
 		return;
 	}
 	puts("words");
-	if (strcmp(option->name, "workspace") == 0)
+	if (strcmp(option->name, "workspace") == 0 || strcmp(option->name, "against") == 0)
 		offer_from_library(line, WS_WORD_WORKSPACE);
 	if (strcmp(value, "CHECKPOINT") == 0)
 		offer_from_library(line, WS_WORD_CHECKPOINT);

@@ -10,8 +10,8 @@ static const struct allowed_verb {
 	const char *const *options;
 } allowed_verbs[] = {
 	{ "status", NAMES("ignored", "at", "since", "long", "porcelain", "z", "json", "color") },
-	{ "diff",
-	  NAMES("ignored", "at", "since", "stat", "exit-code", "text", "no-pager", "color") },
+	{ "diff", NAMES("ignored", "at", "since", "stat", "exit-code", "text", "no-pager", "color",
+			"name-only", "unified", "word-diff", "ignore-all-space") },
 	{ "log", NAMES("all", "json") },
 	{ "rollback", NAMES("turn") },
 	{ 0 },

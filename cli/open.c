@@ -97,6 +97,13 @@ int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_o
 	return rc;
 }
 
+int open_against(struct ws_workspace **out, const struct args *args, struct ws_error *err)
+{
+	const char *name = args_value(args, "against");
+
+	return name ? ws_open(out, name, WS_EXISTING, &callbacks, err) : 0;
+}
+
 int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error *err)
 {
 	g_autoptr(GPtrArray) names = args_values(args, "workspace");

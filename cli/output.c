@@ -114,8 +114,7 @@ int stream_from_args(struct stream *stream, const struct args *args)
 	return 0;
 }
 
-static void stream_write(const struct stream *stream, enum colour colour, const char *text,
-			 size_t length)
+void stream_write(const struct stream *stream, enum colour colour, const char *text, size_t length)
 {
 	static const char *const codes[] = {
 		[COLOUR_BOLD] = "1",     [COLOUR_DIM] = "2",     [COLOUR_RED] = "31",
@@ -178,7 +177,7 @@ enum colour colour_of_line(enum line_kind kind)
 		[LINE_HEADER] = COLOUR_BOLD,   [LINE_RANGE] = COLOUR_CYAN,
 		[LINE_CONTEXT] = COLOUR_PLAIN, [LINE_ADDED] = COLOUR_GREEN,
 		[LINE_REMOVED] = COLOUR_RED,   [LINE_NOTE] = COLOUR_PLAIN,
-		[LINE_WARNING] = COLOUR_ALARM,
+		[LINE_WARNING] = COLOUR_ALARM, [LINE_WORDS] = COLOUR_PLAIN,
 	};
 
 	return colours[kind];

@@ -59,6 +59,9 @@ void stream_printf(const struct stream *stream, enum colour colour, const char *
 	G_GNUC_PRINTF(3, 4);
 void stream_end(const struct stream *stream);
 
+/* The same for length bytes, which may hold a NUL. */
+void stream_write(const struct stream *stream, enum colour colour, const char *text, size_t length);
+
 /* Both in one: prints text and ends the line. */
 void stream_line(const struct stream *stream, enum colour colour, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);

@@ -118,6 +118,13 @@ static json_t *status_to_json(const struct ws_listing *listing)
 	return document;
 }
 
+int check_listing_options(const struct args *args)
+{
+	if (args_has(args, "against") && args_has(args, "since"))
+		return args_misused(args, "--against and --since do not go together");
+	return 0;
+}
+
 struct ws_status_options status_options_from(const struct args *args)
 {
 	return (struct ws_status_options){
@@ -133,54 +140,74 @@ static bool is_porcelain(const struct args *args)
 	return args_has(args, "porcelain") || args_has(args, "z");
 }
 
-/* Prints one workspace's status, or with --json appends it to documents. Returns the exit code. */
-static int show(const struct ws_workspace *located, const struct args *args,
-		const struct stream *stream, bool is_one_of_many, json_t *documents)
+/* Lists one workspace's changes. The caller closes *ws, even after a failure. */
+static int load(struct ws_listing **listing, struct ws_workspace **ws,
+		const struct ws_workspace *located, struct ws_workspace *against,
+		const struct args *args, struct ws_error *err)
 {
 	struct ws_status_options options = status_options_from(args);
-	scoped(ws_workspace) ws = NULL;
-	scoped(ws_listing) listing = NULL;
-	struct ws_error err;
 
 	/* JSON reports the work in git, wherever that is. */
 	options.whole = args_has(args, "json") && !options.since;
-	if (open_located(&ws, located, args, &err) < 0 ||
-	    ws_status(&listing, ws, &options, &err) < 0)
-		return fail(&err);
+	options.against = against;
+	return open_located(ws, located, args, err) ?: ws_status(listing, *ws, &options, err);
+}
 
-	pager_allow_leaving(0);
-	if (is_porcelain(args))
-		print_porcelain(listing, is_one_of_many ? ws_info(located).address : NULL,
-				args_has(args, "z"));
-	else if (args_has(args, "json"))
-		json_array_append_new(documents, status_to_json(listing));
+/* With is_many, the machine formats say which workspace each change is in. */
+static void print_listings(const GPtrArray *listings, bool is_many, const struct args *args,
+			   const struct stream *stream)
+{
+	json_auto_t *documents = json_array();
+
+	for (guint i = 0; i < listings->len; i++) {
+		const struct ws_listing *listing = listings->pdata[i];
+
+		if (is_porcelain(args))
+			print_porcelain(listing, is_many ? ws_info(listing->ws).address : NULL,
+					args_has(args, "z"));
+		else if (args_has(args, "json"))
+			json_array_append_new(documents, status_to_json(listing));
+	}
+	if (is_porcelain(args) || !listings->len)
+		return;
+	if (args_has(args, "json"))
+		print_json(is_many ? documents : json_array_get(documents, 0));
+	else if (listings->len > 1)
+		print_status_columns(listings, args, stream);
 	else
-		print_status_screen(listing, args, stream);
-	return 0;
+		print_status_screen(listings->pdata[0], args, stream);
 }
 
 static int run_status(const struct args *args)
 {
+	scoped(ws_workspace) against = NULL;
 	g_autoptr(GPtrArray) names = args_values(args, "workspace"), all = NULL;
-	json_auto_t *documents = json_array();
-	bool is_json = args_has(args, "json");
+	g_autoptr(GPtrArray) opened = g_ptr_array_new_with_free_func((GDestroyNotify)ws_close);
+	g_autoptr(GPtrArray) listings =
+		g_ptr_array_new_with_free_func((GDestroyNotify)ws_listing_free);
 	struct ws_error err;
 	struct stream stream;
 	int code = 0;
 
-	if (is_porcelain(args) && is_json)
+	if (is_porcelain(args) && args_has(args, "json"))
 		return args_misused(args, "--porcelain and --json do not go together");
-	if (stream_from_args(&stream, args) != 0)
+	if (check_listing_options(args) != 0 || stream_from_args(&stream, args) != 0)
 		return EXIT_USAGE;
-	if (locate_workspaces(&all, args, &err) < 0)
+	if (locate_workspaces(&all, args, &err) < 0 || open_against(&against, args, &err) < 0)
 		return fail(&err);
 	for (guint i = 0; i < all->len; i++) {
-		if (i > 0 && !is_json && !is_porcelain(args))
-			stream_end(&stream);
-		code = show(all->pdata[i], args, &stream, names->len > 1, documents) ?: code;
+		struct ws_workspace *ws = NULL;
+		struct ws_listing *listing = NULL;
+
+		if (load(&listing, &ws, all->pdata[i], against, args, &err) < 0)
+			code = fail(&err);
+		else
+			g_ptr_array_add(listings, listing);
+		if (ws)
+			g_ptr_array_add(opened, ws);
 	}
-	if (json_array_size(documents))
-		print_json(names->len > 1 ? documents : json_array_get(documents, 0));
+	pager_allow_leaving(0);
+	print_listings(listings, names->len > 1, args, &stream);
 	return code;
 }
 
@@ -191,6 +218,7 @@ const struct verb status_verb = {
 	.examples = "cowfs status\n"
 		    "cowfs status --long src\n"
 		    "cowfs status --since reviewed\n"
+		    "cowfs status -w a -w b -w c\n"
 		    "cowfs status --porcelain | grep autorun\n",
 	.options =
 		(const struct verb_option[]){

@@ -7,12 +7,16 @@
 
 #define LISTING_OPTIONS                                                                            \
 	{ "ignored", 0, NULL, "also take ignored and scratch files" },                             \
+		{ "against", 0, "NAME", "from that workspace's view to this one's" },              \
 		{ "at", 0, "CHECKPOINT", "the changes as they stood at that checkpoint" },         \
 	{                                                                                          \
 		"since", 0, "CHECKPOINT", "only what happened after that checkpoint"               \
 	}
 
-/* Reads the operands and LISTING_OPTIONS. The result points into args. */
+/* Returns 0, or EXIT_USAGE after saying which LISTING_OPTIONS do not go together. */
+int check_listing_options(const struct args *args);
+
+/* Reads the operands and LISTING_OPTIONS, apart from --against. The result points into args. */
 struct ws_status_options status_options_from(const struct args *args);
 
 /* status_screen.c */
@@ -20,6 +24,14 @@ struct ws_status_options status_options_from(const struct args *args);
 /* Prints status for people. Without --long, it folds directories to fit one screen. */
 void print_status_screen(const struct ws_listing *listing, const struct args *args,
 			 const struct stream *stream);
+
+/* Its first line. */
+void print_status_title(const struct ws_listing *listing, const struct args *args,
+			const struct stream *stream);
+
+/* status_columns.c: the same for several struct ws_listing, side by side. */
+void print_status_columns(const GPtrArray *listings, const struct args *args,
+			  const struct stream *stream);
 
 /* summary.c. The describe_ functions return new strings. */
 

@@ -268,7 +268,7 @@ static void fit_screen(struct outline *outline, int lines, guint limits[SECTION_
 	}
 }
 
-static void print_title(const struct ws_listing *listing, const struct args *args,
+void print_status_title(const struct ws_listing *listing, const struct args *args,
 			const struct stream *stream)
 {
 	struct ws_workspace *ws = listing->ws;
@@ -282,6 +282,8 @@ static void print_title(const struct ws_listing *listing, const struct args *arg
 			      args_value(args, "since"));
 	if (args_has(args, "at"))
 		stream_printf(stream, COLOUR_PLAIN, " at checkpoint %s", args_value(args, "at"));
+	if (args_has(args, "against"))
+		stream_printf(stream, COLOUR_PLAIN, " against %s", args_value(args, "against"));
 	if (ws_is_running(ws))
 		stream_printf(stream, COLOUR_YELLOW, " (still running)");
 	stream_end(stream);
@@ -369,7 +371,7 @@ static void append_option(GString *out, const struct args *args, const char *nam
 static void print_next_step(const struct ws_listing *listing, const struct args *args,
 			    const struct stream *stream)
 {
-	bool is_past = args_has(args, "at") || args_has(args, "since");
+	bool is_past = args_has(args, "at") || listing->is_between;
 	guint behind = is_past ? 0 : count_behind(listing);
 	g_autofree char *files = style_count(behind, "file");
 	g_autofree char *switched = is_past ? NULL : branch_describe_switch(listing->ws);
@@ -381,6 +383,7 @@ static void print_next_step(const struct ws_listing *listing, const struct args 
 		g_string_append_printf(options, " -w %s", ws_info(listing->ws).address);
 	append_option(options, args, "at");
 	append_option(options, args, "since");
+	append_option(options, args, "against");
 	stream_end(stream);
 	if (switched)
 		stream_line(stream, COLOUR_YELLOW, "You switched %s since this work began.",
@@ -452,7 +455,7 @@ void print_status_screen(const struct ws_listing *listing, const struct args *ar
 	fclose(buffer.out);
 
 	buffer = stream_in_memory(stream, &whole, &size);
-	print_title(listing, args, &buffer);
+	print_status_title(listing, args, &buffer);
 	print_sections(listing, is_long, screen_lines() - 1 - count_lines(footer, false), &buffer);
 	fputs(footer, buffer.out);
 	fclose(buffer.out);

@@ -109,6 +109,9 @@ void open_only_confined(const char *run, const char *cwd);
 int open_workspace(struct ws_workspace **out, const struct args *args, enum ws_open_mode mode,
 		   struct ws_error *err);
 
+/* Opens the workspace that --against names. Without that option, it leaves *out alone. */
+int open_against(struct ws_workspace **out, const struct args *args, struct ws_error *err);
+
 /* For a verb whose -w may repeat: ws_locate_all() for each workspace that was asked for. */
 int locate_workspaces(GPtrArray **out, const struct args *args, struct ws_error *err);
 

@@ -73,6 +73,24 @@ static void draw_tree(const struct tui *tui, struct panes panes)
 	}
 }
 
+/* Draws a line from start to end, with its changed words in bold and underlined. */
+static void draw_words(struct span *span, const struct page_line *line, size_t start, size_t end)
+{
+	for (guint i = 0; line->words && i < line->words->len; i++) {
+		const struct diff_words *words = &g_array_index(line->words, struct diff_words, i);
+		size_t from = MAX(words->start, start), to = MIN(words->end, end);
+
+		if (from >= to)
+			continue;
+		span_write(span, line->colour, line->text + start, from - start);
+		span->attributes ^= A_BOLD | A_UNDERLINE;
+		span_write(span, line->colour, line->text + from, to - from);
+		span->attributes ^= A_BOLD | A_UNDERLINE;
+		start = to;
+	}
+	span_write(span, line->colour, line->text + start, end - start);
+}
+
 /* Draws a row from the offset from, with the matches of query in reverse video. */
 static void draw_text(struct span *span, const struct page_row *row, size_t from, const char *query)
 {
@@ -81,7 +99,7 @@ static void draw_text(struct span *span, const struct page_row *row, size_t from
 	while (from < row->length) {
 		size_t match = query ? page_row_find(row, query, from) : row->length;
 
-		span_write(span, row->line->colour, text + from, match - from);
+		draw_words(span, row->line, row->start + from, row->start + match);
 		if (match == row->length)
 			return;
 		from = MIN(match + strlen(query), row->length);

@@ -64,3 +64,11 @@ guint entries_count(const struct entries *entries, enum mark mark);
 
 /* A new array with a struct pick for each file that has the mark, for ws_review_finish(). */
 GArray *entries_pick(const struct entries *entries, enum mark mark);
+
+/* marks.c */
+
+/* Gives each unchanged file the marks that an earlier review saved. Returns how many got some. */
+guint entries_load_marks(struct entries *entries);
+
+/* is_past says that the review is of an earlier checkpoint. */
+int entries_save_marks(const struct entries *entries, bool is_past, struct ws_error *err);

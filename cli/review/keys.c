@@ -326,21 +326,13 @@ static void show_keys(struct tui *tui G_GNUC_UNUSED, int unused G_GNUC_UNUSED)
 			popup_add(popup, COLOUR_PLAIN, format, bindings[i].names, bindings[i].help);
 	popup_add(popup, COLOUR_PLAIN, format, "c",
 		  "confirm: write the message, then apply and discard");
-	popup_add(popup, COLOUR_PLAIN, format, "q", "quit, and leave all as it is");
+	popup_add(popup, COLOUR_PLAIN, format, "q", "quit, and keep the marks for the next review");
 	dialog_ask(popup_background(popup), "Esc goes back.", "? \n");
 }
 
 static bool has_marks(const struct tui *tui)
 {
 	return entries_count(tui->entries, MARK_APPLY) || entries_count(tui->entries, MARK_DISCARD);
-}
-
-static bool wants_to_quit(struct tui *tui, int key)
-{
-	if (key != 'q' && key != CONTROL('c'))
-		return key == HANG_UP;
-	return !has_marks(tui) ||
-	       dialog_ask(background_of(tui), "Quit and forget the marks? (y/n)", "y");
 }
 
 bool browse(struct tui *tui)
@@ -350,7 +342,7 @@ bool browse(struct tui *tui)
 
 		int key = terminal_key();
 		g_clear_pointer(&tui->notice, g_free);
-		if (wants_to_quit(tui, key))
+		if (key == 'q' || key == CONTROL('c') || key == HANG_UP)
 			return false;
 		if (key == 'c' && has_marks(tui))
 			return true;

@@ -19,28 +19,48 @@ struct page_writer {
 	bool is_divided; /* the rest of the patch is skipped, and file->hunks is rendered instead */
 };
 
-static char *expand_tabs(const char *text, size_t length)
+/* Appends escaped text. *stop is the offset in out of the latest tab stop. */
+static void expand_tabs(GString *out, size_t *stop, const char *text, size_t length)
 {
-	GString *out = g_string_sized_new(length);
 	const char *tab;
 
 	while ((tab = memchr(text, '\t', length))) {
-		size_t start = out->len;
-
 		text_append_safe(out, text, tab - text);
 		g_string_append_printf(out, "%*s",
-				       TAB_WIDTH - text_columns(out->str + start) % TAB_WIDTH, "");
+				       TAB_WIDTH - text_columns(out->str + *stop) % TAB_WIDTH, "");
+		*stop = out->len;
 		length -= tab + 1 - text;
 		text = tab + 1;
 	}
 	text_append_safe(out, text, length);
-	return g_string_free(out, false);
+}
+
+/* Appends the line's text. Returns where its changed words are in out, or NULL if it has none. */
+static GArray *append_line(GString *out, const struct diff_line *line)
+{
+	GArray *words =
+		line->word_count ? g_array_new(false, false, sizeof(struct diff_words)) : NULL;
+	size_t at = 0, stop = out->len;
+
+	for (size_t i = 0; i < line->word_count; i++) {
+		const struct diff_words *raw = &line->words[i];
+		struct diff_words placed = *raw;
+
+		expand_tabs(out, &stop, line->text + at, raw->start - at);
+		placed.start = out->len;
+		expand_tabs(out, &stop, line->text + raw->start, raw->end - raw->start);
+		placed.end = out->len;
+		g_array_append_val(words, placed);
+		at = raw->end;
+	}
+	expand_tabs(out, &stop, line->text + at, line->length - at);
+	return words;
 }
 
 /* Takes ownership of text. */
 static struct page_line *add_line(struct page *page, enum colour colour, char *text)
 {
-	struct page_line line = { text, colour, (int)page->blocks->len - 1, SHOWS_NO_MARK };
+	struct page_line line = { text, NULL, colour, (int)page->blocks->len - 1, SHOWS_NO_MARK };
 
 	g_array_append_val(page->lines, line);
 	return &g_array_index(page->lines, struct page_line, page->lines->len - 1);
@@ -57,11 +77,13 @@ static void take_hunk_line(const struct diff_line *line, void *context)
 {
 	const struct page_writer *writer = context;
 	bool has_mark = line->kind == LINE_RANGE && writer->is_divided;
-	g_autofree char *text = expand_tabs(line->text, line->length);
+	GString *text = g_string_new(has_mark ? MARK_ROOM : line->mark);
+	GArray *words = append_line(text, line);
 	struct page_line *added = add_line(
 		writer->page, line->kind == LINE_HEADER ? COLOUR_DIM : colour_of_line(line->kind),
-		g_strconcat(has_mark ? MARK_ROOM : line->mark, text, NULL));
+		g_string_free(text, false));
 
+	added->words = words;
 	added->shows = has_mark ? SHOWS_HUNK_MARK : SHOWS_NO_MARK;
 }
 
@@ -157,9 +179,12 @@ static void add_file(struct page *page, const struct ws_listing *listing, struct
 	}
 }
 
-static void clear_line(void *line)
+static void clear_line(void *pointer)
 {
-	g_free(((struct page_line *)line)->text);
+	struct page_line *line = pointer;
+
+	g_free(line->text);
+	g_clear_pointer(&line->words, g_array_unref);
 }
 
 struct page *page_new(const struct ws_listing *listing, struct entry *entry)

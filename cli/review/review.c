@@ -178,8 +178,45 @@ static bool wants_to_return(void)
 	return getline(&line, &size, stdin) >= 0;
 }
 
+static void restore_marks(struct tui *tui)
+{
+	guint count = entries_load_marks(tui->entries);
+
+	if (count)
+		tui_notify(tui, "Your last review marked %u file%s. U unmarks all.", count,
+			   plural(count));
+}
+
+/* Closes the screen once the marks are saved, since a hang-up is ignored only until then. */
+static int close_screen(const struct entries *entries, bool is_past, bool quits)
+{
+	struct ws_error err = { 0 };
+	int rc = entries_save_marks(entries, is_past, &err);
+
+	terminal_close();
+	if (!quits)
+		return 0;
+	if (rc < 0)
+		return fail(&err);
+	if (entries_count(entries, MARK_APPLY) || entries_count(entries, MARK_DISCARD))
+		say("Nothing was applied or discarded. The next review starts with your marks.");
+	return 0;
+}
+
+/* Marks that were carried out must not come back with an undo. */
+static void forget_marks(const struct entries *entries, bool is_past)
+{
+	struct ws_error err = { 0 };
+
+	for (struct entry *file = entries->first; file < entries->end; file++)
+		entry_set_mark(file, MARK_NONE);
+	if (entries_save_marks(entries, is_past, &err) < 0)
+		notify(err.message);
+}
+
 /* Shows the screen until the user quits or the marks are carried out. Returns the exit code. */
-static int review_listing(const struct ws_listing *listing, const struct commit_options *defaults)
+static int review_listing(const struct ws_listing *listing, const struct commit_options *defaults,
+			  bool is_past)
 {
 	scoped(entries) entries = entries_new(listing);
 	scoped(tui) tui = tui_new(entries, defaults->flagged);
@@ -188,6 +225,7 @@ static int review_listing(const struct ws_listing *listing, const struct commit_
 	bool can_retry = false;
 	int code = 0;
 
+	restore_marks(tui);
 	do {
 		struct commit_options options;
 		bool goes_on;
@@ -198,11 +236,13 @@ static int review_listing(const struct ws_listing *listing, const struct commit_
 			options = *defaults;
 			goes_on = browse(tui);
 		} while (goes_on && !confirm(entries, message, &options));
-		terminal_close();
+		int closed = close_screen(entries, is_past, !goes_on);
 		if (!goes_on)
-			break;
+			return closed ?: code;
 		code = carry_out(entries, options, &can_retry);
 	} while (can_retry && wants_to_return());
+	if (code == 0)
+		forget_marks(entries, is_past);
 	return code;
 }
 
@@ -217,7 +257,7 @@ static int review(struct ws_workspace *ws, const struct args *args,
 		return fail(&err);
 	warn_of_index_changes(listing);
 	if (listing->shown->len)
-		return review_listing(listing, defaults);
+		return review_listing(listing, defaults, options.at != NULL);
 	say(listing->ignored.files || listing->scratch.files
 		    ? "Nothing to review but ignored files; --ignored shows those."
 		    : "Nothing to review.");

@@ -25,6 +25,7 @@ static const struct {
 
 static SCREEN *screen;
 static bool has_colour;
+static sighandler_t on_hang_up; /* while the screen is closed */
 
 static bool start_curses(void)
 {
@@ -66,6 +67,8 @@ int terminal_open(void)
 		     use_default_colors() == OK;
 	for (short colour = 1; has_colour && colour < (short)G_N_ELEMENTS(styles); colour++)
 		init_pair(colour, styles[colour].colour, -1);
+	/* The next read then fails, and gives HANG_UP. */
+	on_hang_up = signal(SIGHUP, SIG_IGN);
 	refresh();
 	raw();
 	noecho();
@@ -79,6 +82,7 @@ void terminal_close(void)
 {
 	endwin();
 	swap_handlers();
+	signal(SIGHUP, on_hang_up);
 }
 
 int terminal_key(void)

@@ -18,7 +18,8 @@ struct block {
 };
 
 struct page_line {
-	char *text; /* escaped, with tabs expanded */
+	char *text;    /* escaped, with tabs expanded */
+	GArray *words; /* struct diff_words: the changed ones in text; or NULL */
 	enum colour colour;
 	int block;
 	enum {

@@ -286,8 +286,11 @@ static int load_diff(struct changes *changes, const struct changes_query *query,
 	struct ws_workspace *ws = changes->ws;
 	int64_t generation = query->at ?: GENERATION_NOW;
 	const struct policy *policy;
+	const struct policy *other_policy = NULL;
 	int rc = ws_policy(ws, &policy, err);
 
+	if (rc == 0 && query->against)
+		rc = ws_policy(query->against, &other_policy, err);
 	if (rc < 0)
 		return rc;
 	/* The scope must come from the same snapshot as the entries. */
@@ -299,7 +302,10 @@ static int load_diff(struct changes *changes, const struct changes_query *query,
 
 	struct diff_scope *scope = paths ? changes_scope(ws, query, paths) : NULL;
 	g_clear_pointer(&changes->diff, layer_diff_free);
-	if (query->since)
+	if (query->against)
+		rc = layer_diff_against(&changes->diff, ws->store, policy, generation,
+					query->against->store, other_policy, err);
+	else if (query->since)
 		rc = layer_diff_between(&changes->diff, ws->store, policy, query->since, generation,
 					scope, err);
 	else
@@ -377,7 +383,8 @@ static int try_load(struct changes **out, struct ws_workspace *ws,
 	changes->ws = ws;
 	changes->list = g_ptr_array_new();
 	changes->logs = g_hash_table_new(g_str_hash, g_str_equal);
-	changes->is_between = query->since != 0;
+	changes->is_against = query->against;
+	changes->is_between = query->since || query->against;
 	changes->repo = git_repo_find(ws->project);
 	if (is_whole || query->since)
 		rc = load_diff(changes, query, is_whole ? NULL : none, err);
@@ -405,7 +412,9 @@ int changes_load(struct changes **out, struct ws_workspace *ws, const struct cha
 	struct changes *changes = NULL;
 	int rc = query->at ? 0 : ws_flush(ws, err);
 
-	if (rc == 0 && !query->whole && (query->since || (query->paths && query->paths[0])))
+	if (rc == 0 && query->against)
+		rc = ws_flush(query->against, err);
+	else if (rc == 0 && !query->whole && (query->since || (query->paths && query->paths[0])))
 		rc = try_load(&changes, ws, query, false, err);
 	if (rc == 0 && !changes)
 		rc = try_load(&changes, ws, query, true, err);

@@ -29,13 +29,15 @@ struct changes {
 	GPtrArray *specs; /* struct pathspec, of the query's paths */
 
 	bool is_between;       /* old is an earlier view, and not the base */
+	bool is_against;       /* it is another workspace's view; is_between is set too */
 	struct git_repo *repo; /* the project's, or NULL */
 };
 
 struct changes_query {
-	int64_t at;    /* a generation; 0 is the present, flushed first */
-	int64_t since; /* a generation; 0 is the base */
-	bool quick;    /* skips changes_check_real(), which is slow */
+	int64_t at;                   /* a generation; 0 is the present, flushed first */
+	int64_t since;                /* a generation; 0 is the base */
+	struct ws_workspace *against; /* in place of since: its present view, flushed first */
+	bool quick;                   /* skips changes_check_real(), which is slow */
 	bool whole; /* loads every entry of the layer diff, whatever since and paths would need */
 
 	/*

@@ -1,6 +1,7 @@
 #include "changes/hunks.h"
 
 #include "changes/libgit2.h"
+#include "changes/words.h"
 
 #include <assert.h>
 
@@ -111,6 +112,8 @@ static bool find_edits(struct hunks *hunks, struct edit whole)
 
 	git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
 	options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
+	if (hunks->ignores_space)
+		options.flags |= GIT_DIFF_IGNORE_WHITESPACE;
 	options.context_lines = 0;
 	libgit2_start();
 	int rc = git_diff_buffers(old, old_size, NULL, new, new_size, NULL, &options, NULL, NULL,
@@ -153,7 +156,7 @@ static void group_edits(struct hunks *hunks)
 		const struct edit *edit = edit_at(hunks, i);
 		struct hunk hunk = { i, 1 };
 
-		if (i > 0 && edit->old_start - old_end(edit - 1) <= 2 * CONTEXT)
+		if (i > 0 && edit->old_start - old_end(edit - 1) <= UINT64_C(2) * hunks->context)
 			g_array_index(hunks->list, struct hunk, hunks->list->len - 1).count++;
 		else
 			g_array_append_val(hunks->list, hunk);
@@ -164,8 +167,16 @@ static void group_edits(struct hunks *hunks)
 
 struct hunks *hunks_between(GBytes *old, GBytes *new)
 {
+	return hunks_between_with(old, new, &(struct ws_diff_options){ 0 });
+}
+
+struct hunks *hunks_between_with(GBytes *old, GBytes *new, const struct ws_diff_options *options)
+{
 	struct hunks *hunks = g_new0(struct hunks, 1);
 
+	hunks->context = options->has_context ? options->context : CONTEXT;
+	hunks->ignores_space = options->ignores_space;
+	hunks->by_words = options->by_words;
 	lines_init(&hunks->old, old);
 	lines_init(&hunks->new, new);
 	hunks->edits = g_array_new(false, false, sizeof(struct edit));
@@ -176,7 +187,7 @@ struct hunks *hunks_between(GBytes *old, GBytes *new)
 	bool is_too_long = MAX(whole.old_count, whole.new_count) > LINES_MAX;
 
 	/* Lines added in the middle could stand in several places: libgit2 picks the best. */
-	bool is_plain = (whole.old_count == 1 && whole.new_count == 1) ||
+	bool is_plain = (whole.old_count == 1 && whole.new_count == 1 && !hunks->ignores_space) ||
 			(is_at_edge && (!whole.old_count || !whole.new_count));
 
 	if (is_plain || is_too_long || !find_edits(hunks, whole)) {
@@ -250,28 +261,43 @@ void line_sink_printf(const struct line_sink *sink, enum line_kind kind, const c
 	va_start(values, format);
 	g_autofree char *text = g_strdup_vprintf(format, values);
 	va_end(values);
-	sink->take(&(struct diff_line){ kind, "", text, strlen(text) }, sink->context);
+	sink->take(
+		&(struct diff_line){
+			.kind = kind, .mark = "", .text = text, .length = strlen(text) },
+		sink->context);
 }
 
-static void render_lines(const struct lines *lines, guint first, guint count, enum line_kind kind,
-			 const struct line_sink *sink)
+/* As in git, context comes from the new lines: the old ones may differ in white space. */
+static void render_lines(const struct hunks *hunks, enum line_kind kind, guint first, guint count,
+			 const GArray *words, const struct line_sink *sink)
 {
 	static const char *const marks[] = {
 		[LINE_CONTEXT] = " ",
 		[LINE_ADDED] = "+",
 		[LINE_REMOVED] = "-",
 	};
+	const struct lines *lines = kind == LINE_REMOVED ? &hunks->old : &hunks->new;
+	struct diff_line all = { .kind = kind, .mark = marks[kind] };
 
-	for (guint i = first; i < first + count; i++) {
-		struct diff_line line = { .kind = kind, .mark = marks[kind] };
+	all.text = lines_span(lines, first, count, &all.length);
+	if (!words_render_lines(all, words, sink) && !hunks->by_words)
+		line_sink_printf(sink, LINE_NOTE, "\\ No newline at end of file");
+}
 
-		line.text = lines_span(lines, i, 1, &line.length);
-		bool is_ended = line.text[line.length - 1] == '\n';
-		line.length -= is_ended;
-		sink->take(&line, sink->context);
-		if (!is_ended)
-			line_sink_printf(sink, LINE_NOTE, "\\ No newline at end of file");
+static void render_edit(const struct hunks *hunks, const struct edit *edit,
+			const struct line_sink *sink)
+{
+	g_autoptr(GArray) old = g_array_new(false, false, sizeof(struct diff_words));
+	g_autoptr(GArray) new = g_array_new(false, false, sizeof(struct diff_words));
+
+	if (hunks->by_words) {
+		words_render_merged(hunks, edit, sink);
+		return;
 	}
+	if (hunks->marks_words)
+		words_find_changed(hunks, edit, old, new);
+	render_lines(hunks, LINE_REMOVED, edit->old_start, edit->old_count, old, sink);
+	render_lines(hunks, LINE_ADDED, edit->new_start, edit->new_count, new, sink);
 }
 
 static void append_range(GString *out, char sign, guint start, guint count)
@@ -304,9 +330,10 @@ void hunks_render(const struct hunks *hunks, guint index, const struct line_sink
 	struct hunk hunk = hunk_at(hunks, index);
 	const struct edit *first = edit_at(hunks, hunk.first), *last = first + hunk.count - 1;
 	bool is_final = hunk.first + hunk.count == hunks->edits->len;
-	guint before = MIN(CONTEXT, first->old_start - (hunk.first ? old_end(first - 1) : 0));
-	guint after =
-		MIN(CONTEXT, (is_final ? hunks->old.count : last[1].old_start) - old_end(last));
+	guint before =
+		MIN(hunks->context, first->old_start - (hunk.first ? old_end(first - 1) : 0));
+	guint after = MIN(hunks->context,
+			  (is_final ? hunks->old.count : last[1].old_start) - old_end(last));
 	guint at = first->old_start - before, new_start = first->new_start - before;
 	g_autoptr(GString) range = g_string_new("@@");
 
@@ -316,11 +343,11 @@ void hunks_render(const struct hunks *hunks, guint index, const struct line_sink
 	append_heading(range, &hunks->old, at);
 	line_sink_printf(sink, LINE_RANGE, "%s", range->str);
 
+	at = new_start;
 	for (const struct edit *edit = first; edit <= last; edit++) {
-		render_lines(&hunks->old, at, edit->old_start - at, LINE_CONTEXT, sink);
-		render_lines(&hunks->old, edit->old_start, edit->old_count, LINE_REMOVED, sink);
-		render_lines(&hunks->new, edit->new_start, edit->new_count, LINE_ADDED, sink);
-		at = old_end(edit);
+		render_lines(hunks, LINE_CONTEXT, at, edit->new_start - at, NULL, sink);
+		render_edit(hunks, edit, sink);
+		at = edit->new_start + edit->new_count;
 	}
-	render_lines(&hunks->old, at, after, LINE_CONTEXT, sink);
+	render_lines(hunks, LINE_CONTEXT, at, after, NULL, sink);
 }

@@ -41,10 +41,14 @@ struct hunks {
 	GArray *edits; /* struct edit */
 	GArray *list;  /* struct hunk, grouped as git does */
 	guint added, removed;
+	guint context;                /* lines around each hunk */
+	bool ignores_space, by_words; /* as in struct ws_diff_options */
+	bool marks_words;             /* removed and added lines are rendered with their words */
 };
 
 /* Compares two texts. No hunk is chosen at first. */
 struct hunks *hunks_between(GBytes *old, GBytes *new);
+struct hunks *hunks_between_with(GBytes *old, GBytes *new, const struct ws_diff_options *options);
 
 /* Gives the sink a line without a mark. */
 void line_sink_printf(const struct line_sink *sink, enum line_kind kind, const char *format, ...)

@@ -7,8 +7,7 @@
 
 #include <zlib.h>
 
-/* Whether the policy hides the old file, as it may have since the sandbox changed it. */
-static bool has_hidden_base(const struct changes *changes, const struct change *change)
+bool change_has_hidden_base(const struct changes *changes, const struct change *change)
 {
 	const char *path = change->old_path ?: change->path;
 
@@ -17,7 +16,7 @@ static bool has_hidden_base(const struct changes *changes, const struct change *
 }
 
 struct file_comparison compare_change(const struct changes *changes, const struct change *change,
-				      bool as_text)
+				      const struct ws_diff_options *options)
 {
 	struct store *store = changes->diff->store;
 	g_autoptr(GBytes) old = NULL;
@@ -25,7 +24,7 @@ struct file_comparison compare_change(const struct changes *changes, const struc
 
 	if (!version_has_content(change->old) && !version_has_content(change->new))
 		return (struct file_comparison){ .body = BODY_SAME };
-	if (has_hidden_base(changes, change))
+	if (change_has_hidden_base(changes, change))
 		return (struct file_comparison){ .body = BODY_HIDDEN };
 	if (version_same_data(store, change->old, change->new) == 1)
 		return (struct file_comparison){ .body = BODY_SAME };
@@ -39,9 +38,9 @@ struct file_comparison compare_change(const struct changes *changes, const struc
 		rc = version_read(store, change->new, &new);
 	if (rc < 0)
 		return (struct file_comparison){ .body = rc == -EFBIG ? BODY_HUGE : BODY_LOST };
-	if (!as_text && (lines_are_binary(old) || lines_are_binary(new)))
+	if (!options->as_text && (lines_are_binary(old) || lines_are_binary(new)))
 		return (struct file_comparison){ .body = BODY_BINARY };
-	return (struct file_comparison){ BODY_TEXT, hunks_between(old, new) };
+	return (struct file_comparison){ BODY_TEXT, hunks_between_with(old, new, options) };
 }
 
 void file_comparison_clear(struct file_comparison *comparison)
@@ -129,7 +128,10 @@ static void encode_line(const unsigned char *data, size_t size, const struct lin
 		for (size_t i = 5; i-- > 0; word /= 85)
 			text[length + i] = digits[word % 85];
 	}
-	sink->take(&(struct diff_line){ LINE_NOTE, "", text, length }, sink->context);
+	sink->take(
+		&(struct diff_line){
+			.kind = LINE_NOTE, .mark = "", .text = text, .length = length },
+		sink->context);
 }
 
 /* Encodes the deflated bytes so far, and empties the buffer. */
@@ -227,9 +229,9 @@ static char *name_of(const struct file_patch *patch, const char *prefix, const c
 {
 	const struct ws_workspace *ws = patch->changes->ws;
 	const char *in_project = path_below(path, ws->project);
-	g_autofree char *name = patch->style->for_people ? ws_path_label(ws, path)
-							 : g_strdup(in_project ?: path + 1);
-	bool is_rooted = patch->style->for_people && !in_project;
+	g_autofree char *name = patch->style->options.for_people ? ws_path_label(ws, path)
+								 : g_strdup(in_project ?: path + 1);
+	bool is_rooted = patch->style->options.for_people && !in_project;
 	g_autofree char *whole = g_strconcat(is_rooted ? "" : prefix, name, NULL);
 
 	return text_quote_path(whole);
@@ -247,8 +249,8 @@ static void render_modes(const struct file_patch *patch)
 {
 	const struct line_sink *sink = patch->sink;
 	uint32_t old = patch->change->old->mode, new = patch->change->new->mode;
-	bool is_exact = patch->style->for_people || git_mode(old) == git_mode(new);
-	bool is_special = patch->style->for_people && ((S_ISUID | S_ISGID) & new);
+	bool is_exact = patch->style->options.for_people || git_mode(old) == git_mode(new);
+	bool is_special = patch->style->options.for_people && ((S_ISUID | S_ISGID) & new);
 
 	if (!old) {
 		line_sink_printf(sink, LINE_HEADER, "new file mode %06o",
@@ -299,7 +301,7 @@ static bool render_ids(const struct file_patch *patch, int length)
 static void render_file_line(const struct file_patch *patch, const char *mark, const char *name)
 {
 	/* The tab tells patch(1) where a name with spaces ends. */
-	bool needs_tab = !patch->style->for_people && strchr(name, ' ');
+	bool needs_tab = !patch->style->options.for_people && strchr(name, ' ');
 
 	line_sink_printf(patch->sink, LINE_HEADER, "%s %s%s", mark, name, needs_tab ? "\t" : "");
 }
@@ -396,8 +398,8 @@ static void render_for_people(const struct file_patch *patch,
 
 	if (compared->body == BODY_BINARY)
 		render_sizes(patch, "Binary file");
-	else if (compared->body == BODY_HUGE ||
-		 (hunks && !patch->style->as_text && changed_size(hunks) > READABLE_SIZE_MAX))
+	else if (compared->body == BODY_HUGE || (hunks && !patch->style->options.as_text &&
+						 changed_size(hunks) > READABLE_SIZE_MAX))
 		render_sizes(patch, "Too large to show");
 	else if (hunks)
 		render_text(patch, hunks);
@@ -414,14 +416,14 @@ static void render_for_people(const struct file_patch *patch,
 /* Renders one "diff --git" header and what follows it. Returns as patch_render() does. */
 static const char *render_diff(struct file_patch patch, const struct change *change)
 {
-	if (!patch.style->for_people && !version_has_content(change->old) &&
+	if (!patch.style->options.for_people && !version_has_content(change->old) &&
 	    !version_has_content(change->new))
 		return NULL;
 
 	g_autofree char *old_name = name_of(&patch, "a/", change->old_path ?: change->path);
 	g_autofree char *new_name = name_of(&patch, "b/", change->path);
 	scoped_file_comparison compared =
-		compare_change(patch.changes, change, patch.style->as_text);
+		compare_change(patch.changes, change, &patch.style->options);
 
 	patch.change = change;
 	patch.old_name = old_name;
@@ -430,7 +432,7 @@ static const char *render_diff(struct file_patch patch, const struct change *cha
 	render_modes(&patch);
 	if (change->old_path)
 		render_rename(&patch, &compared);
-	if (!patch.style->for_people)
+	if (!patch.style->options.for_people)
 		return render_for_git(&patch, &compared);
 
 	g_autofree char *warning = change_warning(change);
@@ -478,7 +480,7 @@ const char *patch_render(const struct changes *changes, const struct change *cha
 		return render_file(patch, change);
 
 	/* git refuses a header that changes nothing. */
-	bool is_skipped = !style->for_people && change->kind == CHANGE_MODIFIED &&
+	bool is_skipped = !style->options.for_people && change->kind == CHANGE_MODIFIED &&
 			  versions_agree(changes->diff->store, change->old, change->new);
 	const char *missing = is_skipped ? NULL : render_file(patch, change);
 

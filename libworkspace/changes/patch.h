@@ -20,9 +20,12 @@ struct file_comparison {
 	struct hunks *hunks; /* of BODY_TEXT */
 };
 
+/* Whether the policy hides the old file, as it may have since the sandbox changed it. */
+bool change_has_hidden_base(const struct changes *changes, const struct change *change);
+
 /* With as_text, nothing is BODY_BINARY. */
 struct file_comparison compare_change(const struct changes *changes, const struct change *change,
-				      bool as_text);
+				      const struct ws_diff_options *options);
 
 void file_comparison_clear(struct file_comparison *comparison);
 #define scoped_file_comparison                                                                     \
@@ -32,9 +35,8 @@ void file_comparison_clear(struct file_comparison *comparison);
 #define PATCH_SIZE_MAX ((int64_t)1024 * 1024 * 1024)
 
 struct patch_style {
-	/* Not for git apply: ~/ paths, flags, and a summary in place of what is binary or huge. */
-	bool for_people;
-	bool as_text;       /* as for compare_change() */
+	/* People get ~/ paths, flags, and a summary in place of what is binary or huge. */
+	struct ws_diff_options options;
 	GChecksumType hash; /* of object ids, which people do not get */
 };
 

@@ -72,6 +72,14 @@ int layer_diff_between(struct layer_diff **out, struct store *store, const struc
 		       int64_t since, int64_t generation, struct diff_scope *scope,
 		       struct ws_error *err);
 
+/*
+ * Compares two layers that keep their contents in one place: each old side is the present view of
+ * other, whose store and policy must outlive the diff too. The result has no moves.
+ */
+int layer_diff_against(struct layer_diff **out, struct store *store, const struct policy *policy,
+		       int64_t generation, struct store *other, const struct policy *other_policy,
+		       struct ws_error *err);
+
 /* For layer_diff_between(): loads one of the two generations, and adds nothing to scope. */
 int layer_diff_load_side(struct layer_diff **out, struct store *store, const struct policy *policy,
 			 int64_t generation, struct diff_scope *scope, struct ws_error *err);

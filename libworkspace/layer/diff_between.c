@@ -3,16 +3,30 @@
 #include "base/path.h"
 #include "path_walk.h"
 
-/* Compares two generations, by joining the diffs of each against its bases. */
+/*
+ * Compares two generations, or two layers, by joining the diffs of each against its bases. The view
+ * on the old side is called the earlier one.
+ */
+
+static bool is_one_layer(const struct layer_diff *diff)
+{
+	return diff->store == diff->earlier->store;
+}
 
 /* Makes the earlier view an entry's old side. before is the earlier entry at its path, or NULL. */
-static int set_earlier_view(const struct layer_diff *earlier, const struct diff_entry *before,
+static int set_earlier_view(const struct layer_diff *diff, const struct diff_entry *before,
 			    struct diff_entry *entry)
 {
+	const struct layer_diff *earlier = diff->earlier;
+
 	if (before) {
 		entry->old = before->new;
 		return 0;
 	}
+	/* Another layer does not have this one's bases: it shows the real file as it is now. */
+	if (!is_one_layer(diff))
+		return path_walk_view(earlier->walk, entry->path, &entry->old);
+
 	/* A path without an earlier entry equalled its base, whatever the user has done since. */
 	if (entry->old.mode || !S_ISDIR(entry->new.mode))
 		return 0;
@@ -33,12 +47,15 @@ static void set_earlier_path(GHashTable *paths, const struct diff_entry *before,
 		entry->came_from = g_hash_table_lookup(paths, &entry->new.node) ?: entry->came_from;
 }
 
-/* Maps nodes to the paths that they have left. A hard link that stayed is not among them. */
+/*
+ * Maps nodes to the paths that they have left. A hard link that stayed is not among them. The
+ * numbers of two layers' nodes have nothing to do with each other.
+ */
 static GHashTable *paths_by_node(const struct layer_diff *diff)
 {
 	GHashTable *paths = g_hash_table_new(g_int64_hash, g_int64_equal);
 
-	for (guint i = 0; i < diff->earlier->entries->len; i++) {
+	for (guint i = 0; is_one_layer(diff) && i < diff->earlier->entries->len; i++) {
 		struct diff_entry *entry = diff->earlier->entries->pdata[i];
 		const struct diff_entry *now = layer_diff_find(diff, entry->path);
 
@@ -76,7 +93,7 @@ static int join_earlier(struct layer_diff *diff)
 		}
 		g_ptr_array_add(joined, entry);
 		set_earlier_path(paths, before, entry);
-		rc = rc ?: set_earlier_view(earlier, before, entry);
+		rc = rc ?: set_earlier_view(diff, before, entry);
 	}
 	g_ptr_array_unref(diff->entries);
 	diff->entries = joined;
@@ -104,6 +121,25 @@ int layer_diff_between(struct layer_diff **out, struct store *store, const struc
 	rc = join_earlier(diff);
 	if (rc < 0)
 		return store_fail(store, err, rc, "cannot read the layer");
+	*out = g_steal_pointer(&diff);
+	return 0;
+}
+
+int layer_diff_against(struct layer_diff **out, struct store *store, const struct policy *policy,
+		       int64_t generation, struct store *other, const struct policy *other_policy,
+		       struct ws_error *err)
+{
+	scoped(layer_diff) diff = NULL;
+	int rc = layer_diff_load_side(&diff, store, policy, generation, NULL, err);
+
+	if (rc == 0)
+		rc = layer_diff_load_side(&diff->earlier, other, other_policy, GENERATION_NOW, NULL,
+					  err);
+	if (rc != 0)
+		return rc;
+	rc = join_earlier(diff);
+	if (rc < 0)
+		return store_fail(store, err, rc, "cannot read the layers");
 	*out = g_steal_pointer(&diff);
 	return 0;
 }

@@ -7,6 +7,8 @@
 #include "gitstate/index_changes.h"
 #include "ops/confined.h"
 
+#include <assert.h>
+
 /* Changes come in path order, so those of one tree are adjacent. */
 static void count(struct disposable_total *total, const struct change *change)
 {
@@ -97,8 +99,10 @@ static int load_changes(struct changes **out, struct ws_workspace *ws,
 {
 	struct changes_query query = { .quick = true,
 				       .whole = options->whole,
-				       .paths = options->paths };
+				       .paths = options->paths,
+				       .against = options->against };
 
+	assert(!options->against || (!options->since && !ws_is_confined(ws)));
 	if (options->at && (query.at = find_readable(ws, options->at, err)) < 0)
 		return (int)query.at;
 	if (options->since && (query.since = find_readable(ws, options->since, err)) < 0)
@@ -192,13 +196,21 @@ GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new)
 	return dirs;
 }
 
-/* A run is told of no work in git: history may hold hidden files, and the run has git itself. */
+/*
+ * A run is told of no work in git: history may hold hidden files, and the run has git itself. Of
+ * two workspaces, only the files are compared.
+ */
+static bool has_git_work(const struct changes *changes)
+{
+	return !ws_is_confined(changes->ws) && !changes->is_against;
+}
+
 GPtrArray *ws_git_work(const struct changes *changes)
 {
 	GPtrArray *list = NULL;
 	struct ws_error err;
 
-	if (ws_is_confined(changes->ws))
+	if (!has_git_work(changes))
 		return g_ptr_array_new();
 	if (git_work_list(changes, &list, &err) == 0)
 		return list;
@@ -208,7 +220,7 @@ GPtrArray *ws_git_work(const struct changes *changes)
 
 char *ws_git_leftovers(const struct changes *changes)
 {
-	g_autoptr(GPtrArray) phrases = ws_is_confined(changes->ws) ? NULL : inventory_list(changes);
+	g_autoptr(GPtrArray) phrases = has_git_work(changes) ? inventory_list(changes) : NULL;
 
 	return phrases && phrases->len ? inventory_join(phrases) : NULL;
 }
@@ -239,9 +251,9 @@ GArray *ws_git_index(const struct ws_listing *listing, bool ignore_paths)
 		[ENTRY_SUBMODULE] = "submodule", [ENTRY_RENORMALISED] = "renormalised",
 		[ENTRY_OFF_DISK] = "sparse",
 	};
-	g_autoptr(GPtrArray) entries = ws_is_confined(listing->ws)
-					       ? g_ptr_array_new()
-					       : index_list_pending(listing->changes);
+	g_autoptr(GPtrArray) entries = has_git_work(listing->changes)
+					       ? index_list_pending(listing->changes)
+					       : g_ptr_array_new();
 	GArray *files = owning_array(sizeof(struct ws_git_path), clear_git_path);
 
 	for (guint i = 0; i < entries->len; i++) {

@@ -66,7 +66,7 @@ struct ws_listing {
 	struct changes *changes; /* opaque: all differences between base and view, which it owns */
 	GPtrArray *shown;        /* the struct change that were asked for, by path */
 	struct disposable_total scratch, ignored, newly_ignored, already_ignored; /* left out */
-	bool is_between, is_sparse; /* compared with a checkpoint; a sparse checkout omits paths */
+	bool is_between, is_sparse; /* compared with another view; a sparse checkout omits paths */
 	guint sparse_files;         /* how many files it omits */
 	GPtrArray *specs;           /* private */
 	int64_t checkpoint;         /* of a review */
@@ -77,6 +77,9 @@ struct ws_status_options {
 	const char *at, *since;      /* checkpoints to use in place of the view and the base */
 	bool with_disposable, quick; /* quick omits FLAG_DESTROYS and FLAG_CONFLICT */
 	bool whole; /* loads the changes outside paths too, as ws_git_work() needs */
+
+	/* In place of since: this one's view is the old side. It must stay open. */
+	struct ws_workspace *against;
 };
 
 int ws_status(struct ws_listing **out, struct ws_workspace *ws,
@@ -120,6 +123,10 @@ char *ws_git_pager(const struct changes *changes); /* git's pager command; chang
 
 struct ws_diff_options {
 	bool for_people, as_text; /* git cannot apply a patch for people */
+	bool by_words;            /* gives LINE_WORDS in place of removed and added lines */
+	bool ignores_space;       /* lines that differ only in white space are equal */
+	bool has_context;         /* or else 3 lines are shown around each change */
+	guint context;
 };
 
 struct ws_diffstat {
@@ -133,14 +140,39 @@ void ws_diff(const struct ws_listing *listing, const struct ws_diff_options *opt
 void ws_diff_one(const struct changes *changes, const struct change *change,
 		 const struct line_sink *sink); /* for people */
 struct ws_diffstat ws_diffstat(const struct changes *changes, const struct change *change);
+struct ws_diffstat ws_diffstat_with(const struct changes *changes, const struct change *change,
+				    const struct ws_diff_options *options);
 int64_t ws_diffstat_cost(const struct change *change); /* about how many bytes that reads */
 const char *version_why_lost(const struct changes *changes, const struct version *version);
 
-/* Returns NULL unless both sides are text files. At first no hunk is chosen. */
+/* Takes the files out of shown in which nothing but white space has changed. */
+void listing_drop_space_changes(struct ws_listing *listing, const struct ws_diff_options *options);
+
+/*
+ * Runs the user's git difftool, or the named one, on this process's streams. It gets two
+ * directories of copies, which are removed afterwards. A warning names each file that has no copy.
+ */
+int ws_diff_tool(const struct ws_listing *listing, const char *tool, struct ws_error *err);
+
+/* The marks that a review saved for a change, as a new string; NULL if it has changed since. */
+char *ws_review_load_marks(const struct ws_listing *listing, const struct change *change);
+
+/*
+ * marks maps each struct change of a review to any text, or to NULL for none. Unless the review is
+ * of a past checkpoint, this also forgets the marks of paths that are no longer pending.
+ */
+int ws_review_save_marks(const struct ws_listing *listing, GHashTable *marks, bool is_past,
+			 struct ws_error *err);
+
+/*
+ * Returns NULL unless both sides are text files. At first no hunk is chosen. Rendered lines tell
+ * which of their words have changed.
+ */
 struct hunks *ws_hunks(const struct changes *changes, const struct change *change);
 void hunks_free(struct hunks *hunks);
 DEFINE_SCOPED(hunks, hunks_free)
 guint hunks_count(const struct hunks *hunks);
+guint hunks_parts(const struct hunks *hunks, guint index); /* how many a split would give */
 bool hunks_can_split(const struct hunks *hunks, guint index);
 guint hunks_split(struct hunks *hunks, guint index); /* returns how many hunks replace it */
 void hunks_render(const struct hunks *hunks, guint index, const struct line_sink *sink);

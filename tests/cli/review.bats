@@ -199,14 +199,70 @@ EOF
 	assert_changes
 }
 
-@test "quitting asks first, and changes nothing" {
+@test "quitting changes nothing" {
 	sandboxed 'echo 1 >first'
 	review
-	press d q n c n q
-	await ' Quit and forget'
-	press y
+	press d c n q
 	await 'exit 0'
 	assert_changes 'A first'
+}
+
+# quit: leaves the review, and closes its terminal.
+quit() {
+	press q
+	await 'exit 0'
+	close_terminal
+}
+
+close_terminal() {
+	terminal kill-server
+	eventually nothing_is_left
+}
+
+@test "marks outlast quitting and a closed terminal, until their file changes" {
+	sandboxed 'echo 1 >first; echo 2 >second; echo 3 >third'
+	review
+	press a a d
+	quit
+	review third
+	await ' 0 to apply, 1 to discard'
+	quit
+	sandboxed 'echo 1 >first; echo other >second'
+	review
+	await ' 1 to apply, 1 to discard, 1 undecided'
+	screen_has ' Your last review marked 2 files'
+	press j d
+	await ' 1 to apply, 2 to discard'
+	close_terminal
+	review
+	confirm ''
+	assert_file first 1
+	assert_changes
+	close_terminal
+
+	cowfs undo
+	review
+	await ' 0 to apply, 0 to discard, 2 undecided'
+}
+
+@test "the marks of split hunks outlast quitting" {
+	sandboxed 'sed -i "s/^line 2$/two/; s/^line 4$/four/; s/^line 30$/thirty/" src/main.c'
+	review
+	press Enter s d a
+	quit
+	review
+	confirm ''
+	assert_equal "$(grep -v ^line src/main.c)" four
+	assert_lines "$(sandboxed 'grep -v ^line src/main.c')" four thirty
+}
+
+@test "changed words are underlined" {
+	printf 'keep\told words here\n' >notes.txt
+	sandboxed 'sed -i s/old/new/ notes.txt'
+	NO_COLOR=1 review
+	await '.*\+keep    new words here'
+	underlined=$(terminal capture-pane -p -e | grep -oP '\e\[1;4m\K[^\e]*')
+	assert_lines "$underlined" old new
 }
 
 @test "search opens the file and scrolls to the match" {
