@@ -225,6 +225,9 @@ A *value* for each *key*.
 *moved-to*
 	The project's path in the rows, once it has been moved.
 
+*review:*_PATH_
+	A digest of a change, and the marks that a review gave it.
+
 *settled*
 	The latest apply after which the layer was rebased.
 

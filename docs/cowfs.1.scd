@@ -119,7 +119,9 @@ End what *mount* began. The layer stays.
 
 ## cowfs status [OPTIONS] [PATH...]
 
-List the changes, those with *FLAGS* first.
+List the changes, those with *FLAGS* first. With *-w* more than once, show a row
+for each path and a column for each workspace. There, *=* _NAME_ stands for the
+same result as in that workspace, and *-* for no change.
 
 *--ignored*
 	List ignored and scratch files too, instead of counting them.
@@ -129,6 +131,10 @@ List the changes, those with *FLAGS* first.
 
 *--since* _CHECKPOINT_
 	Show only what happened afterwards.
+
+*--against* _NAME_
+	Show the changes from that workspace's view to this one's, in place of
+	*--since*. Work in git is not compared.
 
 *-l*, *--long*
 	Give each file a line. Without it, directories are folded until the list
@@ -143,10 +149,30 @@ List the changes, those with *FLAGS* first.
 ## cowfs diff [OPTIONS] [PATH...]
 
 Show the same changes as a git patch, through git's pager. It takes *--ignored*,
-*--at*, *--since* and *--color* as *status* does.
+*--at*, *--since*, *--against* and *--color* as *status* does.
 
 *--stat*
 	Show only how many lines changed in each file.
+
+*--name-only*
+	Show only the paths: from the project's top, or else absolute.
+
+*-U*, *--unified* _N_
+	Show _N_ lines around each change, in place of 3.
+
+*--word-diff*[=_MODE_]
+	Show changed words, not lines. The modes are git's: *plain*, which is the
+	default, *color*, *porcelain* and *none*.
+
+*--ignore-all-space*
+	Compare lines without their white space, and leave out files in which
+	nothing else changed.
+
+*--tool*[=_NAME_]
+	Start your *git difftool*, or the named one, on two directories of
+	read-only copies of the changed files. They hold no symlink, executable
+	bit or git directory; a warning names each that was left out. The copies
+	of dotfiles and *autorun* files get a *\_* before their name.
 
 *-a*, *--text*
 	Show binary and very long changes as lines.
@@ -161,7 +187,8 @@ Show the same changes as a git patch, through git's pager. It takes *--ignored*,
 
 Show the changes as a tree beside their diff. Mark files, directories and hunks
 with *a* to apply and *d* to discard, then press *c* to write the message and
-confirm. *?* lists all keys. What has no mark stays pending.
+confirm. *?* lists all keys. What has no mark stays pending. Marks outlast
+quitting for as long as their file is unchanged.
 
 It works on a checkpoint that it makes when it opens: it applies what it showed,
 and discards no file that was written since. If it did both, one *undo* takes
