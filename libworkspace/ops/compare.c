@@ -3,24 +3,24 @@
 #include "base/path.h"
 #include "changes/changes.h"
 
-struct comparison {
+struct path_table {
 	GPtrArray *rows;
 	GHashTable *files, *dirs; /* the rows by path: one name can be both */
 	guint columns;
 };
 
-static void add_outcome(struct comparison *comparison, guint column, const char *path,
+static void add_outcome(struct path_table *table, guint column, const char *path,
 			const struct change *change, enum change_kind kind)
 {
-	GHashTable *by_path = change_is_dir(change) ? comparison->dirs : comparison->files;
+	GHashTable *by_path = change_is_dir(change) ? table->dirs : table->files;
 	struct ws_compared_path *row = g_hash_table_lookup(by_path, path);
 
 	if (!row) {
-		row = g_malloc0(sizeof(*row) + comparison->columns * sizeof(*row->outcomes));
+		row = g_malloc0(sizeof(*row) + table->columns * sizeof(*row->outcomes));
 		row->path = path;
 		row->is_dir = change_is_dir(change);
 		g_hash_table_insert(by_path, (char *)path, row);
-		g_ptr_array_add(comparison->rows, row);
+		g_ptr_array_add(table->rows, row);
 	}
 	/* A new file may have taken the old name of a renamed one. */
 	if (kind != CHANGE_DELETED || !row->outcomes[column].change)
@@ -64,7 +64,7 @@ GPtrArray *ws_compare(const GPtrArray *listings)
 	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) dirs = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
-	struct comparison comparison = { rows, files, dirs, listings->len };
+	struct path_table table = { rows, files, dirs, listings->len };
 	struct store *store = NULL;
 
 	for (guint column = 0; column < listings->len; column++) {
@@ -74,9 +74,9 @@ GPtrArray *ws_compare(const GPtrArray *listings)
 		for (guint i = 0; i < listing->shown->len; i++) {
 			const struct change *change = listing->shown->pdata[i];
 
-			add_outcome(&comparison, column, change->path, change, change->kind);
+			add_outcome(&table, column, change->path, change, change->kind);
 			if (change->old_path)
-				add_outcome(&comparison, column, change->old_path, change,
+				add_outcome(&table, column, change->old_path, change,
 					    CHANGE_DELETED);
 		}
 	}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The steps of docs/dotfiles.md, containers.md, vscode.md and remote.md.
+# The steps of docs/attempts.md, docs/dotfiles.md, containers.md, vscode.md and remote.md.
 
 load helpers
 
@@ -103,4 +103,18 @@ assert_reviewed_here() {
 	(cd "$BOX/there/app" && HOME=$BOX/there follow 'In CI')
 	mv "$BOX/there/changes.patch" ..
 	assert_reviewed_here
+}
+
+@test "three attempts are compared, one is applied, and the others are discarded" {
+	sandboxed 'echo shared >>docs/guide.md; echo slow >>notes.txt' -w a
+	sandboxed 'echo shared >>docs/guide.md; echo fast >>notes.txt' -w b
+	sandboxed 'echo shared >>docs/guide.md; echo new >extra' -w c
+	assert_contains "$(cowfs status -w a -w b -w c)" 'All agree on 1 of 3 paths.'
+	assert_lines "$(cowfs diff -w b --against a | tail -n2)" -slow +fast
+	cowfs run -q -w b grep fast notes.txt 3>&-
+	cowfs apply -w b -m 'Make it fast'
+	cowfs discard --purge -w a -w b -w c
+	assert_lines "$(git show HEAD:notes.txt)" notes fast
+	assert_missing extra
+	assert_equal "$(cowfs list --json)" '[]'
 }
