@@ -98,7 +98,7 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 :  switch
 :  Allow package registries (on)
 |  *publish*
-:  port
+:  [outer:]inner
 :  Offer a server on loopback
 |  *profile*
 :  name
