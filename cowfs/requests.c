@@ -1,6 +1,6 @@
 /* The view's FUSE handlers. Each turns a request into a call of overlay.h, and replies once. */
 
-#include "daemon.h"
+#include "events.h"
 
 #include "base/xattrs.h"
 
@@ -127,12 +127,16 @@ static bool is_own(fuse_req_t req)
 static void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
 	struct found found;
-	int rc = overlay_lookup(overlay_of(req), node_of(req, dir), name, &found);
+	int rc = event_calls_is_caller(req)
+			 ? event_calls_lookup(node_of(req, dir), name, &found)
+			 : overlay_lookup(overlay_of(req), node_of(req, dir), name, &found);
 
 	if (found.hidden && !is_own(req))
 		overlay_log_hidden(overlay_of(req), node_of(req, dir), name);
 	if (rc == -ENOENT && ((struct served *)fuse_req_userdata(req))->keeps_negatives)
 		found.name_cacheable = false;
+	if (rc == -ENOENT && event_calls_need(name))
+		found.name_is_volatile = true;
 	/* A reply with node id 0 makes the kernel cache a negative dentry. */
 	reply_entry(req, rc == -ENOENT ? 0 : rc, &found);
 }
@@ -158,8 +162,11 @@ static void create(fuse_req_t req, fuse_ino_t dir, const char *name, struct new_
 
 	file.uid = fuse_req_ctx(req)->uid;
 	file.gid = fuse_req_ctx(req)->gid;
-	reply_new_name(req, overlay_create(overlay_of(req), node_of(req, dir), name, &file, &found),
-		       &found);
+	int rc = event_calls_is_caller(req)
+			 ? event_calls_create(node_of(req, dir), name, file.mode, &found)
+			 : overlay_create(overlay_of(req), node_of(req, dir), name, &file, &found);
+
+	reply_new_name(req, rc, &found);
 }
 
 static void op_mknod(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode, dev_t rdev)
@@ -188,19 +195,31 @@ static void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *n
 
 static void op_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
-	fuse_reply_err(req, -overlay_unlink(overlay_of(req), node_of(req, dir), name));
+	int rc = event_calls_is_caller(req)
+			 ? event_calls_remove()
+			 : overlay_unlink(overlay_of(req), node_of(req, dir), name);
+
+	fuse_reply_err(req, -rc);
 }
 
 static void op_rmdir(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
-	fuse_reply_err(req, -overlay_rmdir(overlay_of(req), node_of(req, dir), name));
+	int rc = event_calls_is_caller(req)
+			 ? event_calls_remove()
+			 : overlay_rmdir(overlay_of(req), node_of(req, dir), name);
+
+	fuse_reply_err(req, -rc);
 }
 
 static void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino_t new_dir,
 		      const char *new_name, unsigned flags)
 {
-	fuse_reply_err(req, -overlay_rename(overlay_of(req), node_of(req, dir), name,
-					    node_of(req, new_dir), new_name, flags));
+	int rc = event_calls_is_caller(req)
+			 ? event_calls_remove()
+			 : overlay_rename(overlay_of(req), node_of(req, dir), name,
+					  node_of(req, new_dir), new_name, flags);
+
+	fuse_reply_err(req, -rc);
 }
 
 struct dirent_buffer {
@@ -239,8 +258,11 @@ static void op_readdirplus(fuse_req_t req, fuse_ino_t dir, size_t size, off_t po
 static void op_getattr(fuse_req_t req, fuse_ino_t id, G_GNUC_UNUSED struct fuse_file_info *file)
 {
 	struct found found = { 0 };
+	int rc = event_calls_is_caller(req)
+			 ? event_calls_getattr(node_of(req, id), &found)
+			 : overlay_getattr(overlay_of(req), node_of(req, id), &found);
 
-	reply_attr(req, overlay_getattr(overlay_of(req), node_of(req, id), &found), &found);
+	reply_attr(req, rc, &found);
 }
 
 static unsigned fields_of(int asked)
@@ -270,8 +292,9 @@ static void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *st, int asked
 		.mtime = time_of(st->st_mtim, asked & FUSE_SET_ATTR_MTIME_NOW),
 	};
 	struct found found = { 0 };
-	int rc = overlay_setattr(overlay_of(req), node_of(req, id), fields_of(asked), &values,
-				 &found);
+	int rc = event_calls_is_caller(req) ? event_calls_getattr(node_of(req, id), &found)
+					    : overlay_setattr(overlay_of(req), node_of(req, id),
+							      fields_of(asked), &values, &found);
 
 	reply_attr(req, rc, &found);
 }

@@ -3,7 +3,7 @@
  * view_open_contents() may be called while another call is in progress.
  */
 
-#include "daemon.h"
+#include "events.h"
 
 #include "policy/options.h"
 
@@ -33,7 +33,8 @@ static int open_overlay(const struct view_setup *setup, struct ws_error *err)
 	const struct overlay_rules rules = rules_of(view.policy);
 	const struct overlay_observer observer = { notifier_add,      &view.served,
 						   prefetch_add,      prefetch_add_later,
-						   prefetch_add_stat, follower_note };
+						   prefetch_add_stat, follower_note,
+						   events_add };
 	scoped(store) store = NULL;
 	int rc = store_open(&store, setup->dir, setup->content_dir, err);
 
@@ -46,6 +47,7 @@ int view_mount(const struct view_setup *setup, struct policy *policy, struct ws_
 {
 	prefetch_prepare(setup->mountpoint);
 	preload_prepare(setup);
+	events_prepare(setup);
 	follower_prepare(setup->dir);
 	view.policy = policy;
 	int rc = open_overlay(setup, err);
@@ -56,7 +58,7 @@ int view_mount(const struct view_setup *setup, struct policy *policy, struct ws_
 		return rc;
 
 	rc = notifier_start(&view.served, fuse_session_fd(view.session), err)
-		     ?: workers_start(&view.workers, view.session, err);
+		     ?: workers_start(&view.workers, view.session, err) ?: events_start(view.served.overlay, err);
 	if (rc < 0)
 		fuse_session_unmount(view.session);
 	else if (wants_preload(policy))
@@ -73,6 +75,7 @@ int view_save(struct ws_error *err)
 static void resume_requests(void)
 {
 	workers_resume(view.workers);
+	events_resume();
 	if (view.is_preload_paused && wants_preload(view.policy))
 		preload_start();
 }
@@ -81,6 +84,7 @@ int view_pause(struct ws_error *err)
 {
 	/* An unanswered read keeps its pages locked, and a killed daemon could hang on them. */
 	view.is_preload_paused = preload_stop();
+	events_pause();
 
 	/* Most of the saving can be done while programs still run. */
 	overlay_save(view.served.overlay, false, NULL);
@@ -112,6 +116,9 @@ void view_open_contents(GArray *contents)
 
 int view_resume(struct ws_error *err)
 {
+	/* Before the reload, the layer still covers what an apply wrote, so that raises no event.
+	 */
+	overlay_catch_up(view.served.overlay);
 	int rc = overlay_reload(view.served.overlay, err);
 
 	resume_requests();
@@ -136,6 +143,7 @@ int view_set_policy(struct policy *policy, struct ws_error *err)
 	unused = view.policy;
 	view.policy = policy;
 	workers_resume(view.workers);
+	events_resume();
 	notifier_wait();
 	/* New rules have emptied the kernel's caches. */
 	if (wants_preload(policy))
@@ -147,12 +155,14 @@ void view_stop_prefetching(void)
 {
 	prefetch_cancel();
 	preload_stop();
+	events_rest();
 }
 
 int view_unmount(struct ws_error *err)
 {
 	/* An unanswered read would keep its pages locked, and the notifier could hang on them. */
 	view_stop_prefetching();
+	events_pause();
 	workers_pause(view.workers);
 
 	int rc = overlay_finish(view.served.overlay, err);

@@ -88,6 +88,7 @@ struct node {
 	uint32_t mode;        /* as last seen */
 	uint32_t checked;     /* the epoch in which prepare_node_change() last succeeded */
 	uint32_t fd_version;  /* counts calls of file_replace() */
+	uint32_t serial;      /* tells it from an earlier node at its address */
 	bool dirty : 1;       /* it is in overlay->unsaved */
 	bool saved : 1;       /* the store may have its row */
 	bool busy : 1;        /* being copied or pinned: wait on overlay->idle */
@@ -114,7 +115,8 @@ struct overlay {
 	struct counters counters;
 	struct overlay_rules rules; /* changes only while no request runs */
 	struct overlay_observer observer;
-	uint32_t epoch; /* counts reloads and new rules */
+	uint32_t epoch;  /* counts reloads and new rules */
+	uint32_t serial; /* counts nodes */
 
 	struct node *root;
 	GHashTable *all; /* every node, as a set */
@@ -410,6 +412,9 @@ int prealloc_take(struct overlay *overlay, int64_t *content);
 /* reload.c. Forgets a detached node's name. Returns its directory, for the caller to release. */
 struct node *detached_clear(struct node *node);
 
+/* A node's path in the view, or the one that a command took from it. NULL past PATH_MAX. */
+char *node_last_path(const struct node *node);
+
 /* data.c */
 
 /* Both relock. node_fsync() syncs the content, but commits no row. */
@@ -466,6 +471,21 @@ void log_reading(struct overlay *overlay, const char *path);
 
 /* As base_get() for the present generation, including changes that are not committed yet. */
 int base_find(struct overlay *overlay, const char *path, struct base_row *base);
+
+/* watchers.c. Each tells the observer of a change. Real files have changed after since. */
+
+void report_outside(struct node *dir, const char *name, uint32_t mask, int64_t since);
+
+/* Call before a lookup takes a name from its node, because the real file is another or gone. */
+void report_detached(const struct dentry *dentry);
+
+/* Any real name may have changed: in dir, which has another origin, or anywhere below top. */
+void report_redirected(struct node *dir);
+void report_tree(struct node *top, int64_t since);
+
+/* A command has changed an entry or a row since generation. old_id is NULL for a new entry. */
+void report_entry(const struct dentry *dentry, int64_t generation, const int64_t *old_id);
+void report_row(struct overlay *overlay, int64_t generation, int64_t id);
 
 /* invalidate.c. The first two are called without the lock. */
 

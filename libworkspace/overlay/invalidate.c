@@ -29,6 +29,7 @@ struct watcher {
 	atomic_bool stopping;
 	pthread_t thread;
 	pthread_mutex_t lock;   /* held to read and handle events; taken before overlay->lock */
+	int64_t since;          /* the events to read are of changes after this; under lock */
 	GHashTable *dirs;       /* by watch descriptor; under overlay->lock */
 	GHashTable *redirected; /* the set of redirected directories; under overlay->lock */
 };
@@ -224,6 +225,13 @@ bool watch_dir(struct node *dir)
 	return watch > 0;
 }
 
+/* Relocks. For a tree whose real files may have changed after since, without an event for each. */
+static void handle_tree(struct node *top, int64_t since)
+{
+	report_tree(top, since);
+	invalidate_all(top, true);
+}
+
 /* Relocks. Invalidates what an event about one name in dir makes stale. */
 static void handle_name(struct node *dir, const struct inotify_event *event)
 {
@@ -231,6 +239,7 @@ static void handle_name(struct node *dir, const struct inotify_event *event)
 	struct node *node = dentry ? dentry->node : NULL;
 	bool renamed = event->mask & NAME_EVENTS;
 
+	report_outside(dir, event->name, event->mask, dir->overlay->watcher->since);
 	if (renamed) {
 		invalidate_node(dir);
 		pin_note_outside(dir);
@@ -250,7 +259,7 @@ static void handle_name(struct node *dir, const struct inotify_event *event)
 		file_keep_open(node);
 	invalidate_node(node);
 	if (node->dir && renamed)
-		invalidate_all(node, true);
+		handle_tree(node, 0);
 	else if (!node->dir && (event->mask & IN_MODIFY) && !is_object_dir(dir))
 		file_replace(node, -1);
 }
@@ -264,7 +273,7 @@ static void handle_event(struct overlay *overlay, const struct inotify_event *ev
 
 	assert(mutex_is_held(&overlay->watcher->lock));
 	if (event->mask & IN_Q_OVERFLOW)
-		invalidate_all(overlay->root, true);
+		handle_tree(overlay->root, overlay->watcher->since);
 	else if (dir && event->len)
 		handle_name(dir, event);
 	else if (dir && (event->mask & (SELF_EVENTS | IN_IGNORED | IN_UNMOUNT)))
@@ -279,6 +288,8 @@ static void handle_events(struct overlay *overlay)
 	_Alignas(struct inotify_event) char buffer[65536];
 	int queued = 0;
 	HOLDING(&overlay->watcher->lock);
+	/* Some file systems round their times down. */
+	int64_t since = time_now() - 2 * NS_PER_SECOND;
 
 	/* Later events are left, or a busy directory would keep a command waiting. */
 	ioctl(overlay->watcher->fd, FIONREAD, &queued);
@@ -293,6 +304,7 @@ static void handle_events(struct overlay *overlay)
 			at += (ssize_t)(sizeof(*event) + event->len);
 		}
 	}
+	overlay->watcher->since = since;
 }
 
 /* Relocks. Invalidates a redirected directory if its origin was removed or replaced. */
@@ -304,7 +316,7 @@ static void check_origin(struct node *dir)
 	if (origin_id == dir->dir->origin_id)
 		return;
 	dir->dir->origin_id = origin_id;
-	invalidate_all(dir, true);
+	handle_tree(dir, 0);
 }
 
 /* Takes the lock, and polls all redirected directories. Returns whether there are any. */
@@ -373,6 +385,7 @@ void watcher_start(struct overlay *overlay)
 	watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	watcher->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	watcher->redirected = g_hash_table_new(NULL, NULL);
+	watcher->since = time_now();
 	watcher->dirs = g_hash_table_new(NULL, NULL);
 	pthread_mutex_init(&watcher->lock, NULL);
 	overlay->watcher = watcher;

@@ -229,6 +229,13 @@ static int lookup_upper(struct dentry *dentry, struct found *found)
 	return rc;
 }
 
+/* The real file has lost its name. Its inotify event may come later, and will not find the node. */
+static void note_removed(const struct dentry *dentry)
+{
+	file_keep_open(dentry->node);
+	report_detached(dentry);
+}
+
 /* Attaches a real name to the node of the file that is there now. Sets *out to that node, held. */
 static int attach_real(struct node *dir, const char *name, const char *path,
 		       const struct file_info *real, struct node **out)
@@ -248,6 +255,8 @@ static int attach_real(struct node *dir, const char *name, const char *path,
 	}
 
 	struct node *node = *out;
+	if (dentry && dentry->node != node)
+		note_removed(dentry);
 	if (dentry)
 		dentry_detach(dentry);
 	/* The node's other names were removed outside, and must not be copied up. */
@@ -285,6 +294,8 @@ static int lookup_lower(struct node *dir, const char *name, int real_dir, struct
 	found->name_cacheable = dir_is_cacheable(dir);
 	if (rc == 0 && is_stale_log(dir, name))
 		rc = -ENOENT;
+	if (dentry && rc == -ENOENT)
+		note_removed(dentry);
 	if (dentry && (rc == -ENOENT || rc == HIDDEN))
 		dentry_detach(dentry);
 	if (rc == 0)

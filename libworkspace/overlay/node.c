@@ -22,6 +22,7 @@ struct node *node_new(struct overlay *overlay, uint32_t mode)
 	node->overlay = overlay;
 	node->mode = mode;
 	node->refs = 1;
+	node->serial = ++overlay->serial;
 	if (S_ISDIR(mode)) {
 		node->dir = g_new0(struct dir, 1);
 		node->dir->dentries =

@@ -12,6 +12,7 @@
  */
 struct overlay;
 struct node;
+struct view_change;
 
 /* What the kernel must drop from its caches. node may be freed already: use only its address. */
 struct invalidation {
@@ -37,6 +38,9 @@ struct overlay_observer {
 
 	/* Git has written in a pinned git directory. outside says that it may be the user's git. */
 	void (*git_ran)(bool outside);
+
+	/* An outside edit or a command may have changed a name in the view; see watchers.h. */
+	void (*changed)(const struct view_change *change);
 };
 
 struct overlay_rules {

@@ -25,6 +25,22 @@ struct node *detached_clear(struct node *node)
 	return detached->dir;
 }
 
+char *node_last_path(const struct node *node)
+{
+	g_autoptr(GString) path = g_string_new(NULL);
+
+	while (node != node->overlay->root) {
+		const struct dentry *dentry = node->dentries;
+
+		if ((!dentry && !node->detached) || path->len > PATH_MAX)
+			return NULL;
+		g_string_prepend(path, dentry ? dentry->name : node->detached->name);
+		g_string_prepend_c(path, '/');
+		node = dentry ? dentry->dir : node->detached->dir;
+	}
+	return g_strdup(path->len ? path->str : "/");
+}
+
 static struct node *find_detached(const struct node *dir, const char *name)
 {
 	return dir->dir->detached ? g_hash_table_lookup(dir->dir->detached, name) : NULL;
@@ -104,6 +120,7 @@ static int detached_attach(struct dentry *dentry, struct node_row *row)
 
 struct reload {
 	struct overlay *overlay;
+	int64_t generation;     /* the one before the command */
 	GHashTable *outdated;   /* the set of directories whose entries must be read again */
 	GHashTable *redirected; /* the set of held directories whose origin has changed */
 	GPtrArray *pending;     /* every directory that was added to outdated, in order; held */
@@ -304,8 +321,10 @@ static int reload_dir(struct reload *reload, struct node *dir)
 		const int64_t *id = g_hash_table_lookup(ids, dentry);
 		bool has_changed = dentry->is_entry ? !id || *id != dentry->id : id != NULL;
 
-		if (has_changed)
+		if (has_changed) {
 			invalidate_name(dir, dentry->name);
+			report_entry(dentry, reload->generation, id);
+		}
 		if (rc == 0 && has_changed)
 			rc = restore_detached(reload, dentry);
 		g_ptr_array_add(names, g_strdup(dentry->name));
@@ -423,6 +442,9 @@ static int reload_changes(struct reload *reload, const struct row_changes *chang
 		rc = reload_dirs(reload);
 	for (guint i = 0; rc == 0 && i < reload->moved->len; i++)
 		rc = attach_renamed_dir(reload->moved->pdata[i]);
+	for (guint i = 0; rc == 0 && i < changes->nodes->len; i++)
+		report_row(reload->overlay, reload->generation,
+			   g_array_index(changes->nodes, int64_t, i));
 	return rc;
 }
 
@@ -433,7 +455,7 @@ static int reload_since(struct overlay *overlay, int64_t generation)
 		g_hash_table_new_full(NULL, NULL, (GDestroyNotify)node_release, NULL);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new_with_free_func((GDestroyNotify)node_release);
 	g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func((GDestroyNotify)node_release);
-	struct reload reload = { overlay, outdated, redirected, pending, moved };
+	struct reload reload = { overlay, generation, outdated, redirected, pending, moved };
 	struct row_changes changes;
 	GHashTableIter each;
 	void *dir;
@@ -448,8 +470,10 @@ static int reload_since(struct overlay *overlay, int64_t generation)
 	row_changes_clear(&changes);
 
 	g_hash_table_iter_init(&each, redirected);
-	while (g_hash_table_iter_next(&each, &dir, NULL))
+	while (g_hash_table_iter_next(&each, &dir, NULL)) {
+		report_redirected(dir);
 		invalidate_all(dir, false);
+	}
 	return rc;
 }
 

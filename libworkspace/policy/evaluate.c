@@ -255,6 +255,16 @@ enum access policy_access(const struct policy *policy, const char *path, mode_t 
 	return verdict.read_only_by ? ACCESS_READ : ACCESS_WRITE;
 }
 
+bool policy_hides_by_data(const struct policy *policy, const char *path, mode_t mode)
+{
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
+
+	for (guint i = 0; i < hits->len; i++)
+		if (hit_at(hits, i)->rule->conditions & (IF_HOLDS_KEY | IF_HOLDS_LOGIN))
+			return true;
+	return false;
+}
+
 bool policy_conceals(const struct policy *policy, const char *path, mode_t mode)
 {
 	return policy->run && (policy_access(policy->run, path, mode) == ACCESS_HIDDEN ||

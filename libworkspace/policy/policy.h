@@ -29,6 +29,9 @@ enum access {
  */
 enum access policy_access(const struct policy *policy, const char *path, mode_t mode);
 
+/* Whether a file at path is hidden or not by what it holds. Reads no file. */
+bool policy_hides_by_data(const struct policy *policy, const char *path, mode_t mode);
+
 /* Whether the sandbox may not write at path, whether or not something is there. Reads no file. */
 bool policy_is_read_only(const struct policy *policy, const char *path, mode_t mode);
 
