@@ -55,6 +55,7 @@ struct dir_walk {
 	int dir;
 	uint64_t dev;
 	bool removing;
+	int lingering; /* the first error for which dirs_linger() is true */
 	int64_t bytes;
 	GArray *levels;
 };
@@ -79,8 +80,11 @@ static int finish_name(struct dir_walk *walk, int unlink_flags)
 	GPtrArray *names = innermost(walk)->names;
 	g_autofree char *name = g_ptr_array_steal_index(names, names->len - 1);
 
-	if (walk->removing && unlinkat(walk->dir, name, unlink_flags) < 0 && errno != ENOENT)
+	if (!walk->removing || unlinkat(walk->dir, name, unlink_flags) == 0 || errno == ENOENT)
+		return 0;
+	if (!dirs_linger(-errno))
 		return -errno;
+	walk->lingering = walk->lingering ?: -errno;
 	return 0;
 }
 
@@ -156,7 +160,12 @@ int dirs_remove(const char *path)
 {
 	struct dir_walk walk = { .removing = true };
 
-	return walk_tree(path, &walk);
+	return walk_tree(path, &walk) ?: walk.lingering;
+}
+
+bool dirs_linger(int rc)
+{
+	return rc == -ENOTEMPTY || rc == -EBUSY;
 }
 
 int64_t dirs_size(const char *path)

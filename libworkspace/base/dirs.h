@@ -18,6 +18,12 @@ int dirs_make_temporary(const char *parent, char **path, struct ws_error *err);
 /* Removes path and all below it, at any depth, following no symlink and entering no mount. */
 int dirs_remove(const char *path);
 
+/*
+ * Whether dirs_remove() has left only files that are still open. NFS and FUSE keep those under
+ * another name until they are closed.
+ */
+bool dirs_linger(int rc);
+
 /* The disk space taken by path and all below it, in bytes. */
 int64_t dirs_size(const char *path);
 

@@ -113,6 +113,8 @@ int shelf_prune(const struct ws_workspace *ws, const GPtrArray *undoable, struct
 
 		if (!is_undoable(undoable, g_ascii_strtoll(names->pdata[i], NULL, 10)))
 			rc = dirs_remove(shelved);
+		if (dirs_linger(rc))
+			rc = 0;
 	}
 	return rc == 0 || rc == -ENOENT ? 0 : ws_fail(err, rc, "cannot free space in '%s'", shelf);
 }

@@ -355,16 +355,24 @@ int ws_set_project(struct ws_workspace *ws, const char *project, struct ws_error
 }
 
 /* Renames the directory first, so that no verb finds half a workspace, unless the disk is full. */
-static int remove_directory(const struct ws_workspace *ws, struct ws_error *err)
+static int remove_directory(struct ws_workspace *ws, struct ws_error *err)
 {
 	g_autofree char *registry = registry_of(&ws->places);
 	g_autofree char *doomed = NULL;
 	int rc = dirs_make_temporary(registry, &doomed, NULL);
 
-	if (rc == 0 && rename(ws->dir, doomed) == 0)
-		rc = dirs_remove(doomed);
-	else
+	bool is_renamed = rc == 0 && rename(ws->dir, doomed) == 0;
+
+	if (!is_renamed)
 		rc = dirs_remove(ws->dir);
+	/* The locks are open files, which would linger. */
+	ws_unlock_writing(ws);
+	ws_unlock(ws);
+	if (is_renamed || dirs_linger(rc))
+		rc = dirs_remove(is_renamed ? doomed : ws->dir);
+	/* What another program has open goes when a workspace is next made or removed. */
+	if (is_renamed && dirs_linger(rc))
+		return 0;
 	return rc < 0 ? ws_fail(err, rc, "cannot remove '%s'", ws->dir) : 0;
 }
 
@@ -379,7 +387,7 @@ int ws_remove(struct ws_workspace *ws, struct ws_error *err)
 	if (rc == 0)
 		rc = ws_refuse(err, EBUSY, "cannot remove '%s': it is in use", ws->name);
 	else if (rc == -ESRCH)
-		rc = remove_directory(ws, err);
+		return remove_directory(ws, err);
 	ws_unlock_writing(ws);
 	return rc;
 }

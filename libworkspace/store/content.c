@@ -444,5 +444,5 @@ int pool_delete(const char *content_dir, int pool)
 	g_autofree char *dir = g_strdup_printf("%s/%d", content_dir, pool);
 	int rc = dirs_remove(dir);
 
-	return real_is_missing(rc) ? 0 : rc;
+	return real_is_missing(rc) || dirs_linger(rc) ? 0 : rc;
 }

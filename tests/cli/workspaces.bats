@@ -101,3 +101,19 @@ for entry in json.load(sys.stdin): print(entry["name"])' | sort
 	assert_shell 'cat notes.txt' notes
 	shell_stop
 }
+
+@test "a purge succeeds where removed files linger while they are open" {
+	require_program bindfs
+	export XDG_STATE_HOME=$BOX/state
+	mkdir "$BOX/disk" "$BOX/state"
+	bindfs --no-allow-other "$BOX/disk" "$BOX/state" 3>&-
+	sandboxed 'echo precious >new; echo precious >/tmp/held; echo precious >/tmp/other'
+	exec 5<"$(find "$BOX/state" -name held)" 6<"$(grep -rlx precious "$BOX/state" | grep -v /tmp/[ho] | head -n1)"
+
+	cowfs discard --purge 5<&- 6<&-
+	assert_equal "$(cowfs list --json | grep -c "$PROJECT")" 0
+	assert_equal "$(grep -rlx precious "$BOX/disk" | grep -vc fuse_hidden)" 0
+	exec 5<&- 6<&-
+	sandboxed 'test ! -e new'
+	assert_equal "$(find "$BOX/disk" -name '.temporary-*')" ''
+}
