@@ -115,6 +115,9 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 |  *max-size*
 :  size, such as 500M
 :  Limit the layer, and what a run adds to the disk
+|  *max-memory*
+:  size
+:  Limit the memory of the programs inside
 |  *preload*
 :  switch
 :  Cache tracked files early (on)

@@ -470,6 +470,10 @@ paths.
 *--trace*
 	Record in the log which real files were read.
 
+*--max-memory* _SIZE_
+	Start the sandbox in a systemd scope with this much memory and no swap. At
+	the limit one program is killed, and the others go on.
+
 *--max-size* _SIZE_
 	Fail writes with ENOSPC once the layer's files are this large, or once the
 	run has added this much to the disk, with the earlier versions of files

@@ -231,6 +231,7 @@ static void add_others(GPtrArray *groups, const struct policy *policy)
 	add_strongest(groups, policy, OPTION_ACP);
 	add_strongest(groups, policy, OPTION_TRACE);
 	add_strongest(groups, policy, OPTION_MAX_SIZE);
+	add_strongest(groups, policy, OPTION_MAX_MEMORY);
 	add_strongest(groups, policy, OPTION_PRELOAD);
 	add_strongest(groups, policy, OPTION_HOOKS);
 	add_strongest(groups, policy, OPTION_COMMITS);

@@ -49,6 +49,8 @@ const struct run_option run_options[OPTION_COUNT] = {
 	[OPTION_MAX_SIZE] = { "max-size", "SIZE",
 			      "limit the layer, and what a run adds to the disk",
 			      .type = VALUE_SIZE, .affects_mount = true },
+	[OPTION_MAX_MEMORY] = { "max-memory", "SIZE", "limit the memory of the programs inside",
+				.type = VALUE_SIZE },
 	[OPTION_PRELOAD] = { "preload", NULL, "cache the project's tracked files in advance",
 			     .type = VALUE_SWITCH, .affects_mount = true, .config_only = true },
 	[OPTION_DEFAULT_HOSTS] = { "default-hosts", NULL, "allow package registries unasked",

@@ -28,6 +28,7 @@ enum option_key {
 	OPTION_ACP, /* on for known adapters unless it is set */
 	OPTION_TRACE,
 	OPTION_MAX_SIZE,
+	OPTION_MAX_MEMORY,
 	OPTION_PRELOAD,       /* on unless it is set */
 	OPTION_DEFAULT_HOSTS, /* whether package registries are allowed unasked */
 	OPTION_HOOKS,         /* on unless it is set */

@@ -192,7 +192,7 @@ static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec,
 	return rc < 0 ? rc : pass_command(call, spec, header);
 }
 
-static int spawn(const struct bwrap_call *call)
+static int spawn(const struct bwrap_call *call, char **env)
 {
 	char **argv = (char **)call->arguments->pdata;
 	posix_spawn_file_actions_t actions;
@@ -208,7 +208,7 @@ static int spawn(const struct bwrap_call *call)
 			code = posix_spawn_file_actions_adddup2(&actions, fd, number);
 	}
 	if (!code)
-		code = posix_spawnp(&pid, argv[0], &actions, NULL, argv, (char *[]){ NULL });
+		code = posix_spawnp(&pid, argv[0], &actions, NULL, argv, env);
 	posix_spawn_file_actions_destroy(&actions);
 	return code ? -code : pid;
 }
@@ -220,6 +220,7 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct wire_command header,
 	g_autoptr(GArray) fds = owning_array(sizeof(int), (GDestroyNotify)close_fd);
 	g_autofree char *cowfs = path_resolve(spec->cowfs ?: "/proc/self/exe");
 	g_autofree char *init = NULL;
+	g_auto(GStrv) env = g_new0(char *, 1);
 	struct bwrap_call call = { arguments, fds };
 	scoped_fd filter = filter_open(err);
 
@@ -237,7 +238,10 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct wire_command header,
 		return ws_fail(err, rc, "cannot prepare the sandbox");
 	bwrap_append(arguments, "--ro-bind", cowfs, SANDBOX_PROGRAM, "--ro-bind", init,
 		     SANDBOX_INIT, SANDBOX_INIT, NULL);
+	rc = scope_wrap(spec->policy, arguments, &env, err);
+	if (rc < 0)
+		return rc;
 	g_ptr_array_add(arguments, NULL);
-	rc = spawn(&call);
+	rc = spawn(&call, env);
 	return rc < 0 ? ws_refuse(err, ECHILD, "cannot run bwrap: %s", g_strerror(-rc)) : rc;
 }

@@ -28,6 +28,11 @@ void bwrap_isolation(GPtrArray *arguments, bool own_network);
 /* Appends bubblewrap's arguments for all mounts, and prepares the mount points in /tmp. */
 int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, struct ws_error *err);
 
+/* If the policy limits memory, puts systemd-run before arguments, and adds what it needs to *env.
+ */
+int scope_wrap(const struct policy *policy, GPtrArray *arguments, char ***env,
+	       struct ws_error *err);
+
 #define ETC_DIR "/etc"
 
 /* Whether the real directories above path, which is in /etc, let etc_append() add it. */

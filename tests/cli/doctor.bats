@@ -120,3 +120,25 @@ without() {
 	run -1 cowfs run -q cowfs doctor
 	assert_contains "$output" "inside"
 }
+
+@test "max-memory puts the sandbox alone in a scope that outlasts a killed program" {
+	fake systemd-run '[ "$1" = --version ] && exec echo "systemd $VERSION (x)"
+		while [ "$1" != -- ]; do echo "$1"; shift; done >'"$BOX/scope"'; echo "$2" >>'"$BOX/scope"'
+		shift; exec "$@"'
+	VERSION=255 sandboxed 'echo more >>notes.txt' --max-memory 1G
+	assert_changes 'M notes.txt'
+	assert_lines "$(grep -e = -e bwrap "$BOX/scope" | grep -v unit)" --property=MemoryMax=1073741824 \
+		--property=MemorySwapMax=0 --property=OOMPolicy=continue bwrap
+	VERSION=249 sandboxed true --max-memory 1G
+	refute_contains "$(<"$BOX/scope")" OOMPolicy
+
+	mkdir "$BOX/\$dir"
+	run -125 cowfs run --max-memory 1G --ro "$BOX/\$dir" true
+	assert_contains "$output" "has a '\$'"
+	run -125 env PATH="$(path_without systemd-run)" cowfs run --max-memory 1G touch ran
+	assert_contains "$output" 'needs systemd-run'
+	fake systemd-run '[ "$1" = --version ] && exec echo systemd 255; echo no bus >&2; exit 1'
+	run -125 cowfs run --max-memory 1G touch ran
+	assert_contains "$output" 'no bus'
+	assert_changes 'M notes.txt'
+}
