@@ -2,6 +2,7 @@
 
 #include "status.h"
 
+#include "base/path.h"
 #include "base/text.h"
 
 #define NAME_COLUMN_MAX 44
@@ -10,6 +11,13 @@
 
 /* Counting lines reads files, so it stops at this total. */
 #define COUNTED_SIZE_MAX ((int64_t)64 * 1024 * 1024)
+
+/* One path, or a directory whose paths are all like the first. */
+struct path_line {
+	const struct ws_compared_path *first;
+	const char *dir; /* or NULL */
+	guint paths;
+};
 
 struct cell {
 	char *text;
@@ -49,8 +57,9 @@ static const char *address_at(const GPtrArray *listings, guint column)
 	return ws_info(listing_at(listings, column)->ws).address;
 }
 
-static void add_outcome(struct grid *grid, const struct ws_outcome *outcome, guint column)
+static void add_outcome(struct grid *grid, const struct path_line *line, guint column)
 {
+	const struct ws_outcome *outcome = &line->first->outcomes[column];
 	g_autoptr(GString) counts = g_string_new(NULL);
 	struct ws_diffstat stat = { 0 };
 
@@ -60,6 +69,12 @@ static void add_outcome(struct grid *grid, const struct ws_outcome *outcome, gui
 	}
 	if (outcome->same_as != column) {
 		add_cell(grid, COLOUR_DIM, "= %s", address_at(grid->listings, outcome->same_as));
+		return;
+	}
+	if (line->dir) {
+		g_autofree char *files = style_count(line->paths, "file");
+
+		add_cell(grid, colour_of_kind(outcome->kind), "%c %s", outcome->kind, files);
 		return;
 	}
 	if (outcome->kind != CHANGE_DELETED && grid->size_counted < COUNTED_SIZE_MAX) {
@@ -95,13 +110,15 @@ static void add_dangers(struct grid *grid, const struct ws_compared_path *row)
 	add_cell(grid, COLOUR_YELLOW, "%s", text->str);
 }
 
-static void add_path(struct grid *grid, const struct ws_compared_path *row)
+static void add_path(struct grid *grid, const struct path_line *line)
 {
-	g_autofree char *name = style_path(listing_at(grid->listings, 0)->ws, row->path);
+	const struct ws_compared_path *row = line->first;
+	g_autofree char *name =
+		style_path(listing_at(grid->listings, 0)->ws, line->dir ?: row->path);
 
-	add_cell(grid, COLOUR_PLAIN, "%s%s", name, row->is_dir ? "/" : "");
+	add_cell(grid, COLOUR_PLAIN, "%s%s", name, line->dir || row->is_dir ? "/" : "");
 	for (guint i = 0; i < grid->listings->len; i++)
-		add_outcome(grid, &row->outcomes[i], i);
+		add_outcome(grid, line, i);
 	add_dangers(grid, row);
 }
 
@@ -172,6 +189,57 @@ static void print_grid(const struct grid *grid, const struct stream *stream)
 	}
 }
 
+static bool are_alike(const struct ws_compared_path *a, const struct ws_compared_path *b,
+		      guint columns)
+{
+	for (guint i = 0; i < columns; i++)
+		if (a->outcomes[i].kind != b->outcomes[i].kind ||
+		    a->outcomes[i].same_as != b->outcomes[i].same_as)
+			return false;
+	return !((a->flags | b->flags) & FLAGS_DANGEROUS);
+}
+
+/* The topmost directories that some workspace has made or deleted, in path order. */
+static GPtrArray *find_whole_dirs(const GPtrArray *listings)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+	GPtrArray *topmost = g_ptr_array_new();
+
+	for (guint i = 0; i < listings->len; i++) {
+		g_ptr_array_extend_and_steal(all, listing_whole_dirs(listings->pdata[i], true));
+		g_ptr_array_extend_and_steal(all, listing_whole_dirs(listings->pdata[i], false));
+	}
+	g_ptr_array_sort(all, path_compare_elements);
+	for (guint i = 0; i < all->len; i++)
+		if (!sorted_last_contains(topmost, all->pdata[i]))
+			g_ptr_array_add(topmost, all->pdata[i]);
+	return topmost;
+}
+
+/* Returns a struct path_line for each row, or with fold one for each whole directory that can be.
+ */
+static GArray *lines_of(const GPtrArray *listings, const GPtrArray *rows, bool fold)
+{
+	g_autoptr(GPtrArray) dirs = fold ? find_whole_dirs(listings) : g_ptr_array_new();
+	struct ws_compared_path *const *all = (void *)rows->pdata;
+	GArray *lines = g_array_new(false, false, sizeof(struct path_line));
+
+	for (guint i = 0, end; i < rows->len; i = end) {
+		const char *dir = sorted_ancestor(dirs, all[i]->path);
+		bool folds = true;
+
+		for (end = i + 1; dir && end < rows->len && path_within(all[end]->path, dir); end++)
+			folds &= are_alike(all[i], all[end], listings->len);
+		if (folds && end > i + 1)
+			g_array_append_vals(lines, &(struct path_line){ all[i], dir, end - i }, 1);
+		else
+			for (guint row = i; row < end; row++)
+				g_array_append_vals(lines, &(struct path_line){ all[row], NULL, 1 },
+						    1);
+	}
+	return lines;
+}
+
 /* Dangers come first, and what all agree on last. */
 static int rank_of(const struct ws_compared_path *row)
 {
@@ -182,13 +250,13 @@ static int rank_of(const struct ws_compared_path *row)
 
 static int compare_ranks(const void *a, const void *b)
 {
-	return rank_of(*(struct ws_compared_path *const *)a) -
-	       rank_of(*(struct ws_compared_path *const *)b);
+	return rank_of(((const struct path_line *)a)->first) -
+	       rank_of(((const struct path_line *)b)->first);
 }
 
-/* Prints the first limit rows, and all guarded ones. */
-static void print_rows(const GPtrArray *listings, const GPtrArray *rows, guint limit, bool is_whole,
-		       const struct stream *stream)
+/* Prints the first limit lines, and all guarded ones. */
+static void print_lines(const GPtrArray *listings, const GArray *lines, guint limit, bool is_whole,
+			const struct stream *stream)
 {
 	g_autoptr(GArray) cells = owning_array(sizeof(struct cell), clear_cell);
 	struct grid grid = { .listings = listings, .cells = cells };
@@ -198,15 +266,15 @@ static void print_rows(const GPtrArray *listings, const GPtrArray *rows, guint l
 	for (guint i = 0; i < listings->len; i++)
 		add_cell(&grid, COLOUR_BOLD, "%s", address_at(listings, i));
 	add_cell(&grid, COLOUR_PLAIN, "%s", "");
-	for (guint i = 0; i < rows->len; i++) {
-		const struct ws_compared_path *row = rows->pdata[i];
+	for (guint i = 0; i < lines->len; i++) {
+		const struct path_line *line = &g_array_index(lines, struct path_line, i);
 
-		if (i < limit || (row->flags & FLAGS_GUARDED)) {
-			add_path(&grid, row);
+		if (i < limit || (line->first->flags & FLAGS_GUARDED)) {
+			add_path(&grid, line);
 			continue;
 		}
-		cut++;
-		dangers += (row->flags & FLAGS_DANGEROUS) != 0;
+		cut += line->paths;
+		dangers += (line->first->flags & FLAGS_DANGEROUS) != 0;
 	}
 	add_counts(&grid, "(ignored, scratch)", "--ignored lists them", count_left_out);
 	if (is_whole)
@@ -248,12 +316,13 @@ void print_status_columns(const GPtrArray *listings, const struct args *args,
 {
 	g_autoptr(GPtrArray) rows = ws_compare(listings);
 	int room = MAX(style_screen().rows - (int)listings->len - OTHER_LINES - 1, ROWS_MIN);
+	guint limit = args_has(args, "long") ? G_MAXUINT : (guint)room;
+	g_autoptr(GArray) lines = lines_of(listings, rows, rows->len > limit);
 
 	for (guint i = 0; i < listings->len; i++)
 		print_status_title(listings->pdata[i], args, stream);
-	g_ptr_array_sort(rows, compare_ranks);
-	print_rows(listings, rows, args_has(args, "long") ? G_MAXUINT : (guint)room,
-		   !args->operand_count, stream);
+	g_array_sort(lines, compare_ranks);
+	print_lines(listings, lines, limit, !args->operand_count, stream);
 	if (rows->len)
 		print_footer(listings, rows, stream);
 }

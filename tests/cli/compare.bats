@@ -53,12 +53,13 @@ load helpers
 }
 
 @test "side by side fits a screen, unless it is --long" {
-	sandboxed 'touch {1..100}' -w a
+	sandboxed 'mkdir -p .many/deep; touch {1..100} .many/deep/{1..50}' -w a
 	sandboxed 'echo x >>~/.bashrc; touch "$(printf "0\033[2J")"' -w b
 	run -0 cowfs status -w a -w b
 	((${#lines[@]} < 24))
 	assert_contains "$output" '~/.bashrc'
 	assert_contains "$output" 'more paths'
+	assert_contains "$(tr -s ' ' <<<"$output")" '.many/ A 50 files -'
 	refute_contains "$output" $'\e'
 	assert_equal "$(cowfs status --long -w a -w b | grep -c '^  [0-9]')" 101
 }
