@@ -25,8 +25,12 @@ int confined_check_own(struct ws_workspace *ws, int64_t checkpoint, struct ws_er
 
 /* confined_rollback.c */
 
-/* Like ws_lock(), but a run waits only briefly, and behind the user's verbs. */
+/* Like ws_lock(), but a run waits behind the user's verbs, and waits and holds it only briefly. */
 int confined_lock(struct ws_workspace *ws, struct ws_error *err);
+
+/* Fails if there are too many. Each is matched against every change while the view is paused. */
+int confined_check_operands(const struct ws_workspace *ws, const char *const *paths,
+			    struct ws_error *err);
 
 /* In a rollback's edit, after it has written: fails unless it took back only the run's own work. */
 int confined_check_rollback(struct ws_workspace *ws, const struct checkpoint *target,

@@ -7,11 +7,13 @@
 #include "base/path.h"
 #include "layer/path_walk.h"
 #include "ops/confined.h"
+#include "ops/inside_verb.h"
 #include "session/daemon.h"
 #include "store/rewind.h"
 
 #define LOCK_WAIT_US (3 * G_USEC_PER_SEC)
 #define LOCK_RETRY_US 20000
+#define OPERANDS_MAX 100
 
 struct rollback_check {
 	struct ws_workspace *ws;
@@ -35,11 +37,24 @@ int confined_lock(struct ws_workspace *ws, struct ws_error *err)
 		g_usleep(LOCK_RETRY_US);
 	if (rc == -EBUSY)
 		ws_hint(err, "Try again in a moment.");
+	if (rc == 0)
+		verb_shorten_time();
 	if (rc < 0 || !apply_is_unfinished(&ws->places, ws->id))
 		return rc;
 	ws_refuse(err, EBUSY, "cannot roll back: an apply was interrupted");
 	ws_hint(err, "Ask the user to run 'cowfs status' outside the sandbox, which recovers it.");
 	return -EBUSY;
+}
+
+int confined_check_operands(const struct ws_workspace *ws, const char *const *paths,
+			    struct ws_error *err)
+{
+	if (!ws_is_confined(ws) || g_strv_length((char **)paths) <= OPERANDS_MAX)
+		return 0;
+	ws_refuse(err, E2BIG, "cannot roll back more than %d paths at once inside the sandbox",
+		  OPERANDS_MAX);
+	ws_hint(err, "Name a directory, or a glob in quotes.");
+	return -E2BIG;
 }
 
 /* Whether a directory was only copied up or dropped, or got another time, for what is in it. */

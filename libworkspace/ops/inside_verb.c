@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 
 #define VERB_SECONDS 60
+#define LOCKED_SECONDS 10
 #define ERRORS_BYTES (1 << 20)
 #define PART_BYTES (32 * 1024)
 #define CONNECTION_FD 3
@@ -208,6 +209,13 @@ int ws_open_confined(struct ws_workspace **out, const char *run, const char *cwd
 	return rc;
 }
 
+void verb_shorten_time(void)
+{
+	unsigned left = alarm(0);
+
+	alarm(MIN(left, LOCKED_SECONDS));
+}
+
 static bool send_written(int fd, enum part part)
 {
 	char data[PART_BYTES];
@@ -243,8 +251,9 @@ int verb_receive_answer(int connection, struct ws_answer *answer, struct ws_erro
 	}
 	ws_refuse(err, ECONNRESET, "the verb ended without an answer");
 	ws_hint(err,
-		"Inside the sandbox it may take %d seconds. Name fewer paths, or ask the user.",
-		VERB_SECONDS);
+		"Inside the sandbox it may take %d seconds, and a rollback %d. Name fewer paths, "
+		"or ask the user.",
+		VERB_SECONDS, LOCKED_SECONDS);
 	return -ECONNRESET;
 }
 

@@ -23,5 +23,8 @@ void verb_start(struct verb_processes *processes, int connection, const struct w
 /* Kills those that still run. A rollback is one transaction, so it is then done or not begun. */
 void verbs_stop(struct verb_processes *processes);
 
+/* In such a process: leaves it only a few seconds, since it now holds up the user's verbs. */
+void verb_shorten_time(void);
+
 /* In a sandbox: receives the answer to such a request. */
 int verb_receive_answer(int connection, struct ws_answer *answer, struct ws_error *err);

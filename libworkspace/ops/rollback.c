@@ -227,7 +227,7 @@ int ws_rollback(struct ws_workspace *ws, const char *name, const char *const *pa
 		struct ws_rollback_result *result, struct ws_error *err)
 {
 	scoped_checkpoint target = { 0 };
-	int rc = confined_lock(ws, err) ?: find_target(ws, name, &target, &result->command, err);
+	int rc = confined_check_operands(ws, paths, err) ?: confined_lock(ws, err) ?: find_target(ws, name, &target, &result->command, err);
 
 	return rc < 0 ? rc : roll_back_to(ws, &target, paths, result, err);
 }

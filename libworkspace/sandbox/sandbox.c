@@ -152,13 +152,16 @@ int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct 
 	return 0;
 }
 
-static void serve(const struct sandbox *sandbox)
+/* Accepts a connection into *waiting, or else serves that one, whose request has come. */
+static void serve(const struct sandbox *sandbox, int *waiting)
 {
 	const struct timeval limit = { .tv_sec = REQUEST_SECONDS };
-	scoped_fd connection = accept4(sandbox->channels.service, NULL, NULL, SOCK_CLOEXEC);
+	scoped_fd connection = take_fd(waiting);
 
-	if (connection < 0)
+	if (connection < 0) {
+		*waiting = accept4(sandbox->channels.service, NULL, NULL, SOCK_CLOEXEC);
 		return;
+	}
 	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
 	setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
 	sandbox->spec->serve(connection, sandbox->spec->context);
@@ -196,12 +199,20 @@ static int supervise(struct sandbox *sandbox, int cancel)
 		[CANCEL] = { .fd = cancel, .events = POLLIN },
 		[SIGNALS] = { .fd = sandbox->job.signals, .events = POLLIN },
 		[CONTROL] = { .fd = sandbox->channels.control, .events = POLLIN },
-		[SERVICE] = { .fd = sandbox->channels.service, .events = POLLIN },
+		[SERVICE] = { .events = POLLIN },
 	};
+	scoped_fd waiting = -1; /* polled too, so that a silent one holds up no signal */
 
 	for (;;) {
-		if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) < 0)
+		int timeout = waiting < 0 ? -1 : REQUEST_SECONDS * 1000;
+
+		watched[SERVICE].fd = waiting < 0 ? sandbox->channels.service : waiting;
+
+		int ready = TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), timeout));
+		if (ready < 0)
 			return -errno;
+		if (ready == 0)
+			close_fd(&waiting);
 		if (watched[CANCEL].revents)
 			return -ENOTCONN;
 		if (watched[SIGNALS].revents)
@@ -209,7 +220,7 @@ static int supervise(struct sandbox *sandbox, int cancel)
 		if (watched[CONTROL].revents && !read_init_message(sandbox))
 			return 0;
 		if (watched[SERVICE].revents)
-			serve(sandbox);
+			serve(sandbox, &waiting);
 	}
 }
 

@@ -175,3 +175,14 @@ with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
 	eventually nothing_is_left
 	assert_equal "$(box_program exe)" ''
 }
+
+@test "a request that waits behind a silent connection is answered" {
+	cat >silent.py <<-'EOF'
+		import socket, subprocess
+		line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+		line.connect("/run/cowfs/socket")
+		subprocess.run(["cowfs", "checkpoint"], check=True)
+		assert not line.recv(1)
+	EOF
+	assert_equal "$(sandboxed 'python3 -I silent.py')" 2
+}

@@ -157,3 +157,9 @@ refused() {
 	assert_contains "$(cowfs rollback --turn)" 'Tidy up'
 	assert_changes
 }
+
+@test "a rollback takes at most 100 paths" {
+	run -1 sandboxed 'touch {0..100}; cowfs rollback 1 {1..100} && cowfs rollback 1 {0..100}'
+	assert_contains "$output" 'more than 100 paths'
+	assert_changes 'A 0'
+}
