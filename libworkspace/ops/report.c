@@ -27,7 +27,7 @@ static const char *const headings[SURPRISES] = {
 };
 
 /* Whether only files changed that an agent writes all the time: its transcripts and caches. */
-static bool is_only_state(const struct policy *policy, const GPtrArray *paths)
+static bool are_kept_or_scratch(const struct policy *policy, const GPtrArray *paths)
 {
 	if (paths->len > QUIET_PATHS_MAX)
 		return false;
@@ -56,7 +56,7 @@ int report_is_due(const struct inside *inside, struct ws_error *err)
 	if (rc != 0)
 		return MIN(rc, 0);
 	rc = rows_changed_paths(store, latest.generation, GENERATION_NOW, &paths);
-	return rc < 0 ? rc : !is_only_state(inside->policy, paths);
+	return rc < 0 ? rc : !are_kept_or_scratch(inside->policy, paths);
 }
 
 /* The path as people know it, in double quotes, and with its start cut off if it is long. */
@@ -229,6 +229,14 @@ static bool is_taken_back_by_user(const struct event *event)
 	return g_strv_contains(verbs, event->type) && !event_flag(event, "inside");
 }
 
+static bool may_be_named(const struct policy *policy, const struct ws_effect *effect)
+{
+	return policy_access(policy, effect->path, effect->is_dir ? S_IFDIR : S_IFREG) !=
+		       ACCESS_HIDDEN &&
+	       !policy_is_secret(policy, effect->path) &&
+	       !policy_is_scratch(policy, effect->path, 0);
+}
+
 static void add_edit(struct edits *edits, const struct inside *inside, const struct event *event,
 		     int64_t since)
 {
@@ -243,13 +251,12 @@ static void add_edit(struct edits *edits, const struct inside *inside, const str
 	edits->git_moved |= tells && effects.git_moved;
 	edits->has_undo |= event_is(event, "undo") && effects.list && effects.list->len;
 	for (guint i = 0; effects.list && i < effects.list->len; i++) {
-		const char *path = g_array_index(effects.list, struct ws_effect, i).path;
+		const struct ws_effect *effect = &g_array_index(effects.list, struct ws_effect, i);
 
 		if (event->generation > since)
-			g_hash_table_add(edits->paths, g_strdup(path));
-		if (tells && !policy_is_secret(inside->policy, path) &&
-		    !policy_is_scratch(inside->policy, path, 0))
-			g_hash_table_add(edits->taken_back, g_strdup(path));
+			g_hash_table_add(edits->paths, g_strdup(effect->path));
+		if (tells && may_be_named(inside->policy, effect))
+			g_hash_table_add(edits->taken_back, g_strdup(effect->path));
 	}
 	g_clear_pointer(&effects.list, g_array_unref);
 }

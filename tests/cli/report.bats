@@ -223,3 +223,12 @@ assert reply["hookEventName"] == "AfterTool" and ".bashrc" in reply["additionalC
 	run -1 cowfs checkpoint --report
 	assert_contains "$output" 'from outside its sandbox'
 }
+
+@test "the agent is not told of paths that its run cannot see" {
+	mkdir "$BOX/extra"
+	sandboxed "echo 1 >$BOX/extra/private; echo 1 >other" --dir "$BOX/extra"
+	shell_start
+	cowfs discard "$BOX/extra/private" other
+	assert_contains "$(hook '{"prompt": "Go on"}')" 'changes to "other".'
+	shell_stop
+}
