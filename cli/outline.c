@@ -57,9 +57,9 @@ static enum section section_of(const struct ws_workspace *ws, const struct chang
 {
 	if (change->flags & FLAGS_GUARDED)
 		return change->flags & FLAG_DESTROYS ? SECTION_GUARDED_DESTROYS : SECTION_GUARDED;
-	if (change->flags & FLAG_CONFLICT)
-		return SECTION_CONFLICTS;
-	return change->flags & FLAG_DESTROYS ? SECTION_DESTROYS : outline_place(ws, change->path);
+	if (change->flags & FLAG_DESTROYS)
+		return SECTION_DESTROYS;
+	return change->flags & FLAG_CONFLICT ? SECTION_CONFLICTS : outline_place(ws, change->path);
 }
 
 /*

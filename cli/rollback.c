@@ -32,7 +32,7 @@ void print_effects(const struct ws_workspace *ws, const struct ws_effects *effec
 
 #define COMMAND_SHOWN 200
 
-static void report_rollback(const struct ws_workspace *ws, const struct ws_rollback_result *result)
+static void print_result(const struct ws_workspace *ws, const struct ws_rollback_result *result)
 {
 	g_autofree char *command =
 		result->command ? style_shorten(result->command, COMMAND_SHOWN) : NULL;
@@ -84,7 +84,7 @@ static int rollback(const struct args *args)
 		     : ws_rollback(ws, name, args->operands + (name != NULL), &result, &err)) < 0)
 		return fail(&err);
 	if (result.found)
-		report_rollback(ws, &result);
+		print_result(ws, &result);
 	else if (is_turn)
 		say("Nothing to roll back: no prompt has made a listed change that is still "
 		    "pending.");

@@ -149,8 +149,8 @@ static void add_entry(struct changes *changes, const struct diff_entry *entry)
 	if (inside && *inside && !is_git_setting(inside))
 		return;
 	/* Claude Code's own sandbox makes this empty file, in order to protect the name. */
-	if (inside && !old->mode && S_ISREG(new->mode) &&
-	    !new->size &&strcmp(path_name(inside), "config.worktree") == 0)
+	if (inside && adds_empty_file(old, new) &&
+	    strcmp(path_name(inside), "config.worktree") == 0)
 		return;
 	if (!old->mode || !new->mode || S_ISDIR(old->mode) != S_ISDIR(new->mode)) {
 		if (old->mode)

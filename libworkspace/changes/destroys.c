@@ -124,7 +124,7 @@ static bool destroys(const struct changes *changes, const struct change *change,
 }
 
 /* Whether only a program's state changes. That happens in every run, so a flag would be noise. */
-static bool replaces_only_state(const struct changes *changes, const struct change *change)
+static bool is_unflagged_settings_file(const struct changes *changes, const struct change *change)
 {
 	return change->new->mode && !(change->flags & FLAG_AUTORUN) &&
 	       policy_flags_only_settings(changes->diff->policy, change->path);
@@ -133,7 +133,7 @@ static bool replaces_only_state(const struct changes *changes, const struct chan
 static void flag_if_destroys(const struct changes *changes, struct change *change,
 			     GBytes *committed)
 {
-	if (!replaces_only_state(changes, change) && destroys(changes, change, committed))
+	if (!is_unflagged_settings_file(changes, change) && destroys(changes, change, committed))
 		change->flags |= FLAG_DESTROYS;
 }
 

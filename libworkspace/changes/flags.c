@@ -3,7 +3,6 @@
 #include "changes/pathspec.h"
 #include "gitstate/index_changes.h"
 #include "policy/git_paths.h"
-#include "policy/profiles.h"
 
 /* Sets the flags that follow from the policy and from the sandbox's index. */
 
@@ -112,14 +111,6 @@ static void flag_scratch(const struct changes *changes, struct change *change, c
 		change->disposable_root = *root;
 }
 
-/* Whether this is the link that cowfs adds for Gemini CLI's hooks. Outside, it leads nowhere. */
-static bool is_link_to_hooks(const struct change *change)
-{
-	return !change->old->mode && S_ISLNK(change->new->mode) &&
-	       strcmp(change->new->target, GEMINI_EXTENSION) == 0 &&
-	       g_str_has_suffix(change->path, "/cowfs");
-}
-
 void flag_by_policy(struct changes *changes)
 {
 	const struct policy *policy = changes->diff->policy;
@@ -131,8 +122,9 @@ void flag_by_policy(struct changes *changes)
 		struct policy_prefilter suspected =
 			policy_prefilter(policy, change->path, mode_of(change));
 
-		if (is_link_to_hooks(change)) {
+		if (is_installed_at_start(changes, change)) {
 			change->flags |= FLAG_SCRATCH;
+			change->newly_ignored = false;
 			change->disposable_root = change->disposable_root ?: change->path;
 			continue;
 		}

@@ -7,11 +7,17 @@
 #include "changes/internal.h"
 #include "policy/profiles.h"
 
+#include <jansson.h>
+
 /* A larger file of settings is flagged unread. */
 #define CONFIG_SIZE_MAX ((int64_t)256 * 1024)
 
 /* What opencode writes if it finds no settings. */
 static const char opencode_blank[] = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}";
+
+/* What it puts beside its library for plugins. */
+static const char opencode_ignores[] =
+	"node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore";
 
 static bool read_file(const struct layer_diff *diff, const struct version *version, GBytes **out)
 {
@@ -20,7 +26,7 @@ static bool read_file(const struct layer_diff *diff, const struct version *versi
 }
 
 /* Whether the file mixes settings with state, and the change leaves the settings alone. */
-static bool changes_only_state(const struct layer_diff *diff, const struct change *change)
+static bool keeps_json_settings(const struct layer_diff *diff, const struct change *change)
 {
 	g_autoptr(GBytes) before = NULL;
 	g_autoptr(GBytes) after = NULL;
@@ -30,14 +36,85 @@ static bool changes_only_state(const struct layer_diff *diff, const struct chang
 	       policy_same_settings(before, after);
 }
 
-static bool adds_blank_settings(const struct layer_diff *diff, const struct change *change)
+static bool adds_text(const struct layer_diff *diff, const struct change *change,
+		      const char *ending, const char *text)
 {
-	g_autoptr(GBytes) blank = g_bytes_new_static(opencode_blank, strlen(opencode_blank));
+	if (change->old->mode || change->new->size != (int64_t)strlen(text) ||
+	    !g_str_has_suffix(change->path, ending))
+		return false;
+
+	g_autoptr(GBytes) expected = g_bytes_new_static(text, strlen(text));
 	g_autoptr(GBytes) content = NULL;
 
-	return !change->old->mode && g_str_has_suffix(change->path, "/opencode/opencode.jsonc") &&
-	       change->new->size == (int64_t)strlen(opencode_blank) &&
-	       read_file(diff, change->new, &content) && g_bytes_equal(content, blank);
+	return read_file(diff, change->new, &content) && g_bytes_equal(content, expected);
+}
+
+static bool adds_blank_settings(const struct layer_diff *diff, const struct change *change)
+{
+	return adds_text(diff, change, "/opencode/opencode.jsonc", opencode_blank) ||
+	       adds_text(diff, change, "/remote-settings.json", "{}");
+}
+
+/* Whether the change adds a package.json that only asks for a release of opencode's library. */
+static bool adds_opencode_package(const struct layer_diff *diff, const struct change *change)
+{
+	g_autoptr(GBytes) content = NULL;
+	const char *version;
+
+	if (change->old->mode || change->new->size > CONFIG_SIZE_MAX ||
+	    strcmp(path_name(change->path), "package.json") != 0 ||
+	    !read_file(diff, change->new, &content) || !content)
+		return false;
+
+	json_auto_t *package = json_loadb(g_bytes_get_data(content, NULL),
+					  g_bytes_get_size(content), JSON_REJECT_DUPLICATES, NULL);
+	int rc = json_unpack(package, "{s{ss!}!}", "dependencies", "@opencode-ai/plugin", &version);
+
+	return rc == 0 && g_regex_match_simple("^\\^?\\d+\\.\\d+\\.\\d+$", version, G_REGEX_RAW, 0);
+}
+
+/* Whether path is an entry of a directory in home, which the user may have replaced by a link. */
+static bool is_entry_of(const struct changes *changes, const char *path, const char *in_home)
+{
+	g_autofree char *written = path_join(changes->ws->places.home, in_home);
+	g_autofree char *dir = path_resolve(written), *parent = path_parent(path);
+
+	return strcmp(parent, dir) == 0;
+}
+
+static bool adds_opencode_file(const struct changes *changes, const struct change *change)
+{
+	const char *name = path_name(change->path);
+
+	/* The names come first: an installed tree has thousands of package.json. */
+	if ((strcmp(name, "package.json") != 0 && strcmp(name, ".gitignore") != 0) ||
+	    strstr(change->path, "/node_modules/"))
+		return false;
+
+	g_autofree char *dir = path_parent(change->path);
+
+	return (g_str_has_suffix(dir, "/.opencode") ||
+		is_entry_of(changes, change->path, ".config/opencode")) &&
+	       (adds_text(changes->diff, change, "/.gitignore", opencode_ignores) ||
+		adds_opencode_package(changes->diff, change));
+}
+
+/* Whether this is the link that cowfs adds for Gemini CLI's hooks. Outside, it leads nowhere. */
+static bool adds_link_to_hooks(const struct changes *changes, const struct change *change)
+{
+	const struct version *link = change->new;
+
+	if (change->old->mode || !S_ISLNK(link->mode) ||
+	    strcmp(link->target, GEMINI_EXTENSION) != 0)
+		return false;
+	return g_str_has_suffix(change->path, "/extensions/cowfs") ||
+	       (g_str_has_suffix(change->path, "/cowfs") &&
+		is_entry_of(changes, change->path, ".gemini/extensions"));
+}
+
+bool is_installed_at_start(const struct changes *changes, const struct change *change)
+{
+	return adds_link_to_hooks(changes, change) || adds_opencode_file(changes, change);
 }
 
 /* Whether Codex wrote this line of a table to remember what it has shown. */
@@ -80,7 +157,7 @@ static char *codex_settings(GBytes *content, bool *has_state)
 	return g_string_free(settings, false);
 }
 
-static bool changes_only_codex_state(const struct layer_diff *diff, const struct change *change)
+static bool keeps_codex_settings(const struct layer_diff *diff, const struct change *change)
 {
 	g_autoptr(GBytes) before = NULL;
 	g_autoptr(GBytes) after = NULL;
@@ -91,42 +168,48 @@ static bool changes_only_codex_state(const struct layer_diff *diff, const struct
 	    !read_file(diff, change->old, &before) || !read_file(diff, change->new, &after))
 		return false;
 
-	g_autofree char *old = codex_settings(before, &has_state);
-	g_autofree char *new = codex_settings(after, &has_state);
+	g_autofree char *old_settings = codex_settings(before, &has_state);
+	g_autofree char *new_settings = codex_settings(after, &has_state);
 
-	return old && new &&has_state &&strcmp(old, new) == 0;
+	return old_settings && new_settings && has_state && strcmp(old_settings, new_settings) == 0;
 }
 
 /* Whether an agent has written a file of settings, but set nothing. */
 static bool sets_nothing(const struct layer_diff *diff, const struct change *change)
 {
-	return adds_blank_settings(diff, change) || changes_only_state(diff, change) ||
-	       changes_only_codex_state(diff, change);
+	return adds_blank_settings(diff, change) || keeps_json_settings(diff, change) ||
+	       keeps_codex_settings(diff, change);
 }
 
 /* Other users could fill one that is open to them. */
 static bool adds_empty_dir(const struct change *change)
 {
-	return change->kind == CHANGE_ADDED && S_ISDIR(change->new->mode) && !change->implied &&
-	       !(change->new->mode &S_IWOTH);
+	const uint32_t mode = change->new->mode;
+
+	return change->kind == CHANGE_ADDED && S_ISDIR(mode) && !change->implied &&
+	       !(mode & S_IWOTH);
 }
 
-static bool adds_empty_file(const struct change *change, const char *ending)
+bool adds_empty_file(const struct version *before, const struct version *after)
 {
-	return !change->old->mode && S_ISREG(change->new->mode) &&
-	       !change->new->size &&g_str_has_suffix(change->path, ending);
+	return !before->mode && S_ISREG(after->mode) && !after->size;
+}
+
+static bool adds_marker(const struct change *change, const char *ending)
+{
+	return adds_empty_file(change->old, change->new) && g_str_has_suffix(change->path, ending);
 }
 
 /* Build tools put an empty .git in a cache, so that git does not look for a repository above it. */
 static bool adds_git_marker(const struct change *change)
 {
-	return (change->flags & FLAGS_DISPOSABLE) && adds_empty_file(change, "/.git");
+	return (change->flags & FLAGS_DISPOSABLE) && adds_marker(change, "/.git");
 }
 
 /* An empty directory, or one of Claude Code's markers. */
 static bool adds_only_name(const struct change *change)
 {
-	return adds_empty_dir(change) || adds_empty_file(change, ".sandboxed");
+	return adds_empty_dir(change) || adds_marker(change, ".sandboxed");
 }
 
 bool is_in_cached_repository(const struct changes *changes, const struct change *change,

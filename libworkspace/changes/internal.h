@@ -20,6 +20,11 @@ void flag_by_policy(struct changes *changes);
 /* Sets FLAG_AUTORUN on a move's target that is scratch inside an autorun directory. */
 void flag_if_moved_into_state(const struct changes *changes, struct change *to);
 
+bool adds_empty_file(const struct version *before, const struct version *after);
+
+/* Whether the change is a file that cowfs or an agent adds as it starts, exactly as it does. */
+bool is_installed_at_start(const struct changes *changes, const struct change *change);
+
 /* Whether a change to an autorun path is harmless. Its FLAGS_DISPOSABLE must be set already. */
 bool runs_nothing(const struct changes *changes, const struct change *change);
 

@@ -52,8 +52,8 @@ static void index_rules(struct policy *policy)
 }
 
 /* Whether path is scratch by a profile. A file that git tracks is the user's, wherever it is. */
-static bool is_agents_state(const struct policy *policy, const struct rule *handled_by,
-			    const char *path)
+static bool is_profiles_scratch(const struct policy *policy, const struct rule *handled_by,
+				const char *path)
 {
 	return handled_by && handled_by->kind == RULE_SCRATCH && handled_by->rank == RANK_PROFILE &&
 	       !(path_within(path, policy->project) && tracked_has(policy->tracked, path, path));
@@ -72,7 +72,7 @@ static bool is_outside_packages(const struct policy *policy, const char *path)
 
 	if (rule && rule->kind == RULE_SCRATCH && rule->rank < RANK_PROFILE)
 		return false;
-	return !is_agents_state(policy, rule, path);
+	return !is_profiles_scratch(policy, rule, path);
 }
 
 static bool has_entry(const char *dir, const char *name)
@@ -105,7 +105,7 @@ static bool meets_conditions(const struct policy *policy, const struct hit *hit,
 	if ((conditions & IF_OWN) && (is_above_project || !is_outside_packages(policy, path)))
 		return false;
 	if ((conditions & IF_NO_STATE) &&
-	    is_agents_state(policy, policy_evaluate(policy, path, S_IFREG).handled_by, path))
+	    is_profiles_scratch(policy, policy_evaluate(policy, path, S_IFREG).handled_by, path))
 		return false;
 	return !(conditions & IF_IN_BARE_REPOSITORY) || is_in_bare_repository(path, hit->depth);
 }

@@ -222,6 +222,7 @@ const struct rule_group autorun_groups[] = {
 	  ".github/copilot-instructions.md .github/instructions .github/agents .github/hooks" },
 	{ "is obeyed by a coding agent", IF_NO_STATE,
 	  "~/.claude/settings*.json ~/.claude/hooks ~/.claude/commands ~/.claude/agents "
+	  "~/.claude/remote-settings.json "
 	  "~/.claude/skills ~/.claude/plugins ~/.claude/local ~/.claude/*.sh ~/.codex/config.toml "
 	  "~/.codex/hooks.json ~/.codex/prompts ~/.gemini/trustedFolders.json ~/.config/opencode "
 	  "~/.copilot/settings.json ~/.copilot/mcp-config.json ~/.copilot/hooks "
@@ -248,9 +249,7 @@ const struct rule_group autorun_groups[] = {
 	"api.deepseek.com api.groq.com api.mistral.ai api.x.ai"
 
 /* As it starts, opencode installs its library for plugins in each directory with settings. */
-#define OPENCODE_INSTALLS(dir)                                                                     \
-	dir "/node_modules " dir "/package.json " dir "/package-lock.json " dir "/bun.lock " dir   \
-	    "/.gitignore"
+#define OPENCODE_INSTALLS(dir) dir "/node_modules " dir "/package-lock.json " dir "/bun.lock"
 
 /* Settings and memory need no entry: they are staged like any file, and flagged as autorun. */
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists go on over several lines */

@@ -8,10 +8,13 @@ load helpers
 	sandboxed 'echo more >>notes.txt'
 	sandboxed 'mkdir -p ~/.claude/{plans,projects/p/memory,plugins/store}
 		touch ~/.claude/plugins/a.sandboxed
+		printf {} >~/.claude/remote-settings.json
 		echo "{\"starts\": 1}" | tee ~/.claude.json ~/.claude/plugins/store/usage.json' --profile claude
 	sandboxed 'mkdir -p ~/.codex/skills/.system/a; echo x >~/.codex/skills/.system/a/SKILL.md' --profile codex
 	sandboxed 'mkdir -p {~/.config/,.}opencode/node_modules
-		touch {~/.config/,.}opencode/{package.json,.gitignore,node_modules/a.js}
+		touch {~/.config/,.}opencode/node_modules/a.js
+		echo "{\"dependencies\": {\"@opencode-ai/plugin\": \"1.2.3\"}}" | tee {~/.config/,.}opencode/package.json
+		printf "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore" | tee {~/.config/,.}opencode/.gitignore
 		printf "{\n  \"\$schema\": \"https://opencode.ai/config.json\"\n}" >~/.config/opencode/opencode.jsonc
 		git init --quiet --bare ~/.local/share/opencode/snapshot/a' --profile opencode
 	sandboxed true
@@ -91,4 +94,34 @@ load helpers
 	sandboxed 'git clone --quiet . ~/.cache/clone; git clone --quiet --bare . ~/.cache/bare
 		git push --quiet ~/.cache/old main; echo x >~/.cache/old/hooks/update'
 	assert_changes 'A ~/.cache/old/hooks/update'
+}
+
+@test "opencode's package.json and .gitignore are listed unless it wrote them by itself" {
+	local text
+
+	mkdir -p ~/.config/opencode
+	echo '{"dependencies": {"mine": "1.0.0"}}' | tee ~/.config/opencode/{package.json,.gitignore}
+	for text in '"1.2.3", "other": "1.0.0"}' '"file:../other"}' '"1.2.3"}, "scripts": {}'; do
+		TEXT=$text sandboxed 'mkdir -p .opencode; rm -f ~/.config/opencode/package.json
+			echo "{\"dependencies\": {\"@opencode-ai/plugin\": $TEXT}" >.opencode/package.json
+			echo plugins | tee {~/.config/,.}opencode/.gitignore' --profile opencode
+		assert_changes 'M ~/.config/opencode/.gitignore' 'D ~/.config/opencode/package.json' \
+			'A .opencode/.gitignore' 'A .opencode/package.json'
+	done
+}
+
+@test "a repository in the project's own scratch is flagged" {
+	sandboxed 'git init --quiet tmp/a; git init --quiet --bare tmp/b
+		echo x | tee tmp/a/.git/hooks/update >tmp/b/hooks/update' --scratch "$PROJECT/tmp"
+	assert_contains "$(flags_of tmp/a/.git/hooks/update)" autorun
+	assert_contains "$(flags_of tmp/b/hooks/update)" autorun
+}
+
+@test "a loss that also conflicts still comes first" {
+	echo only >zebra
+	sandboxed 'echo other >zebra; echo x >.envrc'
+	echo more >>zebra
+	assert_equal "$(flags_of zebra)" destroys,conflict
+	assert_lines "$(cowfs status | grep -oE 'zebra|\.envrc' | head -n2)" zebra .envrc
+	assert_contains "$(cowfs status | grep zebra | head -n1)" conflict
 }
