@@ -30,6 +30,8 @@ struct run {
 	struct policy *policy;
 	struct mount_ref mount;
 	char *cwd;
+	char **env;
+	GHashTable *files; /* as in sandbox_spec */
 	struct net *net;
 	struct port_service *ports;
 	struct keeper *keeper;
@@ -82,6 +84,47 @@ static int choose_directory(struct run *run, struct ws_error *err)
 	return rc;
 }
 
+static void warn_of_keyring(const struct run *run)
+{
+	g_autoptr(GArray) logins = keyring_logins(run->policy, run->env);
+
+	for (guint i = 0; i < logins->len; i++) {
+		const struct keyring_login *login = &g_array_index(logins, struct keyring_login, i);
+
+		ws_warn(run->ws, login->remedy,
+			"%s's login is in no file, and the sandbox cannot reach the keyring",
+			login->agent);
+	}
+}
+
+/* An agent works without hooks, so a failure only warns. */
+static void add_hooks(struct run *run)
+{
+	struct hooks_target target = {
+		&run->ws->places,      run->policy, profile_command(run->options->argv),
+		run->mount.mountpoint, run->files,  run->env
+	};
+	g_autoptr(GPtrArray) warnings = hooks_install(&target);
+
+	for (guint i = 0; i < warnings->len; i++)
+		ws_warn(run->ws, "To go without them, set 'hooks = false' in the config.", "%s",
+			(const char *)warnings->pdata[i]);
+	run->env = target.env;
+}
+
+/* Sets run->env and run->files. Hooks may write to the view, which no rollback should take back. */
+static void prepare_environment(struct run *run)
+{
+	char **env = sandbox_environment((const char *const *)environ, run->policy, run->ws->name,
+					 run->result->removed_variables);
+
+	run->files = owning_table(g_free);
+	run->env = npmrc_add_filtered_copy(net_environment(run->net, env), &run->ws->places,
+					   run->policy, SANDBOX_DIR, run->files);
+	add_hooks(run);
+	warn_of_keyring(run);
+}
+
 /* Opens the proxy, logs the start of the run with a checkpoint, and starts the threads. */
 static int prepare_run(struct run *run, struct ws_error *err)
 {
@@ -94,6 +137,8 @@ static int prepare_run(struct run *run, struct ws_error *err)
 		rc = port_service_open(&run->ports, ws, run->command, run->net, err);
 	if (rc == 0)
 		rc = keeper_start(&run->keeper, ws, run->policy, run->mount.joined, err);
+	if (rc == 0)
+		prepare_environment(run);
 	if (rc == 0)
 		rc = run_record_start(ws, run->command, &run->record, err);
 	if (rc == 0)
@@ -121,48 +166,13 @@ static void warn_of_filtered(const char *text, void *context)
 	ws_warn(run->ws, NULL, "--acp: %s", text);
 }
 
-/* Takes ownership of env, and returns it. An agent works without hooks, so a failure only warns. */
-static char **add_hooks(const struct run *run, char **env, GHashTable *files)
-{
-	struct hooks_target target = { &run->ws->places, run->policy, run->mount.mountpoint, files,
-				       env };
-	g_autoptr(GPtrArray) warnings = hooks_install(&target);
-
-	for (guint i = 0; i < warnings->len; i++)
-		ws_warn(run->ws, "To go without them, set 'hooks = false' in the config.", "%s",
-			(const char *)warnings->pdata[i]);
-	return target.env;
-}
-
-static void warn_of_keyring(const struct run *run, char **env)
-{
-	g_autoptr(GArray) logins = keyring_logins(run->policy, env);
-
-	for (guint i = 0; i < logins->len; i++) {
-		const struct keyring_login *login = &g_array_index(logins, struct keyring_login, i);
-
-		ws_warn(run->ws, login->remedy,
-			"%s's login is in no file, and the sandbox cannot reach the keyring",
-			login->agent);
-	}
-}
-
 /* Starts the command in a sandbox, and waits until it ends or the daemon dies. */
 static int run_sandbox(struct run *run, struct ws_error *err)
 {
 	/* Without the checkpoint that this event names, the run could not be rolled back. */
 	assert(run->record.event);
 
-	g_autoptr(GHashTable) files = owning_table(g_free);
 	g_autofree char *real_tmp = ws_tmp(run->ws);
-	g_auto(GStrv) env = net_environment(
-		run->net, sandbox_environment((const char *const *)environ, run->policy,
-					      run->ws->name, run->result->removed_variables));
-
-	env = npmrc_add_filtered_copy(env, &run->ws->places, run->policy, SANDBOX_DIR, files);
-	env = add_hooks(run, env, files);
-	warn_of_keyring(run, env);
-
 	const struct sandbox_spec spec = {
 		.places = &run->ws->places,
 		.policy = run->policy,
@@ -172,8 +182,8 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.cowfs = run->options->cowfs,
 		.cwd = run->cwd,
 		.argv = run->options->argv,
-		.env = (const char *const *)env,
-		.files = files,
+		.env = (const char *const *)run->env,
+		.files = run->files,
 		.net = run->net,
 		.serve = serve,
 		.acp = command_speaks_acp(run->policy, run->options->argv),
@@ -190,7 +200,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.verbs.cowfs = run->options->cowfs,
 	};
 
-	/* The run reads no history while the command runs, so gc may drop some. */
+	/* Each request takes this lock for itself, so gc may drop history between them. */
 	ws_unlock_reading(run->ws);
 	int rc = sandbox_start(&run->sandbox, &spec, err);
 
@@ -303,6 +313,8 @@ static int leave_mount(struct run *run, struct ws_error *err)
 	g_clear_pointer(&run->ports, port_service_close);
 	g_clear_pointer(&run->net, net_close);
 	g_clear_pointer(&run->cwd, g_free);
+	g_clear_pointer(&run->env, g_strfreev);
+	g_clear_pointer(&run->files, g_hash_table_unref);
 	int rc = ws_leave(run->ws, &run->mount, err);
 
 	/* A closed pipe must not kill this process and replace the command's exit code. */

@@ -32,7 +32,9 @@ static bool is_set(char **env, const char *name)
 /* An API key goes to the keyring by default, and Google's login only on request. */
 static bool gemini_needs_keyring(const char *home, char **env)
 {
-	g_autofree char *dir = path_join(home, ".gemini");
+	g_autofree char *dir = path_join(
+		is_set(env, "GEMINI_CLI_HOME") ? g_environ_getenv(env, "GEMINI_CLI_HOME") : home,
+		".gemini");
 
 	if (file_matches(dir, "gemini-credentials.json", "."))
 		return false;

@@ -1,10 +1,12 @@
 /*
- * Installs cowfs's hooks and its briefing in the agents whose profiles a run has. They go where an
- * agent finds them however it is started, beside the hooks of the user and of the administrator.
+ * Installs cowfs's hooks and its briefing in the agents that a run's profiles or command name. They
+ * go where an agent finds them however it is started, beside the hooks of the user and of the
+ * administrator.
  */
 
 #include "sandbox/internal.h"
 
+#include "base/io.h"
 #include "base/path.h"
 #include "base/real.h"
 #include "policy/options.h"
@@ -16,6 +18,7 @@
 
 #define HOOK_COMMAND SANDBOX_PROGRAM " checkpoint --hook --report"
 #define HOOK_SECONDS 30
+#define REMOTE_SETTINGS_BYTES_MAX (4 << 20)
 
 /* In SANDBOX_DIR. */
 #define BRIEFING_FILE "briefing"
@@ -73,7 +76,8 @@ static const char opencode_plugin[] =
 	"      const part = parts.find((part) => part.type == 'text' && !part.synthetic)\n"
 	"      if (!part || subagents.has(sessionID)) return\n"
 	/* 'opencode run' puts quotes around its argument. */
-	"      const text = await report({ prompt: part.text.replace(/^\"(.*)\"$/s, '$1') })\n"
+	"      const prompt = part.text.replace(/^\"(.*)\"$/s, '$1')\n"
+	"      const text = await report({ prompt, session_id: sessionID })\n"
 	"      if (text) parts.push({ ...part, id: part.id + 'c', synthetic: true, text })\n"
 	"    },\n"
 	"    async 'tool.execute.before'({ tool, callID }, { args }) {\n"
@@ -163,16 +167,25 @@ static int check_hooks_allowed(const char *pattern, struct ws_error *err)
 	return rc;
 }
 
-/* Whether Claude Code has fetched settings from an organization. It then ignores those in /etc. */
-static bool has_remote_settings(const struct hooks_target *target)
+/* The settings that Claude Code has fetched from an organization, as the sandbox sees them. */
+static json_t *load_remote_settings(const struct hooks_target *target)
 {
 	g_autofree char *usual = path_join(target->places->home, ".claude");
-	g_autofree char *path =
+	g_autofree char *written =
 		path_join(g_environ_getenv(target->env, "CLAUDE_CONFIG_DIR") ?: usual,
 			  "remote-settings.json");
-	json_auto_t *settings = json_load_file(path, 0, NULL);
+	g_autofree char *path = path_resolve(written);
+	bool is_captured = mounts_in_root_or_share(target->policy, path) &&
+			   !mounts_is_shared(target->policy, path);
+	g_autofree char *seen = g_strconcat(is_captured ? target->view : "", path, NULL);
 
-	return json_object_size(settings) > 0;
+	/* An earlier run may have left a link or a FIFO there. */
+	scoped_fd fd = real_open(seen, O_RDONLY | O_NONBLOCK);
+	g_autoptr(GBytes) text = NULL;
+
+	if (fd < 0 || read_to_end(fd, REMOTE_SETTINGS_BYTES_MAX, &text) < 0)
+		return NULL;
+	return json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, NULL);
 }
 
 static int install_in_claude(struct hooks_target *target, struct ws_error *err)
@@ -183,12 +196,20 @@ static int install_in_claude(struct hooks_target *target, struct ws_error *err)
 
 	add_common_hooks(settings);
 	add_hook(settings, "PostToolUseFailure", HOOK_COMMAND, HOOK_SECONDS);
-	if (!has_remote_settings(target))
-		return check_hooks_allowed(ETC_DIR "/claude-code/managed-settings{,.d/*}.json", err)
-			       ?: add_system_file(target,
-						  ETC_DIR
-						  "/claude-code/managed-settings.d/cowfs.json",
-						  settings, err);
+
+	json_auto_t *remote = load_remote_settings(target);
+	int rc = check_hooks_allowed(ETC_DIR "/claude-code/managed-settings{,.d/*}.json", err);
+
+	if (rc < 0)
+		return rc;
+	if (json_is_true(json_object_get(remote, "allowManagedHooksOnly")))
+		return ws_refuse(err, EPERM,
+				 "its remote-settings.json allows only the administrator's");
+
+	/* With settings from an organization, it ignores those in /etc. */
+	if (!json_object_size(remote))
+		return add_system_file(target, ETC_DIR "/claude-code/managed-settings.d/cowfs.json",
+				       settings, err);
 
 	const char *others = g_environ_getenv(target->env, "CLAUDE_CODE_PLUGIN_DIRS");
 	g_autofree char *plugins = g_strjoin(":", SANDBOX_DIR "/" CLAUDE_PLUGIN, others, NULL);
@@ -292,6 +313,8 @@ static const struct {
 GPtrArray *hooks_install(struct hooks_target *target)
 {
 	const struct policy *policy = target->policy;
+	const char *program = path_name(target->command);
+	const char *agent = profile_of_adapter(program) ?: program;
 	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
 
 	if (policy_setting(policy, OPTION_HOOKS) && !policy_switch(policy, OPTION_HOOKS))
@@ -299,7 +322,8 @@ GPtrArray *hooks_install(struct hooks_target *target)
 	for (size_t i = 0; i < G_N_ELEMENTS(installers); i++) {
 		struct ws_error err = { 0 };
 
-		if (!policy_has_profile(policy, installers[i].profile))
+		if (!policy_has_profile(policy, installers[i].profile) &&
+		    strcmp(agent, installers[i].profile) != 0)
 			continue;
 		g_hash_table_insert(target->files, g_strdup(BRIEFING_FILE), briefing_for(policy));
 		if (installers[i].install(target, &err) < 0)

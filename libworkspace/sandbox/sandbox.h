@@ -73,15 +73,16 @@ char **sandbox_environment(const char *const *outside, const struct policy *poli
 struct hooks_target {
 	const struct places *places;
 	const struct policy *policy;
-	const char *view;  /* as in sandbox_spec */
-	GHashTable *files; /* likewise; is added to */
-	char **env;        /* the command's; may be replaced */
+	const char *command; /* from profile_command() */
+	const char *view;    /* as in sandbox_spec */
+	GHashTable *files;   /* likewise; is added to */
+	char **env;          /* the command's; may be replaced */
 };
 
 /*
- * Gives the agents of the policy's profiles their briefing and their hooks: a checkpoint before
- * each prompt, and a report after each tool call. Returns a new array with a warning for each
- * failure.
+ * Gives the agents of the profiles and of the command their briefing and their hooks: a checkpoint
+ * before each prompt, and a report after each tool call. Returns a new array with a warning for
+ * each failure.
  */
 GPtrArray *hooks_install(struct hooks_target *target);
 

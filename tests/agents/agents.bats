@@ -163,6 +163,17 @@ damage_through_npx() {
 	damage opencode opencode
 }
 
+@test "opencode hears of a rollback in the session that it resumes, and not in a new one" {
+	use_mock opencode
+	turn "${variables[@]}" cowfs run opencode "${arguments[@]}" 'Please run {{echo 1 >>notes.txt}}'
+	cowfs discard notes.txt
+	turn "${variables[@]}" cowfs run opencode "${arguments[@]}" 'Please run {{echo 1 >>notes.txt}}'
+	refute_contains "$(<"$BOX/requests")" 'the user has rolled back'
+	cowfs discard notes.txt
+	turn "${variables[@]}" cowfs run opencode "${arguments[@]}" --continue 'Please run {{true}}'
+	grep -q 'the user has rolled back' "$BOX/requests"
+}
+
 # own_edit AGENT [ARGUMENT...]: what happened before the prompt is told, the agent's own edit is not.
 own_edit() {
 	echo draft >draft.txt

@@ -141,3 +141,29 @@ with_etc() {
 		grep -q checkpoint "$(readlink /proc/self/fd/4 4<$file)"
 		test ! -w $file; test ! -w "$(dirname "$(realpath $file)")"' --profile claude
 }
+
+@test "a command that names the agent has its hooks under a profile of the user's own" {
+	stand_in claude <<<$'#!/bin/sh\n'"ls $CLAUDE_HOOKS"
+	mkdir -p ~/.config/cowfs
+	printf '%s\n' '[profile work]' 'env = WORK' >~/.config/cowfs/config
+	assert_equal "$(cowfs run --quiet --profile work claude)" $CLAUDE_HOOKS
+}
+
+@test "an organization's settings count as the sandbox has them, and are flagged" {
+	local file=~/.claude/remote-settings.json
+
+	sandboxed "mkdir ~/.claude; echo '{\"model\": \"theirs\"}' >$file" --profile claude
+	assert_contains "$(flags_of "$file")" autorun
+	sandboxed "test ! -e $CLAUDE_HOOKS && echo '{\"allowManagedHooksOnly\": true}' >$file" --profile claude
+	run -0 cowfs run --quiet --profile claude sh -c "rm $file; mkfifo $file"
+	assert_contains "$output" 'claude gets no hooks: its remote-settings.json allows only'
+	sandboxed "test -e $CLAUDE_HOOKS" --profile claude
+}
+
+@test "Gemini's extension outlasts a rollback to the start, and a link elsewhere is listed" {
+	mkdir ~/.gemini ~/dotfiles
+	ln -s ~/dotfiles ~/.gemini/extensions
+	sandboxed 'touch new; cowfs rollback 1 && test -e ~/.gemini/extensions/cowfs/GEMINI.md &&
+		ln -s /run/cowfs/gemini cowfs' --profile gemini
+	assert_changes 'A cowfs'
+}

@@ -39,3 +39,9 @@ start() {
 	assert_contains "$output" chatgpt.com
 	assert_contains "$output" api.githubcopilot.com
 }
+
+@test "Gemini CLI's settings are looked for in GEMINI_CLI_HOME" {
+	mkdir -p ~/other/.gemini
+	echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' >~/other/.gemini/settings.json
+	assert_contains "$(start gemini GEMINI_CLI_HOME="$HOME/other")" keyring
+}
