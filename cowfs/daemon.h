@@ -47,6 +47,9 @@ void view_stop_prefetching(void);
 void view_restart_space(void);
 void view_open_contents(GArray *contents);
 
+/* Calls overlay_outward_links(). */
+void view_outward_links(GStrvBuilder *paths);
+
 /* Saves for the last time, and unmounts even if that fails. */
 int view_unmount(struct ws_error *err);
 

@@ -313,6 +313,13 @@ static int list_open(struct exchange *exchange)
 	return daemon_state.is_mounted ? view_save(&exchange->err) : 0;
 }
 
+static int list_links(struct exchange *exchange)
+{
+	if (daemon_state.is_mounted)
+		view_outward_links(exchange->values);
+	return 0;
+}
+
 static const struct handler {
 	const char *word;
 	guint arguments;
@@ -325,6 +332,7 @@ static const struct handler {
 	{ ASK_RESUME, 0, true, resume_view }, { ASK_INFO, 0, false, info },
 	{ ASK_HIDE, 0, true, reload_hidden }, { ASK_IDLE, 0, true, stop_prefetching },
 	{ ASK_OPEN, 0, false, list_open },    { ASK_SHARED, 0, true, shared_until },
+	{ ASK_LINKS, 0, true, list_links },
 };
 
 static const struct handler *find_handler(char **request)

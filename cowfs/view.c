@@ -114,6 +114,11 @@ void view_open_contents(GArray *contents)
 	overlay_open_contents(view.served.overlay, contents);
 }
 
+void view_outward_links(GStrvBuilder *paths)
+{
+	overlay_outward_links(view.served.overlay, paths);
+}
+
 int view_resume(struct ws_error *err)
 {
 	/* Before the reload, the layer still covers what an apply wrote, so that raises no event.

@@ -301,7 +301,10 @@ static void collect_signs(const struct run *run)
 	if (run->exit.code == 0 || run->exit.code >= 128)
 		return;
 
-	const struct failure_signs signs = { run->options->argv, net_failures(run->net), NULL };
+	g_auto(GStrv) links = NULL;
+	control_ask(run->mount.socket, MESSAGE(ASK_LINKS), &links, NULL);
+
+	const struct failure_signs signs = { run->options->argv, net_failures(run->net), links };
 	hints_for_failure(run->policy, &signs, run->result->hints);
 }
 

@@ -248,6 +248,10 @@ int overlay_readlink(struct overlay *overlay, struct node *node, char **target)
 	if (fd < 0 || length < 0)
 		return fd < 0 ? fd : -ESTALE;
 	*target = g_strndup(text, length);
+
+	g_autofree char *path = node_real_path(node);
+	if (path)
+		note_link(overlay, path, *target);
 	return 0;
 }
 

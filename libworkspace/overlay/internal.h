@@ -126,6 +126,7 @@ struct overlay {
 	GQueue held_files;          /* the same for those of file_keep_open() */
 	GHashTable *replaced;       /* from node to the content that it had before a reload */
 	GHashTable *blocked, *read; /* paths that were logged already */
+	GHashTable *outward_links;  /* for overlay_outward_links() */
 	guint most_nodes;           /* the peak since the last malloc_trim() */
 
 	struct space space;
@@ -467,6 +468,7 @@ void queue_durable(struct overlay *overlay);                  /* the commit is s
 void queue_trim(struct overlay *overlay); /* malloc_trim(), if most nodes have been freed */
 void log_blocked(struct overlay *overlay, const char *path);
 void log_full(struct overlay *overlay); /* rules.max_size has refused a write */
+void note_link(struct overlay *overlay, const char *path, const char *target);
 void log_reading(struct overlay *overlay, const char *path);
 
 /* As base_get() for the present generation, including changes that are not committed yet. */

@@ -41,6 +41,7 @@ int overlay_open(struct overlay **out, const struct store *store, const char *ho
 	overlay->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
 	overlay->by_ino = g_hash_table_new(g_int64_hash, g_int64_equal);
 	overlay->replaced = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	overlay->outward_links = owning_table(NULL);
 	overlay->blocked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	overlay->read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
@@ -70,6 +71,7 @@ void overlay_close(struct overlay *overlay)
 	g_hash_table_unref(overlay->by_id);
 	g_hash_table_unref(overlay->by_ino);
 	g_hash_table_unref(overlay->replaced);
+	g_hash_table_unref(overlay->outward_links);
 	g_hash_table_unref(overlay->blocked);
 	g_hash_table_unref(overlay->read);
 	g_clear_pointer(&overlay->devices, g_array_unref);

@@ -85,6 +85,9 @@ void overlay_catch_up(struct overlay *overlay);
 /* Forgets which hidden paths were logged, so that a new run logs its attempts too. */
 void overlay_restart_log(struct overlay *overlay);
 
+/* Adds the real symlinks that were read since then, and whose targets are in no root. */
+void overlay_outward_links(struct overlay *overlay, GStrvBuilder *paths);
+
 /* Lets a new run add rules.max_size bytes to the disk, whatever earlier runs have added. */
 void overlay_restart_space(struct overlay *overlay);
 

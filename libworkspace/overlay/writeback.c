@@ -2,6 +2,7 @@
 
 #include "internal.h"
 
+#include "policy/options.h"
 #include "store/log.h"
 
 #include <malloc.h>
@@ -304,6 +305,26 @@ void log_blocked(struct overlay *overlay, const char *path)
 		g_ptr_array_add(open_batch(overlay)->blocked, g_strdup(path));
 }
 
+void note_link(struct overlay *overlay, const char *path, const char *target)
+{
+	g_autofree char *dir = path_parent(path);
+	g_autofree char *absolute = g_canonicalize_filename(target, dir);
+	g_auto(GStrv) roots = policy_roots(overlay->rules.policy);
+
+	for (char **root = roots; *root; root++)
+		if (path_within(absolute, *root))
+			return;
+	add_if_new(overlay->outward_links, path, BLOCKED_MAX);
+}
+
+void overlay_outward_links(struct overlay *overlay, GStrvBuilder *paths)
+{
+	LOCKED(overlay);
+	g_autofree void *all = g_hash_table_get_keys_as_array(overlay->outward_links, NULL);
+
+	g_strv_builder_addv(paths, all);
+}
+
 void log_full(struct overlay *overlay)
 {
 	if (!overlay->space.is_logged)
@@ -322,6 +343,7 @@ void overlay_restart_log(struct overlay *overlay)
 	LOCKED(overlay);
 
 	g_hash_table_remove_all(overlay->blocked);
+	g_hash_table_remove_all(overlay->outward_links);
 	overlay->space.is_logged = false;
 }
 

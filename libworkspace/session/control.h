@@ -22,6 +22,7 @@
 #define ASK_IDLE "idle"       /* stops the daemon's own reads through the mount */
 #define ASK_INFO "info"       /* answers the mount point and the command of each run */
 #define ASK_OPEN "open"       /* answers the content of each deleted file that may still be open */
+#define ASK_LINKS "links"     /* answers the real symlinks out of the roots that were read */
 
 /* Answers two times, or 0: until when a second run, and a hold, have shared the view. */
 #define ASK_SHARED "shared"

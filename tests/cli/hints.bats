@@ -56,3 +56,16 @@ hints() {
 	assert_contains "$(hints sh -c 'echo 127.0.0.1 app >>/etc/hosts')" '/etc/hosts is read-only'
 	assert_equal "$(hints sudo make)" 'cowfs: sudo gives no privileges inside: run that step outside'
 }
+
+@test "a link out of the roots gets a hint once it was followed" {
+	mkdir "$BOX/data"
+	echo outside >"$BOX/data/file"
+	ln -s "$BOX/data" data
+	ln -s "$BOX/gone" gone
+	ln -s /bin/sh shell
+	assert_equal "$(hints sh -c './shell -c true; cat gone')" ''
+	assert_contains "$(hints cat data/file)" "'$PWD/data' leads out"
+	assert_contains "$(hints cat data/file)" "--ro $BOX/data)"
+	assert_equal "$(hints --ro "$BOX/data" sh -c 'cat data/file; false')" ''
+	assert_equal "$(cowfs run -q --ro "$BOX/data" cat data/file)" outside
+}
