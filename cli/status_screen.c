@@ -1,5 +1,6 @@
 /* status for people: a title, a table of rows in sections, and a footer. */
 
+#include "publish.h"
 #include "status.h"
 
 #include "base/path.h"
@@ -416,6 +417,12 @@ static void print_footer(const struct ws_listing *listing, const struct args *ar
 
 	bool is_whole = !args->operand_count && !listing->is_between;
 	bool has_git_work = is_whole && print_git_work(listing, stream);
+	g_autofree char *servers = is_whole ? describe_unpublished(listing->ws) : NULL;
+
+	if (servers) {
+		stream_end(stream);
+		stream_line(stream, COLOUR_PLAIN, "%s", servers);
+	}
 	if (listing->shown->len || has_git_work)
 		print_next_step(listing, args, stream);
 	else if (!ws_info(listing->ws).exists)

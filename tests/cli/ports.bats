@@ -32,6 +32,7 @@ other_run() {
 	assert_lines "$(cowfs publish)" "Run $SHELL_PID: bash" '  Nothing listens, and nothing is published.'
 	shell 'listen 127.0.0.2 3000'
 	assert_contains "$(cowfs publish)" '3000   listens, not published'
+	assert_contains "$(cowfs status)" "port 3000, inside only: 'cowfs publish 3000'"
 
 	cowfs publish 3001:3000 3002
 	cowfs publish 3001:3000
@@ -39,6 +40,7 @@ other_run() {
 	assert_lines "$(cowfs publish)" "Run $SHELL_PID: bash" \
 		'  3000   listens, published at localhost:3001' \
 		'  3002   nothing listens yet, published at localhost:3002'
+	refute_contains "$(cowfs status)" 'inside only'
 
 	cowfs publish --remove 3000
 	run -7 fetch 3001
