@@ -47,7 +47,7 @@ void describe_stat(GString *out, const struct stat *st, enum detail detail)
 		g_string_append_printf(out, " size=%jd", (intmax_t)st->st_size);
 	if (detail != DETAIL_ALL)
 		return;
-	if (!S_ISDIR(mode) && counts_links)
+	if (counts_links)
 		g_string_append_printf(out, " links=%ju", (uintmax_t)st->st_nlink);
 	if (st->st_mtime < LONG_AGO)
 		g_string_append_printf(out, " mtime=%jd.%09ld", (intmax_t)st->st_mtime,
