@@ -202,6 +202,16 @@ static void open_network(void)
 	}
 }
 
+/* Meanwhile the supervisor chooses the command's process id. */
+static void await_start(void)
+{
+	struct wire_message message;
+
+	wire_send(WIRE_CONTROL, MESSAGE_WAITING, 0);
+	if (!wire_receive(WIRE_CONTROL, &message))
+		_exit(1);
+}
+
 static void drain_signals(const struct init *init)
 {
 	struct signalfd_siginfo info;
@@ -290,6 +300,7 @@ int main(void)
 		open_service();
 	if (command.orders.net)
 		open_network();
+	await_start();
 	init.command = command_start(&command, init.terminal);
 
 	struct pollfd watched[] = { { .fd = WIRE_CONTROL, .events = POLLIN },

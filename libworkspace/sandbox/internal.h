@@ -33,6 +33,9 @@ int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, stru
 int scope_wrap(const struct policy *policy, GPtrArray *arguments, char ***env,
 	       struct ws_error *err);
 
+/* Does nothing where the kernel does not allow it. init is the sandbox's first process. */
+void pids_start_at_random(pid_t init);
+
 #define ETC_DIR "/etc"
 
 /* Whether the real directories above path, which is in /etc, let etc_append() add it. */
@@ -97,6 +100,9 @@ struct obstacle {
 
 /* The kernel setting that keeps bubblewrap from making namespaces; NULL if none does. */
 const struct obstacle *machine_namespace_obstacle(const char *root);
+
+/* What to do if no sandbox starts inside ours, as a new string. */
+char *machine_nesting_fix(const char *root, bool is_root_user);
 
 /* The first dotted number in text, as a new string; NULL if there is none. */
 char *version_find(const char *text);

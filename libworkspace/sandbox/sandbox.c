@@ -133,10 +133,31 @@ static int fail_with_output(struct sandbox *sandbox, int code, const char *what,
 	return ws_refuse(err, code, "%s: %s", what, output[0] ? output : "it was killed");
 }
 
+static bool receives(const struct sandbox *sandbox, enum message_type type)
+{
+	struct wire_message message;
+
+	return wire_receive(sandbox->channels.control, &message) && message.type == (int)type;
+}
+
+/* Lets init start the command. Returns false if init has failed. */
+static bool start_command(const struct sandbox *sandbox)
+{
+	struct ucred init;
+	socklen_t size = sizeof(init);
+
+	if (!receives(sandbox, MESSAGE_WAITING))
+		return false;
+	/* A listening socket has the credentials of the process that called listen(). */
+	if (getsockopt(sandbox->channels.service, SOL_SOCKET, SO_PEERCRED, &init, &size) == 0)
+		pids_start_at_random(init.pid);
+	wire_send(sandbox->channels.control, MESSAGE_START, 0);
+	return receives(sandbox, MESSAGE_READY);
+}
+
 int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct ws_error *err)
 {
 	scoped(sandbox) sandbox = g_new0(struct sandbox, 1);
-	struct wire_message first;
 
 	sandbox->spec = spec;
 	sandbox->channels = (struct bwrap_channels){ -1, -1, -1, -1, NULL };
@@ -145,8 +166,7 @@ int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct 
 		rc = net_start(spec->net, take_fd(&sandbox->channels.net), err);
 	if (rc < 0 && rc != -EPIPE)
 		return rc;
-	if (rc < 0 || !wire_receive(sandbox->channels.control, &first) ||
-	    first.type != MESSAGE_READY)
+	if (rc < 0 || !start_command(sandbox))
 		return fail_with_output(sandbox, ECHILD, "cannot set up the sandbox", err);
 	*out = g_steal_pointer(&sandbox);
 	return 0;

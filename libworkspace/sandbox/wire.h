@@ -39,12 +39,14 @@ struct wire_command {
 
 enum message_type {
 	/* From init. */
+	MESSAGE_WAITING, /* it starts the command after a MESSAGE_START */
 	MESSAGE_READY,
 	MESSAGE_NOT_RUN, /* value: the errno of exec */
 	MESSAGE_STOPPED, /* value: the signal */
 	MESSAGE_ENDED,   /* value: the wait status */
 
 	/* To init. */
+	MESSAGE_START,
 	MESSAGE_SIGNAL,     /* value: a signal for the command */
 	MESSAGE_SIGNAL_JOB, /* value: a signal for its process group */
 	MESSAGE_CONTINUE,   /* value: whether it gets the terminal */

@@ -149,3 +149,9 @@ for name in "abc": os.unlink(name)'
 		cowfs discard --purge
 	done
 }
+
+@test "runs do not have the same process ids, after which files are named" {
+	[[ -e /proc/sys/kernel/ns_last_pid ]] || skip "this kernel cannot choose process ids"
+	for _ in 1 2 3; do sandboxed 'touch /tmp/lock.$$'; done
+	(($(sandboxed 'ls /tmp/lock.* | wc -l') > 1))
+}
