@@ -125,6 +125,19 @@ static void prepare_environment(struct run *run)
 	warn_of_keyring(run);
 }
 
+/* Codex runs each command in a sandbox of its own. The probe takes time, so other runs skip it. */
+static void warn_of_nesting(const struct run *run)
+{
+	g_autofree char *failure =
+		policy_has_profile(run->policy, "codex") ? sandbox_nesting_failure() : NULL;
+
+	if (failure)
+		ws_warn(run->ws,
+			"Start Codex with '--sandbox danger-full-access': cowfs still confines it. "
+			"Or see 'cowfs doctor'.",
+			"Codex's own sandbox cannot start inside this one: %s", failure);
+}
+
 /* Opens the proxy, logs the start of the run with a checkpoint, and starts the threads. */
 static int prepare_run(struct run *run, struct ws_error *err)
 {
@@ -448,6 +461,7 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	drop_unchanged_databases(&run);
 	drop_stale(&run);
 
+	warn_of_nesting(&run);
 	rc = join_mount(&run, err);
 	if (rc < 0)
 		return rc;

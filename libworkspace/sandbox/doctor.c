@@ -267,23 +267,53 @@ static void blame_namespaces(GPtrArray *findings, const char *failure)
 		       "CONFIG_USER_NS.");
 }
 
-static void check_namespaces(GPtrArray *findings)
+/* Starts a sandbox, and with nested another in it. Returns as try_program() does. */
+static char *try_sandbox(bool nested)
 {
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
 
 	bwrap_append(argv, bwrap.name, NULL);
 	bwrap_isolation(argv, true);
-	bwrap_append(argv, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--",
-		     "/bin/sh", "-c", ":", NULL);
+	bwrap_append(argv, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--", NULL);
+	if (nested)
+		bwrap_append(argv, bwrap.name, "--unshare-user", "--ro-bind", "/", "/", "--", NULL);
+	bwrap_append(argv, "/bin/sh", "-c", ":", NULL);
 	g_ptr_array_add(argv, NULL);
+	return try_program(&(struct spawn){ .argv = (const char **)argv->pdata });
+}
 
-	g_autofree char *failure =
-		try_program(&(struct spawn){ .argv = (const char **)argv->pdata });
+char *sandbox_nesting_failure(void)
+{
+	g_autofree char *nested = try_sandbox(true);
+	g_autofree char *plain = nested ? try_sandbox(false) : NULL;
 
-	if (failure)
+	return plain ? NULL : g_steal_pointer(&nested);
+}
+
+static void check_nesting(GPtrArray *findings)
+{
+	g_autofree char *failure = try_sandbox(true);
+
+	if (!failure) {
+		fine(findings, "nested sandbox", "works");
+		return;
+	}
+	g_autofree char *text = g_strdup_printf("Codex's own cannot start inside: %s", failure);
+	g_autofree char *fix = machine_nesting_fix("/", getuid() == 0);
+
+	report(findings, WS_HEALTH_WEAK, "nested sandbox", text, fix);
+}
+
+static void check_namespaces(GPtrArray *findings)
+{
+	g_autofree char *failure = try_sandbox(false);
+
+	if (failure) {
 		blame_namespaces(findings, failure);
-	else
-		fine(findings, "namespaces", "work");
+		return;
+	}
+	fine(findings, "namespaces", "work");
+	check_nesting(findings);
 }
 
 static void check_scopes(GPtrArray *findings)

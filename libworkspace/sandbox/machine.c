@@ -24,6 +24,11 @@ static const char container_fix[] =
 	"Its host needs the fuse module: sudo modprobe fuse\n"
 	"Or use 'cowfs mount' outside, and give the container that view.";
 
+#define UNCONFINE_BWRAP                                                                            \
+	"echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' |\n"    \
+	"  sudo tee /etc/apparmor.d/bwrap\n"                                                       \
+	"sudo apparmor_parser --replace /etc/apparmor.d/bwrap"
+
 static const struct {
 	const char *setting, *value;
 	struct obstacle obstacle;
@@ -40,10 +45,7 @@ static const struct {
 	    "sudo sysctl --system" } },
 	{ "proc/sys/kernel/apparmor_restrict_unprivileged_userns",
 	  "1",
-	  { "AppArmor restricts user namespaces",
-	    "echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' |\n"
-	    "  sudo tee /etc/apparmor.d/bwrap\n"
-	    "sudo apparmor_parser --replace /etc/apparmor.d/bwrap" } },
+	  { "AppArmor restricts user namespaces", UNCONFINE_BWRAP } },
 };
 
 static bool file_exists(const char *root, const char *name)
@@ -83,6 +85,28 @@ const struct obstacle *machine_namespace_obstacle(const char *root)
 		if (file_equals(root, namespace_settings[i].setting, namespace_settings[i].value))
 			return &namespace_settings[i].obstacle;
 	return NULL;
+}
+
+/* Ubuntu 25.04 and later let bubblewrap use a user namespace, but not the programs that it starts.
+ */
+#define BWRAP_RESTRICT "etc/apparmor.d/bwrap-userns-restrict"
+
+char *machine_nesting_fix(const char *root, bool is_root_user)
+{
+	const char *otherwise =
+		"Or start Codex with '--sandbox danger-full-access': cowfs still confines it.";
+
+	if (is_root_user)
+		return g_strconcat("Run cowfs as a user other than root.\n", otherwise, NULL);
+	if (!file_exists(root, BWRAP_RESTRICT))
+		return g_strconcat("See 'sudo dmesg' for a refusal by AppArmor or SELinux.\n",
+				   otherwise, NULL);
+	return g_strconcat("Replace AppArmor's profile for bwrap. Any program can then get a user "
+			   "namespace through it:\n"
+			   "sudo ln -sf /" BWRAP_RESTRICT " /etc/apparmor.d/disable/\n"
+			   "sudo apparmor_parser --remove /" BWRAP_RESTRICT "\n" UNCONFINE_BWRAP
+			   "\n",
+			   otherwise, NULL);
 }
 
 char *version_find(const char *text)

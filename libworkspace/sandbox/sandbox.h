@@ -59,6 +59,10 @@ int sandbox_wait(struct sandbox *sandbox, int cancel, struct sandbox_exit *exit,
 void sandbox_free(struct sandbox *sandbox);
 DEFINE_SCOPED(sandbox, sandbox_free)
 
+/* doctor.c. Tries a sandbox inside a sandbox. If only the inner one fails, returns its complaint.
+ */
+char *sandbox_nesting_failure(void);
+
 /* environment.c */
 
 /* Whether a variable holds a credential, or the address of an agent, bus or display. */

@@ -58,6 +58,23 @@ fake() {
 	assert_changes
 }
 
+@test "a sandbox that cannot start inside ours is named by doctor, and before Codex alone" {
+	fake codex 'echo started'
+	run -0 cowfs run -q --ro "$BOX/fakes" codex
+	assert_equal "$output" started
+
+	fake bwrap "[ \$1 = --unshare-user ] && echo 'bwrap: no nesting' >&2 && exit 1
+		exec $(command -v bwrap) \"\$@\""
+	run -0 cowfs doctor
+	assert_contains "$(grep '^warning *nested' <<<"$output")" 'no nesting'
+	run -0 cowfs run -q --ro "$BOX/fakes" codex
+	assert_contains "$output" 'no nesting'
+	assert_contains "$output" danger-full-access
+	assert_contains "$output" started
+	run -0 cowfs run -q true
+	assert_equal "$output" ''
+}
+
 # bats test_tags=root-only
 @test "a missing /dev/fuse is named" {
 	require_root

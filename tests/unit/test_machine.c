@@ -33,6 +33,19 @@ static void each_closed_setting_has_its_fix(void **state)
 	assert_obstacle("switched off", "max_user_namespaces=");
 }
 
+static void the_fix_for_nesting_fits_the_cause(void **state)
+{
+	(void)state;
+	g_autofree char *unknown = machine_nesting_fix(scratch_path(""), false);
+	scratch_write("etc/apparmor.d/bwrap-userns-restrict", "");
+	g_autofree char *ubuntu = machine_nesting_fix(scratch_path(""), false);
+	g_autofree char *root = machine_nesting_fix(scratch_path(""), true);
+
+	assert_non_null(strstr(unknown, "dmesg"));
+	assert_non_null(strstr(ubuntu, "--remove /etc/apparmor.d/bwrap-userns-restrict"));
+	assert_non_null(strstr(root, "other than root"));
+}
+
 static void a_container_is_told_its_options(void **state)
 {
 	(void)state;
@@ -73,6 +86,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(open_settings_are_no_obstacle),
 		scratch_test(each_closed_setting_has_its_fix),
+		scratch_test(the_fix_for_nesting_fits_the_cause),
 		scratch_test(a_container_is_told_its_options),
 		scratch_test(the_install_command_fits_the_distribution),
 		cmocka_unit_test(versions_are_found_and_compared_by_number),
