@@ -5,6 +5,9 @@
 #include "base/path.h"
 #include "base/real.h"
 #include "policy/pattern.h"
+#include "policy/tables.h"
+
+#include <fnmatch.h>
 
 static const struct hit *hit_at(const GArray *hits, guint i)
 {
@@ -127,8 +130,22 @@ static const struct rule *find_override(const GArray *hits, const struct hit *hi
 	return NULL;
 }
 
+/* The project or home may itself lie in a package, so the names above them do not count. */
+static bool is_in_package(const struct policy *policy, const char *path)
+{
+	const char *below = path_below(path, policy->project) ?: path_below(path, policy->home);
+
+	for (const char *const *pattern = package_files; *pattern; pattern++)
+		if (fnmatch(*pattern, below ? below - 1 : path, 0) == 0)
+			return true;
+	return false;
+}
+
 static bool meets_conditions(const struct policy *policy, const struct rule *rule, const char *path)
 {
+	/* The target of the user's own link is the user's, wherever it is. */
+	if ((rule->conditions & IF_NO_FIXTURE) && !*rule->link && is_in_package(policy, path))
+		return false;
 	if ((rule->conditions & IF_NO_SAMPLE) && name_is_sample(path_name(path)))
 		return false;
 	if ((rule->conditions & IF_HOLDS_KEY) &&

@@ -40,7 +40,8 @@ enum rule_condition {
 	WITH_DEEP_LINKS = 1 << 8, /* a flag: also follow symlinks in subdirectories */
 	CHOSEN_BY_LINK = 1 << 9,  /* a flag: a symlink's target supplied the shown name */
 
-	IF_NO_STATE = 1 << 10, /* not what an agent writes for itself: its profile's scratch */
+	IF_NO_STATE = 1 << 10,   /* not what an agent writes for itself: its profile's scratch */
+	IF_NO_FIXTURE = 1 << 11, /* not a file of an installed package */
 };
 
 /* The source of rules and settings from the built-in tables. */

@@ -36,7 +36,7 @@ const struct rule_group secret_groups[] = {
 	  "~/.gnome2/keyrings ~/.local/share/kwalletd ~/.local/share/python_keyring ~/.pki "
 	  "~/.local/share/pki ~/.op ~/.1password ~/.config/op ~/.config/1Password "
 	  "~/.config/Bitwarden* ~/.config/keepassxc ~/.local/share/rbw ~/.lpass" },
-	{ "a password database", IF_FILE, "*.kdbx" },
+	{ "a password database", IF_FILE | IF_NO_FIXTURE, "*.kdbx" },
 	{ "browser profiles", 0,
 	  "~/.mozilla ~/.config/mozilla ~/.cache/mozilla ~/.librewolf ~/.zen "
 	  "~/.config/google-chrome* ~/.cache/google-chrome ~/.config/chromium ~/.cache/chromium "
@@ -63,16 +63,32 @@ const struct rule_group secret_groups[] = {
 	  "~/.local/share/amp/secrets.json ~/.config/goose/secrets.yaml "
 	  "~/.config/io.datasette.llm/keys.json ~/.config/Code/User/globalStorage "
 	  "~/.config/Cursor/User/globalStorage" },
-	{ "environment files", IF_FILE | IF_NO_SAMPLE, ".env .env.*" },
-	{ "passwords", IF_FILE, ".netrc .git-credentials" },
-	{ "a private key", IF_FILE | IF_HOLDS_KEY,
+	{ "environment files", IF_FILE | IF_NO_SAMPLE | IF_NO_FIXTURE, ".env .env.*" },
+	{ "passwords", IF_FILE | IF_NO_FIXTURE, ".netrc .git-credentials" },
+	{ "a private key", IF_FILE | IF_HOLDS_KEY | IF_NO_FIXTURE,
 	  "*.pem *.key id_rsa id_dsa id_ecdsa id_ed25519" },
-	{ "a token or password", IF_FILE | IF_HOLDS_LOGIN,
+	{ "a token or password", IF_FILE | IF_HOLDS_LOGIN | IF_NO_FIXTURE,
 	  ".npmrc .pypirc .yarnrc.yml ~/.config/pnpm/rc ~/.bunfig.toml ~/.config/pip/pip.conf "
 	  "~/.config/pnpm/auth.ini ~/.config/pnpm/config.yaml ~/.config/.bunfig.toml .yarnrc "
 	  "~/.pip/pip.conf ~/.config/uv/uv.toml ~/.m2/settings.xml ~/.gradle/gradle.properties "
 	  "~/.config/cowfs/config" },
 	{ 0 },
+};
+
+const char *const package_files[] = {
+	"*/node_modules/[!.]*/*",
+	"*/site-packages/*/*",
+	"*/dist-packages/*/*",
+	"*/lib/python3*/test/*",
+	"*/uv/archive-v*/*/*",
+	"*/pkg/mod/*@v*/*",
+	"*/registry/src/*-*/*-[0-9]*/*",
+	"*/.cargo/git/checkouts/*/*",
+	"*/gems/*-[0-9]*/*",
+	"*/.bun/install/cache/*/*",
+	"*/.nuget/packages/*/*",
+	"*/.pub-cache/hosted/*/*",
+	NULL,
 };
 
 const struct rule_group scratch_groups[] = {

@@ -36,3 +36,6 @@ struct profile {
 };
 
 extern const struct profile profiles[];
+
+/* The files of installed packages, as patterns in which "*" also matches a slash. Ends in NULL. */
+extern const char *const package_files[];

@@ -100,3 +100,32 @@ warnings() {
 	sandboxed 'cat .ENV SECRET; test ! -e .env -a ! -e secret; mkdir .VSCODE; echo {} >.VSCODE/tasks.json' --hide secret
 	refute_contains "$(flags_of .VSCODE/tasks.json)" autorun
 }
+
+@test "fixtures in installed packages are no secrets" {
+	fixtures=(node_modules/tls node_modules/.pnpm/a@1/node_modules/a .venv/lib/python3.12/site-packages/b
+		~/go/pkg/mod/example.com/c@v1.0.0/testdata ~/.cargo/registry/src/index-6f17/d-0.1.0)
+	own=(node_modules node_modules/.cache/app pkg/mod/app src)
+	for dir in "${fixtures[@]}" "${own[@]}"; do
+		mkdir -p "$dir"
+		printf -- '-----BEGIN PRIVATE KEY-----\nsample\n' | tee "$dir/.env" >"$dir/test.key"
+	done
+	assert_lines "$(sandboxed "for dir in ${fixtures[*]} ${own[*]}; do
+		cat \$dir/.env \$dir/test.key 2>/dev/null | grep -c sample || true; done" | xargs)" '2 2 2 2 2 0 0 0 0'
+
+	make_project "$PROJECT/node_modules/tls/example"
+	echo TOKEN=1 >.env
+	sandboxed 'test ! -e .env'
+}
+
+@test "a secret that is moved or linked into a package stays hidden" {
+	mkdir -p config other/app node_modules/mine
+	echo TOKEN=1 | tee config/.env other/app/.env >node_modules/mine/settings
+	ln -s node_modules/mine/settings .env
+	moved='node_modules/config/.env site-packages/app/.env node_modules/mine/settings'
+	assert_equal "$(sandboxed "mv config node_modules/; mv other site-packages
+		cat $moved 2>/dev/null || true")" ''
+	cowfs apply --flagged --yes
+	assert_file node_modules/config/.env TOKEN=1
+	assert_file site-packages/app/.env TOKEN=1
+	assert_equal "$(sandboxed "cat $moved 2>/dev/null || true")" ''
+}
