@@ -21,6 +21,9 @@ struct manager {
 	/* The command that prints the registry. Without one, only files and variables are read. */
 	const char *command[WORDS_MAX];
 
+	/* For a program without such a command: a regular expression for the URLs in its file. */
+	const char *defaults;
+
 	/* Each starts with "/", "~/" or "$NAME"; "$XDG_CONFIG_HOME" has its usual default. */
 	const char *files[WORDS_MAX];
 
@@ -39,12 +42,20 @@ static const struct manager managers[] = {
 		.influences = "npm_config_.*",
 	},
 	{
-		.source = "pnpm's or bun's settings",
+		.source = "pnpm's settings",
+		.command = { "pnpm", "config", "get", "registry" },
 		.files = { "~/.npmrc", "$XDG_CONFIG_HOME/pnpm/rc",
-			   "$XDG_CONFIG_HOME/pnpm/config.yaml", "~/.bunfig.toml",
-			   "$XDG_CONFIG_HOME/.bunfig.toml" },
-		.keys = "(@[^:]+:)?registry|url",
-		.variables = "(NPM|PNPM|BUN)_CONFIG_REGISTRY",
+			   "$XDG_CONFIG_HOME/pnpm/config.yaml" },
+		.keys = "(@[^:]+:)?registry",
+		.variables = "P?NPM_CONFIG_REGISTRY",
+	},
+	{
+		.source = "bun's settings",
+		.command = { "bun" },
+		.defaults = "https://registry\\.[a-z.]+/",
+		.files = { "~/.bunfig.toml", "$XDG_CONFIG_HOME/.bunfig.toml" },
+		.keys = "registry|url",
+		.variables = "BUN_CONFIG_REGISTRY",
 	},
 	{
 		.source = "yarn's settings",
@@ -266,7 +277,10 @@ static char **quiet_environment(const struct places *places, const char *path, c
 static char *run_command(const struct manager *manager, const char *program, char **env)
 {
 	const char *argv[4 + WORDS_MAX] = { "timeout", "-k1", COMMAND_SECONDS, program };
-	const struct spawn spawn = { .argv = argv, .env = (const char *const *)env, .cwd = "/" };
+	const char *search[] = { "grep", "-aoE", manager->defaults, program, NULL };
+	const struct spawn spawn = { .argv = manager->defaults ? search : argv,
+				     .env = (const char *const *)env,
+				     .cwd = "/" };
 	scoped_result result = { 0 };
 
 	for (int i = 1; manager->command[i]; i++)
@@ -275,7 +289,8 @@ static char *run_command(const struct manager *manager, const char *program, cha
 		return NULL;
 
 	/* Go gives its checksum database as a bare name, on the second line. */
-	g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(result.output, NULL) ?: "", "\n", 3);
+	g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(result.output, NULL) ?: "", "\n",
+					 manager->defaults ? 1 : 3);
 	GString *hosts = g_string_new(NULL);
 
 	for (int i = 0; i < 2 && lines[i]; i++) {

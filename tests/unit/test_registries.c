@@ -92,12 +92,12 @@ static void yarn_is_asked_and_mirrors_are_read_from_variables(G_GNUC_UNUSED void
 
 static void pnpm_and_bun_need_no_npm(G_GNUC_UNUSED void **state)
 {
-	g_autoptr(GPtrArray) list = registries_list(&places, scratch_path("home/project"));
-	bool has_default = false;
-
-	for (unsigned i = 0; i < list->len; i++)
-		has_default |= strstr(((struct registry *)list->pdata[i])->host, "npm") != NULL;
-	assert_true(has_default);
+	scratch_symlink("bin/grep", "/bin/grep");
+	write_program("bin/pnpm", "https://default.test/\\n");
+	write_program("bin/bun",
+		      "https://registry.one.test/ https://no.test/ https://registry.two.test/");
+	assert_given("default.test:443 registry.one.test:443 registry.two.test:443");
+	assert_int_equal(unlink(scratch_path("bin/pnpm")) | unlink(scratch_path("bin/bun")), 0);
 
 	scratch_write("home/.npmrc", "registry=https://a.test/\nproxy=http://no.test\n");
 	scratch_write("home/.config/pnpm/rc", "registry=https://b.test/\n");
