@@ -107,7 +107,9 @@ static int count_subdirs(struct node *dir)
 	g_autoptr(GHashTable) real = owning_table(NULL);
 	int rc = origin ? UNLOCKED(overlay, read_real_subdirs(overlay, origin, real)) : 0;
 
-	return rc < 0 ? rc : count_merged(dir, real);
+	if (rc < 0)
+		return rc;
+	return dir->row ? count_merged(dir, real) : (int)g_hash_table_size(real);
 }
 
 void links_count(struct node *node, struct found *found)

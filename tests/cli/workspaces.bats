@@ -108,7 +108,7 @@ for entry in json.load(sys.stdin): print(entry["name"])' | sort
 	mkdir "$BOX/disk" "$BOX/state"
 	bindfs --no-allow-other "$BOX/disk" "$BOX/state" 3>&-
 	sandboxed 'echo precious >new; echo precious >/tmp/held; echo precious >/tmp/other'
-	exec 5<"$(find "$BOX/state" -name held)" 6<"$(grep -rlx precious "$BOX/state" | grep -v /tmp/[ho] | head -n1)"
+	exec 5<"$(find "$BOX/state" -name held)" 6<"$(grep -rlx precious "$BOX/state" | grep -v '/tmp/[ho]' | head -n1)"
 
 	cowfs discard --purge 5<&- 6<&-
 	assert_equal "$(cowfs list --json | grep -c "$PROJECT")" 0
