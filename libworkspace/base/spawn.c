@@ -99,3 +99,11 @@ void spawn_result_clear(struct spawn_result *result)
 	g_clear_pointer(&result->output, g_bytes_unref);
 	g_clear_pointer(&result->errors, g_bytes_unref);
 }
+
+bool process_is_suspended(int pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+	g_autofree char *text = NULL;
+
+	return g_file_get_contents(path, &text, NULL, NULL) && strstr(text, "\nState:\tT");
+}

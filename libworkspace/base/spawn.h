@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* A helper program, run to its end without a shell. */
 struct spawn {
@@ -31,3 +32,6 @@ void spawn_result_clear(struct spawn_result *result);
 
 /* Waits for a child; returns as spawn_run() does. */
 int spawn_wait(int pid);
+
+/* Whether a process is stopped, as after Ctrl-Z. It would then answer nothing. */
+bool process_is_suspended(int pid);

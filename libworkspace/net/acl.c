@@ -2,6 +2,7 @@
 
 #include "base/thread.h"
 #include "net/address.h"
+#include "net/asking.h"
 #include "net/registries.h"
 #include "policy/options.h"
 #include "store/log.h"
@@ -75,6 +76,9 @@ struct acl {
 
 	pthread_mutex_t allowed_lock;
 	struct allowlist *allowed;
+	GArray *granted; /* for this run only */
+
+	struct asking *asking;
 
 	pthread_mutex_t log_lock;
 	struct store *store; /* NULL once logging has stopped */
@@ -115,6 +119,8 @@ int acl_open(struct acl **out, const struct places *places, const char *project,
 	acl->default_hosts = policy_switch(policy, OPTION_DEFAULT_HOSTS);
 	acl->local_registry = acl->default_hosts && registries_may_be_local(places);
 	acl->allowed = allowlist_open(places, project);
+	acl->granted = host_rules_new();
+	acl->asking = asking_new(store_dir(store));
 	acl->store = own_store;
 	acl->reached = owning_table(NULL);
 	acl->blocked = owning_table(NULL);
@@ -135,6 +141,8 @@ void acl_unref(struct acl *acl)
 	g_free(acl->project);
 	g_clear_pointer(&acl->registries, g_array_unref);
 	allowlist_close(acl->allowed);
+	g_array_unref(acl->granted);
+	asking_free(acl->asking);
 	g_hash_table_unref(acl->reached);
 	g_hash_table_unref(acl->blocked);
 	pthread_mutex_destroy(&acl->registries_lock);
@@ -187,14 +195,41 @@ static GArray *current_rules(struct acl *acl)
 	return rules;
 }
 
+static enum acl_verdict check_granted(struct acl *acl, const struct host *host)
+{
+	HOLDING(&acl->allowed_lock);
+
+	return host_rules_check(acl->granted, host);
+}
+
 enum acl_verdict acl_check(struct acl *acl, const struct host *host)
 {
 	g_autoptr(GArray) rules = current_rules(acl);
-	enum acl_verdict verdict = host_rules_check(rules, host);
+	enum acl_verdict listed = host_rules_check(rules, host), granted = check_granted(acl, host);
+	enum acl_verdict verdict = MAX(listed, granted);
 
 	if (verdict == ACL_UNLISTED && acl->default_hosts)
 		return host_rules_check(registry_rules(acl), host);
 	return verdict;
+}
+
+void acl_grant(struct acl *acl, const char *name)
+{
+	HOLDING(&acl->allowed_lock);
+
+	host_rules_add(acl->granted, name, HOST_GIVEN);
+}
+
+enum acl_verdict acl_ask(struct acl *acl, const struct host *host, bool is_private)
+{
+	g_autofree char *name = acl_describe(host);
+	union address address;
+
+	if (address_parse(&address, host->name) && address_classify(&address) != ADDRESS_PUBLIC)
+		is_private = true;
+	if (asking_allows(acl->asking, name, is_private ? "a local or private address" : ""))
+		acl_grant(acl, name);
+	return acl_check(acl, host);
 }
 
 bool acl_is_users_registry(struct acl *acl, const struct host *host)

@@ -48,6 +48,15 @@ void acl_unref(struct acl *acl);
 /* Returns the verdict for host. May run package managers to learn their registries. */
 enum acl_verdict acl_check(struct acl *acl, const struct host *host);
 
+/* Allows HOST[:PORT] through the proxy for the rest of the run, as 'cowfs allow' would. */
+void acl_grant(struct acl *acl, const char *name);
+
+/*
+ * For a host that is unlisted, or that has a private address: asks the user if a watch runs, and
+ * waits for the answer. Returns the verdict after that.
+ */
+enum acl_verdict acl_ask(struct acl *acl, const struct host *host, bool is_private);
+
 /* Whether one of the user's package managers is configured with exactly this host. */
 bool acl_is_users_registry(struct acl *acl, const struct host *host);
 

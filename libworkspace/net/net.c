@@ -270,6 +270,15 @@ bool net_is_host(const struct net *net)
 	return net->mode == NET_HOST;
 }
 
+bool net_allow(struct net *net, const struct host *host)
+{
+	g_autofree char *name = host_format(host);
+
+	if (net->acl)
+		acl_grant(net->acl, name);
+	return net->acl;
+}
+
 const char *net_warning(const struct net *net)
 {
 	return net->warning;

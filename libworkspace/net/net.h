@@ -21,6 +21,9 @@ int net_open(struct net **out, const struct places *places, const char *project,
 /* Whether the sandbox shares the machine's network. */
 bool net_is_host(const struct net *net);
 
+/* Lets the sandbox reach a host through the proxy. Returns false if it has no proxy. */
+bool net_allow(struct net *net, const struct host *host);
+
 /* A warning to print before the command starts, or NULL. */
 const char *net_warning(const struct net *net);
 

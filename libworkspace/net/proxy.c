@@ -236,7 +236,8 @@ static int check_addresses(const struct proxy_request *proxied, GArray *addresse
 	if (rc != 0)
 		return rc;
 	return acl_is_users_registry(proxied->acl, host) ||
-	       (acl_is_built_in(proxied->acl, host) && addresses_keep_fake(addresses));
+	       (acl_is_built_in(proxied->acl, host) && addresses_keep_fake(addresses)) ||
+	       acl_ask(proxied->acl, host, true) == ACL_ANYWHERE;
 }
 
 /*
@@ -252,6 +253,8 @@ static int connect_server(struct proxy_request *proxied, struct ws_error *err)
 
 	if (verdict != ACL_ANYWHERE && address_names_any_loopback(host->name))
 		return connect_inside(proxied, err);
+	if (verdict == ACL_UNLISTED)
+		verdict = acl_ask(proxied->acl, host, false);
 	if (verdict == ACL_UNLISTED || verdict == ACL_DENIED)
 		return refuse(proxied, verdict, err);
 

@@ -3,6 +3,7 @@
 #include "ops/publish.h"
 
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/thread.h"
 #include "session/daemon.h"
 
@@ -150,15 +151,6 @@ void port_service_close(struct port_service *service)
 	g_free(service);
 }
 
-/* After Ctrl-Z, a run would answer nothing. */
-static bool is_suspended(int pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-	g_autofree char *text = NULL;
-
-	return g_file_get_contents(path, &text, NULL, NULL) && strstr(text, "\nState:\tT");
-}
-
 /* -ESRCH if the run has ended, -EAGAIN if it is suspended. */
 static int ask_run(const char *prefix, int pid, const char *const *request, char ***values,
 		   struct ws_error *err)
@@ -169,7 +161,7 @@ static int ask_run(const char *prefix, int pid, const char *const *request, char
 	/* A run that was killed has left its socket. */
 	if (connection == -ECONNREFUSED && kill(pid, 0) < 0 && errno == ESRCH)
 		unlink(path);
-	if (connection >= 0 && is_suspended(pid))
+	if (connection >= 0 && process_is_suspended(pid))
 		return ws_refuse(err, EAGAIN, "run %d is suspended", pid);
 	if (connection >= 0)
 		limit_wait(connection);

@@ -201,6 +201,16 @@ void store_close(struct store *store)
 	g_free(store);
 }
 
+const char *store_dir(const struct store *store)
+{
+	return store->dir;
+}
+
+int64_t store_data_version(struct store *store)
+{
+	return sql_number(store, "PRAGMA data_version", NULL);
+}
+
 char *store_scratch_dir(const struct store *store)
 {
 	return path_join(store->dir, "scratch");

@@ -49,6 +49,12 @@ int store_reopen(struct store **out, const struct store *store, struct ws_error 
 void store_close(struct store *store);
 DEFINE_SCOPED(store, store_close)
 
+/* The directory of the layer; NULL if it is in memory. */
+const char *store_dir(const struct store *store);
+
+/* A number that changes whenever another connection commits. */
+int64_t store_data_version(struct store *store);
+
 /* A new path: the directory beside the layer for temporary files. */
 char *store_scratch_dir(const struct store *store);
 
