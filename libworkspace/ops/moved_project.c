@@ -97,21 +97,36 @@ static void move_allowlist(const struct places *places, const char *from, const 
 	renameat2(AT_FDCWD, allowlist_path(old), AT_FDCWD, allowlist_path(new), RENAME_NOREPLACE);
 }
 
-/* Each step may be repeated, and only the last makes the project count as found. */
-static int follow(struct ws_workspace *ws, const char *to, struct ws_error *err)
+static int check_movable(struct ws_workspace *ws, const char *to, struct ws_error *err)
 {
-	int rc = ws_lock(ws, false, err) ?: ws_lock_writing(ws, err);
+	g_autofree char *name = name_in_full(ws->name, to), *namesake = NULL;
 
-	if (rc != 0)
-		return rc;
 	if (is_mounted(ws))
 		return ws_refuse(err, EBUSY, "it is in use. End its runs, and unmount it");
 	if (apply_is_unfinished(&ws->places, ws->id))
 		return ws_refuse(err, EBUSY,
 				 "an apply was interrupted. Move the project back first");
+	if (path_within(to, ws->project) || path_within(ws->project, to))
+		return ws_refuse(err, EINVAL,
+				 "one path is inside the other. Move the project to a third one "
+				 "first, and run 'cowfs status' there");
+	if (ws_resolve(&ws->places, name, &namesake, NULL) == 0 && namesake)
+		return ws_refuse(err, EEXIST, "there is one of that name here. Purge '%s' first",
+				 name);
+	return 0;
+}
+
+/* Each step may be repeated, and only the last makes the project count as found. */
+static int follow(struct ws_workspace *ws, const char *to, struct ws_error *err)
+{
+	int rc = ws_lock(ws, false, err) ?: ws_lock_writing(ws, err) ?: check_movable(ws, to, err);
+
+	if (rc == 0)
+		rc = move_store(ws, to, err) ?: apply_move_records(ws, ws->project, to, err);
+	if (rc != 0)
+		return rc;
 	move_allowlist(&ws->places, ws->project, to);
-	return move_store(ws, to, err)
-		       ?: apply_move_records(ws, ws->project, to, err) ?: ws_set_project(ws, to, err);
+	return ws_set_project(ws, to, err);
 }
 
 static void follow_and_tell(const char *id, const char *to, const struct ws_callbacks *callbacks)

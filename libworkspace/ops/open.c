@@ -35,7 +35,9 @@ static int recover(struct ws_workspace *ws, enum ws_open_mode mode,
 	ws->notify = callbacks->notify;
 	ws->hint = callbacks->hint;
 	ws_lock_reading(ws);
-	if (ws->dir)
+
+	/* A run makes the directory that now has the project's path the workspace's own. */
+	if (ws->dir && (mode == WS_CREATE || !identity_is_saved(ws->dir)))
 		identity_save(ws->dir, ws->project);
 
 	/* store_take_reverted() lists a file only once, so call it only for a listener. */

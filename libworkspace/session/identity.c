@@ -62,6 +62,13 @@ void identity_save(const char *workspace_dir, const char *project)
 		g_file_set_contents_full(file, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 }
 
+bool identity_is_saved(const char *workspace_dir)
+{
+	const struct identity saved = identity_read(workspace_dir);
+
+	return *saved.inode || *saved.created;
+}
+
 static void identity_clear(void *identity)
 {
 	g_free(((struct identity *)identity)->path);
@@ -82,6 +89,15 @@ GArray *identities_around_cwd(void)
 	return around;
 }
 
+/* Whether dir was removed, and is not just on a disk or server that is away. */
+static bool is_gone(const char *dir)
+{
+	g_autofree char *parent = path_parent(dir);
+	struct file_info info;
+
+	return real_stat(dir, &info) == -ENOENT && real_stat(parent, &info) == 0;
+}
+
 const char *identity_find_moved(const struct places *places, const char *id, const GArray *around)
 {
 	g_autofree char *dir = ws_directory(places, id);
@@ -97,7 +113,11 @@ const char *identity_find_moved(const struct places *places, const char *id, con
 		 * read. */
 		g_autofree char *project = ws_read_project(places, id);
 		const struct identity old = project ? identity_of(project) : saved;
-		return is_same_project(&saved, &old) ? NULL : here->path;
+		bool is_renamed = *saved.inode && strcmp(saved.inode, here->inode) == 0;
+
+		if (is_same_project(&saved, &old))
+			return NULL;
+		return is_renamed || (project && is_gone(project)) ? here->path : NULL;
 	}
 	return NULL;
 }

@@ -4,6 +4,8 @@
 #include "store/rows.h"
 #include "store/sql.h"
 
+#include <assert.h>
+
 /* The generations from born until just before died. */
 struct lifetime {
 	int64_t born, died;
@@ -143,8 +145,9 @@ int rows_move_tree(struct store *store, const char *from, const char *to)
 	const struct sql_value *paths =
 		VALUES(sql_name(from), sql_name(to), sql_name(below.first), sql_name(below.end));
 	g_autofree char *old_parent = path_parent(from), *new_parent = path_parent(to);
-	int rc = move_entries(store, from, to);
 
+	assert(!path_within(to, from) && !path_within(from, to));
+	int rc = move_entries(store, from, to);
 	if (rc == 0)
 		rc = sql_run(store, "UPDATE node" REBASE("origin"), paths);
 	if (rc == 0)

@@ -86,3 +86,28 @@ move_to() {
 	move_to ~/project
 	assert_lines "$(changes -w work)" 'M notes.txt' 'A ~/renamed/own'
 }
+
+@test "a project that is moved below its old path keeps its work, and follows by way of a third" {
+	sandboxed 'echo 1 >>notes.txt'
+	move_to ~/aside
+	move_to ~/project/web
+	assert_contains "$(cowfs status 2>&1)" 'one path is inside the other'
+	move_to ~/third
+	cowfs status
+	move_to ~/project/web
+	assert_changes 'M notes.txt'
+}
+
+@test "a backup does not take the workspace of a project whose disk is away, nor does a look at a new clone" {
+	move_to ~/disk/project
+	sandboxed 'echo 1 >>notes.txt'
+	cp -a ~/disk/project ~/backup
+	mv ~/disk ~/away
+	cd ~/backup
+	assert_changes
+	git clone --quiet ~/backup ~/disk/project
+	(cd ~/disk/project && cowfs status)
+	cd ~/away/project
+	PROJECT=$(pwd -P)
+	assert_changes 'M notes.txt'
+}
