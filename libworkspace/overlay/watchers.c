@@ -183,25 +183,33 @@ void overlay_rescan(struct overlay *overlay, const struct view_change *rescan)
 			report(dir, names->pdata[i], guess);
 }
 
-/* Relocks. Whether the name has the node of a real directory that is gone. */
-static bool has_gone_dir(struct node *dir, const char *name)
+/*
+ * Relocks. Fails where a lookup would do harm: with -ENOENT if it would take a directory's node,
+ * and with -EMLINK if it would add an entry for another hard link of a file in the layer.
+ */
+static int check_lookup(struct node *dir, const char *name)
 {
 	const struct dentry *dentry = dentry_find(dir, name);
-
-	if (!dentry || dentry->is_entry || !dentry->node || !dentry->node->dir)
-		return false;
-	g_autofree char *path = dentry_real_path(dentry);
+	g_autofree char *path = dentry && dentry->is_entry ? NULL : child_real_path(dir, name);
+	bool has_dir = dentry && dentry->node && dentry->node->dir;
+	scoped(node) linked = NULL;
 	struct file_info real;
 
-	return path &&
-	       UNLOCKED(dir->overlay, real_stat_visible(dir->overlay, -1, path, &real)) == -ENOENT;
+	if (!path)
+		return 0;
+	int rc = UNLOCKED(dir->overlay, real_stat_visible(dir->overlay, -1, path, &real));
+	if (rc < 0)
+		return rc == -ENOENT && has_dir ? rc : 0;
+	if (S_ISDIR(real.mode) || real.nlink == 1)
+		return 0;
+	return node_of_real(dir->overlay, &real, &linked) ?: linked->row ? -EMLINK : 0;
 }
 
 /* Relocks. As overlay_peek(), but may return HIDDEN. */
 static int peek_name(struct node *dir, const char *name, struct peek *peek)
 {
 	*peek = (struct peek){ 0 };
-	int rc = has_gone_dir(dir, name) ? -ENOENT : lookup_name(dir, name, -1, &peek->found);
+	int rc = check_lookup(dir, name) ?: lookup_name(dir, name, -1, &peek->found);
 	const struct dentry *dentry = rc == -ENOENT ? dentry_find(dir, name) : NULL;
 
 	peek->is_known = rc == 0 && peek->found.node->refs > 1;

@@ -129,6 +129,22 @@ heard() {
 	shell_stop
 }
 
+@test "events after a rollback add no entry for a hard link, which undo would take for later work" {
+	ln src/main.c src/link.c
+	shell_start
+	shell 'echo more >>src/main.c'
+	cowfs checkpoint first
+	shell 'rm src/link.c'
+	watch src
+	cowfs rollback first
+	heard >/dev/null
+	changes >/dev/null
+	assert_equal "$(python3 -c 'import sqlite3, sys
+query = "SELECT count(*) FROM entry WHERE CAST(name AS TEXT) = ? AND died = 2147483647"
+print(*sqlite3.connect(sys.argv[1]).execute(query, ["link.c"]).fetchone())' ~/.local/state/cowfs/workspaces/*/layer.db)" 0
+	shell_stop
+}
+
 @test "sync and an apply are heard of only where they merge" {
 	shell_start
 	shell 'sed -i 1s/^/inside/ src/*.c; echo more >>notes.txt; mkdir docs/new; echo x >docs/new/f'
