@@ -108,6 +108,8 @@ static int dispatch(int argc, char **argv)
 		complete(argc - 1, argv + 1);
 		return 0;
 	}
+	if (strcmp(argv[0], WS_FETCH) == 0)
+		return ws_fetch_serve((const char *const *)argv + 1) < 0 ? EXIT_FAILED : 0;
 	if (strcmp(argv[0], WS_CONFINED) == 0)
 		return inside_answer(argc - 1, argv + 1);
 
@@ -134,11 +136,24 @@ static void fill_closed_streams(void)
 			open("/dev/null", O_RDWR);
 }
 
+static int call_transport(char **argv)
+{
+	struct ws_error err = { 0 };
+	int code = ws_transport((const char *const *)argv, &err);
+
+	if (*err.message)
+		fail(&err);
+	return code;
+}
+
 int main(int argc, char **argv)
 {
 	fill_closed_streams();
 	/* An ignored SIGCHLD is inherited, and would make waitpid() fail. */
 	signal(SIGCHLD, SIG_DFL);
+
+	if (argc && ws_is_transport(argv[0]))
+		return call_transport(argv);
 
 	int code = dispatch(argc - 1, argv + 1);
 	if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {

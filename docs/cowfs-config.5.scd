@@ -100,6 +100,9 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 |  *publish*
 :  [outer:]inner
 :  Offer a server on loopback
+|  *allow-fetch*
+:  switch
+:  Let git fetch with your credentials
 |  *profile*
 :  name
 :  Use that profile

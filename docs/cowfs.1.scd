@@ -455,6 +455,11 @@ paths.
 	Offer the server on port _INNER_ in the sandbox on the machine's loopback
 	address, at _OUTER_ or else at the same port.
 
+*--allow-fetch*
+	Let git fetch from the real repository's remotes and submodules, over SSH
+	or HTTPS, with your keys and credential helpers, which stay outside. This
+	allows no push, and no other repository.
+
 *--profile* _NAME_
 	Use this profile instead of the one named like the command, or like the
 	agent whose package *npx*, *bunx* or *pnpm dlx* runs. The agent gets its

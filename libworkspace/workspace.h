@@ -11,6 +11,7 @@
 #include "workspace/changes.h"    /* ws_status(), ws_diff() */
 #include "workspace/checkpoint.h" /* ws_checkpoint() */
 #include "workspace/compare.h"    /* ws_compare() */
+#include "workspace/fetch.h"      /* ws_transport(), ws_fetch_serve() */
 #include "workspace/history.h"    /* ws_discard(), ws_sync(), ws_undo(), ws_rollback(), ws_log() */
 #include "workspace/inside.h"     /* ws_ask_outside(), ws_open_confined() */
 #include "workspace/open.h"       /* ws_open(): start here */

@@ -8,13 +8,13 @@ struct channel {
 	int references, refusals;
 };
 
-static int receive_descriptor(int channel)
+int descriptor_receive(int socket)
 {
 	struct channel_reply reply;
 	struct msghdr *message = channel_reply_init(&reply);
 	int fd;
 
-	if (TEMP_FAILURE_RETRY(recvmsg(channel, message, MSG_CMSG_CLOEXEC)) <= 0)
+	if (TEMP_FAILURE_RETRY(recvmsg(socket, message, MSG_CMSG_CLOEXEC)) <= 0)
 		return -EPIPE;
 
 	struct cmsghdr *rights = CMSG_FIRSTHDR(message);
@@ -63,7 +63,7 @@ int channel_open(struct channel *channel, int request)
 		return tcp_socket(request);
 
 	HOLDING(&channel->lock);
-	return channel_send(channel, request) ?: receive_descriptor(channel->fd);
+	return channel_send(channel, request) ?: descriptor_receive(channel->fd);
 }
 
 int *channel_refusals(struct channel *channel)

@@ -56,6 +56,27 @@ static inline struct msghdr *channel_reply_init(struct channel_reply *reply)
 	return &reply->message;
 }
 
+/* Sends a reply. fd is a descriptor, or a negative errno. */
+static inline int descriptor_send(int socket, int fd)
+{
+	struct channel_reply reply;
+	struct msghdr *message = channel_reply_init(&reply);
+	struct cmsghdr *rights = (struct cmsghdr *)reply.control;
+
+	rights->cmsg_len = CMSG_LEN(sizeof(fd));
+	rights->cmsg_level = SOL_SOCKET;
+	rights->cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
+	if (fd < 0) {
+		reply.code = -fd;
+		message->msg_controllen = 0;
+	}
+	return TEMP_FAILURE_RETRY(sendmsg(socket, message, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+}
+
+/* Returns what was sent, or -EPIPE if the other side is gone. */
+int descriptor_receive(int socket);
+
 static inline int tcp_socket(int family)
 {
 	int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);

@@ -47,19 +47,8 @@ static int open_requested(int request)
 static int send_descriptor(int channel, int request)
 {
 	scoped_fd fd = open_requested(request);
-	struct channel_reply reply;
-	struct msghdr *message = channel_reply_init(&reply);
-	struct cmsghdr *rights = (struct cmsghdr *)reply.control;
 
-	rights->cmsg_len = CMSG_LEN(sizeof(fd));
-	rights->cmsg_level = SOL_SOCKET;
-	rights->cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
-	if (fd < 0) {
-		reply.code = -fd;
-		message->msg_controllen = 0;
-	}
-	return TEMP_FAILURE_RETRY(sendmsg(channel, message, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+	return descriptor_send(channel, fd);
 }
 
 /* Serves requests until CHANNEL_START arrives (0) or the channel fails. */

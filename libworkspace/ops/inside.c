@@ -1,6 +1,7 @@
 #include "ops/inside.h"
 
 #include "base/path.h"
+#include "ops/fetch.h"
 #include "sandbox/wire.h"
 #include "session/edit.h"
 
@@ -130,13 +131,14 @@ void inside_serve(int connection, struct inside *inside)
 	if (is_verb_request((const char *const *)words))
 		verb_start(&inside->verbs, connection, inside->ws, inside->policy, inside->record,
 			   (const char *const *)words);
+	if (strcmp(words[0], FETCH_REQUEST) == 0 && words[1])
+		fetch_start(&inside->fetches, connection, inside->ws, inside->policy, words[1]);
 	for (const struct checkpoint_word *known = checkpoint_words; known->word; known++)
 		if (strcmp(words[0], known->word) == 0 && g_strv_length(words) >= 4)
 			serve_checkpoint(connection, inside, known, (const char *const *)words + 1);
 }
 
-/* Sends a request, and returns the connection on which the answer comes. */
-static int send_request(const GString *message, struct ws_error *err)
+int inside_send(const GString *message, struct ws_error *err)
 {
 	scoped_fd connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	const struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = SANDBOX_SOCKET };
@@ -162,7 +164,7 @@ int64_t inside_ask_checkpoint(const struct checkpoint_request *request, char **r
 	for (const char *const *path = request->edited; path && *path; path++)
 		add_word(message, *path, SIZE_MAX);
 
-	scoped_fd connection = send_request(message, err);
+	scoped_fd connection = inside_send(message, err);
 	if (connection < 0)
 		return connection;
 
@@ -205,6 +207,6 @@ int ws_ask_outside(const char *const *words, struct ws_answer *answer, struct ws
 		return -E2BIG;
 	}
 
-	scoped_fd connection = send_request(message, err);
+	scoped_fd connection = inside_send(message, err);
 	return connection < 0 ? connection : verb_receive_answer(connection, answer, err);
 }

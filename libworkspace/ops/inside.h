@@ -17,7 +17,7 @@ struct inside {
 	int64_t latest; /* the number of the run's latest checkpoint */
 	int64_t told;   /* the last event of the log that a report has considered */
 	bool has_prompted;
-	struct verb_processes verbs;
+	struct verb_processes verbs, fetches;
 };
 
 /* In the supervisor: answers one request. */
@@ -25,6 +25,9 @@ void inside_serve(int connection, struct inside *inside);
 
 /* Splits a message into its words, of which there is at least one. NULL if it is malformed. */
 char **inside_split(const char *message, size_t size);
+
+/* In a sandbox: sends a request, and returns the connection on which the answer comes. */
+int inside_send(const GString *message, struct ws_error *err);
 
 struct checkpoint_request {
 	enum checkpoint_kind kind; /* CHECKPOINT_INSIDE, _PROMPT or _COMMAND */

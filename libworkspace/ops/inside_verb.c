@@ -20,7 +20,6 @@
 #define LOCKED_SECONDS 10
 #define ERRORS_BYTES (1 << 20)
 #define PART_BYTES (32 * 1024)
-#define CONNECTION_FD 3
 
 enum part {
 	PART_OUTPUT = 'o',
@@ -64,15 +63,15 @@ static int limited_file(off_t size)
 }
 
 /* In the child. With a session of its own, Ctrl-Z cannot stop it while it has paused the view. */
-static _Noreturn void become_verb(const char *const *argv, const int fds[CONNECTION_FD + 1],
+static _Noreturn void become_verb(const char *const *argv, const int fds[VERB_CONNECTION_FD + 1],
 				  pid_t parent)
 {
 	sigset_t none;
 
-	for (int fd = 0; fd <= CONNECTION_FD; fd++)
+	for (int fd = 0; fd <= VERB_CONNECTION_FD; fd++)
 		dup2(fds[fd], fd);
-	fcntl(CONNECTION_FD, F_SETFD, 0);
-	closefrom(CONNECTION_FD + 1);
+	fcntl(VERB_CONNECTION_FD, F_SETFD, 0);
+	closefrom(VERB_CONNECTION_FD + 1);
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signal(SIGALRM, SIG_DFL);
@@ -85,17 +84,16 @@ static _Noreturn void become_verb(const char *const *argv, const int fds[CONNECT
 }
 
 /* Returns the process's id. */
-static pid_t spawn_verb(const char *const *argv, const struct policy *policy, int connection)
+static pid_t spawn_verb(const char *const *argv, const char *text, int connection)
 {
-	g_autofree char *packed = policy_pack(policy);
-	scoped_fd input = limited_file((off_t)strlen(packed));
+	scoped_fd input = limited_file((off_t)strlen(text));
 	scoped_fd output = limited_file((off_t)WS_ANSWER_MIB << 20);
 	scoped_fd errors = limited_file(ERRORS_BYTES);
 	const pid_t parent = getpid();
 	int rc = MIN(input, MIN(output, errors));
 
 	if (rc >= 0)
-		rc = write_all_at(input, packed, strlen(packed), 0);
+		rc = write_all_at(input, text, strlen(text), 0);
 	if (rc < 0)
 		return rc;
 
@@ -119,6 +117,17 @@ static pid_t *find_place(struct verb_processes *processes)
 	return unused;
 }
 
+int verb_process_start(struct verb_processes *processes, const char *const *argv, const char *input,
+		       int connection)
+{
+	pid_t *place = find_place(processes);
+	pid_t pid = place ? spawn_verb(argv, input, connection) : -EAGAIN;
+
+	if (pid > 0)
+		*place = pid;
+	return MIN(pid, 0);
+}
+
 void verb_start(struct verb_processes *processes, int connection, const struct ws_workspace *ws,
 		const struct policy *policy, const struct run_record *record,
 		const char *const *request)
@@ -127,29 +136,29 @@ void verb_start(struct verb_processes *processes, int connection, const struct w
 	g_autofree char *run =
 		g_strdup_printf("%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s",
 				record->event, record->checkpoint, record->start, ws->id);
-	pid_t *place = find_place(processes);
+	g_autofree char *packed = policy_pack(policy);
 
-	if (!place) {
-		refuse(connection, G_STRINGIFY(VERBS_AT_ONCE) " others are running; try again");
-		return;
-	}
 	g_strv_builder_add_many(words, processes->cowfs ?: "/proc/self/exe", WS_CONFINED, run,
 				NULL);
 	g_strv_builder_addv(words, (const char **)request + 1);
 
 	g_auto(GStrv) argv = g_strv_builder_end(words);
-	pid_t pid = spawn_verb((const char *const *)argv, policy, connection);
-	if (pid < 0)
-		refuse(connection, g_strerror(-pid));
-	else
-		*place = pid;
+	int rc = verb_process_start(processes, (const char *const *)argv, packed, connection);
+
+	if (rc == -EAGAIN)
+		refuse(connection, G_STRINGIFY(VERBS_AT_ONCE) " others are running; try again");
+	else if (rc < 0)
+		refuse(connection, g_strerror(-rc));
 }
 
 void verbs_stop(struct verb_processes *processes)
 {
 	for (pid_t *pid = processes->pids; pid < processes->pids + VERBS_AT_ONCE; pid++) {
-		if (*pid && kill(*pid, SIGKILL) == 0)
+		if (*pid && waitpid(*pid, NULL, WNOHANG) == 0) {
+			kill(*pid, SIGKILL);
+			kill(-*pid, SIGTERM);
 			spawn_wait(*pid);
+		}
 		*pid = 0;
 	}
 }
@@ -194,7 +203,7 @@ int ws_open_confined(struct ws_workspace **out, const char *run, const char *cwd
 	if (!id)
 		return ws_refuse(err, EINVAL, "cannot find the run '%s'", run);
 	/* The programs that a verb starts must not keep the sandbox waiting for its answer. */
-	fcntl(CONNECTION_FD, F_SETFD, FD_CLOEXEC);
+	fcntl(VERB_CONNECTION_FD, F_SETFD, FD_CLOEXEC);
 	path_set_cwd(cwd);
 
 	int rc = ws_open_id(&ws, id, err);
@@ -223,7 +232,7 @@ static bool send_written(int fd, enum part part)
 	for (off_t at = 0, end = lseek(fd, 0, SEEK_CUR); at < end; at += PART_BYTES) {
 		ssize_t size = read_all_at(fd, data, MIN(PART_BYTES, end - at), at);
 
-		if (size < 0 || !send_part(CONNECTION_FD, part, data, size, 0))
+		if (size < 0 || !send_part(VERB_CONNECTION_FD, part, data, size, 0))
 			return false;
 	}
 	return true;
@@ -232,7 +241,7 @@ static bool send_written(int fd, enum part part)
 void ws_send_answer(int code)
 {
 	if (send_written(STDOUT_FILENO, PART_OUTPUT) && send_written(STDERR_FILENO, PART_ERRORS))
-		send_part(CONNECTION_FD, PART_CODE, &(char){ (char)code }, 1, 0);
+		send_part(VERB_CONNECTION_FD, PART_CODE, &(char){ (char)code }, 1, 0);
 }
 
 int verb_receive_answer(int connection, struct ws_answer *answer, struct ws_error *err)

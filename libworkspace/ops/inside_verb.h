@@ -6,6 +6,7 @@
 
 #define VERB_REQUEST "verb" /* the first word; then come the directory and the verb's words */
 #define VERBS_AT_ONCE 8
+#define VERB_CONNECTION_FD 3 /* in such a process: the connection to the sandbox */
 
 struct verb_processes {
 	const char *cowfs;         /* the program, or NULL for this one */
@@ -19,6 +20,10 @@ bool is_verb_request(const char *const *words);
 void verb_start(struct verb_processes *processes, int connection, const struct ws_workspace *ws,
 		const struct policy *policy, const struct run_record *record,
 		const char *const *request);
+
+/* Starts any such process, in a session of its own. -EAGAIN if there are too many. */
+int verb_process_start(struct verb_processes *processes, const char *const *argv, const char *input,
+		       int connection);
 
 /* Kills those that still run. A rollback is one transaction, so it is then done or not begun. */
 void verbs_stop(struct verb_processes *processes);

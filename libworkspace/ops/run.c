@@ -8,6 +8,7 @@
 #include "keep/keep.h"
 #include "net/net.h"
 #include "net/registries.h"
+#include "ops/fetch.h"
 #include "ops/hints.h"
 #include "ops/history.h"
 #include "ops/inside.h"
@@ -31,7 +32,7 @@ struct run {
 	struct mount_ref mount;
 	char *cwd;
 	char **env;
-	GHashTable *files; /* as in sandbox_spec */
+	GHashTable *files, *links; /* as in sandbox_spec */
 	struct net *net;
 	struct port_service *ports;
 	struct keeper *keeper;
@@ -119,6 +120,7 @@ static void prepare_environment(struct run *run)
 					 run->result->removed_variables);
 
 	run->files = owning_table(g_free);
+	run->links = owning_table(g_free);
 	run->env = npmrc_add_filtered_copy(net_environment(run->net, env), &run->ws->places,
 					   run->policy, SANDBOX_DIR, run->files);
 	add_hooks(run);
@@ -152,6 +154,8 @@ static int prepare_run(struct run *run, struct ws_error *err)
 		rc = keeper_start(&run->keeper, ws, run->policy, run->mount.joined, err);
 	if (rc == 0)
 		prepare_environment(run);
+	if (rc == 0)
+		rc = fetch_prepare(ws, run->policy, &run->env, run->links, err);
 	if (rc == 0)
 		rc = run_record_start(ws, run->command, &run->record, err);
 	if (rc == 0)
@@ -197,6 +201,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.argv = run->options->argv,
 		.env = (const char *const *)run->env,
 		.files = run->files,
+		.links = run->links,
 		.net = run->net,
 		.serve = serve,
 		.acp = command_speaks_acp(run->policy, run->options->argv),
@@ -211,6 +216,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.latest = run->record.checkpoint,
 		.told = run->record.event,
 		.verbs.cowfs = run->options->cowfs,
+		.fetches.cowfs = run->options->cowfs,
 	};
 
 	/* Each request takes this lock for itself, so gc may drop history between them. */
@@ -223,6 +229,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 	if (rc == 0)
 		rc = sandbox_wait(run->sandbox, run->mount.socket, &run->exit, err);
 	verbs_stop(&run->inside.verbs);
+	verbs_stop(&run->inside.fetches);
 	ws_lock_reading(run->ws);
 	run_record_check(run->ws, &run->record);
 	if (rc == -ENOTCONN) {
@@ -331,6 +338,7 @@ static int leave_mount(struct run *run, struct ws_error *err)
 	g_clear_pointer(&run->cwd, g_free);
 	g_clear_pointer(&run->env, g_strfreev);
 	g_clear_pointer(&run->files, g_hash_table_unref);
+	g_clear_pointer(&run->links, g_hash_table_unref);
 	int rc = ws_leave(run->ws, &run->mount, err);
 
 	/* A closed pipe must not kill this process and replace the command's exit code. */

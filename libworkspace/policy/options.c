@@ -39,6 +39,9 @@ const struct run_option run_options[OPTION_COUNT] = {
 			      .type = VALUE_HOST },
 	[OPTION_PUBLISH] = { "publish", "OUTER[:INNER]",
 			     "make a server inside reachable on localhost", .type = VALUE_PORT },
+	[OPTION_ALLOW_FETCH] = { "allow-fetch", NULL,
+				 "let git fetch from the remotes with your credentials",
+				 .type = VALUE_SWITCH },
 	[OPTION_PROFILE] = { "profile", "NAME",
 			     "use this profile, not the one named like the command",
 			     .type = VALUE_NAME },
@@ -84,6 +87,15 @@ enum net_mode policy_net(const struct policy *policy)
 	if (!setting || strcmp(setting->value, "filtered") == 0)
 		return NET_FILTERED;
 	return strcmp(setting->value, "host") == 0 ? NET_HOST : NET_NONE;
+}
+
+bool policy_allows_fetch(const struct policy *policy)
+{
+	if (!policy_switch(policy, OPTION_ALLOW_FETCH))
+		return false;
+	return policy_net(policy) != NET_NONE ||
+	       policy_setting(policy, OPTION_NET)->rank <=
+		       policy_setting(policy, OPTION_ALLOW_FETCH)->rank;
 }
 
 int64_t policy_max_size(const struct policy *policy)

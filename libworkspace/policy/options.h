@@ -24,6 +24,7 @@ enum option_key {
 	OPTION_ALLOW_NET,
 	OPTION_DENY_NET,
 	OPTION_PUBLISH,
+	OPTION_ALLOW_FETCH,
 	OPTION_PROFILE,
 	OPTION_ACP, /* on for known adapters unless it is set */
 	OPTION_TRACE,
@@ -107,6 +108,9 @@ enum net_mode {
 };
 
 enum net_mode policy_net(const struct policy *policy);
+
+/* Whether allow-fetch is on, and no 'net = none' of a higher rank overrides it. */
+bool policy_allows_fetch(const struct policy *policy);
 
 /* In bytes; 0 if none was set. */
 int64_t policy_max_size(const struct policy *policy);

@@ -192,6 +192,11 @@ static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec,
 	return rc < 0 ? rc : pass_command(call, spec, header);
 }
 
+static void append_link(void *path, void *target, void *arguments)
+{
+	bwrap_append(arguments, "--symlink", target, path, NULL);
+}
+
 static int spawn(const struct bwrap_call *call, char **env)
 {
 	char **argv = (char **)call->arguments->pdata;
@@ -236,6 +241,8 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct wire_command header,
 	rc = pass_all(&call, spec, header, channels, filter);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot prepare the sandbox");
+	if (spec->links)
+		g_hash_table_foreach(spec->links, append_link, arguments);
 	bwrap_append(arguments, "--ro-bind", cowfs, SANDBOX_PROGRAM, "--ro-bind", init,
 		     SANDBOX_INIT, SANDBOX_INIT, NULL);
 	rc = scope_wrap(spec->policy, arguments, &env, err);

@@ -24,6 +24,7 @@ struct sandbox_spec {
 	const char *const *argv;
 	const char *const *env;
 	GHashTable *files; /* name to text, read-only in SANDBOX_DIR; see also etc_append() */
+	GHashTable *links; /* path in SANDBOX_DIR to a symlink's target; may be NULL */
 	struct net *net;   /* the proxy, which sandbox_start() starts */
 
 	/* Called by sandbox_wait() for each connection to SANDBOX_SOCKET. */
