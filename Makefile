@@ -44,14 +44,15 @@ endif
 COMMON_PACKAGES := glib-2.0 sqlite3 jansson
 CLI_PACKAGES := $(COMMON_PACKAGES) libgit2 zlib libseccomp ncursesw
 DAEMON_PACKAGES := $(COMMON_PACKAGES) fuse3
-OLDEST := glib-2.0 >= 2.70, sqlite3 >= 3.37, libgit2 >= 1.1, fuse3 >= 3.10
+SECRETS_PACKAGES := glib-2.0 jansson openssl
+OLDEST := glib-2.0 >= 2.70, sqlite3 >= 3.37, libgit2 >= 1.1, fuse3 >= 3.10, openssl >= 3.0
 
 # pkg-config is asked only by recipes, when the packages are known to be there.
 includes = $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $1)))
 SOURCE_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_70 \
 	-DCOWFS_VERSION='"$(VERSION)"' -Ilibworkspace $(WARNINGS) \
-	$(call includes,$(CLI_PACKAGES) $(DAEMON_PACKAGES))
+	$(call includes,$(CLI_PACKAGES) $(DAEMON_PACKAGES) $(SECRETS_PACKAGES))
 link = $(CC) $(CHECKS) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) \
 	-o $@ $^ $(shell pkg-config --libs $1)
 
@@ -64,7 +65,8 @@ LIBRARY := $(BUILD)/libworkspace.a
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/cowfs $(BUILD)/cowfs-follow $(BUILD)/cowfs-init $(BUILD)/cowfsd
+all: $(BUILD)/cowfs $(BUILD)/cowfs-follow $(BUILD)/cowfs-init $(BUILD)/cowfs-secrets \
+	$(BUILD)/cowfsd
 
 libraries:
 	@tests/install-packages --check build
@@ -89,6 +91,9 @@ $(BUILD)/cowfs-follow: $(call objects,cowfs/follow/*.c) $(LIBRARY)
 
 $(BUILD)/cowfs-init: $(call objects,cowfs/init/*.c) $(LIBRARY)
 	$(call link,glib-2.0)
+
+$(BUILD)/cowfs-secrets: $(call objects,cowfs/secrets/*.c) $(LIBRARY)
+	$(call link,$(SECRETS_PACKAGES))
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/support/*.c) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -124,6 +129,7 @@ clean:
 # Each is SOURCE:PLACE, with PLACE below PREFIX.
 PROGRAMS := $(BUILD)/cowfs:bin/cowfs $(BUILD)/cowfs-init:libexec/cowfs/cowfs-init \
 	$(BUILD)/cowfs-follow:libexec/cowfs/cowfs-follow $(BUILD)/cowfsd:libexec/cowfs/cowfsd
+PROGRAMS += $(BUILD)/cowfs-secrets:libexec/cowfs/cowfs-secrets
 PROGRAMS += cli/vscode/cowfs-claude:bin/cowfs-claude cli/vscode/cowfs-codex:bin/cowfs-codex
 COMPLETIONS := cli/completion/cowfs.bash:share/bash-completion/completions/cowfs \
 	cli/completion/cowfs.zsh:share/zsh/site-functions/_cowfs \

@@ -164,6 +164,14 @@ static void describe_fork(const struct event_line *line)
 	add(line, "'%s' from '%s'", text_of(line, "name"), text_of(line, "from"));
 }
 
+static void describe_secret(const struct event_line *line)
+{
+	add(line, "%s at %s", text_of(line, "name"), text_of(line, "host"));
+	add_count(line, "uses", "use");
+	if (event_number(line->event, "refusals"))
+		add_count(line, "refusals", "refusal");
+}
+
 /* For every other type: blocked accesses, network requests, reads, and losses in a power cut. */
 static void describe_access(const struct event_line *line)
 {
@@ -189,7 +197,7 @@ static char *describe_event(const struct ws_workspace *ws, const struct event *e
 		{ "sync", describe_sync },       { "fork", describe_fork },
 		{ "drop", describe_drop },       { "cut", describe_cut },
 		{ "full", describe_full },       { "expire", describe_expire },
-		{ NULL, describe_access },
+		{ "secret", describe_secret },   { NULL, describe_access },
 	};
 	const struct event_line line = { ws, event, g_string_new(NULL) };
 	size_t i = 0;

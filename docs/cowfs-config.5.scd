@@ -32,6 +32,14 @@ line. A file may have 5,000 settings and 1 MiB.
 	For a command of that name, or with *--profile* _NAME_. Profiles for
 	claude, codex, gemini, opencode, aider and copilot are built in.
 
+*[secret* _NAME_*]*
+	Defines what *--secret* _NAME_ or *secret =* _NAME_ then uses. *host* is an
+	exact _HOST_[:_PORT_] that gets the value. *command*, run by sh in home,
+	prints the value, or *file* holds it and is hidden; with neither, it is the
+	variable _NAME_. *header* names one that may carry it, in place of
+	Authorization, X-Api-Key and X-Goog-Api-Key. With *read-only = true*, a
+	request that may write is refused. *host* and *header* may repeat.
+
 *[apply]*
 	For *cowfs apply*. Its one key is *commits*: if true, the commits made in
 	the sandbox are kept, as with *--commits*.
@@ -97,6 +105,9 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 |  *default-hosts*
 :  switch
 :  Allow package registries (on)
+|  *secret*
+:  NAME[@HOST]
+:  Use it through the proxy
 |  *publish*
 :  [outer:]inner
 :  Offer a server on loopback

@@ -451,6 +451,12 @@ paths.
 *--deny-net* _HOST_
 	Refuse a host, even if it is allowed.
 
+*--secret* _NAME_[@_HOST_[:_PORT_]]
+	Make the variable _NAME_ a placeholder, allow the host, and put the real
+	value into the credential headers of requests to it. Without a host, the
+	secret is that of a *[secret]* section in *cowfs-config*(5), or the built-in
+	*GH_TOKEN*, which can only read.
+
 *--publish* [_OUTER_:]_INNER_
 	Offer the server on port _INNER_ in the sandbox on the machine's loopback
 	address, at _OUTER_ or else at the same port.

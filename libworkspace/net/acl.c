@@ -4,6 +4,7 @@
 #include "net/address.h"
 #include "net/asking.h"
 #include "net/registries.h"
+#include "net/secrets.h"
 #include "policy/options.h"
 #include "store/log.h"
 
@@ -79,6 +80,7 @@ struct acl {
 	GArray *granted; /* for this run only */
 
 	struct asking *asking;
+	struct secrets *secrets;
 
 	pthread_mutex_t log_lock;
 	struct store *store; /* NULL once logging has stopped */
@@ -143,6 +145,7 @@ void acl_unref(struct acl *acl)
 	allowlist_close(acl->allowed);
 	g_array_unref(acl->granted);
 	asking_free(acl->asking);
+	g_clear_pointer(&acl->secrets, secrets_unref);
 	g_hash_table_unref(acl->reached);
 	g_hash_table_unref(acl->blocked);
 	pthread_mutex_destroy(&acl->registries_lock);
@@ -155,6 +158,16 @@ struct acl *acl_ref(struct acl *acl)
 {
 	g_atomic_int_inc(&acl->references);
 	return acl;
+}
+
+void acl_set_secrets(struct acl *acl, struct secrets *secrets)
+{
+	acl->secrets = secrets_ref(secrets);
+}
+
+struct secrets *acl_secrets(const struct acl *acl)
+{
+	return acl->secrets;
 }
 
 /* Returns the rules for package registries. The first call builds them, which can be slow. */

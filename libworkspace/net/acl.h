@@ -45,6 +45,11 @@ int acl_open(struct acl **out, const struct places *places, const char *project,
 struct acl *acl_ref(struct acl *acl);
 void acl_unref(struct acl *acl);
 
+/* The run's secrets, or NULL. Set them before any connection; this takes a reference. */
+struct secrets;
+void acl_set_secrets(struct acl *acl, struct secrets *secrets);
+struct secrets *acl_secrets(const struct acl *acl);
+
 /* Returns the verdict for host. May run package managers to learn their registries. */
 enum acl_verdict acl_check(struct acl *acl, const struct host *host);
 

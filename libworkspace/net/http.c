@@ -7,8 +7,7 @@ static const char *const hop_fields[] = {
 	"Connection", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "Upgrade", NULL,
 };
 
-/* Returns the field's value if line is the header field name, else NULL. */
-static const char *field_value(const char *line, const char *name)
+const char *field_value(const char *line, const char *name)
 {
 	size_t length = strlen(name);
 
@@ -61,7 +60,7 @@ static int parse_authority(struct http_request *request, const char *text, size_
 
 	if (strpbrk(authority, "*@/") || host_parse(&request->host, authority, NULL) < 0)
 		return ws_refuse(err, EINVAL, "the request names no valid host");
-	if (!request->host.port)
+	if (!request->host.port && !request->is_direct)
 		request->host.port = request->tunnel ? 443 : 80;
 	return 0;
 }
@@ -92,6 +91,12 @@ static int parse_request_line(struct http_request *request, const char *line, st
 	request->method = g_strdup(words[0]);
 	request->version = g_strdup(words[2]);
 	request->tunnel = !strcmp(words[0], "CONNECT");
+	if (request->is_direct) {
+		request->path = g_strdup(words[1]);
+		if (request->tunnel || *words[1] != '/')
+			return ws_refuse(err, EINVAL, "the request's target is not a path");
+		return 0;
+	}
 	if (request->tunnel)
 		return parse_authority(request, words[1], strlen(words[1]), err);
 	return parse_url(request, words[1], err);
@@ -116,6 +121,20 @@ static int parse_framing(struct http_request *request, const char *line)
 	return 1;
 }
 
+/* Takes Host, and returns 1 if the field is one to forward on a connection that stays open. */
+static int parse_direct_field(struct http_request *request, const char *line, struct ws_error *err)
+{
+	const char *host = field_value(line, "Host"), *upgrade = field_value(line, "Upgrade");
+
+	if (host && *request->host.name)
+		return ws_refuse(err, EINVAL, "the request has two Host headers");
+	if (host)
+		return parse_authority(request, host, strlen(host), err);
+	if (upgrade && !g_ascii_strcasecmp(upgrade, "websocket"))
+		return request->is_websocket = true;
+	return !is_hop_by_hop(line) || field_value(line, "Connection");
+}
+
 /* Collects the fields to forward. Refuses ambiguous framing, which allows request smuggling. */
 static int parse_fields(struct http_request *request, char **lines, struct ws_error *err)
 {
@@ -130,15 +149,19 @@ static int parse_fields(struct http_request *request, char **lines, struct ws_er
 		int rc = parse_framing(request, *lines);
 		if (rc < 0 || (framings += rc) > 1)
 			return ws_refuse(err, EINVAL, "the length of the body is unclear");
-		if (!is_hop_by_hop(*lines) && !field_value(*lines, "Host"))
+		rc = request->is_direct ? parse_direct_field(request, *lines, err)
+					: !is_hop_by_hop(*lines) && !field_value(*lines, "Host");
+		if (rc < 0)
+			return rc;
+		if (rc)
 			g_string_append_printf(request->fields, "%s\r\n", *lines);
 	}
 	return 0;
 }
 
-int request_parse(struct http_request *request, const char *head, size_t size, struct ws_error *err)
+static int parse_head(struct http_request *request, const char *head, size_t size,
+		      struct ws_error *err)
 {
-	*request = (struct http_request){ 0 };
 	if (has_controls(head, size))
 		return ws_refuse(err, EINVAL, "the request holds control characters");
 
@@ -147,6 +170,37 @@ int request_parse(struct http_request *request, const char *head, size_t size, s
 	int rc = parse_request_line(request, lines[0] ?: "", err);
 
 	return rc < 0 ? rc : parse_fields(request, lines + 1, err);
+}
+
+int request_parse(struct http_request *request, const char *head, size_t size, struct ws_error *err)
+{
+	*request = (struct http_request){ 0 };
+	return parse_head(request, head, size, err);
+}
+
+int request_parse_direct(struct http_request *request, const char *head, size_t size,
+			 struct ws_error *err)
+{
+	*request = (struct http_request){ .is_direct = true };
+
+	int rc = parse_head(request, head, size, err);
+
+	if (rc < 0)
+		return rc;
+	if (!*request->host.name)
+		return ws_refuse(err, EINVAL, "the request has no Host header");
+	if ((request->body_size == BODY_CHUNKED && !strcmp(request->version, "HTTP/1.0")) ||
+	    (request->body_size && request->is_websocket))
+		return ws_refuse(err, EINVAL, "the length of the body is unclear");
+	return 0;
+}
+
+bool request_has_field(const struct http_request *request, const char *name)
+{
+	for (const char *line = request->fields->str; *line; line = strchr(line, '\n') + 1)
+		if (field_value(line, name))
+			return true;
+	return false;
 }
 
 void request_clear(struct http_request *request)

@@ -16,11 +16,26 @@ struct http_request {
 	char *method, *path, *version;
 	GString *fields;   /* header lines, without Host and hop-by-hop fields */
 	int64_t body_size; /* or BODY_CHUNKED */
+
+	bool is_direct, is_websocket; /* from request_parse_direct() */
 };
 
 /* Parses a request head, including its empty line. Clear the request even after a failure. */
 int request_parse(struct http_request *request, const char *head, size_t size,
 		  struct ws_error *err);
+
+/*
+ * The same for a request to a server and not to a proxy. Its host is that of Host, and may have no
+ * port. Its fields keep Connection, and an Upgrade to WebSocket.
+ */
+int request_parse_direct(struct http_request *request, const char *head, size_t size,
+			 struct ws_error *err);
+
+bool request_has_field(const struct http_request *request, const char *name);
+
+/* Returns the field's value if line is the header field name, else NULL. */
+const char *field_value(const char *line, const char *name);
+
 void request_clear(struct http_request *request);
 #define scoped_request __attribute__((cleanup(request_clear))) struct http_request
 

@@ -3,6 +3,7 @@
 #include "base/thread.h"
 #include "net/loopback.h"
 #include "net/proxy.h"
+#include "net/secrets.h"
 
 #include <assert.h>
 #include <sys/resource.h>
@@ -88,7 +89,11 @@ static void forward(const struct net_connection *connection)
 		return;
 	if (!inward)
 		acl_log_reached(connection->acl, &host);
-	relay(connection->client, server, NULL);
+	if (!inward && secrets_cover(acl_secrets(connection->acl), &host))
+		secrets_relay(acl_secrets(connection->acl), &host, NULL, connection->client,
+			      server);
+	else
+		relay(connection->client, server, NULL);
 }
 
 static void end_connection(struct net_connection *connection)

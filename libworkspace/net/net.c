@@ -279,6 +279,11 @@ bool net_allow(struct net *net, const struct host *host)
 	return net->acl;
 }
 
+void net_use_secrets(struct net *net, struct secrets *secrets)
+{
+	acl_set_secrets(net->acl, secrets);
+}
+
 const char *net_warning(const struct net *net)
 {
 	return net->warning;

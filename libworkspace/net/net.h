@@ -24,6 +24,10 @@ bool net_is_host(const struct net *net);
 /* Lets the sandbox reach a host through the proxy. Returns false if it has no proxy. */
 bool net_allow(struct net *net, const struct host *host);
 
+/* Makes the proxy put the secrets in. Only for the filtered network, and before net_start(). */
+struct secrets;
+void net_use_secrets(struct net *net, struct secrets *secrets);
+
 /* A warning to print before the command starts, or NULL. */
 const char *net_warning(const struct net *net);
 

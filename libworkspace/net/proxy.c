@@ -1,6 +1,7 @@
 #include "net/proxy.h"
 
 #include "net/loopback.h"
+#include "net/secrets.h"
 
 #include <assert.h>
 
@@ -282,17 +283,25 @@ static int connect_server(struct proxy_request *proxied, struct ws_error *err)
 static void forward_request(const struct proxy_request *proxied, struct socket_stream *client)
 {
 	const struct http_request *request = proxied->request;
+	struct secrets *secrets = acl_secrets(proxied->acl);
+	bool has_secret = !proxied->is_inside && secrets_cover(secrets, &request->host);
 
 	if (!proxied->is_inside)
 		acl_log_reached(proxied->acl, &request->host);
 	if (request->tunnel) {
-		if (send_text(client->fd, "HTTP/1.1 200 Connection established\r\n\r\n") == 0)
+		if (send_text(client->fd, "HTTP/1.1 200 Connection established\r\n\r\n") < 0)
+			return;
+		if (has_secret)
+			secrets_relay(secrets, &request->host, NULL, client, proxied->server);
+		else
 			relay(client, proxied->server, NULL);
 		return;
 	}
 
 	g_autofree char *head = request_format(request, proxied->upstream->fields);
-	if (send_text(proxied->server->fd, head) == 0)
+	if (has_secret && address_names_any_loopback(request->host.name))
+		secrets_relay(secrets, &request->host, head, client, proxied->server);
+	else if (send_text(proxied->server->fd, head) == 0)
 		relay(client, proxied->server, request);
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "net/acl.h"
 #include "net/registries.h"
+#include "net/secrets.h"
 #include "ops/run.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
@@ -213,14 +214,54 @@ static void add_network(GPtrArray *groups, const struct ws_workspace *ws,
 	add_settings(groups, policy, OPTION_PUBLISH);
 }
 
+static void add_secret(GPtrArray *groups, const struct secret *secret, const char *why_real)
+{
+	g_autoptr(GString) origin = g_string_new(secret->source);
+
+	if (why_real)
+		g_string_append_printf(origin, ": the real value is inside, since %s", why_real);
+	else
+		g_string_append_printf(origin, ": a %splaceholder for",
+				       secret->read_only ? "read-only " : "");
+	for (guint i = 0; !why_real && i < secret->hosts->len; i++) {
+		g_autofree char *host = acl_describe(&g_array_index(secret->hosts, struct host, i));
+
+		g_string_append_printf(origin, "%s %s", i ? "," : "", host);
+	}
+	add_value(groups, run_options[why_real ? OPTION_ENV : OPTION_SECRET].name, origin->str,
+		  secret->name);
+}
+
+static void add_secrets(GPtrArray *groups, const struct ws_workspace *ws,
+			const struct policy *policy)
+{
+	g_autoptr(GPtrArray) removed = g_ptr_array_new_with_free_func(g_free);
+	g_auto(GStrv) env = sandbox_environment((const char *const *)environ, policy, "", removed);
+	g_autoptr(GArray) keys =
+		profile_keys(&(struct profile_run){ &ws->places, ws->project, policy, NULL, env });
+	const GPtrArray *named = policy_secrets(policy);
+
+	for (guint i = 0; i < named->len; i++)
+		add_secret(groups, named->pdata[i],
+			   secret_is_overridden(policy, named->pdata[i]) ? "--env passes it"
+									 : NULL);
+	for (guint i = 0; i < keys->len; i++) {
+		const struct profile_key *key = &g_array_index(keys, struct profile_key, i);
+
+		add_secret(groups, key->secret, key->why_real);
+	}
+}
+
 static void add_removed_variables(GPtrArray *groups, const struct policy *policy)
 {
 	g_autoptr(GPtrArray) removed = g_ptr_array_new_with_free_func(g_free);
 
 	g_strfreev(sandbox_environment((const char *const *)environ, policy, "", removed));
 	for (guint i = 0; i < removed->len; i++)
-		add_value(groups, "unset", BUILT_IN ": credentials; to pass one: --env NAME",
-			  removed->pdata[i]);
+		if (!policy_secret(policy, removed->pdata[i]))
+			add_value(groups, "unset",
+				  BUILT_IN ": credentials; to pass one: --env NAME",
+				  removed->pdata[i]);
 }
 
 static void add_others(GPtrArray *groups, const struct policy *policy)
@@ -253,7 +294,7 @@ int ws_list_policy(struct ws_workspace *ws, const struct ws_option_value *settin
 		{ "Further rules for paths", ~RULE_BIT(RULE_IMPLIED_SHOW), false },
 	};
 	scoped(policy) policy = NULL;
-	int rc = load_policy(&policy, ws, settings, NULL, err);
+	int rc = load_policy(&policy, ws, settings, NULL, err) ?: secrets_check(policy, err);
 
 	if (rc < 0)
 		return rc;
@@ -264,6 +305,8 @@ int ws_list_policy(struct ws_workspace *ws, const struct ws_option_value *settin
 	}
 	add_network(groups, ws, policy);
 	end_section(groups, "Network");
+	add_secrets(groups, ws, policy);
+	end_section(groups, "Secrets");
 	add_removed_variables(groups, policy);
 	end_section(groups, "Removed variables");
 	add_others(groups, policy);

@@ -8,6 +8,7 @@
 #include "keep/keep.h"
 #include "net/net.h"
 #include "net/registries.h"
+#include "net/secrets.h"
 #include "ops/fetch.h"
 #include "ops/hints.h"
 #include "ops/history.h"
@@ -34,6 +35,7 @@ struct run {
 	char **env;
 	GHashTable *files, *links; /* as in sandbox_spec */
 	struct net *net;
+	struct secrets *secrets;
 	struct port_service *ports;
 	struct keeper *keeper;
 	struct gc_thread *gc;
@@ -113,8 +115,35 @@ static void add_hooks(struct run *run)
 	run->env = target.env;
 }
 
+/* Puts placeholders in run->env, and gives the proxy the values. */
+static int add_secrets(struct run *run, struct ws_error *err)
+{
+	struct ws_workspace *ws = run->ws;
+	struct profile_run view = { &ws->places, ws->project, run->policy, run->options->argv,
+				    run->env };
+	g_autoptr(GArray) keys = profile_keys(&view);
+	GPtrArray *removed = run->result->removed_variables;
+	int rc = secrets_open(&run->secrets, &view, keys, ws->store, SANDBOX_DIR, run->files, err);
+
+	run->env = view.env;
+	if (run->secrets)
+		net_use_secrets(run->net, run->secrets);
+	for (guint i = removed->len; i-- > 0;)
+		if (policy_secret(run->policy, removed->pdata[i]))
+			g_ptr_array_remove_index(removed, i);
+	for (guint i = 0; i < keys->len; i++) {
+		const struct profile_key *key = &g_array_index(keys, struct profile_key, i);
+
+		if (key->is_by_project)
+			ws_warn(ws, "To keep it outside, name its host with --secret NAME@HOST.",
+				"the sandbox gets the real %s: %s", key->secret->name,
+				key->why_real);
+	}
+	return rc;
+}
+
 /* Sets run->env and run->files. Hooks may write to the view, which no rollback should take back. */
-static void prepare_environment(struct run *run)
+static int prepare_environment(struct run *run, struct ws_error *err)
 {
 	char **env = sandbox_environment((const char *const *)environ, run->policy, run->ws->name,
 					 run->result->removed_variables);
@@ -123,8 +152,13 @@ static void prepare_environment(struct run *run)
 	run->links = owning_table(g_free);
 	run->env = npmrc_add_filtered_copy(net_environment(run->net, env), &run->ws->places,
 					   run->policy, SANDBOX_DIR, run->files);
+
+	int rc = add_secrets(run, err);
+	if (rc < 0)
+		return rc;
 	add_hooks(run);
 	warn_of_keyring(run);
+	return 0;
 }
 
 /* Codex runs each command in a sandbox of its own. The probe takes time, so other runs skip it. */
@@ -153,7 +187,7 @@ static int prepare_run(struct run *run, struct ws_error *err)
 	if (rc == 0)
 		rc = keeper_start(&run->keeper, ws, run->policy, run->mount.joined, err);
 	if (rc == 0)
-		prepare_environment(run);
+		rc = prepare_environment(run, err);
 	if (rc == 0)
 		rc = fetch_prepare(ws, run->policy, &run->env, run->links, err);
 	if (rc == 0)
@@ -335,6 +369,7 @@ static int leave_mount(struct run *run, struct ws_error *err)
 
 	g_clear_pointer(&run->ports, port_service_close);
 	g_clear_pointer(&run->net, net_close);
+	g_clear_pointer(&run->secrets, secrets_close);
 	g_clear_pointer(&run->cwd, g_free);
 	g_clear_pointer(&run->env, g_strfreev);
 	g_clear_pointer(&run->files, g_hash_table_unref);
@@ -456,7 +491,8 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 		.hints = g_ptr_array_new_with_free_func(g_free),
 		.blocked = g_ptr_array_new_with_free_func(blocked_free),
 	};
-	int rc = load_policy(&policy, ws, options->settings, profile_command(options->argv), err);
+	int rc = load_policy(&policy, ws, options->settings, profile_command(options->argv), err)
+			 ?: secrets_check(policy, err);
 	if (rc < 0)
 		return rc;
 

@@ -3,16 +3,14 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "policy/pattern.h"
+#include "policy/secrets.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 static const char *const section_names[] = {
-	[SECTION_DEFAULT] = "default",
-	[SECTION_PROJECT] = "project",
-	[SECTION_PROFILE] = "profile",
-	[SECTION_APPLY] = "apply",
-	NULL,
+	[SECTION_DEFAULT] = "default", [SECTION_PROJECT] = "project", [SECTION_PROFILE] = "profile",
+	[SECTION_APPLY] = "apply",     [SECTION_SECRET] = "secret",   NULL,
 };
 
 struct parser {
@@ -53,6 +51,7 @@ static void section_free(void *data)
 	struct config_section *section = data;
 
 	g_ptr_array_unref(section->entries);
+	g_clear_pointer(&section->secret, secret_free);
 	g_free(section->argument);
 	g_free(section->source);
 	g_free(section);
@@ -63,7 +62,9 @@ static void add_section(struct parser *parser, enum section_kind kind, const cha
 {
 	struct config_section section = { kind, g_strdup(argument ? argument : ""),
 					  g_strdup(source),
-					  g_ptr_array_new_with_free_func(entry_free) };
+					  g_ptr_array_new_with_free_func(entry_free),
+					  kind == SECTION_SECRET ? secret_new(argument, source)
+								 : NULL };
 
 	g_ptr_array_add(parser->sections, g_memdup2(&section, sizeof(section)));
 }
@@ -86,6 +87,8 @@ static int check_argument(enum section_kind kind, const char *argument, struct w
 
 	if (kind == SECTION_PROFILE)
 		return value_check(OPTION_PROFILE, argument, &checked, err);
+	if (kind == SECTION_SECRET)
+		return secret_check_name(argument ?: "", err);
 	if (kind == SECTION_PROJECT &&
 	    !(argument && (argument[0] == '/' || pattern_after_home(argument)))) {
 		rc = ws_refuse(err, EINVAL, "[project] needs the project's full path");
@@ -112,7 +115,8 @@ static int parse_section(struct parser *parser, const struct ini_line *line, con
 		if (meant)
 			ws_hint(err, "Did you mean [%s]?", meant);
 		else
-			ws_hint(err, "Use [default], [project PATH], [profile NAME] or [apply].");
+			ws_hint(err, "Use [default], [project PATH], [profile NAME], [secret NAME] "
+				     "or [apply].");
 		return rc;
 	}
 	if (parser->trust == CONFIG_PROJECT && kind != SECTION_DEFAULT)
@@ -170,6 +174,8 @@ static int parse_entry(struct parser *parser, const struct ini_line *line, const
 	g_autofree char *value = NULL;
 	int key = option_find(line->name);
 
+	if (section->secret)
+		return secret_set(section->secret, line, err);
 	if (key < 0)
 		return refuse_key(line->name, err);
 

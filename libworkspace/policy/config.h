@@ -15,6 +15,7 @@ enum section_kind {
 	SECTION_PROJECT,
 	SECTION_PROFILE,
 	SECTION_APPLY,
+	SECTION_SECRET,
 };
 
 struct config_entry {
@@ -25,9 +26,10 @@ struct config_entry {
 
 struct config_section {
 	enum section_kind kind;
-	char *argument; /* the project's path or the profile's name, or "" */
+	char *argument; /* the project's path, the profile's or secret's name, or "" */
 	char *source;
 	GPtrArray *entries;
+	struct secret *secret; /* a [secret] has this in place of entries */
 };
 
 enum config_trust {

@@ -9,6 +9,7 @@
 #include "policy/config.h"
 #include "policy/moved_secrets.h"
 #include "policy/pattern.h"
+#include "policy/secrets.h"
 #include "policy/tables.h"
 
 #define NO_PROFILE "none"
@@ -307,6 +308,8 @@ int policy_load(struct policy **out, const struct places *places, const char *pr
 		rc = add_option(policy, given, err);
 	if (rc == 0)
 		rc = add_profiles(policy, sections, command, err);
+	if (rc == 0)
+		rc = policy_add_secrets(policy, sections, err);
 	if (rc == 0)
 		rc = policy_compile(policy, err);
 	if (rc == 0)

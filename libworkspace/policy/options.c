@@ -4,6 +4,7 @@
 #include "policy/config.h"
 #include "policy/hosts.h"
 #include "policy/pattern.h"
+#include "policy/secrets.h"
 
 #include <assert.h>
 
@@ -39,6 +40,9 @@ const struct run_option run_options[OPTION_COUNT] = {
 			      .type = VALUE_HOST },
 	[OPTION_PUBLISH] = { "publish", "OUTER[:INNER]",
 			     "make a server inside reachable on localhost", .type = VALUE_PORT },
+	[OPTION_SECRET] = { "secret", "NAME[@HOST]",
+			    "let requests use a variable that stays outside",
+			    .type = VALUE_SECRET },
 	[OPTION_ALLOW_FETCH] = { "allow-fetch", NULL,
 				 "let git fetch from the remotes with your credentials",
 				 .type = VALUE_SWITCH },
@@ -105,7 +109,7 @@ int64_t policy_max_size(const struct policy *policy)
 	return setting ? size_parse(setting->value) : 0;
 }
 
-static int check_switch(const char *text, char **value, struct ws_error *err)
+int switch_check(const char *text, char **value, struct ws_error *err)
 {
 	static const char *const on[] = { "true", "yes", "on", "1", NULL };
 	static const char *const off[] = { "false", "no", "off", "0", NULL };
@@ -202,7 +206,7 @@ int value_check(enum option_key key, const char *text, char **value, struct ws_e
 	int rc = 0;
 
 	if (option->type == VALUE_SWITCH)
-		return check_switch(text ? text : "true", value, err);
+		return switch_check(text ? text : "true", value, err);
 	if (!text || !*text) {
 		rc = ws_refuse(err, EINVAL, "'%s' needs a value", option->name);
 		ws_hint(err, "It takes %s.", option->value);
@@ -220,6 +224,9 @@ int value_check(enum option_key key, const char *text, char **value, struct ws_e
 		break;
 	case VALUE_VARIABLE:
 		rc = check_variable(text, err);
+		break;
+	case VALUE_SECRET:
+		rc = secret_check(text, err);
 		break;
 	case VALUE_NAME:
 		if (text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-")])

@@ -24,6 +24,7 @@ enum option_key {
 	OPTION_ALLOW_NET,
 	OPTION_DENY_NET,
 	OPTION_PUBLISH,
+	OPTION_SECRET,
 	OPTION_ALLOW_FETCH,
 	OPTION_PROFILE,
 	OPTION_ACP, /* on for known adapters unless it is set */
@@ -47,6 +48,7 @@ enum option_type {
 	VALUE_PORT,
 	VALUE_NAME,
 	VALUE_SIZE,
+	VALUE_SECRET,
 };
 
 struct run_option {
@@ -129,6 +131,9 @@ char *policy_option_to_show(const struct policy *policy, const char *path);
 
 /* Validates an option's value without reading the disk. Sets *value to a new, normalized string. */
 int value_check(enum option_key key, const char *text, char **value, struct ws_error *err);
+
+/* The same for a switch, whose value becomes "true" or "false". */
+int switch_check(const char *text, char **value, struct ws_error *err);
 
 /* Parses a size such as 500M or 1.5 GiB; units are powers of 1024. Returns bytes or -EINVAL. */
 int64_t size_parse(const char *text);

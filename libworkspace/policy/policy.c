@@ -1,6 +1,7 @@
 /* Stores a policy's rules and settings. evaluate.c answers queries about paths. */
 
 #include "policy/private.h"
+#include "policy/secrets.h"
 
 #include "base/path.h"
 #include "policy/pattern.h"
@@ -20,6 +21,7 @@ struct policy *policy_new(const char *home, const char *project)
 	policy->tracked = tracked_new();
 	policy->credentials = credentials_new();
 	policy->warnings = g_ptr_array_new_with_free_func(g_free);
+	policy->secrets = g_ptr_array_new_with_free_func((GDestroyNotify)secret_free);
 	pthread_mutex_init(&policy->indexing, NULL);
 	g_rw_lock_init(&policy->lock);
 	policy->settings = g_ptr_array_new_with_free_func(g_free);
@@ -47,6 +49,7 @@ void policy_free(struct policy *policy)
 	g_rw_lock_clear(&policy->lock);
 	pthread_mutex_destroy(&policy->indexing);
 	g_ptr_array_unref(policy->warnings);
+	g_ptr_array_unref(policy->secrets);
 	credentials_free(policy->credentials);
 	tracked_free(policy->tracked);
 	g_free(policy->project);

@@ -15,6 +15,7 @@ struct policy {
 	struct tracked *tracked;
 	struct credentials *credentials;
 	GPtrArray *warnings;
+	GPtrArray *secrets; /* struct secret; only from policy_load() */
 	struct policy *run; /* these two are from policy_confine(), or zero */
 	int64_t run_start;
 

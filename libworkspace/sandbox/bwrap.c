@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "net/trust.h"
 #include "policy/options.h"
 
 #include <assert.h>
@@ -163,6 +164,22 @@ static int pass_accounts(struct bwrap_call *call)
 	return pass_data(call, WIRE_ACCOUNTS, text, strlen(text));
 }
 
+/* Some clients, such as wget, obey no variable and read only the system's bundle. */
+static int pass_bundle(struct bwrap_call *call, GHashTable *files)
+{
+	const char *text = g_hash_table_lookup(files, TRUST_BUNDLE);
+	g_autofree char *path = text ? trust_system_bundle() : NULL;
+	guint fd = WIRE_FILES + g_hash_table_size(files);
+
+	if (!path || !mounts_is_system(path))
+		return 0;
+	g_array_append_val(call->fds, (int){ -1 });
+	bwrap_append(call->arguments, "--perms", "0644", NULL);
+	append_number(call->arguments, "--ro-bind-data", fd);
+	bwrap_append(call->arguments, path, NULL);
+	return pass_data(call, fd, text, strlen(text));
+}
+
 static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec,
 		    struct wire_command header, const struct bwrap_channels *channels, int filter)
 {
@@ -186,7 +203,7 @@ static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec,
 	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(passed); i++)
 		rc = pass_fd(call, passed[i][0], passed[i][1]);
 	if (rc == 0)
-		rc = pass_accounts(call) ?: pass_files(call, spec->files);
+		rc = pass_accounts(call) ?: pass_files(call, spec->files) ?: pass_bundle(call, spec->files);
 	header.net = channels->net >= 0;
 	header.service = channels->service >= 0;
 	return rc < 0 ? rc : pass_command(call, spec, header);

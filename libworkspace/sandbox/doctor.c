@@ -124,7 +124,8 @@ static bool check_openat2(GPtrArray *findings)
 
 static void check_own_programs(GPtrArray *findings)
 {
-	static const char *const names[] = { "cowfsd", "cowfs-init", "cowfs-follow" };
+	static const char *const names[] = { "cowfsd", "cowfs-init", "cowfs-follow",
+					     "cowfs-secrets" };
 	struct ws_error err;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
