@@ -27,6 +27,7 @@ struct logged_rule {
 };
 
 struct secrets {
+	int references;
 	GArray *rules;
 	struct swap_counts *counts; /* shared with cowfs-secrets; or NULL */
 	int control;
@@ -169,6 +170,8 @@ static int add_all_rules(struct secrets *secrets, json_t *rules, struct profile_
 			return rc;
 		add_rules(secrets, rules, run, named->pdata[i], value, false);
 	}
+
+	/* A key that must be real stays so, even if it is a copy of a secret. */
 	for (guint i = 0; i < keys->len; i++) {
 		const struct profile_key *key = &g_array_index(keys, struct profile_key, i);
 		const char *name = key->secret->name;
@@ -241,9 +244,10 @@ static void rule_clear(void *rule)
 int secrets_open(struct secrets **out, struct profile_run *run, const GArray *keys,
 		 struct store *store, const char *dir, GHashTable *files, struct ws_error *err)
 {
-	struct secrets *secrets = g_atomic_rc_box_new0(struct secrets);
+	struct secrets *secrets = g_new0(struct secrets, 1);
 	json_auto_t *rules = json_array();
 
+	secrets->references = 1;
 	secrets->control = -1;
 	secrets->rules = owning_array(sizeof(struct logged_rule), rule_clear);
 	pthread_mutex_init(&secrets->lock, NULL);
@@ -264,23 +268,20 @@ int secrets_open(struct secrets **out, struct profile_run *run, const GArray *ke
 
 struct secrets *secrets_ref(struct secrets *secrets)
 {
-	return g_atomic_rc_box_acquire(secrets);
+	g_atomic_int_inc(&secrets->references);
+	return secrets;
 }
 
-static void secrets_clear(void *data)
+void secrets_unref(struct secrets *secrets)
 {
-	struct secrets *secrets = data;
-
+	if (!g_atomic_int_dec_and_test(&secrets->references))
+		return;
 	if (secrets->counts)
 		munmap(secrets->counts, COUNTS_SIZE);
 	close_fd(&secrets->control);
 	g_array_unref(secrets->rules);
 	pthread_mutex_destroy(&secrets->lock);
-}
-
-void secrets_unref(struct secrets *secrets)
-{
-	g_atomic_rc_box_release_full(secrets, secrets_clear);
+	g_free(secrets);
 }
 
 static void log_counts(struct secrets *secrets)

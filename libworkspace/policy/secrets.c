@@ -186,7 +186,8 @@ static void use_github(struct policy *policy, struct secret *secret, const struc
 
 	secret->read_only = true;
 	if (!secret->command)
-		secret->command = g_strdup("printenv GITHUB_TOKEN || gh auth token");
+		secret->command = g_strdup(
+			"printenv GITHUB_TOKEN | grep . || GH_HOST=github.com gh auth token");
 	for (size_t i = 0; i < G_N_ELEMENTS(hosts); i++)
 		use_host(policy, secret, setting, &hosts[i], true);
 }

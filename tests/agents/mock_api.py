@@ -1,4 +1,4 @@
-"""mock_api.py PORT LOG: plays the model for the agents on loopback.
+"""mock_api.py PORT LOG [PEM]: plays the model for the agents on loopback, with PEM over TLS.
 
 It speaks Anthropic's API (Claude Code, opencode), OpenAI's (Codex) and Google's (Gemini CLI). It
 answers a prompt by running a command through the agent's shell tool, and the tool's result by
@@ -10,6 +10,7 @@ Each request is appended to LOG as one line: its key, then its body.
 
 import json
 import re
+import ssl
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -119,4 +120,9 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
 
-ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler)
+if len(sys.argv) > 3:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(sys.argv[3])
+    server.socket = context.wrap_socket(server.socket, True, do_handshake_on_connect=False)
+server.serve_forever()

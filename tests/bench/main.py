@@ -10,6 +10,7 @@ from pathlib import Path
 import agent
 import files
 import growth
+import proxy
 import verbs
 from inputs import Inputs
 from views import OVERLAYS, VIEWS, cowfs, other_build
@@ -29,6 +30,7 @@ GROUPS: dict[str, list[Callable[[Inputs, int], None]]] = {
     "history": [verbs.fork, growth.checkpoints, growth.rollback, growth.long_history],
     "growth": [growth.start_up, growth.changes, growth.ignored, growth.wide_directory],
     "daemon": [growth.memory, growth.large_file],
+    "secrets": [proxy.secrets],
     "builds": [files.builds],
 }
 TARGETS = ["reads", "session", "untar", "npm", "start", "commits", "layers"]
