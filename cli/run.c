@@ -54,8 +54,9 @@ static guint report_blocked_kind(const struct ws_workspace *ws, const GPtrArray 
 
 		g_autofree char *name =
 			hosts ? g_strdup(blocked->host) : style_path(ws, blocked->path);
-		char *line =
-			g_strdup_printf("cowfs: blocked %s (to allow: %s)", name, blocked->remedy);
+		char *line = g_strdup_printf(
+			"cowfs: blocked %s (to allow: %s%s%s)", name, blocked->mask ?: "",
+			blocked->mask ? ", or with its secrets " : "", blocked->remedy);
 
 		if (g_hash_table_add(lines, line) && g_hash_table_size(lines) <= BLOCKED_SHOWN)
 			tell("%s", line);

@@ -72,6 +72,9 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 |  *show*
 :  pattern
 :  Lift a hide rule
+|  *mask*
+:  pattern
+:  Show with placeholders for secrets
 |  *scratch*
 :  pattern
 :  Left out of review

@@ -417,6 +417,11 @@ paths.
 *--show* _PATTERN_
 	Lift a rule that hides it.
 
+*--mask* _PATTERN_
+	Show these _NAME_=_VALUE_ files, such as _.env_, read-only and with
+	placeholders for all that may be a secret. No placeholder is ever applied
+	over a real value.
+
 *--scratch* _PATTERN_
 	Capture writes there, but leave them out of review.
 

@@ -5,6 +5,7 @@
 #include "changes/database.h"
 #include "changes/git_conflicts.h"
 #include "layer/moves.h"
+#include "policy/masks.h"
 #include "store/log.h"
 
 /*
@@ -197,6 +198,21 @@ static int catch_up(const struct gathering *gathering, struct plan_item *item)
 	return rc < 0 ? store_fail(diff->store, gathering->err, rc, "cannot read the layer") : 0;
 }
 
+/* No option overrides this: the real value may be nowhere else. */
+static int check_placeholders(const struct layer_diff *diff, const struct change *change,
+			      struct ws_error *err)
+{
+	g_autoptr(GBytes) data = NULL;
+
+	if (!S_ISREG(change->new->mode) || !path_mode(change->path) ||
+	    version_read(diff->store, change->new, &data) < 0 ||
+	    !placeholder_would_replace(diff->policy, change->path, data))
+		return 0;
+	ws_refuse(err, EPERM, "cannot apply '%s': " PLACEHOLDER_REFUSAL, change->path);
+	ws_hint(err, "Make that edit yourself, and discard the change.");
+	return -EPERM;
+}
+
 /* Adds an item for a change, unless it has one, and reconciles it. part is as in struct pick. */
 static int take(struct gathering *gathering, const struct change *change, GBytes *part)
 {
@@ -215,6 +231,8 @@ static int take(struct gathering *gathering, const struct change *change, GBytes
 	struct plan_item *item = plan_add(plan, change);
 	int rc = part ? save_part(plan, item, part, gathering->err) : catch_up(gathering, item);
 
+	if (rc == 0)
+		rc = check_placeholders(plan->diff, &item->change, gathering->err);
 	item->listed = change;
 	plan->journal->changes += !change->implied;
 	if (rc < 0 || plan->options.commit.branch)

@@ -151,6 +151,10 @@ char *hooks_fingerprint(const struct worktree *wt);
 /* Runs pre-commit, prepare-commit-msg and commit-msg for tree. They may change *message. */
 int hooks_verify(const struct worktree *wt, const char *tree, char **message, struct ws_error *err);
 
+/* placeholders.c: refuses deltas in repo that give a hidden real file placeholders. */
+int placeholders_refuse(const struct git_repo *repo, const struct policy *policy,
+			const GPtrArray *deltas, struct ws_error *err);
+
 /* import.c: adds a record for each new repository that request takes; a failure only warns. */
 void imports_prepare(const struct commit_request *request, struct commits *commits);
 

@@ -261,7 +261,9 @@ static int fetch_objects(const struct ref_fetch *fetch, struct ws_error *err)
 	if (rc < 0 || (rc = check_flagged(fetch, claimed, err)) < 0 ||
 	    (rc = objects_transfer(safe_repo, wt->repo, tips, known, err)) < 0 ||
 	    (rc = deltas_in_commits(wt->repo, tips, known, &deltas, err)) < 0 ||
-	    (rc = check_flagged(fetch, deltas, err)) < 0)
+	    (rc = check_flagged(fetch, deltas, err)) < 0 ||
+	    (rc = placeholders_refuse(wt->repo, fetch->request->changes->diff->policy, deltas,
+				      err)) < 0)
 		return rc;
 	g_autoptr(GPtrArray) unreviewed =
 		unreviewed_find(fetch->pin, fetch->request->changes, deltas);

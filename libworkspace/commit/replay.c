@@ -27,6 +27,7 @@ static int fetch_commits(const struct target *target, const char *base, const ch
 {
 	const struct worktree *wt = target->wt;
 	g_autoptr(GString) tips = g_string_new(NULL), known = g_string_new(NULL);
+	g_autoptr(GPtrArray) deltas = NULL;
 	scoped_head pinned = { 0 };
 	int rc = safe_repo_open(target->pin, err);
 
@@ -46,8 +47,12 @@ static int fetch_commits(const struct target *target, const char *base, const ch
 		ws_hint(err, SQUASH_HINT);
 		return -EINVAL;
 	}
+	if (rc < 0 || (rc = deltas_in_commits(wt->repo, tips, known, &deltas, err)) < 0 ||
+	    (rc = placeholders_refuse(wt->repo, target->request->changes->diff->policy, deltas,
+				      err)) < 0)
+		return rc;
 	g_string_printf(known, "%s\n", base ?: "");
-	return rc < 0 ? rc : revisions_list(wt->repo, tip, known, revisions, err);
+	return revisions_list(wt->repo, tip, known, revisions, err);
 }
 
 /* The paths that revisions change, each against its first parent. */

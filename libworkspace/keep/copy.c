@@ -4,6 +4,7 @@
 
 #include "apply/replace.h"
 #include "base/io.h"
+#include "policy/masks.h"
 
 #include <assert.h>
 #include <sys/stat.h>
@@ -13,6 +14,7 @@
 
 struct kept_file {
 	struct store *store;
+	const struct policy *policy;
 	struct version base, view, real;
 };
 
@@ -97,6 +99,11 @@ static int update_real(struct ws_workspace *ws, const struct kept_file *file, co
 				 "'%s' stays as it is: the sandbox's version is missing or damaged",
 				 path);
 
+	g_autoptr(GBytes) data = NULL;
+	if (file->real.mode && version_read(file->store, &file->view, &data) == 0 &&
+	    placeholder_would_replace(file->policy, path, data))
+		return ws_refuse(err, EPERM, "'%s' is not copied out: " PLACEHOLDER_REFUSAL, path);
+
 	scoped_fd source = version_open(file->store, &file->view);
 	if (source < 0)
 		return ws_fail(err, source,
@@ -108,15 +115,15 @@ static int update_real(struct ws_workspace *ws, const struct kept_file *file, co
 	return rc ?: 1;
 }
 
-int keep_copy(struct ws_workspace *ws, const char *path, const struct version *view,
-	      struct ws_error *err)
+int keep_copy(struct ws_workspace *ws, const struct policy *policy, const char *path,
+	      const struct version *view, struct ws_error *err)
 {
 	assert(ws_is_editing(ws));
 
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
 	scoped_base_row row = { 0 };
 	int rc = base_get(ws->store, GENERATION_NOW, path, &row);
-	struct kept_file file = { ws->store, version_of_base(&row, strings), *view, { 0 } };
+	struct kept_file file = { ws->store, policy, version_of_base(&row, strings), *view, { 0 } };
 
 	if (rc < 0 || (rc = version_of_real(&file.real, path, strings)) < 0)
 		return ws_fail(err, rc, "cannot read '%s'", path);

@@ -212,7 +212,7 @@ static int copy_in_edit(struct ws_workspace *ws, int64_t generation, void *conte
 		if ((rc = may_copy(ws->store, layer, policy, path, &version)) <= 0)
 			continue;
 
-		int copied = keep_copy(ws, path, &version, batch->err);
+		int copied = keep_copy(ws, policy, path, &version, batch->err);
 		if (copied < 0) {
 			batch->failure = copied;
 			pending->failed = copied != -ESTALE;

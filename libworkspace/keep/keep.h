@@ -38,8 +38,8 @@ int keep_find(struct store *store, const struct policy *policy, GHashTable **fou
  * In an edit: updates the real file at path from view. If both have changed, appended data is kept
  * from both; otherwise the later write wins. -ESTALE if the real file changes meanwhile.
  */
-int keep_copy(struct ws_workspace *ws, const char *path, const struct version *view,
-	      struct ws_error *err);
+int keep_copy(struct ws_workspace *ws, const struct policy *policy, const char *path,
+	      const struct version *view, struct ws_error *err);
 
 /*
  * Before view replaces real: if that truncates the file, makes a durable backup and logs it. At the

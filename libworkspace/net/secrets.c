@@ -7,6 +7,7 @@
 #include "net/acl.h"
 #include "net/swap.h"
 #include "net/trust.h"
+#include "policy/masks.h"
 #include "policy/placeholder.h"
 #include "store/log.h"
 

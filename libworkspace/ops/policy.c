@@ -6,6 +6,7 @@
 #include "net/registries.h"
 #include "net/secrets.h"
 #include "ops/run.h"
+#include "policy/masks.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
 #include "sandbox/sandbox.h"
@@ -74,7 +75,7 @@ static const char *const rule_names[RULE_KIND_COUNT] = {
 	[RULE_ROOT] = "dir",    [RULE_FORBID] = "hide",     [RULE_SECRET] = "hide",
 	[RULE_HIDE] = "hide",   [RULE_SHOW] = "show",       [RULE_IMPLIED_SHOW] = "show",
 	[RULE_SHARE] = "share", [RULE_READ_ONLY] = "ro",    [RULE_SCRATCH] = "scratch",
-	[RULE_KEEP] = "keep",   [RULE_AUTORUN] = "autorun",
+	[RULE_KEEP] = "keep",   [RULE_AUTORUN] = "autorun", [RULE_MASK] = "mask",
 };
 
 /* Returns a pattern as the user would type it, relative to the project or to home. */
@@ -414,7 +415,10 @@ static void explain(struct explanation *out, const struct policy *policy, const 
 	if (verdict.hidden_by) {
 		g_autofree char *option = policy_option_to_show(policy, path);
 
-		add_line(out, "%s: hidden", label);
+		add_line(out, "%s: %s", label,
+			 policy_masks(policy, path, mode)
+				 ? "masked; read-only, with placeholders for its secrets"
+				 : "hidden");
 		add_rule_line(out, verdict.hidden_by);
 		if (option)
 			add_line(out, "  To reveal it: %s", option);

@@ -15,6 +15,7 @@
 #include "ops/inside.h"
 #include "ops/publish.h"
 #include "ops/sync.h"
+#include "policy/masks.h"
 #include "policy/profiles.h"
 #include "sandbox/sandbox.h"
 #include "session/daemon.h"
@@ -397,6 +398,7 @@ static void blocked_free(void *data)
 	g_free(blocked->host);
 	g_free(blocked->path);
 	g_free(blocked->remedy);
+	g_free(blocked->mask);
 	g_free(blocked);
 }
 
@@ -418,6 +420,7 @@ static void collect_blocked(const struct run *run)
 			.host = g_strdup(event_text(event, "host")),
 			.path = g_strdup(event_text(event, "path")),
 			.remedy = remedy,
+			.mask = mask_option(run->policy, event_text(event, "path"), remedy),
 		};
 		g_ptr_array_add(run->result->blocked, g_memdup2(&blocked, sizeof(blocked)));
 	}

@@ -224,8 +224,11 @@ static int open_visible(struct node *node)
 	g_autofree char *path = node_real_path(node);
 	struct file_info real;
 
+	/* A masked file's extended attributes stay hidden. */
+	__auto_type stat_real = S_ISLNK(node->mode) ? real_stat_shown : real_stat_visible;
+
 	overlay_unlock(node->overlay);
-	int rc = path ? real_stat_visible(node->overlay, -1, path, &real) : -ENOENT;
+	int rc = path ? stat_real(node->overlay, -1, path, &real) : -ENOENT;
 	int fd = rc < 0 ? rc : real_open(path, O_PATH);
 	overlay_lock(node->overlay);
 	return fd == HIDDEN || real_is_missing(fd) ? -ESTALE : fd;

@@ -9,6 +9,7 @@
 struct open_file {
 	int fd;
 	struct remote_mount *mount; /* of a real file, or NULL */
+	bool is_masked;             /* fd has the text of one moment */
 	unsigned users;             /* borrowers, plus one while the file is in the cache */
 	struct node *node;          /* NULL once it has left the cache */
 	GQueue *queue;              /* overlay->files or overlay->held_files */
@@ -36,7 +37,7 @@ static void uncache(struct open_file *file)
  */
 void file_return(struct open_file *file)
 {
-	if (file->mount && file->node && file->users == 2) {
+	if ((file->mount || file->is_masked) && file->node && file->users == 2) {
 		file->users--;
 		uncache(file);
 	} else {
@@ -49,7 +50,7 @@ static void cache(struct node *node, int fd)
 	GQueue *files = &node->overlay->files;
 	struct open_file *file = g_new(struct open_file, 1);
 
-	*file = (struct open_file){ fd, NULL, 1, node, files, { .data = file } };
+	*file = (struct open_file){ fd, NULL, false, 1, node, files, { .data = file } };
 	if (files->length + node->overlay->held_files.length >= FILES_MAX)
 		uncache(files->tail->data);
 	node->file = file;
@@ -83,7 +84,7 @@ void file_replace(struct node *node, int fd)
 }
 
 /* Relocks. Opens a node's real file. Returns -ESTALE if that is gone, hidden or replaced. */
-static int open_real(struct node *node, struct remote_mount **mount)
+static int open_real(struct node *node, struct remote_mount **mount, bool *masked)
 {
 	struct overlay *overlay = node->overlay;
 	g_autofree char *path = node_real_path(node);
@@ -96,8 +97,12 @@ static int open_real(struct node *node, struct remote_mount **mount)
 	/* O_NONBLOCK, in case a FIFO has replaced the file. */
 	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	int rc = fd < 0 ? fd : real_stat_at(fd, "", &real);
-	if (rc == 0 && policy_access(overlay->rules.policy, path, real.mode) == ACCESS_HIDDEN)
-		rc = -ENOENT;
+	if (rc == 0 && policy_access(overlay->rules.policy, path, real.mode) == ACCESS_HIDDEN) {
+		remote_close(g_steal_pointer(mount), take_fd(&fd));
+		fd = masked_open(overlay, path, &real);
+		rc = MIN(fd, 0);
+		*masked = true;
+	}
 	overlay_lock(overlay);
 
 	if (rc != 0)
@@ -124,8 +129,9 @@ int file_borrow(struct node *node, struct open_file **file)
 	while (!node->file) {
 		uint32_t fd_version = node->fd_version;
 		struct remote_mount *mount = NULL;
-		scoped_fd fd =
-			node_reads_lower(node) ? open_real(node, &mount) : open_content(node);
+		bool masked = false;
+		scoped_fd fd = node_reads_lower(node) ? open_real(node, &mount, &masked)
+						      : open_content(node);
 
 		if (fd_version != node->fd_version || node->file)
 			continue;
@@ -133,6 +139,7 @@ int file_borrow(struct node *node, struct open_file **file)
 			return fd;
 		cache(node, take_fd(&fd));
 		node->file->mount = mount;
+		node->file->is_masked = masked;
 	}
 	*file = node->file;
 	(*file)->users++;

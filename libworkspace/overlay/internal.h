@@ -241,6 +241,18 @@ int node_of_real(struct overlay *overlay, const struct file_info *real, struct n
  */
 bool node_claim_ino(struct node *node, const struct file_info *real);
 
+/* masked.c. None needs the lock. */
+
+/* Like real_stat_visible(), but a masked file is visible, with its own size and inode number. */
+int real_stat_shown(const struct overlay *overlay, int dir, const char *path,
+		    struct file_info *info);
+
+/* Returns a file in memory with the masked text of a hidden file, or -ENOENT. Adjusts info. */
+int masked_open(const struct overlay *overlay, const char *path, struct file_info *info);
+
+/* Whether a masked real file is at path. */
+bool is_masked(const struct overlay *overlay, const char *path);
+
 /* lookup.c */
 
 /* The error for a file that the rules hide. Callers of overlay.h get -ENOENT or -ESTALE instead. */

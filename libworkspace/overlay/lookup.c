@@ -42,8 +42,8 @@ int node_stat_lower(struct node *node, struct file_info *real)
 	for (;;) {
 		g_autofree char *path = node_real_path(node);
 		const struct dentry *dentry = node->dentries;
-		int rc = path ? UNLOCKED(node->overlay,
-					 real_stat_visible(node->overlay, -1, path, real))
+		__auto_type stat_real = node->row ? real_stat_visible : real_stat_shown;
+		int rc = path ? UNLOCKED(node->overlay, stat_real(node->overlay, -1, path, real))
 			      : -ENOENT;
 		bool is_lost = rc == -ENOENT || (rc == 0 && !node_matches(node, real));
 
@@ -286,7 +286,7 @@ static int lookup_lower(struct node *dir, const char *name, int real_dir, struct
 	struct file_info real;
 
 	watch_dir(dir);
-	int rc = UNLOCKED(dir->overlay, real_stat_visible(dir->overlay, real_dir, path, &real));
+	int rc = UNLOCKED(dir->overlay, real_stat_shown(dir->overlay, real_dir, path, &real));
 	struct dentry *dentry = dentry_find(dir, name);
 
 	if (!dir->dir->origin || (dentry && dentry->is_entry))

@@ -10,6 +10,8 @@ static int check_path(const struct overlay *overlay, const char *path, uint32_t 
 {
 	if (path && policy_is_forbidden(overlay->rules.policy, path))
 		return -EACCES;
+	if (path && is_masked(overlay, path))
+		return -EROFS;
 	return path && policy_is_read_only(overlay->rules.policy, path, mode) ? -EROFS : 0;
 }
 

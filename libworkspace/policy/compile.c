@@ -124,9 +124,10 @@ static void add_rules(struct policy *policy, const struct setting *setting)
 		[OPTION_HIDE] = RULE_HIDE,       [OPTION_SHOW] = RULE_SHOW,
 		[OPTION_SCRATCH] = RULE_SCRATCH, [OPTION_KEEP] = RULE_KEEP,
 		[OPTION_AUTORUN] = RULE_AUTORUN, [OPTION_SHARE] = RULE_SHARE,
+		[OPTION_MASK] = RULE_MASK,
 	};
 
-	static_assert(G_N_ELEMENTS(kinds) == 8, "the path options come first, without a gap");
+	static_assert(G_N_ELEMENTS(kinds) == 9, "the path options come first, without a gap");
 	if (setting->key >= G_N_ELEMENTS(kinds))
 		return;
 
@@ -136,6 +137,13 @@ static void add_rules(struct policy *policy, const struct setting *setting)
 		policy_add_literal_rule(policy, rule, setting->target);
 	else
 		policy_add_rule(policy, &rule);
+	/* Only a hidden file is masked. Masking a tracked one would make git see a change. */
+	if (rule.kind == RULE_MASK) {
+		rule.kind = RULE_SECRET;
+		rule.conditions = IF_FILE | IF_NO_SAMPLE;
+		rule.why = "a masked file";
+		policy_add_rule(policy, &rule);
+	}
 	/* Naming a path implies showing it, except in .cowfs, which may only tighten. */
 	if ((rule.kind == RULE_READ_ONLY || rule.kind == RULE_KEEP) &&
 	    !strstr(setting->target, "/**/") && setting->rank != RANK_PROJECT_FILE) {

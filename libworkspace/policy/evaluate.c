@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/real.h"
+#include "policy/masks.h"
 #include "policy/pattern.h"
 #include "policy/tables.h"
 
@@ -114,6 +115,10 @@ static bool overrides(const GArray *hits, const struct hit *hit, const struct hi
 		return !secret && hit->depth >= hide->depth && is_stronger(hit, hide) &&
 		       (hit->depth > hide->depth || hit->rule->rank > hide->rule->rank) &&
 		       link_may_override(hit->rule, hide, path);
+	case RULE_MASK:
+		/* It only opens the directories on the way to its file. */
+		return hit->depth > strlen(path) && !*hit->rule->link && is_stronger(hit, hide) &&
+		       reaches_into(hit, hide, path);
 	case RULE_ROOT:
 		return !secret && hit->depth > hide->depth;
 	default:
@@ -270,6 +275,40 @@ enum access policy_access(const struct policy *policy, const char *path, mode_t 
 		return leads_to(policy, path, RULE_BIT(RULE_ROOT)) ? ACCESS_TRAVERSE
 								   : ACCESS_HIDDEN;
 	return verdict.read_only_by ? ACCESS_READ : ACCESS_WRITE;
+}
+
+/* Whether mask names path itself, and is as strong as each rule that hides it. */
+static bool mask_holds(const struct policy *policy, const GArray *hits, const struct hit *mask,
+		       const char *path)
+{
+	if (mask->rule->kind != RULE_MASK || mask->depth != strlen(path))
+		return false;
+	/* A planted symlink must not show the settings of an unrelated file. */
+	if (*mask->rule->link && !path_within(path, policy->project) &&
+	    strcmp(path_name(path), path_name(mask->rule->link)) != 0)
+		return false;
+	for (guint i = 0; i < hits->len; i++) {
+		const struct hit *hide = hit_at(hits, i);
+
+		if ((hide->rule->kind == RULE_HIDE || hide->rule->kind == RULE_SECRET) &&
+		    !find_override(hits, hide, path) &&
+		    (hide->rule->rank > mask->rule->rank || !reaches_into(mask, hide, path)))
+			return false;
+	}
+	return true;
+}
+
+bool policy_masks(const struct policy *policy, const char *path, mode_t mode)
+{
+	if (!g_atomic_int_get(&policy->has_masks) || (!S_ISREG(mode) && !S_ISLNK(mode)))
+		return false;
+
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
+
+	for (guint i = 0; !deepest(hits, RULE_FORBID) && i < hits->len; i++)
+		if (mask_holds(policy, hits, hit_at(hits, i), path))
+			return policy_evaluate(policy, path, mode).hidden_by;
+	return false;
 }
 
 bool policy_hides_by_data(const struct policy *policy, const char *path, mode_t mode)

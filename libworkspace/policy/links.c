@@ -127,7 +127,8 @@ static void push_cursor(struct link_scan *scan, struct link_cursor cursor, const
 static bool is_protective(const struct rule *rule)
 {
 	return rule->kind == RULE_SECRET || rule->kind == RULE_HIDE ||
-	       rule->kind == RULE_READ_ONLY || rule->kind == RULE_AUTORUN;
+	       rule->kind == RULE_READ_ONLY || rule->kind == RULE_AUTORUN ||
+	       rule->kind == RULE_MASK;
 }
 
 /* Whether a symlink is untrusted: it may come from a clone, or from a sandbox through a share. */

@@ -17,6 +17,8 @@ const struct run_option run_options[OPTION_COUNT] = {
 			  .type = VALUE_PATTERN, .affects_mount = true },
 	[OPTION_SHOW] = { "show", "PATTERN", "lift a hide rule", .type = VALUE_PATTERN,
 			  .affects_mount = true },
+	[OPTION_MASK] = { "mask", "PATTERN", "show NAME=VALUE files with placeholders for secrets",
+			  .type = VALUE_PATTERN, .affects_mount = true },
 	[OPTION_SCRATCH] = { "scratch", "PATTERN",
 			     "capture these files, but leave them out of review",
 			     .type = VALUE_PATTERN, .affects_mount = true },

@@ -1,7 +1,7 @@
 #include "policy/placeholder.h"
 
-/* With fewer, two names could get the same placeholder. */
-#define FILLER_MIN 12
+/* Each placeholder has this, and then hexadecimal digits up to at least PLACEHOLDER_MIN bytes. */
+#define MARK "cowfs"
 
 /* They name a kind of token, and are no part of the secret. The first that matches is kept. */
 static const char *const prefixes[] = {
@@ -22,7 +22,7 @@ static const char *known_prefix(const char *value, size_t length)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
 		if (g_str_has_prefix(value, prefixes[i]) &&
-		    strlen(prefixes[i]) + FILLER_MIN <= length)
+		    strlen(prefixes[i]) + PLACEHOLDER_MIN <= length)
 			return prefixes[i];
 	return "";
 }
@@ -33,17 +33,26 @@ char *placeholder_make(const char *name, const char *value)
 	GString *text = g_string_new(known_prefix(value, length));
 	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
 
-	/* Where there is room, it says what it is. */
-	if (text->len + strlen("cowfs") + FILLER_MIN <= length)
-		g_string_append(text, "cowfs");
+	g_string_append(text, MARK);
 	while (text->len < length)
 		g_string_append(text, digest);
 	return g_string_free(g_string_truncate(text, length), false);
 }
 
-char *masked_value(const struct policy *policy, const char *name)
+bool placeholder_is_in(const char *data, size_t size)
 {
-	(void)policy;
-	(void)name;
-	return NULL;
+	for (size_t at = 0; at + PLACEHOLDER_MIN <= size; at++) {
+		const char *mark = memmem(data + at, size - at, MARK, strlen(MARK));
+		size_t length = strlen(MARK);
+
+		if (!mark)
+			break;
+		at = mark - data;
+		while (at + length < size && length < PLACEHOLDER_MIN &&
+		       g_ascii_isxdigit(mark[length]))
+			length++;
+		if (length == PLACEHOLDER_MIN)
+			return true;
+	}
+	return false;
 }

@@ -12,5 +12,5 @@
 char *placeholder_make(const char *name, const char *value);
 #define PLACEHOLDER_MIN 16
 
-/* The real value of name in the policy's masked files, as a new string. NULL if none has it. */
-char *masked_value(const struct policy *policy, const char *name);
+/* Whether data holds a placeholder, for any name. */
+bool placeholder_is_in(const char *data, size_t size);

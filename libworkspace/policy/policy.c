@@ -10,7 +10,8 @@
 
 #define ANCESTOR_KINDS                                                                             \
 	(RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_FORBID) | RULE_BIT(RULE_SHOW) |                       \
-	 RULE_BIT(RULE_IMPLIED_SHOW) | RULE_BIT(RULE_SHARE) | RULE_BIT(RULE_READ_ONLY))
+	 RULE_BIT(RULE_IMPLIED_SHOW) | RULE_BIT(RULE_SHARE) | RULE_BIT(RULE_READ_ONLY) |           \
+	 RULE_BIT(RULE_MASK))
 
 struct policy *policy_new(const char *home, const char *project)
 {
@@ -106,6 +107,8 @@ bool policy_add_rule(struct policy *policy, const struct rule *rule)
 	if (RULE_BIT(copy->kind) & ANCESTOR_KINDS)
 		g_ptr_array_add(policy->ancestor_rules, copy);
 	g_hash_table_insert(policy->latest, g_steal_pointer(&identity), copy);
+	if (copy->kind == RULE_MASK)
+		g_atomic_int_set(&policy->has_masks, true);
 	if (copy->kind != RULE_AUTORUN)
 		matcher_add(policy->view, copy);
 	return true;

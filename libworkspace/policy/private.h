@@ -18,6 +18,7 @@ struct policy {
 	GPtrArray *secrets; /* struct secret; only from policy_load() */
 	struct policy *run; /* these two are from policy_confine(), or zero */
 	int64_t run_start;
+	int has_masks; /* atomic */
 
 	pthread_mutex_t indexing; /* held while autorun is filled; taken before lock */
 

@@ -20,6 +20,7 @@ enum rule_kind {
 	RULE_SCRATCH = 8,
 	RULE_KEEP = 9,
 	RULE_AUTORUN = 10,
+	RULE_MASK = 11, /* see masks.h */
 	RULE_KIND_COUNT,
 };
 

@@ -4,6 +4,7 @@
 #include "base/spawn.h"
 #include "base/text.h"
 #include "policy/hosts.h"
+#include "policy/masks.h"
 #include "policy/pattern.h"
 #include "policy/placeholder.h"
 #include "policy/private.h"

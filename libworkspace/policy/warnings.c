@@ -6,6 +6,7 @@
 #include "policy/private.h"
 
 #include "base/path.h"
+#include "policy/masks.h"
 #include "policy/pattern.h"
 
 #include <dirent.h>
@@ -345,10 +346,12 @@ static const char *why_ineffective_path(const struct policy *policy, const struc
 		return "it starts from /; write ./ before a path in the project";
 	if (!verdict.root && mode && !restricts(setting))
 		return OUTSIDE_ROOTS;
-	if (restricts(setting) && verdict.shared_by)
+	if ((restricts(setting) || setting->key == OPTION_MASK) && verdict.shared_by)
 		return "it is shared, and no rule holds in a share";
 	if (setting->key == OPTION_RO && setting->rank == RANK_COMMAND_LINE && verdict.hidden_by)
 		return "it is hidden; show it as well";
+	if (setting->key == OPTION_MASK && S_ISDIR(mode))
+		return "it is a directory; name its files";
 	if (setting->key != OPTION_KEEP)
 		return NULL;
 	if (policy_autorun(policy, path, mode))
@@ -417,7 +420,7 @@ static const char *why_ineffective(const struct policy *policy, const struct set
 /* Whether a share bypasses the rule. Built-in "**" rules are skipped: they match any share. */
 static bool is_bypassed_by(const struct rule *rule, const char *share)
 {
-	if (rule->kind == RULE_HIDE || rule->kind == RULE_READ_ONLY)
+	if (rule->kind == RULE_HIDE || rule->kind == RULE_READ_ONLY || rule->kind == RULE_MASK)
 		return pattern_may_lead_through(rule->pattern, share);
 	if (rule->kind != RULE_SECRET || !pattern_leads_through(rule->pattern, share))
 		return false;
@@ -466,6 +469,8 @@ void policy_warn_about_settings(struct policy *policy)
 				    run_options[setting->key].name, setting->value, why);
 		else if (restricts(setting) && !setting->built_in)
 			suggest_name(policy, setting, &search);
+		if (setting->key == OPTION_MASK)
+			mask_warn(policy, setting);
 		if (setting->key == OPTION_SHARE && S_ISDIR(path_mode(setting->target)))
 			warn_bypassed_rules(policy, setting);
 	}

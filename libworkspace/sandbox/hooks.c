@@ -46,17 +46,21 @@ static char *briefing_for(const struct policy *policy)
 		".env files and tokens are hidden, so whatever needs one fails. If you need a "
 		"hidden "
 		"file or variable, do not recreate it; ask the user to restart with "
-		"`cowfs run --show PATH` or `--env NAME`. %s%s%s Do not try to get around these "
+		"`cowfs run --mask PATH` (a .env file without its secrets), `--show PATH` or "
+		"`--env NAME`. %s%s%s%s Do not try to get around these "
 		"limits.\n",
+		policy_setting(policy, OPTION_MASK)
+			? "Masked files are read-only, and a value with \"cowfs\" and hex digits "
+			  "in it is a placeholder: do not copy it into other files. "
+			: "",
 		network_notes[policy_net(policy)],
 		policy_net(policy) == NET_NONE
 			? ""
 			: " What you send to a host, such as a push that needs no login, is real "
 			  "and cannot be taken back.",
 		policy_allows_fetch(policy)
-			? " Even so, `git fetch`, `git pull` and `git submodule update` work for "
-			  "the "
-			  "repository's own remotes and submodules."
+			? " `git fetch`, `git pull` and `git submodule update` do work, for "
+			  "the repository's own remotes and submodules."
 			: " To fetch with the user's credentials, ask for `--allow-fetch`.");
 }
 

@@ -21,6 +21,7 @@ struct ws_run_options {
 struct ws_blocked {
 	char *host, *path; /* one is NULL */
 	char *remedy;      /* what to type to allow it */
+	char *mask;        /* what to type to show it without its secrets, or NULL */
 };
 
 #define WS_EXIT_NO_SANDBOX 125 /* exit_code if ws_run() fails */
