@@ -230,7 +230,8 @@ assert_whole() {
 		done
 	) 3>&- &
 	collector=$!
-	run sandboxed "for i in \$(seq $count); do
+	# Staging makes the branch the sandbox's own. Until then, two commits race as they do outside.
+	run sandboxed "echo 0 >>src/main.c; git add src/main.c; for i in \$(seq $count); do
 		echo \$i >>src/main.c; git commit -qam Inside; git log -p >/dev/null; done"
 	touch "$BOX/done"
 	wait "$collector"

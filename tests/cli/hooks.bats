@@ -94,7 +94,7 @@ with_etc() {
 	echo '{"hooks": {"PostToolUse": [{"hooks": [{"command": "theirs"}]}]}}' |
 		tee "$BOX"/etc/{claude-code/managed-settings{,.d/a}.json,opencode/opencode.json} \
 			>"$BOX/etc/codex/hooks.json"
-	run -0 with_etc cowfs run --quiet --profile claude --profile codex --profile opencode \
+	run -0 --separate-stderr with_etc cowfs run --quiet --profile claude --profile codex --profile opencode \
 		sh -c 'for word in theirs cowfs; do grep -lR $word /etc/claude-code /etc/codex /etc/opencode | sort; done'
 	assert_lines "$output" /etc/claude-code/managed-settings{.d/a,}.json /etc/codex/hooks.json \
 		/etc/opencode/opencode.json $CLAUDE_HOOKS /etc/codex/hooks.json /etc/opencode/opencode.jsonc
