@@ -1,6 +1,6 @@
 /* cowfs log: prints a workspace's events as lines or as JSON. */
 
-#include "output.h"
+#include "log.h"
 
 #include "base/real.h"
 
@@ -172,6 +172,14 @@ static void describe_secret(const struct event_line *line)
 		add_count(line, "refusals", "refusal");
 }
 
+static void describe_signature(const struct event_line *line)
+{
+	const char *why = event_text(line->event, "refused");
+
+	add(line, "%s", text_of(line, "request"));
+	add(line, "%s%s", why ? "refused: " : "allowed", why ?: "");
+}
+
 /* For every other type: blocked accesses, network requests, reads, and losses in a power cut. */
 static void describe_access(const struct event_line *line)
 {
@@ -184,8 +192,7 @@ static void describe_access(const struct event_line *line)
 	add_paths(line);
 }
 
-/* The text that follows the event's type in its line, as a new string that is not yet escaped. */
-static char *describe_event(const struct ws_workspace *ws, const struct event *event)
+char *describe_event(const struct ws_workspace *ws, const struct event *event)
 {
 	static const struct {
 		const char *type;
@@ -197,7 +204,8 @@ static char *describe_event(const struct ws_workspace *ws, const struct event *e
 		{ "sync", describe_sync },       { "fork", describe_fork },
 		{ "drop", describe_drop },       { "cut", describe_cut },
 		{ "full", describe_full },       { "expire", describe_expire },
-		{ "secret", describe_secret },   { NULL, describe_access },
+		{ "secret", describe_secret },   { "signature", describe_signature },
+		{ NULL, describe_access },
 	};
 	const struct event_line line = { ws, event, g_string_new(NULL) };
 	size_t i = 0;
@@ -209,7 +217,7 @@ static char *describe_event(const struct ws_workspace *ws, const struct event *e
 }
 
 /* Prompts stand out, and what merely happened on the way recedes. */
-static enum colour colour_of_event(const struct event *event)
+enum colour colour_of_event(const struct event *event)
 {
 	if (event_has_kind(event, "prompt"))
 		return COLOUR_BOLD;

@@ -22,6 +22,7 @@ extern const struct verb checkpoint_verb;
 extern const struct verb rollback_verb;
 extern const struct verb fork_verb;
 extern const struct verb log_verb;
+extern const struct verb watch_verb;
 extern const struct verb list_verb;
 extern const struct verb policy_verb;
 extern const struct verb allow_verb;
@@ -32,10 +33,11 @@ extern const struct verb doctor_verb;
 
 /* Help lists them in this order. */
 const struct verb *const verbs[] = {
-	&run_verb,     &status_verb, &diff_verb,    &review_verb,     &apply_verb,
-	&discard_verb, &undo_verb,   &sync_verb,    &checkpoint_verb, &rollback_verb,
-	&fork_verb,    &log_verb,    &list_verb,    &policy_verb,     &allow_verb,
-	&publish_verb, &mount_verb,  &unmount_verb, &doctor_verb,     NULL,
+	&run_verb,     &status_verb,  &diff_verb,  &review_verb,     &apply_verb,
+	&discard_verb, &undo_verb,    &sync_verb,  &checkpoint_verb, &rollback_verb,
+	&fork_verb,    &log_verb,     &watch_verb, &list_verb,       &policy_verb,
+	&allow_verb,   &publish_verb, &mount_verb, &unmount_verb,    &doctor_verb,
+	NULL,
 };
 
 /* The verb that word probably means, as a typo or as another tool's name for it; or NULL. */
@@ -94,6 +96,13 @@ static int call_verb(const struct verb *verb, int argc, char **argv)
 	return code;
 }
 
+static int connect_for_ssh(char **words)
+{
+	struct ws_error err = { 0 };
+
+	return ws_connect(words[0], words[1], words[2], STDOUT_FILENO, &err) < 0 ? fail(&err) : 0;
+}
+
 static int dispatch(int argc, char **argv)
 {
 	if (argc == 0) {
@@ -110,6 +119,8 @@ static int dispatch(int argc, char **argv)
 	}
 	if (strcmp(argv[0], WS_FETCH) == 0)
 		return ws_fetch_serve((const char *const *)argv + 1) < 0 ? EXIT_FAILED : 0;
+	if (strcmp(argv[0], WS_CONNECT) == 0 && argc == 4)
+		return connect_for_ssh(argv + 1);
 	if (strcmp(argv[0], WS_CONFINED) == 0)
 		return inside_answer(argc - 1, argv + 1);
 

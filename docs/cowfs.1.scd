@@ -355,6 +355,13 @@ verbs that changed them.
 *--all*
 	Give each command and each repeated access a line of its own.
 
+## cowfs watch
+
+Print events, and changes that are worth a look, as they happen. Ask whether a run
+may reach a blocked host, or sign with an SSH key; the request waits up to 30
+seconds. Answers are read from standard input, a line each: *y* (for this run;
+for a signature, this once), *a* (always, as by *allow*) or *n*.
+
 ## cowfs list [--json]
 
 List the workspaces with their project, changes, size and last use.

@@ -17,3 +17,4 @@
 #include "workspace/open.h"       /* ws_open(): start here */
 #include "workspace/run.h"        /* ws_run(), ws_mount() */
 #include "workspace/settings.h"   /* ws_list_policy(), ws_allow(), ws_doctor() */
+#include "workspace/watch.h"      /* ws_watch() */

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "changes/surprises.h"
 #include "ops/inside_verb.h"
 
 /*
@@ -45,6 +46,10 @@ int64_t inside_ask_checkpoint(const struct checkpoint_request *request, char **r
 char *inside_first_line(const char *text, size_t size);
 
 /* report.c */
+
+/* A heading for the changes that were found, and the first few names, escaped. A new string. */
+char *surprise_describe(const struct changes *changes, enum surprise surprise,
+			const GPtrArray *found);
 
 /* Whether the layer has changed since the run's latest checkpoint, apart from the agent's state. */
 int report_is_due(const struct inside *inside, struct ws_error *err);

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "changes/surprises.h"
 #include "ops/inside.h"
 #include "session/daemon.h"
 #include "session/edit.h"
@@ -109,9 +108,10 @@ static void add_once(GPtrArray *paths, GHashTable *seen, const char *path)
 		g_ptr_array_add(paths, (char *)path);
 }
 
-static void append_surprise(GString *lines, const struct changes *changes, enum surprise surprise,
-			    const GPtrArray *found)
+char *surprise_describe(const struct changes *changes, enum surprise surprise,
+			const GPtrArray *found)
 {
+	GString *text = g_string_new(headings[surprise]);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 
@@ -121,11 +121,10 @@ static void append_surprise(GString *lines, const struct changes *changes, enum 
 		add_once(paths, seen,
 			 found->len > NAMES_SHOWN ? whole_dir_of(changes, path) : path);
 	}
-	g_string_append_printf(lines, "  %s: ", headings[surprise]);
-	append_names(lines, changes->ws, paths);
+	append_names(g_string_append(text, ": "), changes->ws, paths);
 	if (paths->len < found->len)
-		g_string_append_printf(lines, " (%u files)", found->len);
-	g_string_append_c(lines, '\n');
+		g_string_append_printf(text, " (%u files)", found->len);
+	return g_string_free(text, false);
 }
 
 /* The paths whose rollback takes the surprises back: both names of a move, and whole directories.
@@ -201,9 +200,13 @@ static int append_surprises(GString *lines, struct ws_workspace *ws, const struc
 		return 0;
 
 	g_string_append(lines, "cowfs: check that you meant these changes. If you did, go on.\n");
-	for (int i = 0; i < SURPRISES; i++)
-		if (surprises->changes[i]->len)
-			append_surprise(lines, changes, i, surprises->changes[i]);
+	for (int i = 0; i < SURPRISES; i++) {
+		const GPtrArray *found = surprises->changes[i];
+		g_autofree char *text = found->len ? surprise_describe(changes, i, found) : NULL;
+
+		if (text)
+			g_string_append_printf(lines, "  %s\n", text);
+	}
 
 	bool is_shared = was_shared(ws, from->time);
 	g_string_append_printf(

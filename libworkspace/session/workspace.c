@@ -237,6 +237,11 @@ int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_erro
 	return rc;
 }
 
+void ws_forget_policy(struct ws_workspace *ws)
+{
+	g_clear_pointer(&ws->policy, policy_free);
+}
+
 int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err)
 {
 	assert(ws_holds_write_lock(ws));
@@ -258,7 +263,7 @@ int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, str
 		policy_add_roots(latest, earlier);
 
 	g_autofree char *after = policy_pack(latest);
-	g_clear_pointer(&ws->policy, policy_free);
+	ws_forget_policy(ws);
 	if (g_strcmp0(before, after) == 0)
 		return 0;
 	rc = store_load_counters(ws->store)

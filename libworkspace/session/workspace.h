@@ -59,6 +59,9 @@ int ws_check_project(const struct ws_workspace *ws, struct ws_error *err);
 /* Returns the policy of the latest runs, or the config's if there was no run. ws owns it. */
 int ws_policy(struct ws_workspace *ws, const struct policy **out, struct ws_error *err);
 
+/* Makes the next ws_policy() read it again. */
+void ws_forget_policy(struct ws_workspace *ws);
+
 /* Stores policy for ws_policy(), with the roots of earlier runs added. Hold the write lock. */
 int ws_remember_policy(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err);
 

@@ -32,3 +32,14 @@ bool ws_is_confined(const struct ws_workspace *ws);
 
 /* Sends the answer. Close the workspace and flush first: the sandbox may be slow to read. */
 void ws_send_answer(int code);
+
+/*
+ * Under --ssh, the ProxyCommand of ssh is
+ *
+ *	cowfs __connect PROXY-URL HOST PORT
+ *
+ * It opens a tunnel through the proxy, and sends its descriptor over the socket output.
+ */
+#define WS_CONNECT "__connect"
+int ws_connect(const char *proxy_url, const char *name, const char *port, int output,
+	       struct ws_error *err);
