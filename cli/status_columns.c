@@ -292,7 +292,18 @@ static void print_lines(const GPtrArray *listings, const GArray *lines, guint li
 		stream_line(stream, COLOUR_DIM, "  and %s (--long lists all)", more);
 }
 
-static void print_footer(const GPtrArray *listings, const GPtrArray *rows,
+/* Whether the listings are attempts at one project, and show all that a discard would remove. */
+static bool shows_whole_attempts(const GPtrArray *listings, const struct args *args)
+{
+	for (guint i = 1; i < listings->len; i++)
+		if (strcmp(ws_info(listing_at(listings, i)->ws).project,
+			   ws_info(listing_at(listings, 0)->ws).project) != 0)
+			return false;
+	return !args->operand_count && !args_has(args, "at") && !args_has(args, "since") &&
+	       !args_has(args, "against");
+}
+
+static void print_footer(const GPtrArray *listings, const GPtrArray *rows, const struct args *args,
 			 const struct stream *stream)
 {
 	g_autofree char *paths = style_count(rows->len, "path");
@@ -307,8 +318,10 @@ static void print_footer(const GPtrArray *listings, const GPtrArray *rows,
 	stream_line(stream, COLOUR_PLAIN, "All agree on %u of %s.", agreed, paths);
 	stream_line(stream, COLOUR_PLAIN, "Next: 'cowfs diff -w %s --against %s' compares two.",
 		    address_at(listings, 1), address_at(listings, 0));
-	stream_line(stream, COLOUR_PLAIN, "To take %s: 'cowfs apply -w %s', then 'cowfs discard%s'",
-		    address_at(listings, 0), address_at(listings, 0), others->str);
+	if (shows_whole_attempts(listings, args))
+		stream_line(stream, COLOUR_PLAIN,
+			    "To take %s: 'cowfs apply -w %s', then 'cowfs discard%s'",
+			    address_at(listings, 0), address_at(listings, 0), others->str);
 }
 
 void print_status_columns(const GPtrArray *listings, const struct args *args,
@@ -324,5 +337,5 @@ void print_status_columns(const GPtrArray *listings, const struct args *args,
 	g_array_sort(lines, compare_ranks);
 	print_lines(listings, lines, limit, !args->operand_count, stream);
 	if (rows->len)
-		print_footer(listings, rows, stream);
+		print_footer(listings, rows, args, stream);
 }

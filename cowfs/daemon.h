@@ -40,8 +40,8 @@ int view_resume(struct ws_error *err);
 /* Prepares for one more run: invalidates what outside edits have changed, and restarts the log. */
 void view_prepare_run(void);
 
-/* Stops the daemon's own use of the mount, which would make an unmount fail as busy. */
-void view_stop_prefetching(void);
+/* Stops prefetching, and events for a while. Either would make an unmount fail as busy. */
+void view_stop_own_use(void);
 
 /* These call the overlay's functions of the same names. */
 void view_restart_space(void);

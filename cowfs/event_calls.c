@@ -68,7 +68,7 @@ bool event_calls_is_caller(fuse_req_t req)
 	return thread_id && thread_id == calls.thread_id;
 }
 
-bool event_calls_need(const char *name)
+bool event_calls_forbid_negative(const char *name)
 {
 	unsigned hash = calls.present_hash;
 
@@ -113,7 +113,7 @@ int event_calls_getattr(struct node *node, struct found *found)
 	return rc == -ESTALE ? overlay_stand_in_attrs(calls.overlay, node, found) : rc;
 }
 
-int event_calls_remove(void)
+int event_calls_remove_or_rename(void)
 {
 	HOLDING(&calls.lock);
 
@@ -275,8 +275,10 @@ static void raise_on_file(int dir, const char *name, uint32_t mask)
 		touch(dir, name, true);
 	if (mask & IN_MODIFY)
 		touch(dir, name, false);
-	/* The sandbox may have put a FIFO there, whose other end would notice an open. */
-	if ((mask & IN_CLOSE_WRITE) && real_stat_at(place, "", &info) == 0 && S_ISREG(info.mode)) {
+	/* The sandbox may have put a FIFO there, whose other end would notice an open. And a
+	 * linker may have made the file executable since the events were chosen. */
+	if ((mask & IN_CLOSE_WRITE) && real_stat_at(place, "", &info) == 0 && S_ISREG(info.mode) &&
+	    !(info.mode & 0111)) {
 		scoped_fd written = open(link, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 
 		(void)written;

@@ -35,7 +35,7 @@ bool event_calls_is_caller(fuse_req_t req);
 int event_calls_lookup(struct node *dir, const char *name, struct found *found);
 int event_calls_getattr(struct node *node, struct found *found);
 int event_calls_create(struct node *dir, const char *name, uint32_t mode, struct found *found);
-int event_calls_remove(void);
+int event_calls_remove_or_rename(void);
 
 /* Whether a call needs to look up this name, so that the kernel must not cache it as missing. */
-bool event_calls_need(const char *name);
+bool event_calls_forbid_negative(const char *name);

@@ -265,7 +265,7 @@ static int save(struct exchange *exchange)
 static int stop_prefetching(struct exchange *exchange)
 {
 	if (!exchange->client->has_paused)
-		view_stop_prefetching();
+		view_stop_own_use();
 	return 0;
 }
 

@@ -135,7 +135,7 @@ static void op_lookup(fuse_req_t req, fuse_ino_t dir, const char *name)
 		overlay_log_hidden(overlay_of(req), node_of(req, dir), name);
 	if (rc == -ENOENT && ((struct served *)fuse_req_userdata(req))->keeps_negatives)
 		found.name_cacheable = false;
-	if (rc == -ENOENT && event_calls_need(name))
+	if (rc == -ENOENT && event_calls_forbid_negative(name))
 		found.name_is_volatile = true;
 	/* A reply with node id 0 makes the kernel cache a negative dentry. */
 	reply_entry(req, rc == -ENOENT ? 0 : rc, &found);
@@ -196,7 +196,7 @@ static void op_link(fuse_req_t req, fuse_ino_t id, fuse_ino_t dir, const char *n
 static void op_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
 	int rc = event_calls_is_caller(req)
-			 ? event_calls_remove()
+			 ? event_calls_remove_or_rename()
 			 : overlay_unlink(overlay_of(req), node_of(req, dir), name);
 
 	fuse_reply_err(req, -rc);
@@ -205,7 +205,7 @@ static void op_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
 static void op_rmdir(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
 	int rc = event_calls_is_caller(req)
-			 ? event_calls_remove()
+			 ? event_calls_remove_or_rename()
 			 : overlay_rmdir(overlay_of(req), node_of(req, dir), name);
 
 	fuse_reply_err(req, -rc);
@@ -215,7 +215,7 @@ static void op_rename(fuse_req_t req, fuse_ino_t dir, const char *name, fuse_ino
 		      const char *new_name, unsigned flags)
 {
 	int rc = event_calls_is_caller(req)
-			 ? event_calls_remove()
+			 ? event_calls_remove_or_rename()
 			 : overlay_rename(overlay_of(req), node_of(req, dir), name,
 					  node_of(req, new_dir), new_name, flags);
 

@@ -140,7 +140,7 @@ int view_set_policy(struct policy *policy, struct ws_error *err)
 	scoped(policy) unused = policy;
 
 	if (!wants_preload(policy))
-		view_stop_prefetching();
+		view_stop_own_use();
 	int rc = view_pause(err);
 	if (rc < 0)
 		return rc;
@@ -156,7 +156,7 @@ int view_set_policy(struct policy *policy, struct ws_error *err)
 	return rc < 0 ? ws_fail(err, rc, "cannot measure the layer") : 0;
 }
 
-void view_stop_prefetching(void)
+void view_stop_own_use(void)
 {
 	prefetch_cancel();
 	preload_stop();
@@ -166,7 +166,7 @@ void view_stop_prefetching(void)
 int view_unmount(struct ws_error *err)
 {
 	/* An unanswered read would keep its pages locked, and the notifier could hang on them. */
-	view_stop_prefetching();
+	view_stop_own_use();
 	events_pause();
 	workers_pause(view.workers);
 

@@ -19,8 +19,8 @@ int dirs_make_temporary(const char *parent, char **path, struct ws_error *err);
 int dirs_remove(const char *path);
 
 /*
- * Whether dirs_remove() has left only files that are still open. NFS and FUSE keep those under
- * another name until they are closed.
+ * Whether dirs_remove() failed with an error that open files cause: NFS and FUSE keep those under
+ * another name until they are closed. A mount point or a new file gives the same errors.
  */
 bool dirs_linger(int rc);
 

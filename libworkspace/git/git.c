@@ -27,6 +27,8 @@ static char *read_pointer(const char *dir, const char *name, const char *prefix)
 	return path_resolve(path);
 }
 
+const struct git_repo git_no_repo = { .top = (char *)"/", .dir = (char *)"/dev/null" };
+
 struct git_repo *git_repo_new(const char *top, const char *dir)
 {
 	struct git_repo *repo = g_new0(struct git_repo, 1);

@@ -17,6 +17,9 @@ struct git_repo {
 	char **env;       /* NULL, or NAME=VALUE for every call */
 };
 
+/* For a call of git that needs no repository, and must find none. */
+extern const struct git_repo git_no_repo;
+
 /*
  * The innermost real repository at or above path, which need not exist; NULL if there is none. Only
  * .git entries are looked for. Another user's repository counts only if it is a safe.directory.

@@ -113,7 +113,7 @@ struct net_failures loopback_failures(struct channel *channel, int last_state)
 	/* A query to a name server on loopback, such as systemd's, finds no UDP port. */
 	return (struct net_failures){
 		.refused = counter(lines, "Tcp:", "AttemptFails") > own,
-		.unrouted =
-			counter(lines, "Ip:", "OutNoRoutes") || counter(lines, "Udp:", "NoPorts"),
+		.unrouted = counter(lines, "Ip:", "OutNoRoutes") > 0,
+		.unanswered = counter(lines, "Udp:", "NoPorts") > 0,
 	};
 }

@@ -16,8 +16,9 @@ GArray *loopback_listening(int file);
 
 /* What the sandbox's own programs could not reach. */
 struct net_failures {
-	bool refused;  /* a loopback port on which nothing listened */
-	bool unrouted; /* an address elsewhere, or a name server */
+	bool refused;    /* a loopback port on which nothing listened */
+	bool unrouted;   /* an address elsewhere */
+	bool unanswered; /* a UDP port on loopback, such as that of a name server */
 };
 
 /* last_state is the file of CHANNEL_LAST_STATE. */

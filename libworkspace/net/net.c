@@ -122,15 +122,6 @@ int net_publish(struct net *net, struct port_pair ports, struct ws_error *err)
 	return 0;
 }
 
-void net_unpublish(struct net *net, struct port_pair ports)
-{
-	HOLDING(&net->lock);
-
-	for (unsigned i = net->listeners->len; i-- > 0;)
-		if (publishes(listener_at(net, i), ports))
-			g_array_remove_index(net->listeners, i);
-}
-
 static int publish_setting(struct net *net, const struct setting *setting, struct ws_error *err)
 {
 	struct port_pair ports;
@@ -189,9 +180,9 @@ GArray *net_ports(struct net *net)
 	return list;
 }
 
-bool net_port_is_chosen(int port)
+bool net_port_is_ephemeral(int port)
 {
-	return port < EPHEMERAL_PORTS;
+	return port >= EPHEMERAL_PORTS;
 }
 
 static void note_servers(struct net *net, int file)
@@ -202,7 +193,7 @@ static void note_servers(struct net *net, int file)
 	for (unsigned i = 0; i < servers->len && net->unpublished->len < SERVERS_MAX; i++) {
 		int port = g_array_index(servers, int, i);
 
-		if (net_port_is_chosen(port) && !find_inner(net, port) &&
+		if (!net_port_is_ephemeral(port) && !find_inner(net, port) &&
 		    !has_port(net->unpublished, port))
 			g_array_append_val(net->unpublished, port);
 	}
@@ -320,6 +311,25 @@ static int update_listeners(struct net *net, struct ws_error *err)
 			result = ws_fail(err, rc, "cannot offer localhost:%d in the sandbox", port);
 	}
 	return result;
+}
+
+static void stop_publishing(struct net *net, struct port_pair ports)
+{
+	HOLDING(&net->lock);
+
+	for (unsigned i = net->listeners->len; i-- > 0;)
+		if (publishes(listener_at(net, i), ports))
+			g_array_remove_index(net->listeners, i);
+}
+
+void net_unpublish(struct net *net, struct port_pair ports)
+{
+	stop_publishing(net, ports);
+	/* The port may have been allowed while it was published. */
+	if (net->acl)
+		update_listeners(net, NULL);
+	if (net->wake >= 0)
+		eventfd_write(net->wake, 1);
 }
 
 /* Accepts waiting connections on all listeners. Returns false if one could not be accepted. */

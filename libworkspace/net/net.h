@@ -66,10 +66,10 @@ struct net_port {
 /* A new array of struct net_port: what is published, and then what else listens inside. */
 GArray *net_ports(struct net *net);
 
-/* Whether a program asked for this very port. Nobody expects to reach the others from outside. */
-bool net_port_is_chosen(int port);
+/* Whether the kernel picks such ports. Nobody expects to reach those from outside. */
+bool net_port_is_ephemeral(int port);
 
-/* Once the sandbox has ended: the chosen ports of its servers that were never published (int). */
+/* Once the sandbox has ended: the fixed ports of its servers that were never published (int). */
 GArray *net_unpublished(struct net *net);
 
 /* Once the sandbox has ended: what its programs could not reach. */

@@ -126,9 +126,8 @@ const char *version_why_lost(const struct changes *changes, const struct version
 
 char *ws_git_pager(const struct changes *changes)
 {
-	const struct git_repo none = { .top = (char *)"/", .dir = (char *)"/dev/null" };
 	const struct git_call call = { .args = GIT_ARGS("var", "GIT_PAGER") };
-	const struct git_repo *repo = changes && changes->repo ? changes->repo : &none;
+	const struct git_repo *repo = changes && changes->repo ? changes->repo : &git_no_repo;
 	g_autofree char *command = NULL;
 
 	return git_run_line(repo, &call, &command, NULL) < 0 ? NULL : g_steal_pointer(&command);

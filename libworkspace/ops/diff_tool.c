@@ -6,6 +6,7 @@
 #include "changes/database.h"
 #include "changes/patch.h"
 
+#include <fnmatch.h>
 #include <signal.h>
 
 #define COPIES_GIB 1
@@ -20,16 +21,37 @@ struct copies {
 
 /*
  * Tools take their settings from dotfiles, and git takes a directory with a HEAD for a repository.
- * Names that already start with underscores get one more, so that no two become the same.
+ * An editor's plugins run the others as soon as a file near them is open. A name that already
+ * starts with an underscore gets one more, so that no two become the same.
  */
 static bool needs_underscore(const char *name)
 {
-	const char *rest = name + strspn(name, "_");
+	static const char *const patterns[] = {
+		"[._]*",           "HEAD",
+		"*.config.*",      "package.json",
+		"node_modules",    "[jt]sconfig.json",
+		"Cargo.toml",      "build.rs",
+		"rust-toolchain*", "pyproject.toml",
+		"conftest.py",     "go.mod",
+		"go.work",         "pom.xml",
+		"*.gradle",        "*.gradle.kts",
+		"Gemfile",         "mix.exs",
+		"CMakeLists.txt",  "compile_commands.json",
+	};
 
-	return *rest == '.' || g_ascii_strcasecmp(rest, "HEAD") == 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+		if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
+			return true;
+	return false;
 }
 
-/* The path of a file's copy below dir. No tool finds a setting or a script under that name. */
+/* What goes before a name that is renamed. One underscore would turn "outside" into OUTSIDE. */
+static const char *prefix_of(const char *name)
+{
+	return strcmp(name + strspn(name, "_"), &OUTSIDE[1]) == 0 ? "__" : "_";
+}
+
+/* The path of a file's copy below dir. The usual tools find no setting or script there. */
 static char *copy_path(const struct copies *copies, const char *dir, const char *path,
 		       bool is_autorun)
 {
@@ -42,7 +64,7 @@ static char *copy_path(const struct copies *copies, const char *dir, const char 
 	for (char **name = names; *name; name++) {
 		bool is_renamed = needs_underscore(*name) || (is_autorun && !name[1]);
 
-		g_string_append_printf(out, "/%s%s", is_renamed ? "_" : "", *name);
+		g_string_append_printf(out, "/%s%s", is_renamed ? prefix_of(*name) : "", *name);
 		is_autorun &= !is_renamed;
 	}
 	return g_string_free(out, false);
@@ -145,8 +167,7 @@ static void copy_all(struct copies *copies, const GPtrArray *shown)
  */
 static int start_tool(const struct copies *copies, const char *tool, struct ws_error *err)
 {
-	const struct git_repo none = { .top = (char *)"/", .dir = (char *)"/dev/null" };
-	const struct git_repo *repo = copies->changes->repo ?: &none;
+	const struct git_repo *repo = copies->changes->repo ?: &git_no_repo;
 	g_autofree char *chosen = tool ? g_strconcat("GIT_DIFF_TOOL=", tool, NULL) : NULL;
 	const struct git_call call = { .env = GIT_ARGS("GIT_DIFFTOOL_DIRDIFF=true", chosen) };
 	g_auto(GStrv) env = git_environment(repo, &call);

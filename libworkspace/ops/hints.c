@@ -85,7 +85,7 @@ static void add_network_hints(const struct policy *policy, struct net_failures s
 			      GPtrArray *hints)
 {
 	if (policy_net(policy) == NET_NONE) {
-		if (seen.refused || seen.unrouted)
+		if (seen.refused || seen.unrouted || seen.unanswered)
 			g_ptr_array_add(hints, g_strdup("it had no network (--net none)"));
 		return;
 	}
@@ -97,19 +97,22 @@ static void add_network_hints(const struct policy *policy, struct net_failures s
 		g_ptr_array_add(hints,
 				g_strdup("a program tried the network without the proxy (if it "
 					 "cannot use $HTTPS_PROXY: --net host)"));
+	else if (seen.unanswered)
+		g_ptr_array_add(hints, g_strdup("a name lookup or other UDP query got no answer "
+						"(only the proxy, $HTTPS_PROXY, looks up names)"));
 }
 
 void hints_for_failure(const struct policy *policy, const struct failure_signs *signs,
 		       GPtrArray *hints)
 {
 	const char *known = hint_for_command(policy, signs->argv);
+	const struct net_failures refusals = { .refused = signs->net.refused };
 	int shown = 0;
 
-	/* sudo looks up the machine's name, which would add a wrong hint about the network. */
 	if (known)
 		g_ptr_array_add(hints, g_strdup(known));
-	else
-		add_network_hints(policy, signs->net, hints);
+	/* sudo looks up the machine's name, which would add a wrong hint about the proxy. */
+	add_network_hints(policy, known ? refusals : signs->net, hints);
 	for (char **link = signs->links; link && *link && shown < LINKS_SHOWN; link++) {
 		char *hint = hint_for_link(policy, *link);
 

@@ -87,7 +87,6 @@ static int hash_entry(GChecksum *sum, const char *project, const struct diff_ent
  */
 static char *digest_of_context(struct ws_workspace *ws)
 {
-	static const struct git_repo none = { .top = (char *)"/", .dir = (char *)"/dev/null" };
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
 	scoped(git_repo) repo = git_repo_find(ws->project);
 	scoped(layer_diff) diff = NULL;
@@ -100,7 +99,7 @@ static char *digest_of_context(struct ws_workspace *ws)
 		return NULL;
 
 	g_autofree char *rules = policy_pack(policy);
-	int rc = hash_repository(sum, repo ?: &none);
+	int rc = hash_repository(sum, repo ?: &git_no_repo);
 
 	hash_text(sum, COWFS_VERSION);
 	hash_text(sum, rules);

@@ -74,10 +74,12 @@ static int handle(const struct port_service *service, char **request, GStrvBuild
 		describe_run(service, values);
 		return 0;
 	}
-	if (!request[1] || port_pair_parse(&ports, request[1], NULL) < 0 ||
-	    net_is_host(service->net))
+	bool is_publish = !strcmp(request[0], ASK_PUBLISH);
+
+	if ((!is_publish && strcmp(request[0], ASK_UNPUBLISH) != 0) || !request[1] ||
+	    port_pair_parse(&ports, request[1], NULL) < 0 || net_is_host(service->net))
 		return ws_fail(err, EPROTO, "the run cannot understand the request");
-	if (!strcmp(request[0], ASK_PUBLISH))
+	if (is_publish)
 		return net_publish(service->net, ports, err);
 	net_unpublish(service->net, ports);
 	return 0;
@@ -218,7 +220,7 @@ static void add_run(GPtrArray *runs, const char *prefix, int pid)
 					.inner = number(values[i + 1]),
 					.is_listening = number(values[i + 2]) };
 
-		port.is_ephemeral = !net_port_is_chosen(port.inner);
+		port.is_ephemeral = net_port_is_ephemeral(port.inner);
 		g_array_append_val(run->ports, port);
 	}
 	g_array_sort(run->ports, compare_ports);

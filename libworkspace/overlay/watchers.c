@@ -307,10 +307,8 @@ static uint32_t events_of_present(const struct view_change *change, const struct
 		events |= WRITTEN;
 	if (now->node->dir)
 		return events & ~WRITTEN ? (events & ~WRITTEN) | IN_ISDIR : 0;
-	/* While a program is open for writing, it cannot be started. Only a real writer may do
-	 * that. */
-	if (!S_ISREG(now->info.mode) ||
-	    ((now->info.mode & 0111) && !(change->mask & IN_CLOSE_WRITE)))
+	/* Raising it opens the file for writing, and a program cannot be started meanwhile. */
+	if (!S_ISREG(now->info.mode) || (now->info.mode & 0111))
 		events &= ~IN_CLOSE_WRITE;
 	return events;
 }

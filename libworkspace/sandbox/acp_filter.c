@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <jansson.h>
 
 #define INVALID_REQUEST (-32600)
@@ -104,6 +105,24 @@ static size_t mend_escape(char *text)
 	return text[1] ? 2 : 1;
 }
 
+/*
+ * Returns the length of the number at text. jansson refuses an integer beyond 64 bits, so its last
+ * two digits become an exponent. That leaves all the digits that a double holds.
+ */
+static size_t mend_number(char *text)
+{
+	size_t length = strspn(text, "+-.eE" G_CSET_DIGITS);
+	char *end;
+
+	errno = 0;
+	g_ascii_strtoll(text, &end, 10);
+	if (errno == ERANGE && end == text + length) {
+		end[-2] = 'e';
+		end[-1] = '2';
+	}
+	return length;
+}
+
 /* Returns about how many values text has. Each takes far more memory than its few bytes. */
 static size_t mend_and_count(char *text)
 {
@@ -113,7 +132,10 @@ static size_t mend_and_count(char *text)
 	while (*text) {
 		quoted ^= *text == '"';
 		values += !quoted && strchr(",[{", *text);
-		text += *text == '\\' ? mend_escape(text) : 1;
+		if (!quoted && (*text == '-' || g_ascii_isdigit(*text)))
+			text += mend_number(text);
+		else
+			text += *text == '\\' ? mend_escape(text) : 1;
 	}
 	return values;
 }

@@ -158,3 +158,8 @@ started() {
 	printf '%s\n' '[default]' 'acp = false' >~/.config/cowfs/config
 	assert_equal "$(started codex-acp)" codex.
 }
+
+@test "an integer beyond 64 bits goes on as a floating-point number" {
+	agent_says '{"id":1,"result":{"a":[18446744073709551615,-20000000000000000000,9223372036854775807,"18446744073709551615"]}}'
+	assert_equal "$output" '{"id":1,"result":{"a":[1.8446744073709552e19,-2e19,9223372036854775807,"18446744073709551615"]}}'
+}

@@ -72,3 +72,20 @@ load helpers
 		refute_contains "$output" theirs
 	done
 }
+
+@test "a discard is advised only after whole listings of one project" {
+	for name in a b; do
+		sandboxed "cowfs checkpoint early; echo $name >>notes.txt" -w $name
+	done
+	assert_contains "$(cowfs status -w a -w b)" 'cowfs discard -w b'
+	for part in notes.txt --since=early; do
+		run -0 cowfs status -w a -w b $part
+		assert_contains "$output" 'All agree on'
+		refute_contains "$output" discard
+	done
+	make_project ~/second
+	sandboxed 'echo c >>notes.txt' -w c
+	run -0 cowfs status -w c -w "$(cowfs list | grep -o '[^ ]*[/:]a\b' | head -n1)"
+	assert_contains "$output" 'All agree on'
+	refute_contains "$output" discard
+}

@@ -91,3 +91,17 @@ no_copy_is_left() {
 	run -130 env --default-signal=INT setsid bash -c 'trap : INT; cowfs diff --tool; exit $?'
 	no_copy_is_left
 }
+
+@test "scripts that editors run are renamed, and no two copies get one name" {
+	use_tool 'cp -a "$REMOTE" "$BOX/new"'
+	sandboxed 'mkdir -p node_modules/a _outside; touch ~/far
+		for name in {,_}lefthook.yml vite.config.js package.json build.rs node_modules/a/index.js _outside/a; do
+			echo $name >$name
+		done'
+	cowfs diff --tool --ignored
+	cd "$BOX/new"
+	assert_lines "$(LC_ALL=C ls)" ___outside __lefthook.yml _build.rs _lefthook.yml _node_modules _outside \
+		_package.json _vite.config.js
+	assert_file _lefthook.yml lefthook.yml
+	assert_file __lefthook.yml _lefthook.yml
+}

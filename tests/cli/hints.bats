@@ -69,3 +69,18 @@ hints() {
 	assert_equal "$(hints --ro "$BOX/data" sh -c 'cat data/file; false')" ''
 	assert_equal "$(cowfs run -q --ro "$BOX/data" cat data/file)" outside
 }
+
+@test "a known command leaves the hint for a refused connection" {
+	mkdir ~/bin
+	ln -s /bin/false ~/bin/docker
+	PATH=~/bin:$PATH
+	run hints sh -c 'docker ps; curl -s http://localhost:5432'
+	assert_contains "$output" "Docker's socket"
+	assert_contains "$output" 'a connection to localhost was refused'
+}
+
+@test "an unanswered query on loopback is no reason to leave the proxy" {
+	run hints bash -c 'echo query >/dev/udp/127.0.0.53/53; false'
+	assert_contains "$output" 'got no answer'
+	refute_contains "$output" '--net host'
+}

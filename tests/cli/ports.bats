@@ -148,3 +148,13 @@ other_run() {
 		'if the server is outside, ask the user to run there: cowfs allow app.localhost:3002'
 	assert_equal "$(sandboxed 'curl -fs http://127.0.0.3:3000/notes.txt' --allow-net 127.0.0.3:3000)" outer
 }
+
+@test "a port that was allowed while it was published leads out once it is removed" {
+	other_run 'listen 127.0.0.1 3000' -w first --publish 3000
+	shell_start --publish 3001:3000
+	cowfs allow localhost:3000 localhost:3002
+	eventually shell '(: <>/dev/tcp/127.0.0.1/3002)'
+	cowfs publish --remove 3001
+	assert_shell 'curl -fs http://localhost:3000/notes.txt' notes
+	shell_stop
+}

@@ -261,3 +261,12 @@ for _ in range(int(open("/proc/sys/fs/inotify/max_queued_events").read())):
 	hear 'modify docs/guide.md' 'delete src/util.c'
 	shell_stop
 }
+
+@test "a program that is rebuilt outside is never opened for writing" {
+	install /dev/null src/program
+	shell_start
+	watch src
+	echo true >>src/program
+	assert_lines "$(heard | sort -u)" 'modify src/program'
+	shell_stop
+}
