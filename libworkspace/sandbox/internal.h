@@ -33,6 +33,13 @@ int mounts_arguments(const struct sandbox_spec *spec, GPtrArray *arguments, stru
 int scope_wrap(const struct policy *policy, GPtrArray *arguments, char ***env,
 	       struct ws_error *err);
 
+/* Refuses if the policy limits memory, and the cgroup of bubblewrap, which has started, does not.
+ */
+int scope_check(const struct policy *policy, pid_t bwrap, struct ws_error *err);
+
+/* The limit for a text of /proc/PID/cgroup, with cgroup v2 mounted at cgroups; else INT64_MAX. */
+int64_t scope_memory_max(const char *membership, const char *cgroups);
+
 /* Does nothing where the kernel does not allow it. init is the sandbox's first process. */
 void pids_start_at_random(pid_t init);
 

@@ -146,8 +146,6 @@ static bool start_command(const struct sandbox *sandbox)
 	struct ucred init;
 	socklen_t size = sizeof(init);
 
-	if (!receives(sandbox, MESSAGE_WAITING))
-		return false;
 	/* A listening socket has the credentials of the process that called listen(). */
 	if (getsockopt(sandbox->channels.service, SOL_SOCKET, SO_PEERCRED, &init, &size) == 0)
 		pids_start_at_random(init.pid);
@@ -166,7 +164,11 @@ int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct 
 		rc = net_start(spec->net, take_fd(&sandbox->channels.net), err);
 	if (rc < 0 && rc != -EPIPE)
 		return rc;
-	if (rc < 0 || !start_command(sandbox))
+	bool is_waiting = rc == 0 && receives(sandbox, MESSAGE_WAITING);
+
+	if (is_waiting && (rc = scope_check(spec->policy, sandbox->bwrap, err)) < 0)
+		return rc;
+	if (!is_waiting || !start_command(sandbox))
 		return fail_with_output(sandbox, ECHILD, "cannot set up the sandbox", err);
 	*out = g_steal_pointer(&sandbox);
 	return 0;

@@ -59,3 +59,38 @@ int scope_wrap(const struct policy *policy, GPtrArray *arguments, char ***env, s
 			*env = g_environ_setenv(*env, needed[i], getenv(needed[i]), TRUE);
 	return 0;
 }
+
+int64_t scope_memory_max(const char *membership, const char *cgroups)
+{
+	g_auto(GStrv) lines = g_strsplit(membership, "\n", 0);
+
+	/* The line for cgroup v2 is "0::PATH". */
+	for (char **line = lines; *line; line++) {
+		if (!g_str_has_prefix(*line, "0::"))
+			continue;
+		g_autofree char *path = g_build_filename(cgroups, *line + 3, "memory.max", NULL);
+		g_autofree char *text = NULL;
+
+		if (g_file_get_contents(path, &text, NULL, NULL) && g_ascii_isdigit(*text))
+			return g_ascii_strtoll(text, NULL, 10);
+	}
+	return INT64_MAX;
+}
+
+/* Without the memory controller, systemd accepts the limit and applies none. */
+int scope_check(const struct policy *policy, pid_t bwrap, struct ws_error *err)
+{
+	const struct setting *limit = policy_setting(policy, OPTION_MAX_MEMORY);
+
+	if (!limit)
+		return 0;
+	g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", bwrap);
+	g_autofree char *membership = NULL;
+
+	if (g_file_get_contents(path, &membership, NULL, NULL) &&
+	    scope_memory_max(membership, "/sys/fs/cgroup") <= size_parse(limit->value))
+		return 0;
+	ws_refuse(err, ENOTSUP, "cannot enforce max-memory: the scope's memory.max is not set");
+	ws_hint(err, "It needs cgroup v2, with the memory controller delegated to your user.");
+	return -ENOTSUP;
+}

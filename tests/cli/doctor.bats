@@ -142,11 +142,12 @@ without() {
 	fake systemd-run '[ "$1" = --version ] && exec echo "systemd $VERSION (x)"
 		while [ "$1" != -- ]; do echo "$1"; shift; done >'"$BOX/scope"'; echo "$2" >>'"$BOX/scope"'
 		shift; exec "$@"'
-	VERSION=255 sandboxed 'echo more >>notes.txt' --max-memory 1G
-	assert_changes 'M notes.txt'
+	# This one sets no limit, like systemd without the memory controller.
+	VERSION=255 run -125 cowfs run --max-memory 1G touch ran
+	assert_contains "$output" 'memory.max is not set'
 	assert_lines "$(grep -e = -e bwrap "$BOX/scope" | grep -v unit)" --property=MemoryMax=1073741824 \
 		--property=MemorySwapMax=0 --property=OOMPolicy=continue bwrap
-	VERSION=249 sandboxed true --max-memory 1G
+	VERSION=249 run -125 cowfs run --max-memory 1G true
 	refute_contains "$(<"$BOX/scope")" OOMPolicy
 
 	mkdir "$BOX/\$dir"
@@ -157,5 +158,5 @@ without() {
 	fake systemd-run '[ "$1" = --version ] && exec echo systemd 255; echo no bus >&2; exit 1'
 	run -125 cowfs run --max-memory 1G touch ran
 	assert_contains "$output" 'no bus'
-	assert_changes 'M notes.txt'
+	assert_changes
 }
