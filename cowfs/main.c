@@ -103,6 +103,7 @@ static _Noreturn void end_process(int status)
 
 static _Noreturn void exit_daemon(void)
 {
+	remote_begin_hurry();
 	mutex_lock(&daemon_state.lock);
 	end_process(shut_down(NULL) < 0);
 }
@@ -381,12 +382,14 @@ static void handle(struct client *client, const char *const *message)
 	const struct handler *handler = find_handler(request);
 	int rc;
 
+	remote_begin_hurry();
 	if (!handler)
 		rc = ws_refuse(&exchange.err, EPROTO,
 			       "cannot use the workspace: its daemon is from another version");
 	else
 		rc = handler->needs_lock ? handle_locked(handler, &exchange)
 					 : handler->handle(&exchange);
+	remote_end_hurry();
 	answer(&exchange, rc);
 }
 

@@ -111,6 +111,7 @@ static bool serve_one(struct worker *worker, bool listening)
 		all->taken++;
 		if (listening)
 			all->has_listener = false;
+		remote_set_requester((pid_t)header->pid);
 		preload_note_request(header->pid);
 		prefetch_note_request(header->pid);
 		fuse_session_process_buf(all->session, &worker->buffer);

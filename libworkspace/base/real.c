@@ -186,7 +186,7 @@ static int list_work(struct remote_call *call)
 
 static int list_path(const char *path, bool only_dirs, GPtrArray **names)
 {
-	struct remote_call call = { .path = path, .only_dirs = only_dirs };
+	struct remote_call call = { .path = path, .is_listing = true, .only_dirs = only_dirs };
 	int rc = run_on_mount(list_work, &call);
 
 	if (rc == 0)
@@ -211,18 +211,9 @@ bool real_is_missing(int rc)
 
 bool real_is_remote(int fd)
 {
-	static const uint32_t remote[] = {
-		NFS_SUPER_MAGIC,  SMB_SUPER_MAGIC,  CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, V9FS_MAGIC,
-		FUSE_SUPER_MAGIC, CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC,  AFS_FS_MAGIC,
-	};
 	struct statfs fs;
 
-	if (fstatfs(fd, &fs) < 0)
-		return true;
-	for (size_t i = 0; i < G_N_ELEMENTS(remote); i++)
-		if ((uint32_t)fs.f_type == remote[i])
-			return true;
-	return false;
+	return fstatfs(fd, &fs) < 0 || remote_is_magic((uint32_t)fs.f_type);
 }
 
 struct fingerprint fingerprint_of(const struct file_info *info)

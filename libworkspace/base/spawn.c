@@ -2,8 +2,11 @@
 
 #include "base/io.h"
 #include "base/scoped.h"
+#include "base/thread.h"
 
 #include <fcntl.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -75,7 +78,7 @@ int spawn_wait(int pid)
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-int spawn_run(const struct spawn *spawn, struct spawn_result *result, struct ws_error *err)
+static int run_here(const struct spawn *spawn, struct spawn_result *result, struct ws_error *err)
 {
 	scoped_fd input = memory_file(spawn->input);
 	scoped_fd output = memory_file(NULL);
@@ -94,16 +97,107 @@ int spawn_run(const struct spawn *spawn, struct spawn_result *result, struct ws_
 	return rc < 0 ? ws_fail(err, rc, "cannot run %s", spawn->argv[0]) : status;
 }
 
+/* A spawn_run() that another thread carries out. */
+struct spawn_job {
+	const struct spawn *spawn;
+	struct spawn_result *result;
+	struct ws_error *err;
+	int status;
+	sem_t done;
+};
+
+static struct {
+	bool is_started;
+	sem_t is_free, is_posted; /* of next */
+	struct spawn_job *next;
+} apart;
+
+static void *job_thread(void *context)
+{
+	struct spawn_job *job = context;
+
+	job->status = run_here(job->spawn, job->result, job->err);
+	sem_post(&job->done);
+	return NULL;
+}
+
+/* The threads that this one starts share its own table of descriptors. */
+static void *apart_thread(G_GNUC_UNUSED void *context)
+{
+	if (unshare(CLONE_FILES) == 0) {
+		thread_close_from(0);
+		for (int fd = 0; fd <= STDERR_FILENO; fd++)
+			open("/dev/null", O_RDWR);
+	}
+	for (;;) {
+		sem_post(&apart.is_free);
+		TEMP_FAILURE_RETRY(sem_wait(&apart.is_posted));
+		if (thread_start(NULL, job_thread, apart.next) < 0)
+			job_thread(apart.next);
+	}
+	return NULL;
+}
+
+int spawn_apart(void)
+{
+	sem_init(&apart.is_free, 0, 0);
+	sem_init(&apart.is_posted, 0, 0);
+	int rc = thread_start(NULL, apart_thread, NULL);
+
+	apart.is_started = rc == 0;
+	return rc;
+}
+
+int spawn_run(const struct spawn *spawn, struct spawn_result *result, struct ws_error *err)
+{
+	struct spawn_job job = { .spawn = spawn, .result = result, .err = err };
+
+	if (!apart.is_started || spawn->interactive || spawn->input_fd > 0 || spawn->output_fd > 0)
+		return run_here(spawn, result, err);
+	sem_init(&job.done, 0, 0);
+	TEMP_FAILURE_RETRY(sem_wait(&apart.is_free));
+	apart.next = &job;
+	sem_post(&apart.is_posted);
+	TEMP_FAILURE_RETRY(sem_wait(&job.done));
+	sem_destroy(&job.done);
+	return job.status; /* NOLINT(clang-analyzer-core.StackAddressEscape): next is not read again
+			    */
+}
+
 void spawn_result_clear(struct spawn_result *result)
 {
 	g_clear_pointer(&result->output, g_bytes_unref);
 	g_clear_pointer(&result->errors, g_bytes_unref);
 }
 
-bool process_is_suspended(int pid)
+/* NULL if the process is gone. */
+static char *read_status(int pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-	g_autofree char *text = NULL;
+	char *text = NULL;
 
-	return g_file_get_contents(path, &text, NULL, NULL) && strstr(text, "\nState:\tT");
+	g_file_get_contents(path, &text, NULL, NULL);
+	return text;
+}
+
+bool process_is_suspended(int pid)
+{
+	g_autofree char *text = read_status(pid);
+
+	return text && strstr(text, "\nState:\tT");
+}
+
+static uint64_t signal_set(const char *status, const char *key)
+{
+	const char *line = strstr(status, key);
+
+	return line ? g_ascii_strtoull(line + strlen(key), NULL, 16) : 0;
+}
+
+bool process_is_ending(int pid)
+{
+	const uint64_t ending = (1 << SIGHUP | 1 << SIGINT | 1 << SIGKILL | 1 << SIGTERM) >> 1;
+	g_autofree char *text = read_status(pid);
+
+	return !text || ((signal_set(text, "\nSigPnd:") | signal_set(text, "\nShdPnd:")) & ending);
 }

@@ -30,6 +30,15 @@ int spawn_run(const struct spawn *spawn, struct spawn_result *result, struct ws_
 void spawn_result_clear(struct spawn_result *result);
 #define scoped_result __attribute__((cleanup(spawn_result_clear))) struct spawn_result
 
+/*
+ * From now on spawn_run() forks from a thread that has none of this process's descriptors. A child
+ * closes those that it inherits, and would hang on one of a FUSE mount that does not answer.
+ */
+int spawn_apart(void);
+
+/* Whether a process or thread is gone, or has a signal pending that asks it to end. */
+bool process_is_ending(int pid);
+
 /* Waits for a child; returns as spawn_run() does. */
 int spawn_wait(int pid);
 

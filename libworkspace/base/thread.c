@@ -19,6 +19,11 @@ bool mutex_is_held(const pthread_mutex_t *mutex)
 	return false;
 }
 
+bool mutex_any_is_held(void)
+{
+	return held_count > 0;
+}
+
 pthread_mutex_t *mutex_lock(pthread_mutex_t *mutex)
 {
 	assert(!mutex_is_held(mutex) && held_count < G_N_ELEMENTS(held));

@@ -18,6 +18,7 @@ void mutex_unlock(pthread_mutex_t *mutex);
 
 /* Whether the calling thread holds the mutex. For assertions. */
 bool mutex_is_held(const pthread_mutex_t *mutex);
+bool mutex_any_is_held(void);
 
 static inline void mutex_unlock_scoped(pthread_mutex_t **mutex)
 {

@@ -37,11 +37,13 @@ int move_origin_off(struct node *node, const struct node *dir, const char *name)
 	return copy_up_small_data(node);
 }
 
-static bool has_ino(const char *path, uint64_t ino)
+/* An error, such as that of a mount that does not answer, is no proof that the file is gone. */
+static bool may_have_ino(const char *path, uint64_t ino)
 {
 	struct file_info real;
+	int rc = real_stat(path, &real);
 
-	return real_stat(path, &real) == 0 && real.ino == ino;
+	return rc == 0 ? real.ino == ino : !real_is_missing(rc);
 }
 
 int drop_broken_link(struct node *node, struct node *dir, const char *name)
@@ -54,7 +56,8 @@ int drop_broken_link(struct node *node, struct node *dir, const char *name)
 
 	g_autofree char *path = dentry_real_path(dentry);
 	g_autofree char *origin = g_strdup(node->row->origin);
-	bool still_linked = UNLOCKED(node->overlay, has_ino(path, ino) && has_ino(origin, ino));
+	bool still_linked =
+		UNLOCKED(node->overlay, may_have_ino(path, ino) && may_have_ino(origin, ino));
 
 	dentry = dentry_find(dir, name);
 	if (!dentry || dentry->node != node || !node->row || !node_reads_origin(node->row))

@@ -43,28 +43,33 @@ static bool is_state_file(const char *name)
 	return !g_str_has_prefix(name, "config") && !g_strv_contains(others, name);
 }
 
-static bool has_real(const char *dir, const char *name, uint32_t type)
+/* Returns 0 if dir has such a file, -ENOENT if the user's git would find none, or another error. */
+static int find_real(const char *dir, const char *name, uint32_t type)
 {
 	g_autofree char *path = path_join(dir, name);
 	struct file_info info;
+	int rc = real_stat(path, &info);
 
-	return real_stat(path, &info) == 0 && (info.mode & S_IFMT) == type;
+	if (rc == 0)
+		return (info.mode & S_IFMT) == type ? 0 : -ENOENT;
+	return real_is_missing(rc) || rc == -EACCES || rc == -ENAMETOOLONG ? -ENOENT : rc;
 }
 
-/* Relocks. Whether the node's real directory is a git directory. The node caches the answer. */
-static bool is_git_dir(struct node *node)
+/* Relocks. Returns 0 if the node's real directory is a git directory, -ENOENT if it is not, or
+ * another error. The node caches the answer. */
+static int check_git_dir(struct node *node)
 {
 	g_autofree char *origin = node->dir->git ? NULL : g_strdup(node->dir->origin);
 
 	if (origin) {
 		overlay_unlock(node->overlay);
-		bool found = has_real(origin, "HEAD", S_IFREG) &&
-			     has_real(origin, "objects", S_IFDIR) &&
-			     has_real(origin, "refs", S_IFDIR);
+		int rc = find_real(origin, "HEAD", S_IFREG) ?: find_real(origin, "objects", S_IFDIR) ?: find_real(origin, "refs", S_IFDIR);
 		overlay_lock(node->overlay);
-		node->dir->git = found ? GIT_DIRECTORY : GIT_NONE;
+		if (rc < 0 && rc != -ENOENT)
+			return rc;
+		node->dir->git = rc == 0 ? GIT_DIRECTORY : GIT_NONE;
 	}
-	return node->dir->git == GIT_DIRECTORY;
+	return node->dir->git == GIT_DIRECTORY ? 0 : -ENOENT;
 }
 
 static bool is_pinned(const struct node *dir)
@@ -208,7 +213,8 @@ static void await_index(struct node *dir)
 	g_autofree char *origin = g_strdup(dir->dir->origin);
 
 	overlay_unlock(dir->overlay);
-	for (int i = 0; origin && i < LOCK_TRIES && has_real(origin, "index.lock", S_IFREG); i++)
+	for (int i = 0; origin && i < LOCK_TRIES && find_real(origin, "index.lock", S_IFREG) == 0;
+	     i++)
 		g_usleep(LOCK_WAIT_US);
 	overlay_lock(dir->overlay);
 }
@@ -329,8 +335,9 @@ int pin_if_git(struct node *dir, const char *name, const char *view_path)
 
 	scoped(node) at = node_hold(dir);
 	bool is_state = is_state_file(name), is_object = false;
+	int rc;
 
-	while (!is_git_dir(at)) {
+	while ((rc = check_git_dir(at)) == -ENOENT) {
 		if (!at->dentries)
 			return 0;
 		struct node *parent = node_hold(at->dentries->dir);
@@ -341,6 +348,8 @@ int pin_if_git(struct node *dir, const char *name, const char *view_path)
 		node_release(at);
 		at = parent;
 	}
+	if (rc < 0)
+		return rc;
 	if (is_object)
 		return change_object(at, dir, name);
 	return is_state ? change_state(at, name) : 0;

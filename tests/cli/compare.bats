@@ -85,7 +85,7 @@ load helpers
 	done
 	make_project ~/second
 	sandboxed 'echo c >>notes.txt' -w c
-	run -0 cowfs status -w c -w "$(cowfs list | grep -o '[^ ]*[/:]a\b' | head -n1)"
+	run -0 cowfs status -w c -w a
 	assert_contains "$output" 'All agree on'
 	refute_contains "$output" discard
 }

@@ -51,9 +51,28 @@ mount_office() {
 	mount_office
 	shell 'exec 5<~/office/file; head -n1 <&5'
 	touch ~/office.dead
-	run ! shell 'cat <&5 >/dev/null'
+	shell '{ cat <&5 >/dev/null || touch /tmp/failed; } &'
+	eventually test -e ~/office.asked
 	cowfs checkpoint
+	eventually shell 'test -e /tmp/failed'
 	rm ~/office.dead
 	eventually assert_shell 'wc -c <~/office/file; cat ~/office/file | wc -c' 1048576 1048576
+	shell_stop
+}
+
+@test "a read outlasts a slow server, unless its program is killed" {
+	echo TOKEN=1 >docs/.env
+	mount_office
+	shell_start
+	shell 'exec 5<~/office/file 6<~/office/file; head -n1 <&5'
+	touch ~/office.dead
+	shell 'tail -c 100 <&5 | wc -c >/tmp/slow &'
+	eventually test -e ~/office.asked
+	# This one ends once the time limit has passed, which is later than for the first.
+	run ! shell 'timeout 0.5 dd bs=4096 skip=128 count=1 <&6 >/dev/null'
+	# The daemon starts git to learn whether the file is tracked.
+	shell 'test ! -e docs/.env'
+	rm ~/office.dead
+	eventually assert_shell 'cat /tmp/slow' 100
 	shell_stop
 }
