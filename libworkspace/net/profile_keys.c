@@ -245,6 +245,7 @@ static void profile_key_clear(void *data)
 	struct profile_key *key = data;
 
 	secret_free(key->secret);
+	g_free(key->value);
 	g_free(key->why_real);
 }
 
@@ -261,6 +262,7 @@ GArray *profile_keys(const struct profile_run *run)
 			continue;
 
 		struct profile_key key = { secret_new(name, setting->source),
+					   g_strdup(value_of(run, name)),
 					   g_strdup(find_obstacle(run, name)), false };
 
 		add_hosts(run, &providers[i], &key);

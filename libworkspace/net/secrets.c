@@ -152,13 +152,11 @@ static int add_all_rules(struct secrets *secrets, json_t *rules, struct profile_
 {
 	const GPtrArray *named = policy_secrets(run->policy);
 
-	/* A variable may be a copy of another's value, so the originals are taken from outside. */
 	for (guint i = 0; i < keys->len; i++) {
 		const struct profile_key *key = &g_array_index(keys, struct profile_key, i);
 
 		if (!key->why_real)
-			add_rules(secrets, rules, run, key->secret, getenv(key->secret->name),
-				  true);
+			add_rules(secrets, rules, run, key->secret, key->value, true);
 	}
 	for (guint i = 0; i < named->len; i++) {
 		g_autofree char *value = NULL;
@@ -175,10 +173,9 @@ static int add_all_rules(struct secrets *secrets, json_t *rules, struct profile_
 	/* A key that must be real stays so, even if it is a copy of a secret. */
 	for (guint i = 0; i < keys->len; i++) {
 		const struct profile_key *key = &g_array_index(keys, struct profile_key, i);
-		const char *name = key->secret->name;
 
-		if (key->why_real && !env_setting_for(run->policy, name))
-			run->env = g_environ_setenv(run->env, name, getenv(name), TRUE);
+		if (key->why_real)
+			run->env = g_environ_setenv(run->env, key->secret->name, key->value, TRUE);
 	}
 	if (secrets->rules->len > SECRETS_RULES_MAX)
 		return ws_refuse(err, E2BIG, "a run's secrets have at most %d hosts in all",

@@ -20,7 +20,7 @@ serve_tls() {
 turn_over_tls() {
 	serve_tls
 	echo 'allow-net = a.cowfs.test' >>~/.config/cowfs/config
-	echo 'cat /proc/[0-9]*/environ | tr "\0" "\n" >env.txt' >save.sh
+	echo 'cat /proc/[0-9]*/environ | xargs -0 -n1 >env.txt' >save.sh
 	turn SSL_CERT_FILE="$HOME/ca.crt" "$1=$KEY" "${@:2}" "${arguments[@]}" 'Please run {{sh save.sh}}'
 	grep -q "^\(Bearer \)\?$KEY " "$BOX/requests"
 	assert_contains "$(cowfs run -q cat env.txt)" "$1=sk-cowfs"
