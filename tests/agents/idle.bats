@@ -67,8 +67,9 @@ submit() {
 
 @test "Claude Code lists nothing at a terminal, in a folder that is trusted outside" {
 	use_mock claude
+	placeholder=$(env "${variables[@]}" cowfs run -q --profile claude printenv ANTHROPIC_API_KEY)
 	cat >~/.claude.json <<-END
-		{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["made-up"]},
+		{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["$placeholder"]},
 		 "projects": {"$PROJECT": {"hasTrustDialogAccepted": true}}}
 	END
 	chat claude '.*shift.tab to cycle\b|.*for shortcuts'
