@@ -66,7 +66,7 @@ LIBRARY := $(BUILD)/libworkspace.a
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cowfs $(BUILD)/cowfs-follow $(BUILD)/cowfs-init $(BUILD)/cowfs-secrets \
-	$(BUILD)/cowfsd
+	$(BUILD)/cowfs-sudo $(BUILD)/cowfsd
 
 libraries:
 	@tests/install-packages --check build
@@ -94,6 +94,9 @@ $(BUILD)/cowfs-init: $(call objects,cowfs/init/*.c) $(LIBRARY)
 
 $(BUILD)/cowfs-secrets: $(call objects,cowfs/secrets/*.c) $(LIBRARY)
 	$(call link,$(SECRETS_PACKAGES))
+
+$(BUILD)/cowfs-sudo: $(call objects,cowfs/sudo/*.c) $(LIBRARY)
+	$(call link,glib-2.0 libseccomp)
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/support/*.c) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -130,6 +133,7 @@ clean:
 PROGRAMS := $(BUILD)/cowfs:bin/cowfs $(BUILD)/cowfs-init:libexec/cowfs/cowfs-init \
 	$(BUILD)/cowfs-follow:libexec/cowfs/cowfs-follow $(BUILD)/cowfsd:libexec/cowfs/cowfsd
 PROGRAMS += $(BUILD)/cowfs-secrets:libexec/cowfs/cowfs-secrets
+PROGRAMS += $(BUILD)/cowfs-sudo:libexec/cowfs/cowfs-sudo
 PROGRAMS += cli/vscode/cowfs-claude:bin/cowfs-claude cli/vscode/cowfs-codex:bin/cowfs-codex
 COMPLETIONS := cli/completion/cowfs.bash:share/bash-completion/completions/cowfs \
 	cli/completion/cowfs.zsh:share/zsh/site-functions/_cowfs \

@@ -245,6 +245,8 @@ static void print_left_over(const struct ws_workspace *ws, const struct selectio
 		say("Never applied:");
 		print_changes(ws, selection->special);
 	}
+	if (selection->system)
+		say("Left the system changes, which stay in the workspace.");
 	if (selection->is_uncounted)
 		say("'cowfs status' lists what is still pending.");
 	else if (selection->elsewhere && by_path)

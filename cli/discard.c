@@ -73,6 +73,7 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 	const struct ws_discard_options options = {
 		.paths = args->operands,
 		.keep_ignored = args_has(args, "keep-ignored"),
+		.system = args_has(args, "system"),
 		.purge = args_has(args, "purge"),
 		.truncated = report_truncations,
 	};
@@ -82,7 +83,7 @@ static int discard_in(struct ws_workspace *located, const struct args *args)
 
 	if (args_has(args, "history"))
 		return discard_history(located, args);
-	if (options.purge && !args->operand_count && !options.keep_ignored)
+	if (options.purge && !args->operand_count && !options.keep_ignored && !options.system)
 		return destroy(located, &options, args);
 	if (open_located(&ws, located, args, &err) < 0 ||
 	    ws_discard(ws, &options, &result, &err) < 0)
@@ -117,6 +118,9 @@ static int discard(const struct args *args)
 	if (args_has(args, "history") &&
 	    (args->operand_count || args_has(args, "purge") || args_has(args, "keep-ignored")))
 		return args_misused(args, "--history keeps the changes, so it goes alone");
+	if (args_has(args, "system") &&
+	    (args->operand_count || args_has(args, "history") || args_has(args, "keep-ignored")))
+		return args_misused(args, "--system goes alone, or with --purge");
 	if (locate_workspaces(&all, args, &err) < 0)
 		return fail(&err);
 	for (guint i = 0; i < all->len && args_has(args, "purge"); i++) {
@@ -140,6 +144,7 @@ static const struct verb_option options[] = {
 	{ "history", 0, NULL, "keep the changes; drop checkpoints and undo, for good" },
 	{ "keep-ignored", 0, NULL, "spare build output and caches" },
 	{ "purge", 0, NULL, "free the space at once; this cannot be undone" },
+	{ "system", 0, NULL, "drop only the changes to system directories" },
 	{ 0 },
 };
 

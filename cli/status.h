@@ -57,6 +57,14 @@ char *describe_next_step(const struct ws_listing *listing, const char *look,
  */
 void summary_print(struct ws_workspace *ws, const struct ws_run_result *result, bool named);
 
+/* system.c. Unless is_long, each list is cut to fit a line. */
+
+void print_system_changes(const struct ws_listing *listing, bool is_long,
+			  const struct stream *stream);
+
+/* The first of those lines, after a run. */
+void print_system_summary(const struct ws_listing *listing, const struct stream *stream);
+
 /* git_work.c */
 
 /* Prints the sandbox's index changes, commits and refs. Returns whether any can be applied. */

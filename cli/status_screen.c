@@ -403,6 +403,10 @@ static void print_next_step(const struct ws_listing *listing, const struct args 
 static void print_footer(const struct ws_listing *listing, const struct args *args,
 			 const struct stream *stream)
 {
+	if (listing->system_changes) {
+		print_heading(stream, "System", COLOUR_BOLD, "stays in the workspace");
+		print_system_changes(listing, args_has(args, "long"), stream);
+	}
 	if (listing->ignored.files || listing->scratch.files) {
 		print_heading(stream, "Left out", COLOUR_BOLD, "--ignored lists them");
 		print_total(listing->ws, "ignored by the sandbox's edit to .gitignore",

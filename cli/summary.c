@@ -187,6 +187,7 @@ static bool print_since(const struct stream *stream, struct ws_workspace *ws, in
 	if (all->shown->len && ws_status(&pending, ws, &of_paths, &err) < 0)
 		return false;
 	print_totals(stream, made);
+	print_system_summary(made, stream);
 	if (pending)
 		print_dangers(stream, pending);
 	stream_line(stream, COLOUR_DIM, "cowfs: next: 'cowfs status%s%s' lists all pending changes",
@@ -211,6 +212,7 @@ void summary_print(struct ws_workspace *ws, const struct ws_run_result *result, 
 		return;
 	}
 	print_totals(&stream, listing);
+	print_system_summary(listing, &stream);
 	if (!listing->shown->len)
 		return;
 	print_dangers(&stream, listing);

@@ -90,6 +90,9 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 |  *empty-home*
 :  switch
 :  Hide the rest of home
+|  *system*
+:  switch
+:  Overlay the system too, and let sudo change it
 |  *env*
 :  NAME[=VALUE]
 :  Pass or set a variable

@@ -280,9 +280,22 @@ static void terminate_remaining(const struct init *init)
 	}
 }
 
-int main(void)
+/* Runs outside. With --system, the init inside has the view's libraries, and could skip this. */
+static _Noreturn void run_scoped(char **argv)
+{
+	errno = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? errno : -scopes_enter();
+	if (errno)
+		die("cannot enter Landlock's scopes");
+	execvp(argv[0], argv);
+	die(argv[0]);
+}
+
+int main(int argc, char **argv)
 {
 	struct command command;
+
+	if (argc > 2 && strcmp(argv[1], INIT_SCOPED) == 0)
+		run_scoped(argv + 2);
 
 	/* Only ever process 1: anywhere else, kill(-1) would hit all of the user's programs. */
 	if (getpid() != 1) {

@@ -184,6 +184,8 @@ static void classify(struct selection *out, const struct selector *selector,
 		g_array_append_val(out->picks, pick);
 	} else if (change->implied) {
 		return;
+	} else if (change->is_system) {
+		out->system += level != NOT_ASKED;
 	} else if (level == NOT_ASKED) {
 		out->elsewhere += !is_quiet;
 	} else if (!change_is_applicable(change)) {
@@ -213,6 +215,23 @@ static int check_named(const struct selection *selection, GHashTable *named, str
 			ws_hint(err, change->git_dir
 					     ? "Name the whole git directory, and add --flagged."
 					     : "Name both.");
+		return -EPERM;
+	}
+	return 0;
+}
+
+/* Refuses if a pathspec is meant for a system change. One above the system only leaves them. */
+static int check_not_system(const struct changes *changes, const enum match_level *levels,
+			    struct ws_error *err)
+{
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (!change->is_system || change->implied || levels[i] <= COVERED)
+			continue;
+		ws_refuse(err, EPERM, "cannot apply '%s': it is a system change", change->path);
+		ws_hint(err, "Those stay in the workspace. 'cowfs status' says how to install the "
+			     "same packages for real.");
 		return -EPERM;
 	}
 	return 0;
@@ -286,7 +305,7 @@ int apply_select(struct selection *out, const struct changes *changes,
 		ws_hint(err, "'cowfs status' lists the changes.");
 		return -ENOENT;
 	}
-	return check_named(out, named, err);
+	return check_not_system(changes, levels, err) ?: check_named(out, named, err);
 }
 
 void picks_add(GArray *picks, struct pick pick)

@@ -6,6 +6,7 @@
 #include "changes/internal.h"
 #include "changes/pathspec.h"
 #include "changes/reconcile.h"
+#include "changes/system.h"
 #include "layer/layer.h"
 #include "session/edit.h"
 
@@ -267,7 +268,7 @@ int changes_check_real(struct changes *changes, GPtrArray *some, struct ws_error
 	for (guint i = 0; i < some->len && rc >= 0; i++) {
 		struct change *change = some->pdata[i];
 
-		if (!change->implied)
+		if (!change->implied && !change->is_system)
 			rc = check_real_file(changes, change, err);
 		if (g_hash_table_contains(reverts, change))
 			flag_conflict(change, REVERT_REASON);
@@ -357,6 +358,7 @@ static int list_and_group(struct changes *changes, const struct changes_query *q
 {
 	list_changes(changes, query);
 
+	g_autoptr(GPtrArray) system = system_changes_take(changes);
 	int rc = flag_ignored(changes, err);
 	if (rc < 0)
 		return rc;
@@ -369,6 +371,7 @@ static int list_and_group(struct changes *changes, const struct changes_query *q
 	group_moves(changes);
 	group_packages(changes);
 	group_bare_repositories(changes);
+	system_changes_put_back(changes, system);
 	return 0;
 }
 

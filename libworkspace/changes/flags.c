@@ -3,6 +3,7 @@
 #include "changes/pathspec.h"
 #include "gitstate/index_changes.h"
 #include "policy/git_paths.h"
+#include "policy/system.h"
 
 /* Sets the flags that follow from the policy and from the sandbox's index. */
 
@@ -165,7 +166,9 @@ int changes_of_all_entries(struct changes *touched, const struct changes *change
 					       .old = &entry->old,
 					       .new = &entry->new };
 
-		g_ptr_array_add(touched->list, arena_copy(&diff->arena, &change, sizeof(change)));
+		if (!policy_system_root(diff->policy, entry->path))
+			g_ptr_array_add(touched->list,
+					arena_copy(&diff->arena, &change, sizeof(change)));
 	}
 
 	int rc = flag_ignored(touched, err);

@@ -70,7 +70,7 @@ struct acl {
 	GArray *configured;
 	struct places places; /* home and state only */
 	char *project;
-	bool default_hosts, local_registry;
+	bool default_hosts, local_registry, with_system;
 
 	pthread_mutex_t registries_lock;
 	GArray *registries; /* set once */
@@ -119,7 +119,9 @@ int acl_open(struct acl **out, const struct places *places, const char *project,
 	acl->places.state = g_strdup(places->state);
 	acl->project = g_strdup(project);
 	acl->default_hosts = policy_switch(policy, OPTION_DEFAULT_HOSTS);
-	acl->local_registry = acl->default_hosts && registries_may_be_local(places);
+	acl->with_system = policy_switch(policy, OPTION_SYSTEM);
+	acl->local_registry =
+		acl->default_hosts && registries_may_be_local(places, acl->with_system);
 	acl->allowed = allowlist_open(places, project);
 	acl->granted = host_rules_new();
 	acl->asking = asking_new(store_dir(store));
@@ -178,7 +180,8 @@ static const GArray *registry_rules(struct acl *acl)
 	if (acl->registries)
 		return acl->registries;
 
-	g_autoptr(GPtrArray) registries = registries_list(&acl->places, acl->project);
+	g_autoptr(GPtrArray) registries =
+		registries_list(&acl->places, acl->project, acl->with_system);
 
 	acl->registries = host_rules_new();
 	for (unsigned i = 0; i < registries->len; i++) {

@@ -8,6 +8,7 @@
 #include "policy/rule.h"
 
 #include <fcntl.h>
+#include <glob.h>
 
 #define SETTINGS_SIZE_MAX (1024 * 1024)
 #define COMMAND_SECONDS "15"
@@ -30,6 +31,9 @@ struct manager {
 	/* Regular expressions: for the keys in those files that name registries, for the variables
 	 * that do, and for the variables that change the program's answer. */
 	const char *keys, *variables, *influences;
+
+	bool is_system;   /* it counts only with --system, and its files are globs */
+	bool has_no_keys; /* each URL in its files names a registry */
 };
 
 static const struct manager managers[] = {
@@ -96,6 +100,25 @@ static const struct manager managers[] = {
 		.variables = "RUSTUP_(DIST_SERVER|UPDATE_ROOT)|(NVM_)?NODEJS_ORG_MIRROR|"
 			     "FNM_NODE_DIST_MIRROR|COREPACK_NPM_REGISTRY",
 	},
+	{
+		.source = "apt's sources",
+		.files = { "/etc/apt/sources.list", "/etc/apt/sources.list.d/*.{list,sources}",
+			   "/etc/apt/mirrors/*.list", "/etc/apt/apt-mirrors.txt" },
+		.is_system = true,
+		.has_no_keys = true,
+	},
+	{
+		.source = "dnf's sources",
+		.files = { "/etc/yum.repos.d/*.repo" },
+		.keys = "baseurl|metalink|mirrorlist|gpgkey",
+		.is_system = true,
+	},
+	{
+		.source = "pacman's sources",
+		.files = { "/etc/pacman.conf", "/etc/pacman.d/*mirrorlist" },
+		.keys = "Server",
+		.is_system = true,
+	},
 };
 
 /* The default registries of package managers that have no command to report them. */
@@ -133,14 +156,32 @@ static char *expand(const struct places *places, const char *file)
 	return NULL;
 }
 
+/* The paths of a manager's files, which need not exist. */
+static char **find_files(const struct places *places, const struct manager *manager)
+{
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+	for (const char *const *file = manager->files; *file; file++) {
+		g_autofree char *path = expand(places, *file);
+		glob_t found = { 0 };
+
+		if (path && !manager->is_system)
+			g_strv_builder_add(paths, path);
+		else if (path && glob(path, GLOB_BRACE, NULL, &found) == 0)
+			g_strv_builder_addv(paths, (const char **)found.gl_pathv);
+		globfree(&found);
+	}
+	return g_strv_builder_end(paths);
+}
+
 /* The text of all of a manager's files, without comment lines. */
 static char **read_settings(const struct places *places, const struct manager *manager)
 {
 	g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+	g_auto(GStrv) paths = find_files(places, manager);
 
-	for (const char *const *file = manager->files; *file; file++) {
-		g_autofree char *path = expand(places, *file);
-		scoped_fd fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	for (char **path = paths; *path; path++) {
+		scoped_fd fd = open(*path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 		g_autoptr(GBytes) content = NULL;
 
 		if (fd < 0 || read_to_end(fd, SETTINGS_SIZE_MAX, &content) < 0)
@@ -192,6 +233,12 @@ static void append_values(GString *out, char **lines, const char *keys)
 		if (wanted)
 			g_string_append_printf(out, "%s\n", line + MIN(length, strlen(line)));
 	}
+}
+
+static void append_lines(GString *out, char **lines)
+{
+	for (; *lines; lines++)
+		g_string_append_printf(out, "%.*s\n", (int)strcspn(*lines, "#"), *lines);
 }
 
 static void append_variables(GString *out, const char *names)
@@ -375,7 +422,10 @@ static void add_manager(GPtrArray *list, const struct places *places, const char
 
 	if (manager->command[0])
 		append_command_hosts(hosts, places, project, manager, settings);
-	append_values(values, settings, manager->keys);
+	if (manager->has_no_keys)
+		append_lines(values, settings);
+	else
+		append_values(values, settings, manager->keys);
 	append_variables(values, manager->variables);
 	append_url_hosts(hosts, values->str);
 
@@ -385,12 +435,13 @@ static void add_manager(GPtrArray *list, const struct places *places, const char
 			add_registry(list, *host, manager->source, false);
 }
 
-GPtrArray *registries_list(const struct places *places, const char *project)
+GPtrArray *registries_list(const struct places *places, const char *project, bool with_system)
 {
 	GPtrArray *list = g_ptr_array_new_with_free_func(free_registry);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(managers); i++)
-		add_manager(list, places, project, &managers[i]);
+		if (with_system || !managers[i].is_system)
+			add_manager(list, places, project, &managers[i]);
 	for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++)
 		add_registry(list, built_in[i], "built-in", true);
 	return list;
@@ -402,9 +453,12 @@ static bool mentions_loopback(const char *text)
 				       strstr(text, "[::1]"));
 }
 
-bool registries_may_be_local(const struct places *places)
+bool registries_may_be_local(const struct places *places, bool with_system)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(managers); i++) {
+		if (managers[i].is_system && !with_system)
+			continue;
+
 		g_auto(GStrv) settings = read_settings(places, &managers[i]);
 
 		for (char **line = settings; *line; line++)

@@ -17,11 +17,12 @@ struct registry {
 /*
  * A new array of struct registry: those that the user's package managers are set to, then the
  * built-in ones. May run npm, yarn and go, away from the project; their answers are cached.
+ * with_system adds the sources of the system's packages.
  */
-GPtrArray *registries_list(const struct places *places, const char *project);
+GPtrArray *registries_list(const struct places *places, const char *project, bool with_system);
 
 /* Whether a package manager's settings mention a loopback URL. Runs no program. */
-bool registries_may_be_local(const struct places *places);
+bool registries_may_be_local(const struct places *places, bool with_system);
 
 /*
  * A ~/.npmrc that is hidden for its token also names the user's registries. Without them, npm would

@@ -10,6 +10,7 @@
 #include "keep/keep.h"
 #include "ops/history.h"
 #include "ops/run.h"
+#include "policy/system.h"
 #include "session/daemon.h"
 #include "session/edit.h"
 #include "session/registry.h"
@@ -196,6 +197,29 @@ static void find_topmost(const struct discard_selector *selector, GPtrArray *pat
 	}
 }
 
+/* Appends the topmost system paths below which nothing else has changed, as in a home in /var. */
+static void select_system(GPtrArray *paths, const struct changes *changes,
+			  struct ws_discard_result *result)
+{
+	const struct layer_diff *diff = changes->diff;
+	g_autoptr(GHashTable) staying = owning_table(NULL);
+
+	for (guint i = 0; i < diff->entries->len; i++)
+		if (!policy_system_root(diff->policy, layer_diff_entry(diff, i)->path))
+			paths_add_with_parents(staying, layer_diff_entry(diff, i)->path);
+	for (guint i = 0; i < diff->entries->len; i++) {
+		const char *path = layer_diff_entry(diff, i)->path;
+
+		if (!sorted_last_contains(paths, path) && !g_hash_table_contains(staying, path))
+			g_ptr_array_add(paths, (void *)path);
+	}
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		result->changes += change->is_system && !change->implied;
+	}
+}
+
 /*
  * Appends the topmost paths to drop, sorted; the diff owns them. Without operands, selects
  * everything. -ENOENT if one matches no change.
@@ -292,7 +316,9 @@ static int edit_some(struct ws_workspace *ws, int64_t generation, void *context,
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
 	int rc = changes_load(&changes, ws, &query, err);
 
-	if (rc == 0)
+	if (rc == 0 && discard->options->system)
+		select_system(paths, changes, discard->result);
+	else if (rc == 0)
 		rc = select_paths(paths, changes, discard->options, discard->result, err);
 	if (rc != 0)
 		return rc;
@@ -310,8 +336,8 @@ static int discard_some(struct ws_workspace *ws, const struct ws_discard_options
 	if (!ws->dir)
 		return edit_some(ws, GENERATION_NOW, &discard, err);
 
-	int rc = *options->paths ? ws_lock(ws, true, err) : lock_idle(ws, err);
-	discard.takes_tmp = !*options->paths;
+	discard.takes_tmp = !*options->paths && !options->system;
+	int rc = discard.takes_tmp ? lock_idle(ws, err) : ws_lock(ws, true, err);
 	if (rc == 0)
 		rc = ws_edit(ws, edit_some, &discard, err);
 	if (rc == 0 && discard.takes_tmp && result->dropped)
@@ -379,7 +405,8 @@ static void rescue_kept(struct ws_workspace *ws, const struct ws_discard_options
 int ws_discard(struct ws_workspace *ws, const struct ws_discard_options *options,
 	       struct ws_discard_result *result, struct ws_error *err)
 {
-	bool is_whole = !*options->paths && !options->keep_ignored && !options->purge;
+	bool is_whole =
+		!*options->paths && !options->keep_ignored && !options->purge && !options->system;
 
 	if (!*options->paths)
 		rescue_kept(ws, options);

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/options.h"
+#include "policy/system.h"
 #include "sandbox/sandbox.h"
 
 #define LINKS_SHOWN 3
@@ -19,18 +20,18 @@ static const struct {
 	const char *expression;
 	const char *unless_shared; /* or NULL */
 	const char *hint;
+	bool works_with_system;
 } doomed_commands[] = {
 	{ COMMAND_START "((apt|apt-get|dnf|yum|zypper|apk)" OPTIONS
 			"(install|add|update|upgrade|remove|purge)\\b|pacman\\s+-[SRU][yu]*\\s)",
-	  NULL,
-	  "system packages cannot change inside: install outside, and the sandbox has them at "
-	  "once" },
+	  NULL, "system packages can change inside only with --system", true },
 	{ COMMAND_START "docker(-compose)?(\\s|$)", "/run/docker.sock",
 	  "Docker's socket stays outside: start containers there, and reach them with "
-	  "--allow-net localhost:PORT" },
+	  "--allow-net localhost:PORT",
+	  false },
 	{ "(>|" COMMAND_START "(tee|sed\\s+-i)\\s[^;&|\\n]*)\\s*/etc/hosts(\\s|[\"';]|$)",
-	  "/etc/hosts", "/etc/hosts is read-only inside: edit it outside" },
-	{ COMMAND_START "sudo\\s", NULL, "sudo gives no privileges inside: run that step outside" },
+	  "/etc/hosts", "/etc/hosts is read-only inside, unless you add --system", true },
+	{ COMMAND_START "sudo\\s", NULL, "sudo works inside only with --system", true },
 };
 
 /* The script of 'sh -c SCRIPT', or else the words on one line, in which none starts a command. */
@@ -53,6 +54,8 @@ static const char *hint_for_command(const struct policy *policy, const char *con
 	for (size_t i = 0; i < G_N_ELEMENTS(doomed_commands); i++) {
 		const char *shared = doomed_commands[i].unless_shared;
 
+		if (doomed_commands[i].works_with_system && policy_has_system(policy))
+			continue;
 		if (g_regex_match_simple(doomed_commands[i].expression, script, G_REGEX_RAW, 0) &&
 		    !(shared && mounts_is_shared(policy, shared)))
 			return doomed_commands[i].hint;

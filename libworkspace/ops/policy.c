@@ -9,6 +9,7 @@
 #include "policy/masks.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
+#include "policy/system.h"
 #include "sandbox/sandbox.h"
 
 #define ANY_DEPTH "/**/"
@@ -41,11 +42,28 @@ bool ws_settings_are_valid(const struct ws_option_value *settings)
 	return true;
 }
 
-int load_policy(struct policy **out, const struct ws_workspace *ws,
+static int load_with_system(struct policy **out, const struct ws_workspace *ws,
+			    const struct ws_option_value *settings, const char *command,
+			    struct ws_error *err)
+{
+	g_autoptr(GArray) all = g_array_new(true, true, sizeof(*settings));
+	const struct ws_option_value system = { run_options[OPTION_SYSTEM].name, NULL };
+
+	for (; settings && settings->name; settings++)
+		g_array_append_vals(all, settings, 1);
+	g_array_append_vals(all, &system, 1);
+	return policy_load(out, &ws->places, ws->project, (void *)all->data, command, err);
+}
+
+int load_policy(struct policy **out, struct ws_workspace *ws,
 		const struct ws_option_value *settings, const char *command, struct ws_error *err)
 {
 	int rc = policy_load(out, &ws->places, ws->project, settings, command, err);
 
+	if (rc == 0 && !policy_has_system(*out) && has_system_changes(ws)) {
+		g_clear_pointer(out, policy_free);
+		rc = load_with_system(out, ws, settings, command, err);
+	}
 	if (rc < 0)
 		return rc;
 
@@ -195,7 +213,8 @@ static void add_hosts(GPtrArray *groups, const struct ws_workspace *ws, const st
 	if (!policy_switch(policy, OPTION_DEFAULT_HOSTS))
 		return;
 
-	g_autoptr(GPtrArray) registries = registries_list(&ws->places, ws->project);
+	g_autoptr(GPtrArray) registries =
+		registries_list(&ws->places, ws->project, policy_has_system(policy));
 
 	for (guint i = 0; i < registries->len; i++) {
 		const struct registry *registry = registries->pdata[i];
@@ -367,6 +386,8 @@ static const char *describe_writes(const struct policy *policy, const char *path
 {
 	if (verdict->read_only_by)
 		return "read-only";
+	if (policy_system_root(policy, path))
+		return "writable; writes are captured, and never applied";
 	if (policy_is_kept(policy, path))
 		return "writable; writes are copied to the real files";
 	return policy_is_scratch(policy, path, mode)
@@ -412,7 +433,10 @@ static void explain(struct explanation *out, const struct policy *policy, const 
 	mode_t mode = path_mode(path) ?: S_IFREG;
 	const struct policy_verdict verdict = policy_evaluate(policy, path, mode);
 
-	if (verdict.hidden_by) {
+	if (policy_leaves_out(policy, path)) {
+		add_line(out, "%s: absent", label);
+		add_line(out, "  It is %s.", verdict.hidden_by->why);
+	} else if (verdict.hidden_by) {
 		g_autofree char *option = policy_option_to_show(policy, path);
 
 		add_line(out, "%s: %s", label,

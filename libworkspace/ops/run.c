@@ -17,6 +17,7 @@
 #include "ops/sync.h"
 #include "policy/masks.h"
 #include "policy/profiles.h"
+#include "policy/system.h"
 #include "sandbox/sandbox.h"
 #include "session/daemon.h"
 #include "session/registry.h"
@@ -143,6 +144,19 @@ static int add_secrets(struct run *run, struct ws_error *err)
 	return rc;
 }
 
+static void prepare_system(struct run *run)
+{
+	struct hooks_target target = { .policy = run->policy,
+				       .view = run->mount.mountpoint,
+				       .files = run->files,
+				       .env = run->env };
+	g_autoptr(GPtrArray) warnings = system_install(&target);
+
+	for (guint i = 0; i < warnings->len; i++)
+		ws_warn(run->ws, NULL, "%s", (const char *)warnings->pdata[i]);
+	run->env = target.env;
+}
+
 /* Sets run->env and run->files. Hooks may write to the view, which no rollback should take back. */
 static int prepare_environment(struct run *run, struct ws_error *err)
 {
@@ -191,6 +205,8 @@ static int prepare_run(struct run *run, struct ws_error *err)
 		rc = prepare_environment(run, err);
 	if (rc == 0)
 		rc = fetch_prepare(ws, run->policy, &run->env, run->links, err);
+	if (rc == 0 && policy_has_system(run->policy))
+		prepare_system(run);
 	if (rc == 0)
 		rc = run_record_start(ws, run->command, &run->record, err);
 	if (rc == 0)
@@ -496,6 +512,8 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	};
 	int rc = load_policy(&policy, ws, options->settings, profile_command(options->argv), err)
 			 ?: secrets_check(policy, err);
+	if (rc == 0 && policy_has_system(policy))
+		rc = system_check_before_run(ws, err);
 	if (rc < 0)
 		return rc;
 

@@ -12,9 +12,18 @@ void follow_moved_project(const struct ws_callbacks *callbacks);
 /* Calls follow_git(). A failure does not stop a verb, so it only goes to the callbacks. */
 void unpin_git(struct ws_workspace *ws);
 
-/* Calls policy_load() for the workspace's project, and warns of settings that have no effect. */
-int load_policy(struct policy **out, const struct ws_workspace *ws,
+/*
+ * Calls policy_load() for the workspace's project, with OPTION_SYSTEM if it has system changes.
+ * Warns of settings that have no effect.
+ */
+int load_policy(struct policy **out, struct ws_workspace *ws,
 		const struct ws_option_value *settings, const char *command, struct ws_error *err);
+
+/* system.c. A layer that cannot be read counts as having none: the run then says why. */
+bool has_system_changes(struct ws_workspace *ws);
+
+/* Fails if sudo could not work. Warns if the real system has changed under the layer. */
+int system_check_before_run(const struct ws_workspace *ws, struct ws_error *err);
 
 /* What to type to allow the host or file of a "blocked" event, as a new string; or NULL. */
 char *remedy_for(const struct policy *policy, const struct event *blocked);

@@ -45,6 +45,7 @@ static void show_or_count(struct ws_listing *listing, struct change *change, boo
 		is_shown = is_shown || pathspec_asks_for(specs->pdata[i], change);
 	if (change->implied || !pathspecs_match(specs, change))
 		return;
+	listing->system_changes += change->is_system;
 	if (is_shown) {
 		g_ptr_array_add(listing->shown, change);
 	} else if (change_is_dir(change)) {

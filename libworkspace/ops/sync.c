@@ -11,6 +11,7 @@
 #include "changes/reconcile.h"
 #include "ops/history.h"
 #include "ops/run.h"
+#include "policy/system.h"
 #include "session/daemon.h"
 #include "session/edit.h"
 
@@ -191,10 +192,12 @@ static int fail_at(const struct sync *sync, int rc, const char *path, struct ws_
 	return rc;
 }
 
-/* Whether git in the sandbox will merge the file, or it belongs to an ignored tree. */
+/* Whether git in the sandbox will merge the file, or it is in an ignored or system tree. */
 static bool is_handled_elsewhere(const struct sync *sync, const char *path)
 {
-	return g_hash_table_contains(sync->git->waiting, path) || stale_decides(sync->stale, path);
+	return g_hash_table_contains(sync->git->waiting, path) ||
+	       stale_decides(sync->stale, path) ||
+	       policy_system_root(sync->changes->diff->policy, path);
 }
 
 static int sync_all(struct sync *sync, struct ws_error *err)

@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #include "base/xattrs.h"
+#include "policy/system.h"
 
 #include <sys/xattr.h>
 
@@ -57,12 +58,25 @@ static bool info_cacheable(const struct node *node, const struct file_info *real
 	return !node->row && node->dentries && dir_is_cacheable(node->dentries->dir);
 }
 
+/* A system file is shown as the user's own. Under sudo, which maps the user to 0, it is root's. */
+static void own_if_system(const struct node *node, struct file_info *info)
+{
+	const struct policy *policy = node->overlay->rules.policy;
+	g_autofree char *path = policy_has_system(policy) ? node_real_path(node) : NULL;
+
+	if (path && policy_system_root(policy, path)) {
+		info->uid = getuid();
+		info->gid = getgid();
+	}
+}
+
 void attrs_from(const struct node *node, const struct file_info *real, struct found *found)
 {
 	const struct node_row *row = node->row;
 	struct file_info *info = &found->info;
 
 	*info = real ? *real : info_of_row(row);
+	own_if_system(node, info);
 	info->ino = node->dir && real ? real_ino_of(node->overlay, real) : node->ino;
 	found->info_cacheable = info_cacheable(node, real);
 	/* The kernel looks at a directory's time before it uses its cached listing. */

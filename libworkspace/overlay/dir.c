@@ -6,6 +6,8 @@
 
 #include "internal.h"
 
+#include "policy/system.h"
+
 #include <stdio.h>
 
 #define LINKS_MAX 65000
@@ -236,6 +238,15 @@ static bool is_immovable(const struct rename_side *side)
 	return path && policy_denies_rename(side->dir->overlay->rules.policy, path);
 }
 
+static bool is_system(const struct rename_side *side)
+{
+	const struct policy *policy = side->dir->overlay->rules.policy;
+	g_autofree char *path =
+		policy_has_system(policy) ? child_view_path(side->dir, side->name) : NULL;
+
+	return path && policy_system_root(policy, path);
+}
+
 /* Relocks. Copies up the node at from. A directory or large file becomes a redirect. */
 static int prepare_move(const struct rename_side *from, const struct rename_side *to)
 {
@@ -256,7 +267,10 @@ static int prepare_move(const struct rename_side *from, const struct rename_side
 static int prepare_rename(const struct rename_side *from, const struct rename_side *to,
 			  bool exchange)
 {
-	int rc = prepare_name_change(from->dir, from->name, from->node->mode);
+	/* Applying one end of such a move would move the real system file. */
+	int rc = is_system(from) != is_system(to)
+			 ? -EXDEV
+			 : prepare_name_change(from->dir, from->name, from->node->mode);
 
 	if (rc == 0)
 		rc = prepare_name_change(to->dir, to->name, from->node->mode);

@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #include "layer/path_walk.h"
+#include "policy/system.h"
 
 #include <limits.h>
 
@@ -376,7 +377,8 @@ void overlay_log_hidden(struct overlay *overlay, struct node *dir, const char *n
 	if (origin && policy_access(overlay->rules.policy, origin, dir->mode) != ACCESS_TRAVERSE) {
 		g_autofree char *path = path_join(origin, name);
 
-		log_blocked(overlay, path);
+		if (!policy_leaves_out(overlay->rules.policy, path))
+			log_blocked(overlay, path);
 	}
 }
 

@@ -6,6 +6,8 @@
 
 #include "internal.h"
 
+#include "policy/system.h"
+
 #define WORK_TREES "worktrees"
 
 /* The user's git may replace a file between its lookup and its copy. */
@@ -331,6 +333,9 @@ int pin_if_git(struct node *dir, const char *name, const char *view_path)
 	/* A git directory may have any name, but git takes a lock before it changes one. */
 	if (!strstr(view_path, ".git/") && !g_str_has_suffix(name, ".lock") &&
 	    !strstr(view_path, "/objects/"))
+		return 0;
+	/* Verbs find a repository by its pin, and none may write to one of the system's. */
+	if (policy_system_root(dir->overlay->rules.policy, view_path))
 		return 0;
 
 	scoped(node) at = node_hold(dir);

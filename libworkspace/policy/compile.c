@@ -195,9 +195,11 @@ static int add_read_only_root(struct policy *policy, const struct setting *setti
 		return check_glob_in_roots(policy, setting->target, err);
 
 	int rc = check_root(policy, path, true, err);
+	struct rule root = rule_for(setting, RULE_ROOT);
 
+	root.conditions = ONLY_TO_READ;
 	if (rc == 0)
-		policy_add_literal_rule(policy, rule_for(setting, RULE_ROOT), path);
+		policy_add_literal_rule(policy, root, path);
 	return rc;
 }
 
@@ -246,6 +248,8 @@ int policy_compile(struct policy *policy, struct ws_error *err)
 	const GPtrArray *settings = policy->settings;
 
 	add_empty_home(policy);
+	if (policy_switch(policy, OPTION_SYSTEM))
+		policy_add_system_roots(policy);
 	for (guint i = 0; i < settings->len; i++)
 		add_rules(policy, settings->pdata[i]);
 	for (guint i = 0; i < settings->len; i++) {

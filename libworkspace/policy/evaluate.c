@@ -6,6 +6,7 @@
 #include "base/real.h"
 #include "policy/masks.h"
 #include "policy/pattern.h"
+#include "policy/system.h"
 #include "policy/tables.h"
 
 #include <fnmatch.h>
@@ -34,6 +35,22 @@ static const struct hit *deepest(const GArray *hits, enum rule_kind kind)
 		    (!found || hit_at(hits, i)->depth > found->depth))
 			found = hit_at(hits, i);
 	return found;
+}
+
+/* The innermost root, if that is a system directory. It wins over a dir at the same path. */
+static const struct rule *system_root(const struct policy *policy, const GArray *hits)
+{
+	const struct hit *found = NULL;
+
+	for (guint i = 0; policy_has_system(policy) && i < hits->len; i++) {
+		const struct hit *hit = hit_at(hits, i);
+		bool is_system = hit->rule->conditions & IS_SYSTEM;
+
+		if (hit->rule->kind == RULE_ROOT && !(hit->rule->conditions & ONLY_TO_READ) &&
+		    (!found || hit->depth + is_system > found->depth))
+			found = hit;
+	}
+	return found && (found->rule->conditions & IS_SYSTEM) ? found->rule : NULL;
 }
 
 /* Returns the winning rule of kind a or b. Matches above the innermost root do not count. */
@@ -173,11 +190,14 @@ static void evaluate_hiding(const struct policy *policy, const GArray *hits, con
 {
 	const struct hit *strongest = NULL;
 
+	/* As outside the roots, the built-in rules hide nothing in a system directory. */
+	bool has_secrets = !system_root(policy, hits);
+
 	for (guint i = 0; i < hits->len; i++) {
 		const struct hit *hit = hit_at(hits, i);
 		const struct rule *rule = hit->rule;
 
-		if (rule->kind != RULE_HIDE && rule->kind != RULE_SECRET)
+		if (rule->kind != RULE_HIDE && !(rule->kind == RULE_SECRET && has_secrets))
 			continue;
 
 		const struct rule *override = find_override(hits, hit, path);
@@ -224,6 +244,65 @@ static const struct rule *deepest_rule(const GArray *hits, enum rule_kind kind)
 	return hit ? hit->rule : NULL;
 }
 
+/* Stands in a verdict for what the view leaves out of a system root. No option shows it. */
+static const struct rule left_out = {
+	RULE_FORBID,        .pattern = "/",
+	.source = BUILT_IN, .why = "unreadable, or no part of the system's packages",
+	.profile = "",      .link = ""
+};
+
+/* Whether a rule of one of the kinds names a path below dir. */
+static bool leads_to(const struct policy *policy, const char *dir, unsigned kinds)
+{
+	POLICY_READING(policy);
+
+	for (guint i = 0; i < policy->ancestor_rules->len; i++) {
+		const struct rule *rule = policy->ancestor_rules->pdata[i];
+
+		if ((kinds & RULE_BIT(rule->kind)) && pattern_leads_through(rule->pattern, dir))
+			return true;
+	}
+	return false;
+}
+
+/* Whether path is a real file that the user cannot read, or data in /var that no rule names. */
+static bool is_left_out(const struct policy *policy, const GArray *hits, const char *path)
+{
+	const unsigned naming =
+		RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_IMPLIED_SHOW) | RULE_BIT(RULE_SHARE);
+	const struct rule *root = system_root(policy, hits);
+
+	if (!root || deepest(hits, RULE_SHARE))
+		return false;
+	if (!system_is_unreadable(path) &&
+	    (strcmp(root->pattern, "/var") != 0 || deepest(hits, RULE_IMPLIED_SHOW) ||
+	     !system_is_private_data(path)))
+		return false;
+	return !leads_to(policy, path, naming);
+}
+
+bool policy_has_system(const struct policy *policy)
+{
+	return g_atomic_int_get(&policy->has_system);
+}
+
+/* A system root has no character that a pattern must escape. */
+const char *policy_system_root(const struct policy *policy, const char *path)
+{
+	if (!policy_has_system(policy))
+		return NULL;
+
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, 0);
+	const struct rule *root = system_root(policy, hits);
+
+	return root ? root->pattern : NULL;
+}
+
+bool policy_leaves_out(const struct policy *policy, const char *path)
+{
+	return policy_has_system(policy) && policy_evaluate(policy, path, 0).hidden_by == &left_out;
+}
+
 struct policy_verdict policy_evaluate(const struct policy *policy, const char *path, mode_t mode)
 {
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
@@ -241,6 +320,8 @@ struct policy_verdict policy_evaluate(const struct policy *policy, const char *p
 	if (verdict.hidden_by && (!mode || S_ISDIR(mode) || S_ISLNK(mode)) &&
 	    add_rules_below(policy, path, hits))
 		evaluate_hiding(policy, hits, path, &verdict);
+	else if (!verdict.hidden_by && is_left_out(policy, hits, path))
+		verdict.hidden_by = &left_out;
 	return verdict;
 }
 
@@ -249,20 +330,6 @@ const struct rule *policy_hide_rule(const struct policy *policy, const char *pat
 	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, mode);
 
 	return deepest_rule(hits, RULE_HIDE);
-}
-
-/* Whether a rule of one of the kinds names a path below dir. */
-static bool leads_to(const struct policy *policy, const char *dir, unsigned kinds)
-{
-	POLICY_READING(policy);
-
-	for (guint i = 0; i < policy->ancestor_rules->len; i++) {
-		const struct rule *rule = policy->ancestor_rules->pdata[i];
-
-		if ((kinds & RULE_BIT(rule->kind)) && pattern_leads_through(rule->pattern, dir))
-			return true;
-	}
-	return false;
 }
 
 enum access policy_access(const struct policy *policy, const char *path, mode_t mode)
@@ -409,6 +476,7 @@ bool policy_is_scratch(const struct policy *policy, const char *path, mode_t mod
 bool policy_is_kept(const struct policy *policy, const char *path)
 {
 	return is_handled_as(policy, path, S_IFREG, RULE_KEEP) && !path_git_component(path) &&
+	       !policy_system_root(policy, path) &&
 	       policy_access(policy, path, S_IFREG) == ACCESS_WRITE &&
 	       !policy_autorun(policy, path, S_IFREG);
 }

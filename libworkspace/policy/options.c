@@ -31,6 +31,8 @@ const struct run_option run_options[OPTION_COUNT] = {
 	[OPTION_EMPTY_HOME] = { "empty-home", NULL,
 				"show only the project and what is named in home",
 				.type = VALUE_SWITCH, .affects_mount = true },
+	[OPTION_SYSTEM] = { "system", NULL, "overlay the system too, and let sudo change it",
+			    .type = VALUE_SWITCH, .affects_mount = true },
 	[OPTION_ENV] = { "env", "NAME[=VALUE]", "pass or set a variable", .type = VALUE_VARIABLE },
 	[OPTION_CLEAR_ENV] = { "clear-env", NULL, "start from a minimal environment",
 			       .type = VALUE_SWITCH },

@@ -19,6 +19,7 @@ enum option_key {
 	OPTION_SHARE,
 	OPTION_MASK,
 	OPTION_EMPTY_HOME,
+	OPTION_SYSTEM,
 	OPTION_ENV,
 	OPTION_CLEAR_ENV,
 	OPTION_NET,
@@ -93,7 +94,7 @@ struct setting {
 int policy_load(struct policy **out, const struct places *places, const char *project,
 		const struct ws_option_value *given, const char *command, struct ws_error *err);
 
-/* The roots, sorted, without those inside another root. Free with g_strfreev(). */
+/* The roots, sorted, without those inside another of their kind. Free with g_strfreev(). */
 char **policy_roots(const struct policy *policy);
 
 /* A new array of the policy's struct setting for a key, weakest first. */

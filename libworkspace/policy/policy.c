@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "policy/pattern.h"
+#include "policy/system.h"
 
 #include <assert.h>
 
@@ -109,6 +110,8 @@ bool policy_add_rule(struct policy *policy, const struct rule *rule)
 	g_hash_table_insert(policy->latest, g_steal_pointer(&identity), copy);
 	if (copy->kind == RULE_MASK)
 		g_atomic_int_set(&policy->has_masks, true);
+	if (copy->conditions & IS_SYSTEM)
+		g_atomic_int_set(&policy->has_system, true);
 	if (copy->kind != RULE_AUTORUN)
 		matcher_add(policy->view, copy);
 	return true;
@@ -218,8 +221,12 @@ char **policy_roots(const struct policy *policy)
 			g_ptr_array_add(all, pattern_literal(rule->pattern));
 	}
 	g_ptr_array_sort(all, path_compare_elements);
+	g_clear_pointer(&locker, g_rw_lock_reader_locker_free);
 	for (guint i = 0; i < all->len; i++) {
-		if (last && path_within(all->pdata[i], last))
+		/* The sandbox's own /var/tmp may lie between a system root and another. */
+		if (last && path_within(all->pdata[i], last) &&
+		    (!policy_system_root(policy, last) ||
+		     policy_system_root(policy, all->pdata[i])))
 			continue;
 		last = all->pdata[i];
 		g_strv_builder_add(outermost, last);
@@ -264,11 +271,24 @@ bool policy_merge(struct policy *policy, const struct policy *joining)
 	return changed;
 }
 
+/* Whether a dir setting names the path, whose changes may then be applied. */
+static bool has_plain_root(const struct policy *policy, const char *path)
+{
+	g_autoptr(GPtrArray) dirs = policy_settings(policy, OPTION_DIR);
+
+	for (guint i = 0; i < dirs->len; i++)
+		if (path_within(path, ((const struct setting *)dirs->pdata[i])->target))
+			return true;
+	return false;
+}
+
 void policy_add_roots(struct policy *policy, const struct policy *earlier)
 {
 	for (guint i = 0; i < earlier->rules->len; i++) {
 		const struct rule *rule = earlier->rules->pdata[i];
 
+		if ((rule->conditions & IS_SYSTEM) && has_plain_root(policy, rule->pattern))
+			continue;
 		if ((rule->kind == RULE_ROOT || rule->kind == RULE_SCRATCH) &&
 		    !policy_latest_like(policy, rule))
 			policy_add_rule(policy, rule);

@@ -18,7 +18,7 @@ struct policy {
 	GPtrArray *secrets; /* struct secret; only from policy_load() */
 	struct policy *run; /* these two are from policy_confine(), or zero */
 	int64_t run_start;
-	int has_masks; /* atomic */
+	int has_masks, has_system; /* atomic */
 
 	pthread_mutex_t indexing; /* held while autorun is filled; taken before lock */
 
@@ -62,6 +62,13 @@ void policy_add_built_in_rules(struct policy *policy, const struct places *place
 
 /* Adds rules for the project's git directory and for the paths that git's config names. */
 void policy_add_git_paths(struct policy *policy);
+
+/* system.c. Adds the roots of OPTION_SYSTEM. */
+void policy_add_system_roots(struct policy *policy);
+
+/* Whether a real file is one that the user cannot read; whether one in /var is not in the view. */
+bool system_is_unreadable(const char *path);
+bool system_is_private_data(const char *path);
 
 /* Each adds one built-in rule. name is a pattern below dir, or "" for dir itself. */
 void policy_add_root(struct policy *policy, const char *path, const char *why);

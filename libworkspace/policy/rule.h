@@ -43,6 +43,9 @@ enum rule_condition {
 
 	IF_NO_STATE = 1 << 10,   /* not what an agent writes for itself: its profile's scratch */
 	IF_NO_FIXTURE = 1 << 11, /* not a file of an installed package */
+
+	IS_SYSTEM = 1 << 12,    /* a flag: the root is a system directory; see system.h */
+	ONLY_TO_READ = 1 << 13, /* a flag: the root only brings in the path of an ro setting */
 };
 
 /* The source of rules and settings from the built-in tables. */

@@ -6,14 +6,13 @@
 #include "base/path.h"
 #include "net/trust.h"
 #include "policy/options.h"
+#include "policy/system.h"
 
 #include <assert.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
-
-#define ACCOUNTS_FILE "/etc/passwd"
 
 static bool lists_user(const char *text, uid_t uid)
 {
@@ -136,13 +135,35 @@ static int pass_files(struct bwrap_call *call, GHashTable *files)
 		if (is_linked && !has_tmpfs)
 			bwrap_append(call->arguments, "--tmpfs", SANDBOX_DIR ETC_DIR, NULL);
 		has_tmpfs |= is_linked;
-		bwrap_append(call->arguments, "--perms", "0600", NULL);
+		bwrap_append(call->arguments, "--perms",
+			     g_str_has_prefix(text, "#!") ? "0700" : "0600", NULL);
 		append_number(call->arguments, is_linked ? "--file" : "--ro-bind-data", fd);
 		g_ptr_array_add(call->arguments, path_join(SANDBOX_DIR, name));
 		rc = pass_data(call, fd, text, strlen(text));
 	}
 	if (has_tmpfs)
 		bwrap_append(call->arguments, "--remount-ro", SANDBOX_DIR ETC_DIR, NULL);
+	return rc;
+}
+
+/* Binds each file over the one of its name in the view. Their descriptors follow the files'. */
+static int pass_covers(struct bwrap_call *call, const struct sandbox_spec *spec)
+{
+	guint fd = WIRE_FILES + g_hash_table_size(spec->files);
+	GHashTableIter iterator;
+	void *name, *text;
+	int rc = 0;
+
+	g_hash_table_iter_init(&iterator, spec->files);
+	while (rc == 0 && g_hash_table_iter_next(&iterator, &name, &text)) {
+		char *covered = system_file_to_cover(spec->policy, spec->view, name);
+
+		if (!covered)
+			continue;
+		append_number(call->arguments, "--ro-bind-data", fd);
+		g_ptr_array_add(call->arguments, covered);
+		rc = pass_data(call, fd++, text, strlen(text));
+	}
 	return rc;
 }
 
@@ -165,15 +186,15 @@ static int pass_accounts(struct bwrap_call *call)
 }
 
 /* Some clients, such as wget, obey no variable and read only the system's bundle. */
-static int pass_bundle(struct bwrap_call *call, GHashTable *files)
+static int pass_bundle(struct bwrap_call *call, const struct sandbox_spec *spec)
 {
-	const char *text = g_hash_table_lookup(files, TRUST_BUNDLE);
+	const char *text = g_hash_table_lookup(spec->files, TRUST_BUNDLE);
 	g_autofree char *path = text ? trust_system_bundle() : NULL;
-	guint fd = WIRE_FILES + g_hash_table_size(files);
+	guint fd = call->fds->len - 1; /* the bundle covers no file, so this one is free */
 
-	if (!path || !mounts_is_system(path))
+	/* In the view, the mount would make update-ca-certificates fail, and with it apt. */
+	if (!path || !mounts_is_system(path) || policy_system_root(spec->policy, path))
 		return 0;
-	g_array_append_val(call->fds, (int){ -1 });
 	bwrap_append(call->arguments, "--perms", "0644", NULL);
 	append_number(call->arguments, "--ro-bind-data", fd);
 	bwrap_append(call->arguments, path, NULL);
@@ -195,15 +216,17 @@ static int pass_all(struct bwrap_call *call, const struct sandbox_spec *spec,
 		{ WIRE_SERVICE, channels->service },
 		{ WIRE_FILTER, filter },
 	};
-	guint count = WIRE_FILES + g_hash_table_size(spec->files);
+	guint count = WIRE_FILES + 2 * g_hash_table_size(spec->files);
 	int rc = 0;
 
 	while (call->fds->len < count)
 		g_array_append_val(call->fds, (int){ -1 });
 	for (size_t i = 0; rc == 0 && i < G_N_ELEMENTS(passed); i++)
 		rc = pass_fd(call, passed[i][0], passed[i][1]);
+	if (rc == 0 && !policy_system_root(spec->policy, ACCOUNTS_FILE))
+		rc = pass_accounts(call);
 	if (rc == 0)
-		rc = pass_accounts(call) ?: pass_files(call, spec->files) ?: pass_bundle(call, spec->files);
+		rc = pass_files(call, spec->files) ?: pass_covers(call, spec) ?: pass_bundle(call, spec);
 	header.net = channels->net >= 0;
 	header.service = channels->service >= 0;
 	return rc < 0 ? rc : pass_command(call, spec, header);
@@ -228,7 +251,12 @@ static int spawn(const struct bwrap_call *call, char **env)
 
 		if (fd >= 0)
 			code = posix_spawn_file_actions_adddup2(&actions, fd, number);
+		else if (number > STDERR_FILENO)
+			code = posix_spawn_file_actions_addclose(&actions, number);
 	}
+	/* With --system, init runs code from the view, so it must inherit no other descriptor. */
+	if (!code)
+		code = posix_spawn_file_actions_addclosefrom_np(&actions, (int)call->fds->len);
 	if (!code)
 		code = posix_spawnp(&pid, argv[0], &actions, NULL, argv, env);
 	posix_spawn_file_actions_destroy(&actions);
@@ -251,9 +279,14 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct wire_command header,
 	bwrap_isolation(arguments, policy_net(spec->policy) != NET_HOST);
 	int rc = filter < 0 ? filter : places_find_program("cowfs-init", &init, err);
 	if (rc == 0)
-		rc = mounts_arguments(spec, arguments, err);
+		rc = mounts_arguments(spec, arguments, err)
+			     ?: system_append_sudo(spec->policy, arguments, err);
 	if (rc < 0)
 		return rc;
+	if (policy_has_system(spec->policy)) {
+		g_ptr_array_insert(arguments, 0, g_strdup(INIT_SCOPED));
+		g_ptr_array_insert(arguments, 0, g_strdup(init));
+	}
 
 	rc = pass_all(&call, spec, header, channels, filter);
 	if (rc < 0)

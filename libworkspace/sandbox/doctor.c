@@ -125,7 +125,7 @@ static bool check_openat2(GPtrArray *findings)
 static void check_own_programs(GPtrArray *findings)
 {
 	static const char *const names[] = { "cowfsd", "cowfs-init", "cowfs-follow",
-					     "cowfs-secrets" };
+					     "cowfs-secrets", "cowfs-sudo" };
 	struct ws_error err;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
@@ -299,7 +299,8 @@ static void check_nesting(GPtrArray *findings)
 		fine(findings, "nested sandbox", "works");
 		return;
 	}
-	g_autofree char *text = g_strdup_printf("Codex's own cannot start inside: %s", failure);
+	g_autofree char *text = g_strdup_printf(
+		"Codex's own cannot start inside: %s; nor can the sudo of --system", failure);
 	g_autofree char *fix = machine_nesting_fix("/", getuid() == 0);
 
 	report(findings, WS_HEALTH_WEAK, "nested sandbox", text, fix);

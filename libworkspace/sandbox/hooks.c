@@ -12,6 +12,7 @@
 #include "policy/options.h"
 #include "policy/profiles.h"
 #include "policy/rule.h"
+#include "policy/system.h"
 
 #include <glob.h>
 #include <jansson.h>
@@ -33,6 +34,16 @@ static const char *const network_notes[] = {
 	[NET_HOST] = "The network is open.",
 };
 
+static const char *root_note(const struct policy *policy)
+{
+	if (policy_has_system(policy))
+		return "`sudo` works without a password, so you may install system packages. They "
+		       "stay "
+		       "in this workspace, and no service starts by itself.";
+	return "`sudo` does not work. If you need a system package, ask the user to restart with "
+	       "`cowfs run --system`.";
+}
+
 static char *briefing_for(const struct policy *policy)
 {
 	return g_strdup_printf(
@@ -47,8 +58,9 @@ static char *briefing_for(const struct policy *policy)
 		"hidden "
 		"file or variable, do not recreate it; ask the user to restart with "
 		"`cowfs run --mask PATH` (a .env file without its secrets), `--show PATH` or "
-		"`--env NAME`. %s%s%s%s Do not try to get around these "
+		"`--env NAME`. %s %s%s%s%s Do not try to get around these "
 		"limits.\n",
+		root_note(policy),
 		policy_setting(policy, OPTION_MASK)
 			? "Masked files are read-only, and a value with \"cowfs\" and hex digits "
 			  "in it is a placeholder: do not copy it into other files. "
@@ -146,7 +158,8 @@ static int add_system_file(struct hooks_target *target, const char *path, const 
 			   struct ws_error *err)
 {
 	if (policy_hide_rule(target->policy, path, S_IFREG) ||
-	    mounts_in_root_or_share(target->policy, path))
+	    (mounts_in_root_or_share(target->policy, path) &&
+	     !policy_system_root(target->policy, path)))
 		return ws_refuse(err, EPERM, "a rule of this run covers '%s'", path);
 	if (!etc_can_add(path))
 		return ws_refuse(err, EACCES, "a directory above '%s' is unreadable or too large",
@@ -243,8 +256,7 @@ static int install_in_codex(struct hooks_target *target, struct ws_error *err)
 		       ?: add_system_file(target, path, settings, err);
 }
 
-/* Makes a symlink and its parents in the view, unless it is there. Follows none of the layer's. */
-static int link_in_view(const char *view, const char *path, const char *destination)
+int link_in_view(const char *view, const char *path, const char *destination)
 {
 	g_auto(GStrv) names = g_strsplit(path + 1, "/", 0);
 	g_autofree char *in_view = g_strconcat(view, path, NULL), *found = NULL;

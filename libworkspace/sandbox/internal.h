@@ -54,6 +54,18 @@ bool etc_can_add(const char *path);
  */
 bool etc_append(GPtrArray *arguments, GHashTable *files);
 
+/* Makes a symlink and its parents in the view, unless it is there. Follows none of the layer's. */
+int link_in_view(const char *view, const char *path, const char *destination);
+
+/* system.c. The file in the view over which the sandbox_spec's file name is bound, or NULL. */
+char *system_file_to_cover(const struct policy *policy, const char *view, const char *name);
+
+/* Appends bubblewrap's arguments for the sandbox's sudo. */
+int system_append_sudo(const struct policy *policy, GPtrArray *arguments, struct ws_error *err);
+
+#define ACCOUNTS_FILE "/etc/passwd"
+#define ACCOUNTS_BYTES_MAX (16 << 20)
+
 /* Returns a descriptor from which bubblewrap can read the sandbox's seccomp filter. */
 int filter_open(struct ws_error *err);
 

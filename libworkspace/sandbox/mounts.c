@@ -7,6 +7,7 @@
 #include "policy/git_paths.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
+#include "policy/system.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -40,13 +41,6 @@ static const char *const system_paths[] = {
 	"/var/cache/fontconfig",
 	"/var/cache/man",
 	"/etc/resolv.conf", /* often a symlink into /run */
-};
-
-/* Masked when root runs cowfs, since root owns them and needs no capability to read them. */
-static const char *const root_secrets[] = {
-	"/etc/shadow*",     "/etc/gshadow*",        "/etc/ssh/ssh_host_*_key",
-	"/etc/ssl/private", "/etc/pki/tls/private", "/etc/krb5.keytab",
-	"/etc/wireguard",   "/etc/apt/auth.conf*",  "/etc/NetworkManager/system-connections",
 };
 
 /* Root's files belong to nobody in a user namespace, and ssh refuses to include such files. */
@@ -161,24 +155,27 @@ static void add_read_only(struct mounts *mounts, const char *spelling)
 	add_symlinks(mounts, spelling);
 }
 
+static int stat_in_view(const struct mounts *mounts, const char *path, struct file_info *info)
+{
+	g_autofree char *in_view = g_strconcat(mounts->spec->view, path, NULL);
+
+	return real_stat(in_view, info);
+}
+
 static void add_system(struct mounts *mounts)
 {
 	g_autoptr(GPtrArray) borrowed = policy_git_alternates(mounts->spec->policy);
+	struct file_info info;
 
-	if (is_in_empty_dir(mounts, "/var/tmp"))
+	if (is_in_empty_dir(mounts, "/var/tmp") ||
+	    (policy_system_root(mounts->spec->policy, "/var/tmp") &&
+	     stat_in_view(mounts, "/var/tmp", &info) == 0 && S_ISDIR(info.mode)))
 		add(mounts, KIND_EMPTY, "/var/tmp");
 	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
 		if (access(system_paths[i], F_OK) == 0)
 			add_read_only(mounts, system_paths[i]);
 	for (guint i = 0; i < borrowed->len; i++)
 		add_read_only(mounts, borrowed->pdata[i]);
-}
-
-static int stat_in_view(const struct mounts *mounts, const char *path, struct file_info *info)
-{
-	g_autofree char *in_view = g_strconcat(mounts->spec->view, path, NULL);
-
-	return real_stat(in_view, info);
 }
 
 static int add_roots(struct mounts *mounts, struct ws_error *err)
@@ -392,7 +389,7 @@ static int add_masks(struct mounts *mounts, struct ws_error *err)
 	mask(mounts, spec->places->runtime);
 	if (getuid() != 0)
 		mask(mounts, SSH_INCLUDES);
-	for (size_t i = 0; getuid() == 0 && i < G_N_ELEMENTS(root_secrets); i++)
+	for (size_t i = 0; getuid() == 0 && root_secrets[i]; i++)
 		mask_matches(mounts, root_secrets[i]);
 	for (guint i = 0; i < rules->len; i++) {
 		const struct rule *rule = rules->pdata[i];

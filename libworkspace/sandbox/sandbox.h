@@ -91,6 +91,12 @@ struct hooks_target {
  */
 GPtrArray *hooks_install(struct hooks_target *target);
 
+/*
+ * system.c. For a run with system roots, once files is complete: links those in /etc into the view,
+ * and prepares for sudo. Returns warnings as hooks_install() does.
+ */
+GPtrArray *system_install(struct hooks_target *target);
+
 /* mounts.c. These take a resolved path. */
 
 /* Whether path is bound in directly by a share rule. */

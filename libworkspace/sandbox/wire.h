@@ -8,8 +8,13 @@
 #define SANDBOX_DIR "/run/cowfs"
 #define SANDBOX_BIN SANDBOX_DIR "/bin"
 #define SANDBOX_PROGRAM SANDBOX_BIN "/cowfs"
+#define SANDBOX_SUDO_BIN SANDBOX_DIR "/sbin" /* exists only with --system */
+#define SANDBOX_APT_CONFIG "apt.conf"        /* in SANDBOX_DIR */
 #define SANDBOX_INIT SANDBOX_DIR "/init"
 #define SANDBOX_SOCKET SANDBOX_DIR "/socket"
+
+/* With this first argument, cowfs-init enters the scopes and runs the rest. */
+#define INIT_SCOPED "--scoped"
 
 /* The environment variable that holds the workspace's name inside. */
 #define SANDBOX_VARIABLE "COWFS_SANDBOX"

@@ -18,6 +18,7 @@ struct selection {
 	GPtrArray *partial;                  /* chosen without the rest of a move or package */
 	GHashTable *lacks;                   /* maps each of partial to a change that it needs */
 	guint elsewhere;                     /* how many are outside the project or the paths */
+	guint system;                        /* how many system changes the paths or --all cover */
 	bool is_uncounted;                   /* elsewhere may be too low: the layer is large */
 };
 

@@ -36,6 +36,7 @@ struct change {
 	const char *disposable_root; /* the topmost ignored or scratch path that holds it */
 	bool newly_ignored;          /* only the sandbox's edit to a .gitignore ignores it */
 	bool behind;                 /* the real file has changed since the base */
+	bool is_system;              /* in a system directory: scratch, and never applied */
 	bool implied, is_database, may_be_work, repo_ignores; /* private: see changes/changes.h */
 	const char *git_dir, *why_blocked;                    /* private */
 };
@@ -67,6 +68,7 @@ struct ws_listing {
 	GPtrArray *shown;        /* the struct change that were asked for, by path */
 	struct disposable_total scratch, ignored, newly_ignored, already_ignored; /* left out */
 	bool is_between, is_sparse; /* compared with another view; a sparse checkout omits paths */
+	guint system_changes;       /* how many the paths match, whether shown or not */
 	guint sparse_files;         /* how many files it omits */
 	GPtrArray *specs;           /* private */
 	int64_t checkpoint;         /* of a review */
@@ -92,6 +94,17 @@ bool ws_is_running(struct ws_workspace *ws);
 /* To show a directory as one line: whether that is allowed; the topmost new or deleted ones. */
 bool listing_may_fold(const struct ws_listing *listing, const char *dir);
 GPtrArray *listing_whole_dirs(const struct ws_listing *listing, bool are_new);
+
+/* A listing's system changes, in short. The arrays are never NULL. */
+struct ws_system_changes {
+	GPtrArray *installed, *removed; /* names of packages; an upgrade counts as installed */
+	GPtrArray *others;              /* struct change: the files that no package accounts for */
+	char *command;                  /* does the same to the real system's packages; or NULL */
+};
+
+struct ws_system_changes *ws_system_changes(const struct ws_listing *listing);
+void ws_system_changes_free(struct ws_system_changes *found);
+DEFINE_SCOPED(ws_system_changes, ws_system_changes_free)
 
 struct gitstate_commit {
 	char *id, *subject;

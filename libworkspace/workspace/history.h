@@ -7,7 +7,8 @@
 struct ws_discard_options {
 	const char *const *paths; /* as typed, ending in NULL; none means all, and /tmp too */
 	bool keep_ignored;
-	bool purge; /* frees the space at once, so the discard cannot be undone */
+	bool system; /* only the system changes, and not /tmp; goes without paths */
+	bool purge;  /* frees the space at once, so the discard cannot be undone */
 
 	/* Kept files are copied out first. This gets ws_take_truncations() then. May be NULL. */
 	void (*truncated)(const struct ws_workspace *ws, const GPtrArray *events);

@@ -11,6 +11,7 @@ import agent
 import files
 import growth
 import proxy
+import system
 import verbs
 from inputs import Inputs
 from views import OVERLAYS, VIEWS, cowfs, other_build
@@ -31,6 +32,7 @@ GROUPS: dict[str, list[Callable[[Inputs, int], None]]] = {
     "growth": [growth.start_up, growth.changes, growth.ignored, growth.wide_directory],
     "daemon": [growth.memory, growth.large_file],
     "secrets": [proxy.secrets],
+    "system": [system.compile_warm, system.install],
     "builds": [files.builds],
 }
 TARGETS = ["reads", "session", "untar", "npm", "start", "commits", "layers"]

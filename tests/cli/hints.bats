@@ -54,7 +54,7 @@ hints() {
 	assert_contains "$(hints sudo apt-get -y install jq)" 'system packages'
 	assert_contains "$(hints sh -c 'cd . && docker ps')" "Docker's socket"
 	assert_contains "$(hints sh -c 'echo 127.0.0.1 app >>/etc/hosts')" '/etc/hosts is read-only'
-	assert_equal "$(hints sudo make)" 'cowfs: sudo gives no privileges inside: run that step outside'
+	assert_equal "$(hints sudo make)" 'cowfs: sudo works inside only with --system'
 }
 
 @test "a link out of the roots gets a hint once it was followed" {

@@ -32,7 +32,7 @@ static void write_program(const char *name, const char *answer)
 /* Leaves out the built-in ones, and any that this machine's /etc names. */
 static void assert_given(const char *expected)
 {
-	g_autoptr(GPtrArray) list = registries_list(&places, scratch_path("home/project"));
+	g_autoptr(GPtrArray) list = registries_list(&places, scratch_path("home/project"), false);
 	g_autoptr(GString) hosts = g_string_new(NULL);
 
 	for (unsigned i = 0; i < list->len; i++) {
@@ -123,7 +123,7 @@ static void a_registry_on_loopback_is_noticed_without_asking(G_GNUC_UNUSED void 
 {
 	write_program("bin/npm", "");
 	scratch_write("home/.npmrc", "registry=http://localhost:4873\n");
-	assert_true(registries_may_be_local(&places));
+	assert_true(registries_may_be_local(&places, false));
 	assert_false(scratch_exists("asked"));
 }
 

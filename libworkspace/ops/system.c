@@ -1,0 +1,81 @@
+/* What a run must know of the workspace's system changes before it starts. */
+
+#include "ops/run.h"
+
+#include "base/path.h"
+#include "changes/changes.h"
+#include "policy/system.h"
+#include "sandbox/sandbox.h"
+
+bool has_system_changes(struct ws_workspace *ws)
+{
+	const struct policy *policy;
+	scoped(changes) changes = NULL;
+
+	if (ws_policy(ws, &policy, NULL) < 0 || !policy_has_system(policy))
+		return false;
+
+	g_auto(GStrv) roots = policy_roots(policy);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+
+	for (char **root = roots; *root; root++)
+		if (policy_system_root(policy, *root))
+			g_ptr_array_add(paths, *root);
+	g_ptr_array_add(paths, NULL);
+
+	const struct changes_query query = { .quick = true,
+					     .paths = (const char *const *)paths->pdata };
+
+	if (changes_load(&changes, ws, &query, &(struct ws_error){ 0 }) < 0)
+		return false;
+	for (guint i = 0; i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (change->is_system && !change->implied)
+			return true;
+	}
+	return false;
+}
+
+/* Whether the layer covers the file with a copy of an earlier version. */
+static bool is_outdated(struct store *store, const char *spelling)
+{
+	g_autofree char *path = path_resolve(spelling);
+	scoped_base_row base = { 0 };
+	struct file_info real;
+
+	return base_get(store, GENERATION_NOW, path, &base) > 0 && real_stat(path, &real) == 0 &&
+	       (real.size != base.fingerprint.size || real.mtime != base.fingerprint.mtime);
+}
+
+static void warn_if_outdated(const struct ws_workspace *ws)
+{
+	for (const struct package_manager *manager = system_package_managers; manager->program;
+	     manager++) {
+		if (!is_outdated(ws->store, manager->database))
+			continue;
+
+		g_autofree char *hint = g_strdup_printf("To drop the system changes and keep all "
+							"else: cowfs discard --system -w %s",
+							ws->address);
+
+		ws_warn(ws, hint,
+			"the real system's packages have changed, so the workspace's package "
+			"database is stale and its libraries may not match");
+	}
+}
+
+int system_check_before_run(const struct ws_workspace *ws, struct ws_error *err)
+{
+	/* Root is root already, so its sudo needs no namespace. */
+	g_autofree char *failure = getuid() == 0 ? NULL : sandbox_nesting_failure();
+
+	if (!failure) {
+		warn_if_outdated(ws);
+		return 0;
+	}
+	ws_refuse(err, EPERM, "--system needs a user namespace inside the sandbox: %s", failure);
+	ws_hint(err, "See 'cowfs doctor'. If the workspace has system changes, 'cowfs discard "
+		     "--system' lets it run without.");
+	return -EPERM;
+}
