@@ -292,6 +292,9 @@ while something runs in it.
 *--purge*
 	Free the space now. This cannot be undone.
 
+*--system*
+	Drop only the changes to system directories.
+
 ## cowfs sync
 
 Merge your newer edits into the files that the layer has touched. A conflict
@@ -445,6 +448,12 @@ paths.
 *--empty-home*
 	Show nothing of home but the project and what *--show* or the profile
 	names.
+
+*--system*
+	Overlay /usr, /etc, /opt and the package managers' parts of /var too, and
+	give the command a *sudo* that has power over the view alone. These
+	changes are never applied. A workspace that has any gets this option in
+	each run.
 
 *--env* _NAME_[=_VALUE_]
 	Pass or set a variable.
