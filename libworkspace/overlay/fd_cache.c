@@ -33,11 +33,19 @@ static void uncache(struct open_file *file)
 	file_release(file);
 }
 
-/* A file of a guarded mount does not stay open: each child of the daemon would hang in its close.
+/*
+ * A file of a guarded mount stays open only if it may not open again. And not even then if the
+ * daemon's exit could hang in its close.
  */
+static bool may_stay_open(const struct open_file *file)
+{
+	return !file->mount || (file->queue == &file->node->overlay->held_files &&
+				!remote_close_may_hang(file->mount));
+}
+
 void file_return(struct open_file *file)
 {
-	if ((file->mount || file->is_masked) && file->node && file->users == 2) {
+	if (file->node && file->users == 2 && (file->is_masked || !may_stay_open(file))) {
 		file->users--;
 		uncache(file);
 	} else {
