@@ -9,8 +9,6 @@
 #include "policy/system.h"
 #include "policy/tables.h"
 
-#include <fnmatch.h>
-
 static const struct hit *hit_at(const GArray *hits, guint i)
 {
 	return &g_array_index(hits, struct hit, i);
@@ -152,21 +150,30 @@ static const struct rule *find_override(const GArray *hits, const struct hit *hi
 	return NULL;
 }
 
-/* The project or home may itself lie in a package, so the names above them do not count. */
-static bool is_in_package(const struct policy *policy, const char *path)
+static bool matches(const char *expression, const char *path)
 {
-	const char *below = path_below(path, policy->project) ?: path_below(path, policy->home);
+	return g_regex_match_simple(expression, path, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
 
-	for (const char *const *pattern = package_files; *pattern; pattern++)
-		if (fnmatch(*pattern, below ? below - 1 : path, 0) == 0)
-			return true;
-	return false;
+/* Whether the rule leaves out path as a file that came with a package. */
+static bool is_fixture(const struct policy *policy, const struct rule *rule, const char *path)
+{
+	/* The target of the user's own link is the user's, wherever it is. */
+	if (!(rule->conditions & (IF_NO_FIXTURE | IF_NO_CHECKSUM)) || *rule->link)
+		return false;
+
+	/* The project or home may itself lie in a package, so the names above them do not count. */
+	const char *below = path_below(path, policy->project) ?: path_below(path, policy->home);
+	const char *rest = below ? below - 1 : path;
+
+	return matches(checksummed_packages, rest) ||
+	       ((rule->conditions & IF_NO_FIXTURE) && matches(installed_packages, rest) &&
+		!matches(copied_env_files, rest));
 }
 
 static bool meets_conditions(const struct policy *policy, const struct rule *rule, const char *path)
 {
-	/* The target of the user's own link is the user's, wherever it is. */
-	if ((rule->conditions & IF_NO_FIXTURE) && !*rule->link && is_in_package(policy, path))
+	if (is_fixture(policy, rule, path))
 		return false;
 	if ((rule->conditions & IF_NO_SAMPLE) && name_is_sample(path_name(path)))
 		return false;

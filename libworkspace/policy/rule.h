@@ -46,6 +46,8 @@ enum rule_condition {
 
 	IS_SYSTEM = 1 << 12,    /* a flag: the root is a system directory; see system.h */
 	ONLY_TO_READ = 1 << 13, /* a flag: the root only brings in the path of an ro setting */
+
+	IF_NO_CHECKSUM = 1 << 14, /* not a file of a package with a published checksum */
 };
 
 /* The source of rules and settings from the built-in tables. */

@@ -36,7 +36,7 @@ const struct rule_group secret_groups[] = {
 	  "~/.gnome2/keyrings ~/.local/share/kwalletd ~/.local/share/python_keyring ~/.pki "
 	  "~/.local/share/pki ~/.op ~/.1password ~/.config/op ~/.config/1Password "
 	  "~/.config/Bitwarden* ~/.config/keepassxc ~/.local/share/rbw ~/.lpass" },
-	{ "a password database", IF_FILE | IF_NO_FIXTURE, "*.kdbx" },
+	{ "a password database", IF_FILE | IF_NO_CHECKSUM, "*.kdbx" },
 	{ "browser profiles", 0,
 	  "~/.mozilla ~/.config/mozilla ~/.cache/mozilla ~/.librewolf ~/.zen "
 	  "~/.config/google-chrome* ~/.cache/google-chrome ~/.config/chromium ~/.cache/chromium "
@@ -64,10 +64,10 @@ const struct rule_group secret_groups[] = {
 	  "~/.config/io.datasette.llm/keys.json ~/.config/Code/User/globalStorage "
 	  "~/.config/Cursor/User/globalStorage" },
 	{ "environment files", IF_FILE | IF_NO_SAMPLE | IF_NO_FIXTURE, ".env .env.*" },
-	{ "passwords", IF_FILE | IF_NO_FIXTURE, ".netrc .git-credentials" },
+	{ "passwords", IF_FILE | IF_NO_CHECKSUM, ".netrc .git-credentials" },
 	{ "a private key", IF_FILE | IF_HOLDS_KEY | IF_NO_FIXTURE,
 	  "*.pem *.key id_rsa id_dsa id_ecdsa id_ed25519" },
-	{ "a token or password", IF_FILE | IF_HOLDS_LOGIN | IF_NO_FIXTURE,
+	{ "a token or password", IF_FILE | IF_HOLDS_LOGIN | IF_NO_CHECKSUM,
 	  ".npmrc .pypirc .yarnrc.yml ~/.config/pnpm/rc ~/.bunfig.toml ~/.config/pip/pip.conf "
 	  "~/.config/pnpm/auth.ini ~/.config/pnpm/config.yaml ~/.config/.bunfig.toml .yarnrc "
 	  "~/.pip/pip.conf ~/.config/uv/uv.toml ~/.m2/settings.xml ~/.gradle/gradle.properties "
@@ -75,21 +75,27 @@ const struct rule_group secret_groups[] = {
 	{ 0 },
 };
 
-const char *const package_files[] = {
-	"*/node_modules/[!.]*/*",
-	"*/site-packages/*/*",
-	"*/dist-packages/*/*",
-	"*/lib/python3*/test/*",
-	"*/uv/archive-v*/*/*",
-	"*/pkg/mod/*@v*/*",
-	"*/registry/src/*-*/*-[0-9]*/*",
-	"*/.cargo/git/checkouts/*/*",
-	"*/gems/*-[0-9]*/*",
-	"*/.bun/install/cache/*/*",
-	"*/.nuget/packages/*/*",
-	"*/.pub-cache/hosted/*/*",
-	NULL,
-};
+#define NAME "[^/]+"
+#define RELEASE NAME "-[0-9]+\\.[0-9][^/]*"
+
+/* clang-format off */
+const char checksummed_packages[] = "/("
+	"pkg/mod/(" NAME "/)*" NAME "@v[0-9][^/]*|"
+	"registry/src/" NAME "-[0-9a-f]+/" RELEASE ")/";
+
+const char installed_packages[] = "/("
+	"node_modules/[^./][^/]*|"
+	"(site|dist)-packages/" NAME "|"
+	"lib/python3\\.[0-9]+t?/test|"
+	"uv/archive-v[0-9]+/" NAME "|"
+	"\\.cargo/git/checkouts/" NAME "|"
+	"gems/" RELEASE "|"
+	"\\.bun/install/cache/" NAME "|"
+	"\\.nuget/packages/" NAME "|"
+	"\\.pub-cache/hosted/" NAME ")/";
+/* clang-format on */
+
+const char copied_env_files[] = "/node_modules/(@" NAME "/)?" NAME "/\\.env(\\.[^/]*)?$";
 
 const struct rule_group scratch_groups[] = {
 	{ "caches", 0, "~/.cache" },

@@ -37,5 +37,8 @@ struct profile {
 
 extern const struct profile profiles[];
 
-/* The files of installed packages, as patterns in which "*" also matches a slash. Ends in NULL. */
-extern const char *const package_files[];
+/*
+ * Regular expressions for paths: in a package that its tool has checked against a published
+ * checksum, and in any other. npm also installs a local directory by copying it, with its .env.
+ */
+extern const char checksummed_packages[], installed_packages[], copied_env_files[];

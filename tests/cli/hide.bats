@@ -102,7 +102,7 @@ warnings() {
 }
 
 @test "fixtures in installed packages are no secrets" {
-	fixtures=(node_modules/tls node_modules/.pnpm/a@1/node_modules/a .venv/lib/python3.12/site-packages/b
+	fixtures=(node_modules/tls/test node_modules/.pnpm/a@1/node_modules/a/test .venv/lib/python3.12/site-packages/b
 		~/go/pkg/mod/example.com/c@v1.0.0/testdata ~/.cargo/registry/src/index-6f17/d-0.1.0)
 	own=(node_modules node_modules/.cache/app pkg/mod/app src)
 	for dir in "${fixtures[@]}" "${own[@]}"; do
@@ -115,6 +115,16 @@ warnings() {
 	make_project "$PROJECT/node_modules/tls/example"
 	echo TOKEN=1 >.env
 	sandboxed 'test ! -e .env'
+}
+
+@test "what only looks like a fixture stays hidden" {
+	hidden=(gems/billing/deploy/eu-1/.env lib/python3-tools/x/test/.env node_modules/{,@my/}app/.env
+		node_modules/app/test/{.netrc,.git-credentials,.npmrc,a.kdbx})
+	shown=(gems/rack-3.0.1/test/.env lib/python3.12/test/.env ~/go/pkg/mod/example.com/c@v1.0.0/{.netrc,.npmrc})
+	for file in "${hidden[@]}" "${shown[@]}"; do
+		install -D /dev/stdin "$file" <<<_authToken=made-up
+	done
+	assert_lines "$(sandboxed "grep -sl made-up ${hidden[*]} ${shown[*]} || true")" "${shown[@]}"
 }
 
 @test "a secret that is moved or linked into a package stays hidden" {
