@@ -120,6 +120,9 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 |  *allow-fetch*
 :  switch
 :  Let git fetch with your credentials
+|  *ssh*
+:  host
+:  Let ssh log in there, if you confirm
 |  *profile*
 :  name
 :  Use that profile

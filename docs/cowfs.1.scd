@@ -487,6 +487,11 @@ paths.
 	or HTTPS, with your keys and credential helpers, which stay outside. This
 	allows no push, and no other repository.
 
+*--ssh* _HOST_[:_PORT_]
+	Let ssh reach this host, and log in with the keys of your SSH agent. You
+	confirm each signature in *cowfs watch*, or else through *$SSH_ASKPASS*.
+	With neither, it is refused.
+
 *--profile* _NAME_
 	Use this profile instead of the one named like the command, or like the
 	agent whose package *npx*, *bunx* or *pnpm dlx* runs. The agent gets its

@@ -232,6 +232,7 @@ static void add_network(GPtrArray *groups, const struct ws_workspace *ws,
 	if (policy_net(policy) == NET_FILTERED)
 		add_hosts(groups, ws, policy);
 	add_settings(groups, policy, OPTION_PUBLISH);
+	add_settings(groups, policy, OPTION_SSH);
 }
 
 static void add_secret(GPtrArray *groups, const struct secret *secret, const char *why_real)

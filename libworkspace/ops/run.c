@@ -14,6 +14,7 @@
 #include "ops/history.h"
 #include "ops/inside.h"
 #include "ops/publish.h"
+#include "ops/ssh.h"
 #include "ops/sync.h"
 #include "policy/masks.h"
 #include "policy/profiles.h"
@@ -39,6 +40,7 @@ struct run {
 	struct net *net;
 	struct secrets *secrets;
 	struct port_service *ports;
+	struct ssh_access *ssh; /* or NULL */
 	struct keeper *keeper;
 	struct gc_thread *gc;
 	struct sandbox *sandbox;
@@ -168,9 +170,12 @@ static int prepare_environment(struct run *run, struct ws_error *err)
 	run->env = npmrc_add_filtered_copy(net_environment(run->net, env), &run->ws->places,
 					   run->policy, SANDBOX_DIR, run->files);
 
-	int rc = add_secrets(run, err);
+	int rc = add_secrets(run, err)
+			 ?: ssh_access_open(&run->ssh, run->ws, run->policy, run->net, err);
 	if (rc < 0)
 		return rc;
+	if (run->ssh)
+		run->env = ssh_access_furnish(run->ssh, run->files, run->env);
 	add_hooks(run);
 	warn_of_keyring(run);
 	return 0;
@@ -254,6 +259,7 @@ static int run_sandbox(struct run *run, struct ws_error *err)
 		.files = run->files,
 		.links = run->links,
 		.net = run->net,
+		.ssh_agent = ssh_access_socket(run->ssh),
 		.serve = serve,
 		.acp = command_speaks_acp(run->policy, run->options->argv),
 		.warn = warn_of_filtered,
@@ -395,6 +401,7 @@ static int leave_mount(struct run *run, struct ws_error *err)
 
 	/* A closed pipe must not kill this process and replace the command's exit code. */
 	signal(SIGPIPE, SIG_IGN);
+	g_clear_pointer(&run->ssh, ssh_access_close);
 
 	/* A kept file that cannot be copied out stays in the layer, so this only warns. */
 	if (run->keeper && keeper_finish(run->keeper, &keep_err) < 0)

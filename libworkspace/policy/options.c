@@ -50,6 +50,8 @@ const struct run_option run_options[OPTION_COUNT] = {
 	[OPTION_ALLOW_FETCH] = { "allow-fetch", NULL,
 				 "let git fetch from the remotes with your credentials",
 				 .type = VALUE_SWITCH },
+	[OPTION_SSH] = { "ssh", "HOST[:PORT]", "let ssh log in there; you confirm each signature",
+			 .type = VALUE_HOST },
 	[OPTION_PROFILE] = { "profile", "NAME",
 			     "use this profile, not the one named like the command",
 			     .type = VALUE_NAME },
@@ -152,6 +154,9 @@ static int check_host(enum option_key key, const char *text, char **value, struc
 	int rc = key == OPTION_ALLOW_NET ? host_parse_allowed(&host, text, err)
 					 : host_parse(&host, text, err);
 
+	if (rc == 0 && key == OPTION_SSH && host.name[0] == '*')
+		return error_invalid(err, text, "is a wildcard",
+				     "Name each host that ssh may log in to.");
 	if (rc == 0)
 		*value = host_format(&host);
 	return rc;

@@ -28,6 +28,7 @@ enum option_key {
 	OPTION_PUBLISH,
 	OPTION_SECRET,
 	OPTION_ALLOW_FETCH,
+	OPTION_SSH,
 	OPTION_PROFILE,
 	OPTION_ACP, /* on for known adapters unless it is set */
 	OPTION_TRACE,

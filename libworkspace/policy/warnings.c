@@ -406,6 +406,7 @@ static const char *why_ineffective(const struct policy *policy, const struct set
 	case OPTION_ALLOW_NET:
 	case OPTION_DENY_NET:
 	case OPTION_PUBLISH:
+	case OPTION_SSH:
 		return why_ineffective_net(policy, setting);
 	case OPTION_EMPTY_HOME:
 		if (setting != policy_setting(policy, setting->key) ||

@@ -291,6 +291,8 @@ int bwrap_spawn(const struct sandbox_spec *spec, struct wire_command header,
 	rc = pass_all(&call, spec, header, channels, filter);
 	if (rc < 0)
 		return ws_fail(err, rc, "cannot prepare the sandbox");
+	if (spec->ssh_agent)
+		bwrap_append(arguments, "--ro-bind", spec->ssh_agent, SANDBOX_SSH_AGENT, NULL);
 	if (spec->links)
 		g_hash_table_foreach(spec->links, append_link, arguments);
 	bwrap_append(arguments, "--ro-bind", cowfs, SANDBOX_PROGRAM, "--ro-bind", init,

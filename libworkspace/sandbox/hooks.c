@@ -30,7 +30,8 @@ static const char *const network_notes[] = {
 	[NET_NONE] = "There is no network.",
 	[NET_FILTERED] = "Only allowed hosts can be reached, through $HTTPS_PROXY. If one that you "
 			 "need is blocked, ask the user to run `cowfs allow HOST` outside "
-			 "(`localhost:PORT` for a service on their machine).",
+			 "(`localhost:PORT` for a service on their machine). While the user runs "
+			 "`cowfs watch`, such a request waits up to 30 seconds for their answer.",
 	[NET_HOST] = "The network is open.",
 };
 
@@ -44,8 +45,27 @@ static const char *root_note(const struct policy *policy)
 	       "`cowfs run --system`.";
 }
 
+static char *ssh_note(const struct policy *policy)
+{
+	g_autoptr(GPtrArray) hosts = policy_settings(policy, OPTION_SSH);
+
+	if (!hosts->len || policy_net(policy) == NET_NONE)
+		return g_strdup("");
+
+	GString *note = g_string_new(" ssh, and so `git push`, can log in to");
+	for (guint i = 0; i < hosts->len; i++)
+		g_string_append_printf(note, "%s %s", i ? "," : "",
+				       ((const struct setting *)hosts->pdata[i])->value);
+	g_string_append(note, ". The user confirms each login within 30 seconds, and a push cannot "
+			      "be taken back. If the SSH agent refuses, do not retry: ask the "
+			      "user, who confirms in `cowfs watch`.");
+	return g_string_free(note, false);
+}
+
 static char *briefing_for(const struct policy *policy)
 {
+	g_autofree char *ssh = ssh_note(policy);
+
 	return g_strdup_printf(
 		"You are running in a cowfs sandbox. Your changes to files are captured, and reach "
 		"the user's disk when they review and apply them. `cowfs status`, `cowfs diff` and "
@@ -58,7 +78,7 @@ static char *briefing_for(const struct policy *policy)
 		"hidden "
 		"file or variable, do not recreate it; ask the user to restart with "
 		"`cowfs run --mask PATH` (a .env file without its secrets), `--show PATH` or "
-		"`--env NAME`. %s %s%s%s%s Do not try to get around these "
+		"`--env NAME`. %s %s%s%s%s%s Do not try to get around these "
 		"limits.\n",
 		root_note(policy),
 		policy_setting(policy, OPTION_MASK)
@@ -73,7 +93,8 @@ static char *briefing_for(const struct policy *policy)
 		policy_allows_fetch(policy)
 			? " `git fetch`, `git pull` and `git submodule update` do work, for "
 			  "the repository's own remotes and submodules."
-			: " To fetch with the user's credentials, ask for `--allow-fetch`.");
+			: " To fetch with the user's credentials, ask for `--allow-fetch`.",
+		ssh);
 }
 
 /* opencode has plugins in place of hooks. This one gives cowfs the events of the other agents. */

@@ -27,6 +27,8 @@ struct sandbox_spec {
 	GHashTable *links; /* path in SANDBOX_DIR to a symlink's target; may be NULL */
 	struct net *net;   /* the proxy, which sandbox_start() starts */
 
+	const char *ssh_agent; /* a socket to bind at SANDBOX_SSH_AGENT, or NULL */
+
 	/* Called by sandbox_wait() for each connection to SANDBOX_SOCKET. */
 	void (*serve)(int connection, void *context);
 

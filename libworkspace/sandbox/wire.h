@@ -12,6 +12,7 @@
 #define SANDBOX_APT_CONFIG "apt.conf"        /* in SANDBOX_DIR */
 #define SANDBOX_INIT SANDBOX_DIR "/init"
 #define SANDBOX_SOCKET SANDBOX_DIR "/socket"
+#define SANDBOX_SSH_AGENT SANDBOX_DIR "/ssh-agent"
 
 /* With this first argument, cowfs-init enters the scopes and runs the rest. */
 #define INIT_SCOPED "--scoped"

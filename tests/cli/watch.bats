@@ -19,7 +19,7 @@ serve() {
 
 # get HOST: a command that prints the status of a request. It gives up before a question would.
 get() {
-	echo "curl -s -m 20 -o /dev/null -w '%{http_code}\n' http://$1:8000/file"
+	printf '%s' "curl -s -m 20 -o /dev/null -w '%{http_code}\n' http://$1:8000/file"
 }
 
 assert_blocked() {
