@@ -19,8 +19,10 @@ int placeholders_refuse(const struct git_repo *repo, const struct policy *policy
 		g_ptr_array_add(ids, delta->new.id);
 		g_ptr_array_add(paths, g_steal_pointer(&path));
 	}
+	if (!ids->len)
+		return 0;
 
-	int rc = ids->len ? objects_read(repo, ids, &contents, err) : 0;
+	int rc = objects_read(repo, ids, &contents, err);
 	for (guint i = 0; rc >= 0 && i < paths->len; i++) {
 		if (!placeholder_would_replace(policy, paths->pdata[i], contents->pdata[i]))
 			continue;

@@ -5,6 +5,8 @@
 #include "base/scoped.h"
 #include "base/thread.h"
 
+#include <fnmatch.h>
+
 /* Anything shorter is a name or a setting. */
 #define TOKEN_LENGTH_MIN 20
 
@@ -168,8 +170,8 @@ static bool is_bare_login(const char *word)
 /* Matches Oracle's USER/PASSWORD@HOST, in the forms that cannot be SCOPE/PACKAGE@VERSION. */
 static bool is_oracle_login(const char *word)
 {
-	return g_pattern_match_simple("jdbc:oracle:*?/?*@*", word) ||
-	       (!strstr(word, "://") && g_pattern_match_simple("?*/?*@//?*", word));
+	return fnmatch("jdbc:oracle:*?/?*@*", word, 0) == 0 ||
+	       (!strstr(word, "://") && fnmatch("?*/?*@//?*", word, 0) == 0);
 }
 
 /* Matches Go's USER:PASSWORD@tcp(HOST)/DATABASE, whose password may hold any character. */

@@ -12,10 +12,6 @@ setup() {
 	printf 'PORT=3000\nAPI_TOKEN=%s\n' "$VALUE" | tee src/.env >.env
 }
 
-is_intact() {
-	assert_file "${1:-.env}" PORT=3000 "API_TOKEN=$VALUE"
-}
-
 @test "a masked file has its settings and no secret, and leaves no trace" {
 	run -0 sandboxed 'ls -A src; cat .env src/.env; [ "$(stat -c %s .env)" = "$(wc -c <.env)" ]' \
 		--mask .env --trace
@@ -48,6 +44,13 @@ is_intact() {
 	sed -i s/3000/4000/ .env
 	eventually assert_shell 'head -1 .env' PORT=4000
 	run -1 shell "grep $VALUE .env"
+	shell_stop
+}
+
+@test "a run that joins another can mask a file" {
+	shell_start
+	run -1 shell 'cat .env'
+	sandboxed 'grep -q TOKEN=cowfs .env' --mask .env
 	shell_stop
 }
 
@@ -111,7 +114,7 @@ is_intact() {
 	assert_contains "$output" "$REFUSAL"
 	cowfs apply --squash
 	assert_equal "$(git log --all --format=%s -- .env; git ls-files .env)" ''
-	is_intact
+	assert_file .env PORT=3000 "API_TOKEN=$VALUE"
 }
 
 @test "no branch brings a masked file into the real repository" {

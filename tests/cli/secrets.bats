@@ -216,3 +216,13 @@ assert_real() {
 	run -0 sandboxed true --profile claude
 	assert_contains "$output" 'the sandbox gets the real ANTHROPIC_API_KEY'
 }
+
+@test "a secret takes its value from the nearest masked file, whose placeholder works" {
+	unset API_TOKEN
+	echo API_TOKEN=further-away >.env
+	printf 'export API_TOKEN="%s"\nPORT=3000\n' "$VALUE" >src/.env
+	cd src
+	sandboxed "unset API_TOKEN; . ./.env; $ASK $API/a" --mask .env "${RULE[@]}"
+	assert_contains "$(<"$BOX/seen")" "Bearer $VALUE"
+	run -125 sandboxed true --mask .env --secret PORT@a.cowfs.test:8443
+}
