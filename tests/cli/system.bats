@@ -168,7 +168,8 @@ SOURCE='deb [trusted=yes] http://a.cowfs.test:8000/ ./'
 		__attribute__((constructor)) static void tell(void) { if (write(40, "x", 1)) {} }' |
 		cc -shared -fPIC -o tell.so -xc -
 	sandboxed 'sudo cp tell.so /usr/lib; echo /usr/lib/tell.so | sudo tee /etc/ld.so.preload' --system
-	ASAN_OPTIONS=verify_asan_link_order=0 sandboxed true 40>"$BOX/open" || true
+	# A program built with a sanitizer refuses to start after that.
+	sandboxed true 40>"$BOX/open" || true
 	assert_file "$BOX/open" ''
 }
 
@@ -234,6 +235,35 @@ SOURCE='deb [trusted=yes] http://a.cowfs.test:8000/ ./'
 	umount /var/lib/dpkg
 	assert_equal "$output" ''
 	assert_equal "$(changes --ignored)" 'M notes.txt'
+}
+
+# bats test_tags=root-only
+@test "a project in a system directory is applied, and outlasts the system changes" {
+	require_root
+	mount -t tmpfs -o mode=755 scratch /var/spool
+	make_project /var/spool/jobs/app
+	sandboxed 'echo edited >notes.txt; touch ../new /usr/new' --system
+	cowfs discard --system
+	assert_equal "$(changes --ignored)" 'M notes.txt'
+	cowfs apply
+	assert_file notes.txt edited
+	cd /
+	umount /var/spool
+}
+
+# bats test_tags=root-only
+@test "the real sudo and an administrator's hooks are covered" {
+	require_root
+	printf '#!/bin/sh\necho real\n' | put bin/sudo
+	echo '{"theirs": 1}' | put etc/codex/hooks.json
+	mount -t overlay -o "lowerdir=$BOX/bin:/usr/bin" scratch /usr/bin
+	mount -t overlay -o "lowerdir=$BOX/etc:/etc" scratch /etc
+	said=$(sandboxed '/usr/bin/sudo true' 2>&1) || true
+	run sandboxed 'sudo cat /etc/codex/hooks.json' --system --profile codex
+	umount --lazy /usr/bin /etc
+	assert_contains "$said" 'cowfs run --system'
+	assert_contains "$output" theirs
+	assert_contains "$output" 'checkpoint --hook'
 }
 
 @test "where namespaces cannot nest, the run says so before the command starts" {
