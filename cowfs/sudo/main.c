@@ -224,9 +224,9 @@ int main(int argc, char **argv)
 
 	export_caller();
 
-	const struct passwd *user = find_user(request.user
-						      ?: request.group ? getenv("SUDO_USER")
-								       : "#0");
+	/* With a group alone, the user stays the same. */
+	g_autofree char *usual = g_strdup_printf("#%u", request.group ? getuid() : 0);
+	const struct passwd *user = find_user(request.user ?: usual);
 
 	export_target(&request, user);
 	for (guint i = 0; i < assignments->len; i++)
