@@ -16,7 +16,7 @@ struct ssh_host {
 
 /* Runs 'ssh -G' and 'ssh-keygen -F', which connect nowhere. Clear host even after a failure. */
 int ssh_host_load(struct ssh_host *host, const char *text, const char *home, struct ws_error *err);
-void ssh_host_clear(void *host);
+void ssh_host_clear(void *data);
 
 bool ssh_host_has_key(const struct ssh_host *host, struct ssh_bytes key);
 

@@ -70,7 +70,7 @@ static void accept_question(struct watch_state *watch)
 
 	struct pending_question question = {
 		.connection = take_fd(&connection),
-		.shown = { pid, strcmp(words[0], QUESTION_HOST) != 0, words[1], words[2] },
+		.shown = { pid, strcmp(words[0], QUESTION_HOST) != 0, words[1], words[2], 0 },
 	};
 	question.words = g_steal_pointer(&words);
 	g_array_append_val(watch->questions, question);
