@@ -180,3 +180,15 @@ void prefetch_cancel(void)
 	g_queue_clear_full(&later.listings, g_free);
 	g_queue_clear_full(&later.stats, g_free);
 }
+
+#ifdef __SANITIZE_THREAD__
+/*
+ * ThreadSanitizer knows of one descriptor table only. It would take a close() in a thread with its
+ * own for a race with another thread's descriptor of that number.
+ */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+	return "race_top:^close$\nrace_top:^closedir$\n";
+}
+#endif
