@@ -186,7 +186,10 @@ static void describe_access(const struct event_line *line)
 	const char *path = text_of(line, "path");
 	g_autofree char *shown = *path ? style_path(line->ws, path) : NULL;
 
-	add(line, "%s", shown ?: text_of(line, "host"));
+	if (event_value(line->event, "url"))
+		add(line, "fetch from %s with your login", text_of(line, "url"));
+	else
+		add(line, "%s", shown ?: text_of(line, "host"));
 	if (event_value(line->event, "remedy"))
 		add(line, "to allow: %s", text_of(line, "remedy"));
 	add_paths(line);
@@ -263,7 +266,7 @@ static char *fold_key(const struct event *event)
 		return g_strdup_printf("%" G_GINT64_FORMAT, event_number(event, "run"));
 	if (!event_is(event, "blocked") && !event_is(event, "network"))
 		return NULL;
-	return g_strconcat(event->type, " ", event_text(event, "path") ?: event_text(event, "host"),
+	return g_strconcat(event->type, " ", event_text(event, "path") ?: event_text(event, "url") ?: event_text(event, "host"),
 			   NULL);
 }
 

@@ -23,6 +23,7 @@ static void print_role(const struct ws_workspace *ws, enum ws_watch_role role, b
 		[WS_WATCH_ASKS] = "Questions are asked here.",
 		[WS_WATCH_SECOND] = "Questions go to another 'cowfs watch' until that ends.",
 		[WS_WATCH_NO_INPUT] = "The input has ended, so no question is asked here.",
+		[WS_WATCH_BACKGROUND] = "In the background, no question is asked here.",
 	};
 
 	if (is_first)
@@ -60,12 +61,11 @@ static void print_question(const struct ws_question *question)
 {
 	const struct stream stream = stream_for(stdout);
 
-	if (question->is_signature)
-		stream_printf(&stream, COLOUR_BOLD, "Let run %d %s?", question->pid,
-			      question->subject);
-	else
-		stream_printf(&stream, COLOUR_BOLD, "Let run %d reach %s%s%s?", question->pid,
-			      question->subject, *question->remark ? ", " : "", question->remark);
+	stream_printf(&stream, COLOUR_BOLD, "Let run %d ", question->pid);
+	if (*question->program)
+		stream_printf(&stream, COLOUR_BOLD, "(%s) ", question->program);
+	stream_printf(&stream, COLOUR_BOLD, "%s%s%s%s?", question->is_signature ? "" : "reach ",
+		      question->subject, *question->remark ? ", " : "", question->remark);
 	if (question->waiting)
 		stream_printf(&stream, COLOUR_DIM, " (%u more waiting)", question->waiting);
 	stream_end(&stream);

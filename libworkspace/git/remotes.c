@@ -124,6 +124,25 @@ char *remote_ssh_address(const char *login, const char *port, const char *path)
 	return g_strjoin("\n", login, port, path, NULL);
 }
 
+struct remote_url *remote_address_parse(const char *address)
+{
+	g_auto(GStrv) parts = g_strsplit(address, "\n", 3);
+
+	if (g_strv_length(parts) < 3)
+		return remote_url_parse(address);
+
+	g_autofree char *path = g_uri_escape_string(parts[2] + (*parts[2] == '/'), "/", true);
+	g_autofree char *text = g_strdup_printf("ssh://[%s]:%s/%s", parts[0], parts[1], path);
+	return remote_url_parse(text);
+}
+
+char *remote_url_describe(const struct remote_url *url)
+{
+	return g_strdup_printf("%s://%s%s%s%s%.*s", url->scheme, url->host, *url->port ? ":" : "",
+			       url->port, *url->path == '/' ? "" : "/",
+			       (int)strcspn(url->path, "?#"), url->path);
+}
+
 static bool is_ssh(const struct remote_url *url)
 {
 	return strcmp(url->scheme, "ssh") == 0;
@@ -235,23 +254,36 @@ static const char *default_url(const struct git_repo *repo, const GPtrArray *con
 	return find_value(config, "remote.", name ?: "origin", ".url") ?: "";
 }
 
+static bool has_gitlink(const struct git_repo *repo, const char *path)
+{
+	g_autofree char *pathspec = g_strconcat(":(literal)", path, NULL);
+	g_autoptr(GPtrArray) entries =
+		list_settings(repo, GIT_ARGS("ls-files", "-z", "--stage", "--", pathspec));
+	const char *entry = entries->len ? entries->pdata[0] : "";
+
+	return g_str_has_prefix(entry, "160000 ") && strcmp(strchr(entry, '\t') + 1, path) == 0;
+}
+
 /* A superproject's own config may have a login for any URL, so it holds only for its own host. */
 static struct remote *find_in_submodules(const struct git_repo *repo, const GPtrArray *config,
-					 const GPtrArray *settings, const char *address)
+					 const GPtrArray *modules, const GPtrArray *settings,
+					 const char *address)
 {
 	const char *base = default_url(repo, config);
 	scoped(remote_url) own = parse_rewritten(config, base);
 
 	for (guint i = 0; i < settings->len; i++) {
-		const char *value = value_of(settings->pdata[i], "submodule.", ".url", NULL);
+		g_autofree char *name = NULL;
+		const char *value = value_of(settings->pdata[i], "submodule.", ".url", &name);
 		g_autofree char *text = value ? remote_url_resolve(base, value) : NULL;
-		struct remote *remote = text ? match(config, text, address) : NULL;
+		scoped(remote) remote = text ? match(config, text, address) : NULL;
+		const char *path = remote ? find_value(modules, "submodule.", name, ".path") : NULL;
 
-		if (remote) {
+		if (path && has_gitlink(repo, path)) {
 			remote->repo = own && strcmp(own->host, remote->url->host) == 0
 					       ? git_repo_new(repo->top, repo->dir)
 					       : git_repo_new("/", "/dev/null");
-			return remote;
+			return g_steal_pointer(&remote);
 		}
 	}
 	return NULL;
@@ -268,7 +300,9 @@ static struct git_repo *checked_out(const struct git_repo *repo, const char *set
 		return NULL;
 
 	scoped(git_repo) found = git_repo_find(top);
-	return found && strcmp(found->top, top) == 0 ? g_steal_pointer(&found) : NULL;
+	return found && strcmp(found->top, top) == 0 && has_gitlink(repo, value)
+		       ? g_steal_pointer(&found)
+		       : NULL;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): to a depth of SUBMODULE_DEPTH_MAX */
@@ -288,8 +322,8 @@ static struct remote *find_below(const struct git_repo *repo, const char *addres
 
 		remote = submodule ? find_below(submodule, address, depth + 1) : NULL;
 	}
-	return remote ?: find_in_submodules(repo, config, config, address)
-		      ?: find_in_submodules(repo, config, modules, address);
+	return remote ?: find_in_submodules(repo, config, modules, config, address)
+		      ?: find_in_submodules(repo, config, modules, modules, address);
 }
 
 struct remote *remote_find(const struct git_repo *repo, const char *address)
@@ -301,7 +335,7 @@ void remote_free(struct remote *remote)
 {
 	remote_url_free(remote->url);
 	g_free(remote->name);
-	git_repo_free(remote->repo);
+	g_clear_pointer(&remote->repo, git_repo_free);
 	g_free(remote);
 }
 

@@ -31,6 +31,12 @@ char *remote_url_resolve(const char *base, const char *relative);
  */
 char *remote_ssh_address(const char *login, const char *port, const char *path);
 
+/* The URL that an address stands for, or NULL. */
+struct remote_url *remote_address_parse(const char *address);
+
+/* The URL without its login and its query, which may hold credentials, as a new string. */
+char *remote_url_describe(const struct remote_url *url);
+
 struct remote {
 	struct remote_url *url; /* rewritten by insteadOf */
 	char *name;             /* NULL for a submodule */

@@ -205,8 +205,12 @@ static GArray *current_rules(struct acl *acl)
 		g_array_append_vals(rules, registries->data, registries->len);
 	}
 	pthread_mutex_lock(&acl->allowed_lock);
-	for (const char *const *host = allowlist_hosts(acl->allowed); *host; host++)
-		host_rules_add(rules, *host, HOST_GIVEN);
+	for (const char *const *entry = allowlist_hosts(acl->allowed); *entry; entry++) {
+		struct host_rule rule;
+
+		rule.kind = allowlist_parse(&rule.host, *entry) ? HOST_PUBLIC : HOST_GIVEN;
+		g_array_append_val(rules, rule);
+	}
 	pthread_mutex_unlock(&acl->allowed_lock);
 	return rules;
 }
@@ -238,13 +242,14 @@ void acl_grant(struct acl *acl, const char *name)
 
 enum acl_verdict acl_ask(struct acl *acl, const struct host *host, bool is_private)
 {
-	g_autofree char *name = acl_describe(host);
-	union address address;
+	g_autofree char *name = host_format(host);
 
-	if (address_parse(&address, host->name) && address_classify(&address) != ADDRESS_PUBLIC)
-		is_private = true;
-	if (asking_allows(acl->asking, name, is_private ? "a local or private address" : ""))
-		acl_grant(acl, name);
+	is_private = is_private || address_is_known_private(host->name);
+	if (asking_allows(acl->asking, name, is_private ? "a local or private address" : "")) {
+		HOLDING(&acl->allowed_lock);
+
+		host_rules_add(acl->granted, name, is_private ? HOST_GIVEN : HOST_PUBLIC);
+	}
 	return acl_check(acl, host);
 }
 

@@ -17,6 +17,7 @@ enum acl_verdict {
 enum host_rule_kind {
 	HOST_BUILT_IN, /* without a port, it holds for 80 and 443 only */
 	HOST_GIVEN,    /* allowed by the user */
+	HOST_PUBLIC,   /* allowed by the user, at public addresses only */
 	HOST_DENY,
 };
 
@@ -58,7 +59,8 @@ void acl_grant(struct acl *acl, const char *name);
 
 /*
  * For a host that is unlisted, or that has a private address: asks the user if a watch runs, and
- * waits for the answer. Returns the verdict after that.
+ * waits for the answer. Returns the verdict after that. A yes holds for this port, and for a
+ * private address only if the question spoke of one.
  */
 enum acl_verdict acl_ask(struct acl *acl, const struct host *host, bool is_private);
 

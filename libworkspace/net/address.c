@@ -287,3 +287,30 @@ int addresses_connect(const GArray *addresses)
 		fcntl(fd, F_SETFL, 0);
 	return fd;
 }
+
+static bool is_private_address(const char *text)
+{
+	union address address;
+
+	return address_parse(&address, text) && address_classify(&address) != ADDRESS_PUBLIC;
+}
+
+bool address_is_known_private(const char *name)
+{
+	g_autofree char *text = NULL;
+
+	if (is_private_address(name))
+		return true;
+	if (!g_file_get_contents(_PATH_HOSTS, &text, NULL, NULL))
+		return false;
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		char *words = g_strchug(strsep(&line, "#"));
+		const char *address = strsep(&words, " \t");
+
+		while (words)
+			if (!g_ascii_strcasecmp(strsep(&words, " \t\r"), name) &&
+			    is_private_address(address))
+				return true;
+	}
+	return false;
+}

@@ -50,6 +50,9 @@ int addresses_resolve(const struct host *host, GArray **addresses, struct ws_err
  */
 int addresses_all_public(const GArray *addresses, struct ws_error *err);
 
+/* Whether name is an address that is not public, or has one in /etc/hosts. Asks no DNS server. */
+bool address_is_known_private(const char *name);
+
 /*
  * A VPN with fake-IP DNS answers every name from 198.18.0.0/15, and connects to it by name. If
  * there are such addresses, this removes all others and returns true.

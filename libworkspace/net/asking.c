@@ -10,8 +10,8 @@ struct asking {
 	char *dir;
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t closed;
-	GHashTable *open;    /* from a name to the number of its question */
-	GHashTable *answers; /* from a name to ANSWER_YES or ANSWER_NO */
+	GHashTable *open;    /* from a name and remark to the number of its question */
+	GHashTable *answers; /* from the same to ANSWER_YES or ANSWER_NO */
 	unsigned count;      /* of all questions so far */
 };
 
@@ -64,10 +64,11 @@ static void close_question(struct asking *asking, const char *name, enum answer 
 
 bool asking_allows(struct asking *asking, const char *name, const char *remark)
 {
-	if (open_question(asking, name))
-		close_question(asking, name,
-			       question_ask(asking->dir, QUESTION_HOST, name, remark));
+	g_autofree char *key = g_strconcat(name, " ", remark, NULL);
+
+	if (open_question(asking, key))
+		close_question(asking, key, question_ask(asking->dir, QUESTION_HOST, name, remark));
 
 	HOLDING(&asking->lock);
-	return GPOINTER_TO_INT(g_hash_table_lookup(asking->answers, name)) == ANSWER_YES;
+	return GPOINTER_TO_INT(g_hash_table_lookup(asking->answers, key)) == ANSWER_YES;
 }

@@ -3,6 +3,7 @@
 #include "ops/history.h"
 #include "ops/inside.h"
 #include "ops/run.h"
+#include "policy/masks.h"
 #include "store/log.h"
 #include "store/rewind.h"
 
@@ -120,9 +121,13 @@ static void show_event(struct feed *feed, const struct event *event)
 		return;
 	if (source == FEED_REFUSALS && ws_policy(feed->ws, &policy, NULL) == 0) {
 		g_autofree char *remedy = remedy_for(policy, event);
+		g_autofree char *mask =
+			remedy ? mask_option(policy, event_text(event, "path"), remedy) : NULL;
+		g_autofree char *both =
+			mask ? g_strconcat(mask, ", or with its secrets ", remedy, NULL) : NULL;
 
 		if (remedy)
-			json_object_set_new(event->detail, "remedy", text_to_json(remedy));
+			json_object_set_new(event->detail, "remedy", text_to_json(both ?: remedy));
 	}
 	feed->callbacks->event(feed->ws, event);
 }

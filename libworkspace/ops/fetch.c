@@ -13,8 +13,12 @@
 #include "ops/inside.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
+#include "store/content.h"
+#include "store/log.h"
 
 #include <signal.h>
+
+#define LOGGED_URLS_MAX 200
 
 /* Whether a share or keep rule lets the sandbox write a real git config or .gitmodules of repo. */
 static bool is_in_reach(const struct git_repo *repo, const struct policy *policy)
@@ -95,13 +99,14 @@ int fetch_prepare(const struct ws_workspace *ws, const struct policy *policy, ch
 }
 
 void fetch_start(struct verb_processes *processes, int connection, const struct ws_workspace *ws,
-		 const struct policy *policy, const char *address)
+		 const struct policy *policy, int64_t run_event, const char *address)
 {
 	g_autoptr(GPtrArray) denials = policy_settings(policy, OPTION_DENY_NET);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_autofree char *run = g_strdup_printf("%" G_GINT64_FORMAT, run_event);
 
 	g_strv_builder_add_many(words, processes->cowfs ?: "/proc/self/exe", WS_FETCH, ws->project,
-				NULL);
+				ws->dir, content_home(ws->store), run, NULL);
 	for (guint i = 0; i < denials->len; i++)
 		g_strv_builder_add(words, ((const struct setting *)denials->pdata[i])->value);
 
@@ -115,9 +120,8 @@ void fetch_start(struct verb_processes *processes, int connection, const struct 
 		descriptor_send(connection, rc);
 }
 
-static bool is_denied(const struct remote_url *url, const char *const *denials)
+static struct host host_of(const struct remote_url *url)
 {
-	g_autoptr(GArray) rules = host_rules_new();
 	g_autofree char *name = g_ascii_strdown(url->host, -1);
 	const char *usual = strcmp(url->scheme, "ssh") == 0    ? "22"
 			    : strcmp(url->scheme, "http") == 0 ? "80"
@@ -125,9 +129,53 @@ static bool is_denied(const struct remote_url *url, const char *const *denials)
 	struct host host = { .port = (int)strtol(*url->port ? url->port : usual, NULL, 10) };
 
 	g_strlcpy(host.name, name, sizeof(host.name));
+	return host;
+}
+
+static bool is_denied(const struct remote_url *url, const char *const *denials)
+{
+	g_autoptr(GArray) rules = host_rules_new();
+	const struct host host = host_of(url);
+
 	for (; *denials; denials++)
 		host_rules_add(rules, *denials, HOST_DENY);
 	return host_rules_check(rules, &host) == ACL_DENIED;
+}
+
+/* Whether the run has logged this URL, or too many. */
+static bool is_logged(struct store *store, const char *type, int64_t run_event, const json_t *url)
+{
+	g_autoptr(GPtrArray) events = NULL;
+	unsigned count = 0;
+
+	log_read_after(store, type, run_event, &events);
+	for (guint i = 0; events && i < events->len; i++) {
+		const json_t *logged = event_value(events->pdata[i], "url");
+
+		if (logged && (json_equal(logged, url) || ++count == LOGGED_URLS_MAX))
+			return true;
+	}
+	return false;
+}
+
+/* An unlisted URL is logged without a "host", since 'cowfs allow' would not help. */
+static void log_fetch(const char *const *words, const struct remote_url *url, int verdict)
+{
+	const char *type = verdict < 0 ? "blocked" : "network";
+	const struct host host = host_of(url);
+	g_autofree char *name = verdict == -FETCH_UNLISTED ? NULL : acl_describe(&host);
+	g_autofree char *described = remote_url_describe(url);
+	g_autofree char *text = g_utf8_make_valid(described, -1);
+	json_auto_t *shown = json_string(text);
+	scoped(store) store = NULL;
+
+	if (store_open(&store, words[1], words[2], NULL) < 0 || store_begin(store) < 0)
+		return;
+	if (!is_logged(store, type, g_ascii_strtoll(words[3], NULL, 10), shown))
+		log_add(store, type, 0,
+			json_pack("{sO ss* so*}", "url", shown, "host", name, "denied",
+				  verdict == -FETCH_DENIED ? json_true() : NULL));
+	store_commit(store, false);
 }
 
 /* This process has no terminal. These settings keep its programs from finding the agent's. */
@@ -258,18 +306,22 @@ int ws_fetch_serve(const char *const *words)
 {
 	g_autoptr(GBytes) address = NULL;
 
-	if (!words[0] || ws_is_in_sandbox() || fcntl(VERB_CONNECTION_FD, F_SETFD, FD_CLOEXEC) < 0 ||
+	if (g_strv_length((char **)words) < 4 || ws_is_in_sandbox() ||
+	    fcntl(VERB_CONNECTION_FD, F_SETFD, FD_CLOEXEC) < 0 ||
 	    read_to_end(STDIN_FILENO, INSIDE_MESSAGE_MAX, &address) < 0)
 		return -EINVAL;
 	/* Unlike a verb, a fetch may take any time. */
 	alarm(0);
 
+	const char *text = g_bytes_get_data(address, NULL) ?: "";
 	scoped(git_repo) repo = git_repo_find(words[0]);
-	scoped(remote) remote =
-		repo ? remote_find(repo, g_bytes_get_data(address, NULL) ?: "") : NULL;
-	int rc = !remote                             ? -FETCH_UNLISTED
-		 : is_denied(remote->url, words + 1) ? -FETCH_DENIED
-						     : run_transport(remote);
+	scoped(remote) remote = repo ? remote_find(repo, text) : NULL;
+	scoped(remote_url) asked = remote_address_parse(text);
+	int rc = !remote ? -FETCH_UNLISTED : is_denied(remote->url, words + 4) ? -FETCH_DENIED : 0;
 
+	if (remote || asked)
+		log_fetch(words, remote ? remote->url : asked, rc);
+	if (rc == 0)
+		rc = run_transport(remote);
 	return rc < 0 ? descriptor_send(VERB_CONNECTION_FD, rc) : 0;
 }

@@ -36,4 +36,4 @@ int fetch_prepare(const struct ws_workspace *ws, const struct policy *policy, ch
 
 /* In the supervisor: starts the process that answers on connection, or refuses. Never waits. */
 void fetch_start(struct verb_processes *processes, int connection, const struct ws_workspace *ws,
-		 const struct policy *policy, const char *address);
+		 const struct policy *policy, int64_t run_event, const char *address);

@@ -132,7 +132,8 @@ void inside_serve(int connection, struct inside *inside)
 		verb_start(&inside->verbs, connection, inside->ws, inside->policy, inside->record,
 			   (const char *const *)words);
 	if (strcmp(words[0], FETCH_REQUEST) == 0 && words[1])
-		fetch_start(&inside->fetches, connection, inside->ws, inside->policy, words[1]);
+		fetch_start(&inside->fetches, connection, inside->ws, inside->policy,
+			    inside->record->event, words[1]);
 	for (const struct checkpoint_word *known = checkpoint_words; known->word; known++)
 		if (strcmp(words[0], known->word) == 0 && g_strv_length(words) >= 4)
 			serve_checkpoint(connection, inside, known, (const char *const *)words + 1);

@@ -7,6 +7,7 @@
 #include "ops/feed.h"
 #include "policy/hosts.h"
 #include "session/question.h"
+#include "store/log.h"
 
 #include <poll.h>
 #include <termios.h>
@@ -26,6 +27,7 @@
 struct pending_question {
 	int connection;
 	char **words;
+	char *program;
 	struct ws_question shown;
 };
 
@@ -34,6 +36,7 @@ struct watch_state {
 	const struct ws_watch_callbacks *callbacks;
 	int input;          /* -1 once it has ended */
 	int lock, listener; /* negative unless this watch takes the questions */
+	enum ws_watch_role role;
 	GString *line;      /* the input since the last newline */
 	bool is_line_stale; /* it began before the open question */
 	bool was_unasked;   /* the user has been told so, since the latest question */
@@ -48,11 +51,28 @@ static void pending_clear(void *data)
 
 	close(question->connection);
 	g_strfreev(question->words);
+	g_free(question->program);
 }
 
 static struct pending_question *question_at(const struct watch_state *watch, guint index)
 {
 	return &g_array_index(watch->questions, struct pending_question, index);
+}
+
+/* The first word of the command of the latest run with that process id, as a new string. */
+static char *program_of(struct store *store, int pid)
+{
+	g_autoptr(GPtrArray) runs = NULL;
+	const char *command = "";
+
+	log_read(store, "run", &runs);
+	for (guint i = 0; runs && i < runs->len; i++) {
+		const struct event *run = runs->pdata[i];
+
+		if (json_integer_value(json_object_get(event_value(run, "data"), "pid")) == pid)
+			command = event_text(run, "command") ?: "";
+	}
+	return g_strndup(command, strcspn(command, " "));
 }
 
 static void accept_question(struct watch_state *watch)
@@ -68,9 +88,12 @@ static void accept_question(struct watch_state *watch)
 		return;
 	}
 
+	char *program = program_of(watch->ws->store, pid);
 	struct pending_question question = {
+		.program = program,
 		.connection = take_fd(&connection),
-		.shown = { pid, strcmp(words[0], QUESTION_HOST) != 0, words[1], words[2], 0 },
+		.shown = { pid, program, strcmp(words[0], QUESTION_HOST) != 0, words[1], words[2],
+			   0 },
 	};
 	question.words = g_steal_pointer(&words);
 	g_array_append_val(watch->questions, question);
@@ -105,20 +128,23 @@ static bool allow_always(struct watch_state *watch)
 {
 	scoped(allowlist) allowed = allowlist_open(&watch->ws->places, watch->ws->project);
 	const char *name = question_at(watch, 0)->shown.subject;
+	const char *remark = question_at(watch, 0)->shown.remark;
 	struct ws_error err = { 0 };
 	struct host host;
 
 	if (host_parse_allowed(&host, name, &err) < 0 ||
-	    allowlist_set(allowed, &host, true, &err) < 0) {
+	    (*remark ? allowlist_set(allowed, &host, true, &err)
+		     : allowlist_add_public(allowed, &host, &err)) < 0) {
 		ws_warn(watch->ws, NULL, "%s", err.message);
 		return false;
 	}
 	for (guint i = watch->questions->len; i-- > 1;) {
 		const struct pending_question *other = question_at(watch, i);
 
-		if (other->shown.is_signature || strcmp(other->shown.subject, name) != 0)
+		if (other->shown.is_signature || strcmp(other->shown.subject, name) != 0 ||
+		    (*other->shown.remark && !*remark))
 			continue;
-		question_answer(other->connection, ANSWER_YES);
+		question_answer(other->connection, ANSWER_ALWAYS);
 		g_array_remove_index(watch->questions, i);
 	}
 	return true;
@@ -151,7 +177,9 @@ static void answer_first(struct watch_state *watch, const char *line)
 	is_always = is_always && !question_at(watch, 0)->shown.is_signature && allow_always(watch);
 
 	bool was_heard =
-		question_answer(question_at(watch, 0)->connection, is_yes ? ANSWER_YES : ANSWER_NO);
+		question_answer(question_at(watch, 0)->connection, is_always ? ANSWER_ALWAYS
+								   : is_yes  ? ANSWER_YES
+									     : ANSWER_NO);
 	if (is_always)
 		close_first(watch, WS_ALLOWED_ALWAYS);
 	else
@@ -172,18 +200,30 @@ static void end_line(struct watch_state *watch)
 	g_string_truncate(watch->line, 0);
 }
 
-/* Nobody can answer any more, so no run may wait. */
+/* Nobody can answer here, so no run may wait. */
+static void give_up_questions(struct watch_state *watch)
+{
+	if (watch->is_open)
+		close_first(watch, WS_LAPSED);
+	close_fd(&watch->listener);
+	close_fd(&watch->lock);
+	g_array_set_size(watch->questions, 0);
+}
+
 static void end_input(struct watch_state *watch)
 {
 	if (watch->is_open && watch->line->len)
 		end_line(watch);
-	if (watch->is_open)
-		close_first(watch, WS_LAPSED);
 	watch->input = -1;
-	close_fd(&watch->listener);
-	close_fd(&watch->lock);
-	g_array_set_size(watch->questions, 0);
-	watch->callbacks->role(watch->ws, WS_WATCH_NO_INPUT, false);
+	give_up_questions(watch);
+}
+
+/* Reading the terminal would then suspend this process. */
+static bool is_in_background(const struct watch_state *watch)
+{
+	pid_t foreground = tcgetpgrp(watch->input);
+
+	return foreground > 0 && foreground != getpgrp();
 }
 
 /* Returns false if there was nothing to read. */
@@ -192,7 +232,7 @@ static bool read_input(struct watch_state *watch)
 	struct pollfd input = { .fd = watch->input, .events = POLLIN };
 	char bytes[INPUT_BYTES];
 
-	if (poll(&input, 1, 0) <= 0)
+	if (is_in_background(watch) || poll(&input, 1, 0) <= 0)
 		return false;
 
 	ssize_t size = read(watch->input, bytes, sizeof(bytes));
@@ -218,24 +258,32 @@ static void open_next(struct watch_state *watch)
 		show_first(watch);
 }
 
-/* Returns 1 if this watch has just become the one that takes the questions. */
-static int take_questions(struct watch_state *watch, struct ws_error *err)
+/* Takes the questions if it can, or gives them up if it must. Returns the role after that. */
+static int settle_role(struct watch_state *watch, struct ws_error *err)
 {
-	if (watch->listener >= 0 || watch->input < 0)
-		return 0;
-	watch->listener = questions_listen(watch->ws->dir, &watch->lock, err);
-	return watch->listener == -EBUSY ? 0 : MIN(watch->listener, 0) ?: 1;
+	if (watch->input < 0)
+		return WS_WATCH_NO_INPUT;
+	if (is_in_background(watch)) {
+		give_up_questions(watch);
+		return WS_WATCH_BACKGROUND;
+	}
+	if (watch->listener >= 0 && questions_were_taken(watch->lock))
+		give_up_questions(watch);
+	if (watch->listener < 0)
+		watch->listener = questions_listen(watch->ws->dir, &watch->lock, err);
+	return watch->listener == -EBUSY ? WS_WATCH_SECOND : MIN(watch->listener, 0) ?: WS_WATCH_ASKS;
 }
 
 static int follow(struct watch_state *watch, struct feed *feed, struct ws_error *err)
 {
 	while (!store_is_removed(watch->ws->store)) {
-		int rc = take_questions(watch, err);
+		int rc = settle_role(watch, err);
 
 		if (rc < 0)
 			return store_is_removed(watch->ws->store) ? 0 : rc;
-		if (rc > 0)
-			watch->callbacks->role(watch->ws, WS_WATCH_ASKS, false);
+		if (rc != (int)watch->role)
+			watch->callbacks->role(watch->ws, rc, false);
+		watch->role = rc;
 		if (!watch->is_open)
 			feed_update(feed);
 		drop_lapsed(watch);
@@ -243,8 +291,9 @@ static int follow(struct watch_state *watch, struct feed *feed, struct ws_error 
 		    g_get_monotonic_time() >= watch->pause_end)
 			open_next(watch);
 
+		int input = watch->role == WS_WATCH_BACKGROUND ? -1 : watch->input;
 		struct pollfd waits[] = { { .fd = watch->listener, .events = POLLIN },
-					  { .fd = watch->input, .events = POLLIN } };
+					  { .fd = input, .events = POLLIN } };
 		poll(waits, G_N_ELEMENTS(waits), TICK_MS);
 		if (waits[0].revents)
 			accept_question(watch);
@@ -259,12 +308,15 @@ int ws_watch(struct ws_workspace *ws, int input, const struct ws_watch_callbacks
 {
 	g_autoptr(GArray) questions = owning_array(sizeof(struct pending_question), pending_clear);
 	g_autoptr(GString) line = g_string_new(NULL);
-	struct watch_state watch = { ws, callbacks, input, -1, -1, line, .questions = questions };
+	struct watch_state watch = {
+		ws, callbacks, input, -1, -1, .line = line, .questions = questions
+	};
 	scoped(feed) feed = NULL;
-	int rc = feed_open(&feed, ws, callbacks, err) ?: take_questions(&watch, err);
+	int rc = feed_open(&feed, ws, callbacks, err) ?: settle_role(&watch, err);
 
 	if (rc >= 0) {
-		callbacks->role(ws, rc ? WS_WATCH_ASKS : WS_WATCH_SECOND, true);
+		watch.role = rc;
+		callbacks->role(ws, watch.role, true);
 		rc = follow(&watch, feed, err);
 	}
 	close_fd(&watch.listener);

@@ -230,8 +230,29 @@ char *dotenv_value(const char *text, const char *name)
 	return value && *value ? g_strdup(value) : NULL;
 }
 
+/* Whether text has a line that other lacks, among those with a placeholder or those without. */
+static bool has_own_line(const char *text, const char *other, bool with_placeholder)
+{
+	g_autofree char *own = g_strdup(text), *others = g_strdup(other);
+	g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (char *rest = others; rest;)
+		g_hash_table_add(lines, g_strstrip(strsep(&rest, LINE_ENDS)));
+	for (char *rest = own; rest;) {
+		const char *line = g_strstrip(strsep(&rest, LINE_ENDS));
+
+		if (*line && placeholder_is_in(line, strlen(line)) == with_placeholder &&
+		    !g_hash_table_contains(lines, line))
+			return true;
+	}
+	return false;
+}
+
 bool dotenv_loses_value(const char *before, const char *after)
 {
+	if (has_own_line(after, before, true) && has_own_line(before, after, false))
+		return true;
+
 	g_autoptr(GArray) old = parse(before), new = parse(after);
 	g_autoptr(GHashTable) values = values_of(old);
 

@@ -13,7 +13,10 @@ char *dotenv_mask(const char *text);
 /* The last value of name, unquoted, as a new string. NULL if it has none, or an empty one. */
 char *dotenv_value(const char *text, const char *name);
 
-/* Whether after gives a placeholder to a name that has a value without one in before. */
+/*
+ * Whether after gives a placeholder to a name that has a value without one in before; or, in a text
+ * of any format, has a new line with a placeholder and lacks a line that had none.
+ */
 bool dotenv_loses_value(const char *before, const char *after);
 
 /* dotenv_values.c. Each lists what is harmless, and takes all else for a secret. */

@@ -185,13 +185,21 @@ static bool is_quantity(const char *text)
 	       consists_of(text + length, LETTERS "%");
 }
 
-/* In HOST:PORT a number follows the colon; in USER:PASSWORD anything may. */
+/* In HOST:PORT up to five digits follow the colon; in USER:PASSWORD anything may. */
 static bool has_colon_before_word(const char *text)
 {
 	for (; (text = strchr(text, ':')); text++)
-		if (!text[1] || !strchr(G_CSET_DIGITS "/.*", text[1]))
+		if (!text[1] || !strchr(G_CSET_DIGITS "/.*", text[1]) ||
+		    strspn(text + 1, G_CSET_DIGITS) > 5)
 			return true;
 	return false;
+}
+
+/* Such as USER:PASSWORD, or Oracle's USER/PASSWORD@HOST. */
+static bool may_be_login(const char *name, const char *value)
+{
+	return has_colon_before_word(value) || strchr(strchrnul(value, '/'), '@') ||
+	       (strchr(value, ':') && ends_in_one_of(name, " user username "));
 }
 
 static bool is_ordinary(const char *name, const char *value)
@@ -206,7 +214,7 @@ static bool is_ordinary(const char *name, const char *value)
 		return true;
 	if (*value == '/' || g_str_has_prefix(value, "./") || g_str_has_prefix(value, "~/"))
 		return is_words(value, "/._-~", false);
-	return ends_in_one_of(name, setting_words) && !has_colon_before_word(value) &&
+	return ends_in_one_of(name, setting_words) && !may_be_login(name, value) &&
 	       is_words(value, " _.,/:@*${}-", !mentions_secret(name));
 }
 

@@ -177,6 +177,14 @@ const char *allowlist_path(const struct allowlist *allowlist)
 	return allowlist->path;
 }
 
+int allowlist_parse(struct host *host, const char *entry)
+{
+	bool is_public = g_str_has_suffix(entry, PUBLIC_ONLY);
+	g_autofree char *text = g_strndup(entry, strlen(entry) - is_public * strlen(PUBLIC_ONLY));
+
+	return host_parse(host, text, NULL) ?: is_public;
+}
+
 static int read_allowlist(struct allowlist *allowlist)
 {
 	scoped_fd fd = real_open(allowlist->path, O_RDONLY);
@@ -191,9 +199,14 @@ static int read_allowlist(struct allowlist *allowlist)
 	GPtrArray *hosts = g_ptr_array_new();
 	struct host host;
 
-	for (char **line = lines; *line; line++)
-		if (host_parse(&host, *line, NULL) == 0)
-			g_ptr_array_add(hosts, host_format(&host));
+	for (char **line = lines; *line; line++) {
+		int is_public = allowlist_parse(&host, *line);
+		g_autofree char *name = is_public < 0 ? NULL : host_format(&host);
+
+		if (name)
+			g_ptr_array_add(hosts,
+					g_strconcat(name, is_public ? PUBLIC_ONLY : "", NULL));
+	}
 	g_ptr_array_add(hosts, NULL);
 	allowlist->hosts = (char **)g_ptr_array_free(hosts, false);
 	return 0;
@@ -211,10 +224,10 @@ const char *const *allowlist_hosts(struct allowlist *allowlist)
 	return allowlist->hosts ? (const char *const *)allowlist->hosts : none;
 }
 
-int allowlist_set(struct allowlist *allowlist, const struct host *host, bool allow,
-		  struct ws_error *err)
+static int set_entry(struct allowlist *allowlist, const struct host *host, bool allow,
+		     bool is_public, struct ws_error *err)
 {
-	g_autofree char *text = host_format(host);
+	g_autofree char *text = host_format(host), *public = g_strconcat(text, PUBLIC_ONLY, NULL);
 	int rc = dirs_make(allowlist->dir, err);
 
 	if (rc < 0)
@@ -230,20 +243,33 @@ int allowlist_set(struct allowlist *allowlist, const struct host *host, bool all
 
 	g_autoptr(GString) lines = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
-	bool is_listed = false;
+	bool has_full = false, has_public = false;
 
 	for (char **each = allowlist->hosts; each && *each; each++) {
-		if (!is_listed && strcmp(*each, text) == 0)
-			is_listed = true;
+		if (strcmp(*each, text) == 0)
+			has_full = true;
+		else if (strcmp(*each, public) == 0)
+			has_public = true;
 		else
 			g_string_append_printf(lines, "%s\n", *each);
 	}
-	if (is_listed == allow)
+	if (allow ? has_full || (has_public && is_public) : !has_full && !has_public)
 		return false;
 	if (allow)
-		g_string_append_printf(lines, "%s\n", text);
+		g_string_append_printf(lines, "%s\n", is_public ? public : text);
 	if (!g_file_set_contents_full(allowlist->path, lines->str, (gssize)lines->len,
 				      G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
 		return ws_refuse(err, EIO, "cannot record the allowed hosts: %s", error->message);
 	return true;
+}
+
+int allowlist_set(struct allowlist *allowlist, const struct host *host, bool allow,
+		  struct ws_error *err)
+{
+	return set_entry(allowlist, host, allow, false, err);
+}
+
+int allowlist_add_public(struct allowlist *allowlist, const struct host *host, struct ws_error *err)
+{
+	return set_entry(allowlist, host, true, true, err);
 }

@@ -39,8 +39,14 @@ struct allowlist *allowlist_open(const struct places *places, const char *projec
 void allowlist_close(struct allowlist *allowlist);
 DEFINE_SCOPED(allowlist, allowlist_close)
 
+/* Follows a host that is allowed at public addresses only. */
+#define PUBLIC_ONLY " (public)"
+
+/* Parses an entry of an allowlist. Returns 1 if it ends in PUBLIC_ONLY, and 0 if not. */
+int allowlist_parse(struct host *host, const char *entry);
+
 /*
- * Returns the current hosts as HOST[:PORT], ending in NULL and valid until the next call. Costs one
+ * Returns the current entries, ending in NULL and valid until the next call. Costs one
  * stat() if the file has not changed. An unreadable file allows nothing.
  */
 const char *const *allowlist_hosts(struct allowlist *allowlist);
@@ -51,3 +57,7 @@ const char *allowlist_path(const struct allowlist *allowlist);
 /* Adds or removes a host in the file. Returns 1 if that changed it, 0 if not. */
 int allowlist_set(struct allowlist *allowlist, const struct host *host, bool allow,
 		  struct ws_error *err);
+
+/* The same, to add a host with PUBLIC_ONLY unless it is listed. */
+int allowlist_add_public(struct allowlist *allowlist, const struct host *host,
+			 struct ws_error *err);

@@ -10,6 +10,8 @@
 
 #include <glob.h>
 
+#define COMPARED_BYTES_MAX ((size_t)16 << 20)
+
 int mask_read(const char *path, char **text)
 {
 	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -128,10 +130,22 @@ char *masked_value(const struct policy *policy, const char *name)
 	return value;
 }
 
+/* A new string in which each NUL has become the end of a line. */
+static char *as_lines(GBytes *bytes)
+{
+	size_t size;
+	const char *data = g_bytes_get_data(bytes, &size);
+	char *text = g_malloc0(size + 1);
+
+	for (size_t i = 0; i < size; i++)
+		text[i] = (char)(data[i] ?: '\n');
+	return text;
+}
+
 /* A hidden file may hold a value in any form. A visible one shows which of its values would go. */
 bool placeholder_would_replace(const struct policy *policy, const char *path, GBytes *data)
 {
-	g_autofree char *real = NULL;
+	g_autoptr(GBytes) real = NULL;
 	size_t size;
 	const char *start = g_bytes_get_data(data, &size);
 
@@ -139,8 +153,13 @@ bool placeholder_would_replace(const struct policy *policy, const char *path, GB
 		return false;
 	if (policy_access(policy, path, S_IFREG) == ACCESS_HIDDEN)
 		return true;
+	if (name_is_sample(path_name(path)))
+		return false;
 
-	g_autofree char *text = g_strndup(start, size);
-	return !name_is_sample(path_name(path)) && mask_read(path, &real) == 0 &&
-	       dotenv_loses_value(real, text);
+	scoped_fd fd = real_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0 || read_to_end(fd, COMPARED_BYTES_MAX, &real) < 0)
+		return true;
+
+	g_autofree char *before = as_lines(real), *after = as_lines(data);
+	return dotenv_loses_value(before, after);
 }

@@ -10,15 +10,14 @@
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #define SOCKET_NAME "watch.socket"
 #define LOCK_NAME "watch.lock" /* holds the id of the process that has it */
 
 static const char *const answer_words[] = {
-	[ANSWER_NOBODY] = "nobody",
-	[ANSWER_NONE] = "none",
-	[ANSWER_NO] = "no",
-	[ANSWER_YES] = "yes",
+	[ANSWER_NOBODY] = "nobody", [ANSWER_NONE] = "none",     [ANSWER_NO] = "no",
+	[ANSWER_YES] = "yes",       [ANSWER_ALWAYS] = "always",
 };
 
 static void limit_reading(int connection, int seconds)
@@ -28,15 +27,19 @@ static void limit_reading(int connection, int seconds)
 	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
 }
 
+static bool holder_is_suspended(const char *lock)
+{
+	g_autofree char *pid = NULL;
+
+	return g_file_get_contents(lock, &pid, NULL, NULL) &&
+	       process_is_suspended((int)strtol(pid, NULL, 10));
+}
+
 static int connect_to_watch(const char *dir)
 {
 	g_autofree char *lock = path_join(dir, LOCK_NAME), *path = path_join(dir, SOCKET_NAME);
-	g_autofree char *pid = NULL;
 
-	if (!g_file_get_contents(lock, &pid, NULL, NULL) ||
-	    process_is_suspended((int)strtol(pid, NULL, 10)))
-		return -ESRCH;
-	return control_open(path, false);
+	return holder_is_suspended(lock) ? -ESRCH : control_open(path, false);
 }
 
 enum answer question_ask(const char *dir, const char *kind, const char *subject, const char *remark)
@@ -60,6 +63,11 @@ int questions_listen(const char *dir, int *lock, struct ws_error *err)
 {
 	g_autofree char *lock_path = path_join(dir, LOCK_NAME), *path = path_join(dir, SOCKET_NAME);
 	g_autofree char *pid = g_strdup_printf("%10d\n", getpid());
+
+	/* A suspended watch cannot let go of its lock, so a new file takes the place of that. */
+	if (holder_is_suspended(lock_path))
+		unlink(lock_path);
+
 	scoped_fd file = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	if (file < 0)
@@ -73,6 +81,13 @@ int questions_listen(const char *dir, int *lock, struct ws_error *err)
 		return ws_fail(err, listener, "cannot listen at '%s'", path);
 	*lock = take_fd(&file);
 	return listener;
+}
+
+bool questions_were_taken(int lock)
+{
+	struct stat st;
+
+	return fstat(lock, &st) == 0 && st.st_nlink == 0;
 }
 
 int question_accept(int listener, char ***words, int *pid)

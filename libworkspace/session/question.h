@@ -21,6 +21,7 @@ enum answer {
 	ANSWER_NONE,   /* the time ran out, or the watch has too many questions */
 	ANSWER_NO,
 	ANSWER_YES,
+	ANSWER_ALWAYS, /* the host is now in the allowlist, from which it may be removed again */
 };
 
 /* Waits for up to QUESTION_SECONDS, but only while a watch runs. dir is the workspace's. */
@@ -31,9 +32,12 @@ enum answer question_ask(const char *dir, const char *kind, const char *subject,
 
 /*
  * Returns the listening socket. Questions come to it for as long as *lock stays open. -EBUSY if
- * another watch takes them.
+ * another watch takes them, unless that one is suspended.
  */
 int questions_listen(const char *dir, int *lock, struct ws_error *err);
+
+/* Whether another watch took the questions while the holder of lock was suspended. */
+bool questions_were_taken(int lock);
 
 /* Returns a question's connection, and sets its three words and the process that asks. */
 int question_accept(int listener, char ***words, int *pid);

@@ -6,7 +6,7 @@
  * --allow-fetch. In the sandbox, git starts cowfs in place of ssh and of its HTTP helper. That asks
  * the run's supervisor, which starts
  *
- *	cowfs __fetch PROJECT DENIED-HOST...
+ *	cowfs __fetch PROJECT LAYER CONTENT-DIR RUN-EVENT DENIED-HOST...
  *
  * outside. That process connects to git-upload-pack with the user's credentials, and hands the
  * connection in. Whatever else git wants goes to the usual programs inside.

@@ -7,6 +7,7 @@
 
 struct ws_question {
 	int pid;             /* of 'cowfs run' */
+	const char *program; /* the first word of that run's command, or "" */
 	bool is_signature;   /* or else it is about a blocked host */
 	const char *subject; /* the host; or what would be signed, as in "sign ... with key ..." */
 	const char *remark;  /* about the host, or "" */
@@ -15,7 +16,7 @@ struct ws_question {
 
 enum ws_question_end {
 	WS_ALLOWED,        /* for the run; a signature, this once */
-	WS_ALLOWED_ALWAYS, /* as by ws_allow() */
+	WS_ALLOWED_ALWAYS, /* in the allowlist; without a remark, at public addresses only */
 	WS_REFUSED,
 	WS_LAPSED, /* the run stopped waiting first */
 };
@@ -23,8 +24,9 @@ enum ws_question_end {
 /* What a watch does with questions. */
 enum ws_watch_role {
 	WS_WATCH_ASKS,
-	WS_WATCH_SECOND,   /* another watch has them, until it ends */
-	WS_WATCH_NO_INPUT, /* its input has ended, so it takes none */
+	WS_WATCH_SECOND,     /* another watch has them, until it ends */
+	WS_WATCH_NO_INPUT,   /* its input has ended, so it takes none */
+	WS_WATCH_BACKGROUND, /* it may not read its terminal, so it takes none */
 };
 
 /* While a question is open, only ask and closed are called, so that it stays the last output. */

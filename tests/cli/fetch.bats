@@ -60,6 +60,8 @@ pulls_and_no_more() {
 	assert_equal "$(git -C "$SERVED/app.git" branch --list pushed)" ''
 	run ! sandboxed "git remote set-url origin $1/private.git; git fetch" --allow-fetch "${@:2}"
 	assert_contains "$output" "$UNLISTED"
+	cowfs log --all | grep 'network .*fetch from .*://a.cowfs.test.*/app.git'
+	cowfs log --all | grep 'blocked .*fetch from .*://a.cowfs.test.*/private.git'
 }
 
 @test "over SSH, git pulls, and neither pushes nor reaches another repository" {
@@ -89,6 +91,17 @@ pulls_and_no_more() {
 	assert_lines "$output" notes notes
 	run ! sandboxed 'git submodule add ../private.git mine' --allow-fetch
 	assert_contains "$output" "$UNLISTED"
+}
+
+@test "a URL in .gitmodules needs a gitlink, and is logged once and without its login" {
+	local url=https://me:hunter2@a.cowfs.test:8443/private.git
+	git config --file .gitmodules submodule.bare.url "$url"
+	git config --file .gitmodules submodule.src.url "$url"
+	git config --file .gitmodules submodule.src.path src
+	run ! sandboxed 'for i in 1 2; do git ls-remote "$(git config -f .gitmodules submodule.src.url)"; done' \
+		--allow-fetch
+	assert_contains "$output" "$UNLISTED"
+	assert_equal "$(cowfs log --all --json | grep -o 'https://[^"]*')" https://a.cowfs.test:8443/private.git
 }
 
 @test "the remotes of a real submodule count, and more fetches than run at once wait their turn" {

@@ -101,6 +101,16 @@ setup() {
 	cowfs apply saved
 }
 
+@test "no placeholder is applied over a value in another format, or in a large file" {
+	echo "{\"token\": \"$VALUE\"}" >config.json
+	{ seq 60000; echo "- $VALUE"; } >large.yml
+	sandboxed ". ./.env; sed -i s/$VALUE/\$API_TOKEN/ config.json large.yml" --mask .env
+	for path in config.json large.yml; do
+		run ! cowfs apply --flagged --yes "$path"
+		assert_contains "$output" "$REFUSAL"
+	done
+}
+
 @test "no keep rule copies a placeholder over a real value" {
 	echo "API_TOKEN=$VALUE" >settings.ini
 	run cowfs run --mask .env --keep settings.ini cp .env settings.ini

@@ -35,7 +35,7 @@ assert_blocked() {
 	answer 2 n
 	assert_shell "$(get b.cowfs.test); $(get b.cowfs.test)" 403 403
 	assert_questions 2
-	watch_has "Let run $SHELL_PID reach a.cowfs.test:8000?"
+	watch_has "Let run $SHELL_PID (bash) reach a.cowfs.test:8000, a local or private address?"
 	watch_shows 'b.cowfs.test:8000; to allow: cowfs allow b.cowfs.test:8000'
 
 	kill "$WATCH_PID"
@@ -50,6 +50,59 @@ assert_blocked() {
 	kill "$WATCH_PID"
 	assert_equal "$(sandboxed "$(get a.cowfs.test)")" 200
 	assert_contains "$(cowfs allow a.cowfs.test:8000)" 'already allowed'
+}
+
+@test "a yes holds for one port, and an 'a' can be taken back from a run" {
+	serve
+	shell_start
+	watch_start
+	answer 1 y
+	assert_shell "$(get a.cowfs.test | sed s/:8000//)" 502
+	watch_has 'reach a.cowfs.test:80,'
+	answer 2 a
+	assert_shell "$(get a.cowfs.test)" 200
+	cowfs allow --remove a.cowfs.test:8000
+	answer 3 n
+	assert_shell "$(get a.cowfs.test)" 403
+}
+
+# The name is unknown until the question is open, as one in DNS would be.
+@test "a yes to a name is no yes to its private address" {
+	serve
+	watch_start
+	local reply count=0
+	for reply in y a; do
+		{
+			eventually assert_questions $((count + 1))
+			echo "127.0.0.1 $reply.$$.cowfs.test" >>/etc/hosts
+			watch_type "$reply"
+		} 3>&- &
+		answer $((count += 2)) n
+		assert_equal "$(sandboxed "$(get "$reply.$$.cowfs.test")")" 403
+		watch_has "reach $reply.$$.cowfs.test:8000?"
+		watch_has "reach $reply.$$.cowfs.test:8000, a local or private address?"
+	done
+	assert_contains "$(cowfs policy)" "a.$$.cowfs.test:8000 (public)"
+	cowfs allow --remove "a.$$.cowfs.test:8000"
+	refute_contains "$(cowfs policy)" "a.$$.cowfs.test"
+}
+
+@test "a suspended watch, or one in the background, leaves the questions to another" {
+	serve
+	script -qec "bash -mc 'cowfs watch >$BOX/behind & wait'" /dev/null < <(sleep 600 3>&-) >/dev/null 3>&- &
+	eventually grep -q 'In the background' "$BOX/behind"
+	watch_start
+	watch_has 'Questions are asked here'
+	local first=$WATCH_PID
+	mv "$BOX/watched" "$BOX/first"
+	watch_start
+	kill -STOP "$first"
+	watch_shows 'Questions are asked here'
+	kill -CONT "$first"
+	eventually grep -q 'go to another' "$BOX/first"
+	answer 1 y
+	assert_equal "$(sandboxed "$(get a.cowfs.test)")" 200
+	cowfs discard --purge
 }
 
 @test "a wildcard's private address is asked about as such, and deny-net never" {
@@ -147,7 +200,7 @@ assert_blocked() {
 	shell_start
 	shell "echo '{\"prompt\": \"Tidy \\u001b[1m up\"}' | cowfs checkpoint --hook; ! cat .env"
 	watch_shows 'prompt      Tidy '
-	watch_shows 'blocked     .env; to allow: --show'
+	watch_shows 'blocked     .env; to allow: --mask ./.env, or with its secrets --show'
 	shell 'echo more >>src/main.c; rm draft*'
 	watch_shows 'git has no copy: "draft\033[2J"'
 	shell 'echo x >>~/.bashrc; cowfs checkpoint done'

@@ -40,6 +40,10 @@ static void test_doubtful_values_go(void)
 		{ "ACCOUNT=4111111111111111", "ACCOUNT=*" },
 		{ "APP_NAME=x9Kq2LmZ7p", "APP_NAME=*" },
 		{ "DB_USER=admin:swordfish", "DB_USER=*" },
+		{ "ORACLE_DB=system/Welcome1@localhost:1521/XE", "ORACLE_DB=*" },
+		{ "DB_CONNECTION=scott/tiger@orcl", "DB_CONNECTION=*" },
+		{ "ADMIN_USER=admin:1234", "ADMIN_USER=*" },
+		{ "DB_CONNECTION=admin:12345678", "DB_CONNECTION=*" },
 		{ "PORT=3000 PASSWORD=one", "PORT=*" },
 		{ "PORT=3000 # password is one", "PORT=3000" },
 		{ "STRIPE=sk_live_0123456789abcdefghijkl", "STRIPE=sk_live_*" },
@@ -98,6 +102,17 @@ static void test_every_placeholder_is_recognized(void)
 	}
 }
 
+static void test_a_line_of_any_format_is_not_lost(void)
+{
+	static const char real[] = "env:\n  - KEY=real\n";
+	static const char added[] = "env:\n  - KEY=real\n  - NEW=cowfs0123456789a\n";
+
+	g_assert_true(dotenv_loses_value(real, "env:\n  - KEY=cowfs0123456789a\n"));
+	g_assert_true(dotenv_loses_value("{\"key\": \"real\"}", "{\"key\": \"cowfs0123456789a\"}"));
+	g_assert_false(dotenv_loses_value(real, added));
+	g_assert_false(dotenv_loses_value(added, "env:\n  - NEW=cowfs0123456789a\n"));
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -106,5 +121,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/dotenv/values-are-unquoted", test_values_are_unquoted);
 	g_test_add_func("/dotenv/every-placeholder-is-recognized",
 			test_every_placeholder_is_recognized);
+	g_test_add_func("/dotenv/a-line-of-any-format-is-not-lost",
+			test_a_line_of_any_format_is_not_lost);
 	return g_test_run();
 }
