@@ -189,6 +189,6 @@ void prefetch_cancel(void)
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
-	return "race_top:^close$\nrace_top:^closedir$\n";
+	return "race_top:interceptor_close\n";
 }
 #endif
