@@ -170,6 +170,8 @@ static void describe_secret(const struct event_line *line)
 	add_count(line, "uses", "use");
 	if (event_number(line->event, "refusals"))
 		add_count(line, "refusals", "refusal");
+	if (event_text(line->event, "error"))
+		add(line, "%s", text_of(line, "error"));
 }
 
 static void describe_signature(const struct event_line *line)

@@ -14,23 +14,22 @@
 #include <sys/socket.h>
 
 /* The rules point into list. */
-static GArray *parse_rules(json_t *list, struct swap_counts *counts, bool *has_key)
+static GArray *parse_rules(json_t *list, struct swap_counts *counts)
 {
 	GArray *rules = g_array_new(FALSE, FALSE, sizeof(struct swap_rule));
 
 	for (size_t i = 0; i < MIN(json_array_size(list), SECRETS_RULES_MAX); i++) {
 		struct swap_rule rule = { .counts = &counts[i] };
 		const char *host;
-		int read_only, is_key;
+		int read_only;
 
 		if (json_unpack(json_array_get(list, i), SECRETS_RULE_FORMAT, "host", &host, "name",
 				&rule.name, "value", &rule.value, "longer", &rule.placeholders[0],
 				"shorter", &rule.placeholders[1], "headers", &rule.headers,
-				"read_only", &read_only, "is_key", &is_key) < 0 ||
+				"read_only", &read_only) < 0 ||
 		    host_parse(&rule.host, host, NULL) < 0)
 			continue;
 		rule.read_only = read_only;
-		*has_key |= is_key;
 		g_array_append_val(rules, rule);
 	}
 	return rules;
@@ -95,20 +94,19 @@ static void set_limits(void)
 	signal(SIGPIPE, SIG_IGN);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct swap_counts *counts = mmap(NULL, SECRETS_RULES_MAX * sizeof(*counts),
 					  PROT_READ | PROT_WRITE, MAP_SHARED, SECRETS_COUNTS, 0);
-	bool has_key = false;
 
-	if (counts == MAP_FAILED) {
+	if (argc < 1 || counts == MAP_FAILED) {
 		fputs("cowfs-secrets: only cowfs starts this program\n", stderr);
 		return 2;
 	}
 	set_limits();
 
-	const GArray *rules = parse_rules(json_loadf(stdin, 0, NULL), counts, &has_key);
-	const char *authority = tls_start(rules, has_key);
+	const GArray *rules = parse_rules(json_loadf(stdin, 0, NULL), counts);
+	const char *authority = tls_start(rules, argv + 1);
 
 	if (!authority || send_text(SECRETS_CONTROL, authority) < 0)
 		_exit(1);

@@ -13,7 +13,6 @@
 #include <poll.h>
 
 #define HANDSHAKE_SECONDS 30
-#define LINGER_MS 2000
 #define TLS_HANDSHAKE_RECORD 0x16
 #define READ_SIZE (16 * 1024) /* a record of TLS */
 
@@ -139,31 +138,12 @@ static int copy_both(struct endpoint *client, struct endpoint *server, struct sw
 	return MIN(rc, 0);
 }
 
-/* The status line has the reason too, since that is all that many clients show. */
 static void send_refusal(struct endpoint *client, int rc, const struct ws_error *err)
 {
-	int status = rc == -SWAP_FORBIDDEN ? 403
-		     : rc == -EINVAL       ? 400
-		     : rc == -EMSGSIZE     ? 431
-					   : 502;
-	g_autofree char *body = g_strdup_printf("cowfs: %s\n", err->message);
-	g_autofree char *response =
-		g_strdup_printf("HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\n"
-				"Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-				status, err->message, strlen(body), body);
+	g_autofree char *response = response_for_error(rc, err);
 
 	transfer(client, response, strlen(response), POLLOUT);
 	end_output(client, true);
-}
-
-/* Closing with unread input would reset the connection and lose the response. */
-static void linger(int fd)
-{
-	char data[READ_SIZE];
-
-	while (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, LINGER_MS) > 0 &&
-	       read(fd, data, sizeof(data)) > 0)
-		;
 }
 
 /* The client's first byte, or -1 if the server speaks first, as none does in HTTP or TLS. */
@@ -215,6 +195,16 @@ static int open_tls(const struct handed *handed, struct endpoint *client, struct
 	return rc;
 }
 
+/* A resolver may answer a name such as a.localhost with any address. */
+static bool peer_is_loopback(int fd)
+{
+	union address peer = { 0 };
+	socklen_t size = sizeof(peer);
+
+	return getpeername(fd, &peer.any, &size) == 0 &&
+	       address_classify(&peer) == ADDRESS_LOOPBACK;
+}
+
 /* Plain HTTP carries a secret only to a port on loopback that its rule names. */
 static GPtrArray *rules_for_plain(const struct handed *handed)
 {
@@ -223,7 +213,8 @@ static GPtrArray *rules_for_plain(const struct handed *handed)
 	for (guint i = 0; i < handed->rules->len; i++) {
 		struct swap_rule *rule = handed->rules->pdata[i];
 
-		if (rule->host.port && address_names_any_loopback(rule->host.name))
+		if (rule->host.port && address_names_any_loopback(rule->host.name) &&
+		    peer_is_loopback(handed->fds[HANDED_SERVER]))
 			g_ptr_array_add(rules, rule);
 	}
 	return rules;
@@ -250,7 +241,7 @@ void handed_relay(struct handed *handed)
 	shutdown(server.fd, SHUT_RDWR);
 	if (rc < 0)
 		send_refusal(&client, rc, &err);
-	linger(client.fd);
+	socket_linger(client.fd);
 	SSL_free(client.ssl);
 	SSL_free(server.ssl);
 }

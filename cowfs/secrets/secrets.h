@@ -11,9 +11,10 @@
 
 /*
  * Makes the authority, limited to the hosts of rules, an array of struct swap_rule. Returns its
- * certificate in PEM, or NULL. With for_agents, servers are also trusted as agents trust them.
+ * certificate in PEM, or NULL. Servers are also verified with the bundles or directories in
+ * trusted, which must stay valid.
  */
-char *tls_start(const GArray *rules, bool for_agents);
+char *tls_start(const GArray *rules, char *const *trusted);
 
 /* Ends a client's TLS as host. early has the bytes that were read from it already. NULL if not. */
 SSL *tls_accept(int fd, const struct host *host, const GString *early);

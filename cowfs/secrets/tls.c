@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_EXTENSION, X509_EXTENSION_free)
 static EVP_PKEY *host_key;
 static GHashTable *certificates; /* by host name */
 static SSL_CTX *inward, *onward;
-static bool trusts_like_agents;
+static char *const *trusted_paths;
 
 static bool is_address(const char *name)
 {
@@ -132,7 +132,7 @@ static int choose_protocol(SSL *ssl, const unsigned char **chosen, unsigned char
 		       : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-char *tls_start(const GArray *rules, bool for_agents)
+char *tls_start(const GArray *rules, char *const *trusted)
 {
 	EVP_PKEY *key = EVP_EC_gen("P-256");
 	g_autofree char *constraints = name_constraints(rules);
@@ -151,7 +151,7 @@ char *tls_start(const GArray *rules, bool for_agents)
 	g_autoptr(BIO) pem = BIO_new(BIO_s_mem());
 	char *text;
 
-	trusts_like_agents = for_agents;
+	trusted_paths = trusted;
 	host_key = EVP_EC_gen("P-256");
 	certificates = g_hash_table_new(g_str_hash, g_str_equal);
 	inward = context_new(TLS_server_method());
@@ -188,12 +188,10 @@ SSL *tls_accept(int fd, const struct host *host, const GString *early)
 	return SSL_set_rfd(ssl, fd) && SSL_accept(ssl) == 1 ? g_steal_pointer(&ssl) : NULL;
 }
 
-static void trust_file_in(const char *variable)
+static void trust_path(const char *path)
 {
-	const char *path = getenv(variable);
-
-	if (path && *path)
-		SSL_CTX_load_verify_file(onward, path);
+	if (path && *path && !SSL_CTX_load_verify_file(onward, path))
+		SSL_CTX_load_verify_dir(onward, path);
 }
 
 /* Reading a bundle is slow, so it waits for the first connection. */
@@ -207,12 +205,10 @@ static void make_onward(void)
 	/* As in curl, a trusted certificate need not be a root. The defaults obey SSL_CERT_FILE. */
 	X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(onward), X509_V_FLAG_PARTIAL_CHAIN);
 	SSL_CTX_set_default_verify_paths(onward);
-	trust_file_in("CURL_CA_BUNDLE");
-	if (trusts_like_agents) {
-		trust_file_in("NODE_EXTRA_CA_CERTS");
-		trust_file_in("REQUESTS_CA_BUNDLE");
-		trust_file_in("CODEX_CA_CERTIFICATE");
-	}
+	trust_path(getenv("CURL_CA_BUNDLE"));
+	for (char *const *path = trusted_paths; *path; path++)
+		if (g_strcmp0(*path, getenv("SSL_CERT_FILE")))
+			trust_path(*path);
 	ERR_clear_error();
 }
 

@@ -121,18 +121,38 @@ static int parse_framing(struct http_request *request, const char *line)
 	return 1;
 }
 
+/* Any other option names a header, which a proxy on the way would drop after it was checked. */
+static void append_connection(GString *fields, const char *value)
+{
+	static const char *const known[] = { "close", "keep-alive", "upgrade", NULL };
+	g_auto(GStrv) options = g_strsplit_set(value, ", \t", -1);
+	g_autoptr(GString) kept = g_string_new(NULL);
+
+	for (char **option = options; *option; option++) {
+		g_autofree char *lower = g_ascii_strdown(*option, -1);
+
+		if (g_strv_contains(known, lower))
+			g_string_append_printf(kept, "%s%s", kept->len ? ", " : "", *option);
+	}
+	if (kept->len)
+		g_string_append_printf(fields, "Connection: %s\r\n", kept->str);
+}
+
 /* Takes Host, and returns 1 if the field is one to forward on a connection that stays open. */
 static int parse_direct_field(struct http_request *request, const char *line, struct ws_error *err)
 {
 	const char *host = field_value(line, "Host"), *upgrade = field_value(line, "Upgrade");
+	const char *connection = field_value(line, "Connection");
 
+	if (connection)
+		append_connection(request->fields, connection);
 	if (host && *request->host.name)
 		return ws_refuse(err, EINVAL, "the request has two Host headers");
 	if (host)
 		return parse_authority(request, host, strlen(host), err);
 	if (upgrade && !g_ascii_strcasecmp(upgrade, "websocket"))
 		return request->is_websocket = true;
-	return !is_hop_by_hop(line) || field_value(line, "Connection");
+	return !is_hop_by_hop(line);
 }
 
 /* Collects the fields to forward. Refuses ambiguous framing, which allows request smuggling. */
@@ -252,6 +272,32 @@ char *response_closing(const char *head)
 			g_string_append_len(out, head, end + 1 - head);
 	g_string_append(out, "Connection: close\r\n\r\n");
 	return g_string_free(out, FALSE);
+}
+
+static int status_of(int rc)
+{
+	switch (rc) {
+	case -EINVAL:
+		return 400;
+	case -HTTP_FORBIDDEN:
+		return 403;
+	case -EMSGSIZE:
+		return 431;
+	default:
+		return 502;
+	}
+}
+
+/* The status line has the reason too, since that is all that many clients show. */
+char *response_for_error(int rc, const struct ws_error *err)
+{
+	g_autofree char *body =
+		g_strdup_printf("cowfs: %s\n%s%s", err->message, err->hint, *err->hint ? "\n" : "");
+
+	return g_strdup_printf("HTTP/1.1 %d %s%s%s\r\nContent-Type: text/plain\r\n"
+			       "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
+			       status_of(rc), err->message, *err->hint ? "; " : "", err->hint,
+			       strlen(body), body);
 }
 
 int64_t chunk_size(const char *line)

@@ -8,6 +8,9 @@
 
 #define BODY_CHUNKED (-1)
 
+/* The error of a request that gets a 403; no socket call gives it. */
+#define HTTP_FORBIDDEN EKEYREJECTED
+
 struct http_request {
 	struct host host; /* with a port, and no wildcard */
 	bool tunnel;      /* CONNECT */
@@ -26,7 +29,7 @@ int request_parse(struct http_request *request, const char *head, size_t size,
 
 /*
  * The same for a request to a server and not to a proxy. Its host is that of Host, and may have no
- * port. Its fields keep Connection, and an Upgrade to WebSocket.
+ * port. Its fields keep an Upgrade to WebSocket, and close, keep-alive and upgrade in Connection.
  */
 int request_parse_direct(struct http_request *request, const char *head, size_t size,
 			 struct ws_error *err);
@@ -50,6 +53,9 @@ int response_status(const char *head);
 
 /* Returns a response head with its hop-by-hop fields replaced by "Connection: close". */
 char *response_closing(const char *head);
+
+/* Returns the whole response to a request that failed with rc. */
+char *response_for_error(int rc, const struct ws_error *err);
 
 /* The size that a chunk's first line gives, or -1. */
 int64_t chunk_size(const char *line);

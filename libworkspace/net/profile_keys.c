@@ -3,10 +3,12 @@
 #include "base/path.h"
 #include "net/acl.h"
 #include "net/address.h"
+#include "policy/masks.h"
 #include "policy/pattern.h"
 #include "policy/profiles.h"
 
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 /* Lists are space-separated. */
 
@@ -43,8 +45,11 @@ static const struct provider {
 	{ "COPILOT_PROVIDER_BEARER_TOKEN", "", "COPILOT_PROVIDER_BASE_URL" },
 };
 
+/* The words of a gateway's setting, but not the end of DATABASE_URL. */
+#define GATEWAY_WORDS "(?<![a-z])(base[_-]?url|api[_-]base)"
+
 /* Where an agent's own settings may name a gateway. The files have many formats. */
-#define NAMES_GATEWAY "(?im)^(?![ \\t]*(#|//)).*(base[_-]?url|api[_-]base)"
+#define NAMES_GATEWAY "(?im)^(?![ \\t]*(#|//)).*" GATEWAY_WORDS
 
 static const struct agent_settings {
 	const char *profile;
@@ -75,17 +80,26 @@ static const char *value_of(const struct profile_run *run, const char *name)
 	return value && *value ? value : NULL;
 }
 
-static bool names_gateway(const char *text)
-{
-	return g_regex_match_simple(NAMES_GATEWAY, text, G_REGEX_RAW, 0);
-}
-
-static bool file_names_gateway(const char *path)
+static bool file_matches(const char *path, const char *pattern)
 {
 	g_autoptr(GBytes) content = NULL;
 
 	return config_read_bytes(path, &content, NULL) == 0 &&
-	       names_gateway(g_bytes_get_data(content, NULL) ?: "");
+	       g_regex_match_simple(pattern, g_bytes_get_data(content, NULL) ?: "", G_REGEX_RAW, 0);
+}
+
+/* Others may have written a project's file, so it never makes a key real. */
+static void warn_of_project_file(struct profile_key *key, const char *path)
+{
+	const char *name = key->secret->name;
+
+	if (key->warning)
+		return;
+	key->warning = g_strdup_printf(
+		"'%s' names a gateway, which may get only a placeholder for %s", path, name);
+	key->hint = g_strdup_printf(
+		"If you trust it, use --secret %s@HOST, or --env %s to pass the real key.", name,
+		name);
 }
 
 static void check_files(const struct profile_run *run, const char *dir, const char *list,
@@ -96,10 +110,12 @@ static void check_files(const struct profile_run *run, const char *dir, const ch
 	for (char **name = names; *name && !key->why_real; name++) {
 		g_autofree char *path = expand_path(*name, run->places->home, dir);
 
-		if (!file_names_gateway(path))
+		if (!file_matches(path, NAMES_GATEWAY))
 			continue;
-		key->why_real = g_strdup_printf("'%s' names a gateway", path);
-		key->is_by_project = dir == run->project && **name != '/';
+		if (dir == run->project && **name != '/')
+			warn_of_project_file(key, path);
+		else
+			key->why_real = g_strdup_printf("'%s' names a gateway", path);
 	}
 }
 
@@ -117,12 +133,29 @@ static void check_agent(const struct profile_run *run, const struct agent_settin
 			key->why_real = g_strdup_printf("%s is set", *name);
 }
 
+/* Some agents load .env. Only the provider's variables count, since an app has base URLs too. */
+static void check_dotenv(const struct profile_run *run, const struct provider *provider,
+			 struct profile_key *key)
+{
+	g_autofree char *path = path_join(run->project, ".env");
+	g_auto(GStrv) gateways = g_strsplit(provider->gateways, " ", 0);
+
+	for (char **name = gateways; *name; name++) {
+		g_autofree char *sets =
+			g_strdup_printf("(?m)^\\h*(export\\h+)?%s\\h*=\\h*\\S", *name);
+
+		if (!value_of(run, *name) && file_matches(path, sets) &&
+		    (policy_access(run->policy, path, S_IFREG) != ACCESS_HIDDEN ||
+		     policy_masks(run->policy, path, S_IFREG)))
+			warn_of_project_file(key, path);
+	}
+}
+
 /* An argument counts if it gives such a setting a URL, so a prompt that only names one does not. */
 static bool arguments_name_gateway(const char *const *argv)
 {
-	static const char sets_url[] =
-		"(?i)(base[_-]?url|api[_-]base)[\\\\\"' ]*[:=][\\\\\"' ]*http"
-		"|^--[a-z-]*(base-url|api-base)$";
+	static const char sets_url[] = "(?i)" GATEWAY_WORDS "[\\\\\"' ]*[:=][\\\\\"' ]*http"
+				       "|^--[a-z-]*" GATEWAY_WORDS "$";
 
 	for (; argv && *argv; argv++) {
 		const char *file = g_str_has_prefix(*argv, "--settings=") ? strchr(*argv, '=') + 1
@@ -130,7 +163,7 @@ static bool arguments_name_gateway(const char *const *argv)
 									  : NULL;
 
 		if (g_regex_match_simple(sets_url, *argv, G_REGEX_RAW, 0) ||
-		    (file && file_names_gateway(file)))
+		    (file && file_matches(file, NAMES_GATEWAY)))
 			return true;
 	}
 	return false;
@@ -213,7 +246,7 @@ static const char *find_obstacle(const struct profile_run *run, const char *name
 {
 	if (env_setting_for(run->policy, name))
 		return "--env passes it";
-	if (policy_net(run->policy) != NET_FILTERED)
+	if (policy_net(run->policy) == NET_HOST)
 		return "the network is not filtered";
 	if (!secret_fits_header(value_of(run, name)))
 		return "no header can carry it";
@@ -221,7 +254,20 @@ static const char *find_obstacle(const struct profile_run *run, const char *name
 		return "NODE_TLS_REJECT_UNAUTHORIZED is 0";
 	if (!strcmp(name, "GEMINI_API_KEY") && policy_has_profile(run->policy, "aider"))
 		return "aider may send it in the URL";
-	return arguments_name_gateway(run->argv) ? "the command's arguments name a gateway" : NULL;
+	return NULL;
+}
+
+static void check_arguments(const struct profile_run *run, struct profile_key *key)
+{
+	const char *name = key->secret->name;
+
+	if (key->why_real || !arguments_name_gateway(run->argv))
+		return;
+	key->why_real = g_strdup("the command's arguments name a gateway");
+	g_free(key->warning);
+	g_free(key->hint);
+	key->warning = g_strdup_printf("the sandbox gets the real %s: %s", name, key->why_real);
+	key->hint = g_strdup_printf("To keep it outside, use --secret %s@HOST.", name);
 }
 
 /* The setting of a built-in profile that passes the variable, unless --secret names it too. */
@@ -247,6 +293,8 @@ static void profile_key_clear(void *data)
 	secret_free(key->secret);
 	g_free(key->value);
 	g_free(key->why_real);
+	g_free(key->warning);
+	g_free(key->hint);
 }
 
 GArray *profile_keys(const struct profile_run *run)
@@ -263,12 +311,16 @@ GArray *profile_keys(const struct profile_run *run)
 
 		struct profile_key key = { secret_new(name, setting->source),
 					   g_strdup(value_of(run, name)),
-					   g_strdup(find_obstacle(run, name)), false };
+					   .why_real = g_strdup(find_obstacle(run, name)) };
 
 		add_hosts(run, &providers[i], &key);
 		for (size_t k = 0; k < G_N_ELEMENTS(agents); k++)
 			if (policy_has_profile(run->policy, agents[k].profile))
 				check_agent(run, &agents[k], &key);
+		check_dotenv(run, &providers[i], &key);
+		if (key.why_real)
+			g_clear_pointer(&key.warning, g_free);
+		check_arguments(run, &key);
 		g_array_append_val(keys, key);
 	}
 	return keys;

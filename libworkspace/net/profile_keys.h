@@ -8,8 +8,8 @@
 struct profile_key {
 	struct secret *secret;
 	char *value;
-	char *why_real;     /* why the sandbox gets the real value; NULL if it gets a placeholder */
-	bool is_by_project; /* the reason is a file of the project, which others may have written */
+	char *why_real; /* why the sandbox gets the real value; NULL if it gets a placeholder */
+	char *warning, *hint; /* for what the user may not expect; or NULL */
 };
 
 struct profile_run {

@@ -6,10 +6,6 @@
 #include <assert.h>
 
 #define HEAD_SECONDS 120
-#define LINGER_SECONDS 2
-
-/* The error of a request that the rules refuse; no socket call gives it. */
-#define BLOCKED EKEYREJECTED
 
 /* A request, and the connection over which it is forwarded. */
 struct proxy_request {
@@ -128,41 +124,16 @@ static void set_read_timeout(const struct socket_stream *stream, int seconds)
 	setsockopt(stream->fd, SOL_SOCKET, SO_RCVTIMEO, &time, sizeof(time));
 }
 
-static const char *status_of(int rc)
+static void send_error(const struct socket_stream *client, int rc, const struct ws_error *err)
 {
-	switch (rc) {
-	case -EINVAL:
-		return "400 Bad Request";
-	case -EMSGSIZE:
-		return "431 Request Header Fields Too Large";
-	case -BLOCKED:
-		return "403";
-	default:
-		return "502 Bad Gateway";
-	}
-}
-
-/* Sends an error response. A 403 has its reason in the status line, all that many clients show. */
-static void send_error(struct socket_stream *client, int rc, const struct ws_error *err)
-{
-	g_autofree char *reason =
-		rc == -BLOCKED ? g_strdup_printf(" %s; %s", err->message, err->hint) : g_strdup("");
-	g_autofree char *body =
-		g_strdup_printf("cowfs: %s\n%s%s", err->message, err->hint, *err->hint ? "\n" : "");
-	g_autofree char *response =
-		g_strdup_printf("HTTP/1.1 %s%s\r\nContent-Type: text/plain\r\n"
-				"Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-				status_of(rc), reason, strlen(body), body);
+	g_autofree char *response = response_for_error(rc, err);
 
 	send_text(client->fd, response);
-
-	/* Closing with unread input would reset the connection and lose the response. */
 	shutdown(client->fd, SHUT_WR);
-	set_read_timeout(client, LINGER_SECONDS);
-	stream_copy_rest(client, -1);
+	socket_linger(client->fd);
 }
 
-/* Logs the blocked host and fills err. Returns -BLOCKED. */
+/* Logs the blocked host and fills err. Returns -HTTP_FORBIDDEN. */
 static int refuse(const struct proxy_request *proxied, enum acl_verdict verdict,
 		  struct ws_error *err)
 {
@@ -171,13 +142,13 @@ static int refuse(const struct proxy_request *proxied, enum acl_verdict verdict,
 
 	assert(verdict != ACL_ANYWHERE);
 	acl_log_blocked(proxied->acl, host, verdict);
-	ws_refuse(err, BLOCKED, "the sandbox blocked %s%s", name,
+	ws_refuse(err, HTTP_FORBIDDEN, "the sandbox blocked %s%s", name,
 		  verdict == ACL_PUBLIC ? ", which has a local or private address" : "");
 	if (verdict == ACL_DENIED)
 		ws_hint(err, "a deny-net rule forbids it, which 'cowfs allow' does not lift");
 	else
 		ws_hint(err, "if you need it, ask the user to run outside: cowfs allow %s", name);
-	return -BLOCKED;
+	return -HTTP_FORBIDDEN;
 }
 
 static int connect_to(struct proxy_request *proxied, const GArray *addresses, const char *name,

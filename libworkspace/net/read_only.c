@@ -26,6 +26,19 @@ static bool hides_method(const struct http_request *request)
 	       request_has_field(request, "X-Method-Override");
 }
 
+/* Any API may have a path that ends so, but would not take a body of this type. */
+static bool is_git_fetch(const struct http_request *request)
+{
+	for (const char *line = request->fields->str; *line; line = strchr(line, '\n') + 1) {
+		const char *type = field_value(line, "Content-Type");
+
+		if (type && !g_str_has_prefix(type, "application/x-git-upload-pack-request\r"))
+			return false;
+	}
+	return request_has_field(request, "Content-Type") &&
+	       is_plain_path_to(request->path, "/git-upload-pack");
+}
+
 enum request_effect request_effect(const struct http_request *request)
 {
 	bool posts = !strcmp(request->method, "POST");
@@ -33,7 +46,7 @@ enum request_effect request_effect(const struct http_request *request)
 	if (request->is_websocket || hides_method(request))
 		return REQUEST_MAY_WRITE;
 	if (!strcmp(request->method, "GET") || !strcmp(request->method, "HEAD") ||
-	    (posts && is_plain_path_to(request->path, "/git-upload-pack")))
+	    (posts && is_git_fetch(request)))
 		return REQUEST_READS;
 	if (posts && is_plain_path_to(request->path, "/graphql") &&
 	    !request_has_field(request, "Content-Encoding"))

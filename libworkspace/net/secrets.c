@@ -12,12 +12,14 @@
 #include "store/log.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
 #define PROGRAM "cowfs-secrets"
 #define COUNTS_SIZE (SECRETS_RULES_MAX * sizeof(struct swap_counts))
 #define AUTHORITY_BYTES_MAX (128 * 1024)
+#define LOG_INTERVAL_MS 2000
 
 /* One secret at one host, as the log has it. */
 struct logged_rule {
@@ -34,8 +36,9 @@ struct secrets {
 	int control;
 	GPid pid;
 
-	pthread_mutex_t lock; /* guards the rules' events and counts, and store */
-	struct store *store;  /* NULL once logging has stopped */
+	pthread_mutex_t lock; /* guards the rules' events and counts, and what follows */
+	bool has_logged_failure;
+	struct store *store; /* NULL once logging has stopped */
 };
 
 bool secret_is_overridden(const struct policy *policy, const struct secret *secret)
@@ -106,11 +109,11 @@ static void offer_to_git(struct profile_run *run, const struct host *host)
 		"!printf 'username=x-access-token\\npassword=%s\\n' \"$GH_TOKEN\" #");
 }
 
-static char *list_headers(const struct secret *secret, bool is_key)
+static char *list_headers(const struct secret *secret, bool is_profile_key)
 {
 	/* Azure's gateways take a key in api-key. */
 	if (!secret->headers->len)
-		return g_strconcat(SWAP_USUAL_HEADERS, is_key ? "api-key " : "", NULL);
+		return g_strconcat(SWAP_USUAL_HEADERS, is_profile_key ? "api-key " : "", NULL);
 
 	GString *list = g_string_new(" ");
 
@@ -120,12 +123,12 @@ static char *list_headers(const struct secret *secret, bool is_key)
 }
 
 static void add_rules(struct secrets *secrets, json_t *rules, struct profile_run *run,
-		      const struct secret *secret, const char *value, bool is_key)
+		      const struct secret *secret, const char *value, bool is_profile_key)
 {
 	g_autofree char *placeholder = placeholder_make(secret->name, value);
 	g_autofree char *in_file = masked_value(run->policy, secret->name);
 	g_autofree char *masked = placeholder_make(secret->name, in_file ?: value);
-	g_autofree char *headers = list_headers(secret, is_key);
+	g_autofree char *headers = list_headers(secret, is_profile_key);
 
 	for (guint i = 0; i < secret->hosts->len; i++) {
 		struct logged_rule rule = { g_strdup(secret->name),
@@ -139,9 +142,8 @@ static void add_rules(struct secrets *secrets, json_t *rules, struct profile_run
 						       secret->name, "value", value, "longer",
 						       is_longer ? masked : placeholder, "shorter",
 						       is_longer ? placeholder : masked, "headers",
-						       headers, "read_only", secret->read_only,
-						       "is_key", is_key));
-		if (!is_key && !strcmp(secret->name, "GH_TOKEN"))
+						       headers, "read_only", secret->read_only));
+		if (!is_profile_key && !strcmp(secret->name, "GH_TOKEN"))
 			offer_to_git(run, &rule.host);
 	}
 	put_placeholder(run, secret->name, value, placeholder);
@@ -190,7 +192,31 @@ static void leave_session(void *context)
 	setsid();
 }
 
-static int start_program(struct secrets *secrets, const json_t *rules, struct ws_error *err)
+/* With a profile's key, servers are trusted as the agent would. No .cowfs can set a variable. */
+static GPtrArray *program_arguments(const char *program, const struct profile_run *run,
+				    const GArray *keys)
+{
+	static const char *const variables[] = { "SSL_CERT_FILE",      "SSL_CERT_DIR",
+						 "CURL_CA_BUNDLE",     "NODE_EXTRA_CA_CERTS",
+						 "REQUESTS_CA_BUNDLE", "CODEX_CA_CERTIFICATE" };
+	GPtrArray *argv = g_ptr_array_new();
+	bool has_profile_key = false;
+
+	for (guint i = 0; i < keys->len; i++)
+		has_profile_key |= !g_array_index(keys, struct profile_key, i).why_real;
+	g_ptr_array_add(argv, (char *)program);
+	for (size_t i = 0; has_profile_key && i < G_N_ELEMENTS(variables); i++) {
+		const char *path = g_environ_getenv(run->env, variables[i]) ?: getenv(variables[i]);
+
+		if (path)
+			g_ptr_array_add(argv, (char *)path);
+	}
+	g_ptr_array_add(argv, NULL);
+	return argv;
+}
+
+static int start_program(struct secrets *secrets, const json_t *rules,
+			 const struct profile_run *run, const GArray *keys, struct ws_error *err)
 {
 	g_autofree char *program = NULL;
 	g_autoptr(GError) error = NULL;
@@ -207,13 +233,14 @@ static int start_program(struct secrets *secrets, const json_t *rules, struct ws
 	secrets->control = pair[0];
 
 	scoped_fd theirs = pair[1];
+	g_autoptr(GPtrArray) argv = program_arguments(program, run, keys);
 	void *mapped = mmap(NULL, COUNTS_SIZE, PROT_READ, MAP_SHARED, counts, 0);
 
 	if (mapped == MAP_FAILED)
 		return ws_fail(err, errno, "cannot start " PROGRAM);
 	secrets->counts = mapped;
 	if (!g_spawn_async_with_pipes_and_fds(
-		    NULL, (const char *[]){ program, NULL }, NULL,
+		    NULL, (const char *const *)argv->pdata, NULL,
 		    G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, leave_session, NULL,
 		    input, -1, -1, (int[]){ theirs, counts },
 		    (int[]){ SECRETS_CONTROL, SECRETS_COUNTS }, 2, &secrets->pid, NULL, NULL, NULL,
@@ -254,7 +281,7 @@ int secrets_open(struct secrets **out, struct profile_run *run, const GArray *ke
 	bool is_needed = secrets->rules->len && policy_net(run->policy) == NET_FILTERED;
 
 	if (rc == 0 && is_needed)
-		rc = start_program(secrets, rules, err)
+		rc = start_program(secrets, rules, run, keys, err)
 			     ?: store_reopen(&secrets->store, store, err)
 			     ?: add_authority(secrets, run, dir, files, err);
 	if (rc == 0 && is_needed)
@@ -318,13 +345,37 @@ void secrets_close(struct secrets *secrets)
 	secrets_unref(secrets);
 }
 
+static const struct logged_rule *find_rule(const struct secrets *secrets, const struct host *host)
+{
+	for (guint i = 0; i < secrets->rules->len; i++) {
+		const struct logged_rule *rule =
+			&g_array_index(secrets->rules, struct logged_rule, i);
+
+		if (swap_host_matches(&rule->host, host))
+			return rule;
+	}
+	return NULL;
+}
+
 bool secrets_cover(const struct secrets *secrets, const struct host *host)
 {
-	for (guint i = 0; secrets && i < secrets->rules->len; i++)
-		if (swap_host_matches(&g_array_index(secrets->rules, struct logged_rule, i).host,
-				      host))
-			return true;
-	return false;
+	return secrets && find_rule(secrets, host);
+}
+
+/* Once is enough, since every later connection fails in the same way. */
+static void log_failure(struct secrets *secrets, const struct host *host, int code)
+{
+	const struct logged_rule *rule = find_rule(secrets, host);
+	g_autofree char *name = acl_describe(host);
+	g_autofree char *error = g_strconcat("cannot reach " PROGRAM ": ", g_strerror(code), NULL);
+	HOLDING(&secrets->lock);
+
+	if (!rule || !secrets->store || secrets->has_logged_failure)
+		return;
+	secrets->has_logged_failure = true;
+	log_add(secrets->store, "secret", 0,
+		json_pack("{ss ss si si ss}", "name", rule->name, "host", name, "uses", 0,
+			  "refusals", 1, "error", error));
 }
 
 void secrets_relay(struct secrets *secrets, const struct host *host, const char *head,
@@ -354,12 +405,15 @@ void secrets_relay(struct secrets *secrets, const struct host *host, const char 
 
 	/* What an upstream proxy has passed on already, such as the greeting of an SSH server. */
 	write_all(client->fd, server->buffer + server->start, server->end - server->start);
-	TEMP_FAILURE_RETRY(sendmsg(secrets->control, &message, MSG_NOSIGNAL));
+	if (TEMP_FAILURE_RETRY(sendmsg(secrets->control, &message, MSG_NOSIGNAL)) < 0)
+		log_failure(secrets, host, errno);
 	close(done[1]);
 	close_fd(&client->fd);
 	close_fd(&server->fd);
 
 	/* While this thread waits, the connection counts towards the limit. */
-	read_all(reader, &(char){ 0 }, 1);
+	while (TEMP_FAILURE_RETRY(
+		       poll(&(struct pollfd){ reader, POLLIN, 0 }, 1, LOG_INTERVAL_MS)) == 0)
+		log_counts(secrets);
 	log_counts(secrets);
 }

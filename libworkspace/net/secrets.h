@@ -8,7 +8,8 @@
  * A run's secrets. The sandbox holds placeholders. The proxy checks and makes each connection as
  * ever, and hands one to a secret's host to cowfs-secrets, which puts the values in.
  *
- * The log gets a "secret" event for each name and host, with its "uses" and "refusals".
+ * The log gets a "secret" event for each name and host, with its "uses" and "refusals", and one
+ * with an "error" if cowfs-secrets has died.
  */
 struct secrets;
 
@@ -41,7 +42,8 @@ void secrets_relay(struct secrets *secrets, const struct host *host, const char 
 
 /*
  * The protocol. cowfs-secrets reads a JSON array of rules from standard input, and sends its
- * authority's certificate over SECRETS_CONTROL. It exits when that socket closes.
+ * authority's certificate over SECRETS_CONTROL. It exits when that socket closes. Its arguments
+ * are the paths of more authorities to trust.
  */
 enum {
 	SECRETS_CONTROL = 3, /* SOCK_SEQPACKET */
@@ -49,7 +51,7 @@ enum {
 };
 
 #define SECRETS_RULES_MAX 256
-#define SECRETS_RULE_FORMAT "{ss ss ss ss ss ss sb sb}"
+#define SECRETS_RULE_FORMAT "{ss ss ss ss ss ss sb}"
 
 /* Each message is a struct host, then the client's bytes that were read already, with these. */
 enum {

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 
 struct socket_stream *stream_new(int fd)
 {
@@ -26,6 +27,15 @@ void stream_free(struct socket_stream *stream)
 int send_text(int socket, const char *text)
 {
 	return write_all(socket, text, strlen(text));
+}
+
+void socket_linger(int socket)
+{
+	char data[16 * 1024];
+
+	while (poll(&(struct pollfd){ socket, POLLIN, 0 }, 1, LINGER_MS) > 0 &&
+	       read(socket, data, sizeof(data)) > 0)
+		;
 }
 
 /* Reads if the buffer is empty. Returns the number of buffered bytes, which is never 0. */

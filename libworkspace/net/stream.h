@@ -8,6 +8,7 @@
 /* Buffered reading and relaying of sockets. Calls block; a premature end of input is -ENODATA. */
 
 #define STREAM_BUFFER_SIZE (64 * 1024)
+#define LINGER_MS 2000
 
 struct socket_stream {
 	int fd;
@@ -30,6 +31,9 @@ int stream_copy_body(struct socket_stream *stream, int target, int64_t size);
 int stream_copy_rest(struct socket_stream *stream, int target);
 
 int send_text(int socket, const char *text);
+
+/* Discards input until it ends or pauses. Closing with unread input would lose the response. */
+void socket_linger(int socket);
 
 /*
  * Copies both directions at once until both have ended, with no idle timeout. With a NULL request

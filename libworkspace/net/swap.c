@@ -183,6 +183,12 @@ static int start_request(struct swap *swap, GString *out, struct ws_error *err)
 				!g_ascii_strcasecmp(request.method, "TRACK")))
 		return ws_refuse(err, SWAP_FORBIDDEN, "this method would send the secret back");
 
+	/* A server that ignores such a body takes it for a request, which may enclose the next. */
+	if (request.body_size && (!g_ascii_strcasecmp(request.method, "GET") ||
+				  !g_ascii_strcasecmp(request.method, "HEAD")))
+		return ws_refuse(err, SWAP_FORBIDDEN,
+				 "a GET or HEAD to a secret's host cannot have a body");
+
 	enum request_effect effect =
 		used_read_only(swap) ? request_effect(&request) : REQUEST_READS;
 

@@ -8,7 +8,7 @@
 #define SWAP_GRAPHQL_MAX (1 << 20)
 
 /* The error of a request that is well-formed, but may not carry the secret. */
-#define SWAP_FORBIDDEN EKEYREJECTED
+#define SWAP_FORBIDDEN HTTP_FORBIDDEN
 
 struct swap_counts {
 	int uses, refusals; /* atomic */
@@ -18,7 +18,7 @@ struct swap_counts {
 struct swap_rule {
 	struct host host;
 	const char *name, *value;
-	const char *placeholders[2]; /* the variable's, and a masked file's or NULL */
+	const char *placeholders[2]; /* the variable's and a masked file's, the longer first */
 	const char *headers;         /* in lower case, each between spaces */
 	bool read_only;
 	struct swap_counts *counts;

@@ -138,10 +138,8 @@ static int add_secrets(struct run *run, struct ws_error *err)
 	for (guint i = 0; i < keys->len; i++) {
 		const struct profile_key *key = &g_array_index(keys, struct profile_key, i);
 
-		if (key->is_by_project)
-			ws_warn(ws, "To keep it outside, name its host with --secret NAME@HOST.",
-				"the sandbox gets the real %s: %s", key->secret->name,
-				key->why_real);
+		if (key->warning)
+			ws_warn(ws, key->hint, "%s", key->warning);
 	}
 	return rc;
 }

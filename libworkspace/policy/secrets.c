@@ -161,8 +161,10 @@ static struct secret *find_or_add(struct policy *policy, const char *name,
 	secret = secret_new(name, setting->source);
 	secret->prefers_variable = true;
 	g_ptr_array_add(policy->secrets, secret);
-	if (!section)
+	if (!section) {
+		secret->read_only = !strcmp(name, "GH_TOKEN");
 		return secret;
+	}
 	secret->command = g_strdup(section->command);
 	secret->file = section->file ? expand_home(section->file, policy->home) : NULL;
 	secret->read_only = section->read_only;
@@ -185,7 +187,6 @@ static void use_github(struct policy *policy, struct secret *secret, const struc
 {
 	static const struct host hosts[] = { { "api.github.com", 443 }, { "github.com", 443 } };
 
-	secret->read_only = true;
 	if (!secret->command)
 		secret->command = g_strdup(
 			"printenv GITHUB_TOKEN | grep . || GH_HOST=github.com gh auth token");

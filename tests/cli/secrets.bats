@@ -204,16 +204,73 @@ assert_real() {
 	assert_contains "$(cowfs policy --profile claude "${@:2}")" "the real value is inside, since $1"
 }
 
+@test "no file of a project makes a profile's key real" {
+	export ANTHROPIC_API_KEY=$VALUE
+	echo 'net = none' >.cowfs
+	echo "ANTHROPIC_BASE_URL=$API" >.env
+	run -0 sandboxed 'echo $ANTHROPIC_API_KEY' --profile claude
+	assert_contains "$output" ghp_cowfs
+	refute_contains "$output" gateway
+	run -0 sandboxed true --profile claude --show .env
+	assert_contains "$output" ".env' names a gateway"
+	rm .cowfs
+	mkdir .claude
+	echo "{\"env\": {\"ANTHROPIC_BASE_URL\": \"$API\"}}" >.claude/settings.json
+	run -0 sandboxed 'echo $ANTHROPIC_API_KEY' --profile claude
+	assert_contains "$output" ghp_cowfs
+	assert_contains "$output" '--secret ANTHROPIC_API_KEY@HOST, or --env ANTHROPIC_API_KEY'
+}
+
+@test "a gateway is verified with the authority that --env gives the agent" {
+	unset SSL_CERT_FILE
+	export ANTHROPIC_API_KEY=$VALUE ANTHROPIC_BASE_URL=$API
+	for variable in SSL_CERT_FILE NODE_EXTRA_CA_CERTS; do
+		sandboxed 'curl -sS -H "X-Api-Key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/v1' \
+			--profile claude --allow-net a.cowfs.test --env "$variable=$BOX/ca.crt"
+		assert_seen 'GET /v1 X-Api-Key=VALUE'
+	done
+}
+
+@test "GH_TOKEN stays read-only at a host of its own, unless a section defines it" {
+	assert_contains "$(cowfs policy --secret GH_TOKEN@a.cowfs.test)" 'a read-only placeholder'
+	configure '[secret GH_TOKEN]' 'read-only = false'
+	assert_contains "$(cowfs policy --secret GH_TOKEN@a.cowfs.test)" ': a placeholder'
+}
+
+log_has() {
+	cowfs log --json | grep -q "$1"
+}
+
+@test "the log has the uses of an open connection, and says once that cowfs-secrets has died" {
+	mkfifo "$BOX/go"
+	exec 4<>"$BOX/go"
+	cowfs run --secret API_TOKEN@localhost:8080 bash -c 'exec 5<>/dev/tcp/127.0.0.1/8080
+		printf "GET / HTTP/1.1\r\nHost: localhost:8080\r\nAuthorization: $API_TOKEN\r\n\r\n" >&5
+		read -rt 60; curl -s localhost:8080 localhost:8080; true' <&4 3>&- &
+	local runner=$!
+	eventually log_has '"uses": *1'
+	kill -KILL "$(box_program cowfs-secrets)"
+	eventually bash -c "! ls /proc/$(box_program cowfs-secrets)/fd/3"
+	echo >&4
+	wait "$runner"
+	assert_equal "$(cowfs log --json | grep -o 'cannot reach cowfs-secrets')" 'cannot reach cowfs-secrets'
+}
+
 @test "a profile's key stays real where no swap is possible, and policy says why" {
 	export ANTHROPIC_API_KEY=$VALUE
 	assert_real '--env passes it' --env ANTHROPIC_API_KEY
 	assert_real 'the network is not filtered' --net host
 	assert_real 'ANTHROPIC_BASE_URL is plain HTTP' --env ANTHROPIC_BASE_URL=http://a.cowfs.test:8080
 	assert_real 'ANTHROPIC_BASE_URL names a port inside' --env ANTHROPIC_BASE_URL=http://localhost:8080
-	mkdir .claude
-	echo "{\"env\": {\"ANTHROPIC_BASE_URL\": \"$API\"}}" >.claude/settings.json
-	assert_real "'$PROJECT/.claude/settings.json' names a gateway"
-	run -0 sandboxed true --profile claude
+	run -0 cowfs run --profile claude true --database-url DATABASE_URL=http://a 3>&-
+	refute_contains "$output" 'the real'
+	mkdir -p ~/.claude
+	echo '{"env": {"SUPABASE_URL": "a"}}' >~/.claude/settings.json
+	assert_contains "$(cowfs policy --profile claude)" 'a placeholder for api.anthropic.com'
+	echo "{\"env\": {\"ANTHROPIC_BASE_URL\": \"$API\"}}" >~/.claude/settings.json
+	assert_real "'$HOME/.claude/settings.json' names a gateway"
+	rm ~/.claude/settings.json
+	run -0 cowfs run --profile claude true --openai-api-base "$API" 3>&-
 	assert_contains "$output" 'the sandbox gets the real ANTHROPIC_API_KEY'
 }
 

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #define FIELDS "Host: a.test\r\nAuthorization: INSIDE\r\n"
+#define GIT_TYPE "Content-Type: application/x-git-upload-pack-request\r\n"
 
 /* Returns what the server gets, or the refusal's message. */
 static char *filtered(const char *text, bool read_only)
@@ -63,14 +64,32 @@ static void an_ambiguous_request_is_refused(void **state)
 	assert_has("POST / HTTP/1.0\r\n" FIELDS "Transfer-Encoding: chunked\r\n\r\n", false,
 		   "unclear");
 	assert_has(huge, false, "is over");
+	assert_has("GET / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 1\r\n\r\na", false,
+		   "cannot have a body");
+	assert_has("HEAD / HTTP/1.1\r\n" FIELDS "Transfer-Encoding: chunked\r\n\r\n", true,
+		   "cannot have a body");
+	assert_has("GET / HTTP/1.1\r\n" FIELDS "Content-Length: 0\r\n\r\n", true, "real");
+}
+
+static void connection_names_no_other_header(void **state)
+{
+	(void)state;
+	assert_has("GET / HTTP/1.1\r\n" FIELDS
+		   "Connection: keep-alive,Content-Type, Upgrade\r\n\r\n",
+		   false, "real\r\nConnection: keep-alive, Upgrade\r\n\r\n");
+	assert_has("GET / HTTP/1.1\r\n" FIELDS "Connection: Content-Length\r\n\r\n", false,
+		   "real\r\n\r\n");
 }
 
 static void a_read_only_secret_goes_only_with_reads(void **state)
 {
 	static const char *const writes[][2] = {
 		{ "PUT /a", "" },
-		{ "POST /a?/git-upload-pack", "" },
-		{ "POST /a;/git-upload-pack", "" },
+		{ "POST /a?/git-upload-pack", GIT_TYPE },
+		{ "POST /a;/git-upload-pack", GIT_TYPE },
+		{ "POST /a/git-upload-pack", "" },
+		{ "POST /a/git-upload-pack", "Content-Type: application/json\r\n" },
+		{ "POST /a/git-upload-pack", GIT_TYPE "Content-Type: application/json\r\n" },
 		{ "POST /graphql?query=a", "" },
 		{ "GET /graphql?query=%6dutation{a}", "" },
 		{ "GET /a?_method=DELETE", "" },
@@ -86,6 +105,8 @@ static void a_read_only_secret_goes_only_with_reads(void **state)
 		assert_has(head, true, "is read-only");
 		assert_has(head, false, "Authorization: real");
 	}
+	assert_has("POST /a/git-upload-pack HTTP/1.1\r\n" FIELDS GIT_TYPE "\r\n", true,
+		   "Authorization: real");
 	assert_has("PUT /a HTTP/1.1\r\nHost: a.test\r\n\r\n", true, "PUT /a");
 	assert_has("POST /graphql HTTP/1.1\r\n" FIELDS
 		   "Content-Type: a/b\r\nContent-Length: 15\r\n\r\n{\"query\":\"{a}\"}",
@@ -141,6 +162,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_request_in_a_body_or_a_websocket_gets_no_value),
 		cmocka_unit_test(an_ambiguous_request_is_refused),
+		cmocka_unit_test(connection_names_no_other_header),
 		cmocka_unit_test(a_read_only_secret_goes_only_with_reads),
 		cmocka_unit_test(graphql_reads_unless_it_may_have_a_mutation),
 		cmocka_unit_test(a_placeholder_has_only_the_prefix_and_length_of_its_value),
