@@ -30,9 +30,12 @@ struct swap {
 	GString *held, *graphql;
 };
 
+#define SSH_PORT 22
+
 bool swap_host_matches(const struct host *rule, const struct host *host)
 {
-	return (!rule->port || rule->port == host->port) &&
+	/* SSH to the same host is no HTTP, and stays a tunnel. */
+	return (rule->port ? rule->port == host->port : host->port != SSH_PORT) &&
 	       (!strcmp(rule->name, host->name) ||
 		(address_names_loopback(rule->name) && address_names_loopback(host->name)));
 }

@@ -157,9 +157,18 @@ static void a_placeholder_has_only_the_prefix_and_length_of_its_value(void **sta
 	assert_int_equal(strlen(of_short), PLACEHOLDER_MIN);
 }
 
+static void a_host_without_a_port_leaves_ssh_alone(G_GNUC_UNUSED void **state)
+{
+	const struct host rule = { "a.test", 0 };
+
+	assert_true(swap_host_matches(&rule, &(struct host){ "a.test", 8443 }));
+	assert_false(swap_host_matches(&rule, &(struct host){ "a.test", 22 }));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_host_without_a_port_leaves_ssh_alone),
 		cmocka_unit_test(a_request_in_a_body_or_a_websocket_gets_no_value),
 		cmocka_unit_test(an_ambiguous_request_is_refused),
 		cmocka_unit_test(connection_names_no_other_header),
