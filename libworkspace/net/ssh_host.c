@@ -5,8 +5,6 @@
 
 #include <pwd.h>
 
-#define SSH_PORT 22
-
 /* ssh takes the home in passwd, whatever $HOME says. */
 static bool is_home_of_account(const char *home)
 {

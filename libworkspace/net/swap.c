@@ -30,8 +30,6 @@ struct swap {
 	GString *held, *graphql;
 };
 
-#define SSH_PORT 22
-
 bool swap_host_matches(const struct host *rule, const struct host *host)
 {
 	/* SSH to the same host is no HTTP, and stays a tunnel. */

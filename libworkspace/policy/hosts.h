@@ -12,6 +12,8 @@ struct host {
 	int port;       /* 0 if none was given */
 };
 
+#define SSH_PORT 22
+
 /* Parses HOST[:PORT]. */
 int host_parse(struct host *host, const char *text, struct ws_error *err);
 
