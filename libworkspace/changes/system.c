@@ -9,11 +9,45 @@
 
 #include <assert.h>
 
-/* Each run makes such links to its own files, in sandbox/system.c. */
+/* Every program in later runs loads what this names, so no package may stand for it. */
+#define PRELOAD_FILE "/etc/ld.so.preload"
+
+/* Returns "" for what is no regular file, or cannot be read. */
+static char *text_of(const struct changes *changes, const struct version *version)
+{
+	g_autoptr(GBytes) bytes = NULL;
+
+	if (S_ISREG(version->mode))
+		version_read(changes->diff->store, version, &bytes);
+	return g_strdup(bytes && g_bytes_get_size(bytes) ? g_bytes_get_data(bytes, NULL) : "");
+}
+
 static bool is_own_link(const struct change *change)
 {
-	return change->kind == CHANGE_ADDED && S_ISLNK(change->new->mode) &&
-	       g_str_has_prefix(change->new->target, SYSTEM_LINK_PREFIX);
+	if (change->kind != CHANGE_ADDED || !S_ISLNK(change->new->mode))
+		return false;
+	for (const struct system_link *link = system_links; link->path; link++) {
+		if (strcmp(change->new->target, link->target) != 0)
+			continue;
+
+		g_autofree char *path = system_link_path(link);
+
+		return strcmp(change->path, path) == 0;
+	}
+	return false;
+}
+
+/* Whether the change is only the line that a run adds for a user of a directory service. */
+static bool is_own_account(const struct changes *changes, const struct change *change)
+{
+	if (strcmp(change->path, ACCOUNTS_FILE) != 0 || change->old->mode != change->new->mode)
+		return false;
+
+	g_autofree char *old = text_of(changes, change->old);
+	g_autofree char *expected = account_add(old, getuid(), getpwuid);
+	g_autofree char *new = expected ? text_of(changes, change->new) : NULL;
+
+	return expected && strcmp(new, expected) == 0;
 }
 
 GPtrArray *system_changes_take(struct changes *changes)
@@ -33,7 +67,7 @@ GPtrArray *system_changes_take(struct changes *changes)
 		change->flags = FLAG_SCRATCH;
 		change->disposable_root = g_string_chunk_insert_const(changes->diff->strings, root);
 		change->why_blocked = "a system change";
-		change->implied |= is_own_link(change);
+		change->implied |= is_own_link(change) || is_own_account(changes, change);
 		g_ptr_array_add(taken, change);
 	}
 	g_ptr_array_set_size(list, (int)kept);
@@ -78,16 +112,6 @@ static GRegex *compile_whole(const char *expression)
 	return g_regex_new(whole, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
 }
 
-/* Returns "" for what is no regular file, or cannot be read. */
-static char *text_of(const struct survey *survey, const struct version *version)
-{
-	g_autoptr(GBytes) bytes = NULL;
-
-	if (S_ISREG(version->mode))
-		version_read(survey->changes->diff->store, version, &bytes);
-	return g_strdup(bytes && g_bytes_get_size(bytes) ? g_bytes_get_data(bytes, NULL) : "");
-}
-
 /* A package may call /usr/lib /lib, so paths are compared without that prefix. */
 static const char *packaged_name(const char *path)
 {
@@ -97,7 +121,7 @@ static const char *packaged_name(const char *path)
 
 static void read_manifest(struct survey *survey, const struct version *version)
 {
-	g_autofree char *text = text_of(survey, version);
+	g_autofree char *text = text_of(survey->changes, version);
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		char *gap = strstr(line, "  ");
@@ -137,7 +161,7 @@ static GHashTable *find_automatic(const struct survey *survey)
 {
 	const char *path = survey->manager->automatic;
 	const struct change *change = path ? changes_find(survey->changes, path, true) : NULL;
-	g_autofree char *text = text_of(survey, change ? change->new : &no_version);
+	g_autofree char *text = text_of(survey->changes, change ? change->new : &no_version);
 	GHashTable *names = owning_table(NULL);
 	const char *name = "";
 
@@ -151,10 +175,10 @@ static GHashTable *find_automatic(const struct survey *survey)
 }
 
 /* Appends a command for the packages that are not in the set unwanted, if there are any. */
-static void append_command(GString *out, const char *command, const GPtrArray *packages,
-			   GHashTable *unwanted)
+static void append_command(GString *out, const char *command, const char *no_regex,
+			   const GPtrArray *packages, GHashTable *unwanted)
 {
-	bool has_begun = false;
+	bool has_begun = false, is_like_regex = false;
 
 	for (guint i = 0; i < packages->len; i++) {
 		const char *package = packages->pdata[i];
@@ -166,7 +190,10 @@ static void append_command(GString *out, const char *command, const GPtrArray *p
 			g_string_append_printf(out, "%ssudo %s", out->len ? " && " : "", command);
 		has_begun = true;
 		g_string_append_printf(out, " %s", package);
+		is_like_regex |= strpbrk(package, ".+") != NULL;
 	}
+	if (is_like_regex && no_regex)
+		g_string_append_printf(out, " %s", no_regex);
 }
 
 static char *command_for(const struct survey *survey)
@@ -174,8 +201,10 @@ static char *command_for(const struct survey *survey)
 	g_autoptr(GHashTable) automatic = find_automatic(survey);
 	GString *out = g_string_new(NULL);
 
-	append_command(out, survey->manager->install, survey->found->installed, automatic);
-	append_command(out, survey->manager->remove, survey->found->removed, NULL);
+	append_command(out, survey->manager->install, survey->manager->no_regex,
+		       survey->found->installed, automatic);
+	append_command(out, survey->manager->remove, survey->manager->no_regex,
+		       survey->found->removed, NULL);
 	return g_string_free(out, !out->len);
 }
 
@@ -211,8 +240,11 @@ struct ws_system_changes *ws_system_changes(const struct ws_listing *listing)
 	for (guint i = 0; i < list->len; i++) {
 		struct change *change = list->pdata[i];
 
-		if (change->is_system && pathspecs_match(listing->specs, change) &&
-		    is_other_file(&survey, change))
+		if (!change->is_system || !pathspecs_match(listing->specs, change))
+			continue;
+		if (strcmp(change->path, PRELOAD_FILE) == 0)
+			g_ptr_array_insert(found->others, 0, change);
+		else if (is_other_file(&survey, change))
 			g_ptr_array_add(found->others, change);
 	}
 	drop_upgraded(found);

@@ -258,13 +258,15 @@ struct discard {
 	int64_t generation; /* of the edit that drops the changes */
 };
 
+#define WHOLE "discard the whole workspace"
+
 /* Takes ws_lock(), and only then checks for runs, since one may start during the wait. */
-static int lock_idle(struct ws_workspace *ws, struct ws_error *err)
+static int lock_idle(struct ws_workspace *ws, const char *what, struct ws_error *err)
 {
 	int rc = ws_lock(ws, true, err);
 
 	return rc < 0 ? rc
-		      : require_idle(ws, "discard the whole workspace",
+		      : require_idle(ws, what,
 				     "End it first, or name what to drop: 'cowfs discard PATH'.",
 				     err);
 }
@@ -337,7 +339,8 @@ static int discard_some(struct ws_workspace *ws, const struct ws_discard_options
 		return edit_some(ws, GENERATION_NOW, &discard, err);
 
 	discard.takes_tmp = !*options->paths && !options->system;
-	int rc = discard.takes_tmp ? lock_idle(ws, err) : ws_lock(ws, true, err);
+	const char *what = options->system ? "discard the workspace's system changes" : WHOLE;
+	int rc = *options->paths ? ws_lock(ws, true, err) : lock_idle(ws, what, err);
 	if (rc == 0)
 		rc = ws_edit(ws, edit_some, &discard, err);
 	if (rc == 0 && discard.takes_tmp && result->dropped)
@@ -382,7 +385,7 @@ static int discard_all(struct ws_workspace *ws, struct ws_discard_result *result
 	if (!ws->dir)
 		return 0;
 
-	int rc = lock_idle(ws, err);
+	int rc = lock_idle(ws, WHOLE, err);
 	if (rc == 0)
 		rc = ws_edit(ws, edit_all, &discard, err);
 	return rc < 0 || !result->dropped ? rc : shelf_put(ws, discard.generation, err);
@@ -478,7 +481,7 @@ int ws_destroy(struct ws_workspace *ws, const struct ws_discard_options *options
 	assert(ws->dir);
 	rescue_kept(ws, options);
 
-	int rc = lock_idle(ws, err) ?: apply_abandon(ws, err);
+	int rc = lock_idle(ws, WHOLE, err) ?: apply_abandon(ws, err);
 	if (rc == 0 && is_mounted(ws))
 		rc = daemon_unmount(ws, err);
 	if (rc < 0)

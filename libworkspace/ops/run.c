@@ -517,8 +517,8 @@ int ws_run(struct ws_workspace *ws, const struct ws_run_options *options,
 	};
 	int rc = load_policy(&policy, ws, options->settings, profile_command(options->argv), err)
 			 ?: secrets_check(policy, err);
-	if (rc == 0 && policy_has_system(policy))
-		rc = system_check_before_run(ws, err);
+	if (rc == 0)
+		rc = system_check_before_run(ws, policy, err);
 	if (rc < 0)
 		return rc;
 

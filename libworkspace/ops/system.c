@@ -4,6 +4,8 @@
 
 #include "base/path.h"
 #include "changes/changes.h"
+#include "policy/pattern.h"
+#include "policy/rule.h"
 #include "policy/system.h"
 #include "sandbox/sandbox.h"
 
@@ -65,8 +67,87 @@ static void warn_if_outdated(const struct ws_workspace *ws)
 	}
 }
 
-int system_check_before_run(const struct ws_workspace *ws, struct ws_error *err)
+static bool is_reclassified(const struct policy *before, const struct policy *after,
+			    const char *path)
 {
+	return !policy_system_root(before, path) != !policy_system_root(after, path);
+}
+
+/* Returns the roots that only one of the policies counts as part of the system. */
+static char **reclassified_roots(const struct policy *before, const struct policy *after)
+{
+	g_autoptr(GPtrArray) rules = policy_rules(before);
+	g_autoptr(GStrvBuilder) roots = g_strv_builder_new();
+
+	g_ptr_array_extend_and_steal(rules, policy_rules(after));
+	for (guint i = 0; i < rules->len; i++) {
+		const struct rule *rule = rules->pdata[i];
+		g_autofree char *root =
+			rule->kind == RULE_ROOT ? pattern_literal(rule->pattern) : NULL;
+
+		if (root && is_reclassified(before, after, root))
+			g_strv_builder_add(roots, root);
+	}
+	return g_strv_builder_end(roots);
+}
+
+static int refuse_reclassifying(const struct change *change, struct ws_error *err)
+{
+	if (change->is_system) {
+		ws_refuse(err, EPERM, "--dir would let 'cowfs apply' write the system change '%s'",
+			  change->path);
+		ws_hint(err,
+			"Run 'cowfs discard --system' first, or use another workspace with -w.");
+	} else {
+		ws_refuse(err, EPERM,
+			  "--system would make '%s' a system change, which cannot be applied",
+			  change->path);
+		ws_hint(err, "Apply or discard it first, or use another workspace with -w.");
+	}
+	return -EPERM;
+}
+
+/* The stored roots decide what is a system change, and a run adds its own to them. */
+static int check_roots(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err)
+{
+	const struct policy *before;
+	scoped(policy) after = NULL;
+	scoped(changes) changes = NULL;
+
+	if (!ws->dir || ws_policy(ws, &before, NULL) < 0 ||
+	    (!policy_has_system(before) && !policy_has_system(policy)))
+		return 0;
+
+	g_autofree char *packed = policy_pack(policy);
+	int rc = policy_unpack(&after, packed, err);
+
+	if (rc < 0)
+		return rc;
+	policy_add_roots(after, before);
+
+	g_auto(GStrv) roots = reclassified_roots(before, after);
+	const struct changes_query query = { .quick = true, .paths = (const char *const *)roots };
+
+	if (!*roots)
+		return 0;
+	rc = changes_load(&changes, ws, &query, err);
+	for (guint i = 0; rc == 0 && i < changes->list->len; i++) {
+		const struct change *change = changes->list->pdata[i];
+
+		if (change->is_system != (policy_system_root(after, change->path) != NULL))
+			rc = refuse_reclassifying(change, err);
+	}
+	return rc;
+}
+
+int system_check_before_run(struct ws_workspace *ws, const struct policy *policy,
+			    struct ws_error *err)
+{
+	int rc = check_roots(ws, policy, err);
+
+	if (rc < 0 || !policy_has_system(policy))
+		return rc;
+
 	/* Root is root already, so its sudo needs no namespace. */
 	g_autofree char *failure = getuid() == 0 ? NULL : sandbox_nesting_failure();
 

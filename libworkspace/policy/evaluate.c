@@ -191,20 +191,34 @@ static bool is_tracked(const struct policy *policy, const struct hit *hit, const
 	return tracked_has(policy->tracked, place, path);
 }
 
+/* As outside the roots, built-in secrets show in a system directory that no ro or dir names. */
+static bool has_built_in_secrets(const struct policy *policy, const GArray *hits)
+{
+	if (!system_root(policy, hits))
+		return true;
+	for (guint i = 0; i < hits->len; i++) {
+		const struct rule *rule = hit_at(hits, i)->rule;
+
+		if (rule->kind == RULE_READ_ONLY ||
+		    (rule->kind == RULE_ROOT && !(rule->conditions & IS_SYSTEM)))
+			return true;
+	}
+	return false;
+}
+
 /* Sets hidden_by to the strongest hide that no rule overrides; also shown_by and spared. */
 static void evaluate_hiding(const struct policy *policy, const GArray *hits, const char *path,
 			    struct policy_verdict *verdict)
 {
 	const struct hit *strongest = NULL;
-
-	/* As outside the roots, the built-in rules hide nothing in a system directory. */
-	bool has_secrets = !system_root(policy, hits);
+	bool has_secrets = has_built_in_secrets(policy, hits);
 
 	for (guint i = 0; i < hits->len; i++) {
 		const struct hit *hit = hit_at(hits, i);
 		const struct rule *rule = hit->rule;
 
-		if (rule->kind != RULE_HIDE && !(rule->kind == RULE_SECRET && has_secrets))
+		if (rule->kind != RULE_HIDE &&
+		    !(rule->kind == RULE_SECRET && (has_secrets || rule->rank != RANK_BUILT_IN)))
 			continue;
 
 		const struct rule *override = find_override(hits, hit, path);

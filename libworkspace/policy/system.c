@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdio.h>
 
 /* /var is last, since some systems link /opt and /usr/local into it. */
 static const char *const system_dirs[] = { "/usr", "/usr/local", "/bin",   "/sbin",
@@ -83,13 +84,31 @@ const char *const root_secrets[] = {
 	NULL,
 };
 
-#define PACKAGE_NAME "[A-Za-z0-9][A-Za-z0-9@._+:-]*"
+#define OWN_DIR "/run/cowfs"
+#define OWN_FILE(path) path, OWN_DIR path, false
+
+const struct system_link system_links[] = {
+	{ "/usr/local/bin/sudo", OWN_DIR "/sbin/sudo", true }, /* a login shell resets PATH */
+	{ "/usr/sbin/policy-rc.d", OWN_DIR "/policy-rc.d", true },
+	{ "/etc/apt/apt.conf.d/zz-cowfs", OWN_DIR "/apt.conf", true },
+	{ OWN_FILE("/etc/claude-code/managed-settings.d/cowfs.json") },
+	{ OWN_FILE("/etc/codex/hooks.json") },
+	{ OWN_FILE("/etc/opencode/opencode.json") },
+	{ OWN_FILE("/etc/opencode/opencode.jsonc") },
+	{ OWN_FILE("/etc/ssh/ssh_config") },
+	{ 0 },
+};
+
+/* The sandbox chooses these names, and 'apt-get install NAME-' removes a package. */
+#define PACKAGE_WORD "[A-Za-z0-9](?:[A-Za-z0-9@._+-]*[A-Za-z0-9+])?"
+#define PACKAGE_NAME PACKAGE_WORD "(?::" PACKAGE_WORD ")?"
 
 const struct package_manager system_package_managers[] = {
 	{
 		.program = "/usr/bin/apt-get",
 		.install = "apt-get install",
 		.remove = "apt-get remove",
+		.no_regex = "-o APT::Cmd::Pattern-Only=true",
 		.database = "/var/lib/dpkg/status",
 		.marker = "/var/lib/dpkg/info/(" PACKAGE_NAME ")\\.md5sums",
 		.manifest = "/var/lib/dpkg/info/[^/]+\\.(list|md5sums)",
@@ -134,6 +153,40 @@ static bool leads_to_any(const char *dir, const char *const *paths)
 		if (path_within(*paths, dir))
 			return true;
 	return false;
+}
+
+char *system_link_path(const struct system_link *link)
+{
+	g_autofree char *written = path_parent(link->path);
+	g_autofree char *dir = path_resolve(written);
+
+	return path_join(dir, path_name(link->path));
+}
+
+static bool lists_user(const char *text, uid_t uid)
+{
+	FILE *file = fmemopen((char *)text, strlen(text), "r");
+	const struct passwd *entry = NULL;
+
+	if (!file)
+		return false;
+	while ((entry = fgetpwent(file)) && entry->pw_uid != uid)
+		continue;
+	fclose(file);
+	return entry != NULL;
+}
+
+char *account_add(const char *text, uid_t uid, struct passwd *(*look_up)(uid_t))
+{
+	const struct passwd *user = lists_user(text, uid) ? NULL : look_up(uid);
+
+	if (!user)
+		return NULL;
+
+	g_autofree char *full_name = g_strdelimit(g_strdup(user->pw_gecos ?: ""), ":\n", ' ');
+
+	return g_strdup_printf("%s:x:%u:%u:%s:%s:%s\n%s", user->pw_name, uid, user->pw_gid,
+			       full_name, user->pw_dir, user->pw_shell, text);
 }
 
 bool system_is_bookkeeping(const char *path)

@@ -11,34 +11,7 @@
 #include <assert.h>
 #include <fcntl.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <sys/mman.h>
-
-static bool lists_user(const char *text, uid_t uid)
-{
-	FILE *file = fmemopen((char *)text, strlen(text), "r");
-	const struct passwd *entry = NULL;
-
-	if (!file)
-		return false;
-	while ((entry = fgetpwent(file)) && entry->pw_uid != uid)
-		continue;
-	fclose(file);
-	return entry != NULL;
-}
-
-char *account_add(const char *text, uid_t uid, struct passwd *(*look_up)(uid_t))
-{
-	const struct passwd *user = lists_user(text, uid) ? NULL : look_up(uid);
-
-	if (!user)
-		return NULL;
-
-	g_autofree char *full_name = g_strdelimit(g_strdup(user->pw_gecos ?: ""), ":\n", ' ');
-
-	return g_strdup_printf("%s:x:%u:%u:%s:%s:%s\n%s", user->pw_name, uid, user->pw_gid,
-			       full_name, user->pw_dir, user->pw_shell, text);
-}
 
 struct bwrap_call {
 	GPtrArray *arguments;

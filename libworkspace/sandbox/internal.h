@@ -63,14 +63,10 @@ char *system_file_to_cover(const struct policy *policy, const char *view, const 
 /* Appends bubblewrap's arguments for the sandbox's sudo. */
 int system_append_sudo(const struct policy *policy, GPtrArray *arguments, struct ws_error *err);
 
-#define ACCOUNTS_FILE "/etc/passwd"
 #define ACCOUNTS_BYTES_MAX (16 << 20)
 
 /* Returns a descriptor from which bubblewrap can read the sandbox's seccomp filter. */
 int filter_open(struct ws_error *err);
-
-/* Returns the passwd file text with a line added for uid. NULL if uid is listed, or unknown. */
-char *account_add(const char *text, uid_t uid, struct passwd *(*look_up)(uid_t));
 
 /* XDG_RUNTIME_DIR inside, as a new string. */
 char *sandbox_runtime_dir(void);

@@ -96,6 +96,10 @@ void job_stop(const struct job *job, int control, int signal)
 {
 	bool needs_terminal = signal == SIGTTIN || signal == SIGTTOU;
 
+	/* With --system, init runs code from the view, so it must not choose another signal. */
+	if (!needs_terminal && signal != SIGSTOP && signal != SIGTSTP)
+		return;
+
 	/* Without a terminal there is no job control: whoever stopped the command continues it. */
 	if (job->terminal < 0)
 		return;

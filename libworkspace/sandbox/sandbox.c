@@ -6,6 +6,7 @@
 #include "base/spawn.h"
 #include "net/net.h"
 #include "policy/options.h"
+#include "policy/system.h"
 #include "sandbox/acp.h"
 #include "sandbox/internal.h"
 
@@ -14,9 +15,11 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define REQUEST_SECONDS 2
+#define EXIT_SECONDS 3
 
 struct sandbox {
 	const struct sandbox_spec *spec;
@@ -25,6 +28,7 @@ struct sandbox {
 	struct bwrap_channels channels;
 	struct acp_relay *acp; /* or NULL */
 	bool ended;            /* init has reported the command's wait status */
+	bool trusts_init;      /* with --system, it loads libraries from the view */
 	int status, start_error;
 };
 
@@ -109,6 +113,15 @@ static int launch(struct sandbox *sandbox, struct ws_error *err)
 	return 0;
 }
 
+static void kill_unless_it_exits(pid_t child)
+{
+	scoped_fd fd = (int)syscall(SYS_pidfd_open, child, 0);
+	struct pollfd exited = { .fd = fd, .events = POLLIN };
+
+	if (TEMP_FAILURE_RETRY(poll(&exited, 1, EXIT_SECONDS * 1000)) <= 0)
+		kill(child, SIGKILL);
+}
+
 /* Closes the channels and reaps bubblewrap. Init then exits, which kills everything inside. */
 static void shut_down(struct sandbox *sandbox)
 {
@@ -116,6 +129,8 @@ static void shut_down(struct sandbox *sandbox)
 		return;
 	close_fd(&sandbox->channels.control);
 	close_fd(&sandbox->channels.net);
+	if (!sandbox->trusts_init)
+		kill_unless_it_exits(sandbox->bwrap);
 	spawn_wait(sandbox->bwrap);
 	sandbox->bwrap = 0;
 	job_reclaim_terminal(&sandbox->job, !sandbox->ended || WIFSIGNALED(sandbox->status));
@@ -158,6 +173,7 @@ int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct 
 	scoped(sandbox) sandbox = g_new0(struct sandbox, 1);
 
 	sandbox->spec = spec;
+	sandbox->trusts_init = !policy_has_system(spec->policy);
 	sandbox->channels = (struct bwrap_channels){ -1, -1, -1, -1, NULL };
 	int rc = launch(sandbox, err);
 	if (rc == 0 && sandbox->channels.net >= 0)

@@ -13,22 +13,11 @@
 #include "policy/rule.h"
 #include "policy/system.h"
 
-#include <assert.h>
-
 #define NO_SERVICES "policy-rc.d"
 
 /* apt would check that it has become its own user, and would prefer its own proxy to ours. */
 #define APT_AS_ROOT "APT::Sandbox::User \"root\";\n"
 #define APT_NO_PROXY "#clear Acquire::http::Proxy;\n#clear Acquire::https::Proxy;\n"
-
-/* Each is made only if the directory is there and the name is free. */
-static const struct {
-	const char *path, *target;
-} own_links[] = {
-	{ "/usr/local/bin/sudo", SANDBOX_SUDO_BIN "/sudo" }, /* a login shell resets PATH */
-	{ "/usr/sbin/" NO_SERVICES, SANDBOX_DIR "/" NO_SERVICES },
-	{ "/etc/apt/apt.conf.d/zz-cowfs", SANDBOX_DIR "/" SANDBOX_APT_CONFIG },
-};
 
 char *system_file_to_cover(const struct policy *policy, const char *view, const char *name)
 {
@@ -46,15 +35,13 @@ char *system_file_to_cover(const struct policy *policy, const char *view, const 
 		       : NULL;
 }
 
-static void link_own(const struct hooks_target *target, const char *spelling, const char *to)
+static void link_own(const struct hooks_target *target, const struct system_link *link)
 {
-	g_autofree char *written = path_parent(spelling);
-	g_autofree char *dir = path_resolve(written);
-	g_autofree char *path = path_join(dir, path_name(spelling));
+	g_autofree char *path = system_link_path(link);
+	g_autofree char *dir = path_parent(path);
 
-	assert(g_str_has_prefix(to, SYSTEM_LINK_PREFIX));
 	if (path_mode(dir) && policy_system_root(target->policy, path))
-		link_in_view(target->view, path, to);
+		link_in_view(target->view, path, link->target);
 }
 
 static int link_file(const struct hooks_target *target, const char *name)
@@ -101,8 +88,9 @@ GPtrArray *system_install(struct hooks_target *target)
 			    g_strdup("#!/bin/sh\nexit 101\n"));
 	g_hash_table_insert(target->files, g_strdup(SANDBOX_APT_CONFIG),
 			    g_strdup(has_proxy ? APT_AS_ROOT APT_NO_PROXY : APT_AS_ROOT));
-	for (size_t i = 0; i < G_N_ELEMENTS(own_links); i++)
-		link_own(target, own_links[i].path, own_links[i].target);
+	for (const struct system_link *link = system_links; link->path; link++)
+		if (link->is_in_every_run)
+			link_own(target, link);
 	warn_of(warnings, add_account(target->view), ACCOUNTS_FILE);
 
 	g_autofree char *path =

@@ -280,3 +280,107 @@ SOURCE='deb [trusted=yes] http://a.cowfs.test:8000/ ./'
 	refute_contains "$output" started
 	assert_contains "$(cowfs doctor)" --system
 }
+
+# bats test_tags=root-only
+@test "secrets stay hidden or masked below --ro and --dir" {
+	require_root
+	mount -t tmpfs -o mode=755 scratch /opt
+	mkdir /opt/app
+	echo TOKEN=private-value >/opt/app/.env
+	local options seen=
+	for options in '--ro /opt/app' '--dir /opt' '--ro /opt/app --mask /opt/app/.env'; do
+		# shellcheck disable=SC2086
+		seen+=$(sandboxed 'cat /opt/app/.env 2>/dev/null || echo hidden' --system $options)$'\n'
+	done
+	umount /opt
+	assert_contains "$seen" $'hidden\nhidden\nTOKEN='
+	refute_contains "$seen" private-value
+}
+
+@test "code that init loads from the view can neither kill the run nor outstay it" {
+	cc -shared -fPIC -I"$BATS_TEST_DIRNAME/../../libworkspace" -o hold.so -xc - <<-'END'
+		#include "sandbox/wire.h"
+		#include <signal.h>
+		#include <unistd.h>
+		ssize_t send(int fd, const struct wire_message *message, size_t size, int flags)
+		{
+			if (fd != WIRE_CONTROL || message->type != MESSAGE_ENDED)
+				return write(fd, message, size);
+			write(fd, &(struct wire_message){ MESSAGE_STOPPED, SIGKILL }, size);
+			write(fd, message, size);
+			write(1, "holding\n", 8);
+			close(fd);
+			for (;;)
+				pause();
+		}
+	END
+	sandboxed 'sudo cp hold.so /usr/lib; echo /usr/lib/hold.so | sudo tee /etc/ld.so.preload' --system
+	run timeout 60 python3 -c 'import pty, sys; print("status", pty.spawn(sys.argv[1:]))' \
+		cowfs run true </dev/null
+	# A program built with a sanitizer refuses to start after that.
+	[[ $output == *ASan* || $output == *holding*'status 0' ]]
+}
+
+@test "forged package names and links do not mislead the summary" {
+	sandboxed 'cd /var/lib/dpkg/info
+		sudo touch ufw-.md5sums ufw:all-.md5sums lib.a.md5sums /etc/ld.so.preload
+		echo /etc/ld.so.preload | sudo tee lib.a.list
+		sudo ln -s /run/cowfs/apt.conf /etc/forged' --system
+	run cowfs status --long
+	assert_contains "$output" $'sudo apt-get install lib.a -o APT::Cmd::Pattern-Only=true\n'
+	refute_contains "$output" ufw
+	assert_contains "$output" /etc/ld.so.preload
+	assert_contains "$output" /etc/forged
+}
+
+# bats test_tags=root-only
+@test "a run cannot turn a pending change into a system change, or back" {
+	require_root
+	mount -t tmpfs -o mode=755 scratch /opt
+	mkdir /opt/app
+	sandboxed 'touch /opt/mine' --dir /opt
+	run -125 cowfs run --system true
+	assert_contains "$output" "would make '/opt/mine' a system change"
+	cowfs apply /opt/mine
+	sandboxed 'touch /opt/app/theirs' --system
+	run -125 cowfs run --dir /opt/app true
+	assert_contains "$output" "write the system change '/opt/app/theirs'"
+	cowfs discard --system
+	cowfs run --dir /opt/app true
+	umount /opt
+}
+
+@test "system changes cannot be discarded during a run" {
+	shell_start --system
+	shell 'sudo touch /usr/new'
+	run -1 cowfs discard --system
+	assert_contains "$output" 'is running'
+	shell 'test -e /usr/new'
+	shell_stop
+}
+
+# bats test_tags=root-only
+@test "the account of a directory service's user is no system change" {
+	require_root
+	mkdir "$BOX/etc"
+	grep -v ^root: /etc/passwd >"$BOX/etc/passwd"
+	echo 'passwd: files directory' >"$BOX/etc/nsswitch.conf"
+	cc -shared -fPIC -o "$BOX/libnss_directory.so.2" -xc - <<-'END'
+		#include <pwd.h>
+		int _nss_directory_getpwuid_r(unsigned uid, struct passwd *user)
+		{
+			*user = (struct passwd){ "remote", "x", uid, 0, "", "/", "/bin/sh" };
+			return 1;
+		}
+	END
+	export LD_LIBRARY_PATH=$BOX
+	mount -t overlay -o "lowerdir=$BOX/etc:/etc" scratch /etc
+	first=$(sandboxed 'head -1 /etc/passwd' --system)
+	alone=$(changes --ignored)
+	sandboxed 'echo other:x:7777:0::/:/bin/sh >>/etc/passwd' --system
+	edited=$(changes --ignored)
+	umount --lazy /etc
+	assert_contains "$first" remote:
+	assert_equal "$alone" ''
+	assert_contains "$edited" /etc/passwd
+}

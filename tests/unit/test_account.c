@@ -1,6 +1,6 @@
 #include "support/scratch.h"
 
-#include "sandbox/internal.h"
+#include "policy/system.h"
 
 #include <glib.h>
 
