@@ -10,7 +10,7 @@ int ws_mount(struct ws_workspace *ws, const char *dir, bool allow_other, char **
 	     struct ws_error *err)
 {
 	scoped(policy) policy = NULL;
-	int rc = load_policy(&policy, ws, NULL, NULL, err);
+	int rc = load_policy(&policy, ws, NULL, NULL, err) ?: system_check_roots(ws, policy, err);
 
 	if (rc < 0)
 		return rc;

@@ -22,10 +22,10 @@ int load_policy(struct policy **out, struct ws_workspace *ws,
 /* system.c. A layer that cannot be read counts as having none: the run then says why. */
 bool has_system_changes(struct ws_workspace *ws);
 
-/*
- * Fails if the policy's roots would turn a pending change into a system change or back, or if sudo
- * could not work. Warns if the real system has changed under the layer.
- */
+/* Fails if the policy's roots would turn a pending change into a system change, or back. */
+int system_check_roots(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err);
+
+/* Also fails if sudo could not work. Warns if the real system has changed under the layer. */
 int system_check_before_run(struct ws_workspace *ws, const struct policy *policy,
 			    struct ws_error *err);
 

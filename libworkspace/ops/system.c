@@ -108,7 +108,7 @@ static int refuse_reclassifying(const struct change *change, struct ws_error *er
 }
 
 /* The stored roots decide what is a system change, and a run adds its own to them. */
-static int check_roots(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err)
+int system_check_roots(struct ws_workspace *ws, const struct policy *policy, struct ws_error *err)
 {
 	const struct policy *before;
 	scoped(policy) after = NULL;
@@ -143,7 +143,7 @@ static int check_roots(struct ws_workspace *ws, const struct policy *policy, str
 int system_check_before_run(struct ws_workspace *ws, const struct policy *policy,
 			    struct ws_error *err)
 {
-	int rc = check_roots(ws, policy, err);
+	int rc = system_check_roots(ws, policy, err);
 
 	if (rc < 0 || !policy_has_system(policy))
 		return rc;
