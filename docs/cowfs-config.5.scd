@@ -15,8 +15,8 @@ _.cowfs_, at the top of a project
 Both files are optional. They are INI text: *[section]* lines, and one *key =
 value* a line. A key may repeat. *#* and *;* begin a comment at the start of a
 line or after a space. Put quotes around a value that holds such a mark, or a
-comma and a space. An unknown key or a bad value stops the run, and the error names its
-line. A file may have 5,000 settings and 1 MiB.
+comma and a space. An unknown key or a bad value stops the run, and the error
+names its line. A file may have 5,000 settings and 1 MiB.
 
 *cowfs policy* shows the settings in force and where each comes from.
 
@@ -36,7 +36,7 @@ line. A file may have 5,000 settings and 1 MiB.
 	Defines what *--secret* _NAME_ or *secret =* _NAME_ then uses. *host* is an
 	exact _HOST_[:_PORT_] that gets the value. *command*, run by sh in home,
 	prints the value, or *file* holds it and is hidden; with neither, it is the
-	variable _NAME_. *header* names one that may carry it, in place of
+	variable _NAME_. *header* names a header that may carry it, in place of
 	Authorization, X-Api-Key and X-Goog-Api-Key. With *read-only = true*, a
 	request that may write is refused. *host* and *header* may repeat.
 
@@ -54,6 +54,7 @@ host stays denied whatever allows it.
 
 # KEYS
 
+These go under *[default]*, *[project]* and, apart from *profile*, *[profile]*.
 All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 *cowfs*(1) says more about each. A switch is *true* or *false*.
 
@@ -112,16 +113,16 @@ All but *default-hosts*, *hooks* and *preload* are also options of *cowfs run*;
 :  switch
 :  Allow package registries (on)
 |  *secret*
-:  NAME[@HOST]
-:  Use it through the proxy
+:  NAME[@HOST[:PORT]]
+:  Make the variable a placeholder that works at its hosts
 |  *publish*
-:  [outer:]inner
+:  [OUTER:]INNER
 :  Offer a server on loopback
 |  *allow-fetch*
 :  switch
 :  Let git fetch with your credentials
 |  *ssh*
-:  host
+:  HOST[:PORT]
 :  Let ssh log in there, if you confirm
 |  *profile*
 :  name

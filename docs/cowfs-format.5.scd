@@ -50,15 +50,19 @@ _kept/HASH-TIME_, _kept/HASH-longest_
 	A kept file before the sandbox cut it short, and before it made it a
 	little shorter. HASH is the start of the SHA-256 of its path.
 
-_rescued/_
-	Real files that the recovery of an apply could not put back.
+_rescued/TIME/_
+	Real files that the recovery of that apply could not put back.
 
 _hidden_
-	Paths that stay hidden since an apply took them out of their rule's reach:
-	one a line, with C escapes.
+	Paths that stay hidden although an apply has moved them away from the rule
+	that hid them: one a line, with C escapes.
 
-_allowed/_, _registries/_
-	The hosts of *cowfs allow*, and a cache of the package registries in use.
+_allowed/HASH_
+	The hosts of *cowfs allow*, one a line. HASH is the SHA-256 of the project's
+	path. A host followed by *(public)* is allowed at public addresses only.
+
+_registries/PROGRAM_
+	A cache of the registries that this package manager uses.
 
 In a workspace's directory:
 
@@ -82,8 +86,12 @@ _tmp/_, _shelf/GENERATION/_
 
 _applying/_, _undo/TIME/_
 	The journal and the replaced files of an apply: while it is under way,
-	and afterwards. A journal is a series of fields that each end in NUL; the
-	first names its own format.
+	and afterwards. The journal is named _draft_ before any real file changes,
+	_journal_ while recovery would roll it back, and then _committed_. It is a
+	series of fields that each end in NUL; the first names its own format.
+
+	Files for another file system are kept there, in a directory _.cowfs-ID_,
+	to which the symlink _depotN_ leads.
 
 _daemon_
 	The daemon's socket, a NUL and its mount point. It is locked while the
@@ -93,8 +101,15 @@ _list.json_
 	What *list* last counted in a large layer, and a digest of what that
 	depends on. It may be deleted.
 
+_watch.socket_, _watch.lock_
+	Where the *cowfs watch* that takes questions listens, and its process id.
+
+_ssh.PID_
+	The socket of the SSH agent that a run with *--ssh* gives its sandbox.
+
 _verb.lock_, _write.lock_, _scratch/_
-	Locks and temporary files.
+	Locks and temporary files. A directory _.temporary-PID-ID_, there or in
+	_workspaces/_, is garbage once that process has ended.
 
 # GENERATIONS
 
@@ -174,8 +189,8 @@ without an entry is looked up in the directory's origin.
 
 The real file *name* in *dir*, as of its copy-up or of the latest
 *sync*. Where nothing was, there is no row. *ino*, *size*, *mtime*, *ctime* and
-*nlink* tell whether it has changed since. *content* is 0 unless the file was
-overwritten and has at most 16 MiB.
+*nlink* tell whether it has changed since. *mode* and *target* are as in *node*.
+*content* is 0 unless the file was overwritten and has at most 16 MiB.
 
 ## unsynced
 
@@ -192,17 +207,95 @@ Each little-endian word _w_ of 64 bits in sector _n_, counted from 1, adds
 
 ## checkpoint
 
-The number *id* and the *label* stand for a *generation*. *kind* is 0 for the
-user's, 1 for the start of a run, 2 for the state before a verb, 3 for one made
-inside the sandbox, 4 for what a review showed, 5 for the state before an agent's
-prompt, and 6 for that after its command. *event* is its entry in the log.
+The number *id* and the *label* stand for a *generation*. *time* is when it was
+made, and *event* is its entry in the log. *kind* is 0 for the user's, 1 for the
+start of a run, 2 for the state before a verb, 3 for one made inside the sandbox,
+4 for what a review showed, 5 for the state before an agent's prompt, and 6 for
+that after its command.
 
 ## event
 
-The log. *type* is as in *cowfs log --json*, and *detail* is a JSON object.
-*generation* is the one in which the event changed the layer, or 0. *undone* is
-1 after an *undo*. A run's *detail* has *data*: it wrote after the generation
-*from* and up to *to*, and has *pid* in place of *to* until it ends.
+The log, in the order of *id*. Each event has a *time* and a *type*. *generation*
+is the one in which it changed the layer, or 0. *undone* is 1 after an *undo*.
+*detail* is a JSON object with the keys below. There, *checkpoint* is the number
+of the checkpoint that the event made, and *passed* marks an event that *undo*
+skips. *cowfs log --json* leaves out *data*, shortens *commits*, and adds *remedy*.
+
+*run*
+	*command*, *checkpoint*; at its end *exit*, *ended* and *changes*. *data* says in
+	which generations it wrote: after *from*, and up to *to*. Until it ends, *data*
+	has *pid* in place of *to*.
+
+*checkpoint*
+	*checkpoint*, *label*, *inside*. From the sandbox also *run*, that event's id;
+	for a prompt or command *kind* and *text*; and in *data* the agent's id for
+	its session.
+
+*apply*
+	*changes*, *message*, *summaries* (a line for each repository), *data* (its TIME
+	below _undo/_), *taken* (the generation that it read) and *commits*.
+
+*undo*
+	*undoes* and *what*: an event's id and type. That of an apply also has the
+	apply's keys, except *taken*.
+
+*discard*, *sync*, *rollback*, *drop*
+	*checkpoint* and *paths*. A *discard* of some changes adds *changes* and *purged*;
+	a *sync* *merged*, *conflicts* and *moved*; a *rollback* *to*, and from the sandbox
+	*inside* and *run*. In a *drop*, a run dropped ignored trees that are newer outside.
+
+*expire*
+	*checkpoints*: how many *discard --history* dropped.
+
+*fork*
+	*name*, *from*.
+
+*blocked*, *network*
+	A refused access, and a host that was reached: *path*, or *host*, or for
+	*--allow-fetch* *url*. *denied* means that *deny-net* refused it.
+
+*secret*
+	*name*, *host*, *uses*, *refusals*; *error* if cowfs-secrets has died.
+
+*signature*
+	*request*: what *--ssh* was asked to sign, in words. *refused* says why it did
+	not.
+
+*read*
+	*paths*: real files that were read under *--trace*.
+
+*full*
+	*max_size*: the limit that refused a write.
+
+*cut*
+	A kept file was cut short: its *path*, the copy that was *saved*, and the
+	sizes *from* and *to*.
+
+*reverted*, *damaged*
+	*paths*: what a power cut has cost.
+
+*commits* is an object whose texts have C escapes. It has the *message*, and
+*records*, one for each repository. *marks* are the commit ids and checksums of
+the sandbox's git work that was applied, and *sources* the paths that held it in
+the layer's *generation*. A record has those of these keys that it needs:
+
+*top*, *git_dir*, *common_dir*, *dir*, *summary*
+	The repository; where its files were prepared; a line for people.
+
+*ref*, *old_id*, *new_id*, *start*, *replayed*, *aside*
+	The branch and its move; the commit that was merged into; the last commit
+	taken from the sandbox; true for *--branch*.
+
+*index*, *staged*, *hooks*
+	The prepared index; the changed entries where the user had staged work; a
+	digest of the hooks for *--verify*.
+
+*arrival*, *refs*, *removal*
+	For a repository made in the sandbox: its prepared git directory, a checksum
+	of its refs, and where an undo moves it.
+
+*updates*
+	For *--refs*: each ref's name, old id and new id.
 
 ## setting
 
@@ -215,9 +308,14 @@ A *value* for each *key*.
 *policy-since*
 	The first generation under those rules.
 
-*pin:*_GIT_DIR_, *revert:*_PATH_, *branch*
-	A repository whose state the layer holds; a change that takes back a
-	newer commit of the user's; the branch on which the work began.
+*pin:*_GIT_DIR_
+	A repository whose refs, index and HEAD the layer holds.
+
+*revert:*_PATH_
+	A change that takes back a newer commit of the user's.
+
+*branch*
+	The branch on which the work began.
 
 *loose:*_GIT_DIR_
 	How many of the sandbox's objects stayed loose when they were last packed.
@@ -235,9 +333,17 @@ A *value* for each *key*.
 	The boot, device and mount under which that table was filled. It is set
 	only while the table has rows.
 
-*damaged:*_NODE_, *reported*
-	A node that is damaged in some generation; the latest *reverted*
-	event that was shown.
+*damaged:*_NODE_
+	A node that is damaged in some generation.
+
+*reported*, *cut told*
+	The latest *reverted* event, and the latest *cut* event, that was shown.
+
+*stale checked*
+	When ignored trees were last compared with the real ones.
+
+*databases checked*
+	The latest generation in which no copied-up database was found unchanged.
 
 *ending*
 	A generation in which all rows end. The next writer does that work.
@@ -245,9 +351,14 @@ A *value* for each *key*.
 *packed*
 	The generation up to which replaced contents were considered for packing.
 
-*forked*, *horizon*, *tidied*
-	The last event before a fork; the generation up to which unused rows are
-	gone; when garbage was last collected.
+*forked*
+	The last event before a fork.
+
+*horizon*
+	The generation up to which unused rows are gone.
+
+*tidied*
+	When garbage was last collected.
 
 # SEE ALSO
 

@@ -39,20 +39,12 @@ _project_
 
 _roots_
 	The directories that are overlaid: home, the project, its git directory,
-	and each *--dir*.
+	each *--dir*, and those of *--system*.
 
 _workspace_
 	A layer and its history. Each project has a default one, and *-w* names
-	others. *run*, *mount* and *fork* create workspaces.
-
-	A name means the current project's workspace, or else the only one of
-	that name. Inside another project cowfs says whose it is, and
-	*discard --purge* asks first at a terminal. *fork* gives the current
-	project its own. Where several projects have the name, the error lists a
-	full name for each, _NAME=HASH_, which works anywhere.
-
-	*status* and *discard* take *-w* more than once. Otherwise, two values
-	for an option that takes one are wrong usage.
+	others. *run*, *mount* and *fork* create workspaces. They follow a project
+	that is moved.
 
 _view_
 	The real files with the layer on top. A path that the layer has not
@@ -80,6 +72,15 @@ Options come after the verb.
 	Use this workspace. It remembers its project, so it works from any
 	directory.
 
+	_NAME_ means the current project's workspace of that name, or else the only
+	one that has it. If that is another project's, cowfs says so, and
+	*discard --purge* asks first at a terminal. *fork* gives the current
+	project one of its own. Where several projects have the name, the
+	error lists a full name for each, _NAME=HASH_, which works anywhere.
+
+	*status* and *discard* take *-w* more than once. Otherwise, two values
+	for an option that takes one are wrong usage.
+
 *-h*, *--help*
 	Show the verb's options and examples.
 
@@ -91,8 +92,8 @@ Run _COMMAND_, or *$SHELL*, in the sandbox. The first word that is no option
 starts the command. Whatever it leaves running is ended. Several runs may use
 one workspace at once.
 
-A summary of the pending changes follows. With more than 20,000 files in the
-workspace, a run that changed up to 1,000 is summed up alone.
+A summary of the pending changes follows. If the workspace has more than 20,000
+files and the run changed at most 1,000, it covers only that run's changes.
 
 *-q*, *--quiet*
 	Print no summary afterwards.
@@ -191,8 +192,8 @@ confirm. *?* lists all keys. What has no mark stays pending. Marks outlast
 quitting for as long as their file is unchanged.
 
 It works on a checkpoint that it makes when it opens: it applies what it showed,
-and discards no file that was written since. If it did both, one *undo* takes
-back the discard, and a second the apply.
+and discards no file that was written since. If it both applied and discarded,
+one *undo* takes back the discard, and a second the apply.
 
 It takes *--ignored* and *--at* as *status* does, and *-m*, *--message*,
 *--conflict*, *--no-commit*, *--branch* and *--verify* as *apply* does.
@@ -211,7 +212,8 @@ What you had staged stays staged, and ignored files are never committed.
 Without a _PATH_ it takes the project's changes, and with a directory those
 below it, but holds back any flagged *autorun*, *secret*, *ignored* or
 *scratch*. A file that you name is taken whatever its flags. A move, and a
-package with flagged files, is taken whole or left whole.
+package with flagged files, is taken whole or left whole. The system changes of
+*--system* are never taken.
 
 It names each file that it *destroys*, and at a terminal it asks first.
 
@@ -232,7 +234,7 @@ It names each file that it *destroys*, and at a terminal it asks first.
 	Do not ask before destroying what git lacks.
 
 *--all*
-	Take changes in every root, home included.
+	Take changes outside the project too, such as in home.
 
 *--flagged*
 	Take *autorun* and *secret* changes too.
@@ -293,7 +295,7 @@ while something runs in it.
 	Free the space now. This cannot be undone.
 
 *--system*
-	Drop only the changes to system directories.
+	Drop only the system changes; see *--system* under *SANDBOX OPTIONS*.
 
 ## cowfs sync
 
@@ -318,9 +320,9 @@ further back, up to 14 days.
 Mark the state of the layer and print the checkpoint's number. Every run starts
 with one. Checkpoint 0 is the empty layer.
 
-Yours stay. Automatic ones go after 14 days, but for the starts of the latest 10
-runs. Before that, the latest 200 of each kind from the sandbox are kept, and
-the starts of the latest 50 runs and of each day's first.
+Yours do not expire, nor do the starts of the latest 10 runs. These last 14 days:
+the starts of the latest 50 runs and of each day's first, those before a verb,
+and the latest 200 of each kind from the sandbox.
 
 *--report*
 	Inside the sandbox, after a command, which is the _LABEL_. Make a
@@ -360,10 +362,10 @@ verbs that changed them.
 
 ## cowfs watch
 
-Print events, and changes that are worth a look, as they happen. Ask whether a run
+Print events, and dangerous or unexpected changes, as they happen. Ask whether a run
 may reach a blocked host, or sign with an SSH key; the request waits up to 30
-seconds. Answers are read from standard input, a line each: *y* (for this run;
-for a signature, this once), *a* (always, as by *allow*) or *n*.
+seconds. Answers are read from standard input, a line each: *y* (for this run),
+*a* (always, as by *allow*) or *n*. For a signature, *y* and *a* both mean once.
 
 ## cowfs list [--json]
 
@@ -400,14 +402,15 @@ Check that this machine can run cowfs, and print the fix for what is missing.
 # INSIDE THE SANDBOX
 
 *checkpoint*, *status*, *diff*, *log* and *rollback* work there, on that
-workspace alone. Any other verb fails, and says what to ask the user for.
+workspace alone, and without *--against* and *--tool*. Any other verb fails, and
+says what to ask the user for.
 
 They show nothing that is hidden from the run, no other run's commands or
 prompts, and no work in git. They use no pager.
 
 *rollback* needs *--turn* or a _CHECKPOINT_, which must be the run's start or one
 that the run made. It is refused if it would take back what another run, a mount
-or the user has done. *undo* passes it over.
+or the user has done. *undo* skips it.
 
 # SANDBOX OPTIONS
 
@@ -456,7 +459,7 @@ paths.
 	each run.
 
 *--env* _NAME_[=_VALUE_]
-	Pass or set a variable.
+	Pass a variable with its real value, or set it.
 
 *--clear-env*
 	Start from a minimal environment.
@@ -493,9 +496,9 @@ paths.
 	With neither, it is refused.
 
 *--profile* _NAME_
-	Use this profile instead of the one named like the command, or like the
-	agent whose package *npx*, *bunx* or *pnpm dlx* runs. The agent gets its
-	login, hosts and hooks however it is then started.
+	Use this profile, which gives an agent its login, hosts and hooks, and a
+	placeholder for its API key. The default is the one named like the command,
+	or like the agent whose package *npx* and the like run. *none* uses none.
 
 *--acp*
 	The standard streams carry the Agent Client Protocol. Filter it, so that
@@ -536,7 +539,7 @@ paths.
 	Git ignores the file.
 
 *scratch*
-	A scratch rule matches it.
+	A scratch rule matches it, or it is a system change.
 
 # MACHINE FORMATS
 
@@ -550,7 +553,8 @@ KIND  FLAGS  PATH  [OLD-PATH]
 _KIND_ is *A* (added), *M* (modified), *D* (deleted), *R* (renamed) or *T* (type
 changed). _FLAGS_ is a list with commas, or a dash. Paths are absolute, and
 unusual ones are quoted as by git. With *-z* they are raw, and a NUL ends every
-field. A directory appears only if it is empty, with a slash at its end.
+field. A directory appears only if it is empty, with a slash at its end. With
+several *-w*, each line starts with the workspace, and *--json* prints an array.
 
 *status --json* prints an object with *workspace*, *project* and *changes*. Each
 change has *kind*, *flags*, *path* and *old_path*, and *path_base64* if its name
@@ -582,6 +586,12 @@ and 2 on wrong usage.
 
 *SHELL*
 	What *run* starts without a _COMMAND_.
+
+*HTTPS_PROXY*, *HTTP_PROXY*, *ALL_PROXY*, *NO_PROXY*
+	The proxy through which allowed requests go on.
+
+*SSH_AUTH_SOCK*, *SSH_ASKPASS*
+	The agent and the asking program for *--ssh*.
 
 # FILES
 
