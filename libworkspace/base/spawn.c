@@ -174,10 +174,11 @@ void spawn_result_clear(struct spawn_result *result)
 static char *read_status(int pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-	char *text = NULL;
+	g_autofree char *text = NULL;
 
+	/* A copy, since GCC 12 takes the text itself for a pointer into this frame. */
 	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
+	return g_strdup(text);
 }
 
 bool process_is_suspended(int pid)

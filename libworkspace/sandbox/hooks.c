@@ -77,8 +77,9 @@ static char *briefing_for(const struct policy *policy)
 		".env files and tokens are hidden, so whatever needs one fails. If you need a "
 		"hidden "
 		"file or variable, do not recreate it; ask the user to restart with "
-		"`cowfs run --mask PATH` (a .env file without its secrets), `--show PATH` or "
-		"`--env NAME`. %s %s%s%s%s%s Do not try to get around these "
+		"`cowfs run --mask PATH` (a .env file without its secrets), `--show PATH`, "
+		"`--secret NAME@HOST` (a token that works at one host) or `--env NAME`. %s "
+		"%s%s%s%s%s Do not try to get around these "
 		"limits.\n",
 		root_note(policy),
 		policy_setting(policy, OPTION_MASK)
