@@ -56,11 +56,16 @@ GPtrArray *verb_options(const struct verb *verb)
 	return all;
 }
 
+bool option_needs_value(const struct verb_option *option)
+{
+	return option->value && !g_str_has_prefix(option->value, "[=");
+}
+
 static int argument_kind(const struct verb_option *option)
 {
 	if (!option->value)
 		return no_argument;
-	return option->value[0] == '[' ? optional_argument : required_argument;
+	return option_needs_value(option) ? required_argument : optional_argument;
 }
 
 /* The option that getopt reports with this code, or NULL. */

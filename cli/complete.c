@@ -134,7 +134,7 @@ static const struct verb_option *read_word(struct typed_line *line,
 	}
 	if (option && value && strcmp(option->name, "workspace") == 0)
 		line->workspace = value;
-	return option && !value && option->value[0] != '[' ? option : NULL;
+	return option && !value && option_needs_value(option) ? option : NULL;
 }
 
 static void complete_arguments(struct typed_line *line, int count, char **words)

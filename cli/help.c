@@ -45,10 +45,9 @@ static char *spelling(const struct verb_option *option)
 		g_string_append_printf(text, "-%c%s", option->letter, has_long ? ", " : "");
 	if (has_long)
 		g_string_append_printf(text, "%s--%s", option->letter ? "" : "    ", option->name);
-	if (option->value && option->value[0] == '[')
-		g_string_append_printf(text, "[=%s", option->value + 1);
-	else if (option->value)
-		g_string_append_printf(text, " %s", option->value);
+	if (option_needs_value(option))
+		g_string_append_c(text, ' ');
+	g_string_append(text, option->value ?: "");
 	return g_string_free(text, false);
 }
 

@@ -15,7 +15,7 @@ enum {
 struct verb_option {
 	const char *name;  /* without dashes; one letter if it has no long form */
 	char letter;       /* or 0 */
-	const char *value; /* what its argument is called, or NULL; in brackets if optional */
+	const char *value; /* what its argument is called, or NULL; "[=NAME]" if optional */
 	const char *help;
 };
 
@@ -43,6 +43,7 @@ const struct verb *verb_find(const char *name);
 
 /* Every option of a verb, -w and --help included, as struct verb_option pointers. */
 GPtrArray *verb_options(const struct verb *verb);
+bool option_needs_value(const struct verb_option *option);
 
 struct given_option {
 	const struct verb_option *option;
