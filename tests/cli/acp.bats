@@ -131,10 +131,10 @@ print("{\"id\":2,\"method\":\"session/update\",\"params\":[" + "0," * 500000 + "
 	assert_equal "${PIPESTATUS[0]}" 141
 }
 
-# started COMMAND...: whether the command is filtered, and its keys, which are real without a proxy.
+# started COMMAND...: whether the command is filtered, and its keys, which are real on the host's network.
 started() {
 	ANTHROPIC_API_KEY=claude OPENAI_API_KEY=codex GEMINI_API_KEY=gemini PATH=~/bin:$PATH \
-		cowfs run -q --net none "$@" <<<"$OFFER" 2>&1 >/dev/null 3>&- | grep -v '^cowfs: '
+		cowfs run -q --net host "$@" <<<"$OFFER" 2>&1 >/dev/null 3>&- | grep -v '^cowfs: '
 }
 
 @test "known adapters get the filter and their agent's profile unasked" {

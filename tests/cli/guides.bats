@@ -46,7 +46,7 @@ fake() {
 @test "VS Code's wrappers start the extension's copy of the agent, or else the one on PATH" {
 	export ANTHROPIC_API_KEY=a OPENAI_API_KEY=o
 	mkdir -p ~/.config/cowfs
-	echo 'net = none' >~/.config/cowfs/config # so that the keys are no placeholders
+	echo 'net = host' >~/.config/cowfs/config # so that the keys are no placeholders
 	extensions=~/.vscode/extensions
 	for agent in ~/bin/{claude,codex} "$extensions/anthropic.claude-code-2/claude"; do
 		fake "$agent" 'echo "$0 $# $ANTHROPIC_API_KEY$OPENAI_API_KEY" | tee -a notes.txt; exit 3'

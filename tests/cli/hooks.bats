@@ -118,7 +118,7 @@ with_etc() {
 		echo "\$*" \$ANTHROPIC_API_KEY \$(ls $CLAUDE_HOOKS 2>/dev/null)
 	END
 	export ANTHROPIC_API_KEY=made-up
-	assert_equal "$(cowfs run -q --net none npx -y @anthropic-ai/claude-code@latest)" \
+	assert_equal "$(cowfs run -q --net host npx -y @anthropic-ai/claude-code@latest)" \
 		"-y @anthropic-ai/claude-code@latest made-up $CLAUDE_HOOKS"
 	assert_equal "$(cowfs run -q npx -y claude)" '-y claude'
 }
