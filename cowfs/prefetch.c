@@ -183,12 +183,15 @@ void prefetch_cancel(void)
 
 #ifdef __SANITIZE_THREAD__
 /*
- * ThreadSanitizer knows of one descriptor table only. It would take a close() in a thread with its
- * own for a race with another thread's descriptor of that number.
+ * ThreadSanitizer knows of one descriptor table only. It would take opening or closing in a thread
+ * with its own for a race with another thread's descriptor of that number.
  */
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
-	return "race_top:interceptor_close\n";
+	return "race_top:interceptor_close\n"
+	       "race:apart_thread\n"
+	       "race:spawn_job_thread\n"
+	       "race:detach_descriptors\n";
 }
 #endif

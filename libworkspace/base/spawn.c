@@ -112,7 +112,7 @@ static struct {
 	struct spawn_job *next;
 } apart;
 
-static void *job_thread(void *context)
+static void *spawn_job_thread(void *context)
 {
 	struct spawn_job *job = context;
 
@@ -132,8 +132,8 @@ static void *apart_thread(G_GNUC_UNUSED void *context)
 	for (;;) {
 		sem_post(&apart.is_free);
 		TEMP_FAILURE_RETRY(sem_wait(&apart.is_posted));
-		if (thread_start(NULL, job_thread, apart.next) < 0)
-			job_thread(apart.next);
+		if (thread_start(NULL, spawn_job_thread, apart.next) < 0)
+			spawn_job_thread(apart.next);
 	}
 	return NULL;
 }
