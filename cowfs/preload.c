@@ -22,9 +22,7 @@
 #define DURATION_US_MAX G_TIME_SPAN_MINUTE
 #define NAMES_MAX 200000
 #define BYTES_MAX ((int64_t)512 << 20)
-#define MEMORY_SHARE                                                                               \
-	16 /* the data also stays within one part in so many of the machine's memory               \
-	    */
+#define MEMORY_SHARE 16 /* at most one part in so many of the machine's memory */
 #define FILE_BYTES_MAX ((int64_t)16 << 20)
 #define INDEX_BYTES_MAX ((int64_t)64 << 20)
 #define DIRECTORY_BYTES_MAX ((int64_t)1 << 20)
@@ -140,6 +138,11 @@ static int open_in_view(const char *path, uint32_t type, int64_t size_max, struc
 	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
+/* git and ripgrep look for these in each directory, and a listing caches no missing name. */
+static const char *const probed_names[] = {
+	".git", ".gitattributes", ".gitignore", ".ignore", ".rgignore", NULL,
+};
+
 /* Caches a directory's listing, and the attributes of all that is in it. */
 static void list_directory(struct pass *pass, const char *path)
 {
@@ -155,6 +158,8 @@ static void list_directory(struct pass *pass, const char *path)
 			at += ((const struct dirent64 *)(pass->buffer + at))->d_reclen;
 	/* The listing has made the kernel drop the directory's own attributes. */
 	real_stat_at(dir, "", &info);
+	for (const char *const *name = probed_names; *name; name++, pass->names_left--)
+		real_stat_at(dir, *name, &info);
 }
 
 /*
@@ -262,7 +267,7 @@ static void set_uses_mount(bool uses_mount)
 static void load_each(struct pass *pass, const GPtrArray *paths, const int64_t *left,
 		      void (*load)(struct pass *pass, const char *path))
 {
-	for (guint i = 0; i<paths->len && * left> 0 && give_way(pass); i++)
+	for (guint i = 0; *left > 0 && i < paths->len && give_way(pass); i++)
 		load(pass, paths->pdata[i]);
 }
 

@@ -52,6 +52,7 @@ makes_no_request() (
 	eventually is_cached zz/last
 	eventually makes_no_request cat deep/large deep/{1..5}/er/{1..20} zz/last .gitignore
 	makes_no_request ls -RS deep src zz
+	makes_no_request test ! -e deep/1/er/.gitignore
 	is_cached .git/index
 	run ! is_cached untracked
 	shell_stop
@@ -65,6 +66,8 @@ makes_no_request() (
 	assert_file "$VIEW/deep/1/er/1" inside
 	echo outside >zz/last
 	eventually assert_file "$VIEW/zz/last" outside
+	echo new >zz/.gitignore
+	eventually assert_file "$VIEW/zz/.gitignore" new
 }
 
 @test "a file past the limit is not preloaded" {
