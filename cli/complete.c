@@ -38,7 +38,7 @@ static void offer_from_library(const struct typed_line *line, enum ws_word_kind 
 static void complete_value(const struct typed_line *line, const struct verb_option *option)
 {
 	const char *value = option->value;
-	g_auto(GStrv) choices = g_strsplit_set(value, "[|]", 0);
+	g_auto(GStrv) choices = g_strsplit_set(value, "[=|]", 0);
 
 	if (strcmp(value, "PATH") == 0 || strcmp(value, "PATTERN") == 0) {
 		puts("files");

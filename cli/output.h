@@ -51,7 +51,7 @@ int stream_from_args(struct stream *stream, const struct args *args);
 
 #define COLOR_OPTION                                                                               \
 	{                                                                                          \
-		"color", 0, "[always|never|auto]", "use colour; by default, on a terminal"         \
+		"color", 0, "[=always|never|auto]", "use colour; by default, on a terminal"        \
 	}
 
 /* Escapes control characters other than tabs, so end each line with stream_end(). */
