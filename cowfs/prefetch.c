@@ -183,8 +183,8 @@ void prefetch_cancel(void)
 
 #ifdef __SANITIZE_THREAD__
 /*
- * ThreadSanitizer knows of one descriptor table only. It would take opening or closing in a thread
- * with its own for a race with another thread's descriptor of that number.
+ * ThreadSanitizer assumes one descriptor table. Some threads have their own, so it reports false
+ * races on equal descriptor numbers. A "race:" line also hides real races below that function.
  */
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)

@@ -22,7 +22,7 @@
 #define DURATION_US_MAX G_TIME_SPAN_MINUTE
 #define NAMES_MAX 200000
 #define BYTES_MAX ((int64_t)512 << 20)
-#define MEMORY_SHARE 16 /* at most one part in so many of the machine's memory */
+#define MEMORY_SHARE 16 /* the machine's memory, divided by this, also bounds the data */
 #define FILE_BYTES_MAX ((int64_t)16 << 20)
 #define INDEX_BYTES_MAX ((int64_t)64 << 20)
 #define DIRECTORY_BYTES_MAX ((int64_t)1 << 20)
@@ -138,12 +138,12 @@ static int open_in_view(const char *path, uint32_t type, int64_t size_max, struc
 	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-/* git and ripgrep look for these in each directory, and a listing caches no missing name. */
+/* git and ripgrep look these up in each directory, and a listing creates no negative dentries. */
 static const char *const probed_names[] = {
 	".git", ".gitattributes", ".gitignore", ".ignore", ".rgignore", NULL,
 };
 
-/* Caches a directory's listing, and the attributes of all that is in it. */
+/* Caches a directory's listing, the attributes of its entries, and lookups of probed_names. */
 static void list_directory(struct pass *pass, const char *path)
 {
 	struct file_info info;
