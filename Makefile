@@ -33,6 +33,8 @@ LIBFUZZER := $(findstring fuzzer,$(SANITIZE))
 
 ifdef SANITIZE
 CHECKS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+# With gcc's shared runtimes, UBSan ignores log_path, so a daemon's report would go unseen.
+CHECKS += $(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)
 else
 # A level that the packager or the compiler has chosen stands. Any level needs optimisation.
 MACROS := $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -dM -E -x c /dev/null 2>/dev/null)
