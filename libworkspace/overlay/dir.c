@@ -170,11 +170,24 @@ static int check_empty(struct node *dir)
 	return rc;
 }
 
+/*
+ * The kernel guards only the mount points of the caller's own sandbox. Removing another's would
+ * detach its mount, and a symlink in its place would redirect a mount that is about to be made.
+ */
+static bool is_mount_point(const struct node *dir, const char *name)
+{
+	g_autofree char *path = child_view_path(dir, name);
+
+	return path && policy_is_mount_point(dir->overlay->rules.policy, path);
+}
+
 /* Relocks. Checks that node can be unlinked (with as_dir: removed by rmdir), and copies it up. */
 static int prepare_removal(struct node *node, const struct node *dir, const char *name, bool as_dir)
 {
 	if (as_dir != !!node->dir)
 		return as_dir ? -ENOTDIR : -EISDIR;
+	if (is_mount_point(dir, name))
+		return -EBUSY;
 
 	int rc = as_dir ? check_empty(node) : 0;
 	return rc ?: copy_up_metadata(node) ?: move_origin_off(node, dir, name);
@@ -252,7 +265,8 @@ static int prepare_move(const struct rename_side *from, const struct rename_side
 {
 	struct node *node = from->node;
 
-	if (node->dir && (is_immovable(from) || is_immovable(to)))
+	if (node->dir ? is_immovable(from) || is_immovable(to)
+		      : is_mount_point(from->dir, from->name))
 		return -EBUSY;
 
 	int rc = copy_up_metadata(node) ?: copy_up_times(node, false);

@@ -429,18 +429,30 @@ bool policy_is_read_only(const struct policy *policy, const char *path, mode_t m
 	       strongest_in_root(hits, RULE_READ_ONLY, RULE_READ_ONLY);
 }
 
-bool policy_denies_rename(const struct policy *policy, const char *dir)
+/* Whether a rule of one of the kinds matches path itself, not a directory above it. */
+static bool is_named_by(const struct policy *policy, const char *path, unsigned kinds)
 {
-	unsigned kinds = RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_READ_ONLY) | RULE_BIT(RULE_SHARE) |
-			 RULE_BIT(RULE_FORBID);
-	g_autoptr(GArray) hits = policy_find(policy, policy->view, dir, S_IFDIR);
-	size_t length = strlen(dir);
+	g_autoptr(GArray) hits = policy_find(policy, policy->view, path, S_IFDIR);
+	size_t length = strlen(path);
 
 	for (guint i = 0; i < hits->len; i++)
 		if ((kinds & RULE_BIT(hit_at(hits, i)->rule->kind)) &&
 		    hit_at(hits, i)->depth == length)
 			return true;
-	return leads_to(policy, dir, kinds);
+	return false;
+}
+
+bool policy_is_mount_point(const struct policy *policy, const char *path)
+{
+	return is_named_by(policy, path, RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_SHARE));
+}
+
+bool policy_denies_rename(const struct policy *policy, const char *dir)
+{
+	unsigned kinds = RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_READ_ONLY) | RULE_BIT(RULE_SHARE) |
+			 RULE_BIT(RULE_FORBID);
+
+	return is_named_by(policy, dir, kinds) || leads_to(policy, dir, kinds);
 }
 
 bool policy_names_below(const struct policy *policy, const char *dir)

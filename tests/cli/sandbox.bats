@@ -117,6 +117,24 @@ server.bind(sys.argv[1]); server.listen(); signal.pause()' "$HOME/socket" 3>&- &
 	assert_missing "$HOME/missing"
 }
 
+@test "no run can remove or replace what another run mounts" {
+	local command
+	mkdir ~/drop ~/other
+	echo real >~/file
+	shell_start --share ~/drop --share ~/file --dir ~/other
+	sandboxed 'mkdir ~/empty; ln -s project ~/link'
+	for command in 'rmdir drop' 'rmdir other' 'mv -T empty other' 'rm file' 'mv file moved' \
+		'mv -T link file'; do
+		run -1 sandboxed "cd; $command"
+		assert_contains "$output" 'Device or resource busy'
+	done
+	shell 'echo shared | tee ~/drop/new ~/file'
+	shell_stop
+	assert_file ~/drop/new shared
+	assert_file ~/file shared
+	sandboxed 'rm -r ~/drop ~/other ~/file'
+}
+
 @test "--empty-home shows only the project, and still takes writes" {
 	assert_equal "$(sandboxed 'ls -A ~; echo x >~/new' --empty-home)" project
 	assert_changes 'A ~/new'
