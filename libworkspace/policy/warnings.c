@@ -21,6 +21,7 @@
 #define TYPO_LENGTH_MIN 6
 
 #define QUOTES "[\"'`<>\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb]"
+#define OTHER_HOME "^(?:.+~|%\\w+%|/(?:home|Users)/[^/]+)/"
 #define LIST_SEPARATORS ":;,|"
 #define REMARK_STARTS " \t#("
 
@@ -246,6 +247,18 @@ static void search_text(struct near_search *search, enum option_key key, const c
 	search_pattern(search, key, pattern, false, found);
 }
 
+/* Tries the value from home, if it starts with another machine's home or a stray prefix. */
+static void search_from_home(struct near_search *search, const struct setting *setting,
+			     char **found)
+{
+	g_autofree char *valid = g_utf8_make_valid(setting->value, -1);
+	g_auto(GStrv) parts = g_regex_split_simple(OTHER_HOME, valid, 0, 0);
+	g_autofree char *text = parts[0] && parts[1] ? g_strconcat("~/", parts[1], NULL) : NULL;
+
+	if (text)
+		search_text(search, setting->key, text, search->policy->project, found);
+}
+
 /* Tries a relative value from the current directory, and as a directory in home. */
 static void search_other_starts(struct near_search *search, const struct setting *setting,
 				const char *here, char **found)
@@ -285,6 +298,7 @@ static char *find_near_miss(struct near_search *search, const struct setting *se
 			search_text(search, setting->key, g_strstrip((char *)readings->pdata[i]),
 				    dir, &found);
 	}
+	search_from_home(search, setting, &found);
 	search_other_starts(search, setting, here, &found);
 	return g_steal_pointer(&found);
 }

@@ -26,7 +26,8 @@ warnings() {
 @test "a rule that just misses a file names it" {
 	for value in '~/documents' '~/Documnets' '~/Documents;' '~/Documents:~/Pictures' \
 		'~/Pictures:~/Documents' '~/"Documents"' '~/Documents (private)' '~/Documents#tax' \
-		'~/Documents // tax' '~/Documents.' '~Documents' Documents '~/doc*' '"~/documents" '; do
+		'~/Documents // tax' '~/Documents.' '~Documents' Documents '~/doc*' '"~/documents" ' \
+		/home/me/Documents /Users/me/documents %HOME%/Documents './~/Documents' '- ~/Documents'; do
 		assert_equal "$(warnings --hide "$value")" \
 			"cowfs: command line: 'hide = $value' hides nothing; did you mean '~/Documents'?"
 	done
