@@ -3,7 +3,8 @@
 # make dist         a source archive in build/
 # make deb          a Debian package in build/
 # make demo         shows the main flow on a throwaway home
-# make test         SUITES='unit cli/status' selects; SANITIZE=address,undefined or thread
+# make test         SLOW=1 adds the slow tests; SUITES='unit cli/status' selects;
+#                   SANITIZE=address,undefined or thread
 # make test-newest-git  the suites of commits, with conda-forge's git; needs micromamba
 # make test-agents  the real Claude Code and Codex against a mock API; needs root
 # make test-tools   real developer tools inside; SUITES=vite selects; needs root
@@ -203,7 +204,7 @@ demo: packages
 	@tests/demo $(BUILD)
 
 test: packages
-	+@tests/run $(if $(TAG),-t $(TAG)) $(SUITES)
+	+@tests/run $(if $(SLOW)$(TAG)$(SUITES),,--quick) $(if $(TAG),-t $(TAG)) $(SUITES)
 
 test-newest-git: packages
 	+@tests/newest-git $(or $(SUITES),cli/commit cli/inner cli/rebase unit/git)

@@ -93,6 +93,7 @@ for line in filter(None, sys.argv[1].split("\n")):
 	assert_equal "$output" "cowfs: --acp: refused the agent's call of 'terminal/create'"
 }
 
+# bats test_tags=slow
 @test "a message past a limit becomes an error for whoever waits, and the next one passes" {
 	agent_says "$(python3 -c 'print("{\"id\":1,\"result\":\"" + "x" * 2**25 + "\"}")
 print("{\"id\":2,\"method\":\"session/update\",\"params\":[" + "0," * 500000 + "0]}")')" "$UPDATE"
@@ -116,6 +117,7 @@ print("{\"id\":2,\"method\":\"session/update\",\"params\":[" + "0," * 500000 + "
 	assert_equal "$output" "$UPDATE"
 }
 
+# bats test_tags=slow
 @test "an editor that does not read is still heard, and does not hold up the end" {
 	mkfifo "$BOX/unread"
 	echo "{\"id\":1,\"result\":\"$(printf %0300000d 0)\"}" >~/large
@@ -137,6 +139,7 @@ started() {
 		cowfs run -q --net host "$@" <<<"$OFFER" 2>&1 >/dev/null 3>&- | grep -v '^cowfs: '
 }
 
+# bats test_tags=slow
 @test "known adapters get the filter and their agent's profile unasked" {
 	mkdir -p ~/bin ~/.config/cowfs
 	printf '%s\n' '#!/bin/sh' 'grep -q false && printf "filtered " >&2' \

@@ -4,6 +4,7 @@
 
 load helpers
 
+# bats test_tags=slow
 @test "what agents write for themselves is not listed, and no rollback or apply takes it" {
 	sandboxed 'echo more >>notes.txt'
 	sandboxed 'mkdir -p ~/.claude/{plans,projects/p/memory,plugins/store}

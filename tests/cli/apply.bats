@@ -206,6 +206,7 @@ subjects() {
 	(($(du -sk ~ | cut -f1) < 20000))
 }
 
+# bats test_tags=slow
 @test "what is too deep stays pending, and the rest is applied and undone" {
 	# shellcheck disable=SC2016 # expanded inside
 	sandboxed 'echo more >>notes.txt; deep=$(printf "d/%.0s" {1..600})

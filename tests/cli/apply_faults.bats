@@ -64,6 +64,7 @@ at_every_step() {
 	assert_contains "$ends" new
 }
 
+# bats test_tags=slow
 @test "killed at any step, an apply is reversed or completed by the next verb" {
 	prepare
 	at_every_step signal=KILL "${CALLS[@]}" fsync
@@ -71,6 +72,7 @@ at_every_step() {
 	assert_contains "$(<"$BOX/notes")" 'interrupted apply was completed'
 }
 
+# bats test_tags=slow
 @test "a full disk at any step leaves all old or all new" {
 	prepare
 	at_every_step error=ENOSPC "${CALLS[@]}"
@@ -130,6 +132,7 @@ at_every_step() {
 	assert_file notes.txt notes
 }
 
+# bats test_tags=slow
 @test "the number of processes does not grow with the files" {
 	local count started=()
 	for count in 30 120; do

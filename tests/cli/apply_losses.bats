@@ -14,6 +14,7 @@ answering() {
 	TERM=dumb script -qec "$2" /dev/null <<<"$1"
 }
 
+# bats test_tags=slow
 @test "a move into an ignored directory is shown as one, and waits for its destination" {
 	make_photos
 	sandboxed 'mkdir build; mv photos build/; echo more >>build/photos/2.raw; echo more >>notes.txt'
@@ -176,6 +177,7 @@ answering() {
 		destroys\ {docs/guide.md,new,notes.txt}
 }
 
+# bats test_tags=slow
 @test "on a terminal, apply asks before it destroys" {
 	require_program script
 	echo only | tee one two three

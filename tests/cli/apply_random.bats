@@ -102,6 +102,7 @@ play() {
 	assert_equal "$(snapshot tree)" "$seen"
 }
 
+# bats test_tags=slow
 @test "random parts of random changes keep the view, lose nothing, and are undone" {
 	local seed
 	for seed in ${SEED:-1 2}; do play "$seed"; done

@@ -38,6 +38,7 @@ assert_whole() {
 	assert_lines "$(sandboxed 'git fsck --no-dangling; git show HEAD:staged HEAD~:topic.txt' "$@")" v1 topic
 }
 
+# bats test_tags=slow
 @test "a sandbox that has only looked follows the user's commits" {
 	shell_start
 	for subject in one two; do
@@ -57,6 +58,7 @@ assert_whole() {
 	cowfs unmount
 }
 
+# bats test_tags=slow
 @test "following waits for a git that is running, and for staged work to go" {
 	shell_start
 	shell 'git status; mkfifo /tmp/in; exec 9<>/tmp/in; git cat-file --batch </tmp/in 9>&- >/dev/null &'
@@ -198,6 +200,7 @@ assert_whole() {
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "a pin in the middle of the user's commits never has a HEAD newer than its index" {
 	seq 300 | sed 's|.*|create refs/heads/b& HEAD|' | git update-ref --stdin
 	view=$(cowfs mount)$PROJECT
@@ -220,6 +223,7 @@ assert_whole() {
 	cowfs unmount
 }
 
+# bats test_tags=slow
 @test "every commit of a loop succeeds beside the user's gc" {
 	count=$((SOAK ? 200 : 20))
 	(

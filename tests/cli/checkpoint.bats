@@ -70,6 +70,7 @@ pages[:5] = b\"later\""'
 	assert_equal "$(sandboxed 'cat x')" mine
 }
 
+# bats test_tags=slow
 @test "a flood from the sandbox pushes out only its own checkpoints" {
 	sandboxed 'touch first'
 	cowfs checkpoint mine

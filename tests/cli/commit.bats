@@ -189,6 +189,7 @@ load git
 	assert_contains "$(git cat-file commit HEAD~)" gpgsig
 }
 
+# bats test_tags=slow
 @test "linked, SHA-256, split, sparse, shallow and detached repositories take and undo commits" {
 	check() {
 		local before

@@ -105,6 +105,7 @@ commit_all() {
 	assert_missing "$BOX/ran"
 }
 
+# bats test_tags=slow
 @test "a sparse partial clone takes commits, with and without --verify" {
 	git config uploadpack.allowFilter true
 	git clone -q --sparse --filter=blob:none "file://$PWD" ~/partial

@@ -62,6 +62,7 @@ try_shell() {
 	try_shell bash --rcfile "$BOX/rc"
 }
 
+# bats test_tags=slow
 @test "zsh completes" {
 	echo "fpath+=('$SHARE/zsh/site-functions'); autoload compinit; compinit -uD; PS1='> '" >~/.zshrc
 	try_shell zsh --no-global-rcs

@@ -367,6 +367,7 @@ cut_sessions() {
 	assert_equal "$(sandboxed 'cat synced')" synced
 }
 
+# bats test_tags=slow
 @test "after a cut at any moment, real files are whole and durable work is there" {
 	local seed first=${SEED:-$((${SOAK:-0} ? SRANDOM % 1000000 : 1))}
 	for ((seed = first; seed < first + ${SOAK:-2}; seed++)); do
@@ -402,6 +403,7 @@ before_unpacking() {
 	assert_equal "$(deltas)" 1
 }
 
+# bats test_tags=slow
 @test "a cut while a large file is packed keeps its earlier version" {
 	echo big >.gitignore # so that the run itself does not sync the base
 	home_on_disk
@@ -409,6 +411,7 @@ before_unpacking() {
 	cut_each_fsync before_packing version_1_is_whole cowfs run sh -c 'echo more >>big'
 }
 
+# bats test_tags=slow
 @test "a cut while a large file is unpacked keeps it" {
 	home_on_disk
 	make_versions 2

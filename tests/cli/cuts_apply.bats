@@ -135,12 +135,12 @@ cut_at_each() {
 	done
 }
 
-# bats test_tags=root-only
+# bats test_tags=root-only,slow
 @test "an apply that is cut at a sync leaves all repositories whole, and can be repeated" {
 	cut_at_each fsync 9
 }
 
-# bats test_tags=root-only
+# bats test_tags=root-only,slow
 @test "so does one that is cut when a git has ended" {
 	cut_at_each wait4 9
 }

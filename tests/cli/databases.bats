@@ -135,6 +135,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(rows "$BOX/clone/shop")" '1 2'
 }
 
+# bats test_tags=slow
 @test "a database that a program has open is neither replaced nor put back" {
 	for mode in delete wal; do
 		make_database $mode $mode
@@ -163,6 +164,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	cowfs apply
 }
 
+# bats test_tags=slow
 @test "a log that the sandbox never saw is a conflict, which either side wins whole" {
 	make_database wal wal
 	make_database hot delete
@@ -202,6 +204,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(rows shop)" '1 3'
 }
 
+# bats test_tags=slow
 @test "a database is renamed, moved and deleted with its log" {
 	printf '*-wal\n*-shm\n' >>.gitignore
 	mkdir data
@@ -216,6 +219,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(rows old) $(rows data/db) $(rows gone)" '1 1 1'
 }
 
+# bats test_tags=slow
 @test "a database is applied as it was at a checkpoint" {
 	make_database shop wal
 	sql_inside shop 'insert into t values (2)' crash
@@ -236,6 +240,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(rows shop)" '1 2'
 }
 
+# bats test_tags=slow
 @test "rows that only a log holds or deletes count as destroyed" {
 	make_database tracked wal
 	git add tracked && git commit -qm tracked
@@ -246,6 +251,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(flags_of tracked) $(flags_of loose)" 'destroys destroys'
 }
 
+# bats test_tags=slow
 @test "recovering from a crash is no change, and no conflict" {
 	make_database hot delete
 	crash_in_transaction hot
@@ -257,6 +263,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(rows hot)" '1 2'
 }
 
+# bats test_tags=slow
 @test "a database too large for a copy of its base is compared too" {
 	make_database large wal
 	sql large 'create table blobs as select zeroblob(17000000)'
@@ -313,6 +320,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(stat -c %Y "$scratch")" 1
 }
 
+# bats test_tags=slow
 @test "rollback takes a database back with its log" {
 	make_database shop wal
 	sql_inside shop 'insert into t values (2)'
@@ -335,6 +343,7 @@ open("shop-journal", "wb").write(header.ljust(1024, b"\0") + name +
 	assert_equal "$(rows_inside shop)" '1 3'
 }
 
+# bats test_tags=slow
 @test "the user's newer files win over a whole ignored database, and never over a log alone" {
 	printf '%s\n' 'listed-*' ignored >>.gitignore
 	for name in listed ignored; do

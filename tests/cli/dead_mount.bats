@@ -27,6 +27,7 @@ mount_office() {
 	refute_contains "$(sandboxed 'ls ~' --hide "$HOME/office/")" $'office\n'
 }
 
+# bats test_tags=slow
 @test "a program in a dead mount holds up no verb, no run and not the daemon's exit" {
 	mount_office
 	shell_start
@@ -46,6 +47,7 @@ mount_office() {
 	assert_lines "$(sandboxed 'cat notes.txt')" notes more
 }
 
+# bats test_tags=slow
 @test "a mount that is made during a run, and dies under an open file, works again later" {
 	shell_start
 	mount_office
@@ -60,6 +62,7 @@ mount_office() {
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "a read outlasts a slow server, unless its program is killed" {
 	echo TOKEN=1 >docs/.env
 	mount_office

@@ -14,6 +14,7 @@ no_copy_is_left() {
 	assert_equal "$(find ~/.local/state/cowfs -name '.temporary-*')" ''
 }
 
+# bats test_tags=slow
 @test "context, words and white space are as in git, also inside" {
 	printf 'one two  three\n\n\tfour five\nsix\nseven eight\nlast' >prose
 	git add prose

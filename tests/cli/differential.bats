@@ -4,6 +4,7 @@
 
 load helpers
 
+# bats test_tags=slow
 @test "after a random git session, apply gives what git gives, or refuses and changes nothing" {
 	local first=${SEED:-1} count=8
 	require_program python3

@@ -30,6 +30,7 @@ assert_no_repair() {
 	refute_contains "$(cowfs status 2>&1)" 'power cut'
 }
 
+# bats test_tags=slow
 @test "a finished run is whole, with its bases and its commits" {
 	sandboxed 'echo new >new; git add new; git commit -qm New; echo last >>src/main.c'
 	power_cut uncommitted
@@ -41,6 +42,7 @@ assert_no_repair() {
 	assert_contains "$(git log --format=%s)" New
 }
 
+# bats test_tags=slow
 @test "a checkpoint that the user asked for is whole, from outside and from inside" {
 	shell_start
 	shell 'mkdir build; echo one >build/out'
@@ -54,6 +56,7 @@ assert_no_repair() {
 	assert_lines "$(sandboxed 'cat build/out; tail -n2 numbers')" one 2000 two
 }
 
+# bats test_tags=slow
 @test "a fork, and the way back from a discard, are whole" {
 	shell_start
 	shell 'echo forked >forked'
@@ -214,6 +217,7 @@ assert_no_repair() {
 	assert_contains "$(cowfs status 2>&1)" '1 file is damaged'
 }
 
+# bats test_tags=slow
 @test "checksums follow random writes, truncations and mapped pages" {
 	cat >"$PROJECT/shuffle.py" <<-'END'
 		import fcntl, mmap, os, random

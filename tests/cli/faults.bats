@@ -32,6 +32,7 @@ every_verb_says() {
 	purge_starts_afresh
 }
 
+# bats test_tags=slow
 @test "a database that is empty or gone is not taken for an empty layer" {
 	sandboxed 'echo more >>notes.txt'
 	rm "$(workspace_dir)"/layer.db*
@@ -57,6 +58,7 @@ every_verb_says() {
 	purge_starts_afresh
 }
 
+# bats test_tags=slow
 @test "a newer format is refused by name, and left as it is" {
 	sandboxed 'echo more >>notes.txt'
 	in_database 'PRAGMA user_version = 99'
@@ -67,6 +69,7 @@ every_verb_says() {
 	purge_starts_afresh
 }
 
+# bats test_tags=slow
 @test "a missing content fails its own file by name, and nothing else" {
 	sandboxed 'echo doomed >new; echo more >>docs/guide.md'
 	grep -rlx doomed ~/.local/state/cowfs/content | xargs rm
@@ -89,6 +92,7 @@ every_verb_says() {
 	purge_starts_afresh
 }
 
+# bats test_tags=slow
 @test "a store that may not be written is named, and can still be read" {
 	sandboxed 'echo more >>notes.txt'
 	chmod -R a-w ~/.local/state/cowfs
@@ -104,7 +108,7 @@ every_verb_says() {
 	purge_starts_afresh
 }
 
-# bats test_tags=root-only
+# bats test_tags=root-only,slow
 @test "a store on a read-only disk is named, and can still be read" {
 	small_disk ~/.local/state
 	sandboxed 'echo more >>notes.txt'
@@ -301,7 +305,7 @@ race() {
 	assert_changes 'A new'
 }
 
-# bats test_tags=concurrent
+# bats test_tags=concurrent,slow
 @test "a run that races a purge works, or says that the workspace is gone" {
 	for _ in 1 2 3; do
 		sandboxed 'touch old'

@@ -64,12 +64,14 @@ pulls_and_no_more() {
 	cowfs log --all | grep 'blocked .*fetch from .*://a.cowfs.test.*/private.git'
 }
 
+# bats test_tags=slow
 @test "over SSH, git pulls, and neither pushes nor reaches another repository" {
 	ssh_start
 	pulls_and_no_more "a.cowfs.test:$SERVED"
 	assert_equal "$(grep -c Accepted "$BOX/sshd/log")" 1
 }
 
+# bats test_tags=slow
 @test "over HTTPS, git pulls, and neither pushes nor reaches another repository" {
 	https_start
 	pulls_and_no_more https://a.cowfs.test:8443 --allow-net a.cowfs.test:8443
@@ -77,6 +79,7 @@ pulls_and_no_more() {
 	run -1 grep -r hunter2 ~/.local/state/cowfs
 }
 
+# bats test_tags=slow
 @test "submodules are updated, by relative and rewritten URLs, and only those that are real" {
 	ssh_start
 	https_start
@@ -124,6 +127,7 @@ pulls_and_no_more() {
 	assert_contains "$output" 'could change what'
 }
 
+# bats test_tags=slow
 @test "a failure names its cause, with no prompt and no text from outside" {
 	https_start
 	git remote add origin https://a.cowfs.test:8443/app.git

@@ -102,6 +102,7 @@ check_discard() {
 	if went_through; then assert_changes; else assert_all_old; fi
 }
 
+# bats test_tags=slow
 @test "wherever the store's disk runs out, an apply or its undo does all or nothing" {
 	small_disk ~/.local/state
 	make_changes_of_every_kind
@@ -110,6 +111,7 @@ check_discard() {
 	purge_starts_afresh
 }
 
+# bats test_tags=slow
 @test "wherever the store's disk runs out, a fork or a discard does all or nothing" {
 	small_disk ~/.local/state
 	make_changes_of_every_kind
@@ -120,6 +122,7 @@ check_discard() {
 	sandboxed 'test -e /tmp/kept'
 }
 
+# bats test_tags=slow
 @test "wherever the project's disk runs out, an apply or its undo does all or nothing" {
 	small_disk "$BOX/disk"
 	make_project "$BOX/disk/project"

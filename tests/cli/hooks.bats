@@ -19,6 +19,7 @@ with_etc() {
 	unshare --mount sh -c 'mount -t overlay etc -o "lowerdir=$BOX/etc:/etc" /etc && exec "$@"' - "$@"
 }
 
+# bats test_tags=slow
 @test "a profile's hooks brief the agent, mark its prompt and report, however it starts" {
 	stand_in agent <<-'END'
 		#!/usr/bin/env python3

@@ -15,6 +15,7 @@ add_submodule() {
 	git commit -qm Engine
 }
 
+# bats test_tags=slow
 @test "what a sparse checkout leaves off the disk is not deleted" {
 	for how in src '--sparse-index src' '--no-cone /src /notes.txt'; do
 		sandboxed "git sparse-checkout set $how; echo x >>src/main.c"
@@ -30,6 +31,7 @@ add_submodule() {
 	done
 }
 
+# bats test_tags=slow
 @test "a deletion beside a sparse checkout is applied, and an edit that left the disk is refused" {
 	echo old >docs/old
 	git add docs
@@ -52,6 +54,7 @@ add_submodule() {
 	assert_lines "$(git show HEAD:docs/guide.md)" guide x
 }
 
+# bats test_tags=slow
 @test "untracking and modes are committed by every kind of apply, and undone" {
 	sandboxed 'git rm -q --cached notes.txt; git update-index --chmod=+x src/main.c; git commit -qm One'
 	assert_contains "$(cowfs status)" 'notes.txt  no longer tracked'
@@ -77,6 +80,7 @@ add_submodule() {
 	assert_lines "$(cat notes.txt)" notes private
 }
 
+# bats test_tags=slow
 @test "a mode or a file that was applied can be taken back while the pin lasts" {
 	sandboxed 'echo s >>notes.txt; git stash -q; echo x | tee new >kept; git add new kept
 		git update-index --chmod=+x src/main.c; git commit -qm New'
@@ -128,6 +132,7 @@ add_submodule() {
 	assert_lines "$(git show HEAD:dos.txt HEAD:edited.txt HEAD:notes.txt)" a a b notes
 }
 
+# bats test_tags=slow
 @test "a submodule that is added or removed inside is committed so" {
 	make_project ~/engine
 	cd ~/project
@@ -141,6 +146,7 @@ add_submodule() {
 	assert_equal "$(mode_of engine)" ''
 }
 
+# bats test_tags=slow
 @test "a submodule's new commit is recorded only if it arrives" {
 	add_submodule
 	sandboxed 'echo x >>engine/notes.txt; git -C engine commit -qam Inner; git add engine'
@@ -150,6 +156,7 @@ add_submodule() {
 	assert_git_status
 }
 
+# bats test_tags=slow
 @test "a submodule's commit that would be replayed is refused until it is synced" {
 	add_submodule
 	sandboxed 'echo x >>engine/notes.txt; git -C engine commit -qam Inner; git add engine'
@@ -175,6 +182,7 @@ add_submodule() {
 	assert_lines "$(git show HEAD:pay)" yralas
 }
 
+# bats test_tags=slow
 @test "a filter that is set up or named only inside is refused before anything is stored" {
 	git config filter.known.clean rev
 	for how in 'git config filter.veil.clean rev; echo "pay filter=veil" >.gitattributes' \
@@ -193,6 +201,7 @@ add_submodule() {
 	assert_lines "$(git show HEAD:pay HEAD:free)" yralas salary
 }
 
+# bats test_tags=slow
 @test "git-crypt is refused until it is set up outside too" {
 	require_program git-crypt
 	sandboxed 'git-crypt init; echo "*.txt filter=git-crypt" >.gitattributes; git add --renormalize .
@@ -206,6 +215,7 @@ add_submodule() {
 	assert_equal "$(git cat-file --filters HEAD:pay.txt)" salary
 }
 
+# bats test_tags=slow
 @test "Git LFS is refused until it is set up outside too" {
 	require_program git-lfs
 	export GIT_CONFIG_NOSYSTEM=1
@@ -217,6 +227,7 @@ add_submodule() {
 	assert_equal "$(git cat-file --filters HEAD:a.bin | cksum)" "$(seq 900 | cksum)"
 }
 
+# bats test_tags=slow
 @test "a sparse checkout lasts through sync and --commits" {
 	sandboxed 'git sparse-checkout set src; echo x >>src/main.c; git commit -qam One'
 	echo mine | tee -a docs/guide.md >docs/new

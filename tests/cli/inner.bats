@@ -14,6 +14,7 @@ inner_log() {
 	sandboxed 'git log --format=%s; git status --porcelain' | grep -vx 'Start the project' | xargs
 }
 
+# bats test_tags=slow
 @test "status reports commits, branches and stashes as harmless text" {
 	sandboxed 'git switch -qc side; git commit -q --allow-empty -m Side; git switch -q main
 		echo x >>notes.txt; git stash -q; echo y >>notes.txt; git commit -qam $'\''One\e[2J'\'
@@ -25,6 +26,7 @@ inner_log() {
 	assert_contains "$(cowfs status --json)" '"stashes": 1'
 }
 
+# bats test_tags=slow
 @test "--commits fast-forwards, and undo gives the commits back" {
 	tip=$(sandboxed 'echo x >>notes.txt; git commit -qam One; git rev-parse HEAD')
 	cowfs apply --commits
@@ -38,6 +40,7 @@ inner_log() {
 	assert_equal "$(git rev-parse HEAD)" "$tip"
 }
 
+# bats test_tags=slow
 @test "--commits replays onto newer commits, with authors, dates and merges" {
 	sandboxed 'sed -i "s/^line 2$/agent/" src/main.c
 		git commit -qam One --author="Agent <agent@example.com>" --date="@1000000000 +0200"
@@ -53,6 +56,7 @@ inner_log() {
 	assert_equal "$(sandboxed 'git rev-parse HEAD')" "$(git rev-parse HEAD)"
 }
 
+# bats test_tags=slow
 @test "commits that touch a held-back file need --flagged, even if it is gone again" {
 	sandboxed 'echo x >.envrc; git add .envrc; git commit -qm One; rm .envrc; echo x >>notes.txt'
 	assert_refused --flagged --commits
@@ -61,6 +65,7 @@ inner_log() {
 	assert_git_status
 }
 
+# bats test_tags=slow
 @test "commits are not kept in part, nor in place of the user's" {
 	sandboxed 'echo x | tee -a notes.txt src/main.c; git commit -qam One'
 	assert_refused src/main.c --commits notes.txt
@@ -87,6 +92,7 @@ inner_log() {
 	assert_equal "$(git show HEAD:image)" small
 }
 
+# bats test_tags=slow
 @test "tags made inside are listed, and outlast an apply" {
 	git tag old
 	sandboxed 'git tag v1; git tag -am Two v2; git tag both'
@@ -98,6 +104,7 @@ inner_log() {
 	assert_lines "$(sandboxed 'git tag' 2>&1)" both old v1 v2
 }
 
+# bats test_tags=slow
 @test "the pin goes when it holds nothing, and stays for a staged change" {
 	sandboxed 'touch notes.txt; git status'
 	commit_mine
@@ -109,6 +116,7 @@ inner_log() {
 	assert_equal "$(inner_log)" 'Edit Mine'
 }
 
+# bats test_tags=slow
 @test "commits count as applied once all their files are" {
 	sandboxed 'echo x | tee -a notes.txt src/main.c; git commit -qam One'
 	cowfs apply -m Half notes.txt
@@ -117,6 +125,7 @@ inner_log() {
 	assert_equal "$(inner_log)" 'Rest Half'
 }
 
+# bats test_tags=slow
 @test "a stash or another branch outlasts an apply, and nothing is replayed twice" {
 	sandboxed 'echo x >>notes.txt; git stash -q; echo y >>src/main.c; git commit -qam One'
 	cowfs apply -m Squashed
@@ -163,6 +172,7 @@ inner_log() {
 	assert_contains "$(changes)" 'A fixture.git/refs/notes/x'
 }
 
+# bats test_tags=slow
 @test "taking back the user's newer commit is a conflict, also once the pin has gone" {
 	sandboxed 'echo x >new; git add new'
 	echo added >added
@@ -180,6 +190,7 @@ inner_log() {
 	assert_git_status
 }
 
+# bats test_tags=slow
 @test "a repacked git directory is read, and whole again afterwards" {
 	git gc -q
 	sandboxed 'echo x >>notes.txt; git commit -qam One; git gc -q --prune=now'
@@ -189,6 +200,7 @@ inner_log() {
 	assert_equal "$(inner_log)" One
 }
 
+# bats test_tags=slow
 @test "settings in the sandbox's git directory are not obeyed outside" {
 	sandboxed "echo x >>notes.txt; git commit -qam One
 		git config core.fsmonitor 'touch $BOX/ran'; git config core.pager 'touch $BOX/ran'
@@ -211,6 +223,7 @@ inner_log() {
 	assert_missing lib/.git
 }
 
+# bats test_tags=slow
 @test "damaged commits are refused, and the files can still be applied" {
 	# shellcheck disable=SC2016 # the sandbox expands it
 	sandboxed 'echo x >>notes.txt; git commit -qam One
@@ -222,6 +235,7 @@ inner_log() {
 	assert_log Files
 }
 
+# bats test_tags=slow
 @test "a repository made inside arrives with history and remotes, and goes back with undo" {
 	sandboxed 'git clone -q . lib; cd lib; echo x >>notes.txt; git commit -qam One; git tag v1
 		echo y >>notes.txt; git stash -q; echo z >loose
@@ -245,6 +259,7 @@ inner_log() {
 	assert_equal "$(sandboxed 'git -C lib log -1 --format=%s')" One
 }
 
+# bats test_tags=slow
 @test "a repository made inside arrives together with a hook that is named" {
 	sandboxed 'git clone -q . lib; echo true >lib/.git/hooks/pre-push'
 	cowfs apply lib lib/.git/hooks/pre-push
@@ -286,6 +301,7 @@ inner_log() {
 	assert_missing build
 }
 
+# bats test_tags=slow
 @test "work that went back after a checkpoint is no conflict once that is applied" {
 	sandboxed 'echo trial | tee -a notes.txt >trial; git add .; git commit -qm Try'
 	cowfs checkpoint tried

@@ -14,6 +14,7 @@ with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
 	printf ' %q' "$@"
 }
 
+# bats test_tags=slow
 @test "status and diff print the same inside" {
 	sandboxed 'echo more >>notes.txt; mv src/util.c src/tool.c; rm -r docs; echo x >>~/.bashrc'
 	cowfs checkpoint reviewed
@@ -133,6 +134,7 @@ with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
 	assert_missing mine
 }
 
+# bats test_tags=slow
 @test "arguments and output have limits" {
 	run -1 sandboxed 'cowfs status $(seq 20000)'
 	assert_contains "$output" '64 KiB of arguments'
@@ -141,6 +143,7 @@ with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
 	assert_contains "$output" '64 MiB'
 }
 
+# bats test_tags=slow
 @test "garbage, silence and a flood stall neither the user nor the end of the run" {
 	cat >flood.py <<-'EOF'
 		import random, socket, sys, time
@@ -176,6 +179,7 @@ with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
 	assert_equal "$(box_program exe)" ''
 }
 
+# bats test_tags=slow
 @test "a request that waits behind a silent connection is answered" {
 	cat >silent.py <<-'EOF'
 		import socket, subprocess

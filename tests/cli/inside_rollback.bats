@@ -126,6 +126,7 @@ refused() {
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "it gives way to the user's verb" {
 	shell_start
 	shell 'n=$(cowfs checkpoint); touch new'
@@ -138,6 +139,7 @@ refused() {
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "rollbacks count among the sandbox's checkpoints, and the user's undo passes them over" {
 	sandboxed 'touch discarded'
 	cowfs discard

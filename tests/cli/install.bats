@@ -66,6 +66,7 @@ main_job_runs() {
 	assert_missing "$BOX/checkout/~"
 }
 
+# bats test_tags=slow
 @test "the Debian package names what it needs, and its program works" {
 	require_program dpkg-shlibdeps
 	package=$BOX/checkout/$(make_there deb)
@@ -92,6 +93,7 @@ generalise() {
 	for step in "${steps[@]}"; do assert_contains "$real" "$step\$ "; done
 }
 
+# bats test_tags=slow
 @test "the README links to every page of the manual, and no link is dead" {
 	cd "$SOURCE_DIR"
 	for page in docs/*.md; do assert_contains "$(<README.md)" "]($page)"; done

@@ -47,7 +47,7 @@ leave_behind() {
 	assert_file "$TOOL/token" outside
 }
 
-# bats test_tags=concurrent
+# bats test_tags=concurrent,slow
 @test "a file that is held open goes on being kept" {
 	start_keeping
 	shell 'exec 5>>history; echo one >&5'
@@ -59,6 +59,7 @@ leave_behind() {
 	assert_file "$TOOL/history" one two three
 }
 
+# bats test_tags=slow
 @test "a file that never rests is copied too, and loses no line" {
 	start_keeping
 	shell '(i=0; until [ -e /tmp/stop ]; do echo $((++i)); sleep 0.01; done >>history) &'

@@ -64,6 +64,7 @@ assert_restores() {
 	assert_restores
 }
 
+# bats test_tags=slow
 @test "later cuts push out no version: past the limit the real file stays" {
 	run -0 keeping ': >token'
 	local first=$output round

@@ -90,14 +90,17 @@ kill_verbs() {
 	cowfs list --json | grep -o 'fork[0-9]*' | sort -u | xargs -rn1 cowfs discard --purge -w
 }
 
+# bats test_tags=slow
 @test "a killed daemon ends the run with an error, and what was synced is there" {
 	each_round kill_daemon
 }
 
+# bats test_tags=slow
 @test "a killed run leaves nothing behind, and what was synced is there" {
 	each_round kill_run
 }
 
+# bats test_tags=slow
 @test "a killed verb does not hold up the run or harm its work" {
 	each_round kill_verbs
 }

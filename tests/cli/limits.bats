@@ -20,6 +20,7 @@ count_changes() {
 	cowfs status --porcelain "$@" | wc -l
 }
 
+# bats test_tags=slow
 @test "a deep tree is discarded, rolled back and brought back around later work" {
 	make_chain top 1000 one
 	cowfs checkpoint deep
@@ -41,6 +42,7 @@ count_changes() {
 	assert_equal "$(count_changes -w second)" 1002
 }
 
+# bats test_tags=slow
 @test "a deep tree that is moved, or that a real file stands in the way of, is summed up" {
 	make_chain top 1000 one
 	cowfs checkpoint deep
@@ -95,6 +97,7 @@ count_changes() {
 	assert_contains "$(cowfs status)" 'binary, huge or no file'
 }
 
+# bats test_tags=slow
 @test "a tree too deep to be listed is named, and still discarded, undone and rolled back" {
 	require_program python3
 	cowfs run -q python3 -I -c '

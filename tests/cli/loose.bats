@@ -27,6 +27,7 @@ object_calls() {
 	grep -cE 'objects/(pack/pack-|[0-9a-f]{2}/)' "$BOX/trace"
 }
 
+# bats test_tags=slow
 @test "status does no work for each object of many commits, which all apply" {
 	require_program strace
 	strace -o /dev/null true 2>/dev/null || skip "tracing is not allowed"
@@ -42,6 +43,7 @@ object_calls() {
 	assert_git_status
 }
 
+# bats test_tags=slow
 @test "a few objects stay loose, and a checkpoint from before the pack has its commits" {
 	sandboxed "$(commits 5)"
 	assert_equal "$(packs)" 0
@@ -51,6 +53,7 @@ object_calls() {
 	assert_lines "$(sandboxed 'git rev-list --count HEAD; git fsck --no-dangling' 2>&1)" 6
 }
 
+# bats test_tags=slow
 @test "unreachable objects are packed too, and outlast the pin and your gc" {
 	ids=$(sandboxed "$(blobs 100)")
 	assert_equal "$(packs)" 1

@@ -11,6 +11,7 @@ move_to() {
 	PROJECT=$(pwd -P)
 }
 
+# bats test_tags=slow
 @test "changes, checkpoints and commits follow a project to another directory" {
 	sandboxed 'echo 1 >>notes.txt; echo 1 >>~/.bashrc; mv docs manual; git commit -qm One notes.txt'
 	cowfs checkpoint one

@@ -92,7 +92,7 @@ for event in json.load(sys.stdin):
 	shell_stop
 }
 
-# bats test_tags=concurrent
+# bats test_tags=concurrent,slow
 @test "more connections stay open at once than the usual descriptor limit allows" {
 	run sandboxed 'for i in 1 2; do
 			curl -s --no-progress-meter -Z --parallel-immediate --parallel-max 300 \
@@ -110,6 +110,7 @@ for event in json.load(sys.stdin):
 	assert_lines "$output" 431 400 502 200
 }
 
+# bats test_tags=slow
 @test "requests go on through the user's own proxy, whose password stays outside" {
 	serve 3128
 	export HTTPS_PROXY=http://me:pw@127.0.0.1:3128 http_proxy=127.0.0.1:3128 NO_PROXY=b.cowfs.test
@@ -121,7 +122,7 @@ for event in json.load(sys.stdin):
 	assert_contains "$(<"$BOX/requests")" 'login: Basic bWU6cHc='
 }
 
-# bats test_tags=concurrent
+# bats test_tags=concurrent,slow
 @test "allow and allow --remove take effect in a running sandbox" {
 	local url
 	shell_start
@@ -185,6 +186,7 @@ for event in json.load(sys.stdin):
 	assert_equal "$output" notes
 }
 
+# bats test_tags=slow
 @test "npm installs from the registry it is set to, and asking it changes nothing in home" {
 	require_program npm
 	mkdir "$BOX/package"
@@ -211,6 +213,7 @@ for event in json.load(sys.stdin):
 	assert_equal "$(sandboxed "$show" --hide ~/.npmrc)" ''
 }
 
+# bats test_tags=slow
 @test "pip installs from the index it is set to, also one on loopback" {
 	local host info=tiny-1.0.dist-info
 	require_program pip3

@@ -145,6 +145,7 @@ load helpers
 	cowfs unmount
 }
 
+# bats test_tags=slow
 @test "a database and its log never come from different sides" {
 	local insert='import os, sqlite3, sys
 base = sqlite3.connect(sys.argv[1], isolation_level=None)

@@ -157,6 +157,7 @@ make_home_repository() {
 	assert_equal "$(dots log --format=%s)" First
 }
 
+# bats test_tags=slow
 @test "a git directory is moved, removed and discarded whole" {
 	make_dots
 	sandboxed 'dots commit -q --allow-empty -m Second'

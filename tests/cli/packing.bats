@@ -38,6 +38,7 @@ kill_at() {
 	run -137 strace -o /dev/null "${paths[@]}" -e "inject=/^$1(at2?)?$:signal=KILL" "${@:2}"
 }
 
+# bats test_tags=slow
 @test "versions of a large file take little more than one, and each comes back" {
 	make_versions 5
 	assert_equal "$(deltas)" 4
@@ -135,6 +136,7 @@ kill_at() {
 	assert_equal "$(sandboxed 'echo more >>big; head -c 2M big | cksum' -w other)" "$(cksum <big)"
 }
 
+# bats test_tags=slow
 @test "gc frees the versions between two that are kept, and the base of a deleted file" {
 	make_versions 5
 	sandboxed 'rm big'
@@ -146,6 +148,7 @@ kill_at() {
 	done
 }
 
+# bats test_tags=slow
 @test "a damaged delta is named, and never reaches the real file" {
 	local damage
 	for damage in 'truncate -s 10' 'truncate -s 32' 'truncate -s -1' rm; do
@@ -162,6 +165,7 @@ kill_at() {
 	assert_damage_is_named
 }
 
+# bats test_tags=slow
 @test "a kill at any step of packing or unpacking loses no version" {
 	local call
 	require_program strace

@@ -124,6 +124,7 @@ other_run() {
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "the summary names a server that was not published, also one that has ended" {
 	run -0 cowfs run --publish 3001 --allow-net localhost:5432 bash -c \
 		'listen 127.0.0.1 3001; listen 127.0.0.1 40000; listen ::1 3000'

@@ -85,6 +85,7 @@ makes_no_request() (
 	run ! is_cached deep/1/er/1
 }
 
+# bats test_tags=slow
 @test "preload = false turns it off" {
 	configure 'preload = false'
 	mount_view

@@ -161,6 +161,7 @@ for e in json.load(sys.stdin):
 	assert_equal "$(events 'len(events), any("data" in e for e in events)')" '9 False'
 }
 
+# bats test_tags=slow
 @test "the commit message has the prompts whose changes are applied, and no others" {
 	agent_start
 	shell 'prompt First; echo 1 >>notes.txt; prompt Aside; touch aside; prompt Wrong; echo 2 >>notes.txt'

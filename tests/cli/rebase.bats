@@ -16,6 +16,7 @@ assert_inside() {
 		grep -vx 'Start the project' | xargs)" "$1"
 }
 
+# bats test_tags=slow
 @test "commits move with their authors, and all other git work stays" {
 	show='git log -1 --format="%an %ad %B"'
 	before=$(sandboxed "git branch side; echo s >>notes.txt; git stash -q; echo x >>src/main.c
@@ -49,6 +50,7 @@ assert_inside() {
 	assert_equal "$(sandboxed 'git rev-parse HEAD')" "$tip"
 }
 
+# bats test_tags=slow
 @test "it follows an amend, a reset and a switch, also after a gc inside" {
 	sandboxed 'echo x >>notes.txt; git commit -qam One; git gc -q --prune=now'
 	commit_mine added
@@ -76,6 +78,7 @@ assert_inside() {
 	assert_inside 'Three Two One Mine'
 }
 
+# bats test_tags=slow
 @test "after a conflict, the command that it names works inside" {
 	tip=$(sandboxed 'echo x >>notes.txt; git commit -qam One; git gc -q; git rev-parse HEAD; echo y >>src/main.c')
 	echo new >added
@@ -95,6 +98,7 @@ assert_inside() {
 	assert_equal "$(cat notes.txt)" both
 }
 
+# bats test_tags=slow
 @test "a branch from an older commit is left to git, which brings the user's files back" {
 	commit_mine earlier Earlier
 	sandboxed 'git switch -qc topic HEAD~; echo x >>notes.txt; git commit -qam One'

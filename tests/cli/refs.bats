@@ -90,6 +90,7 @@ assert_refs() {
 	assert_refs heads/main tags/v1
 }
 
+# bats test_tags=slow
 @test "--refs covers submodules and LFS objects, and all repositories or none" {
 	(make_project ~/library)
 	git -c protocol.file.allow=always submodule -q add ~/library lib

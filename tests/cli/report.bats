@@ -46,6 +46,7 @@ assert_quiet() {
 	assert_equal "$1: $(shell "{ $1; } >/dev/null 2>&1 && cowfs checkpoint --report ${1@Q}")" "$1: "
 }
 
+# bats test_tags=slow
 @test "hidden damage is reported, and the printed line repairs it" {
 	add_users_work
 	shell_start
@@ -75,6 +76,7 @@ assert_quiet() {
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "ordinary commands report nothing" {
 	add_users_work
 	mkdir build
@@ -147,6 +149,7 @@ assert reply["hookEventName"] == "AfterTool" and ".bashrc" in reply["additionalC
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "checkpoints of commands do not push out those of prompts" {
 	sandboxed 'cowfs checkpoint --hook <<<"{\"prompt\": \"Count\"}"
 		for i in {1..203}; do echo $i >count; cowfs checkpoint --report; done'
@@ -202,6 +205,7 @@ assert reply["hookEventName"] == "AfterTool" and ".bashrc" in reply["additionalC
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "a report is the same whether or not a hidden file is there" {
 	local script='echo A=1 >.env; cowfs checkpoint --report; rm .env; cowfs checkpoint --report' without
 	without=$(sandboxed "$script")
@@ -211,6 +215,7 @@ assert reply["hookEventName"] == "AfterTool" and ".bashrc" in reply["additionalC
 	assert_equal "$(sandboxed "$script")" "$without"
 }
 
+# bats test_tags=slow
 @test "an apply during the run is no surprise" {
 	shell_start
 	report_after 'echo 1 >>~/.bashrc; seq 9 >new.c; rm notes.txt'

@@ -43,6 +43,7 @@ EOF
 	await '.*Prompt: Take notes'
 }
 
+# bats test_tags=slow
 @test "files are applied, discarded or left as marked, and undo takes both back" {
 	sandboxed 'echo more | tee -a notes.txt docs/guide.md >>src/util.c'
 	review
@@ -219,6 +220,7 @@ close_terminal() {
 	eventually nothing_is_left
 }
 
+# bats test_tags=slow
 @test "marks outlast quitting and a closed terminal, until their file changes" {
 	sandboxed 'echo 1 >first; echo 2 >second; echo 3 >third'
 	review
@@ -265,6 +267,7 @@ close_terminal() {
 	assert_lines "$underlined" old new
 }
 
+# bats test_tags=slow
 @test "search opens the file and scrolls to the match" {
 	sandboxed 'mkdir many; for i in {1..300}; do seq 30 >many/$i; done; echo Needle >>many/77'
 	review
@@ -292,6 +295,7 @@ close_terminal() {
 	await ' s +split the hunk'
 }
 
+# bats test_tags=slow
 @test "a deep tree with a file on each level is shown and taken whole" {
 	sandboxed 'for _ in {1..300}; do echo text >f; mkdir d; cd d; done; echo text >f'
 	review
@@ -309,6 +313,7 @@ close_terminal() {
 	await 'exit 0'
 }
 
+# bats test_tags=slow
 @test "a database is applied or discarded with its log, unless that has newer rows" {
 	script='import os, sqlite3, sys
 for name in "a.db", "b.db":

@@ -134,6 +134,7 @@ assert_seen() {
 	assert_equal "$(ONE=outer sandboxed 'echo $ONE' --env ONE)" outer
 }
 
+# bats test_tags=slow
 @test "with the built-in GH_TOKEN, gh reads and git clones, and neither writes" {
 	require_program gh
 	git clone -q --bare . "$BOX/repo.git"
@@ -241,6 +242,7 @@ log_has() {
 	cowfs log --json | grep -q "$1"
 }
 
+# bats test_tags=slow
 @test "the log has the uses of an open connection, and says once that cowfs-secrets has died" {
 	mkfifo "$BOX/go"
 	exec 4<>"$BOX/go"
@@ -256,6 +258,7 @@ log_has() {
 	assert_equal "$(cowfs log --json | grep -o 'cannot reach cowfs-secrets')" 'cannot reach cowfs-secrets'
 }
 
+# bats test_tags=slow
 @test "a profile's key stays real where no swap is possible, and policy says why" {
 	export ANTHROPIC_API_KEY=$VALUE
 	assert_real '--env passes it' --env ANTHROPIC_API_KEY

@@ -31,6 +31,7 @@ key_text() {
 	echo "with key test-key ($(ssh-keygen -lf "$BOX/sshd/key.pub" | cut -d' ' -f2))"
 }
 
+# bats test_tags=slow
 @test "each push is confirmed in the watch, which names key, user and host" {
 	git init --quiet --bare "$BOX/origin.git"
 	git remote add origin "ssh://a.cowfs.test:2222$BOX/origin.git"
@@ -48,6 +49,7 @@ key_text() {
 	watch_shows 'refused: you said no'
 }
 
+# bats test_tags=slow
 @test "without a watch SSH_ASKPASS decides, and without that it is refused" {
 	run -255 sandboxed 'ssh a.cowfs.test true' --ssh a.cowfs.test
 	assert_contains "$output" 'refused 1 SSH signature: there was nobody to ask'
@@ -59,6 +61,7 @@ key_text() {
 	assert_contains "$(<"$BOX/asked")" "confirm cowfs: let the sandbox log in as '$(id -un)' to a."
 }
 
+# bats test_tags=slow
 @test "an alias and a hashed known_hosts work from the config, and other hosts stay blocked" {
 	printf 'Host work\n\tHostName a.cowfs.test\n' >>~/.ssh/config
 	ssh-keygen -q -H -f ~/.ssh/known_hosts >/dev/null 2>&1

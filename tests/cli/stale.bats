@@ -130,6 +130,7 @@ assert_view() {
 	assert_equal "$(sandboxed 'cat ~/state.db*' --scratch "$HOME/state.db*")" outside
 }
 
+# bats test_tags=slow
 @test "an install with npm outside replaces the one inside" {
 	require_program npm
 	local version

@@ -24,6 +24,7 @@ load helpers
 		'D notes.txt' 'R tools.c src/util.c'
 }
 
+# bats test_tags=slow
 @test "a PATH is a file, a directory, a glob, or a symlink to one" {
 	ln -s src link
 	sandboxed 'echo x | tee -a src/main.c src/new.h notes.txt "[a].c"; mv docs/guide.md guide.md'
@@ -162,6 +163,7 @@ assert base64.b64decode(odd["path_base64"]).endswith(b"/a\tb\xff") and "path_bas
 	assert_lines "$(cowfs diff --at turn notes.txt | tail -n2)" ' notes' '+one'
 }
 
+# bats test_tags=slow
 @test "a tree far deeper than PATH_MAX is one short row" {
 	require_program python3
 	cowfs run -q python3 -c '

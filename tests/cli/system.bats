@@ -65,6 +65,7 @@ serve_repository() {
 
 SOURCE='deb [trusted=yes] http://a.cowfs.test:8000/ ./'
 
+# bats test_tags=slow
 @test "apt installs a library and a server, which work, and status names them" {
 	make_library
 	make_server
@@ -297,6 +298,7 @@ SOURCE='deb [trusted=yes] http://a.cowfs.test:8000/ ./'
 	refute_contains "$seen" private-value
 }
 
+# bats test_tags=slow
 @test "code that init loads from the view can neither kill the run nor outstay it" {
 	cc -shared -fPIC -I"$BATS_TEST_DIRNAME/../../libworkspace" -o hold.so -xc - <<-'END'
 		#include "sandbox/wire.h"

@@ -100,7 +100,7 @@ small_disk() {
 	mount -t tmpfs -o "$1" none "$BOX/disk"
 }
 
-# bats test_tags=root-only
+# bats test_tags=root-only,slow
 @test "a runaway writer gets ENOSPC before the disk is full, in the layer and in /tmp" {
 	small_disk size=32m
 	for writer in 'cat /dev/zero >big' 'cat /dev/zero >/tmp/big' 'fallocate -l 30M /tmp/big' \
@@ -138,7 +138,7 @@ for name in "abc": os.unlink(name)'
 	done
 }
 
-# bats test_tags=root-only
+# bats test_tags=root-only,slow
 @test "a runaway maker of files leaves the disk some inodes" {
 	small_disk size=128m,nr_inodes=5000
 	for dir in . /tmp; do

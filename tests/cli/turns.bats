@@ -80,6 +80,7 @@ arrive() {
 	assert_git_status
 }
 
+# bats test_tags=slow
 @test "undo leaves an arrived repository, whatever the user has done in it" {
 	for deed in 'git remote add origin /srv/x.git' 'touch .git/hooks/pre-push' 'git add untracked' \
 		'git fetch -q ../.. HEAD' 'git update-index --assume-unchanged f' 'touch new' \

@@ -10,6 +10,7 @@ commit_mine() {
 	git commit -qam "${1:-Mine}"
 }
 
+# bats test_tags=slow
 @test "refs of any kind, lost commits and stored files outlast the pin, and your commits show" {
 	git notes --ref=old add -m Yours
 	git pack-refs --all
@@ -104,6 +105,7 @@ commit_mine() {
 	assert_equal "$(sandboxed 'cat link')" data
 }
 
+# bats test_tags=slow
 @test "git-annex's content comes with its link, and its branch holds up nothing" {
 	require_program git-annex
 	git annex init -q
@@ -119,6 +121,7 @@ commit_mine() {
 	git annex fsck -q
 }
 
+# bats test_tags=slow
 @test "git-annex's content arrives with a new repository, unless it was tampered with" {
 	require_program git-annex
 	sandboxed 'git init -q lib; cd lib; git annex init -q; echo data >file; git annex add -q file

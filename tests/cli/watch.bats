@@ -26,6 +26,7 @@ assert_blocked() {
 	assert_equal "$(cowfs log --all | grep -c ' blocked ')" "$1"
 }
 
+# bats test_tags=slow
 @test "y lets the waiting request go on for this run, n refuses it, and neither is asked again" {
 	serve
 	shell_start
@@ -52,6 +53,7 @@ assert_blocked() {
 	assert_contains "$(cowfs allow a.cowfs.test:8000)" 'already allowed'
 }
 
+# bats test_tags=slow
 @test "a yes holds for one port, and an 'a' can be taken back from a run" {
 	serve
 	shell_start
@@ -67,6 +69,7 @@ assert_blocked() {
 }
 
 # The name is unknown until the question is open, as one in DNS would be.
+# bats test_tags=slow
 @test "a yes to a name is no yes to its private address" {
 	serve
 	watch_start
@@ -127,6 +130,7 @@ assert_blocked() {
 	assert_questions 2
 }
 
+# bats test_tags=slow
 @test "an answer that comes too late, or twice, does not land on the next question" {
 	serve
 	watch_start

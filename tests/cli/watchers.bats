@@ -55,6 +55,7 @@ heard() {
 	refute_contains "$(cowfs log --json)" src/
 }
 
+# bats test_tags=slow
 @test "events touch no real file, and do not come back through a reader or another workspace" {
 	cowfs mount -w other "$BOX/other"
 	ls -l "$BOX/other$PROJECT/src" >/dev/null
@@ -111,6 +112,7 @@ heard() {
 	refute_contains "$(cowfs log --json)" new.hidden
 }
 
+# bats test_tags=slow
 @test "discard, undo and rollback are heard of, also where nothing has been listed" {
 	sandboxed 'echo one >src/main.c; echo new >src/new.c; rm src/util.c; mkdir src/d; touch src/d/f'
 	cowfs checkpoint first
@@ -145,6 +147,7 @@ print(*sqlite3.connect(sys.argv[1]).execute(query, ["link.c"]).fetchone())' ~/.l
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "sync and an apply are heard of only where they merge" {
 	shell_start
 	shell 'sed -i 1s/^/inside/ src/*.c; echo more >>notes.txt; mkdir docs/new; echo x >docs/new/f'
@@ -158,6 +161,7 @@ print(*sqlite3.connect(sys.argv[1]).execute(query, ["link.c"]).fetchone())' ~/.l
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "copying out a kept file raises nothing" {
 	shell_start --keep "$PROJECT/docs"
 	watch docs
@@ -167,6 +171,7 @@ print(*sqlite3.connect(sys.argv[1]).execute(query, ["link.c"]).fetchone())' ~/.l
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "a program keeps its directory, its open files and true answers while events are raised" {
 	cat >~/check.py <<-'PY'
 		import os
@@ -222,6 +227,7 @@ print(*sqlite3.connect(sys.argv[1]).execute(query, ["link.c"]).fetchone())' ~/.l
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "every file of a large change is heard of" {
 	mkdir big
 	(cd big && seq -f old%g 1500 | xargs touch)
@@ -235,6 +241,7 @@ print(*sqlite3.connect(sys.argv[1]).execute(query, ["link.c"]).fetchone())' ~/.l
 	assert_changes
 }
 
+# bats test_tags=slow
 @test "a busy dot directory outside the project raises a share of its events, and one on itself" {
 	mkdir ~/.browser
 	shell_start
@@ -245,6 +252,7 @@ print(*sqlite3.connect(sys.argv[1]).execute(query, ["link.c"]).fetchone())' ~/.l
 	shell_stop
 }
 
+# bats test_tags=slow
 @test "changes that overflow the daemon's own inotify queue are heard of" {
 	shell_start
 	shell 'cat src/util.c' >/dev/null
