@@ -444,7 +444,13 @@ static bool is_named_by(const struct policy *policy, const char *path, unsigned 
 
 bool policy_is_mount_point(const struct policy *policy, const char *path)
 {
-	return is_named_by(policy, path, RULE_BIT(RULE_ROOT) | RULE_BIT(RULE_SHARE));
+	g_autofree char *parent = path_parent(path);
+	unsigned kinds = RULE_BIT(RULE_SHARE);
+
+	/* Every run has home and the project, so none mounts a root that lies in those. */
+	if (!path_within(parent, policy->home) && !path_within(parent, policy->project))
+		kinds |= RULE_BIT(RULE_ROOT);
+	return is_named_by(policy, path, kinds);
 }
 
 bool policy_denies_rename(const struct policy *policy, const char *dir)

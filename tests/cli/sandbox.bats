@@ -119,20 +119,26 @@ server.bind(sys.argv[1]); server.listen(); signal.pause()' "$HOME/socket" 3>&- &
 
 @test "no run can remove or replace what another run mounts" {
 	local command
-	mkdir ~/drop ~/other
+	mkdir -p ~/drop "$BOX/outer/inner"
 	echo real >~/file
-	shell_start --share ~/drop --share ~/file --dir ~/other
+	shell_start --share ~/drop --share ~/file --dir "$BOX/outer/inner"
 	sandboxed 'mkdir ~/empty; ln -s project ~/link'
-	for command in 'rmdir drop' 'rmdir other' 'mv -T empty other' 'rm file' 'mv file moved' \
-		'mv -T link file'; do
-		run -1 sandboxed "cd; $command"
+	for command in 'rmdir drop' 'mv -T empty drop' 'rm file' 'mv file moved' 'mv -T link file' \
+		"rmdir $BOX/outer/inner"; do
+		run -1 sandboxed "cd; $command" --dir "$BOX/outer"
 		assert_contains "$output" 'Device or resource busy'
 	done
 	shell 'echo shared | tee ~/drop/new ~/file'
 	shell_stop
 	assert_file ~/drop/new shared
 	assert_file ~/file shared
-	sandboxed 'rm -r ~/drop ~/other ~/file'
+	sandboxed 'rm -r ~/drop ~/file'
+}
+
+@test "the project and other roots in home can be removed" {
+	mkdir ~/other
+	assert_equal "$(sandboxed 'cd; rm -rf project other; ls' --dir ~/other)" ''
+	assert_file notes.txt notes
 }
 
 @test "--empty-home shows only the project, and still takes writes" {
