@@ -185,6 +185,19 @@ leave_behind() {
 	assert_equal "$(stat -c %s "$TOOL/large")" $((3 << 20))
 }
 
+@test "an apply during the run leaves a kept file to its rule" {
+	start_keeping
+	shell 'echo x >~/other; echo new >token'
+	cowfs apply --all --flagged
+	assert_file ~/other x
+	assert_file "$TOOL/token" new
+	refute_contains "$(git -C ~/.local/state/cowfs/history.git log --all --name-only)" token
+	cowfs undo
+	assert_missing ~/other
+	assert_file "$TOOL/token" new
+	shell_stop
+}
+
 @test "a write that is applied and undone is still kept" {
 	leave_behind 'echo new >token'
 	cowfs apply --all --flagged
