@@ -5,6 +5,7 @@
 #include "base/sync.h"
 #include "session/edit.h"
 #include "session/workspace.h"
+#include "store/rows.h"
 
 #include <assert.h>
 #include <signal.h>
@@ -182,16 +183,54 @@ static int rescue(const struct ws_workspace *ws, const struct journal *journal,
 	return rc;
 }
 
+/* Whether the step has taken the old regular file away from its path. */
+static bool has_displaced(const struct step *step)
+{
+	struct file_info now;
+
+	return S_ISREG(step->old_mode) &&
+	       (real_stat(step->path, &now) < 0 || now.ino != step->old.ino);
+}
+
+/* Gives a base that matched before the step the new ctime of its file, if nothing else differs. */
+static int renew_fingerprint(struct store *store, const struct step *step)
+{
+	scoped_base_row base = { 0 };
+	struct file_info now;
+	int rc = base_get(store, GENERATION_NOW, step->path, &base);
+
+	if (rc <= 0 || base.fingerprint.ctime != step->old.ctime || real_stat(step->path, &now) < 0)
+		return MIN(rc, 0);
+	base.fingerprint.ctime = now.ctime;
+	return fingerprint_matches(&base.fingerprint, &now) ? base_put(store, &base) : 0;
+}
+
+/* A ws_editor. Putting a file back changes its ctime, which would look like an edit by the user. */
+static int renew_fingerprints(struct ws_workspace *ws, int64_t generation G_GNUC_UNUSED,
+			      void *context, struct ws_error *err G_GNUC_UNUSED)
+{
+	const GPtrArray *steps = context;
+	int rc = 0;
+
+	for (guint i = 0; rc == 0 && i < steps->len; i++)
+		rc = renew_fingerprint(ws->store, steps->pdata[i]);
+	return rc;
+}
+
 /* Reverts the steps and the ref updates. Sets *note only if some file could not be put back. */
-static int reverse(const struct ws_workspace *ws, const struct journal *journal, char **note,
+static int reverse(struct ws_workspace *ws, const struct journal *journal, char **note,
 		   struct ws_error *err)
 {
+	g_autoptr(GPtrArray) displacing = g_ptr_array_new();
 	const struct step *stuck = NULL;
 
 	for (guint i = journal->steps->len; i-- > 0;) {
-		const struct step *step = journal->steps->pdata[i];
-		int rc = step_revert(step, journal->work_dirs);
+		struct step *step = journal->steps->pdata[i];
 
+		if (has_displaced(step))
+			g_ptr_array_add(displacing, step);
+
+		int rc = step_revert(step, journal->work_dirs);
 		if (rc < 0)
 			return ws_fail(err, rc, "cannot put '%s' back", step->path);
 		if (rc > 0)
@@ -201,6 +240,9 @@ static int reverse(const struct ws_workspace *ws, const struct journal *journal,
 	int rc = sync_steps(journal, err) ?: commits_roll_back(journal->commits, err);
 	if (rc < 0)
 		return rc;
+	/* This may fail on a full disk. The files then count as conflicts, which loses nothing. */
+	if (ws->store && displacing->len)
+		ws_edit(ws, renew_fingerprints, displacing, &(struct ws_error){ 0 });
 	if (stuck)
 		return rescue(ws, journal, stuck, note, err);
 	journal_discard(journal);
@@ -266,8 +308,7 @@ static int finish_record(struct ws_workspace *ws, const struct journal *journal,
 }
 
 /* Rolls back after a failure before the commit point. Adds a hint to err if that is incomplete. */
-static void back_out(const struct ws_workspace *ws, const struct journal *journal,
-		     struct ws_error *err)
+static void back_out(struct ws_workspace *ws, const struct journal *journal, struct ws_error *err)
 {
 	g_autofree char *note = NULL;
 	struct ws_error why;

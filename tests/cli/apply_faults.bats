@@ -72,6 +72,22 @@ at_every_step() {
 	assert_contains "$(<"$BOX/notes")" 'interrupted apply was completed'
 }
 
+@test "what a reversed apply has put back is no conflict, but an edit of the user's is" {
+	local fault
+	for fault in signal=KILL error=EIO; do
+		seq 9 | tee a b c >/dev/null
+		sandboxed 'rm a b c'
+		disturb renameat2 3 "$fault" cowfs apply --no-commit # after it has removed c and b
+		touch -r a "$BOX/times"
+		seq 9 | tac >a
+		touch -r "$BOX/times" a
+		assert_equal "$(flags_of a) $(flags_of b) $(flags_of c)" 'conflict destroys destroys'
+		cowfs apply --no-commit b c
+		assert_missing b
+		cowfs discard
+	done
+}
+
 # bats test_tags=slow
 @test "a full disk at any step leaves all old or all new" {
 	prepare
