@@ -213,13 +213,17 @@ step_pack() {
 	step_rollback
 }
 
+# After one --no-commit the session's other applies get it too: a commit could rightly be refused.
 step_apply() {
 	local how
 	step_edit
 	pick how --squash --squash --commits --no-commit
+	how=${NO_COMMIT:-$how}
+	echo "  $how"
 	MARK='' FORK='' # both show the real files where they have no change
 	verb apply --all --flagged "$how"
 	((FINISHED)) || return 0
+	if [[ $how == --no-commit ]]; then NO_COMMIT=$how; fi
 	now_durable 'f[0-7]'
 }
 
@@ -243,7 +247,7 @@ step_fork() {
 # Ends with a cut: in the last step if that is a verb, and otherwise after it.
 run_session() {
 	local step left journal
-	LIVE='' WRITTEN='' MARK='' FORK='' WAS_CUT=0
+	LIVE='' WRITTEN='' MARK='' FORK='' NO_COMMIT='' WAS_CUT=0
 	for ((left = RANDOM % 6 + 2; left >= 0; left--)); do
 		CUT_IS_DUE=$((left == 0))
 		pick step edit edit edit edit fsync fsync run run hook hook commit exit \
@@ -279,7 +283,8 @@ after_cut() {
 # Only a file whose latest bytes were not durable may be damaged. Apply may refuse until it is dropped.
 drop_damaged() {
 	local path file
-	cowfs apply >"$BOX/said" 2>&1 || grep -q damaged "$BOX/said" || fail "$(<"$BOX/said")"
+	cowfs apply ${NO_COMMIT:+"$NO_COMMIT"} >"$BOX/said" 2>&1 || grep -q damaged "$BOX/said" ||
+		fail "$(<"$BOX/said")"
 	assert_among ever bytes
 	cowfs status 2>&1 >/dev/null | sed -n '/damaged:$/,$ s/^  //p' >"$BOX/damaged"
 	while read -r path; do
@@ -307,9 +312,9 @@ check_cut() {
 		describe "$BOX/mark" 2>/dev/null | grep '^f[0-7]' | allow
 	fi
 	drop_damaged
-	after_cut apply
+	after_cut apply ${NO_COMMIT:+"$NO_COMMIT"}
 	after_cut run --keep ~/.tool true
-	after_cut apply --all --flagged
+	after_cut apply --all --flagged ${NO_COMMIT:+"$NO_COMMIT"}
 	assert_among allowed
 	assert_repositories_work
 }
