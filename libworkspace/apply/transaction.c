@@ -192,7 +192,7 @@ static bool has_displaced(const struct step *step)
 	       (real_stat(step->path, &now) < 0 || now.ino != step->old.ino);
 }
 
-/* Gives a base that matched before the step the new ctime of its file, if nothing else differs. */
+/* Stores the file's new ctime in its base, if they matched before and nothing else differs. */
 static int renew_fingerprint(struct store *store, const struct step *step)
 {
 	scoped_base_row base = { 0 };

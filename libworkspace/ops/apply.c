@@ -14,7 +14,6 @@
 #include "history.h"
 #include "keep/keep.h"
 #include "run.h"
-#include "session/daemon.h"
 #include "session/edit.h"
 #include "store/rewind.h"
 
@@ -315,19 +314,6 @@ static int load_frozen(struct changes **out, struct ws_workspace *ws,
 	return changes_load(out, ws, &query, err);
 }
 
-/*
- * Copies the kept files that a run is about to copy, so that the two do not both write them. One
- * that fails stays a change, and the run reports it.
- */
-static void copy_kept_first(struct ws_workspace *ws)
-{
-	scoped_activity activity = { 0 };
-	struct ws_error ignored = { 0 };
-
-	if (ws_activity(ws, &activity, &ignored) >= 0 && activity.command)
-		keep_catch_up(ws, &ignored);
-}
-
 int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *options, struct ws_error *err)
 {
 	struct ws_apply_options configured = *options;
@@ -336,8 +322,9 @@ int ws_apply(struct ws_workspace *ws, const struct ws_apply_options *options, st
 
 	if (rc == 0)
 		rc = apply_lock_and_recover(ws, err);
-	if (rc == 0 && !configured.commit.dry_run)
-		copy_kept_first(ws);
+	/* Copy kept files first, or the apply would take them. The run reports any failure. */
+	if (rc == 0 && !configured.commit.dry_run && ws_is_running(ws))
+		keep_catch_up(ws, &(struct ws_error){ 0 });
 	if (rc == 0)
 		rc = load_frozen(&changes, ws, &configured, err);
 	if (rc == 0)

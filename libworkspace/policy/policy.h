@@ -38,7 +38,7 @@ bool policy_is_read_only(const struct policy *policy, const char *path, mode_t m
 /* Whether a rule names dir and goes on below it. A rule for any depth does not count. */
 bool policy_names_below(const struct policy *policy, const char *dir);
 
-/* Whether a sandbox may mount a root or a share on path itself. */
+/* Whether path itself is a share, or a root that a run could have as a mount point. */
 bool policy_is_mount_point(const struct policy *policy, const char *path);
 
 /* Whether dir is, or contains, a root or a read-only, shared or forbidden path. */
